@@ -1,0 +1,86 @@
+//! The crate's error type.
+
+use core::fmt;
+
+use crate::{Isa, KernelInfo};
+
+/// Why a request was refused. Nothing has been written when a call returns one.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Error {
+    /// No kernel in this build has the name.
+    UnknownKernel(Name),
+    /// No ISA has the name.
+    UnknownIsa(Name),
+    /// This CPU, or its operating system, does not run the ISA.
+    UnsupportedIsa(Isa),
+    /// The named kernel is for another op, element type or form.
+    #[non_exhaustive]
+    WrongKernel {
+        /// The kernel's name.
+        kernel: &'static str,
+        /// What the call needs in its place.
+        needed: &'static str,
+    },
+}
+
+impl Error {
+    pub(crate) fn wrong_kernel(kernel: &KernelInfo, needed: &'static str) -> Self {
+        Self::WrongKernel { kernel: kernel.name(), needed }
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::UnknownKernel(name) => write!(
+                f,
+                "this build has no kernel named `{name}`; the `sweep` feature builds all that the specs list"
+            ),
+            Self::UnknownIsa(name) => {
+                write!(f, "no ISA is named `{name}`; this target has")?;
+                Isa::all().filter(|isa| isa.is_for_this_target()).try_for_each(|isa| write!(f, " `{isa}`"))
+            }
+            Self::UnsupportedIsa(isa) => write!(f, "this CPU does not run `{isa}`"),
+            Self::WrongKernel { kernel, needed } => {
+                write!(f, "`{kernel}` does not fit: the call needs a kernel for {needed}")
+            }
+        }
+    }
+}
+
+impl core::error::Error for Error {}
+
+/// The start of a caller's string, kept without allocating.
+#[derive(Clone, PartialEq)]
+pub struct Name {
+    bytes: [u8; 62],
+    len: u8,
+}
+
+impl Name {
+    fn as_str(&self) -> &str {
+        core::str::from_utf8(&self.bytes[..usize::from(self.len)]).unwrap_or_default()
+    }
+}
+
+impl From<&str> for Name {
+    fn from(text: &str) -> Self {
+        let mut bytes = [0; 62];
+        let len = text.floor_char_boundary(bytes.len());
+        bytes[..len].copy_from_slice(&text.as_bytes()[..len]);
+        Self { bytes, len: len as u8 }
+    }
+}
+
+impl fmt::Display for Name {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.as_str())
+    }
+}
+
+impl fmt::Debug for Name {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.as_str().fmt(f)
+    }
+}

@@ -1,0 +1,129 @@
+//! A kernel, checked against the CPU and bound to its parameters.
+
+use core::marker::PhantomData;
+use core::mem::MaybeUninit;
+use core::{fmt, ptr, slice};
+
+use crate::buffers::Buffers;
+use crate::info::Params;
+use crate::op::{Op, kernel_params};
+use crate::{Element, Error, Form, KernelInfo};
+
+/// One kernel with its parameters, for engines that choose an op at run time.
+///
+/// A handle exists only for a kernel that this CPU runs.
+///
+/// ```
+/// use actkern::{Activation, Kernel, LeakyRelu, Relu};
+///
+/// let leaky = true;
+/// let act: Kernel<f32> = if leaky { LeakyRelu { alpha: 0.25 }.kernel() } else { Relu.kernel() };
+/// assert_eq!(act.eval(-2.0), -0.5);
+/// ```
+#[derive(Clone, Copy)]
+pub struct Kernel<T> {
+    /// A plain kernel for `T` that this CPU runs.
+    info: &'static KernelInfo,
+    /// `None` if they are senseless.
+    params: Option<Params>,
+    element: PhantomData<fn(T) -> T>,
+}
+
+impl<T: Element> Kernel<T> {
+    /// The kernel with this name, at its op's default parameters.
+    ///
+    /// [`Activation::kernel_named`](crate::Activation::kernel_named) takes other parameters.
+    ///
+    /// # Errors
+    ///
+    /// If there is no such kernel for `T` with one input, or this CPU does not run it.
+    pub fn named(name: &str) -> Result<Self, Error> {
+        let catalog = &crate::generated::CATALOG;
+        let info = check::<T>(catalog.kernel(name)?)?;
+        let params = catalog.op(info.op()).map(|op| op.kernel_params(T::DTYPE, op.example));
+        Ok(Self { info, params, element: PhantomData })
+    }
+
+    /// Binds `info` to the parameters of `op`, if it is a kernel of that op which this CPU runs.
+    pub(crate) fn checked<A: Op>(op: &A, info: &'static KernelInfo) -> Result<Self, Error> {
+        if info.op() != A::info().name {
+            return Err(Error::wrong_kernel(info, A::info().name));
+        }
+        // SAFETY: `check` refuses any other form or dtype, and an ISA that this CPU lacks.
+        Ok(unsafe { Self::new(op, check::<T>(info)?) })
+    }
+
+    /// # Safety
+    ///
+    /// `info` must be a plain kernel for `T` that this CPU runs.
+    #[inline]
+    pub(crate) unsafe fn new<A: Op>(op: &A, info: &'static KernelInfo) -> Self {
+        let params = op.params().map(|params| kernel_params(A::F16_PARAMS, T::DTYPE, params));
+        Self { info, params, element: PhantomData }
+    }
+
+    /// Which kernel this is.
+    pub fn info(&self) -> &'static KernelInfo {
+        self.info
+    }
+
+    /// See [`Activation::apply`](crate::Activation::apply).
+    #[inline]
+    #[track_caller]
+    pub fn apply(&self, x: &[T], y: &mut [T]) {
+        self.run(Buffers::copying(x, y));
+    }
+
+    /// See [`Activation::apply_in_place`](crate::Activation::apply_in_place).
+    #[inline]
+    pub fn apply_in_place(&self, values: &mut [T]) {
+        self.run(Buffers::in_place(values));
+    }
+
+    /// See [`Activation::apply_uninit`](crate::Activation::apply_uninit).
+    #[inline]
+    #[track_caller]
+    pub fn apply_uninit<'y>(&self, x: &[T], y: &'y mut [MaybeUninit<T>]) -> &'y mut [T] {
+        self.run(Buffers::uninit(x, y));
+        // SAFETY: `run` has written every element.
+        unsafe { y.assume_init_mut() }
+    }
+
+    /// See [`Activation::eval`](crate::Activation::eval).
+    #[inline]
+    pub fn eval(&self, mut x: T) -> T {
+        self.apply_in_place(slice::from_mut(&mut x));
+        x
+    }
+
+    /// Writes every element of the output.
+    #[inline]
+    pub(crate) fn run(&self, buffers: Buffers<'_, T>) {
+        let (len, x, y) = buffers.into_raw();
+        match &self.params {
+            // SAFETY: `info` is a kernel for `T` that this CPU runs, with no second input, and
+            // `Buffers` vouches for the pointers.
+            Some(params) => unsafe { (self.info.row().run)(len, x.cast(), y.cast(), params, ptr::null()) },
+            // SAFETY: `Buffers` vouches for `len` elements at `y`.
+            None => (0..len).for_each(|i| unsafe { y.add(i).write(T::NOT_A_NUMBER) }),
+        }
+    }
+}
+
+fn check<T: Element>(info: &'static KernelInfo) -> Result<&'static KernelInfo, Error> {
+    if info.dtype() != T::DTYPE {
+        Err(Error::wrong_kernel(info, T::DTYPE.name()))
+    } else if info.form() != Form::Plain {
+        Err(Error::wrong_kernel(info, "one input"))
+    } else if !info.isa().is_supported() {
+        Err(Error::UnsupportedIsa(info.isa()))
+    } else {
+        Ok(info)
+    }
+}
+
+impl<T> fmt::Debug for Kernel<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Kernel").field("name", &self.info.name()).field("params", &self.params).finish()
+    }
+}

@@ -1,0 +1,57 @@
+//! SIMD activation kernels, with error bounds that hold on every input.
+//!
+//! Each op is a type that implements [`Activation`]. The first call picks the best kernel for the
+//! CPU, so no compiler flags are needed.
+//!
+//! ```
+//! use actkern::{Activation, LeakyRelu};
+//!
+//! let mut y = [0.0_f32; 3];
+//! LeakyRelu { alpha: 0.5 }.apply(&[-1.0, 0.0, 2.0], &mut y);
+//! assert_eq!(y, [-0.5, 0.0, 2.0]);
+//! ```
+//!
+//! Kernels do not allocate, start threads, change the floating-point mode or touch a byte outside
+//! their slices. A result depends only on the input's value, not on its position or neighbours.
+//!
+//! The environment variable `ACTKERN_MAX_ISA` names the best [`Isa`] that dispatch may use.
+
+#![no_std]
+
+#[cfg(any(feature = "std", test))]
+extern crate std;
+
+// Generated code names the crate in the same way here and in a user's crate.
+extern crate self as actkern;
+
+mod activation;
+mod buffers;
+mod catalog;
+mod cpu;
+mod dispatch;
+mod element;
+mod error;
+mod handle;
+mod info;
+mod isa;
+mod lanes;
+mod op;
+mod reference;
+mod tail;
+
+#[doc(hidden)]
+#[path = "private.rs"]
+pub mod __private;
+
+mod generated {
+    include!(concat!(env!("ACTKERN_GENERATED"), "/mod.rs"));
+}
+
+pub use activation::{Activation, Fast};
+pub use catalog::kernels;
+pub use element::{DType, Element};
+pub use error::Error;
+pub use generated::ops::*;
+pub use handle::Kernel;
+pub use info::{Form, KernelInfo, Tier};
+pub use isa::Isa;

@@ -1,0 +1,33 @@
+//! What generated code, the test harness and the `actkern` command need from the runtime.
+//!
+//! None of this is public API. Those crates pin this one's exact version.
+
+pub use crate::catalog::Catalog;
+pub use crate::dispatch::{Table, cap_from_env};
+pub use crate::generated::CATALOG;
+pub use crate::info::{AsmEntry, Entry, In, Out, Params, Row};
+pub use crate::lanes::lookup_lanes;
+pub use crate::op::{Op, OpInfo, Rules, Saturation};
+pub use crate::tail::{load_up_to, run_padded, store_up_to};
+pub use crate::{Activation, DType, Form, Isa, KernelInfo, Tier};
+
+/// The f64 definition of each op.
+pub mod reference {
+    pub use crate::reference::*;
+}
+
+/// Where the generated test and bench cases of this build are.
+pub const GENERATED_DIR: &str = env!("ACTKERN_GENERATED");
+
+/// Marks the branch that calls it as the unusual one.
+#[cold]
+#[inline(always)]
+pub fn unusual() {}
+
+/// Stops the build of code that another version of the generator wrote.
+pub const fn require_version(generator: &str) {
+    assert!(
+        generator.as_bytes().eq_ignore_ascii_case(env!("CARGO_PKG_VERSION").as_bytes()),
+        "actkern and actkern-codegen must have the same version"
+    );
+}
