@@ -1,0 +1,326 @@
+//! The numerical contract: how error is measured, and the rules that every result keeps.
+
+use std::fmt;
+
+use actkern::__private::{OpInfo, Params, Rules};
+use actkern::{DType, Form, KernelInfo, Tier};
+
+use crate::floats::Format;
+
+/// In the fast tier, the absolute error that an op with a vanishing tail may have.
+pub const TAIL_ERROR: f64 = 1e-6;
+/// The fast tier's ceiling for an op whose own is lower, unless the op is correctly rounded.
+const FAST_CEILING: f64 = 6.0;
+
+/// What the contract needs to know about a kernel.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Subject {
+    /// The element type.
+    pub dtype: DType,
+    /// The tier.
+    pub tier: Tier,
+    /// The form.
+    pub form: Form,
+    /// Whether the ISA has fused multiply-add.
+    pub fused: bool,
+    /// Whether subnormals may count as zero, in and out.
+    pub flushes: bool,
+    /// The declared bound.
+    pub max_ulp: f32,
+    /// Whether dispatch may pick it, so that it must also keep its tier's ceiling.
+    pub eligible: bool,
+}
+
+impl From<&KernelInfo> for Subject {
+    fn from(kernel: &KernelInfo) -> Self {
+        let neon32 = cfg!(target_arch = "arm") && kernel.isa().name().starts_with("neon");
+        Self {
+            dtype: kernel.dtype(),
+            tier: kernel.tier(),
+            form: kernel.form(),
+            fused: kernel.isa().has_fma(),
+            flushes: neon32 && kernel.dtype() != DType::F16,
+            max_ulp: kernel.max_ulp(),
+            eligible: kernel.row().eligible,
+        }
+    }
+}
+
+impl Subject {
+    /// The error that the contract allows such a kernel of `op`, for any parameters.
+    pub fn ceiling(&self, op: &OpInfo) -> f64 {
+        let mut ceiling = f64::from(op.ceiling);
+        if self.dtype != DType::F32 {
+            return if ceiling == 0.0 && self.form != Form::Gated {
+                0.0
+            } else {
+                1.0_f64.next_down()
+            };
+        }
+        if ceiling > 0.5 && !self.fused {
+            ceiling *= 2.0;
+        }
+        if ceiling > 0.5 && self.tier == Tier::Fast {
+            ceiling = ceiling.max(FAST_CEILING);
+        }
+        if self.form == Form::Gated { after_a_product(ceiling) } else { ceiling }
+    }
+}
+
+/// A product can move a value to where its ULP is relatively half as large, and is then rounded.
+fn after_a_product(bound: f64) -> f64 {
+    2.0 * bound + 0.5
+}
+
+/// A rule that a result breaks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Fault {
+    /// The result is NaN and the exact one is not, or the reverse.
+    Nan,
+    /// An infinite input does not give the limit.
+    Limit,
+    /// The result is infinite where the exact one does not overflow, or misses an infinity.
+    Overflow,
+    /// The result is outside the op's range.
+    Range,
+    /// The result is not the limit, past the point where the op saturates.
+    Saturation,
+    /// A zero lost its sign.
+    ZeroSign,
+    /// The result has the opposite sign from its input, or a larger magnitude.
+    Shrink,
+    /// The error is above the bound.
+    Bound,
+}
+
+impl Fault {
+    /// One word for the rule.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Nan => "nan",
+            Self::Limit => "limit",
+            Self::Overflow => "overflow",
+            Self::Range => "range",
+            Self::Saturation => "saturation",
+            Self::ZeroSign => "zero_sign",
+            Self::Shrink => "shrink",
+            Self::Bound => "bound",
+        }
+    }
+}
+
+impl fmt::Display for Fault {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "breaks the {} rule", self.name())
+    }
+}
+
+/// What the contract says about one result.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Verdict {
+    /// The error in ULP. It is 0 where the contract excuses the error or either value is not finite.
+    pub ulp: f64,
+    /// The absolute error, excused or not. It is 0 where either value is not finite.
+    pub absolute: f64,
+    /// The first rule that the result breaks.
+    pub fault: Option<Fault>,
+}
+
+/// The contract for one kernel at one set of parameters. Every value is passed as an `f64`.
+#[derive(Clone, Copy)]
+pub struct Judge {
+    op: &'static OpInfo,
+    subject: Subject,
+    format: Format,
+    params: Params,
+    rules: Rules,
+    bound: f64,
+    excused_error: f64,
+    flushed_below: f64,
+}
+
+impl Judge {
+    /// The contract for a kernel of `op`, at sensible parameters as a user gives them.
+    pub fn new(kernel: impl Into<Subject>, op: &'static OpInfo, params: Params) -> Self {
+        let subject: Subject = kernel.into();
+        let format = Format::of(subject.dtype);
+        let is_default = params == op.example;
+        let params = op.kernel_params(subject.dtype, params);
+
+        let mut rules = (op.rules)(&params);
+        let mut named = op.param_names.iter().zip(params);
+        if named.any(|(name, value)| ["alpha", "beta"].contains(name) && value < 0.0) {
+            rules.range = [f32::NEG_INFINITY, f32::INFINITY];
+            rules.monotonic = false;
+        }
+        rules.range = rules.range.map(|limit| format.round(limit.into()) as f32);
+        if !is_default {
+            (rules.saturates_below, rules.saturates_above) = (None, None);
+        }
+
+        let is_f32 = subject.dtype == DType::F32;
+        let (declared, ceiling) = (f64::from(subject.max_ulp), subject.ceiling(op));
+        // A sum in f32 reaches inputs that the sweep of a narrow type does not.
+        let is_measured =
+            is_default && subject.form != Form::Gated && (is_f32 || subject.form != Form::Bias);
+        let bound = match (is_measured, subject.eligible) {
+            (true, true) => declared.min(ceiling),
+            (true, false) => declared,
+            (false, true) => ceiling,
+            (false, false) => ceiling.max(after_a_product(declared)),
+        };
+
+        let is_fast = is_f32 && subject.tier == Tier::Fast;
+        let tail = if is_fast && rules.vanishing_tail { TAIL_ERROR } else { 0.0 };
+        let unfused = if is_f32 && !subject.fused { rules.unfused_absolute.into() } else { 0.0 };
+        // A result within the ceiling of the smallest normal value may have been subnormal.
+        let smallest = format.min_normal * (1.0 + ceiling * format.epsilon);
+        let flushed_below = if is_fast || subject.flushes { smallest } else { 0.0 };
+        Self {
+            op,
+            subject,
+            format,
+            params,
+            rules,
+            bound,
+            excused_error: tail.max(unfused),
+            flushed_below,
+        }
+    }
+
+    /// The parameters as the kernel takes them.
+    pub fn params(&self) -> &Params {
+        &self.params
+    }
+
+    /// The rules that hold at these parameters, with the range rounded to the dtype.
+    pub fn rules(&self) -> &Rules {
+        &self.rules
+    }
+
+    /// The largest error in ULP that passes.
+    pub fn bound(&self) -> f64 {
+        self.bound
+    }
+
+    /// The absolute error that passes whatever it is in ULP.
+    pub fn excused_error(&self) -> f64 {
+        self.excused_error
+    }
+
+    /// An exact result of a smaller magnitude may become zero.
+    pub fn flushed_below(&self) -> f64 {
+        self.flushed_below
+    }
+
+    /// The exact result. The plain form ignores `second`.
+    #[inline]
+    pub fn exact(&self, x: f64, second: f64) -> f64 {
+        let value = (self.op.reference)(self.argument(x, second), second, &self.params);
+        if self.subject.form == Form::Gated { value * second } else { value }
+    }
+
+    /// Judges the result `y`.
+    pub fn check(&self, x: f64, second: f64, y: f64) -> Verdict {
+        self.check_against(x, second, y, self.exact(x, second))
+    }
+
+    /// Like [`check`](Self::check), for a caller that has the [`exact`](Self::exact) result.
+    pub fn check_against(&self, x: f64, second: f64, y: f64, exact: f64) -> Verdict {
+        let mut best = self.verdict(x, second, y, exact);
+        if self.subject.flushes && (best.fault.is_some() || best.ulp > 0.5) {
+            // A select passes a subnormal on and arithmetic does not, so each input counts either way.
+            for choice in 1..8 {
+                let flush = |bit: u8, value: f64| match choice & bit {
+                    0 => value,
+                    _ if value.abs() < self.format.min_normal => 0.0_f64.copysign(value),
+                    _ => value,
+                };
+                let judge =
+                    Self { params: self.params.map(|p| flush(1, p.into()) as f32), ..*self };
+                let (x, second) = (flush(2, x), flush(4, second));
+                let verdict = judge.verdict(x, second, y, judge.exact(x, second));
+                if (verdict.fault.is_some(), verdict.ulp) < (best.fault.is_some(), best.ulp) {
+                    best = verdict;
+                }
+            }
+        }
+        best
+    }
+
+    /// What the op itself is applied to.
+    #[inline]
+    fn argument(&self, x: f64, second: f64) -> f64 {
+        if self.subject.form == Form::Bias { f64::from(x as f32 + second as f32) } else { x }
+    }
+
+    fn verdict(&self, x: f64, second: f64, y: f64, exact: f64) -> Verdict {
+        let x = self.argument(x, second);
+        let is_gated = self.subject.form == Form::Gated;
+        let [low, high] = self.rules.domain.map(f64::from);
+        if x < low || x > high || is_gated && !second.is_nan() && !self.gate_is_bounded(x) {
+            return Verdict::default();
+        }
+        if y.is_nan() || exact.is_nan() {
+            return Verdict {
+                fault: (y.is_nan() != exact.is_nan()).then_some(Fault::Nan),
+                ..Verdict::default()
+            };
+        }
+
+        let exact =
+            if self.subject.ceiling(self.op) == 0.0 { self.format.round(exact) } else { exact };
+        let ulp_size = self.format.ulp(exact);
+        let absolute = if y.is_finite() && exact.is_finite() { (y - exact).abs() } else { 0.0 };
+        let excused_error = match self.excused_error {
+            error if is_gated && error > 0.0 => error * second.abs() + ulp_size,
+            error => error,
+        };
+        let is_flushed = y == 0.0 && exact.abs() < self.flushed_below;
+        let ulp = if is_flushed || absolute <= excused_error { 0.0 } else { absolute / ulp_size };
+
+        // The gate's own error may carry a product over the threshold.
+        let slack = if is_gated { (self.bound * ulp_size).copysign(exact) } else { 0.0 };
+        let fault =
+            if (y.is_infinite() || exact.is_infinite()) && y != self.format.round(exact + slack) {
+                Some(if x.is_infinite() { Fault::Limit } else { Fault::Overflow })
+            } else if is_gated || is_flushed && self.rules.range[0] <= 0.0 && x != 0.0 {
+                None
+            } else {
+                self.broken_edge_rule(x, y, exact)
+            };
+        Verdict { ulp, absolute, fault: fault.or((ulp > self.bound).then_some(Fault::Bound)) }
+    }
+
+    /// A gated form has no bound where the gate underflows or overflows in f32.
+    fn gate_is_bounded(&self, x: f64) -> bool {
+        let gate = (self.op.reference)(x, 0.0, &self.params);
+        gate == 0.0 || !gate.is_finite() || (gate as f32).is_normal()
+    }
+
+    fn broken_edge_rule(&self, x: f64, y: f64, exact: f64) -> Option<Fault> {
+        let rules = &self.rules;
+        // Kernels for narrow types hold their limits in f32, and so round them twice.
+        let is_rounded = |value: f64| {
+            y == self.format.round(value) || y == self.format.round((value as f32).into())
+        };
+        let below = rules.saturates_below.filter(|limit| x <= limit.from.into());
+        let above = rules.saturates_above.filter(|limit| x >= limit.from.into());
+        if x.is_infinite() && !is_rounded(exact) {
+            Some(Fault::Limit)
+        } else if y < rules.range[0].into() || y > rules.range[1].into() {
+            Some(Fault::Range)
+        } else if below
+            .or(above)
+            .is_some_and(|limit| !is_rounded((limit.to)(x as f32, &self.params).into()))
+        {
+            Some(Fault::Saturation)
+        } else if rules.keeps_zero_sign && x == 0.0 && y.to_bits() != x.to_bits() {
+            Some(Fault::ZeroSign)
+        } else if rules.shrinks && (x * y < 0.0 || y.abs() > x.abs() && !is_rounded(x)) {
+            Some(Fault::Shrink)
+        } else {
+            None
+        }
+    }
+}

@@ -1,0 +1,6 @@
+//! What the tests, benchmarks and command of `actkern` share.
+
+pub mod aligned;
+pub mod floats;
+pub mod judge;
+pub mod plain;
