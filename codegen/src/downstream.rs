@@ -1,0 +1,69 @@
+//! The build script of a crate with specs of its own.
+
+use std::env;
+use std::path::{Path, PathBuf};
+
+use crate::error::{Error, Result};
+use crate::generator::{Generator, symbol_prefix};
+
+/// How Cargo names the metadata of actkern's build script, after its `links` key.
+const METADATA: &str = "DEP_ACTKERN_0_1";
+
+/// Expands the specs in the folder `specs` for `actkern::include_ops!`. Call it from `build.rs`.
+///
+/// The folder holds `ops/NAME.toml` for each op, and may hold `math/*.toml` and `tuned.toml`.
+/// Formulas may call actkern's own blocks and ops. The crate must depend on `actkern`, whose
+/// features `half`, `asm` and `sweep` it follows.
+///
+/// # Errors
+///
+/// If a spec is faulty, or the output cannot be written or assembled.
+pub fn build(specs: impl AsRef<Path>) -> std::result::Result<(), Error> {
+    let specs = specs.as_ref();
+    println!("cargo::rerun-if-changed={}", specs.display());
+    let root = env::var_os(format!("{METADATA}_ROOT")).ok_or_else(|| {
+        Error::new("cannot find actkern's ISA tables").hint(format!(
+            "call this from `build.rs`, with `actkern = \"={}\"` in `[dependencies]`",
+            env!("CARGO_PKG_VERSION")
+        ))
+    })?;
+    let has = |feature: &str| env::var_os(format!("{METADATA}_{feature}")).is_some();
+    let arch = cargo_variable("CARGO_CFG_TARGET_ARCH")?;
+    let generator = Generator {
+        root: root.into(),
+        specs: Some(specs.to_owned()),
+        arch: Some(arch.clone()),
+        sweep: has("SWEEP").then(|| "*".to_owned()),
+        symbol_prefix: symbol_prefix(
+            &format!("actkern_{}", cargo_variable("CARGO_PKG_NAME")?),
+            &cargo_variable("CARGO_PKG_VERSION")?,
+        ),
+    };
+    let output = generator.generate()?;
+    let folder = PathBuf::from(cargo_variable("OUT_DIR")?).join("actkern");
+    output.write_to(&folder)?;
+    println!("cargo::rustc-env=ACTKERN_GENERATED={}", folder.display());
+
+    println!("cargo::rustc-check-cfg=cfg(actkern_half, actkern_asm)");
+    if has("HALF") {
+        println!("cargo::rustc-cfg=actkern_half");
+    }
+    let assembly: Vec<PathBuf> = output
+        .files()
+        .filter(|(path, _)| path.ends_with(".S"))
+        .map(|(path, _)| folder.join(path))
+        .collect();
+    if has("ASM") && !assembly.is_empty() {
+        let assembled = cc::Build::new().files(assembly).try_compile(&generator.symbol_prefix);
+        assembled
+            .map_err(|error| Error::new(format!("cannot assemble the {arch} kernels: {error}")))?;
+        println!("cargo::rustc-cfg=actkern_asm");
+    }
+    Ok(())
+}
+
+fn cargo_variable(name: &str) -> Result<String> {
+    env::var(name).map_err(|error| {
+        Error::new(format!("cannot read {name}: {error}")).hint("call this from `build.rs`")
+    })
+}

@@ -1,0 +1,105 @@
+//! One run of the generator.
+
+use std::path::{Path, PathBuf};
+
+use crate::error::{Error, Result};
+use crate::output::Output;
+use crate::plan::{Kernel, Plan};
+use crate::render::{Job, render};
+use crate::spec::Specs;
+
+/// What to generate.
+pub struct Generator {
+    /// The folder with actkern's `kernel-specs` and `templates`.
+    pub root: PathBuf,
+    /// Specs to expand in place of actkern's own, whose blocks and ops they may call.
+    pub specs: Option<PathBuf>,
+    /// The only architecture to write kernels for.
+    pub arch: Option<String>,
+    /// Comma-separated patterns, with `*` for any text, of kernels to add to the default set.
+    pub sweep: Option<String>,
+    /// Keeps the assembly's symbols apart from those of other crates and versions.
+    pub symbol_prefix: String,
+}
+
+impl Generator {
+    /// A generator of actkern's default kernel set for every architecture.
+    pub fn new(root: impl AsRef<Path>) -> Self {
+        let symbol_prefix = symbol_prefix("actkern", env!("CARGO_PKG_VERSION"));
+        Self { root: root.as_ref().to_owned(), specs: None, arch: None, sweep: None, symbol_prefix }
+    }
+
+    /// Reads, checks and expands the specs. Nothing is written yet.
+    pub fn generate(&self) -> Result<Output> {
+        let own_specs = self.root.join("kernel-specs");
+        let specs = match &self.specs {
+            Some(folder) => Specs::load(folder, Some(&own_specs))?,
+            None => Specs::load(&own_specs, None)?,
+        };
+        let plan = Plan::new(&specs)?;
+        let patterns = self.sweep_patterns(&plan)?;
+        let is_wanted = |kernel: &Kernel<'_>| {
+            self.arch.as_ref().is_none_or(|arch| kernel.recipe.backend.runs_on(arch))
+                && (kernel.in_default_set
+                    || patterns.iter().any(|pattern| matches(pattern, &kernel.name)))
+        };
+        let job = Job {
+            specs: &specs,
+            plan: &plan,
+            is_wanted: &is_wanted,
+            symbol_prefix: &self.symbol_prefix,
+            is_runtime: self.specs.is_none(),
+        };
+        render(&job, &self.root.join("templates"))
+    }
+
+    fn sweep_patterns(&self, plan: &Plan<'_>) -> Result<Vec<&str>> {
+        let patterns = self.sweep.iter().flat_map(|list| list.split(',')).map(str::trim);
+        let patterns: Vec<&str> = patterns.filter(|pattern| !pattern.is_empty()).collect();
+        match patterns
+            .iter()
+            .find(|pattern| !plan.kernels.iter().any(|kernel| matches(pattern, &kernel.name)))
+        {
+            None => Ok(patterns),
+            Some(pattern) => {
+                let families =
+                    plan.tables.iter().map(|table| table.family.name(&table.op.name.value) + "_*");
+                Err(Error::new(format!(
+                    "the sweep pattern `{pattern}` matches no kernel that the specs list"
+                ))
+                .suggest(pattern, families)
+                .hint("a pattern covers the whole name, with `*` for any text"))
+            }
+        }
+    }
+}
+
+pub(crate) fn symbol_prefix(package: &str, version: &str) -> String {
+    format!("{package}_{version}").replace(|c: char| !c.is_ascii_alphanumeric(), "_")
+}
+
+fn matches(pattern: &str, name: &str) -> bool {
+    let Some((start, rest)) = pattern.split_once('*') else { return pattern == name };
+    let (middle, end) = rest.rsplit_once('*').unwrap_or(("", rest));
+    let between = name.strip_prefix(start).and_then(|name| name.strip_suffix(end));
+    between
+        .and_then(|name| {
+            middle.split('*').try_fold(name, |name, piece| Some(name.split_once(piece)?.1))
+        })
+        .is_some()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::matches;
+
+    #[test]
+    fn patterns_cover_the_whole_name() {
+        for pattern in ["*", "f32_elu_*", "*_avx2_*_x32", "f32_elu_avx2_p6_x32", "f32**32"] {
+            assert!(matches(pattern, "f32_elu_avx2_p6_x32"), "{pattern}");
+        }
+        for pattern in ["elu", "f32_elu", "*_x3", "*p6*avx2*", "f32_elu_avx2_p6_x32*2"] {
+            assert!(!matches(pattern, "f32_elu_avx2_p6_x32"), "{pattern}");
+        }
+    }
+}

@@ -1,0 +1,33 @@
+//! Expands [actkern](https://docs.rs/actkern)'s TOML specs into SIMD kernels.
+//!
+//! A crate with activations of its own calls [`build`] from its build script:
+//!
+//! ```no_run
+//! fn main() -> Result<(), actkern_codegen::Error> {
+//!     actkern_codegen::build("kernel-specs")
+//! }
+//! ```
+
+// The stages, in order: source -> spec and formula -> steps -> plan -> lower -> render -> output.
+mod downstream;
+mod error;
+mod formula;
+mod generator;
+mod limits;
+mod lower;
+mod output;
+mod plan;
+mod render;
+mod source;
+mod spec;
+mod steps;
+
+pub use downstream::build;
+pub use error::Error;
+
+/// For actkern's own build script and tools. Not public API.
+#[doc(hidden)]
+pub mod __private {
+    pub use crate::generator::Generator;
+    pub use crate::output::Output;
+}

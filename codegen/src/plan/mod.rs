@@ -1,0 +1,82 @@
+//! Which kernels exist, and which of them dispatch picks.
+
+mod candidates;
+mod picks;
+
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use crate::error::{Error, Result};
+use crate::source::Span;
+use crate::spec::Specs;
+use crate::spec::kinds::Family;
+use crate::spec::op::Op;
+use crate::steps::{Program, Recipe};
+
+pub struct Kernel<'a> {
+    pub name: String,
+    pub recipe: Recipe<'a>,
+    pub program: Rc<Program>,
+    /// The position of its ISA in the specs.
+    pub level: usize,
+    /// The variant as the name shows it.
+    pub shown_variant: String,
+    pub vectors: u32,
+    pub max_ulp: f32,
+    /// Whether it meets its tier's contract.
+    pub is_eligible: bool,
+    /// Pinned or picked.
+    pub in_default_set: bool,
+    /// What asked for it.
+    pub span: Span,
+}
+
+pub struct DispatchTable<'a> {
+    pub op: &'a Op,
+    pub family: Family,
+    /// Positions in the plan's kernels, best ISA first.
+    pub rows: Vec<usize>,
+}
+
+pub struct Plan<'a> {
+    /// Every kernel that the specs list, for every architecture.
+    pub kernels: Vec<Kernel<'a>>,
+    pub tables: Vec<DispatchTable<'a>>,
+}
+
+impl<'a> Plan<'a> {
+    pub fn new(specs: &'a Specs) -> Result<Self> {
+        let mut kernels = Vec::new();
+        for op in &specs.ops {
+            kernels.extend(candidates::of(op, specs)?);
+        }
+        check_names_differ(&kernels)?;
+        let tables = picks::tables(specs, &kernels)?;
+        for &row in tables.iter().flat_map(|table| &table.rows) {
+            kernels[row].in_default_set = true;
+        }
+        Ok(Self { kernels, tables })
+    }
+}
+
+/// Names of different ops can meet: `elu` in the fast tier, and an op called `elu_fast`.
+fn check_names_differ(kernels: &[Kernel<'_>]) -> Result<()> {
+    let mut seen = HashMap::new();
+    for kernel in kernels {
+        if let Some(first) = seen.insert((&kernel.name, &kernel.recipe.backend.key), kernel) {
+            return Err(duplicate(kernel, first));
+        }
+    }
+    Ok(())
+}
+
+fn duplicate(kernel: &Kernel<'_>, first: &Kernel<'_>) -> Error {
+    Error::at(&kernel.span, format!("duplicate kernel `{}`", kernel.name))
+        .also(&first.span, "first listed here")
+        .hint("list each kernel once")
+}
+
+/// A variant without the words that only say how a table is read.
+fn arithmetic(variant: &str) -> impl Iterator<Item = &str> {
+    variant.split('_').filter(|word| !["", "perm", "gather"].contains(word))
+}

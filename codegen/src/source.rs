@@ -1,0 +1,129 @@
+//! Spec files, and places in them.
+
+use std::fs;
+use std::io::Read;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use serde::de::DeserializeOwned;
+use toml::Spanned;
+
+use crate::error::{Error, Result};
+use crate::limits;
+
+pub struct File {
+    pub path: String,
+    pub text: String,
+}
+
+#[derive(Clone)]
+pub struct Span {
+    pub file: Rc<File>,
+    pub range: Range<usize>,
+}
+
+/// A string from a spec, with its place.
+#[derive(Clone)]
+pub struct Text {
+    pub value: String,
+    pub span: Span,
+}
+
+impl File {
+    pub fn read(path: &Path) -> Result<Rc<Self>> {
+        Ok(Self::new(path.display().to_string(), read_text(path)?))
+    }
+
+    pub fn new(path: String, text: String) -> Rc<Self> {
+        Rc::new(Self { path, text })
+    }
+
+    pub fn parse<T: DeserializeOwned>(self: &Rc<Self>) -> Result<T> {
+        toml::from_str(&self.text).map_err(|error| {
+            let span = self.span(error.span().unwrap_or(0..0));
+            let message = error.message();
+            // serde's wording: unknown field `name`, expected one of `a`, `b`
+            let mut names = message.split('`').skip(1).step_by(2);
+            match (message.split('`').next(), names.next()) {
+                (Some("unknown field "), Some(name)) => Error::unknown(&span, "key", name, names),
+                (Some("unknown variant "), Some(name)) => {
+                    Error::unknown(&span, "value", name, names)
+                }
+                (Some("missing field "), Some(name)) => {
+                    Error::at(&span, format!("missing key `{name}`"))
+                        .hint(format!("add `{name} = ...`; docs/spec-format.md describes it"))
+                }
+                _ if message.starts_with("duplicate") => {
+                    Error::at(&span, message).hint("keep one of them")
+                }
+                _ => Error::at(&span, message).hint("docs/spec-format.md describes each key"),
+            }
+        })
+    }
+
+    pub fn span(self: &Rc<Self>, range: Range<usize>) -> Span {
+        Span { file: Rc::clone(self), range }
+    }
+
+    pub fn text(self: &Rc<Self>, spanned: &Spanned<String>) -> Text {
+        Text { value: spanned.get_ref().clone(), span: self.span(spanned.span()) }
+    }
+}
+
+impl Text {
+    /// A function from places in the value to places in the file.
+    pub fn locator(&self) -> impl Fn(Range<usize>) -> Span + '_ {
+        let Span { file, range } = &self.span;
+        // Escapes make the value differ from what is written. Then the whole string is the place.
+        let offset = file.text.get(range.clone()).and_then(|written| written.find(&self.value));
+        move |within| match offset {
+            Some(offset) => {
+                file.span(range.start + offset + within.start..range.start + offset + within.end)
+            }
+            None => self.span.clone(),
+        }
+    }
+}
+
+/// Reads a file without its byte-order mark, and with LF line ends.
+pub fn read_text(path: &Path) -> Result<String> {
+    let mut bytes = Vec::new();
+    fs::File::open(path)
+        .and_then(|file| file.take(limits::FILE_BYTES + 1).read_to_end(&mut bytes))
+        .map_err(|error| Error::io("read", path, &error))?;
+    if bytes.len() as u64 > limits::FILE_BYTES {
+        let message =
+            format!("{} is larger than the limit of {} bytes", path.display(), limits::FILE_BYTES);
+        return Err(Error::new(message).hint("move shared parts to files in `math/`"));
+    }
+    let text = String::from_utf8(bytes).map_err(|error| {
+        let at = error.utf8_error().valid_up_to();
+        let file =
+            File::new(path.display().to_string(), String::from_utf8_lossy(error.as_bytes()).into());
+        Error::at(&file.span(at..at + 3), "the file is not UTF-8")
+            .hint("save it as UTF-8, as TOML requires")
+    })?;
+    Ok(text.strip_prefix('\u{feff}').unwrap_or(&text).replace("\r\n", "\n"))
+}
+
+/// The stems and paths of the files in `folder` with this extension, sorted. It need not exist.
+pub fn files_in(folder: &Path, extension: &str) -> Result<Vec<(String, PathBuf)>> {
+    let entries = match fs::read_dir(folder) {
+        Err(error) if error.kind() == std::io::ErrorKind::NotFound => return Ok(Vec::new()),
+        entries => entries.map_err(|error| Error::io("list", folder, &error))?,
+    };
+    let mut files = Vec::new();
+    for entry in entries {
+        let path = entry.map_err(|error| Error::io("list", folder, &error))?.path();
+        let stem = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+        // Editors and macOS leave hidden files beside the real ones.
+        if path.extension().is_some_and(|found| found.eq_ignore_ascii_case(extension))
+            && !stem.starts_with('.')
+        {
+            files.push((stem, path));
+        }
+    }
+    files.sort();
+    Ok(files)
+}

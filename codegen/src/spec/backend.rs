@@ -1,0 +1,258 @@
+//! One way to write an ISA's kernels: Rust intrinsics, or assembly for one architecture.
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use serde::Deserialize;
+use toml::Spanned;
+
+use super::isa::Isa;
+use super::kinds::DType;
+use super::math::Keyed;
+use crate::error::{Error, Result};
+use crate::formula::{Formula, parse};
+use crate::source::{File, Span};
+use crate::steps::primitive;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct RawBackend {
+    archs: Option<Vec<String>>,
+    cfg: Option<String>,
+    features: Option<Vec<String>>,
+    imports: Option<String>,
+    registers: Option<Registers>,
+    #[serde(default)]
+    spelling: BTreeMap<Part, String>,
+    #[serde(default)]
+    memory: BTreeMap<DType, Memory>,
+    #[serde(default)]
+    primitives: Keyed<Spanned<RawPrimitive>>,
+}
+
+#[derive(Deserialize)]
+#[serde(
+    untagged,
+    deny_unknown_fields,
+    expecting = "expected a spelling, `{ formula }`, `{ over_a, over_b, over_c }` or `false`"
+)]
+enum RawPrimitive {
+    Fresh(String),
+    Defined {
+        formula: String,
+    },
+    Overwriting {
+        over_a: Option<String>,
+        over_b: Option<String>,
+        over_c: Option<String>,
+    },
+    /// Drops the inherited spelling.
+    Dropped(bool),
+}
+
+/// What a back end spells besides primitives.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Part {
+    /// Rust: the type of a vector of floats.
+    Vector,
+    /// Rust: a vector of the `f32` `{a}`.
+    Splat,
+    /// Rust: a vector of the `i32` `{a}`.
+    SplatInt,
+    /// Rust: whether every lane of the mask `{a}` is set. Without it shortcuts are ignored.
+    All,
+    /// Assembly: loads the pool's entry at `{offset}`.
+    Constant,
+    /// Assembly: loads the parameter at `{offset}`.
+    Param,
+    /// Assembly: copies a register.
+    Copy,
+    /// Assembly: the registers that point to the input, the second input and the output.
+    X,
+    Second,
+    Y,
+}
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Registers {
+    /// Those that the allocator may use. Spellings may use the rest as scratch.
+    pub vector: Vec<u8>,
+    /// Empty where masks live in vector registers.
+    #[serde(default)]
+    pub mask: Vec<u8>,
+    /// The size of a constant in the pool.
+    pub pool_entry_bytes: u32,
+    /// The largest offset that `constant` can reach.
+    pub pool_reach: u32,
+}
+
+/// How one vector of a dtype moves between memory and a register. A `bf16` store truncates.
+#[derive(Clone, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Memory {
+    /// Rust: the type whose bytes are the vector as it lies in memory.
+    pub raw: Option<String>,
+    /// In Rust, turns the raw `{a}` into floats.
+    pub load: Option<String>,
+    /// In Rust, turns the floats `{a}` into the raw type.
+    pub store: Option<String>,
+    /// Rust: masked moves of `count` raw elements at `x` or `y`.
+    pub load_masked: Option<String>,
+    pub store_masked: Option<String>,
+}
+
+#[derive(PartialEq)]
+pub struct Spelling {
+    /// The form that writes to a register of its own.
+    pub fresh: Option<String>,
+    /// The forms that overwrite the first, second or third operand.
+    pub overwriting: [Option<String>; 3],
+}
+
+#[derive(Clone)]
+pub enum Primitive {
+    Spelled(Rc<Spelling>),
+    Defined(Rc<Formula>),
+}
+
+#[derive(Clone)]
+pub struct Backend {
+    /// `rust`, or the architecture of the assembly.
+    pub key: String,
+    pub is_asm: bool,
+    /// Empty for all.
+    pub archs: Vec<String>,
+    /// A further condition on the target.
+    pub cfg: Option<String>,
+    /// What kernels are compiled with and what detection asks for, the lower levels' included.
+    pub features: Vec<String>,
+    pub imports: String,
+    pub registers: Registers,
+    spelling: BTreeMap<Part, String>,
+    pub memory: BTreeMap<DType, Memory>,
+    pub primitives: BTreeMap<String, Primitive>,
+    pub span: Span,
+}
+
+impl Backend {
+    pub fn runs_on(&self, arch: &str) -> bool {
+        self.archs.is_empty() || self.archs.iter().any(|own| own == arch)
+    }
+
+    pub fn part(&self, part: Part) -> Result<&str> {
+        self.spelling
+            .get(&part)
+            .map(String::as_str)
+            .ok_or_else(|| self.incomplete(&format!("the spelling of {part:?}")))
+    }
+
+    pub fn incomplete(&self, missing: &str) -> Error {
+        Error::at(&self.span, format!("the `{}` back end lacks {missing}", self.key))
+            .hint("docs/extending.md describes ISA tables")
+    }
+
+    /// The memory format that carries `dtype`. Without its own, f16 travels in the upper halves of
+    /// the lanes as bf16 does, and a formula converts it.
+    pub fn format_of(&self, dtype: DType) -> Result<(DType, &Memory)> {
+        let format = if dtype == DType::F16 && !self.memory.contains_key(&dtype) {
+            DType::Bf16
+        } else {
+            dtype
+        };
+        let memory = self
+            .memory
+            .get(&format)
+            .ok_or_else(|| self.incomplete(&format!("`memory.{}`", format.name())))?;
+        Ok((format, memory))
+    }
+}
+
+impl RawBackend {
+    /// Completes this table from its `siblings`, the level `below` and, if it `extends` that, its table.
+    pub fn resolve(
+        self,
+        key: String,
+        file: &Rc<File>,
+        siblings: &[Backend],
+        below: Option<&Isa>,
+        extends: bool,
+    ) -> Result<Backend> {
+        let is_asm = key != "rust";
+        let lower = below.and_then(|isa| isa.backends.iter().find(|backend| backend.key == key));
+        let base = lower.filter(|_| extends);
+        let intrinsics = siblings.iter().find(|sibling| !sibling.is_asm && sibling.runs_on(&key));
+
+        let mut features =
+            intrinsics.or(lower).map(|backend| backend.features.clone()).unwrap_or_default();
+        if intrinsics.is_some() && self.features.is_some() {
+            return Err(Error::at(
+                &file.span(0..0),
+                format!("`asm.{key}` cannot have features of its own"),
+            )
+            .hint("it takes those of `rust`, which runs on the same architecture"));
+        }
+        features.extend(self.features.unwrap_or_default());
+
+        let mut backend = Backend {
+            archs: if is_asm {
+                vec![key.clone()]
+            } else {
+                self.archs.or(lower.map(|b| b.archs.clone())).unwrap_or_default()
+            },
+            cfg: self.cfg.or(intrinsics.or(lower).and_then(|backend| backend.cfg.clone())),
+            imports: self
+                .imports
+                .or(lower.map(|backend| backend.imports.clone()))
+                .unwrap_or_default(),
+            registers: self
+                .registers
+                .or(base.map(|base| base.registers.clone()))
+                .unwrap_or_default(),
+            spelling: base.map(|base| base.spelling.clone()).unwrap_or_default(),
+            memory: base.map(|base| base.memory.clone()).unwrap_or_default(),
+            primitives: base.map(|base| base.primitives.clone()).unwrap_or_default(),
+            span: file.span(0..0),
+            key,
+            is_asm,
+            features,
+        };
+        backend.spelling.extend(self.spelling);
+        backend.memory.extend(self.memory);
+        for (name, raw) in self.primitives {
+            let name = primitive::named(&file.text(&name))?.name.to_owned();
+            match read_primitive(raw, file, is_asm)? {
+                Some(primitive) => backend.primitives.insert(name, primitive),
+                None => backend.primitives.remove(&name),
+            };
+        }
+        Ok(backend)
+    }
+}
+
+fn read_primitive(
+    raw: Spanned<RawPrimitive>,
+    file: &Rc<File>,
+    is_asm: bool,
+) -> Result<Option<Primitive>> {
+    let span = file.span(raw.span());
+    let spelled =
+        |fresh, overwriting| Some(Primitive::Spelled(Rc::new(Spelling { fresh, overwriting })));
+    Ok(match raw.into_inner() {
+        RawPrimitive::Fresh(text) => spelled(Some(text), [None, None, None]),
+        RawPrimitive::Defined { formula } => {
+            Some(Primitive::Defined(Rc::new(parse(&crate::source::Text { value: formula, span })?)))
+        }
+        RawPrimitive::Overwriting { over_a, over_b, over_c }
+            if is_asm && (over_a.is_some() || over_b.is_some() || over_c.is_some()) =>
+        {
+            spelled(None, [over_a, over_b, over_c])
+        }
+        RawPrimitive::Dropped(false) => None,
+        _ => {
+            return Err(Error::at(&span, "this back end cannot use this spelling")
+                .hint("docs/extending.md describes ISA tables"));
+        }
+    })
+}

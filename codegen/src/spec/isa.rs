@@ -1,0 +1,200 @@
+//! ISA tables, and the levels that they form.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::rc::Rc;
+
+use serde::Deserialize;
+use toml::Spanned;
+
+use super::backend::{Backend, RawBackend};
+use super::kernel_list::Unroll;
+use super::kinds::DType;
+use super::names::check_rust_name;
+use crate::error::{Error, Result};
+use crate::limits;
+use crate::source::{File, Span, Text, files_in};
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct RawIsa {
+    doc: String,
+    /// The level below, whose table this one starts from.
+    extends: Option<Spanned<String>>,
+    /// The level below, where this table starts afresh.
+    follows: Option<Spanned<String>>,
+    element: Option<DType>,
+    lanes: Option<u32>,
+    scalable: Option<bool>,
+    fused: Option<bool>,
+    dtypes: Vec<DType>,
+    unroll: Option<Vec<u32>>,
+    max_vectors: Option<u32>,
+    rust: Option<RawBackend>,
+    #[serde(default)]
+    asm: BTreeMap<String, RawBackend>,
+}
+
+pub struct Isa {
+    pub name: String,
+    pub doc: String,
+    pub parent: Option<usize>,
+    /// The type that its arithmetic is in.
+    pub element: DType,
+    /// Per vector; the least number on a scalable ISA.
+    pub lanes: u32,
+    pub scalable: bool,
+    pub fused: bool,
+    /// The types in which every op gets kernels without listing them.
+    pub usual_dtypes: Vec<DType>,
+    /// In vectors. Dispatch takes the first unless `tuned.toml` says otherwise.
+    pub usual_vectors: Vec<u32>,
+    pub max_vectors: u32,
+    /// Intrinsics come first.
+    pub backends: Vec<Backend>,
+}
+
+impl Isa {
+    /// What the number in a kernel's name counts per vector.
+    pub fn unroll_unit(&self) -> u32 {
+        if self.scalable { 1 } else { self.lanes }
+    }
+
+    pub fn usual_unrolls(&self, span: &Span) -> Vec<Unroll> {
+        self.usual_vectors
+            .iter()
+            .map(|&vectors| Unroll { vectors, pinned: false, span: span.clone() })
+            .collect()
+    }
+
+    pub fn computes(&self, dtype: DType) -> bool {
+        let formats = if self.element == DType::F32 && dtype == DType::F16 {
+            &[dtype, DType::Bf16][..]
+        } else {
+            &[dtype]
+        };
+        self.backends
+            .iter()
+            .all(|backend| formats.iter().any(|format| backend.memory.contains_key(format)))
+    }
+
+    /// Whether `backend` is the first choice on its architectures: assembly is only without intrinsics.
+    pub fn is_primary(&self, backend: &Backend) -> bool {
+        let has_intrinsics =
+            |arch| self.backends.iter().any(|other| !other.is_asm && other.runs_on(arch));
+        !backend.is_asm || !has_intrinsics(&backend.key)
+    }
+}
+
+pub fn find(isas: &[Isa], name: &Text) -> Result<usize> {
+    let found = isas.iter().position(|isa| isa.name == name.value);
+    found.ok_or_else(|| {
+        Error::unknown(&name.span, "ISA", &name.value, isas.iter().map(|isa| &isa.name))
+    })
+}
+
+/// The ISAs in `folder`, depth first, so that each follows its parent.
+pub fn load(folder: &Path) -> Result<Vec<Isa>> {
+    let mut waiting = Vec::new();
+    for (name, path) in files_in(folder, "toml")? {
+        let file = File::read(&path)?;
+        check_rust_name(&Text { value: name.clone(), span: file.span(0..0) }, "an ISA's file")?;
+        let raw: RawIsa = file.parse()?;
+        waiting.push((name, file, raw));
+    }
+    let names: Vec<String> = waiting.iter().map(|(name, ..)| name.clone()).collect();
+    let mut isas = Vec::new();
+    add_children(None, &mut waiting, &mut isas)?;
+    if let Some((parent, file)) =
+        waiting.iter().find_map(|(_, file, raw)| Some((raw.parent()?, file)))
+    {
+        let parent = file.text(parent);
+        if !names.contains(&parent.value) {
+            return Err(Error::unknown(&parent.span, "ISA", &parent.value, names));
+        }
+        return Err(Error::at(&parent.span, "this level does not lead down to `scalar`")
+            .hint("look for a cycle among the levels"));
+    }
+    let roots: Vec<&str> =
+        isas.iter().filter(|isa| isa.parent.is_none()).map(|isa| isa.name.as_str()).collect();
+    if roots != ["scalar"] {
+        return Err(Error::new(format!(
+            "{} needs `scalar.toml` as its only lowest level",
+            folder.display()
+        ))
+        .hint("every other table names the level below it in `extends` or `follows`"));
+    }
+    Ok(isas)
+}
+
+fn add_children(
+    parent: Option<usize>,
+    waiting: &mut Vec<(String, Rc<File>, RawIsa)>,
+    isas: &mut Vec<Isa>,
+) -> Result<()> {
+    let parent_name = parent.map(|parent| isas[parent].name.clone());
+    while let Some(child) = waiting
+        .iter()
+        .position(|(.., raw)| raw.parent().map(Spanned::get_ref) == parent_name.as_ref())
+    {
+        let (name, file, raw) = waiting.remove(child);
+        isas.push(raw.resolve(name, &file, parent, isas)?);
+        add_children(Some(isas.len() - 1), waiting, isas)?;
+    }
+    Ok(())
+}
+
+impl RawIsa {
+    fn parent(&self) -> Option<&Spanned<String>> {
+        self.extends.as_ref().or(self.follows.as_ref())
+    }
+
+    fn resolve(
+        self,
+        name: String,
+        file: &Rc<File>,
+        parent: Option<usize>,
+        isas: &[Isa],
+    ) -> Result<Isa> {
+        let below = parent.map(|parent| &isas[parent]);
+        let base = below.filter(|_| self.extends.is_some());
+        let refuse = |message: &str| {
+            Error::at(&file.span(0..0), message).hint("docs/extending.md describes ISA tables")
+        };
+        if self.extends.is_some() && self.follows.is_some() {
+            return Err(refuse("a table has `extends` or `follows`, not both"));
+        }
+        let mut backends = Vec::new();
+        let rust = self.rust.into_iter().map(|raw| ("rust".to_owned(), raw));
+        for (key, raw) in rust.chain(self.asm) {
+            let backend = raw.resolve(key, file, &backends, below, base.is_some())?;
+            backends.push(backend);
+        }
+        let lanes = self
+            .lanes
+            .or(base.map(|base| base.lanes))
+            .filter(|lanes| lanes.is_power_of_two() && *lanes <= 64);
+        let usual_vectors =
+            self.unroll.or(base.map(|base| base.usual_vectors.clone())).filter(|list| {
+                !list.is_empty()
+                    && list.iter().all(|vectors| (1..=limits::UNROLL_VECTORS).contains(vectors))
+            });
+        Ok(Isa {
+            name,
+            doc: self.doc,
+            parent,
+            element: self.element.or(base.map(|base| base.element)).unwrap_or_default(),
+            lanes: lanes.ok_or_else(|| refuse("`lanes` must be a power of two, up to 64"))?,
+            scalable: self.scalable.or(base.map(|base| base.scalable)).unwrap_or(false),
+            fused: self.fused.or(base.map(|base| base.fused)).unwrap_or(false),
+            usual_dtypes: self.dtypes,
+            usual_vectors: usual_vectors
+                .ok_or_else(|| refuse("`unroll` must list the usual numbers of vectors"))?,
+            max_vectors: self
+                .max_vectors
+                .or(base.map(|base| base.max_vectors))
+                .unwrap_or(limits::UNROLL_VECTORS),
+            backends,
+        })
+    }
+}

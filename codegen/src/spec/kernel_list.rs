@@ -1,0 +1,211 @@
+//! An op's `[[kernels]]` entries.
+
+use std::rc::Rc;
+
+use serde::Deserialize;
+use toml::Spanned;
+
+use super::isa::{self, Isa};
+use super::kinds::{DType, Form, Tier};
+use super::names::check_snake_case;
+use crate::error::{Error, Result};
+use crate::limits;
+use crate::source::{File, Span, Text};
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct RawList {
+    isa: Spanned<OneOrMore>,
+    dtypes: Option<Spanned<Vec<Spanned<DType>>>>,
+    form: Option<Spanned<Form>>,
+    #[serde(default)]
+    fast: bool,
+    #[serde(default)]
+    asm: bool,
+    variants: Option<Spanned<Vec<Spanned<String>>>>,
+    #[serde(default)]
+    unnamed: bool,
+    unroll: Option<Spanned<Vec<Spanned<u32>>>>,
+    #[serde(default)]
+    pin: Vec<Spanned<u32>>,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "expected the name of an ISA, or a list of them")]
+enum OneOrMore {
+    One(String),
+    More(Vec<String>),
+}
+
+/// One entry, for one of its ISAs.
+pub struct KernelList {
+    /// The ISA's name in the entry.
+    pub span: Span,
+    pub isa: usize,
+    pub dtypes: Vec<DType>,
+    pub form: Option<Form>,
+    pub tier: Tier,
+    pub asm: bool,
+    pub variants: Option<Vec<Text>>,
+    pub unnamed: bool,
+    pub unrolls: Vec<Unroll>,
+}
+
+#[derive(Clone)]
+pub struct Unroll {
+    pub vectors: u32,
+    pub pinned: bool,
+    pub span: Span,
+}
+
+impl RawList {
+    pub fn read(
+        &self,
+        file: &Rc<File>,
+        isas: &[Isa],
+        op_dtypes: &[DType],
+        op_forms: &[Form],
+    ) -> Result<Vec<KernelList>> {
+        let variants = self.variants.as_ref().map(|list| read_variants(list, file)).transpose()?;
+        let entry = file.span(self.isa.span());
+        if self.unnamed && variants.as_ref().is_none_or(|variants| variants.len() != 1) {
+            return Err(Error::at(&entry, "`unnamed` needs exactly one variant")
+                .hint("list it in this entry's `variants`"));
+        }
+        if let Some(form) = self.form.as_ref().filter(|form| !op_forms.contains(form.get_ref())) {
+            return Err(Error::at(&file.span(form.span()), "the op does not have this form")
+                .hint("add it to the op's `forms`"));
+        }
+        let names = match self.isa.get_ref() {
+            OneOrMore::One(name) => std::slice::from_ref(name),
+            OneOrMore::More(names) => non_empty(names, &entry)?,
+        };
+        let read_one = |name: &String| {
+            let quoted = Text { value: name.clone(), span: entry.clone() };
+            let name = Text { span: quoted.locator()(0..name.len()), value: name.clone() };
+            let index = isa::find(isas, &name)?;
+            Ok(KernelList {
+                isa: index,
+                dtypes: self.dtypes(file, &isas[index], op_dtypes, &name.span)?,
+                form: self.form.as_ref().map(|form| *form.get_ref()),
+                tier: if self.fast { Tier::Fast } else { Tier::Accurate },
+                asm: self.asm,
+                variants: variants.clone(),
+                unnamed: self.unnamed,
+                unrolls: self.unrolls(file, &isas[index], &name.span)?,
+                span: name.span,
+            })
+        };
+        names.iter().map(read_one).collect()
+    }
+
+    fn dtypes(
+        &self,
+        file: &Rc<File>,
+        isa: &Isa,
+        op_dtypes: &[DType],
+        entry: &Span,
+    ) -> Result<Vec<DType>> {
+        let possible = |dtype: &DType| {
+            op_dtypes.contains(dtype)
+                && isa.computes(*dtype)
+                && (!self.fast || *dtype == DType::F32)
+        };
+        let impossible = |span: &Span, what: &str| {
+            Error::at(span, format!("this entry cannot have {what} kernels"))
+                .hint("the op's `dtypes` and the ISA must both have the type, and only f32 has a fast tier")
+        };
+        let Some(listed) = &self.dtypes else {
+            let dtypes: Vec<DType> = DType::ALL.into_iter().filter(possible).collect();
+            return if dtypes.is_empty() { Err(impossible(entry, "any")) } else { Ok(dtypes) };
+        };
+        match listed.get_ref().iter().find(|dtype| !possible(dtype.get_ref())) {
+            Some(dtype) => Err(impossible(&file.span(dtype.span()), dtype.get_ref().name())),
+            None => distinct(listed, file, "dtype"),
+        }
+    }
+
+    fn unrolls(&self, file: &Rc<File>, isa: &Isa, entry: &Span) -> Result<Vec<Unroll>> {
+        let mut unrolls: Vec<Unroll> = match &self.unroll {
+            None => isa.usual_unrolls(entry),
+            Some(listed) => {
+                distinct(listed, file, "unroll")?;
+                listed
+                    .get_ref()
+                    .iter()
+                    .map(|unroll| read_unroll(unroll, file, isa))
+                    .collect::<Result<_>>()?
+            }
+        };
+        for pin in &self.pin {
+            let Unroll { vectors, span, .. } = read_unroll(pin, file, isa)?;
+            let listed = unrolls.iter_mut().find(|unroll| unroll.vectors == vectors);
+            let missing = || {
+                Error::at(&span, "a pinned unroll is not listed")
+                    .hint("add it to this entry's `unroll`")
+            };
+            listed.ok_or_else(missing)?.pinned = true;
+        }
+        Ok(unrolls)
+    }
+}
+
+fn read_unroll(written: &Spanned<u32>, file: &Rc<File>, isa: &Isa) -> Result<Unroll> {
+    let (unroll, span, lanes) = (*written.get_ref(), file.span(written.span()), isa.unroll_unit());
+    let most = isa.max_vectors.min(limits::UNROLL_VECTORS);
+    if unroll > most * lanes {
+        return Err(Error::at(
+            &span,
+            format!("unroll {unroll} is above the limit of {most} vectors on `{}`", isa.name),
+        )
+        .hint(format!("the largest is {}", most * lanes)));
+    }
+    if unroll == 0 || unroll % lanes != 0 {
+        let below = (unroll / lanes).max(1) * lanes;
+        let message = format!(
+            "unroll {unroll} is not a positive multiple of the {lanes} lanes of `{}`",
+            isa.name
+        );
+        return Err(Error::at(&span, message).hint(format!("try {below} or {}", below + lanes)));
+    }
+    Ok(Unroll { vectors: unroll / lanes, pinned: false, span })
+}
+
+pub fn read_variants(list: &Spanned<Vec<Spanned<String>>>, file: &Rc<File>) -> Result<Vec<Text>> {
+    distinct(list, file, "variant")?;
+    let read = |name| {
+        let name = file.text(name);
+        if name.value.is_empty() {
+            Ok(name)
+        } else {
+            check_snake_case(&name, "a variant").map(|()| name)
+        }
+    };
+    list.get_ref().iter().map(read).collect()
+}
+
+/// The items of a list that must have some, and none twice.
+pub fn distinct<T: Clone + Ord>(
+    list: &Spanned<Vec<Spanned<T>>>,
+    file: &Rc<File>,
+    kind: &str,
+) -> Result<Vec<T>> {
+    let items = non_empty(list.get_ref(), &file.span(list.span()))?;
+    let mut seen = std::collections::BTreeSet::new();
+    match items.iter().find(|item| !seen.insert(item.get_ref())) {
+        Some(again) => {
+            Err(Error::at(&file.span(again.span()), format!("duplicate {kind}"))
+                .hint("list each once"))
+        }
+        None => Ok(items.iter().map(|item| item.get_ref().clone()).collect()),
+    }
+}
+
+fn non_empty<'a, T>(items: &'a [T], span: &Span) -> Result<&'a [T]> {
+    match items {
+        [] => {
+            Err(Error::at(span, "the list is empty").hint("list something, or leave the key out"))
+        }
+        _ => Ok(items),
+    }
+}

@@ -1,0 +1,224 @@
+//! Blocks, constants and tables: the names that every formula shares.
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use toml::Spanned;
+
+use super::names::{check_snake_case, is_identifier};
+use crate::error::{Error, Result};
+use crate::formula::{Formula, Number, parse, parse_number};
+use crate::source::{File, Span, Text};
+use crate::steps::primitive;
+
+pub type Keyed<T> = BTreeMap<Spanned<String>, T>;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct RawFile {
+    #[serde(default)]
+    constants: Keyed<Spanned<RawNumber>>,
+    #[serde(default)]
+    tables: Keyed<RawTable>,
+    #[serde(default)]
+    blocks: Keyed<RawBlock>,
+    #[serde(default)]
+    fallbacks: Keyed<Spanned<String>>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct RawTable {
+    #[serde(rename = "doc")]
+    _doc: Option<String>,
+    #[serde(rename = "fit")]
+    _fit: Option<IgnoredAny>,
+    values: Vec<Spanned<RawNumber>>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct RawBlock {
+    #[serde(rename = "doc")]
+    _doc: Option<String>,
+    args: Vec<Spanned<String>>,
+    formula: Option<Spanned<String>>,
+    #[serde(default)]
+    formulas: Keyed<Spanned<String>>,
+}
+
+/// TOML has no hexadecimal floats, so a number may be a string.
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "expected a number, or a string such as \"0x1.8p23\"")]
+pub enum RawNumber {
+    Integer(i64),
+    Float(f64),
+    Text(String),
+}
+
+impl RawNumber {
+    pub fn read(raw: &Spanned<Self>, file: &Rc<File>) -> Result<Number> {
+        let number = match raw.get_ref() {
+            &Self::Integer(value) => Some(Number { value: value as f64, is_integer: true }),
+            &Self::Float(value) => {
+                Some(Number { value, is_integer: false }).filter(|_| !value.is_nan())
+            }
+            Self::Text(text) => parse_number(text.trim()),
+        };
+        number.ok_or_else(|| {
+            Error::at(&file.span(raw.span()), "this is not a number")
+                .hint("numbers look like `3`, `0.5`, `\"0xff\"` or `\"0x1.8p23\"`")
+        })
+    }
+}
+
+pub struct Table {
+    pub name: String,
+    pub values: Vec<Number>,
+}
+
+impl Table {
+    pub fn holds_integers(&self) -> bool {
+        self.values.iter().all(|value| value.integer_bits().is_some())
+    }
+
+    pub fn bits(&self) -> Vec<u32> {
+        let as_floats =
+            || self.values.iter().map(|number| (number.value as f32).to_bits()).collect();
+        self.values
+            .iter()
+            .map(|number| number.integer_bits())
+            .collect::<Option<_>>()
+            .unwrap_or_else(as_floats)
+    }
+}
+
+pub struct Block {
+    pub name: Text,
+    pub args: Vec<String>,
+    /// For a variant that names none of `alternatives`.
+    pub formula: Option<Formula>,
+    pub alternatives: BTreeMap<String, Formula>,
+}
+
+impl Block {
+    pub fn read(
+        name: Text,
+        args: &[Text],
+        formula: Option<&Spanned<String>>,
+        formulas: &Keyed<Spanned<String>>,
+        file: &Rc<File>,
+    ) -> Result<Rc<Self>> {
+        if formula.is_none() && formulas.is_empty() {
+            return Err(Error::at(&name.span, format!("`{}` has no formula", name.value))
+                .hint("add `formula = \"...\"`"));
+        }
+        for (index, arg) in args.iter().enumerate() {
+            check_identifier(arg)?;
+            if args[..index].iter().any(|earlier| earlier.value == arg.value) {
+                return Err(Error::at(&arg.span, format!("duplicate name `{}`", arg.value))
+                    .hint("each input and parameter needs a name of its own"));
+            }
+        }
+        let mut alternatives = BTreeMap::new();
+        for (key, text) in formulas {
+            check_snake_case(&file.text(key), "a variant")?;
+            alternatives.insert(key.get_ref().clone(), parse(&file.text(text))?);
+        }
+        let formula = formula.map(|text| parse(&file.text(text))).transpose()?;
+        Ok(Rc::new(Self {
+            name,
+            args: args.iter().map(|arg| arg.value.clone()).collect(),
+            formula,
+            alternatives,
+        }))
+    }
+}
+
+#[derive(Clone)]
+pub enum Item {
+    Constant(Number),
+    Table(Rc<Table>),
+    Block(Rc<Block>),
+}
+
+#[derive(Default)]
+pub struct Library {
+    items: BTreeMap<String, (Item, Span)>,
+    /// The definitions of primitives, for ISAs that do not spell them.
+    pub fallbacks: BTreeMap<String, Formula>,
+}
+
+impl Library {
+    pub fn get(&self, name: &str) -> Option<&Item> {
+        self.items.get(name).map(|(item, _)| item)
+    }
+
+    pub fn names_where(&self, test: fn(&Item) -> bool) -> impl Iterator<Item = &str> {
+        self.items.iter().filter(move |(_, (item, _))| test(item)).map(|(name, _)| name.as_str())
+    }
+
+    pub fn define(&mut self, name: &Text, item: Item) -> Result<()> {
+        check_identifier(name)?;
+        if primitive::callable_names().any(|built_in| built_in == name.value) {
+            return Err(Error::at(&name.span, format!("`{}` is built in", name.value))
+                .hint("choose another name"));
+        }
+        if let Some((_, first)) = self.items.get(&name.value) {
+            return Err(Error::at(&name.span, format!("duplicate definition of `{}`", name.value))
+                .also(first, "first defined here")
+                .hint("ops, blocks, constants and tables share one namespace: rename one"));
+        }
+        self.items.insert(name.value.clone(), (item, name.span.clone()));
+        Ok(())
+    }
+
+    pub fn add_file(&mut self, file: &Rc<File>) -> Result<()> {
+        let raw: RawFile = file.parse()?;
+        for (name, value) in &raw.constants {
+            self.define(&file.text(name), Item::Constant(RawNumber::read(value, file)?))?;
+        }
+        for (name, table) in &raw.tables {
+            let name = file.text(name);
+            let values = table
+                .values
+                .iter()
+                .map(|value| RawNumber::read(value, file))
+                .collect::<Result<Vec<_>>>()?;
+            if values.is_empty() {
+                return Err(Error::at(&name.span, "the table is empty")
+                    .hint("`scripts/refit` fills it from its `fit`"));
+            }
+            self.define(&name, Item::Table(Rc::new(Table { name: name.value.clone(), values })))?;
+        }
+        for (name, block) in &raw.blocks {
+            let name = file.text(name);
+            let args: Vec<Text> = block.args.iter().map(|arg| file.text(arg)).collect();
+            let block =
+                Block::read(name.clone(), &args, block.formula.as_ref(), &block.formulas, file)?;
+            self.define(&name, Item::Block(block))?;
+        }
+        for (name, text) in &raw.fallbacks {
+            let name = file.text(name);
+            primitive::named(&name)?;
+            if self.fallbacks.insert(name.value.clone(), parse(&file.text(text))?).is_some() {
+                return Err(Error::at(
+                    &name.span,
+                    format!("duplicate fallback for `{}`", name.value),
+                )
+                .hint("keep one of them"));
+            }
+        }
+        Ok(())
+    }
+}
+
+fn check_identifier(name: &Text) -> Result<()> {
+    if is_identifier(&name.value) && name.value != "inf" {
+        return Ok(());
+    }
+    Err(Error::at(&name.span, "a formula cannot refer to this name")
+        .hint("use letters, digits and `_`, and not `inf`"))
+}

@@ -1,0 +1,70 @@
+//! Spec files, read and checked one by one.
+
+pub mod backend;
+pub mod isa;
+pub mod kernel_list;
+pub mod kinds;
+pub mod math;
+pub mod names;
+pub mod op;
+pub mod params;
+pub mod rules;
+pub mod selector;
+pub mod tuned;
+
+use std::path::Path;
+
+use crate::error::{Error, Result};
+use crate::source::{File, files_in};
+
+pub struct Specs {
+    /// Each comes after its parent.
+    pub isas: Vec<isa::Isa>,
+    pub library: math::Library,
+    /// The ops to generate, by name.
+    pub ops: Vec<op::Op>,
+    pub tuned: Vec<tuned::Pick>,
+}
+
+impl Specs {
+    /// Reads `folder`. Its formulas may also use the ISAs, blocks and ops of `base`.
+    pub fn load(folder: &Path, base: Option<&Path>) -> Result<Self> {
+        let isas = isa::load(&base.unwrap_or(folder).join("isas"))?;
+        let mut library = math::Library::default();
+        if let Some(base) = base {
+            load_formulas(base, &isas, &mut library)?;
+        }
+        let ops = load_formulas(folder, &isas, &mut library)?;
+        if ops.is_empty() {
+            return Err(Error::new(format!("{} holds no spec", folder.join("ops").display()))
+                .hint("each op is a file `ops/NAME.toml`"));
+        }
+        let tuned = tuned::load(&folder.join("tuned.toml"), &isas)?;
+        Ok(Self { isas, library, ops, tuned })
+    }
+}
+
+fn load_formulas(
+    folder: &Path,
+    isas: &[isa::Isa],
+    library: &mut math::Library,
+) -> Result<Vec<op::Op>> {
+    for (_, path) in files_in(&folder.join("math"), "toml")? {
+        library.add_file(&File::read(&path)?)?;
+    }
+    let mut ops: Vec<op::Op> = Vec::new();
+    for (name, path) in files_in(&folder.join("ops"), "toml")? {
+        let op = op::Op::read(name, &File::read(&path)?, isas)?;
+        if let Some(twin) = ops.iter().find(|other| other.type_name() == op.type_name()) {
+            return Err(Error::at(
+                &op.name.span,
+                format!("two ops would both be the type `{}`", op.type_name()),
+            )
+            .also(&twin.name.span, "the other one")
+            .hint("rename one of the files"));
+        }
+        library.define(&op.name, math::Item::Block(op.block.clone()))?;
+        ops.push(op);
+    }
+    Ok(ops)
+}

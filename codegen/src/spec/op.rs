@@ -1,0 +1,247 @@
+//! The spec of one op.
+
+use std::rc::Rc;
+
+use serde::{Deserialize, Serialize};
+use toml::Spanned;
+
+use super::isa::Isa;
+use super::kernel_list::{KernelList, RawList, distinct, read_variants};
+use super::kinds::{DType, Family, Form, Tier};
+use super::math::{Block, Keyed};
+use super::names::{check_rust_name, is_identifier, upper_camel_case};
+use super::params::{self, Param, RawParam};
+use super::rules::{RawRules, Rules};
+use super::selector::{Selector, select};
+use crate::error::{Error, Result};
+use crate::formula::{Formula, parse};
+use crate::source::{File, Span, Text};
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct RawOp {
+    doc: String,
+    definition: Option<String>,
+    #[serde(default)]
+    known_as: KnownAs,
+    second: Option<Spanned<String>>,
+    #[serde(default)]
+    params: Keyed<RawParam>,
+    valid: Option<Spanned<String>>,
+    #[serde(default)]
+    f16_params: bool,
+    formula: Option<Spanned<String>>,
+    #[serde(default)]
+    formulas: Keyed<Spanned<String>>,
+    reference: Option<Spanned<String>>,
+    dtypes: Option<Spanned<Vec<Spanned<DType>>>>,
+    forms: Option<Spanned<Vec<Spanned<Form>>>>,
+    #[serde(default)]
+    variants: Keyed<Spanned<Vec<Spanned<String>>>>,
+    max_ulp: Spanned<Keyed<Spanned<f64>>>,
+    ceiling: Option<Spanned<f64>>,
+    #[serde(default)]
+    rules: RawRules,
+    #[serde(default)]
+    kernels: Vec<RawList>,
+}
+
+#[derive(Default, Deserialize, Serialize)]
+#[serde(deny_unknown_fields)]
+pub struct KnownAs {
+    pub pytorch: Option<String>,
+    pub onnx: Option<String>,
+}
+
+pub struct Op {
+    pub name: Text,
+    pub doc: String,
+    pub definition: String,
+    pub known_as: KnownAs,
+    pub params: Vec<Param>,
+    pub valid: Option<Formula>,
+    pub f16_params: bool,
+    /// Takes `x`, the second input if there is one, and the parameters.
+    pub block: Rc<Block>,
+    /// The path of a Rust function.
+    pub reference: String,
+    pub dtypes: Vec<DType>,
+    /// The op's own form comes first.
+    pub forms: Vec<Form>,
+    variants: Vec<(Selector, Vec<Text>)>,
+    unnamed_variant: Text,
+    pub max_ulp: Vec<(Selector, Bound)>,
+    max_ulp_span: Span,
+    pub ceiling: f32,
+    pub rules: Rules,
+    pub lists: Vec<KernelList>,
+}
+
+pub struct Bound {
+    pub ulp: f32,
+    pub span: Span,
+}
+
+impl Op {
+    pub fn read(name: String, file: &Rc<File>, isas: &[Isa]) -> Result<Self> {
+        let name = Text { value: name, span: file.span(0..0) };
+        check_rust_name(&name, "an op's file")?;
+        let raw: RawOp = file.parse()?;
+        let params = params::read(&raw.params, file)?;
+
+        let mut args = vec![Text { value: "x".to_owned(), span: name.span.clone() }];
+        args.extend(raw.second.iter().map(|second| file.text(second)));
+        args.extend(params.iter().map(|param| param.name.clone()));
+        let block = Block::read(name.clone(), &args, raw.formula.as_ref(), &raw.formulas, file)?;
+
+        let dtypes = raw
+            .dtypes
+            .as_ref()
+            .map_or(Ok(vec![DType::F32]), |list| distinct(list, file, "dtype"))?;
+        let forms = raw.forms(file)?;
+        let max_ulp = raw.bounds(file)?;
+        let plain_f32 = Selector {
+            dtype: DType::F32,
+            tier: Tier::Accurate,
+            variant: String::new(),
+            unfused: false,
+        };
+        let ceiling = match &raw.ceiling {
+            Some(ceiling) => read_bound(ceiling, file)?.ulp,
+            None => select(&max_ulp, &plain_f32).map_or(1.0, |bound| bound.ulp),
+        };
+        let mut lists = Vec::new();
+        for list in &raw.kernels {
+            lists.extend(list.read(file, isas, &dtypes, &forms)?);
+        }
+        Ok(Self {
+            valid: raw.valid.as_ref().map(|text| parse(&file.text(text))).transpose()?,
+            reference: raw.reference(&name, file)?,
+            variants: raw.variants(file)?,
+            unnamed_variant: Text { value: String::new(), span: name.span.clone() },
+            rules: Rules::read(&raw.rules, file)?,
+            max_ulp_span: file.span(raw.max_ulp.span()),
+            definition: raw.definition.or(raw.formula.map(Spanned::into_inner)).unwrap_or_default(),
+            doc: raw.doc,
+            known_as: raw.known_as,
+            f16_params: raw.f16_params,
+            name,
+            params,
+            block,
+            dtypes,
+            forms,
+            max_ulp,
+            ceiling,
+            lists,
+        })
+    }
+
+    pub fn type_name(&self) -> String {
+        upper_camel_case(&self.name.value)
+    }
+
+    pub fn has_fast_tier(&self) -> bool {
+        self.variants.iter().any(|(key, _)| key.tier == Tier::Fast)
+    }
+
+    pub fn families(&self) -> Vec<Family> {
+        let mut families = Vec::new();
+        for &form in &self.forms {
+            for &dtype in &self.dtypes {
+                families.push(Family { dtype, form, tier: Tier::Accurate });
+                if dtype == DType::F32 && self.has_fast_tier() {
+                    families.push(Family { dtype, form, tier: Tier::Fast });
+                }
+            }
+        }
+        families
+    }
+
+    /// The variants of a family that lists none of its own. Dispatch prefers the first.
+    pub fn usual_variants(&self, family: Family, fused: bool) -> &[Text] {
+        let wanted = selector(family, "", fused);
+        let as_f32 = Selector { dtype: DType::F32, ..wanted.clone() };
+        let listed = select(&self.variants, &wanted).or_else(|| select(&self.variants, &as_f32));
+        listed.map_or(std::slice::from_ref(&self.unnamed_variant), Vec::as_slice)
+    }
+
+    /// The declared bound of the op's own arithmetic in a kernel.
+    pub fn bound(&self, family: Family, variant: &str, fused: bool) -> Result<&Bound> {
+        select(&self.max_ulp, &selector(family, variant, fused)).ok_or_else(|| {
+            let key = format!("{}{}", family.arithmetic_dtype().name(), family.tier.suffix());
+            Error::at(&self.max_ulp_span, format!("`max_ulp` has no bound for `{key}`")).hint(
+                format!("add `{key} = ...`, then check it with `actkern ulp {}`", self.name.value),
+            )
+        })
+    }
+}
+
+fn selector(family: Family, variant: &str, fused: bool) -> Selector {
+    Selector {
+        dtype: family.arithmetic_dtype(),
+        tier: family.tier,
+        variant: variant.to_owned(),
+        unfused: !fused,
+    }
+}
+
+impl RawOp {
+    fn forms(&self, file: &Rc<File>) -> Result<Vec<Form>> {
+        match (&self.second, &self.forms) {
+            (None, None) => Ok(vec![Form::Plain]),
+            (None, Some(list)) => Ok([vec![Form::Plain], distinct(list, file, "form")?].concat()),
+            (Some(_), None) => Ok(vec![Form::Binary]),
+            (Some(_), Some(list)) => {
+                Err(Error::at(&file.span(list.span()), "an op with two inputs has no fused forms")
+                    .hint("remove `forms` or `second`"))
+            }
+        }
+    }
+
+    fn reference(&self, name: &Text, file: &Rc<File>) -> Result<String> {
+        let path = self.reference.as_ref().map_or_else(|| name.clone(), |path| file.text(path));
+        if !path.value.split("::").all(is_identifier) {
+            return Err(Error::at(&path.span, "this is not the path of a Rust function")
+                .hint("write a name in actkern's references, such as `elu`, or a path such as `crate::exact`"));
+        }
+        Ok(if path.value.contains("::") {
+            path.value
+        } else {
+            format!("rt::reference::{}", path.value)
+        })
+    }
+
+    fn variants(&self, file: &Rc<File>) -> Result<Vec<(Selector, Vec<Text>)>> {
+        let read = |(key, list)| {
+            let key = file.text(key);
+            let selector = Selector::read(&key)?;
+            if !selector.variant.is_empty() {
+                return Err(Error::unknown(
+                    &key.span,
+                    "selector word",
+                    &selector.variant,
+                    ["fast", "unfused"],
+                ));
+            }
+            Ok((selector, read_variants(list, file)?))
+        };
+        self.variants.iter().map(read).collect()
+    }
+
+    fn bounds(&self, file: &Rc<File>) -> Result<Vec<(Selector, Bound)>> {
+        let read = |(key, ulp)| {
+            let key = file.text(key);
+            Ok((Selector::read(&key)?, Bound { span: key.span, ..read_bound(ulp, file)? }))
+        };
+        self.max_ulp.get_ref().iter().map(read).collect()
+    }
+}
+
+fn read_bound(written: &Spanned<f64>, file: &Rc<File>) -> Result<Bound> {
+    let (ulp, span) = (*written.get_ref() as f32, file.span(written.span()));
+    if !(ulp.is_finite() && ulp >= 0.0) {
+        return Err(Error::at(&span, "a bound is a finite number of ULP, not below 0")
+            .hint("0.5 is correct rounding"));
+    }
+    Ok(Bound { ulp, span })
+}

@@ -1,0 +1,101 @@
+//! An op's edge rules.
+
+use std::rc::Rc;
+
+use serde::Deserialize;
+use toml::Spanned;
+
+use super::math::RawNumber;
+use crate::error::{Error, Result};
+use crate::formula::{Formula, parse};
+use crate::source::{File, Text};
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct RawRules {
+    domain: Option<[Spanned<RawNumber>; 2]>,
+    range: Option<[Spanned<RawNumber>; 2]>,
+    saturates: Vec<Spanned<RawSaturation>>,
+    monotonic: bool,
+    keeps_zero_sign: bool,
+    shrinks: bool,
+    vanishing_tail: bool,
+    unfused_absolute: Option<Spanned<RawNumber>>,
+    worst: Vec<Spanned<RawNumber>>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct RawSaturation {
+    below: Option<Spanned<RawNumber>>,
+    above: Option<Spanned<RawNumber>>,
+    to: Spanned<RawNumber>,
+}
+
+/// Each formula is an expression over the parameters.
+pub struct Rules {
+    pub domain: Option<[Formula; 2]>,
+    pub range: Option<[Formula; 2]>,
+    pub saturates_below: Option<Saturation>,
+    pub saturates_above: Option<Saturation>,
+    pub monotonic: bool,
+    pub keeps_zero_sign: bool,
+    pub shrinks: bool,
+    pub vanishing_tail: bool,
+    pub unfused_absolute: Option<Formula>,
+    pub worst: Vec<f32>,
+}
+
+pub struct Saturation {
+    pub from: Formula,
+    /// May also use `x`.
+    pub to: Formula,
+}
+
+impl Rules {
+    pub fn read(raw: &RawRules, file: &Rc<File>) -> Result<Self> {
+        let expression = |raw: &Spanned<RawNumber>| {
+            let value = match raw.get_ref() {
+                RawNumber::Integer(value) => value.to_string(),
+                RawNumber::Float(value) => format!("{value:?}"),
+                RawNumber::Text(text) => text.clone(),
+            };
+            parse(&Text { value, span: file.span(raw.span()) })
+        };
+        let limits = |pair: &Option<[Spanned<RawNumber>; 2]>| {
+            pair.as_ref().map(|[low, high]| Ok([expression(low)?, expression(high)?])).transpose()
+        };
+        let (mut saturates_below, mut saturates_above) = (None, None);
+        for entry in &raw.saturates {
+            let RawSaturation { below, above, to } = entry.get_ref();
+            let (side, from) = match (below, above) {
+                (Some(from), None) if saturates_below.is_none() => (&mut saturates_below, from),
+                (None, Some(from)) if saturates_above.is_none() => (&mut saturates_above, from),
+                _ => {
+                    return Err(Error::at(
+                        &file.span(entry.span()),
+                        "this entry needs a side of its own",
+                    )
+                    .hint("`saturates` has at most one entry with `below` and one with `above`"));
+                }
+            };
+            *side = Some(Saturation { from: expression(from)?, to: expression(to)? });
+        }
+        Ok(Self {
+            domain: limits(&raw.domain)?,
+            range: limits(&raw.range)?,
+            saturates_below,
+            saturates_above,
+            monotonic: raw.monotonic,
+            keeps_zero_sign: raw.keeps_zero_sign,
+            shrinks: raw.shrinks,
+            vanishing_tail: raw.vanishing_tail,
+            unfused_absolute: raw.unfused_absolute.as_ref().map(expression).transpose()?,
+            worst: raw
+                .worst
+                .iter()
+                .map(|x| Ok(RawNumber::read(x, file)?.value as f32))
+                .collect::<Result<_>>()?,
+        })
+    }
+}

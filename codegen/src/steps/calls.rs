@@ -1,0 +1,147 @@
+//! Calls: blocks, primitives and special forms.
+
+use super::inline::{Extra, Inliner, Operand, Scope, Value, wrong_count};
+use super::{Type, primitive};
+use crate::error::{Error, Result};
+use crate::formula::{Expr, Number};
+use crate::source::{Span, Text};
+use crate::spec::math::Item;
+
+impl<'a> Inliner<'a> {
+    pub fn call(
+        &mut self,
+        name: &Text,
+        args: &'a [Expr],
+        span: &Span,
+        scope: &Scope<'a>,
+    ) -> Result<Vec<Value>> {
+        let results = match (name.value.as_str(), args) {
+            ("if_fused", [fused, unfused]) => {
+                self.values(if self.isa.fused { fused } else { unfused }, scope)?
+            }
+            ("if_fused", _) => return Err(wrong_count("if_fused", 2, args.len(), span)),
+            ("shortcut", [guard, cheap, full]) => self.shortcut(guard, cheap, full, scope)?,
+            ("shortcut", _) => return Err(wrong_count("shortcut", 3, args.len(), span)),
+            _ => {
+                let operands =
+                    args.iter().map(|arg| self.value(arg, scope)).collect::<Result<Vec<_>>>()?;
+                match self.library.get(&name.value) {
+                    Some(Item::Block(block)) => self.block(
+                        block,
+                        operands.into_iter().map(|arg| arg.value).collect(),
+                        span,
+                    )?,
+                    _ => return Ok(vec![self.built_in(name, &operands, span)?]),
+                }
+            }
+        };
+        Ok(results.into_iter().map(|result| result.value).collect())
+    }
+
+    fn built_in(&mut self, name: &Text, operands: &[Operand], span: &Span) -> Result<Value> {
+        let is_int = |operand: &Operand| self.type_of(operand) == Some(Type::Int);
+        match (name.value.as_str(), operands) {
+            ("sar", [value, count]) => self.shift("sar", value.clone(), count, span),
+            ("lookup", [table, index]) => self.lookup(table, index, span),
+            ("poly", [table, at]) => self.poly(table, at, span),
+            (name @ ("sar" | "lookup" | "poly"), _) => {
+                Err(wrong_count(name, 2, operands.len(), span))
+            }
+            ("andnot", [a, b]) => self.bitwise("andnot", a.clone(), b.clone(), span),
+            (
+                name @ ("select" | "zero_if" | "keep_if" | "if_negative"),
+                [condition, choices @ ..],
+            ) if choices.iter().any(is_int) => self.choose_integers(name, condition, choices, span),
+            (name, _) if primitive::find(name).is_some_and(|signature| signature.is_callable) => {
+                self.apply(name, operands, span)
+            }
+            (unknown, _) => {
+                let blocks = self.library.names_where(|item| matches!(item, Item::Block(_)));
+                let known = blocks.chain(primitive::callable_names().map(|name| name as &str));
+                Err(Error::unknown(&name.span, "op, block or primitive", unknown, known))
+            }
+        }
+    }
+
+    fn shortcut(
+        &mut self,
+        guard: &'a Expr,
+        cheap: &'a Expr,
+        full: &'a Expr,
+        scope: &Scope<'a>,
+    ) -> Result<Vec<Operand>> {
+        if self.guards.is_none() {
+            return self.values(full, scope);
+        }
+        let guard = self.value(guard, scope)?;
+        self.typed(&guard, Type::Mask)?;
+        self.guards.get_or_insert_default().push(guard);
+        self.values(cheap, scope)
+    }
+
+    /// A choice among integers is the same choice among floats with their bits.
+    fn choose_integers(
+        &mut self,
+        primitive: &str,
+        condition: &Operand,
+        choices: &[Operand],
+        span: &Span,
+    ) -> Result<Value> {
+        let mut operands = vec![condition.clone()];
+        for choice in choices {
+            let value = self.apply("from_bits", std::slice::from_ref(choice), span)?;
+            operands.push(Operand { value, span: choice.span.clone() });
+        }
+        let value = self.apply(primitive, &operands, span)?;
+        self.apply("bits", &[Operand { value, span: span.clone() }], span)
+    }
+
+    fn lookup(&mut self, table: &Operand, index: &Operand, span: &Span) -> Result<Value> {
+        let entries = table.table()?;
+        let size = entries.values.len();
+        if ![4, 8, 16, 32].contains(&size) {
+            return Err(Error::at(
+                &table.span,
+                format!("`lookup` cannot read a table of {size} entries"),
+            )
+            .hint("it reads tables of 4, 8, 16 or 32"));
+        }
+        let by_permute = format!("lookup{size}_perm");
+        let primitive = match self.variant.choose(["gather", "perm"].into_iter()) {
+            Some("gather") => "lookup_gather",
+            Some(_) => &by_permute,
+            // A name that says nothing leaves the choice to the ISA, quickest first.
+            None => [&by_permute, "lookup", "lookup_gather"]
+                .into_iter()
+                .find(|name| self.backend.primitives.contains_key(*name))
+                .unwrap_or("lookup"),
+        };
+        let holds_integers = entries.holds_integers();
+        let value = self.apply_with(
+            primitive,
+            std::slice::from_ref(index),
+            Extra { count: None, table: Some(entries) },
+            span,
+        )?;
+        if holds_integers {
+            self.apply("bits", &[Operand { value, span: span.clone() }], span)
+        } else {
+            Ok(value)
+        }
+    }
+
+    fn poly(&mut self, table: &Operand, at: &Operand, span: &Span) -> Result<Value> {
+        let coefficients = table.table()?;
+        let operand = |value| Operand { value, span: table.span.clone() };
+        let mut highest_first =
+            coefficients.values.iter().rev().map(|&number| Value::Number(number));
+        let highest =
+            highest_first.next().ok_or_else(|| Error::at(&table.span, "the table is empty"))?;
+        highest_first.try_fold(highest, |sum, next| match sum {
+            Value::Number(Number { value: 1.0, .. }) => {
+                self.apply("add", &[at.clone(), operand(next)], span)
+            }
+            _ => self.apply("fma", &[operand(sum), at.clone(), operand(next)], span),
+        })
+    }
+}

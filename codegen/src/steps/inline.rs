@@ -1,0 +1,378 @@
+//! Walks formulas, inlining blocks and fallbacks into one list of steps.
+
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use super::primitive;
+use super::variant::Variant;
+use super::{Apply, Id, Kind, Step, Type};
+use crate::error::{Error, Result};
+use crate::formula::{Expr, ExprKind, Formula, Number};
+use crate::limits;
+use crate::source::{Span, Text};
+use crate::spec::backend::{Backend, Primitive};
+use crate::spec::isa::Isa;
+use crate::spec::math::{Block, Item, Library, Table};
+
+#[derive(Clone)]
+pub enum Value {
+    Number(Number),
+    Step(Id),
+    Table(Rc<Table>),
+}
+
+/// A value, and the text that gave it.
+#[derive(Clone)]
+pub struct Operand {
+    pub value: Value,
+    pub span: Span,
+}
+
+pub type Scope<'a> = HashMap<&'a str, Value>;
+
+/// What a primitive takes besides vectors.
+#[derive(Default)]
+pub struct Extra {
+    pub count: Option<u32>,
+    pub table: Option<Rc<Table>>,
+}
+
+pub struct Inliner<'a> {
+    pub library: &'a Library,
+    pub isa: &'a Isa,
+    pub backend: &'a Backend,
+    pub variant: Variant<'a>,
+    pub steps: Vec<Step>,
+    /// While shortcuts are being taken, their masks.
+    pub guards: Option<Vec<Operand>>,
+    /// The blocks being inlined, outermost first.
+    blocks: Vec<&'a str>,
+    /// The primitives whose fallbacks are being inlined, and the places that used them.
+    fallbacks: Vec<(&'static str, Span)>,
+    depth: usize,
+    work: usize,
+}
+
+impl<'a> Inliner<'a> {
+    pub fn new(
+        library: &'a Library,
+        isa: &'a Isa,
+        backend: &'a Backend,
+        variant: &'a Text,
+    ) -> Self {
+        let (variant, steps, blocks, fallbacks) =
+            (Variant::new(variant), Vec::new(), Vec::new(), Vec::new());
+        Self {
+            library,
+            isa,
+            backend,
+            variant,
+            steps,
+            guards: None,
+            blocks,
+            fallbacks,
+            depth: 0,
+            work: 0,
+        }
+    }
+
+    pub fn block(
+        &mut self,
+        block: &'a Block,
+        args: Vec<Value>,
+        call: &Span,
+    ) -> Result<Vec<Operand>> {
+        let name = block.name.value.as_str();
+        if let Some(first) = self.blocks.iter().position(|&outer| outer == name) {
+            let cycle = [&self.blocks[first..], &[name]].concat().join(" -> ");
+            return Err(Error::at(call, format!("cycle among formulas: {cycle}"))
+                .hint("a formula cannot call itself, directly or through another"));
+        }
+        if args.len() != block.args.len() {
+            let message =
+                format!("`{name}` takes {} arguments, not {}", block.args.len(), args.len());
+            return Err(Error::at(call, message)
+                .hint(format!("call it as `{name}({})`", block.args.join(", "))));
+        }
+        let formula = self.variant.formula_of(block)?;
+        self.blocks.push(name);
+        let results =
+            self.formula(formula, block.args.iter().map(String::as_str).zip(args).collect());
+        self.blocks.pop();
+        results
+    }
+
+    fn formula(&mut self, formula: &'a Formula, mut scope: Scope<'a>) -> Result<Vec<Operand>> {
+        for binding in &formula.bindings {
+            let values = self.values(&binding.value, &scope)?;
+            if values.len() != binding.names.len() {
+                let message =
+                    format!("this gives {} values for {} names", values.len(), binding.names.len());
+                return Err(
+                    Error::at(&binding.value.span, message).hint("bind one name for each result")
+                );
+            }
+            for (name, operand) in binding.names.iter().zip(values) {
+                if let Value::Step(id) = operand.value {
+                    self.steps[id].name.get_or_insert_with(|| name.value.clone());
+                }
+                if scope.insert(&name.value, operand.value).is_some() && name.value != "_" {
+                    return Err(Error::at(
+                        &name.span,
+                        format!("duplicate binding of `{}`", name.value),
+                    )
+                    .hint("a name is bound once: choose another"));
+                }
+            }
+        }
+        match formula.results.as_slice() {
+            [only] => self.values(only, &scope),
+            several => several.iter().map(|result| self.value(result, &scope)).collect(),
+        }
+    }
+
+    pub fn value(&mut self, expr: &'a Expr, scope: &Scope<'a>) -> Result<Operand> {
+        let values = self.values(expr, scope)?;
+        only(values, &expr.span)
+    }
+
+    pub fn values(&mut self, expr: &'a Expr, scope: &Scope<'a>) -> Result<Vec<Operand>> {
+        (self.work, self.depth) = (self.work + 1, self.depth + 1);
+        if self.work > limits::INLINING_WORK || self.steps.len() > limits::STEPS {
+            return Err(too_long(&expr.span));
+        }
+        if self.blocks.len() > limits::NESTING || self.depth > 2 * limits::NESTING {
+            return Err(Error::at(
+                &expr.span,
+                format!("calls nest deeper than the limit of {}", limits::NESTING),
+            )
+            .hint("bind parts of the formula to names, and use fewer levels of blocks"));
+        }
+        let values = match &expr.kind {
+            ExprKind::Call(name, args) => self.call(name, args, &expr.span, scope)?,
+            _ => vec![self.simple_value(expr, scope)?],
+        };
+        self.depth -= 1;
+        Ok(values.into_iter().map(|value| Operand { value, span: expr.span.clone() }).collect())
+    }
+
+    fn simple_value(&mut self, expr: &'a Expr, scope: &Scope<'a>) -> Result<Value> {
+        match &expr.kind {
+            ExprKind::Number(number) => Ok(Value::Number(*number)),
+            ExprKind::Name(name) => self.name(name, &expr.span, scope),
+            ExprKind::Index(name, index) => {
+                let table = Operand {
+                    value: self.name(&name.value, &name.span, scope)?,
+                    span: name.span.clone(),
+                };
+                let (table, index) = (table.table()?, self.value(index, scope)?);
+                Ok(Value::Number(
+                    table.values[index.constant_below(table.values.len() as u32)? as usize],
+                ))
+            }
+            ExprKind::Negate(operand) => {
+                let operand = self.value(operand, scope)?;
+                self.negate(operand, &expr.span)
+            }
+            ExprKind::Not(operand) => {
+                let operand = self.value(operand, scope)?;
+                self.apply("mask_not", &[operand], &expr.span)
+            }
+            ExprKind::Binary(operator, left, right) => {
+                let (left, right) = (self.value(left, scope)?, self.value(right, scope)?);
+                self.binary(operator, left, right, &expr.span)
+            }
+            ExprKind::Call(..) => self.value(expr, scope).map(|operand| operand.value),
+        }
+    }
+
+    fn name(&self, name: &str, span: &Span, scope: &Scope<'a>) -> Result<Value> {
+        match (scope.get(name), self.library.get(name)) {
+            (Some(value), _) => Ok(value.clone()),
+            (None, Some(Item::Constant(number))) => Ok(Value::Number(*number)),
+            (None, Some(Item::Table(table))) => Ok(Value::Table(Rc::clone(table))),
+            (None, Some(Item::Block(block))) => {
+                Err(Error::at(span, format!("`{name}` is a function, not a value"))
+                    .hint(format!("call it as `{name}({})`", block.args.join(", "))))
+            }
+            (None, None) => {
+                let shared = self.library.names_where(|item| !matches!(item, Item::Block(_)));
+                Err(Error::unknown(span, "name", name, scope.keys().copied().chain(shared))
+                    .hint("a name must be bound before the line that uses it, so it cannot depend on itself"))
+            }
+        }
+    }
+
+    pub fn type_of(&self, operand: &Operand) -> Option<Type> {
+        match operand.value {
+            Value::Step(id) => Some(self.steps[id].ty),
+            _ => None,
+        }
+    }
+
+    /// The step for `operand`, which must be of type `wanted` or a number that can be.
+    pub fn typed(&mut self, operand: &Operand, wanted: Type) -> Result<Id> {
+        let found = match (&operand.value, wanted) {
+            (&Value::Step(id), _) if self.steps[id].ty == wanted => return Ok(id),
+            (&Value::Step(id), _) => self.steps[id].ty.to_string(),
+            (Value::Number(number), Type::Float) => {
+                let rounded = number.value as f32;
+                if rounded.is_nan() || rounded.is_infinite() != number.value.is_infinite() {
+                    return Err(Error::at(&operand.span, "no f32 holds this number")
+                        .hint("for an infinity, write `inf`"));
+                }
+                return Ok(self.push(Kind::Constant(rounded.to_bits()), wanted));
+            }
+            (Value::Number(number), Type::Int) => match number.integer_bits() {
+                Some(bits) => return Ok(self.push(Kind::Constant(bits), wanted)),
+                None => format!("the number {:?}", number.value),
+            },
+            (Value::Number(_), Type::Mask) => "a number".to_owned(),
+            (Value::Table(_), _) => "a table".to_owned(),
+        };
+        let hint = match (wanted, self.type_of(operand)) {
+            (Type::Mask, _) => "a comparison such as `x < 0` gives a mask",
+            (_, Some(Type::Mask)) => "`select(mask, a, b)` turns a mask into a value",
+            (Type::Float, _) => {
+                "`to_float(i)` converts an integer, `from_bits(i)` keeps its bits, and `lookup` reads a table"
+            }
+            (Type::Int, _) => {
+                "`bits(a)` gives the bits of a float; a literal must be whole and fit in 32 bits"
+            }
+        };
+        Err(Error::at(&operand.span, format!("type error: expected {wanted}, found {found}"))
+            .hint(hint))
+    }
+
+    /// Adds a step, unless an equal one is there.
+    pub fn push(&mut self, kind: Kind, ty: Type) -> Id {
+        self.steps.iter().position(|step| step.ty == ty && step.kind == kind).unwrap_or_else(|| {
+            let is_uniform = !matches!(kind, Kind::Input(_))
+                && kind.operands().iter().all(|&id| self.steps[id].is_uniform);
+            self.steps.push(Step { kind, ty, is_uniform, name: None });
+            self.steps.len() - 1
+        })
+    }
+
+    pub fn cast(&mut self, id: Id, ty: Type) -> Id {
+        match self.steps[id].kind {
+            _ if self.steps[id].ty == ty => id,
+            Kind::Constant(bits) => self.push(Kind::Constant(bits), ty),
+            Kind::Cast(original) => original,
+            _ => self.push(Kind::Cast(id), ty),
+        }
+    }
+
+    pub fn apply(&mut self, name: &str, operands: &[Operand], span: &Span) -> Result<Value> {
+        self.apply_with(name, operands, Extra::default(), span)
+    }
+
+    /// Applies a primitive: as the back end spells it, or else through its definition.
+    pub fn apply_with(
+        &mut self,
+        name: &str,
+        operands: &[Operand],
+        extra: Extra,
+        span: &Span,
+    ) -> Result<Value> {
+        let signature = primitive::find(name).ok_or_else(|| self.lacks(name, span))?;
+        if operands.len() != signature.operands.len() {
+            return Err(wrong_count(name, signature.operands.len(), operands.len(), span));
+        }
+        if self.steps.len() > limits::STEPS {
+            return Err(too_long(span));
+        }
+        let typed =
+            operands.iter().zip(signature.operands).map(|(operand, &ty)| self.typed(operand, ty));
+        let mut ids = typed.collect::<Result<Vec<Id>>>()?;
+        match name {
+            "bits" | "from_bits" => return Ok(Value::Step(self.cast(ids[0], signature.result))),
+            // Only the second operand's NaN is kept on every ISA.
+            "min" | "max" if self.steps[ids[1]].is_uniform && !self.steps[ids[0]].is_uniform => {
+                ids.swap(0, 1)
+            }
+            _ => {}
+        }
+        let definition = match self.backend.primitives.get(name) {
+            Some(Primitive::Spelled(spelling)) => {
+                let (primitive, spelling) = (signature.name, Rc::clone(spelling));
+                let apply = Apply {
+                    primitive,
+                    spelling,
+                    operands: ids,
+                    count: extra.count,
+                    table: extra.table,
+                };
+                return Ok(Value::Step(self.push(Kind::Apply(apply), signature.result)));
+            }
+            Some(Primitive::Defined(formula)) => Some(&**formula),
+            None => self.library.fallbacks.get(name),
+        };
+        let is_circular = self.fallbacks.iter().any(|(outer, _)| *outer == name);
+        let definition =
+            definition.filter(|_| !is_circular).ok_or_else(|| self.lacks(name, span))?;
+        self.fallbacks.push((signature.name, span.clone()));
+        let results = self.formula(
+            definition,
+            ["a", "b", "c"].into_iter().zip(ids.into_iter().map(Value::Step)).collect(),
+        )?;
+        self.fallbacks.pop();
+        self.typed(&only(results, span)?, signature.result).map(Value::Step)
+    }
+
+    fn lacks(&self, name: &str, span: &Span) -> Error {
+        let isa = &self.isa.name;
+        let message = format!("the ISA `{isa}` lacks the primitive `{name}`");
+        let error = match self.fallbacks.first() {
+            Some((outer, used)) => {
+                Error::at(used, message).also(span, format!("`{outer}` needs it here"))
+            }
+            None => Error::at(span, message),
+        };
+        error.hint(format!(
+            "choose a variant that does without it, or spell it in `isas/{isa}.toml`"
+        ))
+    }
+}
+
+impl Operand {
+    pub fn table(&self) -> Result<Rc<Table>> {
+        match &self.value {
+            Value::Table(table) => Ok(Rc::clone(table)),
+            _ => Err(Error::at(&self.span, "type error: expected a table")
+                .hint("tables are defined in `math/`, under `[tables]`")),
+        }
+    }
+
+    pub fn constant_below(&self, limit: u32) -> Result<u32> {
+        let constant = match self.value {
+            Value::Number(number) => number.integer_bits().filter(|&constant| constant < limit),
+            _ => None,
+        };
+        constant.ok_or_else(|| {
+            Error::at(&self.span, "expected a constant in range")
+                .hint(format!("write a whole number from 0 to {}", limit - 1))
+        })
+    }
+}
+
+pub fn only(mut values: Vec<Operand>, span: &Span) -> Result<Operand> {
+    let count = values.len();
+    values.pop().filter(|_| count == 1).ok_or_else(|| {
+        Error::at(span, format!("this gives {count} values where one is needed"))
+            .hint("bind them first, as `a, b = ...`")
+    })
+}
+
+pub fn wrong_count(name: &str, wanted: usize, found: usize, span: &Span) -> Error {
+    Error::at(span, format!("`{name}` takes {wanted} arguments, not {found}"))
+        .hint("docs/spec-format.md lists the calls")
+}
+
+fn too_long(span: &Span) -> Error {
+    Error::at(
+        span,
+        format!("the formula inlines to more than the limit of {} steps", limits::STEPS),
+    )
+    .hint("bind a repeated call to a name, or shorten the formula")
+}

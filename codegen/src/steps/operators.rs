@@ -1,0 +1,148 @@
+//! The primitive behind each operator, by the types of its operands.
+
+use super::Type;
+use super::inline::{Extra, Inliner, Operand, Value};
+use crate::error::Result;
+use crate::formula::Number;
+use crate::source::Span;
+
+impl Inliner<'_> {
+    pub fn negate(&mut self, operand: Operand, span: &Span) -> Result<Value> {
+        match operand.value {
+            Value::Number(number) => Ok(Value::Number(Number { value: -number.value, ..number })),
+            _ if self.type_of(&operand) == Some(Type::Int) => {
+                let zero = Operand {
+                    value: Value::Number(Number { value: 0.0, is_integer: true }),
+                    span: span.clone(),
+                };
+                self.apply("isub", &[zero, operand], span)
+            }
+            _ => self.apply("neg", &[operand], span),
+        }
+    }
+
+    pub fn binary(
+        &mut self,
+        operator: &str,
+        left: Operand,
+        right: Operand,
+        span: &Span,
+    ) -> Result<Value> {
+        if let (Value::Number(a), Value::Number(b)) = (&left.value, &right.value)
+            && let Some(folded) = fold(operator, *a, *b)
+        {
+            return Ok(Value::Number(folded));
+        }
+        let ty = self.type_of(&left).or(self.type_of(&right)).unwrap_or(Type::Float);
+        let primitive = match (operator, ty) {
+            ("<<", _) => return self.shift("shl", left, &right, span),
+            (">>", _) => return self.shift("shr", left, &right, span),
+            (">", _) => return self.binary("<", right, left, span),
+            (">=", _) => return self.binary("<=", right, left, span),
+            ("<=", Type::Int) => return self.inverse("<", right, left, span),
+            ("!=", _) => return self.inverse("==", left, right, span),
+            ("^", Type::Mask) => return self.mask_xor(left, right, span),
+            ("&", Type::Mask) => "mask_and",
+            ("|", Type::Mask) => "mask_or",
+            ("&", _) => return self.bitwise("and", left, right, span),
+            ("|", _) => return self.bitwise("or", left, right, span),
+            ("^", _) => return self.bitwise("xor", left, right, span),
+            ("+", Type::Int) => "iadd",
+            ("-", Type::Int) => "isub",
+            ("<", Type::Int) => "ilt",
+            ("==", Type::Int) => "ieq",
+            ("+", _) => "add",
+            ("-", _) => "sub",
+            ("*", _) => "mul",
+            ("/", _) => "div",
+            ("<", _) => "lt",
+            ("<=", _) => "le",
+            _ => "eq",
+        };
+        self.apply(primitive, &[left, right], span)
+    }
+
+    pub fn shift(
+        &mut self,
+        primitive: &str,
+        value: Operand,
+        count: &Operand,
+        span: &Span,
+    ) -> Result<Value> {
+        match count.constant_below(32)? {
+            // Some ISAs cannot encode a shift by zero.
+            0 => self.typed(&value, Type::Int).map(Value::Step),
+            count => self.apply_with(
+                primitive,
+                &[value],
+                Extra { count: Some(count), table: None },
+                span,
+            ),
+        }
+    }
+
+    /// Applies `and`, `or`, `xor` or `andnot` to integers, or to the bits of floats.
+    pub fn bitwise(
+        &mut self,
+        primitive: &str,
+        left: Operand,
+        right: Operand,
+        span: &Span,
+    ) -> Result<Value> {
+        let mut operands = [left, right];
+        if operands.iter().find_map(|operand| self.type_of(operand)) == Some(Type::Int) {
+            return self.apply(&format!("i{primitive}"), &operands, span);
+        }
+        for operand in &mut operands {
+            if matches!(operand.value, Value::Number(Number { is_integer: true, .. })) {
+                let pattern = self.typed(operand, Type::Int)?;
+                operand.value = Value::Step(self.cast(pattern, Type::Float));
+            }
+        }
+        self.apply(primitive, &operands, span)
+    }
+
+    fn inverse(
+        &mut self,
+        comparison: &str,
+        left: Operand,
+        right: Operand,
+        span: &Span,
+    ) -> Result<Value> {
+        let value = self.binary(comparison, left, right, span)?;
+        self.apply("mask_not", &[Operand { value, span: span.clone() }], span)
+    }
+
+    fn mask_xor(&mut self, left: Operand, right: Operand, span: &Span) -> Result<Value> {
+        let either = self.binary("|", left.clone(), right.clone(), span)?;
+        let not_both = self.inverse("&", left, right, span)?;
+        self.apply(
+            "mask_and",
+            &[either, not_both].map(|value| Operand { value, span: span.clone() }),
+            span,
+        )
+    }
+}
+
+fn fold(operator: &str, a: Number, b: Number) -> Option<Number> {
+    let both_integers = a.is_integer && b.is_integer;
+    let (value, is_integer) = match operator {
+        "+" => (a.value + b.value, both_integers),
+        "-" => (a.value - b.value, both_integers),
+        "*" => (a.value * b.value, both_integers),
+        "/" => (a.value / b.value, false),
+        _ => {
+            let (a, b) = (a.integer_bits()?, b.integer_bits()?);
+            let bits = match operator {
+                "&" => a & b,
+                "|" => a | b,
+                "^" => a ^ b,
+                "<<" => a.checked_shl(b)?,
+                ">>" => a.checked_shr(b)?,
+                _ => return None,
+            };
+            (f64::from(bits), true)
+        }
+    };
+    Some(Number { value, is_integer })
+}
