@@ -51,7 +51,11 @@ pub fn cap_from_env() -> Result<Option<Isa>, Error> {
     #[cfg(feature = "std")]
     if let Some(name) = std::env::var_os("ACTKERN_MAX_ISA").filter(|name| !name.is_empty()) {
         let isa: Isa = name.to_string_lossy().trim().parse()?;
-        return if isa.is_for_this_target() { Ok(Some(isa)) } else { Err(Error::UnsupportedIsa(isa)) };
+        return if isa.is_for_this_target() {
+            Ok(Some(isa))
+        } else {
+            Err(Error::UnsupportedIsa(isa))
+        };
     }
     Ok(None)
 }

@@ -39,7 +39,9 @@ impl fmt::Display for Error {
             ),
             Self::UnknownIsa(name) => {
                 write!(f, "no ISA is named `{name}`; this target has")?;
-                Isa::all().filter(|isa| isa.is_for_this_target()).try_for_each(|isa| write!(f, " `{isa}`"))
+                Isa::all()
+                    .filter(|isa| isa.is_for_this_target())
+                    .try_for_each(|isa| write!(f, " `{isa}`"))
             }
             Self::UnsupportedIsa(isa) => write!(f, "this CPU does not run `{isa}`"),
             Self::WrongKernel { kernel, needed } => {

@@ -103,7 +103,9 @@ impl<T: Element> Kernel<T> {
         match &self.params {
             // SAFETY: `info` is a kernel for `T` that this CPU runs, with no second input, and
             // `Buffers` vouches for the pointers.
-            Some(params) => unsafe { (self.info.row().run)(len, x.cast(), y.cast(), params, ptr::null()) },
+            Some(params) => unsafe {
+                (self.info.row().run)(len, x.cast(), y.cast(), params, ptr::null())
+            },
             // SAFETY: `Buffers` vouches for `len` elements at `y`.
             None => (0..len).for_each(|i| unsafe { y.add(i).write(T::NOT_A_NUMBER) }),
         }
@@ -124,6 +126,9 @@ fn check<T: Element>(info: &'static KernelInfo) -> Result<&'static KernelInfo, E
 
 impl<T> fmt::Debug for Kernel<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Kernel").field("name", &self.info.name()).field("params", &self.params).finish()
+        f.debug_struct("Kernel")
+            .field("name", &self.info.name())
+            .field("params", &self.params)
+            .finish()
     }
 }

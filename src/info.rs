@@ -95,7 +95,20 @@ impl KernelInfo {
         (max_ulp, eligible): (f32, bool),
         (run, assembly): (Entry, Option<AsmEntry>),
     ) -> Self {
-        Self(Row { name, op, variant, dtype, tier, form, isa, unroll, max_ulp, eligible, run, assembly })
+        Self(Row {
+            name,
+            op,
+            variant,
+            dtype,
+            tier,
+            form,
+            isa,
+            unroll,
+            max_ulp,
+            eligible,
+            run,
+            assembly,
+        })
     }
 
     #[doc(hidden)]

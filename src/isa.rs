@@ -4,7 +4,7 @@ use core::fmt;
 use core::str::FromStr;
 
 use crate::Error;
-use crate::cpu::has_feature;
+use crate::cpu::has_features;
 
 include!(concat!(env!("ACTKERN_GENERATED"), "/isa.rs"));
 

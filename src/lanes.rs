@@ -8,7 +8,10 @@ use core::mem::transmute_copy;
 ///
 /// `I` and `V` must be vectors of 32-bit lanes, for which any bits are valid.
 #[inline(always)]
-pub unsafe fn lookup_lanes<const LANES: usize, const N: usize, I, V>(table: &[u32; N], indices: I) -> V {
+pub unsafe fn lookup_lanes<const LANES: usize, const N: usize, I, V>(
+    table: &[u32; N],
+    indices: I,
+) -> V {
     const { assert!(size_of::<I>() == 4 * LANES && size_of::<V>() == 4 * LANES) };
     // SAFETY: the sizes match, and the caller vouches that `I` is plain bits.
     let mut lanes: [u32; LANES] = unsafe { transmute_copy(&indices) };

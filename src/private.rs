@@ -19,6 +19,19 @@ pub mod reference {
 /// Where the generated test and bench cases of this build are.
 pub const GENERATED_DIR: &str = env!("ACTKERN_GENERATED");
 
+#[cfg(target_arch = "x86")]
+pub use core::arch::x86 as arch;
+#[cfg(target_arch = "x86_64")]
+pub use core::arch::x86_64 as arch;
+
+/// An op's parameters, padded with zeros.
+#[inline]
+pub const fn padded<const N: usize>(values: [f32; N]) -> Params {
+    let mut params = [0.0; 4];
+    params.split_at_mut(N).0.copy_from_slice(&values);
+    params
+}
+
 /// Marks the branch that calls it as the unusual one.
 #[cold]
 #[inline(always)]

@@ -78,20 +78,12 @@ pub fn hard_sigmoid(x: f64, alpha: f64, beta: f64) -> f64 {
 
 /// `x * clamp(x + 3, 0, 6) / 6`.
 pub fn hard_swish(x: f64) -> f64 {
-    if x <= -3.0 {
-        0.0
-    } else {
-        x * (relu6(x + 3.0) / 6.0)
-    }
+    if x <= -3.0 { 0.0 } else { x * (relu6(x + 3.0) / 6.0) }
 }
 
 /// `x / (1 + |x|)`.
 pub fn softsign(x: f64) -> f64 {
-    if x.is_infinite() {
-        x.signum()
-    } else {
-        x / (1.0 + x.abs())
-    }
+    if x.is_infinite() { x.signum() } else { x / (1.0 + x.abs()) }
 }
 
 /// `e^x`.
@@ -131,11 +123,7 @@ pub fn elu(x: f64, alpha: f64) -> f64 {
 
 /// `alpha * (e^(x / alpha) - 1)` below 0, else `x`, with `x / alpha` rounded to `f32`.
 pub fn celu(x: f64, alpha: f64) -> f64 {
-    if x < 0.0 {
-        alpha * expm1(round_to_f32(x / alpha))
-    } else {
-        x
-    }
+    if x < 0.0 { alpha * expm1(round_to_f32(x / alpha)) } else { x }
 }
 
 /// [`elu`], with the `alpha` and the scale that preserve a mean of 0 and a variance of 1.
@@ -163,11 +151,7 @@ pub fn log_sigmoid(x: f64) -> f64 {
 /// `ln(1 + e^(beta * x)) / beta`, with `beta * x` rounded to `f32`; `x` where that overflows upward.
 pub fn softplus(x: f64, beta: f64) -> f64 {
     let t = round_to_f32(beta * x);
-    if t == f64::INFINITY {
-        x
-    } else {
-        log1p_exp(t) / beta
-    }
+    if t == f64::INFINITY { x } else { log1p_exp(t) / beta }
 }
 
 /// `x * sigmoid(x)`.
@@ -177,20 +161,12 @@ pub fn silu(x: f64) -> f64 {
 
 /// `x * sigmoid(beta * x)`, with `beta * x` rounded to `f32`.
 pub fn swish(x: f64, beta: f64) -> f64 {
-    if beta == 0.0 {
-        x / 2.0
-    } else {
-        times_sigmoid(x, round_to_f32(beta * x))
-    }
+    if beta == 0.0 { x / 2.0 } else { times_sigmoid(x, round_to_f32(beta * x)) }
 }
 
 /// `x * erfc(-x / sqrt(2)) / 2`.
 pub fn gelu(x: f64) -> f64 {
-    if x < VANISHES {
-        0.0
-    } else {
-        x * (libm::erfc(-x * FRAC_1_SQRT_2) / 2.0)
-    }
+    if x < VANISHES { 0.0 } else { x * (libm::erfc(-x * FRAC_1_SQRT_2) / 2.0) }
 }
 
 /// `x * sigmoid(2 * sqrt(2 / pi) * (x + 0.044715 * x^3))`.
@@ -200,11 +176,7 @@ pub fn gelu_tanh(x: f64) -> f64 {
 
 /// `x * tanh(ln(1 + e^x))`.
 pub fn mish(x: f64) -> f64 {
-    if x < VANISHES {
-        0.0
-    } else {
-        x * tanh(log1p_exp(x))
-    }
+    if x < VANISHES { 0.0 } else { x * tanh(log1p_exp(x)) }
 }
 
 /// `x - tanh(x)`.

@@ -79,7 +79,14 @@ pub unsafe fn store_up_to<T, V: Copy>(y: *mut T, count: usize, vector: V) {
 /// As for [`Entry`](crate::info::Entry), with `second` null if the routine has no such input.
 /// `V` must be an array of as many `T` as the routine's vectors hold.
 #[inline(always)]
-pub unsafe fn run_padded<T, V: Copy>(routine: AsmEntry, len: usize, x: In, y: Out, params: &Params, second: In) {
+pub unsafe fn run_padded<T, V: Copy>(
+    routine: AsmEntry,
+    len: usize,
+    x: In,
+    y: Out,
+    params: &Params,
+    second: In,
+) {
     let lanes = size_of::<V>() / size_of::<T>();
     let (whole, rest) = (len - len % lanes, len % lanes);
     // SAFETY: the caller vouches for `len` elements, and each padded vector is a whole one.

@@ -2,6 +2,14 @@
 
 use core::ffi::c_ulong;
 
+macro_rules! has_feature {
+    ($name:tt) => {
+        $crate::cpu::platform::has(const { $crate::cpu::platform::feature($name) })
+    };
+}
+
+pub(crate) use has_feature;
+
 const AT_HWCAP: c_ulong = 16;
 
 unsafe extern "C" {

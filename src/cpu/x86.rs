@@ -6,6 +6,14 @@ use core::arch::x86::{__cpuid_count, _xgetbv};
 use core::arch::x86_64::{__cpuid_count, _xgetbv};
 use core::sync::atomic::{AtomicU32, Ordering};
 
+macro_rules! has_feature {
+    ($name:tt) => {
+        $crate::cpu::platform::has(const { $crate::cpu::platform::feature($name) })
+    };
+}
+
+pub(crate) use has_feature;
+
 /// The registers that announce features.
 #[derive(Clone, Copy)]
 enum Word {

@@ -1,0 +1,114 @@
+//! Finds or generates the kernels' source, and assembles those in assembly.
+
+use std::env;
+use std::error::Error;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+type Result<T> = std::result::Result<T, Box<dyn Error>>;
+
+fn main() -> ExitCode {
+    match build() {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("{error}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn build() -> Result<()> {
+    let root = PathBuf::from(env::var_os("CARGO_MANIFEST_DIR").ok_or("Cargo did not run this")?);
+    // For `actkern_codegen::build` in a dependent's build script.
+    println!("cargo::metadata=root={}", root.display());
+    println!("cargo::rerun-if-changed=kernel-specs");
+    println!("cargo::rerun-if-changed=templates");
+
+    let generated = generated_folder(&root)?;
+    println!("cargo::rustc-env=ACTKERN_GENERATED={}", generated.display());
+
+    println!("cargo::rustc-check-cfg=cfg(actkern_half, actkern_asm)");
+    if cfg!(feature = "half") {
+        enable("half");
+    }
+    #[cfg(feature = "asm")]
+    assembly::build(&generated)?;
+    Ok(())
+}
+
+/// Turns on a part of the generated code, here and in dependents with specs of their own.
+fn enable(part: &str) {
+    println!("cargo::rustc-cfg=actkern_{part}");
+    println!("cargo::metadata={part}=1");
+}
+
+#[cfg(not(feature = "codegen"))]
+fn generated_folder(root: &Path) -> Result<PathBuf> {
+    println!("cargo::rerun-if-changed=generated");
+    Ok(root.join("generated"))
+}
+
+#[cfg(feature = "codegen")]
+fn generated_folder(root: &Path) -> Result<PathBuf> {
+    let mut generator = actkern_codegen::__private::Generator::new(root);
+    generator.arch = Some(env::var("CARGO_CFG_TARGET_ARCH")?);
+    if cfg!(feature = "sweep") {
+        println!("cargo::metadata=sweep=1");
+        println!("cargo::rerun-if-env-changed=ACTKERN_SWEEP");
+        let patterns = env::var("ACTKERN_SWEEP").ok().filter(|patterns| !patterns.is_empty());
+        generator.sweep = Some(patterns.unwrap_or_else(|| "*".to_owned()));
+    }
+    let folder =
+        PathBuf::from(env::var_os("OUT_DIR").ok_or("Cargo did not run this")?).join("generated");
+    generator.generate()?.write_to(&folder)?;
+    Ok(folder)
+}
+
+#[cfg(feature = "asm")]
+mod assembly {
+    use super::{Path, Result, enable, env};
+
+    pub fn build(generated: &Path) -> Result<()> {
+        println!("cargo::rerun-if-env-changed=ACTKERN_REQUIRE_ASM");
+        let target = |key: &str| env::var(format!("CARGO_CFG_TARGET_{key}")).unwrap_or_default();
+        let folder = generated.join("asm").join(target("ARCH"));
+        if !folder.is_dir() || !applies(target) {
+            return Ok(());
+        }
+        let mut files =
+            folder.read_dir()?.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
+        files.sort();
+
+        let is_required = env::var_os("ACTKERN_REQUIRE_ASM")
+            .is_some_and(|value| !value.is_empty() && value != "0");
+        match cc::Build::new().files(files).cargo_warnings(is_required).try_compile("actkern_asm") {
+            Ok(()) => enable("asm"),
+            Err(error) if is_required => {
+                return Err(format!(
+                    "error: ACTKERN_REQUIRE_ASM is set, and assembly failed: {error}"
+                )
+                .into());
+            }
+            Err(error) => {
+                let cause = error.to_string().replace('\n', " ");
+                println!(
+                    "cargo::warning=building without the assembly kernels, which need a C compiler: {cause}"
+                );
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether the target takes the GNU dialect and the calling conventions that the templates assume.
+    fn applies(target: impl Fn(&str) -> String) -> bool {
+        let is_linux = ["linux", "android"].contains(&target("OS").as_str());
+        let is_hosted = !["none", "uefi"].contains(&target("OS").as_str());
+        target("ENV") != "msvc"
+            && target("ENDIAN") == "little"
+            && match target("ARCH").as_str() {
+                // Only Linux says whether these have their vector units.
+                "arm" | "riscv64" => is_linux,
+                _ => is_hosted && target("POINTER_WIDTH") == "64",
+            }
+    }
+}
