@@ -22,6 +22,38 @@ pub enum Error {
         /// What the call needs in its place.
         needed: &'static str,
     },
+    /// A shape has no channels.
+    ZeroChannels,
+    /// A stride is below the channel count, so rows would overlap.
+    #[non_exhaustive]
+    StrideTooSmall {
+        /// Which buffer, such as `input`.
+        buffer: &'static str,
+        /// Its stride.
+        stride: usize,
+        /// The channel count.
+        channels: usize,
+    },
+    /// A call in place was given two different strides.
+    #[non_exhaustive]
+    UnequalStrides {
+        /// The input stride.
+        input: usize,
+        /// The output stride.
+        output: usize,
+    },
+    /// A buffer ends before its shape does.
+    #[non_exhaustive]
+    BufferTooShort {
+        /// Which buffer, such as `input`.
+        buffer: &'static str,
+        /// Its length in elements.
+        len: usize,
+        /// The length that the shape needs.
+        needed: usize,
+    },
+    /// A shape spans more elements than `usize` can count.
+    ShapeOverflow,
 }
 
 impl Error {
@@ -47,6 +79,18 @@ impl fmt::Display for Error {
             Self::WrongKernel { kernel, needed } => {
                 write!(f, "`{kernel}` does not fit: the call needs a kernel for {needed}")
             }
+            Self::ZeroChannels => f.write_str("the shape has zero channels"),
+            Self::StrideTooSmall { buffer, stride, channels } => {
+                write!(f, "the {buffer} stride is {stride}, below the {channels} channels of a row")
+            }
+            Self::UnequalStrides { input, output } => write!(
+                f,
+                "a call in place needs equal strides, but they are {input} in and {output} out"
+            ),
+            Self::BufferTooShort { buffer, len, needed } => {
+                write!(f, "the {buffer} has {len} elements but its shape needs {needed}")
+            }
+            Self::ShapeOverflow => f.write_str("the size of the shape overflows `usize`"),
         }
     }
 }

@@ -37,6 +37,7 @@ mod isa;
 mod lanes;
 mod op;
 mod reference;
+mod rows;
 mod tail;
 
 #[doc(hidden)]
@@ -55,3 +56,4 @@ pub use generated::ops::*;
 pub use handle::Kernel;
 pub use info::{Form, KernelInfo, Tier};
 pub use isa::Isa;
+pub use rows::Rows;

@@ -1,0 +1,80 @@
+//! The shape of a matrix whose rows may be padded.
+
+use crate::Error;
+
+/// `rows` rows of `channels` elements, in an input and an output that each have their own stride.
+///
+/// A stride is the distance in elements from the start of one row to the start of the next. Calls
+/// neither read nor write the padding between rows, and the last row needs none. A buffer may be
+/// longer than its shape. The shape is checked by the call that takes it, before any write.
+///
+/// ```
+/// use actkern::Rows;
+///
+/// let dense = Rows::new(49, 20);
+/// let padded_input = dense.with_strides(32, 20);
+/// assert_ne!(dense, padded_input);
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Rows {
+    pub(crate) rows: usize,
+    pub(crate) channels: usize,
+    pub(crate) input_stride: usize,
+    pub(crate) output_stride: usize,
+}
+
+impl Rows {
+    /// Rows with no padding between them.
+    pub const fn new(rows: usize, channels: usize) -> Self {
+        Self { rows, channels, input_stride: channels, output_stride: channels }
+    }
+
+    /// The same rows at these strides. A call in place needs the two to be equal.
+    #[must_use]
+    pub const fn with_strides(self, input: usize, output: usize) -> Self {
+        Self { input_stride: input, output_stride: output, ..self }
+    }
+}
+
+#[allow(dead_code)]
+impl Rows {
+    /// Succeeds only if every row lies within an input and an output of these lengths.
+    pub(crate) fn check(&self, input_len: usize, output_len: usize) -> Result<(), Error> {
+        self.check_buffer("input", self.input_stride, input_len)?;
+        self.check_buffer("output", self.output_stride, output_len)
+    }
+
+    /// Like [`check`](Self::check), for one buffer that is both input and output.
+    pub(crate) fn check_in_place(&self, len: usize) -> Result<(), Error> {
+        let (input, output) = (self.input_stride, self.output_stride);
+        if input != output {
+            return Err(Error::UnequalStrides { input, output });
+        }
+        self.check_buffer("buffer", input, len)
+    }
+
+    /// Succeeds only if every row lies within `len` elements at `stride`. Errors name `buffer`.
+    pub(crate) fn check_buffer(
+        &self,
+        buffer: &'static str,
+        stride: usize,
+        len: usize,
+    ) -> Result<(), Error> {
+        let Self { rows, channels, .. } = *self;
+        if channels == 0 {
+            return Err(Error::ZeroChannels);
+        }
+        if stride < channels {
+            return Err(Error::StrideTooSmall { buffer, stride, channels });
+        }
+        let Some(last_row) = rows.checked_sub(1) else { return Ok(()) };
+        let end = last_row.checked_mul(stride).and_then(|start| start.checked_add(channels));
+        let needed = end.ok_or(Error::ShapeOverflow)?;
+        if len < needed { Err(Error::BufferTooShort { buffer, len, needed }) } else { Ok(()) }
+    }
+
+    /// Whether the rows follow one another in both buffers, so that they can run as one slice.
+    pub(crate) fn is_dense(&self) -> bool {
+        self.input_stride == self.channels && self.output_stride == self.channels
+    }
+}
