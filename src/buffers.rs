@@ -2,6 +2,9 @@
 
 use core::marker::PhantomData;
 use core::mem::MaybeUninit;
+use core::ops::Range;
+
+use crate::threads::Threads;
 
 /// An input and an output of one length, which are the same slice or do not overlap.
 ///
@@ -13,7 +16,18 @@ pub(crate) struct Buffers<'a, T> {
     borrow: PhantomData<&'a mut [T]>,
 }
 
+// SAFETY: shared access only hands out disjoint parts.
+unsafe impl<T: Send + Sync> Sync for Buffers<'_, T> {}
+
 impl<'a, T> Buffers<'a, T> {
+    /// # Safety
+    ///
+    /// The pointers must be as this type describes, and nothing else may use the output for `'a`.
+    #[inline]
+    pub(crate) unsafe fn from_raw(len: usize, x: *const T, y: *mut T) -> Self {
+        Self { x, y, len, borrow: PhantomData }
+    }
+
     #[inline]
     #[track_caller]
     pub(crate) fn copying(x: &'a [T], y: &'a mut [T]) -> Self {
@@ -32,6 +46,67 @@ impl<'a, T> Buffers<'a, T> {
     pub(crate) fn in_place(values: &'a mut [T]) -> Self {
         let (y, len) = (values.as_mut_ptr(), values.len());
         Self { x: y, y, len, borrow: PhantomData }
+    }
+
+    #[inline]
+    pub(crate) fn len(&self) -> usize {
+        self.len
+    }
+
+    /// Splits off the first `count` elements, or all if there are fewer.
+    #[inline]
+    pub(crate) fn take_front(&mut self, count: usize) -> Self {
+        let count = count.min(self.len);
+        // SAFETY: the two parts are within the buffers and disjoint.
+        unsafe {
+            let front = self.part(0..count);
+            *self = self.part(count..self.len);
+            front
+        }
+    }
+
+    /// Calls `work` with the start and the buffers of parts that together are the whole. Each is a
+    /// multiple of `item_len`, which must divide the length.
+    #[inline]
+    pub(crate) fn for_each_part(
+        self,
+        threads: Threads,
+        item_len: usize,
+        work: impl Fn(usize, Buffers<'_, T>) + Sync,
+    ) where
+        T: Send + Sync,
+    {
+        threads.split(self.len / item_len, item_len, |items| {
+            let elements = items.start * item_len..items.end * item_len;
+            // SAFETY: the ranges are within the buffers and disjoint.
+            work(elements.start, unsafe { self.part(elements) });
+        });
+    }
+
+    /// # Safety
+    ///
+    /// The range must be within the buffers, and nothing else may use it while the part lives.
+    #[inline]
+    unsafe fn part(&self, range: Range<usize>) -> Self {
+        // SAFETY: both pointers move alike, so they stay equal or apart.
+        unsafe { Self::from_raw(range.len(), self.x.add(range.start), self.y.add(range.start)) }
+    }
+
+    pub(crate) fn fill(self, value: T)
+    where
+        T: Copy,
+    {
+        // SAFETY: the output can be written for `len` elements.
+        (0..self.len).for_each(|i| unsafe { self.y.add(i).write(value) });
+    }
+
+    /// # Safety
+    ///
+    /// The output must be initialised.
+    #[inline]
+    pub(crate) unsafe fn into_output(self) -> &'a mut [T] {
+        // SAFETY: nothing else uses the output for `'a`, and the input is given up with `self`.
+        unsafe { core::slice::from_raw_parts_mut(self.y, self.len) }
     }
 
     /// The length, the input and the output.

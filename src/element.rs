@@ -47,25 +47,84 @@ pub trait Element: Copy + Send + Sync + 'static + sealed::Sealed {
 }
 
 mod sealed {
-    pub trait Sealed {
+    /// The slices that a method takes have one length.
+    pub trait Sealed: Sized {
         const NOT_A_NUMBER: Self;
+        const UNIT: Self;
+
+        fn into_f32(self) -> f32;
+
+        fn widen(values: &[Self], wide: &mut [f32]);
+
+        /// `values` as f32, in `scratch` if they need converting.
+        fn widened<'a>(values: &'a [Self], scratch: &'a mut [f32]) -> &'a [f32] {
+            Self::widen(values, scratch);
+            scratch
+        }
+
+        /// `wide` rounded to nearest, in `scratch` if it needs converting.
+        fn narrowed<'a>(wide: &'a [f32], scratch: &'a mut [Self]) -> &'a [Self];
     }
 }
 
-macro_rules! element {
-    ($type:ty, $dtype:ident) => {
-        impl sealed::Sealed for $type {
-            const NOT_A_NUMBER: Self = Self::NAN;
-        }
+impl Element for f32 {
+    const DTYPE: DType = DType::F32;
+}
 
+impl sealed::Sealed for f32 {
+    const NOT_A_NUMBER: Self = Self::NAN;
+    const UNIT: Self = 1.0;
+
+    #[inline]
+    fn into_f32(self) -> f32 {
+        self
+    }
+
+    #[inline]
+    fn widen(values: &[Self], wide: &mut [f32]) {
+        wide.copy_from_slice(values);
+    }
+
+    #[inline]
+    fn widened<'a>(values: &'a [Self], _: &'a mut [f32]) -> &'a [f32] {
+        values
+    }
+
+    #[inline]
+    fn narrowed<'a>(wide: &'a [f32], _: &'a mut [Self]) -> &'a [Self] {
+        wide
+    }
+}
+
+#[cfg(feature = "half")]
+macro_rules! half_element {
+    ($type:ty, $dtype:ident) => {
         impl Element for $type {
             const DTYPE: DType = DType::$dtype;
+        }
+
+        impl sealed::Sealed for $type {
+            const NOT_A_NUMBER: Self = Self::NAN;
+            const UNIT: Self = Self::ONE;
+
+            #[inline]
+            fn into_f32(self) -> f32 {
+                self.to_f32_const()
+            }
+
+            fn widen(values: &[Self], wide: &mut [f32]) {
+                half::slice::HalfFloatSliceExt::convert_to_f32_slice(values, wide);
+            }
+
+            fn narrowed<'a>(wide: &'a [f32], scratch: &'a mut [Self]) -> &'a [Self] {
+                half::slice::HalfFloatSliceExt::convert_from_f32_slice(scratch, wide);
+                scratch
+            }
         }
     };
 }
 
-element!(f32, F32);
 #[cfg(feature = "half")]
-element!(half::f16, F16);
+half_element!(half::f16, F16);
 #[cfg(feature = "half")]
-element!(half::bf16, Bf16);
+half_element!(half::bf16, Bf16);

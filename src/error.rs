@@ -54,6 +54,38 @@ pub enum Error {
     },
     /// A shape spans more elements than `usize` can count.
     ShapeOverflow,
+    /// A buffer does not end with a whole row, or with a whole tensor of a batch.
+    #[non_exhaustive]
+    PartialRow {
+        /// Its length in elements.
+        len: usize,
+        /// The elements in one row or tensor.
+        row_len: usize,
+    },
+    /// A buffer's length is not the one that the other arguments call for.
+    #[non_exhaustive]
+    WrongLength {
+        /// Which buffer, such as `output`.
+        buffer: &'static str,
+        /// Its length in elements.
+        len: usize,
+        /// The length that it must have.
+        needed: usize,
+    },
+    /// There is neither one slope for each channel nor a single one.
+    #[non_exhaustive]
+    SlopeCount {
+        /// The number of slopes.
+        slopes: usize,
+        /// The channel count.
+        channels: usize,
+    },
+    /// A blocked layout's block is not 4, 8 or 16.
+    #[non_exhaustive]
+    UnsupportedBlock {
+        /// The channels per block.
+        block: usize,
+    },
 }
 
 impl Error {
@@ -91,6 +123,18 @@ impl fmt::Display for Error {
                 write!(f, "the {buffer} has {len} elements but its shape needs {needed}")
             }
             Self::ShapeOverflow => f.write_str("the size of the shape overflows `usize`"),
+            Self::PartialRow { len, row_len } => {
+                write!(f, "{len} elements are not a whole number of rows or tensors of {row_len}")
+            }
+            Self::WrongLength { buffer, len, needed } => {
+                write!(f, "the {buffer} has {len} elements but must have {needed}")
+            }
+            Self::SlopeCount { slopes, channels } => {
+                write!(f, "there are {slopes} slopes for {channels} channels")
+            }
+            Self::UnsupportedBlock { block } => {
+                write!(f, "a block has 4, 8 or 16 channels, not {block}")
+            }
         }
     }
 }

@@ -6,8 +6,10 @@ use core::{fmt, ptr, slice};
 
 use crate::buffers::Buffers;
 use crate::info::Params;
-use crate::op::{Op, kernel_params};
-use crate::{Element, Error, Form, KernelInfo};
+use crate::matrix::Matrix;
+use crate::op::{Op, kernel_params, threads_for};
+use crate::threads::Threads;
+use crate::{Element, Error, Form, KernelInfo, Rows};
 
 /// One kernel with its parameters, for engines that choose an op at run time.
 ///
@@ -26,6 +28,7 @@ pub struct Kernel<T> {
     info: &'static KernelInfo,
     /// `None` if they are senseless.
     params: Option<Params>,
+    threads: Threads,
     element: PhantomData<fn(T) -> T>,
 }
 
@@ -41,7 +44,7 @@ impl<T: Element> Kernel<T> {
         let catalog = &crate::generated::CATALOG;
         let info = check::<T>(catalog.kernel(name)?)?;
         let params = catalog.op(info.op()).map(|op| op.kernel_params(T::DTYPE, op.example));
-        Ok(Self { info, params, element: PhantomData })
+        Ok(Self { info, params, threads: Threads::One, element: PhantomData })
     }
 
     /// Binds `info` to the parameters of `op`, if it is a kernel of that op which this CPU runs.
@@ -59,7 +62,7 @@ impl<T: Element> Kernel<T> {
     #[inline]
     pub(crate) unsafe fn new<A: Op>(op: &A, info: &'static KernelInfo) -> Self {
         let params = op.params().map(|params| kernel_params(A::F16_PARAMS, T::DTYPE, params));
-        Self { info, params, element: PhantomData }
+        Self { info, params, threads: threads_for::<A>(), element: PhantomData }
     }
 
     /// Which kernel this is.
@@ -96,19 +99,31 @@ impl<T: Element> Kernel<T> {
         x
     }
 
+    /// See [`Activation::apply_rows`](crate::Activation::apply_rows).
+    pub fn apply_rows(&self, x: &[T], y: &mut [T], shape: Rows) -> Result<(), Error> {
+        Matrix::copying(x, y, shape)
+            .map(|rows| rows.for_each_run(self.threads, |run| self.run_here(run)))
+    }
+
+    /// See [`Activation::apply_rows_in_place`](crate::Activation::apply_rows_in_place).
+    pub fn apply_rows_in_place(&self, values: &mut [T], shape: Rows) -> Result<(), Error> {
+        Matrix::in_place(values, shape)
+            .map(|rows| rows.for_each_run(self.threads, |run| self.run_here(run)))
+    }
+
     /// Writes every element of the output.
     #[inline]
     pub(crate) fn run(&self, buffers: Buffers<'_, T>) {
+        buffers.for_each_part(self.threads, 1, |_, part| self.run_here(part));
+    }
+
+    #[inline]
+    fn run_here(&self, buffers: Buffers<'_, T>) {
+        let Some(params) = &self.params else { return buffers.fill(T::NOT_A_NUMBER) };
         let (len, x, y) = buffers.into_raw();
-        match &self.params {
-            // SAFETY: `info` is a kernel for `T` that this CPU runs, with no second input, and
-            // `Buffers` vouches for the pointers.
-            Some(params) => unsafe {
-                (self.info.row().run)(len, x.cast(), y.cast(), params, ptr::null())
-            },
-            // SAFETY: `Buffers` vouches for `len` elements at `y`.
-            None => (0..len).for_each(|i| unsafe { y.add(i).write(T::NOT_A_NUMBER) }),
-        }
+        // SAFETY: `info` is a kernel for `T` that this CPU runs, with no second input, and
+        // `Buffers` vouches for the pointers.
+        unsafe { (self.info.row().run)(len, x.cast(), y.cast(), params, ptr::null()) }
     }
 }
 

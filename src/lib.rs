@@ -28,17 +28,23 @@ mod activation;
 mod buffers;
 mod catalog;
 mod cpu;
+mod cycle;
 mod dispatch;
 mod element;
 mod error;
+mod fused;
 mod handle;
 mod info;
 mod isa;
 mod lanes;
+mod matrix;
 mod op;
+mod prelu;
 mod reference;
 mod rows;
 mod tail;
+mod threads;
+mod wrappers;
 
 #[doc(hidden)]
 #[path = "private.rs"]
@@ -48,7 +54,7 @@ mod generated {
     include!(concat!(env!("ACTKERN_GENERATED"), "/mod.rs"));
 }
 
-pub use activation::{Activation, Fast};
+pub use activation::Activation;
 pub use catalog::kernels;
 pub use element::{DType, Element};
 pub use error::Error;
@@ -56,4 +62,8 @@ pub use generated::ops::*;
 pub use handle::Kernel;
 pub use info::{Form, KernelInfo, Tier};
 pub use isa::Isa;
+pub use prelu::{Layout, Prelu};
 pub use rows::Rows;
+pub use wrappers::Fast;
+#[cfg(feature = "rayon")]
+pub use wrappers::Parallel;

@@ -3,6 +3,7 @@
 use crate::catalog::Catalog;
 use crate::dispatch::Table;
 use crate::info::Params;
+use crate::threads::Threads;
 use crate::{DType, Form, Tier};
 
 /// The generated half of [`Activation`](crate::Activation).
@@ -14,6 +15,12 @@ pub unsafe trait Op: Copy + Send + Sync + 'static {
     /// The tier whose kernels calls use.
     #[doc(hidden)]
     const TIER: Tier = Tier::Accurate;
+    /// Whether large calls use rayon's pool.
+    #[doc(hidden)]
+    const PARALLEL: bool = false;
+    /// Whether its kernels are about as quick as a copy.
+    #[doc(hidden)]
+    const IS_LIGHT: bool;
     /// The element types that have kernels.
     #[doc(hidden)]
     const DTYPES: &'static [DType];
@@ -36,6 +43,14 @@ pub unsafe trait Op: Copy + Send + Sync + 'static {
     /// Every kernel that was generated along with this op.
     #[doc(hidden)]
     fn catalog() -> &'static Catalog;
+}
+
+pub(crate) const fn threads_for<A: Op>() -> Threads {
+    #[cfg(feature = "rayon")]
+    if A::PARALLEL {
+        return if A::IS_LIGHT { Threads::FOR_LIGHT_WORK } else { Threads::FOR_HEAVY_WORK };
+    }
+    Threads::One
 }
 
 /// An op's definition, for quantised tables, tests and tools.

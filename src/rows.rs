@@ -36,7 +36,6 @@ impl Rows {
     }
 }
 
-#[allow(dead_code)]
 impl Rows {
     /// Succeeds only if every row lies within an input and an output of these lengths.
     pub(crate) fn check(&self, input_len: usize, output_len: usize) -> Result<(), Error> {

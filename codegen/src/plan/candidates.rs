@@ -184,12 +184,12 @@ fn accuracy(recipe: &Recipe<'_>) -> Result<(f32, bool)> {
     let Recipe { op, family, isa, variant, .. } = *recipe;
     if isa.element != DType::F32 {
         let differs = op.max_ulp.iter().any(|(key, _)| key.variant == NATIVE);
-        return Ok((op.bound(family, NATIVE, isa.fused)?.ulp, op.ceiling <= 0.5 && !differs));
+        return Ok((op.bound(family, NATIVE, isa.fused)?.ulp, op.is_exact() && !differs));
     }
     let bound = op.bound(family, &variant.value, isa.fused)?.ulp;
     let usual = &op.usual_variants(family, isa.fused)[0].value;
     // Accurate picks share their arithmetic, so that results do not depend on the tuning.
-    let has_shared_bits = op.ceiling <= 0.5 || arithmetic(&variant.value).eq(arithmetic(usual));
+    let has_shared_bits = op.is_exact() || arithmetic(&variant.value).eq(arithmetic(usual));
     let is_eligible =
         bound <= ceiling(op, family, isa.fused) && (family.tier == Tier::Fast || has_shared_bits);
     let max_ulp = match (family.form, family.dtype) {
@@ -204,7 +204,7 @@ fn ceiling(op: &Op, family: Family, fused: bool) -> f32 {
     if family.arithmetic_dtype() != DType::F32 {
         return 1.0;
     }
-    if op.ceiling <= 0.5 {
+    if op.is_exact() {
         return op.ceiling;
     }
     let accurate = if fused { op.ceiling } else { 2.0 * op.ceiling };

@@ -73,7 +73,8 @@ fn distance_from_usual(kernel: &Kernel<'_>) -> (usize, u32) {
     let variant = usual
         .iter()
         .position(|usual| arithmetic(&usual.value).eq(arithmetic(&recipe.variant.value)));
-    (variant.unwrap_or(usual.len()), kernel.vectors.abs_diff(recipe.isa.usual_vectors[0]))
+    let vectors = recipe.backend.usual_vectors.unwrap_or(recipe.isa.usual_vectors[0]);
+    (variant.unwrap_or(usual.len()), kernel.vectors.abs_diff(vectors))
 }
 
 fn tuned<'a>(specs: &'a Specs, kernels: &[Kernel<'a>]) -> Result<BTreeMap<Slot<'a>, usize>> {

@@ -21,6 +21,7 @@ pub struct RawBackend {
     cfg: Option<String>,
     features: Option<Vec<String>>,
     imports: Option<String>,
+    usual_vectors: Option<u32>,
     registers: Option<Registers>,
     #[serde(default)]
     spelling: BTreeMap<Part, String>,
@@ -129,6 +130,8 @@ pub struct Backend {
     /// What kernels are compiled with and what detection asks for, the lower levels' included.
     pub features: Vec<String>,
     pub imports: String,
+    /// The unroll that dispatch takes, where it is not the ISA's first.
+    pub usual_vectors: Option<u32>,
     pub registers: Registers,
     spelling: BTreeMap<Part, String>,
     pub memory: BTreeMap<DType, Memory>,
@@ -213,6 +216,7 @@ impl RawBackend {
             spelling: base.map(|base| base.spelling.clone()).unwrap_or_default(),
             memory: base.map(|base| base.memory.clone()).unwrap_or_default(),
             primitives: base.map(|base| base.primitives.clone()).unwrap_or_default(),
+            usual_vectors: self.usual_vectors.or(base.and_then(|base| base.usual_vectors)),
             span: file.span(0..0),
             key,
             is_asm,

@@ -140,6 +140,11 @@ impl Op {
         upper_camel_case(&self.name.value)
     }
 
+    /// Whether results are correctly rounded, as only the piecewise-linear ops' are.
+    pub fn is_exact(&self) -> bool {
+        self.ceiling <= 0.5
+    }
+
     pub fn has_fast_tier(&self) -> bool {
         self.variants.iter().any(|(key, _)| key.tier == Tier::Fast)
     }

@@ -50,7 +50,7 @@ pub struct Recipe<'a> {
 
 impl<'a> Recipe<'a> {
     pub fn conversion(&self) -> Conversion {
-        Conversion::of(self.family.dtype, self.backend, self.op.ceiling <= 0.5)
+        Conversion::of(self.family.dtype, self.backend, self.op.is_exact())
     }
 
     /// The steps of a kernel. Intrinsics convert in shared functions, so only assembly has those steps.

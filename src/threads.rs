@@ -1,0 +1,63 @@
+//! Splitting a call over rayon's current pool. Kernels own no threads.
+
+use core::ops::Range;
+
+/// Whether a call may use more than its caller's thread.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Threads {
+    One,
+    /// The current pool, for calls of at least this many elements.
+    #[cfg(feature = "rayon")]
+    Pool {
+        least_elements: usize,
+    },
+}
+
+#[cfg(feature = "rayon")]
+impl Threads {
+    // docs/performance.md has the measurements behind both sizes.
+    /// For kernels that spend their time computing.
+    pub(crate) const FOR_HEAVY_WORK: Self = Self::Pool { least_elements: 1 << 17 };
+    /// For kernels that are about as quick as a copy.
+    pub(crate) const FOR_LIGHT_WORK: Self = Self::Pool { least_elements: 1 << 19 };
+}
+
+impl Threads {
+    /// Calls `work` on disjoint ranges that cover `0..items`, where an item has `item_len` elements.
+    #[inline]
+    pub(crate) fn split(self, items: usize, item_len: usize, work: impl Fn(Range<usize>) + Sync) {
+        match self {
+            #[cfg(feature = "rayon")]
+            Self::Pool { least_elements } if items.saturating_mul(item_len) >= least_elements => {
+                share(items, item_len, &work);
+            }
+            _ if items == 0 || item_len == 0 => {}
+            _ => work(0..items),
+        }
+    }
+}
+
+/// The caller works too, so it loses nothing while a sleeping worker wakes.
+#[cfg(feature = "rayon")]
+fn share(items: usize, item_len: usize, work: &(dyn Fn(Range<usize>) + Sync)) {
+    use core::sync::atomic::{AtomicUsize, Ordering};
+
+    /// Small enough for the threads to finish together, and large enough to hide the claim.
+    const CHUNK_ELEMENTS: usize = 1 << 14;
+    let chunk = CHUNK_ELEMENTS.div_ceil(item_len);
+    let chunks = items.div_ceil(chunk);
+    let next = AtomicUsize::new(0);
+    let claim_chunks = || loop {
+        let claimed = next.fetch_add(1, Ordering::Relaxed);
+        if claimed >= chunks {
+            break;
+        }
+        work(claimed * chunk..items.min((claimed + 1) * chunk));
+    };
+    rayon::in_place_scope(|scope| {
+        for _ in 1..rayon::current_num_threads().min(chunks) {
+            scope.spawn(|_| claim_chunks());
+        }
+        claim_chunks();
+    });
+}
