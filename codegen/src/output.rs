@@ -49,7 +49,7 @@ impl Output {
         // An edited copy of a generated file may be replaced, but only among untouched ones.
         let is_ours = on_disk.values().any(|text| text.starts_with(BANNER));
         let is_foreign = |(path, text): &(&String, &String)| {
-            !text.starts_with(BANNER) && !(is_ours && self.files.contains_key(*path))
+            !(text.starts_with(BANNER) || is_ours && self.files.contains_key(*path))
         };
         if let Some((path, _)) = on_disk.iter().find(is_foreign) {
             return Err(Error::new(format!("{} is not a generated file", folder.join(path).display()))
