@@ -34,6 +34,7 @@ mod element;
 mod error;
 mod fused;
 mod handle;
+mod include;
 mod info;
 mod isa;
 mod lanes;

@@ -33,7 +33,15 @@ impl Error {
     }
 
     pub(crate) fn at(span: &Span, message: impl Into<String>) -> Self {
+        // A message may quote a value of any length.
+        let mut message = message.into();
+        message.truncate(message.floor_char_boundary(1000));
         Self::new(message).also(span, "")
+    }
+
+    pub(crate) fn missing_key(span: &Span, key: &str) -> Self {
+        Self::at(span, format!("missing key `{key}`"))
+            .hint(format!("add `{key} = ...`; docs/spec-format.md describes it"))
     }
 
     pub(crate) fn io(action: &str, path: &Path, error: &std::io::Error) -> Self {
@@ -81,7 +89,7 @@ impl Error {
                 self.hint(format!("did you mean `{near}`?"))
             }
             Some(_) if known.len() > MOST_LISTED => {
-                known.sort_by_key(distance);
+                known.sort_by_cached_key(distance);
                 self.hint(format!("the nearest are {}", quoted(&known[..5])))
             }
             Some(_) => self.hint(format!("the choices are {}", quoted(&known))),

@@ -1,8 +1,10 @@
 //! One run of the generator.
 
 use std::path::{Path, PathBuf};
+use std::{panic, thread};
 
 use crate::error::{Error, Result};
+use crate::limits;
 use crate::output::Output;
 use crate::plan::{Kernel, Plan};
 use crate::render::{Job, render};
@@ -31,6 +33,16 @@ impl Generator {
 
     /// Reads, checks and expands the specs. Nothing is written yet.
     pub fn generate(&self) -> Result<Output> {
+        thread::scope(|scope| {
+            let roomy = thread::Builder::new().stack_size(limits::STACK_BYTES);
+            let running = roomy
+                .spawn_scoped(scope, || self.expand())
+                .map_err(|error| Error::new(format!("cannot start a thread: {error}")))?;
+            running.join().unwrap_or_else(|payload| panic::resume_unwind(payload))
+        })
+    }
+
+    fn expand(&self) -> Result<Output> {
         let own_specs = self.root.join("kernel-specs");
         let specs = match &self.specs {
             Some(folder) => Specs::load(folder, Some(&own_specs))?,

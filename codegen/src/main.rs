@@ -47,7 +47,11 @@ fn parse_options() -> Result<Options, String> {
     let mut args = std::env::args_os().skip(1);
     while let Some(flag) = args.next() {
         let flag = flag.to_string_lossy();
-        let mut value = || args.next().ok_or_else(|| format!("{flag} needs a value"));
+        let mut value = || {
+            args.next()
+                .filter(|value| !value.is_empty())
+                .ok_or_else(|| format!("{flag} needs a value"))
+        };
         match &*flag {
             "--check" => options.check = true,
             "--root" => options.generator.root = value()?.into(),

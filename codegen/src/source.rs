@@ -8,6 +8,7 @@ use std::rc::Rc;
 
 use serde::de::DeserializeOwned;
 use toml::Spanned;
+use toml::de::{DeTable, DeValue, Deserializer};
 
 use crate::error::{Error, Result};
 use crate::limits;
@@ -15,6 +16,14 @@ use crate::limits;
 pub struct File {
     pub path: String,
     pub text: String,
+    pub origin: Origin,
+}
+
+/// Whose specs a file is among, which decides the names that its formulas see.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Origin {
+    Actkern,
+    User,
 }
 
 #[derive(Clone)]
@@ -32,34 +41,62 @@ pub struct Text {
 
 impl File {
     pub fn read(path: &Path) -> Result<Rc<Self>> {
-        Ok(Self::new(path.display().to_string(), read_text(path)?))
+        Self::read_from(path, Origin::Actkern)
+    }
+
+    pub fn read_from(path: &Path, origin: Origin) -> Result<Rc<Self>> {
+        Ok(Rc::new(Self { path: path.display().to_string(), text: read_text(path)?, origin }))
     }
 
     pub fn new(path: String, text: String) -> Rc<Self> {
-        Rc::new(Self { path, text })
+        Rc::new(Self { path, text, origin: Origin::Actkern })
     }
 
     pub fn parse<T: DeserializeOwned>(self: &Rc<Self>) -> Result<T> {
-        toml::from_str(&self.text).map_err(|error| {
-            let span = self.span(error.span().unwrap_or(0..0));
-            let message = error.message();
-            // serde's wording: unknown field `name`, expected one of `a`, `b`
-            let mut names = message.split('`').skip(1).step_by(2);
-            match (message.split('`').next(), names.next()) {
-                (Some("unknown field "), Some(name)) => Error::unknown(&span, "key", name, names),
-                (Some("unknown variant "), Some(name)) => {
-                    Error::unknown(&span, "value", name, names)
-                }
-                (Some("missing field "), Some(name)) => {
-                    Error::at(&span, format!("missing key `{name}`"))
-                        .hint(format!("add `{name} = ...`; docs/spec-format.md describes it"))
-                }
-                _ if message.starts_with("duplicate") => {
-                    Error::at(&span, message).hint("keep one of them")
-                }
-                _ => Error::at(&span, message).hint("docs/spec-format.md describes each key"),
-            }
-        })
+        let root = DeTable::parse(&self.text).map_err(|error| self.explain(&error))?;
+        root.get_ref().values().try_for_each(|value| self.check_size(value, 1))?;
+        T::deserialize(Deserializer::from(root)).map_err(|error| self.explain(&error))
+    }
+
+    fn check_size(self: &Rc<Self>, value: &Spanned<DeValue<'_>>, depth: usize) -> Result<()> {
+        let entries: Vec<_> = match value.get_ref() {
+            DeValue::Array(items) => items.iter().collect(),
+            DeValue::Table(table) => table.values().collect(),
+            _ => return Ok(()),
+        };
+        let span = self.span(value.span());
+        if depth > limits::NESTING {
+            return Err(too_deep(&span));
+        }
+        if entries.len() > limits::ENTRIES {
+            let message = format!("this has more than the limit of {} entries", limits::ENTRIES);
+            return Err(
+                Error::at(&span, message).hint("list fewer, or spread them over several files")
+            );
+        }
+        entries.into_iter().try_for_each(|entry| self.check_size(entry, depth + 1))
+    }
+
+    fn explain(self: &Rc<Self>, error: &toml::de::Error) -> Error {
+        let span = self.span(error.span().unwrap_or(0..0));
+        let message = error.message();
+        // serde's wording: unknown field `name`, expected one of `a`, `b`
+        let (fault, choices) = message.rsplit_once(", expected").unwrap_or((message, ""));
+        let choices = choices.split('`').skip(1).step_by(2);
+        let named = |kind: &str| fault.strip_prefix(kind)?.strip_prefix(" `")?.strip_suffix('`');
+        if let Some(name) = named("unknown field") {
+            Error::unknown(&span, "key", name, choices)
+        } else if let Some(name) = named("unknown variant") {
+            Error::unknown(&span, "value", name, choices)
+        } else if let Some(name) = named("missing field") {
+            Error::missing_key(&span, name)
+        } else if message.starts_with("duplicate") {
+            Error::at(&span, message).hint("keep one of them")
+        } else if message.contains("recurs") {
+            too_deep(&span)
+        } else {
+            Error::at(&span, message).hint("docs/spec-format.md describes each key")
+        }
     }
 
     pub fn span(self: &Rc<Self>, range: Range<usize>) -> Span {
@@ -71,12 +108,22 @@ impl File {
     }
 }
 
+fn too_deep(span: &Span) -> Error {
+    Error::at(span, format!("the TOML nests deeper than the limit of {}", limits::NESTING))
+        .hint("flatten it")
+}
+
 impl Text {
     /// A function from places in the value to places in the file.
     pub fn locator(&self) -> impl Fn(Range<usize>) -> Span + '_ {
         let Span { file, range } = &self.span;
         // Escapes make the value differ from what is written. Then the whole string is the place.
-        let offset = file.text.get(range.clone()).and_then(|written| written.find(&self.value));
+        let offset = file.text.get(range.clone()).and_then(|written| {
+            // In a list of strings, the value may also be a part of an earlier one.
+            let quoted = ['"', '\''].map(|quote| format!("{quote}{}{quote}", self.value));
+            let whole = quoted.iter().find_map(|quoted| written.find(quoted));
+            whole.map(|quote| quote + 1).or_else(|| written.find(&self.value))
+        });
         move |within| match offset {
             Some(offset) => {
                 file.span(range.start + offset + within.start..range.start + offset + within.end)

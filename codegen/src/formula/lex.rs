@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::Number;
 use crate::error::{Error, Result};
+use crate::limits;
 use crate::source::Text;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -35,6 +36,13 @@ pub fn tokens(text: &Text) -> Result<Vec<(Token<'_>, Range<usize>)>> {
             _ if first.is_whitespace() => (None, first.len_utf8()),
             'a'..='z' | 'A'..='Z' | '_' => {
                 let name = &rest[..length_of(|c| c.is_ascii_alphanumeric() || c == '_')];
+                if name.len() > limits::NAME_BYTES {
+                    let message =
+                        format!("a name is longer than the limit of {}", limits::NAME_BYTES);
+                    return Err(
+                        Error::at(&locate(start..start + name.len()), message).hint("shorten it")
+                    );
+                }
                 let infinity = Token::Number(Number { value: f64::INFINITY, is_integer: false });
                 (Some(if name == "inf" { infinity } else { Token::Name(name) }), name.len())
             }

@@ -6,6 +6,7 @@ mod parse;
 pub use lex::parse_number;
 pub use parse::parse;
 
+use crate::error::{Error, Result};
 use crate::source::{Span, Text};
 
 pub struct Formula {
@@ -45,6 +46,17 @@ pub struct Number {
 }
 
 impl Number {
+    /// The nearest f32, unless that overflows or is NaN. The number is written at `span`.
+    pub fn to_f32(self, span: &Span) -> Result<f32> {
+        let rounded = self.value as f32;
+        if rounded.is_nan() || rounded.is_infinite() != self.value.is_infinite() {
+            return Err(
+                Error::at(span, "no f32 holds this number").hint("for an infinity, write `inf`")
+            );
+        }
+        Ok(rounded)
+    }
+
     /// The 32 bits of an integer, signed or not.
     pub fn integer_bits(self) -> Option<u32> {
         let fits = (f64::from(i32::MIN)..=f64::from(u32::MAX)).contains(&self.value);

@@ -54,7 +54,7 @@ impl Scope<'_> {
                 .hint("it has arithmetic, comparisons, `&`, `|`, `!`, `abs`, `min` and `max`")
         };
         Ok(match &expr.kind {
-            ExprKind::Number(number) => (f32_literal(number.value as f32), Type::Float),
+            ExprKind::Number(number) => (f32_literal(number.to_f32(&expr.span)?), Type::Float),
             ExprKind::Name(name) => (self.name(name, expr)?, Type::Float),
             ExprKind::Negate(operand) => {
                 (format!("-{}", self.operand(operand, Type::Float)?), Type::Float)
@@ -94,11 +94,11 @@ impl Scope<'_> {
     fn name(&self, name: &str, expr: &Expr) -> Result<String> {
         match (
             self.params.iter().position(|param| param.name.value == name),
-            self.library.get(name),
+            self.library.seen_from(&expr.span, name),
         ) {
             (Some(index), _) => Ok(format!("p[{index}]")),
             _ if name == "x" && self.has_x => Ok("x".to_owned()),
-            (_, Some(Item::Constant(number))) => Ok(f32_literal(number.value as f32)),
+            (_, Some(Item::Constant(number))) => number.to_f32(&expr.span).map(f32_literal),
             _ => Err(Error::unknown(
                 &expr.span,
                 "name",

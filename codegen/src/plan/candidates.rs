@@ -6,6 +6,7 @@ use std::rc::Rc;
 use super::{Kernel, arithmetic, duplicate};
 use crate::error::{Error, Result};
 use crate::limits;
+use crate::source::Span;
 use crate::spec::Specs;
 use crate::spec::kernel_list::{KernelList, Unroll};
 use crate::spec::kinds::{DType, Family, Form, Tier};
@@ -84,6 +85,9 @@ pub fn of<'a>(op: &'a Op, specs: &'a Specs) -> Result<Vec<Kernel<'a>>> {
                     }
                 }
                 kernels.extend(found);
+                if let Some(extra) = kernels.get(limits::KERNELS_PER_OP) {
+                    return Err(too_many(&extra.span));
+                }
             }
         }
     }
@@ -121,14 +125,7 @@ fn listed<'a>(
             .unwrap_or(recipe.op.usual_variants(recipe.family, recipe.isa.fused))
         {
             if kernels.len() + list.unrolls.len() > room {
-                return Err(Error::at(
-                    &list.span,
-                    format!(
-                        "the op lists more than the limit of {} kernels",
-                        limits::KERNELS_PER_OP
-                    ),
-                )
-                .hint("list fewer variants or unrolls"));
+                return Err(too_many(&list.span));
             }
             for kernel in
                 unrolled(Recipe { variant, ..recipe }, level, &list.unrolls, list.unnamed)?
@@ -141,6 +138,12 @@ fn listed<'a>(
         }
     }
     Ok(kernels)
+}
+
+fn too_many(span: &Span) -> Error {
+    let limit = limits::KERNELS_PER_OP;
+    Error::at(span, format!("the op lists more than the limit of {limit} kernels"))
+        .hint("list fewer variants or unrolls")
 }
 
 fn unrolled<'a>(

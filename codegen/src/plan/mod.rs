@@ -46,6 +46,7 @@ pub struct Plan<'a> {
 
 impl<'a> Plan<'a> {
     pub fn new(specs: &'a Specs) -> Result<Self> {
+        check_families_differ(&specs.ops)?;
         let mut kernels = Vec::new();
         for op in &specs.ops {
             kernels.extend(candidates::of(op, specs)?);
@@ -60,6 +61,21 @@ impl<'a> Plan<'a> {
 }
 
 /// Names of different ops can meet: `elu` in the fast tier, and an op called `elu_fast`.
+fn check_families_differ(ops: &[Op]) -> Result<()> {
+    let mut seen = HashMap::new();
+    for op in ops {
+        for name in op.families().into_iter().map(|family| family.name(&op.name.value)) {
+            if let Some(first) = seen.insert(name.clone(), op) {
+                return Err(Error::at(&op.name.span, format!("duplicate kernel family `{name}`"))
+                    .also(&first.name.span, "this op has it too")
+                    .hint("rename one of the files"));
+            }
+        }
+    }
+    Ok(())
+}
+
+/// A variant's words can also spell the end of another op's name.
 fn check_names_differ(kernels: &[Kernel<'_>]) -> Result<()> {
     let mut seen = HashMap::new();
     for kernel in kernels {

@@ -96,6 +96,10 @@ impl RawList {
                 span: name.span,
             })
         };
+        if let Some(again) = (0..names.len()).find(|&at| names[..at].contains(&names[at])) {
+            return Err(Error::at(&entry, format!("duplicate ISA `{}`", names[again]))
+                .hint("list each once"));
+        }
         names.iter().map(read_one).collect()
     }
 

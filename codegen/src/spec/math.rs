@@ -10,7 +10,8 @@ use toml::Spanned;
 use super::names::{check_snake_case, is_identifier};
 use crate::error::{Error, Result};
 use crate::formula::{Formula, Number, parse, parse_number};
-use crate::source::{File, Span, Text};
+use crate::limits;
+use crate::source::{File, Origin, Span, Text};
 use crate::steps::primitive;
 
 pub type Keyed<T> = BTreeMap<Spanned<String>, T>;
@@ -75,11 +76,35 @@ impl RawNumber {
 }
 
 pub struct Table {
+    /// Its name in generated code.
     pub name: String,
     pub values: Vec<Number>,
 }
 
 impl Table {
+    fn read(name: &Text, raw: &RawTable, file: &Rc<File>) -> Result<Self> {
+        // That keeps it clear of Rust's keywords and of the assembly's own labels.
+        if !name.value.starts_with(|c: char| c.is_ascii_uppercase())
+            || name.value.contains(char::is_lowercase)
+        {
+            return Err(Error::at(&name.span, "a table's name must be in upper case")
+                .hint("write it like `EXP_P5`"));
+        }
+        if raw.values.is_empty() {
+            return Err(Error::at(&name.span, "the table is empty")
+                .hint("`scripts/refit` fills it from its `fit`"));
+        }
+        let entry = |written: &Spanned<RawNumber>| {
+            let number = RawNumber::read(written, file)?;
+            number.to_f32(&file.span(written.span())).map(|_| number)
+        };
+        let prefix = if file.origin == Origin::User { "user_" } else { "" };
+        Ok(Self {
+            name: format!("{prefix}{}", name.value),
+            values: raw.values.iter().map(entry).collect::<Result<_>>()?,
+        })
+    }
+
     pub fn holds_integers(&self) -> bool {
         self.values.iter().all(|value| value.integer_bits().is_some())
     }
@@ -147,31 +172,43 @@ pub enum Item {
 #[derive(Default)]
 pub struct Library {
     items: BTreeMap<String, (Item, Span)>,
+    /// A user's definitions, which hide those of `items` from the user's formulas alone.
+    users_items: BTreeMap<String, (Item, Span)>,
     /// The definitions of primitives, for ISAs that do not spell them.
     pub fallbacks: BTreeMap<String, Formula>,
 }
 
 impl Library {
+    /// actkern's own definition.
     pub fn get(&self, name: &str) -> Option<&Item> {
         self.items.get(name).map(|(item, _)| item)
     }
 
+    /// What `name` means in the formula at `place`.
+    pub fn seen_from(&self, place: &Span, name: &str) -> Option<&Item> {
+        let users = self.users_items.get(name).filter(|_| place.file.origin == Origin::User);
+        users.map(|(item, _)| item).or_else(|| self.get(name))
+    }
+
     pub fn names_where(&self, test: fn(&Item) -> bool) -> impl Iterator<Item = &str> {
-        self.items.iter().filter(move |(_, (item, _))| test(item)).map(|(name, _)| name.as_str())
+        let all = self.items.iter().chain(&self.users_items);
+        all.filter(move |(_, (item, _))| test(item)).map(|(name, _)| name.as_str())
     }
 
     pub fn define(&mut self, name: &Text, item: Item) -> Result<()> {
         check_identifier(name)?;
-        if primitive::callable_names().any(|built_in| built_in == name.value) {
+        let is_users = name.span.file.origin == Origin::User;
+        if !is_users && primitive::callable_names().any(|built_in| built_in == name.value) {
             return Err(Error::at(&name.span, format!("`{}` is built in", name.value))
                 .hint("choose another name"));
         }
-        if let Some((_, first)) = self.items.get(&name.value) {
+        let items = if is_users { &mut self.users_items } else { &mut self.items };
+        if let Some((_, first)) = items.get(&name.value) {
             return Err(Error::at(&name.span, format!("duplicate definition of `{}`", name.value))
                 .also(first, "first defined here")
                 .hint("ops, blocks, constants and tables share one namespace: rename one"));
         }
-        self.items.insert(name.value.clone(), (item, name.span.clone()));
+        items.insert(name.value.clone(), (item, name.span.clone()));
         Ok(())
     }
 
@@ -182,16 +219,7 @@ impl Library {
         }
         for (name, table) in &raw.tables {
             let name = file.text(name);
-            let values = table
-                .values
-                .iter()
-                .map(|value| RawNumber::read(value, file))
-                .collect::<Result<Vec<_>>>()?;
-            if values.is_empty() {
-                return Err(Error::at(&name.span, "the table is empty")
-                    .hint("`scripts/refit` fills it from its `fit`"));
-            }
-            self.define(&name, Item::Table(Rc::new(Table { name: name.value.clone(), values })))?;
+            self.define(&name, Item::Table(Rc::new(Table::read(&name, table, file)?)))?;
         }
         for (name, block) in &raw.blocks {
             let name = file.text(name);
@@ -203,6 +231,10 @@ impl Library {
         for (name, text) in &raw.fallbacks {
             let name = file.text(name);
             primitive::named(&name)?;
+            if file.origin == Origin::User {
+                return Err(Error::at(&name.span, "only actkern's own specs define fallbacks")
+                    .hint("a block of this name replaces the call in your formulas"));
+            }
             if self.fallbacks.insert(name.value.clone(), parse(&file.text(text))?).is_some() {
                 return Err(Error::at(
                     &name.span,
@@ -216,9 +248,9 @@ impl Library {
 }
 
 fn check_identifier(name: &Text) -> Result<()> {
-    if is_identifier(&name.value) && name.value != "inf" {
+    if is_identifier(&name.value) && name.value != "inf" && name.value.len() <= limits::NAME_BYTES {
         return Ok(());
     }
     Err(Error::at(&name.span, "a formula cannot refer to this name")
-        .hint("use letters, digits and `_`, and not `inf`"))
+        .hint(format!("use at most {} letters, digits and `_`, and not `inf`", limits::NAME_BYTES)))
 }

@@ -15,7 +15,7 @@ pub mod tuned;
 use std::path::Path;
 
 use crate::error::{Error, Result};
-use crate::source::{File, files_in};
+use crate::source::{File, Origin, files_in};
 
 pub struct Specs {
     /// Each comes after its parent.
@@ -32,9 +32,10 @@ impl Specs {
         let isas = isa::load(&base.unwrap_or(folder).join("isas"))?;
         let mut library = math::Library::default();
         if let Some(base) = base {
-            load_formulas(base, &isas, &mut library)?;
+            load_formulas(base, Origin::Actkern, &isas, &mut library)?;
         }
-        let ops = load_formulas(folder, &isas, &mut library)?;
+        let origin = if base.is_some() { Origin::User } else { Origin::Actkern };
+        let ops = load_formulas(folder, origin, &isas, &mut library)?;
         if ops.is_empty() {
             return Err(Error::new(format!("{} holds no spec", folder.join("ops").display()))
                 .hint("each op is a file `ops/NAME.toml`"));
@@ -46,15 +47,16 @@ impl Specs {
 
 fn load_formulas(
     folder: &Path,
+    origin: Origin,
     isas: &[isa::Isa],
     library: &mut math::Library,
 ) -> Result<Vec<op::Op>> {
     for (_, path) in files_in(&folder.join("math"), "toml")? {
-        library.add_file(&File::read(&path)?)?;
+        library.add_file(&File::read_from(&path, origin)?)?;
     }
     let mut ops: Vec<op::Op> = Vec::new();
     for (name, path) in files_in(&folder.join("ops"), "toml")? {
-        let op = op::Op::read(name, &File::read(&path)?, isas)?;
+        let op = op::Op::read(name, &File::read_from(&path, origin)?, isas)?;
         if let Some(twin) = ops.iter().find(|other| other.type_name() == op.type_name()) {
             return Err(Error::at(
                 &op.name.span,

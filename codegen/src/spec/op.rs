@@ -15,7 +15,7 @@ use super::rules::{RawRules, Rules};
 use super::selector::{Selector, select};
 use crate::error::{Error, Result};
 use crate::formula::{Formula, parse};
-use crate::source::{File, Span, Text};
+use crate::source::{File, Origin, Span, Text};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -204,6 +204,10 @@ impl RawOp {
     }
 
     fn reference(&self, name: &Text, file: &Rc<File>) -> Result<String> {
+        // A user's op may share its name with one of ours, and must not borrow that one's results.
+        if self.reference.is_none() && file.origin == Origin::User {
+            return Err(Error::missing_key(&name.span, "reference"));
+        }
         let path = self.reference.as_ref().map_or_else(|| name.clone(), |path| file.text(path));
         if !path.value.split("::").all(is_identifier) {
             return Err(Error::at(&path.span, "this is not the path of a Rust function")

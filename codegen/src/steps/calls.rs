@@ -25,8 +25,8 @@ impl<'a> Inliner<'a> {
             _ => {
                 let operands =
                     args.iter().map(|arg| self.value(arg, scope)).collect::<Result<Vec<_>>>()?;
-                match self.library.get(&name.value) {
-                    Some(Item::Block(block)) => self.block(
+                match self.block_named(name) {
+                    Some(block) => self.block(
                         block,
                         operands.into_iter().map(|arg| arg.value).collect(),
                         span,

@@ -1,6 +1,7 @@
 //! Walks formulas, inlining blocks and fallbacks into one list of steps.
 
 use std::collections::HashMap;
+use std::ptr;
 use std::rc::Rc;
 
 use super::primitive;
@@ -46,7 +47,7 @@ pub struct Inliner<'a> {
     /// While shortcuts are being taken, their masks.
     pub guards: Option<Vec<Operand>>,
     /// The blocks being inlined, outermost first.
-    blocks: Vec<&'a str>,
+    blocks: Vec<&'a Block>,
     /// The primitives whose fallbacks are being inlined, and the places that used them.
     fallbacks: Vec<(&'static str, Span)>,
     depth: usize,
@@ -83,8 +84,9 @@ impl<'a> Inliner<'a> {
         call: &Span,
     ) -> Result<Vec<Operand>> {
         let name = block.name.value.as_str();
-        if let Some(first) = self.blocks.iter().position(|&outer| outer == name) {
-            let cycle = [&self.blocks[first..], &[name]].concat().join(" -> ");
+        if let Some(first) = self.blocks.iter().position(|&outer| ptr::eq(outer, block)) {
+            let names = self.blocks[first..].iter().map(|outer| outer.name.value.as_str());
+            let cycle = names.chain([name]).collect::<Vec<_>>().join(" -> ");
             return Err(Error::at(call, format!("cycle among formulas: {cycle}"))
                 .hint("a formula cannot call itself, directly or through another"));
         }
@@ -95,11 +97,27 @@ impl<'a> Inliner<'a> {
                 .hint(format!("call it as `{name}({})`", block.args.join(", "))));
         }
         let formula = self.variant.formula_of(block)?;
-        self.blocks.push(name);
+        self.blocks.push(block);
         let results =
             self.formula(formula, block.args.iter().map(String::as_str).zip(args).collect());
         self.blocks.pop();
         results
+    }
+
+    /// The block that a call of `name` means. Within a user's block, its own name means what it hides.
+    pub fn block_named(&self, name: &Text) -> Option<&'a Block> {
+        let as_block = |item: Option<&'a Item>| match item {
+            Some(Item::Block(block)) => Some(&**block),
+            _ => None,
+        };
+        let block = as_block(self.library.seen_from(&name.span, &name.value))?;
+        if !self.blocks.last().is_some_and(|&caller| ptr::eq(caller, block)) {
+            Some(block)
+        } else if primitive::callable_names().any(|built_in| built_in == name.value) {
+            None
+        } else {
+            as_block(self.library.get(&name.value)).or(Some(block))
+        }
     }
 
     fn formula(&mut self, formula: &'a Formula, mut scope: Scope<'a>) -> Result<Vec<Operand>> {
@@ -187,7 +205,7 @@ impl<'a> Inliner<'a> {
     }
 
     fn name(&self, name: &str, span: &Span, scope: &Scope<'a>) -> Result<Value> {
-        match (scope.get(name), self.library.get(name)) {
+        match (scope.get(name), self.library.seen_from(span, name)) {
             (Some(value), _) => Ok(value.clone()),
             (None, Some(Item::Constant(number))) => Ok(Value::Number(*number)),
             (None, Some(Item::Table(table))) => Ok(Value::Table(Rc::clone(table))),
@@ -216,11 +234,7 @@ impl<'a> Inliner<'a> {
             (&Value::Step(id), _) if self.steps[id].ty == wanted => return Ok(id),
             (&Value::Step(id), _) => self.steps[id].ty.to_string(),
             (Value::Number(number), Type::Float) => {
-                let rounded = number.value as f32;
-                if rounded.is_nan() || rounded.is_infinite() != number.value.is_infinite() {
-                    return Err(Error::at(&operand.span, "no f32 holds this number")
-                        .hint("for an infinity, write `inf`"));
-                }
+                let rounded = number.to_f32(&operand.span)?;
                 return Ok(self.push(Kind::Constant(rounded.to_bits()), wanted));
             }
             (Value::Number(number), Type::Int) => match number.integer_bits() {
@@ -246,7 +260,11 @@ impl<'a> Inliner<'a> {
 
     /// Adds a step, unless an equal one is there.
     pub fn push(&mut self, kind: Kind, ty: Type) -> Id {
-        self.steps.iter().position(|step| step.ty == ty && step.kind == kind).unwrap_or_else(|| {
+        // An equal step would come after the same operands.
+        let earliest = kind.operands().iter().max().map_or(0, |&operand| operand + 1);
+        let equal = (earliest..self.steps.len())
+            .find(|&id| self.steps[id].ty == ty && self.steps[id].kind == kind);
+        equal.unwrap_or_else(|| {
             let is_uniform = !matches!(kind, Kind::Input(_))
                 && kind.operands().iter().all(|&id| self.steps[id].is_uniform);
             self.steps.push(Step { kind, ty, is_uniform, name: None });

@@ -1,0 +1,15 @@
+//! The real `generated/`.
+
+use actkern_codegen::__private::Generator;
+
+use crate::checkout::real_root;
+
+#[test]
+fn generated_is_fresh_and_small() {
+    let output = Generator::new(real_root()).generate().unwrap();
+    let bytes: usize = output.files().map(|(_, text)| text.len()).sum();
+    assert!(bytes < 5_000_000, "generated/ would hold {bytes} bytes");
+
+    let stale = output.differences(&real_root().join("generated")).unwrap();
+    assert!(stale.is_empty(), "run `cargo run -p actkern-codegen` to refresh {stale:?}");
+}

@@ -1,0 +1,10 @@
+//! The generator, from spec files to output. Nothing here compiles what it writes.
+
+mod checked_in;
+mod checkout;
+mod command;
+mod edits;
+mod errors;
+mod limits;
+mod text;
+mod users_specs;
