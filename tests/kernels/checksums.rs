@@ -1,0 +1,126 @@
+//! The picks give the same bits on every ISA with FMA, and on every ISA without.
+//!
+//! That carries an exhaustive sweep on one CPU over to those that are only emulated.
+
+use std::collections::BTreeMap;
+use std::fmt::Write;
+
+use actkern::__private::{CATALOG, Table};
+use actkern::{Form, Isa, KernelInfo, Tier};
+use libtest_mimic::{Failed, Trial};
+
+use crate::settings::SETTINGS;
+use crate::{CHECKER, fixture};
+
+const FIXTURE: &str = include_str!("../fixtures/checksums.tsv");
+const REWRITE: &str = "ACTKERN_REWRITE_CHECKSUMS=1 cargo test --test kernels";
+const COLUMNS: [&str; 4] = ["fused", "unfused", "fast_fused", "fast_unfused"];
+const NO_KERNEL: &str = "-";
+
+/// What dispatch gives one ISA, which may be a lower level's kernel.
+struct Pick {
+    isa: Isa,
+    column: usize,
+    kernel: &'static KernelInfo,
+}
+
+pub fn trials() -> Vec<Trial> {
+    let families = families().into_iter().map(|(family, tables)| {
+        let mut picks = picks(&tables);
+        picks.retain(|pick| SETTINGS.runs(pick.isa));
+        let (name, is_ignored) = (format!("checksum::{family}"), picks.is_empty());
+        Trial::test(name, move || compare(&family, picks)).with_ignored_flag(is_ignored)
+    });
+    crate::trials![no_row_is_left_over].into_iter().chain(families).collect()
+}
+
+/// The tables of each dtype, op and form: one for each tier.
+fn families() -> BTreeMap<String, Vec<&'static Table>> {
+    let mut families = BTreeMap::<_, Vec<_>>::new();
+    for &table in CATALOG.tables {
+        let kernel = table.rows()[0];
+        let form = match kernel.form() {
+            Form::Gated => "_gated",
+            Form::Bias => "_bias",
+            _ => "",
+        };
+        families
+            .entry(format!("{}_{}{form}", kernel.dtype(), kernel.op()))
+            .or_default()
+            .push(table);
+    }
+    families
+}
+
+/// The picks that this CPU runs and that promise their bits, lowest ISA first.
+fn picks(tables: &[&'static Table]) -> Vec<Pick> {
+    // 32-bit NEON flushes subnormals, and a relaxed `madd` may or may not be fused.
+    let is_exempt =
+        |isa| isa == Isa::Wasmrelaxedsimd || cfg!(target_arch = "arm") && isa != Isa::Scalar;
+    let mut picks = Vec::<Pick>::new();
+    for isa in Isa::all().filter(|&isa| isa.is_supported() && !is_exempt(isa)) {
+        for kernel in tables.iter().map(|table| table.best_up_to(Some(isa))) {
+            // Without a C compiler, RVV has only the scalar kernels, which promise no FMA.
+            let is_fused =
+                isa.has_fma() && (isa != Isa::Rvv || actkern::kernels().any(|k| k.is_assembly()));
+            let column = 2 * usize::from(kernel.tier() == Tier::Fast) + usize::from(!is_fused);
+            picks.push(Pick { isa, column, kernel });
+        }
+    }
+    picks
+}
+
+fn compare(family: &str, picks: Vec<Pick>) -> Result<(), Failed> {
+    let row = fixture::rows::<5>(FIXTURE).find(|row| row[0] == family);
+    let row = row.ok_or_else(|| format!("no checksums for {family}; run `{REWRITE}`"))?;
+    let mut sums = BTreeMap::new();
+    let mut faults = String::new();
+    for Pick { isa, column, kernel } in picks {
+        let sum = sums.entry(kernel.name()).or_insert_with(|| checksum(kernel)).clone()?;
+        let (name, recorded) = (COLUMNS[column], row[column + 1]);
+        if sum != recorded {
+            writeln!(
+                faults,
+                "{isa} picks {}, which gives {sum}; `{name}` is {recorded}",
+                kernel.name()
+            )?;
+        }
+    }
+    if faults.is_empty() {
+        return Ok(());
+    }
+    Err(format!(
+        "{faults}If the arithmetic was meant to change, sweep it again and run `{REWRITE}`"
+    )
+    .into())
+}
+
+fn checksum(kernel: &'static KernelInfo) -> Result<String, String> {
+    let sum = CHECKER.checksum(kernel).map_err(|fault| format!("{}: {fault}", kernel.name()))?;
+    Ok(format!("{sum:016x}"))
+}
+
+fn no_row_is_left_over() {
+    let families = families();
+    for [family, ..] in fixture::rows::<5>(FIXTURE) {
+        assert!(families.contains_key(family), "{family} has no kernels; run `{REWRITE}`");
+    }
+}
+
+/// Records what the best ISA of each column gives. The next test run compares the others with it.
+pub fn rewrite() {
+    let mut text =
+        format!("# To rewrite, on a CPU with FMA: {REWRITE}\nfamily\t{}\n", COLUMNS.join("\t"));
+    for (family, tables) in families() {
+        let picks = picks(&tables);
+        let cells: [String; 4] = std::array::from_fn(|column| {
+            let best = picks.iter().rfind(|pick| pick.column == column);
+            best.map_or(NO_KERNEL.into(), |pick| checksum(pick.kernel).unwrap())
+        });
+        assert_ne!(cells[0], NO_KERNEL, "rewriting the checksums needs an ISA with FMA");
+        text += &format!("{family}\t{}\n", cells.join("\t"));
+    }
+    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/checksums.tsv");
+    std::fs::write(path, text).expect(path);
+    println!("wrote {path}; run the tests again to check every ISA against it");
+}

@@ -1,0 +1,50 @@
+//! The f64 references, against the values that `scripts/reference-fixture` computes with mpmath.
+
+use actkern::__private::{CATALOG, Params, reference};
+use libtest_mimic::Trial;
+
+use crate::fixture::{number, rows};
+
+const FIXTURE: &str = include_str!("../fixtures/reference.tsv");
+/// About a hundred-thousandth of an f32 ULP. A far tail magnifies the rounding of its exponent.
+const RELATIVE_ERROR: f64 = 1e-12;
+/// Even times the largest f32, less than this is far below the smallest.
+const NEGLIGIBLE: f64 = 1e-200;
+
+pub fn trials() -> Vec<Trial> {
+    crate::trials![agree_with_mpmath, cover_every_op, give_nan_for_nan]
+}
+
+fn agree_with_mpmath() {
+    for [name, params, x, exact] in rows(FIXTURE) {
+        let given: Vec<f64> = params.split_terminator(',').map(number).collect();
+        let params: Params =
+            std::array::from_fn(|index| given.get(index).map_or(0.0, |&p| p as f32));
+        let (x, exact) = (number(x), number(exact));
+        // The fixture gives a second input as the first parameter.
+        let value = match name {
+            "prelu" => reference::prelu(x, given[0]),
+            _ => (CATALOG.op(name).expect(name).reference)(x, 0.0, &params),
+        };
+        let allowed =
+            if exact.is_finite() { RELATIVE_ERROR * exact.abs() + NEGLIGIBLE } else { 0.0 };
+        assert!(
+            value == exact || (value - exact).abs() <= allowed,
+            "{name}({x:e}) at {given:?} is {value:e}, not {exact:e}"
+        );
+    }
+}
+
+fn cover_every_op() {
+    for op in CATALOG.ops {
+        let is_covered = rows::<4>(FIXTURE).any(|[name, ..]| name == op.name);
+        assert!(is_covered, "add `{}` to scripts/reference-fixture and run it", op.name);
+    }
+}
+
+/// The kernels' own NaN rule is judged against the reference.
+fn give_nan_for_nan() {
+    for op in CATALOG.ops {
+        assert!((op.reference)(f64::NAN, 1.0, &op.example).is_nan(), "{}", op.name);
+    }
+}
