@@ -1,0 +1,110 @@
+//! How to call a kernel of each dtype and form. Nothing else in the command touches a raw entry.
+
+use std::hint::black_box;
+
+use actkern::__private::Params;
+use actkern::{DType, Form};
+use actkern_harness::aligned::Aligned;
+use actkern_harness::floats::Float;
+use actkern_harness::plain::PlainLoop;
+use anyhow::{Result, bail};
+use half::{bf16, f16};
+
+use crate::catalog::{self, Kernel};
+
+/// Runs a kernel for `T` that this CPU supports. The plain form ignores `second`.
+pub fn run<T: Float>(kernel: Kernel, params: &Params, x: &[T], second: &[T], y: &mut [T]) {
+    repeat(kernel, params, x, second, y, 1);
+}
+
+fn repeat<T: Float>(
+    kernel: Kernel,
+    params: &Params,
+    x: &[T],
+    second: &[T],
+    y: &mut [T],
+    calls: u32,
+) {
+    assert!(kernel.dtype() == T::DTYPE && kernel.isa().is_supported());
+    assert!(x.len() == y.len() && (kernel.form() == Form::Plain || second.len() == y.len()));
+    let entry = kernel.row().run;
+    for _ in 0..calls {
+        // SAFETY: the assertions cover the ISA, the dtype and the lengths, and `y` is borrowed alone.
+        unsafe {
+            entry(y.len(), x.as_ptr().cast(), y.as_mut_ptr().cast(), params, second.as_ptr().cast())
+        };
+    }
+}
+
+/// Buffers and parameters on which to time the kernels of one family.
+pub trait Workload {
+    /// Calls a kernel, or with `None` the plain loop, `calls` times.
+    fn run(&mut self, kernel: Option<Kernel>, calls: u32);
+    /// The bytes read and written for each element.
+    fn bytes_per_element(&self) -> usize;
+}
+
+/// A workload of `len` elements for the family of `kernel`.
+pub fn workload(kernel: Kernel, len: usize) -> Result<Box<dyn Workload>> {
+    Ok(match kernel.dtype() {
+        DType::F32 => Box::new(Floats::<f32>::new(kernel, len)?),
+        DType::F16 => Box::new(Floats::<f16>::new(kernel, len)?),
+        DType::Bf16 => Box::new(Floats::<bf16>::new(kernel, len)?),
+        other => bail!("cannot time {other} kernels"),
+    })
+}
+
+struct Floats<T> {
+    x: Aligned<T>,
+    second: Aligned<T>,
+    y: Aligned<T>,
+    params: Params,
+    plain: PlainLoop<T>,
+}
+
+impl<T: Float> Floats<T> {
+    fn new(kernel: Kernel, len: usize) -> Result<Self> {
+        let op = catalog::op_of(kernel)?;
+        let params = op.kernel_params(T::DTYPE, op.example);
+        let [low, high] = (op.rules)(&params).domain;
+        let is_defined =
+            |x: f32| (low..=high).contains(&x) && !(op.reference)(x.into(), 1.0, &params).is_nan();
+
+        let mut random = uniform();
+        let mut x = Aligned::in_page_quarter(len, 1);
+        x.fill_with(|| {
+            let value = 5.0 * random();
+            T::narrow(if is_defined(value) { value } else { -value })
+        });
+        let mut second =
+            Aligned::in_page_quarter(if kernel.form() == Form::Plain { 0 } else { len }, 2);
+        second.fill_with(|| T::narrow(random()));
+        let plain = PlainLoop::new(op, kernel.form(), params);
+        Ok(Self { x, second, y: Aligned::in_page_quarter(len, 0), params, plain })
+    }
+}
+
+impl<T: Float> Workload for Floats<T> {
+    fn run(&mut self, kernel: Option<Kernel>, calls: u32) {
+        match kernel {
+            Some(kernel) => repeat(kernel, &self.params, &self.x, &self.second, &mut self.y, calls),
+            None => (0..calls)
+                .for_each(|_| self.plain.run(&self.x, &self.second, black_box(&mut self.y))),
+        }
+    }
+
+    fn bytes_per_element(&self) -> usize {
+        size_of::<T>() * if self.second.is_empty() { 2 } else { 3 }
+    }
+}
+
+/// The same values from -1 to 1 on every run.
+fn uniform() -> impl FnMut() -> f32 {
+    let mut state = 0x9e37_79b9_u32;
+    move || {
+        state ^= state << 13;
+        state ^= state >> 17;
+        state ^= state << 5;
+        state.cast_signed() as f32 / -(i32::MIN as f32)
+    }
+}

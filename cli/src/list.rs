@@ -1,0 +1,82 @@
+//! `actkern list`.
+
+use anyhow::Result;
+use serde::Serialize;
+
+use crate::catalog::{self, Kernel};
+use crate::{output, pattern};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Words of a kernel's name, or a glob [default: every kernel]
+    #[arg(value_name = "PATTERN")]
+    patterns: Vec<String>,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Serialize)]
+struct Row {
+    name: &'static str,
+    op: &'static str,
+    dtype: &'static str,
+    form: String,
+    tier: String,
+    isa: &'static str,
+    variant: &'static str,
+    unroll: usize,
+    assembly: bool,
+    max_ulp: f32,
+    eligible: bool,
+    runs: bool,
+    pick: bool,
+    chosen: bool,
+}
+
+impl Row {
+    fn new(kernel: Kernel) -> Self {
+        Self {
+            name: kernel.name(),
+            op: kernel.op(),
+            dtype: kernel.dtype().name(),
+            form: catalog::form_name(kernel.form()),
+            tier: catalog::tier_name(kernel.tier()),
+            isa: kernel.isa().name(),
+            variant: kernel.variant(),
+            unroll: kernel.unroll(),
+            assembly: kernel.is_assembly(),
+            max_ulp: kernel.max_ulp(),
+            eligible: kernel.row().eligible,
+            runs: kernel.isa().is_supported(),
+            pick: catalog::is_pick(kernel),
+            chosen: catalog::is_chosen(kernel),
+        }
+    }
+
+    fn cells(&self) -> [String; 4] {
+        let dispatch = match (self.chosen, self.pick) {
+            (true, _) => "* chosen here".to_owned(),
+            (false, true) => format!("pick for {}", self.isa),
+            (false, false) => String::new(),
+        };
+        [
+            self.name.to_owned(),
+            format!("{:.2}", self.max_ulp),
+            if self.runs { "yes" } else { "no" }.to_owned(),
+            dispatch,
+        ]
+    }
+}
+
+pub fn run(args: &Args) -> Result<()> {
+    let rows: Vec<Row> = pattern::select(&args.patterns)?.into_iter().map(Row::new).collect();
+    if args.json {
+        output::print_json(&rows)
+    } else {
+        output::print(output::table(
+            ["kernel", ">max ULP", "runs", "dispatch"],
+            rows.iter().map(Row::cells),
+        ))
+    }
+}

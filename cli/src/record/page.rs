@@ -1,0 +1,114 @@
+//! The tables of the accuracy page. The page is its own store: cells without new results stay.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context, Result, ensure};
+
+use super::round_up;
+use crate::ulp::report::{Measured, Sweep};
+
+const OPS: &[&str] =
+    &["Op", "f32, FMA", "f32, no FMA", "f32, fast", "f16", "bf16", "Worst f32 input, FMA"];
+const RANGES: &[&str] = &["Kernels", "Inputs", "Max ULP", "Worst input"];
+
+/// Sweeps of all inputs go to the table of ops, and sweeps of a range to the table of kernels.
+pub fn update(page: &str, ops: &BTreeMap<String, Vec<Sweep>>) -> Result<String> {
+    let mut op_rows = Vec::new();
+    let mut range_rows = BTreeMap::<String, Vec<(&Sweep, &Measured)>>::new();
+    for (op, sweeps) in ops {
+        let results =
+            sweeps.iter().flat_map(|sweep| sweep.kernels.iter().map(move |kernel| (sweep, kernel)));
+        let (ranged, whole): (Vec<_>, Vec<_>) =
+            results.partition(|(sweep, _)| sweep.range.is_some());
+        op_rows.extend(op_row(op, &whole));
+        for (sweep, kernel) in ranged {
+            let stem = kernel.name.rsplit_once("_x").map_or(kernel.name.as_str(), |(stem, _)| stem);
+            range_rows
+                .entry(stem.trim_end_matches("_asm").to_owned())
+                .or_default()
+                .push((sweep, kernel));
+        }
+    }
+    let range_rows: Vec<Row> =
+        range_rows.iter().filter_map(|(stem, results)| range_row(stem, results)).collect();
+    ensure!(
+        !op_rows.is_empty() || !range_rows.is_empty(),
+        "the results have no kernel that dispatch picks"
+    );
+    merge(&merge(page, OPS, op_rows)?, RANGES, range_rows)
+}
+
+/// The first cell is the key, and `None` keeps what the page has.
+type Row = Vec<Option<String>>;
+
+fn op_row(op: &str, results: &[(&Sweep, &Measured)]) -> Option<Row> {
+    let picks = |dtype: &str, tier: &str, fma: Option<bool>| {
+        worst(results.iter().copied().filter(|(sweep, kernel)| {
+            kernel.pick
+                && sweep.dtype == dtype
+                && kernel.tier == tier
+                && fma.is_none_or(|fma| fma == kernel.fma)
+        }))
+    };
+    let columns = [
+        picks("f32", "accurate", Some(true)),
+        picks("f32", "accurate", Some(false)),
+        picks("f32", "fast", None),
+        picks("f16", "accurate", None),
+        picks("bf16", "accurate", None),
+    ];
+    let input = columns[0].as_ref().map(|[_, input]| input.clone());
+    let bounds = columns.map(|column| column.map(|[bound, _]| bound));
+    let has_news = bounds.iter().any(Option::is_some);
+    has_news.then(|| [Some(op.to_owned())].into_iter().chain(bounds).chain([input]).collect())
+}
+
+fn range_row(stem: &str, results: &[(&Sweep, &Measured)]) -> Option<Row> {
+    let range = results.last()?.0.range.as_ref()?;
+    let [bound, input] =
+        worst(results.iter().copied().filter(|(sweep, _)| sweep.range.as_ref() == Some(range)))?;
+    Some([format!("`{stem}`"), format!("`{range}`"), bound, input].map(Some).to_vec())
+}
+
+/// The cells for the largest error and its input.
+fn worst<'a>(
+    results: impl Iterator<Item = (&'a Sweep, &'a Measured)> + Clone,
+) -> Option<[String; 2]> {
+    let mark = if results.clone().any(|(sweep, _)| sweep.stride > 1) { " (sampled)" } else { "" };
+    let (_, kernel) = results.max_by(|a, b| a.1.max_ulp.total_cmp(&b.1.max_ulp))?;
+    let input = kernel.worst_input.as_ref().map_or("-".to_owned(), |input| format!("`{input}`"));
+    Some([format!("{}{mark}", round_up(kernel.max_ulp, kernel.ceiling)), input])
+}
+
+fn merge(page: &str, headings: &[&str], news: Vec<Row>) -> Result<String> {
+    if news.is_empty() {
+        return Ok(page.to_owned());
+    }
+    let heading = format!("| {} |", headings.join(" | "));
+    let mut lines: Vec<String> = page.lines().map(str::to_owned).collect();
+    let found = lines.windows(2).position(|pair| pair[0] == heading && pair[1].starts_with("|-"));
+    let start = found.with_context(|| format!("it has no table headed `{heading}`"))? + 2;
+    let end = start + lines[start..].iter().take_while(|line| line.starts_with('|')).count();
+
+    let mut rows = BTreeMap::new();
+    for line in &lines[start..end] {
+        let cells: Vec<String> =
+            line.trim().trim_matches('|').split('|').map(|cell| cell.trim().to_owned()).collect();
+        ensure!(
+            cells.len() == headings.len(),
+            "the row `{line}` does not have {} cells",
+            headings.len()
+        );
+        rows.insert(cells[0].clone(), cells);
+    }
+    for row in news {
+        let cells = rows
+            .entry(row[0].clone().unwrap_or_default())
+            .or_insert(vec!["-".to_owned(); headings.len()]);
+        for (cell, new) in cells.iter_mut().zip(row) {
+            *cell = new.unwrap_or(cell.clone());
+        }
+    }
+    lines.splice(start..end, rows.values().map(|cells| format!("| {} |", cells.join(" | "))));
+    Ok(lines.join("\n") + "\n")
+}

@@ -1,0 +1,57 @@
+//! Interleaved timing, so that a change in the clock or the load hits every kernel alike.
+
+use std::time::{Duration, Instant};
+
+use crate::call::Workload;
+use crate::catalog::Kernel;
+use crate::output;
+
+/// Long enough for the clock, and short enough that most samples miss every interruption.
+const SAMPLE: Duration = Duration::from_micros(50);
+const MIN_ROUNDS: usize = 9;
+
+/// Warns if this build's timings mislead.
+pub fn warn_of_debug_build() {
+    if cfg!(debug_assertions) {
+        output::note("warning: this is a debug build; time with `--release`");
+    }
+}
+
+/// Nanoseconds per call for each entrant, where `None` is the plain loop.
+pub fn race(
+    workload: &mut dyn Workload,
+    entrants: &[Option<Kernel>],
+    budget: Duration,
+) -> Vec<f64> {
+    let mut sample = |entrant: Option<Kernel>, calls: u32| {
+        // The entrant before this one has had the caches and the branch predictor.
+        workload.run(entrant, 1);
+        let start = Instant::now();
+        workload.run(entrant, calls);
+        start.elapsed()
+    };
+    let calls: Vec<u32> = entrants
+        .iter()
+        .map(|&entrant| {
+            let mut counts = (0..20).map(|power| 1 << power);
+            // Twice, as an interruption can make a short sample look long.
+            counts
+                .find(|&calls| (0..2).all(|_| sample(entrant, calls) >= SAMPLE))
+                .unwrap_or(1 << 20)
+        })
+        .collect();
+
+    let mut samples = vec![Vec::new(); entrants.len()];
+    let (start, mut rounds) = (Instant::now(), 0);
+    while rounds < MIN_ROUNDS || start.elapsed() < budget {
+        for ((&entrant, &calls), samples) in entrants.iter().zip(&calls).zip(&mut samples) {
+            samples.push(sample(entrant, calls).as_secs_f64() * 1e9 / f64::from(calls));
+        }
+        rounds += 1;
+    }
+    // Noise only adds time, but the very quickest sample may be a fluke.
+    samples
+        .iter_mut()
+        .map(|samples| *samples.select_nth_unstable_by(rounds / 8, f64::total_cmp).1)
+        .collect()
+}

@@ -1,0 +1,162 @@
+//! `actkern ulp`.
+
+mod block;
+mod chart;
+mod inputs;
+mod job;
+pub mod report;
+mod screen;
+mod tally;
+
+use std::num::{NonZeroU32, NonZeroUsize};
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::thread;
+
+use actkern::__private::{CATALOG, OpInfo, Params};
+use actkern::Form;
+use actkern_harness::judge::Judge;
+use anyhow::{Context, Result, bail, ensure};
+
+use self::chart::Bins;
+use self::inputs::{Inputs, Interval};
+use self::job::{Entry, Job};
+use self::report::Sweep;
+use crate::catalog::{self, Kernel};
+use crate::{hex, output, pattern, plot};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Words of a kernel's name, or a glob
+    #[arg(value_name = "PATTERN", required = true)]
+    patterns: Vec<String>,
+    /// Only the inputs from A to B, both included; decimal or hexadecimal, as in -0x1.154244p+4..-0
+    #[arg(long, value_name = "A..B", allow_hyphen_values = true)]
+    range: Option<Interval>,
+    /// Only every Nth f32 input, and the special and known worst ones
+    #[arg(long, value_name = "N", default_value = "1")]
+    stride: NonZeroU32,
+    /// Only the kernels that dispatch picks on some CPU
+    #[arg(long)]
+    picks: bool,
+    /// The gated and bias forms too, which take much longer
+    #[arg(long)]
+    all_forms: bool,
+    /// Set a parameter; the bound is then the op's ceiling
+    #[arg(long = "param", value_name = "NAME=VALUE", value_parser = parse_param)]
+    params: Vec<(String, f32)>,
+    /// The second input of kernels that have one
+    #[arg(long, value_name = "VALUE", default_value = "0.3", allow_hyphen_values = true, value_parser = hex::parse)]
+    second: f32,
+    /// How many threads to use [default: one for each core]
+    #[arg(long, value_name = "N")]
+    threads: Option<NonZeroUsize>,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+    /// Also draw error against input
+    #[arg(long, value_name = "FILE")]
+    svg: Option<PathBuf>,
+}
+
+fn parse_param(text: &str) -> Result<(String, f32)> {
+    let (name, value) =
+        text.split_once('=').context("a parameter is NAME=VALUE, such as alpha=0.5")?;
+    Ok((name.to_owned(), hex::parse(value)?))
+}
+
+pub fn run(args: &Args) -> Result<ExitCode> {
+    ensure!(args.second.is_finite(), "`--second` must be finite");
+    args.svg.as_deref().map(output::check_destination).transpose()?;
+    let kernels = args.kernels()?;
+    let groups =
+        kernels.chunk_by(|a, b| (a.op(), a.dtype(), a.form()) == (b.op(), b.dtype(), b.form()));
+    let mut jobs = groups.map(|kernels| args.job(kernels)).collect::<Result<Vec<_>>>()?;
+    jobs.retain(|job| job.inputs.count() > 0);
+    ensure!(!jobs.is_empty(), "the range has no input of these kernels' types and domains");
+
+    let threads =
+        args.threads.or(thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
+    let progress = output::progress(jobs.iter().map(|job| job.inputs.count()).sum())?;
+    let (mut sweeps, mut panels) = (Vec::new(), Vec::new());
+    for job in &jobs {
+        progress.set_message(job.title());
+        let outcome = job.run(threads, &progress)?;
+        let sweep = Sweep::new(job, &outcome, &args.params_for(job.op)?, args.range);
+        if !args.json {
+            progress.suspend(|| output::print(sweep.text(&job.title())))?;
+        }
+        sweeps.push(sweep);
+        panels.extend(chart::panel(job, &outcome, args.range));
+    }
+    drop(progress);
+
+    let measured = || sweeps.iter().flat_map(|sweep| &sweep.kernels);
+    let (total, failed) = (measured().count(), measured().filter(|kernel| !kernel.passed).count());
+    if args.json {
+        output::print_json(&sweeps)?;
+    } else {
+        output::print(
+            "In each table, kernels with the same number under `bits` gave the same results on every input.",
+        )?;
+    }
+    if let Some(path) = &args.svg {
+        output::write_file(path, &plot::lines("input", "largest error, ULP", &panels)?)?;
+    }
+    output::note(format_args!("{} of {total} kernels keep their bounds and rules", total - failed));
+    Ok(if failed == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+impl Args {
+    fn kernels(&self) -> Result<Vec<Kernel>> {
+        let mut kernels = pattern::select_runnable(&self.patterns)?;
+        kernels.retain(|kernel| CATALOG.op(kernel.op()).is_some());
+        ensure!(
+            !kernels.is_empty(),
+            "none of the matching kernels is an element-wise function of floats"
+        );
+        kernels.retain(|kernel| !self.picks || catalog::is_pick(kernel));
+        ensure!(
+            !kernels.is_empty(),
+            "dispatch picks none of the matching kernels; leave out `--picks`"
+        );
+        let is_basic = |kernel: &Kernel| matches!(kernel.form(), Form::Plain | Form::Binary);
+        if !self.all_forms && kernels.iter().any(is_basic) {
+            kernels.retain(is_basic);
+        }
+        Ok(kernels)
+    }
+
+    fn job(&self, kernels: &[Kernel]) -> Result<Job> {
+        let op = catalog::op_of(kernels[0])?;
+        let params = self.params_for(op)?;
+        let entry = |&kernel: &Kernel| Entry { kernel, judge: Judge::new(kernel, op, params) };
+        let entries: Vec<Entry> = kernels.iter().map(entry).collect();
+        let domain = entries[0].judge.rules().domain;
+        let inputs =
+            Inputs::new(kernels[0].dtype(), self.range, self.stride.get(), domain, op.worst);
+        let bins = self.svg.is_some().then(|| Bins::new(&inputs));
+        Ok(Job { op, entries, inputs, second: self.second.into(), bins })
+    }
+
+    fn params_for(&self, op: &OpInfo) -> Result<Params> {
+        let mut params = op.example;
+        for (name, value) in &self.params {
+            let Some(index) = op.param_names.iter().position(|known| known == name) else {
+                let known = if op.param_names.is_empty() {
+                    "none".to_owned()
+                } else {
+                    op.param_names.join(", ")
+                };
+                bail!("`{}` has no parameter `{name}`; it has {known}", op.name);
+            };
+            params[index] = *value;
+        }
+        ensure!(
+            (op.is_sensible)(&params),
+            "these parameters are senseless for `{}`, so no kernel would run",
+            op.name
+        );
+        Ok(params)
+    }
+}

@@ -1,0 +1,257 @@
+//! The command as a user runs it.
+
+use std::fs;
+use std::path::Path;
+use std::process::{Command, Output, Stdio};
+
+use actkern::{Activation, Elu};
+use serde_json::Value;
+
+fn actkern(args: &str) -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_actkern"));
+    command.args(args.split(' '));
+    command
+}
+
+fn stdout(command: &mut Command) -> String {
+    let Output { status, stdout, stderr } = command.output().unwrap();
+    assert!(status.success(), "{command:?}: {}", String::from_utf8_lossy(&stderr));
+    String::from_utf8(stdout).unwrap()
+}
+
+fn json(args: &str) -> Value {
+    serde_json::from_str(&stdout(actkern(args).arg("--json"))).unwrap()
+}
+
+fn refusal(command: &mut Command) -> String {
+    let Output { status, stdout, stderr } = command.output().unwrap();
+    assert_eq!((status.code(), stdout.len()), (Some(2), 0), "{command:?}");
+    String::from_utf8(stderr).unwrap()
+}
+
+fn items(list: &Value) -> &[Value] {
+    list.as_array().unwrap()
+}
+
+fn chosen(kernels: &Value) -> Vec<&Value> {
+    items(kernels)
+        .iter()
+        .filter(|kernel| kernel["chosen"] == true)
+        .map(|kernel| &kernel["name"])
+        .collect()
+}
+
+#[test]
+fn list_shows_one_op_and_marks_what_dispatch_runs() {
+    let kernels = json("list f32_elu");
+    assert!(items(&kernels).iter().all(|kernel| kernel["op"] == "elu"));
+    assert!(chosen(&kernels).contains(&&Elu { alpha: 1.0 }.kernel::<f32>().info().name().into()));
+    assert_eq!(items(&json("list")).len(), actkern::kernels().count());
+}
+
+#[test]
+fn the_cap_moves_the_pick_and_a_bad_one_is_an_error() {
+    let text = stdout(actkern("list f32_elu").env("ACTKERN_MAX_ISA", "scalar"));
+    let marked: Vec<&str> = text.lines().filter(|line| line.contains("chosen")).collect();
+    assert!(!marked.is_empty() && marked.iter().all(|line| line.contains("_scalar_")), "{text}");
+    let error = refusal(actkern("list").env("ACTKERN_MAX_ISA", "avx3"));
+    assert!(error.contains("ACTKERN_MAX_ISA") && error.contains("avx3"), "{error}");
+}
+
+#[test]
+fn bad_input_names_its_cause() {
+    for (args, cause) in [
+        ("sweep leakyrelu", "near: leaky_relu"),
+        ("list elu nonesuch", "--features sweep"),
+        ("ulp gleu", "ACTKERN_SWEEP"),
+        ("sweep elu --len 0", "--len"),
+        ("sweep elu --svg no/such/folder.svg", "no folder"),
+        ("ulp elu --stride 0", "--stride"),
+        ("ulp elu --range 1..-1", "ends before it starts"),
+        ("ulp elu --range 1", "A..B"),
+        ("ulp expm1minus --range 1..2", "no input"),
+        ("ulp elu --param beta=1", "it has alpha"),
+        ("ulp softplus --param beta=0", "senseless"),
+        ("record Cargo.toml --table x.md", "not the output"),
+    ] {
+        let error = refusal(&mut actkern(args));
+        assert!(error.contains(cause), "{args}: {error}");
+    }
+}
+
+#[test]
+fn a_closed_pipe_is_no_error() {
+    let (reader, writer) = std::io::pipe().unwrap();
+    drop(reader);
+    let output = actkern("list").stdout(writer).stderr(Stdio::piped()).output().unwrap();
+    assert!(output.status.success() && output.stderr.is_empty(), "{output:?}");
+}
+
+#[test]
+fn sweep_times_every_runnable_kernel_of_every_type() {
+    let report = json("sweep leaky_relu --millis 1 --len 100");
+    let mut timed = 0;
+    for family in items(&report["families"]) {
+        assert_eq!(chosen(&family["kernels"]).len(), 1);
+        let plain = family["plain_loop"]["elements_per_second"].as_f64().unwrap();
+        let size = if family["name"].as_str().unwrap().starts_with("f32") { 4.0 } else { 2.0 };
+        for kernel in items(&family["kernels"]) {
+            let [elements, bytes, speedup] = ["elements_per_second", "bytes_per_second", "speedup"]
+                .map(|key| kernel[key].as_f64().unwrap());
+            assert_eq!(bytes, elements * 2.0 * size);
+            assert!((speedup * plain / elements - 1.0).abs() < 1e-9);
+            timed += 1;
+        }
+    }
+    let runnable = actkern::kernels()
+        .filter(|kernel| kernel.op() == "leaky_relu" && kernel.isa().is_supported());
+    assert_eq!(timed, runnable.count());
+}
+
+#[test]
+fn charts_name_their_kernels() {
+    let folder = tempfile::tempdir().unwrap();
+    for args in [
+        "sweep f32_elu_scalar --millis 1",
+        "ulp f32_elu_scalar --stride 1000003",
+        "ulp f32_elu_scalar --range 1..1",
+    ] {
+        stdout(actkern(args).args(["--svg", "a chart.svg"]).current_dir(&folder));
+        let svg = fs::read_to_string(folder.path().join("a chart.svg")).unwrap();
+        assert!(svg.starts_with("<svg") && svg.contains("f32_elu_scalar_"), "{args}");
+        assert_eq!(folder.path().read_dir().unwrap().count(), 1);
+    }
+}
+
+#[test]
+fn ulp_agrees_with_a_direct_measurement() {
+    let op = Elu { alpha: 1.5 };
+    // Every result is between -1 and -0.5.
+    let error =
+        |x: f32| (f64::from(op.eval(x)) - 1.5 * f64::from(x).exp_m1()).abs() * f64::from(1 << 24);
+    let inputs =
+        || (0.75_f32.to_bits()..=0.75_f32.to_bits() + 0x8000).map(|bits| -f32::from_bits(bits));
+    let name = op.kernel::<f32>().info().name();
+    let sweep = &json(&format!("ulp {name} --param alpha=1.5 --range -0x1.81p-1..-0.75"))[0];
+    let figure = |key: &str| sweep["kernels"][0][key].as_f64().unwrap();
+
+    assert_eq!(sweep["inputs"], 0x8001);
+    let largest = inputs().map(error).fold(0.0, f64::max);
+    assert!((figure("max_ulp") - largest).abs() < 1e-6);
+    assert!((figure("max_absolute") * f64::from(1 << 24) - largest).abs() < 1e-6);
+    assert!((figure("mean_ulp") - inputs().map(error).sum::<f64>() / 32769.0).abs() < 1e-6);
+    let worst =
+        hexf_parse::parse_hexf32(sweep["kernels"][0]["worst_input"].as_str().unwrap(), false)
+            .unwrap();
+    assert!((error(worst) - largest).abs() < 1e-6);
+}
+
+#[test]
+fn ulp_depends_on_neither_the_threads_nor_the_other_kernels() {
+    let sweep = |args: &str| json(&format!("ulp --stride 5003 {args}"));
+    let (three, together) =
+        (sweep("f32_sigmoid --picks --threads 3"), sweep("f32_sigmoid --picks --threads 1"));
+    assert_eq!(three, together);
+    let mut last = items(&together[0]["kernels"]).last().unwrap().clone();
+    last["same_as"] = Value::Null;
+    assert_eq!(sweep(last["name"].as_str().unwrap())[0]["kernels"][0], last);
+}
+
+#[test]
+fn ulp_tells_which_kernels_give_the_same_results() {
+    let firsts = |pattern: &str| {
+        let sweeps = json(&format!("ulp {pattern} --stride 100003"));
+        let kernels = items(&sweeps[0]["kernels"]);
+        (kernels.iter().filter(|kernel| kernel["same_as"].is_null()).count(), kernels.len())
+    };
+    assert!(matches!(firsts("f32_leaky_relu_scalar"), (1, 3..)));
+    assert_eq!(firsts("f32_expm1minus_scalar_rr2_p5 f32_expm1minus_scalar_rr2_p6").0, 2);
+}
+
+#[test]
+fn ulp_sweeps_every_narrow_input_whatever_the_stride() {
+    for sweep in items(&json("ulp f16_tanh_scalar bf16_tanh_scalar --stride 1000")) {
+        assert_eq!(sweep["inputs"], 65536);
+    }
+}
+
+/// A folder with copies of the accuracy page and elu's spec, and the results for `f16_elu` after `edit`.
+fn folder_with_results(edit: impl Fn(&mut Value)) -> tempfile::TempDir {
+    let (root, folder) =
+        (Path::new(env!("CARGO_MANIFEST_DIR")).join(".."), tempfile::tempdir().unwrap());
+    fs::create_dir(folder.path().join("ops")).unwrap();
+    fs::copy(root.join("kernel-specs/ops/elu.toml"), folder.path().join("ops/elu.toml")).unwrap();
+    let page = "Before.\n\n| Op | f32, FMA | f32, no FMA | f32, fast | f16 | bf16 | Worst f32 input, FMA |\n|---|\n\
+                | elu | 1 | 2 | 3 | 4 | 5 | 6 |\n| exp | 1 | 2 | 3 | 4 | 5 | 6 |\n\nAfter.\n";
+    fs::write(folder.path().join("page.md"), page).unwrap();
+    let mut results = json("ulp f16_elu --picks");
+    results[0]["kernels"].as_array_mut().unwrap().iter_mut().for_each(edit);
+    fs::write(folder.path().join("results.json"), results.to_string()).unwrap();
+    folder
+}
+
+#[test]
+fn record_changes_only_what_was_measured() {
+    let folder = folder_with_results(|kernel| kernel["max_ulp"] = 0.981.into());
+    let read = |name: &str| fs::read_to_string(folder.path().join(name)).unwrap();
+    let (page, spec) = (read("page.md"), read("ops/elu.toml"));
+    stdout(actkern("record results.json --table page.md --specs .").current_dir(&folder));
+
+    assert_eq!(read("page.md"), page.replace("elu | 1 | 2 | 3 | 4", "elu | 1 | 2 | 3 | 0.99"));
+    let new_spec = read("ops/elu.toml");
+    let changed: Vec<&str> = new_spec.lines().filter(|line| !spec.contains(line)).collect();
+    assert!(
+        !changed.is_empty()
+            && changed.iter().all(|line| line.contains("f16") && line.contains("= 0.99"))
+    );
+}
+
+#[test]
+fn record_refuses_an_error_above_the_ceiling() {
+    let folder = folder_with_results(|kernel| kernel["max_ulp"] = 1.0.into());
+    let read =
+        || ["page.md", "ops/elu.toml"].map(|name| fs::read(folder.path().join(name)).unwrap());
+    let before = read();
+    let error =
+        refusal(actkern("record results.json --table page.md --specs .").current_dir(&folder));
+    assert!(error.contains("above its ceiling"), "{error}");
+    assert_eq!(read(), before);
+}
+
+#[test]
+#[cfg(not(feature = "sweep"))]
+fn tune_asks_for_the_sweep_build() {
+    assert!(refusal(&mut actkern("tune --dry-run")).contains("--features sweep"));
+}
+
+#[test]
+#[cfg(feature = "sweep")]
+fn tune_writes_one_eligible_pick_for_each_family_and_isa() {
+    let folder = tempfile::tempdir().unwrap();
+    let pattern =
+        option_env!("ACTKERN_SWEEP").filter(|globs| !globs.is_empty()).unwrap_or("f32_elu");
+    for _ in 0..2 {
+        stdout(
+            actkern("tune --millis 0 --file tuned.toml")
+                .args(pattern.split(','))
+                .current_dir(&folder),
+        );
+    }
+    let tuned: toml_edit::DocumentMut =
+        fs::read_to_string(folder.path().join("tuned.toml")).unwrap().parse().unwrap();
+    let mut slots = std::collections::HashSet::new();
+    for section in tuned["tuned"].as_array_of_tables().unwrap() {
+        for (name, _) in section["picks"].as_table().unwrap() {
+            let kernel = actkern::kernels().find(|kernel| kernel.name() == name).unwrap();
+            assert!(kernel.row().eligible && section["isa"].as_str() == Some(kernel.isa().name()));
+            assert!(slots.insert((
+                kernel.op(),
+                kernel.dtype(),
+                kernel.form(),
+                kernel.tier(),
+                kernel.isa()
+            )));
+        }
+    }
+    assert!(!slots.is_empty());
+}
