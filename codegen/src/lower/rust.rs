@@ -20,11 +20,11 @@ pub struct Formula {
 
 #[derive(PartialEq, Serialize)]
 pub struct Shortcut {
-    /// One copy's mask.
+    /// What one copy adds to the test: its mask, or the magnitude that the mask limits.
     guard: String,
-    /// Merges that into `ordinary`.
+    /// Merges that into `merged`.
     merge: String,
-    /// Whether every lane of `ordinary` is set.
+    /// Whether `merged` allows the shortcut.
     test: String,
     cheap: Path,
 }
@@ -72,24 +72,19 @@ impl Writer<'_> {
                 full: self.path(program.result, &everything)?,
             });
         };
+        let (merged, merger, mask) = self.guard(shortcut.guard)?;
         let [guard, cheap, full] =
-            [shortcut.guard, shortcut.result, program.result].map(|root| program.needed_by(root));
+            [merged, shortcut.result, program.result].map(|root| program.needed_by(root));
         let common: Vec<bool> =
             (0..guard.len()).map(|id| guard[id] || (cheap[id] && full[id])).collect();
-        let Some(Primitive::Spelled(and)) = self.backend.primitives.get("mask_and") else {
-            return Err(self.backend.incomplete("a spelling of `mask_and`, which shortcuts need"));
-        };
-        let guard = self.value(shortcut.guard)?;
+        let guard = self.value(merged)?;
         // A uniform mask names no copy, and the macro's repetition must.
-        let guard = if program.steps[shortcut.guard].is_uniform {
-            format!("($x.$i, {guard}).1")
-        } else {
-            guard
-        };
+        let guard =
+            if program.steps[merged].is_uniform { format!("($x.$i, {guard}).1") } else { guard };
         let shortcut = Shortcut {
-            merge: fill_operands(and.fresh.as_deref().unwrap_or_default(), &["ordinary", &guard]),
+            merge: fill_operands(merger, &["merged", &guard]),
             guard,
-            test: fill_operands(self.backend.part(Part::All)?, &["ordinary"]),
+            test: fill_operands(self.backend.part(Part::All)?, &[&mask]),
             cheap: self.path(shortcut.result, &common)?,
         };
         Ok(Formula {
@@ -97,6 +92,23 @@ impl Writer<'_> {
             shortcut: Some(shortcut),
             full: self.path(program.result, &common)?,
         })
+    }
+
+    /// The step whose copies are merged, the spelling that merges two, and the mask from `merged`.
+    fn guard(&self, mask: Id) -> Result<(Id, &str, String)> {
+        if let Ok(larger) = self.backend.part(Part::LargerMagnitude)
+            && let Kind::Apply(comparison) = &self.program.steps[mask].kind
+            && let ("lt" | "le", &[value, limit]) = (comparison.primitive, &comparison.operands[..])
+            && let Kind::Constant(_) = self.program.steps[limit].kind
+            && self.program.is_magnitude(value)
+        {
+            let compare = comparison.spelling.fresh.as_deref().unwrap_or_default();
+            return Ok((value, larger, fill_operands(compare, &["merged", &self.value(limit)?])));
+        }
+        let Some(Primitive::Spelled(and)) = self.backend.primitives.get("mask_and") else {
+            return Err(self.backend.incomplete("a spelling of `mask_and`, which shortcuts need"));
+        };
+        Ok((mask, and.fresh.as_deref().unwrap_or_default(), "merged".to_owned()))
     }
 
     fn path(&self, result: Id, done: &[bool]) -> Result<Path> {

@@ -63,6 +63,9 @@ pub enum Part {
     SplatInt,
     /// Rust: whether every lane of the mask `{a}` is set. Without it shortcuts are ignored.
     All,
+    /// Rust: the larger of the floats `{a}` and `{b}`, whose sign bits are clear, or NaN if either is.
+    /// With it, a shortcut that limits a magnitude compares once a block.
+    LargerMagnitude,
     /// Assembly: loads the pool's entry at `{offset}`.
     Constant,
     /// Assembly: loads the parameter at `{offset}`.

@@ -96,6 +96,14 @@ impl Program {
         needed
     }
 
+    /// Whether a step is an absolute value, as the primitive or as its fallback.
+    pub fn is_magnitude(&self, id: Id) -> bool {
+        let Kind::Apply(apply) = &self.steps[id].kind else { return false };
+        let clears_sign = |&operand: &Id| self.steps[operand].kind == Kind::Constant(0x7fff_ffff);
+        apply.primitive == "abs"
+            || apply.primitive == "and" && apply.operands.iter().any(clears_sign)
+    }
+
     /// The tables that it reads on either path, each once.
     pub fn tables(&self) -> Vec<Rc<Table>> {
         let roots =
