@@ -30,4 +30,5 @@ pub use error::Error;
 pub mod __private {
     pub use crate::generator::Generator;
     pub use crate::output::Output;
+    pub use crate::steps::primitive::names as primitive_names;
 }

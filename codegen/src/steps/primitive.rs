@@ -103,9 +103,13 @@ pub fn find(name: &str) -> Option<&'static Signature> {
     SIGNATURES.iter().find(|signature| signature.name == name)
 }
 
+/// The name of every primitive.
+pub fn names() -> impl Iterator<Item = &'static str> {
+    SIGNATURES.iter().map(|signature| signature.name)
+}
+
 pub fn named(name: &Text) -> Result<&'static Signature> {
-    let known = SIGNATURES.iter().map(|signature| signature.name);
-    find(&name.value).ok_or_else(|| Error::unknown(&name.span, "primitive", &name.value, known))
+    find(&name.value).ok_or_else(|| Error::unknown(&name.span, "primitive", &name.value, names()))
 }
 
 pub fn callable_names() -> impl Iterator<Item = &'static str> {

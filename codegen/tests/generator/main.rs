@@ -6,5 +6,6 @@ mod command;
 mod edits;
 mod errors;
 mod limits;
+mod spellings;
 mod text;
 mod users_specs;

@@ -1,0 +1,96 @@
+// Each probe: its name, its formula, and what docs/spec-format.md says that it gives on the machine `m`.
+// `a` and `b` are inputs, `i` and `j` their bits, and `c` and `d` parameters.
+//
+// Assembly overwrites an input rather than a parameter, so moving the input picks each such form.
+probes! {
+    Floats => {
+        add: "a + b" => |Case { m, a, b, .. }| Value(m.add(a, b));
+        sub: "a - b" => |Case { m, a, b, .. }| Value(m.add(a, -b));
+        mul: "a * b" => |Case { m, a, b, .. }| Value(m.mul(a, b));
+        div: "a / b" => |Case { m, a, b, .. }| Value(m.div(a, b));
+        div_over_b: "c / a" => |Case { m, a, c, .. }| Value(m.div(c, a));
+        neg: "-a" => |Case { a, .. }| Exactly(-a);
+        abs: "abs(a)" => |Case { a, .. }| Exactly(a.abs());
+        constant: "a * -0.375" => |Case { m, a, .. }| Value(m.mul(a, -0.375));
+        if_fused: "if_fused(1, 2)" => |Case { m, .. }| Value(if m.promises_fma { 1.0 } else { 2.0 });
+
+        fma: "fma(a, b, c)" => |Case { m, a, b, c, .. }| Value(m.fma(a, b, c));
+        fma_over_b: "fma(c, a, d)" => |Case { m, a, c, d, .. }| Value(m.fma(c, a, d));
+        fma_over_c: "fma(c, d, a)" => |Case { m, a, c, d, .. }| Value(m.fma(c, d, a));
+        fms: "fms(a, b, c)" => |Case { m, a, b, c, .. }| Value(m.fma(a, b, -c));
+        fms_over_b: "fms(c, a, d)" => |Case { m, a, c, d, .. }| Value(m.fma(c, a, -d));
+        fms_over_c: "fms(c, d, a)" => |Case { m, a, c, d, .. }| Value(m.fma(c, d, -a));
+        fnma: "fnma(a, b, c)" => |Case { m, a, b, c, .. }| Value(m.fma(-a, b, c));
+        fnma_over_b: "fnma(c, a, d)" => |Case { m, a, c, d, .. }| Value(m.fma(-c, a, d));
+        fnma_over_c: "fnma(c, d, a)" => |Case { m, a, c, d, .. }| Value(m.fma(-c, d, a));
+        fma_keeps_operands: "fma(a, b, a) * a - b"
+            => |Case { m, a, b, .. }| Value(m.add(m.mul(m.fma(a, b, a), a), -b));
+
+        min: "min(a, b)" => |Case { m, a, b, .. }| m.extreme(f32::min, a, b);
+        max: "max(a, b)" => |Case { m, a, b, .. }| m.extreme(f32::max, a, b);
+        min_with_parameter: "min(a, c)" => |Case { m, a, c, .. }| m.extreme(f32::min, c, a);
+        max_with_constant: "max(a, 0)" => |Case { m, a, .. }| m.extreme(f32::max, 0.0, a);
+
+        lt: "select(a < b, 1, 0)" => |Case { m, a, b, .. }| truth(m.read(a) < m.read(b));
+        le: "select(a <= b, 1, 0)" => |Case { m, a, b, .. }| truth(m.read(a) <= m.read(b));
+        eq: "select(a == b, 1, 0)" => |Case { m, a, b, .. }| truth(m.read(a) == m.read(b));
+        mask_not: "select(a != b, 1, 0)" => |Case { m, a, b, .. }| truth(m.read(a) != m.read(b));
+        mask_and: "select(a > 1 & b >= 1, 1, 0)" => |Case { a, b, .. }| truth((a > 1.0) & (b >= 1.0));
+        mask_or: "select(a > 1 | b >= 1, 1, 0)" => |Case { a, b, .. }| truth((a > 1.0) | (b >= 1.0));
+
+        select: "select(a < 1, a, b)" => |Case { a, b, .. }| Exactly(if a < 1.0 { a } else { b });
+        select_over_b: "select(c < 1, a, b)" => |Case { a, b, c, .. }| Exactly(if c < 1.0 { a } else { b });
+        select_over_c: "select(c < 1, d, b)" => |Case { b, c, d, .. }| Exactly(if c < 1.0 { d } else { b });
+        zero_if: "zero_if(a < 1, b)" => |Case { a, b, .. }| Exactly(if a < 1.0 { 0.0 } else { b });
+        keep_if: "keep_if(a < 1, b)" => |Case { a, b, .. }| Exactly(if a < 1.0 { b } else { 0.0 });
+        if_negative: "if_negative(a, b, c)" => |Case { m, a, b, c, .. }| m.by_sign(a, b, c);
+    }
+    Bits => {
+        and: "a & b" => |Case { i, j, .. }| integer(i & j);
+        or: "a | b" => |Case { i, j, .. }| integer(i | j);
+        xor: "a ^ b" => |Case { i, j, .. }| integer(i ^ j);
+        andnot: "andnot(a, b)" => |Case { i, j, .. }| integer(!i & j);
+        iand: "from_bits(bits(a) & bits(b))" => |Case { i, j, .. }| integer(i & j);
+        ior: "from_bits(bits(a) | bits(b))" => |Case { i, j, .. }| integer(i | j);
+        ixor: "from_bits(bits(a) ^ bits(b))" => |Case { i, j, .. }| integer(i ^ j);
+        iandnot: "from_bits(andnot(bits(a), bits(b)))" => |Case { i, j, .. }| integer(!i & j);
+        integer_constant: "from_bits(bits(a) ^ 0xff800001)" => |Case { i, .. }| integer(i ^ -0x7f_ffff);
+        mask_xor: "select(a > 1 ^ b >= 1, 1, 0)" => |Case { a, b, .. }| truth((a > 1.0) ^ (b >= 1.0));
+        copysign: "copysign(a, b)" => |Case { a, b, .. }| Exactly(a.copysign(b));
+        pow2: "pow2(a)" => |Case { i, .. }| if i & 0x100 == 0 { integer(i << 23) } else { Free };
+        poly: "poly(HALVES4, a)"
+            => |Case { m, a, .. }| Value(m.fma(m.fma(m.fma(3.5, a, 2.5), a, 1.5), a, 0.5));
+        shortcut: "shortcut(a < 8, a, select(a < 8, a, b))"
+            => |Case { a, b, .. }| Exactly(if a < 8.0 { a } else { b });
+    }
+    Integers => {
+        scale: "scale(a, b)" => |Case { m, a, b, .. }| m.scale(a, b);
+        to_float: "to_float(bits(a))" => |Case { i, .. }| Value(i as f32);
+        iadd: "from_bits(bits(a) + bits(b))" => |Case { i, j, .. }| integer(i.wrapping_add(j));
+        isub: "from_bits(bits(a) - bits(b))" => |Case { i, j, .. }| integer(i.wrapping_sub(j));
+        ineg: "from_bits(-bits(a))" => |Case { i, .. }| integer(i.wrapping_neg());
+        imin: "from_bits(imin(bits(a), bits(b)))" => |Case { i, j, .. }| integer(i.min(j));
+        imax: "from_bits(imax(bits(a), bits(b)))" => |Case { i, j, .. }| integer(i.max(j));
+        ilt: "select(bits(a) < bits(b), 1, 0)" => |Case { i, j, .. }| truth(i < j);
+        ile: "select(bits(a) <= bits(b), 1, 0)" => |Case { i, j, .. }| truth(i <= j);
+        ieq: "select(bits(a) == bits(b), 1, 0)" => |Case { i, j, .. }| truth(i == j);
+        shl: "from_bits(bits(a) << 1 ^ bits(b) << 31)" => |Case { i, j, .. }| integer((i << 1) ^ (j << 31));
+        shr: "from_bits(bits(a) >> 1 ^ bits(b) >> 31)"
+            => |Case { i, j, .. }| integer(((i >> 1) & i32::MAX) ^ i32::from(j < 0));
+        sar: "from_bits(sar(bits(a), 1) ^ sar(bits(b), 31))"
+            => |Case { i, j, .. }| integer((i >> 1) ^ (j >> 31));
+        lookup_integers: "from_bits(lookup(INTEGERS, bits(a)))"
+            => |Case { i, .. }| integer([7, -1, 0x7f80_0001, 0][(i & 3) as usize]);
+    }
+    Table(4) => { lookup4: "lookup(HALVES4, bits(a))" => |Case { i, .. }| Value((i & 3) as f32 + 0.5); }
+    Table(8) => { lookup8: "lookup(HALVES8, bits(a))" => |Case { i, .. }| Value((i & 7) as f32 + 0.5); }
+    Table(16) => { lookup16: "lookup(HALVES16, bits(a))" => |Case { i, .. }| Value((i & 15) as f32 + 0.5); }
+    Table(32) => { lookup32: "lookup(HALVES32, bits(a))" => |Case { i, .. }| Value((i & 31) as f32 + 0.5); }
+    Halves => {
+        round_trip: "a" => |Case { a, .. }| Value(a);
+        narrow: "a * c" => |Case { m, a, c, .. }| Value(m.mul(a, c));
+    }
+    InexactHalves => {
+        narrow_inexact: "a * c" => |Case { m, a, c, .. }| TiesAway(m.mul(a, c));
+    }
+}

@@ -1,0 +1,169 @@
+//! Runs each probe's kernels against its model. It reads `ACTKERN_EXPECT_ISAS` and
+//! `ACTKERN_TEST_ISAS` as the kernel tests do.
+
+mod model;
+mod operands;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::env;
+use std::process::ExitCode;
+use std::sync::Mutex;
+
+use actkern::{DType, Isa, KernelInfo};
+use libtest_mimic::{Arguments, Failed, Trial};
+
+use crate::actkern_generated::CATALOG;
+use crate::model::Expected::{self, *};
+use crate::model::Machine;
+use crate::operands::widen;
+
+actkern::include_ops!();
+
+/// Specs must name a reference, and probes have models instead.
+fn no_reference(_: f64, _: f64, _: f64, _: f64) -> f64 {
+    f64::NAN
+}
+
+struct Case {
+    m: Machine,
+    a: f32,
+    b: f32,
+    c: f32,
+    d: f32,
+    i: i32,
+    j: i32,
+}
+
+struct Probe {
+    name: &'static str,
+    formula: &'static str,
+    model: fn(Case) -> Expected,
+}
+
+macro_rules! probes {
+    ($($needs:expr => { $($name:ident: $formula:literal => $model:expr;)+ })+) => {
+        const PROBES: &[Probe] = &[$($(Probe { name: concat!("probe_", stringify!($name)), formula: $formula, model: $model },)+)+];
+    };
+}
+include!("probes.rs");
+
+fn truth(holds: bool) -> Expected {
+    Exactly(holds.into())
+}
+
+fn integer(bits: i32) -> Expected {
+    Exactly(f32::from_bits(bits.cast_unsigned()))
+}
+
+/// How many kernels have run, by ISA.
+static TALLY: Mutex<BTreeMap<&str, usize>> = Mutex::new(BTreeMap::new());
+
+fn main() -> ExitCode {
+    let arguments = Arguments::from_args();
+    let tested = isas_named_by("ACTKERN_TEST_ISAS");
+    let mut trials = vec![Trial::test("isas_are_as_expected", isas_are_as_expected)];
+    trials.extend(CATALOG.kernels().map(|kernel| {
+        let isa = kernel.isa();
+        let is_wanted = tested.as_ref().is_none_or(|names| names.contains(isa.name()));
+        Trial::test(kernel.name(), move || check(kernel))
+            .with_ignored_flag(!(is_wanted && isa.is_supported()))
+    }));
+    let conclusion = libtest_mimic::run(&arguments, trials);
+    if !arguments.list {
+        let tally = TALLY.lock().unwrap();
+        let by_isa: Vec<String> =
+            tally.iter().map(|(isa, count)| format!("{isa}={count}")).collect();
+        println!("kernels run: {} ({})", tally.values().sum::<usize>(), by_isa.join(", "));
+    }
+    conclusion.exit_code()
+}
+
+fn isas_named_by(variable: &str) -> Option<BTreeSet<String>> {
+    let list = env::var(variable).ok().filter(|list| !list.is_empty())?;
+    Some(list.split(',').map(str::to_owned).collect())
+}
+
+fn isas_are_as_expected() -> Result<(), Failed> {
+    let supported =
+        Isa::all().filter(|isa| isa.is_supported()).map(|isa| isa.to_string()).collect();
+    if isas_named_by("ACTKERN_EXPECT_ISAS").is_some_and(|expected| expected != supported) {
+        return Err(format!("ACTKERN_EXPECT_ISAS differs from the CPU's {supported:?}").into());
+    }
+    let back_end = |kernel: &KernelInfo| (kernel.isa().name(), kernel.is_assembly());
+    let probed: BTreeSet<_> = CATALOG.kernels().map(back_end).collect();
+    match actkern::kernels().find(|kernel| !probed.contains(&back_end(kernel))) {
+        Some(kernel) => Err(format!("the back end of {} has no probes", kernel.name()).into()),
+        None => Ok(()),
+    }
+}
+
+fn check(kernel: &'static KernelInfo) -> Result<(), Failed> {
+    let probe = PROBES.iter().find(|probe| probe.name == kernel.op()).ok_or("no such probe")?;
+    let (dtype, machines) = (kernel.dtype(), Machine::all_for(kernel));
+    let pairs = if probe.name == "probe_round_trip" {
+        operands::all_halves()
+    } else {
+        operands::pairs(dtype)
+    };
+    let has_parameters =
+        probe.formula.split(|c: char| !c.is_alphanumeric()).any(|word| word == "c");
+    let mut judged = 0;
+    for [c, d] in operands::PARAMETERS.into_iter().take(if has_parameters { usize::MAX } else { 1 })
+    {
+        let results = match dtype {
+            DType::F32 => run(kernel, &pairs, [c, d], |bits| bits)?,
+            _ => run(kernel, &pairs, [c, d], |bits| bits as u16)?,
+        };
+        let [c, d] =
+            [c, d].map(|p| model::round(machines[0].arithmetic, p.into(), f64::round_ties_even));
+        for (&pair, result) in pairs.iter().zip(results) {
+            let ([a, b], [i, j]) =
+                (pair.map(|bits| widen(dtype, bits)), pair.map(u32::cast_signed));
+            let (found, on) =
+                (widen(dtype, result), |m| (probe.model)(Case { m, a, b, c, d, i, j }));
+            let expected = on(machines[0]);
+            if !expected.allows(dtype, found)
+                && !machines[1..].iter().any(|&m| on(m).allows(dtype, found))
+            {
+                return Err(format!(
+                    "`{}` gives {found:?} ({result:#x}), not {expected:?}, for a = {a:?} ({i:#x}), \
+                     b = {b:?} ({j:#x}), c = {c:?}, d = {d:?}",
+                    probe.formula
+                )
+                .into());
+            }
+            judged += usize::from(!matches!(expected, Free));
+        }
+    }
+    if judged < 500 {
+        return Err(format!("only {judged} cases are within the contract").into());
+    }
+    *TALLY.lock()?.entry(kernel.isa().name()).or_default() += 1;
+    Ok(())
+}
+
+/// The bits of the kernel's results. `T` is the integer as wide as its dtype.
+fn run<T: Copy + Default + Into<u32>>(
+    kernel: &KernelInfo,
+    pairs: &[[u32; 2]],
+    [c, d]: [f32; 2],
+    narrow: fn(u32) -> T,
+) -> Result<Vec<u32>, Failed> {
+    if !kernel.isa().is_supported() || size_of::<T>() != kernel.dtype().size() {
+        return Err("this CPU cannot run the kernel on this type".into());
+    }
+    let [a, b] = [0, 1].map(|side| pairs.iter().map(|pair| narrow(pair[side])).collect::<Vec<T>>());
+    let mut y = vec![T::default(); pairs.len()];
+    let params = [c, d, 0.0, 0.0];
+    // SAFETY: the CPU and the element size are checked above, and the three buffers are equally long.
+    unsafe {
+        (kernel.row().run)(
+            y.len(),
+            a.as_ptr().cast(),
+            y.as_mut_ptr().cast(),
+            &params,
+            b.as_ptr().cast(),
+        );
+    }
+    Ok(y.into_iter().map(Into::into).collect())
+}
