@@ -13,11 +13,17 @@ mod child;
 mod dispatch;
 mod faulty;
 mod fixture;
+mod fused;
 mod hard_inputs;
 mod names;
+#[cfg(feature = "rayon")]
+mod parallel;
 mod per_kernel;
+mod prelu;
 mod references;
+mod samples;
 mod settings;
+mod strided;
 
 use std::process::ExitCode;
 use std::sync::LazyLock;
@@ -54,8 +60,13 @@ fn main() -> ExitCode {
         return ExitCode::SUCCESS;
     }
 
-    let groups: [fn() -> Vec<Trial>; 8] = [
+    let groups: &[fn() -> Vec<Trial>] = &[
         api::trials,
+        fused::trials,
+        prelu::trials,
+        strided::trials,
+        #[cfg(feature = "rayon")]
+        parallel::trials,
         dispatch::trials,
         names::trials,
         references::trials,

@@ -25,7 +25,9 @@ impl Settings {
             None | Some("native") => Effort::Native,
             Some("emulated") => Effort::Emulated,
             Some(other) => {
-                return Err(format!("ACTKERN_TEST_EFFORT is `native` or `emulated`, not `{other}`"));
+                return Err(format!(
+                    "ACTKERN_TEST_EFFORT is `native` or `emulated`, not `{other}`"
+                ));
             }
         };
         let rewrites_checksums = match variable("ACTKERN_REWRITE_CHECKSUMS").as_deref() {

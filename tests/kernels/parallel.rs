@@ -1,0 +1,98 @@
+//! The `rayon` feature: the same bits for any number of threads.
+
+use actkern::{Activation, Gelu, Layout, Mish, Prelu, Rows, Silu};
+use libtest_mimic::Trial;
+use rayon::ThreadPoolBuilder;
+
+use crate::samples::{patterns, uniform, untouched};
+
+/// Large enough to be split, and no multiple of a chunk or a vector.
+const ROWS: usize = 1801;
+const CHANNELS: usize = 3 * 101;
+const LEN: usize = ROWS * CHANNELS;
+
+pub fn trials() -> Vec<Trial> {
+    crate::trials![slices, rows, fused_forms, prelu]
+}
+
+/// Runs each call on a fresh output: `serial` once, and `parallel` in pools of several sizes.
+pub fn assert_same<T: Clone + Send + Sync + PartialEq>(
+    blank: &[T],
+    serial: impl Fn(&mut [T]),
+    parallel: impl Fn(&mut [T]) + Sync,
+) {
+    let mut expected = blank.to_vec();
+    serial(&mut expected);
+    assert!(expected != blank);
+    for threads in [1, 2, 5] {
+        let mut found = blank.to_vec();
+        ThreadPoolBuilder::new()
+            .num_threads(threads)
+            .build()
+            .unwrap()
+            .install(|| parallel(&mut found));
+        assert!(found == expected, "the results differ with {threads} threads");
+    }
+}
+
+/// Compares `$call` with `$op` bound to a serial op and to its parallel form.
+macro_rules! compare {
+    ($op:ident = $serial:expr, $blank:expr, |$y:ident| $call:expr) => {{
+        let (serial, parallel) = ($serial, $serial.parallel());
+        assert_same(
+            $blank,
+            |$y| {
+                let $op = &serial;
+                $call
+            },
+            |$y| {
+                let $op = &parallel;
+                $call
+            },
+        );
+    }};
+}
+
+fn slices() {
+    let x = uniform::<f32>(1, LEN, 9.0);
+    compare!(op = Gelu, &untouched(LEN), |y| op.apply(&x, y));
+    compare!(op = Gelu.fast(), &x, |y| op.kernel().apply_in_place(y));
+    assert_eq!(
+        Gelu.parallel().fast().kernel::<f32>().info().name(),
+        Gelu.fast().kernel::<f32>().info().name()
+    );
+
+    let (mut serial, mut parallel) = (x[..1000].to_vec(), x[..1000].to_vec());
+    Gelu.apply_in_place(&mut serial);
+    Gelu.parallel().apply_in_place(&mut parallel);
+    assert_eq!(patterns(&serial), patterns(&parallel));
+}
+
+fn rows() {
+    let x = uniform::<half::f16>(2, LEN, 9.0);
+    let shape = Rows::new(ROWS, CHANNELS - 5).with_strides(CHANNELS, CHANNELS - 2);
+    compare!(op = Gelu, &untouched(LEN), |y| op.apply_rows(&x, y, shape).unwrap());
+}
+
+fn fused_forms() {
+    let (x, up) = (uniform::<f32>(3, 2 * LEN, 9.0), uniform::<f32>(4, LEN, 9.0));
+    compare!(op = Silu, &untouched(LEN), |y| op.gated(&x[..LEN], &up, y));
+    compare!(op = Mish, &x[..LEN], |y| op.gated_in_place(y, &up));
+    compare!(op = Silu, &untouched(LEN), |y| op.gated_halves(&x, y, CHANNELS).unwrap());
+    compare!(op = Silu, &x, |y| op.gated_halves_in_place(y, CHANNELS).unwrap());
+    compare!(op = Gelu, &x, |y| op.biased_in_place(y, &up[..3]).unwrap());
+}
+
+fn prelu() {
+    let (x, slopes) = (uniform::<f32>(5, 4 * LEN, 9.0), uniform::<f32>(6, ROWS, 2.0));
+    for (channels, layout) in [
+        (3, Layout::ChannelsLast { channels: 3 }),
+        (ROWS, Layout::ChannelsFirst { channels: ROWS, positions: 3 }),
+        (ROWS, Layout::ChannelsFirst { channels: ROWS, positions: 101 }),
+        (10, Layout::Blocked { channels: 10, positions: 101, block: 4 }),
+    ] {
+        compare!(op = Prelu::new(&slopes[..channels], layout).unwrap(), &x, |y| op
+            .apply_in_place(y)
+            .unwrap());
+    }
+}
