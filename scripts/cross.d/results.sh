@@ -3,7 +3,7 @@
 : "${logs:?}"
 
 # ISAs that are detected but have no kernel of their own. Every other tested ISA must run at least one.
-isas_without_kernels=avx512vbmi,avx512fp16,neonfp16
+isas_without_kernels=avx512vbmi
 
 job_names=()
 

@@ -50,7 +50,9 @@ pub struct Recipe<'a> {
 
 impl<'a> Recipe<'a> {
     pub fn conversion(&self) -> Conversion {
-        Conversion::of(self.family.dtype, self.backend, self.op.is_exact())
+        // Where an op saturates to its input, the sum with a bias often is a tie.
+        let has_ties = self.op.is_exact() || self.family.form == Form::Bias;
+        Conversion::of(self.family.dtype, self.backend, has_ties)
     }
 
     /// The steps of a kernel. Intrinsics convert in shared functions, so only assembly has those steps.
