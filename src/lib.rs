@@ -68,3 +68,9 @@ pub use rows::Rows;
 pub use wrappers::Fast;
 #[cfg(feature = "rayon")]
 pub use wrappers::Parallel;
+
+/// Runs the Rust in the manual as doctests.
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+#[doc = include_str!("../docs/ops.md")]
+struct Manual;
