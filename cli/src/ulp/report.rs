@@ -174,3 +174,41 @@ impl Measured {
         ]
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use actkern::__private::CATALOG;
+    use actkern::{Activation, DType, Tanh};
+    use actkern_harness::judge::Judge;
+    use indicatif::ProgressBar;
+
+    use super::*;
+    use crate::ulp::inputs::Inputs;
+    use crate::ulp::job::Entry;
+
+    /// Judges tanh's kernel as one of `op`, once for each bound.
+    fn tanh_as(op: &str, bounds: &[f32]) -> Vec<Measured> {
+        let (kernel, op) = (Tanh.kernel::<f32>().info(), CATALOG.op(op).unwrap());
+        let judge = |max_ulp| Judge::new(Subject { max_ulp, ..kernel.into() }, op, op.example);
+        let entries = bounds.iter().map(|&bound| Entry { kernel, judge: judge(bound) }).collect();
+        let inputs = Inputs::new(DType::F32, None, 40_009, judge(0.0).rules().domain, &[]);
+        let job = Job { op, entries, inputs, second: 0.0, bins: None };
+        Sweep::new(&job, &job.run(1, &ProgressBar::hidden()).unwrap(), &op.example, None).kernels
+    }
+
+    #[test]
+    fn the_same_results_can_keep_one_bound_and_break_another() {
+        let passed: Vec<bool> =
+            tanh_as("tanh", &[99.0, 0.4]).iter().map(|kernel| kernel.passed).collect();
+        assert_eq!(passed, [true, false]);
+    }
+
+    #[test]
+    fn broken_rules_are_counted_from_their_first_input() {
+        let kernel = &tanh_as("sigmoid", &[99.0])[0];
+        let (limit, range) = (&kernel.breaches["limit"], &kernel.breaches["range"]);
+        assert_eq!((limit.count, limit.first_input.as_str()), (1, "-inf"));
+        assert_eq!(range.first_input, "-0x1.fffffep+127");
+        assert!(range.count > 50_000 && !kernel.passed);
+    }
+}
