@@ -216,10 +216,8 @@ fn a_length_mismatch_panics_before_any_write() {
             assert_eq!(lengths, [x.len(), len], "{message}");
         }
         // SAFETY: every element started out initialised.
-        assert_eq!(
-            [&y[..], unsafe { spare.assume_init_ref() }],
-            [vec![-7.0; len], vec![-7.0; len]]
-        );
+        let spare = unsafe { spare.assume_init_ref() };
+        assert!(y.iter().chain(spare).all(|&value| value == -7.0), "{y:?} and {spare:?}");
     }
 }
 
