@@ -13,7 +13,7 @@ use crate::settings::SETTINGS;
 use crate::{CHECKER, fixture};
 
 const FIXTURE: &str = include_str!("../fixtures/checksums.tsv");
-const REWRITE: &str = "ACTKERN_REWRITE_CHECKSUMS=1 cargo test --test kernels";
+pub const REWRITE: &str = "ACTKERN_REWRITE_CHECKSUMS=1 cargo test --test kernels";
 const COLUMNS: [&str; 4] = ["fused", "unfused", "fast_fused", "fast_unfused"];
 const NO_KERNEL: &str = "-";
 
@@ -52,13 +52,15 @@ fn families() -> BTreeMap<String, Vec<&'static Table>> {
     families
 }
 
+/// 32-bit NEON flushes subnormals, and a relaxed `madd` may or may not be fused.
+pub fn promises_bits(isa: Isa) -> bool {
+    isa != Isa::Wasmrelaxedsimd && (isa == Isa::Scalar || !cfg!(target_arch = "arm"))
+}
+
 /// The picks that this CPU runs and that promise their bits, lowest ISA first.
 fn picks(tables: &[&'static Table]) -> Vec<Pick> {
-    // 32-bit NEON flushes subnormals, and a relaxed `madd` may or may not be fused.
-    let is_exempt =
-        |isa| isa == Isa::Wasmrelaxedsimd || cfg!(target_arch = "arm") && isa != Isa::Scalar;
     let mut picks = Vec::<Pick>::new();
-    for isa in Isa::all().filter(|&isa| isa.is_supported() && !is_exempt(isa)) {
+    for isa in Isa::all().filter(|&isa| isa.is_supported() && promises_bits(isa)) {
         for kernel in tables.iter().map(|table| table.best_up_to(Some(isa))) {
             // Without a C compiler, RVV has only the scalar kernels, which promise no FMA.
             let is_fused =
@@ -95,7 +97,7 @@ fn compare(family: &str, picks: Vec<Pick>) -> Result<(), Failed> {
     .into())
 }
 
-fn checksum(kernel: &'static KernelInfo) -> Result<String, String> {
+pub fn checksum(kernel: &'static KernelInfo) -> Result<String, String> {
     let sum = CHECKER.checksum(kernel).map_err(|fault| format!("{}: {fault}", kernel.name()))?;
     Ok(format!("{sum:016x}"))
 }

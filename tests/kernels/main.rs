@@ -5,7 +5,7 @@
 //! | `ACTKERN_EXPECT_ISAS=a,b` | these must be exactly the ISAs that the CPU supports |
 //! | `ACTKERN_TEST_ISAS=a,b` | only the kernels of these ISAs run |
 //! | `ACTKERN_TEST_EFFORT=emulated` | smaller samples |
-//! | `ACTKERN_REWRITE_CHECKSUMS=1` | rewrites `tests/fixtures/checksums.tsv` instead of testing |
+//! | `ACTKERN_REWRITE_CHECKSUMS=1` | rewrites the checksums in `tests/fixtures` instead of testing |
 
 mod api;
 mod checksums;
@@ -24,6 +24,7 @@ mod references;
 mod samples;
 mod settings;
 mod strided;
+mod twins;
 
 use std::process::ExitCode;
 use std::sync::LazyLock;
@@ -57,6 +58,7 @@ fn main() -> ExitCode {
     let arguments = Arguments::from_args();
     if SETTINGS.rewrites_checksums {
         checksums::rewrite();
+        twins::rewrite();
         return ExitCode::SUCCESS;
     }
 
@@ -73,6 +75,7 @@ fn main() -> ExitCode {
         faulty::trials,
         hard_inputs::trials,
         checksums::trials,
+        twins::trials,
         per_kernel::trials,
     ];
     let conclusion =
