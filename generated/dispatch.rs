@@ -25,11 +25,11 @@ pub static F32_CELU: Table = Table::new(&[
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
     &sve_aarch64::F32_CELU_SVE_RR2_P6_ASM_X2V,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F32_CELU_NEONFMA_RR2_P6_ASM_X8,
+    &neonfma_arm::F32_CELU_NEONFMA_RR2_P6_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neonfma::F32_CELU_NEONFMA_RR2_P6_X8,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F32_CELU_NEON_RR2_P6_ASM_X8,
+    &neon_arm::F32_CELU_NEON_RR2_P6_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neon::F32_CELU_NEON_RR2_P6_X8,
     &scalar::F32_CELU_SCALAR_RR2_P6_X2,
@@ -50,11 +50,11 @@ pub static F16_CELU: Table = Table::new(&[
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
     &sve_aarch64::F16_CELU_SVE_RR1_P4_ASM_X2V,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F16_CELU_NEONFMA_RR1_P4_ASM_X8,
+    &neonfma_arm::F16_CELU_NEONFMA_RR1_P4_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neonfma::F16_CELU_NEONFMA_RR1_P4_X8,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F16_CELU_NEON_RR1_P4_ASM_X8,
+    &neon_arm::F16_CELU_NEON_RR1_P4_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neon::F16_CELU_NEON_RR1_P4_X8,
     &scalar::F16_CELU_SCALAR_RR1_P4_X2,
@@ -75,11 +75,11 @@ pub static BF16_CELU: Table = Table::new(&[
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
     &sve_aarch64::BF16_CELU_SVE_RR1_P3_ASM_X2V,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::BF16_CELU_NEONFMA_RR1_P3_ASM_X8,
+    &neonfma_arm::BF16_CELU_NEONFMA_RR1_P3_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neonfma::BF16_CELU_NEONFMA_RR1_P3_X8,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::BF16_CELU_NEON_RR1_P3_ASM_X8,
+    &neon_arm::BF16_CELU_NEON_RR1_P3_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neon::BF16_CELU_NEON_RR1_P3_X8,
     &scalar::BF16_CELU_SCALAR_RR1_P3_X2,
@@ -105,7 +105,7 @@ pub static F32_CLAMP: Table = Table::new(&[
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
     &sve_aarch64::F32_CLAMP_SVE_ASM_X2V,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F32_CLAMP_NEON_ASM_X8,
+    &neon_arm::F32_CLAMP_NEON_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neon::F32_CLAMP_NEON_X8,
     &scalar::F32_CLAMP_SCALAR_X2,
@@ -130,9 +130,9 @@ pub static F16_CLAMP: Table = Table::new(&[
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neonfp16::F16_CLAMP_NEONFP16_X32,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F16_CLAMP_NEONFMA_ASM_X8,
+    &neonfma_arm::F16_CLAMP_NEONFMA_ASM_X4,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F16_CLAMP_NEON_ASM_X8,
+    &neon_arm::F16_CLAMP_NEON_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neon::F16_CLAMP_NEON_X8,
     &scalar::F16_CLAMP_SCALAR_X2,
@@ -153,7 +153,7 @@ pub static BF16_CLAMP: Table = Table::new(&[
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
     &sve_aarch64::BF16_CLAMP_SVE_ASM_X2V,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::BF16_CLAMP_NEON_ASM_X8,
+    &neon_arm::BF16_CLAMP_NEON_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neon::BF16_CLAMP_NEON_X8,
     &scalar::BF16_CLAMP_SCALAR_X2,
@@ -183,11 +183,11 @@ pub static F32_ELU: Table = Table::new(&[
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
     &sve_aarch64::F32_ELU_SVE_RR1_P6_ASM_X2V,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F32_ELU_NEONFMA_RR1_P6_ASM_X8,
+    &neonfma_arm::F32_ELU_NEONFMA_RR1_P6_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neonfma::F32_ELU_NEONFMA_RR1_P6_X8,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F32_ELU_NEON_RR2_P6_ASM_X8,
+    &neon_arm::F32_ELU_NEON_RR2_P6_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neon::F32_ELU_NEON_RR2_P6_X8,
     &scalar::F32_ELU_SCALAR_RR2_P6_X2,
@@ -208,11 +208,11 @@ pub static F16_ELU: Table = Table::new(&[
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
     &sve_aarch64::F16_ELU_SVE_RAT3X3_ASM_X2V,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F16_ELU_NEONFMA_RAT3X3_ASM_X8,
+    &neonfma_arm::F16_ELU_NEONFMA_RAT3X3_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neonfma::F16_ELU_NEONFMA_RAT3X3_X8,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F16_ELU_NEON_RAT3X3_ASM_X8,
+    &neon_arm::F16_ELU_NEON_RAT3X3_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neon::F16_ELU_NEON_RAT3X3_X8,
     &scalar::F16_ELU_SCALAR_RAT3X3_X2,
@@ -233,11 +233,11 @@ pub static BF16_ELU: Table = Table::new(&[
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
     &sve_aarch64::BF16_ELU_SVE_RAT1X3_ASM_X2V,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::BF16_ELU_NEONFMA_RAT1X3_ASM_X8,
+    &neonfma_arm::BF16_ELU_NEONFMA_RAT1X3_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neonfma::BF16_ELU_NEONFMA_RAT1X3_X8,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::BF16_ELU_NEON_RAT1X3_ASM_X8,
+    &neon_arm::BF16_ELU_NEON_RAT1X3_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neon::BF16_ELU_NEON_RAT1X3_X8,
     &scalar::BF16_ELU_SCALAR_RAT1X3_X2,
@@ -265,11 +265,11 @@ pub static F32_ERF: Table = Table::new(&[
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
     &sve_aarch64::F32_ERF_SVE_ASM_X2V,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F32_ERF_NEONFMA_ASM_X8,
+    &neonfma_arm::F32_ERF_NEONFMA_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neonfma::F32_ERF_NEONFMA_X8,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F32_ERF_NEON_ASM_X8,
+    &neon_arm::F32_ERF_NEON_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neon::F32_ERF_NEON_X8,
     &scalar::F32_ERF_SCALAR_X2,
@@ -290,11 +290,11 @@ pub static F16_ERF: Table = Table::new(&[
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
     &sve_aarch64::F16_ERF_SVE_P13_ASM_X2V,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F16_ERF_NEONFMA_P13_ASM_X8,
+    &neonfma_arm::F16_ERF_NEONFMA_P13_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neonfma::F16_ERF_NEONFMA_P13_X8,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F16_ERF_NEON_P13_ASM_X8,
+    &neon_arm::F16_ERF_NEON_P13_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neon::F16_ERF_NEON_P13_X8,
     &scalar::F16_ERF_SCALAR_P13_X2,
@@ -315,11 +315,11 @@ pub static BF16_ERF: Table = Table::new(&[
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
     &sve_aarch64::BF16_ERF_SVE_P9_ASM_X2V,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::BF16_ERF_NEONFMA_P9_ASM_X8,
+    &neonfma_arm::BF16_ERF_NEONFMA_P9_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neonfma::BF16_ERF_NEONFMA_P9_X8,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::BF16_ERF_NEON_P9_ASM_X8,
+    &neon_arm::BF16_ERF_NEON_P9_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neon::BF16_ERF_NEON_P9_X8,
     &scalar::BF16_ERF_SCALAR_P9_X2,
@@ -343,11 +343,11 @@ pub static F32_EXP: Table = Table::new(&[
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
     &sve_aarch64::F32_EXP_SVE_RR2_P6_ASM_X2V,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F32_EXP_NEONFMA_RR2_P6_ASM_X8,
+    &neonfma_arm::F32_EXP_NEONFMA_RR2_P6_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neonfma::F32_EXP_NEONFMA_RR2_P6_X8,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F32_EXP_NEON_RR2_P6_ASM_X8,
+    &neon_arm::F32_EXP_NEON_RR2_P6_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neon::F32_EXP_NEON_RR2_P6_X8,
     &scalar::F32_EXP_SCALAR_RR2_P6_X2,
@@ -371,11 +371,11 @@ pub static F32_EXP_FAST: Table = Table::new(&[
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
     &sve_aarch64::F32_EXP_FAST_SVE_RR1_P5_ASM_X2V,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F32_EXP_FAST_NEONFMA_RR1_P5_ASM_X8,
+    &neonfma_arm::F32_EXP_FAST_NEONFMA_RR1_P5_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neonfma::F32_EXP_FAST_NEONFMA_RR1_P5_X8,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F32_EXP_FAST_NEON_RR2_P5_ASM_X8,
+    &neon_arm::F32_EXP_FAST_NEON_RR2_P5_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neon::F32_EXP_FAST_NEON_RR2_P5_X8,
     &scalar::F32_EXP_FAST_SCALAR_RR2_P5_X2,
@@ -396,11 +396,11 @@ pub static F16_EXP: Table = Table::new(&[
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
     &sve_aarch64::F16_EXP_SVE_RR1_P3_CLAMP_ASM_X2V,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F16_EXP_NEONFMA_RR1_P3_CLAMP_ASM_X8,
+    &neonfma_arm::F16_EXP_NEONFMA_RR1_P3_CLAMP_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neonfma::F16_EXP_NEONFMA_RR1_P3_CLAMP_X8,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F16_EXP_NEON_RR1_P3_CLAMP_ASM_X8,
+    &neon_arm::F16_EXP_NEON_RR1_P3_CLAMP_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neon::F16_EXP_NEON_RR1_P3_CLAMP_X8,
     &scalar::F16_EXP_SCALAR_RR1_P3_CLAMP_X2,
@@ -421,11 +421,11 @@ pub static BF16_EXP: Table = Table::new(&[
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
     &sve_aarch64::BF16_EXP_SVE_RR1_P2_ASM_X2V,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::BF16_EXP_NEONFMA_RR1_P2_ASM_X8,
+    &neonfma_arm::BF16_EXP_NEONFMA_RR1_P2_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neonfma::BF16_EXP_NEONFMA_RR1_P2_X8,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::BF16_EXP_NEON_RR1_P2_ASM_X8,
+    &neon_arm::BF16_EXP_NEON_RR1_P2_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neon::BF16_EXP_NEON_RR1_P2_X8,
     &scalar::BF16_EXP_SCALAR_RR1_P2_X2,
@@ -451,11 +451,11 @@ pub static F32_EXPM1: Table = Table::new(&[
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
     &sve_aarch64::F32_EXPM1_SVE_RR2_P6_ASM_X2V,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F32_EXPM1_NEONFMA_RR2_P6_ASM_X8,
+    &neonfma_arm::F32_EXPM1_NEONFMA_RR2_P6_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neonfma::F32_EXPM1_NEONFMA_RR2_P6_X8,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F32_EXPM1_NEON_RR2_P6_ASM_X8,
+    &neon_arm::F32_EXPM1_NEON_RR2_P6_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neon::F32_EXPM1_NEON_RR2_P6_X8,
     &scalar::F32_EXPM1_SCALAR_RR2_P6_X2,
@@ -476,11 +476,11 @@ pub static F16_EXPM1: Table = Table::new(&[
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
     &sve_aarch64::F16_EXPM1_SVE_RR1_P4_CLAMP_ASM_X2V,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F16_EXPM1_NEONFMA_RR1_P4_CLAMP_ASM_X8,
+    &neonfma_arm::F16_EXPM1_NEONFMA_RR1_P4_CLAMP_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neonfma::F16_EXPM1_NEONFMA_RR1_P4_CLAMP_X8,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F16_EXPM1_NEON_RR1_P4_CLAMP_ASM_X8,
+    &neon_arm::F16_EXPM1_NEON_RR1_P4_CLAMP_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neon::F16_EXPM1_NEON_RR1_P4_CLAMP_X8,
     &scalar::F16_EXPM1_SCALAR_RR1_P4_CLAMP_X2,
@@ -501,11 +501,11 @@ pub static BF16_EXPM1: Table = Table::new(&[
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
     &sve_aarch64::BF16_EXPM1_SVE_RR1_P3_ASM_X2V,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::BF16_EXPM1_NEONFMA_RR1_P3_ASM_X8,
+    &neonfma_arm::BF16_EXPM1_NEONFMA_RR1_P3_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neonfma::BF16_EXPM1_NEONFMA_RR1_P3_X8,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::BF16_EXPM1_NEON_RR1_P3_ASM_X8,
+    &neon_arm::BF16_EXPM1_NEON_RR1_P3_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neon::BF16_EXPM1_NEON_RR1_P3_X8,
     &scalar::BF16_EXPM1_SCALAR_RR1_P3_X2,
@@ -529,11 +529,11 @@ pub static F32_EXPM1MINUS: Table = Table::new(&[
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
     &sve_aarch64::F32_EXPM1MINUS_SVE_RR1_P6_ASM_X2V,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F32_EXPM1MINUS_NEONFMA_RR1_P6_ASM_X8,
+    &neonfma_arm::F32_EXPM1MINUS_NEONFMA_RR1_P6_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neonfma::F32_EXPM1MINUS_NEONFMA_RR1_P6_X8,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F32_EXPM1MINUS_NEON_RR2_P6_ASM_X8,
+    &neon_arm::F32_EXPM1MINUS_NEON_RR2_P6_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neon::F32_EXPM1MINUS_NEON_RR2_P6_X8,
     &scalar::F32_EXPM1MINUS_SCALAR_RR2_P6_X2,
@@ -554,11 +554,11 @@ pub static F16_EXPM1MINUS: Table = Table::new(&[
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
     &sve_aarch64::F16_EXPM1MINUS_SVE_RAT3X3_ASM_X2V,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F16_EXPM1MINUS_NEONFMA_RAT3X3_ASM_X8,
+    &neonfma_arm::F16_EXPM1MINUS_NEONFMA_RAT3X3_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neonfma::F16_EXPM1MINUS_NEONFMA_RAT3X3_X8,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F16_EXPM1MINUS_NEON_RAT3X3_ASM_X8,
+    &neon_arm::F16_EXPM1MINUS_NEON_RAT3X3_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neon::F16_EXPM1MINUS_NEON_RAT3X3_X8,
     &scalar::F16_EXPM1MINUS_SCALAR_RAT3X3_X2,
@@ -579,11 +579,11 @@ pub static BF16_EXPM1MINUS: Table = Table::new(&[
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
     &sve_aarch64::BF16_EXPM1MINUS_SVE_RAT1X3_ASM_X2V,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::BF16_EXPM1MINUS_NEONFMA_RAT1X3_ASM_X8,
+    &neonfma_arm::BF16_EXPM1MINUS_NEONFMA_RAT1X3_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neonfma::BF16_EXPM1MINUS_NEONFMA_RAT1X3_X8,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::BF16_EXPM1MINUS_NEON_RAT1X3_ASM_X8,
+    &neon_arm::BF16_EXPM1MINUS_NEON_RAT1X3_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neon::BF16_EXPM1MINUS_NEON_RAT1X3_X8,
     &scalar::BF16_EXPM1MINUS_SCALAR_RAT1X3_X2,
@@ -607,11 +607,11 @@ pub static F32_GELU: Table = Table::new(&[
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
     &sve_aarch64::F32_GELU_SVE_P5_RAT4X5_ASM_X2V,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F32_GELU_NEONFMA_P5_RAT4X5_ASM_X8,
+    &neonfma_arm::F32_GELU_NEONFMA_P5_RAT4X5_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neonfma::F32_GELU_NEONFMA_P5_RAT4X5_X8,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F32_GELU_NEON_SPLIT_P5_RAT4X5_ASM_X8,
+    &neon_arm::F32_GELU_NEON_SPLIT_P5_RAT4X5_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neon::F32_GELU_NEON_SPLIT_P5_RAT4X5_X8,
     &scalar::F32_GELU_SCALAR_SPLIT_P5_RAT4X5_X2,
@@ -635,11 +635,11 @@ pub static F32_GELU_FAST: Table = Table::new(&[
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
     &sve_aarch64::F32_GELU_FAST_SVE_P6_POW16_ASM_X2V,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F32_GELU_FAST_NEONFMA_P6_POW16_ASM_X8,
+    &neonfma_arm::F32_GELU_FAST_NEONFMA_P6_POW16_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neonfma::F32_GELU_FAST_NEONFMA_P6_POW16_X8,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F32_GELU_FAST_NEON_P6_POW16_ASM_X8,
+    &neon_arm::F32_GELU_FAST_NEON_P6_POW16_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neon::F32_GELU_FAST_NEON_P6_POW16_X8,
     &scalar::F32_GELU_FAST_SCALAR_P6_POW16_X2,
@@ -660,11 +660,11 @@ pub static F16_GELU: Table = Table::new(&[
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
     &sve_aarch64::F16_GELU_SVE_P5_POW32_ASM_X2V,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F16_GELU_NEONFMA_P5_POW32_ASM_X8,
+    &neonfma_arm::F16_GELU_NEONFMA_P5_POW32_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neonfma::F16_GELU_NEONFMA_P5_POW32_X8,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F16_GELU_NEON_P5_POW32_ASM_X8,
+    &neon_arm::F16_GELU_NEON_P5_POW32_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neon::F16_GELU_NEON_P5_POW32_X8,
     &scalar::F16_GELU_SCALAR_P5_POW32_X2,
@@ -685,14 +685,226 @@ pub static BF16_GELU: Table = Table::new(&[
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
     &sve_aarch64::BF16_GELU_SVE_P3_RAT1X2_ASM_X2V,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::BF16_GELU_NEONFMA_P3_RAT1X2_ASM_X8,
+    &neonfma_arm::BF16_GELU_NEONFMA_P3_RAT1X2_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neonfma::BF16_GELU_NEONFMA_P3_RAT1X2_X8,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::BF16_GELU_NEON_P3_RAT1X2_ASM_X8,
+    &neon_arm::BF16_GELU_NEON_P3_RAT1X2_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neon::BF16_GELU_NEON_P3_RAT1X2_X8,
     &scalar::BF16_GELU_SCALAR_P3_RAT1X2_X2,
+]);
+
+pub static F32_GELU_GATED: Table = Table::new(&[
+    #[cfg(all(target_arch = "wasm32", target_feature = "relaxed-simd"))]
+    &wasmrelaxedsimd::F32_GELU_GATED_WASMRELAXEDSIMD_SPLIT_P5_RAT4X5_X8,
+    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
+    &wasmsimd::F32_GELU_GATED_WASMSIMD_SPLIT_P5_RAT4X5_X8,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx512f::F32_GELU_GATED_AVX512F_P5_RAT4X5_X64,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx2::F32_GELU_GATED_AVX2_P5_RAT4X5_X32,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx::F32_GELU_GATED_AVX_SPLIT_P5_RAT4X5_X16,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &sse2::F32_GELU_GATED_SSE2_SPLIT_P5_RAT4X5_X8,
+    #[cfg(all(target_arch = "riscv64", actkern_asm))]
+    &rvv_riscv64::F32_GELU_GATED_RVV_P5_RAT4X5_ASM_X2V,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
+    &sve_aarch64::F32_GELU_GATED_SVE_P5_RAT4X5_ASM_X2V,
+    #[cfg(all(target_arch = "arm", actkern_asm))]
+    &neonfma_arm::F32_GELU_GATED_NEONFMA_P5_RAT4X5_ASM_X4,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
+    &neonfma::F32_GELU_GATED_NEONFMA_P5_RAT4X5_X8,
+    #[cfg(all(target_arch = "arm", actkern_asm))]
+    &neon_arm::F32_GELU_GATED_NEON_SPLIT_P5_RAT4X5_ASM_X4,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
+    &neon::F32_GELU_GATED_NEON_SPLIT_P5_RAT4X5_X8,
+    &scalar::F32_GELU_GATED_SCALAR_SPLIT_P5_RAT4X5_X2,
+]);
+
+pub static F32_GELU_GATED_FAST: Table = Table::new(&[
+    #[cfg(all(target_arch = "wasm32", target_feature = "relaxed-simd"))]
+    &wasmrelaxedsimd::F32_GELU_GATED_FAST_WASMRELAXEDSIMD_P6_POW16_X8,
+    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
+    &wasmsimd::F32_GELU_GATED_FAST_WASMSIMD_P6_POW16_X8,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx512f::F32_GELU_GATED_FAST_AVX512F_P6_POW16_X64,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx2::F32_GELU_GATED_FAST_AVX2_P6_POW16_X32,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx::F32_GELU_GATED_FAST_AVX_P6_POW16_X16,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &sse2::F32_GELU_GATED_FAST_SSE2_P6_POW16_X8,
+    #[cfg(all(target_arch = "riscv64", actkern_asm))]
+    &rvv_riscv64::F32_GELU_GATED_FAST_RVV_P6_POW16_ASM_X2V,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
+    &sve_aarch64::F32_GELU_GATED_FAST_SVE_P6_POW16_ASM_X2V,
+    #[cfg(all(target_arch = "arm", actkern_asm))]
+    &neonfma_arm::F32_GELU_GATED_FAST_NEONFMA_P6_POW16_ASM_X4,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
+    &neonfma::F32_GELU_GATED_FAST_NEONFMA_P6_POW16_X8,
+    #[cfg(all(target_arch = "arm", actkern_asm))]
+    &neon_arm::F32_GELU_GATED_FAST_NEON_P6_POW16_ASM_X4,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
+    &neon::F32_GELU_GATED_FAST_NEON_P6_POW16_X8,
+    &scalar::F32_GELU_GATED_FAST_SCALAR_P6_POW16_X2,
+]);
+
+#[cfg(actkern_half)]
+pub static F16_GELU_GATED: Table = Table::new(&[
+    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
+    &wasmsimd::F16_GELU_GATED_WASMSIMD_SPLIT_P5_RAT4X5_X8,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx512f::F16_GELU_GATED_AVX512F_P5_RAT4X5_X64,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx2::F16_GELU_GATED_AVX2_P5_RAT4X5_X32,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &sse2::F16_GELU_GATED_SSE2_SPLIT_P5_RAT4X5_X8,
+    #[cfg(all(target_arch = "riscv64", actkern_asm))]
+    &rvv_riscv64::F16_GELU_GATED_RVV_P5_RAT4X5_ASM_X2V,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
+    &sve_aarch64::F16_GELU_GATED_SVE_P5_RAT4X5_ASM_X2V,
+    #[cfg(all(target_arch = "arm", actkern_asm))]
+    &neonfma_arm::F16_GELU_GATED_NEONFMA_P5_RAT4X5_ASM_X4,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
+    &neonfma::F16_GELU_GATED_NEONFMA_P5_RAT4X5_X8,
+    #[cfg(all(target_arch = "arm", actkern_asm))]
+    &neon_arm::F16_GELU_GATED_NEON_SPLIT_P5_RAT4X5_ASM_X4,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
+    &neon::F16_GELU_GATED_NEON_SPLIT_P5_RAT4X5_X8,
+    &scalar::F16_GELU_GATED_SCALAR_SPLIT_P5_RAT4X5_X2,
+]);
+
+#[cfg(actkern_half)]
+pub static BF16_GELU_GATED: Table = Table::new(&[
+    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
+    &wasmsimd::BF16_GELU_GATED_WASMSIMD_SPLIT_P5_RAT4X5_X8,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx512f::BF16_GELU_GATED_AVX512F_P5_RAT4X5_X64,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx2::BF16_GELU_GATED_AVX2_P5_RAT4X5_X32,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &sse2::BF16_GELU_GATED_SSE2_SPLIT_P5_RAT4X5_X8,
+    #[cfg(all(target_arch = "riscv64", actkern_asm))]
+    &rvv_riscv64::BF16_GELU_GATED_RVV_P5_RAT4X5_ASM_X2V,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
+    &sve_aarch64::BF16_GELU_GATED_SVE_P5_RAT4X5_ASM_X2V,
+    #[cfg(all(target_arch = "arm", actkern_asm))]
+    &neonfma_arm::BF16_GELU_GATED_NEONFMA_P5_RAT4X5_ASM_X4,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
+    &neonfma::BF16_GELU_GATED_NEONFMA_P5_RAT4X5_X8,
+    #[cfg(all(target_arch = "arm", actkern_asm))]
+    &neon_arm::BF16_GELU_GATED_NEON_SPLIT_P5_RAT4X5_ASM_X4,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
+    &neon::BF16_GELU_GATED_NEON_SPLIT_P5_RAT4X5_X8,
+    &scalar::BF16_GELU_GATED_SCALAR_SPLIT_P5_RAT4X5_X2,
+]);
+
+pub static F32_GELU_BIAS: Table = Table::new(&[
+    #[cfg(all(target_arch = "wasm32", target_feature = "relaxed-simd"))]
+    &wasmrelaxedsimd::F32_GELU_BIAS_WASMRELAXEDSIMD_SPLIT_P5_RAT4X5_X8,
+    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
+    &wasmsimd::F32_GELU_BIAS_WASMSIMD_SPLIT_P5_RAT4X5_X8,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx512f::F32_GELU_BIAS_AVX512F_P5_RAT4X5_X64,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx2::F32_GELU_BIAS_AVX2_P5_RAT4X5_X32,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx::F32_GELU_BIAS_AVX_SPLIT_P5_RAT4X5_X16,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &sse2::F32_GELU_BIAS_SSE2_SPLIT_P5_RAT4X5_X8,
+    #[cfg(all(target_arch = "riscv64", actkern_asm))]
+    &rvv_riscv64::F32_GELU_BIAS_RVV_P5_RAT4X5_ASM_X2V,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
+    &sve_aarch64::F32_GELU_BIAS_SVE_P5_RAT4X5_ASM_X2V,
+    #[cfg(all(target_arch = "arm", actkern_asm))]
+    &neonfma_arm::F32_GELU_BIAS_NEONFMA_P5_RAT4X5_ASM_X4,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
+    &neonfma::F32_GELU_BIAS_NEONFMA_P5_RAT4X5_X8,
+    #[cfg(all(target_arch = "arm", actkern_asm))]
+    &neon_arm::F32_GELU_BIAS_NEON_SPLIT_P5_RAT4X5_ASM_X4,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
+    &neon::F32_GELU_BIAS_NEON_SPLIT_P5_RAT4X5_X8,
+    &scalar::F32_GELU_BIAS_SCALAR_SPLIT_P5_RAT4X5_X2,
+]);
+
+pub static F32_GELU_BIAS_FAST: Table = Table::new(&[
+    #[cfg(all(target_arch = "wasm32", target_feature = "relaxed-simd"))]
+    &wasmrelaxedsimd::F32_GELU_BIAS_FAST_WASMRELAXEDSIMD_P6_POW16_X8,
+    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
+    &wasmsimd::F32_GELU_BIAS_FAST_WASMSIMD_P6_POW16_X8,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx512f::F32_GELU_BIAS_FAST_AVX512F_P6_POW16_X64,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx2::F32_GELU_BIAS_FAST_AVX2_P6_POW16_X32,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx::F32_GELU_BIAS_FAST_AVX_P6_POW16_X16,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &sse2::F32_GELU_BIAS_FAST_SSE2_P6_POW16_X8,
+    #[cfg(all(target_arch = "riscv64", actkern_asm))]
+    &rvv_riscv64::F32_GELU_BIAS_FAST_RVV_P6_POW16_ASM_X2V,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
+    &sve_aarch64::F32_GELU_BIAS_FAST_SVE_P6_POW16_ASM_X2V,
+    #[cfg(all(target_arch = "arm", actkern_asm))]
+    &neonfma_arm::F32_GELU_BIAS_FAST_NEONFMA_P6_POW16_ASM_X4,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
+    &neonfma::F32_GELU_BIAS_FAST_NEONFMA_P6_POW16_X8,
+    #[cfg(all(target_arch = "arm", actkern_asm))]
+    &neon_arm::F32_GELU_BIAS_FAST_NEON_P6_POW16_ASM_X4,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
+    &neon::F32_GELU_BIAS_FAST_NEON_P6_POW16_X8,
+    &scalar::F32_GELU_BIAS_FAST_SCALAR_P6_POW16_X2,
+]);
+
+#[cfg(actkern_half)]
+pub static F16_GELU_BIAS: Table = Table::new(&[
+    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
+    &wasmsimd::F16_GELU_BIAS_WASMSIMD_SPLIT_P5_RAT4X5_X8,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx512f::F16_GELU_BIAS_AVX512F_P5_RAT4X5_X64,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx2::F16_GELU_BIAS_AVX2_P5_RAT4X5_X32,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &sse2::F16_GELU_BIAS_SSE2_SPLIT_P5_RAT4X5_X8,
+    #[cfg(all(target_arch = "riscv64", actkern_asm))]
+    &rvv_riscv64::F16_GELU_BIAS_RVV_P5_RAT4X5_ASM_X2V,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
+    &sve_aarch64::F16_GELU_BIAS_SVE_P5_RAT4X5_ASM_X2V,
+    #[cfg(all(target_arch = "arm", actkern_asm))]
+    &neonfma_arm::F16_GELU_BIAS_NEONFMA_P5_RAT4X5_ASM_X4,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
+    &neonfma::F16_GELU_BIAS_NEONFMA_P5_RAT4X5_X8,
+    #[cfg(all(target_arch = "arm", actkern_asm))]
+    &neon_arm::F16_GELU_BIAS_NEON_SPLIT_P5_RAT4X5_ASM_X4,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
+    &neon::F16_GELU_BIAS_NEON_SPLIT_P5_RAT4X5_X8,
+    &scalar::F16_GELU_BIAS_SCALAR_SPLIT_P5_RAT4X5_X2,
+]);
+
+#[cfg(actkern_half)]
+pub static BF16_GELU_BIAS: Table = Table::new(&[
+    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
+    &wasmsimd::BF16_GELU_BIAS_WASMSIMD_SPLIT_P5_RAT4X5_X8,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx512f::BF16_GELU_BIAS_AVX512F_P5_RAT4X5_X64,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx2::BF16_GELU_BIAS_AVX2_P5_RAT4X5_X32,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &sse2::BF16_GELU_BIAS_SSE2_SPLIT_P5_RAT4X5_X8,
+    #[cfg(all(target_arch = "riscv64", actkern_asm))]
+    &rvv_riscv64::BF16_GELU_BIAS_RVV_P5_RAT4X5_ASM_X2V,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
+    &sve_aarch64::BF16_GELU_BIAS_SVE_P5_RAT4X5_ASM_X2V,
+    #[cfg(all(target_arch = "arm", actkern_asm))]
+    &neonfma_arm::BF16_GELU_BIAS_NEONFMA_P5_RAT4X5_ASM_X4,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
+    &neonfma::BF16_GELU_BIAS_NEONFMA_P5_RAT4X5_X8,
+    #[cfg(all(target_arch = "arm", actkern_asm))]
+    &neon_arm::BF16_GELU_BIAS_NEON_SPLIT_P5_RAT4X5_ASM_X4,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
+    &neon::BF16_GELU_BIAS_NEON_SPLIT_P5_RAT4X5_X8,
+    &scalar::BF16_GELU_BIAS_SCALAR_SPLIT_P5_RAT4X5_X2,
 ]);
 
 pub static F32_GELU_TANH: Table = Table::new(&[
@@ -713,11 +925,11 @@ pub static F32_GELU_TANH: Table = Table::new(&[
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
     &sve_aarch64::F32_GELU_TANH_SVE_RR2_RAT2X2_ASM_X2V,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F32_GELU_TANH_NEONFMA_RR2_RAT2X2_ASM_X8,
+    &neonfma_arm::F32_GELU_TANH_NEONFMA_RR2_RAT2X2_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neonfma::F32_GELU_TANH_NEONFMA_RR2_RAT2X2_X8,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F32_GELU_TANH_NEON_RR2_RAT2X2_ASM_X8,
+    &neon_arm::F32_GELU_TANH_NEON_RR2_RAT2X2_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neon::F32_GELU_TANH_NEON_RR2_RAT2X2_X8,
     &scalar::F32_GELU_TANH_SCALAR_RR2_RAT2X2_X2,
@@ -741,11 +953,11 @@ pub static F32_GELU_TANH_FAST: Table = Table::new(&[
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
     &sve_aarch64::F32_GELU_TANH_FAST_SVE_P6_POW16_ASM_X2V,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F32_GELU_TANH_FAST_NEONFMA_P6_POW16_ASM_X8,
+    &neonfma_arm::F32_GELU_TANH_FAST_NEONFMA_P6_POW16_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neonfma::F32_GELU_TANH_FAST_NEONFMA_P6_POW16_X8,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F32_GELU_TANH_FAST_NEON_P6_POW16_ASM_X8,
+    &neon_arm::F32_GELU_TANH_FAST_NEON_P6_POW16_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neon::F32_GELU_TANH_FAST_NEON_P6_POW16_X8,
     &scalar::F32_GELU_TANH_FAST_SCALAR_P6_POW16_X2,
@@ -766,11 +978,11 @@ pub static F16_GELU_TANH: Table = Table::new(&[
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
     &sve_aarch64::F16_GELU_TANH_SVE_RR1_P3_ASM_X2V,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F16_GELU_TANH_NEONFMA_RR1_P3_ASM_X8,
+    &neonfma_arm::F16_GELU_TANH_NEONFMA_RR1_P3_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neonfma::F16_GELU_TANH_NEONFMA_RR1_P3_X8,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F16_GELU_TANH_NEON_RR1_P3_ASM_X8,
+    &neon_arm::F16_GELU_TANH_NEON_RR1_P3_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neon::F16_GELU_TANH_NEON_RR1_P3_X8,
     &scalar::F16_GELU_TANH_SCALAR_RR1_P3_X2,
@@ -791,14 +1003,226 @@ pub static BF16_GELU_TANH: Table = Table::new(&[
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
     &sve_aarch64::BF16_GELU_TANH_SVE_RR1_RAT2X2_ASM_X2V,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::BF16_GELU_TANH_NEONFMA_RR1_RAT2X2_ASM_X8,
+    &neonfma_arm::BF16_GELU_TANH_NEONFMA_RR1_RAT2X2_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neonfma::BF16_GELU_TANH_NEONFMA_RR1_RAT2X2_X8,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::BF16_GELU_TANH_NEON_RR1_RAT2X2_ASM_X8,
+    &neon_arm::BF16_GELU_TANH_NEON_RR1_RAT2X2_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neon::BF16_GELU_TANH_NEON_RR1_RAT2X2_X8,
     &scalar::BF16_GELU_TANH_SCALAR_RR1_RAT2X2_X2,
+]);
+
+pub static F32_GELU_TANH_GATED: Table = Table::new(&[
+    #[cfg(all(target_arch = "wasm32", target_feature = "relaxed-simd"))]
+    &wasmrelaxedsimd::F32_GELU_TANH_GATED_WASMRELAXEDSIMD_RR2_RAT2X2_X8,
+    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
+    &wasmsimd::F32_GELU_TANH_GATED_WASMSIMD_RR2_RAT2X2_X8,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx512f::F32_GELU_TANH_GATED_AVX512F_RR2_RAT2X2_X64,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx2::F32_GELU_TANH_GATED_AVX2_RR2_RAT2X2_X32,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx::F32_GELU_TANH_GATED_AVX_RR2_RAT2X2_X16,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &sse2::F32_GELU_TANH_GATED_SSE2_RR2_RAT2X2_X8,
+    #[cfg(all(target_arch = "riscv64", actkern_asm))]
+    &rvv_riscv64::F32_GELU_TANH_GATED_RVV_RR2_RAT2X2_ASM_X2V,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
+    &sve_aarch64::F32_GELU_TANH_GATED_SVE_RR2_RAT2X2_ASM_X2V,
+    #[cfg(all(target_arch = "arm", actkern_asm))]
+    &neonfma_arm::F32_GELU_TANH_GATED_NEONFMA_RR2_RAT2X2_ASM_X4,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
+    &neonfma::F32_GELU_TANH_GATED_NEONFMA_RR2_RAT2X2_X8,
+    #[cfg(all(target_arch = "arm", actkern_asm))]
+    &neon_arm::F32_GELU_TANH_GATED_NEON_RR2_RAT2X2_ASM_X4,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
+    &neon::F32_GELU_TANH_GATED_NEON_RR2_RAT2X2_X8,
+    &scalar::F32_GELU_TANH_GATED_SCALAR_RR2_RAT2X2_X2,
+]);
+
+pub static F32_GELU_TANH_GATED_FAST: Table = Table::new(&[
+    #[cfg(all(target_arch = "wasm32", target_feature = "relaxed-simd"))]
+    &wasmrelaxedsimd::F32_GELU_TANH_GATED_FAST_WASMRELAXEDSIMD_P6_POW16_X8,
+    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
+    &wasmsimd::F32_GELU_TANH_GATED_FAST_WASMSIMD_P6_POW16_X8,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx512f::F32_GELU_TANH_GATED_FAST_AVX512F_P6_POW16_X64,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx2::F32_GELU_TANH_GATED_FAST_AVX2_P6_POW16_X32,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx::F32_GELU_TANH_GATED_FAST_AVX_P6_POW16_X16,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &sse2::F32_GELU_TANH_GATED_FAST_SSE2_P6_POW16_X8,
+    #[cfg(all(target_arch = "riscv64", actkern_asm))]
+    &rvv_riscv64::F32_GELU_TANH_GATED_FAST_RVV_P6_POW16_ASM_X2V,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
+    &sve_aarch64::F32_GELU_TANH_GATED_FAST_SVE_P6_POW16_ASM_X2V,
+    #[cfg(all(target_arch = "arm", actkern_asm))]
+    &neonfma_arm::F32_GELU_TANH_GATED_FAST_NEONFMA_P6_POW16_ASM_X4,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
+    &neonfma::F32_GELU_TANH_GATED_FAST_NEONFMA_P6_POW16_X8,
+    #[cfg(all(target_arch = "arm", actkern_asm))]
+    &neon_arm::F32_GELU_TANH_GATED_FAST_NEON_P6_POW16_ASM_X4,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
+    &neon::F32_GELU_TANH_GATED_FAST_NEON_P6_POW16_X8,
+    &scalar::F32_GELU_TANH_GATED_FAST_SCALAR_P6_POW16_X2,
+]);
+
+#[cfg(actkern_half)]
+pub static F16_GELU_TANH_GATED: Table = Table::new(&[
+    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
+    &wasmsimd::F16_GELU_TANH_GATED_WASMSIMD_RR2_RAT2X2_X8,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx512f::F16_GELU_TANH_GATED_AVX512F_RR2_RAT2X2_X64,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx2::F16_GELU_TANH_GATED_AVX2_RR2_RAT2X2_X32,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &sse2::F16_GELU_TANH_GATED_SSE2_RR2_RAT2X2_X8,
+    #[cfg(all(target_arch = "riscv64", actkern_asm))]
+    &rvv_riscv64::F16_GELU_TANH_GATED_RVV_RR2_RAT2X2_ASM_X2V,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
+    &sve_aarch64::F16_GELU_TANH_GATED_SVE_RR2_RAT2X2_ASM_X2V,
+    #[cfg(all(target_arch = "arm", actkern_asm))]
+    &neonfma_arm::F16_GELU_TANH_GATED_NEONFMA_RR2_RAT2X2_ASM_X4,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
+    &neonfma::F16_GELU_TANH_GATED_NEONFMA_RR2_RAT2X2_X8,
+    #[cfg(all(target_arch = "arm", actkern_asm))]
+    &neon_arm::F16_GELU_TANH_GATED_NEON_RR2_RAT2X2_ASM_X4,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
+    &neon::F16_GELU_TANH_GATED_NEON_RR2_RAT2X2_X8,
+    &scalar::F16_GELU_TANH_GATED_SCALAR_RR2_RAT2X2_X2,
+]);
+
+#[cfg(actkern_half)]
+pub static BF16_GELU_TANH_GATED: Table = Table::new(&[
+    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
+    &wasmsimd::BF16_GELU_TANH_GATED_WASMSIMD_RR2_RAT2X2_X8,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx512f::BF16_GELU_TANH_GATED_AVX512F_RR2_RAT2X2_X64,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx2::BF16_GELU_TANH_GATED_AVX2_RR2_RAT2X2_X32,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &sse2::BF16_GELU_TANH_GATED_SSE2_RR2_RAT2X2_X8,
+    #[cfg(all(target_arch = "riscv64", actkern_asm))]
+    &rvv_riscv64::BF16_GELU_TANH_GATED_RVV_RR2_RAT2X2_ASM_X2V,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
+    &sve_aarch64::BF16_GELU_TANH_GATED_SVE_RR2_RAT2X2_ASM_X2V,
+    #[cfg(all(target_arch = "arm", actkern_asm))]
+    &neonfma_arm::BF16_GELU_TANH_GATED_NEONFMA_RR2_RAT2X2_ASM_X4,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
+    &neonfma::BF16_GELU_TANH_GATED_NEONFMA_RR2_RAT2X2_X8,
+    #[cfg(all(target_arch = "arm", actkern_asm))]
+    &neon_arm::BF16_GELU_TANH_GATED_NEON_RR2_RAT2X2_ASM_X4,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
+    &neon::BF16_GELU_TANH_GATED_NEON_RR2_RAT2X2_X8,
+    &scalar::BF16_GELU_TANH_GATED_SCALAR_RR2_RAT2X2_X2,
+]);
+
+pub static F32_GELU_TANH_BIAS: Table = Table::new(&[
+    #[cfg(all(target_arch = "wasm32", target_feature = "relaxed-simd"))]
+    &wasmrelaxedsimd::F32_GELU_TANH_BIAS_WASMRELAXEDSIMD_RR2_RAT2X2_X8,
+    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
+    &wasmsimd::F32_GELU_TANH_BIAS_WASMSIMD_RR2_RAT2X2_X8,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx512f::F32_GELU_TANH_BIAS_AVX512F_RR2_RAT2X2_X64,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx2::F32_GELU_TANH_BIAS_AVX2_RR2_RAT2X2_X32,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx::F32_GELU_TANH_BIAS_AVX_RR2_RAT2X2_X16,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &sse2::F32_GELU_TANH_BIAS_SSE2_RR2_RAT2X2_X8,
+    #[cfg(all(target_arch = "riscv64", actkern_asm))]
+    &rvv_riscv64::F32_GELU_TANH_BIAS_RVV_RR2_RAT2X2_ASM_X2V,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
+    &sve_aarch64::F32_GELU_TANH_BIAS_SVE_RR2_RAT2X2_ASM_X2V,
+    #[cfg(all(target_arch = "arm", actkern_asm))]
+    &neonfma_arm::F32_GELU_TANH_BIAS_NEONFMA_RR2_RAT2X2_ASM_X4,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
+    &neonfma::F32_GELU_TANH_BIAS_NEONFMA_RR2_RAT2X2_X8,
+    #[cfg(all(target_arch = "arm", actkern_asm))]
+    &neon_arm::F32_GELU_TANH_BIAS_NEON_RR2_RAT2X2_ASM_X4,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
+    &neon::F32_GELU_TANH_BIAS_NEON_RR2_RAT2X2_X8,
+    &scalar::F32_GELU_TANH_BIAS_SCALAR_RR2_RAT2X2_X2,
+]);
+
+pub static F32_GELU_TANH_BIAS_FAST: Table = Table::new(&[
+    #[cfg(all(target_arch = "wasm32", target_feature = "relaxed-simd"))]
+    &wasmrelaxedsimd::F32_GELU_TANH_BIAS_FAST_WASMRELAXEDSIMD_P6_POW16_X8,
+    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
+    &wasmsimd::F32_GELU_TANH_BIAS_FAST_WASMSIMD_P6_POW16_X8,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx512f::F32_GELU_TANH_BIAS_FAST_AVX512F_P6_POW16_X64,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx2::F32_GELU_TANH_BIAS_FAST_AVX2_P6_POW16_X32,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx::F32_GELU_TANH_BIAS_FAST_AVX_P6_POW16_X16,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &sse2::F32_GELU_TANH_BIAS_FAST_SSE2_P6_POW16_X8,
+    #[cfg(all(target_arch = "riscv64", actkern_asm))]
+    &rvv_riscv64::F32_GELU_TANH_BIAS_FAST_RVV_P6_POW16_ASM_X2V,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
+    &sve_aarch64::F32_GELU_TANH_BIAS_FAST_SVE_P6_POW16_ASM_X2V,
+    #[cfg(all(target_arch = "arm", actkern_asm))]
+    &neonfma_arm::F32_GELU_TANH_BIAS_FAST_NEONFMA_P6_POW16_ASM_X4,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
+    &neonfma::F32_GELU_TANH_BIAS_FAST_NEONFMA_P6_POW16_X8,
+    #[cfg(all(target_arch = "arm", actkern_asm))]
+    &neon_arm::F32_GELU_TANH_BIAS_FAST_NEON_P6_POW16_ASM_X4,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
+    &neon::F32_GELU_TANH_BIAS_FAST_NEON_P6_POW16_X8,
+    &scalar::F32_GELU_TANH_BIAS_FAST_SCALAR_P6_POW16_X2,
+]);
+
+#[cfg(actkern_half)]
+pub static F16_GELU_TANH_BIAS: Table = Table::new(&[
+    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
+    &wasmsimd::F16_GELU_TANH_BIAS_WASMSIMD_RR2_RAT2X2_X8,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx512f::F16_GELU_TANH_BIAS_AVX512F_RR2_RAT2X2_X64,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx2::F16_GELU_TANH_BIAS_AVX2_RR2_RAT2X2_X32,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &sse2::F16_GELU_TANH_BIAS_SSE2_RR2_RAT2X2_X8,
+    #[cfg(all(target_arch = "riscv64", actkern_asm))]
+    &rvv_riscv64::F16_GELU_TANH_BIAS_RVV_RR2_RAT2X2_ASM_X2V,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
+    &sve_aarch64::F16_GELU_TANH_BIAS_SVE_RR2_RAT2X2_ASM_X2V,
+    #[cfg(all(target_arch = "arm", actkern_asm))]
+    &neonfma_arm::F16_GELU_TANH_BIAS_NEONFMA_RR2_RAT2X2_ASM_X4,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
+    &neonfma::F16_GELU_TANH_BIAS_NEONFMA_RR2_RAT2X2_X8,
+    #[cfg(all(target_arch = "arm", actkern_asm))]
+    &neon_arm::F16_GELU_TANH_BIAS_NEON_RR2_RAT2X2_ASM_X4,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
+    &neon::F16_GELU_TANH_BIAS_NEON_RR2_RAT2X2_X8,
+    &scalar::F16_GELU_TANH_BIAS_SCALAR_RR2_RAT2X2_X2,
+]);
+
+#[cfg(actkern_half)]
+pub static BF16_GELU_TANH_BIAS: Table = Table::new(&[
+    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
+    &wasmsimd::BF16_GELU_TANH_BIAS_WASMSIMD_RR2_RAT2X2_X8,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx512f::BF16_GELU_TANH_BIAS_AVX512F_RR2_RAT2X2_X64,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx2::BF16_GELU_TANH_BIAS_AVX2_RR2_RAT2X2_X32,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &sse2::BF16_GELU_TANH_BIAS_SSE2_RR2_RAT2X2_X8,
+    #[cfg(all(target_arch = "riscv64", actkern_asm))]
+    &rvv_riscv64::BF16_GELU_TANH_BIAS_RVV_RR2_RAT2X2_ASM_X2V,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
+    &sve_aarch64::BF16_GELU_TANH_BIAS_SVE_RR2_RAT2X2_ASM_X2V,
+    #[cfg(all(target_arch = "arm", actkern_asm))]
+    &neonfma_arm::BF16_GELU_TANH_BIAS_NEONFMA_RR2_RAT2X2_ASM_X4,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
+    &neonfma::BF16_GELU_TANH_BIAS_NEONFMA_RR2_RAT2X2_X8,
+    #[cfg(all(target_arch = "arm", actkern_asm))]
+    &neon_arm::BF16_GELU_TANH_BIAS_NEON_RR2_RAT2X2_ASM_X4,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
+    &neon::BF16_GELU_TANH_BIAS_NEON_RR2_RAT2X2_X8,
+    &scalar::BF16_GELU_TANH_BIAS_SCALAR_RR2_RAT2X2_X2,
 ]);
 
 pub static F32_HARD_SHRINK: Table = Table::new(&[
@@ -815,7 +1239,7 @@ pub static F32_HARD_SHRINK: Table = Table::new(&[
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
     &sve_aarch64::F32_HARD_SHRINK_SVE_ASM_X2V,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F32_HARD_SHRINK_NEON_ASM_X8,
+    &neon_arm::F32_HARD_SHRINK_NEON_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neon::F32_HARD_SHRINK_NEON_X8,
     &scalar::F32_HARD_SHRINK_SCALAR_X2,
@@ -836,9 +1260,9 @@ pub static F16_HARD_SHRINK: Table = Table::new(&[
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
     &sve_aarch64::F16_HARD_SHRINK_SVE_ASM_X2V,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F16_HARD_SHRINK_NEONFMA_ASM_X8,
+    &neonfma_arm::F16_HARD_SHRINK_NEONFMA_ASM_X4,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F16_HARD_SHRINK_NEON_ASM_X8,
+    &neon_arm::F16_HARD_SHRINK_NEON_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neon::F16_HARD_SHRINK_NEON_X8,
     &scalar::F16_HARD_SHRINK_SCALAR_X2,
@@ -859,7 +1283,7 @@ pub static BF16_HARD_SHRINK: Table = Table::new(&[
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
     &sve_aarch64::BF16_HARD_SHRINK_SVE_ASM_X2V,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::BF16_HARD_SHRINK_NEON_ASM_X8,
+    &neon_arm::BF16_HARD_SHRINK_NEON_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neon::BF16_HARD_SHRINK_NEON_X8,
     &scalar::BF16_HARD_SHRINK_SCALAR_X2,
@@ -885,11 +1309,11 @@ pub static F32_HARD_SIGMOID: Table = Table::new(&[
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
     &sve_aarch64::F32_HARD_SIGMOID_SVE_ASM_X2V,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F32_HARD_SIGMOID_NEONFMA_ASM_X8,
+    &neonfma_arm::F32_HARD_SIGMOID_NEONFMA_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neonfma::F32_HARD_SIGMOID_NEONFMA_X8,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F32_HARD_SIGMOID_NEON_ASM_X8,
+    &neon_arm::F32_HARD_SIGMOID_NEON_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neon::F32_HARD_SIGMOID_NEON_X8,
     &scalar::F32_HARD_SIGMOID_SCALAR_X2,
@@ -910,11 +1334,11 @@ pub static F16_HARD_SIGMOID: Table = Table::new(&[
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
     &sve_aarch64::F16_HARD_SIGMOID_SVE_ASM_X2V,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F16_HARD_SIGMOID_NEONFMA_ASM_X8,
+    &neonfma_arm::F16_HARD_SIGMOID_NEONFMA_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neonfma::F16_HARD_SIGMOID_NEONFMA_X8,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F16_HARD_SIGMOID_NEON_SPLIT_ASM_X8,
+    &neon_arm::F16_HARD_SIGMOID_NEON_SPLIT_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neon::F16_HARD_SIGMOID_NEON_SPLIT_X8,
     &scalar::F16_HARD_SIGMOID_SCALAR_SPLIT_X2,
@@ -935,11 +1359,11 @@ pub static BF16_HARD_SIGMOID: Table = Table::new(&[
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
     &sve_aarch64::BF16_HARD_SIGMOID_SVE_ASM_X2V,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::BF16_HARD_SIGMOID_NEONFMA_ASM_X8,
+    &neonfma_arm::BF16_HARD_SIGMOID_NEONFMA_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neonfma::BF16_HARD_SIGMOID_NEONFMA_X8,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::BF16_HARD_SIGMOID_NEON_SPLIT_ASM_X8,
+    &neon_arm::BF16_HARD_SIGMOID_NEON_SPLIT_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neon::BF16_HARD_SIGMOID_NEON_SPLIT_X8,
     &scalar::BF16_HARD_SIGMOID_SCALAR_SPLIT_X2,
@@ -959,7 +1383,7 @@ pub static F32_HARD_SWISH: Table = Table::new(&[
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
     &sve_aarch64::F32_HARD_SWISH_SVE_ASM_X2V,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F32_HARD_SWISH_NEON_ASM_X8,
+    &neon_arm::F32_HARD_SWISH_NEON_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neon::F32_HARD_SWISH_NEON_X8,
     &scalar::F32_HARD_SWISH_SCALAR_X2,
@@ -983,11 +1407,11 @@ pub static F32_HARD_SWISH_FAST: Table = Table::new(&[
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
     &sve_aarch64::F32_HARD_SWISH_FAST_SVE_FOLDED_ASM_X2V,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F32_HARD_SWISH_FAST_NEONFMA_FOLDED_ASM_X8,
+    &neonfma_arm::F32_HARD_SWISH_FAST_NEONFMA_FOLDED_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neonfma::F32_HARD_SWISH_FAST_NEONFMA_FOLDED_X8,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F32_HARD_SWISH_FAST_NEON_FOLDED_ASM_X8,
+    &neon_arm::F32_HARD_SWISH_FAST_NEON_FOLDED_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neon::F32_HARD_SWISH_FAST_NEON_FOLDED_X8,
     &scalar::F32_HARD_SWISH_FAST_SCALAR_FOLDED_X2,
@@ -1008,11 +1432,11 @@ pub static F16_HARD_SWISH: Table = Table::new(&[
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
     &sve_aarch64::F16_HARD_SWISH_SVE_FOLDED_ASM_X2V,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F16_HARD_SWISH_NEONFMA_FOLDED_ASM_X8,
+    &neonfma_arm::F16_HARD_SWISH_NEONFMA_FOLDED_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neonfma::F16_HARD_SWISH_NEONFMA_FOLDED_X8,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F16_HARD_SWISH_NEON_FOLDED_ASM_X8,
+    &neon_arm::F16_HARD_SWISH_NEON_FOLDED_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neon::F16_HARD_SWISH_NEON_FOLDED_X8,
     &scalar::F16_HARD_SWISH_SCALAR_FOLDED_X2,
@@ -1033,11 +1457,11 @@ pub static BF16_HARD_SWISH: Table = Table::new(&[
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
     &sve_aarch64::BF16_HARD_SWISH_SVE_FOLDED_ASM_X2V,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::BF16_HARD_SWISH_NEONFMA_FOLDED_ASM_X8,
+    &neonfma_arm::BF16_HARD_SWISH_NEONFMA_FOLDED_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neonfma::BF16_HARD_SWISH_NEONFMA_FOLDED_X8,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::BF16_HARD_SWISH_NEON_FOLDED_ASM_X8,
+    &neon_arm::BF16_HARD_SWISH_NEON_FOLDED_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neon::BF16_HARD_SWISH_NEON_FOLDED_X8,
     &scalar::BF16_HARD_SWISH_SCALAR_FOLDED_X2,
@@ -1067,7 +1491,7 @@ pub static F32_LEAKY_RELU: Table = Table::new(&[
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
     &sve_aarch64::F32_LEAKY_RELU_SVE_ASM_X2V,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F32_LEAKY_RELU_NEON_ASM_X8,
+    &neon_arm::F32_LEAKY_RELU_NEON_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neon::F32_LEAKY_RELU_NEON_X8,
     &scalar::F32_LEAKY_RELU_SCALAR_X2,
@@ -1076,28 +1500,28 @@ pub static F32_LEAKY_RELU: Table = Table::new(&[
 #[cfg(actkern_half)]
 pub static F16_LEAKY_RELU: Table = Table::new(&[
     #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::F16_LEAKY_RELU_WASMSIMD_X8,
+    &wasmsimd::F16_LEAKY_RELU_WASMSIMD_COMPARE_X8,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx512fp16::F16_LEAKY_RELU_AVX512FP16_X64,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::F16_LEAKY_RELU_AVX512F_X64,
+    &avx512f::F16_LEAKY_RELU_AVX512F_COMPARE_X64,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F16_LEAKY_RELU_AVX2_X32,
+    &avx2::F16_LEAKY_RELU_AVX2_COMPARE_X32,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::F16_LEAKY_RELU_SSE2_X8,
+    &sse2::F16_LEAKY_RELU_SSE2_COMPARE_X8,
     #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::F16_LEAKY_RELU_RVV_ASM_X2V,
+    &rvv_riscv64::F16_LEAKY_RELU_RVV_COMPARE_ASM_X2V,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::F16_LEAKY_RELU_SVE_ASM_X2V,
+    &sve_aarch64::F16_LEAKY_RELU_SVE_COMPARE_ASM_X2V,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neonfp16::F16_LEAKY_RELU_NEONFP16_X32,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F16_LEAKY_RELU_NEONFMA_ASM_X8,
+    &neonfma_arm::F16_LEAKY_RELU_NEONFMA_COMPARE_ASM_X4,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F16_LEAKY_RELU_NEON_ASM_X8,
+    &neon_arm::F16_LEAKY_RELU_NEON_COMPARE_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::F16_LEAKY_RELU_NEON_X8,
-    &scalar::F16_LEAKY_RELU_SCALAR_X2,
+    &neon::F16_LEAKY_RELU_NEON_COMPARE_X8,
+    &scalar::F16_LEAKY_RELU_SCALAR_COMPARE_X2,
 ]);
 
 #[cfg(actkern_half)]
@@ -1115,7 +1539,7 @@ pub static BF16_LEAKY_RELU: Table = Table::new(&[
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
     &sve_aarch64::BF16_LEAKY_RELU_SVE_ASM_X2V,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::BF16_LEAKY_RELU_NEON_ASM_X8,
+    &neon_arm::BF16_LEAKY_RELU_NEON_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neon::BF16_LEAKY_RELU_NEON_X8,
     &scalar::BF16_LEAKY_RELU_SCALAR_X2,
@@ -1141,11 +1565,11 @@ pub static F32_LOG: Table = Table::new(&[
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
     &sve_aarch64::F32_LOG_SVE_P9_ASM_X2V,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F32_LOG_NEONFMA_P9_ASM_X8,
+    &neonfma_arm::F32_LOG_NEONFMA_P9_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neonfma::F32_LOG_NEONFMA_P9_X8,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F32_LOG_NEON_P9_ASM_X8,
+    &neon_arm::F32_LOG_NEON_P9_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neon::F32_LOG_NEON_P9_X8,
     &scalar::F32_LOG_SCALAR_P9_X2,
@@ -1166,11 +1590,11 @@ pub static F16_LOG: Table = Table::new(&[
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
     &sve_aarch64::F16_LOG_SVE_P5_ASM_X2V,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F16_LOG_NEONFMA_P5_ASM_X8,
+    &neonfma_arm::F16_LOG_NEONFMA_P5_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neonfma::F16_LOG_NEONFMA_P5_X8,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F16_LOG_NEON_P5_ASM_X8,
+    &neon_arm::F16_LOG_NEON_P5_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neon::F16_LOG_NEON_P5_X8,
     &scalar::F16_LOG_SCALAR_P5_X2,
@@ -1191,11 +1615,11 @@ pub static BF16_LOG: Table = Table::new(&[
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
     &sve_aarch64::BF16_LOG_SVE_P4_ASM_X2V,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::BF16_LOG_NEONFMA_P4_ASM_X8,
+    &neonfma_arm::BF16_LOG_NEONFMA_P4_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neonfma::BF16_LOG_NEONFMA_P4_X8,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::BF16_LOG_NEON_P4_ASM_X8,
+    &neon_arm::BF16_LOG_NEON_P4_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neon::BF16_LOG_NEON_P4_X8,
     &scalar::BF16_LOG_SCALAR_P4_X2,
@@ -1221,11 +1645,11 @@ pub static F32_LOG1P: Table = Table::new(&[
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
     &sve_aarch64::F32_LOG1P_SVE_P9_ASM_X2V,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F32_LOG1P_NEONFMA_P9_ASM_X8,
+    &neonfma_arm::F32_LOG1P_NEONFMA_P9_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neonfma::F32_LOG1P_NEONFMA_P9_X8,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F32_LOG1P_NEON_P9_ASM_X8,
+    &neon_arm::F32_LOG1P_NEON_P9_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neon::F32_LOG1P_NEON_P9_X8,
     &scalar::F32_LOG1P_SCALAR_P9_X2,
@@ -1246,11 +1670,11 @@ pub static F16_LOG1P: Table = Table::new(&[
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
     &sve_aarch64::F16_LOG1P_SVE_P5_ASM_X2V,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F16_LOG1P_NEONFMA_P5_ASM_X8,
+    &neonfma_arm::F16_LOG1P_NEONFMA_P5_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neonfma::F16_LOG1P_NEONFMA_P5_X8,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F16_LOG1P_NEON_P5_ASM_X8,
+    &neon_arm::F16_LOG1P_NEON_P5_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neon::F16_LOG1P_NEON_P5_X8,
     &scalar::F16_LOG1P_SCALAR_P5_X2,
@@ -1271,11 +1695,11 @@ pub static BF16_LOG1P: Table = Table::new(&[
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
     &sve_aarch64::BF16_LOG1P_SVE_P4_ASM_X2V,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::BF16_LOG1P_NEONFMA_P4_ASM_X8,
+    &neonfma_arm::BF16_LOG1P_NEONFMA_P4_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neonfma::BF16_LOG1P_NEONFMA_P4_X8,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::BF16_LOG1P_NEON_P4_ASM_X8,
+    &neon_arm::BF16_LOG1P_NEON_P4_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neon::BF16_LOG1P_NEON_P4_X8,
     &scalar::BF16_LOG1P_SCALAR_P4_X2,
@@ -1299,11 +1723,11 @@ pub static F32_LOG_SIGMOID: Table = Table::new(&[
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
     &sve_aarch64::F32_LOG_SIGMOID_SVE_RR2_P6_LOG9_ASM_X2V,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F32_LOG_SIGMOID_NEONFMA_RR2_P6_LOG9_ASM_X8,
+    &neonfma_arm::F32_LOG_SIGMOID_NEONFMA_RR2_P6_LOG9_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neonfma::F32_LOG_SIGMOID_NEONFMA_RR2_P6_LOG9_X8,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F32_LOG_SIGMOID_NEON_RR2_P6_LOG9_ASM_X8,
+    &neon_arm::F32_LOG_SIGMOID_NEON_RR2_P6_LOG9_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neon::F32_LOG_SIGMOID_NEON_RR2_P6_LOG9_X8,
     &scalar::F32_LOG_SIGMOID_SCALAR_RR2_P6_LOG9_X2,
@@ -1327,11 +1751,11 @@ pub static F32_LOG_SIGMOID_FAST: Table = Table::new(&[
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
     &sve_aarch64::F32_LOG_SIGMOID_FAST_SVE_FLUSH_RR1_P5_LOG8_ASM_X2V,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F32_LOG_SIGMOID_FAST_NEONFMA_FLUSH_RR1_P5_LOG8_ASM_X8,
+    &neonfma_arm::F32_LOG_SIGMOID_FAST_NEONFMA_FLUSH_RR1_P5_LOG8_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neonfma::F32_LOG_SIGMOID_FAST_NEONFMA_FLUSH_RR1_P5_LOG8_X8,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F32_LOG_SIGMOID_FAST_NEON_FLUSH_RR1_P5_LOG8_ASM_X8,
+    &neon_arm::F32_LOG_SIGMOID_FAST_NEON_FLUSH_RR1_P5_LOG8_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neon::F32_LOG_SIGMOID_FAST_NEON_FLUSH_RR1_P5_LOG8_X8,
     &scalar::F32_LOG_SIGMOID_FAST_SCALAR_FLUSH_RR1_P5_LOG8_X2,
@@ -1352,11 +1776,11 @@ pub static F16_LOG_SIGMOID: Table = Table::new(&[
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
     &sve_aarch64::F16_LOG_SIGMOID_SVE_RR1_P3_LOG5_ASM_X2V,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F16_LOG_SIGMOID_NEONFMA_RR1_P3_LOG5_ASM_X8,
+    &neonfma_arm::F16_LOG_SIGMOID_NEONFMA_RR1_P3_LOG5_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neonfma::F16_LOG_SIGMOID_NEONFMA_RR1_P3_LOG5_X8,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F16_LOG_SIGMOID_NEON_RR1_P3_LOG5_ASM_X8,
+    &neon_arm::F16_LOG_SIGMOID_NEON_RR1_P3_LOG5_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neon::F16_LOG_SIGMOID_NEON_RR1_P3_LOG5_X8,
     &scalar::F16_LOG_SIGMOID_SCALAR_RR1_P3_LOG5_X2,
@@ -1377,11 +1801,11 @@ pub static BF16_LOG_SIGMOID: Table = Table::new(&[
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
     &sve_aarch64::BF16_LOG_SIGMOID_SVE_RR1_P3_LOG4_ASM_X2V,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::BF16_LOG_SIGMOID_NEONFMA_RR1_P3_LOG4_ASM_X8,
+    &neonfma_arm::BF16_LOG_SIGMOID_NEONFMA_RR1_P3_LOG4_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neonfma::BF16_LOG_SIGMOID_NEONFMA_RR1_P3_LOG4_X8,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::BF16_LOG_SIGMOID_NEON_RR1_P3_LOG4_ASM_X8,
+    &neon_arm::BF16_LOG_SIGMOID_NEON_RR1_P3_LOG4_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neon::BF16_LOG_SIGMOID_NEON_RR1_P3_LOG4_X8,
     &scalar::BF16_LOG_SIGMOID_SCALAR_RR1_P3_LOG4_X2,
@@ -1405,11 +1829,11 @@ pub static F32_MISH: Table = Table::new(&[
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
     &sve_aarch64::F32_MISH_SVE_RR2_P5_ASM_X2V,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F32_MISH_NEONFMA_RR2_P5_ASM_X8,
+    &neonfma_arm::F32_MISH_NEONFMA_RR2_P5_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neonfma::F32_MISH_NEONFMA_RR2_P5_X8,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F32_MISH_NEON_RR2_P5_ASM_X8,
+    &neon_arm::F32_MISH_NEON_RR2_P5_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neon::F32_MISH_NEON_RR2_P5_X8,
     &scalar::F32_MISH_SCALAR_RR2_P5_X2,
@@ -1430,11 +1854,11 @@ pub static F16_MISH: Table = Table::new(&[
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
     &sve_aarch64::F16_MISH_SVE_RR1_P3_ASM_X2V,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F16_MISH_NEONFMA_RR1_P3_ASM_X8,
+    &neonfma_arm::F16_MISH_NEONFMA_RR1_P3_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neonfma::F16_MISH_NEONFMA_RR1_P3_X8,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F16_MISH_NEON_RR1_P3_ASM_X8,
+    &neon_arm::F16_MISH_NEON_RR1_P3_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neon::F16_MISH_NEON_RR1_P3_X8,
     &scalar::F16_MISH_SCALAR_RR1_P3_X2,
@@ -1455,14 +1879,84 @@ pub static BF16_MISH: Table = Table::new(&[
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
     &sve_aarch64::BF16_MISH_SVE_RR1_P3_ASM_X2V,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::BF16_MISH_NEONFMA_RR1_P3_ASM_X8,
+    &neonfma_arm::BF16_MISH_NEONFMA_RR1_P3_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neonfma::BF16_MISH_NEONFMA_RR1_P3_X8,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::BF16_MISH_NEON_RR1_P3_ASM_X8,
+    &neon_arm::BF16_MISH_NEON_RR1_P3_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neon::BF16_MISH_NEON_RR1_P3_X8,
     &scalar::BF16_MISH_SCALAR_RR1_P3_X2,
+]);
+
+pub static F32_PRELU: Table = Table::new(&[
+    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
+    &wasmsimd::F32_PRELU_WASMSIMD_X8,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx512f::F32_PRELU_AVX512F_X64,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx::F32_PRELU_AVX_X16,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &sse41::F32_PRELU_SSE41_X8,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &sse2::F32_PRELU_SSE2_X8,
+    #[cfg(all(target_arch = "riscv64", actkern_asm))]
+    &rvv_riscv64::F32_PRELU_RVV_ASM_X2V,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
+    &sve_aarch64::F32_PRELU_SVE_ASM_X2V,
+    #[cfg(all(target_arch = "arm", actkern_asm))]
+    &neon_arm::F32_PRELU_NEON_ASM_X4,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
+    &neon::F32_PRELU_NEON_X8,
+    &scalar::F32_PRELU_SCALAR_X2,
+]);
+
+#[cfg(actkern_half)]
+pub static F16_PRELU: Table = Table::new(&[
+    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
+    &wasmsimd::F16_PRELU_WASMSIMD_X8,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx512fp16::F16_PRELU_AVX512FP16_X64,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx512f::F16_PRELU_AVX512F_X64,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx2::F16_PRELU_AVX2_X32,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &sse2::F16_PRELU_SSE2_X8,
+    #[cfg(all(target_arch = "riscv64", actkern_asm))]
+    &rvv_riscv64::F16_PRELU_RVV_ASM_X2V,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
+    &sve_aarch64::F16_PRELU_SVE_ASM_X2V,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
+    &neonfp16::F16_PRELU_NEONFP16_X32,
+    #[cfg(all(target_arch = "arm", actkern_asm))]
+    &neonfma_arm::F16_PRELU_NEONFMA_ASM_X4,
+    #[cfg(all(target_arch = "arm", actkern_asm))]
+    &neon_arm::F16_PRELU_NEON_ASM_X4,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
+    &neon::F16_PRELU_NEON_X8,
+    &scalar::F16_PRELU_SCALAR_X2,
+]);
+
+#[cfg(actkern_half)]
+pub static BF16_PRELU: Table = Table::new(&[
+    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
+    &wasmsimd::BF16_PRELU_WASMSIMD_X8,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx512f::BF16_PRELU_AVX512F_X64,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx2::BF16_PRELU_AVX2_X32,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &sse2::BF16_PRELU_SSE2_X8,
+    #[cfg(all(target_arch = "riscv64", actkern_asm))]
+    &rvv_riscv64::BF16_PRELU_RVV_ASM_X2V,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
+    &sve_aarch64::BF16_PRELU_SVE_ASM_X2V,
+    #[cfg(all(target_arch = "arm", actkern_asm))]
+    &neon_arm::BF16_PRELU_NEON_ASM_X4,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
+    &neon::BF16_PRELU_NEON_X8,
+    &scalar::BF16_PRELU_SCALAR_X2,
 ]);
 
 pub static F32_RELU: Table = Table::new(&[
@@ -1485,7 +1979,7 @@ pub static F32_RELU: Table = Table::new(&[
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
     &sve_aarch64::F32_RELU_SVE_ASM_X2V,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F32_RELU_NEON_ASM_X8,
+    &neon_arm::F32_RELU_NEON_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neon::F32_RELU_NEON_X8,
     &scalar::F32_RELU_SCALAR_X2,
@@ -1510,9 +2004,9 @@ pub static F16_RELU: Table = Table::new(&[
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neonfp16::F16_RELU_NEONFP16_X32,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F16_RELU_NEONFMA_ASM_X8,
+    &neonfma_arm::F16_RELU_NEONFMA_ASM_X4,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F16_RELU_NEON_ASM_X8,
+    &neon_arm::F16_RELU_NEON_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neon::F16_RELU_NEON_X8,
     &scalar::F16_RELU_SCALAR_X2,
@@ -1533,10 +2027,138 @@ pub static BF16_RELU: Table = Table::new(&[
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
     &sve_aarch64::BF16_RELU_SVE_ASM_X2V,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::BF16_RELU_NEON_ASM_X8,
+    &neon_arm::BF16_RELU_NEON_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neon::BF16_RELU_NEON_X8,
     &scalar::BF16_RELU_SCALAR_X2,
+]);
+
+pub static F32_RELU_GATED: Table = Table::new(&[
+    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
+    &wasmsimd::F32_RELU_GATED_WASMSIMD_X8,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx512f::F32_RELU_GATED_AVX512F_X64,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx::F32_RELU_GATED_AVX_X16,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &sse2::F32_RELU_GATED_SSE2_X8,
+    #[cfg(all(target_arch = "riscv64", actkern_asm))]
+    &rvv_riscv64::F32_RELU_GATED_RVV_ASM_X2V,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
+    &sve_aarch64::F32_RELU_GATED_SVE_ASM_X2V,
+    #[cfg(all(target_arch = "arm", actkern_asm))]
+    &neon_arm::F32_RELU_GATED_NEON_ASM_X4,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
+    &neon::F32_RELU_GATED_NEON_X8,
+    &scalar::F32_RELU_GATED_SCALAR_X2,
+]);
+
+#[cfg(actkern_half)]
+pub static F16_RELU_GATED: Table = Table::new(&[
+    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
+    &wasmsimd::F16_RELU_GATED_WASMSIMD_X8,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx512f::F16_RELU_GATED_AVX512F_X64,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx2::F16_RELU_GATED_AVX2_X32,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &sse2::F16_RELU_GATED_SSE2_X8,
+    #[cfg(all(target_arch = "riscv64", actkern_asm))]
+    &rvv_riscv64::F16_RELU_GATED_RVV_ASM_X2V,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
+    &sve_aarch64::F16_RELU_GATED_SVE_ASM_X2V,
+    #[cfg(all(target_arch = "arm", actkern_asm))]
+    &neonfma_arm::F16_RELU_GATED_NEONFMA_ASM_X4,
+    #[cfg(all(target_arch = "arm", actkern_asm))]
+    &neon_arm::F16_RELU_GATED_NEON_ASM_X4,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
+    &neon::F16_RELU_GATED_NEON_X8,
+    &scalar::F16_RELU_GATED_SCALAR_X2,
+]);
+
+#[cfg(actkern_half)]
+pub static BF16_RELU_GATED: Table = Table::new(&[
+    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
+    &wasmsimd::BF16_RELU_GATED_WASMSIMD_X8,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx512f::BF16_RELU_GATED_AVX512F_X64,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx2::BF16_RELU_GATED_AVX2_X32,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &sse2::BF16_RELU_GATED_SSE2_X8,
+    #[cfg(all(target_arch = "riscv64", actkern_asm))]
+    &rvv_riscv64::BF16_RELU_GATED_RVV_ASM_X2V,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
+    &sve_aarch64::BF16_RELU_GATED_SVE_ASM_X2V,
+    #[cfg(all(target_arch = "arm", actkern_asm))]
+    &neon_arm::BF16_RELU_GATED_NEON_ASM_X4,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
+    &neon::BF16_RELU_GATED_NEON_X8,
+    &scalar::BF16_RELU_GATED_SCALAR_X2,
+]);
+
+pub static F32_RELU_BIAS: Table = Table::new(&[
+    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
+    &wasmsimd::F32_RELU_BIAS_WASMSIMD_X8,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx512f::F32_RELU_BIAS_AVX512F_X64,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx::F32_RELU_BIAS_AVX_X16,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &sse2::F32_RELU_BIAS_SSE2_X8,
+    #[cfg(all(target_arch = "riscv64", actkern_asm))]
+    &rvv_riscv64::F32_RELU_BIAS_RVV_ASM_X2V,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
+    &sve_aarch64::F32_RELU_BIAS_SVE_ASM_X2V,
+    #[cfg(all(target_arch = "arm", actkern_asm))]
+    &neon_arm::F32_RELU_BIAS_NEON_ASM_X4,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
+    &neon::F32_RELU_BIAS_NEON_X8,
+    &scalar::F32_RELU_BIAS_SCALAR_X2,
+]);
+
+#[cfg(actkern_half)]
+pub static F16_RELU_BIAS: Table = Table::new(&[
+    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
+    &wasmsimd::F16_RELU_BIAS_WASMSIMD_X8,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx512f::F16_RELU_BIAS_AVX512F_X64,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx2::F16_RELU_BIAS_AVX2_X32,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &sse2::F16_RELU_BIAS_SSE2_X8,
+    #[cfg(all(target_arch = "riscv64", actkern_asm))]
+    &rvv_riscv64::F16_RELU_BIAS_RVV_ASM_X2V,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
+    &sve_aarch64::F16_RELU_BIAS_SVE_ASM_X2V,
+    #[cfg(all(target_arch = "arm", actkern_asm))]
+    &neonfma_arm::F16_RELU_BIAS_NEONFMA_ASM_X4,
+    #[cfg(all(target_arch = "arm", actkern_asm))]
+    &neon_arm::F16_RELU_BIAS_NEON_ASM_X4,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
+    &neon::F16_RELU_BIAS_NEON_X8,
+    &scalar::F16_RELU_BIAS_SCALAR_X2,
+]);
+
+#[cfg(actkern_half)]
+pub static BF16_RELU_BIAS: Table = Table::new(&[
+    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
+    &wasmsimd::BF16_RELU_BIAS_WASMSIMD_X8,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx512f::BF16_RELU_BIAS_AVX512F_X64,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx2::BF16_RELU_BIAS_AVX2_X32,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &sse2::BF16_RELU_BIAS_SSE2_X8,
+    #[cfg(all(target_arch = "riscv64", actkern_asm))]
+    &rvv_riscv64::BF16_RELU_BIAS_RVV_ASM_X2V,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
+    &sve_aarch64::BF16_RELU_BIAS_SVE_ASM_X2V,
+    #[cfg(all(target_arch = "arm", actkern_asm))]
+    &neon_arm::BF16_RELU_BIAS_NEON_ASM_X4,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
+    &neon::BF16_RELU_BIAS_NEON_X8,
+    &scalar::BF16_RELU_BIAS_SCALAR_X2,
 ]);
 
 pub static F32_RELU6: Table = Table::new(&[
@@ -1553,7 +2175,7 @@ pub static F32_RELU6: Table = Table::new(&[
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
     &sve_aarch64::F32_RELU6_SVE_ASM_X2V,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F32_RELU6_NEON_ASM_X8,
+    &neon_arm::F32_RELU6_NEON_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neon::F32_RELU6_NEON_X8,
     &scalar::F32_RELU6_SCALAR_X2,
@@ -1564,6 +2186,8 @@ pub static F16_RELU6: Table = Table::new(&[
     #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
     &wasmsimd::F16_RELU6_WASMSIMD_X8,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx512fp16::F16_RELU6_AVX512FP16_X64,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx512f::F16_RELU6_AVX512F_X64,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx2::F16_RELU6_AVX2_X32,
@@ -1573,10 +2197,12 @@ pub static F16_RELU6: Table = Table::new(&[
     &rvv_riscv64::F16_RELU6_RVV_ASM_X2V,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
     &sve_aarch64::F16_RELU6_SVE_ASM_X2V,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
+    &neonfp16::F16_RELU6_NEONFP16_X32,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F16_RELU6_NEONFMA_ASM_X8,
+    &neonfma_arm::F16_RELU6_NEONFMA_ASM_X4,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F16_RELU6_NEON_ASM_X8,
+    &neon_arm::F16_RELU6_NEON_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neon::F16_RELU6_NEON_X8,
     &scalar::F16_RELU6_SCALAR_X2,
@@ -1597,7 +2223,7 @@ pub static BF16_RELU6: Table = Table::new(&[
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
     &sve_aarch64::BF16_RELU6_SVE_ASM_X2V,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::BF16_RELU6_NEON_ASM_X8,
+    &neon_arm::BF16_RELU6_NEON_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neon::BF16_RELU6_NEON_X8,
     &scalar::BF16_RELU6_SCALAR_X2,
@@ -1617,7 +2243,7 @@ pub static F32_RELU_SQUARED: Table = Table::new(&[
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
     &sve_aarch64::F32_RELU_SQUARED_SVE_ASM_X2V,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F32_RELU_SQUARED_NEON_ASM_X8,
+    &neon_arm::F32_RELU_SQUARED_NEON_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neon::F32_RELU_SQUARED_NEON_X8,
     &scalar::F32_RELU_SQUARED_SCALAR_X2,
@@ -1638,9 +2264,9 @@ pub static F16_RELU_SQUARED: Table = Table::new(&[
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
     &sve_aarch64::F16_RELU_SQUARED_SVE_ASM_X2V,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F16_RELU_SQUARED_NEONFMA_ASM_X8,
+    &neonfma_arm::F16_RELU_SQUARED_NEONFMA_ASM_X4,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F16_RELU_SQUARED_NEON_ASM_X8,
+    &neon_arm::F16_RELU_SQUARED_NEON_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neon::F16_RELU_SQUARED_NEON_X8,
     &scalar::F16_RELU_SQUARED_SCALAR_X2,
@@ -1661,10 +2287,74 @@ pub static BF16_RELU_SQUARED: Table = Table::new(&[
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
     &sve_aarch64::BF16_RELU_SQUARED_SVE_ASM_X2V,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::BF16_RELU_SQUARED_NEON_ASM_X8,
+    &neon_arm::BF16_RELU_SQUARED_NEON_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neon::BF16_RELU_SQUARED_NEON_X8,
     &scalar::BF16_RELU_SQUARED_SCALAR_X2,
+]);
+
+pub static F32_RELU_SQUARED_GATED: Table = Table::new(&[
+    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
+    &wasmsimd::F32_RELU_SQUARED_GATED_WASMSIMD_X8,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx512f::F32_RELU_SQUARED_GATED_AVX512F_X64,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx::F32_RELU_SQUARED_GATED_AVX_X16,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &sse2::F32_RELU_SQUARED_GATED_SSE2_X8,
+    #[cfg(all(target_arch = "riscv64", actkern_asm))]
+    &rvv_riscv64::F32_RELU_SQUARED_GATED_RVV_ASM_X2V,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
+    &sve_aarch64::F32_RELU_SQUARED_GATED_SVE_ASM_X2V,
+    #[cfg(all(target_arch = "arm", actkern_asm))]
+    &neon_arm::F32_RELU_SQUARED_GATED_NEON_ASM_X4,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
+    &neon::F32_RELU_SQUARED_GATED_NEON_X8,
+    &scalar::F32_RELU_SQUARED_GATED_SCALAR_X2,
+]);
+
+#[cfg(actkern_half)]
+pub static F16_RELU_SQUARED_GATED: Table = Table::new(&[
+    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
+    &wasmsimd::F16_RELU_SQUARED_GATED_WASMSIMD_X8,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx512f::F16_RELU_SQUARED_GATED_AVX512F_X64,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx2::F16_RELU_SQUARED_GATED_AVX2_X32,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &sse2::F16_RELU_SQUARED_GATED_SSE2_X8,
+    #[cfg(all(target_arch = "riscv64", actkern_asm))]
+    &rvv_riscv64::F16_RELU_SQUARED_GATED_RVV_ASM_X2V,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
+    &sve_aarch64::F16_RELU_SQUARED_GATED_SVE_ASM_X2V,
+    #[cfg(all(target_arch = "arm", actkern_asm))]
+    &neonfma_arm::F16_RELU_SQUARED_GATED_NEONFMA_ASM_X4,
+    #[cfg(all(target_arch = "arm", actkern_asm))]
+    &neon_arm::F16_RELU_SQUARED_GATED_NEON_ASM_X4,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
+    &neon::F16_RELU_SQUARED_GATED_NEON_X8,
+    &scalar::F16_RELU_SQUARED_GATED_SCALAR_X2,
+]);
+
+#[cfg(actkern_half)]
+pub static BF16_RELU_SQUARED_GATED: Table = Table::new(&[
+    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
+    &wasmsimd::BF16_RELU_SQUARED_GATED_WASMSIMD_X8,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx512f::BF16_RELU_SQUARED_GATED_AVX512F_X64,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx2::BF16_RELU_SQUARED_GATED_AVX2_X32,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &sse2::BF16_RELU_SQUARED_GATED_SSE2_X8,
+    #[cfg(all(target_arch = "riscv64", actkern_asm))]
+    &rvv_riscv64::BF16_RELU_SQUARED_GATED_RVV_ASM_X2V,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
+    &sve_aarch64::BF16_RELU_SQUARED_GATED_SVE_ASM_X2V,
+    #[cfg(all(target_arch = "arm", actkern_asm))]
+    &neon_arm::BF16_RELU_SQUARED_GATED_NEON_ASM_X4,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
+    &neon::BF16_RELU_SQUARED_GATED_NEON_X8,
+    &scalar::BF16_RELU_SQUARED_GATED_SCALAR_X2,
 ]);
 
 pub static F32_SELU: Table = Table::new(&[
@@ -1689,11 +2379,11 @@ pub static F32_SELU: Table = Table::new(&[
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
     &sve_aarch64::F32_SELU_SVE_RR1_P6_ASM_X2V,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F32_SELU_NEONFMA_RR1_P6_ASM_X8,
+    &neonfma_arm::F32_SELU_NEONFMA_RR1_P6_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neonfma::F32_SELU_NEONFMA_RR1_P6_X8,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F32_SELU_NEON_RR2_P6_ASM_X8,
+    &neon_arm::F32_SELU_NEON_RR2_P6_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neon::F32_SELU_NEON_RR2_P6_X8,
     &scalar::F32_SELU_SCALAR_RR2_P6_X2,
@@ -1714,11 +2404,11 @@ pub static F16_SELU: Table = Table::new(&[
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
     &sve_aarch64::F16_SELU_SVE_RAT3X3_ASM_X2V,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F16_SELU_NEONFMA_RAT3X3_ASM_X8,
+    &neonfma_arm::F16_SELU_NEONFMA_RAT3X3_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neonfma::F16_SELU_NEONFMA_RAT3X3_X8,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F16_SELU_NEON_RAT3X3_ASM_X8,
+    &neon_arm::F16_SELU_NEON_RAT3X3_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neon::F16_SELU_NEON_RAT3X3_X8,
     &scalar::F16_SELU_SCALAR_RAT3X3_X2,
@@ -1739,11 +2429,11 @@ pub static BF16_SELU: Table = Table::new(&[
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
     &sve_aarch64::BF16_SELU_SVE_RAT1X3_ASM_X2V,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::BF16_SELU_NEONFMA_RAT1X3_ASM_X8,
+    &neonfma_arm::BF16_SELU_NEONFMA_RAT1X3_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neonfma::BF16_SELU_NEONFMA_RAT1X3_X8,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::BF16_SELU_NEON_RAT1X3_ASM_X8,
+    &neon_arm::BF16_SELU_NEON_RAT1X3_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neon::BF16_SELU_NEON_RAT1X3_X8,
     &scalar::BF16_SELU_SCALAR_RAT1X3_X2,
@@ -1767,11 +2457,11 @@ pub static F32_SIGMOID: Table = Table::new(&[
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
     &sve_aarch64::F32_SIGMOID_SVE_RR2_P5_ASM_X2V,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F32_SIGMOID_NEONFMA_RR2_P5_ASM_X8,
+    &neonfma_arm::F32_SIGMOID_NEONFMA_RR2_P5_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neonfma::F32_SIGMOID_NEONFMA_RR2_P5_X8,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F32_SIGMOID_NEON_RR2_P5_ASM_X8,
+    &neon_arm::F32_SIGMOID_NEON_RR2_P5_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neon::F32_SIGMOID_NEON_RR2_P5_X8,
     &scalar::F32_SIGMOID_SCALAR_RR2_P5_X2,
@@ -1795,11 +2485,11 @@ pub static F32_SIGMOID_FAST: Table = Table::new(&[
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
     &sve_aarch64::F32_SIGMOID_FAST_SVE_RR1_P5_ASM_X2V,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F32_SIGMOID_FAST_NEONFMA_RR1_P5_ASM_X8,
+    &neonfma_arm::F32_SIGMOID_FAST_NEONFMA_RR1_P5_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neonfma::F32_SIGMOID_FAST_NEONFMA_RR1_P5_X8,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F32_SIGMOID_FAST_NEON_RR2_P5_ASM_X8,
+    &neon_arm::F32_SIGMOID_FAST_NEON_RR2_P5_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neon::F32_SIGMOID_FAST_NEON_RR2_P5_X8,
     &scalar::F32_SIGMOID_FAST_SCALAR_RR2_P5_X2,
@@ -1820,11 +2510,11 @@ pub static F16_SIGMOID: Table = Table::new(&[
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
     &sve_aarch64::F16_SIGMOID_SVE_RR1_P3_ASM_X2V,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F16_SIGMOID_NEONFMA_RR1_P3_ASM_X8,
+    &neonfma_arm::F16_SIGMOID_NEONFMA_RR1_P3_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neonfma::F16_SIGMOID_NEONFMA_RR1_P3_X8,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F16_SIGMOID_NEON_RR1_P3_ASM_X8,
+    &neon_arm::F16_SIGMOID_NEON_RR1_P3_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neon::F16_SIGMOID_NEON_RR1_P3_X8,
     &scalar::F16_SIGMOID_SCALAR_RR1_P3_X2,
@@ -1845,14 +2535,120 @@ pub static BF16_SIGMOID: Table = Table::new(&[
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
     &sve_aarch64::BF16_SIGMOID_SVE_RR1_P2_ASM_X2V,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::BF16_SIGMOID_NEONFMA_RR1_P2_ASM_X8,
+    &neonfma_arm::BF16_SIGMOID_NEONFMA_RR1_P2_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neonfma::BF16_SIGMOID_NEONFMA_RR1_P2_X8,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::BF16_SIGMOID_NEON_RR1_P2_ASM_X8,
+    &neon_arm::BF16_SIGMOID_NEON_RR1_P2_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neon::BF16_SIGMOID_NEON_RR1_P2_X8,
     &scalar::BF16_SIGMOID_SCALAR_RR1_P2_X2,
+]);
+
+pub static F32_SIGMOID_GATED: Table = Table::new(&[
+    #[cfg(all(target_arch = "wasm32", target_feature = "relaxed-simd"))]
+    &wasmrelaxedsimd::F32_SIGMOID_GATED_WASMRELAXEDSIMD_RR2_P5_X8,
+    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
+    &wasmsimd::F32_SIGMOID_GATED_WASMSIMD_RR2_P5_X8,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx512f::F32_SIGMOID_GATED_AVX512F_RR2_P5_X64,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx2::F32_SIGMOID_GATED_AVX2_RR2_P5_X32,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx::F32_SIGMOID_GATED_AVX_RR2_P5_X16,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &sse2::F32_SIGMOID_GATED_SSE2_RR2_P5_X8,
+    #[cfg(all(target_arch = "riscv64", actkern_asm))]
+    &rvv_riscv64::F32_SIGMOID_GATED_RVV_RR2_P5_ASM_X2V,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
+    &sve_aarch64::F32_SIGMOID_GATED_SVE_RR2_P5_ASM_X2V,
+    #[cfg(all(target_arch = "arm", actkern_asm))]
+    &neonfma_arm::F32_SIGMOID_GATED_NEONFMA_RR2_P5_ASM_X4,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
+    &neonfma::F32_SIGMOID_GATED_NEONFMA_RR2_P5_X8,
+    #[cfg(all(target_arch = "arm", actkern_asm))]
+    &neon_arm::F32_SIGMOID_GATED_NEON_RR2_P5_ASM_X4,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
+    &neon::F32_SIGMOID_GATED_NEON_RR2_P5_X8,
+    &scalar::F32_SIGMOID_GATED_SCALAR_RR2_P5_X2,
+]);
+
+pub static F32_SIGMOID_GATED_FAST: Table = Table::new(&[
+    #[cfg(all(target_arch = "wasm32", target_feature = "relaxed-simd"))]
+    &wasmrelaxedsimd::F32_SIGMOID_GATED_FAST_WASMRELAXEDSIMD_RR2_P5_X8,
+    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
+    &wasmsimd::F32_SIGMOID_GATED_FAST_WASMSIMD_RR2_P5_X8,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx512f::F32_SIGMOID_GATED_FAST_AVX512F_RR1_P5_X64,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx2::F32_SIGMOID_GATED_FAST_AVX2_RR1_P5_X32,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx::F32_SIGMOID_GATED_FAST_AVX_RR2_P5_X16,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &sse2::F32_SIGMOID_GATED_FAST_SSE2_RR2_P5_X8,
+    #[cfg(all(target_arch = "riscv64", actkern_asm))]
+    &rvv_riscv64::F32_SIGMOID_GATED_FAST_RVV_RR1_P5_ASM_X2V,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
+    &sve_aarch64::F32_SIGMOID_GATED_FAST_SVE_RR1_P5_ASM_X2V,
+    #[cfg(all(target_arch = "arm", actkern_asm))]
+    &neonfma_arm::F32_SIGMOID_GATED_FAST_NEONFMA_RR1_P5_ASM_X4,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
+    &neonfma::F32_SIGMOID_GATED_FAST_NEONFMA_RR1_P5_X8,
+    #[cfg(all(target_arch = "arm", actkern_asm))]
+    &neon_arm::F32_SIGMOID_GATED_FAST_NEON_RR2_P5_ASM_X4,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
+    &neon::F32_SIGMOID_GATED_FAST_NEON_RR2_P5_X8,
+    &scalar::F32_SIGMOID_GATED_FAST_SCALAR_RR2_P5_X2,
+]);
+
+#[cfg(actkern_half)]
+pub static F16_SIGMOID_GATED: Table = Table::new(&[
+    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
+    &wasmsimd::F16_SIGMOID_GATED_WASMSIMD_RR2_P5_X8,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx512f::F16_SIGMOID_GATED_AVX512F_RR2_P5_X64,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx2::F16_SIGMOID_GATED_AVX2_RR2_P5_X32,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &sse2::F16_SIGMOID_GATED_SSE2_RR2_P5_X8,
+    #[cfg(all(target_arch = "riscv64", actkern_asm))]
+    &rvv_riscv64::F16_SIGMOID_GATED_RVV_RR2_P5_ASM_X2V,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
+    &sve_aarch64::F16_SIGMOID_GATED_SVE_RR2_P5_ASM_X2V,
+    #[cfg(all(target_arch = "arm", actkern_asm))]
+    &neonfma_arm::F16_SIGMOID_GATED_NEONFMA_RR2_P5_ASM_X4,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
+    &neonfma::F16_SIGMOID_GATED_NEONFMA_RR2_P5_X8,
+    #[cfg(all(target_arch = "arm", actkern_asm))]
+    &neon_arm::F16_SIGMOID_GATED_NEON_RR2_P5_ASM_X4,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
+    &neon::F16_SIGMOID_GATED_NEON_RR2_P5_X8,
+    &scalar::F16_SIGMOID_GATED_SCALAR_RR2_P5_X2,
+]);
+
+#[cfg(actkern_half)]
+pub static BF16_SIGMOID_GATED: Table = Table::new(&[
+    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
+    &wasmsimd::BF16_SIGMOID_GATED_WASMSIMD_RR2_P5_X8,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx512f::BF16_SIGMOID_GATED_AVX512F_RR2_P5_X64,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx2::BF16_SIGMOID_GATED_AVX2_RR2_P5_X32,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &sse2::BF16_SIGMOID_GATED_SSE2_RR2_P5_X8,
+    #[cfg(all(target_arch = "riscv64", actkern_asm))]
+    &rvv_riscv64::BF16_SIGMOID_GATED_RVV_RR2_P5_ASM_X2V,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
+    &sve_aarch64::BF16_SIGMOID_GATED_SVE_RR2_P5_ASM_X2V,
+    #[cfg(all(target_arch = "arm", actkern_asm))]
+    &neonfma_arm::BF16_SIGMOID_GATED_NEONFMA_RR2_P5_ASM_X4,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
+    &neonfma::BF16_SIGMOID_GATED_NEONFMA_RR2_P5_X8,
+    #[cfg(all(target_arch = "arm", actkern_asm))]
+    &neon_arm::BF16_SIGMOID_GATED_NEON_RR2_P5_ASM_X4,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
+    &neon::BF16_SIGMOID_GATED_NEON_RR2_P5_X8,
+    &scalar::BF16_SIGMOID_GATED_SCALAR_RR2_P5_X2,
 ]);
 
 pub static F32_SILU: Table = Table::new(&[
@@ -1875,11 +2671,11 @@ pub static F32_SILU: Table = Table::new(&[
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
     &sve_aarch64::F32_SILU_SVE_RR2_P6_ASM_X2V,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F32_SILU_NEONFMA_RR2_P6_ASM_X8,
+    &neonfma_arm::F32_SILU_NEONFMA_RR2_P6_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neonfma::F32_SILU_NEONFMA_RR2_P6_X8,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F32_SILU_NEON_RR2_P6_ASM_X8,
+    &neon_arm::F32_SILU_NEON_RR2_P6_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neon::F32_SILU_NEON_RR2_P6_X8,
     &scalar::F32_SILU_SCALAR_RR2_P6_X2,
@@ -1903,11 +2699,11 @@ pub static F32_SILU_FAST: Table = Table::new(&[
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
     &sve_aarch64::F32_SILU_FAST_SVE_RR1_P4_CLAMP_ASM_X2V,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F32_SILU_FAST_NEONFMA_RR1_P4_CLAMP_ASM_X8,
+    &neonfma_arm::F32_SILU_FAST_NEONFMA_RR1_P4_CLAMP_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neonfma::F32_SILU_FAST_NEONFMA_RR1_P4_CLAMP_X8,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F32_SILU_FAST_NEON_RR1_P4_CLAMP_ASM_X8,
+    &neon_arm::F32_SILU_FAST_NEON_RR1_P4_CLAMP_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neon::F32_SILU_FAST_NEON_RR1_P4_CLAMP_X8,
     &scalar::F32_SILU_FAST_SCALAR_RR1_P4_CLAMP_X2,
@@ -1928,11 +2724,11 @@ pub static F16_SILU: Table = Table::new(&[
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
     &sve_aarch64::F16_SILU_SVE_RR1_P3_CLAMP_ASM_X2V,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F16_SILU_NEONFMA_RR1_P3_CLAMP_ASM_X8,
+    &neonfma_arm::F16_SILU_NEONFMA_RR1_P3_CLAMP_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neonfma::F16_SILU_NEONFMA_RR1_P3_CLAMP_X8,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F16_SILU_NEON_RR1_P3_CLAMP_ASM_X8,
+    &neon_arm::F16_SILU_NEON_RR1_P3_CLAMP_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neon::F16_SILU_NEON_RR1_P3_CLAMP_X8,
     &scalar::F16_SILU_SCALAR_RR1_P3_CLAMP_X2,
@@ -1953,14 +2749,230 @@ pub static BF16_SILU: Table = Table::new(&[
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
     &sve_aarch64::BF16_SILU_SVE_RR1_P2_ASM_X2V,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::BF16_SILU_NEONFMA_RR1_P2_ASM_X8,
+    &neonfma_arm::BF16_SILU_NEONFMA_RR1_P2_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neonfma::BF16_SILU_NEONFMA_RR1_P2_X8,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::BF16_SILU_NEON_RR1_P2_ASM_X8,
+    &neon_arm::BF16_SILU_NEON_RR1_P2_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neon::BF16_SILU_NEON_RR1_P2_X8,
     &scalar::BF16_SILU_SCALAR_RR1_P2_X2,
+]);
+
+pub static F32_SILU_GATED: Table = Table::new(&[
+    #[cfg(all(target_arch = "wasm32", target_feature = "relaxed-simd"))]
+    &wasmrelaxedsimd::F32_SILU_GATED_WASMRELAXEDSIMD_RR2_P6_X8,
+    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
+    &wasmsimd::F32_SILU_GATED_WASMSIMD_RR2_P6_X8,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx512f::F32_SILU_GATED_AVX512F_RR2_P6_X64,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx2::F32_SILU_GATED_AVX2_RR2_P6_X32,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx::F32_SILU_GATED_AVX_RR2_P6_X16,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &sse41::F32_SILU_GATED_SSE41_RR2_P6_X8,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &sse2::F32_SILU_GATED_SSE2_RR2_P6_X8,
+    #[cfg(all(target_arch = "riscv64", actkern_asm))]
+    &rvv_riscv64::F32_SILU_GATED_RVV_RR2_P6_ASM_X2V,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
+    &sve_aarch64::F32_SILU_GATED_SVE_RR2_P6_ASM_X2V,
+    #[cfg(all(target_arch = "arm", actkern_asm))]
+    &neonfma_arm::F32_SILU_GATED_NEONFMA_RR2_P6_ASM_X4,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
+    &neonfma::F32_SILU_GATED_NEONFMA_RR2_P6_X8,
+    #[cfg(all(target_arch = "arm", actkern_asm))]
+    &neon_arm::F32_SILU_GATED_NEON_RR2_P6_ASM_X4,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
+    &neon::F32_SILU_GATED_NEON_RR2_P6_X8,
+    &scalar::F32_SILU_GATED_SCALAR_RR2_P6_X2,
+]);
+
+pub static F32_SILU_GATED_FAST: Table = Table::new(&[
+    #[cfg(all(target_arch = "wasm32", target_feature = "relaxed-simd"))]
+    &wasmrelaxedsimd::F32_SILU_GATED_FAST_WASMRELAXEDSIMD_RR1_P4_CLAMP_X8,
+    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
+    &wasmsimd::F32_SILU_GATED_FAST_WASMSIMD_RR1_P4_CLAMP_X8,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx512f::F32_SILU_GATED_FAST_AVX512F_RR1_P4_CLAMP_X64,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx2::F32_SILU_GATED_FAST_AVX2_RR1_P4_CLAMP_X32,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx::F32_SILU_GATED_FAST_AVX_RR1_P4_CLAMP_X16,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &sse2::F32_SILU_GATED_FAST_SSE2_RR1_P4_CLAMP_X8,
+    #[cfg(all(target_arch = "riscv64", actkern_asm))]
+    &rvv_riscv64::F32_SILU_GATED_FAST_RVV_RR1_P4_CLAMP_ASM_X2V,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
+    &sve_aarch64::F32_SILU_GATED_FAST_SVE_RR1_P4_CLAMP_ASM_X2V,
+    #[cfg(all(target_arch = "arm", actkern_asm))]
+    &neonfma_arm::F32_SILU_GATED_FAST_NEONFMA_RR1_P4_CLAMP_ASM_X4,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
+    &neonfma::F32_SILU_GATED_FAST_NEONFMA_RR1_P4_CLAMP_X8,
+    #[cfg(all(target_arch = "arm", actkern_asm))]
+    &neon_arm::F32_SILU_GATED_FAST_NEON_RR1_P4_CLAMP_ASM_X4,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
+    &neon::F32_SILU_GATED_FAST_NEON_RR1_P4_CLAMP_X8,
+    &scalar::F32_SILU_GATED_FAST_SCALAR_RR1_P4_CLAMP_X2,
+]);
+
+#[cfg(actkern_half)]
+pub static F16_SILU_GATED: Table = Table::new(&[
+    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
+    &wasmsimd::F16_SILU_GATED_WASMSIMD_RR2_P6_X8,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx512f::F16_SILU_GATED_AVX512F_RR2_P6_X64,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx2::F16_SILU_GATED_AVX2_RR2_P6_X32,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &sse2::F16_SILU_GATED_SSE2_RR2_P6_X8,
+    #[cfg(all(target_arch = "riscv64", actkern_asm))]
+    &rvv_riscv64::F16_SILU_GATED_RVV_RR2_P6_ASM_X2V,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
+    &sve_aarch64::F16_SILU_GATED_SVE_RR2_P6_ASM_X2V,
+    #[cfg(all(target_arch = "arm", actkern_asm))]
+    &neonfma_arm::F16_SILU_GATED_NEONFMA_RR2_P6_ASM_X4,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
+    &neonfma::F16_SILU_GATED_NEONFMA_RR2_P6_X8,
+    #[cfg(all(target_arch = "arm", actkern_asm))]
+    &neon_arm::F16_SILU_GATED_NEON_RR2_P6_ASM_X4,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
+    &neon::F16_SILU_GATED_NEON_RR2_P6_X8,
+    &scalar::F16_SILU_GATED_SCALAR_RR2_P6_X2,
+]);
+
+#[cfg(actkern_half)]
+pub static BF16_SILU_GATED: Table = Table::new(&[
+    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
+    &wasmsimd::BF16_SILU_GATED_WASMSIMD_RR2_P6_X8,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx512f::BF16_SILU_GATED_AVX512F_RR2_P6_X64,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx2::BF16_SILU_GATED_AVX2_RR2_P6_X32,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &sse2::BF16_SILU_GATED_SSE2_RR2_P6_X8,
+    #[cfg(all(target_arch = "riscv64", actkern_asm))]
+    &rvv_riscv64::BF16_SILU_GATED_RVV_RR2_P6_ASM_X2V,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
+    &sve_aarch64::BF16_SILU_GATED_SVE_RR2_P6_ASM_X2V,
+    #[cfg(all(target_arch = "arm", actkern_asm))]
+    &neonfma_arm::BF16_SILU_GATED_NEONFMA_RR2_P6_ASM_X4,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
+    &neonfma::BF16_SILU_GATED_NEONFMA_RR2_P6_X8,
+    #[cfg(all(target_arch = "arm", actkern_asm))]
+    &neon_arm::BF16_SILU_GATED_NEON_RR2_P6_ASM_X4,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
+    &neon::BF16_SILU_GATED_NEON_RR2_P6_X8,
+    &scalar::BF16_SILU_GATED_SCALAR_RR2_P6_X2,
+]);
+
+pub static F32_SILU_BIAS: Table = Table::new(&[
+    #[cfg(all(target_arch = "wasm32", target_feature = "relaxed-simd"))]
+    &wasmrelaxedsimd::F32_SILU_BIAS_WASMRELAXEDSIMD_RR2_P6_X8,
+    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
+    &wasmsimd::F32_SILU_BIAS_WASMSIMD_RR2_P6_X8,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx512f::F32_SILU_BIAS_AVX512F_RR2_P6_X64,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx2::F32_SILU_BIAS_AVX2_RR2_P6_X32,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx::F32_SILU_BIAS_AVX_RR2_P6_X16,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &sse41::F32_SILU_BIAS_SSE41_RR2_P6_X8,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &sse2::F32_SILU_BIAS_SSE2_RR2_P6_X8,
+    #[cfg(all(target_arch = "riscv64", actkern_asm))]
+    &rvv_riscv64::F32_SILU_BIAS_RVV_RR2_P6_ASM_X2V,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
+    &sve_aarch64::F32_SILU_BIAS_SVE_RR2_P6_ASM_X2V,
+    #[cfg(all(target_arch = "arm", actkern_asm))]
+    &neonfma_arm::F32_SILU_BIAS_NEONFMA_RR2_P6_ASM_X4,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
+    &neonfma::F32_SILU_BIAS_NEONFMA_RR2_P6_X8,
+    #[cfg(all(target_arch = "arm", actkern_asm))]
+    &neon_arm::F32_SILU_BIAS_NEON_RR2_P6_ASM_X4,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
+    &neon::F32_SILU_BIAS_NEON_RR2_P6_X8,
+    &scalar::F32_SILU_BIAS_SCALAR_RR2_P6_X2,
+]);
+
+pub static F32_SILU_BIAS_FAST: Table = Table::new(&[
+    #[cfg(all(target_arch = "wasm32", target_feature = "relaxed-simd"))]
+    &wasmrelaxedsimd::F32_SILU_BIAS_FAST_WASMRELAXEDSIMD_RR1_P4_CLAMP_X8,
+    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
+    &wasmsimd::F32_SILU_BIAS_FAST_WASMSIMD_RR1_P4_CLAMP_X8,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx512f::F32_SILU_BIAS_FAST_AVX512F_RR1_P4_CLAMP_X64,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx2::F32_SILU_BIAS_FAST_AVX2_RR1_P4_CLAMP_X32,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx::F32_SILU_BIAS_FAST_AVX_RR1_P4_CLAMP_X16,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &sse2::F32_SILU_BIAS_FAST_SSE2_RR1_P4_CLAMP_X8,
+    #[cfg(all(target_arch = "riscv64", actkern_asm))]
+    &rvv_riscv64::F32_SILU_BIAS_FAST_RVV_RR1_P4_CLAMP_ASM_X2V,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
+    &sve_aarch64::F32_SILU_BIAS_FAST_SVE_RR1_P4_CLAMP_ASM_X2V,
+    #[cfg(all(target_arch = "arm", actkern_asm))]
+    &neonfma_arm::F32_SILU_BIAS_FAST_NEONFMA_RR1_P4_CLAMP_ASM_X4,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
+    &neonfma::F32_SILU_BIAS_FAST_NEONFMA_RR1_P4_CLAMP_X8,
+    #[cfg(all(target_arch = "arm", actkern_asm))]
+    &neon_arm::F32_SILU_BIAS_FAST_NEON_RR1_P4_CLAMP_ASM_X4,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
+    &neon::F32_SILU_BIAS_FAST_NEON_RR1_P4_CLAMP_X8,
+    &scalar::F32_SILU_BIAS_FAST_SCALAR_RR1_P4_CLAMP_X2,
+]);
+
+#[cfg(actkern_half)]
+pub static F16_SILU_BIAS: Table = Table::new(&[
+    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
+    &wasmsimd::F16_SILU_BIAS_WASMSIMD_RR2_P6_X8,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx512f::F16_SILU_BIAS_AVX512F_RR2_P6_X64,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx2::F16_SILU_BIAS_AVX2_RR2_P6_X32,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &sse2::F16_SILU_BIAS_SSE2_RR2_P6_X8,
+    #[cfg(all(target_arch = "riscv64", actkern_asm))]
+    &rvv_riscv64::F16_SILU_BIAS_RVV_RR2_P6_ASM_X2V,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
+    &sve_aarch64::F16_SILU_BIAS_SVE_RR2_P6_ASM_X2V,
+    #[cfg(all(target_arch = "arm", actkern_asm))]
+    &neonfma_arm::F16_SILU_BIAS_NEONFMA_RR2_P6_ASM_X4,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
+    &neonfma::F16_SILU_BIAS_NEONFMA_RR2_P6_X8,
+    #[cfg(all(target_arch = "arm", actkern_asm))]
+    &neon_arm::F16_SILU_BIAS_NEON_RR2_P6_ASM_X4,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
+    &neon::F16_SILU_BIAS_NEON_RR2_P6_X8,
+    &scalar::F16_SILU_BIAS_SCALAR_RR2_P6_X2,
+]);
+
+#[cfg(actkern_half)]
+pub static BF16_SILU_BIAS: Table = Table::new(&[
+    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
+    &wasmsimd::BF16_SILU_BIAS_WASMSIMD_RR2_P6_X8,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx512f::BF16_SILU_BIAS_AVX512F_RR2_P6_X64,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx2::BF16_SILU_BIAS_AVX2_RR2_P6_X32,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &sse2::BF16_SILU_BIAS_SSE2_RR2_P6_X8,
+    #[cfg(all(target_arch = "riscv64", actkern_asm))]
+    &rvv_riscv64::BF16_SILU_BIAS_RVV_RR2_P6_ASM_X2V,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
+    &sve_aarch64::BF16_SILU_BIAS_SVE_RR2_P6_ASM_X2V,
+    #[cfg(all(target_arch = "arm", actkern_asm))]
+    &neonfma_arm::BF16_SILU_BIAS_NEONFMA_RR2_P6_ASM_X4,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
+    &neonfma::BF16_SILU_BIAS_NEONFMA_RR2_P6_X8,
+    #[cfg(all(target_arch = "arm", actkern_asm))]
+    &neon_arm::BF16_SILU_BIAS_NEON_RR2_P6_ASM_X4,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
+    &neon::BF16_SILU_BIAS_NEON_RR2_P6_X8,
+    &scalar::BF16_SILU_BIAS_SCALAR_RR2_P6_X2,
 ]);
 
 pub static F32_SOFT_SHRINK: Table = Table::new(&[
@@ -1977,7 +2989,7 @@ pub static F32_SOFT_SHRINK: Table = Table::new(&[
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
     &sve_aarch64::F32_SOFT_SHRINK_SVE_ASM_X2V,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F32_SOFT_SHRINK_NEON_ASM_X8,
+    &neon_arm::F32_SOFT_SHRINK_NEON_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neon::F32_SOFT_SHRINK_NEON_X8,
     &scalar::F32_SOFT_SHRINK_SCALAR_X2,
@@ -1998,9 +3010,9 @@ pub static F16_SOFT_SHRINK: Table = Table::new(&[
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
     &sve_aarch64::F16_SOFT_SHRINK_SVE_ASM_X2V,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F16_SOFT_SHRINK_NEONFMA_ASM_X8,
+    &neonfma_arm::F16_SOFT_SHRINK_NEONFMA_ASM_X4,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F16_SOFT_SHRINK_NEON_ASM_X8,
+    &neon_arm::F16_SOFT_SHRINK_NEON_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neon::F16_SOFT_SHRINK_NEON_X8,
     &scalar::F16_SOFT_SHRINK_SCALAR_X2,
@@ -2021,7 +3033,7 @@ pub static BF16_SOFT_SHRINK: Table = Table::new(&[
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
     &sve_aarch64::BF16_SOFT_SHRINK_SVE_ASM_X2V,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::BF16_SOFT_SHRINK_NEON_ASM_X8,
+    &neon_arm::BF16_SOFT_SHRINK_NEON_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neon::BF16_SOFT_SHRINK_NEON_X8,
     &scalar::BF16_SOFT_SHRINK_SCALAR_X2,
@@ -2047,11 +3059,11 @@ pub static F32_SOFTPLUS: Table = Table::new(&[
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
     &sve_aarch64::F32_SOFTPLUS_SVE_RR2_P6_LOG9_ASM_X2V,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F32_SOFTPLUS_NEONFMA_RR2_P6_LOG9_ASM_X8,
+    &neonfma_arm::F32_SOFTPLUS_NEONFMA_RR2_P6_LOG9_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neonfma::F32_SOFTPLUS_NEONFMA_RR2_P6_LOG9_X8,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F32_SOFTPLUS_NEON_RR2_P6_LOG9_ASM_X8,
+    &neon_arm::F32_SOFTPLUS_NEON_RR2_P6_LOG9_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neon::F32_SOFTPLUS_NEON_RR2_P6_LOG9_X8,
     &scalar::F32_SOFTPLUS_SCALAR_RR2_P6_LOG9_X2,
@@ -2072,11 +3084,11 @@ pub static F16_SOFTPLUS: Table = Table::new(&[
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
     &sve_aarch64::F16_SOFTPLUS_SVE_RR1_P3_LOG5_ASM_X2V,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F16_SOFTPLUS_NEONFMA_RR1_P3_LOG5_ASM_X8,
+    &neonfma_arm::F16_SOFTPLUS_NEONFMA_RR1_P3_LOG5_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neonfma::F16_SOFTPLUS_NEONFMA_RR1_P3_LOG5_X8,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F16_SOFTPLUS_NEON_RR1_P3_LOG5_ASM_X8,
+    &neon_arm::F16_SOFTPLUS_NEON_RR1_P3_LOG5_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neon::F16_SOFTPLUS_NEON_RR1_P3_LOG5_X8,
     &scalar::F16_SOFTPLUS_SCALAR_RR1_P3_LOG5_X2,
@@ -2097,11 +3109,11 @@ pub static BF16_SOFTPLUS: Table = Table::new(&[
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
     &sve_aarch64::BF16_SOFTPLUS_SVE_RR1_P3_LOG4_ASM_X2V,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::BF16_SOFTPLUS_NEONFMA_RR1_P3_LOG4_ASM_X8,
+    &neonfma_arm::BF16_SOFTPLUS_NEONFMA_RR1_P3_LOG4_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neonfma::BF16_SOFTPLUS_NEONFMA_RR1_P3_LOG4_X8,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::BF16_SOFTPLUS_NEON_RR1_P3_LOG4_ASM_X8,
+    &neon_arm::BF16_SOFTPLUS_NEON_RR1_P3_LOG4_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neon::BF16_SOFTPLUS_NEON_RR1_P3_LOG4_X8,
     &scalar::BF16_SOFTPLUS_SCALAR_RR1_P3_LOG4_X2,
@@ -2121,7 +3133,7 @@ pub static F32_SOFTSIGN: Table = Table::new(&[
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
     &sve_aarch64::F32_SOFTSIGN_SVE_ASM_X2V,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F32_SOFTSIGN_NEON_ASM_X8,
+    &neon_arm::F32_SOFTSIGN_NEON_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neon::F32_SOFTSIGN_NEON_X8,
     &scalar::F32_SOFTSIGN_SCALAR_X2,
@@ -2142,9 +3154,9 @@ pub static F16_SOFTSIGN: Table = Table::new(&[
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
     &sve_aarch64::F16_SOFTSIGN_SVE_ASM_X2V,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F16_SOFTSIGN_NEONFMA_ASM_X8,
+    &neonfma_arm::F16_SOFTSIGN_NEONFMA_ASM_X4,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F16_SOFTSIGN_NEON_ASM_X8,
+    &neon_arm::F16_SOFTSIGN_NEON_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neon::F16_SOFTSIGN_NEON_X8,
     &scalar::F16_SOFTSIGN_SCALAR_X2,
@@ -2165,7 +3177,7 @@ pub static BF16_SOFTSIGN: Table = Table::new(&[
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
     &sve_aarch64::BF16_SOFTSIGN_SVE_ASM_X2V,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::BF16_SOFTSIGN_NEON_ASM_X8,
+    &neon_arm::BF16_SOFTSIGN_NEON_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neon::BF16_SOFTSIGN_NEON_X8,
     &scalar::BF16_SOFTSIGN_SCALAR_X2,
@@ -2189,11 +3201,11 @@ pub static F32_SWISH: Table = Table::new(&[
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
     &sve_aarch64::F32_SWISH_SVE_RR2_P6_ASM_X2V,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F32_SWISH_NEONFMA_RR2_P6_ASM_X8,
+    &neonfma_arm::F32_SWISH_NEONFMA_RR2_P6_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neonfma::F32_SWISH_NEONFMA_RR2_P6_X8,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F32_SWISH_NEON_RR2_P6_ASM_X8,
+    &neon_arm::F32_SWISH_NEON_RR2_P6_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neon::F32_SWISH_NEON_RR2_P6_X8,
     &scalar::F32_SWISH_SCALAR_RR2_P6_X2,
@@ -2214,11 +3226,11 @@ pub static F16_SWISH: Table = Table::new(&[
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
     &sve_aarch64::F16_SWISH_SVE_RR1_P3_ASM_X2V,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F16_SWISH_NEONFMA_RR1_P3_ASM_X8,
+    &neonfma_arm::F16_SWISH_NEONFMA_RR1_P3_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neonfma::F16_SWISH_NEONFMA_RR1_P3_X8,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F16_SWISH_NEON_RR1_P3_ASM_X8,
+    &neon_arm::F16_SWISH_NEON_RR1_P3_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neon::F16_SWISH_NEON_RR1_P3_X8,
     &scalar::F16_SWISH_SCALAR_RR1_P3_X2,
@@ -2239,11 +3251,11 @@ pub static BF16_SWISH: Table = Table::new(&[
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
     &sve_aarch64::BF16_SWISH_SVE_RR1_P2_ASM_X2V,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::BF16_SWISH_NEONFMA_RR1_P2_ASM_X8,
+    &neonfma_arm::BF16_SWISH_NEONFMA_RR1_P2_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neonfma::BF16_SWISH_NEONFMA_RR1_P2_X8,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::BF16_SWISH_NEON_RR1_P2_ASM_X8,
+    &neon_arm::BF16_SWISH_NEON_RR1_P2_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neon::BF16_SWISH_NEON_RR1_P2_X8,
     &scalar::BF16_SWISH_SCALAR_RR1_P2_X2,
@@ -2267,11 +3279,11 @@ pub static F32_TANH: Table = Table::new(&[
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
     &sve_aarch64::F32_TANH_SVE_RR1_P5_ASM_X2V,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F32_TANH_NEONFMA_RR1_P5_ASM_X8,
+    &neonfma_arm::F32_TANH_NEONFMA_RR1_P5_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neonfma::F32_TANH_NEONFMA_RR1_P5_X8,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F32_TANH_NEON_RR2_P5_ASM_X8,
+    &neon_arm::F32_TANH_NEON_RR2_P5_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neon::F32_TANH_NEON_RR2_P5_X8,
     &scalar::F32_TANH_SCALAR_RR2_P5_X2,
@@ -2295,11 +3307,11 @@ pub static F32_TANH_FAST: Table = Table::new(&[
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
     &sve_aarch64::F32_TANH_FAST_SVE_RAT9X8_ASM_X2V,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F32_TANH_FAST_NEONFMA_RAT9X8_ASM_X8,
+    &neonfma_arm::F32_TANH_FAST_NEONFMA_RAT9X8_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neonfma::F32_TANH_FAST_NEONFMA_RAT9X8_X8,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F32_TANH_FAST_NEON_RR2_P5_ASM_X8,
+    &neon_arm::F32_TANH_FAST_NEON_RR2_P5_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neon::F32_TANH_FAST_NEON_RR2_P5_X8,
     &scalar::F32_TANH_FAST_SCALAR_RR2_P5_X2,
@@ -2320,11 +3332,11 @@ pub static F16_TANH: Table = Table::new(&[
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
     &sve_aarch64::F16_TANH_SVE_RAT5X4_ASM_X2V,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F16_TANH_NEONFMA_RAT5X4_ASM_X8,
+    &neonfma_arm::F16_TANH_NEONFMA_RAT5X4_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neonfma::F16_TANH_NEONFMA_RAT5X4_X8,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F16_TANH_NEON_RAT5X4_ASM_X8,
+    &neon_arm::F16_TANH_NEON_RAT5X4_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neon::F16_TANH_NEON_RAT5X4_X8,
     &scalar::F16_TANH_SCALAR_RAT5X4_X2,
@@ -2345,11 +3357,11 @@ pub static BF16_TANH: Table = Table::new(&[
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
     &sve_aarch64::BF16_TANH_SVE_RAT5X4_ASM_X2V,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::BF16_TANH_NEONFMA_RAT5X4_ASM_X8,
+    &neonfma_arm::BF16_TANH_NEONFMA_RAT5X4_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neonfma::BF16_TANH_NEONFMA_RAT5X4_X8,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::BF16_TANH_NEON_RAT5X4_ASM_X8,
+    &neon_arm::BF16_TANH_NEON_RAT5X4_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neon::BF16_TANH_NEON_RAT5X4_X8,
     &scalar::BF16_TANH_SCALAR_RAT5X4_X2,
@@ -2373,11 +3385,11 @@ pub static F32_TANH_SHRINK: Table = Table::new(&[
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
     &sve_aarch64::F32_TANH_SHRINK_SVE_ASM_X2V,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F32_TANH_SHRINK_NEONFMA_ASM_X8,
+    &neonfma_arm::F32_TANH_SHRINK_NEONFMA_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neonfma::F32_TANH_SHRINK_NEONFMA_X8,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F32_TANH_SHRINK_NEON_ASM_X8,
+    &neon_arm::F32_TANH_SHRINK_NEON_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neon::F32_TANH_SHRINK_NEON_X8,
     &scalar::F32_TANH_SHRINK_SCALAR_X2,
@@ -2398,11 +3410,11 @@ pub static F16_TANH_SHRINK: Table = Table::new(&[
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
     &sve_aarch64::F16_TANH_SHRINK_SVE_RAT5X4_ASM_X2V,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F16_TANH_SHRINK_NEONFMA_RAT5X4_ASM_X8,
+    &neonfma_arm::F16_TANH_SHRINK_NEONFMA_RAT5X4_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neonfma::F16_TANH_SHRINK_NEONFMA_RAT5X4_X8,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F16_TANH_SHRINK_NEON_RAT5X4_ASM_X8,
+    &neon_arm::F16_TANH_SHRINK_NEON_RAT5X4_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neon::F16_TANH_SHRINK_NEON_RAT5X4_X8,
     &scalar::F16_TANH_SHRINK_SCALAR_RAT5X4_X2,
@@ -2423,11 +3435,11 @@ pub static BF16_TANH_SHRINK: Table = Table::new(&[
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
     &sve_aarch64::BF16_TANH_SHRINK_SVE_RAT5X4_ASM_X2V,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::BF16_TANH_SHRINK_NEONFMA_RAT5X4_ASM_X8,
+    &neonfma_arm::BF16_TANH_SHRINK_NEONFMA_RAT5X4_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neonfma::BF16_TANH_SHRINK_NEONFMA_RAT5X4_X8,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::BF16_TANH_SHRINK_NEON_RAT5X4_ASM_X8,
+    &neon_arm::BF16_TANH_SHRINK_NEON_RAT5X4_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neon::BF16_TANH_SHRINK_NEON_RAT5X4_X8,
     &scalar::BF16_TANH_SHRINK_SCALAR_RAT5X4_X2,
@@ -2447,7 +3459,7 @@ pub static F32_THRESHOLDED_RELU: Table = Table::new(&[
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
     &sve_aarch64::F32_THRESHOLDED_RELU_SVE_ASM_X2V,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F32_THRESHOLDED_RELU_NEON_ASM_X8,
+    &neon_arm::F32_THRESHOLDED_RELU_NEON_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neon::F32_THRESHOLDED_RELU_NEON_X8,
     &scalar::F32_THRESHOLDED_RELU_SCALAR_X2,
@@ -2468,9 +3480,9 @@ pub static F16_THRESHOLDED_RELU: Table = Table::new(&[
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
     &sve_aarch64::F16_THRESHOLDED_RELU_SVE_ASM_X2V,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F16_THRESHOLDED_RELU_NEONFMA_ASM_X8,
+    &neonfma_arm::F16_THRESHOLDED_RELU_NEONFMA_ASM_X4,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F16_THRESHOLDED_RELU_NEON_ASM_X8,
+    &neon_arm::F16_THRESHOLDED_RELU_NEON_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neon::F16_THRESHOLDED_RELU_NEON_X8,
     &scalar::F16_THRESHOLDED_RELU_SCALAR_X2,
@@ -2491,7 +3503,7 @@ pub static BF16_THRESHOLDED_RELU: Table = Table::new(&[
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
     &sve_aarch64::BF16_THRESHOLDED_RELU_SVE_ASM_X2V,
     #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::BF16_THRESHOLDED_RELU_NEON_ASM_X8,
+    &neon_arm::BF16_THRESHOLDED_RELU_NEON_ASM_X4,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neon::BF16_THRESHOLDED_RELU_NEON_X8,
     &scalar::BF16_THRESHOLDED_RELU_SCALAR_X2,
@@ -2540,12 +3552,36 @@ pub static TABLES: &[&Table] = &[
     &F16_GELU,
     #[cfg(actkern_half)]
     &BF16_GELU,
+    &F32_GELU_GATED,
+    &F32_GELU_GATED_FAST,
+    #[cfg(actkern_half)]
+    &F16_GELU_GATED,
+    #[cfg(actkern_half)]
+    &BF16_GELU_GATED,
+    &F32_GELU_BIAS,
+    &F32_GELU_BIAS_FAST,
+    #[cfg(actkern_half)]
+    &F16_GELU_BIAS,
+    #[cfg(actkern_half)]
+    &BF16_GELU_BIAS,
     &F32_GELU_TANH,
     &F32_GELU_TANH_FAST,
     #[cfg(actkern_half)]
     &F16_GELU_TANH,
     #[cfg(actkern_half)]
     &BF16_GELU_TANH,
+    &F32_GELU_TANH_GATED,
+    &F32_GELU_TANH_GATED_FAST,
+    #[cfg(actkern_half)]
+    &F16_GELU_TANH_GATED,
+    #[cfg(actkern_half)]
+    &BF16_GELU_TANH_GATED,
+    &F32_GELU_TANH_BIAS,
+    &F32_GELU_TANH_BIAS_FAST,
+    #[cfg(actkern_half)]
+    &F16_GELU_TANH_BIAS,
+    #[cfg(actkern_half)]
+    &BF16_GELU_TANH_BIAS,
     &F32_HARD_SHRINK,
     #[cfg(actkern_half)]
     &F16_HARD_SHRINK,
@@ -2588,11 +3624,26 @@ pub static TABLES: &[&Table] = &[
     &F16_MISH,
     #[cfg(actkern_half)]
     &BF16_MISH,
+    &F32_PRELU,
+    #[cfg(actkern_half)]
+    &F16_PRELU,
+    #[cfg(actkern_half)]
+    &BF16_PRELU,
     &F32_RELU,
     #[cfg(actkern_half)]
     &F16_RELU,
     #[cfg(actkern_half)]
     &BF16_RELU,
+    &F32_RELU_GATED,
+    #[cfg(actkern_half)]
+    &F16_RELU_GATED,
+    #[cfg(actkern_half)]
+    &BF16_RELU_GATED,
+    &F32_RELU_BIAS,
+    #[cfg(actkern_half)]
+    &F16_RELU_BIAS,
+    #[cfg(actkern_half)]
+    &BF16_RELU_BIAS,
     &F32_RELU6,
     #[cfg(actkern_half)]
     &F16_RELU6,
@@ -2603,6 +3654,11 @@ pub static TABLES: &[&Table] = &[
     &F16_RELU_SQUARED,
     #[cfg(actkern_half)]
     &BF16_RELU_SQUARED,
+    &F32_RELU_SQUARED_GATED,
+    #[cfg(actkern_half)]
+    &F16_RELU_SQUARED_GATED,
+    #[cfg(actkern_half)]
+    &BF16_RELU_SQUARED_GATED,
     &F32_SELU,
     #[cfg(actkern_half)]
     &F16_SELU,
@@ -2614,12 +3670,30 @@ pub static TABLES: &[&Table] = &[
     &F16_SIGMOID,
     #[cfg(actkern_half)]
     &BF16_SIGMOID,
+    &F32_SIGMOID_GATED,
+    &F32_SIGMOID_GATED_FAST,
+    #[cfg(actkern_half)]
+    &F16_SIGMOID_GATED,
+    #[cfg(actkern_half)]
+    &BF16_SIGMOID_GATED,
     &F32_SILU,
     &F32_SILU_FAST,
     #[cfg(actkern_half)]
     &F16_SILU,
     #[cfg(actkern_half)]
     &BF16_SILU,
+    &F32_SILU_GATED,
+    &F32_SILU_GATED_FAST,
+    #[cfg(actkern_half)]
+    &F16_SILU_GATED,
+    #[cfg(actkern_half)]
+    &BF16_SILU_GATED,
+    &F32_SILU_BIAS,
+    &F32_SILU_BIAS_FAST,
+    #[cfg(actkern_half)]
+    &F16_SILU_BIAS,
+    #[cfg(actkern_half)]
+    &BF16_SILU_BIAS,
     &F32_SOFT_SHRINK,
     #[cfg(actkern_half)]
     &F16_SOFT_SHRINK,

@@ -26,6 +26,7 @@ pub mod ops {
     include!("ops/log1p.rs");
     include!("ops/log_sigmoid.rs");
     include!("ops/mish.rs");
+    include!("ops/prelu.rs");
     include!("ops/relu.rs");
     include!("ops/relu6.rs");
     include!("ops/relu_squared.rs");
@@ -43,10 +44,22 @@ pub mod ops {
 
 // What a formula leaves unused, and how its spellings nest, is not worth a warning.
 #[allow(unused, non_upper_case_globals, non_snake_case)]
-#[allow(clippy::approx_constant, clippy::eq_op, clippy::neg_cmp_op_on_partial_ord)]
+#[allow(clippy::approx_constant, clippy::assign_op_pattern, clippy::eq_op, clippy::neg_cmp_op_on_partial_ord)]
 #[allow(clippy::erasing_op, clippy::identity_op, clippy::let_and_return, clippy::unnecessary_cast)]
 mod kernels {
     use super::rt::{self, DType::*, Form::*, In, Isa, KernelInfo, Out, Params, Tier::*};
+
+    /// Describes a kernel: its op, its variant, (dtype, tier, form), (ISA, unroll), (its bound,
+    /// whether dispatch may pick it), and its assembly routine.
+    macro_rules! row {
+        ($row:ident: $kernel:ident, $op:expr, $variant:expr, $kinds:expr, ($isa:ident, $unroll:expr), $accuracy:expr, $assembly:expr) => {
+            // SAFETY: the row and its kernel come from one description.
+            pub static $row: KernelInfo = unsafe {
+                let names = (stringify!($kernel), $op, $variant);
+                KernelInfo::new(names, $kinds, (Isa::$isa, $unroll), $accuracy, ($kernel, $assembly))
+            };
+        };
+    }
 
     pub mod scalar {
         include!("kernels/scalar/mod.rs");
@@ -182,6 +195,7 @@ pub static CATALOG: rt::Catalog = rt::Catalog {
         &ops::LOG1P_INFO,
         &ops::LOG_SIGMOID_INFO,
         &ops::MISH_INFO,
+        &ops::PRELU_INFO,
         &ops::RELU_INFO,
         &ops::RELU6_INFO,
         &ops::RELU_SQUARED_INFO,

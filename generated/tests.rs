@@ -51,12 +51,36 @@
         "f16_gelu_scalar_p5_pow32_x2",
         #[cfg(actkern_half)]
         "bf16_gelu_scalar_p3_rat1x2_x2",
+        "f32_gelu_gated_scalar_split_p5_rat4x5_x2",
+        "f32_gelu_gated_fast_scalar_p6_pow16_x2",
+        #[cfg(actkern_half)]
+        "f16_gelu_gated_scalar_split_p5_rat4x5_x2",
+        #[cfg(actkern_half)]
+        "bf16_gelu_gated_scalar_split_p5_rat4x5_x2",
+        "f32_gelu_bias_scalar_split_p5_rat4x5_x2",
+        "f32_gelu_bias_fast_scalar_p6_pow16_x2",
+        #[cfg(actkern_half)]
+        "f16_gelu_bias_scalar_split_p5_rat4x5_x2",
+        #[cfg(actkern_half)]
+        "bf16_gelu_bias_scalar_split_p5_rat4x5_x2",
         "f32_gelu_tanh_scalar_rr2_rat2x2_x2",
         "f32_gelu_tanh_fast_scalar_p6_pow16_x2",
         #[cfg(actkern_half)]
         "f16_gelu_tanh_scalar_rr1_p3_x2",
         #[cfg(actkern_half)]
         "bf16_gelu_tanh_scalar_rr1_rat2x2_x2",
+        "f32_gelu_tanh_gated_scalar_rr2_rat2x2_x2",
+        "f32_gelu_tanh_gated_fast_scalar_p6_pow16_x2",
+        #[cfg(actkern_half)]
+        "f16_gelu_tanh_gated_scalar_rr2_rat2x2_x2",
+        #[cfg(actkern_half)]
+        "bf16_gelu_tanh_gated_scalar_rr2_rat2x2_x2",
+        "f32_gelu_tanh_bias_scalar_rr2_rat2x2_x2",
+        "f32_gelu_tanh_bias_fast_scalar_p6_pow16_x2",
+        #[cfg(actkern_half)]
+        "f16_gelu_tanh_bias_scalar_rr2_rat2x2_x2",
+        #[cfg(actkern_half)]
+        "bf16_gelu_tanh_bias_scalar_rr2_rat2x2_x2",
         "f32_hard_shrink_scalar_x2",
         #[cfg(actkern_half)]
         "f16_hard_shrink_scalar_x2",
@@ -77,7 +101,7 @@
         "f32_leaky_relu_scalar_x2",
         "f32_leaky_relu_scalar_x4",
         #[cfg(actkern_half)]
-        "f16_leaky_relu_scalar_x2",
+        "f16_leaky_relu_scalar_compare_x2",
         #[cfg(actkern_half)]
         "bf16_leaky_relu_scalar_x2",
         "f32_log_scalar_p9_x2",
@@ -101,11 +125,26 @@
         "f16_mish_scalar_rr1_p3_x2",
         #[cfg(actkern_half)]
         "bf16_mish_scalar_rr1_p3_x2",
+        "f32_prelu_scalar_x2",
+        #[cfg(actkern_half)]
+        "f16_prelu_scalar_x2",
+        #[cfg(actkern_half)]
+        "bf16_prelu_scalar_x2",
         "f32_relu_scalar_x2",
         #[cfg(actkern_half)]
         "f16_relu_scalar_x2",
         #[cfg(actkern_half)]
         "bf16_relu_scalar_x2",
+        "f32_relu_gated_scalar_x2",
+        #[cfg(actkern_half)]
+        "f16_relu_gated_scalar_x2",
+        #[cfg(actkern_half)]
+        "bf16_relu_gated_scalar_x2",
+        "f32_relu_bias_scalar_x2",
+        #[cfg(actkern_half)]
+        "f16_relu_bias_scalar_x2",
+        #[cfg(actkern_half)]
+        "bf16_relu_bias_scalar_x2",
         "f32_relu6_scalar_x2",
         #[cfg(actkern_half)]
         "f16_relu6_scalar_x2",
@@ -116,6 +155,11 @@
         "f16_relu_squared_scalar_x2",
         #[cfg(actkern_half)]
         "bf16_relu_squared_scalar_x2",
+        "f32_relu_squared_gated_scalar_x2",
+        #[cfg(actkern_half)]
+        "f16_relu_squared_gated_scalar_x2",
+        #[cfg(actkern_half)]
+        "bf16_relu_squared_gated_scalar_x2",
         "f32_selu_scalar_rr2_p6_x2",
         #[cfg(actkern_half)]
         "f16_selu_scalar_rat3x3_x2",
@@ -127,12 +171,30 @@
         "f16_sigmoid_scalar_rr1_p3_x2",
         #[cfg(actkern_half)]
         "bf16_sigmoid_scalar_rr1_p2_x2",
+        "f32_sigmoid_gated_scalar_rr2_p5_x2",
+        "f32_sigmoid_gated_fast_scalar_rr2_p5_x2",
+        #[cfg(actkern_half)]
+        "f16_sigmoid_gated_scalar_rr2_p5_x2",
+        #[cfg(actkern_half)]
+        "bf16_sigmoid_gated_scalar_rr2_p5_x2",
         "f32_silu_scalar_rr2_p6_x2",
         "f32_silu_fast_scalar_rr1_p4_clamp_x2",
         #[cfg(actkern_half)]
         "f16_silu_scalar_rr1_p3_clamp_x2",
         #[cfg(actkern_half)]
         "bf16_silu_scalar_rr1_p2_x2",
+        "f32_silu_gated_scalar_rr2_p6_x2",
+        "f32_silu_gated_fast_scalar_rr1_p4_clamp_x2",
+        #[cfg(actkern_half)]
+        "f16_silu_gated_scalar_rr2_p6_x2",
+        #[cfg(actkern_half)]
+        "bf16_silu_gated_scalar_rr2_p6_x2",
+        "f32_silu_bias_scalar_rr2_p6_x2",
+        "f32_silu_bias_fast_scalar_rr1_p4_clamp_x2",
+        #[cfg(actkern_half)]
+        "f16_silu_bias_scalar_rr2_p6_x2",
+        #[cfg(actkern_half)]
+        "bf16_silu_bias_scalar_rr2_p6_x2",
         "f32_soft_shrink_scalar_x2",
         #[cfg(actkern_half)]
         "f16_soft_shrink_scalar_x2",
@@ -176,166 +238,229 @@
     ],
     #[cfg(all(target_arch = "arm", actkern_asm))]
     &[
-        "f32_celu_neon_rr2_p6_asm_x8",
+        "f32_celu_neon_rr2_p6_asm_x4",
         #[cfg(actkern_half)]
-        "f16_celu_neon_rr1_p4_asm_x8",
+        "f16_celu_neon_rr1_p4_asm_x4",
         #[cfg(actkern_half)]
-        "bf16_celu_neon_rr1_p3_asm_x8",
-        "f32_clamp_neon_asm_x8",
+        "bf16_celu_neon_rr1_p3_asm_x4",
+        "f32_clamp_neon_asm_x4",
         #[cfg(actkern_half)]
-        "f16_clamp_neon_asm_x8",
+        "f16_clamp_neon_asm_x4",
         #[cfg(actkern_half)]
-        "bf16_clamp_neon_asm_x8",
-        "f32_elu_neon_rr2_p6_asm_x8",
+        "bf16_clamp_neon_asm_x4",
+        "f32_elu_neon_rr2_p6_asm_x4",
         #[cfg(actkern_half)]
-        "f16_elu_neon_rat3x3_asm_x8",
+        "f16_elu_neon_rat3x3_asm_x4",
         #[cfg(actkern_half)]
-        "bf16_elu_neon_rat1x3_asm_x8",
-        "f32_erf_neon_asm_x8",
+        "bf16_elu_neon_rat1x3_asm_x4",
+        "f32_erf_neon_asm_x4",
         #[cfg(actkern_half)]
-        "f16_erf_neon_p13_asm_x8",
+        "f16_erf_neon_p13_asm_x4",
         #[cfg(actkern_half)]
-        "bf16_erf_neon_p9_asm_x8",
-        "f32_exp_neon_rr2_p6_asm_x8",
-        "f32_exp_fast_neon_rr2_p5_asm_x8",
+        "bf16_erf_neon_p9_asm_x4",
+        "f32_exp_neon_rr2_p6_asm_x4",
+        "f32_exp_fast_neon_rr2_p5_asm_x4",
         #[cfg(actkern_half)]
-        "f16_exp_neon_rr1_p3_clamp_asm_x8",
+        "f16_exp_neon_rr1_p3_clamp_asm_x4",
         #[cfg(actkern_half)]
-        "bf16_exp_neon_rr1_p2_asm_x8",
-        "f32_expm1_neon_rr2_p6_asm_x8",
+        "bf16_exp_neon_rr1_p2_asm_x4",
+        "f32_expm1_neon_rr2_p6_asm_x4",
         #[cfg(actkern_half)]
-        "f16_expm1_neon_rr1_p4_clamp_asm_x8",
+        "f16_expm1_neon_rr1_p4_clamp_asm_x4",
         #[cfg(actkern_half)]
-        "bf16_expm1_neon_rr1_p3_asm_x8",
+        "bf16_expm1_neon_rr1_p3_asm_x4",
+        "f32_expm1minus_neon_rr2_p6_asm_x4",
         "f32_expm1minus_neon_rr2_p6_asm_x8",
         "f32_expm1minus_neon_rr2_lut16_p3_asm_x8",
         #[cfg(actkern_half)]
-        "f16_expm1minus_neon_rat3x3_asm_x8",
+        "f16_expm1minus_neon_rat3x3_asm_x4",
         #[cfg(actkern_half)]
-        "bf16_expm1minus_neon_rat1x3_asm_x8",
-        "f32_gelu_neon_split_p5_rat4x5_asm_x8",
-        "f32_gelu_fast_neon_p6_pow16_asm_x8",
+        "bf16_expm1minus_neon_rat1x3_asm_x4",
+        "f32_gelu_neon_split_p5_rat4x5_asm_x4",
+        "f32_gelu_fast_neon_p6_pow16_asm_x4",
         #[cfg(actkern_half)]
-        "f16_gelu_neon_p5_pow32_asm_x8",
+        "f16_gelu_neon_p5_pow32_asm_x4",
         #[cfg(actkern_half)]
-        "bf16_gelu_neon_p3_rat1x2_asm_x8",
-        "f32_gelu_tanh_neon_rr2_rat2x2_asm_x8",
-        "f32_gelu_tanh_fast_neon_p6_pow16_asm_x8",
+        "bf16_gelu_neon_p3_rat1x2_asm_x4",
+        "f32_gelu_gated_neon_split_p5_rat4x5_asm_x4",
+        "f32_gelu_gated_fast_neon_p6_pow16_asm_x4",
         #[cfg(actkern_half)]
-        "f16_gelu_tanh_neon_rr1_p3_asm_x8",
+        "f16_gelu_gated_neon_split_p5_rat4x5_asm_x4",
         #[cfg(actkern_half)]
-        "bf16_gelu_tanh_neon_rr1_rat2x2_asm_x8",
-        "f32_hard_shrink_neon_asm_x8",
+        "bf16_gelu_gated_neon_split_p5_rat4x5_asm_x4",
+        "f32_gelu_bias_neon_split_p5_rat4x5_asm_x4",
+        "f32_gelu_bias_fast_neon_p6_pow16_asm_x4",
         #[cfg(actkern_half)]
-        "f16_hard_shrink_neon_asm_x8",
+        "f16_gelu_bias_neon_split_p5_rat4x5_asm_x4",
         #[cfg(actkern_half)]
-        "bf16_hard_shrink_neon_asm_x8",
-        "f32_hard_sigmoid_neon_asm_x8",
+        "bf16_gelu_bias_neon_split_p5_rat4x5_asm_x4",
+        "f32_gelu_tanh_neon_rr2_rat2x2_asm_x4",
+        "f32_gelu_tanh_fast_neon_p6_pow16_asm_x4",
         #[cfg(actkern_half)]
-        "f16_hard_sigmoid_neon_split_asm_x8",
+        "f16_gelu_tanh_neon_rr1_p3_asm_x4",
         #[cfg(actkern_half)]
-        "bf16_hard_sigmoid_neon_split_asm_x8",
-        "f32_hard_swish_neon_asm_x8",
-        "f32_hard_swish_fast_neon_folded_asm_x8",
+        "bf16_gelu_tanh_neon_rr1_rat2x2_asm_x4",
+        "f32_gelu_tanh_gated_neon_rr2_rat2x2_asm_x4",
+        "f32_gelu_tanh_gated_fast_neon_p6_pow16_asm_x4",
         #[cfg(actkern_half)]
-        "f16_hard_swish_neon_folded_asm_x8",
+        "f16_gelu_tanh_gated_neon_rr2_rat2x2_asm_x4",
         #[cfg(actkern_half)]
-        "bf16_hard_swish_neon_folded_asm_x8",
+        "bf16_gelu_tanh_gated_neon_rr2_rat2x2_asm_x4",
+        "f32_gelu_tanh_bias_neon_rr2_rat2x2_asm_x4",
+        "f32_gelu_tanh_bias_fast_neon_p6_pow16_asm_x4",
+        #[cfg(actkern_half)]
+        "f16_gelu_tanh_bias_neon_rr2_rat2x2_asm_x4",
+        #[cfg(actkern_half)]
+        "bf16_gelu_tanh_bias_neon_rr2_rat2x2_asm_x4",
+        "f32_hard_shrink_neon_asm_x4",
+        #[cfg(actkern_half)]
+        "f16_hard_shrink_neon_asm_x4",
+        #[cfg(actkern_half)]
+        "bf16_hard_shrink_neon_asm_x4",
+        "f32_hard_sigmoid_neon_asm_x4",
+        #[cfg(actkern_half)]
+        "f16_hard_sigmoid_neon_split_asm_x4",
+        #[cfg(actkern_half)]
+        "bf16_hard_sigmoid_neon_split_asm_x4",
+        "f32_hard_swish_neon_asm_x4",
+        "f32_hard_swish_fast_neon_folded_asm_x4",
+        #[cfg(actkern_half)]
+        "f16_hard_swish_neon_folded_asm_x4",
+        #[cfg(actkern_half)]
+        "bf16_hard_swish_neon_folded_asm_x4",
         "f32_leaky_relu_neon_asm_x4",
         "f32_leaky_relu_neon_asm_x8",
         #[cfg(actkern_half)]
-        "f16_leaky_relu_neon_asm_x8",
+        "f16_leaky_relu_neon_compare_asm_x4",
         #[cfg(actkern_half)]
-        "bf16_leaky_relu_neon_asm_x8",
-        "f32_log_neon_p9_asm_x8",
+        "bf16_leaky_relu_neon_asm_x4",
+        "f32_log_neon_p9_asm_x4",
         #[cfg(actkern_half)]
-        "f16_log_neon_p5_asm_x8",
+        "f16_log_neon_p5_asm_x4",
         #[cfg(actkern_half)]
-        "bf16_log_neon_p4_asm_x8",
-        "f32_log1p_neon_p9_asm_x8",
+        "bf16_log_neon_p4_asm_x4",
+        "f32_log1p_neon_p9_asm_x4",
         #[cfg(actkern_half)]
-        "f16_log1p_neon_p5_asm_x8",
+        "f16_log1p_neon_p5_asm_x4",
         #[cfg(actkern_half)]
-        "bf16_log1p_neon_p4_asm_x8",
-        "f32_log_sigmoid_neon_rr2_p6_log9_asm_x8",
-        "f32_log_sigmoid_fast_neon_flush_rr1_p5_log8_asm_x8",
+        "bf16_log1p_neon_p4_asm_x4",
+        "f32_log_sigmoid_neon_rr2_p6_log9_asm_x4",
+        "f32_log_sigmoid_fast_neon_flush_rr1_p5_log8_asm_x4",
         #[cfg(actkern_half)]
-        "f16_log_sigmoid_neon_rr1_p3_log5_asm_x8",
+        "f16_log_sigmoid_neon_rr1_p3_log5_asm_x4",
         #[cfg(actkern_half)]
-        "bf16_log_sigmoid_neon_rr1_p3_log4_asm_x8",
-        "f32_mish_neon_rr2_p5_asm_x8",
+        "bf16_log_sigmoid_neon_rr1_p3_log4_asm_x4",
+        "f32_mish_neon_rr2_p5_asm_x4",
         #[cfg(actkern_half)]
-        "f16_mish_neon_rr1_p3_asm_x8",
+        "f16_mish_neon_rr1_p3_asm_x4",
         #[cfg(actkern_half)]
-        "bf16_mish_neon_rr1_p3_asm_x8",
-        "f32_relu_neon_asm_x8",
+        "bf16_mish_neon_rr1_p3_asm_x4",
+        "f32_prelu_neon_asm_x4",
         #[cfg(actkern_half)]
-        "f16_relu_neon_asm_x8",
+        "f16_prelu_neon_asm_x4",
         #[cfg(actkern_half)]
-        "bf16_relu_neon_asm_x8",
-        "f32_relu6_neon_asm_x8",
+        "bf16_prelu_neon_asm_x4",
+        "f32_relu_neon_asm_x4",
         #[cfg(actkern_half)]
-        "f16_relu6_neon_asm_x8",
+        "f16_relu_neon_asm_x4",
         #[cfg(actkern_half)]
-        "bf16_relu6_neon_asm_x8",
-        "f32_relu_squared_neon_asm_x8",
+        "bf16_relu_neon_asm_x4",
+        "f32_relu_gated_neon_asm_x4",
         #[cfg(actkern_half)]
-        "f16_relu_squared_neon_asm_x8",
+        "f16_relu_gated_neon_asm_x4",
         #[cfg(actkern_half)]
-        "bf16_relu_squared_neon_asm_x8",
-        "f32_selu_neon_rr2_p6_asm_x8",
+        "bf16_relu_gated_neon_asm_x4",
+        "f32_relu_bias_neon_asm_x4",
         #[cfg(actkern_half)]
-        "f16_selu_neon_rat3x3_asm_x8",
+        "f16_relu_bias_neon_asm_x4",
         #[cfg(actkern_half)]
-        "bf16_selu_neon_rat1x3_asm_x8",
-        "f32_sigmoid_neon_rr2_p5_asm_x8",
-        "f32_sigmoid_fast_neon_rr2_p5_asm_x8",
+        "bf16_relu_bias_neon_asm_x4",
+        "f32_relu6_neon_asm_x4",
         #[cfg(actkern_half)]
-        "f16_sigmoid_neon_rr1_p3_asm_x8",
+        "f16_relu6_neon_asm_x4",
         #[cfg(actkern_half)]
-        "bf16_sigmoid_neon_rr1_p2_asm_x8",
-        "f32_silu_neon_rr2_p6_asm_x8",
-        "f32_silu_fast_neon_rr1_p4_clamp_asm_x8",
+        "bf16_relu6_neon_asm_x4",
+        "f32_relu_squared_neon_asm_x4",
         #[cfg(actkern_half)]
-        "f16_silu_neon_rr1_p3_clamp_asm_x8",
+        "f16_relu_squared_neon_asm_x4",
         #[cfg(actkern_half)]
-        "bf16_silu_neon_rr1_p2_asm_x8",
-        "f32_soft_shrink_neon_asm_x8",
+        "bf16_relu_squared_neon_asm_x4",
+        "f32_relu_squared_gated_neon_asm_x4",
         #[cfg(actkern_half)]
-        "f16_soft_shrink_neon_asm_x8",
+        "f16_relu_squared_gated_neon_asm_x4",
         #[cfg(actkern_half)]
-        "bf16_soft_shrink_neon_asm_x8",
-        "f32_softplus_neon_rr2_p6_log9_asm_x8",
+        "bf16_relu_squared_gated_neon_asm_x4",
+        "f32_selu_neon_rr2_p6_asm_x4",
         #[cfg(actkern_half)]
-        "f16_softplus_neon_rr1_p3_log5_asm_x8",
+        "f16_selu_neon_rat3x3_asm_x4",
         #[cfg(actkern_half)]
-        "bf16_softplus_neon_rr1_p3_log4_asm_x8",
-        "f32_softsign_neon_asm_x8",
+        "bf16_selu_neon_rat1x3_asm_x4",
+        "f32_sigmoid_neon_rr2_p5_asm_x4",
+        "f32_sigmoid_fast_neon_rr2_p5_asm_x4",
         #[cfg(actkern_half)]
-        "f16_softsign_neon_asm_x8",
+        "f16_sigmoid_neon_rr1_p3_asm_x4",
         #[cfg(actkern_half)]
-        "bf16_softsign_neon_asm_x8",
-        "f32_swish_neon_rr2_p6_asm_x8",
+        "bf16_sigmoid_neon_rr1_p2_asm_x4",
+        "f32_sigmoid_gated_neon_rr2_p5_asm_x4",
+        "f32_sigmoid_gated_fast_neon_rr2_p5_asm_x4",
         #[cfg(actkern_half)]
-        "f16_swish_neon_rr1_p3_asm_x8",
+        "f16_sigmoid_gated_neon_rr2_p5_asm_x4",
         #[cfg(actkern_half)]
-        "bf16_swish_neon_rr1_p2_asm_x8",
-        "f32_tanh_neon_rr2_p5_asm_x8",
-        "f32_tanh_fast_neon_rr2_p5_asm_x8",
+        "bf16_sigmoid_gated_neon_rr2_p5_asm_x4",
+        "f32_silu_neon_rr2_p6_asm_x4",
+        "f32_silu_fast_neon_rr1_p4_clamp_asm_x4",
         #[cfg(actkern_half)]
-        "f16_tanh_neon_rat5x4_asm_x8",
+        "f16_silu_neon_rr1_p3_clamp_asm_x4",
         #[cfg(actkern_half)]
-        "bf16_tanh_neon_rat5x4_asm_x8",
-        "f32_tanh_shrink_neon_asm_x8",
+        "bf16_silu_neon_rr1_p2_asm_x4",
+        "f32_silu_gated_neon_rr2_p6_asm_x4",
+        "f32_silu_gated_fast_neon_rr1_p4_clamp_asm_x4",
         #[cfg(actkern_half)]
-        "f16_tanh_shrink_neon_rat5x4_asm_x8",
+        "f16_silu_gated_neon_rr2_p6_asm_x4",
         #[cfg(actkern_half)]
-        "bf16_tanh_shrink_neon_rat5x4_asm_x8",
-        "f32_thresholded_relu_neon_asm_x8",
+        "bf16_silu_gated_neon_rr2_p6_asm_x4",
+        "f32_silu_bias_neon_rr2_p6_asm_x4",
+        "f32_silu_bias_fast_neon_rr1_p4_clamp_asm_x4",
         #[cfg(actkern_half)]
-        "f16_thresholded_relu_neon_asm_x8",
+        "f16_silu_bias_neon_rr2_p6_asm_x4",
         #[cfg(actkern_half)]
-        "bf16_thresholded_relu_neon_asm_x8",
+        "bf16_silu_bias_neon_rr2_p6_asm_x4",
+        "f32_soft_shrink_neon_asm_x4",
+        #[cfg(actkern_half)]
+        "f16_soft_shrink_neon_asm_x4",
+        #[cfg(actkern_half)]
+        "bf16_soft_shrink_neon_asm_x4",
+        "f32_softplus_neon_rr2_p6_log9_asm_x4",
+        #[cfg(actkern_half)]
+        "f16_softplus_neon_rr1_p3_log5_asm_x4",
+        #[cfg(actkern_half)]
+        "bf16_softplus_neon_rr1_p3_log4_asm_x4",
+        "f32_softsign_neon_asm_x4",
+        #[cfg(actkern_half)]
+        "f16_softsign_neon_asm_x4",
+        #[cfg(actkern_half)]
+        "bf16_softsign_neon_asm_x4",
+        "f32_swish_neon_rr2_p6_asm_x4",
+        #[cfg(actkern_half)]
+        "f16_swish_neon_rr1_p3_asm_x4",
+        #[cfg(actkern_half)]
+        "bf16_swish_neon_rr1_p2_asm_x4",
+        "f32_tanh_neon_rr2_p5_asm_x4",
+        "f32_tanh_fast_neon_rr2_p5_asm_x4",
+        #[cfg(actkern_half)]
+        "f16_tanh_neon_rat5x4_asm_x4",
+        #[cfg(actkern_half)]
+        "bf16_tanh_neon_rat5x4_asm_x4",
+        "f32_tanh_shrink_neon_asm_x4",
+        #[cfg(actkern_half)]
+        "f16_tanh_shrink_neon_rat5x4_asm_x4",
+        #[cfg(actkern_half)]
+        "bf16_tanh_shrink_neon_rat5x4_asm_x4",
+        "f32_thresholded_relu_neon_asm_x4",
+        #[cfg(actkern_half)]
+        "f16_thresholded_relu_neon_asm_x4",
+        #[cfg(actkern_half)]
+        "bf16_thresholded_relu_neon_asm_x4",
     ],
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &[
@@ -382,12 +507,36 @@
         "f16_gelu_neon_p5_pow32_x8",
         #[cfg(actkern_half)]
         "bf16_gelu_neon_p3_rat1x2_x8",
+        "f32_gelu_gated_neon_split_p5_rat4x5_x8",
+        "f32_gelu_gated_fast_neon_p6_pow16_x8",
+        #[cfg(actkern_half)]
+        "f16_gelu_gated_neon_split_p5_rat4x5_x8",
+        #[cfg(actkern_half)]
+        "bf16_gelu_gated_neon_split_p5_rat4x5_x8",
+        "f32_gelu_bias_neon_split_p5_rat4x5_x8",
+        "f32_gelu_bias_fast_neon_p6_pow16_x8",
+        #[cfg(actkern_half)]
+        "f16_gelu_bias_neon_split_p5_rat4x5_x8",
+        #[cfg(actkern_half)]
+        "bf16_gelu_bias_neon_split_p5_rat4x5_x8",
         "f32_gelu_tanh_neon_rr2_rat2x2_x8",
         "f32_gelu_tanh_fast_neon_p6_pow16_x8",
         #[cfg(actkern_half)]
         "f16_gelu_tanh_neon_rr1_p3_x8",
         #[cfg(actkern_half)]
         "bf16_gelu_tanh_neon_rr1_rat2x2_x8",
+        "f32_gelu_tanh_gated_neon_rr2_rat2x2_x8",
+        "f32_gelu_tanh_gated_fast_neon_p6_pow16_x8",
+        #[cfg(actkern_half)]
+        "f16_gelu_tanh_gated_neon_rr2_rat2x2_x8",
+        #[cfg(actkern_half)]
+        "bf16_gelu_tanh_gated_neon_rr2_rat2x2_x8",
+        "f32_gelu_tanh_bias_neon_rr2_rat2x2_x8",
+        "f32_gelu_tanh_bias_fast_neon_p6_pow16_x8",
+        #[cfg(actkern_half)]
+        "f16_gelu_tanh_bias_neon_rr2_rat2x2_x8",
+        #[cfg(actkern_half)]
+        "bf16_gelu_tanh_bias_neon_rr2_rat2x2_x8",
         "f32_hard_shrink_neon_x8",
         #[cfg(actkern_half)]
         "f16_hard_shrink_neon_x8",
@@ -407,7 +556,7 @@
         "f32_leaky_relu_neon_x4",
         "f32_leaky_relu_neon_x8",
         #[cfg(actkern_half)]
-        "f16_leaky_relu_neon_x8",
+        "f16_leaky_relu_neon_compare_x8",
         #[cfg(actkern_half)]
         "bf16_leaky_relu_neon_x8",
         "f32_log_neon_p9_x8",
@@ -431,11 +580,26 @@
         "f16_mish_neon_rr1_p3_x8",
         #[cfg(actkern_half)]
         "bf16_mish_neon_rr1_p3_x8",
+        "f32_prelu_neon_x8",
+        #[cfg(actkern_half)]
+        "f16_prelu_neon_x8",
+        #[cfg(actkern_half)]
+        "bf16_prelu_neon_x8",
         "f32_relu_neon_x8",
         #[cfg(actkern_half)]
         "f16_relu_neon_x8",
         #[cfg(actkern_half)]
         "bf16_relu_neon_x8",
+        "f32_relu_gated_neon_x8",
+        #[cfg(actkern_half)]
+        "f16_relu_gated_neon_x8",
+        #[cfg(actkern_half)]
+        "bf16_relu_gated_neon_x8",
+        "f32_relu_bias_neon_x8",
+        #[cfg(actkern_half)]
+        "f16_relu_bias_neon_x8",
+        #[cfg(actkern_half)]
+        "bf16_relu_bias_neon_x8",
         "f32_relu6_neon_x8",
         #[cfg(actkern_half)]
         "f16_relu6_neon_x8",
@@ -446,6 +610,11 @@
         "f16_relu_squared_neon_x8",
         #[cfg(actkern_half)]
         "bf16_relu_squared_neon_x8",
+        "f32_relu_squared_gated_neon_x8",
+        #[cfg(actkern_half)]
+        "f16_relu_squared_gated_neon_x8",
+        #[cfg(actkern_half)]
+        "bf16_relu_squared_gated_neon_x8",
         "f32_selu_neon_rr2_p6_x8",
         #[cfg(actkern_half)]
         "f16_selu_neon_rat3x3_x8",
@@ -457,12 +626,30 @@
         "f16_sigmoid_neon_rr1_p3_x8",
         #[cfg(actkern_half)]
         "bf16_sigmoid_neon_rr1_p2_x8",
+        "f32_sigmoid_gated_neon_rr2_p5_x8",
+        "f32_sigmoid_gated_fast_neon_rr2_p5_x8",
+        #[cfg(actkern_half)]
+        "f16_sigmoid_gated_neon_rr2_p5_x8",
+        #[cfg(actkern_half)]
+        "bf16_sigmoid_gated_neon_rr2_p5_x8",
         "f32_silu_neon_rr2_p6_x8",
         "f32_silu_fast_neon_rr1_p4_clamp_x8",
         #[cfg(actkern_half)]
         "f16_silu_neon_rr1_p3_clamp_x8",
         #[cfg(actkern_half)]
         "bf16_silu_neon_rr1_p2_x8",
+        "f32_silu_gated_neon_rr2_p6_x8",
+        "f32_silu_gated_fast_neon_rr1_p4_clamp_x8",
+        #[cfg(actkern_half)]
+        "f16_silu_gated_neon_rr2_p6_x8",
+        #[cfg(actkern_half)]
+        "bf16_silu_gated_neon_rr2_p6_x8",
+        "f32_silu_bias_neon_rr2_p6_x8",
+        "f32_silu_bias_fast_neon_rr1_p4_clamp_x8",
+        #[cfg(actkern_half)]
+        "f16_silu_bias_neon_rr2_p6_x8",
+        #[cfg(actkern_half)]
+        "bf16_silu_bias_neon_rr2_p6_x8",
         "f32_soft_shrink_neon_x8",
         #[cfg(actkern_half)]
         "f16_soft_shrink_neon_x8",
@@ -507,138 +694,190 @@
     ],
     #[cfg(all(target_arch = "arm", actkern_asm))]
     &[
-        "f32_celu_neonfma_rr2_p6_asm_x8",
+        "f32_celu_neonfma_rr2_p6_asm_x4",
         #[cfg(actkern_half)]
-        "f16_celu_neonfma_rr1_p4_asm_x8",
+        "f16_celu_neonfma_rr1_p4_asm_x4",
         #[cfg(actkern_half)]
-        "bf16_celu_neonfma_rr1_p3_asm_x8",
+        "bf16_celu_neonfma_rr1_p3_asm_x4",
         #[cfg(actkern_half)]
-        "f16_clamp_neonfma_asm_x8",
+        "f16_clamp_neonfma_asm_x4",
         "f32_elu_neonfma_rr1_p6_asm_x8",
+        "f32_elu_neonfma_rr1_p6_asm_x4",
         "f32_elu_neonfma_rr1_lut16_p3_asm_x8",
         #[cfg(actkern_half)]
-        "f16_elu_neonfma_rat3x3_asm_x8",
+        "f16_elu_neonfma_rat3x3_asm_x4",
         #[cfg(actkern_half)]
-        "bf16_elu_neonfma_rat1x3_asm_x8",
-        "f32_erf_neonfma_asm_x8",
+        "bf16_elu_neonfma_rat1x3_asm_x4",
+        "f32_erf_neonfma_asm_x4",
         #[cfg(actkern_half)]
-        "f16_erf_neonfma_p13_asm_x8",
+        "f16_erf_neonfma_p13_asm_x4",
         #[cfg(actkern_half)]
-        "bf16_erf_neonfma_p9_asm_x8",
-        "f32_exp_neonfma_rr2_p6_asm_x8",
-        "f32_exp_fast_neonfma_rr1_p5_asm_x8",
+        "bf16_erf_neonfma_p9_asm_x4",
+        "f32_exp_neonfma_rr2_p6_asm_x4",
+        "f32_exp_fast_neonfma_rr1_p5_asm_x4",
         #[cfg(actkern_half)]
-        "f16_exp_neonfma_rr1_p3_clamp_asm_x8",
+        "f16_exp_neonfma_rr1_p3_clamp_asm_x4",
         #[cfg(actkern_half)]
-        "bf16_exp_neonfma_rr1_p2_asm_x8",
-        "f32_expm1_neonfma_rr2_p6_asm_x8",
+        "bf16_exp_neonfma_rr1_p2_asm_x4",
+        "f32_expm1_neonfma_rr2_p6_asm_x4",
         #[cfg(actkern_half)]
-        "f16_expm1_neonfma_rr1_p4_clamp_asm_x8",
+        "f16_expm1_neonfma_rr1_p4_clamp_asm_x4",
         #[cfg(actkern_half)]
-        "bf16_expm1_neonfma_rr1_p3_asm_x8",
+        "bf16_expm1_neonfma_rr1_p3_asm_x4",
+        "f32_expm1minus_neonfma_rr1_p6_asm_x4",
         "f32_expm1minus_neonfma_rr1_p6_asm_x8",
         "f32_expm1minus_neonfma_rr1_lut16_p3_asm_x8",
         #[cfg(actkern_half)]
-        "f16_expm1minus_neonfma_rat3x3_asm_x8",
+        "f16_expm1minus_neonfma_rat3x3_asm_x4",
         #[cfg(actkern_half)]
-        "bf16_expm1minus_neonfma_rat1x3_asm_x8",
-        "f32_gelu_neonfma_p5_rat4x5_asm_x8",
-        "f32_gelu_fast_neonfma_p6_pow16_asm_x8",
+        "bf16_expm1minus_neonfma_rat1x3_asm_x4",
+        "f32_gelu_neonfma_p5_rat4x5_asm_x4",
+        "f32_gelu_fast_neonfma_p6_pow16_asm_x4",
         #[cfg(actkern_half)]
-        "f16_gelu_neonfma_p5_pow32_asm_x8",
+        "f16_gelu_neonfma_p5_pow32_asm_x4",
         #[cfg(actkern_half)]
-        "bf16_gelu_neonfma_p3_rat1x2_asm_x8",
-        "f32_gelu_tanh_neonfma_rr2_rat2x2_asm_x8",
-        "f32_gelu_tanh_fast_neonfma_p6_pow16_asm_x8",
+        "bf16_gelu_neonfma_p3_rat1x2_asm_x4",
+        "f32_gelu_gated_neonfma_p5_rat4x5_asm_x4",
+        "f32_gelu_gated_fast_neonfma_p6_pow16_asm_x4",
         #[cfg(actkern_half)]
-        "f16_gelu_tanh_neonfma_rr1_p3_asm_x8",
+        "f16_gelu_gated_neonfma_p5_rat4x5_asm_x4",
         #[cfg(actkern_half)]
-        "bf16_gelu_tanh_neonfma_rr1_rat2x2_asm_x8",
+        "bf16_gelu_gated_neonfma_p5_rat4x5_asm_x4",
+        "f32_gelu_bias_neonfma_p5_rat4x5_asm_x4",
+        "f32_gelu_bias_fast_neonfma_p6_pow16_asm_x4",
         #[cfg(actkern_half)]
-        "f16_hard_shrink_neonfma_asm_x8",
-        "f32_hard_sigmoid_neonfma_asm_x8",
+        "f16_gelu_bias_neonfma_p5_rat4x5_asm_x4",
         #[cfg(actkern_half)]
-        "f16_hard_sigmoid_neonfma_asm_x8",
+        "bf16_gelu_bias_neonfma_p5_rat4x5_asm_x4",
+        "f32_gelu_tanh_neonfma_rr2_rat2x2_asm_x4",
+        "f32_gelu_tanh_fast_neonfma_p6_pow16_asm_x4",
         #[cfg(actkern_half)]
-        "bf16_hard_sigmoid_neonfma_asm_x8",
-        "f32_hard_swish_fast_neonfma_folded_asm_x8",
+        "f16_gelu_tanh_neonfma_rr1_p3_asm_x4",
         #[cfg(actkern_half)]
-        "f16_hard_swish_neonfma_folded_asm_x8",
+        "bf16_gelu_tanh_neonfma_rr1_rat2x2_asm_x4",
+        "f32_gelu_tanh_gated_neonfma_rr2_rat2x2_asm_x4",
+        "f32_gelu_tanh_gated_fast_neonfma_p6_pow16_asm_x4",
         #[cfg(actkern_half)]
-        "bf16_hard_swish_neonfma_folded_asm_x8",
+        "f16_gelu_tanh_gated_neonfma_rr2_rat2x2_asm_x4",
         #[cfg(actkern_half)]
-        "f16_leaky_relu_neonfma_asm_x8",
-        "f32_log_neonfma_p9_asm_x8",
+        "bf16_gelu_tanh_gated_neonfma_rr2_rat2x2_asm_x4",
+        "f32_gelu_tanh_bias_neonfma_rr2_rat2x2_asm_x4",
+        "f32_gelu_tanh_bias_fast_neonfma_p6_pow16_asm_x4",
         #[cfg(actkern_half)]
-        "f16_log_neonfma_p5_asm_x8",
+        "f16_gelu_tanh_bias_neonfma_rr2_rat2x2_asm_x4",
         #[cfg(actkern_half)]
-        "bf16_log_neonfma_p4_asm_x8",
-        "f32_log1p_neonfma_p9_asm_x8",
+        "bf16_gelu_tanh_bias_neonfma_rr2_rat2x2_asm_x4",
         #[cfg(actkern_half)]
-        "f16_log1p_neonfma_p5_asm_x8",
+        "f16_hard_shrink_neonfma_asm_x4",
+        "f32_hard_sigmoid_neonfma_asm_x4",
         #[cfg(actkern_half)]
-        "bf16_log1p_neonfma_p4_asm_x8",
-        "f32_log_sigmoid_neonfma_rr2_p6_log9_asm_x8",
-        "f32_log_sigmoid_fast_neonfma_flush_rr1_p5_log8_asm_x8",
+        "f16_hard_sigmoid_neonfma_asm_x4",
         #[cfg(actkern_half)]
-        "f16_log_sigmoid_neonfma_rr1_p3_log5_asm_x8",
+        "bf16_hard_sigmoid_neonfma_asm_x4",
+        "f32_hard_swish_fast_neonfma_folded_asm_x4",
         #[cfg(actkern_half)]
-        "bf16_log_sigmoid_neonfma_rr1_p3_log4_asm_x8",
-        "f32_mish_neonfma_rr2_p5_asm_x8",
+        "f16_hard_swish_neonfma_folded_asm_x4",
         #[cfg(actkern_half)]
-        "f16_mish_neonfma_rr1_p3_asm_x8",
+        "bf16_hard_swish_neonfma_folded_asm_x4",
         #[cfg(actkern_half)]
-        "bf16_mish_neonfma_rr1_p3_asm_x8",
+        "f16_leaky_relu_neonfma_compare_asm_x4",
+        "f32_log_neonfma_p9_asm_x4",
         #[cfg(actkern_half)]
-        "f16_relu_neonfma_asm_x8",
+        "f16_log_neonfma_p5_asm_x4",
         #[cfg(actkern_half)]
-        "f16_relu6_neonfma_asm_x8",
+        "bf16_log_neonfma_p4_asm_x4",
+        "f32_log1p_neonfma_p9_asm_x4",
         #[cfg(actkern_half)]
-        "f16_relu_squared_neonfma_asm_x8",
-        "f32_selu_neonfma_rr1_p6_asm_x8",
+        "f16_log1p_neonfma_p5_asm_x4",
         #[cfg(actkern_half)]
-        "f16_selu_neonfma_rat3x3_asm_x8",
+        "bf16_log1p_neonfma_p4_asm_x4",
+        "f32_log_sigmoid_neonfma_rr2_p6_log9_asm_x4",
+        "f32_log_sigmoid_fast_neonfma_flush_rr1_p5_log8_asm_x4",
         #[cfg(actkern_half)]
-        "bf16_selu_neonfma_rat1x3_asm_x8",
-        "f32_sigmoid_neonfma_rr2_p5_asm_x8",
-        "f32_sigmoid_fast_neonfma_rr1_p5_asm_x8",
+        "f16_log_sigmoid_neonfma_rr1_p3_log5_asm_x4",
         #[cfg(actkern_half)]
-        "f16_sigmoid_neonfma_rr1_p3_asm_x8",
+        "bf16_log_sigmoid_neonfma_rr1_p3_log4_asm_x4",
+        "f32_mish_neonfma_rr2_p5_asm_x4",
         #[cfg(actkern_half)]
-        "bf16_sigmoid_neonfma_rr1_p2_asm_x8",
-        "f32_silu_neonfma_rr2_p6_asm_x8",
-        "f32_silu_fast_neonfma_rr1_p4_clamp_asm_x8",
+        "f16_mish_neonfma_rr1_p3_asm_x4",
         #[cfg(actkern_half)]
-        "f16_silu_neonfma_rr1_p3_clamp_asm_x8",
+        "bf16_mish_neonfma_rr1_p3_asm_x4",
         #[cfg(actkern_half)]
-        "bf16_silu_neonfma_rr1_p2_asm_x8",
+        "f16_prelu_neonfma_asm_x4",
         #[cfg(actkern_half)]
-        "f16_soft_shrink_neonfma_asm_x8",
-        "f32_softplus_neonfma_rr2_p6_log9_asm_x8",
+        "f16_relu_neonfma_asm_x4",
         #[cfg(actkern_half)]
-        "f16_softplus_neonfma_rr1_p3_log5_asm_x8",
+        "f16_relu_gated_neonfma_asm_x4",
         #[cfg(actkern_half)]
-        "bf16_softplus_neonfma_rr1_p3_log4_asm_x8",
+        "f16_relu_bias_neonfma_asm_x4",
         #[cfg(actkern_half)]
-        "f16_softsign_neonfma_asm_x8",
-        "f32_swish_neonfma_rr2_p6_asm_x8",
+        "f16_relu6_neonfma_asm_x4",
         #[cfg(actkern_half)]
-        "f16_swish_neonfma_rr1_p3_asm_x8",
+        "f16_relu_squared_neonfma_asm_x4",
         #[cfg(actkern_half)]
-        "bf16_swish_neonfma_rr1_p2_asm_x8",
-        "f32_tanh_neonfma_rr1_p5_asm_x8",
-        "f32_tanh_fast_neonfma_rat9x8_asm_x8",
+        "f16_relu_squared_gated_neonfma_asm_x4",
+        "f32_selu_neonfma_rr1_p6_asm_x4",
         #[cfg(actkern_half)]
-        "f16_tanh_neonfma_rat5x4_asm_x8",
+        "f16_selu_neonfma_rat3x3_asm_x4",
         #[cfg(actkern_half)]
-        "bf16_tanh_neonfma_rat5x4_asm_x8",
-        "f32_tanh_shrink_neonfma_asm_x8",
+        "bf16_selu_neonfma_rat1x3_asm_x4",
+        "f32_sigmoid_neonfma_rr2_p5_asm_x4",
+        "f32_sigmoid_fast_neonfma_rr1_p5_asm_x4",
         #[cfg(actkern_half)]
-        "f16_tanh_shrink_neonfma_rat5x4_asm_x8",
+        "f16_sigmoid_neonfma_rr1_p3_asm_x4",
         #[cfg(actkern_half)]
-        "bf16_tanh_shrink_neonfma_rat5x4_asm_x8",
+        "bf16_sigmoid_neonfma_rr1_p2_asm_x4",
+        "f32_sigmoid_gated_neonfma_rr2_p5_asm_x4",
+        "f32_sigmoid_gated_fast_neonfma_rr1_p5_asm_x4",
         #[cfg(actkern_half)]
-        "f16_thresholded_relu_neonfma_asm_x8",
+        "f16_sigmoid_gated_neonfma_rr2_p5_asm_x4",
+        #[cfg(actkern_half)]
+        "bf16_sigmoid_gated_neonfma_rr2_p5_asm_x4",
+        "f32_silu_neonfma_rr2_p6_asm_x4",
+        "f32_silu_fast_neonfma_rr1_p4_clamp_asm_x4",
+        #[cfg(actkern_half)]
+        "f16_silu_neonfma_rr1_p3_clamp_asm_x4",
+        #[cfg(actkern_half)]
+        "bf16_silu_neonfma_rr1_p2_asm_x4",
+        "f32_silu_gated_neonfma_rr2_p6_asm_x4",
+        "f32_silu_gated_fast_neonfma_rr1_p4_clamp_asm_x4",
+        #[cfg(actkern_half)]
+        "f16_silu_gated_neonfma_rr2_p6_asm_x4",
+        #[cfg(actkern_half)]
+        "bf16_silu_gated_neonfma_rr2_p6_asm_x4",
+        "f32_silu_bias_neonfma_rr2_p6_asm_x4",
+        "f32_silu_bias_fast_neonfma_rr1_p4_clamp_asm_x4",
+        #[cfg(actkern_half)]
+        "f16_silu_bias_neonfma_rr2_p6_asm_x4",
+        #[cfg(actkern_half)]
+        "bf16_silu_bias_neonfma_rr2_p6_asm_x4",
+        #[cfg(actkern_half)]
+        "f16_soft_shrink_neonfma_asm_x4",
+        "f32_softplus_neonfma_rr2_p6_log9_asm_x4",
+        #[cfg(actkern_half)]
+        "f16_softplus_neonfma_rr1_p3_log5_asm_x4",
+        #[cfg(actkern_half)]
+        "bf16_softplus_neonfma_rr1_p3_log4_asm_x4",
+        #[cfg(actkern_half)]
+        "f16_softsign_neonfma_asm_x4",
+        "f32_swish_neonfma_rr2_p6_asm_x4",
+        #[cfg(actkern_half)]
+        "f16_swish_neonfma_rr1_p3_asm_x4",
+        #[cfg(actkern_half)]
+        "bf16_swish_neonfma_rr1_p2_asm_x4",
+        "f32_tanh_neonfma_rr1_p5_asm_x4",
+        "f32_tanh_fast_neonfma_rat9x8_asm_x4",
+        #[cfg(actkern_half)]
+        "f16_tanh_neonfma_rat5x4_asm_x4",
+        #[cfg(actkern_half)]
+        "bf16_tanh_neonfma_rat5x4_asm_x4",
+        "f32_tanh_shrink_neonfma_asm_x4",
+        #[cfg(actkern_half)]
+        "f16_tanh_shrink_neonfma_rat5x4_asm_x4",
+        #[cfg(actkern_half)]
+        "bf16_tanh_shrink_neonfma_rat5x4_asm_x4",
+        #[cfg(actkern_half)]
+        "f16_thresholded_relu_neonfma_asm_x4",
     ],
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &[
@@ -680,12 +919,36 @@
         "f16_gelu_neonfma_p5_pow32_x8",
         #[cfg(actkern_half)]
         "bf16_gelu_neonfma_p3_rat1x2_x8",
+        "f32_gelu_gated_neonfma_p5_rat4x5_x8",
+        "f32_gelu_gated_fast_neonfma_p6_pow16_x8",
+        #[cfg(actkern_half)]
+        "f16_gelu_gated_neonfma_p5_rat4x5_x8",
+        #[cfg(actkern_half)]
+        "bf16_gelu_gated_neonfma_p5_rat4x5_x8",
+        "f32_gelu_bias_neonfma_p5_rat4x5_x8",
+        "f32_gelu_bias_fast_neonfma_p6_pow16_x8",
+        #[cfg(actkern_half)]
+        "f16_gelu_bias_neonfma_p5_rat4x5_x8",
+        #[cfg(actkern_half)]
+        "bf16_gelu_bias_neonfma_p5_rat4x5_x8",
         "f32_gelu_tanh_neonfma_rr2_rat2x2_x8",
         "f32_gelu_tanh_fast_neonfma_p6_pow16_x8",
         #[cfg(actkern_half)]
         "f16_gelu_tanh_neonfma_rr1_p3_x8",
         #[cfg(actkern_half)]
         "bf16_gelu_tanh_neonfma_rr1_rat2x2_x8",
+        "f32_gelu_tanh_gated_neonfma_rr2_rat2x2_x8",
+        "f32_gelu_tanh_gated_fast_neonfma_p6_pow16_x8",
+        #[cfg(actkern_half)]
+        "f16_gelu_tanh_gated_neonfma_rr2_rat2x2_x8",
+        #[cfg(actkern_half)]
+        "bf16_gelu_tanh_gated_neonfma_rr2_rat2x2_x8",
+        "f32_gelu_tanh_bias_neonfma_rr2_rat2x2_x8",
+        "f32_gelu_tanh_bias_fast_neonfma_p6_pow16_x8",
+        #[cfg(actkern_half)]
+        "f16_gelu_tanh_bias_neonfma_rr2_rat2x2_x8",
+        #[cfg(actkern_half)]
+        "bf16_gelu_tanh_bias_neonfma_rr2_rat2x2_x8",
         "f32_hard_sigmoid_neonfma_x8",
         #[cfg(actkern_half)]
         "f16_hard_sigmoid_neonfma_x8",
@@ -728,12 +991,30 @@
         "f16_sigmoid_neonfma_rr1_p3_x8",
         #[cfg(actkern_half)]
         "bf16_sigmoid_neonfma_rr1_p2_x8",
+        "f32_sigmoid_gated_neonfma_rr2_p5_x8",
+        "f32_sigmoid_gated_fast_neonfma_rr1_p5_x8",
+        #[cfg(actkern_half)]
+        "f16_sigmoid_gated_neonfma_rr2_p5_x8",
+        #[cfg(actkern_half)]
+        "bf16_sigmoid_gated_neonfma_rr2_p5_x8",
         "f32_silu_neonfma_rr2_p6_x8",
         "f32_silu_fast_neonfma_rr1_p4_clamp_x8",
         #[cfg(actkern_half)]
         "f16_silu_neonfma_rr1_p3_clamp_x8",
         #[cfg(actkern_half)]
         "bf16_silu_neonfma_rr1_p2_x8",
+        "f32_silu_gated_neonfma_rr2_p6_x8",
+        "f32_silu_gated_fast_neonfma_rr1_p4_clamp_x8",
+        #[cfg(actkern_half)]
+        "f16_silu_gated_neonfma_rr2_p6_x8",
+        #[cfg(actkern_half)]
+        "bf16_silu_gated_neonfma_rr2_p6_x8",
+        "f32_silu_bias_neonfma_rr2_p6_x8",
+        "f32_silu_bias_fast_neonfma_rr1_p4_clamp_x8",
+        #[cfg(actkern_half)]
+        "f16_silu_bias_neonfma_rr2_p6_x8",
+        #[cfg(actkern_half)]
+        "bf16_silu_bias_neonfma_rr2_p6_x8",
         "f32_softplus_neonfma_rr2_p6_log9_x8",
         #[cfg(actkern_half)]
         "f16_softplus_neonfma_rr1_p3_log5_x8",
@@ -763,7 +1044,11 @@
         #[cfg(actkern_half)]
         "f16_leaky_relu_neonfp16_asm_x16",
         #[cfg(actkern_half)]
+        "f16_prelu_neonfp16_asm_x32",
+        #[cfg(actkern_half)]
         "f16_relu_neonfp16_asm_x32",
+        #[cfg(actkern_half)]
+        "f16_relu6_neonfp16_asm_x32",
     ],
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &[
@@ -774,9 +1059,15 @@
         #[cfg(actkern_half)]
         "f16_leaky_relu_neonfp16_x8",
         #[cfg(actkern_half)]
+        "f16_prelu_neonfp16_x32",
+        #[cfg(actkern_half)]
+        "f16_prelu_neonfp16_x8",
+        #[cfg(actkern_half)]
         "f16_relu_neonfp16_x32",
         #[cfg(actkern_half)]
         "f16_relu_neonfp16_x8",
+        #[cfg(actkern_half)]
+        "f16_relu6_neonfp16_x32",
     ],
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
     &[
@@ -822,12 +1113,36 @@
         "f16_gelu_sve_p5_pow32_asm_x2v",
         #[cfg(actkern_half)]
         "bf16_gelu_sve_p3_rat1x2_asm_x2v",
+        "f32_gelu_gated_sve_p5_rat4x5_asm_x2v",
+        "f32_gelu_gated_fast_sve_p6_pow16_asm_x2v",
+        #[cfg(actkern_half)]
+        "f16_gelu_gated_sve_p5_rat4x5_asm_x2v",
+        #[cfg(actkern_half)]
+        "bf16_gelu_gated_sve_p5_rat4x5_asm_x2v",
+        "f32_gelu_bias_sve_p5_rat4x5_asm_x2v",
+        "f32_gelu_bias_fast_sve_p6_pow16_asm_x2v",
+        #[cfg(actkern_half)]
+        "f16_gelu_bias_sve_p5_rat4x5_asm_x2v",
+        #[cfg(actkern_half)]
+        "bf16_gelu_bias_sve_p5_rat4x5_asm_x2v",
         "f32_gelu_tanh_sve_rr2_rat2x2_asm_x2v",
         "f32_gelu_tanh_fast_sve_p6_pow16_asm_x2v",
         #[cfg(actkern_half)]
         "f16_gelu_tanh_sve_rr1_p3_asm_x2v",
         #[cfg(actkern_half)]
         "bf16_gelu_tanh_sve_rr1_rat2x2_asm_x2v",
+        "f32_gelu_tanh_gated_sve_rr2_rat2x2_asm_x2v",
+        "f32_gelu_tanh_gated_fast_sve_p6_pow16_asm_x2v",
+        #[cfg(actkern_half)]
+        "f16_gelu_tanh_gated_sve_rr2_rat2x2_asm_x2v",
+        #[cfg(actkern_half)]
+        "bf16_gelu_tanh_gated_sve_rr2_rat2x2_asm_x2v",
+        "f32_gelu_tanh_bias_sve_rr2_rat2x2_asm_x2v",
+        "f32_gelu_tanh_bias_fast_sve_p6_pow16_asm_x2v",
+        #[cfg(actkern_half)]
+        "f16_gelu_tanh_bias_sve_rr2_rat2x2_asm_x2v",
+        #[cfg(actkern_half)]
+        "bf16_gelu_tanh_bias_sve_rr2_rat2x2_asm_x2v",
         "f32_hard_shrink_sve_asm_x2v",
         #[cfg(actkern_half)]
         "f16_hard_shrink_sve_asm_x2v",
@@ -846,7 +1161,7 @@
         "bf16_hard_swish_sve_folded_asm_x2v",
         "f32_leaky_relu_sve_asm_x2v",
         #[cfg(actkern_half)]
-        "f16_leaky_relu_sve_asm_x2v",
+        "f16_leaky_relu_sve_compare_asm_x2v",
         #[cfg(actkern_half)]
         "bf16_leaky_relu_sve_asm_x2v",
         "f32_log_sve_p9_asm_x2v",
@@ -870,11 +1185,26 @@
         "f16_mish_sve_rr1_p3_asm_x2v",
         #[cfg(actkern_half)]
         "bf16_mish_sve_rr1_p3_asm_x2v",
+        "f32_prelu_sve_asm_x2v",
+        #[cfg(actkern_half)]
+        "f16_prelu_sve_asm_x2v",
+        #[cfg(actkern_half)]
+        "bf16_prelu_sve_asm_x2v",
         "f32_relu_sve_asm_x2v",
         #[cfg(actkern_half)]
         "f16_relu_sve_asm_x2v",
         #[cfg(actkern_half)]
         "bf16_relu_sve_asm_x2v",
+        "f32_relu_gated_sve_asm_x2v",
+        #[cfg(actkern_half)]
+        "f16_relu_gated_sve_asm_x2v",
+        #[cfg(actkern_half)]
+        "bf16_relu_gated_sve_asm_x2v",
+        "f32_relu_bias_sve_asm_x2v",
+        #[cfg(actkern_half)]
+        "f16_relu_bias_sve_asm_x2v",
+        #[cfg(actkern_half)]
+        "bf16_relu_bias_sve_asm_x2v",
         "f32_relu6_sve_asm_x2v",
         #[cfg(actkern_half)]
         "f16_relu6_sve_asm_x2v",
@@ -885,6 +1215,11 @@
         "f16_relu_squared_sve_asm_x2v",
         #[cfg(actkern_half)]
         "bf16_relu_squared_sve_asm_x2v",
+        "f32_relu_squared_gated_sve_asm_x2v",
+        #[cfg(actkern_half)]
+        "f16_relu_squared_gated_sve_asm_x2v",
+        #[cfg(actkern_half)]
+        "bf16_relu_squared_gated_sve_asm_x2v",
         "f32_selu_sve_rr1_p6_asm_x2v",
         #[cfg(actkern_half)]
         "f16_selu_sve_rat3x3_asm_x2v",
@@ -896,12 +1231,30 @@
         "f16_sigmoid_sve_rr1_p3_asm_x2v",
         #[cfg(actkern_half)]
         "bf16_sigmoid_sve_rr1_p2_asm_x2v",
+        "f32_sigmoid_gated_sve_rr2_p5_asm_x2v",
+        "f32_sigmoid_gated_fast_sve_rr1_p5_asm_x2v",
+        #[cfg(actkern_half)]
+        "f16_sigmoid_gated_sve_rr2_p5_asm_x2v",
+        #[cfg(actkern_half)]
+        "bf16_sigmoid_gated_sve_rr2_p5_asm_x2v",
         "f32_silu_sve_rr2_p6_asm_x2v",
         "f32_silu_fast_sve_rr1_p4_clamp_asm_x2v",
         #[cfg(actkern_half)]
         "f16_silu_sve_rr1_p3_clamp_asm_x2v",
         #[cfg(actkern_half)]
         "bf16_silu_sve_rr1_p2_asm_x2v",
+        "f32_silu_gated_sve_rr2_p6_asm_x2v",
+        "f32_silu_gated_fast_sve_rr1_p4_clamp_asm_x2v",
+        #[cfg(actkern_half)]
+        "f16_silu_gated_sve_rr2_p6_asm_x2v",
+        #[cfg(actkern_half)]
+        "bf16_silu_gated_sve_rr2_p6_asm_x2v",
+        "f32_silu_bias_sve_rr2_p6_asm_x2v",
+        "f32_silu_bias_fast_sve_rr1_p4_clamp_asm_x2v",
+        #[cfg(actkern_half)]
+        "f16_silu_bias_sve_rr2_p6_asm_x2v",
+        #[cfg(actkern_half)]
+        "bf16_silu_bias_sve_rr2_p6_asm_x2v",
         "f32_soft_shrink_sve_asm_x2v",
         #[cfg(actkern_half)]
         "f16_soft_shrink_sve_asm_x2v",
@@ -983,12 +1336,36 @@
         "f16_gelu_rvv_p5_pow32_asm_x2v",
         #[cfg(actkern_half)]
         "bf16_gelu_rvv_p3_rat1x2_asm_x2v",
+        "f32_gelu_gated_rvv_p5_rat4x5_asm_x2v",
+        "f32_gelu_gated_fast_rvv_p6_pow16_asm_x2v",
+        #[cfg(actkern_half)]
+        "f16_gelu_gated_rvv_p5_rat4x5_asm_x2v",
+        #[cfg(actkern_half)]
+        "bf16_gelu_gated_rvv_p5_rat4x5_asm_x2v",
+        "f32_gelu_bias_rvv_p5_rat4x5_asm_x2v",
+        "f32_gelu_bias_fast_rvv_p6_pow16_asm_x2v",
+        #[cfg(actkern_half)]
+        "f16_gelu_bias_rvv_p5_rat4x5_asm_x2v",
+        #[cfg(actkern_half)]
+        "bf16_gelu_bias_rvv_p5_rat4x5_asm_x2v",
         "f32_gelu_tanh_rvv_rr2_rat2x2_asm_x2v",
         "f32_gelu_tanh_fast_rvv_p6_pow16_asm_x2v",
         #[cfg(actkern_half)]
         "f16_gelu_tanh_rvv_rr1_p3_asm_x2v",
         #[cfg(actkern_half)]
         "bf16_gelu_tanh_rvv_rr1_rat2x2_asm_x2v",
+        "f32_gelu_tanh_gated_rvv_rr2_rat2x2_asm_x2v",
+        "f32_gelu_tanh_gated_fast_rvv_p6_pow16_asm_x2v",
+        #[cfg(actkern_half)]
+        "f16_gelu_tanh_gated_rvv_rr2_rat2x2_asm_x2v",
+        #[cfg(actkern_half)]
+        "bf16_gelu_tanh_gated_rvv_rr2_rat2x2_asm_x2v",
+        "f32_gelu_tanh_bias_rvv_rr2_rat2x2_asm_x2v",
+        "f32_gelu_tanh_bias_fast_rvv_p6_pow16_asm_x2v",
+        #[cfg(actkern_half)]
+        "f16_gelu_tanh_bias_rvv_rr2_rat2x2_asm_x2v",
+        #[cfg(actkern_half)]
+        "bf16_gelu_tanh_bias_rvv_rr2_rat2x2_asm_x2v",
         "f32_hard_shrink_rvv_asm_x2v",
         #[cfg(actkern_half)]
         "f16_hard_shrink_rvv_asm_x2v",
@@ -1007,7 +1384,7 @@
         "bf16_hard_swish_rvv_folded_asm_x2v",
         "f32_leaky_relu_rvv_asm_x2v",
         #[cfg(actkern_half)]
-        "f16_leaky_relu_rvv_asm_x2v",
+        "f16_leaky_relu_rvv_compare_asm_x2v",
         #[cfg(actkern_half)]
         "bf16_leaky_relu_rvv_asm_x2v",
         "f32_log_rvv_p9_asm_x2v",
@@ -1031,11 +1408,26 @@
         "f16_mish_rvv_rr1_p3_asm_x2v",
         #[cfg(actkern_half)]
         "bf16_mish_rvv_rr1_p3_asm_x2v",
+        "f32_prelu_rvv_asm_x2v",
+        #[cfg(actkern_half)]
+        "f16_prelu_rvv_asm_x2v",
+        #[cfg(actkern_half)]
+        "bf16_prelu_rvv_asm_x2v",
         "f32_relu_rvv_asm_x2v",
         #[cfg(actkern_half)]
         "f16_relu_rvv_asm_x2v",
         #[cfg(actkern_half)]
         "bf16_relu_rvv_asm_x2v",
+        "f32_relu_gated_rvv_asm_x2v",
+        #[cfg(actkern_half)]
+        "f16_relu_gated_rvv_asm_x2v",
+        #[cfg(actkern_half)]
+        "bf16_relu_gated_rvv_asm_x2v",
+        "f32_relu_bias_rvv_asm_x2v",
+        #[cfg(actkern_half)]
+        "f16_relu_bias_rvv_asm_x2v",
+        #[cfg(actkern_half)]
+        "bf16_relu_bias_rvv_asm_x2v",
         "f32_relu6_rvv_asm_x2v",
         #[cfg(actkern_half)]
         "f16_relu6_rvv_asm_x2v",
@@ -1046,6 +1438,11 @@
         "f16_relu_squared_rvv_asm_x2v",
         #[cfg(actkern_half)]
         "bf16_relu_squared_rvv_asm_x2v",
+        "f32_relu_squared_gated_rvv_asm_x2v",
+        #[cfg(actkern_half)]
+        "f16_relu_squared_gated_rvv_asm_x2v",
+        #[cfg(actkern_half)]
+        "bf16_relu_squared_gated_rvv_asm_x2v",
         "f32_selu_rvv_rr1_p6_asm_x2v",
         #[cfg(actkern_half)]
         "f16_selu_rvv_rat3x3_asm_x2v",
@@ -1057,12 +1454,30 @@
         "f16_sigmoid_rvv_rr1_p3_asm_x2v",
         #[cfg(actkern_half)]
         "bf16_sigmoid_rvv_rr1_p2_asm_x2v",
+        "f32_sigmoid_gated_rvv_rr2_p5_asm_x2v",
+        "f32_sigmoid_gated_fast_rvv_rr1_p5_asm_x2v",
+        #[cfg(actkern_half)]
+        "f16_sigmoid_gated_rvv_rr2_p5_asm_x2v",
+        #[cfg(actkern_half)]
+        "bf16_sigmoid_gated_rvv_rr2_p5_asm_x2v",
         "f32_silu_rvv_rr2_p6_asm_x2v",
         "f32_silu_fast_rvv_rr1_p4_clamp_asm_x2v",
         #[cfg(actkern_half)]
         "f16_silu_rvv_rr1_p3_clamp_asm_x2v",
         #[cfg(actkern_half)]
         "bf16_silu_rvv_rr1_p2_asm_x2v",
+        "f32_silu_gated_rvv_rr2_p6_asm_x2v",
+        "f32_silu_gated_fast_rvv_rr1_p4_clamp_asm_x2v",
+        #[cfg(actkern_half)]
+        "f16_silu_gated_rvv_rr2_p6_asm_x2v",
+        #[cfg(actkern_half)]
+        "bf16_silu_gated_rvv_rr2_p6_asm_x2v",
+        "f32_silu_bias_rvv_rr2_p6_asm_x2v",
+        "f32_silu_bias_fast_rvv_rr1_p4_clamp_asm_x2v",
+        #[cfg(actkern_half)]
+        "f16_silu_bias_rvv_rr2_p6_asm_x2v",
+        #[cfg(actkern_half)]
+        "bf16_silu_bias_rvv_rr2_p6_asm_x2v",
         "f32_soft_shrink_rvv_asm_x2v",
         #[cfg(actkern_half)]
         "f16_soft_shrink_rvv_asm_x2v",
@@ -1146,6 +1561,10 @@
         "bf16_expm1_sse2_rr1_p3_x8",
         "f32_expm1minus_sse2_rr2_p6_x8",
         "f32_expm1minus_sse2_rr2_lut16_p3_x8",
+        "f32_expm1minus_sse2_rr2_p6_max_x8",
+        "f32_expm1minus_sse2_rr2_p6_andnot_x8",
+        "f32_expm1minus_sse2_rr2_lut16_p3_max_x8",
+        "f32_expm1minus_sse2_rr2_lut16_p3_andnot_x8",
         #[cfg(actkern_half)]
         "f16_expm1minus_sse2_rat3x3_x8",
         #[cfg(actkern_half)]
@@ -1156,12 +1575,36 @@
         "f16_gelu_sse2_p5_pow32_x8",
         #[cfg(actkern_half)]
         "bf16_gelu_sse2_p3_rat1x2_x8",
+        "f32_gelu_gated_sse2_split_p5_rat4x5_x8",
+        "f32_gelu_gated_fast_sse2_p6_pow16_x8",
+        #[cfg(actkern_half)]
+        "f16_gelu_gated_sse2_split_p5_rat4x5_x8",
+        #[cfg(actkern_half)]
+        "bf16_gelu_gated_sse2_split_p5_rat4x5_x8",
+        "f32_gelu_bias_sse2_split_p5_rat4x5_x8",
+        "f32_gelu_bias_fast_sse2_p6_pow16_x8",
+        #[cfg(actkern_half)]
+        "f16_gelu_bias_sse2_split_p5_rat4x5_x8",
+        #[cfg(actkern_half)]
+        "bf16_gelu_bias_sse2_split_p5_rat4x5_x8",
         "f32_gelu_tanh_sse2_rr2_rat2x2_x8",
         "f32_gelu_tanh_fast_sse2_p6_pow16_x8",
         #[cfg(actkern_half)]
         "f16_gelu_tanh_sse2_rr1_p3_x8",
         #[cfg(actkern_half)]
         "bf16_gelu_tanh_sse2_rr1_rat2x2_x8",
+        "f32_gelu_tanh_gated_sse2_rr2_rat2x2_x8",
+        "f32_gelu_tanh_gated_fast_sse2_p6_pow16_x8",
+        #[cfg(actkern_half)]
+        "f16_gelu_tanh_gated_sse2_rr2_rat2x2_x8",
+        #[cfg(actkern_half)]
+        "bf16_gelu_tanh_gated_sse2_rr2_rat2x2_x8",
+        "f32_gelu_tanh_bias_sse2_rr2_rat2x2_x8",
+        "f32_gelu_tanh_bias_fast_sse2_p6_pow16_x8",
+        #[cfg(actkern_half)]
+        "f16_gelu_tanh_bias_sse2_rr2_rat2x2_x8",
+        #[cfg(actkern_half)]
+        "bf16_gelu_tanh_bias_sse2_rr2_rat2x2_x8",
         "f32_hard_shrink_sse2_x8",
         #[cfg(actkern_half)]
         "f16_hard_shrink_sse2_x8",
@@ -1179,7 +1622,7 @@
         "f32_leaky_relu_sse2_x4",
         "f32_leaky_relu_sse2_x8",
         #[cfg(actkern_half)]
-        "f16_leaky_relu_sse2_x8",
+        "f16_leaky_relu_sse2_compare_x8",
         #[cfg(actkern_half)]
         "bf16_leaky_relu_sse2_x8",
         "f32_log_sse2_p9_x8",
@@ -1203,11 +1646,26 @@
         "f16_mish_sse2_rr1_p3_x8",
         #[cfg(actkern_half)]
         "bf16_mish_sse2_rr1_p3_x8",
+        "f32_prelu_sse2_x8",
+        #[cfg(actkern_half)]
+        "f16_prelu_sse2_x8",
+        #[cfg(actkern_half)]
+        "bf16_prelu_sse2_x8",
         "f32_relu_sse2_x8",
         #[cfg(actkern_half)]
         "f16_relu_sse2_x8",
         #[cfg(actkern_half)]
         "bf16_relu_sse2_x8",
+        "f32_relu_gated_sse2_x8",
+        #[cfg(actkern_half)]
+        "f16_relu_gated_sse2_x8",
+        #[cfg(actkern_half)]
+        "bf16_relu_gated_sse2_x8",
+        "f32_relu_bias_sse2_x8",
+        #[cfg(actkern_half)]
+        "f16_relu_bias_sse2_x8",
+        #[cfg(actkern_half)]
+        "bf16_relu_bias_sse2_x8",
         "f32_relu6_sse2_x8",
         #[cfg(actkern_half)]
         "f16_relu6_sse2_x8",
@@ -1218,6 +1676,11 @@
         "f16_relu_squared_sse2_x8",
         #[cfg(actkern_half)]
         "bf16_relu_squared_sse2_x8",
+        "f32_relu_squared_gated_sse2_x8",
+        #[cfg(actkern_half)]
+        "f16_relu_squared_gated_sse2_x8",
+        #[cfg(actkern_half)]
+        "bf16_relu_squared_gated_sse2_x8",
         "f32_selu_sse2_rr2_p6_x8",
         #[cfg(actkern_half)]
         "f16_selu_sse2_rat3x3_x8",
@@ -1229,12 +1692,30 @@
         "f16_sigmoid_sse2_rr1_p3_x8",
         #[cfg(actkern_half)]
         "bf16_sigmoid_sse2_rr1_p2_x8",
+        "f32_sigmoid_gated_sse2_rr2_p5_x8",
+        "f32_sigmoid_gated_fast_sse2_rr2_p5_x8",
+        #[cfg(actkern_half)]
+        "f16_sigmoid_gated_sse2_rr2_p5_x8",
+        #[cfg(actkern_half)]
+        "bf16_sigmoid_gated_sse2_rr2_p5_x8",
         "f32_silu_sse2_rr2_p6_x8",
         "f32_silu_fast_sse2_rr1_p4_clamp_x8",
         #[cfg(actkern_half)]
         "f16_silu_sse2_rr1_p3_clamp_x8",
         #[cfg(actkern_half)]
         "bf16_silu_sse2_rr1_p2_x8",
+        "f32_silu_gated_sse2_rr2_p6_x8",
+        "f32_silu_gated_fast_sse2_rr1_p4_clamp_x8",
+        #[cfg(actkern_half)]
+        "f16_silu_gated_sse2_rr2_p6_x8",
+        #[cfg(actkern_half)]
+        "bf16_silu_gated_sse2_rr2_p6_x8",
+        "f32_silu_bias_sse2_rr2_p6_x8",
+        "f32_silu_bias_fast_sse2_rr1_p4_clamp_x8",
+        #[cfg(actkern_half)]
+        "f16_silu_bias_sse2_rr2_p6_x8",
+        #[cfg(actkern_half)]
+        "bf16_silu_bias_sse2_rr2_p6_x8",
         "f32_soft_shrink_sse2_x8",
         #[cfg(actkern_half)]
         "f16_soft_shrink_sse2_x8",
@@ -1284,9 +1765,12 @@
         "f32_leaky_relu_sse41_x8",
         "f32_log_sse41_p9_x8",
         "f32_log1p_sse41_p9_x8",
+        "f32_prelu_sse41_x8",
         "f32_relu_sse41_x8",
         "f32_selu_sse41_rr2_p6_x8",
         "f32_silu_sse41_rr2_p6_x8",
+        "f32_silu_gated_sse41_rr2_p6_x8",
+        "f32_silu_bias_sse41_rr2_p6_x8",
         "f32_softplus_sse41_rr2_p6_log9_x8",
     ],
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
@@ -1303,8 +1787,16 @@
         "f32_expm1minus_avx_rr2_lut16_p3_x16",
         "f32_gelu_avx_split_p5_rat4x5_x16",
         "f32_gelu_fast_avx_p6_pow16_x16",
+        "f32_gelu_gated_avx_split_p5_rat4x5_x16",
+        "f32_gelu_gated_fast_avx_p6_pow16_x16",
+        "f32_gelu_bias_avx_split_p5_rat4x5_x16",
+        "f32_gelu_bias_fast_avx_p6_pow16_x16",
         "f32_gelu_tanh_avx_rr2_rat2x2_x16",
         "f32_gelu_tanh_fast_avx_p6_pow16_x16",
+        "f32_gelu_tanh_gated_avx_rr2_rat2x2_x16",
+        "f32_gelu_tanh_gated_fast_avx_p6_pow16_x16",
+        "f32_gelu_tanh_bias_avx_rr2_rat2x2_x16",
+        "f32_gelu_tanh_bias_fast_avx_p6_pow16_x16",
         "f32_hard_shrink_avx_x16",
         "f32_hard_sigmoid_avx_x16",
         "f32_hard_swish_avx_x16",
@@ -1316,14 +1808,24 @@
         "f32_log_sigmoid_avx_rr2_p6_log9_x16",
         "f32_log_sigmoid_fast_avx_flush_rr1_p5_log8_x16",
         "f32_mish_avx_rr2_p5_x16",
+        "f32_prelu_avx_x16",
         "f32_relu_avx_x16",
+        "f32_relu_gated_avx_x16",
+        "f32_relu_bias_avx_x16",
         "f32_relu6_avx_x16",
         "f32_relu_squared_avx_x16",
+        "f32_relu_squared_gated_avx_x16",
         "f32_selu_avx_rr2_p6_x16",
         "f32_sigmoid_avx_rr2_p5_x16",
         "f32_sigmoid_fast_avx_rr2_p5_x16",
+        "f32_sigmoid_gated_avx_rr2_p5_x16",
+        "f32_sigmoid_gated_fast_avx_rr2_p5_x16",
         "f32_silu_avx_rr2_p6_x16",
         "f32_silu_fast_avx_rr1_p4_clamp_x16",
+        "f32_silu_gated_avx_rr2_p6_x16",
+        "f32_silu_gated_fast_avx_rr1_p4_clamp_x16",
+        "f32_silu_bias_avx_rr2_p6_x16",
+        "f32_silu_bias_fast_avx_rr1_p4_clamp_x16",
         "f32_soft_shrink_avx_x16",
         "f32_softplus_avx_rr2_p6_log9_x16",
         "f32_softsign_avx_x16",
@@ -1380,12 +1882,36 @@
         "f16_gelu_avx2_p5_pow32_x32",
         #[cfg(actkern_half)]
         "bf16_gelu_avx2_p3_rat1x2_x32",
+        "f32_gelu_gated_avx2_p5_rat4x5_x32",
+        "f32_gelu_gated_fast_avx2_p6_pow16_x32",
+        #[cfg(actkern_half)]
+        "f16_gelu_gated_avx2_p5_rat4x5_x32",
+        #[cfg(actkern_half)]
+        "bf16_gelu_gated_avx2_p5_rat4x5_x32",
+        "f32_gelu_bias_avx2_p5_rat4x5_x32",
+        "f32_gelu_bias_fast_avx2_p6_pow16_x32",
+        #[cfg(actkern_half)]
+        "f16_gelu_bias_avx2_p5_rat4x5_x32",
+        #[cfg(actkern_half)]
+        "bf16_gelu_bias_avx2_p5_rat4x5_x32",
         "f32_gelu_tanh_avx2_rr2_rat2x2_x32",
         "f32_gelu_tanh_fast_avx2_p6_pow16_x32",
         #[cfg(actkern_half)]
         "f16_gelu_tanh_avx2_rr1_p3_x32",
         #[cfg(actkern_half)]
         "bf16_gelu_tanh_avx2_rr1_rat2x2_x32",
+        "f32_gelu_tanh_gated_avx2_rr2_rat2x2_x32",
+        "f32_gelu_tanh_gated_fast_avx2_p6_pow16_x32",
+        #[cfg(actkern_half)]
+        "f16_gelu_tanh_gated_avx2_rr2_rat2x2_x32",
+        #[cfg(actkern_half)]
+        "bf16_gelu_tanh_gated_avx2_rr2_rat2x2_x32",
+        "f32_gelu_tanh_bias_avx2_rr2_rat2x2_x32",
+        "f32_gelu_tanh_bias_fast_avx2_p6_pow16_x32",
+        #[cfg(actkern_half)]
+        "f16_gelu_tanh_bias_avx2_rr2_rat2x2_x32",
+        #[cfg(actkern_half)]
+        "bf16_gelu_tanh_bias_avx2_rr2_rat2x2_x32",
         #[cfg(actkern_half)]
         "f16_hard_shrink_avx2_x32",
         #[cfg(actkern_half)]
@@ -1405,7 +1931,7 @@
         "f32_leaky_relu_avx2_x32",
         "f32_leaky_relu_avx2_x64",
         #[cfg(actkern_half)]
-        "f16_leaky_relu_avx2_x32",
+        "f16_leaky_relu_avx2_compare_x32",
         #[cfg(actkern_half)]
         "bf16_leaky_relu_avx2_x32",
         "f32_log_avx2_p9_x32",
@@ -1429,11 +1955,23 @@
         "f16_mish_avx2_rr1_p3_x32",
         #[cfg(actkern_half)]
         "bf16_mish_avx2_rr1_p3_x32",
+        #[cfg(actkern_half)]
+        "f16_prelu_avx2_x32",
+        #[cfg(actkern_half)]
+        "bf16_prelu_avx2_x32",
         "f32_relu_avx2_x32",
         #[cfg(actkern_half)]
         "f16_relu_avx2_x32",
         #[cfg(actkern_half)]
         "bf16_relu_avx2_x32",
+        #[cfg(actkern_half)]
+        "f16_relu_gated_avx2_x32",
+        #[cfg(actkern_half)]
+        "bf16_relu_gated_avx2_x32",
+        #[cfg(actkern_half)]
+        "f16_relu_bias_avx2_x32",
+        #[cfg(actkern_half)]
+        "bf16_relu_bias_avx2_x32",
         #[cfg(actkern_half)]
         "f16_relu6_avx2_x32",
         #[cfg(actkern_half)]
@@ -1442,6 +1980,10 @@
         "f16_relu_squared_avx2_x32",
         #[cfg(actkern_half)]
         "bf16_relu_squared_avx2_x32",
+        #[cfg(actkern_half)]
+        "f16_relu_squared_gated_avx2_x32",
+        #[cfg(actkern_half)]
+        "bf16_relu_squared_gated_avx2_x32",
         "f32_selu_avx2_rr1_p6_x32",
         #[cfg(actkern_half)]
         "f16_selu_avx2_rat3x3_x32",
@@ -1453,12 +1995,30 @@
         "f16_sigmoid_avx2_rr1_p3_x32",
         #[cfg(actkern_half)]
         "bf16_sigmoid_avx2_rr1_p2_x32",
+        "f32_sigmoid_gated_avx2_rr2_p5_x32",
+        "f32_sigmoid_gated_fast_avx2_rr1_p5_x32",
+        #[cfg(actkern_half)]
+        "f16_sigmoid_gated_avx2_rr2_p5_x32",
+        #[cfg(actkern_half)]
+        "bf16_sigmoid_gated_avx2_rr2_p5_x32",
         "f32_silu_avx2_rr2_p6_x32",
         "f32_silu_fast_avx2_rr1_p4_clamp_x32",
         #[cfg(actkern_half)]
         "f16_silu_avx2_rr1_p3_clamp_x32",
         #[cfg(actkern_half)]
         "bf16_silu_avx2_rr1_p2_x32",
+        "f32_silu_gated_avx2_rr2_p6_x32",
+        "f32_silu_gated_fast_avx2_rr1_p4_clamp_x32",
+        #[cfg(actkern_half)]
+        "f16_silu_gated_avx2_rr2_p6_x32",
+        #[cfg(actkern_half)]
+        "bf16_silu_gated_avx2_rr2_p6_x32",
+        "f32_silu_bias_avx2_rr2_p6_x32",
+        "f32_silu_bias_fast_avx2_rr1_p4_clamp_x32",
+        #[cfg(actkern_half)]
+        "f16_silu_bias_avx2_rr2_p6_x32",
+        #[cfg(actkern_half)]
+        "bf16_silu_bias_avx2_rr2_p6_x32",
         #[cfg(actkern_half)]
         "f16_soft_shrink_avx2_x32",
         #[cfg(actkern_half)]
@@ -1497,6 +2057,7 @@
     &[
         "f32_elu_avx2_rr1_p6_asm_x32",
         "f32_elu_avx2_rr1_lut8_p4_perm_asm_x32",
+        "f32_elu_avx2_rr1_lut16_p3_gather_asm_x16",
         "f32_leaky_relu_avx2_asm_x32",
     ],
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
@@ -1544,12 +2105,36 @@
         "f16_gelu_avx512f_p5_pow32_x64",
         #[cfg(actkern_half)]
         "bf16_gelu_avx512f_p3_rat1x2_x64",
+        "f32_gelu_gated_avx512f_p5_rat4x5_x64",
+        "f32_gelu_gated_fast_avx512f_p6_pow16_x64",
+        #[cfg(actkern_half)]
+        "f16_gelu_gated_avx512f_p5_rat4x5_x64",
+        #[cfg(actkern_half)]
+        "bf16_gelu_gated_avx512f_p5_rat4x5_x64",
+        "f32_gelu_bias_avx512f_p5_rat4x5_x64",
+        "f32_gelu_bias_fast_avx512f_p6_pow16_x64",
+        #[cfg(actkern_half)]
+        "f16_gelu_bias_avx512f_p5_rat4x5_x64",
+        #[cfg(actkern_half)]
+        "bf16_gelu_bias_avx512f_p5_rat4x5_x64",
         "f32_gelu_tanh_avx512f_rr2_rat2x2_x64",
         "f32_gelu_tanh_fast_avx512f_p6_pow16_x64",
         #[cfg(actkern_half)]
         "f16_gelu_tanh_avx512f_rr1_p3_x64",
         #[cfg(actkern_half)]
         "bf16_gelu_tanh_avx512f_rr1_rat2x2_x64",
+        "f32_gelu_tanh_gated_avx512f_rr2_rat2x2_x64",
+        "f32_gelu_tanh_gated_fast_avx512f_p6_pow16_x64",
+        #[cfg(actkern_half)]
+        "f16_gelu_tanh_gated_avx512f_rr2_rat2x2_x64",
+        #[cfg(actkern_half)]
+        "bf16_gelu_tanh_gated_avx512f_rr2_rat2x2_x64",
+        "f32_gelu_tanh_bias_avx512f_rr2_rat2x2_x64",
+        "f32_gelu_tanh_bias_fast_avx512f_p6_pow16_x64",
+        #[cfg(actkern_half)]
+        "f16_gelu_tanh_bias_avx512f_rr2_rat2x2_x64",
+        #[cfg(actkern_half)]
+        "bf16_gelu_tanh_bias_avx512f_rr2_rat2x2_x64",
         "f32_hard_shrink_avx512f_x64",
         #[cfg(actkern_half)]
         "f16_hard_shrink_avx512f_x64",
@@ -1570,7 +2155,7 @@
         "f32_leaky_relu_avx512f_x32",
         "f32_leaky_relu_avx512f_x64",
         #[cfg(actkern_half)]
-        "f16_leaky_relu_avx512f_x64",
+        "f16_leaky_relu_avx512f_compare_x64",
         #[cfg(actkern_half)]
         "bf16_leaky_relu_avx512f_x64",
         "f32_log_avx512f_p9_x64",
@@ -1594,11 +2179,26 @@
         "f16_mish_avx512f_rr1_p3_x64",
         #[cfg(actkern_half)]
         "bf16_mish_avx512f_rr1_p3_x64",
+        "f32_prelu_avx512f_x64",
+        #[cfg(actkern_half)]
+        "f16_prelu_avx512f_x64",
+        #[cfg(actkern_half)]
+        "bf16_prelu_avx512f_x64",
         "f32_relu_avx512f_x64",
         #[cfg(actkern_half)]
         "f16_relu_avx512f_x64",
         #[cfg(actkern_half)]
         "bf16_relu_avx512f_x64",
+        "f32_relu_gated_avx512f_x64",
+        #[cfg(actkern_half)]
+        "f16_relu_gated_avx512f_x64",
+        #[cfg(actkern_half)]
+        "bf16_relu_gated_avx512f_x64",
+        "f32_relu_bias_avx512f_x64",
+        #[cfg(actkern_half)]
+        "f16_relu_bias_avx512f_x64",
+        #[cfg(actkern_half)]
+        "bf16_relu_bias_avx512f_x64",
         "f32_relu6_avx512f_x64",
         #[cfg(actkern_half)]
         "f16_relu6_avx512f_x64",
@@ -1609,6 +2209,11 @@
         "f16_relu_squared_avx512f_x64",
         #[cfg(actkern_half)]
         "bf16_relu_squared_avx512f_x64",
+        "f32_relu_squared_gated_avx512f_x64",
+        #[cfg(actkern_half)]
+        "f16_relu_squared_gated_avx512f_x64",
+        #[cfg(actkern_half)]
+        "bf16_relu_squared_gated_avx512f_x64",
         "f32_selu_avx512f_rr1_p6_x64",
         #[cfg(actkern_half)]
         "f16_selu_avx512f_rat3x3_x64",
@@ -1620,12 +2225,30 @@
         "f16_sigmoid_avx512f_rr1_p3_x64",
         #[cfg(actkern_half)]
         "bf16_sigmoid_avx512f_rr1_p2_x64",
+        "f32_sigmoid_gated_avx512f_rr2_p5_x64",
+        "f32_sigmoid_gated_fast_avx512f_rr1_p5_x64",
+        #[cfg(actkern_half)]
+        "f16_sigmoid_gated_avx512f_rr2_p5_x64",
+        #[cfg(actkern_half)]
+        "bf16_sigmoid_gated_avx512f_rr2_p5_x64",
         "f32_silu_avx512f_rr2_p6_x64",
         "f32_silu_fast_avx512f_rr1_p4_clamp_x64",
         #[cfg(actkern_half)]
         "f16_silu_avx512f_rr1_p3_clamp_x64",
         #[cfg(actkern_half)]
         "bf16_silu_avx512f_rr1_p2_x64",
+        "f32_silu_gated_avx512f_rr2_p6_x64",
+        "f32_silu_gated_fast_avx512f_rr1_p4_clamp_x64",
+        #[cfg(actkern_half)]
+        "f16_silu_gated_avx512f_rr2_p6_x64",
+        #[cfg(actkern_half)]
+        "bf16_silu_gated_avx512f_rr2_p6_x64",
+        "f32_silu_bias_avx512f_rr2_p6_x64",
+        "f32_silu_bias_fast_avx512f_rr1_p4_clamp_x64",
+        #[cfg(actkern_half)]
+        "f16_silu_bias_avx512f_rr2_p6_x64",
+        #[cfg(actkern_half)]
+        "bf16_silu_bias_avx512f_rr2_p6_x64",
         "f32_soft_shrink_avx512f_x64",
         #[cfg(actkern_half)]
         "f16_soft_shrink_avx512f_x64",
@@ -1670,7 +2293,11 @@
         #[cfg(actkern_half)]
         "f16_leaky_relu_avx512fp16_x64",
         #[cfg(actkern_half)]
+        "f16_prelu_avx512fp16_x64",
+        #[cfg(actkern_half)]
         "f16_relu_avx512fp16_x64",
+        #[cfg(actkern_half)]
+        "f16_relu6_avx512fp16_x64",
     ],
     #[cfg(target_arch = "wasm32")]
     &[
@@ -1729,12 +2356,36 @@
         "f16_gelu_wasmsimd_p5_pow32_x8",
         #[cfg(actkern_half)]
         "bf16_gelu_wasmsimd_p3_rat1x2_x8",
+        "f32_gelu_gated_wasmsimd_split_p5_rat4x5_x8",
+        "f32_gelu_gated_fast_wasmsimd_p6_pow16_x8",
+        #[cfg(actkern_half)]
+        "f16_gelu_gated_wasmsimd_split_p5_rat4x5_x8",
+        #[cfg(actkern_half)]
+        "bf16_gelu_gated_wasmsimd_split_p5_rat4x5_x8",
+        "f32_gelu_bias_wasmsimd_split_p5_rat4x5_x8",
+        "f32_gelu_bias_fast_wasmsimd_p6_pow16_x8",
+        #[cfg(actkern_half)]
+        "f16_gelu_bias_wasmsimd_split_p5_rat4x5_x8",
+        #[cfg(actkern_half)]
+        "bf16_gelu_bias_wasmsimd_split_p5_rat4x5_x8",
         "f32_gelu_tanh_wasmsimd_rr2_rat2x2_x8",
         "f32_gelu_tanh_fast_wasmsimd_p6_pow16_x8",
         #[cfg(actkern_half)]
         "f16_gelu_tanh_wasmsimd_rr1_p3_x8",
         #[cfg(actkern_half)]
         "bf16_gelu_tanh_wasmsimd_rr1_rat2x2_x8",
+        "f32_gelu_tanh_gated_wasmsimd_rr2_rat2x2_x8",
+        "f32_gelu_tanh_gated_fast_wasmsimd_p6_pow16_x8",
+        #[cfg(actkern_half)]
+        "f16_gelu_tanh_gated_wasmsimd_rr2_rat2x2_x8",
+        #[cfg(actkern_half)]
+        "bf16_gelu_tanh_gated_wasmsimd_rr2_rat2x2_x8",
+        "f32_gelu_tanh_bias_wasmsimd_rr2_rat2x2_x8",
+        "f32_gelu_tanh_bias_fast_wasmsimd_p6_pow16_x8",
+        #[cfg(actkern_half)]
+        "f16_gelu_tanh_bias_wasmsimd_rr2_rat2x2_x8",
+        #[cfg(actkern_half)]
+        "bf16_gelu_tanh_bias_wasmsimd_rr2_rat2x2_x8",
         "f32_hard_shrink_wasmsimd_x8",
         #[cfg(actkern_half)]
         "f16_hard_shrink_wasmsimd_x8",
@@ -1756,7 +2407,7 @@
         "f32_leaky_relu_wasmsimd_minmax_x4",
         "f32_leaky_relu_wasmsimd_minmax_x8",
         #[cfg(actkern_half)]
-        "f16_leaky_relu_wasmsimd_x8",
+        "f16_leaky_relu_wasmsimd_compare_x8",
         #[cfg(actkern_half)]
         "bf16_leaky_relu_wasmsimd_x8",
         "f32_log_wasmsimd_p9_x8",
@@ -1780,11 +2431,26 @@
         "f16_mish_wasmsimd_rr1_p3_x8",
         #[cfg(actkern_half)]
         "bf16_mish_wasmsimd_rr1_p3_x8",
+        "f32_prelu_wasmsimd_x8",
+        #[cfg(actkern_half)]
+        "f16_prelu_wasmsimd_x8",
+        #[cfg(actkern_half)]
+        "bf16_prelu_wasmsimd_x8",
         "f32_relu_wasmsimd_x8",
         #[cfg(actkern_half)]
         "f16_relu_wasmsimd_x8",
         #[cfg(actkern_half)]
         "bf16_relu_wasmsimd_x8",
+        "f32_relu_gated_wasmsimd_x8",
+        #[cfg(actkern_half)]
+        "f16_relu_gated_wasmsimd_x8",
+        #[cfg(actkern_half)]
+        "bf16_relu_gated_wasmsimd_x8",
+        "f32_relu_bias_wasmsimd_x8",
+        #[cfg(actkern_half)]
+        "f16_relu_bias_wasmsimd_x8",
+        #[cfg(actkern_half)]
+        "bf16_relu_bias_wasmsimd_x8",
         "f32_relu6_wasmsimd_x8",
         #[cfg(actkern_half)]
         "f16_relu6_wasmsimd_x8",
@@ -1795,6 +2461,11 @@
         "f16_relu_squared_wasmsimd_x8",
         #[cfg(actkern_half)]
         "bf16_relu_squared_wasmsimd_x8",
+        "f32_relu_squared_gated_wasmsimd_x8",
+        #[cfg(actkern_half)]
+        "f16_relu_squared_gated_wasmsimd_x8",
+        #[cfg(actkern_half)]
+        "bf16_relu_squared_gated_wasmsimd_x8",
         "f32_selu_wasmsimd_rr2_p6_x8",
         #[cfg(actkern_half)]
         "f16_selu_wasmsimd_rat3x3_x8",
@@ -1806,12 +2477,30 @@
         "f16_sigmoid_wasmsimd_rr1_p3_x8",
         #[cfg(actkern_half)]
         "bf16_sigmoid_wasmsimd_rr1_p2_x8",
+        "f32_sigmoid_gated_wasmsimd_rr2_p5_x8",
+        "f32_sigmoid_gated_fast_wasmsimd_rr2_p5_x8",
+        #[cfg(actkern_half)]
+        "f16_sigmoid_gated_wasmsimd_rr2_p5_x8",
+        #[cfg(actkern_half)]
+        "bf16_sigmoid_gated_wasmsimd_rr2_p5_x8",
         "f32_silu_wasmsimd_rr2_p6_x8",
         "f32_silu_fast_wasmsimd_rr1_p4_clamp_x8",
         #[cfg(actkern_half)]
         "f16_silu_wasmsimd_rr1_p3_clamp_x8",
         #[cfg(actkern_half)]
         "bf16_silu_wasmsimd_rr1_p2_x8",
+        "f32_silu_gated_wasmsimd_rr2_p6_x8",
+        "f32_silu_gated_fast_wasmsimd_rr1_p4_clamp_x8",
+        #[cfg(actkern_half)]
+        "f16_silu_gated_wasmsimd_rr2_p6_x8",
+        #[cfg(actkern_half)]
+        "bf16_silu_gated_wasmsimd_rr2_p6_x8",
+        "f32_silu_bias_wasmsimd_rr2_p6_x8",
+        "f32_silu_bias_fast_wasmsimd_rr1_p4_clamp_x8",
+        #[cfg(actkern_half)]
+        "f16_silu_bias_wasmsimd_rr2_p6_x8",
+        #[cfg(actkern_half)]
+        "bf16_silu_bias_wasmsimd_rr2_p6_x8",
         "f32_soft_shrink_wasmsimd_x8",
         #[cfg(actkern_half)]
         "f16_soft_shrink_wasmsimd_x8",
@@ -1860,8 +2549,16 @@
         "f32_expm1minus_wasmrelaxedsimd_rr2_p6_x8",
         "f32_gelu_wasmrelaxedsimd_split_p5_rat4x5_x8",
         "f32_gelu_fast_wasmrelaxedsimd_p6_pow16_x8",
+        "f32_gelu_gated_wasmrelaxedsimd_split_p5_rat4x5_x8",
+        "f32_gelu_gated_fast_wasmrelaxedsimd_p6_pow16_x8",
+        "f32_gelu_bias_wasmrelaxedsimd_split_p5_rat4x5_x8",
+        "f32_gelu_bias_fast_wasmrelaxedsimd_p6_pow16_x8",
         "f32_gelu_tanh_wasmrelaxedsimd_rr2_rat2x2_x8",
         "f32_gelu_tanh_fast_wasmrelaxedsimd_p6_pow16_x8",
+        "f32_gelu_tanh_gated_wasmrelaxedsimd_rr2_rat2x2_x8",
+        "f32_gelu_tanh_gated_fast_wasmrelaxedsimd_p6_pow16_x8",
+        "f32_gelu_tanh_bias_wasmrelaxedsimd_rr2_rat2x2_x8",
+        "f32_gelu_tanh_bias_fast_wasmrelaxedsimd_p6_pow16_x8",
         "f32_hard_sigmoid_wasmrelaxedsimd_x8",
         "f32_hard_swish_fast_wasmrelaxedsimd_folded_x8",
         "f32_leaky_relu_wasmrelaxedsimd_x8",
@@ -1873,8 +2570,14 @@
         "f32_selu_wasmrelaxedsimd_rr2_p6_x8",
         "f32_sigmoid_wasmrelaxedsimd_rr2_p5_x8",
         "f32_sigmoid_fast_wasmrelaxedsimd_rr2_p5_x8",
+        "f32_sigmoid_gated_wasmrelaxedsimd_rr2_p5_x8",
+        "f32_sigmoid_gated_fast_wasmrelaxedsimd_rr2_p5_x8",
         "f32_silu_wasmrelaxedsimd_rr2_p6_x8",
         "f32_silu_fast_wasmrelaxedsimd_rr1_p4_clamp_x8",
+        "f32_silu_gated_wasmrelaxedsimd_rr2_p6_x8",
+        "f32_silu_gated_fast_wasmrelaxedsimd_rr1_p4_clamp_x8",
+        "f32_silu_bias_wasmrelaxedsimd_rr2_p6_x8",
+        "f32_silu_bias_fast_wasmrelaxedsimd_rr1_p4_clamp_x8",
         "f32_softplus_wasmrelaxedsimd_rr2_p6_log9_x8",
         "f32_swish_wasmrelaxedsimd_rr2_p6_x8",
         "f32_tanh_wasmrelaxedsimd_rr2_p5_x8",

@@ -34,6 +34,7 @@ impl rt::Activation for Celu {}
 unsafe impl rt::Op for Celu {
     const DTYPES: &'static [rt::DType] = &[rt::DType::F32, rt::DType::F16, rt::DType::Bf16];
     const F16_PARAMS: bool = false;
+    const IS_LIGHT: bool = false;
 
     #[inline]
     fn params(&self) -> ::core::option::Option<rt::Params> {

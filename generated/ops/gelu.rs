@@ -27,6 +27,7 @@ impl rt::Activation for Gelu {}
 unsafe impl rt::Op for Gelu {
     const DTYPES: &'static [rt::DType] = &[rt::DType::F32, rt::DType::F16, rt::DType::Bf16];
     const F16_PARAMS: bool = false;
+    const IS_LIGHT: bool = false;
 
     #[inline]
     fn params(&self) -> ::core::option::Option<rt::Params> {
@@ -43,6 +44,18 @@ unsafe impl rt::Op for Gelu {
             (rt::Form::Plain, rt::DType::F16, _) => &dispatch::F16_GELU,
             #[cfg(actkern_half)]
             (rt::Form::Plain, rt::DType::Bf16, _) => &dispatch::BF16_GELU,
+            (rt::Form::Gated, rt::DType::F32, rt::Tier::Fast) => &dispatch::F32_GELU_GATED_FAST,
+            (rt::Form::Gated, rt::DType::F32, _) => &dispatch::F32_GELU_GATED,
+            #[cfg(actkern_half)]
+            (rt::Form::Gated, rt::DType::F16, _) => &dispatch::F16_GELU_GATED,
+            #[cfg(actkern_half)]
+            (rt::Form::Gated, rt::DType::Bf16, _) => &dispatch::BF16_GELU_GATED,
+            (rt::Form::Bias, rt::DType::F32, rt::Tier::Fast) => &dispatch::F32_GELU_BIAS_FAST,
+            (rt::Form::Bias, rt::DType::F32, _) => &dispatch::F32_GELU_BIAS,
+            #[cfg(actkern_half)]
+            (rt::Form::Bias, rt::DType::F16, _) => &dispatch::F16_GELU_BIAS,
+            #[cfg(actkern_half)]
+            (rt::Form::Bias, rt::DType::Bf16, _) => &dispatch::BF16_GELU_BIAS,
             _ => return ::core::option::Option::None,
         })
     }

@@ -27,6 +27,7 @@ impl rt::Activation for GeluTanh {}
 unsafe impl rt::Op for GeluTanh {
     const DTYPES: &'static [rt::DType] = &[rt::DType::F32, rt::DType::F16, rt::DType::Bf16];
     const F16_PARAMS: bool = false;
+    const IS_LIGHT: bool = false;
 
     #[inline]
     fn params(&self) -> ::core::option::Option<rt::Params> {
@@ -43,6 +44,18 @@ unsafe impl rt::Op for GeluTanh {
             (rt::Form::Plain, rt::DType::F16, _) => &dispatch::F16_GELU_TANH,
             #[cfg(actkern_half)]
             (rt::Form::Plain, rt::DType::Bf16, _) => &dispatch::BF16_GELU_TANH,
+            (rt::Form::Gated, rt::DType::F32, rt::Tier::Fast) => &dispatch::F32_GELU_TANH_GATED_FAST,
+            (rt::Form::Gated, rt::DType::F32, _) => &dispatch::F32_GELU_TANH_GATED,
+            #[cfg(actkern_half)]
+            (rt::Form::Gated, rt::DType::F16, _) => &dispatch::F16_GELU_TANH_GATED,
+            #[cfg(actkern_half)]
+            (rt::Form::Gated, rt::DType::Bf16, _) => &dispatch::BF16_GELU_TANH_GATED,
+            (rt::Form::Bias, rt::DType::F32, rt::Tier::Fast) => &dispatch::F32_GELU_TANH_BIAS_FAST,
+            (rt::Form::Bias, rt::DType::F32, _) => &dispatch::F32_GELU_TANH_BIAS,
+            #[cfg(actkern_half)]
+            (rt::Form::Bias, rt::DType::F16, _) => &dispatch::F16_GELU_TANH_BIAS,
+            #[cfg(actkern_half)]
+            (rt::Form::Bias, rt::DType::Bf16, _) => &dispatch::BF16_GELU_TANH_BIAS,
             _ => return ::core::option::Option::None,
         })
     }

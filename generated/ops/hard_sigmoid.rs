@@ -35,6 +35,7 @@ impl rt::Activation for HardSigmoid {}
 unsafe impl rt::Op for HardSigmoid {
     const DTYPES: &'static [rt::DType] = &[rt::DType::F32, rt::DType::F16, rt::DType::Bf16];
     const F16_PARAMS: bool = false;
+    const IS_LIGHT: bool = true;
 
     #[inline]
     fn params(&self) -> ::core::option::Option<rt::Params> {
@@ -86,7 +87,7 @@ pub(super) static HARD_SIGMOID_INFO: rt::OpInfo = rt::OpInfo {
         keeps_zero_sign: false,
         shrinks: false,
         vanishing_tail: false,
-        unfused_absolute: 1.1920929e-7,
+        unfused_absolute: 1.1920929e-7 * f32::max(1.0, f32::abs(p[1])),
     },
     worst: &[],
 };

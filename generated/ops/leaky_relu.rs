@@ -32,6 +32,7 @@ impl rt::Activation for LeakyRelu {}
 unsafe impl rt::Op for LeakyRelu {
     const DTYPES: &'static [rt::DType] = &[rt::DType::F32, rt::DType::F16, rt::DType::Bf16];
     const F16_PARAMS: bool = true;
+    const IS_LIGHT: bool = true;
 
     #[inline]
     fn params(&self) -> ::core::option::Option<rt::Params> {

@@ -26,6 +26,7 @@ impl rt::Activation for Mish {}
 unsafe impl rt::Op for Mish {
     const DTYPES: &'static [rt::DType] = &[rt::DType::F32, rt::DType::F16, rt::DType::Bf16];
     const F16_PARAMS: bool = false;
+    const IS_LIGHT: bool = false;
 
     #[inline]
     fn params(&self) -> ::core::option::Option<rt::Params> {

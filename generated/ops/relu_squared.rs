@@ -26,6 +26,7 @@ impl rt::Activation for ReluSquared {}
 unsafe impl rt::Op for ReluSquared {
     const DTYPES: &'static [rt::DType] = &[rt::DType::F32, rt::DType::F16, rt::DType::Bf16];
     const F16_PARAMS: bool = false;
+    const IS_LIGHT: bool = true;
 
     #[inline]
     fn params(&self) -> ::core::option::Option<rt::Params> {
@@ -41,6 +42,11 @@ unsafe impl rt::Op for ReluSquared {
             (rt::Form::Plain, rt::DType::F16, _) => &dispatch::F16_RELU_SQUARED,
             #[cfg(actkern_half)]
             (rt::Form::Plain, rt::DType::Bf16, _) => &dispatch::BF16_RELU_SQUARED,
+            (rt::Form::Gated, rt::DType::F32, _) => &dispatch::F32_RELU_SQUARED_GATED,
+            #[cfg(actkern_half)]
+            (rt::Form::Gated, rt::DType::F16, _) => &dispatch::F16_RELU_SQUARED_GATED,
+            #[cfg(actkern_half)]
+            (rt::Form::Gated, rt::DType::Bf16, _) => &dispatch::BF16_RELU_SQUARED_GATED,
             _ => return ::core::option::Option::None,
         })
     }

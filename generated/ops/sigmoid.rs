@@ -27,6 +27,7 @@ impl rt::Activation for Sigmoid {}
 unsafe impl rt::Op for Sigmoid {
     const DTYPES: &'static [rt::DType] = &[rt::DType::F32, rt::DType::F16, rt::DType::Bf16];
     const F16_PARAMS: bool = false;
+    const IS_LIGHT: bool = false;
 
     #[inline]
     fn params(&self) -> ::core::option::Option<rt::Params> {
@@ -43,6 +44,12 @@ unsafe impl rt::Op for Sigmoid {
             (rt::Form::Plain, rt::DType::F16, _) => &dispatch::F16_SIGMOID,
             #[cfg(actkern_half)]
             (rt::Form::Plain, rt::DType::Bf16, _) => &dispatch::BF16_SIGMOID,
+            (rt::Form::Gated, rt::DType::F32, rt::Tier::Fast) => &dispatch::F32_SIGMOID_GATED_FAST,
+            (rt::Form::Gated, rt::DType::F32, _) => &dispatch::F32_SIGMOID_GATED,
+            #[cfg(actkern_half)]
+            (rt::Form::Gated, rt::DType::F16, _) => &dispatch::F16_SIGMOID_GATED,
+            #[cfg(actkern_half)]
+            (rt::Form::Gated, rt::DType::Bf16, _) => &dispatch::BF16_SIGMOID_GATED,
             _ => return ::core::option::Option::None,
         })
     }

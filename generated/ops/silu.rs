@@ -27,6 +27,7 @@ impl rt::Activation for Silu {}
 unsafe impl rt::Op for Silu {
     const DTYPES: &'static [rt::DType] = &[rt::DType::F32, rt::DType::F16, rt::DType::Bf16];
     const F16_PARAMS: bool = false;
+    const IS_LIGHT: bool = false;
 
     #[inline]
     fn params(&self) -> ::core::option::Option<rt::Params> {
@@ -43,6 +44,18 @@ unsafe impl rt::Op for Silu {
             (rt::Form::Plain, rt::DType::F16, _) => &dispatch::F16_SILU,
             #[cfg(actkern_half)]
             (rt::Form::Plain, rt::DType::Bf16, _) => &dispatch::BF16_SILU,
+            (rt::Form::Gated, rt::DType::F32, rt::Tier::Fast) => &dispatch::F32_SILU_GATED_FAST,
+            (rt::Form::Gated, rt::DType::F32, _) => &dispatch::F32_SILU_GATED,
+            #[cfg(actkern_half)]
+            (rt::Form::Gated, rt::DType::F16, _) => &dispatch::F16_SILU_GATED,
+            #[cfg(actkern_half)]
+            (rt::Form::Gated, rt::DType::Bf16, _) => &dispatch::BF16_SILU_GATED,
+            (rt::Form::Bias, rt::DType::F32, rt::Tier::Fast) => &dispatch::F32_SILU_BIAS_FAST,
+            (rt::Form::Bias, rt::DType::F32, _) => &dispatch::F32_SILU_BIAS,
+            #[cfg(actkern_half)]
+            (rt::Form::Bias, rt::DType::F16, _) => &dispatch::F16_SILU_BIAS,
+            #[cfg(actkern_half)]
+            (rt::Form::Bias, rt::DType::Bf16, _) => &dispatch::BF16_SILU_BIAS,
             _ => return ::core::option::Option::None,
         })
     }

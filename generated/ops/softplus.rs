@@ -34,6 +34,7 @@ impl rt::Activation for Softplus {}
 unsafe impl rt::Op for Softplus {
     const DTYPES: &'static [rt::DType] = &[rt::DType::F32, rt::DType::F16, rt::DType::Bf16];
     const F16_PARAMS: bool = false;
+    const IS_LIGHT: bool = false;
 
     #[inline]
     fn params(&self) -> ::core::option::Option<rt::Params> {

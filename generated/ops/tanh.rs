@@ -9,7 +9,7 @@
 /// | Error bound in ULP | with FMA | without |
 /// |---|---|---|
 /// | f32 | 2.65 | 2.75 |
-/// | f32, fast tier | 5.4 | 2.75 |
+/// | f32, fast tier | 4.75 | 2.75 |
 /// | f16 | 0.57 | 0.57 |
 /// | bf16 | 0.52 | 0.52 |
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -27,6 +27,7 @@ impl rt::Activation for Tanh {}
 unsafe impl rt::Op for Tanh {
     const DTYPES: &'static [rt::DType] = &[rt::DType::F32, rt::DType::F16, rt::DType::Bf16];
     const F16_PARAMS: bool = false;
+    const IS_LIGHT: bool = false;
 
     #[inline]
     fn params(&self) -> ::core::option::Option<rt::Params> {

@@ -32,6 +32,7 @@ impl rt::Activation for ThresholdedRelu {}
 unsafe impl rt::Op for ThresholdedRelu {
     const DTYPES: &'static [rt::DType] = &[rt::DType::F32, rt::DType::F16, rt::DType::Bf16];
     const F16_PARAMS: bool = false;
+    const IS_LIGHT: bool = true;
 
     #[inline]
     fn params(&self) -> ::core::option::Option<rt::Params> {

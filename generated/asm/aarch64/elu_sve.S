@@ -127,24 +127,26 @@ L(k1_block):
 	fcvt z18.s, p0/m, z18.h
 	ld1h z19.s, p0/z, [x1, #1, mul vl]
 	fcvt z19.s, p0/m, z19.h
-	mov z20.d, z0.d
+	mov z20.d, z1.d
 	fmax z20.s, p0/m, z20.s, z18.s
-	mov z21.d, z0.d
+	mov z21.d, z1.d
 	fmax z21.s, p0/m, z21.s, z19.s
-	mov z22.d, z1.d
-	fmad z22.s, p0/m, z20.s, z2.s
-	mov z23.d, z1.d
-	fmad z23.s, p0/m, z21.s, z2.s
+	mov z22.d, z2.d
 	fmad z22.s, p0/m, z20.s, z3.s
+	mov z23.d, z2.d
 	fmad z23.s, p0/m, z21.s, z3.s
+	fmad z22.s, p0/m, z20.s, z0.s
+	fmad z23.s, p0/m, z21.s, z0.s
 	fmul z22.s, z20.s, z22.s
 	fmul z23.s, z21.s, z23.s
-	fadd z24.s, z20.s, z4.s
-	fadd z25.s, z21.s, z4.s
+	mov z24.d, z4.d
 	fmad z24.s, p0/m, z20.s, z5.s
+	mov z25.d, z4.d
 	fmad z25.s, p0/m, z21.s, z5.s
 	fmad z24.s, p0/m, z20.s, z6.s
 	fmad z25.s, p0/m, z21.s, z6.s
+	fmad z24.s, p0/m, z20.s, z0.s
+	fmad z25.s, p0/m, z21.s, z0.s
 	fdiv z22.s, p0/m, z22.s, z24.s
 	fdiv z23.s, p0/m, z23.s, z25.s
 	fmax z22.s, p0/m, z22.s, z7.s
@@ -171,15 +173,16 @@ L(k1_rest):
 	b.none L(k1_end)
 	ld1h z19.s, p0/z, [x1, #0, mul vl]
 	fcvt z19.s, p0/m, z19.h
-	mov z18.d, z0.d
+	mov z18.d, z1.d
 	fmax z18.s, p0/m, z18.s, z19.s
-	mov z23.d, z1.d
-	fmad z23.s, p0/m, z18.s, z2.s
+	mov z23.d, z2.d
 	fmad z23.s, p0/m, z18.s, z3.s
+	fmad z23.s, p0/m, z18.s, z0.s
 	fmul z23.s, z18.s, z23.s
-	fadd z22.s, z18.s, z4.s
+	mov z22.d, z4.d
 	fmad z22.s, p0/m, z18.s, z5.s
 	fmad z22.s, p0/m, z18.s, z6.s
+	fmad z22.s, p0/m, z18.s, z0.s
 	fdiv z23.s, p0/m, z23.s, z22.s
 	fmax z23.s, p0/m, z23.s, z7.s
 	fmul z23.s, z16.s, z23.s
@@ -196,7 +199,7 @@ L(k1_end):
 	ret
 	.p2align 4
 L(k1_pool):
-	POOL 1, 0xc1200000, 0xbf87fb85, 0x40815f7e, 0xc1f25f04, 0xc0ae923d, 0x419a0076, 0xc1f2584f, 0xbf800000, 0x00000000
+	POOL 1, 0x3f800000, 0xc18aa3d7, 0x3d0c2c17, 0xbe079a53, 0xbd03a0d3, 0x3e37c4d2, 0xbf224071, 0xbf800000, 0x00000000
 END SYMBOL(actkern_0_1_0_f16_elu_sve_rat3x3_asm_x2v)
 
 BEGIN SYMBOL(actkern_0_1_0_bf16_elu_sve_rat1x3_asm_x2v)
@@ -279,5 +282,5 @@ L(k2_end):
 	ret
 	.p2align 4
 L(k2_pool):
-	POOL 1, 0xc1200000, 0x3bb28c7f, 0x3db52c3b, 0xbf007c43, 0x3f7fb537, 0xbf800000, 0x00000000, 0x00008000
+	POOL 1, 0xc18aa3d7, 0x3bb40fe7, 0x3db631d9, 0xbf001909, 0x3f800000, 0xbf800000, 0x00000000, 0x00008000
 END SYMBOL(actkern_0_1_0_bf16_elu_sve_rat1x3_asm_x2v)

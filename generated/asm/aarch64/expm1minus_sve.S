@@ -111,22 +111,24 @@ L(k1_block):
 	fcvt z16.s, p0/m, z16.h
 	ld1h z17.s, p0/z, [x1, #1, mul vl]
 	fcvt z17.s, p0/m, z17.h
-	fmax z16.s, p0/m, z16.s, z0.s
-	fmax z17.s, p0/m, z17.s, z0.s
-	mov z18.d, z1.d
-	fmad z18.s, p0/m, z16.s, z2.s
-	mov z19.d, z1.d
-	fmad z19.s, p0/m, z17.s, z2.s
+	fmax z16.s, p0/m, z16.s, z1.s
+	fmax z17.s, p0/m, z17.s, z1.s
+	mov z18.d, z2.d
 	fmad z18.s, p0/m, z16.s, z3.s
+	mov z19.d, z2.d
 	fmad z19.s, p0/m, z17.s, z3.s
+	fmad z18.s, p0/m, z16.s, z0.s
+	fmad z19.s, p0/m, z17.s, z0.s
 	fmul z18.s, z16.s, z18.s
 	fmul z19.s, z17.s, z19.s
-	fadd z20.s, z16.s, z4.s
-	fadd z21.s, z17.s, z4.s
+	mov z20.d, z4.d
 	fmad z20.s, p0/m, z16.s, z5.s
+	mov z21.d, z4.d
 	fmad z21.s, p0/m, z17.s, z5.s
 	fmad z20.s, p0/m, z16.s, z6.s
 	fmad z21.s, p0/m, z17.s, z6.s
+	fmad z20.s, p0/m, z16.s, z0.s
+	fmad z21.s, p0/m, z17.s, z0.s
 	fdiv z18.s, p0/m, z18.s, z20.s
 	fdiv z19.s, p0/m, z19.s, z21.s
 	fmax z18.s, p0/m, z18.s, z7.s
@@ -147,14 +149,15 @@ L(k1_rest):
 	b.none L(k1_end)
 	ld1h z19.s, p0/z, [x1, #0, mul vl]
 	fcvt z19.s, p0/m, z19.h
-	fmax z19.s, p0/m, z19.s, z0.s
-	mov z18.d, z1.d
-	fmad z18.s, p0/m, z19.s, z2.s
+	fmax z19.s, p0/m, z19.s, z1.s
+	mov z18.d, z2.d
 	fmad z18.s, p0/m, z19.s, z3.s
+	fmad z18.s, p0/m, z19.s, z0.s
 	fmul z18.s, z19.s, z18.s
-	fadd z21.s, z19.s, z4.s
+	mov z21.d, z4.d
 	fmad z21.s, p0/m, z19.s, z5.s
 	fmad z21.s, p0/m, z19.s, z6.s
+	fmad z21.s, p0/m, z19.s, z0.s
 	fdiv z18.s, p0/m, z18.s, z21.s
 	fmax z18.s, p0/m, z18.s, z7.s
 	movprfx z31, z18
@@ -168,7 +171,7 @@ L(k1_end):
 	ret
 	.p2align 4
 L(k1_pool):
-	POOL 1, 0xc1200000, 0xbf87fb85, 0x40815f7e, 0xc1f25f04, 0xc0ae923d, 0x419a0076, 0xc1f2584f, 0xbf800000
+	POOL 1, 0x3f800000, 0xc18aa3d7, 0x3d0c2c17, 0xbe079a53, 0xbd03a0d3, 0x3e37c4d2, 0xbf224071, 0xbf800000
 END SYMBOL(actkern_0_1_0_f16_expm1minus_sve_rat3x3_asm_x2v)
 
 BEGIN SYMBOL(actkern_0_1_0_bf16_expm1minus_sve_rat1x3_asm_x2v)
@@ -237,5 +240,5 @@ L(k2_end):
 	ret
 	.p2align 4
 L(k2_pool):
-	POOL 1, 0xc1200000, 0x3bb28c7f, 0x3db52c3b, 0xbf007c43, 0x3f7fb537, 0xbf800000, 0x00008000
+	POOL 1, 0xc18aa3d7, 0x3bb40fe7, 0x3db631d9, 0xbf001909, 0x3f800000, 0xbf800000, 0x00008000
 END SYMBOL(actkern_0_1_0_bf16_expm1minus_sve_rat1x3_asm_x2v)

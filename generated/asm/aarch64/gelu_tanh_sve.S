@@ -437,3 +437,1066 @@ L(k3_end):
 L(k3_pool):
 	POOL 1, 0x4b400020, 0x42a89902, 0x2f800000, 0x7fffffff, 0x412ccccd, 0x41b2e92f, 0xbdd2d3cb, 0x411b6d00, 0x4513ad3c, 0x00000000, 0x00008000
 END SYMBOL(actkern_0_1_0_bf16_gelu_tanh_sve_rr1_rat2x2_asm_x2v)
+
+BEGIN SYMBOL(actkern_0_1_0_f32_gelu_tanh_gated_sve_rr2_rat2x2_asm_x2v)
+	adr x5, L(k4_pool)
+	ptrue p0.s
+	cntw x6, all, mul #2
+	ld1rw z0.s, p0/z, [x5, #0]
+	ld1rw z1.s, p0/z, [x5, #4]
+	ld1rw z2.s, p0/z, [x5, #8]
+	ld1rw z3.s, p0/z, [x5, #12]
+	ld1rw z4.s, p0/z, [x5, #16]
+	ld1rw z5.s, p0/z, [x5, #20]
+	ld1rw z6.s, p0/z, [x5, #24]
+	ld1rw z7.s, p0/z, [x5, #28]
+	ld1rw z16.s, p0/z, [x5, #32]
+	ld1rw z17.s, p0/z, [x5, #36]
+	ld1rw z18.s, p0/z, [x5, #40]
+	cmp x0, x6
+	b.lo L(k4_rest)
+L(k4_block):
+	ld1w z19.s, p0/z, [x1, #0, mul vl]
+	ld1w z20.s, p0/z, [x1, #1, mul vl]
+	and z21.d, z19.d, z4.d
+	and z22.d, z20.d, z4.d
+	fmin z21.s, p0/m, z21.s, z5.s
+	fmin z22.s, p0/m, z22.s, z5.s
+	mov z23.d, z0.d
+	fmla z23.s, p0/m, z21.s, z21.s
+	mov z24.d, z0.d
+	fmla z24.s, p0/m, z22.s, z22.s
+	fmul z25.s, z21.s, z6.s
+	fmul z26.s, z22.s, z6.s
+	fmad z25.s, p0/m, z23.s, z1.s
+	fmad z26.s, p0/m, z24.s, z1.s
+	fsub z27.s, z25.s, z1.s
+	fsub z28.s, z26.s, z1.s
+	fmul z27.s, z27.s, z7.s
+	fmul z28.s, z28.s, z7.s
+	fmla z27.s, p0/m, z21.s, z23.s
+	fmla z28.s, p0/m, z22.s, z24.s
+	mov z29.d, z16.d
+	fmad z29.s, p0/m, z23.s, z17.s
+	mov z30.d, z16.d
+	fmad z30.s, p0/m, z24.s, z17.s
+	fsub z23.s, z0.s, z23.s
+	fsub z24.s, z0.s, z24.s
+	fmla z23.s, p0/m, z21.s, z21.s
+	fmla z24.s, p0/m, z22.s, z22.s
+	fadd z23.s, z29.s, z23.s
+	fadd z24.s, z30.s, z24.s
+	fmad z23.s, p0/m, z21.s, z27.s
+	fmad z24.s, p0/m, z22.s, z28.s
+	mov z28.d, z18.d
+	fmla z28.s, p0/m, z23.s, z23.s
+	mov z27.d, z18.d
+	fmla z27.s, p0/m, z24.s, z24.s
+	mov z30.d, z23.d
+	fmsb z30.s, p0/m, z2.s, z28.s
+	mov z29.d, z24.d
+	fmsb z29.s, p0/m, z2.s, z27.s
+	fmad z23.s, p0/m, z2.s, z28.s
+	fmad z24.s, p0/m, z2.s, z27.s
+	lsl z25.s, z25.s, #23
+	lsl z26.s, z26.s, #23
+	add z25.s, z30.s, z25.s
+	add z26.s, z29.s, z26.s
+	fmul z21.s, z21.s, z25.s
+	fmul z22.s, z22.s, z26.s
+	fmad z25.s, p0/m, z3.s, z23.s
+	fmad z26.s, p0/m, z3.s, z24.s
+	fdiv z21.s, p0/m, z21.s, z25.s
+	fdiv z22.s, p0/m, z22.s, z26.s
+	ld1rw z26.s, p0/z, [x5, #44]
+	fmax z19.s, p0/m, z19.s, z26.s
+	fmax z20.s, p0/m, z20.s, z26.s
+	fmsb z21.s, p0/m, z3.s, z19.s
+	fmsb z22.s, p0/m, z3.s, z20.s
+	ld1w z20.s, p0/z, [x4, #0, mul vl]
+	ld1w z19.s, p0/z, [x4, #1, mul vl]
+	fmul z20.s, z21.s, z20.s
+	fmul z19.s, z22.s, z19.s
+	st1w z20.s, p0, [x2, #0, mul vl]
+	st1w z19.s, p0, [x2, #1, mul vl]
+	incb x1, all, mul #2
+	incb x2, all, mul #2
+	incb x4, all, mul #2
+	sub x0, x0, x6
+	cmp x0, x6
+	b.hs L(k4_block)
+L(k4_rest):
+	whilelt p0.s, xzr, x0
+	b.none L(k4_end)
+	ld1w z19.s, p0/z, [x1, #0, mul vl]
+	and z20.d, z19.d, z4.d
+	fmin z20.s, p0/m, z20.s, z5.s
+	mov z22.d, z0.d
+	fmla z22.s, p0/m, z20.s, z20.s
+	fmul z21.s, z20.s, z6.s
+	fmad z21.s, p0/m, z22.s, z1.s
+	fsub z26.s, z21.s, z1.s
+	fmul z26.s, z26.s, z7.s
+	fmla z26.s, p0/m, z20.s, z22.s
+	mov z25.d, z16.d
+	fmad z25.s, p0/m, z22.s, z17.s
+	fsub z22.s, z0.s, z22.s
+	fmla z22.s, p0/m, z20.s, z20.s
+	fadd z22.s, z25.s, z22.s
+	fmad z22.s, p0/m, z20.s, z26.s
+	mov z26.d, z18.d
+	fmla z26.s, p0/m, z22.s, z22.s
+	mov z25.d, z22.d
+	fmsb z25.s, p0/m, z2.s, z26.s
+	fmad z22.s, p0/m, z2.s, z26.s
+	lsl z21.s, z21.s, #23
+	add z21.s, z25.s, z21.s
+	fmul z20.s, z20.s, z21.s
+	fmad z21.s, p0/m, z3.s, z22.s
+	fdiv z20.s, p0/m, z20.s, z21.s
+	ld1rw z21.s, p0/z, [x5, #44]
+	fmax z19.s, p0/m, z19.s, z21.s
+	fmsb z20.s, p0/m, z3.s, z19.s
+	ld1w z19.s, p0/z, [x4, #0, mul vl]
+	fmul z19.s, z20.s, z19.s
+	st1w z19.s, p0, [x2, #0, mul vl]
+	incb x1, all, mul #1
+	incb x2, all, mul #1
+	incb x4, all, mul #1
+	decw x0
+	b L(k4_rest)
+L(k4_end):
+	ret
+	.p2align 4
+L(k4_pool):
+	POOL 1, 0x41b2e800, 0x4b400020, 0x42a89902, 0x2f800000, 0x7fffffff, 0x412ccccd, 0xbdd2d3cb, 0x411b6d00, 0x360c3dc6, 0x3a17b768, 0x4513ad3c, 0x00000000
+END SYMBOL(actkern_0_1_0_f32_gelu_tanh_gated_sve_rr2_rat2x2_asm_x2v)
+
+BEGIN SYMBOL(actkern_0_1_0_f32_gelu_tanh_gated_fast_sve_p6_pow16_asm_x2v)
+	adr x5, L(k5_pool)
+	ptrue p0.s
+	cntw x6, all, mul #2
+	ld1rw z0.s, p0/z, [x5, #0]
+	ld1rw z1.s, p0/z, [x5, #4]
+	ld1rw z2.s, p0/z, [x5, #8]
+	ld1rw z3.s, p0/z, [x5, #12]
+	ld1rw z4.s, p0/z, [x5, #16]
+	ld1rw z5.s, p0/z, [x5, #20]
+	ld1rw z6.s, p0/z, [x5, #24]
+	ld1rw z7.s, p0/z, [x5, #28]
+	ld1rw z16.s, p0/z, [x5, #32]
+	ld1rw z17.s, p0/z, [x5, #36]
+	cmp x0, x6
+	b.lo L(k5_rest)
+L(k5_block):
+	ld1w z18.s, p0/z, [x1, #0, mul vl]
+	ld1w z19.s, p0/z, [x1, #1, mul vl]
+	and z20.d, z18.d, z0.d
+	and z21.d, z19.d, z0.d
+	fmin z20.s, p0/m, z20.s, z1.s
+	fmin z21.s, p0/m, z21.s, z1.s
+	mov z22.d, z2.d
+	fmad z22.s, p0/m, z20.s, z3.s
+	mov z23.d, z2.d
+	fmad z23.s, p0/m, z21.s, z3.s
+	fmad z22.s, p0/m, z20.s, z4.s
+	fmad z23.s, p0/m, z21.s, z4.s
+	fmad z22.s, p0/m, z20.s, z5.s
+	fmad z23.s, p0/m, z21.s, z5.s
+	fmad z22.s, p0/m, z20.s, z6.s
+	fmad z23.s, p0/m, z21.s, z6.s
+	fmad z22.s, p0/m, z20.s, z7.s
+	fmad z23.s, p0/m, z21.s, z7.s
+	fmad z22.s, p0/m, z20.s, z16.s
+	fmad z23.s, p0/m, z21.s, z16.s
+	fmul z22.s, z22.s, z22.s
+	fmul z23.s, z23.s, z23.s
+	fmul z22.s, z22.s, z22.s
+	fmul z23.s, z23.s, z23.s
+	fmul z22.s, z22.s, z22.s
+	fmul z23.s, z23.s, z23.s
+	fmax z18.s, p0/m, z18.s, z17.s
+	fmax z19.s, p0/m, z19.s, z17.s
+	fmul z22.s, z22.s, z22.s
+	fmul z23.s, z23.s, z23.s
+	fdiv z20.s, p0/m, z20.s, z22.s
+	fdiv z21.s, p0/m, z21.s, z23.s
+	fsub z20.s, z18.s, z20.s
+	fsub z21.s, z19.s, z21.s
+	ld1w z19.s, p0/z, [x4, #0, mul vl]
+	ld1w z18.s, p0/z, [x4, #1, mul vl]
+	fmul z19.s, z20.s, z19.s
+	fmul z18.s, z21.s, z18.s
+	st1w z19.s, p0, [x2, #0, mul vl]
+	st1w z18.s, p0, [x2, #1, mul vl]
+	incb x1, all, mul #2
+	incb x2, all, mul #2
+	incb x4, all, mul #2
+	sub x0, x0, x6
+	cmp x0, x6
+	b.hs L(k5_block)
+L(k5_rest):
+	whilelt p0.s, xzr, x0
+	b.none L(k5_end)
+	ld1w z18.s, p0/z, [x1, #0, mul vl]
+	and z19.d, z18.d, z0.d
+	fmin z19.s, p0/m, z19.s, z1.s
+	mov z21.d, z2.d
+	fmad z21.s, p0/m, z19.s, z3.s
+	fmad z21.s, p0/m, z19.s, z4.s
+	fmad z21.s, p0/m, z19.s, z5.s
+	fmad z21.s, p0/m, z19.s, z6.s
+	fmad z21.s, p0/m, z19.s, z7.s
+	fmad z21.s, p0/m, z19.s, z16.s
+	fmul z21.s, z21.s, z21.s
+	fmul z21.s, z21.s, z21.s
+	fmul z21.s, z21.s, z21.s
+	fmax z18.s, p0/m, z18.s, z17.s
+	fmul z21.s, z21.s, z21.s
+	fdiv z19.s, p0/m, z19.s, z21.s
+	fsub z19.s, z18.s, z19.s
+	ld1w z18.s, p0/z, [x4, #0, mul vl]
+	fmul z18.s, z19.s, z18.s
+	st1w z18.s, p0, [x2, #0, mul vl]
+	incb x1, all, mul #1
+	incb x2, all, mul #1
+	incb x4, all, mul #1
+	decw x0
+	b L(k5_rest)
+L(k5_end):
+	ret
+	.p2align 4
+L(k5_pool):
+	POOL 1, 0x7fffffff, 0x42000000, 0x37c2da57, 0x38ba6415, 0xb9150657, 0x3b69534e, 0x3cb4074c, 0x3d556631, 0x3f85aab4, 0x00000000
+END SYMBOL(actkern_0_1_0_f32_gelu_tanh_gated_fast_sve_p6_pow16_asm_x2v)
+
+BEGIN SYMBOL(actkern_0_1_0_f16_gelu_tanh_gated_sve_rr2_rat2x2_asm_x2v)
+	adr x5, L(k6_pool)
+	ptrue p0.s
+	cntw x6, all, mul #2
+	ld1rw z0.s, p0/z, [x5, #0]
+	ld1rw z1.s, p0/z, [x5, #4]
+	ld1rw z2.s, p0/z, [x5, #8]
+	ld1rw z3.s, p0/z, [x5, #12]
+	ld1rw z4.s, p0/z, [x5, #16]
+	ld1rw z5.s, p0/z, [x5, #20]
+	ld1rw z6.s, p0/z, [x5, #24]
+	ld1rw z7.s, p0/z, [x5, #28]
+	ld1rw z16.s, p0/z, [x5, #32]
+	ld1rw z17.s, p0/z, [x5, #36]
+	ld1rw z18.s, p0/z, [x5, #40]
+	cmp x0, x6
+	b.lo L(k6_rest)
+L(k6_block):
+	ld1h z19.s, p0/z, [x1, #0, mul vl]
+	fcvt z19.s, p0/m, z19.h
+	ld1h z20.s, p0/z, [x1, #1, mul vl]
+	fcvt z20.s, p0/m, z20.h
+	and z21.d, z19.d, z4.d
+	and z22.d, z20.d, z4.d
+	fmin z21.s, p0/m, z21.s, z5.s
+	fmin z22.s, p0/m, z22.s, z5.s
+	mov z23.d, z0.d
+	fmla z23.s, p0/m, z21.s, z21.s
+	mov z24.d, z0.d
+	fmla z24.s, p0/m, z22.s, z22.s
+	fmul z25.s, z21.s, z6.s
+	fmul z26.s, z22.s, z6.s
+	fmad z25.s, p0/m, z23.s, z1.s
+	fmad z26.s, p0/m, z24.s, z1.s
+	fsub z27.s, z25.s, z1.s
+	fsub z28.s, z26.s, z1.s
+	fmul z27.s, z27.s, z7.s
+	fmul z28.s, z28.s, z7.s
+	fmla z27.s, p0/m, z21.s, z23.s
+	fmla z28.s, p0/m, z22.s, z24.s
+	mov z29.d, z16.d
+	fmad z29.s, p0/m, z23.s, z17.s
+	mov z30.d, z16.d
+	fmad z30.s, p0/m, z24.s, z17.s
+	fsub z23.s, z0.s, z23.s
+	fsub z24.s, z0.s, z24.s
+	fmla z23.s, p0/m, z21.s, z21.s
+	fmla z24.s, p0/m, z22.s, z22.s
+	fadd z23.s, z29.s, z23.s
+	fadd z24.s, z30.s, z24.s
+	fmad z23.s, p0/m, z21.s, z27.s
+	fmad z24.s, p0/m, z22.s, z28.s
+	mov z28.d, z18.d
+	fmla z28.s, p0/m, z23.s, z23.s
+	mov z27.d, z18.d
+	fmla z27.s, p0/m, z24.s, z24.s
+	mov z30.d, z23.d
+	fmsb z30.s, p0/m, z2.s, z28.s
+	mov z29.d, z24.d
+	fmsb z29.s, p0/m, z2.s, z27.s
+	fmad z23.s, p0/m, z2.s, z28.s
+	fmad z24.s, p0/m, z2.s, z27.s
+	lsl z25.s, z25.s, #23
+	lsl z26.s, z26.s, #23
+	add z25.s, z30.s, z25.s
+	add z26.s, z29.s, z26.s
+	fmul z21.s, z21.s, z25.s
+	fmul z22.s, z22.s, z26.s
+	fmad z25.s, p0/m, z3.s, z23.s
+	fmad z26.s, p0/m, z3.s, z24.s
+	fdiv z21.s, p0/m, z21.s, z25.s
+	fdiv z22.s, p0/m, z22.s, z26.s
+	ld1rw z26.s, p0/z, [x5, #44]
+	fmax z19.s, p0/m, z19.s, z26.s
+	fmax z20.s, p0/m, z20.s, z26.s
+	fmsb z21.s, p0/m, z3.s, z19.s
+	fmsb z22.s, p0/m, z3.s, z20.s
+	ld1h z20.s, p0/z, [x4, #0, mul vl]
+	fcvt z20.s, p0/m, z20.h
+	ld1h z19.s, p0/z, [x4, #1, mul vl]
+	fcvt z19.s, p0/m, z19.h
+	fmul z20.s, z21.s, z20.s
+	fmul z19.s, z22.s, z19.s
+	movprfx z31, z20
+	fcvt z31.h, p0/m, z20.s
+	st1h z31.s, p0, [x2, #0, mul vl]
+	movprfx z31, z19
+	fcvt z31.h, p0/m, z19.s
+	st1h z31.s, p0, [x2, #1, mul vl]
+	inch x1, all, mul #2
+	inch x2, all, mul #2
+	inch x4, all, mul #2
+	sub x0, x0, x6
+	cmp x0, x6
+	b.hs L(k6_block)
+L(k6_rest):
+	whilelt p0.s, xzr, x0
+	b.none L(k6_end)
+	ld1h z19.s, p0/z, [x1, #0, mul vl]
+	fcvt z19.s, p0/m, z19.h
+	and z20.d, z19.d, z4.d
+	fmin z20.s, p0/m, z20.s, z5.s
+	mov z22.d, z0.d
+	fmla z22.s, p0/m, z20.s, z20.s
+	fmul z21.s, z20.s, z6.s
+	fmad z21.s, p0/m, z22.s, z1.s
+	fsub z26.s, z21.s, z1.s
+	fmul z26.s, z26.s, z7.s
+	fmla z26.s, p0/m, z20.s, z22.s
+	mov z25.d, z16.d
+	fmad z25.s, p0/m, z22.s, z17.s
+	fsub z22.s, z0.s, z22.s
+	fmla z22.s, p0/m, z20.s, z20.s
+	fadd z22.s, z25.s, z22.s
+	fmad z22.s, p0/m, z20.s, z26.s
+	mov z26.d, z18.d
+	fmla z26.s, p0/m, z22.s, z22.s
+	mov z25.d, z22.d
+	fmsb z25.s, p0/m, z2.s, z26.s
+	fmad z22.s, p0/m, z2.s, z26.s
+	lsl z21.s, z21.s, #23
+	add z21.s, z25.s, z21.s
+	fmul z20.s, z20.s, z21.s
+	fmad z21.s, p0/m, z3.s, z22.s
+	fdiv z20.s, p0/m, z20.s, z21.s
+	ld1rw z21.s, p0/z, [x5, #44]
+	fmax z19.s, p0/m, z19.s, z21.s
+	fmsb z20.s, p0/m, z3.s, z19.s
+	ld1h z19.s, p0/z, [x4, #0, mul vl]
+	fcvt z19.s, p0/m, z19.h
+	fmul z19.s, z20.s, z19.s
+	movprfx z31, z19
+	fcvt z31.h, p0/m, z19.s
+	st1h z31.s, p0, [x2, #0, mul vl]
+	inch x1, all, mul #1
+	inch x2, all, mul #1
+	inch x4, all, mul #1
+	decw x0
+	b L(k6_rest)
+L(k6_end):
+	ret
+	.p2align 4
+L(k6_pool):
+	POOL 1, 0x41b2e800, 0x4b400020, 0x42a89902, 0x2f800000, 0x7fffffff, 0x412ccccd, 0xbdd2d3cb, 0x411b6d00, 0x360c3dc6, 0x3a17b768, 0x4513ad3c, 0x00000000
+END SYMBOL(actkern_0_1_0_f16_gelu_tanh_gated_sve_rr2_rat2x2_asm_x2v)
+
+BEGIN SYMBOL(actkern_0_1_0_bf16_gelu_tanh_gated_sve_rr2_rat2x2_asm_x2v)
+	adr x5, L(k7_pool)
+	ptrue p0.s
+	cntw x6, all, mul #2
+	ld1rw z0.s, p0/z, [x5, #0]
+	ld1rw z1.s, p0/z, [x5, #4]
+	ld1rw z2.s, p0/z, [x5, #8]
+	ld1rw z3.s, p0/z, [x5, #12]
+	ld1rw z4.s, p0/z, [x5, #16]
+	ld1rw z5.s, p0/z, [x5, #20]
+	ld1rw z6.s, p0/z, [x5, #24]
+	ld1rw z7.s, p0/z, [x5, #28]
+	ld1rw z16.s, p0/z, [x5, #32]
+	ld1rw z17.s, p0/z, [x5, #36]
+	ld1rw z18.s, p0/z, [x5, #40]
+	cmp x0, x6
+	b.lo L(k7_rest)
+L(k7_block):
+	ld1h z19.s, p0/z, [x1, #0, mul vl]
+	lsl z19.s, z19.s, #16
+	ld1h z20.s, p0/z, [x1, #1, mul vl]
+	lsl z20.s, z20.s, #16
+	and z21.d, z19.d, z4.d
+	and z22.d, z20.d, z4.d
+	fmin z21.s, p0/m, z21.s, z5.s
+	fmin z22.s, p0/m, z22.s, z5.s
+	mov z23.d, z0.d
+	fmla z23.s, p0/m, z21.s, z21.s
+	mov z24.d, z0.d
+	fmla z24.s, p0/m, z22.s, z22.s
+	fmul z25.s, z21.s, z6.s
+	fmul z26.s, z22.s, z6.s
+	fmad z25.s, p0/m, z23.s, z1.s
+	fmad z26.s, p0/m, z24.s, z1.s
+	fsub z27.s, z25.s, z1.s
+	fsub z28.s, z26.s, z1.s
+	fmul z27.s, z27.s, z7.s
+	fmul z28.s, z28.s, z7.s
+	fmla z27.s, p0/m, z21.s, z23.s
+	fmla z28.s, p0/m, z22.s, z24.s
+	mov z29.d, z16.d
+	fmad z29.s, p0/m, z23.s, z17.s
+	mov z30.d, z16.d
+	fmad z30.s, p0/m, z24.s, z17.s
+	fsub z23.s, z0.s, z23.s
+	fsub z24.s, z0.s, z24.s
+	fmla z23.s, p0/m, z21.s, z21.s
+	fmla z24.s, p0/m, z22.s, z22.s
+	fadd z23.s, z29.s, z23.s
+	fadd z24.s, z30.s, z24.s
+	fmad z23.s, p0/m, z21.s, z27.s
+	fmad z24.s, p0/m, z22.s, z28.s
+	mov z28.d, z18.d
+	fmla z28.s, p0/m, z23.s, z23.s
+	mov z27.d, z18.d
+	fmla z27.s, p0/m, z24.s, z24.s
+	mov z30.d, z23.d
+	fmsb z30.s, p0/m, z2.s, z28.s
+	mov z29.d, z24.d
+	fmsb z29.s, p0/m, z2.s, z27.s
+	fmad z23.s, p0/m, z2.s, z28.s
+	fmad z24.s, p0/m, z2.s, z27.s
+	lsl z25.s, z25.s, #23
+	lsl z26.s, z26.s, #23
+	add z25.s, z30.s, z25.s
+	add z26.s, z29.s, z26.s
+	fmul z21.s, z21.s, z25.s
+	fmul z22.s, z22.s, z26.s
+	fmad z25.s, p0/m, z3.s, z23.s
+	fmad z26.s, p0/m, z3.s, z24.s
+	fdiv z21.s, p0/m, z21.s, z25.s
+	fdiv z22.s, p0/m, z22.s, z26.s
+	ld1rw z26.s, p0/z, [x5, #44]
+	fmax z19.s, p0/m, z19.s, z26.s
+	fmax z20.s, p0/m, z20.s, z26.s
+	fmsb z21.s, p0/m, z3.s, z19.s
+	fmsb z22.s, p0/m, z3.s, z20.s
+	ld1h z20.s, p0/z, [x4, #0, mul vl]
+	lsl z20.s, z20.s, #16
+	ld1h z19.s, p0/z, [x4, #1, mul vl]
+	lsl z19.s, z19.s, #16
+	fmul z20.s, z21.s, z20.s
+	fmul z19.s, z22.s, z19.s
+	ld1rw z22.s, p0/z, [x5, #48]
+	add z20.s, z20.s, z22.s
+	add z19.s, z19.s, z22.s
+	lsr z31.s, z20.s, #16
+	st1h z31.s, p0, [x2, #0, mul vl]
+	lsr z31.s, z19.s, #16
+	st1h z31.s, p0, [x2, #1, mul vl]
+	inch x1, all, mul #2
+	inch x2, all, mul #2
+	inch x4, all, mul #2
+	sub x0, x0, x6
+	cmp x0, x6
+	b.hs L(k7_block)
+L(k7_rest):
+	whilelt p0.s, xzr, x0
+	b.none L(k7_end)
+	ld1h z19.s, p0/z, [x1, #0, mul vl]
+	lsl z19.s, z19.s, #16
+	and z20.d, z19.d, z4.d
+	fmin z20.s, p0/m, z20.s, z5.s
+	mov z22.d, z0.d
+	fmla z22.s, p0/m, z20.s, z20.s
+	fmul z21.s, z20.s, z6.s
+	fmad z21.s, p0/m, z22.s, z1.s
+	fsub z26.s, z21.s, z1.s
+	fmul z26.s, z26.s, z7.s
+	fmla z26.s, p0/m, z20.s, z22.s
+	mov z25.d, z16.d
+	fmad z25.s, p0/m, z22.s, z17.s
+	fsub z22.s, z0.s, z22.s
+	fmla z22.s, p0/m, z20.s, z20.s
+	fadd z22.s, z25.s, z22.s
+	fmad z22.s, p0/m, z20.s, z26.s
+	mov z26.d, z18.d
+	fmla z26.s, p0/m, z22.s, z22.s
+	mov z25.d, z22.d
+	fmsb z25.s, p0/m, z2.s, z26.s
+	fmad z22.s, p0/m, z2.s, z26.s
+	lsl z21.s, z21.s, #23
+	add z21.s, z25.s, z21.s
+	fmul z20.s, z20.s, z21.s
+	fmad z21.s, p0/m, z3.s, z22.s
+	fdiv z20.s, p0/m, z20.s, z21.s
+	ld1rw z21.s, p0/z, [x5, #44]
+	fmax z19.s, p0/m, z19.s, z21.s
+	fmsb z20.s, p0/m, z3.s, z19.s
+	ld1h z19.s, p0/z, [x4, #0, mul vl]
+	lsl z19.s, z19.s, #16
+	fmul z19.s, z20.s, z19.s
+	ld1rw z20.s, p0/z, [x5, #48]
+	add z19.s, z19.s, z20.s
+	lsr z31.s, z19.s, #16
+	st1h z31.s, p0, [x2, #0, mul vl]
+	inch x1, all, mul #1
+	inch x2, all, mul #1
+	inch x4, all, mul #1
+	decw x0
+	b L(k7_rest)
+L(k7_end):
+	ret
+	.p2align 4
+L(k7_pool):
+	POOL 1, 0x41b2e800, 0x4b400020, 0x42a89902, 0x2f800000, 0x7fffffff, 0x412ccccd, 0xbdd2d3cb, 0x411b6d00, 0x360c3dc6, 0x3a17b768, 0x4513ad3c, 0x00000000, 0x00008000
+END SYMBOL(actkern_0_1_0_bf16_gelu_tanh_gated_sve_rr2_rat2x2_asm_x2v)
+
+BEGIN SYMBOL(actkern_0_1_0_f32_gelu_tanh_bias_sve_rr2_rat2x2_asm_x2v)
+	adr x5, L(k8_pool)
+	ptrue p0.s
+	cntw x6, all, mul #2
+	ld1rw z0.s, p0/z, [x5, #0]
+	ld1rw z1.s, p0/z, [x5, #4]
+	ld1rw z2.s, p0/z, [x5, #8]
+	ld1rw z3.s, p0/z, [x5, #12]
+	ld1rw z4.s, p0/z, [x5, #16]
+	ld1rw z5.s, p0/z, [x5, #20]
+	ld1rw z6.s, p0/z, [x5, #24]
+	ld1rw z7.s, p0/z, [x5, #28]
+	ld1rw z16.s, p0/z, [x5, #32]
+	ld1rw z17.s, p0/z, [x5, #36]
+	ld1rw z18.s, p0/z, [x5, #40]
+	cmp x0, x6
+	b.lo L(k8_rest)
+L(k8_block):
+	ld1w z19.s, p0/z, [x1, #0, mul vl]
+	ld1w z20.s, p0/z, [x1, #1, mul vl]
+	ld1w z21.s, p0/z, [x4, #0, mul vl]
+	ld1w z22.s, p0/z, [x4, #1, mul vl]
+	fadd z21.s, z19.s, z21.s
+	fadd z22.s, z20.s, z22.s
+	and z20.d, z21.d, z4.d
+	and z19.d, z22.d, z4.d
+	fmin z20.s, p0/m, z20.s, z5.s
+	fmin z19.s, p0/m, z19.s, z5.s
+	mov z23.d, z0.d
+	fmla z23.s, p0/m, z20.s, z20.s
+	mov z24.d, z0.d
+	fmla z24.s, p0/m, z19.s, z19.s
+	fmul z25.s, z20.s, z6.s
+	fmul z26.s, z19.s, z6.s
+	fmad z25.s, p0/m, z23.s, z1.s
+	fmad z26.s, p0/m, z24.s, z1.s
+	fsub z27.s, z25.s, z1.s
+	fsub z28.s, z26.s, z1.s
+	fmul z27.s, z27.s, z7.s
+	fmul z28.s, z28.s, z7.s
+	fmla z27.s, p0/m, z20.s, z23.s
+	fmla z28.s, p0/m, z19.s, z24.s
+	mov z29.d, z16.d
+	fmad z29.s, p0/m, z23.s, z17.s
+	mov z30.d, z16.d
+	fmad z30.s, p0/m, z24.s, z17.s
+	fsub z23.s, z0.s, z23.s
+	fsub z24.s, z0.s, z24.s
+	fmla z23.s, p0/m, z20.s, z20.s
+	fmla z24.s, p0/m, z19.s, z19.s
+	fadd z23.s, z29.s, z23.s
+	fadd z24.s, z30.s, z24.s
+	fmad z23.s, p0/m, z20.s, z27.s
+	fmad z24.s, p0/m, z19.s, z28.s
+	mov z28.d, z18.d
+	fmla z28.s, p0/m, z23.s, z23.s
+	mov z27.d, z18.d
+	fmla z27.s, p0/m, z24.s, z24.s
+	mov z30.d, z23.d
+	fmsb z30.s, p0/m, z2.s, z28.s
+	mov z29.d, z24.d
+	fmsb z29.s, p0/m, z2.s, z27.s
+	fmad z23.s, p0/m, z2.s, z28.s
+	fmad z24.s, p0/m, z2.s, z27.s
+	lsl z25.s, z25.s, #23
+	lsl z26.s, z26.s, #23
+	add z25.s, z30.s, z25.s
+	add z26.s, z29.s, z26.s
+	fmul z20.s, z20.s, z25.s
+	fmul z19.s, z19.s, z26.s
+	fmad z25.s, p0/m, z3.s, z23.s
+	fmad z26.s, p0/m, z3.s, z24.s
+	fdiv z20.s, p0/m, z20.s, z25.s
+	fdiv z19.s, p0/m, z19.s, z26.s
+	ld1rw z26.s, p0/z, [x5, #44]
+	fmax z21.s, p0/m, z21.s, z26.s
+	fmax z22.s, p0/m, z22.s, z26.s
+	fmsb z20.s, p0/m, z3.s, z21.s
+	fmsb z19.s, p0/m, z3.s, z22.s
+	st1w z20.s, p0, [x2, #0, mul vl]
+	st1w z19.s, p0, [x2, #1, mul vl]
+	incb x1, all, mul #2
+	incb x2, all, mul #2
+	incb x4, all, mul #2
+	sub x0, x0, x6
+	cmp x0, x6
+	b.hs L(k8_block)
+L(k8_rest):
+	whilelt p0.s, xzr, x0
+	b.none L(k8_end)
+	ld1w z19.s, p0/z, [x1, #0, mul vl]
+	ld1w z20.s, p0/z, [x4, #0, mul vl]
+	fadd z20.s, z19.s, z20.s
+	and z19.d, z20.d, z4.d
+	fmin z19.s, p0/m, z19.s, z5.s
+	mov z22.d, z0.d
+	fmla z22.s, p0/m, z19.s, z19.s
+	fmul z21.s, z19.s, z6.s
+	fmad z21.s, p0/m, z22.s, z1.s
+	fsub z26.s, z21.s, z1.s
+	fmul z26.s, z26.s, z7.s
+	fmla z26.s, p0/m, z19.s, z22.s
+	mov z25.d, z16.d
+	fmad z25.s, p0/m, z22.s, z17.s
+	fsub z22.s, z0.s, z22.s
+	fmla z22.s, p0/m, z19.s, z19.s
+	fadd z22.s, z25.s, z22.s
+	fmad z22.s, p0/m, z19.s, z26.s
+	mov z26.d, z18.d
+	fmla z26.s, p0/m, z22.s, z22.s
+	mov z25.d, z22.d
+	fmsb z25.s, p0/m, z2.s, z26.s
+	fmad z22.s, p0/m, z2.s, z26.s
+	lsl z21.s, z21.s, #23
+	add z21.s, z25.s, z21.s
+	fmul z19.s, z19.s, z21.s
+	fmad z21.s, p0/m, z3.s, z22.s
+	fdiv z19.s, p0/m, z19.s, z21.s
+	ld1rw z21.s, p0/z, [x5, #44]
+	fmax z20.s, p0/m, z20.s, z21.s
+	fmsb z19.s, p0/m, z3.s, z20.s
+	st1w z19.s, p0, [x2, #0, mul vl]
+	incb x1, all, mul #1
+	incb x2, all, mul #1
+	incb x4, all, mul #1
+	decw x0
+	b L(k8_rest)
+L(k8_end):
+	ret
+	.p2align 4
+L(k8_pool):
+	POOL 1, 0x41b2e800, 0x4b400020, 0x42a89902, 0x2f800000, 0x7fffffff, 0x412ccccd, 0xbdd2d3cb, 0x411b6d00, 0x360c3dc6, 0x3a17b768, 0x4513ad3c, 0x00000000
+END SYMBOL(actkern_0_1_0_f32_gelu_tanh_bias_sve_rr2_rat2x2_asm_x2v)
+
+BEGIN SYMBOL(actkern_0_1_0_f32_gelu_tanh_bias_fast_sve_p6_pow16_asm_x2v)
+	adr x5, L(k9_pool)
+	ptrue p0.s
+	cntw x6, all, mul #2
+	ld1rw z0.s, p0/z, [x5, #0]
+	ld1rw z1.s, p0/z, [x5, #4]
+	ld1rw z2.s, p0/z, [x5, #8]
+	ld1rw z3.s, p0/z, [x5, #12]
+	ld1rw z4.s, p0/z, [x5, #16]
+	ld1rw z5.s, p0/z, [x5, #20]
+	ld1rw z6.s, p0/z, [x5, #24]
+	ld1rw z7.s, p0/z, [x5, #28]
+	ld1rw z16.s, p0/z, [x5, #32]
+	ld1rw z17.s, p0/z, [x5, #36]
+	cmp x0, x6
+	b.lo L(k9_rest)
+L(k9_block):
+	ld1w z18.s, p0/z, [x1, #0, mul vl]
+	ld1w z19.s, p0/z, [x1, #1, mul vl]
+	ld1w z20.s, p0/z, [x4, #0, mul vl]
+	ld1w z21.s, p0/z, [x4, #1, mul vl]
+	fadd z20.s, z18.s, z20.s
+	fadd z21.s, z19.s, z21.s
+	and z19.d, z20.d, z0.d
+	and z18.d, z21.d, z0.d
+	fmin z19.s, p0/m, z19.s, z1.s
+	fmin z18.s, p0/m, z18.s, z1.s
+	mov z22.d, z2.d
+	fmad z22.s, p0/m, z19.s, z3.s
+	mov z23.d, z2.d
+	fmad z23.s, p0/m, z18.s, z3.s
+	fmad z22.s, p0/m, z19.s, z4.s
+	fmad z23.s, p0/m, z18.s, z4.s
+	fmad z22.s, p0/m, z19.s, z5.s
+	fmad z23.s, p0/m, z18.s, z5.s
+	fmad z22.s, p0/m, z19.s, z6.s
+	fmad z23.s, p0/m, z18.s, z6.s
+	fmad z22.s, p0/m, z19.s, z7.s
+	fmad z23.s, p0/m, z18.s, z7.s
+	fmad z22.s, p0/m, z19.s, z16.s
+	fmad z23.s, p0/m, z18.s, z16.s
+	fmul z22.s, z22.s, z22.s
+	fmul z23.s, z23.s, z23.s
+	fmul z22.s, z22.s, z22.s
+	fmul z23.s, z23.s, z23.s
+	fmul z22.s, z22.s, z22.s
+	fmul z23.s, z23.s, z23.s
+	fmax z20.s, p0/m, z20.s, z17.s
+	fmax z21.s, p0/m, z21.s, z17.s
+	fmul z22.s, z22.s, z22.s
+	fmul z23.s, z23.s, z23.s
+	fdiv z19.s, p0/m, z19.s, z22.s
+	fdiv z18.s, p0/m, z18.s, z23.s
+	fsub z19.s, z20.s, z19.s
+	fsub z18.s, z21.s, z18.s
+	st1w z19.s, p0, [x2, #0, mul vl]
+	st1w z18.s, p0, [x2, #1, mul vl]
+	incb x1, all, mul #2
+	incb x2, all, mul #2
+	incb x4, all, mul #2
+	sub x0, x0, x6
+	cmp x0, x6
+	b.hs L(k9_block)
+L(k9_rest):
+	whilelt p0.s, xzr, x0
+	b.none L(k9_end)
+	ld1w z18.s, p0/z, [x1, #0, mul vl]
+	ld1w z19.s, p0/z, [x4, #0, mul vl]
+	fadd z19.s, z18.s, z19.s
+	and z18.d, z19.d, z0.d
+	fmin z18.s, p0/m, z18.s, z1.s
+	mov z21.d, z2.d
+	fmad z21.s, p0/m, z18.s, z3.s
+	fmad z21.s, p0/m, z18.s, z4.s
+	fmad z21.s, p0/m, z18.s, z5.s
+	fmad z21.s, p0/m, z18.s, z6.s
+	fmad z21.s, p0/m, z18.s, z7.s
+	fmad z21.s, p0/m, z18.s, z16.s
+	fmul z21.s, z21.s, z21.s
+	fmul z21.s, z21.s, z21.s
+	fmul z21.s, z21.s, z21.s
+	fmax z19.s, p0/m, z19.s, z17.s
+	fmul z21.s, z21.s, z21.s
+	fdiv z18.s, p0/m, z18.s, z21.s
+	fsub z18.s, z19.s, z18.s
+	st1w z18.s, p0, [x2, #0, mul vl]
+	incb x1, all, mul #1
+	incb x2, all, mul #1
+	incb x4, all, mul #1
+	decw x0
+	b L(k9_rest)
+L(k9_end):
+	ret
+	.p2align 4
+L(k9_pool):
+	POOL 1, 0x7fffffff, 0x42000000, 0x37c2da57, 0x38ba6415, 0xb9150657, 0x3b69534e, 0x3cb4074c, 0x3d556631, 0x3f85aab4, 0x00000000
+END SYMBOL(actkern_0_1_0_f32_gelu_tanh_bias_fast_sve_p6_pow16_asm_x2v)
+
+BEGIN SYMBOL(actkern_0_1_0_f16_gelu_tanh_bias_sve_rr2_rat2x2_asm_x2v)
+	adr x5, L(k10_pool)
+	ptrue p0.s
+	cntw x6, all, mul #2
+	ld1rw z0.s, p0/z, [x5, #0]
+	ld1rw z1.s, p0/z, [x5, #4]
+	ld1rw z2.s, p0/z, [x5, #8]
+	ld1rw z3.s, p0/z, [x5, #12]
+	ld1rw z4.s, p0/z, [x5, #16]
+	ld1rw z5.s, p0/z, [x5, #20]
+	ld1rw z6.s, p0/z, [x5, #24]
+	ld1rw z7.s, p0/z, [x5, #28]
+	ld1rw z16.s, p0/z, [x5, #32]
+	ld1rw z17.s, p0/z, [x5, #36]
+	ld1rw z18.s, p0/z, [x5, #40]
+	cmp x0, x6
+	b.lo L(k10_rest)
+L(k10_block):
+	ld1h z19.s, p0/z, [x1, #0, mul vl]
+	fcvt z19.s, p0/m, z19.h
+	ld1h z20.s, p0/z, [x1, #1, mul vl]
+	fcvt z20.s, p0/m, z20.h
+	ld1h z21.s, p0/z, [x4, #0, mul vl]
+	fcvt z21.s, p0/m, z21.h
+	ld1h z22.s, p0/z, [x4, #1, mul vl]
+	fcvt z22.s, p0/m, z22.h
+	fadd z21.s, z19.s, z21.s
+	fadd z22.s, z20.s, z22.s
+	and z20.d, z21.d, z4.d
+	and z19.d, z22.d, z4.d
+	fmin z20.s, p0/m, z20.s, z5.s
+	fmin z19.s, p0/m, z19.s, z5.s
+	mov z23.d, z0.d
+	fmla z23.s, p0/m, z20.s, z20.s
+	mov z24.d, z0.d
+	fmla z24.s, p0/m, z19.s, z19.s
+	fmul z25.s, z20.s, z6.s
+	fmul z26.s, z19.s, z6.s
+	fmad z25.s, p0/m, z23.s, z1.s
+	fmad z26.s, p0/m, z24.s, z1.s
+	fsub z27.s, z25.s, z1.s
+	fsub z28.s, z26.s, z1.s
+	fmul z27.s, z27.s, z7.s
+	fmul z28.s, z28.s, z7.s
+	fmla z27.s, p0/m, z20.s, z23.s
+	fmla z28.s, p0/m, z19.s, z24.s
+	mov z29.d, z16.d
+	fmad z29.s, p0/m, z23.s, z17.s
+	mov z30.d, z16.d
+	fmad z30.s, p0/m, z24.s, z17.s
+	fsub z23.s, z0.s, z23.s
+	fsub z24.s, z0.s, z24.s
+	fmla z23.s, p0/m, z20.s, z20.s
+	fmla z24.s, p0/m, z19.s, z19.s
+	fadd z23.s, z29.s, z23.s
+	fadd z24.s, z30.s, z24.s
+	fmad z23.s, p0/m, z20.s, z27.s
+	fmad z24.s, p0/m, z19.s, z28.s
+	mov z28.d, z18.d
+	fmla z28.s, p0/m, z23.s, z23.s
+	mov z27.d, z18.d
+	fmla z27.s, p0/m, z24.s, z24.s
+	mov z30.d, z23.d
+	fmsb z30.s, p0/m, z2.s, z28.s
+	mov z29.d, z24.d
+	fmsb z29.s, p0/m, z2.s, z27.s
+	fmad z23.s, p0/m, z2.s, z28.s
+	fmad z24.s, p0/m, z2.s, z27.s
+	lsl z25.s, z25.s, #23
+	lsl z26.s, z26.s, #23
+	add z25.s, z30.s, z25.s
+	add z26.s, z29.s, z26.s
+	fmul z20.s, z20.s, z25.s
+	fmul z19.s, z19.s, z26.s
+	fmad z25.s, p0/m, z3.s, z23.s
+	fmad z26.s, p0/m, z3.s, z24.s
+	fdiv z20.s, p0/m, z20.s, z25.s
+	fdiv z19.s, p0/m, z19.s, z26.s
+	ld1rw z26.s, p0/z, [x5, #44]
+	fmax z21.s, p0/m, z21.s, z26.s
+	fmax z22.s, p0/m, z22.s, z26.s
+	fmsb z20.s, p0/m, z3.s, z21.s
+	fmsb z19.s, p0/m, z3.s, z22.s
+	movprfx z31, z20
+	fcvt z31.h, p0/m, z20.s
+	st1h z31.s, p0, [x2, #0, mul vl]
+	movprfx z31, z19
+	fcvt z31.h, p0/m, z19.s
+	st1h z31.s, p0, [x2, #1, mul vl]
+	inch x1, all, mul #2
+	inch x2, all, mul #2
+	inch x4, all, mul #2
+	sub x0, x0, x6
+	cmp x0, x6
+	b.hs L(k10_block)
+L(k10_rest):
+	whilelt p0.s, xzr, x0
+	b.none L(k10_end)
+	ld1h z19.s, p0/z, [x1, #0, mul vl]
+	fcvt z19.s, p0/m, z19.h
+	ld1h z20.s, p0/z, [x4, #0, mul vl]
+	fcvt z20.s, p0/m, z20.h
+	fadd z20.s, z19.s, z20.s
+	and z19.d, z20.d, z4.d
+	fmin z19.s, p0/m, z19.s, z5.s
+	mov z22.d, z0.d
+	fmla z22.s, p0/m, z19.s, z19.s
+	fmul z21.s, z19.s, z6.s
+	fmad z21.s, p0/m, z22.s, z1.s
+	fsub z26.s, z21.s, z1.s
+	fmul z26.s, z26.s, z7.s
+	fmla z26.s, p0/m, z19.s, z22.s
+	mov z25.d, z16.d
+	fmad z25.s, p0/m, z22.s, z17.s
+	fsub z22.s, z0.s, z22.s
+	fmla z22.s, p0/m, z19.s, z19.s
+	fadd z22.s, z25.s, z22.s
+	fmad z22.s, p0/m, z19.s, z26.s
+	mov z26.d, z18.d
+	fmla z26.s, p0/m, z22.s, z22.s
+	mov z25.d, z22.d
+	fmsb z25.s, p0/m, z2.s, z26.s
+	fmad z22.s, p0/m, z2.s, z26.s
+	lsl z21.s, z21.s, #23
+	add z21.s, z25.s, z21.s
+	fmul z19.s, z19.s, z21.s
+	fmad z21.s, p0/m, z3.s, z22.s
+	fdiv z19.s, p0/m, z19.s, z21.s
+	ld1rw z21.s, p0/z, [x5, #44]
+	fmax z20.s, p0/m, z20.s, z21.s
+	fmsb z19.s, p0/m, z3.s, z20.s
+	movprfx z31, z19
+	fcvt z31.h, p0/m, z19.s
+	st1h z31.s, p0, [x2, #0, mul vl]
+	inch x1, all, mul #1
+	inch x2, all, mul #1
+	inch x4, all, mul #1
+	decw x0
+	b L(k10_rest)
+L(k10_end):
+	ret
+	.p2align 4
+L(k10_pool):
+	POOL 1, 0x41b2e800, 0x4b400020, 0x42a89902, 0x2f800000, 0x7fffffff, 0x412ccccd, 0xbdd2d3cb, 0x411b6d00, 0x360c3dc6, 0x3a17b768, 0x4513ad3c, 0x00000000
+END SYMBOL(actkern_0_1_0_f16_gelu_tanh_bias_sve_rr2_rat2x2_asm_x2v)
+
+BEGIN SYMBOL(actkern_0_1_0_bf16_gelu_tanh_bias_sve_rr2_rat2x2_asm_x2v)
+	adr x5, L(k11_pool)
+	ptrue p0.s
+	cntw x6, all, mul #2
+	ld1rw z0.s, p0/z, [x5, #0]
+	ld1rw z1.s, p0/z, [x5, #4]
+	ld1rw z2.s, p0/z, [x5, #8]
+	ld1rw z3.s, p0/z, [x5, #12]
+	ld1rw z4.s, p0/z, [x5, #16]
+	ld1rw z5.s, p0/z, [x5, #20]
+	ld1rw z6.s, p0/z, [x5, #24]
+	ld1rw z7.s, p0/z, [x5, #28]
+	ld1rw z16.s, p0/z, [x5, #32]
+	ld1rw z17.s, p0/z, [x5, #36]
+	ld1rw z18.s, p0/z, [x5, #40]
+	cmp x0, x6
+	b.lo L(k11_rest)
+L(k11_block):
+	ld1h z19.s, p0/z, [x1, #0, mul vl]
+	lsl z19.s, z19.s, #16
+	ld1h z20.s, p0/z, [x1, #1, mul vl]
+	lsl z20.s, z20.s, #16
+	ld1h z21.s, p0/z, [x4, #0, mul vl]
+	lsl z21.s, z21.s, #16
+	ld1h z22.s, p0/z, [x4, #1, mul vl]
+	lsl z22.s, z22.s, #16
+	fadd z21.s, z19.s, z21.s
+	fadd z22.s, z20.s, z22.s
+	and z20.d, z21.d, z4.d
+	and z19.d, z22.d, z4.d
+	fmin z20.s, p0/m, z20.s, z5.s
+	fmin z19.s, p0/m, z19.s, z5.s
+	mov z23.d, z0.d
+	fmla z23.s, p0/m, z20.s, z20.s
+	mov z24.d, z0.d
+	fmla z24.s, p0/m, z19.s, z19.s
+	fmul z25.s, z20.s, z6.s
+	fmul z26.s, z19.s, z6.s
+	fmad z25.s, p0/m, z23.s, z1.s
+	fmad z26.s, p0/m, z24.s, z1.s
+	fsub z27.s, z25.s, z1.s
+	fsub z28.s, z26.s, z1.s
+	fmul z27.s, z27.s, z7.s
+	fmul z28.s, z28.s, z7.s
+	fmla z27.s, p0/m, z20.s, z23.s
+	fmla z28.s, p0/m, z19.s, z24.s
+	mov z29.d, z16.d
+	fmad z29.s, p0/m, z23.s, z17.s
+	mov z30.d, z16.d
+	fmad z30.s, p0/m, z24.s, z17.s
+	fsub z23.s, z0.s, z23.s
+	fsub z24.s, z0.s, z24.s
+	fmla z23.s, p0/m, z20.s, z20.s
+	fmla z24.s, p0/m, z19.s, z19.s
+	fadd z23.s, z29.s, z23.s
+	fadd z24.s, z30.s, z24.s
+	fmad z23.s, p0/m, z20.s, z27.s
+	fmad z24.s, p0/m, z19.s, z28.s
+	mov z28.d, z18.d
+	fmla z28.s, p0/m, z23.s, z23.s
+	mov z27.d, z18.d
+	fmla z27.s, p0/m, z24.s, z24.s
+	mov z30.d, z23.d
+	fmsb z30.s, p0/m, z2.s, z28.s
+	mov z29.d, z24.d
+	fmsb z29.s, p0/m, z2.s, z27.s
+	fmad z23.s, p0/m, z2.s, z28.s
+	fmad z24.s, p0/m, z2.s, z27.s
+	lsl z25.s, z25.s, #23
+	lsl z26.s, z26.s, #23
+	add z25.s, z30.s, z25.s
+	add z26.s, z29.s, z26.s
+	fmul z20.s, z20.s, z25.s
+	fmul z19.s, z19.s, z26.s
+	fmad z25.s, p0/m, z3.s, z23.s
+	fmad z26.s, p0/m, z3.s, z24.s
+	fdiv z20.s, p0/m, z20.s, z25.s
+	fdiv z19.s, p0/m, z19.s, z26.s
+	ld1rw z26.s, p0/z, [x5, #44]
+	fmax z21.s, p0/m, z21.s, z26.s
+	fmax z22.s, p0/m, z22.s, z26.s
+	fmsb z20.s, p0/m, z3.s, z21.s
+	fmsb z19.s, p0/m, z3.s, z22.s
+	ld1rw z22.s, p0/z, [x5, #48]
+	add z21.s, z20.s, z22.s
+	add z26.s, z19.s, z22.s
+	lsr z20.s, z20.s, #16
+	lsr z19.s, z19.s, #16
+	ld1rw z22.s, p0/z, [x5, #52]
+	and z20.d, z20.d, z22.d
+	and z19.d, z19.d, z22.d
+	add z20.s, z21.s, z20.s
+	add z19.s, z26.s, z19.s
+	lsr z31.s, z20.s, #16
+	st1h z31.s, p0, [x2, #0, mul vl]
+	lsr z31.s, z19.s, #16
+	st1h z31.s, p0, [x2, #1, mul vl]
+	inch x1, all, mul #2
+	inch x2, all, mul #2
+	inch x4, all, mul #2
+	sub x0, x0, x6
+	cmp x0, x6
+	b.hs L(k11_block)
+L(k11_rest):
+	whilelt p0.s, xzr, x0
+	b.none L(k11_end)
+	ld1h z19.s, p0/z, [x1, #0, mul vl]
+	lsl z19.s, z19.s, #16
+	ld1h z20.s, p0/z, [x4, #0, mul vl]
+	lsl z20.s, z20.s, #16
+	fadd z20.s, z19.s, z20.s
+	and z19.d, z20.d, z4.d
+	fmin z19.s, p0/m, z19.s, z5.s
+	mov z26.d, z0.d
+	fmla z26.s, p0/m, z19.s, z19.s
+	fmul z21.s, z19.s, z6.s
+	fmad z21.s, p0/m, z26.s, z1.s
+	fsub z22.s, z21.s, z1.s
+	fmul z22.s, z22.s, z7.s
+	fmla z22.s, p0/m, z19.s, z26.s
+	mov z25.d, z16.d
+	fmad z25.s, p0/m, z26.s, z17.s
+	fsub z26.s, z0.s, z26.s
+	fmla z26.s, p0/m, z19.s, z19.s
+	fadd z26.s, z25.s, z26.s
+	fmad z26.s, p0/m, z19.s, z22.s
+	mov z22.d, z18.d
+	fmla z22.s, p0/m, z26.s, z26.s
+	mov z25.d, z26.d
+	fmsb z25.s, p0/m, z2.s, z22.s
+	fmad z26.s, p0/m, z2.s, z22.s
+	lsl z21.s, z21.s, #23
+	add z21.s, z25.s, z21.s
+	fmul z19.s, z19.s, z21.s
+	fmad z21.s, p0/m, z3.s, z26.s
+	fdiv z19.s, p0/m, z19.s, z21.s
+	ld1rw z21.s, p0/z, [x5, #44]
+	fmax z20.s, p0/m, z20.s, z21.s
+	fmsb z19.s, p0/m, z3.s, z20.s
+	ld1rw z20.s, p0/z, [x5, #48]
+	add z21.s, z19.s, z20.s
+	lsr z19.s, z19.s, #16
+	ld1rw z20.s, p0/z, [x5, #52]
+	and z19.d, z19.d, z20.d
+	add z19.s, z21.s, z19.s
+	lsr z31.s, z19.s, #16
+	st1h z31.s, p0, [x2, #0, mul vl]
+	inch x1, all, mul #1
+	inch x2, all, mul #1
+	inch x4, all, mul #1
+	decw x0
+	b L(k11_rest)
+L(k11_end):
+	ret
+	.p2align 4
+L(k11_pool):
+	POOL 1, 0x41b2e800, 0x4b400020, 0x42a89902, 0x2f800000, 0x7fffffff, 0x412ccccd, 0xbdd2d3cb, 0x411b6d00, 0x360c3dc6, 0x3a17b768, 0x4513ad3c, 0x00000000, 0x00007fff, 0x00000001
+END SYMBOL(actkern_0_1_0_bf16_gelu_tanh_bias_sve_rr2_rat2x2_asm_x2v)

@@ -6,22 +6,23 @@
 
 BEGIN SYMBOL(actkern_0_1_0_f16_leaky_relu_neonfp16_asm_x16)
 	adr x5, L(k0_pool)
-	ldr s0, [x3, #0]
-	fcvt h0, s0
-	dup v0.8h, v0.h[0]
+	ldr q0, [x5, #0]
+	ldr s1, [x3, #0]
+	fcvt h1, s1
+	dup v1.8h, v1.h[0]
 	subs x0, x0, #16
 	b.lo L(k0_block_end)
 L(k0_block):
-	ldr q1, [x1], #16
 	ldr q2, [x1], #16
-	fmul v3.8h, v0.8h, v1.8h
-	fmul v4.8h, v0.8h, v2.8h
-	cmlt v5.8h, v1.8h, #0
-	bsl v5.16b, v3.16b, v1.16b
-	cmlt v3.8h, v2.8h, #0
-	bsl v3.16b, v4.16b, v2.16b
+	ldr q3, [x1], #16
+	fcmgt v4.8h, v0.8h, v2.8h
+	fcmgt v5.8h, v0.8h, v3.8h
+	fmul v6.8h, v1.8h, v2.8h
+	fmul v7.8h, v1.8h, v3.8h
+	bsl v4.16b, v6.16b, v2.16b
+	bsl v5.16b, v7.16b, v3.16b
+	str q4, [x2], #16
 	str q5, [x2], #16
-	str q3, [x2], #16
 	subs x0, x0, #16
 	b.hs L(k0_block)
 L(k0_block_end):
@@ -29,10 +30,10 @@ L(k0_block_end):
 	subs x0, x0, #8
 	b.lo L(k0_single_end)
 L(k0_single):
-	ldr q3, [x1], #16
-	fmul v5.8h, v0.8h, v3.8h
-	cmlt v4.8h, v3.8h, #0
-	bsl v4.16b, v5.16b, v3.16b
+	ldr q5, [x1], #16
+	fcmgt v4.8h, v0.8h, v5.8h
+	fmul v3.8h, v1.8h, v5.8h
+	bsl v4.16b, v3.16b, v5.16b
 	str q4, [x2], #16
 	subs x0, x0, #8
 	b.hs L(k0_single)
@@ -41,4 +42,5 @@ L(k0_single_end):
 	ret
 	.p2align 4
 L(k0_pool):
+	POOL 4, 0x00000000
 END SYMBOL(actkern_0_1_0_f16_leaky_relu_neonfp16_asm_x16)

@@ -48,12 +48,12 @@ L(k0_pool):
 	POOL 1, 0x00000000
 END SYMBOL(actkern_0_1_0_f32_leaky_relu_sve_asm_x2v)
 
-BEGIN SYMBOL(actkern_0_1_0_f16_leaky_relu_sve_asm_x2v)
+BEGIN SYMBOL(actkern_0_1_0_f16_leaky_relu_sve_compare_asm_x2v)
 	adr x5, L(k1_pool)
 	ptrue p0.s
 	cntw x6, all, mul #2
-	ld1rw z0.s, p0/z, [x3, #0]
-	ld1rw z1.s, p0/z, [x5, #0]
+	ld1rw z0.s, p0/z, [x5, #0]
+	ld1rw z1.s, p0/z, [x3, #0]
 	cmp x0, x6
 	b.lo L(k1_rest)
 L(k1_block):
@@ -61,10 +61,10 @@ L(k1_block):
 	fcvt z2.s, p0/m, z2.h
 	ld1h z3.s, p0/z, [x1, #1, mul vl]
 	fcvt z3.s, p0/m, z3.h
-	fmul z4.s, z0.s, z2.s
-	fmul z5.s, z0.s, z3.s
-	cmpgt p1.s, p0/z, z1.s, z2.s
-	cmpgt p2.s, p0/z, z1.s, z3.s
+	fcmgt p1.s, p0/z, z0.s, z2.s
+	fcmgt p2.s, p0/z, z0.s, z3.s
+	fmul z4.s, z1.s, z2.s
+	fmul z5.s, z1.s, z3.s
 	sel z2.s, p1, z4.s, z2.s
 	sel z3.s, p2, z5.s, z3.s
 	movprfx z31, z2
@@ -83,8 +83,8 @@ L(k1_rest):
 	b.none L(k1_end)
 	ld1h z3.s, p0/z, [x1, #0, mul vl]
 	fcvt z3.s, p0/m, z3.h
-	fmul z2.s, z0.s, z3.s
-	cmpgt p2.s, p0/z, z1.s, z3.s
+	fcmgt p2.s, p0/z, z0.s, z3.s
+	fmul z2.s, z1.s, z3.s
 	sel z3.s, p2, z2.s, z3.s
 	movprfx z31, z3
 	fcvt z31.h, p0/m, z3.s
@@ -98,7 +98,7 @@ L(k1_end):
 	.p2align 4
 L(k1_pool):
 	POOL 1, 0x00000000
-END SYMBOL(actkern_0_1_0_f16_leaky_relu_sve_asm_x2v)
+END SYMBOL(actkern_0_1_0_f16_leaky_relu_sve_compare_asm_x2v)
 
 BEGIN SYMBOL(actkern_0_1_0_bf16_leaky_relu_sve_asm_x2v)
 	adr x5, L(k2_pool)

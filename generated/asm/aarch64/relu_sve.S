@@ -141,3 +141,337 @@ L(k2_end):
 L(k2_pool):
 	POOL 1, 0x00000000, 0x00007fff, 0x00000001
 END SYMBOL(actkern_0_1_0_bf16_relu_sve_asm_x2v)
+
+BEGIN SYMBOL(actkern_0_1_0_f32_relu_gated_sve_asm_x2v)
+	adr x5, L(k3_pool)
+	ptrue p0.s
+	cntw x6, all, mul #2
+	ld1rw z0.s, p0/z, [x5, #0]
+	cmp x0, x6
+	b.lo L(k3_rest)
+L(k3_block):
+	ld1w z1.s, p0/z, [x1, #0, mul vl]
+	ld1w z2.s, p0/z, [x1, #1, mul vl]
+	fmax z1.s, p0/m, z1.s, z0.s
+	fmax z2.s, p0/m, z2.s, z0.s
+	ld1w z3.s, p0/z, [x4, #0, mul vl]
+	ld1w z4.s, p0/z, [x4, #1, mul vl]
+	fmul z3.s, z1.s, z3.s
+	fmul z4.s, z2.s, z4.s
+	st1w z3.s, p0, [x2, #0, mul vl]
+	st1w z4.s, p0, [x2, #1, mul vl]
+	incb x1, all, mul #2
+	incb x2, all, mul #2
+	incb x4, all, mul #2
+	sub x0, x0, x6
+	cmp x0, x6
+	b.hs L(k3_block)
+L(k3_rest):
+	whilelt p0.s, xzr, x0
+	b.none L(k3_end)
+	ld1w z4.s, p0/z, [x1, #0, mul vl]
+	fmax z4.s, p0/m, z4.s, z0.s
+	ld1w z3.s, p0/z, [x4, #0, mul vl]
+	fmul z3.s, z4.s, z3.s
+	st1w z3.s, p0, [x2, #0, mul vl]
+	incb x1, all, mul #1
+	incb x2, all, mul #1
+	incb x4, all, mul #1
+	decw x0
+	b L(k3_rest)
+L(k3_end):
+	ret
+	.p2align 4
+L(k3_pool):
+	POOL 1, 0x00000000
+END SYMBOL(actkern_0_1_0_f32_relu_gated_sve_asm_x2v)
+
+BEGIN SYMBOL(actkern_0_1_0_f16_relu_gated_sve_asm_x2v)
+	adr x5, L(k4_pool)
+	ptrue p0.s
+	cntw x6, all, mul #2
+	ld1rw z0.s, p0/z, [x5, #0]
+	cmp x0, x6
+	b.lo L(k4_rest)
+L(k4_block):
+	ld1h z1.s, p0/z, [x1, #0, mul vl]
+	fcvt z1.s, p0/m, z1.h
+	ld1h z2.s, p0/z, [x1, #1, mul vl]
+	fcvt z2.s, p0/m, z2.h
+	fmax z1.s, p0/m, z1.s, z0.s
+	fmax z2.s, p0/m, z2.s, z0.s
+	ld1h z3.s, p0/z, [x4, #0, mul vl]
+	fcvt z3.s, p0/m, z3.h
+	ld1h z4.s, p0/z, [x4, #1, mul vl]
+	fcvt z4.s, p0/m, z4.h
+	fmul z3.s, z1.s, z3.s
+	fmul z4.s, z2.s, z4.s
+	movprfx z31, z3
+	fcvt z31.h, p0/m, z3.s
+	st1h z31.s, p0, [x2, #0, mul vl]
+	movprfx z31, z4
+	fcvt z31.h, p0/m, z4.s
+	st1h z31.s, p0, [x2, #1, mul vl]
+	inch x1, all, mul #2
+	inch x2, all, mul #2
+	inch x4, all, mul #2
+	sub x0, x0, x6
+	cmp x0, x6
+	b.hs L(k4_block)
+L(k4_rest):
+	whilelt p0.s, xzr, x0
+	b.none L(k4_end)
+	ld1h z4.s, p0/z, [x1, #0, mul vl]
+	fcvt z4.s, p0/m, z4.h
+	fmax z4.s, p0/m, z4.s, z0.s
+	ld1h z3.s, p0/z, [x4, #0, mul vl]
+	fcvt z3.s, p0/m, z3.h
+	fmul z3.s, z4.s, z3.s
+	movprfx z31, z3
+	fcvt z31.h, p0/m, z3.s
+	st1h z31.s, p0, [x2, #0, mul vl]
+	inch x1, all, mul #1
+	inch x2, all, mul #1
+	inch x4, all, mul #1
+	decw x0
+	b L(k4_rest)
+L(k4_end):
+	ret
+	.p2align 4
+L(k4_pool):
+	POOL 1, 0x00000000
+END SYMBOL(actkern_0_1_0_f16_relu_gated_sve_asm_x2v)
+
+BEGIN SYMBOL(actkern_0_1_0_bf16_relu_gated_sve_asm_x2v)
+	adr x5, L(k5_pool)
+	ptrue p0.s
+	cntw x6, all, mul #2
+	ld1rw z0.s, p0/z, [x5, #0]
+	ld1rw z1.s, p0/z, [x5, #4]
+	ld1rw z2.s, p0/z, [x5, #8]
+	cmp x0, x6
+	b.lo L(k5_rest)
+L(k5_block):
+	ld1h z3.s, p0/z, [x1, #0, mul vl]
+	lsl z3.s, z3.s, #16
+	ld1h z4.s, p0/z, [x1, #1, mul vl]
+	lsl z4.s, z4.s, #16
+	fmax z3.s, p0/m, z3.s, z0.s
+	fmax z4.s, p0/m, z4.s, z0.s
+	ld1h z5.s, p0/z, [x4, #0, mul vl]
+	lsl z5.s, z5.s, #16
+	ld1h z6.s, p0/z, [x4, #1, mul vl]
+	lsl z6.s, z6.s, #16
+	fmul z5.s, z3.s, z5.s
+	fmul z6.s, z4.s, z6.s
+	add z4.s, z5.s, z1.s
+	add z3.s, z6.s, z1.s
+	lsr z5.s, z5.s, #16
+	lsr z6.s, z6.s, #16
+	and z5.d, z5.d, z2.d
+	and z6.d, z6.d, z2.d
+	add z5.s, z4.s, z5.s
+	add z6.s, z3.s, z6.s
+	lsr z31.s, z5.s, #16
+	st1h z31.s, p0, [x2, #0, mul vl]
+	lsr z31.s, z6.s, #16
+	st1h z31.s, p0, [x2, #1, mul vl]
+	inch x1, all, mul #2
+	inch x2, all, mul #2
+	inch x4, all, mul #2
+	sub x0, x0, x6
+	cmp x0, x6
+	b.hs L(k5_block)
+L(k5_rest):
+	whilelt p0.s, xzr, x0
+	b.none L(k5_end)
+	ld1h z6.s, p0/z, [x1, #0, mul vl]
+	lsl z6.s, z6.s, #16
+	fmax z6.s, p0/m, z6.s, z0.s
+	ld1h z5.s, p0/z, [x4, #0, mul vl]
+	lsl z5.s, z5.s, #16
+	fmul z5.s, z6.s, z5.s
+	add z6.s, z5.s, z1.s
+	lsr z5.s, z5.s, #16
+	and z5.d, z5.d, z2.d
+	add z5.s, z6.s, z5.s
+	lsr z31.s, z5.s, #16
+	st1h z31.s, p0, [x2, #0, mul vl]
+	inch x1, all, mul #1
+	inch x2, all, mul #1
+	inch x4, all, mul #1
+	decw x0
+	b L(k5_rest)
+L(k5_end):
+	ret
+	.p2align 4
+L(k5_pool):
+	POOL 1, 0x00000000, 0x00007fff, 0x00000001
+END SYMBOL(actkern_0_1_0_bf16_relu_gated_sve_asm_x2v)
+
+BEGIN SYMBOL(actkern_0_1_0_f32_relu_bias_sve_asm_x2v)
+	adr x5, L(k6_pool)
+	ptrue p0.s
+	cntw x6, all, mul #2
+	ld1rw z0.s, p0/z, [x5, #0]
+	cmp x0, x6
+	b.lo L(k6_rest)
+L(k6_block):
+	ld1w z1.s, p0/z, [x1, #0, mul vl]
+	ld1w z2.s, p0/z, [x1, #1, mul vl]
+	ld1w z3.s, p0/z, [x4, #0, mul vl]
+	ld1w z4.s, p0/z, [x4, #1, mul vl]
+	fadd z3.s, z1.s, z3.s
+	fadd z4.s, z2.s, z4.s
+	fmax z3.s, p0/m, z3.s, z0.s
+	fmax z4.s, p0/m, z4.s, z0.s
+	st1w z3.s, p0, [x2, #0, mul vl]
+	st1w z4.s, p0, [x2, #1, mul vl]
+	incb x1, all, mul #2
+	incb x2, all, mul #2
+	incb x4, all, mul #2
+	sub x0, x0, x6
+	cmp x0, x6
+	b.hs L(k6_block)
+L(k6_rest):
+	whilelt p0.s, xzr, x0
+	b.none L(k6_end)
+	ld1w z4.s, p0/z, [x1, #0, mul vl]
+	ld1w z3.s, p0/z, [x4, #0, mul vl]
+	fadd z3.s, z4.s, z3.s
+	fmax z3.s, p0/m, z3.s, z0.s
+	st1w z3.s, p0, [x2, #0, mul vl]
+	incb x1, all, mul #1
+	incb x2, all, mul #1
+	incb x4, all, mul #1
+	decw x0
+	b L(k6_rest)
+L(k6_end):
+	ret
+	.p2align 4
+L(k6_pool):
+	POOL 1, 0x00000000
+END SYMBOL(actkern_0_1_0_f32_relu_bias_sve_asm_x2v)
+
+BEGIN SYMBOL(actkern_0_1_0_f16_relu_bias_sve_asm_x2v)
+	adr x5, L(k7_pool)
+	ptrue p0.s
+	cntw x6, all, mul #2
+	ld1rw z0.s, p0/z, [x5, #0]
+	cmp x0, x6
+	b.lo L(k7_rest)
+L(k7_block):
+	ld1h z1.s, p0/z, [x1, #0, mul vl]
+	fcvt z1.s, p0/m, z1.h
+	ld1h z2.s, p0/z, [x1, #1, mul vl]
+	fcvt z2.s, p0/m, z2.h
+	ld1h z3.s, p0/z, [x4, #0, mul vl]
+	fcvt z3.s, p0/m, z3.h
+	ld1h z4.s, p0/z, [x4, #1, mul vl]
+	fcvt z4.s, p0/m, z4.h
+	fadd z3.s, z1.s, z3.s
+	fadd z4.s, z2.s, z4.s
+	fmax z3.s, p0/m, z3.s, z0.s
+	fmax z4.s, p0/m, z4.s, z0.s
+	movprfx z31, z3
+	fcvt z31.h, p0/m, z3.s
+	st1h z31.s, p0, [x2, #0, mul vl]
+	movprfx z31, z4
+	fcvt z31.h, p0/m, z4.s
+	st1h z31.s, p0, [x2, #1, mul vl]
+	inch x1, all, mul #2
+	inch x2, all, mul #2
+	inch x4, all, mul #2
+	sub x0, x0, x6
+	cmp x0, x6
+	b.hs L(k7_block)
+L(k7_rest):
+	whilelt p0.s, xzr, x0
+	b.none L(k7_end)
+	ld1h z4.s, p0/z, [x1, #0, mul vl]
+	fcvt z4.s, p0/m, z4.h
+	ld1h z3.s, p0/z, [x4, #0, mul vl]
+	fcvt z3.s, p0/m, z3.h
+	fadd z3.s, z4.s, z3.s
+	fmax z3.s, p0/m, z3.s, z0.s
+	movprfx z31, z3
+	fcvt z31.h, p0/m, z3.s
+	st1h z31.s, p0, [x2, #0, mul vl]
+	inch x1, all, mul #1
+	inch x2, all, mul #1
+	inch x4, all, mul #1
+	decw x0
+	b L(k7_rest)
+L(k7_end):
+	ret
+	.p2align 4
+L(k7_pool):
+	POOL 1, 0x00000000
+END SYMBOL(actkern_0_1_0_f16_relu_bias_sve_asm_x2v)
+
+BEGIN SYMBOL(actkern_0_1_0_bf16_relu_bias_sve_asm_x2v)
+	adr x5, L(k8_pool)
+	ptrue p0.s
+	cntw x6, all, mul #2
+	ld1rw z0.s, p0/z, [x5, #0]
+	ld1rw z1.s, p0/z, [x5, #4]
+	ld1rw z2.s, p0/z, [x5, #8]
+	cmp x0, x6
+	b.lo L(k8_rest)
+L(k8_block):
+	ld1h z3.s, p0/z, [x1, #0, mul vl]
+	lsl z3.s, z3.s, #16
+	ld1h z4.s, p0/z, [x1, #1, mul vl]
+	lsl z4.s, z4.s, #16
+	ld1h z5.s, p0/z, [x4, #0, mul vl]
+	lsl z5.s, z5.s, #16
+	ld1h z6.s, p0/z, [x4, #1, mul vl]
+	lsl z6.s, z6.s, #16
+	fadd z5.s, z3.s, z5.s
+	fadd z6.s, z4.s, z6.s
+	fmax z5.s, p0/m, z5.s, z0.s
+	fmax z6.s, p0/m, z6.s, z0.s
+	add z4.s, z5.s, z1.s
+	add z3.s, z6.s, z1.s
+	lsr z5.s, z5.s, #16
+	lsr z6.s, z6.s, #16
+	and z5.d, z5.d, z2.d
+	and z6.d, z6.d, z2.d
+	add z5.s, z4.s, z5.s
+	add z6.s, z3.s, z6.s
+	lsr z31.s, z5.s, #16
+	st1h z31.s, p0, [x2, #0, mul vl]
+	lsr z31.s, z6.s, #16
+	st1h z31.s, p0, [x2, #1, mul vl]
+	inch x1, all, mul #2
+	inch x2, all, mul #2
+	inch x4, all, mul #2
+	sub x0, x0, x6
+	cmp x0, x6
+	b.hs L(k8_block)
+L(k8_rest):
+	whilelt p0.s, xzr, x0
+	b.none L(k8_end)
+	ld1h z6.s, p0/z, [x1, #0, mul vl]
+	lsl z6.s, z6.s, #16
+	ld1h z5.s, p0/z, [x4, #0, mul vl]
+	lsl z5.s, z5.s, #16
+	fadd z5.s, z6.s, z5.s
+	fmax z5.s, p0/m, z5.s, z0.s
+	add z6.s, z5.s, z1.s
+	lsr z5.s, z5.s, #16
+	and z5.d, z5.d, z2.d
+	add z5.s, z6.s, z5.s
+	lsr z31.s, z5.s, #16
+	st1h z31.s, p0, [x2, #0, mul vl]
+	inch x1, all, mul #1
+	inch x2, all, mul #1
+	inch x4, all, mul #1
+	decw x0
+	b L(k8_rest)
+L(k8_end):
+	ret
+	.p2align 4
+L(k8_pool):
+	POOL 1, 0x00000000, 0x00007fff, 0x00000001
+END SYMBOL(actkern_0_1_0_bf16_relu_bias_sve_asm_x2v)

@@ -137,28 +137,30 @@ L(k1_block):
 	fcvt z19.s, p0/m, z19.h
 	ld1h z20.s, p0/z, [x1, #1, mul vl]
 	fcvt z20.s, p0/m, z20.h
-	mov z21.d, z0.d
+	mov z21.d, z1.d
 	fmad z21.s, p0/m, z19.s, z19.s
-	mov z22.d, z0.d
+	mov z22.d, z1.d
 	fmad z22.s, p0/m, z20.s, z20.s
-	mov z23.d, z1.d
+	mov z23.d, z2.d
 	fmax z23.s, p0/m, z23.s, z19.s
-	mov z24.d, z1.d
+	mov z24.d, z2.d
 	fmax z24.s, p0/m, z24.s, z20.s
-	mov z25.d, z2.d
-	fmad z25.s, p0/m, z23.s, z3.s
-	mov z26.d, z2.d
-	fmad z26.s, p0/m, z24.s, z3.s
+	mov z25.d, z3.d
 	fmad z25.s, p0/m, z23.s, z4.s
+	mov z26.d, z3.d
 	fmad z26.s, p0/m, z24.s, z4.s
+	fmad z25.s, p0/m, z23.s, z0.s
+	fmad z26.s, p0/m, z24.s, z0.s
 	fmul z25.s, z23.s, z25.s
 	fmul z26.s, z24.s, z26.s
-	fadd z27.s, z23.s, z5.s
-	fadd z28.s, z24.s, z5.s
+	mov z27.d, z5.d
 	fmad z27.s, p0/m, z23.s, z6.s
+	mov z28.d, z5.d
 	fmad z28.s, p0/m, z24.s, z6.s
 	fmad z27.s, p0/m, z23.s, z7.s
 	fmad z28.s, p0/m, z24.s, z7.s
+	fmad z27.s, p0/m, z23.s, z0.s
+	fmad z28.s, p0/m, z24.s, z0.s
 	fdiv z25.s, p0/m, z25.s, z27.s
 	fdiv z26.s, p0/m, z26.s, z28.s
 	fmax z25.s, p0/m, z25.s, z16.s
@@ -185,17 +187,18 @@ L(k1_rest):
 	b.none L(k1_end)
 	ld1h z22.s, p0/z, [x1, #0, mul vl]
 	fcvt z22.s, p0/m, z22.h
-	mov z21.d, z0.d
+	mov z21.d, z1.d
 	fmad z21.s, p0/m, z22.s, z22.s
-	mov z26.d, z1.d
+	mov z26.d, z2.d
 	fmax z26.s, p0/m, z26.s, z22.s
-	mov z25.d, z2.d
-	fmad z25.s, p0/m, z26.s, z3.s
+	mov z25.d, z3.d
 	fmad z25.s, p0/m, z26.s, z4.s
+	fmad z25.s, p0/m, z26.s, z0.s
 	fmul z25.s, z26.s, z25.s
-	fadd z20.s, z26.s, z5.s
+	mov z20.d, z5.d
 	fmad z20.s, p0/m, z26.s, z6.s
 	fmad z20.s, p0/m, z26.s, z7.s
+	fmad z20.s, p0/m, z26.s, z0.s
 	fdiv z25.s, p0/m, z25.s, z20.s
 	fmax z25.s, p0/m, z25.s, z16.s
 	fmul z25.s, z17.s, z25.s
@@ -212,7 +215,7 @@ L(k1_end):
 	ret
 	.p2align 4
 L(k1_pool):
-	POOL 1, 0x3d4fabd7, 0xc1200000, 0xbf87fb85, 0x40815f7e, 0xc1f25f04, 0xc0ae923d, 0x419a0076, 0xc1f2584f, 0xbf800000, 0x3fe10966, 0x00000000
+	POOL 1, 0x3f800000, 0x3d4fabd7, 0xc18aa3d7, 0x3d0c2c17, 0xbe079a53, 0xbd03a0d3, 0x3e37c4d2, 0xbf224071, 0xbf800000, 0x3fe10966, 0x00000000
 END SYMBOL(actkern_0_1_0_f16_selu_sve_rat3x3_asm_x2v)
 
 BEGIN SYMBOL(actkern_0_1_0_bf16_selu_sve_rat1x3_asm_x2v)
@@ -302,5 +305,5 @@ L(k2_end):
 	ret
 	.p2align 4
 L(k2_pool):
-	POOL 1, 0x3d4fabd7, 0xc1200000, 0x3bb28c7f, 0x3db52c3b, 0xbf007c43, 0x3f7fb537, 0xbf800000, 0x3fe10966, 0x00000000, 0x00008000
+	POOL 1, 0x3d4fabd7, 0xc18aa3d7, 0x3bb40fe7, 0x3db631d9, 0xbf001909, 0x3f800000, 0xbf800000, 0x3fe10966, 0x00000000, 0x00008000
 END SYMBOL(actkern_0_1_0_bf16_selu_sve_rat1x3_asm_x2v)

@@ -420,3 +420,1054 @@ L(k3_end):
 L(k3_pool):
 	POOL 1, 0x4b40007f, 0x3f800000, 0xc2dc0000, 0xc2a00000, 0x42a00000, 0xbfb8aa3b, 0xbf317218, 0x3efe15ad, 0xbf81e6f7, 0x3f800e85, 0x42800000, 0x00000000, 0x1f800000, 0x00008000
 END SYMBOL(actkern_0_1_0_bf16_silu_sve_rr1_p2_asm_x2v)
+
+BEGIN SYMBOL(actkern_0_1_0_f32_silu_gated_sve_rr2_p6_asm_x2v)
+	adr x5, L(k4_pool)
+	ptrue p0.s
+	cntw x6, all, mul #2
+	ld1rw z0.s, p0/z, [x5, #0]
+	ld1rw z1.s, p0/z, [x5, #4]
+	ld1rw z2.s, p0/z, [x5, #8]
+	ld1rw z3.s, p0/z, [x5, #12]
+	ld1rw z4.s, p0/z, [x5, #16]
+	ld1rw z5.s, p0/z, [x5, #20]
+	ld1rw z6.s, p0/z, [x5, #24]
+	ld1rw z7.s, p0/z, [x5, #28]
+	ld1rw z16.s, p0/z, [x5, #32]
+	ld1rw z17.s, p0/z, [x5, #36]
+	ld1rw z18.s, p0/z, [x5, #40]
+	ld1rw z19.s, p0/z, [x5, #44]
+	ld1rw z20.s, p0/z, [x5, #48]
+	cmp x0, x6
+	b.lo L(k4_rest)
+L(k4_block):
+	ld1w z21.s, p0/z, [x1, #0, mul vl]
+	ld1w z22.s, p0/z, [x1, #1, mul vl]
+	mov z23.d, z2.d
+	fmax z23.s, p0/m, z23.s, z21.s
+	mov z24.d, z2.d
+	fmax z24.s, p0/m, z24.s, z22.s
+	fcmgt p1.s, p0/z, z3.s, z21.s
+	fcmgt p2.s, p0/z, z3.s, z22.s
+	mov z22.d, z4.d
+	fmin z22.s, p0/m, z22.s, z23.s
+	mov z21.d, z4.d
+	fmin z21.s, p0/m, z21.s, z24.s
+	mov z25.d, z5.d
+	fmad z25.s, p0/m, z22.s, z1.s
+	mov z26.d, z5.d
+	fmad z26.s, p0/m, z21.s, z1.s
+	fsub z27.s, z25.s, z1.s
+	fsub z28.s, z26.s, z1.s
+	fmls z22.s, p0/m, z27.s, z6.s
+	fmls z21.s, p0/m, z28.s, z6.s
+	fmsb z27.s, p0/m, z7.s, z22.s
+	fmsb z28.s, p0/m, z7.s, z21.s
+	mov z21.d, z16.d
+	fmad z21.s, p0/m, z27.s, z17.s
+	mov z22.d, z16.d
+	fmad z22.s, p0/m, z28.s, z17.s
+	fmad z21.s, p0/m, z27.s, z18.s
+	fmad z22.s, p0/m, z28.s, z18.s
+	fmad z21.s, p0/m, z27.s, z19.s
+	fmad z22.s, p0/m, z28.s, z19.s
+	fmad z21.s, p0/m, z27.s, z20.s
+	fmad z22.s, p0/m, z28.s, z20.s
+	ld1rw z29.s, p0/z, [x5, #52]
+	fmad z21.s, p0/m, z27.s, z29.s
+	fmad z22.s, p0/m, z28.s, z29.s
+	fmad z21.s, p0/m, z27.s, z0.s
+	fmad z22.s, p0/m, z28.s, z0.s
+	ld1rw z28.s, p0/z, [x5, #56]
+	ld1rw z27.s, p0/z, [x5, #60]
+	sel z29.s, p1, z28.s, z27.s
+	sel z30.s, p2, z28.s, z27.s
+	fsub z29.s, z25.s, z29.s
+	fsub z30.s, z26.s, z30.s
+	lsl z29.s, z29.s, #23
+	lsl z30.s, z30.s, #23
+	fmad z21.s, p0/m, z29.s, z0.s
+	fmad z22.s, p0/m, z30.s, z0.s
+	fdiv z23.s, p0/m, z23.s, z21.s
+	fdiv z24.s, p0/m, z24.s, z22.s
+	ld1rw z22.s, p0/z, [x5, #64]
+	sel z21.s, p1, z22.s, z0.s
+	sel z30.s, p2, z22.s, z0.s
+	fmul z21.s, z23.s, z21.s
+	fmul z30.s, z24.s, z30.s
+	ld1w z24.s, p0/z, [x4, #0, mul vl]
+	ld1w z23.s, p0/z, [x4, #1, mul vl]
+	fmul z24.s, z21.s, z24.s
+	fmul z23.s, z30.s, z23.s
+	st1w z24.s, p0, [x2, #0, mul vl]
+	st1w z23.s, p0, [x2, #1, mul vl]
+	incb x1, all, mul #2
+	incb x2, all, mul #2
+	incb x4, all, mul #2
+	sub x0, x0, x6
+	cmp x0, x6
+	b.hs L(k4_block)
+L(k4_rest):
+	whilelt p0.s, xzr, x0
+	b.none L(k4_end)
+	ld1w z23.s, p0/z, [x1, #0, mul vl]
+	mov z24.d, z2.d
+	fmax z24.s, p0/m, z24.s, z23.s
+	fcmgt p2.s, p0/z, z3.s, z23.s
+	mov z23.d, z4.d
+	fmin z23.s, p0/m, z23.s, z24.s
+	mov z30.d, z5.d
+	fmad z30.s, p0/m, z23.s, z1.s
+	fsub z21.s, z30.s, z1.s
+	fmls z23.s, p0/m, z21.s, z6.s
+	fmsb z21.s, p0/m, z7.s, z23.s
+	mov z23.d, z16.d
+	fmad z23.s, p0/m, z21.s, z17.s
+	fmad z23.s, p0/m, z21.s, z18.s
+	fmad z23.s, p0/m, z21.s, z19.s
+	fmad z23.s, p0/m, z21.s, z20.s
+	ld1rw z22.s, p0/z, [x5, #52]
+	fmad z23.s, p0/m, z21.s, z22.s
+	fmad z23.s, p0/m, z21.s, z0.s
+	ld1rw z21.s, p0/z, [x5, #56]
+	ld1rw z22.s, p0/z, [x5, #60]
+	sel z29.s, p2, z21.s, z22.s
+	fsub z29.s, z30.s, z29.s
+	lsl z29.s, z29.s, #23
+	fmad z23.s, p0/m, z29.s, z0.s
+	fdiv z24.s, p0/m, z24.s, z23.s
+	ld1rw z23.s, p0/z, [x5, #64]
+	sel z29.s, p2, z23.s, z0.s
+	fmul z29.s, z24.s, z29.s
+	ld1w z24.s, p0/z, [x4, #0, mul vl]
+	fmul z24.s, z29.s, z24.s
+	st1w z24.s, p0, [x2, #0, mul vl]
+	incb x1, all, mul #1
+	incb x2, all, mul #1
+	incb x4, all, mul #1
+	decw x0
+	b L(k4_rest)
+L(k4_end):
+	ret
+	.p2align 4
+L(k4_pool):
+	POOL 1, 0x3f800000, 0x4b40007f, 0xc2dc0000, 0xc2a00000, 0x42a00000, 0xbfb8aa3b, 0xbf317000, 0xb805fdf4, 0x3ab43520, 0xbc091e7b, 0x3d2aadc1, 0xbe2aaa46, 0x3efffffc, 0xbf800000, 0x42800000, 0x00000000, 0x1f800000
+END SYMBOL(actkern_0_1_0_f32_silu_gated_sve_rr2_p6_asm_x2v)
+
+BEGIN SYMBOL(actkern_0_1_0_f32_silu_gated_fast_sve_rr1_p4_clamp_asm_x2v)
+	adr x5, L(k5_pool)
+	ptrue p0.s
+	cntw x6, all, mul #2
+	ld1rw z0.s, p0/z, [x5, #0]
+	ld1rw z1.s, p0/z, [x5, #4]
+	ld1rw z2.s, p0/z, [x5, #8]
+	ld1rw z3.s, p0/z, [x5, #12]
+	ld1rw z4.s, p0/z, [x5, #16]
+	ld1rw z5.s, p0/z, [x5, #20]
+	ld1rw z6.s, p0/z, [x5, #24]
+	ld1rw z7.s, p0/z, [x5, #28]
+	ld1rw z16.s, p0/z, [x5, #32]
+	ld1rw z17.s, p0/z, [x5, #36]
+	cmp x0, x6
+	b.lo L(k5_rest)
+L(k5_block):
+	ld1w z18.s, p0/z, [x1, #0, mul vl]
+	ld1w z19.s, p0/z, [x1, #1, mul vl]
+	fmax z18.s, p0/m, z18.s, z2.s
+	fmax z19.s, p0/m, z19.s, z2.s
+	mov z20.d, z3.d
+	fmin z20.s, p0/m, z20.s, z18.s
+	mov z21.d, z3.d
+	fmin z21.s, p0/m, z21.s, z19.s
+	mov z22.d, z4.d
+	fmad z22.s, p0/m, z20.s, z0.s
+	mov z23.d, z4.d
+	fmad z23.s, p0/m, z21.s, z0.s
+	fsub z24.s, z22.s, z0.s
+	fsub z25.s, z23.s, z0.s
+	fmsb z24.s, p0/m, z5.s, z20.s
+	fmsb z25.s, p0/m, z5.s, z21.s
+	mov z21.d, z6.d
+	fmad z21.s, p0/m, z24.s, z7.s
+	mov z20.d, z6.d
+	fmad z20.s, p0/m, z25.s, z7.s
+	fmad z21.s, p0/m, z24.s, z16.s
+	fmad z20.s, p0/m, z25.s, z16.s
+	fmad z21.s, p0/m, z24.s, z17.s
+	fmad z20.s, p0/m, z25.s, z17.s
+	fmad z21.s, p0/m, z24.s, z1.s
+	fmad z20.s, p0/m, z25.s, z1.s
+	lsl z22.s, z22.s, #23
+	lsl z23.s, z23.s, #23
+	fmad z21.s, p0/m, z22.s, z1.s
+	fmad z20.s, p0/m, z23.s, z1.s
+	fdiv z18.s, p0/m, z18.s, z21.s
+	fdiv z19.s, p0/m, z19.s, z20.s
+	ld1w z20.s, p0/z, [x4, #0, mul vl]
+	ld1w z21.s, p0/z, [x4, #1, mul vl]
+	fmul z20.s, z18.s, z20.s
+	fmul z21.s, z19.s, z21.s
+	st1w z20.s, p0, [x2, #0, mul vl]
+	st1w z21.s, p0, [x2, #1, mul vl]
+	incb x1, all, mul #2
+	incb x2, all, mul #2
+	incb x4, all, mul #2
+	sub x0, x0, x6
+	cmp x0, x6
+	b.hs L(k5_block)
+L(k5_rest):
+	whilelt p0.s, xzr, x0
+	b.none L(k5_end)
+	ld1w z21.s, p0/z, [x1, #0, mul vl]
+	fmax z21.s, p0/m, z21.s, z2.s
+	mov z20.d, z3.d
+	fmin z20.s, p0/m, z20.s, z21.s
+	mov z19.d, z4.d
+	fmad z19.s, p0/m, z20.s, z0.s
+	fsub z18.s, z19.s, z0.s
+	fmsb z18.s, p0/m, z5.s, z20.s
+	mov z20.d, z6.d
+	fmad z20.s, p0/m, z18.s, z7.s
+	fmad z20.s, p0/m, z18.s, z16.s
+	fmad z20.s, p0/m, z18.s, z17.s
+	fmad z20.s, p0/m, z18.s, z1.s
+	lsl z19.s, z19.s, #23
+	fmad z20.s, p0/m, z19.s, z1.s
+	fdiv z21.s, p0/m, z21.s, z20.s
+	ld1w z20.s, p0/z, [x4, #0, mul vl]
+	fmul z20.s, z21.s, z20.s
+	st1w z20.s, p0, [x2, #0, mul vl]
+	incb x1, all, mul #1
+	incb x2, all, mul #1
+	incb x4, all, mul #1
+	decw x0
+	b L(k5_rest)
+L(k5_end):
+	ret
+	.p2align 4
+L(k5_pool):
+	POOL 1, 0x4b40007f, 0x3f800000, 0xc2b16666, 0x42a00000, 0xbfb8aa3b, 0xbf317218, 0x3d2a0a2b, 0xbe2be74b, 0x3f0001fa, 0xbf7ffdd4
+END SYMBOL(actkern_0_1_0_f32_silu_gated_fast_sve_rr1_p4_clamp_asm_x2v)
+
+BEGIN SYMBOL(actkern_0_1_0_f16_silu_gated_sve_rr2_p6_asm_x2v)
+	adr x5, L(k6_pool)
+	ptrue p0.s
+	cntw x6, all, mul #2
+	ld1rw z0.s, p0/z, [x5, #0]
+	ld1rw z1.s, p0/z, [x5, #4]
+	ld1rw z2.s, p0/z, [x5, #8]
+	ld1rw z3.s, p0/z, [x5, #12]
+	ld1rw z4.s, p0/z, [x5, #16]
+	ld1rw z5.s, p0/z, [x5, #20]
+	ld1rw z6.s, p0/z, [x5, #24]
+	ld1rw z7.s, p0/z, [x5, #28]
+	ld1rw z16.s, p0/z, [x5, #32]
+	ld1rw z17.s, p0/z, [x5, #36]
+	ld1rw z18.s, p0/z, [x5, #40]
+	ld1rw z19.s, p0/z, [x5, #44]
+	ld1rw z20.s, p0/z, [x5, #48]
+	cmp x0, x6
+	b.lo L(k6_rest)
+L(k6_block):
+	ld1h z21.s, p0/z, [x1, #0, mul vl]
+	fcvt z21.s, p0/m, z21.h
+	ld1h z22.s, p0/z, [x1, #1, mul vl]
+	fcvt z22.s, p0/m, z22.h
+	mov z23.d, z2.d
+	fmax z23.s, p0/m, z23.s, z21.s
+	mov z24.d, z2.d
+	fmax z24.s, p0/m, z24.s, z22.s
+	fcmgt p1.s, p0/z, z3.s, z21.s
+	fcmgt p2.s, p0/z, z3.s, z22.s
+	mov z22.d, z4.d
+	fmin z22.s, p0/m, z22.s, z23.s
+	mov z21.d, z4.d
+	fmin z21.s, p0/m, z21.s, z24.s
+	mov z25.d, z5.d
+	fmad z25.s, p0/m, z22.s, z1.s
+	mov z26.d, z5.d
+	fmad z26.s, p0/m, z21.s, z1.s
+	fsub z27.s, z25.s, z1.s
+	fsub z28.s, z26.s, z1.s
+	fmls z22.s, p0/m, z27.s, z6.s
+	fmls z21.s, p0/m, z28.s, z6.s
+	fmsb z27.s, p0/m, z7.s, z22.s
+	fmsb z28.s, p0/m, z7.s, z21.s
+	mov z21.d, z16.d
+	fmad z21.s, p0/m, z27.s, z17.s
+	mov z22.d, z16.d
+	fmad z22.s, p0/m, z28.s, z17.s
+	fmad z21.s, p0/m, z27.s, z18.s
+	fmad z22.s, p0/m, z28.s, z18.s
+	fmad z21.s, p0/m, z27.s, z19.s
+	fmad z22.s, p0/m, z28.s, z19.s
+	fmad z21.s, p0/m, z27.s, z20.s
+	fmad z22.s, p0/m, z28.s, z20.s
+	ld1rw z29.s, p0/z, [x5, #52]
+	fmad z21.s, p0/m, z27.s, z29.s
+	fmad z22.s, p0/m, z28.s, z29.s
+	fmad z21.s, p0/m, z27.s, z0.s
+	fmad z22.s, p0/m, z28.s, z0.s
+	ld1rw z28.s, p0/z, [x5, #56]
+	ld1rw z27.s, p0/z, [x5, #60]
+	sel z29.s, p1, z28.s, z27.s
+	sel z30.s, p2, z28.s, z27.s
+	fsub z29.s, z25.s, z29.s
+	fsub z30.s, z26.s, z30.s
+	lsl z29.s, z29.s, #23
+	lsl z30.s, z30.s, #23
+	fmad z21.s, p0/m, z29.s, z0.s
+	fmad z22.s, p0/m, z30.s, z0.s
+	fdiv z23.s, p0/m, z23.s, z21.s
+	fdiv z24.s, p0/m, z24.s, z22.s
+	ld1rw z22.s, p0/z, [x5, #64]
+	sel z21.s, p1, z22.s, z0.s
+	sel z30.s, p2, z22.s, z0.s
+	fmul z21.s, z23.s, z21.s
+	fmul z30.s, z24.s, z30.s
+	ld1h z24.s, p0/z, [x4, #0, mul vl]
+	fcvt z24.s, p0/m, z24.h
+	ld1h z23.s, p0/z, [x4, #1, mul vl]
+	fcvt z23.s, p0/m, z23.h
+	fmul z24.s, z21.s, z24.s
+	fmul z23.s, z30.s, z23.s
+	movprfx z31, z24
+	fcvt z31.h, p0/m, z24.s
+	st1h z31.s, p0, [x2, #0, mul vl]
+	movprfx z31, z23
+	fcvt z31.h, p0/m, z23.s
+	st1h z31.s, p0, [x2, #1, mul vl]
+	inch x1, all, mul #2
+	inch x2, all, mul #2
+	inch x4, all, mul #2
+	sub x0, x0, x6
+	cmp x0, x6
+	b.hs L(k6_block)
+L(k6_rest):
+	whilelt p0.s, xzr, x0
+	b.none L(k6_end)
+	ld1h z23.s, p0/z, [x1, #0, mul vl]
+	fcvt z23.s, p0/m, z23.h
+	mov z24.d, z2.d
+	fmax z24.s, p0/m, z24.s, z23.s
+	fcmgt p2.s, p0/z, z3.s, z23.s
+	mov z23.d, z4.d
+	fmin z23.s, p0/m, z23.s, z24.s
+	mov z30.d, z5.d
+	fmad z30.s, p0/m, z23.s, z1.s
+	fsub z21.s, z30.s, z1.s
+	fmls z23.s, p0/m, z21.s, z6.s
+	fmsb z21.s, p0/m, z7.s, z23.s
+	mov z23.d, z16.d
+	fmad z23.s, p0/m, z21.s, z17.s
+	fmad z23.s, p0/m, z21.s, z18.s
+	fmad z23.s, p0/m, z21.s, z19.s
+	fmad z23.s, p0/m, z21.s, z20.s
+	ld1rw z22.s, p0/z, [x5, #52]
+	fmad z23.s, p0/m, z21.s, z22.s
+	fmad z23.s, p0/m, z21.s, z0.s
+	ld1rw z21.s, p0/z, [x5, #56]
+	ld1rw z22.s, p0/z, [x5, #60]
+	sel z29.s, p2, z21.s, z22.s
+	fsub z29.s, z30.s, z29.s
+	lsl z29.s, z29.s, #23
+	fmad z23.s, p0/m, z29.s, z0.s
+	fdiv z24.s, p0/m, z24.s, z23.s
+	ld1rw z23.s, p0/z, [x5, #64]
+	sel z29.s, p2, z23.s, z0.s
+	fmul z29.s, z24.s, z29.s
+	ld1h z24.s, p0/z, [x4, #0, mul vl]
+	fcvt z24.s, p0/m, z24.h
+	fmul z24.s, z29.s, z24.s
+	movprfx z31, z24
+	fcvt z31.h, p0/m, z24.s
+	st1h z31.s, p0, [x2, #0, mul vl]
+	inch x1, all, mul #1
+	inch x2, all, mul #1
+	inch x4, all, mul #1
+	decw x0
+	b L(k6_rest)
+L(k6_end):
+	ret
+	.p2align 4
+L(k6_pool):
+	POOL 1, 0x3f800000, 0x4b40007f, 0xc2dc0000, 0xc2a00000, 0x42a00000, 0xbfb8aa3b, 0xbf317000, 0xb805fdf4, 0x3ab43520, 0xbc091e7b, 0x3d2aadc1, 0xbe2aaa46, 0x3efffffc, 0xbf800000, 0x42800000, 0x00000000, 0x1f800000
+END SYMBOL(actkern_0_1_0_f16_silu_gated_sve_rr2_p6_asm_x2v)
+
+BEGIN SYMBOL(actkern_0_1_0_bf16_silu_gated_sve_rr2_p6_asm_x2v)
+	adr x5, L(k7_pool)
+	ptrue p0.s
+	cntw x6, all, mul #2
+	ld1rw z0.s, p0/z, [x5, #0]
+	ld1rw z1.s, p0/z, [x5, #4]
+	ld1rw z2.s, p0/z, [x5, #8]
+	ld1rw z3.s, p0/z, [x5, #12]
+	ld1rw z4.s, p0/z, [x5, #16]
+	ld1rw z5.s, p0/z, [x5, #20]
+	ld1rw z6.s, p0/z, [x5, #24]
+	ld1rw z7.s, p0/z, [x5, #28]
+	ld1rw z16.s, p0/z, [x5, #32]
+	ld1rw z17.s, p0/z, [x5, #36]
+	ld1rw z18.s, p0/z, [x5, #40]
+	ld1rw z19.s, p0/z, [x5, #44]
+	ld1rw z20.s, p0/z, [x5, #48]
+	cmp x0, x6
+	b.lo L(k7_rest)
+L(k7_block):
+	ld1h z21.s, p0/z, [x1, #0, mul vl]
+	lsl z21.s, z21.s, #16
+	ld1h z22.s, p0/z, [x1, #1, mul vl]
+	lsl z22.s, z22.s, #16
+	mov z23.d, z2.d
+	fmax z23.s, p0/m, z23.s, z21.s
+	mov z24.d, z2.d
+	fmax z24.s, p0/m, z24.s, z22.s
+	fcmgt p1.s, p0/z, z3.s, z21.s
+	fcmgt p2.s, p0/z, z3.s, z22.s
+	mov z22.d, z4.d
+	fmin z22.s, p0/m, z22.s, z23.s
+	mov z21.d, z4.d
+	fmin z21.s, p0/m, z21.s, z24.s
+	mov z25.d, z5.d
+	fmad z25.s, p0/m, z22.s, z1.s
+	mov z26.d, z5.d
+	fmad z26.s, p0/m, z21.s, z1.s
+	fsub z27.s, z25.s, z1.s
+	fsub z28.s, z26.s, z1.s
+	fmls z22.s, p0/m, z27.s, z6.s
+	fmls z21.s, p0/m, z28.s, z6.s
+	fmsb z27.s, p0/m, z7.s, z22.s
+	fmsb z28.s, p0/m, z7.s, z21.s
+	mov z21.d, z16.d
+	fmad z21.s, p0/m, z27.s, z17.s
+	mov z22.d, z16.d
+	fmad z22.s, p0/m, z28.s, z17.s
+	fmad z21.s, p0/m, z27.s, z18.s
+	fmad z22.s, p0/m, z28.s, z18.s
+	fmad z21.s, p0/m, z27.s, z19.s
+	fmad z22.s, p0/m, z28.s, z19.s
+	fmad z21.s, p0/m, z27.s, z20.s
+	fmad z22.s, p0/m, z28.s, z20.s
+	ld1rw z29.s, p0/z, [x5, #52]
+	fmad z21.s, p0/m, z27.s, z29.s
+	fmad z22.s, p0/m, z28.s, z29.s
+	fmad z21.s, p0/m, z27.s, z0.s
+	fmad z22.s, p0/m, z28.s, z0.s
+	ld1rw z28.s, p0/z, [x5, #56]
+	ld1rw z27.s, p0/z, [x5, #60]
+	sel z29.s, p1, z28.s, z27.s
+	sel z30.s, p2, z28.s, z27.s
+	fsub z29.s, z25.s, z29.s
+	fsub z30.s, z26.s, z30.s
+	lsl z29.s, z29.s, #23
+	lsl z30.s, z30.s, #23
+	fmad z21.s, p0/m, z29.s, z0.s
+	fmad z22.s, p0/m, z30.s, z0.s
+	fdiv z23.s, p0/m, z23.s, z21.s
+	fdiv z24.s, p0/m, z24.s, z22.s
+	ld1rw z22.s, p0/z, [x5, #64]
+	sel z21.s, p1, z22.s, z0.s
+	sel z30.s, p2, z22.s, z0.s
+	fmul z21.s, z23.s, z21.s
+	fmul z30.s, z24.s, z30.s
+	ld1h z24.s, p0/z, [x4, #0, mul vl]
+	lsl z24.s, z24.s, #16
+	ld1h z23.s, p0/z, [x4, #1, mul vl]
+	lsl z23.s, z23.s, #16
+	fmul z24.s, z21.s, z24.s
+	fmul z23.s, z30.s, z23.s
+	ld1rw z30.s, p0/z, [x5, #68]
+	add z24.s, z24.s, z30.s
+	add z23.s, z23.s, z30.s
+	lsr z31.s, z24.s, #16
+	st1h z31.s, p0, [x2, #0, mul vl]
+	lsr z31.s, z23.s, #16
+	st1h z31.s, p0, [x2, #1, mul vl]
+	inch x1, all, mul #2
+	inch x2, all, mul #2
+	inch x4, all, mul #2
+	sub x0, x0, x6
+	cmp x0, x6
+	b.hs L(k7_block)
+L(k7_rest):
+	whilelt p0.s, xzr, x0
+	b.none L(k7_end)
+	ld1h z23.s, p0/z, [x1, #0, mul vl]
+	lsl z23.s, z23.s, #16
+	mov z24.d, z2.d
+	fmax z24.s, p0/m, z24.s, z23.s
+	fcmgt p2.s, p0/z, z3.s, z23.s
+	mov z23.d, z4.d
+	fmin z23.s, p0/m, z23.s, z24.s
+	mov z30.d, z5.d
+	fmad z30.s, p0/m, z23.s, z1.s
+	fsub z21.s, z30.s, z1.s
+	fmls z23.s, p0/m, z21.s, z6.s
+	fmsb z21.s, p0/m, z7.s, z23.s
+	mov z23.d, z16.d
+	fmad z23.s, p0/m, z21.s, z17.s
+	fmad z23.s, p0/m, z21.s, z18.s
+	fmad z23.s, p0/m, z21.s, z19.s
+	fmad z23.s, p0/m, z21.s, z20.s
+	ld1rw z22.s, p0/z, [x5, #52]
+	fmad z23.s, p0/m, z21.s, z22.s
+	fmad z23.s, p0/m, z21.s, z0.s
+	ld1rw z21.s, p0/z, [x5, #56]
+	ld1rw z22.s, p0/z, [x5, #60]
+	sel z29.s, p2, z21.s, z22.s
+	fsub z29.s, z30.s, z29.s
+	lsl z29.s, z29.s, #23
+	fmad z23.s, p0/m, z29.s, z0.s
+	fdiv z24.s, p0/m, z24.s, z23.s
+	ld1rw z23.s, p0/z, [x5, #64]
+	sel z29.s, p2, z23.s, z0.s
+	fmul z29.s, z24.s, z29.s
+	ld1h z24.s, p0/z, [x4, #0, mul vl]
+	lsl z24.s, z24.s, #16
+	fmul z24.s, z29.s, z24.s
+	ld1rw z29.s, p0/z, [x5, #68]
+	add z24.s, z24.s, z29.s
+	lsr z31.s, z24.s, #16
+	st1h z31.s, p0, [x2, #0, mul vl]
+	inch x1, all, mul #1
+	inch x2, all, mul #1
+	inch x4, all, mul #1
+	decw x0
+	b L(k7_rest)
+L(k7_end):
+	ret
+	.p2align 4
+L(k7_pool):
+	POOL 1, 0x3f800000, 0x4b40007f, 0xc2dc0000, 0xc2a00000, 0x42a00000, 0xbfb8aa3b, 0xbf317000, 0xb805fdf4, 0x3ab43520, 0xbc091e7b, 0x3d2aadc1, 0xbe2aaa46, 0x3efffffc, 0xbf800000, 0x42800000, 0x00000000, 0x1f800000, 0x00008000
+END SYMBOL(actkern_0_1_0_bf16_silu_gated_sve_rr2_p6_asm_x2v)
+
+BEGIN SYMBOL(actkern_0_1_0_f32_silu_bias_sve_rr2_p6_asm_x2v)
+	adr x5, L(k8_pool)
+	ptrue p0.s
+	cntw x6, all, mul #2
+	ld1rw z0.s, p0/z, [x5, #0]
+	ld1rw z1.s, p0/z, [x5, #4]
+	ld1rw z2.s, p0/z, [x5, #8]
+	ld1rw z3.s, p0/z, [x5, #12]
+	ld1rw z4.s, p0/z, [x5, #16]
+	ld1rw z5.s, p0/z, [x5, #20]
+	ld1rw z6.s, p0/z, [x5, #24]
+	ld1rw z7.s, p0/z, [x5, #28]
+	ld1rw z16.s, p0/z, [x5, #32]
+	ld1rw z17.s, p0/z, [x5, #36]
+	ld1rw z18.s, p0/z, [x5, #40]
+	ld1rw z19.s, p0/z, [x5, #44]
+	ld1rw z20.s, p0/z, [x5, #48]
+	cmp x0, x6
+	b.lo L(k8_rest)
+L(k8_block):
+	ld1w z21.s, p0/z, [x1, #0, mul vl]
+	ld1w z22.s, p0/z, [x1, #1, mul vl]
+	ld1w z23.s, p0/z, [x4, #0, mul vl]
+	ld1w z24.s, p0/z, [x4, #1, mul vl]
+	fadd z23.s, z21.s, z23.s
+	fadd z24.s, z22.s, z24.s
+	mov z22.d, z2.d
+	fmax z22.s, p0/m, z22.s, z23.s
+	mov z21.d, z2.d
+	fmax z21.s, p0/m, z21.s, z24.s
+	fcmgt p1.s, p0/z, z3.s, z23.s
+	fcmgt p2.s, p0/z, z3.s, z24.s
+	mov z24.d, z4.d
+	fmin z24.s, p0/m, z24.s, z22.s
+	mov z23.d, z4.d
+	fmin z23.s, p0/m, z23.s, z21.s
+	mov z25.d, z5.d
+	fmad z25.s, p0/m, z24.s, z1.s
+	mov z26.d, z5.d
+	fmad z26.s, p0/m, z23.s, z1.s
+	fsub z27.s, z25.s, z1.s
+	fsub z28.s, z26.s, z1.s
+	fmls z24.s, p0/m, z27.s, z6.s
+	fmls z23.s, p0/m, z28.s, z6.s
+	fmsb z27.s, p0/m, z7.s, z24.s
+	fmsb z28.s, p0/m, z7.s, z23.s
+	mov z23.d, z16.d
+	fmad z23.s, p0/m, z27.s, z17.s
+	mov z24.d, z16.d
+	fmad z24.s, p0/m, z28.s, z17.s
+	fmad z23.s, p0/m, z27.s, z18.s
+	fmad z24.s, p0/m, z28.s, z18.s
+	fmad z23.s, p0/m, z27.s, z19.s
+	fmad z24.s, p0/m, z28.s, z19.s
+	fmad z23.s, p0/m, z27.s, z20.s
+	fmad z24.s, p0/m, z28.s, z20.s
+	ld1rw z29.s, p0/z, [x5, #52]
+	fmad z23.s, p0/m, z27.s, z29.s
+	fmad z24.s, p0/m, z28.s, z29.s
+	fmad z23.s, p0/m, z27.s, z0.s
+	fmad z24.s, p0/m, z28.s, z0.s
+	ld1rw z28.s, p0/z, [x5, #56]
+	ld1rw z27.s, p0/z, [x5, #60]
+	sel z29.s, p1, z28.s, z27.s
+	sel z30.s, p2, z28.s, z27.s
+	fsub z29.s, z25.s, z29.s
+	fsub z30.s, z26.s, z30.s
+	lsl z29.s, z29.s, #23
+	lsl z30.s, z30.s, #23
+	fmad z23.s, p0/m, z29.s, z0.s
+	fmad z24.s, p0/m, z30.s, z0.s
+	fdiv z22.s, p0/m, z22.s, z23.s
+	fdiv z21.s, p0/m, z21.s, z24.s
+	ld1rw z24.s, p0/z, [x5, #64]
+	sel z23.s, p1, z24.s, z0.s
+	sel z30.s, p2, z24.s, z0.s
+	fmul z23.s, z22.s, z23.s
+	fmul z30.s, z21.s, z30.s
+	st1w z23.s, p0, [x2, #0, mul vl]
+	st1w z30.s, p0, [x2, #1, mul vl]
+	incb x1, all, mul #2
+	incb x2, all, mul #2
+	incb x4, all, mul #2
+	sub x0, x0, x6
+	cmp x0, x6
+	b.hs L(k8_block)
+L(k8_rest):
+	whilelt p0.s, xzr, x0
+	b.none L(k8_end)
+	ld1w z30.s, p0/z, [x1, #0, mul vl]
+	ld1w z23.s, p0/z, [x4, #0, mul vl]
+	fadd z23.s, z30.s, z23.s
+	mov z30.d, z2.d
+	fmax z30.s, p0/m, z30.s, z23.s
+	fcmgt p2.s, p0/z, z3.s, z23.s
+	mov z23.d, z4.d
+	fmin z23.s, p0/m, z23.s, z30.s
+	mov z21.d, z5.d
+	fmad z21.s, p0/m, z23.s, z1.s
+	fsub z22.s, z21.s, z1.s
+	fmls z23.s, p0/m, z22.s, z6.s
+	fmsb z22.s, p0/m, z7.s, z23.s
+	mov z23.d, z16.d
+	fmad z23.s, p0/m, z22.s, z17.s
+	fmad z23.s, p0/m, z22.s, z18.s
+	fmad z23.s, p0/m, z22.s, z19.s
+	fmad z23.s, p0/m, z22.s, z20.s
+	ld1rw z24.s, p0/z, [x5, #52]
+	fmad z23.s, p0/m, z22.s, z24.s
+	fmad z23.s, p0/m, z22.s, z0.s
+	ld1rw z22.s, p0/z, [x5, #56]
+	ld1rw z24.s, p0/z, [x5, #60]
+	sel z29.s, p2, z22.s, z24.s
+	fsub z29.s, z21.s, z29.s
+	lsl z29.s, z29.s, #23
+	fmad z23.s, p0/m, z29.s, z0.s
+	fdiv z30.s, p0/m, z30.s, z23.s
+	ld1rw z23.s, p0/z, [x5, #64]
+	sel z29.s, p2, z23.s, z0.s
+	fmul z29.s, z30.s, z29.s
+	st1w z29.s, p0, [x2, #0, mul vl]
+	incb x1, all, mul #1
+	incb x2, all, mul #1
+	incb x4, all, mul #1
+	decw x0
+	b L(k8_rest)
+L(k8_end):
+	ret
+	.p2align 4
+L(k8_pool):
+	POOL 1, 0x3f800000, 0x4b40007f, 0xc2dc0000, 0xc2a00000, 0x42a00000, 0xbfb8aa3b, 0xbf317000, 0xb805fdf4, 0x3ab43520, 0xbc091e7b, 0x3d2aadc1, 0xbe2aaa46, 0x3efffffc, 0xbf800000, 0x42800000, 0x00000000, 0x1f800000
+END SYMBOL(actkern_0_1_0_f32_silu_bias_sve_rr2_p6_asm_x2v)
+
+BEGIN SYMBOL(actkern_0_1_0_f32_silu_bias_fast_sve_rr1_p4_clamp_asm_x2v)
+	adr x5, L(k9_pool)
+	ptrue p0.s
+	cntw x6, all, mul #2
+	ld1rw z0.s, p0/z, [x5, #0]
+	ld1rw z1.s, p0/z, [x5, #4]
+	ld1rw z2.s, p0/z, [x5, #8]
+	ld1rw z3.s, p0/z, [x5, #12]
+	ld1rw z4.s, p0/z, [x5, #16]
+	ld1rw z5.s, p0/z, [x5, #20]
+	ld1rw z6.s, p0/z, [x5, #24]
+	ld1rw z7.s, p0/z, [x5, #28]
+	ld1rw z16.s, p0/z, [x5, #32]
+	ld1rw z17.s, p0/z, [x5, #36]
+	cmp x0, x6
+	b.lo L(k9_rest)
+L(k9_block):
+	ld1w z18.s, p0/z, [x1, #0, mul vl]
+	ld1w z19.s, p0/z, [x1, #1, mul vl]
+	ld1w z20.s, p0/z, [x4, #0, mul vl]
+	ld1w z21.s, p0/z, [x4, #1, mul vl]
+	fadd z20.s, z18.s, z20.s
+	fadd z21.s, z19.s, z21.s
+	fmax z20.s, p0/m, z20.s, z2.s
+	fmax z21.s, p0/m, z21.s, z2.s
+	mov z19.d, z3.d
+	fmin z19.s, p0/m, z19.s, z20.s
+	mov z18.d, z3.d
+	fmin z18.s, p0/m, z18.s, z21.s
+	mov z22.d, z4.d
+	fmad z22.s, p0/m, z19.s, z0.s
+	mov z23.d, z4.d
+	fmad z23.s, p0/m, z18.s, z0.s
+	fsub z24.s, z22.s, z0.s
+	fsub z25.s, z23.s, z0.s
+	fmsb z24.s, p0/m, z5.s, z19.s
+	fmsb z25.s, p0/m, z5.s, z18.s
+	mov z18.d, z6.d
+	fmad z18.s, p0/m, z24.s, z7.s
+	mov z19.d, z6.d
+	fmad z19.s, p0/m, z25.s, z7.s
+	fmad z18.s, p0/m, z24.s, z16.s
+	fmad z19.s, p0/m, z25.s, z16.s
+	fmad z18.s, p0/m, z24.s, z17.s
+	fmad z19.s, p0/m, z25.s, z17.s
+	fmad z18.s, p0/m, z24.s, z1.s
+	fmad z19.s, p0/m, z25.s, z1.s
+	lsl z22.s, z22.s, #23
+	lsl z23.s, z23.s, #23
+	fmad z18.s, p0/m, z22.s, z1.s
+	fmad z19.s, p0/m, z23.s, z1.s
+	fdiv z20.s, p0/m, z20.s, z18.s
+	fdiv z21.s, p0/m, z21.s, z19.s
+	st1w z20.s, p0, [x2, #0, mul vl]
+	st1w z21.s, p0, [x2, #1, mul vl]
+	incb x1, all, mul #2
+	incb x2, all, mul #2
+	incb x4, all, mul #2
+	sub x0, x0, x6
+	cmp x0, x6
+	b.hs L(k9_block)
+L(k9_rest):
+	whilelt p0.s, xzr, x0
+	b.none L(k9_end)
+	ld1w z21.s, p0/z, [x1, #0, mul vl]
+	ld1w z20.s, p0/z, [x4, #0, mul vl]
+	fadd z20.s, z21.s, z20.s
+	fmax z20.s, p0/m, z20.s, z2.s
+	mov z21.d, z3.d
+	fmin z21.s, p0/m, z21.s, z20.s
+	mov z19.d, z4.d
+	fmad z19.s, p0/m, z21.s, z0.s
+	fsub z18.s, z19.s, z0.s
+	fmsb z18.s, p0/m, z5.s, z21.s
+	mov z21.d, z6.d
+	fmad z21.s, p0/m, z18.s, z7.s
+	fmad z21.s, p0/m, z18.s, z16.s
+	fmad z21.s, p0/m, z18.s, z17.s
+	fmad z21.s, p0/m, z18.s, z1.s
+	lsl z19.s, z19.s, #23
+	fmad z21.s, p0/m, z19.s, z1.s
+	fdiv z20.s, p0/m, z20.s, z21.s
+	st1w z20.s, p0, [x2, #0, mul vl]
+	incb x1, all, mul #1
+	incb x2, all, mul #1
+	incb x4, all, mul #1
+	decw x0
+	b L(k9_rest)
+L(k9_end):
+	ret
+	.p2align 4
+L(k9_pool):
+	POOL 1, 0x4b40007f, 0x3f800000, 0xc2b16666, 0x42a00000, 0xbfb8aa3b, 0xbf317218, 0x3d2a0a2b, 0xbe2be74b, 0x3f0001fa, 0xbf7ffdd4
+END SYMBOL(actkern_0_1_0_f32_silu_bias_fast_sve_rr1_p4_clamp_asm_x2v)
+
+BEGIN SYMBOL(actkern_0_1_0_f16_silu_bias_sve_rr2_p6_asm_x2v)
+	adr x5, L(k10_pool)
+	ptrue p0.s
+	cntw x6, all, mul #2
+	ld1rw z0.s, p0/z, [x5, #0]
+	ld1rw z1.s, p0/z, [x5, #4]
+	ld1rw z2.s, p0/z, [x5, #8]
+	ld1rw z3.s, p0/z, [x5, #12]
+	ld1rw z4.s, p0/z, [x5, #16]
+	ld1rw z5.s, p0/z, [x5, #20]
+	ld1rw z6.s, p0/z, [x5, #24]
+	ld1rw z7.s, p0/z, [x5, #28]
+	ld1rw z16.s, p0/z, [x5, #32]
+	ld1rw z17.s, p0/z, [x5, #36]
+	ld1rw z18.s, p0/z, [x5, #40]
+	ld1rw z19.s, p0/z, [x5, #44]
+	ld1rw z20.s, p0/z, [x5, #48]
+	cmp x0, x6
+	b.lo L(k10_rest)
+L(k10_block):
+	ld1h z21.s, p0/z, [x1, #0, mul vl]
+	fcvt z21.s, p0/m, z21.h
+	ld1h z22.s, p0/z, [x1, #1, mul vl]
+	fcvt z22.s, p0/m, z22.h
+	ld1h z23.s, p0/z, [x4, #0, mul vl]
+	fcvt z23.s, p0/m, z23.h
+	ld1h z24.s, p0/z, [x4, #1, mul vl]
+	fcvt z24.s, p0/m, z24.h
+	fadd z23.s, z21.s, z23.s
+	fadd z24.s, z22.s, z24.s
+	mov z22.d, z2.d
+	fmax z22.s, p0/m, z22.s, z23.s
+	mov z21.d, z2.d
+	fmax z21.s, p0/m, z21.s, z24.s
+	fcmgt p1.s, p0/z, z3.s, z23.s
+	fcmgt p2.s, p0/z, z3.s, z24.s
+	mov z24.d, z4.d
+	fmin z24.s, p0/m, z24.s, z22.s
+	mov z23.d, z4.d
+	fmin z23.s, p0/m, z23.s, z21.s
+	mov z25.d, z5.d
+	fmad z25.s, p0/m, z24.s, z1.s
+	mov z26.d, z5.d
+	fmad z26.s, p0/m, z23.s, z1.s
+	fsub z27.s, z25.s, z1.s
+	fsub z28.s, z26.s, z1.s
+	fmls z24.s, p0/m, z27.s, z6.s
+	fmls z23.s, p0/m, z28.s, z6.s
+	fmsb z27.s, p0/m, z7.s, z24.s
+	fmsb z28.s, p0/m, z7.s, z23.s
+	mov z23.d, z16.d
+	fmad z23.s, p0/m, z27.s, z17.s
+	mov z24.d, z16.d
+	fmad z24.s, p0/m, z28.s, z17.s
+	fmad z23.s, p0/m, z27.s, z18.s
+	fmad z24.s, p0/m, z28.s, z18.s
+	fmad z23.s, p0/m, z27.s, z19.s
+	fmad z24.s, p0/m, z28.s, z19.s
+	fmad z23.s, p0/m, z27.s, z20.s
+	fmad z24.s, p0/m, z28.s, z20.s
+	ld1rw z29.s, p0/z, [x5, #52]
+	fmad z23.s, p0/m, z27.s, z29.s
+	fmad z24.s, p0/m, z28.s, z29.s
+	fmad z23.s, p0/m, z27.s, z0.s
+	fmad z24.s, p0/m, z28.s, z0.s
+	ld1rw z28.s, p0/z, [x5, #56]
+	ld1rw z27.s, p0/z, [x5, #60]
+	sel z29.s, p1, z28.s, z27.s
+	sel z30.s, p2, z28.s, z27.s
+	fsub z29.s, z25.s, z29.s
+	fsub z30.s, z26.s, z30.s
+	lsl z29.s, z29.s, #23
+	lsl z30.s, z30.s, #23
+	fmad z23.s, p0/m, z29.s, z0.s
+	fmad z24.s, p0/m, z30.s, z0.s
+	fdiv z22.s, p0/m, z22.s, z23.s
+	fdiv z21.s, p0/m, z21.s, z24.s
+	ld1rw z24.s, p0/z, [x5, #64]
+	sel z23.s, p1, z24.s, z0.s
+	sel z30.s, p2, z24.s, z0.s
+	fmul z23.s, z22.s, z23.s
+	fmul z30.s, z21.s, z30.s
+	movprfx z31, z23
+	fcvt z31.h, p0/m, z23.s
+	st1h z31.s, p0, [x2, #0, mul vl]
+	movprfx z31, z30
+	fcvt z31.h, p0/m, z30.s
+	st1h z31.s, p0, [x2, #1, mul vl]
+	inch x1, all, mul #2
+	inch x2, all, mul #2
+	inch x4, all, mul #2
+	sub x0, x0, x6
+	cmp x0, x6
+	b.hs L(k10_block)
+L(k10_rest):
+	whilelt p0.s, xzr, x0
+	b.none L(k10_end)
+	ld1h z30.s, p0/z, [x1, #0, mul vl]
+	fcvt z30.s, p0/m, z30.h
+	ld1h z23.s, p0/z, [x4, #0, mul vl]
+	fcvt z23.s, p0/m, z23.h
+	fadd z23.s, z30.s, z23.s
+	mov z30.d, z2.d
+	fmax z30.s, p0/m, z30.s, z23.s
+	fcmgt p2.s, p0/z, z3.s, z23.s
+	mov z23.d, z4.d
+	fmin z23.s, p0/m, z23.s, z30.s
+	mov z21.d, z5.d
+	fmad z21.s, p0/m, z23.s, z1.s
+	fsub z22.s, z21.s, z1.s
+	fmls z23.s, p0/m, z22.s, z6.s
+	fmsb z22.s, p0/m, z7.s, z23.s
+	mov z23.d, z16.d
+	fmad z23.s, p0/m, z22.s, z17.s
+	fmad z23.s, p0/m, z22.s, z18.s
+	fmad z23.s, p0/m, z22.s, z19.s
+	fmad z23.s, p0/m, z22.s, z20.s
+	ld1rw z24.s, p0/z, [x5, #52]
+	fmad z23.s, p0/m, z22.s, z24.s
+	fmad z23.s, p0/m, z22.s, z0.s
+	ld1rw z22.s, p0/z, [x5, #56]
+	ld1rw z24.s, p0/z, [x5, #60]
+	sel z29.s, p2, z22.s, z24.s
+	fsub z29.s, z21.s, z29.s
+	lsl z29.s, z29.s, #23
+	fmad z23.s, p0/m, z29.s, z0.s
+	fdiv z30.s, p0/m, z30.s, z23.s
+	ld1rw z23.s, p0/z, [x5, #64]
+	sel z29.s, p2, z23.s, z0.s
+	fmul z29.s, z30.s, z29.s
+	movprfx z31, z29
+	fcvt z31.h, p0/m, z29.s
+	st1h z31.s, p0, [x2, #0, mul vl]
+	inch x1, all, mul #1
+	inch x2, all, mul #1
+	inch x4, all, mul #1
+	decw x0
+	b L(k10_rest)
+L(k10_end):
+	ret
+	.p2align 4
+L(k10_pool):
+	POOL 1, 0x3f800000, 0x4b40007f, 0xc2dc0000, 0xc2a00000, 0x42a00000, 0xbfb8aa3b, 0xbf317000, 0xb805fdf4, 0x3ab43520, 0xbc091e7b, 0x3d2aadc1, 0xbe2aaa46, 0x3efffffc, 0xbf800000, 0x42800000, 0x00000000, 0x1f800000
+END SYMBOL(actkern_0_1_0_f16_silu_bias_sve_rr2_p6_asm_x2v)
+
+BEGIN SYMBOL(actkern_0_1_0_bf16_silu_bias_sve_rr2_p6_asm_x2v)
+	adr x5, L(k11_pool)
+	ptrue p0.s
+	cntw x6, all, mul #2
+	ld1rw z0.s, p0/z, [x5, #0]
+	ld1rw z1.s, p0/z, [x5, #4]
+	ld1rw z2.s, p0/z, [x5, #8]
+	ld1rw z3.s, p0/z, [x5, #12]
+	ld1rw z4.s, p0/z, [x5, #16]
+	ld1rw z5.s, p0/z, [x5, #20]
+	ld1rw z6.s, p0/z, [x5, #24]
+	ld1rw z7.s, p0/z, [x5, #28]
+	ld1rw z16.s, p0/z, [x5, #32]
+	ld1rw z17.s, p0/z, [x5, #36]
+	ld1rw z18.s, p0/z, [x5, #40]
+	ld1rw z19.s, p0/z, [x5, #44]
+	ld1rw z20.s, p0/z, [x5, #48]
+	cmp x0, x6
+	b.lo L(k11_rest)
+L(k11_block):
+	ld1h z21.s, p0/z, [x1, #0, mul vl]
+	lsl z21.s, z21.s, #16
+	ld1h z22.s, p0/z, [x1, #1, mul vl]
+	lsl z22.s, z22.s, #16
+	ld1h z23.s, p0/z, [x4, #0, mul vl]
+	lsl z23.s, z23.s, #16
+	ld1h z24.s, p0/z, [x4, #1, mul vl]
+	lsl z24.s, z24.s, #16
+	fadd z23.s, z21.s, z23.s
+	fadd z24.s, z22.s, z24.s
+	mov z22.d, z2.d
+	fmax z22.s, p0/m, z22.s, z23.s
+	mov z21.d, z2.d
+	fmax z21.s, p0/m, z21.s, z24.s
+	fcmgt p1.s, p0/z, z3.s, z23.s
+	fcmgt p2.s, p0/z, z3.s, z24.s
+	mov z24.d, z4.d
+	fmin z24.s, p0/m, z24.s, z22.s
+	mov z23.d, z4.d
+	fmin z23.s, p0/m, z23.s, z21.s
+	mov z25.d, z5.d
+	fmad z25.s, p0/m, z24.s, z1.s
+	mov z26.d, z5.d
+	fmad z26.s, p0/m, z23.s, z1.s
+	fsub z27.s, z25.s, z1.s
+	fsub z28.s, z26.s, z1.s
+	fmls z24.s, p0/m, z27.s, z6.s
+	fmls z23.s, p0/m, z28.s, z6.s
+	fmsb z27.s, p0/m, z7.s, z24.s
+	fmsb z28.s, p0/m, z7.s, z23.s
+	mov z23.d, z16.d
+	fmad z23.s, p0/m, z27.s, z17.s
+	mov z24.d, z16.d
+	fmad z24.s, p0/m, z28.s, z17.s
+	fmad z23.s, p0/m, z27.s, z18.s
+	fmad z24.s, p0/m, z28.s, z18.s
+	fmad z23.s, p0/m, z27.s, z19.s
+	fmad z24.s, p0/m, z28.s, z19.s
+	fmad z23.s, p0/m, z27.s, z20.s
+	fmad z24.s, p0/m, z28.s, z20.s
+	ld1rw z29.s, p0/z, [x5, #52]
+	fmad z23.s, p0/m, z27.s, z29.s
+	fmad z24.s, p0/m, z28.s, z29.s
+	fmad z23.s, p0/m, z27.s, z0.s
+	fmad z24.s, p0/m, z28.s, z0.s
+	ld1rw z28.s, p0/z, [x5, #56]
+	ld1rw z27.s, p0/z, [x5, #60]
+	sel z29.s, p1, z28.s, z27.s
+	sel z30.s, p2, z28.s, z27.s
+	fsub z29.s, z25.s, z29.s
+	fsub z30.s, z26.s, z30.s
+	lsl z29.s, z29.s, #23
+	lsl z30.s, z30.s, #23
+	fmad z23.s, p0/m, z29.s, z0.s
+	fmad z24.s, p0/m, z30.s, z0.s
+	fdiv z22.s, p0/m, z22.s, z23.s
+	fdiv z21.s, p0/m, z21.s, z24.s
+	ld1rw z24.s, p0/z, [x5, #64]
+	sel z23.s, p1, z24.s, z0.s
+	sel z30.s, p2, z24.s, z0.s
+	fmul z23.s, z22.s, z23.s
+	fmul z30.s, z21.s, z30.s
+	ld1rw z21.s, p0/z, [x5, #68]
+	add z22.s, z23.s, z21.s
+	add z24.s, z30.s, z21.s
+	lsr z23.s, z23.s, #16
+	lsr z30.s, z30.s, #16
+	ld1rw z21.s, p0/z, [x5, #72]
+	and z23.d, z23.d, z21.d
+	and z30.d, z30.d, z21.d
+	add z23.s, z22.s, z23.s
+	add z30.s, z24.s, z30.s
+	lsr z31.s, z23.s, #16
+	st1h z31.s, p0, [x2, #0, mul vl]
+	lsr z31.s, z30.s, #16
+	st1h z31.s, p0, [x2, #1, mul vl]
+	inch x1, all, mul #2
+	inch x2, all, mul #2
+	inch x4, all, mul #2
+	sub x0, x0, x6
+	cmp x0, x6
+	b.hs L(k11_block)
+L(k11_rest):
+	whilelt p0.s, xzr, x0
+	b.none L(k11_end)
+	ld1h z30.s, p0/z, [x1, #0, mul vl]
+	lsl z30.s, z30.s, #16
+	ld1h z23.s, p0/z, [x4, #0, mul vl]
+	lsl z23.s, z23.s, #16
+	fadd z23.s, z30.s, z23.s
+	mov z30.d, z2.d
+	fmax z30.s, p0/m, z30.s, z23.s
+	fcmgt p2.s, p0/z, z3.s, z23.s
+	mov z23.d, z4.d
+	fmin z23.s, p0/m, z23.s, z30.s
+	mov z24.d, z5.d
+	fmad z24.s, p0/m, z23.s, z1.s
+	fsub z22.s, z24.s, z1.s
+	fmls z23.s, p0/m, z22.s, z6.s
+	fmsb z22.s, p0/m, z7.s, z23.s
+	mov z23.d, z16.d
+	fmad z23.s, p0/m, z22.s, z17.s
+	fmad z23.s, p0/m, z22.s, z18.s
+	fmad z23.s, p0/m, z22.s, z19.s
+	fmad z23.s, p0/m, z22.s, z20.s
+	ld1rw z21.s, p0/z, [x5, #52]
+	fmad z23.s, p0/m, z22.s, z21.s
+	fmad z23.s, p0/m, z22.s, z0.s
+	ld1rw z22.s, p0/z, [x5, #56]
+	ld1rw z21.s, p0/z, [x5, #60]
+	sel z29.s, p2, z22.s, z21.s
+	fsub z29.s, z24.s, z29.s
+	lsl z29.s, z29.s, #23
+	fmad z23.s, p0/m, z29.s, z0.s
+	fdiv z30.s, p0/m, z30.s, z23.s
+	ld1rw z23.s, p0/z, [x5, #64]
+	sel z29.s, p2, z23.s, z0.s
+	fmul z29.s, z30.s, z29.s
+	ld1rw z30.s, p0/z, [x5, #68]
+	add z23.s, z29.s, z30.s
+	lsr z29.s, z29.s, #16
+	ld1rw z30.s, p0/z, [x5, #72]
+	and z29.d, z29.d, z30.d
+	add z29.s, z23.s, z29.s
+	lsr z31.s, z29.s, #16
+	st1h z31.s, p0, [x2, #0, mul vl]
+	inch x1, all, mul #1
+	inch x2, all, mul #1
+	inch x4, all, mul #1
+	decw x0
+	b L(k11_rest)
+L(k11_end):
+	ret
+	.p2align 4
+L(k11_pool):
+	POOL 1, 0x3f800000, 0x4b40007f, 0xc2dc0000, 0xc2a00000, 0x42a00000, 0xbfb8aa3b, 0xbf317000, 0xb805fdf4, 0x3ab43520, 0xbc091e7b, 0x3d2aadc1, 0xbe2aaa46, 0x3efffffc, 0xbf800000, 0x42800000, 0x00000000, 0x1f800000, 0x00007fff, 0x00000001
+END SYMBOL(actkern_0_1_0_bf16_silu_bias_sve_rr2_p6_asm_x2v)

@@ -119,10 +119,12 @@ BEGIN SYMBOL(actkern_0_1_0_f32_tanh_fast_sve_rat9x8_asm_x2v)
 L(k1_block):
 	ld1w z19.s, p0/z, [x1, #0, mul vl]
 	ld1w z20.s, p0/z, [x1, #1, mul vl]
+	fmax z19.s, p0/m, z19.s, z0.s
+	fmax z20.s, p0/m, z20.s, z0.s
+	fmin z19.s, p0/m, z19.s, z1.s
+	fmin z20.s, p0/m, z20.s, z1.s
 	fmul z21.s, z19.s, z19.s
 	fmul z22.s, z20.s, z20.s
-	fmin z21.s, p0/m, z21.s, z1.s
-	fmin z22.s, p0/m, z22.s, z1.s
 	mov z23.d, z2.d
 	fmad z23.s, p0/m, z21.s, z3.s
 	mov z24.d, z2.d
@@ -131,24 +133,20 @@ L(k1_block):
 	fmad z24.s, p0/m, z22.s, z4.s
 	fmad z23.s, p0/m, z21.s, z5.s
 	fmad z24.s, p0/m, z22.s, z5.s
-	fmad z23.s, p0/m, z21.s, z0.s
-	fmad z24.s, p0/m, z22.s, z0.s
 	fadd z25.s, z21.s, z6.s
 	fadd z26.s, z22.s, z6.s
 	fmad z25.s, p0/m, z21.s, z7.s
 	fmad z26.s, p0/m, z22.s, z7.s
 	fmad z25.s, p0/m, z21.s, z16.s
 	fmad z26.s, p0/m, z22.s, z16.s
-	fmad z25.s, p0/m, z21.s, z0.s
-	fmad z26.s, p0/m, z22.s, z0.s
+	fmad z25.s, p0/m, z21.s, z17.s
+	fmad z26.s, p0/m, z22.s, z17.s
 	fdiv z23.s, p0/m, z23.s, z25.s
 	fdiv z24.s, p0/m, z24.s, z26.s
+	fadd z23.s, z18.s, z23.s
+	fadd z24.s, z18.s, z24.s
 	fmul z23.s, z19.s, z23.s
 	fmul z24.s, z20.s, z24.s
-	fmax z23.s, p0/m, z23.s, z17.s
-	fmax z24.s, p0/m, z24.s, z17.s
-	fmin z23.s, p0/m, z23.s, z18.s
-	fmin z24.s, p0/m, z24.s, z18.s
 	st1w z23.s, p0, [x2, #0, mul vl]
 	st1w z24.s, p0, [x2, #1, mul vl]
 	incb x1, all, mul #2
@@ -160,21 +158,20 @@ L(k1_rest):
 	whilelt p0.s, xzr, x0
 	b.none L(k1_end)
 	ld1w z24.s, p0/z, [x1, #0, mul vl]
+	fmax z24.s, p0/m, z24.s, z0.s
+	fmin z24.s, p0/m, z24.s, z1.s
 	fmul z23.s, z24.s, z24.s
-	fmin z23.s, p0/m, z23.s, z1.s
 	mov z20.d, z2.d
 	fmad z20.s, p0/m, z23.s, z3.s
 	fmad z20.s, p0/m, z23.s, z4.s
 	fmad z20.s, p0/m, z23.s, z5.s
-	fmad z20.s, p0/m, z23.s, z0.s
 	fadd z19.s, z23.s, z6.s
 	fmad z19.s, p0/m, z23.s, z7.s
 	fmad z19.s, p0/m, z23.s, z16.s
-	fmad z19.s, p0/m, z23.s, z0.s
+	fmad z19.s, p0/m, z23.s, z17.s
 	fdiv z20.s, p0/m, z20.s, z19.s
+	fadd z20.s, z18.s, z20.s
 	fmul z20.s, z24.s, z20.s
-	fmax z20.s, p0/m, z20.s, z17.s
-	fmin z20.s, p0/m, z20.s, z18.s
 	st1w z20.s, p0, [x2, #0, mul vl]
 	incb x1, all, mul #1
 	incb x2, all, mul #1
@@ -184,7 +181,7 @@ L(k1_end):
 	ret
 	.p2align 4
 L(k1_pool):
-	POOL 1, 0x4995dec2, 0x42908000, 0x3c8f7f1e, 0x41d0bcaa, 0x458798d7, 0x4820d283, 0x43cd9737, 0x46f99c73, 0x490c1e76, 0xbf800000, 0x3f800000
+	POOL 1, 0xc0ff044e, 0x40ff044e, 0x4197414c, 0x456cab6b, 0x48175cd4, 0x49939c10, 0x43cde036, 0x46fa245e, 0x490c7534, 0x49963d22, 0x3c8f5c29
 END SYMBOL(actkern_0_1_0_f32_tanh_fast_sve_rat9x8_asm_x2v)
 
 BEGIN SYMBOL(actkern_0_1_0_f16_tanh_sve_rat5x4_asm_x2v)

@@ -7,7 +7,7 @@
 	.fpu neon
 	.arm
 
-BEGIN SYMBOL(actkern_0_1_0_f32_celu_neon_rr2_p6_asm_x8)
+BEGIN SYMBOL(actkern_0_1_0_f32_celu_neon_rr2_p6_asm_x4)
 	push {r4, lr}
 	ldr r4, [sp, #8]
 	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
@@ -21,7 +21,7 @@ L(k0_here):
 	vld1.32 {d6[], d7[]}, [lr]
 	vldr d16, [r12, #8]
 	vldr d17, [r12, #8]
-	subs r0, r0, #8
+	subs r0, r0, #4
 	blo L(k0_block_end)
 L(k0_block):
 	vld1.32 {q9}, [r1]!
@@ -105,186 +105,17 @@ L(k0_block):
 	vcgt.s32 q14, q8, q9
 	vbsl q14, q11, q9
 	vst1.32 {q14}, [r2]!
-	vld1.32 {q14}, [r1]!
-	vmov q0, q14
-	vmov q1, q3
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q9, q0
-	vldr d22, [r12, #24]
-	vldr d23, [r12, #24]
-	vmax.f32 q9, q11, q9
-	vldr d22, [r12, #32]
-	vldr d23, [r12, #32]
-	vmin.f32 q9, q11, q9
-	vldr d22, [r12, #40]
-	vldr d23, [r12, #40]
-	vsub.f32 q12, q9, q11
-	vmax.f32 q12, q8, q12
-	vldr d22, [r12, #16]
-	vldr d23, [r12, #16]
-	vmul.f32 q12, q12, q11
-	vadd.f32 q12, q12, q2
-	vsub.f32 q12, q12, q2
-	vneg.f32 q11, q12
-	vldr d30, [r12, #48]
-	vldr d31, [r12, #48]
-	vadd.f32 q11, q11, q15
-	vadd.f32 q11, q2, q11
-	vldr d30, [r12, #16]
-	vldr d31, [r12, #16]
-	vmul.f32 q13, q9, q15
-	vadd.f32 q13, q13, q11
-	vsub.f32 q11, q13, q11
-	vldr d30, [r12, #56]
-	vldr d31, [r12, #56]
-	vmul.f32 q10, q11, q15
-	vsub.f32 q10, q9, q10
-	vldr d18, [r12, #64]
-	vldr d19, [r12, #64]
-	vmul.f32 q11, q11, q9
-	vsub.f32 q11, q10, q11
-	vshl.i32 q13, q13, #23
-	vmul.f32 q10, q11, q11
-	vldr d18, [r12, #72]
-	vldr d19, [r12, #72]
-	vmul.f32 q15, q9, q11
-	vldr d18, [r12, #80]
-	vldr d19, [r12, #80]
-	vadd.f32 q15, q15, q9
-	vmul.f32 q15, q15, q11
-	vldr d18, [r12, #88]
-	vldr d19, [r12, #88]
-	vadd.f32 q15, q15, q9
-	vmul.f32 q15, q15, q11
-	vldr d18, [r12, #96]
-	vldr d19, [r12, #96]
-	vadd.f32 q15, q15, q9
-	vmul.f32 q15, q15, q11
-	vldr d18, [r12, #104]
-	vldr d19, [r12, #104]
-	vadd.f32 q15, q15, q9
-	vmul.f32 q15, q10, q15
-	vadd.f32 q11, q15, q11
-	vldr d30, [r12, #112]
-	vldr d31, [r12, #112]
-	vsub.f32 q10, q13, q15
-	vmul.f32 q11, q13, q11
-	vadd.f32 q10, q11, q10
-	vmul.f32 q10, q3, q10
-	vldr d22, [r12, #120]
-	vldr d23, [r12, #120]
-	vadd.f32 q12, q12, q11
-	vshr.u32 q11, q12, #1
-	vshl.i32 q13, q11, #23
-	vmul.f32 q13, q10, q13
-	vsub.i32 q11, q12, q11
-	vshl.i32 q11, q11, #23
-	vmul.f32 q11, q13, q11
-	vcgt.s32 q13, q8, q14
-	vbsl q13, q11, q14
-	vst1.32 {q13}, [r2]!
-	subs r0, r0, #8
+	subs r0, r0, #4
 	bhs L(k0_block)
 L(k0_block_end):
-	add r0, r0, #8
-	subs r0, r0, #4
-	blo L(k0_single_end)
-L(k0_single):
-	vld1.32 {q13}, [r1]!
-	vmov q0, q13
-	vmov q1, q3
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q14, q0
-	vldr d22, [r12, #24]
-	vldr d23, [r12, #24]
-	vmax.f32 q14, q11, q14
-	vldr d22, [r12, #32]
-	vldr d23, [r12, #32]
-	vmin.f32 q14, q11, q14
-	vldr d22, [r12, #40]
-	vldr d23, [r12, #40]
-	vsub.f32 q12, q14, q11
-	vmax.f32 q12, q8, q12
-	vldr d22, [r12, #16]
-	vldr d23, [r12, #16]
-	vmul.f32 q12, q12, q11
-	vadd.f32 q12, q12, q2
-	vsub.f32 q12, q12, q2
-	vneg.f32 q11, q12
-	vldr d20, [r12, #48]
-	vldr d21, [r12, #48]
-	vadd.f32 q11, q11, q10
-	vadd.f32 q11, q2, q11
-	vldr d20, [r12, #16]
-	vldr d21, [r12, #16]
-	vmul.f32 q15, q14, q10
-	vadd.f32 q15, q15, q11
-	vsub.f32 q11, q15, q11
-	vldr d20, [r12, #56]
-	vldr d21, [r12, #56]
-	vmul.f32 q9, q11, q10
-	vsub.f32 q9, q14, q9
-	vldr d28, [r12, #64]
-	vldr d29, [r12, #64]
-	vmul.f32 q11, q11, q14
-	vsub.f32 q11, q9, q11
-	vshl.i32 q15, q15, #23
-	vmul.f32 q9, q11, q11
-	vldr d28, [r12, #72]
-	vldr d29, [r12, #72]
-	vmul.f32 q10, q14, q11
-	vldr d28, [r12, #80]
-	vldr d29, [r12, #80]
-	vadd.f32 q10, q10, q14
-	vmul.f32 q10, q10, q11
-	vldr d28, [r12, #88]
-	vldr d29, [r12, #88]
-	vadd.f32 q10, q10, q14
-	vmul.f32 q10, q10, q11
-	vldr d28, [r12, #96]
-	vldr d29, [r12, #96]
-	vadd.f32 q10, q10, q14
-	vmul.f32 q10, q10, q11
-	vldr d28, [r12, #104]
-	vldr d29, [r12, #104]
-	vadd.f32 q10, q10, q14
-	vmul.f32 q10, q9, q10
-	vadd.f32 q11, q10, q11
-	vldr d20, [r12, #112]
-	vldr d21, [r12, #112]
-	vsub.f32 q9, q15, q10
-	vmul.f32 q11, q15, q11
-	vadd.f32 q9, q11, q9
-	vmul.f32 q9, q3, q9
-	vldr d22, [r12, #120]
-	vldr d23, [r12, #120]
-	vadd.f32 q12, q12, q11
-	vshr.u32 q11, q12, #1
-	vshl.i32 q15, q11, #23
-	vmul.f32 q15, q9, q15
-	vsub.i32 q11, q12, q11
-	vshl.i32 q11, q11, #23
-	vmul.f32 q11, q15, q11
-	vcgt.s32 q15, q8, q13
-	vbsl q15, q11, q13
-	vst1.32 {q15}, [r2]!
-	subs r0, r0, #4
-	bhs L(k0_single)
-L(k0_single_end):
 	add r0, r0, #4
 	pop {r4, pc}
 	.p2align 4
 L(k0_pool):
 	POOL 2, 0x4b400000, 0x00000000, 0x3fb8aa3b, 0xc18aa3d7, 0x43410000, 0x42a00000, 0x42fe0000, 0x3f317000, 0x3805fdf4, 0x3ab5bf3a, 0x3c091330, 0x3d2aab86, 0x3e2aaa59, 0x3effffff, 0x3f800000, 0x4b4000fe
-END SYMBOL(actkern_0_1_0_f32_celu_neon_rr2_p6_asm_x8)
+END SYMBOL(actkern_0_1_0_f32_celu_neon_rr2_p6_asm_x4)
 
-BEGIN SYMBOL(actkern_0_1_0_f16_celu_neon_rr1_p4_asm_x8)
+BEGIN SYMBOL(actkern_0_1_0_f16_celu_neon_rr1_p4_asm_x4)
 	push {r4, lr}
 	ldr r4, [sp, #8]
 	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
@@ -298,7 +129,7 @@ L(k1_here):
 	vldr d7, [r12, #8]
 	vldr d16, [r12, #16]
 	vldr d17, [r12, #16]
-	subs r0, r0, #8
+	subs r0, r0, #4
 	blo L(k1_block_end)
 L(k1_block):
 	vld1.16 {d0}, [r1]!
@@ -423,268 +254,17 @@ L(k1_block):
 	vorr q12, q9, q12
 	vshrn.i32 d0, q12, #16
 	vst1.16 {d0}, [r2]!
-	vld1.16 {d0}, [r1]!
-	vshll.i16 q12, d0, #16
-	vldr d18, [r12, #40]
-	vldr d19, [r12, #40]
-	vand q11, q12, q9
-	vshr.u32 q9, q11, #3
-	vldr d28, [r12, #48]
-	vldr d29, [r12, #48]
-	vadd.i32 q9, q9, q14
-	vldr d28, [r12, #56]
-	vldr d29, [r12, #56]
-	vmul.f32 q9, q9, q14
-	vshr.u32 q14, q11, #16
-	vorr q14, q14, q2
-	vsub.f32 q14, q14, q2
-	vldr d20, [r12, #64]
-	vldr d21, [r12, #64]
-	vcgt.s32 q11, q10, q11
-	vbsl q11, q14, q9
-	vand q12, q12, q8
-	vorr q12, q11, q12
-	add lr, r3, #0
-	vld1.32 {d22[], d23[]}, [lr]
-	vmov q0, q12
-	vmov q1, q11
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q9, q0
-	vldr d22, [r12, #72]
-	vldr d23, [r12, #72]
-	vmax.f32 q9, q11, q9
-	vldr d22, [r12, #80]
-	vldr d23, [r12, #80]
-	vmin.f32 q9, q11, q9
-	vldr d22, [r12, #88]
-	vldr d23, [r12, #88]
-	vsub.f32 q14, q9, q11
-	vldr d22, [r12, #24]
-	vldr d23, [r12, #24]
-	vmax.f32 q14, q11, q14
-	vldr d22, [r12, #32]
-	vldr d23, [r12, #32]
-	vmul.f32 q14, q14, q11
-	vadd.f32 q14, q14, q3
-	vsub.f32 q14, q14, q3
-	vneg.f32 q11, q14
-	vldr d20, [r12, #96]
-	vldr d21, [r12, #96]
-	vadd.f32 q11, q11, q10
-	vadd.f32 q11, q3, q11
-	vldr d20, [r12, #32]
-	vldr d21, [r12, #32]
-	vmul.f32 q15, q9, q10
-	vadd.f32 q15, q15, q11
-	vsub.f32 q11, q15, q11
-	vldr d20, [r12, #104]
-	vldr d21, [r12, #104]
-	vmul.f32 q11, q11, q10
-	vsub.f32 q11, q9, q11
-	vshl.i32 q15, q15, #23
-	vmul.f32 q9, q11, q11
-	vldr d20, [r12, #112]
-	vldr d21, [r12, #112]
-	vmul.f32 q13, q10, q11
-	vldr d20, [r12, #120]
-	vldr d21, [r12, #120]
-	vadd.f32 q13, q13, q10
-	vmul.f32 q13, q13, q11
-	vldr d20, [r12, #128]
-	vldr d21, [r12, #128]
-	vadd.f32 q13, q13, q10
-	vmul.f32 q13, q9, q13
-	vadd.f32 q11, q13, q11
-	vldr d26, [r12, #136]
-	vldr d27, [r12, #136]
-	vsub.f32 q9, q15, q13
-	vmul.f32 q11, q15, q11
-	vadd.f32 q9, q11, q9
-	add lr, r3, #0
-	vld1.32 {d22[], d23[]}, [lr]
-	vmul.f32 q9, q11, q9
-	vldr d22, [r12, #144]
-	vldr d23, [r12, #144]
-	vadd.f32 q14, q14, q11
-	vshr.u32 q11, q14, #1
-	vshl.i32 q15, q11, #23
-	vmul.f32 q15, q9, q15
-	vsub.i32 q11, q14, q11
-	vshl.i32 q11, q11, #23
-	vmul.f32 q11, q15, q11
-	vldr d30, [r12, #24]
-	vldr d31, [r12, #24]
-	vcgt.s32 q14, q15, q12
-	vbsl q14, q11, q12
-	vabs.f32 q12, q14
-	vldr d22, [r12, #152]
-	vldr d23, [r12, #152]
-	vmin.f32 q12, q11, q12
-	vldr d22, [r12, #160]
-	vldr d23, [r12, #160]
-	vand q15, q12, q11
-	vldr d22, [r12, #168]
-	vldr d23, [r12, #168]
-	vmax.f32 q15, q11, q15
-	vldr d22, [r12, #176]
-	vldr d23, [r12, #176]
-	vmul.f32 q15, q15, q11
-	vadd.f32 q12, q12, q15
-	vshl.i32 q12, q12, #16
-	vsub.i32 q15, q15, q2
-	vshl.i32 q15, q15, #3
-	vadd.i32 q15, q12, q15
-	vceq.f32 q12, q14, q14
-	vldr d22, [r12, #184]
-	vldr d23, [r12, #184]
-	vbsl q12, q15, q11
-	vand q14, q14, q8
-	vorr q14, q12, q14
-	vshrn.i32 d0, q14, #16
-	vst1.16 {d0}, [r2]!
-	subs r0, r0, #8
+	subs r0, r0, #4
 	bhs L(k1_block)
 L(k1_block_end):
-	add r0, r0, #8
-	subs r0, r0, #4
-	blo L(k1_single_end)
-L(k1_single):
-	vld1.16 {d0}, [r1]!
-	vshll.i16 q14, d0, #16
-	vldr d24, [r12, #40]
-	vldr d25, [r12, #40]
-	vand q11, q14, q12
-	vshr.u32 q12, q11, #3
-	vldr d30, [r12, #48]
-	vldr d31, [r12, #48]
-	vadd.i32 q12, q12, q15
-	vldr d30, [r12, #56]
-	vldr d31, [r12, #56]
-	vmul.f32 q12, q12, q15
-	vshr.u32 q15, q11, #16
-	vorr q15, q15, q2
-	vsub.f32 q15, q15, q2
-	vldr d18, [r12, #64]
-	vldr d19, [r12, #64]
-	vcgt.s32 q11, q9, q11
-	vbsl q11, q15, q12
-	vand q14, q14, q8
-	vorr q14, q11, q14
-	add lr, r3, #0
-	vld1.32 {d22[], d23[]}, [lr]
-	vmov q0, q14
-	vmov q1, q11
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q12, q0
-	vldr d22, [r12, #72]
-	vldr d23, [r12, #72]
-	vmax.f32 q12, q11, q12
-	vldr d22, [r12, #80]
-	vldr d23, [r12, #80]
-	vmin.f32 q12, q11, q12
-	vldr d22, [r12, #88]
-	vldr d23, [r12, #88]
-	vsub.f32 q15, q12, q11
-	vldr d22, [r12, #24]
-	vldr d23, [r12, #24]
-	vmax.f32 q15, q11, q15
-	vldr d22, [r12, #32]
-	vldr d23, [r12, #32]
-	vmul.f32 q15, q15, q11
-	vadd.f32 q15, q15, q3
-	vsub.f32 q15, q15, q3
-	vneg.f32 q11, q15
-	vldr d18, [r12, #96]
-	vldr d19, [r12, #96]
-	vadd.f32 q11, q11, q9
-	vadd.f32 q11, q3, q11
-	vldr d18, [r12, #32]
-	vldr d19, [r12, #32]
-	vmul.f32 q13, q12, q9
-	vadd.f32 q13, q13, q11
-	vsub.f32 q11, q13, q11
-	vldr d18, [r12, #104]
-	vldr d19, [r12, #104]
-	vmul.f32 q11, q11, q9
-	vsub.f32 q11, q12, q11
-	vshl.i32 q13, q13, #23
-	vmul.f32 q12, q11, q11
-	vldr d18, [r12, #112]
-	vldr d19, [r12, #112]
-	vmul.f32 q10, q9, q11
-	vldr d18, [r12, #120]
-	vldr d19, [r12, #120]
-	vadd.f32 q10, q10, q9
-	vmul.f32 q10, q10, q11
-	vldr d18, [r12, #128]
-	vldr d19, [r12, #128]
-	vadd.f32 q10, q10, q9
-	vmul.f32 q10, q12, q10
-	vadd.f32 q11, q10, q11
-	vldr d20, [r12, #136]
-	vldr d21, [r12, #136]
-	vsub.f32 q12, q13, q10
-	vmul.f32 q11, q13, q11
-	vadd.f32 q12, q11, q12
-	add lr, r3, #0
-	vld1.32 {d22[], d23[]}, [lr]
-	vmul.f32 q12, q11, q12
-	vldr d22, [r12, #144]
-	vldr d23, [r12, #144]
-	vadd.f32 q15, q15, q11
-	vshr.u32 q11, q15, #1
-	vshl.i32 q13, q11, #23
-	vmul.f32 q13, q12, q13
-	vsub.i32 q11, q15, q11
-	vshl.i32 q11, q11, #23
-	vmul.f32 q11, q13, q11
-	vldr d26, [r12, #24]
-	vldr d27, [r12, #24]
-	vcgt.s32 q15, q13, q14
-	vbsl q15, q11, q14
-	vabs.f32 q14, q15
-	vldr d22, [r12, #152]
-	vldr d23, [r12, #152]
-	vmin.f32 q14, q11, q14
-	vldr d22, [r12, #160]
-	vldr d23, [r12, #160]
-	vand q13, q14, q11
-	vldr d22, [r12, #168]
-	vldr d23, [r12, #168]
-	vmax.f32 q13, q11, q13
-	vldr d22, [r12, #176]
-	vldr d23, [r12, #176]
-	vmul.f32 q13, q13, q11
-	vadd.f32 q14, q14, q13
-	vshl.i32 q14, q14, #16
-	vsub.i32 q13, q13, q2
-	vshl.i32 q13, q13, #3
-	vadd.i32 q13, q14, q13
-	vceq.f32 q14, q15, q15
-	vldr d22, [r12, #184]
-	vldr d23, [r12, #184]
-	vbsl q14, q13, q11
-	vand q15, q15, q8
-	vorr q15, q14, q15
-	vshrn.i32 d0, q15, #16
-	vst1.16 {d0}, [r2]!
-	subs r0, r0, #4
-	bhs L(k1_single)
-L(k1_single_end):
 	add r0, r0, #4
 	pop {r4, pc}
 	.p2align 4
 L(k1_pool):
 	POOL 2, 0x3f000000, 0x4b400000, 0x80000000, 0x00000000, 0x3fb8aa3b, 0x7fff0000, 0x70000000, 0x07800000, 0x04000000, 0xc18aa3d7, 0x43410000, 0x42a00000, 0x42fe0000, 0x3f317218, 0x3d2a6f70, 0x3e2b8425, 0x3f000115, 0x3f800000, 0x4b4000fe, 0x47800000, 0x7f800000, 0x38800000, 0x46000000, 0x7e000000
-END SYMBOL(actkern_0_1_0_f16_celu_neon_rr1_p4_asm_x8)
+END SYMBOL(actkern_0_1_0_f16_celu_neon_rr1_p4_asm_x4)
 
-BEGIN SYMBOL(actkern_0_1_0_bf16_celu_neon_rr1_p3_asm_x8)
+BEGIN SYMBOL(actkern_0_1_0_bf16_celu_neon_rr1_p3_asm_x4)
 	push {r4, lr}
 	ldr r4, [sp, #8]
 	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
@@ -698,7 +278,7 @@ L(k2_here):
 	vld1.32 {d6[], d7[]}, [lr]
 	vldr d16, [r12, #8]
 	vldr d17, [r12, #8]
-	subs r0, r0, #8
+	subs r0, r0, #4
 	blo L(k2_block_end)
 L(k2_block):
 	vld1.16 {d0}, [r1]!
@@ -771,159 +351,12 @@ L(k2_block):
 	vadd.i32 q14, q14, q9
 	vshrn.i32 d0, q14, #16
 	vst1.16 {d0}, [r2]!
-	vld1.16 {d0}, [r1]!
-	vshll.i16 q14, d0, #16
-	vmov q0, q14
-	vmov q1, q3
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q9, q0
-	vldr d22, [r12, #24]
-	vldr d23, [r12, #24]
-	vmax.f32 q9, q11, q9
-	vldr d22, [r12, #32]
-	vldr d23, [r12, #32]
-	vmin.f32 q9, q11, q9
-	vldr d22, [r12, #40]
-	vldr d23, [r12, #40]
-	vsub.f32 q12, q9, q11
-	vmax.f32 q12, q8, q12
-	vldr d22, [r12, #16]
-	vldr d23, [r12, #16]
-	vmul.f32 q12, q12, q11
-	vadd.f32 q12, q12, q2
-	vsub.f32 q12, q12, q2
-	vneg.f32 q11, q12
-	vldr d20, [r12, #48]
-	vldr d21, [r12, #48]
-	vadd.f32 q11, q11, q10
-	vadd.f32 q11, q2, q11
-	vldr d20, [r12, #16]
-	vldr d21, [r12, #16]
-	vmul.f32 q15, q9, q10
-	vadd.f32 q15, q15, q11
-	vsub.f32 q11, q15, q11
-	vldr d20, [r12, #56]
-	vldr d21, [r12, #56]
-	vmul.f32 q11, q11, q10
-	vsub.f32 q11, q9, q11
-	vshl.i32 q15, q15, #23
-	vmul.f32 q9, q11, q11
-	vldr d20, [r12, #64]
-	vldr d21, [r12, #64]
-	vmul.f32 q13, q10, q11
-	vldr d20, [r12, #72]
-	vldr d21, [r12, #72]
-	vadd.f32 q13, q13, q10
-	vmul.f32 q13, q9, q13
-	vadd.f32 q11, q13, q11
-	vldr d26, [r12, #80]
-	vldr d27, [r12, #80]
-	vsub.f32 q9, q15, q13
-	vmul.f32 q11, q15, q11
-	vadd.f32 q9, q11, q9
-	vmul.f32 q9, q3, q9
-	vldr d22, [r12, #88]
-	vldr d23, [r12, #88]
-	vadd.f32 q12, q12, q11
-	vshr.u32 q11, q12, #1
-	vshl.i32 q15, q11, #23
-	vmul.f32 q15, q9, q15
-	vsub.i32 q11, q12, q11
-	vshl.i32 q11, q11, #23
-	vmul.f32 q11, q15, q11
-	vcgt.s32 q15, q8, q14
-	vbsl q15, q11, q14
-	vldr d28, [r12, #96]
-	vldr d29, [r12, #96]
-	vadd.i32 q15, q15, q14
-	vshrn.i32 d0, q15, #16
-	vst1.16 {d0}, [r2]!
-	subs r0, r0, #8
+	subs r0, r0, #4
 	bhs L(k2_block)
 L(k2_block_end):
-	add r0, r0, #8
-	subs r0, r0, #4
-	blo L(k2_single_end)
-L(k2_single):
-	vld1.16 {d0}, [r1]!
-	vshll.i16 q15, d0, #16
-	vmov q0, q15
-	vmov q1, q3
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q14, q0
-	vldr d22, [r12, #24]
-	vldr d23, [r12, #24]
-	vmax.f32 q14, q11, q14
-	vldr d22, [r12, #32]
-	vldr d23, [r12, #32]
-	vmin.f32 q14, q11, q14
-	vldr d22, [r12, #40]
-	vldr d23, [r12, #40]
-	vsub.f32 q12, q14, q11
-	vmax.f32 q12, q8, q12
-	vldr d22, [r12, #16]
-	vldr d23, [r12, #16]
-	vmul.f32 q12, q12, q11
-	vadd.f32 q12, q12, q2
-	vsub.f32 q12, q12, q2
-	vneg.f32 q11, q12
-	vldr d18, [r12, #48]
-	vldr d19, [r12, #48]
-	vadd.f32 q11, q11, q9
-	vadd.f32 q11, q2, q11
-	vldr d18, [r12, #16]
-	vldr d19, [r12, #16]
-	vmul.f32 q13, q14, q9
-	vadd.f32 q13, q13, q11
-	vsub.f32 q11, q13, q11
-	vldr d18, [r12, #56]
-	vldr d19, [r12, #56]
-	vmul.f32 q11, q11, q9
-	vsub.f32 q11, q14, q11
-	vshl.i32 q13, q13, #23
-	vmul.f32 q14, q11, q11
-	vldr d18, [r12, #64]
-	vldr d19, [r12, #64]
-	vmul.f32 q10, q9, q11
-	vldr d18, [r12, #72]
-	vldr d19, [r12, #72]
-	vadd.f32 q10, q10, q9
-	vmul.f32 q10, q14, q10
-	vadd.f32 q11, q10, q11
-	vldr d20, [r12, #80]
-	vldr d21, [r12, #80]
-	vsub.f32 q14, q13, q10
-	vmul.f32 q11, q13, q11
-	vadd.f32 q14, q11, q14
-	vmul.f32 q14, q3, q14
-	vldr d22, [r12, #88]
-	vldr d23, [r12, #88]
-	vadd.f32 q12, q12, q11
-	vshr.u32 q11, q12, #1
-	vshl.i32 q13, q11, #23
-	vmul.f32 q13, q14, q13
-	vsub.i32 q11, q12, q11
-	vshl.i32 q11, q11, #23
-	vmul.f32 q11, q13, q11
-	vcgt.s32 q13, q8, q15
-	vbsl q13, q11, q15
-	vldr d30, [r12, #96]
-	vldr d31, [r12, #96]
-	vadd.i32 q13, q13, q15
-	vshrn.i32 d0, q13, #16
-	vst1.16 {d0}, [r2]!
-	subs r0, r0, #4
-	bhs L(k2_single)
-L(k2_single_end):
 	add r0, r0, #4
 	pop {r4, pc}
 	.p2align 4
 L(k2_pool):
 	POOL 2, 0x4b400000, 0x00000000, 0x3fb8aa3b, 0xc18aa3d7, 0x43410000, 0x42a00000, 0x42fe0000, 0x3f317218, 0x3e2b0396, 0x3f00f152, 0x3f800000, 0x4b4000fe, 0x00008000
-END SYMBOL(actkern_0_1_0_bf16_celu_neon_rr1_p3_asm_x8)
+END SYMBOL(actkern_0_1_0_bf16_celu_neon_rr1_p3_asm_x4)

@@ -7,7 +7,7 @@
 	.fpu neon-vfpv4
 	.arm
 
-BEGIN SYMBOL(actkern_0_1_0_f32_celu_neonfma_rr2_p6_asm_x8)
+BEGIN SYMBOL(actkern_0_1_0_f32_celu_neonfma_rr2_p6_asm_x4)
 	push {r4, lr}
 	ldr r4, [sp, #8]
 	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
@@ -21,7 +21,7 @@ L(k0_here):
 	vld1.32 {d6[], d7[]}, [lr]
 	vldr d16, [r12, #8]
 	vldr d17, [r12, #8]
-	subs r0, r0, #8
+	subs r0, r0, #4
 	blo L(k0_block_end)
 L(k0_block):
 	vld1.32 {q9}, [r1]!
@@ -97,170 +97,17 @@ L(k0_block):
 	vcgt.s32 q14, q8, q9
 	vbsl q14, q10, q9
 	vst1.32 {q14}, [r2]!
-	vld1.32 {q14}, [r1]!
-	vmov q0, q14
-	vmov q1, q3
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q9, q0
-	vldr d20, [r12, #24]
-	vldr d21, [r12, #24]
-	vmax.f32 q9, q10, q9
-	vldr d20, [r12, #32]
-	vldr d21, [r12, #32]
-	vmin.f32 q9, q10, q9
-	vldr d20, [r12, #40]
-	vldr d21, [r12, #40]
-	vsub.f32 q13, q9, q10
-	vmax.f32 q13, q8, q13
-	vldr d20, [r12, #16]
-	vldr d21, [r12, #16]
-	vmov q12, q2
-	vfma.f32 q12, q13, q10
-	vsub.f32 q12, q12, q2
-	vneg.f32 q10, q12
-	vldr d26, [r12, #48]
-	vldr d27, [r12, #48]
-	vadd.f32 q10, q10, q13
-	vadd.f32 q10, q2, q10
-	vldr d26, [r12, #16]
-	vldr d27, [r12, #16]
-	vmov q11, q10
-	vfma.f32 q11, q9, q13
-	vsub.f32 q10, q11, q10
-	vldr d26, [r12, #56]
-	vldr d27, [r12, #56]
-	vfms.f32 q9, q10, q13
-	vldr d26, [r12, #64]
-	vldr d27, [r12, #64]
-	vfms.f32 q9, q10, q13
-	vshl.i32 q11, q11, #23
-	vmul.f32 q13, q9, q9
-	vldr d20, [r12, #72]
-	vldr d21, [r12, #72]
-	vldr d30, [r12, #80]
-	vldr d31, [r12, #80]
-	vfma.f32 q15, q10, q9
-	vldr d20, [r12, #88]
-	vldr d21, [r12, #88]
-	vfma.f32 q10, q15, q9
-	vldr d30, [r12, #96]
-	vldr d31, [r12, #96]
-	vfma.f32 q15, q10, q9
-	vldr d20, [r12, #104]
-	vldr d21, [r12, #104]
-	vfma.f32 q10, q15, q9
-	vfma.f32 q9, q13, q10
-	vldr d20, [r12, #112]
-	vldr d21, [r12, #112]
-	vsub.f32 q13, q11, q10
-	vfma.f32 q13, q11, q9
-	vmul.f32 q13, q3, q13
-	vldr d18, [r12, #120]
-	vldr d19, [r12, #120]
-	vadd.f32 q12, q12, q9
-	vshr.u32 q9, q12, #1
-	vshl.i32 q11, q9, #23
-	vmul.f32 q11, q13, q11
-	vsub.i32 q9, q12, q9
-	vshl.i32 q9, q9, #23
-	vmul.f32 q9, q11, q9
-	vcgt.s32 q11, q8, q14
-	vbsl q11, q9, q14
-	vst1.32 {q11}, [r2]!
-	subs r0, r0, #8
+	subs r0, r0, #4
 	bhs L(k0_block)
 L(k0_block_end):
-	add r0, r0, #8
-	subs r0, r0, #4
-	blo L(k0_single_end)
-L(k0_single):
-	vld1.32 {q11}, [r1]!
-	vmov q0, q11
-	vmov q1, q3
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q14, q0
-	vldr d18, [r12, #24]
-	vldr d19, [r12, #24]
-	vmax.f32 q14, q9, q14
-	vldr d18, [r12, #32]
-	vldr d19, [r12, #32]
-	vmin.f32 q14, q9, q14
-	vldr d18, [r12, #40]
-	vldr d19, [r12, #40]
-	vsub.f32 q12, q14, q9
-	vmax.f32 q12, q8, q12
-	vldr d18, [r12, #16]
-	vldr d19, [r12, #16]
-	vmov q13, q2
-	vfma.f32 q13, q12, q9
-	vsub.f32 q13, q13, q2
-	vneg.f32 q9, q13
-	vldr d24, [r12, #48]
-	vldr d25, [r12, #48]
-	vadd.f32 q9, q9, q12
-	vadd.f32 q9, q2, q9
-	vldr d24, [r12, #16]
-	vldr d25, [r12, #16]
-	vmov q10, q9
-	vfma.f32 q10, q14, q12
-	vsub.f32 q9, q10, q9
-	vldr d24, [r12, #56]
-	vldr d25, [r12, #56]
-	vfms.f32 q14, q9, q12
-	vldr d24, [r12, #64]
-	vldr d25, [r12, #64]
-	vfms.f32 q14, q9, q12
-	vshl.i32 q10, q10, #23
-	vmul.f32 q12, q14, q14
-	vldr d18, [r12, #72]
-	vldr d19, [r12, #72]
-	vldr d30, [r12, #80]
-	vldr d31, [r12, #80]
-	vfma.f32 q15, q9, q14
-	vldr d18, [r12, #88]
-	vldr d19, [r12, #88]
-	vfma.f32 q9, q15, q14
-	vldr d30, [r12, #96]
-	vldr d31, [r12, #96]
-	vfma.f32 q15, q9, q14
-	vldr d18, [r12, #104]
-	vldr d19, [r12, #104]
-	vfma.f32 q9, q15, q14
-	vfma.f32 q14, q12, q9
-	vldr d18, [r12, #112]
-	vldr d19, [r12, #112]
-	vsub.f32 q12, q10, q9
-	vfma.f32 q12, q10, q14
-	vmul.f32 q12, q3, q12
-	vldr d28, [r12, #120]
-	vldr d29, [r12, #120]
-	vadd.f32 q13, q13, q14
-	vshr.u32 q14, q13, #1
-	vshl.i32 q10, q14, #23
-	vmul.f32 q10, q12, q10
-	vsub.i32 q14, q13, q14
-	vshl.i32 q14, q14, #23
-	vmul.f32 q14, q10, q14
-	vcgt.s32 q10, q8, q11
-	vbsl q10, q14, q11
-	vst1.32 {q10}, [r2]!
-	subs r0, r0, #4
-	bhs L(k0_single)
-L(k0_single_end):
 	add r0, r0, #4
 	pop {r4, pc}
 	.p2align 4
 L(k0_pool):
 	POOL 2, 0x4b400000, 0x00000000, 0x3fb8aa3b, 0xc18aa3d7, 0x43410000, 0x42a00000, 0x42fe0000, 0x3f317000, 0x3805fdf4, 0x3ab5bf3a, 0x3c091330, 0x3d2aab86, 0x3e2aaa59, 0x3effffff, 0x3f800000, 0x4b4000fe
-END SYMBOL(actkern_0_1_0_f32_celu_neonfma_rr2_p6_asm_x8)
+END SYMBOL(actkern_0_1_0_f32_celu_neonfma_rr2_p6_asm_x4)
 
-BEGIN SYMBOL(actkern_0_1_0_f16_celu_neonfma_rr1_p4_asm_x8)
+BEGIN SYMBOL(actkern_0_1_0_f16_celu_neonfma_rr1_p4_asm_x4)
 	push {r4, lr}
 	ldr r4, [sp, #8]
 	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
@@ -274,7 +121,7 @@ L(k1_here):
 	vld1.32 {d6[], d7[]}, [lr]
 	vldr d16, [r12, #8]
 	vldr d17, [r12, #8]
-	subs r0, r0, #8
+	subs r0, r0, #4
 	blo L(k1_block_end)
 L(k1_block):
 	vld1.16 {d0}, [r1]!
@@ -343,156 +190,17 @@ L(k1_block):
 	vbsl q14, q10, q9
 	vcvt.f16.f32 d0, q14
 	vst1.16 {d0}, [r2]!
-	vld1.16 {d0}, [r1]!
-	vcvt.f32.f16 q14, d0
-	vmov q0, q14
-	vmov q1, q3
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q9, q0
-	vldr d20, [r12, #24]
-	vldr d21, [r12, #24]
-	vmax.f32 q9, q10, q9
-	vldr d20, [r12, #32]
-	vldr d21, [r12, #32]
-	vmin.f32 q9, q10, q9
-	vldr d20, [r12, #40]
-	vldr d21, [r12, #40]
-	vsub.f32 q13, q9, q10
-	vmax.f32 q13, q8, q13
-	vldr d20, [r12, #16]
-	vldr d21, [r12, #16]
-	vmov q12, q2
-	vfma.f32 q12, q13, q10
-	vsub.f32 q12, q12, q2
-	vneg.f32 q10, q12
-	vldr d26, [r12, #48]
-	vldr d27, [r12, #48]
-	vadd.f32 q10, q10, q13
-	vadd.f32 q10, q2, q10
-	vldr d26, [r12, #16]
-	vldr d27, [r12, #16]
-	vmov q11, q10
-	vfma.f32 q11, q9, q13
-	vsub.f32 q10, q11, q10
-	vldr d26, [r12, #56]
-	vldr d27, [r12, #56]
-	vfms.f32 q9, q10, q13
-	vshl.i32 q11, q11, #23
-	vmul.f32 q13, q9, q9
-	vldr d20, [r12, #64]
-	vldr d21, [r12, #64]
-	vldr d30, [r12, #72]
-	vldr d31, [r12, #72]
-	vfma.f32 q15, q10, q9
-	vldr d20, [r12, #80]
-	vldr d21, [r12, #80]
-	vfma.f32 q10, q15, q9
-	vfma.f32 q9, q13, q10
-	vldr d20, [r12, #88]
-	vldr d21, [r12, #88]
-	vsub.f32 q13, q11, q10
-	vfma.f32 q13, q11, q9
-	vmul.f32 q13, q3, q13
-	vldr d18, [r12, #96]
-	vldr d19, [r12, #96]
-	vadd.f32 q12, q12, q9
-	vshr.u32 q9, q12, #1
-	vshl.i32 q11, q9, #23
-	vmul.f32 q11, q13, q11
-	vsub.i32 q9, q12, q9
-	vshl.i32 q9, q9, #23
-	vmul.f32 q9, q11, q9
-	vcgt.s32 q11, q8, q14
-	vbsl q11, q9, q14
-	vcvt.f16.f32 d0, q11
-	vst1.16 {d0}, [r2]!
-	subs r0, r0, #8
+	subs r0, r0, #4
 	bhs L(k1_block)
 L(k1_block_end):
-	add r0, r0, #8
-	subs r0, r0, #4
-	blo L(k1_single_end)
-L(k1_single):
-	vld1.16 {d0}, [r1]!
-	vcvt.f32.f16 q11, d0
-	vmov q0, q11
-	vmov q1, q3
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q14, q0
-	vldr d18, [r12, #24]
-	vldr d19, [r12, #24]
-	vmax.f32 q14, q9, q14
-	vldr d18, [r12, #32]
-	vldr d19, [r12, #32]
-	vmin.f32 q14, q9, q14
-	vldr d18, [r12, #40]
-	vldr d19, [r12, #40]
-	vsub.f32 q12, q14, q9
-	vmax.f32 q12, q8, q12
-	vldr d18, [r12, #16]
-	vldr d19, [r12, #16]
-	vmov q13, q2
-	vfma.f32 q13, q12, q9
-	vsub.f32 q13, q13, q2
-	vneg.f32 q9, q13
-	vldr d24, [r12, #48]
-	vldr d25, [r12, #48]
-	vadd.f32 q9, q9, q12
-	vadd.f32 q9, q2, q9
-	vldr d24, [r12, #16]
-	vldr d25, [r12, #16]
-	vmov q10, q9
-	vfma.f32 q10, q14, q12
-	vsub.f32 q9, q10, q9
-	vldr d24, [r12, #56]
-	vldr d25, [r12, #56]
-	vfms.f32 q14, q9, q12
-	vshl.i32 q10, q10, #23
-	vmul.f32 q12, q14, q14
-	vldr d18, [r12, #64]
-	vldr d19, [r12, #64]
-	vldr d30, [r12, #72]
-	vldr d31, [r12, #72]
-	vfma.f32 q15, q9, q14
-	vldr d18, [r12, #80]
-	vldr d19, [r12, #80]
-	vfma.f32 q9, q15, q14
-	vfma.f32 q14, q12, q9
-	vldr d18, [r12, #88]
-	vldr d19, [r12, #88]
-	vsub.f32 q12, q10, q9
-	vfma.f32 q12, q10, q14
-	vmul.f32 q12, q3, q12
-	vldr d28, [r12, #96]
-	vldr d29, [r12, #96]
-	vadd.f32 q13, q13, q14
-	vshr.u32 q14, q13, #1
-	vshl.i32 q10, q14, #23
-	vmul.f32 q10, q12, q10
-	vsub.i32 q14, q13, q14
-	vshl.i32 q14, q14, #23
-	vmul.f32 q14, q10, q14
-	vcgt.s32 q10, q8, q11
-	vbsl q10, q14, q11
-	vcvt.f16.f32 d0, q10
-	vst1.16 {d0}, [r2]!
-	subs r0, r0, #4
-	bhs L(k1_single)
-L(k1_single_end):
 	add r0, r0, #4
 	pop {r4, pc}
 	.p2align 4
 L(k1_pool):
 	POOL 2, 0x4b400000, 0x00000000, 0x3fb8aa3b, 0xc18aa3d7, 0x43410000, 0x42a00000, 0x42fe0000, 0x3f317218, 0x3d2a6f70, 0x3e2b8425, 0x3f000115, 0x3f800000, 0x4b4000fe
-END SYMBOL(actkern_0_1_0_f16_celu_neonfma_rr1_p4_asm_x8)
+END SYMBOL(actkern_0_1_0_f16_celu_neonfma_rr1_p4_asm_x4)
 
-BEGIN SYMBOL(actkern_0_1_0_bf16_celu_neonfma_rr1_p3_asm_x8)
+BEGIN SYMBOL(actkern_0_1_0_bf16_celu_neonfma_rr1_p3_asm_x4)
 	push {r4, lr}
 	ldr r4, [sp, #8]
 	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
@@ -506,7 +214,7 @@ L(k2_here):
 	vld1.32 {d6[], d7[]}, [lr]
 	vldr d16, [r12, #8]
 	vldr d17, [r12, #8]
-	subs r0, r0, #8
+	subs r0, r0, #4
 	blo L(k2_block_end)
 L(k2_block):
 	vld1.16 {d0}, [r1]!
@@ -575,151 +283,12 @@ L(k2_block):
 	vadd.i32 q14, q14, q9
 	vshrn.i32 d0, q14, #16
 	vst1.16 {d0}, [r2]!
-	vld1.16 {d0}, [r1]!
-	vshll.i16 q14, d0, #16
-	vmov q0, q14
-	vmov q1, q3
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q9, q0
-	vldr d20, [r12, #24]
-	vldr d21, [r12, #24]
-	vmax.f32 q9, q10, q9
-	vldr d20, [r12, #32]
-	vldr d21, [r12, #32]
-	vmin.f32 q9, q10, q9
-	vldr d20, [r12, #40]
-	vldr d21, [r12, #40]
-	vsub.f32 q13, q9, q10
-	vmax.f32 q13, q8, q13
-	vldr d20, [r12, #16]
-	vldr d21, [r12, #16]
-	vmov q12, q2
-	vfma.f32 q12, q13, q10
-	vsub.f32 q12, q12, q2
-	vneg.f32 q10, q12
-	vldr d26, [r12, #48]
-	vldr d27, [r12, #48]
-	vadd.f32 q10, q10, q13
-	vadd.f32 q10, q2, q10
-	vldr d26, [r12, #16]
-	vldr d27, [r12, #16]
-	vmov q15, q10
-	vfma.f32 q15, q9, q13
-	vsub.f32 q10, q15, q10
-	vldr d26, [r12, #56]
-	vldr d27, [r12, #56]
-	vfms.f32 q9, q10, q13
-	vshl.i32 q15, q15, #23
-	vmul.f32 q13, q9, q9
-	vldr d20, [r12, #64]
-	vldr d21, [r12, #64]
-	vldr d22, [r12, #72]
-	vldr d23, [r12, #72]
-	vfma.f32 q11, q10, q9
-	vfma.f32 q9, q13, q11
-	vldr d22, [r12, #80]
-	vldr d23, [r12, #80]
-	vsub.f32 q13, q15, q11
-	vfma.f32 q13, q15, q9
-	vmul.f32 q13, q3, q13
-	vldr d18, [r12, #88]
-	vldr d19, [r12, #88]
-	vadd.f32 q12, q12, q9
-	vshr.u32 q9, q12, #1
-	vshl.i32 q15, q9, #23
-	vmul.f32 q15, q13, q15
-	vsub.i32 q9, q12, q9
-	vshl.i32 q9, q9, #23
-	vmul.f32 q9, q15, q9
-	vcgt.s32 q15, q8, q14
-	vbsl q15, q9, q14
-	vldr d28, [r12, #96]
-	vldr d29, [r12, #96]
-	vadd.i32 q15, q15, q14
-	vshrn.i32 d0, q15, #16
-	vst1.16 {d0}, [r2]!
-	subs r0, r0, #8
+	subs r0, r0, #4
 	bhs L(k2_block)
 L(k2_block_end):
-	add r0, r0, #8
-	subs r0, r0, #4
-	blo L(k2_single_end)
-L(k2_single):
-	vld1.16 {d0}, [r1]!
-	vshll.i16 q15, d0, #16
-	vmov q0, q15
-	vmov q1, q3
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q14, q0
-	vldr d18, [r12, #24]
-	vldr d19, [r12, #24]
-	vmax.f32 q14, q9, q14
-	vldr d18, [r12, #32]
-	vldr d19, [r12, #32]
-	vmin.f32 q14, q9, q14
-	vldr d18, [r12, #40]
-	vldr d19, [r12, #40]
-	vsub.f32 q12, q14, q9
-	vmax.f32 q12, q8, q12
-	vldr d18, [r12, #16]
-	vldr d19, [r12, #16]
-	vmov q13, q2
-	vfma.f32 q13, q12, q9
-	vsub.f32 q13, q13, q2
-	vneg.f32 q9, q13
-	vldr d24, [r12, #48]
-	vldr d25, [r12, #48]
-	vadd.f32 q9, q9, q12
-	vadd.f32 q9, q2, q9
-	vldr d24, [r12, #16]
-	vldr d25, [r12, #16]
-	vmov q11, q9
-	vfma.f32 q11, q14, q12
-	vsub.f32 q9, q11, q9
-	vldr d24, [r12, #56]
-	vldr d25, [r12, #56]
-	vfms.f32 q14, q9, q12
-	vshl.i32 q11, q11, #23
-	vmul.f32 q12, q14, q14
-	vldr d18, [r12, #64]
-	vldr d19, [r12, #64]
-	vldr d20, [r12, #72]
-	vldr d21, [r12, #72]
-	vfma.f32 q10, q9, q14
-	vfma.f32 q14, q12, q10
-	vldr d20, [r12, #80]
-	vldr d21, [r12, #80]
-	vsub.f32 q12, q11, q10
-	vfma.f32 q12, q11, q14
-	vmul.f32 q12, q3, q12
-	vldr d28, [r12, #88]
-	vldr d29, [r12, #88]
-	vadd.f32 q13, q13, q14
-	vshr.u32 q14, q13, #1
-	vshl.i32 q11, q14, #23
-	vmul.f32 q11, q12, q11
-	vsub.i32 q14, q13, q14
-	vshl.i32 q14, q14, #23
-	vmul.f32 q14, q11, q14
-	vcgt.s32 q11, q8, q15
-	vbsl q11, q14, q15
-	vldr d30, [r12, #96]
-	vldr d31, [r12, #96]
-	vadd.i32 q11, q11, q15
-	vshrn.i32 d0, q11, #16
-	vst1.16 {d0}, [r2]!
-	subs r0, r0, #4
-	bhs L(k2_single)
-L(k2_single_end):
 	add r0, r0, #4
 	pop {r4, pc}
 	.p2align 4
 L(k2_pool):
 	POOL 2, 0x4b400000, 0x00000000, 0x3fb8aa3b, 0xc18aa3d7, 0x43410000, 0x42a00000, 0x42fe0000, 0x3f317218, 0x3e2b0396, 0x3f00f152, 0x3f800000, 0x4b4000fe, 0x00008000
-END SYMBOL(actkern_0_1_0_bf16_celu_neonfma_rr1_p3_asm_x8)
+END SYMBOL(actkern_0_1_0_bf16_celu_neonfma_rr1_p3_asm_x4)

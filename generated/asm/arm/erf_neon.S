@@ -7,7 +7,7 @@
 	.fpu neon
 	.arm
 
-BEGIN SYMBOL(actkern_0_1_0_f32_erf_neon_asm_x8)
+BEGIN SYMBOL(actkern_0_1_0_f32_erf_neon_asm_x4)
 	push {r4, lr}
 	ldr r4, [sp, #8]
 	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
@@ -17,219 +17,96 @@ L(k0_here):
 	add r12, pc, r12
 	vldr d4, [r12, #0]
 	vldr d5, [r12, #0]
-	subs r0, r0, #8
-	blo L(k0_block_end)
-L(k0_block):
-	vld1.32 {q3}, [r1]!
-	vld1.32 {q8}, [r1]!
-	vabs.f32 q9, q3
-	vabs.f32 q10, q8
-	vldr d22, [r12, #8]
-	vldr d23, [r12, #8]
-	vmin.f32 q9, q11, q9
-	vmin.f32 q10, q11, q10
-	vmul.f32 q11, q9, q9
-	vmul.f32 q12, q10, q10
-	vldr d26, [r12, #16]
-	vldr d27, [r12, #16]
-	vmul.f32 q14, q13, q11
-	vmul.f32 q15, q13, q12
-	vldr d26, [r12, #24]
-	vldr d27, [r12, #24]
-	vadd.f32 q14, q14, q13
-	vadd.f32 q15, q15, q13
-	vmul.f32 q14, q14, q11
-	vmul.f32 q15, q15, q12
-	vldr d26, [r12, #32]
-	vldr d27, [r12, #32]
-	vadd.f32 q14, q14, q13
-	vadd.f32 q15, q15, q13
-	vmul.f32 q14, q14, q11
-	vmul.f32 q15, q15, q12
-	vldr d26, [r12, #40]
-	vldr d27, [r12, #40]
-	vadd.f32 q14, q14, q13
-	vadd.f32 q15, q15, q13
-	vmul.f32 q14, q14, q11
-	vmul.f32 q15, q15, q12
-	vldr d26, [r12, #48]
-	vldr d27, [r12, #48]
-	vadd.f32 q14, q14, q13
-	vadd.f32 q15, q15, q13
-	vmul.f32 q14, q14, q11
-	vmul.f32 q15, q15, q12
-	vldr d26, [r12, #56]
-	vldr d27, [r12, #56]
-	vadd.f32 q14, q14, q13
-	vadd.f32 q15, q15, q13
-	vmul.f32 q11, q14, q11
-	vmul.f32 q12, q15, q12
-	vldr d30, [r12, #64]
-	vldr d31, [r12, #64]
-	vadd.f32 q11, q11, q15
-	vadd.f32 q12, q12, q15
-	vadd.f32 q11, q11, q2
-	vadd.f32 q12, q12, q2
-	vmul.f32 q11, q9, q11
-	vmul.f32 q12, q10, q12
-	vldr d30, [r12, #72]
-	vldr d31, [r12, #72]
-	vsub.f32 q9, q9, q15
-	vsub.f32 q10, q10, q15
-	vldr d30, [r12, #80]
-	vldr d31, [r12, #80]
-	vmul.f32 q14, q15, q9
-	vmul.f32 q13, q15, q10
-	vldr d30, [r12, #88]
-	vldr d31, [r12, #88]
-	vadd.f32 q14, q14, q15
-	vadd.f32 q13, q13, q15
-	vmul.f32 q14, q14, q9
-	vmul.f32 q13, q13, q10
-	vldr d30, [r12, #96]
-	vldr d31, [r12, #96]
-	vadd.f32 q14, q14, q15
-	vadd.f32 q13, q13, q15
-	vmul.f32 q14, q14, q9
-	vmul.f32 q13, q13, q10
-	vldr d30, [r12, #104]
-	vldr d31, [r12, #104]
-	vadd.f32 q14, q14, q15
-	vadd.f32 q13, q13, q15
-	vmul.f32 q14, q14, q9
-	vmul.f32 q13, q13, q10
-	vldr d30, [r12, #112]
-	vldr d31, [r12, #112]
-	vadd.f32 q14, q14, q15
-	vadd.f32 q13, q13, q15
-	vmul.f32 q14, q14, q9
-	vmul.f32 q13, q13, q10
-	vldr d30, [r12, #120]
-	vldr d31, [r12, #120]
-	vadd.f32 q14, q14, q15
-	vadd.f32 q13, q13, q15
-	vmul.f32 q14, q14, q9
-	vmul.f32 q13, q13, q10
-	vldr d30, [r12, #128]
-	vldr d31, [r12, #128]
-	vadd.f32 q14, q14, q15
-	vadd.f32 q13, q13, q15
-	vmul.f32 q14, q14, q14
-	vmul.f32 q13, q13, q13
-	vmul.f32 q14, q14, q14
-	vmul.f32 q13, q13, q13
-	vmul.f32 q14, q14, q14
-	vmul.f32 q13, q13, q13
-	vsub.f32 q14, q2, q14
-	vsub.f32 q13, q2, q13
-	vldr d30, [r12, #136]
-	vldr d31, [r12, #136]
-	vcgt.s32 q9, q15, q9
-	vcgt.s32 q10, q15, q10
-	vbsl q9, q11, q14
-	vbsl q10, q12, q13
-	vldr d26, [r12, #144]
-	vldr d27, [r12, #144]
-	vand q3, q3, q13
-	vand q8, q8, q13
-	vorr q3, q9, q3
-	vorr q8, q10, q8
-	vst1.32 {q3}, [r2]!
-	vst1.32 {q8}, [r2]!
-	subs r0, r0, #8
-	bhs L(k0_block)
-L(k0_block_end):
-	add r0, r0, #8
-	subs r0, r0, #4
-	blo L(k0_single_end)
-L(k0_single):
-	vld1.32 {q8}, [r1]!
-	vabs.f32 q3, q8
-	vldr d20, [r12, #8]
-	vldr d21, [r12, #8]
-	vmin.f32 q3, q10, q3
-	vmul.f32 q10, q3, q3
-	vldr d18, [r12, #16]
-	vldr d19, [r12, #16]
-	vmul.f32 q13, q9, q10
+	vldr d6, [r12, #8]
+	vldr d7, [r12, #8]
+	vldr d16, [r12, #16]
+	vldr d17, [r12, #16]
 	vldr d18, [r12, #24]
 	vldr d19, [r12, #24]
-	vadd.f32 q13, q13, q9
-	vmul.f32 q13, q13, q10
-	vldr d18, [r12, #32]
-	vldr d19, [r12, #32]
-	vadd.f32 q13, q13, q9
-	vmul.f32 q13, q13, q10
-	vldr d18, [r12, #40]
-	vldr d19, [r12, #40]
-	vadd.f32 q13, q13, q9
-	vmul.f32 q13, q13, q10
-	vldr d18, [r12, #48]
-	vldr d19, [r12, #48]
-	vadd.f32 q13, q13, q9
-	vmul.f32 q13, q13, q10
-	vldr d18, [r12, #56]
-	vldr d19, [r12, #56]
-	vadd.f32 q13, q13, q9
-	vmul.f32 q10, q13, q10
-	vldr d26, [r12, #64]
-	vldr d27, [r12, #64]
-	vadd.f32 q10, q10, q13
-	vadd.f32 q10, q10, q2
-	vmul.f32 q10, q3, q10
-	vldr d26, [r12, #72]
-	vldr d27, [r12, #72]
-	vsub.f32 q3, q3, q13
-	vldr d26, [r12, #80]
-	vldr d27, [r12, #80]
-	vmul.f32 q9, q13, q3
-	vldr d26, [r12, #88]
-	vldr d27, [r12, #88]
-	vadd.f32 q9, q9, q13
-	vmul.f32 q9, q9, q3
-	vldr d26, [r12, #96]
-	vldr d27, [r12, #96]
-	vadd.f32 q9, q9, q13
-	vmul.f32 q9, q9, q3
-	vldr d26, [r12, #104]
-	vldr d27, [r12, #104]
-	vadd.f32 q9, q9, q13
-	vmul.f32 q9, q9, q3
-	vldr d26, [r12, #112]
-	vldr d27, [r12, #112]
-	vadd.f32 q9, q9, q13
-	vmul.f32 q9, q9, q3
-	vldr d26, [r12, #120]
-	vldr d27, [r12, #120]
-	vadd.f32 q9, q9, q13
-	vmul.f32 q9, q9, q3
-	vldr d26, [r12, #128]
-	vldr d27, [r12, #128]
-	vadd.f32 q9, q9, q13
-	vmul.f32 q9, q9, q9
-	vmul.f32 q9, q9, q9
-	vmul.f32 q9, q9, q9
-	vsub.f32 q9, q2, q9
-	vldr d26, [r12, #136]
-	vldr d27, [r12, #136]
-	vcgt.s32 q3, q13, q3
-	vbsl q3, q10, q9
-	vldr d18, [r12, #144]
-	vldr d19, [r12, #144]
-	vand q8, q8, q9
-	vorr q8, q3, q8
-	vst1.32 {q8}, [r2]!
+	vldr d20, [r12, #32]
+	vldr d21, [r12, #32]
 	subs r0, r0, #4
-	bhs L(k0_single)
-L(k0_single_end):
+	blo L(k0_block_end)
+L(k0_block):
+	vld1.32 {q11}, [r1]!
+	vabs.f32 q12, q11
+	vmin.f32 q12, q3, q12
+	vmul.f32 q13, q12, q12
+	vmul.f32 q14, q8, q13
+	vadd.f32 q14, q14, q9
+	vmul.f32 q14, q14, q13
+	vadd.f32 q14, q14, q10
+	vmul.f32 q14, q14, q13
+	vldr d30, [r12, #40]
+	vldr d31, [r12, #40]
+	vadd.f32 q14, q14, q15
+	vmul.f32 q14, q14, q13
+	vldr d30, [r12, #48]
+	vldr d31, [r12, #48]
+	vadd.f32 q14, q14, q15
+	vmul.f32 q14, q14, q13
+	vldr d30, [r12, #56]
+	vldr d31, [r12, #56]
+	vadd.f32 q14, q14, q15
+	vmul.f32 q13, q14, q13
+	vldr d28, [r12, #64]
+	vldr d29, [r12, #64]
+	vadd.f32 q13, q13, q14
+	vadd.f32 q13, q13, q2
+	vmul.f32 q13, q12, q13
+	vldr d28, [r12, #72]
+	vldr d29, [r12, #72]
+	vsub.f32 q12, q12, q14
+	vldr d28, [r12, #80]
+	vldr d29, [r12, #80]
+	vmul.f32 q15, q14, q12
+	vldr d28, [r12, #88]
+	vldr d29, [r12, #88]
+	vadd.f32 q15, q15, q14
+	vmul.f32 q15, q15, q12
+	vldr d28, [r12, #96]
+	vldr d29, [r12, #96]
+	vadd.f32 q15, q15, q14
+	vmul.f32 q15, q15, q12
+	vldr d28, [r12, #104]
+	vldr d29, [r12, #104]
+	vadd.f32 q15, q15, q14
+	vmul.f32 q15, q15, q12
+	vldr d28, [r12, #112]
+	vldr d29, [r12, #112]
+	vadd.f32 q15, q15, q14
+	vmul.f32 q15, q15, q12
+	vldr d28, [r12, #120]
+	vldr d29, [r12, #120]
+	vadd.f32 q15, q15, q14
+	vmul.f32 q15, q15, q12
+	vldr d28, [r12, #128]
+	vldr d29, [r12, #128]
+	vadd.f32 q15, q15, q14
+	vmul.f32 q15, q15, q15
+	vmul.f32 q15, q15, q15
+	vmul.f32 q15, q15, q15
+	vsub.f32 q15, q2, q15
+	vldr d28, [r12, #136]
+	vldr d29, [r12, #136]
+	vcgt.s32 q12, q14, q12
+	vbsl q12, q13, q15
+	vldr d30, [r12, #144]
+	vldr d31, [r12, #144]
+	vand q11, q11, q15
+	vorr q11, q12, q11
+	vst1.32 {q11}, [r2]!
+	subs r0, r0, #4
+	bhs L(k0_block)
+L(k0_block_end):
 	add r0, r0, #4
 	pop {r4, pc}
 	.p2align 4
 L(k0_pool):
 	POOL 2, 0x3f800000, 0x40800000, 0x3881d577, 0xba42847c, 0x3ba7682f, 0xbcdb93c0, 0x3de70ef0, 0xbec0936b, 0x3e0375d2, 0x3fa00000, 0x394d4d05, 0xbac5fcef, 0x3a9dee7d, 0x3ca7416a, 0xbcd1eefa, 0xbe8e8576, 0x3f39d51f, 0x00000000, 0x80000000
-END SYMBOL(actkern_0_1_0_f32_erf_neon_asm_x8)
+END SYMBOL(actkern_0_1_0_f32_erf_neon_asm_x4)
 
-BEGIN SYMBOL(actkern_0_1_0_f16_erf_neon_p13_asm_x8)
+BEGIN SYMBOL(actkern_0_1_0_f16_erf_neon_p13_asm_x4)
 	push {r4, lr}
 	ldr r4, [sp, #8]
 	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
@@ -239,242 +116,103 @@ L(k1_here):
 	add r12, pc, r12
 	vldr d4, [r12, #0]
 	vldr d5, [r12, #0]
-	subs r0, r0, #8
+	vldr d6, [r12, #8]
+	vldr d7, [r12, #8]
+	vldr d16, [r12, #16]
+	vldr d17, [r12, #16]
+	vldr d18, [r12, #24]
+	vldr d19, [r12, #24]
+	vldr d20, [r12, #32]
+	vldr d21, [r12, #32]
+	vldr d22, [r12, #40]
+	vldr d23, [r12, #40]
+	subs r0, r0, #4
 	blo L(k1_block_end)
 L(k1_block):
 	vld1.16 {d0}, [r1]!
-	vshll.i16 q3, d0, #16
-	vld1.16 {d0}, [r1]!
-	vshll.i16 q8, d0, #16
-	vldr d18, [r12, #16]
-	vldr d19, [r12, #16]
-	vand q10, q3, q9
-	vand q11, q8, q9
-	vshr.u32 q9, q10, #3
-	vshr.u32 q12, q11, #3
-	vldr d26, [r12, #24]
-	vldr d27, [r12, #24]
-	vadd.i32 q9, q9, q13
-	vadd.i32 q12, q12, q13
-	vldr d26, [r12, #32]
-	vldr d27, [r12, #32]
-	vmul.f32 q9, q9, q13
-	vmul.f32 q12, q12, q13
-	vshr.u32 q13, q10, #16
-	vshr.u32 q14, q11, #16
-	vorr q13, q13, q2
-	vorr q14, q14, q2
-	vsub.f32 q13, q13, q2
-	vsub.f32 q14, q14, q2
-	vldr d30, [r12, #40]
-	vldr d31, [r12, #40]
-	vcgt.s32 q10, q15, q10
-	vcgt.s32 q11, q15, q11
-	vbsl q10, q13, q9
-	vbsl q11, q14, q12
-	vldr d24, [r12, #8]
-	vldr d25, [r12, #8]
-	vand q3, q3, q12
-	vand q8, q8, q12
-	vorr q3, q10, q3
-	vorr q8, q11, q8
-	vldr d22, [r12, #48]
-	vldr d23, [r12, #48]
-	vmax.f32 q3, q11, q3
-	vmax.f32 q8, q11, q8
-	vldr d22, [r12, #56]
-	vldr d23, [r12, #56]
-	vmin.f32 q3, q11, q3
-	vmin.f32 q8, q11, q8
-	vmul.f32 q11, q3, q3
-	vmul.f32 q10, q8, q8
-	vldr d24, [r12, #64]
-	vldr d25, [r12, #64]
-	vmul.f32 q14, q12, q11
-	vmul.f32 q9, q12, q10
-	vldr d24, [r12, #72]
-	vldr d25, [r12, #72]
-	vadd.f32 q14, q14, q12
-	vadd.f32 q9, q9, q12
-	vmul.f32 q14, q14, q11
-	vmul.f32 q9, q9, q10
-	vldr d24, [r12, #80]
-	vldr d25, [r12, #80]
-	vadd.f32 q14, q14, q12
-	vadd.f32 q9, q9, q12
-	vmul.f32 q14, q14, q11
-	vmul.f32 q9, q9, q10
-	vldr d24, [r12, #88]
-	vldr d25, [r12, #88]
-	vadd.f32 q14, q14, q12
-	vadd.f32 q9, q9, q12
-	vmul.f32 q14, q14, q11
-	vmul.f32 q9, q9, q10
-	vldr d24, [r12, #96]
-	vldr d25, [r12, #96]
-	vadd.f32 q14, q14, q12
-	vadd.f32 q9, q9, q12
-	vmul.f32 q14, q14, q11
-	vmul.f32 q9, q9, q10
-	vldr d24, [r12, #104]
-	vldr d25, [r12, #104]
-	vadd.f32 q14, q14, q12
-	vadd.f32 q9, q9, q12
-	vmul.f32 q11, q14, q11
-	vmul.f32 q10, q9, q10
-	vldr d18, [r12, #112]
-	vldr d19, [r12, #112]
-	vadd.f32 q11, q11, q9
-	vadd.f32 q10, q10, q9
-	vmul.f32 q11, q3, q11
-	vmul.f32 q10, q8, q10
-	vabs.f32 q8, q11
-	vabs.f32 q3, q10
-	vldr d18, [r12, #120]
-	vldr d19, [r12, #120]
-	vmin.f32 q8, q9, q8
-	vmin.f32 q3, q9, q3
-	vldr d18, [r12, #128]
-	vldr d19, [r12, #128]
-	vand q14, q8, q9
-	vand q12, q3, q9
-	vldr d18, [r12, #136]
-	vldr d19, [r12, #136]
-	vmax.f32 q14, q9, q14
-	vmax.f32 q12, q9, q12
-	vldr d18, [r12, #144]
-	vldr d19, [r12, #144]
-	vmul.f32 q14, q14, q9
-	vmul.f32 q12, q12, q9
-	vadd.f32 q8, q8, q14
-	vadd.f32 q3, q3, q12
-	vshl.i32 q8, q8, #16
-	vshl.i32 q3, q3, #16
+	vshll.i16 q12, d0, #16
+	vand q13, q12, q8
+	vshr.u32 q14, q13, #3
+	vadd.i32 q14, q14, q9
+	vmul.f32 q14, q14, q10
+	vshr.u32 q15, q13, #16
+	vorr q15, q15, q2
+	vsub.f32 q15, q15, q2
+	vcgt.s32 q13, q11, q13
+	vbsl q13, q15, q14
+	vand q12, q12, q3
+	vorr q12, q13, q12
+	vldr d26, [r12, #48]
+	vldr d27, [r12, #48]
+	vmax.f32 q12, q13, q12
+	vldr d26, [r12, #56]
+	vldr d27, [r12, #56]
+	vmin.f32 q12, q13, q12
+	vmul.f32 q13, q12, q12
+	vldr d28, [r12, #64]
+	vldr d29, [r12, #64]
+	vmul.f32 q15, q14, q13
+	vldr d28, [r12, #72]
+	vldr d29, [r12, #72]
+	vadd.f32 q15, q15, q14
+	vmul.f32 q15, q15, q13
+	vldr d28, [r12, #80]
+	vldr d29, [r12, #80]
+	vadd.f32 q15, q15, q14
+	vmul.f32 q15, q15, q13
+	vldr d28, [r12, #88]
+	vldr d29, [r12, #88]
+	vadd.f32 q15, q15, q14
+	vmul.f32 q15, q15, q13
+	vldr d28, [r12, #96]
+	vldr d29, [r12, #96]
+	vadd.f32 q15, q15, q14
+	vmul.f32 q15, q15, q13
+	vldr d28, [r12, #104]
+	vldr d29, [r12, #104]
+	vadd.f32 q15, q15, q14
+	vmul.f32 q13, q15, q13
+	vldr d30, [r12, #112]
+	vldr d31, [r12, #112]
+	vadd.f32 q13, q13, q15
+	vmul.f32 q13, q12, q13
+	vabs.f32 q12, q13
+	vldr d30, [r12, #120]
+	vldr d31, [r12, #120]
+	vmin.f32 q12, q15, q12
+	vldr d30, [r12, #128]
+	vldr d31, [r12, #128]
+	vand q14, q12, q15
+	vldr d30, [r12, #136]
+	vldr d31, [r12, #136]
+	vmax.f32 q14, q15, q14
+	vldr d30, [r12, #144]
+	vldr d31, [r12, #144]
+	vmul.f32 q14, q14, q15
+	vadd.f32 q12, q12, q14
+	vshl.i32 q12, q12, #16
 	vsub.i32 q14, q14, q2
-	vsub.i32 q12, q12, q2
 	vshl.i32 q14, q14, #3
-	vshl.i32 q12, q12, #3
-	vadd.i32 q14, q8, q14
-	vadd.i32 q12, q3, q12
-	vceq.f32 q3, q11, q11
-	vceq.f32 q8, q10, q10
-	vldr d18, [r12, #152]
-	vldr d19, [r12, #152]
-	vbsl q3, q14, q9
-	vbsl q8, q12, q9
-	vldr d18, [r12, #8]
-	vldr d19, [r12, #8]
-	vand q11, q11, q9
-	vand q10, q10, q9
-	vorr q11, q3, q11
-	vorr q10, q8, q10
-	vshrn.i32 d0, q11, #16
+	vadd.i32 q14, q12, q14
+	vceq.f32 q12, q13, q13
+	vldr d30, [r12, #152]
+	vldr d31, [r12, #152]
+	vbsl q12, q14, q15
+	vand q13, q13, q3
+	vorr q13, q12, q13
+	vshrn.i32 d0, q13, #16
 	vst1.16 {d0}, [r2]!
-	vshrn.i32 d0, q10, #16
-	vst1.16 {d0}, [r2]!
-	subs r0, r0, #8
+	subs r0, r0, #4
 	bhs L(k1_block)
 L(k1_block_end):
-	add r0, r0, #8
-	subs r0, r0, #4
-	blo L(k1_single_end)
-L(k1_single):
-	vld1.16 {d0}, [r1]!
-	vshll.i16 q10, d0, #16
-	vldr d22, [r12, #16]
-	vldr d23, [r12, #16]
-	vand q8, q10, q11
-	vshr.u32 q11, q8, #3
-	vldr d6, [r12, #24]
-	vldr d7, [r12, #24]
-	vadd.i32 q11, q11, q3
-	vldr d6, [r12, #32]
-	vldr d7, [r12, #32]
-	vmul.f32 q11, q11, q3
-	vshr.u32 q3, q8, #16
-	vorr q3, q3, q2
-	vsub.f32 q3, q3, q2
-	vldr d18, [r12, #40]
-	vldr d19, [r12, #40]
-	vcgt.s32 q8, q9, q8
-	vbsl q8, q3, q11
-	vldr d22, [r12, #8]
-	vldr d23, [r12, #8]
-	vand q10, q10, q11
-	vorr q10, q8, q10
-	vldr d16, [r12, #48]
-	vldr d17, [r12, #48]
-	vmax.f32 q10, q8, q10
-	vldr d16, [r12, #56]
-	vldr d17, [r12, #56]
-	vmin.f32 q10, q8, q10
-	vmul.f32 q8, q10, q10
-	vldr d22, [r12, #64]
-	vldr d23, [r12, #64]
-	vmul.f32 q3, q11, q8
-	vldr d22, [r12, #72]
-	vldr d23, [r12, #72]
-	vadd.f32 q3, q3, q11
-	vmul.f32 q3, q3, q8
-	vldr d22, [r12, #80]
-	vldr d23, [r12, #80]
-	vadd.f32 q3, q3, q11
-	vmul.f32 q3, q3, q8
-	vldr d22, [r12, #88]
-	vldr d23, [r12, #88]
-	vadd.f32 q3, q3, q11
-	vmul.f32 q3, q3, q8
-	vldr d22, [r12, #96]
-	vldr d23, [r12, #96]
-	vadd.f32 q3, q3, q11
-	vmul.f32 q3, q3, q8
-	vldr d22, [r12, #104]
-	vldr d23, [r12, #104]
-	vadd.f32 q3, q3, q11
-	vmul.f32 q8, q3, q8
-	vldr d6, [r12, #112]
-	vldr d7, [r12, #112]
-	vadd.f32 q8, q8, q3
-	vmul.f32 q8, q10, q8
-	vabs.f32 q10, q8
-	vldr d6, [r12, #120]
-	vldr d7, [r12, #120]
-	vmin.f32 q10, q3, q10
-	vldr d6, [r12, #128]
-	vldr d7, [r12, #128]
-	vand q11, q10, q3
-	vldr d6, [r12, #136]
-	vldr d7, [r12, #136]
-	vmax.f32 q11, q3, q11
-	vldr d6, [r12, #144]
-	vldr d7, [r12, #144]
-	vmul.f32 q11, q11, q3
-	vadd.f32 q10, q10, q11
-	vshl.i32 q10, q10, #16
-	vsub.i32 q11, q11, q2
-	vshl.i32 q11, q11, #3
-	vadd.i32 q11, q10, q11
-	vceq.f32 q10, q8, q8
-	vldr d6, [r12, #152]
-	vldr d7, [r12, #152]
-	vbsl q10, q11, q3
-	vldr d6, [r12, #8]
-	vldr d7, [r12, #8]
-	vand q8, q8, q3
-	vorr q8, q10, q8
-	vshrn.i32 d0, q8, #16
-	vst1.16 {d0}, [r2]!
-	subs r0, r0, #4
-	bhs L(k1_single)
-L(k1_single_end):
 	add r0, r0, #4
 	pop {r4, pc}
 	.p2align 4
 L(k1_pool):
 	POOL 2, 0x3f000000, 0x80000000, 0x7fff0000, 0x70000000, 0x07800000, 0x04000000, 0xc029999a, 0x4029999a, 0x37051cd9, 0xb9767d8d, 0x3b44d66d, 0xbcb599b2, 0x3ddc8761, 0xbebf6993, 0x3f9068e7, 0x47800000, 0x7f800000, 0x38800000, 0x46000000, 0x7e000000
-END SYMBOL(actkern_0_1_0_f16_erf_neon_p13_asm_x8)
+END SYMBOL(actkern_0_1_0_f16_erf_neon_p13_asm_x4)
 
-BEGIN SYMBOL(actkern_0_1_0_bf16_erf_neon_p9_asm_x8)
+BEGIN SYMBOL(actkern_0_1_0_bf16_erf_neon_p9_asm_x4)
 	push {r4, lr}
 	ldr r4, [sp, #8]
 	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
@@ -488,93 +226,42 @@ L(k2_here):
 	vldr d7, [r12, #8]
 	vldr d16, [r12, #16]
 	vldr d17, [r12, #16]
-	subs r0, r0, #8
+	vldr d18, [r12, #24]
+	vldr d19, [r12, #24]
+	vldr d20, [r12, #32]
+	vldr d21, [r12, #32]
+	vldr d22, [r12, #40]
+	vldr d23, [r12, #40]
+	vldr d24, [r12, #48]
+	vldr d25, [r12, #48]
+	subs r0, r0, #4
 	blo L(k2_block_end)
 L(k2_block):
 	vld1.16 {d0}, [r1]!
-	vshll.i16 q9, d0, #16
-	vld1.16 {d0}, [r1]!
-	vshll.i16 q10, d0, #16
-	vmax.f32 q9, q2, q9
-	vmax.f32 q10, q2, q10
-	vmin.f32 q9, q3, q9
-	vmin.f32 q10, q3, q10
-	vmul.f32 q11, q9, q9
-	vmul.f32 q12, q10, q10
-	vmul.f32 q13, q8, q11
-	vmul.f32 q14, q8, q12
-	vldr d30, [r12, #24]
-	vldr d31, [r12, #24]
-	vadd.f32 q13, q13, q15
-	vadd.f32 q14, q14, q15
-	vmul.f32 q13, q13, q11
-	vmul.f32 q14, q14, q12
-	vldr d30, [r12, #32]
-	vldr d31, [r12, #32]
-	vadd.f32 q13, q13, q15
-	vadd.f32 q14, q14, q15
-	vmul.f32 q13, q13, q11
-	vmul.f32 q14, q14, q12
-	vldr d30, [r12, #40]
-	vldr d31, [r12, #40]
-	vadd.f32 q13, q13, q15
-	vadd.f32 q14, q14, q15
-	vmul.f32 q11, q13, q11
-	vmul.f32 q12, q14, q12
-	vldr d28, [r12, #48]
-	vldr d29, [r12, #48]
-	vadd.f32 q11, q11, q14
-	vadd.f32 q12, q12, q14
-	vmul.f32 q11, q9, q11
-	vmul.f32 q12, q10, q12
-	vldr d20, [r12, #56]
-	vldr d21, [r12, #56]
-	vadd.i32 q11, q11, q10
-	vadd.i32 q12, q12, q10
-	vshrn.i32 d0, q11, #16
+	vshll.i16 q13, d0, #16
+	vmax.f32 q13, q2, q13
+	vmin.f32 q13, q3, q13
+	vmul.f32 q14, q13, q13
+	vmul.f32 q15, q8, q14
+	vadd.f32 q15, q15, q9
+	vmul.f32 q15, q15, q14
+	vadd.f32 q15, q15, q10
+	vmul.f32 q15, q15, q14
+	vadd.f32 q15, q15, q11
+	vmul.f32 q14, q15, q14
+	vadd.f32 q14, q14, q12
+	vmul.f32 q14, q13, q14
+	vldr d26, [r12, #56]
+	vldr d27, [r12, #56]
+	vadd.i32 q14, q14, q13
+	vshrn.i32 d0, q14, #16
 	vst1.16 {d0}, [r2]!
-	vshrn.i32 d0, q12, #16
-	vst1.16 {d0}, [r2]!
-	subs r0, r0, #8
+	subs r0, r0, #4
 	bhs L(k2_block)
 L(k2_block_end):
-	add r0, r0, #8
-	subs r0, r0, #4
-	blo L(k2_single_end)
-L(k2_single):
-	vld1.16 {d0}, [r1]!
-	vshll.i16 q12, d0, #16
-	vmax.f32 q12, q2, q12
-	vmin.f32 q12, q3, q12
-	vmul.f32 q11, q12, q12
-	vmul.f32 q10, q8, q11
-	vldr d18, [r12, #24]
-	vldr d19, [r12, #24]
-	vadd.f32 q10, q10, q9
-	vmul.f32 q10, q10, q11
-	vldr d18, [r12, #32]
-	vldr d19, [r12, #32]
-	vadd.f32 q10, q10, q9
-	vmul.f32 q10, q10, q11
-	vldr d18, [r12, #40]
-	vldr d19, [r12, #40]
-	vadd.f32 q10, q10, q9
-	vmul.f32 q11, q10, q11
-	vldr d20, [r12, #48]
-	vldr d21, [r12, #48]
-	vadd.f32 q11, q11, q10
-	vmul.f32 q11, q12, q11
-	vldr d24, [r12, #56]
-	vldr d25, [r12, #56]
-	vadd.i32 q11, q11, q12
-	vshrn.i32 d0, q11, #16
-	vst1.16 {d0}, [r2]!
-	subs r0, r0, #4
-	bhs L(k2_single)
-L(k2_single_end):
 	add r0, r0, #4
 	pop {r4, pc}
 	.p2align 4
 L(k2_pool):
 	POOL 2, 0xc0100000, 0x40100000, 0x3a568e64, 0xbc5c06f5, 0x3dbcd75a, 0xbeba32cd, 0x3f904284, 0x00008000
-END SYMBOL(actkern_0_1_0_bf16_erf_neon_p9_asm_x8)
+END SYMBOL(actkern_0_1_0_bf16_erf_neon_p9_asm_x4)

@@ -7,7 +7,7 @@
 	.fpu neon
 	.arm
 
-BEGIN SYMBOL(actkern_0_1_0_f32_exp_neon_rr2_p6_asm_x8)
+BEGIN SYMBOL(actkern_0_1_0_f32_exp_neon_rr2_p6_asm_x4)
 	push {r4, lr}
 	ldr r4, [sp, #8]
 	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
@@ -19,161 +19,72 @@ L(k0_here):
 	vldr d5, [r12, #0]
 	vldr d6, [r12, #8]
 	vldr d7, [r12, #8]
-	subs r0, r0, #8
-	blo L(k0_block_end)
-L(k0_block):
-	vld1.32 {q8}, [r1]!
-	vld1.32 {q9}, [r1]!
-	vldr d20, [r12, #16]
-	vldr d21, [r12, #16]
-	vmax.f32 q8, q10, q8
-	vmax.f32 q9, q10, q9
-	vldr d20, [r12, #24]
-	vldr d21, [r12, #24]
-	vmin.f32 q8, q10, q8
-	vmin.f32 q9, q10, q9
-	vldr d20, [r12, #32]
-	vldr d21, [r12, #32]
-	vmul.f32 q11, q8, q10
-	vmul.f32 q12, q9, q10
-	vadd.f32 q11, q11, q2
-	vadd.f32 q12, q12, q2
-	vsub.f32 q11, q11, q2
-	vsub.f32 q12, q12, q2
-	vldr d20, [r12, #40]
-	vldr d21, [r12, #40]
-	vmul.f32 q13, q11, q10
-	vmul.f32 q14, q12, q10
-	vsub.f32 q13, q8, q13
-	vsub.f32 q14, q9, q14
-	vldr d18, [r12, #48]
-	vldr d19, [r12, #48]
-	vmul.f32 q8, q11, q9
-	vmul.f32 q10, q12, q9
-	vsub.f32 q8, q13, q8
-	vsub.f32 q10, q14, q10
-	vldr d28, [r12, #56]
-	vldr d29, [r12, #56]
-	vmul.f32 q13, q14, q8
-	vmul.f32 q9, q14, q10
-	vldr d28, [r12, #64]
-	vldr d29, [r12, #64]
-	vadd.f32 q13, q13, q14
-	vadd.f32 q9, q9, q14
-	vmul.f32 q13, q13, q8
-	vmul.f32 q9, q9, q10
-	vldr d28, [r12, #72]
-	vldr d29, [r12, #72]
-	vadd.f32 q13, q13, q14
-	vadd.f32 q9, q9, q14
-	vmul.f32 q13, q13, q8
-	vmul.f32 q9, q9, q10
-	vldr d28, [r12, #80]
-	vldr d29, [r12, #80]
-	vadd.f32 q13, q13, q14
-	vadd.f32 q9, q9, q14
-	vmul.f32 q13, q13, q8
-	vmul.f32 q9, q9, q10
-	vldr d28, [r12, #88]
-	vldr d29, [r12, #88]
-	vadd.f32 q13, q13, q14
-	vadd.f32 q9, q9, q14
-	vmul.f32 q13, q13, q8
-	vmul.f32 q9, q9, q10
-	vadd.f32 q13, q13, q3
-	vadd.f32 q9, q9, q3
-	vmul.f32 q8, q13, q8
-	vmul.f32 q10, q9, q10
-	vadd.f32 q8, q8, q3
-	vadd.f32 q10, q10, q3
-	vldr d18, [r12, #96]
-	vldr d19, [r12, #96]
-	vadd.f32 q11, q11, q9
-	vadd.f32 q12, q12, q9
-	vshr.u32 q9, q11, #1
-	vshr.u32 q13, q12, #1
-	vshl.i32 q14, q9, #23
-	vshl.i32 q15, q13, #23
-	vmul.f32 q14, q8, q14
-	vmul.f32 q15, q10, q15
-	vsub.i32 q9, q11, q9
-	vsub.i32 q13, q12, q13
-	vshl.i32 q9, q9, #23
-	vshl.i32 q13, q13, #23
-	vmul.f32 q9, q14, q9
-	vmul.f32 q13, q15, q13
-	vst1.32 {q9}, [r2]!
-	vst1.32 {q13}, [r2]!
-	subs r0, r0, #8
-	bhs L(k0_block)
-L(k0_block_end):
-	add r0, r0, #8
-	subs r0, r0, #4
-	blo L(k0_single_end)
-L(k0_single):
-	vld1.32 {q13}, [r1]!
-	vldr d18, [r12, #16]
-	vldr d19, [r12, #16]
-	vmax.f32 q13, q9, q13
+	vldr d16, [r12, #16]
+	vldr d17, [r12, #16]
 	vldr d18, [r12, #24]
 	vldr d19, [r12, #24]
-	vmin.f32 q13, q9, q13
-	vldr d18, [r12, #32]
-	vldr d19, [r12, #32]
-	vmul.f32 q15, q13, q9
-	vadd.f32 q15, q15, q2
-	vsub.f32 q15, q15, q2
-	vldr d18, [r12, #40]
-	vldr d19, [r12, #40]
-	vmul.f32 q14, q15, q9
-	vsub.f32 q14, q13, q14
-	vldr d26, [r12, #48]
-	vldr d27, [r12, #48]
-	vmul.f32 q9, q15, q13
-	vsub.f32 q9, q14, q9
+	vldr d20, [r12, #32]
+	vldr d21, [r12, #32]
+	vldr d22, [r12, #40]
+	vldr d23, [r12, #40]
+	subs r0, r0, #4
+	blo L(k0_block_end)
+L(k0_block):
+	vld1.32 {q12}, [r1]!
+	vmax.f32 q12, q8, q12
+	vmin.f32 q12, q9, q12
+	vmul.f32 q13, q12, q10
+	vadd.f32 q13, q13, q2
+	vsub.f32 q13, q13, q2
+	vmul.f32 q14, q13, q11
+	vsub.f32 q14, q12, q14
+	vldr d24, [r12, #48]
+	vldr d25, [r12, #48]
+	vmul.f32 q15, q13, q12
+	vsub.f32 q15, q14, q15
 	vldr d28, [r12, #56]
 	vldr d29, [r12, #56]
-	vmul.f32 q13, q14, q9
+	vmul.f32 q12, q14, q15
 	vldr d28, [r12, #64]
 	vldr d29, [r12, #64]
-	vadd.f32 q13, q13, q14
-	vmul.f32 q13, q13, q9
+	vadd.f32 q12, q12, q14
+	vmul.f32 q12, q12, q15
 	vldr d28, [r12, #72]
 	vldr d29, [r12, #72]
-	vadd.f32 q13, q13, q14
-	vmul.f32 q13, q13, q9
+	vadd.f32 q12, q12, q14
+	vmul.f32 q12, q12, q15
 	vldr d28, [r12, #80]
 	vldr d29, [r12, #80]
-	vadd.f32 q13, q13, q14
-	vmul.f32 q13, q13, q9
+	vadd.f32 q12, q12, q14
+	vmul.f32 q12, q12, q15
 	vldr d28, [r12, #88]
 	vldr d29, [r12, #88]
-	vadd.f32 q13, q13, q14
-	vmul.f32 q13, q13, q9
-	vadd.f32 q13, q13, q3
-	vmul.f32 q9, q13, q9
-	vadd.f32 q9, q9, q3
-	vldr d26, [r12, #96]
-	vldr d27, [r12, #96]
-	vadd.f32 q15, q15, q13
-	vshr.u32 q13, q15, #1
-	vshl.i32 q14, q13, #23
-	vmul.f32 q14, q9, q14
-	vsub.i32 q13, q15, q13
-	vshl.i32 q13, q13, #23
-	vmul.f32 q13, q14, q13
-	vst1.32 {q13}, [r2]!
+	vadd.f32 q12, q12, q14
+	vmul.f32 q12, q12, q15
+	vadd.f32 q12, q12, q3
+	vmul.f32 q15, q12, q15
+	vadd.f32 q15, q15, q3
+	vldr d24, [r12, #96]
+	vldr d25, [r12, #96]
+	vadd.f32 q13, q13, q12
+	vshr.u32 q12, q13, #1
+	vshl.i32 q14, q12, #23
+	vmul.f32 q14, q15, q14
+	vsub.i32 q12, q13, q12
+	vshl.i32 q12, q12, #23
+	vmul.f32 q12, q14, q12
+	vst1.32 {q12}, [r2]!
 	subs r0, r0, #4
-	bhs L(k0_single)
-L(k0_single_end):
+	bhs L(k0_block)
+L(k0_block_end):
 	add r0, r0, #4
 	pop {r4, pc}
 	.p2align 4
 L(k0_pool):
 	POOL 2, 0x4b400000, 0x3f800000, 0xc2d00000, 0x42b20000, 0x3fb8aa3b, 0x3f317000, 0x3805fdf4, 0x3ab43520, 0x3c091e7b, 0x3d2aadc1, 0x3e2aaa46, 0x3efffffc, 0x4b4000fe
-END SYMBOL(actkern_0_1_0_f32_exp_neon_rr2_p6_asm_x8)
+END SYMBOL(actkern_0_1_0_f32_exp_neon_rr2_p6_asm_x4)
 
-BEGIN SYMBOL(actkern_0_1_0_f32_exp_fast_neon_rr2_p5_asm_x8)
+BEGIN SYMBOL(actkern_0_1_0_f32_exp_fast_neon_rr2_p5_asm_x4)
 	push {r4, lr}
 	ldr r4, [sp, #8]
 	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
@@ -185,155 +96,70 @@ L(k1_here):
 	vldr d5, [r12, #0]
 	vldr d6, [r12, #8]
 	vldr d7, [r12, #8]
-	subs r0, r0, #8
-	blo L(k1_block_end)
-L(k1_block):
-	vld1.32 {q8}, [r1]!
-	vld1.32 {q9}, [r1]!
-	vmax.f32 q8, q3, q8
-	vmax.f32 q9, q3, q9
-	vldr d20, [r12, #16]
-	vldr d21, [r12, #16]
-	vmin.f32 q8, q10, q8
-	vmin.f32 q9, q10, q9
-	vldr d20, [r12, #24]
-	vldr d21, [r12, #24]
-	vmul.f32 q11, q8, q10
-	vmul.f32 q12, q9, q10
-	vadd.f32 q11, q11, q2
-	vadd.f32 q12, q12, q2
-	vsub.f32 q11, q11, q2
-	vsub.f32 q12, q12, q2
-	vldr d20, [r12, #32]
-	vldr d21, [r12, #32]
-	vmul.f32 q13, q11, q10
-	vmul.f32 q14, q12, q10
-	vsub.f32 q13, q8, q13
-	vsub.f32 q14, q9, q14
-	vldr d18, [r12, #40]
-	vldr d19, [r12, #40]
-	vmul.f32 q8, q11, q9
-	vmul.f32 q10, q12, q9
-	vsub.f32 q8, q13, q8
-	vsub.f32 q10, q14, q10
-	vldr d28, [r12, #48]
-	vldr d29, [r12, #48]
-	vmul.f32 q13, q14, q8
-	vmul.f32 q9, q14, q10
-	vldr d28, [r12, #56]
-	vldr d29, [r12, #56]
-	vadd.f32 q13, q13, q14
-	vadd.f32 q9, q9, q14
-	vmul.f32 q13, q13, q8
-	vmul.f32 q9, q9, q10
-	vldr d28, [r12, #64]
-	vldr d29, [r12, #64]
-	vadd.f32 q13, q13, q14
-	vadd.f32 q9, q9, q14
-	vmul.f32 q13, q13, q8
-	vmul.f32 q9, q9, q10
-	vldr d28, [r12, #72]
-	vldr d29, [r12, #72]
-	vadd.f32 q13, q13, q14
-	vadd.f32 q9, q9, q14
-	vmul.f32 q13, q13, q8
-	vmul.f32 q9, q9, q10
-	vldr d28, [r12, #80]
-	vldr d29, [r12, #80]
-	vadd.f32 q13, q13, q14
-	vadd.f32 q9, q9, q14
-	vmul.f32 q8, q13, q8
-	vmul.f32 q10, q9, q10
-	vldr d18, [r12, #88]
-	vldr d19, [r12, #88]
-	vadd.f32 q8, q8, q9
-	vadd.f32 q10, q10, q9
-	vldr d18, [r12, #96]
-	vldr d19, [r12, #96]
-	vadd.f32 q11, q11, q9
-	vadd.f32 q12, q12, q9
-	vshr.u32 q9, q11, #1
-	vshr.u32 q13, q12, #1
-	vshl.i32 q14, q9, #23
-	vshl.i32 q15, q13, #23
-	vmul.f32 q14, q8, q14
-	vmul.f32 q15, q10, q15
-	vsub.i32 q9, q11, q9
-	vsub.i32 q13, q12, q13
-	vshl.i32 q9, q9, #23
-	vshl.i32 q13, q13, #23
-	vmul.f32 q9, q14, q9
-	vmul.f32 q13, q15, q13
-	vst1.32 {q9}, [r2]!
-	vst1.32 {q13}, [r2]!
-	subs r0, r0, #8
-	bhs L(k1_block)
-L(k1_block_end):
-	add r0, r0, #8
-	subs r0, r0, #4
-	blo L(k1_single_end)
-L(k1_single):
-	vld1.32 {q13}, [r1]!
-	vmax.f32 q13, q3, q13
-	vldr d18, [r12, #16]
-	vldr d19, [r12, #16]
-	vmin.f32 q13, q9, q13
+	vldr d16, [r12, #16]
+	vldr d17, [r12, #16]
 	vldr d18, [r12, #24]
 	vldr d19, [r12, #24]
-	vmul.f32 q15, q13, q9
-	vadd.f32 q15, q15, q2
-	vsub.f32 q15, q15, q2
-	vldr d18, [r12, #32]
-	vldr d19, [r12, #32]
-	vmul.f32 q14, q15, q9
-	vsub.f32 q14, q13, q14
-	vldr d26, [r12, #40]
-	vldr d27, [r12, #40]
-	vmul.f32 q9, q15, q13
-	vsub.f32 q9, q14, q9
+	vldr d20, [r12, #32]
+	vldr d21, [r12, #32]
+	vldr d22, [r12, #40]
+	vldr d23, [r12, #40]
+	subs r0, r0, #4
+	blo L(k1_block_end)
+L(k1_block):
+	vld1.32 {q12}, [r1]!
+	vmax.f32 q12, q3, q12
+	vmin.f32 q12, q8, q12
+	vmul.f32 q13, q12, q9
+	vadd.f32 q13, q13, q2
+	vsub.f32 q13, q13, q2
+	vmul.f32 q14, q13, q10
+	vsub.f32 q14, q12, q14
+	vmul.f32 q12, q13, q11
+	vsub.f32 q12, q14, q12
 	vldr d28, [r12, #48]
 	vldr d29, [r12, #48]
-	vmul.f32 q13, q14, q9
+	vmul.f32 q15, q14, q12
 	vldr d28, [r12, #56]
 	vldr d29, [r12, #56]
-	vadd.f32 q13, q13, q14
-	vmul.f32 q13, q13, q9
+	vadd.f32 q15, q15, q14
+	vmul.f32 q15, q15, q12
 	vldr d28, [r12, #64]
 	vldr d29, [r12, #64]
-	vadd.f32 q13, q13, q14
-	vmul.f32 q13, q13, q9
+	vadd.f32 q15, q15, q14
+	vmul.f32 q15, q15, q12
 	vldr d28, [r12, #72]
 	vldr d29, [r12, #72]
-	vadd.f32 q13, q13, q14
-	vmul.f32 q13, q13, q9
+	vadd.f32 q15, q15, q14
+	vmul.f32 q15, q15, q12
 	vldr d28, [r12, #80]
 	vldr d29, [r12, #80]
-	vadd.f32 q13, q13, q14
-	vmul.f32 q9, q13, q9
-	vldr d26, [r12, #88]
-	vldr d27, [r12, #88]
-	vadd.f32 q9, q9, q13
-	vldr d26, [r12, #96]
-	vldr d27, [r12, #96]
-	vadd.f32 q15, q15, q13
-	vshr.u32 q13, q15, #1
-	vshl.i32 q14, q13, #23
-	vmul.f32 q14, q9, q14
-	vsub.i32 q13, q15, q13
-	vshl.i32 q13, q13, #23
-	vmul.f32 q13, q14, q13
-	vst1.32 {q13}, [r2]!
+	vadd.f32 q15, q15, q14
+	vmul.f32 q12, q15, q12
+	vldr d30, [r12, #88]
+	vldr d31, [r12, #88]
+	vadd.f32 q12, q12, q15
+	vldr d30, [r12, #96]
+	vldr d31, [r12, #96]
+	vadd.f32 q13, q13, q15
+	vshr.u32 q15, q13, #1
+	vshl.i32 q14, q15, #23
+	vmul.f32 q14, q12, q14
+	vsub.i32 q15, q13, q15
+	vshl.i32 q15, q15, #23
+	vmul.f32 q15, q14, q15
+	vst1.32 {q15}, [r2]!
 	subs r0, r0, #4
-	bhs L(k1_single)
-L(k1_single_end):
+	bhs L(k1_block)
+L(k1_block_end):
 	add r0, r0, #4
 	pop {r4, pc}
 	.p2align 4
 L(k1_pool):
 	POOL 2, 0x4b400000, 0xc2d00000, 0x42b20000, 0x3fb8aa3b, 0x3f317000, 0x3805fdf4, 0x3c07cfce, 0x3d2b9d0d, 0x3e2aad40, 0x3efffee3, 0x3f7ffffb, 0x3f800000, 0x4b4000fe
-END SYMBOL(actkern_0_1_0_f32_exp_fast_neon_rr2_p5_asm_x8)
+END SYMBOL(actkern_0_1_0_f32_exp_fast_neon_rr2_p5_asm_x4)
 
-BEGIN SYMBOL(actkern_0_1_0_f16_exp_neon_rr1_p3_clamp_asm_x8)
+BEGIN SYMBOL(actkern_0_1_0_f16_exp_neon_rr1_p3_clamp_asm_x4)
 	push {r4, lr}
 	ldr r4, [sp, #8]
 	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
@@ -343,243 +169,102 @@ L(k2_here):
 	add r12, pc, r12
 	vldr d4, [r12, #0]
 	vldr d5, [r12, #0]
-	subs r0, r0, #8
+	vldr d6, [r12, #8]
+	vldr d7, [r12, #8]
+	vldr d16, [r12, #16]
+	vldr d17, [r12, #16]
+	vldr d18, [r12, #24]
+	vldr d19, [r12, #24]
+	vldr d20, [r12, #32]
+	vldr d21, [r12, #32]
+	subs r0, r0, #4
 	blo L(k2_block_end)
 L(k2_block):
 	vld1.16 {d0}, [r1]!
-	vshll.i16 q3, d0, #16
-	vld1.16 {d0}, [r1]!
-	vshll.i16 q8, d0, #16
-	vldr d18, [r12, #24]
-	vldr d19, [r12, #24]
-	vand q10, q3, q9
-	vand q11, q8, q9
-	vshr.u32 q9, q10, #3
-	vshr.u32 q12, q11, #3
-	vldr d26, [r12, #32]
-	vldr d27, [r12, #32]
-	vadd.i32 q9, q9, q13
-	vadd.i32 q12, q12, q13
-	vldr d26, [r12, #40]
-	vldr d27, [r12, #40]
-	vmul.f32 q9, q9, q13
-	vmul.f32 q12, q12, q13
-	vshr.u32 q13, q10, #16
-	vshr.u32 q14, q11, #16
-	vorr q13, q13, q2
+	vshll.i16 q11, d0, #16
+	vand q12, q11, q9
+	vshr.u32 q13, q12, #3
+	vadd.i32 q13, q13, q10
+	vldr d28, [r12, #40]
+	vldr d29, [r12, #40]
+	vmul.f32 q13, q13, q14
+	vshr.u32 q14, q12, #16
 	vorr q14, q14, q2
-	vsub.f32 q13, q13, q2
 	vsub.f32 q14, q14, q2
 	vldr d30, [r12, #48]
 	vldr d31, [r12, #48]
-	vcgt.s32 q10, q15, q10
-	vcgt.s32 q11, q15, q11
-	vbsl q10, q13, q9
-	vbsl q11, q14, q12
-	vldr d24, [r12, #8]
-	vldr d25, [r12, #8]
-	vand q3, q3, q12
-	vand q8, q8, q12
-	vorr q3, q10, q3
-	vorr q8, q11, q8
-	vldr d22, [r12, #56]
-	vldr d23, [r12, #56]
-	vmax.f32 q3, q11, q3
-	vmax.f32 q8, q11, q8
-	vldr d22, [r12, #64]
-	vldr d23, [r12, #64]
-	vmin.f32 q3, q11, q3
-	vmin.f32 q8, q11, q8
-	vldr d22, [r12, #72]
-	vldr d23, [r12, #72]
-	vmul.f32 q10, q3, q11
-	vmul.f32 q12, q8, q11
-	vldr d22, [r12, #16]
-	vldr d23, [r12, #16]
-	vadd.f32 q10, q10, q11
-	vadd.f32 q12, q12, q11
-	vldr d22, [r12, #16]
-	vldr d23, [r12, #16]
-	vsub.f32 q14, q10, q11
-	vsub.f32 q9, q12, q11
-	vldr d22, [r12, #80]
-	vldr d23, [r12, #80]
-	vmul.f32 q14, q14, q11
-	vmul.f32 q9, q9, q11
-	vsub.f32 q14, q3, q14
-	vsub.f32 q9, q8, q9
-	vldr d16, [r12, #88]
-	vldr d17, [r12, #88]
-	vmul.f32 q3, q8, q14
-	vmul.f32 q11, q8, q9
-	vldr d16, [r12, #96]
-	vldr d17, [r12, #96]
-	vadd.f32 q3, q3, q8
-	vadd.f32 q11, q11, q8
-	vmul.f32 q3, q3, q14
-	vmul.f32 q11, q11, q9
-	vldr d16, [r12, #104]
-	vldr d17, [r12, #104]
-	vadd.f32 q3, q3, q8
-	vadd.f32 q11, q11, q8
-	vmul.f32 q14, q3, q14
-	vmul.f32 q9, q11, q9
-	vldr d22, [r12, #112]
-	vldr d23, [r12, #112]
+	vcgt.s32 q12, q15, q12
+	vbsl q12, q14, q13
+	vand q11, q11, q3
+	vorr q11, q12, q11
+	vldr d24, [r12, #56]
+	vldr d25, [r12, #56]
+	vmax.f32 q11, q12, q11
+	vldr d24, [r12, #64]
+	vldr d25, [r12, #64]
+	vmin.f32 q11, q12, q11
+	vldr d24, [r12, #72]
+	vldr d25, [r12, #72]
+	vmul.f32 q13, q11, q12
+	vadd.f32 q13, q13, q8
+	vsub.f32 q12, q13, q8
+	vldr d28, [r12, #80]
+	vldr d29, [r12, #80]
+	vmul.f32 q12, q12, q14
+	vsub.f32 q12, q11, q12
+	vldr d22, [r12, #88]
+	vldr d23, [r12, #88]
+	vmul.f32 q14, q11, q12
+	vldr d22, [r12, #96]
+	vldr d23, [r12, #96]
 	vadd.f32 q14, q14, q11
-	vadd.f32 q9, q9, q11
-	vshl.i32 q10, q10, #23
-	vshl.i32 q12, q12, #23
-	vmul.f32 q10, q14, q10
-	vmul.f32 q12, q9, q12
-	vabs.f32 q9, q10
-	vabs.f32 q14, q12
-	vldr d22, [r12, #120]
-	vldr d23, [r12, #120]
-	vmin.f32 q9, q11, q9
-	vmin.f32 q14, q11, q14
-	vldr d22, [r12, #128]
-	vldr d23, [r12, #128]
-	vand q3, q9, q11
-	vand q8, q14, q11
-	vldr d22, [r12, #136]
-	vldr d23, [r12, #136]
-	vmax.f32 q3, q11, q3
-	vmax.f32 q8, q11, q8
-	vldr d22, [r12, #144]
-	vldr d23, [r12, #144]
-	vmul.f32 q3, q3, q11
-	vmul.f32 q8, q8, q11
-	vadd.f32 q9, q9, q3
-	vadd.f32 q14, q14, q8
-	vshl.i32 q9, q9, #16
-	vshl.i32 q14, q14, #16
-	vsub.i32 q3, q3, q2
-	vsub.i32 q8, q8, q2
-	vshl.i32 q3, q3, #3
-	vshl.i32 q8, q8, #3
-	vadd.i32 q3, q9, q3
-	vadd.i32 q8, q14, q8
-	vceq.f32 q14, q10, q10
-	vceq.f32 q9, q12, q12
-	vldr d22, [r12, #152]
-	vldr d23, [r12, #152]
-	vbsl q14, q3, q11
-	vbsl q9, q8, q11
-	vldr d22, [r12, #8]
-	vldr d23, [r12, #8]
-	vand q10, q10, q11
-	vand q12, q12, q11
-	vorr q10, q14, q10
-	vorr q12, q9, q12
-	vshrn.i32 d0, q10, #16
+	vmul.f32 q14, q14, q12
+	vldr d22, [r12, #104]
+	vldr d23, [r12, #104]
+	vadd.f32 q14, q14, q11
+	vmul.f32 q12, q14, q12
+	vldr d28, [r12, #112]
+	vldr d29, [r12, #112]
+	vadd.f32 q12, q12, q14
+	vshl.i32 q13, q13, #23
+	vmul.f32 q13, q12, q13
+	vabs.f32 q12, q13
+	vldr d28, [r12, #120]
+	vldr d29, [r12, #120]
+	vmin.f32 q12, q14, q12
+	vldr d28, [r12, #128]
+	vldr d29, [r12, #128]
+	vand q11, q12, q14
+	vldr d28, [r12, #136]
+	vldr d29, [r12, #136]
+	vmax.f32 q11, q14, q11
+	vldr d28, [r12, #144]
+	vldr d29, [r12, #144]
+	vmul.f32 q11, q11, q14
+	vadd.f32 q12, q12, q11
+	vshl.i32 q12, q12, #16
+	vsub.i32 q11, q11, q2
+	vshl.i32 q11, q11, #3
+	vadd.i32 q11, q12, q11
+	vceq.f32 q12, q13, q13
+	vldr d28, [r12, #152]
+	vldr d29, [r12, #152]
+	vbsl q12, q11, q14
+	vand q13, q13, q3
+	vorr q13, q12, q13
+	vshrn.i32 d0, q13, #16
 	vst1.16 {d0}, [r2]!
-	vshrn.i32 d0, q12, #16
-	vst1.16 {d0}, [r2]!
-	subs r0, r0, #8
+	subs r0, r0, #4
 	bhs L(k2_block)
 L(k2_block_end):
-	add r0, r0, #8
-	subs r0, r0, #4
-	blo L(k2_single_end)
-L(k2_single):
-	vld1.16 {d0}, [r1]!
-	vshll.i16 q12, d0, #16
-	vldr d20, [r12, #24]
-	vldr d21, [r12, #24]
-	vand q9, q12, q10
-	vshr.u32 q10, q9, #3
-	vldr d28, [r12, #32]
-	vldr d29, [r12, #32]
-	vadd.i32 q10, q10, q14
-	vldr d28, [r12, #40]
-	vldr d29, [r12, #40]
-	vmul.f32 q10, q10, q14
-	vshr.u32 q14, q9, #16
-	vorr q14, q14, q2
-	vsub.f32 q14, q14, q2
-	vldr d22, [r12, #48]
-	vldr d23, [r12, #48]
-	vcgt.s32 q9, q11, q9
-	vbsl q9, q14, q10
-	vldr d20, [r12, #8]
-	vldr d21, [r12, #8]
-	vand q12, q12, q10
-	vorr q12, q9, q12
-	vldr d18, [r12, #56]
-	vldr d19, [r12, #56]
-	vmax.f32 q12, q9, q12
-	vldr d18, [r12, #64]
-	vldr d19, [r12, #64]
-	vmin.f32 q12, q9, q12
-	vldr d18, [r12, #72]
-	vldr d19, [r12, #72]
-	vmul.f32 q10, q12, q9
-	vldr d18, [r12, #16]
-	vldr d19, [r12, #16]
-	vadd.f32 q10, q10, q9
-	vldr d18, [r12, #16]
-	vldr d19, [r12, #16]
-	vsub.f32 q14, q10, q9
-	vldr d18, [r12, #80]
-	vldr d19, [r12, #80]
-	vmul.f32 q14, q14, q9
-	vsub.f32 q14, q12, q14
-	vldr d24, [r12, #88]
-	vldr d25, [r12, #88]
-	vmul.f32 q9, q12, q14
-	vldr d24, [r12, #96]
-	vldr d25, [r12, #96]
-	vadd.f32 q9, q9, q12
-	vmul.f32 q9, q9, q14
-	vldr d24, [r12, #104]
-	vldr d25, [r12, #104]
-	vadd.f32 q9, q9, q12
-	vmul.f32 q14, q9, q14
-	vldr d18, [r12, #112]
-	vldr d19, [r12, #112]
-	vadd.f32 q14, q14, q9
-	vshl.i32 q10, q10, #23
-	vmul.f32 q10, q14, q10
-	vabs.f32 q14, q10
-	vldr d18, [r12, #120]
-	vldr d19, [r12, #120]
-	vmin.f32 q14, q9, q14
-	vldr d18, [r12, #128]
-	vldr d19, [r12, #128]
-	vand q12, q14, q9
-	vldr d18, [r12, #136]
-	vldr d19, [r12, #136]
-	vmax.f32 q12, q9, q12
-	vldr d18, [r12, #144]
-	vldr d19, [r12, #144]
-	vmul.f32 q12, q12, q9
-	vadd.f32 q14, q14, q12
-	vshl.i32 q14, q14, #16
-	vsub.i32 q12, q12, q2
-	vshl.i32 q12, q12, #3
-	vadd.i32 q12, q14, q12
-	vceq.f32 q14, q10, q10
-	vldr d18, [r12, #152]
-	vldr d19, [r12, #152]
-	vbsl q14, q12, q9
-	vldr d18, [r12, #8]
-	vldr d19, [r12, #8]
-	vand q10, q10, q9
-	vorr q10, q14, q10
-	vshrn.i32 d0, q10, #16
-	vst1.16 {d0}, [r2]!
-	subs r0, r0, #4
-	bhs L(k2_single)
-L(k2_single_end):
 	add r0, r0, #4
 	pop {r4, pc}
 	.p2align 4
 L(k2_pool):
 	POOL 2, 0x3f000000, 0x80000000, 0x4b40007f, 0x7fff0000, 0x70000000, 0x07800000, 0x04000000, 0xc1900000, 0x41400000, 0x3fb8aa3b, 0x3f317218, 0x3e2924d3, 0x3f010eb0, 0x3f80066b, 0x3f800000, 0x47800000, 0x7f800000, 0x38800000, 0x46000000, 0x7e000000
-END SYMBOL(actkern_0_1_0_f16_exp_neon_rr1_p3_clamp_asm_x8)
+END SYMBOL(actkern_0_1_0_f16_exp_neon_rr1_p3_clamp_asm_x4)
 
-BEGIN SYMBOL(actkern_0_1_0_bf16_exp_neon_rr1_p2_asm_x8)
+BEGIN SYMBOL(actkern_0_1_0_bf16_exp_neon_rr1_p2_asm_x4)
 	push {r4, lr}
 	ldr r4, [sp, #8]
 	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
@@ -591,123 +276,54 @@ L(k3_here):
 	vldr d5, [r12, #0]
 	vldr d6, [r12, #8]
 	vldr d7, [r12, #8]
-	subs r0, r0, #8
+	vldr d16, [r12, #16]
+	vldr d17, [r12, #16]
+	vldr d18, [r12, #24]
+	vldr d19, [r12, #24]
+	vldr d20, [r12, #32]
+	vldr d21, [r12, #32]
+	vldr d22, [r12, #40]
+	vldr d23, [r12, #40]
+	subs r0, r0, #4
 	blo L(k3_block_end)
 L(k3_block):
 	vld1.16 {d0}, [r1]!
-	vshll.i16 q8, d0, #16
-	vld1.16 {d0}, [r1]!
-	vshll.i16 q9, d0, #16
-	vmax.f32 q8, q3, q8
-	vmax.f32 q9, q3, q9
-	vldr d20, [r12, #16]
-	vldr d21, [r12, #16]
-	vmin.f32 q8, q10, q8
-	vmin.f32 q9, q10, q9
-	vldr d20, [r12, #24]
-	vldr d21, [r12, #24]
-	vmul.f32 q11, q8, q10
-	vmul.f32 q12, q9, q10
-	vadd.f32 q11, q11, q2
-	vadd.f32 q12, q12, q2
-	vsub.f32 q11, q11, q2
-	vsub.f32 q12, q12, q2
-	vldr d20, [r12, #32]
-	vldr d21, [r12, #32]
-	vmul.f32 q13, q11, q10
-	vmul.f32 q14, q12, q10
-	vsub.f32 q13, q8, q13
-	vsub.f32 q14, q9, q14
-	vldr d18, [r12, #40]
-	vldr d19, [r12, #40]
-	vmul.f32 q8, q9, q13
-	vmul.f32 q10, q9, q14
-	vldr d18, [r12, #48]
-	vldr d19, [r12, #48]
-	vadd.f32 q8, q8, q9
-	vadd.f32 q10, q10, q9
-	vmul.f32 q13, q8, q13
-	vmul.f32 q14, q10, q14
-	vldr d20, [r12, #56]
-	vldr d21, [r12, #56]
-	vadd.f32 q13, q13, q10
-	vadd.f32 q14, q14, q10
-	vldr d20, [r12, #64]
-	vldr d21, [r12, #64]
-	vadd.f32 q11, q11, q10
-	vadd.f32 q12, q12, q10
-	vshr.u32 q10, q11, #1
-	vshr.u32 q8, q12, #1
-	vshl.i32 q9, q10, #23
-	vshl.i32 q15, q8, #23
-	vmul.f32 q9, q13, q9
+	vshll.i16 q12, d0, #16
+	vmax.f32 q12, q3, q12
+	vmin.f32 q12, q8, q12
+	vmul.f32 q13, q12, q9
+	vadd.f32 q13, q13, q2
+	vsub.f32 q13, q13, q2
+	vmul.f32 q14, q13, q10
+	vsub.f32 q14, q12, q14
+	vmul.f32 q12, q11, q14
+	vldr d30, [r12, #48]
+	vldr d31, [r12, #48]
+	vadd.f32 q12, q12, q15
+	vmul.f32 q14, q12, q14
+	vldr d24, [r12, #56]
+	vldr d25, [r12, #56]
+	vadd.f32 q14, q14, q12
+	vldr d24, [r12, #64]
+	vldr d25, [r12, #64]
+	vadd.f32 q13, q13, q12
+	vshr.u32 q12, q13, #1
+	vshl.i32 q15, q12, #23
 	vmul.f32 q15, q14, q15
-	vsub.i32 q10, q11, q10
-	vsub.i32 q8, q12, q8
-	vshl.i32 q10, q10, #23
-	vshl.i32 q8, q8, #23
-	vmul.f32 q10, q9, q10
-	vmul.f32 q8, q15, q8
+	vsub.i32 q12, q13, q12
+	vshl.i32 q12, q12, #23
+	vmul.f32 q12, q15, q12
 	vldr d30, [r12, #72]
 	vldr d31, [r12, #72]
-	vadd.i32 q10, q10, q15
-	vadd.i32 q8, q8, q15
-	vshrn.i32 d0, q10, #16
+	vadd.i32 q12, q12, q15
+	vshrn.i32 d0, q12, #16
 	vst1.16 {d0}, [r2]!
-	vshrn.i32 d0, q8, #16
-	vst1.16 {d0}, [r2]!
-	subs r0, r0, #8
+	subs r0, r0, #4
 	bhs L(k3_block)
 L(k3_block_end):
-	add r0, r0, #8
-	subs r0, r0, #4
-	blo L(k3_single_end)
-L(k3_single):
-	vld1.16 {d0}, [r1]!
-	vshll.i16 q8, d0, #16
-	vmax.f32 q8, q3, q8
-	vldr d20, [r12, #16]
-	vldr d21, [r12, #16]
-	vmin.f32 q8, q10, q8
-	vldr d20, [r12, #24]
-	vldr d21, [r12, #24]
-	vmul.f32 q15, q8, q10
-	vadd.f32 q15, q15, q2
-	vsub.f32 q15, q15, q2
-	vldr d20, [r12, #32]
-	vldr d21, [r12, #32]
-	vmul.f32 q9, q15, q10
-	vsub.f32 q9, q8, q9
-	vldr d16, [r12, #40]
-	vldr d17, [r12, #40]
-	vmul.f32 q10, q8, q9
-	vldr d16, [r12, #48]
-	vldr d17, [r12, #48]
-	vadd.f32 q10, q10, q8
-	vmul.f32 q9, q10, q9
-	vldr d20, [r12, #56]
-	vldr d21, [r12, #56]
-	vadd.f32 q9, q9, q10
-	vldr d20, [r12, #64]
-	vldr d21, [r12, #64]
-	vadd.f32 q15, q15, q10
-	vshr.u32 q10, q15, #1
-	vshl.i32 q8, q10, #23
-	vmul.f32 q8, q9, q8
-	vsub.i32 q10, q15, q10
-	vshl.i32 q10, q10, #23
-	vmul.f32 q10, q8, q10
-	vldr d16, [r12, #72]
-	vldr d17, [r12, #72]
-	vadd.i32 q10, q10, q8
-	vshrn.i32 d0, q10, #16
-	vst1.16 {d0}, [r2]!
-	subs r0, r0, #4
-	bhs L(k3_single)
-L(k3_single_end):
 	add r0, r0, #4
 	pop {r4, pc}
 	.p2align 4
 L(k3_pool):
 	POOL 2, 0x4b400000, 0xc2d00000, 0x42b20000, 0x3fb8aa3b, 0x3f317218, 0x3efe15ab, 0x3f81e6f7, 0x3f800e85, 0x4b4000fe, 0x00008000
-END SYMBOL(actkern_0_1_0_bf16_exp_neon_rr1_p2_asm_x8)
+END SYMBOL(actkern_0_1_0_bf16_exp_neon_rr1_p2_asm_x4)

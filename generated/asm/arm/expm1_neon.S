@@ -7,7 +7,7 @@
 	.fpu neon
 	.arm
 
-BEGIN SYMBOL(actkern_0_1_0_f32_expm1_neon_rr2_p6_asm_x8)
+BEGIN SYMBOL(actkern_0_1_0_f32_expm1_neon_rr2_p6_asm_x4)
 	push {r4, lr}
 	ldr r4, [sp, #8]
 	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
@@ -21,7 +21,7 @@ L(k0_here):
 	vldr d7, [r12, #8]
 	vldr d16, [r12, #16]
 	vldr d17, [r12, #16]
-	subs r0, r0, #8
+	subs r0, r0, #4
 	blo L(k0_block_end)
 L(k0_block):
 	vld1.32 {q9}, [r1]!
@@ -86,148 +86,17 @@ L(k0_block):
 	vand q9, q9, q12
 	vorr q9, q11, q9
 	vst1.32 {q9}, [r2]!
-	vld1.32 {q9}, [r1]!
-	vmax.f32 q11, q3, q9
-	vcgt.f32 q12, q9, q8
-	vldr d26, [r12, #24]
-	vldr d27, [r12, #24]
-	vmin.f32 q11, q13, q11
-	vldr d26, [r12, #32]
-	vldr d27, [r12, #32]
-	vand q14, q12, q13
-	vldr d26, [r12, #40]
-	vldr d27, [r12, #40]
-	vadd.f32 q14, q14, q13
-	vldr d26, [r12, #48]
-	vldr d27, [r12, #48]
-	vadd.f32 q14, q13, q14
-	vldr d26, [r12, #56]
-	vldr d27, [r12, #56]
-	vmul.f32 q15, q11, q13
-	vadd.f32 q15, q15, q14
-	vsub.f32 q14, q15, q14
-	vldr d26, [r12, #64]
-	vldr d27, [r12, #64]
-	vmul.f32 q10, q14, q13
-	vsub.f32 q10, q11, q10
-	vldr d22, [r12, #72]
-	vldr d23, [r12, #72]
-	vmul.f32 q14, q14, q11
-	vsub.f32 q14, q10, q14
-	vshl.i32 q15, q15, #23
-	vmul.f32 q10, q14, q14
-	vldr d22, [r12, #80]
-	vldr d23, [r12, #80]
-	vmul.f32 q13, q11, q14
-	vldr d22, [r12, #88]
-	vldr d23, [r12, #88]
-	vadd.f32 q13, q13, q11
-	vmul.f32 q13, q13, q14
-	vldr d22, [r12, #96]
-	vldr d23, [r12, #96]
-	vadd.f32 q13, q13, q11
-	vmul.f32 q13, q13, q14
-	vldr d22, [r12, #104]
-	vldr d23, [r12, #104]
-	vadd.f32 q13, q13, q11
-	vmul.f32 q13, q13, q14
-	vldr d22, [r12, #112]
-	vldr d23, [r12, #112]
-	vadd.f32 q13, q13, q11
-	vmul.f32 q13, q10, q13
-	vadd.f32 q14, q13, q14
-	vsub.f32 q13, q15, q2
-	vmul.f32 q14, q15, q14
-	vadd.f32 q13, q14, q13
-	vldr d28, [r12, #120]
-	vldr d29, [r12, #120]
-	vbsl q12, q14, q2
-	vmul.f32 q12, q13, q12
-	vldr d26, [r12, #128]
-	vldr d27, [r12, #128]
-	vand q9, q9, q13
-	vorr q9, q12, q9
-	vst1.32 {q9}, [r2]!
-	subs r0, r0, #8
+	subs r0, r0, #4
 	bhs L(k0_block)
 L(k0_block_end):
-	add r0, r0, #8
-	subs r0, r0, #4
-	blo L(k0_single_end)
-L(k0_single):
-	vld1.32 {q9}, [r1]!
-	vmax.f32 q12, q3, q9
-	vcgt.f32 q13, q9, q8
-	vldr d28, [r12, #24]
-	vldr d29, [r12, #24]
-	vmin.f32 q12, q14, q12
-	vldr d28, [r12, #32]
-	vldr d29, [r12, #32]
-	vand q15, q13, q14
-	vldr d28, [r12, #40]
-	vldr d29, [r12, #40]
-	vadd.f32 q15, q15, q14
-	vldr d28, [r12, #48]
-	vldr d29, [r12, #48]
-	vadd.f32 q15, q14, q15
-	vldr d28, [r12, #56]
-	vldr d29, [r12, #56]
-	vmul.f32 q10, q12, q14
-	vadd.f32 q10, q10, q15
-	vsub.f32 q15, q10, q15
-	vldr d28, [r12, #64]
-	vldr d29, [r12, #64]
-	vmul.f32 q11, q15, q14
-	vsub.f32 q11, q12, q11
-	vldr d24, [r12, #72]
-	vldr d25, [r12, #72]
-	vmul.f32 q15, q15, q12
-	vsub.f32 q15, q11, q15
-	vshl.i32 q10, q10, #23
-	vmul.f32 q11, q15, q15
-	vldr d24, [r12, #80]
-	vldr d25, [r12, #80]
-	vmul.f32 q14, q12, q15
-	vldr d24, [r12, #88]
-	vldr d25, [r12, #88]
-	vadd.f32 q14, q14, q12
-	vmul.f32 q14, q14, q15
-	vldr d24, [r12, #96]
-	vldr d25, [r12, #96]
-	vadd.f32 q14, q14, q12
-	vmul.f32 q14, q14, q15
-	vldr d24, [r12, #104]
-	vldr d25, [r12, #104]
-	vadd.f32 q14, q14, q12
-	vmul.f32 q14, q14, q15
-	vldr d24, [r12, #112]
-	vldr d25, [r12, #112]
-	vadd.f32 q14, q14, q12
-	vmul.f32 q14, q11, q14
-	vadd.f32 q15, q14, q15
-	vsub.f32 q14, q10, q2
-	vmul.f32 q15, q10, q15
-	vadd.f32 q14, q15, q14
-	vldr d30, [r12, #120]
-	vldr d31, [r12, #120]
-	vbsl q13, q15, q2
-	vmul.f32 q13, q14, q13
-	vldr d28, [r12, #128]
-	vldr d29, [r12, #128]
-	vand q9, q9, q14
-	vorr q9, q13, q9
-	vst1.32 {q9}, [r2]!
-	subs r0, r0, #4
-	bhs L(k0_single)
-L(k0_single_end):
 	add r0, r0, #4
 	pop {r4, pc}
 	.p2align 4
 L(k0_pool):
 	POOL 2, 0x3f800000, 0xc18aa3d7, 0x42a00000, 0x42b20000, 0xc2800000, 0x42fe0000, 0x4b400000, 0x3fb8aa3b, 0x3f317000, 0x3805fdf4, 0x3ab5bf3a, 0x3c091330, 0x3d2aab86, 0x3e2aaa59, 0x3effffff, 0x5f800000, 0x80000000
-END SYMBOL(actkern_0_1_0_f32_expm1_neon_rr2_p6_asm_x8)
+END SYMBOL(actkern_0_1_0_f32_expm1_neon_rr2_p6_asm_x4)
 
-BEGIN SYMBOL(actkern_0_1_0_f16_expm1_neon_rr1_p4_clamp_asm_x8)
+BEGIN SYMBOL(actkern_0_1_0_f16_expm1_neon_rr1_p4_clamp_asm_x4)
 	push {r4, lr}
 	ldr r4, [sp, #8]
 	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
@@ -243,7 +112,7 @@ L(k1_here):
 	vldr d17, [r12, #16]
 	vldr d18, [r12, #24]
 	vldr d19, [r12, #24]
-	subs r0, r0, #8
+	subs r0, r0, #4
 	blo L(k1_block_end)
 L(k1_block):
 	vld1.16 {d0}, [r1]!
@@ -327,186 +196,17 @@ L(k1_block):
 	vorr q10, q12, q10
 	vshrn.i32 d0, q10, #16
 	vst1.16 {d0}, [r2]!
-	vld1.16 {d0}, [r1]!
-	vshll.i16 q10, d0, #16
-	vand q12, q10, q9
-	vshr.u32 q11, q12, #3
-	vldr d26, [r12, #32]
-	vldr d27, [r12, #32]
-	vadd.i32 q11, q11, q13
-	vldr d26, [r12, #40]
-	vldr d27, [r12, #40]
-	vmul.f32 q11, q11, q13
-	vshr.u32 q13, q12, #16
-	vorr q13, q13, q2
-	vsub.f32 q13, q13, q2
-	vldr d30, [r12, #48]
-	vldr d31, [r12, #48]
-	vcgt.s32 q12, q15, q12
-	vbsl q12, q13, q11
-	vand q10, q10, q3
-	vorr q10, q12, q10
-	vldr d24, [r12, #56]
-	vldr d25, [r12, #56]
-	vmin.f32 q11, q12, q10
-	vldr d24, [r12, #64]
-	vldr d25, [r12, #64]
-	vmax.f32 q11, q12, q11
-	vldr d24, [r12, #72]
-	vldr d25, [r12, #72]
-	vmul.f32 q13, q11, q12
-	vadd.f32 q13, q13, q8
-	vsub.f32 q12, q13, q8
-	vldr d30, [r12, #80]
-	vldr d31, [r12, #80]
-	vmul.f32 q12, q12, q15
-	vsub.f32 q12, q11, q12
-	vshl.i32 q13, q13, #23
-	vmul.f32 q11, q12, q12
-	vldr d30, [r12, #88]
-	vldr d31, [r12, #88]
-	vmul.f32 q14, q15, q12
-	vldr d30, [r12, #96]
-	vldr d31, [r12, #96]
-	vadd.f32 q14, q14, q15
-	vmul.f32 q14, q14, q12
-	vldr d30, [r12, #104]
-	vldr d31, [r12, #104]
-	vadd.f32 q14, q14, q15
-	vmul.f32 q14, q11, q14
-	vadd.f32 q12, q14, q12
-	vldr d28, [r12, #112]
-	vldr d29, [r12, #112]
-	vsub.f32 q11, q13, q14
-	vmul.f32 q12, q13, q12
-	vadd.f32 q11, q12, q11
-	vand q10, q10, q3
-	vorr q10, q11, q10
-	vabs.f32 q11, q10
-	vldr d24, [r12, #120]
-	vldr d25, [r12, #120]
-	vmin.f32 q11, q12, q11
-	vldr d24, [r12, #128]
-	vldr d25, [r12, #128]
-	vand q13, q11, q12
-	vldr d24, [r12, #136]
-	vldr d25, [r12, #136]
-	vmax.f32 q13, q12, q13
-	vldr d24, [r12, #144]
-	vldr d25, [r12, #144]
-	vmul.f32 q13, q13, q12
-	vadd.f32 q11, q11, q13
-	vshl.i32 q11, q11, #16
-	vsub.i32 q13, q13, q2
-	vshl.i32 q13, q13, #3
-	vadd.i32 q13, q11, q13
-	vceq.f32 q11, q10, q10
-	vldr d24, [r12, #152]
-	vldr d25, [r12, #152]
-	vbsl q11, q13, q12
-	vand q10, q10, q3
-	vorr q10, q11, q10
-	vshrn.i32 d0, q10, #16
-	vst1.16 {d0}, [r2]!
-	subs r0, r0, #8
+	subs r0, r0, #4
 	bhs L(k1_block)
 L(k1_block_end):
-	add r0, r0, #8
-	subs r0, r0, #4
-	blo L(k1_single_end)
-L(k1_single):
-	vld1.16 {d0}, [r1]!
-	vshll.i16 q10, d0, #16
-	vand q11, q10, q9
-	vshr.u32 q12, q11, #3
-	vldr d26, [r12, #32]
-	vldr d27, [r12, #32]
-	vadd.i32 q12, q12, q13
-	vldr d26, [r12, #40]
-	vldr d27, [r12, #40]
-	vmul.f32 q12, q12, q13
-	vshr.u32 q13, q11, #16
-	vorr q13, q13, q2
-	vsub.f32 q13, q13, q2
-	vldr d28, [r12, #48]
-	vldr d29, [r12, #48]
-	vcgt.s32 q11, q14, q11
-	vbsl q11, q13, q12
-	vand q10, q10, q3
-	vorr q10, q11, q10
-	vldr d22, [r12, #56]
-	vldr d23, [r12, #56]
-	vmin.f32 q12, q11, q10
-	vldr d22, [r12, #64]
-	vldr d23, [r12, #64]
-	vmax.f32 q12, q11, q12
-	vldr d22, [r12, #72]
-	vldr d23, [r12, #72]
-	vmul.f32 q13, q12, q11
-	vadd.f32 q13, q13, q8
-	vsub.f32 q11, q13, q8
-	vldr d28, [r12, #80]
-	vldr d29, [r12, #80]
-	vmul.f32 q11, q11, q14
-	vsub.f32 q11, q12, q11
-	vshl.i32 q13, q13, #23
-	vmul.f32 q12, q11, q11
-	vldr d28, [r12, #88]
-	vldr d29, [r12, #88]
-	vmul.f32 q15, q14, q11
-	vldr d28, [r12, #96]
-	vldr d29, [r12, #96]
-	vadd.f32 q15, q15, q14
-	vmul.f32 q15, q15, q11
-	vldr d28, [r12, #104]
-	vldr d29, [r12, #104]
-	vadd.f32 q15, q15, q14
-	vmul.f32 q15, q12, q15
-	vadd.f32 q11, q15, q11
-	vldr d30, [r12, #112]
-	vldr d31, [r12, #112]
-	vsub.f32 q12, q13, q15
-	vmul.f32 q11, q13, q11
-	vadd.f32 q12, q11, q12
-	vand q10, q10, q3
-	vorr q10, q12, q10
-	vabs.f32 q12, q10
-	vldr d22, [r12, #120]
-	vldr d23, [r12, #120]
-	vmin.f32 q12, q11, q12
-	vldr d22, [r12, #128]
-	vldr d23, [r12, #128]
-	vand q13, q12, q11
-	vldr d22, [r12, #136]
-	vldr d23, [r12, #136]
-	vmax.f32 q13, q11, q13
-	vldr d22, [r12, #144]
-	vldr d23, [r12, #144]
-	vmul.f32 q13, q13, q11
-	vadd.f32 q12, q12, q13
-	vshl.i32 q12, q12, #16
-	vsub.i32 q13, q13, q2
-	vshl.i32 q13, q13, #3
-	vadd.i32 q13, q12, q13
-	vceq.f32 q12, q10, q10
-	vldr d22, [r12, #152]
-	vldr d23, [r12, #152]
-	vbsl q12, q13, q11
-	vand q10, q10, q3
-	vorr q10, q12, q10
-	vshrn.i32 d0, q10, #16
-	vst1.16 {d0}, [r2]!
-	subs r0, r0, #4
-	bhs L(k1_single)
-L(k1_single_end):
 	add r0, r0, #4
 	pop {r4, pc}
 	.p2align 4
 L(k1_pool):
 	POOL 2, 0x3f000000, 0x80000000, 0x4b40007f, 0x7fff0000, 0x70000000, 0x07800000, 0x04000000, 0x41400000, 0xc18aa3d7, 0x3fb8aa3b, 0x3f317218, 0x3d2a6f70, 0x3e2b8425, 0x3f000115, 0x3f800000, 0x47800000, 0x7f800000, 0x38800000, 0x46000000, 0x7e000000
-END SYMBOL(actkern_0_1_0_f16_expm1_neon_rr1_p4_clamp_asm_x8)
+END SYMBOL(actkern_0_1_0_f16_expm1_neon_rr1_p4_clamp_asm_x4)
 
-BEGIN SYMBOL(actkern_0_1_0_bf16_expm1_neon_rr1_p3_asm_x8)
+BEGIN SYMBOL(actkern_0_1_0_bf16_expm1_neon_rr1_p3_asm_x4)
 	push {r4, lr}
 	ldr r4, [sp, #8]
 	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
@@ -520,7 +220,7 @@ L(k2_here):
 	vldr d7, [r12, #8]
 	vldr d16, [r12, #16]
 	vldr d17, [r12, #16]
-	subs r0, r0, #8
+	subs r0, r0, #4
 	blo L(k2_block_end)
 L(k2_block):
 	vld1.16 {d0}, [r1]!
@@ -574,121 +274,12 @@ L(k2_block):
 	vadd.i32 q9, q9, q11
 	vshrn.i32 d0, q9, #16
 	vst1.16 {d0}, [r2]!
-	vld1.16 {d0}, [r1]!
-	vshll.i16 q9, d0, #16
-	vmax.f32 q11, q3, q9
-	vcgt.f32 q15, q9, q8
-	vldr d26, [r12, #24]
-	vldr d27, [r12, #24]
-	vmin.f32 q11, q13, q11
-	vldr d26, [r12, #32]
-	vldr d27, [r12, #32]
-	vand q14, q15, q13
-	vldr d26, [r12, #40]
-	vldr d27, [r12, #40]
-	vadd.f32 q14, q14, q13
-	vldr d26, [r12, #48]
-	vldr d27, [r12, #48]
-	vadd.f32 q14, q13, q14
-	vldr d26, [r12, #56]
-	vldr d27, [r12, #56]
-	vmul.f32 q10, q11, q13
-	vadd.f32 q10, q10, q14
-	vsub.f32 q14, q10, q14
-	vldr d26, [r12, #64]
-	vldr d27, [r12, #64]
-	vmul.f32 q14, q14, q13
-	vsub.f32 q14, q11, q14
-	vshl.i32 q10, q10, #23
-	vmul.f32 q11, q14, q14
-	vldr d26, [r12, #72]
-	vldr d27, [r12, #72]
-	vmul.f32 q12, q13, q14
-	vldr d26, [r12, #80]
-	vldr d27, [r12, #80]
-	vadd.f32 q12, q12, q13
-	vmul.f32 q12, q11, q12
-	vadd.f32 q14, q12, q14
-	vsub.f32 q12, q10, q2
-	vmul.f32 q14, q10, q14
-	vadd.f32 q12, q14, q12
-	vldr d28, [r12, #88]
-	vldr d29, [r12, #88]
-	vbsl q15, q14, q2
-	vmul.f32 q15, q12, q15
-	vldr d24, [r12, #96]
-	vldr d25, [r12, #96]
-	vand q9, q9, q12
-	vorr q9, q15, q9
-	vldr d30, [r12, #104]
-	vldr d31, [r12, #104]
-	vadd.i32 q9, q9, q15
-	vshrn.i32 d0, q9, #16
-	vst1.16 {d0}, [r2]!
-	subs r0, r0, #8
+	subs r0, r0, #4
 	bhs L(k2_block)
 L(k2_block_end):
-	add r0, r0, #8
-	subs r0, r0, #4
-	blo L(k2_single_end)
-L(k2_single):
-	vld1.16 {d0}, [r1]!
-	vshll.i16 q9, d0, #16
-	vmax.f32 q15, q3, q9
-	vcgt.f32 q12, q9, q8
-	vldr d28, [r12, #24]
-	vldr d29, [r12, #24]
-	vmin.f32 q15, q14, q15
-	vldr d28, [r12, #32]
-	vldr d29, [r12, #32]
-	vand q10, q12, q14
-	vldr d28, [r12, #40]
-	vldr d29, [r12, #40]
-	vadd.f32 q10, q10, q14
-	vldr d28, [r12, #48]
-	vldr d29, [r12, #48]
-	vadd.f32 q10, q14, q10
-	vldr d28, [r12, #56]
-	vldr d29, [r12, #56]
-	vmul.f32 q11, q15, q14
-	vadd.f32 q11, q11, q10
-	vsub.f32 q10, q11, q10
-	vldr d28, [r12, #64]
-	vldr d29, [r12, #64]
-	vmul.f32 q10, q10, q14
-	vsub.f32 q10, q15, q10
-	vshl.i32 q11, q11, #23
-	vmul.f32 q15, q10, q10
-	vldr d28, [r12, #72]
-	vldr d29, [r12, #72]
-	vmul.f32 q13, q14, q10
-	vldr d28, [r12, #80]
-	vldr d29, [r12, #80]
-	vadd.f32 q13, q13, q14
-	vmul.f32 q13, q15, q13
-	vadd.f32 q10, q13, q10
-	vsub.f32 q13, q11, q2
-	vmul.f32 q10, q11, q10
-	vadd.f32 q13, q10, q13
-	vldr d20, [r12, #88]
-	vldr d21, [r12, #88]
-	vbsl q12, q10, q2
-	vmul.f32 q12, q13, q12
-	vldr d26, [r12, #96]
-	vldr d27, [r12, #96]
-	vand q9, q9, q13
-	vorr q9, q12, q9
-	vldr d24, [r12, #104]
-	vldr d25, [r12, #104]
-	vadd.i32 q9, q9, q12
-	vshrn.i32 d0, q9, #16
-	vst1.16 {d0}, [r2]!
-	subs r0, r0, #4
-	bhs L(k2_single)
-L(k2_single_end):
 	add r0, r0, #4
 	pop {r4, pc}
 	.p2align 4
 L(k2_pool):
 	POOL 2, 0x3f800000, 0xc18aa3d7, 0x42a00000, 0x42b20000, 0xc2800000, 0x42fe0000, 0x4b400000, 0x3fb8aa3b, 0x3f317218, 0x3e2b0396, 0x3f00f152, 0x5f800000, 0x80000000, 0x00008000
-END SYMBOL(actkern_0_1_0_bf16_expm1_neon_rr1_p3_asm_x8)
+END SYMBOL(actkern_0_1_0_bf16_expm1_neon_rr1_p3_asm_x4)

@@ -7,7 +7,7 @@
 	.fpu neon-vfpv4
 	.arm
 
-BEGIN SYMBOL(actkern_0_1_0_f32_expm1_neonfma_rr2_p6_asm_x8)
+BEGIN SYMBOL(actkern_0_1_0_f32_expm1_neonfma_rr2_p6_asm_x4)
 	push {r4, lr}
 	ldr r4, [sp, #8]
 	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
@@ -21,7 +21,7 @@ L(k0_here):
 	vldr d7, [r12, #8]
 	vldr d16, [r12, #16]
 	vldr d17, [r12, #16]
-	subs r0, r0, #8
+	subs r0, r0, #4
 	blo L(k0_block_end)
 L(k0_block):
 	vld1.32 {q9}, [r1]!
@@ -78,132 +78,17 @@ L(k0_block):
 	vand q9, q9, q13
 	vorr q9, q11, q9
 	vst1.32 {q9}, [r2]!
-	vld1.32 {q9}, [r1]!
-	vmax.f32 q11, q3, q9
-	vcgt.f32 q13, q9, q8
-	vldr d20, [r12, #24]
-	vldr d21, [r12, #24]
-	vmin.f32 q11, q10, q11
-	vldr d20, [r12, #32]
-	vldr d21, [r12, #32]
-	vand q14, q13, q10
-	vldr d20, [r12, #40]
-	vldr d21, [r12, #40]
-	vadd.f32 q14, q14, q10
-	vldr d20, [r12, #48]
-	vldr d21, [r12, #48]
-	vadd.f32 q14, q10, q14
-	vldr d20, [r12, #56]
-	vldr d21, [r12, #56]
-	vmov q12, q14
-	vfma.f32 q12, q11, q10
-	vsub.f32 q14, q12, q14
-	vldr d20, [r12, #64]
-	vldr d21, [r12, #64]
-	vfms.f32 q11, q14, q10
-	vldr d20, [r12, #72]
-	vldr d21, [r12, #72]
-	vfms.f32 q11, q14, q10
-	vshl.i32 q12, q12, #23
-	vmul.f32 q10, q11, q11
-	vldr d28, [r12, #80]
-	vldr d29, [r12, #80]
-	vldr d30, [r12, #88]
-	vldr d31, [r12, #88]
-	vfma.f32 q15, q14, q11
-	vldr d28, [r12, #96]
-	vldr d29, [r12, #96]
-	vfma.f32 q14, q15, q11
-	vldr d30, [r12, #104]
-	vldr d31, [r12, #104]
-	vfma.f32 q15, q14, q11
-	vldr d28, [r12, #112]
-	vldr d29, [r12, #112]
-	vfma.f32 q14, q15, q11
-	vfma.f32 q11, q10, q14
-	vsub.f32 q14, q12, q2
-	vfma.f32 q14, q12, q11
-	vldr d22, [r12, #120]
-	vldr d23, [r12, #120]
-	vbsl q13, q11, q2
-	vmul.f32 q13, q14, q13
-	vldr d28, [r12, #128]
-	vldr d29, [r12, #128]
-	vand q9, q9, q14
-	vorr q9, q13, q9
-	vst1.32 {q9}, [r2]!
-	subs r0, r0, #8
+	subs r0, r0, #4
 	bhs L(k0_block)
 L(k0_block_end):
-	add r0, r0, #8
-	subs r0, r0, #4
-	blo L(k0_single_end)
-L(k0_single):
-	vld1.32 {q9}, [r1]!
-	vmax.f32 q13, q3, q9
-	vcgt.f32 q14, q9, q8
-	vldr d22, [r12, #24]
-	vldr d23, [r12, #24]
-	vmin.f32 q13, q11, q13
-	vldr d22, [r12, #32]
-	vldr d23, [r12, #32]
-	vand q12, q14, q11
-	vldr d22, [r12, #40]
-	vldr d23, [r12, #40]
-	vadd.f32 q12, q12, q11
-	vldr d22, [r12, #48]
-	vldr d23, [r12, #48]
-	vadd.f32 q12, q11, q12
-	vldr d22, [r12, #56]
-	vldr d23, [r12, #56]
-	vmov q10, q12
-	vfma.f32 q10, q13, q11
-	vsub.f32 q12, q10, q12
-	vldr d22, [r12, #64]
-	vldr d23, [r12, #64]
-	vfms.f32 q13, q12, q11
-	vldr d22, [r12, #72]
-	vldr d23, [r12, #72]
-	vfms.f32 q13, q12, q11
-	vshl.i32 q10, q10, #23
-	vmul.f32 q11, q13, q13
-	vldr d24, [r12, #80]
-	vldr d25, [r12, #80]
-	vldr d30, [r12, #88]
-	vldr d31, [r12, #88]
-	vfma.f32 q15, q12, q13
-	vldr d24, [r12, #96]
-	vldr d25, [r12, #96]
-	vfma.f32 q12, q15, q13
-	vldr d30, [r12, #104]
-	vldr d31, [r12, #104]
-	vfma.f32 q15, q12, q13
-	vldr d24, [r12, #112]
-	vldr d25, [r12, #112]
-	vfma.f32 q12, q15, q13
-	vfma.f32 q13, q11, q12
-	vsub.f32 q12, q10, q2
-	vfma.f32 q12, q10, q13
-	vldr d26, [r12, #120]
-	vldr d27, [r12, #120]
-	vbsl q14, q13, q2
-	vmul.f32 q14, q12, q14
-	vldr d24, [r12, #128]
-	vldr d25, [r12, #128]
-	vand q9, q9, q12
-	vorr q9, q14, q9
-	vst1.32 {q9}, [r2]!
-	subs r0, r0, #4
-	bhs L(k0_single)
-L(k0_single_end):
 	add r0, r0, #4
 	pop {r4, pc}
 	.p2align 4
 L(k0_pool):
 	POOL 2, 0x3f800000, 0xc18aa3d7, 0x42a00000, 0x42b20000, 0xc2800000, 0x42fe0000, 0x4b400000, 0x3fb8aa3b, 0x3f317000, 0x3805fdf4, 0x3ab5bf3a, 0x3c091330, 0x3d2aab86, 0x3e2aaa59, 0x3effffff, 0x5f800000, 0x80000000
-END SYMBOL(actkern_0_1_0_f32_expm1_neonfma_rr2_p6_asm_x8)
+END SYMBOL(actkern_0_1_0_f32_expm1_neonfma_rr2_p6_asm_x4)
 
-BEGIN SYMBOL(actkern_0_1_0_f16_expm1_neonfma_rr1_p4_clamp_asm_x8)
+BEGIN SYMBOL(actkern_0_1_0_f16_expm1_neonfma_rr1_p4_clamp_asm_x4)
 	push {r4, lr}
 	ldr r4, [sp, #8]
 	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
@@ -219,7 +104,7 @@ L(k1_here):
 	vldr d17, [r12, #16]
 	vldr d18, [r12, #24]
 	vldr d19, [r12, #24]
-	subs r0, r0, #8
+	subs r0, r0, #4
 	blo L(k1_block_end)
 L(k1_block):
 	vld1.16 {d0}, [r1]!
@@ -253,86 +138,17 @@ L(k1_block):
 	vorr q10, q14, q10
 	vcvt.f16.f32 d0, q10
 	vst1.16 {d0}, [r2]!
-	vld1.16 {d0}, [r1]!
-	vcvt.f32.f16 q10, d0
-	vmin.f32 q14, q3, q10
-	vmax.f32 q14, q8, q14
-	vmov q11, q2
-	vfma.f32 q11, q14, q9
-	vsub.f32 q12, q11, q2
-	vldr d26, [r12, #32]
-	vldr d27, [r12, #32]
-	vfms.f32 q14, q12, q13
-	vshl.i32 q11, q11, #23
-	vmul.f32 q13, q14, q14
-	vldr d24, [r12, #40]
-	vldr d25, [r12, #40]
-	vldr d30, [r12, #48]
-	vldr d31, [r12, #48]
-	vfma.f32 q15, q12, q14
-	vldr d24, [r12, #56]
-	vldr d25, [r12, #56]
-	vfma.f32 q12, q15, q14
-	vfma.f32 q14, q13, q12
-	vldr d24, [r12, #64]
-	vldr d25, [r12, #64]
-	vsub.f32 q13, q11, q12
-	vfma.f32 q13, q11, q14
-	vldr d28, [r12, #72]
-	vldr d29, [r12, #72]
-	vand q10, q10, q14
-	vorr q10, q13, q10
-	vcvt.f16.f32 d0, q10
-	vst1.16 {d0}, [r2]!
-	subs r0, r0, #8
+	subs r0, r0, #4
 	bhs L(k1_block)
 L(k1_block_end):
-	add r0, r0, #8
-	subs r0, r0, #4
-	blo L(k1_single_end)
-L(k1_single):
-	vld1.16 {d0}, [r1]!
-	vcvt.f32.f16 q10, d0
-	vmin.f32 q13, q3, q10
-	vmax.f32 q13, q8, q13
-	vmov q14, q2
-	vfma.f32 q14, q13, q9
-	vsub.f32 q11, q14, q2
-	vldr d24, [r12, #32]
-	vldr d25, [r12, #32]
-	vfms.f32 q13, q11, q12
-	vshl.i32 q14, q14, #23
-	vmul.f32 q12, q13, q13
-	vldr d22, [r12, #40]
-	vldr d23, [r12, #40]
-	vldr d30, [r12, #48]
-	vldr d31, [r12, #48]
-	vfma.f32 q15, q11, q13
-	vldr d22, [r12, #56]
-	vldr d23, [r12, #56]
-	vfma.f32 q11, q15, q13
-	vfma.f32 q13, q12, q11
-	vldr d22, [r12, #64]
-	vldr d23, [r12, #64]
-	vsub.f32 q12, q14, q11
-	vfma.f32 q12, q14, q13
-	vldr d26, [r12, #72]
-	vldr d27, [r12, #72]
-	vand q10, q10, q13
-	vorr q10, q12, q10
-	vcvt.f16.f32 d0, q10
-	vst1.16 {d0}, [r2]!
-	subs r0, r0, #4
-	bhs L(k1_single)
-L(k1_single_end):
 	add r0, r0, #4
 	pop {r4, pc}
 	.p2align 4
 L(k1_pool):
 	POOL 2, 0x4b40007f, 0x41400000, 0xc18aa3d7, 0x3fb8aa3b, 0x3f317218, 0x3d2a6f70, 0x3e2b8425, 0x3f000115, 0x3f800000, 0x80000000
-END SYMBOL(actkern_0_1_0_f16_expm1_neonfma_rr1_p4_clamp_asm_x8)
+END SYMBOL(actkern_0_1_0_f16_expm1_neonfma_rr1_p4_clamp_asm_x4)
 
-BEGIN SYMBOL(actkern_0_1_0_bf16_expm1_neonfma_rr1_p3_asm_x8)
+BEGIN SYMBOL(actkern_0_1_0_bf16_expm1_neonfma_rr1_p3_asm_x4)
 	push {r4, lr}
 	ldr r4, [sp, #8]
 	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
@@ -346,7 +162,7 @@ L(k2_here):
 	vldr d7, [r12, #8]
 	vldr d16, [r12, #16]
 	vldr d17, [r12, #16]
-	subs r0, r0, #8
+	subs r0, r0, #4
 	blo L(k2_block_end)
 L(k2_block):
 	vld1.16 {d0}, [r1]!
@@ -396,113 +212,12 @@ L(k2_block):
 	vadd.i32 q9, q9, q11
 	vshrn.i32 d0, q9, #16
 	vst1.16 {d0}, [r2]!
-	vld1.16 {d0}, [r1]!
-	vshll.i16 q9, d0, #16
-	vmax.f32 q11, q3, q9
-	vcgt.f32 q15, q9, q8
-	vldr d20, [r12, #24]
-	vldr d21, [r12, #24]
-	vmin.f32 q11, q10, q11
-	vldr d20, [r12, #32]
-	vldr d21, [r12, #32]
-	vand q14, q15, q10
-	vldr d20, [r12, #40]
-	vldr d21, [r12, #40]
-	vadd.f32 q14, q14, q10
-	vldr d20, [r12, #48]
-	vldr d21, [r12, #48]
-	vadd.f32 q14, q10, q14
-	vldr d20, [r12, #56]
-	vldr d21, [r12, #56]
-	vmov q12, q14
-	vfma.f32 q12, q11, q10
-	vsub.f32 q14, q12, q14
-	vldr d20, [r12, #64]
-	vldr d21, [r12, #64]
-	vfms.f32 q11, q14, q10
-	vshl.i32 q12, q12, #23
-	vmul.f32 q10, q11, q11
-	vldr d28, [r12, #72]
-	vldr d29, [r12, #72]
-	vldr d26, [r12, #80]
-	vldr d27, [r12, #80]
-	vfma.f32 q13, q14, q11
-	vfma.f32 q11, q10, q13
-	vsub.f32 q13, q12, q2
-	vfma.f32 q13, q12, q11
-	vldr d22, [r12, #88]
-	vldr d23, [r12, #88]
-	vbsl q15, q11, q2
-	vmul.f32 q15, q13, q15
-	vldr d26, [r12, #96]
-	vldr d27, [r12, #96]
-	vand q9, q9, q13
-	vorr q9, q15, q9
-	vldr d30, [r12, #104]
-	vldr d31, [r12, #104]
-	vadd.i32 q9, q9, q15
-	vshrn.i32 d0, q9, #16
-	vst1.16 {d0}, [r2]!
-	subs r0, r0, #8
+	subs r0, r0, #4
 	bhs L(k2_block)
 L(k2_block_end):
-	add r0, r0, #8
-	subs r0, r0, #4
-	blo L(k2_single_end)
-L(k2_single):
-	vld1.16 {d0}, [r1]!
-	vshll.i16 q9, d0, #16
-	vmax.f32 q15, q3, q9
-	vcgt.f32 q13, q9, q8
-	vldr d22, [r12, #24]
-	vldr d23, [r12, #24]
-	vmin.f32 q15, q11, q15
-	vldr d22, [r12, #32]
-	vldr d23, [r12, #32]
-	vand q12, q13, q11
-	vldr d22, [r12, #40]
-	vldr d23, [r12, #40]
-	vadd.f32 q12, q12, q11
-	vldr d22, [r12, #48]
-	vldr d23, [r12, #48]
-	vadd.f32 q12, q11, q12
-	vldr d22, [r12, #56]
-	vldr d23, [r12, #56]
-	vmov q10, q12
-	vfma.f32 q10, q15, q11
-	vsub.f32 q12, q10, q12
-	vldr d22, [r12, #64]
-	vldr d23, [r12, #64]
-	vfms.f32 q15, q12, q11
-	vshl.i32 q10, q10, #23
-	vmul.f32 q11, q15, q15
-	vldr d24, [r12, #72]
-	vldr d25, [r12, #72]
-	vldr d28, [r12, #80]
-	vldr d29, [r12, #80]
-	vfma.f32 q14, q12, q15
-	vfma.f32 q15, q11, q14
-	vsub.f32 q14, q10, q2
-	vfma.f32 q14, q10, q15
-	vldr d30, [r12, #88]
-	vldr d31, [r12, #88]
-	vbsl q13, q15, q2
-	vmul.f32 q13, q14, q13
-	vldr d28, [r12, #96]
-	vldr d29, [r12, #96]
-	vand q9, q9, q14
-	vorr q9, q13, q9
-	vldr d26, [r12, #104]
-	vldr d27, [r12, #104]
-	vadd.i32 q9, q9, q13
-	vshrn.i32 d0, q9, #16
-	vst1.16 {d0}, [r2]!
-	subs r0, r0, #4
-	bhs L(k2_single)
-L(k2_single_end):
 	add r0, r0, #4
 	pop {r4, pc}
 	.p2align 4
 L(k2_pool):
 	POOL 2, 0x3f800000, 0xc18aa3d7, 0x42a00000, 0x42b20000, 0xc2800000, 0x42fe0000, 0x4b400000, 0x3fb8aa3b, 0x3f317218, 0x3e2b0396, 0x3f00f152, 0x5f800000, 0x80000000, 0x00008000
-END SYMBOL(actkern_0_1_0_bf16_expm1_neonfma_rr1_p3_asm_x8)
+END SYMBOL(actkern_0_1_0_bf16_expm1_neonfma_rr1_p3_asm_x4)

@@ -7,7 +7,7 @@
 	.fpu neon
 	.arm
 
-BEGIN SYMBOL(actkern_0_1_0_f32_expm1minus_neon_rr2_p6_asm_x8)
+BEGIN SYMBOL(actkern_0_1_0_f32_expm1minus_neon_rr2_p6_asm_x4)
 	push {r4, lr}
 	ldr r4, [sp, #8]
 	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
@@ -17,9 +17,77 @@ L(k0_here):
 	add r12, pc, r12
 	vldr d4, [r12, #0]
 	vldr d5, [r12, #0]
-	subs r0, r0, #8
+	vldr d6, [r12, #8]
+	vldr d7, [r12, #8]
+	vldr d16, [r12, #16]
+	vldr d17, [r12, #16]
+	vldr d18, [r12, #24]
+	vldr d19, [r12, #24]
+	vldr d20, [r12, #32]
+	vldr d21, [r12, #32]
+	subs r0, r0, #4
 	blo L(k0_block_end)
 L(k0_block):
+	vld1.32 {q11}, [r1]!
+	vmax.f32 q11, q3, q11
+	vmul.f32 q12, q11, q8
+	vadd.f32 q12, q12, q2
+	vsub.f32 q13, q12, q2
+	vmul.f32 q14, q13, q9
+	vsub.f32 q14, q11, q14
+	vmul.f32 q13, q13, q10
+	vsub.f32 q13, q14, q13
+	vshl.i32 q12, q12, #23
+	vmul.f32 q14, q13, q13
+	vldr d22, [r12, #40]
+	vldr d23, [r12, #40]
+	vmul.f32 q15, q11, q13
+	vldr d22, [r12, #48]
+	vldr d23, [r12, #48]
+	vadd.f32 q15, q15, q11
+	vmul.f32 q15, q15, q13
+	vldr d22, [r12, #56]
+	vldr d23, [r12, #56]
+	vadd.f32 q15, q15, q11
+	vmul.f32 q15, q15, q13
+	vldr d22, [r12, #64]
+	vldr d23, [r12, #64]
+	vadd.f32 q15, q15, q11
+	vmul.f32 q15, q15, q13
+	vldr d22, [r12, #72]
+	vldr d23, [r12, #72]
+	vadd.f32 q15, q15, q11
+	vmul.f32 q15, q14, q15
+	vadd.f32 q13, q15, q13
+	vldr d30, [r12, #80]
+	vldr d31, [r12, #80]
+	vsub.f32 q14, q12, q15
+	vmul.f32 q13, q12, q13
+	vadd.f32 q14, q13, q14
+	vst1.32 {q14}, [r2]!
+	subs r0, r0, #4
+	bhs L(k0_block)
+L(k0_block_end):
+	add r0, r0, #4
+	pop {r4, pc}
+	.p2align 4
+L(k0_pool):
+	POOL 2, 0x4b40007f, 0xc18aa3d7, 0x3fb8aa3b, 0x3f317000, 0x3805fdf4, 0x3ab5bf3a, 0x3c091330, 0x3d2aab86, 0x3e2aaa59, 0x3effffff, 0x3f800000
+END SYMBOL(actkern_0_1_0_f32_expm1minus_neon_rr2_p6_asm_x4)
+
+BEGIN SYMBOL(actkern_0_1_0_f32_expm1minus_neon_rr2_p6_asm_x8)
+	push {r4, lr}
+	ldr r4, [sp, #8]
+	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
+	movw r12, #:lower16:L(k1_pool) - L(k1_here) - 8
+	movt r12, #:upper16:L(k1_pool) - L(k1_here) - 8
+L(k1_here):
+	add r12, pc, r12
+	vldr d4, [r12, #0]
+	vldr d5, [r12, #0]
+	subs r0, r0, #8
+	blo L(k1_block_end)
+L(k1_block):
 	vld1.32 {q3}, [r1]!
 	vld1.32 {q8}, [r1]!
 	vldr d18, [r12, #8]
@@ -91,12 +159,12 @@ L(k0_block):
 	vst1.32 {q3}, [r2]!
 	vst1.32 {q14}, [r2]!
 	subs r0, r0, #8
-	bhs L(k0_block)
-L(k0_block_end):
+	bhs L(k1_block)
+L(k1_block_end):
 	add r0, r0, #8
 	subs r0, r0, #4
-	blo L(k0_single_end)
-L(k0_single):
+	blo L(k1_single_end)
+L(k1_single):
 	vld1.32 {q14}, [r1]!
 	vldr d6, [r12, #8]
 	vldr d7, [r12, #8]
@@ -143,12 +211,12 @@ L(k0_single):
 	vadd.f32 q11, q3, q11
 	vst1.32 {q11}, [r2]!
 	subs r0, r0, #4
-	bhs L(k0_single)
-L(k0_single_end):
+	bhs L(k1_single)
+L(k1_single_end):
 	add r0, r0, #4
 	pop {r4, pc}
 	.p2align 4
-L(k0_pool):
+L(k1_pool):
 	POOL 2, 0x4b40007f, 0xc18aa3d7, 0x3fb8aa3b, 0x3f317000, 0x3805fdf4, 0x3ab5bf3a, 0x3c091330, 0x3d2aab86, 0x3e2aaa59, 0x3effffff, 0x3f800000
 END SYMBOL(actkern_0_1_0_f32_expm1minus_neon_rr2_p6_asm_x8)
 
@@ -156,15 +224,15 @@ BEGIN SYMBOL(actkern_0_1_0_f32_expm1minus_neon_rr2_lut16_p3_asm_x8)
 	push {r4, lr}
 	ldr r4, [sp, #8]
 	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
-	movw r12, #:lower16:L(k1_pool) - L(k1_here) - 8
-	movt r12, #:upper16:L(k1_pool) - L(k1_here) - 8
-L(k1_here):
+	movw r12, #:lower16:L(k2_pool) - L(k2_here) - 8
+	movt r12, #:upper16:L(k2_pool) - L(k2_here) - 8
+L(k2_here):
 	add r12, pc, r12
 	vldr d4, [r12, #0]
 	vldr d5, [r12, #0]
 	subs r0, r0, #8
-	blo L(k1_block_end)
-L(k1_block):
+	blo L(k2_block_end)
+L(k2_block):
 	vld1.32 {q3}, [r1]!
 	vld1.32 {q8}, [r1]!
 	vldr d18, [r12, #16]
@@ -191,7 +259,7 @@ L(k1_block):
 	vmul.f32 q12, q12, q8
 	vsub.f32 q9, q14, q9
 	vsub.f32 q12, q15, q12
-	movw lr, #L(k1_EXP2_LUT16) - L(k1_pool)
+	movw lr, #:lower16:L(k2_EXP2_LUT16) - L(k2_pool)
 	add lr, r12, lr
 	vdup.32 q0, lr
 	vshl.i32 q1, q10, #28
@@ -204,7 +272,7 @@ L(k1_block):
 	vld1.32 {d31[0]}, [lr]
 	vmov lr, s3
 	vld1.32 {d31[1]}, [lr]
-	movw lr, #L(k1_EXP2_LUT16) - L(k1_pool)
+	movw lr, #:lower16:L(k2_EXP2_LUT16) - L(k2_pool)
 	add lr, r12, lr
 	vdup.32 q0, lr
 	vshl.i32 q1, q11, #28
@@ -223,7 +291,7 @@ L(k1_block):
 	vshl.i32 q3, q3, #23
 	vadd.i32 q8, q15, q8
 	vadd.i32 q3, q14, q3
-	movw lr, #L(k1_EXP2_LUT16_EXCESS) - L(k1_pool)
+	movw lr, #:lower16:L(k2_EXP2_LUT16_EXCESS) - L(k2_pool)
 	add lr, r12, lr
 	vdup.32 q0, lr
 	vshl.i32 q1, q10, #28
@@ -236,7 +304,7 @@ L(k1_block):
 	vld1.32 {d29[0]}, [lr]
 	vmov lr, s3
 	vld1.32 {d29[1]}, [lr]
-	movw lr, #L(k1_EXP2_LUT16_EXCESS) - L(k1_pool)
+	movw lr, #:lower16:L(k2_EXP2_LUT16_EXCESS) - L(k2_pool)
 	add lr, r12, lr
 	vdup.32 q0, lr
 	vshl.i32 q1, q11, #28
@@ -280,12 +348,12 @@ L(k1_block):
 	vst1.32 {q15}, [r2]!
 	vst1.32 {q9}, [r2]!
 	subs r0, r0, #8
-	bhs L(k1_block)
-L(k1_block_end):
+	bhs L(k2_block)
+L(k2_block_end):
 	add r0, r0, #8
 	subs r0, r0, #4
-	blo L(k1_single_end)
-L(k1_single):
+	blo L(k2_single_end)
+L(k2_single):
 	vld1.32 {q9}, [r1]!
 	vldr d30, [r12, #16]
 	vldr d31, [r12, #16]
@@ -303,7 +371,7 @@ L(k1_single):
 	vldr d19, [r12, #40]
 	vmul.f32 q15, q15, q9
 	vsub.f32 q15, q3, q15
-	movw lr, #L(k1_EXP2_LUT16) - L(k1_pool)
+	movw lr, #:lower16:L(k2_EXP2_LUT16) - L(k2_pool)
 	add lr, r12, lr
 	vdup.32 q0, lr
 	vshl.i32 q1, q10, #28
@@ -319,7 +387,7 @@ L(k1_single):
 	vshr.u32 q9, q10, #4
 	vshl.i32 q9, q9, #23
 	vadd.i32 q9, q3, q9
-	movw lr, #L(k1_EXP2_LUT16_EXCESS) - L(k1_pool)
+	movw lr, #:lower16:L(k2_EXP2_LUT16_EXCESS) - L(k2_pool)
 	add lr, r12, lr
 	vdup.32 q0, lr
 	vshl.i32 q1, q10, #28
@@ -352,272 +420,22 @@ L(k1_single):
 	vadd.f32 q15, q3, q15
 	vst1.32 {q15}, [r2]!
 	subs r0, r0, #4
-	bhs L(k1_single)
-L(k1_single_end):
-	add r0, r0, #4
-	pop {r4, pc}
-	.p2align 4
-L(k1_pool):
-	POOL 2, 0x49400000, 0x3f800000, 0xc18aa3d7, 0x3fb8aa3b, 0x3f317000, 0x3805fdf4, 0x3e2aab2f, 0x3f0000f6
-	.p2align 4
-L(k1_EXP2_LUT16):
-	.long 0x3f800000, 0x3f85aac3, 0x3f8b95c2, 0x3f91c3d3, 0x3f9837f0, 0x3f9ef532, 0x3fa5fed7, 0x3fad583f, 0x3fb504f3, 0x3fbd08a4, 0x3fc5672a, 0x3fce248c, 0x3fd744fd, 0x3fe0ccdf, 0x3feac0c7, 0x3ff5257d
-	.p2align 4
-L(k1_EXP2_LUT16_EXCESS):
-	.long 0x00000000, 0xb346cb6a, 0x324e0611, 0xb34b2481, 0xb3092801, 0xb31b85f2, 0x33051aa9, 0x32006c56, 0xb29302ae, 0x3302e5a2, 0xb1b3d0e5, 0xb1d1daf2, 0x327ce183, 0x31b4b0da, 0x31d290be, 0xb1b0a147
-END SYMBOL(actkern_0_1_0_f32_expm1minus_neon_rr2_lut16_p3_asm_x8)
-
-BEGIN SYMBOL(actkern_0_1_0_f16_expm1minus_neon_rat3x3_asm_x8)
-	push {r4, lr}
-	ldr r4, [sp, #8]
-	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
-	movw r12, #:lower16:L(k2_pool) - L(k2_here) - 8
-	movt r12, #:upper16:L(k2_pool) - L(k2_here) - 8
-L(k2_here):
-	add r12, pc, r12
-	vldr d4, [r12, #0]
-	vldr d5, [r12, #0]
-	subs r0, r0, #8
-	blo L(k2_block_end)
-L(k2_block):
-	vld1.16 {d0}, [r1]!
-	vshll.i16 q3, d0, #16
-	vld1.16 {d0}, [r1]!
-	vshll.i16 q8, d0, #16
-	vldr d18, [r12, #16]
-	vldr d19, [r12, #16]
-	vand q10, q3, q9
-	vand q11, q8, q9
-	vshr.u32 q9, q10, #3
-	vshr.u32 q12, q11, #3
-	vldr d26, [r12, #24]
-	vldr d27, [r12, #24]
-	vadd.i32 q9, q9, q13
-	vadd.i32 q12, q12, q13
-	vldr d26, [r12, #32]
-	vldr d27, [r12, #32]
-	vmul.f32 q9, q9, q13
-	vmul.f32 q12, q12, q13
-	vshr.u32 q13, q10, #16
-	vshr.u32 q14, q11, #16
-	vorr q13, q13, q2
-	vorr q14, q14, q2
-	vsub.f32 q13, q13, q2
-	vsub.f32 q14, q14, q2
-	vldr d30, [r12, #40]
-	vldr d31, [r12, #40]
-	vcgt.s32 q10, q15, q10
-	vcgt.s32 q11, q15, q11
-	vbsl q10, q13, q9
-	vbsl q11, q14, q12
-	vldr d24, [r12, #8]
-	vldr d25, [r12, #8]
-	vand q3, q3, q12
-	vand q8, q8, q12
-	vorr q3, q10, q3
-	vorr q8, q11, q8
-	vldr d22, [r12, #48]
-	vldr d23, [r12, #48]
-	vmax.f32 q3, q11, q3
-	vmax.f32 q8, q11, q8
-	vldr d22, [r12, #56]
-	vldr d23, [r12, #56]
-	vmul.f32 q10, q11, q3
-	vmul.f32 q12, q11, q8
-	vldr d22, [r12, #64]
-	vldr d23, [r12, #64]
-	vadd.f32 q10, q10, q11
-	vadd.f32 q12, q12, q11
-	vmul.f32 q10, q10, q3
-	vmul.f32 q12, q12, q8
-	vldr d22, [r12, #72]
-	vldr d23, [r12, #72]
-	vadd.f32 q10, q10, q11
-	vadd.f32 q12, q12, q11
-	vmul.f32 q10, q3, q10
-	vmul.f32 q12, q8, q12
-	vldr d22, [r12, #80]
-	vldr d23, [r12, #80]
-	vadd.f32 q14, q3, q11
-	vadd.f32 q9, q8, q11
-	vmul.f32 q14, q14, q3
-	vmul.f32 q9, q9, q8
-	vldr d22, [r12, #88]
-	vldr d23, [r12, #88]
-	vadd.f32 q14, q14, q11
-	vadd.f32 q9, q9, q11
-	vmul.f32 q3, q14, q3
-	vmul.f32 q8, q9, q8
-	vldr d18, [r12, #96]
-	vldr d19, [r12, #96]
-	vadd.f32 q3, q3, q9
-	vadd.f32 q8, q8, q9
-	vmov q0, q10
-	vmov q1, q3
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q9, q0
-	vmov q0, q12
-	vmov q1, q8
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q3, q0
-	vldr d16, [r12, #104]
-	vldr d17, [r12, #104]
-	vmax.f32 q9, q8, q9
-	vmax.f32 q3, q8, q3
-	vabs.f32 q8, q9
-	vabs.f32 q12, q3
-	vldr d20, [r12, #112]
-	vldr d21, [r12, #112]
-	vmin.f32 q8, q10, q8
-	vmin.f32 q12, q10, q12
-	vldr d20, [r12, #120]
-	vldr d21, [r12, #120]
-	vand q14, q8, q10
-	vand q11, q12, q10
-	vldr d20, [r12, #128]
-	vldr d21, [r12, #128]
-	vmax.f32 q14, q10, q14
-	vmax.f32 q11, q10, q11
-	vldr d20, [r12, #136]
-	vldr d21, [r12, #136]
-	vmul.f32 q14, q14, q10
-	vmul.f32 q11, q11, q10
-	vadd.f32 q8, q8, q14
-	vadd.f32 q12, q12, q11
-	vshl.i32 q8, q8, #16
-	vshl.i32 q12, q12, #16
-	vsub.i32 q14, q14, q2
-	vsub.i32 q11, q11, q2
-	vshl.i32 q14, q14, #3
-	vshl.i32 q11, q11, #3
-	vadd.i32 q14, q8, q14
-	vadd.i32 q11, q12, q11
-	vceq.f32 q12, q9, q9
-	vceq.f32 q8, q3, q3
-	vldr d20, [r12, #144]
-	vldr d21, [r12, #144]
-	vbsl q12, q14, q10
-	vbsl q8, q11, q10
-	vldr d20, [r12, #8]
-	vldr d21, [r12, #8]
-	vand q9, q9, q10
-	vand q3, q3, q10
-	vorr q9, q12, q9
-	vorr q3, q8, q3
-	vshrn.i32 d0, q9, #16
-	vst1.16 {d0}, [r2]!
-	vshrn.i32 d0, q3, #16
-	vst1.16 {d0}, [r2]!
-	subs r0, r0, #8
-	bhs L(k2_block)
-L(k2_block_end):
-	add r0, r0, #8
-	subs r0, r0, #4
-	blo L(k2_single_end)
-L(k2_single):
-	vld1.16 {d0}, [r1]!
-	vshll.i16 q3, d0, #16
-	vldr d18, [r12, #16]
-	vldr d19, [r12, #16]
-	vand q8, q3, q9
-	vshr.u32 q9, q8, #3
-	vldr d24, [r12, #24]
-	vldr d25, [r12, #24]
-	vadd.i32 q9, q9, q12
-	vldr d24, [r12, #32]
-	vldr d25, [r12, #32]
-	vmul.f32 q9, q9, q12
-	vshr.u32 q12, q8, #16
-	vorr q12, q12, q2
-	vsub.f32 q12, q12, q2
-	vldr d20, [r12, #40]
-	vldr d21, [r12, #40]
-	vcgt.s32 q8, q10, q8
-	vbsl q8, q12, q9
-	vldr d18, [r12, #8]
-	vldr d19, [r12, #8]
-	vand q3, q3, q9
-	vorr q3, q8, q3
-	vldr d16, [r12, #48]
-	vldr d17, [r12, #48]
-	vmax.f32 q3, q8, q3
-	vldr d16, [r12, #56]
-	vldr d17, [r12, #56]
-	vmul.f32 q9, q8, q3
-	vldr d16, [r12, #64]
-	vldr d17, [r12, #64]
-	vadd.f32 q9, q9, q8
-	vmul.f32 q9, q9, q3
-	vldr d16, [r12, #72]
-	vldr d17, [r12, #72]
-	vadd.f32 q9, q9, q8
-	vmul.f32 q9, q3, q9
-	vldr d16, [r12, #80]
-	vldr d17, [r12, #80]
-	vadd.f32 q12, q3, q8
-	vmul.f32 q12, q12, q3
-	vldr d16, [r12, #88]
-	vldr d17, [r12, #88]
-	vadd.f32 q12, q12, q8
-	vmul.f32 q3, q12, q3
-	vldr d24, [r12, #96]
-	vldr d25, [r12, #96]
-	vadd.f32 q3, q3, q12
-	vmov q0, q9
-	vmov q1, q3
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q12, q0
-	vldr d6, [r12, #104]
-	vldr d7, [r12, #104]
-	vmax.f32 q12, q3, q12
-	vabs.f32 q3, q12
-	vldr d18, [r12, #112]
-	vldr d19, [r12, #112]
-	vmin.f32 q3, q9, q3
-	vldr d18, [r12, #120]
-	vldr d19, [r12, #120]
-	vand q8, q3, q9
-	vldr d18, [r12, #128]
-	vldr d19, [r12, #128]
-	vmax.f32 q8, q9, q8
-	vldr d18, [r12, #136]
-	vldr d19, [r12, #136]
-	vmul.f32 q8, q8, q9
-	vadd.f32 q3, q3, q8
-	vshl.i32 q3, q3, #16
-	vsub.i32 q8, q8, q2
-	vshl.i32 q8, q8, #3
-	vadd.i32 q8, q3, q8
-	vceq.f32 q3, q12, q12
-	vldr d18, [r12, #144]
-	vldr d19, [r12, #144]
-	vbsl q3, q8, q9
-	vldr d18, [r12, #8]
-	vldr d19, [r12, #8]
-	vand q12, q12, q9
-	vorr q12, q3, q12
-	vshrn.i32 d0, q12, #16
-	vst1.16 {d0}, [r2]!
-	subs r0, r0, #4
 	bhs L(k2_single)
 L(k2_single_end):
 	add r0, r0, #4
 	pop {r4, pc}
 	.p2align 4
 L(k2_pool):
-	POOL 2, 0x3f000000, 0x80000000, 0x7fff0000, 0x70000000, 0x07800000, 0x04000000, 0xc1200000, 0xbf87fb85, 0x40815f7e, 0xc1f25f04, 0xc0ae923d, 0x419a0076, 0xc1f2584f, 0xbf800000, 0x47800000, 0x7f800000, 0x38800000, 0x46000000, 0x7e000000
-END SYMBOL(actkern_0_1_0_f16_expm1minus_neon_rat3x3_asm_x8)
+	POOL 2, 0x49400000, 0x3f800000, 0xc18aa3d7, 0x3fb8aa3b, 0x3f317000, 0x3805fdf4, 0x3e2aab2f, 0x3f0000f6
+	.p2align 4
+L(k2_EXP2_LUT16):
+	.long 0x3f800000, 0x3f85aac3, 0x3f8b95c2, 0x3f91c3d3, 0x3f9837f0, 0x3f9ef532, 0x3fa5fed7, 0x3fad583f, 0x3fb504f3, 0x3fbd08a4, 0x3fc5672a, 0x3fce248c, 0x3fd744fd, 0x3fe0ccdf, 0x3feac0c7, 0x3ff5257d
+	.p2align 4
+L(k2_EXP2_LUT16_EXCESS):
+	.long 0x00000000, 0xb346cb6a, 0x324e0611, 0xb34b2481, 0xb3092801, 0xb31b85f2, 0x33051aa9, 0x32006c56, 0xb29302ae, 0x3302e5a2, 0xb1b3d0e5, 0xb1d1daf2, 0x327ce183, 0x31b4b0da, 0x31d290be, 0xb1b0a147
+END SYMBOL(actkern_0_1_0_f32_expm1minus_neon_rr2_lut16_p3_asm_x8)
 
-BEGIN SYMBOL(actkern_0_1_0_bf16_expm1minus_neon_rat1x3_asm_x8)
+BEGIN SYMBOL(actkern_0_1_0_f16_expm1minus_neon_rat3x3_asm_x4)
 	push {r4, lr}
 	ldr r4, [sp, #8]
 	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
@@ -635,90 +453,147 @@ L(k3_here):
 	vldr d19, [r12, #24]
 	vldr d20, [r12, #32]
 	vldr d21, [r12, #32]
-	subs r0, r0, #8
+	subs r0, r0, #4
 	blo L(k3_block_end)
 L(k3_block):
 	vld1.16 {d0}, [r1]!
 	vshll.i16 q11, d0, #16
-	vld1.16 {d0}, [r1]!
-	vshll.i16 q12, d0, #16
-	vmax.f32 q11, q2, q11
-	vmax.f32 q12, q2, q12
-	vmul.f32 q13, q3, q11
-	vmul.f32 q14, q3, q12
-	vadd.f32 q13, q13, q8
-	vadd.f32 q14, q14, q8
-	vmul.f32 q13, q13, q11
-	vmul.f32 q14, q14, q12
-	vadd.f32 q13, q13, q9
-	vadd.f32 q14, q14, q9
-	vmul.f32 q13, q13, q11
-	vmul.f32 q14, q14, q12
-	vadd.f32 q13, q13, q10
-	vadd.f32 q14, q14, q10
-	vmov q0, q11
-	vmov q1, q13
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q15, q0
-	vmov q0, q12
-	vmov q1, q14
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q13, q0
+	vand q12, q11, q9
+	vshr.u32 q13, q12, #3
+	vadd.i32 q13, q13, q10
 	vldr d28, [r12, #40]
 	vldr d29, [r12, #40]
-	vmax.f32 q15, q14, q15
-	vmax.f32 q13, q14, q13
-	vldr d28, [r12, #48]
-	vldr d29, [r12, #48]
-	vadd.i32 q15, q15, q14
-	vadd.i32 q13, q13, q14
-	vshrn.i32 d0, q15, #16
-	vst1.16 {d0}, [r2]!
-	vshrn.i32 d0, q13, #16
-	vst1.16 {d0}, [r2]!
-	subs r0, r0, #8
-	bhs L(k3_block)
-L(k3_block_end):
-	add r0, r0, #8
-	subs r0, r0, #4
-	blo L(k3_single_end)
-L(k3_single):
-	vld1.16 {d0}, [r1]!
-	vshll.i16 q13, d0, #16
-	vmax.f32 q13, q2, q13
-	vmul.f32 q15, q3, q13
-	vadd.f32 q15, q15, q8
-	vmul.f32 q15, q15, q13
-	vadd.f32 q15, q15, q9
-	vmul.f32 q15, q15, q13
-	vadd.f32 q15, q15, q10
+	vmul.f32 q13, q13, q14
+	vshr.u32 q14, q12, #16
+	vorr q14, q14, q2
+	vsub.f32 q14, q14, q2
+	vldr d30, [r12, #48]
+	vldr d31, [r12, #48]
+	vcgt.s32 q12, q15, q12
+	vbsl q12, q14, q13
+	vand q11, q11, q3
+	vorr q11, q12, q11
+	vldr d24, [r12, #56]
+	vldr d25, [r12, #56]
+	vmax.f32 q11, q12, q11
+	vldr d24, [r12, #64]
+	vldr d25, [r12, #64]
+	vmul.f32 q13, q12, q11
+	vldr d24, [r12, #72]
+	vldr d25, [r12, #72]
+	vadd.f32 q13, q13, q12
+	vmul.f32 q13, q13, q11
+	vadd.f32 q13, q13, q8
+	vmul.f32 q13, q11, q13
+	vldr d24, [r12, #80]
+	vldr d25, [r12, #80]
+	vmul.f32 q14, q12, q11
+	vldr d24, [r12, #88]
+	vldr d25, [r12, #88]
+	vadd.f32 q14, q14, q12
+	vmul.f32 q14, q14, q11
+	vldr d24, [r12, #96]
+	vldr d25, [r12, #96]
+	vadd.f32 q14, q14, q12
+	vmul.f32 q11, q14, q11
+	vadd.f32 q11, q11, q8
 	vmov q0, q13
-	vmov q1, q15
+	vmov q1, q11
 	vdiv.f32 s0, s0, s4
 	vdiv.f32 s1, s1, s5
 	vdiv.f32 s2, s2, s6
 	vdiv.f32 s3, s3, s7
 	vmov q14, q0
-	vldr d30, [r12, #40]
-	vldr d31, [r12, #40]
-	vmax.f32 q14, q15, q14
-	vldr d30, [r12, #48]
-	vldr d31, [r12, #48]
-	vadd.i32 q14, q14, q15
+	vldr d22, [r12, #104]
+	vldr d23, [r12, #104]
+	vmax.f32 q14, q11, q14
+	vabs.f32 q11, q14
+	vldr d26, [r12, #112]
+	vldr d27, [r12, #112]
+	vmin.f32 q11, q13, q11
+	vldr d26, [r12, #120]
+	vldr d27, [r12, #120]
+	vand q12, q11, q13
+	vldr d26, [r12, #128]
+	vldr d27, [r12, #128]
+	vmax.f32 q12, q13, q12
+	vldr d26, [r12, #136]
+	vldr d27, [r12, #136]
+	vmul.f32 q12, q12, q13
+	vadd.f32 q11, q11, q12
+	vshl.i32 q11, q11, #16
+	vsub.i32 q12, q12, q2
+	vshl.i32 q12, q12, #3
+	vadd.i32 q12, q11, q12
+	vceq.f32 q11, q14, q14
+	vldr d26, [r12, #144]
+	vldr d27, [r12, #144]
+	vbsl q11, q12, q13
+	vand q14, q14, q3
+	vorr q14, q11, q14
 	vshrn.i32 d0, q14, #16
 	vst1.16 {d0}, [r2]!
 	subs r0, r0, #4
-	bhs L(k3_single)
-L(k3_single_end):
+	bhs L(k3_block)
+L(k3_block_end):
 	add r0, r0, #4
 	pop {r4, pc}
 	.p2align 4
 L(k3_pool):
-	POOL 2, 0xc1200000, 0x3bb28c7f, 0x3db52c3b, 0xbf007c43, 0x3f7fb537, 0xbf800000, 0x00008000
-END SYMBOL(actkern_0_1_0_bf16_expm1minus_neon_rat1x3_asm_x8)
+	POOL 2, 0x3f000000, 0x80000000, 0x3f800000, 0x7fff0000, 0x70000000, 0x07800000, 0x04000000, 0xc18aa3d7, 0x3d0c2c17, 0xbe079a53, 0xbd03a0d3, 0x3e37c4d2, 0xbf224071, 0xbf800000, 0x47800000, 0x7f800000, 0x38800000, 0x46000000, 0x7e000000
+END SYMBOL(actkern_0_1_0_f16_expm1minus_neon_rat3x3_asm_x4)
+
+BEGIN SYMBOL(actkern_0_1_0_bf16_expm1minus_neon_rat1x3_asm_x4)
+	push {r4, lr}
+	ldr r4, [sp, #8]
+	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
+	movw r12, #:lower16:L(k4_pool) - L(k4_here) - 8
+	movt r12, #:upper16:L(k4_pool) - L(k4_here) - 8
+L(k4_here):
+	add r12, pc, r12
+	vldr d4, [r12, #0]
+	vldr d5, [r12, #0]
+	vldr d6, [r12, #8]
+	vldr d7, [r12, #8]
+	vldr d16, [r12, #16]
+	vldr d17, [r12, #16]
+	vldr d18, [r12, #24]
+	vldr d19, [r12, #24]
+	vldr d20, [r12, #32]
+	vldr d21, [r12, #32]
+	vldr d22, [r12, #40]
+	vldr d23, [r12, #40]
+	vldr d24, [r12, #48]
+	vldr d25, [r12, #48]
+	subs r0, r0, #4
+	blo L(k4_block_end)
+L(k4_block):
+	vld1.16 {d0}, [r1]!
+	vshll.i16 q13, d0, #16
+	vmax.f32 q13, q2, q13
+	vmul.f32 q14, q3, q13
+	vadd.f32 q14, q14, q8
+	vmul.f32 q14, q14, q13
+	vadd.f32 q14, q14, q9
+	vmul.f32 q14, q14, q13
+	vadd.f32 q14, q14, q10
+	vmov q0, q13
+	vmov q1, q14
+	vdiv.f32 s0, s0, s4
+	vdiv.f32 s1, s1, s5
+	vdiv.f32 s2, s2, s6
+	vdiv.f32 s3, s3, s7
+	vmov q15, q0
+	vmax.f32 q15, q11, q15
+	vadd.i32 q15, q15, q12
+	vshrn.i32 d0, q15, #16
+	vst1.16 {d0}, [r2]!
+	subs r0, r0, #4
+	bhs L(k4_block)
+L(k4_block_end):
+	add r0, r0, #4
+	pop {r4, pc}
+	.p2align 4
+L(k4_pool):
+	POOL 2, 0xc18aa3d7, 0x3bb40fe7, 0x3db631d9, 0xbf001909, 0x3f800000, 0xbf800000, 0x00008000
+END SYMBOL(actkern_0_1_0_bf16_expm1minus_neon_rat1x3_asm_x4)

@@ -7,7 +7,7 @@
 	.fpu neon-vfpv4
 	.arm
 
-BEGIN SYMBOL(actkern_0_1_0_f32_expm1minus_neonfma_rr1_p6_asm_x8)
+BEGIN SYMBOL(actkern_0_1_0_f32_expm1minus_neonfma_rr1_p6_asm_x4)
 	push {r4, lr}
 	ldr r4, [sp, #8]
 	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
@@ -17,9 +17,66 @@ L(k0_here):
 	add r12, pc, r12
 	vldr d4, [r12, #0]
 	vldr d5, [r12, #0]
-	subs r0, r0, #8
+	vldr d6, [r12, #8]
+	vldr d7, [r12, #8]
+	vldr d16, [r12, #16]
+	vldr d17, [r12, #16]
+	vldr d18, [r12, #24]
+	vldr d19, [r12, #24]
+	vldr d20, [r12, #32]
+	vldr d21, [r12, #32]
+	subs r0, r0, #4
 	blo L(k0_block_end)
 L(k0_block):
+	vld1.32 {q11}, [r1]!
+	vmax.f32 q11, q3, q11
+	vmov q12, q2
+	vfma.f32 q12, q11, q8
+	vsub.f32 q13, q12, q2
+	vfms.f32 q11, q13, q9
+	vshl.i32 q12, q12, #23
+	vmul.f32 q13, q11, q11
+	vldr d28, [r12, #40]
+	vldr d29, [r12, #40]
+	vfma.f32 q14, q10, q11
+	vldr d30, [r12, #48]
+	vldr d31, [r12, #48]
+	vfma.f32 q15, q14, q11
+	vldr d28, [r12, #56]
+	vldr d29, [r12, #56]
+	vfma.f32 q14, q15, q11
+	vldr d30, [r12, #64]
+	vldr d31, [r12, #64]
+	vfma.f32 q15, q14, q11
+	vfma.f32 q11, q13, q15
+	vldr d30, [r12, #72]
+	vldr d31, [r12, #72]
+	vsub.f32 q13, q12, q15
+	vfma.f32 q13, q12, q11
+	vst1.32 {q13}, [r2]!
+	subs r0, r0, #4
+	bhs L(k0_block)
+L(k0_block_end):
+	add r0, r0, #4
+	pop {r4, pc}
+	.p2align 4
+L(k0_pool):
+	POOL 2, 0x4b40007f, 0xc18aa3d7, 0x3fb8aa3b, 0x3f317218, 0x3ab5bf3a, 0x3c091330, 0x3d2aab86, 0x3e2aaa59, 0x3effffff, 0x3f800000
+END SYMBOL(actkern_0_1_0_f32_expm1minus_neonfma_rr1_p6_asm_x4)
+
+BEGIN SYMBOL(actkern_0_1_0_f32_expm1minus_neonfma_rr1_p6_asm_x8)
+	push {r4, lr}
+	ldr r4, [sp, #8]
+	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
+	movw r12, #:lower16:L(k1_pool) - L(k1_here) - 8
+	movt r12, #:upper16:L(k1_pool) - L(k1_here) - 8
+L(k1_here):
+	add r12, pc, r12
+	vldr d4, [r12, #0]
+	vldr d5, [r12, #0]
+	subs r0, r0, #8
+	blo L(k1_block_end)
+L(k1_block):
 	vld1.32 {q3}, [r1]!
 	vld1.32 {q8}, [r1]!
 	vldr d18, [r12, #8]
@@ -79,12 +136,12 @@ L(k0_block):
 	vst1.32 {q12}, [r2]!
 	vst1.32 {q14}, [r2]!
 	subs r0, r0, #8
-	bhs L(k0_block)
-L(k0_block_end):
+	bhs L(k1_block)
+L(k1_block_end):
 	add r0, r0, #8
 	subs r0, r0, #4
-	blo L(k0_single_end)
-L(k0_single):
+	blo L(k1_single_end)
+L(k1_single):
 	vld1.32 {q14}, [r1]!
 	vldr d24, [r12, #8]
 	vldr d25, [r12, #8]
@@ -120,12 +177,12 @@ L(k0_single):
 	vfma.f32 q11, q8, q14
 	vst1.32 {q11}, [r2]!
 	subs r0, r0, #4
-	bhs L(k0_single)
-L(k0_single_end):
+	bhs L(k1_single)
+L(k1_single_end):
 	add r0, r0, #4
 	pop {r4, pc}
 	.p2align 4
-L(k0_pool):
+L(k1_pool):
 	POOL 2, 0x4b40007f, 0xc18aa3d7, 0x3fb8aa3b, 0x3f317218, 0x3ab5bf3a, 0x3c091330, 0x3d2aab86, 0x3e2aaa59, 0x3effffff, 0x3f800000
 END SYMBOL(actkern_0_1_0_f32_expm1minus_neonfma_rr1_p6_asm_x8)
 
@@ -133,15 +190,15 @@ BEGIN SYMBOL(actkern_0_1_0_f32_expm1minus_neonfma_rr1_lut16_p3_asm_x8)
 	push {r4, lr}
 	ldr r4, [sp, #8]
 	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
-	movw r12, #:lower16:L(k1_pool) - L(k1_here) - 8
-	movt r12, #:upper16:L(k1_pool) - L(k1_here) - 8
-L(k1_here):
+	movw r12, #:lower16:L(k2_pool) - L(k2_here) - 8
+	movt r12, #:upper16:L(k2_pool) - L(k2_here) - 8
+L(k2_here):
 	add r12, pc, r12
 	vldr d4, [r12, #0]
 	vldr d5, [r12, #0]
 	subs r0, r0, #8
-	blo L(k1_block_end)
-L(k1_block):
+	blo L(k2_block_end)
+L(k2_block):
 	vld1.32 {q3}, [r1]!
 	vld1.32 {q8}, [r1]!
 	vldr d18, [r12, #16]
@@ -160,7 +217,7 @@ L(k1_block):
 	vldr d27, [r12, #32]
 	vfms.f32 q3, q9, q13
 	vfms.f32 q8, q12, q13
-	movw lr, #L(k1_EXP2_LUT16) - L(k1_pool)
+	movw lr, #:lower16:L(k2_EXP2_LUT16) - L(k2_pool)
 	add lr, r12, lr
 	vdup.32 q0, lr
 	vshl.i32 q1, q10, #28
@@ -173,7 +230,7 @@ L(k1_block):
 	vld1.32 {d27[0]}, [lr]
 	vmov lr, s3
 	vld1.32 {d27[1]}, [lr]
-	movw lr, #L(k1_EXP2_LUT16) - L(k1_pool)
+	movw lr, #:lower16:L(k2_EXP2_LUT16) - L(k2_pool)
 	add lr, r12, lr
 	vdup.32 q0, lr
 	vshl.i32 q1, q11, #28
@@ -192,7 +249,7 @@ L(k1_block):
 	vshl.i32 q14, q14, #23
 	vadd.i32 q9, q13, q9
 	vadd.i32 q14, q12, q14
-	movw lr, #L(k1_EXP2_LUT16_EXCESS) - L(k1_pool)
+	movw lr, #:lower16:L(k2_EXP2_LUT16_EXCESS) - L(k2_pool)
 	add lr, r12, lr
 	vdup.32 q0, lr
 	vshl.i32 q1, q10, #28
@@ -205,7 +262,7 @@ L(k1_block):
 	vld1.32 {d25[0]}, [lr]
 	vmov lr, s3
 	vld1.32 {d25[1]}, [lr]
-	movw lr, #L(k1_EXP2_LUT16_EXCESS) - L(k1_pool)
+	movw lr, #:lower16:L(k2_EXP2_LUT16_EXCESS) - L(k2_pool)
 	add lr, r12, lr
 	vdup.32 q0, lr
 	vshl.i32 q1, q11, #28
@@ -243,12 +300,12 @@ L(k1_block):
 	vst1.32 {q10}, [r2]!
 	vst1.32 {q13}, [r2]!
 	subs r0, r0, #8
-	bhs L(k1_block)
-L(k1_block_end):
+	bhs L(k2_block)
+L(k2_block_end):
 	add r0, r0, #8
 	subs r0, r0, #4
-	blo L(k1_single_end)
-L(k1_single):
+	blo L(k2_single_end)
+L(k2_single):
 	vld1.32 {q13}, [r1]!
 	vldr d20, [r12, #16]
 	vldr d21, [r12, #16]
@@ -261,7 +318,7 @@ L(k1_single):
 	vldr d28, [r12, #32]
 	vldr d29, [r12, #32]
 	vfms.f32 q13, q10, q14
-	movw lr, #L(k1_EXP2_LUT16) - L(k1_pool)
+	movw lr, #:lower16:L(k2_EXP2_LUT16) - L(k2_pool)
 	add lr, r12, lr
 	vdup.32 q0, lr
 	vshl.i32 q1, q8, #28
@@ -277,7 +334,7 @@ L(k1_single):
 	vshr.u32 q10, q8, #4
 	vshl.i32 q10, q10, #23
 	vadd.i32 q10, q14, q10
-	movw lr, #L(k1_EXP2_LUT16_EXCESS) - L(k1_pool)
+	movw lr, #:lower16:L(k2_EXP2_LUT16_EXCESS) - L(k2_pool)
 	add lr, r12, lr
 	vdup.32 q0, lr
 	vshl.i32 q1, q8, #28
@@ -306,142 +363,22 @@ L(k1_single):
 	vfma.f32 q8, q10, q13
 	vst1.32 {q8}, [r2]!
 	subs r0, r0, #4
-	bhs L(k1_single)
-L(k1_single_end):
-	add r0, r0, #4
-	pop {r4, pc}
-	.p2align 4
-L(k1_pool):
-	POOL 2, 0x49400000, 0x3f800000, 0xc18aa3d7, 0x3fb8aa3b, 0x3f317218, 0x3e2aab2f, 0x3f0000f6
-	.p2align 4
-L(k1_EXP2_LUT16):
-	.long 0x3f800000, 0x3f85aac3, 0x3f8b95c2, 0x3f91c3d3, 0x3f9837f0, 0x3f9ef532, 0x3fa5fed7, 0x3fad583f, 0x3fb504f3, 0x3fbd08a4, 0x3fc5672a, 0x3fce248c, 0x3fd744fd, 0x3fe0ccdf, 0x3feac0c7, 0x3ff5257d
-	.p2align 4
-L(k1_EXP2_LUT16_EXCESS):
-	.long 0x00000000, 0xb346cb6a, 0x324e0611, 0xb34b2481, 0xb3092801, 0xb31b85f2, 0x33051aa9, 0x32006c56, 0xb29302ae, 0x3302e5a2, 0xb1b3d0e5, 0xb1d1daf2, 0x327ce183, 0x31b4b0da, 0x31d290be, 0xb1b0a147
-END SYMBOL(actkern_0_1_0_f32_expm1minus_neonfma_rr1_lut16_p3_asm_x8)
-
-BEGIN SYMBOL(actkern_0_1_0_f16_expm1minus_neonfma_rat3x3_asm_x8)
-	push {r4, lr}
-	ldr r4, [sp, #8]
-	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
-	movw r12, #:lower16:L(k2_pool) - L(k2_here) - 8
-	movt r12, #:upper16:L(k2_pool) - L(k2_here) - 8
-L(k2_here):
-	add r12, pc, r12
-	vldr d4, [r12, #0]
-	vldr d5, [r12, #0]
-	vldr d6, [r12, #8]
-	vldr d7, [r12, #8]
-	vldr d16, [r12, #16]
-	vldr d17, [r12, #16]
-	subs r0, r0, #8
-	blo L(k2_block_end)
-L(k2_block):
-	vld1.16 {d0}, [r1]!
-	vcvt.f32.f16 q9, d0
-	vld1.16 {d0}, [r1]!
-	vcvt.f32.f16 q10, d0
-	vmax.f32 q9, q2, q9
-	vmax.f32 q10, q2, q10
-	vmov q11, q8
-	vfma.f32 q11, q3, q9
-	vmov q12, q8
-	vfma.f32 q12, q3, q10
-	vldr d26, [r12, #24]
-	vldr d27, [r12, #24]
-	vfma.f32 q13, q11, q9
-	vldr d22, [r12, #24]
-	vldr d23, [r12, #24]
-	vfma.f32 q11, q12, q10
-	vmul.f32 q13, q9, q13
-	vmul.f32 q11, q10, q11
-	vldr d24, [r12, #32]
-	vldr d25, [r12, #32]
-	vadd.f32 q14, q9, q12
-	vadd.f32 q15, q10, q12
-	vldr d24, [r12, #40]
-	vldr d25, [r12, #40]
-	vfma.f32 q12, q14, q9
-	vldr d28, [r12, #40]
-	vldr d29, [r12, #40]
-	vfma.f32 q14, q15, q10
-	vldr d30, [r12, #48]
-	vldr d31, [r12, #48]
-	vfma.f32 q15, q12, q9
-	vldr d18, [r12, #48]
-	vldr d19, [r12, #48]
-	vfma.f32 q9, q14, q10
-	vmov q0, q13
-	vmov q1, q15
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q10, q0
-	vmov q0, q11
-	vmov q1, q9
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q15, q0
-	vldr d18, [r12, #56]
-	vldr d19, [r12, #56]
-	vmax.f32 q10, q9, q10
-	vmax.f32 q15, q9, q15
-	vcvt.f16.f32 d0, q10
-	vst1.16 {d0}, [r2]!
-	vcvt.f16.f32 d0, q15
-	vst1.16 {d0}, [r2]!
-	subs r0, r0, #8
-	bhs L(k2_block)
-L(k2_block_end):
-	add r0, r0, #8
-	subs r0, r0, #4
-	blo L(k2_single_end)
-L(k2_single):
-	vld1.16 {d0}, [r1]!
-	vcvt.f32.f16 q15, d0
-	vmax.f32 q15, q2, q15
-	vmov q10, q8
-	vfma.f32 q10, q3, q15
-	vldr d18, [r12, #24]
-	vldr d19, [r12, #24]
-	vfma.f32 q9, q10, q15
-	vmul.f32 q9, q15, q9
-	vldr d20, [r12, #32]
-	vldr d21, [r12, #32]
-	vadd.f32 q11, q15, q10
-	vldr d20, [r12, #40]
-	vldr d21, [r12, #40]
-	vfma.f32 q10, q11, q15
-	vldr d22, [r12, #48]
-	vldr d23, [r12, #48]
-	vfma.f32 q11, q10, q15
-	vmov q0, q9
-	vmov q1, q11
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q15, q0
-	vldr d22, [r12, #56]
-	vldr d23, [r12, #56]
-	vmax.f32 q15, q11, q15
-	vcvt.f16.f32 d0, q15
-	vst1.16 {d0}, [r2]!
-	subs r0, r0, #4
 	bhs L(k2_single)
 L(k2_single_end):
 	add r0, r0, #4
 	pop {r4, pc}
 	.p2align 4
 L(k2_pool):
-	POOL 2, 0xc1200000, 0xbf87fb85, 0x40815f7e, 0xc1f25f04, 0xc0ae923d, 0x419a0076, 0xc1f2584f, 0xbf800000
-END SYMBOL(actkern_0_1_0_f16_expm1minus_neonfma_rat3x3_asm_x8)
+	POOL 2, 0x49400000, 0x3f800000, 0xc18aa3d7, 0x3fb8aa3b, 0x3f317218, 0x3e2aab2f, 0x3f0000f6
+	.p2align 4
+L(k2_EXP2_LUT16):
+	.long 0x3f800000, 0x3f85aac3, 0x3f8b95c2, 0x3f91c3d3, 0x3f9837f0, 0x3f9ef532, 0x3fa5fed7, 0x3fad583f, 0x3fb504f3, 0x3fbd08a4, 0x3fc5672a, 0x3fce248c, 0x3fd744fd, 0x3fe0ccdf, 0x3feac0c7, 0x3ff5257d
+	.p2align 4
+L(k2_EXP2_LUT16_EXCESS):
+	.long 0x00000000, 0xb346cb6a, 0x324e0611, 0xb34b2481, 0xb3092801, 0xb31b85f2, 0x33051aa9, 0x32006c56, 0xb29302ae, 0x3302e5a2, 0xb1b3d0e5, 0xb1d1daf2, 0x327ce183, 0x31b4b0da, 0x31d290be, 0xb1b0a147
+END SYMBOL(actkern_0_1_0_f32_expm1minus_neonfma_rr1_lut16_p3_asm_x8)
 
-BEGIN SYMBOL(actkern_0_1_0_bf16_expm1minus_neonfma_rat1x3_asm_x8)
+BEGIN SYMBOL(actkern_0_1_0_f16_expm1minus_neonfma_rat3x3_asm_x4)
 	push {r4, lr}
 	ldr r4, [sp, #8]
 	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
@@ -459,90 +396,99 @@ L(k3_here):
 	vldr d19, [r12, #24]
 	vldr d20, [r12, #32]
 	vldr d21, [r12, #32]
-	subs r0, r0, #8
+	vldr d22, [r12, #40]
+	vldr d23, [r12, #40]
+	subs r0, r0, #4
 	blo L(k3_block_end)
 L(k3_block):
 	vld1.16 {d0}, [r1]!
-	vshll.i16 q11, d0, #16
-	vld1.16 {d0}, [r1]!
-	vshll.i16 q12, d0, #16
-	vmax.f32 q11, q2, q11
-	vmax.f32 q12, q2, q12
-	vmov q13, q8
-	vfma.f32 q13, q3, q11
-	vmov q14, q8
-	vfma.f32 q14, q3, q12
-	vmov q15, q9
-	vfma.f32 q15, q13, q11
+	vcvt.f32.f16 q12, d0
+	vmax.f32 q12, q3, q12
 	vmov q13, q9
-	vfma.f32 q13, q14, q12
-	vmov q14, q10
-	vfma.f32 q14, q15, q11
-	vmov q15, q10
-	vfma.f32 q15, q13, q12
-	vmov q0, q11
-	vmov q1, q14
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q13, q0
-	vmov q0, q12
-	vmov q1, q15
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q14, q0
-	vldr d30, [r12, #40]
-	vldr d31, [r12, #40]
-	vmax.f32 q13, q15, q13
-	vmax.f32 q14, q15, q14
+	vfma.f32 q13, q8, q12
+	vmov q14, q2
+	vfma.f32 q14, q13, q12
+	vmul.f32 q14, q12, q14
+	vmov q13, q11
+	vfma.f32 q13, q10, q12
 	vldr d30, [r12, #48]
 	vldr d31, [r12, #48]
-	vadd.i32 q13, q13, q15
-	vadd.i32 q14, q14, q15
-	vshrn.i32 d0, q13, #16
-	vst1.16 {d0}, [r2]!
-	vshrn.i32 d0, q14, #16
-	vst1.16 {d0}, [r2]!
-	subs r0, r0, #8
-	bhs L(k3_block)
-L(k3_block_end):
-	add r0, r0, #8
-	subs r0, r0, #4
-	blo L(k3_single_end)
-L(k3_single):
-	vld1.16 {d0}, [r1]!
-	vshll.i16 q14, d0, #16
-	vmax.f32 q14, q2, q14
-	vmov q13, q8
-	vfma.f32 q13, q3, q14
-	vmov q15, q9
-	vfma.f32 q15, q13, q14
-	vmov q13, q10
-	vfma.f32 q13, q15, q14
+	vfma.f32 q15, q13, q12
+	vmov q13, q2
+	vfma.f32 q13, q15, q12
 	vmov q0, q14
 	vmov q1, q13
 	vdiv.f32 s0, s0, s4
 	vdiv.f32 s1, s1, s5
 	vdiv.f32 s2, s2, s6
 	vdiv.f32 s3, s3, s7
-	vmov q15, q0
-	vldr d26, [r12, #40]
-	vldr d27, [r12, #40]
-	vmax.f32 q15, q13, q15
-	vldr d26, [r12, #48]
-	vldr d27, [r12, #48]
-	vadd.i32 q15, q15, q13
-	vshrn.i32 d0, q15, #16
+	vmov q12, q0
+	vldr d26, [r12, #56]
+	vldr d27, [r12, #56]
+	vmax.f32 q12, q13, q12
+	vcvt.f16.f32 d0, q12
 	vst1.16 {d0}, [r2]!
 	subs r0, r0, #4
-	bhs L(k3_single)
-L(k3_single_end):
+	bhs L(k3_block)
+L(k3_block_end):
 	add r0, r0, #4
 	pop {r4, pc}
 	.p2align 4
 L(k3_pool):
-	POOL 2, 0xc1200000, 0x3bb28c7f, 0x3db52c3b, 0xbf007c43, 0x3f7fb537, 0xbf800000, 0x00008000
-END SYMBOL(actkern_0_1_0_bf16_expm1minus_neonfma_rat1x3_asm_x8)
+	POOL 2, 0x3f800000, 0xc18aa3d7, 0x3d0c2c17, 0xbe079a53, 0xbd03a0d3, 0x3e37c4d2, 0xbf224071, 0xbf800000
+END SYMBOL(actkern_0_1_0_f16_expm1minus_neonfma_rat3x3_asm_x4)
+
+BEGIN SYMBOL(actkern_0_1_0_bf16_expm1minus_neonfma_rat1x3_asm_x4)
+	push {r4, lr}
+	ldr r4, [sp, #8]
+	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
+	movw r12, #:lower16:L(k4_pool) - L(k4_here) - 8
+	movt r12, #:upper16:L(k4_pool) - L(k4_here) - 8
+L(k4_here):
+	add r12, pc, r12
+	vldr d4, [r12, #0]
+	vldr d5, [r12, #0]
+	vldr d6, [r12, #8]
+	vldr d7, [r12, #8]
+	vldr d16, [r12, #16]
+	vldr d17, [r12, #16]
+	vldr d18, [r12, #24]
+	vldr d19, [r12, #24]
+	vldr d20, [r12, #32]
+	vldr d21, [r12, #32]
+	vldr d22, [r12, #40]
+	vldr d23, [r12, #40]
+	vldr d24, [r12, #48]
+	vldr d25, [r12, #48]
+	subs r0, r0, #4
+	blo L(k4_block_end)
+L(k4_block):
+	vld1.16 {d0}, [r1]!
+	vshll.i16 q13, d0, #16
+	vmax.f32 q13, q2, q13
+	vmov q14, q8
+	vfma.f32 q14, q3, q13
+	vmov q15, q9
+	vfma.f32 q15, q14, q13
+	vmov q14, q10
+	vfma.f32 q14, q15, q13
+	vmov q0, q13
+	vmov q1, q14
+	vdiv.f32 s0, s0, s4
+	vdiv.f32 s1, s1, s5
+	vdiv.f32 s2, s2, s6
+	vdiv.f32 s3, s3, s7
+	vmov q15, q0
+	vmax.f32 q15, q11, q15
+	vadd.i32 q15, q15, q12
+	vshrn.i32 d0, q15, #16
+	vst1.16 {d0}, [r2]!
+	subs r0, r0, #4
+	bhs L(k4_block)
+L(k4_block_end):
+	add r0, r0, #4
+	pop {r4, pc}
+	.p2align 4
+L(k4_pool):
+	POOL 2, 0xc18aa3d7, 0x3bb40fe7, 0x3db631d9, 0xbf001909, 0x3f800000, 0xbf800000, 0x00008000
+END SYMBOL(actkern_0_1_0_bf16_expm1minus_neonfma_rat1x3_asm_x4)

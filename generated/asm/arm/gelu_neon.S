@@ -7,7 +7,7 @@
 	.fpu neon
 	.arm
 
-BEGIN SYMBOL(actkern_0_1_0_f32_gelu_neon_split_p5_rat4x5_asm_x8)
+BEGIN SYMBOL(actkern_0_1_0_f32_gelu_neon_split_p5_rat4x5_asm_x4)
 	push {r4, lr}
 	ldr r4, [sp, #8]
 	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
@@ -19,7 +19,7 @@ L(k0_here):
 	vldr d5, [r12, #0]
 	vldr d6, [r12, #8]
 	vldr d7, [r12, #8]
-	subs r0, r0, #8
+	subs r0, r0, #4
 	blo L(k0_block_end)
 L(k0_block):
 	vld1.32 {q8}, [r1]!
@@ -131,242 +131,17 @@ L(k0_block):
 	vand q8, q8, q11
 	vorr q8, q13, q8
 	vst1.32 {q8}, [r2]!
-	vld1.32 {q8}, [r1]!
-	vabs.f32 q13, q8
-	vmin.f32 q13, q3, q13
-	vmul.f32 q11, q13, q13
-	vldr d20, [r12, #16]
-	vldr d21, [r12, #16]
-	vmul.f32 q11, q11, q10
-	vadd.f32 q11, q11, q2
-	vldr d20, [r12, #24]
-	vldr d21, [r12, #24]
-	vand q9, q13, q10
-	vsub.f32 q10, q13, q9
-	vadd.f32 q14, q13, q9
-	vsub.f32 q12, q11, q2
-	vldr d30, [r12, #32]
-	vldr d31, [r12, #32]
-	vmul.f32 q12, q12, q15
-	vmul.f32 q9, q9, q9
-	vadd.f32 q12, q9, q12
-	vmul.f32 q14, q10, q14
-	vadd.f32 q12, q14, q12
-	vldr d28, [r12, #40]
-	vldr d29, [r12, #40]
-	vmul.f32 q10, q14, q12
-	vldr d28, [r12, #48]
-	vldr d29, [r12, #48]
-	vadd.f32 q10, q10, q14
-	vmul.f32 q10, q10, q12
-	vldr d28, [r12, #56]
-	vldr d29, [r12, #56]
-	vadd.f32 q10, q10, q14
-	vmul.f32 q10, q10, q12
-	vldr d28, [r12, #64]
-	vldr d29, [r12, #64]
-	vadd.f32 q10, q10, q14
-	vmul.f32 q10, q10, q12
-	vldr d28, [r12, #72]
-	vldr d29, [r12, #72]
-	vadd.f32 q10, q10, q14
-	vmul.f32 q12, q10, q12
-	vldr d20, [r12, #80]
-	vldr d21, [r12, #80]
-	vadd.f32 q12, q12, q10
-	vshl.i32 q11, q11, #23
-	vadd.i32 q11, q12, q11
-	vmul.f32 q11, q13, q11
-	vldr d24, [r12, #88]
-	vldr d25, [r12, #88]
-	vmul.f32 q10, q12, q13
-	vldr d24, [r12, #96]
-	vldr d25, [r12, #96]
-	vadd.f32 q10, q10, q12
-	vmul.f32 q10, q10, q13
-	vldr d24, [r12, #104]
-	vldr d25, [r12, #104]
-	vadd.f32 q10, q10, q12
-	vmul.f32 q10, q10, q13
-	vldr d24, [r12, #112]
-	vldr d25, [r12, #112]
-	vadd.f32 q10, q10, q12
-	vmul.f32 q10, q10, q13
-	vldr d24, [r12, #120]
-	vldr d25, [r12, #120]
-	vadd.f32 q10, q10, q12
-	vldr d24, [r12, #128]
-	vldr d25, [r12, #128]
-	vadd.f32 q14, q13, q12
-	vmul.f32 q14, q14, q13
-	vldr d24, [r12, #136]
-	vldr d25, [r12, #136]
-	vadd.f32 q14, q14, q12
-	vmul.f32 q14, q14, q13
-	vldr d24, [r12, #144]
-	vldr d25, [r12, #144]
-	vadd.f32 q14, q14, q12
-	vmul.f32 q14, q14, q13
-	vldr d24, [r12, #152]
-	vldr d25, [r12, #152]
-	vadd.f32 q14, q14, q12
-	vmul.f32 q13, q14, q13
-	vldr d28, [r12, #160]
-	vldr d29, [r12, #160]
-	vadd.f32 q13, q13, q14
-	vmov q0, q10
-	vmov q1, q13
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q14, q0
-	vldr d26, [r12, #168]
-	vldr d27, [r12, #168]
-	vmax.f32 q10, q13, q8
-	vldr d26, [r12, #176]
-	vldr d27, [r12, #176]
-	vmul.f32 q10, q10, q13
-	vldr d26, [r12, #184]
-	vldr d27, [r12, #184]
-	vmul.f32 q10, q10, q13
-	vmul.f32 q14, q11, q14
-	vsub.f32 q14, q10, q14
-	vldr d20, [r12, #192]
-	vldr d21, [r12, #192]
-	vand q14, q14, q10
-	vldr d20, [r12, #200]
-	vldr d21, [r12, #200]
-	vand q8, q8, q10
-	vorr q8, q14, q8
-	vst1.32 {q8}, [r2]!
-	subs r0, r0, #8
+	subs r0, r0, #4
 	bhs L(k0_block)
 L(k0_block_end):
-	add r0, r0, #8
-	subs r0, r0, #4
-	blo L(k0_single_end)
-L(k0_single):
-	vld1.32 {q8}, [r1]!
-	vabs.f32 q14, q8
-	vmin.f32 q14, q3, q14
-	vmul.f32 q10, q14, q14
-	vldr d22, [r12, #16]
-	vldr d23, [r12, #16]
-	vmul.f32 q10, q10, q11
-	vadd.f32 q10, q10, q2
-	vldr d22, [r12, #24]
-	vldr d23, [r12, #24]
-	vand q13, q14, q11
-	vsub.f32 q11, q14, q13
-	vadd.f32 q12, q14, q13
-	vsub.f32 q9, q10, q2
-	vldr d30, [r12, #32]
-	vldr d31, [r12, #32]
-	vmul.f32 q9, q9, q15
-	vmul.f32 q13, q13, q13
-	vadd.f32 q9, q13, q9
-	vmul.f32 q12, q11, q12
-	vadd.f32 q9, q12, q9
-	vldr d24, [r12, #40]
-	vldr d25, [r12, #40]
-	vmul.f32 q11, q12, q9
-	vldr d24, [r12, #48]
-	vldr d25, [r12, #48]
-	vadd.f32 q11, q11, q12
-	vmul.f32 q11, q11, q9
-	vldr d24, [r12, #56]
-	vldr d25, [r12, #56]
-	vadd.f32 q11, q11, q12
-	vmul.f32 q11, q11, q9
-	vldr d24, [r12, #64]
-	vldr d25, [r12, #64]
-	vadd.f32 q11, q11, q12
-	vmul.f32 q11, q11, q9
-	vldr d24, [r12, #72]
-	vldr d25, [r12, #72]
-	vadd.f32 q11, q11, q12
-	vmul.f32 q9, q11, q9
-	vldr d22, [r12, #80]
-	vldr d23, [r12, #80]
-	vadd.f32 q9, q9, q11
-	vshl.i32 q10, q10, #23
-	vadd.i32 q10, q9, q10
-	vmul.f32 q10, q14, q10
-	vldr d18, [r12, #88]
-	vldr d19, [r12, #88]
-	vmul.f32 q11, q9, q14
-	vldr d18, [r12, #96]
-	vldr d19, [r12, #96]
-	vadd.f32 q11, q11, q9
-	vmul.f32 q11, q11, q14
-	vldr d18, [r12, #104]
-	vldr d19, [r12, #104]
-	vadd.f32 q11, q11, q9
-	vmul.f32 q11, q11, q14
-	vldr d18, [r12, #112]
-	vldr d19, [r12, #112]
-	vadd.f32 q11, q11, q9
-	vmul.f32 q11, q11, q14
-	vldr d18, [r12, #120]
-	vldr d19, [r12, #120]
-	vadd.f32 q11, q11, q9
-	vldr d18, [r12, #128]
-	vldr d19, [r12, #128]
-	vadd.f32 q12, q14, q9
-	vmul.f32 q12, q12, q14
-	vldr d18, [r12, #136]
-	vldr d19, [r12, #136]
-	vadd.f32 q12, q12, q9
-	vmul.f32 q12, q12, q14
-	vldr d18, [r12, #144]
-	vldr d19, [r12, #144]
-	vadd.f32 q12, q12, q9
-	vmul.f32 q12, q12, q14
-	vldr d18, [r12, #152]
-	vldr d19, [r12, #152]
-	vadd.f32 q12, q12, q9
-	vmul.f32 q14, q12, q14
-	vldr d24, [r12, #160]
-	vldr d25, [r12, #160]
-	vadd.f32 q14, q14, q12
-	vmov q0, q11
-	vmov q1, q14
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q12, q0
-	vldr d28, [r12, #168]
-	vldr d29, [r12, #168]
-	vmax.f32 q11, q14, q8
-	vldr d28, [r12, #176]
-	vldr d29, [r12, #176]
-	vmul.f32 q11, q11, q14
-	vldr d28, [r12, #184]
-	vldr d29, [r12, #184]
-	vmul.f32 q11, q11, q14
-	vmul.f32 q12, q10, q12
-	vsub.f32 q12, q11, q12
-	vldr d22, [r12, #192]
-	vldr d23, [r12, #192]
-	vand q12, q12, q11
-	vldr d22, [r12, #200]
-	vldr d23, [r12, #200]
-	vand q8, q8, q11
-	vorr q8, q12, q8
-	vst1.32 {q8}, [r2]!
-	subs r0, r0, #4
-	bhs L(k0_single)
-L(k0_single_end):
 	add r0, r0, #4
 	pop {r4, pc}
 	.p2align 4
 L(k0_pool):
 	POOL 2, 0x4b400000, 0x41680000, 0xbf38aa54, 0xfffff000, 0x3fb17200, 0xc987e103, 0x4b2b9d76, 0xccaaad58, 0x4dffff28, 0xcf00000f, 0x4f800000, 0x2ecd50e0, 0x31b01526, 0x332319fc, 0x340222a3, 0x3447fa6b, 0x425d2cb1, 0x43cc0d3f, 0x44abee33, 0x4510d8f3, 0x44c7fa6a, 0x00000000, 0x3f000000, 0x40000000, 0x7fffffff, 0x80000000
-END SYMBOL(actkern_0_1_0_f32_gelu_neon_split_p5_rat4x5_asm_x8)
+END SYMBOL(actkern_0_1_0_f32_gelu_neon_split_p5_rat4x5_asm_x4)
 
-BEGIN SYMBOL(actkern_0_1_0_f32_gelu_fast_neon_p6_pow16_asm_x8)
+BEGIN SYMBOL(actkern_0_1_0_f32_gelu_fast_neon_p6_pow16_asm_x4)
 	push {r4, lr}
 	ldr r4, [sp, #8]
 	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
@@ -380,138 +155,61 @@ L(k1_here):
 	vldr d7, [r12, #8]
 	vldr d16, [r12, #16]
 	vldr d17, [r12, #16]
-	subs r0, r0, #8
+	vldr d18, [r12, #24]
+	vldr d19, [r12, #24]
+	vldr d20, [r12, #32]
+	vldr d21, [r12, #32]
+	vldr d22, [r12, #40]
+	vldr d23, [r12, #40]
+	subs r0, r0, #4
 	blo L(k1_block_end)
 L(k1_block):
-	vld1.32 {q9}, [r1]!
-	vld1.32 {q10}, [r1]!
-	vabs.f32 q11, q9
-	vabs.f32 q12, q10
-	vmin.f32 q11, q2, q11
-	vmin.f32 q12, q2, q12
-	vmul.f32 q13, q3, q11
-	vmul.f32 q14, q3, q12
-	vadd.f32 q13, q13, q8
+	vld1.32 {q12}, [r1]!
+	vabs.f32 q13, q12
+	vmin.f32 q13, q2, q13
+	vmul.f32 q14, q3, q13
 	vadd.f32 q14, q14, q8
-	vmul.f32 q13, q13, q11
-	vmul.f32 q14, q14, q12
-	vldr d30, [r12, #24]
-	vldr d31, [r12, #24]
-	vadd.f32 q13, q13, q15
-	vadd.f32 q14, q14, q15
-	vmul.f32 q13, q13, q11
-	vmul.f32 q14, q14, q12
-	vldr d30, [r12, #32]
-	vldr d31, [r12, #32]
-	vadd.f32 q13, q13, q15
-	vadd.f32 q14, q14, q15
-	vmul.f32 q13, q13, q11
-	vmul.f32 q14, q14, q12
-	vldr d30, [r12, #40]
-	vldr d31, [r12, #40]
-	vadd.f32 q13, q13, q15
-	vadd.f32 q14, q14, q15
-	vmul.f32 q13, q13, q11
-	vmul.f32 q14, q14, q12
+	vmul.f32 q14, q14, q13
+	vadd.f32 q14, q14, q9
+	vmul.f32 q14, q14, q13
+	vadd.f32 q14, q14, q10
+	vmul.f32 q14, q14, q13
+	vadd.f32 q14, q14, q11
+	vmul.f32 q14, q14, q13
 	vldr d30, [r12, #48]
 	vldr d31, [r12, #48]
-	vadd.f32 q13, q13, q15
 	vadd.f32 q14, q14, q15
-	vmul.f32 q13, q13, q11
-	vmul.f32 q14, q14, q12
+	vmul.f32 q14, q14, q13
 	vldr d30, [r12, #56]
 	vldr d31, [r12, #56]
-	vadd.f32 q13, q13, q15
 	vadd.f32 q14, q14, q15
-	vmul.f32 q13, q13, q13
 	vmul.f32 q14, q14, q14
-	vmul.f32 q13, q13, q13
 	vmul.f32 q14, q14, q14
-	vmul.f32 q13, q13, q13
 	vmul.f32 q14, q14, q14
 	vldr d30, [r12, #64]
 	vldr d31, [r12, #64]
-	vmax.f32 q9, q15, q9
-	vmax.f32 q10, q15, q10
-	vmul.f32 q13, q13, q13
+	vmax.f32 q12, q15, q12
 	vmul.f32 q14, q14, q14
-	vmov q0, q11
-	vmov q1, q13
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q15, q0
-	vmov q0, q12
+	vmov q0, q13
 	vmov q1, q14
 	vdiv.f32 s0, s0, s4
 	vdiv.f32 s1, s1, s5
 	vdiv.f32 s2, s2, s6
 	vdiv.f32 s3, s3, s7
-	vmov q13, q0
-	vsub.f32 q15, q9, q15
-	vsub.f32 q13, q10, q13
+	vmov q15, q0
+	vsub.f32 q15, q12, q15
 	vst1.32 {q15}, [r2]!
-	vst1.32 {q13}, [r2]!
-	subs r0, r0, #8
+	subs r0, r0, #4
 	bhs L(k1_block)
 L(k1_block_end):
-	add r0, r0, #8
-	subs r0, r0, #4
-	blo L(k1_single_end)
-L(k1_single):
-	vld1.32 {q13}, [r1]!
-	vabs.f32 q15, q13
-	vmin.f32 q15, q2, q15
-	vmul.f32 q10, q3, q15
-	vadd.f32 q10, q10, q8
-	vmul.f32 q10, q10, q15
-	vldr d18, [r12, #24]
-	vldr d19, [r12, #24]
-	vadd.f32 q10, q10, q9
-	vmul.f32 q10, q10, q15
-	vldr d18, [r12, #32]
-	vldr d19, [r12, #32]
-	vadd.f32 q10, q10, q9
-	vmul.f32 q10, q10, q15
-	vldr d18, [r12, #40]
-	vldr d19, [r12, #40]
-	vadd.f32 q10, q10, q9
-	vmul.f32 q10, q10, q15
-	vldr d18, [r12, #48]
-	vldr d19, [r12, #48]
-	vadd.f32 q10, q10, q9
-	vmul.f32 q10, q10, q15
-	vldr d18, [r12, #56]
-	vldr d19, [r12, #56]
-	vadd.f32 q10, q10, q9
-	vmul.f32 q10, q10, q10
-	vmul.f32 q10, q10, q10
-	vmul.f32 q10, q10, q10
-	vldr d18, [r12, #64]
-	vldr d19, [r12, #64]
-	vmax.f32 q13, q9, q13
-	vmul.f32 q10, q10, q10
-	vmov q0, q15
-	vmov q1, q10
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q9, q0
-	vsub.f32 q9, q13, q9
-	vst1.32 {q9}, [r2]!
-	subs r0, r0, #4
-	bhs L(k1_single)
-L(k1_single_end):
 	add r0, r0, #4
 	pop {r4, pc}
 	.p2align 4
 L(k1_pool):
 	POOL 2, 0x42000000, 0x36ea1a0a, 0x3826bfb9, 0x389d25a9, 0x3b5cef3f, 0x3cb52691, 0x3d55414b, 0x3f85aacc, 0x00000000
-END SYMBOL(actkern_0_1_0_f32_gelu_fast_neon_p6_pow16_asm_x8)
+END SYMBOL(actkern_0_1_0_f32_gelu_fast_neon_p6_pow16_asm_x4)
 
-BEGIN SYMBOL(actkern_0_1_0_f16_gelu_neon_p5_pow32_asm_x8)
+BEGIN SYMBOL(actkern_0_1_0_f16_gelu_neon_p5_pow32_asm_x4)
 	push {r4, lr}
 	ldr r4, [sp, #8]
 	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
@@ -521,268 +219,111 @@ L(k2_here):
 	add r12, pc, r12
 	vldr d4, [r12, #0]
 	vldr d5, [r12, #0]
-	subs r0, r0, #8
+	vldr d6, [r12, #8]
+	vldr d7, [r12, #8]
+	vldr d16, [r12, #16]
+	vldr d17, [r12, #16]
+	vldr d18, [r12, #24]
+	vldr d19, [r12, #24]
+	vldr d20, [r12, #32]
+	vldr d21, [r12, #32]
+	vldr d22, [r12, #40]
+	vldr d23, [r12, #40]
+	subs r0, r0, #4
 	blo L(k2_block_end)
 L(k2_block):
 	vld1.16 {d0}, [r1]!
-	vshll.i16 q3, d0, #16
-	vld1.16 {d0}, [r1]!
-	vshll.i16 q8, d0, #16
-	vldr d18, [r12, #16]
-	vldr d19, [r12, #16]
-	vand q10, q3, q9
-	vand q11, q8, q9
-	vshr.u32 q9, q10, #3
-	vshr.u32 q12, q11, #3
-	vldr d26, [r12, #24]
-	vldr d27, [r12, #24]
-	vadd.i32 q9, q9, q13
-	vadd.i32 q12, q12, q13
-	vldr d26, [r12, #32]
-	vldr d27, [r12, #32]
-	vmul.f32 q9, q9, q13
-	vmul.f32 q12, q12, q13
-	vshr.u32 q13, q10, #16
-	vshr.u32 q14, q11, #16
-	vorr q13, q13, q2
-	vorr q14, q14, q2
-	vsub.f32 q13, q13, q2
-	vsub.f32 q14, q14, q2
-	vldr d30, [r12, #40]
-	vldr d31, [r12, #40]
-	vcgt.s32 q10, q15, q10
-	vcgt.s32 q11, q15, q11
-	vbsl q10, q13, q9
-	vbsl q11, q14, q12
-	vldr d24, [r12, #8]
-	vldr d25, [r12, #8]
-	vand q3, q3, q12
-	vand q8, q8, q12
-	vorr q3, q10, q3
-	vorr q8, q11, q8
-	vabs.f32 q11, q3
-	vabs.f32 q10, q8
-	vldr d24, [r12, #48]
-	vldr d25, [r12, #48]
-	vmin.f32 q11, q12, q11
-	vmin.f32 q10, q12, q10
-	vldr d24, [r12, #56]
-	vldr d25, [r12, #56]
-	vmul.f32 q14, q12, q11
-	vmul.f32 q9, q12, q10
-	vldr d24, [r12, #64]
-	vldr d25, [r12, #64]
-	vadd.f32 q14, q14, q12
-	vadd.f32 q9, q9, q12
-	vmul.f32 q14, q14, q11
-	vmul.f32 q9, q9, q10
-	vldr d24, [r12, #72]
-	vldr d25, [r12, #72]
-	vadd.f32 q14, q14, q12
-	vadd.f32 q9, q9, q12
-	vmul.f32 q14, q14, q11
-	vmul.f32 q9, q9, q10
-	vldr d24, [r12, #80]
-	vldr d25, [r12, #80]
-	vadd.f32 q14, q14, q12
-	vadd.f32 q9, q9, q12
-	vmul.f32 q14, q14, q11
-	vmul.f32 q9, q9, q10
-	vldr d24, [r12, #88]
-	vldr d25, [r12, #88]
-	vadd.f32 q14, q14, q12
-	vadd.f32 q9, q9, q12
-	vmul.f32 q14, q14, q11
-	vmul.f32 q9, q9, q10
-	vldr d24, [r12, #96]
-	vldr d25, [r12, #96]
-	vadd.f32 q14, q14, q12
-	vadd.f32 q9, q9, q12
-	vmul.f32 q14, q14, q14
-	vmul.f32 q9, q9, q9
-	vmul.f32 q14, q14, q14
-	vmul.f32 q9, q9, q9
-	vmul.f32 q14, q14, q14
-	vmul.f32 q9, q9, q9
-	vmul.f32 q14, q14, q14
-	vmul.f32 q9, q9, q9
-	vldr d24, [r12, #104]
-	vldr d25, [r12, #104]
-	vmax.f32 q3, q12, q3
-	vmax.f32 q8, q12, q8
-	vmul.f32 q14, q14, q14
-	vmul.f32 q9, q9, q9
-	vmov q0, q11
-	vmov q1, q14
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q12, q0
-	vmov q0, q10
-	vmov q1, q9
+	vshll.i16 q12, d0, #16
+	vand q13, q12, q8
+	vshr.u32 q14, q13, #3
+	vadd.i32 q14, q14, q9
+	vmul.f32 q14, q14, q10
+	vshr.u32 q15, q13, #16
+	vorr q15, q15, q2
+	vsub.f32 q15, q15, q2
+	vcgt.s32 q13, q11, q13
+	vbsl q13, q15, q14
+	vand q12, q12, q3
+	vorr q12, q13, q12
+	vabs.f32 q13, q12
+	vldr d28, [r12, #48]
+	vldr d29, [r12, #48]
+	vmin.f32 q13, q14, q13
+	vldr d28, [r12, #56]
+	vldr d29, [r12, #56]
+	vmul.f32 q15, q14, q13
+	vldr d28, [r12, #64]
+	vldr d29, [r12, #64]
+	vadd.f32 q15, q15, q14
+	vmul.f32 q15, q15, q13
+	vldr d28, [r12, #72]
+	vldr d29, [r12, #72]
+	vadd.f32 q15, q15, q14
+	vmul.f32 q15, q15, q13
+	vldr d28, [r12, #80]
+	vldr d29, [r12, #80]
+	vadd.f32 q15, q15, q14
+	vmul.f32 q15, q15, q13
+	vldr d28, [r12, #88]
+	vldr d29, [r12, #88]
+	vadd.f32 q15, q15, q14
+	vmul.f32 q15, q15, q13
+	vldr d28, [r12, #96]
+	vldr d29, [r12, #96]
+	vadd.f32 q15, q15, q14
+	vmul.f32 q15, q15, q15
+	vmul.f32 q15, q15, q15
+	vmul.f32 q15, q15, q15
+	vmul.f32 q15, q15, q15
+	vldr d28, [r12, #104]
+	vldr d29, [r12, #104]
+	vmax.f32 q12, q14, q12
+	vmul.f32 q15, q15, q15
+	vmov q0, q13
+	vmov q1, q15
 	vdiv.f32 s0, s0, s4
 	vdiv.f32 s1, s1, s5
 	vdiv.f32 s2, s2, s6
 	vdiv.f32 s3, s3, s7
 	vmov q14, q0
-	vsub.f32 q12, q3, q12
-	vsub.f32 q14, q8, q14
-	vabs.f32 q8, q12
-	vabs.f32 q3, q14
-	vldr d18, [r12, #112]
-	vldr d19, [r12, #112]
-	vmin.f32 q8, q9, q8
-	vmin.f32 q3, q9, q3
-	vldr d18, [r12, #120]
-	vldr d19, [r12, #120]
-	vand q10, q8, q9
-	vand q11, q3, q9
-	vldr d18, [r12, #128]
-	vldr d19, [r12, #128]
-	vmax.f32 q10, q9, q10
-	vmax.f32 q11, q9, q11
-	vldr d18, [r12, #136]
-	vldr d19, [r12, #136]
-	vmul.f32 q10, q10, q9
-	vmul.f32 q11, q11, q9
-	vadd.f32 q8, q8, q10
-	vadd.f32 q3, q3, q11
-	vshl.i32 q8, q8, #16
-	vshl.i32 q3, q3, #16
-	vsub.i32 q10, q10, q2
-	vsub.i32 q11, q11, q2
-	vshl.i32 q10, q10, #3
-	vshl.i32 q11, q11, #3
-	vadd.i32 q10, q8, q10
-	vadd.i32 q11, q3, q11
-	vceq.f32 q3, q12, q12
-	vceq.f32 q8, q14, q14
-	vldr d18, [r12, #144]
-	vldr d19, [r12, #144]
-	vbsl q3, q10, q9
-	vbsl q8, q11, q9
-	vldr d18, [r12, #8]
-	vldr d19, [r12, #8]
-	vand q12, q12, q9
-	vand q14, q14, q9
-	vorr q12, q3, q12
-	vorr q14, q8, q14
-	vshrn.i32 d0, q12, #16
-	vst1.16 {d0}, [r2]!
+	vsub.f32 q14, q12, q14
+	vabs.f32 q12, q14
+	vldr d30, [r12, #112]
+	vldr d31, [r12, #112]
+	vmin.f32 q12, q15, q12
+	vldr d30, [r12, #120]
+	vldr d31, [r12, #120]
+	vand q13, q12, q15
+	vldr d30, [r12, #128]
+	vldr d31, [r12, #128]
+	vmax.f32 q13, q15, q13
+	vldr d30, [r12, #136]
+	vldr d31, [r12, #136]
+	vmul.f32 q13, q13, q15
+	vadd.f32 q12, q12, q13
+	vshl.i32 q12, q12, #16
+	vsub.i32 q13, q13, q2
+	vshl.i32 q13, q13, #3
+	vadd.i32 q13, q12, q13
+	vceq.f32 q12, q14, q14
+	vldr d30, [r12, #144]
+	vldr d31, [r12, #144]
+	vbsl q12, q13, q15
+	vand q14, q14, q3
+	vorr q14, q12, q14
 	vshrn.i32 d0, q14, #16
 	vst1.16 {d0}, [r2]!
-	subs r0, r0, #8
+	subs r0, r0, #4
 	bhs L(k2_block)
 L(k2_block_end):
-	add r0, r0, #8
-	subs r0, r0, #4
-	blo L(k2_single_end)
-L(k2_single):
-	vld1.16 {d0}, [r1]!
-	vshll.i16 q14, d0, #16
-	vldr d24, [r12, #16]
-	vldr d25, [r12, #16]
-	vand q8, q14, q12
-	vshr.u32 q12, q8, #3
-	vldr d6, [r12, #24]
-	vldr d7, [r12, #24]
-	vadd.i32 q12, q12, q3
-	vldr d6, [r12, #32]
-	vldr d7, [r12, #32]
-	vmul.f32 q12, q12, q3
-	vshr.u32 q3, q8, #16
-	vorr q3, q3, q2
-	vsub.f32 q3, q3, q2
-	vldr d18, [r12, #40]
-	vldr d19, [r12, #40]
-	vcgt.s32 q8, q9, q8
-	vbsl q8, q3, q12
-	vldr d24, [r12, #8]
-	vldr d25, [r12, #8]
-	vand q14, q14, q12
-	vorr q14, q8, q14
-	vabs.f32 q8, q14
-	vldr d24, [r12, #48]
-	vldr d25, [r12, #48]
-	vmin.f32 q8, q12, q8
-	vldr d24, [r12, #56]
-	vldr d25, [r12, #56]
-	vmul.f32 q3, q12, q8
-	vldr d24, [r12, #64]
-	vldr d25, [r12, #64]
-	vadd.f32 q3, q3, q12
-	vmul.f32 q3, q3, q8
-	vldr d24, [r12, #72]
-	vldr d25, [r12, #72]
-	vadd.f32 q3, q3, q12
-	vmul.f32 q3, q3, q8
-	vldr d24, [r12, #80]
-	vldr d25, [r12, #80]
-	vadd.f32 q3, q3, q12
-	vmul.f32 q3, q3, q8
-	vldr d24, [r12, #88]
-	vldr d25, [r12, #88]
-	vadd.f32 q3, q3, q12
-	vmul.f32 q3, q3, q8
-	vldr d24, [r12, #96]
-	vldr d25, [r12, #96]
-	vadd.f32 q3, q3, q12
-	vmul.f32 q3, q3, q3
-	vmul.f32 q3, q3, q3
-	vmul.f32 q3, q3, q3
-	vmul.f32 q3, q3, q3
-	vldr d24, [r12, #104]
-	vldr d25, [r12, #104]
-	vmax.f32 q14, q12, q14
-	vmul.f32 q3, q3, q3
-	vmov q0, q8
-	vmov q1, q3
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q12, q0
-	vsub.f32 q12, q14, q12
-	vabs.f32 q14, q12
-	vldr d6, [r12, #112]
-	vldr d7, [r12, #112]
-	vmin.f32 q14, q3, q14
-	vldr d6, [r12, #120]
-	vldr d7, [r12, #120]
-	vand q8, q14, q3
-	vldr d6, [r12, #128]
-	vldr d7, [r12, #128]
-	vmax.f32 q8, q3, q8
-	vldr d6, [r12, #136]
-	vldr d7, [r12, #136]
-	vmul.f32 q8, q8, q3
-	vadd.f32 q14, q14, q8
-	vshl.i32 q14, q14, #16
-	vsub.i32 q8, q8, q2
-	vshl.i32 q8, q8, #3
-	vadd.i32 q8, q14, q8
-	vceq.f32 q14, q12, q12
-	vldr d6, [r12, #144]
-	vldr d7, [r12, #144]
-	vbsl q14, q8, q3
-	vldr d6, [r12, #8]
-	vldr d7, [r12, #8]
-	vand q12, q12, q3
-	vorr q12, q14, q12
-	vshrn.i32 d0, q12, #16
-	vst1.16 {d0}, [r2]!
-	subs r0, r0, #4
-	bhs L(k2_single)
-L(k2_single_end):
 	add r0, r0, #4
 	pop {r4, pc}
 	.p2align 4
 L(k2_pool):
 	POOL 2, 0x3f000000, 0x80000000, 0x7fff0000, 0x70000000, 0x07800000, 0x04000000, 0x42000000, 0x37aa2aeb, 0xb8adb6aa, 0x3abb1feb, 0x3c2b8bfb, 0x3cd0c9f6, 0x3f82cd81, 0x00000000, 0x47800000, 0x7f800000, 0x38800000, 0x46000000, 0x7e000000
-END SYMBOL(actkern_0_1_0_f16_gelu_neon_p5_pow32_asm_x8)
+END SYMBOL(actkern_0_1_0_f16_gelu_neon_p5_pow32_asm_x4)
 
-BEGIN SYMBOL(actkern_0_1_0_bf16_gelu_neon_p3_rat1x2_asm_x8)
+BEGIN SYMBOL(actkern_0_1_0_bf16_gelu_neon_p3_rat1x2_asm_x4)
 	push {r4, lr}
 	ldr r4, [sp, #8]
 	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
@@ -798,7 +339,7 @@ L(k3_here):
 	vldr d17, [r12, #16]
 	vldr d18, [r12, #24]
 	vldr d19, [r12, #24]
-	subs r0, r0, #8
+	subs r0, r0, #4
 	blo L(k3_block_end)
 L(k3_block):
 	vld1.16 {d0}, [r1]!
@@ -871,159 +412,1119 @@ L(k3_block):
 	vadd.i32 q10, q10, q12
 	vshrn.i32 d0, q10, #16
 	vst1.16 {d0}, [r2]!
-	vld1.16 {d0}, [r1]!
-	vshll.i16 q10, d0, #16
-	vabs.f32 q12, q10
-	vmin.f32 q12, q3, q12
-	vmul.f32 q15, q12, q12
-	vmul.f32 q13, q15, q8
-	vadd.f32 q13, q13, q2
-	vsub.f32 q11, q13, q2
-	vmul.f32 q11, q11, q9
-	vadd.f32 q11, q15, q11
-	vldr d30, [r12, #32]
-	vldr d31, [r12, #32]
-	vmul.f32 q14, q15, q11
-	vldr d30, [r12, #40]
-	vldr d31, [r12, #40]
-	vadd.f32 q14, q14, q15
-	vmul.f32 q14, q14, q11
-	vldr d30, [r12, #48]
-	vldr d31, [r12, #48]
-	vadd.f32 q14, q14, q15
-	vmul.f32 q11, q14, q11
-	vldr d28, [r12, #56]
-	vldr d29, [r12, #56]
-	vadd.f32 q11, q11, q14
-	vshl.i32 q13, q13, #23
-	vadd.i32 q13, q11, q13
-	vmul.f32 q13, q12, q13
-	vldr d22, [r12, #64]
-	vldr d23, [r12, #64]
-	vmul.f32 q14, q11, q12
-	vldr d22, [r12, #72]
-	vldr d23, [r12, #72]
-	vadd.f32 q14, q14, q11
-	vldr d22, [r12, #80]
-	vldr d23, [r12, #80]
-	vadd.f32 q15, q12, q11
-	vmul.f32 q12, q15, q12
-	vldr d30, [r12, #88]
-	vldr d31, [r12, #88]
-	vadd.f32 q12, q12, q15
-	vmov q0, q14
-	vmov q1, q12
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q15, q0
-	vldr d24, [r12, #96]
-	vldr d25, [r12, #96]
-	vmax.f32 q14, q12, q10
-	vldr d24, [r12, #104]
-	vldr d25, [r12, #104]
-	vmul.f32 q14, q14, q12
-	vldr d24, [r12, #112]
-	vldr d25, [r12, #112]
-	vmul.f32 q14, q14, q12
-	vmul.f32 q15, q13, q15
-	vsub.f32 q15, q14, q15
-	vldr d28, [r12, #120]
-	vldr d29, [r12, #120]
-	vand q15, q15, q14
-	vldr d28, [r12, #128]
-	vldr d29, [r12, #128]
-	vand q10, q10, q14
-	vorr q10, q15, q10
-	vldr d30, [r12, #136]
-	vldr d31, [r12, #136]
-	vadd.i32 q10, q10, q15
-	vshrn.i32 d0, q10, #16
-	vst1.16 {d0}, [r2]!
-	subs r0, r0, #8
+	subs r0, r0, #4
 	bhs L(k3_block)
 L(k3_block_end):
-	add r0, r0, #8
-	subs r0, r0, #4
-	blo L(k3_single_end)
-L(k3_single):
-	vld1.16 {d0}, [r1]!
-	vshll.i16 q10, d0, #16
-	vabs.f32 q15, q10
-	vmin.f32 q15, q3, q15
-	vmul.f32 q14, q15, q15
-	vmul.f32 q13, q14, q8
-	vadd.f32 q13, q13, q2
-	vsub.f32 q12, q13, q2
-	vmul.f32 q12, q12, q9
-	vadd.f32 q12, q14, q12
-	vldr d28, [r12, #32]
-	vldr d29, [r12, #32]
-	vmul.f32 q11, q14, q12
-	vldr d28, [r12, #40]
-	vldr d29, [r12, #40]
-	vadd.f32 q11, q11, q14
-	vmul.f32 q11, q11, q12
-	vldr d28, [r12, #48]
-	vldr d29, [r12, #48]
-	vadd.f32 q11, q11, q14
-	vmul.f32 q12, q11, q12
-	vldr d22, [r12, #56]
-	vldr d23, [r12, #56]
-	vadd.f32 q12, q12, q11
-	vshl.i32 q13, q13, #23
-	vadd.i32 q13, q12, q13
-	vmul.f32 q13, q15, q13
-	vldr d24, [r12, #64]
-	vldr d25, [r12, #64]
-	vmul.f32 q11, q12, q15
-	vldr d24, [r12, #72]
-	vldr d25, [r12, #72]
-	vadd.f32 q11, q11, q12
-	vldr d24, [r12, #80]
-	vldr d25, [r12, #80]
-	vadd.f32 q14, q15, q12
-	vmul.f32 q15, q14, q15
-	vldr d28, [r12, #88]
-	vldr d29, [r12, #88]
-	vadd.f32 q15, q15, q14
-	vmov q0, q11
-	vmov q1, q15
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q14, q0
-	vldr d30, [r12, #96]
-	vldr d31, [r12, #96]
-	vmax.f32 q11, q15, q10
-	vldr d30, [r12, #104]
-	vldr d31, [r12, #104]
-	vmul.f32 q11, q11, q15
-	vldr d30, [r12, #112]
-	vldr d31, [r12, #112]
-	vmul.f32 q11, q11, q15
-	vmul.f32 q14, q13, q14
-	vsub.f32 q14, q11, q14
-	vldr d22, [r12, #120]
-	vldr d23, [r12, #120]
-	vand q14, q14, q11
-	vldr d22, [r12, #128]
-	vldr d23, [r12, #128]
-	vand q10, q10, q11
-	vorr q10, q14, q10
-	vldr d28, [r12, #136]
-	vldr d29, [r12, #136]
-	vadd.i32 q10, q10, q14
-	vshrn.i32 d0, q10, #16
-	vst1.16 {d0}, [r2]!
-	subs r0, r0, #4
-	bhs L(k3_single)
-L(k3_single_end):
 	add r0, r0, #4
 	pop {r4, pc}
 	.p2align 4
 L(k3_pool):
 	POOL 2, 0x4b400000, 0x41680000, 0xbf38aa54, 0x3fb17200, 0xcca9252e, 0x4e010ed3, 0xcf00067c, 0x4f800000, 0x2ec9e737, 0x2f853b0e, 0x4019f945, 0x400569b8, 0x00000000, 0x3f000000, 0x40000000, 0x7fffffff, 0x80000000, 0x00008000
-END SYMBOL(actkern_0_1_0_bf16_gelu_neon_p3_rat1x2_asm_x8)
+END SYMBOL(actkern_0_1_0_bf16_gelu_neon_p3_rat1x2_asm_x4)
+
+BEGIN SYMBOL(actkern_0_1_0_f32_gelu_gated_neon_split_p5_rat4x5_asm_x4)
+	push {r4, lr}
+	ldr r4, [sp, #8]
+	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
+	movw r12, #:lower16:L(k4_pool) - L(k4_here) - 8
+	movt r12, #:upper16:L(k4_pool) - L(k4_here) - 8
+L(k4_here):
+	add r12, pc, r12
+	vldr d4, [r12, #0]
+	vldr d5, [r12, #0]
+	vldr d6, [r12, #8]
+	vldr d7, [r12, #8]
+	subs r0, r0, #4
+	blo L(k4_block_end)
+L(k4_block):
+	vld1.32 {q8}, [r1]!
+	vabs.f32 q9, q8
+	vmin.f32 q9, q3, q9
+	vmul.f32 q10, q9, q9
+	vldr d22, [r12, #16]
+	vldr d23, [r12, #16]
+	vmul.f32 q10, q10, q11
+	vadd.f32 q10, q10, q2
+	vldr d22, [r12, #24]
+	vldr d23, [r12, #24]
+	vand q12, q9, q11
+	vsub.f32 q11, q9, q12
+	vadd.f32 q13, q9, q12
+	vsub.f32 q14, q10, q2
+	vldr d30, [r12, #32]
+	vldr d31, [r12, #32]
+	vmul.f32 q14, q14, q15
+	vmul.f32 q12, q12, q12
+	vadd.f32 q14, q12, q14
+	vmul.f32 q13, q11, q13
+	vadd.f32 q14, q13, q14
+	vldr d26, [r12, #40]
+	vldr d27, [r12, #40]
+	vmul.f32 q11, q13, q14
+	vldr d26, [r12, #48]
+	vldr d27, [r12, #48]
+	vadd.f32 q11, q11, q13
+	vmul.f32 q11, q11, q14
+	vldr d26, [r12, #56]
+	vldr d27, [r12, #56]
+	vadd.f32 q11, q11, q13
+	vmul.f32 q11, q11, q14
+	vldr d26, [r12, #64]
+	vldr d27, [r12, #64]
+	vadd.f32 q11, q11, q13
+	vmul.f32 q11, q11, q14
+	vldr d26, [r12, #72]
+	vldr d27, [r12, #72]
+	vadd.f32 q11, q11, q13
+	vmul.f32 q14, q11, q14
+	vldr d22, [r12, #80]
+	vldr d23, [r12, #80]
+	vadd.f32 q14, q14, q11
+	vshl.i32 q10, q10, #23
+	vadd.i32 q10, q14, q10
+	vmul.f32 q10, q9, q10
+	vldr d28, [r12, #88]
+	vldr d29, [r12, #88]
+	vmul.f32 q11, q14, q9
+	vldr d28, [r12, #96]
+	vldr d29, [r12, #96]
+	vadd.f32 q11, q11, q14
+	vmul.f32 q11, q11, q9
+	vldr d28, [r12, #104]
+	vldr d29, [r12, #104]
+	vadd.f32 q11, q11, q14
+	vmul.f32 q11, q11, q9
+	vldr d28, [r12, #112]
+	vldr d29, [r12, #112]
+	vadd.f32 q11, q11, q14
+	vmul.f32 q11, q11, q9
+	vldr d28, [r12, #120]
+	vldr d29, [r12, #120]
+	vadd.f32 q11, q11, q14
+	vldr d28, [r12, #128]
+	vldr d29, [r12, #128]
+	vadd.f32 q13, q9, q14
+	vmul.f32 q13, q13, q9
+	vldr d28, [r12, #136]
+	vldr d29, [r12, #136]
+	vadd.f32 q13, q13, q14
+	vmul.f32 q13, q13, q9
+	vldr d28, [r12, #144]
+	vldr d29, [r12, #144]
+	vadd.f32 q13, q13, q14
+	vmul.f32 q13, q13, q9
+	vldr d28, [r12, #152]
+	vldr d29, [r12, #152]
+	vadd.f32 q13, q13, q14
+	vmul.f32 q9, q13, q9
+	vldr d26, [r12, #160]
+	vldr d27, [r12, #160]
+	vadd.f32 q9, q9, q13
+	vmov q0, q11
+	vmov q1, q9
+	vdiv.f32 s0, s0, s4
+	vdiv.f32 s1, s1, s5
+	vdiv.f32 s2, s2, s6
+	vdiv.f32 s3, s3, s7
+	vmov q13, q0
+	vldr d18, [r12, #168]
+	vldr d19, [r12, #168]
+	vmax.f32 q11, q9, q8
+	vldr d18, [r12, #176]
+	vldr d19, [r12, #176]
+	vmul.f32 q11, q11, q9
+	vldr d18, [r12, #184]
+	vldr d19, [r12, #184]
+	vmul.f32 q11, q11, q9
+	vmul.f32 q13, q10, q13
+	vsub.f32 q13, q11, q13
+	vldr d22, [r12, #192]
+	vldr d23, [r12, #192]
+	vand q13, q13, q11
+	vldr d22, [r12, #200]
+	vldr d23, [r12, #200]
+	vand q8, q8, q11
+	vorr q8, q13, q8
+	vld1.32 {q13}, [r4]!
+	vmul.f32 q13, q8, q13
+	vst1.32 {q13}, [r2]!
+	subs r0, r0, #4
+	bhs L(k4_block)
+L(k4_block_end):
+	add r0, r0, #4
+	pop {r4, pc}
+	.p2align 4
+L(k4_pool):
+	POOL 2, 0x4b400000, 0x41680000, 0xbf38aa54, 0xfffff000, 0x3fb17200, 0xc987e103, 0x4b2b9d76, 0xccaaad58, 0x4dffff28, 0xcf00000f, 0x4f800000, 0x2ecd50e0, 0x31b01526, 0x332319fc, 0x340222a3, 0x3447fa6b, 0x425d2cb1, 0x43cc0d3f, 0x44abee33, 0x4510d8f3, 0x44c7fa6a, 0x00000000, 0x3f000000, 0x40000000, 0x7fffffff, 0x80000000
+END SYMBOL(actkern_0_1_0_f32_gelu_gated_neon_split_p5_rat4x5_asm_x4)
+
+BEGIN SYMBOL(actkern_0_1_0_f32_gelu_gated_fast_neon_p6_pow16_asm_x4)
+	push {r4, lr}
+	ldr r4, [sp, #8]
+	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
+	movw r12, #:lower16:L(k5_pool) - L(k5_here) - 8
+	movt r12, #:upper16:L(k5_pool) - L(k5_here) - 8
+L(k5_here):
+	add r12, pc, r12
+	vldr d4, [r12, #0]
+	vldr d5, [r12, #0]
+	vldr d6, [r12, #8]
+	vldr d7, [r12, #8]
+	vldr d16, [r12, #16]
+	vldr d17, [r12, #16]
+	vldr d18, [r12, #24]
+	vldr d19, [r12, #24]
+	vldr d20, [r12, #32]
+	vldr d21, [r12, #32]
+	vldr d22, [r12, #40]
+	vldr d23, [r12, #40]
+	subs r0, r0, #4
+	blo L(k5_block_end)
+L(k5_block):
+	vld1.32 {q12}, [r1]!
+	vabs.f32 q13, q12
+	vmin.f32 q13, q2, q13
+	vmul.f32 q14, q3, q13
+	vadd.f32 q14, q14, q8
+	vmul.f32 q14, q14, q13
+	vadd.f32 q14, q14, q9
+	vmul.f32 q14, q14, q13
+	vadd.f32 q14, q14, q10
+	vmul.f32 q14, q14, q13
+	vadd.f32 q14, q14, q11
+	vmul.f32 q14, q14, q13
+	vldr d30, [r12, #48]
+	vldr d31, [r12, #48]
+	vadd.f32 q14, q14, q15
+	vmul.f32 q14, q14, q13
+	vldr d30, [r12, #56]
+	vldr d31, [r12, #56]
+	vadd.f32 q14, q14, q15
+	vmul.f32 q14, q14, q14
+	vmul.f32 q14, q14, q14
+	vmul.f32 q14, q14, q14
+	vldr d30, [r12, #64]
+	vldr d31, [r12, #64]
+	vmax.f32 q12, q15, q12
+	vmul.f32 q14, q14, q14
+	vmov q0, q13
+	vmov q1, q14
+	vdiv.f32 s0, s0, s4
+	vdiv.f32 s1, s1, s5
+	vdiv.f32 s2, s2, s6
+	vdiv.f32 s3, s3, s7
+	vmov q15, q0
+	vsub.f32 q15, q12, q15
+	vld1.32 {q12}, [r4]!
+	vmul.f32 q12, q15, q12
+	vst1.32 {q12}, [r2]!
+	subs r0, r0, #4
+	bhs L(k5_block)
+L(k5_block_end):
+	add r0, r0, #4
+	pop {r4, pc}
+	.p2align 4
+L(k5_pool):
+	POOL 2, 0x42000000, 0x36ea1a0a, 0x3826bfb9, 0x389d25a9, 0x3b5cef3f, 0x3cb52691, 0x3d55414b, 0x3f85aacc, 0x00000000
+END SYMBOL(actkern_0_1_0_f32_gelu_gated_fast_neon_p6_pow16_asm_x4)
+
+BEGIN SYMBOL(actkern_0_1_0_f16_gelu_gated_neon_split_p5_rat4x5_asm_x4)
+	push {r4, lr}
+	ldr r4, [sp, #8]
+	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
+	movw r12, #:lower16:L(k6_pool) - L(k6_here) - 8
+	movt r12, #:upper16:L(k6_pool) - L(k6_here) - 8
+L(k6_here):
+	add r12, pc, r12
+	vldr d4, [r12, #0]
+	vldr d5, [r12, #0]
+	vldr d6, [r12, #8]
+	vldr d7, [r12, #8]
+	subs r0, r0, #4
+	blo L(k6_block_end)
+L(k6_block):
+	vld1.16 {d0}, [r1]!
+	vshll.i16 q8, d0, #16
+	vldr d18, [r12, #16]
+	vldr d19, [r12, #16]
+	vand q10, q8, q9
+	vshr.u32 q9, q10, #3
+	vldr d22, [r12, #24]
+	vldr d23, [r12, #24]
+	vadd.i32 q9, q9, q11
+	vldr d22, [r12, #32]
+	vldr d23, [r12, #32]
+	vmul.f32 q9, q9, q11
+	vshr.u32 q11, q10, #16
+	vorr q11, q11, q2
+	vsub.f32 q11, q11, q2
+	vldr d24, [r12, #40]
+	vldr d25, [r12, #40]
+	vcgt.s32 q10, q12, q10
+	vbsl q10, q11, q9
+	vand q8, q8, q3
+	vorr q8, q10, q8
+	vabs.f32 q10, q8
+	vldr d18, [r12, #56]
+	vldr d19, [r12, #56]
+	vmin.f32 q10, q9, q10
+	vmul.f32 q9, q10, q10
+	vldr d22, [r12, #64]
+	vldr d23, [r12, #64]
+	vmul.f32 q9, q9, q11
+	vldr d22, [r12, #48]
+	vldr d23, [r12, #48]
+	vadd.f32 q9, q9, q11
+	vldr d22, [r12, #72]
+	vldr d23, [r12, #72]
+	vand q12, q10, q11
+	vsub.f32 q11, q10, q12
+	vadd.f32 q13, q10, q12
+	vldr d28, [r12, #48]
+	vldr d29, [r12, #48]
+	vsub.f32 q15, q9, q14
+	vldr d28, [r12, #80]
+	vldr d29, [r12, #80]
+	vmul.f32 q15, q15, q14
+	vmul.f32 q12, q12, q12
+	vadd.f32 q15, q12, q15
+	vmul.f32 q13, q11, q13
+	vadd.f32 q15, q13, q15
+	vldr d26, [r12, #88]
+	vldr d27, [r12, #88]
+	vmul.f32 q11, q13, q15
+	vldr d26, [r12, #96]
+	vldr d27, [r12, #96]
+	vadd.f32 q11, q11, q13
+	vmul.f32 q11, q11, q15
+	vldr d26, [r12, #104]
+	vldr d27, [r12, #104]
+	vadd.f32 q11, q11, q13
+	vmul.f32 q11, q11, q15
+	vldr d26, [r12, #112]
+	vldr d27, [r12, #112]
+	vadd.f32 q11, q11, q13
+	vmul.f32 q11, q11, q15
+	vldr d26, [r12, #120]
+	vldr d27, [r12, #120]
+	vadd.f32 q11, q11, q13
+	vmul.f32 q15, q11, q15
+	vldr d22, [r12, #128]
+	vldr d23, [r12, #128]
+	vadd.f32 q15, q15, q11
+	vshl.i32 q9, q9, #23
+	vadd.i32 q9, q15, q9
+	vmul.f32 q9, q10, q9
+	vldr d30, [r12, #136]
+	vldr d31, [r12, #136]
+	vmul.f32 q11, q15, q10
+	vldr d30, [r12, #144]
+	vldr d31, [r12, #144]
+	vadd.f32 q11, q11, q15
+	vmul.f32 q11, q11, q10
+	vldr d30, [r12, #152]
+	vldr d31, [r12, #152]
+	vadd.f32 q11, q11, q15
+	vmul.f32 q11, q11, q10
+	vldr d30, [r12, #160]
+	vldr d31, [r12, #160]
+	vadd.f32 q11, q11, q15
+	vmul.f32 q11, q11, q10
+	vldr d30, [r12, #168]
+	vldr d31, [r12, #168]
+	vadd.f32 q11, q11, q15
+	vldr d30, [r12, #176]
+	vldr d31, [r12, #176]
+	vadd.f32 q13, q10, q15
+	vmul.f32 q13, q13, q10
+	vldr d30, [r12, #184]
+	vldr d31, [r12, #184]
+	vadd.f32 q13, q13, q15
+	vmul.f32 q13, q13, q10
+	vldr d30, [r12, #192]
+	vldr d31, [r12, #192]
+	vadd.f32 q13, q13, q15
+	vmul.f32 q13, q13, q10
+	vldr d30, [r12, #200]
+	vldr d31, [r12, #200]
+	vadd.f32 q13, q13, q15
+	vmul.f32 q10, q13, q10
+	vldr d26, [r12, #208]
+	vldr d27, [r12, #208]
+	vadd.f32 q10, q10, q13
+	vmov q0, q11
+	vmov q1, q10
+	vdiv.f32 s0, s0, s4
+	vdiv.f32 s1, s1, s5
+	vdiv.f32 s2, s2, s6
+	vdiv.f32 s3, s3, s7
+	vmov q13, q0
+	vldr d20, [r12, #216]
+	vldr d21, [r12, #216]
+	vmax.f32 q11, q10, q8
+	vmul.f32 q11, q11, q2
+	vldr d20, [r12, #224]
+	vldr d21, [r12, #224]
+	vmul.f32 q11, q11, q10
+	vmul.f32 q13, q9, q13
+	vsub.f32 q13, q11, q13
+	vldr d22, [r12, #232]
+	vldr d23, [r12, #232]
+	vand q13, q13, q11
+	vand q8, q8, q3
+	vorr q8, q13, q8
+	vld1.16 {d0}, [r4]!
+	vshll.i16 q13, d0, #16
+	vldr d22, [r12, #16]
+	vldr d23, [r12, #16]
+	vand q9, q13, q11
+	vshr.u32 q11, q9, #3
+	vldr d20, [r12, #24]
+	vldr d21, [r12, #24]
+	vadd.i32 q11, q11, q10
+	vldr d20, [r12, #32]
+	vldr d21, [r12, #32]
+	vmul.f32 q11, q11, q10
+	vshr.u32 q10, q9, #16
+	vorr q10, q10, q2
+	vsub.f32 q10, q10, q2
+	vldr d30, [r12, #40]
+	vldr d31, [r12, #40]
+	vcgt.s32 q9, q15, q9
+	vbsl q9, q10, q11
+	vand q13, q13, q3
+	vorr q13, q9, q13
+	vmul.f32 q13, q8, q13
+	vabs.f32 q8, q13
+	vldr d18, [r12, #240]
+	vldr d19, [r12, #240]
+	vmin.f32 q8, q9, q8
+	vldr d18, [r12, #248]
+	vldr d19, [r12, #248]
+	vand q11, q8, q9
+	vldr d18, [r12, #256]
+	vldr d19, [r12, #256]
+	vmax.f32 q11, q9, q11
+	vldr d18, [r12, #264]
+	vldr d19, [r12, #264]
+	vmul.f32 q11, q11, q9
+	vadd.f32 q8, q8, q11
+	vshl.i32 q8, q8, #16
+	vsub.i32 q11, q11, q2
+	vshl.i32 q11, q11, #3
+	vadd.i32 q11, q8, q11
+	vceq.f32 q8, q13, q13
+	vldr d18, [r12, #272]
+	vldr d19, [r12, #272]
+	vbsl q8, q11, q9
+	vand q13, q13, q3
+	vorr q13, q8, q13
+	vshrn.i32 d0, q13, #16
+	vst1.16 {d0}, [r2]!
+	subs r0, r0, #4
+	bhs L(k6_block)
+L(k6_block_end):
+	add r0, r0, #4
+	pop {r4, pc}
+	.p2align 4
+L(k6_pool):
+	POOL 2, 0x3f000000, 0x80000000, 0x7fff0000, 0x70000000, 0x07800000, 0x04000000, 0x4b400000, 0x41680000, 0xbf38aa54, 0xfffff000, 0x3fb17200, 0xc987e103, 0x4b2b9d76, 0xccaaad58, 0x4dffff28, 0xcf00000f, 0x4f800000, 0x2ecd50e0, 0x31b01526, 0x332319fc, 0x340222a3, 0x3447fa6b, 0x425d2cb1, 0x43cc0d3f, 0x44abee33, 0x4510d8f3, 0x44c7fa6a, 0x00000000, 0x40000000, 0x7fffffff, 0x47800000, 0x7f800000, 0x38800000, 0x46000000, 0x7e000000
+END SYMBOL(actkern_0_1_0_f16_gelu_gated_neon_split_p5_rat4x5_asm_x4)
+
+BEGIN SYMBOL(actkern_0_1_0_bf16_gelu_gated_neon_split_p5_rat4x5_asm_x4)
+	push {r4, lr}
+	ldr r4, [sp, #8]
+	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
+	movw r12, #:lower16:L(k7_pool) - L(k7_here) - 8
+	movt r12, #:upper16:L(k7_pool) - L(k7_here) - 8
+L(k7_here):
+	add r12, pc, r12
+	vldr d4, [r12, #0]
+	vldr d5, [r12, #0]
+	vldr d6, [r12, #8]
+	vldr d7, [r12, #8]
+	subs r0, r0, #4
+	blo L(k7_block_end)
+L(k7_block):
+	vld1.16 {d0}, [r1]!
+	vshll.i16 q8, d0, #16
+	vabs.f32 q9, q8
+	vmin.f32 q9, q3, q9
+	vmul.f32 q10, q9, q9
+	vldr d22, [r12, #16]
+	vldr d23, [r12, #16]
+	vmul.f32 q10, q10, q11
+	vadd.f32 q10, q10, q2
+	vldr d22, [r12, #24]
+	vldr d23, [r12, #24]
+	vand q12, q9, q11
+	vsub.f32 q11, q9, q12
+	vadd.f32 q13, q9, q12
+	vsub.f32 q14, q10, q2
+	vldr d30, [r12, #32]
+	vldr d31, [r12, #32]
+	vmul.f32 q14, q14, q15
+	vmul.f32 q12, q12, q12
+	vadd.f32 q14, q12, q14
+	vmul.f32 q13, q11, q13
+	vadd.f32 q14, q13, q14
+	vldr d26, [r12, #40]
+	vldr d27, [r12, #40]
+	vmul.f32 q11, q13, q14
+	vldr d26, [r12, #48]
+	vldr d27, [r12, #48]
+	vadd.f32 q11, q11, q13
+	vmul.f32 q11, q11, q14
+	vldr d26, [r12, #56]
+	vldr d27, [r12, #56]
+	vadd.f32 q11, q11, q13
+	vmul.f32 q11, q11, q14
+	vldr d26, [r12, #64]
+	vldr d27, [r12, #64]
+	vadd.f32 q11, q11, q13
+	vmul.f32 q11, q11, q14
+	vldr d26, [r12, #72]
+	vldr d27, [r12, #72]
+	vadd.f32 q11, q11, q13
+	vmul.f32 q14, q11, q14
+	vldr d22, [r12, #80]
+	vldr d23, [r12, #80]
+	vadd.f32 q14, q14, q11
+	vshl.i32 q10, q10, #23
+	vadd.i32 q10, q14, q10
+	vmul.f32 q10, q9, q10
+	vldr d28, [r12, #88]
+	vldr d29, [r12, #88]
+	vmul.f32 q11, q14, q9
+	vldr d28, [r12, #96]
+	vldr d29, [r12, #96]
+	vadd.f32 q11, q11, q14
+	vmul.f32 q11, q11, q9
+	vldr d28, [r12, #104]
+	vldr d29, [r12, #104]
+	vadd.f32 q11, q11, q14
+	vmul.f32 q11, q11, q9
+	vldr d28, [r12, #112]
+	vldr d29, [r12, #112]
+	vadd.f32 q11, q11, q14
+	vmul.f32 q11, q11, q9
+	vldr d28, [r12, #120]
+	vldr d29, [r12, #120]
+	vadd.f32 q11, q11, q14
+	vldr d28, [r12, #128]
+	vldr d29, [r12, #128]
+	vadd.f32 q13, q9, q14
+	vmul.f32 q13, q13, q9
+	vldr d28, [r12, #136]
+	vldr d29, [r12, #136]
+	vadd.f32 q13, q13, q14
+	vmul.f32 q13, q13, q9
+	vldr d28, [r12, #144]
+	vldr d29, [r12, #144]
+	vadd.f32 q13, q13, q14
+	vmul.f32 q13, q13, q9
+	vldr d28, [r12, #152]
+	vldr d29, [r12, #152]
+	vadd.f32 q13, q13, q14
+	vmul.f32 q9, q13, q9
+	vldr d26, [r12, #160]
+	vldr d27, [r12, #160]
+	vadd.f32 q9, q9, q13
+	vmov q0, q11
+	vmov q1, q9
+	vdiv.f32 s0, s0, s4
+	vdiv.f32 s1, s1, s5
+	vdiv.f32 s2, s2, s6
+	vdiv.f32 s3, s3, s7
+	vmov q13, q0
+	vldr d18, [r12, #168]
+	vldr d19, [r12, #168]
+	vmax.f32 q11, q9, q8
+	vldr d18, [r12, #176]
+	vldr d19, [r12, #176]
+	vmul.f32 q11, q11, q9
+	vldr d18, [r12, #184]
+	vldr d19, [r12, #184]
+	vmul.f32 q11, q11, q9
+	vmul.f32 q13, q10, q13
+	vsub.f32 q13, q11, q13
+	vldr d22, [r12, #192]
+	vldr d23, [r12, #192]
+	vand q13, q13, q11
+	vldr d22, [r12, #200]
+	vldr d23, [r12, #200]
+	vand q8, q8, q11
+	vorr q8, q13, q8
+	vld1.16 {d0}, [r4]!
+	vshll.i16 q13, d0, #16
+	vmul.f32 q13, q8, q13
+	vldr d16, [r12, #208]
+	vldr d17, [r12, #208]
+	vadd.i32 q13, q13, q8
+	vshrn.i32 d0, q13, #16
+	vst1.16 {d0}, [r2]!
+	subs r0, r0, #4
+	bhs L(k7_block)
+L(k7_block_end):
+	add r0, r0, #4
+	pop {r4, pc}
+	.p2align 4
+L(k7_pool):
+	POOL 2, 0x4b400000, 0x41680000, 0xbf38aa54, 0xfffff000, 0x3fb17200, 0xc987e103, 0x4b2b9d76, 0xccaaad58, 0x4dffff28, 0xcf00000f, 0x4f800000, 0x2ecd50e0, 0x31b01526, 0x332319fc, 0x340222a3, 0x3447fa6b, 0x425d2cb1, 0x43cc0d3f, 0x44abee33, 0x4510d8f3, 0x44c7fa6a, 0x00000000, 0x3f000000, 0x40000000, 0x7fffffff, 0x80000000, 0x00008000
+END SYMBOL(actkern_0_1_0_bf16_gelu_gated_neon_split_p5_rat4x5_asm_x4)
+
+BEGIN SYMBOL(actkern_0_1_0_f32_gelu_bias_neon_split_p5_rat4x5_asm_x4)
+	push {r4, lr}
+	ldr r4, [sp, #8]
+	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
+	movw r12, #:lower16:L(k8_pool) - L(k8_here) - 8
+	movt r12, #:upper16:L(k8_pool) - L(k8_here) - 8
+L(k8_here):
+	add r12, pc, r12
+	vldr d4, [r12, #0]
+	vldr d5, [r12, #0]
+	vldr d6, [r12, #8]
+	vldr d7, [r12, #8]
+	subs r0, r0, #4
+	blo L(k8_block_end)
+L(k8_block):
+	vld1.32 {q8}, [r1]!
+	vld1.32 {q9}, [r4]!
+	vadd.f32 q9, q8, q9
+	vabs.f32 q8, q9
+	vmin.f32 q8, q3, q8
+	vmul.f32 q10, q8, q8
+	vldr d22, [r12, #16]
+	vldr d23, [r12, #16]
+	vmul.f32 q10, q10, q11
+	vadd.f32 q10, q10, q2
+	vldr d22, [r12, #24]
+	vldr d23, [r12, #24]
+	vand q12, q8, q11
+	vsub.f32 q11, q8, q12
+	vadd.f32 q13, q8, q12
+	vsub.f32 q14, q10, q2
+	vldr d30, [r12, #32]
+	vldr d31, [r12, #32]
+	vmul.f32 q14, q14, q15
+	vmul.f32 q12, q12, q12
+	vadd.f32 q14, q12, q14
+	vmul.f32 q13, q11, q13
+	vadd.f32 q14, q13, q14
+	vldr d26, [r12, #40]
+	vldr d27, [r12, #40]
+	vmul.f32 q11, q13, q14
+	vldr d26, [r12, #48]
+	vldr d27, [r12, #48]
+	vadd.f32 q11, q11, q13
+	vmul.f32 q11, q11, q14
+	vldr d26, [r12, #56]
+	vldr d27, [r12, #56]
+	vadd.f32 q11, q11, q13
+	vmul.f32 q11, q11, q14
+	vldr d26, [r12, #64]
+	vldr d27, [r12, #64]
+	vadd.f32 q11, q11, q13
+	vmul.f32 q11, q11, q14
+	vldr d26, [r12, #72]
+	vldr d27, [r12, #72]
+	vadd.f32 q11, q11, q13
+	vmul.f32 q14, q11, q14
+	vldr d22, [r12, #80]
+	vldr d23, [r12, #80]
+	vadd.f32 q14, q14, q11
+	vshl.i32 q10, q10, #23
+	vadd.i32 q10, q14, q10
+	vmul.f32 q10, q8, q10
+	vldr d28, [r12, #88]
+	vldr d29, [r12, #88]
+	vmul.f32 q11, q14, q8
+	vldr d28, [r12, #96]
+	vldr d29, [r12, #96]
+	vadd.f32 q11, q11, q14
+	vmul.f32 q11, q11, q8
+	vldr d28, [r12, #104]
+	vldr d29, [r12, #104]
+	vadd.f32 q11, q11, q14
+	vmul.f32 q11, q11, q8
+	vldr d28, [r12, #112]
+	vldr d29, [r12, #112]
+	vadd.f32 q11, q11, q14
+	vmul.f32 q11, q11, q8
+	vldr d28, [r12, #120]
+	vldr d29, [r12, #120]
+	vadd.f32 q11, q11, q14
+	vldr d28, [r12, #128]
+	vldr d29, [r12, #128]
+	vadd.f32 q13, q8, q14
+	vmul.f32 q13, q13, q8
+	vldr d28, [r12, #136]
+	vldr d29, [r12, #136]
+	vadd.f32 q13, q13, q14
+	vmul.f32 q13, q13, q8
+	vldr d28, [r12, #144]
+	vldr d29, [r12, #144]
+	vadd.f32 q13, q13, q14
+	vmul.f32 q13, q13, q8
+	vldr d28, [r12, #152]
+	vldr d29, [r12, #152]
+	vadd.f32 q13, q13, q14
+	vmul.f32 q8, q13, q8
+	vldr d26, [r12, #160]
+	vldr d27, [r12, #160]
+	vadd.f32 q8, q8, q13
+	vmov q0, q11
+	vmov q1, q8
+	vdiv.f32 s0, s0, s4
+	vdiv.f32 s1, s1, s5
+	vdiv.f32 s2, s2, s6
+	vdiv.f32 s3, s3, s7
+	vmov q13, q0
+	vldr d16, [r12, #168]
+	vldr d17, [r12, #168]
+	vmax.f32 q11, q8, q9
+	vldr d16, [r12, #176]
+	vldr d17, [r12, #176]
+	vmul.f32 q11, q11, q8
+	vldr d16, [r12, #184]
+	vldr d17, [r12, #184]
+	vmul.f32 q11, q11, q8
+	vmul.f32 q13, q10, q13
+	vsub.f32 q13, q11, q13
+	vldr d22, [r12, #192]
+	vldr d23, [r12, #192]
+	vand q13, q13, q11
+	vldr d22, [r12, #200]
+	vldr d23, [r12, #200]
+	vand q9, q9, q11
+	vorr q9, q13, q9
+	vst1.32 {q9}, [r2]!
+	subs r0, r0, #4
+	bhs L(k8_block)
+L(k8_block_end):
+	add r0, r0, #4
+	pop {r4, pc}
+	.p2align 4
+L(k8_pool):
+	POOL 2, 0x4b400000, 0x41680000, 0xbf38aa54, 0xfffff000, 0x3fb17200, 0xc987e103, 0x4b2b9d76, 0xccaaad58, 0x4dffff28, 0xcf00000f, 0x4f800000, 0x2ecd50e0, 0x31b01526, 0x332319fc, 0x340222a3, 0x3447fa6b, 0x425d2cb1, 0x43cc0d3f, 0x44abee33, 0x4510d8f3, 0x44c7fa6a, 0x00000000, 0x3f000000, 0x40000000, 0x7fffffff, 0x80000000
+END SYMBOL(actkern_0_1_0_f32_gelu_bias_neon_split_p5_rat4x5_asm_x4)
+
+BEGIN SYMBOL(actkern_0_1_0_f32_gelu_bias_fast_neon_p6_pow16_asm_x4)
+	push {r4, lr}
+	ldr r4, [sp, #8]
+	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
+	movw r12, #:lower16:L(k9_pool) - L(k9_here) - 8
+	movt r12, #:upper16:L(k9_pool) - L(k9_here) - 8
+L(k9_here):
+	add r12, pc, r12
+	vldr d4, [r12, #0]
+	vldr d5, [r12, #0]
+	vldr d6, [r12, #8]
+	vldr d7, [r12, #8]
+	vldr d16, [r12, #16]
+	vldr d17, [r12, #16]
+	vldr d18, [r12, #24]
+	vldr d19, [r12, #24]
+	vldr d20, [r12, #32]
+	vldr d21, [r12, #32]
+	vldr d22, [r12, #40]
+	vldr d23, [r12, #40]
+	subs r0, r0, #4
+	blo L(k9_block_end)
+L(k9_block):
+	vld1.32 {q12}, [r1]!
+	vld1.32 {q13}, [r4]!
+	vadd.f32 q13, q12, q13
+	vabs.f32 q12, q13
+	vmin.f32 q12, q2, q12
+	vmul.f32 q14, q3, q12
+	vadd.f32 q14, q14, q8
+	vmul.f32 q14, q14, q12
+	vadd.f32 q14, q14, q9
+	vmul.f32 q14, q14, q12
+	vadd.f32 q14, q14, q10
+	vmul.f32 q14, q14, q12
+	vadd.f32 q14, q14, q11
+	vmul.f32 q14, q14, q12
+	vldr d30, [r12, #48]
+	vldr d31, [r12, #48]
+	vadd.f32 q14, q14, q15
+	vmul.f32 q14, q14, q12
+	vldr d30, [r12, #56]
+	vldr d31, [r12, #56]
+	vadd.f32 q14, q14, q15
+	vmul.f32 q14, q14, q14
+	vmul.f32 q14, q14, q14
+	vmul.f32 q14, q14, q14
+	vldr d30, [r12, #64]
+	vldr d31, [r12, #64]
+	vmax.f32 q13, q15, q13
+	vmul.f32 q14, q14, q14
+	vmov q0, q12
+	vmov q1, q14
+	vdiv.f32 s0, s0, s4
+	vdiv.f32 s1, s1, s5
+	vdiv.f32 s2, s2, s6
+	vdiv.f32 s3, s3, s7
+	vmov q15, q0
+	vsub.f32 q15, q13, q15
+	vst1.32 {q15}, [r2]!
+	subs r0, r0, #4
+	bhs L(k9_block)
+L(k9_block_end):
+	add r0, r0, #4
+	pop {r4, pc}
+	.p2align 4
+L(k9_pool):
+	POOL 2, 0x42000000, 0x36ea1a0a, 0x3826bfb9, 0x389d25a9, 0x3b5cef3f, 0x3cb52691, 0x3d55414b, 0x3f85aacc, 0x00000000
+END SYMBOL(actkern_0_1_0_f32_gelu_bias_fast_neon_p6_pow16_asm_x4)
+
+BEGIN SYMBOL(actkern_0_1_0_f16_gelu_bias_neon_split_p5_rat4x5_asm_x4)
+	push {r4, lr}
+	ldr r4, [sp, #8]
+	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
+	movw r12, #:lower16:L(k10_pool) - L(k10_here) - 8
+	movt r12, #:upper16:L(k10_pool) - L(k10_here) - 8
+L(k10_here):
+	add r12, pc, r12
+	vldr d4, [r12, #0]
+	vldr d5, [r12, #0]
+	vldr d6, [r12, #8]
+	vldr d7, [r12, #8]
+	subs r0, r0, #4
+	blo L(k10_block_end)
+L(k10_block):
+	vld1.16 {d0}, [r1]!
+	vshll.i16 q8, d0, #16
+	vldr d18, [r12, #16]
+	vldr d19, [r12, #16]
+	vand q10, q8, q9
+	vshr.u32 q9, q10, #3
+	vldr d22, [r12, #24]
+	vldr d23, [r12, #24]
+	vadd.i32 q9, q9, q11
+	vldr d22, [r12, #32]
+	vldr d23, [r12, #32]
+	vmul.f32 q9, q9, q11
+	vshr.u32 q11, q10, #16
+	vorr q11, q11, q2
+	vsub.f32 q11, q11, q2
+	vldr d24, [r12, #40]
+	vldr d25, [r12, #40]
+	vcgt.s32 q10, q12, q10
+	vbsl q10, q11, q9
+	vand q8, q8, q3
+	vorr q8, q10, q8
+	vld1.16 {d0}, [r4]!
+	vshll.i16 q10, d0, #16
+	vldr d18, [r12, #16]
+	vldr d19, [r12, #16]
+	vand q11, q10, q9
+	vshr.u32 q9, q11, #3
+	vldr d24, [r12, #24]
+	vldr d25, [r12, #24]
+	vadd.i32 q9, q9, q12
+	vldr d24, [r12, #32]
+	vldr d25, [r12, #32]
+	vmul.f32 q9, q9, q12
+	vshr.u32 q12, q11, #16
+	vorr q12, q12, q2
+	vsub.f32 q12, q12, q2
+	vldr d26, [r12, #40]
+	vldr d27, [r12, #40]
+	vcgt.s32 q11, q13, q11
+	vbsl q11, q12, q9
+	vand q10, q10, q3
+	vorr q10, q11, q10
+	vadd.f32 q10, q8, q10
+	vabs.f32 q8, q10
+	vldr d22, [r12, #56]
+	vldr d23, [r12, #56]
+	vmin.f32 q8, q11, q8
+	vmul.f32 q11, q8, q8
+	vldr d18, [r12, #64]
+	vldr d19, [r12, #64]
+	vmul.f32 q11, q11, q9
+	vldr d18, [r12, #48]
+	vldr d19, [r12, #48]
+	vadd.f32 q11, q11, q9
+	vldr d18, [r12, #72]
+	vldr d19, [r12, #72]
+	vand q12, q8, q9
+	vsub.f32 q9, q8, q12
+	vadd.f32 q13, q8, q12
+	vldr d28, [r12, #48]
+	vldr d29, [r12, #48]
+	vsub.f32 q15, q11, q14
+	vldr d28, [r12, #80]
+	vldr d29, [r12, #80]
+	vmul.f32 q15, q15, q14
+	vmul.f32 q12, q12, q12
+	vadd.f32 q15, q12, q15
+	vmul.f32 q13, q9, q13
+	vadd.f32 q15, q13, q15
+	vldr d26, [r12, #88]
+	vldr d27, [r12, #88]
+	vmul.f32 q9, q13, q15
+	vldr d26, [r12, #96]
+	vldr d27, [r12, #96]
+	vadd.f32 q9, q9, q13
+	vmul.f32 q9, q9, q15
+	vldr d26, [r12, #104]
+	vldr d27, [r12, #104]
+	vadd.f32 q9, q9, q13
+	vmul.f32 q9, q9, q15
+	vldr d26, [r12, #112]
+	vldr d27, [r12, #112]
+	vadd.f32 q9, q9, q13
+	vmul.f32 q9, q9, q15
+	vldr d26, [r12, #120]
+	vldr d27, [r12, #120]
+	vadd.f32 q9, q9, q13
+	vmul.f32 q15, q9, q15
+	vldr d18, [r12, #128]
+	vldr d19, [r12, #128]
+	vadd.f32 q15, q15, q9
+	vshl.i32 q11, q11, #23
+	vadd.i32 q11, q15, q11
+	vmul.f32 q11, q8, q11
+	vldr d30, [r12, #136]
+	vldr d31, [r12, #136]
+	vmul.f32 q9, q15, q8
+	vldr d30, [r12, #144]
+	vldr d31, [r12, #144]
+	vadd.f32 q9, q9, q15
+	vmul.f32 q9, q9, q8
+	vldr d30, [r12, #152]
+	vldr d31, [r12, #152]
+	vadd.f32 q9, q9, q15
+	vmul.f32 q9, q9, q8
+	vldr d30, [r12, #160]
+	vldr d31, [r12, #160]
+	vadd.f32 q9, q9, q15
+	vmul.f32 q9, q9, q8
+	vldr d30, [r12, #168]
+	vldr d31, [r12, #168]
+	vadd.f32 q9, q9, q15
+	vldr d30, [r12, #176]
+	vldr d31, [r12, #176]
+	vadd.f32 q13, q8, q15
+	vmul.f32 q13, q13, q8
+	vldr d30, [r12, #184]
+	vldr d31, [r12, #184]
+	vadd.f32 q13, q13, q15
+	vmul.f32 q13, q13, q8
+	vldr d30, [r12, #192]
+	vldr d31, [r12, #192]
+	vadd.f32 q13, q13, q15
+	vmul.f32 q13, q13, q8
+	vldr d30, [r12, #200]
+	vldr d31, [r12, #200]
+	vadd.f32 q13, q13, q15
+	vmul.f32 q8, q13, q8
+	vldr d26, [r12, #208]
+	vldr d27, [r12, #208]
+	vadd.f32 q8, q8, q13
+	vmov q0, q9
+	vmov q1, q8
+	vdiv.f32 s0, s0, s4
+	vdiv.f32 s1, s1, s5
+	vdiv.f32 s2, s2, s6
+	vdiv.f32 s3, s3, s7
+	vmov q13, q0
+	vldr d16, [r12, #216]
+	vldr d17, [r12, #216]
+	vmax.f32 q9, q8, q10
+	vmul.f32 q9, q9, q2
+	vldr d16, [r12, #224]
+	vldr d17, [r12, #224]
+	vmul.f32 q9, q9, q8
+	vmul.f32 q13, q11, q13
+	vsub.f32 q13, q9, q13
+	vldr d18, [r12, #232]
+	vldr d19, [r12, #232]
+	vand q13, q13, q9
+	vand q10, q10, q3
+	vorr q10, q13, q10
+	vabs.f32 q13, q10
+	vldr d18, [r12, #240]
+	vldr d19, [r12, #240]
+	vmin.f32 q13, q9, q13
+	vldr d18, [r12, #248]
+	vldr d19, [r12, #248]
+	vand q11, q13, q9
+	vldr d18, [r12, #256]
+	vldr d19, [r12, #256]
+	vmax.f32 q11, q9, q11
+	vldr d18, [r12, #264]
+	vldr d19, [r12, #264]
+	vmul.f32 q11, q11, q9
+	vadd.f32 q13, q13, q11
+	vshl.i32 q13, q13, #16
+	vsub.i32 q11, q11, q2
+	vshl.i32 q11, q11, #3
+	vadd.i32 q11, q13, q11
+	vceq.f32 q13, q10, q10
+	vldr d18, [r12, #272]
+	vldr d19, [r12, #272]
+	vbsl q13, q11, q9
+	vand q10, q10, q3
+	vorr q10, q13, q10
+	vshrn.i32 d0, q10, #16
+	vst1.16 {d0}, [r2]!
+	subs r0, r0, #4
+	bhs L(k10_block)
+L(k10_block_end):
+	add r0, r0, #4
+	pop {r4, pc}
+	.p2align 4
+L(k10_pool):
+	POOL 2, 0x3f000000, 0x80000000, 0x7fff0000, 0x70000000, 0x07800000, 0x04000000, 0x4b400000, 0x41680000, 0xbf38aa54, 0xfffff000, 0x3fb17200, 0xc987e103, 0x4b2b9d76, 0xccaaad58, 0x4dffff28, 0xcf00000f, 0x4f800000, 0x2ecd50e0, 0x31b01526, 0x332319fc, 0x340222a3, 0x3447fa6b, 0x425d2cb1, 0x43cc0d3f, 0x44abee33, 0x4510d8f3, 0x44c7fa6a, 0x00000000, 0x40000000, 0x7fffffff, 0x47800000, 0x7f800000, 0x38800000, 0x46000000, 0x7e000000
+END SYMBOL(actkern_0_1_0_f16_gelu_bias_neon_split_p5_rat4x5_asm_x4)
+
+BEGIN SYMBOL(actkern_0_1_0_bf16_gelu_bias_neon_split_p5_rat4x5_asm_x4)
+	push {r4, lr}
+	ldr r4, [sp, #8]
+	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
+	movw r12, #:lower16:L(k11_pool) - L(k11_here) - 8
+	movt r12, #:upper16:L(k11_pool) - L(k11_here) - 8
+L(k11_here):
+	add r12, pc, r12
+	vldr d4, [r12, #0]
+	vldr d5, [r12, #0]
+	vldr d6, [r12, #8]
+	vldr d7, [r12, #8]
+	subs r0, r0, #4
+	blo L(k11_block_end)
+L(k11_block):
+	vld1.16 {d0}, [r1]!
+	vshll.i16 q8, d0, #16
+	vld1.16 {d0}, [r4]!
+	vshll.i16 q9, d0, #16
+	vadd.f32 q9, q8, q9
+	vabs.f32 q8, q9
+	vmin.f32 q8, q3, q8
+	vmul.f32 q10, q8, q8
+	vldr d22, [r12, #16]
+	vldr d23, [r12, #16]
+	vmul.f32 q10, q10, q11
+	vadd.f32 q10, q10, q2
+	vldr d22, [r12, #24]
+	vldr d23, [r12, #24]
+	vand q12, q8, q11
+	vsub.f32 q11, q8, q12
+	vadd.f32 q13, q8, q12
+	vsub.f32 q14, q10, q2
+	vldr d30, [r12, #32]
+	vldr d31, [r12, #32]
+	vmul.f32 q14, q14, q15
+	vmul.f32 q12, q12, q12
+	vadd.f32 q14, q12, q14
+	vmul.f32 q13, q11, q13
+	vadd.f32 q14, q13, q14
+	vldr d26, [r12, #40]
+	vldr d27, [r12, #40]
+	vmul.f32 q11, q13, q14
+	vldr d26, [r12, #48]
+	vldr d27, [r12, #48]
+	vadd.f32 q11, q11, q13
+	vmul.f32 q11, q11, q14
+	vldr d26, [r12, #56]
+	vldr d27, [r12, #56]
+	vadd.f32 q11, q11, q13
+	vmul.f32 q11, q11, q14
+	vldr d26, [r12, #64]
+	vldr d27, [r12, #64]
+	vadd.f32 q11, q11, q13
+	vmul.f32 q11, q11, q14
+	vldr d26, [r12, #72]
+	vldr d27, [r12, #72]
+	vadd.f32 q11, q11, q13
+	vmul.f32 q14, q11, q14
+	vldr d22, [r12, #80]
+	vldr d23, [r12, #80]
+	vadd.f32 q14, q14, q11
+	vshl.i32 q10, q10, #23
+	vadd.i32 q10, q14, q10
+	vmul.f32 q10, q8, q10
+	vldr d28, [r12, #88]
+	vldr d29, [r12, #88]
+	vmul.f32 q11, q14, q8
+	vldr d28, [r12, #96]
+	vldr d29, [r12, #96]
+	vadd.f32 q11, q11, q14
+	vmul.f32 q11, q11, q8
+	vldr d28, [r12, #104]
+	vldr d29, [r12, #104]
+	vadd.f32 q11, q11, q14
+	vmul.f32 q11, q11, q8
+	vldr d28, [r12, #112]
+	vldr d29, [r12, #112]
+	vadd.f32 q11, q11, q14
+	vmul.f32 q11, q11, q8
+	vldr d28, [r12, #120]
+	vldr d29, [r12, #120]
+	vadd.f32 q11, q11, q14
+	vldr d28, [r12, #128]
+	vldr d29, [r12, #128]
+	vadd.f32 q13, q8, q14
+	vmul.f32 q13, q13, q8
+	vldr d28, [r12, #136]
+	vldr d29, [r12, #136]
+	vadd.f32 q13, q13, q14
+	vmul.f32 q13, q13, q8
+	vldr d28, [r12, #144]
+	vldr d29, [r12, #144]
+	vadd.f32 q13, q13, q14
+	vmul.f32 q13, q13, q8
+	vldr d28, [r12, #152]
+	vldr d29, [r12, #152]
+	vadd.f32 q13, q13, q14
+	vmul.f32 q8, q13, q8
+	vldr d26, [r12, #160]
+	vldr d27, [r12, #160]
+	vadd.f32 q8, q8, q13
+	vmov q0, q11
+	vmov q1, q8
+	vdiv.f32 s0, s0, s4
+	vdiv.f32 s1, s1, s5
+	vdiv.f32 s2, s2, s6
+	vdiv.f32 s3, s3, s7
+	vmov q13, q0
+	vldr d16, [r12, #168]
+	vldr d17, [r12, #168]
+	vmax.f32 q11, q8, q9
+	vldr d16, [r12, #176]
+	vldr d17, [r12, #176]
+	vmul.f32 q11, q11, q8
+	vldr d16, [r12, #184]
+	vldr d17, [r12, #184]
+	vmul.f32 q11, q11, q8
+	vmul.f32 q13, q10, q13
+	vsub.f32 q13, q11, q13
+	vldr d22, [r12, #192]
+	vldr d23, [r12, #192]
+	vand q13, q13, q11
+	vldr d22, [r12, #200]
+	vldr d23, [r12, #200]
+	vand q9, q9, q11
+	vorr q9, q13, q9
+	vldr d26, [r12, #208]
+	vldr d27, [r12, #208]
+	vadd.i32 q11, q9, q13
+	vshr.u32 q9, q9, #16
+	vldr d26, [r12, #216]
+	vldr d27, [r12, #216]
+	vand q9, q9, q13
+	vadd.i32 q9, q11, q9
+	vshrn.i32 d0, q9, #16
+	vst1.16 {d0}, [r2]!
+	subs r0, r0, #4
+	bhs L(k11_block)
+L(k11_block_end):
+	add r0, r0, #4
+	pop {r4, pc}
+	.p2align 4
+L(k11_pool):
+	POOL 2, 0x4b400000, 0x41680000, 0xbf38aa54, 0xfffff000, 0x3fb17200, 0xc987e103, 0x4b2b9d76, 0xccaaad58, 0x4dffff28, 0xcf00000f, 0x4f800000, 0x2ecd50e0, 0x31b01526, 0x332319fc, 0x340222a3, 0x3447fa6b, 0x425d2cb1, 0x43cc0d3f, 0x44abee33, 0x4510d8f3, 0x44c7fa6a, 0x00000000, 0x3f000000, 0x40000000, 0x7fffffff, 0x80000000, 0x00007fff, 0x00000001
+END SYMBOL(actkern_0_1_0_bf16_gelu_bias_neon_split_p5_rat4x5_asm_x4)

@@ -7,7 +7,7 @@
 	.fpu neon-vfpv4
 	.arm
 
-BEGIN SYMBOL(actkern_0_1_0_f32_gelu_neonfma_p5_rat4x5_asm_x8)
+BEGIN SYMBOL(actkern_0_1_0_f32_gelu_neonfma_p5_rat4x5_asm_x4)
 	push {r4, lr}
 	ldr r4, [sp, #8]
 	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
@@ -24,7 +24,7 @@ L(k0_here):
 	vldr d17, [r12, #8]
 	vldr d18, [r12, #16]
 	vldr d19, [r12, #16]
-	subs r0, r0, #8
+	subs r0, r0, #4
 	blo L(k0_block_end)
 L(k0_block):
 	vld1.32 {q10}, [r1]!
@@ -99,85 +99,251 @@ L(k0_block):
 	vmax.f32 q10, q12, q10
 	vfms.f32 q10, q13, q11
 	vst1.32 {q10}, [r2]!
-	vld1.32 {q10}, [r1]!
+	subs r0, r0, #4
+	bhs L(k0_block)
+L(k0_block_end):
+	add r0, r0, #4
+	pop {r4, pc}
+	.p2align 4
+L(k0_pool):
+	POOL 2, 0x41680000, 0xbf38aa54, 0x4b400000, 0x3fb17200, 0xc987e103, 0x4b2b9d76, 0xccaaad58, 0x4dffff28, 0xcf00000f, 0x4f800000, 0x2ecd50e0, 0x31b01526, 0x332319fc, 0x340222a3, 0x3447fa6b, 0x425d2cb1, 0x43cc0d3f, 0x44abee33, 0x4510d8f3, 0x44c7fa6a, 0x00000000, 0x4b851580
+END SYMBOL(actkern_0_1_0_f32_gelu_neonfma_p5_rat4x5_asm_x4)
+
+BEGIN SYMBOL(actkern_0_1_0_f32_gelu_fast_neonfma_p6_pow16_asm_x4)
+	push {r4, lr}
+	ldr r4, [sp, #8]
+	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
+	movw r12, #:lower16:L(k1_pool) - L(k1_here) - 8
+	movt r12, #:upper16:L(k1_pool) - L(k1_here) - 8
+L(k1_here):
+	add r12, pc, r12
+	vldr d4, [r12, #0]
+	vldr d5, [r12, #0]
+	vldr d6, [r12, #8]
+	vldr d7, [r12, #8]
+	vldr d16, [r12, #16]
+	vldr d17, [r12, #16]
+	vldr d18, [r12, #24]
+	vldr d19, [r12, #24]
+	vldr d20, [r12, #32]
+	vldr d21, [r12, #32]
+	vldr d22, [r12, #40]
+	vldr d23, [r12, #40]
+	subs r0, r0, #4
+	blo L(k1_block_end)
+L(k1_block):
+	vld1.32 {q12}, [r1]!
+	vabs.f32 q13, q12
+	vmin.f32 q13, q2, q13
+	vmov q14, q8
+	vfma.f32 q14, q3, q13
+	vmov q15, q9
+	vfma.f32 q15, q14, q13
+	vmov q14, q10
+	vfma.f32 q14, q15, q13
+	vmov q15, q11
+	vfma.f32 q15, q14, q13
+	vldr d28, [r12, #48]
+	vldr d29, [r12, #48]
+	vfma.f32 q14, q15, q13
+	vldr d30, [r12, #56]
+	vldr d31, [r12, #56]
+	vfma.f32 q15, q14, q13
+	vmul.f32 q15, q15, q15
+	vmul.f32 q15, q15, q15
+	vmul.f32 q15, q15, q15
+	vldr d28, [r12, #64]
+	vldr d29, [r12, #64]
+	vmax.f32 q12, q14, q12
+	vmul.f32 q15, q15, q15
+	vmov q0, q13
+	vmov q1, q15
+	vdiv.f32 s0, s0, s4
+	vdiv.f32 s1, s1, s5
+	vdiv.f32 s2, s2, s6
+	vdiv.f32 s3, s3, s7
+	vmov q14, q0
+	vsub.f32 q14, q12, q14
+	vst1.32 {q14}, [r2]!
+	subs r0, r0, #4
+	bhs L(k1_block)
+L(k1_block_end):
+	add r0, r0, #4
+	pop {r4, pc}
+	.p2align 4
+L(k1_pool):
+	POOL 2, 0x42000000, 0x36ea1a0a, 0x3826bfb9, 0x389d25a9, 0x3b5cef3f, 0x3cb52691, 0x3d55414b, 0x3f85aacc, 0x00000000
+END SYMBOL(actkern_0_1_0_f32_gelu_fast_neonfma_p6_pow16_asm_x4)
+
+BEGIN SYMBOL(actkern_0_1_0_f16_gelu_neonfma_p5_pow32_asm_x4)
+	push {r4, lr}
+	ldr r4, [sp, #8]
+	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
+	movw r12, #:lower16:L(k2_pool) - L(k2_here) - 8
+	movt r12, #:upper16:L(k2_pool) - L(k2_here) - 8
+L(k2_here):
+	add r12, pc, r12
+	vldr d4, [r12, #0]
+	vldr d5, [r12, #0]
+	vldr d6, [r12, #8]
+	vldr d7, [r12, #8]
+	vldr d16, [r12, #16]
+	vldr d17, [r12, #16]
+	vldr d18, [r12, #24]
+	vldr d19, [r12, #24]
+	vldr d20, [r12, #32]
+	vldr d21, [r12, #32]
+	vldr d22, [r12, #40]
+	vldr d23, [r12, #40]
+	subs r0, r0, #4
+	blo L(k2_block_end)
+L(k2_block):
+	vld1.16 {d0}, [r1]!
+	vcvt.f32.f16 q12, d0
+	vabs.f32 q13, q12
+	vmin.f32 q13, q2, q13
+	vmov q14, q8
+	vfma.f32 q14, q3, q13
+	vmov q15, q9
+	vfma.f32 q15, q14, q13
+	vmov q14, q10
+	vfma.f32 q14, q15, q13
+	vmov q15, q11
+	vfma.f32 q15, q14, q13
+	vldr d28, [r12, #48]
+	vldr d29, [r12, #48]
+	vfma.f32 q14, q15, q13
+	vmul.f32 q14, q14, q14
+	vmul.f32 q14, q14, q14
+	vmul.f32 q14, q14, q14
+	vmul.f32 q14, q14, q14
+	vldr d30, [r12, #56]
+	vldr d31, [r12, #56]
+	vmax.f32 q12, q15, q12
+	vmul.f32 q14, q14, q14
+	vmov q0, q13
+	vmov q1, q14
+	vdiv.f32 s0, s0, s4
+	vdiv.f32 s1, s1, s5
+	vdiv.f32 s2, s2, s6
+	vdiv.f32 s3, s3, s7
+	vmov q15, q0
+	vsub.f32 q15, q12, q15
+	vcvt.f16.f32 d0, q15
+	vst1.16 {d0}, [r2]!
+	subs r0, r0, #4
+	bhs L(k2_block)
+L(k2_block_end):
+	add r0, r0, #4
+	pop {r4, pc}
+	.p2align 4
+L(k2_pool):
+	POOL 2, 0x42000000, 0x37aa2aeb, 0xb8adb6aa, 0x3abb1feb, 0x3c2b8bfb, 0x3cd0c9f6, 0x3f82cd81, 0x00000000
+END SYMBOL(actkern_0_1_0_f16_gelu_neonfma_p5_pow32_asm_x4)
+
+BEGIN SYMBOL(actkern_0_1_0_bf16_gelu_neonfma_p3_rat1x2_asm_x4)
+	push {r4, lr}
+	ldr r4, [sp, #8]
+	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
+	movw r12, #:lower16:L(k3_pool) - L(k3_here) - 8
+	movt r12, #:upper16:L(k3_pool) - L(k3_here) - 8
+L(k3_here):
+	add r12, pc, r12
+	vldr d4, [r12, #112]
+	vldr d5, [r12, #112]
+	vneg.f32 q3, q2
+	vldr d4, [r12, #0]
+	vldr d5, [r12, #0]
+	vldr d16, [r12, #8]
+	vldr d17, [r12, #8]
+	vldr d18, [r12, #16]
+	vldr d19, [r12, #16]
+	subs r0, r0, #4
+	blo L(k3_block_end)
+L(k3_block):
+	vld1.16 {d0}, [r1]!
+	vshll.i16 q10, d0, #16
 	vabs.f32 q11, q10
 	vmin.f32 q11, q2, q11
-	vmul.f32 q13, q11, q11
-	vmov q12, q9
-	vfma.f32 q12, q13, q8
-	vldr d26, [r12, #24]
-	vldr d27, [r12, #24]
-	vmov q15, q3
-	vfma.f32 q15, q12, q13
-	vfma.f32 q15, q11, q11
-	vldr d26, [r12, #32]
-	vldr d27, [r12, #32]
-	vldr d28, [r12, #40]
-	vldr d29, [r12, #40]
-	vfma.f32 q14, q13, q15
-	vldr d26, [r12, #48]
-	vldr d27, [r12, #48]
-	vfma.f32 q13, q14, q15
-	vldr d28, [r12, #56]
-	vldr d29, [r12, #56]
-	vfma.f32 q14, q13, q15
-	vldr d26, [r12, #64]
-	vldr d27, [r12, #64]
-	vfma.f32 q13, q14, q15
+	vmul.f32 q12, q11, q11
+	vmov q13, q9
+	vfma.f32 q13, q12, q8
+	vldr d24, [r12, #24]
+	vldr d25, [r12, #24]
+	vmov q14, q3
+	vfma.f32 q14, q13, q12
+	vfma.f32 q14, q11, q11
+	vldr d24, [r12, #32]
+	vldr d25, [r12, #32]
+	vldr d30, [r12, #40]
+	vldr d31, [r12, #40]
+	vfma.f32 q15, q12, q14
+	vldr d24, [r12, #48]
+	vldr d25, [r12, #48]
+	vfma.f32 q12, q15, q14
+	vldr d30, [r12, #56]
+	vldr d31, [r12, #56]
+	vfma.f32 q15, q12, q14
+	vshl.i32 q13, q13, #23
+	vadd.i32 q13, q15, q13
+	vmul.f32 q13, q11, q13
+	vldr d30, [r12, #64]
+	vldr d31, [r12, #64]
 	vldr d28, [r12, #72]
 	vldr d29, [r12, #72]
-	vfma.f32 q14, q13, q15
-	vshl.i32 q12, q12, #23
-	vadd.i32 q12, q14, q12
-	vmul.f32 q12, q11, q12
-	vldr d28, [r12, #80]
-	vldr d29, [r12, #80]
+	vfma.f32 q14, q15, q11
+	vldr d30, [r12, #80]
+	vldr d31, [r12, #80]
+	vadd.f32 q12, q11, q15
 	vldr d30, [r12, #88]
 	vldr d31, [r12, #88]
-	vfma.f32 q15, q14, q11
-	vldr d28, [r12, #96]
-	vldr d29, [r12, #96]
-	vfma.f32 q14, q15, q11
-	vldr d30, [r12, #104]
-	vldr d31, [r12, #104]
-	vfma.f32 q15, q14, q11
-	vldr d28, [r12, #112]
-	vldr d29, [r12, #112]
-	vfma.f32 q14, q15, q11
-	vldr d30, [r12, #120]
-	vldr d31, [r12, #120]
-	vadd.f32 q13, q11, q15
-	vldr d30, [r12, #128]
-	vldr d31, [r12, #128]
-	vfma.f32 q15, q13, q11
-	vldr d26, [r12, #136]
-	vldr d27, [r12, #136]
-	vfma.f32 q13, q15, q11
-	vldr d30, [r12, #144]
-	vldr d31, [r12, #144]
-	vfma.f32 q15, q13, q11
-	vldr d26, [r12, #152]
-	vldr d27, [r12, #152]
-	vfma.f32 q13, q15, q11
+	vfma.f32 q15, q12, q11
 	vmov q0, q14
-	vmov q1, q13
+	vmov q1, q15
 	vdiv.f32 s0, s0, s4
 	vdiv.f32 s1, s1, s5
 	vdiv.f32 s2, s2, s6
 	vdiv.f32 s3, s3, s7
 	vmov q11, q0
-	vldr d26, [r12, #160]
-	vldr d27, [r12, #160]
-	vmax.f32 q10, q13, q10
-	vfms.f32 q10, q12, q11
-	vst1.32 {q10}, [r2]!
-	subs r0, r0, #8
-	bhs L(k0_block)
-L(k0_block_end):
-	add r0, r0, #8
+	vldr d30, [r12, #96]
+	vldr d31, [r12, #96]
+	vmax.f32 q10, q15, q10
+	vfms.f32 q10, q13, q11
+	vldr d22, [r12, #104]
+	vldr d23, [r12, #104]
+	vadd.i32 q10, q10, q11
+	vshrn.i32 d0, q10, #16
+	vst1.16 {d0}, [r2]!
 	subs r0, r0, #4
-	blo L(k0_single_end)
-L(k0_single):
+	bhs L(k3_block)
+L(k3_block_end):
+	add r0, r0, #4
+	pop {r4, pc}
+	.p2align 4
+L(k3_pool):
+	POOL 2, 0x41680000, 0xbf38aa54, 0x4b400000, 0x3fb17200, 0xcca9252e, 0x4e010ed3, 0xcf00067c, 0x4f800000, 0x2ec9e737, 0x2f853b0e, 0x4019f945, 0x400569b8, 0x00000000, 0x00008000, 0x4b851580
+END SYMBOL(actkern_0_1_0_bf16_gelu_neonfma_p3_rat1x2_asm_x4)
+
+BEGIN SYMBOL(actkern_0_1_0_f32_gelu_gated_neonfma_p5_rat4x5_asm_x4)
+	push {r4, lr}
+	ldr r4, [sp, #8]
+	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
+	movw r12, #:lower16:L(k4_pool) - L(k4_here) - 8
+	movt r12, #:upper16:L(k4_pool) - L(k4_here) - 8
+L(k4_here):
+	add r12, pc, r12
+	vldr d4, [r12, #168]
+	vldr d5, [r12, #168]
+	vneg.f32 q3, q2
+	vldr d4, [r12, #0]
+	vldr d5, [r12, #0]
+	vldr d16, [r12, #8]
+	vldr d17, [r12, #8]
+	vldr d18, [r12, #16]
+	vldr d19, [r12, #16]
+	subs r0, r0, #4
+	blo L(k4_block_end)
+L(k4_block):
 	vld1.32 {q10}, [r1]!
 	vabs.f32 q11, q10
 	vmin.f32 q11, q2, q11
@@ -249,24 +415,26 @@ L(k0_single):
 	vldr d25, [r12, #160]
 	vmax.f32 q10, q12, q10
 	vfms.f32 q10, q13, q11
-	vst1.32 {q10}, [r2]!
+	vld1.32 {q11}, [r4]!
+	vmul.f32 q11, q10, q11
+	vst1.32 {q11}, [r2]!
 	subs r0, r0, #4
-	bhs L(k0_single)
-L(k0_single_end):
+	bhs L(k4_block)
+L(k4_block_end):
 	add r0, r0, #4
 	pop {r4, pc}
 	.p2align 4
-L(k0_pool):
+L(k4_pool):
 	POOL 2, 0x41680000, 0xbf38aa54, 0x4b400000, 0x3fb17200, 0xc987e103, 0x4b2b9d76, 0xccaaad58, 0x4dffff28, 0xcf00000f, 0x4f800000, 0x2ecd50e0, 0x31b01526, 0x332319fc, 0x340222a3, 0x3447fa6b, 0x425d2cb1, 0x43cc0d3f, 0x44abee33, 0x4510d8f3, 0x44c7fa6a, 0x00000000, 0x4b851580
-END SYMBOL(actkern_0_1_0_f32_gelu_neonfma_p5_rat4x5_asm_x8)
+END SYMBOL(actkern_0_1_0_f32_gelu_gated_neonfma_p5_rat4x5_asm_x4)
 
-BEGIN SYMBOL(actkern_0_1_0_f32_gelu_fast_neonfma_p6_pow16_asm_x8)
+BEGIN SYMBOL(actkern_0_1_0_f32_gelu_gated_fast_neonfma_p6_pow16_asm_x4)
 	push {r4, lr}
 	ldr r4, [sp, #8]
 	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
-	movw r12, #:lower16:L(k1_pool) - L(k1_here) - 8
-	movt r12, #:upper16:L(k1_pool) - L(k1_here) - 8
-L(k1_here):
+	movw r12, #:lower16:L(k5_pool) - L(k5_here) - 8
+	movt r12, #:upper16:L(k5_pool) - L(k5_here) - 8
+L(k5_here):
 	add r12, pc, r12
 	vldr d4, [r12, #0]
 	vldr d5, [r12, #0]
@@ -274,282 +442,70 @@ L(k1_here):
 	vldr d7, [r12, #8]
 	vldr d16, [r12, #16]
 	vldr d17, [r12, #16]
-	subs r0, r0, #8
-	blo L(k1_block_end)
-L(k1_block):
-	vld1.32 {q9}, [r1]!
-	vld1.32 {q10}, [r1]!
-	vabs.f32 q11, q9
-	vabs.f32 q12, q10
-	vmin.f32 q11, q2, q11
-	vmin.f32 q12, q2, q12
-	vmov q13, q8
-	vfma.f32 q13, q3, q11
+	vldr d18, [r12, #24]
+	vldr d19, [r12, #24]
+	vldr d20, [r12, #32]
+	vldr d21, [r12, #32]
+	vldr d22, [r12, #40]
+	vldr d23, [r12, #40]
+	subs r0, r0, #4
+	blo L(k5_block_end)
+L(k5_block):
+	vld1.32 {q12}, [r1]!
+	vabs.f32 q13, q12
+	vmin.f32 q13, q2, q13
 	vmov q14, q8
-	vfma.f32 q14, q3, q12
-	vldr d30, [r12, #24]
-	vldr d31, [r12, #24]
-	vfma.f32 q15, q13, q11
-	vldr d26, [r12, #24]
-	vldr d27, [r12, #24]
-	vfma.f32 q13, q14, q12
-	vldr d28, [r12, #32]
-	vldr d29, [r12, #32]
-	vfma.f32 q14, q15, q11
-	vldr d30, [r12, #32]
-	vldr d31, [r12, #32]
-	vfma.f32 q15, q13, q12
-	vldr d26, [r12, #40]
-	vldr d27, [r12, #40]
-	vfma.f32 q13, q14, q11
-	vldr d28, [r12, #40]
-	vldr d29, [r12, #40]
-	vfma.f32 q14, q15, q12
-	vldr d30, [r12, #48]
-	vldr d31, [r12, #48]
-	vfma.f32 q15, q13, q11
-	vldr d26, [r12, #48]
-	vldr d27, [r12, #48]
-	vfma.f32 q13, q14, q12
-	vldr d28, [r12, #56]
-	vldr d29, [r12, #56]
-	vfma.f32 q14, q15, q11
+	vfma.f32 q14, q3, q13
+	vmov q15, q9
+	vfma.f32 q15, q14, q13
+	vmov q14, q10
+	vfma.f32 q14, q15, q13
+	vmov q15, q11
+	vfma.f32 q15, q14, q13
+	vldr d28, [r12, #48]
+	vldr d29, [r12, #48]
+	vfma.f32 q14, q15, q13
 	vldr d30, [r12, #56]
 	vldr d31, [r12, #56]
-	vfma.f32 q15, q13, q12
-	vmul.f32 q14, q14, q14
+	vfma.f32 q15, q14, q13
 	vmul.f32 q15, q15, q15
-	vmul.f32 q14, q14, q14
 	vmul.f32 q15, q15, q15
-	vmul.f32 q14, q14, q14
 	vmul.f32 q15, q15, q15
-	vldr d26, [r12, #64]
-	vldr d27, [r12, #64]
-	vmax.f32 q9, q13, q9
-	vmax.f32 q10, q13, q10
-	vmul.f32 q14, q14, q14
+	vldr d28, [r12, #64]
+	vldr d29, [r12, #64]
+	vmax.f32 q12, q14, q12
 	vmul.f32 q15, q15, q15
-	vmov q0, q11
-	vmov q1, q14
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q13, q0
-	vmov q0, q12
-	vmov q1, q15
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q14, q0
-	vsub.f32 q13, q9, q13
-	vsub.f32 q14, q10, q14
-	vst1.32 {q13}, [r2]!
-	vst1.32 {q14}, [r2]!
-	subs r0, r0, #8
-	bhs L(k1_block)
-L(k1_block_end):
-	add r0, r0, #8
-	subs r0, r0, #4
-	blo L(k1_single_end)
-L(k1_single):
-	vld1.32 {q14}, [r1]!
-	vabs.f32 q13, q14
-	vmin.f32 q13, q2, q13
-	vmov q10, q8
-	vfma.f32 q10, q3, q13
-	vldr d18, [r12, #24]
-	vldr d19, [r12, #24]
-	vfma.f32 q9, q10, q13
-	vldr d20, [r12, #32]
-	vldr d21, [r12, #32]
-	vfma.f32 q10, q9, q13
-	vldr d18, [r12, #40]
-	vldr d19, [r12, #40]
-	vfma.f32 q9, q10, q13
-	vldr d20, [r12, #48]
-	vldr d21, [r12, #48]
-	vfma.f32 q10, q9, q13
-	vldr d18, [r12, #56]
-	vldr d19, [r12, #56]
-	vfma.f32 q9, q10, q13
-	vmul.f32 q9, q9, q9
-	vmul.f32 q9, q9, q9
-	vmul.f32 q9, q9, q9
-	vldr d20, [r12, #64]
-	vldr d21, [r12, #64]
-	vmax.f32 q14, q10, q14
-	vmul.f32 q9, q9, q9
 	vmov q0, q13
-	vmov q1, q9
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q10, q0
-	vsub.f32 q10, q14, q10
-	vst1.32 {q10}, [r2]!
-	subs r0, r0, #4
-	bhs L(k1_single)
-L(k1_single_end):
-	add r0, r0, #4
-	pop {r4, pc}
-	.p2align 4
-L(k1_pool):
-	POOL 2, 0x42000000, 0x36ea1a0a, 0x3826bfb9, 0x389d25a9, 0x3b5cef3f, 0x3cb52691, 0x3d55414b, 0x3f85aacc, 0x00000000
-END SYMBOL(actkern_0_1_0_f32_gelu_fast_neonfma_p6_pow16_asm_x8)
-
-BEGIN SYMBOL(actkern_0_1_0_f16_gelu_neonfma_p5_pow32_asm_x8)
-	push {r4, lr}
-	ldr r4, [sp, #8]
-	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
-	movw r12, #:lower16:L(k2_pool) - L(k2_here) - 8
-	movt r12, #:upper16:L(k2_pool) - L(k2_here) - 8
-L(k2_here):
-	add r12, pc, r12
-	vldr d4, [r12, #0]
-	vldr d5, [r12, #0]
-	vldr d6, [r12, #8]
-	vldr d7, [r12, #8]
-	vldr d16, [r12, #16]
-	vldr d17, [r12, #16]
-	subs r0, r0, #8
-	blo L(k2_block_end)
-L(k2_block):
-	vld1.16 {d0}, [r1]!
-	vcvt.f32.f16 q9, d0
-	vld1.16 {d0}, [r1]!
-	vcvt.f32.f16 q10, d0
-	vabs.f32 q11, q9
-	vabs.f32 q12, q10
-	vmin.f32 q11, q2, q11
-	vmin.f32 q12, q2, q12
-	vmov q13, q8
-	vfma.f32 q13, q3, q11
-	vmov q14, q8
-	vfma.f32 q14, q3, q12
-	vldr d30, [r12, #24]
-	vldr d31, [r12, #24]
-	vfma.f32 q15, q13, q11
-	vldr d26, [r12, #24]
-	vldr d27, [r12, #24]
-	vfma.f32 q13, q14, q12
-	vldr d28, [r12, #32]
-	vldr d29, [r12, #32]
-	vfma.f32 q14, q15, q11
-	vldr d30, [r12, #32]
-	vldr d31, [r12, #32]
-	vfma.f32 q15, q13, q12
-	vldr d26, [r12, #40]
-	vldr d27, [r12, #40]
-	vfma.f32 q13, q14, q11
-	vldr d28, [r12, #40]
-	vldr d29, [r12, #40]
-	vfma.f32 q14, q15, q12
-	vldr d30, [r12, #48]
-	vldr d31, [r12, #48]
-	vfma.f32 q15, q13, q11
-	vldr d26, [r12, #48]
-	vldr d27, [r12, #48]
-	vfma.f32 q13, q14, q12
-	vmul.f32 q15, q15, q15
-	vmul.f32 q13, q13, q13
-	vmul.f32 q15, q15, q15
-	vmul.f32 q13, q13, q13
-	vmul.f32 q15, q15, q15
-	vmul.f32 q13, q13, q13
-	vmul.f32 q15, q15, q15
-	vmul.f32 q13, q13, q13
-	vldr d28, [r12, #56]
-	vldr d29, [r12, #56]
-	vmax.f32 q9, q14, q9
-	vmax.f32 q10, q14, q10
-	vmul.f32 q15, q15, q15
-	vmul.f32 q13, q13, q13
-	vmov q0, q11
 	vmov q1, q15
 	vdiv.f32 s0, s0, s4
 	vdiv.f32 s1, s1, s5
 	vdiv.f32 s2, s2, s6
 	vdiv.f32 s3, s3, s7
 	vmov q14, q0
-	vmov q0, q12
-	vmov q1, q13
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q15, q0
-	vsub.f32 q14, q9, q14
-	vsub.f32 q15, q10, q15
-	vcvt.f16.f32 d0, q14
-	vst1.16 {d0}, [r2]!
-	vcvt.f16.f32 d0, q15
-	vst1.16 {d0}, [r2]!
-	subs r0, r0, #8
-	bhs L(k2_block)
-L(k2_block_end):
-	add r0, r0, #8
+	vsub.f32 q14, q12, q14
+	vld1.32 {q12}, [r4]!
+	vmul.f32 q12, q14, q12
+	vst1.32 {q12}, [r2]!
 	subs r0, r0, #4
-	blo L(k2_single_end)
-L(k2_single):
-	vld1.16 {d0}, [r1]!
-	vcvt.f32.f16 q15, d0
-	vabs.f32 q14, q15
-	vmin.f32 q14, q2, q14
-	vmov q10, q8
-	vfma.f32 q10, q3, q14
-	vldr d18, [r12, #24]
-	vldr d19, [r12, #24]
-	vfma.f32 q9, q10, q14
-	vldr d20, [r12, #32]
-	vldr d21, [r12, #32]
-	vfma.f32 q10, q9, q14
-	vldr d18, [r12, #40]
-	vldr d19, [r12, #40]
-	vfma.f32 q9, q10, q14
-	vldr d20, [r12, #48]
-	vldr d21, [r12, #48]
-	vfma.f32 q10, q9, q14
-	vmul.f32 q10, q10, q10
-	vmul.f32 q10, q10, q10
-	vmul.f32 q10, q10, q10
-	vmul.f32 q10, q10, q10
-	vldr d18, [r12, #56]
-	vldr d19, [r12, #56]
-	vmax.f32 q15, q9, q15
-	vmul.f32 q10, q10, q10
-	vmov q0, q14
-	vmov q1, q10
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q9, q0
-	vsub.f32 q9, q15, q9
-	vcvt.f16.f32 d0, q9
-	vst1.16 {d0}, [r2]!
-	subs r0, r0, #4
-	bhs L(k2_single)
-L(k2_single_end):
+	bhs L(k5_block)
+L(k5_block_end):
 	add r0, r0, #4
 	pop {r4, pc}
 	.p2align 4
-L(k2_pool):
-	POOL 2, 0x42000000, 0x37aa2aeb, 0xb8adb6aa, 0x3abb1feb, 0x3c2b8bfb, 0x3cd0c9f6, 0x3f82cd81, 0x00000000
-END SYMBOL(actkern_0_1_0_f16_gelu_neonfma_p5_pow32_asm_x8)
+L(k5_pool):
+	POOL 2, 0x42000000, 0x36ea1a0a, 0x3826bfb9, 0x389d25a9, 0x3b5cef3f, 0x3cb52691, 0x3d55414b, 0x3f85aacc, 0x00000000
+END SYMBOL(actkern_0_1_0_f32_gelu_gated_fast_neonfma_p6_pow16_asm_x4)
 
-BEGIN SYMBOL(actkern_0_1_0_bf16_gelu_neonfma_p3_rat1x2_asm_x8)
+BEGIN SYMBOL(actkern_0_1_0_f16_gelu_gated_neonfma_p5_rat4x5_asm_x4)
 	push {r4, lr}
 	ldr r4, [sp, #8]
 	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
-	movw r12, #:lower16:L(k3_pool) - L(k3_here) - 8
-	movt r12, #:upper16:L(k3_pool) - L(k3_here) - 8
-L(k3_here):
+	movw r12, #:lower16:L(k6_pool) - L(k6_here) - 8
+	movt r12, #:upper16:L(k6_pool) - L(k6_here) - 8
+L(k6_here):
 	add r12, pc, r12
-	vldr d4, [r12, #112]
-	vldr d5, [r12, #112]
+	vldr d4, [r12, #168]
+	vldr d5, [r12, #168]
 	vneg.f32 q3, q2
 	vldr d4, [r12, #0]
 	vldr d5, [r12, #0]
@@ -557,9 +513,116 @@ L(k3_here):
 	vldr d17, [r12, #8]
 	vldr d18, [r12, #16]
 	vldr d19, [r12, #16]
-	subs r0, r0, #8
-	blo L(k3_block_end)
-L(k3_block):
+	subs r0, r0, #4
+	blo L(k6_block_end)
+L(k6_block):
+	vld1.16 {d0}, [r1]!
+	vcvt.f32.f16 q10, d0
+	vabs.f32 q11, q10
+	vmin.f32 q11, q2, q11
+	vmul.f32 q12, q11, q11
+	vmov q13, q9
+	vfma.f32 q13, q12, q8
+	vldr d24, [r12, #24]
+	vldr d25, [r12, #24]
+	vmov q14, q3
+	vfma.f32 q14, q13, q12
+	vfma.f32 q14, q11, q11
+	vldr d24, [r12, #32]
+	vldr d25, [r12, #32]
+	vldr d30, [r12, #40]
+	vldr d31, [r12, #40]
+	vfma.f32 q15, q12, q14
+	vldr d24, [r12, #48]
+	vldr d25, [r12, #48]
+	vfma.f32 q12, q15, q14
+	vldr d30, [r12, #56]
+	vldr d31, [r12, #56]
+	vfma.f32 q15, q12, q14
+	vldr d24, [r12, #64]
+	vldr d25, [r12, #64]
+	vfma.f32 q12, q15, q14
+	vldr d30, [r12, #72]
+	vldr d31, [r12, #72]
+	vfma.f32 q15, q12, q14
+	vshl.i32 q13, q13, #23
+	vadd.i32 q13, q15, q13
+	vmul.f32 q13, q11, q13
+	vldr d30, [r12, #80]
+	vldr d31, [r12, #80]
+	vldr d28, [r12, #88]
+	vldr d29, [r12, #88]
+	vfma.f32 q14, q15, q11
+	vldr d30, [r12, #96]
+	vldr d31, [r12, #96]
+	vfma.f32 q15, q14, q11
+	vldr d28, [r12, #104]
+	vldr d29, [r12, #104]
+	vfma.f32 q14, q15, q11
+	vldr d30, [r12, #112]
+	vldr d31, [r12, #112]
+	vfma.f32 q15, q14, q11
+	vldr d28, [r12, #120]
+	vldr d29, [r12, #120]
+	vadd.f32 q12, q11, q14
+	vldr d28, [r12, #128]
+	vldr d29, [r12, #128]
+	vfma.f32 q14, q12, q11
+	vldr d24, [r12, #136]
+	vldr d25, [r12, #136]
+	vfma.f32 q12, q14, q11
+	vldr d28, [r12, #144]
+	vldr d29, [r12, #144]
+	vfma.f32 q14, q12, q11
+	vldr d24, [r12, #152]
+	vldr d25, [r12, #152]
+	vfma.f32 q12, q14, q11
+	vmov q0, q15
+	vmov q1, q12
+	vdiv.f32 s0, s0, s4
+	vdiv.f32 s1, s1, s5
+	vdiv.f32 s2, s2, s6
+	vdiv.f32 s3, s3, s7
+	vmov q11, q0
+	vldr d24, [r12, #160]
+	vldr d25, [r12, #160]
+	vmax.f32 q10, q12, q10
+	vfms.f32 q10, q13, q11
+	vld1.16 {d0}, [r4]!
+	vcvt.f32.f16 q11, d0
+	vmul.f32 q11, q10, q11
+	vcvt.f16.f32 d0, q11
+	vst1.16 {d0}, [r2]!
+	subs r0, r0, #4
+	bhs L(k6_block)
+L(k6_block_end):
+	add r0, r0, #4
+	pop {r4, pc}
+	.p2align 4
+L(k6_pool):
+	POOL 2, 0x41680000, 0xbf38aa54, 0x4b400000, 0x3fb17200, 0xc987e103, 0x4b2b9d76, 0xccaaad58, 0x4dffff28, 0xcf00000f, 0x4f800000, 0x2ecd50e0, 0x31b01526, 0x332319fc, 0x340222a3, 0x3447fa6b, 0x425d2cb1, 0x43cc0d3f, 0x44abee33, 0x4510d8f3, 0x44c7fa6a, 0x00000000, 0x4b851580
+END SYMBOL(actkern_0_1_0_f16_gelu_gated_neonfma_p5_rat4x5_asm_x4)
+
+BEGIN SYMBOL(actkern_0_1_0_bf16_gelu_gated_neonfma_p5_rat4x5_asm_x4)
+	push {r4, lr}
+	ldr r4, [sp, #8]
+	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
+	movw r12, #:lower16:L(k7_pool) - L(k7_here) - 8
+	movt r12, #:upper16:L(k7_pool) - L(k7_here) - 8
+L(k7_here):
+	add r12, pc, r12
+	vldr d4, [r12, #176]
+	vldr d5, [r12, #176]
+	vneg.f32 q3, q2
+	vldr d4, [r12, #0]
+	vldr d5, [r12, #0]
+	vldr d16, [r12, #8]
+	vldr d17, [r12, #8]
+	vldr d18, [r12, #16]
+	vldr d19, [r12, #16]
+	subs r0, r0, #4
+	blo L(k7_block_end)
+L(k7_block):
 	vld1.16 {d0}, [r1]!
 	vshll.i16 q10, d0, #16
 	vabs.f32 q11, q10
@@ -583,155 +646,463 @@ L(k3_block):
 	vldr d30, [r12, #56]
 	vldr d31, [r12, #56]
 	vfma.f32 q15, q12, q14
+	vldr d24, [r12, #64]
+	vldr d25, [r12, #64]
+	vfma.f32 q12, q15, q14
+	vldr d30, [r12, #72]
+	vldr d31, [r12, #72]
+	vfma.f32 q15, q12, q14
 	vshl.i32 q13, q13, #23
 	vadd.i32 q13, q15, q13
 	vmul.f32 q13, q11, q13
-	vldr d30, [r12, #64]
-	vldr d31, [r12, #64]
-	vldr d28, [r12, #72]
-	vldr d29, [r12, #72]
-	vfma.f32 q14, q15, q11
 	vldr d30, [r12, #80]
 	vldr d31, [r12, #80]
-	vadd.f32 q12, q11, q15
-	vldr d30, [r12, #88]
-	vldr d31, [r12, #88]
-	vfma.f32 q15, q12, q11
-	vmov q0, q14
-	vmov q1, q15
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q11, q0
+	vldr d28, [r12, #88]
+	vldr d29, [r12, #88]
+	vfma.f32 q14, q15, q11
 	vldr d30, [r12, #96]
 	vldr d31, [r12, #96]
-	vmax.f32 q10, q15, q10
-	vfms.f32 q10, q13, q11
-	vldr d22, [r12, #104]
-	vldr d23, [r12, #104]
-	vadd.i32 q10, q10, q11
-	vshrn.i32 d0, q10, #16
-	vst1.16 {d0}, [r2]!
-	vld1.16 {d0}, [r1]!
-	vshll.i16 q10, d0, #16
-	vabs.f32 q11, q10
-	vmin.f32 q11, q2, q11
-	vmul.f32 q13, q11, q11
-	vmov q15, q9
-	vfma.f32 q15, q13, q8
-	vldr d26, [r12, #24]
-	vldr d27, [r12, #24]
-	vmov q14, q3
-	vfma.f32 q14, q15, q13
-	vfma.f32 q14, q11, q11
-	vldr d26, [r12, #32]
-	vldr d27, [r12, #32]
-	vldr d24, [r12, #40]
-	vldr d25, [r12, #40]
-	vfma.f32 q12, q13, q14
-	vldr d26, [r12, #48]
-	vldr d27, [r12, #48]
-	vfma.f32 q13, q12, q14
-	vldr d24, [r12, #56]
-	vldr d25, [r12, #56]
-	vfma.f32 q12, q13, q14
-	vshl.i32 q15, q15, #23
-	vadd.i32 q15, q12, q15
-	vmul.f32 q15, q11, q15
-	vldr d24, [r12, #64]
-	vldr d25, [r12, #64]
-	vldr d28, [r12, #72]
-	vldr d29, [r12, #72]
+	vfma.f32 q15, q14, q11
+	vldr d28, [r12, #104]
+	vldr d29, [r12, #104]
+	vfma.f32 q14, q15, q11
+	vldr d30, [r12, #112]
+	vldr d31, [r12, #112]
+	vfma.f32 q15, q14, q11
+	vldr d28, [r12, #120]
+	vldr d29, [r12, #120]
+	vadd.f32 q12, q11, q14
+	vldr d28, [r12, #128]
+	vldr d29, [r12, #128]
 	vfma.f32 q14, q12, q11
-	vldr d24, [r12, #80]
-	vldr d25, [r12, #80]
-	vadd.f32 q13, q11, q12
-	vldr d24, [r12, #88]
-	vldr d25, [r12, #88]
-	vfma.f32 q12, q13, q11
-	vmov q0, q14
+	vldr d24, [r12, #136]
+	vldr d25, [r12, #136]
+	vfma.f32 q12, q14, q11
+	vldr d28, [r12, #144]
+	vldr d29, [r12, #144]
+	vfma.f32 q14, q12, q11
+	vldr d24, [r12, #152]
+	vldr d25, [r12, #152]
+	vfma.f32 q12, q14, q11
+	vmov q0, q15
 	vmov q1, q12
 	vdiv.f32 s0, s0, s4
 	vdiv.f32 s1, s1, s5
 	vdiv.f32 s2, s2, s6
 	vdiv.f32 s3, s3, s7
 	vmov q11, q0
-	vldr d24, [r12, #96]
-	vldr d25, [r12, #96]
+	vldr d24, [r12, #160]
+	vldr d25, [r12, #160]
 	vmax.f32 q10, q12, q10
-	vfms.f32 q10, q15, q11
-	vldr d22, [r12, #104]
-	vldr d23, [r12, #104]
-	vadd.i32 q10, q10, q11
-	vshrn.i32 d0, q10, #16
+	vfms.f32 q10, q13, q11
+	vld1.16 {d0}, [r4]!
+	vshll.i16 q11, d0, #16
+	vmul.f32 q11, q10, q11
+	vldr d20, [r12, #168]
+	vldr d21, [r12, #168]
+	vadd.i32 q11, q11, q10
+	vshrn.i32 d0, q11, #16
 	vst1.16 {d0}, [r2]!
-	subs r0, r0, #8
-	bhs L(k3_block)
-L(k3_block_end):
-	add r0, r0, #8
 	subs r0, r0, #4
-	blo L(k3_single_end)
-L(k3_single):
-	vld1.16 {d0}, [r1]!
-	vshll.i16 q10, d0, #16
-	vabs.f32 q11, q10
-	vmin.f32 q11, q2, q11
-	vmul.f32 q15, q11, q11
-	vmov q12, q9
-	vfma.f32 q12, q15, q8
-	vldr d30, [r12, #24]
-	vldr d31, [r12, #24]
+	bhs L(k7_block)
+L(k7_block_end):
+	add r0, r0, #4
+	pop {r4, pc}
+	.p2align 4
+L(k7_pool):
+	POOL 2, 0x41680000, 0xbf38aa54, 0x4b400000, 0x3fb17200, 0xc987e103, 0x4b2b9d76, 0xccaaad58, 0x4dffff28, 0xcf00000f, 0x4f800000, 0x2ecd50e0, 0x31b01526, 0x332319fc, 0x340222a3, 0x3447fa6b, 0x425d2cb1, 0x43cc0d3f, 0x44abee33, 0x4510d8f3, 0x44c7fa6a, 0x00000000, 0x00008000, 0x4b851580
+END SYMBOL(actkern_0_1_0_bf16_gelu_gated_neonfma_p5_rat4x5_asm_x4)
+
+BEGIN SYMBOL(actkern_0_1_0_f32_gelu_bias_neonfma_p5_rat4x5_asm_x4)
+	push {r4, lr}
+	ldr r4, [sp, #8]
+	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
+	movw r12, #:lower16:L(k8_pool) - L(k8_here) - 8
+	movt r12, #:upper16:L(k8_pool) - L(k8_here) - 8
+L(k8_here):
+	add r12, pc, r12
+	vldr d4, [r12, #168]
+	vldr d5, [r12, #168]
+	vneg.f32 q3, q2
+	vldr d4, [r12, #0]
+	vldr d5, [r12, #0]
+	vldr d16, [r12, #8]
+	vldr d17, [r12, #8]
+	vldr d18, [r12, #16]
+	vldr d19, [r12, #16]
+	subs r0, r0, #4
+	blo L(k8_block_end)
+L(k8_block):
+	vld1.32 {q10}, [r1]!
+	vld1.32 {q11}, [r4]!
+	vadd.f32 q11, q10, q11
+	vabs.f32 q10, q11
+	vmin.f32 q10, q2, q10
+	vmul.f32 q12, q10, q10
+	vmov q13, q9
+	vfma.f32 q13, q12, q8
+	vldr d24, [r12, #24]
+	vldr d25, [r12, #24]
 	vmov q14, q3
-	vfma.f32 q14, q12, q15
-	vfma.f32 q14, q11, q11
-	vldr d30, [r12, #32]
-	vldr d31, [r12, #32]
-	vldr d26, [r12, #40]
-	vldr d27, [r12, #40]
-	vfma.f32 q13, q15, q14
-	vldr d30, [r12, #48]
-	vldr d31, [r12, #48]
-	vfma.f32 q15, q13, q14
-	vldr d26, [r12, #56]
-	vldr d27, [r12, #56]
-	vfma.f32 q13, q15, q14
-	vshl.i32 q12, q12, #23
-	vadd.i32 q12, q13, q12
-	vmul.f32 q12, q11, q12
-	vldr d26, [r12, #64]
-	vldr d27, [r12, #64]
-	vldr d28, [r12, #72]
-	vldr d29, [r12, #72]
-	vfma.f32 q14, q13, q11
-	vldr d26, [r12, #80]
-	vldr d27, [r12, #80]
-	vadd.f32 q15, q11, q13
-	vldr d26, [r12, #88]
-	vldr d27, [r12, #88]
-	vfma.f32 q13, q15, q11
-	vmov q0, q14
-	vmov q1, q13
+	vfma.f32 q14, q13, q12
+	vfma.f32 q14, q10, q10
+	vldr d24, [r12, #32]
+	vldr d25, [r12, #32]
+	vldr d30, [r12, #40]
+	vldr d31, [r12, #40]
+	vfma.f32 q15, q12, q14
+	vldr d24, [r12, #48]
+	vldr d25, [r12, #48]
+	vfma.f32 q12, q15, q14
+	vldr d30, [r12, #56]
+	vldr d31, [r12, #56]
+	vfma.f32 q15, q12, q14
+	vldr d24, [r12, #64]
+	vldr d25, [r12, #64]
+	vfma.f32 q12, q15, q14
+	vldr d30, [r12, #72]
+	vldr d31, [r12, #72]
+	vfma.f32 q15, q12, q14
+	vshl.i32 q13, q13, #23
+	vadd.i32 q13, q15, q13
+	vmul.f32 q13, q10, q13
+	vldr d30, [r12, #80]
+	vldr d31, [r12, #80]
+	vldr d28, [r12, #88]
+	vldr d29, [r12, #88]
+	vfma.f32 q14, q15, q10
+	vldr d30, [r12, #96]
+	vldr d31, [r12, #96]
+	vfma.f32 q15, q14, q10
+	vldr d28, [r12, #104]
+	vldr d29, [r12, #104]
+	vfma.f32 q14, q15, q10
+	vldr d30, [r12, #112]
+	vldr d31, [r12, #112]
+	vfma.f32 q15, q14, q10
+	vldr d28, [r12, #120]
+	vldr d29, [r12, #120]
+	vadd.f32 q12, q10, q14
+	vldr d28, [r12, #128]
+	vldr d29, [r12, #128]
+	vfma.f32 q14, q12, q10
+	vldr d24, [r12, #136]
+	vldr d25, [r12, #136]
+	vfma.f32 q12, q14, q10
+	vldr d28, [r12, #144]
+	vldr d29, [r12, #144]
+	vfma.f32 q14, q12, q10
+	vldr d24, [r12, #152]
+	vldr d25, [r12, #152]
+	vfma.f32 q12, q14, q10
+	vmov q0, q15
+	vmov q1, q12
 	vdiv.f32 s0, s0, s4
 	vdiv.f32 s1, s1, s5
 	vdiv.f32 s2, s2, s6
 	vdiv.f32 s3, s3, s7
-	vmov q11, q0
-	vldr d26, [r12, #96]
-	vldr d27, [r12, #96]
-	vmax.f32 q10, q13, q10
-	vfms.f32 q10, q12, q11
-	vldr d22, [r12, #104]
-	vldr d23, [r12, #104]
-	vadd.i32 q10, q10, q11
-	vshrn.i32 d0, q10, #16
-	vst1.16 {d0}, [r2]!
+	vmov q10, q0
+	vldr d24, [r12, #160]
+	vldr d25, [r12, #160]
+	vmax.f32 q11, q12, q11
+	vfms.f32 q11, q13, q10
+	vst1.32 {q11}, [r2]!
 	subs r0, r0, #4
-	bhs L(k3_single)
-L(k3_single_end):
+	bhs L(k8_block)
+L(k8_block_end):
 	add r0, r0, #4
 	pop {r4, pc}
 	.p2align 4
-L(k3_pool):
-	POOL 2, 0x41680000, 0xbf38aa54, 0x4b400000, 0x3fb17200, 0xcca9252e, 0x4e010ed3, 0xcf00067c, 0x4f800000, 0x2ec9e737, 0x2f853b0e, 0x4019f945, 0x400569b8, 0x00000000, 0x00008000, 0x4b851580
-END SYMBOL(actkern_0_1_0_bf16_gelu_neonfma_p3_rat1x2_asm_x8)
+L(k8_pool):
+	POOL 2, 0x41680000, 0xbf38aa54, 0x4b400000, 0x3fb17200, 0xc987e103, 0x4b2b9d76, 0xccaaad58, 0x4dffff28, 0xcf00000f, 0x4f800000, 0x2ecd50e0, 0x31b01526, 0x332319fc, 0x340222a3, 0x3447fa6b, 0x425d2cb1, 0x43cc0d3f, 0x44abee33, 0x4510d8f3, 0x44c7fa6a, 0x00000000, 0x4b851580
+END SYMBOL(actkern_0_1_0_f32_gelu_bias_neonfma_p5_rat4x5_asm_x4)
+
+BEGIN SYMBOL(actkern_0_1_0_f32_gelu_bias_fast_neonfma_p6_pow16_asm_x4)
+	push {r4, lr}
+	ldr r4, [sp, #8]
+	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
+	movw r12, #:lower16:L(k9_pool) - L(k9_here) - 8
+	movt r12, #:upper16:L(k9_pool) - L(k9_here) - 8
+L(k9_here):
+	add r12, pc, r12
+	vldr d4, [r12, #0]
+	vldr d5, [r12, #0]
+	vldr d6, [r12, #8]
+	vldr d7, [r12, #8]
+	vldr d16, [r12, #16]
+	vldr d17, [r12, #16]
+	vldr d18, [r12, #24]
+	vldr d19, [r12, #24]
+	vldr d20, [r12, #32]
+	vldr d21, [r12, #32]
+	vldr d22, [r12, #40]
+	vldr d23, [r12, #40]
+	subs r0, r0, #4
+	blo L(k9_block_end)
+L(k9_block):
+	vld1.32 {q12}, [r1]!
+	vld1.32 {q13}, [r4]!
+	vadd.f32 q13, q12, q13
+	vabs.f32 q12, q13
+	vmin.f32 q12, q2, q12
+	vmov q14, q8
+	vfma.f32 q14, q3, q12
+	vmov q15, q9
+	vfma.f32 q15, q14, q12
+	vmov q14, q10
+	vfma.f32 q14, q15, q12
+	vmov q15, q11
+	vfma.f32 q15, q14, q12
+	vldr d28, [r12, #48]
+	vldr d29, [r12, #48]
+	vfma.f32 q14, q15, q12
+	vldr d30, [r12, #56]
+	vldr d31, [r12, #56]
+	vfma.f32 q15, q14, q12
+	vmul.f32 q15, q15, q15
+	vmul.f32 q15, q15, q15
+	vmul.f32 q15, q15, q15
+	vldr d28, [r12, #64]
+	vldr d29, [r12, #64]
+	vmax.f32 q13, q14, q13
+	vmul.f32 q15, q15, q15
+	vmov q0, q12
+	vmov q1, q15
+	vdiv.f32 s0, s0, s4
+	vdiv.f32 s1, s1, s5
+	vdiv.f32 s2, s2, s6
+	vdiv.f32 s3, s3, s7
+	vmov q14, q0
+	vsub.f32 q14, q13, q14
+	vst1.32 {q14}, [r2]!
+	subs r0, r0, #4
+	bhs L(k9_block)
+L(k9_block_end):
+	add r0, r0, #4
+	pop {r4, pc}
+	.p2align 4
+L(k9_pool):
+	POOL 2, 0x42000000, 0x36ea1a0a, 0x3826bfb9, 0x389d25a9, 0x3b5cef3f, 0x3cb52691, 0x3d55414b, 0x3f85aacc, 0x00000000
+END SYMBOL(actkern_0_1_0_f32_gelu_bias_fast_neonfma_p6_pow16_asm_x4)
+
+BEGIN SYMBOL(actkern_0_1_0_f16_gelu_bias_neonfma_p5_rat4x5_asm_x4)
+	push {r4, lr}
+	ldr r4, [sp, #8]
+	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
+	movw r12, #:lower16:L(k10_pool) - L(k10_here) - 8
+	movt r12, #:upper16:L(k10_pool) - L(k10_here) - 8
+L(k10_here):
+	add r12, pc, r12
+	vldr d4, [r12, #168]
+	vldr d5, [r12, #168]
+	vneg.f32 q3, q2
+	vldr d4, [r12, #0]
+	vldr d5, [r12, #0]
+	vldr d16, [r12, #8]
+	vldr d17, [r12, #8]
+	vldr d18, [r12, #16]
+	vldr d19, [r12, #16]
+	subs r0, r0, #4
+	blo L(k10_block_end)
+L(k10_block):
+	vld1.16 {d0}, [r1]!
+	vcvt.f32.f16 q10, d0
+	vld1.16 {d0}, [r4]!
+	vcvt.f32.f16 q11, d0
+	vadd.f32 q11, q10, q11
+	vabs.f32 q10, q11
+	vmin.f32 q10, q2, q10
+	vmul.f32 q12, q10, q10
+	vmov q13, q9
+	vfma.f32 q13, q12, q8
+	vldr d24, [r12, #24]
+	vldr d25, [r12, #24]
+	vmov q14, q3
+	vfma.f32 q14, q13, q12
+	vfma.f32 q14, q10, q10
+	vldr d24, [r12, #32]
+	vldr d25, [r12, #32]
+	vldr d30, [r12, #40]
+	vldr d31, [r12, #40]
+	vfma.f32 q15, q12, q14
+	vldr d24, [r12, #48]
+	vldr d25, [r12, #48]
+	vfma.f32 q12, q15, q14
+	vldr d30, [r12, #56]
+	vldr d31, [r12, #56]
+	vfma.f32 q15, q12, q14
+	vldr d24, [r12, #64]
+	vldr d25, [r12, #64]
+	vfma.f32 q12, q15, q14
+	vldr d30, [r12, #72]
+	vldr d31, [r12, #72]
+	vfma.f32 q15, q12, q14
+	vshl.i32 q13, q13, #23
+	vadd.i32 q13, q15, q13
+	vmul.f32 q13, q10, q13
+	vldr d30, [r12, #80]
+	vldr d31, [r12, #80]
+	vldr d28, [r12, #88]
+	vldr d29, [r12, #88]
+	vfma.f32 q14, q15, q10
+	vldr d30, [r12, #96]
+	vldr d31, [r12, #96]
+	vfma.f32 q15, q14, q10
+	vldr d28, [r12, #104]
+	vldr d29, [r12, #104]
+	vfma.f32 q14, q15, q10
+	vldr d30, [r12, #112]
+	vldr d31, [r12, #112]
+	vfma.f32 q15, q14, q10
+	vldr d28, [r12, #120]
+	vldr d29, [r12, #120]
+	vadd.f32 q12, q10, q14
+	vldr d28, [r12, #128]
+	vldr d29, [r12, #128]
+	vfma.f32 q14, q12, q10
+	vldr d24, [r12, #136]
+	vldr d25, [r12, #136]
+	vfma.f32 q12, q14, q10
+	vldr d28, [r12, #144]
+	vldr d29, [r12, #144]
+	vfma.f32 q14, q12, q10
+	vldr d24, [r12, #152]
+	vldr d25, [r12, #152]
+	vfma.f32 q12, q14, q10
+	vmov q0, q15
+	vmov q1, q12
+	vdiv.f32 s0, s0, s4
+	vdiv.f32 s1, s1, s5
+	vdiv.f32 s2, s2, s6
+	vdiv.f32 s3, s3, s7
+	vmov q10, q0
+	vldr d24, [r12, #160]
+	vldr d25, [r12, #160]
+	vmax.f32 q11, q12, q11
+	vfms.f32 q11, q13, q10
+	vcvt.f16.f32 d0, q11
+	vst1.16 {d0}, [r2]!
+	subs r0, r0, #4
+	bhs L(k10_block)
+L(k10_block_end):
+	add r0, r0, #4
+	pop {r4, pc}
+	.p2align 4
+L(k10_pool):
+	POOL 2, 0x41680000, 0xbf38aa54, 0x4b400000, 0x3fb17200, 0xc987e103, 0x4b2b9d76, 0xccaaad58, 0x4dffff28, 0xcf00000f, 0x4f800000, 0x2ecd50e0, 0x31b01526, 0x332319fc, 0x340222a3, 0x3447fa6b, 0x425d2cb1, 0x43cc0d3f, 0x44abee33, 0x4510d8f3, 0x44c7fa6a, 0x00000000, 0x4b851580
+END SYMBOL(actkern_0_1_0_f16_gelu_bias_neonfma_p5_rat4x5_asm_x4)
+
+BEGIN SYMBOL(actkern_0_1_0_bf16_gelu_bias_neonfma_p5_rat4x5_asm_x4)
+	push {r4, lr}
+	ldr r4, [sp, #8]
+	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
+	movw r12, #:lower16:L(k11_pool) - L(k11_here) - 8
+	movt r12, #:upper16:L(k11_pool) - L(k11_here) - 8
+L(k11_here):
+	add r12, pc, r12
+	vldr d4, [r12, #184]
+	vldr d5, [r12, #184]
+	vneg.f32 q3, q2
+	vldr d4, [r12, #0]
+	vldr d5, [r12, #0]
+	vldr d16, [r12, #8]
+	vldr d17, [r12, #8]
+	vldr d18, [r12, #16]
+	vldr d19, [r12, #16]
+	subs r0, r0, #4
+	blo L(k11_block_end)
+L(k11_block):
+	vld1.16 {d0}, [r1]!
+	vshll.i16 q10, d0, #16
+	vld1.16 {d0}, [r4]!
+	vshll.i16 q11, d0, #16
+	vadd.f32 q11, q10, q11
+	vabs.f32 q10, q11
+	vmin.f32 q10, q2, q10
+	vmul.f32 q12, q10, q10
+	vmov q13, q9
+	vfma.f32 q13, q12, q8
+	vldr d24, [r12, #24]
+	vldr d25, [r12, #24]
+	vmov q14, q3
+	vfma.f32 q14, q13, q12
+	vfma.f32 q14, q10, q10
+	vldr d24, [r12, #32]
+	vldr d25, [r12, #32]
+	vldr d30, [r12, #40]
+	vldr d31, [r12, #40]
+	vfma.f32 q15, q12, q14
+	vldr d24, [r12, #48]
+	vldr d25, [r12, #48]
+	vfma.f32 q12, q15, q14
+	vldr d30, [r12, #56]
+	vldr d31, [r12, #56]
+	vfma.f32 q15, q12, q14
+	vldr d24, [r12, #64]
+	vldr d25, [r12, #64]
+	vfma.f32 q12, q15, q14
+	vldr d30, [r12, #72]
+	vldr d31, [r12, #72]
+	vfma.f32 q15, q12, q14
+	vshl.i32 q13, q13, #23
+	vadd.i32 q13, q15, q13
+	vmul.f32 q13, q10, q13
+	vldr d30, [r12, #80]
+	vldr d31, [r12, #80]
+	vldr d28, [r12, #88]
+	vldr d29, [r12, #88]
+	vfma.f32 q14, q15, q10
+	vldr d30, [r12, #96]
+	vldr d31, [r12, #96]
+	vfma.f32 q15, q14, q10
+	vldr d28, [r12, #104]
+	vldr d29, [r12, #104]
+	vfma.f32 q14, q15, q10
+	vldr d30, [r12, #112]
+	vldr d31, [r12, #112]
+	vfma.f32 q15, q14, q10
+	vldr d28, [r12, #120]
+	vldr d29, [r12, #120]
+	vadd.f32 q12, q10, q14
+	vldr d28, [r12, #128]
+	vldr d29, [r12, #128]
+	vfma.f32 q14, q12, q10
+	vldr d24, [r12, #136]
+	vldr d25, [r12, #136]
+	vfma.f32 q12, q14, q10
+	vldr d28, [r12, #144]
+	vldr d29, [r12, #144]
+	vfma.f32 q14, q12, q10
+	vldr d24, [r12, #152]
+	vldr d25, [r12, #152]
+	vfma.f32 q12, q14, q10
+	vmov q0, q15
+	vmov q1, q12
+	vdiv.f32 s0, s0, s4
+	vdiv.f32 s1, s1, s5
+	vdiv.f32 s2, s2, s6
+	vdiv.f32 s3, s3, s7
+	vmov q10, q0
+	vldr d24, [r12, #160]
+	vldr d25, [r12, #160]
+	vmax.f32 q11, q12, q11
+	vfms.f32 q11, q13, q10
+	vldr d20, [r12, #168]
+	vldr d21, [r12, #168]
+	vadd.i32 q13, q11, q10
+	vshr.u32 q11, q11, #16
+	vldr d20, [r12, #176]
+	vldr d21, [r12, #176]
+	vand q11, q11, q10
+	vadd.i32 q11, q13, q11
+	vshrn.i32 d0, q11, #16
+	vst1.16 {d0}, [r2]!
+	subs r0, r0, #4
+	bhs L(k11_block)
+L(k11_block_end):
+	add r0, r0, #4
+	pop {r4, pc}
+	.p2align 4
+L(k11_pool):
+	POOL 2, 0x41680000, 0xbf38aa54, 0x4b400000, 0x3fb17200, 0xc987e103, 0x4b2b9d76, 0xccaaad58, 0x4dffff28, 0xcf00000f, 0x4f800000, 0x2ecd50e0, 0x31b01526, 0x332319fc, 0x340222a3, 0x3447fa6b, 0x425d2cb1, 0x43cc0d3f, 0x44abee33, 0x4510d8f3, 0x44c7fa6a, 0x00000000, 0x00007fff, 0x00000001, 0x4b851580
+END SYMBOL(actkern_0_1_0_bf16_gelu_bias_neonfma_p5_rat4x5_asm_x4)

@@ -7,7 +7,7 @@
 	.fpu neon-vfpv4
 	.arm
 
-BEGIN SYMBOL(actkern_0_1_0_f32_gelu_tanh_neonfma_rr2_rat2x2_asm_x8)
+BEGIN SYMBOL(actkern_0_1_0_f32_gelu_tanh_neonfma_rr2_rat2x2_asm_x4)
 	push {r4, lr}
 	ldr r4, [sp, #8]
 	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
@@ -21,7 +21,7 @@ L(k0_here):
 	vldr d7, [r12, #8]
 	vldr d16, [r12, #16]
 	vldr d17, [r12, #16]
-	subs r0, r0, #8
+	subs r0, r0, #4
 	blo L(k0_block_end)
 L(k0_block):
 	vld1.32 {q9}, [r1]!
@@ -76,128 +76,17 @@ L(k0_block):
 	vldr d23, [r12, #24]
 	vfms.f32 q9, q15, q11
 	vst1.32 {q9}, [r2]!
-	vld1.32 {q9}, [r1]!
-	vabs.f32 q11, q9
-	vldr d30, [r12, #32]
-	vldr d31, [r12, #32]
-	vmin.f32 q11, q15, q11
-	vmov q15, q2
-	vfma.f32 q15, q11, q11
-	vldr d20, [r12, #40]
-	vldr d21, [r12, #40]
-	vmul.f32 q12, q11, q10
-	vmov q10, q3
-	vfma.f32 q10, q12, q15
-	vsub.f32 q12, q10, q3
-	vldr d26, [r12, #48]
-	vldr d27, [r12, #48]
-	vmul.f32 q12, q12, q13
-	vfma.f32 q12, q11, q15
-	vldr d26, [r12, #56]
-	vldr d27, [r12, #56]
-	vldr d28, [r12, #64]
-	vldr d29, [r12, #64]
-	vfma.f32 q14, q15, q13
-	vsub.f32 q15, q2, q15
-	vfma.f32 q15, q11, q11
-	vadd.f32 q15, q14, q15
-	vfma.f32 q12, q11, q15
-	vldr d30, [r12, #72]
-	vldr d31, [r12, #72]
-	vfma.f32 q15, q12, q12
-	vmov q14, q15
-	vfms.f32 q14, q12, q8
-	vfma.f32 q15, q12, q8
-	vshl.i32 q10, q10, #23
-	vadd.i32 q10, q14, q10
-	vmul.f32 q11, q11, q10
-	vldr d28, [r12, #24]
-	vldr d29, [r12, #24]
-	vfma.f32 q15, q10, q14
-	vmov q0, q11
-	vmov q1, q15
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q14, q0
-	vldr d30, [r12, #80]
-	vldr d31, [r12, #80]
-	vmax.f32 q9, q15, q9
-	vldr d30, [r12, #24]
-	vldr d31, [r12, #24]
-	vfms.f32 q9, q14, q15
-	vst1.32 {q9}, [r2]!
-	subs r0, r0, #8
+	subs r0, r0, #4
 	bhs L(k0_block)
 L(k0_block_end):
-	add r0, r0, #8
-	subs r0, r0, #4
-	blo L(k0_single_end)
-L(k0_single):
-	vld1.32 {q9}, [r1]!
-	vabs.f32 q15, q9
-	vldr d28, [r12, #32]
-	vldr d29, [r12, #32]
-	vmin.f32 q15, q14, q15
-	vmov q14, q2
-	vfma.f32 q14, q15, q15
-	vldr d22, [r12, #40]
-	vldr d23, [r12, #40]
-	vmul.f32 q10, q15, q11
-	vmov q11, q3
-	vfma.f32 q11, q10, q14
-	vsub.f32 q10, q11, q3
-	vldr d24, [r12, #48]
-	vldr d25, [r12, #48]
-	vmul.f32 q10, q10, q12
-	vfma.f32 q10, q15, q14
-	vldr d24, [r12, #56]
-	vldr d25, [r12, #56]
-	vldr d26, [r12, #64]
-	vldr d27, [r12, #64]
-	vfma.f32 q13, q14, q12
-	vsub.f32 q14, q2, q14
-	vfma.f32 q14, q15, q15
-	vadd.f32 q14, q13, q14
-	vfma.f32 q10, q15, q14
-	vldr d28, [r12, #72]
-	vldr d29, [r12, #72]
-	vfma.f32 q14, q10, q10
-	vmov q13, q14
-	vfms.f32 q13, q10, q8
-	vfma.f32 q14, q10, q8
-	vshl.i32 q11, q11, #23
-	vadd.i32 q11, q13, q11
-	vmul.f32 q15, q15, q11
-	vldr d26, [r12, #24]
-	vldr d27, [r12, #24]
-	vfma.f32 q14, q11, q13
-	vmov q0, q15
-	vmov q1, q14
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q13, q0
-	vldr d28, [r12, #80]
-	vldr d29, [r12, #80]
-	vmax.f32 q9, q14, q9
-	vldr d28, [r12, #24]
-	vldr d29, [r12, #24]
-	vfms.f32 q9, q13, q14
-	vst1.32 {q9}, [r2]!
-	subs r0, r0, #4
-	bhs L(k0_single)
-L(k0_single_end):
 	add r0, r0, #4
 	pop {r4, pc}
 	.p2align 4
 L(k0_pool):
 	POOL 2, 0x41b2e800, 0x4b400020, 0x42a89902, 0x2f800000, 0x412ccccd, 0xbdd2d3cb, 0x411b6d00, 0x360c3dc6, 0x3a17b768, 0x4513ad3c, 0x00000000
-END SYMBOL(actkern_0_1_0_f32_gelu_tanh_neonfma_rr2_rat2x2_asm_x8)
+END SYMBOL(actkern_0_1_0_f32_gelu_tanh_neonfma_rr2_rat2x2_asm_x4)
 
-BEGIN SYMBOL(actkern_0_1_0_f32_gelu_tanh_fast_neonfma_p6_pow16_asm_x8)
+BEGIN SYMBOL(actkern_0_1_0_f32_gelu_tanh_fast_neonfma_p6_pow16_asm_x4)
 	push {r4, lr}
 	ldr r4, [sp, #8]
 	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
@@ -211,133 +100,59 @@ L(k1_here):
 	vldr d7, [r12, #8]
 	vldr d16, [r12, #16]
 	vldr d17, [r12, #16]
-	subs r0, r0, #8
+	vldr d18, [r12, #24]
+	vldr d19, [r12, #24]
+	vldr d20, [r12, #32]
+	vldr d21, [r12, #32]
+	vldr d22, [r12, #40]
+	vldr d23, [r12, #40]
+	subs r0, r0, #4
 	blo L(k1_block_end)
 L(k1_block):
-	vld1.32 {q9}, [r1]!
-	vld1.32 {q10}, [r1]!
-	vabs.f32 q11, q9
-	vabs.f32 q12, q10
-	vmin.f32 q11, q2, q11
-	vmin.f32 q12, q2, q12
-	vmov q13, q8
-	vfma.f32 q13, q3, q11
+	vld1.32 {q12}, [r1]!
+	vabs.f32 q13, q12
+	vmin.f32 q13, q2, q13
 	vmov q14, q8
-	vfma.f32 q14, q3, q12
-	vldr d30, [r12, #24]
-	vldr d31, [r12, #24]
-	vfma.f32 q15, q13, q11
-	vldr d26, [r12, #24]
-	vldr d27, [r12, #24]
-	vfma.f32 q13, q14, q12
-	vldr d28, [r12, #32]
-	vldr d29, [r12, #32]
-	vfma.f32 q14, q15, q11
-	vldr d30, [r12, #32]
-	vldr d31, [r12, #32]
-	vfma.f32 q15, q13, q12
-	vldr d26, [r12, #40]
-	vldr d27, [r12, #40]
-	vfma.f32 q13, q14, q11
-	vldr d28, [r12, #40]
-	vldr d29, [r12, #40]
-	vfma.f32 q14, q15, q12
-	vldr d30, [r12, #48]
-	vldr d31, [r12, #48]
-	vfma.f32 q15, q13, q11
-	vldr d26, [r12, #48]
-	vldr d27, [r12, #48]
-	vfma.f32 q13, q14, q12
-	vldr d28, [r12, #56]
-	vldr d29, [r12, #56]
-	vfma.f32 q14, q15, q11
+	vfma.f32 q14, q3, q13
+	vmov q15, q9
+	vfma.f32 q15, q14, q13
+	vmov q14, q10
+	vfma.f32 q14, q15, q13
+	vmov q15, q11
+	vfma.f32 q15, q14, q13
+	vldr d28, [r12, #48]
+	vldr d29, [r12, #48]
+	vfma.f32 q14, q15, q13
 	vldr d30, [r12, #56]
 	vldr d31, [r12, #56]
-	vfma.f32 q15, q13, q12
-	vmul.f32 q14, q14, q14
+	vfma.f32 q15, q14, q13
 	vmul.f32 q15, q15, q15
-	vmul.f32 q14, q14, q14
 	vmul.f32 q15, q15, q15
-	vmul.f32 q14, q14, q14
 	vmul.f32 q15, q15, q15
-	vldr d26, [r12, #64]
-	vldr d27, [r12, #64]
-	vmax.f32 q9, q13, q9
-	vmax.f32 q10, q13, q10
-	vmul.f32 q14, q14, q14
+	vldr d28, [r12, #64]
+	vldr d29, [r12, #64]
+	vmax.f32 q12, q14, q12
 	vmul.f32 q15, q15, q15
-	vmov q0, q11
-	vmov q1, q14
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q13, q0
-	vmov q0, q12
+	vmov q0, q13
 	vmov q1, q15
 	vdiv.f32 s0, s0, s4
 	vdiv.f32 s1, s1, s5
 	vdiv.f32 s2, s2, s6
 	vdiv.f32 s3, s3, s7
 	vmov q14, q0
-	vsub.f32 q13, q9, q13
-	vsub.f32 q14, q10, q14
-	vst1.32 {q13}, [r2]!
+	vsub.f32 q14, q12, q14
 	vst1.32 {q14}, [r2]!
-	subs r0, r0, #8
+	subs r0, r0, #4
 	bhs L(k1_block)
 L(k1_block_end):
-	add r0, r0, #8
-	subs r0, r0, #4
-	blo L(k1_single_end)
-L(k1_single):
-	vld1.32 {q14}, [r1]!
-	vabs.f32 q13, q14
-	vmin.f32 q13, q2, q13
-	vmov q10, q8
-	vfma.f32 q10, q3, q13
-	vldr d18, [r12, #24]
-	vldr d19, [r12, #24]
-	vfma.f32 q9, q10, q13
-	vldr d20, [r12, #32]
-	vldr d21, [r12, #32]
-	vfma.f32 q10, q9, q13
-	vldr d18, [r12, #40]
-	vldr d19, [r12, #40]
-	vfma.f32 q9, q10, q13
-	vldr d20, [r12, #48]
-	vldr d21, [r12, #48]
-	vfma.f32 q10, q9, q13
-	vldr d18, [r12, #56]
-	vldr d19, [r12, #56]
-	vfma.f32 q9, q10, q13
-	vmul.f32 q9, q9, q9
-	vmul.f32 q9, q9, q9
-	vmul.f32 q9, q9, q9
-	vldr d20, [r12, #64]
-	vldr d21, [r12, #64]
-	vmax.f32 q14, q10, q14
-	vmul.f32 q9, q9, q9
-	vmov q0, q13
-	vmov q1, q9
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q10, q0
-	vsub.f32 q10, q14, q10
-	vst1.32 {q10}, [r2]!
-	subs r0, r0, #4
-	bhs L(k1_single)
-L(k1_single_end):
 	add r0, r0, #4
 	pop {r4, pc}
 	.p2align 4
 L(k1_pool):
 	POOL 2, 0x42000000, 0x37c2da57, 0x38ba6415, 0xb9150657, 0x3b69534e, 0x3cb4074c, 0x3d556631, 0x3f85aab4, 0x00000000
-END SYMBOL(actkern_0_1_0_f32_gelu_tanh_fast_neonfma_p6_pow16_asm_x8)
+END SYMBOL(actkern_0_1_0_f32_gelu_tanh_fast_neonfma_p6_pow16_asm_x4)
 
-BEGIN SYMBOL(actkern_0_1_0_f16_gelu_tanh_neonfma_rr1_p3_asm_x8)
+BEGIN SYMBOL(actkern_0_1_0_f16_gelu_tanh_neonfma_rr1_p3_asm_x4)
 	push {r4, lr}
 	ldr r4, [sp, #8]
 	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
@@ -347,149 +162,65 @@ L(k2_here):
 	add r12, pc, r12
 	vldr d4, [r12, #0]
 	vldr d5, [r12, #0]
-	subs r0, r0, #8
+	vldr d6, [r12, #8]
+	vldr d7, [r12, #8]
+	vldr d16, [r12, #16]
+	vldr d17, [r12, #16]
+	vldr d18, [r12, #24]
+	vldr d19, [r12, #24]
+	vldr d20, [r12, #32]
+	vldr d21, [r12, #32]
+	subs r0, r0, #4
 	blo L(k2_block_end)
 L(k2_block):
 	vld1.16 {d0}, [r1]!
-	vcvt.f32.f16 q3, d0
-	vld1.16 {d0}, [r1]!
-	vcvt.f32.f16 q8, d0
-	vldr d18, [r12, #16]
-	vldr d19, [r12, #16]
-	vmax.f32 q3, q9, q3
-	vmax.f32 q8, q9, q8
-	vldr d18, [r12, #24]
-	vldr d19, [r12, #24]
-	vmin.f32 q10, q9, q3
-	vmin.f32 q11, q9, q8
-	vldr d18, [r12, #32]
-	vldr d19, [r12, #32]
-	vfma.f32 q9, q10, q10
-	vldr d24, [r12, #32]
-	vldr d25, [r12, #32]
-	vfma.f32 q12, q11, q11
-	vmul.f32 q9, q10, q9
-	vmul.f32 q12, q11, q12
-	vldr d22, [r12, #40]
-	vldr d23, [r12, #40]
-	vmov q10, q2
-	vfma.f32 q10, q9, q11
-	vmov q13, q2
-	vfma.f32 q13, q12, q11
-	vsub.f32 q11, q10, q2
-	vsub.f32 q14, q13, q2
+	vcvt.f32.f16 q11, d0
+	vmax.f32 q11, q8, q11
+	vmin.f32 q12, q9, q11
+	vmov q13, q10
+	vfma.f32 q13, q12, q12
+	vmul.f32 q13, q12, q13
+	vldr d24, [r12, #40]
+	vldr d25, [r12, #40]
+	vmov q14, q2
+	vfma.f32 q14, q13, q12
+	vsub.f32 q12, q14, q2
 	vldr d30, [r12, #48]
 	vldr d31, [r12, #48]
-	vfms.f32 q9, q11, q15
-	vfms.f32 q12, q14, q15
-	vshl.i32 q10, q10, #23
-	vshl.i32 q13, q13, #23
+	vfms.f32 q13, q12, q15
+	vshl.i32 q14, q14, #23
 	vldr d30, [r12, #56]
 	vldr d31, [r12, #56]
-	vldr d28, [r12, #64]
-	vldr d29, [r12, #64]
-	vfma.f32 q14, q15, q9
-	vldr d22, [r12, #64]
-	vldr d23, [r12, #64]
-	vfma.f32 q11, q15, q12
+	vldr d24, [r12, #64]
+	vldr d25, [r12, #64]
+	vfma.f32 q12, q15, q13
 	vldr d30, [r12, #72]
 	vldr d31, [r12, #72]
-	vfma.f32 q15, q14, q9
-	vldr d28, [r12, #72]
-	vldr d29, [r12, #72]
-	vfma.f32 q14, q11, q12
-	vldr d22, [r12, #8]
-	vldr d23, [r12, #8]
-	vfma.f32 q11, q15, q9
-	vldr d18, [r12, #8]
-	vldr d19, [r12, #8]
-	vfma.f32 q9, q14, q12
-	vldr d24, [r12, #8]
-	vldr d25, [r12, #8]
-	vfma.f32 q12, q10, q11
-	vldr d22, [r12, #8]
-	vldr d23, [r12, #8]
-	vfma.f32 q11, q13, q9
-	vmov q0, q3
-	vmov q1, q12
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q9, q0
-	vmov q0, q8
-	vmov q1, q11
+	vfma.f32 q15, q12, q13
+	vmov q12, q3
+	vfma.f32 q12, q15, q13
+	vmov q13, q3
+	vfma.f32 q13, q14, q12
+	vmov q0, q11
+	vmov q1, q13
 	vdiv.f32 s0, s0, s4
 	vdiv.f32 s1, s1, s5
 	vdiv.f32 s2, s2, s6
 	vdiv.f32 s3, s3, s7
 	vmov q12, q0
-	vcvt.f16.f32 d0, q9
-	vst1.16 {d0}, [r2]!
 	vcvt.f16.f32 d0, q12
 	vst1.16 {d0}, [r2]!
-	subs r0, r0, #8
+	subs r0, r0, #4
 	bhs L(k2_block)
 L(k2_block_end):
-	add r0, r0, #8
-	subs r0, r0, #4
-	blo L(k2_single_end)
-L(k2_single):
-	vld1.16 {d0}, [r1]!
-	vcvt.f32.f16 q12, d0
-	vldr d18, [r12, #16]
-	vldr d19, [r12, #16]
-	vmax.f32 q12, q9, q12
-	vldr d18, [r12, #24]
-	vldr d19, [r12, #24]
-	vmin.f32 q11, q9, q12
-	vldr d18, [r12, #32]
-	vldr d19, [r12, #32]
-	vfma.f32 q9, q11, q11
-	vmul.f32 q9, q11, q9
-	vldr d22, [r12, #40]
-	vldr d23, [r12, #40]
-	vmov q8, q2
-	vfma.f32 q8, q9, q11
-	vsub.f32 q11, q8, q2
-	vldr d6, [r12, #48]
-	vldr d7, [r12, #48]
-	vfms.f32 q9, q11, q3
-	vshl.i32 q8, q8, #23
-	vldr d6, [r12, #56]
-	vldr d7, [r12, #56]
-	vldr d22, [r12, #64]
-	vldr d23, [r12, #64]
-	vfma.f32 q11, q3, q9
-	vldr d6, [r12, #72]
-	vldr d7, [r12, #72]
-	vfma.f32 q3, q11, q9
-	vldr d22, [r12, #8]
-	vldr d23, [r12, #8]
-	vfma.f32 q11, q3, q9
-	vldr d18, [r12, #8]
-	vldr d19, [r12, #8]
-	vfma.f32 q9, q8, q11
-	vmov q0, q12
-	vmov q1, q9
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q11, q0
-	vcvt.f16.f32 d0, q11
-	vst1.16 {d0}, [r2]!
-	subs r0, r0, #4
-	bhs L(k2_single)
-L(k2_single_end):
 	add r0, r0, #4
 	pop {r4, pc}
 	.p2align 4
 L(k2_pool):
 	POOL 2, 0x4b40007f, 0x3f800000, 0xc0c00000, 0x40c00000, 0x41b2e92f, 0xbdd2d3e8, 0xc11b6ceb, 0xb87bb32f, 0x3b2837ee, 0xbd9229d1
-END SYMBOL(actkern_0_1_0_f16_gelu_tanh_neonfma_rr1_p3_asm_x8)
+END SYMBOL(actkern_0_1_0_f16_gelu_tanh_neonfma_rr1_p3_asm_x4)
 
-BEGIN SYMBOL(actkern_0_1_0_bf16_gelu_tanh_neonfma_rr1_rat2x2_asm_x8)
+BEGIN SYMBOL(actkern_0_1_0_bf16_gelu_tanh_neonfma_rr1_rat2x2_asm_x4)
 	push {r4, lr}
 	ldr r4, [sp, #8]
 	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
@@ -505,7 +236,7 @@ L(k3_here):
 	vldr d17, [r12, #16]
 	vldr d18, [r12, #24]
 	vldr d19, [r12, #24]
-	subs r0, r0, #8
+	subs r0, r0, #4
 	blo L(k3_block_end)
 L(k3_block):
 	vld1.16 {d0}, [r1]!
@@ -550,103 +281,657 @@ L(k3_block):
 	vadd.i32 q10, q10, q14
 	vshrn.i32 d0, q10, #16
 	vst1.16 {d0}, [r2]!
-	vld1.16 {d0}, [r1]!
-	vshll.i16 q10, d0, #16
-	vabs.f32 q14, q10
-	vmin.f32 q14, q9, q14
-	vldr d30, [r12, #32]
-	vldr d31, [r12, #32]
-	vfma.f32 q15, q14, q14
-	vmul.f32 q15, q14, q15
-	vldr d22, [r12, #40]
-	vldr d23, [r12, #40]
-	vmov q13, q2
-	vfma.f32 q13, q15, q11
-	vsub.f32 q11, q13, q2
-	vldr d24, [r12, #48]
-	vldr d25, [r12, #48]
-	vfma.f32 q15, q11, q12
-	vldr d24, [r12, #56]
-	vldr d25, [r12, #56]
-	vfma.f32 q12, q15, q15
-	vmov q11, q12
-	vfms.f32 q11, q15, q3
-	vfma.f32 q12, q15, q3
-	vshl.i32 q13, q13, #23
-	vadd.i32 q13, q11, q13
-	vmul.f32 q14, q14, q13
-	vfma.f32 q12, q13, q8
-	vmov q0, q14
-	vmov q1, q12
+	subs r0, r0, #4
+	bhs L(k3_block)
+L(k3_block_end):
+	add r0, r0, #4
+	pop {r4, pc}
+	.p2align 4
+L(k3_pool):
+	POOL 2, 0x4b400020, 0x42a89902, 0x2f800000, 0x412ccccd, 0x41b2e92f, 0xbdd2d3cb, 0x411b6d00, 0x4513ad3c, 0x00000000, 0x00008000
+END SYMBOL(actkern_0_1_0_bf16_gelu_tanh_neonfma_rr1_rat2x2_asm_x4)
+
+BEGIN SYMBOL(actkern_0_1_0_f32_gelu_tanh_gated_neonfma_rr2_rat2x2_asm_x4)
+	push {r4, lr}
+	ldr r4, [sp, #8]
+	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
+	movw r12, #:lower16:L(k4_pool) - L(k4_here) - 8
+	movt r12, #:upper16:L(k4_pool) - L(k4_here) - 8
+L(k4_here):
+	add r12, pc, r12
+	vldr d4, [r12, #0]
+	vldr d5, [r12, #0]
+	vldr d6, [r12, #8]
+	vldr d7, [r12, #8]
+	vldr d16, [r12, #16]
+	vldr d17, [r12, #16]
+	subs r0, r0, #4
+	blo L(k4_block_end)
+L(k4_block):
+	vld1.32 {q9}, [r1]!
+	vabs.f32 q10, q9
+	vldr d22, [r12, #32]
+	vldr d23, [r12, #32]
+	vmin.f32 q10, q11, q10
+	vmov q11, q2
+	vfma.f32 q11, q10, q10
+	vldr d24, [r12, #40]
+	vldr d25, [r12, #40]
+	vmul.f32 q13, q10, q12
+	vmov q12, q3
+	vfma.f32 q12, q13, q11
+	vsub.f32 q13, q12, q3
+	vldr d28, [r12, #48]
+	vldr d29, [r12, #48]
+	vmul.f32 q13, q13, q14
+	vfma.f32 q13, q10, q11
+	vldr d28, [r12, #56]
+	vldr d29, [r12, #56]
+	vldr d30, [r12, #64]
+	vldr d31, [r12, #64]
+	vfma.f32 q15, q11, q14
+	vsub.f32 q11, q2, q11
+	vfma.f32 q11, q10, q10
+	vadd.f32 q11, q15, q11
+	vfma.f32 q13, q10, q11
+	vldr d22, [r12, #72]
+	vldr d23, [r12, #72]
+	vfma.f32 q11, q13, q13
+	vmov q15, q11
+	vfms.f32 q15, q13, q8
+	vfma.f32 q11, q13, q8
+	vshl.i32 q12, q12, #23
+	vadd.i32 q12, q15, q12
+	vmul.f32 q10, q10, q12
+	vldr d30, [r12, #24]
+	vldr d31, [r12, #24]
+	vfma.f32 q11, q12, q15
+	vmov q0, q10
+	vmov q1, q11
 	vdiv.f32 s0, s0, s4
 	vdiv.f32 s1, s1, s5
 	vdiv.f32 s2, s2, s6
 	vdiv.f32 s3, s3, s7
-	vmov q13, q0
-	vldr d24, [r12, #64]
-	vldr d25, [r12, #64]
-	vmax.f32 q10, q12, q10
-	vfms.f32 q10, q13, q8
-	vldr d26, [r12, #72]
-	vldr d27, [r12, #72]
-	vadd.i32 q10, q10, q13
-	vshrn.i32 d0, q10, #16
-	vst1.16 {d0}, [r2]!
-	subs r0, r0, #8
-	bhs L(k3_block)
-L(k3_block_end):
-	add r0, r0, #8
+	vmov q15, q0
+	vldr d22, [r12, #80]
+	vldr d23, [r12, #80]
+	vmax.f32 q9, q11, q9
+	vldr d22, [r12, #24]
+	vldr d23, [r12, #24]
+	vfms.f32 q9, q15, q11
+	vld1.32 {q11}, [r4]!
+	vmul.f32 q11, q9, q11
+	vst1.32 {q11}, [r2]!
 	subs r0, r0, #4
-	blo L(k3_single_end)
-L(k3_single):
-	vld1.16 {d0}, [r1]!
-	vshll.i16 q10, d0, #16
-	vabs.f32 q13, q10
-	vmin.f32 q13, q9, q13
-	vldr d24, [r12, #32]
-	vldr d25, [r12, #32]
-	vfma.f32 q12, q13, q13
-	vmul.f32 q12, q13, q12
-	vldr d28, [r12, #40]
-	vldr d29, [r12, #40]
-	vmov q11, q2
-	vfma.f32 q11, q12, q14
-	vsub.f32 q14, q11, q2
-	vldr d30, [r12, #48]
-	vldr d31, [r12, #48]
-	vfma.f32 q12, q14, q15
+	bhs L(k4_block)
+L(k4_block_end):
+	add r0, r0, #4
+	pop {r4, pc}
+	.p2align 4
+L(k4_pool):
+	POOL 2, 0x41b2e800, 0x4b400020, 0x42a89902, 0x2f800000, 0x412ccccd, 0xbdd2d3cb, 0x411b6d00, 0x360c3dc6, 0x3a17b768, 0x4513ad3c, 0x00000000
+END SYMBOL(actkern_0_1_0_f32_gelu_tanh_gated_neonfma_rr2_rat2x2_asm_x4)
+
+BEGIN SYMBOL(actkern_0_1_0_f32_gelu_tanh_gated_fast_neonfma_p6_pow16_asm_x4)
+	push {r4, lr}
+	ldr r4, [sp, #8]
+	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
+	movw r12, #:lower16:L(k5_pool) - L(k5_here) - 8
+	movt r12, #:upper16:L(k5_pool) - L(k5_here) - 8
+L(k5_here):
+	add r12, pc, r12
+	vldr d4, [r12, #0]
+	vldr d5, [r12, #0]
+	vldr d6, [r12, #8]
+	vldr d7, [r12, #8]
+	vldr d16, [r12, #16]
+	vldr d17, [r12, #16]
+	vldr d18, [r12, #24]
+	vldr d19, [r12, #24]
+	vldr d20, [r12, #32]
+	vldr d21, [r12, #32]
+	vldr d22, [r12, #40]
+	vldr d23, [r12, #40]
+	subs r0, r0, #4
+	blo L(k5_block_end)
+L(k5_block):
+	vld1.32 {q12}, [r1]!
+	vabs.f32 q13, q12
+	vmin.f32 q13, q2, q13
+	vmov q14, q8
+	vfma.f32 q14, q3, q13
+	vmov q15, q9
+	vfma.f32 q15, q14, q13
+	vmov q14, q10
+	vfma.f32 q14, q15, q13
+	vmov q15, q11
+	vfma.f32 q15, q14, q13
+	vldr d28, [r12, #48]
+	vldr d29, [r12, #48]
+	vfma.f32 q14, q15, q13
 	vldr d30, [r12, #56]
 	vldr d31, [r12, #56]
-	vfma.f32 q15, q12, q12
-	vmov q14, q15
-	vfms.f32 q14, q12, q3
-	vfma.f32 q15, q12, q3
-	vshl.i32 q11, q11, #23
-	vadd.i32 q11, q14, q11
-	vmul.f32 q13, q13, q11
-	vfma.f32 q15, q11, q8
+	vfma.f32 q15, q14, q13
+	vmul.f32 q15, q15, q15
+	vmul.f32 q15, q15, q15
+	vmul.f32 q15, q15, q15
+	vldr d28, [r12, #64]
+	vldr d29, [r12, #64]
+	vmax.f32 q12, q14, q12
+	vmul.f32 q15, q15, q15
 	vmov q0, q13
 	vmov q1, q15
 	vdiv.f32 s0, s0, s4
 	vdiv.f32 s1, s1, s5
 	vdiv.f32 s2, s2, s6
 	vdiv.f32 s3, s3, s7
-	vmov q11, q0
-	vldr d30, [r12, #64]
-	vldr d31, [r12, #64]
-	vmax.f32 q10, q15, q10
-	vfms.f32 q10, q11, q8
-	vldr d22, [r12, #72]
-	vldr d23, [r12, #72]
-	vadd.i32 q10, q10, q11
-	vshrn.i32 d0, q10, #16
-	vst1.16 {d0}, [r2]!
+	vmov q14, q0
+	vsub.f32 q14, q12, q14
+	vld1.32 {q12}, [r4]!
+	vmul.f32 q12, q14, q12
+	vst1.32 {q12}, [r2]!
 	subs r0, r0, #4
-	bhs L(k3_single)
-L(k3_single_end):
+	bhs L(k5_block)
+L(k5_block_end):
 	add r0, r0, #4
 	pop {r4, pc}
 	.p2align 4
-L(k3_pool):
-	POOL 2, 0x4b400020, 0x42a89902, 0x2f800000, 0x412ccccd, 0x41b2e92f, 0xbdd2d3cb, 0x411b6d00, 0x4513ad3c, 0x00000000, 0x00008000
-END SYMBOL(actkern_0_1_0_bf16_gelu_tanh_neonfma_rr1_rat2x2_asm_x8)
+L(k5_pool):
+	POOL 2, 0x42000000, 0x37c2da57, 0x38ba6415, 0xb9150657, 0x3b69534e, 0x3cb4074c, 0x3d556631, 0x3f85aab4, 0x00000000
+END SYMBOL(actkern_0_1_0_f32_gelu_tanh_gated_fast_neonfma_p6_pow16_asm_x4)
+
+BEGIN SYMBOL(actkern_0_1_0_f16_gelu_tanh_gated_neonfma_rr2_rat2x2_asm_x4)
+	push {r4, lr}
+	ldr r4, [sp, #8]
+	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
+	movw r12, #:lower16:L(k6_pool) - L(k6_here) - 8
+	movt r12, #:upper16:L(k6_pool) - L(k6_here) - 8
+L(k6_here):
+	add r12, pc, r12
+	vldr d4, [r12, #0]
+	vldr d5, [r12, #0]
+	vldr d6, [r12, #8]
+	vldr d7, [r12, #8]
+	vldr d16, [r12, #16]
+	vldr d17, [r12, #16]
+	subs r0, r0, #4
+	blo L(k6_block_end)
+L(k6_block):
+	vld1.16 {d0}, [r1]!
+	vcvt.f32.f16 q9, d0
+	vabs.f32 q10, q9
+	vldr d22, [r12, #32]
+	vldr d23, [r12, #32]
+	vmin.f32 q10, q11, q10
+	vmov q11, q2
+	vfma.f32 q11, q10, q10
+	vldr d24, [r12, #40]
+	vldr d25, [r12, #40]
+	vmul.f32 q13, q10, q12
+	vmov q12, q3
+	vfma.f32 q12, q13, q11
+	vsub.f32 q13, q12, q3
+	vldr d28, [r12, #48]
+	vldr d29, [r12, #48]
+	vmul.f32 q13, q13, q14
+	vfma.f32 q13, q10, q11
+	vldr d28, [r12, #56]
+	vldr d29, [r12, #56]
+	vldr d30, [r12, #64]
+	vldr d31, [r12, #64]
+	vfma.f32 q15, q11, q14
+	vsub.f32 q11, q2, q11
+	vfma.f32 q11, q10, q10
+	vadd.f32 q11, q15, q11
+	vfma.f32 q13, q10, q11
+	vldr d22, [r12, #72]
+	vldr d23, [r12, #72]
+	vfma.f32 q11, q13, q13
+	vmov q15, q11
+	vfms.f32 q15, q13, q8
+	vfma.f32 q11, q13, q8
+	vshl.i32 q12, q12, #23
+	vadd.i32 q12, q15, q12
+	vmul.f32 q10, q10, q12
+	vldr d30, [r12, #24]
+	vldr d31, [r12, #24]
+	vfma.f32 q11, q12, q15
+	vmov q0, q10
+	vmov q1, q11
+	vdiv.f32 s0, s0, s4
+	vdiv.f32 s1, s1, s5
+	vdiv.f32 s2, s2, s6
+	vdiv.f32 s3, s3, s7
+	vmov q15, q0
+	vldr d22, [r12, #80]
+	vldr d23, [r12, #80]
+	vmax.f32 q9, q11, q9
+	vldr d22, [r12, #24]
+	vldr d23, [r12, #24]
+	vfms.f32 q9, q15, q11
+	vld1.16 {d0}, [r4]!
+	vcvt.f32.f16 q11, d0
+	vmul.f32 q11, q9, q11
+	vcvt.f16.f32 d0, q11
+	vst1.16 {d0}, [r2]!
+	subs r0, r0, #4
+	bhs L(k6_block)
+L(k6_block_end):
+	add r0, r0, #4
+	pop {r4, pc}
+	.p2align 4
+L(k6_pool):
+	POOL 2, 0x41b2e800, 0x4b400020, 0x42a89902, 0x2f800000, 0x412ccccd, 0xbdd2d3cb, 0x411b6d00, 0x360c3dc6, 0x3a17b768, 0x4513ad3c, 0x00000000
+END SYMBOL(actkern_0_1_0_f16_gelu_tanh_gated_neonfma_rr2_rat2x2_asm_x4)
+
+BEGIN SYMBOL(actkern_0_1_0_bf16_gelu_tanh_gated_neonfma_rr2_rat2x2_asm_x4)
+	push {r4, lr}
+	ldr r4, [sp, #8]
+	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
+	movw r12, #:lower16:L(k7_pool) - L(k7_here) - 8
+	movt r12, #:upper16:L(k7_pool) - L(k7_here) - 8
+L(k7_here):
+	add r12, pc, r12
+	vldr d4, [r12, #0]
+	vldr d5, [r12, #0]
+	vldr d6, [r12, #8]
+	vldr d7, [r12, #8]
+	vldr d16, [r12, #16]
+	vldr d17, [r12, #16]
+	subs r0, r0, #4
+	blo L(k7_block_end)
+L(k7_block):
+	vld1.16 {d0}, [r1]!
+	vshll.i16 q9, d0, #16
+	vabs.f32 q10, q9
+	vldr d22, [r12, #32]
+	vldr d23, [r12, #32]
+	vmin.f32 q10, q11, q10
+	vmov q11, q2
+	vfma.f32 q11, q10, q10
+	vldr d24, [r12, #40]
+	vldr d25, [r12, #40]
+	vmul.f32 q13, q10, q12
+	vmov q12, q3
+	vfma.f32 q12, q13, q11
+	vsub.f32 q13, q12, q3
+	vldr d28, [r12, #48]
+	vldr d29, [r12, #48]
+	vmul.f32 q13, q13, q14
+	vfma.f32 q13, q10, q11
+	vldr d28, [r12, #56]
+	vldr d29, [r12, #56]
+	vldr d30, [r12, #64]
+	vldr d31, [r12, #64]
+	vfma.f32 q15, q11, q14
+	vsub.f32 q11, q2, q11
+	vfma.f32 q11, q10, q10
+	vadd.f32 q11, q15, q11
+	vfma.f32 q13, q10, q11
+	vldr d22, [r12, #72]
+	vldr d23, [r12, #72]
+	vfma.f32 q11, q13, q13
+	vmov q15, q11
+	vfms.f32 q15, q13, q8
+	vfma.f32 q11, q13, q8
+	vshl.i32 q12, q12, #23
+	vadd.i32 q12, q15, q12
+	vmul.f32 q10, q10, q12
+	vldr d30, [r12, #24]
+	vldr d31, [r12, #24]
+	vfma.f32 q11, q12, q15
+	vmov q0, q10
+	vmov q1, q11
+	vdiv.f32 s0, s0, s4
+	vdiv.f32 s1, s1, s5
+	vdiv.f32 s2, s2, s6
+	vdiv.f32 s3, s3, s7
+	vmov q15, q0
+	vldr d22, [r12, #80]
+	vldr d23, [r12, #80]
+	vmax.f32 q9, q11, q9
+	vldr d22, [r12, #24]
+	vldr d23, [r12, #24]
+	vfms.f32 q9, q15, q11
+	vld1.16 {d0}, [r4]!
+	vshll.i16 q11, d0, #16
+	vmul.f32 q11, q9, q11
+	vldr d18, [r12, #88]
+	vldr d19, [r12, #88]
+	vadd.i32 q11, q11, q9
+	vshrn.i32 d0, q11, #16
+	vst1.16 {d0}, [r2]!
+	subs r0, r0, #4
+	bhs L(k7_block)
+L(k7_block_end):
+	add r0, r0, #4
+	pop {r4, pc}
+	.p2align 4
+L(k7_pool):
+	POOL 2, 0x41b2e800, 0x4b400020, 0x42a89902, 0x2f800000, 0x412ccccd, 0xbdd2d3cb, 0x411b6d00, 0x360c3dc6, 0x3a17b768, 0x4513ad3c, 0x00000000, 0x00008000
+END SYMBOL(actkern_0_1_0_bf16_gelu_tanh_gated_neonfma_rr2_rat2x2_asm_x4)
+
+BEGIN SYMBOL(actkern_0_1_0_f32_gelu_tanh_bias_neonfma_rr2_rat2x2_asm_x4)
+	push {r4, lr}
+	ldr r4, [sp, #8]
+	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
+	movw r12, #:lower16:L(k8_pool) - L(k8_here) - 8
+	movt r12, #:upper16:L(k8_pool) - L(k8_here) - 8
+L(k8_here):
+	add r12, pc, r12
+	vldr d4, [r12, #0]
+	vldr d5, [r12, #0]
+	vldr d6, [r12, #8]
+	vldr d7, [r12, #8]
+	vldr d16, [r12, #16]
+	vldr d17, [r12, #16]
+	subs r0, r0, #4
+	blo L(k8_block_end)
+L(k8_block):
+	vld1.32 {q9}, [r1]!
+	vld1.32 {q10}, [r4]!
+	vadd.f32 q10, q9, q10
+	vabs.f32 q9, q10
+	vldr d22, [r12, #32]
+	vldr d23, [r12, #32]
+	vmin.f32 q9, q11, q9
+	vmov q11, q2
+	vfma.f32 q11, q9, q9
+	vldr d24, [r12, #40]
+	vldr d25, [r12, #40]
+	vmul.f32 q13, q9, q12
+	vmov q12, q3
+	vfma.f32 q12, q13, q11
+	vsub.f32 q13, q12, q3
+	vldr d28, [r12, #48]
+	vldr d29, [r12, #48]
+	vmul.f32 q13, q13, q14
+	vfma.f32 q13, q9, q11
+	vldr d28, [r12, #56]
+	vldr d29, [r12, #56]
+	vldr d30, [r12, #64]
+	vldr d31, [r12, #64]
+	vfma.f32 q15, q11, q14
+	vsub.f32 q11, q2, q11
+	vfma.f32 q11, q9, q9
+	vadd.f32 q11, q15, q11
+	vfma.f32 q13, q9, q11
+	vldr d22, [r12, #72]
+	vldr d23, [r12, #72]
+	vfma.f32 q11, q13, q13
+	vmov q15, q11
+	vfms.f32 q15, q13, q8
+	vfma.f32 q11, q13, q8
+	vshl.i32 q12, q12, #23
+	vadd.i32 q12, q15, q12
+	vmul.f32 q9, q9, q12
+	vldr d30, [r12, #24]
+	vldr d31, [r12, #24]
+	vfma.f32 q11, q12, q15
+	vmov q0, q9
+	vmov q1, q11
+	vdiv.f32 s0, s0, s4
+	vdiv.f32 s1, s1, s5
+	vdiv.f32 s2, s2, s6
+	vdiv.f32 s3, s3, s7
+	vmov q15, q0
+	vldr d22, [r12, #80]
+	vldr d23, [r12, #80]
+	vmax.f32 q10, q11, q10
+	vldr d22, [r12, #24]
+	vldr d23, [r12, #24]
+	vfms.f32 q10, q15, q11
+	vst1.32 {q10}, [r2]!
+	subs r0, r0, #4
+	bhs L(k8_block)
+L(k8_block_end):
+	add r0, r0, #4
+	pop {r4, pc}
+	.p2align 4
+L(k8_pool):
+	POOL 2, 0x41b2e800, 0x4b400020, 0x42a89902, 0x2f800000, 0x412ccccd, 0xbdd2d3cb, 0x411b6d00, 0x360c3dc6, 0x3a17b768, 0x4513ad3c, 0x00000000
+END SYMBOL(actkern_0_1_0_f32_gelu_tanh_bias_neonfma_rr2_rat2x2_asm_x4)
+
+BEGIN SYMBOL(actkern_0_1_0_f32_gelu_tanh_bias_fast_neonfma_p6_pow16_asm_x4)
+	push {r4, lr}
+	ldr r4, [sp, #8]
+	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
+	movw r12, #:lower16:L(k9_pool) - L(k9_here) - 8
+	movt r12, #:upper16:L(k9_pool) - L(k9_here) - 8
+L(k9_here):
+	add r12, pc, r12
+	vldr d4, [r12, #0]
+	vldr d5, [r12, #0]
+	vldr d6, [r12, #8]
+	vldr d7, [r12, #8]
+	vldr d16, [r12, #16]
+	vldr d17, [r12, #16]
+	vldr d18, [r12, #24]
+	vldr d19, [r12, #24]
+	vldr d20, [r12, #32]
+	vldr d21, [r12, #32]
+	vldr d22, [r12, #40]
+	vldr d23, [r12, #40]
+	subs r0, r0, #4
+	blo L(k9_block_end)
+L(k9_block):
+	vld1.32 {q12}, [r1]!
+	vld1.32 {q13}, [r4]!
+	vadd.f32 q13, q12, q13
+	vabs.f32 q12, q13
+	vmin.f32 q12, q2, q12
+	vmov q14, q8
+	vfma.f32 q14, q3, q12
+	vmov q15, q9
+	vfma.f32 q15, q14, q12
+	vmov q14, q10
+	vfma.f32 q14, q15, q12
+	vmov q15, q11
+	vfma.f32 q15, q14, q12
+	vldr d28, [r12, #48]
+	vldr d29, [r12, #48]
+	vfma.f32 q14, q15, q12
+	vldr d30, [r12, #56]
+	vldr d31, [r12, #56]
+	vfma.f32 q15, q14, q12
+	vmul.f32 q15, q15, q15
+	vmul.f32 q15, q15, q15
+	vmul.f32 q15, q15, q15
+	vldr d28, [r12, #64]
+	vldr d29, [r12, #64]
+	vmax.f32 q13, q14, q13
+	vmul.f32 q15, q15, q15
+	vmov q0, q12
+	vmov q1, q15
+	vdiv.f32 s0, s0, s4
+	vdiv.f32 s1, s1, s5
+	vdiv.f32 s2, s2, s6
+	vdiv.f32 s3, s3, s7
+	vmov q14, q0
+	vsub.f32 q14, q13, q14
+	vst1.32 {q14}, [r2]!
+	subs r0, r0, #4
+	bhs L(k9_block)
+L(k9_block_end):
+	add r0, r0, #4
+	pop {r4, pc}
+	.p2align 4
+L(k9_pool):
+	POOL 2, 0x42000000, 0x37c2da57, 0x38ba6415, 0xb9150657, 0x3b69534e, 0x3cb4074c, 0x3d556631, 0x3f85aab4, 0x00000000
+END SYMBOL(actkern_0_1_0_f32_gelu_tanh_bias_fast_neonfma_p6_pow16_asm_x4)
+
+BEGIN SYMBOL(actkern_0_1_0_f16_gelu_tanh_bias_neonfma_rr2_rat2x2_asm_x4)
+	push {r4, lr}
+	ldr r4, [sp, #8]
+	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
+	movw r12, #:lower16:L(k10_pool) - L(k10_here) - 8
+	movt r12, #:upper16:L(k10_pool) - L(k10_here) - 8
+L(k10_here):
+	add r12, pc, r12
+	vldr d4, [r12, #0]
+	vldr d5, [r12, #0]
+	vldr d6, [r12, #8]
+	vldr d7, [r12, #8]
+	vldr d16, [r12, #16]
+	vldr d17, [r12, #16]
+	subs r0, r0, #4
+	blo L(k10_block_end)
+L(k10_block):
+	vld1.16 {d0}, [r1]!
+	vcvt.f32.f16 q9, d0
+	vld1.16 {d0}, [r4]!
+	vcvt.f32.f16 q10, d0
+	vadd.f32 q10, q9, q10
+	vabs.f32 q9, q10
+	vldr d22, [r12, #32]
+	vldr d23, [r12, #32]
+	vmin.f32 q9, q11, q9
+	vmov q11, q2
+	vfma.f32 q11, q9, q9
+	vldr d24, [r12, #40]
+	vldr d25, [r12, #40]
+	vmul.f32 q13, q9, q12
+	vmov q12, q3
+	vfma.f32 q12, q13, q11
+	vsub.f32 q13, q12, q3
+	vldr d28, [r12, #48]
+	vldr d29, [r12, #48]
+	vmul.f32 q13, q13, q14
+	vfma.f32 q13, q9, q11
+	vldr d28, [r12, #56]
+	vldr d29, [r12, #56]
+	vldr d30, [r12, #64]
+	vldr d31, [r12, #64]
+	vfma.f32 q15, q11, q14
+	vsub.f32 q11, q2, q11
+	vfma.f32 q11, q9, q9
+	vadd.f32 q11, q15, q11
+	vfma.f32 q13, q9, q11
+	vldr d22, [r12, #72]
+	vldr d23, [r12, #72]
+	vfma.f32 q11, q13, q13
+	vmov q15, q11
+	vfms.f32 q15, q13, q8
+	vfma.f32 q11, q13, q8
+	vshl.i32 q12, q12, #23
+	vadd.i32 q12, q15, q12
+	vmul.f32 q9, q9, q12
+	vldr d30, [r12, #24]
+	vldr d31, [r12, #24]
+	vfma.f32 q11, q12, q15
+	vmov q0, q9
+	vmov q1, q11
+	vdiv.f32 s0, s0, s4
+	vdiv.f32 s1, s1, s5
+	vdiv.f32 s2, s2, s6
+	vdiv.f32 s3, s3, s7
+	vmov q15, q0
+	vldr d22, [r12, #80]
+	vldr d23, [r12, #80]
+	vmax.f32 q10, q11, q10
+	vldr d22, [r12, #24]
+	vldr d23, [r12, #24]
+	vfms.f32 q10, q15, q11
+	vcvt.f16.f32 d0, q10
+	vst1.16 {d0}, [r2]!
+	subs r0, r0, #4
+	bhs L(k10_block)
+L(k10_block_end):
+	add r0, r0, #4
+	pop {r4, pc}
+	.p2align 4
+L(k10_pool):
+	POOL 2, 0x41b2e800, 0x4b400020, 0x42a89902, 0x2f800000, 0x412ccccd, 0xbdd2d3cb, 0x411b6d00, 0x360c3dc6, 0x3a17b768, 0x4513ad3c, 0x00000000
+END SYMBOL(actkern_0_1_0_f16_gelu_tanh_bias_neonfma_rr2_rat2x2_asm_x4)
+
+BEGIN SYMBOL(actkern_0_1_0_bf16_gelu_tanh_bias_neonfma_rr2_rat2x2_asm_x4)
+	push {r4, lr}
+	ldr r4, [sp, #8]
+	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
+	movw r12, #:lower16:L(k11_pool) - L(k11_here) - 8
+	movt r12, #:upper16:L(k11_pool) - L(k11_here) - 8
+L(k11_here):
+	add r12, pc, r12
+	vldr d4, [r12, #0]
+	vldr d5, [r12, #0]
+	vldr d6, [r12, #8]
+	vldr d7, [r12, #8]
+	vldr d16, [r12, #16]
+	vldr d17, [r12, #16]
+	subs r0, r0, #4
+	blo L(k11_block_end)
+L(k11_block):
+	vld1.16 {d0}, [r1]!
+	vshll.i16 q9, d0, #16
+	vld1.16 {d0}, [r4]!
+	vshll.i16 q10, d0, #16
+	vadd.f32 q10, q9, q10
+	vabs.f32 q9, q10
+	vldr d22, [r12, #32]
+	vldr d23, [r12, #32]
+	vmin.f32 q9, q11, q9
+	vmov q11, q2
+	vfma.f32 q11, q9, q9
+	vldr d24, [r12, #40]
+	vldr d25, [r12, #40]
+	vmul.f32 q13, q9, q12
+	vmov q12, q3
+	vfma.f32 q12, q13, q11
+	vsub.f32 q13, q12, q3
+	vldr d28, [r12, #48]
+	vldr d29, [r12, #48]
+	vmul.f32 q13, q13, q14
+	vfma.f32 q13, q9, q11
+	vldr d28, [r12, #56]
+	vldr d29, [r12, #56]
+	vldr d30, [r12, #64]
+	vldr d31, [r12, #64]
+	vfma.f32 q15, q11, q14
+	vsub.f32 q11, q2, q11
+	vfma.f32 q11, q9, q9
+	vadd.f32 q11, q15, q11
+	vfma.f32 q13, q9, q11
+	vldr d22, [r12, #72]
+	vldr d23, [r12, #72]
+	vfma.f32 q11, q13, q13
+	vmov q15, q11
+	vfms.f32 q15, q13, q8
+	vfma.f32 q11, q13, q8
+	vshl.i32 q12, q12, #23
+	vadd.i32 q12, q15, q12
+	vmul.f32 q9, q9, q12
+	vldr d30, [r12, #24]
+	vldr d31, [r12, #24]
+	vfma.f32 q11, q12, q15
+	vmov q0, q9
+	vmov q1, q11
+	vdiv.f32 s0, s0, s4
+	vdiv.f32 s1, s1, s5
+	vdiv.f32 s2, s2, s6
+	vdiv.f32 s3, s3, s7
+	vmov q15, q0
+	vldr d22, [r12, #80]
+	vldr d23, [r12, #80]
+	vmax.f32 q10, q11, q10
+	vldr d22, [r12, #24]
+	vldr d23, [r12, #24]
+	vfms.f32 q10, q15, q11
+	vldr d22, [r12, #88]
+	vldr d23, [r12, #88]
+	vadd.i32 q15, q10, q11
+	vshr.u32 q10, q10, #16
+	vldr d22, [r12, #96]
+	vldr d23, [r12, #96]
+	vand q10, q10, q11
+	vadd.i32 q10, q15, q10
+	vshrn.i32 d0, q10, #16
+	vst1.16 {d0}, [r2]!
+	subs r0, r0, #4
+	bhs L(k11_block)
+L(k11_block_end):
+	add r0, r0, #4
+	pop {r4, pc}
+	.p2align 4
+L(k11_pool):
+	POOL 2, 0x41b2e800, 0x4b400020, 0x42a89902, 0x2f800000, 0x412ccccd, 0xbdd2d3cb, 0x411b6d00, 0x360c3dc6, 0x3a17b768, 0x4513ad3c, 0x00000000, 0x00007fff, 0x00000001
+END SYMBOL(actkern_0_1_0_bf16_gelu_tanh_bias_neonfma_rr2_rat2x2_asm_x4)

@@ -7,7 +7,7 @@
 	.fpu neon
 	.arm
 
-BEGIN SYMBOL(actkern_0_1_0_f32_hard_sigmoid_neon_asm_x8)
+BEGIN SYMBOL(actkern_0_1_0_f32_hard_sigmoid_neon_asm_x4)
 	push {r4, lr}
 	ldr r4, [sp, #8]
 	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
@@ -45,45 +45,26 @@ L(k0_here):
 	vldr d23, [r12, #0]
 	vldr d24, [r12, #8]
 	vldr d25, [r12, #8]
-	subs r0, r0, #8
+	subs r0, r0, #4
 	blo L(k0_block_end)
 L(k0_block):
 	vld1.32 {q13}, [r1]!
-	vld1.32 {q14}, [r1]!
 	vmul.f32 q13, q13, q3
-	vmul.f32 q14, q14, q3
 	vadd.f32 q13, q13, q8
-	vadd.f32 q14, q14, q8
 	vmax.f32 q13, q9, q13
-	vmax.f32 q14, q9, q14
 	vmin.f32 q13, q2, q13
-	vmin.f32 q14, q2, q14
 	vst1.32 {q13}, [r2]!
-	vst1.32 {q14}, [r2]!
-	subs r0, r0, #8
+	subs r0, r0, #4
 	bhs L(k0_block)
 L(k0_block_end):
-	add r0, r0, #8
-	subs r0, r0, #4
-	blo L(k0_single_end)
-L(k0_single):
-	vld1.32 {q14}, [r1]!
-	vmul.f32 q14, q14, q3
-	vadd.f32 q14, q14, q8
-	vmax.f32 q14, q9, q14
-	vmin.f32 q14, q2, q14
-	vst1.32 {q14}, [r2]!
-	subs r0, r0, #4
-	bhs L(k0_single)
-L(k0_single_end):
 	add r0, r0, #4
 	pop {r4, pc}
 	.p2align 4
 L(k0_pool):
 	POOL 2, 0x00000000, 0x3f800000
-END SYMBOL(actkern_0_1_0_f32_hard_sigmoid_neon_asm_x8)
+END SYMBOL(actkern_0_1_0_f32_hard_sigmoid_neon_asm_x4)
 
-BEGIN SYMBOL(actkern_0_1_0_f16_hard_sigmoid_neon_split_asm_x8)
+BEGIN SYMBOL(actkern_0_1_0_f16_hard_sigmoid_neon_split_asm_x4)
 	push {r4, lr}
 	ldr r4, [sp, #8]
 	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
@@ -123,7 +104,7 @@ L(k1_here):
 	vand q9, q8, q9
 	vldr d16, [r12, #0]
 	vldr d17, [r12, #0]
-	subs r0, r0, #8
+	subs r0, r0, #4
 	blo L(k1_block_end)
 L(k1_block):
 	vld1.16 {d0}, [r1]!
@@ -191,154 +172,17 @@ L(k1_block):
 	vorr q2, q12, q2
 	vshrn.i32 d0, q2, #16
 	vst1.16 {d0}, [r2]!
-	vld1.16 {d0}, [r1]!
-	vshll.i16 q2, d0, #16
-	vldr d24, [r12, #16]
-	vldr d25, [r12, #16]
-	vand q13, q2, q12
-	vshr.u32 q12, q13, #3
-	vldr d28, [r12, #24]
-	vldr d29, [r12, #24]
-	vadd.i32 q12, q12, q14
-	vldr d28, [r12, #32]
-	vldr d29, [r12, #32]
-	vmul.f32 q12, q12, q14
-	vshr.u32 q14, q13, #16
-	vorr q14, q14, q8
-	vsub.f32 q14, q14, q8
-	vldr d30, [r12, #40]
-	vldr d31, [r12, #40]
-	vcgt.s32 q13, q15, q13
-	vbsl q13, q14, q12
-	vldr d24, [r12, #8]
-	vldr d25, [r12, #8]
-	vand q2, q2, q12
-	vorr q2, q13, q2
-	vldr d26, [r12, #48]
-	vldr d27, [r12, #48]
-	vmax.f32 q12, q13, q2
-	vldr d26, [r12, #56]
-	vldr d27, [r12, #56]
-	vmin.f32 q12, q13, q12
-	vmul.f32 q2, q2, q11
-	add lr, r3, #4
-	vld1.32 {d26[], d27[]}, [lr]
-	vadd.f32 q2, q2, q13
-	vmul.f32 q12, q12, q3
-	vadd.f32 q2, q12, q2
-	vmax.f32 q2, q9, q2
-	vmin.f32 q2, q10, q2
-	vabs.f32 q12, q2
-	vldr d26, [r12, #64]
-	vldr d27, [r12, #64]
-	vmin.f32 q12, q13, q12
-	vldr d26, [r12, #72]
-	vldr d27, [r12, #72]
-	vand q14, q12, q13
-	vldr d26, [r12, #80]
-	vldr d27, [r12, #80]
-	vmax.f32 q14, q13, q14
-	vldr d26, [r12, #88]
-	vldr d27, [r12, #88]
-	vmul.f32 q14, q14, q13
-	vadd.f32 q12, q12, q14
-	vshl.i32 q12, q12, #16
-	vsub.i32 q14, q14, q8
-	vshl.i32 q14, q14, #3
-	vadd.i32 q14, q12, q14
-	vceq.f32 q12, q2, q2
-	vldr d26, [r12, #96]
-	vldr d27, [r12, #96]
-	vbsl q12, q14, q13
-	vldr d26, [r12, #8]
-	vldr d27, [r12, #8]
-	vand q2, q2, q13
-	vorr q2, q12, q2
-	vshrn.i32 d0, q2, #16
-	vst1.16 {d0}, [r2]!
-	subs r0, r0, #8
+	subs r0, r0, #4
 	bhs L(k1_block)
 L(k1_block_end):
-	add r0, r0, #8
-	subs r0, r0, #4
-	blo L(k1_single_end)
-L(k1_single):
-	vld1.16 {d0}, [r1]!
-	vshll.i16 q2, d0, #16
-	vldr d24, [r12, #16]
-	vldr d25, [r12, #16]
-	vand q13, q2, q12
-	vshr.u32 q12, q13, #3
-	vldr d28, [r12, #24]
-	vldr d29, [r12, #24]
-	vadd.i32 q12, q12, q14
-	vldr d28, [r12, #32]
-	vldr d29, [r12, #32]
-	vmul.f32 q12, q12, q14
-	vshr.u32 q14, q13, #16
-	vorr q14, q14, q8
-	vsub.f32 q14, q14, q8
-	vldr d30, [r12, #40]
-	vldr d31, [r12, #40]
-	vcgt.s32 q13, q15, q13
-	vbsl q13, q14, q12
-	vldr d24, [r12, #8]
-	vldr d25, [r12, #8]
-	vand q2, q2, q12
-	vorr q2, q13, q2
-	vldr d26, [r12, #48]
-	vldr d27, [r12, #48]
-	vmax.f32 q12, q13, q2
-	vldr d26, [r12, #56]
-	vldr d27, [r12, #56]
-	vmin.f32 q12, q13, q12
-	vmul.f32 q2, q2, q11
-	add lr, r3, #4
-	vld1.32 {d26[], d27[]}, [lr]
-	vadd.f32 q2, q2, q13
-	vmul.f32 q12, q12, q3
-	vadd.f32 q2, q12, q2
-	vmax.f32 q2, q9, q2
-	vmin.f32 q2, q10, q2
-	vabs.f32 q12, q2
-	vldr d26, [r12, #64]
-	vldr d27, [r12, #64]
-	vmin.f32 q12, q13, q12
-	vldr d26, [r12, #72]
-	vldr d27, [r12, #72]
-	vand q14, q12, q13
-	vldr d26, [r12, #80]
-	vldr d27, [r12, #80]
-	vmax.f32 q14, q13, q14
-	vldr d26, [r12, #88]
-	vldr d27, [r12, #88]
-	vmul.f32 q14, q14, q13
-	vadd.f32 q12, q12, q14
-	vshl.i32 q12, q12, #16
-	vsub.i32 q14, q14, q8
-	vshl.i32 q14, q14, #3
-	vadd.i32 q14, q12, q14
-	vceq.f32 q12, q2, q2
-	vldr d26, [r12, #96]
-	vldr d27, [r12, #96]
-	vbsl q12, q14, q13
-	vldr d26, [r12, #8]
-	vldr d27, [r12, #8]
-	vand q2, q2, q13
-	vorr q2, q12, q2
-	vshrn.i32 d0, q2, #16
-	vst1.16 {d0}, [r2]!
-	subs r0, r0, #4
-	bhs L(k1_single)
-L(k1_single_end):
 	add r0, r0, #4
 	pop {r4, pc}
 	.p2align 4
 L(k1_pool):
 	POOL 2, 0x3f000000, 0x80000000, 0x7fff0000, 0x70000000, 0x07800000, 0x04000000, 0xff7fffff, 0x7f7fffff, 0x47800000, 0x7f800000, 0x38800000, 0x46000000, 0x7e000000, 0x00000000, 0x3f800000, 0xfffff800
-END SYMBOL(actkern_0_1_0_f16_hard_sigmoid_neon_split_asm_x8)
+END SYMBOL(actkern_0_1_0_f16_hard_sigmoid_neon_split_asm_x4)
 
-BEGIN SYMBOL(actkern_0_1_0_bf16_hard_sigmoid_neon_split_asm_x8)
+BEGIN SYMBOL(actkern_0_1_0_bf16_hard_sigmoid_neon_split_asm_x4)
 	push {r4, lr}
 	ldr r4, [sp, #8]
 	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
@@ -378,86 +222,39 @@ L(k2_here):
 	vand q9, q8, q9
 	add lr, r3, #4
 	vld1.32 {d16[], d17[]}, [lr]
-	subs r0, r0, #8
+	vldr d4, [r12, #0]
+	vldr d5, [r12, #0]
+	vldr d24, [r12, #8]
+	vldr d25, [r12, #8]
+	subs r0, r0, #4
 	blo L(k2_block_end)
 L(k2_block):
 	vld1.16 {d0}, [r1]!
-	vshll.i16 q2, d0, #16
-	vld1.16 {d0}, [r1]!
-	vshll.i16 q12, d0, #16
-	vldr d26, [r12, #0]
-	vldr d27, [r12, #0]
-	vmax.f32 q14, q13, q2
-	vmax.f32 q15, q13, q12
-	vldr d26, [r12, #8]
-	vldr d27, [r12, #8]
-	vmin.f32 q14, q13, q14
-	vmin.f32 q15, q13, q15
-	vmul.f32 q2, q2, q11
-	vmul.f32 q12, q12, q11
-	vadd.f32 q2, q2, q8
-	vadd.f32 q12, q12, q8
+	vshll.i16 q13, d0, #16
+	vmax.f32 q14, q2, q13
+	vmin.f32 q14, q12, q14
+	vmul.f32 q13, q13, q11
+	vadd.f32 q13, q13, q8
 	vmul.f32 q14, q14, q3
-	vmul.f32 q15, q15, q3
-	vadd.f32 q2, q14, q2
-	vadd.f32 q12, q15, q12
-	vmax.f32 q2, q9, q2
-	vmax.f32 q12, q9, q12
-	vmin.f32 q2, q10, q2
-	vmin.f32 q12, q10, q12
-	vldr d30, [r12, #16]
-	vldr d31, [r12, #16]
-	vadd.i32 q14, q2, q15
-	vadd.i32 q13, q12, q15
-	vshr.u32 q2, q2, #16
-	vshr.u32 q12, q12, #16
-	vldr d30, [r12, #24]
-	vldr d31, [r12, #24]
-	vand q2, q2, q15
-	vand q12, q12, q15
-	vadd.i32 q2, q14, q2
-	vadd.i32 q12, q13, q12
-	vshrn.i32 d0, q2, #16
+	vadd.f32 q13, q14, q13
+	vmax.f32 q13, q9, q13
+	vmin.f32 q13, q10, q13
+	vldr d28, [r12, #16]
+	vldr d29, [r12, #16]
+	vadd.i32 q15, q13, q14
+	vshr.u32 q13, q13, #16
+	vldr d28, [r12, #24]
+	vldr d29, [r12, #24]
+	vand q13, q13, q14
+	vadd.i32 q13, q15, q13
+	vshrn.i32 d0, q13, #16
 	vst1.16 {d0}, [r2]!
-	vshrn.i32 d0, q12, #16
-	vst1.16 {d0}, [r2]!
-	subs r0, r0, #8
+	subs r0, r0, #4
 	bhs L(k2_block)
 L(k2_block_end):
-	add r0, r0, #8
-	subs r0, r0, #4
-	blo L(k2_single_end)
-L(k2_single):
-	vld1.16 {d0}, [r1]!
-	vshll.i16 q12, d0, #16
-	vldr d4, [r12, #0]
-	vldr d5, [r12, #0]
-	vmax.f32 q13, q2, q12
-	vldr d4, [r12, #8]
-	vldr d5, [r12, #8]
-	vmin.f32 q13, q2, q13
-	vmul.f32 q12, q12, q11
-	vadd.f32 q12, q12, q8
-	vmul.f32 q13, q13, q3
-	vadd.f32 q12, q13, q12
-	vmax.f32 q12, q9, q12
-	vmin.f32 q12, q10, q12
-	vldr d26, [r12, #16]
-	vldr d27, [r12, #16]
-	vadd.i32 q2, q12, q13
-	vshr.u32 q12, q12, #16
-	vldr d26, [r12, #24]
-	vldr d27, [r12, #24]
-	vand q12, q12, q13
-	vadd.i32 q12, q2, q12
-	vshrn.i32 d0, q12, #16
-	vst1.16 {d0}, [r2]!
-	subs r0, r0, #4
-	bhs L(k2_single)
-L(k2_single_end):
 	add r0, r0, #4
 	pop {r4, pc}
 	.p2align 4
 L(k2_pool):
 	POOL 2, 0xff7fffff, 0x7f7fffff, 0x00007fff, 0x00000001, 0x00000000, 0x3f800000, 0xfffff800
-END SYMBOL(actkern_0_1_0_bf16_hard_sigmoid_neon_split_asm_x8)
+END SYMBOL(actkern_0_1_0_bf16_hard_sigmoid_neon_split_asm_x4)

@@ -7,7 +7,7 @@
 	.fpu neon-vfpv4
 	.arm
 
-BEGIN SYMBOL(actkern_0_1_0_f32_hard_sigmoid_neonfma_asm_x8)
+BEGIN SYMBOL(actkern_0_1_0_f32_hard_sigmoid_neonfma_asm_x4)
 	push {r4, lr}
 	ldr r4, [sp, #8]
 	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
@@ -45,45 +45,26 @@ L(k0_here):
 	vldr d23, [r12, #0]
 	vldr d24, [r12, #8]
 	vldr d25, [r12, #8]
-	subs r0, r0, #8
+	subs r0, r0, #4
 	blo L(k0_block_end)
 L(k0_block):
 	vld1.32 {q13}, [r1]!
-	vld1.32 {q14}, [r1]!
-	vmov q15, q8
-	vfma.f32 q15, q13, q3
-	vmov q13, q8
-	vfma.f32 q13, q14, q3
-	vmax.f32 q15, q9, q15
-	vmax.f32 q13, q9, q13
-	vmin.f32 q15, q2, q15
-	vmin.f32 q13, q2, q13
-	vst1.32 {q15}, [r2]!
-	vst1.32 {q13}, [r2]!
-	subs r0, r0, #8
+	vmov q14, q8
+	vfma.f32 q14, q13, q3
+	vmax.f32 q14, q9, q14
+	vmin.f32 q14, q2, q14
+	vst1.32 {q14}, [r2]!
+	subs r0, r0, #4
 	bhs L(k0_block)
 L(k0_block_end):
-	add r0, r0, #8
-	subs r0, r0, #4
-	blo L(k0_single_end)
-L(k0_single):
-	vld1.32 {q13}, [r1]!
-	vmov q15, q8
-	vfma.f32 q15, q13, q3
-	vmax.f32 q15, q9, q15
-	vmin.f32 q15, q2, q15
-	vst1.32 {q15}, [r2]!
-	subs r0, r0, #4
-	bhs L(k0_single)
-L(k0_single_end):
 	add r0, r0, #4
 	pop {r4, pc}
 	.p2align 4
 L(k0_pool):
 	POOL 2, 0x00000000, 0x3f800000
-END SYMBOL(actkern_0_1_0_f32_hard_sigmoid_neonfma_asm_x8)
+END SYMBOL(actkern_0_1_0_f32_hard_sigmoid_neonfma_asm_x4)
 
-BEGIN SYMBOL(actkern_0_1_0_f16_hard_sigmoid_neonfma_asm_x8)
+BEGIN SYMBOL(actkern_0_1_0_f16_hard_sigmoid_neonfma_asm_x4)
 	push {r4, lr}
 	ldr r4, [sp, #8]
 	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
@@ -121,51 +102,28 @@ L(k1_here):
 	vldr d23, [r12, #0]
 	vldr d24, [r12, #8]
 	vldr d25, [r12, #8]
-	subs r0, r0, #8
+	subs r0, r0, #4
 	blo L(k1_block_end)
 L(k1_block):
 	vld1.16 {d0}, [r1]!
 	vcvt.f32.f16 q13, d0
-	vld1.16 {d0}, [r1]!
-	vcvt.f32.f16 q14, d0
-	vmov q15, q8
-	vfma.f32 q15, q13, q3
-	vmov q13, q8
-	vfma.f32 q13, q14, q3
-	vmax.f32 q15, q9, q15
-	vmax.f32 q13, q9, q13
-	vmin.f32 q15, q2, q15
-	vmin.f32 q13, q2, q13
-	vcvt.f16.f32 d0, q15
+	vmov q14, q8
+	vfma.f32 q14, q13, q3
+	vmax.f32 q14, q9, q14
+	vmin.f32 q14, q2, q14
+	vcvt.f16.f32 d0, q14
 	vst1.16 {d0}, [r2]!
-	vcvt.f16.f32 d0, q13
-	vst1.16 {d0}, [r2]!
-	subs r0, r0, #8
+	subs r0, r0, #4
 	bhs L(k1_block)
 L(k1_block_end):
-	add r0, r0, #8
-	subs r0, r0, #4
-	blo L(k1_single_end)
-L(k1_single):
-	vld1.16 {d0}, [r1]!
-	vcvt.f32.f16 q13, d0
-	vmov q15, q8
-	vfma.f32 q15, q13, q3
-	vmax.f32 q15, q9, q15
-	vmin.f32 q15, q2, q15
-	vcvt.f16.f32 d0, q15
-	vst1.16 {d0}, [r2]!
-	subs r0, r0, #4
-	bhs L(k1_single)
-L(k1_single_end):
 	add r0, r0, #4
 	pop {r4, pc}
 	.p2align 4
 L(k1_pool):
 	POOL 2, 0x00000000, 0x3f800000
-END SYMBOL(actkern_0_1_0_f16_hard_sigmoid_neonfma_asm_x8)
+END SYMBOL(actkern_0_1_0_f16_hard_sigmoid_neonfma_asm_x4)
 
-BEGIN SYMBOL(actkern_0_1_0_bf16_hard_sigmoid_neonfma_asm_x8)
+BEGIN SYMBOL(actkern_0_1_0_bf16_hard_sigmoid_neonfma_asm_x4)
 	push {r4, lr}
 	ldr r4, [sp, #8]
 	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
@@ -201,58 +159,31 @@ L(k2_here):
 	vldr d21, [r12, #0]
 	vldr d22, [r12, #8]
 	vldr d23, [r12, #8]
-	subs r0, r0, #8
+	add lr, r3, #0
+	vld1.32 {d24[], d25[]}, [lr]
+	vldr d26, [r12, #16]
+	vldr d27, [r12, #16]
+	subs r0, r0, #4
 	blo L(k2_block_end)
 L(k2_block):
 	vld1.16 {d0}, [r1]!
-	vshll.i16 q12, d0, #16
-	vld1.16 {d0}, [r1]!
-	vshll.i16 q13, d0, #16
-	vmov q14, q8
-	vfma.f32 q14, q12, q3
-	vmov q12, q8
-	vfma.f32 q12, q13, q3
-	vmax.f32 q14, q9, q14
-	vmax.f32 q12, q9, q12
-	vmin.f32 q14, q2, q14
-	vmin.f32 q12, q2, q12
-	vadd.i32 q13, q14, q10
-	vadd.i32 q15, q12, q10
-	vshr.u32 q14, q14, #16
-	vshr.u32 q12, q12, #16
-	vand q14, q14, q11
-	vand q12, q12, q11
-	vadd.i32 q14, q13, q14
-	vadd.i32 q12, q15, q12
-	vshrn.i32 d0, q14, #16
+	vshll.i16 q14, d0, #16
+	vmov q15, q8
+	vfma.f32 q15, q14, q3
+	vmax.f32 q15, q9, q15
+	vmin.f32 q15, q2, q15
+	vadd.i32 q14, q15, q10
+	vshr.u32 q15, q15, #16
+	vand q15, q15, q11
+	vadd.i32 q15, q14, q15
+	vshrn.i32 d0, q15, #16
 	vst1.16 {d0}, [r2]!
-	vshrn.i32 d0, q12, #16
-	vst1.16 {d0}, [r2]!
-	subs r0, r0, #8
+	subs r0, r0, #4
 	bhs L(k2_block)
 L(k2_block_end):
-	add r0, r0, #8
-	subs r0, r0, #4
-	blo L(k2_single_end)
-L(k2_single):
-	vld1.16 {d0}, [r1]!
-	vshll.i16 q12, d0, #16
-	vmov q14, q8
-	vfma.f32 q14, q12, q3
-	vmax.f32 q14, q9, q14
-	vmin.f32 q14, q2, q14
-	vadd.i32 q12, q14, q10
-	vshr.u32 q14, q14, #16
-	vand q14, q14, q11
-	vadd.i32 q14, q12, q14
-	vshrn.i32 d0, q14, #16
-	vst1.16 {d0}, [r2]!
-	subs r0, r0, #4
-	bhs L(k2_single)
-L(k2_single_end):
 	add r0, r0, #4
 	pop {r4, pc}
 	.p2align 4
 L(k2_pool):
 	POOL 2, 0x00007fff, 0x00000001, 0x00000000, 0x3f800000
-END SYMBOL(actkern_0_1_0_bf16_hard_sigmoid_neonfma_asm_x8)
+END SYMBOL(actkern_0_1_0_bf16_hard_sigmoid_neonfma_asm_x4)

@@ -7,7 +7,7 @@
 	.fpu neon-vfpv4
 	.arm
 
-BEGIN SYMBOL(actkern_0_1_0_f32_hard_swish_fast_neonfma_folded_asm_x8)
+BEGIN SYMBOL(actkern_0_1_0_f32_hard_swish_fast_neonfma_folded_asm_x4)
 	push {r4, lr}
 	ldr r4, [sp, #8]
 	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
@@ -23,48 +23,27 @@ L(k0_here):
 	vldr d17, [r12, #16]
 	vldr d18, [r12, #24]
 	vldr d19, [r12, #24]
-	subs r0, r0, #8
+	subs r0, r0, #4
 	blo L(k0_block_end)
 L(k0_block):
 	vld1.32 {q10}, [r1]!
-	vld1.32 {q11}, [r1]!
 	vmax.f32 q10, q2, q10
-	vmax.f32 q11, q2, q11
-	vmov q12, q8
-	vfma.f32 q12, q10, q3
-	vmov q13, q8
-	vfma.f32 q13, q11, q3
-	vmin.f32 q12, q9, q12
-	vmin.f32 q13, q9, q13
-	vmul.f32 q12, q10, q12
-	vmul.f32 q13, q11, q13
-	vst1.32 {q12}, [r2]!
-	vst1.32 {q13}, [r2]!
-	subs r0, r0, #8
+	vmov q11, q8
+	vfma.f32 q11, q10, q3
+	vmin.f32 q11, q9, q11
+	vmul.f32 q11, q10, q11
+	vst1.32 {q11}, [r2]!
+	subs r0, r0, #4
 	bhs L(k0_block)
 L(k0_block_end):
-	add r0, r0, #8
-	subs r0, r0, #4
-	blo L(k0_single_end)
-L(k0_single):
-	vld1.32 {q13}, [r1]!
-	vmax.f32 q13, q2, q13
-	vmov q12, q8
-	vfma.f32 q12, q13, q3
-	vmin.f32 q12, q9, q12
-	vmul.f32 q12, q13, q12
-	vst1.32 {q12}, [r2]!
-	subs r0, r0, #4
-	bhs L(k0_single)
-L(k0_single_end):
 	add r0, r0, #4
 	pop {r4, pc}
 	.p2align 4
 L(k0_pool):
 	POOL 2, 0xc0400000, 0x3e2aaaac, 0x3f000001, 0x3f800000
-END SYMBOL(actkern_0_1_0_f32_hard_swish_fast_neonfma_folded_asm_x8)
+END SYMBOL(actkern_0_1_0_f32_hard_swish_fast_neonfma_folded_asm_x4)
 
-BEGIN SYMBOL(actkern_0_1_0_f16_hard_swish_neonfma_folded_asm_x8)
+BEGIN SYMBOL(actkern_0_1_0_f16_hard_swish_neonfma_folded_asm_x4)
 	push {r4, lr}
 	ldr r4, [sp, #8]
 	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
@@ -80,54 +59,29 @@ L(k1_here):
 	vldr d17, [r12, #16]
 	vldr d18, [r12, #24]
 	vldr d19, [r12, #24]
-	subs r0, r0, #8
+	subs r0, r0, #4
 	blo L(k1_block_end)
 L(k1_block):
 	vld1.16 {d0}, [r1]!
 	vcvt.f32.f16 q10, d0
-	vld1.16 {d0}, [r1]!
-	vcvt.f32.f16 q11, d0
 	vmax.f32 q10, q2, q10
-	vmax.f32 q11, q2, q11
-	vmov q12, q8
-	vfma.f32 q12, q10, q3
-	vmov q13, q8
-	vfma.f32 q13, q11, q3
-	vmin.f32 q12, q9, q12
-	vmin.f32 q13, q9, q13
-	vmul.f32 q12, q10, q12
-	vmul.f32 q13, q11, q13
-	vcvt.f16.f32 d0, q12
+	vmov q11, q8
+	vfma.f32 q11, q10, q3
+	vmin.f32 q11, q9, q11
+	vmul.f32 q11, q10, q11
+	vcvt.f16.f32 d0, q11
 	vst1.16 {d0}, [r2]!
-	vcvt.f16.f32 d0, q13
-	vst1.16 {d0}, [r2]!
-	subs r0, r0, #8
+	subs r0, r0, #4
 	bhs L(k1_block)
 L(k1_block_end):
-	add r0, r0, #8
-	subs r0, r0, #4
-	blo L(k1_single_end)
-L(k1_single):
-	vld1.16 {d0}, [r1]!
-	vcvt.f32.f16 q13, d0
-	vmax.f32 q13, q2, q13
-	vmov q12, q8
-	vfma.f32 q12, q13, q3
-	vmin.f32 q12, q9, q12
-	vmul.f32 q12, q13, q12
-	vcvt.f16.f32 d0, q12
-	vst1.16 {d0}, [r2]!
-	subs r0, r0, #4
-	bhs L(k1_single)
-L(k1_single_end):
 	add r0, r0, #4
 	pop {r4, pc}
 	.p2align 4
 L(k1_pool):
 	POOL 2, 0xc0400000, 0x3e2aaaac, 0x3f000001, 0x3f800000
-END SYMBOL(actkern_0_1_0_f16_hard_swish_neonfma_folded_asm_x8)
+END SYMBOL(actkern_0_1_0_f16_hard_swish_neonfma_folded_asm_x4)
 
-BEGIN SYMBOL(actkern_0_1_0_bf16_hard_swish_neonfma_folded_asm_x8)
+BEGIN SYMBOL(actkern_0_1_0_bf16_hard_swish_neonfma_folded_asm_x4)
 	push {r4, lr}
 	ldr r4, [sp, #8]
 	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
@@ -145,52 +99,25 @@ L(k2_here):
 	vldr d19, [r12, #24]
 	vldr d20, [r12, #32]
 	vldr d21, [r12, #32]
-	subs r0, r0, #8
+	subs r0, r0, #4
 	blo L(k2_block_end)
 L(k2_block):
 	vld1.16 {d0}, [r1]!
 	vshll.i16 q11, d0, #16
-	vld1.16 {d0}, [r1]!
-	vshll.i16 q12, d0, #16
 	vmax.f32 q11, q2, q11
-	vmax.f32 q12, q2, q12
-	vmov q13, q8
-	vfma.f32 q13, q11, q3
-	vmov q14, q8
-	vfma.f32 q14, q12, q3
-	vmin.f32 q13, q9, q13
-	vmin.f32 q14, q9, q14
-	vmul.f32 q13, q11, q13
-	vmul.f32 q14, q12, q14
-	vadd.i32 q13, q13, q10
-	vadd.i32 q14, q14, q10
-	vshrn.i32 d0, q13, #16
+	vmov q12, q8
+	vfma.f32 q12, q11, q3
+	vmin.f32 q12, q9, q12
+	vmul.f32 q12, q11, q12
+	vadd.i32 q12, q12, q10
+	vshrn.i32 d0, q12, #16
 	vst1.16 {d0}, [r2]!
-	vshrn.i32 d0, q14, #16
-	vst1.16 {d0}, [r2]!
-	subs r0, r0, #8
+	subs r0, r0, #4
 	bhs L(k2_block)
 L(k2_block_end):
-	add r0, r0, #8
-	subs r0, r0, #4
-	blo L(k2_single_end)
-L(k2_single):
-	vld1.16 {d0}, [r1]!
-	vshll.i16 q14, d0, #16
-	vmax.f32 q14, q2, q14
-	vmov q13, q8
-	vfma.f32 q13, q14, q3
-	vmin.f32 q13, q9, q13
-	vmul.f32 q13, q14, q13
-	vadd.i32 q13, q13, q10
-	vshrn.i32 d0, q13, #16
-	vst1.16 {d0}, [r2]!
-	subs r0, r0, #4
-	bhs L(k2_single)
-L(k2_single_end):
 	add r0, r0, #4
 	pop {r4, pc}
 	.p2align 4
 L(k2_pool):
 	POOL 2, 0xc0400000, 0x3e2aaaac, 0x3f000001, 0x3f800000, 0x00008000
-END SYMBOL(actkern_0_1_0_bf16_hard_swish_neonfma_folded_asm_x8)
+END SYMBOL(actkern_0_1_0_bf16_hard_swish_neonfma_folded_asm_x4)

@@ -84,7 +84,7 @@ L(k1_pool):
 	POOL 2, 0x00000000
 END SYMBOL(actkern_0_1_0_f32_leaky_relu_neon_asm_x8)
 
-BEGIN SYMBOL(actkern_0_1_0_f16_leaky_relu_neon_asm_x8)
+BEGIN SYMBOL(actkern_0_1_0_f16_leaky_relu_neon_compare_asm_x4)
 	push {r4, lr}
 	ldr r4, [sp, #8]
 	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
@@ -94,175 +94,76 @@ L(k2_here):
 	add r12, pc, r12
 	vldr d4, [r12, #0]
 	vldr d5, [r12, #0]
-	subs r0, r0, #8
+	vldr d6, [r12, #8]
+	vldr d7, [r12, #8]
+	vldr d16, [r12, #16]
+	vldr d17, [r12, #16]
+	vldr d18, [r12, #24]
+	vldr d19, [r12, #24]
+	vldr d20, [r12, #32]
+	vldr d21, [r12, #32]
+	vldr d22, [r12, #40]
+	vldr d23, [r12, #40]
+	subs r0, r0, #4
 	blo L(k2_block_end)
 L(k2_block):
 	vld1.16 {d0}, [r1]!
-	vshll.i16 q3, d0, #16
-	vld1.16 {d0}, [r1]!
-	vshll.i16 q8, d0, #16
-	vldr d18, [r12, #16]
-	vldr d19, [r12, #16]
-	vand q10, q3, q9
-	vand q11, q8, q9
-	vshr.u32 q9, q10, #3
-	vshr.u32 q12, q11, #3
-	vldr d26, [r12, #24]
-	vldr d27, [r12, #24]
-	vadd.i32 q9, q9, q13
-	vadd.i32 q12, q12, q13
-	vldr d26, [r12, #32]
-	vldr d27, [r12, #32]
-	vmul.f32 q9, q9, q13
-	vmul.f32 q12, q12, q13
-	vshr.u32 q13, q10, #16
-	vshr.u32 q14, q11, #16
-	vorr q13, q13, q2
-	vorr q14, q14, q2
-	vsub.f32 q13, q13, q2
-	vsub.f32 q14, q14, q2
-	vldr d30, [r12, #40]
-	vldr d31, [r12, #40]
-	vcgt.s32 q10, q15, q10
-	vcgt.s32 q11, q15, q11
-	vbsl q10, q13, q9
-	vbsl q11, q14, q12
-	vldr d24, [r12, #8]
-	vldr d25, [r12, #8]
-	vand q3, q3, q12
-	vand q8, q8, q12
-	vorr q3, q10, q3
-	vorr q8, q11, q8
+	vshll.i16 q12, d0, #16
+	vand q13, q12, q8
+	vshr.u32 q14, q13, #3
+	vadd.i32 q14, q14, q9
+	vmul.f32 q14, q14, q10
+	vshr.u32 q15, q13, #16
+	vorr q15, q15, q2
+	vsub.f32 q15, q15, q2
+	vcgt.s32 q13, q11, q13
+	vbsl q13, q15, q14
+	vand q12, q12, q3
+	vorr q12, q13, q12
+	vldr d26, [r12, #48]
+	vldr d27, [r12, #48]
+	vcgt.f32 q14, q13, q12
 	add lr, r3, #0
-	vld1.32 {d22[], d23[]}, [lr]
-	vmul.f32 q10, q11, q3
-	vmul.f32 q12, q11, q8
-	vldr d22, [r12, #48]
-	vldr d23, [r12, #48]
-	vcgt.s32 q14, q11, q3
-	vcgt.s32 q9, q11, q8
-	vbsl q14, q10, q3
-	vbsl q9, q12, q8
-	vabs.f32 q8, q14
-	vabs.f32 q12, q9
-	vldr d6, [r12, #56]
-	vldr d7, [r12, #56]
-	vmin.f32 q8, q3, q8
-	vmin.f32 q12, q3, q12
-	vldr d6, [r12, #64]
-	vldr d7, [r12, #64]
-	vand q10, q8, q3
-	vand q11, q12, q3
-	vldr d6, [r12, #72]
-	vldr d7, [r12, #72]
-	vmax.f32 q10, q3, q10
-	vmax.f32 q11, q3, q11
-	vldr d6, [r12, #80]
-	vldr d7, [r12, #80]
-	vmul.f32 q10, q10, q3
-	vmul.f32 q11, q11, q3
-	vadd.f32 q8, q8, q10
-	vadd.f32 q12, q12, q11
-	vshl.i32 q8, q8, #16
+	vld1.32 {d26[], d27[]}, [lr]
+	vmul.f32 q15, q13, q12
+	vbsl q14, q15, q12
+	vabs.f32 q12, q14
+	vldr d30, [r12, #56]
+	vldr d31, [r12, #56]
+	vmin.f32 q12, q15, q12
+	vldr d30, [r12, #64]
+	vldr d31, [r12, #64]
+	vand q13, q12, q15
+	vldr d30, [r12, #72]
+	vldr d31, [r12, #72]
+	vmax.f32 q13, q15, q13
+	vldr d30, [r12, #80]
+	vldr d31, [r12, #80]
+	vmul.f32 q13, q13, q15
+	vadd.f32 q12, q12, q13
 	vshl.i32 q12, q12, #16
-	vsub.i32 q10, q10, q2
-	vsub.i32 q11, q11, q2
-	vshl.i32 q10, q10, #3
-	vshl.i32 q11, q11, #3
-	vadd.i32 q10, q8, q10
-	vadd.i32 q11, q12, q11
+	vsub.i32 q13, q13, q2
+	vshl.i32 q13, q13, #3
+	vadd.i32 q13, q12, q13
 	vceq.f32 q12, q14, q14
-	vceq.f32 q8, q9, q9
-	vldr d6, [r12, #88]
-	vldr d7, [r12, #88]
-	vbsl q12, q10, q3
-	vbsl q8, q11, q3
-	vldr d6, [r12, #8]
-	vldr d7, [r12, #8]
+	vldr d30, [r12, #88]
+	vldr d31, [r12, #88]
+	vbsl q12, q13, q15
 	vand q14, q14, q3
-	vand q9, q9, q3
 	vorr q14, q12, q14
-	vorr q9, q8, q9
 	vshrn.i32 d0, q14, #16
 	vst1.16 {d0}, [r2]!
-	vshrn.i32 d0, q9, #16
-	vst1.16 {d0}, [r2]!
-	subs r0, r0, #8
+	subs r0, r0, #4
 	bhs L(k2_block)
 L(k2_block_end):
-	add r0, r0, #8
-	subs r0, r0, #4
-	blo L(k2_single_end)
-L(k2_single):
-	vld1.16 {d0}, [r1]!
-	vshll.i16 q9, d0, #16
-	vldr d28, [r12, #16]
-	vldr d29, [r12, #16]
-	vand q8, q9, q14
-	vshr.u32 q14, q8, #3
-	vldr d24, [r12, #24]
-	vldr d25, [r12, #24]
-	vadd.i32 q14, q14, q12
-	vldr d24, [r12, #32]
-	vldr d25, [r12, #32]
-	vmul.f32 q14, q14, q12
-	vshr.u32 q12, q8, #16
-	vorr q12, q12, q2
-	vsub.f32 q12, q12, q2
-	vldr d6, [r12, #40]
-	vldr d7, [r12, #40]
-	vcgt.s32 q8, q3, q8
-	vbsl q8, q12, q14
-	vldr d28, [r12, #8]
-	vldr d29, [r12, #8]
-	vand q9, q9, q14
-	vorr q9, q8, q9
-	add lr, r3, #0
-	vld1.32 {d16[], d17[]}, [lr]
-	vmul.f32 q14, q8, q9
-	vldr d16, [r12, #48]
-	vldr d17, [r12, #48]
-	vcgt.s32 q12, q8, q9
-	vbsl q12, q14, q9
-	vabs.f32 q9, q12
-	vldr d28, [r12, #56]
-	vldr d29, [r12, #56]
-	vmin.f32 q9, q14, q9
-	vldr d28, [r12, #64]
-	vldr d29, [r12, #64]
-	vand q8, q9, q14
-	vldr d28, [r12, #72]
-	vldr d29, [r12, #72]
-	vmax.f32 q8, q14, q8
-	vldr d28, [r12, #80]
-	vldr d29, [r12, #80]
-	vmul.f32 q8, q8, q14
-	vadd.f32 q9, q9, q8
-	vshl.i32 q9, q9, #16
-	vsub.i32 q8, q8, q2
-	vshl.i32 q8, q8, #3
-	vadd.i32 q8, q9, q8
-	vceq.f32 q9, q12, q12
-	vldr d28, [r12, #88]
-	vldr d29, [r12, #88]
-	vbsl q9, q8, q14
-	vldr d28, [r12, #8]
-	vldr d29, [r12, #8]
-	vand q12, q12, q14
-	vorr q12, q9, q12
-	vshrn.i32 d0, q12, #16
-	vst1.16 {d0}, [r2]!
-	subs r0, r0, #4
-	bhs L(k2_single)
-L(k2_single_end):
 	add r0, r0, #4
 	pop {r4, pc}
 	.p2align 4
 L(k2_pool):
 	POOL 2, 0x3f000000, 0x80000000, 0x7fff0000, 0x70000000, 0x07800000, 0x04000000, 0x00000000, 0x47800000, 0x7f800000, 0x38800000, 0x46000000, 0x7e000000
-END SYMBOL(actkern_0_1_0_f16_leaky_relu_neon_asm_x8)
+END SYMBOL(actkern_0_1_0_f16_leaky_relu_neon_compare_asm_x4)
 
-BEGIN SYMBOL(actkern_0_1_0_bf16_leaky_relu_neon_asm_x8)
+BEGIN SYMBOL(actkern_0_1_0_bf16_leaky_relu_neon_asm_x4)
 	push {r4, lr}
 	ldr r4, [sp, #8]
 	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
@@ -278,55 +179,26 @@ L(k3_here):
 	vldr d17, [r12, #8]
 	vldr d18, [r12, #16]
 	vldr d19, [r12, #16]
-	subs r0, r0, #8
+	subs r0, r0, #4
 	blo L(k3_block_end)
 L(k3_block):
 	vld1.16 {d0}, [r1]!
 	vshll.i16 q10, d0, #16
-	vld1.16 {d0}, [r1]!
-	vshll.i16 q11, d0, #16
-	vmul.f32 q12, q2, q10
-	vmul.f32 q13, q2, q11
-	vcgt.s32 q14, q3, q10
-	vcgt.s32 q15, q3, q11
-	vbsl q14, q12, q10
-	vbsl q15, q13, q11
-	vadd.i32 q11, q14, q8
-	vadd.i32 q13, q15, q8
-	vshr.u32 q14, q14, #16
-	vshr.u32 q15, q15, #16
-	vand q14, q14, q9
-	vand q15, q15, q9
-	vadd.i32 q14, q11, q14
-	vadd.i32 q15, q13, q15
-	vshrn.i32 d0, q14, #16
+	vmul.f32 q11, q2, q10
+	vcgt.s32 q12, q3, q10
+	vbsl q12, q11, q10
+	vadd.i32 q10, q12, q8
+	vshr.u32 q12, q12, #16
+	vand q12, q12, q9
+	vadd.i32 q12, q10, q12
+	vshrn.i32 d0, q12, #16
 	vst1.16 {d0}, [r2]!
-	vshrn.i32 d0, q15, #16
-	vst1.16 {d0}, [r2]!
-	subs r0, r0, #8
+	subs r0, r0, #4
 	bhs L(k3_block)
 L(k3_block_end):
-	add r0, r0, #8
-	subs r0, r0, #4
-	blo L(k3_single_end)
-L(k3_single):
-	vld1.16 {d0}, [r1]!
-	vshll.i16 q15, d0, #16
-	vmul.f32 q14, q2, q15
-	vcgt.s32 q13, q3, q15
-	vbsl q13, q14, q15
-	vadd.i32 q15, q13, q8
-	vshr.u32 q13, q13, #16
-	vand q13, q13, q9
-	vadd.i32 q13, q15, q13
-	vshrn.i32 d0, q13, #16
-	vst1.16 {d0}, [r2]!
-	subs r0, r0, #4
-	bhs L(k3_single)
-L(k3_single_end):
 	add r0, r0, #4
 	pop {r4, pc}
 	.p2align 4
 L(k3_pool):
 	POOL 2, 0x00000000, 0x00007fff, 0x00000001
-END SYMBOL(actkern_0_1_0_bf16_leaky_relu_neon_asm_x8)
+END SYMBOL(actkern_0_1_0_bf16_leaky_relu_neon_asm_x4)

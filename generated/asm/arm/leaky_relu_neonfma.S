@@ -7,7 +7,7 @@
 	.fpu neon-vfpv4
 	.arm
 
-BEGIN SYMBOL(actkern_0_1_0_f16_leaky_relu_neonfma_asm_x8)
+BEGIN SYMBOL(actkern_0_1_0_f16_leaky_relu_neonfma_compare_asm_x4)
 	push {r4, lr}
 	ldr r4, [sp, #8]
 	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
@@ -15,47 +15,26 @@ BEGIN SYMBOL(actkern_0_1_0_f16_leaky_relu_neonfma_asm_x8)
 	movt r12, #:upper16:L(k0_pool) - L(k0_here) - 8
 L(k0_here):
 	add r12, pc, r12
+	vldr d4, [r12, #0]
+	vldr d5, [r12, #0]
 	add lr, r3, #0
-	vld1.32 {d4[], d5[]}, [lr]
-	vldr d6, [r12, #0]
-	vldr d7, [r12, #0]
-	subs r0, r0, #8
+	vld1.32 {d6[], d7[]}, [lr]
+	subs r0, r0, #4
 	blo L(k0_block_end)
 L(k0_block):
 	vld1.16 {d0}, [r1]!
 	vcvt.f32.f16 q8, d0
-	vld1.16 {d0}, [r1]!
-	vcvt.f32.f16 q9, d0
-	vmul.f32 q10, q2, q8
-	vmul.f32 q11, q2, q9
-	vcgt.s32 q12, q3, q8
-	vcgt.s32 q13, q3, q9
-	vbsl q12, q10, q8
-	vbsl q13, q11, q9
-	vcvt.f16.f32 d0, q12
-	vst1.16 {d0}, [r2]!
-	vcvt.f16.f32 d0, q13
-	vst1.16 {d0}, [r2]!
-	subs r0, r0, #8
-	bhs L(k0_block)
-L(k0_block_end):
-	add r0, r0, #8
-	subs r0, r0, #4
-	blo L(k0_single_end)
-L(k0_single):
-	vld1.16 {d0}, [r1]!
-	vcvt.f32.f16 q13, d0
-	vmul.f32 q12, q2, q13
-	vcgt.s32 q9, q3, q13
-	vbsl q9, q12, q13
+	vcgt.f32 q9, q2, q8
+	vmul.f32 q10, q3, q8
+	vbsl q9, q10, q8
 	vcvt.f16.f32 d0, q9
 	vst1.16 {d0}, [r2]!
 	subs r0, r0, #4
-	bhs L(k0_single)
-L(k0_single_end):
+	bhs L(k0_block)
+L(k0_block_end):
 	add r0, r0, #4
 	pop {r4, pc}
 	.p2align 4
 L(k0_pool):
 	POOL 2, 0x00000000
-END SYMBOL(actkern_0_1_0_f16_leaky_relu_neonfma_asm_x8)
+END SYMBOL(actkern_0_1_0_f16_leaky_relu_neonfma_compare_asm_x4)

@@ -7,7 +7,7 @@
 	.fpu neon
 	.arm
 
-BEGIN SYMBOL(actkern_0_1_0_f32_log_neon_p9_asm_x8)
+BEGIN SYMBOL(actkern_0_1_0_f32_log_neon_p9_asm_x4)
 	push {r4, lr}
 	ldr r4, [sp, #8]
 	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
@@ -23,7 +23,7 @@ L(k0_here):
 	vldr d17, [r12, #16]
 	vldr d18, [r12, #24]
 	vldr d19, [r12, #24]
-	subs r0, r0, #8
+	subs r0, r0, #4
 	blo L(k0_block_end)
 L(k0_block):
 	vld1.32 {q10}, [r1]!
@@ -91,154 +91,17 @@ L(k0_block):
 	vbsl q13, q11, q10
 	vbsl q15, q13, q14
 	vst1.32 {q15}, [r2]!
-	vld1.32 {q15}, [r1]!
-	vcgt.f32 q14, q8, q15
-	vmul.f32 q13, q15, q9
-	vbif q13, q15, q14
-	vldr d20, [r12, #32]
-	vldr d21, [r12, #32]
-	vsub.i32 q11, q10, q13
-	vand q11, q11, q2
-	vcvt.f32.s32 q10, q11
-	vldr d24, [r12, #40]
-	vldr d25, [r12, #40]
-	vand q14, q14, q12
-	vadd.f32 q14, q10, q14
-	vadd.i32 q11, q13, q11
-	vldr d26, [r12, #48]
-	vldr d27, [r12, #48]
-	vsub.f32 q11, q11, q13
-	vmul.f32 q13, q11, q11
-	vldr d20, [r12, #56]
-	vldr d21, [r12, #56]
-	vmul.f32 q12, q10, q11
-	vldr d20, [r12, #64]
-	vldr d21, [r12, #64]
-	vadd.f32 q12, q12, q10
-	vmul.f32 q12, q12, q11
-	vldr d20, [r12, #72]
-	vldr d21, [r12, #72]
-	vadd.f32 q12, q12, q10
-	vmul.f32 q12, q12, q11
-	vldr d20, [r12, #80]
-	vldr d21, [r12, #80]
-	vadd.f32 q12, q12, q10
-	vmul.f32 q12, q12, q11
-	vldr d20, [r12, #88]
-	vldr d21, [r12, #88]
-	vadd.f32 q12, q12, q10
-	vmul.f32 q12, q12, q11
-	vldr d20, [r12, #96]
-	vldr d21, [r12, #96]
-	vadd.f32 q12, q12, q10
-	vmul.f32 q12, q12, q11
-	vldr d20, [r12, #104]
-	vldr d21, [r12, #104]
-	vadd.f32 q12, q12, q10
-	vmul.f32 q12, q12, q11
-	vldr d20, [r12, #112]
-	vldr d21, [r12, #112]
-	vadd.f32 q12, q12, q10
-	vmul.f32 q12, q13, q12
-	vadd.f32 q11, q12, q11
-	vldr d24, [r12, #120]
-	vldr d25, [r12, #120]
-	vmul.f32 q14, q14, q12
-	vsub.f32 q14, q11, q14
-	vceq.f32 q11, q15, q3
-	vldr d24, [r12, #128]
-	vldr d25, [r12, #128]
-	vbsl q11, q2, q12
-	vcgt.f32 q12, q15, q3
-	vldr d26, [r12, #136]
-	vldr d27, [r12, #136]
-	vcgt.f32 q10, q13, q15
-	vbsl q10, q14, q15
-	vbsl q12, q10, q11
-	vst1.32 {q12}, [r2]!
-	subs r0, r0, #8
+	subs r0, r0, #4
 	bhs L(k0_block)
 L(k0_block_end):
-	add r0, r0, #8
-	subs r0, r0, #4
-	blo L(k0_single_end)
-L(k0_single):
-	vld1.32 {q12}, [r1]!
-	vcgt.f32 q11, q8, q12
-	vmul.f32 q10, q12, q9
-	vbif q10, q12, q11
-	vldr d30, [r12, #32]
-	vldr d31, [r12, #32]
-	vsub.i32 q14, q15, q10
-	vand q14, q14, q2
-	vcvt.f32.s32 q15, q14
-	vldr d26, [r12, #40]
-	vldr d27, [r12, #40]
-	vand q11, q11, q13
-	vadd.f32 q11, q15, q11
-	vadd.i32 q14, q10, q14
-	vldr d20, [r12, #48]
-	vldr d21, [r12, #48]
-	vsub.f32 q14, q14, q10
-	vmul.f32 q10, q14, q14
-	vldr d30, [r12, #56]
-	vldr d31, [r12, #56]
-	vmul.f32 q13, q15, q14
-	vldr d30, [r12, #64]
-	vldr d31, [r12, #64]
-	vadd.f32 q13, q13, q15
-	vmul.f32 q13, q13, q14
-	vldr d30, [r12, #72]
-	vldr d31, [r12, #72]
-	vadd.f32 q13, q13, q15
-	vmul.f32 q13, q13, q14
-	vldr d30, [r12, #80]
-	vldr d31, [r12, #80]
-	vadd.f32 q13, q13, q15
-	vmul.f32 q13, q13, q14
-	vldr d30, [r12, #88]
-	vldr d31, [r12, #88]
-	vadd.f32 q13, q13, q15
-	vmul.f32 q13, q13, q14
-	vldr d30, [r12, #96]
-	vldr d31, [r12, #96]
-	vadd.f32 q13, q13, q15
-	vmul.f32 q13, q13, q14
-	vldr d30, [r12, #104]
-	vldr d31, [r12, #104]
-	vadd.f32 q13, q13, q15
-	vmul.f32 q13, q13, q14
-	vldr d30, [r12, #112]
-	vldr d31, [r12, #112]
-	vadd.f32 q13, q13, q15
-	vmul.f32 q13, q10, q13
-	vadd.f32 q14, q13, q14
-	vldr d26, [r12, #120]
-	vldr d27, [r12, #120]
-	vmul.f32 q11, q11, q13
-	vsub.f32 q11, q14, q11
-	vceq.f32 q14, q12, q3
-	vldr d26, [r12, #128]
-	vldr d27, [r12, #128]
-	vbsl q14, q2, q13
-	vcgt.f32 q13, q12, q3
-	vldr d20, [r12, #136]
-	vldr d21, [r12, #136]
-	vcgt.f32 q15, q10, q12
-	vbsl q15, q11, q12
-	vbsl q13, q15, q14
-	vst1.32 {q13}, [r2]!
-	subs r0, r0, #4
-	bhs L(k0_single)
-L(k0_single_end):
 	add r0, r0, #4
 	pop {r4, pc}
 	.p2align 4
 L(k0_pool):
 	POOL 2, 0xff800000, 0x00000000, 0x00800000, 0x4b000000, 0x3fb504f3, 0x4d380000, 0x3f800000, 0x3db307d0, 0xbe128a1b, 0x3e18bf0e, 0xbe29ad1c, 0x3e4c699b, 0xbe800258, 0x3eaaab79, 0xbefffffd, 0x33b17218, 0x7fc00000, 0x7f800000
-END SYMBOL(actkern_0_1_0_f32_log_neon_p9_asm_x8)
+END SYMBOL(actkern_0_1_0_f32_log_neon_p9_asm_x4)
 
-BEGIN SYMBOL(actkern_0_1_0_f16_log_neon_p5_asm_x8)
+BEGIN SYMBOL(actkern_0_1_0_f16_log_neon_p5_asm_x4)
 	push {r4, lr}
 	ldr r4, [sp, #8]
 	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
@@ -254,7 +117,7 @@ L(k1_here):
 	vldr d17, [r12, #16]
 	vldr d18, [r12, #24]
 	vldr d19, [r12, #24]
-	subs r0, r0, #8
+	subs r0, r0, #4
 	blo L(k1_block_end)
 L(k1_block):
 	vld1.16 {d0}, [r1]!
@@ -355,220 +218,17 @@ L(k1_block):
 	vorr q15, q14, q15
 	vshrn.i32 d0, q15, #16
 	vst1.16 {d0}, [r2]!
-	vld1.16 {d0}, [r1]!
-	vshll.i16 q15, d0, #16
-	vldr d28, [r12, #40]
-	vldr d29, [r12, #40]
-	vand q12, q15, q14
-	vshr.u32 q14, q12, #3
-	vldr d20, [r12, #48]
-	vldr d21, [r12, #48]
-	vadd.i32 q14, q14, q10
-	vldr d20, [r12, #56]
-	vldr d21, [r12, #56]
-	vmul.f32 q14, q14, q10
-	vshr.u32 q10, q12, #16
-	vorr q10, q10, q2
-	vsub.f32 q10, q10, q2
-	vldr d22, [r12, #64]
-	vldr d23, [r12, #64]
-	vcgt.s32 q12, q11, q12
-	vbsl q12, q10, q14
-	vand q15, q15, q3
-	vorr q15, q12, q15
-	vldr d24, [r12, #72]
-	vldr d25, [r12, #72]
-	vcgt.f32 q14, q12, q15
-	vldr d24, [r12, #80]
-	vldr d25, [r12, #80]
-	vmul.f32 q10, q15, q12
-	vbif q10, q15, q14
-	vldr d24, [r12, #88]
-	vldr d25, [r12, #88]
-	vsub.i32 q11, q12, q10
-	vand q11, q11, q8
-	vcvt.f32.s32 q12, q11
-	vldr d26, [r12, #96]
-	vldr d27, [r12, #96]
-	vand q14, q14, q13
-	vadd.f32 q14, q12, q14
-	vadd.i32 q11, q10, q11
-	vldr d20, [r12, #104]
-	vldr d21, [r12, #104]
-	vsub.f32 q11, q11, q10
-	vmul.f32 q10, q11, q11
-	vldr d24, [r12, #112]
-	vldr d25, [r12, #112]
-	vmul.f32 q13, q12, q11
-	vldr d24, [r12, #120]
-	vldr d25, [r12, #120]
-	vadd.f32 q13, q13, q12
-	vmul.f32 q13, q13, q11
-	vldr d24, [r12, #128]
-	vldr d25, [r12, #128]
-	vadd.f32 q13, q13, q12
-	vmul.f32 q13, q13, q11
-	vldr d24, [r12, #136]
-	vldr d25, [r12, #136]
-	vadd.f32 q13, q13, q12
-	vmul.f32 q13, q10, q13
-	vadd.f32 q11, q13, q11
-	vldr d26, [r12, #144]
-	vldr d27, [r12, #144]
-	vmul.f32 q14, q14, q13
-	vsub.f32 q14, q11, q14
-	vceq.f32 q11, q15, q9
-	vldr d26, [r12, #152]
-	vldr d27, [r12, #152]
-	vbsl q11, q8, q13
-	vcgt.f32 q13, q15, q9
-	vldr d20, [r12, #32]
-	vldr d21, [r12, #32]
-	vcgt.f32 q12, q10, q15
-	vbsl q12, q14, q15
-	vbsl q13, q12, q11
-	vabs.f32 q11, q13
-	vldr d24, [r12, #160]
-	vldr d25, [r12, #160]
-	vmin.f32 q11, q12, q11
-	vldr d24, [r12, #32]
-	vldr d25, [r12, #32]
-	vand q15, q11, q12
-	vldr d24, [r12, #168]
-	vldr d25, [r12, #168]
-	vmax.f32 q15, q12, q15
-	vldr d24, [r12, #176]
-	vldr d25, [r12, #176]
-	vmul.f32 q15, q15, q12
-	vadd.f32 q11, q11, q15
-	vshl.i32 q11, q11, #16
-	vsub.i32 q15, q15, q2
-	vshl.i32 q15, q15, #3
-	vadd.i32 q15, q11, q15
-	vceq.f32 q11, q13, q13
-	vldr d24, [r12, #184]
-	vldr d25, [r12, #184]
-	vbsl q11, q15, q12
-	vand q13, q13, q3
-	vorr q13, q11, q13
-	vshrn.i32 d0, q13, #16
-	vst1.16 {d0}, [r2]!
-	subs r0, r0, #8
+	subs r0, r0, #4
 	bhs L(k1_block)
 L(k1_block_end):
-	add r0, r0, #8
-	subs r0, r0, #4
-	blo L(k1_single_end)
-L(k1_single):
-	vld1.16 {d0}, [r1]!
-	vshll.i16 q13, d0, #16
-	vldr d22, [r12, #40]
-	vldr d23, [r12, #40]
-	vand q12, q13, q11
-	vshr.u32 q11, q12, #3
-	vldr d30, [r12, #48]
-	vldr d31, [r12, #48]
-	vadd.i32 q11, q11, q15
-	vldr d30, [r12, #56]
-	vldr d31, [r12, #56]
-	vmul.f32 q11, q11, q15
-	vshr.u32 q15, q12, #16
-	vorr q15, q15, q2
-	vsub.f32 q15, q15, q2
-	vldr d28, [r12, #64]
-	vldr d29, [r12, #64]
-	vcgt.s32 q12, q14, q12
-	vbsl q12, q15, q11
-	vand q13, q13, q3
-	vorr q13, q12, q13
-	vldr d24, [r12, #72]
-	vldr d25, [r12, #72]
-	vcgt.f32 q11, q12, q13
-	vldr d24, [r12, #80]
-	vldr d25, [r12, #80]
-	vmul.f32 q15, q13, q12
-	vbif q15, q13, q11
-	vldr d24, [r12, #88]
-	vldr d25, [r12, #88]
-	vsub.i32 q14, q12, q15
-	vand q14, q14, q8
-	vcvt.f32.s32 q12, q14
-	vldr d20, [r12, #96]
-	vldr d21, [r12, #96]
-	vand q11, q11, q10
-	vadd.f32 q11, q12, q11
-	vadd.i32 q14, q15, q14
-	vldr d30, [r12, #104]
-	vldr d31, [r12, #104]
-	vsub.f32 q14, q14, q15
-	vmul.f32 q15, q14, q14
-	vldr d24, [r12, #112]
-	vldr d25, [r12, #112]
-	vmul.f32 q10, q12, q14
-	vldr d24, [r12, #120]
-	vldr d25, [r12, #120]
-	vadd.f32 q10, q10, q12
-	vmul.f32 q10, q10, q14
-	vldr d24, [r12, #128]
-	vldr d25, [r12, #128]
-	vadd.f32 q10, q10, q12
-	vmul.f32 q10, q10, q14
-	vldr d24, [r12, #136]
-	vldr d25, [r12, #136]
-	vadd.f32 q10, q10, q12
-	vmul.f32 q10, q15, q10
-	vadd.f32 q14, q10, q14
-	vldr d20, [r12, #144]
-	vldr d21, [r12, #144]
-	vmul.f32 q11, q11, q10
-	vsub.f32 q11, q14, q11
-	vceq.f32 q14, q13, q9
-	vldr d20, [r12, #152]
-	vldr d21, [r12, #152]
-	vbsl q14, q8, q10
-	vcgt.f32 q10, q13, q9
-	vldr d30, [r12, #32]
-	vldr d31, [r12, #32]
-	vcgt.f32 q12, q15, q13
-	vbsl q12, q11, q13
-	vbsl q10, q12, q14
-	vabs.f32 q14, q10
-	vldr d24, [r12, #160]
-	vldr d25, [r12, #160]
-	vmin.f32 q14, q12, q14
-	vldr d24, [r12, #32]
-	vldr d25, [r12, #32]
-	vand q13, q14, q12
-	vldr d24, [r12, #168]
-	vldr d25, [r12, #168]
-	vmax.f32 q13, q12, q13
-	vldr d24, [r12, #176]
-	vldr d25, [r12, #176]
-	vmul.f32 q13, q13, q12
-	vadd.f32 q14, q14, q13
-	vshl.i32 q14, q14, #16
-	vsub.i32 q13, q13, q2
-	vshl.i32 q13, q13, #3
-	vadd.i32 q13, q14, q13
-	vceq.f32 q14, q10, q10
-	vldr d24, [r12, #184]
-	vldr d25, [r12, #184]
-	vbsl q14, q13, q12
-	vand q10, q10, q3
-	vorr q10, q14, q10
-	vshrn.i32 d0, q10, #16
-	vst1.16 {d0}, [r2]!
-	subs r0, r0, #4
-	bhs L(k1_single)
-L(k1_single_end):
 	add r0, r0, #4
 	pop {r4, pc}
 	.p2align 4
 L(k1_pool):
 	POOL 2, 0x3f000000, 0x80000000, 0xff800000, 0x00000000, 0x7f800000, 0x7fff0000, 0x70000000, 0x07800000, 0x04000000, 0x00800000, 0x4b000000, 0x3fb504f3, 0x4d380000, 0x3f800000, 0x3e36aff1, 0xbe8a322e, 0x3eabe1d2, 0xbeffc32d, 0x33b17218, 0x7fc00000, 0x47800000, 0x38800000, 0x46000000, 0x7e000000
-END SYMBOL(actkern_0_1_0_f16_log_neon_p5_asm_x8)
+END SYMBOL(actkern_0_1_0_f16_log_neon_p5_asm_x4)
 
-BEGIN SYMBOL(actkern_0_1_0_bf16_log_neon_p4_asm_x8)
+BEGIN SYMBOL(actkern_0_1_0_bf16_log_neon_p4_asm_x4)
 	push {r4, lr}
 	ldr r4, [sp, #8]
 	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
@@ -584,7 +244,7 @@ L(k2_here):
 	vldr d17, [r12, #16]
 	vldr d18, [r12, #24]
 	vldr d19, [r12, #24]
-	subs r0, r0, #8
+	subs r0, r0, #4
 	blo L(k2_block_end)
 L(k2_block):
 	vld1.16 {d0}, [r1]!
@@ -637,119 +297,12 @@ L(k2_block):
 	vadd.i32 q15, q15, q14
 	vshrn.i32 d0, q15, #16
 	vst1.16 {d0}, [r2]!
-	vld1.16 {d0}, [r1]!
-	vshll.i16 q15, d0, #16
-	vcgt.f32 q14, q8, q15
-	vmul.f32 q13, q15, q9
-	vbif q13, q15, q14
-	vldr d20, [r12, #32]
-	vldr d21, [r12, #32]
-	vsub.i32 q11, q10, q13
-	vand q11, q11, q2
-	vcvt.f32.s32 q10, q11
-	vldr d24, [r12, #40]
-	vldr d25, [r12, #40]
-	vand q14, q14, q12
-	vadd.f32 q14, q10, q14
-	vadd.i32 q11, q13, q11
-	vldr d26, [r12, #48]
-	vldr d27, [r12, #48]
-	vsub.f32 q11, q11, q13
-	vmul.f32 q13, q11, q11
-	vldr d20, [r12, #56]
-	vldr d21, [r12, #56]
-	vmul.f32 q12, q10, q11
-	vldr d20, [r12, #64]
-	vldr d21, [r12, #64]
-	vadd.f32 q12, q12, q10
-	vmul.f32 q12, q12, q11
-	vldr d20, [r12, #72]
-	vldr d21, [r12, #72]
-	vadd.f32 q12, q12, q10
-	vmul.f32 q12, q13, q12
-	vadd.f32 q11, q12, q11
-	vldr d24, [r12, #80]
-	vldr d25, [r12, #80]
-	vmul.f32 q14, q14, q12
-	vsub.f32 q14, q11, q14
-	vceq.f32 q11, q15, q3
-	vldr d24, [r12, #88]
-	vldr d25, [r12, #88]
-	vbsl q11, q2, q12
-	vcgt.f32 q12, q15, q3
-	vldr d26, [r12, #96]
-	vldr d27, [r12, #96]
-	vcgt.f32 q10, q13, q15
-	vbsl q10, q14, q15
-	vbsl q12, q10, q11
-	vldr d22, [r12, #104]
-	vldr d23, [r12, #104]
-	vadd.i32 q12, q12, q11
-	vshrn.i32 d0, q12, #16
-	vst1.16 {d0}, [r2]!
-	subs r0, r0, #8
+	subs r0, r0, #4
 	bhs L(k2_block)
 L(k2_block_end):
-	add r0, r0, #8
-	subs r0, r0, #4
-	blo L(k2_single_end)
-L(k2_single):
-	vld1.16 {d0}, [r1]!
-	vshll.i16 q12, d0, #16
-	vcgt.f32 q11, q8, q12
-	vmul.f32 q10, q12, q9
-	vbif q10, q12, q11
-	vldr d30, [r12, #32]
-	vldr d31, [r12, #32]
-	vsub.i32 q14, q15, q10
-	vand q14, q14, q2
-	vcvt.f32.s32 q15, q14
-	vldr d26, [r12, #40]
-	vldr d27, [r12, #40]
-	vand q11, q11, q13
-	vadd.f32 q11, q15, q11
-	vadd.i32 q14, q10, q14
-	vldr d20, [r12, #48]
-	vldr d21, [r12, #48]
-	vsub.f32 q14, q14, q10
-	vmul.f32 q10, q14, q14
-	vldr d30, [r12, #56]
-	vldr d31, [r12, #56]
-	vmul.f32 q13, q15, q14
-	vldr d30, [r12, #64]
-	vldr d31, [r12, #64]
-	vadd.f32 q13, q13, q15
-	vmul.f32 q13, q13, q14
-	vldr d30, [r12, #72]
-	vldr d31, [r12, #72]
-	vadd.f32 q13, q13, q15
-	vmul.f32 q13, q10, q13
-	vadd.f32 q14, q13, q14
-	vldr d26, [r12, #80]
-	vldr d27, [r12, #80]
-	vmul.f32 q11, q11, q13
-	vsub.f32 q11, q14, q11
-	vceq.f32 q14, q12, q3
-	vldr d26, [r12, #88]
-	vldr d27, [r12, #88]
-	vbsl q14, q2, q13
-	vcgt.f32 q13, q12, q3
-	vldr d20, [r12, #96]
-	vldr d21, [r12, #96]
-	vcgt.f32 q15, q10, q12
-	vbsl q15, q11, q12
-	vbsl q13, q15, q14
-	vldr d28, [r12, #104]
-	vldr d29, [r12, #104]
-	vadd.i32 q13, q13, q14
-	vshrn.i32 d0, q13, #16
-	vst1.16 {d0}, [r2]!
-	subs r0, r0, #4
-	bhs L(k2_single)
-L(k2_single_end):
 	add r0, r0, #4
 	pop {r4, pc}
 	.p2align 4
 L(k2_pool):
 	POOL 2, 0xff800000, 0x00000000, 0x00800000, 0x4b000000, 0x3fb504f3, 0x4d380000, 0x3f800000, 0xbe668530, 0x3eb39afa, 0xbf007876, 0x33b17218, 0x7fc00000, 0x7f800000, 0x00008000
-END SYMBOL(actkern_0_1_0_bf16_log_neon_p4_asm_x8)
+END SYMBOL(actkern_0_1_0_bf16_log_neon_p4_asm_x4)

@@ -7,7 +7,7 @@
 	.fpu neon-vfpv4
 	.arm
 
-BEGIN SYMBOL(actkern_0_1_0_f32_log_neonfma_p9_asm_x8)
+BEGIN SYMBOL(actkern_0_1_0_f32_log_neonfma_p9_asm_x4)
 	push {r4, lr}
 	ldr r4, [sp, #8]
 	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
@@ -23,7 +23,7 @@ L(k0_here):
 	vldr d17, [r12, #16]
 	vldr d18, [r12, #24]
 	vldr d19, [r12, #24]
-	subs r0, r0, #8
+	subs r0, r0, #4
 	blo L(k0_block_end)
 L(k0_block):
 	vld1.32 {q10}, [r1]!
@@ -82,136 +82,17 @@ L(k0_block):
 	vbsl q13, q14, q10
 	vbsl q11, q13, q15
 	vst1.32 {q11}, [r2]!
-	vld1.32 {q11}, [r1]!
-	vcgt.f32 q15, q8, q11
-	vmul.f32 q13, q11, q9
-	vbif q13, q11, q15
-	vldr d20, [r12, #32]
-	vldr d21, [r12, #32]
-	vsub.i32 q14, q10, q13
-	vand q14, q14, q2
-	vcvt.f32.s32 q10, q14
-	vldr d24, [r12, #40]
-	vldr d25, [r12, #40]
-	vand q15, q15, q12
-	vadd.f32 q15, q10, q15
-	vadd.i32 q14, q13, q14
-	vldr d26, [r12, #48]
-	vldr d27, [r12, #48]
-	vsub.f32 q14, q14, q13
-	vmul.f32 q13, q14, q14
-	vldr d20, [r12, #56]
-	vldr d21, [r12, #56]
-	vldr d24, [r12, #64]
-	vldr d25, [r12, #64]
-	vfma.f32 q12, q10, q14
-	vldr d20, [r12, #72]
-	vldr d21, [r12, #72]
-	vfma.f32 q10, q12, q14
-	vldr d24, [r12, #80]
-	vldr d25, [r12, #80]
-	vfma.f32 q12, q10, q14
-	vldr d20, [r12, #88]
-	vldr d21, [r12, #88]
-	vfma.f32 q10, q12, q14
-	vldr d24, [r12, #96]
-	vldr d25, [r12, #96]
-	vfma.f32 q12, q10, q14
-	vldr d20, [r12, #104]
-	vldr d21, [r12, #104]
-	vfma.f32 q10, q12, q14
-	vldr d24, [r12, #112]
-	vldr d25, [r12, #112]
-	vfma.f32 q12, q10, q14
-	vfma.f32 q14, q13, q12
-	vldr d24, [r12, #120]
-	vldr d25, [r12, #120]
-	vfms.f32 q14, q15, q12
-	vceq.f32 q12, q11, q3
-	vldr d30, [r12, #128]
-	vldr d31, [r12, #128]
-	vbsl q12, q2, q15
-	vcgt.f32 q15, q11, q3
-	vldr d26, [r12, #136]
-	vldr d27, [r12, #136]
-	vcgt.f32 q10, q13, q11
-	vbsl q10, q14, q11
-	vbsl q15, q10, q12
-	vst1.32 {q15}, [r2]!
-	subs r0, r0, #8
+	subs r0, r0, #4
 	bhs L(k0_block)
 L(k0_block_end):
-	add r0, r0, #8
-	subs r0, r0, #4
-	blo L(k0_single_end)
-L(k0_single):
-	vld1.32 {q15}, [r1]!
-	vcgt.f32 q12, q8, q15
-	vmul.f32 q10, q15, q9
-	vbif q10, q15, q12
-	vldr d22, [r12, #32]
-	vldr d23, [r12, #32]
-	vsub.i32 q14, q11, q10
-	vand q14, q14, q2
-	vcvt.f32.s32 q11, q14
-	vldr d26, [r12, #40]
-	vldr d27, [r12, #40]
-	vand q12, q12, q13
-	vadd.f32 q12, q11, q12
-	vadd.i32 q14, q10, q14
-	vldr d20, [r12, #48]
-	vldr d21, [r12, #48]
-	vsub.f32 q14, q14, q10
-	vmul.f32 q10, q14, q14
-	vldr d22, [r12, #56]
-	vldr d23, [r12, #56]
-	vldr d26, [r12, #64]
-	vldr d27, [r12, #64]
-	vfma.f32 q13, q11, q14
-	vldr d22, [r12, #72]
-	vldr d23, [r12, #72]
-	vfma.f32 q11, q13, q14
-	vldr d26, [r12, #80]
-	vldr d27, [r12, #80]
-	vfma.f32 q13, q11, q14
-	vldr d22, [r12, #88]
-	vldr d23, [r12, #88]
-	vfma.f32 q11, q13, q14
-	vldr d26, [r12, #96]
-	vldr d27, [r12, #96]
-	vfma.f32 q13, q11, q14
-	vldr d22, [r12, #104]
-	vldr d23, [r12, #104]
-	vfma.f32 q11, q13, q14
-	vldr d26, [r12, #112]
-	vldr d27, [r12, #112]
-	vfma.f32 q13, q11, q14
-	vfma.f32 q14, q10, q13
-	vldr d26, [r12, #120]
-	vldr d27, [r12, #120]
-	vfms.f32 q14, q12, q13
-	vceq.f32 q13, q15, q3
-	vldr d24, [r12, #128]
-	vldr d25, [r12, #128]
-	vbsl q13, q2, q12
-	vcgt.f32 q12, q15, q3
-	vldr d20, [r12, #136]
-	vldr d21, [r12, #136]
-	vcgt.f32 q11, q10, q15
-	vbsl q11, q14, q15
-	vbsl q12, q11, q13
-	vst1.32 {q12}, [r2]!
-	subs r0, r0, #4
-	bhs L(k0_single)
-L(k0_single_end):
 	add r0, r0, #4
 	pop {r4, pc}
 	.p2align 4
 L(k0_pool):
 	POOL 2, 0xff800000, 0x00000000, 0x00800000, 0x4b000000, 0x3fb504f3, 0x4d380000, 0x3f800000, 0x3db307d0, 0xbe128a1b, 0x3e18bf0e, 0xbe29ad1c, 0x3e4c699b, 0xbe800258, 0x3eaaab79, 0xbefffffd, 0x33b17218, 0x7fc00000, 0x7f800000
-END SYMBOL(actkern_0_1_0_f32_log_neonfma_p9_asm_x8)
+END SYMBOL(actkern_0_1_0_f32_log_neonfma_p9_asm_x4)
 
-BEGIN SYMBOL(actkern_0_1_0_f16_log_neonfma_p5_asm_x8)
+BEGIN SYMBOL(actkern_0_1_0_f16_log_neonfma_p5_asm_x4)
 	push {r4, lr}
 	ldr r4, [sp, #8]
 	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
@@ -227,7 +108,7 @@ L(k1_here):
 	vldr d17, [r12, #16]
 	vldr d18, [r12, #24]
 	vldr d19, [r12, #24]
-	subs r0, r0, #8
+	subs r0, r0, #4
 	blo L(k1_block_end)
 L(k1_block):
 	vld1.16 {d0}, [r1]!
@@ -276,116 +157,17 @@ L(k1_block):
 	vbsl q11, q13, q15
 	vcvt.f16.f32 d0, q11
 	vst1.16 {d0}, [r2]!
-	vld1.16 {d0}, [r1]!
-	vcvt.f32.f16 q11, d0
-	vcgt.f32 q15, q8, q11
-	vmul.f32 q13, q11, q9
-	vbif q13, q11, q15
-	vldr d20, [r12, #32]
-	vldr d21, [r12, #32]
-	vsub.i32 q14, q10, q13
-	vand q14, q14, q2
-	vcvt.f32.s32 q10, q14
-	vldr d24, [r12, #40]
-	vldr d25, [r12, #40]
-	vand q15, q15, q12
-	vadd.f32 q15, q10, q15
-	vadd.i32 q14, q13, q14
-	vldr d26, [r12, #48]
-	vldr d27, [r12, #48]
-	vsub.f32 q14, q14, q13
-	vmul.f32 q13, q14, q14
-	vldr d20, [r12, #56]
-	vldr d21, [r12, #56]
-	vldr d24, [r12, #64]
-	vldr d25, [r12, #64]
-	vfma.f32 q12, q10, q14
-	vldr d20, [r12, #72]
-	vldr d21, [r12, #72]
-	vfma.f32 q10, q12, q14
-	vldr d24, [r12, #80]
-	vldr d25, [r12, #80]
-	vfma.f32 q12, q10, q14
-	vfma.f32 q14, q13, q12
-	vldr d24, [r12, #88]
-	vldr d25, [r12, #88]
-	vfms.f32 q14, q15, q12
-	vceq.f32 q12, q11, q3
-	vldr d30, [r12, #96]
-	vldr d31, [r12, #96]
-	vbsl q12, q2, q15
-	vcgt.f32 q15, q11, q3
-	vldr d26, [r12, #104]
-	vldr d27, [r12, #104]
-	vcgt.f32 q10, q13, q11
-	vbsl q10, q14, q11
-	vbsl q15, q10, q12
-	vcvt.f16.f32 d0, q15
-	vst1.16 {d0}, [r2]!
-	subs r0, r0, #8
+	subs r0, r0, #4
 	bhs L(k1_block)
 L(k1_block_end):
-	add r0, r0, #8
-	subs r0, r0, #4
-	blo L(k1_single_end)
-L(k1_single):
-	vld1.16 {d0}, [r1]!
-	vcvt.f32.f16 q15, d0
-	vcgt.f32 q12, q8, q15
-	vmul.f32 q10, q15, q9
-	vbif q10, q15, q12
-	vldr d22, [r12, #32]
-	vldr d23, [r12, #32]
-	vsub.i32 q14, q11, q10
-	vand q14, q14, q2
-	vcvt.f32.s32 q11, q14
-	vldr d26, [r12, #40]
-	vldr d27, [r12, #40]
-	vand q12, q12, q13
-	vadd.f32 q12, q11, q12
-	vadd.i32 q14, q10, q14
-	vldr d20, [r12, #48]
-	vldr d21, [r12, #48]
-	vsub.f32 q14, q14, q10
-	vmul.f32 q10, q14, q14
-	vldr d22, [r12, #56]
-	vldr d23, [r12, #56]
-	vldr d26, [r12, #64]
-	vldr d27, [r12, #64]
-	vfma.f32 q13, q11, q14
-	vldr d22, [r12, #72]
-	vldr d23, [r12, #72]
-	vfma.f32 q11, q13, q14
-	vldr d26, [r12, #80]
-	vldr d27, [r12, #80]
-	vfma.f32 q13, q11, q14
-	vfma.f32 q14, q10, q13
-	vldr d26, [r12, #88]
-	vldr d27, [r12, #88]
-	vfms.f32 q14, q12, q13
-	vceq.f32 q13, q15, q3
-	vldr d24, [r12, #96]
-	vldr d25, [r12, #96]
-	vbsl q13, q2, q12
-	vcgt.f32 q12, q15, q3
-	vldr d20, [r12, #104]
-	vldr d21, [r12, #104]
-	vcgt.f32 q11, q10, q15
-	vbsl q11, q14, q15
-	vbsl q12, q11, q13
-	vcvt.f16.f32 d0, q12
-	vst1.16 {d0}, [r2]!
-	subs r0, r0, #4
-	bhs L(k1_single)
-L(k1_single_end):
 	add r0, r0, #4
 	pop {r4, pc}
 	.p2align 4
 L(k1_pool):
 	POOL 2, 0xff800000, 0x00000000, 0x00800000, 0x4b000000, 0x3fb504f3, 0x4d380000, 0x3f800000, 0x3e36aff1, 0xbe8a322e, 0x3eabe1d2, 0xbeffc32d, 0x33b17218, 0x7fc00000, 0x7f800000
-END SYMBOL(actkern_0_1_0_f16_log_neonfma_p5_asm_x8)
+END SYMBOL(actkern_0_1_0_f16_log_neonfma_p5_asm_x4)
 
-BEGIN SYMBOL(actkern_0_1_0_bf16_log_neonfma_p4_asm_x8)
+BEGIN SYMBOL(actkern_0_1_0_bf16_log_neonfma_p4_asm_x4)
 	push {r4, lr}
 	ldr r4, [sp, #8]
 	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
@@ -401,7 +183,7 @@ L(k2_here):
 	vldr d17, [r12, #16]
 	vldr d18, [r12, #24]
 	vldr d19, [r12, #24]
-	subs r0, r0, #8
+	subs r0, r0, #4
 	blo L(k2_block_end)
 L(k2_block):
 	vld1.16 {d0}, [r1]!
@@ -450,111 +232,12 @@ L(k2_block):
 	vadd.i32 q11, q11, q13
 	vshrn.i32 d0, q11, #16
 	vst1.16 {d0}, [r2]!
-	vld1.16 {d0}, [r1]!
-	vshll.i16 q11, d0, #16
-	vcgt.f32 q13, q8, q11
-	vmul.f32 q15, q11, q9
-	vbif q15, q11, q13
-	vldr d20, [r12, #32]
-	vldr d21, [r12, #32]
-	vsub.i32 q14, q10, q15
-	vand q14, q14, q2
-	vcvt.f32.s32 q10, q14
-	vldr d24, [r12, #40]
-	vldr d25, [r12, #40]
-	vand q13, q13, q12
-	vadd.f32 q13, q10, q13
-	vadd.i32 q14, q15, q14
-	vldr d30, [r12, #48]
-	vldr d31, [r12, #48]
-	vsub.f32 q14, q14, q15
-	vmul.f32 q15, q14, q14
-	vldr d20, [r12, #56]
-	vldr d21, [r12, #56]
-	vldr d24, [r12, #64]
-	vldr d25, [r12, #64]
-	vfma.f32 q12, q10, q14
-	vldr d20, [r12, #72]
-	vldr d21, [r12, #72]
-	vfma.f32 q10, q12, q14
-	vfma.f32 q14, q15, q10
-	vldr d20, [r12, #80]
-	vldr d21, [r12, #80]
-	vfms.f32 q14, q13, q10
-	vceq.f32 q10, q11, q3
-	vldr d26, [r12, #88]
-	vldr d27, [r12, #88]
-	vbsl q10, q2, q13
-	vcgt.f32 q13, q11, q3
-	vldr d30, [r12, #96]
-	vldr d31, [r12, #96]
-	vcgt.f32 q12, q15, q11
-	vbsl q12, q14, q11
-	vbsl q13, q12, q10
-	vldr d20, [r12, #104]
-	vldr d21, [r12, #104]
-	vadd.i32 q13, q13, q10
-	vshrn.i32 d0, q13, #16
-	vst1.16 {d0}, [r2]!
-	subs r0, r0, #8
+	subs r0, r0, #4
 	bhs L(k2_block)
 L(k2_block_end):
-	add r0, r0, #8
-	subs r0, r0, #4
-	blo L(k2_single_end)
-L(k2_single):
-	vld1.16 {d0}, [r1]!
-	vshll.i16 q13, d0, #16
-	vcgt.f32 q10, q8, q13
-	vmul.f32 q12, q13, q9
-	vbif q12, q13, q10
-	vldr d22, [r12, #32]
-	vldr d23, [r12, #32]
-	vsub.i32 q14, q11, q12
-	vand q14, q14, q2
-	vcvt.f32.s32 q11, q14
-	vldr d30, [r12, #40]
-	vldr d31, [r12, #40]
-	vand q10, q10, q15
-	vadd.f32 q10, q11, q10
-	vadd.i32 q14, q12, q14
-	vldr d24, [r12, #48]
-	vldr d25, [r12, #48]
-	vsub.f32 q14, q14, q12
-	vmul.f32 q12, q14, q14
-	vldr d22, [r12, #56]
-	vldr d23, [r12, #56]
-	vldr d30, [r12, #64]
-	vldr d31, [r12, #64]
-	vfma.f32 q15, q11, q14
-	vldr d22, [r12, #72]
-	vldr d23, [r12, #72]
-	vfma.f32 q11, q15, q14
-	vfma.f32 q14, q12, q11
-	vldr d22, [r12, #80]
-	vldr d23, [r12, #80]
-	vfms.f32 q14, q10, q11
-	vceq.f32 q11, q13, q3
-	vldr d20, [r12, #88]
-	vldr d21, [r12, #88]
-	vbsl q11, q2, q10
-	vcgt.f32 q10, q13, q3
-	vldr d24, [r12, #96]
-	vldr d25, [r12, #96]
-	vcgt.f32 q15, q12, q13
-	vbsl q15, q14, q13
-	vbsl q10, q15, q11
-	vldr d22, [r12, #104]
-	vldr d23, [r12, #104]
-	vadd.i32 q10, q10, q11
-	vshrn.i32 d0, q10, #16
-	vst1.16 {d0}, [r2]!
-	subs r0, r0, #4
-	bhs L(k2_single)
-L(k2_single_end):
 	add r0, r0, #4
 	pop {r4, pc}
 	.p2align 4
 L(k2_pool):
 	POOL 2, 0xff800000, 0x00000000, 0x00800000, 0x4b000000, 0x3fb504f3, 0x4d380000, 0x3f800000, 0xbe668530, 0x3eb39afa, 0xbf007876, 0x33b17218, 0x7fc00000, 0x7f800000, 0x00008000
-END SYMBOL(actkern_0_1_0_bf16_log_neonfma_p4_asm_x8)
+END SYMBOL(actkern_0_1_0_bf16_log_neonfma_p4_asm_x4)

@@ -7,7 +7,7 @@
 	.fpu neon-vfpv4
 	.arm
 
-BEGIN SYMBOL(actkern_0_1_0_f32_log_sigmoid_neonfma_rr2_p6_log9_asm_x8)
+BEGIN SYMBOL(actkern_0_1_0_f32_log_sigmoid_neonfma_rr2_p6_log9_asm_x4)
 	push {r4, lr}
 	ldr r4, [sp, #8]
 	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
@@ -23,7 +23,7 @@ L(k0_here):
 	vldr d17, [r12, #16]
 	vldr d18, [r12, #24]
 	vldr d19, [r12, #24]
-	subs r0, r0, #8
+	subs r0, r0, #4
 	blo L(k0_block_end)
 L(k0_block):
 	vld1.32 {q10}, [r1]!
@@ -97,166 +97,17 @@ L(k0_block):
 	vmul.f32 q12, q11, q12
 	vsub.f32 q12, q10, q12
 	vst1.32 {q12}, [r2]!
-	vld1.32 {q12}, [r1]!
-	vorr q10, q12, q8
-	vmin.f32 q12, q9, q12
-	vldr d22, [r12, #32]
-	vldr d23, [r12, #32]
-	vmax.f32 q10, q11, q10
-	vldr d22, [r12, #40]
-	vldr d23, [r12, #40]
-	vmov q14, q2
-	vfma.f32 q14, q10, q11
-	vsub.f32 q11, q14, q2
-	vldr d26, [r12, #48]
-	vldr d27, [r12, #48]
-	vfms.f32 q10, q11, q13
-	vldr d26, [r12, #56]
-	vldr d27, [r12, #56]
-	vfms.f32 q10, q11, q13
-	vldr d26, [r12, #64]
-	vldr d27, [r12, #64]
-	vmax.f32 q11, q13, q14
-	vldr d26, [r12, #72]
-	vldr d27, [r12, #72]
-	vldr d30, [r12, #80]
-	vldr d31, [r12, #80]
-	vfma.f32 q15, q13, q10
-	vldr d26, [r12, #88]
-	vldr d27, [r12, #88]
-	vfma.f32 q13, q15, q10
-	vldr d30, [r12, #96]
-	vldr d31, [r12, #96]
-	vfma.f32 q15, q13, q10
-	vldr d26, [r12, #104]
-	vldr d27, [r12, #104]
-	vfma.f32 q13, q15, q10
-	vmov q15, q3
-	vfma.f32 q15, q13, q10
-	vmov q13, q3
-	vfma.f32 q13, q15, q10
-	vshl.i32 q10, q11, #23
-	vmul.f32 q10, q13, q10
-	vsub.f32 q11, q14, q11
-	vldr d28, [r12, #112]
-	vldr d29, [r12, #112]
-	vldr d26, [r12, #120]
-	vldr d27, [r12, #120]
-	vfma.f32 q13, q14, q10
-	vldr d28, [r12, #128]
-	vldr d29, [r12, #128]
-	vfma.f32 q14, q13, q10
-	vldr d26, [r12, #136]
-	vldr d27, [r12, #136]
-	vfma.f32 q13, q14, q10
-	vldr d28, [r12, #144]
-	vldr d29, [r12, #144]
-	vfma.f32 q14, q13, q10
-	vldr d26, [r12, #152]
-	vldr d27, [r12, #152]
-	vfma.f32 q13, q14, q10
-	vldr d28, [r12, #160]
-	vldr d29, [r12, #160]
-	vfma.f32 q14, q13, q10
-	vldr d26, [r12, #168]
-	vldr d27, [r12, #168]
-	vfma.f32 q13, q14, q10
-	vmul.f32 q13, q10, q13
-	vfma.f32 q10, q13, q10
-	vadd.f32 q11, q11, q2
-	vshl.i32 q11, q11, #23
-	vmul.f32 q11, q10, q11
-	vsub.f32 q11, q12, q11
-	vst1.32 {q11}, [r2]!
-	subs r0, r0, #8
+	subs r0, r0, #4
 	bhs L(k0_block)
 L(k0_block_end):
-	add r0, r0, #8
-	subs r0, r0, #4
-	blo L(k0_single_end)
-L(k0_single):
-	vld1.32 {q11}, [r1]!
-	vorr q12, q11, q8
-	vmin.f32 q11, q9, q11
-	vldr d20, [r12, #32]
-	vldr d21, [r12, #32]
-	vmax.f32 q12, q10, q12
-	vldr d20, [r12, #40]
-	vldr d21, [r12, #40]
-	vmov q13, q2
-	vfma.f32 q13, q12, q10
-	vsub.f32 q10, q13, q2
-	vldr d28, [r12, #48]
-	vldr d29, [r12, #48]
-	vfms.f32 q12, q10, q14
-	vldr d28, [r12, #56]
-	vldr d29, [r12, #56]
-	vfms.f32 q12, q10, q14
-	vldr d28, [r12, #64]
-	vldr d29, [r12, #64]
-	vmax.f32 q10, q14, q13
-	vldr d28, [r12, #72]
-	vldr d29, [r12, #72]
-	vldr d30, [r12, #80]
-	vldr d31, [r12, #80]
-	vfma.f32 q15, q14, q12
-	vldr d28, [r12, #88]
-	vldr d29, [r12, #88]
-	vfma.f32 q14, q15, q12
-	vldr d30, [r12, #96]
-	vldr d31, [r12, #96]
-	vfma.f32 q15, q14, q12
-	vldr d28, [r12, #104]
-	vldr d29, [r12, #104]
-	vfma.f32 q14, q15, q12
-	vmov q15, q3
-	vfma.f32 q15, q14, q12
-	vmov q14, q3
-	vfma.f32 q14, q15, q12
-	vshl.i32 q12, q10, #23
-	vmul.f32 q12, q14, q12
-	vsub.f32 q10, q13, q10
-	vldr d26, [r12, #112]
-	vldr d27, [r12, #112]
-	vldr d28, [r12, #120]
-	vldr d29, [r12, #120]
-	vfma.f32 q14, q13, q12
-	vldr d26, [r12, #128]
-	vldr d27, [r12, #128]
-	vfma.f32 q13, q14, q12
-	vldr d28, [r12, #136]
-	vldr d29, [r12, #136]
-	vfma.f32 q14, q13, q12
-	vldr d26, [r12, #144]
-	vldr d27, [r12, #144]
-	vfma.f32 q13, q14, q12
-	vldr d28, [r12, #152]
-	vldr d29, [r12, #152]
-	vfma.f32 q14, q13, q12
-	vldr d26, [r12, #160]
-	vldr d27, [r12, #160]
-	vfma.f32 q13, q14, q12
-	vldr d28, [r12, #168]
-	vldr d29, [r12, #168]
-	vfma.f32 q14, q13, q12
-	vmul.f32 q14, q12, q14
-	vfma.f32 q12, q14, q12
-	vadd.f32 q10, q10, q2
-	vshl.i32 q10, q10, #23
-	vmul.f32 q10, q12, q10
-	vsub.f32 q10, q11, q10
-	vst1.32 {q10}, [r2]!
-	subs r0, r0, #4
-	bhs L(k0_single)
-L(k0_single_end):
 	add r0, r0, #4
 	pop {r4, pc}
 	.p2align 4
 L(k0_pool):
 	POOL 2, 0x4b40007f, 0x3f800000, 0x80000000, 0x00000000, 0xc2d20000, 0x3fb8aa3b, 0x3f317000, 0x3805fdf4, 0x4b400002, 0x3ab43520, 0x3c091e7b, 0x3d2aadc1, 0x3e2aaa46, 0x3efffffc, 0x3bafd06d, 0xbcf651cc, 0x3da2383d, 0xbe0cd7c7, 0x3e4422aa, 0xbe7e89b4, 0x3eaa9aef, 0xbeffff8a
-END SYMBOL(actkern_0_1_0_f32_log_sigmoid_neonfma_rr2_p6_log9_asm_x8)
+END SYMBOL(actkern_0_1_0_f32_log_sigmoid_neonfma_rr2_p6_log9_asm_x4)
 
-BEGIN SYMBOL(actkern_0_1_0_f32_log_sigmoid_fast_neonfma_flush_rr1_p5_log8_asm_x8)
+BEGIN SYMBOL(actkern_0_1_0_f32_log_sigmoid_fast_neonfma_flush_rr1_p5_log8_asm_x4)
 	push {r4, lr}
 	ldr r4, [sp, #8]
 	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
@@ -266,202 +117,83 @@ L(k1_here):
 	add r12, pc, r12
 	vldr d4, [r12, #0]
 	vldr d5, [r12, #0]
-	subs r0, r0, #8
-	blo L(k1_block_end)
-L(k1_block):
-	vld1.32 {q3}, [r1]!
-	vld1.32 {q8}, [r1]!
-	vldr d18, [r12, #16]
-	vldr d19, [r12, #16]
-	vorr q10, q3, q9
-	vorr q11, q8, q9
+	vldr d6, [r12, #8]
+	vldr d7, [r12, #8]
+	vldr d16, [r12, #16]
+	vldr d17, [r12, #16]
 	vldr d18, [r12, #24]
 	vldr d19, [r12, #24]
-	vmax.f32 q10, q9, q10
-	vmax.f32 q11, q9, q11
-	vldr d18, [r12, #32]
-	vldr d19, [r12, #32]
-	vmov q12, q2
-	vfma.f32 q12, q10, q9
+	vldr d20, [r12, #32]
+	vldr d21, [r12, #32]
+	subs r0, r0, #4
+	blo L(k1_block_end)
+L(k1_block):
+	vld1.32 {q11}, [r1]!
+	vorr q12, q11, q8
+	vmax.f32 q12, q9, q12
 	vmov q13, q2
-	vfma.f32 q13, q11, q9
-	vsub.f32 q9, q12, q2
+	vfma.f32 q13, q12, q10
 	vsub.f32 q14, q13, q2
 	vldr d30, [r12, #40]
 	vldr d31, [r12, #40]
-	vfms.f32 q10, q9, q15
-	vfms.f32 q11, q14, q15
+	vfms.f32 q12, q14, q15
 	vldr d30, [r12, #48]
 	vldr d31, [r12, #48]
-	vmin.f32 q3, q15, q3
-	vmin.f32 q8, q15, q8
+	vmin.f32 q11, q15, q11
 	vldr d30, [r12, #56]
 	vldr d31, [r12, #56]
 	vldr d28, [r12, #64]
 	vldr d29, [r12, #64]
-	vfma.f32 q14, q15, q10
-	vldr d18, [r12, #64]
-	vldr d19, [r12, #64]
-	vfma.f32 q9, q15, q11
+	vfma.f32 q14, q15, q12
 	vldr d30, [r12, #72]
 	vldr d31, [r12, #72]
-	vfma.f32 q15, q14, q10
-	vldr d28, [r12, #72]
-	vldr d29, [r12, #72]
-	vfma.f32 q14, q9, q11
-	vldr d18, [r12, #80]
-	vldr d19, [r12, #80]
-	vfma.f32 q9, q15, q10
-	vldr d30, [r12, #80]
-	vldr d31, [r12, #80]
-	vfma.f32 q15, q14, q11
-	vldr d28, [r12, #88]
-	vldr d29, [r12, #88]
-	vfma.f32 q14, q9, q10
-	vldr d18, [r12, #88]
-	vldr d19, [r12, #88]
-	vfma.f32 q9, q15, q11
-	vldr d30, [r12, #8]
-	vldr d31, [r12, #8]
-	vfma.f32 q15, q14, q10
-	vldr d20, [r12, #8]
-	vldr d21, [r12, #8]
-	vfma.f32 q10, q9, q11
-	vshl.i32 q12, q12, #23
+	vfma.f32 q15, q14, q12
+	vldr d28, [r12, #80]
+	vldr d29, [r12, #80]
+	vfma.f32 q14, q15, q12
+	vldr d30, [r12, #88]
+	vldr d31, [r12, #88]
+	vfma.f32 q15, q14, q12
+	vmov q14, q3
+	vfma.f32 q14, q15, q12
 	vshl.i32 q13, q13, #23
-	vmul.f32 q12, q15, q12
-	vmul.f32 q13, q10, q13
-	vldr d20, [r12, #96]
-	vldr d21, [r12, #96]
-	vldr d30, [r12, #104]
-	vldr d31, [r12, #104]
-	vfma.f32 q15, q10, q12
-	vldr d22, [r12, #104]
-	vldr d23, [r12, #104]
-	vfma.f32 q11, q10, q13
-	vldr d20, [r12, #112]
-	vldr d21, [r12, #112]
-	vfma.f32 q10, q15, q12
-	vldr d30, [r12, #112]
-	vldr d31, [r12, #112]
-	vfma.f32 q15, q11, q13
-	vldr d22, [r12, #120]
-	vldr d23, [r12, #120]
-	vfma.f32 q11, q10, q12
-	vldr d20, [r12, #120]
-	vldr d21, [r12, #120]
-	vfma.f32 q10, q15, q13
-	vldr d30, [r12, #128]
-	vldr d31, [r12, #128]
-	vfma.f32 q15, q11, q12
-	vldr d22, [r12, #128]
-	vldr d23, [r12, #128]
-	vfma.f32 q11, q10, q13
-	vldr d20, [r12, #136]
-	vldr d21, [r12, #136]
-	vfma.f32 q10, q15, q12
-	vldr d30, [r12, #136]
-	vldr d31, [r12, #136]
-	vfma.f32 q15, q11, q13
-	vldr d22, [r12, #144]
-	vldr d23, [r12, #144]
-	vfma.f32 q11, q10, q12
-	vldr d20, [r12, #144]
-	vldr d21, [r12, #144]
-	vfma.f32 q10, q15, q13
-	vldr d30, [r12, #8]
-	vldr d31, [r12, #8]
-	vfma.f32 q15, q11, q12
-	vldr d22, [r12, #8]
-	vldr d23, [r12, #8]
-	vfma.f32 q11, q10, q13
-	vmul.f32 q15, q12, q15
-	vmul.f32 q11, q13, q11
-	vsub.f32 q15, q3, q15
-	vsub.f32 q11, q8, q11
-	vst1.32 {q15}, [r2]!
-	vst1.32 {q11}, [r2]!
-	subs r0, r0, #8
+	vmul.f32 q13, q14, q13
+	vldr d28, [r12, #96]
+	vldr d29, [r12, #96]
+	vldr d24, [r12, #104]
+	vldr d25, [r12, #104]
+	vfma.f32 q12, q14, q13
+	vldr d28, [r12, #112]
+	vldr d29, [r12, #112]
+	vfma.f32 q14, q12, q13
+	vldr d24, [r12, #120]
+	vldr d25, [r12, #120]
+	vfma.f32 q12, q14, q13
+	vldr d28, [r12, #128]
+	vldr d29, [r12, #128]
+	vfma.f32 q14, q12, q13
+	vldr d24, [r12, #136]
+	vldr d25, [r12, #136]
+	vfma.f32 q12, q14, q13
+	vldr d28, [r12, #144]
+	vldr d29, [r12, #144]
+	vfma.f32 q14, q12, q13
+	vmov q12, q3
+	vfma.f32 q12, q14, q13
+	vmul.f32 q12, q13, q12
+	vsub.f32 q12, q11, q12
+	vst1.32 {q12}, [r2]!
+	subs r0, r0, #4
 	bhs L(k1_block)
 L(k1_block_end):
-	add r0, r0, #8
-	subs r0, r0, #4
-	blo L(k1_single_end)
-L(k1_single):
-	vld1.32 {q11}, [r1]!
-	vldr d30, [r12, #16]
-	vldr d31, [r12, #16]
-	vorr q8, q11, q15
-	vldr d30, [r12, #24]
-	vldr d31, [r12, #24]
-	vmax.f32 q8, q15, q8
-	vldr d30, [r12, #32]
-	vldr d31, [r12, #32]
-	vmov q3, q2
-	vfma.f32 q3, q8, q15
-	vsub.f32 q15, q3, q2
-	vldr d26, [r12, #40]
-	vldr d27, [r12, #40]
-	vfms.f32 q8, q15, q13
-	vldr d26, [r12, #48]
-	vldr d27, [r12, #48]
-	vmin.f32 q11, q13, q11
-	vldr d26, [r12, #56]
-	vldr d27, [r12, #56]
-	vldr d30, [r12, #64]
-	vldr d31, [r12, #64]
-	vfma.f32 q15, q13, q8
-	vldr d26, [r12, #72]
-	vldr d27, [r12, #72]
-	vfma.f32 q13, q15, q8
-	vldr d30, [r12, #80]
-	vldr d31, [r12, #80]
-	vfma.f32 q15, q13, q8
-	vldr d26, [r12, #88]
-	vldr d27, [r12, #88]
-	vfma.f32 q13, q15, q8
-	vldr d30, [r12, #8]
-	vldr d31, [r12, #8]
-	vfma.f32 q15, q13, q8
-	vshl.i32 q3, q3, #23
-	vmul.f32 q3, q15, q3
-	vldr d30, [r12, #96]
-	vldr d31, [r12, #96]
-	vldr d16, [r12, #104]
-	vldr d17, [r12, #104]
-	vfma.f32 q8, q15, q3
-	vldr d30, [r12, #112]
-	vldr d31, [r12, #112]
-	vfma.f32 q15, q8, q3
-	vldr d16, [r12, #120]
-	vldr d17, [r12, #120]
-	vfma.f32 q8, q15, q3
-	vldr d30, [r12, #128]
-	vldr d31, [r12, #128]
-	vfma.f32 q15, q8, q3
-	vldr d16, [r12, #136]
-	vldr d17, [r12, #136]
-	vfma.f32 q8, q15, q3
-	vldr d30, [r12, #144]
-	vldr d31, [r12, #144]
-	vfma.f32 q15, q8, q3
-	vldr d16, [r12, #8]
-	vldr d17, [r12, #8]
-	vfma.f32 q8, q15, q3
-	vmul.f32 q8, q3, q8
-	vsub.f32 q8, q11, q8
-	vst1.32 {q8}, [r2]!
-	subs r0, r0, #4
-	bhs L(k1_single)
-L(k1_single_end):
 	add r0, r0, #4
 	pop {r4, pc}
 	.p2align 4
 L(k1_pool):
 	POOL 2, 0x4b40007f, 0x3f800000, 0x80000000, 0xc2b00000, 0x3fb8aa3b, 0x3f317218, 0x00000000, 0x3c07cfce, 0x3d2b9d0d, 0x3e2aad40, 0x3efffee3, 0x3f7ffffb, 0xbc0fd25a, 0x3d3840f6, 0xbddf4548, 0x3e36c09f, 0xbe7b41a3, 0x3eaa6a10, 0xbefffd9d
-END SYMBOL(actkern_0_1_0_f32_log_sigmoid_fast_neonfma_flush_rr1_p5_log8_asm_x8)
+END SYMBOL(actkern_0_1_0_f32_log_sigmoid_fast_neonfma_flush_rr1_p5_log8_asm_x4)
 
-BEGIN SYMBOL(actkern_0_1_0_f16_log_sigmoid_neonfma_rr1_p3_log5_asm_x8)
+BEGIN SYMBOL(actkern_0_1_0_f16_log_sigmoid_neonfma_rr1_p3_log5_asm_x4)
 	push {r4, lr}
 	ldr r4, [sp, #8]
 	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
@@ -477,7 +209,7 @@ L(k2_here):
 	vldr d17, [r12, #16]
 	vldr d18, [r12, #24]
 	vldr d19, [r12, #24]
-	subs r0, r0, #8
+	subs r0, r0, #4
 	blo L(k2_block_end)
 L(k2_block):
 	vld1.16 {d0}, [r1]!
@@ -531,126 +263,17 @@ L(k2_block):
 	vsub.f32 q12, q10, q12
 	vcvt.f16.f32 d0, q12
 	vst1.16 {d0}, [r2]!
-	vld1.16 {d0}, [r1]!
-	vcvt.f32.f16 q12, d0
-	vorr q10, q12, q8
-	vmin.f32 q12, q9, q12
-	vldr d26, [r12, #32]
-	vldr d27, [r12, #32]
-	vmax.f32 q10, q13, q10
-	vldr d26, [r12, #40]
-	vldr d27, [r12, #40]
-	vmov q11, q2
-	vfma.f32 q11, q10, q13
-	vsub.f32 q13, q11, q2
-	vldr d30, [r12, #48]
-	vldr d31, [r12, #48]
-	vfms.f32 q10, q13, q15
-	vldr d30, [r12, #56]
-	vldr d31, [r12, #56]
-	vmax.f32 q13, q15, q11
-	vldr d30, [r12, #64]
-	vldr d31, [r12, #64]
-	vldr d28, [r12, #72]
-	vldr d29, [r12, #72]
-	vfma.f32 q14, q15, q10
-	vldr d30, [r12, #80]
-	vldr d31, [r12, #80]
-	vfma.f32 q15, q14, q10
-	vmov q14, q3
-	vfma.f32 q14, q15, q10
-	vshl.i32 q10, q13, #23
-	vmul.f32 q10, q14, q10
-	vsub.f32 q13, q11, q13
-	vldr d22, [r12, #88]
-	vldr d23, [r12, #88]
-	vldr d28, [r12, #96]
-	vldr d29, [r12, #96]
-	vfma.f32 q14, q11, q10
-	vldr d22, [r12, #104]
-	vldr d23, [r12, #104]
-	vfma.f32 q11, q14, q10
-	vldr d28, [r12, #112]
-	vldr d29, [r12, #112]
-	vfma.f32 q14, q11, q10
-	vmov q11, q3
-	vfma.f32 q11, q14, q10
-	vmul.f32 q11, q10, q11
-	vadd.f32 q13, q13, q2
-	vshl.i32 q13, q13, #23
-	vmul.f32 q13, q11, q13
-	vsub.f32 q13, q12, q13
-	vcvt.f16.f32 d0, q13
-	vst1.16 {d0}, [r2]!
-	subs r0, r0, #8
+	subs r0, r0, #4
 	bhs L(k2_block)
 L(k2_block_end):
-	add r0, r0, #8
-	subs r0, r0, #4
-	blo L(k2_single_end)
-L(k2_single):
-	vld1.16 {d0}, [r1]!
-	vcvt.f32.f16 q13, d0
-	vorr q12, q13, q8
-	vmin.f32 q13, q9, q13
-	vldr d22, [r12, #32]
-	vldr d23, [r12, #32]
-	vmax.f32 q12, q11, q12
-	vldr d22, [r12, #40]
-	vldr d23, [r12, #40]
-	vmov q10, q2
-	vfma.f32 q10, q12, q11
-	vsub.f32 q11, q10, q2
-	vldr d28, [r12, #48]
-	vldr d29, [r12, #48]
-	vfms.f32 q12, q11, q14
-	vldr d28, [r12, #56]
-	vldr d29, [r12, #56]
-	vmax.f32 q11, q14, q10
-	vldr d28, [r12, #64]
-	vldr d29, [r12, #64]
-	vldr d30, [r12, #72]
-	vldr d31, [r12, #72]
-	vfma.f32 q15, q14, q12
-	vldr d28, [r12, #80]
-	vldr d29, [r12, #80]
-	vfma.f32 q14, q15, q12
-	vmov q15, q3
-	vfma.f32 q15, q14, q12
-	vshl.i32 q12, q11, #23
-	vmul.f32 q12, q15, q12
-	vsub.f32 q11, q10, q11
-	vldr d20, [r12, #88]
-	vldr d21, [r12, #88]
-	vldr d30, [r12, #96]
-	vldr d31, [r12, #96]
-	vfma.f32 q15, q10, q12
-	vldr d20, [r12, #104]
-	vldr d21, [r12, #104]
-	vfma.f32 q10, q15, q12
-	vldr d30, [r12, #112]
-	vldr d31, [r12, #112]
-	vfma.f32 q15, q10, q12
-	vmov q10, q3
-	vfma.f32 q10, q15, q12
-	vmul.f32 q10, q12, q10
-	vadd.f32 q11, q11, q2
-	vshl.i32 q11, q11, #23
-	vmul.f32 q11, q10, q11
-	vsub.f32 q11, q13, q11
-	vcvt.f16.f32 d0, q11
-	vst1.16 {d0}, [r2]!
-	subs r0, r0, #4
-	bhs L(k2_single)
-L(k2_single_end):
 	add r0, r0, #4
 	pop {r4, pc}
 	.p2align 4
 L(k2_pool):
 	POOL 2, 0x4b40007f, 0x3f800000, 0x80000000, 0x00000000, 0xc2d20000, 0x3fb8aa3b, 0x3f317218, 0x4b400002, 0x3e2924d3, 0x3f010eb0, 0x3f80066b, 0x3d308ffb, 0xbe253c40, 0x3e9e52ad, 0xbefedc4b
-END SYMBOL(actkern_0_1_0_f16_log_sigmoid_neonfma_rr1_p3_log5_asm_x8)
+END SYMBOL(actkern_0_1_0_f16_log_sigmoid_neonfma_rr1_p3_log5_asm_x4)
 
-BEGIN SYMBOL(actkern_0_1_0_bf16_log_sigmoid_neonfma_rr1_p3_log4_asm_x8)
+BEGIN SYMBOL(actkern_0_1_0_bf16_log_sigmoid_neonfma_rr1_p3_log4_asm_x4)
 	push {r4, lr}
 	ldr r4, [sp, #8]
 	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
@@ -666,7 +289,7 @@ L(k3_here):
 	vldr d17, [r12, #16]
 	vldr d18, [r12, #24]
 	vldr d19, [r12, #24]
-	subs r0, r0, #8
+	subs r0, r0, #4
 	blo L(k3_block_end)
 L(k3_block):
 	vld1.16 {d0}, [r1]!
@@ -720,121 +343,12 @@ L(k3_block):
 	vadd.i32 q12, q12, q10
 	vshrn.i32 d0, q12, #16
 	vst1.16 {d0}, [r2]!
-	vld1.16 {d0}, [r1]!
-	vshll.i16 q12, d0, #16
-	vorr q10, q12, q8
-	vmin.f32 q12, q9, q12
-	vldr d30, [r12, #32]
-	vldr d31, [r12, #32]
-	vmax.f32 q10, q15, q10
-	vldr d30, [r12, #40]
-	vldr d31, [r12, #40]
-	vmov q11, q2
-	vfma.f32 q11, q10, q15
-	vsub.f32 q15, q11, q2
-	vldr d26, [r12, #48]
-	vldr d27, [r12, #48]
-	vfms.f32 q10, q15, q13
-	vldr d26, [r12, #56]
-	vldr d27, [r12, #56]
-	vmax.f32 q15, q13, q11
-	vldr d26, [r12, #64]
-	vldr d27, [r12, #64]
-	vldr d28, [r12, #72]
-	vldr d29, [r12, #72]
-	vfma.f32 q14, q13, q10
-	vldr d26, [r12, #80]
-	vldr d27, [r12, #80]
-	vfma.f32 q13, q14, q10
-	vmov q14, q3
-	vfma.f32 q14, q13, q10
-	vshl.i32 q10, q15, #23
-	vmul.f32 q10, q14, q10
-	vsub.f32 q15, q11, q15
-	vldr d22, [r12, #88]
-	vldr d23, [r12, #88]
-	vldr d28, [r12, #96]
-	vldr d29, [r12, #96]
-	vfma.f32 q14, q11, q10
-	vldr d22, [r12, #104]
-	vldr d23, [r12, #104]
-	vfma.f32 q11, q14, q10
-	vmov q14, q3
-	vfma.f32 q14, q11, q10
-	vmul.f32 q14, q10, q14
-	vadd.f32 q15, q15, q2
-	vshl.i32 q15, q15, #23
-	vmul.f32 q15, q14, q15
-	vsub.f32 q15, q12, q15
-	vldr d24, [r12, #112]
-	vldr d25, [r12, #112]
-	vadd.i32 q15, q15, q12
-	vshrn.i32 d0, q15, #16
-	vst1.16 {d0}, [r2]!
-	subs r0, r0, #8
+	subs r0, r0, #4
 	bhs L(k3_block)
 L(k3_block_end):
-	add r0, r0, #8
-	subs r0, r0, #4
-	blo L(k3_single_end)
-L(k3_single):
-	vld1.16 {d0}, [r1]!
-	vshll.i16 q15, d0, #16
-	vorr q12, q15, q8
-	vmin.f32 q15, q9, q15
-	vldr d28, [r12, #32]
-	vldr d29, [r12, #32]
-	vmax.f32 q12, q14, q12
-	vldr d28, [r12, #40]
-	vldr d29, [r12, #40]
-	vmov q10, q2
-	vfma.f32 q10, q12, q14
-	vsub.f32 q14, q10, q2
-	vldr d22, [r12, #48]
-	vldr d23, [r12, #48]
-	vfms.f32 q12, q14, q11
-	vldr d22, [r12, #56]
-	vldr d23, [r12, #56]
-	vmax.f32 q14, q11, q10
-	vldr d22, [r12, #64]
-	vldr d23, [r12, #64]
-	vldr d26, [r12, #72]
-	vldr d27, [r12, #72]
-	vfma.f32 q13, q11, q12
-	vldr d22, [r12, #80]
-	vldr d23, [r12, #80]
-	vfma.f32 q11, q13, q12
-	vmov q13, q3
-	vfma.f32 q13, q11, q12
-	vshl.i32 q12, q14, #23
-	vmul.f32 q12, q13, q12
-	vsub.f32 q14, q10, q14
-	vldr d20, [r12, #88]
-	vldr d21, [r12, #88]
-	vldr d26, [r12, #96]
-	vldr d27, [r12, #96]
-	vfma.f32 q13, q10, q12
-	vldr d20, [r12, #104]
-	vldr d21, [r12, #104]
-	vfma.f32 q10, q13, q12
-	vmov q13, q3
-	vfma.f32 q13, q10, q12
-	vmul.f32 q13, q12, q13
-	vadd.f32 q14, q14, q2
-	vshl.i32 q14, q14, #23
-	vmul.f32 q14, q13, q14
-	vsub.f32 q14, q15, q14
-	vldr d30, [r12, #112]
-	vldr d31, [r12, #112]
-	vadd.i32 q14, q14, q15
-	vshrn.i32 d0, q14, #16
-	vst1.16 {d0}, [r2]!
-	subs r0, r0, #4
-	bhs L(k3_single)
-L(k3_single_end):
 	add r0, r0, #4
 	pop {r4, pc}
 	.p2align 4
 L(k3_pool):
 	POOL 2, 0x4b40007f, 0x3f800000, 0x80000000, 0x00000000, 0xc2d20000, 0x3fb8aa3b, 0x3f317218, 0x4b400002, 0x3e2924d3, 0x3f010eb0, 0x3f80066b, 0xbda01ecf, 0x3e857994, 0xbefab96b, 0x00008000
-END SYMBOL(actkern_0_1_0_bf16_log_sigmoid_neonfma_rr1_p3_log4_asm_x8)
+END SYMBOL(actkern_0_1_0_bf16_log_sigmoid_neonfma_rr1_p3_log4_asm_x4)

@@ -7,7 +7,7 @@
 	.fpu neon
 	.arm
 
-BEGIN SYMBOL(actkern_0_1_0_f32_mish_neon_rr2_p5_asm_x8)
+BEGIN SYMBOL(actkern_0_1_0_f32_mish_neon_rr2_p5_asm_x4)
 	push {r4, lr}
 	ldr r4, [sp, #8]
 	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
@@ -23,7 +23,7 @@ L(k0_here):
 	vldr d17, [r12, #16]
 	vldr d18, [r12, #24]
 	vldr d19, [r12, #24]
-	subs r0, r0, #8
+	subs r0, r0, #4
 	blo L(k0_block_end)
 L(k0_block):
 	vld1.32 {q10}, [r1]!
@@ -85,142 +85,17 @@ L(k0_block):
 	vshl.i32 q11, q11, #23
 	vmul.f32 q11, q12, q11
 	vst1.32 {q11}, [r2]!
-	vld1.32 {q11}, [r1]!
-	vmax.f32 q11, q8, q11
-	vmin.f32 q12, q9, q11
-	vldr d20, [r12, #32]
-	vldr d21, [r12, #32]
-	vmul.f32 q14, q12, q10
-	vadd.f32 q14, q14, q2
-	vsub.f32 q10, q14, q2
-	vldr d26, [r12, #40]
-	vldr d27, [r12, #40]
-	vmul.f32 q15, q10, q13
-	vsub.f32 q15, q12, q15
-	vldr d24, [r12, #48]
-	vldr d25, [r12, #48]
-	vmul.f32 q10, q10, q12
-	vsub.f32 q10, q15, q10
-	vldr d30, [r12, #56]
-	vldr d31, [r12, #56]
-	vmax.f32 q12, q15, q14
-	vldr d30, [r12, #64]
-	vldr d31, [r12, #64]
-	vmul.f32 q13, q15, q10
-	vldr d30, [r12, #72]
-	vldr d31, [r12, #72]
-	vadd.f32 q13, q13, q15
-	vmul.f32 q13, q13, q10
-	vldr d30, [r12, #80]
-	vldr d31, [r12, #80]
-	vadd.f32 q13, q13, q15
-	vmul.f32 q13, q13, q10
-	vldr d30, [r12, #88]
-	vldr d31, [r12, #88]
-	vadd.f32 q13, q13, q15
-	vmul.f32 q13, q13, q10
-	vldr d30, [r12, #96]
-	vldr d31, [r12, #96]
-	vadd.f32 q13, q13, q15
-	vmul.f32 q10, q13, q10
-	vldr d26, [r12, #104]
-	vldr d27, [r12, #104]
-	vadd.f32 q10, q10, q13
-	vshl.i32 q13, q12, #23
-	vmul.f32 q13, q10, q13
-	vsub.f32 q12, q14, q12
-	vadd.f32 q14, q13, q3
-	vmul.f32 q14, q13, q14
-	vadd.f32 q13, q14, q3
-	vmov q0, q14
-	vmov q1, q13
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q10, q0
-	vmul.f32 q10, q11, q10
-	vadd.f32 q12, q12, q2
-	vshl.i32 q12, q12, #23
-	vmul.f32 q12, q10, q12
-	vst1.32 {q12}, [r2]!
-	subs r0, r0, #8
+	subs r0, r0, #4
 	bhs L(k0_block)
 L(k0_block_end):
-	add r0, r0, #8
-	subs r0, r0, #4
-	blo L(k0_single_end)
-L(k0_single):
-	vld1.32 {q12}, [r1]!
-	vmax.f32 q12, q8, q12
-	vmin.f32 q10, q9, q12
-	vldr d22, [r12, #32]
-	vldr d23, [r12, #32]
-	vmul.f32 q13, q10, q11
-	vadd.f32 q13, q13, q2
-	vsub.f32 q11, q13, q2
-	vldr d28, [r12, #40]
-	vldr d29, [r12, #40]
-	vmul.f32 q15, q11, q14
-	vsub.f32 q15, q10, q15
-	vldr d20, [r12, #48]
-	vldr d21, [r12, #48]
-	vmul.f32 q11, q11, q10
-	vsub.f32 q11, q15, q11
-	vldr d30, [r12, #56]
-	vldr d31, [r12, #56]
-	vmax.f32 q10, q15, q13
-	vldr d30, [r12, #64]
-	vldr d31, [r12, #64]
-	vmul.f32 q14, q15, q11
-	vldr d30, [r12, #72]
-	vldr d31, [r12, #72]
-	vadd.f32 q14, q14, q15
-	vmul.f32 q14, q14, q11
-	vldr d30, [r12, #80]
-	vldr d31, [r12, #80]
-	vadd.f32 q14, q14, q15
-	vmul.f32 q14, q14, q11
-	vldr d30, [r12, #88]
-	vldr d31, [r12, #88]
-	vadd.f32 q14, q14, q15
-	vmul.f32 q14, q14, q11
-	vldr d30, [r12, #96]
-	vldr d31, [r12, #96]
-	vadd.f32 q14, q14, q15
-	vmul.f32 q11, q14, q11
-	vldr d28, [r12, #104]
-	vldr d29, [r12, #104]
-	vadd.f32 q11, q11, q14
-	vshl.i32 q14, q10, #23
-	vmul.f32 q14, q11, q14
-	vsub.f32 q10, q13, q10
-	vadd.f32 q13, q14, q3
-	vmul.f32 q13, q14, q13
-	vadd.f32 q14, q13, q3
-	vmov q0, q13
-	vmov q1, q14
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q11, q0
-	vmul.f32 q11, q12, q11
-	vadd.f32 q10, q10, q2
-	vshl.i32 q10, q10, #23
-	vmul.f32 q10, q11, q10
-	vst1.32 {q10}, [r2]!
-	subs r0, r0, #4
-	bhs L(k0_single)
-L(k0_single_end):
 	add r0, r0, #4
 	pop {r4, pc}
 	.p2align 4
 L(k0_pool):
 	POOL 2, 0x4b40007f, 0x40000000, 0xc2dc0000, 0x42200000, 0x3fb8aa3b, 0x3f317000, 0x3805fdf4, 0x4b400002, 0x3c07cfce, 0x3d2b9d0d, 0x3e2aad40, 0x3efffee3, 0x3f7ffffb, 0x3f800000
-END SYMBOL(actkern_0_1_0_f32_mish_neon_rr2_p5_asm_x8)
+END SYMBOL(actkern_0_1_0_f32_mish_neon_rr2_p5_asm_x4)
 
-BEGIN SYMBOL(actkern_0_1_0_f16_mish_neon_rr1_p3_asm_x8)
+BEGIN SYMBOL(actkern_0_1_0_f16_mish_neon_rr1_p3_asm_x4)
 	push {r4, lr}
 	ldr r4, [sp, #8]
 	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
@@ -236,7 +111,7 @@ L(k1_here):
 	vldr d17, [r12, #16]
 	vldr d18, [r12, #24]
 	vldr d19, [r12, #24]
-	subs r0, r0, #8
+	subs r0, r0, #4
 	blo L(k1_block_end)
 L(k1_block):
 	vld1.16 {d0}, [r1]!
@@ -335,216 +210,17 @@ L(k1_block):
 	vorr q14, q12, q14
 	vshrn.i32 d0, q14, #16
 	vst1.16 {d0}, [r2]!
-	vld1.16 {d0}, [r1]!
-	vshll.i16 q14, d0, #16
-	vldr d24, [r12, #32]
-	vldr d25, [r12, #32]
-	vand q10, q14, q12
-	vshr.u32 q12, q10, #3
-	vldr d30, [r12, #40]
-	vldr d31, [r12, #40]
-	vadd.i32 q12, q12, q15
-	vldr d30, [r12, #48]
-	vldr d31, [r12, #48]
-	vmul.f32 q12, q12, q15
-	vshr.u32 q15, q10, #16
-	vorr q15, q15, q2
-	vsub.f32 q15, q15, q2
-	vldr d26, [r12, #56]
-	vldr d27, [r12, #56]
-	vcgt.s32 q10, q13, q10
-	vbsl q10, q15, q12
-	vand q14, q14, q8
-	vorr q14, q10, q14
-	vldr d20, [r12, #64]
-	vldr d21, [r12, #64]
-	vmax.f32 q14, q10, q14
-	vldr d20, [r12, #72]
-	vldr d21, [r12, #72]
-	vmin.f32 q12, q10, q14
-	vldr d20, [r12, #80]
-	vldr d21, [r12, #80]
-	vmul.f32 q15, q12, q10
-	vadd.f32 q15, q15, q3
-	vsub.f32 q10, q15, q3
-	vldr d26, [r12, #88]
-	vldr d27, [r12, #88]
-	vmul.f32 q10, q10, q13
-	vsub.f32 q10, q12, q10
-	vldr d24, [r12, #96]
-	vldr d25, [r12, #96]
-	vmax.f32 q13, q12, q15
-	vldr d24, [r12, #104]
-	vldr d25, [r12, #104]
-	vmul.f32 q11, q12, q10
-	vldr d24, [r12, #112]
-	vldr d25, [r12, #112]
-	vadd.f32 q11, q11, q12
-	vmul.f32 q11, q11, q10
-	vldr d24, [r12, #120]
-	vldr d25, [r12, #120]
-	vadd.f32 q11, q11, q12
-	vmul.f32 q10, q11, q10
-	vldr d22, [r12, #128]
-	vldr d23, [r12, #128]
-	vadd.f32 q10, q10, q11
-	vshl.i32 q11, q13, #23
-	vmul.f32 q11, q10, q11
-	vsub.f32 q13, q15, q13
-	vadd.f32 q15, q11, q9
-	vmul.f32 q15, q11, q15
-	vadd.f32 q11, q15, q9
-	vmov q0, q15
-	vmov q1, q11
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q10, q0
-	vmul.f32 q10, q14, q10
-	vadd.f32 q13, q13, q3
-	vshl.i32 q13, q13, #23
-	vmul.f32 q13, q10, q13
-	vabs.f32 q10, q13
-	vldr d28, [r12, #136]
-	vldr d29, [r12, #136]
-	vmin.f32 q10, q14, q10
-	vldr d28, [r12, #144]
-	vldr d29, [r12, #144]
-	vand q11, q10, q14
-	vldr d28, [r12, #152]
-	vldr d29, [r12, #152]
-	vmax.f32 q11, q14, q11
-	vldr d28, [r12, #160]
-	vldr d29, [r12, #160]
-	vmul.f32 q11, q11, q14
-	vadd.f32 q10, q10, q11
-	vshl.i32 q10, q10, #16
-	vsub.i32 q11, q11, q2
-	vshl.i32 q11, q11, #3
-	vadd.i32 q11, q10, q11
-	vceq.f32 q10, q13, q13
-	vldr d28, [r12, #168]
-	vldr d29, [r12, #168]
-	vbsl q10, q11, q14
-	vand q13, q13, q8
-	vorr q13, q10, q13
-	vshrn.i32 d0, q13, #16
-	vst1.16 {d0}, [r2]!
-	subs r0, r0, #8
+	subs r0, r0, #4
 	bhs L(k1_block)
 L(k1_block_end):
-	add r0, r0, #8
-	subs r0, r0, #4
-	blo L(k1_single_end)
-L(k1_single):
-	vld1.16 {d0}, [r1]!
-	vshll.i16 q13, d0, #16
-	vldr d20, [r12, #32]
-	vldr d21, [r12, #32]
-	vand q14, q13, q10
-	vshr.u32 q10, q14, #3
-	vldr d22, [r12, #40]
-	vldr d23, [r12, #40]
-	vadd.i32 q10, q10, q11
-	vldr d22, [r12, #48]
-	vldr d23, [r12, #48]
-	vmul.f32 q10, q10, q11
-	vshr.u32 q11, q14, #16
-	vorr q11, q11, q2
-	vsub.f32 q11, q11, q2
-	vldr d30, [r12, #56]
-	vldr d31, [r12, #56]
-	vcgt.s32 q14, q15, q14
-	vbsl q14, q11, q10
-	vand q13, q13, q8
-	vorr q13, q14, q13
-	vldr d28, [r12, #64]
-	vldr d29, [r12, #64]
-	vmax.f32 q13, q14, q13
-	vldr d28, [r12, #72]
-	vldr d29, [r12, #72]
-	vmin.f32 q10, q14, q13
-	vldr d28, [r12, #80]
-	vldr d29, [r12, #80]
-	vmul.f32 q11, q10, q14
-	vadd.f32 q11, q11, q3
-	vsub.f32 q14, q11, q3
-	vldr d30, [r12, #88]
-	vldr d31, [r12, #88]
-	vmul.f32 q14, q14, q15
-	vsub.f32 q14, q10, q14
-	vldr d20, [r12, #96]
-	vldr d21, [r12, #96]
-	vmax.f32 q15, q10, q11
-	vldr d20, [r12, #104]
-	vldr d21, [r12, #104]
-	vmul.f32 q12, q10, q14
-	vldr d20, [r12, #112]
-	vldr d21, [r12, #112]
-	vadd.f32 q12, q12, q10
-	vmul.f32 q12, q12, q14
-	vldr d20, [r12, #120]
-	vldr d21, [r12, #120]
-	vadd.f32 q12, q12, q10
-	vmul.f32 q14, q12, q14
-	vldr d24, [r12, #128]
-	vldr d25, [r12, #128]
-	vadd.f32 q14, q14, q12
-	vshl.i32 q12, q15, #23
-	vmul.f32 q12, q14, q12
-	vsub.f32 q15, q11, q15
-	vadd.f32 q11, q12, q9
-	vmul.f32 q11, q12, q11
-	vadd.f32 q12, q11, q9
-	vmov q0, q11
-	vmov q1, q12
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q14, q0
-	vmul.f32 q14, q13, q14
-	vadd.f32 q15, q15, q3
-	vshl.i32 q15, q15, #23
-	vmul.f32 q15, q14, q15
-	vabs.f32 q14, q15
-	vldr d26, [r12, #136]
-	vldr d27, [r12, #136]
-	vmin.f32 q14, q13, q14
-	vldr d26, [r12, #144]
-	vldr d27, [r12, #144]
-	vand q12, q14, q13
-	vldr d26, [r12, #152]
-	vldr d27, [r12, #152]
-	vmax.f32 q12, q13, q12
-	vldr d26, [r12, #160]
-	vldr d27, [r12, #160]
-	vmul.f32 q12, q12, q13
-	vadd.f32 q14, q14, q12
-	vshl.i32 q14, q14, #16
-	vsub.i32 q12, q12, q2
-	vshl.i32 q12, q12, #3
-	vadd.i32 q12, q14, q12
-	vceq.f32 q14, q15, q15
-	vldr d26, [r12, #168]
-	vldr d27, [r12, #168]
-	vbsl q14, q12, q13
-	vand q15, q15, q8
-	vorr q15, q14, q15
-	vshrn.i32 d0, q15, #16
-	vst1.16 {d0}, [r2]!
-	subs r0, r0, #4
-	bhs L(k1_single)
-L(k1_single_end):
 	add r0, r0, #4
 	pop {r4, pc}
 	.p2align 4
 L(k1_pool):
 	POOL 2, 0x3f000000, 0x4b40007f, 0x80000000, 0x40000000, 0x7fff0000, 0x70000000, 0x07800000, 0x04000000, 0xc2dc0000, 0x42200000, 0x3fb8aa3b, 0x3f317218, 0x4b400002, 0x3e2924d3, 0x3f010eb0, 0x3f80066b, 0x3f800000, 0x47800000, 0x7f800000, 0x38800000, 0x46000000, 0x7e000000
-END SYMBOL(actkern_0_1_0_f16_mish_neon_rr1_p3_asm_x8)
+END SYMBOL(actkern_0_1_0_f16_mish_neon_rr1_p3_asm_x4)
 
-BEGIN SYMBOL(actkern_0_1_0_bf16_mish_neon_rr1_p3_asm_x8)
+BEGIN SYMBOL(actkern_0_1_0_bf16_mish_neon_rr1_p3_asm_x4)
 	push {r4, lr}
 	ldr r4, [sp, #8]
 	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
@@ -560,7 +236,7 @@ L(k2_here):
 	vldr d17, [r12, #16]
 	vldr d18, [r12, #24]
 	vldr d19, [r12, #24]
-	subs r0, r0, #8
+	subs r0, r0, #4
 	blo L(k2_block_end)
 L(k2_block):
 	vld1.16 {d0}, [r1]!
@@ -615,123 +291,12 @@ L(k2_block):
 	vadd.i32 q14, q14, q12
 	vshrn.i32 d0, q14, #16
 	vst1.16 {d0}, [r2]!
-	vld1.16 {d0}, [r1]!
-	vshll.i16 q14, d0, #16
-	vmax.f32 q14, q8, q14
-	vmin.f32 q12, q9, q14
-	vldr d20, [r12, #32]
-	vldr d21, [r12, #32]
-	vmul.f32 q15, q12, q10
-	vadd.f32 q15, q15, q2
-	vsub.f32 q10, q15, q2
-	vldr d26, [r12, #40]
-	vldr d27, [r12, #40]
-	vmul.f32 q10, q10, q13
-	vsub.f32 q10, q12, q10
-	vldr d24, [r12, #48]
-	vldr d25, [r12, #48]
-	vmax.f32 q13, q12, q15
-	vldr d24, [r12, #56]
-	vldr d25, [r12, #56]
-	vmul.f32 q11, q12, q10
-	vldr d24, [r12, #64]
-	vldr d25, [r12, #64]
-	vadd.f32 q11, q11, q12
-	vmul.f32 q11, q11, q10
-	vldr d24, [r12, #72]
-	vldr d25, [r12, #72]
-	vadd.f32 q11, q11, q12
-	vmul.f32 q10, q11, q10
-	vldr d22, [r12, #80]
-	vldr d23, [r12, #80]
-	vadd.f32 q10, q10, q11
-	vshl.i32 q11, q13, #23
-	vmul.f32 q11, q10, q11
-	vsub.f32 q13, q15, q13
-	vadd.f32 q15, q11, q3
-	vmul.f32 q15, q11, q15
-	vadd.f32 q11, q15, q3
-	vmov q0, q15
-	vmov q1, q11
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q10, q0
-	vmul.f32 q10, q14, q10
-	vadd.f32 q13, q13, q2
-	vshl.i32 q13, q13, #23
-	vmul.f32 q13, q10, q13
-	vldr d20, [r12, #88]
-	vldr d21, [r12, #88]
-	vadd.i32 q13, q13, q10
-	vshrn.i32 d0, q13, #16
-	vst1.16 {d0}, [r2]!
-	subs r0, r0, #8
+	subs r0, r0, #4
 	bhs L(k2_block)
 L(k2_block_end):
-	add r0, r0, #8
-	subs r0, r0, #4
-	blo L(k2_single_end)
-L(k2_single):
-	vld1.16 {d0}, [r1]!
-	vshll.i16 q13, d0, #16
-	vmax.f32 q13, q8, q13
-	vmin.f32 q10, q9, q13
-	vldr d28, [r12, #32]
-	vldr d29, [r12, #32]
-	vmul.f32 q11, q10, q14
-	vadd.f32 q11, q11, q2
-	vsub.f32 q14, q11, q2
-	vldr d30, [r12, #40]
-	vldr d31, [r12, #40]
-	vmul.f32 q14, q14, q15
-	vsub.f32 q14, q10, q14
-	vldr d20, [r12, #48]
-	vldr d21, [r12, #48]
-	vmax.f32 q15, q10, q11
-	vldr d20, [r12, #56]
-	vldr d21, [r12, #56]
-	vmul.f32 q12, q10, q14
-	vldr d20, [r12, #64]
-	vldr d21, [r12, #64]
-	vadd.f32 q12, q12, q10
-	vmul.f32 q12, q12, q14
-	vldr d20, [r12, #72]
-	vldr d21, [r12, #72]
-	vadd.f32 q12, q12, q10
-	vmul.f32 q14, q12, q14
-	vldr d24, [r12, #80]
-	vldr d25, [r12, #80]
-	vadd.f32 q14, q14, q12
-	vshl.i32 q12, q15, #23
-	vmul.f32 q12, q14, q12
-	vsub.f32 q15, q11, q15
-	vadd.f32 q11, q12, q3
-	vmul.f32 q11, q12, q11
-	vadd.f32 q12, q11, q3
-	vmov q0, q11
-	vmov q1, q12
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q14, q0
-	vmul.f32 q14, q13, q14
-	vadd.f32 q15, q15, q2
-	vshl.i32 q15, q15, #23
-	vmul.f32 q15, q14, q15
-	vldr d28, [r12, #88]
-	vldr d29, [r12, #88]
-	vadd.i32 q15, q15, q14
-	vshrn.i32 d0, q15, #16
-	vst1.16 {d0}, [r2]!
-	subs r0, r0, #4
-	bhs L(k2_single)
-L(k2_single_end):
 	add r0, r0, #4
 	pop {r4, pc}
 	.p2align 4
 L(k2_pool):
 	POOL 2, 0x4b40007f, 0x40000000, 0xc2dc0000, 0x42200000, 0x3fb8aa3b, 0x3f317218, 0x4b400002, 0x3e2924d3, 0x3f010eb0, 0x3f80066b, 0x3f800000, 0x00008000
-END SYMBOL(actkern_0_1_0_bf16_mish_neon_rr1_p3_asm_x8)
+END SYMBOL(actkern_0_1_0_bf16_mish_neon_rr1_p3_asm_x4)

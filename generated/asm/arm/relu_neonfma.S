@@ -7,7 +7,7 @@
 	.fpu neon-vfpv4
 	.arm
 
-BEGIN SYMBOL(actkern_0_1_0_f16_relu_neonfma_asm_x8)
+BEGIN SYMBOL(actkern_0_1_0_f16_relu_neonfma_asm_x4)
 	push {r4, lr}
 	ldr r4, [sp, #8]
 	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
@@ -17,37 +17,82 @@ L(k0_here):
 	add r12, pc, r12
 	vldr d4, [r12, #0]
 	vldr d5, [r12, #0]
-	subs r0, r0, #8
+	subs r0, r0, #4
 	blo L(k0_block_end)
 L(k0_block):
 	vld1.16 {d0}, [r1]!
 	vcvt.f32.f16 q3, d0
-	vld1.16 {d0}, [r1]!
-	vcvt.f32.f16 q8, d0
 	vmax.f32 q3, q2, q3
-	vmax.f32 q8, q2, q8
 	vcvt.f16.f32 d0, q3
 	vst1.16 {d0}, [r2]!
-	vcvt.f16.f32 d0, q8
-	vst1.16 {d0}, [r2]!
-	subs r0, r0, #8
+	subs r0, r0, #4
 	bhs L(k0_block)
 L(k0_block_end):
-	add r0, r0, #8
-	subs r0, r0, #4
-	blo L(k0_single_end)
-L(k0_single):
-	vld1.16 {d0}, [r1]!
-	vcvt.f32.f16 q8, d0
-	vmax.f32 q8, q2, q8
-	vcvt.f16.f32 d0, q8
-	vst1.16 {d0}, [r2]!
-	subs r0, r0, #4
-	bhs L(k0_single)
-L(k0_single_end):
 	add r0, r0, #4
 	pop {r4, pc}
 	.p2align 4
 L(k0_pool):
 	POOL 2, 0x00000000
-END SYMBOL(actkern_0_1_0_f16_relu_neonfma_asm_x8)
+END SYMBOL(actkern_0_1_0_f16_relu_neonfma_asm_x4)
+
+BEGIN SYMBOL(actkern_0_1_0_f16_relu_gated_neonfma_asm_x4)
+	push {r4, lr}
+	ldr r4, [sp, #8]
+	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
+	movw r12, #:lower16:L(k1_pool) - L(k1_here) - 8
+	movt r12, #:upper16:L(k1_pool) - L(k1_here) - 8
+L(k1_here):
+	add r12, pc, r12
+	vldr d4, [r12, #0]
+	vldr d5, [r12, #0]
+	subs r0, r0, #4
+	blo L(k1_block_end)
+L(k1_block):
+	vld1.16 {d0}, [r1]!
+	vcvt.f32.f16 q3, d0
+	vmax.f32 q3, q2, q3
+	vld1.16 {d0}, [r4]!
+	vcvt.f32.f16 q8, d0
+	vmul.f32 q8, q3, q8
+	vcvt.f16.f32 d0, q8
+	vst1.16 {d0}, [r2]!
+	subs r0, r0, #4
+	bhs L(k1_block)
+L(k1_block_end):
+	add r0, r0, #4
+	pop {r4, pc}
+	.p2align 4
+L(k1_pool):
+	POOL 2, 0x00000000
+END SYMBOL(actkern_0_1_0_f16_relu_gated_neonfma_asm_x4)
+
+BEGIN SYMBOL(actkern_0_1_0_f16_relu_bias_neonfma_asm_x4)
+	push {r4, lr}
+	ldr r4, [sp, #8]
+	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
+	movw r12, #:lower16:L(k2_pool) - L(k2_here) - 8
+	movt r12, #:upper16:L(k2_pool) - L(k2_here) - 8
+L(k2_here):
+	add r12, pc, r12
+	vldr d4, [r12, #0]
+	vldr d5, [r12, #0]
+	subs r0, r0, #4
+	blo L(k2_block_end)
+L(k2_block):
+	vld1.16 {d0}, [r1]!
+	vcvt.f32.f16 q3, d0
+	vld1.16 {d0}, [r4]!
+	vcvt.f32.f16 q8, d0
+	vadd.f32 q8, q3, q8
+	vmax.f32 q8, q2, q8
+	vcvt.f16.f32 d0, q8
+	vst1.16 {d0}, [r2]!
+	subs r0, r0, #4
+	bhs L(k2_block)
+L(k2_block_end):
+	add r0, r0, #4
+	pop {r4, pc}
+	.p2align 4
+L(k2_pool):
+	POOL 2, 0x00000000
+END SYMBOL(actkern_0_1_0_f16_relu_bias_neonfma_asm_x4)

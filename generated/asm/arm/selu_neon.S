@@ -7,7 +7,7 @@
 	.fpu neon
 	.arm
 
-BEGIN SYMBOL(actkern_0_1_0_f32_selu_neon_rr2_p6_asm_x8)
+BEGIN SYMBOL(actkern_0_1_0_f32_selu_neon_rr2_p6_asm_x4)
 	push {r4, lr}
 	ldr r4, [sp, #8]
 	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
@@ -21,7 +21,7 @@ L(k0_here):
 	vldr d7, [r12, #8]
 	vldr d16, [r12, #16]
 	vldr d17, [r12, #16]
-	subs r0, r0, #8
+	subs r0, r0, #4
 	blo L(k0_block_end)
 L(k0_block):
 	vld1.32 {q9}, [r1]!
@@ -81,138 +81,17 @@ L(k0_block):
 	vcgt.s32 q9, q13, q9
 	vbsl q9, q14, q11
 	vst1.32 {q9}, [r2]!
-	vld1.32 {q9}, [r1]!
-	vmul.f32 q11, q9, q8
-	vadd.f32 q11, q11, q9
-	vcgt.f32 q14, q9, q2
-	vldr d26, [r12, #24]
-	vldr d27, [r12, #24]
-	vmul.f32 q12, q13, q9
-	vbsl q14, q11, q12
-	vldr d24, [r12, #32]
-	vldr d25, [r12, #32]
-	vmax.f32 q11, q12, q9
-	vldr d24, [r12, #40]
-	vldr d25, [r12, #40]
-	vmul.f32 q13, q11, q12
-	vadd.f32 q13, q13, q3
-	vsub.f32 q12, q13, q3
-	vldr d30, [r12, #48]
-	vldr d31, [r12, #48]
-	vmul.f32 q10, q12, q15
-	vsub.f32 q10, q11, q10
-	vldr d22, [r12, #56]
-	vldr d23, [r12, #56]
-	vmul.f32 q12, q12, q11
-	vsub.f32 q12, q10, q12
-	vshl.i32 q13, q13, #23
-	vmul.f32 q10, q12, q12
-	vldr d22, [r12, #64]
-	vldr d23, [r12, #64]
-	vmul.f32 q15, q11, q12
-	vldr d22, [r12, #72]
-	vldr d23, [r12, #72]
-	vadd.f32 q15, q15, q11
-	vmul.f32 q15, q15, q12
-	vldr d22, [r12, #80]
-	vldr d23, [r12, #80]
-	vadd.f32 q15, q15, q11
-	vmul.f32 q15, q15, q12
-	vldr d22, [r12, #88]
-	vldr d23, [r12, #88]
-	vadd.f32 q15, q15, q11
-	vmul.f32 q15, q15, q12
-	vldr d22, [r12, #96]
-	vldr d23, [r12, #96]
-	vadd.f32 q15, q15, q11
-	vmul.f32 q15, q10, q15
-	vadd.f32 q12, q15, q12
-	vsub.f32 q15, q13, q2
-	vmul.f32 q12, q13, q12
-	vadd.f32 q15, q12, q15
-	vldr d24, [r12, #104]
-	vldr d25, [r12, #104]
-	vmul.f32 q15, q12, q15
-	vldr d24, [r12, #112]
-	vldr d25, [r12, #112]
-	vcgt.s32 q9, q12, q9
-	vbsl q9, q15, q14
-	vst1.32 {q9}, [r2]!
-	subs r0, r0, #8
+	subs r0, r0, #4
 	bhs L(k0_block)
 L(k0_block_end):
-	add r0, r0, #8
-	subs r0, r0, #4
-	blo L(k0_single_end)
-L(k0_single):
-	vld1.32 {q9}, [r1]!
-	vmul.f32 q14, q9, q8
-	vadd.f32 q14, q14, q9
-	vcgt.f32 q15, q9, q2
-	vldr d24, [r12, #24]
-	vldr d25, [r12, #24]
-	vmul.f32 q13, q12, q9
-	vbsl q15, q14, q13
-	vldr d26, [r12, #32]
-	vldr d27, [r12, #32]
-	vmax.f32 q14, q13, q9
-	vldr d26, [r12, #40]
-	vldr d27, [r12, #40]
-	vmul.f32 q12, q14, q13
-	vadd.f32 q12, q12, q3
-	vsub.f32 q13, q12, q3
-	vldr d20, [r12, #48]
-	vldr d21, [r12, #48]
-	vmul.f32 q11, q13, q10
-	vsub.f32 q11, q14, q11
-	vldr d28, [r12, #56]
-	vldr d29, [r12, #56]
-	vmul.f32 q13, q13, q14
-	vsub.f32 q13, q11, q13
-	vshl.i32 q12, q12, #23
-	vmul.f32 q11, q13, q13
-	vldr d28, [r12, #64]
-	vldr d29, [r12, #64]
-	vmul.f32 q10, q14, q13
-	vldr d28, [r12, #72]
-	vldr d29, [r12, #72]
-	vadd.f32 q10, q10, q14
-	vmul.f32 q10, q10, q13
-	vldr d28, [r12, #80]
-	vldr d29, [r12, #80]
-	vadd.f32 q10, q10, q14
-	vmul.f32 q10, q10, q13
-	vldr d28, [r12, #88]
-	vldr d29, [r12, #88]
-	vadd.f32 q10, q10, q14
-	vmul.f32 q10, q10, q13
-	vldr d28, [r12, #96]
-	vldr d29, [r12, #96]
-	vadd.f32 q10, q10, q14
-	vmul.f32 q10, q11, q10
-	vadd.f32 q13, q10, q13
-	vsub.f32 q10, q12, q2
-	vmul.f32 q13, q12, q13
-	vadd.f32 q10, q13, q10
-	vldr d26, [r12, #104]
-	vldr d27, [r12, #104]
-	vmul.f32 q10, q13, q10
-	vldr d26, [r12, #112]
-	vldr d27, [r12, #112]
-	vcgt.s32 q9, q13, q9
-	vbsl q9, q10, q15
-	vst1.32 {q9}, [r2]!
-	subs r0, r0, #4
-	bhs L(k0_single)
-L(k0_single_end):
 	add r0, r0, #4
 	pop {r4, pc}
 	.p2align 4
 L(k0_pool):
 	POOL 2, 0x3f800000, 0x4b40007f, 0x3d4fabd7, 0x3f867d5f, 0xc18aa3d7, 0x3fb8aa3b, 0x3f317000, 0x3805fdf4, 0x3ab5bf3a, 0x3c091330, 0x3d2aab86, 0x3e2aaa59, 0x3effffff, 0x3fe10966, 0x00000000
-END SYMBOL(actkern_0_1_0_f32_selu_neon_rr2_p6_asm_x8)
+END SYMBOL(actkern_0_1_0_f32_selu_neon_rr2_p6_asm_x4)
 
-BEGIN SYMBOL(actkern_0_1_0_f16_selu_neon_rat3x3_asm_x8)
+BEGIN SYMBOL(actkern_0_1_0_f16_selu_neon_rat3x3_asm_x4)
 	push {r4, lr}
 	ldr r4, [sp, #8]
 	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
@@ -228,315 +107,115 @@ L(k1_here):
 	vldr d17, [r12, #16]
 	vldr d18, [r12, #24]
 	vldr d19, [r12, #24]
-	subs r0, r0, #8
+	subs r0, r0, #4
 	blo L(k1_block_end)
 L(k1_block):
 	vld1.16 {d0}, [r1]!
 	vshll.i16 q10, d0, #16
-	vand q11, q10, q8
+	vand q11, q10, q9
 	vshr.u32 q12, q11, #3
-	vadd.i32 q12, q12, q9
 	vldr d26, [r12, #32]
 	vldr d27, [r12, #32]
+	vadd.i32 q12, q12, q13
+	vldr d26, [r12, #40]
+	vldr d27, [r12, #40]
 	vmul.f32 q12, q12, q13
 	vshr.u32 q13, q11, #16
 	vorr q13, q13, q2
 	vsub.f32 q13, q13, q2
-	vldr d28, [r12, #40]
-	vldr d29, [r12, #40]
+	vldr d28, [r12, #48]
+	vldr d29, [r12, #48]
 	vcgt.s32 q11, q14, q11
 	vbsl q11, q13, q12
-	vand q10, q10, q3
+	vand q10, q10, q8
 	vorr q10, q11, q10
-	vldr d22, [r12, #48]
-	vldr d23, [r12, #48]
-	vmul.f32 q12, q10, q11
-	vadd.f32 q12, q12, q10
 	vldr d22, [r12, #56]
 	vldr d23, [r12, #56]
-	vcgt.f32 q13, q10, q11
-	vldr d22, [r12, #64]
-	vldr d23, [r12, #64]
-	vmul.f32 q14, q11, q10
-	vbsl q13, q12, q14
+	vmul.f32 q12, q10, q11
+	vadd.f32 q12, q12, q10
+	vcgt.f32 q11, q10, q3
+	vldr d26, [r12, #64]
+	vldr d27, [r12, #64]
+	vmul.f32 q14, q13, q10
+	vbsl q11, q12, q14
 	vldr d28, [r12, #72]
 	vldr d29, [r12, #72]
 	vmax.f32 q12, q14, q10
 	vldr d28, [r12, #80]
 	vldr d29, [r12, #80]
-	vmul.f32 q11, q14, q12
+	vmul.f32 q13, q14, q12
 	vldr d28, [r12, #88]
 	vldr d29, [r12, #88]
-	vadd.f32 q11, q11, q14
-	vmul.f32 q11, q11, q12
+	vadd.f32 q13, q13, q14
+	vmul.f32 q13, q13, q12
+	vadd.f32 q13, q13, q3
+	vmul.f32 q13, q12, q13
 	vldr d28, [r12, #96]
 	vldr d29, [r12, #96]
-	vadd.f32 q11, q11, q14
-	vmul.f32 q11, q12, q11
+	vmul.f32 q15, q14, q12
 	vldr d28, [r12, #104]
 	vldr d29, [r12, #104]
-	vadd.f32 q15, q12, q14
+	vadd.f32 q15, q15, q14
 	vmul.f32 q15, q15, q12
 	vldr d28, [r12, #112]
 	vldr d29, [r12, #112]
 	vadd.f32 q15, q15, q14
 	vmul.f32 q12, q15, q12
-	vldr d30, [r12, #120]
-	vldr d31, [r12, #120]
-	vadd.f32 q12, q12, q15
-	vmov q0, q11
+	vadd.f32 q12, q12, q3
+	vmov q0, q13
 	vmov q1, q12
 	vdiv.f32 s0, s0, s4
 	vdiv.f32 s1, s1, s5
 	vdiv.f32 s2, s2, s6
 	vdiv.f32 s3, s3, s7
 	vmov q15, q0
+	vldr d24, [r12, #120]
+	vldr d25, [r12, #120]
+	vmax.f32 q15, q12, q15
 	vldr d24, [r12, #128]
 	vldr d25, [r12, #128]
-	vmax.f32 q15, q12, q15
+	vmul.f32 q15, q12, q15
 	vldr d24, [r12, #136]
 	vldr d25, [r12, #136]
-	vmul.f32 q15, q12, q15
-	vldr d24, [r12, #144]
-	vldr d25, [r12, #144]
 	vcgt.s32 q10, q12, q10
-	vbsl q10, q15, q13
-	vabs.f32 q13, q10
-	vldr d30, [r12, #152]
-	vldr d31, [r12, #152]
-	vmin.f32 q13, q15, q13
-	vldr d30, [r12, #160]
-	vldr d31, [r12, #160]
-	vand q12, q13, q15
-	vldr d30, [r12, #168]
-	vldr d31, [r12, #168]
-	vmax.f32 q12, q15, q12
-	vldr d30, [r12, #176]
-	vldr d31, [r12, #176]
-	vmul.f32 q12, q12, q15
-	vadd.f32 q13, q13, q12
-	vshl.i32 q13, q13, #16
-	vsub.i32 q12, q12, q2
-	vshl.i32 q12, q12, #3
-	vadd.i32 q12, q13, q12
-	vceq.f32 q13, q10, q10
-	vldr d30, [r12, #184]
-	vldr d31, [r12, #184]
-	vbsl q13, q12, q15
-	vand q10, q10, q3
-	vorr q10, q13, q10
-	vshrn.i32 d0, q10, #16
-	vst1.16 {d0}, [r2]!
-	vld1.16 {d0}, [r1]!
-	vshll.i16 q10, d0, #16
-	vand q13, q10, q8
-	vshr.u32 q15, q13, #3
-	vadd.i32 q15, q15, q9
-	vldr d24, [r12, #32]
-	vldr d25, [r12, #32]
-	vmul.f32 q15, q15, q12
-	vshr.u32 q12, q13, #16
-	vorr q12, q12, q2
-	vsub.f32 q12, q12, q2
-	vldr d22, [r12, #40]
-	vldr d23, [r12, #40]
-	vcgt.s32 q13, q11, q13
-	vbsl q13, q12, q15
-	vand q10, q10, q3
-	vorr q10, q13, q10
-	vldr d26, [r12, #48]
-	vldr d27, [r12, #48]
-	vmul.f32 q15, q10, q13
-	vadd.f32 q15, q15, q10
-	vldr d26, [r12, #56]
-	vldr d27, [r12, #56]
-	vcgt.f32 q12, q10, q13
-	vldr d26, [r12, #64]
-	vldr d27, [r12, #64]
-	vmul.f32 q11, q13, q10
-	vbsl q12, q15, q11
-	vldr d22, [r12, #72]
-	vldr d23, [r12, #72]
-	vmax.f32 q15, q11, q10
-	vldr d22, [r12, #80]
-	vldr d23, [r12, #80]
-	vmul.f32 q13, q11, q15
-	vldr d22, [r12, #88]
-	vldr d23, [r12, #88]
-	vadd.f32 q13, q13, q11
-	vmul.f32 q13, q13, q15
-	vldr d22, [r12, #96]
-	vldr d23, [r12, #96]
-	vadd.f32 q13, q13, q11
-	vmul.f32 q13, q15, q13
-	vldr d22, [r12, #104]
-	vldr d23, [r12, #104]
-	vadd.f32 q14, q15, q11
-	vmul.f32 q14, q14, q15
-	vldr d22, [r12, #112]
-	vldr d23, [r12, #112]
-	vadd.f32 q14, q14, q11
-	vmul.f32 q15, q14, q15
-	vldr d28, [r12, #120]
-	vldr d29, [r12, #120]
-	vadd.f32 q15, q15, q14
-	vmov q0, q13
-	vmov q1, q15
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q14, q0
-	vldr d30, [r12, #128]
-	vldr d31, [r12, #128]
-	vmax.f32 q14, q15, q14
-	vldr d30, [r12, #136]
-	vldr d31, [r12, #136]
-	vmul.f32 q14, q15, q14
+	vbsl q10, q15, q11
+	vabs.f32 q11, q10
 	vldr d30, [r12, #144]
 	vldr d31, [r12, #144]
-	vcgt.s32 q10, q15, q10
-	vbsl q10, q14, q12
-	vabs.f32 q12, q10
-	vldr d28, [r12, #152]
-	vldr d29, [r12, #152]
-	vmin.f32 q12, q14, q12
-	vldr d28, [r12, #160]
-	vldr d29, [r12, #160]
-	vand q15, q12, q14
-	vldr d28, [r12, #168]
-	vldr d29, [r12, #168]
-	vmax.f32 q15, q14, q15
-	vldr d28, [r12, #176]
-	vldr d29, [r12, #176]
-	vmul.f32 q15, q15, q14
-	vadd.f32 q12, q12, q15
-	vshl.i32 q12, q12, #16
-	vsub.i32 q15, q15, q2
-	vshl.i32 q15, q15, #3
-	vadd.i32 q15, q12, q15
-	vceq.f32 q12, q10, q10
-	vldr d28, [r12, #184]
-	vldr d29, [r12, #184]
-	vbsl q12, q15, q14
-	vand q10, q10, q3
-	vorr q10, q12, q10
+	vmin.f32 q11, q15, q11
+	vldr d30, [r12, #152]
+	vldr d31, [r12, #152]
+	vand q12, q11, q15
+	vldr d30, [r12, #160]
+	vldr d31, [r12, #160]
+	vmax.f32 q12, q15, q12
+	vldr d30, [r12, #168]
+	vldr d31, [r12, #168]
+	vmul.f32 q12, q12, q15
+	vadd.f32 q11, q11, q12
+	vshl.i32 q11, q11, #16
+	vsub.i32 q12, q12, q2
+	vshl.i32 q12, q12, #3
+	vadd.i32 q12, q11, q12
+	vceq.f32 q11, q10, q10
+	vldr d30, [r12, #176]
+	vldr d31, [r12, #176]
+	vbsl q11, q12, q15
+	vand q10, q10, q8
+	vorr q10, q11, q10
 	vshrn.i32 d0, q10, #16
 	vst1.16 {d0}, [r2]!
-	subs r0, r0, #8
+	subs r0, r0, #4
 	bhs L(k1_block)
 L(k1_block_end):
-	add r0, r0, #8
-	subs r0, r0, #4
-	blo L(k1_single_end)
-L(k1_single):
-	vld1.16 {d0}, [r1]!
-	vshll.i16 q10, d0, #16
-	vand q12, q10, q8
-	vshr.u32 q14, q12, #3
-	vadd.i32 q14, q14, q9
-	vldr d30, [r12, #32]
-	vldr d31, [r12, #32]
-	vmul.f32 q14, q14, q15
-	vshr.u32 q15, q12, #16
-	vorr q15, q15, q2
-	vsub.f32 q15, q15, q2
-	vldr d26, [r12, #40]
-	vldr d27, [r12, #40]
-	vcgt.s32 q12, q13, q12
-	vbsl q12, q15, q14
-	vand q10, q10, q3
-	vorr q10, q12, q10
-	vldr d24, [r12, #48]
-	vldr d25, [r12, #48]
-	vmul.f32 q14, q10, q12
-	vadd.f32 q14, q14, q10
-	vldr d24, [r12, #56]
-	vldr d25, [r12, #56]
-	vcgt.f32 q15, q10, q12
-	vldr d24, [r12, #64]
-	vldr d25, [r12, #64]
-	vmul.f32 q13, q12, q10
-	vbsl q15, q14, q13
-	vldr d26, [r12, #72]
-	vldr d27, [r12, #72]
-	vmax.f32 q14, q13, q10
-	vldr d26, [r12, #80]
-	vldr d27, [r12, #80]
-	vmul.f32 q12, q13, q14
-	vldr d26, [r12, #88]
-	vldr d27, [r12, #88]
-	vadd.f32 q12, q12, q13
-	vmul.f32 q12, q12, q14
-	vldr d26, [r12, #96]
-	vldr d27, [r12, #96]
-	vadd.f32 q12, q12, q13
-	vmul.f32 q12, q14, q12
-	vldr d26, [r12, #104]
-	vldr d27, [r12, #104]
-	vadd.f32 q11, q14, q13
-	vmul.f32 q11, q11, q14
-	vldr d26, [r12, #112]
-	vldr d27, [r12, #112]
-	vadd.f32 q11, q11, q13
-	vmul.f32 q14, q11, q14
-	vldr d22, [r12, #120]
-	vldr d23, [r12, #120]
-	vadd.f32 q14, q14, q11
-	vmov q0, q12
-	vmov q1, q14
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q11, q0
-	vldr d28, [r12, #128]
-	vldr d29, [r12, #128]
-	vmax.f32 q11, q14, q11
-	vldr d28, [r12, #136]
-	vldr d29, [r12, #136]
-	vmul.f32 q11, q14, q11
-	vldr d28, [r12, #144]
-	vldr d29, [r12, #144]
-	vcgt.s32 q10, q14, q10
-	vbsl q10, q11, q15
-	vabs.f32 q15, q10
-	vldr d22, [r12, #152]
-	vldr d23, [r12, #152]
-	vmin.f32 q15, q11, q15
-	vldr d22, [r12, #160]
-	vldr d23, [r12, #160]
-	vand q14, q15, q11
-	vldr d22, [r12, #168]
-	vldr d23, [r12, #168]
-	vmax.f32 q14, q11, q14
-	vldr d22, [r12, #176]
-	vldr d23, [r12, #176]
-	vmul.f32 q14, q14, q11
-	vadd.f32 q15, q15, q14
-	vshl.i32 q15, q15, #16
-	vsub.i32 q14, q14, q2
-	vshl.i32 q14, q14, #3
-	vadd.i32 q14, q15, q14
-	vceq.f32 q15, q10, q10
-	vldr d22, [r12, #184]
-	vldr d23, [r12, #184]
-	vbsl q15, q14, q11
-	vand q10, q10, q3
-	vorr q10, q15, q10
-	vshrn.i32 d0, q10, #16
-	vst1.16 {d0}, [r2]!
-	subs r0, r0, #4
-	bhs L(k1_single)
-L(k1_single_end):
 	add r0, r0, #4
 	pop {r4, pc}
 	.p2align 4
 L(k1_pool):
-	POOL 2, 0x3f000000, 0x80000000, 0x7fff0000, 0x70000000, 0x07800000, 0x04000000, 0x3d4fabd7, 0x3f800000, 0x3f867d5f, 0xc1200000, 0xbf87fb85, 0x40815f7e, 0xc1f25f04, 0xc0ae923d, 0x419a0076, 0xc1f2584f, 0xbf800000, 0x3fe10966, 0x00000000, 0x47800000, 0x7f800000, 0x38800000, 0x46000000, 0x7e000000
-END SYMBOL(actkern_0_1_0_f16_selu_neon_rat3x3_asm_x8)
+	POOL 2, 0x3f000000, 0x3f800000, 0x80000000, 0x7fff0000, 0x70000000, 0x07800000, 0x04000000, 0x3d4fabd7, 0x3f867d5f, 0xc18aa3d7, 0x3d0c2c17, 0xbe079a53, 0xbd03a0d3, 0x3e37c4d2, 0xbf224071, 0xbf800000, 0x3fe10966, 0x00000000, 0x47800000, 0x7f800000, 0x38800000, 0x46000000, 0x7e000000
+END SYMBOL(actkern_0_1_0_f16_selu_neon_rat3x3_asm_x4)
 
-BEGIN SYMBOL(actkern_0_1_0_bf16_selu_neon_rat1x3_asm_x8)
+BEGIN SYMBOL(actkern_0_1_0_bf16_selu_neon_rat1x3_asm_x4)
 	push {r4, lr}
 	ldr r4, [sp, #8]
 	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
@@ -546,150 +225,63 @@ L(k2_here):
 	add r12, pc, r12
 	vldr d4, [r12, #0]
 	vldr d5, [r12, #0]
-	subs r0, r0, #8
+	vldr d6, [r12, #8]
+	vldr d7, [r12, #8]
+	vldr d16, [r12, #16]
+	vldr d17, [r12, #16]
+	vldr d18, [r12, #24]
+	vldr d19, [r12, #24]
+	vldr d20, [r12, #32]
+	vldr d21, [r12, #32]
+	subs r0, r0, #4
 	blo L(k2_block_end)
 L(k2_block):
 	vld1.16 {d0}, [r1]!
-	vshll.i16 q3, d0, #16
-	vld1.16 {d0}, [r1]!
-	vshll.i16 q8, d0, #16
-	vmul.f32 q9, q3, q2
-	vmul.f32 q10, q8, q2
-	vadd.f32 q9, q9, q3
-	vadd.f32 q10, q10, q8
-	vldr d22, [r12, #8]
-	vldr d23, [r12, #8]
-	vcgt.f32 q12, q3, q11
-	vcgt.f32 q13, q8, q11
-	vldr d22, [r12, #16]
-	vldr d23, [r12, #16]
-	vmul.f32 q14, q11, q3
-	vmul.f32 q15, q11, q8
-	vbsl q12, q9, q14
-	vbsl q13, q10, q15
-	vldr d30, [r12, #24]
-	vldr d31, [r12, #24]
-	vmax.f32 q10, q15, q3
-	vmax.f32 q14, q15, q8
-	vldr d30, [r12, #32]
-	vldr d31, [r12, #32]
-	vmul.f32 q9, q15, q10
-	vmul.f32 q11, q15, q14
+	vshll.i16 q11, d0, #16
+	vmul.f32 q12, q11, q3
+	vadd.f32 q12, q12, q11
+	vcgt.f32 q13, q11, q2
+	vmul.f32 q14, q8, q11
+	vbsl q13, q12, q14
+	vmax.f32 q14, q9, q11
+	vmul.f32 q12, q10, q14
 	vldr d30, [r12, #40]
 	vldr d31, [r12, #40]
-	vadd.f32 q9, q9, q15
-	vadd.f32 q11, q11, q15
-	vmul.f32 q9, q9, q10
-	vmul.f32 q11, q11, q14
+	vadd.f32 q12, q12, q15
+	vmul.f32 q12, q12, q14
 	vldr d30, [r12, #48]
 	vldr d31, [r12, #48]
-	vadd.f32 q9, q9, q15
-	vadd.f32 q11, q11, q15
-	vmul.f32 q9, q9, q10
-	vmul.f32 q11, q11, q14
-	vldr d30, [r12, #56]
-	vldr d31, [r12, #56]
-	vadd.f32 q9, q9, q15
-	vadd.f32 q11, q11, q15
-	vmov q0, q10
-	vmov q1, q9
+	vadd.f32 q12, q12, q15
+	vmul.f32 q12, q12, q14
+	vadd.f32 q12, q12, q2
+	vmov q0, q14
+	vmov q1, q12
 	vdiv.f32 s0, s0, s4
 	vdiv.f32 s1, s1, s5
 	vdiv.f32 s2, s2, s6
 	vdiv.f32 s3, s3, s7
 	vmov q15, q0
-	vmov q0, q14
-	vmov q1, q11
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q9, q0
-	vldr d22, [r12, #64]
-	vldr d23, [r12, #64]
-	vmax.f32 q15, q11, q15
-	vmax.f32 q9, q11, q9
-	vldr d22, [r12, #72]
-	vldr d23, [r12, #72]
-	vmul.f32 q15, q11, q15
-	vmul.f32 q9, q11, q9
-	vldr d22, [r12, #80]
-	vldr d23, [r12, #80]
-	vcgt.s32 q3, q11, q3
-	vcgt.s32 q8, q11, q8
-	vbsl q3, q15, q12
-	vbsl q8, q9, q13
-	vldr d26, [r12, #88]
-	vldr d27, [r12, #88]
-	vadd.i32 q3, q3, q13
-	vadd.i32 q8, q8, q13
-	vshrn.i32 d0, q3, #16
-	vst1.16 {d0}, [r2]!
-	vshrn.i32 d0, q8, #16
-	vst1.16 {d0}, [r2]!
-	subs r0, r0, #8
-	bhs L(k2_block)
-L(k2_block_end):
-	add r0, r0, #8
-	subs r0, r0, #4
-	blo L(k2_single_end)
-L(k2_single):
-	vld1.16 {d0}, [r1]!
-	vshll.i16 q8, d0, #16
-	vmul.f32 q3, q8, q2
-	vadd.f32 q3, q3, q8
-	vldr d26, [r12, #8]
-	vldr d27, [r12, #8]
-	vcgt.f32 q9, q8, q13
-	vldr d26, [r12, #16]
-	vldr d27, [r12, #16]
-	vmul.f32 q12, q13, q8
-	vbsl q9, q3, q12
-	vldr d24, [r12, #24]
-	vldr d25, [r12, #24]
-	vmax.f32 q3, q12, q8
-	vldr d24, [r12, #32]
-	vldr d25, [r12, #32]
-	vmul.f32 q13, q12, q3
-	vldr d24, [r12, #40]
-	vldr d25, [r12, #40]
-	vadd.f32 q13, q13, q12
-	vmul.f32 q13, q13, q3
-	vldr d24, [r12, #48]
-	vldr d25, [r12, #48]
-	vadd.f32 q13, q13, q12
-	vmul.f32 q13, q13, q3
 	vldr d24, [r12, #56]
 	vldr d25, [r12, #56]
-	vadd.f32 q13, q13, q12
-	vmov q0, q3
-	vmov q1, q13
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q12, q0
-	vldr d26, [r12, #64]
-	vldr d27, [r12, #64]
-	vmax.f32 q12, q13, q12
-	vldr d26, [r12, #72]
-	vldr d27, [r12, #72]
-	vmul.f32 q12, q13, q12
+	vmax.f32 q15, q12, q15
+	vldr d24, [r12, #64]
+	vldr d25, [r12, #64]
+	vmul.f32 q15, q12, q15
+	vldr d24, [r12, #72]
+	vldr d25, [r12, #72]
+	vcgt.s32 q11, q12, q11
+	vbsl q11, q15, q13
 	vldr d26, [r12, #80]
 	vldr d27, [r12, #80]
-	vcgt.s32 q8, q13, q8
-	vbsl q8, q12, q9
-	vldr d18, [r12, #88]
-	vldr d19, [r12, #88]
-	vadd.i32 q8, q8, q9
-	vshrn.i32 d0, q8, #16
+	vadd.i32 q11, q11, q13
+	vshrn.i32 d0, q11, #16
 	vst1.16 {d0}, [r2]!
 	subs r0, r0, #4
-	bhs L(k2_single)
-L(k2_single_end):
+	bhs L(k2_block)
+L(k2_block_end):
 	add r0, r0, #4
 	pop {r4, pc}
 	.p2align 4
 L(k2_pool):
-	POOL 2, 0x3d4fabd7, 0x3f800000, 0x3f867d5f, 0xc1200000, 0x3bb28c7f, 0x3db52c3b, 0xbf007c43, 0x3f7fb537, 0xbf800000, 0x3fe10966, 0x00000000, 0x00008000
-END SYMBOL(actkern_0_1_0_bf16_selu_neon_rat1x3_asm_x8)
+	POOL 2, 0x3f800000, 0x3d4fabd7, 0x3f867d5f, 0xc18aa3d7, 0x3bb40fe7, 0x3db631d9, 0xbf001909, 0xbf800000, 0x3fe10966, 0x00000000, 0x00008000
+END SYMBOL(actkern_0_1_0_bf16_selu_neon_rat1x3_asm_x4)

@@ -7,7 +7,7 @@
 	.fpu neon-vfpv4
 	.arm
 
-BEGIN SYMBOL(actkern_0_1_0_f32_selu_neonfma_rr1_p6_asm_x8)
+BEGIN SYMBOL(actkern_0_1_0_f32_selu_neonfma_rr1_p6_asm_x4)
 	push {r4, lr}
 	ldr r4, [sp, #8]
 	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
@@ -21,7 +21,7 @@ L(k0_here):
 	vldr d7, [r12, #8]
 	vldr d16, [r12, #16]
 	vldr d17, [r12, #16]
-	subs r0, r0, #8
+	subs r0, r0, #4
 	blo L(k0_block_end)
 L(k0_block):
 	vld1.32 {q9}, [r1]!
@@ -65,106 +65,17 @@ L(k0_block):
 	vcgt.s32 q9, q11, q9
 	vbsl q9, q14, q10
 	vst1.32 {q9}, [r2]!
-	vld1.32 {q9}, [r1]!
-	vmov q10, q9
-	vfma.f32 q10, q9, q3
-	vmax.f32 q14, q8, q9
-	vldr d22, [r12, #24]
-	vldr d23, [r12, #24]
-	vmov q13, q2
-	vfma.f32 q13, q14, q11
-	vsub.f32 q11, q13, q2
-	vldr d24, [r12, #32]
-	vldr d25, [r12, #32]
-	vfms.f32 q14, q11, q12
-	vshl.i32 q13, q13, #23
-	vmul.f32 q12, q14, q14
-	vldr d22, [r12, #40]
-	vldr d23, [r12, #40]
-	vldr d30, [r12, #48]
-	vldr d31, [r12, #48]
-	vfma.f32 q15, q11, q14
-	vldr d22, [r12, #56]
-	vldr d23, [r12, #56]
-	vfma.f32 q11, q15, q14
-	vldr d30, [r12, #64]
-	vldr d31, [r12, #64]
-	vfma.f32 q15, q11, q14
-	vldr d22, [r12, #72]
-	vldr d23, [r12, #72]
-	vfma.f32 q11, q15, q14
-	vfma.f32 q14, q12, q11
-	vldr d22, [r12, #80]
-	vldr d23, [r12, #80]
-	vsub.f32 q12, q13, q11
-	vfma.f32 q12, q13, q14
-	vldr d28, [r12, #88]
-	vldr d29, [r12, #88]
-	vmul.f32 q12, q14, q12
-	vldr d28, [r12, #96]
-	vldr d29, [r12, #96]
-	vcgt.s32 q9, q14, q9
-	vbsl q9, q12, q10
-	vst1.32 {q9}, [r2]!
-	subs r0, r0, #8
+	subs r0, r0, #4
 	bhs L(k0_block)
 L(k0_block_end):
-	add r0, r0, #8
-	subs r0, r0, #4
-	blo L(k0_single_end)
-L(k0_single):
-	vld1.32 {q9}, [r1]!
-	vmov q10, q9
-	vfma.f32 q10, q9, q3
-	vmax.f32 q12, q8, q9
-	vldr d28, [r12, #24]
-	vldr d29, [r12, #24]
-	vmov q13, q2
-	vfma.f32 q13, q12, q14
-	vsub.f32 q14, q13, q2
-	vldr d22, [r12, #32]
-	vldr d23, [r12, #32]
-	vfms.f32 q12, q14, q11
-	vshl.i32 q13, q13, #23
-	vmul.f32 q11, q12, q12
-	vldr d28, [r12, #40]
-	vldr d29, [r12, #40]
-	vldr d30, [r12, #48]
-	vldr d31, [r12, #48]
-	vfma.f32 q15, q14, q12
-	vldr d28, [r12, #56]
-	vldr d29, [r12, #56]
-	vfma.f32 q14, q15, q12
-	vldr d30, [r12, #64]
-	vldr d31, [r12, #64]
-	vfma.f32 q15, q14, q12
-	vldr d28, [r12, #72]
-	vldr d29, [r12, #72]
-	vfma.f32 q14, q15, q12
-	vfma.f32 q12, q11, q14
-	vldr d28, [r12, #80]
-	vldr d29, [r12, #80]
-	vsub.f32 q11, q13, q14
-	vfma.f32 q11, q13, q12
-	vldr d24, [r12, #88]
-	vldr d25, [r12, #88]
-	vmul.f32 q11, q12, q11
-	vldr d24, [r12, #96]
-	vldr d25, [r12, #96]
-	vcgt.s32 q9, q12, q9
-	vbsl q9, q11, q10
-	vst1.32 {q9}, [r2]!
-	subs r0, r0, #4
-	bhs L(k0_single)
-L(k0_single_end):
 	add r0, r0, #4
 	pop {r4, pc}
 	.p2align 4
 L(k0_pool):
 	POOL 2, 0x4b40007f, 0x3d4fabd7, 0xc18aa3d7, 0x3fb8aa3b, 0x3f317218, 0x3ab5bf3a, 0x3c091330, 0x3d2aab86, 0x3e2aaa59, 0x3effffff, 0x3f800000, 0x3fe10966, 0x00000000
-END SYMBOL(actkern_0_1_0_f32_selu_neonfma_rr1_p6_asm_x8)
+END SYMBOL(actkern_0_1_0_f32_selu_neonfma_rr1_p6_asm_x4)
 
-BEGIN SYMBOL(actkern_0_1_0_f16_selu_neonfma_rat3x3_asm_x8)
+BEGIN SYMBOL(actkern_0_1_0_f16_selu_neonfma_rat3x3_asm_x4)
 	push {r4, lr}
 	ldr r4, [sp, #8]
 	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
@@ -180,113 +91,29 @@ L(k1_here):
 	vldr d17, [r12, #16]
 	vldr d18, [r12, #24]
 	vldr d19, [r12, #24]
-	subs r0, r0, #8
+	subs r0, r0, #4
 	blo L(k1_block_end)
 L(k1_block):
 	vld1.16 {d0}, [r1]!
 	vcvt.f32.f16 q10, d0
 	vmov q11, q10
-	vfma.f32 q11, q10, q2
-	vmax.f32 q12, q3, q10
-	vmov q13, q9
-	vfma.f32 q13, q8, q12
-	vldr d28, [r12, #32]
-	vldr d29, [r12, #32]
+	vfma.f32 q11, q10, q3
+	vmax.f32 q12, q8, q10
+	vldr d26, [r12, #32]
+	vldr d27, [r12, #32]
+	vfma.f32 q13, q9, q12
+	vmov q14, q2
 	vfma.f32 q14, q13, q12
 	vmul.f32 q14, q12, q14
 	vldr d26, [r12, #40]
 	vldr d27, [r12, #40]
-	vadd.f32 q15, q12, q13
-	vldr d26, [r12, #48]
-	vldr d27, [r12, #48]
-	vfma.f32 q13, q15, q12
-	vldr d30, [r12, #56]
-	vldr d31, [r12, #56]
-	vfma.f32 q15, q13, q12
-	vmov q0, q14
-	vmov q1, q15
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q12, q0
-	vldr d30, [r12, #64]
-	vldr d31, [r12, #64]
-	vmax.f32 q12, q15, q12
-	vldr d30, [r12, #72]
-	vldr d31, [r12, #72]
-	vmul.f32 q12, q15, q12
-	vldr d30, [r12, #80]
-	vldr d31, [r12, #80]
-	vcgt.s32 q10, q15, q10
-	vbsl q10, q12, q11
-	vcvt.f16.f32 d0, q10
-	vst1.16 {d0}, [r2]!
-	vld1.16 {d0}, [r1]!
-	vcvt.f32.f16 q10, d0
-	vmov q11, q10
-	vfma.f32 q11, q10, q2
-	vmax.f32 q12, q3, q10
-	vmov q15, q9
-	vfma.f32 q15, q8, q12
-	vldr d28, [r12, #32]
-	vldr d29, [r12, #32]
-	vfma.f32 q14, q15, q12
-	vmul.f32 q14, q12, q14
-	vldr d30, [r12, #40]
-	vldr d31, [r12, #40]
-	vadd.f32 q13, q12, q15
 	vldr d30, [r12, #48]
 	vldr d31, [r12, #48]
 	vfma.f32 q15, q13, q12
 	vldr d26, [r12, #56]
 	vldr d27, [r12, #56]
 	vfma.f32 q13, q15, q12
-	vmov q0, q14
-	vmov q1, q13
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q12, q0
-	vldr d26, [r12, #64]
-	vldr d27, [r12, #64]
-	vmax.f32 q12, q13, q12
-	vldr d26, [r12, #72]
-	vldr d27, [r12, #72]
-	vmul.f32 q12, q13, q12
-	vldr d26, [r12, #80]
-	vldr d27, [r12, #80]
-	vcgt.s32 q10, q13, q10
-	vbsl q10, q12, q11
-	vcvt.f16.f32 d0, q10
-	vst1.16 {d0}, [r2]!
-	subs r0, r0, #8
-	bhs L(k1_block)
-L(k1_block_end):
-	add r0, r0, #8
-	subs r0, r0, #4
-	blo L(k1_single_end)
-L(k1_single):
-	vld1.16 {d0}, [r1]!
-	vcvt.f32.f16 q10, d0
-	vmov q11, q10
-	vfma.f32 q11, q10, q2
-	vmax.f32 q12, q3, q10
-	vmov q13, q9
-	vfma.f32 q13, q8, q12
-	vldr d28, [r12, #32]
-	vldr d29, [r12, #32]
-	vfma.f32 q14, q13, q12
-	vmul.f32 q14, q12, q14
-	vldr d26, [r12, #40]
-	vldr d27, [r12, #40]
-	vadd.f32 q15, q12, q13
-	vldr d26, [r12, #48]
-	vldr d27, [r12, #48]
-	vfma.f32 q13, q15, q12
-	vldr d30, [r12, #56]
-	vldr d31, [r12, #56]
+	vmov q15, q2
 	vfma.f32 q15, q13, q12
 	vmov q0, q14
 	vmov q1, q15
@@ -308,16 +135,16 @@ L(k1_single):
 	vcvt.f16.f32 d0, q10
 	vst1.16 {d0}, [r2]!
 	subs r0, r0, #4
-	bhs L(k1_single)
-L(k1_single_end):
+	bhs L(k1_block)
+L(k1_block_end):
 	add r0, r0, #4
 	pop {r4, pc}
 	.p2align 4
 L(k1_pool):
-	POOL 2, 0x3d4fabd7, 0xc1200000, 0xbf87fb85, 0x40815f7e, 0xc1f25f04, 0xc0ae923d, 0x419a0076, 0xc1f2584f, 0xbf800000, 0x3fe10966, 0x00000000
-END SYMBOL(actkern_0_1_0_f16_selu_neonfma_rat3x3_asm_x8)
+	POOL 2, 0x3f800000, 0x3d4fabd7, 0xc18aa3d7, 0x3d0c2c17, 0xbe079a53, 0xbd03a0d3, 0x3e37c4d2, 0xbf224071, 0xbf800000, 0x3fe10966, 0x00000000
+END SYMBOL(actkern_0_1_0_f16_selu_neonfma_rat3x3_asm_x4)
 
-BEGIN SYMBOL(actkern_0_1_0_bf16_selu_neonfma_rat1x3_asm_x8)
+BEGIN SYMBOL(actkern_0_1_0_bf16_selu_neonfma_rat1x3_asm_x4)
 	push {r4, lr}
 	ldr r4, [sp, #8]
 	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
@@ -327,130 +154,57 @@ L(k2_here):
 	add r12, pc, r12
 	vldr d4, [r12, #0]
 	vldr d5, [r12, #0]
-	subs r0, r0, #8
+	vldr d6, [r12, #8]
+	vldr d7, [r12, #8]
+	vldr d16, [r12, #16]
+	vldr d17, [r12, #16]
+	vldr d18, [r12, #24]
+	vldr d19, [r12, #24]
+	vldr d20, [r12, #32]
+	vldr d21, [r12, #32]
+	subs r0, r0, #4
 	blo L(k2_block_end)
 L(k2_block):
 	vld1.16 {d0}, [r1]!
-	vshll.i16 q3, d0, #16
-	vld1.16 {d0}, [r1]!
-	vshll.i16 q8, d0, #16
-	vmov q9, q3
-	vfma.f32 q9, q3, q2
-	vmov q10, q8
-	vfma.f32 q10, q8, q2
-	vldr d22, [r12, #8]
-	vldr d23, [r12, #8]
-	vmax.f32 q12, q11, q3
-	vmax.f32 q13, q11, q8
-	vldr d22, [r12, #16]
-	vldr d23, [r12, #16]
-	vldr d28, [r12, #24]
-	vldr d29, [r12, #24]
-	vfma.f32 q14, q11, q12
-	vldr d30, [r12, #24]
-	vldr d31, [r12, #24]
-	vfma.f32 q15, q11, q13
-	vldr d22, [r12, #32]
-	vldr d23, [r12, #32]
-	vfma.f32 q11, q14, q12
-	vldr d28, [r12, #32]
-	vldr d29, [r12, #32]
+	vshll.i16 q11, d0, #16
+	vmov q12, q11
+	vfma.f32 q12, q11, q2
+	vmax.f32 q13, q3, q11
+	vmov q14, q9
+	vfma.f32 q14, q8, q13
+	vmov q15, q10
+	vfma.f32 q15, q14, q13
+	vldr d28, [r12, #40]
+	vldr d29, [r12, #40]
 	vfma.f32 q14, q15, q13
-	vldr d30, [r12, #40]
-	vldr d31, [r12, #40]
-	vfma.f32 q15, q11, q12
-	vldr d22, [r12, #40]
-	vldr d23, [r12, #40]
-	vfma.f32 q11, q14, q13
-	vmov q0, q12
-	vmov q1, q15
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q14, q0
 	vmov q0, q13
-	vmov q1, q11
+	vmov q1, q14
 	vdiv.f32 s0, s0, s4
 	vdiv.f32 s1, s1, s5
 	vdiv.f32 s2, s2, s6
 	vdiv.f32 s3, s3, s7
 	vmov q15, q0
-	vldr d22, [r12, #48]
-	vldr d23, [r12, #48]
-	vmax.f32 q14, q11, q14
-	vmax.f32 q15, q11, q15
-	vldr d22, [r12, #56]
-	vldr d23, [r12, #56]
-	vmul.f32 q14, q11, q14
-	vmul.f32 q15, q11, q15
-	vldr d22, [r12, #64]
-	vldr d23, [r12, #64]
-	vcgt.s32 q3, q11, q3
-	vcgt.s32 q8, q11, q8
-	vbsl q3, q14, q9
-	vbsl q8, q15, q10
-	vldr d20, [r12, #72]
-	vldr d21, [r12, #72]
-	vadd.i32 q3, q3, q10
-	vadd.i32 q8, q8, q10
-	vshrn.i32 d0, q3, #16
+	vldr d28, [r12, #48]
+	vldr d29, [r12, #48]
+	vmax.f32 q15, q14, q15
+	vldr d28, [r12, #56]
+	vldr d29, [r12, #56]
+	vmul.f32 q15, q14, q15
+	vldr d28, [r12, #64]
+	vldr d29, [r12, #64]
+	vcgt.s32 q11, q14, q11
+	vbsl q11, q15, q12
+	vldr d24, [r12, #72]
+	vldr d25, [r12, #72]
+	vadd.i32 q11, q11, q12
+	vshrn.i32 d0, q11, #16
 	vst1.16 {d0}, [r2]!
-	vshrn.i32 d0, q8, #16
-	vst1.16 {d0}, [r2]!
-	subs r0, r0, #8
+	subs r0, r0, #4
 	bhs L(k2_block)
 L(k2_block_end):
-	add r0, r0, #8
-	subs r0, r0, #4
-	blo L(k2_single_end)
-L(k2_single):
-	vld1.16 {d0}, [r1]!
-	vshll.i16 q8, d0, #16
-	vmov q3, q8
-	vfma.f32 q3, q8, q2
-	vldr d20, [r12, #8]
-	vldr d21, [r12, #8]
-	vmax.f32 q15, q10, q8
-	vldr d20, [r12, #16]
-	vldr d21, [r12, #16]
-	vldr d18, [r12, #24]
-	vldr d19, [r12, #24]
-	vfma.f32 q9, q10, q15
-	vldr d20, [r12, #32]
-	vldr d21, [r12, #32]
-	vfma.f32 q10, q9, q15
-	vldr d18, [r12, #40]
-	vldr d19, [r12, #40]
-	vfma.f32 q9, q10, q15
-	vmov q0, q15
-	vmov q1, q9
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q10, q0
-	vldr d18, [r12, #48]
-	vldr d19, [r12, #48]
-	vmax.f32 q10, q9, q10
-	vldr d18, [r12, #56]
-	vldr d19, [r12, #56]
-	vmul.f32 q10, q9, q10
-	vldr d18, [r12, #64]
-	vldr d19, [r12, #64]
-	vcgt.s32 q8, q9, q8
-	vbsl q8, q10, q3
-	vldr d6, [r12, #72]
-	vldr d7, [r12, #72]
-	vadd.i32 q8, q8, q3
-	vshrn.i32 d0, q8, #16
-	vst1.16 {d0}, [r2]!
-	subs r0, r0, #4
-	bhs L(k2_single)
-L(k2_single_end):
 	add r0, r0, #4
 	pop {r4, pc}
 	.p2align 4
 L(k2_pool):
-	POOL 2, 0x3d4fabd7, 0xc1200000, 0x3bb28c7f, 0x3db52c3b, 0xbf007c43, 0x3f7fb537, 0xbf800000, 0x3fe10966, 0x00000000, 0x00008000
-END SYMBOL(actkern_0_1_0_bf16_selu_neonfma_rat1x3_asm_x8)
+	POOL 2, 0x3d4fabd7, 0xc18aa3d7, 0x3bb40fe7, 0x3db631d9, 0xbf001909, 0x3f800000, 0xbf800000, 0x3fe10966, 0x00000000, 0x00008000
+END SYMBOL(actkern_0_1_0_bf16_selu_neonfma_rat1x3_asm_x4)

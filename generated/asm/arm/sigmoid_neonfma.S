@@ -7,7 +7,7 @@
 	.fpu neon-vfpv4
 	.arm
 
-BEGIN SYMBOL(actkern_0_1_0_f32_sigmoid_neonfma_rr2_p5_asm_x8)
+BEGIN SYMBOL(actkern_0_1_0_f32_sigmoid_neonfma_rr2_p5_asm_x4)
 	push {r4, lr}
 	ldr r4, [sp, #8]
 	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
@@ -17,148 +17,65 @@ L(k0_here):
 	add r12, pc, r12
 	vldr d4, [r12, #0]
 	vldr d5, [r12, #0]
-	subs r0, r0, #8
-	blo L(k0_block_end)
-L(k0_block):
-	vld1.32 {q3}, [r1]!
-	vld1.32 {q8}, [r1]!
-	vldr d18, [r12, #8]
-	vldr d19, [r12, #8]
-	vmax.f32 q3, q9, q3
-	vmax.f32 q8, q9, q8
-	vldr d18, [r12, #16]
-	vldr d19, [r12, #16]
-	vmin.f32 q3, q9, q3
-	vmin.f32 q8, q9, q8
+	vldr d6, [r12, #8]
+	vldr d7, [r12, #8]
+	vldr d16, [r12, #16]
+	vldr d17, [r12, #16]
 	vldr d18, [r12, #24]
 	vldr d19, [r12, #24]
-	vmov q10, q2
-	vfma.f32 q10, q3, q9
-	vmov q11, q2
-	vfma.f32 q11, q8, q9
-	vsub.f32 q9, q10, q2
-	vsub.f32 q12, q11, q2
-	vldr d26, [r12, #32]
-	vldr d27, [r12, #32]
-	vfms.f32 q3, q9, q13
-	vfms.f32 q8, q12, q13
-	vldr d26, [r12, #40]
-	vldr d27, [r12, #40]
-	vfms.f32 q3, q9, q13
-	vfms.f32 q8, q12, q13
-	vshl.i32 q10, q10, #23
-	vshl.i32 q11, q11, #23
-	vldr d26, [r12, #48]
-	vldr d27, [r12, #48]
-	vldr d24, [r12, #56]
-	vldr d25, [r12, #56]
-	vfma.f32 q12, q13, q3
-	vldr d18, [r12, #56]
-	vldr d19, [r12, #56]
-	vfma.f32 q9, q13, q8
-	vldr d26, [r12, #64]
-	vldr d27, [r12, #64]
-	vfma.f32 q13, q12, q3
-	vldr d24, [r12, #64]
-	vldr d25, [r12, #64]
-	vfma.f32 q12, q9, q8
-	vldr d18, [r12, #72]
-	vldr d19, [r12, #72]
-	vfma.f32 q9, q13, q3
+	vldr d20, [r12, #32]
+	vldr d21, [r12, #32]
+	subs r0, r0, #4
+	blo L(k0_block_end)
+L(k0_block):
+	vld1.32 {q11}, [r1]!
+	vmax.f32 q11, q3, q11
+	vmin.f32 q11, q8, q11
+	vmov q12, q2
+	vfma.f32 q12, q11, q9
+	vsub.f32 q13, q12, q2
+	vfms.f32 q11, q13, q10
+	vldr d28, [r12, #40]
+	vldr d29, [r12, #40]
+	vfms.f32 q11, q13, q14
+	vshl.i32 q12, q12, #23
+	vldr d28, [r12, #48]
+	vldr d29, [r12, #48]
+	vldr d26, [r12, #56]
+	vldr d27, [r12, #56]
+	vfma.f32 q13, q14, q11
+	vldr d28, [r12, #64]
+	vldr d29, [r12, #64]
+	vfma.f32 q14, q13, q11
 	vldr d26, [r12, #72]
 	vldr d27, [r12, #72]
-	vfma.f32 q13, q12, q8
-	vldr d24, [r12, #80]
-	vldr d25, [r12, #80]
-	vfma.f32 q12, q9, q3
-	vldr d18, [r12, #80]
-	vldr d19, [r12, #80]
-	vfma.f32 q9, q13, q8
+	vfma.f32 q13, q14, q11
+	vldr d28, [r12, #80]
+	vldr d29, [r12, #80]
+	vfma.f32 q14, q13, q11
 	vldr d26, [r12, #88]
 	vldr d27, [r12, #88]
-	vadd.f32 q14, q10, q13
-	vadd.f32 q15, q11, q13
-	vfma.f32 q14, q3, q12
-	vfma.f32 q15, q8, q9
-	vmov q0, q10
-	vmov q1, q14
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q9, q0
-	vmov q0, q11
+	vadd.f32 q15, q12, q13
+	vfma.f32 q15, q11, q14
+	vmov q0, q12
 	vmov q1, q15
 	vdiv.f32 s0, s0, s4
 	vdiv.f32 s1, s1, s5
 	vdiv.f32 s2, s2, s6
 	vdiv.f32 s3, s3, s7
 	vmov q14, q0
-	vst1.32 {q9}, [r2]!
 	vst1.32 {q14}, [r2]!
-	subs r0, r0, #8
+	subs r0, r0, #4
 	bhs L(k0_block)
 L(k0_block_end):
-	add r0, r0, #8
-	subs r0, r0, #4
-	blo L(k0_single_end)
-L(k0_single):
-	vld1.32 {q14}, [r1]!
-	vldr d18, [r12, #8]
-	vldr d19, [r12, #8]
-	vmax.f32 q14, q9, q14
-	vldr d18, [r12, #16]
-	vldr d19, [r12, #16]
-	vmin.f32 q14, q9, q14
-	vldr d18, [r12, #24]
-	vldr d19, [r12, #24]
-	vmov q15, q2
-	vfma.f32 q15, q14, q9
-	vsub.f32 q9, q15, q2
-	vldr d22, [r12, #32]
-	vldr d23, [r12, #32]
-	vfms.f32 q14, q9, q11
-	vldr d22, [r12, #40]
-	vldr d23, [r12, #40]
-	vfms.f32 q14, q9, q11
-	vshl.i32 q15, q15, #23
-	vldr d22, [r12, #48]
-	vldr d23, [r12, #48]
-	vldr d18, [r12, #56]
-	vldr d19, [r12, #56]
-	vfma.f32 q9, q11, q14
-	vldr d22, [r12, #64]
-	vldr d23, [r12, #64]
-	vfma.f32 q11, q9, q14
-	vldr d18, [r12, #72]
-	vldr d19, [r12, #72]
-	vfma.f32 q9, q11, q14
-	vldr d22, [r12, #80]
-	vldr d23, [r12, #80]
-	vfma.f32 q11, q9, q14
-	vldr d18, [r12, #88]
-	vldr d19, [r12, #88]
-	vadd.f32 q10, q15, q9
-	vfma.f32 q10, q14, q11
-	vmov q0, q15
-	vmov q1, q10
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q11, q0
-	vst1.32 {q11}, [r2]!
-	subs r0, r0, #4
-	bhs L(k0_single)
-L(k0_single_end):
 	add r0, r0, #4
 	pop {r4, pc}
 	.p2align 4
 L(k0_pool):
 	POOL 2, 0x4b40009f, 0xc2d10000, 0x41a00000, 0x3fb8aa3b, 0x3f317000, 0x3805fdf4, 0xcc07cfce, 0x4d2b9d0d, 0xce2aad40, 0x4efffee3, 0xcf7ffffb, 0x4f800000
-END SYMBOL(actkern_0_1_0_f32_sigmoid_neonfma_rr2_p5_asm_x8)
+END SYMBOL(actkern_0_1_0_f32_sigmoid_neonfma_rr2_p5_asm_x4)
 
-BEGIN SYMBOL(actkern_0_1_0_f32_sigmoid_fast_neonfma_rr1_p5_asm_x8)
+BEGIN SYMBOL(actkern_0_1_0_f32_sigmoid_fast_neonfma_rr1_p5_asm_x4)
 	push {r4, lr}
 	ldr r4, [sp, #8]
 	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
@@ -168,141 +85,62 @@ L(k1_here):
 	add r12, pc, r12
 	vldr d4, [r12, #0]
 	vldr d5, [r12, #0]
-	subs r0, r0, #8
-	blo L(k1_block_end)
-L(k1_block):
-	vld1.32 {q3}, [r1]!
-	vld1.32 {q8}, [r1]!
-	vldr d18, [r12, #8]
-	vldr d19, [r12, #8]
-	vmax.f32 q3, q9, q3
-	vmax.f32 q8, q9, q8
-	vldr d18, [r12, #16]
-	vldr d19, [r12, #16]
-	vmin.f32 q3, q9, q3
-	vmin.f32 q8, q9, q8
+	vldr d6, [r12, #8]
+	vldr d7, [r12, #8]
+	vldr d16, [r12, #16]
+	vldr d17, [r12, #16]
 	vldr d18, [r12, #24]
 	vldr d19, [r12, #24]
-	vmov q10, q2
-	vfma.f32 q10, q3, q9
-	vmov q11, q2
-	vfma.f32 q11, q8, q9
-	vsub.f32 q9, q10, q2
-	vsub.f32 q12, q11, q2
-	vldr d26, [r12, #32]
-	vldr d27, [r12, #32]
-	vfms.f32 q3, q9, q13
-	vfms.f32 q8, q12, q13
-	vshl.i32 q10, q10, #23
-	vshl.i32 q11, q11, #23
+	vldr d20, [r12, #32]
+	vldr d21, [r12, #32]
+	subs r0, r0, #4
+	blo L(k1_block_end)
+L(k1_block):
+	vld1.32 {q11}, [r1]!
+	vmax.f32 q11, q3, q11
+	vmin.f32 q11, q8, q11
+	vmov q12, q2
+	vfma.f32 q12, q11, q9
+	vsub.f32 q13, q12, q2
+	vfms.f32 q11, q13, q10
+	vshl.i32 q12, q12, #23
 	vldr d26, [r12, #40]
 	vldr d27, [r12, #40]
-	vldr d24, [r12, #48]
-	vldr d25, [r12, #48]
-	vfma.f32 q12, q13, q3
-	vldr d18, [r12, #48]
-	vldr d19, [r12, #48]
-	vfma.f32 q9, q13, q8
+	vldr d28, [r12, #48]
+	vldr d29, [r12, #48]
+	vfma.f32 q14, q13, q11
 	vldr d26, [r12, #56]
 	vldr d27, [r12, #56]
-	vfma.f32 q13, q12, q3
-	vldr d24, [r12, #56]
-	vldr d25, [r12, #56]
-	vfma.f32 q12, q9, q8
-	vldr d18, [r12, #64]
-	vldr d19, [r12, #64]
-	vfma.f32 q9, q13, q3
-	vldr d26, [r12, #64]
-	vldr d27, [r12, #64]
-	vfma.f32 q13, q12, q8
-	vldr d24, [r12, #72]
-	vldr d25, [r12, #72]
-	vfma.f32 q12, q9, q3
-	vldr d18, [r12, #72]
-	vldr d19, [r12, #72]
-	vfma.f32 q9, q13, q8
-	vldr d26, [r12, #80]
-	vldr d27, [r12, #80]
-	vadd.f32 q14, q10, q13
-	vadd.f32 q15, q11, q13
-	vfma.f32 q14, q3, q12
-	vfma.f32 q15, q8, q9
-	vmov q0, q10
-	vmov q1, q14
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q9, q0
-	vmov q0, q11
+	vfma.f32 q13, q14, q11
+	vldr d28, [r12, #64]
+	vldr d29, [r12, #64]
+	vfma.f32 q14, q13, q11
+	vldr d26, [r12, #72]
+	vldr d27, [r12, #72]
+	vfma.f32 q13, q14, q11
+	vldr d28, [r12, #80]
+	vldr d29, [r12, #80]
+	vadd.f32 q15, q12, q14
+	vfma.f32 q15, q11, q13
+	vmov q0, q12
 	vmov q1, q15
 	vdiv.f32 s0, s0, s4
 	vdiv.f32 s1, s1, s5
 	vdiv.f32 s2, s2, s6
 	vdiv.f32 s3, s3, s7
-	vmov q14, q0
-	vst1.32 {q9}, [r2]!
-	vst1.32 {q14}, [r2]!
-	subs r0, r0, #8
+	vmov q13, q0
+	vst1.32 {q13}, [r2]!
+	subs r0, r0, #4
 	bhs L(k1_block)
 L(k1_block_end):
-	add r0, r0, #8
-	subs r0, r0, #4
-	blo L(k1_single_end)
-L(k1_single):
-	vld1.32 {q14}, [r1]!
-	vldr d18, [r12, #8]
-	vldr d19, [r12, #8]
-	vmax.f32 q14, q9, q14
-	vldr d18, [r12, #16]
-	vldr d19, [r12, #16]
-	vmin.f32 q14, q9, q14
-	vldr d18, [r12, #24]
-	vldr d19, [r12, #24]
-	vmov q15, q2
-	vfma.f32 q15, q14, q9
-	vsub.f32 q9, q15, q2
-	vldr d22, [r12, #32]
-	vldr d23, [r12, #32]
-	vfms.f32 q14, q9, q11
-	vshl.i32 q15, q15, #23
-	vldr d22, [r12, #40]
-	vldr d23, [r12, #40]
-	vldr d18, [r12, #48]
-	vldr d19, [r12, #48]
-	vfma.f32 q9, q11, q14
-	vldr d22, [r12, #56]
-	vldr d23, [r12, #56]
-	vfma.f32 q11, q9, q14
-	vldr d18, [r12, #64]
-	vldr d19, [r12, #64]
-	vfma.f32 q9, q11, q14
-	vldr d22, [r12, #72]
-	vldr d23, [r12, #72]
-	vfma.f32 q11, q9, q14
-	vldr d18, [r12, #80]
-	vldr d19, [r12, #80]
-	vadd.f32 q10, q15, q9
-	vfma.f32 q10, q14, q11
-	vmov q0, q15
-	vmov q1, q10
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q11, q0
-	vst1.32 {q11}, [r2]!
-	subs r0, r0, #4
-	bhs L(k1_single)
-L(k1_single_end):
 	add r0, r0, #4
 	pop {r4, pc}
 	.p2align 4
 L(k1_pool):
 	POOL 2, 0x4b40009f, 0xc2d10000, 0x41a00000, 0x3fb8aa3b, 0x3f317218, 0xcc07d006, 0x4d2b9d0f, 0xce2aad41, 0x4efffee5, 0xcf7ffffd, 0x4f800001
-END SYMBOL(actkern_0_1_0_f32_sigmoid_fast_neonfma_rr1_p5_asm_x8)
+END SYMBOL(actkern_0_1_0_f32_sigmoid_fast_neonfma_rr1_p5_asm_x4)
 
-BEGIN SYMBOL(actkern_0_1_0_f16_sigmoid_neonfma_rr1_p3_asm_x8)
+BEGIN SYMBOL(actkern_0_1_0_f16_sigmoid_neonfma_rr1_p3_asm_x4)
 	push {r4, lr}
 	ldr r4, [sp, #8]
 	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
@@ -312,129 +150,58 @@ L(k2_here):
 	add r12, pc, r12
 	vldr d4, [r12, #0]
 	vldr d5, [r12, #0]
-	subs r0, r0, #8
+	vldr d6, [r12, #8]
+	vldr d7, [r12, #8]
+	vldr d16, [r12, #16]
+	vldr d17, [r12, #16]
+	vldr d18, [r12, #24]
+	vldr d19, [r12, #24]
+	vldr d20, [r12, #32]
+	vldr d21, [r12, #32]
+	subs r0, r0, #4
 	blo L(k2_block_end)
 L(k2_block):
 	vld1.16 {d0}, [r1]!
-	vcvt.f32.f16 q3, d0
-	vld1.16 {d0}, [r1]!
-	vcvt.f32.f16 q8, d0
-	vldr d18, [r12, #8]
-	vldr d19, [r12, #8]
-	vmax.f32 q3, q9, q3
-	vmax.f32 q8, q9, q8
-	vldr d18, [r12, #16]
-	vldr d19, [r12, #16]
-	vmin.f32 q3, q9, q3
-	vmin.f32 q8, q9, q8
-	vldr d18, [r12, #24]
-	vldr d19, [r12, #24]
-	vmov q10, q2
-	vfma.f32 q10, q3, q9
-	vmov q11, q2
-	vfma.f32 q11, q8, q9
-	vsub.f32 q9, q10, q2
-	vsub.f32 q12, q11, q2
-	vldr d26, [r12, #32]
-	vldr d27, [r12, #32]
-	vfms.f32 q3, q9, q13
-	vfms.f32 q8, q12, q13
-	vshl.i32 q10, q10, #23
-	vshl.i32 q11, q11, #23
+	vcvt.f32.f16 q11, d0
+	vmax.f32 q11, q3, q11
+	vmin.f32 q11, q8, q11
+	vmov q12, q2
+	vfma.f32 q12, q11, q9
+	vsub.f32 q13, q12, q2
+	vfms.f32 q11, q13, q10
+	vshl.i32 q12, q12, #23
 	vldr d26, [r12, #40]
 	vldr d27, [r12, #40]
-	vldr d24, [r12, #48]
-	vldr d25, [r12, #48]
-	vfma.f32 q12, q13, q3
-	vldr d18, [r12, #48]
-	vldr d19, [r12, #48]
-	vfma.f32 q9, q13, q8
+	vldr d28, [r12, #48]
+	vldr d29, [r12, #48]
+	vfma.f32 q14, q13, q11
 	vldr d26, [r12, #56]
 	vldr d27, [r12, #56]
-	vfma.f32 q13, q12, q3
-	vldr d24, [r12, #56]
-	vldr d25, [r12, #56]
-	vfma.f32 q12, q9, q8
-	vldr d18, [r12, #64]
-	vldr d19, [r12, #64]
-	vadd.f32 q14, q10, q9
-	vadd.f32 q15, q11, q9
-	vfma.f32 q14, q3, q13
-	vfma.f32 q15, q8, q12
-	vmov q0, q10
-	vmov q1, q14
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q12, q0
-	vmov q0, q11
+	vfma.f32 q13, q14, q11
+	vldr d28, [r12, #64]
+	vldr d29, [r12, #64]
+	vadd.f32 q15, q12, q14
+	vfma.f32 q15, q11, q13
+	vmov q0, q12
 	vmov q1, q15
 	vdiv.f32 s0, s0, s4
 	vdiv.f32 s1, s1, s5
 	vdiv.f32 s2, s2, s6
 	vdiv.f32 s3, s3, s7
-	vmov q14, q0
-	vcvt.f16.f32 d0, q12
+	vmov q13, q0
+	vcvt.f16.f32 d0, q13
 	vst1.16 {d0}, [r2]!
-	vcvt.f16.f32 d0, q14
-	vst1.16 {d0}, [r2]!
-	subs r0, r0, #8
+	subs r0, r0, #4
 	bhs L(k2_block)
 L(k2_block_end):
-	add r0, r0, #8
-	subs r0, r0, #4
-	blo L(k2_single_end)
-L(k2_single):
-	vld1.16 {d0}, [r1]!
-	vcvt.f32.f16 q14, d0
-	vldr d24, [r12, #8]
-	vldr d25, [r12, #8]
-	vmax.f32 q14, q12, q14
-	vldr d24, [r12, #16]
-	vldr d25, [r12, #16]
-	vmin.f32 q14, q12, q14
-	vldr d24, [r12, #24]
-	vldr d25, [r12, #24]
-	vmov q15, q2
-	vfma.f32 q15, q14, q12
-	vsub.f32 q12, q15, q2
-	vldr d22, [r12, #32]
-	vldr d23, [r12, #32]
-	vfms.f32 q14, q12, q11
-	vshl.i32 q15, q15, #23
-	vldr d22, [r12, #40]
-	vldr d23, [r12, #40]
-	vldr d24, [r12, #48]
-	vldr d25, [r12, #48]
-	vfma.f32 q12, q11, q14
-	vldr d22, [r12, #56]
-	vldr d23, [r12, #56]
-	vfma.f32 q11, q12, q14
-	vldr d24, [r12, #64]
-	vldr d25, [r12, #64]
-	vadd.f32 q10, q15, q12
-	vfma.f32 q10, q14, q11
-	vmov q0, q15
-	vmov q1, q10
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q11, q0
-	vcvt.f16.f32 d0, q11
-	vst1.16 {d0}, [r2]!
-	subs r0, r0, #4
-	bhs L(k2_single)
-L(k2_single_end):
 	add r0, r0, #4
 	pop {r4, pc}
 	.p2align 4
 L(k2_pool):
 	POOL 2, 0x4b40009f, 0xc2d10000, 0x41a00000, 0x3fb8aa3b, 0x3f317218, 0xce2924d3, 0x4f010eb0, 0xcf80066b, 0x4f800000
-END SYMBOL(actkern_0_1_0_f16_sigmoid_neonfma_rr1_p3_asm_x8)
+END SYMBOL(actkern_0_1_0_f16_sigmoid_neonfma_rr1_p3_asm_x4)
 
-BEGIN SYMBOL(actkern_0_1_0_bf16_sigmoid_neonfma_rr1_p2_asm_x8)
+BEGIN SYMBOL(actkern_0_1_0_bf16_sigmoid_neonfma_rr1_p2_asm_x4)
 	push {r4, lr}
 	ldr r4, [sp, #8]
 	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
@@ -444,57 +211,36 @@ L(k3_here):
 	add r12, pc, r12
 	vldr d4, [r12, #0]
 	vldr d5, [r12, #0]
-	subs r0, r0, #8
+	vldr d6, [r12, #8]
+	vldr d7, [r12, #8]
+	vldr d16, [r12, #16]
+	vldr d17, [r12, #16]
+	vldr d18, [r12, #24]
+	vldr d19, [r12, #24]
+	vldr d20, [r12, #32]
+	vldr d21, [r12, #32]
+	subs r0, r0, #4
 	blo L(k3_block_end)
 L(k3_block):
 	vld1.16 {d0}, [r1]!
-	vshll.i16 q3, d0, #16
-	vld1.16 {d0}, [r1]!
-	vshll.i16 q8, d0, #16
-	vldr d18, [r12, #8]
-	vldr d19, [r12, #8]
-	vmax.f32 q3, q9, q3
-	vmax.f32 q8, q9, q8
-	vldr d18, [r12, #16]
-	vldr d19, [r12, #16]
-	vmin.f32 q3, q9, q3
-	vmin.f32 q8, q9, q8
-	vldr d18, [r12, #24]
-	vldr d19, [r12, #24]
-	vmov q10, q2
-	vfma.f32 q10, q3, q9
-	vmov q11, q2
-	vfma.f32 q11, q8, q9
-	vsub.f32 q9, q10, q2
-	vsub.f32 q12, q11, q2
-	vldr d26, [r12, #32]
-	vldr d27, [r12, #32]
-	vfms.f32 q3, q9, q13
-	vfms.f32 q8, q12, q13
-	vshl.i32 q10, q10, #23
-	vshl.i32 q11, q11, #23
+	vshll.i16 q11, d0, #16
+	vmax.f32 q11, q3, q11
+	vmin.f32 q11, q8, q11
+	vmov q12, q2
+	vfma.f32 q12, q11, q9
+	vsub.f32 q13, q12, q2
+	vfms.f32 q11, q13, q10
+	vshl.i32 q12, q12, #23
 	vldr d26, [r12, #40]
 	vldr d27, [r12, #40]
-	vldr d24, [r12, #48]
-	vldr d25, [r12, #48]
-	vfma.f32 q12, q13, q3
-	vldr d18, [r12, #48]
-	vldr d19, [r12, #48]
-	vfma.f32 q9, q13, q8
+	vldr d28, [r12, #48]
+	vldr d29, [r12, #48]
+	vfma.f32 q14, q13, q11
 	vldr d26, [r12, #56]
 	vldr d27, [r12, #56]
-	vadd.f32 q14, q10, q13
-	vadd.f32 q15, q11, q13
-	vfma.f32 q14, q3, q12
-	vfma.f32 q15, q8, q9
-	vmov q0, q10
-	vmov q1, q14
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q9, q0
-	vmov q0, q11
+	vadd.f32 q15, q12, q13
+	vfma.f32 q15, q11, q14
+	vmov q0, q12
 	vmov q1, q15
 	vdiv.f32 s0, s0, s4
 	vdiv.f32 s1, s1, s5
@@ -503,63 +249,301 @@ L(k3_block):
 	vmov q14, q0
 	vldr d30, [r12, #64]
 	vldr d31, [r12, #64]
-	vadd.i32 q9, q9, q15
 	vadd.i32 q14, q14, q15
-	vshrn.i32 d0, q9, #16
-	vst1.16 {d0}, [r2]!
 	vshrn.i32 d0, q14, #16
 	vst1.16 {d0}, [r2]!
-	subs r0, r0, #8
+	subs r0, r0, #4
 	bhs L(k3_block)
 L(k3_block_end):
-	add r0, r0, #8
-	subs r0, r0, #4
-	blo L(k3_single_end)
-L(k3_single):
-	vld1.16 {d0}, [r1]!
-	vshll.i16 q14, d0, #16
-	vldr d18, [r12, #8]
-	vldr d19, [r12, #8]
-	vmax.f32 q14, q9, q14
-	vldr d18, [r12, #16]
-	vldr d19, [r12, #16]
-	vmin.f32 q14, q9, q14
-	vldr d18, [r12, #24]
-	vldr d19, [r12, #24]
-	vmov q15, q2
-	vfma.f32 q15, q14, q9
-	vsub.f32 q9, q15, q2
-	vldr d22, [r12, #32]
-	vldr d23, [r12, #32]
-	vfms.f32 q14, q9, q11
-	vshl.i32 q15, q15, #23
-	vldr d22, [r12, #40]
-	vldr d23, [r12, #40]
-	vldr d18, [r12, #48]
-	vldr d19, [r12, #48]
-	vfma.f32 q9, q11, q14
-	vldr d22, [r12, #56]
-	vldr d23, [r12, #56]
-	vadd.f32 q10, q15, q11
-	vfma.f32 q10, q14, q9
-	vmov q0, q15
-	vmov q1, q10
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q9, q0
-	vldr d20, [r12, #64]
-	vldr d21, [r12, #64]
-	vadd.i32 q9, q9, q10
-	vshrn.i32 d0, q9, #16
-	vst1.16 {d0}, [r2]!
-	subs r0, r0, #4
-	bhs L(k3_single)
-L(k3_single_end):
 	add r0, r0, #4
 	pop {r4, pc}
 	.p2align 4
 L(k3_pool):
 	POOL 2, 0x4b40009f, 0xc2d10000, 0x41a00000, 0x3fb8aa3b, 0x3f317218, 0x4eff9d21, 0xcf81cf09, 0x4f800000, 0x00008000
-END SYMBOL(actkern_0_1_0_bf16_sigmoid_neonfma_rr1_p2_asm_x8)
+END SYMBOL(actkern_0_1_0_bf16_sigmoid_neonfma_rr1_p2_asm_x4)
+
+BEGIN SYMBOL(actkern_0_1_0_f32_sigmoid_gated_neonfma_rr2_p5_asm_x4)
+	push {r4, lr}
+	ldr r4, [sp, #8]
+	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
+	movw r12, #:lower16:L(k4_pool) - L(k4_here) - 8
+	movt r12, #:upper16:L(k4_pool) - L(k4_here) - 8
+L(k4_here):
+	add r12, pc, r12
+	vldr d4, [r12, #0]
+	vldr d5, [r12, #0]
+	vldr d6, [r12, #8]
+	vldr d7, [r12, #8]
+	vldr d16, [r12, #16]
+	vldr d17, [r12, #16]
+	vldr d18, [r12, #24]
+	vldr d19, [r12, #24]
+	vldr d20, [r12, #32]
+	vldr d21, [r12, #32]
+	subs r0, r0, #4
+	blo L(k4_block_end)
+L(k4_block):
+	vld1.32 {q11}, [r1]!
+	vmax.f32 q11, q3, q11
+	vmin.f32 q11, q8, q11
+	vmov q12, q2
+	vfma.f32 q12, q11, q9
+	vsub.f32 q13, q12, q2
+	vfms.f32 q11, q13, q10
+	vldr d28, [r12, #40]
+	vldr d29, [r12, #40]
+	vfms.f32 q11, q13, q14
+	vshl.i32 q12, q12, #23
+	vldr d28, [r12, #48]
+	vldr d29, [r12, #48]
+	vldr d26, [r12, #56]
+	vldr d27, [r12, #56]
+	vfma.f32 q13, q14, q11
+	vldr d28, [r12, #64]
+	vldr d29, [r12, #64]
+	vfma.f32 q14, q13, q11
+	vldr d26, [r12, #72]
+	vldr d27, [r12, #72]
+	vfma.f32 q13, q14, q11
+	vldr d28, [r12, #80]
+	vldr d29, [r12, #80]
+	vfma.f32 q14, q13, q11
+	vldr d26, [r12, #88]
+	vldr d27, [r12, #88]
+	vadd.f32 q15, q12, q13
+	vfma.f32 q15, q11, q14
+	vmov q0, q12
+	vmov q1, q15
+	vdiv.f32 s0, s0, s4
+	vdiv.f32 s1, s1, s5
+	vdiv.f32 s2, s2, s6
+	vdiv.f32 s3, s3, s7
+	vmov q14, q0
+	vld1.32 {q15}, [r4]!
+	vmul.f32 q15, q14, q15
+	vst1.32 {q15}, [r2]!
+	subs r0, r0, #4
+	bhs L(k4_block)
+L(k4_block_end):
+	add r0, r0, #4
+	pop {r4, pc}
+	.p2align 4
+L(k4_pool):
+	POOL 2, 0x4b40009f, 0xc2d10000, 0x41a00000, 0x3fb8aa3b, 0x3f317000, 0x3805fdf4, 0xcc07cfce, 0x4d2b9d0d, 0xce2aad40, 0x4efffee3, 0xcf7ffffb, 0x4f800000
+END SYMBOL(actkern_0_1_0_f32_sigmoid_gated_neonfma_rr2_p5_asm_x4)
+
+BEGIN SYMBOL(actkern_0_1_0_f32_sigmoid_gated_fast_neonfma_rr1_p5_asm_x4)
+	push {r4, lr}
+	ldr r4, [sp, #8]
+	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
+	movw r12, #:lower16:L(k5_pool) - L(k5_here) - 8
+	movt r12, #:upper16:L(k5_pool) - L(k5_here) - 8
+L(k5_here):
+	add r12, pc, r12
+	vldr d4, [r12, #0]
+	vldr d5, [r12, #0]
+	vldr d6, [r12, #8]
+	vldr d7, [r12, #8]
+	vldr d16, [r12, #16]
+	vldr d17, [r12, #16]
+	vldr d18, [r12, #24]
+	vldr d19, [r12, #24]
+	vldr d20, [r12, #32]
+	vldr d21, [r12, #32]
+	subs r0, r0, #4
+	blo L(k5_block_end)
+L(k5_block):
+	vld1.32 {q11}, [r1]!
+	vmax.f32 q11, q3, q11
+	vmin.f32 q11, q8, q11
+	vmov q12, q2
+	vfma.f32 q12, q11, q9
+	vsub.f32 q13, q12, q2
+	vfms.f32 q11, q13, q10
+	vshl.i32 q12, q12, #23
+	vldr d26, [r12, #40]
+	vldr d27, [r12, #40]
+	vldr d28, [r12, #48]
+	vldr d29, [r12, #48]
+	vfma.f32 q14, q13, q11
+	vldr d26, [r12, #56]
+	vldr d27, [r12, #56]
+	vfma.f32 q13, q14, q11
+	vldr d28, [r12, #64]
+	vldr d29, [r12, #64]
+	vfma.f32 q14, q13, q11
+	vldr d26, [r12, #72]
+	vldr d27, [r12, #72]
+	vfma.f32 q13, q14, q11
+	vldr d28, [r12, #80]
+	vldr d29, [r12, #80]
+	vadd.f32 q15, q12, q14
+	vfma.f32 q15, q11, q13
+	vmov q0, q12
+	vmov q1, q15
+	vdiv.f32 s0, s0, s4
+	vdiv.f32 s1, s1, s5
+	vdiv.f32 s2, s2, s6
+	vdiv.f32 s3, s3, s7
+	vmov q13, q0
+	vld1.32 {q15}, [r4]!
+	vmul.f32 q15, q13, q15
+	vst1.32 {q15}, [r2]!
+	subs r0, r0, #4
+	bhs L(k5_block)
+L(k5_block_end):
+	add r0, r0, #4
+	pop {r4, pc}
+	.p2align 4
+L(k5_pool):
+	POOL 2, 0x4b40009f, 0xc2d10000, 0x41a00000, 0x3fb8aa3b, 0x3f317218, 0xcc07d006, 0x4d2b9d0f, 0xce2aad41, 0x4efffee5, 0xcf7ffffd, 0x4f800001
+END SYMBOL(actkern_0_1_0_f32_sigmoid_gated_fast_neonfma_rr1_p5_asm_x4)
+
+BEGIN SYMBOL(actkern_0_1_0_f16_sigmoid_gated_neonfma_rr2_p5_asm_x4)
+	push {r4, lr}
+	ldr r4, [sp, #8]
+	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
+	movw r12, #:lower16:L(k6_pool) - L(k6_here) - 8
+	movt r12, #:upper16:L(k6_pool) - L(k6_here) - 8
+L(k6_here):
+	add r12, pc, r12
+	vldr d4, [r12, #0]
+	vldr d5, [r12, #0]
+	vldr d6, [r12, #8]
+	vldr d7, [r12, #8]
+	vldr d16, [r12, #16]
+	vldr d17, [r12, #16]
+	vldr d18, [r12, #24]
+	vldr d19, [r12, #24]
+	vldr d20, [r12, #32]
+	vldr d21, [r12, #32]
+	subs r0, r0, #4
+	blo L(k6_block_end)
+L(k6_block):
+	vld1.16 {d0}, [r1]!
+	vcvt.f32.f16 q11, d0
+	vmax.f32 q11, q3, q11
+	vmin.f32 q11, q8, q11
+	vmov q12, q2
+	vfma.f32 q12, q11, q9
+	vsub.f32 q13, q12, q2
+	vfms.f32 q11, q13, q10
+	vldr d28, [r12, #40]
+	vldr d29, [r12, #40]
+	vfms.f32 q11, q13, q14
+	vshl.i32 q12, q12, #23
+	vldr d28, [r12, #48]
+	vldr d29, [r12, #48]
+	vldr d26, [r12, #56]
+	vldr d27, [r12, #56]
+	vfma.f32 q13, q14, q11
+	vldr d28, [r12, #64]
+	vldr d29, [r12, #64]
+	vfma.f32 q14, q13, q11
+	vldr d26, [r12, #72]
+	vldr d27, [r12, #72]
+	vfma.f32 q13, q14, q11
+	vldr d28, [r12, #80]
+	vldr d29, [r12, #80]
+	vfma.f32 q14, q13, q11
+	vldr d26, [r12, #88]
+	vldr d27, [r12, #88]
+	vadd.f32 q15, q12, q13
+	vfma.f32 q15, q11, q14
+	vmov q0, q12
+	vmov q1, q15
+	vdiv.f32 s0, s0, s4
+	vdiv.f32 s1, s1, s5
+	vdiv.f32 s2, s2, s6
+	vdiv.f32 s3, s3, s7
+	vmov q14, q0
+	vld1.16 {d0}, [r4]!
+	vcvt.f32.f16 q15, d0
+	vmul.f32 q15, q14, q15
+	vcvt.f16.f32 d0, q15
+	vst1.16 {d0}, [r2]!
+	subs r0, r0, #4
+	bhs L(k6_block)
+L(k6_block_end):
+	add r0, r0, #4
+	pop {r4, pc}
+	.p2align 4
+L(k6_pool):
+	POOL 2, 0x4b40009f, 0xc2d10000, 0x41a00000, 0x3fb8aa3b, 0x3f317000, 0x3805fdf4, 0xcc07cfce, 0x4d2b9d0d, 0xce2aad40, 0x4efffee3, 0xcf7ffffb, 0x4f800000
+END SYMBOL(actkern_0_1_0_f16_sigmoid_gated_neonfma_rr2_p5_asm_x4)
+
+BEGIN SYMBOL(actkern_0_1_0_bf16_sigmoid_gated_neonfma_rr2_p5_asm_x4)
+	push {r4, lr}
+	ldr r4, [sp, #8]
+	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
+	movw r12, #:lower16:L(k7_pool) - L(k7_here) - 8
+	movt r12, #:upper16:L(k7_pool) - L(k7_here) - 8
+L(k7_here):
+	add r12, pc, r12
+	vldr d4, [r12, #0]
+	vldr d5, [r12, #0]
+	vldr d6, [r12, #8]
+	vldr d7, [r12, #8]
+	vldr d16, [r12, #16]
+	vldr d17, [r12, #16]
+	vldr d18, [r12, #24]
+	vldr d19, [r12, #24]
+	vldr d20, [r12, #32]
+	vldr d21, [r12, #32]
+	subs r0, r0, #4
+	blo L(k7_block_end)
+L(k7_block):
+	vld1.16 {d0}, [r1]!
+	vshll.i16 q11, d0, #16
+	vmax.f32 q11, q3, q11
+	vmin.f32 q11, q8, q11
+	vmov q12, q2
+	vfma.f32 q12, q11, q9
+	vsub.f32 q13, q12, q2
+	vfms.f32 q11, q13, q10
+	vldr d28, [r12, #40]
+	vldr d29, [r12, #40]
+	vfms.f32 q11, q13, q14
+	vshl.i32 q12, q12, #23
+	vldr d28, [r12, #48]
+	vldr d29, [r12, #48]
+	vldr d26, [r12, #56]
+	vldr d27, [r12, #56]
+	vfma.f32 q13, q14, q11
+	vldr d28, [r12, #64]
+	vldr d29, [r12, #64]
+	vfma.f32 q14, q13, q11
+	vldr d26, [r12, #72]
+	vldr d27, [r12, #72]
+	vfma.f32 q13, q14, q11
+	vldr d28, [r12, #80]
+	vldr d29, [r12, #80]
+	vfma.f32 q14, q13, q11
+	vldr d26, [r12, #88]
+	vldr d27, [r12, #88]
+	vadd.f32 q15, q12, q13
+	vfma.f32 q15, q11, q14
+	vmov q0, q12
+	vmov q1, q15
+	vdiv.f32 s0, s0, s4
+	vdiv.f32 s1, s1, s5
+	vdiv.f32 s2, s2, s6
+	vdiv.f32 s3, s3, s7
+	vmov q14, q0
+	vld1.16 {d0}, [r4]!
+	vshll.i16 q15, d0, #16
+	vmul.f32 q15, q14, q15
+	vldr d28, [r12, #96]
+	vldr d29, [r12, #96]
+	vadd.i32 q15, q15, q14
+	vshrn.i32 d0, q15, #16
+	vst1.16 {d0}, [r2]!
+	subs r0, r0, #4
+	bhs L(k7_block)
+L(k7_block_end):
+	add r0, r0, #4
+	pop {r4, pc}
+	.p2align 4
+L(k7_pool):
+	POOL 2, 0x4b40009f, 0xc2d10000, 0x41a00000, 0x3fb8aa3b, 0x3f317000, 0x3805fdf4, 0xcc07cfce, 0x4d2b9d0d, 0xce2aad40, 0x4efffee3, 0xcf7ffffb, 0x4f800000, 0x00008000
+END SYMBOL(actkern_0_1_0_bf16_sigmoid_gated_neonfma_rr2_p5_asm_x4)

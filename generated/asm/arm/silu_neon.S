@@ -7,7 +7,7 @@
 	.fpu neon
 	.arm
 
-BEGIN SYMBOL(actkern_0_1_0_f32_silu_neon_rr2_p6_asm_x8)
+BEGIN SYMBOL(actkern_0_1_0_f32_silu_neon_rr2_p6_asm_x4)
 	push {r4, lr}
 	ldr r4, [sp, #8]
 	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
@@ -21,7 +21,7 @@ L(k0_here):
 	vldr d7, [r12, #8]
 	vldr d16, [r12, #16]
 	vldr d17, [r12, #16]
-	subs r0, r0, #8
+	subs r0, r0, #4
 	blo L(k0_block_end)
 L(k0_block):
 	vld1.32 {q9}, [r1]!
@@ -88,152 +88,17 @@ L(k0_block):
 	vbsl q9, q15, q2
 	vmul.f32 q9, q11, q9
 	vst1.32 {q9}, [r2]!
-	vld1.32 {q9}, [r1]!
-	vmax.f32 q11, q8, q9
-	vldr d30, [r12, #24]
-	vldr d31, [r12, #24]
-	vcgt.f32 q9, q15, q9
-	vldr d30, [r12, #32]
-	vldr d31, [r12, #32]
-	vmin.f32 q10, q15, q11
-	vldr d30, [r12, #40]
-	vldr d31, [r12, #40]
-	vmul.f32 q13, q10, q15
-	vadd.f32 q13, q13, q3
-	vsub.f32 q15, q13, q3
-	vldr d24, [r12, #48]
-	vldr d25, [r12, #48]
-	vmul.f32 q14, q15, q12
-	vsub.f32 q14, q10, q14
-	vldr d20, [r12, #56]
-	vldr d21, [r12, #56]
-	vmul.f32 q15, q15, q10
-	vsub.f32 q15, q14, q15
-	vldr d28, [r12, #64]
-	vldr d29, [r12, #64]
-	vmul.f32 q10, q14, q15
-	vldr d28, [r12, #72]
-	vldr d29, [r12, #72]
-	vadd.f32 q10, q10, q14
-	vmul.f32 q10, q10, q15
-	vldr d28, [r12, #80]
-	vldr d29, [r12, #80]
-	vadd.f32 q10, q10, q14
-	vmul.f32 q10, q10, q15
-	vldr d28, [r12, #88]
-	vldr d29, [r12, #88]
-	vadd.f32 q10, q10, q14
-	vmul.f32 q10, q10, q15
-	vldr d28, [r12, #96]
-	vldr d29, [r12, #96]
-	vadd.f32 q10, q10, q14
-	vmul.f32 q10, q10, q15
-	vldr d28, [r12, #104]
-	vldr d29, [r12, #104]
-	vadd.f32 q10, q10, q14
-	vmul.f32 q15, q10, q15
-	vadd.f32 q15, q15, q2
-	vldr d20, [r12, #112]
-	vldr d21, [r12, #112]
-	vand q14, q9, q10
-	vsub.f32 q14, q13, q14
-	vshl.i32 q14, q14, #23
-	vmul.f32 q14, q15, q14
-	vadd.f32 q14, q14, q2
-	vmov q0, q11
-	vmov q1, q14
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q15, q0
-	vldr d28, [r12, #120]
-	vldr d29, [r12, #120]
-	vbsl q9, q14, q2
-	vmul.f32 q9, q15, q9
-	vst1.32 {q9}, [r2]!
-	subs r0, r0, #8
+	subs r0, r0, #4
 	bhs L(k0_block)
 L(k0_block_end):
-	add r0, r0, #8
-	subs r0, r0, #4
-	blo L(k0_single_end)
-L(k0_single):
-	vld1.32 {q9}, [r1]!
-	vmax.f32 q15, q8, q9
-	vldr d28, [r12, #24]
-	vldr d29, [r12, #24]
-	vcgt.f32 q9, q14, q9
-	vldr d28, [r12, #32]
-	vldr d29, [r12, #32]
-	vmin.f32 q11, q14, q15
-	vldr d28, [r12, #40]
-	vldr d29, [r12, #40]
-	vmul.f32 q13, q11, q14
-	vadd.f32 q13, q13, q3
-	vsub.f32 q14, q13, q3
-	vldr d20, [r12, #48]
-	vldr d21, [r12, #48]
-	vmul.f32 q12, q14, q10
-	vsub.f32 q12, q11, q12
-	vldr d22, [r12, #56]
-	vldr d23, [r12, #56]
-	vmul.f32 q14, q14, q11
-	vsub.f32 q14, q12, q14
-	vldr d24, [r12, #64]
-	vldr d25, [r12, #64]
-	vmul.f32 q11, q12, q14
-	vldr d24, [r12, #72]
-	vldr d25, [r12, #72]
-	vadd.f32 q11, q11, q12
-	vmul.f32 q11, q11, q14
-	vldr d24, [r12, #80]
-	vldr d25, [r12, #80]
-	vadd.f32 q11, q11, q12
-	vmul.f32 q11, q11, q14
-	vldr d24, [r12, #88]
-	vldr d25, [r12, #88]
-	vadd.f32 q11, q11, q12
-	vmul.f32 q11, q11, q14
-	vldr d24, [r12, #96]
-	vldr d25, [r12, #96]
-	vadd.f32 q11, q11, q12
-	vmul.f32 q11, q11, q14
-	vldr d24, [r12, #104]
-	vldr d25, [r12, #104]
-	vadd.f32 q11, q11, q12
-	vmul.f32 q14, q11, q14
-	vadd.f32 q14, q14, q2
-	vldr d22, [r12, #112]
-	vldr d23, [r12, #112]
-	vand q12, q9, q11
-	vsub.f32 q12, q13, q12
-	vshl.i32 q12, q12, #23
-	vmul.f32 q12, q14, q12
-	vadd.f32 q12, q12, q2
-	vmov q0, q15
-	vmov q1, q12
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q14, q0
-	vldr d24, [r12, #120]
-	vldr d25, [r12, #120]
-	vbsl q9, q12, q2
-	vmul.f32 q9, q14, q9
-	vst1.32 {q9}, [r2]!
-	subs r0, r0, #4
-	bhs L(k0_single)
-L(k0_single_end):
 	add r0, r0, #4
 	pop {r4, pc}
 	.p2align 4
 L(k0_pool):
 	POOL 2, 0x3f800000, 0x4b40007f, 0xc2dc0000, 0xc2a00000, 0x42a00000, 0xbfb8aa3b, 0xbf317000, 0xb805fdf4, 0x3ab43520, 0xbc091e7b, 0x3d2aadc1, 0xbe2aaa46, 0x3efffffc, 0xbf800000, 0x42800000, 0x1f800000
-END SYMBOL(actkern_0_1_0_f32_silu_neon_rr2_p6_asm_x8)
+END SYMBOL(actkern_0_1_0_f32_silu_neon_rr2_p6_asm_x4)
 
-BEGIN SYMBOL(actkern_0_1_0_f32_silu_fast_neon_rr1_p4_clamp_asm_x8)
+BEGIN SYMBOL(actkern_0_1_0_f32_silu_fast_neon_rr1_p4_clamp_asm_x4)
 	push {r4, lr}
 	ldr r4, [sp, #8]
 	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
@@ -243,148 +108,65 @@ L(k1_here):
 	add r12, pc, r12
 	vldr d4, [r12, #0]
 	vldr d5, [r12, #0]
-	subs r0, r0, #8
-	blo L(k1_block_end)
-L(k1_block):
-	vld1.32 {q3}, [r1]!
-	vld1.32 {q8}, [r1]!
-	vldr d18, [r12, #16]
-	vldr d19, [r12, #16]
-	vmax.f32 q3, q9, q3
-	vmax.f32 q8, q9, q8
+	vldr d6, [r12, #8]
+	vldr d7, [r12, #8]
+	vldr d16, [r12, #16]
+	vldr d17, [r12, #16]
 	vldr d18, [r12, #24]
 	vldr d19, [r12, #24]
-	vmin.f32 q10, q9, q3
-	vmin.f32 q11, q9, q8
-	vldr d18, [r12, #32]
-	vldr d19, [r12, #32]
-	vmul.f32 q12, q10, q9
-	vmul.f32 q13, q11, q9
-	vadd.f32 q12, q12, q2
+	vldr d20, [r12, #32]
+	vldr d21, [r12, #32]
+	subs r0, r0, #4
+	blo L(k1_block_end)
+L(k1_block):
+	vld1.32 {q11}, [r1]!
+	vmax.f32 q11, q8, q11
+	vmin.f32 q12, q9, q11
+	vmul.f32 q13, q12, q10
 	vadd.f32 q13, q13, q2
-	vsub.f32 q9, q12, q2
 	vsub.f32 q14, q13, q2
 	vldr d30, [r12, #40]
 	vldr d31, [r12, #40]
-	vmul.f32 q9, q9, q15
 	vmul.f32 q14, q14, q15
-	vsub.f32 q9, q10, q9
-	vsub.f32 q14, q11, q14
-	vldr d22, [r12, #48]
-	vldr d23, [r12, #48]
-	vmul.f32 q10, q11, q9
-	vmul.f32 q15, q11, q14
-	vldr d22, [r12, #56]
-	vldr d23, [r12, #56]
-	vadd.f32 q10, q10, q11
-	vadd.f32 q15, q15, q11
-	vmul.f32 q10, q10, q9
+	vsub.f32 q14, q12, q14
+	vldr d24, [r12, #48]
+	vldr d25, [r12, #48]
+	vmul.f32 q15, q12, q14
+	vldr d24, [r12, #56]
+	vldr d25, [r12, #56]
+	vadd.f32 q15, q15, q12
 	vmul.f32 q15, q15, q14
-	vldr d22, [r12, #64]
-	vldr d23, [r12, #64]
-	vadd.f32 q10, q10, q11
-	vadd.f32 q15, q15, q11
-	vmul.f32 q10, q10, q9
+	vldr d24, [r12, #64]
+	vldr d25, [r12, #64]
+	vadd.f32 q15, q15, q12
 	vmul.f32 q15, q15, q14
-	vldr d22, [r12, #72]
-	vldr d23, [r12, #72]
-	vadd.f32 q10, q10, q11
-	vadd.f32 q15, q15, q11
-	vmul.f32 q9, q10, q9
+	vldr d24, [r12, #72]
+	vldr d25, [r12, #72]
+	vadd.f32 q15, q15, q12
 	vmul.f32 q14, q15, q14
-	vldr d30, [r12, #8]
-	vldr d31, [r12, #8]
-	vadd.f32 q9, q9, q15
-	vadd.f32 q14, q14, q15
-	vshl.i32 q12, q12, #23
+	vadd.f32 q14, q14, q3
 	vshl.i32 q13, q13, #23
-	vmul.f32 q12, q9, q12
 	vmul.f32 q13, q14, q13
-	vldr d28, [r12, #8]
-	vldr d29, [r12, #8]
-	vadd.f32 q12, q12, q14
-	vadd.f32 q13, q13, q14
-	vmov q0, q3
-	vmov q1, q12
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q14, q0
-	vmov q0, q8
+	vadd.f32 q13, q13, q3
+	vmov q0, q11
 	vmov q1, q13
 	vdiv.f32 s0, s0, s4
 	vdiv.f32 s1, s1, s5
 	vdiv.f32 s2, s2, s6
 	vdiv.f32 s3, s3, s7
-	vmov q12, q0
-	vst1.32 {q14}, [r2]!
-	vst1.32 {q12}, [r2]!
-	subs r0, r0, #8
-	bhs L(k1_block)
-L(k1_block_end):
-	add r0, r0, #8
-	subs r0, r0, #4
-	blo L(k1_single_end)
-L(k1_single):
-	vld1.32 {q12}, [r1]!
-	vldr d28, [r12, #16]
-	vldr d29, [r12, #16]
-	vmax.f32 q12, q14, q12
-	vldr d28, [r12, #24]
-	vldr d29, [r12, #24]
-	vmin.f32 q13, q14, q12
-	vldr d28, [r12, #32]
-	vldr d29, [r12, #32]
-	vmul.f32 q8, q13, q14
-	vadd.f32 q8, q8, q2
-	vsub.f32 q14, q8, q2
-	vldr d6, [r12, #40]
-	vldr d7, [r12, #40]
-	vmul.f32 q14, q14, q3
-	vsub.f32 q14, q13, q14
-	vldr d26, [r12, #48]
-	vldr d27, [r12, #48]
-	vmul.f32 q3, q13, q14
-	vldr d26, [r12, #56]
-	vldr d27, [r12, #56]
-	vadd.f32 q3, q3, q13
-	vmul.f32 q3, q3, q14
-	vldr d26, [r12, #64]
-	vldr d27, [r12, #64]
-	vadd.f32 q3, q3, q13
-	vmul.f32 q3, q3, q14
-	vldr d26, [r12, #72]
-	vldr d27, [r12, #72]
-	vadd.f32 q3, q3, q13
-	vmul.f32 q14, q3, q14
-	vldr d6, [r12, #8]
-	vldr d7, [r12, #8]
-	vadd.f32 q14, q14, q3
-	vshl.i32 q8, q8, #23
-	vmul.f32 q8, q14, q8
-	vldr d28, [r12, #8]
-	vldr d29, [r12, #8]
-	vadd.f32 q8, q8, q14
-	vmov q0, q12
-	vmov q1, q8
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
 	vmov q14, q0
 	vst1.32 {q14}, [r2]!
 	subs r0, r0, #4
-	bhs L(k1_single)
-L(k1_single_end):
+	bhs L(k1_block)
+L(k1_block_end):
 	add r0, r0, #4
 	pop {r4, pc}
 	.p2align 4
 L(k1_pool):
 	POOL 2, 0x4b40007f, 0x3f800000, 0xc2b16666, 0x42a00000, 0xbfb8aa3b, 0xbf317218, 0x3d2a0a2b, 0xbe2be74b, 0x3f0001fa, 0xbf7ffdd4
-END SYMBOL(actkern_0_1_0_f32_silu_fast_neon_rr1_p4_clamp_asm_x8)
+END SYMBOL(actkern_0_1_0_f32_silu_fast_neon_rr1_p4_clamp_asm_x4)
 
-BEGIN SYMBOL(actkern_0_1_0_f16_silu_neon_rr1_p3_clamp_asm_x8)
+BEGIN SYMBOL(actkern_0_1_0_f16_silu_neon_rr1_p3_clamp_asm_x4)
 	push {r4, lr}
 	ldr r4, [sp, #8]
 	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
@@ -394,271 +176,110 @@ L(k2_here):
 	add r12, pc, r12
 	vldr d4, [r12, #0]
 	vldr d5, [r12, #0]
-	subs r0, r0, #8
+	vldr d6, [r12, #8]
+	vldr d7, [r12, #8]
+	vldr d16, [r12, #16]
+	vldr d17, [r12, #16]
+	vldr d18, [r12, #24]
+	vldr d19, [r12, #24]
+	vldr d20, [r12, #32]
+	vldr d21, [r12, #32]
+	subs r0, r0, #4
 	blo L(k2_block_end)
 L(k2_block):
 	vld1.16 {d0}, [r1]!
-	vshll.i16 q3, d0, #16
-	vld1.16 {d0}, [r1]!
-	vshll.i16 q8, d0, #16
-	vldr d18, [r12, #32]
-	vldr d19, [r12, #32]
-	vand q10, q3, q9
-	vand q11, q8, q9
-	vshr.u32 q9, q10, #3
-	vshr.u32 q12, q11, #3
-	vldr d26, [r12, #40]
-	vldr d27, [r12, #40]
-	vadd.i32 q9, q9, q13
-	vadd.i32 q12, q12, q13
-	vldr d26, [r12, #48]
-	vldr d27, [r12, #48]
-	vmul.f32 q9, q9, q13
-	vmul.f32 q12, q12, q13
-	vshr.u32 q13, q10, #16
-	vshr.u32 q14, q11, #16
-	vorr q13, q13, q2
+	vshll.i16 q11, d0, #16
+	vand q12, q11, q10
+	vshr.u32 q13, q12, #3
+	vldr d28, [r12, #40]
+	vldr d29, [r12, #40]
+	vadd.i32 q13, q13, q14
+	vldr d28, [r12, #48]
+	vldr d29, [r12, #48]
+	vmul.f32 q13, q13, q14
+	vshr.u32 q14, q12, #16
 	vorr q14, q14, q2
-	vsub.f32 q13, q13, q2
 	vsub.f32 q14, q14, q2
 	vldr d30, [r12, #56]
 	vldr d31, [r12, #56]
-	vcgt.s32 q10, q15, q10
-	vcgt.s32 q11, q15, q11
-	vbsl q10, q13, q9
-	vbsl q11, q14, q12
-	vldr d24, [r12, #8]
-	vldr d25, [r12, #8]
-	vand q3, q3, q12
-	vand q8, q8, q12
-	vorr q3, q10, q3
-	vorr q8, q11, q8
-	vldr d22, [r12, #64]
-	vldr d23, [r12, #64]
-	vmax.f32 q3, q11, q3
-	vmax.f32 q8, q11, q8
-	vldr d22, [r12, #72]
-	vldr d23, [r12, #72]
-	vmin.f32 q10, q11, q3
-	vmin.f32 q12, q11, q8
-	vldr d22, [r12, #80]
-	vldr d23, [r12, #80]
-	vmul.f32 q14, q10, q11
-	vmul.f32 q9, q12, q11
-	vldr d22, [r12, #16]
-	vldr d23, [r12, #16]
-	vadd.f32 q14, q14, q11
-	vadd.f32 q9, q9, q11
-	vldr d22, [r12, #16]
-	vldr d23, [r12, #16]
-	vsub.f32 q13, q14, q11
-	vsub.f32 q15, q9, q11
-	vldr d22, [r12, #88]
-	vldr d23, [r12, #88]
-	vmul.f32 q13, q13, q11
-	vmul.f32 q15, q15, q11
-	vsub.f32 q13, q10, q13
-	vsub.f32 q15, q12, q15
-	vldr d24, [r12, #96]
-	vldr d25, [r12, #96]
-	vmul.f32 q10, q12, q13
-	vmul.f32 q11, q12, q15
-	vldr d24, [r12, #104]
-	vldr d25, [r12, #104]
-	vadd.f32 q10, q10, q12
-	vadd.f32 q11, q11, q12
-	vmul.f32 q10, q10, q13
-	vmul.f32 q11, q11, q15
-	vldr d24, [r12, #112]
-	vldr d25, [r12, #112]
-	vadd.f32 q10, q10, q12
-	vadd.f32 q11, q11, q12
-	vmul.f32 q13, q10, q13
-	vmul.f32 q15, q11, q15
-	vldr d22, [r12, #24]
-	vldr d23, [r12, #24]
-	vadd.f32 q13, q13, q11
-	vadd.f32 q15, q15, q11
+	vcgt.s32 q12, q15, q12
+	vbsl q12, q14, q13
+	vand q11, q11, q3
+	vorr q11, q12, q11
+	vldr d24, [r12, #64]
+	vldr d25, [r12, #64]
+	vmax.f32 q11, q12, q11
+	vldr d24, [r12, #72]
+	vldr d25, [r12, #72]
+	vmin.f32 q13, q12, q11
+	vldr d24, [r12, #80]
+	vldr d25, [r12, #80]
+	vmul.f32 q14, q13, q12
+	vadd.f32 q14, q14, q8
+	vsub.f32 q12, q14, q8
+	vldr d30, [r12, #88]
+	vldr d31, [r12, #88]
+	vmul.f32 q12, q12, q15
+	vsub.f32 q12, q13, q12
+	vldr d26, [r12, #96]
+	vldr d27, [r12, #96]
+	vmul.f32 q15, q13, q12
+	vldr d26, [r12, #104]
+	vldr d27, [r12, #104]
+	vadd.f32 q15, q15, q13
+	vmul.f32 q15, q15, q12
+	vldr d26, [r12, #112]
+	vldr d27, [r12, #112]
+	vadd.f32 q15, q15, q13
+	vmul.f32 q12, q15, q12
+	vadd.f32 q12, q12, q9
 	vshl.i32 q14, q14, #23
-	vshl.i32 q9, q9, #23
-	vmul.f32 q14, q13, q14
-	vmul.f32 q9, q15, q9
-	vldr d30, [r12, #24]
-	vldr d31, [r12, #24]
-	vadd.f32 q14, q14, q15
-	vadd.f32 q9, q9, q15
-	vmov q0, q3
+	vmul.f32 q14, q12, q14
+	vadd.f32 q14, q14, q9
+	vmov q0, q11
 	vmov q1, q14
 	vdiv.f32 s0, s0, s4
 	vdiv.f32 s1, s1, s5
 	vdiv.f32 s2, s2, s6
 	vdiv.f32 s3, s3, s7
-	vmov q15, q0
-	vmov q0, q8
-	vmov q1, q9
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q14, q0
-	vabs.f32 q9, q15
-	vabs.f32 q8, q14
-	vldr d6, [r12, #120]
-	vldr d7, [r12, #120]
-	vmin.f32 q9, q3, q9
-	vmin.f32 q8, q3, q8
-	vldr d6, [r12, #128]
-	vldr d7, [r12, #128]
-	vand q13, q9, q3
-	vand q11, q8, q3
-	vldr d6, [r12, #136]
-	vldr d7, [r12, #136]
-	vmax.f32 q13, q3, q13
-	vmax.f32 q11, q3, q11
-	vldr d6, [r12, #144]
-	vldr d7, [r12, #144]
-	vmul.f32 q13, q13, q3
-	vmul.f32 q11, q11, q3
-	vadd.f32 q9, q9, q13
-	vadd.f32 q8, q8, q11
-	vshl.i32 q9, q9, #16
-	vshl.i32 q8, q8, #16
-	vsub.i32 q13, q13, q2
-	vsub.i32 q11, q11, q2
-	vshl.i32 q13, q13, #3
-	vshl.i32 q11, q11, #3
-	vadd.i32 q13, q9, q13
-	vadd.i32 q11, q8, q11
-	vceq.f32 q8, q15, q15
-	vceq.f32 q9, q14, q14
-	vldr d6, [r12, #152]
-	vldr d7, [r12, #152]
-	vbsl q8, q13, q3
-	vbsl q9, q11, q3
-	vldr d6, [r12, #8]
-	vldr d7, [r12, #8]
-	vand q15, q15, q3
-	vand q14, q14, q3
-	vorr q15, q8, q15
-	vorr q14, q9, q14
-	vshrn.i32 d0, q15, #16
+	vmov q12, q0
+	vabs.f32 q14, q12
+	vldr d22, [r12, #120]
+	vldr d23, [r12, #120]
+	vmin.f32 q14, q11, q14
+	vldr d22, [r12, #128]
+	vldr d23, [r12, #128]
+	vand q15, q14, q11
+	vldr d22, [r12, #136]
+	vldr d23, [r12, #136]
+	vmax.f32 q15, q11, q15
+	vldr d22, [r12, #144]
+	vldr d23, [r12, #144]
+	vmul.f32 q15, q15, q11
+	vadd.f32 q14, q14, q15
+	vshl.i32 q14, q14, #16
+	vsub.i32 q15, q15, q2
+	vshl.i32 q15, q15, #3
+	vadd.i32 q15, q14, q15
+	vceq.f32 q14, q12, q12
+	vldr d22, [r12, #152]
+	vldr d23, [r12, #152]
+	vbsl q14, q15, q11
+	vand q12, q12, q3
+	vorr q12, q14, q12
+	vshrn.i32 d0, q12, #16
 	vst1.16 {d0}, [r2]!
-	vshrn.i32 d0, q14, #16
-	vst1.16 {d0}, [r2]!
-	subs r0, r0, #8
+	subs r0, r0, #4
 	bhs L(k2_block)
 L(k2_block_end):
-	add r0, r0, #8
-	subs r0, r0, #4
-	blo L(k2_single_end)
-L(k2_single):
-	vld1.16 {d0}, [r1]!
-	vshll.i16 q14, d0, #16
-	vldr d30, [r12, #32]
-	vldr d31, [r12, #32]
-	vand q9, q14, q15
-	vshr.u32 q15, q9, #3
-	vldr d16, [r12, #40]
-	vldr d17, [r12, #40]
-	vadd.i32 q15, q15, q8
-	vldr d16, [r12, #48]
-	vldr d17, [r12, #48]
-	vmul.f32 q15, q15, q8
-	vshr.u32 q8, q9, #16
-	vorr q8, q8, q2
-	vsub.f32 q8, q8, q2
-	vldr d6, [r12, #56]
-	vldr d7, [r12, #56]
-	vcgt.s32 q9, q3, q9
-	vbsl q9, q8, q15
-	vldr d30, [r12, #8]
-	vldr d31, [r12, #8]
-	vand q14, q14, q15
-	vorr q14, q9, q14
-	vldr d18, [r12, #64]
-	vldr d19, [r12, #64]
-	vmax.f32 q14, q9, q14
-	vldr d18, [r12, #72]
-	vldr d19, [r12, #72]
-	vmin.f32 q15, q9, q14
-	vldr d18, [r12, #80]
-	vldr d19, [r12, #80]
-	vmul.f32 q8, q15, q9
-	vldr d18, [r12, #16]
-	vldr d19, [r12, #16]
-	vadd.f32 q8, q8, q9
-	vldr d18, [r12, #16]
-	vldr d19, [r12, #16]
-	vsub.f32 q3, q8, q9
-	vldr d18, [r12, #88]
-	vldr d19, [r12, #88]
-	vmul.f32 q3, q3, q9
-	vsub.f32 q3, q15, q3
-	vldr d30, [r12, #96]
-	vldr d31, [r12, #96]
-	vmul.f32 q9, q15, q3
-	vldr d30, [r12, #104]
-	vldr d31, [r12, #104]
-	vadd.f32 q9, q9, q15
-	vmul.f32 q9, q9, q3
-	vldr d30, [r12, #112]
-	vldr d31, [r12, #112]
-	vadd.f32 q9, q9, q15
-	vmul.f32 q3, q9, q3
-	vldr d18, [r12, #24]
-	vldr d19, [r12, #24]
-	vadd.f32 q3, q3, q9
-	vshl.i32 q8, q8, #23
-	vmul.f32 q8, q3, q8
-	vldr d6, [r12, #24]
-	vldr d7, [r12, #24]
-	vadd.f32 q8, q8, q3
-	vmov q0, q14
-	vmov q1, q8
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q3, q0
-	vabs.f32 q8, q3
-	vldr d28, [r12, #120]
-	vldr d29, [r12, #120]
-	vmin.f32 q8, q14, q8
-	vldr d28, [r12, #128]
-	vldr d29, [r12, #128]
-	vand q9, q8, q14
-	vldr d28, [r12, #136]
-	vldr d29, [r12, #136]
-	vmax.f32 q9, q14, q9
-	vldr d28, [r12, #144]
-	vldr d29, [r12, #144]
-	vmul.f32 q9, q9, q14
-	vadd.f32 q8, q8, q9
-	vshl.i32 q8, q8, #16
-	vsub.i32 q9, q9, q2
-	vshl.i32 q9, q9, #3
-	vadd.i32 q9, q8, q9
-	vceq.f32 q8, q3, q3
-	vldr d28, [r12, #152]
-	vldr d29, [r12, #152]
-	vbsl q8, q9, q14
-	vldr d28, [r12, #8]
-	vldr d29, [r12, #8]
-	vand q3, q3, q14
-	vorr q3, q8, q3
-	vshrn.i32 d0, q3, #16
-	vst1.16 {d0}, [r2]!
-	subs r0, r0, #4
-	bhs L(k2_single)
-L(k2_single_end):
 	add r0, r0, #4
 	pop {r4, pc}
 	.p2align 4
 L(k2_pool):
 	POOL 2, 0x3f000000, 0x80000000, 0x4b40007f, 0x3f800000, 0x7fff0000, 0x70000000, 0x07800000, 0x04000000, 0xc2b16666, 0x42a00000, 0xbfb8aa3b, 0xbf317218, 0xbe2924d3, 0x3f010eb0, 0xbf80066b, 0x47800000, 0x7f800000, 0x38800000, 0x46000000, 0x7e000000
-END SYMBOL(actkern_0_1_0_f16_silu_neon_rr1_p3_clamp_asm_x8)
+END SYMBOL(actkern_0_1_0_f16_silu_neon_rr1_p3_clamp_asm_x4)
 
-BEGIN SYMBOL(actkern_0_1_0_bf16_silu_neon_rr1_p2_asm_x8)
+BEGIN SYMBOL(actkern_0_1_0_bf16_silu_neon_rr1_p2_asm_x4)
 	push {r4, lr}
 	ldr r4, [sp, #8]
 	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
@@ -674,7 +295,7 @@ L(k3_here):
 	vldr d17, [r12, #16]
 	vldr d18, [r12, #24]
 	vldr d19, [r12, #24]
-	subs r0, r0, #8
+	subs r0, r0, #4
 	blo L(k3_block_end)
 L(k3_block):
 	vld1.16 {d0}, [r1]!
@@ -726,117 +347,869 @@ L(k3_block):
 	vadd.i32 q10, q10, q12
 	vshrn.i32 d0, q10, #16
 	vst1.16 {d0}, [r2]!
-	vld1.16 {d0}, [r1]!
-	vshll.i16 q10, d0, #16
-	vmax.f32 q12, q8, q10
-	vcgt.f32 q10, q9, q10
-	vldr d26, [r12, #32]
-	vldr d27, [r12, #32]
-	vmin.f32 q11, q13, q12
-	vldr d26, [r12, #40]
-	vldr d27, [r12, #40]
-	vmul.f32 q14, q11, q13
-	vadd.f32 q14, q14, q2
-	vsub.f32 q13, q14, q2
-	vldr d30, [r12, #48]
-	vldr d31, [r12, #48]
-	vmul.f32 q13, q13, q15
-	vsub.f32 q13, q11, q13
-	vldr d22, [r12, #56]
-	vldr d23, [r12, #56]
-	vmul.f32 q15, q11, q13
-	vldr d22, [r12, #64]
-	vldr d23, [r12, #64]
-	vadd.f32 q15, q15, q11
-	vmul.f32 q13, q15, q13
-	vldr d30, [r12, #72]
-	vldr d31, [r12, #72]
-	vadd.f32 q13, q13, q15
-	vldr d30, [r12, #80]
-	vldr d31, [r12, #80]
-	vand q11, q10, q15
-	vsub.f32 q11, q14, q11
-	vshl.i32 q11, q11, #23
-	vmul.f32 q11, q13, q11
-	vadd.f32 q11, q11, q3
-	vmov q0, q12
-	vmov q1, q11
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q13, q0
-	vldr d22, [r12, #88]
-	vldr d23, [r12, #88]
-	vbsl q10, q11, q3
-	vmul.f32 q10, q13, q10
-	vldr d26, [r12, #96]
-	vldr d27, [r12, #96]
-	vadd.i32 q10, q10, q13
-	vshrn.i32 d0, q10, #16
-	vst1.16 {d0}, [r2]!
-	subs r0, r0, #8
+	subs r0, r0, #4
 	bhs L(k3_block)
 L(k3_block_end):
-	add r0, r0, #8
-	subs r0, r0, #4
-	blo L(k3_single_end)
-L(k3_single):
-	vld1.16 {d0}, [r1]!
-	vshll.i16 q10, d0, #16
-	vmax.f32 q13, q8, q10
-	vcgt.f32 q10, q9, q10
-	vldr d22, [r12, #32]
-	vldr d23, [r12, #32]
-	vmin.f32 q12, q11, q13
-	vldr d22, [r12, #40]
-	vldr d23, [r12, #40]
-	vmul.f32 q14, q12, q11
-	vadd.f32 q14, q14, q2
-	vsub.f32 q11, q14, q2
-	vldr d30, [r12, #48]
-	vldr d31, [r12, #48]
-	vmul.f32 q11, q11, q15
-	vsub.f32 q11, q12, q11
-	vldr d24, [r12, #56]
-	vldr d25, [r12, #56]
-	vmul.f32 q15, q12, q11
-	vldr d24, [r12, #64]
-	vldr d25, [r12, #64]
-	vadd.f32 q15, q15, q12
-	vmul.f32 q11, q15, q11
-	vldr d30, [r12, #72]
-	vldr d31, [r12, #72]
-	vadd.f32 q11, q11, q15
-	vldr d30, [r12, #80]
-	vldr d31, [r12, #80]
-	vand q12, q10, q15
-	vsub.f32 q12, q14, q12
-	vshl.i32 q12, q12, #23
-	vmul.f32 q12, q11, q12
-	vadd.f32 q12, q12, q3
-	vmov q0, q13
-	vmov q1, q12
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q11, q0
-	vldr d24, [r12, #88]
-	vldr d25, [r12, #88]
-	vbsl q10, q12, q3
-	vmul.f32 q10, q11, q10
-	vldr d22, [r12, #96]
-	vldr d23, [r12, #96]
-	vadd.i32 q10, q10, q11
-	vshrn.i32 d0, q10, #16
-	vst1.16 {d0}, [r2]!
-	subs r0, r0, #4
-	bhs L(k3_single)
-L(k3_single_end):
 	add r0, r0, #4
 	pop {r4, pc}
 	.p2align 4
 L(k3_pool):
 	POOL 2, 0x4b40007f, 0x3f800000, 0xc2dc0000, 0xc2a00000, 0x42a00000, 0xbfb8aa3b, 0xbf317218, 0x3efe15ad, 0xbf81e6f7, 0x3f800e85, 0x42800000, 0x1f800000, 0x00008000
-END SYMBOL(actkern_0_1_0_bf16_silu_neon_rr1_p2_asm_x8)
+END SYMBOL(actkern_0_1_0_bf16_silu_neon_rr1_p2_asm_x4)
+
+BEGIN SYMBOL(actkern_0_1_0_f32_silu_gated_neon_rr2_p6_asm_x4)
+	push {r4, lr}
+	ldr r4, [sp, #8]
+	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
+	movw r12, #:lower16:L(k4_pool) - L(k4_here) - 8
+	movt r12, #:upper16:L(k4_pool) - L(k4_here) - 8
+L(k4_here):
+	add r12, pc, r12
+	vldr d4, [r12, #0]
+	vldr d5, [r12, #0]
+	vldr d6, [r12, #8]
+	vldr d7, [r12, #8]
+	vldr d16, [r12, #16]
+	vldr d17, [r12, #16]
+	subs r0, r0, #4
+	blo L(k4_block_end)
+L(k4_block):
+	vld1.32 {q9}, [r1]!
+	vmax.f32 q10, q8, q9
+	vldr d22, [r12, #24]
+	vldr d23, [r12, #24]
+	vcgt.f32 q9, q11, q9
+	vldr d22, [r12, #32]
+	vldr d23, [r12, #32]
+	vmin.f32 q12, q11, q10
+	vldr d22, [r12, #40]
+	vldr d23, [r12, #40]
+	vmul.f32 q13, q12, q11
+	vadd.f32 q13, q13, q3
+	vsub.f32 q11, q13, q3
+	vldr d28, [r12, #48]
+	vldr d29, [r12, #48]
+	vmul.f32 q15, q11, q14
+	vsub.f32 q15, q12, q15
+	vldr d24, [r12, #56]
+	vldr d25, [r12, #56]
+	vmul.f32 q11, q11, q12
+	vsub.f32 q11, q15, q11
+	vldr d30, [r12, #64]
+	vldr d31, [r12, #64]
+	vmul.f32 q12, q15, q11
+	vldr d30, [r12, #72]
+	vldr d31, [r12, #72]
+	vadd.f32 q12, q12, q15
+	vmul.f32 q12, q12, q11
+	vldr d30, [r12, #80]
+	vldr d31, [r12, #80]
+	vadd.f32 q12, q12, q15
+	vmul.f32 q12, q12, q11
+	vldr d30, [r12, #88]
+	vldr d31, [r12, #88]
+	vadd.f32 q12, q12, q15
+	vmul.f32 q12, q12, q11
+	vldr d30, [r12, #96]
+	vldr d31, [r12, #96]
+	vadd.f32 q12, q12, q15
+	vmul.f32 q12, q12, q11
+	vldr d30, [r12, #104]
+	vldr d31, [r12, #104]
+	vadd.f32 q12, q12, q15
+	vmul.f32 q11, q12, q11
+	vadd.f32 q11, q11, q2
+	vldr d24, [r12, #112]
+	vldr d25, [r12, #112]
+	vand q15, q9, q12
+	vsub.f32 q15, q13, q15
+	vshl.i32 q15, q15, #23
+	vmul.f32 q15, q11, q15
+	vadd.f32 q15, q15, q2
+	vmov q0, q10
+	vmov q1, q15
+	vdiv.f32 s0, s0, s4
+	vdiv.f32 s1, s1, s5
+	vdiv.f32 s2, s2, s6
+	vdiv.f32 s3, s3, s7
+	vmov q11, q0
+	vldr d30, [r12, #120]
+	vldr d31, [r12, #120]
+	vbsl q9, q15, q2
+	vmul.f32 q9, q11, q9
+	vld1.32 {q11}, [r4]!
+	vmul.f32 q11, q9, q11
+	vst1.32 {q11}, [r2]!
+	subs r0, r0, #4
+	bhs L(k4_block)
+L(k4_block_end):
+	add r0, r0, #4
+	pop {r4, pc}
+	.p2align 4
+L(k4_pool):
+	POOL 2, 0x3f800000, 0x4b40007f, 0xc2dc0000, 0xc2a00000, 0x42a00000, 0xbfb8aa3b, 0xbf317000, 0xb805fdf4, 0x3ab43520, 0xbc091e7b, 0x3d2aadc1, 0xbe2aaa46, 0x3efffffc, 0xbf800000, 0x42800000, 0x1f800000
+END SYMBOL(actkern_0_1_0_f32_silu_gated_neon_rr2_p6_asm_x4)
+
+BEGIN SYMBOL(actkern_0_1_0_f32_silu_gated_fast_neon_rr1_p4_clamp_asm_x4)
+	push {r4, lr}
+	ldr r4, [sp, #8]
+	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
+	movw r12, #:lower16:L(k5_pool) - L(k5_here) - 8
+	movt r12, #:upper16:L(k5_pool) - L(k5_here) - 8
+L(k5_here):
+	add r12, pc, r12
+	vldr d4, [r12, #0]
+	vldr d5, [r12, #0]
+	vldr d6, [r12, #8]
+	vldr d7, [r12, #8]
+	vldr d16, [r12, #16]
+	vldr d17, [r12, #16]
+	vldr d18, [r12, #24]
+	vldr d19, [r12, #24]
+	vldr d20, [r12, #32]
+	vldr d21, [r12, #32]
+	subs r0, r0, #4
+	blo L(k5_block_end)
+L(k5_block):
+	vld1.32 {q11}, [r1]!
+	vmax.f32 q11, q8, q11
+	vmin.f32 q12, q9, q11
+	vmul.f32 q13, q12, q10
+	vadd.f32 q13, q13, q2
+	vsub.f32 q14, q13, q2
+	vldr d30, [r12, #40]
+	vldr d31, [r12, #40]
+	vmul.f32 q14, q14, q15
+	vsub.f32 q14, q12, q14
+	vldr d24, [r12, #48]
+	vldr d25, [r12, #48]
+	vmul.f32 q15, q12, q14
+	vldr d24, [r12, #56]
+	vldr d25, [r12, #56]
+	vadd.f32 q15, q15, q12
+	vmul.f32 q15, q15, q14
+	vldr d24, [r12, #64]
+	vldr d25, [r12, #64]
+	vadd.f32 q15, q15, q12
+	vmul.f32 q15, q15, q14
+	vldr d24, [r12, #72]
+	vldr d25, [r12, #72]
+	vadd.f32 q15, q15, q12
+	vmul.f32 q14, q15, q14
+	vadd.f32 q14, q14, q3
+	vshl.i32 q13, q13, #23
+	vmul.f32 q13, q14, q13
+	vadd.f32 q13, q13, q3
+	vmov q0, q11
+	vmov q1, q13
+	vdiv.f32 s0, s0, s4
+	vdiv.f32 s1, s1, s5
+	vdiv.f32 s2, s2, s6
+	vdiv.f32 s3, s3, s7
+	vmov q14, q0
+	vld1.32 {q13}, [r4]!
+	vmul.f32 q13, q14, q13
+	vst1.32 {q13}, [r2]!
+	subs r0, r0, #4
+	bhs L(k5_block)
+L(k5_block_end):
+	add r0, r0, #4
+	pop {r4, pc}
+	.p2align 4
+L(k5_pool):
+	POOL 2, 0x4b40007f, 0x3f800000, 0xc2b16666, 0x42a00000, 0xbfb8aa3b, 0xbf317218, 0x3d2a0a2b, 0xbe2be74b, 0x3f0001fa, 0xbf7ffdd4
+END SYMBOL(actkern_0_1_0_f32_silu_gated_fast_neon_rr1_p4_clamp_asm_x4)
+
+BEGIN SYMBOL(actkern_0_1_0_f16_silu_gated_neon_rr2_p6_asm_x4)
+	push {r4, lr}
+	ldr r4, [sp, #8]
+	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
+	movw r12, #:lower16:L(k6_pool) - L(k6_here) - 8
+	movt r12, #:upper16:L(k6_pool) - L(k6_here) - 8
+L(k6_here):
+	add r12, pc, r12
+	vldr d4, [r12, #0]
+	vldr d5, [r12, #0]
+	vldr d6, [r12, #8]
+	vldr d7, [r12, #8]
+	vldr d16, [r12, #16]
+	vldr d17, [r12, #16]
+	subs r0, r0, #4
+	blo L(k6_block_end)
+L(k6_block):
+	vld1.16 {d0}, [r1]!
+	vshll.i16 q9, d0, #16
+	vldr d20, [r12, #24]
+	vldr d21, [r12, #24]
+	vand q11, q9, q10
+	vshr.u32 q10, q11, #3
+	vldr d24, [r12, #32]
+	vldr d25, [r12, #32]
+	vadd.i32 q10, q10, q12
+	vldr d24, [r12, #40]
+	vldr d25, [r12, #40]
+	vmul.f32 q10, q10, q12
+	vshr.u32 q12, q11, #16
+	vorr q12, q12, q2
+	vsub.f32 q12, q12, q2
+	vldr d26, [r12, #48]
+	vldr d27, [r12, #48]
+	vcgt.s32 q11, q13, q11
+	vbsl q11, q12, q10
+	vand q9, q9, q3
+	vorr q9, q11, q9
+	vldr d22, [r12, #64]
+	vldr d23, [r12, #64]
+	vmax.f32 q10, q11, q9
+	vldr d22, [r12, #72]
+	vldr d23, [r12, #72]
+	vcgt.f32 q9, q11, q9
+	vldr d22, [r12, #80]
+	vldr d23, [r12, #80]
+	vmin.f32 q12, q11, q10
+	vldr d22, [r12, #88]
+	vldr d23, [r12, #88]
+	vmul.f32 q13, q12, q11
+	vldr d22, [r12, #56]
+	vldr d23, [r12, #56]
+	vadd.f32 q13, q13, q11
+	vldr d22, [r12, #56]
+	vldr d23, [r12, #56]
+	vsub.f32 q14, q13, q11
+	vldr d22, [r12, #96]
+	vldr d23, [r12, #96]
+	vmul.f32 q15, q14, q11
+	vsub.f32 q15, q12, q15
+	vldr d24, [r12, #104]
+	vldr d25, [r12, #104]
+	vmul.f32 q14, q14, q12
+	vsub.f32 q14, q15, q14
+	vldr d30, [r12, #112]
+	vldr d31, [r12, #112]
+	vmul.f32 q12, q15, q14
+	vldr d30, [r12, #120]
+	vldr d31, [r12, #120]
+	vadd.f32 q12, q12, q15
+	vmul.f32 q12, q12, q14
+	vldr d30, [r12, #128]
+	vldr d31, [r12, #128]
+	vadd.f32 q12, q12, q15
+	vmul.f32 q12, q12, q14
+	vldr d30, [r12, #136]
+	vldr d31, [r12, #136]
+	vadd.f32 q12, q12, q15
+	vmul.f32 q12, q12, q14
+	vldr d30, [r12, #144]
+	vldr d31, [r12, #144]
+	vadd.f32 q12, q12, q15
+	vmul.f32 q12, q12, q14
+	vldr d30, [r12, #152]
+	vldr d31, [r12, #152]
+	vadd.f32 q12, q12, q15
+	vmul.f32 q14, q12, q14
+	vadd.f32 q14, q14, q8
+	vldr d24, [r12, #160]
+	vldr d25, [r12, #160]
+	vand q15, q9, q12
+	vsub.f32 q15, q13, q15
+	vshl.i32 q15, q15, #23
+	vmul.f32 q15, q14, q15
+	vadd.f32 q15, q15, q8
+	vmov q0, q10
+	vmov q1, q15
+	vdiv.f32 s0, s0, s4
+	vdiv.f32 s1, s1, s5
+	vdiv.f32 s2, s2, s6
+	vdiv.f32 s3, s3, s7
+	vmov q14, q0
+	vldr d30, [r12, #168]
+	vldr d31, [r12, #168]
+	vbsl q9, q15, q8
+	vmul.f32 q9, q14, q9
+	vld1.16 {d0}, [r4]!
+	vshll.i16 q14, d0, #16
+	vldr d30, [r12, #24]
+	vldr d31, [r12, #24]
+	vand q10, q14, q15
+	vshr.u32 q15, q10, #3
+	vldr d26, [r12, #32]
+	vldr d27, [r12, #32]
+	vadd.i32 q15, q15, q13
+	vldr d26, [r12, #40]
+	vldr d27, [r12, #40]
+	vmul.f32 q15, q15, q13
+	vshr.u32 q13, q10, #16
+	vorr q13, q13, q2
+	vsub.f32 q13, q13, q2
+	vldr d24, [r12, #48]
+	vldr d25, [r12, #48]
+	vcgt.s32 q10, q12, q10
+	vbsl q10, q13, q15
+	vand q14, q14, q3
+	vorr q14, q10, q14
+	vmul.f32 q14, q9, q14
+	vabs.f32 q9, q14
+	vldr d20, [r12, #176]
+	vldr d21, [r12, #176]
+	vmin.f32 q9, q10, q9
+	vldr d20, [r12, #184]
+	vldr d21, [r12, #184]
+	vand q15, q9, q10
+	vldr d20, [r12, #192]
+	vldr d21, [r12, #192]
+	vmax.f32 q15, q10, q15
+	vldr d20, [r12, #200]
+	vldr d21, [r12, #200]
+	vmul.f32 q15, q15, q10
+	vadd.f32 q9, q9, q15
+	vshl.i32 q9, q9, #16
+	vsub.i32 q15, q15, q2
+	vshl.i32 q15, q15, #3
+	vadd.i32 q15, q9, q15
+	vceq.f32 q9, q14, q14
+	vldr d20, [r12, #208]
+	vldr d21, [r12, #208]
+	vbsl q9, q15, q10
+	vand q14, q14, q3
+	vorr q14, q9, q14
+	vshrn.i32 d0, q14, #16
+	vst1.16 {d0}, [r2]!
+	subs r0, r0, #4
+	bhs L(k6_block)
+L(k6_block_end):
+	add r0, r0, #4
+	pop {r4, pc}
+	.p2align 4
+L(k6_pool):
+	POOL 2, 0x3f000000, 0x80000000, 0x3f800000, 0x7fff0000, 0x70000000, 0x07800000, 0x04000000, 0x4b40007f, 0xc2dc0000, 0xc2a00000, 0x42a00000, 0xbfb8aa3b, 0xbf317000, 0xb805fdf4, 0x3ab43520, 0xbc091e7b, 0x3d2aadc1, 0xbe2aaa46, 0x3efffffc, 0xbf800000, 0x42800000, 0x1f800000, 0x47800000, 0x7f800000, 0x38800000, 0x46000000, 0x7e000000
+END SYMBOL(actkern_0_1_0_f16_silu_gated_neon_rr2_p6_asm_x4)
+
+BEGIN SYMBOL(actkern_0_1_0_bf16_silu_gated_neon_rr2_p6_asm_x4)
+	push {r4, lr}
+	ldr r4, [sp, #8]
+	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
+	movw r12, #:lower16:L(k7_pool) - L(k7_here) - 8
+	movt r12, #:upper16:L(k7_pool) - L(k7_here) - 8
+L(k7_here):
+	add r12, pc, r12
+	vldr d4, [r12, #0]
+	vldr d5, [r12, #0]
+	vldr d6, [r12, #8]
+	vldr d7, [r12, #8]
+	vldr d16, [r12, #16]
+	vldr d17, [r12, #16]
+	subs r0, r0, #4
+	blo L(k7_block_end)
+L(k7_block):
+	vld1.16 {d0}, [r1]!
+	vshll.i16 q9, d0, #16
+	vmax.f32 q10, q8, q9
+	vldr d22, [r12, #24]
+	vldr d23, [r12, #24]
+	vcgt.f32 q9, q11, q9
+	vldr d22, [r12, #32]
+	vldr d23, [r12, #32]
+	vmin.f32 q12, q11, q10
+	vldr d22, [r12, #40]
+	vldr d23, [r12, #40]
+	vmul.f32 q13, q12, q11
+	vadd.f32 q13, q13, q3
+	vsub.f32 q11, q13, q3
+	vldr d28, [r12, #48]
+	vldr d29, [r12, #48]
+	vmul.f32 q15, q11, q14
+	vsub.f32 q15, q12, q15
+	vldr d24, [r12, #56]
+	vldr d25, [r12, #56]
+	vmul.f32 q11, q11, q12
+	vsub.f32 q11, q15, q11
+	vldr d30, [r12, #64]
+	vldr d31, [r12, #64]
+	vmul.f32 q12, q15, q11
+	vldr d30, [r12, #72]
+	vldr d31, [r12, #72]
+	vadd.f32 q12, q12, q15
+	vmul.f32 q12, q12, q11
+	vldr d30, [r12, #80]
+	vldr d31, [r12, #80]
+	vadd.f32 q12, q12, q15
+	vmul.f32 q12, q12, q11
+	vldr d30, [r12, #88]
+	vldr d31, [r12, #88]
+	vadd.f32 q12, q12, q15
+	vmul.f32 q12, q12, q11
+	vldr d30, [r12, #96]
+	vldr d31, [r12, #96]
+	vadd.f32 q12, q12, q15
+	vmul.f32 q12, q12, q11
+	vldr d30, [r12, #104]
+	vldr d31, [r12, #104]
+	vadd.f32 q12, q12, q15
+	vmul.f32 q11, q12, q11
+	vadd.f32 q11, q11, q2
+	vldr d24, [r12, #112]
+	vldr d25, [r12, #112]
+	vand q15, q9, q12
+	vsub.f32 q15, q13, q15
+	vshl.i32 q15, q15, #23
+	vmul.f32 q15, q11, q15
+	vadd.f32 q15, q15, q2
+	vmov q0, q10
+	vmov q1, q15
+	vdiv.f32 s0, s0, s4
+	vdiv.f32 s1, s1, s5
+	vdiv.f32 s2, s2, s6
+	vdiv.f32 s3, s3, s7
+	vmov q11, q0
+	vldr d30, [r12, #120]
+	vldr d31, [r12, #120]
+	vbsl q9, q15, q2
+	vmul.f32 q9, q11, q9
+	vld1.16 {d0}, [r4]!
+	vshll.i16 q11, d0, #16
+	vmul.f32 q11, q9, q11
+	vldr d18, [r12, #128]
+	vldr d19, [r12, #128]
+	vadd.i32 q11, q11, q9
+	vshrn.i32 d0, q11, #16
+	vst1.16 {d0}, [r2]!
+	subs r0, r0, #4
+	bhs L(k7_block)
+L(k7_block_end):
+	add r0, r0, #4
+	pop {r4, pc}
+	.p2align 4
+L(k7_pool):
+	POOL 2, 0x3f800000, 0x4b40007f, 0xc2dc0000, 0xc2a00000, 0x42a00000, 0xbfb8aa3b, 0xbf317000, 0xb805fdf4, 0x3ab43520, 0xbc091e7b, 0x3d2aadc1, 0xbe2aaa46, 0x3efffffc, 0xbf800000, 0x42800000, 0x1f800000, 0x00008000
+END SYMBOL(actkern_0_1_0_bf16_silu_gated_neon_rr2_p6_asm_x4)
+
+BEGIN SYMBOL(actkern_0_1_0_f32_silu_bias_neon_rr2_p6_asm_x4)
+	push {r4, lr}
+	ldr r4, [sp, #8]
+	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
+	movw r12, #:lower16:L(k8_pool) - L(k8_here) - 8
+	movt r12, #:upper16:L(k8_pool) - L(k8_here) - 8
+L(k8_here):
+	add r12, pc, r12
+	vldr d4, [r12, #0]
+	vldr d5, [r12, #0]
+	vldr d6, [r12, #8]
+	vldr d7, [r12, #8]
+	vldr d16, [r12, #16]
+	vldr d17, [r12, #16]
+	subs r0, r0, #4
+	blo L(k8_block_end)
+L(k8_block):
+	vld1.32 {q9}, [r1]!
+	vld1.32 {q10}, [r4]!
+	vadd.f32 q10, q9, q10
+	vmax.f32 q9, q8, q10
+	vldr d22, [r12, #24]
+	vldr d23, [r12, #24]
+	vcgt.f32 q10, q11, q10
+	vldr d22, [r12, #32]
+	vldr d23, [r12, #32]
+	vmin.f32 q12, q11, q9
+	vldr d22, [r12, #40]
+	vldr d23, [r12, #40]
+	vmul.f32 q13, q12, q11
+	vadd.f32 q13, q13, q3
+	vsub.f32 q11, q13, q3
+	vldr d28, [r12, #48]
+	vldr d29, [r12, #48]
+	vmul.f32 q15, q11, q14
+	vsub.f32 q15, q12, q15
+	vldr d24, [r12, #56]
+	vldr d25, [r12, #56]
+	vmul.f32 q11, q11, q12
+	vsub.f32 q11, q15, q11
+	vldr d30, [r12, #64]
+	vldr d31, [r12, #64]
+	vmul.f32 q12, q15, q11
+	vldr d30, [r12, #72]
+	vldr d31, [r12, #72]
+	vadd.f32 q12, q12, q15
+	vmul.f32 q12, q12, q11
+	vldr d30, [r12, #80]
+	vldr d31, [r12, #80]
+	vadd.f32 q12, q12, q15
+	vmul.f32 q12, q12, q11
+	vldr d30, [r12, #88]
+	vldr d31, [r12, #88]
+	vadd.f32 q12, q12, q15
+	vmul.f32 q12, q12, q11
+	vldr d30, [r12, #96]
+	vldr d31, [r12, #96]
+	vadd.f32 q12, q12, q15
+	vmul.f32 q12, q12, q11
+	vldr d30, [r12, #104]
+	vldr d31, [r12, #104]
+	vadd.f32 q12, q12, q15
+	vmul.f32 q11, q12, q11
+	vadd.f32 q11, q11, q2
+	vldr d24, [r12, #112]
+	vldr d25, [r12, #112]
+	vand q15, q10, q12
+	vsub.f32 q15, q13, q15
+	vshl.i32 q15, q15, #23
+	vmul.f32 q15, q11, q15
+	vadd.f32 q15, q15, q2
+	vmov q0, q9
+	vmov q1, q15
+	vdiv.f32 s0, s0, s4
+	vdiv.f32 s1, s1, s5
+	vdiv.f32 s2, s2, s6
+	vdiv.f32 s3, s3, s7
+	vmov q11, q0
+	vldr d30, [r12, #120]
+	vldr d31, [r12, #120]
+	vbsl q10, q15, q2
+	vmul.f32 q10, q11, q10
+	vst1.32 {q10}, [r2]!
+	subs r0, r0, #4
+	bhs L(k8_block)
+L(k8_block_end):
+	add r0, r0, #4
+	pop {r4, pc}
+	.p2align 4
+L(k8_pool):
+	POOL 2, 0x3f800000, 0x4b40007f, 0xc2dc0000, 0xc2a00000, 0x42a00000, 0xbfb8aa3b, 0xbf317000, 0xb805fdf4, 0x3ab43520, 0xbc091e7b, 0x3d2aadc1, 0xbe2aaa46, 0x3efffffc, 0xbf800000, 0x42800000, 0x1f800000
+END SYMBOL(actkern_0_1_0_f32_silu_bias_neon_rr2_p6_asm_x4)
+
+BEGIN SYMBOL(actkern_0_1_0_f32_silu_bias_fast_neon_rr1_p4_clamp_asm_x4)
+	push {r4, lr}
+	ldr r4, [sp, #8]
+	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
+	movw r12, #:lower16:L(k9_pool) - L(k9_here) - 8
+	movt r12, #:upper16:L(k9_pool) - L(k9_here) - 8
+L(k9_here):
+	add r12, pc, r12
+	vldr d4, [r12, #0]
+	vldr d5, [r12, #0]
+	vldr d6, [r12, #8]
+	vldr d7, [r12, #8]
+	vldr d16, [r12, #16]
+	vldr d17, [r12, #16]
+	vldr d18, [r12, #24]
+	vldr d19, [r12, #24]
+	vldr d20, [r12, #32]
+	vldr d21, [r12, #32]
+	subs r0, r0, #4
+	blo L(k9_block_end)
+L(k9_block):
+	vld1.32 {q11}, [r1]!
+	vld1.32 {q12}, [r4]!
+	vadd.f32 q12, q11, q12
+	vmax.f32 q12, q8, q12
+	vmin.f32 q11, q9, q12
+	vmul.f32 q13, q11, q10
+	vadd.f32 q13, q13, q2
+	vsub.f32 q14, q13, q2
+	vldr d30, [r12, #40]
+	vldr d31, [r12, #40]
+	vmul.f32 q14, q14, q15
+	vsub.f32 q14, q11, q14
+	vldr d22, [r12, #48]
+	vldr d23, [r12, #48]
+	vmul.f32 q15, q11, q14
+	vldr d22, [r12, #56]
+	vldr d23, [r12, #56]
+	vadd.f32 q15, q15, q11
+	vmul.f32 q15, q15, q14
+	vldr d22, [r12, #64]
+	vldr d23, [r12, #64]
+	vadd.f32 q15, q15, q11
+	vmul.f32 q15, q15, q14
+	vldr d22, [r12, #72]
+	vldr d23, [r12, #72]
+	vadd.f32 q15, q15, q11
+	vmul.f32 q14, q15, q14
+	vadd.f32 q14, q14, q3
+	vshl.i32 q13, q13, #23
+	vmul.f32 q13, q14, q13
+	vadd.f32 q13, q13, q3
+	vmov q0, q12
+	vmov q1, q13
+	vdiv.f32 s0, s0, s4
+	vdiv.f32 s1, s1, s5
+	vdiv.f32 s2, s2, s6
+	vdiv.f32 s3, s3, s7
+	vmov q14, q0
+	vst1.32 {q14}, [r2]!
+	subs r0, r0, #4
+	bhs L(k9_block)
+L(k9_block_end):
+	add r0, r0, #4
+	pop {r4, pc}
+	.p2align 4
+L(k9_pool):
+	POOL 2, 0x4b40007f, 0x3f800000, 0xc2b16666, 0x42a00000, 0xbfb8aa3b, 0xbf317218, 0x3d2a0a2b, 0xbe2be74b, 0x3f0001fa, 0xbf7ffdd4
+END SYMBOL(actkern_0_1_0_f32_silu_bias_fast_neon_rr1_p4_clamp_asm_x4)
+
+BEGIN SYMBOL(actkern_0_1_0_f16_silu_bias_neon_rr2_p6_asm_x4)
+	push {r4, lr}
+	ldr r4, [sp, #8]
+	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
+	movw r12, #:lower16:L(k10_pool) - L(k10_here) - 8
+	movt r12, #:upper16:L(k10_pool) - L(k10_here) - 8
+L(k10_here):
+	add r12, pc, r12
+	vldr d4, [r12, #0]
+	vldr d5, [r12, #0]
+	vldr d6, [r12, #8]
+	vldr d7, [r12, #8]
+	vldr d16, [r12, #16]
+	vldr d17, [r12, #16]
+	subs r0, r0, #4
+	blo L(k10_block_end)
+L(k10_block):
+	vld1.16 {d0}, [r1]!
+	vshll.i16 q9, d0, #16
+	vldr d20, [r12, #24]
+	vldr d21, [r12, #24]
+	vand q11, q9, q10
+	vshr.u32 q10, q11, #3
+	vldr d24, [r12, #32]
+	vldr d25, [r12, #32]
+	vadd.i32 q10, q10, q12
+	vldr d24, [r12, #40]
+	vldr d25, [r12, #40]
+	vmul.f32 q10, q10, q12
+	vshr.u32 q12, q11, #16
+	vorr q12, q12, q2
+	vsub.f32 q12, q12, q2
+	vldr d26, [r12, #48]
+	vldr d27, [r12, #48]
+	vcgt.s32 q11, q13, q11
+	vbsl q11, q12, q10
+	vand q9, q9, q3
+	vorr q9, q11, q9
+	vld1.16 {d0}, [r4]!
+	vshll.i16 q11, d0, #16
+	vldr d20, [r12, #24]
+	vldr d21, [r12, #24]
+	vand q12, q11, q10
+	vshr.u32 q10, q12, #3
+	vldr d26, [r12, #32]
+	vldr d27, [r12, #32]
+	vadd.i32 q10, q10, q13
+	vldr d26, [r12, #40]
+	vldr d27, [r12, #40]
+	vmul.f32 q10, q10, q13
+	vshr.u32 q13, q12, #16
+	vorr q13, q13, q2
+	vsub.f32 q13, q13, q2
+	vldr d28, [r12, #48]
+	vldr d29, [r12, #48]
+	vcgt.s32 q12, q14, q12
+	vbsl q12, q13, q10
+	vand q11, q11, q3
+	vorr q11, q12, q11
+	vadd.f32 q11, q9, q11
+	vldr d18, [r12, #64]
+	vldr d19, [r12, #64]
+	vmax.f32 q12, q9, q11
+	vldr d18, [r12, #72]
+	vldr d19, [r12, #72]
+	vcgt.f32 q11, q9, q11
+	vldr d18, [r12, #80]
+	vldr d19, [r12, #80]
+	vmin.f32 q10, q9, q12
+	vldr d18, [r12, #88]
+	vldr d19, [r12, #88]
+	vmul.f32 q13, q10, q9
+	vldr d18, [r12, #56]
+	vldr d19, [r12, #56]
+	vadd.f32 q13, q13, q9
+	vldr d18, [r12, #56]
+	vldr d19, [r12, #56]
+	vsub.f32 q14, q13, q9
+	vldr d18, [r12, #96]
+	vldr d19, [r12, #96]
+	vmul.f32 q15, q14, q9
+	vsub.f32 q15, q10, q15
+	vldr d20, [r12, #104]
+	vldr d21, [r12, #104]
+	vmul.f32 q14, q14, q10
+	vsub.f32 q14, q15, q14
+	vldr d30, [r12, #112]
+	vldr d31, [r12, #112]
+	vmul.f32 q10, q15, q14
+	vldr d30, [r12, #120]
+	vldr d31, [r12, #120]
+	vadd.f32 q10, q10, q15
+	vmul.f32 q10, q10, q14
+	vldr d30, [r12, #128]
+	vldr d31, [r12, #128]
+	vadd.f32 q10, q10, q15
+	vmul.f32 q10, q10, q14
+	vldr d30, [r12, #136]
+	vldr d31, [r12, #136]
+	vadd.f32 q10, q10, q15
+	vmul.f32 q10, q10, q14
+	vldr d30, [r12, #144]
+	vldr d31, [r12, #144]
+	vadd.f32 q10, q10, q15
+	vmul.f32 q10, q10, q14
+	vldr d30, [r12, #152]
+	vldr d31, [r12, #152]
+	vadd.f32 q10, q10, q15
+	vmul.f32 q14, q10, q14
+	vadd.f32 q14, q14, q8
+	vldr d20, [r12, #160]
+	vldr d21, [r12, #160]
+	vand q15, q11, q10
+	vsub.f32 q15, q13, q15
+	vshl.i32 q15, q15, #23
+	vmul.f32 q15, q14, q15
+	vadd.f32 q15, q15, q8
+	vmov q0, q12
+	vmov q1, q15
+	vdiv.f32 s0, s0, s4
+	vdiv.f32 s1, s1, s5
+	vdiv.f32 s2, s2, s6
+	vdiv.f32 s3, s3, s7
+	vmov q14, q0
+	vldr d30, [r12, #168]
+	vldr d31, [r12, #168]
+	vbsl q11, q15, q8
+	vmul.f32 q11, q14, q11
+	vabs.f32 q14, q11
+	vldr d30, [r12, #176]
+	vldr d31, [r12, #176]
+	vmin.f32 q14, q15, q14
+	vldr d30, [r12, #184]
+	vldr d31, [r12, #184]
+	vand q12, q14, q15
+	vldr d30, [r12, #192]
+	vldr d31, [r12, #192]
+	vmax.f32 q12, q15, q12
+	vldr d30, [r12, #200]
+	vldr d31, [r12, #200]
+	vmul.f32 q12, q12, q15
+	vadd.f32 q14, q14, q12
+	vshl.i32 q14, q14, #16
+	vsub.i32 q12, q12, q2
+	vshl.i32 q12, q12, #3
+	vadd.i32 q12, q14, q12
+	vceq.f32 q14, q11, q11
+	vldr d30, [r12, #208]
+	vldr d31, [r12, #208]
+	vbsl q14, q12, q15
+	vand q11, q11, q3
+	vorr q11, q14, q11
+	vshrn.i32 d0, q11, #16
+	vst1.16 {d0}, [r2]!
+	subs r0, r0, #4
+	bhs L(k10_block)
+L(k10_block_end):
+	add r0, r0, #4
+	pop {r4, pc}
+	.p2align 4
+L(k10_pool):
+	POOL 2, 0x3f000000, 0x80000000, 0x3f800000, 0x7fff0000, 0x70000000, 0x07800000, 0x04000000, 0x4b40007f, 0xc2dc0000, 0xc2a00000, 0x42a00000, 0xbfb8aa3b, 0xbf317000, 0xb805fdf4, 0x3ab43520, 0xbc091e7b, 0x3d2aadc1, 0xbe2aaa46, 0x3efffffc, 0xbf800000, 0x42800000, 0x1f800000, 0x47800000, 0x7f800000, 0x38800000, 0x46000000, 0x7e000000
+END SYMBOL(actkern_0_1_0_f16_silu_bias_neon_rr2_p6_asm_x4)
+
+BEGIN SYMBOL(actkern_0_1_0_bf16_silu_bias_neon_rr2_p6_asm_x4)
+	push {r4, lr}
+	ldr r4, [sp, #8]
+	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
+	movw r12, #:lower16:L(k11_pool) - L(k11_here) - 8
+	movt r12, #:upper16:L(k11_pool) - L(k11_here) - 8
+L(k11_here):
+	add r12, pc, r12
+	vldr d4, [r12, #0]
+	vldr d5, [r12, #0]
+	vldr d6, [r12, #8]
+	vldr d7, [r12, #8]
+	vldr d16, [r12, #16]
+	vldr d17, [r12, #16]
+	subs r0, r0, #4
+	blo L(k11_block_end)
+L(k11_block):
+	vld1.16 {d0}, [r1]!
+	vshll.i16 q9, d0, #16
+	vld1.16 {d0}, [r4]!
+	vshll.i16 q10, d0, #16
+	vadd.f32 q10, q9, q10
+	vmax.f32 q9, q8, q10
+	vldr d22, [r12, #24]
+	vldr d23, [r12, #24]
+	vcgt.f32 q10, q11, q10
+	vldr d22, [r12, #32]
+	vldr d23, [r12, #32]
+	vmin.f32 q12, q11, q9
+	vldr d22, [r12, #40]
+	vldr d23, [r12, #40]
+	vmul.f32 q13, q12, q11
+	vadd.f32 q13, q13, q3
+	vsub.f32 q11, q13, q3
+	vldr d28, [r12, #48]
+	vldr d29, [r12, #48]
+	vmul.f32 q15, q11, q14
+	vsub.f32 q15, q12, q15
+	vldr d24, [r12, #56]
+	vldr d25, [r12, #56]
+	vmul.f32 q11, q11, q12
+	vsub.f32 q11, q15, q11
+	vldr d30, [r12, #64]
+	vldr d31, [r12, #64]
+	vmul.f32 q12, q15, q11
+	vldr d30, [r12, #72]
+	vldr d31, [r12, #72]
+	vadd.f32 q12, q12, q15
+	vmul.f32 q12, q12, q11
+	vldr d30, [r12, #80]
+	vldr d31, [r12, #80]
+	vadd.f32 q12, q12, q15
+	vmul.f32 q12, q12, q11
+	vldr d30, [r12, #88]
+	vldr d31, [r12, #88]
+	vadd.f32 q12, q12, q15
+	vmul.f32 q12, q12, q11
+	vldr d30, [r12, #96]
+	vldr d31, [r12, #96]
+	vadd.f32 q12, q12, q15
+	vmul.f32 q12, q12, q11
+	vldr d30, [r12, #104]
+	vldr d31, [r12, #104]
+	vadd.f32 q12, q12, q15
+	vmul.f32 q11, q12, q11
+	vadd.f32 q11, q11, q2
+	vldr d24, [r12, #112]
+	vldr d25, [r12, #112]
+	vand q15, q10, q12
+	vsub.f32 q15, q13, q15
+	vshl.i32 q15, q15, #23
+	vmul.f32 q15, q11, q15
+	vadd.f32 q15, q15, q2
+	vmov q0, q9
+	vmov q1, q15
+	vdiv.f32 s0, s0, s4
+	vdiv.f32 s1, s1, s5
+	vdiv.f32 s2, s2, s6
+	vdiv.f32 s3, s3, s7
+	vmov q11, q0
+	vldr d30, [r12, #120]
+	vldr d31, [r12, #120]
+	vbsl q10, q15, q2
+	vmul.f32 q10, q11, q10
+	vldr d22, [r12, #128]
+	vldr d23, [r12, #128]
+	vadd.i32 q15, q10, q11
+	vshr.u32 q10, q10, #16
+	vldr d22, [r12, #136]
+	vldr d23, [r12, #136]
+	vand q10, q10, q11
+	vadd.i32 q10, q15, q10
+	vshrn.i32 d0, q10, #16
+	vst1.16 {d0}, [r2]!
+	subs r0, r0, #4
+	bhs L(k11_block)
+L(k11_block_end):
+	add r0, r0, #4
+	pop {r4, pc}
+	.p2align 4
+L(k11_pool):
+	POOL 2, 0x3f800000, 0x4b40007f, 0xc2dc0000, 0xc2a00000, 0x42a00000, 0xbfb8aa3b, 0xbf317000, 0xb805fdf4, 0x3ab43520, 0xbc091e7b, 0x3d2aadc1, 0xbe2aaa46, 0x3efffffc, 0xbf800000, 0x42800000, 0x1f800000, 0x00007fff, 0x00000001
+END SYMBOL(actkern_0_1_0_bf16_silu_bias_neon_rr2_p6_asm_x4)

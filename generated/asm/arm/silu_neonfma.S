@@ -7,7 +7,7 @@
 	.fpu neon-vfpv4
 	.arm
 
-BEGIN SYMBOL(actkern_0_1_0_f32_silu_neonfma_rr2_p6_asm_x8)
+BEGIN SYMBOL(actkern_0_1_0_f32_silu_neonfma_rr2_p6_asm_x4)
 	push {r4, lr}
 	ldr r4, [sp, #8]
 	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
@@ -23,7 +23,7 @@ L(k0_here):
 	vldr d17, [r12, #16]
 	vldr d18, [r12, #24]
 	vldr d19, [r12, #24]
-	subs r0, r0, #8
+	subs r0, r0, #4
 	blo L(k0_block_end)
 L(k0_block):
 	vld1.32 {q10}, [r1]!
@@ -81,134 +81,17 @@ L(k0_block):
 	vbsl q10, q14, q2
 	vmul.f32 q10, q12, q10
 	vst1.32 {q10}, [r2]!
-	vld1.32 {q10}, [r1]!
-	vmax.f32 q12, q8, q10
-	vcgt.f32 q10, q9, q10
-	vldr d28, [r12, #32]
-	vldr d29, [r12, #32]
-	vmin.f32 q11, q14, q12
-	vldr d28, [r12, #40]
-	vldr d29, [r12, #40]
-	vmov q15, q3
-	vfma.f32 q15, q11, q14
-	vsub.f32 q14, q15, q3
-	vldr d26, [r12, #48]
-	vldr d27, [r12, #48]
-	vfms.f32 q11, q14, q13
-	vldr d26, [r12, #56]
-	vldr d27, [r12, #56]
-	vfms.f32 q11, q14, q13
-	vldr d26, [r12, #64]
-	vldr d27, [r12, #64]
-	vldr d28, [r12, #72]
-	vldr d29, [r12, #72]
-	vfma.f32 q14, q13, q11
-	vldr d26, [r12, #80]
-	vldr d27, [r12, #80]
-	vfma.f32 q13, q14, q11
-	vldr d28, [r12, #88]
-	vldr d29, [r12, #88]
-	vfma.f32 q14, q13, q11
-	vldr d26, [r12, #96]
-	vldr d27, [r12, #96]
-	vfma.f32 q13, q14, q11
-	vldr d28, [r12, #104]
-	vldr d29, [r12, #104]
-	vfma.f32 q14, q13, q11
-	vmov q13, q2
-	vfma.f32 q13, q14, q11
-	vldr d22, [r12, #112]
-	vldr d23, [r12, #112]
-	vand q14, q10, q11
-	vsub.f32 q14, q15, q14
-	vshl.i32 q14, q14, #23
-	vmov q15, q2
-	vfma.f32 q15, q13, q14
-	vmov q0, q12
-	vmov q1, q15
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q14, q0
-	vldr d30, [r12, #120]
-	vldr d31, [r12, #120]
-	vbsl q10, q15, q2
-	vmul.f32 q10, q14, q10
-	vst1.32 {q10}, [r2]!
-	subs r0, r0, #8
+	subs r0, r0, #4
 	bhs L(k0_block)
 L(k0_block_end):
-	add r0, r0, #8
-	subs r0, r0, #4
-	blo L(k0_single_end)
-L(k0_single):
-	vld1.32 {q10}, [r1]!
-	vmax.f32 q14, q8, q10
-	vcgt.f32 q10, q9, q10
-	vldr d30, [r12, #32]
-	vldr d31, [r12, #32]
-	vmin.f32 q12, q15, q14
-	vldr d30, [r12, #40]
-	vldr d31, [r12, #40]
-	vmov q13, q3
-	vfma.f32 q13, q12, q15
-	vsub.f32 q15, q13, q3
-	vldr d22, [r12, #48]
-	vldr d23, [r12, #48]
-	vfms.f32 q12, q15, q11
-	vldr d22, [r12, #56]
-	vldr d23, [r12, #56]
-	vfms.f32 q12, q15, q11
-	vldr d22, [r12, #64]
-	vldr d23, [r12, #64]
-	vldr d30, [r12, #72]
-	vldr d31, [r12, #72]
-	vfma.f32 q15, q11, q12
-	vldr d22, [r12, #80]
-	vldr d23, [r12, #80]
-	vfma.f32 q11, q15, q12
-	vldr d30, [r12, #88]
-	vldr d31, [r12, #88]
-	vfma.f32 q15, q11, q12
-	vldr d22, [r12, #96]
-	vldr d23, [r12, #96]
-	vfma.f32 q11, q15, q12
-	vldr d30, [r12, #104]
-	vldr d31, [r12, #104]
-	vfma.f32 q15, q11, q12
-	vmov q11, q2
-	vfma.f32 q11, q15, q12
-	vldr d24, [r12, #112]
-	vldr d25, [r12, #112]
-	vand q15, q10, q12
-	vsub.f32 q15, q13, q15
-	vshl.i32 q15, q15, #23
-	vmov q13, q2
-	vfma.f32 q13, q11, q15
-	vmov q0, q14
-	vmov q1, q13
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q15, q0
-	vldr d26, [r12, #120]
-	vldr d27, [r12, #120]
-	vbsl q10, q13, q2
-	vmul.f32 q10, q15, q10
-	vst1.32 {q10}, [r2]!
-	subs r0, r0, #4
-	bhs L(k0_single)
-L(k0_single_end):
 	add r0, r0, #4
 	pop {r4, pc}
 	.p2align 4
 L(k0_pool):
 	POOL 2, 0x3f800000, 0x4b40007f, 0xc2dc0000, 0xc2a00000, 0x42a00000, 0xbfb8aa3b, 0xbf317000, 0xb805fdf4, 0x3ab43520, 0xbc091e7b, 0x3d2aadc1, 0xbe2aaa46, 0x3efffffc, 0xbf800000, 0x42800000, 0x1f800000
-END SYMBOL(actkern_0_1_0_f32_silu_neonfma_rr2_p6_asm_x8)
+END SYMBOL(actkern_0_1_0_f32_silu_neonfma_rr2_p6_asm_x4)
 
-BEGIN SYMBOL(actkern_0_1_0_f32_silu_fast_neonfma_rr1_p4_clamp_asm_x8)
+BEGIN SYMBOL(actkern_0_1_0_f32_silu_fast_neonfma_rr1_p4_clamp_asm_x4)
 	push {r4, lr}
 	ldr r4, [sp, #8]
 	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
@@ -218,140 +101,61 @@ L(k1_here):
 	add r12, pc, r12
 	vldr d4, [r12, #0]
 	vldr d5, [r12, #0]
-	subs r0, r0, #8
-	blo L(k1_block_end)
-L(k1_block):
-	vld1.32 {q3}, [r1]!
-	vld1.32 {q8}, [r1]!
-	vldr d18, [r12, #16]
-	vldr d19, [r12, #16]
-	vmax.f32 q3, q9, q3
-	vmax.f32 q8, q9, q8
+	vldr d6, [r12, #8]
+	vldr d7, [r12, #8]
+	vldr d16, [r12, #16]
+	vldr d17, [r12, #16]
 	vldr d18, [r12, #24]
 	vldr d19, [r12, #24]
-	vmin.f32 q10, q9, q3
-	vmin.f32 q11, q9, q8
-	vldr d18, [r12, #32]
-	vldr d19, [r12, #32]
-	vmov q12, q2
-	vfma.f32 q12, q10, q9
+	vldr d20, [r12, #32]
+	vldr d21, [r12, #32]
+	subs r0, r0, #4
+	blo L(k1_block_end)
+L(k1_block):
+	vld1.32 {q11}, [r1]!
+	vmax.f32 q11, q8, q11
+	vmin.f32 q12, q9, q11
 	vmov q13, q2
-	vfma.f32 q13, q11, q9
-	vsub.f32 q9, q12, q2
+	vfma.f32 q13, q12, q10
 	vsub.f32 q14, q13, q2
 	vldr d30, [r12, #40]
 	vldr d31, [r12, #40]
-	vfms.f32 q10, q9, q15
-	vfms.f32 q11, q14, q15
+	vfms.f32 q12, q14, q15
 	vldr d30, [r12, #48]
 	vldr d31, [r12, #48]
 	vldr d28, [r12, #56]
 	vldr d29, [r12, #56]
-	vfma.f32 q14, q15, q10
-	vldr d18, [r12, #56]
-	vldr d19, [r12, #56]
-	vfma.f32 q9, q15, q11
+	vfma.f32 q14, q15, q12
 	vldr d30, [r12, #64]
 	vldr d31, [r12, #64]
-	vfma.f32 q15, q14, q10
-	vldr d28, [r12, #64]
-	vldr d29, [r12, #64]
-	vfma.f32 q14, q9, q11
-	vldr d18, [r12, #72]
-	vldr d19, [r12, #72]
-	vfma.f32 q9, q15, q10
-	vldr d30, [r12, #72]
-	vldr d31, [r12, #72]
-	vfma.f32 q15, q14, q11
-	vldr d28, [r12, #8]
-	vldr d29, [r12, #8]
-	vfma.f32 q14, q9, q10
-	vldr d20, [r12, #8]
-	vldr d21, [r12, #8]
-	vfma.f32 q10, q15, q11
-	vshl.i32 q12, q12, #23
+	vfma.f32 q15, q14, q12
+	vldr d28, [r12, #72]
+	vldr d29, [r12, #72]
+	vfma.f32 q14, q15, q12
+	vmov q15, q3
+	vfma.f32 q15, q14, q12
 	vshl.i32 q13, q13, #23
-	vldr d22, [r12, #8]
-	vldr d23, [r12, #8]
-	vfma.f32 q11, q14, q12
-	vldr d24, [r12, #8]
-	vldr d25, [r12, #8]
-	vfma.f32 q12, q10, q13
-	vmov q0, q3
-	vmov q1, q11
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q13, q0
-	vmov q0, q8
-	vmov q1, q12
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q11, q0
-	vst1.32 {q13}, [r2]!
-	vst1.32 {q11}, [r2]!
-	subs r0, r0, #8
-	bhs L(k1_block)
-L(k1_block_end):
-	add r0, r0, #8
-	subs r0, r0, #4
-	blo L(k1_single_end)
-L(k1_single):
-	vld1.32 {q11}, [r1]!
-	vldr d26, [r12, #16]
-	vldr d27, [r12, #16]
-	vmax.f32 q11, q13, q11
-	vldr d26, [r12, #24]
-	vldr d27, [r12, #24]
-	vmin.f32 q12, q13, q11
-	vldr d26, [r12, #32]
-	vldr d27, [r12, #32]
-	vmov q8, q2
-	vfma.f32 q8, q12, q13
-	vsub.f32 q13, q8, q2
-	vldr d6, [r12, #40]
-	vldr d7, [r12, #40]
-	vfms.f32 q12, q13, q3
-	vldr d6, [r12, #48]
-	vldr d7, [r12, #48]
-	vldr d26, [r12, #56]
-	vldr d27, [r12, #56]
-	vfma.f32 q13, q3, q12
-	vldr d6, [r12, #64]
-	vldr d7, [r12, #64]
-	vfma.f32 q3, q13, q12
-	vldr d26, [r12, #72]
-	vldr d27, [r12, #72]
-	vfma.f32 q13, q3, q12
-	vldr d6, [r12, #8]
-	vldr d7, [r12, #8]
-	vfma.f32 q3, q13, q12
-	vshl.i32 q8, q8, #23
-	vldr d24, [r12, #8]
-	vldr d25, [r12, #8]
-	vfma.f32 q12, q3, q8
+	vmov q12, q3
+	vfma.f32 q12, q15, q13
 	vmov q0, q11
 	vmov q1, q12
 	vdiv.f32 s0, s0, s4
 	vdiv.f32 s1, s1, s5
 	vdiv.f32 s2, s2, s6
 	vdiv.f32 s3, s3, s7
-	vmov q8, q0
-	vst1.32 {q8}, [r2]!
+	vmov q13, q0
+	vst1.32 {q13}, [r2]!
 	subs r0, r0, #4
-	bhs L(k1_single)
-L(k1_single_end):
+	bhs L(k1_block)
+L(k1_block_end):
 	add r0, r0, #4
 	pop {r4, pc}
 	.p2align 4
 L(k1_pool):
 	POOL 2, 0x4b40007f, 0x3f800000, 0xc2b16666, 0x42a00000, 0xbfb8aa3b, 0xbf317218, 0x3d2a0a2b, 0xbe2be74b, 0x3f0001fa, 0xbf7ffdd4
-END SYMBOL(actkern_0_1_0_f32_silu_fast_neonfma_rr1_p4_clamp_asm_x8)
+END SYMBOL(actkern_0_1_0_f32_silu_fast_neonfma_rr1_p4_clamp_asm_x4)
 
-BEGIN SYMBOL(actkern_0_1_0_f16_silu_neonfma_rr1_p3_clamp_asm_x8)
+BEGIN SYMBOL(actkern_0_1_0_f16_silu_neonfma_rr1_p3_clamp_asm_x4)
 	push {r4, lr}
 	ldr r4, [sp, #8]
 	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
@@ -361,137 +165,60 @@ L(k2_here):
 	add r12, pc, r12
 	vldr d4, [r12, #0]
 	vldr d5, [r12, #0]
-	subs r0, r0, #8
+	vldr d6, [r12, #8]
+	vldr d7, [r12, #8]
+	vldr d16, [r12, #16]
+	vldr d17, [r12, #16]
+	vldr d18, [r12, #24]
+	vldr d19, [r12, #24]
+	vldr d20, [r12, #32]
+	vldr d21, [r12, #32]
+	subs r0, r0, #4
 	blo L(k2_block_end)
 L(k2_block):
 	vld1.16 {d0}, [r1]!
-	vcvt.f32.f16 q3, d0
-	vld1.16 {d0}, [r1]!
-	vcvt.f32.f16 q8, d0
-	vldr d18, [r12, #16]
-	vldr d19, [r12, #16]
-	vmax.f32 q3, q9, q3
-	vmax.f32 q8, q9, q8
-	vldr d18, [r12, #24]
-	vldr d19, [r12, #24]
-	vmin.f32 q10, q9, q3
-	vmin.f32 q11, q9, q8
-	vldr d18, [r12, #32]
-	vldr d19, [r12, #32]
-	vmov q12, q2
-	vfma.f32 q12, q10, q9
+	vcvt.f32.f16 q11, d0
+	vmax.f32 q11, q8, q11
+	vmin.f32 q12, q9, q11
 	vmov q13, q2
-	vfma.f32 q13, q11, q9
-	vsub.f32 q9, q12, q2
+	vfma.f32 q13, q12, q10
 	vsub.f32 q14, q13, q2
 	vldr d30, [r12, #40]
 	vldr d31, [r12, #40]
-	vfms.f32 q10, q9, q15
-	vfms.f32 q11, q14, q15
+	vfms.f32 q12, q14, q15
 	vldr d30, [r12, #48]
 	vldr d31, [r12, #48]
 	vldr d28, [r12, #56]
 	vldr d29, [r12, #56]
-	vfma.f32 q14, q15, q10
-	vldr d18, [r12, #56]
-	vldr d19, [r12, #56]
-	vfma.f32 q9, q15, q11
+	vfma.f32 q14, q15, q12
 	vldr d30, [r12, #64]
 	vldr d31, [r12, #64]
-	vfma.f32 q15, q14, q10
-	vldr d28, [r12, #64]
-	vldr d29, [r12, #64]
-	vfma.f32 q14, q9, q11
-	vldr d18, [r12, #8]
-	vldr d19, [r12, #8]
-	vfma.f32 q9, q15, q10
-	vldr d20, [r12, #8]
-	vldr d21, [r12, #8]
-	vfma.f32 q10, q14, q11
-	vshl.i32 q12, q12, #23
+	vfma.f32 q15, q14, q12
+	vmov q14, q3
+	vfma.f32 q14, q15, q12
 	vshl.i32 q13, q13, #23
-	vldr d22, [r12, #8]
-	vldr d23, [r12, #8]
-	vfma.f32 q11, q9, q12
-	vldr d24, [r12, #8]
-	vldr d25, [r12, #8]
-	vfma.f32 q12, q10, q13
-	vmov q0, q3
-	vmov q1, q11
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q13, q0
-	vmov q0, q8
-	vmov q1, q12
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q11, q0
-	vcvt.f16.f32 d0, q13
-	vst1.16 {d0}, [r2]!
-	vcvt.f16.f32 d0, q11
-	vst1.16 {d0}, [r2]!
-	subs r0, r0, #8
-	bhs L(k2_block)
-L(k2_block_end):
-	add r0, r0, #8
-	subs r0, r0, #4
-	blo L(k2_single_end)
-L(k2_single):
-	vld1.16 {d0}, [r1]!
-	vcvt.f32.f16 q11, d0
-	vldr d26, [r12, #16]
-	vldr d27, [r12, #16]
-	vmax.f32 q11, q13, q11
-	vldr d26, [r12, #24]
-	vldr d27, [r12, #24]
-	vmin.f32 q12, q13, q11
-	vldr d26, [r12, #32]
-	vldr d27, [r12, #32]
-	vmov q8, q2
-	vfma.f32 q8, q12, q13
-	vsub.f32 q13, q8, q2
-	vldr d6, [r12, #40]
-	vldr d7, [r12, #40]
-	vfms.f32 q12, q13, q3
-	vldr d6, [r12, #48]
-	vldr d7, [r12, #48]
-	vldr d26, [r12, #56]
-	vldr d27, [r12, #56]
-	vfma.f32 q13, q3, q12
-	vldr d6, [r12, #64]
-	vldr d7, [r12, #64]
-	vfma.f32 q3, q13, q12
-	vldr d26, [r12, #8]
-	vldr d27, [r12, #8]
-	vfma.f32 q13, q3, q12
-	vshl.i32 q8, q8, #23
-	vldr d24, [r12, #8]
-	vldr d25, [r12, #8]
-	vfma.f32 q12, q13, q8
+	vmov q12, q3
+	vfma.f32 q12, q14, q13
 	vmov q0, q11
 	vmov q1, q12
 	vdiv.f32 s0, s0, s4
 	vdiv.f32 s1, s1, s5
 	vdiv.f32 s2, s2, s6
 	vdiv.f32 s3, s3, s7
-	vmov q8, q0
-	vcvt.f16.f32 d0, q8
+	vmov q13, q0
+	vcvt.f16.f32 d0, q13
 	vst1.16 {d0}, [r2]!
 	subs r0, r0, #4
-	bhs L(k2_single)
-L(k2_single_end):
+	bhs L(k2_block)
+L(k2_block_end):
 	add r0, r0, #4
 	pop {r4, pc}
 	.p2align 4
 L(k2_pool):
 	POOL 2, 0x4b40007f, 0x3f800000, 0xc2b16666, 0x42a00000, 0xbfb8aa3b, 0xbf317218, 0xbe2924d3, 0x3f010eb0, 0xbf80066b
-END SYMBOL(actkern_0_1_0_f16_silu_neonfma_rr1_p3_clamp_asm_x8)
+END SYMBOL(actkern_0_1_0_f16_silu_neonfma_rr1_p3_clamp_asm_x4)
 
-BEGIN SYMBOL(actkern_0_1_0_bf16_silu_neonfma_rr1_p2_asm_x8)
+BEGIN SYMBOL(actkern_0_1_0_bf16_silu_neonfma_rr1_p2_asm_x4)
 	push {r4, lr}
 	ldr r4, [sp, #8]
 	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
@@ -507,7 +234,7 @@ L(k3_here):
 	vldr d17, [r12, #16]
 	vldr d18, [r12, #24]
 	vldr d19, [r12, #24]
-	subs r0, r0, #8
+	subs r0, r0, #4
 	blo L(k3_block_end)
 L(k3_block):
 	vld1.16 {d0}, [r1]!
@@ -556,111 +283,683 @@ L(k3_block):
 	vadd.i32 q10, q10, q12
 	vshrn.i32 d0, q10, #16
 	vst1.16 {d0}, [r2]!
-	vld1.16 {d0}, [r1]!
-	vshll.i16 q10, d0, #16
-	vmax.f32 q12, q8, q10
-	vcgt.f32 q10, q9, q10
-	vldr d28, [r12, #32]
-	vldr d29, [r12, #32]
-	vmin.f32 q11, q14, q12
-	vldr d28, [r12, #40]
-	vldr d29, [r12, #40]
-	vmov q15, q2
-	vfma.f32 q15, q11, q14
-	vsub.f32 q14, q15, q2
-	vldr d26, [r12, #48]
-	vldr d27, [r12, #48]
-	vfms.f32 q11, q14, q13
-	vldr d26, [r12, #56]
-	vldr d27, [r12, #56]
-	vldr d28, [r12, #64]
-	vldr d29, [r12, #64]
-	vfma.f32 q14, q13, q11
-	vldr d26, [r12, #72]
-	vldr d27, [r12, #72]
-	vfma.f32 q13, q14, q11
-	vldr d22, [r12, #80]
-	vldr d23, [r12, #80]
-	vand q14, q10, q11
-	vsub.f32 q14, q15, q14
-	vshl.i32 q14, q14, #23
-	vmov q15, q3
-	vfma.f32 q15, q13, q14
-	vmov q0, q12
-	vmov q1, q15
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q14, q0
-	vldr d30, [r12, #88]
-	vldr d31, [r12, #88]
-	vbsl q10, q15, q3
-	vmul.f32 q10, q14, q10
-	vldr d28, [r12, #96]
-	vldr d29, [r12, #96]
-	vadd.i32 q10, q10, q14
-	vshrn.i32 d0, q10, #16
-	vst1.16 {d0}, [r2]!
-	subs r0, r0, #8
+	subs r0, r0, #4
 	bhs L(k3_block)
 L(k3_block_end):
-	add r0, r0, #8
-	subs r0, r0, #4
-	blo L(k3_single_end)
-L(k3_single):
-	vld1.16 {d0}, [r1]!
-	vshll.i16 q10, d0, #16
-	vmax.f32 q14, q8, q10
-	vcgt.f32 q10, q9, q10
-	vldr d30, [r12, #32]
-	vldr d31, [r12, #32]
-	vmin.f32 q12, q15, q14
-	vldr d30, [r12, #40]
-	vldr d31, [r12, #40]
-	vmov q13, q2
-	vfma.f32 q13, q12, q15
-	vsub.f32 q15, q13, q2
-	vldr d22, [r12, #48]
-	vldr d23, [r12, #48]
-	vfms.f32 q12, q15, q11
-	vldr d22, [r12, #56]
-	vldr d23, [r12, #56]
-	vldr d30, [r12, #64]
-	vldr d31, [r12, #64]
-	vfma.f32 q15, q11, q12
-	vldr d22, [r12, #72]
-	vldr d23, [r12, #72]
-	vfma.f32 q11, q15, q12
-	vldr d24, [r12, #80]
-	vldr d25, [r12, #80]
-	vand q15, q10, q12
-	vsub.f32 q15, q13, q15
-	vshl.i32 q15, q15, #23
-	vmov q13, q3
-	vfma.f32 q13, q11, q15
-	vmov q0, q14
-	vmov q1, q13
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q15, q0
-	vldr d26, [r12, #88]
-	vldr d27, [r12, #88]
-	vbsl q10, q13, q3
-	vmul.f32 q10, q15, q10
-	vldr d30, [r12, #96]
-	vldr d31, [r12, #96]
-	vadd.i32 q10, q10, q15
-	vshrn.i32 d0, q10, #16
-	vst1.16 {d0}, [r2]!
-	subs r0, r0, #4
-	bhs L(k3_single)
-L(k3_single_end):
 	add r0, r0, #4
 	pop {r4, pc}
 	.p2align 4
 L(k3_pool):
 	POOL 2, 0x4b40007f, 0x3f800000, 0xc2dc0000, 0xc2a00000, 0x42a00000, 0xbfb8aa3b, 0xbf317218, 0x3efe15ad, 0xbf81e6f7, 0x3f800e85, 0x42800000, 0x1f800000, 0x00008000
-END SYMBOL(actkern_0_1_0_bf16_silu_neonfma_rr1_p2_asm_x8)
+END SYMBOL(actkern_0_1_0_bf16_silu_neonfma_rr1_p2_asm_x4)
+
+BEGIN SYMBOL(actkern_0_1_0_f32_silu_gated_neonfma_rr2_p6_asm_x4)
+	push {r4, lr}
+	ldr r4, [sp, #8]
+	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
+	movw r12, #:lower16:L(k4_pool) - L(k4_here) - 8
+	movt r12, #:upper16:L(k4_pool) - L(k4_here) - 8
+L(k4_here):
+	add r12, pc, r12
+	vldr d4, [r12, #0]
+	vldr d5, [r12, #0]
+	vldr d6, [r12, #8]
+	vldr d7, [r12, #8]
+	vldr d16, [r12, #16]
+	vldr d17, [r12, #16]
+	vldr d18, [r12, #24]
+	vldr d19, [r12, #24]
+	subs r0, r0, #4
+	blo L(k4_block_end)
+L(k4_block):
+	vld1.32 {q10}, [r1]!
+	vmax.f32 q11, q8, q10
+	vcgt.f32 q10, q9, q10
+	vldr d24, [r12, #32]
+	vldr d25, [r12, #32]
+	vmin.f32 q13, q12, q11
+	vldr d24, [r12, #40]
+	vldr d25, [r12, #40]
+	vmov q14, q3
+	vfma.f32 q14, q13, q12
+	vsub.f32 q12, q14, q3
+	vldr d30, [r12, #48]
+	vldr d31, [r12, #48]
+	vfms.f32 q13, q12, q15
+	vldr d30, [r12, #56]
+	vldr d31, [r12, #56]
+	vfms.f32 q13, q12, q15
+	vldr d30, [r12, #64]
+	vldr d31, [r12, #64]
+	vldr d24, [r12, #72]
+	vldr d25, [r12, #72]
+	vfma.f32 q12, q15, q13
+	vldr d30, [r12, #80]
+	vldr d31, [r12, #80]
+	vfma.f32 q15, q12, q13
+	vldr d24, [r12, #88]
+	vldr d25, [r12, #88]
+	vfma.f32 q12, q15, q13
+	vldr d30, [r12, #96]
+	vldr d31, [r12, #96]
+	vfma.f32 q15, q12, q13
+	vldr d24, [r12, #104]
+	vldr d25, [r12, #104]
+	vfma.f32 q12, q15, q13
+	vmov q15, q2
+	vfma.f32 q15, q12, q13
+	vldr d26, [r12, #112]
+	vldr d27, [r12, #112]
+	vand q12, q10, q13
+	vsub.f32 q12, q14, q12
+	vshl.i32 q12, q12, #23
+	vmov q14, q2
+	vfma.f32 q14, q15, q12
+	vmov q0, q11
+	vmov q1, q14
+	vdiv.f32 s0, s0, s4
+	vdiv.f32 s1, s1, s5
+	vdiv.f32 s2, s2, s6
+	vdiv.f32 s3, s3, s7
+	vmov q12, q0
+	vldr d28, [r12, #120]
+	vldr d29, [r12, #120]
+	vbsl q10, q14, q2
+	vmul.f32 q10, q12, q10
+	vld1.32 {q12}, [r4]!
+	vmul.f32 q12, q10, q12
+	vst1.32 {q12}, [r2]!
+	subs r0, r0, #4
+	bhs L(k4_block)
+L(k4_block_end):
+	add r0, r0, #4
+	pop {r4, pc}
+	.p2align 4
+L(k4_pool):
+	POOL 2, 0x3f800000, 0x4b40007f, 0xc2dc0000, 0xc2a00000, 0x42a00000, 0xbfb8aa3b, 0xbf317000, 0xb805fdf4, 0x3ab43520, 0xbc091e7b, 0x3d2aadc1, 0xbe2aaa46, 0x3efffffc, 0xbf800000, 0x42800000, 0x1f800000
+END SYMBOL(actkern_0_1_0_f32_silu_gated_neonfma_rr2_p6_asm_x4)
+
+BEGIN SYMBOL(actkern_0_1_0_f32_silu_gated_fast_neonfma_rr1_p4_clamp_asm_x4)
+	push {r4, lr}
+	ldr r4, [sp, #8]
+	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
+	movw r12, #:lower16:L(k5_pool) - L(k5_here) - 8
+	movt r12, #:upper16:L(k5_pool) - L(k5_here) - 8
+L(k5_here):
+	add r12, pc, r12
+	vldr d4, [r12, #0]
+	vldr d5, [r12, #0]
+	vldr d6, [r12, #8]
+	vldr d7, [r12, #8]
+	vldr d16, [r12, #16]
+	vldr d17, [r12, #16]
+	vldr d18, [r12, #24]
+	vldr d19, [r12, #24]
+	vldr d20, [r12, #32]
+	vldr d21, [r12, #32]
+	subs r0, r0, #4
+	blo L(k5_block_end)
+L(k5_block):
+	vld1.32 {q11}, [r1]!
+	vmax.f32 q11, q8, q11
+	vmin.f32 q12, q9, q11
+	vmov q13, q2
+	vfma.f32 q13, q12, q10
+	vsub.f32 q14, q13, q2
+	vldr d30, [r12, #40]
+	vldr d31, [r12, #40]
+	vfms.f32 q12, q14, q15
+	vldr d30, [r12, #48]
+	vldr d31, [r12, #48]
+	vldr d28, [r12, #56]
+	vldr d29, [r12, #56]
+	vfma.f32 q14, q15, q12
+	vldr d30, [r12, #64]
+	vldr d31, [r12, #64]
+	vfma.f32 q15, q14, q12
+	vldr d28, [r12, #72]
+	vldr d29, [r12, #72]
+	vfma.f32 q14, q15, q12
+	vmov q15, q3
+	vfma.f32 q15, q14, q12
+	vshl.i32 q13, q13, #23
+	vmov q12, q3
+	vfma.f32 q12, q15, q13
+	vmov q0, q11
+	vmov q1, q12
+	vdiv.f32 s0, s0, s4
+	vdiv.f32 s1, s1, s5
+	vdiv.f32 s2, s2, s6
+	vdiv.f32 s3, s3, s7
+	vmov q13, q0
+	vld1.32 {q12}, [r4]!
+	vmul.f32 q12, q13, q12
+	vst1.32 {q12}, [r2]!
+	subs r0, r0, #4
+	bhs L(k5_block)
+L(k5_block_end):
+	add r0, r0, #4
+	pop {r4, pc}
+	.p2align 4
+L(k5_pool):
+	POOL 2, 0x4b40007f, 0x3f800000, 0xc2b16666, 0x42a00000, 0xbfb8aa3b, 0xbf317218, 0x3d2a0a2b, 0xbe2be74b, 0x3f0001fa, 0xbf7ffdd4
+END SYMBOL(actkern_0_1_0_f32_silu_gated_fast_neonfma_rr1_p4_clamp_asm_x4)
+
+BEGIN SYMBOL(actkern_0_1_0_f16_silu_gated_neonfma_rr2_p6_asm_x4)
+	push {r4, lr}
+	ldr r4, [sp, #8]
+	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
+	movw r12, #:lower16:L(k6_pool) - L(k6_here) - 8
+	movt r12, #:upper16:L(k6_pool) - L(k6_here) - 8
+L(k6_here):
+	add r12, pc, r12
+	vldr d4, [r12, #0]
+	vldr d5, [r12, #0]
+	vldr d6, [r12, #8]
+	vldr d7, [r12, #8]
+	vldr d16, [r12, #16]
+	vldr d17, [r12, #16]
+	vldr d18, [r12, #24]
+	vldr d19, [r12, #24]
+	subs r0, r0, #4
+	blo L(k6_block_end)
+L(k6_block):
+	vld1.16 {d0}, [r1]!
+	vcvt.f32.f16 q10, d0
+	vmax.f32 q11, q8, q10
+	vcgt.f32 q10, q9, q10
+	vldr d24, [r12, #32]
+	vldr d25, [r12, #32]
+	vmin.f32 q13, q12, q11
+	vldr d24, [r12, #40]
+	vldr d25, [r12, #40]
+	vmov q14, q3
+	vfma.f32 q14, q13, q12
+	vsub.f32 q12, q14, q3
+	vldr d30, [r12, #48]
+	vldr d31, [r12, #48]
+	vfms.f32 q13, q12, q15
+	vldr d30, [r12, #56]
+	vldr d31, [r12, #56]
+	vfms.f32 q13, q12, q15
+	vldr d30, [r12, #64]
+	vldr d31, [r12, #64]
+	vldr d24, [r12, #72]
+	vldr d25, [r12, #72]
+	vfma.f32 q12, q15, q13
+	vldr d30, [r12, #80]
+	vldr d31, [r12, #80]
+	vfma.f32 q15, q12, q13
+	vldr d24, [r12, #88]
+	vldr d25, [r12, #88]
+	vfma.f32 q12, q15, q13
+	vldr d30, [r12, #96]
+	vldr d31, [r12, #96]
+	vfma.f32 q15, q12, q13
+	vldr d24, [r12, #104]
+	vldr d25, [r12, #104]
+	vfma.f32 q12, q15, q13
+	vmov q15, q2
+	vfma.f32 q15, q12, q13
+	vldr d26, [r12, #112]
+	vldr d27, [r12, #112]
+	vand q12, q10, q13
+	vsub.f32 q12, q14, q12
+	vshl.i32 q12, q12, #23
+	vmov q14, q2
+	vfma.f32 q14, q15, q12
+	vmov q0, q11
+	vmov q1, q14
+	vdiv.f32 s0, s0, s4
+	vdiv.f32 s1, s1, s5
+	vdiv.f32 s2, s2, s6
+	vdiv.f32 s3, s3, s7
+	vmov q12, q0
+	vldr d28, [r12, #120]
+	vldr d29, [r12, #120]
+	vbsl q10, q14, q2
+	vmul.f32 q10, q12, q10
+	vld1.16 {d0}, [r4]!
+	vcvt.f32.f16 q12, d0
+	vmul.f32 q12, q10, q12
+	vcvt.f16.f32 d0, q12
+	vst1.16 {d0}, [r2]!
+	subs r0, r0, #4
+	bhs L(k6_block)
+L(k6_block_end):
+	add r0, r0, #4
+	pop {r4, pc}
+	.p2align 4
+L(k6_pool):
+	POOL 2, 0x3f800000, 0x4b40007f, 0xc2dc0000, 0xc2a00000, 0x42a00000, 0xbfb8aa3b, 0xbf317000, 0xb805fdf4, 0x3ab43520, 0xbc091e7b, 0x3d2aadc1, 0xbe2aaa46, 0x3efffffc, 0xbf800000, 0x42800000, 0x1f800000
+END SYMBOL(actkern_0_1_0_f16_silu_gated_neonfma_rr2_p6_asm_x4)
+
+BEGIN SYMBOL(actkern_0_1_0_bf16_silu_gated_neonfma_rr2_p6_asm_x4)
+	push {r4, lr}
+	ldr r4, [sp, #8]
+	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
+	movw r12, #:lower16:L(k7_pool) - L(k7_here) - 8
+	movt r12, #:upper16:L(k7_pool) - L(k7_here) - 8
+L(k7_here):
+	add r12, pc, r12
+	vldr d4, [r12, #0]
+	vldr d5, [r12, #0]
+	vldr d6, [r12, #8]
+	vldr d7, [r12, #8]
+	vldr d16, [r12, #16]
+	vldr d17, [r12, #16]
+	vldr d18, [r12, #24]
+	vldr d19, [r12, #24]
+	subs r0, r0, #4
+	blo L(k7_block_end)
+L(k7_block):
+	vld1.16 {d0}, [r1]!
+	vshll.i16 q10, d0, #16
+	vmax.f32 q11, q8, q10
+	vcgt.f32 q10, q9, q10
+	vldr d24, [r12, #32]
+	vldr d25, [r12, #32]
+	vmin.f32 q13, q12, q11
+	vldr d24, [r12, #40]
+	vldr d25, [r12, #40]
+	vmov q14, q3
+	vfma.f32 q14, q13, q12
+	vsub.f32 q12, q14, q3
+	vldr d30, [r12, #48]
+	vldr d31, [r12, #48]
+	vfms.f32 q13, q12, q15
+	vldr d30, [r12, #56]
+	vldr d31, [r12, #56]
+	vfms.f32 q13, q12, q15
+	vldr d30, [r12, #64]
+	vldr d31, [r12, #64]
+	vldr d24, [r12, #72]
+	vldr d25, [r12, #72]
+	vfma.f32 q12, q15, q13
+	vldr d30, [r12, #80]
+	vldr d31, [r12, #80]
+	vfma.f32 q15, q12, q13
+	vldr d24, [r12, #88]
+	vldr d25, [r12, #88]
+	vfma.f32 q12, q15, q13
+	vldr d30, [r12, #96]
+	vldr d31, [r12, #96]
+	vfma.f32 q15, q12, q13
+	vldr d24, [r12, #104]
+	vldr d25, [r12, #104]
+	vfma.f32 q12, q15, q13
+	vmov q15, q2
+	vfma.f32 q15, q12, q13
+	vldr d26, [r12, #112]
+	vldr d27, [r12, #112]
+	vand q12, q10, q13
+	vsub.f32 q12, q14, q12
+	vshl.i32 q12, q12, #23
+	vmov q14, q2
+	vfma.f32 q14, q15, q12
+	vmov q0, q11
+	vmov q1, q14
+	vdiv.f32 s0, s0, s4
+	vdiv.f32 s1, s1, s5
+	vdiv.f32 s2, s2, s6
+	vdiv.f32 s3, s3, s7
+	vmov q12, q0
+	vldr d28, [r12, #120]
+	vldr d29, [r12, #120]
+	vbsl q10, q14, q2
+	vmul.f32 q10, q12, q10
+	vld1.16 {d0}, [r4]!
+	vshll.i16 q12, d0, #16
+	vmul.f32 q12, q10, q12
+	vldr d20, [r12, #128]
+	vldr d21, [r12, #128]
+	vadd.i32 q12, q12, q10
+	vshrn.i32 d0, q12, #16
+	vst1.16 {d0}, [r2]!
+	subs r0, r0, #4
+	bhs L(k7_block)
+L(k7_block_end):
+	add r0, r0, #4
+	pop {r4, pc}
+	.p2align 4
+L(k7_pool):
+	POOL 2, 0x3f800000, 0x4b40007f, 0xc2dc0000, 0xc2a00000, 0x42a00000, 0xbfb8aa3b, 0xbf317000, 0xb805fdf4, 0x3ab43520, 0xbc091e7b, 0x3d2aadc1, 0xbe2aaa46, 0x3efffffc, 0xbf800000, 0x42800000, 0x1f800000, 0x00008000
+END SYMBOL(actkern_0_1_0_bf16_silu_gated_neonfma_rr2_p6_asm_x4)
+
+BEGIN SYMBOL(actkern_0_1_0_f32_silu_bias_neonfma_rr2_p6_asm_x4)
+	push {r4, lr}
+	ldr r4, [sp, #8]
+	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
+	movw r12, #:lower16:L(k8_pool) - L(k8_here) - 8
+	movt r12, #:upper16:L(k8_pool) - L(k8_here) - 8
+L(k8_here):
+	add r12, pc, r12
+	vldr d4, [r12, #0]
+	vldr d5, [r12, #0]
+	vldr d6, [r12, #8]
+	vldr d7, [r12, #8]
+	vldr d16, [r12, #16]
+	vldr d17, [r12, #16]
+	vldr d18, [r12, #24]
+	vldr d19, [r12, #24]
+	subs r0, r0, #4
+	blo L(k8_block_end)
+L(k8_block):
+	vld1.32 {q10}, [r1]!
+	vld1.32 {q11}, [r4]!
+	vadd.f32 q11, q10, q11
+	vmax.f32 q10, q8, q11
+	vcgt.f32 q11, q9, q11
+	vldr d24, [r12, #32]
+	vldr d25, [r12, #32]
+	vmin.f32 q13, q12, q10
+	vldr d24, [r12, #40]
+	vldr d25, [r12, #40]
+	vmov q14, q3
+	vfma.f32 q14, q13, q12
+	vsub.f32 q12, q14, q3
+	vldr d30, [r12, #48]
+	vldr d31, [r12, #48]
+	vfms.f32 q13, q12, q15
+	vldr d30, [r12, #56]
+	vldr d31, [r12, #56]
+	vfms.f32 q13, q12, q15
+	vldr d30, [r12, #64]
+	vldr d31, [r12, #64]
+	vldr d24, [r12, #72]
+	vldr d25, [r12, #72]
+	vfma.f32 q12, q15, q13
+	vldr d30, [r12, #80]
+	vldr d31, [r12, #80]
+	vfma.f32 q15, q12, q13
+	vldr d24, [r12, #88]
+	vldr d25, [r12, #88]
+	vfma.f32 q12, q15, q13
+	vldr d30, [r12, #96]
+	vldr d31, [r12, #96]
+	vfma.f32 q15, q12, q13
+	vldr d24, [r12, #104]
+	vldr d25, [r12, #104]
+	vfma.f32 q12, q15, q13
+	vmov q15, q2
+	vfma.f32 q15, q12, q13
+	vldr d26, [r12, #112]
+	vldr d27, [r12, #112]
+	vand q12, q11, q13
+	vsub.f32 q12, q14, q12
+	vshl.i32 q12, q12, #23
+	vmov q14, q2
+	vfma.f32 q14, q15, q12
+	vmov q0, q10
+	vmov q1, q14
+	vdiv.f32 s0, s0, s4
+	vdiv.f32 s1, s1, s5
+	vdiv.f32 s2, s2, s6
+	vdiv.f32 s3, s3, s7
+	vmov q12, q0
+	vldr d28, [r12, #120]
+	vldr d29, [r12, #120]
+	vbsl q11, q14, q2
+	vmul.f32 q11, q12, q11
+	vst1.32 {q11}, [r2]!
+	subs r0, r0, #4
+	bhs L(k8_block)
+L(k8_block_end):
+	add r0, r0, #4
+	pop {r4, pc}
+	.p2align 4
+L(k8_pool):
+	POOL 2, 0x3f800000, 0x4b40007f, 0xc2dc0000, 0xc2a00000, 0x42a00000, 0xbfb8aa3b, 0xbf317000, 0xb805fdf4, 0x3ab43520, 0xbc091e7b, 0x3d2aadc1, 0xbe2aaa46, 0x3efffffc, 0xbf800000, 0x42800000, 0x1f800000
+END SYMBOL(actkern_0_1_0_f32_silu_bias_neonfma_rr2_p6_asm_x4)
+
+BEGIN SYMBOL(actkern_0_1_0_f32_silu_bias_fast_neonfma_rr1_p4_clamp_asm_x4)
+	push {r4, lr}
+	ldr r4, [sp, #8]
+	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
+	movw r12, #:lower16:L(k9_pool) - L(k9_here) - 8
+	movt r12, #:upper16:L(k9_pool) - L(k9_here) - 8
+L(k9_here):
+	add r12, pc, r12
+	vldr d4, [r12, #0]
+	vldr d5, [r12, #0]
+	vldr d6, [r12, #8]
+	vldr d7, [r12, #8]
+	vldr d16, [r12, #16]
+	vldr d17, [r12, #16]
+	vldr d18, [r12, #24]
+	vldr d19, [r12, #24]
+	vldr d20, [r12, #32]
+	vldr d21, [r12, #32]
+	subs r0, r0, #4
+	blo L(k9_block_end)
+L(k9_block):
+	vld1.32 {q11}, [r1]!
+	vld1.32 {q12}, [r4]!
+	vadd.f32 q12, q11, q12
+	vmax.f32 q12, q8, q12
+	vmin.f32 q11, q9, q12
+	vmov q13, q2
+	vfma.f32 q13, q11, q10
+	vsub.f32 q14, q13, q2
+	vldr d30, [r12, #40]
+	vldr d31, [r12, #40]
+	vfms.f32 q11, q14, q15
+	vldr d30, [r12, #48]
+	vldr d31, [r12, #48]
+	vldr d28, [r12, #56]
+	vldr d29, [r12, #56]
+	vfma.f32 q14, q15, q11
+	vldr d30, [r12, #64]
+	vldr d31, [r12, #64]
+	vfma.f32 q15, q14, q11
+	vldr d28, [r12, #72]
+	vldr d29, [r12, #72]
+	vfma.f32 q14, q15, q11
+	vmov q15, q3
+	vfma.f32 q15, q14, q11
+	vshl.i32 q13, q13, #23
+	vmov q11, q3
+	vfma.f32 q11, q15, q13
+	vmov q0, q12
+	vmov q1, q11
+	vdiv.f32 s0, s0, s4
+	vdiv.f32 s1, s1, s5
+	vdiv.f32 s2, s2, s6
+	vdiv.f32 s3, s3, s7
+	vmov q13, q0
+	vst1.32 {q13}, [r2]!
+	subs r0, r0, #4
+	bhs L(k9_block)
+L(k9_block_end):
+	add r0, r0, #4
+	pop {r4, pc}
+	.p2align 4
+L(k9_pool):
+	POOL 2, 0x4b40007f, 0x3f800000, 0xc2b16666, 0x42a00000, 0xbfb8aa3b, 0xbf317218, 0x3d2a0a2b, 0xbe2be74b, 0x3f0001fa, 0xbf7ffdd4
+END SYMBOL(actkern_0_1_0_f32_silu_bias_fast_neonfma_rr1_p4_clamp_asm_x4)
+
+BEGIN SYMBOL(actkern_0_1_0_f16_silu_bias_neonfma_rr2_p6_asm_x4)
+	push {r4, lr}
+	ldr r4, [sp, #8]
+	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
+	movw r12, #:lower16:L(k10_pool) - L(k10_here) - 8
+	movt r12, #:upper16:L(k10_pool) - L(k10_here) - 8
+L(k10_here):
+	add r12, pc, r12
+	vldr d4, [r12, #0]
+	vldr d5, [r12, #0]
+	vldr d6, [r12, #8]
+	vldr d7, [r12, #8]
+	vldr d16, [r12, #16]
+	vldr d17, [r12, #16]
+	vldr d18, [r12, #24]
+	vldr d19, [r12, #24]
+	subs r0, r0, #4
+	blo L(k10_block_end)
+L(k10_block):
+	vld1.16 {d0}, [r1]!
+	vcvt.f32.f16 q10, d0
+	vld1.16 {d0}, [r4]!
+	vcvt.f32.f16 q11, d0
+	vadd.f32 q11, q10, q11
+	vmax.f32 q10, q8, q11
+	vcgt.f32 q11, q9, q11
+	vldr d24, [r12, #32]
+	vldr d25, [r12, #32]
+	vmin.f32 q13, q12, q10
+	vldr d24, [r12, #40]
+	vldr d25, [r12, #40]
+	vmov q14, q3
+	vfma.f32 q14, q13, q12
+	vsub.f32 q12, q14, q3
+	vldr d30, [r12, #48]
+	vldr d31, [r12, #48]
+	vfms.f32 q13, q12, q15
+	vldr d30, [r12, #56]
+	vldr d31, [r12, #56]
+	vfms.f32 q13, q12, q15
+	vldr d30, [r12, #64]
+	vldr d31, [r12, #64]
+	vldr d24, [r12, #72]
+	vldr d25, [r12, #72]
+	vfma.f32 q12, q15, q13
+	vldr d30, [r12, #80]
+	vldr d31, [r12, #80]
+	vfma.f32 q15, q12, q13
+	vldr d24, [r12, #88]
+	vldr d25, [r12, #88]
+	vfma.f32 q12, q15, q13
+	vldr d30, [r12, #96]
+	vldr d31, [r12, #96]
+	vfma.f32 q15, q12, q13
+	vldr d24, [r12, #104]
+	vldr d25, [r12, #104]
+	vfma.f32 q12, q15, q13
+	vmov q15, q2
+	vfma.f32 q15, q12, q13
+	vldr d26, [r12, #112]
+	vldr d27, [r12, #112]
+	vand q12, q11, q13
+	vsub.f32 q12, q14, q12
+	vshl.i32 q12, q12, #23
+	vmov q14, q2
+	vfma.f32 q14, q15, q12
+	vmov q0, q10
+	vmov q1, q14
+	vdiv.f32 s0, s0, s4
+	vdiv.f32 s1, s1, s5
+	vdiv.f32 s2, s2, s6
+	vdiv.f32 s3, s3, s7
+	vmov q12, q0
+	vldr d28, [r12, #120]
+	vldr d29, [r12, #120]
+	vbsl q11, q14, q2
+	vmul.f32 q11, q12, q11
+	vcvt.f16.f32 d0, q11
+	vst1.16 {d0}, [r2]!
+	subs r0, r0, #4
+	bhs L(k10_block)
+L(k10_block_end):
+	add r0, r0, #4
+	pop {r4, pc}
+	.p2align 4
+L(k10_pool):
+	POOL 2, 0x3f800000, 0x4b40007f, 0xc2dc0000, 0xc2a00000, 0x42a00000, 0xbfb8aa3b, 0xbf317000, 0xb805fdf4, 0x3ab43520, 0xbc091e7b, 0x3d2aadc1, 0xbe2aaa46, 0x3efffffc, 0xbf800000, 0x42800000, 0x1f800000
+END SYMBOL(actkern_0_1_0_f16_silu_bias_neonfma_rr2_p6_asm_x4)
+
+BEGIN SYMBOL(actkern_0_1_0_bf16_silu_bias_neonfma_rr2_p6_asm_x4)
+	push {r4, lr}
+	ldr r4, [sp, #8]
+	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
+	movw r12, #:lower16:L(k11_pool) - L(k11_here) - 8
+	movt r12, #:upper16:L(k11_pool) - L(k11_here) - 8
+L(k11_here):
+	add r12, pc, r12
+	vldr d4, [r12, #0]
+	vldr d5, [r12, #0]
+	vldr d6, [r12, #8]
+	vldr d7, [r12, #8]
+	vldr d16, [r12, #16]
+	vldr d17, [r12, #16]
+	vldr d18, [r12, #24]
+	vldr d19, [r12, #24]
+	subs r0, r0, #4
+	blo L(k11_block_end)
+L(k11_block):
+	vld1.16 {d0}, [r1]!
+	vshll.i16 q10, d0, #16
+	vld1.16 {d0}, [r4]!
+	vshll.i16 q11, d0, #16
+	vadd.f32 q11, q10, q11
+	vmax.f32 q10, q8, q11
+	vcgt.f32 q11, q9, q11
+	vldr d24, [r12, #32]
+	vldr d25, [r12, #32]
+	vmin.f32 q13, q12, q10
+	vldr d24, [r12, #40]
+	vldr d25, [r12, #40]
+	vmov q14, q3
+	vfma.f32 q14, q13, q12
+	vsub.f32 q12, q14, q3
+	vldr d30, [r12, #48]
+	vldr d31, [r12, #48]
+	vfms.f32 q13, q12, q15
+	vldr d30, [r12, #56]
+	vldr d31, [r12, #56]
+	vfms.f32 q13, q12, q15
+	vldr d30, [r12, #64]
+	vldr d31, [r12, #64]
+	vldr d24, [r12, #72]
+	vldr d25, [r12, #72]
+	vfma.f32 q12, q15, q13
+	vldr d30, [r12, #80]
+	vldr d31, [r12, #80]
+	vfma.f32 q15, q12, q13
+	vldr d24, [r12, #88]
+	vldr d25, [r12, #88]
+	vfma.f32 q12, q15, q13
+	vldr d30, [r12, #96]
+	vldr d31, [r12, #96]
+	vfma.f32 q15, q12, q13
+	vldr d24, [r12, #104]
+	vldr d25, [r12, #104]
+	vfma.f32 q12, q15, q13
+	vmov q15, q2
+	vfma.f32 q15, q12, q13
+	vldr d26, [r12, #112]
+	vldr d27, [r12, #112]
+	vand q12, q11, q13
+	vsub.f32 q12, q14, q12
+	vshl.i32 q12, q12, #23
+	vmov q14, q2
+	vfma.f32 q14, q15, q12
+	vmov q0, q10
+	vmov q1, q14
+	vdiv.f32 s0, s0, s4
+	vdiv.f32 s1, s1, s5
+	vdiv.f32 s2, s2, s6
+	vdiv.f32 s3, s3, s7
+	vmov q12, q0
+	vldr d28, [r12, #120]
+	vldr d29, [r12, #120]
+	vbsl q11, q14, q2
+	vmul.f32 q11, q12, q11
+	vldr d24, [r12, #128]
+	vldr d25, [r12, #128]
+	vadd.i32 q14, q11, q12
+	vshr.u32 q11, q11, #16
+	vldr d24, [r12, #136]
+	vldr d25, [r12, #136]
+	vand q11, q11, q12
+	vadd.i32 q11, q14, q11
+	vshrn.i32 d0, q11, #16
+	vst1.16 {d0}, [r2]!
+	subs r0, r0, #4
+	bhs L(k11_block)
+L(k11_block_end):
+	add r0, r0, #4
+	pop {r4, pc}
+	.p2align 4
+L(k11_pool):
+	POOL 2, 0x3f800000, 0x4b40007f, 0xc2dc0000, 0xc2a00000, 0x42a00000, 0xbfb8aa3b, 0xbf317000, 0xb805fdf4, 0x3ab43520, 0xbc091e7b, 0x3d2aadc1, 0xbe2aaa46, 0x3efffffc, 0xbf800000, 0x42800000, 0x1f800000, 0x00007fff, 0x00000001
+END SYMBOL(actkern_0_1_0_bf16_silu_bias_neonfma_rr2_p6_asm_x4)

@@ -7,7 +7,7 @@
 	.fpu neon-vfpv4
 	.arm
 
-BEGIN SYMBOL(actkern_0_1_0_f16_soft_shrink_neonfma_asm_x8)
+BEGIN SYMBOL(actkern_0_1_0_f16_soft_shrink_neonfma_asm_x4)
 	push {r4, lr}
 	ldr r4, [sp, #8]
 	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
@@ -20,42 +20,21 @@ L(k0_here):
 	vneg.f32 q3, q2
 	add lr, r3, #0
 	vld1.32 {d4[], d5[]}, [lr]
-	subs r0, r0, #8
+	subs r0, r0, #4
 	blo L(k0_block_end)
 L(k0_block):
 	vld1.16 {d0}, [r1]!
 	vcvt.f32.f16 q8, d0
-	vld1.16 {d0}, [r1]!
-	vcvt.f32.f16 q9, d0
-	vmax.f32 q10, q3, q8
-	vmax.f32 q11, q3, q9
-	vmin.f32 q10, q2, q10
-	vmin.f32 q11, q2, q11
-	vsub.f32 q10, q8, q10
-	vsub.f32 q11, q9, q11
-	vcvt.f16.f32 d0, q10
+	vmax.f32 q9, q3, q8
+	vmin.f32 q9, q2, q9
+	vsub.f32 q9, q8, q9
+	vcvt.f16.f32 d0, q9
 	vst1.16 {d0}, [r2]!
-	vcvt.f16.f32 d0, q11
-	vst1.16 {d0}, [r2]!
-	subs r0, r0, #8
+	subs r0, r0, #4
 	bhs L(k0_block)
 L(k0_block_end):
-	add r0, r0, #8
-	subs r0, r0, #4
-	blo L(k0_single_end)
-L(k0_single):
-	vld1.16 {d0}, [r1]!
-	vcvt.f32.f16 q11, d0
-	vmax.f32 q10, q3, q11
-	vmin.f32 q10, q2, q10
-	vsub.f32 q10, q11, q10
-	vcvt.f16.f32 d0, q10
-	vst1.16 {d0}, [r2]!
-	subs r0, r0, #4
-	bhs L(k0_single)
-L(k0_single_end):
 	add r0, r0, #4
 	pop {r4, pc}
 	.p2align 4
 L(k0_pool):
-END SYMBOL(actkern_0_1_0_f16_soft_shrink_neonfma_asm_x8)
+END SYMBOL(actkern_0_1_0_f16_soft_shrink_neonfma_asm_x4)

@@ -7,7 +7,7 @@
 	.fpu neon
 	.arm
 
-BEGIN SYMBOL(actkern_0_1_0_f32_softplus_neon_rr2_p6_log9_asm_x8)
+BEGIN SYMBOL(actkern_0_1_0_f32_softplus_neon_rr2_p6_log9_asm_x4)
 	push {r4, lr}
 	ldr r4, [sp, #8]
 	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
@@ -19,7 +19,7 @@ L(k0_here):
 	vldr d5, [r12, #0]
 	add lr, r3, #0
 	vld1.32 {d6[], d7[]}, [lr]
-	subs r0, r0, #8
+	subs r0, r0, #4
 	blo L(k0_block_end)
 L(k0_block):
 	vld1.32 {q8}, [r1]!
@@ -134,248 +134,17 @@ L(k0_block):
 	vmul.f32 q10, q11, q10
 	vbsl q9, q8, q10
 	vst1.32 {q9}, [r2]!
-	vld1.32 {q9}, [r1]!
-	vmul.f32 q10, q3, q9
-	vldr d16, [r12, #16]
-	vldr d17, [r12, #16]
-	vorr q11, q10, q8
-	vldr d16, [r12, #24]
-	vldr d17, [r12, #24]
-	vmax.f32 q12, q8, q10
-	vldr d16, [r12, #32]
-	vldr d17, [r12, #32]
-	vcge.f32 q10, q10, q8
-	vldr d16, [r12, #40]
-	vldr d17, [r12, #40]
-	vmax.f32 q11, q8, q11
-	vldr d16, [r12, #48]
-	vldr d17, [r12, #48]
-	vmul.f32 q14, q11, q8
-	vadd.f32 q14, q14, q2
-	vsub.f32 q8, q14, q2
-	vldr d26, [r12, #56]
-	vldr d27, [r12, #56]
-	vmul.f32 q15, q8, q13
-	vsub.f32 q15, q11, q15
-	vldr d22, [r12, #64]
-	vldr d23, [r12, #64]
-	vmul.f32 q8, q8, q11
-	vsub.f32 q8, q15, q8
-	vldr d30, [r12, #72]
-	vldr d31, [r12, #72]
-	vmax.f32 q11, q15, q14
-	vldr d30, [r12, #80]
-	vldr d31, [r12, #80]
-	vmul.f32 q13, q15, q8
-	vldr d30, [r12, #88]
-	vldr d31, [r12, #88]
-	vadd.f32 q13, q13, q15
-	vmul.f32 q13, q13, q8
-	vldr d30, [r12, #96]
-	vldr d31, [r12, #96]
-	vadd.f32 q13, q13, q15
-	vmul.f32 q13, q13, q8
-	vldr d30, [r12, #104]
-	vldr d31, [r12, #104]
-	vadd.f32 q13, q13, q15
-	vmul.f32 q13, q13, q8
-	vldr d30, [r12, #112]
-	vldr d31, [r12, #112]
-	vadd.f32 q13, q13, q15
-	vmul.f32 q13, q13, q8
-	vldr d30, [r12, #8]
-	vldr d31, [r12, #8]
-	vadd.f32 q13, q13, q15
-	vmul.f32 q8, q13, q8
-	vldr d26, [r12, #8]
-	vldr d27, [r12, #8]
-	vadd.f32 q8, q8, q13
-	vshl.i32 q13, q11, #23
-	vmul.f32 q13, q8, q13
-	vsub.f32 q11, q14, q11
-	vldr d28, [r12, #120]
-	vldr d29, [r12, #120]
-	vmul.f32 q8, q14, q13
-	vldr d28, [r12, #128]
-	vldr d29, [r12, #128]
-	vadd.f32 q8, q8, q14
-	vmul.f32 q8, q8, q13
-	vldr d28, [r12, #136]
-	vldr d29, [r12, #136]
-	vadd.f32 q8, q8, q14
-	vmul.f32 q8, q8, q13
-	vldr d28, [r12, #144]
-	vldr d29, [r12, #144]
-	vadd.f32 q8, q8, q14
-	vmul.f32 q8, q8, q13
-	vldr d28, [r12, #152]
-	vldr d29, [r12, #152]
-	vadd.f32 q8, q8, q14
-	vmul.f32 q8, q8, q13
-	vldr d28, [r12, #160]
-	vldr d29, [r12, #160]
-	vadd.f32 q8, q8, q14
-	vmul.f32 q8, q8, q13
-	vldr d28, [r12, #168]
-	vldr d29, [r12, #168]
-	vadd.f32 q8, q8, q14
-	vmul.f32 q8, q8, q13
-	vldr d28, [r12, #176]
-	vldr d29, [r12, #176]
-	vadd.f32 q8, q8, q14
-	vmul.f32 q8, q13, q8
-	vmul.f32 q8, q8, q13
-	vadd.f32 q13, q8, q13
-	vadd.f32 q13, q12, q13
-	vmov q0, q13
-	vmov q1, q3
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q12, q0
-	vldr d26, [r12, #184]
-	vldr d27, [r12, #184]
-	vmax.f32 q8, q13, q11
-	vsub.f32 q11, q11, q8
-	vadd.f32 q11, q11, q2
-	vshl.i32 q11, q11, #23
-	vmul.f32 q11, q12, q11
-	vadd.f32 q8, q8, q2
-	vshl.i32 q8, q8, #23
-	vmul.f32 q8, q11, q8
-	vbsl q10, q9, q8
-	vst1.32 {q10}, [r2]!
-	subs r0, r0, #8
+	subs r0, r0, #4
 	bhs L(k0_block)
 L(k0_block_end):
-	add r0, r0, #8
-	subs r0, r0, #4
-	blo L(k0_single_end)
-L(k0_single):
-	vld1.32 {q10}, [r1]!
-	vmul.f32 q8, q3, q10
-	vldr d18, [r12, #16]
-	vldr d19, [r12, #16]
-	vorr q11, q8, q9
-	vldr d18, [r12, #24]
-	vldr d19, [r12, #24]
-	vmax.f32 q12, q9, q8
-	vldr d18, [r12, #32]
-	vldr d19, [r12, #32]
-	vcge.f32 q8, q8, q9
-	vldr d18, [r12, #40]
-	vldr d19, [r12, #40]
-	vmax.f32 q11, q9, q11
-	vldr d18, [r12, #48]
-	vldr d19, [r12, #48]
-	vmul.f32 q13, q11, q9
-	vadd.f32 q13, q13, q2
-	vsub.f32 q9, q13, q2
-	vldr d28, [r12, #56]
-	vldr d29, [r12, #56]
-	vmul.f32 q15, q9, q14
-	vsub.f32 q15, q11, q15
-	vldr d22, [r12, #64]
-	vldr d23, [r12, #64]
-	vmul.f32 q9, q9, q11
-	vsub.f32 q9, q15, q9
-	vldr d30, [r12, #72]
-	vldr d31, [r12, #72]
-	vmax.f32 q11, q15, q13
-	vldr d30, [r12, #80]
-	vldr d31, [r12, #80]
-	vmul.f32 q14, q15, q9
-	vldr d30, [r12, #88]
-	vldr d31, [r12, #88]
-	vadd.f32 q14, q14, q15
-	vmul.f32 q14, q14, q9
-	vldr d30, [r12, #96]
-	vldr d31, [r12, #96]
-	vadd.f32 q14, q14, q15
-	vmul.f32 q14, q14, q9
-	vldr d30, [r12, #104]
-	vldr d31, [r12, #104]
-	vadd.f32 q14, q14, q15
-	vmul.f32 q14, q14, q9
-	vldr d30, [r12, #112]
-	vldr d31, [r12, #112]
-	vadd.f32 q14, q14, q15
-	vmul.f32 q14, q14, q9
-	vldr d30, [r12, #8]
-	vldr d31, [r12, #8]
-	vadd.f32 q14, q14, q15
-	vmul.f32 q9, q14, q9
-	vldr d28, [r12, #8]
-	vldr d29, [r12, #8]
-	vadd.f32 q9, q9, q14
-	vshl.i32 q14, q11, #23
-	vmul.f32 q14, q9, q14
-	vsub.f32 q11, q13, q11
-	vldr d26, [r12, #120]
-	vldr d27, [r12, #120]
-	vmul.f32 q9, q13, q14
-	vldr d26, [r12, #128]
-	vldr d27, [r12, #128]
-	vadd.f32 q9, q9, q13
-	vmul.f32 q9, q9, q14
-	vldr d26, [r12, #136]
-	vldr d27, [r12, #136]
-	vadd.f32 q9, q9, q13
-	vmul.f32 q9, q9, q14
-	vldr d26, [r12, #144]
-	vldr d27, [r12, #144]
-	vadd.f32 q9, q9, q13
-	vmul.f32 q9, q9, q14
-	vldr d26, [r12, #152]
-	vldr d27, [r12, #152]
-	vadd.f32 q9, q9, q13
-	vmul.f32 q9, q9, q14
-	vldr d26, [r12, #160]
-	vldr d27, [r12, #160]
-	vadd.f32 q9, q9, q13
-	vmul.f32 q9, q9, q14
-	vldr d26, [r12, #168]
-	vldr d27, [r12, #168]
-	vadd.f32 q9, q9, q13
-	vmul.f32 q9, q9, q14
-	vldr d26, [r12, #176]
-	vldr d27, [r12, #176]
-	vadd.f32 q9, q9, q13
-	vmul.f32 q9, q14, q9
-	vmul.f32 q9, q9, q14
-	vadd.f32 q14, q9, q14
-	vadd.f32 q14, q12, q14
-	vmov q0, q14
-	vmov q1, q3
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q12, q0
-	vldr d28, [r12, #184]
-	vldr d29, [r12, #184]
-	vmax.f32 q9, q14, q11
-	vsub.f32 q11, q11, q9
-	vadd.f32 q11, q11, q2
-	vshl.i32 q11, q11, #23
-	vmul.f32 q11, q12, q11
-	vadd.f32 q9, q9, q2
-	vshl.i32 q9, q9, #23
-	vmul.f32 q9, q11, q9
-	vbsl q8, q10, q9
-	vst1.32 {q8}, [r2]!
-	subs r0, r0, #4
-	bhs L(k0_single)
-L(k0_single_end):
 	add r0, r0, #4
 	pop {r4, pc}
 	.p2align 4
 L(k0_pool):
 	POOL 2, 0x4b40007f, 0x3f800000, 0x80000000, 0x00000000, 0x41880000, 0xc3520000, 0x3fb8aa3b, 0x3f317000, 0x3805fdf4, 0x4b400002, 0x3ab43520, 0x3c091e7b, 0x3d2aadc1, 0x3e2aaa46, 0x3efffffc, 0x3bafd06d, 0xbcf651cc, 0x3da2383d, 0xbe0cd7c7, 0x3e4422aa, 0xbe7e89b4, 0x3eaa9aef, 0xbeffff8a, 0xc2fc0000
-END SYMBOL(actkern_0_1_0_f32_softplus_neon_rr2_p6_log9_asm_x8)
+END SYMBOL(actkern_0_1_0_f32_softplus_neon_rr2_p6_log9_asm_x4)
 
-BEGIN SYMBOL(actkern_0_1_0_f16_softplus_neon_rr1_p3_log5_asm_x8)
+BEGIN SYMBOL(actkern_0_1_0_f16_softplus_neon_rr1_p3_log5_asm_x4)
 	push {r4, lr}
 	ldr r4, [sp, #8]
 	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
@@ -387,7 +156,7 @@ L(k1_here):
 	vldr d5, [r12, #0]
 	vldr d6, [r12, #8]
 	vldr d7, [r12, #8]
-	subs r0, r0, #8
+	subs r0, r0, #4
 	blo L(k1_block_end)
 L(k1_block):
 	vld1.16 {d0}, [r1]!
@@ -525,294 +294,17 @@ L(k1_block):
 	vorr q9, q10, q9
 	vshrn.i32 d0, q9, #16
 	vst1.16 {d0}, [r2]!
-	vld1.16 {d0}, [r1]!
-	vshll.i16 q9, d0, #16
-	vldr d20, [r12, #32]
-	vldr d21, [r12, #32]
-	vand q8, q9, q10
-	vshr.u32 q10, q8, #3
-	vldr d28, [r12, #40]
-	vldr d29, [r12, #40]
-	vadd.i32 q10, q10, q14
-	vldr d28, [r12, #48]
-	vldr d29, [r12, #48]
-	vmul.f32 q10, q10, q14
-	vshr.u32 q14, q8, #16
-	vorr q14, q14, q3
-	vsub.f32 q14, q14, q3
-	vldr d30, [r12, #56]
-	vldr d31, [r12, #56]
-	vcgt.s32 q8, q15, q8
-	vbsl q8, q14, q10
-	vldr d20, [r12, #16]
-	vldr d21, [r12, #16]
-	vand q9, q9, q10
-	vorr q9, q8, q9
-	add lr, r3, #0
-	vld1.32 {d16[], d17[]}, [lr]
-	vmul.f32 q10, q8, q9
-	vldr d16, [r12, #16]
-	vldr d17, [r12, #16]
-	vorr q14, q10, q8
-	vldr d16, [r12, #64]
-	vldr d17, [r12, #64]
-	vmax.f32 q15, q8, q10
-	vldr d16, [r12, #72]
-	vldr d17, [r12, #72]
-	vcge.f32 q10, q10, q8
-	vldr d16, [r12, #80]
-	vldr d17, [r12, #80]
-	vmax.f32 q14, q8, q14
-	vldr d16, [r12, #88]
-	vldr d17, [r12, #88]
-	vmul.f32 q12, q14, q8
-	vadd.f32 q12, q12, q2
-	vsub.f32 q8, q12, q2
-	vldr d26, [r12, #96]
-	vldr d27, [r12, #96]
-	vmul.f32 q8, q8, q13
-	vsub.f32 q8, q14, q8
-	vldr d28, [r12, #104]
-	vldr d29, [r12, #104]
-	vmax.f32 q13, q14, q12
-	vldr d28, [r12, #112]
-	vldr d29, [r12, #112]
-	vmul.f32 q11, q14, q8
-	vldr d28, [r12, #120]
-	vldr d29, [r12, #120]
-	vadd.f32 q11, q11, q14
-	vmul.f32 q11, q11, q8
-	vldr d28, [r12, #128]
-	vldr d29, [r12, #128]
-	vadd.f32 q11, q11, q14
-	vmul.f32 q8, q11, q8
-	vldr d22, [r12, #24]
-	vldr d23, [r12, #24]
-	vadd.f32 q8, q8, q11
-	vshl.i32 q11, q13, #23
-	vmul.f32 q11, q8, q11
-	vsub.f32 q13, q12, q13
-	vldr d24, [r12, #136]
-	vldr d25, [r12, #136]
-	vmul.f32 q8, q12, q11
-	vldr d24, [r12, #144]
-	vldr d25, [r12, #144]
-	vadd.f32 q8, q8, q12
-	vmul.f32 q8, q8, q11
-	vldr d24, [r12, #152]
-	vldr d25, [r12, #152]
-	vadd.f32 q8, q8, q12
-	vmul.f32 q8, q8, q11
-	vldr d24, [r12, #160]
-	vldr d25, [r12, #160]
-	vadd.f32 q8, q8, q12
-	vmul.f32 q8, q8, q11
-	vldr d24, [r12, #24]
-	vldr d25, [r12, #24]
-	vadd.f32 q8, q8, q12
-	vmul.f32 q8, q11, q8
-	vadd.f32 q8, q15, q8
-	add lr, r3, #0
-	vld1.32 {d30[], d31[]}, [lr]
-	vmov q0, q8
-	vmov q1, q15
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q11, q0
-	vldr d30, [r12, #168]
-	vldr d31, [r12, #168]
-	vmax.f32 q8, q15, q13
-	vsub.f32 q13, q13, q8
-	vadd.f32 q13, q13, q2
-	vshl.i32 q13, q13, #23
-	vmul.f32 q13, q11, q13
-	vadd.f32 q8, q8, q2
-	vshl.i32 q8, q8, #23
-	vmul.f32 q8, q13, q8
-	vbsl q10, q9, q8
-	vabs.f32 q8, q10
-	vldr d18, [r12, #176]
-	vldr d19, [r12, #176]
-	vmin.f32 q8, q9, q8
-	vldr d18, [r12, #184]
-	vldr d19, [r12, #184]
-	vand q13, q8, q9
-	vldr d18, [r12, #192]
-	vldr d19, [r12, #192]
-	vmax.f32 q13, q9, q13
-	vldr d18, [r12, #200]
-	vldr d19, [r12, #200]
-	vmul.f32 q13, q13, q9
-	vadd.f32 q8, q8, q13
-	vshl.i32 q8, q8, #16
-	vsub.i32 q13, q13, q3
-	vshl.i32 q13, q13, #3
-	vadd.i32 q13, q8, q13
-	vceq.f32 q8, q10, q10
-	vldr d18, [r12, #208]
-	vldr d19, [r12, #208]
-	vbsl q8, q13, q9
-	vldr d18, [r12, #16]
-	vldr d19, [r12, #16]
-	vand q10, q10, q9
-	vorr q10, q8, q10
-	vshrn.i32 d0, q10, #16
-	vst1.16 {d0}, [r2]!
-	subs r0, r0, #8
+	subs r0, r0, #4
 	bhs L(k1_block)
 L(k1_block_end):
-	add r0, r0, #8
-	subs r0, r0, #4
-	blo L(k1_single_end)
-L(k1_single):
-	vld1.16 {d0}, [r1]!
-	vshll.i16 q10, d0, #16
-	vldr d16, [r12, #32]
-	vldr d17, [r12, #32]
-	vand q9, q10, q8
-	vshr.u32 q8, q9, #3
-	vldr d26, [r12, #40]
-	vldr d27, [r12, #40]
-	vadd.i32 q8, q8, q13
-	vldr d26, [r12, #48]
-	vldr d27, [r12, #48]
-	vmul.f32 q8, q8, q13
-	vshr.u32 q13, q9, #16
-	vorr q13, q13, q3
-	vsub.f32 q13, q13, q3
-	vldr d22, [r12, #56]
-	vldr d23, [r12, #56]
-	vcgt.s32 q9, q11, q9
-	vbsl q9, q13, q8
-	vldr d16, [r12, #16]
-	vldr d17, [r12, #16]
-	vand q10, q10, q8
-	vorr q10, q9, q10
-	add lr, r3, #0
-	vld1.32 {d18[], d19[]}, [lr]
-	vmul.f32 q8, q9, q10
-	vldr d18, [r12, #16]
-	vldr d19, [r12, #16]
-	vorr q13, q8, q9
-	vldr d18, [r12, #64]
-	vldr d19, [r12, #64]
-	vmax.f32 q11, q9, q8
-	vldr d18, [r12, #72]
-	vldr d19, [r12, #72]
-	vcge.f32 q8, q8, q9
-	vldr d18, [r12, #80]
-	vldr d19, [r12, #80]
-	vmax.f32 q13, q9, q13
-	vldr d18, [r12, #88]
-	vldr d19, [r12, #88]
-	vmul.f32 q15, q13, q9
-	vadd.f32 q15, q15, q2
-	vsub.f32 q9, q15, q2
-	vldr d24, [r12, #96]
-	vldr d25, [r12, #96]
-	vmul.f32 q9, q9, q12
-	vsub.f32 q9, q13, q9
-	vldr d26, [r12, #104]
-	vldr d27, [r12, #104]
-	vmax.f32 q12, q13, q15
-	vldr d26, [r12, #112]
-	vldr d27, [r12, #112]
-	vmul.f32 q14, q13, q9
-	vldr d26, [r12, #120]
-	vldr d27, [r12, #120]
-	vadd.f32 q14, q14, q13
-	vmul.f32 q14, q14, q9
-	vldr d26, [r12, #128]
-	vldr d27, [r12, #128]
-	vadd.f32 q14, q14, q13
-	vmul.f32 q9, q14, q9
-	vldr d28, [r12, #24]
-	vldr d29, [r12, #24]
-	vadd.f32 q9, q9, q14
-	vshl.i32 q14, q12, #23
-	vmul.f32 q14, q9, q14
-	vsub.f32 q12, q15, q12
-	vldr d30, [r12, #136]
-	vldr d31, [r12, #136]
-	vmul.f32 q9, q15, q14
-	vldr d30, [r12, #144]
-	vldr d31, [r12, #144]
-	vadd.f32 q9, q9, q15
-	vmul.f32 q9, q9, q14
-	vldr d30, [r12, #152]
-	vldr d31, [r12, #152]
-	vadd.f32 q9, q9, q15
-	vmul.f32 q9, q9, q14
-	vldr d30, [r12, #160]
-	vldr d31, [r12, #160]
-	vadd.f32 q9, q9, q15
-	vmul.f32 q9, q9, q14
-	vldr d30, [r12, #24]
-	vldr d31, [r12, #24]
-	vadd.f32 q9, q9, q15
-	vmul.f32 q9, q14, q9
-	vadd.f32 q9, q11, q9
-	add lr, r3, #0
-	vld1.32 {d22[], d23[]}, [lr]
-	vmov q0, q9
-	vmov q1, q11
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q14, q0
-	vldr d22, [r12, #168]
-	vldr d23, [r12, #168]
-	vmax.f32 q9, q11, q12
-	vsub.f32 q12, q12, q9
-	vadd.f32 q12, q12, q2
-	vshl.i32 q12, q12, #23
-	vmul.f32 q12, q14, q12
-	vadd.f32 q9, q9, q2
-	vshl.i32 q9, q9, #23
-	vmul.f32 q9, q12, q9
-	vbsl q8, q10, q9
-	vabs.f32 q9, q8
-	vldr d20, [r12, #176]
-	vldr d21, [r12, #176]
-	vmin.f32 q9, q10, q9
-	vldr d20, [r12, #184]
-	vldr d21, [r12, #184]
-	vand q12, q9, q10
-	vldr d20, [r12, #192]
-	vldr d21, [r12, #192]
-	vmax.f32 q12, q10, q12
-	vldr d20, [r12, #200]
-	vldr d21, [r12, #200]
-	vmul.f32 q12, q12, q10
-	vadd.f32 q9, q9, q12
-	vshl.i32 q9, q9, #16
-	vsub.i32 q12, q12, q3
-	vshl.i32 q12, q12, #3
-	vadd.i32 q12, q9, q12
-	vceq.f32 q9, q8, q8
-	vldr d20, [r12, #208]
-	vldr d21, [r12, #208]
-	vbsl q9, q12, q10
-	vldr d20, [r12, #16]
-	vldr d21, [r12, #16]
-	vand q8, q8, q10
-	vorr q8, q9, q8
-	vshrn.i32 d0, q8, #16
-	vst1.16 {d0}, [r2]!
-	subs r0, r0, #4
-	bhs L(k1_single)
-L(k1_single_end):
 	add r0, r0, #4
 	pop {r4, pc}
 	.p2align 4
 L(k1_pool):
 	POOL 2, 0x4b40007f, 0x3f000000, 0x80000000, 0x3f800000, 0x7fff0000, 0x70000000, 0x07800000, 0x04000000, 0x00000000, 0x41880000, 0xc3520000, 0x3fb8aa3b, 0x3f317218, 0x4b400002, 0x3e2924d3, 0x3f010eb0, 0x3f80066b, 0x3d308ffb, 0xbe253c40, 0x3e9e52ad, 0xbefedc4b, 0xc2fc0000, 0x47800000, 0x7f800000, 0x38800000, 0x46000000, 0x7e000000
-END SYMBOL(actkern_0_1_0_f16_softplus_neon_rr1_p3_log5_asm_x8)
+END SYMBOL(actkern_0_1_0_f16_softplus_neon_rr1_p3_log5_asm_x4)
 
-BEGIN SYMBOL(actkern_0_1_0_bf16_softplus_neon_rr1_p3_log4_asm_x8)
+BEGIN SYMBOL(actkern_0_1_0_bf16_softplus_neon_rr1_p3_log4_asm_x4)
 	push {r4, lr}
 	ldr r4, [sp, #8]
 	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
@@ -824,7 +316,7 @@ L(k2_here):
 	vldr d5, [r12, #0]
 	add lr, r3, #0
 	vld1.32 {d6[], d7[]}, [lr]
-	subs r0, r0, #8
+	subs r0, r0, #4
 	blo L(k2_block_end)
 L(k2_block):
 	vld1.16 {d0}, [r1]!
@@ -910,185 +402,12 @@ L(k2_block):
 	vadd.i32 q9, q9, q15
 	vshrn.i32 d0, q9, #16
 	vst1.16 {d0}, [r2]!
-	vld1.16 {d0}, [r1]!
-	vshll.i16 q9, d0, #16
-	vmul.f32 q15, q3, q9
-	vldr d16, [r12, #16]
-	vldr d17, [r12, #16]
-	vorr q14, q15, q8
-	vldr d16, [r12, #24]
-	vldr d17, [r12, #24]
-	vmax.f32 q12, q8, q15
-	vldr d16, [r12, #32]
-	vldr d17, [r12, #32]
-	vcge.f32 q15, q15, q8
-	vldr d16, [r12, #40]
-	vldr d17, [r12, #40]
-	vmax.f32 q14, q8, q14
-	vldr d16, [r12, #48]
-	vldr d17, [r12, #48]
-	vmul.f32 q10, q14, q8
-	vadd.f32 q10, q10, q2
-	vsub.f32 q8, q10, q2
-	vldr d26, [r12, #56]
-	vldr d27, [r12, #56]
-	vmul.f32 q8, q8, q13
-	vsub.f32 q8, q14, q8
-	vldr d28, [r12, #64]
-	vldr d29, [r12, #64]
-	vmax.f32 q13, q14, q10
-	vldr d28, [r12, #72]
-	vldr d29, [r12, #72]
-	vmul.f32 q11, q14, q8
-	vldr d28, [r12, #80]
-	vldr d29, [r12, #80]
-	vadd.f32 q11, q11, q14
-	vmul.f32 q11, q11, q8
-	vldr d28, [r12, #88]
-	vldr d29, [r12, #88]
-	vadd.f32 q11, q11, q14
-	vmul.f32 q8, q11, q8
-	vldr d22, [r12, #8]
-	vldr d23, [r12, #8]
-	vadd.f32 q8, q8, q11
-	vshl.i32 q11, q13, #23
-	vmul.f32 q11, q8, q11
-	vsub.f32 q13, q10, q13
-	vldr d20, [r12, #96]
-	vldr d21, [r12, #96]
-	vmul.f32 q8, q10, q11
-	vldr d20, [r12, #104]
-	vldr d21, [r12, #104]
-	vadd.f32 q8, q8, q10
-	vmul.f32 q8, q8, q11
-	vldr d20, [r12, #112]
-	vldr d21, [r12, #112]
-	vadd.f32 q8, q8, q10
-	vmul.f32 q8, q8, q11
-	vldr d20, [r12, #8]
-	vldr d21, [r12, #8]
-	vadd.f32 q8, q8, q10
-	vmul.f32 q8, q11, q8
-	vadd.f32 q8, q12, q8
-	vmov q0, q8
-	vmov q1, q3
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q12, q0
-	vldr d16, [r12, #120]
-	vldr d17, [r12, #120]
-	vmax.f32 q11, q8, q13
-	vsub.f32 q13, q13, q11
-	vadd.f32 q13, q13, q2
-	vshl.i32 q13, q13, #23
-	vmul.f32 q13, q12, q13
-	vadd.f32 q11, q11, q2
-	vshl.i32 q11, q11, #23
-	vmul.f32 q11, q13, q11
-	vbsl q15, q9, q11
-	vldr d22, [r12, #128]
-	vldr d23, [r12, #128]
-	vadd.i32 q15, q15, q11
-	vshrn.i32 d0, q15, #16
-	vst1.16 {d0}, [r2]!
-	subs r0, r0, #8
+	subs r0, r0, #4
 	bhs L(k2_block)
 L(k2_block_end):
-	add r0, r0, #8
-	subs r0, r0, #4
-	blo L(k2_single_end)
-L(k2_single):
-	vld1.16 {d0}, [r1]!
-	vshll.i16 q15, d0, #16
-	vmul.f32 q11, q3, q15
-	vldr d18, [r12, #16]
-	vldr d19, [r12, #16]
-	vorr q13, q11, q9
-	vldr d18, [r12, #24]
-	vldr d19, [r12, #24]
-	vmax.f32 q12, q9, q11
-	vldr d18, [r12, #32]
-	vldr d19, [r12, #32]
-	vcge.f32 q11, q11, q9
-	vldr d18, [r12, #40]
-	vldr d19, [r12, #40]
-	vmax.f32 q13, q9, q13
-	vldr d18, [r12, #48]
-	vldr d19, [r12, #48]
-	vmul.f32 q8, q13, q9
-	vadd.f32 q8, q8, q2
-	vsub.f32 q9, q8, q2
-	vldr d20, [r12, #56]
-	vldr d21, [r12, #56]
-	vmul.f32 q9, q9, q10
-	vsub.f32 q9, q13, q9
-	vldr d26, [r12, #64]
-	vldr d27, [r12, #64]
-	vmax.f32 q10, q13, q8
-	vldr d26, [r12, #72]
-	vldr d27, [r12, #72]
-	vmul.f32 q14, q13, q9
-	vldr d26, [r12, #80]
-	vldr d27, [r12, #80]
-	vadd.f32 q14, q14, q13
-	vmul.f32 q14, q14, q9
-	vldr d26, [r12, #88]
-	vldr d27, [r12, #88]
-	vadd.f32 q14, q14, q13
-	vmul.f32 q9, q14, q9
-	vldr d28, [r12, #8]
-	vldr d29, [r12, #8]
-	vadd.f32 q9, q9, q14
-	vshl.i32 q14, q10, #23
-	vmul.f32 q14, q9, q14
-	vsub.f32 q10, q8, q10
-	vldr d16, [r12, #96]
-	vldr d17, [r12, #96]
-	vmul.f32 q9, q8, q14
-	vldr d16, [r12, #104]
-	vldr d17, [r12, #104]
-	vadd.f32 q9, q9, q8
-	vmul.f32 q9, q9, q14
-	vldr d16, [r12, #112]
-	vldr d17, [r12, #112]
-	vadd.f32 q9, q9, q8
-	vmul.f32 q9, q9, q14
-	vldr d16, [r12, #8]
-	vldr d17, [r12, #8]
-	vadd.f32 q9, q9, q8
-	vmul.f32 q9, q14, q9
-	vadd.f32 q9, q12, q9
-	vmov q0, q9
-	vmov q1, q3
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q12, q0
-	vldr d18, [r12, #120]
-	vldr d19, [r12, #120]
-	vmax.f32 q14, q9, q10
-	vsub.f32 q10, q10, q14
-	vadd.f32 q10, q10, q2
-	vshl.i32 q10, q10, #23
-	vmul.f32 q10, q12, q10
-	vadd.f32 q14, q14, q2
-	vshl.i32 q14, q14, #23
-	vmul.f32 q14, q10, q14
-	vbsl q11, q15, q14
-	vldr d28, [r12, #128]
-	vldr d29, [r12, #128]
-	vadd.i32 q11, q11, q14
-	vshrn.i32 d0, q11, #16
-	vst1.16 {d0}, [r2]!
-	subs r0, r0, #4
-	bhs L(k2_single)
-L(k2_single_end):
 	add r0, r0, #4
 	pop {r4, pc}
 	.p2align 4
 L(k2_pool):
 	POOL 2, 0x4b40007f, 0x3f800000, 0x80000000, 0x00000000, 0x41880000, 0xc3520000, 0x3fb8aa3b, 0x3f317218, 0x4b400002, 0x3e2924d3, 0x3f010eb0, 0x3f80066b, 0xbda01ecf, 0x3e857994, 0xbefab96b, 0xc2fc0000, 0x00008000
-END SYMBOL(actkern_0_1_0_bf16_softplus_neon_rr1_p3_log4_asm_x8)
+END SYMBOL(actkern_0_1_0_bf16_softplus_neon_rr1_p3_log4_asm_x4)

@@ -7,7 +7,7 @@
 	.fpu neon-vfpv4
 	.arm
 
-BEGIN SYMBOL(actkern_0_1_0_f32_softplus_neonfma_rr2_p6_log9_asm_x8)
+BEGIN SYMBOL(actkern_0_1_0_f32_softplus_neonfma_rr2_p6_log9_asm_x4)
 	push {r4, lr}
 	ldr r4, [sp, #8]
 	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
@@ -19,7 +19,7 @@ L(k0_here):
 	vldr d5, [r12, #0]
 	add lr, r3, #0
 	vld1.32 {d6[], d7[]}, [lr]
-	subs r0, r0, #8
+	subs r0, r0, #4
 	blo L(k0_block_end)
 L(k0_block):
 	vld1.32 {q8}, [r1]!
@@ -118,216 +118,17 @@ L(k0_block):
 	vmul.f32 q14, q10, q14
 	vbsl q9, q8, q14
 	vst1.32 {q9}, [r2]!
-	vld1.32 {q9}, [r1]!
-	vmul.f32 q14, q3, q9
-	vldr d16, [r12, #16]
-	vldr d17, [r12, #16]
-	vorr q10, q14, q8
-	vldr d16, [r12, #24]
-	vldr d17, [r12, #24]
-	vmax.f32 q12, q8, q14
-	vldr d16, [r12, #32]
-	vldr d17, [r12, #32]
-	vcge.f32 q14, q14, q8
-	vldr d16, [r12, #40]
-	vldr d17, [r12, #40]
-	vmax.f32 q10, q8, q10
-	vldr d16, [r12, #48]
-	vldr d17, [r12, #48]
-	vmov q11, q2
-	vfma.f32 q11, q10, q8
-	vsub.f32 q8, q11, q2
-	vldr d26, [r12, #56]
-	vldr d27, [r12, #56]
-	vfms.f32 q10, q8, q13
-	vldr d26, [r12, #64]
-	vldr d27, [r12, #64]
-	vfms.f32 q10, q8, q13
-	vldr d26, [r12, #72]
-	vldr d27, [r12, #72]
-	vmax.f32 q8, q13, q11
-	vldr d26, [r12, #80]
-	vldr d27, [r12, #80]
-	vldr d30, [r12, #88]
-	vldr d31, [r12, #88]
-	vfma.f32 q15, q13, q10
-	vldr d26, [r12, #96]
-	vldr d27, [r12, #96]
-	vfma.f32 q13, q15, q10
-	vldr d30, [r12, #104]
-	vldr d31, [r12, #104]
-	vfma.f32 q15, q13, q10
-	vldr d26, [r12, #112]
-	vldr d27, [r12, #112]
-	vfma.f32 q13, q15, q10
-	vldr d30, [r12, #8]
-	vldr d31, [r12, #8]
-	vfma.f32 q15, q13, q10
-	vldr d26, [r12, #8]
-	vldr d27, [r12, #8]
-	vfma.f32 q13, q15, q10
-	vshl.i32 q10, q8, #23
-	vmul.f32 q10, q13, q10
-	vsub.f32 q8, q11, q8
-	vldr d22, [r12, #120]
-	vldr d23, [r12, #120]
-	vldr d26, [r12, #128]
-	vldr d27, [r12, #128]
-	vfma.f32 q13, q11, q10
-	vldr d22, [r12, #136]
-	vldr d23, [r12, #136]
-	vfma.f32 q11, q13, q10
-	vldr d26, [r12, #144]
-	vldr d27, [r12, #144]
-	vfma.f32 q13, q11, q10
-	vldr d22, [r12, #152]
-	vldr d23, [r12, #152]
-	vfma.f32 q11, q13, q10
-	vldr d26, [r12, #160]
-	vldr d27, [r12, #160]
-	vfma.f32 q13, q11, q10
-	vldr d22, [r12, #168]
-	vldr d23, [r12, #168]
-	vfma.f32 q11, q13, q10
-	vldr d26, [r12, #176]
-	vldr d27, [r12, #176]
-	vfma.f32 q13, q11, q10
-	vmul.f32 q13, q10, q13
-	vfma.f32 q10, q13, q10
-	vadd.f32 q10, q12, q10
-	vmov q0, q10
-	vmov q1, q3
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q12, q0
-	vldr d20, [r12, #184]
-	vldr d21, [r12, #184]
-	vmax.f32 q13, q10, q8
-	vsub.f32 q8, q8, q13
-	vadd.f32 q8, q8, q2
-	vshl.i32 q8, q8, #23
-	vmul.f32 q8, q12, q8
-	vadd.f32 q13, q13, q2
-	vshl.i32 q13, q13, #23
-	vmul.f32 q13, q8, q13
-	vbsl q14, q9, q13
-	vst1.32 {q14}, [r2]!
-	subs r0, r0, #8
+	subs r0, r0, #4
 	bhs L(k0_block)
 L(k0_block_end):
-	add r0, r0, #8
-	subs r0, r0, #4
-	blo L(k0_single_end)
-L(k0_single):
-	vld1.32 {q14}, [r1]!
-	vmul.f32 q13, q3, q14
-	vldr d18, [r12, #16]
-	vldr d19, [r12, #16]
-	vorr q8, q13, q9
-	vldr d18, [r12, #24]
-	vldr d19, [r12, #24]
-	vmax.f32 q12, q9, q13
-	vldr d18, [r12, #32]
-	vldr d19, [r12, #32]
-	vcge.f32 q13, q13, q9
-	vldr d18, [r12, #40]
-	vldr d19, [r12, #40]
-	vmax.f32 q8, q9, q8
-	vldr d18, [r12, #48]
-	vldr d19, [r12, #48]
-	vmov q10, q2
-	vfma.f32 q10, q8, q9
-	vsub.f32 q9, q10, q2
-	vldr d22, [r12, #56]
-	vldr d23, [r12, #56]
-	vfms.f32 q8, q9, q11
-	vldr d22, [r12, #64]
-	vldr d23, [r12, #64]
-	vfms.f32 q8, q9, q11
-	vldr d22, [r12, #72]
-	vldr d23, [r12, #72]
-	vmax.f32 q9, q11, q10
-	vldr d22, [r12, #80]
-	vldr d23, [r12, #80]
-	vldr d30, [r12, #88]
-	vldr d31, [r12, #88]
-	vfma.f32 q15, q11, q8
-	vldr d22, [r12, #96]
-	vldr d23, [r12, #96]
-	vfma.f32 q11, q15, q8
-	vldr d30, [r12, #104]
-	vldr d31, [r12, #104]
-	vfma.f32 q15, q11, q8
-	vldr d22, [r12, #112]
-	vldr d23, [r12, #112]
-	vfma.f32 q11, q15, q8
-	vldr d30, [r12, #8]
-	vldr d31, [r12, #8]
-	vfma.f32 q15, q11, q8
-	vldr d22, [r12, #8]
-	vldr d23, [r12, #8]
-	vfma.f32 q11, q15, q8
-	vshl.i32 q8, q9, #23
-	vmul.f32 q8, q11, q8
-	vsub.f32 q9, q10, q9
-	vldr d20, [r12, #120]
-	vldr d21, [r12, #120]
-	vldr d22, [r12, #128]
-	vldr d23, [r12, #128]
-	vfma.f32 q11, q10, q8
-	vldr d20, [r12, #136]
-	vldr d21, [r12, #136]
-	vfma.f32 q10, q11, q8
-	vldr d22, [r12, #144]
-	vldr d23, [r12, #144]
-	vfma.f32 q11, q10, q8
-	vldr d20, [r12, #152]
-	vldr d21, [r12, #152]
-	vfma.f32 q10, q11, q8
-	vldr d22, [r12, #160]
-	vldr d23, [r12, #160]
-	vfma.f32 q11, q10, q8
-	vldr d20, [r12, #168]
-	vldr d21, [r12, #168]
-	vfma.f32 q10, q11, q8
-	vldr d22, [r12, #176]
-	vldr d23, [r12, #176]
-	vfma.f32 q11, q10, q8
-	vmul.f32 q11, q8, q11
-	vfma.f32 q8, q11, q8
-	vadd.f32 q8, q12, q8
-	vmov q0, q8
-	vmov q1, q3
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q12, q0
-	vldr d16, [r12, #184]
-	vldr d17, [r12, #184]
-	vmax.f32 q11, q8, q9
-	vsub.f32 q9, q9, q11
-	vadd.f32 q9, q9, q2
-	vshl.i32 q9, q9, #23
-	vmul.f32 q9, q12, q9
-	vadd.f32 q11, q11, q2
-	vshl.i32 q11, q11, #23
-	vmul.f32 q11, q9, q11
-	vbsl q13, q14, q11
-	vst1.32 {q13}, [r2]!
-	subs r0, r0, #4
-	bhs L(k0_single)
-L(k0_single_end):
 	add r0, r0, #4
 	pop {r4, pc}
 	.p2align 4
 L(k0_pool):
 	POOL 2, 0x4b40007f, 0x3f800000, 0x80000000, 0x00000000, 0x41880000, 0xc3520000, 0x3fb8aa3b, 0x3f317000, 0x3805fdf4, 0x4b400002, 0x3ab43520, 0x3c091e7b, 0x3d2aadc1, 0x3e2aaa46, 0x3efffffc, 0x3bafd06d, 0xbcf651cc, 0x3da2383d, 0xbe0cd7c7, 0x3e4422aa, 0xbe7e89b4, 0x3eaa9aef, 0xbeffff8a, 0xc2fc0000
-END SYMBOL(actkern_0_1_0_f32_softplus_neonfma_rr2_p6_log9_asm_x8)
+END SYMBOL(actkern_0_1_0_f32_softplus_neonfma_rr2_p6_log9_asm_x4)
 
-BEGIN SYMBOL(actkern_0_1_0_f16_softplus_neonfma_rr1_p3_log5_asm_x8)
+BEGIN SYMBOL(actkern_0_1_0_f16_softplus_neonfma_rr1_p3_log5_asm_x4)
 	push {r4, lr}
 	ldr r4, [sp, #8]
 	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
@@ -339,7 +140,7 @@ L(k1_here):
 	vldr d5, [r12, #0]
 	add lr, r3, #0
 	vld1.32 {d6[], d7[]}, [lr]
-	subs r0, r0, #8
+	subs r0, r0, #4
 	blo L(k1_block_end)
 L(k1_block):
 	vld1.16 {d0}, [r1]!
@@ -418,176 +219,17 @@ L(k1_block):
 	vbsl q9, q8, q11
 	vcvt.f16.f32 d0, q9
 	vst1.16 {d0}, [r2]!
-	vld1.16 {d0}, [r1]!
-	vcvt.f32.f16 q9, d0
-	vmul.f32 q11, q3, q9
-	vldr d16, [r12, #16]
-	vldr d17, [r12, #16]
-	vorr q10, q11, q8
-	vldr d16, [r12, #24]
-	vldr d17, [r12, #24]
-	vmax.f32 q12, q8, q11
-	vldr d16, [r12, #32]
-	vldr d17, [r12, #32]
-	vcge.f32 q11, q11, q8
-	vldr d16, [r12, #40]
-	vldr d17, [r12, #40]
-	vmax.f32 q10, q8, q10
-	vldr d16, [r12, #48]
-	vldr d17, [r12, #48]
-	vmov q13, q2
-	vfma.f32 q13, q10, q8
-	vsub.f32 q8, q13, q2
-	vldr d30, [r12, #56]
-	vldr d31, [r12, #56]
-	vfms.f32 q10, q8, q15
-	vldr d30, [r12, #64]
-	vldr d31, [r12, #64]
-	vmax.f32 q8, q15, q13
-	vldr d30, [r12, #72]
-	vldr d31, [r12, #72]
-	vldr d28, [r12, #80]
-	vldr d29, [r12, #80]
-	vfma.f32 q14, q15, q10
-	vldr d30, [r12, #88]
-	vldr d31, [r12, #88]
-	vfma.f32 q15, q14, q10
-	vldr d28, [r12, #8]
-	vldr d29, [r12, #8]
-	vfma.f32 q14, q15, q10
-	vshl.i32 q10, q8, #23
-	vmul.f32 q10, q14, q10
-	vsub.f32 q8, q13, q8
-	vldr d26, [r12, #96]
-	vldr d27, [r12, #96]
-	vldr d28, [r12, #104]
-	vldr d29, [r12, #104]
-	vfma.f32 q14, q13, q10
-	vldr d26, [r12, #112]
-	vldr d27, [r12, #112]
-	vfma.f32 q13, q14, q10
-	vldr d28, [r12, #120]
-	vldr d29, [r12, #120]
-	vfma.f32 q14, q13, q10
-	vldr d26, [r12, #8]
-	vldr d27, [r12, #8]
-	vfma.f32 q13, q14, q10
-	vmul.f32 q13, q10, q13
-	vadd.f32 q13, q12, q13
-	vmov q0, q13
-	vmov q1, q3
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q12, q0
-	vldr d26, [r12, #128]
-	vldr d27, [r12, #128]
-	vmax.f32 q10, q13, q8
-	vsub.f32 q8, q8, q10
-	vadd.f32 q8, q8, q2
-	vshl.i32 q8, q8, #23
-	vmul.f32 q8, q12, q8
-	vadd.f32 q10, q10, q2
-	vshl.i32 q10, q10, #23
-	vmul.f32 q10, q8, q10
-	vbsl q11, q9, q10
-	vcvt.f16.f32 d0, q11
-	vst1.16 {d0}, [r2]!
-	subs r0, r0, #8
+	subs r0, r0, #4
 	bhs L(k1_block)
 L(k1_block_end):
-	add r0, r0, #8
-	subs r0, r0, #4
-	blo L(k1_single_end)
-L(k1_single):
-	vld1.16 {d0}, [r1]!
-	vcvt.f32.f16 q11, d0
-	vmul.f32 q10, q3, q11
-	vldr d18, [r12, #16]
-	vldr d19, [r12, #16]
-	vorr q8, q10, q9
-	vldr d18, [r12, #24]
-	vldr d19, [r12, #24]
-	vmax.f32 q12, q9, q10
-	vldr d18, [r12, #32]
-	vldr d19, [r12, #32]
-	vcge.f32 q10, q10, q9
-	vldr d18, [r12, #40]
-	vldr d19, [r12, #40]
-	vmax.f32 q8, q9, q8
-	vldr d18, [r12, #48]
-	vldr d19, [r12, #48]
-	vmov q13, q2
-	vfma.f32 q13, q8, q9
-	vsub.f32 q9, q13, q2
-	vldr d28, [r12, #56]
-	vldr d29, [r12, #56]
-	vfms.f32 q8, q9, q14
-	vldr d28, [r12, #64]
-	vldr d29, [r12, #64]
-	vmax.f32 q9, q14, q13
-	vldr d28, [r12, #72]
-	vldr d29, [r12, #72]
-	vldr d30, [r12, #80]
-	vldr d31, [r12, #80]
-	vfma.f32 q15, q14, q8
-	vldr d28, [r12, #88]
-	vldr d29, [r12, #88]
-	vfma.f32 q14, q15, q8
-	vldr d30, [r12, #8]
-	vldr d31, [r12, #8]
-	vfma.f32 q15, q14, q8
-	vshl.i32 q8, q9, #23
-	vmul.f32 q8, q15, q8
-	vsub.f32 q9, q13, q9
-	vldr d26, [r12, #96]
-	vldr d27, [r12, #96]
-	vldr d30, [r12, #104]
-	vldr d31, [r12, #104]
-	vfma.f32 q15, q13, q8
-	vldr d26, [r12, #112]
-	vldr d27, [r12, #112]
-	vfma.f32 q13, q15, q8
-	vldr d30, [r12, #120]
-	vldr d31, [r12, #120]
-	vfma.f32 q15, q13, q8
-	vldr d26, [r12, #8]
-	vldr d27, [r12, #8]
-	vfma.f32 q13, q15, q8
-	vmul.f32 q13, q8, q13
-	vadd.f32 q13, q12, q13
-	vmov q0, q13
-	vmov q1, q3
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q12, q0
-	vldr d26, [r12, #128]
-	vldr d27, [r12, #128]
-	vmax.f32 q8, q13, q9
-	vsub.f32 q9, q9, q8
-	vadd.f32 q9, q9, q2
-	vshl.i32 q9, q9, #23
-	vmul.f32 q9, q12, q9
-	vadd.f32 q8, q8, q2
-	vshl.i32 q8, q8, #23
-	vmul.f32 q8, q9, q8
-	vbsl q10, q11, q8
-	vcvt.f16.f32 d0, q10
-	vst1.16 {d0}, [r2]!
-	subs r0, r0, #4
-	bhs L(k1_single)
-L(k1_single_end):
 	add r0, r0, #4
 	pop {r4, pc}
 	.p2align 4
 L(k1_pool):
 	POOL 2, 0x4b40007f, 0x3f800000, 0x80000000, 0x00000000, 0x41880000, 0xc3520000, 0x3fb8aa3b, 0x3f317218, 0x4b400002, 0x3e2924d3, 0x3f010eb0, 0x3f80066b, 0x3d308ffb, 0xbe253c40, 0x3e9e52ad, 0xbefedc4b, 0xc2fc0000
-END SYMBOL(actkern_0_1_0_f16_softplus_neonfma_rr1_p3_log5_asm_x8)
+END SYMBOL(actkern_0_1_0_f16_softplus_neonfma_rr1_p3_log5_asm_x4)
 
-BEGIN SYMBOL(actkern_0_1_0_bf16_softplus_neonfma_rr1_p3_log4_asm_x8)
+BEGIN SYMBOL(actkern_0_1_0_bf16_softplus_neonfma_rr1_p3_log4_asm_x4)
 	push {r4, lr}
 	ldr r4, [sp, #8]
 	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
@@ -599,7 +241,7 @@ L(k2_here):
 	vldr d5, [r12, #0]
 	add lr, r3, #0
 	vld1.32 {d6[], d7[]}, [lr]
-	subs r0, r0, #8
+	subs r0, r0, #4
 	blo L(k2_block_end)
 L(k2_block):
 	vld1.16 {d0}, [r1]!
@@ -678,171 +320,12 @@ L(k2_block):
 	vadd.i32 q9, q9, q11
 	vshrn.i32 d0, q9, #16
 	vst1.16 {d0}, [r2]!
-	vld1.16 {d0}, [r1]!
-	vshll.i16 q9, d0, #16
-	vmul.f32 q11, q3, q9
-	vldr d16, [r12, #16]
-	vldr d17, [r12, #16]
-	vorr q10, q11, q8
-	vldr d16, [r12, #24]
-	vldr d17, [r12, #24]
-	vmax.f32 q12, q8, q11
-	vldr d16, [r12, #32]
-	vldr d17, [r12, #32]
-	vcge.f32 q11, q11, q8
-	vldr d16, [r12, #40]
-	vldr d17, [r12, #40]
-	vmax.f32 q10, q8, q10
-	vldr d16, [r12, #48]
-	vldr d17, [r12, #48]
-	vmov q15, q2
-	vfma.f32 q15, q10, q8
-	vsub.f32 q8, q15, q2
-	vldr d26, [r12, #56]
-	vldr d27, [r12, #56]
-	vfms.f32 q10, q8, q13
-	vldr d26, [r12, #64]
-	vldr d27, [r12, #64]
-	vmax.f32 q8, q13, q15
-	vldr d26, [r12, #72]
-	vldr d27, [r12, #72]
-	vldr d28, [r12, #80]
-	vldr d29, [r12, #80]
-	vfma.f32 q14, q13, q10
-	vldr d26, [r12, #88]
-	vldr d27, [r12, #88]
-	vfma.f32 q13, q14, q10
-	vldr d28, [r12, #8]
-	vldr d29, [r12, #8]
-	vfma.f32 q14, q13, q10
-	vshl.i32 q10, q8, #23
-	vmul.f32 q10, q14, q10
-	vsub.f32 q8, q15, q8
-	vldr d30, [r12, #96]
-	vldr d31, [r12, #96]
-	vldr d28, [r12, #104]
-	vldr d29, [r12, #104]
-	vfma.f32 q14, q15, q10
-	vldr d30, [r12, #112]
-	vldr d31, [r12, #112]
-	vfma.f32 q15, q14, q10
-	vldr d28, [r12, #8]
-	vldr d29, [r12, #8]
-	vfma.f32 q14, q15, q10
-	vmul.f32 q14, q10, q14
-	vadd.f32 q14, q12, q14
-	vmov q0, q14
-	vmov q1, q3
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q12, q0
-	vldr d28, [r12, #120]
-	vldr d29, [r12, #120]
-	vmax.f32 q10, q14, q8
-	vsub.f32 q8, q8, q10
-	vadd.f32 q8, q8, q2
-	vshl.i32 q8, q8, #23
-	vmul.f32 q8, q12, q8
-	vadd.f32 q10, q10, q2
-	vshl.i32 q10, q10, #23
-	vmul.f32 q10, q8, q10
-	vbsl q11, q9, q10
-	vldr d20, [r12, #128]
-	vldr d21, [r12, #128]
-	vadd.i32 q11, q11, q10
-	vshrn.i32 d0, q11, #16
-	vst1.16 {d0}, [r2]!
-	subs r0, r0, #8
+	subs r0, r0, #4
 	bhs L(k2_block)
 L(k2_block_end):
-	add r0, r0, #8
-	subs r0, r0, #4
-	blo L(k2_single_end)
-L(k2_single):
-	vld1.16 {d0}, [r1]!
-	vshll.i16 q11, d0, #16
-	vmul.f32 q10, q3, q11
-	vldr d18, [r12, #16]
-	vldr d19, [r12, #16]
-	vorr q8, q10, q9
-	vldr d18, [r12, #24]
-	vldr d19, [r12, #24]
-	vmax.f32 q12, q9, q10
-	vldr d18, [r12, #32]
-	vldr d19, [r12, #32]
-	vcge.f32 q10, q10, q9
-	vldr d18, [r12, #40]
-	vldr d19, [r12, #40]
-	vmax.f32 q8, q9, q8
-	vldr d18, [r12, #48]
-	vldr d19, [r12, #48]
-	vmov q14, q2
-	vfma.f32 q14, q8, q9
-	vsub.f32 q9, q14, q2
-	vldr d30, [r12, #56]
-	vldr d31, [r12, #56]
-	vfms.f32 q8, q9, q15
-	vldr d30, [r12, #64]
-	vldr d31, [r12, #64]
-	vmax.f32 q9, q15, q14
-	vldr d30, [r12, #72]
-	vldr d31, [r12, #72]
-	vldr d26, [r12, #80]
-	vldr d27, [r12, #80]
-	vfma.f32 q13, q15, q8
-	vldr d30, [r12, #88]
-	vldr d31, [r12, #88]
-	vfma.f32 q15, q13, q8
-	vldr d26, [r12, #8]
-	vldr d27, [r12, #8]
-	vfma.f32 q13, q15, q8
-	vshl.i32 q8, q9, #23
-	vmul.f32 q8, q13, q8
-	vsub.f32 q9, q14, q9
-	vldr d28, [r12, #96]
-	vldr d29, [r12, #96]
-	vldr d26, [r12, #104]
-	vldr d27, [r12, #104]
-	vfma.f32 q13, q14, q8
-	vldr d28, [r12, #112]
-	vldr d29, [r12, #112]
-	vfma.f32 q14, q13, q8
-	vldr d26, [r12, #8]
-	vldr d27, [r12, #8]
-	vfma.f32 q13, q14, q8
-	vmul.f32 q13, q8, q13
-	vadd.f32 q13, q12, q13
-	vmov q0, q13
-	vmov q1, q3
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q12, q0
-	vldr d26, [r12, #120]
-	vldr d27, [r12, #120]
-	vmax.f32 q8, q13, q9
-	vsub.f32 q9, q9, q8
-	vadd.f32 q9, q9, q2
-	vshl.i32 q9, q9, #23
-	vmul.f32 q9, q12, q9
-	vadd.f32 q8, q8, q2
-	vshl.i32 q8, q8, #23
-	vmul.f32 q8, q9, q8
-	vbsl q10, q11, q8
-	vldr d16, [r12, #128]
-	vldr d17, [r12, #128]
-	vadd.i32 q10, q10, q8
-	vshrn.i32 d0, q10, #16
-	vst1.16 {d0}, [r2]!
-	subs r0, r0, #4
-	bhs L(k2_single)
-L(k2_single_end):
 	add r0, r0, #4
 	pop {r4, pc}
 	.p2align 4
 L(k2_pool):
 	POOL 2, 0x4b40007f, 0x3f800000, 0x80000000, 0x00000000, 0x41880000, 0xc3520000, 0x3fb8aa3b, 0x3f317218, 0x4b400002, 0x3e2924d3, 0x3f010eb0, 0x3f80066b, 0xbda01ecf, 0x3e857994, 0xbefab96b, 0xc2fc0000, 0x00008000
-END SYMBOL(actkern_0_1_0_bf16_softplus_neonfma_rr1_p3_log4_asm_x8)
+END SYMBOL(actkern_0_1_0_bf16_softplus_neonfma_rr1_p3_log4_asm_x4)

@@ -7,7 +7,7 @@
 	.fpu neon
 	.arm
 
-BEGIN SYMBOL(actkern_0_1_0_f32_softsign_neon_asm_x8)
+BEGIN SYMBOL(actkern_0_1_0_f32_softsign_neon_asm_x4)
 	push {r4, lr}
 	ldr r4, [sp, #8]
 	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
@@ -21,66 +21,33 @@ L(k0_here):
 	vldr d7, [r12, #8]
 	vldr d16, [r12, #16]
 	vldr d17, [r12, #16]
-	subs r0, r0, #8
+	subs r0, r0, #4
 	blo L(k0_block_end)
 L(k0_block):
 	vld1.32 {q9}, [r1]!
-	vld1.32 {q10}, [r1]!
 	vmax.f32 q9, q2, q9
-	vmax.f32 q10, q2, q10
 	vmin.f32 q9, q3, q9
-	vmin.f32 q10, q3, q10
-	vabs.f32 q11, q9
-	vabs.f32 q12, q10
-	vadd.f32 q11, q8, q11
-	vadd.f32 q12, q8, q12
+	vabs.f32 q10, q9
+	vadd.f32 q10, q8, q10
 	vmov q0, q9
-	vmov q1, q11
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q13, q0
-	vmov q0, q10
-	vmov q1, q12
+	vmov q1, q10
 	vdiv.f32 s0, s0, s4
 	vdiv.f32 s1, s1, s5
 	vdiv.f32 s2, s2, s6
 	vdiv.f32 s3, s3, s7
 	vmov q11, q0
-	vst1.32 {q13}, [r2]!
 	vst1.32 {q11}, [r2]!
-	subs r0, r0, #8
+	subs r0, r0, #4
 	bhs L(k0_block)
 L(k0_block_end):
-	add r0, r0, #8
-	subs r0, r0, #4
-	blo L(k0_single_end)
-L(k0_single):
-	vld1.32 {q11}, [r1]!
-	vmax.f32 q11, q2, q11
-	vmin.f32 q11, q3, q11
-	vabs.f32 q13, q11
-	vadd.f32 q13, q8, q13
-	vmov q0, q11
-	vmov q1, q13
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q12, q0
-	vst1.32 {q12}, [r2]!
-	subs r0, r0, #4
-	bhs L(k0_single)
-L(k0_single_end):
 	add r0, r0, #4
 	pop {r4, pc}
 	.p2align 4
 L(k0_pool):
 	POOL 2, 0xcc800000, 0x4c800000, 0x3f800000
-END SYMBOL(actkern_0_1_0_f32_softsign_neon_asm_x8)
+END SYMBOL(actkern_0_1_0_f32_softsign_neon_asm_x4)
 
-BEGIN SYMBOL(actkern_0_1_0_f16_softsign_neon_asm_x8)
+BEGIN SYMBOL(actkern_0_1_0_f16_softsign_neon_asm_x4)
 	push {r4, lr}
 	ldr r4, [sp, #8]
 	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
@@ -90,203 +57,86 @@ L(k1_here):
 	add r12, pc, r12
 	vldr d4, [r12, #0]
 	vldr d5, [r12, #0]
-	subs r0, r0, #8
+	vldr d6, [r12, #8]
+	vldr d7, [r12, #8]
+	vldr d16, [r12, #16]
+	vldr d17, [r12, #16]
+	vldr d18, [r12, #24]
+	vldr d19, [r12, #24]
+	vldr d20, [r12, #32]
+	vldr d21, [r12, #32]
+	vldr d22, [r12, #40]
+	vldr d23, [r12, #40]
+	subs r0, r0, #4
 	blo L(k1_block_end)
 L(k1_block):
 	vld1.16 {d0}, [r1]!
-	vshll.i16 q3, d0, #16
-	vld1.16 {d0}, [r1]!
-	vshll.i16 q8, d0, #16
-	vldr d18, [r12, #16]
-	vldr d19, [r12, #16]
-	vand q10, q3, q9
-	vand q11, q8, q9
-	vshr.u32 q9, q10, #3
-	vshr.u32 q12, q11, #3
-	vldr d26, [r12, #24]
-	vldr d27, [r12, #24]
-	vadd.i32 q9, q9, q13
-	vadd.i32 q12, q12, q13
-	vldr d26, [r12, #32]
-	vldr d27, [r12, #32]
-	vmul.f32 q9, q9, q13
-	vmul.f32 q12, q12, q13
-	vshr.u32 q13, q10, #16
-	vshr.u32 q14, q11, #16
-	vorr q13, q13, q2
-	vorr q14, q14, q2
-	vsub.f32 q13, q13, q2
-	vsub.f32 q14, q14, q2
-	vldr d30, [r12, #40]
-	vldr d31, [r12, #40]
-	vcgt.s32 q10, q15, q10
-	vcgt.s32 q11, q15, q11
-	vbsl q10, q13, q9
-	vbsl q11, q14, q12
-	vldr d24, [r12, #8]
-	vldr d25, [r12, #8]
-	vand q3, q3, q12
-	vand q8, q8, q12
-	vorr q3, q10, q3
-	vorr q8, q11, q8
-	vldr d22, [r12, #48]
-	vldr d23, [r12, #48]
-	vmax.f32 q3, q11, q3
-	vmax.f32 q8, q11, q8
-	vldr d22, [r12, #56]
-	vldr d23, [r12, #56]
-	vmin.f32 q3, q11, q3
-	vmin.f32 q8, q11, q8
-	vabs.f32 q11, q3
-	vabs.f32 q10, q8
-	vldr d24, [r12, #64]
-	vldr d25, [r12, #64]
-	vadd.f32 q11, q12, q11
-	vadd.f32 q10, q12, q10
-	vmov q0, q3
-	vmov q1, q11
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q12, q0
-	vmov q0, q8
-	vmov q1, q10
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q11, q0
-	vabs.f32 q10, q12
-	vabs.f32 q8, q11
-	vldr d6, [r12, #72]
-	vldr d7, [r12, #72]
-	vmin.f32 q10, q3, q10
-	vmin.f32 q8, q3, q8
-	vldr d6, [r12, #80]
-	vldr d7, [r12, #80]
-	vand q14, q10, q3
-	vand q9, q8, q3
-	vldr d6, [r12, #88]
-	vldr d7, [r12, #88]
-	vmax.f32 q14, q3, q14
-	vmax.f32 q9, q3, q9
-	vldr d6, [r12, #96]
-	vldr d7, [r12, #96]
-	vmul.f32 q14, q14, q3
-	vmul.f32 q9, q9, q3
-	vadd.f32 q10, q10, q14
-	vadd.f32 q8, q8, q9
-	vshl.i32 q10, q10, #16
-	vshl.i32 q8, q8, #16
-	vsub.i32 q14, q14, q2
-	vsub.i32 q9, q9, q2
-	vshl.i32 q14, q14, #3
-	vshl.i32 q9, q9, #3
-	vadd.i32 q14, q10, q14
-	vadd.i32 q9, q8, q9
-	vceq.f32 q8, q12, q12
-	vceq.f32 q10, q11, q11
-	vldr d6, [r12, #104]
-	vldr d7, [r12, #104]
-	vbsl q8, q14, q3
-	vbsl q10, q9, q3
-	vldr d6, [r12, #8]
-	vldr d7, [r12, #8]
+	vshll.i16 q12, d0, #16
+	vand q13, q12, q8
+	vshr.u32 q14, q13, #3
+	vadd.i32 q14, q14, q9
+	vmul.f32 q14, q14, q10
+	vshr.u32 q15, q13, #16
+	vorr q15, q15, q2
+	vsub.f32 q15, q15, q2
+	vcgt.s32 q13, q11, q13
+	vbsl q13, q15, q14
 	vand q12, q12, q3
-	vand q11, q11, q3
-	vorr q12, q8, q12
-	vorr q11, q10, q11
-	vshrn.i32 d0, q12, #16
+	vorr q12, q13, q12
+	vldr d26, [r12, #48]
+	vldr d27, [r12, #48]
+	vmax.f32 q12, q13, q12
+	vldr d26, [r12, #56]
+	vldr d27, [r12, #56]
+	vmin.f32 q12, q13, q12
+	vabs.f32 q13, q12
+	vldr d28, [r12, #64]
+	vldr d29, [r12, #64]
+	vadd.f32 q13, q14, q13
+	vmov q0, q12
+	vmov q1, q13
+	vdiv.f32 s0, s0, s4
+	vdiv.f32 s1, s1, s5
+	vdiv.f32 s2, s2, s6
+	vdiv.f32 s3, s3, s7
+	vmov q14, q0
+	vabs.f32 q13, q14
+	vldr d24, [r12, #72]
+	vldr d25, [r12, #72]
+	vmin.f32 q13, q12, q13
+	vldr d24, [r12, #80]
+	vldr d25, [r12, #80]
+	vand q15, q13, q12
+	vldr d24, [r12, #88]
+	vldr d25, [r12, #88]
+	vmax.f32 q15, q12, q15
+	vldr d24, [r12, #96]
+	vldr d25, [r12, #96]
+	vmul.f32 q15, q15, q12
+	vadd.f32 q13, q13, q15
+	vshl.i32 q13, q13, #16
+	vsub.i32 q15, q15, q2
+	vshl.i32 q15, q15, #3
+	vadd.i32 q15, q13, q15
+	vceq.f32 q13, q14, q14
+	vldr d24, [r12, #104]
+	vldr d25, [r12, #104]
+	vbsl q13, q15, q12
+	vand q14, q14, q3
+	vorr q14, q13, q14
+	vshrn.i32 d0, q14, #16
 	vst1.16 {d0}, [r2]!
-	vshrn.i32 d0, q11, #16
-	vst1.16 {d0}, [r2]!
-	subs r0, r0, #8
+	subs r0, r0, #4
 	bhs L(k1_block)
 L(k1_block_end):
-	add r0, r0, #8
-	subs r0, r0, #4
-	blo L(k1_single_end)
-L(k1_single):
-	vld1.16 {d0}, [r1]!
-	vshll.i16 q11, d0, #16
-	vldr d24, [r12, #16]
-	vldr d25, [r12, #16]
-	vand q10, q11, q12
-	vshr.u32 q12, q10, #3
-	vldr d16, [r12, #24]
-	vldr d17, [r12, #24]
-	vadd.i32 q12, q12, q8
-	vldr d16, [r12, #32]
-	vldr d17, [r12, #32]
-	vmul.f32 q12, q12, q8
-	vshr.u32 q8, q10, #16
-	vorr q8, q8, q2
-	vsub.f32 q8, q8, q2
-	vldr d6, [r12, #40]
-	vldr d7, [r12, #40]
-	vcgt.s32 q10, q3, q10
-	vbsl q10, q8, q12
-	vldr d24, [r12, #8]
-	vldr d25, [r12, #8]
-	vand q11, q11, q12
-	vorr q11, q10, q11
-	vldr d20, [r12, #48]
-	vldr d21, [r12, #48]
-	vmax.f32 q11, q10, q11
-	vldr d20, [r12, #56]
-	vldr d21, [r12, #56]
-	vmin.f32 q11, q10, q11
-	vabs.f32 q10, q11
-	vldr d24, [r12, #64]
-	vldr d25, [r12, #64]
-	vadd.f32 q10, q12, q10
-	vmov q0, q11
-	vmov q1, q10
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q12, q0
-	vabs.f32 q10, q12
-	vldr d22, [r12, #72]
-	vldr d23, [r12, #72]
-	vmin.f32 q10, q11, q10
-	vldr d22, [r12, #80]
-	vldr d23, [r12, #80]
-	vand q8, q10, q11
-	vldr d22, [r12, #88]
-	vldr d23, [r12, #88]
-	vmax.f32 q8, q11, q8
-	vldr d22, [r12, #96]
-	vldr d23, [r12, #96]
-	vmul.f32 q8, q8, q11
-	vadd.f32 q10, q10, q8
-	vshl.i32 q10, q10, #16
-	vsub.i32 q8, q8, q2
-	vshl.i32 q8, q8, #3
-	vadd.i32 q8, q10, q8
-	vceq.f32 q10, q12, q12
-	vldr d22, [r12, #104]
-	vldr d23, [r12, #104]
-	vbsl q10, q8, q11
-	vldr d22, [r12, #8]
-	vldr d23, [r12, #8]
-	vand q12, q12, q11
-	vorr q12, q10, q12
-	vshrn.i32 d0, q12, #16
-	vst1.16 {d0}, [r2]!
-	subs r0, r0, #4
-	bhs L(k1_single)
-L(k1_single_end):
 	add r0, r0, #4
 	pop {r4, pc}
 	.p2align 4
 L(k1_pool):
 	POOL 2, 0x3f000000, 0x80000000, 0x7fff0000, 0x70000000, 0x07800000, 0x04000000, 0xcc800000, 0x4c800000, 0x3f800000, 0x47800000, 0x7f800000, 0x38800000, 0x46000000, 0x7e000000
-END SYMBOL(actkern_0_1_0_f16_softsign_neon_asm_x8)
+END SYMBOL(actkern_0_1_0_f16_softsign_neon_asm_x4)
 
-BEGIN SYMBOL(actkern_0_1_0_bf16_softsign_neon_asm_x8)
+BEGIN SYMBOL(actkern_0_1_0_bf16_softsign_neon_asm_x4)
 	push {r4, lr}
 	ldr r4, [sp, #8]
 	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
@@ -302,70 +152,31 @@ L(k2_here):
 	vldr d17, [r12, #16]
 	vldr d18, [r12, #24]
 	vldr d19, [r12, #24]
-	subs r0, r0, #8
+	subs r0, r0, #4
 	blo L(k2_block_end)
 L(k2_block):
 	vld1.16 {d0}, [r1]!
 	vshll.i16 q10, d0, #16
-	vld1.16 {d0}, [r1]!
-	vshll.i16 q11, d0, #16
 	vmax.f32 q10, q2, q10
-	vmax.f32 q11, q2, q11
 	vmin.f32 q10, q3, q10
-	vmin.f32 q11, q3, q11
-	vabs.f32 q12, q10
-	vabs.f32 q13, q11
-	vadd.f32 q12, q8, q12
-	vadd.f32 q13, q8, q13
+	vabs.f32 q11, q10
+	vadd.f32 q11, q8, q11
 	vmov q0, q10
-	vmov q1, q12
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q14, q0
-	vmov q0, q11
-	vmov q1, q13
+	vmov q1, q11
 	vdiv.f32 s0, s0, s4
 	vdiv.f32 s1, s1, s5
 	vdiv.f32 s2, s2, s6
 	vdiv.f32 s3, s3, s7
 	vmov q12, q0
-	vadd.i32 q14, q14, q9
 	vadd.i32 q12, q12, q9
-	vshrn.i32 d0, q14, #16
-	vst1.16 {d0}, [r2]!
 	vshrn.i32 d0, q12, #16
 	vst1.16 {d0}, [r2]!
-	subs r0, r0, #8
+	subs r0, r0, #4
 	bhs L(k2_block)
 L(k2_block_end):
-	add r0, r0, #8
-	subs r0, r0, #4
-	blo L(k2_single_end)
-L(k2_single):
-	vld1.16 {d0}, [r1]!
-	vshll.i16 q12, d0, #16
-	vmax.f32 q12, q2, q12
-	vmin.f32 q12, q3, q12
-	vabs.f32 q14, q12
-	vadd.f32 q14, q8, q14
-	vmov q0, q12
-	vmov q1, q14
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q13, q0
-	vadd.i32 q13, q13, q9
-	vshrn.i32 d0, q13, #16
-	vst1.16 {d0}, [r2]!
-	subs r0, r0, #4
-	bhs L(k2_single)
-L(k2_single_end):
 	add r0, r0, #4
 	pop {r4, pc}
 	.p2align 4
 L(k2_pool):
 	POOL 2, 0xcc800000, 0x4c800000, 0x3f800000, 0x00008000
-END SYMBOL(actkern_0_1_0_bf16_softsign_neon_asm_x8)
+END SYMBOL(actkern_0_1_0_bf16_softsign_neon_asm_x4)

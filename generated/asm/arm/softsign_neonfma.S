@@ -7,7 +7,7 @@
 	.fpu neon-vfpv4
 	.arm
 
-BEGIN SYMBOL(actkern_0_1_0_f16_softsign_neonfma_asm_x8)
+BEGIN SYMBOL(actkern_0_1_0_f16_softsign_neonfma_asm_x4)
 	push {r4, lr}
 	ldr r4, [sp, #8]
 	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
@@ -21,67 +21,30 @@ L(k0_here):
 	vldr d7, [r12, #8]
 	vldr d16, [r12, #16]
 	vldr d17, [r12, #16]
-	subs r0, r0, #8
+	subs r0, r0, #4
 	blo L(k0_block_end)
 L(k0_block):
 	vld1.16 {d0}, [r1]!
 	vcvt.f32.f16 q9, d0
-	vld1.16 {d0}, [r1]!
-	vcvt.f32.f16 q10, d0
 	vmax.f32 q9, q2, q9
-	vmax.f32 q10, q2, q10
 	vmin.f32 q9, q3, q9
-	vmin.f32 q10, q3, q10
-	vabs.f32 q11, q9
-	vabs.f32 q12, q10
-	vadd.f32 q11, q8, q11
-	vadd.f32 q12, q8, q12
+	vabs.f32 q10, q9
+	vadd.f32 q10, q8, q10
 	vmov q0, q9
-	vmov q1, q11
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q13, q0
-	vmov q0, q10
-	vmov q1, q12
+	vmov q1, q10
 	vdiv.f32 s0, s0, s4
 	vdiv.f32 s1, s1, s5
 	vdiv.f32 s2, s2, s6
 	vdiv.f32 s3, s3, s7
 	vmov q11, q0
-	vcvt.f16.f32 d0, q13
-	vst1.16 {d0}, [r2]!
 	vcvt.f16.f32 d0, q11
 	vst1.16 {d0}, [r2]!
-	subs r0, r0, #8
+	subs r0, r0, #4
 	bhs L(k0_block)
 L(k0_block_end):
-	add r0, r0, #8
-	subs r0, r0, #4
-	blo L(k0_single_end)
-L(k0_single):
-	vld1.16 {d0}, [r1]!
-	vcvt.f32.f16 q11, d0
-	vmax.f32 q11, q2, q11
-	vmin.f32 q11, q3, q11
-	vabs.f32 q13, q11
-	vadd.f32 q13, q8, q13
-	vmov q0, q11
-	vmov q1, q13
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q12, q0
-	vcvt.f16.f32 d0, q12
-	vst1.16 {d0}, [r2]!
-	subs r0, r0, #4
-	bhs L(k0_single)
-L(k0_single_end):
 	add r0, r0, #4
 	pop {r4, pc}
 	.p2align 4
 L(k0_pool):
 	POOL 2, 0xcc800000, 0x4c800000, 0x3f800000
-END SYMBOL(actkern_0_1_0_f16_softsign_neonfma_asm_x8)
+END SYMBOL(actkern_0_1_0_f16_softsign_neonfma_asm_x4)

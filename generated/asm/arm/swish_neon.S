@@ -7,7 +7,7 @@
 	.fpu neon
 	.arm
 
-BEGIN SYMBOL(actkern_0_1_0_f32_swish_neon_rr2_p6_asm_x8)
+BEGIN SYMBOL(actkern_0_1_0_f32_swish_neon_rr2_p6_asm_x4)
 	push {r4, lr}
 	ldr r4, [sp, #8]
 	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
@@ -21,7 +21,7 @@ L(k0_here):
 	vldr d7, [r12, #8]
 	vldr d16, [r12, #16]
 	vldr d17, [r12, #16]
-	subs r0, r0, #8
+	subs r0, r0, #4
 	blo L(k0_block_end)
 L(k0_block):
 	vld1.32 {q9}, [r1]!
@@ -96,168 +96,17 @@ L(k0_block):
 	vshl.i32 q14, q14, #23
 	vmul.f32 q14, q15, q14
 	vst1.32 {q14}, [r2]!
-	vld1.32 {q14}, [r1]!
-	add lr, r3, #0
-	vld1.32 {d30[], d31[]}, [lr]
-	vmul.f32 q13, q15, q14
-	vmax.f32 q15, q3, q13
-	vldr d24, [r12, #24]
-	vldr d25, [r12, #24]
-	vmin.f32 q15, q12, q15
-	vldr d24, [r12, #32]
-	vldr d25, [r12, #32]
-	vmul.f32 q9, q15, q12
-	vadd.f32 q9, q9, q2
-	vsub.f32 q12, q9, q2
-	vldr d22, [r12, #40]
-	vldr d23, [r12, #40]
-	vmul.f32 q10, q12, q11
-	vsub.f32 q10, q15, q10
-	vldr d30, [r12, #48]
-	vldr d31, [r12, #48]
-	vmul.f32 q12, q12, q15
-	vsub.f32 q12, q10, q12
-	vldr d20, [r12, #56]
-	vldr d21, [r12, #56]
-	vmul.f32 q15, q10, q12
-	vldr d20, [r12, #64]
-	vldr d21, [r12, #64]
-	vadd.f32 q15, q15, q10
-	vmul.f32 q15, q15, q12
-	vldr d20, [r12, #72]
-	vldr d21, [r12, #72]
-	vadd.f32 q15, q15, q10
-	vmul.f32 q15, q15, q12
-	vldr d20, [r12, #80]
-	vldr d21, [r12, #80]
-	vadd.f32 q15, q15, q10
-	vmul.f32 q15, q15, q12
-	vldr d20, [r12, #88]
-	vldr d21, [r12, #88]
-	vadd.f32 q15, q15, q10
-	vmul.f32 q15, q15, q12
-	vldr d20, [r12, #96]
-	vldr d21, [r12, #96]
-	vadd.f32 q15, q15, q10
-	vmul.f32 q12, q15, q12
-	vadd.f32 q12, q12, q8
-	vldr d30, [r12, #104]
-	vldr d31, [r12, #104]
-	vmin.f32 q10, q15, q9
-	vsub.f32 q9, q10, q9
-	vldr d30, [r12, #112]
-	vldr d31, [r12, #112]
-	vmax.f32 q11, q15, q9
-	vcgt.f32 q13, q3, q13
-	vbic q14, q14, q13
-	vshl.i32 q10, q10, #23
-	vmul.f32 q10, q12, q10
-	vadd.f32 q10, q10, q8
-	vmov q0, q14
-	vmov q1, q10
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q12, q0
-	vadd.f32 q10, q11, q2
-	vshl.i32 q10, q10, #23
-	vmul.f32 q10, q12, q10
-	vsub.f32 q11, q9, q11
-	vadd.f32 q11, q11, q2
-	vshl.i32 q11, q11, #23
-	vmul.f32 q11, q10, q11
-	vst1.32 {q11}, [r2]!
-	subs r0, r0, #8
+	subs r0, r0, #4
 	bhs L(k0_block)
 L(k0_block_end):
-	add r0, r0, #8
-	subs r0, r0, #4
-	blo L(k0_single_end)
-L(k0_single):
-	vld1.32 {q11}, [r1]!
-	add lr, r3, #0
-	vld1.32 {d20[], d21[]}, [lr]
-	vmul.f32 q9, q10, q11
-	vmax.f32 q10, q3, q9
-	vldr d24, [r12, #24]
-	vldr d25, [r12, #24]
-	vmin.f32 q10, q12, q10
-	vldr d24, [r12, #32]
-	vldr d25, [r12, #32]
-	vmul.f32 q14, q10, q12
-	vadd.f32 q14, q14, q2
-	vsub.f32 q12, q14, q2
-	vldr d26, [r12, #40]
-	vldr d27, [r12, #40]
-	vmul.f32 q15, q12, q13
-	vsub.f32 q15, q10, q15
-	vldr d20, [r12, #48]
-	vldr d21, [r12, #48]
-	vmul.f32 q12, q12, q10
-	vsub.f32 q12, q15, q12
-	vldr d30, [r12, #56]
-	vldr d31, [r12, #56]
-	vmul.f32 q10, q15, q12
-	vldr d30, [r12, #64]
-	vldr d31, [r12, #64]
-	vadd.f32 q10, q10, q15
-	vmul.f32 q10, q10, q12
-	vldr d30, [r12, #72]
-	vldr d31, [r12, #72]
-	vadd.f32 q10, q10, q15
-	vmul.f32 q10, q10, q12
-	vldr d30, [r12, #80]
-	vldr d31, [r12, #80]
-	vadd.f32 q10, q10, q15
-	vmul.f32 q10, q10, q12
-	vldr d30, [r12, #88]
-	vldr d31, [r12, #88]
-	vadd.f32 q10, q10, q15
-	vmul.f32 q10, q10, q12
-	vldr d30, [r12, #96]
-	vldr d31, [r12, #96]
-	vadd.f32 q10, q10, q15
-	vmul.f32 q12, q10, q12
-	vadd.f32 q12, q12, q8
-	vldr d20, [r12, #104]
-	vldr d21, [r12, #104]
-	vmin.f32 q15, q10, q14
-	vsub.f32 q14, q15, q14
-	vldr d20, [r12, #112]
-	vldr d21, [r12, #112]
-	vmax.f32 q13, q10, q14
-	vcgt.f32 q9, q3, q9
-	vbic q11, q11, q9
-	vshl.i32 q15, q15, #23
-	vmul.f32 q15, q12, q15
-	vadd.f32 q15, q15, q8
-	vmov q0, q11
-	vmov q1, q15
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q12, q0
-	vadd.f32 q15, q13, q2
-	vshl.i32 q15, q15, #23
-	vmul.f32 q15, q12, q15
-	vsub.f32 q13, q14, q13
-	vadd.f32 q13, q13, q2
-	vshl.i32 q13, q13, #23
-	vmul.f32 q13, q15, q13
-	vst1.32 {q13}, [r2]!
-	subs r0, r0, #4
-	bhs L(k0_single)
-L(k0_single_end):
 	add r0, r0, #4
 	pop {r4, pc}
 	.p2align 4
 L(k0_pool):
 	POOL 2, 0x4b40007f, 0xc3430000, 0x3f800000, 0x42a00000, 0xbfb8aa3b, 0xbf317000, 0xb805fdf4, 0x3ab43520, 0xbc091e7b, 0x3d2aadc1, 0xbe2aaa46, 0x3efffffc, 0xbf800000, 0x4b4000f7, 0xc2c80000
-END SYMBOL(actkern_0_1_0_f32_swish_neon_rr2_p6_asm_x8)
+END SYMBOL(actkern_0_1_0_f32_swish_neon_rr2_p6_asm_x4)
 
-BEGIN SYMBOL(actkern_0_1_0_f16_swish_neon_rr1_p3_asm_x8)
+BEGIN SYMBOL(actkern_0_1_0_f16_swish_neon_rr1_p3_asm_x4)
 	push {r4, lr}
 	ldr r4, [sp, #8]
 	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
@@ -271,7 +120,7 @@ L(k1_here):
 	vldr d7, [r12, #8]
 	vldr d16, [r12, #16]
 	vldr d17, [r12, #16]
-	subs r0, r0, #8
+	subs r0, r0, #4
 	blo L(k1_block_end)
 L(k1_block):
 	vld1.16 {d0}, [r1]!
@@ -383,242 +232,17 @@ L(k1_block):
 	vorr q15, q12, q15
 	vshrn.i32 d0, q15, #16
 	vst1.16 {d0}, [r2]!
-	vld1.16 {d0}, [r1]!
-	vshll.i16 q15, d0, #16
-	vldr d24, [r12, #40]
-	vldr d25, [r12, #40]
-	vand q13, q15, q12
-	vshr.u32 q12, q13, #3
-	vldr d22, [r12, #48]
-	vldr d23, [r12, #48]
-	vadd.i32 q12, q12, q11
-	vldr d22, [r12, #56]
-	vldr d23, [r12, #56]
-	vmul.f32 q12, q12, q11
-	vshr.u32 q11, q13, #16
-	vorr q11, q11, q3
-	vsub.f32 q11, q11, q3
-	vldr d18, [r12, #64]
-	vldr d19, [r12, #64]
-	vcgt.s32 q13, q9, q13
-	vbsl q13, q11, q12
-	vand q15, q15, q8
-	vorr q15, q13, q15
-	add lr, r3, #0
-	vld1.32 {d26[], d27[]}, [lr]
-	vmul.f32 q12, q13, q15
-	vldr d26, [r12, #24]
-	vldr d27, [r12, #24]
-	vmax.f32 q11, q13, q12
-	vldr d26, [r12, #72]
-	vldr d27, [r12, #72]
-	vmin.f32 q11, q13, q11
-	vldr d26, [r12, #80]
-	vldr d27, [r12, #80]
-	vmul.f32 q9, q11, q13
-	vadd.f32 q9, q9, q2
-	vsub.f32 q13, q9, q2
-	vldr d20, [r12, #88]
-	vldr d21, [r12, #88]
-	vmul.f32 q13, q13, q10
-	vsub.f32 q13, q11, q13
-	vldr d22, [r12, #96]
-	vldr d23, [r12, #96]
-	vmul.f32 q10, q11, q13
-	vldr d22, [r12, #104]
-	vldr d23, [r12, #104]
-	vadd.f32 q10, q10, q11
-	vmul.f32 q10, q10, q13
-	vldr d22, [r12, #112]
-	vldr d23, [r12, #112]
-	vadd.f32 q10, q10, q11
-	vmul.f32 q13, q10, q13
-	vldr d20, [r12, #32]
-	vldr d21, [r12, #32]
-	vadd.f32 q13, q13, q10
-	vldr d20, [r12, #120]
-	vldr d21, [r12, #120]
-	vmin.f32 q11, q10, q9
-	vsub.f32 q9, q11, q9
-	vldr d20, [r12, #128]
-	vldr d21, [r12, #128]
-	vmax.f32 q14, q10, q9
-	vldr d20, [r12, #24]
-	vldr d21, [r12, #24]
-	vcgt.f32 q12, q10, q12
-	vbic q15, q15, q12
-	vshl.i32 q11, q11, #23
-	vmul.f32 q11, q13, q11
-	vldr d26, [r12, #32]
-	vldr d27, [r12, #32]
-	vadd.f32 q11, q11, q13
-	vmov q0, q15
-	vmov q1, q11
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q13, q0
-	vadd.f32 q11, q14, q2
-	vshl.i32 q11, q11, #23
-	vmul.f32 q11, q13, q11
-	vsub.f32 q14, q9, q14
-	vadd.f32 q14, q14, q2
-	vshl.i32 q14, q14, #23
-	vmul.f32 q14, q11, q14
-	vabs.f32 q11, q14
-	vldr d18, [r12, #136]
-	vldr d19, [r12, #136]
-	vmin.f32 q11, q9, q11
-	vldr d18, [r12, #144]
-	vldr d19, [r12, #144]
-	vand q13, q11, q9
-	vldr d18, [r12, #152]
-	vldr d19, [r12, #152]
-	vmax.f32 q13, q9, q13
-	vldr d18, [r12, #160]
-	vldr d19, [r12, #160]
-	vmul.f32 q13, q13, q9
-	vadd.f32 q11, q11, q13
-	vshl.i32 q11, q11, #16
-	vsub.i32 q13, q13, q3
-	vshl.i32 q13, q13, #3
-	vadd.i32 q13, q11, q13
-	vceq.f32 q11, q14, q14
-	vldr d18, [r12, #168]
-	vldr d19, [r12, #168]
-	vbsl q11, q13, q9
-	vand q14, q14, q8
-	vorr q14, q11, q14
-	vshrn.i32 d0, q14, #16
-	vst1.16 {d0}, [r2]!
-	subs r0, r0, #8
+	subs r0, r0, #4
 	bhs L(k1_block)
 L(k1_block_end):
-	add r0, r0, #8
-	subs r0, r0, #4
-	blo L(k1_single_end)
-L(k1_single):
-	vld1.16 {d0}, [r1]!
-	vshll.i16 q14, d0, #16
-	vldr d22, [r12, #40]
-	vldr d23, [r12, #40]
-	vand q9, q14, q11
-	vshr.u32 q11, q9, #3
-	vldr d26, [r12, #48]
-	vldr d27, [r12, #48]
-	vadd.i32 q11, q11, q13
-	vldr d26, [r12, #56]
-	vldr d27, [r12, #56]
-	vmul.f32 q11, q11, q13
-	vshr.u32 q13, q9, #16
-	vorr q13, q13, q3
-	vsub.f32 q13, q13, q3
-	vldr d30, [r12, #64]
-	vldr d31, [r12, #64]
-	vcgt.s32 q9, q15, q9
-	vbsl q9, q13, q11
-	vand q14, q14, q8
-	vorr q14, q9, q14
-	add lr, r3, #0
-	vld1.32 {d18[], d19[]}, [lr]
-	vmul.f32 q11, q9, q14
-	vldr d18, [r12, #24]
-	vldr d19, [r12, #24]
-	vmax.f32 q13, q9, q11
-	vldr d18, [r12, #72]
-	vldr d19, [r12, #72]
-	vmin.f32 q13, q9, q13
-	vldr d18, [r12, #80]
-	vldr d19, [r12, #80]
-	vmul.f32 q15, q13, q9
-	vadd.f32 q15, q15, q2
-	vsub.f32 q9, q15, q2
-	vldr d24, [r12, #88]
-	vldr d25, [r12, #88]
-	vmul.f32 q9, q9, q12
-	vsub.f32 q9, q13, q9
-	vldr d26, [r12, #96]
-	vldr d27, [r12, #96]
-	vmul.f32 q12, q13, q9
-	vldr d26, [r12, #104]
-	vldr d27, [r12, #104]
-	vadd.f32 q12, q12, q13
-	vmul.f32 q12, q12, q9
-	vldr d26, [r12, #112]
-	vldr d27, [r12, #112]
-	vadd.f32 q12, q12, q13
-	vmul.f32 q9, q12, q9
-	vldr d24, [r12, #32]
-	vldr d25, [r12, #32]
-	vadd.f32 q9, q9, q12
-	vldr d24, [r12, #120]
-	vldr d25, [r12, #120]
-	vmin.f32 q13, q12, q15
-	vsub.f32 q15, q13, q15
-	vldr d24, [r12, #128]
-	vldr d25, [r12, #128]
-	vmax.f32 q10, q12, q15
-	vldr d24, [r12, #24]
-	vldr d25, [r12, #24]
-	vcgt.f32 q11, q12, q11
-	vbic q14, q14, q11
-	vshl.i32 q13, q13, #23
-	vmul.f32 q13, q9, q13
-	vldr d18, [r12, #32]
-	vldr d19, [r12, #32]
-	vadd.f32 q13, q13, q9
-	vmov q0, q14
-	vmov q1, q13
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q9, q0
-	vadd.f32 q13, q10, q2
-	vshl.i32 q13, q13, #23
-	vmul.f32 q13, q9, q13
-	vsub.f32 q10, q15, q10
-	vadd.f32 q10, q10, q2
-	vshl.i32 q10, q10, #23
-	vmul.f32 q10, q13, q10
-	vabs.f32 q13, q10
-	vldr d30, [r12, #136]
-	vldr d31, [r12, #136]
-	vmin.f32 q13, q15, q13
-	vldr d30, [r12, #144]
-	vldr d31, [r12, #144]
-	vand q9, q13, q15
-	vldr d30, [r12, #152]
-	vldr d31, [r12, #152]
-	vmax.f32 q9, q15, q9
-	vldr d30, [r12, #160]
-	vldr d31, [r12, #160]
-	vmul.f32 q9, q9, q15
-	vadd.f32 q13, q13, q9
-	vshl.i32 q13, q13, #16
-	vsub.i32 q9, q9, q3
-	vshl.i32 q9, q9, #3
-	vadd.i32 q9, q13, q9
-	vceq.f32 q13, q10, q10
-	vldr d30, [r12, #168]
-	vldr d31, [r12, #168]
-	vbsl q13, q9, q15
-	vand q10, q10, q8
-	vorr q10, q13, q10
-	vshrn.i32 d0, q10, #16
-	vst1.16 {d0}, [r2]!
-	subs r0, r0, #4
-	bhs L(k1_single)
-L(k1_single_end):
 	add r0, r0, #4
 	pop {r4, pc}
 	.p2align 4
 L(k1_pool):
 	POOL 2, 0x4b40007f, 0x3f000000, 0x80000000, 0xc3430000, 0x3f800000, 0x7fff0000, 0x70000000, 0x07800000, 0x04000000, 0x42a00000, 0xbfb8aa3b, 0xbf317218, 0xbe2924d3, 0x3f010eb0, 0xbf80066b, 0x4b4000f7, 0xc2c80000, 0x47800000, 0x7f800000, 0x38800000, 0x46000000, 0x7e000000
-END SYMBOL(actkern_0_1_0_f16_swish_neon_rr1_p3_asm_x8)
+END SYMBOL(actkern_0_1_0_f16_swish_neon_rr1_p3_asm_x4)
 
-BEGIN SYMBOL(actkern_0_1_0_bf16_swish_neon_rr1_p2_asm_x8)
+BEGIN SYMBOL(actkern_0_1_0_bf16_swish_neon_rr1_p2_asm_x4)
 	push {r4, lr}
 	ldr r4, [sp, #8]
 	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
@@ -632,7 +256,7 @@ L(k2_here):
 	vldr d7, [r12, #8]
 	add lr, r3, #0
 	vld1.32 {d16[], d17[]}, [lr]
-	subs r0, r0, #8
+	subs r0, r0, #4
 	blo L(k2_block_end)
 L(k2_block):
 	vld1.16 {d0}, [r1]!
@@ -694,137 +318,12 @@ L(k2_block):
 	vadd.i32 q15, q15, q11
 	vshrn.i32 d0, q15, #16
 	vst1.16 {d0}, [r2]!
-	vld1.16 {d0}, [r1]!
-	vshll.i16 q15, d0, #16
-	vmul.f32 q11, q8, q15
-	vmax.f32 q13, q3, q11
-	vldr d24, [r12, #16]
-	vldr d25, [r12, #16]
-	vmin.f32 q13, q12, q13
-	vldr d24, [r12, #24]
-	vldr d25, [r12, #24]
-	vmul.f32 q9, q13, q12
-	vadd.f32 q9, q9, q2
-	vsub.f32 q12, q9, q2
-	vldr d20, [r12, #32]
-	vldr d21, [r12, #32]
-	vmul.f32 q12, q12, q10
-	vsub.f32 q12, q13, q12
-	vldr d26, [r12, #40]
-	vldr d27, [r12, #40]
-	vmul.f32 q10, q13, q12
-	vldr d26, [r12, #48]
-	vldr d27, [r12, #48]
-	vadd.f32 q10, q10, q13
-	vmul.f32 q12, q10, q12
-	vldr d20, [r12, #56]
-	vldr d21, [r12, #56]
-	vadd.f32 q12, q12, q10
-	vldr d20, [r12, #64]
-	vldr d21, [r12, #64]
-	vmin.f32 q13, q10, q9
-	vsub.f32 q9, q13, q9
-	vldr d20, [r12, #72]
-	vldr d21, [r12, #72]
-	vmax.f32 q14, q10, q9
-	vcgt.f32 q11, q3, q11
-	vbic q15, q15, q11
-	vshl.i32 q13, q13, #23
-	vmul.f32 q13, q12, q13
-	vldr d24, [r12, #80]
-	vldr d25, [r12, #80]
-	vadd.f32 q13, q13, q12
-	vmov q0, q15
-	vmov q1, q13
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q12, q0
-	vadd.f32 q13, q14, q2
-	vshl.i32 q13, q13, #23
-	vmul.f32 q13, q12, q13
-	vsub.f32 q14, q9, q14
-	vadd.f32 q14, q14, q2
-	vshl.i32 q14, q14, #23
-	vmul.f32 q14, q13, q14
-	vldr d26, [r12, #88]
-	vldr d27, [r12, #88]
-	vadd.i32 q14, q14, q13
-	vshrn.i32 d0, q14, #16
-	vst1.16 {d0}, [r2]!
-	subs r0, r0, #8
+	subs r0, r0, #4
 	bhs L(k2_block)
 L(k2_block_end):
-	add r0, r0, #8
-	subs r0, r0, #4
-	blo L(k2_single_end)
-L(k2_single):
-	vld1.16 {d0}, [r1]!
-	vshll.i16 q14, d0, #16
-	vmul.f32 q13, q8, q14
-	vmax.f32 q9, q3, q13
-	vldr d24, [r12, #16]
-	vldr d25, [r12, #16]
-	vmin.f32 q9, q12, q9
-	vldr d24, [r12, #24]
-	vldr d25, [r12, #24]
-	vmul.f32 q15, q9, q12
-	vadd.f32 q15, q15, q2
-	vsub.f32 q12, q15, q2
-	vldr d22, [r12, #32]
-	vldr d23, [r12, #32]
-	vmul.f32 q12, q12, q11
-	vsub.f32 q12, q9, q12
-	vldr d18, [r12, #40]
-	vldr d19, [r12, #40]
-	vmul.f32 q11, q9, q12
-	vldr d18, [r12, #48]
-	vldr d19, [r12, #48]
-	vadd.f32 q11, q11, q9
-	vmul.f32 q12, q11, q12
-	vldr d22, [r12, #56]
-	vldr d23, [r12, #56]
-	vadd.f32 q12, q12, q11
-	vldr d22, [r12, #64]
-	vldr d23, [r12, #64]
-	vmin.f32 q9, q11, q15
-	vsub.f32 q15, q9, q15
-	vldr d22, [r12, #72]
-	vldr d23, [r12, #72]
-	vmax.f32 q10, q11, q15
-	vcgt.f32 q13, q3, q13
-	vbic q14, q14, q13
-	vshl.i32 q9, q9, #23
-	vmul.f32 q9, q12, q9
-	vldr d24, [r12, #80]
-	vldr d25, [r12, #80]
-	vadd.f32 q9, q9, q12
-	vmov q0, q14
-	vmov q1, q9
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q12, q0
-	vadd.f32 q9, q10, q2
-	vshl.i32 q9, q9, #23
-	vmul.f32 q9, q12, q9
-	vsub.f32 q10, q15, q10
-	vadd.f32 q10, q10, q2
-	vshl.i32 q10, q10, #23
-	vmul.f32 q10, q9, q10
-	vldr d18, [r12, #88]
-	vldr d19, [r12, #88]
-	vadd.i32 q10, q10, q9
-	vshrn.i32 d0, q10, #16
-	vst1.16 {d0}, [r2]!
-	subs r0, r0, #4
-	bhs L(k2_single)
-L(k2_single_end):
 	add r0, r0, #4
 	pop {r4, pc}
 	.p2align 4
 L(k2_pool):
 	POOL 2, 0x4b40007f, 0xc3430000, 0x42a00000, 0xbfb8aa3b, 0xbf317218, 0x3efe15ad, 0xbf81e6f7, 0x3f800e85, 0x4b4000f7, 0xc2c80000, 0x3f800000, 0x00008000
-END SYMBOL(actkern_0_1_0_bf16_swish_neon_rr1_p2_asm_x8)
+END SYMBOL(actkern_0_1_0_bf16_swish_neon_rr1_p2_asm_x4)

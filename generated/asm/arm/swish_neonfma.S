@@ -7,7 +7,7 @@
 	.fpu neon-vfpv4
 	.arm
 
-BEGIN SYMBOL(actkern_0_1_0_f32_swish_neonfma_rr2_p6_asm_x8)
+BEGIN SYMBOL(actkern_0_1_0_f32_swish_neonfma_rr2_p6_asm_x4)
 	push {r4, lr}
 	ldr r4, [sp, #8]
 	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
@@ -21,7 +21,7 @@ L(k0_here):
 	vldr d7, [r12, #8]
 	vldr d16, [r12, #16]
 	vldr d17, [r12, #16]
-	subs r0, r0, #8
+	subs r0, r0, #4
 	blo L(k0_block_end)
 L(k0_block):
 	vld1.32 {q9}, [r1]!
@@ -89,154 +89,17 @@ L(k0_block):
 	vshl.i32 q15, q15, #23
 	vmul.f32 q15, q11, q15
 	vst1.32 {q15}, [r2]!
-	vld1.32 {q15}, [r1]!
-	add lr, r3, #0
-	vld1.32 {d22[], d23[]}, [lr]
-	vmul.f32 q13, q11, q15
-	vmax.f32 q11, q3, q13
-	vldr d24, [r12, #24]
-	vldr d25, [r12, #24]
-	vmin.f32 q11, q12, q11
-	vldr d24, [r12, #32]
-	vldr d25, [r12, #32]
-	vmov q9, q2
-	vfma.f32 q9, q11, q12
-	vsub.f32 q12, q9, q2
-	vldr d28, [r12, #40]
-	vldr d29, [r12, #40]
-	vfms.f32 q11, q12, q14
-	vldr d28, [r12, #48]
-	vldr d29, [r12, #48]
-	vfms.f32 q11, q12, q14
-	vldr d28, [r12, #56]
-	vldr d29, [r12, #56]
-	vldr d24, [r12, #64]
-	vldr d25, [r12, #64]
-	vfma.f32 q12, q14, q11
-	vldr d28, [r12, #72]
-	vldr d29, [r12, #72]
-	vfma.f32 q14, q12, q11
-	vldr d24, [r12, #80]
-	vldr d25, [r12, #80]
-	vfma.f32 q12, q14, q11
-	vldr d28, [r12, #88]
-	vldr d29, [r12, #88]
-	vfma.f32 q14, q12, q11
-	vldr d24, [r12, #96]
-	vldr d25, [r12, #96]
-	vfma.f32 q12, q14, q11
-	vmov q14, q8
-	vfma.f32 q14, q12, q11
-	vldr d22, [r12, #104]
-	vldr d23, [r12, #104]
-	vmin.f32 q12, q11, q9
-	vsub.f32 q9, q12, q9
-	vldr d22, [r12, #112]
-	vldr d23, [r12, #112]
-	vmax.f32 q10, q11, q9
-	vcgt.f32 q13, q3, q13
-	vbic q15, q15, q13
-	vshl.i32 q12, q12, #23
-	vmov q13, q8
-	vfma.f32 q13, q14, q12
-	vmov q0, q15
-	vmov q1, q13
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q12, q0
-	vadd.f32 q13, q10, q2
-	vshl.i32 q13, q13, #23
-	vmul.f32 q13, q12, q13
-	vsub.f32 q10, q9, q10
-	vadd.f32 q10, q10, q2
-	vshl.i32 q10, q10, #23
-	vmul.f32 q10, q13, q10
-	vst1.32 {q10}, [r2]!
-	subs r0, r0, #8
+	subs r0, r0, #4
 	bhs L(k0_block)
 L(k0_block_end):
-	add r0, r0, #8
-	subs r0, r0, #4
-	blo L(k0_single_end)
-L(k0_single):
-	vld1.32 {q10}, [r1]!
-	add lr, r3, #0
-	vld1.32 {d26[], d27[]}, [lr]
-	vmul.f32 q9, q13, q10
-	vmax.f32 q13, q3, q9
-	vldr d24, [r12, #24]
-	vldr d25, [r12, #24]
-	vmin.f32 q13, q12, q13
-	vldr d24, [r12, #32]
-	vldr d25, [r12, #32]
-	vmov q15, q2
-	vfma.f32 q15, q13, q12
-	vsub.f32 q12, q15, q2
-	vldr d28, [r12, #40]
-	vldr d29, [r12, #40]
-	vfms.f32 q13, q12, q14
-	vldr d28, [r12, #48]
-	vldr d29, [r12, #48]
-	vfms.f32 q13, q12, q14
-	vldr d28, [r12, #56]
-	vldr d29, [r12, #56]
-	vldr d24, [r12, #64]
-	vldr d25, [r12, #64]
-	vfma.f32 q12, q14, q13
-	vldr d28, [r12, #72]
-	vldr d29, [r12, #72]
-	vfma.f32 q14, q12, q13
-	vldr d24, [r12, #80]
-	vldr d25, [r12, #80]
-	vfma.f32 q12, q14, q13
-	vldr d28, [r12, #88]
-	vldr d29, [r12, #88]
-	vfma.f32 q14, q12, q13
-	vldr d24, [r12, #96]
-	vldr d25, [r12, #96]
-	vfma.f32 q12, q14, q13
-	vmov q14, q8
-	vfma.f32 q14, q12, q13
-	vldr d26, [r12, #104]
-	vldr d27, [r12, #104]
-	vmin.f32 q12, q13, q15
-	vsub.f32 q15, q12, q15
-	vldr d26, [r12, #112]
-	vldr d27, [r12, #112]
-	vmax.f32 q11, q13, q15
-	vcgt.f32 q9, q3, q9
-	vbic q10, q10, q9
-	vshl.i32 q12, q12, #23
-	vmov q9, q8
-	vfma.f32 q9, q14, q12
-	vmov q0, q10
-	vmov q1, q9
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q12, q0
-	vadd.f32 q9, q11, q2
-	vshl.i32 q9, q9, #23
-	vmul.f32 q9, q12, q9
-	vsub.f32 q11, q15, q11
-	vadd.f32 q11, q11, q2
-	vshl.i32 q11, q11, #23
-	vmul.f32 q11, q9, q11
-	vst1.32 {q11}, [r2]!
-	subs r0, r0, #4
-	bhs L(k0_single)
-L(k0_single_end):
 	add r0, r0, #4
 	pop {r4, pc}
 	.p2align 4
 L(k0_pool):
 	POOL 2, 0x4b40007f, 0xc3430000, 0x3f800000, 0x42a00000, 0xbfb8aa3b, 0xbf317000, 0xb805fdf4, 0x3ab43520, 0xbc091e7b, 0x3d2aadc1, 0xbe2aaa46, 0x3efffffc, 0xbf800000, 0x4b4000f7, 0xc2c80000
-END SYMBOL(actkern_0_1_0_f32_swish_neonfma_rr2_p6_asm_x8)
+END SYMBOL(actkern_0_1_0_f32_swish_neonfma_rr2_p6_asm_x4)
 
-BEGIN SYMBOL(actkern_0_1_0_f16_swish_neonfma_rr1_p3_asm_x8)
+BEGIN SYMBOL(actkern_0_1_0_f16_swish_neonfma_rr1_p3_asm_x4)
 	push {r4, lr}
 	ldr r4, [sp, #8]
 	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
@@ -250,7 +113,7 @@ L(k1_here):
 	vldr d7, [r12, #8]
 	vldr d16, [r12, #16]
 	vldr d17, [r12, #16]
-	subs r0, r0, #8
+	subs r0, r0, #4
 	blo L(k1_block_end)
 L(k1_block):
 	vld1.16 {d0}, [r1]!
@@ -308,134 +171,17 @@ L(k1_block):
 	vmul.f32 q15, q11, q15
 	vcvt.f16.f32 d0, q15
 	vst1.16 {d0}, [r2]!
-	vld1.16 {d0}, [r1]!
-	vcvt.f32.f16 q15, d0
-	add lr, r3, #0
-	vld1.32 {d22[], d23[]}, [lr]
-	vmul.f32 q13, q11, q15
-	vmax.f32 q11, q3, q13
-	vldr d28, [r12, #24]
-	vldr d29, [r12, #24]
-	vmin.f32 q11, q14, q11
-	vldr d28, [r12, #32]
-	vldr d29, [r12, #32]
-	vmov q9, q2
-	vfma.f32 q9, q11, q14
-	vsub.f32 q14, q9, q2
-	vldr d24, [r12, #40]
-	vldr d25, [r12, #40]
-	vfms.f32 q11, q14, q12
-	vldr d24, [r12, #48]
-	vldr d25, [r12, #48]
-	vldr d28, [r12, #56]
-	vldr d29, [r12, #56]
-	vfma.f32 q14, q12, q11
-	vldr d24, [r12, #64]
-	vldr d25, [r12, #64]
-	vfma.f32 q12, q14, q11
-	vmov q14, q8
-	vfma.f32 q14, q12, q11
-	vldr d22, [r12, #72]
-	vldr d23, [r12, #72]
-	vmin.f32 q12, q11, q9
-	vsub.f32 q9, q12, q9
-	vldr d22, [r12, #80]
-	vldr d23, [r12, #80]
-	vmax.f32 q10, q11, q9
-	vcgt.f32 q13, q3, q13
-	vbic q15, q15, q13
-	vshl.i32 q12, q12, #23
-	vmov q13, q8
-	vfma.f32 q13, q14, q12
-	vmov q0, q15
-	vmov q1, q13
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q12, q0
-	vadd.f32 q13, q10, q2
-	vshl.i32 q13, q13, #23
-	vmul.f32 q13, q12, q13
-	vsub.f32 q10, q9, q10
-	vadd.f32 q10, q10, q2
-	vshl.i32 q10, q10, #23
-	vmul.f32 q10, q13, q10
-	vcvt.f16.f32 d0, q10
-	vst1.16 {d0}, [r2]!
-	subs r0, r0, #8
+	subs r0, r0, #4
 	bhs L(k1_block)
 L(k1_block_end):
-	add r0, r0, #8
-	subs r0, r0, #4
-	blo L(k1_single_end)
-L(k1_single):
-	vld1.16 {d0}, [r1]!
-	vcvt.f32.f16 q10, d0
-	add lr, r3, #0
-	vld1.32 {d26[], d27[]}, [lr]
-	vmul.f32 q9, q13, q10
-	vmax.f32 q13, q3, q9
-	vldr d24, [r12, #24]
-	vldr d25, [r12, #24]
-	vmin.f32 q13, q12, q13
-	vldr d24, [r12, #32]
-	vldr d25, [r12, #32]
-	vmov q15, q2
-	vfma.f32 q15, q13, q12
-	vsub.f32 q12, q15, q2
-	vldr d28, [r12, #40]
-	vldr d29, [r12, #40]
-	vfms.f32 q13, q12, q14
-	vldr d28, [r12, #48]
-	vldr d29, [r12, #48]
-	vldr d24, [r12, #56]
-	vldr d25, [r12, #56]
-	vfma.f32 q12, q14, q13
-	vldr d28, [r12, #64]
-	vldr d29, [r12, #64]
-	vfma.f32 q14, q12, q13
-	vmov q12, q8
-	vfma.f32 q12, q14, q13
-	vldr d26, [r12, #72]
-	vldr d27, [r12, #72]
-	vmin.f32 q14, q13, q15
-	vsub.f32 q15, q14, q15
-	vldr d26, [r12, #80]
-	vldr d27, [r12, #80]
-	vmax.f32 q11, q13, q15
-	vcgt.f32 q9, q3, q9
-	vbic q10, q10, q9
-	vshl.i32 q14, q14, #23
-	vmov q9, q8
-	vfma.f32 q9, q12, q14
-	vmov q0, q10
-	vmov q1, q9
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q14, q0
-	vadd.f32 q9, q11, q2
-	vshl.i32 q9, q9, #23
-	vmul.f32 q9, q14, q9
-	vsub.f32 q11, q15, q11
-	vadd.f32 q11, q11, q2
-	vshl.i32 q11, q11, #23
-	vmul.f32 q11, q9, q11
-	vcvt.f16.f32 d0, q11
-	vst1.16 {d0}, [r2]!
-	subs r0, r0, #4
-	bhs L(k1_single)
-L(k1_single_end):
 	add r0, r0, #4
 	pop {r4, pc}
 	.p2align 4
 L(k1_pool):
 	POOL 2, 0x4b40007f, 0xc3430000, 0x3f800000, 0x42a00000, 0xbfb8aa3b, 0xbf317218, 0xbe2924d3, 0x3f010eb0, 0xbf80066b, 0x4b4000f7, 0xc2c80000
-END SYMBOL(actkern_0_1_0_f16_swish_neonfma_rr1_p3_asm_x8)
+END SYMBOL(actkern_0_1_0_f16_swish_neonfma_rr1_p3_asm_x4)
 
-BEGIN SYMBOL(actkern_0_1_0_bf16_swish_neonfma_rr1_p2_asm_x8)
+BEGIN SYMBOL(actkern_0_1_0_bf16_swish_neonfma_rr1_p2_asm_x4)
 	push {r4, lr}
 	ldr r4, [sp, #8]
 	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
@@ -449,7 +195,7 @@ L(k2_here):
 	vldr d7, [r12, #8]
 	add lr, r3, #0
 	vld1.32 {d16[], d17[]}, [lr]
-	subs r0, r0, #8
+	subs r0, r0, #4
 	blo L(k2_block_end)
 L(k2_block):
 	vld1.16 {d0}, [r1]!
@@ -507,129 +253,12 @@ L(k2_block):
 	vadd.i32 q15, q15, q10
 	vshrn.i32 d0, q15, #16
 	vst1.16 {d0}, [r2]!
-	vld1.16 {d0}, [r1]!
-	vshll.i16 q15, d0, #16
-	vmul.f32 q10, q8, q15
-	vmax.f32 q13, q3, q10
-	vldr d24, [r12, #16]
-	vldr d25, [r12, #16]
-	vmin.f32 q13, q12, q13
-	vldr d24, [r12, #24]
-	vldr d25, [r12, #24]
-	vmov q9, q2
-	vfma.f32 q9, q13, q12
-	vsub.f32 q12, q9, q2
-	vldr d28, [r12, #32]
-	vldr d29, [r12, #32]
-	vfms.f32 q13, q12, q14
-	vldr d28, [r12, #40]
-	vldr d29, [r12, #40]
-	vldr d24, [r12, #48]
-	vldr d25, [r12, #48]
-	vfma.f32 q12, q14, q13
-	vldr d28, [r12, #56]
-	vldr d29, [r12, #56]
-	vfma.f32 q14, q12, q13
-	vldr d26, [r12, #64]
-	vldr d27, [r12, #64]
-	vmin.f32 q12, q13, q9
-	vsub.f32 q9, q12, q9
-	vldr d26, [r12, #72]
-	vldr d27, [r12, #72]
-	vmax.f32 q11, q13, q9
-	vcgt.f32 q10, q3, q10
-	vbic q15, q15, q10
-	vshl.i32 q12, q12, #23
-	vldr d20, [r12, #80]
-	vldr d21, [r12, #80]
-	vfma.f32 q10, q14, q12
-	vmov q0, q15
-	vmov q1, q10
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q12, q0
-	vadd.f32 q10, q11, q2
-	vshl.i32 q10, q10, #23
-	vmul.f32 q10, q12, q10
-	vsub.f32 q11, q9, q11
-	vadd.f32 q11, q11, q2
-	vshl.i32 q11, q11, #23
-	vmul.f32 q11, q10, q11
-	vldr d20, [r12, #88]
-	vldr d21, [r12, #88]
-	vadd.i32 q11, q11, q10
-	vshrn.i32 d0, q11, #16
-	vst1.16 {d0}, [r2]!
-	subs r0, r0, #8
+	subs r0, r0, #4
 	bhs L(k2_block)
 L(k2_block_end):
-	add r0, r0, #8
-	subs r0, r0, #4
-	blo L(k2_single_end)
-L(k2_single):
-	vld1.16 {d0}, [r1]!
-	vshll.i16 q11, d0, #16
-	vmul.f32 q10, q8, q11
-	vmax.f32 q9, q3, q10
-	vldr d24, [r12, #16]
-	vldr d25, [r12, #16]
-	vmin.f32 q9, q12, q9
-	vldr d24, [r12, #24]
-	vldr d25, [r12, #24]
-	vmov q15, q2
-	vfma.f32 q15, q9, q12
-	vsub.f32 q12, q15, q2
-	vldr d28, [r12, #32]
-	vldr d29, [r12, #32]
-	vfms.f32 q9, q12, q14
-	vldr d28, [r12, #40]
-	vldr d29, [r12, #40]
-	vldr d24, [r12, #48]
-	vldr d25, [r12, #48]
-	vfma.f32 q12, q14, q9
-	vldr d28, [r12, #56]
-	vldr d29, [r12, #56]
-	vfma.f32 q14, q12, q9
-	vldr d18, [r12, #64]
-	vldr d19, [r12, #64]
-	vmin.f32 q12, q9, q15
-	vsub.f32 q15, q12, q15
-	vldr d18, [r12, #72]
-	vldr d19, [r12, #72]
-	vmax.f32 q13, q9, q15
-	vcgt.f32 q10, q3, q10
-	vbic q11, q11, q10
-	vshl.i32 q12, q12, #23
-	vldr d20, [r12, #80]
-	vldr d21, [r12, #80]
-	vfma.f32 q10, q14, q12
-	vmov q0, q11
-	vmov q1, q10
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q12, q0
-	vadd.f32 q10, q13, q2
-	vshl.i32 q10, q10, #23
-	vmul.f32 q10, q12, q10
-	vsub.f32 q13, q15, q13
-	vadd.f32 q13, q13, q2
-	vshl.i32 q13, q13, #23
-	vmul.f32 q13, q10, q13
-	vldr d20, [r12, #88]
-	vldr d21, [r12, #88]
-	vadd.i32 q13, q13, q10
-	vshrn.i32 d0, q13, #16
-	vst1.16 {d0}, [r2]!
-	subs r0, r0, #4
-	bhs L(k2_single)
-L(k2_single_end):
 	add r0, r0, #4
 	pop {r4, pc}
 	.p2align 4
 L(k2_pool):
 	POOL 2, 0x4b40007f, 0xc3430000, 0x42a00000, 0xbfb8aa3b, 0xbf317218, 0x3efe15ad, 0xbf81e6f7, 0x3f800e85, 0x4b4000f7, 0xc2c80000, 0x3f800000, 0x00008000
-END SYMBOL(actkern_0_1_0_bf16_swish_neonfma_rr1_p2_asm_x8)
+END SYMBOL(actkern_0_1_0_bf16_swish_neonfma_rr1_p2_asm_x4)

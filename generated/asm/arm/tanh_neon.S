@@ -7,7 +7,7 @@
 	.fpu neon
 	.arm
 
-BEGIN SYMBOL(actkern_0_1_0_f32_tanh_neon_rr2_p5_asm_x8)
+BEGIN SYMBOL(actkern_0_1_0_f32_tanh_neon_rr2_p5_asm_x4)
 	push {r4, lr}
 	ldr r4, [sp, #8]
 	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
@@ -17,156 +17,67 @@ L(k0_here):
 	add r12, pc, r12
 	vldr d4, [r12, #0]
 	vldr d5, [r12, #0]
-	subs r0, r0, #8
-	blo L(k0_block_end)
-L(k0_block):
-	vld1.32 {q3}, [r1]!
-	vld1.32 {q8}, [r1]!
-	vldr d18, [r12, #16]
-	vldr d19, [r12, #16]
-	vmax.f32 q3, q9, q3
-	vmax.f32 q8, q9, q8
+	vldr d6, [r12, #8]
+	vldr d7, [r12, #8]
+	vldr d16, [r12, #16]
+	vldr d17, [r12, #16]
 	vldr d18, [r12, #24]
 	vldr d19, [r12, #24]
-	vmin.f32 q3, q9, q3
-	vmin.f32 q8, q9, q8
-	vldr d18, [r12, #32]
-	vldr d19, [r12, #32]
-	vmul.f32 q10, q3, q9
-	vmul.f32 q11, q8, q9
-	vldr d18, [r12, #8]
-	vldr d19, [r12, #8]
-	vadd.f32 q10, q10, q9
-	vadd.f32 q11, q11, q9
-	vldr d18, [r12, #8]
-	vldr d19, [r12, #8]
-	vsub.f32 q12, q10, q9
-	vsub.f32 q13, q11, q9
-	vldr d18, [r12, #40]
-	vldr d19, [r12, #40]
-	vmul.f32 q14, q12, q9
-	vmul.f32 q15, q13, q9
-	vsub.f32 q14, q3, q14
-	vsub.f32 q15, q8, q15
-	vldr d16, [r12, #48]
-	vldr d17, [r12, #48]
-	vmul.f32 q12, q12, q8
-	vmul.f32 q13, q13, q8
-	vsub.f32 q12, q14, q12
+	vldr d20, [r12, #32]
+	vldr d21, [r12, #32]
+	subs r0, r0, #4
+	blo L(k0_block_end)
+L(k0_block):
+	vld1.32 {q11}, [r1]!
+	vmax.f32 q11, q8, q11
+	vmin.f32 q11, q9, q11
+	vmul.f32 q12, q11, q10
+	vadd.f32 q12, q12, q3
+	vsub.f32 q13, q12, q3
+	vldr d28, [r12, #40]
+	vldr d29, [r12, #40]
+	vmul.f32 q15, q13, q14
+	vsub.f32 q15, q11, q15
+	vldr d22, [r12, #48]
+	vldr d23, [r12, #48]
+	vmul.f32 q13, q13, q11
 	vsub.f32 q13, q15, q13
-	vshl.i32 q10, q10, #23
-	vshl.i32 q11, q11, #23
-	vmul.f32 q15, q12, q12
-	vmul.f32 q14, q13, q13
-	vldr d16, [r12, #56]
-	vldr d17, [r12, #56]
-	vmul.f32 q3, q8, q15
-	vmul.f32 q9, q8, q14
-	vldr d16, [r12, #64]
-	vldr d17, [r12, #64]
-	vadd.f32 q3, q3, q8
-	vadd.f32 q9, q9, q8
-	vmul.f32 q15, q3, q15
-	vmul.f32 q14, q9, q14
+	vshl.i32 q12, q12, #23
+	vmul.f32 q15, q13, q13
+	vldr d22, [r12, #56]
+	vldr d23, [r12, #56]
+	vmul.f32 q14, q11, q15
+	vldr d22, [r12, #64]
+	vldr d23, [r12, #64]
+	vadd.f32 q14, q14, q11
+	vmul.f32 q15, q14, q15
 	vadd.f32 q15, q15, q2
-	vadd.f32 q14, q14, q2
+	vmul.f32 q15, q13, q15
+	vadd.f32 q13, q12, q2
+	vsub.f32 q12, q2, q12
+	vmul.f32 q14, q13, q15
+	vsub.f32 q14, q14, q12
 	vmul.f32 q15, q12, q15
-	vmul.f32 q14, q13, q14
-	vadd.f32 q13, q10, q2
-	vadd.f32 q12, q11, q2
-	vsub.f32 q10, q2, q10
-	vsub.f32 q11, q2, q11
-	vmul.f32 q9, q13, q15
-	vmul.f32 q3, q12, q14
-	vsub.f32 q9, q9, q10
-	vsub.f32 q3, q3, q11
-	vmul.f32 q15, q10, q15
-	vmul.f32 q14, q11, q14
 	vsub.f32 q15, q13, q15
-	vsub.f32 q14, q12, q14
-	vmov q0, q9
+	vmov q0, q14
 	vmov q1, q15
 	vdiv.f32 s0, s0, s4
 	vdiv.f32 s1, s1, s5
 	vdiv.f32 s2, s2, s6
 	vdiv.f32 s3, s3, s7
-	vmov q12, q0
-	vmov q0, q3
-	vmov q1, q14
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q15, q0
-	vst1.32 {q12}, [r2]!
-	vst1.32 {q15}, [r2]!
-	subs r0, r0, #8
+	vmov q13, q0
+	vst1.32 {q13}, [r2]!
+	subs r0, r0, #4
 	bhs L(k0_block)
 L(k0_block_end):
-	add r0, r0, #8
-	subs r0, r0, #4
-	blo L(k0_single_end)
-L(k0_single):
-	vld1.32 {q15}, [r1]!
-	vldr d24, [r12, #16]
-	vldr d25, [r12, #16]
-	vmax.f32 q15, q12, q15
-	vldr d24, [r12, #24]
-	vldr d25, [r12, #24]
-	vmin.f32 q15, q12, q15
-	vldr d24, [r12, #32]
-	vldr d25, [r12, #32]
-	vmul.f32 q14, q15, q12
-	vldr d24, [r12, #8]
-	vldr d25, [r12, #8]
-	vadd.f32 q14, q14, q12
-	vldr d24, [r12, #8]
-	vldr d25, [r12, #8]
-	vsub.f32 q3, q14, q12
-	vldr d24, [r12, #40]
-	vldr d25, [r12, #40]
-	vmul.f32 q9, q3, q12
-	vsub.f32 q9, q15, q9
-	vldr d30, [r12, #48]
-	vldr d31, [r12, #48]
-	vmul.f32 q3, q3, q15
-	vsub.f32 q3, q9, q3
-	vshl.i32 q14, q14, #23
-	vmul.f32 q9, q3, q3
-	vldr d30, [r12, #56]
-	vldr d31, [r12, #56]
-	vmul.f32 q12, q15, q9
-	vldr d30, [r12, #64]
-	vldr d31, [r12, #64]
-	vadd.f32 q12, q12, q15
-	vmul.f32 q9, q12, q9
-	vadd.f32 q9, q9, q2
-	vmul.f32 q9, q3, q9
-	vadd.f32 q3, q14, q2
-	vsub.f32 q14, q2, q14
-	vmul.f32 q12, q3, q9
-	vsub.f32 q12, q12, q14
-	vmul.f32 q9, q14, q9
-	vsub.f32 q9, q3, q9
-	vmov q0, q12
-	vmov q1, q9
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q3, q0
-	vst1.32 {q3}, [r2]!
-	subs r0, r0, #4
-	bhs L(k0_single)
-L(k0_single_end):
 	add r0, r0, #4
 	pop {r4, pc}
 	.p2align 4
 L(k0_pool):
 	POOL 2, 0x3f800000, 0x4b40007f, 0xc1200000, 0x41200000, 0x4038aa3b, 0x3eb17000, 0x3785fdf4, 0x3e0640bf, 0xbeaaa7f7
-END SYMBOL(actkern_0_1_0_f32_tanh_neon_rr2_p5_asm_x8)
+END SYMBOL(actkern_0_1_0_f32_tanh_neon_rr2_p5_asm_x4)
 
-BEGIN SYMBOL(actkern_0_1_0_f32_tanh_fast_neon_rr2_p5_asm_x8)
+BEGIN SYMBOL(actkern_0_1_0_f32_tanh_fast_neon_rr2_p5_asm_x4)
 	push {r4, lr}
 	ldr r4, [sp, #8]
 	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
@@ -176,156 +87,67 @@ L(k1_here):
 	add r12, pc, r12
 	vldr d4, [r12, #0]
 	vldr d5, [r12, #0]
-	subs r0, r0, #8
-	blo L(k1_block_end)
-L(k1_block):
-	vld1.32 {q3}, [r1]!
-	vld1.32 {q8}, [r1]!
-	vldr d18, [r12, #16]
-	vldr d19, [r12, #16]
-	vmax.f32 q3, q9, q3
-	vmax.f32 q8, q9, q8
+	vldr d6, [r12, #8]
+	vldr d7, [r12, #8]
+	vldr d16, [r12, #16]
+	vldr d17, [r12, #16]
 	vldr d18, [r12, #24]
 	vldr d19, [r12, #24]
-	vmin.f32 q3, q9, q3
-	vmin.f32 q8, q9, q8
-	vldr d18, [r12, #32]
-	vldr d19, [r12, #32]
-	vmul.f32 q10, q3, q9
-	vmul.f32 q11, q8, q9
-	vldr d18, [r12, #8]
-	vldr d19, [r12, #8]
-	vadd.f32 q10, q10, q9
-	vadd.f32 q11, q11, q9
-	vldr d18, [r12, #8]
-	vldr d19, [r12, #8]
-	vsub.f32 q12, q10, q9
-	vsub.f32 q13, q11, q9
-	vldr d18, [r12, #40]
-	vldr d19, [r12, #40]
-	vmul.f32 q14, q12, q9
-	vmul.f32 q15, q13, q9
-	vsub.f32 q14, q3, q14
-	vsub.f32 q15, q8, q15
-	vldr d16, [r12, #48]
-	vldr d17, [r12, #48]
-	vmul.f32 q12, q12, q8
-	vmul.f32 q13, q13, q8
-	vsub.f32 q12, q14, q12
+	vldr d20, [r12, #32]
+	vldr d21, [r12, #32]
+	subs r0, r0, #4
+	blo L(k1_block_end)
+L(k1_block):
+	vld1.32 {q11}, [r1]!
+	vmax.f32 q11, q8, q11
+	vmin.f32 q11, q9, q11
+	vmul.f32 q12, q11, q10
+	vadd.f32 q12, q12, q3
+	vsub.f32 q13, q12, q3
+	vldr d28, [r12, #40]
+	vldr d29, [r12, #40]
+	vmul.f32 q15, q13, q14
+	vsub.f32 q15, q11, q15
+	vldr d22, [r12, #48]
+	vldr d23, [r12, #48]
+	vmul.f32 q13, q13, q11
 	vsub.f32 q13, q15, q13
-	vshl.i32 q10, q10, #23
-	vshl.i32 q11, q11, #23
-	vmul.f32 q15, q12, q12
-	vmul.f32 q14, q13, q13
-	vldr d16, [r12, #56]
-	vldr d17, [r12, #56]
-	vmul.f32 q3, q8, q15
-	vmul.f32 q9, q8, q14
-	vldr d16, [r12, #64]
-	vldr d17, [r12, #64]
-	vadd.f32 q3, q3, q8
-	vadd.f32 q9, q9, q8
-	vmul.f32 q15, q3, q15
-	vmul.f32 q14, q9, q14
+	vshl.i32 q12, q12, #23
+	vmul.f32 q15, q13, q13
+	vldr d22, [r12, #56]
+	vldr d23, [r12, #56]
+	vmul.f32 q14, q11, q15
+	vldr d22, [r12, #64]
+	vldr d23, [r12, #64]
+	vadd.f32 q14, q14, q11
+	vmul.f32 q15, q14, q15
 	vadd.f32 q15, q15, q2
-	vadd.f32 q14, q14, q2
+	vmul.f32 q15, q13, q15
+	vadd.f32 q13, q12, q2
+	vsub.f32 q12, q2, q12
+	vmul.f32 q14, q13, q15
+	vsub.f32 q14, q14, q12
 	vmul.f32 q15, q12, q15
-	vmul.f32 q14, q13, q14
-	vadd.f32 q13, q10, q2
-	vadd.f32 q12, q11, q2
-	vsub.f32 q10, q2, q10
-	vsub.f32 q11, q2, q11
-	vmul.f32 q9, q13, q15
-	vmul.f32 q3, q12, q14
-	vsub.f32 q9, q9, q10
-	vsub.f32 q3, q3, q11
-	vmul.f32 q15, q10, q15
-	vmul.f32 q14, q11, q14
 	vsub.f32 q15, q13, q15
-	vsub.f32 q14, q12, q14
-	vmov q0, q9
+	vmov q0, q14
 	vmov q1, q15
 	vdiv.f32 s0, s0, s4
 	vdiv.f32 s1, s1, s5
 	vdiv.f32 s2, s2, s6
 	vdiv.f32 s3, s3, s7
-	vmov q12, q0
-	vmov q0, q3
-	vmov q1, q14
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q15, q0
-	vst1.32 {q12}, [r2]!
-	vst1.32 {q15}, [r2]!
-	subs r0, r0, #8
+	vmov q13, q0
+	vst1.32 {q13}, [r2]!
+	subs r0, r0, #4
 	bhs L(k1_block)
 L(k1_block_end):
-	add r0, r0, #8
-	subs r0, r0, #4
-	blo L(k1_single_end)
-L(k1_single):
-	vld1.32 {q15}, [r1]!
-	vldr d24, [r12, #16]
-	vldr d25, [r12, #16]
-	vmax.f32 q15, q12, q15
-	vldr d24, [r12, #24]
-	vldr d25, [r12, #24]
-	vmin.f32 q15, q12, q15
-	vldr d24, [r12, #32]
-	vldr d25, [r12, #32]
-	vmul.f32 q14, q15, q12
-	vldr d24, [r12, #8]
-	vldr d25, [r12, #8]
-	vadd.f32 q14, q14, q12
-	vldr d24, [r12, #8]
-	vldr d25, [r12, #8]
-	vsub.f32 q3, q14, q12
-	vldr d24, [r12, #40]
-	vldr d25, [r12, #40]
-	vmul.f32 q9, q3, q12
-	vsub.f32 q9, q15, q9
-	vldr d30, [r12, #48]
-	vldr d31, [r12, #48]
-	vmul.f32 q3, q3, q15
-	vsub.f32 q3, q9, q3
-	vshl.i32 q14, q14, #23
-	vmul.f32 q9, q3, q3
-	vldr d30, [r12, #56]
-	vldr d31, [r12, #56]
-	vmul.f32 q12, q15, q9
-	vldr d30, [r12, #64]
-	vldr d31, [r12, #64]
-	vadd.f32 q12, q12, q15
-	vmul.f32 q9, q12, q9
-	vadd.f32 q9, q9, q2
-	vmul.f32 q9, q3, q9
-	vadd.f32 q3, q14, q2
-	vsub.f32 q14, q2, q14
-	vmul.f32 q12, q3, q9
-	vsub.f32 q12, q12, q14
-	vmul.f32 q9, q14, q9
-	vsub.f32 q9, q3, q9
-	vmov q0, q12
-	vmov q1, q9
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q3, q0
-	vst1.32 {q3}, [r2]!
-	subs r0, r0, #4
-	bhs L(k1_single)
-L(k1_single_end):
 	add r0, r0, #4
 	pop {r4, pc}
 	.p2align 4
 L(k1_pool):
 	POOL 2, 0x3f800000, 0x4b40007f, 0xc1200000, 0x41200000, 0x4038aa3b, 0x3eb17000, 0x3785fdf4, 0x3e0640bf, 0xbeaaa7f7
-END SYMBOL(actkern_0_1_0_f32_tanh_fast_neon_rr2_p5_asm_x8)
+END SYMBOL(actkern_0_1_0_f32_tanh_fast_neon_rr2_p5_asm_x4)
 
-BEGIN SYMBOL(actkern_0_1_0_f16_tanh_neon_rat5x4_asm_x8)
+BEGIN SYMBOL(actkern_0_1_0_f16_tanh_neon_rat5x4_asm_x4)
 	push {r4, lr}
 	ldr r4, [sp, #8]
 	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
@@ -335,240 +157,101 @@ L(k2_here):
 	add r12, pc, r12
 	vldr d4, [r12, #0]
 	vldr d5, [r12, #0]
-	subs r0, r0, #8
+	vldr d6, [r12, #8]
+	vldr d7, [r12, #8]
+	vldr d16, [r12, #16]
+	vldr d17, [r12, #16]
+	vldr d18, [r12, #24]
+	vldr d19, [r12, #24]
+	vldr d20, [r12, #32]
+	vldr d21, [r12, #32]
+	vldr d22, [r12, #40]
+	vldr d23, [r12, #40]
+	subs r0, r0, #4
 	blo L(k2_block_end)
 L(k2_block):
 	vld1.16 {d0}, [r1]!
-	vshll.i16 q3, d0, #16
-	vld1.16 {d0}, [r1]!
-	vshll.i16 q8, d0, #16
-	vldr d18, [r12, #16]
-	vldr d19, [r12, #16]
-	vand q10, q3, q9
-	vand q11, q8, q9
-	vshr.u32 q9, q10, #3
-	vshr.u32 q12, q11, #3
-	vldr d26, [r12, #24]
-	vldr d27, [r12, #24]
-	vadd.i32 q9, q9, q13
-	vadd.i32 q12, q12, q13
-	vldr d26, [r12, #32]
-	vldr d27, [r12, #32]
-	vmul.f32 q9, q9, q13
-	vmul.f32 q12, q12, q13
-	vshr.u32 q13, q10, #16
-	vshr.u32 q14, q11, #16
-	vorr q13, q13, q2
-	vorr q14, q14, q2
-	vsub.f32 q13, q13, q2
-	vsub.f32 q14, q14, q2
-	vldr d30, [r12, #40]
-	vldr d31, [r12, #40]
-	vcgt.s32 q10, q15, q10
-	vcgt.s32 q11, q15, q11
-	vbsl q10, q13, q9
-	vbsl q11, q14, q12
-	vldr d24, [r12, #8]
-	vldr d25, [r12, #8]
-	vand q3, q3, q12
-	vand q8, q8, q12
-	vorr q3, q10, q3
-	vorr q8, q11, q8
-	vldr d22, [r12, #48]
-	vldr d23, [r12, #48]
-	vmax.f32 q3, q11, q3
-	vmax.f32 q8, q11, q8
-	vldr d22, [r12, #56]
-	vldr d23, [r12, #56]
-	vmin.f32 q3, q11, q3
-	vmin.f32 q8, q11, q8
-	vmul.f32 q11, q3, q3
-	vmul.f32 q10, q8, q8
-	vldr d24, [r12, #64]
-	vldr d25, [r12, #64]
-	vmul.f32 q14, q12, q11
-	vmul.f32 q9, q12, q10
-	vldr d24, [r12, #72]
-	vldr d25, [r12, #72]
-	vadd.f32 q14, q14, q12
-	vadd.f32 q9, q9, q12
-	vmul.f32 q14, q14, q11
-	vmul.f32 q9, q9, q10
-	vldr d24, [r12, #80]
-	vldr d25, [r12, #80]
-	vadd.f32 q14, q14, q12
-	vadd.f32 q9, q9, q12
-	vmul.f32 q14, q3, q14
-	vmul.f32 q9, q8, q9
-	vldr d16, [r12, #88]
-	vldr d17, [r12, #88]
-	vadd.f32 q3, q11, q8
-	vadd.f32 q12, q10, q8
-	vmul.f32 q11, q3, q11
-	vmul.f32 q10, q12, q10
-	vldr d24, [r12, #96]
-	vldr d25, [r12, #96]
-	vadd.f32 q11, q11, q12
-	vadd.f32 q10, q10, q12
-	vmov q0, q14
-	vmov q1, q11
+	vshll.i16 q12, d0, #16
+	vand q13, q12, q8
+	vshr.u32 q14, q13, #3
+	vadd.i32 q14, q14, q9
+	vmul.f32 q14, q14, q10
+	vshr.u32 q15, q13, #16
+	vorr q15, q15, q2
+	vsub.f32 q15, q15, q2
+	vcgt.s32 q13, q11, q13
+	vbsl q13, q15, q14
+	vand q12, q12, q3
+	vorr q12, q13, q12
+	vldr d26, [r12, #48]
+	vldr d27, [r12, #48]
+	vmax.f32 q12, q13, q12
+	vldr d26, [r12, #56]
+	vldr d27, [r12, #56]
+	vmin.f32 q12, q13, q12
+	vmul.f32 q13, q12, q12
+	vldr d28, [r12, #64]
+	vldr d29, [r12, #64]
+	vmul.f32 q15, q14, q13
+	vldr d28, [r12, #72]
+	vldr d29, [r12, #72]
+	vadd.f32 q15, q15, q14
+	vmul.f32 q15, q15, q13
+	vldr d28, [r12, #80]
+	vldr d29, [r12, #80]
+	vadd.f32 q15, q15, q14
+	vmul.f32 q15, q12, q15
+	vldr d24, [r12, #88]
+	vldr d25, [r12, #88]
+	vadd.f32 q14, q13, q12
+	vmul.f32 q13, q14, q13
+	vldr d28, [r12, #96]
+	vldr d29, [r12, #96]
+	vadd.f32 q13, q13, q14
+	vmov q0, q15
+	vmov q1, q13
 	vdiv.f32 s0, s0, s4
 	vdiv.f32 s1, s1, s5
 	vdiv.f32 s2, s2, s6
 	vdiv.f32 s3, s3, s7
-	vmov q12, q0
-	vmov q0, q9
-	vmov q1, q10
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q11, q0
-	vabs.f32 q10, q12
-	vabs.f32 q9, q11
-	vldr d28, [r12, #104]
-	vldr d29, [r12, #104]
-	vmin.f32 q10, q14, q10
-	vmin.f32 q9, q14, q9
-	vldr d28, [r12, #112]
-	vldr d29, [r12, #112]
-	vand q3, q10, q14
-	vand q8, q9, q14
-	vldr d28, [r12, #120]
-	vldr d29, [r12, #120]
-	vmax.f32 q3, q14, q3
-	vmax.f32 q8, q14, q8
-	vldr d28, [r12, #128]
-	vldr d29, [r12, #128]
-	vmul.f32 q3, q3, q14
-	vmul.f32 q8, q8, q14
-	vadd.f32 q10, q10, q3
-	vadd.f32 q9, q9, q8
-	vshl.i32 q10, q10, #16
-	vshl.i32 q9, q9, #16
-	vsub.i32 q3, q3, q2
-	vsub.i32 q8, q8, q2
-	vshl.i32 q3, q3, #3
-	vshl.i32 q8, q8, #3
-	vadd.i32 q3, q10, q3
-	vadd.i32 q8, q9, q8
-	vceq.f32 q9, q12, q12
-	vceq.f32 q10, q11, q11
-	vldr d28, [r12, #136]
-	vldr d29, [r12, #136]
-	vbsl q9, q3, q14
-	vbsl q10, q8, q14
-	vldr d28, [r12, #8]
-	vldr d29, [r12, #8]
-	vand q12, q12, q14
-	vand q11, q11, q14
-	vorr q12, q9, q12
-	vorr q11, q10, q11
-	vshrn.i32 d0, q12, #16
+	vmov q14, q0
+	vabs.f32 q13, q14
+	vldr d30, [r12, #104]
+	vldr d31, [r12, #104]
+	vmin.f32 q13, q15, q13
+	vldr d30, [r12, #112]
+	vldr d31, [r12, #112]
+	vand q12, q13, q15
+	vldr d30, [r12, #120]
+	vldr d31, [r12, #120]
+	vmax.f32 q12, q15, q12
+	vldr d30, [r12, #128]
+	vldr d31, [r12, #128]
+	vmul.f32 q12, q12, q15
+	vadd.f32 q13, q13, q12
+	vshl.i32 q13, q13, #16
+	vsub.i32 q12, q12, q2
+	vshl.i32 q12, q12, #3
+	vadd.i32 q12, q13, q12
+	vceq.f32 q13, q14, q14
+	vldr d30, [r12, #136]
+	vldr d31, [r12, #136]
+	vbsl q13, q12, q15
+	vand q14, q14, q3
+	vorr q14, q13, q14
+	vshrn.i32 d0, q14, #16
 	vst1.16 {d0}, [r2]!
-	vshrn.i32 d0, q11, #16
-	vst1.16 {d0}, [r2]!
-	subs r0, r0, #8
+	subs r0, r0, #4
 	bhs L(k2_block)
 L(k2_block_end):
-	add r0, r0, #8
-	subs r0, r0, #4
-	blo L(k2_single_end)
-L(k2_single):
-	vld1.16 {d0}, [r1]!
-	vshll.i16 q11, d0, #16
-	vldr d24, [r12, #16]
-	vldr d25, [r12, #16]
-	vand q10, q11, q12
-	vshr.u32 q12, q10, #3
-	vldr d18, [r12, #24]
-	vldr d19, [r12, #24]
-	vadd.i32 q12, q12, q9
-	vldr d18, [r12, #32]
-	vldr d19, [r12, #32]
-	vmul.f32 q12, q12, q9
-	vshr.u32 q9, q10, #16
-	vorr q9, q9, q2
-	vsub.f32 q9, q9, q2
-	vldr d28, [r12, #40]
-	vldr d29, [r12, #40]
-	vcgt.s32 q10, q14, q10
-	vbsl q10, q9, q12
-	vldr d24, [r12, #8]
-	vldr d25, [r12, #8]
-	vand q11, q11, q12
-	vorr q11, q10, q11
-	vldr d20, [r12, #48]
-	vldr d21, [r12, #48]
-	vmax.f32 q11, q10, q11
-	vldr d20, [r12, #56]
-	vldr d21, [r12, #56]
-	vmin.f32 q11, q10, q11
-	vmul.f32 q10, q11, q11
-	vldr d24, [r12, #64]
-	vldr d25, [r12, #64]
-	vmul.f32 q9, q12, q10
-	vldr d24, [r12, #72]
-	vldr d25, [r12, #72]
-	vadd.f32 q9, q9, q12
-	vmul.f32 q9, q9, q10
-	vldr d24, [r12, #80]
-	vldr d25, [r12, #80]
-	vadd.f32 q9, q9, q12
-	vmul.f32 q9, q11, q9
-	vldr d22, [r12, #88]
-	vldr d23, [r12, #88]
-	vadd.f32 q12, q10, q11
-	vmul.f32 q10, q12, q10
-	vldr d24, [r12, #96]
-	vldr d25, [r12, #96]
-	vadd.f32 q10, q10, q12
-	vmov q0, q9
-	vmov q1, q10
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q12, q0
-	vabs.f32 q10, q12
-	vldr d18, [r12, #104]
-	vldr d19, [r12, #104]
-	vmin.f32 q10, q9, q10
-	vldr d18, [r12, #112]
-	vldr d19, [r12, #112]
-	vand q11, q10, q9
-	vldr d18, [r12, #120]
-	vldr d19, [r12, #120]
-	vmax.f32 q11, q9, q11
-	vldr d18, [r12, #128]
-	vldr d19, [r12, #128]
-	vmul.f32 q11, q11, q9
-	vadd.f32 q10, q10, q11
-	vshl.i32 q10, q10, #16
-	vsub.i32 q11, q11, q2
-	vshl.i32 q11, q11, #3
-	vadd.i32 q11, q10, q11
-	vceq.f32 q10, q12, q12
-	vldr d18, [r12, #136]
-	vldr d19, [r12, #136]
-	vbsl q10, q11, q9
-	vldr d18, [r12, #8]
-	vldr d19, [r12, #8]
-	vand q12, q12, q9
-	vorr q12, q10, q12
-	vshrn.i32 d0, q12, #16
-	vst1.16 {d0}, [r2]!
-	subs r0, r0, #4
-	bhs L(k2_single)
-L(k2_single_end):
 	add r0, r0, #4
 	pop {r4, pc}
 	.p2align 4
 L(k2_pool):
 	POOL 2, 0x3f000000, 0x80000000, 0x7fff0000, 0x70000000, 0x07800000, 0x04000000, 0xc0900000, 0x40900000, 0x3d5dc05d, 0x40fa34e9, 0x42967ad0, 0x42038ab0, 0x42967be5, 0x47800000, 0x7f800000, 0x38800000, 0x46000000, 0x7e000000
-END SYMBOL(actkern_0_1_0_f16_tanh_neon_rat5x4_asm_x8)
+END SYMBOL(actkern_0_1_0_f16_tanh_neon_rat5x4_asm_x4)
 
-BEGIN SYMBOL(actkern_0_1_0_bf16_tanh_neon_rat5x4_asm_x8)
+BEGIN SYMBOL(actkern_0_1_0_bf16_tanh_neon_rat5x4_asm_x4)
 	push {r4, lr}
 	ldr r4, [sp, #8]
 	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
@@ -582,111 +265,48 @@ L(k3_here):
 	vldr d7, [r12, #8]
 	vldr d16, [r12, #16]
 	vldr d17, [r12, #16]
-	subs r0, r0, #8
+	vldr d18, [r12, #24]
+	vldr d19, [r12, #24]
+	vldr d20, [r12, #32]
+	vldr d21, [r12, #32]
+	vldr d22, [r12, #40]
+	vldr d23, [r12, #40]
+	vldr d24, [r12, #48]
+	vldr d25, [r12, #48]
+	subs r0, r0, #4
 	blo L(k3_block_end)
 L(k3_block):
 	vld1.16 {d0}, [r1]!
-	vshll.i16 q9, d0, #16
-	vld1.16 {d0}, [r1]!
-	vshll.i16 q10, d0, #16
-	vmax.f32 q9, q2, q9
-	vmax.f32 q10, q2, q10
-	vmin.f32 q9, q3, q9
-	vmin.f32 q10, q3, q10
-	vmul.f32 q11, q9, q9
-	vmul.f32 q12, q10, q10
-	vmul.f32 q13, q8, q11
-	vmul.f32 q14, q8, q12
-	vldr d30, [r12, #24]
-	vldr d31, [r12, #24]
-	vadd.f32 q13, q13, q15
-	vadd.f32 q14, q14, q15
-	vmul.f32 q13, q13, q11
-	vmul.f32 q14, q14, q12
-	vldr d30, [r12, #32]
-	vldr d31, [r12, #32]
-	vadd.f32 q13, q13, q15
-	vadd.f32 q14, q14, q15
-	vmul.f32 q13, q9, q13
-	vmul.f32 q14, q10, q14
-	vldr d20, [r12, #40]
-	vldr d21, [r12, #40]
-	vadd.f32 q9, q11, q10
-	vadd.f32 q15, q12, q10
-	vmul.f32 q11, q9, q11
-	vmul.f32 q12, q15, q12
-	vldr d30, [r12, #48]
-	vldr d31, [r12, #48]
-	vadd.f32 q11, q11, q15
-	vadd.f32 q12, q12, q15
-	vmov q0, q13
-	vmov q1, q11
+	vshll.i16 q13, d0, #16
+	vmax.f32 q13, q2, q13
+	vmin.f32 q13, q3, q13
+	vmul.f32 q14, q13, q13
+	vmul.f32 q15, q8, q14
+	vadd.f32 q15, q15, q9
+	vmul.f32 q15, q15, q14
+	vadd.f32 q15, q15, q10
+	vmul.f32 q15, q13, q15
+	vadd.f32 q13, q14, q11
+	vmul.f32 q14, q13, q14
+	vadd.f32 q14, q14, q12
+	vmov q0, q15
+	vmov q1, q14
 	vdiv.f32 s0, s0, s4
 	vdiv.f32 s1, s1, s5
 	vdiv.f32 s2, s2, s6
 	vdiv.f32 s3, s3, s7
-	vmov q15, q0
-	vmov q0, q14
-	vmov q1, q12
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q11, q0
-	vldr d24, [r12, #56]
-	vldr d25, [r12, #56]
-	vadd.i32 q15, q15, q12
-	vadd.i32 q11, q11, q12
-	vshrn.i32 d0, q15, #16
+	vmov q13, q0
+	vldr d28, [r12, #56]
+	vldr d29, [r12, #56]
+	vadd.i32 q13, q13, q14
+	vshrn.i32 d0, q13, #16
 	vst1.16 {d0}, [r2]!
-	vshrn.i32 d0, q11, #16
-	vst1.16 {d0}, [r2]!
-	subs r0, r0, #8
+	subs r0, r0, #4
 	bhs L(k3_block)
 L(k3_block_end):
-	add r0, r0, #8
-	subs r0, r0, #4
-	blo L(k3_single_end)
-L(k3_single):
-	vld1.16 {d0}, [r1]!
-	vshll.i16 q11, d0, #16
-	vmax.f32 q11, q2, q11
-	vmin.f32 q11, q3, q11
-	vmul.f32 q15, q11, q11
-	vmul.f32 q12, q8, q15
-	vldr d28, [r12, #24]
-	vldr d29, [r12, #24]
-	vadd.f32 q12, q12, q14
-	vmul.f32 q12, q12, q15
-	vldr d28, [r12, #32]
-	vldr d29, [r12, #32]
-	vadd.f32 q12, q12, q14
-	vmul.f32 q12, q11, q12
-	vldr d22, [r12, #40]
-	vldr d23, [r12, #40]
-	vadd.f32 q14, q15, q11
-	vmul.f32 q15, q14, q15
-	vldr d28, [r12, #48]
-	vldr d29, [r12, #48]
-	vadd.f32 q15, q15, q14
-	vmov q0, q12
-	vmov q1, q15
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q14, q0
-	vldr d30, [r12, #56]
-	vldr d31, [r12, #56]
-	vadd.i32 q14, q14, q15
-	vshrn.i32 d0, q14, #16
-	vst1.16 {d0}, [r2]!
-	subs r0, r0, #4
-	bhs L(k3_single)
-L(k3_single_end):
 	add r0, r0, #4
 	pop {r4, pc}
 	.p2align 4
 L(k3_pool):
 	POOL 2, 0xc0900000, 0x40900000, 0x3d5dc05d, 0x40fa34e9, 0x42967ad0, 0x42038ab0, 0x42967be5, 0x00008000
-END SYMBOL(actkern_0_1_0_bf16_tanh_neon_rat5x4_asm_x8)
+END SYMBOL(actkern_0_1_0_bf16_tanh_neon_rat5x4_asm_x4)

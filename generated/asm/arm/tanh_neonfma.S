@@ -7,7 +7,7 @@
 	.fpu neon-vfpv4
 	.arm
 
-BEGIN SYMBOL(actkern_0_1_0_f32_tanh_neonfma_rr1_p5_asm_x8)
+BEGIN SYMBOL(actkern_0_1_0_f32_tanh_neonfma_rr1_p5_asm_x4)
 	push {r4, lr}
 	ldr r4, [sp, #8]
 	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
@@ -17,138 +17,60 @@ L(k0_here):
 	add r12, pc, r12
 	vldr d4, [r12, #0]
 	vldr d5, [r12, #0]
-	subs r0, r0, #8
-	blo L(k0_block_end)
-L(k0_block):
-	vld1.32 {q3}, [r1]!
-	vld1.32 {q8}, [r1]!
-	vldr d18, [r12, #16]
-	vldr d19, [r12, #16]
-	vmax.f32 q3, q9, q3
-	vmax.f32 q8, q9, q8
-	vldr d18, [r12, #24]
-	vldr d19, [r12, #24]
-	vmin.f32 q3, q9, q3
-	vmin.f32 q8, q9, q8
-	vldr d18, [r12, #32]
-	vldr d19, [r12, #32]
-	vldr d20, [r12, #8]
-	vldr d21, [r12, #8]
-	vfma.f32 q10, q3, q9
-	vldr d22, [r12, #8]
-	vldr d23, [r12, #8]
-	vfma.f32 q11, q8, q9
-	vldr d18, [r12, #8]
-	vldr d19, [r12, #8]
-	vsub.f32 q12, q10, q9
-	vsub.f32 q13, q11, q9
-	vldr d18, [r12, #40]
-	vldr d19, [r12, #40]
-	vfms.f32 q3, q12, q9
-	vfms.f32 q8, q13, q9
-	vshl.i32 q10, q10, #23
-	vshl.i32 q11, q11, #23
-	vmul.f32 q9, q3, q3
-	vmul.f32 q13, q8, q8
-	vldr d24, [r12, #48]
-	vldr d25, [r12, #48]
-	vldr d28, [r12, #56]
-	vldr d29, [r12, #56]
-	vfma.f32 q14, q12, q9
-	vldr d30, [r12, #56]
-	vldr d31, [r12, #56]
-	vfma.f32 q15, q12, q13
-	vmov q12, q2
-	vfma.f32 q12, q14, q9
-	vmov q9, q2
-	vfma.f32 q9, q15, q13
-	vmul.f32 q12, q3, q12
-	vmul.f32 q9, q8, q9
-	vadd.f32 q8, q10, q2
-	vadd.f32 q3, q11, q2
-	vsub.f32 q10, q2, q10
-	vsub.f32 q11, q2, q11
-	vneg.f32 q13, q10
-	vneg.f32 q15, q11
-	vfma.f32 q13, q8, q12
-	vfma.f32 q15, q3, q9
-	vfms.f32 q8, q10, q12
-	vfms.f32 q3, q11, q9
-	vmov q0, q13
-	vmov q1, q8
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q9, q0
-	vmov q0, q15
-	vmov q1, q3
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q8, q0
-	vst1.32 {q9}, [r2]!
-	vst1.32 {q8}, [r2]!
-	subs r0, r0, #8
-	bhs L(k0_block)
-L(k0_block_end):
-	add r0, r0, #8
-	subs r0, r0, #4
-	blo L(k0_single_end)
-L(k0_single):
-	vld1.32 {q8}, [r1]!
-	vldr d18, [r12, #16]
-	vldr d19, [r12, #16]
-	vmax.f32 q8, q9, q8
-	vldr d18, [r12, #24]
-	vldr d19, [r12, #24]
-	vmin.f32 q8, q9, q8
-	vldr d18, [r12, #32]
-	vldr d19, [r12, #32]
 	vldr d6, [r12, #8]
 	vldr d7, [r12, #8]
-	vfma.f32 q3, q8, q9
-	vldr d18, [r12, #8]
-	vldr d19, [r12, #8]
-	vsub.f32 q15, q3, q9
-	vldr d18, [r12, #40]
-	vldr d19, [r12, #40]
-	vfms.f32 q8, q15, q9
-	vshl.i32 q3, q3, #23
-	vmul.f32 q9, q8, q8
-	vldr d30, [r12, #48]
-	vldr d31, [r12, #48]
-	vldr d26, [r12, #56]
-	vldr d27, [r12, #56]
-	vfma.f32 q13, q15, q9
-	vmov q15, q2
-	vfma.f32 q15, q13, q9
-	vmul.f32 q15, q8, q15
-	vadd.f32 q8, q3, q2
-	vsub.f32 q3, q2, q3
-	vneg.f32 q9, q3
-	vfma.f32 q9, q8, q15
-	vfms.f32 q8, q3, q15
-	vmov q0, q9
-	vmov q1, q8
+	vldr d16, [r12, #16]
+	vldr d17, [r12, #16]
+	vldr d18, [r12, #24]
+	vldr d19, [r12, #24]
+	vldr d20, [r12, #32]
+	vldr d21, [r12, #32]
+	subs r0, r0, #4
+	blo L(k0_block_end)
+L(k0_block):
+	vld1.32 {q11}, [r1]!
+	vmax.f32 q11, q8, q11
+	vmin.f32 q11, q9, q11
+	vmov q12, q3
+	vfma.f32 q12, q11, q10
+	vsub.f32 q13, q12, q3
+	vldr d28, [r12, #40]
+	vldr d29, [r12, #40]
+	vfms.f32 q11, q13, q14
+	vshl.i32 q12, q12, #23
+	vmul.f32 q14, q11, q11
+	vldr d26, [r12, #48]
+	vldr d27, [r12, #48]
+	vldr d30, [r12, #56]
+	vldr d31, [r12, #56]
+	vfma.f32 q15, q13, q14
+	vmov q13, q2
+	vfma.f32 q13, q15, q14
+	vmul.f32 q13, q11, q13
+	vadd.f32 q11, q12, q2
+	vsub.f32 q12, q2, q12
+	vneg.f32 q14, q12
+	vfma.f32 q14, q11, q13
+	vfms.f32 q11, q12, q13
+	vmov q0, q14
+	vmov q1, q11
 	vdiv.f32 s0, s0, s4
 	vdiv.f32 s1, s1, s5
 	vdiv.f32 s2, s2, s6
 	vdiv.f32 s3, s3, s7
-	vmov q15, q0
-	vst1.32 {q15}, [r2]!
+	vmov q13, q0
+	vst1.32 {q13}, [r2]!
 	subs r0, r0, #4
-	bhs L(k0_single)
-L(k0_single_end):
+	bhs L(k0_block)
+L(k0_block_end):
 	add r0, r0, #4
 	pop {r4, pc}
 	.p2align 4
 L(k0_pool):
 	POOL 2, 0x3f800000, 0x4b40007f, 0xc1200000, 0x41200000, 0x4038aa3b, 0x3eb17218, 0x3e0640bf, 0xbeaaa7f7
-END SYMBOL(actkern_0_1_0_f32_tanh_neonfma_rr1_p5_asm_x8)
+END SYMBOL(actkern_0_1_0_f32_tanh_neonfma_rr1_p5_asm_x4)
 
-BEGIN SYMBOL(actkern_0_1_0_f32_tanh_fast_neonfma_rat9x8_asm_x8)
+BEGIN SYMBOL(actkern_0_1_0_f32_tanh_fast_neonfma_rat9x8_asm_x4)
 	push {r4, lr}
 	ldr r4, [sp, #8]
 	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
@@ -158,149 +80,63 @@ L(k1_here):
 	add r12, pc, r12
 	vldr d4, [r12, #0]
 	vldr d5, [r12, #0]
-	subs r0, r0, #8
+	vldr d6, [r12, #8]
+	vldr d7, [r12, #8]
+	vldr d16, [r12, #16]
+	vldr d17, [r12, #16]
+	vldr d18, [r12, #24]
+	vldr d19, [r12, #24]
+	vldr d20, [r12, #32]
+	vldr d21, [r12, #32]
+	subs r0, r0, #4
 	blo L(k1_block_end)
 L(k1_block):
-	vld1.32 {q3}, [r1]!
-	vld1.32 {q8}, [r1]!
-	vmul.f32 q9, q3, q3
-	vmul.f32 q10, q8, q8
-	vldr d22, [r12, #8]
-	vldr d23, [r12, #8]
-	vmin.f32 q9, q11, q9
-	vmin.f32 q10, q11, q10
-	vldr d22, [r12, #16]
-	vldr d23, [r12, #16]
-	vldr d24, [r12, #24]
-	vldr d25, [r12, #24]
-	vfma.f32 q12, q11, q9
-	vldr d26, [r12, #24]
-	vldr d27, [r12, #24]
-	vfma.f32 q13, q11, q10
-	vldr d22, [r12, #32]
-	vldr d23, [r12, #32]
-	vfma.f32 q11, q12, q9
-	vldr d24, [r12, #32]
-	vldr d25, [r12, #32]
-	vfma.f32 q12, q13, q10
+	vld1.32 {q11}, [r1]!
+	vmax.f32 q11, q2, q11
+	vmin.f32 q11, q3, q11
+	vmul.f32 q12, q11, q11
+	vmov q13, q9
+	vfma.f32 q13, q8, q12
+	vmov q14, q10
+	vfma.f32 q14, q13, q12
 	vldr d26, [r12, #40]
 	vldr d27, [r12, #40]
-	vfma.f32 q13, q11, q9
-	vldr d22, [r12, #40]
-	vldr d23, [r12, #40]
-	vfma.f32 q11, q12, q10
-	vmov q12, q2
-	vfma.f32 q12, q13, q9
-	vmov q13, q2
-	vfma.f32 q13, q11, q10
-	vldr d22, [r12, #48]
-	vldr d23, [r12, #48]
-	vadd.f32 q14, q9, q11
-	vadd.f32 q15, q10, q11
-	vldr d22, [r12, #56]
-	vldr d23, [r12, #56]
-	vfma.f32 q11, q14, q9
+	vfma.f32 q13, q14, q12
+	vldr d28, [r12, #48]
+	vldr d29, [r12, #48]
+	vadd.f32 q15, q12, q14
 	vldr d28, [r12, #56]
 	vldr d29, [r12, #56]
-	vfma.f32 q14, q15, q10
+	vfma.f32 q14, q15, q12
 	vldr d30, [r12, #64]
 	vldr d31, [r12, #64]
-	vfma.f32 q15, q11, q9
-	vldr d22, [r12, #64]
-	vldr d23, [r12, #64]
-	vfma.f32 q11, q14, q10
-	vmov q14, q2
-	vfma.f32 q14, q15, q9
-	vmov q9, q2
-	vfma.f32 q9, q11, q10
-	vmov q0, q12
+	vfma.f32 q15, q14, q12
+	vldr d28, [r12, #72]
+	vldr d29, [r12, #72]
+	vfma.f32 q14, q15, q12
+	vmov q0, q13
 	vmov q1, q14
 	vdiv.f32 s0, s0, s4
 	vdiv.f32 s1, s1, s5
 	vdiv.f32 s2, s2, s6
 	vdiv.f32 s3, s3, s7
-	vmov q10, q0
-	vmov q0, q13
-	vmov q1, q9
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q14, q0
-	vmul.f32 q10, q3, q10
-	vmul.f32 q14, q8, q14
-	vldr d16, [r12, #72]
-	vldr d17, [r12, #72]
-	vmax.f32 q10, q8, q10
-	vmax.f32 q14, q8, q14
-	vldr d16, [r12, #80]
-	vldr d17, [r12, #80]
-	vmin.f32 q10, q8, q10
-	vmin.f32 q14, q8, q14
-	vst1.32 {q10}, [r2]!
-	vst1.32 {q14}, [r2]!
-	subs r0, r0, #8
-	bhs L(k1_block)
-L(k1_block_end):
-	add r0, r0, #8
-	subs r0, r0, #4
-	blo L(k1_single_end)
-L(k1_single):
-	vld1.32 {q14}, [r1]!
-	vmul.f32 q10, q14, q14
-	vldr d16, [r12, #8]
-	vldr d17, [r12, #8]
-	vmin.f32 q10, q8, q10
-	vldr d16, [r12, #16]
-	vldr d17, [r12, #16]
-	vldr d6, [r12, #24]
-	vldr d7, [r12, #24]
-	vfma.f32 q3, q8, q10
-	vldr d16, [r12, #32]
-	vldr d17, [r12, #32]
-	vfma.f32 q8, q3, q10
-	vldr d6, [r12, #40]
-	vldr d7, [r12, #40]
-	vfma.f32 q3, q8, q10
-	vmov q8, q2
-	vfma.f32 q8, q3, q10
-	vldr d6, [r12, #48]
-	vldr d7, [r12, #48]
-	vadd.f32 q9, q10, q3
-	vldr d6, [r12, #56]
-	vldr d7, [r12, #56]
-	vfma.f32 q3, q9, q10
-	vldr d18, [r12, #64]
-	vldr d19, [r12, #64]
-	vfma.f32 q9, q3, q10
-	vmov q3, q2
-	vfma.f32 q3, q9, q10
-	vmov q0, q8
-	vmov q1, q3
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q10, q0
-	vmul.f32 q10, q14, q10
-	vldr d28, [r12, #72]
-	vldr d29, [r12, #72]
-	vmax.f32 q10, q14, q10
+	vmov q12, q0
 	vldr d28, [r12, #80]
 	vldr d29, [r12, #80]
-	vmin.f32 q10, q14, q10
-	vst1.32 {q10}, [r2]!
+	vadd.f32 q12, q14, q12
+	vmul.f32 q12, q11, q12
+	vst1.32 {q12}, [r2]!
 	subs r0, r0, #4
-	bhs L(k1_single)
-L(k1_single_end):
+	bhs L(k1_block)
+L(k1_block_end):
 	add r0, r0, #4
 	pop {r4, pc}
 	.p2align 4
 L(k1_pool):
-	POOL 2, 0x4995dec2, 0x42908000, 0x3c8f7f1e, 0x41d0bcaa, 0x458798d7, 0x4820d283, 0x43cd9737, 0x46f99c73, 0x490c1e76, 0xbf800000, 0x3f800000
-END SYMBOL(actkern_0_1_0_f32_tanh_fast_neonfma_rat9x8_asm_x8)
+	POOL 2, 0xc0ff044e, 0x40ff044e, 0x4197414c, 0x456cab6b, 0x48175cd4, 0x49939c10, 0x43cde036, 0x46fa245e, 0x490c7534, 0x49963d22, 0x3c8f5c29
+END SYMBOL(actkern_0_1_0_f32_tanh_fast_neonfma_rat9x8_asm_x4)
 
-BEGIN SYMBOL(actkern_0_1_0_f16_tanh_neonfma_rat5x4_asm_x8)
+BEGIN SYMBOL(actkern_0_1_0_f16_tanh_neonfma_rat5x4_asm_x4)
 	push {r4, lr}
 	ldr r4, [sp, #8]
 	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
@@ -314,106 +150,49 @@ L(k2_here):
 	vldr d7, [r12, #8]
 	vldr d16, [r12, #16]
 	vldr d17, [r12, #16]
-	subs r0, r0, #8
+	vldr d18, [r12, #24]
+	vldr d19, [r12, #24]
+	vldr d20, [r12, #32]
+	vldr d21, [r12, #32]
+	vldr d22, [r12, #40]
+	vldr d23, [r12, #40]
+	subs r0, r0, #4
 	blo L(k2_block_end)
 L(k2_block):
 	vld1.16 {d0}, [r1]!
-	vcvt.f32.f16 q9, d0
-	vld1.16 {d0}, [r1]!
-	vcvt.f32.f16 q10, d0
-	vmax.f32 q9, q2, q9
-	vmax.f32 q10, q2, q10
-	vmin.f32 q9, q3, q9
-	vmin.f32 q10, q3, q10
-	vmul.f32 q11, q9, q9
-	vmul.f32 q12, q10, q10
-	vldr d26, [r12, #24]
-	vldr d27, [r12, #24]
-	vfma.f32 q13, q8, q11
-	vldr d28, [r12, #24]
-	vldr d29, [r12, #24]
-	vfma.f32 q14, q8, q12
-	vldr d30, [r12, #32]
-	vldr d31, [r12, #32]
-	vfma.f32 q15, q13, q11
-	vldr d26, [r12, #32]
-	vldr d27, [r12, #32]
-	vfma.f32 q13, q14, q12
-	vmul.f32 q15, q9, q15
-	vmul.f32 q13, q10, q13
-	vldr d20, [r12, #40]
-	vldr d21, [r12, #40]
-	vadd.f32 q9, q11, q10
-	vadd.f32 q14, q12, q10
-	vldr d20, [r12, #48]
-	vldr d21, [r12, #48]
-	vfma.f32 q10, q9, q11
-	vldr d22, [r12, #48]
-	vldr d23, [r12, #48]
-	vfma.f32 q11, q14, q12
+	vcvt.f32.f16 q12, d0
+	vmax.f32 q12, q2, q12
+	vmin.f32 q12, q3, q12
+	vmul.f32 q13, q12, q12
+	vmov q14, q9
+	vfma.f32 q14, q8, q13
+	vmov q15, q10
+	vfma.f32 q15, q14, q13
+	vmul.f32 q15, q12, q15
+	vadd.f32 q12, q13, q11
+	vldr d28, [r12, #48]
+	vldr d29, [r12, #48]
+	vfma.f32 q14, q12, q13
 	vmov q0, q15
-	vmov q1, q10
+	vmov q1, q14
 	vdiv.f32 s0, s0, s4
 	vdiv.f32 s1, s1, s5
 	vdiv.f32 s2, s2, s6
 	vdiv.f32 s3, s3, s7
-	vmov q12, q0
-	vmov q0, q13
-	vmov q1, q11
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q10, q0
-	vcvt.f16.f32 d0, q12
+	vmov q13, q0
+	vcvt.f16.f32 d0, q13
 	vst1.16 {d0}, [r2]!
-	vcvt.f16.f32 d0, q10
-	vst1.16 {d0}, [r2]!
-	subs r0, r0, #8
+	subs r0, r0, #4
 	bhs L(k2_block)
 L(k2_block_end):
-	add r0, r0, #8
-	subs r0, r0, #4
-	blo L(k2_single_end)
-L(k2_single):
-	vld1.16 {d0}, [r1]!
-	vcvt.f32.f16 q10, d0
-	vmax.f32 q10, q2, q10
-	vmin.f32 q10, q3, q10
-	vmul.f32 q12, q10, q10
-	vldr d22, [r12, #24]
-	vldr d23, [r12, #24]
-	vfma.f32 q11, q8, q12
-	vldr d26, [r12, #32]
-	vldr d27, [r12, #32]
-	vfma.f32 q13, q11, q12
-	vmul.f32 q13, q10, q13
-	vldr d20, [r12, #40]
-	vldr d21, [r12, #40]
-	vadd.f32 q11, q12, q10
-	vldr d20, [r12, #48]
-	vldr d21, [r12, #48]
-	vfma.f32 q10, q11, q12
-	vmov q0, q13
-	vmov q1, q10
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q12, q0
-	vcvt.f16.f32 d0, q12
-	vst1.16 {d0}, [r2]!
-	subs r0, r0, #4
-	bhs L(k2_single)
-L(k2_single_end):
 	add r0, r0, #4
 	pop {r4, pc}
 	.p2align 4
 L(k2_pool):
 	POOL 2, 0xc0900000, 0x40900000, 0x3d5dc05d, 0x40fa34e9, 0x42967ad0, 0x42038ab0, 0x42967be5
-END SYMBOL(actkern_0_1_0_f16_tanh_neonfma_rat5x4_asm_x8)
+END SYMBOL(actkern_0_1_0_f16_tanh_neonfma_rat5x4_asm_x4)
 
-BEGIN SYMBOL(actkern_0_1_0_bf16_tanh_neonfma_rat5x4_asm_x8)
+BEGIN SYMBOL(actkern_0_1_0_bf16_tanh_neonfma_rat5x4_asm_x4)
 	push {r4, lr}
 	ldr r4, [sp, #8]
 	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
@@ -427,108 +206,47 @@ L(k3_here):
 	vldr d7, [r12, #8]
 	vldr d16, [r12, #16]
 	vldr d17, [r12, #16]
-	subs r0, r0, #8
+	vldr d18, [r12, #24]
+	vldr d19, [r12, #24]
+	vldr d20, [r12, #32]
+	vldr d21, [r12, #32]
+	vldr d22, [r12, #40]
+	vldr d23, [r12, #40]
+	subs r0, r0, #4
 	blo L(k3_block_end)
 L(k3_block):
 	vld1.16 {d0}, [r1]!
-	vshll.i16 q9, d0, #16
-	vld1.16 {d0}, [r1]!
-	vshll.i16 q10, d0, #16
-	vmax.f32 q9, q2, q9
-	vmax.f32 q10, q2, q10
-	vmin.f32 q9, q3, q9
-	vmin.f32 q10, q3, q10
-	vmul.f32 q11, q9, q9
-	vmul.f32 q12, q10, q10
-	vldr d26, [r12, #24]
-	vldr d27, [r12, #24]
-	vfma.f32 q13, q8, q11
-	vldr d28, [r12, #24]
-	vldr d29, [r12, #24]
-	vfma.f32 q14, q8, q12
-	vldr d30, [r12, #32]
-	vldr d31, [r12, #32]
-	vfma.f32 q15, q13, q11
-	vldr d26, [r12, #32]
-	vldr d27, [r12, #32]
-	vfma.f32 q13, q14, q12
-	vmul.f32 q15, q9, q15
-	vmul.f32 q13, q10, q13
-	vldr d20, [r12, #40]
-	vldr d21, [r12, #40]
-	vadd.f32 q9, q11, q10
-	vadd.f32 q14, q12, q10
-	vldr d20, [r12, #48]
-	vldr d21, [r12, #48]
-	vfma.f32 q10, q9, q11
-	vldr d22, [r12, #48]
-	vldr d23, [r12, #48]
-	vfma.f32 q11, q14, q12
+	vshll.i16 q12, d0, #16
+	vmax.f32 q12, q2, q12
+	vmin.f32 q12, q3, q12
+	vmul.f32 q13, q12, q12
+	vmov q14, q9
+	vfma.f32 q14, q8, q13
+	vmov q15, q10
+	vfma.f32 q15, q14, q13
+	vmul.f32 q15, q12, q15
+	vadd.f32 q12, q13, q11
+	vldr d28, [r12, #48]
+	vldr d29, [r12, #48]
+	vfma.f32 q14, q12, q13
 	vmov q0, q15
-	vmov q1, q10
+	vmov q1, q14
 	vdiv.f32 s0, s0, s4
 	vdiv.f32 s1, s1, s5
 	vdiv.f32 s2, s2, s6
 	vdiv.f32 s3, s3, s7
-	vmov q12, q0
-	vmov q0, q13
-	vmov q1, q11
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q10, q0
-	vldr d22, [r12, #56]
-	vldr d23, [r12, #56]
-	vadd.i32 q12, q12, q11
-	vadd.i32 q10, q10, q11
-	vshrn.i32 d0, q12, #16
+	vmov q13, q0
+	vldr d28, [r12, #56]
+	vldr d29, [r12, #56]
+	vadd.i32 q13, q13, q14
+	vshrn.i32 d0, q13, #16
 	vst1.16 {d0}, [r2]!
-	vshrn.i32 d0, q10, #16
-	vst1.16 {d0}, [r2]!
-	subs r0, r0, #8
+	subs r0, r0, #4
 	bhs L(k3_block)
 L(k3_block_end):
-	add r0, r0, #8
-	subs r0, r0, #4
-	blo L(k3_single_end)
-L(k3_single):
-	vld1.16 {d0}, [r1]!
-	vshll.i16 q10, d0, #16
-	vmax.f32 q10, q2, q10
-	vmin.f32 q10, q3, q10
-	vmul.f32 q12, q10, q10
-	vldr d22, [r12, #24]
-	vldr d23, [r12, #24]
-	vfma.f32 q11, q8, q12
-	vldr d26, [r12, #32]
-	vldr d27, [r12, #32]
-	vfma.f32 q13, q11, q12
-	vmul.f32 q13, q10, q13
-	vldr d20, [r12, #40]
-	vldr d21, [r12, #40]
-	vadd.f32 q11, q12, q10
-	vldr d20, [r12, #48]
-	vldr d21, [r12, #48]
-	vfma.f32 q10, q11, q12
-	vmov q0, q13
-	vmov q1, q10
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q12, q0
-	vldr d20, [r12, #56]
-	vldr d21, [r12, #56]
-	vadd.i32 q12, q12, q10
-	vshrn.i32 d0, q12, #16
-	vst1.16 {d0}, [r2]!
-	subs r0, r0, #4
-	bhs L(k3_single)
-L(k3_single_end):
 	add r0, r0, #4
 	pop {r4, pc}
 	.p2align 4
 L(k3_pool):
 	POOL 2, 0xc0900000, 0x40900000, 0x3d5dc05d, 0x40fa34e9, 0x42967ad0, 0x42038ab0, 0x42967be5, 0x00008000
-END SYMBOL(actkern_0_1_0_bf16_tanh_neonfma_rat5x4_asm_x8)
+END SYMBOL(actkern_0_1_0_bf16_tanh_neonfma_rat5x4_asm_x4)

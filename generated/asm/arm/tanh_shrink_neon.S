@@ -7,7 +7,7 @@
 	.fpu neon
 	.arm
 
-BEGIN SYMBOL(actkern_0_1_0_f32_tanh_shrink_neon_asm_x8)
+BEGIN SYMBOL(actkern_0_1_0_f32_tanh_shrink_neon_asm_x4)
 	push {r4, lr}
 	ldr r4, [sp, #8]
 	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
@@ -21,7 +21,7 @@ L(k0_here):
 	vldr d7, [r12, #8]
 	vldr d16, [r12, #16]
 	vldr d17, [r12, #16]
-	subs r0, r0, #8
+	subs r0, r0, #4
 	blo L(k0_block_end)
 L(k0_block):
 	vld1.32 {q9}, [r1]!
@@ -63,102 +63,17 @@ L(k0_block):
 	vmul.f32 q15, q12, q15
 	vadd.f32 q10, q15, q10
 	vst1.32 {q10}, [r2]!
-	vld1.32 {q10}, [r1]!
-	vmax.f32 q15, q2, q10
-	vmin.f32 q15, q3, q15
-	vmul.f32 q12, q15, q15
-	vmul.f32 q9, q15, q12
-	vmul.f32 q11, q8, q12
-	vldr d26, [r12, #24]
-	vldr d27, [r12, #24]
-	vadd.f32 q11, q11, q13
-	vmul.f32 q11, q11, q12
-	vldr d26, [r12, #32]
-	vldr d27, [r12, #32]
-	vadd.f32 q11, q11, q13
-	vmul.f32 q11, q11, q12
-	vldr d26, [r12, #40]
-	vldr d27, [r12, #40]
-	vadd.f32 q11, q11, q13
-	vldr d26, [r12, #48]
-	vldr d27, [r12, #48]
-	vadd.f32 q14, q12, q13
-	vmul.f32 q14, q14, q12
-	vldr d26, [r12, #56]
-	vldr d27, [r12, #56]
-	vadd.f32 q14, q14, q13
-	vmul.f32 q12, q14, q12
-	vldr d28, [r12, #64]
-	vldr d29, [r12, #64]
-	vadd.f32 q12, q12, q14
-	vmov q0, q11
-	vmov q1, q12
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q14, q0
-	vsub.f32 q15, q10, q15
-	vmul.f32 q14, q9, q14
-	vadd.f32 q15, q14, q15
-	vst1.32 {q15}, [r2]!
-	subs r0, r0, #8
+	subs r0, r0, #4
 	bhs L(k0_block)
 L(k0_block_end):
-	add r0, r0, #8
-	subs r0, r0, #4
-	blo L(k0_single_end)
-L(k0_single):
-	vld1.32 {q15}, [r1]!
-	vmax.f32 q14, q2, q15
-	vmin.f32 q14, q3, q14
-	vmul.f32 q9, q14, q14
-	vmul.f32 q10, q14, q9
-	vmul.f32 q12, q8, q9
-	vldr d22, [r12, #24]
-	vldr d23, [r12, #24]
-	vadd.f32 q12, q12, q11
-	vmul.f32 q12, q12, q9
-	vldr d22, [r12, #32]
-	vldr d23, [r12, #32]
-	vadd.f32 q12, q12, q11
-	vmul.f32 q12, q12, q9
-	vldr d22, [r12, #40]
-	vldr d23, [r12, #40]
-	vadd.f32 q12, q12, q11
-	vldr d22, [r12, #48]
-	vldr d23, [r12, #48]
-	vadd.f32 q13, q9, q11
-	vmul.f32 q13, q13, q9
-	vldr d22, [r12, #56]
-	vldr d23, [r12, #56]
-	vadd.f32 q13, q13, q11
-	vmul.f32 q9, q13, q9
-	vldr d26, [r12, #64]
-	vldr d27, [r12, #64]
-	vadd.f32 q9, q9, q13
-	vmov q0, q12
-	vmov q1, q9
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q13, q0
-	vsub.f32 q14, q15, q14
-	vmul.f32 q13, q10, q13
-	vadd.f32 q14, q13, q14
-	vst1.32 {q14}, [r2]!
-	subs r0, r0, #4
-	bhs L(k0_single)
-L(k0_single_end):
 	add r0, r0, #4
 	pop {r4, pc}
 	.p2align 4
 L(k0_pool):
 	POOL 2, 0xc1000000, 0x41000000, 0x380fbaa6, 0x3f766f08, 0x42c5d1f7, 0x44ca02fa, 0x42e0b1be, 0x450bc0a1, 0x4597823c
-END SYMBOL(actkern_0_1_0_f32_tanh_shrink_neon_asm_x8)
+END SYMBOL(actkern_0_1_0_f32_tanh_shrink_neon_asm_x4)
 
-BEGIN SYMBOL(actkern_0_1_0_f16_tanh_shrink_neon_rat5x4_asm_x8)
+BEGIN SYMBOL(actkern_0_1_0_f16_tanh_shrink_neon_rat5x4_asm_x4)
 	push {r4, lr}
 	ldr r4, [sp, #8]
 	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
@@ -172,7 +87,7 @@ L(k1_here):
 	vldr d7, [r12, #8]
 	vldr d16, [r12, #16]
 	vldr d17, [r12, #16]
-	subs r0, r0, #8
+	subs r0, r0, #4
 	blo L(k1_block_end)
 L(k1_block):
 	vld1.16 {d0}, [r1]!
@@ -251,176 +166,17 @@ L(k1_block):
 	vorr q11, q15, q11
 	vshrn.i32 d0, q11, #16
 	vst1.16 {d0}, [r2]!
-	vld1.16 {d0}, [r1]!
-	vshll.i16 q11, d0, #16
-	vand q15, q11, q8
-	vshr.u32 q12, q15, #3
-	vldr d18, [r12, #24]
-	vldr d19, [r12, #24]
-	vadd.i32 q12, q12, q9
-	vldr d18, [r12, #32]
-	vldr d19, [r12, #32]
-	vmul.f32 q12, q12, q9
-	vshr.u32 q9, q15, #16
-	vorr q9, q9, q2
-	vsub.f32 q9, q9, q2
-	vldr d20, [r12, #40]
-	vldr d21, [r12, #40]
-	vcgt.s32 q15, q10, q15
-	vbsl q15, q9, q12
-	vand q11, q11, q3
-	vorr q11, q15, q11
-	vldr d30, [r12, #48]
-	vldr d31, [r12, #48]
-	vmax.f32 q12, q15, q11
-	vldr d30, [r12, #56]
-	vldr d31, [r12, #56]
-	vmin.f32 q12, q15, q12
-	vmul.f32 q15, q12, q12
-	vmul.f32 q9, q12, q15
-	vldr d20, [r12, #64]
-	vldr d21, [r12, #64]
-	vmul.f32 q14, q10, q15
-	vldr d20, [r12, #72]
-	vldr d21, [r12, #72]
-	vadd.f32 q14, q14, q10
-	vldr d20, [r12, #80]
-	vldr d21, [r12, #80]
-	vadd.f32 q13, q15, q10
-	vmul.f32 q15, q13, q15
-	vldr d26, [r12, #88]
-	vldr d27, [r12, #88]
-	vadd.f32 q15, q15, q13
-	vmov q0, q14
-	vmov q1, q15
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q13, q0
-	vsub.f32 q12, q11, q12
-	vmul.f32 q13, q9, q13
-	vadd.f32 q12, q13, q12
-	vabs.f32 q13, q12
-	vldr d18, [r12, #96]
-	vldr d19, [r12, #96]
-	vmin.f32 q13, q9, q13
-	vldr d18, [r12, #104]
-	vldr d19, [r12, #104]
-	vand q11, q13, q9
-	vldr d18, [r12, #112]
-	vldr d19, [r12, #112]
-	vmax.f32 q11, q9, q11
-	vldr d18, [r12, #120]
-	vldr d19, [r12, #120]
-	vmul.f32 q11, q11, q9
-	vadd.f32 q13, q13, q11
-	vshl.i32 q13, q13, #16
-	vsub.i32 q11, q11, q2
-	vshl.i32 q11, q11, #3
-	vadd.i32 q11, q13, q11
-	vceq.f32 q13, q12, q12
-	vldr d18, [r12, #128]
-	vldr d19, [r12, #128]
-	vbsl q13, q11, q9
-	vand q12, q12, q3
-	vorr q12, q13, q12
-	vshrn.i32 d0, q12, #16
-	vst1.16 {d0}, [r2]!
-	subs r0, r0, #8
+	subs r0, r0, #4
 	bhs L(k1_block)
 L(k1_block_end):
-	add r0, r0, #8
-	subs r0, r0, #4
-	blo L(k1_single_end)
-L(k1_single):
-	vld1.16 {d0}, [r1]!
-	vshll.i16 q12, d0, #16
-	vand q13, q12, q8
-	vshr.u32 q9, q13, #3
-	vldr d22, [r12, #24]
-	vldr d23, [r12, #24]
-	vadd.i32 q9, q9, q11
-	vldr d22, [r12, #32]
-	vldr d23, [r12, #32]
-	vmul.f32 q9, q9, q11
-	vshr.u32 q11, q13, #16
-	vorr q11, q11, q2
-	vsub.f32 q11, q11, q2
-	vldr d30, [r12, #40]
-	vldr d31, [r12, #40]
-	vcgt.s32 q13, q15, q13
-	vbsl q13, q11, q9
-	vand q12, q12, q3
-	vorr q12, q13, q12
-	vldr d26, [r12, #48]
-	vldr d27, [r12, #48]
-	vmax.f32 q9, q13, q12
-	vldr d26, [r12, #56]
-	vldr d27, [r12, #56]
-	vmin.f32 q9, q13, q9
-	vmul.f32 q13, q9, q9
-	vmul.f32 q11, q9, q13
-	vldr d30, [r12, #64]
-	vldr d31, [r12, #64]
-	vmul.f32 q14, q15, q13
-	vldr d30, [r12, #72]
-	vldr d31, [r12, #72]
-	vadd.f32 q14, q14, q15
-	vldr d30, [r12, #80]
-	vldr d31, [r12, #80]
-	vadd.f32 q10, q13, q15
-	vmul.f32 q13, q10, q13
-	vldr d20, [r12, #88]
-	vldr d21, [r12, #88]
-	vadd.f32 q13, q13, q10
-	vmov q0, q14
-	vmov q1, q13
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q10, q0
-	vsub.f32 q9, q12, q9
-	vmul.f32 q10, q11, q10
-	vadd.f32 q9, q10, q9
-	vabs.f32 q10, q9
-	vldr d22, [r12, #96]
-	vldr d23, [r12, #96]
-	vmin.f32 q10, q11, q10
-	vldr d22, [r12, #104]
-	vldr d23, [r12, #104]
-	vand q12, q10, q11
-	vldr d22, [r12, #112]
-	vldr d23, [r12, #112]
-	vmax.f32 q12, q11, q12
-	vldr d22, [r12, #120]
-	vldr d23, [r12, #120]
-	vmul.f32 q12, q12, q11
-	vadd.f32 q10, q10, q12
-	vshl.i32 q10, q10, #16
-	vsub.i32 q12, q12, q2
-	vshl.i32 q12, q12, #3
-	vadd.i32 q12, q10, q12
-	vceq.f32 q10, q9, q9
-	vldr d22, [r12, #128]
-	vldr d23, [r12, #128]
-	vbsl q10, q12, q11
-	vand q9, q9, q3
-	vorr q9, q10, q9
-	vshrn.i32 d0, q9, #16
-	vst1.16 {d0}, [r2]!
-	subs r0, r0, #4
-	bhs L(k1_single)
-L(k1_single_end):
 	add r0, r0, #4
 	pop {r4, pc}
 	.p2align 4
 L(k1_pool):
 	POOL 2, 0x3f000000, 0x80000000, 0x7fff0000, 0x70000000, 0x07800000, 0x04000000, 0xc0900000, 0x40900000, 0x3f718ac9, 0x41bf03de, 0x41fbcb98, 0x428f43ed, 0x47800000, 0x7f800000, 0x38800000, 0x46000000, 0x7e000000
-END SYMBOL(actkern_0_1_0_f16_tanh_shrink_neon_rat5x4_asm_x8)
+END SYMBOL(actkern_0_1_0_f16_tanh_shrink_neon_rat5x4_asm_x4)
 
-BEGIN SYMBOL(actkern_0_1_0_bf16_tanh_shrink_neon_rat5x4_asm_x8)
+BEGIN SYMBOL(actkern_0_1_0_bf16_tanh_shrink_neon_rat5x4_asm_x4)
 	push {r4, lr}
 	ldr r4, [sp, #8]
 	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
@@ -434,7 +190,7 @@ L(k2_here):
 	vldr d7, [r12, #8]
 	vldr d16, [r12, #16]
 	vldr d17, [r12, #16]
-	subs r0, r0, #8
+	subs r0, r0, #4
 	blo L(k2_block_end)
 L(k2_block):
 	vld1.16 {d0}, [r1]!
@@ -469,83 +225,12 @@ L(k2_block):
 	vadd.i32 q10, q10, q15
 	vshrn.i32 d0, q10, #16
 	vst1.16 {d0}, [r2]!
-	vld1.16 {d0}, [r1]!
-	vshll.i16 q10, d0, #16
-	vmax.f32 q15, q2, q10
-	vmin.f32 q15, q3, q15
-	vmul.f32 q12, q15, q15
-	vmul.f32 q9, q15, q12
-	vmul.f32 q11, q8, q12
-	vldr d26, [r12, #24]
-	vldr d27, [r12, #24]
-	vadd.f32 q11, q11, q13
-	vldr d26, [r12, #32]
-	vldr d27, [r12, #32]
-	vadd.f32 q14, q12, q13
-	vmul.f32 q12, q14, q12
-	vldr d28, [r12, #40]
-	vldr d29, [r12, #40]
-	vadd.f32 q12, q12, q14
-	vmov q0, q11
-	vmov q1, q12
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q14, q0
-	vsub.f32 q15, q10, q15
-	vmul.f32 q14, q9, q14
-	vadd.f32 q15, q14, q15
-	vldr d28, [r12, #48]
-	vldr d29, [r12, #48]
-	vadd.i32 q15, q15, q14
-	vshrn.i32 d0, q15, #16
-	vst1.16 {d0}, [r2]!
-	subs r0, r0, #8
+	subs r0, r0, #4
 	bhs L(k2_block)
 L(k2_block_end):
-	add r0, r0, #8
-	subs r0, r0, #4
-	blo L(k2_single_end)
-L(k2_single):
-	vld1.16 {d0}, [r1]!
-	vshll.i16 q15, d0, #16
-	vmax.f32 q14, q2, q15
-	vmin.f32 q14, q3, q14
-	vmul.f32 q9, q14, q14
-	vmul.f32 q10, q14, q9
-	vmul.f32 q12, q8, q9
-	vldr d22, [r12, #24]
-	vldr d23, [r12, #24]
-	vadd.f32 q12, q12, q11
-	vldr d22, [r12, #32]
-	vldr d23, [r12, #32]
-	vadd.f32 q13, q9, q11
-	vmul.f32 q9, q13, q9
-	vldr d26, [r12, #40]
-	vldr d27, [r12, #40]
-	vadd.f32 q9, q9, q13
-	vmov q0, q12
-	vmov q1, q9
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q13, q0
-	vsub.f32 q14, q15, q14
-	vmul.f32 q13, q10, q13
-	vadd.f32 q14, q13, q14
-	vldr d26, [r12, #48]
-	vldr d27, [r12, #48]
-	vadd.i32 q14, q14, q13
-	vshrn.i32 d0, q14, #16
-	vst1.16 {d0}, [r2]!
-	subs r0, r0, #4
-	bhs L(k2_single)
-L(k2_single_end):
 	add r0, r0, #4
 	pop {r4, pc}
 	.p2align 4
 L(k2_pool):
 	POOL 2, 0xc0900000, 0x40900000, 0x3f718ac9, 0x41bf03de, 0x41fbcb98, 0x428f43ed, 0x00008000
-END SYMBOL(actkern_0_1_0_bf16_tanh_shrink_neon_rat5x4_asm_x8)
+END SYMBOL(actkern_0_1_0_bf16_tanh_shrink_neon_rat5x4_asm_x4)

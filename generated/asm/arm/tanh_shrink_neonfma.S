@@ -7,7 +7,7 @@
 	.fpu neon-vfpv4
 	.arm
 
-BEGIN SYMBOL(actkern_0_1_0_f32_tanh_shrink_neonfma_asm_x8)
+BEGIN SYMBOL(actkern_0_1_0_f32_tanh_shrink_neonfma_asm_x4)
 	push {r4, lr}
 	ldr r4, [sp, #8]
 	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
@@ -21,7 +21,7 @@ L(k0_here):
 	vldr d7, [r12, #8]
 	vldr d16, [r12, #16]
 	vldr d17, [r12, #16]
-	subs r0, r0, #8
+	subs r0, r0, #4
 	blo L(k0_block_end)
 L(k0_block):
 	vld1.32 {q9}, [r1]!
@@ -57,90 +57,17 @@ L(k0_block):
 	vsub.f32 q10, q9, q10
 	vfma.f32 q10, q12, q11
 	vst1.32 {q10}, [r2]!
-	vld1.32 {q10}, [r1]!
-	vmax.f32 q11, q2, q10
-	vmin.f32 q11, q3, q11
-	vmul.f32 q12, q11, q11
-	vmul.f32 q9, q11, q12
-	vldr d30, [r12, #24]
-	vldr d31, [r12, #24]
-	vfma.f32 q15, q8, q12
-	vldr d26, [r12, #32]
-	vldr d27, [r12, #32]
-	vfma.f32 q13, q15, q12
-	vldr d30, [r12, #40]
-	vldr d31, [r12, #40]
-	vfma.f32 q15, q13, q12
-	vldr d26, [r12, #48]
-	vldr d27, [r12, #48]
-	vadd.f32 q14, q12, q13
-	vldr d26, [r12, #56]
-	vldr d27, [r12, #56]
-	vfma.f32 q13, q14, q12
-	vldr d28, [r12, #64]
-	vldr d29, [r12, #64]
-	vfma.f32 q14, q13, q12
-	vmov q0, q15
-	vmov q1, q14
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q12, q0
-	vsub.f32 q11, q10, q11
-	vfma.f32 q11, q9, q12
-	vst1.32 {q11}, [r2]!
-	subs r0, r0, #8
+	subs r0, r0, #4
 	bhs L(k0_block)
 L(k0_block_end):
-	add r0, r0, #8
-	subs r0, r0, #4
-	blo L(k0_single_end)
-L(k0_single):
-	vld1.32 {q11}, [r1]!
-	vmax.f32 q12, q2, q11
-	vmin.f32 q12, q3, q12
-	vmul.f32 q9, q12, q12
-	vmul.f32 q10, q12, q9
-	vldr d28, [r12, #24]
-	vldr d29, [r12, #24]
-	vfma.f32 q14, q8, q9
-	vldr d30, [r12, #32]
-	vldr d31, [r12, #32]
-	vfma.f32 q15, q14, q9
-	vldr d28, [r12, #40]
-	vldr d29, [r12, #40]
-	vfma.f32 q14, q15, q9
-	vldr d30, [r12, #48]
-	vldr d31, [r12, #48]
-	vadd.f32 q13, q9, q15
-	vldr d30, [r12, #56]
-	vldr d31, [r12, #56]
-	vfma.f32 q15, q13, q9
-	vldr d26, [r12, #64]
-	vldr d27, [r12, #64]
-	vfma.f32 q13, q15, q9
-	vmov q0, q14
-	vmov q1, q13
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q9, q0
-	vsub.f32 q12, q11, q12
-	vfma.f32 q12, q10, q9
-	vst1.32 {q12}, [r2]!
-	subs r0, r0, #4
-	bhs L(k0_single)
-L(k0_single_end):
 	add r0, r0, #4
 	pop {r4, pc}
 	.p2align 4
 L(k0_pool):
 	POOL 2, 0xc1000000, 0x41000000, 0x380fbaa6, 0x3f766f08, 0x42c5d1f7, 0x44ca02fa, 0x42e0b1be, 0x450bc0a1, 0x4597823c
-END SYMBOL(actkern_0_1_0_f32_tanh_shrink_neonfma_asm_x8)
+END SYMBOL(actkern_0_1_0_f32_tanh_shrink_neonfma_asm_x4)
 
-BEGIN SYMBOL(actkern_0_1_0_f16_tanh_shrink_neonfma_rat5x4_asm_x8)
+BEGIN SYMBOL(actkern_0_1_0_f16_tanh_shrink_neonfma_rat5x4_asm_x4)
 	push {r4, lr}
 	ldr r4, [sp, #8]
 	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
@@ -154,7 +81,7 @@ L(k1_here):
 	vldr d7, [r12, #8]
 	vldr d16, [r12, #16]
 	vldr d17, [r12, #16]
-	subs r0, r0, #8
+	subs r0, r0, #4
 	blo L(k1_block_end)
 L(k1_block):
 	vld1.16 {d0}, [r1]!
@@ -183,76 +110,17 @@ L(k1_block):
 	vfma.f32 q10, q12, q11
 	vcvt.f16.f32 d0, q10
 	vst1.16 {d0}, [r2]!
-	vld1.16 {d0}, [r1]!
-	vcvt.f32.f16 q10, d0
-	vmax.f32 q11, q2, q10
-	vmin.f32 q11, q3, q11
-	vmul.f32 q12, q11, q11
-	vmul.f32 q9, q11, q12
-	vldr d28, [r12, #24]
-	vldr d29, [r12, #24]
-	vfma.f32 q14, q8, q12
-	vldr d26, [r12, #32]
-	vldr d27, [r12, #32]
-	vadd.f32 q15, q12, q13
-	vldr d26, [r12, #40]
-	vldr d27, [r12, #40]
-	vfma.f32 q13, q15, q12
-	vmov q0, q14
-	vmov q1, q13
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q12, q0
-	vsub.f32 q11, q10, q11
-	vfma.f32 q11, q9, q12
-	vcvt.f16.f32 d0, q11
-	vst1.16 {d0}, [r2]!
-	subs r0, r0, #8
+	subs r0, r0, #4
 	bhs L(k1_block)
 L(k1_block_end):
-	add r0, r0, #8
-	subs r0, r0, #4
-	blo L(k1_single_end)
-L(k1_single):
-	vld1.16 {d0}, [r1]!
-	vcvt.f32.f16 q11, d0
-	vmax.f32 q12, q2, q11
-	vmin.f32 q12, q3, q12
-	vmul.f32 q9, q12, q12
-	vmul.f32 q10, q12, q9
-	vldr d26, [r12, #24]
-	vldr d27, [r12, #24]
-	vfma.f32 q13, q8, q9
-	vldr d28, [r12, #32]
-	vldr d29, [r12, #32]
-	vadd.f32 q15, q9, q14
-	vldr d28, [r12, #40]
-	vldr d29, [r12, #40]
-	vfma.f32 q14, q15, q9
-	vmov q0, q13
-	vmov q1, q14
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q9, q0
-	vsub.f32 q12, q11, q12
-	vfma.f32 q12, q10, q9
-	vcvt.f16.f32 d0, q12
-	vst1.16 {d0}, [r2]!
-	subs r0, r0, #4
-	bhs L(k1_single)
-L(k1_single_end):
 	add r0, r0, #4
 	pop {r4, pc}
 	.p2align 4
 L(k1_pool):
 	POOL 2, 0xc0900000, 0x40900000, 0x3f718ac9, 0x41bf03de, 0x41fbcb98, 0x428f43ed
-END SYMBOL(actkern_0_1_0_f16_tanh_shrink_neonfma_rat5x4_asm_x8)
+END SYMBOL(actkern_0_1_0_f16_tanh_shrink_neonfma_rat5x4_asm_x4)
 
-BEGIN SYMBOL(actkern_0_1_0_bf16_tanh_shrink_neonfma_rat5x4_asm_x8)
+BEGIN SYMBOL(actkern_0_1_0_bf16_tanh_shrink_neonfma_rat5x4_asm_x4)
 	push {r4, lr}
 	ldr r4, [sp, #8]
 	// The pool is too far for `adr`. Here pc reads as the address of the `add` plus 8.
@@ -266,7 +134,7 @@ L(k2_here):
 	vldr d7, [r12, #8]
 	vldr d16, [r12, #16]
 	vldr d17, [r12, #16]
-	subs r0, r0, #8
+	subs r0, r0, #4
 	blo L(k2_block_end)
 L(k2_block):
 	vld1.16 {d0}, [r1]!
@@ -298,77 +166,12 @@ L(k2_block):
 	vadd.i32 q10, q10, q11
 	vshrn.i32 d0, q10, #16
 	vst1.16 {d0}, [r2]!
-	vld1.16 {d0}, [r1]!
-	vshll.i16 q10, d0, #16
-	vmax.f32 q11, q2, q10
-	vmin.f32 q11, q3, q11
-	vmul.f32 q12, q11, q11
-	vmul.f32 q9, q11, q12
-	vldr d28, [r12, #24]
-	vldr d29, [r12, #24]
-	vfma.f32 q14, q8, q12
-	vldr d26, [r12, #32]
-	vldr d27, [r12, #32]
-	vadd.f32 q15, q12, q13
-	vldr d26, [r12, #40]
-	vldr d27, [r12, #40]
-	vfma.f32 q13, q15, q12
-	vmov q0, q14
-	vmov q1, q13
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q12, q0
-	vsub.f32 q11, q10, q11
-	vfma.f32 q11, q9, q12
-	vldr d24, [r12, #48]
-	vldr d25, [r12, #48]
-	vadd.i32 q11, q11, q12
-	vshrn.i32 d0, q11, #16
-	vst1.16 {d0}, [r2]!
-	subs r0, r0, #8
+	subs r0, r0, #4
 	bhs L(k2_block)
 L(k2_block_end):
-	add r0, r0, #8
-	subs r0, r0, #4
-	blo L(k2_single_end)
-L(k2_single):
-	vld1.16 {d0}, [r1]!
-	vshll.i16 q11, d0, #16
-	vmax.f32 q12, q2, q11
-	vmin.f32 q12, q3, q12
-	vmul.f32 q9, q12, q12
-	vmul.f32 q10, q12, q9
-	vldr d26, [r12, #24]
-	vldr d27, [r12, #24]
-	vfma.f32 q13, q8, q9
-	vldr d28, [r12, #32]
-	vldr d29, [r12, #32]
-	vadd.f32 q15, q9, q14
-	vldr d28, [r12, #40]
-	vldr d29, [r12, #40]
-	vfma.f32 q14, q15, q9
-	vmov q0, q13
-	vmov q1, q14
-	vdiv.f32 s0, s0, s4
-	vdiv.f32 s1, s1, s5
-	vdiv.f32 s2, s2, s6
-	vdiv.f32 s3, s3, s7
-	vmov q9, q0
-	vsub.f32 q12, q11, q12
-	vfma.f32 q12, q10, q9
-	vldr d18, [r12, #48]
-	vldr d19, [r12, #48]
-	vadd.i32 q12, q12, q9
-	vshrn.i32 d0, q12, #16
-	vst1.16 {d0}, [r2]!
-	subs r0, r0, #4
-	bhs L(k2_single)
-L(k2_single_end):
 	add r0, r0, #4
 	pop {r4, pc}
 	.p2align 4
 L(k2_pool):
 	POOL 2, 0xc0900000, 0x40900000, 0x3f718ac9, 0x41bf03de, 0x41fbcb98, 0x428f43ed, 0x00008000
-END SYMBOL(actkern_0_1_0_bf16_tanh_shrink_neonfma_rat5x4_asm_x8)
+END SYMBOL(actkern_0_1_0_bf16_tanh_shrink_neonfma_rat5x4_asm_x4)

@@ -181,22 +181,22 @@ L(k1_block):
 	add a1, a1, t1
 	vzext.vf2 v22, v31
 	vsll.vi v22, v22, 16
-	vand.vv v23, v21, v7
-	vand.vv v24, v22, v7
+	vand.vv v23, v21, v8
+	vand.vv v24, v22, v8
 	vsrl.vi v25, v23, 3
 	vsrl.vi v26, v24, 3
-	vadd.vv v25, v25, v8
-	vadd.vv v26, v26, v8
-	vfmul.vv v25, v25, v9
-	vfmul.vv v26, v26, v9
+	vadd.vv v25, v25, v9
+	vadd.vv v26, v26, v9
+	vfmul.vv v25, v25, v10
+	vfmul.vv v26, v26, v10
 	vsrl.vi v27, v23, 16
 	vsrl.vi v28, v24, 16
 	vor.vv v27, v27, v1
 	vor.vv v28, v28, v1
 	vfsub.vv v27, v27, v1
 	vfsub.vv v28, v28, v1
-	vmslt.vv v23, v23, v10
-	vmslt.vv v24, v24, v10
+	vmslt.vv v23, v23, v11
+	vmslt.vv v24, v24, v11
 	vmv1r.v v0, v23
 	vmerge.vvm v29, v25, v27, v0
 	vmv1r.v v0, v24
@@ -211,28 +211,30 @@ L(k1_block):
 	vmerge.vvm v26, v21, v3, v0
 	vmv1r.v v0, v29
 	vmerge.vvm v25, v22, v3, v0
-	vmv1r.v v29, v11
-	vfmadd.vv v29, v26, v12
-	vmv1r.v v28, v11
-	vfmadd.vv v28, v25, v12
+	vmv1r.v v29, v12
 	vfmadd.vv v29, v26, v13
+	vmv1r.v v28, v12
 	vfmadd.vv v28, v25, v13
+	vfmadd.vv v29, v26, v4
+	vfmadd.vv v28, v25, v4
 	vfmul.vv v29, v26, v29
 	vfmul.vv v28, v25, v28
-	vfadd.vv v24, v26, v14
-	vfadd.vv v27, v25, v14
+	vmv1r.v v24, v14
 	vfmadd.vv v24, v26, v15
+	vmv1r.v v27, v14
 	vfmadd.vv v27, v25, v15
 	vfmadd.vv v24, v26, v16
 	vfmadd.vv v27, v25, v16
+	vfmadd.vv v24, v26, v4
+	vfmadd.vv v27, v25, v4
 	vfdiv.vv v24, v29, v24
 	vfdiv.vv v27, v28, v27
-	vmflt.vv v28, v24, v4
-	vmflt.vv v29, v27, v4
+	vmflt.vv v28, v24, v5
+	vmflt.vv v29, v27, v5
 	vmv1r.v v0, v28
-	vmerge.vvm v25, v24, v4, v0
+	vmerge.vvm v25, v24, v5, v0
 	vmv1r.v v0, v29
-	vmerge.vvm v24, v27, v4, v0
+	vmerge.vvm v24, v27, v5, v0
 	vfmul.vv v25, v17, v25
 	vfmul.vv v24, v17, v24
 	vmslt.vx v0, v21, zero
@@ -241,20 +243,20 @@ L(k1_block):
 	vmerge.vvm v25, v22, v24, v0
 	vfsgnjx.vv v24, v27, v27
 	vfsgnjx.vv v22, v25, v25
-	vmflt.vv v21, v5, v24
-	vmflt.vv v29, v5, v22
+	vmflt.vv v21, v6, v24
+	vmflt.vv v29, v6, v22
 	vmv1r.v v0, v21
-	vmerge.vvm v28, v24, v5, v0
+	vmerge.vvm v28, v24, v6, v0
 	vmv1r.v v0, v29
-	vmerge.vvm v24, v22, v5, v0
+	vmerge.vvm v24, v22, v6, v0
 	vand.vv v22, v28, v18
 	vand.vv v29, v24, v18
-	vmflt.vv v21, v22, v6
-	vmflt.vv v26, v29, v6
+	vmflt.vv v21, v22, v7
+	vmflt.vv v26, v29, v7
 	vmv1r.v v0, v21
-	vmerge.vvm v23, v22, v6, v0
+	vmerge.vvm v23, v22, v7, v0
 	vmv1r.v v0, v26
-	vmerge.vvm v22, v29, v6, v0
+	vmerge.vvm v22, v29, v7, v0
 	vfmul.vv v23, v23, v19
 	vfmul.vv v22, v22, v19
 	vfadd.vv v28, v28, v23
@@ -298,14 +300,14 @@ L(k1_rest):
 	add a1, a1, t1
 	vzext.vf2 v25, v31
 	vsll.vi v25, v25, 16
-	vand.vv v27, v25, v7
+	vand.vv v27, v25, v8
 	vsrl.vi v23, v27, 3
-	vadd.vv v23, v23, v8
-	vfmul.vv v23, v23, v9
+	vadd.vv v23, v23, v9
+	vfmul.vv v23, v23, v10
 	vsrl.vi v29, v27, 16
 	vor.vv v29, v29, v1
 	vfsub.vv v29, v29, v1
-	vmslt.vv v27, v27, v10
+	vmslt.vv v27, v27, v11
 	vmv1r.v v0, v27
 	vmerge.vvm v22, v23, v29, v0
 	vand.vv v25, v25, v2
@@ -313,28 +315,29 @@ L(k1_rest):
 	vmflt.vv v22, v25, v3
 	vmv1r.v v0, v22
 	vmerge.vvm v23, v25, v3, v0
-	vmv1r.v v22, v11
-	vfmadd.vv v22, v23, v12
+	vmv1r.v v22, v12
 	vfmadd.vv v22, v23, v13
+	vfmadd.vv v22, v23, v4
 	vfmul.vv v22, v23, v22
-	vfadd.vv v29, v23, v14
+	vmv1r.v v29, v14
 	vfmadd.vv v29, v23, v15
 	vfmadd.vv v29, v23, v16
+	vfmadd.vv v29, v23, v4
 	vfdiv.vv v29, v22, v29
-	vmflt.vv v22, v29, v4
+	vmflt.vv v22, v29, v5
 	vmv1r.v v0, v22
-	vmerge.vvm v23, v29, v4, v0
+	vmerge.vvm v23, v29, v5, v0
 	vfmul.vv v23, v17, v23
 	vmslt.vx v0, v25, zero
 	vmerge.vvm v29, v25, v23, v0
 	vfsgnjx.vv v23, v29, v29
-	vmflt.vv v25, v5, v23
+	vmflt.vv v25, v6, v23
 	vmv1r.v v0, v25
-	vmerge.vvm v22, v23, v5, v0
+	vmerge.vvm v22, v23, v6, v0
 	vand.vv v23, v22, v18
-	vmflt.vv v25, v23, v6
+	vmflt.vv v25, v23, v7
 	vmv1r.v v0, v25
-	vmerge.vvm v27, v23, v6, v0
+	vmerge.vvm v27, v23, v7, v0
 	vfmul.vv v27, v27, v19
 	vfadd.vv v22, v22, v27
 	vsll.vi v22, v22, 16
@@ -357,7 +360,7 @@ L(k1_end):
 	ret
 	.p2align 4
 L(k1_pool):
-	POOL 1, 0x3f000000, 0x80000000, 0xc1200000, 0xbf800000, 0x47800000, 0x38800000, 0x7fff0000, 0x70000000, 0x07800000, 0x04000000, 0xbf87fb85, 0x40815f7e, 0xc1f25f04, 0xc0ae923d, 0x419a0076, 0xc1f2584f, 0x7f800000, 0x46000000, 0x7e000000
+	POOL 1, 0x3f000000, 0x80000000, 0xc18aa3d7, 0x3f800000, 0xbf800000, 0x47800000, 0x38800000, 0x7fff0000, 0x70000000, 0x07800000, 0x04000000, 0x3d0c2c17, 0xbe079a53, 0xbd03a0d3, 0x3e37c4d2, 0xbf224071, 0x7f800000, 0x46000000, 0x7e000000
 END SYMBOL(actkern_0_1_0_f16_elu_rvv_rat3x3_asm_x2v)
 
 BEGIN SYMBOL(actkern_0_1_0_bf16_elu_rvv_rat1x3_asm_x2v)
@@ -470,5 +473,5 @@ L(k2_end):
 	ret
 	.p2align 4
 L(k2_pool):
-	POOL 1, 0xc1200000, 0xbf800000, 0x3bb28c7f, 0x3db52c3b, 0xbf007c43, 0x3f7fb537, 0x00008000
+	POOL 1, 0xc18aa3d7, 0xbf800000, 0x3bb40fe7, 0x3db631d9, 0xbf001909, 0x3f800000, 0x00008000
 END SYMBOL(actkern_0_1_0_bf16_elu_rvv_rat1x3_asm_x2v)

@@ -168,22 +168,22 @@ L(k1_block):
 	add a1, a1, t1
 	vzext.vf2 v21, v31
 	vsll.vi v21, v21, 16
-	vand.vv v22, v20, v7
-	vand.vv v23, v21, v7
+	vand.vv v22, v20, v8
+	vand.vv v23, v21, v8
 	vsrl.vi v24, v22, 3
 	vsrl.vi v25, v23, 3
-	vadd.vv v24, v24, v8
-	vadd.vv v25, v25, v8
-	vfmul.vv v24, v24, v9
-	vfmul.vv v25, v25, v9
+	vadd.vv v24, v24, v9
+	vadd.vv v25, v25, v9
+	vfmul.vv v24, v24, v10
+	vfmul.vv v25, v25, v10
 	vsrl.vi v26, v22, 16
 	vsrl.vi v27, v23, 16
 	vor.vv v26, v26, v1
 	vor.vv v27, v27, v1
 	vfsub.vv v26, v26, v1
 	vfsub.vv v27, v27, v1
-	vmslt.vv v22, v22, v10
-	vmslt.vv v23, v23, v10
+	vmslt.vv v22, v22, v11
+	vmslt.vv v23, v23, v11
 	vmv1r.v v0, v22
 	vmerge.vvm v28, v24, v26, v0
 	vmv1r.v v0, v23
@@ -198,44 +198,46 @@ L(k1_block):
 	vmerge.vvm v25, v20, v3, v0
 	vmv1r.v v0, v28
 	vmerge.vvm v20, v21, v3, v0
-	vmv1r.v v21, v11
-	vfmadd.vv v21, v25, v12
-	vmv1r.v v28, v11
-	vfmadd.vv v28, v20, v12
+	vmv1r.v v21, v12
 	vfmadd.vv v21, v25, v13
+	vmv1r.v v28, v12
 	vfmadd.vv v28, v20, v13
+	vfmadd.vv v21, v25, v4
+	vfmadd.vv v28, v20, v4
 	vfmul.vv v21, v25, v21
 	vfmul.vv v28, v20, v28
-	vfadd.vv v24, v25, v14
-	vfadd.vv v27, v20, v14
+	vmv1r.v v24, v14
 	vfmadd.vv v24, v25, v15
+	vmv1r.v v27, v14
 	vfmadd.vv v27, v20, v15
 	vfmadd.vv v24, v25, v16
 	vfmadd.vv v27, v20, v16
+	vfmadd.vv v24, v25, v4
+	vfmadd.vv v27, v20, v4
 	vfdiv.vv v24, v21, v24
 	vfdiv.vv v27, v28, v27
-	vmflt.vv v28, v24, v4
-	vmflt.vv v21, v27, v4
+	vmflt.vv v28, v24, v5
+	vmflt.vv v21, v27, v5
 	vmv1r.v v0, v28
-	vmerge.vvm v20, v24, v4, v0
+	vmerge.vvm v20, v24, v5, v0
 	vmv1r.v v0, v21
-	vmerge.vvm v24, v27, v4, v0
+	vmerge.vvm v24, v27, v5, v0
 	vfsgnjx.vv v27, v20, v20
 	vfsgnjx.vv v21, v24, v24
-	vmflt.vv v28, v5, v27
-	vmflt.vv v25, v5, v21
+	vmflt.vv v28, v6, v27
+	vmflt.vv v25, v6, v21
 	vmv1r.v v0, v28
-	vmerge.vvm v23, v27, v5, v0
+	vmerge.vvm v23, v27, v6, v0
 	vmv1r.v v0, v25
-	vmerge.vvm v27, v21, v5, v0
+	vmerge.vvm v27, v21, v6, v0
 	vand.vv v21, v23, v17
 	vand.vv v25, v27, v17
-	vmflt.vv v28, v21, v6
-	vmflt.vv v26, v25, v6
+	vmflt.vv v28, v21, v7
+	vmflt.vv v26, v25, v7
 	vmv1r.v v0, v28
-	vmerge.vvm v22, v21, v6, v0
+	vmerge.vvm v22, v21, v7, v0
 	vmv1r.v v0, v26
-	vmerge.vvm v21, v25, v6, v0
+	vmerge.vvm v21, v25, v7, v0
 	vfmul.vv v22, v22, v18
 	vfmul.vv v21, v21, v18
 	vfadd.vv v23, v23, v22
@@ -279,14 +281,14 @@ L(k1_rest):
 	add a1, a1, t1
 	vzext.vf2 v24, v31
 	vsll.vi v24, v24, 16
-	vand.vv v20, v24, v7
+	vand.vv v20, v24, v8
 	vsrl.vi v22, v20, 3
-	vadd.vv v22, v22, v8
-	vfmul.vv v22, v22, v9
+	vadd.vv v22, v22, v9
+	vfmul.vv v22, v22, v10
 	vsrl.vi v25, v20, 16
 	vor.vv v25, v25, v1
 	vfsub.vv v25, v25, v1
-	vmslt.vv v20, v20, v10
+	vmslt.vv v20, v20, v11
 	vmv1r.v v0, v20
 	vmerge.vvm v21, v22, v25, v0
 	vand.vv v24, v24, v2
@@ -294,25 +296,26 @@ L(k1_rest):
 	vmflt.vv v21, v24, v3
 	vmv1r.v v0, v21
 	vmerge.vvm v22, v24, v3, v0
-	vmv1r.v v24, v11
-	vfmadd.vv v24, v22, v12
+	vmv1r.v v24, v12
 	vfmadd.vv v24, v22, v13
+	vfmadd.vv v24, v22, v4
 	vfmul.vv v24, v22, v24
-	vfadd.vv v21, v22, v14
+	vmv1r.v v21, v14
 	vfmadd.vv v21, v22, v15
 	vfmadd.vv v21, v22, v16
+	vfmadd.vv v21, v22, v4
 	vfdiv.vv v21, v24, v21
-	vmflt.vv v24, v21, v4
+	vmflt.vv v24, v21, v5
 	vmv1r.v v0, v24
-	vmerge.vvm v22, v21, v4, v0
+	vmerge.vvm v22, v21, v5, v0
 	vfsgnjx.vv v21, v22, v22
-	vmflt.vv v24, v5, v21
+	vmflt.vv v24, v6, v21
 	vmv1r.v v0, v24
-	vmerge.vvm v25, v21, v5, v0
+	vmerge.vvm v25, v21, v6, v0
 	vand.vv v21, v25, v17
-	vmflt.vv v24, v21, v6
+	vmflt.vv v24, v21, v7
 	vmv1r.v v0, v24
-	vmerge.vvm v20, v21, v6, v0
+	vmerge.vvm v20, v21, v7, v0
 	vfmul.vv v20, v20, v18
 	vfadd.vv v25, v25, v20
 	vsll.vi v25, v25, 16
@@ -335,7 +338,7 @@ L(k1_end):
 	ret
 	.p2align 4
 L(k1_pool):
-	POOL 1, 0x3f000000, 0x80000000, 0xc1200000, 0xbf800000, 0x47800000, 0x38800000, 0x7fff0000, 0x70000000, 0x07800000, 0x04000000, 0xbf87fb85, 0x40815f7e, 0xc1f25f04, 0xc0ae923d, 0x419a0076, 0xc1f2584f, 0x7f800000, 0x46000000, 0x7e000000
+	POOL 1, 0x3f000000, 0x80000000, 0xc18aa3d7, 0x3f800000, 0xbf800000, 0x47800000, 0x38800000, 0x7fff0000, 0x70000000, 0x07800000, 0x04000000, 0x3d0c2c17, 0xbe079a53, 0xbd03a0d3, 0x3e37c4d2, 0xbf224071, 0x7f800000, 0x46000000, 0x7e000000
 END SYMBOL(actkern_0_1_0_f16_expm1minus_rvv_rat3x3_asm_x2v)
 
 BEGIN SYMBOL(actkern_0_1_0_bf16_expm1minus_rvv_rat1x3_asm_x2v)
@@ -437,5 +440,5 @@ L(k2_end):
 	ret
 	.p2align 4
 L(k2_pool):
-	POOL 1, 0xc1200000, 0xbf800000, 0x3bb28c7f, 0x3db52c3b, 0xbf007c43, 0x3f7fb537, 0x00008000
+	POOL 1, 0xc18aa3d7, 0xbf800000, 0x3bb40fe7, 0x3db631d9, 0xbf001909, 0x3f800000, 0x00008000
 END SYMBOL(actkern_0_1_0_bf16_expm1minus_rvv_rat1x3_asm_x2v)

@@ -52,7 +52,7 @@ L(k0_end):
 L(k0_pool):
 END SYMBOL(actkern_0_1_0_f32_leaky_relu_rvv_asm_x2v)
 
-BEGIN SYMBOL(actkern_0_1_0_f16_leaky_relu_rvv_asm_x2v)
+BEGIN SYMBOL(actkern_0_1_0_f16_leaky_relu_rvv_compare_asm_x2v)
 	lla a5, L(k1_pool)
 	vsetvli t0, zero, e32, m1, ta, ma
 	li t3, 2
@@ -75,99 +75,103 @@ BEGIN SYMBOL(actkern_0_1_0_f16_leaky_relu_rvv_asm_x2v)
 	vmv.v.x v7, t3
 	lw t3, 28(a5)
 	vmv.v.x v8, t3
-	lw t3, 0(a3)
-	vmv.v.x v9, t3
 	lw t3, 32(a5)
+	vmv.v.x v9, t3
+	lw t3, 0(a3)
 	vmv.v.x v10, t3
 	lw t3, 36(a5)
 	vmv.v.x v11, t3
 	lw t3, 40(a5)
 	vmv.v.x v12, t3
+	lw t3, 44(a5)
+	vmv.v.x v13, t3
 	bltu a0, t2, L(k1_rest)
 L(k1_block):
 	vle16.v v31, (a1)
 	add a1, a1, t1
-	vzext.vf2 v13, v31
-	vsll.vi v13, v13, 16
-	vle16.v v31, (a1)
-	add a1, a1, t1
 	vzext.vf2 v14, v31
 	vsll.vi v14, v14, 16
-	vand.vv v15, v13, v5
+	vle16.v v31, (a1)
+	add a1, a1, t1
+	vzext.vf2 v15, v31
+	vsll.vi v15, v15, 16
 	vand.vv v16, v14, v5
-	vsrl.vi v17, v15, 3
+	vand.vv v17, v15, v5
 	vsrl.vi v18, v16, 3
-	vadd.vv v17, v17, v6
+	vsrl.vi v19, v17, 3
 	vadd.vv v18, v18, v6
-	vfmul.vv v17, v17, v7
+	vadd.vv v19, v19, v6
 	vfmul.vv v18, v18, v7
-	vsrl.vi v19, v15, 16
+	vfmul.vv v19, v19, v7
 	vsrl.vi v20, v16, 16
-	vor.vv v19, v19, v1
+	vsrl.vi v21, v17, 16
 	vor.vv v20, v20, v1
-	vfsub.vv v19, v19, v1
+	vor.vv v21, v21, v1
 	vfsub.vv v20, v20, v1
-	vmslt.vv v15, v15, v8
+	vfsub.vv v21, v21, v1
 	vmslt.vv v16, v16, v8
-	vmv1r.v v0, v15
-	vmerge.vvm v21, v17, v19, v0
+	vmslt.vv v17, v17, v8
 	vmv1r.v v0, v16
-	vmerge.vvm v17, v18, v20, v0
-	vand.vv v13, v13, v2
+	vmerge.vvm v22, v18, v20, v0
+	vmv1r.v v0, v17
+	vmerge.vvm v18, v19, v21, v0
 	vand.vv v14, v14, v2
-	vor.vv v13, v21, v13
-	vor.vv v14, v17, v14
-	vfmul.vv v17, v9, v13
-	vfmul.vv v21, v9, v14
-	vmslt.vx v0, v13, zero
-	vmerge.vvm v18, v13, v17, v0
-	vmslt.vx v0, v14, zero
-	vmerge.vvm v17, v14, v21, v0
-	vfsgnjx.vv v21, v18, v18
-	vfsgnjx.vv v14, v17, v17
-	vmflt.vv v13, v3, v21
-	vmflt.vv v20, v3, v14
-	vmv1r.v v0, v13
-	vmerge.vvm v16, v21, v3, v0
-	vmv1r.v v0, v20
-	vmerge.vvm v21, v14, v3, v0
-	vand.vv v14, v16, v10
-	vand.vv v20, v21, v10
-	vmflt.vv v13, v14, v4
-	vmflt.vv v19, v20, v4
-	vmv1r.v v0, v13
-	vmerge.vvm v15, v14, v4, v0
+	vand.vv v15, v15, v2
+	vor.vv v14, v22, v14
+	vor.vv v15, v18, v15
+	vmflt.vv v18, v14, v9
+	vmflt.vv v22, v15, v9
+	vfmul.vv v19, v10, v14
+	vfmul.vv v21, v10, v15
+	vmv1r.v v0, v18
+	vmerge.vvm v17, v14, v19, v0
+	vmv1r.v v0, v22
+	vmerge.vvm v14, v15, v21, v0
+	vfsgnjx.vv v15, v17, v17
+	vfsgnjx.vv v21, v14, v14
+	vmflt.vv v22, v3, v15
+	vmflt.vv v19, v3, v21
+	vmv1r.v v0, v22
+	vmerge.vvm v18, v15, v3, v0
 	vmv1r.v v0, v19
-	vmerge.vvm v14, v20, v4, v0
-	vfmul.vv v15, v15, v11
-	vfmul.vv v14, v14, v11
-	vfadd.vv v16, v16, v15
-	vfadd.vv v21, v21, v14
-	vsll.vi v16, v16, 16
-	vsll.vi v21, v21, 16
-	vsub.vv v15, v15, v1
-	vsub.vv v14, v14, v1
-	vsll.vi v15, v15, 3
-	vsll.vi v14, v14, 3
-	vadd.vv v15, v16, v15
-	vadd.vv v14, v21, v14
-	vmfeq.vv v21, v18, v18
-	vmfeq.vv v16, v17, v17
-	vmv1r.v v0, v21
-	vmerge.vvm v20, v12, v15, v0
-	vmv1r.v v0, v16
-	vmerge.vvm v15, v12, v14, v0
-	vand.vv v18, v18, v2
+	vmerge.vvm v15, v21, v3, v0
+	vand.vv v21, v18, v11
+	vand.vv v19, v15, v11
+	vmflt.vv v22, v21, v4
+	vmflt.vv v20, v19, v4
+	vmv1r.v v0, v22
+	vmerge.vvm v16, v21, v4, v0
+	vmv1r.v v0, v20
+	vmerge.vvm v21, v19, v4, v0
+	vfmul.vv v16, v16, v12
+	vfmul.vv v21, v21, v12
+	vfadd.vv v18, v18, v16
+	vfadd.vv v15, v15, v21
+	vsll.vi v18, v18, 16
+	vsll.vi v15, v15, 16
+	vsub.vv v16, v16, v1
+	vsub.vv v21, v21, v1
+	vsll.vi v16, v16, 3
+	vsll.vi v21, v21, 3
+	vadd.vv v16, v18, v16
+	vadd.vv v21, v15, v21
+	vmfeq.vv v15, v17, v17
+	vmfeq.vv v18, v14, v14
+	vmv1r.v v0, v15
+	vmerge.vvm v19, v13, v16, v0
+	vmv1r.v v0, v18
+	vmerge.vvm v16, v13, v21, v0
 	vand.vv v17, v17, v2
-	vor.vv v18, v20, v18
-	vor.vv v17, v15, v17
+	vand.vv v14, v14, v2
+	vor.vv v17, v19, v17
+	vor.vv v14, v16, v14
 	vsetvli zero, zero, e16, mf2, ta, ma
-	vnsrl.wi v31, v18, 16
+	vnsrl.wi v31, v17, 16
 	vsetvli zero, zero, e32, m1, ta, ma
 	vse16.v v31, (a2)
 	add a2, a2, t1
 	vsetvli zero, zero, e16, mf2, ta, ma
-	vnsrl.wi v31, v17, 16
+	vnsrl.wi v31, v14, 16
 	vsetvli zero, zero, e32, m1, ta, ma
 	vse16.v v31, (a2)
 	add a2, a2, t1
@@ -180,44 +184,45 @@ L(k1_rest):
 	mul t1, t0, t3
 	vle16.v v31, (a1)
 	add a1, a1, t1
-	vzext.vf2 v17, v31
-	vsll.vi v17, v17, 16
-	vand.vv v18, v17, v5
-	vsrl.vi v15, v18, 3
-	vadd.vv v15, v15, v6
-	vfmul.vv v15, v15, v7
-	vsrl.vi v20, v18, 16
-	vor.vv v20, v20, v1
-	vfsub.vv v20, v20, v1
-	vmslt.vv v18, v18, v8
-	vmv1r.v v0, v18
-	vmerge.vvm v14, v15, v20, v0
-	vand.vv v17, v17, v2
-	vor.vv v17, v14, v17
-	vfmul.vv v14, v9, v17
-	vmslt.vx v0, v17, zero
-	vmerge.vvm v15, v17, v14, v0
-	vfsgnjx.vv v14, v15, v15
-	vmflt.vv v17, v3, v14
+	vzext.vf2 v14, v31
+	vsll.vi v14, v14, 16
+	vand.vv v17, v14, v5
+	vsrl.vi v16, v17, 3
+	vadd.vv v16, v16, v6
+	vfmul.vv v16, v16, v7
+	vsrl.vi v19, v17, 16
+	vor.vv v19, v19, v1
+	vfsub.vv v19, v19, v1
+	vmslt.vv v17, v17, v8
 	vmv1r.v v0, v17
-	vmerge.vvm v20, v14, v3, v0
-	vand.vv v14, v20, v10
-	vmflt.vv v17, v14, v4
-	vmv1r.v v0, v17
-	vmerge.vvm v18, v14, v4, v0
-	vfmul.vv v18, v18, v11
-	vfadd.vv v20, v20, v18
-	vsll.vi v20, v20, 16
-	vsub.vv v18, v18, v1
-	vsll.vi v18, v18, 3
-	vadd.vv v18, v20, v18
-	vmfeq.vv v20, v15, v15
-	vmv1r.v v0, v20
-	vmerge.vvm v14, v12, v18, v0
-	vand.vv v15, v15, v2
-	vor.vv v15, v14, v15
+	vmerge.vvm v21, v16, v19, v0
+	vand.vv v14, v14, v2
+	vor.vv v14, v21, v14
+	vmflt.vv v21, v14, v9
+	vfmul.vv v16, v10, v14
+	vmv1r.v v0, v21
+	vmerge.vvm v19, v14, v16, v0
+	vfsgnjx.vv v14, v19, v19
+	vmflt.vv v16, v3, v14
+	vmv1r.v v0, v16
+	vmerge.vvm v21, v14, v3, v0
+	vand.vv v14, v21, v11
+	vmflt.vv v16, v14, v4
+	vmv1r.v v0, v16
+	vmerge.vvm v17, v14, v4, v0
+	vfmul.vv v17, v17, v12
+	vfadd.vv v21, v21, v17
+	vsll.vi v21, v21, 16
+	vsub.vv v17, v17, v1
+	vsll.vi v17, v17, 3
+	vadd.vv v17, v21, v17
+	vmfeq.vv v21, v19, v19
+	vmv1r.v v0, v21
+	vmerge.vvm v14, v13, v17, v0
+	vand.vv v19, v19, v2
+	vor.vv v19, v14, v19
 	vsetvli zero, zero, e16, mf2, ta, ma
-	vnsrl.wi v31, v15, 16
+	vnsrl.wi v31, v19, 16
 	vsetvli zero, zero, e32, m1, ta, ma
 	vse16.v v31, (a2)
 	add a2, a2, t1
@@ -227,8 +232,8 @@ L(k1_end):
 	ret
 	.p2align 4
 L(k1_pool):
-	POOL 1, 0x3f000000, 0x80000000, 0x47800000, 0x38800000, 0x7fff0000, 0x70000000, 0x07800000, 0x04000000, 0x7f800000, 0x46000000, 0x7e000000
-END SYMBOL(actkern_0_1_0_f16_leaky_relu_rvv_asm_x2v)
+	POOL 1, 0x3f000000, 0x80000000, 0x47800000, 0x38800000, 0x7fff0000, 0x70000000, 0x07800000, 0x04000000, 0x00000000, 0x7f800000, 0x46000000, 0x7e000000
+END SYMBOL(actkern_0_1_0_f16_leaky_relu_rvv_compare_asm_x2v)
 
 BEGIN SYMBOL(actkern_0_1_0_bf16_leaky_relu_rvv_asm_x2v)
 	lla a5, L(k2_pool)

@@ -309,3 +309,763 @@ L(k2_end):
 L(k2_pool):
 	POOL 1, 0x00000000, 0x00007fff, 0x00000001
 END SYMBOL(actkern_0_1_0_bf16_relu_rvv_asm_x2v)
+
+BEGIN SYMBOL(actkern_0_1_0_f32_relu_gated_rvv_asm_x2v)
+	lla a5, L(k3_pool)
+	vsetvli t0, zero, e32, m1, ta, ma
+	li t3, 4
+	mul t1, t0, t3
+	li t3, 2
+	mul t2, t0, t3
+	lw t3, 0(a5)
+	vmv.v.x v1, t3
+	bltu a0, t2, L(k3_rest)
+L(k3_block):
+	vle32.v v2, (a1)
+	add a1, a1, t1
+	vle32.v v3, (a1)
+	add a1, a1, t1
+	vmflt.vv v4, v2, v1
+	vmflt.vv v5, v3, v1
+	vmv1r.v v0, v4
+	vmerge.vvm v6, v2, v1, v0
+	vmv1r.v v0, v5
+	vmerge.vvm v2, v3, v1, v0
+	vle32.v v3, (a4)
+	add a4, a4, t1
+	vle32.v v5, (a4)
+	add a4, a4, t1
+	vfmul.vv v3, v6, v3
+	vfmul.vv v5, v2, v5
+	vse32.v v3, (a2)
+	add a2, a2, t1
+	vse32.v v5, (a2)
+	add a2, a2, t1
+	sub a0, a0, t2
+	bgeu a0, t2, L(k3_block)
+L(k3_rest):
+	beqz a0, L(k3_end)
+	vsetvli t0, a0, e32, m1, ta, ma
+	li t3, 4
+	mul t1, t0, t3
+	vle32.v v5, (a1)
+	add a1, a1, t1
+	vmflt.vv v3, v5, v1
+	vmv1r.v v0, v3
+	vmerge.vvm v2, v5, v1, v0
+	vle32.v v5, (a4)
+	add a4, a4, t1
+	vfmul.vv v5, v2, v5
+	vse32.v v5, (a2)
+	add a2, a2, t1
+	sub a0, a0, t0
+	j L(k3_rest)
+L(k3_end):
+	ret
+	.p2align 4
+L(k3_pool):
+	POOL 1, 0x00000000
+END SYMBOL(actkern_0_1_0_f32_relu_gated_rvv_asm_x2v)
+
+BEGIN SYMBOL(actkern_0_1_0_f16_relu_gated_rvv_asm_x2v)
+	lla a5, L(k4_pool)
+	vsetvli t0, zero, e32, m1, ta, ma
+	li t3, 2
+	mul t1, t0, t3
+	li t3, 2
+	mul t2, t0, t3
+	lw t3, 0(a5)
+	vmv.v.x v1, t3
+	lw t3, 4(a5)
+	vmv.v.x v2, t3
+	lw t3, 8(a5)
+	vmv.v.x v3, t3
+	lw t3, 12(a5)
+	vmv.v.x v4, t3
+	lw t3, 16(a5)
+	vmv.v.x v5, t3
+	lw t3, 20(a5)
+	vmv.v.x v6, t3
+	lw t3, 24(a5)
+	vmv.v.x v7, t3
+	lw t3, 28(a5)
+	vmv.v.x v8, t3
+	lw t3, 32(a5)
+	vmv.v.x v9, t3
+	lw t3, 36(a5)
+	vmv.v.x v10, t3
+	lw t3, 40(a5)
+	vmv.v.x v11, t3
+	lw t3, 44(a5)
+	vmv.v.x v12, t3
+	bltu a0, t2, L(k4_rest)
+L(k4_block):
+	vle16.v v31, (a1)
+	add a1, a1, t1
+	vzext.vf2 v13, v31
+	vsll.vi v13, v13, 16
+	vle16.v v31, (a1)
+	add a1, a1, t1
+	vzext.vf2 v14, v31
+	vsll.vi v14, v14, 16
+	vand.vv v15, v13, v3
+	vand.vv v16, v14, v3
+	vsrl.vi v17, v15, 3
+	vsrl.vi v18, v16, 3
+	vadd.vv v17, v17, v4
+	vadd.vv v18, v18, v4
+	vfmul.vv v17, v17, v5
+	vfmul.vv v18, v18, v5
+	vsrl.vi v19, v15, 16
+	vsrl.vi v20, v16, 16
+	vor.vv v19, v19, v1
+	vor.vv v20, v20, v1
+	vfsub.vv v19, v19, v1
+	vfsub.vv v20, v20, v1
+	vmslt.vv v15, v15, v6
+	vmslt.vv v16, v16, v6
+	vmv1r.v v0, v15
+	vmerge.vvm v21, v17, v19, v0
+	vmv1r.v v0, v16
+	vmerge.vvm v17, v18, v20, v0
+	vand.vv v13, v13, v2
+	vand.vv v14, v14, v2
+	vor.vv v13, v21, v13
+	vor.vv v14, v17, v14
+	vmflt.vv v17, v13, v7
+	vmflt.vv v21, v14, v7
+	vmv1r.v v0, v17
+	vmerge.vvm v18, v13, v7, v0
+	vmv1r.v v0, v21
+	vmerge.vvm v13, v14, v7, v0
+	vle16.v v31, (a4)
+	add a4, a4, t1
+	vzext.vf2 v14, v31
+	vsll.vi v14, v14, 16
+	vle16.v v31, (a4)
+	add a4, a4, t1
+	vzext.vf2 v21, v31
+	vsll.vi v21, v21, 16
+	vand.vv v17, v14, v3
+	vand.vv v20, v21, v3
+	vsrl.vi v16, v17, 3
+	vsrl.vi v19, v20, 3
+	vadd.vv v16, v16, v4
+	vadd.vv v19, v19, v4
+	vfmul.vv v16, v16, v5
+	vfmul.vv v19, v19, v5
+	vsrl.vi v15, v17, 16
+	vsrl.vi v22, v20, 16
+	vor.vv v15, v15, v1
+	vor.vv v22, v22, v1
+	vfsub.vv v15, v15, v1
+	vfsub.vv v22, v22, v1
+	vmslt.vv v17, v17, v6
+	vmslt.vv v20, v20, v6
+	vmv1r.v v0, v17
+	vmerge.vvm v23, v16, v15, v0
+	vmv1r.v v0, v20
+	vmerge.vvm v16, v19, v22, v0
+	vand.vv v14, v14, v2
+	vand.vv v21, v21, v2
+	vor.vv v14, v23, v14
+	vor.vv v21, v16, v21
+	vfmul.vv v14, v18, v14
+	vfmul.vv v21, v13, v21
+	vfsgnjx.vv v13, v14, v14
+	vfsgnjx.vv v18, v21, v21
+	vmflt.vv v16, v8, v13
+	vmflt.vv v23, v8, v18
+	vmv1r.v v0, v16
+	vmerge.vvm v19, v13, v8, v0
+	vmv1r.v v0, v23
+	vmerge.vvm v13, v18, v8, v0
+	vand.vv v18, v19, v10
+	vand.vv v23, v13, v10
+	vmflt.vv v16, v18, v9
+	vmflt.vv v22, v23, v9
+	vmv1r.v v0, v16
+	vmerge.vvm v20, v18, v9, v0
+	vmv1r.v v0, v22
+	vmerge.vvm v18, v23, v9, v0
+	vfmul.vv v20, v20, v11
+	vfmul.vv v18, v18, v11
+	vfadd.vv v19, v19, v20
+	vfadd.vv v13, v13, v18
+	vsll.vi v19, v19, 16
+	vsll.vi v13, v13, 16
+	vsub.vv v20, v20, v1
+	vsub.vv v18, v18, v1
+	vsll.vi v20, v20, 3
+	vsll.vi v18, v18, 3
+	vadd.vv v20, v19, v20
+	vadd.vv v18, v13, v18
+	vmfeq.vv v13, v14, v14
+	vmfeq.vv v19, v21, v21
+	vmv1r.v v0, v13
+	vmerge.vvm v23, v12, v20, v0
+	vmv1r.v v0, v19
+	vmerge.vvm v20, v12, v18, v0
+	vand.vv v14, v14, v2
+	vand.vv v21, v21, v2
+	vor.vv v14, v23, v14
+	vor.vv v21, v20, v21
+	vsetvli zero, zero, e16, mf2, ta, ma
+	vnsrl.wi v31, v14, 16
+	vsetvli zero, zero, e32, m1, ta, ma
+	vse16.v v31, (a2)
+	add a2, a2, t1
+	vsetvli zero, zero, e16, mf2, ta, ma
+	vnsrl.wi v31, v21, 16
+	vsetvli zero, zero, e32, m1, ta, ma
+	vse16.v v31, (a2)
+	add a2, a2, t1
+	sub a0, a0, t2
+	bgeu a0, t2, L(k4_block)
+L(k4_rest):
+	beqz a0, L(k4_end)
+	vsetvli t0, a0, e32, m1, ta, ma
+	li t3, 2
+	mul t1, t0, t3
+	vle16.v v31, (a1)
+	add a1, a1, t1
+	vzext.vf2 v21, v31
+	vsll.vi v21, v21, 16
+	vand.vv v14, v21, v3
+	vsrl.vi v20, v14, 3
+	vadd.vv v20, v20, v4
+	vfmul.vv v20, v20, v5
+	vsrl.vi v23, v14, 16
+	vor.vv v23, v23, v1
+	vfsub.vv v23, v23, v1
+	vmslt.vv v14, v14, v6
+	vmv1r.v v0, v14
+	vmerge.vvm v18, v20, v23, v0
+	vand.vv v21, v21, v2
+	vor.vv v21, v18, v21
+	vmflt.vv v18, v21, v7
+	vmv1r.v v0, v18
+	vmerge.vvm v20, v21, v7, v0
+	vle16.v v31, (a4)
+	add a4, a4, t1
+	vzext.vf2 v21, v31
+	vsll.vi v21, v21, 16
+	vand.vv v18, v21, v3
+	vsrl.vi v23, v18, 3
+	vadd.vv v23, v23, v4
+	vfmul.vv v23, v23, v5
+	vsrl.vi v14, v18, 16
+	vor.vv v14, v14, v1
+	vfsub.vv v14, v14, v1
+	vmslt.vv v18, v18, v6
+	vmv1r.v v0, v18
+	vmerge.vvm v19, v23, v14, v0
+	vand.vv v21, v21, v2
+	vor.vv v21, v19, v21
+	vfmul.vv v21, v20, v21
+	vfsgnjx.vv v20, v21, v21
+	vmflt.vv v19, v8, v20
+	vmv1r.v v0, v19
+	vmerge.vvm v23, v20, v8, v0
+	vand.vv v20, v23, v10
+	vmflt.vv v19, v20, v9
+	vmv1r.v v0, v19
+	vmerge.vvm v14, v20, v9, v0
+	vfmul.vv v14, v14, v11
+	vfadd.vv v23, v23, v14
+	vsll.vi v23, v23, 16
+	vsub.vv v14, v14, v1
+	vsll.vi v14, v14, 3
+	vadd.vv v14, v23, v14
+	vmfeq.vv v23, v21, v21
+	vmv1r.v v0, v23
+	vmerge.vvm v20, v12, v14, v0
+	vand.vv v21, v21, v2
+	vor.vv v21, v20, v21
+	vsetvli zero, zero, e16, mf2, ta, ma
+	vnsrl.wi v31, v21, 16
+	vsetvli zero, zero, e32, m1, ta, ma
+	vse16.v v31, (a2)
+	add a2, a2, t1
+	sub a0, a0, t0
+	j L(k4_rest)
+L(k4_end):
+	ret
+	.p2align 4
+L(k4_pool):
+	POOL 1, 0x3f000000, 0x80000000, 0x7fff0000, 0x70000000, 0x07800000, 0x04000000, 0x00000000, 0x47800000, 0x38800000, 0x7f800000, 0x46000000, 0x7e000000
+END SYMBOL(actkern_0_1_0_f16_relu_gated_rvv_asm_x2v)
+
+BEGIN SYMBOL(actkern_0_1_0_bf16_relu_gated_rvv_asm_x2v)
+	lla a5, L(k5_pool)
+	vsetvli t0, zero, e32, m1, ta, ma
+	li t3, 2
+	mul t1, t0, t3
+	li t3, 2
+	mul t2, t0, t3
+	lw t3, 0(a5)
+	vmv.v.x v1, t3
+	lw t3, 4(a5)
+	vmv.v.x v2, t3
+	lw t3, 8(a5)
+	vmv.v.x v3, t3
+	bltu a0, t2, L(k5_rest)
+L(k5_block):
+	vle16.v v31, (a1)
+	add a1, a1, t1
+	vzext.vf2 v4, v31
+	vsll.vi v4, v4, 16
+	vle16.v v31, (a1)
+	add a1, a1, t1
+	vzext.vf2 v5, v31
+	vsll.vi v5, v5, 16
+	vmflt.vv v6, v4, v1
+	vmflt.vv v7, v5, v1
+	vmv1r.v v0, v6
+	vmerge.vvm v8, v4, v1, v0
+	vmv1r.v v0, v7
+	vmerge.vvm v4, v5, v1, v0
+	vle16.v v31, (a4)
+	add a4, a4, t1
+	vzext.vf2 v5, v31
+	vsll.vi v5, v5, 16
+	vle16.v v31, (a4)
+	add a4, a4, t1
+	vzext.vf2 v7, v31
+	vsll.vi v7, v7, 16
+	vfmul.vv v5, v8, v5
+	vfmul.vv v7, v4, v7
+	vadd.vv v4, v5, v2
+	vadd.vv v8, v7, v2
+	vsrl.vi v5, v5, 16
+	vsrl.vi v7, v7, 16
+	vand.vv v5, v5, v3
+	vand.vv v7, v7, v3
+	vadd.vv v5, v4, v5
+	vadd.vv v7, v8, v7
+	vsetvli zero, zero, e16, mf2, ta, ma
+	vnsrl.wi v31, v5, 16
+	vsetvli zero, zero, e32, m1, ta, ma
+	vse16.v v31, (a2)
+	add a2, a2, t1
+	vsetvli zero, zero, e16, mf2, ta, ma
+	vnsrl.wi v31, v7, 16
+	vsetvli zero, zero, e32, m1, ta, ma
+	vse16.v v31, (a2)
+	add a2, a2, t1
+	sub a0, a0, t2
+	bgeu a0, t2, L(k5_block)
+L(k5_rest):
+	beqz a0, L(k5_end)
+	vsetvli t0, a0, e32, m1, ta, ma
+	li t3, 2
+	mul t1, t0, t3
+	vle16.v v31, (a1)
+	add a1, a1, t1
+	vzext.vf2 v7, v31
+	vsll.vi v7, v7, 16
+	vmflt.vv v5, v7, v1
+	vmv1r.v v0, v5
+	vmerge.vvm v8, v7, v1, v0
+	vle16.v v31, (a4)
+	add a4, a4, t1
+	vzext.vf2 v7, v31
+	vsll.vi v7, v7, 16
+	vfmul.vv v7, v8, v7
+	vadd.vv v8, v7, v2
+	vsrl.vi v7, v7, 16
+	vand.vv v7, v7, v3
+	vadd.vv v7, v8, v7
+	vsetvli zero, zero, e16, mf2, ta, ma
+	vnsrl.wi v31, v7, 16
+	vsetvli zero, zero, e32, m1, ta, ma
+	vse16.v v31, (a2)
+	add a2, a2, t1
+	sub a0, a0, t0
+	j L(k5_rest)
+L(k5_end):
+	ret
+	.p2align 4
+L(k5_pool):
+	POOL 1, 0x00000000, 0x00007fff, 0x00000001
+END SYMBOL(actkern_0_1_0_bf16_relu_gated_rvv_asm_x2v)
+
+BEGIN SYMBOL(actkern_0_1_0_f32_relu_bias_rvv_asm_x2v)
+	lla a5, L(k6_pool)
+	vsetvli t0, zero, e32, m1, ta, ma
+	li t3, 4
+	mul t1, t0, t3
+	li t3, 2
+	mul t2, t0, t3
+	lw t3, 0(a5)
+	vmv.v.x v1, t3
+	bltu a0, t2, L(k6_rest)
+L(k6_block):
+	vle32.v v2, (a1)
+	add a1, a1, t1
+	vle32.v v3, (a1)
+	add a1, a1, t1
+	vle32.v v4, (a4)
+	add a4, a4, t1
+	vle32.v v5, (a4)
+	add a4, a4, t1
+	vfadd.vv v4, v2, v4
+	vfadd.vv v5, v3, v5
+	vmflt.vv v3, v4, v1
+	vmflt.vv v2, v5, v1
+	vmv1r.v v0, v3
+	vmerge.vvm v6, v4, v1, v0
+	vmv1r.v v0, v2
+	vmerge.vvm v4, v5, v1, v0
+	vse32.v v6, (a2)
+	add a2, a2, t1
+	vse32.v v4, (a2)
+	add a2, a2, t1
+	sub a0, a0, t2
+	bgeu a0, t2, L(k6_block)
+L(k6_rest):
+	beqz a0, L(k6_end)
+	vsetvli t0, a0, e32, m1, ta, ma
+	li t3, 4
+	mul t1, t0, t3
+	vle32.v v4, (a1)
+	add a1, a1, t1
+	vle32.v v6, (a4)
+	add a4, a4, t1
+	vfadd.vv v6, v4, v6
+	vmflt.vv v4, v6, v1
+	vmv1r.v v0, v4
+	vmerge.vvm v5, v6, v1, v0
+	vse32.v v5, (a2)
+	add a2, a2, t1
+	sub a0, a0, t0
+	j L(k6_rest)
+L(k6_end):
+	ret
+	.p2align 4
+L(k6_pool):
+	POOL 1, 0x00000000
+END SYMBOL(actkern_0_1_0_f32_relu_bias_rvv_asm_x2v)
+
+BEGIN SYMBOL(actkern_0_1_0_f16_relu_bias_rvv_asm_x2v)
+	lla a5, L(k7_pool)
+	vsetvli t0, zero, e32, m1, ta, ma
+	li t3, 2
+	mul t1, t0, t3
+	li t3, 2
+	mul t2, t0, t3
+	lw t3, 0(a5)
+	vmv.v.x v1, t3
+	lw t3, 4(a5)
+	vmv.v.x v2, t3
+	lw t3, 8(a5)
+	vmv.v.x v3, t3
+	lw t3, 12(a5)
+	vmv.v.x v4, t3
+	lw t3, 16(a5)
+	vmv.v.x v5, t3
+	lw t3, 20(a5)
+	vmv.v.x v6, t3
+	lw t3, 24(a5)
+	vmv.v.x v7, t3
+	lw t3, 28(a5)
+	vmv.v.x v8, t3
+	lw t3, 32(a5)
+	vmv.v.x v9, t3
+	lw t3, 36(a5)
+	vmv.v.x v10, t3
+	lw t3, 40(a5)
+	vmv.v.x v11, t3
+	lw t3, 44(a5)
+	vmv.v.x v12, t3
+	bltu a0, t2, L(k7_rest)
+L(k7_block):
+	vle16.v v31, (a1)
+	add a1, a1, t1
+	vzext.vf2 v13, v31
+	vsll.vi v13, v13, 16
+	vle16.v v31, (a1)
+	add a1, a1, t1
+	vzext.vf2 v14, v31
+	vsll.vi v14, v14, 16
+	vand.vv v15, v13, v3
+	vand.vv v16, v14, v3
+	vsrl.vi v17, v15, 3
+	vsrl.vi v18, v16, 3
+	vadd.vv v17, v17, v4
+	vadd.vv v18, v18, v4
+	vfmul.vv v17, v17, v5
+	vfmul.vv v18, v18, v5
+	vsrl.vi v19, v15, 16
+	vsrl.vi v20, v16, 16
+	vor.vv v19, v19, v1
+	vor.vv v20, v20, v1
+	vfsub.vv v19, v19, v1
+	vfsub.vv v20, v20, v1
+	vmslt.vv v15, v15, v6
+	vmslt.vv v16, v16, v6
+	vmv1r.v v0, v15
+	vmerge.vvm v21, v17, v19, v0
+	vmv1r.v v0, v16
+	vmerge.vvm v17, v18, v20, v0
+	vand.vv v13, v13, v2
+	vand.vv v14, v14, v2
+	vor.vv v13, v21, v13
+	vor.vv v14, v17, v14
+	vle16.v v31, (a4)
+	add a4, a4, t1
+	vzext.vf2 v17, v31
+	vsll.vi v17, v17, 16
+	vle16.v v31, (a4)
+	add a4, a4, t1
+	vzext.vf2 v21, v31
+	vsll.vi v21, v21, 16
+	vand.vv v18, v17, v3
+	vand.vv v20, v21, v3
+	vsrl.vi v16, v18, 3
+	vsrl.vi v19, v20, 3
+	vadd.vv v16, v16, v4
+	vadd.vv v19, v19, v4
+	vfmul.vv v16, v16, v5
+	vfmul.vv v19, v19, v5
+	vsrl.vi v15, v18, 16
+	vsrl.vi v22, v20, 16
+	vor.vv v15, v15, v1
+	vor.vv v22, v22, v1
+	vfsub.vv v15, v15, v1
+	vfsub.vv v22, v22, v1
+	vmslt.vv v18, v18, v6
+	vmslt.vv v20, v20, v6
+	vmv1r.v v0, v18
+	vmerge.vvm v23, v16, v15, v0
+	vmv1r.v v0, v20
+	vmerge.vvm v16, v19, v22, v0
+	vand.vv v17, v17, v2
+	vand.vv v21, v21, v2
+	vor.vv v17, v23, v17
+	vor.vv v21, v16, v21
+	vfadd.vv v17, v13, v17
+	vfadd.vv v21, v14, v21
+	vmflt.vv v14, v17, v7
+	vmflt.vv v13, v21, v7
+	vmv1r.v v0, v14
+	vmerge.vvm v16, v17, v7, v0
+	vmv1r.v v0, v13
+	vmerge.vvm v17, v21, v7, v0
+	vfsgnjx.vv v21, v16, v16
+	vfsgnjx.vv v13, v17, v17
+	vmflt.vv v14, v8, v21
+	vmflt.vv v23, v8, v13
+	vmv1r.v v0, v14
+	vmerge.vvm v19, v21, v8, v0
+	vmv1r.v v0, v23
+	vmerge.vvm v21, v13, v8, v0
+	vand.vv v13, v19, v10
+	vand.vv v23, v21, v10
+	vmflt.vv v14, v13, v9
+	vmflt.vv v22, v23, v9
+	vmv1r.v v0, v14
+	vmerge.vvm v20, v13, v9, v0
+	vmv1r.v v0, v22
+	vmerge.vvm v13, v23, v9, v0
+	vfmul.vv v20, v20, v11
+	vfmul.vv v13, v13, v11
+	vfadd.vv v19, v19, v20
+	vfadd.vv v21, v21, v13
+	vsll.vi v19, v19, 16
+	vsll.vi v21, v21, 16
+	vsub.vv v20, v20, v1
+	vsub.vv v13, v13, v1
+	vsll.vi v20, v20, 3
+	vsll.vi v13, v13, 3
+	vadd.vv v20, v19, v20
+	vadd.vv v13, v21, v13
+	vmfeq.vv v21, v16, v16
+	vmfeq.vv v19, v17, v17
+	vmv1r.v v0, v21
+	vmerge.vvm v23, v12, v20, v0
+	vmv1r.v v0, v19
+	vmerge.vvm v20, v12, v13, v0
+	vand.vv v16, v16, v2
+	vand.vv v17, v17, v2
+	vor.vv v16, v23, v16
+	vor.vv v17, v20, v17
+	vsetvli zero, zero, e16, mf2, ta, ma
+	vnsrl.wi v31, v16, 16
+	vsetvli zero, zero, e32, m1, ta, ma
+	vse16.v v31, (a2)
+	add a2, a2, t1
+	vsetvli zero, zero, e16, mf2, ta, ma
+	vnsrl.wi v31, v17, 16
+	vsetvli zero, zero, e32, m1, ta, ma
+	vse16.v v31, (a2)
+	add a2, a2, t1
+	sub a0, a0, t2
+	bgeu a0, t2, L(k7_block)
+L(k7_rest):
+	beqz a0, L(k7_end)
+	vsetvli t0, a0, e32, m1, ta, ma
+	li t3, 2
+	mul t1, t0, t3
+	vle16.v v31, (a1)
+	add a1, a1, t1
+	vzext.vf2 v17, v31
+	vsll.vi v17, v17, 16
+	vand.vv v16, v17, v3
+	vsrl.vi v20, v16, 3
+	vadd.vv v20, v20, v4
+	vfmul.vv v20, v20, v5
+	vsrl.vi v23, v16, 16
+	vor.vv v23, v23, v1
+	vfsub.vv v23, v23, v1
+	vmslt.vv v16, v16, v6
+	vmv1r.v v0, v16
+	vmerge.vvm v13, v20, v23, v0
+	vand.vv v17, v17, v2
+	vor.vv v17, v13, v17
+	vle16.v v31, (a4)
+	add a4, a4, t1
+	vzext.vf2 v13, v31
+	vsll.vi v13, v13, 16
+	vand.vv v20, v13, v3
+	vsrl.vi v23, v20, 3
+	vadd.vv v23, v23, v4
+	vfmul.vv v23, v23, v5
+	vsrl.vi v16, v20, 16
+	vor.vv v16, v16, v1
+	vfsub.vv v16, v16, v1
+	vmslt.vv v20, v20, v6
+	vmv1r.v v0, v20
+	vmerge.vvm v19, v23, v16, v0
+	vand.vv v13, v13, v2
+	vor.vv v13, v19, v13
+	vfadd.vv v13, v17, v13
+	vmflt.vv v17, v13, v7
+	vmv1r.v v0, v17
+	vmerge.vvm v19, v13, v7, v0
+	vfsgnjx.vv v13, v19, v19
+	vmflt.vv v17, v8, v13
+	vmv1r.v v0, v17
+	vmerge.vvm v23, v13, v8, v0
+	vand.vv v13, v23, v10
+	vmflt.vv v17, v13, v9
+	vmv1r.v v0, v17
+	vmerge.vvm v16, v13, v9, v0
+	vfmul.vv v16, v16, v11
+	vfadd.vv v23, v23, v16
+	vsll.vi v23, v23, 16
+	vsub.vv v16, v16, v1
+	vsll.vi v16, v16, 3
+	vadd.vv v16, v23, v16
+	vmfeq.vv v23, v19, v19
+	vmv1r.v v0, v23
+	vmerge.vvm v13, v12, v16, v0
+	vand.vv v19, v19, v2
+	vor.vv v19, v13, v19
+	vsetvli zero, zero, e16, mf2, ta, ma
+	vnsrl.wi v31, v19, 16
+	vsetvli zero, zero, e32, m1, ta, ma
+	vse16.v v31, (a2)
+	add a2, a2, t1
+	sub a0, a0, t0
+	j L(k7_rest)
+L(k7_end):
+	ret
+	.p2align 4
+L(k7_pool):
+	POOL 1, 0x3f000000, 0x80000000, 0x7fff0000, 0x70000000, 0x07800000, 0x04000000, 0x00000000, 0x47800000, 0x38800000, 0x7f800000, 0x46000000, 0x7e000000
+END SYMBOL(actkern_0_1_0_f16_relu_bias_rvv_asm_x2v)
+
+BEGIN SYMBOL(actkern_0_1_0_bf16_relu_bias_rvv_asm_x2v)
+	lla a5, L(k8_pool)
+	vsetvli t0, zero, e32, m1, ta, ma
+	li t3, 2
+	mul t1, t0, t3
+	li t3, 2
+	mul t2, t0, t3
+	lw t3, 0(a5)
+	vmv.v.x v1, t3
+	lw t3, 4(a5)
+	vmv.v.x v2, t3
+	lw t3, 8(a5)
+	vmv.v.x v3, t3
+	bltu a0, t2, L(k8_rest)
+L(k8_block):
+	vle16.v v31, (a1)
+	add a1, a1, t1
+	vzext.vf2 v4, v31
+	vsll.vi v4, v4, 16
+	vle16.v v31, (a1)
+	add a1, a1, t1
+	vzext.vf2 v5, v31
+	vsll.vi v5, v5, 16
+	vle16.v v31, (a4)
+	add a4, a4, t1
+	vzext.vf2 v6, v31
+	vsll.vi v6, v6, 16
+	vle16.v v31, (a4)
+	add a4, a4, t1
+	vzext.vf2 v7, v31
+	vsll.vi v7, v7, 16
+	vfadd.vv v6, v4, v6
+	vfadd.vv v7, v5, v7
+	vmflt.vv v5, v6, v1
+	vmflt.vv v4, v7, v1
+	vmv1r.v v0, v5
+	vmerge.vvm v8, v6, v1, v0
+	vmv1r.v v0, v4
+	vmerge.vvm v6, v7, v1, v0
+	vadd.vv v7, v8, v2
+	vadd.vv v4, v6, v2
+	vsrl.vi v8, v8, 16
+	vsrl.vi v6, v6, 16
+	vand.vv v8, v8, v3
+	vand.vv v6, v6, v3
+	vadd.vv v8, v7, v8
+	vadd.vv v6, v4, v6
+	vsetvli zero, zero, e16, mf2, ta, ma
+	vnsrl.wi v31, v8, 16
+	vsetvli zero, zero, e32, m1, ta, ma
+	vse16.v v31, (a2)
+	add a2, a2, t1
+	vsetvli zero, zero, e16, mf2, ta, ma
+	vnsrl.wi v31, v6, 16
+	vsetvli zero, zero, e32, m1, ta, ma
+	vse16.v v31, (a2)
+	add a2, a2, t1
+	sub a0, a0, t2
+	bgeu a0, t2, L(k8_block)
+L(k8_rest):
+	beqz a0, L(k8_end)
+	vsetvli t0, a0, e32, m1, ta, ma
+	li t3, 2
+	mul t1, t0, t3
+	vle16.v v31, (a1)
+	add a1, a1, t1
+	vzext.vf2 v6, v31
+	vsll.vi v6, v6, 16
+	vle16.v v31, (a4)
+	add a4, a4, t1
+	vzext.vf2 v8, v31
+	vsll.vi v8, v8, 16
+	vfadd.vv v8, v6, v8
+	vmflt.vv v6, v8, v1
+	vmv1r.v v0, v6
+	vmerge.vvm v4, v8, v1, v0
+	vadd.vv v8, v4, v2
+	vsrl.vi v4, v4, 16
+	vand.vv v4, v4, v3
+	vadd.vv v4, v8, v4
+	vsetvli zero, zero, e16, mf2, ta, ma
+	vnsrl.wi v31, v4, 16
+	vsetvli zero, zero, e32, m1, ta, ma
+	vse16.v v31, (a2)
+	add a2, a2, t1
+	sub a0, a0, t0
+	j L(k8_rest)
+L(k8_end):
+	ret
+	.p2align 4
+L(k8_pool):
+	POOL 1, 0x00000000, 0x00007fff, 0x00000001
+END SYMBOL(actkern_0_1_0_bf16_relu_bias_rvv_asm_x2v)

@@ -598,3 +598,724 @@ L(k3_end):
 L(k3_pool):
 	POOL 1, 0xc2d10000, 0x41a00000, 0x4b40009f, 0x3fb8aa3b, 0x3f317218, 0x4eff9d21, 0xcf81cf09, 0x4f800000, 0x00008000
 END SYMBOL(actkern_0_1_0_bf16_sigmoid_rvv_rr1_p2_asm_x2v)
+
+BEGIN SYMBOL(actkern_0_1_0_f32_sigmoid_gated_rvv_rr2_p5_asm_x2v)
+	lla a5, L(k4_pool)
+	vsetvli t0, zero, e32, m1, ta, ma
+	li t3, 4
+	mul t1, t0, t3
+	li t3, 2
+	mul t2, t0, t3
+	lw t3, 0(a5)
+	vmv.v.x v1, t3
+	lw t3, 4(a5)
+	vmv.v.x v2, t3
+	lw t3, 8(a5)
+	vmv.v.x v3, t3
+	lw t3, 12(a5)
+	vmv.v.x v4, t3
+	lw t3, 16(a5)
+	vmv.v.x v5, t3
+	lw t3, 20(a5)
+	vmv.v.x v6, t3
+	lw t3, 24(a5)
+	vmv.v.x v7, t3
+	lw t3, 28(a5)
+	vmv.v.x v8, t3
+	lw t3, 32(a5)
+	vmv.v.x v9, t3
+	lw t3, 36(a5)
+	vmv.v.x v10, t3
+	lw t3, 40(a5)
+	vmv.v.x v11, t3
+	lw t3, 44(a5)
+	vmv.v.x v12, t3
+	bltu a0, t2, L(k4_rest)
+L(k4_block):
+	vle32.v v13, (a1)
+	add a1, a1, t1
+	vle32.v v14, (a1)
+	add a1, a1, t1
+	vmflt.vv v15, v13, v1
+	vmflt.vv v16, v14, v1
+	vmv1r.v v0, v15
+	vmerge.vvm v17, v13, v1, v0
+	vmv1r.v v0, v16
+	vmerge.vvm v13, v14, v1, v0
+	vmflt.vv v14, v2, v17
+	vmflt.vv v16, v2, v13
+	vmv1r.v v0, v14
+	vmerge.vvm v15, v17, v2, v0
+	vmv1r.v v0, v16
+	vmerge.vvm v17, v13, v2, v0
+	vmv1r.v v13, v4
+	vfmadd.vv v13, v15, v3
+	vmv1r.v v16, v4
+	vfmadd.vv v16, v17, v3
+	vfsub.vv v14, v13, v3
+	vfsub.vv v18, v16, v3
+	vfnmsac.vv v15, v14, v5
+	vfnmsac.vv v17, v18, v5
+	vfnmsub.vv v14, v6, v15
+	vfnmsub.vv v18, v6, v17
+	vsll.vi v13, v13, 23
+	vsll.vi v16, v16, 23
+	vmv1r.v v17, v7
+	vfmadd.vv v17, v14, v8
+	vmv1r.v v15, v7
+	vfmadd.vv v15, v18, v8
+	vfmadd.vv v17, v14, v9
+	vfmadd.vv v15, v18, v9
+	vfmadd.vv v17, v14, v10
+	vfmadd.vv v15, v18, v10
+	vfmadd.vv v17, v14, v11
+	vfmadd.vv v15, v18, v11
+	vfadd.vv v19, v13, v12
+	vfadd.vv v20, v16, v12
+	vfmadd.vv v14, v17, v19
+	vfmadd.vv v18, v15, v20
+	vfdiv.vv v14, v13, v14
+	vfdiv.vv v18, v16, v18
+	vle32.v v16, (a4)
+	add a4, a4, t1
+	vle32.v v13, (a4)
+	add a4, a4, t1
+	vfmul.vv v16, v14, v16
+	vfmul.vv v13, v18, v13
+	vse32.v v16, (a2)
+	add a2, a2, t1
+	vse32.v v13, (a2)
+	add a2, a2, t1
+	sub a0, a0, t2
+	bgeu a0, t2, L(k4_block)
+L(k4_rest):
+	beqz a0, L(k4_end)
+	vsetvli t0, a0, e32, m1, ta, ma
+	li t3, 4
+	mul t1, t0, t3
+	vle32.v v13, (a1)
+	add a1, a1, t1
+	vmflt.vv v16, v13, v1
+	vmv1r.v v0, v16
+	vmerge.vvm v18, v13, v1, v0
+	vmflt.vv v13, v2, v18
+	vmv1r.v v0, v13
+	vmerge.vvm v16, v18, v2, v0
+	vmv1r.v v18, v4
+	vfmadd.vv v18, v16, v3
+	vfsub.vv v13, v18, v3
+	vfnmsac.vv v16, v13, v5
+	vfnmsub.vv v13, v6, v16
+	vsll.vi v18, v18, 23
+	vmv1r.v v16, v7
+	vfmadd.vv v16, v13, v8
+	vfmadd.vv v16, v13, v9
+	vfmadd.vv v16, v13, v10
+	vfmadd.vv v16, v13, v11
+	vfadd.vv v14, v18, v12
+	vfmadd.vv v13, v16, v14
+	vfdiv.vv v13, v18, v13
+	vle32.v v18, (a4)
+	add a4, a4, t1
+	vfmul.vv v18, v13, v18
+	vse32.v v18, (a2)
+	add a2, a2, t1
+	sub a0, a0, t0
+	j L(k4_rest)
+L(k4_end):
+	ret
+	.p2align 4
+L(k4_pool):
+	POOL 1, 0xc2d10000, 0x41a00000, 0x4b40009f, 0x3fb8aa3b, 0x3f317000, 0x3805fdf4, 0xcc07cfce, 0x4d2b9d0d, 0xce2aad40, 0x4efffee3, 0xcf7ffffb, 0x4f800000
+END SYMBOL(actkern_0_1_0_f32_sigmoid_gated_rvv_rr2_p5_asm_x2v)
+
+BEGIN SYMBOL(actkern_0_1_0_f32_sigmoid_gated_fast_rvv_rr1_p5_asm_x2v)
+	lla a5, L(k5_pool)
+	vsetvli t0, zero, e32, m1, ta, ma
+	li t3, 4
+	mul t1, t0, t3
+	li t3, 2
+	mul t2, t0, t3
+	lw t3, 0(a5)
+	vmv.v.x v1, t3
+	lw t3, 4(a5)
+	vmv.v.x v2, t3
+	lw t3, 8(a5)
+	vmv.v.x v3, t3
+	lw t3, 12(a5)
+	vmv.v.x v4, t3
+	lw t3, 16(a5)
+	vmv.v.x v5, t3
+	lw t3, 20(a5)
+	vmv.v.x v6, t3
+	lw t3, 24(a5)
+	vmv.v.x v7, t3
+	lw t3, 28(a5)
+	vmv.v.x v8, t3
+	lw t3, 32(a5)
+	vmv.v.x v9, t3
+	lw t3, 36(a5)
+	vmv.v.x v10, t3
+	lw t3, 40(a5)
+	vmv.v.x v11, t3
+	bltu a0, t2, L(k5_rest)
+L(k5_block):
+	vle32.v v12, (a1)
+	add a1, a1, t1
+	vle32.v v13, (a1)
+	add a1, a1, t1
+	vmflt.vv v14, v12, v1
+	vmflt.vv v15, v13, v1
+	vmv1r.v v0, v14
+	vmerge.vvm v16, v12, v1, v0
+	vmv1r.v v0, v15
+	vmerge.vvm v12, v13, v1, v0
+	vmflt.vv v13, v2, v16
+	vmflt.vv v15, v2, v12
+	vmv1r.v v0, v13
+	vmerge.vvm v14, v16, v2, v0
+	vmv1r.v v0, v15
+	vmerge.vvm v16, v12, v2, v0
+	vmv1r.v v12, v4
+	vfmadd.vv v12, v14, v3
+	vmv1r.v v15, v4
+	vfmadd.vv v15, v16, v3
+	vfsub.vv v13, v12, v3
+	vfsub.vv v17, v15, v3
+	vfnmsub.vv v13, v5, v14
+	vfnmsub.vv v17, v5, v16
+	vsll.vi v12, v12, 23
+	vsll.vi v15, v15, 23
+	vmv1r.v v16, v6
+	vfmadd.vv v16, v13, v7
+	vmv1r.v v14, v6
+	vfmadd.vv v14, v17, v7
+	vfmadd.vv v16, v13, v8
+	vfmadd.vv v14, v17, v8
+	vfmadd.vv v16, v13, v9
+	vfmadd.vv v14, v17, v9
+	vfmadd.vv v16, v13, v10
+	vfmadd.vv v14, v17, v10
+	vfadd.vv v18, v12, v11
+	vfadd.vv v19, v15, v11
+	vfmadd.vv v13, v16, v18
+	vfmadd.vv v17, v14, v19
+	vfdiv.vv v13, v12, v13
+	vfdiv.vv v17, v15, v17
+	vle32.v v15, (a4)
+	add a4, a4, t1
+	vle32.v v12, (a4)
+	add a4, a4, t1
+	vfmul.vv v15, v13, v15
+	vfmul.vv v12, v17, v12
+	vse32.v v15, (a2)
+	add a2, a2, t1
+	vse32.v v12, (a2)
+	add a2, a2, t1
+	sub a0, a0, t2
+	bgeu a0, t2, L(k5_block)
+L(k5_rest):
+	beqz a0, L(k5_end)
+	vsetvli t0, a0, e32, m1, ta, ma
+	li t3, 4
+	mul t1, t0, t3
+	vle32.v v12, (a1)
+	add a1, a1, t1
+	vmflt.vv v15, v12, v1
+	vmv1r.v v0, v15
+	vmerge.vvm v17, v12, v1, v0
+	vmflt.vv v12, v2, v17
+	vmv1r.v v0, v12
+	vmerge.vvm v15, v17, v2, v0
+	vmv1r.v v17, v4
+	vfmadd.vv v17, v15, v3
+	vfsub.vv v12, v17, v3
+	vfnmsub.vv v12, v5, v15
+	vsll.vi v17, v17, 23
+	vmv1r.v v15, v6
+	vfmadd.vv v15, v12, v7
+	vfmadd.vv v15, v12, v8
+	vfmadd.vv v15, v12, v9
+	vfmadd.vv v15, v12, v10
+	vfadd.vv v13, v17, v11
+	vfmadd.vv v12, v15, v13
+	vfdiv.vv v12, v17, v12
+	vle32.v v17, (a4)
+	add a4, a4, t1
+	vfmul.vv v17, v12, v17
+	vse32.v v17, (a2)
+	add a2, a2, t1
+	sub a0, a0, t0
+	j L(k5_rest)
+L(k5_end):
+	ret
+	.p2align 4
+L(k5_pool):
+	POOL 1, 0xc2d10000, 0x41a00000, 0x4b40009f, 0x3fb8aa3b, 0x3f317218, 0xcc07d006, 0x4d2b9d0f, 0xce2aad41, 0x4efffee5, 0xcf7ffffd, 0x4f800001
+END SYMBOL(actkern_0_1_0_f32_sigmoid_gated_fast_rvv_rr1_p5_asm_x2v)
+
+BEGIN SYMBOL(actkern_0_1_0_f16_sigmoid_gated_rvv_rr2_p5_asm_x2v)
+	lla a5, L(k6_pool)
+	vsetvli t0, zero, e32, m1, ta, ma
+	li t3, 2
+	mul t1, t0, t3
+	li t3, 2
+	mul t2, t0, t3
+	lw t3, 0(a5)
+	vmv.v.x v1, t3
+	lw t3, 4(a5)
+	vmv.v.x v2, t3
+	lw t3, 8(a5)
+	vmv.v.x v3, t3
+	lw t3, 12(a5)
+	vmv.v.x v4, t3
+	lw t3, 16(a5)
+	vmv.v.x v5, t3
+	lw t3, 20(a5)
+	vmv.v.x v6, t3
+	lw t3, 24(a5)
+	vmv.v.x v7, t3
+	lw t3, 28(a5)
+	vmv.v.x v8, t3
+	lw t3, 32(a5)
+	vmv.v.x v9, t3
+	lw t3, 36(a5)
+	vmv.v.x v10, t3
+	lw t3, 40(a5)
+	vmv.v.x v11, t3
+	lw t3, 44(a5)
+	vmv.v.x v12, t3
+	lw t3, 48(a5)
+	vmv.v.x v13, t3
+	lw t3, 52(a5)
+	vmv.v.x v14, t3
+	lw t3, 56(a5)
+	vmv.v.x v15, t3
+	lw t3, 60(a5)
+	vmv.v.x v16, t3
+	lw t3, 64(a5)
+	vmv.v.x v17, t3
+	lw t3, 68(a5)
+	vmv.v.x v18, t3
+	lw t3, 72(a5)
+	vmv.v.x v19, t3
+	bltu a0, t2, L(k6_rest)
+L(k6_block):
+	vle16.v v31, (a1)
+	add a1, a1, t1
+	vzext.vf2 v20, v31
+	vsll.vi v20, v20, 16
+	vle16.v v31, (a1)
+	add a1, a1, t1
+	vzext.vf2 v21, v31
+	vsll.vi v21, v21, 16
+	vand.vv v22, v20, v3
+	vand.vv v23, v21, v3
+	vsrl.vi v24, v22, 3
+	vsrl.vi v25, v23, 3
+	vadd.vv v24, v24, v4
+	vadd.vv v25, v25, v4
+	vfmul.vv v24, v24, v5
+	vfmul.vv v25, v25, v5
+	vsrl.vi v26, v22, 16
+	vsrl.vi v27, v23, 16
+	vor.vv v26, v26, v1
+	vor.vv v27, v27, v1
+	vfsub.vv v26, v26, v1
+	vfsub.vv v27, v27, v1
+	vmslt.vv v22, v22, v6
+	vmslt.vv v23, v23, v6
+	vmv1r.v v0, v22
+	vmerge.vvm v28, v24, v26, v0
+	vmv1r.v v0, v23
+	vmerge.vvm v24, v25, v27, v0
+	vand.vv v20, v20, v2
+	vand.vv v21, v21, v2
+	vor.vv v20, v28, v20
+	vor.vv v21, v24, v21
+	vmflt.vv v24, v20, v7
+	vmflt.vv v28, v21, v7
+	vmv1r.v v0, v24
+	vmerge.vvm v25, v20, v7, v0
+	vmv1r.v v0, v28
+	vmerge.vvm v20, v21, v7, v0
+	vmflt.vv v21, v8, v25
+	vmflt.vv v28, v8, v20
+	vmv1r.v v0, v21
+	vmerge.vvm v24, v25, v8, v0
+	vmv1r.v v0, v28
+	vmerge.vvm v25, v20, v8, v0
+	vmv1r.v v20, v12
+	vfmadd.vv v20, v24, v9
+	vmv1r.v v28, v12
+	vfmadd.vv v28, v25, v9
+	vfsub.vv v21, v20, v9
+	vfsub.vv v27, v28, v9
+	vfnmsac.vv v24, v21, v13
+	vfnmsac.vv v25, v27, v13
+	vfnmsub.vv v21, v14, v24
+	vfnmsub.vv v27, v14, v25
+	vsll.vi v20, v20, 23
+	vsll.vi v28, v28, 23
+	vmv1r.v v25, v15
+	vfmadd.vv v25, v21, v16
+	vmv1r.v v24, v15
+	vfmadd.vv v24, v27, v16
+	vfmadd.vv v25, v21, v17
+	vfmadd.vv v24, v27, v17
+	vfmadd.vv v25, v21, v18
+	vfmadd.vv v24, v27, v18
+	vfmadd.vv v25, v21, v19
+	vfmadd.vv v24, v27, v19
+	lw t3, 76(a5)
+	vmv.v.x v23, t3
+	vfadd.vv v26, v20, v23
+	vfadd.vv v22, v28, v23
+	vfmadd.vv v21, v25, v26
+	vfmadd.vv v27, v24, v22
+	vfdiv.vv v21, v20, v21
+	vfdiv.vv v27, v28, v27
+	vle16.v v31, (a4)
+	add a4, a4, t1
+	vzext.vf2 v28, v31
+	vsll.vi v28, v28, 16
+	vle16.v v31, (a4)
+	add a4, a4, t1
+	vzext.vf2 v20, v31
+	vsll.vi v20, v20, 16
+	vand.vv v22, v28, v3
+	vand.vv v24, v20, v3
+	vsrl.vi v26, v22, 3
+	vsrl.vi v25, v24, 3
+	vadd.vv v26, v26, v4
+	vadd.vv v25, v25, v4
+	vfmul.vv v26, v26, v5
+	vfmul.vv v25, v25, v5
+	vsrl.vi v23, v22, 16
+	vsrl.vi v29, v24, 16
+	vor.vv v23, v23, v1
+	vor.vv v29, v29, v1
+	vfsub.vv v23, v23, v1
+	vfsub.vv v29, v29, v1
+	vmslt.vv v22, v22, v6
+	vmslt.vv v24, v24, v6
+	vmv1r.v v0, v22
+	vmerge.vvm v30, v26, v23, v0
+	vmv1r.v v0, v24
+	vmerge.vvm v26, v25, v29, v0
+	vand.vv v28, v28, v2
+	vand.vv v20, v20, v2
+	vor.vv v28, v30, v28
+	vor.vv v20, v26, v20
+	vfmul.vv v28, v21, v28
+	vfmul.vv v20, v27, v20
+	vfsgnjx.vv v27, v28, v28
+	vfsgnjx.vv v21, v20, v20
+	vmflt.vv v26, v10, v27
+	vmflt.vv v30, v10, v21
+	vmv1r.v v0, v26
+	vmerge.vvm v25, v27, v10, v0
+	vmv1r.v v0, v30
+	vmerge.vvm v27, v21, v10, v0
+	lw t3, 80(a5)
+	vmv.v.x v21, t3
+	vand.vv v30, v25, v21
+	vand.vv v26, v27, v21
+	vmflt.vv v21, v30, v11
+	vmflt.vv v29, v26, v11
+	vmv1r.v v0, v21
+	vmerge.vvm v24, v30, v11, v0
+	vmv1r.v v0, v29
+	vmerge.vvm v30, v26, v11, v0
+	lw t3, 84(a5)
+	vmv.v.x v26, t3
+	vfmul.vv v24, v24, v26
+	vfmul.vv v30, v30, v26
+	vfadd.vv v25, v25, v24
+	vfadd.vv v27, v27, v30
+	vsll.vi v25, v25, 16
+	vsll.vi v27, v27, 16
+	vsub.vv v24, v24, v1
+	vsub.vv v30, v30, v1
+	vsll.vi v24, v24, 3
+	vsll.vi v30, v30, 3
+	vadd.vv v24, v25, v24
+	vadd.vv v30, v27, v30
+	vmfeq.vv v27, v28, v28
+	vmfeq.vv v25, v20, v20
+	lw t3, 88(a5)
+	vmv.v.x v26, t3
+	vmv1r.v v0, v27
+	vmerge.vvm v29, v26, v24, v0
+	vmv1r.v v0, v25
+	vmerge.vvm v24, v26, v30, v0
+	vand.vv v28, v28, v2
+	vand.vv v20, v20, v2
+	vor.vv v28, v29, v28
+	vor.vv v20, v24, v20
+	vsetvli zero, zero, e16, mf2, ta, ma
+	vnsrl.wi v31, v28, 16
+	vsetvli zero, zero, e32, m1, ta, ma
+	vse16.v v31, (a2)
+	add a2, a2, t1
+	vsetvli zero, zero, e16, mf2, ta, ma
+	vnsrl.wi v31, v20, 16
+	vsetvli zero, zero, e32, m1, ta, ma
+	vse16.v v31, (a2)
+	add a2, a2, t1
+	sub a0, a0, t2
+	bgeu a0, t2, L(k6_block)
+L(k6_rest):
+	beqz a0, L(k6_end)
+	vsetvli t0, a0, e32, m1, ta, ma
+	li t3, 2
+	mul t1, t0, t3
+	vle16.v v31, (a1)
+	add a1, a1, t1
+	vzext.vf2 v20, v31
+	vsll.vi v20, v20, 16
+	vand.vv v28, v20, v3
+	vsrl.vi v24, v28, 3
+	vadd.vv v24, v24, v4
+	vfmul.vv v24, v24, v5
+	vsrl.vi v29, v28, 16
+	vor.vv v29, v29, v1
+	vfsub.vv v29, v29, v1
+	vmslt.vv v28, v28, v6
+	vmv1r.v v0, v28
+	vmerge.vvm v26, v24, v29, v0
+	vand.vv v20, v20, v2
+	vor.vv v20, v26, v20
+	vmflt.vv v26, v20, v7
+	vmv1r.v v0, v26
+	vmerge.vvm v24, v20, v7, v0
+	vmflt.vv v20, v8, v24
+	vmv1r.v v0, v20
+	vmerge.vvm v26, v24, v8, v0
+	vmv1r.v v24, v12
+	vfmadd.vv v24, v26, v9
+	vfsub.vv v20, v24, v9
+	vfnmsac.vv v26, v20, v13
+	vfnmsub.vv v20, v14, v26
+	vsll.vi v24, v24, 23
+	vmv1r.v v26, v15
+	vfmadd.vv v26, v20, v16
+	vfmadd.vv v26, v20, v17
+	vfmadd.vv v26, v20, v18
+	vfmadd.vv v26, v20, v19
+	lw t3, 76(a5)
+	vmv.v.x v29, t3
+	vfadd.vv v28, v24, v29
+	vfmadd.vv v20, v26, v28
+	vfdiv.vv v20, v24, v20
+	vle16.v v31, (a4)
+	add a4, a4, t1
+	vzext.vf2 v24, v31
+	vsll.vi v24, v24, 16
+	vand.vv v28, v24, v3
+	vsrl.vi v26, v28, 3
+	vadd.vv v26, v26, v4
+	vfmul.vv v26, v26, v5
+	vsrl.vi v29, v28, 16
+	vor.vv v29, v29, v1
+	vfsub.vv v29, v29, v1
+	vmslt.vv v28, v28, v6
+	vmv1r.v v0, v28
+	vmerge.vvm v30, v26, v29, v0
+	vand.vv v24, v24, v2
+	vor.vv v24, v30, v24
+	vfmul.vv v24, v20, v24
+	vfsgnjx.vv v20, v24, v24
+	vmflt.vv v30, v10, v20
+	vmv1r.v v0, v30
+	vmerge.vvm v26, v20, v10, v0
+	lw t3, 80(a5)
+	vmv.v.x v20, t3
+	vand.vv v30, v26, v20
+	vmflt.vv v20, v30, v11
+	vmv1r.v v0, v20
+	vmerge.vvm v29, v30, v11, v0
+	lw t3, 84(a5)
+	vmv.v.x v30, t3
+	vfmul.vv v29, v29, v30
+	vfadd.vv v26, v26, v29
+	vsll.vi v26, v26, 16
+	vsub.vv v29, v29, v1
+	vsll.vi v29, v29, 3
+	vadd.vv v29, v26, v29
+	vmfeq.vv v26, v24, v24
+	lw t3, 88(a5)
+	vmv.v.x v30, t3
+	vmv1r.v v0, v26
+	vmerge.vvm v20, v30, v29, v0
+	vand.vv v24, v24, v2
+	vor.vv v24, v20, v24
+	vsetvli zero, zero, e16, mf2, ta, ma
+	vnsrl.wi v31, v24, 16
+	vsetvli zero, zero, e32, m1, ta, ma
+	vse16.v v31, (a2)
+	add a2, a2, t1
+	sub a0, a0, t0
+	j L(k6_rest)
+L(k6_end):
+	ret
+	.p2align 4
+L(k6_pool):
+	POOL 1, 0x3f000000, 0x80000000, 0x7fff0000, 0x70000000, 0x07800000, 0x04000000, 0xc2d10000, 0x41a00000, 0x4b40009f, 0x47800000, 0x38800000, 0x3fb8aa3b, 0x3f317000, 0x3805fdf4, 0xcc07cfce, 0x4d2b9d0d, 0xce2aad40, 0x4efffee3, 0xcf7ffffb, 0x4f800000, 0x7f800000, 0x46000000, 0x7e000000
+END SYMBOL(actkern_0_1_0_f16_sigmoid_gated_rvv_rr2_p5_asm_x2v)
+
+BEGIN SYMBOL(actkern_0_1_0_bf16_sigmoid_gated_rvv_rr2_p5_asm_x2v)
+	lla a5, L(k7_pool)
+	vsetvli t0, zero, e32, m1, ta, ma
+	li t3, 2
+	mul t1, t0, t3
+	li t3, 2
+	mul t2, t0, t3
+	lw t3, 0(a5)
+	vmv.v.x v1, t3
+	lw t3, 4(a5)
+	vmv.v.x v2, t3
+	lw t3, 8(a5)
+	vmv.v.x v3, t3
+	lw t3, 12(a5)
+	vmv.v.x v4, t3
+	lw t3, 16(a5)
+	vmv.v.x v5, t3
+	lw t3, 20(a5)
+	vmv.v.x v6, t3
+	lw t3, 24(a5)
+	vmv.v.x v7, t3
+	lw t3, 28(a5)
+	vmv.v.x v8, t3
+	lw t3, 32(a5)
+	vmv.v.x v9, t3
+	lw t3, 36(a5)
+	vmv.v.x v10, t3
+	lw t3, 40(a5)
+	vmv.v.x v11, t3
+	lw t3, 44(a5)
+	vmv.v.x v12, t3
+	lw t3, 48(a5)
+	vmv.v.x v13, t3
+	bltu a0, t2, L(k7_rest)
+L(k7_block):
+	vle16.v v31, (a1)
+	add a1, a1, t1
+	vzext.vf2 v14, v31
+	vsll.vi v14, v14, 16
+	vle16.v v31, (a1)
+	add a1, a1, t1
+	vzext.vf2 v15, v31
+	vsll.vi v15, v15, 16
+	vmflt.vv v16, v14, v1
+	vmflt.vv v17, v15, v1
+	vmv1r.v v0, v16
+	vmerge.vvm v18, v14, v1, v0
+	vmv1r.v v0, v17
+	vmerge.vvm v14, v15, v1, v0
+	vmflt.vv v15, v2, v18
+	vmflt.vv v17, v2, v14
+	vmv1r.v v0, v15
+	vmerge.vvm v16, v18, v2, v0
+	vmv1r.v v0, v17
+	vmerge.vvm v18, v14, v2, v0
+	vmv1r.v v14, v4
+	vfmadd.vv v14, v16, v3
+	vmv1r.v v17, v4
+	vfmadd.vv v17, v18, v3
+	vfsub.vv v15, v14, v3
+	vfsub.vv v19, v17, v3
+	vfnmsac.vv v16, v15, v5
+	vfnmsac.vv v18, v19, v5
+	vfnmsub.vv v15, v6, v16
+	vfnmsub.vv v19, v6, v18
+	vsll.vi v14, v14, 23
+	vsll.vi v17, v17, 23
+	vmv1r.v v18, v7
+	vfmadd.vv v18, v15, v8
+	vmv1r.v v16, v7
+	vfmadd.vv v16, v19, v8
+	vfmadd.vv v18, v15, v9
+	vfmadd.vv v16, v19, v9
+	vfmadd.vv v18, v15, v10
+	vfmadd.vv v16, v19, v10
+	vfmadd.vv v18, v15, v11
+	vfmadd.vv v16, v19, v11
+	vfadd.vv v20, v14, v12
+	vfadd.vv v21, v17, v12
+	vfmadd.vv v15, v18, v20
+	vfmadd.vv v19, v16, v21
+	vfdiv.vv v15, v14, v15
+	vfdiv.vv v19, v17, v19
+	vle16.v v31, (a4)
+	add a4, a4, t1
+	vzext.vf2 v17, v31
+	vsll.vi v17, v17, 16
+	vle16.v v31, (a4)
+	add a4, a4, t1
+	vzext.vf2 v14, v31
+	vsll.vi v14, v14, 16
+	vfmul.vv v17, v15, v17
+	vfmul.vv v14, v19, v14
+	vadd.vv v17, v17, v13
+	vadd.vv v14, v14, v13
+	vsetvli zero, zero, e16, mf2, ta, ma
+	vnsrl.wi v31, v17, 16
+	vsetvli zero, zero, e32, m1, ta, ma
+	vse16.v v31, (a2)
+	add a2, a2, t1
+	vsetvli zero, zero, e16, mf2, ta, ma
+	vnsrl.wi v31, v14, 16
+	vsetvli zero, zero, e32, m1, ta, ma
+	vse16.v v31, (a2)
+	add a2, a2, t1
+	sub a0, a0, t2
+	bgeu a0, t2, L(k7_block)
+L(k7_rest):
+	beqz a0, L(k7_end)
+	vsetvli t0, a0, e32, m1, ta, ma
+	li t3, 2
+	mul t1, t0, t3
+	vle16.v v31, (a1)
+	add a1, a1, t1
+	vzext.vf2 v14, v31
+	vsll.vi v14, v14, 16
+	vmflt.vv v17, v14, v1
+	vmv1r.v v0, v17
+	vmerge.vvm v19, v14, v1, v0
+	vmflt.vv v14, v2, v19
+	vmv1r.v v0, v14
+	vmerge.vvm v17, v19, v2, v0
+	vmv1r.v v19, v4
+	vfmadd.vv v19, v17, v3
+	vfsub.vv v14, v19, v3
+	vfnmsac.vv v17, v14, v5
+	vfnmsub.vv v14, v6, v17
+	vsll.vi v19, v19, 23
+	vmv1r.v v17, v7
+	vfmadd.vv v17, v14, v8
+	vfmadd.vv v17, v14, v9
+	vfmadd.vv v17, v14, v10
+	vfmadd.vv v17, v14, v11
+	vfadd.vv v15, v19, v12
+	vfmadd.vv v14, v17, v15
+	vfdiv.vv v14, v19, v14
+	vle16.v v31, (a4)
+	add a4, a4, t1
+	vzext.vf2 v19, v31
+	vsll.vi v19, v19, 16
+	vfmul.vv v19, v14, v19
+	vadd.vv v19, v19, v13
+	vsetvli zero, zero, e16, mf2, ta, ma
+	vnsrl.wi v31, v19, 16
+	vsetvli zero, zero, e32, m1, ta, ma
+	vse16.v v31, (a2)
+	add a2, a2, t1
+	sub a0, a0, t0
+	j L(k7_rest)
+L(k7_end):
+	ret
+	.p2align 4
+L(k7_pool):
+	POOL 1, 0xc2d10000, 0x41a00000, 0x4b40009f, 0x3fb8aa3b, 0x3f317000, 0x3805fdf4, 0xcc07cfce, 0x4d2b9d0d, 0xce2aad40, 0x4efffee3, 0xcf7ffffb, 0x4f800000, 0x00008000
+END SYMBOL(actkern_0_1_0_bf16_sigmoid_gated_rvv_rr2_p5_asm_x2v)

@@ -658,3 +658,1674 @@ L(k3_end):
 L(k3_pool):
 	POOL 1, 0xc2dc0000, 0x42a00000, 0x4b40007f, 0x3f800000, 0xc2a00000, 0xbfb8aa3b, 0xbf317218, 0x3efe15ad, 0xbf81e6f7, 0x3f800e85, 0x42800000, 0x00000000, 0x1f800000, 0x00008000
 END SYMBOL(actkern_0_1_0_bf16_silu_rvv_rr1_p2_asm_x2v)
+
+BEGIN SYMBOL(actkern_0_1_0_f32_silu_gated_rvv_rr2_p6_asm_x2v)
+	lla a5, L(k4_pool)
+	vsetvli t0, zero, e32, m1, ta, ma
+	li t3, 4
+	mul t1, t0, t3
+	li t3, 2
+	mul t2, t0, t3
+	lw t3, 0(a5)
+	vmv.v.x v1, t3
+	lw t3, 4(a5)
+	vmv.v.x v2, t3
+	lw t3, 8(a5)
+	vmv.v.x v3, t3
+	lw t3, 12(a5)
+	vmv.v.x v4, t3
+	lw t3, 16(a5)
+	vmv.v.x v5, t3
+	lw t3, 20(a5)
+	vmv.v.x v6, t3
+	lw t3, 24(a5)
+	vmv.v.x v7, t3
+	lw t3, 28(a5)
+	vmv.v.x v8, t3
+	lw t3, 32(a5)
+	vmv.v.x v9, t3
+	lw t3, 36(a5)
+	vmv.v.x v10, t3
+	lw t3, 40(a5)
+	vmv.v.x v11, t3
+	lw t3, 44(a5)
+	vmv.v.x v12, t3
+	lw t3, 48(a5)
+	vmv.v.x v13, t3
+	lw t3, 52(a5)
+	vmv.v.x v14, t3
+	lw t3, 56(a5)
+	vmv.v.x v15, t3
+	lw t3, 60(a5)
+	vmv.v.x v16, t3
+	lw t3, 64(a5)
+	vmv.v.x v17, t3
+	bltu a0, t2, L(k4_rest)
+L(k4_block):
+	vle32.v v18, (a1)
+	add a1, a1, t1
+	vle32.v v19, (a1)
+	add a1, a1, t1
+	vmflt.vv v20, v18, v2
+	vmflt.vv v21, v19, v2
+	vmv1r.v v0, v20
+	vmerge.vvm v22, v18, v2, v0
+	vmv1r.v v0, v21
+	vmerge.vvm v20, v19, v2, v0
+	vmflt.vv v18, v18, v5
+	vmflt.vv v19, v19, v5
+	vmflt.vv v21, v3, v22
+	vmflt.vv v23, v3, v20
+	vmv1r.v v0, v21
+	vmerge.vvm v24, v22, v3, v0
+	vmv1r.v v0, v23
+	vmerge.vvm v21, v20, v3, v0
+	vmv1r.v v23, v6
+	vfmadd.vv v23, v24, v4
+	vmv1r.v v25, v6
+	vfmadd.vv v25, v21, v4
+	vfsub.vv v26, v23, v4
+	vfsub.vv v27, v25, v4
+	vfnmsac.vv v24, v26, v7
+	vfnmsac.vv v21, v27, v7
+	vfnmsub.vv v26, v8, v24
+	vfnmsub.vv v27, v8, v21
+	vmv1r.v v21, v9
+	vfmadd.vv v21, v26, v10
+	vmv1r.v v24, v9
+	vfmadd.vv v24, v27, v10
+	vfmadd.vv v21, v26, v11
+	vfmadd.vv v24, v27, v11
+	vfmadd.vv v21, v26, v12
+	vfmadd.vv v24, v27, v12
+	vfmadd.vv v21, v26, v13
+	vfmadd.vv v24, v27, v13
+	vfmadd.vv v21, v26, v14
+	vfmadd.vv v24, v27, v14
+	vfmadd.vv v21, v26, v1
+	vfmadd.vv v24, v27, v1
+	vmv1r.v v0, v18
+	vmerge.vvm v27, v16, v15, v0
+	vmv1r.v v0, v19
+	vmerge.vvm v26, v16, v15, v0
+	vfsub.vv v27, v23, v27
+	vfsub.vv v26, v25, v26
+	vsll.vi v27, v27, 23
+	vsll.vi v26, v26, 23
+	vfmadd.vv v21, v27, v1
+	vfmadd.vv v24, v26, v1
+	vfdiv.vv v21, v22, v21
+	vfdiv.vv v24, v20, v24
+	vmv1r.v v0, v18
+	vmerge.vvm v20, v1, v17, v0
+	vmv1r.v v0, v19
+	vmerge.vvm v18, v1, v17, v0
+	vfmul.vv v20, v21, v20
+	vfmul.vv v18, v24, v18
+	vle32.v v24, (a4)
+	add a4, a4, t1
+	vle32.v v21, (a4)
+	add a4, a4, t1
+	vfmul.vv v24, v20, v24
+	vfmul.vv v21, v18, v21
+	vse32.v v24, (a2)
+	add a2, a2, t1
+	vse32.v v21, (a2)
+	add a2, a2, t1
+	sub a0, a0, t2
+	bgeu a0, t2, L(k4_block)
+L(k4_rest):
+	beqz a0, L(k4_end)
+	vsetvli t0, a0, e32, m1, ta, ma
+	li t3, 4
+	mul t1, t0, t3
+	vle32.v v21, (a1)
+	add a1, a1, t1
+	vmflt.vv v24, v21, v2
+	vmv1r.v v0, v24
+	vmerge.vvm v18, v21, v2, v0
+	vmflt.vv v21, v21, v5
+	vmflt.vv v24, v3, v18
+	vmv1r.v v0, v24
+	vmerge.vvm v20, v18, v3, v0
+	vmv1r.v v24, v6
+	vfmadd.vv v24, v20, v4
+	vfsub.vv v19, v24, v4
+	vfnmsac.vv v20, v19, v7
+	vfnmsub.vv v19, v8, v20
+	vmv1r.v v20, v9
+	vfmadd.vv v20, v19, v10
+	vfmadd.vv v20, v19, v11
+	vfmadd.vv v20, v19, v12
+	vfmadd.vv v20, v19, v13
+	vfmadd.vv v20, v19, v14
+	vfmadd.vv v20, v19, v1
+	vmv1r.v v0, v21
+	vmerge.vvm v19, v16, v15, v0
+	vfsub.vv v19, v24, v19
+	vsll.vi v19, v19, 23
+	vfmadd.vv v20, v19, v1
+	vfdiv.vv v20, v18, v20
+	vmv1r.v v0, v21
+	vmerge.vvm v18, v1, v17, v0
+	vfmul.vv v18, v20, v18
+	vle32.v v20, (a4)
+	add a4, a4, t1
+	vfmul.vv v20, v18, v20
+	vse32.v v20, (a2)
+	add a2, a2, t1
+	sub a0, a0, t0
+	j L(k4_rest)
+L(k4_end):
+	ret
+	.p2align 4
+L(k4_pool):
+	POOL 1, 0x3f800000, 0xc2dc0000, 0x42a00000, 0x4b40007f, 0xc2a00000, 0xbfb8aa3b, 0xbf317000, 0xb805fdf4, 0x3ab43520, 0xbc091e7b, 0x3d2aadc1, 0xbe2aaa46, 0x3efffffc, 0xbf800000, 0x42800000, 0x00000000, 0x1f800000
+END SYMBOL(actkern_0_1_0_f32_silu_gated_rvv_rr2_p6_asm_x2v)
+
+BEGIN SYMBOL(actkern_0_1_0_f32_silu_gated_fast_rvv_rr1_p4_clamp_asm_x2v)
+	lla a5, L(k5_pool)
+	vsetvli t0, zero, e32, m1, ta, ma
+	li t3, 4
+	mul t1, t0, t3
+	li t3, 2
+	mul t2, t0, t3
+	lw t3, 0(a5)
+	vmv.v.x v1, t3
+	lw t3, 4(a5)
+	vmv.v.x v2, t3
+	lw t3, 8(a5)
+	vmv.v.x v3, t3
+	lw t3, 12(a5)
+	vmv.v.x v4, t3
+	lw t3, 16(a5)
+	vmv.v.x v5, t3
+	lw t3, 20(a5)
+	vmv.v.x v6, t3
+	lw t3, 24(a5)
+	vmv.v.x v7, t3
+	lw t3, 28(a5)
+	vmv.v.x v8, t3
+	lw t3, 32(a5)
+	vmv.v.x v9, t3
+	lw t3, 36(a5)
+	vmv.v.x v10, t3
+	bltu a0, t2, L(k5_rest)
+L(k5_block):
+	vle32.v v11, (a1)
+	add a1, a1, t1
+	vle32.v v12, (a1)
+	add a1, a1, t1
+	vmflt.vv v13, v11, v1
+	vmflt.vv v14, v12, v1
+	vmv1r.v v0, v13
+	vmerge.vvm v15, v11, v1, v0
+	vmv1r.v v0, v14
+	vmerge.vvm v11, v12, v1, v0
+	vmflt.vv v12, v2, v15
+	vmflt.vv v14, v2, v11
+	vmv1r.v v0, v12
+	vmerge.vvm v13, v15, v2, v0
+	vmv1r.v v0, v14
+	vmerge.vvm v12, v11, v2, v0
+	vmv1r.v v14, v5
+	vfmadd.vv v14, v13, v3
+	vmv1r.v v16, v5
+	vfmadd.vv v16, v12, v3
+	vfsub.vv v17, v14, v3
+	vfsub.vv v18, v16, v3
+	vfnmsub.vv v17, v6, v13
+	vfnmsub.vv v18, v6, v12
+	vmv1r.v v12, v7
+	vfmadd.vv v12, v17, v8
+	vmv1r.v v13, v7
+	vfmadd.vv v13, v18, v8
+	vfmadd.vv v12, v17, v9
+	vfmadd.vv v13, v18, v9
+	vfmadd.vv v12, v17, v10
+	vfmadd.vv v13, v18, v10
+	vfmadd.vv v12, v17, v4
+	vfmadd.vv v13, v18, v4
+	vsll.vi v14, v14, 23
+	vsll.vi v16, v16, 23
+	vfmadd.vv v12, v14, v4
+	vfmadd.vv v13, v16, v4
+	vfdiv.vv v12, v15, v12
+	vfdiv.vv v13, v11, v13
+	vle32.v v11, (a4)
+	add a4, a4, t1
+	vle32.v v15, (a4)
+	add a4, a4, t1
+	vfmul.vv v11, v12, v11
+	vfmul.vv v15, v13, v15
+	vse32.v v11, (a2)
+	add a2, a2, t1
+	vse32.v v15, (a2)
+	add a2, a2, t1
+	sub a0, a0, t2
+	bgeu a0, t2, L(k5_block)
+L(k5_rest):
+	beqz a0, L(k5_end)
+	vsetvli t0, a0, e32, m1, ta, ma
+	li t3, 4
+	mul t1, t0, t3
+	vle32.v v15, (a1)
+	add a1, a1, t1
+	vmflt.vv v11, v15, v1
+	vmv1r.v v0, v11
+	vmerge.vvm v13, v15, v1, v0
+	vmflt.vv v15, v2, v13
+	vmv1r.v v0, v15
+	vmerge.vvm v11, v13, v2, v0
+	vmv1r.v v15, v5
+	vfmadd.vv v15, v11, v3
+	vfsub.vv v12, v15, v3
+	vfnmsub.vv v12, v6, v11
+	vmv1r.v v11, v7
+	vfmadd.vv v11, v12, v8
+	vfmadd.vv v11, v12, v9
+	vfmadd.vv v11, v12, v10
+	vfmadd.vv v11, v12, v4
+	vsll.vi v15, v15, 23
+	vfmadd.vv v11, v15, v4
+	vfdiv.vv v11, v13, v11
+	vle32.v v13, (a4)
+	add a4, a4, t1
+	vfmul.vv v13, v11, v13
+	vse32.v v13, (a2)
+	add a2, a2, t1
+	sub a0, a0, t0
+	j L(k5_rest)
+L(k5_end):
+	ret
+	.p2align 4
+L(k5_pool):
+	POOL 1, 0xc2b16666, 0x42a00000, 0x4b40007f, 0x3f800000, 0xbfb8aa3b, 0xbf317218, 0x3d2a0a2b, 0xbe2be74b, 0x3f0001fa, 0xbf7ffdd4
+END SYMBOL(actkern_0_1_0_f32_silu_gated_fast_rvv_rr1_p4_clamp_asm_x2v)
+
+BEGIN SYMBOL(actkern_0_1_0_f16_silu_gated_rvv_rr2_p6_asm_x2v)
+	lla a5, L(k6_pool)
+	vsetvli t0, zero, e32, m1, ta, ma
+	li t3, 2
+	mul t1, t0, t3
+	li t3, 2
+	mul t2, t0, t3
+	lw t3, 0(a5)
+	vmv.v.x v1, t3
+	lw t3, 4(a5)
+	vmv.v.x v2, t3
+	lw t3, 8(a5)
+	vmv.v.x v3, t3
+	lw t3, 12(a5)
+	vmv.v.x v4, t3
+	lw t3, 16(a5)
+	vmv.v.x v5, t3
+	lw t3, 20(a5)
+	vmv.v.x v6, t3
+	lw t3, 24(a5)
+	vmv.v.x v7, t3
+	lw t3, 28(a5)
+	vmv.v.x v8, t3
+	lw t3, 32(a5)
+	vmv.v.x v9, t3
+	lw t3, 36(a5)
+	vmv.v.x v10, t3
+	lw t3, 40(a5)
+	vmv.v.x v11, t3
+	lw t3, 44(a5)
+	vmv.v.x v12, t3
+	lw t3, 48(a5)
+	vmv.v.x v13, t3
+	lw t3, 52(a5)
+	vmv.v.x v14, t3
+	lw t3, 56(a5)
+	vmv.v.x v15, t3
+	lw t3, 60(a5)
+	vmv.v.x v16, t3
+	lw t3, 64(a5)
+	vmv.v.x v17, t3
+	lw t3, 68(a5)
+	vmv.v.x v18, t3
+	bltu a0, t2, L(k6_rest)
+L(k6_block):
+	vle16.v v31, (a1)
+	add a1, a1, t1
+	vzext.vf2 v19, v31
+	vsll.vi v19, v19, 16
+	vle16.v v31, (a1)
+	add a1, a1, t1
+	vzext.vf2 v20, v31
+	vsll.vi v20, v20, 16
+	vand.vv v21, v19, v4
+	vand.vv v22, v20, v4
+	vsrl.vi v23, v21, 3
+	vsrl.vi v24, v22, 3
+	vadd.vv v23, v23, v5
+	vadd.vv v24, v24, v5
+	vfmul.vv v23, v23, v6
+	vfmul.vv v24, v24, v6
+	vsrl.vi v25, v21, 16
+	vsrl.vi v26, v22, 16
+	vor.vv v25, v25, v1
+	vor.vv v26, v26, v1
+	vfsub.vv v25, v25, v1
+	vfsub.vv v26, v26, v1
+	vmslt.vv v21, v21, v7
+	vmslt.vv v22, v22, v7
+	vmv1r.v v0, v21
+	vmerge.vvm v27, v23, v25, v0
+	vmv1r.v v0, v22
+	vmerge.vvm v23, v24, v26, v0
+	vand.vv v19, v19, v2
+	vand.vv v20, v20, v2
+	vor.vv v19, v27, v19
+	vor.vv v20, v23, v20
+	vmflt.vv v23, v19, v8
+	vmflt.vv v27, v20, v8
+	vmv1r.v v0, v23
+	vmerge.vvm v24, v19, v8, v0
+	vmv1r.v v0, v27
+	vmerge.vvm v23, v20, v8, v0
+	vmflt.vv v19, v19, v13
+	vmflt.vv v20, v20, v13
+	vmflt.vv v27, v9, v24
+	vmflt.vv v26, v9, v23
+	vmv1r.v v0, v27
+	vmerge.vvm v22, v24, v9, v0
+	vmv1r.v v0, v26
+	vmerge.vvm v27, v23, v9, v0
+	vmv1r.v v26, v14
+	vfmadd.vv v26, v22, v10
+	vmv1r.v v25, v14
+	vfmadd.vv v25, v27, v10
+	vfsub.vv v21, v26, v10
+	vfsub.vv v28, v25, v10
+	vfnmsac.vv v22, v21, v15
+	vfnmsac.vv v27, v28, v15
+	vfnmsub.vv v21, v16, v22
+	vfnmsub.vv v28, v16, v27
+	vmv1r.v v27, v17
+	vfmadd.vv v27, v21, v18
+	vmv1r.v v22, v17
+	vfmadd.vv v22, v28, v18
+	lw t3, 72(a5)
+	vmv.v.x v29, t3
+	vfmadd.vv v27, v21, v29
+	vfmadd.vv v22, v28, v29
+	lw t3, 76(a5)
+	vmv.v.x v29, t3
+	vfmadd.vv v27, v21, v29
+	vfmadd.vv v22, v28, v29
+	lw t3, 80(a5)
+	vmv.v.x v29, t3
+	vfmadd.vv v27, v21, v29
+	vfmadd.vv v22, v28, v29
+	lw t3, 84(a5)
+	vmv.v.x v29, t3
+	vfmadd.vv v27, v21, v29
+	vfmadd.vv v22, v28, v29
+	vfmadd.vv v27, v21, v3
+	vfmadd.vv v22, v28, v3
+	lw t3, 88(a5)
+	vmv.v.x v28, t3
+	lw t3, 92(a5)
+	vmv.v.x v21, t3
+	vmv1r.v v0, v19
+	vmerge.vvm v29, v21, v28, v0
+	vmv1r.v v0, v20
+	vmerge.vvm v30, v21, v28, v0
+	vfsub.vv v29, v26, v29
+	vfsub.vv v30, v25, v30
+	vsll.vi v29, v29, 23
+	vsll.vi v30, v30, 23
+	vfmadd.vv v27, v29, v3
+	vfmadd.vv v22, v30, v3
+	vfdiv.vv v27, v24, v27
+	vfdiv.vv v22, v23, v22
+	lw t3, 96(a5)
+	vmv.v.x v23, t3
+	vmv1r.v v0, v19
+	vmerge.vvm v24, v3, v23, v0
+	vmv1r.v v0, v20
+	vmerge.vvm v19, v3, v23, v0
+	vfmul.vv v24, v27, v24
+	vfmul.vv v19, v22, v19
+	vle16.v v31, (a4)
+	add a4, a4, t1
+	vzext.vf2 v22, v31
+	vsll.vi v22, v22, 16
+	vle16.v v31, (a4)
+	add a4, a4, t1
+	vzext.vf2 v27, v31
+	vsll.vi v27, v27, 16
+	vand.vv v23, v22, v4
+	vand.vv v20, v27, v4
+	vsrl.vi v30, v23, 3
+	vsrl.vi v29, v20, 3
+	vadd.vv v30, v30, v5
+	vadd.vv v29, v29, v5
+	vfmul.vv v30, v30, v6
+	vfmul.vv v29, v29, v6
+	vsrl.vi v25, v23, 16
+	vsrl.vi v26, v20, 16
+	vor.vv v25, v25, v1
+	vor.vv v26, v26, v1
+	vfsub.vv v25, v25, v1
+	vfsub.vv v26, v26, v1
+	vmslt.vv v23, v23, v7
+	vmslt.vv v20, v20, v7
+	vmv1r.v v0, v23
+	vmerge.vvm v21, v30, v25, v0
+	vmv1r.v v0, v20
+	vmerge.vvm v30, v29, v26, v0
+	vand.vv v22, v22, v2
+	vand.vv v27, v27, v2
+	vor.vv v22, v21, v22
+	vor.vv v27, v30, v27
+	vfmul.vv v22, v24, v22
+	vfmul.vv v27, v19, v27
+	vfsgnjx.vv v19, v22, v22
+	vfsgnjx.vv v24, v27, v27
+	vmflt.vv v30, v11, v19
+	vmflt.vv v21, v11, v24
+	vmv1r.v v0, v30
+	vmerge.vvm v29, v19, v11, v0
+	vmv1r.v v0, v21
+	vmerge.vvm v19, v24, v11, v0
+	lw t3, 100(a5)
+	vmv.v.x v24, t3
+	vand.vv v21, v29, v24
+	vand.vv v30, v19, v24
+	vmflt.vv v24, v21, v12
+	vmflt.vv v26, v30, v12
+	vmv1r.v v0, v24
+	vmerge.vvm v20, v21, v12, v0
+	vmv1r.v v0, v26
+	vmerge.vvm v21, v30, v12, v0
+	lw t3, 104(a5)
+	vmv.v.x v30, t3
+	vfmul.vv v20, v20, v30
+	vfmul.vv v21, v21, v30
+	vfadd.vv v29, v29, v20
+	vfadd.vv v19, v19, v21
+	vsll.vi v29, v29, 16
+	vsll.vi v19, v19, 16
+	vsub.vv v20, v20, v1
+	vsub.vv v21, v21, v1
+	vsll.vi v20, v20, 3
+	vsll.vi v21, v21, 3
+	vadd.vv v20, v29, v20
+	vadd.vv v21, v19, v21
+	vmfeq.vv v19, v22, v22
+	vmfeq.vv v29, v27, v27
+	lw t3, 108(a5)
+	vmv.v.x v30, t3
+	vmv1r.v v0, v19
+	vmerge.vvm v26, v30, v20, v0
+	vmv1r.v v0, v29
+	vmerge.vvm v20, v30, v21, v0
+	vand.vv v22, v22, v2
+	vand.vv v27, v27, v2
+	vor.vv v22, v26, v22
+	vor.vv v27, v20, v27
+	vsetvli zero, zero, e16, mf2, ta, ma
+	vnsrl.wi v31, v22, 16
+	vsetvli zero, zero, e32, m1, ta, ma
+	vse16.v v31, (a2)
+	add a2, a2, t1
+	vsetvli zero, zero, e16, mf2, ta, ma
+	vnsrl.wi v31, v27, 16
+	vsetvli zero, zero, e32, m1, ta, ma
+	vse16.v v31, (a2)
+	add a2, a2, t1
+	sub a0, a0, t2
+	bgeu a0, t2, L(k6_block)
+L(k6_rest):
+	beqz a0, L(k6_end)
+	vsetvli t0, a0, e32, m1, ta, ma
+	li t3, 2
+	mul t1, t0, t3
+	vle16.v v31, (a1)
+	add a1, a1, t1
+	vzext.vf2 v27, v31
+	vsll.vi v27, v27, 16
+	vand.vv v22, v27, v4
+	vsrl.vi v20, v22, 3
+	vadd.vv v20, v20, v5
+	vfmul.vv v20, v20, v6
+	vsrl.vi v26, v22, 16
+	vor.vv v26, v26, v1
+	vfsub.vv v26, v26, v1
+	vmslt.vv v22, v22, v7
+	vmv1r.v v0, v22
+	vmerge.vvm v30, v20, v26, v0
+	vand.vv v27, v27, v2
+	vor.vv v27, v30, v27
+	vmflt.vv v30, v27, v8
+	vmv1r.v v0, v30
+	vmerge.vvm v20, v27, v8, v0
+	vmflt.vv v27, v27, v13
+	vmflt.vv v30, v9, v20
+	vmv1r.v v0, v30
+	vmerge.vvm v26, v20, v9, v0
+	vmv1r.v v30, v14
+	vfmadd.vv v30, v26, v10
+	vfsub.vv v22, v30, v10
+	vfnmsac.vv v26, v22, v15
+	vfnmsub.vv v22, v16, v26
+	vmv1r.v v26, v17
+	vfmadd.vv v26, v22, v18
+	lw t3, 72(a5)
+	vmv.v.x v21, t3
+	vfmadd.vv v26, v22, v21
+	lw t3, 76(a5)
+	vmv.v.x v21, t3
+	vfmadd.vv v26, v22, v21
+	lw t3, 80(a5)
+	vmv.v.x v21, t3
+	vfmadd.vv v26, v22, v21
+	lw t3, 84(a5)
+	vmv.v.x v21, t3
+	vfmadd.vv v26, v22, v21
+	vfmadd.vv v26, v22, v3
+	lw t3, 88(a5)
+	vmv.v.x v22, t3
+	lw t3, 92(a5)
+	vmv.v.x v21, t3
+	vmv1r.v v0, v27
+	vmerge.vvm v29, v21, v22, v0
+	vfsub.vv v29, v30, v29
+	vsll.vi v29, v29, 23
+	vfmadd.vv v26, v29, v3
+	vfdiv.vv v26, v20, v26
+	lw t3, 96(a5)
+	vmv.v.x v20, t3
+	vmv1r.v v0, v27
+	vmerge.vvm v29, v3, v20, v0
+	vfmul.vv v29, v26, v29
+	vle16.v v31, (a4)
+	add a4, a4, t1
+	vzext.vf2 v26, v31
+	vsll.vi v26, v26, 16
+	vand.vv v20, v26, v4
+	vsrl.vi v27, v20, 3
+	vadd.vv v27, v27, v5
+	vfmul.vv v27, v27, v6
+	vsrl.vi v30, v20, 16
+	vor.vv v30, v30, v1
+	vfsub.vv v30, v30, v1
+	vmslt.vv v20, v20, v7
+	vmv1r.v v0, v20
+	vmerge.vvm v21, v27, v30, v0
+	vand.vv v26, v26, v2
+	vor.vv v26, v21, v26
+	vfmul.vv v26, v29, v26
+	vfsgnjx.vv v29, v26, v26
+	vmflt.vv v21, v11, v29
+	vmv1r.v v0, v21
+	vmerge.vvm v27, v29, v11, v0
+	lw t3, 100(a5)
+	vmv.v.x v29, t3
+	vand.vv v21, v27, v29
+	vmflt.vv v29, v21, v12
+	vmv1r.v v0, v29
+	vmerge.vvm v30, v21, v12, v0
+	lw t3, 104(a5)
+	vmv.v.x v21, t3
+	vfmul.vv v30, v30, v21
+	vfadd.vv v27, v27, v30
+	vsll.vi v27, v27, 16
+	vsub.vv v30, v30, v1
+	vsll.vi v30, v30, 3
+	vadd.vv v30, v27, v30
+	vmfeq.vv v27, v26, v26
+	lw t3, 108(a5)
+	vmv.v.x v21, t3
+	vmv1r.v v0, v27
+	vmerge.vvm v29, v21, v30, v0
+	vand.vv v26, v26, v2
+	vor.vv v26, v29, v26
+	vsetvli zero, zero, e16, mf2, ta, ma
+	vnsrl.wi v31, v26, 16
+	vsetvli zero, zero, e32, m1, ta, ma
+	vse16.v v31, (a2)
+	add a2, a2, t1
+	sub a0, a0, t0
+	j L(k6_rest)
+L(k6_end):
+	ret
+	.p2align 4
+L(k6_pool):
+	POOL 1, 0x3f000000, 0x80000000, 0x3f800000, 0x7fff0000, 0x70000000, 0x07800000, 0x04000000, 0xc2dc0000, 0x42a00000, 0x4b40007f, 0x47800000, 0x38800000, 0xc2a00000, 0xbfb8aa3b, 0xbf317000, 0xb805fdf4, 0x3ab43520, 0xbc091e7b, 0x3d2aadc1, 0xbe2aaa46, 0x3efffffc, 0xbf800000, 0x42800000, 0x00000000, 0x1f800000, 0x7f800000, 0x46000000, 0x7e000000
+END SYMBOL(actkern_0_1_0_f16_silu_gated_rvv_rr2_p6_asm_x2v)
+
+BEGIN SYMBOL(actkern_0_1_0_bf16_silu_gated_rvv_rr2_p6_asm_x2v)
+	lla a5, L(k7_pool)
+	vsetvli t0, zero, e32, m1, ta, ma
+	li t3, 2
+	mul t1, t0, t3
+	li t3, 2
+	mul t2, t0, t3
+	lw t3, 0(a5)
+	vmv.v.x v1, t3
+	lw t3, 4(a5)
+	vmv.v.x v2, t3
+	lw t3, 8(a5)
+	vmv.v.x v3, t3
+	lw t3, 12(a5)
+	vmv.v.x v4, t3
+	lw t3, 16(a5)
+	vmv.v.x v5, t3
+	lw t3, 20(a5)
+	vmv.v.x v6, t3
+	lw t3, 24(a5)
+	vmv.v.x v7, t3
+	lw t3, 28(a5)
+	vmv.v.x v8, t3
+	lw t3, 32(a5)
+	vmv.v.x v9, t3
+	lw t3, 36(a5)
+	vmv.v.x v10, t3
+	lw t3, 40(a5)
+	vmv.v.x v11, t3
+	lw t3, 44(a5)
+	vmv.v.x v12, t3
+	lw t3, 48(a5)
+	vmv.v.x v13, t3
+	lw t3, 52(a5)
+	vmv.v.x v14, t3
+	lw t3, 56(a5)
+	vmv.v.x v15, t3
+	lw t3, 60(a5)
+	vmv.v.x v16, t3
+	lw t3, 64(a5)
+	vmv.v.x v17, t3
+	lw t3, 68(a5)
+	vmv.v.x v18, t3
+	bltu a0, t2, L(k7_rest)
+L(k7_block):
+	vle16.v v31, (a1)
+	add a1, a1, t1
+	vzext.vf2 v19, v31
+	vsll.vi v19, v19, 16
+	vle16.v v31, (a1)
+	add a1, a1, t1
+	vzext.vf2 v20, v31
+	vsll.vi v20, v20, 16
+	vmflt.vv v21, v19, v2
+	vmflt.vv v22, v20, v2
+	vmv1r.v v0, v21
+	vmerge.vvm v23, v19, v2, v0
+	vmv1r.v v0, v22
+	vmerge.vvm v21, v20, v2, v0
+	vmflt.vv v19, v19, v5
+	vmflt.vv v20, v20, v5
+	vmflt.vv v22, v3, v23
+	vmflt.vv v24, v3, v21
+	vmv1r.v v0, v22
+	vmerge.vvm v25, v23, v3, v0
+	vmv1r.v v0, v24
+	vmerge.vvm v22, v21, v3, v0
+	vmv1r.v v24, v6
+	vfmadd.vv v24, v25, v4
+	vmv1r.v v26, v6
+	vfmadd.vv v26, v22, v4
+	vfsub.vv v27, v24, v4
+	vfsub.vv v28, v26, v4
+	vfnmsac.vv v25, v27, v7
+	vfnmsac.vv v22, v28, v7
+	vfnmsub.vv v27, v8, v25
+	vfnmsub.vv v28, v8, v22
+	vmv1r.v v22, v9
+	vfmadd.vv v22, v27, v10
+	vmv1r.v v25, v9
+	vfmadd.vv v25, v28, v10
+	vfmadd.vv v22, v27, v11
+	vfmadd.vv v25, v28, v11
+	vfmadd.vv v22, v27, v12
+	vfmadd.vv v25, v28, v12
+	vfmadd.vv v22, v27, v13
+	vfmadd.vv v25, v28, v13
+	vfmadd.vv v22, v27, v14
+	vfmadd.vv v25, v28, v14
+	vfmadd.vv v22, v27, v1
+	vfmadd.vv v25, v28, v1
+	vmv1r.v v0, v19
+	vmerge.vvm v28, v16, v15, v0
+	vmv1r.v v0, v20
+	vmerge.vvm v27, v16, v15, v0
+	vfsub.vv v28, v24, v28
+	vfsub.vv v27, v26, v27
+	vsll.vi v28, v28, 23
+	vsll.vi v27, v27, 23
+	vfmadd.vv v22, v28, v1
+	vfmadd.vv v25, v27, v1
+	vfdiv.vv v22, v23, v22
+	vfdiv.vv v25, v21, v25
+	vmv1r.v v0, v19
+	vmerge.vvm v21, v1, v17, v0
+	vmv1r.v v0, v20
+	vmerge.vvm v19, v1, v17, v0
+	vfmul.vv v21, v22, v21
+	vfmul.vv v19, v25, v19
+	vle16.v v31, (a4)
+	add a4, a4, t1
+	vzext.vf2 v25, v31
+	vsll.vi v25, v25, 16
+	vle16.v v31, (a4)
+	add a4, a4, t1
+	vzext.vf2 v22, v31
+	vsll.vi v22, v22, 16
+	vfmul.vv v25, v21, v25
+	vfmul.vv v22, v19, v22
+	vadd.vv v25, v25, v18
+	vadd.vv v22, v22, v18
+	vsetvli zero, zero, e16, mf2, ta, ma
+	vnsrl.wi v31, v25, 16
+	vsetvli zero, zero, e32, m1, ta, ma
+	vse16.v v31, (a2)
+	add a2, a2, t1
+	vsetvli zero, zero, e16, mf2, ta, ma
+	vnsrl.wi v31, v22, 16
+	vsetvli zero, zero, e32, m1, ta, ma
+	vse16.v v31, (a2)
+	add a2, a2, t1
+	sub a0, a0, t2
+	bgeu a0, t2, L(k7_block)
+L(k7_rest):
+	beqz a0, L(k7_end)
+	vsetvli t0, a0, e32, m1, ta, ma
+	li t3, 2
+	mul t1, t0, t3
+	vle16.v v31, (a1)
+	add a1, a1, t1
+	vzext.vf2 v22, v31
+	vsll.vi v22, v22, 16
+	vmflt.vv v25, v22, v2
+	vmv1r.v v0, v25
+	vmerge.vvm v19, v22, v2, v0
+	vmflt.vv v22, v22, v5
+	vmflt.vv v25, v3, v19
+	vmv1r.v v0, v25
+	vmerge.vvm v21, v19, v3, v0
+	vmv1r.v v25, v6
+	vfmadd.vv v25, v21, v4
+	vfsub.vv v20, v25, v4
+	vfnmsac.vv v21, v20, v7
+	vfnmsub.vv v20, v8, v21
+	vmv1r.v v21, v9
+	vfmadd.vv v21, v20, v10
+	vfmadd.vv v21, v20, v11
+	vfmadd.vv v21, v20, v12
+	vfmadd.vv v21, v20, v13
+	vfmadd.vv v21, v20, v14
+	vfmadd.vv v21, v20, v1
+	vmv1r.v v0, v22
+	vmerge.vvm v20, v16, v15, v0
+	vfsub.vv v20, v25, v20
+	vsll.vi v20, v20, 23
+	vfmadd.vv v21, v20, v1
+	vfdiv.vv v21, v19, v21
+	vmv1r.v v0, v22
+	vmerge.vvm v19, v1, v17, v0
+	vfmul.vv v19, v21, v19
+	vle16.v v31, (a4)
+	add a4, a4, t1
+	vzext.vf2 v21, v31
+	vsll.vi v21, v21, 16
+	vfmul.vv v21, v19, v21
+	vadd.vv v21, v21, v18
+	vsetvli zero, zero, e16, mf2, ta, ma
+	vnsrl.wi v31, v21, 16
+	vsetvli zero, zero, e32, m1, ta, ma
+	vse16.v v31, (a2)
+	add a2, a2, t1
+	sub a0, a0, t0
+	j L(k7_rest)
+L(k7_end):
+	ret
+	.p2align 4
+L(k7_pool):
+	POOL 1, 0x3f800000, 0xc2dc0000, 0x42a00000, 0x4b40007f, 0xc2a00000, 0xbfb8aa3b, 0xbf317000, 0xb805fdf4, 0x3ab43520, 0xbc091e7b, 0x3d2aadc1, 0xbe2aaa46, 0x3efffffc, 0xbf800000, 0x42800000, 0x00000000, 0x1f800000, 0x00008000
+END SYMBOL(actkern_0_1_0_bf16_silu_gated_rvv_rr2_p6_asm_x2v)
+
+BEGIN SYMBOL(actkern_0_1_0_f32_silu_bias_rvv_rr2_p6_asm_x2v)
+	lla a5, L(k8_pool)
+	vsetvli t0, zero, e32, m1, ta, ma
+	li t3, 4
+	mul t1, t0, t3
+	li t3, 2
+	mul t2, t0, t3
+	lw t3, 0(a5)
+	vmv.v.x v1, t3
+	lw t3, 4(a5)
+	vmv.v.x v2, t3
+	lw t3, 8(a5)
+	vmv.v.x v3, t3
+	lw t3, 12(a5)
+	vmv.v.x v4, t3
+	lw t3, 16(a5)
+	vmv.v.x v5, t3
+	lw t3, 20(a5)
+	vmv.v.x v6, t3
+	lw t3, 24(a5)
+	vmv.v.x v7, t3
+	lw t3, 28(a5)
+	vmv.v.x v8, t3
+	lw t3, 32(a5)
+	vmv.v.x v9, t3
+	lw t3, 36(a5)
+	vmv.v.x v10, t3
+	lw t3, 40(a5)
+	vmv.v.x v11, t3
+	lw t3, 44(a5)
+	vmv.v.x v12, t3
+	lw t3, 48(a5)
+	vmv.v.x v13, t3
+	lw t3, 52(a5)
+	vmv.v.x v14, t3
+	lw t3, 56(a5)
+	vmv.v.x v15, t3
+	lw t3, 60(a5)
+	vmv.v.x v16, t3
+	lw t3, 64(a5)
+	vmv.v.x v17, t3
+	bltu a0, t2, L(k8_rest)
+L(k8_block):
+	vle32.v v18, (a1)
+	add a1, a1, t1
+	vle32.v v19, (a1)
+	add a1, a1, t1
+	vle32.v v20, (a4)
+	add a4, a4, t1
+	vle32.v v21, (a4)
+	add a4, a4, t1
+	vfadd.vv v20, v18, v20
+	vfadd.vv v21, v19, v21
+	vmflt.vv v19, v20, v2
+	vmflt.vv v18, v21, v2
+	vmv1r.v v0, v19
+	vmerge.vvm v22, v20, v2, v0
+	vmv1r.v v0, v18
+	vmerge.vvm v19, v21, v2, v0
+	vmflt.vv v20, v20, v5
+	vmflt.vv v21, v21, v5
+	vmflt.vv v18, v3, v22
+	vmflt.vv v23, v3, v19
+	vmv1r.v v0, v18
+	vmerge.vvm v24, v22, v3, v0
+	vmv1r.v v0, v23
+	vmerge.vvm v18, v19, v3, v0
+	vmv1r.v v23, v6
+	vfmadd.vv v23, v24, v4
+	vmv1r.v v25, v6
+	vfmadd.vv v25, v18, v4
+	vfsub.vv v26, v23, v4
+	vfsub.vv v27, v25, v4
+	vfnmsac.vv v24, v26, v7
+	vfnmsac.vv v18, v27, v7
+	vfnmsub.vv v26, v8, v24
+	vfnmsub.vv v27, v8, v18
+	vmv1r.v v18, v9
+	vfmadd.vv v18, v26, v10
+	vmv1r.v v24, v9
+	vfmadd.vv v24, v27, v10
+	vfmadd.vv v18, v26, v11
+	vfmadd.vv v24, v27, v11
+	vfmadd.vv v18, v26, v12
+	vfmadd.vv v24, v27, v12
+	vfmadd.vv v18, v26, v13
+	vfmadd.vv v24, v27, v13
+	vfmadd.vv v18, v26, v14
+	vfmadd.vv v24, v27, v14
+	vfmadd.vv v18, v26, v1
+	vfmadd.vv v24, v27, v1
+	vmv1r.v v0, v20
+	vmerge.vvm v27, v16, v15, v0
+	vmv1r.v v0, v21
+	vmerge.vvm v26, v16, v15, v0
+	vfsub.vv v27, v23, v27
+	vfsub.vv v26, v25, v26
+	vsll.vi v27, v27, 23
+	vsll.vi v26, v26, 23
+	vfmadd.vv v18, v27, v1
+	vfmadd.vv v24, v26, v1
+	vfdiv.vv v18, v22, v18
+	vfdiv.vv v24, v19, v24
+	vmv1r.v v0, v20
+	vmerge.vvm v19, v1, v17, v0
+	vmv1r.v v0, v21
+	vmerge.vvm v20, v1, v17, v0
+	vfmul.vv v19, v18, v19
+	vfmul.vv v20, v24, v20
+	vse32.v v19, (a2)
+	add a2, a2, t1
+	vse32.v v20, (a2)
+	add a2, a2, t1
+	sub a0, a0, t2
+	bgeu a0, t2, L(k8_block)
+L(k8_rest):
+	beqz a0, L(k8_end)
+	vsetvli t0, a0, e32, m1, ta, ma
+	li t3, 4
+	mul t1, t0, t3
+	vle32.v v20, (a1)
+	add a1, a1, t1
+	vle32.v v19, (a4)
+	add a4, a4, t1
+	vfadd.vv v19, v20, v19
+	vmflt.vv v20, v19, v2
+	vmv1r.v v0, v20
+	vmerge.vvm v24, v19, v2, v0
+	vmflt.vv v19, v19, v5
+	vmflt.vv v20, v3, v24
+	vmv1r.v v0, v20
+	vmerge.vvm v18, v24, v3, v0
+	vmv1r.v v20, v6
+	vfmadd.vv v20, v18, v4
+	vfsub.vv v21, v20, v4
+	vfnmsac.vv v18, v21, v7
+	vfnmsub.vv v21, v8, v18
+	vmv1r.v v18, v9
+	vfmadd.vv v18, v21, v10
+	vfmadd.vv v18, v21, v11
+	vfmadd.vv v18, v21, v12
+	vfmadd.vv v18, v21, v13
+	vfmadd.vv v18, v21, v14
+	vfmadd.vv v18, v21, v1
+	vmv1r.v v0, v19
+	vmerge.vvm v21, v16, v15, v0
+	vfsub.vv v21, v20, v21
+	vsll.vi v21, v21, 23
+	vfmadd.vv v18, v21, v1
+	vfdiv.vv v18, v24, v18
+	vmv1r.v v0, v19
+	vmerge.vvm v24, v1, v17, v0
+	vfmul.vv v24, v18, v24
+	vse32.v v24, (a2)
+	add a2, a2, t1
+	sub a0, a0, t0
+	j L(k8_rest)
+L(k8_end):
+	ret
+	.p2align 4
+L(k8_pool):
+	POOL 1, 0x3f800000, 0xc2dc0000, 0x42a00000, 0x4b40007f, 0xc2a00000, 0xbfb8aa3b, 0xbf317000, 0xb805fdf4, 0x3ab43520, 0xbc091e7b, 0x3d2aadc1, 0xbe2aaa46, 0x3efffffc, 0xbf800000, 0x42800000, 0x00000000, 0x1f800000
+END SYMBOL(actkern_0_1_0_f32_silu_bias_rvv_rr2_p6_asm_x2v)
+
+BEGIN SYMBOL(actkern_0_1_0_f32_silu_bias_fast_rvv_rr1_p4_clamp_asm_x2v)
+	lla a5, L(k9_pool)
+	vsetvli t0, zero, e32, m1, ta, ma
+	li t3, 4
+	mul t1, t0, t3
+	li t3, 2
+	mul t2, t0, t3
+	lw t3, 0(a5)
+	vmv.v.x v1, t3
+	lw t3, 4(a5)
+	vmv.v.x v2, t3
+	lw t3, 8(a5)
+	vmv.v.x v3, t3
+	lw t3, 12(a5)
+	vmv.v.x v4, t3
+	lw t3, 16(a5)
+	vmv.v.x v5, t3
+	lw t3, 20(a5)
+	vmv.v.x v6, t3
+	lw t3, 24(a5)
+	vmv.v.x v7, t3
+	lw t3, 28(a5)
+	vmv.v.x v8, t3
+	lw t3, 32(a5)
+	vmv.v.x v9, t3
+	lw t3, 36(a5)
+	vmv.v.x v10, t3
+	bltu a0, t2, L(k9_rest)
+L(k9_block):
+	vle32.v v11, (a1)
+	add a1, a1, t1
+	vle32.v v12, (a1)
+	add a1, a1, t1
+	vle32.v v13, (a4)
+	add a4, a4, t1
+	vle32.v v14, (a4)
+	add a4, a4, t1
+	vfadd.vv v13, v11, v13
+	vfadd.vv v14, v12, v14
+	vmflt.vv v12, v13, v1
+	vmflt.vv v11, v14, v1
+	vmv1r.v v0, v12
+	vmerge.vvm v15, v13, v1, v0
+	vmv1r.v v0, v11
+	vmerge.vvm v13, v14, v1, v0
+	vmflt.vv v14, v2, v15
+	vmflt.vv v11, v2, v13
+	vmv1r.v v0, v14
+	vmerge.vvm v12, v15, v2, v0
+	vmv1r.v v0, v11
+	vmerge.vvm v14, v13, v2, v0
+	vmv1r.v v11, v5
+	vfmadd.vv v11, v12, v3
+	vmv1r.v v16, v5
+	vfmadd.vv v16, v14, v3
+	vfsub.vv v17, v11, v3
+	vfsub.vv v18, v16, v3
+	vfnmsub.vv v17, v6, v12
+	vfnmsub.vv v18, v6, v14
+	vmv1r.v v14, v7
+	vfmadd.vv v14, v17, v8
+	vmv1r.v v12, v7
+	vfmadd.vv v12, v18, v8
+	vfmadd.vv v14, v17, v9
+	vfmadd.vv v12, v18, v9
+	vfmadd.vv v14, v17, v10
+	vfmadd.vv v12, v18, v10
+	vfmadd.vv v14, v17, v4
+	vfmadd.vv v12, v18, v4
+	vsll.vi v11, v11, 23
+	vsll.vi v16, v16, 23
+	vfmadd.vv v14, v11, v4
+	vfmadd.vv v12, v16, v4
+	vfdiv.vv v14, v15, v14
+	vfdiv.vv v12, v13, v12
+	vse32.v v14, (a2)
+	add a2, a2, t1
+	vse32.v v12, (a2)
+	add a2, a2, t1
+	sub a0, a0, t2
+	bgeu a0, t2, L(k9_block)
+L(k9_rest):
+	beqz a0, L(k9_end)
+	vsetvli t0, a0, e32, m1, ta, ma
+	li t3, 4
+	mul t1, t0, t3
+	vle32.v v12, (a1)
+	add a1, a1, t1
+	vle32.v v14, (a4)
+	add a4, a4, t1
+	vfadd.vv v14, v12, v14
+	vmflt.vv v12, v14, v1
+	vmv1r.v v0, v12
+	vmerge.vvm v13, v14, v1, v0
+	vmflt.vv v14, v2, v13
+	vmv1r.v v0, v14
+	vmerge.vvm v12, v13, v2, v0
+	vmv1r.v v14, v5
+	vfmadd.vv v14, v12, v3
+	vfsub.vv v15, v14, v3
+	vfnmsub.vv v15, v6, v12
+	vmv1r.v v12, v7
+	vfmadd.vv v12, v15, v8
+	vfmadd.vv v12, v15, v9
+	vfmadd.vv v12, v15, v10
+	vfmadd.vv v12, v15, v4
+	vsll.vi v14, v14, 23
+	vfmadd.vv v12, v14, v4
+	vfdiv.vv v12, v13, v12
+	vse32.v v12, (a2)
+	add a2, a2, t1
+	sub a0, a0, t0
+	j L(k9_rest)
+L(k9_end):
+	ret
+	.p2align 4
+L(k9_pool):
+	POOL 1, 0xc2b16666, 0x42a00000, 0x4b40007f, 0x3f800000, 0xbfb8aa3b, 0xbf317218, 0x3d2a0a2b, 0xbe2be74b, 0x3f0001fa, 0xbf7ffdd4
+END SYMBOL(actkern_0_1_0_f32_silu_bias_fast_rvv_rr1_p4_clamp_asm_x2v)
+
+BEGIN SYMBOL(actkern_0_1_0_f16_silu_bias_rvv_rr2_p6_asm_x2v)
+	lla a5, L(k10_pool)
+	vsetvli t0, zero, e32, m1, ta, ma
+	li t3, 2
+	mul t1, t0, t3
+	li t3, 2
+	mul t2, t0, t3
+	lw t3, 0(a5)
+	vmv.v.x v1, t3
+	lw t3, 4(a5)
+	vmv.v.x v2, t3
+	lw t3, 8(a5)
+	vmv.v.x v3, t3
+	lw t3, 12(a5)
+	vmv.v.x v4, t3
+	lw t3, 16(a5)
+	vmv.v.x v5, t3
+	lw t3, 20(a5)
+	vmv.v.x v6, t3
+	lw t3, 24(a5)
+	vmv.v.x v7, t3
+	lw t3, 28(a5)
+	vmv.v.x v8, t3
+	lw t3, 32(a5)
+	vmv.v.x v9, t3
+	lw t3, 36(a5)
+	vmv.v.x v10, t3
+	lw t3, 40(a5)
+	vmv.v.x v11, t3
+	lw t3, 44(a5)
+	vmv.v.x v12, t3
+	lw t3, 48(a5)
+	vmv.v.x v13, t3
+	lw t3, 52(a5)
+	vmv.v.x v14, t3
+	lw t3, 56(a5)
+	vmv.v.x v15, t3
+	lw t3, 60(a5)
+	vmv.v.x v16, t3
+	lw t3, 64(a5)
+	vmv.v.x v17, t3
+	lw t3, 68(a5)
+	vmv.v.x v18, t3
+	bltu a0, t2, L(k10_rest)
+L(k10_block):
+	vle16.v v31, (a1)
+	add a1, a1, t1
+	vzext.vf2 v19, v31
+	vsll.vi v19, v19, 16
+	vle16.v v31, (a1)
+	add a1, a1, t1
+	vzext.vf2 v20, v31
+	vsll.vi v20, v20, 16
+	vand.vv v21, v19, v4
+	vand.vv v22, v20, v4
+	vsrl.vi v23, v21, 3
+	vsrl.vi v24, v22, 3
+	vadd.vv v23, v23, v5
+	vadd.vv v24, v24, v5
+	vfmul.vv v23, v23, v6
+	vfmul.vv v24, v24, v6
+	vsrl.vi v25, v21, 16
+	vsrl.vi v26, v22, 16
+	vor.vv v25, v25, v1
+	vor.vv v26, v26, v1
+	vfsub.vv v25, v25, v1
+	vfsub.vv v26, v26, v1
+	vmslt.vv v21, v21, v7
+	vmslt.vv v22, v22, v7
+	vmv1r.v v0, v21
+	vmerge.vvm v27, v23, v25, v0
+	vmv1r.v v0, v22
+	vmerge.vvm v23, v24, v26, v0
+	vand.vv v19, v19, v2
+	vand.vv v20, v20, v2
+	vor.vv v19, v27, v19
+	vor.vv v20, v23, v20
+	vle16.v v31, (a4)
+	add a4, a4, t1
+	vzext.vf2 v23, v31
+	vsll.vi v23, v23, 16
+	vle16.v v31, (a4)
+	add a4, a4, t1
+	vzext.vf2 v27, v31
+	vsll.vi v27, v27, 16
+	vand.vv v24, v23, v4
+	vand.vv v26, v27, v4
+	vsrl.vi v22, v24, 3
+	vsrl.vi v25, v26, 3
+	vadd.vv v22, v22, v5
+	vadd.vv v25, v25, v5
+	vfmul.vv v22, v22, v6
+	vfmul.vv v25, v25, v6
+	vsrl.vi v21, v24, 16
+	vsrl.vi v28, v26, 16
+	vor.vv v21, v21, v1
+	vor.vv v28, v28, v1
+	vfsub.vv v21, v21, v1
+	vfsub.vv v28, v28, v1
+	vmslt.vv v24, v24, v7
+	vmslt.vv v26, v26, v7
+	vmv1r.v v0, v24
+	vmerge.vvm v29, v22, v21, v0
+	vmv1r.v v0, v26
+	vmerge.vvm v22, v25, v28, v0
+	vand.vv v23, v23, v2
+	vand.vv v27, v27, v2
+	vor.vv v23, v29, v23
+	vor.vv v27, v22, v27
+	vfadd.vv v23, v19, v23
+	vfadd.vv v27, v20, v27
+	vmflt.vv v20, v23, v8
+	vmflt.vv v19, v27, v8
+	vmv1r.v v0, v20
+	vmerge.vvm v22, v23, v8, v0
+	vmv1r.v v0, v19
+	vmerge.vvm v20, v27, v8, v0
+	vmflt.vv v23, v23, v13
+	vmflt.vv v27, v27, v13
+	vmflt.vv v19, v9, v22
+	vmflt.vv v29, v9, v20
+	vmv1r.v v0, v19
+	vmerge.vvm v25, v22, v9, v0
+	vmv1r.v v0, v29
+	vmerge.vvm v19, v20, v9, v0
+	vmv1r.v v29, v14
+	vfmadd.vv v29, v25, v10
+	vmv1r.v v28, v14
+	vfmadd.vv v28, v19, v10
+	vfsub.vv v26, v29, v10
+	vfsub.vv v21, v28, v10
+	vfnmsac.vv v25, v26, v15
+	vfnmsac.vv v19, v21, v15
+	vfnmsub.vv v26, v16, v25
+	vfnmsub.vv v21, v16, v19
+	vmv1r.v v19, v17
+	vfmadd.vv v19, v26, v18
+	vmv1r.v v25, v17
+	vfmadd.vv v25, v21, v18
+	lw t3, 72(a5)
+	vmv.v.x v24, t3
+	vfmadd.vv v19, v26, v24
+	vfmadd.vv v25, v21, v24
+	lw t3, 76(a5)
+	vmv.v.x v24, t3
+	vfmadd.vv v19, v26, v24
+	vfmadd.vv v25, v21, v24
+	lw t3, 80(a5)
+	vmv.v.x v24, t3
+	vfmadd.vv v19, v26, v24
+	vfmadd.vv v25, v21, v24
+	lw t3, 84(a5)
+	vmv.v.x v24, t3
+	vfmadd.vv v19, v26, v24
+	vfmadd.vv v25, v21, v24
+	vfmadd.vv v19, v26, v3
+	vfmadd.vv v25, v21, v3
+	lw t3, 88(a5)
+	vmv.v.x v21, t3
+	lw t3, 92(a5)
+	vmv.v.x v26, t3
+	vmv1r.v v0, v23
+	vmerge.vvm v24, v26, v21, v0
+	vmv1r.v v0, v27
+	vmerge.vvm v30, v26, v21, v0
+	vfsub.vv v24, v29, v24
+	vfsub.vv v30, v28, v30
+	vsll.vi v24, v24, 23
+	vsll.vi v30, v30, 23
+	vfmadd.vv v19, v24, v3
+	vfmadd.vv v25, v30, v3
+	vfdiv.vv v19, v22, v19
+	vfdiv.vv v25, v20, v25
+	lw t3, 96(a5)
+	vmv.v.x v20, t3
+	vmv1r.v v0, v23
+	vmerge.vvm v22, v3, v20, v0
+	vmv1r.v v0, v27
+	vmerge.vvm v23, v3, v20, v0
+	vfmul.vv v22, v19, v22
+	vfmul.vv v23, v25, v23
+	vfsgnjx.vv v25, v22, v22
+	vfsgnjx.vv v19, v23, v23
+	vmflt.vv v20, v11, v25
+	vmflt.vv v27, v11, v19
+	vmv1r.v v0, v20
+	vmerge.vvm v30, v25, v11, v0
+	vmv1r.v v0, v27
+	vmerge.vvm v25, v19, v11, v0
+	lw t3, 100(a5)
+	vmv.v.x v19, t3
+	vand.vv v27, v30, v19
+	vand.vv v20, v25, v19
+	vmflt.vv v19, v27, v12
+	vmflt.vv v24, v20, v12
+	vmv1r.v v0, v19
+	vmerge.vvm v28, v27, v12, v0
+	vmv1r.v v0, v24
+	vmerge.vvm v27, v20, v12, v0
+	lw t3, 104(a5)
+	vmv.v.x v20, t3
+	vfmul.vv v28, v28, v20
+	vfmul.vv v27, v27, v20
+	vfadd.vv v30, v30, v28
+	vfadd.vv v25, v25, v27
+	vsll.vi v30, v30, 16
+	vsll.vi v25, v25, 16
+	vsub.vv v28, v28, v1
+	vsub.vv v27, v27, v1
+	vsll.vi v28, v28, 3
+	vsll.vi v27, v27, 3
+	vadd.vv v28, v30, v28
+	vadd.vv v27, v25, v27
+	vmfeq.vv v25, v22, v22
+	vmfeq.vv v30, v23, v23
+	lw t3, 108(a5)
+	vmv.v.x v20, t3
+	vmv1r.v v0, v25
+	vmerge.vvm v24, v20, v28, v0
+	vmv1r.v v0, v30
+	vmerge.vvm v28, v20, v27, v0
+	vand.vv v22, v22, v2
+	vand.vv v23, v23, v2
+	vor.vv v22, v24, v22
+	vor.vv v23, v28, v23
+	vsetvli zero, zero, e16, mf2, ta, ma
+	vnsrl.wi v31, v22, 16
+	vsetvli zero, zero, e32, m1, ta, ma
+	vse16.v v31, (a2)
+	add a2, a2, t1
+	vsetvli zero, zero, e16, mf2, ta, ma
+	vnsrl.wi v31, v23, 16
+	vsetvli zero, zero, e32, m1, ta, ma
+	vse16.v v31, (a2)
+	add a2, a2, t1
+	sub a0, a0, t2
+	bgeu a0, t2, L(k10_block)
+L(k10_rest):
+	beqz a0, L(k10_end)
+	vsetvli t0, a0, e32, m1, ta, ma
+	li t3, 2
+	mul t1, t0, t3
+	vle16.v v31, (a1)
+	add a1, a1, t1
+	vzext.vf2 v23, v31
+	vsll.vi v23, v23, 16
+	vand.vv v22, v23, v4
+	vsrl.vi v28, v22, 3
+	vadd.vv v28, v28, v5
+	vfmul.vv v28, v28, v6
+	vsrl.vi v24, v22, 16
+	vor.vv v24, v24, v1
+	vfsub.vv v24, v24, v1
+	vmslt.vv v22, v22, v7
+	vmv1r.v v0, v22
+	vmerge.vvm v20, v28, v24, v0
+	vand.vv v23, v23, v2
+	vor.vv v23, v20, v23
+	vle16.v v31, (a4)
+	add a4, a4, t1
+	vzext.vf2 v20, v31
+	vsll.vi v20, v20, 16
+	vand.vv v28, v20, v4
+	vsrl.vi v24, v28, 3
+	vadd.vv v24, v24, v5
+	vfmul.vv v24, v24, v6
+	vsrl.vi v22, v28, 16
+	vor.vv v22, v22, v1
+	vfsub.vv v22, v22, v1
+	vmslt.vv v28, v28, v7
+	vmv1r.v v0, v28
+	vmerge.vvm v27, v24, v22, v0
+	vand.vv v20, v20, v2
+	vor.vv v20, v27, v20
+	vfadd.vv v20, v23, v20
+	vmflt.vv v23, v20, v8
+	vmv1r.v v0, v23
+	vmerge.vvm v27, v20, v8, v0
+	vmflt.vv v20, v20, v13
+	vmflt.vv v23, v9, v27
+	vmv1r.v v0, v23
+	vmerge.vvm v24, v27, v9, v0
+	vmv1r.v v23, v14
+	vfmadd.vv v23, v24, v10
+	vfsub.vv v22, v23, v10
+	vfnmsac.vv v24, v22, v15
+	vfnmsub.vv v22, v16, v24
+	vmv1r.v v24, v17
+	vfmadd.vv v24, v22, v18
+	lw t3, 72(a5)
+	vmv.v.x v28, t3
+	vfmadd.vv v24, v22, v28
+	lw t3, 76(a5)
+	vmv.v.x v28, t3
+	vfmadd.vv v24, v22, v28
+	lw t3, 80(a5)
+	vmv.v.x v28, t3
+	vfmadd.vv v24, v22, v28
+	lw t3, 84(a5)
+	vmv.v.x v28, t3
+	vfmadd.vv v24, v22, v28
+	vfmadd.vv v24, v22, v3
+	lw t3, 88(a5)
+	vmv.v.x v22, t3
+	lw t3, 92(a5)
+	vmv.v.x v28, t3
+	vmv1r.v v0, v20
+	vmerge.vvm v30, v28, v22, v0
+	vfsub.vv v30, v23, v30
+	vsll.vi v30, v30, 23
+	vfmadd.vv v24, v30, v3
+	vfdiv.vv v24, v27, v24
+	lw t3, 96(a5)
+	vmv.v.x v27, t3
+	vmv1r.v v0, v20
+	vmerge.vvm v30, v3, v27, v0
+	vfmul.vv v30, v24, v30
+	vfsgnjx.vv v24, v30, v30
+	vmflt.vv v27, v11, v24
+	vmv1r.v v0, v27
+	vmerge.vvm v20, v24, v11, v0
+	lw t3, 100(a5)
+	vmv.v.x v24, t3
+	vand.vv v27, v20, v24
+	vmflt.vv v24, v27, v12
+	vmv1r.v v0, v24
+	vmerge.vvm v23, v27, v12, v0
+	lw t3, 104(a5)
+	vmv.v.x v27, t3
+	vfmul.vv v23, v23, v27
+	vfadd.vv v20, v20, v23
+	vsll.vi v20, v20, 16
+	vsub.vv v23, v23, v1
+	vsll.vi v23, v23, 3
+	vadd.vv v23, v20, v23
+	vmfeq.vv v20, v30, v30
+	lw t3, 108(a5)
+	vmv.v.x v27, t3
+	vmv1r.v v0, v20
+	vmerge.vvm v24, v27, v23, v0
+	vand.vv v30, v30, v2
+	vor.vv v30, v24, v30
+	vsetvli zero, zero, e16, mf2, ta, ma
+	vnsrl.wi v31, v30, 16
+	vsetvli zero, zero, e32, m1, ta, ma
+	vse16.v v31, (a2)
+	add a2, a2, t1
+	sub a0, a0, t0
+	j L(k10_rest)
+L(k10_end):
+	ret
+	.p2align 4
+L(k10_pool):
+	POOL 1, 0x3f000000, 0x80000000, 0x3f800000, 0x7fff0000, 0x70000000, 0x07800000, 0x04000000, 0xc2dc0000, 0x42a00000, 0x4b40007f, 0x47800000, 0x38800000, 0xc2a00000, 0xbfb8aa3b, 0xbf317000, 0xb805fdf4, 0x3ab43520, 0xbc091e7b, 0x3d2aadc1, 0xbe2aaa46, 0x3efffffc, 0xbf800000, 0x42800000, 0x00000000, 0x1f800000, 0x7f800000, 0x46000000, 0x7e000000
+END SYMBOL(actkern_0_1_0_f16_silu_bias_rvv_rr2_p6_asm_x2v)
+
+BEGIN SYMBOL(actkern_0_1_0_bf16_silu_bias_rvv_rr2_p6_asm_x2v)
+	lla a5, L(k11_pool)
+	vsetvli t0, zero, e32, m1, ta, ma
+	li t3, 2
+	mul t1, t0, t3
+	li t3, 2
+	mul t2, t0, t3
+	lw t3, 0(a5)
+	vmv.v.x v1, t3
+	lw t3, 4(a5)
+	vmv.v.x v2, t3
+	lw t3, 8(a5)
+	vmv.v.x v3, t3
+	lw t3, 12(a5)
+	vmv.v.x v4, t3
+	lw t3, 16(a5)
+	vmv.v.x v5, t3
+	lw t3, 20(a5)
+	vmv.v.x v6, t3
+	lw t3, 24(a5)
+	vmv.v.x v7, t3
+	lw t3, 28(a5)
+	vmv.v.x v8, t3
+	lw t3, 32(a5)
+	vmv.v.x v9, t3
+	lw t3, 36(a5)
+	vmv.v.x v10, t3
+	lw t3, 40(a5)
+	vmv.v.x v11, t3
+	lw t3, 44(a5)
+	vmv.v.x v12, t3
+	lw t3, 48(a5)
+	vmv.v.x v13, t3
+	lw t3, 52(a5)
+	vmv.v.x v14, t3
+	lw t3, 56(a5)
+	vmv.v.x v15, t3
+	lw t3, 60(a5)
+	vmv.v.x v16, t3
+	lw t3, 64(a5)
+	vmv.v.x v17, t3
+	lw t3, 68(a5)
+	vmv.v.x v18, t3
+	lw t3, 72(a5)
+	vmv.v.x v19, t3
+	bltu a0, t2, L(k11_rest)
+L(k11_block):
+	vle16.v v31, (a1)
+	add a1, a1, t1
+	vzext.vf2 v20, v31
+	vsll.vi v20, v20, 16
+	vle16.v v31, (a1)
+	add a1, a1, t1
+	vzext.vf2 v21, v31
+	vsll.vi v21, v21, 16
+	vle16.v v31, (a4)
+	add a4, a4, t1
+	vzext.vf2 v22, v31
+	vsll.vi v22, v22, 16
+	vle16.v v31, (a4)
+	add a4, a4, t1
+	vzext.vf2 v23, v31
+	vsll.vi v23, v23, 16
+	vfadd.vv v22, v20, v22
+	vfadd.vv v23, v21, v23
+	vmflt.vv v21, v22, v2
+	vmflt.vv v20, v23, v2
+	vmv1r.v v0, v21
+	vmerge.vvm v24, v22, v2, v0
+	vmv1r.v v0, v20
+	vmerge.vvm v21, v23, v2, v0
+	vmflt.vv v22, v22, v5
+	vmflt.vv v23, v23, v5
+	vmflt.vv v20, v3, v24
+	vmflt.vv v25, v3, v21
+	vmv1r.v v0, v20
+	vmerge.vvm v26, v24, v3, v0
+	vmv1r.v v0, v25
+	vmerge.vvm v20, v21, v3, v0
+	vmv1r.v v25, v6
+	vfmadd.vv v25, v26, v4
+	vmv1r.v v27, v6
+	vfmadd.vv v27, v20, v4
+	vfsub.vv v28, v25, v4
+	vfsub.vv v29, v27, v4
+	vfnmsac.vv v26, v28, v7
+	vfnmsac.vv v20, v29, v7
+	vfnmsub.vv v28, v8, v26
+	vfnmsub.vv v29, v8, v20
+	vmv1r.v v20, v9
+	vfmadd.vv v20, v28, v10
+	vmv1r.v v26, v9
+	vfmadd.vv v26, v29, v10
+	vfmadd.vv v20, v28, v11
+	vfmadd.vv v26, v29, v11
+	vfmadd.vv v20, v28, v12
+	vfmadd.vv v26, v29, v12
+	vfmadd.vv v20, v28, v13
+	vfmadd.vv v26, v29, v13
+	vfmadd.vv v20, v28, v14
+	vfmadd.vv v26, v29, v14
+	vfmadd.vv v20, v28, v1
+	vfmadd.vv v26, v29, v1
+	vmv1r.v v0, v22
+	vmerge.vvm v29, v16, v15, v0
+	vmv1r.v v0, v23
+	vmerge.vvm v28, v16, v15, v0
+	vfsub.vv v29, v25, v29
+	vfsub.vv v28, v27, v28
+	vsll.vi v29, v29, 23
+	vsll.vi v28, v28, 23
+	vfmadd.vv v20, v29, v1
+	vfmadd.vv v26, v28, v1
+	vfdiv.vv v20, v24, v20
+	vfdiv.vv v26, v21, v26
+	vmv1r.v v0, v22
+	vmerge.vvm v21, v1, v17, v0
+	vmv1r.v v0, v23
+	vmerge.vvm v22, v1, v17, v0
+	vfmul.vv v21, v20, v21
+	vfmul.vv v22, v26, v22
+	vadd.vv v26, v21, v18
+	vadd.vv v20, v22, v18
+	vsrl.vi v21, v21, 16
+	vsrl.vi v22, v22, 16
+	vand.vv v21, v21, v19
+	vand.vv v22, v22, v19
+	vadd.vv v21, v26, v21
+	vadd.vv v22, v20, v22
+	vsetvli zero, zero, e16, mf2, ta, ma
+	vnsrl.wi v31, v21, 16
+	vsetvli zero, zero, e32, m1, ta, ma
+	vse16.v v31, (a2)
+	add a2, a2, t1
+	vsetvli zero, zero, e16, mf2, ta, ma
+	vnsrl.wi v31, v22, 16
+	vsetvli zero, zero, e32, m1, ta, ma
+	vse16.v v31, (a2)
+	add a2, a2, t1
+	sub a0, a0, t2
+	bgeu a0, t2, L(k11_block)
+L(k11_rest):
+	beqz a0, L(k11_end)
+	vsetvli t0, a0, e32, m1, ta, ma
+	li t3, 2
+	mul t1, t0, t3
+	vle16.v v31, (a1)
+	add a1, a1, t1
+	vzext.vf2 v22, v31
+	vsll.vi v22, v22, 16
+	vle16.v v31, (a4)
+	add a4, a4, t1
+	vzext.vf2 v21, v31
+	vsll.vi v21, v21, 16
+	vfadd.vv v21, v22, v21
+	vmflt.vv v22, v21, v2
+	vmv1r.v v0, v22
+	vmerge.vvm v20, v21, v2, v0
+	vmflt.vv v21, v21, v5
+	vmflt.vv v22, v3, v20
+	vmv1r.v v0, v22
+	vmerge.vvm v26, v20, v3, v0
+	vmv1r.v v22, v6
+	vfmadd.vv v22, v26, v4
+	vfsub.vv v23, v22, v4
+	vfnmsac.vv v26, v23, v7
+	vfnmsub.vv v23, v8, v26
+	vmv1r.v v26, v9
+	vfmadd.vv v26, v23, v10
+	vfmadd.vv v26, v23, v11
+	vfmadd.vv v26, v23, v12
+	vfmadd.vv v26, v23, v13
+	vfmadd.vv v26, v23, v14
+	vfmadd.vv v26, v23, v1
+	vmv1r.v v0, v21
+	vmerge.vvm v23, v16, v15, v0
+	vfsub.vv v23, v22, v23
+	vsll.vi v23, v23, 23
+	vfmadd.vv v26, v23, v1
+	vfdiv.vv v26, v20, v26
+	vmv1r.v v0, v21
+	vmerge.vvm v20, v1, v17, v0
+	vfmul.vv v20, v26, v20
+	vadd.vv v26, v20, v18
+	vsrl.vi v20, v20, 16
+	vand.vv v20, v20, v19
+	vadd.vv v20, v26, v20
+	vsetvli zero, zero, e16, mf2, ta, ma
+	vnsrl.wi v31, v20, 16
+	vsetvli zero, zero, e32, m1, ta, ma
+	vse16.v v31, (a2)
+	add a2, a2, t1
+	sub a0, a0, t0
+	j L(k11_rest)
+L(k11_end):
+	ret
+	.p2align 4
+L(k11_pool):
+	POOL 1, 0x3f800000, 0xc2dc0000, 0x42a00000, 0x4b40007f, 0xc2a00000, 0xbfb8aa3b, 0xbf317000, 0xb805fdf4, 0x3ab43520, 0xbc091e7b, 0x3d2aadc1, 0xbe2aaa46, 0x3efffffc, 0xbf800000, 0x42800000, 0x00000000, 0x1f800000, 0x00007fff, 0x00000001
+END SYMBOL(actkern_0_1_0_bf16_silu_bias_rvv_rr2_p6_asm_x2v)

@@ -159,51 +159,45 @@ L(k1_block):
 	add a1, a1, t1
 	vle32.v v13, (a1)
 	add a1, a1, t1
-	vfmul.vv v14, v12, v12
-	vfmul.vv v15, v13, v13
-	vmflt.vv v16, v1, v14
-	vmflt.vv v17, v1, v15
-	vmv1r.v v0, v16
-	vmerge.vvm v18, v14, v1, v0
-	vmv1r.v v0, v17
-	vmerge.vvm v14, v15, v1, v0
-	vmv1r.v v15, v5
-	vfmadd.vv v15, v18, v6
-	vmv1r.v v17, v5
-	vfmadd.vv v17, v14, v6
-	vfmadd.vv v15, v18, v7
-	vfmadd.vv v17, v14, v7
-	vfmadd.vv v15, v18, v8
-	vfmadd.vv v17, v14, v8
-	vfmadd.vv v15, v18, v2
-	vfmadd.vv v17, v14, v2
-	vfadd.vv v16, v18, v9
-	vfadd.vv v19, v14, v9
-	vfmadd.vv v16, v18, v10
-	vfmadd.vv v19, v14, v10
-	vfmadd.vv v16, v18, v11
-	vfmadd.vv v19, v14, v11
-	vfmadd.vv v16, v18, v2
-	vfmadd.vv v19, v14, v2
-	vfdiv.vv v16, v15, v16
-	vfdiv.vv v19, v17, v19
-	vfmul.vv v16, v12, v16
-	vfmul.vv v19, v13, v19
-	vmflt.vv v13, v16, v3
-	vmflt.vv v12, v19, v3
+	vmflt.vv v14, v12, v1
+	vmflt.vv v15, v13, v1
+	vmv1r.v v0, v14
+	vmerge.vvm v16, v12, v1, v0
+	vmv1r.v v0, v15
+	vmerge.vvm v12, v13, v1, v0
+	vmflt.vv v13, v2, v16
+	vmflt.vv v15, v2, v12
 	vmv1r.v v0, v13
-	vmerge.vvm v17, v16, v3, v0
-	vmv1r.v v0, v12
-	vmerge.vvm v16, v19, v3, v0
-	vmflt.vv v19, v4, v17
-	vmflt.vv v12, v4, v16
-	vmv1r.v v0, v19
-	vmerge.vvm v13, v17, v4, v0
-	vmv1r.v v0, v12
-	vmerge.vvm v17, v16, v4, v0
-	vse32.v v13, (a2)
+	vmerge.vvm v14, v16, v2, v0
+	vmv1r.v v0, v15
+	vmerge.vvm v16, v12, v2, v0
+	vfmul.vv v12, v14, v14
+	vfmul.vv v15, v16, v16
+	vmv1r.v v13, v3
+	vfmadd.vv v13, v12, v4
+	vmv1r.v v17, v3
+	vfmadd.vv v17, v15, v4
+	vfmadd.vv v13, v12, v5
+	vfmadd.vv v17, v15, v5
+	vfmadd.vv v13, v12, v6
+	vfmadd.vv v17, v15, v6
+	vfadd.vv v18, v12, v7
+	vfadd.vv v19, v15, v7
+	vfmadd.vv v18, v12, v8
+	vfmadd.vv v19, v15, v8
+	vfmadd.vv v18, v12, v9
+	vfmadd.vv v19, v15, v9
+	vfmadd.vv v18, v12, v10
+	vfmadd.vv v19, v15, v10
+	vfdiv.vv v18, v13, v18
+	vfdiv.vv v19, v17, v19
+	vfadd.vv v18, v11, v18
+	vfadd.vv v19, v11, v19
+	vfmul.vv v18, v14, v18
+	vfmul.vv v19, v16, v19
+	vse32.v v18, (a2)
 	add a2, a2, t1
-	vse32.v v17, (a2)
+	vse32.v v19, (a2)
 	add a2, a2, t1
 	sub a0, a0, t2
 	bgeu a0, t2, L(k1_block)
@@ -212,30 +206,27 @@ L(k1_rest):
 	vsetvli t0, a0, e32, m1, ta, ma
 	li t3, 4
 	mul t1, t0, t3
-	vle32.v v17, (a1)
+	vle32.v v19, (a1)
 	add a1, a1, t1
-	vfmul.vv v13, v17, v17
-	vmflt.vv v16, v1, v13
-	vmv1r.v v0, v16
-	vmerge.vvm v12, v13, v1, v0
-	vmv1r.v v13, v5
-	vfmadd.vv v13, v12, v6
-	vfmadd.vv v13, v12, v7
-	vfmadd.vv v13, v12, v8
-	vfmadd.vv v13, v12, v2
-	vfadd.vv v16, v12, v9
-	vfmadd.vv v16, v12, v10
-	vfmadd.vv v16, v12, v11
-	vfmadd.vv v16, v12, v2
-	vfdiv.vv v16, v13, v16
-	vfmul.vv v16, v17, v16
-	vmflt.vv v17, v16, v3
-	vmv1r.v v0, v17
-	vmerge.vvm v13, v16, v3, v0
-	vmflt.vv v16, v4, v13
-	vmv1r.v v0, v16
-	vmerge.vvm v17, v13, v4, v0
-	vse32.v v17, (a2)
+	vmflt.vv v18, v19, v1
+	vmv1r.v v0, v18
+	vmerge.vvm v16, v19, v1, v0
+	vmflt.vv v19, v2, v16
+	vmv1r.v v0, v19
+	vmerge.vvm v18, v16, v2, v0
+	vfmul.vv v16, v18, v18
+	vmv1r.v v19, v3
+	vfmadd.vv v19, v16, v4
+	vfmadd.vv v19, v16, v5
+	vfmadd.vv v19, v16, v6
+	vfadd.vv v14, v16, v7
+	vfmadd.vv v14, v16, v8
+	vfmadd.vv v14, v16, v9
+	vfmadd.vv v14, v16, v10
+	vfdiv.vv v14, v19, v14
+	vfadd.vv v14, v11, v14
+	vfmul.vv v14, v18, v14
+	vse32.v v14, (a2)
 	add a2, a2, t1
 	sub a0, a0, t0
 	j L(k1_rest)
@@ -243,7 +234,7 @@ L(k1_end):
 	ret
 	.p2align 4
 L(k1_pool):
-	POOL 1, 0x42908000, 0x4995dec2, 0xbf800000, 0x3f800000, 0x3c8f7f1e, 0x41d0bcaa, 0x458798d7, 0x4820d283, 0x43cd9737, 0x46f99c73, 0x490c1e76
+	POOL 1, 0xc0ff044e, 0x40ff044e, 0x4197414c, 0x456cab6b, 0x48175cd4, 0x49939c10, 0x43cde036, 0x46fa245e, 0x490c7534, 0x49963d22, 0x3c8f5c29
 END SYMBOL(actkern_0_1_0_f32_tanh_fast_rvv_rat9x8_asm_x2v)
 
 BEGIN SYMBOL(actkern_0_1_0_f16_tanh_rvv_rat5x4_asm_x2v)

@@ -315,3 +315,136 @@ L(k1_EXP2_LUT8):
 L(k1_EXP2_LUT8_EXCESS):
 	.long 0x00000000, 0x324e0611, 0xb3092801, 0x33051aa9, 0xb29302ae, 0xb1b3d0e5, 0x327ce183, 0x31d290be
 END SYMBOL(actkern_0_1_0_f32_elu_avx2_rr1_lut8_p4_perm_asm_x32)
+
+BEGIN SYMBOL(actkern_0_1_0_f32_elu_avx2_rr1_lut16_p3_gather_asm_x16)
+	lea rax, [rip + L(k2_pool)]
+	vbroadcastss ymm0, dword ptr [rax + 0]
+	vbroadcastss ymm1, dword ptr [rax + 4]
+	vbroadcastss ymm2, dword ptr [rax + 8]
+L(k2_block):
+	cmp rdi, 16
+	jb L(k2_block_end)
+	.p2align 4
+L(k2_block_next):
+	vmovups ymm3, [rsi + 0]
+	vmovups ymm4, [rsi + 32]
+	vmaxps ymm5, ymm2, ymm3
+	vmaxps ymm6, ymm2, ymm4
+	vbroadcastss ymm7, dword ptr [rax + 12]
+	vfmadd213ps ymm7, ymm5, ymm0
+	vbroadcastss ymm8, dword ptr [rax + 12]
+	vfmadd213ps ymm8, ymm6, ymm0
+	vsubps ymm9, ymm7, ymm0
+	vsubps ymm10, ymm8, ymm0
+	vbroadcastss ymm11, dword ptr [rax + 16]
+	vfnmadd213ps ymm9, ymm11, ymm5
+	vfnmadd213ps ymm10, ymm11, ymm6
+	lea r9, [rip + L(k2_EXP2_LUT16)]
+	vpcmpeqd ymm15, ymm15, ymm15
+	vpsrld ymm14, ymm15, 28
+	vpand ymm14, ymm14, ymm7
+	vgatherdps ymm11, [r9 + 4 * ymm14], ymm15
+	lea r9, [rip + L(k2_EXP2_LUT16)]
+	vpcmpeqd ymm15, ymm15, ymm15
+	vpsrld ymm14, ymm15, 28
+	vpand ymm14, ymm14, ymm8
+	vgatherdps ymm6, [r9 + 4 * ymm14], ymm15
+	vpsrld ymm5, ymm7, 4
+	vpsrld ymm12, ymm8, 4
+	vpslld ymm5, ymm5, 23
+	vpslld ymm12, ymm12, 23
+	vpaddd ymm5, ymm11, ymm5
+	vpaddd ymm12, ymm6, ymm12
+	lea r9, [rip + L(k2_EXP2_LUT16_EXCESS)]
+	vpcmpeqd ymm15, ymm15, ymm15
+	vpsrld ymm14, ymm15, 28
+	vpand ymm14, ymm14, ymm7
+	vgatherdps ymm6, [r9 + 4 * ymm14], ymm15
+	lea r9, [rip + L(k2_EXP2_LUT16_EXCESS)]
+	vpcmpeqd ymm15, ymm15, ymm15
+	vpsrld ymm14, ymm15, 28
+	vpand ymm14, ymm14, ymm8
+	vgatherdps ymm7, [r9 + 4 * ymm14], ymm15
+	vfnmadd213ps ymm6, ymm1, ymm9
+	vfnmadd213ps ymm7, ymm1, ymm10
+	vmulps ymm10, ymm6, ymm6
+	vmulps ymm9, ymm7, ymm7
+	vbroadcastss ymm8, dword ptr [rax + 24]
+	vbroadcastss ymm11, dword ptr [rax + 20]
+	vfmadd213ps ymm11, ymm6, ymm8
+	vbroadcastss ymm13, dword ptr [rax + 20]
+	vfmadd213ps ymm13, ymm7, ymm8
+	vfmadd213ps ymm10, ymm11, ymm6
+	vfmadd213ps ymm9, ymm13, ymm7
+	vsubps ymm7, ymm5, ymm1
+	vsubps ymm13, ymm12, ymm1
+	vfmadd213ps ymm5, ymm10, ymm7
+	vfmadd213ps ymm12, ymm9, ymm13
+	vbroadcastss ymm13, dword ptr [rcx + 0]
+	vmulps ymm5, ymm13, ymm5
+	vmulps ymm12, ymm13, ymm12
+	vblendvps ymm5, ymm3, ymm5, ymm3
+	vblendvps ymm12, ymm4, ymm12, ymm4
+	vmovups [rdx + 0], ymm5
+	vmovups [rdx + 32], ymm12
+	add rsi, 64
+	add rdx, 64
+	sub rdi, 16
+	cmp rdi, 16
+	jae L(k2_block_next)
+L(k2_block_end):
+L(k2_single):
+	cmp rdi, 8
+	jb L(k2_single_end)
+	.p2align 4
+L(k2_single_next):
+	vmovups ymm12, [rsi + 0]
+	vmaxps ymm5, ymm2, ymm12
+	vbroadcastss ymm4, dword ptr [rax + 12]
+	vfmadd213ps ymm4, ymm5, ymm0
+	vsubps ymm3, ymm4, ymm0
+	vbroadcastss ymm13, dword ptr [rax + 16]
+	vfnmadd213ps ymm3, ymm13, ymm5
+	lea r9, [rip + L(k2_EXP2_LUT16)]
+	vpcmpeqd ymm15, ymm15, ymm15
+	vpsrld ymm14, ymm15, 28
+	vpand ymm14, ymm14, ymm4
+	vgatherdps ymm13, [r9 + 4 * ymm14], ymm15
+	vpsrld ymm5, ymm4, 4
+	vpslld ymm5, ymm5, 23
+	vpaddd ymm5, ymm13, ymm5
+	lea r9, [rip + L(k2_EXP2_LUT16_EXCESS)]
+	vpcmpeqd ymm15, ymm15, ymm15
+	vpsrld ymm14, ymm15, 28
+	vpand ymm14, ymm14, ymm4
+	vgatherdps ymm13, [r9 + 4 * ymm14], ymm15
+	vfnmadd213ps ymm13, ymm1, ymm3
+	vmulps ymm3, ymm13, ymm13
+	vbroadcastss ymm4, dword ptr [rax + 24]
+	vbroadcastss ymm9, dword ptr [rax + 20]
+	vfmadd213ps ymm9, ymm13, ymm4
+	vfmadd213ps ymm3, ymm9, ymm13
+	vsubps ymm13, ymm5, ymm1
+	vfmadd213ps ymm5, ymm3, ymm13
+	vbroadcastss ymm13, dword ptr [rcx + 0]
+	vmulps ymm5, ymm13, ymm5
+	vblendvps ymm5, ymm12, ymm5, ymm12
+	vmovups [rdx + 0], ymm5
+	add rsi, 32
+	add rdx, 32
+	sub rdi, 8
+	cmp rdi, 8
+	jae L(k2_single_next)
+L(k2_single_end):
+	vzeroupper
+	ret
+	.p2align 4
+L(k2_pool):
+	POOL 1, 0x49400000, 0x3f800000, 0xc18aa3d7, 0x3fb8aa3b, 0x3f317218, 0x3e2aab2f, 0x3f0000f6
+	.p2align 4
+L(k2_EXP2_LUT16):
+	.long 0x3f800000, 0x3f85aac3, 0x3f8b95c2, 0x3f91c3d3, 0x3f9837f0, 0x3f9ef532, 0x3fa5fed7, 0x3fad583f, 0x3fb504f3, 0x3fbd08a4, 0x3fc5672a, 0x3fce248c, 0x3fd744fd, 0x3fe0ccdf, 0x3feac0c7, 0x3ff5257d
+	.p2align 4
+L(k2_EXP2_LUT16_EXCESS):
+	.long 0x00000000, 0xb346cb6a, 0x324e0611, 0xb34b2481, 0xb3092801, 0xb31b85f2, 0x33051aa9, 0x32006c56, 0xb29302ae, 0x3302e5a2, 0xb1b3d0e5, 0xb1d1daf2, 0x327ce183, 0x31b4b0da, 0x31d290be, 0xb1b0a147
+END SYMBOL(actkern_0_1_0_f32_elu_avx2_rr1_lut16_p3_gather_asm_x16)

@@ -8,9 +8,9 @@ macro_rules! f32_celu_rr2_p6 {
         let v2 = ($(_mm256_div_ps($x.$i, alpha_1),)+);
         let z_4 = ($(_mm256_max_ps(_mm256_set1_ps(-17.33), v2.$i),)+);
         let v66 = _mm256_cmp_ps::<_CMP_LT_OQ>(_mm256_set1_ps(0.0), alpha_1);
-        let mut ordinary = ($(($x.$i, v66).1,)+).0;
-        $(ordinary = _mm256_and_ps(ordinary, ($x.$i, v66).1);)+
-        if _mm256_movemask_ps(ordinary) == 0xff {
+        let mut merged = ($(($x.$i, v66).1,)+).0;
+        $(merged = _mm256_and_ps(merged, ($x.$i, v66).1);)+
+        if _mm256_movemask_ps(merged) == 0xff {
             let v68 = ($(_mm256_mul_ps(z_4.$i, _mm256_set1_ps(1.442695)),)+);
             let m_69 = ($(_mm256_add_ps(v68.$i, _mm256_set1_ps(12583039.0)),)+);
             let v70 = ($(_mm256_sub_ps(m_69.$i, _mm256_set1_ps(12583039.0)),)+);
@@ -87,9 +87,4 @@ macro_rules! f32_celu_rr2_p6 {
 unsafe fn f32_celu_avx_rr2_p6_x16(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_celu_rr2_p6[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_CELU_AVX_RR2_P6_X16: KernelInfo = unsafe {
-    KernelInfo::new(("f32_celu_avx_rr2_p6_x16", "celu", "rr2_p6"), (F32, Accurate, Plain),
-        (Isa::Avx, 16), (1.05, true), (f32_celu_avx_rr2_p6_x16, None))
-};
+row!(F32_CELU_AVX_RR2_P6_X16: f32_celu_avx_rr2_p6_x16, "celu", "rr2_p6", (F32, Accurate, Plain), (Avx, 16), (1.05, true), None);

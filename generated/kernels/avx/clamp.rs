@@ -16,9 +16,4 @@ macro_rules! f32_clamp {
 unsafe fn f32_clamp_avx_x16(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_clamp[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_CLAMP_AVX_X16: KernelInfo = unsafe {
-    KernelInfo::new(("f32_clamp_avx_x16", "clamp", ""), (F32, Accurate, Plain),
-        (Isa::Avx, 16), (0.0, true), (f32_clamp_avx_x16, None))
-};
+row!(F32_CLAMP_AVX_X16: f32_clamp_avx_x16, "clamp", "", (F32, Accurate, Plain), (Avx, 16), (0.0, true), None);

@@ -6,9 +6,9 @@ macro_rules! f32_exp_rr2_p6 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
         let v3 = ($(_mm256_and_ps($x.$i, _mm256_set1_ps(f32::from_bits(0x7fffffff))),)+);
         let v5 = ($(_mm256_cmp_ps::<_CMP_LE_OQ>(v3.$i, _mm256_set1_ps(87.0)),)+);
-        let mut ordinary = ($(v5.$i,)+).0;
-        $(ordinary = _mm256_and_ps(ordinary, v5.$i);)+
-        if _mm256_movemask_ps(ordinary) == 0xff {
+        let mut merged = ($(v5.$i,)+).0;
+        $(merged = _mm256_and_ps(merged, v5.$i);)+
+        if _mm256_movemask_ps(merged) == 0xff {
             let v8 = ($(_mm256_mul_ps($x.$i, _mm256_set1_ps(1.442695)),)+);
             let m_9 = ($(_mm256_add_ps(v8.$i, _mm256_set1_ps(12582912.0)),)+);
             let n_10 = ($(_mm256_sub_ps(m_9.$i, _mm256_set1_ps(12582912.0)),)+);
@@ -70,9 +70,9 @@ macro_rules! f32_exp_fast_rr2_p5 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
         let v3 = ($(_mm256_and_ps($x.$i, _mm256_set1_ps(f32::from_bits(0x7fffffff))),)+);
         let v5 = ($(_mm256_cmp_ps::<_CMP_LE_OQ>(v3.$i, _mm256_set1_ps(87.0)),)+);
-        let mut ordinary = ($(v5.$i,)+).0;
-        $(ordinary = _mm256_and_ps(ordinary, v5.$i);)+
-        if _mm256_movemask_ps(ordinary) == 0xff {
+        let mut merged = ($(v5.$i,)+).0;
+        $(merged = _mm256_and_ps(merged, v5.$i);)+
+        if _mm256_movemask_ps(merged) == 0xff {
             let v8 = ($(_mm256_mul_ps($x.$i, _mm256_set1_ps(1.442695)),)+);
             let m_9 = ($(_mm256_add_ps(v8.$i, _mm256_set1_ps(12582912.0)),)+);
             let n_10 = ($(_mm256_sub_ps(m_9.$i, _mm256_set1_ps(12582912.0)),)+);
@@ -130,20 +130,10 @@ macro_rules! f32_exp_fast_rr2_p5 {
 unsafe fn f32_exp_avx_rr2_p6_x16(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_exp_rr2_p6[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_EXP_AVX_RR2_P6_X16: KernelInfo = unsafe {
-    KernelInfo::new(("f32_exp_avx_rr2_p6_x16", "exp", "rr2_p6"), (F32, Accurate, Plain),
-        (Isa::Avx, 16), (1.2, true), (f32_exp_avx_rr2_p6_x16, None))
-};
+row!(F32_EXP_AVX_RR2_P6_X16: f32_exp_avx_rr2_p6_x16, "exp", "rr2_p6", (F32, Accurate, Plain), (Avx, 16), (1.2, true), None);
 
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx")]
 unsafe fn f32_exp_fast_avx_rr2_p5_x16(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_exp_fast_rr2_p5[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_EXP_FAST_AVX_RR2_P5_X16: KernelInfo = unsafe {
-    KernelInfo::new(("f32_exp_fast_avx_rr2_p5_x16", "exp", "rr2_p5"), (F32, Fast, Plain),
-        (Isa::Avx, 16), (2.35, true), (f32_exp_fast_avx_rr2_p5_x16, None))
-};
+row!(F32_EXP_FAST_AVX_RR2_P5_X16: f32_exp_fast_avx_rr2_p5_x16, "exp", "rr2_p5", (F32, Fast, Plain), (Avx, 16), (2.35, true), None);

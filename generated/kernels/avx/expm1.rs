@@ -7,9 +7,9 @@ macro_rules! f32_expm1_rr2_p6 {
         let z_2 = ($(_mm256_max_ps(_mm256_set1_ps(-17.33), $x.$i),)+);
         let v49 = ($(_mm256_cmp_ps::<_CMP_LE_OQ>($x.$i, _mm256_set1_ps(80.0)),)+);
         let v77 = ($(_mm256_and_ps($x.$i, _mm256_set1_ps(-0.0)),)+);
-        let mut ordinary = ($(v49.$i,)+).0;
-        $(ordinary = _mm256_and_ps(ordinary, v49.$i);)+
-        if _mm256_movemask_ps(ordinary) == 0xff {
+        let mut merged = ($(v49.$i,)+).0;
+        $(merged = _mm256_and_ps(merged, v49.$i);)+
+        if _mm256_movemask_ps(merged) == 0xff {
             let v51 = ($(_mm256_mul_ps(z_2.$i, _mm256_set1_ps(1.442695)),)+);
             let m_52 = ($(_mm256_add_ps(v51.$i, _mm256_set1_ps(12583039.0)),)+);
             let v53 = ($(_mm256_sub_ps(m_52.$i, _mm256_set1_ps(12583039.0)),)+);
@@ -75,9 +75,4 @@ macro_rules! f32_expm1_rr2_p6 {
 unsafe fn f32_expm1_avx_rr2_p6_x16(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_expm1_rr2_p6[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_EXPM1_AVX_RR2_P6_X16: KernelInfo = unsafe {
-    KernelInfo::new(("f32_expm1_avx_rr2_p6_x16", "expm1", "rr2_p6"), (F32, Accurate, Plain),
-        (Isa::Avx, 16), (1.7, true), (f32_expm1_avx_rr2_p6_x16, None))
-};
+row!(F32_EXPM1_AVX_RR2_P6_X16: f32_expm1_avx_rr2_p6_x16, "expm1", "rr2_p6", (F32, Accurate, Plain), (Avx, 16), (1.7, true), None);

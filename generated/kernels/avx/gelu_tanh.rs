@@ -79,24 +79,196 @@ macro_rules! f32_gelu_tanh_fast_p6_pow16 {
     }};
 }
 
+macro_rules! f32_gelu_tanh_gated_rr2_rat2x2 {
+    ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
+        let v3 = ($(_mm256_and_ps($x.$i, _mm256_set1_ps(f32::from_bits(0x7fffffff))),)+);
+        let a_5 = ($(_mm256_min_ps(_mm256_set1_ps(10.8), v3.$i),)+);
+        let v7 = ($(_mm256_add_ps(a_5.$i, _mm256_set1_ps(786432.0)),)+);
+        let head_8 = ($(_mm256_sub_ps(v7.$i, _mm256_set1_ps(786432.0)),)+);
+        let v10 = ($(_mm256_mul_ps(head_8.$i, head_8.$i),)+);
+        let factor_11 = ($(_mm256_add_ps(v10.$i, _mm256_set1_ps(22.363281)),)+);
+        let v13 = ($(_mm256_mul_ps(a_5.$i, a_5.$i),)+);
+        let whole_14 = ($(_mm256_add_ps(v13.$i, _mm256_set1_ps(22.36386)),)+);
+        let v16 = ($(_mm256_mul_ps(a_5.$i, _mm256_set1_ps(-0.102943026)),)+);
+        let v18 = ($(_mm256_mul_ps(v16.$i, whole_14.$i),)+);
+        let m_19 = ($(_mm256_add_ps(v18.$i, _mm256_set1_ps(12582944.0)),)+);
+        let v20 = ($(_mm256_sub_ps(m_19.$i, _mm256_set1_ps(12582944.0)),)+);
+        let v22 = ($(_mm256_mul_ps(v20.$i, _mm256_set1_ps(9.714111)),)+);
+        let v23 = ($(_mm256_mul_ps(head_8.$i, factor_11.$i),)+);
+        let r_24 = ($(_mm256_add_ps(v23.$i, v22.$i),)+);
+        let v27 = ($(_mm256_mul_ps(whole_14.$i, _mm256_set1_ps(2.0897583e-6)),)+);
+        let excess_28 = ($(_mm256_add_ps(v27.$i, _mm256_set1_ps(0.00057875225)),)+);
+        let v29 = ($(_mm256_sub_ps(a_5.$i, head_8.$i),)+);
+        let v30 = ($(_mm256_add_ps(a_5.$i, head_8.$i),)+);
+        let v31 = ($(_mm256_mul_ps(a_5.$i, v30.$i),)+);
+        let v32 = ($(_mm256_add_ps(v31.$i, factor_11.$i),)+);
+        let v33 = ($(_mm256_mul_ps(a_5.$i, excess_28.$i),)+);
+        let v34 = ($(_mm256_mul_ps(v29.$i, v32.$i),)+);
+        let v35 = ($(_mm256_add_ps(v34.$i, v33.$i),)+);
+        let r_36 = ($(_mm256_add_ps(r_24.$i, v35.$i),)+);
+        let v38 = ($(_mm256_mul_ps(r_36.$i, r_36.$i),)+);
+        let even_39 = ($(_mm256_add_ps(v38.$i, _mm256_set1_ps(2362.8271)),)+);
+        let v41 = ($(_mm256_mul_ps(r_36.$i, _mm256_set1_ps(84.29884)),)+);
+        let above_42 = ($(_mm256_sub_ps(even_39.$i, v41.$i),)+);
+        let below_43 = ($(_mm256_add_ps(v41.$i, even_39.$i),)+);
+        let v46 = ($(by_halves!(_mm_slli_epi32::<23>, _mm256_castps_si256(m_19.$i)),)+);
+        let v47 = ($(by_halves!(_mm_add_epi32, _mm256_castps_si256(above_42.$i), v46.$i),)+);
+        let v49 = ($(_mm256_mul_ps(a_5.$i, _mm256_castsi256_ps(v47.$i)),)+);
+        let v51 = ($(_mm256_mul_ps(_mm256_castsi256_ps(v47.$i), _mm256_set1_ps(2.3283064e-10)),)+);
+        let v52 = ($(_mm256_add_ps(v51.$i, below_43.$i),)+);
+        let v53 = ($(_mm256_div_ps(v49.$i, v52.$i),)+);
+        let positive_55 = ($(_mm256_max_ps(_mm256_set1_ps(0.0), $x.$i),)+);
+        let v57 = ($(_mm256_mul_ps(positive_55.$i, _mm256_set1_ps(0.5)),)+);
+        let flushed_59 = ($(_mm256_mul_ps(v57.$i, _mm256_set1_ps(2.0)),)+);
+        let v60 = ($(_mm256_mul_ps(v53.$i, _mm256_set1_ps(2.3283064e-10)),)+);
+        let v61 = ($(_mm256_sub_ps(flushed_59.$i, v60.$i),)+);
+        let v62 = ($(_mm256_and_ps(v61.$i, _mm256_set1_ps(f32::from_bits(0x7fffffff))),)+);
+        let v65 = ($(_mm256_and_ps($x.$i, _mm256_set1_ps(-0.0)),)+);
+        let v66 = ($(_mm256_or_ps(v62.$i, v65.$i),)+);
+        let v68 = ($(_mm256_mul_ps(v66.$i, $second.$i),)+);
+        ($(v68.$i,)+)
+    }};
+}
+
+macro_rules! f32_gelu_tanh_gated_fast_p6_pow16 {
+    ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
+        let v3 = ($(_mm256_and_ps($x.$i, _mm256_set1_ps(f32::from_bits(0x7fffffff))),)+);
+        let a_5 = ($(_mm256_min_ps(_mm256_set1_ps(32.0), v3.$i),)+);
+        let v8 = ($(_mm256_mul_ps(_mm256_set1_ps(2.3228275e-5), a_5.$i),)+);
+        let v9 = ($(_mm256_add_ps(v8.$i, _mm256_set1_ps(8.887813e-5)),)+);
+        let v11 = ($(_mm256_mul_ps(v9.$i, a_5.$i),)+);
+        let v12 = ($(_mm256_add_ps(v11.$i, _mm256_set1_ps(-0.00014212109)),)+);
+        let v14 = ($(_mm256_mul_ps(v12.$i, a_5.$i),)+);
+        let v15 = ($(_mm256_add_ps(v14.$i, _mm256_set1_ps(0.0035602632)),)+);
+        let v17 = ($(_mm256_mul_ps(v15.$i, a_5.$i),)+);
+        let v18 = ($(_mm256_add_ps(v17.$i, _mm256_set1_ps(0.021976136)),)+);
+        let v20 = ($(_mm256_mul_ps(v18.$i, a_5.$i),)+);
+        let v21 = ($(_mm256_add_ps(v20.$i, _mm256_set1_ps(0.05209941)),)+);
+        let v23 = ($(_mm256_mul_ps(v21.$i, a_5.$i),)+);
+        let v24 = ($(_mm256_add_ps(v23.$i, _mm256_set1_ps(1.044272)),)+);
+        let q2_25 = ($(_mm256_mul_ps(v24.$i, v24.$i),)+);
+        let q4_26 = ($(_mm256_mul_ps(q2_25.$i, q2_25.$i),)+);
+        let q8_27 = ($(_mm256_mul_ps(q4_26.$i, q4_26.$i),)+);
+        let v29 = ($(_mm256_max_ps(_mm256_set1_ps(0.0), $x.$i),)+);
+        let v30 = ($(_mm256_mul_ps(q8_27.$i, q8_27.$i),)+);
+        let v31 = ($(_mm256_div_ps(a_5.$i, v30.$i),)+);
+        let v32 = ($(_mm256_sub_ps(v29.$i, v31.$i),)+);
+        let v34 = ($(_mm256_mul_ps(v32.$i, $second.$i),)+);
+        ($(v34.$i,)+)
+    }};
+}
+
+macro_rules! f32_gelu_tanh_bias_rr2_rat2x2 {
+    ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
+        let v2 = ($(_mm256_add_ps($x.$i, $second.$i),)+);
+        let v5 = ($(_mm256_and_ps(v2.$i, _mm256_set1_ps(f32::from_bits(0x7fffffff))),)+);
+        let a_7 = ($(_mm256_min_ps(_mm256_set1_ps(10.8), v5.$i),)+);
+        let v9 = ($(_mm256_add_ps(a_7.$i, _mm256_set1_ps(786432.0)),)+);
+        let head_10 = ($(_mm256_sub_ps(v9.$i, _mm256_set1_ps(786432.0)),)+);
+        let v12 = ($(_mm256_mul_ps(head_10.$i, head_10.$i),)+);
+        let factor_13 = ($(_mm256_add_ps(v12.$i, _mm256_set1_ps(22.363281)),)+);
+        let v15 = ($(_mm256_mul_ps(a_7.$i, a_7.$i),)+);
+        let whole_16 = ($(_mm256_add_ps(v15.$i, _mm256_set1_ps(22.36386)),)+);
+        let v18 = ($(_mm256_mul_ps(a_7.$i, _mm256_set1_ps(-0.102943026)),)+);
+        let v20 = ($(_mm256_mul_ps(v18.$i, whole_16.$i),)+);
+        let m_21 = ($(_mm256_add_ps(v20.$i, _mm256_set1_ps(12582944.0)),)+);
+        let v22 = ($(_mm256_sub_ps(m_21.$i, _mm256_set1_ps(12582944.0)),)+);
+        let v24 = ($(_mm256_mul_ps(v22.$i, _mm256_set1_ps(9.714111)),)+);
+        let v25 = ($(_mm256_mul_ps(head_10.$i, factor_13.$i),)+);
+        let r_26 = ($(_mm256_add_ps(v25.$i, v24.$i),)+);
+        let v29 = ($(_mm256_mul_ps(whole_16.$i, _mm256_set1_ps(2.0897583e-6)),)+);
+        let excess_30 = ($(_mm256_add_ps(v29.$i, _mm256_set1_ps(0.00057875225)),)+);
+        let v31 = ($(_mm256_sub_ps(a_7.$i, head_10.$i),)+);
+        let v32 = ($(_mm256_add_ps(a_7.$i, head_10.$i),)+);
+        let v33 = ($(_mm256_mul_ps(a_7.$i, v32.$i),)+);
+        let v34 = ($(_mm256_add_ps(v33.$i, factor_13.$i),)+);
+        let v35 = ($(_mm256_mul_ps(a_7.$i, excess_30.$i),)+);
+        let v36 = ($(_mm256_mul_ps(v31.$i, v34.$i),)+);
+        let v37 = ($(_mm256_add_ps(v36.$i, v35.$i),)+);
+        let r_38 = ($(_mm256_add_ps(r_26.$i, v37.$i),)+);
+        let v40 = ($(_mm256_mul_ps(r_38.$i, r_38.$i),)+);
+        let even_41 = ($(_mm256_add_ps(v40.$i, _mm256_set1_ps(2362.8271)),)+);
+        let v43 = ($(_mm256_mul_ps(r_38.$i, _mm256_set1_ps(84.29884)),)+);
+        let above_44 = ($(_mm256_sub_ps(even_41.$i, v43.$i),)+);
+        let below_45 = ($(_mm256_add_ps(v43.$i, even_41.$i),)+);
+        let v48 = ($(by_halves!(_mm_slli_epi32::<23>, _mm256_castps_si256(m_21.$i)),)+);
+        let v49 = ($(by_halves!(_mm_add_epi32, _mm256_castps_si256(above_44.$i), v48.$i),)+);
+        let v51 = ($(_mm256_mul_ps(a_7.$i, _mm256_castsi256_ps(v49.$i)),)+);
+        let v53 = ($(_mm256_mul_ps(_mm256_castsi256_ps(v49.$i), _mm256_set1_ps(2.3283064e-10)),)+);
+        let v54 = ($(_mm256_add_ps(v53.$i, below_45.$i),)+);
+        let v55 = ($(_mm256_div_ps(v51.$i, v54.$i),)+);
+        let positive_57 = ($(_mm256_max_ps(_mm256_set1_ps(0.0), v2.$i),)+);
+        let v59 = ($(_mm256_mul_ps(positive_57.$i, _mm256_set1_ps(0.5)),)+);
+        let flushed_61 = ($(_mm256_mul_ps(v59.$i, _mm256_set1_ps(2.0)),)+);
+        let v62 = ($(_mm256_mul_ps(v55.$i, _mm256_set1_ps(2.3283064e-10)),)+);
+        let v63 = ($(_mm256_sub_ps(flushed_61.$i, v62.$i),)+);
+        let v64 = ($(_mm256_and_ps(v63.$i, _mm256_set1_ps(f32::from_bits(0x7fffffff))),)+);
+        let v67 = ($(_mm256_and_ps(v2.$i, _mm256_set1_ps(-0.0)),)+);
+        let v68 = ($(_mm256_or_ps(v64.$i, v67.$i),)+);
+        ($(v68.$i,)+)
+    }};
+}
+
+macro_rules! f32_gelu_tanh_bias_fast_p6_pow16 {
+    ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
+        let v2 = ($(_mm256_add_ps($x.$i, $second.$i),)+);
+        let v5 = ($(_mm256_and_ps(v2.$i, _mm256_set1_ps(f32::from_bits(0x7fffffff))),)+);
+        let a_7 = ($(_mm256_min_ps(_mm256_set1_ps(32.0), v5.$i),)+);
+        let v10 = ($(_mm256_mul_ps(_mm256_set1_ps(2.3228275e-5), a_7.$i),)+);
+        let v11 = ($(_mm256_add_ps(v10.$i, _mm256_set1_ps(8.887813e-5)),)+);
+        let v13 = ($(_mm256_mul_ps(v11.$i, a_7.$i),)+);
+        let v14 = ($(_mm256_add_ps(v13.$i, _mm256_set1_ps(-0.00014212109)),)+);
+        let v16 = ($(_mm256_mul_ps(v14.$i, a_7.$i),)+);
+        let v17 = ($(_mm256_add_ps(v16.$i, _mm256_set1_ps(0.0035602632)),)+);
+        let v19 = ($(_mm256_mul_ps(v17.$i, a_7.$i),)+);
+        let v20 = ($(_mm256_add_ps(v19.$i, _mm256_set1_ps(0.021976136)),)+);
+        let v22 = ($(_mm256_mul_ps(v20.$i, a_7.$i),)+);
+        let v23 = ($(_mm256_add_ps(v22.$i, _mm256_set1_ps(0.05209941)),)+);
+        let v25 = ($(_mm256_mul_ps(v23.$i, a_7.$i),)+);
+        let v26 = ($(_mm256_add_ps(v25.$i, _mm256_set1_ps(1.044272)),)+);
+        let q2_27 = ($(_mm256_mul_ps(v26.$i, v26.$i),)+);
+        let q4_28 = ($(_mm256_mul_ps(q2_27.$i, q2_27.$i),)+);
+        let q8_29 = ($(_mm256_mul_ps(q4_28.$i, q4_28.$i),)+);
+        let v31 = ($(_mm256_max_ps(_mm256_set1_ps(0.0), v2.$i),)+);
+        let v32 = ($(_mm256_mul_ps(q8_29.$i, q8_29.$i),)+);
+        let v33 = ($(_mm256_div_ps(a_7.$i, v32.$i),)+);
+        let v34 = ($(_mm256_sub_ps(v31.$i, v33.$i),)+);
+        ($(v34.$i,)+)
+    }};
+}
+
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx")]
 unsafe fn f32_gelu_tanh_avx_rr2_rat2x2_x16(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_gelu_tanh_rr2_rat2x2[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_GELU_TANH_AVX_RR2_RAT2X2_X16: KernelInfo = unsafe {
-    KernelInfo::new(("f32_gelu_tanh_avx_rr2_rat2x2_x16", "gelu_tanh", "rr2_rat2x2"), (F32, Accurate, Plain),
-        (Isa::Avx, 16), (11.2, true), (f32_gelu_tanh_avx_rr2_rat2x2_x16, None))
-};
+row!(F32_GELU_TANH_AVX_RR2_RAT2X2_X16: f32_gelu_tanh_avx_rr2_rat2x2_x16, "gelu_tanh", "rr2_rat2x2", (F32, Accurate, Plain), (Avx, 16), (11.2, true), None);
 
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx")]
 unsafe fn f32_gelu_tanh_fast_avx_p6_pow16_x16(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_gelu_tanh_fast_p6_pow16[0 1](len, x, params) => y, f32_memory);
 }
+row!(F32_GELU_TANH_FAST_AVX_P6_POW16_X16: f32_gelu_tanh_fast_avx_p6_pow16_x16, "gelu_tanh", "p6_pow16", (F32, Fast, Plain), (Avx, 16), (1.0, true), None);
 
-// SAFETY: the row and its kernel come from one description.
-pub static F32_GELU_TANH_FAST_AVX_P6_POW16_X16: KernelInfo = unsafe {
-    KernelInfo::new(("f32_gelu_tanh_fast_avx_p6_pow16_x16", "gelu_tanh", "p6_pow16"), (F32, Fast, Plain),
-        (Isa::Avx, 16), (1.0, true), (f32_gelu_tanh_fast_avx_p6_pow16_x16, None))
-};
+#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx")]
+unsafe fn f32_gelu_tanh_gated_avx_rr2_rat2x2_x16(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_gelu_tanh_gated_rr2_rat2x2[0 1](len, x, second, params) => y, f32_memory);
+}
+row!(F32_GELU_TANH_GATED_AVX_RR2_RAT2X2_X16: f32_gelu_tanh_gated_avx_rr2_rat2x2_x16, "gelu_tanh", "rr2_rat2x2", (F32, Accurate, Gated), (Avx, 16), (22.9, true), None);
+
+#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx")]
+unsafe fn f32_gelu_tanh_gated_fast_avx_p6_pow16_x16(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_gelu_tanh_gated_fast_p6_pow16[0 1](len, x, second, params) => y, f32_memory);
+}
+row!(F32_GELU_TANH_GATED_FAST_AVX_P6_POW16_X16: f32_gelu_tanh_gated_fast_avx_p6_pow16_x16, "gelu_tanh", "p6_pow16", (F32, Fast, Gated), (Avx, 16), (2.5, true), None);
+
+#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx")]
+unsafe fn f32_gelu_tanh_bias_avx_rr2_rat2x2_x16(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_gelu_tanh_bias_rr2_rat2x2[0 1](len, x, second, params) => y, f32_memory);
+}
+row!(F32_GELU_TANH_BIAS_AVX_RR2_RAT2X2_X16: f32_gelu_tanh_bias_avx_rr2_rat2x2_x16, "gelu_tanh", "rr2_rat2x2", (F32, Accurate, Bias), (Avx, 16), (11.2, true), None);
+
+#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx")]
+unsafe fn f32_gelu_tanh_bias_fast_avx_p6_pow16_x16(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_gelu_tanh_bias_fast_p6_pow16[0 1](len, x, second, params) => y, f32_memory);
+}
+row!(F32_GELU_TANH_BIAS_FAST_AVX_P6_POW16_X16: f32_gelu_tanh_bias_fast_avx_p6_pow16_x16, "gelu_tanh", "p6_pow16", (F32, Fast, Bias), (Avx, 16), (1.0, true), None);

@@ -15,20 +15,10 @@ macro_rules! f32_leaky_relu {
 unsafe fn f32_leaky_relu_avx_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_leaky_relu[0](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_LEAKY_RELU_AVX_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_leaky_relu_avx_x8", "leaky_relu", ""), (F32, Accurate, Plain),
-        (Isa::Avx, 8), (0.5, true), (f32_leaky_relu_avx_x8, None))
-};
+row!(F32_LEAKY_RELU_AVX_X8: f32_leaky_relu_avx_x8, "leaky_relu", "", (F32, Accurate, Plain), (Avx, 8), (0.5, true), None);
 
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx")]
 unsafe fn f32_leaky_relu_avx_x16(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_leaky_relu[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_LEAKY_RELU_AVX_X16: KernelInfo = unsafe {
-    KernelInfo::new(("f32_leaky_relu_avx_x16", "leaky_relu", ""), (F32, Accurate, Plain),
-        (Isa::Avx, 16), (0.5, true), (f32_leaky_relu_avx_x16, None))
-};
+row!(F32_LEAKY_RELU_AVX_X16: f32_leaky_relu_avx_x16, "leaky_relu", "", (F32, Accurate, Plain), (Avx, 16), (0.5, true), None);

@@ -6,9 +6,9 @@ macro_rules! f32_log_p9 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
         let v3 = ($(by_halves!(_mm_add_epi32, _mm256_castps_si256($x.$i), _mm256_set1_epi32(0x800000)),)+);
         let ordinary_5 = ($(_mm256_castsi256_ps(by_halves!(_mm_cmplt_epi32, _mm256_set1_epi32(0xffffff), v3.$i)),)+);
-        let mut ordinary = ($(ordinary_5.$i,)+).0;
-        $(ordinary = _mm256_and_ps(ordinary, ordinary_5.$i);)+
-        if _mm256_movemask_ps(ordinary) == 0xff {
+        let mut merged = ($(ordinary_5.$i,)+).0;
+        $(merged = _mm256_and_ps(merged, ordinary_5.$i);)+
+        if _mm256_movemask_ps(merged) == 0xff {
             let v10 = ($(by_halves!(_mm_sub_epi32, _mm256_set1_epi32(0x3fb504f3), _mm256_castps_si256($x.$i)),)+);
             let v14 = ($(_mm256_and_ps(_mm256_castsi256_ps(v10.$i), _mm256_set1_ps(f32::NEG_INFINITY)),)+);
             let total_16 = ($(_mm256_cvtepi32_ps(_mm256_castps_si256(v14.$i)),)+);
@@ -80,9 +80,4 @@ macro_rules! f32_log_p9 {
 unsafe fn f32_log_avx_p9_x16(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_log_p9[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_LOG_AVX_P9_X16: KernelInfo = unsafe {
-    KernelInfo::new(("f32_log_avx_p9_x16", "log", "p9"), (F32, Accurate, Plain),
-        (Isa::Avx, 16), (1.3, true), (f32_log_avx_p9_x16, None))
-};
+row!(F32_LOG_AVX_P9_X16: f32_log_avx_p9_x16, "log", "p9", (F32, Accurate, Plain), (Avx, 16), (1.3, true), None);

@@ -34,9 +34,9 @@ macro_rules! f32_log1p_p9 {
         let y_51 = ($(_mm256_sub_ps(v48.$i, v50.$i),)+);
         let v53 = ($(by_halves!(_mm_add_epi32, _mm256_castps_si256(sum_2.$i), _mm256_set1_epi32(0x800000)),)+);
         let v55 = ($(_mm256_castsi256_ps(by_halves!(_mm_cmplt_epi32, _mm256_set1_epi32(0xffffff), v53.$i)),)+);
-        let mut ordinary = ($(v55.$i,)+).0;
-        $(ordinary = _mm256_and_ps(ordinary, v55.$i);)+
-        if _mm256_movemask_ps(ordinary) == 0xff {
+        let mut merged = ($(v55.$i,)+).0;
+        $(merged = _mm256_and_ps(merged, v55.$i);)+
+        if _mm256_movemask_ps(merged) == 0xff {
             ($(y_51.$i,)+)
         } else {
             rt::unusual();
@@ -55,9 +55,4 @@ macro_rules! f32_log1p_p9 {
 unsafe fn f32_log1p_avx_p9_x16(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_log1p_p9[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_LOG1P_AVX_P9_X16: KernelInfo = unsafe {
-    KernelInfo::new(("f32_log1p_avx_p9_x16", "log1p", "p9"), (F32, Accurate, Plain),
-        (Isa::Avx, 16), (1.9, true), (f32_log1p_avx_p9_x16, None))
-};
+row!(F32_LOG1P_AVX_P9_X16: f32_log1p_avx_p9_x16, "log1p", "p9", (F32, Accurate, Plain), (Avx, 16), (1.9, true), None);

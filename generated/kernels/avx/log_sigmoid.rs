@@ -7,9 +7,9 @@ macro_rules! f32_log_sigmoid_rr2_p6_log9 {
         let z_3 = ($(_mm256_or_ps($x.$i, _mm256_set1_ps(-0.0)),)+);
         let ordinary_5 = ($(_mm256_cmp_ps::<_CMP_LT_OQ>(_mm256_set1_ps(-86.0), z_3.$i),)+);
         let v66 = ($(_mm256_min_ps(_mm256_set1_ps(0.0), $x.$i),)+);
-        let mut ordinary = ($(ordinary_5.$i,)+).0;
-        $(ordinary = _mm256_and_ps(ordinary, ordinary_5.$i);)+
-        if _mm256_movemask_ps(ordinary) == 0xff {
+        let mut merged = ($(ordinary_5.$i,)+).0;
+        $(merged = _mm256_and_ps(merged, ordinary_5.$i);)+
+        if _mm256_movemask_ps(merged) == 0xff {
             let v8 = ($(_mm256_mul_ps(z_3.$i, _mm256_set1_ps(1.442695)),)+);
             let m_9 = ($(_mm256_add_ps(v8.$i, _mm256_set1_ps(12583039.0)),)+);
             let v10 = ($(_mm256_sub_ps(m_9.$i, _mm256_set1_ps(12583039.0)),)+);
@@ -148,20 +148,10 @@ macro_rules! f32_log_sigmoid_fast_flush_rr1_p5_log8 {
 unsafe fn f32_log_sigmoid_avx_rr2_p6_log9_x16(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_log_sigmoid_rr2_p6_log9[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_LOG_SIGMOID_AVX_RR2_P6_LOG9_X16: KernelInfo = unsafe {
-    KernelInfo::new(("f32_log_sigmoid_avx_rr2_p6_log9_x16", "log_sigmoid", "rr2_p6_log9"), (F32, Accurate, Plain),
-        (Isa::Avx, 16), (2.7, true), (f32_log_sigmoid_avx_rr2_p6_log9_x16, None))
-};
+row!(F32_LOG_SIGMOID_AVX_RR2_P6_LOG9_X16: f32_log_sigmoid_avx_rr2_p6_log9_x16, "log_sigmoid", "rr2_p6_log9", (F32, Accurate, Plain), (Avx, 16), (2.7, true), None);
 
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx")]
 unsafe fn f32_log_sigmoid_fast_avx_flush_rr1_p5_log8_x16(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_log_sigmoid_fast_flush_rr1_p5_log8[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_LOG_SIGMOID_FAST_AVX_FLUSH_RR1_P5_LOG8_X16: KernelInfo = unsafe {
-    KernelInfo::new(("f32_log_sigmoid_fast_avx_flush_rr1_p5_log8_x16", "log_sigmoid", "flush_rr1_p5_log8"), (F32, Fast, Plain),
-        (Isa::Avx, 16), (1.0, true), (f32_log_sigmoid_fast_avx_flush_rr1_p5_log8_x16, None))
-};
+row!(F32_LOG_SIGMOID_FAST_AVX_FLUSH_RR1_P5_LOG8_X16: f32_log_sigmoid_fast_avx_flush_rr1_p5_log8_x16, "log_sigmoid", "flush_rr1_p5_log8", (F32, Fast, Plain), (Avx, 16), (1.0, true), None);

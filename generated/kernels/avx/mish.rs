@@ -6,9 +6,9 @@ macro_rules! f32_mish_rr2_p5 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
         let v3 = ($(_mm256_and_ps($x.$i, _mm256_set1_ps(f32::from_bits(0x7fffffff))),)+);
         let ordinary_5 = ($(_mm256_cmp_ps::<_CMP_LT_OQ>(v3.$i, _mm256_set1_ps(40.0)),)+);
-        let mut ordinary = ($(ordinary_5.$i,)+).0;
-        $(ordinary = _mm256_and_ps(ordinary, ordinary_5.$i);)+
-        if _mm256_movemask_ps(ordinary) == 0xff {
+        let mut merged = ($(ordinary_5.$i,)+).0;
+        $(merged = _mm256_and_ps(merged, ordinary_5.$i);)+
+        if _mm256_movemask_ps(merged) == 0xff {
             let v8 = ($(_mm256_mul_ps($x.$i, _mm256_set1_ps(1.442695)),)+);
             let m_9 = ($(_mm256_add_ps(v8.$i, _mm256_set1_ps(12583039.0)),)+);
             let v10 = ($(_mm256_sub_ps(m_9.$i, _mm256_set1_ps(12583039.0)),)+);
@@ -76,9 +76,4 @@ macro_rules! f32_mish_rr2_p5 {
 unsafe fn f32_mish_avx_rr2_p5_x16(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_mish_rr2_p5[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_MISH_AVX_RR2_P5_X16: KernelInfo = unsafe {
-    KernelInfo::new(("f32_mish_avx_rr2_p5_x16", "mish", "rr2_p5"), (F32, Accurate, Plain),
-        (Isa::Avx, 16), (6.2, true), (f32_mish_avx_rr2_p5_x16, None))
-};
+row!(F32_MISH_AVX_RR2_P5_X16: f32_mish_avx_rr2_p5_x16, "mish", "rr2_p5", (F32, Accurate, Plain), (Avx, 16), (6.2, true), None);

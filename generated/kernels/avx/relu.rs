@@ -9,13 +9,36 @@ macro_rules! f32_relu {
     }};
 }
 
+macro_rules! f32_relu_gated {
+    ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
+        let v2 = ($(_mm256_max_ps(_mm256_set1_ps(0.0), $x.$i),)+);
+        let v4 = ($(_mm256_mul_ps(v2.$i, $second.$i),)+);
+        ($(v4.$i,)+)
+    }};
+}
+
+macro_rules! f32_relu_bias {
+    ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
+        let v2 = ($(_mm256_add_ps($x.$i, $second.$i),)+);
+        let v4 = ($(_mm256_max_ps(_mm256_set1_ps(0.0), v2.$i),)+);
+        ($(v4.$i,)+)
+    }};
+}
+
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx")]
 unsafe fn f32_relu_avx_x16(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_relu[0 1](len, x, params) => y, f32_memory);
 }
+row!(F32_RELU_AVX_X16: f32_relu_avx_x16, "relu", "", (F32, Accurate, Plain), (Avx, 16), (0.0, true), None);
 
-// SAFETY: the row and its kernel come from one description.
-pub static F32_RELU_AVX_X16: KernelInfo = unsafe {
-    KernelInfo::new(("f32_relu_avx_x16", "relu", ""), (F32, Accurate, Plain),
-        (Isa::Avx, 16), (0.0, true), (f32_relu_avx_x16, None))
-};
+#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx")]
+unsafe fn f32_relu_gated_avx_x16(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_relu_gated[0 1](len, x, second, params) => y, f32_memory);
+}
+row!(F32_RELU_GATED_AVX_X16: f32_relu_gated_avx_x16, "relu", "", (F32, Accurate, Gated), (Avx, 16), (0.5, true), None);
+
+#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx")]
+unsafe fn f32_relu_bias_avx_x16(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_relu_bias[0 1](len, x, second, params) => y, f32_memory);
+}
+row!(F32_RELU_BIAS_AVX_X16: f32_relu_bias_avx_x16, "relu", "", (F32, Accurate, Bias), (Avx, 16), (0.0, true), None);

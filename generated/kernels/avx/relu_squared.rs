@@ -10,13 +10,23 @@ macro_rules! f32_relu_squared {
     }};
 }
 
+macro_rules! f32_relu_squared_gated {
+    ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
+        let positive_2 = ($(_mm256_max_ps(_mm256_set1_ps(0.0), $x.$i),)+);
+        let v3 = ($(_mm256_mul_ps(positive_2.$i, positive_2.$i),)+);
+        let v5 = ($(_mm256_mul_ps(v3.$i, $second.$i),)+);
+        ($(v5.$i,)+)
+    }};
+}
+
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx")]
 unsafe fn f32_relu_squared_avx_x16(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_relu_squared[0 1](len, x, params) => y, f32_memory);
 }
+row!(F32_RELU_SQUARED_AVX_X16: f32_relu_squared_avx_x16, "relu_squared", "", (F32, Accurate, Plain), (Avx, 16), (0.5, true), None);
 
-// SAFETY: the row and its kernel come from one description.
-pub static F32_RELU_SQUARED_AVX_X16: KernelInfo = unsafe {
-    KernelInfo::new(("f32_relu_squared_avx_x16", "relu_squared", ""), (F32, Accurate, Plain),
-        (Isa::Avx, 16), (0.5, true), (f32_relu_squared_avx_x16, None))
-};
+#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx")]
+unsafe fn f32_relu_squared_gated_avx_x16(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_relu_squared_gated[0 1](len, x, second, params) => y, f32_memory);
+}
+row!(F32_RELU_SQUARED_GATED_AVX_X16: f32_relu_squared_gated_avx_x16, "relu_squared", "", (F32, Accurate, Gated), (Avx, 16), (1.5, true), None);

@@ -42,9 +42,4 @@ macro_rules! f32_selu_rr2_p6 {
 unsafe fn f32_selu_avx_rr2_p6_x16(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_selu_rr2_p6[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_SELU_AVX_RR2_P6_X16: KernelInfo = unsafe {
-    KernelInfo::new(("f32_selu_avx_rr2_p6_x16", "selu", "rr2_p6"), (F32, Accurate, Plain),
-        (Isa::Avx, 16), (2.0, true), (f32_selu_avx_rr2_p6_x16, None))
-};
+row!(F32_SELU_AVX_RR2_P6_X16: f32_selu_avx_rr2_p6_x16, "selu", "rr2_p6", (F32, Accurate, Plain), (Avx, 16), (2.0, true), None);

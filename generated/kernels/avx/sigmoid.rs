@@ -30,24 +30,55 @@ macro_rules! f32_sigmoid_rr2_p5 {
     }};
 }
 
+macro_rules! f32_sigmoid_gated_rr2_p5 {
+    ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
+        let v2 = ($(_mm256_max_ps(_mm256_set1_ps(-104.5), $x.$i),)+);
+        let v4 = ($(_mm256_min_ps(_mm256_set1_ps(20.0), v2.$i),)+);
+        let v7 = ($(_mm256_mul_ps(v4.$i, _mm256_set1_ps(1.442695)),)+);
+        let m_8 = ($(_mm256_add_ps(v7.$i, _mm256_set1_ps(12583071.0)),)+);
+        let v9 = ($(_mm256_sub_ps(m_8.$i, _mm256_set1_ps(12583071.0)),)+);
+        let v11 = ($(_mm256_mul_ps(v9.$i, _mm256_set1_ps(0.69311523)),)+);
+        let v12 = ($(_mm256_sub_ps(v4.$i, v11.$i),)+);
+        let v14 = ($(_mm256_mul_ps(v9.$i, _mm256_set1_ps(3.1946183e-5)),)+);
+        let t_15 = ($(_mm256_sub_ps(v12.$i, v14.$i),)+);
+        let v17 = ($(by_halves!(_mm_slli_epi32::<23>, _mm256_castps_si256(m_8.$i)),)+);
+        let v21 = ($(_mm256_mul_ps(_mm256_set1_ps(-35602230.0), t_15.$i),)+);
+        let v22 = ($(_mm256_add_ps(v21.$i, _mm256_set1_ps(179949780.0)),)+);
+        let v24 = ($(_mm256_mul_ps(v22.$i, t_15.$i),)+);
+        let v25 = ($(_mm256_add_ps(v24.$i, _mm256_set1_ps(-715870200.0)),)+);
+        let v27 = ($(_mm256_mul_ps(v25.$i, t_15.$i),)+);
+        let v28 = ($(_mm256_add_ps(v27.$i, _mm256_set1_ps(2147447200.0)),)+);
+        let v30 = ($(_mm256_mul_ps(v28.$i, t_15.$i),)+);
+        let v31 = ($(_mm256_add_ps(v30.$i, _mm256_set1_ps(-4294966000.0)),)+);
+        let v33 = ($(_mm256_add_ps(_mm256_castsi256_ps(v17.$i), _mm256_set1_ps(4294967300.0)),)+);
+        let v34 = ($(_mm256_mul_ps(t_15.$i, v31.$i),)+);
+        let v35 = ($(_mm256_add_ps(v34.$i, v33.$i),)+);
+        let v36 = ($(_mm256_div_ps(_mm256_castsi256_ps(v17.$i), v35.$i),)+);
+        let v38 = ($(_mm256_mul_ps(v36.$i, $second.$i),)+);
+        ($(v38.$i,)+)
+    }};
+}
+
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx")]
 unsafe fn f32_sigmoid_avx_rr2_p5_x16(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_sigmoid_rr2_p5[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_SIGMOID_AVX_RR2_P5_X16: KernelInfo = unsafe {
-    KernelInfo::new(("f32_sigmoid_avx_rr2_p5_x16", "sigmoid", "rr2_p5"), (F32, Accurate, Plain),
-        (Isa::Avx, 16), (3.7, true), (f32_sigmoid_avx_rr2_p5_x16, None))
-};
+row!(F32_SIGMOID_AVX_RR2_P5_X16: f32_sigmoid_avx_rr2_p5_x16, "sigmoid", "rr2_p5", (F32, Accurate, Plain), (Avx, 16), (3.7, true), None);
 
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx")]
 unsafe fn f32_sigmoid_fast_avx_rr2_p5_x16(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_sigmoid_rr2_p5[0 1](len, x, params) => y, f32_memory);
 }
+row!(F32_SIGMOID_FAST_AVX_RR2_P5_X16: f32_sigmoid_fast_avx_rr2_p5_x16, "sigmoid", "rr2_p5", (F32, Fast, Plain), (Avx, 16), (3.7, true), None);
 
-// SAFETY: the row and its kernel come from one description.
-pub static F32_SIGMOID_FAST_AVX_RR2_P5_X16: KernelInfo = unsafe {
-    KernelInfo::new(("f32_sigmoid_fast_avx_rr2_p5_x16", "sigmoid", "rr2_p5"), (F32, Fast, Plain),
-        (Isa::Avx, 16), (3.7, true), (f32_sigmoid_fast_avx_rr2_p5_x16, None))
-};
+#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx")]
+unsafe fn f32_sigmoid_gated_avx_rr2_p5_x16(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_sigmoid_gated_rr2_p5[0 1](len, x, second, params) => y, f32_memory);
+}
+row!(F32_SIGMOID_GATED_AVX_RR2_P5_X16: f32_sigmoid_gated_avx_rr2_p5_x16, "sigmoid", "rr2_p5", (F32, Accurate, Gated), (Avx, 16), (7.9, true), None);
+
+#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx")]
+unsafe fn f32_sigmoid_gated_fast_avx_rr2_p5_x16(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_sigmoid_gated_rr2_p5[0 1](len, x, second, params) => y, f32_memory);
+}
+row!(F32_SIGMOID_GATED_FAST_AVX_RR2_P5_X16: f32_sigmoid_gated_fast_avx_rr2_p5_x16, "sigmoid", "rr2_p5", (F32, Fast, Gated), (Avx, 16), (7.9, true), None);

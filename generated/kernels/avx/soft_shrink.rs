@@ -17,9 +17,4 @@ macro_rules! f32_soft_shrink {
 unsafe fn f32_soft_shrink_avx_x16(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_soft_shrink[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_SOFT_SHRINK_AVX_X16: KernelInfo = unsafe {
-    KernelInfo::new(("f32_soft_shrink_avx_x16", "soft_shrink", ""), (F32, Accurate, Plain),
-        (Isa::Avx, 16), (0.5, true), (f32_soft_shrink_avx_x16, None))
-};
+row!(F32_SOFT_SHRINK_AVX_X16: f32_soft_shrink_avx_x16, "soft_shrink", "", (F32, Accurate, Plain), (Avx, 16), (0.5, true), None);

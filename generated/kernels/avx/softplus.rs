@@ -10,9 +10,9 @@ macro_rules! f32_softplus_rr2_p6_log9 {
         let ordinary_7 = ($(_mm256_cmp_ps::<_CMP_LT_OQ>(_mm256_set1_ps(-86.0), z_5.$i),)+);
         let v43 = ($(_mm256_max_ps(_mm256_set1_ps(0.0), t_2.$i),)+);
         let v74 = ($(_mm256_cmp_ps::<_CMP_LE_OQ>(_mm256_set1_ps(17.0), t_2.$i),)+);
-        let mut ordinary = ($(ordinary_7.$i,)+).0;
-        $(ordinary = _mm256_and_ps(ordinary, ordinary_7.$i);)+
-        if _mm256_movemask_ps(ordinary) == 0xff {
+        let mut merged = ($(ordinary_7.$i,)+).0;
+        $(merged = _mm256_and_ps(merged, ordinary_7.$i);)+
+        if _mm256_movemask_ps(merged) == 0xff {
             let v10 = ($(_mm256_mul_ps(z_5.$i, _mm256_set1_ps(1.442695)),)+);
             let m_11 = ($(_mm256_add_ps(v10.$i, _mm256_set1_ps(12583039.0)),)+);
             let v12 = ($(_mm256_sub_ps(m_11.$i, _mm256_set1_ps(12583039.0)),)+);
@@ -118,9 +118,4 @@ macro_rules! f32_softplus_rr2_p6_log9 {
 unsafe fn f32_softplus_avx_rr2_p6_log9_x16(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_softplus_rr2_p6_log9[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_SOFTPLUS_AVX_RR2_P6_LOG9_X16: KernelInfo = unsafe {
-    KernelInfo::new(("f32_softplus_avx_rr2_p6_log9_x16", "softplus", "rr2_p6_log9"), (F32, Accurate, Plain),
-        (Isa::Avx, 16), (2.7, true), (f32_softplus_avx_rr2_p6_log9_x16, None))
-};
+row!(F32_SOFTPLUS_AVX_RR2_P6_LOG9_X16: f32_softplus_avx_rr2_p6_log9_x16, "softplus", "rr2_p6_log9", (F32, Accurate, Plain), (Avx, 16), (2.7, true), None);

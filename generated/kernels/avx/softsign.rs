@@ -17,9 +17,4 @@ macro_rules! f32_softsign {
 unsafe fn f32_softsign_avx_x16(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_softsign[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_SOFTSIGN_AVX_X16: KernelInfo = unsafe {
-    KernelInfo::new(("f32_softsign_avx_x16", "softsign", ""), (F32, Accurate, Plain),
-        (Isa::Avx, 16), (1.5, true), (f32_softsign_avx_x16, None))
-};
+row!(F32_SOFTSIGN_AVX_X16: f32_softsign_avx_x16, "softsign", "", (F32, Accurate, Plain), (Avx, 16), (1.5, true), None);

@@ -8,9 +8,9 @@ macro_rules! f32_swish_rr2_p6 {
         let z_2 = ($(_mm256_mul_ps(beta_1, $x.$i),)+);
         let v88 = ($(_mm256_and_ps(z_2.$i, _mm256_set1_ps(f32::from_bits(0x7fffffff))),)+);
         let v89 = ($(_mm256_cmp_ps::<_CMP_LE_OQ>(v88.$i, _mm256_set1_ps(80.0)),)+);
-        let mut ordinary = ($(v89.$i,)+).0;
-        $(ordinary = _mm256_and_ps(ordinary, v89.$i);)+
-        if _mm256_movemask_ps(ordinary) == 0xff {
+        let mut merged = ($(v89.$i,)+).0;
+        $(merged = _mm256_and_ps(merged, v89.$i);)+
+        if _mm256_movemask_ps(merged) == 0xff {
             let v5 = ($(_mm256_mul_ps(z_2.$i, _mm256_set1_ps(-1.442695)),)+);
             let m_6 = ($(_mm256_add_ps(v5.$i, _mm256_set1_ps(12583039.0)),)+);
             let v7 = ($(_mm256_sub_ps(m_6.$i, _mm256_set1_ps(12583039.0)),)+);
@@ -83,9 +83,4 @@ macro_rules! f32_swish_rr2_p6 {
 unsafe fn f32_swish_avx_rr2_p6_x16(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_swish_rr2_p6[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_SWISH_AVX_RR2_P6_X16: KernelInfo = unsafe {
-    KernelInfo::new(("f32_swish_avx_rr2_p6_x16", "swish", "rr2_p6"), (F32, Accurate, Plain),
-        (Isa::Avx, 16), (2.6, true), (f32_swish_avx_rr2_p6_x16, None))
-};
+row!(F32_SWISH_AVX_RR2_P6_X16: f32_swish_avx_rr2_p6_x16, "swish", "rr2_p6", (F32, Accurate, Plain), (Avx, 16), (2.6, true), None);

@@ -8,9 +8,9 @@ macro_rules! f32_celu_rr2_p6 {
         let v2 = ($(_mm256_div_ps($x.$i, alpha_1),)+);
         let z_4 = ($(_mm256_max_ps(_mm256_set1_ps(-17.33), v2.$i),)+);
         let v56 = _mm256_cmp_ps::<_CMP_LT_OQ>(_mm256_set1_ps(0.0), alpha_1);
-        let mut ordinary = ($(($x.$i, v56).1,)+).0;
-        $(ordinary = _mm256_and_ps(ordinary, ($x.$i, v56).1);)+
-        if _mm256_movemask_ps(ordinary) == 0xff {
+        let mut merged = ($(($x.$i, v56).1,)+).0;
+        $(merged = _mm256_and_ps(merged, ($x.$i, v56).1);)+
+        if _mm256_movemask_ps(merged) == 0xff {
             let m_58 = ($(_mm256_fmadd_ps(z_4.$i, _mm256_set1_ps(1.442695), _mm256_set1_ps(12583039.0)),)+);
             let v59 = ($(_mm256_sub_ps(m_58.$i, _mm256_set1_ps(12583039.0)),)+);
             let v60 = ($(_mm256_fnmadd_ps(v59.$i, _mm256_set1_ps(0.69311523), z_4.$i),)+);
@@ -70,9 +70,9 @@ macro_rules! f16_celu_rr1_p4 {
         let v2 = ($(_mm256_div_ps($x.$i, alpha_1),)+);
         let z_4 = ($(_mm256_max_ps(_mm256_set1_ps(-17.33), v2.$i),)+);
         let v50 = _mm256_cmp_ps::<_CMP_LT_OQ>(_mm256_set1_ps(0.0), alpha_1);
-        let mut ordinary = ($(($x.$i, v50).1,)+).0;
-        $(ordinary = _mm256_and_ps(ordinary, ($x.$i, v50).1);)+
-        if _mm256_movemask_ps(ordinary) == 0xff {
+        let mut merged = ($(($x.$i, v50).1,)+).0;
+        $(merged = _mm256_and_ps(merged, ($x.$i, v50).1);)+
+        if _mm256_movemask_ps(merged) == 0xff {
             let m_52 = ($(_mm256_fmadd_ps(z_4.$i, _mm256_set1_ps(1.442695), _mm256_set1_ps(12583039.0)),)+);
             let v53 = ($(_mm256_sub_ps(m_52.$i, _mm256_set1_ps(12583039.0)),)+);
             let t_54 = ($(_mm256_fnmadd_ps(v53.$i, _mm256_set1_ps(0.6931472), z_4.$i),)+);
@@ -126,9 +126,9 @@ macro_rules! bf16_celu_rr1_p3 {
         let v2 = ($(_mm256_div_ps($x.$i, alpha_1),)+);
         let z_4 = ($(_mm256_max_ps(_mm256_set1_ps(-17.33), v2.$i),)+);
         let v48 = _mm256_cmp_ps::<_CMP_LT_OQ>(_mm256_set1_ps(0.0), alpha_1);
-        let mut ordinary = ($(($x.$i, v48).1,)+).0;
-        $(ordinary = _mm256_and_ps(ordinary, ($x.$i, v48).1);)+
-        if _mm256_movemask_ps(ordinary) == 0xff {
+        let mut merged = ($(($x.$i, v48).1,)+).0;
+        $(merged = _mm256_and_ps(merged, ($x.$i, v48).1);)+
+        if _mm256_movemask_ps(merged) == 0xff {
             let m_50 = ($(_mm256_fmadd_ps(z_4.$i, _mm256_set1_ps(1.442695), _mm256_set1_ps(12583039.0)),)+);
             let v51 = ($(_mm256_sub_ps(m_50.$i, _mm256_set1_ps(12583039.0)),)+);
             let t_52 = ($(_mm256_fnmadd_ps(v51.$i, _mm256_set1_ps(0.6931472), z_4.$i),)+);
@@ -178,35 +178,20 @@ macro_rules! bf16_celu_rr1_p3 {
 unsafe fn f32_celu_avx2_rr2_p6_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_celu_rr2_p6[0 1 2 3](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_CELU_AVX2_RR2_P6_X32: KernelInfo = unsafe {
-    KernelInfo::new(("f32_celu_avx2_rr2_p6_x32", "celu", "rr2_p6"), (F32, Accurate, Plain),
-        (Isa::Avx2, 32), (1.0, true), (f32_celu_avx2_rr2_p6_x32, None))
-};
+row!(F32_CELU_AVX2_RR2_P6_X32: f32_celu_avx2_rr2_p6_x32, "celu", "rr2_p6", (F32, Accurate, Plain), (Avx2, 32), (1.0, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
 unsafe fn f16_celu_avx2_rr1_p4_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_celu_rr1_p4[0 1 2 3](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_CELU_AVX2_RR1_P4_X32: KernelInfo = unsafe {
-    KernelInfo::new(("f16_celu_avx2_rr1_p4_x32", "celu", "rr1_p4"), (F16, Accurate, Plain),
-        (Isa::Avx2, 32), (0.55, true), (f16_celu_avx2_rr1_p4_x32, None))
-};
+row!(F16_CELU_AVX2_RR1_P4_X32: f16_celu_avx2_rr1_p4_x32, "celu", "rr1_p4", (F16, Accurate, Plain), (Avx2, 32), (0.55, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
 unsafe fn bf16_celu_avx2_rr1_p3_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(bf16_celu_rr1_p3[0 1 2 3](len, x, params) => y, bf16_ties_away_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_CELU_AVX2_RR1_P3_X32: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_celu_avx2_rr1_p3_x32", "celu", "rr1_p3"), (Bf16, Accurate, Plain),
-        (Isa::Avx2, 32), (0.6, true), (bf16_celu_avx2_rr1_p3_x32, None))
-};
+row!(BF16_CELU_AVX2_RR1_P3_X32: bf16_celu_avx2_rr1_p3_x32, "celu", "rr1_p3", (Bf16, Accurate, Plain), (Avx2, 32), (0.6, true), None);

@@ -65,35 +65,20 @@ macro_rules! bf16_erf_p9 {
 unsafe fn f32_erf_avx2_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_erf[0 1 2 3](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_ERF_AVX2_X32: KernelInfo = unsafe {
-    KernelInfo::new(("f32_erf_avx2_x32", "erf", ""), (F32, Accurate, Plain),
-        (Isa::Avx2, 32), (1.9, true), (f32_erf_avx2_x32, None))
-};
+row!(F32_ERF_AVX2_X32: f32_erf_avx2_x32, "erf", "", (F32, Accurate, Plain), (Avx2, 32), (1.9, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
 unsafe fn f16_erf_avx2_p13_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_erf_p13[0 1 2 3](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_ERF_AVX2_P13_X32: KernelInfo = unsafe {
-    KernelInfo::new(("f16_erf_avx2_p13_x32", "erf", "p13"), (F16, Accurate, Plain),
-        (Isa::Avx2, 32), (0.83, true), (f16_erf_avx2_p13_x32, None))
-};
+row!(F16_ERF_AVX2_P13_X32: f16_erf_avx2_p13_x32, "erf", "p13", (F16, Accurate, Plain), (Avx2, 32), (0.83, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
 unsafe fn bf16_erf_avx2_p9_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(bf16_erf_p9[0 1 2 3](len, x, params) => y, bf16_ties_away_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_ERF_AVX2_P9_X32: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_erf_avx2_p9_x32", "erf", "p9"), (Bf16, Accurate, Plain),
-        (Isa::Avx2, 32), (0.79, true), (bf16_erf_avx2_p9_x32, None))
-};
+row!(BF16_ERF_AVX2_P9_X32: bf16_erf_avx2_p9_x32, "erf", "p9", (Bf16, Accurate, Plain), (Avx2, 32), (0.79, true), None);

@@ -5,10 +5,9 @@ use super::*;
 macro_rules! f32_exp_rr2_p6 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
         let v3 = ($(_mm256_and_ps($x.$i, _mm256_set1_ps(f32::from_bits(0x7fffffff))),)+);
-        let v5 = ($(_mm256_cmp_ps::<_CMP_LE_OQ>(v3.$i, _mm256_set1_ps(87.0)),)+);
-        let mut ordinary = ($(v5.$i,)+).0;
-        $(ordinary = _mm256_and_ps(ordinary, v5.$i);)+
-        if _mm256_movemask_ps(ordinary) == 0xff {
+        let mut merged = ($(v3.$i,)+).0;
+        $(merged = _mm256_castsi256_ps(_mm256_max_epi32(_mm256_castps_si256(merged), _mm256_castps_si256(v3.$i)));)+
+        if _mm256_movemask_ps(_mm256_cmp_ps::<_CMP_LE_OQ>(merged, _mm256_set1_ps(87.0))) == 0xff {
             let m_8 = ($(_mm256_fmadd_ps($x.$i, _mm256_set1_ps(1.442695), _mm256_set1_ps(12582912.0)),)+);
             let n_9 = ($(_mm256_sub_ps(m_8.$i, _mm256_set1_ps(12582912.0)),)+);
             let v11 = ($(_mm256_fnmadd_ps(n_9.$i, _mm256_set1_ps(0.69311523), $x.$i),)+);
@@ -51,10 +50,9 @@ macro_rules! f32_exp_rr2_p6 {
 macro_rules! f32_exp_fast_rr1_p5 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
         let v3 = ($(_mm256_and_ps($x.$i, _mm256_set1_ps(f32::from_bits(0x7fffffff))),)+);
-        let v5 = ($(_mm256_cmp_ps::<_CMP_LE_OQ>(v3.$i, _mm256_set1_ps(87.0)),)+);
-        let mut ordinary = ($(v5.$i,)+).0;
-        $(ordinary = _mm256_and_ps(ordinary, v5.$i);)+
-        if _mm256_movemask_ps(ordinary) == 0xff {
+        let mut merged = ($(v3.$i,)+).0;
+        $(merged = _mm256_castsi256_ps(_mm256_max_epi32(_mm256_castps_si256(merged), _mm256_castps_si256(v3.$i)));)+
+        if _mm256_movemask_ps(_mm256_cmp_ps::<_CMP_LE_OQ>(merged, _mm256_set1_ps(87.0))) == 0xff {
             let m_8 = ($(_mm256_fmadd_ps($x.$i, _mm256_set1_ps(1.442695), _mm256_set1_ps(12582912.0)),)+);
             let n_9 = ($(_mm256_sub_ps(m_8.$i, _mm256_set1_ps(12582912.0)),)+);
             let t_11 = ($(_mm256_fnmadd_ps(n_9.$i, _mm256_set1_ps(0.6931472), $x.$i),)+);
@@ -109,10 +107,9 @@ macro_rules! f16_exp_rr1_p3_clamp {
 macro_rules! bf16_exp_rr1_p2 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
         let v3 = ($(_mm256_and_ps($x.$i, _mm256_set1_ps(f32::from_bits(0x7fffffff))),)+);
-        let v5 = ($(_mm256_cmp_ps::<_CMP_LE_OQ>(v3.$i, _mm256_set1_ps(87.0)),)+);
-        let mut ordinary = ($(v5.$i,)+).0;
-        $(ordinary = _mm256_and_ps(ordinary, v5.$i);)+
-        if _mm256_movemask_ps(ordinary) == 0xff {
+        let mut merged = ($(v3.$i,)+).0;
+        $(merged = _mm256_castsi256_ps(_mm256_max_epi32(_mm256_castps_si256(merged), _mm256_castps_si256(v3.$i)));)+
+        if _mm256_movemask_ps(_mm256_cmp_ps::<_CMP_LE_OQ>(merged, _mm256_set1_ps(87.0))) == 0xff {
             let m_8 = ($(_mm256_fmadd_ps($x.$i, _mm256_set1_ps(1.442695), _mm256_set1_ps(12582912.0)),)+);
             let n_9 = ($(_mm256_sub_ps(m_8.$i, _mm256_set1_ps(12582912.0)),)+);
             let t_11 = ($(_mm256_fnmadd_ps(n_9.$i, _mm256_set1_ps(0.6931472), $x.$i),)+);
@@ -146,46 +143,26 @@ macro_rules! bf16_exp_rr1_p2 {
 unsafe fn f32_exp_avx2_rr2_p6_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_exp_rr2_p6[0 1 2 3](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_EXP_AVX2_RR2_P6_X32: KernelInfo = unsafe {
-    KernelInfo::new(("f32_exp_avx2_rr2_p6_x32", "exp", "rr2_p6"), (F32, Accurate, Plain),
-        (Isa::Avx2, 32), (0.95, true), (f32_exp_avx2_rr2_p6_x32, None))
-};
+row!(F32_EXP_AVX2_RR2_P6_X32: f32_exp_avx2_rr2_p6_x32, "exp", "rr2_p6", (F32, Accurate, Plain), (Avx2, 32), (0.95, true), None);
 
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
 unsafe fn f32_exp_fast_avx2_rr1_p5_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_exp_fast_rr1_p5[0 1 2 3](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_EXP_FAST_AVX2_RR1_P5_X32: KernelInfo = unsafe {
-    KernelInfo::new(("f32_exp_fast_avx2_rr1_p5_x32", "exp", "rr1_p5"), (F32, Fast, Plain),
-        (Isa::Avx2, 32), (5.55, true), (f32_exp_fast_avx2_rr1_p5_x32, None))
-};
+row!(F32_EXP_FAST_AVX2_RR1_P5_X32: f32_exp_fast_avx2_rr1_p5_x32, "exp", "rr1_p5", (F32, Fast, Plain), (Avx2, 32), (5.55, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
 unsafe fn f16_exp_avx2_rr1_p3_clamp_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_exp_rr1_p3_clamp[0 1 2 3](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_EXP_AVX2_RR1_P3_CLAMP_X32: KernelInfo = unsafe {
-    KernelInfo::new(("f16_exp_avx2_rr1_p3_clamp_x32", "exp", "rr1_p3_clamp"), (F16, Accurate, Plain),
-        (Isa::Avx2, 32), (0.68, true), (f16_exp_avx2_rr1_p3_clamp_x32, None))
-};
+row!(F16_EXP_AVX2_RR1_P3_CLAMP_X32: f16_exp_avx2_rr1_p3_clamp_x32, "exp", "rr1_p3_clamp", (F16, Accurate, Plain), (Avx2, 32), (0.68, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
 unsafe fn bf16_exp_avx2_rr1_p2_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(bf16_exp_rr1_p2[0 1 2 3](len, x, params) => y, bf16_ties_away_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_EXP_AVX2_RR1_P2_X32: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_exp_avx2_rr1_p2_x32", "exp", "rr1_p2"), (Bf16, Accurate, Plain),
-        (Isa::Avx2, 32), (0.88, true), (bf16_exp_avx2_rr1_p2_x32, None))
-};
+row!(BF16_EXP_AVX2_RR1_P2_X32: bf16_exp_avx2_rr1_p2_x32, "exp", "rr1_p2", (Bf16, Accurate, Plain), (Avx2, 32), (0.88, true), None);

@@ -7,9 +7,9 @@ macro_rules! f32_expm1_rr2_p6 {
         let z_2 = ($(_mm256_max_ps(_mm256_set1_ps(-17.33), $x.$i),)+);
         let v40 = ($(_mm256_cmp_ps::<_CMP_LE_OQ>($x.$i, _mm256_set1_ps(80.0)),)+);
         let v59 = ($(_mm256_and_ps($x.$i, _mm256_set1_ps(-0.0)),)+);
-        let mut ordinary = ($(v40.$i,)+).0;
-        $(ordinary = _mm256_and_ps(ordinary, v40.$i);)+
-        if _mm256_movemask_ps(ordinary) == 0xff {
+        let mut merged = ($(v40.$i,)+).0;
+        $(merged = _mm256_and_ps(merged, v40.$i);)+
+        if _mm256_movemask_ps(merged) == 0xff {
             let m_42 = ($(_mm256_fmadd_ps(z_2.$i, _mm256_set1_ps(1.442695), _mm256_set1_ps(12583039.0)),)+);
             let v43 = ($(_mm256_sub_ps(m_42.$i, _mm256_set1_ps(12583039.0)),)+);
             let v44 = ($(_mm256_fnmadd_ps(v43.$i, _mm256_set1_ps(0.69311523), z_2.$i),)+);
@@ -78,9 +78,9 @@ macro_rules! bf16_expm1_rr1_p3 {
         let z_2 = ($(_mm256_max_ps(_mm256_set1_ps(-17.33), $x.$i),)+);
         let v32 = ($(_mm256_cmp_ps::<_CMP_LE_OQ>($x.$i, _mm256_set1_ps(80.0)),)+);
         let v47 = ($(_mm256_and_ps($x.$i, _mm256_set1_ps(-0.0)),)+);
-        let mut ordinary = ($(v32.$i,)+).0;
-        $(ordinary = _mm256_and_ps(ordinary, v32.$i);)+
-        if _mm256_movemask_ps(ordinary) == 0xff {
+        let mut merged = ($(v32.$i,)+).0;
+        $(merged = _mm256_and_ps(merged, v32.$i);)+
+        if _mm256_movemask_ps(merged) == 0xff {
             let m_34 = ($(_mm256_fmadd_ps(z_2.$i, _mm256_set1_ps(1.442695), _mm256_set1_ps(12583039.0)),)+);
             let v35 = ($(_mm256_sub_ps(m_34.$i, _mm256_set1_ps(12583039.0)),)+);
             let t_36 = ($(_mm256_fnmadd_ps(v35.$i, _mm256_set1_ps(0.6931472), z_2.$i),)+);
@@ -120,35 +120,20 @@ macro_rules! bf16_expm1_rr1_p3 {
 unsafe fn f32_expm1_avx2_rr2_p6_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_expm1_rr2_p6[0 1 2 3](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_EXPM1_AVX2_RR2_P6_X32: KernelInfo = unsafe {
-    KernelInfo::new(("f32_expm1_avx2_rr2_p6_x32", "expm1", "rr2_p6"), (F32, Accurate, Plain),
-        (Isa::Avx2, 32), (1.6, true), (f32_expm1_avx2_rr2_p6_x32, None))
-};
+row!(F32_EXPM1_AVX2_RR2_P6_X32: f32_expm1_avx2_rr2_p6_x32, "expm1", "rr2_p6", (F32, Accurate, Plain), (Avx2, 32), (1.6, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
 unsafe fn f16_expm1_avx2_rr1_p4_clamp_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_expm1_rr1_p4_clamp[0 1 2 3](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_EXPM1_AVX2_RR1_P4_CLAMP_X32: KernelInfo = unsafe {
-    KernelInfo::new(("f16_expm1_avx2_rr1_p4_clamp_x32", "expm1", "rr1_p4_clamp"), (F16, Accurate, Plain),
-        (Isa::Avx2, 32), (0.55, true), (f16_expm1_avx2_rr1_p4_clamp_x32, None))
-};
+row!(F16_EXPM1_AVX2_RR1_P4_CLAMP_X32: f16_expm1_avx2_rr1_p4_clamp_x32, "expm1", "rr1_p4_clamp", (F16, Accurate, Plain), (Avx2, 32), (0.55, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
 unsafe fn bf16_expm1_avx2_rr1_p3_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(bf16_expm1_rr1_p3[0 1 2 3](len, x, params) => y, bf16_ties_away_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_EXPM1_AVX2_RR1_P3_X32: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_expm1_avx2_rr1_p3_x32", "expm1", "rr1_p3"), (Bf16, Accurate, Plain),
-        (Isa::Avx2, 32), (0.6, true), (bf16_expm1_avx2_rr1_p3_x32, None))
-};
+row!(BF16_EXPM1_AVX2_RR1_P3_X32: bf16_expm1_avx2_rr1_p3_x32, "expm1", "rr1_p3", (Bf16, Accurate, Plain), (Avx2, 32), (0.6, true), None);

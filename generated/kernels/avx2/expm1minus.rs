@@ -88,13 +88,13 @@ macro_rules! f32_expm1minus_rr1_lut16_p3_gather {
 
 macro_rules! f16_expm1minus_rat3x3 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let z_2 = ($(_mm256_max_ps(_mm256_set1_ps(-10.0), $x.$i),)+);
-        let v5 = ($(_mm256_fmadd_ps(_mm256_set1_ps(-1.0623633), z_2.$i, _mm256_set1_ps(4.0429068)),)+);
-        let v7 = ($(_mm256_fmadd_ps(v5.$i, z_2.$i, _mm256_set1_ps(-30.296394)),)+);
-        let v8 = ($(_mm256_mul_ps(z_2.$i, v7.$i),)+);
-        let v10 = ($(_mm256_add_ps(z_2.$i, _mm256_set1_ps(-5.4553514)),)+);
-        let v12 = ($(_mm256_fmadd_ps(v10.$i, z_2.$i, _mm256_set1_ps(19.250225)),)+);
-        let v14 = ($(_mm256_fmadd_ps(v12.$i, z_2.$i, _mm256_set1_ps(-30.29312)),)+);
+        let v2 = ($(_mm256_max_ps(_mm256_set1_ps(-17.33), $x.$i),)+);
+        let v5 = ($(_mm256_fmadd_ps(_mm256_set1_ps(0.034221735), v2.$i, _mm256_set1_ps(-0.13242464)),)+);
+        let v7 = ($(_mm256_fmadd_ps(v5.$i, v2.$i, _mm256_set1_ps(1.0)),)+);
+        let v8 = ($(_mm256_mul_ps(v2.$i, v7.$i),)+);
+        let v11 = ($(_mm256_fmadd_ps(_mm256_set1_ps(-0.032135796), v2.$i, _mm256_set1_ps(0.17946175)),)+);
+        let v13 = ($(_mm256_fmadd_ps(v11.$i, v2.$i, _mm256_set1_ps(-0.6337958)),)+);
+        let v14 = ($(_mm256_fmadd_ps(v13.$i, v2.$i, _mm256_set1_ps(1.0)),)+);
         let v15 = ($(_mm256_div_ps(v8.$i, v14.$i),)+);
         let v17 = ($(_mm256_max_ps(_mm256_set1_ps(-1.0), v15.$i),)+);
         ($(v17.$i,)+)
@@ -103,11 +103,11 @@ macro_rules! f16_expm1minus_rat3x3 {
 
 macro_rules! bf16_expm1minus_rat1x3 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let z_2 = ($(_mm256_max_ps(_mm256_set1_ps(-10.0), $x.$i),)+);
-        let v5 = ($(_mm256_fmadd_ps(_mm256_set1_ps(0.0054488773), z_2.$i, _mm256_set1_ps(0.08846327)),)+);
-        let v7 = ($(_mm256_fmadd_ps(v5.$i, z_2.$i, _mm256_set1_ps(-0.5018961)),)+);
-        let v9 = ($(_mm256_fmadd_ps(v7.$i, z_2.$i, _mm256_set1_ps(0.99885887)),)+);
-        let v10 = ($(_mm256_div_ps(z_2.$i, v9.$i),)+);
+        let v2 = ($(_mm256_max_ps(_mm256_set1_ps(-17.33), $x.$i),)+);
+        let v5 = ($(_mm256_fmadd_ps(_mm256_set1_ps(0.00549506), v2.$i, _mm256_set1_ps(0.088962264)),)+);
+        let v7 = ($(_mm256_fmadd_ps(v5.$i, v2.$i, _mm256_set1_ps(-0.500382)),)+);
+        let v9 = ($(_mm256_fmadd_ps(v7.$i, v2.$i, _mm256_set1_ps(1.0)),)+);
+        let v10 = ($(_mm256_div_ps(v2.$i, v9.$i),)+);
         let v12 = ($(_mm256_max_ps(_mm256_set1_ps(-1.0), v10.$i),)+);
         ($(v12.$i,)+)
     }};
@@ -117,68 +117,38 @@ macro_rules! bf16_expm1minus_rat1x3 {
 unsafe fn f32_expm1minus_avx2_rr1_p6_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_expm1minus_rr1_p6[0 1 2 3](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_EXPM1MINUS_AVX2_RR1_P6_X32: KernelInfo = unsafe {
-    KernelInfo::new(("f32_expm1minus_avx2_rr1_p6_x32", "expm1minus", "rr1_p6"), (F32, Accurate, Plain),
-        (Isa::Avx2, 32), (1.0, true), (f32_expm1minus_avx2_rr1_p6_x32, None))
-};
+row!(F32_EXPM1MINUS_AVX2_RR1_P6_X32: f32_expm1minus_avx2_rr1_p6_x32, "expm1minus", "rr1_p6", (F32, Accurate, Plain), (Avx2, 32), (1.0, true), None);
 
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
 unsafe fn f32_expm1minus_avx2_rr1_lut4_p4_perm_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_expm1minus_rr1_lut4_p4_perm[0 1 2 3](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_EXPM1MINUS_AVX2_RR1_LUT4_P4_PERM_X32: KernelInfo = unsafe {
-    KernelInfo::new(("f32_expm1minus_avx2_rr1_lut4_p4_perm_x32", "expm1minus", "rr1_lut4_p4_perm"), (F32, Accurate, Plain),
-        (Isa::Avx2, 32), (1.85, false), (f32_expm1minus_avx2_rr1_lut4_p4_perm_x32, None))
-};
+row!(F32_EXPM1MINUS_AVX2_RR1_LUT4_P4_PERM_X32: f32_expm1minus_avx2_rr1_lut4_p4_perm_x32, "expm1minus", "rr1_lut4_p4_perm", (F32, Accurate, Plain), (Avx2, 32), (1.85, false), None);
 
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
 unsafe fn f32_expm1minus_avx2_rr1_lut8_p4_perm_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_expm1minus_rr1_lut8_p4_perm[0 1 2 3](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_EXPM1MINUS_AVX2_RR1_LUT8_P4_PERM_X32: KernelInfo = unsafe {
-    KernelInfo::new(("f32_expm1minus_avx2_rr1_lut8_p4_perm_x32", "expm1minus", "rr1_lut8_p4_perm"), (F32, Accurate, Plain),
-        (Isa::Avx2, 32), (1.35, false), (f32_expm1minus_avx2_rr1_lut8_p4_perm_x32, None))
-};
+row!(F32_EXPM1MINUS_AVX2_RR1_LUT8_P4_PERM_X32: f32_expm1minus_avx2_rr1_lut8_p4_perm_x32, "expm1minus", "rr1_lut8_p4_perm", (F32, Accurate, Plain), (Avx2, 32), (1.35, false), None);
 
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
 unsafe fn f32_expm1minus_avx2_rr1_lut16_p3_gather_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_expm1minus_rr1_lut16_p3_gather[0 1 2 3](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_EXPM1MINUS_AVX2_RR1_LUT16_P3_GATHER_X32: KernelInfo = unsafe {
-    KernelInfo::new(("f32_expm1minus_avx2_rr1_lut16_p3_gather_x32", "expm1minus", "rr1_lut16_p3_gather"), (F32, Accurate, Plain),
-        (Isa::Avx2, 32), (2.2, false), (f32_expm1minus_avx2_rr1_lut16_p3_gather_x32, None))
-};
+row!(F32_EXPM1MINUS_AVX2_RR1_LUT16_P3_GATHER_X32: f32_expm1minus_avx2_rr1_lut16_p3_gather_x32, "expm1minus", "rr1_lut16_p3_gather", (F32, Accurate, Plain), (Avx2, 32), (2.2, false), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
 unsafe fn f16_expm1minus_avx2_rat3x3_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_expm1minus_rat3x3[0 1 2 3](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_EXPM1MINUS_AVX2_RAT3X3_X32: KernelInfo = unsafe {
-    KernelInfo::new(("f16_expm1minus_avx2_rat3x3_x32", "expm1minus", "rat3x3"), (F16, Accurate, Plain),
-        (Isa::Avx2, 32), (0.73, true), (f16_expm1minus_avx2_rat3x3_x32, None))
-};
+row!(F16_EXPM1MINUS_AVX2_RAT3X3_X32: f16_expm1minus_avx2_rat3x3_x32, "expm1minus", "rat3x3", (F16, Accurate, Plain), (Avx2, 32), (0.73, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
 unsafe fn bf16_expm1minus_avx2_rat1x3_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(bf16_expm1minus_rat1x3[0 1 2 3](len, x, params) => y, bf16_ties_away_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_EXPM1MINUS_AVX2_RAT1X3_X32: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_expm1minus_avx2_rat1x3_x32", "expm1minus", "rat1x3"), (Bf16, Accurate, Plain),
-        (Isa::Avx2, 32), (0.79, true), (bf16_expm1minus_avx2_rat1x3_x32, None))
-};
+row!(BF16_EXPM1MINUS_AVX2_RAT1X3_X32: bf16_expm1minus_avx2_rat1x3_x32, "expm1minus", "rat1x3", (Bf16, Accurate, Plain), (Avx2, 32), (0.79, true), None);

@@ -100,50 +100,196 @@ macro_rules! bf16_gelu_p3_rat1x2 {
     }};
 }
 
+macro_rules! f32_gelu_gated_p5_rat4x5 {
+    ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
+        let v3 = ($(_mm256_and_ps($x.$i, _mm256_set1_ps(f32::from_bits(0x7fffffff))),)+);
+        let a_5 = ($(_mm256_min_ps(_mm256_set1_ps(14.5), v3.$i),)+);
+        let v6 = ($(_mm256_mul_ps(a_5.$i, a_5.$i),)+);
+        let m_9 = ($(_mm256_fmadd_ps(v6.$i, _mm256_set1_ps(-0.721349), _mm256_set1_ps(12582912.0)),)+);
+        let v12 = ($(_mm256_fmsub_ps(m_9.$i, _mm256_set1_ps(1.3862915), _mm256_set1_ps(17443584.0)),)+);
+        let v13 = ($(_mm256_fmadd_ps(a_5.$i, a_5.$i, v12.$i),)+);
+        let v16 = ($(_mm256_fmadd_ps(_mm256_set1_ps(-1113120.4), v13.$i, _mm256_set1_ps(11246966.0)),)+);
+        let v18 = ($(_mm256_fmadd_ps(v16.$i, v13.$i, _mm256_set1_ps(-89483970.0)),)+);
+        let v20 = ($(_mm256_fmadd_ps(v18.$i, v13.$i, _mm256_set1_ps(536864000.0)),)+);
+        let v22 = ($(_mm256_fmadd_ps(v20.$i, v13.$i, _mm256_set1_ps(-2147487500.0)),)+);
+        let v24 = ($(_mm256_fmadd_ps(v22.$i, v13.$i, _mm256_set1_ps(4294967300.0)),)+);
+        let v27 = ($(_mm256_slli_epi32::<23>(_mm256_castps_si256(m_9.$i)),)+);
+        let v28 = ($(_mm256_add_epi32(_mm256_castps_si256(v24.$i), v27.$i),)+);
+        let v30 = ($(_mm256_mul_ps(a_5.$i, _mm256_castsi256_ps(v28.$i)),)+);
+        let v33 = ($(_mm256_fmadd_ps(_mm256_set1_ps(9.336687e-11), a_5.$i, _mm256_set1_ps(5.1246785e-9)),)+);
+        let v35 = ($(_mm256_fmadd_ps(v33.$i, a_5.$i, _mm256_set1_ps(3.7975028e-8)),)+);
+        let v37 = ($(_mm256_fmadd_ps(v35.$i, a_5.$i, _mm256_set1_ps(1.2119794e-7)),)+);
+        let v39 = ($(_mm256_fmadd_ps(v37.$i, a_5.$i, _mm256_set1_ps(1.8624421e-7)),)+);
+        let v41 = ($(_mm256_add_ps(a_5.$i, _mm256_set1_ps(55.293644)),)+);
+        let v43 = ($(_mm256_fmadd_ps(v41.$i, a_5.$i, _mm256_set1_ps(408.1035)),)+);
+        let v45 = ($(_mm256_fmadd_ps(v43.$i, a_5.$i, _mm256_set1_ps(1375.4437)),)+);
+        let v47 = ($(_mm256_fmadd_ps(v45.$i, a_5.$i, _mm256_set1_ps(2317.5593)),)+);
+        let v49 = ($(_mm256_fmadd_ps(v47.$i, a_5.$i, _mm256_set1_ps(1599.8254)),)+);
+        let v50 = ($(_mm256_div_ps(v39.$i, v49.$i),)+);
+        let positive_52 = ($(_mm256_max_ps(_mm256_set1_ps(0.0), $x.$i),)+);
+        let v57 = ($(_mm256_fnmadd_ps(v30.$i, v50.$i, positive_52.$i),)+);
+        let v59 = ($(_mm256_mul_ps(v57.$i, $second.$i),)+);
+        ($(v59.$i,)+)
+    }};
+}
+
+macro_rules! f32_gelu_gated_fast_p6_pow16 {
+    ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
+        let v3 = ($(_mm256_and_ps($x.$i, _mm256_set1_ps(f32::from_bits(0x7fffffff))),)+);
+        let a_5 = ($(_mm256_min_ps(_mm256_set1_ps(32.0), v3.$i),)+);
+        let v8 = ($(_mm256_fmadd_ps(_mm256_set1_ps(6.976775e-6), a_5.$i, _mm256_set1_ps(3.975604e-5)),)+);
+        let v10 = ($(_mm256_fmadd_ps(v8.$i, a_5.$i, _mm256_set1_ps(7.493358e-5)),)+);
+        let v12 = ($(_mm256_fmadd_ps(v10.$i, a_5.$i, _mm256_set1_ps(0.0033711938)),)+);
+        let v14 = ($(_mm256_fmadd_ps(v12.$i, a_5.$i, _mm256_set1_ps(0.022113116)),)+);
+        let v16 = ($(_mm256_fmadd_ps(v14.$i, a_5.$i, _mm256_set1_ps(0.05206422)),)+);
+        let v18 = ($(_mm256_fmadd_ps(v16.$i, a_5.$i, _mm256_set1_ps(1.0442748)),)+);
+        let q2_19 = ($(_mm256_mul_ps(v18.$i, v18.$i),)+);
+        let q4_20 = ($(_mm256_mul_ps(q2_19.$i, q2_19.$i),)+);
+        let q8_21 = ($(_mm256_mul_ps(q4_20.$i, q4_20.$i),)+);
+        let v23 = ($(_mm256_max_ps(_mm256_set1_ps(0.0), $x.$i),)+);
+        let v24 = ($(_mm256_mul_ps(q8_21.$i, q8_21.$i),)+);
+        let v25 = ($(_mm256_div_ps(a_5.$i, v24.$i),)+);
+        let v26 = ($(_mm256_sub_ps(v23.$i, v25.$i),)+);
+        let v28 = ($(_mm256_mul_ps(v26.$i, $second.$i),)+);
+        ($(v28.$i,)+)
+    }};
+}
+
+macro_rules! f32_gelu_bias_p5_rat4x5 {
+    ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
+        let v2 = ($(_mm256_add_ps($x.$i, $second.$i),)+);
+        let v5 = ($(_mm256_and_ps(v2.$i, _mm256_set1_ps(f32::from_bits(0x7fffffff))),)+);
+        let a_7 = ($(_mm256_min_ps(_mm256_set1_ps(14.5), v5.$i),)+);
+        let v8 = ($(_mm256_mul_ps(a_7.$i, a_7.$i),)+);
+        let m_11 = ($(_mm256_fmadd_ps(v8.$i, _mm256_set1_ps(-0.721349), _mm256_set1_ps(12582912.0)),)+);
+        let v14 = ($(_mm256_fmsub_ps(m_11.$i, _mm256_set1_ps(1.3862915), _mm256_set1_ps(17443584.0)),)+);
+        let v15 = ($(_mm256_fmadd_ps(a_7.$i, a_7.$i, v14.$i),)+);
+        let v18 = ($(_mm256_fmadd_ps(_mm256_set1_ps(-1113120.4), v15.$i, _mm256_set1_ps(11246966.0)),)+);
+        let v20 = ($(_mm256_fmadd_ps(v18.$i, v15.$i, _mm256_set1_ps(-89483970.0)),)+);
+        let v22 = ($(_mm256_fmadd_ps(v20.$i, v15.$i, _mm256_set1_ps(536864000.0)),)+);
+        let v24 = ($(_mm256_fmadd_ps(v22.$i, v15.$i, _mm256_set1_ps(-2147487500.0)),)+);
+        let v26 = ($(_mm256_fmadd_ps(v24.$i, v15.$i, _mm256_set1_ps(4294967300.0)),)+);
+        let v29 = ($(_mm256_slli_epi32::<23>(_mm256_castps_si256(m_11.$i)),)+);
+        let v30 = ($(_mm256_add_epi32(_mm256_castps_si256(v26.$i), v29.$i),)+);
+        let v32 = ($(_mm256_mul_ps(a_7.$i, _mm256_castsi256_ps(v30.$i)),)+);
+        let v35 = ($(_mm256_fmadd_ps(_mm256_set1_ps(9.336687e-11), a_7.$i, _mm256_set1_ps(5.1246785e-9)),)+);
+        let v37 = ($(_mm256_fmadd_ps(v35.$i, a_7.$i, _mm256_set1_ps(3.7975028e-8)),)+);
+        let v39 = ($(_mm256_fmadd_ps(v37.$i, a_7.$i, _mm256_set1_ps(1.2119794e-7)),)+);
+        let v41 = ($(_mm256_fmadd_ps(v39.$i, a_7.$i, _mm256_set1_ps(1.8624421e-7)),)+);
+        let v43 = ($(_mm256_add_ps(a_7.$i, _mm256_set1_ps(55.293644)),)+);
+        let v45 = ($(_mm256_fmadd_ps(v43.$i, a_7.$i, _mm256_set1_ps(408.1035)),)+);
+        let v47 = ($(_mm256_fmadd_ps(v45.$i, a_7.$i, _mm256_set1_ps(1375.4437)),)+);
+        let v49 = ($(_mm256_fmadd_ps(v47.$i, a_7.$i, _mm256_set1_ps(2317.5593)),)+);
+        let v51 = ($(_mm256_fmadd_ps(v49.$i, a_7.$i, _mm256_set1_ps(1599.8254)),)+);
+        let v52 = ($(_mm256_div_ps(v41.$i, v51.$i),)+);
+        let positive_54 = ($(_mm256_max_ps(_mm256_set1_ps(0.0), v2.$i),)+);
+        let v59 = ($(_mm256_fnmadd_ps(v32.$i, v52.$i, positive_54.$i),)+);
+        ($(v59.$i,)+)
+    }};
+}
+
+macro_rules! f32_gelu_bias_fast_p6_pow16 {
+    ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
+        let v2 = ($(_mm256_add_ps($x.$i, $second.$i),)+);
+        let v5 = ($(_mm256_and_ps(v2.$i, _mm256_set1_ps(f32::from_bits(0x7fffffff))),)+);
+        let a_7 = ($(_mm256_min_ps(_mm256_set1_ps(32.0), v5.$i),)+);
+        let v10 = ($(_mm256_fmadd_ps(_mm256_set1_ps(6.976775e-6), a_7.$i, _mm256_set1_ps(3.975604e-5)),)+);
+        let v12 = ($(_mm256_fmadd_ps(v10.$i, a_7.$i, _mm256_set1_ps(7.493358e-5)),)+);
+        let v14 = ($(_mm256_fmadd_ps(v12.$i, a_7.$i, _mm256_set1_ps(0.0033711938)),)+);
+        let v16 = ($(_mm256_fmadd_ps(v14.$i, a_7.$i, _mm256_set1_ps(0.022113116)),)+);
+        let v18 = ($(_mm256_fmadd_ps(v16.$i, a_7.$i, _mm256_set1_ps(0.05206422)),)+);
+        let v20 = ($(_mm256_fmadd_ps(v18.$i, a_7.$i, _mm256_set1_ps(1.0442748)),)+);
+        let q2_21 = ($(_mm256_mul_ps(v20.$i, v20.$i),)+);
+        let q4_22 = ($(_mm256_mul_ps(q2_21.$i, q2_21.$i),)+);
+        let q8_23 = ($(_mm256_mul_ps(q4_22.$i, q4_22.$i),)+);
+        let v25 = ($(_mm256_max_ps(_mm256_set1_ps(0.0), v2.$i),)+);
+        let v26 = ($(_mm256_mul_ps(q8_23.$i, q8_23.$i),)+);
+        let v27 = ($(_mm256_div_ps(a_7.$i, v26.$i),)+);
+        let v28 = ($(_mm256_sub_ps(v25.$i, v27.$i),)+);
+        ($(v28.$i,)+)
+    }};
+}
+
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
 unsafe fn f32_gelu_avx2_p5_rat4x5_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_gelu_p5_rat4x5[0 1 2 3](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_GELU_AVX2_P5_RAT4X5_X32: KernelInfo = unsafe {
-    KernelInfo::new(("f32_gelu_avx2_p5_rat4x5_x32", "gelu", "p5_rat4x5"), (F32, Accurate, Plain),
-        (Isa::Avx2, 32), (7.3, true), (f32_gelu_avx2_p5_rat4x5_x32, None))
-};
+row!(F32_GELU_AVX2_P5_RAT4X5_X32: f32_gelu_avx2_p5_rat4x5_x32, "gelu", "p5_rat4x5", (F32, Accurate, Plain), (Avx2, 32), (7.3, true), None);
 
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
 unsafe fn f32_gelu_fast_avx2_p6_pow16_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_gelu_fast_p6_pow16[0 1 2 3](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_GELU_FAST_AVX2_P6_POW16_X32: KernelInfo = unsafe {
-    KernelInfo::new(("f32_gelu_fast_avx2_p6_pow16_x32", "gelu", "p6_pow16"), (F32, Fast, Plain),
-        (Isa::Avx2, 32), (1.0, true), (f32_gelu_fast_avx2_p6_pow16_x32, None))
-};
+row!(F32_GELU_FAST_AVX2_P6_POW16_X32: f32_gelu_fast_avx2_p6_pow16_x32, "gelu", "p6_pow16", (F32, Fast, Plain), (Avx2, 32), (1.0, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
 unsafe fn f16_gelu_avx2_p5_pow32_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_gelu_p5_pow32[0 1 2 3](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_GELU_AVX2_P5_POW32_X32: KernelInfo = unsafe {
-    KernelInfo::new(("f16_gelu_avx2_p5_pow32_x32", "gelu", "p5_pow32"), (F16, Accurate, Plain),
-        (Isa::Avx2, 32), (0.55, true), (f16_gelu_avx2_p5_pow32_x32, None))
-};
+row!(F16_GELU_AVX2_P5_POW32_X32: f16_gelu_avx2_p5_pow32_x32, "gelu", "p5_pow32", (F16, Accurate, Plain), (Avx2, 32), (0.55, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
 unsafe fn bf16_gelu_avx2_p3_rat1x2_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(bf16_gelu_p3_rat1x2[0 1 2 3](len, x, params) => y, bf16_ties_away_memory);
 }
+#[cfg(actkern_half)]
+row!(BF16_GELU_AVX2_P3_RAT1X2_X32: bf16_gelu_avx2_p3_rat1x2_x32, "gelu", "p3_rat1x2", (Bf16, Accurate, Plain), (Avx2, 32), (0.85, true), None);
+
+#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
+unsafe fn f32_gelu_gated_avx2_p5_rat4x5_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_gelu_gated_p5_rat4x5[0 1 2 3](len, x, second, params) => y, f32_memory);
+}
+row!(F32_GELU_GATED_AVX2_P5_RAT4X5_X32: f32_gelu_gated_avx2_p5_rat4x5_x32, "gelu", "p5_rat4x5", (F32, Accurate, Gated), (Avx2, 32), (15.1, true), None);
+
+#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
+unsafe fn f32_gelu_gated_fast_avx2_p6_pow16_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_gelu_gated_fast_p6_pow16[0 1 2 3](len, x, second, params) => y, f32_memory);
+}
+row!(F32_GELU_GATED_FAST_AVX2_P6_POW16_X32: f32_gelu_gated_fast_avx2_p6_pow16_x32, "gelu", "p6_pow16", (F32, Fast, Gated), (Avx2, 32), (2.5, true), None);
 
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_GELU_AVX2_P3_RAT1X2_X32: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_gelu_avx2_p3_rat1x2_x32", "gelu", "p3_rat1x2"), (Bf16, Accurate, Plain),
-        (Isa::Avx2, 32), (0.85, true), (bf16_gelu_avx2_p3_rat1x2_x32, None))
-};
+#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
+unsafe fn f16_gelu_gated_avx2_p5_rat4x5_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_gelu_gated_p5_rat4x5[0 1 2 3](len, x, second, params) => y, f16_memory);
+}
+#[cfg(actkern_half)]
+row!(F16_GELU_GATED_AVX2_P5_RAT4X5_X32: f16_gelu_gated_avx2_p5_rat4x5_x32, "gelu", "p5_rat4x5", (F16, Accurate, Gated), (Avx2, 32), (1.0, true), None);
+
+#[cfg(actkern_half)]
+#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
+unsafe fn bf16_gelu_gated_avx2_p5_rat4x5_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_gelu_gated_p5_rat4x5[0 1 2 3](len, x, second, params) => y, bf16_ties_away_memory);
+}
+#[cfg(actkern_half)]
+row!(BF16_GELU_GATED_AVX2_P5_RAT4X5_X32: bf16_gelu_gated_avx2_p5_rat4x5_x32, "gelu", "p5_rat4x5", (Bf16, Accurate, Gated), (Avx2, 32), (1.0, true), None);
+
+#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
+unsafe fn f32_gelu_bias_avx2_p5_rat4x5_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_gelu_bias_p5_rat4x5[0 1 2 3](len, x, second, params) => y, f32_memory);
+}
+row!(F32_GELU_BIAS_AVX2_P5_RAT4X5_X32: f32_gelu_bias_avx2_p5_rat4x5_x32, "gelu", "p5_rat4x5", (F32, Accurate, Bias), (Avx2, 32), (7.3, true), None);
+
+#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
+unsafe fn f32_gelu_bias_fast_avx2_p6_pow16_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_gelu_bias_fast_p6_pow16[0 1 2 3](len, x, second, params) => y, f32_memory);
+}
+row!(F32_GELU_BIAS_FAST_AVX2_P6_POW16_X32: f32_gelu_bias_fast_avx2_p6_pow16_x32, "gelu", "p6_pow16", (F32, Fast, Bias), (Avx2, 32), (1.0, true), None);
+
+#[cfg(actkern_half)]
+#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
+unsafe fn f16_gelu_bias_avx2_p5_rat4x5_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_gelu_bias_p5_rat4x5[0 1 2 3](len, x, second, params) => y, f16_memory);
+}
+#[cfg(actkern_half)]
+row!(F16_GELU_BIAS_AVX2_P5_RAT4X5_X32: f16_gelu_bias_avx2_p5_rat4x5_x32, "gelu", "p5_rat4x5", (F16, Accurate, Bias), (Avx2, 32), (1.0, true), None);
+
+#[cfg(actkern_half)]
+#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
+unsafe fn bf16_gelu_bias_avx2_p5_rat4x5_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_gelu_bias_p5_rat4x5[0 1 2 3](len, x, second, params) => y, bf16_memory);
+}
+#[cfg(actkern_half)]
+row!(BF16_GELU_BIAS_AVX2_P5_RAT4X5_X32: bf16_gelu_bias_avx2_p5_rat4x5_x32, "gelu", "p5_rat4x5", (Bf16, Accurate, Bias), (Avx2, 32), (1.0, true), None);

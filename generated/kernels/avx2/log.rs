@@ -6,9 +6,9 @@ macro_rules! f32_log_p9 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
         let v3 = ($(_mm256_add_epi32(_mm256_castps_si256($x.$i), _mm256_set1_epi32(0x800000)),)+);
         let ordinary_5 = ($(_mm256_castsi256_ps(_mm256_cmpgt_epi32(v3.$i, _mm256_set1_epi32(0xffffff))),)+);
-        let mut ordinary = ($(ordinary_5.$i,)+).0;
-        $(ordinary = _mm256_and_ps(ordinary, ordinary_5.$i);)+
-        if _mm256_movemask_ps(ordinary) == 0xff {
+        let mut merged = ($(ordinary_5.$i,)+).0;
+        $(merged = _mm256_and_ps(merged, ordinary_5.$i);)+
+        if _mm256_movemask_ps(merged) == 0xff {
             let v10 = ($(_mm256_sub_epi32(_mm256_set1_epi32(0x3fb504f3), _mm256_castps_si256($x.$i)),)+);
             let shift_12 = ($(_mm256_and_si256(v10.$i, _mm256_set1_epi32(-0x800000)),)+);
             let total_13 = ($(_mm256_cvtepi32_ps(shift_12.$i),)+);
@@ -62,9 +62,9 @@ macro_rules! f16_log_p5 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
         let v3 = ($(_mm256_add_epi32(_mm256_castps_si256($x.$i), _mm256_set1_epi32(0x800000)),)+);
         let ordinary_5 = ($(_mm256_castsi256_ps(_mm256_cmpgt_epi32(v3.$i, _mm256_set1_epi32(0xffffff))),)+);
-        let mut ordinary = ($(ordinary_5.$i,)+).0;
-        $(ordinary = _mm256_and_ps(ordinary, ordinary_5.$i);)+
-        if _mm256_movemask_ps(ordinary) == 0xff {
+        let mut merged = ($(ordinary_5.$i,)+).0;
+        $(merged = _mm256_and_ps(merged, ordinary_5.$i);)+
+        if _mm256_movemask_ps(merged) == 0xff {
             let v10 = ($(_mm256_sub_epi32(_mm256_set1_epi32(0x3fb504f3), _mm256_castps_si256($x.$i)),)+);
             let shift_12 = ($(_mm256_and_si256(v10.$i, _mm256_set1_epi32(-0x800000)),)+);
             let total_13 = ($(_mm256_cvtepi32_ps(shift_12.$i),)+);
@@ -110,9 +110,9 @@ macro_rules! bf16_log_p4 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
         let v3 = ($(_mm256_add_epi32(_mm256_castps_si256($x.$i), _mm256_set1_epi32(0x800000)),)+);
         let ordinary_5 = ($(_mm256_castsi256_ps(_mm256_cmpgt_epi32(v3.$i, _mm256_set1_epi32(0xffffff))),)+);
-        let mut ordinary = ($(ordinary_5.$i,)+).0;
-        $(ordinary = _mm256_and_ps(ordinary, ordinary_5.$i);)+
-        if _mm256_movemask_ps(ordinary) == 0xff {
+        let mut merged = ($(ordinary_5.$i,)+).0;
+        $(merged = _mm256_and_ps(merged, ordinary_5.$i);)+
+        if _mm256_movemask_ps(merged) == 0xff {
             let v10 = ($(_mm256_sub_epi32(_mm256_set1_epi32(0x3fb504f3), _mm256_castps_si256($x.$i)),)+);
             let shift_12 = ($(_mm256_and_si256(v10.$i, _mm256_set1_epi32(-0x800000)),)+);
             let total_13 = ($(_mm256_cvtepi32_ps(shift_12.$i),)+);
@@ -156,35 +156,20 @@ macro_rules! bf16_log_p4 {
 unsafe fn f32_log_avx2_p9_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_log_p9[0 1 2 3](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_LOG_AVX2_P9_X32: KernelInfo = unsafe {
-    KernelInfo::new(("f32_log_avx2_p9_x32", "log", "p9"), (F32, Accurate, Plain),
-        (Isa::Avx2, 32), (1.2, true), (f32_log_avx2_p9_x32, None))
-};
+row!(F32_LOG_AVX2_P9_X32: f32_log_avx2_p9_x32, "log", "p9", (F32, Accurate, Plain), (Avx2, 32), (1.2, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
 unsafe fn f16_log_avx2_p5_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_log_p5[0 1 2 3](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_LOG_AVX2_P5_X32: KernelInfo = unsafe {
-    KernelInfo::new(("f16_log_avx2_p5_x32", "log", "p5"), (F16, Accurate, Plain),
-        (Isa::Avx2, 32), (0.61, true), (f16_log_avx2_p5_x32, None))
-};
+row!(F16_LOG_AVX2_P5_X32: f16_log_avx2_p5_x32, "log", "p5", (F16, Accurate, Plain), (Avx2, 32), (0.61, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
 unsafe fn bf16_log_avx2_p4_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(bf16_log_p4[0 1 2 3](len, x, params) => y, bf16_ties_away_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_LOG_AVX2_P4_X32: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_log_avx2_p4_x32", "log", "p4"), (Bf16, Accurate, Plain),
-        (Isa::Avx2, 32), (0.56, true), (bf16_log_avx2_p4_x32, None))
-};
+row!(BF16_LOG_AVX2_P4_X32: bf16_log_avx2_p4_x32, "log", "p4", (Bf16, Accurate, Plain), (Avx2, 32), (0.56, true), None);

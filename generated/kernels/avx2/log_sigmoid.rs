@@ -7,9 +7,9 @@ macro_rules! f32_log_sigmoid_rr2_p6_log9 {
         let z_3 = ($(_mm256_or_ps($x.$i, _mm256_set1_ps(-0.0)),)+);
         let ordinary_5 = ($(_mm256_cmp_ps::<_CMP_LT_OQ>(_mm256_set1_ps(-86.0), z_3.$i),)+);
         let v49 = ($(_mm256_min_ps(_mm256_set1_ps(0.0), $x.$i),)+);
-        let mut ordinary = ($(ordinary_5.$i,)+).0;
-        $(ordinary = _mm256_and_ps(ordinary, ordinary_5.$i);)+
-        if _mm256_movemask_ps(ordinary) == 0xff {
+        let mut merged = ($(ordinary_5.$i,)+).0;
+        $(merged = _mm256_and_ps(merged, ordinary_5.$i);)+
+        if _mm256_movemask_ps(merged) == 0xff {
             let m_8 = ($(_mm256_fmadd_ps(z_3.$i, _mm256_set1_ps(1.442695), _mm256_set1_ps(12583039.0)),)+);
             let v9 = ($(_mm256_sub_ps(m_8.$i, _mm256_set1_ps(12583039.0)),)+);
             let v11 = ($(_mm256_fnmadd_ps(v9.$i, _mm256_set1_ps(0.69311523), z_3.$i),)+);
@@ -101,9 +101,9 @@ macro_rules! f16_log_sigmoid_rr1_p3_log5 {
         let z_3 = ($(_mm256_or_ps($x.$i, _mm256_set1_ps(-0.0)),)+);
         let ordinary_5 = ($(_mm256_cmp_ps::<_CMP_LT_OQ>(_mm256_set1_ps(-86.0), z_3.$i),)+);
         let v34 = ($(_mm256_min_ps(_mm256_set1_ps(0.0), $x.$i),)+);
-        let mut ordinary = ($(ordinary_5.$i,)+).0;
-        $(ordinary = _mm256_and_ps(ordinary, ordinary_5.$i);)+
-        if _mm256_movemask_ps(ordinary) == 0xff {
+        let mut merged = ($(ordinary_5.$i,)+).0;
+        $(merged = _mm256_and_ps(merged, ordinary_5.$i);)+
+        if _mm256_movemask_ps(merged) == 0xff {
             let m_8 = ($(_mm256_fmadd_ps(z_3.$i, _mm256_set1_ps(1.442695), _mm256_set1_ps(12583039.0)),)+);
             let v9 = ($(_mm256_sub_ps(m_8.$i, _mm256_set1_ps(12583039.0)),)+);
             let t_11 = ($(_mm256_fnmadd_ps(v9.$i, _mm256_set1_ps(0.6931472), z_3.$i),)+);
@@ -151,9 +151,9 @@ macro_rules! bf16_log_sigmoid_rr1_p3_log4 {
         let z_3 = ($(_mm256_or_ps($x.$i, _mm256_set1_ps(-0.0)),)+);
         let ordinary_5 = ($(_mm256_cmp_ps::<_CMP_LT_OQ>(_mm256_set1_ps(-86.0), z_3.$i),)+);
         let v32 = ($(_mm256_min_ps(_mm256_set1_ps(0.0), $x.$i),)+);
-        let mut ordinary = ($(ordinary_5.$i,)+).0;
-        $(ordinary = _mm256_and_ps(ordinary, ordinary_5.$i);)+
-        if _mm256_movemask_ps(ordinary) == 0xff {
+        let mut merged = ($(ordinary_5.$i,)+).0;
+        $(merged = _mm256_and_ps(merged, ordinary_5.$i);)+
+        if _mm256_movemask_ps(merged) == 0xff {
             let m_8 = ($(_mm256_fmadd_ps(z_3.$i, _mm256_set1_ps(1.442695), _mm256_set1_ps(12583039.0)),)+);
             let v9 = ($(_mm256_sub_ps(m_8.$i, _mm256_set1_ps(12583039.0)),)+);
             let t_11 = ($(_mm256_fnmadd_ps(v9.$i, _mm256_set1_ps(0.6931472), z_3.$i),)+);
@@ -198,46 +198,26 @@ macro_rules! bf16_log_sigmoid_rr1_p3_log4 {
 unsafe fn f32_log_sigmoid_avx2_rr2_p6_log9_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_log_sigmoid_rr2_p6_log9[0 1 2 3](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_LOG_SIGMOID_AVX2_RR2_P6_LOG9_X32: KernelInfo = unsafe {
-    KernelInfo::new(("f32_log_sigmoid_avx2_rr2_p6_log9_x32", "log_sigmoid", "rr2_p6_log9"), (F32, Accurate, Plain),
-        (Isa::Avx2, 32), (2.3, true), (f32_log_sigmoid_avx2_rr2_p6_log9_x32, None))
-};
+row!(F32_LOG_SIGMOID_AVX2_RR2_P6_LOG9_X32: f32_log_sigmoid_avx2_rr2_p6_log9_x32, "log_sigmoid", "rr2_p6_log9", (F32, Accurate, Plain), (Avx2, 32), (2.3, true), None);
 
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
 unsafe fn f32_log_sigmoid_fast_avx2_flush_rr1_p5_log8_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_log_sigmoid_fast_flush_rr1_p5_log8[0 1 2 3](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_LOG_SIGMOID_FAST_AVX2_FLUSH_RR1_P5_LOG8_X32: KernelInfo = unsafe {
-    KernelInfo::new(("f32_log_sigmoid_fast_avx2_flush_rr1_p5_log8_x32", "log_sigmoid", "flush_rr1_p5_log8"), (F32, Fast, Plain),
-        (Isa::Avx2, 32), (1.0, true), (f32_log_sigmoid_fast_avx2_flush_rr1_p5_log8_x32, None))
-};
+row!(F32_LOG_SIGMOID_FAST_AVX2_FLUSH_RR1_P5_LOG8_X32: f32_log_sigmoid_fast_avx2_flush_rr1_p5_log8_x32, "log_sigmoid", "flush_rr1_p5_log8", (F32, Fast, Plain), (Avx2, 32), (1.0, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
 unsafe fn f16_log_sigmoid_avx2_rr1_p3_log5_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_log_sigmoid_rr1_p3_log5[0 1 2 3](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_LOG_SIGMOID_AVX2_RR1_P3_LOG5_X32: KernelInfo = unsafe {
-    KernelInfo::new(("f16_log_sigmoid_avx2_rr1_p3_log5_x32", "log_sigmoid", "rr1_p3_log5"), (F16, Accurate, Plain),
-        (Isa::Avx2, 32), (0.79, true), (f16_log_sigmoid_avx2_rr1_p3_log5_x32, None))
-};
+row!(F16_LOG_SIGMOID_AVX2_RR1_P3_LOG5_X32: f16_log_sigmoid_avx2_rr1_p3_log5_x32, "log_sigmoid", "rr1_p3_log5", (F16, Accurate, Plain), (Avx2, 32), (0.79, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
 unsafe fn bf16_log_sigmoid_avx2_rr1_p3_log4_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(bf16_log_sigmoid_rr1_p3_log4[0 1 2 3](len, x, params) => y, bf16_ties_away_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_LOG_SIGMOID_AVX2_RR1_P3_LOG4_X32: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_log_sigmoid_avx2_rr1_p3_log4_x32", "log_sigmoid", "rr1_p3_log4"), (Bf16, Accurate, Plain),
-        (Isa::Avx2, 32), (0.6, true), (bf16_log_sigmoid_avx2_rr1_p3_log4_x32, None))
-};
+row!(BF16_LOG_SIGMOID_AVX2_RR1_P3_LOG4_X32: bf16_log_sigmoid_avx2_rr1_p3_log4_x32, "log_sigmoid", "rr1_p3_log4", (Bf16, Accurate, Plain), (Avx2, 32), (0.6, true), None);

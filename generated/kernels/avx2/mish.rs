@@ -5,10 +5,9 @@ use super::*;
 macro_rules! f32_mish_rr2_p5 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
         let v3 = ($(_mm256_and_ps($x.$i, _mm256_set1_ps(f32::from_bits(0x7fffffff))),)+);
-        let ordinary_5 = ($(_mm256_cmp_ps::<_CMP_LT_OQ>(v3.$i, _mm256_set1_ps(40.0)),)+);
-        let mut ordinary = ($(ordinary_5.$i,)+).0;
-        $(ordinary = _mm256_and_ps(ordinary, ordinary_5.$i);)+
-        if _mm256_movemask_ps(ordinary) == 0xff {
+        let mut merged = ($(v3.$i,)+).0;
+        $(merged = _mm256_castsi256_ps(_mm256_max_epi32(_mm256_castps_si256(merged), _mm256_castps_si256(v3.$i)));)+
+        if _mm256_movemask_ps(_mm256_cmp_ps::<_CMP_LT_OQ>(merged, _mm256_set1_ps(40.0))) == 0xff {
             let m_8 = ($(_mm256_fmadd_ps($x.$i, _mm256_set1_ps(1.442695), _mm256_set1_ps(12583039.0)),)+);
             let v9 = ($(_mm256_sub_ps(m_8.$i, _mm256_set1_ps(12583039.0)),)+);
             let v11 = ($(_mm256_fnmadd_ps(v9.$i, _mm256_set1_ps(0.69311523), $x.$i),)+);
@@ -59,10 +58,9 @@ macro_rules! f32_mish_rr2_p5 {
 macro_rules! f16_mish_rr1_p3 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
         let v3 = ($(_mm256_and_ps($x.$i, _mm256_set1_ps(f32::from_bits(0x7fffffff))),)+);
-        let ordinary_5 = ($(_mm256_cmp_ps::<_CMP_LT_OQ>(v3.$i, _mm256_set1_ps(40.0)),)+);
-        let mut ordinary = ($(ordinary_5.$i,)+).0;
-        $(ordinary = _mm256_and_ps(ordinary, ordinary_5.$i);)+
-        if _mm256_movemask_ps(ordinary) == 0xff {
+        let mut merged = ($(v3.$i,)+).0;
+        $(merged = _mm256_castsi256_ps(_mm256_max_epi32(_mm256_castps_si256(merged), _mm256_castps_si256(v3.$i)));)+
+        if _mm256_movemask_ps(_mm256_cmp_ps::<_CMP_LT_OQ>(merged, _mm256_set1_ps(40.0))) == 0xff {
             let m_8 = ($(_mm256_fmadd_ps($x.$i, _mm256_set1_ps(1.442695), _mm256_set1_ps(12583039.0)),)+);
             let v9 = ($(_mm256_sub_ps(m_8.$i, _mm256_set1_ps(12583039.0)),)+);
             let t_11 = ($(_mm256_fnmadd_ps(v9.$i, _mm256_set1_ps(0.6931472), $x.$i),)+);
@@ -108,35 +106,20 @@ macro_rules! f16_mish_rr1_p3 {
 unsafe fn f32_mish_avx2_rr2_p5_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_mish_rr2_p5[0 1 2 3](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_MISH_AVX2_RR2_P5_X32: KernelInfo = unsafe {
-    KernelInfo::new(("f32_mish_avx2_rr2_p5_x32", "mish", "rr2_p5"), (F32, Accurate, Plain),
-        (Isa::Avx2, 32), (6.0, true), (f32_mish_avx2_rr2_p5_x32, None))
-};
+row!(F32_MISH_AVX2_RR2_P5_X32: f32_mish_avx2_rr2_p5_x32, "mish", "rr2_p5", (F32, Accurate, Plain), (Avx2, 32), (6.0, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
 unsafe fn f16_mish_avx2_rr1_p3_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_mish_rr1_p3[0 1 2 3](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_MISH_AVX2_RR1_P3_X32: KernelInfo = unsafe {
-    KernelInfo::new(("f16_mish_avx2_rr1_p3_x32", "mish", "rr1_p3"), (F16, Accurate, Plain),
-        (Isa::Avx2, 32), (0.7, true), (f16_mish_avx2_rr1_p3_x32, None))
-};
+row!(F16_MISH_AVX2_RR1_P3_X32: f16_mish_avx2_rr1_p3_x32, "mish", "rr1_p3", (F16, Accurate, Plain), (Avx2, 32), (0.7, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
 unsafe fn bf16_mish_avx2_rr1_p3_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_mish_rr1_p3[0 1 2 3](len, x, params) => y, bf16_ties_away_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_MISH_AVX2_RR1_P3_X32: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_mish_avx2_rr1_p3_x32", "mish", "rr1_p3"), (Bf16, Accurate, Plain),
-        (Isa::Avx2, 32), (0.52, true), (bf16_mish_avx2_rr1_p3_x32, None))
-};
+row!(BF16_MISH_AVX2_RR1_P3_X32: bf16_mish_avx2_rr1_p3_x32, "mish", "rr1_p3", (Bf16, Accurate, Plain), (Avx2, 32), (0.52, true), None);

@@ -3,6 +3,16 @@
 use super::*;
 use rt::arch::*;
 
+/// Hides where a value came from.
+#[inline]
+#[target_feature(enable = "avx")]
+fn opaque(mut v: __m256) -> __m256 {
+    #[cfg(all(target_arch = "x86_64", not(miri)))]
+    // SAFETY: there is no instruction.
+    unsafe { ::core::arch::asm!("/* {} */", inout(ymm_reg) v, options(pure, nomem, nostack, preserves_flags)) };
+    v
+}
+
 const LANES: usize = 8;
 type Vector = __m256;
 
@@ -48,127 +58,6 @@ macro_rules! run {
             }
         }
     };
-}
-
-/// Moves one vector at element `at`. The `up_to` forms touch at most `count` elements, which is not 0.
-mod f32_memory {
-    use super::*;
-
-    type Raw = __m256;
-
-    #[inline]
-    #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-    unsafe fn widen(raw: Raw) -> Vector {
-        // SAFETY: the caller vouches for the CPU, and `Raw` is plain bits.
-        unsafe {
-            let v = raw;
-            v
-        }
-    }
-
-    #[inline]
-    #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-    unsafe fn narrow(v: Vector) -> Raw {
-        // SAFETY: the caller vouches for the CPU, and `Raw` is plain bits.
-        unsafe {
-            v
-        }
-    }
-
-    #[inline]
-    #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-    pub(super) unsafe fn load(x: In, at: usize) -> Vector {
-        // SAFETY: the caller vouches for the elements.
-        unsafe { widen(x.cast::<f32>().add(at).cast::<Raw>().read_unaligned()) }
-    }
-
-    #[inline]
-    #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-    pub(super) unsafe fn store(y: Out, at: usize, v: Vector) {
-        // SAFETY: the caller vouches for the elements.
-        unsafe { y.cast::<f32>().add(at).cast::<Raw>().write_unaligned(narrow(v)) }
-    }
-
-    #[inline]
-    #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-    pub(super) unsafe fn load_up_to(x: In, at: usize, count: usize) -> Vector {
-        // SAFETY: the caller vouches for the elements.
-        unsafe {
-            let x = x.cast::<f32>().add(at);
-            widen(rt::load_up_to(x, count))
-        }
-    }
-
-    #[inline]
-    #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-    pub(super) unsafe fn store_up_to(y: Out, at: usize, count: usize, v: Vector) {
-        // SAFETY: the caller vouches for the elements.
-        unsafe {
-            let y = y.cast::<f32>().add(at);
-            rt::store_up_to(y, count, narrow(v));
-        }
-    }
-}
-
-/// Moves one vector at element `at`. The `up_to` forms touch at most `count` elements, which is not 0.
-#[cfg(actkern_half)]
-mod f16_memory {
-    use super::*;
-
-    type Raw = __m128i;
-
-    #[inline]
-    #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-    unsafe fn widen(raw: Raw) -> Vector {
-        // SAFETY: the caller vouches for the CPU, and `Raw` is plain bits.
-        unsafe {
-            let v = _mm256_cvtph_ps(raw);
-            v
-        }
-    }
-
-    #[inline]
-    #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-    unsafe fn narrow(v: Vector) -> Raw {
-        // SAFETY: the caller vouches for the CPU, and `Raw` is plain bits.
-        unsafe {
-            _mm256_cvtps_ph::<_MM_FROUND_TO_NEAREST_INT>(v)
-        }
-    }
-
-    #[inline]
-    #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-    pub(super) unsafe fn load(x: In, at: usize) -> Vector {
-        // SAFETY: the caller vouches for the elements.
-        unsafe { widen(x.cast::<u16>().add(at).cast::<Raw>().read_unaligned()) }
-    }
-
-    #[inline]
-    #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-    pub(super) unsafe fn store(y: Out, at: usize, v: Vector) {
-        // SAFETY: the caller vouches for the elements.
-        unsafe { y.cast::<u16>().add(at).cast::<Raw>().write_unaligned(narrow(v)) }
-    }
-
-    #[inline]
-    #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-    pub(super) unsafe fn load_up_to(x: In, at: usize, count: usize) -> Vector {
-        // SAFETY: the caller vouches for the elements.
-        unsafe {
-            let x = x.cast::<u16>().add(at);
-            widen(rt::load_up_to(x, count))
-        }
-    }
-
-    #[inline]
-    #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-    pub(super) unsafe fn store_up_to(y: Out, at: usize, count: usize, v: Vector) {
-        // SAFETY: the caller vouches for the elements.
-        unsafe {
-            let y = y.cast::<u16>().add(at);
-            rt::store_up_to(y, count, narrow(v));
-        }
-    }
 }
 
 /// Moves one vector at element `at`. The `up_to` forms touch at most `count` elements, which is not 0.
@@ -298,13 +187,134 @@ mod bf16_ties_away_memory {
     }
 }
 
+/// Moves one vector at element `at`. The `up_to` forms touch at most `count` elements, which is not 0.
+#[cfg(actkern_half)]
+mod f16_memory {
+    use super::*;
+
+    type Raw = __m128i;
+
+    #[inline]
+    #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
+    unsafe fn widen(raw: Raw) -> Vector {
+        // SAFETY: the caller vouches for the CPU, and `Raw` is plain bits.
+        unsafe {
+            let v = opaque(_mm256_cvtph_ps(raw));
+            v
+        }
+    }
+
+    #[inline]
+    #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
+    unsafe fn narrow(v: Vector) -> Raw {
+        // SAFETY: the caller vouches for the CPU, and `Raw` is plain bits.
+        unsafe {
+            _mm256_cvtps_ph::<_MM_FROUND_TO_NEAREST_INT>(v)
+        }
+    }
+
+    #[inline]
+    #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
+    pub(super) unsafe fn load(x: In, at: usize) -> Vector {
+        // SAFETY: the caller vouches for the elements.
+        unsafe { widen(x.cast::<u16>().add(at).cast::<Raw>().read_unaligned()) }
+    }
+
+    #[inline]
+    #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
+    pub(super) unsafe fn store(y: Out, at: usize, v: Vector) {
+        // SAFETY: the caller vouches for the elements.
+        unsafe { y.cast::<u16>().add(at).cast::<Raw>().write_unaligned(narrow(v)) }
+    }
+
+    #[inline]
+    #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
+    pub(super) unsafe fn load_up_to(x: In, at: usize, count: usize) -> Vector {
+        // SAFETY: the caller vouches for the elements.
+        unsafe {
+            let x = x.cast::<u16>().add(at);
+            widen(rt::load_up_to(x, count))
+        }
+    }
+
+    #[inline]
+    #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
+    pub(super) unsafe fn store_up_to(y: Out, at: usize, count: usize, v: Vector) {
+        // SAFETY: the caller vouches for the elements.
+        unsafe {
+            let y = y.cast::<u16>().add(at);
+            rt::store_up_to(y, count, narrow(v));
+        }
+    }
+}
+
+/// Moves one vector at element `at`. The `up_to` forms touch at most `count` elements, which is not 0.
+mod f32_memory {
+    use super::*;
+
+    type Raw = __m256;
+
+    #[inline]
+    #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
+    unsafe fn widen(raw: Raw) -> Vector {
+        // SAFETY: the caller vouches for the CPU, and `Raw` is plain bits.
+        unsafe {
+            let v = raw;
+            v
+        }
+    }
+
+    #[inline]
+    #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
+    unsafe fn narrow(v: Vector) -> Raw {
+        // SAFETY: the caller vouches for the CPU, and `Raw` is plain bits.
+        unsafe {
+            v
+        }
+    }
+
+    #[inline]
+    #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
+    pub(super) unsafe fn load(x: In, at: usize) -> Vector {
+        // SAFETY: the caller vouches for the elements.
+        unsafe { widen(x.cast::<f32>().add(at).cast::<Raw>().read_unaligned()) }
+    }
+
+    #[inline]
+    #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
+    pub(super) unsafe fn store(y: Out, at: usize, v: Vector) {
+        // SAFETY: the caller vouches for the elements.
+        unsafe { y.cast::<f32>().add(at).cast::<Raw>().write_unaligned(narrow(v)) }
+    }
+
+    #[inline]
+    #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
+    pub(super) unsafe fn load_up_to(x: In, at: usize, count: usize) -> Vector {
+        // SAFETY: the caller vouches for the elements.
+        unsafe {
+            let x = x.cast::<f32>().add(at);
+            widen(rt::load_up_to(x, count))
+        }
+    }
+
+    #[inline]
+    #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
+    pub(super) unsafe fn store_up_to(y: Out, at: usize, count: usize, v: Vector) {
+        // SAFETY: the caller vouches for the elements.
+        unsafe {
+            let y = y.cast::<f32>().add(at);
+            rt::store_up_to(y, count, narrow(v));
+        }
+    }
+}
+
 mod tables {
-    pub const EXP2_LUT4_EXCESS: &[u32; 4] = &[0x00000000, 0xb3092801, 0xb29302ae, 0x327ce183];
-    pub const EXP2_LUT8_EXCESS: &[u32; 8] = &[0x00000000, 0x324e0611, 0xb3092801, 0x33051aa9, 0xb29302ae, 0xb1b3d0e5, 0x327ce183, 0x31d290be];
-    pub const EXP2_LUT8: &[u32; 8] = &[0x3f800000, 0x3f8b95c2, 0x3f9837f0, 0x3fa5fed7, 0x3fb504f3, 0x3fc5672a, 0x3fd744fd, 0x3feac0c7];
     pub const EXP2_LUT16: &[u32; 16] = &[0x3f800000, 0x3f85aac3, 0x3f8b95c2, 0x3f91c3d3, 0x3f9837f0, 0x3f9ef532, 0x3fa5fed7, 0x3fad583f, 0x3fb504f3, 0x3fbd08a4, 0x3fc5672a, 0x3fce248c, 0x3fd744fd, 0x3fe0ccdf, 0x3feac0c7, 0x3ff5257d];
     pub const EXP2_LUT16_EXCESS: &[u32; 16] = &[0x00000000, 0xb346cb6a, 0x324e0611, 0xb34b2481, 0xb3092801, 0xb31b85f2, 0x33051aa9, 0x32006c56, 0xb29302ae, 0x3302e5a2, 0xb1b3d0e5, 0xb1d1daf2, 0x327ce183, 0x31b4b0da, 0x31d290be, 0xb1b0a147];
     pub const EXP2_LUT4: &[u32; 4] = &[0x3f800000, 0x3f9837f0, 0x3fb504f3, 0x3fd744fd];
+    pub const EXP2_LUT4_EXCESS: &[u32; 4] = &[0x00000000, 0xb3092801, 0xb29302ae, 0x327ce183];
+    pub const EXP2_LUT8: &[u32; 8] = &[0x3f800000, 0x3f8b95c2, 0x3f9837f0, 0x3fa5fed7, 0x3fb504f3, 0x3fc5672a, 0x3fd744fd, 0x3feac0c7];
+    pub const EXP2_LUT8_EXCESS: &[u32; 8] = &[0x00000000, 0x324e0611, 0xb3092801, 0x33051aa9, 0xb29302ae, 0xb1b3d0e5, 0x327ce183, 0x31d290be];
 }
 
 pub use celu_kernels::*;
@@ -390,6 +400,11 @@ mod log_sigmoid_kernels {
 pub use mish_kernels::*;
 mod mish_kernels {
     include!("mish.rs");
+}
+
+pub use prelu_kernels::*;
+mod prelu_kernels {
+    include!("prelu.rs");
 }
 
 pub use relu_kernels::*;
@@ -503,12 +518,36 @@ pub static KERNELS: &[&KernelInfo] = &[
     &F16_GELU_AVX2_P5_POW32_X32,
     #[cfg(actkern_half)]
     &BF16_GELU_AVX2_P3_RAT1X2_X32,
+    &F32_GELU_GATED_AVX2_P5_RAT4X5_X32,
+    &F32_GELU_GATED_FAST_AVX2_P6_POW16_X32,
+    #[cfg(actkern_half)]
+    &F16_GELU_GATED_AVX2_P5_RAT4X5_X32,
+    #[cfg(actkern_half)]
+    &BF16_GELU_GATED_AVX2_P5_RAT4X5_X32,
+    &F32_GELU_BIAS_AVX2_P5_RAT4X5_X32,
+    &F32_GELU_BIAS_FAST_AVX2_P6_POW16_X32,
+    #[cfg(actkern_half)]
+    &F16_GELU_BIAS_AVX2_P5_RAT4X5_X32,
+    #[cfg(actkern_half)]
+    &BF16_GELU_BIAS_AVX2_P5_RAT4X5_X32,
     &F32_GELU_TANH_AVX2_RR2_RAT2X2_X32,
     &F32_GELU_TANH_FAST_AVX2_P6_POW16_X32,
     #[cfg(actkern_half)]
     &F16_GELU_TANH_AVX2_RR1_P3_X32,
     #[cfg(actkern_half)]
     &BF16_GELU_TANH_AVX2_RR1_RAT2X2_X32,
+    &F32_GELU_TANH_GATED_AVX2_RR2_RAT2X2_X32,
+    &F32_GELU_TANH_GATED_FAST_AVX2_P6_POW16_X32,
+    #[cfg(actkern_half)]
+    &F16_GELU_TANH_GATED_AVX2_RR2_RAT2X2_X32,
+    #[cfg(actkern_half)]
+    &BF16_GELU_TANH_GATED_AVX2_RR2_RAT2X2_X32,
+    &F32_GELU_TANH_BIAS_AVX2_RR2_RAT2X2_X32,
+    &F32_GELU_TANH_BIAS_FAST_AVX2_P6_POW16_X32,
+    #[cfg(actkern_half)]
+    &F16_GELU_TANH_BIAS_AVX2_RR2_RAT2X2_X32,
+    #[cfg(actkern_half)]
+    &BF16_GELU_TANH_BIAS_AVX2_RR2_RAT2X2_X32,
     #[cfg(actkern_half)]
     &F16_HARD_SHRINK_AVX2_X32,
     #[cfg(actkern_half)]
@@ -528,7 +567,7 @@ pub static KERNELS: &[&KernelInfo] = &[
     &F32_LEAKY_RELU_AVX2_X32,
     &F32_LEAKY_RELU_AVX2_X64,
     #[cfg(actkern_half)]
-    &F16_LEAKY_RELU_AVX2_X32,
+    &F16_LEAKY_RELU_AVX2_COMPARE_X32,
     #[cfg(actkern_half)]
     &BF16_LEAKY_RELU_AVX2_X32,
     &F32_LOG_AVX2_P9_X32,
@@ -552,11 +591,23 @@ pub static KERNELS: &[&KernelInfo] = &[
     &F16_MISH_AVX2_RR1_P3_X32,
     #[cfg(actkern_half)]
     &BF16_MISH_AVX2_RR1_P3_X32,
+    #[cfg(actkern_half)]
+    &F16_PRELU_AVX2_X32,
+    #[cfg(actkern_half)]
+    &BF16_PRELU_AVX2_X32,
     &F32_RELU_AVX2_X32,
     #[cfg(actkern_half)]
     &F16_RELU_AVX2_X32,
     #[cfg(actkern_half)]
     &BF16_RELU_AVX2_X32,
+    #[cfg(actkern_half)]
+    &F16_RELU_GATED_AVX2_X32,
+    #[cfg(actkern_half)]
+    &BF16_RELU_GATED_AVX2_X32,
+    #[cfg(actkern_half)]
+    &F16_RELU_BIAS_AVX2_X32,
+    #[cfg(actkern_half)]
+    &BF16_RELU_BIAS_AVX2_X32,
     #[cfg(actkern_half)]
     &F16_RELU6_AVX2_X32,
     #[cfg(actkern_half)]
@@ -565,6 +616,10 @@ pub static KERNELS: &[&KernelInfo] = &[
     &F16_RELU_SQUARED_AVX2_X32,
     #[cfg(actkern_half)]
     &BF16_RELU_SQUARED_AVX2_X32,
+    #[cfg(actkern_half)]
+    &F16_RELU_SQUARED_GATED_AVX2_X32,
+    #[cfg(actkern_half)]
+    &BF16_RELU_SQUARED_GATED_AVX2_X32,
     &F32_SELU_AVX2_RR1_P6_X32,
     #[cfg(actkern_half)]
     &F16_SELU_AVX2_RAT3X3_X32,
@@ -576,12 +631,30 @@ pub static KERNELS: &[&KernelInfo] = &[
     &F16_SIGMOID_AVX2_RR1_P3_X32,
     #[cfg(actkern_half)]
     &BF16_SIGMOID_AVX2_RR1_P2_X32,
+    &F32_SIGMOID_GATED_AVX2_RR2_P5_X32,
+    &F32_SIGMOID_GATED_FAST_AVX2_RR1_P5_X32,
+    #[cfg(actkern_half)]
+    &F16_SIGMOID_GATED_AVX2_RR2_P5_X32,
+    #[cfg(actkern_half)]
+    &BF16_SIGMOID_GATED_AVX2_RR2_P5_X32,
     &F32_SILU_AVX2_RR2_P6_X32,
     &F32_SILU_FAST_AVX2_RR1_P4_CLAMP_X32,
     #[cfg(actkern_half)]
     &F16_SILU_AVX2_RR1_P3_CLAMP_X32,
     #[cfg(actkern_half)]
     &BF16_SILU_AVX2_RR1_P2_X32,
+    &F32_SILU_GATED_AVX2_RR2_P6_X32,
+    &F32_SILU_GATED_FAST_AVX2_RR1_P4_CLAMP_X32,
+    #[cfg(actkern_half)]
+    &F16_SILU_GATED_AVX2_RR2_P6_X32,
+    #[cfg(actkern_half)]
+    &BF16_SILU_GATED_AVX2_RR2_P6_X32,
+    &F32_SILU_BIAS_AVX2_RR2_P6_X32,
+    &F32_SILU_BIAS_FAST_AVX2_RR1_P4_CLAMP_X32,
+    #[cfg(actkern_half)]
+    &F16_SILU_BIAS_AVX2_RR2_P6_X32,
+    #[cfg(actkern_half)]
+    &BF16_SILU_BIAS_AVX2_RR2_P6_X32,
     #[cfg(actkern_half)]
     &F16_SOFT_SHRINK_AVX2_X32,
     #[cfg(actkern_half)]

@@ -9,39 +9,72 @@ macro_rules! f32_relu {
     }};
 }
 
+macro_rules! f16_relu_gated {
+    ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
+        let v2 = ($(_mm256_max_ps(_mm256_set1_ps(0.0), $x.$i),)+);
+        let v4 = ($(_mm256_mul_ps(v2.$i, $second.$i),)+);
+        ($(v4.$i,)+)
+    }};
+}
+
+macro_rules! f16_relu_bias {
+    ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
+        let v2 = ($(_mm256_add_ps($x.$i, $second.$i),)+);
+        let v4 = ($(_mm256_max_ps(_mm256_set1_ps(0.0), v2.$i),)+);
+        ($(v4.$i,)+)
+    }};
+}
+
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
 unsafe fn f32_relu_avx2_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_relu[0 1 2 3](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_RELU_AVX2_X32: KernelInfo = unsafe {
-    KernelInfo::new(("f32_relu_avx2_x32", "relu", ""), (F32, Accurate, Plain),
-        (Isa::Avx2, 32), (0.0, true), (f32_relu_avx2_x32, None))
-};
+row!(F32_RELU_AVX2_X32: f32_relu_avx2_x32, "relu", "", (F32, Accurate, Plain), (Avx2, 32), (0.0, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
 unsafe fn f16_relu_avx2_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_relu[0 1 2 3](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_RELU_AVX2_X32: KernelInfo = unsafe {
-    KernelInfo::new(("f16_relu_avx2_x32", "relu", ""), (F16, Accurate, Plain),
-        (Isa::Avx2, 32), (0.0, true), (f16_relu_avx2_x32, None))
-};
+row!(F16_RELU_AVX2_X32: f16_relu_avx2_x32, "relu", "", (F16, Accurate, Plain), (Avx2, 32), (0.0, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
 unsafe fn bf16_relu_avx2_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_relu[0 1 2 3](len, x, params) => y, bf16_memory);
 }
+#[cfg(actkern_half)]
+row!(BF16_RELU_AVX2_X32: bf16_relu_avx2_x32, "relu", "", (Bf16, Accurate, Plain), (Avx2, 32), (0.0, true), None);
 
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_RELU_AVX2_X32: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_relu_avx2_x32", "relu", ""), (Bf16, Accurate, Plain),
-        (Isa::Avx2, 32), (0.0, true), (bf16_relu_avx2_x32, None))
-};
+#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
+unsafe fn f16_relu_gated_avx2_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f16_relu_gated[0 1 2 3](len, x, second, params) => y, f16_memory);
+}
+#[cfg(actkern_half)]
+row!(F16_RELU_GATED_AVX2_X32: f16_relu_gated_avx2_x32, "relu", "", (F16, Accurate, Gated), (Avx2, 32), (1.0, true), None);
+
+#[cfg(actkern_half)]
+#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
+unsafe fn bf16_relu_gated_avx2_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f16_relu_gated[0 1 2 3](len, x, second, params) => y, bf16_memory);
+}
+#[cfg(actkern_half)]
+row!(BF16_RELU_GATED_AVX2_X32: bf16_relu_gated_avx2_x32, "relu", "", (Bf16, Accurate, Gated), (Avx2, 32), (1.0, true), None);
+
+#[cfg(actkern_half)]
+#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
+unsafe fn f16_relu_bias_avx2_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f16_relu_bias[0 1 2 3](len, x, second, params) => y, f16_memory);
+}
+#[cfg(actkern_half)]
+row!(F16_RELU_BIAS_AVX2_X32: f16_relu_bias_avx2_x32, "relu", "", (F16, Accurate, Bias), (Avx2, 32), (1.0, true), None);
+
+#[cfg(actkern_half)]
+#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
+unsafe fn bf16_relu_bias_avx2_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f16_relu_bias[0 1 2 3](len, x, second, params) => y, bf16_memory);
+}
+#[cfg(actkern_half)]
+row!(BF16_RELU_BIAS_AVX2_X32: bf16_relu_bias_avx2_x32, "relu", "", (Bf16, Accurate, Bias), (Avx2, 32), (1.0, true), None);

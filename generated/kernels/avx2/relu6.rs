@@ -15,23 +15,13 @@ macro_rules! f16_relu6 {
 unsafe fn f16_relu6_avx2_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_relu6[0 1 2 3](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_RELU6_AVX2_X32: KernelInfo = unsafe {
-    KernelInfo::new(("f16_relu6_avx2_x32", "relu6", ""), (F16, Accurate, Plain),
-        (Isa::Avx2, 32), (0.0, true), (f16_relu6_avx2_x32, None))
-};
+row!(F16_RELU6_AVX2_X32: f16_relu6_avx2_x32, "relu6", "", (F16, Accurate, Plain), (Avx2, 32), (0.0, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
 unsafe fn bf16_relu6_avx2_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_relu6[0 1 2 3](len, x, params) => y, bf16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_RELU6_AVX2_X32: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_relu6_avx2_x32", "relu6", ""), (Bf16, Accurate, Plain),
-        (Isa::Avx2, 32), (0.0, true), (bf16_relu6_avx2_x32, None))
-};
+row!(BF16_RELU6_AVX2_X32: bf16_relu6_avx2_x32, "relu6", "", (Bf16, Accurate, Plain), (Avx2, 32), (0.0, true), None);

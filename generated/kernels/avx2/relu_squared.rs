@@ -10,28 +10,43 @@ macro_rules! f16_relu_squared {
     }};
 }
 
+macro_rules! f16_relu_squared_gated {
+    ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
+        let positive_2 = ($(_mm256_max_ps(_mm256_set1_ps(0.0), $x.$i),)+);
+        let v3 = ($(_mm256_mul_ps(positive_2.$i, positive_2.$i),)+);
+        let v5 = ($(_mm256_mul_ps(v3.$i, $second.$i),)+);
+        ($(v5.$i,)+)
+    }};
+}
+
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
 unsafe fn f16_relu_squared_avx2_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_relu_squared[0 1 2 3](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_RELU_SQUARED_AVX2_X32: KernelInfo = unsafe {
-    KernelInfo::new(("f16_relu_squared_avx2_x32", "relu_squared", ""), (F16, Accurate, Plain),
-        (Isa::Avx2, 32), (0.5, true), (f16_relu_squared_avx2_x32, None))
-};
+row!(F16_RELU_SQUARED_AVX2_X32: f16_relu_squared_avx2_x32, "relu_squared", "", (F16, Accurate, Plain), (Avx2, 32), (0.5, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
 unsafe fn bf16_relu_squared_avx2_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_relu_squared[0 1 2 3](len, x, params) => y, bf16_memory);
 }
+#[cfg(actkern_half)]
+row!(BF16_RELU_SQUARED_AVX2_X32: bf16_relu_squared_avx2_x32, "relu_squared", "", (Bf16, Accurate, Plain), (Avx2, 32), (0.51, true), None);
 
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_RELU_SQUARED_AVX2_X32: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_relu_squared_avx2_x32", "relu_squared", ""), (Bf16, Accurate, Plain),
-        (Isa::Avx2, 32), (0.51, true), (bf16_relu_squared_avx2_x32, None))
-};
+#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
+unsafe fn f16_relu_squared_gated_avx2_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f16_relu_squared_gated[0 1 2 3](len, x, second, params) => y, f16_memory);
+}
+#[cfg(actkern_half)]
+row!(F16_RELU_SQUARED_GATED_AVX2_X32: f16_relu_squared_gated_avx2_x32, "relu_squared", "", (F16, Accurate, Gated), (Avx2, 32), (1.0, true), None);
+
+#[cfg(actkern_half)]
+#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
+unsafe fn bf16_relu_squared_gated_avx2_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f16_relu_squared_gated[0 1 2 3](len, x, second, params) => y, bf16_memory);
+}
+#[cfg(actkern_half)]
+row!(BF16_RELU_SQUARED_GATED_AVX2_X32: bf16_relu_squared_gated_avx2_x32, "relu_squared", "", (Bf16, Accurate, Gated), (Avx2, 32), (1.0, true), None);

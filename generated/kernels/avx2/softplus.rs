@@ -10,9 +10,9 @@ macro_rules! f32_softplus_rr2_p6_log9 {
         let ordinary_7 = ($(_mm256_cmp_ps::<_CMP_LT_OQ>(_mm256_set1_ps(-86.0), z_5.$i),)+);
         let v34 = ($(_mm256_max_ps(_mm256_set1_ps(0.0), t_2.$i),)+);
         let v57 = ($(_mm256_cmp_ps::<_CMP_LE_OQ>(_mm256_set1_ps(17.0), t_2.$i),)+);
-        let mut ordinary = ($(ordinary_7.$i,)+).0;
-        $(ordinary = _mm256_and_ps(ordinary, ordinary_7.$i);)+
-        if _mm256_movemask_ps(ordinary) == 0xff {
+        let mut merged = ($(ordinary_7.$i,)+).0;
+        $(merged = _mm256_and_ps(merged, ordinary_7.$i);)+
+        if _mm256_movemask_ps(merged) == 0xff {
             let m_10 = ($(_mm256_fmadd_ps(z_5.$i, _mm256_set1_ps(1.442695), _mm256_set1_ps(12583039.0)),)+);
             let v11 = ($(_mm256_sub_ps(m_10.$i, _mm256_set1_ps(12583039.0)),)+);
             let v13 = ($(_mm256_fnmadd_ps(v11.$i, _mm256_set1_ps(0.69311523), z_5.$i),)+);
@@ -88,9 +88,9 @@ macro_rules! f16_softplus_rr1_p3_log5 {
         let ordinary_7 = ($(_mm256_cmp_ps::<_CMP_LT_OQ>(_mm256_set1_ps(-86.0), z_5.$i),)+);
         let v27 = ($(_mm256_max_ps(_mm256_set1_ps(0.0), t_2.$i),)+);
         let v42 = ($(_mm256_cmp_ps::<_CMP_LE_OQ>(_mm256_set1_ps(17.0), t_2.$i),)+);
-        let mut ordinary = ($(ordinary_7.$i,)+).0;
-        $(ordinary = _mm256_and_ps(ordinary, ordinary_7.$i);)+
-        if _mm256_movemask_ps(ordinary) == 0xff {
+        let mut merged = ($(ordinary_7.$i,)+).0;
+        $(merged = _mm256_and_ps(merged, ordinary_7.$i);)+
+        if _mm256_movemask_ps(merged) == 0xff {
             let m_10 = ($(_mm256_fmadd_ps(z_5.$i, _mm256_set1_ps(1.442695), _mm256_set1_ps(12583039.0)),)+);
             let v11 = ($(_mm256_sub_ps(m_10.$i, _mm256_set1_ps(12583039.0)),)+);
             let t_13 = ($(_mm256_fnmadd_ps(v11.$i, _mm256_set1_ps(0.6931472), z_5.$i),)+);
@@ -150,9 +150,9 @@ macro_rules! bf16_softplus_rr1_p3_log4 {
         let ordinary_7 = ($(_mm256_cmp_ps::<_CMP_LT_OQ>(_mm256_set1_ps(-86.0), z_5.$i),)+);
         let v27 = ($(_mm256_max_ps(_mm256_set1_ps(0.0), t_2.$i),)+);
         let v40 = ($(_mm256_cmp_ps::<_CMP_LE_OQ>(_mm256_set1_ps(17.0), t_2.$i),)+);
-        let mut ordinary = ($(ordinary_7.$i,)+).0;
-        $(ordinary = _mm256_and_ps(ordinary, ordinary_7.$i);)+
-        if _mm256_movemask_ps(ordinary) == 0xff {
+        let mut merged = ($(ordinary_7.$i,)+).0;
+        $(merged = _mm256_and_ps(merged, ordinary_7.$i);)+
+        if _mm256_movemask_ps(merged) == 0xff {
             let m_10 = ($(_mm256_fmadd_ps(z_5.$i, _mm256_set1_ps(1.442695), _mm256_set1_ps(12583039.0)),)+);
             let v11 = ($(_mm256_sub_ps(m_10.$i, _mm256_set1_ps(12583039.0)),)+);
             let t_13 = ($(_mm256_fnmadd_ps(v11.$i, _mm256_set1_ps(0.6931472), z_5.$i),)+);
@@ -206,35 +206,20 @@ macro_rules! bf16_softplus_rr1_p3_log4 {
 unsafe fn f32_softplus_avx2_rr2_p6_log9_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_softplus_rr2_p6_log9[0 1 2 3](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_SOFTPLUS_AVX2_RR2_P6_LOG9_X32: KernelInfo = unsafe {
-    KernelInfo::new(("f32_softplus_avx2_rr2_p6_log9_x32", "softplus", "rr2_p6_log9"), (F32, Accurate, Plain),
-        (Isa::Avx2, 32), (2.3, true), (f32_softplus_avx2_rr2_p6_log9_x32, None))
-};
+row!(F32_SOFTPLUS_AVX2_RR2_P6_LOG9_X32: f32_softplus_avx2_rr2_p6_log9_x32, "softplus", "rr2_p6_log9", (F32, Accurate, Plain), (Avx2, 32), (2.3, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
 unsafe fn f16_softplus_avx2_rr1_p3_log5_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_softplus_rr1_p3_log5[0 1 2 3](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_SOFTPLUS_AVX2_RR1_P3_LOG5_X32: KernelInfo = unsafe {
-    KernelInfo::new(("f16_softplus_avx2_rr1_p3_log5_x32", "softplus", "rr1_p3_log5"), (F16, Accurate, Plain),
-        (Isa::Avx2, 32), (0.79, true), (f16_softplus_avx2_rr1_p3_log5_x32, None))
-};
+row!(F16_SOFTPLUS_AVX2_RR1_P3_LOG5_X32: f16_softplus_avx2_rr1_p3_log5_x32, "softplus", "rr1_p3_log5", (F16, Accurate, Plain), (Avx2, 32), (0.79, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
 unsafe fn bf16_softplus_avx2_rr1_p3_log4_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(bf16_softplus_rr1_p3_log4[0 1 2 3](len, x, params) => y, bf16_ties_away_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_SOFTPLUS_AVX2_RR1_P3_LOG4_X32: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_softplus_avx2_rr1_p3_log4_x32", "softplus", "rr1_p3_log4"), (Bf16, Accurate, Plain),
-        (Isa::Avx2, 32), (0.6, true), (bf16_softplus_avx2_rr1_p3_log4_x32, None))
-};
+row!(BF16_SOFTPLUS_AVX2_RR1_P3_LOG4_X32: bf16_softplus_avx2_rr1_p3_log4_x32, "softplus", "rr1_p3_log4", (Bf16, Accurate, Plain), (Avx2, 32), (0.6, true), None);

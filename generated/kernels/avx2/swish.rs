@@ -7,10 +7,9 @@ macro_rules! f32_swish_rr2_p6 {
         let beta_1 = _mm256_set1_ps($params[0]);
         let z_2 = ($(_mm256_mul_ps(beta_1, $x.$i),)+);
         let v68 = ($(_mm256_and_ps(z_2.$i, _mm256_set1_ps(f32::from_bits(0x7fffffff))),)+);
-        let v69 = ($(_mm256_cmp_ps::<_CMP_LE_OQ>(v68.$i, _mm256_set1_ps(80.0)),)+);
-        let mut ordinary = ($(v69.$i,)+).0;
-        $(ordinary = _mm256_and_ps(ordinary, v69.$i);)+
-        if _mm256_movemask_ps(ordinary) == 0xff {
+        let mut merged = ($(v68.$i,)+).0;
+        $(merged = _mm256_castsi256_ps(_mm256_max_epi32(_mm256_castps_si256(merged), _mm256_castps_si256(v68.$i)));)+
+        if _mm256_movemask_ps(_mm256_cmp_ps::<_CMP_LE_OQ>(merged, _mm256_set1_ps(80.0))) == 0xff {
             let m_5 = ($(_mm256_fmadd_ps(z_2.$i, _mm256_set1_ps(-1.442695), _mm256_set1_ps(12583039.0)),)+);
             let v6 = ($(_mm256_sub_ps(m_5.$i, _mm256_set1_ps(12583039.0)),)+);
             let v8 = ($(_mm256_fnmadd_ps(v6.$i, _mm256_set1_ps(-0.69311523), z_2.$i),)+);
@@ -64,10 +63,9 @@ macro_rules! f16_swish_rr1_p3 {
         let beta_1 = _mm256_set1_ps($params[0]);
         let z_2 = ($(_mm256_mul_ps(beta_1, $x.$i),)+);
         let v56 = ($(_mm256_and_ps(z_2.$i, _mm256_set1_ps(f32::from_bits(0x7fffffff))),)+);
-        let v57 = ($(_mm256_cmp_ps::<_CMP_LE_OQ>(v56.$i, _mm256_set1_ps(80.0)),)+);
-        let mut ordinary = ($(v57.$i,)+).0;
-        $(ordinary = _mm256_and_ps(ordinary, v57.$i);)+
-        if _mm256_movemask_ps(ordinary) == 0xff {
+        let mut merged = ($(v56.$i,)+).0;
+        $(merged = _mm256_castsi256_ps(_mm256_max_epi32(_mm256_castps_si256(merged), _mm256_castps_si256(v56.$i)));)+
+        if _mm256_movemask_ps(_mm256_cmp_ps::<_CMP_LE_OQ>(merged, _mm256_set1_ps(80.0))) == 0xff {
             let m_5 = ($(_mm256_fmadd_ps(z_2.$i, _mm256_set1_ps(-1.442695), _mm256_set1_ps(12583039.0)),)+);
             let v6 = ($(_mm256_sub_ps(m_5.$i, _mm256_set1_ps(12583039.0)),)+);
             let t_8 = ($(_mm256_fnmadd_ps(v6.$i, _mm256_set1_ps(-0.6931472), z_2.$i),)+);
@@ -113,10 +111,9 @@ macro_rules! bf16_swish_rr1_p2 {
         let beta_1 = _mm256_set1_ps($params[0]);
         let z_2 = ($(_mm256_mul_ps(beta_1, $x.$i),)+);
         let v54 = ($(_mm256_and_ps(z_2.$i, _mm256_set1_ps(f32::from_bits(0x7fffffff))),)+);
-        let v55 = ($(_mm256_cmp_ps::<_CMP_LE_OQ>(v54.$i, _mm256_set1_ps(80.0)),)+);
-        let mut ordinary = ($(v55.$i,)+).0;
-        $(ordinary = _mm256_and_ps(ordinary, v55.$i);)+
-        if _mm256_movemask_ps(ordinary) == 0xff {
+        let mut merged = ($(v54.$i,)+).0;
+        $(merged = _mm256_castsi256_ps(_mm256_max_epi32(_mm256_castps_si256(merged), _mm256_castps_si256(v54.$i)));)+
+        if _mm256_movemask_ps(_mm256_cmp_ps::<_CMP_LE_OQ>(merged, _mm256_set1_ps(80.0))) == 0xff {
             let m_5 = ($(_mm256_fmadd_ps(z_2.$i, _mm256_set1_ps(-1.442695), _mm256_set1_ps(12583039.0)),)+);
             let v6 = ($(_mm256_sub_ps(m_5.$i, _mm256_set1_ps(12583039.0)),)+);
             let t_8 = ($(_mm256_fnmadd_ps(v6.$i, _mm256_set1_ps(-0.6931472), z_2.$i),)+);
@@ -159,35 +156,20 @@ macro_rules! bf16_swish_rr1_p2 {
 unsafe fn f32_swish_avx2_rr2_p6_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_swish_rr2_p6[0 1 2 3](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_SWISH_AVX2_RR2_P6_X32: KernelInfo = unsafe {
-    KernelInfo::new(("f32_swish_avx2_rr2_p6_x32", "swish", "rr2_p6"), (F32, Accurate, Plain),
-        (Isa::Avx2, 32), (2.5, true), (f32_swish_avx2_rr2_p6_x32, None))
-};
+row!(F32_SWISH_AVX2_RR2_P6_X32: f32_swish_avx2_rr2_p6_x32, "swish", "rr2_p6", (F32, Accurate, Plain), (Avx2, 32), (2.5, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
 unsafe fn f16_swish_avx2_rr1_p3_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_swish_rr1_p3[0 1 2 3](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_SWISH_AVX2_RR1_P3_X32: KernelInfo = unsafe {
-    KernelInfo::new(("f16_swish_avx2_rr1_p3_x32", "swish", "rr1_p3"), (F16, Accurate, Plain),
-        (Isa::Avx2, 32), (0.7, true), (f16_swish_avx2_rr1_p3_x32, None))
-};
+row!(F16_SWISH_AVX2_RR1_P3_X32: f16_swish_avx2_rr1_p3_x32, "swish", "rr1_p3", (F16, Accurate, Plain), (Avx2, 32), (0.7, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
 unsafe fn bf16_swish_avx2_rr1_p2_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(bf16_swish_rr1_p2[0 1 2 3](len, x, params) => y, bf16_ties_away_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_SWISH_AVX2_RR1_P2_X32: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_swish_avx2_rr1_p2_x32", "swish", "rr1_p2"), (Bf16, Accurate, Plain),
-        (Isa::Avx2, 32), (0.87, true), (bf16_swish_avx2_rr1_p2_x32, None))
-};
+row!(BF16_SWISH_AVX2_RR1_P2_X32: bf16_swish_avx2_rr1_p2_x32, "swish", "rr1_p2", (Bf16, Accurate, Plain), (Avx2, 32), (0.87, true), None);

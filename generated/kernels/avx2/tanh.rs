@@ -25,21 +25,20 @@ macro_rules! f32_tanh_rr1_p5 {
 
 macro_rules! f32_tanh_fast_rat9x8 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let v1 = ($(_mm256_mul_ps($x.$i, $x.$i),)+);
-        let u_3 = ($(_mm256_min_ps(_mm256_set1_ps(72.25), v1.$i),)+);
-        let v6 = ($(_mm256_fmadd_ps(_mm256_set1_ps(0.017516669), u_3.$i, _mm256_set1_ps(26.092121)),)+);
-        let v8 = ($(_mm256_fmadd_ps(v6.$i, u_3.$i, _mm256_set1_ps(4339.105)),)+);
-        let v10 = ($(_mm256_fmadd_ps(v8.$i, u_3.$i, _mm256_set1_ps(164682.05)),)+);
-        let v12 = ($(_mm256_fmadd_ps(v10.$i, u_3.$i, _mm256_set1_ps(1227736.3)),)+);
-        let v14 = ($(_mm256_add_ps(u_3.$i, _mm256_set1_ps(411.18137)),)+);
-        let v16 = ($(_mm256_fmadd_ps(v14.$i, u_3.$i, _mm256_set1_ps(31950.225)),)+);
-        let v18 = ($(_mm256_fmadd_ps(v16.$i, u_3.$i, _mm256_set1_ps(573927.4)),)+);
-        let v19 = ($(_mm256_fmadd_ps(v18.$i, u_3.$i, _mm256_set1_ps(1227736.3)),)+);
-        let v20 = ($(_mm256_div_ps(v12.$i, v19.$i),)+);
-        let v21 = ($(_mm256_mul_ps($x.$i, v20.$i),)+);
-        let v23 = ($(_mm256_max_ps(_mm256_set1_ps(-1.0), v21.$i),)+);
-        let v25 = ($(_mm256_min_ps(_mm256_set1_ps(1.0), v23.$i),)+);
-        ($(v25.$i,)+)
+        let v2 = ($(_mm256_max_ps(_mm256_set1_ps(-7.9692755), $x.$i),)+);
+        let z_4 = ($(_mm256_min_ps(_mm256_set1_ps(7.9692755), v2.$i),)+);
+        let v5 = ($(_mm256_mul_ps(z_4.$i, z_4.$i),)+);
+        let v8 = ($(_mm256_fmadd_ps(_mm256_set1_ps(18.906883), v5.$i, _mm256_set1_ps(3786.7136)),)+);
+        let v10 = ($(_mm256_fmadd_ps(v8.$i, v5.$i, _mm256_set1_ps(154995.31)),)+);
+        let v12 = ($(_mm256_fmadd_ps(v10.$i, v5.$i, _mm256_set1_ps(1209218.0)),)+);
+        let v14 = ($(_mm256_add_ps(v5.$i, _mm256_set1_ps(411.75165)),)+);
+        let v16 = ($(_mm256_fmadd_ps(v14.$i, v5.$i, _mm256_set1_ps(32018.184)),)+);
+        let v18 = ($(_mm256_fmadd_ps(v16.$i, v5.$i, _mm256_set1_ps(575315.25)),)+);
+        let v20 = ($(_mm256_fmadd_ps(v18.$i, v5.$i, _mm256_set1_ps(1230756.3)),)+);
+        let v21 = ($(_mm256_div_ps(v12.$i, v20.$i),)+);
+        let v23 = ($(_mm256_add_ps(_mm256_set1_ps(0.0175), v21.$i),)+);
+        let v24 = ($(_mm256_mul_ps(z_4.$i, v23.$i),)+);
+        ($(v24.$i,)+)
     }};
 }
 
@@ -62,46 +61,26 @@ macro_rules! f16_tanh_rat5x4 {
 unsafe fn f32_tanh_avx2_rr1_p5_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_tanh_rr1_p5[0 1 2 3](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_TANH_AVX2_RR1_P5_X32: KernelInfo = unsafe {
-    KernelInfo::new(("f32_tanh_avx2_rr1_p5_x32", "tanh", "rr1_p5"), (F32, Accurate, Plain),
-        (Isa::Avx2, 32), (2.65, true), (f32_tanh_avx2_rr1_p5_x32, None))
-};
+row!(F32_TANH_AVX2_RR1_P5_X32: f32_tanh_avx2_rr1_p5_x32, "tanh", "rr1_p5", (F32, Accurate, Plain), (Avx2, 32), (2.65, true), None);
 
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
 unsafe fn f32_tanh_fast_avx2_rat9x8_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_tanh_fast_rat9x8[0 1 2 3](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_TANH_FAST_AVX2_RAT9X8_X32: KernelInfo = unsafe {
-    KernelInfo::new(("f32_tanh_fast_avx2_rat9x8_x32", "tanh", "rat9x8"), (F32, Fast, Plain),
-        (Isa::Avx2, 32), (5.4, true), (f32_tanh_fast_avx2_rat9x8_x32, None))
-};
+row!(F32_TANH_FAST_AVX2_RAT9X8_X32: f32_tanh_fast_avx2_rat9x8_x32, "tanh", "rat9x8", (F32, Fast, Plain), (Avx2, 32), (4.75, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
 unsafe fn f16_tanh_avx2_rat5x4_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_tanh_rat5x4[0 1 2 3](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_TANH_AVX2_RAT5X4_X32: KernelInfo = unsafe {
-    KernelInfo::new(("f16_tanh_avx2_rat5x4_x32", "tanh", "rat5x4"), (F16, Accurate, Plain),
-        (Isa::Avx2, 32), (0.57, true), (f16_tanh_avx2_rat5x4_x32, None))
-};
+row!(F16_TANH_AVX2_RAT5X4_X32: f16_tanh_avx2_rat5x4_x32, "tanh", "rat5x4", (F16, Accurate, Plain), (Avx2, 32), (0.57, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
 unsafe fn bf16_tanh_avx2_rat5x4_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_tanh_rat5x4[0 1 2 3](len, x, params) => y, bf16_ties_away_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_TANH_AVX2_RAT5X4_X32: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_tanh_avx2_rat5x4_x32", "tanh", "rat5x4"), (Bf16, Accurate, Plain),
-        (Isa::Avx2, 32), (0.52, true), (bf16_tanh_avx2_rat5x4_x32, None))
-};
+row!(BF16_TANH_AVX2_RAT5X4_X32: bf16_tanh_avx2_rat5x4_x32, "tanh", "rat5x4", (Bf16, Accurate, Plain), (Avx2, 32), (0.52, true), None);

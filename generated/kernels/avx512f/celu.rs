@@ -9,9 +9,9 @@ macro_rules! f32_celu_rr2_p6 {
         let z_4 = ($(_mm512_max_ps(_mm512_set1_ps(-17.33), v2.$i),)+);
         let v48 = _mm512_cmp_ps_mask::<_CMP_LT_OQ>(_mm512_set1_ps(0.0), alpha_1);
         let v68 = ($(_mm512_cmplt_epi32_mask(_mm512_castps_si512($x.$i), _mm512_set1_epi32(0)),)+);
-        let mut ordinary = ($(($x.$i, v48).1,)+).0;
-        $(ordinary = ordinary & ($x.$i, v48).1;)+
-        if ordinary == 0xffff {
+        let mut merged = ($(($x.$i, v48).1,)+).0;
+        $(merged = merged & ($x.$i, v48).1;)+
+        if merged == 0xffff {
             let m_50 = ($(_mm512_fmadd_ps(z_4.$i, _mm512_set1_ps(1.442695), _mm512_set1_ps(12583039.0)),)+);
             let v51 = ($(_mm512_sub_ps(m_50.$i, _mm512_set1_ps(12583039.0)),)+);
             let v52 = ($(_mm512_fnmadd_ps(v51.$i, _mm512_set1_ps(0.69311523), z_4.$i),)+);
@@ -66,9 +66,9 @@ macro_rules! f16_celu_rr1_p4 {
         let z_4 = ($(_mm512_max_ps(_mm512_set1_ps(-17.33), v2.$i),)+);
         let v42 = _mm512_cmp_ps_mask::<_CMP_LT_OQ>(_mm512_set1_ps(0.0), alpha_1);
         let v59 = ($(_mm512_cmplt_epi32_mask(_mm512_castps_si512($x.$i), _mm512_set1_epi32(0)),)+);
-        let mut ordinary = ($(($x.$i, v42).1,)+).0;
-        $(ordinary = ordinary & ($x.$i, v42).1;)+
-        if ordinary == 0xffff {
+        let mut merged = ($(($x.$i, v42).1,)+).0;
+        $(merged = merged & ($x.$i, v42).1;)+
+        if merged == 0xffff {
             let m_44 = ($(_mm512_fmadd_ps(z_4.$i, _mm512_set1_ps(1.442695), _mm512_set1_ps(12583039.0)),)+);
             let v45 = ($(_mm512_sub_ps(m_44.$i, _mm512_set1_ps(12583039.0)),)+);
             let t_46 = ($(_mm512_fnmadd_ps(v45.$i, _mm512_set1_ps(0.6931472), z_4.$i),)+);
@@ -117,9 +117,9 @@ macro_rules! bf16_celu_rr1_p3 {
         let z_4 = ($(_mm512_max_ps(_mm512_set1_ps(-17.33), v2.$i),)+);
         let v40 = _mm512_cmp_ps_mask::<_CMP_LT_OQ>(_mm512_set1_ps(0.0), alpha_1);
         let v56 = ($(_mm512_cmplt_epi32_mask(_mm512_castps_si512($x.$i), _mm512_set1_epi32(0)),)+);
-        let mut ordinary = ($(($x.$i, v40).1,)+).0;
-        $(ordinary = ordinary & ($x.$i, v40).1;)+
-        if ordinary == 0xffff {
+        let mut merged = ($(($x.$i, v40).1,)+).0;
+        $(merged = merged & ($x.$i, v40).1;)+
+        if merged == 0xffff {
             let m_42 = ($(_mm512_fmadd_ps(z_4.$i, _mm512_set1_ps(1.442695), _mm512_set1_ps(12583039.0)),)+);
             let v43 = ($(_mm512_sub_ps(m_42.$i, _mm512_set1_ps(12583039.0)),)+);
             let t_44 = ($(_mm512_fnmadd_ps(v43.$i, _mm512_set1_ps(0.6931472), z_4.$i),)+);
@@ -163,35 +163,20 @@ macro_rules! bf16_celu_rr1_p3 {
 unsafe fn f32_celu_avx512f_rr2_p6_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_celu_rr2_p6[0 1 2 3](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_CELU_AVX512F_RR2_P6_X64: KernelInfo = unsafe {
-    KernelInfo::new(("f32_celu_avx512f_rr2_p6_x64", "celu", "rr2_p6"), (F32, Accurate, Plain),
-        (Isa::Avx512f, 64), (1.0, true), (f32_celu_avx512f_rr2_p6_x64, None))
-};
+row!(F32_CELU_AVX512F_RR2_P6_X64: f32_celu_avx512f_rr2_p6_x64, "celu", "rr2_p6", (F32, Accurate, Plain), (Avx512f, 64), (1.0, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
 unsafe fn f16_celu_avx512f_rr1_p4_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_celu_rr1_p4[0 1 2 3](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_CELU_AVX512F_RR1_P4_X64: KernelInfo = unsafe {
-    KernelInfo::new(("f16_celu_avx512f_rr1_p4_x64", "celu", "rr1_p4"), (F16, Accurate, Plain),
-        (Isa::Avx512f, 64), (0.55, true), (f16_celu_avx512f_rr1_p4_x64, None))
-};
+row!(F16_CELU_AVX512F_RR1_P4_X64: f16_celu_avx512f_rr1_p4_x64, "celu", "rr1_p4", (F16, Accurate, Plain), (Avx512f, 64), (0.55, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
 unsafe fn bf16_celu_avx512f_rr1_p3_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(bf16_celu_rr1_p3[0 1 2 3](len, x, params) => y, bf16_ties_away_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_CELU_AVX512F_RR1_P3_X64: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_celu_avx512f_rr1_p3_x64", "celu", "rr1_p3"), (Bf16, Accurate, Plain),
-        (Isa::Avx512f, 64), (0.6, true), (bf16_celu_avx512f_rr1_p3_x64, None))
-};
+row!(BF16_CELU_AVX512F_RR1_P3_X64: bf16_celu_avx512f_rr1_p3_x64, "celu", "rr1_p3", (Bf16, Accurate, Plain), (Avx512f, 64), (0.6, true), None);

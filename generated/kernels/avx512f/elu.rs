@@ -5,58 +5,113 @@ use super::*;
 macro_rules! f32_elu_rr1_p6 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
         let alpha_1 = _mm512_set1_ps($params[0]);
-        let v3 = ($(_mm512_max_ps(_mm512_set1_ps(-17.33), $x.$i),)+);
-        let m_6 = ($(_mm512_fmadd_ps(v3.$i, _mm512_set1_ps(1.442695), _mm512_set1_ps(12583039.0)),)+);
-        let v7 = ($(_mm512_sub_ps(m_6.$i, _mm512_set1_ps(12583039.0)),)+);
-        let t_9 = ($(_mm512_fnmadd_ps(v7.$i, _mm512_set1_ps(0.6931472), v3.$i),)+);
-        let v11 = ($(_mm512_slli_epi32::<23>(_mm512_castps_si512(m_6.$i)),)+);
-        let v13 = ($(_mm512_mul_ps(t_9.$i, t_9.$i),)+);
-        let v16 = ($(_mm512_fmadd_ps(_mm512_set1_ps(0.0013866194), t_9.$i, _mm512_set1_ps(0.008366391)),)+);
-        let v18 = ($(_mm512_fmadd_ps(v16.$i, t_9.$i, _mm512_set1_ps(0.041667484)),)+);
-        let v20 = ($(_mm512_fmadd_ps(v18.$i, t_9.$i, _mm512_set1_ps(0.16666545)),)+);
-        let v22 = ($(_mm512_fmadd_ps(v20.$i, t_9.$i, _mm512_set1_ps(0.49999997)),)+);
-        let v23 = ($(_mm512_fmadd_ps(v13.$i, v22.$i, t_9.$i),)+);
-        let v25 = ($(_mm512_sub_ps(_mm512_castsi512_ps(v11.$i), _mm512_set1_ps(1.0)),)+);
-        let v26 = ($(_mm512_fmadd_ps(_mm512_castsi512_ps(v11.$i), v23.$i, v25.$i),)+);
-        let v27 = ($(_mm512_mul_ps(alpha_1, v26.$i),)+);
-        let v30 = ($(_mm512_cmplt_epi32_mask(_mm512_castps_si512($x.$i), _mm512_set1_epi32(0)),)+);
-        let v31 = ($(_mm512_mask_blend_ps(v30.$i, $x.$i, v27.$i),)+);
-        ($(v31.$i,)+)
+        let v32 = _mm512_cmp_ps_mask::<_CMP_EQ_OQ>(alpha_1, _mm512_set1_ps(1.0));
+        let mut merged = ($(($x.$i, v32).1,)+).0;
+        $(merged = merged & ($x.$i, v32).1;)+
+        if merged == 0xffff {
+            let v34 = ($(_mm512_min_epi32(_mm512_castps_si512($x.$i), _mm512_set1_epi32(-0x3e755c29)),)+);
+            let m_36 = ($(_mm512_fmadd_ps(_mm512_castsi512_ps(v34.$i), _mm512_set1_ps(1.442695), _mm512_set1_ps(12583039.0)),)+);
+            let v37 = ($(_mm512_sub_ps(m_36.$i, _mm512_set1_ps(12583039.0)),)+);
+            let t_38 = ($(_mm512_fnmadd_ps(v37.$i, _mm512_set1_ps(0.6931472), _mm512_castsi512_ps(v34.$i)),)+);
+            let v40 = ($(_mm512_slli_epi32::<23>(_mm512_castps_si512(m_36.$i)),)+);
+            let v42 = ($(_mm512_mul_ps(t_38.$i, t_38.$i),)+);
+            let v43 = ($(_mm512_fmadd_ps(_mm512_set1_ps(0.0013866194), t_38.$i, _mm512_set1_ps(0.008366391)),)+);
+            let v44 = ($(_mm512_fmadd_ps(v43.$i, t_38.$i, _mm512_set1_ps(0.041667484)),)+);
+            let v45 = ($(_mm512_fmadd_ps(v44.$i, t_38.$i, _mm512_set1_ps(0.16666545)),)+);
+            let v46 = ($(_mm512_fmadd_ps(v45.$i, t_38.$i, _mm512_set1_ps(0.49999997)),)+);
+            let v47 = ($(_mm512_fmadd_ps(v42.$i, v46.$i, t_38.$i),)+);
+            let v48 = ($(_mm512_sub_ps(_mm512_castsi512_ps(v40.$i), _mm512_set1_ps(1.0)),)+);
+            let v49 = ($(_mm512_fmadd_ps(_mm512_castsi512_ps(v40.$i), v47.$i, v48.$i),)+);
+            let v50 = ($(_mm512_max_ps(v49.$i, $x.$i),)+);
+            ($(v50.$i,)+)
+        } else {
+            rt::unusual();
+            let v3 = ($(_mm512_max_ps(_mm512_set1_ps(-17.33), $x.$i),)+);
+            let m_6 = ($(_mm512_fmadd_ps(v3.$i, _mm512_set1_ps(1.442695), _mm512_set1_ps(12583039.0)),)+);
+            let v7 = ($(_mm512_sub_ps(m_6.$i, _mm512_set1_ps(12583039.0)),)+);
+            let t_9 = ($(_mm512_fnmadd_ps(v7.$i, _mm512_set1_ps(0.6931472), v3.$i),)+);
+            let v11 = ($(_mm512_slli_epi32::<23>(_mm512_castps_si512(m_6.$i)),)+);
+            let v13 = ($(_mm512_mul_ps(t_9.$i, t_9.$i),)+);
+            let v16 = ($(_mm512_fmadd_ps(_mm512_set1_ps(0.0013866194), t_9.$i, _mm512_set1_ps(0.008366391)),)+);
+            let v18 = ($(_mm512_fmadd_ps(v16.$i, t_9.$i, _mm512_set1_ps(0.041667484)),)+);
+            let v20 = ($(_mm512_fmadd_ps(v18.$i, t_9.$i, _mm512_set1_ps(0.16666545)),)+);
+            let v22 = ($(_mm512_fmadd_ps(v20.$i, t_9.$i, _mm512_set1_ps(0.49999997)),)+);
+            let v23 = ($(_mm512_fmadd_ps(v13.$i, v22.$i, t_9.$i),)+);
+            let v25 = ($(_mm512_sub_ps(_mm512_castsi512_ps(v11.$i), _mm512_set1_ps(1.0)),)+);
+            let v26 = ($(_mm512_fmadd_ps(_mm512_castsi512_ps(v11.$i), v23.$i, v25.$i),)+);
+            let v27 = ($(_mm512_mul_ps(alpha_1, v26.$i),)+);
+            let v30 = ($(_mm512_cmplt_epi32_mask(_mm512_castps_si512($x.$i), _mm512_set1_epi32(0)),)+);
+            let general_31 = ($(_mm512_mask_blend_ps(v30.$i, $x.$i, v27.$i),)+);
+            ($(general_31.$i,)+)
+        }
     }};
 }
 
 macro_rules! f16_elu_rat3x3 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
         let alpha_1 = _mm512_set1_ps($params[0]);
-        let z_3 = ($(_mm512_max_ps(_mm512_set1_ps(-10.0), $x.$i),)+);
-        let v6 = ($(_mm512_fmadd_ps(_mm512_set1_ps(-1.0623633), z_3.$i, _mm512_set1_ps(4.0429068)),)+);
-        let v8 = ($(_mm512_fmadd_ps(v6.$i, z_3.$i, _mm512_set1_ps(-30.296394)),)+);
-        let v9 = ($(_mm512_mul_ps(z_3.$i, v8.$i),)+);
-        let v11 = ($(_mm512_add_ps(z_3.$i, _mm512_set1_ps(-5.4553514)),)+);
-        let v13 = ($(_mm512_fmadd_ps(v11.$i, z_3.$i, _mm512_set1_ps(19.250225)),)+);
-        let v15 = ($(_mm512_fmadd_ps(v13.$i, z_3.$i, _mm512_set1_ps(-30.29312)),)+);
-        let v16 = ($(_mm512_div_ps(v9.$i, v15.$i),)+);
-        let v18 = ($(_mm512_max_ps(_mm512_set1_ps(-1.0), v16.$i),)+);
-        let v19 = ($(_mm512_mul_ps(alpha_1, v18.$i),)+);
-        let v22 = ($(_mm512_cmplt_epi32_mask(_mm512_castps_si512($x.$i), _mm512_set1_epi32(0)),)+);
-        let v23 = ($(_mm512_mask_blend_ps(v22.$i, $x.$i, v19.$i),)+);
-        ($(v23.$i,)+)
+        let v24 = _mm512_cmp_ps_mask::<_CMP_EQ_OQ>(alpha_1, _mm512_set1_ps(1.0));
+        let mut merged = ($(($x.$i, v24).1,)+).0;
+        $(merged = merged & ($x.$i, v24).1;)+
+        if merged == 0xffff {
+            let v26 = ($(_mm512_min_epi32(_mm512_castps_si512($x.$i), _mm512_set1_epi32(-0x3e755c29)),)+);
+            let v28 = ($(_mm512_fmadd_ps(_mm512_set1_ps(0.034221735), _mm512_castsi512_ps(v26.$i), _mm512_set1_ps(-0.13242464)),)+);
+            let v29 = ($(_mm512_fmadd_ps(v28.$i, _mm512_castsi512_ps(v26.$i), _mm512_set1_ps(1.0)),)+);
+            let v30 = ($(_mm512_mul_ps(_mm512_castsi512_ps(v26.$i), v29.$i),)+);
+            let v31 = ($(_mm512_fmadd_ps(_mm512_set1_ps(-0.032135796), _mm512_castsi512_ps(v26.$i), _mm512_set1_ps(0.17946175)),)+);
+            let v32 = ($(_mm512_fmadd_ps(v31.$i, _mm512_castsi512_ps(v26.$i), _mm512_set1_ps(-0.6337958)),)+);
+            let v33 = ($(_mm512_fmadd_ps(v32.$i, _mm512_castsi512_ps(v26.$i), _mm512_set1_ps(1.0)),)+);
+            let v34 = ($(_mm512_div_ps(v30.$i, v33.$i),)+);
+            let v35 = ($(_mm512_max_ps(_mm512_set1_ps(-1.0), v34.$i),)+);
+            let v36 = ($(_mm512_max_ps(v35.$i, $x.$i),)+);
+            ($(v36.$i,)+)
+        } else {
+            rt::unusual();
+            let v3 = ($(_mm512_max_ps(_mm512_set1_ps(-17.33), $x.$i),)+);
+            let v6 = ($(_mm512_fmadd_ps(_mm512_set1_ps(0.034221735), v3.$i, _mm512_set1_ps(-0.13242464)),)+);
+            let v8 = ($(_mm512_fmadd_ps(v6.$i, v3.$i, _mm512_set1_ps(1.0)),)+);
+            let v9 = ($(_mm512_mul_ps(v3.$i, v8.$i),)+);
+            let v12 = ($(_mm512_fmadd_ps(_mm512_set1_ps(-0.032135796), v3.$i, _mm512_set1_ps(0.17946175)),)+);
+            let v14 = ($(_mm512_fmadd_ps(v12.$i, v3.$i, _mm512_set1_ps(-0.6337958)),)+);
+            let v15 = ($(_mm512_fmadd_ps(v14.$i, v3.$i, _mm512_set1_ps(1.0)),)+);
+            let v16 = ($(_mm512_div_ps(v9.$i, v15.$i),)+);
+            let v18 = ($(_mm512_max_ps(_mm512_set1_ps(-1.0), v16.$i),)+);
+            let v19 = ($(_mm512_mul_ps(alpha_1, v18.$i),)+);
+            let v22 = ($(_mm512_cmplt_epi32_mask(_mm512_castps_si512($x.$i), _mm512_set1_epi32(0)),)+);
+            let general_23 = ($(_mm512_mask_blend_ps(v22.$i, $x.$i, v19.$i),)+);
+            ($(general_23.$i,)+)
+        }
     }};
 }
 
 macro_rules! bf16_elu_rat1x3 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
         let alpha_1 = _mm512_set1_ps($params[0]);
-        let z_3 = ($(_mm512_max_ps(_mm512_set1_ps(-10.0), $x.$i),)+);
-        let v6 = ($(_mm512_fmadd_ps(_mm512_set1_ps(0.0054488773), z_3.$i, _mm512_set1_ps(0.08846327)),)+);
-        let v8 = ($(_mm512_fmadd_ps(v6.$i, z_3.$i, _mm512_set1_ps(-0.5018961)),)+);
-        let v10 = ($(_mm512_fmadd_ps(v8.$i, z_3.$i, _mm512_set1_ps(0.99885887)),)+);
-        let v11 = ($(_mm512_div_ps(z_3.$i, v10.$i),)+);
-        let v13 = ($(_mm512_max_ps(_mm512_set1_ps(-1.0), v11.$i),)+);
-        let v14 = ($(_mm512_mul_ps(alpha_1, v13.$i),)+);
-        let v17 = ($(_mm512_cmplt_epi32_mask(_mm512_castps_si512($x.$i), _mm512_set1_epi32(0)),)+);
-        let v18 = ($(_mm512_mask_blend_ps(v17.$i, $x.$i, v14.$i),)+);
-        ($(v18.$i,)+)
+        let v19 = _mm512_cmp_ps_mask::<_CMP_EQ_OQ>(alpha_1, _mm512_set1_ps(1.0));
+        let mut merged = ($(($x.$i, v19).1,)+).0;
+        $(merged = merged & ($x.$i, v19).1;)+
+        if merged == 0xffff {
+            let v21 = ($(_mm512_min_epi32(_mm512_castps_si512($x.$i), _mm512_set1_epi32(-0x3e755c29)),)+);
+            let v23 = ($(_mm512_fmadd_ps(_mm512_set1_ps(0.00549506), _mm512_castsi512_ps(v21.$i), _mm512_set1_ps(0.088962264)),)+);
+            let v24 = ($(_mm512_fmadd_ps(v23.$i, _mm512_castsi512_ps(v21.$i), _mm512_set1_ps(-0.500382)),)+);
+            let v25 = ($(_mm512_fmadd_ps(v24.$i, _mm512_castsi512_ps(v21.$i), _mm512_set1_ps(1.0)),)+);
+            let v26 = ($(_mm512_div_ps(_mm512_castsi512_ps(v21.$i), v25.$i),)+);
+            let v27 = ($(_mm512_max_ps(_mm512_set1_ps(-1.0), v26.$i),)+);
+            let v28 = ($(_mm512_max_ps(v27.$i, $x.$i),)+);
+            ($(v28.$i,)+)
+        } else {
+            rt::unusual();
+            let v3 = ($(_mm512_max_ps(_mm512_set1_ps(-17.33), $x.$i),)+);
+            let v6 = ($(_mm512_fmadd_ps(_mm512_set1_ps(0.00549506), v3.$i, _mm512_set1_ps(0.088962264)),)+);
+            let v8 = ($(_mm512_fmadd_ps(v6.$i, v3.$i, _mm512_set1_ps(-0.500382)),)+);
+            let v10 = ($(_mm512_fmadd_ps(v8.$i, v3.$i, _mm512_set1_ps(1.0)),)+);
+            let v11 = ($(_mm512_div_ps(v3.$i, v10.$i),)+);
+            let v13 = ($(_mm512_max_ps(_mm512_set1_ps(-1.0), v11.$i),)+);
+            let v14 = ($(_mm512_mul_ps(alpha_1, v13.$i),)+);
+            let v17 = ($(_mm512_cmplt_epi32_mask(_mm512_castps_si512($x.$i), _mm512_set1_epi32(0)),)+);
+            let general_18 = ($(_mm512_mask_blend_ps(v17.$i, $x.$i, v14.$i),)+);
+            ($(general_18.$i,)+)
+        }
     }};
 }
 
@@ -64,35 +119,20 @@ macro_rules! bf16_elu_rat1x3 {
 unsafe fn f32_elu_avx512f_rr1_p6_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_elu_rr1_p6[0 1 2 3](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_ELU_AVX512F_RR1_P6_X64: KernelInfo = unsafe {
-    KernelInfo::new(("f32_elu_avx512f_rr1_p6_x64", "elu", "rr1_p6"), (F32, Accurate, Plain),
-        (Isa::Avx512f, 64), (1.0, true), (f32_elu_avx512f_rr1_p6_x64, None))
-};
+row!(F32_ELU_AVX512F_RR1_P6_X64: f32_elu_avx512f_rr1_p6_x64, "elu", "rr1_p6", (F32, Accurate, Plain), (Avx512f, 64), (1.0, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
 unsafe fn f16_elu_avx512f_rat3x3_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_elu_rat3x3[0 1 2 3](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_ELU_AVX512F_RAT3X3_X64: KernelInfo = unsafe {
-    KernelInfo::new(("f16_elu_avx512f_rat3x3_x64", "elu", "rat3x3"), (F16, Accurate, Plain),
-        (Isa::Avx512f, 64), (0.73, true), (f16_elu_avx512f_rat3x3_x64, None))
-};
+row!(F16_ELU_AVX512F_RAT3X3_X64: f16_elu_avx512f_rat3x3_x64, "elu", "rat3x3", (F16, Accurate, Plain), (Avx512f, 64), (0.73, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
 unsafe fn bf16_elu_avx512f_rat1x3_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(bf16_elu_rat1x3[0 1 2 3](len, x, params) => y, bf16_ties_away_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_ELU_AVX512F_RAT1X3_X64: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_elu_avx512f_rat1x3_x64", "elu", "rat1x3"), (Bf16, Accurate, Plain),
-        (Isa::Avx512f, 64), (0.79, true), (bf16_elu_avx512f_rat1x3_x64, None))
-};
+row!(BF16_ELU_AVX512F_RAT1X3_X64: bf16_elu_avx512f_rat1x3_x64, "elu", "rat1x3", (Bf16, Accurate, Plain), (Avx512f, 64), (0.79, true), None);

@@ -66,35 +66,20 @@ macro_rules! bf16_erf_p9 {
 unsafe fn f32_erf_avx512f_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_erf[0 1 2 3](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_ERF_AVX512F_X64: KernelInfo = unsafe {
-    KernelInfo::new(("f32_erf_avx512f_x64", "erf", ""), (F32, Accurate, Plain),
-        (Isa::Avx512f, 64), (1.9, true), (f32_erf_avx512f_x64, None))
-};
+row!(F32_ERF_AVX512F_X64: f32_erf_avx512f_x64, "erf", "", (F32, Accurate, Plain), (Avx512f, 64), (1.9, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
 unsafe fn f16_erf_avx512f_p13_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_erf_p13[0 1 2 3](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_ERF_AVX512F_P13_X64: KernelInfo = unsafe {
-    KernelInfo::new(("f16_erf_avx512f_p13_x64", "erf", "p13"), (F16, Accurate, Plain),
-        (Isa::Avx512f, 64), (0.83, true), (f16_erf_avx512f_p13_x64, None))
-};
+row!(F16_ERF_AVX512F_P13_X64: f16_erf_avx512f_p13_x64, "erf", "p13", (F16, Accurate, Plain), (Avx512f, 64), (0.83, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
 unsafe fn bf16_erf_avx512f_p9_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(bf16_erf_p9[0 1 2 3](len, x, params) => y, bf16_ties_away_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_ERF_AVX512F_P9_X64: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_erf_avx512f_p9_x64", "erf", "p9"), (Bf16, Accurate, Plain),
-        (Isa::Avx512f, 64), (0.79, true), (bf16_erf_avx512f_p9_x64, None))
-};
+row!(BF16_ERF_AVX512F_P9_X64: bf16_erf_avx512f_p9_x64, "erf", "p9", (Bf16, Accurate, Plain), (Avx512f, 64), (0.79, true), None);

@@ -6,9 +6,9 @@ macro_rules! f32_exp_rr2_p6 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
         let v1 = ($(_mm512_abs_ps($x.$i),)+);
         let v3 = ($(_mm512_cmp_ps_mask::<_CMP_LE_OQ>(v1.$i, _mm512_set1_ps(87.0)),)+);
-        let mut ordinary = ($(v3.$i,)+).0;
-        $(ordinary = ordinary & v3.$i;)+
-        if ordinary == 0xffff {
+        let mut merged = ($(v3.$i,)+).0;
+        $(merged = merged & v3.$i;)+
+        if merged == 0xffff {
             let m_6 = ($(_mm512_fmadd_ps($x.$i, _mm512_set1_ps(1.442695), _mm512_set1_ps(12582912.0)),)+);
             let n_7 = ($(_mm512_sub_ps(m_6.$i, _mm512_set1_ps(12582912.0)),)+);
             let v9 = ($(_mm512_fnmadd_ps(n_7.$i, _mm512_set1_ps(0.69311523), $x.$i),)+);
@@ -46,9 +46,9 @@ macro_rules! f32_exp_fast_rr1_p5 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
         let v1 = ($(_mm512_abs_ps($x.$i),)+);
         let v3 = ($(_mm512_cmp_ps_mask::<_CMP_LE_OQ>(v1.$i, _mm512_set1_ps(87.0)),)+);
-        let mut ordinary = ($(v3.$i,)+).0;
-        $(ordinary = ordinary & v3.$i;)+
-        if ordinary == 0xffff {
+        let mut merged = ($(v3.$i,)+).0;
+        $(merged = merged & v3.$i;)+
+        if merged == 0xffff {
             let m_6 = ($(_mm512_fmadd_ps($x.$i, _mm512_set1_ps(1.442695), _mm512_set1_ps(12582912.0)),)+);
             let n_7 = ($(_mm512_sub_ps(m_6.$i, _mm512_set1_ps(12582912.0)),)+);
             let t_9 = ($(_mm512_fnmadd_ps(n_7.$i, _mm512_set1_ps(0.6931472), $x.$i),)+);
@@ -98,9 +98,9 @@ macro_rules! bf16_exp_rr1_p2 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
         let v1 = ($(_mm512_abs_ps($x.$i),)+);
         let v3 = ($(_mm512_cmp_ps_mask::<_CMP_LE_OQ>(v1.$i, _mm512_set1_ps(87.0)),)+);
-        let mut ordinary = ($(v3.$i,)+).0;
-        $(ordinary = ordinary & v3.$i;)+
-        if ordinary == 0xffff {
+        let mut merged = ($(v3.$i,)+).0;
+        $(merged = merged & v3.$i;)+
+        if merged == 0xffff {
             let m_6 = ($(_mm512_fmadd_ps($x.$i, _mm512_set1_ps(1.442695), _mm512_set1_ps(12582912.0)),)+);
             let n_7 = ($(_mm512_sub_ps(m_6.$i, _mm512_set1_ps(12582912.0)),)+);
             let t_9 = ($(_mm512_fnmadd_ps(n_7.$i, _mm512_set1_ps(0.6931472), $x.$i),)+);
@@ -128,46 +128,26 @@ macro_rules! bf16_exp_rr1_p2 {
 unsafe fn f32_exp_avx512f_rr2_p6_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_exp_rr2_p6[0 1 2 3](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_EXP_AVX512F_RR2_P6_X64: KernelInfo = unsafe {
-    KernelInfo::new(("f32_exp_avx512f_rr2_p6_x64", "exp", "rr2_p6"), (F32, Accurate, Plain),
-        (Isa::Avx512f, 64), (0.95, true), (f32_exp_avx512f_rr2_p6_x64, None))
-};
+row!(F32_EXP_AVX512F_RR2_P6_X64: f32_exp_avx512f_rr2_p6_x64, "exp", "rr2_p6", (F32, Accurate, Plain), (Avx512f, 64), (0.95, true), None);
 
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
 unsafe fn f32_exp_fast_avx512f_rr1_p5_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_exp_fast_rr1_p5[0 1 2 3](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_EXP_FAST_AVX512F_RR1_P5_X64: KernelInfo = unsafe {
-    KernelInfo::new(("f32_exp_fast_avx512f_rr1_p5_x64", "exp", "rr1_p5"), (F32, Fast, Plain),
-        (Isa::Avx512f, 64), (5.55, true), (f32_exp_fast_avx512f_rr1_p5_x64, None))
-};
+row!(F32_EXP_FAST_AVX512F_RR1_P5_X64: f32_exp_fast_avx512f_rr1_p5_x64, "exp", "rr1_p5", (F32, Fast, Plain), (Avx512f, 64), (5.55, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
 unsafe fn f16_exp_avx512f_rr1_p3_clamp_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_exp_rr1_p3_clamp[0 1 2 3](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_EXP_AVX512F_RR1_P3_CLAMP_X64: KernelInfo = unsafe {
-    KernelInfo::new(("f16_exp_avx512f_rr1_p3_clamp_x64", "exp", "rr1_p3_clamp"), (F16, Accurate, Plain),
-        (Isa::Avx512f, 64), (0.68, true), (f16_exp_avx512f_rr1_p3_clamp_x64, None))
-};
+row!(F16_EXP_AVX512F_RR1_P3_CLAMP_X64: f16_exp_avx512f_rr1_p3_clamp_x64, "exp", "rr1_p3_clamp", (F16, Accurate, Plain), (Avx512f, 64), (0.68, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
 unsafe fn bf16_exp_avx512f_rr1_p2_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(bf16_exp_rr1_p2[0 1 2 3](len, x, params) => y, bf16_ties_away_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_EXP_AVX512F_RR1_P2_X64: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_exp_avx512f_rr1_p2_x64", "exp", "rr1_p2"), (Bf16, Accurate, Plain),
-        (Isa::Avx512f, 64), (0.88, true), (bf16_exp_avx512f_rr1_p2_x64, None))
-};
+row!(BF16_EXP_AVX512F_RR1_P2_X64: bf16_exp_avx512f_rr1_p2_x64, "exp", "rr1_p2", (Bf16, Accurate, Plain), (Avx512f, 64), (0.88, true), None);

@@ -7,9 +7,9 @@ macro_rules! f32_expm1_rr2_p6 {
         let z_2 = ($(_mm512_max_ps(_mm512_set1_ps(-17.33), $x.$i),)+);
         let v41 = ($(_mm512_cmp_ps_mask::<_CMP_LE_OQ>($x.$i, _mm512_set1_ps(80.0)),)+);
         let v61 = ($(_mm512_and_si512(_mm512_castps_si512($x.$i), _mm512_set1_epi32(-0x80000000)),)+);
-        let mut ordinary = ($(v41.$i,)+).0;
-        $(ordinary = ordinary & v41.$i;)+
-        if ordinary == 0xffff {
+        let mut merged = ($(v41.$i,)+).0;
+        $(merged = merged & v41.$i;)+
+        if merged == 0xffff {
             let m_43 = ($(_mm512_fmadd_ps(z_2.$i, _mm512_set1_ps(1.442695), _mm512_set1_ps(12583039.0)),)+);
             let v44 = ($(_mm512_sub_ps(m_43.$i, _mm512_set1_ps(12583039.0)),)+);
             let v45 = ($(_mm512_fnmadd_ps(v44.$i, _mm512_set1_ps(0.69311523), z_2.$i),)+);
@@ -78,9 +78,9 @@ macro_rules! bf16_expm1_rr1_p3 {
         let z_2 = ($(_mm512_max_ps(_mm512_set1_ps(-17.33), $x.$i),)+);
         let v33 = ($(_mm512_cmp_ps_mask::<_CMP_LE_OQ>($x.$i, _mm512_set1_ps(80.0)),)+);
         let v49 = ($(_mm512_and_si512(_mm512_castps_si512($x.$i), _mm512_set1_epi32(-0x80000000)),)+);
-        let mut ordinary = ($(v33.$i,)+).0;
-        $(ordinary = ordinary & v33.$i;)+
-        if ordinary == 0xffff {
+        let mut merged = ($(v33.$i,)+).0;
+        $(merged = merged & v33.$i;)+
+        if merged == 0xffff {
             let m_35 = ($(_mm512_fmadd_ps(z_2.$i, _mm512_set1_ps(1.442695), _mm512_set1_ps(12583039.0)),)+);
             let v36 = ($(_mm512_sub_ps(m_35.$i, _mm512_set1_ps(12583039.0)),)+);
             let t_37 = ($(_mm512_fnmadd_ps(v36.$i, _mm512_set1_ps(0.6931472), z_2.$i),)+);
@@ -120,35 +120,20 @@ macro_rules! bf16_expm1_rr1_p3 {
 unsafe fn f32_expm1_avx512f_rr2_p6_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_expm1_rr2_p6[0 1 2 3](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_EXPM1_AVX512F_RR2_P6_X64: KernelInfo = unsafe {
-    KernelInfo::new(("f32_expm1_avx512f_rr2_p6_x64", "expm1", "rr2_p6"), (F32, Accurate, Plain),
-        (Isa::Avx512f, 64), (1.6, true), (f32_expm1_avx512f_rr2_p6_x64, None))
-};
+row!(F32_EXPM1_AVX512F_RR2_P6_X64: f32_expm1_avx512f_rr2_p6_x64, "expm1", "rr2_p6", (F32, Accurate, Plain), (Avx512f, 64), (1.6, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
 unsafe fn f16_expm1_avx512f_rr1_p4_clamp_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_expm1_rr1_p4_clamp[0 1 2 3](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_EXPM1_AVX512F_RR1_P4_CLAMP_X64: KernelInfo = unsafe {
-    KernelInfo::new(("f16_expm1_avx512f_rr1_p4_clamp_x64", "expm1", "rr1_p4_clamp"), (F16, Accurate, Plain),
-        (Isa::Avx512f, 64), (0.55, true), (f16_expm1_avx512f_rr1_p4_clamp_x64, None))
-};
+row!(F16_EXPM1_AVX512F_RR1_P4_CLAMP_X64: f16_expm1_avx512f_rr1_p4_clamp_x64, "expm1", "rr1_p4_clamp", (F16, Accurate, Plain), (Avx512f, 64), (0.55, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
 unsafe fn bf16_expm1_avx512f_rr1_p3_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(bf16_expm1_rr1_p3[0 1 2 3](len, x, params) => y, bf16_ties_away_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_EXPM1_AVX512F_RR1_P3_X64: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_expm1_avx512f_rr1_p3_x64", "expm1", "rr1_p3"), (Bf16, Accurate, Plain),
-        (Isa::Avx512f, 64), (0.6, true), (bf16_expm1_avx512f_rr1_p3_x64, None))
-};
+row!(BF16_EXPM1_AVX512F_RR1_P3_X64: bf16_expm1_avx512f_rr1_p3_x64, "expm1", "rr1_p3", (Bf16, Accurate, Plain), (Avx512f, 64), (0.6, true), None);

@@ -94,50 +94,190 @@ macro_rules! bf16_gelu_tanh_rr1_rat2x2 {
     }};
 }
 
+macro_rules! f32_gelu_tanh_gated_rr2_rat2x2 {
+    ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
+        let v1 = ($(_mm512_abs_ps($x.$i),)+);
+        let a_3 = ($(_mm512_min_ps(_mm512_set1_ps(10.8), v1.$i),)+);
+        let factor_5 = ($(_mm512_fmadd_ps(a_3.$i, a_3.$i, _mm512_set1_ps(22.363281)),)+);
+        let v7 = ($(_mm512_mul_ps(a_3.$i, _mm512_set1_ps(-0.102943026)),)+);
+        let m_9 = ($(_mm512_fmadd_ps(v7.$i, factor_5.$i, _mm512_set1_ps(12582944.0)),)+);
+        let v10 = ($(_mm512_sub_ps(m_9.$i, _mm512_set1_ps(12582944.0)),)+);
+        let v12 = ($(_mm512_mul_ps(v10.$i, _mm512_set1_ps(9.714111)),)+);
+        let r_13 = ($(_mm512_fmadd_ps(a_3.$i, factor_5.$i, v12.$i),)+);
+        let excess_16 = ($(_mm512_fmadd_ps(factor_5.$i, _mm512_set1_ps(2.0897583e-6), _mm512_set1_ps(0.00057875225)),)+);
+        let v17 = ($(_mm512_sub_ps(_mm512_set1_ps(22.363281), factor_5.$i),)+);
+        let v18 = ($(_mm512_fmadd_ps(a_3.$i, a_3.$i, v17.$i),)+);
+        let v19 = ($(_mm512_add_ps(excess_16.$i, v18.$i),)+);
+        let r_20 = ($(_mm512_fmadd_ps(a_3.$i, v19.$i, r_13.$i),)+);
+        let even_22 = ($(_mm512_fmadd_ps(r_20.$i, r_20.$i, _mm512_set1_ps(2362.8271)),)+);
+        let above_24 = ($(_mm512_fnmadd_ps(r_20.$i, _mm512_set1_ps(84.29884), even_22.$i),)+);
+        let below_25 = ($(_mm512_fmadd_ps(r_20.$i, _mm512_set1_ps(84.29884), even_22.$i),)+);
+        let v28 = ($(_mm512_slli_epi32::<23>(_mm512_castps_si512(m_9.$i)),)+);
+        let v29 = ($(_mm512_add_epi32(_mm512_castps_si512(above_24.$i), v28.$i),)+);
+        let v31 = ($(_mm512_mul_ps(a_3.$i, _mm512_castsi512_ps(v29.$i)),)+);
+        let v33 = ($(_mm512_fmadd_ps(_mm512_castsi512_ps(v29.$i), _mm512_set1_ps(2.3283064e-10), below_25.$i),)+);
+        let v34 = ($(_mm512_div_ps(v31.$i, v33.$i),)+);
+        let positive_36 = ($(_mm512_max_ps(_mm512_set1_ps(0.0), $x.$i),)+);
+        let v41 = ($(_mm512_fnmadd_ps(v34.$i, _mm512_set1_ps(2.3283064e-10), positive_36.$i),)+);
+        let v43 = ($(_mm512_mul_ps(v41.$i, $second.$i),)+);
+        ($(v43.$i,)+)
+    }};
+}
+
+macro_rules! f32_gelu_tanh_gated_fast_p6_pow16 {
+    ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
+        let v1 = ($(_mm512_abs_ps($x.$i),)+);
+        let a_3 = ($(_mm512_min_ps(_mm512_set1_ps(32.0), v1.$i),)+);
+        let v6 = ($(_mm512_fmadd_ps(_mm512_set1_ps(2.3228275e-5), a_3.$i, _mm512_set1_ps(8.887813e-5)),)+);
+        let v8 = ($(_mm512_fmadd_ps(v6.$i, a_3.$i, _mm512_set1_ps(-0.00014212109)),)+);
+        let v10 = ($(_mm512_fmadd_ps(v8.$i, a_3.$i, _mm512_set1_ps(0.0035602632)),)+);
+        let v12 = ($(_mm512_fmadd_ps(v10.$i, a_3.$i, _mm512_set1_ps(0.021976136)),)+);
+        let v14 = ($(_mm512_fmadd_ps(v12.$i, a_3.$i, _mm512_set1_ps(0.05209941)),)+);
+        let v16 = ($(_mm512_fmadd_ps(v14.$i, a_3.$i, _mm512_set1_ps(1.044272)),)+);
+        let q2_17 = ($(_mm512_mul_ps(v16.$i, v16.$i),)+);
+        let q4_18 = ($(_mm512_mul_ps(q2_17.$i, q2_17.$i),)+);
+        let q8_19 = ($(_mm512_mul_ps(q4_18.$i, q4_18.$i),)+);
+        let v21 = ($(_mm512_max_ps(_mm512_set1_ps(0.0), $x.$i),)+);
+        let v22 = ($(_mm512_mul_ps(q8_19.$i, q8_19.$i),)+);
+        let v23 = ($(_mm512_div_ps(a_3.$i, v22.$i),)+);
+        let v24 = ($(_mm512_sub_ps(v21.$i, v23.$i),)+);
+        let v26 = ($(_mm512_mul_ps(v24.$i, $second.$i),)+);
+        ($(v26.$i,)+)
+    }};
+}
+
+macro_rules! f32_gelu_tanh_bias_rr2_rat2x2 {
+    ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
+        let v2 = ($(_mm512_add_ps($x.$i, $second.$i),)+);
+        let v3 = ($(_mm512_abs_ps(v2.$i),)+);
+        let a_5 = ($(_mm512_min_ps(_mm512_set1_ps(10.8), v3.$i),)+);
+        let factor_7 = ($(_mm512_fmadd_ps(a_5.$i, a_5.$i, _mm512_set1_ps(22.363281)),)+);
+        let v9 = ($(_mm512_mul_ps(a_5.$i, _mm512_set1_ps(-0.102943026)),)+);
+        let m_11 = ($(_mm512_fmadd_ps(v9.$i, factor_7.$i, _mm512_set1_ps(12582944.0)),)+);
+        let v12 = ($(_mm512_sub_ps(m_11.$i, _mm512_set1_ps(12582944.0)),)+);
+        let v14 = ($(_mm512_mul_ps(v12.$i, _mm512_set1_ps(9.714111)),)+);
+        let r_15 = ($(_mm512_fmadd_ps(a_5.$i, factor_7.$i, v14.$i),)+);
+        let excess_18 = ($(_mm512_fmadd_ps(factor_7.$i, _mm512_set1_ps(2.0897583e-6), _mm512_set1_ps(0.00057875225)),)+);
+        let v19 = ($(_mm512_sub_ps(_mm512_set1_ps(22.363281), factor_7.$i),)+);
+        let v20 = ($(_mm512_fmadd_ps(a_5.$i, a_5.$i, v19.$i),)+);
+        let v21 = ($(_mm512_add_ps(excess_18.$i, v20.$i),)+);
+        let r_22 = ($(_mm512_fmadd_ps(a_5.$i, v21.$i, r_15.$i),)+);
+        let even_24 = ($(_mm512_fmadd_ps(r_22.$i, r_22.$i, _mm512_set1_ps(2362.8271)),)+);
+        let above_26 = ($(_mm512_fnmadd_ps(r_22.$i, _mm512_set1_ps(84.29884), even_24.$i),)+);
+        let below_27 = ($(_mm512_fmadd_ps(r_22.$i, _mm512_set1_ps(84.29884), even_24.$i),)+);
+        let v30 = ($(_mm512_slli_epi32::<23>(_mm512_castps_si512(m_11.$i)),)+);
+        let v31 = ($(_mm512_add_epi32(_mm512_castps_si512(above_26.$i), v30.$i),)+);
+        let v33 = ($(_mm512_mul_ps(a_5.$i, _mm512_castsi512_ps(v31.$i)),)+);
+        let v35 = ($(_mm512_fmadd_ps(_mm512_castsi512_ps(v31.$i), _mm512_set1_ps(2.3283064e-10), below_27.$i),)+);
+        let v36 = ($(_mm512_div_ps(v33.$i, v35.$i),)+);
+        let positive_38 = ($(_mm512_max_ps(_mm512_set1_ps(0.0), v2.$i),)+);
+        let v43 = ($(_mm512_fnmadd_ps(v36.$i, _mm512_set1_ps(2.3283064e-10), positive_38.$i),)+);
+        ($(v43.$i,)+)
+    }};
+}
+
+macro_rules! f32_gelu_tanh_bias_fast_p6_pow16 {
+    ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
+        let v2 = ($(_mm512_add_ps($x.$i, $second.$i),)+);
+        let v3 = ($(_mm512_abs_ps(v2.$i),)+);
+        let a_5 = ($(_mm512_min_ps(_mm512_set1_ps(32.0), v3.$i),)+);
+        let v8 = ($(_mm512_fmadd_ps(_mm512_set1_ps(2.3228275e-5), a_5.$i, _mm512_set1_ps(8.887813e-5)),)+);
+        let v10 = ($(_mm512_fmadd_ps(v8.$i, a_5.$i, _mm512_set1_ps(-0.00014212109)),)+);
+        let v12 = ($(_mm512_fmadd_ps(v10.$i, a_5.$i, _mm512_set1_ps(0.0035602632)),)+);
+        let v14 = ($(_mm512_fmadd_ps(v12.$i, a_5.$i, _mm512_set1_ps(0.021976136)),)+);
+        let v16 = ($(_mm512_fmadd_ps(v14.$i, a_5.$i, _mm512_set1_ps(0.05209941)),)+);
+        let v18 = ($(_mm512_fmadd_ps(v16.$i, a_5.$i, _mm512_set1_ps(1.044272)),)+);
+        let q2_19 = ($(_mm512_mul_ps(v18.$i, v18.$i),)+);
+        let q4_20 = ($(_mm512_mul_ps(q2_19.$i, q2_19.$i),)+);
+        let q8_21 = ($(_mm512_mul_ps(q4_20.$i, q4_20.$i),)+);
+        let v23 = ($(_mm512_max_ps(_mm512_set1_ps(0.0), v2.$i),)+);
+        let v24 = ($(_mm512_mul_ps(q8_21.$i, q8_21.$i),)+);
+        let v25 = ($(_mm512_div_ps(a_5.$i, v24.$i),)+);
+        let v26 = ($(_mm512_sub_ps(v23.$i, v25.$i),)+);
+        ($(v26.$i,)+)
+    }};
+}
+
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
 unsafe fn f32_gelu_tanh_avx512f_rr2_rat2x2_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_gelu_tanh_rr2_rat2x2[0 1 2 3](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_GELU_TANH_AVX512F_RR2_RAT2X2_X64: KernelInfo = unsafe {
-    KernelInfo::new(("f32_gelu_tanh_avx512f_rr2_rat2x2_x64", "gelu_tanh", "rr2_rat2x2"), (F32, Accurate, Plain),
-        (Isa::Avx512f, 64), (11.2, true), (f32_gelu_tanh_avx512f_rr2_rat2x2_x64, None))
-};
+row!(F32_GELU_TANH_AVX512F_RR2_RAT2X2_X64: f32_gelu_tanh_avx512f_rr2_rat2x2_x64, "gelu_tanh", "rr2_rat2x2", (F32, Accurate, Plain), (Avx512f, 64), (11.2, true), None);
 
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
 unsafe fn f32_gelu_tanh_fast_avx512f_p6_pow16_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_gelu_tanh_fast_p6_pow16[0 1 2 3](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_GELU_TANH_FAST_AVX512F_P6_POW16_X64: KernelInfo = unsafe {
-    KernelInfo::new(("f32_gelu_tanh_fast_avx512f_p6_pow16_x64", "gelu_tanh", "p6_pow16"), (F32, Fast, Plain),
-        (Isa::Avx512f, 64), (1.0, true), (f32_gelu_tanh_fast_avx512f_p6_pow16_x64, None))
-};
+row!(F32_GELU_TANH_FAST_AVX512F_P6_POW16_X64: f32_gelu_tanh_fast_avx512f_p6_pow16_x64, "gelu_tanh", "p6_pow16", (F32, Fast, Plain), (Avx512f, 64), (1.0, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
 unsafe fn f16_gelu_tanh_avx512f_rr1_p3_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_gelu_tanh_rr1_p3[0 1 2 3](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_GELU_TANH_AVX512F_RR1_P3_X64: KernelInfo = unsafe {
-    KernelInfo::new(("f16_gelu_tanh_avx512f_rr1_p3_x64", "gelu_tanh", "rr1_p3"), (F16, Accurate, Plain),
-        (Isa::Avx512f, 64), (0.68, true), (f16_gelu_tanh_avx512f_rr1_p3_x64, None))
-};
+row!(F16_GELU_TANH_AVX512F_RR1_P3_X64: f16_gelu_tanh_avx512f_rr1_p3_x64, "gelu_tanh", "rr1_p3", (F16, Accurate, Plain), (Avx512f, 64), (0.68, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
 unsafe fn bf16_gelu_tanh_avx512f_rr1_rat2x2_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(bf16_gelu_tanh_rr1_rat2x2[0 1 2 3](len, x, params) => y, bf16_ties_away_memory);
 }
+#[cfg(actkern_half)]
+row!(BF16_GELU_TANH_AVX512F_RR1_RAT2X2_X64: bf16_gelu_tanh_avx512f_rr1_rat2x2_x64, "gelu_tanh", "rr1_rat2x2", (Bf16, Accurate, Plain), (Avx512f, 64), (0.54, true), None);
+
+#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
+unsafe fn f32_gelu_tanh_gated_avx512f_rr2_rat2x2_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_gelu_tanh_gated_rr2_rat2x2[0 1 2 3](len, x, second, params) => y, f32_memory);
+}
+row!(F32_GELU_TANH_GATED_AVX512F_RR2_RAT2X2_X64: f32_gelu_tanh_gated_avx512f_rr2_rat2x2_x64, "gelu_tanh", "rr2_rat2x2", (F32, Accurate, Gated), (Avx512f, 64), (22.9, true), None);
+
+#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
+unsafe fn f32_gelu_tanh_gated_fast_avx512f_p6_pow16_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_gelu_tanh_gated_fast_p6_pow16[0 1 2 3](len, x, second, params) => y, f32_memory);
+}
+row!(F32_GELU_TANH_GATED_FAST_AVX512F_P6_POW16_X64: f32_gelu_tanh_gated_fast_avx512f_p6_pow16_x64, "gelu_tanh", "p6_pow16", (F32, Fast, Gated), (Avx512f, 64), (2.5, true), None);
 
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_GELU_TANH_AVX512F_RR1_RAT2X2_X64: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_gelu_tanh_avx512f_rr1_rat2x2_x64", "gelu_tanh", "rr1_rat2x2"), (Bf16, Accurate, Plain),
-        (Isa::Avx512f, 64), (0.54, true), (bf16_gelu_tanh_avx512f_rr1_rat2x2_x64, None))
-};
+#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
+unsafe fn f16_gelu_tanh_gated_avx512f_rr2_rat2x2_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_gelu_tanh_gated_rr2_rat2x2[0 1 2 3](len, x, second, params) => y, f16_memory);
+}
+#[cfg(actkern_half)]
+row!(F16_GELU_TANH_GATED_AVX512F_RR2_RAT2X2_X64: f16_gelu_tanh_gated_avx512f_rr2_rat2x2_x64, "gelu_tanh", "rr2_rat2x2", (F16, Accurate, Gated), (Avx512f, 64), (1.0, true), None);
+
+#[cfg(actkern_half)]
+#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
+unsafe fn bf16_gelu_tanh_gated_avx512f_rr2_rat2x2_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_gelu_tanh_gated_rr2_rat2x2[0 1 2 3](len, x, second, params) => y, bf16_ties_away_memory);
+}
+#[cfg(actkern_half)]
+row!(BF16_GELU_TANH_GATED_AVX512F_RR2_RAT2X2_X64: bf16_gelu_tanh_gated_avx512f_rr2_rat2x2_x64, "gelu_tanh", "rr2_rat2x2", (Bf16, Accurate, Gated), (Avx512f, 64), (1.0, true), None);
+
+#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
+unsafe fn f32_gelu_tanh_bias_avx512f_rr2_rat2x2_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_gelu_tanh_bias_rr2_rat2x2[0 1 2 3](len, x, second, params) => y, f32_memory);
+}
+row!(F32_GELU_TANH_BIAS_AVX512F_RR2_RAT2X2_X64: f32_gelu_tanh_bias_avx512f_rr2_rat2x2_x64, "gelu_tanh", "rr2_rat2x2", (F32, Accurate, Bias), (Avx512f, 64), (11.2, true), None);
+
+#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
+unsafe fn f32_gelu_tanh_bias_fast_avx512f_p6_pow16_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_gelu_tanh_bias_fast_p6_pow16[0 1 2 3](len, x, second, params) => y, f32_memory);
+}
+row!(F32_GELU_TANH_BIAS_FAST_AVX512F_P6_POW16_X64: f32_gelu_tanh_bias_fast_avx512f_p6_pow16_x64, "gelu_tanh", "p6_pow16", (F32, Fast, Bias), (Avx512f, 64), (1.0, true), None);
+
+#[cfg(actkern_half)]
+#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
+unsafe fn f16_gelu_tanh_bias_avx512f_rr2_rat2x2_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_gelu_tanh_bias_rr2_rat2x2[0 1 2 3](len, x, second, params) => y, f16_memory);
+}
+#[cfg(actkern_half)]
+row!(F16_GELU_TANH_BIAS_AVX512F_RR2_RAT2X2_X64: f16_gelu_tanh_bias_avx512f_rr2_rat2x2_x64, "gelu_tanh", "rr2_rat2x2", (F16, Accurate, Bias), (Avx512f, 64), (1.0, true), None);
+
+#[cfg(actkern_half)]
+#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
+unsafe fn bf16_gelu_tanh_bias_avx512f_rr2_rat2x2_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_gelu_tanh_bias_rr2_rat2x2[0 1 2 3](len, x, second, params) => y, bf16_memory);
+}
+#[cfg(actkern_half)]
+row!(BF16_GELU_TANH_BIAS_AVX512F_RR2_RAT2X2_X64: bf16_gelu_tanh_bias_avx512f_rr2_rat2x2_x64, "gelu_tanh", "rr2_rat2x2", (Bf16, Accurate, Bias), (Avx512f, 64), (1.0, true), None);

@@ -27,46 +27,26 @@ macro_rules! f32_hard_swish_fast_folded {
 unsafe fn f32_hard_swish_avx512f_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_hard_swish[0 1 2 3](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_HARD_SWISH_AVX512F_X64: KernelInfo = unsafe {
-    KernelInfo::new(("f32_hard_swish_avx512f_x64", "hard_swish", ""), (F32, Accurate, Plain),
-        (Isa::Avx512f, 64), (2.49, true), (f32_hard_swish_avx512f_x64, None))
-};
+row!(F32_HARD_SWISH_AVX512F_X64: f32_hard_swish_avx512f_x64, "hard_swish", "", (F32, Accurate, Plain), (Avx512f, 64), (2.49, true), None);
 
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
 unsafe fn f32_hard_swish_fast_avx512f_folded_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_hard_swish_fast_folded[0 1 2 3](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_HARD_SWISH_FAST_AVX512F_FOLDED_X64: KernelInfo = unsafe {
-    KernelInfo::new(("f32_hard_swish_fast_avx512f_folded_x64", "hard_swish", "folded"), (F32, Fast, Plain),
-        (Isa::Avx512f, 64), (1.0, true), (f32_hard_swish_fast_avx512f_folded_x64, None))
-};
+row!(F32_HARD_SWISH_FAST_AVX512F_FOLDED_X64: f32_hard_swish_fast_avx512f_folded_x64, "hard_swish", "folded", (F32, Fast, Plain), (Avx512f, 64), (1.0, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
 unsafe fn f16_hard_swish_avx512f_folded_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_hard_swish_fast_folded[0 1 2 3](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_HARD_SWISH_AVX512F_FOLDED_X64: KernelInfo = unsafe {
-    KernelInfo::new(("f16_hard_swish_avx512f_folded_x64", "hard_swish", "folded"), (F16, Accurate, Plain),
-        (Isa::Avx512f, 64), (0.51, true), (f16_hard_swish_avx512f_folded_x64, None))
-};
+row!(F16_HARD_SWISH_AVX512F_FOLDED_X64: f16_hard_swish_avx512f_folded_x64, "hard_swish", "folded", (F16, Accurate, Plain), (Avx512f, 64), (0.51, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
 unsafe fn bf16_hard_swish_avx512f_folded_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_hard_swish_fast_folded[0 1 2 3](len, x, params) => y, bf16_ties_away_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_HARD_SWISH_AVX512F_FOLDED_X64: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_hard_swish_avx512f_folded_x64", "hard_swish", "folded"), (Bf16, Accurate, Plain),
-        (Isa::Avx512f, 64), (0.51, true), (bf16_hard_swish_avx512f_folded_x64, None))
-};
+row!(BF16_HARD_SWISH_AVX512F_FOLDED_X64: bf16_hard_swish_avx512f_folded_x64, "hard_swish", "folded", (Bf16, Accurate, Plain), (Avx512f, 64), (0.51, true), None);

@@ -12,61 +12,46 @@ macro_rules! f32_leaky_relu {
     }};
 }
 
+macro_rules! f16_leaky_relu_compare {
+    ($x:ident, $params:ident; $($i:tt)+) => {{
+        let alpha_1 = _mm512_set1_ps($params[0]);
+        let v3 = ($(_mm512_cmp_ps_mask::<_CMP_LT_OQ>($x.$i, _mm512_set1_ps(0.0)),)+);
+        let v4 = ($(_mm512_mul_ps(alpha_1, $x.$i),)+);
+        let v5 = ($(_mm512_mask_blend_ps(v3.$i, $x.$i, v4.$i),)+);
+        ($(v5.$i,)+)
+    }};
+}
+
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
 unsafe fn f32_leaky_relu_avx512f_x16(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_leaky_relu[0](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_LEAKY_RELU_AVX512F_X16: KernelInfo = unsafe {
-    KernelInfo::new(("f32_leaky_relu_avx512f_x16", "leaky_relu", ""), (F32, Accurate, Plain),
-        (Isa::Avx512f, 16), (0.5, true), (f32_leaky_relu_avx512f_x16, None))
-};
+row!(F32_LEAKY_RELU_AVX512F_X16: f32_leaky_relu_avx512f_x16, "leaky_relu", "", (F32, Accurate, Plain), (Avx512f, 16), (0.5, true), None);
 
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
 unsafe fn f32_leaky_relu_avx512f_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_leaky_relu[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_LEAKY_RELU_AVX512F_X32: KernelInfo = unsafe {
-    KernelInfo::new(("f32_leaky_relu_avx512f_x32", "leaky_relu", ""), (F32, Accurate, Plain),
-        (Isa::Avx512f, 32), (0.5, true), (f32_leaky_relu_avx512f_x32, None))
-};
+row!(F32_LEAKY_RELU_AVX512F_X32: f32_leaky_relu_avx512f_x32, "leaky_relu", "", (F32, Accurate, Plain), (Avx512f, 32), (0.5, true), None);
 
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
 unsafe fn f32_leaky_relu_avx512f_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_leaky_relu[0 1 2 3](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_LEAKY_RELU_AVX512F_X64: KernelInfo = unsafe {
-    KernelInfo::new(("f32_leaky_relu_avx512f_x64", "leaky_relu", ""), (F32, Accurate, Plain),
-        (Isa::Avx512f, 64), (0.5, true), (f32_leaky_relu_avx512f_x64, None))
-};
+row!(F32_LEAKY_RELU_AVX512F_X64: f32_leaky_relu_avx512f_x64, "leaky_relu", "", (F32, Accurate, Plain), (Avx512f, 64), (0.5, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
-unsafe fn f16_leaky_relu_avx512f_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_leaky_relu[0 1 2 3](len, x, params) => y, f16_memory);
+unsafe fn f16_leaky_relu_avx512f_compare_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f16_leaky_relu_compare[0 1 2 3](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_LEAKY_RELU_AVX512F_X64: KernelInfo = unsafe {
-    KernelInfo::new(("f16_leaky_relu_avx512f_x64", "leaky_relu", ""), (F16, Accurate, Plain),
-        (Isa::Avx512f, 64), (0.5, true), (f16_leaky_relu_avx512f_x64, None))
-};
+row!(F16_LEAKY_RELU_AVX512F_COMPARE_X64: f16_leaky_relu_avx512f_compare_x64, "leaky_relu", "compare", (F16, Accurate, Plain), (Avx512f, 64), (0.5, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
 unsafe fn bf16_leaky_relu_avx512f_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_leaky_relu[0 1 2 3](len, x, params) => y, bf16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_LEAKY_RELU_AVX512F_X64: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_leaky_relu_avx512f_x64", "leaky_relu", ""), (Bf16, Accurate, Plain),
-        (Isa::Avx512f, 64), (0.51, true), (bf16_leaky_relu_avx512f_x64, None))
-};
+row!(BF16_LEAKY_RELU_AVX512F_X64: bf16_leaky_relu_avx512f_x64, "leaky_relu", "", (Bf16, Accurate, Plain), (Avx512f, 64), (0.51, true), None);

@@ -6,9 +6,9 @@ macro_rules! f32_log_p9 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
         let v3 = ($(_mm512_add_epi32(_mm512_castps_si512($x.$i), _mm512_set1_epi32(0x800000)),)+);
         let ordinary_5 = ($(_mm512_cmplt_epi32_mask(_mm512_set1_epi32(0xffffff), v3.$i),)+);
-        let mut ordinary = ($(ordinary_5.$i,)+).0;
-        $(ordinary = ordinary & ordinary_5.$i;)+
-        if ordinary == 0xffff {
+        let mut merged = ($(ordinary_5.$i,)+).0;
+        $(merged = merged & ordinary_5.$i;)+
+        if merged == 0xffff {
             let v10 = ($(_mm512_sub_epi32(_mm512_set1_epi32(0x3fb504f3), _mm512_castps_si512($x.$i)),)+);
             let shift_12 = ($(_mm512_and_si512(v10.$i, _mm512_set1_epi32(-0x800000)),)+);
             let total_13 = ($(_mm512_cvtepi32_ps(shift_12.$i),)+);
@@ -62,9 +62,9 @@ macro_rules! f16_log_p5 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
         let v3 = ($(_mm512_add_epi32(_mm512_castps_si512($x.$i), _mm512_set1_epi32(0x800000)),)+);
         let ordinary_5 = ($(_mm512_cmplt_epi32_mask(_mm512_set1_epi32(0xffffff), v3.$i),)+);
-        let mut ordinary = ($(ordinary_5.$i,)+).0;
-        $(ordinary = ordinary & ordinary_5.$i;)+
-        if ordinary == 0xffff {
+        let mut merged = ($(ordinary_5.$i,)+).0;
+        $(merged = merged & ordinary_5.$i;)+
+        if merged == 0xffff {
             let v10 = ($(_mm512_sub_epi32(_mm512_set1_epi32(0x3fb504f3), _mm512_castps_si512($x.$i)),)+);
             let shift_12 = ($(_mm512_and_si512(v10.$i, _mm512_set1_epi32(-0x800000)),)+);
             let total_13 = ($(_mm512_cvtepi32_ps(shift_12.$i),)+);
@@ -110,9 +110,9 @@ macro_rules! bf16_log_p4 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
         let v3 = ($(_mm512_add_epi32(_mm512_castps_si512($x.$i), _mm512_set1_epi32(0x800000)),)+);
         let ordinary_5 = ($(_mm512_cmplt_epi32_mask(_mm512_set1_epi32(0xffffff), v3.$i),)+);
-        let mut ordinary = ($(ordinary_5.$i,)+).0;
-        $(ordinary = ordinary & ordinary_5.$i;)+
-        if ordinary == 0xffff {
+        let mut merged = ($(ordinary_5.$i,)+).0;
+        $(merged = merged & ordinary_5.$i;)+
+        if merged == 0xffff {
             let v10 = ($(_mm512_sub_epi32(_mm512_set1_epi32(0x3fb504f3), _mm512_castps_si512($x.$i)),)+);
             let shift_12 = ($(_mm512_and_si512(v10.$i, _mm512_set1_epi32(-0x800000)),)+);
             let total_13 = ($(_mm512_cvtepi32_ps(shift_12.$i),)+);
@@ -156,35 +156,20 @@ macro_rules! bf16_log_p4 {
 unsafe fn f32_log_avx512f_p9_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_log_p9[0 1 2 3](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_LOG_AVX512F_P9_X64: KernelInfo = unsafe {
-    KernelInfo::new(("f32_log_avx512f_p9_x64", "log", "p9"), (F32, Accurate, Plain),
-        (Isa::Avx512f, 64), (1.2, true), (f32_log_avx512f_p9_x64, None))
-};
+row!(F32_LOG_AVX512F_P9_X64: f32_log_avx512f_p9_x64, "log", "p9", (F32, Accurate, Plain), (Avx512f, 64), (1.2, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
 unsafe fn f16_log_avx512f_p5_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_log_p5[0 1 2 3](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_LOG_AVX512F_P5_X64: KernelInfo = unsafe {
-    KernelInfo::new(("f16_log_avx512f_p5_x64", "log", "p5"), (F16, Accurate, Plain),
-        (Isa::Avx512f, 64), (0.61, true), (f16_log_avx512f_p5_x64, None))
-};
+row!(F16_LOG_AVX512F_P5_X64: f16_log_avx512f_p5_x64, "log", "p5", (F16, Accurate, Plain), (Avx512f, 64), (0.61, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
 unsafe fn bf16_log_avx512f_p4_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(bf16_log_p4[0 1 2 3](len, x, params) => y, bf16_ties_away_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_LOG_AVX512F_P4_X64: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_log_avx512f_p4_x64", "log", "p4"), (Bf16, Accurate, Plain),
-        (Isa::Avx512f, 64), (0.56, true), (bf16_log_avx512f_p4_x64, None))
-};
+row!(BF16_LOG_AVX512F_P4_X64: bf16_log_avx512f_p4_x64, "log", "p4", (Bf16, Accurate, Plain), (Avx512f, 64), (0.56, true), None);

@@ -24,9 +24,9 @@ macro_rules! f32_log1p_p9 {
         let y_38 = ($(_mm512_fnmadd_ps(v19.$i, _mm512_set1_ps(8.262958e-8), v36.$i),)+);
         let v40 = ($(_mm512_add_epi32(_mm512_castps_si512(sum_2.$i), _mm512_set1_epi32(0x800000)),)+);
         let v42 = ($(_mm512_cmplt_epi32_mask(_mm512_set1_epi32(0xffffff), v40.$i),)+);
-        let mut ordinary = ($(v42.$i,)+).0;
-        $(ordinary = ordinary & v42.$i;)+
-        if ordinary == 0xffff {
+        let mut merged = ($(v42.$i,)+).0;
+        $(merged = merged & v42.$i;)+
+        if merged == 0xffff {
             ($(y_38.$i,)+)
         } else {
             rt::unusual();
@@ -59,9 +59,9 @@ macro_rules! f16_log1p_p5 {
         let y_30 = ($(_mm512_fnmadd_ps(v19.$i, _mm512_set1_ps(8.262958e-8), v28.$i),)+);
         let v32 = ($(_mm512_add_epi32(_mm512_castps_si512(sum_2.$i), _mm512_set1_epi32(0x800000)),)+);
         let v34 = ($(_mm512_cmplt_epi32_mask(_mm512_set1_epi32(0xffffff), v32.$i),)+);
-        let mut ordinary = ($(v34.$i,)+).0;
-        $(ordinary = ordinary & v34.$i;)+
-        if ordinary == 0xffff {
+        let mut merged = ($(v34.$i,)+).0;
+        $(merged = merged & v34.$i;)+
+        if merged == 0xffff {
             ($(y_30.$i,)+)
         } else {
             rt::unusual();
@@ -93,9 +93,9 @@ macro_rules! bf16_log1p_p4 {
         let y_28 = ($(_mm512_fnmadd_ps(v19.$i, _mm512_set1_ps(8.262958e-8), v26.$i),)+);
         let v30 = ($(_mm512_add_epi32(_mm512_castps_si512(sum_2.$i), _mm512_set1_epi32(0x800000)),)+);
         let v32 = ($(_mm512_cmplt_epi32_mask(_mm512_set1_epi32(0xffffff), v30.$i),)+);
-        let mut ordinary = ($(v32.$i,)+).0;
-        $(ordinary = ordinary & v32.$i;)+
-        if ordinary == 0xffff {
+        let mut merged = ($(v32.$i,)+).0;
+        $(merged = merged & v32.$i;)+
+        if merged == 0xffff {
             ($(y_28.$i,)+)
         } else {
             rt::unusual();
@@ -114,35 +114,20 @@ macro_rules! bf16_log1p_p4 {
 unsafe fn f32_log1p_avx512f_p9_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_log1p_p9[0 1 2 3](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_LOG1P_AVX512F_P9_X64: KernelInfo = unsafe {
-    KernelInfo::new(("f32_log1p_avx512f_p9_x64", "log1p", "p9"), (F32, Accurate, Plain),
-        (Isa::Avx512f, 64), (1.8, true), (f32_log1p_avx512f_p9_x64, None))
-};
+row!(F32_LOG1P_AVX512F_P9_X64: f32_log1p_avx512f_p9_x64, "log1p", "p9", (F32, Accurate, Plain), (Avx512f, 64), (1.8, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
 unsafe fn f16_log1p_avx512f_p5_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_log1p_p5[0 1 2 3](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_LOG1P_AVX512F_P5_X64: KernelInfo = unsafe {
-    KernelInfo::new(("f16_log1p_avx512f_p5_x64", "log1p", "p5"), (F16, Accurate, Plain),
-        (Isa::Avx512f, 64), (0.61, true), (f16_log1p_avx512f_p5_x64, None))
-};
+row!(F16_LOG1P_AVX512F_P5_X64: f16_log1p_avx512f_p5_x64, "log1p", "p5", (F16, Accurate, Plain), (Avx512f, 64), (0.61, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
 unsafe fn bf16_log1p_avx512f_p4_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(bf16_log1p_p4[0 1 2 3](len, x, params) => y, bf16_ties_away_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_LOG1P_AVX512F_P4_X64: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_log1p_avx512f_p4_x64", "log1p", "p4"), (Bf16, Accurate, Plain),
-        (Isa::Avx512f, 64), (0.6, true), (bf16_log1p_avx512f_p4_x64, None))
-};
+row!(BF16_LOG1P_AVX512F_P4_X64: bf16_log1p_avx512f_p4_x64, "log1p", "p4", (Bf16, Accurate, Plain), (Avx512f, 64), (0.6, true), None);

@@ -7,9 +7,9 @@ macro_rules! f32_log_sigmoid_rr2_p6_log9 {
         let v4 = ($(_mm512_or_si512(_mm512_castps_si512($x.$i), _mm512_set1_epi32(-0x80000000)),)+);
         let ordinary_7 = ($(_mm512_cmp_ps_mask::<_CMP_LT_OQ>(_mm512_set1_ps(-86.0), _mm512_castsi512_ps(v4.$i)),)+);
         let v51 = ($(_mm512_min_ps(_mm512_set1_ps(0.0), $x.$i),)+);
-        let mut ordinary = ($(ordinary_7.$i,)+).0;
-        $(ordinary = ordinary & ordinary_7.$i;)+
-        if ordinary == 0xffff {
+        let mut merged = ($(ordinary_7.$i,)+).0;
+        $(merged = merged & ordinary_7.$i;)+
+        if merged == 0xffff {
             let m_10 = ($(_mm512_fmadd_ps(_mm512_castsi512_ps(v4.$i), _mm512_set1_ps(1.442695), _mm512_set1_ps(12583039.0)),)+);
             let v11 = ($(_mm512_sub_ps(m_10.$i, _mm512_set1_ps(12583039.0)),)+);
             let v13 = ($(_mm512_fnmadd_ps(v11.$i, _mm512_set1_ps(0.69311523), _mm512_castsi512_ps(v4.$i)),)+);
@@ -101,9 +101,9 @@ macro_rules! f16_log_sigmoid_rr1_p3_log5 {
         let v4 = ($(_mm512_or_si512(_mm512_castps_si512($x.$i), _mm512_set1_epi32(-0x80000000)),)+);
         let ordinary_7 = ($(_mm512_cmp_ps_mask::<_CMP_LT_OQ>(_mm512_set1_ps(-86.0), _mm512_castsi512_ps(v4.$i)),)+);
         let v36 = ($(_mm512_min_ps(_mm512_set1_ps(0.0), $x.$i),)+);
-        let mut ordinary = ($(ordinary_7.$i,)+).0;
-        $(ordinary = ordinary & ordinary_7.$i;)+
-        if ordinary == 0xffff {
+        let mut merged = ($(ordinary_7.$i,)+).0;
+        $(merged = merged & ordinary_7.$i;)+
+        if merged == 0xffff {
             let m_10 = ($(_mm512_fmadd_ps(_mm512_castsi512_ps(v4.$i), _mm512_set1_ps(1.442695), _mm512_set1_ps(12583039.0)),)+);
             let v11 = ($(_mm512_sub_ps(m_10.$i, _mm512_set1_ps(12583039.0)),)+);
             let t_13 = ($(_mm512_fnmadd_ps(v11.$i, _mm512_set1_ps(0.6931472), _mm512_castsi512_ps(v4.$i)),)+);
@@ -151,9 +151,9 @@ macro_rules! bf16_log_sigmoid_rr1_p3_log4 {
         let v4 = ($(_mm512_or_si512(_mm512_castps_si512($x.$i), _mm512_set1_epi32(-0x80000000)),)+);
         let ordinary_7 = ($(_mm512_cmp_ps_mask::<_CMP_LT_OQ>(_mm512_set1_ps(-86.0), _mm512_castsi512_ps(v4.$i)),)+);
         let v34 = ($(_mm512_min_ps(_mm512_set1_ps(0.0), $x.$i),)+);
-        let mut ordinary = ($(ordinary_7.$i,)+).0;
-        $(ordinary = ordinary & ordinary_7.$i;)+
-        if ordinary == 0xffff {
+        let mut merged = ($(ordinary_7.$i,)+).0;
+        $(merged = merged & ordinary_7.$i;)+
+        if merged == 0xffff {
             let m_10 = ($(_mm512_fmadd_ps(_mm512_castsi512_ps(v4.$i), _mm512_set1_ps(1.442695), _mm512_set1_ps(12583039.0)),)+);
             let v11 = ($(_mm512_sub_ps(m_10.$i, _mm512_set1_ps(12583039.0)),)+);
             let t_13 = ($(_mm512_fnmadd_ps(v11.$i, _mm512_set1_ps(0.6931472), _mm512_castsi512_ps(v4.$i)),)+);
@@ -198,46 +198,26 @@ macro_rules! bf16_log_sigmoid_rr1_p3_log4 {
 unsafe fn f32_log_sigmoid_avx512f_rr2_p6_log9_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_log_sigmoid_rr2_p6_log9[0 1 2 3](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_LOG_SIGMOID_AVX512F_RR2_P6_LOG9_X64: KernelInfo = unsafe {
-    KernelInfo::new(("f32_log_sigmoid_avx512f_rr2_p6_log9_x64", "log_sigmoid", "rr2_p6_log9"), (F32, Accurate, Plain),
-        (Isa::Avx512f, 64), (2.3, true), (f32_log_sigmoid_avx512f_rr2_p6_log9_x64, None))
-};
+row!(F32_LOG_SIGMOID_AVX512F_RR2_P6_LOG9_X64: f32_log_sigmoid_avx512f_rr2_p6_log9_x64, "log_sigmoid", "rr2_p6_log9", (F32, Accurate, Plain), (Avx512f, 64), (2.3, true), None);
 
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
 unsafe fn f32_log_sigmoid_fast_avx512f_flush_rr1_p5_log8_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_log_sigmoid_fast_flush_rr1_p5_log8[0 1 2 3](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_LOG_SIGMOID_FAST_AVX512F_FLUSH_RR1_P5_LOG8_X64: KernelInfo = unsafe {
-    KernelInfo::new(("f32_log_sigmoid_fast_avx512f_flush_rr1_p5_log8_x64", "log_sigmoid", "flush_rr1_p5_log8"), (F32, Fast, Plain),
-        (Isa::Avx512f, 64), (1.0, true), (f32_log_sigmoid_fast_avx512f_flush_rr1_p5_log8_x64, None))
-};
+row!(F32_LOG_SIGMOID_FAST_AVX512F_FLUSH_RR1_P5_LOG8_X64: f32_log_sigmoid_fast_avx512f_flush_rr1_p5_log8_x64, "log_sigmoid", "flush_rr1_p5_log8", (F32, Fast, Plain), (Avx512f, 64), (1.0, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
 unsafe fn f16_log_sigmoid_avx512f_rr1_p3_log5_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_log_sigmoid_rr1_p3_log5[0 1 2 3](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_LOG_SIGMOID_AVX512F_RR1_P3_LOG5_X64: KernelInfo = unsafe {
-    KernelInfo::new(("f16_log_sigmoid_avx512f_rr1_p3_log5_x64", "log_sigmoid", "rr1_p3_log5"), (F16, Accurate, Plain),
-        (Isa::Avx512f, 64), (0.79, true), (f16_log_sigmoid_avx512f_rr1_p3_log5_x64, None))
-};
+row!(F16_LOG_SIGMOID_AVX512F_RR1_P3_LOG5_X64: f16_log_sigmoid_avx512f_rr1_p3_log5_x64, "log_sigmoid", "rr1_p3_log5", (F16, Accurate, Plain), (Avx512f, 64), (0.79, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
 unsafe fn bf16_log_sigmoid_avx512f_rr1_p3_log4_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(bf16_log_sigmoid_rr1_p3_log4[0 1 2 3](len, x, params) => y, bf16_ties_away_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_LOG_SIGMOID_AVX512F_RR1_P3_LOG4_X64: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_log_sigmoid_avx512f_rr1_p3_log4_x64", "log_sigmoid", "rr1_p3_log4"), (Bf16, Accurate, Plain),
-        (Isa::Avx512f, 64), (0.6, true), (bf16_log_sigmoid_avx512f_rr1_p3_log4_x64, None))
-};
+row!(BF16_LOG_SIGMOID_AVX512F_RR1_P3_LOG4_X64: bf16_log_sigmoid_avx512f_rr1_p3_log4_x64, "log_sigmoid", "rr1_p3_log4", (Bf16, Accurate, Plain), (Avx512f, 64), (0.6, true), None);

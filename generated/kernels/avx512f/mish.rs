@@ -6,9 +6,9 @@ macro_rules! f32_mish_rr2_p5 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
         let v1 = ($(_mm512_abs_ps($x.$i),)+);
         let ordinary_3 = ($(_mm512_cmp_ps_mask::<_CMP_LT_OQ>(v1.$i, _mm512_set1_ps(40.0)),)+);
-        let mut ordinary = ($(ordinary_3.$i,)+).0;
-        $(ordinary = ordinary & ordinary_3.$i;)+
-        if ordinary == 0xffff {
+        let mut merged = ($(ordinary_3.$i,)+).0;
+        $(merged = merged & ordinary_3.$i;)+
+        if merged == 0xffff {
             let m_6 = ($(_mm512_fmadd_ps($x.$i, _mm512_set1_ps(1.442695), _mm512_set1_ps(12583039.0)),)+);
             let v7 = ($(_mm512_sub_ps(m_6.$i, _mm512_set1_ps(12583039.0)),)+);
             let v9 = ($(_mm512_fnmadd_ps(v7.$i, _mm512_set1_ps(0.69311523), $x.$i),)+);
@@ -60,9 +60,9 @@ macro_rules! f16_mish_rr1_p3 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
         let v1 = ($(_mm512_abs_ps($x.$i),)+);
         let ordinary_3 = ($(_mm512_cmp_ps_mask::<_CMP_LT_OQ>(v1.$i, _mm512_set1_ps(40.0)),)+);
-        let mut ordinary = ($(ordinary_3.$i,)+).0;
-        $(ordinary = ordinary & ordinary_3.$i;)+
-        if ordinary == 0xffff {
+        let mut merged = ($(ordinary_3.$i,)+).0;
+        $(merged = merged & ordinary_3.$i;)+
+        if merged == 0xffff {
             let m_6 = ($(_mm512_fmadd_ps($x.$i, _mm512_set1_ps(1.442695), _mm512_set1_ps(12583039.0)),)+);
             let v7 = ($(_mm512_sub_ps(m_6.$i, _mm512_set1_ps(12583039.0)),)+);
             let t_9 = ($(_mm512_fnmadd_ps(v7.$i, _mm512_set1_ps(0.6931472), $x.$i),)+);
@@ -108,35 +108,20 @@ macro_rules! f16_mish_rr1_p3 {
 unsafe fn f32_mish_avx512f_rr2_p5_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_mish_rr2_p5[0 1 2 3](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_MISH_AVX512F_RR2_P5_X64: KernelInfo = unsafe {
-    KernelInfo::new(("f32_mish_avx512f_rr2_p5_x64", "mish", "rr2_p5"), (F32, Accurate, Plain),
-        (Isa::Avx512f, 64), (6.0, true), (f32_mish_avx512f_rr2_p5_x64, None))
-};
+row!(F32_MISH_AVX512F_RR2_P5_X64: f32_mish_avx512f_rr2_p5_x64, "mish", "rr2_p5", (F32, Accurate, Plain), (Avx512f, 64), (6.0, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
 unsafe fn f16_mish_avx512f_rr1_p3_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_mish_rr1_p3[0 1 2 3](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_MISH_AVX512F_RR1_P3_X64: KernelInfo = unsafe {
-    KernelInfo::new(("f16_mish_avx512f_rr1_p3_x64", "mish", "rr1_p3"), (F16, Accurate, Plain),
-        (Isa::Avx512f, 64), (0.7, true), (f16_mish_avx512f_rr1_p3_x64, None))
-};
+row!(F16_MISH_AVX512F_RR1_P3_X64: f16_mish_avx512f_rr1_p3_x64, "mish", "rr1_p3", (F16, Accurate, Plain), (Avx512f, 64), (0.7, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
 unsafe fn bf16_mish_avx512f_rr1_p3_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_mish_rr1_p3[0 1 2 3](len, x, params) => y, bf16_ties_away_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_MISH_AVX512F_RR1_P3_X64: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_mish_avx512f_rr1_p3_x64", "mish", "rr1_p3"), (Bf16, Accurate, Plain),
-        (Isa::Avx512f, 64), (0.52, true), (bf16_mish_avx512f_rr1_p3_x64, None))
-};
+row!(BF16_MISH_AVX512F_RR1_P3_X64: bf16_mish_avx512f_rr1_p3_x64, "mish", "rr1_p3", (Bf16, Accurate, Plain), (Avx512f, 64), (0.52, true), None);

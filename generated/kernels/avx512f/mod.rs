@@ -58,67 +58,6 @@ macro_rules! run {
 
 /// Moves one vector at element `at`. The `up_to` forms touch at most `count` elements, which is not 0.
 #[cfg(actkern_half)]
-mod f16_memory {
-    use super::*;
-
-    type Raw = __m256i;
-
-    #[inline]
-    #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
-    unsafe fn widen(raw: Raw) -> Vector {
-        // SAFETY: the caller vouches for the CPU, and `Raw` is plain bits.
-        unsafe {
-            let v = _mm512_cvtph_ps(raw);
-            v
-        }
-    }
-
-    #[inline]
-    #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
-    unsafe fn narrow(v: Vector) -> Raw {
-        // SAFETY: the caller vouches for the CPU, and `Raw` is plain bits.
-        unsafe {
-            _mm512_cvtps_ph::<{ _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC }>(v)
-        }
-    }
-
-    #[inline]
-    #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
-    pub(super) unsafe fn load(x: In, at: usize) -> Vector {
-        // SAFETY: the caller vouches for the elements.
-        unsafe { widen(x.cast::<u16>().add(at).cast::<Raw>().read_unaligned()) }
-    }
-
-    #[inline]
-    #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
-    pub(super) unsafe fn store(y: Out, at: usize, v: Vector) {
-        // SAFETY: the caller vouches for the elements.
-        unsafe { y.cast::<u16>().add(at).cast::<Raw>().write_unaligned(narrow(v)) }
-    }
-
-    #[inline]
-    #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
-    pub(super) unsafe fn load_up_to(x: In, at: usize, count: usize) -> Vector {
-        // SAFETY: the caller vouches for the elements.
-        unsafe {
-            let x = x.cast::<u16>().add(at);
-            widen(rt::load_up_to(x, count))
-        }
-    }
-
-    #[inline]
-    #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
-    pub(super) unsafe fn store_up_to(y: Out, at: usize, count: usize, v: Vector) {
-        // SAFETY: the caller vouches for the elements.
-        unsafe {
-            let y = y.cast::<u16>().add(at);
-            rt::store_up_to(y, count, narrow(v));
-        }
-    }
-}
-
-/// Moves one vector at element `at`. The `up_to` forms touch at most `count` elements, which is not 0.
-#[cfg(actkern_half)]
 mod bf16_memory {
     use super::*;
 
@@ -206,6 +145,67 @@ mod bf16_ties_away_memory {
         unsafe {
             let v3 = _mm512_add_epi32(_mm512_castps_si512(v), _mm512_set1_epi32(0x8000));
             _mm512_cvtepi32_epi16(_mm512_srli_epi32::<16>(_mm512_castps_si512(_mm512_castsi512_ps(v3))))
+        }
+    }
+
+    #[inline]
+    #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
+    pub(super) unsafe fn load(x: In, at: usize) -> Vector {
+        // SAFETY: the caller vouches for the elements.
+        unsafe { widen(x.cast::<u16>().add(at).cast::<Raw>().read_unaligned()) }
+    }
+
+    #[inline]
+    #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
+    pub(super) unsafe fn store(y: Out, at: usize, v: Vector) {
+        // SAFETY: the caller vouches for the elements.
+        unsafe { y.cast::<u16>().add(at).cast::<Raw>().write_unaligned(narrow(v)) }
+    }
+
+    #[inline]
+    #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
+    pub(super) unsafe fn load_up_to(x: In, at: usize, count: usize) -> Vector {
+        // SAFETY: the caller vouches for the elements.
+        unsafe {
+            let x = x.cast::<u16>().add(at);
+            widen(rt::load_up_to(x, count))
+        }
+    }
+
+    #[inline]
+    #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
+    pub(super) unsafe fn store_up_to(y: Out, at: usize, count: usize, v: Vector) {
+        // SAFETY: the caller vouches for the elements.
+        unsafe {
+            let y = y.cast::<u16>().add(at);
+            rt::store_up_to(y, count, narrow(v));
+        }
+    }
+}
+
+/// Moves one vector at element `at`. The `up_to` forms touch at most `count` elements, which is not 0.
+#[cfg(actkern_half)]
+mod f16_memory {
+    use super::*;
+
+    type Raw = __m256i;
+
+    #[inline]
+    #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
+    unsafe fn widen(raw: Raw) -> Vector {
+        // SAFETY: the caller vouches for the CPU, and `Raw` is plain bits.
+        unsafe {
+            let v = _mm512_cvtph_ps(raw);
+            v
+        }
+    }
+
+    #[inline]
+    #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
+    unsafe fn narrow(v: Vector) -> Raw {
+        // SAFETY: the caller vouches for the CPU, and `Raw` is plain bits.
+        unsafe {
+            _mm512_cvtps_ph::<{ _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC }>(v)
         }
     }
 
@@ -394,6 +394,11 @@ mod mish_kernels {
     include!("mish.rs");
 }
 
+pub use prelu_kernels::*;
+mod prelu_kernels {
+    include!("prelu.rs");
+}
+
 pub use relu_kernels::*;
 mod relu_kernels {
     include!("relu.rs");
@@ -503,12 +508,36 @@ pub static KERNELS: &[&KernelInfo] = &[
     &F16_GELU_AVX512F_P5_POW32_X64,
     #[cfg(actkern_half)]
     &BF16_GELU_AVX512F_P3_RAT1X2_X64,
+    &F32_GELU_GATED_AVX512F_P5_RAT4X5_X64,
+    &F32_GELU_GATED_FAST_AVX512F_P6_POW16_X64,
+    #[cfg(actkern_half)]
+    &F16_GELU_GATED_AVX512F_P5_RAT4X5_X64,
+    #[cfg(actkern_half)]
+    &BF16_GELU_GATED_AVX512F_P5_RAT4X5_X64,
+    &F32_GELU_BIAS_AVX512F_P5_RAT4X5_X64,
+    &F32_GELU_BIAS_FAST_AVX512F_P6_POW16_X64,
+    #[cfg(actkern_half)]
+    &F16_GELU_BIAS_AVX512F_P5_RAT4X5_X64,
+    #[cfg(actkern_half)]
+    &BF16_GELU_BIAS_AVX512F_P5_RAT4X5_X64,
     &F32_GELU_TANH_AVX512F_RR2_RAT2X2_X64,
     &F32_GELU_TANH_FAST_AVX512F_P6_POW16_X64,
     #[cfg(actkern_half)]
     &F16_GELU_TANH_AVX512F_RR1_P3_X64,
     #[cfg(actkern_half)]
     &BF16_GELU_TANH_AVX512F_RR1_RAT2X2_X64,
+    &F32_GELU_TANH_GATED_AVX512F_RR2_RAT2X2_X64,
+    &F32_GELU_TANH_GATED_FAST_AVX512F_P6_POW16_X64,
+    #[cfg(actkern_half)]
+    &F16_GELU_TANH_GATED_AVX512F_RR2_RAT2X2_X64,
+    #[cfg(actkern_half)]
+    &BF16_GELU_TANH_GATED_AVX512F_RR2_RAT2X2_X64,
+    &F32_GELU_TANH_BIAS_AVX512F_RR2_RAT2X2_X64,
+    &F32_GELU_TANH_BIAS_FAST_AVX512F_P6_POW16_X64,
+    #[cfg(actkern_half)]
+    &F16_GELU_TANH_BIAS_AVX512F_RR2_RAT2X2_X64,
+    #[cfg(actkern_half)]
+    &BF16_GELU_TANH_BIAS_AVX512F_RR2_RAT2X2_X64,
     &F32_HARD_SHRINK_AVX512F_X64,
     #[cfg(actkern_half)]
     &F16_HARD_SHRINK_AVX512F_X64,
@@ -529,7 +558,7 @@ pub static KERNELS: &[&KernelInfo] = &[
     &F32_LEAKY_RELU_AVX512F_X32,
     &F32_LEAKY_RELU_AVX512F_X64,
     #[cfg(actkern_half)]
-    &F16_LEAKY_RELU_AVX512F_X64,
+    &F16_LEAKY_RELU_AVX512F_COMPARE_X64,
     #[cfg(actkern_half)]
     &BF16_LEAKY_RELU_AVX512F_X64,
     &F32_LOG_AVX512F_P9_X64,
@@ -553,11 +582,26 @@ pub static KERNELS: &[&KernelInfo] = &[
     &F16_MISH_AVX512F_RR1_P3_X64,
     #[cfg(actkern_half)]
     &BF16_MISH_AVX512F_RR1_P3_X64,
+    &F32_PRELU_AVX512F_X64,
+    #[cfg(actkern_half)]
+    &F16_PRELU_AVX512F_X64,
+    #[cfg(actkern_half)]
+    &BF16_PRELU_AVX512F_X64,
     &F32_RELU_AVX512F_X64,
     #[cfg(actkern_half)]
     &F16_RELU_AVX512F_X64,
     #[cfg(actkern_half)]
     &BF16_RELU_AVX512F_X64,
+    &F32_RELU_GATED_AVX512F_X64,
+    #[cfg(actkern_half)]
+    &F16_RELU_GATED_AVX512F_X64,
+    #[cfg(actkern_half)]
+    &BF16_RELU_GATED_AVX512F_X64,
+    &F32_RELU_BIAS_AVX512F_X64,
+    #[cfg(actkern_half)]
+    &F16_RELU_BIAS_AVX512F_X64,
+    #[cfg(actkern_half)]
+    &BF16_RELU_BIAS_AVX512F_X64,
     &F32_RELU6_AVX512F_X64,
     #[cfg(actkern_half)]
     &F16_RELU6_AVX512F_X64,
@@ -568,6 +612,11 @@ pub static KERNELS: &[&KernelInfo] = &[
     &F16_RELU_SQUARED_AVX512F_X64,
     #[cfg(actkern_half)]
     &BF16_RELU_SQUARED_AVX512F_X64,
+    &F32_RELU_SQUARED_GATED_AVX512F_X64,
+    #[cfg(actkern_half)]
+    &F16_RELU_SQUARED_GATED_AVX512F_X64,
+    #[cfg(actkern_half)]
+    &BF16_RELU_SQUARED_GATED_AVX512F_X64,
     &F32_SELU_AVX512F_RR1_P6_X64,
     #[cfg(actkern_half)]
     &F16_SELU_AVX512F_RAT3X3_X64,
@@ -579,12 +628,30 @@ pub static KERNELS: &[&KernelInfo] = &[
     &F16_SIGMOID_AVX512F_RR1_P3_X64,
     #[cfg(actkern_half)]
     &BF16_SIGMOID_AVX512F_RR1_P2_X64,
+    &F32_SIGMOID_GATED_AVX512F_RR2_P5_X64,
+    &F32_SIGMOID_GATED_FAST_AVX512F_RR1_P5_X64,
+    #[cfg(actkern_half)]
+    &F16_SIGMOID_GATED_AVX512F_RR2_P5_X64,
+    #[cfg(actkern_half)]
+    &BF16_SIGMOID_GATED_AVX512F_RR2_P5_X64,
     &F32_SILU_AVX512F_RR2_P6_X64,
     &F32_SILU_FAST_AVX512F_RR1_P4_CLAMP_X64,
     #[cfg(actkern_half)]
     &F16_SILU_AVX512F_RR1_P3_CLAMP_X64,
     #[cfg(actkern_half)]
     &BF16_SILU_AVX512F_RR1_P2_X64,
+    &F32_SILU_GATED_AVX512F_RR2_P6_X64,
+    &F32_SILU_GATED_FAST_AVX512F_RR1_P4_CLAMP_X64,
+    #[cfg(actkern_half)]
+    &F16_SILU_GATED_AVX512F_RR2_P6_X64,
+    #[cfg(actkern_half)]
+    &BF16_SILU_GATED_AVX512F_RR2_P6_X64,
+    &F32_SILU_BIAS_AVX512F_RR2_P6_X64,
+    &F32_SILU_BIAS_FAST_AVX512F_RR1_P4_CLAMP_X64,
+    #[cfg(actkern_half)]
+    &F16_SILU_BIAS_AVX512F_RR2_P6_X64,
+    #[cfg(actkern_half)]
+    &BF16_SILU_BIAS_AVX512F_RR2_P6_X64,
     &F32_SOFT_SHRINK_AVX512F_X64,
     #[cfg(actkern_half)]
     &F16_SOFT_SHRINK_AVX512F_X64,

@@ -9,39 +9,84 @@ macro_rules! f32_relu {
     }};
 }
 
+macro_rules! f32_relu_gated {
+    ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
+        let v2 = ($(_mm512_max_ps(_mm512_set1_ps(0.0), $x.$i),)+);
+        let v4 = ($(_mm512_mul_ps(v2.$i, $second.$i),)+);
+        ($(v4.$i,)+)
+    }};
+}
+
+macro_rules! f32_relu_bias {
+    ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
+        let v2 = ($(_mm512_add_ps($x.$i, $second.$i),)+);
+        let v4 = ($(_mm512_max_ps(_mm512_set1_ps(0.0), v2.$i),)+);
+        ($(v4.$i,)+)
+    }};
+}
+
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
 unsafe fn f32_relu_avx512f_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_relu[0 1 2 3](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_RELU_AVX512F_X64: KernelInfo = unsafe {
-    KernelInfo::new(("f32_relu_avx512f_x64", "relu", ""), (F32, Accurate, Plain),
-        (Isa::Avx512f, 64), (0.0, true), (f32_relu_avx512f_x64, None))
-};
+row!(F32_RELU_AVX512F_X64: f32_relu_avx512f_x64, "relu", "", (F32, Accurate, Plain), (Avx512f, 64), (0.0, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
 unsafe fn f16_relu_avx512f_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_relu[0 1 2 3](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_RELU_AVX512F_X64: KernelInfo = unsafe {
-    KernelInfo::new(("f16_relu_avx512f_x64", "relu", ""), (F16, Accurate, Plain),
-        (Isa::Avx512f, 64), (0.0, true), (f16_relu_avx512f_x64, None))
-};
+row!(F16_RELU_AVX512F_X64: f16_relu_avx512f_x64, "relu", "", (F16, Accurate, Plain), (Avx512f, 64), (0.0, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
 unsafe fn bf16_relu_avx512f_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_relu[0 1 2 3](len, x, params) => y, bf16_memory);
 }
+#[cfg(actkern_half)]
+row!(BF16_RELU_AVX512F_X64: bf16_relu_avx512f_x64, "relu", "", (Bf16, Accurate, Plain), (Avx512f, 64), (0.0, true), None);
+
+#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
+unsafe fn f32_relu_gated_avx512f_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_relu_gated[0 1 2 3](len, x, second, params) => y, f32_memory);
+}
+row!(F32_RELU_GATED_AVX512F_X64: f32_relu_gated_avx512f_x64, "relu", "", (F32, Accurate, Gated), (Avx512f, 64), (0.5, true), None);
 
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_RELU_AVX512F_X64: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_relu_avx512f_x64", "relu", ""), (Bf16, Accurate, Plain),
-        (Isa::Avx512f, 64), (0.0, true), (bf16_relu_avx512f_x64, None))
-};
+#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
+unsafe fn f16_relu_gated_avx512f_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_relu_gated[0 1 2 3](len, x, second, params) => y, f16_memory);
+}
+#[cfg(actkern_half)]
+row!(F16_RELU_GATED_AVX512F_X64: f16_relu_gated_avx512f_x64, "relu", "", (F16, Accurate, Gated), (Avx512f, 64), (1.0, true), None);
+
+#[cfg(actkern_half)]
+#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
+unsafe fn bf16_relu_gated_avx512f_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_relu_gated[0 1 2 3](len, x, second, params) => y, bf16_memory);
+}
+#[cfg(actkern_half)]
+row!(BF16_RELU_GATED_AVX512F_X64: bf16_relu_gated_avx512f_x64, "relu", "", (Bf16, Accurate, Gated), (Avx512f, 64), (1.0, true), None);
+
+#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
+unsafe fn f32_relu_bias_avx512f_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_relu_bias[0 1 2 3](len, x, second, params) => y, f32_memory);
+}
+row!(F32_RELU_BIAS_AVX512F_X64: f32_relu_bias_avx512f_x64, "relu", "", (F32, Accurate, Bias), (Avx512f, 64), (0.0, true), None);
+
+#[cfg(actkern_half)]
+#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
+unsafe fn f16_relu_bias_avx512f_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_relu_bias[0 1 2 3](len, x, second, params) => y, f16_memory);
+}
+#[cfg(actkern_half)]
+row!(F16_RELU_BIAS_AVX512F_X64: f16_relu_bias_avx512f_x64, "relu", "", (F16, Accurate, Bias), (Avx512f, 64), (1.0, true), None);
+
+#[cfg(actkern_half)]
+#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
+unsafe fn bf16_relu_bias_avx512f_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_relu_bias[0 1 2 3](len, x, second, params) => y, bf16_memory);
+}
+#[cfg(actkern_half)]
+row!(BF16_RELU_BIAS_AVX512F_X64: bf16_relu_bias_avx512f_x64, "relu", "", (Bf16, Accurate, Bias), (Avx512f, 64), (1.0, true), None);

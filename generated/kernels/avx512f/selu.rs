@@ -28,13 +28,13 @@ macro_rules! f32_selu_rr1_p6 {
 macro_rules! f16_selu_rat3x3 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
         let sum_2 = ($(_mm512_fmadd_ps($x.$i, _mm512_set1_ps(0.05070099), $x.$i),)+);
-        let z_4 = ($(_mm512_max_ps(_mm512_set1_ps(-10.0), $x.$i),)+);
-        let v7 = ($(_mm512_fmadd_ps(_mm512_set1_ps(-1.0623633), z_4.$i, _mm512_set1_ps(4.0429068)),)+);
-        let v9 = ($(_mm512_fmadd_ps(v7.$i, z_4.$i, _mm512_set1_ps(-30.296394)),)+);
-        let v10 = ($(_mm512_mul_ps(z_4.$i, v9.$i),)+);
-        let v12 = ($(_mm512_add_ps(z_4.$i, _mm512_set1_ps(-5.4553514)),)+);
-        let v14 = ($(_mm512_fmadd_ps(v12.$i, z_4.$i, _mm512_set1_ps(19.250225)),)+);
-        let v16 = ($(_mm512_fmadd_ps(v14.$i, z_4.$i, _mm512_set1_ps(-30.29312)),)+);
+        let v4 = ($(_mm512_max_ps(_mm512_set1_ps(-17.33), $x.$i),)+);
+        let v7 = ($(_mm512_fmadd_ps(_mm512_set1_ps(0.034221735), v4.$i, _mm512_set1_ps(-0.13242464)),)+);
+        let v9 = ($(_mm512_fmadd_ps(v7.$i, v4.$i, _mm512_set1_ps(1.0)),)+);
+        let v10 = ($(_mm512_mul_ps(v4.$i, v9.$i),)+);
+        let v13 = ($(_mm512_fmadd_ps(_mm512_set1_ps(-0.032135796), v4.$i, _mm512_set1_ps(0.17946175)),)+);
+        let v15 = ($(_mm512_fmadd_ps(v13.$i, v4.$i, _mm512_set1_ps(-0.6337958)),)+);
+        let v16 = ($(_mm512_fmadd_ps(v15.$i, v4.$i, _mm512_set1_ps(1.0)),)+);
         let v17 = ($(_mm512_div_ps(v10.$i, v16.$i),)+);
         let v19 = ($(_mm512_max_ps(_mm512_set1_ps(-1.0), v17.$i),)+);
         let v21 = ($(_mm512_mul_ps(_mm512_set1_ps(1.7580993), v19.$i),)+);
@@ -47,11 +47,11 @@ macro_rules! f16_selu_rat3x3 {
 macro_rules! bf16_selu_rat1x3 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
         let sum_2 = ($(_mm512_fmadd_ps($x.$i, _mm512_set1_ps(0.05070099), $x.$i),)+);
-        let z_4 = ($(_mm512_max_ps(_mm512_set1_ps(-10.0), $x.$i),)+);
-        let v7 = ($(_mm512_fmadd_ps(_mm512_set1_ps(0.0054488773), z_4.$i, _mm512_set1_ps(0.08846327)),)+);
-        let v9 = ($(_mm512_fmadd_ps(v7.$i, z_4.$i, _mm512_set1_ps(-0.5018961)),)+);
-        let v11 = ($(_mm512_fmadd_ps(v9.$i, z_4.$i, _mm512_set1_ps(0.99885887)),)+);
-        let v12 = ($(_mm512_div_ps(z_4.$i, v11.$i),)+);
+        let v4 = ($(_mm512_max_ps(_mm512_set1_ps(-17.33), $x.$i),)+);
+        let v7 = ($(_mm512_fmadd_ps(_mm512_set1_ps(0.00549506), v4.$i, _mm512_set1_ps(0.088962264)),)+);
+        let v9 = ($(_mm512_fmadd_ps(v7.$i, v4.$i, _mm512_set1_ps(-0.500382)),)+);
+        let v11 = ($(_mm512_fmadd_ps(v9.$i, v4.$i, _mm512_set1_ps(1.0)),)+);
+        let v12 = ($(_mm512_div_ps(v4.$i, v11.$i),)+);
         let v14 = ($(_mm512_max_ps(_mm512_set1_ps(-1.0), v12.$i),)+);
         let v16 = ($(_mm512_mul_ps(_mm512_set1_ps(1.7580993), v14.$i),)+);
         let v19 = ($(_mm512_cmplt_epi32_mask(_mm512_castps_si512($x.$i), _mm512_set1_epi32(0)),)+);
@@ -64,35 +64,20 @@ macro_rules! bf16_selu_rat1x3 {
 unsafe fn f32_selu_avx512f_rr1_p6_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_selu_rr1_p6[0 1 2 3](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_SELU_AVX512F_RR1_P6_X64: KernelInfo = unsafe {
-    KernelInfo::new(("f32_selu_avx512f_rr1_p6_x64", "selu", "rr1_p6"), (F32, Accurate, Plain),
-        (Isa::Avx512f, 64), (1.9, true), (f32_selu_avx512f_rr1_p6_x64, None))
-};
+row!(F32_SELU_AVX512F_RR1_P6_X64: f32_selu_avx512f_rr1_p6_x64, "selu", "rr1_p6", (F32, Accurate, Plain), (Avx512f, 64), (1.9, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
 unsafe fn f16_selu_avx512f_rat3x3_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_selu_rat3x3[0 1 2 3](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_SELU_AVX512F_RAT3X3_X64: KernelInfo = unsafe {
-    KernelInfo::new(("f16_selu_avx512f_rat3x3_x64", "selu", "rat3x3"), (F16, Accurate, Plain),
-        (Isa::Avx512f, 64), (0.73, true), (f16_selu_avx512f_rat3x3_x64, None))
-};
+row!(F16_SELU_AVX512F_RAT3X3_X64: f16_selu_avx512f_rat3x3_x64, "selu", "rat3x3", (F16, Accurate, Plain), (Avx512f, 64), (0.73, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
 unsafe fn bf16_selu_avx512f_rat1x3_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(bf16_selu_rat1x3[0 1 2 3](len, x, params) => y, bf16_ties_away_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_SELU_AVX512F_RAT1X3_X64: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_selu_avx512f_rat1x3_x64", "selu", "rat1x3"), (Bf16, Accurate, Plain),
-        (Isa::Avx512f, 64), (0.79, true), (bf16_selu_avx512f_rat1x3_x64, None))
-};
+row!(BF16_SELU_AVX512F_RAT1X3_X64: bf16_selu_avx512f_rat1x3_x64, "selu", "rat1x3", (Bf16, Accurate, Plain), (Avx512f, 64), (0.79, true), None);

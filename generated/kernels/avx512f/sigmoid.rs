@@ -74,50 +74,99 @@ macro_rules! bf16_sigmoid_rr1_p2 {
     }};
 }
 
+macro_rules! f32_sigmoid_gated_rr2_p5 {
+    ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
+        let v2 = ($(_mm512_max_ps(_mm512_set1_ps(-104.5), $x.$i),)+);
+        let v4 = ($(_mm512_min_ps(_mm512_set1_ps(20.0), v2.$i),)+);
+        let m_7 = ($(_mm512_fmadd_ps(v4.$i, _mm512_set1_ps(1.442695), _mm512_set1_ps(12583071.0)),)+);
+        let v8 = ($(_mm512_sub_ps(m_7.$i, _mm512_set1_ps(12583071.0)),)+);
+        let v10 = ($(_mm512_fnmadd_ps(v8.$i, _mm512_set1_ps(0.69311523), v4.$i),)+);
+        let t_12 = ($(_mm512_fnmadd_ps(v8.$i, _mm512_set1_ps(3.1946183e-5), v10.$i),)+);
+        let v14 = ($(_mm512_slli_epi32::<23>(_mm512_castps_si512(m_7.$i)),)+);
+        let v18 = ($(_mm512_fmadd_ps(_mm512_set1_ps(-35602230.0), t_12.$i, _mm512_set1_ps(179949780.0)),)+);
+        let v20 = ($(_mm512_fmadd_ps(v18.$i, t_12.$i, _mm512_set1_ps(-715870200.0)),)+);
+        let v22 = ($(_mm512_fmadd_ps(v20.$i, t_12.$i, _mm512_set1_ps(2147447200.0)),)+);
+        let v24 = ($(_mm512_fmadd_ps(v22.$i, t_12.$i, _mm512_set1_ps(-4294966000.0)),)+);
+        let v26 = ($(_mm512_add_ps(_mm512_castsi512_ps(v14.$i), _mm512_set1_ps(4294967300.0)),)+);
+        let v27 = ($(_mm512_fmadd_ps(t_12.$i, v24.$i, v26.$i),)+);
+        let v28 = ($(_mm512_div_ps(_mm512_castsi512_ps(v14.$i), v27.$i),)+);
+        let v30 = ($(_mm512_mul_ps(v28.$i, $second.$i),)+);
+        ($(v30.$i,)+)
+    }};
+}
+
+macro_rules! f32_sigmoid_gated_fast_rr1_p5 {
+    ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
+        let v2 = ($(_mm512_max_ps(_mm512_set1_ps(-104.5), $x.$i),)+);
+        let v4 = ($(_mm512_min_ps(_mm512_set1_ps(20.0), v2.$i),)+);
+        let m_7 = ($(_mm512_fmadd_ps(v4.$i, _mm512_set1_ps(1.442695), _mm512_set1_ps(12583071.0)),)+);
+        let v8 = ($(_mm512_sub_ps(m_7.$i, _mm512_set1_ps(12583071.0)),)+);
+        let t_10 = ($(_mm512_fnmadd_ps(v8.$i, _mm512_set1_ps(0.6931472), v4.$i),)+);
+        let v12 = ($(_mm512_slli_epi32::<23>(_mm512_castps_si512(m_7.$i)),)+);
+        let v16 = ($(_mm512_fmadd_ps(_mm512_set1_ps(-35602456.0), t_10.$i, _mm512_set1_ps(179949810.0)),)+);
+        let v18 = ($(_mm512_fmadd_ps(v16.$i, t_10.$i, _mm512_set1_ps(-715870300.0)),)+);
+        let v20 = ($(_mm512_fmadd_ps(v18.$i, t_10.$i, _mm512_set1_ps(2147447400.0)),)+);
+        let v22 = ($(_mm512_fmadd_ps(v20.$i, t_10.$i, _mm512_set1_ps(-4294966500.0)),)+);
+        let v24 = ($(_mm512_add_ps(_mm512_castsi512_ps(v12.$i), _mm512_set1_ps(4294968000.0)),)+);
+        let v25 = ($(_mm512_fmadd_ps(t_10.$i, v22.$i, v24.$i),)+);
+        let v26 = ($(_mm512_div_ps(_mm512_castsi512_ps(v12.$i), v25.$i),)+);
+        let v28 = ($(_mm512_mul_ps(v26.$i, $second.$i),)+);
+        ($(v28.$i,)+)
+    }};
+}
+
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
 unsafe fn f32_sigmoid_avx512f_rr2_p5_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_sigmoid_rr2_p5[0 1 2 3](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_SIGMOID_AVX512F_RR2_P5_X64: KernelInfo = unsafe {
-    KernelInfo::new(("f32_sigmoid_avx512f_rr2_p5_x64", "sigmoid", "rr2_p5"), (F32, Accurate, Plain),
-        (Isa::Avx512f, 64), (3.55, true), (f32_sigmoid_avx512f_rr2_p5_x64, None))
-};
+row!(F32_SIGMOID_AVX512F_RR2_P5_X64: f32_sigmoid_avx512f_rr2_p5_x64, "sigmoid", "rr2_p5", (F32, Accurate, Plain), (Avx512f, 64), (3.55, true), None);
 
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
 unsafe fn f32_sigmoid_fast_avx512f_rr1_p5_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_sigmoid_fast_rr1_p5[0 1 2 3](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_SIGMOID_FAST_AVX512F_RR1_P5_X64: KernelInfo = unsafe {
-    KernelInfo::new(("f32_sigmoid_fast_avx512f_rr1_p5_x64", "sigmoid", "rr1_p5"), (F32, Fast, Plain),
-        (Isa::Avx512f, 64), (4.6, true), (f32_sigmoid_fast_avx512f_rr1_p5_x64, None))
-};
+row!(F32_SIGMOID_FAST_AVX512F_RR1_P5_X64: f32_sigmoid_fast_avx512f_rr1_p5_x64, "sigmoid", "rr1_p5", (F32, Fast, Plain), (Avx512f, 64), (4.6, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
 unsafe fn f16_sigmoid_avx512f_rr1_p3_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_sigmoid_rr1_p3[0 1 2 3](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_SIGMOID_AVX512F_RR1_P3_X64: KernelInfo = unsafe {
-    KernelInfo::new(("f16_sigmoid_avx512f_rr1_p3_x64", "sigmoid", "rr1_p3"), (F16, Accurate, Plain),
-        (Isa::Avx512f, 64), (0.67, true), (f16_sigmoid_avx512f_rr1_p3_x64, None))
-};
+row!(F16_SIGMOID_AVX512F_RR1_P3_X64: f16_sigmoid_avx512f_rr1_p3_x64, "sigmoid", "rr1_p3", (F16, Accurate, Plain), (Avx512f, 64), (0.67, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
 unsafe fn bf16_sigmoid_avx512f_rr1_p2_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(bf16_sigmoid_rr1_p2[0 1 2 3](len, x, params) => y, bf16_ties_away_memory);
 }
+#[cfg(actkern_half)]
+row!(BF16_SIGMOID_AVX512F_RR1_P2_X64: bf16_sigmoid_avx512f_rr1_p2_x64, "sigmoid", "rr1_p2", (Bf16, Accurate, Plain), (Avx512f, 64), (0.82, true), None);
+
+#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
+unsafe fn f32_sigmoid_gated_avx512f_rr2_p5_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_sigmoid_gated_rr2_p5[0 1 2 3](len, x, second, params) => y, f32_memory);
+}
+row!(F32_SIGMOID_GATED_AVX512F_RR2_P5_X64: f32_sigmoid_gated_avx512f_rr2_p5_x64, "sigmoid", "rr2_p5", (F32, Accurate, Gated), (Avx512f, 64), (7.6, true), None);
+
+#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
+unsafe fn f32_sigmoid_gated_fast_avx512f_rr1_p5_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_sigmoid_gated_fast_rr1_p5[0 1 2 3](len, x, second, params) => y, f32_memory);
+}
+row!(F32_SIGMOID_GATED_FAST_AVX512F_RR1_P5_X64: f32_sigmoid_gated_fast_avx512f_rr1_p5_x64, "sigmoid", "rr1_p5", (F32, Fast, Gated), (Avx512f, 64), (9.7, true), None);
 
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_SIGMOID_AVX512F_RR1_P2_X64: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_sigmoid_avx512f_rr1_p2_x64", "sigmoid", "rr1_p2"), (Bf16, Accurate, Plain),
-        (Isa::Avx512f, 64), (0.82, true), (bf16_sigmoid_avx512f_rr1_p2_x64, None))
-};
+#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
+unsafe fn f16_sigmoid_gated_avx512f_rr2_p5_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_sigmoid_gated_rr2_p5[0 1 2 3](len, x, second, params) => y, f16_memory);
+}
+#[cfg(actkern_half)]
+row!(F16_SIGMOID_GATED_AVX512F_RR2_P5_X64: f16_sigmoid_gated_avx512f_rr2_p5_x64, "sigmoid", "rr2_p5", (F16, Accurate, Gated), (Avx512f, 64), (1.0, true), None);
+
+#[cfg(actkern_half)]
+#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
+unsafe fn bf16_sigmoid_gated_avx512f_rr2_p5_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_sigmoid_gated_rr2_p5[0 1 2 3](len, x, second, params) => y, bf16_ties_away_memory);
+}
+#[cfg(actkern_half)]
+row!(BF16_SIGMOID_GATED_AVX512F_RR2_P5_X64: bf16_sigmoid_gated_avx512f_rr2_p5_x64, "sigmoid", "rr2_p5", (Bf16, Accurate, Gated), (Avx512f, 64), (1.0, true), None);

@@ -6,9 +6,9 @@ macro_rules! f32_silu_rr2_p6 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
         let v55 = ($(_mm512_abs_ps($x.$i),)+);
         let v56 = ($(_mm512_cmp_ps_mask::<_CMP_LE_OQ>(v55.$i, _mm512_set1_ps(80.0)),)+);
-        let mut ordinary = ($(v56.$i,)+).0;
-        $(ordinary = ordinary & v56.$i;)+
-        if ordinary == 0xffff {
+        let mut merged = ($(v56.$i,)+).0;
+        $(merged = merged & v56.$i;)+
+        if merged == 0xffff {
             let m_3 = ($(_mm512_fmadd_ps($x.$i, _mm512_set1_ps(-1.442695), _mm512_set1_ps(12583039.0)),)+);
             let v4 = ($(_mm512_sub_ps(m_3.$i, _mm512_set1_ps(12583039.0)),)+);
             let v6 = ($(_mm512_fnmadd_ps(v4.$i, _mm512_set1_ps(-0.69311523), $x.$i),)+);
@@ -89,9 +89,9 @@ macro_rules! bf16_silu_rr1_p2 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
         let v41 = ($(_mm512_abs_ps($x.$i),)+);
         let v42 = ($(_mm512_cmp_ps_mask::<_CMP_LE_OQ>(v41.$i, _mm512_set1_ps(80.0)),)+);
-        let mut ordinary = ($(v42.$i,)+).0;
-        $(ordinary = ordinary & v42.$i;)+
-        if ordinary == 0xffff {
+        let mut merged = ($(v42.$i,)+).0;
+        $(merged = merged & v42.$i;)+
+        if merged == 0xffff {
             let m_3 = ($(_mm512_fmadd_ps($x.$i, _mm512_set1_ps(-1.442695), _mm512_set1_ps(12583039.0)),)+);
             let v4 = ($(_mm512_sub_ps(m_3.$i, _mm512_set1_ps(12583039.0)),)+);
             let t_6 = ($(_mm512_fnmadd_ps(v4.$i, _mm512_set1_ps(-0.6931472), $x.$i),)+);
@@ -123,50 +123,223 @@ macro_rules! bf16_silu_rr1_p2 {
     }};
 }
 
+macro_rules! f32_silu_gated_rr2_p6 {
+    ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
+        let v55 = ($(_mm512_abs_ps($x.$i),)+);
+        let v56 = ($(_mm512_cmp_ps_mask::<_CMP_LE_OQ>(v55.$i, _mm512_set1_ps(80.0)),)+);
+        let mut merged = ($(v56.$i,)+).0;
+        $(merged = merged & v56.$i;)+
+        if merged == 0xffff {
+            let m_3 = ($(_mm512_fmadd_ps($x.$i, _mm512_set1_ps(-1.442695), _mm512_set1_ps(12583039.0)),)+);
+            let v4 = ($(_mm512_sub_ps(m_3.$i, _mm512_set1_ps(12583039.0)),)+);
+            let v6 = ($(_mm512_fnmadd_ps(v4.$i, _mm512_set1_ps(-0.69311523), $x.$i),)+);
+            let t_8 = ($(_mm512_fnmadd_ps(v4.$i, _mm512_set1_ps(-3.1946183e-5), v6.$i),)+);
+            let v11 = ($(_mm512_fmadd_ps(_mm512_set1_ps(0.0013748743), t_8.$i, _mm512_set1_ps(-0.0083690835)),)+);
+            let v13 = ($(_mm512_fmadd_ps(v11.$i, t_8.$i, _mm512_set1_ps(0.04166961)),)+);
+            let v15 = ($(_mm512_fmadd_ps(v13.$i, t_8.$i, _mm512_set1_ps(-0.16666517)),)+);
+            let v17 = ($(_mm512_fmadd_ps(v15.$i, t_8.$i, _mm512_set1_ps(0.49999988)),)+);
+            let v19 = ($(_mm512_fmadd_ps(v17.$i, t_8.$i, _mm512_set1_ps(-1.0)),)+);
+            let p_21 = ($(_mm512_fmadd_ps(v19.$i, t_8.$i, _mm512_set1_ps(1.0)),)+);
+            let v23 = ($(_mm512_slli_epi32::<23>(_mm512_castps_si512(m_3.$i)),)+);
+            let v25 = ($(_mm512_fmadd_ps(p_21.$i, _mm512_castsi512_ps(v23.$i), _mm512_set1_ps(1.0)),)+);
+            let cheap_26 = ($(_mm512_div_ps($x.$i, v25.$i),)+);
+            let v58 = ($(_mm512_mul_ps(cheap_26.$i, $second.$i),)+);
+            ($(v58.$i,)+)
+        } else {
+            rt::unusual();
+            let low_28 = ($(_mm512_max_ps(_mm512_set1_ps(-110.0), $x.$i),)+);
+            let far_30 = ($(_mm512_cmp_ps_mask::<_CMP_LT_OQ>($x.$i, _mm512_set1_ps(-80.0)),)+);
+            let v32 = ($(_mm512_min_ps(_mm512_set1_ps(80.0), low_28.$i),)+);
+            let m_33 = ($(_mm512_fmadd_ps(v32.$i, _mm512_set1_ps(-1.442695), _mm512_set1_ps(12583039.0)),)+);
+            let v34 = ($(_mm512_sub_ps(m_33.$i, _mm512_set1_ps(12583039.0)),)+);
+            let v35 = ($(_mm512_fnmadd_ps(v34.$i, _mm512_set1_ps(-0.69311523), v32.$i),)+);
+            let t_36 = ($(_mm512_fnmadd_ps(v34.$i, _mm512_set1_ps(-3.1946183e-5), v35.$i),)+);
+            let v37 = ($(_mm512_fmadd_ps(_mm512_set1_ps(0.0013748743), t_36.$i, _mm512_set1_ps(-0.0083690835)),)+);
+            let v38 = ($(_mm512_fmadd_ps(v37.$i, t_36.$i, _mm512_set1_ps(0.04166961)),)+);
+            let v39 = ($(_mm512_fmadd_ps(v38.$i, t_36.$i, _mm512_set1_ps(-0.16666517)),)+);
+            let v40 = ($(_mm512_fmadd_ps(v39.$i, t_36.$i, _mm512_set1_ps(0.49999988)),)+);
+            let v41 = ($(_mm512_fmadd_ps(v40.$i, t_36.$i, _mm512_set1_ps(-1.0)),)+);
+            let far_p_42 = ($(_mm512_fmadd_ps(v41.$i, t_36.$i, _mm512_set1_ps(1.0)),)+);
+            let v45 = ($(_mm512_mask_blend_ps(far_30.$i, _mm512_set1_ps(0.0), _mm512_set1_ps(64.0)),)+);
+            let v46 = ($(_mm512_sub_ps(m_33.$i, v45.$i),)+);
+            let v48 = ($(_mm512_slli_epi32::<23>(_mm512_castps_si512(v46.$i)),)+);
+            let v50 = ($(_mm512_fmadd_ps(far_p_42.$i, _mm512_castsi512_ps(v48.$i), _mm512_set1_ps(1.0)),)+);
+            let v51 = ($(_mm512_div_ps(low_28.$i, v50.$i),)+);
+            let v53 = ($(_mm512_mask_blend_ps(far_30.$i, _mm512_set1_ps(1.0), _mm512_set1_ps(5.421011e-20)),)+);
+            let full_54 = ($(_mm512_mul_ps(v51.$i, v53.$i),)+);
+            let v59 = ($(_mm512_mul_ps(full_54.$i, $second.$i),)+);
+            ($(v59.$i,)+)
+        }
+    }};
+}
+
+macro_rules! f32_silu_gated_fast_rr1_p4_clamp {
+    ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
+        let low_2 = ($(_mm512_max_ps(_mm512_set1_ps(-88.7), $x.$i),)+);
+        let v4 = ($(_mm512_min_ps(_mm512_set1_ps(80.0), low_2.$i),)+);
+        let m_7 = ($(_mm512_fmadd_ps(v4.$i, _mm512_set1_ps(-1.442695), _mm512_set1_ps(12583039.0)),)+);
+        let v8 = ($(_mm512_sub_ps(m_7.$i, _mm512_set1_ps(12583039.0)),)+);
+        let t_10 = ($(_mm512_fnmadd_ps(v8.$i, _mm512_set1_ps(-0.6931472), v4.$i),)+);
+        let v13 = ($(_mm512_fmadd_ps(_mm512_set1_ps(0.041513603), t_10.$i, _mm512_set1_ps(-0.1678745)),)+);
+        let v15 = ($(_mm512_fmadd_ps(v13.$i, t_10.$i, _mm512_set1_ps(0.50003016)),)+);
+        let v17 = ($(_mm512_fmadd_ps(v15.$i, t_10.$i, _mm512_set1_ps(-0.99996686)),)+);
+        let p_19 = ($(_mm512_fmadd_ps(v17.$i, t_10.$i, _mm512_set1_ps(1.0)),)+);
+        let v21 = ($(_mm512_slli_epi32::<23>(_mm512_castps_si512(m_7.$i)),)+);
+        let v23 = ($(_mm512_fmadd_ps(p_19.$i, _mm512_castsi512_ps(v21.$i), _mm512_set1_ps(1.0)),)+);
+        let v24 = ($(_mm512_div_ps(low_2.$i, v23.$i),)+);
+        let v26 = ($(_mm512_mul_ps(v24.$i, $second.$i),)+);
+        ($(v26.$i,)+)
+    }};
+}
+
+macro_rules! f32_silu_bias_rr2_p6 {
+    ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
+        let v2 = ($(_mm512_add_ps($x.$i, $second.$i),)+);
+        let v57 = ($(_mm512_abs_ps(v2.$i),)+);
+        let v58 = ($(_mm512_cmp_ps_mask::<_CMP_LE_OQ>(v57.$i, _mm512_set1_ps(80.0)),)+);
+        let mut merged = ($(v58.$i,)+).0;
+        $(merged = merged & v58.$i;)+
+        if merged == 0xffff {
+            let m_5 = ($(_mm512_fmadd_ps(v2.$i, _mm512_set1_ps(-1.442695), _mm512_set1_ps(12583039.0)),)+);
+            let v6 = ($(_mm512_sub_ps(m_5.$i, _mm512_set1_ps(12583039.0)),)+);
+            let v8 = ($(_mm512_fnmadd_ps(v6.$i, _mm512_set1_ps(-0.69311523), v2.$i),)+);
+            let t_10 = ($(_mm512_fnmadd_ps(v6.$i, _mm512_set1_ps(-3.1946183e-5), v8.$i),)+);
+            let v13 = ($(_mm512_fmadd_ps(_mm512_set1_ps(0.0013748743), t_10.$i, _mm512_set1_ps(-0.0083690835)),)+);
+            let v15 = ($(_mm512_fmadd_ps(v13.$i, t_10.$i, _mm512_set1_ps(0.04166961)),)+);
+            let v17 = ($(_mm512_fmadd_ps(v15.$i, t_10.$i, _mm512_set1_ps(-0.16666517)),)+);
+            let v19 = ($(_mm512_fmadd_ps(v17.$i, t_10.$i, _mm512_set1_ps(0.49999988)),)+);
+            let v21 = ($(_mm512_fmadd_ps(v19.$i, t_10.$i, _mm512_set1_ps(-1.0)),)+);
+            let p_23 = ($(_mm512_fmadd_ps(v21.$i, t_10.$i, _mm512_set1_ps(1.0)),)+);
+            let v25 = ($(_mm512_slli_epi32::<23>(_mm512_castps_si512(m_5.$i)),)+);
+            let v27 = ($(_mm512_fmadd_ps(p_23.$i, _mm512_castsi512_ps(v25.$i), _mm512_set1_ps(1.0)),)+);
+            let cheap_28 = ($(_mm512_div_ps(v2.$i, v27.$i),)+);
+            ($(cheap_28.$i,)+)
+        } else {
+            rt::unusual();
+            let low_30 = ($(_mm512_max_ps(_mm512_set1_ps(-110.0), v2.$i),)+);
+            let far_32 = ($(_mm512_cmp_ps_mask::<_CMP_LT_OQ>(v2.$i, _mm512_set1_ps(-80.0)),)+);
+            let v34 = ($(_mm512_min_ps(_mm512_set1_ps(80.0), low_30.$i),)+);
+            let m_35 = ($(_mm512_fmadd_ps(v34.$i, _mm512_set1_ps(-1.442695), _mm512_set1_ps(12583039.0)),)+);
+            let v36 = ($(_mm512_sub_ps(m_35.$i, _mm512_set1_ps(12583039.0)),)+);
+            let v37 = ($(_mm512_fnmadd_ps(v36.$i, _mm512_set1_ps(-0.69311523), v34.$i),)+);
+            let t_38 = ($(_mm512_fnmadd_ps(v36.$i, _mm512_set1_ps(-3.1946183e-5), v37.$i),)+);
+            let v39 = ($(_mm512_fmadd_ps(_mm512_set1_ps(0.0013748743), t_38.$i, _mm512_set1_ps(-0.0083690835)),)+);
+            let v40 = ($(_mm512_fmadd_ps(v39.$i, t_38.$i, _mm512_set1_ps(0.04166961)),)+);
+            let v41 = ($(_mm512_fmadd_ps(v40.$i, t_38.$i, _mm512_set1_ps(-0.16666517)),)+);
+            let v42 = ($(_mm512_fmadd_ps(v41.$i, t_38.$i, _mm512_set1_ps(0.49999988)),)+);
+            let v43 = ($(_mm512_fmadd_ps(v42.$i, t_38.$i, _mm512_set1_ps(-1.0)),)+);
+            let far_p_44 = ($(_mm512_fmadd_ps(v43.$i, t_38.$i, _mm512_set1_ps(1.0)),)+);
+            let v47 = ($(_mm512_mask_blend_ps(far_32.$i, _mm512_set1_ps(0.0), _mm512_set1_ps(64.0)),)+);
+            let v48 = ($(_mm512_sub_ps(m_35.$i, v47.$i),)+);
+            let v50 = ($(_mm512_slli_epi32::<23>(_mm512_castps_si512(v48.$i)),)+);
+            let v52 = ($(_mm512_fmadd_ps(far_p_44.$i, _mm512_castsi512_ps(v50.$i), _mm512_set1_ps(1.0)),)+);
+            let v53 = ($(_mm512_div_ps(low_30.$i, v52.$i),)+);
+            let v55 = ($(_mm512_mask_blend_ps(far_32.$i, _mm512_set1_ps(1.0), _mm512_set1_ps(5.421011e-20)),)+);
+            let full_56 = ($(_mm512_mul_ps(v53.$i, v55.$i),)+);
+            ($(full_56.$i,)+)
+        }
+    }};
+}
+
+macro_rules! f32_silu_bias_fast_rr1_p4_clamp {
+    ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
+        let v2 = ($(_mm512_add_ps($x.$i, $second.$i),)+);
+        let low_4 = ($(_mm512_max_ps(_mm512_set1_ps(-88.7), v2.$i),)+);
+        let v6 = ($(_mm512_min_ps(_mm512_set1_ps(80.0), low_4.$i),)+);
+        let m_9 = ($(_mm512_fmadd_ps(v6.$i, _mm512_set1_ps(-1.442695), _mm512_set1_ps(12583039.0)),)+);
+        let v10 = ($(_mm512_sub_ps(m_9.$i, _mm512_set1_ps(12583039.0)),)+);
+        let t_12 = ($(_mm512_fnmadd_ps(v10.$i, _mm512_set1_ps(-0.6931472), v6.$i),)+);
+        let v15 = ($(_mm512_fmadd_ps(_mm512_set1_ps(0.041513603), t_12.$i, _mm512_set1_ps(-0.1678745)),)+);
+        let v17 = ($(_mm512_fmadd_ps(v15.$i, t_12.$i, _mm512_set1_ps(0.50003016)),)+);
+        let v19 = ($(_mm512_fmadd_ps(v17.$i, t_12.$i, _mm512_set1_ps(-0.99996686)),)+);
+        let p_21 = ($(_mm512_fmadd_ps(v19.$i, t_12.$i, _mm512_set1_ps(1.0)),)+);
+        let v23 = ($(_mm512_slli_epi32::<23>(_mm512_castps_si512(m_9.$i)),)+);
+        let v25 = ($(_mm512_fmadd_ps(p_21.$i, _mm512_castsi512_ps(v23.$i), _mm512_set1_ps(1.0)),)+);
+        let v26 = ($(_mm512_div_ps(low_4.$i, v25.$i),)+);
+        ($(v26.$i,)+)
+    }};
+}
+
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
 unsafe fn f32_silu_avx512f_rr2_p6_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_silu_rr2_p6[0 1 2 3](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_SILU_AVX512F_RR2_P6_X64: KernelInfo = unsafe {
-    KernelInfo::new(("f32_silu_avx512f_rr2_p6_x64", "silu", "rr2_p6"), (F32, Accurate, Plain),
-        (Isa::Avx512f, 64), (2.5, true), (f32_silu_avx512f_rr2_p6_x64, None))
-};
+row!(F32_SILU_AVX512F_RR2_P6_X64: f32_silu_avx512f_rr2_p6_x64, "silu", "rr2_p6", (F32, Accurate, Plain), (Avx512f, 64), (2.5, true), None);
 
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
 unsafe fn f32_silu_fast_avx512f_rr1_p4_clamp_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_silu_fast_rr1_p4_clamp[0 1 2 3](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_SILU_FAST_AVX512F_RR1_P4_CLAMP_X64: KernelInfo = unsafe {
-    KernelInfo::new(("f32_silu_fast_avx512f_rr1_p4_clamp_x64", "silu", "rr1_p4_clamp"), (F32, Fast, Plain),
-        (Isa::Avx512f, 64), (1.5, true), (f32_silu_fast_avx512f_rr1_p4_clamp_x64, None))
-};
+row!(F32_SILU_FAST_AVX512F_RR1_P4_CLAMP_X64: f32_silu_fast_avx512f_rr1_p4_clamp_x64, "silu", "rr1_p4_clamp", (F32, Fast, Plain), (Avx512f, 64), (1.5, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
 unsafe fn f16_silu_avx512f_rr1_p3_clamp_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_silu_rr1_p3_clamp[0 1 2 3](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_SILU_AVX512F_RR1_P3_CLAMP_X64: KernelInfo = unsafe {
-    KernelInfo::new(("f16_silu_avx512f_rr1_p3_clamp_x64", "silu", "rr1_p3_clamp"), (F16, Accurate, Plain),
-        (Isa::Avx512f, 64), (0.7, true), (f16_silu_avx512f_rr1_p3_clamp_x64, None))
-};
+row!(F16_SILU_AVX512F_RR1_P3_CLAMP_X64: f16_silu_avx512f_rr1_p3_clamp_x64, "silu", "rr1_p3_clamp", (F16, Accurate, Plain), (Avx512f, 64), (0.7, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
 unsafe fn bf16_silu_avx512f_rr1_p2_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(bf16_silu_rr1_p2[0 1 2 3](len, x, params) => y, bf16_ties_away_memory);
 }
+#[cfg(actkern_half)]
+row!(BF16_SILU_AVX512F_RR1_P2_X64: bf16_silu_avx512f_rr1_p2_x64, "silu", "rr1_p2", (Bf16, Accurate, Plain), (Avx512f, 64), (0.87, true), None);
+
+#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
+unsafe fn f32_silu_gated_avx512f_rr2_p6_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_silu_gated_rr2_p6[0 1 2 3](len, x, second, params) => y, f32_memory);
+}
+row!(F32_SILU_GATED_AVX512F_RR2_P6_X64: f32_silu_gated_avx512f_rr2_p6_x64, "silu", "rr2_p6", (F32, Accurate, Gated), (Avx512f, 64), (5.5, true), None);
+
+#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
+unsafe fn f32_silu_gated_fast_avx512f_rr1_p4_clamp_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_silu_gated_fast_rr1_p4_clamp[0 1 2 3](len, x, second, params) => y, f32_memory);
+}
+row!(F32_SILU_GATED_FAST_AVX512F_RR1_P4_CLAMP_X64: f32_silu_gated_fast_avx512f_rr1_p4_clamp_x64, "silu", "rr1_p4_clamp", (F32, Fast, Gated), (Avx512f, 64), (3.5, true), None);
 
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_SILU_AVX512F_RR1_P2_X64: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_silu_avx512f_rr1_p2_x64", "silu", "rr1_p2"), (Bf16, Accurate, Plain),
-        (Isa::Avx512f, 64), (0.87, true), (bf16_silu_avx512f_rr1_p2_x64, None))
-};
+#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
+unsafe fn f16_silu_gated_avx512f_rr2_p6_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_silu_gated_rr2_p6[0 1 2 3](len, x, second, params) => y, f16_memory);
+}
+#[cfg(actkern_half)]
+row!(F16_SILU_GATED_AVX512F_RR2_P6_X64: f16_silu_gated_avx512f_rr2_p6_x64, "silu", "rr2_p6", (F16, Accurate, Gated), (Avx512f, 64), (1.0, true), None);
+
+#[cfg(actkern_half)]
+#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
+unsafe fn bf16_silu_gated_avx512f_rr2_p6_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_silu_gated_rr2_p6[0 1 2 3](len, x, second, params) => y, bf16_ties_away_memory);
+}
+#[cfg(actkern_half)]
+row!(BF16_SILU_GATED_AVX512F_RR2_P6_X64: bf16_silu_gated_avx512f_rr2_p6_x64, "silu", "rr2_p6", (Bf16, Accurate, Gated), (Avx512f, 64), (1.0, true), None);
+
+#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
+unsafe fn f32_silu_bias_avx512f_rr2_p6_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_silu_bias_rr2_p6[0 1 2 3](len, x, second, params) => y, f32_memory);
+}
+row!(F32_SILU_BIAS_AVX512F_RR2_P6_X64: f32_silu_bias_avx512f_rr2_p6_x64, "silu", "rr2_p6", (F32, Accurate, Bias), (Avx512f, 64), (2.5, true), None);
+
+#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
+unsafe fn f32_silu_bias_fast_avx512f_rr1_p4_clamp_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_silu_bias_fast_rr1_p4_clamp[0 1 2 3](len, x, second, params) => y, f32_memory);
+}
+row!(F32_SILU_BIAS_FAST_AVX512F_RR1_P4_CLAMP_X64: f32_silu_bias_fast_avx512f_rr1_p4_clamp_x64, "silu", "rr1_p4_clamp", (F32, Fast, Bias), (Avx512f, 64), (1.5, true), None);
+
+#[cfg(actkern_half)]
+#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
+unsafe fn f16_silu_bias_avx512f_rr2_p6_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_silu_bias_rr2_p6[0 1 2 3](len, x, second, params) => y, f16_memory);
+}
+#[cfg(actkern_half)]
+row!(F16_SILU_BIAS_AVX512F_RR2_P6_X64: f16_silu_bias_avx512f_rr2_p6_x64, "silu", "rr2_p6", (F16, Accurate, Bias), (Avx512f, 64), (1.0, true), None);
+
+#[cfg(actkern_half)]
+#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
+unsafe fn bf16_silu_bias_avx512f_rr2_p6_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_silu_bias_rr2_p6[0 1 2 3](len, x, second, params) => y, bf16_memory);
+}
+#[cfg(actkern_half)]
+row!(BF16_SILU_BIAS_AVX512F_RR2_P6_X64: bf16_silu_bias_avx512f_rr2_p6_x64, "silu", "rr2_p6", (Bf16, Accurate, Bias), (Avx512f, 64), (1.0, true), None);

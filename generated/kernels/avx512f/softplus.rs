@@ -10,9 +10,9 @@ macro_rules! f32_softplus_rr2_p6_log9 {
         let ordinary_9 = ($(_mm512_cmp_ps_mask::<_CMP_LT_OQ>(_mm512_set1_ps(-86.0), _mm512_castsi512_ps(v6.$i)),)+);
         let v36 = ($(_mm512_max_ps(_mm512_set1_ps(0.0), t_2.$i),)+);
         let v59 = ($(_mm512_cmp_ps_mask::<_CMP_LE_OQ>(_mm512_set1_ps(17.0), t_2.$i),)+);
-        let mut ordinary = ($(ordinary_9.$i,)+).0;
-        $(ordinary = ordinary & ordinary_9.$i;)+
-        if ordinary == 0xffff {
+        let mut merged = ($(ordinary_9.$i,)+).0;
+        $(merged = merged & ordinary_9.$i;)+
+        if merged == 0xffff {
             let m_12 = ($(_mm512_fmadd_ps(_mm512_castsi512_ps(v6.$i), _mm512_set1_ps(1.442695), _mm512_set1_ps(12583039.0)),)+);
             let v13 = ($(_mm512_sub_ps(m_12.$i, _mm512_set1_ps(12583039.0)),)+);
             let v15 = ($(_mm512_fnmadd_ps(v13.$i, _mm512_set1_ps(0.69311523), _mm512_castsi512_ps(v6.$i)),)+);
@@ -88,9 +88,9 @@ macro_rules! f16_softplus_rr1_p3_log5 {
         let ordinary_9 = ($(_mm512_cmp_ps_mask::<_CMP_LT_OQ>(_mm512_set1_ps(-86.0), _mm512_castsi512_ps(v6.$i)),)+);
         let v29 = ($(_mm512_max_ps(_mm512_set1_ps(0.0), t_2.$i),)+);
         let v44 = ($(_mm512_cmp_ps_mask::<_CMP_LE_OQ>(_mm512_set1_ps(17.0), t_2.$i),)+);
-        let mut ordinary = ($(ordinary_9.$i,)+).0;
-        $(ordinary = ordinary & ordinary_9.$i;)+
-        if ordinary == 0xffff {
+        let mut merged = ($(ordinary_9.$i,)+).0;
+        $(merged = merged & ordinary_9.$i;)+
+        if merged == 0xffff {
             let m_12 = ($(_mm512_fmadd_ps(_mm512_castsi512_ps(v6.$i), _mm512_set1_ps(1.442695), _mm512_set1_ps(12583039.0)),)+);
             let v13 = ($(_mm512_sub_ps(m_12.$i, _mm512_set1_ps(12583039.0)),)+);
             let t_15 = ($(_mm512_fnmadd_ps(v13.$i, _mm512_set1_ps(0.6931472), _mm512_castsi512_ps(v6.$i)),)+);
@@ -150,9 +150,9 @@ macro_rules! bf16_softplus_rr1_p3_log4 {
         let ordinary_9 = ($(_mm512_cmp_ps_mask::<_CMP_LT_OQ>(_mm512_set1_ps(-86.0), _mm512_castsi512_ps(v6.$i)),)+);
         let v29 = ($(_mm512_max_ps(_mm512_set1_ps(0.0), t_2.$i),)+);
         let v42 = ($(_mm512_cmp_ps_mask::<_CMP_LE_OQ>(_mm512_set1_ps(17.0), t_2.$i),)+);
-        let mut ordinary = ($(ordinary_9.$i,)+).0;
-        $(ordinary = ordinary & ordinary_9.$i;)+
-        if ordinary == 0xffff {
+        let mut merged = ($(ordinary_9.$i,)+).0;
+        $(merged = merged & ordinary_9.$i;)+
+        if merged == 0xffff {
             let m_12 = ($(_mm512_fmadd_ps(_mm512_castsi512_ps(v6.$i), _mm512_set1_ps(1.442695), _mm512_set1_ps(12583039.0)),)+);
             let v13 = ($(_mm512_sub_ps(m_12.$i, _mm512_set1_ps(12583039.0)),)+);
             let t_15 = ($(_mm512_fnmadd_ps(v13.$i, _mm512_set1_ps(0.6931472), _mm512_castsi512_ps(v6.$i)),)+);
@@ -206,35 +206,20 @@ macro_rules! bf16_softplus_rr1_p3_log4 {
 unsafe fn f32_softplus_avx512f_rr2_p6_log9_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_softplus_rr2_p6_log9[0 1 2 3](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_SOFTPLUS_AVX512F_RR2_P6_LOG9_X64: KernelInfo = unsafe {
-    KernelInfo::new(("f32_softplus_avx512f_rr2_p6_log9_x64", "softplus", "rr2_p6_log9"), (F32, Accurate, Plain),
-        (Isa::Avx512f, 64), (2.3, true), (f32_softplus_avx512f_rr2_p6_log9_x64, None))
-};
+row!(F32_SOFTPLUS_AVX512F_RR2_P6_LOG9_X64: f32_softplus_avx512f_rr2_p6_log9_x64, "softplus", "rr2_p6_log9", (F32, Accurate, Plain), (Avx512f, 64), (2.3, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
 unsafe fn f16_softplus_avx512f_rr1_p3_log5_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_softplus_rr1_p3_log5[0 1 2 3](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_SOFTPLUS_AVX512F_RR1_P3_LOG5_X64: KernelInfo = unsafe {
-    KernelInfo::new(("f16_softplus_avx512f_rr1_p3_log5_x64", "softplus", "rr1_p3_log5"), (F16, Accurate, Plain),
-        (Isa::Avx512f, 64), (0.79, true), (f16_softplus_avx512f_rr1_p3_log5_x64, None))
-};
+row!(F16_SOFTPLUS_AVX512F_RR1_P3_LOG5_X64: f16_softplus_avx512f_rr1_p3_log5_x64, "softplus", "rr1_p3_log5", (F16, Accurate, Plain), (Avx512f, 64), (0.79, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
 unsafe fn bf16_softplus_avx512f_rr1_p3_log4_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(bf16_softplus_rr1_p3_log4[0 1 2 3](len, x, params) => y, bf16_ties_away_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_SOFTPLUS_AVX512F_RR1_P3_LOG4_X64: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_softplus_avx512f_rr1_p3_log4_x64", "softplus", "rr1_p3_log4"), (Bf16, Accurate, Plain),
-        (Isa::Avx512f, 64), (0.6, true), (bf16_softplus_avx512f_rr1_p3_log4_x64, None))
-};
+row!(BF16_SOFTPLUS_AVX512F_RR1_P3_LOG4_X64: bf16_softplus_avx512f_rr1_p3_log4_x64, "softplus", "rr1_p3_log4", (Bf16, Accurate, Plain), (Avx512f, 64), (0.6, true), None);

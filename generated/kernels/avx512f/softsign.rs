@@ -17,35 +17,20 @@ macro_rules! f32_softsign {
 unsafe fn f32_softsign_avx512f_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_softsign[0 1 2 3](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_SOFTSIGN_AVX512F_X64: KernelInfo = unsafe {
-    KernelInfo::new(("f32_softsign_avx512f_x64", "softsign", ""), (F32, Accurate, Plain),
-        (Isa::Avx512f, 64), (1.5, true), (f32_softsign_avx512f_x64, None))
-};
+row!(F32_SOFTSIGN_AVX512F_X64: f32_softsign_avx512f_x64, "softsign", "", (F32, Accurate, Plain), (Avx512f, 64), (1.5, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
 unsafe fn f16_softsign_avx512f_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_softsign[0 1 2 3](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_SOFTSIGN_AVX512F_X64: KernelInfo = unsafe {
-    KernelInfo::new(("f16_softsign_avx512f_x64", "softsign", ""), (F16, Accurate, Plain),
-        (Isa::Avx512f, 64), (0.51, true), (f16_softsign_avx512f_x64, None))
-};
+row!(F16_SOFTSIGN_AVX512F_X64: f16_softsign_avx512f_x64, "softsign", "", (F16, Accurate, Plain), (Avx512f, 64), (0.51, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
 unsafe fn bf16_softsign_avx512f_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_softsign[0 1 2 3](len, x, params) => y, bf16_ties_away_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_SOFTSIGN_AVX512F_X64: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_softsign_avx512f_x64", "softsign", ""), (Bf16, Accurate, Plain),
-        (Isa::Avx512f, 64), (0.51, true), (bf16_softsign_avx512f_x64, None))
-};
+row!(BF16_SOFTSIGN_AVX512F_X64: bf16_softsign_avx512f_x64, "softsign", "", (Bf16, Accurate, Plain), (Avx512f, 64), (0.51, true), None);

@@ -8,9 +8,9 @@ macro_rules! f32_swish_rr2_p6 {
         let z_2 = ($(_mm512_mul_ps(beta_1, $x.$i),)+);
         let v67 = ($(_mm512_abs_ps(z_2.$i),)+);
         let v68 = ($(_mm512_cmp_ps_mask::<_CMP_LE_OQ>(v67.$i, _mm512_set1_ps(80.0)),)+);
-        let mut ordinary = ($(v68.$i,)+).0;
-        $(ordinary = ordinary & v68.$i;)+
-        if ordinary == 0xffff {
+        let mut merged = ($(v68.$i,)+).0;
+        $(merged = merged & v68.$i;)+
+        if merged == 0xffff {
             let m_5 = ($(_mm512_fmadd_ps(z_2.$i, _mm512_set1_ps(-1.442695), _mm512_set1_ps(12583039.0)),)+);
             let v6 = ($(_mm512_sub_ps(m_5.$i, _mm512_set1_ps(12583039.0)),)+);
             let v8 = ($(_mm512_fnmadd_ps(v6.$i, _mm512_set1_ps(-0.69311523), z_2.$i),)+);
@@ -65,9 +65,9 @@ macro_rules! f16_swish_rr1_p3 {
         let z_2 = ($(_mm512_mul_ps(beta_1, $x.$i),)+);
         let v55 = ($(_mm512_abs_ps(z_2.$i),)+);
         let v56 = ($(_mm512_cmp_ps_mask::<_CMP_LE_OQ>(v55.$i, _mm512_set1_ps(80.0)),)+);
-        let mut ordinary = ($(v56.$i,)+).0;
-        $(ordinary = ordinary & v56.$i;)+
-        if ordinary == 0xffff {
+        let mut merged = ($(v56.$i,)+).0;
+        $(merged = merged & v56.$i;)+
+        if merged == 0xffff {
             let m_5 = ($(_mm512_fmadd_ps(z_2.$i, _mm512_set1_ps(-1.442695), _mm512_set1_ps(12583039.0)),)+);
             let v6 = ($(_mm512_sub_ps(m_5.$i, _mm512_set1_ps(12583039.0)),)+);
             let t_8 = ($(_mm512_fnmadd_ps(v6.$i, _mm512_set1_ps(-0.6931472), z_2.$i),)+);
@@ -114,9 +114,9 @@ macro_rules! bf16_swish_rr1_p2 {
         let z_2 = ($(_mm512_mul_ps(beta_1, $x.$i),)+);
         let v53 = ($(_mm512_abs_ps(z_2.$i),)+);
         let v54 = ($(_mm512_cmp_ps_mask::<_CMP_LE_OQ>(v53.$i, _mm512_set1_ps(80.0)),)+);
-        let mut ordinary = ($(v54.$i,)+).0;
-        $(ordinary = ordinary & v54.$i;)+
-        if ordinary == 0xffff {
+        let mut merged = ($(v54.$i,)+).0;
+        $(merged = merged & v54.$i;)+
+        if merged == 0xffff {
             let m_5 = ($(_mm512_fmadd_ps(z_2.$i, _mm512_set1_ps(-1.442695), _mm512_set1_ps(12583039.0)),)+);
             let v6 = ($(_mm512_sub_ps(m_5.$i, _mm512_set1_ps(12583039.0)),)+);
             let t_8 = ($(_mm512_fnmadd_ps(v6.$i, _mm512_set1_ps(-0.6931472), z_2.$i),)+);
@@ -159,35 +159,20 @@ macro_rules! bf16_swish_rr1_p2 {
 unsafe fn f32_swish_avx512f_rr2_p6_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_swish_rr2_p6[0 1 2 3](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_SWISH_AVX512F_RR2_P6_X64: KernelInfo = unsafe {
-    KernelInfo::new(("f32_swish_avx512f_rr2_p6_x64", "swish", "rr2_p6"), (F32, Accurate, Plain),
-        (Isa::Avx512f, 64), (2.5, true), (f32_swish_avx512f_rr2_p6_x64, None))
-};
+row!(F32_SWISH_AVX512F_RR2_P6_X64: f32_swish_avx512f_rr2_p6_x64, "swish", "rr2_p6", (F32, Accurate, Plain), (Avx512f, 64), (2.5, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
 unsafe fn f16_swish_avx512f_rr1_p3_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_swish_rr1_p3[0 1 2 3](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_SWISH_AVX512F_RR1_P3_X64: KernelInfo = unsafe {
-    KernelInfo::new(("f16_swish_avx512f_rr1_p3_x64", "swish", "rr1_p3"), (F16, Accurate, Plain),
-        (Isa::Avx512f, 64), (0.7, true), (f16_swish_avx512f_rr1_p3_x64, None))
-};
+row!(F16_SWISH_AVX512F_RR1_P3_X64: f16_swish_avx512f_rr1_p3_x64, "swish", "rr1_p3", (F16, Accurate, Plain), (Avx512f, 64), (0.7, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
 unsafe fn bf16_swish_avx512f_rr1_p2_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(bf16_swish_rr1_p2[0 1 2 3](len, x, params) => y, bf16_ties_away_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_SWISH_AVX512F_RR1_P2_X64: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_swish_avx512f_rr1_p2_x64", "swish", "rr1_p2"), (Bf16, Accurate, Plain),
-        (Isa::Avx512f, 64), (0.87, true), (bf16_swish_avx512f_rr1_p2_x64, None))
-};
+row!(BF16_SWISH_AVX512F_RR1_P2_X64: bf16_swish_avx512f_rr1_p2_x64, "swish", "rr1_p2", (Bf16, Accurate, Plain), (Avx512f, 64), (0.87, true), None);

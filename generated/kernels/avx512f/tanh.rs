@@ -25,21 +25,20 @@ macro_rules! f32_tanh_rr1_p5 {
 
 macro_rules! f32_tanh_fast_rat9x8 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let v1 = ($(_mm512_mul_ps($x.$i, $x.$i),)+);
-        let u_3 = ($(_mm512_min_ps(_mm512_set1_ps(72.25), v1.$i),)+);
-        let v6 = ($(_mm512_fmadd_ps(_mm512_set1_ps(0.017516669), u_3.$i, _mm512_set1_ps(26.092121)),)+);
-        let v8 = ($(_mm512_fmadd_ps(v6.$i, u_3.$i, _mm512_set1_ps(4339.105)),)+);
-        let v10 = ($(_mm512_fmadd_ps(v8.$i, u_3.$i, _mm512_set1_ps(164682.05)),)+);
-        let v12 = ($(_mm512_fmadd_ps(v10.$i, u_3.$i, _mm512_set1_ps(1227736.3)),)+);
-        let v14 = ($(_mm512_add_ps(u_3.$i, _mm512_set1_ps(411.18137)),)+);
-        let v16 = ($(_mm512_fmadd_ps(v14.$i, u_3.$i, _mm512_set1_ps(31950.225)),)+);
-        let v18 = ($(_mm512_fmadd_ps(v16.$i, u_3.$i, _mm512_set1_ps(573927.4)),)+);
-        let v19 = ($(_mm512_fmadd_ps(v18.$i, u_3.$i, _mm512_set1_ps(1227736.3)),)+);
-        let v20 = ($(_mm512_div_ps(v12.$i, v19.$i),)+);
-        let v21 = ($(_mm512_mul_ps($x.$i, v20.$i),)+);
-        let v23 = ($(_mm512_max_ps(_mm512_set1_ps(-1.0), v21.$i),)+);
-        let v25 = ($(_mm512_min_ps(_mm512_set1_ps(1.0), v23.$i),)+);
-        ($(v25.$i,)+)
+        let v2 = ($(_mm512_max_ps(_mm512_set1_ps(-7.9692755), $x.$i),)+);
+        let z_4 = ($(_mm512_min_ps(_mm512_set1_ps(7.9692755), v2.$i),)+);
+        let v5 = ($(_mm512_mul_ps(z_4.$i, z_4.$i),)+);
+        let v8 = ($(_mm512_fmadd_ps(_mm512_set1_ps(18.906883), v5.$i, _mm512_set1_ps(3786.7136)),)+);
+        let v10 = ($(_mm512_fmadd_ps(v8.$i, v5.$i, _mm512_set1_ps(154995.31)),)+);
+        let v12 = ($(_mm512_fmadd_ps(v10.$i, v5.$i, _mm512_set1_ps(1209218.0)),)+);
+        let v14 = ($(_mm512_add_ps(v5.$i, _mm512_set1_ps(411.75165)),)+);
+        let v16 = ($(_mm512_fmadd_ps(v14.$i, v5.$i, _mm512_set1_ps(32018.184)),)+);
+        let v18 = ($(_mm512_fmadd_ps(v16.$i, v5.$i, _mm512_set1_ps(575315.25)),)+);
+        let v20 = ($(_mm512_fmadd_ps(v18.$i, v5.$i, _mm512_set1_ps(1230756.3)),)+);
+        let v21 = ($(_mm512_div_ps(v12.$i, v20.$i),)+);
+        let v23 = ($(_mm512_add_ps(_mm512_set1_ps(0.0175), v21.$i),)+);
+        let v24 = ($(_mm512_mul_ps(z_4.$i, v23.$i),)+);
+        ($(v24.$i,)+)
     }};
 }
 
@@ -62,46 +61,26 @@ macro_rules! f16_tanh_rat5x4 {
 unsafe fn f32_tanh_avx512f_rr1_p5_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_tanh_rr1_p5[0 1 2 3](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_TANH_AVX512F_RR1_P5_X64: KernelInfo = unsafe {
-    KernelInfo::new(("f32_tanh_avx512f_rr1_p5_x64", "tanh", "rr1_p5"), (F32, Accurate, Plain),
-        (Isa::Avx512f, 64), (2.65, true), (f32_tanh_avx512f_rr1_p5_x64, None))
-};
+row!(F32_TANH_AVX512F_RR1_P5_X64: f32_tanh_avx512f_rr1_p5_x64, "tanh", "rr1_p5", (F32, Accurate, Plain), (Avx512f, 64), (2.65, true), None);
 
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
 unsafe fn f32_tanh_fast_avx512f_rat9x8_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_tanh_fast_rat9x8[0 1 2 3](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_TANH_FAST_AVX512F_RAT9X8_X64: KernelInfo = unsafe {
-    KernelInfo::new(("f32_tanh_fast_avx512f_rat9x8_x64", "tanh", "rat9x8"), (F32, Fast, Plain),
-        (Isa::Avx512f, 64), (5.4, true), (f32_tanh_fast_avx512f_rat9x8_x64, None))
-};
+row!(F32_TANH_FAST_AVX512F_RAT9X8_X64: f32_tanh_fast_avx512f_rat9x8_x64, "tanh", "rat9x8", (F32, Fast, Plain), (Avx512f, 64), (4.75, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
 unsafe fn f16_tanh_avx512f_rat5x4_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_tanh_rat5x4[0 1 2 3](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_TANH_AVX512F_RAT5X4_X64: KernelInfo = unsafe {
-    KernelInfo::new(("f16_tanh_avx512f_rat5x4_x64", "tanh", "rat5x4"), (F16, Accurate, Plain),
-        (Isa::Avx512f, 64), (0.57, true), (f16_tanh_avx512f_rat5x4_x64, None))
-};
+row!(F16_TANH_AVX512F_RAT5X4_X64: f16_tanh_avx512f_rat5x4_x64, "tanh", "rat5x4", (F16, Accurate, Plain), (Avx512f, 64), (0.57, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
 unsafe fn bf16_tanh_avx512f_rat5x4_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_tanh_rat5x4[0 1 2 3](len, x, params) => y, bf16_ties_away_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_TANH_AVX512F_RAT5X4_X64: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_tanh_avx512f_rat5x4_x64", "tanh", "rat5x4"), (Bf16, Accurate, Plain),
-        (Isa::Avx512f, 64), (0.52, true), (bf16_tanh_avx512f_rat5x4_x64, None))
-};
+row!(BF16_TANH_AVX512F_RAT5X4_X64: bf16_tanh_avx512f_rat5x4_x64, "tanh", "rat5x4", (Bf16, Accurate, Plain), (Avx512f, 64), (0.52, true), None);

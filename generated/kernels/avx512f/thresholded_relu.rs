@@ -15,35 +15,20 @@ macro_rules! f32_thresholded_relu {
 unsafe fn f32_thresholded_relu_avx512f_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_thresholded_relu[0 1 2 3](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_THRESHOLDED_RELU_AVX512F_X64: KernelInfo = unsafe {
-    KernelInfo::new(("f32_thresholded_relu_avx512f_x64", "thresholded_relu", ""), (F32, Accurate, Plain),
-        (Isa::Avx512f, 64), (0.0, true), (f32_thresholded_relu_avx512f_x64, None))
-};
+row!(F32_THRESHOLDED_RELU_AVX512F_X64: f32_thresholded_relu_avx512f_x64, "thresholded_relu", "", (F32, Accurate, Plain), (Avx512f, 64), (0.0, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
 unsafe fn f16_thresholded_relu_avx512f_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_thresholded_relu[0 1 2 3](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_THRESHOLDED_RELU_AVX512F_X64: KernelInfo = unsafe {
-    KernelInfo::new(("f16_thresholded_relu_avx512f_x64", "thresholded_relu", ""), (F16, Accurate, Plain),
-        (Isa::Avx512f, 64), (0.0, true), (f16_thresholded_relu_avx512f_x64, None))
-};
+row!(F16_THRESHOLDED_RELU_AVX512F_X64: f16_thresholded_relu_avx512f_x64, "thresholded_relu", "", (F16, Accurate, Plain), (Avx512f, 64), (0.0, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
 unsafe fn bf16_thresholded_relu_avx512f_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_thresholded_relu[0 1 2 3](len, x, params) => y, bf16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_THRESHOLDED_RELU_AVX512F_X64: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_thresholded_relu_avx512f_x64", "thresholded_relu", ""), (Bf16, Accurate, Plain),
-        (Isa::Avx512f, 64), (0.0, true), (bf16_thresholded_relu_avx512f_x64, None))
-};
+row!(BF16_THRESHOLDED_RELU_AVX512F_X64: bf16_thresholded_relu_avx512f_x64, "thresholded_relu", "", (Bf16, Accurate, Plain), (Avx512f, 64), (0.0, true), None);

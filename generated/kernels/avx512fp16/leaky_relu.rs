@@ -2,24 +2,20 @@
 
 use super::*;
 
-macro_rules! f16_leaky_relu {
+macro_rules! f16_leaky_relu_compare {
     ($x:ident, $params:ident; $($i:tt)+) => {{
         let alpha_1 = _mm512_castsi512_ph(_mm512_broadcastw_epi16(_mm_cvtps_ph::<_MM_FROUND_TO_NEAREST_INT>(_mm_set1_ps($params[0]))));
-        let v2 = ($(_mm512_mul_ph(alpha_1, $x.$i),)+);
-        let v3 = ($(_mm512_mask_blend_ph(_mm512_movepi16_mask(_mm512_castph_si512($x.$i)), $x.$i, v2.$i),)+);
-        ($(v3.$i,)+)
+        let v3 = ($(_mm512_cmp_ph_mask::<_CMP_LT_OQ>($x.$i, _mm512_castsi512_ph(_mm512_broadcastw_epi16(_mm_cvtps_ph::<_MM_FROUND_TO_NEAREST_INT>(_mm_set1_ps(0.0))))),)+);
+        let v4 = ($(_mm512_mul_ph(alpha_1, $x.$i),)+);
+        let v5 = ($(_mm512_mask_blend_ph(v3.$i, $x.$i, v4.$i),)+);
+        ($(v5.$i,)+)
     }};
 }
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f,avx512bw,avx512vbmi,avx512vl,avx512dq,avx512fp16")]
 unsafe fn f16_leaky_relu_avx512fp16_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f16_leaky_relu[0 1](len, x, params) => y, f16_memory);
+    run!(f16_leaky_relu_compare[0 1](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_LEAKY_RELU_AVX512FP16_X64: KernelInfo = unsafe {
-    KernelInfo::new(("f16_leaky_relu_avx512fp16_x64", "leaky_relu", ""), (F16, Accurate, Plain),
-        (Isa::Avx512fp16, 64), (0.5, true), (f16_leaky_relu_avx512fp16_x64, None))
-};
+row!(F16_LEAKY_RELU_AVX512FP16_X64: f16_leaky_relu_avx512fp16_x64, "leaky_relu", "", (F16, Accurate, Plain), (Avx512fp16, 64), (0.5, true), None);

@@ -14,10 +14,5 @@ macro_rules! f16_relu {
 unsafe fn f16_relu_avx512fp16_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_relu[0 1](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_RELU_AVX512FP16_X64: KernelInfo = unsafe {
-    KernelInfo::new(("f16_relu_avx512fp16_x64", "relu", ""), (F16, Accurate, Plain),
-        (Isa::Avx512fp16, 64), (0.0, true), (f16_relu_avx512fp16_x64, None))
-};
+row!(F16_RELU_AVX512FP16_X64: f16_relu_avx512fp16_x64, "relu", "", (F16, Accurate, Plain), (Avx512fp16, 64), (0.0, true), None);

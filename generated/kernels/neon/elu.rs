@@ -30,50 +30,51 @@ macro_rules! f32_elu_rr2_p6 {
         let v37 = ($(vaddq_f32(v36.$i, v35.$i),)+);
         let v38 = ($(vmulq_f32(alpha_1, v37.$i),)+);
         let v41 = ($(vcltq_s32(vreinterpretq_s32_f32($x.$i), vdupq_n_s32(0)),)+);
-        let v42 = ($(vbslq_f32(v41.$i, v38.$i, $x.$i),)+);
-        ($(v42.$i,)+)
+        let general_42 = ($(vbslq_f32(v41.$i, v38.$i, $x.$i),)+);
+        ($(general_42.$i,)+)
     }};
 }
 
 macro_rules! f16_elu_rat3x3 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
         let alpha_1 = vdupq_n_f32($params[0]);
-        let z_3 = ($(vmaxq_f32(vdupq_n_f32(-10.0), $x.$i),)+);
-        let v6 = ($(vmulq_f32(vdupq_n_f32(-1.0623633), z_3.$i),)+);
-        let v7 = ($(vaddq_f32(v6.$i, vdupq_n_f32(4.0429068)),)+);
-        let v9 = ($(vmulq_f32(v7.$i, z_3.$i),)+);
-        let v10 = ($(vaddq_f32(v9.$i, vdupq_n_f32(-30.296394)),)+);
-        let v11 = ($(vmulq_f32(z_3.$i, v10.$i),)+);
-        let v13 = ($(vaddq_f32(z_3.$i, vdupq_n_f32(-5.4553514)),)+);
-        let v15 = ($(vmulq_f32(v13.$i, z_3.$i),)+);
-        let v16 = ($(vaddq_f32(v15.$i, vdupq_n_f32(19.250225)),)+);
-        let v18 = ($(vmulq_f32(v16.$i, z_3.$i),)+);
-        let v19 = ($(vaddq_f32(v18.$i, vdupq_n_f32(-30.29312)),)+);
-        let v20 = ($(vdivq_f32(v11.$i, v19.$i),)+);
-        let v22 = ($(vmaxq_f32(vdupq_n_f32(-1.0), v20.$i),)+);
-        let v23 = ($(vmulq_f32(alpha_1, v22.$i),)+);
-        let v26 = ($(vcltq_s32(vreinterpretq_s32_f32($x.$i), vdupq_n_s32(0)),)+);
-        let v27 = ($(vbslq_f32(v26.$i, v23.$i, $x.$i),)+);
-        ($(v27.$i,)+)
+        let v3 = ($(vmaxq_f32(vdupq_n_f32(-17.33), $x.$i),)+);
+        let v6 = ($(vmulq_f32(vdupq_n_f32(0.034221735), v3.$i),)+);
+        let v7 = ($(vaddq_f32(v6.$i, vdupq_n_f32(-0.13242464)),)+);
+        let v9 = ($(vmulq_f32(v7.$i, v3.$i),)+);
+        let v10 = ($(vaddq_f32(v9.$i, vdupq_n_f32(1.0)),)+);
+        let v11 = ($(vmulq_f32(v3.$i, v10.$i),)+);
+        let v14 = ($(vmulq_f32(vdupq_n_f32(-0.032135796), v3.$i),)+);
+        let v15 = ($(vaddq_f32(v14.$i, vdupq_n_f32(0.17946175)),)+);
+        let v17 = ($(vmulq_f32(v15.$i, v3.$i),)+);
+        let v18 = ($(vaddq_f32(v17.$i, vdupq_n_f32(-0.6337958)),)+);
+        let v19 = ($(vmulq_f32(v18.$i, v3.$i),)+);
+        let v20 = ($(vaddq_f32(v19.$i, vdupq_n_f32(1.0)),)+);
+        let v21 = ($(vdivq_f32(v11.$i, v20.$i),)+);
+        let v23 = ($(vmaxq_f32(vdupq_n_f32(-1.0), v21.$i),)+);
+        let v24 = ($(vmulq_f32(alpha_1, v23.$i),)+);
+        let v27 = ($(vcltq_s32(vreinterpretq_s32_f32($x.$i), vdupq_n_s32(0)),)+);
+        let general_28 = ($(vbslq_f32(v27.$i, v24.$i, $x.$i),)+);
+        ($(general_28.$i,)+)
     }};
 }
 
 macro_rules! bf16_elu_rat1x3 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
         let alpha_1 = vdupq_n_f32($params[0]);
-        let z_3 = ($(vmaxq_f32(vdupq_n_f32(-10.0), $x.$i),)+);
-        let v6 = ($(vmulq_f32(vdupq_n_f32(0.0054488773), z_3.$i),)+);
-        let v7 = ($(vaddq_f32(v6.$i, vdupq_n_f32(0.08846327)),)+);
-        let v9 = ($(vmulq_f32(v7.$i, z_3.$i),)+);
-        let v10 = ($(vaddq_f32(v9.$i, vdupq_n_f32(-0.5018961)),)+);
-        let v12 = ($(vmulq_f32(v10.$i, z_3.$i),)+);
-        let v13 = ($(vaddq_f32(v12.$i, vdupq_n_f32(0.99885887)),)+);
-        let v14 = ($(vdivq_f32(z_3.$i, v13.$i),)+);
+        let v3 = ($(vmaxq_f32(vdupq_n_f32(-17.33), $x.$i),)+);
+        let v6 = ($(vmulq_f32(vdupq_n_f32(0.00549506), v3.$i),)+);
+        let v7 = ($(vaddq_f32(v6.$i, vdupq_n_f32(0.088962264)),)+);
+        let v9 = ($(vmulq_f32(v7.$i, v3.$i),)+);
+        let v10 = ($(vaddq_f32(v9.$i, vdupq_n_f32(-0.500382)),)+);
+        let v12 = ($(vmulq_f32(v10.$i, v3.$i),)+);
+        let v13 = ($(vaddq_f32(v12.$i, vdupq_n_f32(1.0)),)+);
+        let v14 = ($(vdivq_f32(v3.$i, v13.$i),)+);
         let v16 = ($(vmaxq_f32(vdupq_n_f32(-1.0), v14.$i),)+);
         let v17 = ($(vmulq_f32(alpha_1, v16.$i),)+);
         let v20 = ($(vcltq_s32(vreinterpretq_s32_f32($x.$i), vdupq_n_s32(0)),)+);
-        let v21 = ($(vbslq_f32(v20.$i, v17.$i, $x.$i),)+);
-        ($(v21.$i,)+)
+        let general_21 = ($(vbslq_f32(v20.$i, v17.$i, $x.$i),)+);
+        ($(general_21.$i,)+)
     }};
 }
 
@@ -81,35 +82,20 @@ macro_rules! bf16_elu_rat1x3 {
 unsafe fn f32_elu_neon_rr2_p6_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_elu_rr2_p6[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_ELU_NEON_RR2_P6_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_elu_neon_rr2_p6_x8", "elu", "rr2_p6"), (F32, Accurate, Plain),
-        (Isa::Neon, 8), (1.05, true), (f32_elu_neon_rr2_p6_x8, None))
-};
+row!(F32_ELU_NEON_RR2_P6_X8: f32_elu_neon_rr2_p6_x8, "elu", "rr2_p6", (F32, Accurate, Plain), (Neon, 8), (1.05, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "neon")]
 unsafe fn f16_elu_neon_rat3x3_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_elu_rat3x3[0 1](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_ELU_NEON_RAT3X3_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f16_elu_neon_rat3x3_x8", "elu", "rat3x3"), (F16, Accurate, Plain),
-        (Isa::Neon, 8), (0.73, true), (f16_elu_neon_rat3x3_x8, None))
-};
+row!(F16_ELU_NEON_RAT3X3_X8: f16_elu_neon_rat3x3_x8, "elu", "rat3x3", (F16, Accurate, Plain), (Neon, 8), (0.73, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "neon")]
 unsafe fn bf16_elu_neon_rat1x3_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(bf16_elu_rat1x3[0 1](len, x, params) => y, bf16_ties_away_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_ELU_NEON_RAT1X3_X8: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_elu_neon_rat1x3_x8", "elu", "rat1x3"), (Bf16, Accurate, Plain),
-        (Isa::Neon, 8), (0.79, true), (bf16_elu_neon_rat1x3_x8, None))
-};
+row!(BF16_ELU_NEON_RAT1X3_X8: bf16_elu_neon_rat1x3_x8, "elu", "rat1x3", (Bf16, Accurate, Plain), (Neon, 8), (0.79, true), None);

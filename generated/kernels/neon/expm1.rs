@@ -7,9 +7,9 @@ macro_rules! f32_expm1_rr2_p6 {
         let z_2 = ($(vmaxq_f32(vdupq_n_f32(-17.33), $x.$i),)+);
         let v50 = ($(vcleq_f32($x.$i, vdupq_n_f32(80.0)),)+);
         let v79 = ($(vandq_s32(vreinterpretq_s32_f32($x.$i), vdupq_n_s32(-0x80000000)),)+);
-        let mut ordinary = ($(v50.$i,)+).0;
-        $(ordinary = vandq_u32(ordinary, v50.$i);)+
-        if vminvq_u32(ordinary) != 0 {
+        let mut merged = ($(v50.$i,)+).0;
+        $(merged = vandq_u32(merged, v50.$i);)+
+        if vminvq_u32(merged) != 0 {
             let v52 = ($(vmulq_f32(z_2.$i, vdupq_n_f32(1.442695)),)+);
             let m_53 = ($(vaddq_f32(v52.$i, vdupq_n_f32(12583039.0)),)+);
             let v54 = ($(vsubq_f32(m_53.$i, vdupq_n_f32(12583039.0)),)+);
@@ -102,9 +102,9 @@ macro_rules! bf16_expm1_rr1_p3 {
         let z_2 = ($(vmaxq_f32(vdupq_n_f32(-17.33), $x.$i),)+);
         let v38 = ($(vcleq_f32($x.$i, vdupq_n_f32(80.0)),)+);
         let v59 = ($(vandq_s32(vreinterpretq_s32_f32($x.$i), vdupq_n_s32(-0x80000000)),)+);
-        let mut ordinary = ($(v38.$i,)+).0;
-        $(ordinary = vandq_u32(ordinary, v38.$i);)+
-        if vminvq_u32(ordinary) != 0 {
+        let mut merged = ($(v38.$i,)+).0;
+        $(merged = vandq_u32(merged, v38.$i);)+
+        if vminvq_u32(merged) != 0 {
             let v40 = ($(vmulq_f32(z_2.$i, vdupq_n_f32(1.442695)),)+);
             let m_41 = ($(vaddq_f32(v40.$i, vdupq_n_f32(12583039.0)),)+);
             let v42 = ($(vsubq_f32(m_41.$i, vdupq_n_f32(12583039.0)),)+);
@@ -154,35 +154,20 @@ macro_rules! bf16_expm1_rr1_p3 {
 unsafe fn f32_expm1_neon_rr2_p6_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_expm1_rr2_p6[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_EXPM1_NEON_RR2_P6_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_expm1_neon_rr2_p6_x8", "expm1", "rr2_p6"), (F32, Accurate, Plain),
-        (Isa::Neon, 8), (1.7, true), (f32_expm1_neon_rr2_p6_x8, None))
-};
+row!(F32_EXPM1_NEON_RR2_P6_X8: f32_expm1_neon_rr2_p6_x8, "expm1", "rr2_p6", (F32, Accurate, Plain), (Neon, 8), (1.7, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "neon")]
 unsafe fn f16_expm1_neon_rr1_p4_clamp_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_expm1_rr1_p4_clamp[0 1](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_EXPM1_NEON_RR1_P4_CLAMP_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f16_expm1_neon_rr1_p4_clamp_x8", "expm1", "rr1_p4_clamp"), (F16, Accurate, Plain),
-        (Isa::Neon, 8), (0.55, true), (f16_expm1_neon_rr1_p4_clamp_x8, None))
-};
+row!(F16_EXPM1_NEON_RR1_P4_CLAMP_X8: f16_expm1_neon_rr1_p4_clamp_x8, "expm1", "rr1_p4_clamp", (F16, Accurate, Plain), (Neon, 8), (0.55, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "neon")]
 unsafe fn bf16_expm1_neon_rr1_p3_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(bf16_expm1_rr1_p3[0 1](len, x, params) => y, bf16_ties_away_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_EXPM1_NEON_RR1_P3_X8: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_expm1_neon_rr1_p3_x8", "expm1", "rr1_p3"), (Bf16, Accurate, Plain),
-        (Isa::Neon, 8), (0.6, true), (bf16_expm1_neon_rr1_p3_x8, None))
-};
+row!(BF16_EXPM1_NEON_RR1_P3_X8: bf16_expm1_neon_rr1_p3_x8, "expm1", "rr1_p3", (Bf16, Accurate, Plain), (Neon, 8), (0.6, true), None);

@@ -62,33 +62,34 @@ macro_rules! f32_expm1minus_rr2_lut16_p3 {
 
 macro_rules! f16_expm1minus_rat3x3 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let z_2 = ($(vmaxq_f32(vdupq_n_f32(-10.0), $x.$i),)+);
-        let v5 = ($(vmulq_f32(vdupq_n_f32(-1.0623633), z_2.$i),)+);
-        let v6 = ($(vaddq_f32(v5.$i, vdupq_n_f32(4.0429068)),)+);
-        let v8 = ($(vmulq_f32(v6.$i, z_2.$i),)+);
-        let v9 = ($(vaddq_f32(v8.$i, vdupq_n_f32(-30.296394)),)+);
-        let v10 = ($(vmulq_f32(z_2.$i, v9.$i),)+);
-        let v12 = ($(vaddq_f32(z_2.$i, vdupq_n_f32(-5.4553514)),)+);
-        let v14 = ($(vmulq_f32(v12.$i, z_2.$i),)+);
-        let v15 = ($(vaddq_f32(v14.$i, vdupq_n_f32(19.250225)),)+);
-        let v17 = ($(vmulq_f32(v15.$i, z_2.$i),)+);
-        let v18 = ($(vaddq_f32(v17.$i, vdupq_n_f32(-30.29312)),)+);
-        let v19 = ($(vdivq_f32(v10.$i, v18.$i),)+);
-        let v21 = ($(vmaxq_f32(vdupq_n_f32(-1.0), v19.$i),)+);
-        ($(v21.$i,)+)
+        let v2 = ($(vmaxq_f32(vdupq_n_f32(-17.33), $x.$i),)+);
+        let v5 = ($(vmulq_f32(vdupq_n_f32(0.034221735), v2.$i),)+);
+        let v6 = ($(vaddq_f32(v5.$i, vdupq_n_f32(-0.13242464)),)+);
+        let v8 = ($(vmulq_f32(v6.$i, v2.$i),)+);
+        let v9 = ($(vaddq_f32(v8.$i, vdupq_n_f32(1.0)),)+);
+        let v10 = ($(vmulq_f32(v2.$i, v9.$i),)+);
+        let v13 = ($(vmulq_f32(vdupq_n_f32(-0.032135796), v2.$i),)+);
+        let v14 = ($(vaddq_f32(v13.$i, vdupq_n_f32(0.17946175)),)+);
+        let v16 = ($(vmulq_f32(v14.$i, v2.$i),)+);
+        let v17 = ($(vaddq_f32(v16.$i, vdupq_n_f32(-0.6337958)),)+);
+        let v18 = ($(vmulq_f32(v17.$i, v2.$i),)+);
+        let v19 = ($(vaddq_f32(v18.$i, vdupq_n_f32(1.0)),)+);
+        let v20 = ($(vdivq_f32(v10.$i, v19.$i),)+);
+        let v22 = ($(vmaxq_f32(vdupq_n_f32(-1.0), v20.$i),)+);
+        ($(v22.$i,)+)
     }};
 }
 
 macro_rules! bf16_expm1minus_rat1x3 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let z_2 = ($(vmaxq_f32(vdupq_n_f32(-10.0), $x.$i),)+);
-        let v5 = ($(vmulq_f32(vdupq_n_f32(0.0054488773), z_2.$i),)+);
-        let v6 = ($(vaddq_f32(v5.$i, vdupq_n_f32(0.08846327)),)+);
-        let v8 = ($(vmulq_f32(v6.$i, z_2.$i),)+);
-        let v9 = ($(vaddq_f32(v8.$i, vdupq_n_f32(-0.5018961)),)+);
-        let v11 = ($(vmulq_f32(v9.$i, z_2.$i),)+);
-        let v12 = ($(vaddq_f32(v11.$i, vdupq_n_f32(0.99885887)),)+);
-        let v13 = ($(vdivq_f32(z_2.$i, v12.$i),)+);
+        let v2 = ($(vmaxq_f32(vdupq_n_f32(-17.33), $x.$i),)+);
+        let v5 = ($(vmulq_f32(vdupq_n_f32(0.00549506), v2.$i),)+);
+        let v6 = ($(vaddq_f32(v5.$i, vdupq_n_f32(0.088962264)),)+);
+        let v8 = ($(vmulq_f32(v6.$i, v2.$i),)+);
+        let v9 = ($(vaddq_f32(v8.$i, vdupq_n_f32(-0.500382)),)+);
+        let v11 = ($(vmulq_f32(v9.$i, v2.$i),)+);
+        let v12 = ($(vaddq_f32(v11.$i, vdupq_n_f32(1.0)),)+);
+        let v13 = ($(vdivq_f32(v2.$i, v12.$i),)+);
         let v15 = ($(vmaxq_f32(vdupq_n_f32(-1.0), v13.$i),)+);
         ($(v15.$i,)+)
     }};
@@ -98,46 +99,26 @@ macro_rules! bf16_expm1minus_rat1x3 {
 unsafe fn f32_expm1minus_neon_rr2_p6_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_expm1minus_rr2_p6[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_EXPM1MINUS_NEON_RR2_P6_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_expm1minus_neon_rr2_p6_x8", "expm1minus", "rr2_p6"), (F32, Accurate, Plain),
-        (Isa::Neon, 8), (1.05, true), (f32_expm1minus_neon_rr2_p6_x8, None))
-};
+row!(F32_EXPM1MINUS_NEON_RR2_P6_X8: f32_expm1minus_neon_rr2_p6_x8, "expm1minus", "rr2_p6", (F32, Accurate, Plain), (Neon, 8), (1.05, true), None);
 
 #[target_feature(enable = "neon")]
 unsafe fn f32_expm1minus_neon_rr2_lut16_p3_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_expm1minus_rr2_lut16_p3[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_EXPM1MINUS_NEON_RR2_LUT16_P3_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_expm1minus_neon_rr2_lut16_p3_x8", "expm1minus", "rr2_lut16_p3"), (F32, Accurate, Plain),
-        (Isa::Neon, 8), (2.2, false), (f32_expm1minus_neon_rr2_lut16_p3_x8, None))
-};
+row!(F32_EXPM1MINUS_NEON_RR2_LUT16_P3_X8: f32_expm1minus_neon_rr2_lut16_p3_x8, "expm1minus", "rr2_lut16_p3", (F32, Accurate, Plain), (Neon, 8), (2.2, false), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "neon")]
 unsafe fn f16_expm1minus_neon_rat3x3_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_expm1minus_rat3x3[0 1](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_EXPM1MINUS_NEON_RAT3X3_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f16_expm1minus_neon_rat3x3_x8", "expm1minus", "rat3x3"), (F16, Accurate, Plain),
-        (Isa::Neon, 8), (0.73, true), (f16_expm1minus_neon_rat3x3_x8, None))
-};
+row!(F16_EXPM1MINUS_NEON_RAT3X3_X8: f16_expm1minus_neon_rat3x3_x8, "expm1minus", "rat3x3", (F16, Accurate, Plain), (Neon, 8), (0.73, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "neon")]
 unsafe fn bf16_expm1minus_neon_rat1x3_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(bf16_expm1minus_rat1x3[0 1](len, x, params) => y, bf16_ties_away_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_EXPM1MINUS_NEON_RAT1X3_X8: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_expm1minus_neon_rat1x3_x8", "expm1minus", "rat1x3"), (Bf16, Accurate, Plain),
-        (Isa::Neon, 8), (0.79, true), (bf16_expm1minus_neon_rat1x3_x8, None))
-};
+row!(BF16_EXPM1MINUS_NEON_RAT1X3_X8: bf16_expm1minus_neon_rat1x3_x8, "expm1minus", "rat1x3", (Bf16, Accurate, Plain), (Neon, 8), (0.79, true), None);

@@ -147,50 +147,258 @@ macro_rules! bf16_gelu_p3_rat1x2 {
     }};
 }
 
+macro_rules! f32_gelu_gated_split_p5_rat4x5 {
+    ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
+        let v1 = ($(vabsq_f32($x.$i),)+);
+        let a_3 = ($(vminq_f32(vdupq_n_f32(14.5), v1.$i),)+);
+        let v4 = ($(vmulq_f32(a_3.$i, a_3.$i),)+);
+        let v7 = ($(vmulq_f32(v4.$i, vdupq_n_f32(-0.721349)),)+);
+        let m_8 = ($(vaddq_f32(v7.$i, vdupq_n_f32(12582912.0)),)+);
+        let v12 = ($(vandq_s32(vreinterpretq_s32_f32(a_3.$i), vdupq_n_s32(-0x1000)),)+);
+        let v14 = ($(vsubq_f32(a_3.$i, vreinterpretq_f32_s32(v12.$i)),)+);
+        let v15 = ($(vaddq_f32(a_3.$i, vreinterpretq_f32_s32(v12.$i)),)+);
+        let v16 = ($(vsubq_f32(m_8.$i, vdupq_n_f32(12582912.0)),)+);
+        let v18 = ($(vmulq_f32(v16.$i, vdupq_n_f32(1.3862915)),)+);
+        let v19 = ($(vmulq_f32(vreinterpretq_f32_s32(v12.$i), vreinterpretq_f32_s32(v12.$i)),)+);
+        let v20 = ($(vaddq_f32(v19.$i, v18.$i),)+);
+        let v21 = ($(vmulq_f32(v14.$i, v15.$i),)+);
+        let v22 = ($(vaddq_f32(v21.$i, v20.$i),)+);
+        let v25 = ($(vmulq_f32(vdupq_n_f32(-1113120.4), v22.$i),)+);
+        let v26 = ($(vaddq_f32(v25.$i, vdupq_n_f32(11246966.0)),)+);
+        let v28 = ($(vmulq_f32(v26.$i, v22.$i),)+);
+        let v29 = ($(vaddq_f32(v28.$i, vdupq_n_f32(-89483970.0)),)+);
+        let v31 = ($(vmulq_f32(v29.$i, v22.$i),)+);
+        let v32 = ($(vaddq_f32(v31.$i, vdupq_n_f32(536864000.0)),)+);
+        let v34 = ($(vmulq_f32(v32.$i, v22.$i),)+);
+        let v35 = ($(vaddq_f32(v34.$i, vdupq_n_f32(-2147487500.0)),)+);
+        let v37 = ($(vmulq_f32(v35.$i, v22.$i),)+);
+        let v38 = ($(vaddq_f32(v37.$i, vdupq_n_f32(4294967300.0)),)+);
+        let v41 = ($(vshlq_n_s32::<23>(vreinterpretq_s32_f32(m_8.$i)),)+);
+        let v42 = ($(vaddq_s32(vreinterpretq_s32_f32(v38.$i), v41.$i),)+);
+        let v44 = ($(vmulq_f32(a_3.$i, vreinterpretq_f32_s32(v42.$i)),)+);
+        let v47 = ($(vmulq_f32(vdupq_n_f32(9.336687e-11), a_3.$i),)+);
+        let v48 = ($(vaddq_f32(v47.$i, vdupq_n_f32(5.1246785e-9)),)+);
+        let v50 = ($(vmulq_f32(v48.$i, a_3.$i),)+);
+        let v51 = ($(vaddq_f32(v50.$i, vdupq_n_f32(3.7975028e-8)),)+);
+        let v53 = ($(vmulq_f32(v51.$i, a_3.$i),)+);
+        let v54 = ($(vaddq_f32(v53.$i, vdupq_n_f32(1.2119794e-7)),)+);
+        let v56 = ($(vmulq_f32(v54.$i, a_3.$i),)+);
+        let v57 = ($(vaddq_f32(v56.$i, vdupq_n_f32(1.8624421e-7)),)+);
+        let v59 = ($(vaddq_f32(a_3.$i, vdupq_n_f32(55.293644)),)+);
+        let v61 = ($(vmulq_f32(v59.$i, a_3.$i),)+);
+        let v62 = ($(vaddq_f32(v61.$i, vdupq_n_f32(408.1035)),)+);
+        let v64 = ($(vmulq_f32(v62.$i, a_3.$i),)+);
+        let v65 = ($(vaddq_f32(v64.$i, vdupq_n_f32(1375.4437)),)+);
+        let v67 = ($(vmulq_f32(v65.$i, a_3.$i),)+);
+        let v68 = ($(vaddq_f32(v67.$i, vdupq_n_f32(2317.5593)),)+);
+        let v70 = ($(vmulq_f32(v68.$i, a_3.$i),)+);
+        let v71 = ($(vaddq_f32(v70.$i, vdupq_n_f32(1599.8254)),)+);
+        let v72 = ($(vdivq_f32(v57.$i, v71.$i),)+);
+        let positive_74 = ($(vmaxq_f32(vdupq_n_f32(0.0), $x.$i),)+);
+        let v76 = ($(vmulq_f32(positive_74.$i, vdupq_n_f32(0.5)),)+);
+        let flushed_78 = ($(vmulq_f32(v76.$i, vdupq_n_f32(2.0)),)+);
+        let v79 = ($(vmulq_f32(v44.$i, v72.$i),)+);
+        let v80 = ($(vsubq_f32(flushed_78.$i, v79.$i),)+);
+        let v81 = ($(vbslq_f32(vdupq_n_u32(1 << 31), $x.$i, v80.$i),)+);
+        let v83 = ($(vmulq_f32(v81.$i, $second.$i),)+);
+        ($(v83.$i,)+)
+    }};
+}
+
+macro_rules! f32_gelu_gated_fast_p6_pow16 {
+    ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
+        let v1 = ($(vabsq_f32($x.$i),)+);
+        let a_3 = ($(vminq_f32(vdupq_n_f32(32.0), v1.$i),)+);
+        let v6 = ($(vmulq_f32(vdupq_n_f32(6.976775e-6), a_3.$i),)+);
+        let v7 = ($(vaddq_f32(v6.$i, vdupq_n_f32(3.975604e-5)),)+);
+        let v9 = ($(vmulq_f32(v7.$i, a_3.$i),)+);
+        let v10 = ($(vaddq_f32(v9.$i, vdupq_n_f32(7.493358e-5)),)+);
+        let v12 = ($(vmulq_f32(v10.$i, a_3.$i),)+);
+        let v13 = ($(vaddq_f32(v12.$i, vdupq_n_f32(0.0033711938)),)+);
+        let v15 = ($(vmulq_f32(v13.$i, a_3.$i),)+);
+        let v16 = ($(vaddq_f32(v15.$i, vdupq_n_f32(0.022113116)),)+);
+        let v18 = ($(vmulq_f32(v16.$i, a_3.$i),)+);
+        let v19 = ($(vaddq_f32(v18.$i, vdupq_n_f32(0.05206422)),)+);
+        let v21 = ($(vmulq_f32(v19.$i, a_3.$i),)+);
+        let v22 = ($(vaddq_f32(v21.$i, vdupq_n_f32(1.0442748)),)+);
+        let q2_23 = ($(vmulq_f32(v22.$i, v22.$i),)+);
+        let q4_24 = ($(vmulq_f32(q2_23.$i, q2_23.$i),)+);
+        let q8_25 = ($(vmulq_f32(q4_24.$i, q4_24.$i),)+);
+        let v27 = ($(vmaxq_f32(vdupq_n_f32(0.0), $x.$i),)+);
+        let v28 = ($(vmulq_f32(q8_25.$i, q8_25.$i),)+);
+        let v29 = ($(vdivq_f32(a_3.$i, v28.$i),)+);
+        let v30 = ($(vsubq_f32(v27.$i, v29.$i),)+);
+        let v32 = ($(vmulq_f32(v30.$i, $second.$i),)+);
+        ($(v32.$i,)+)
+    }};
+}
+
+macro_rules! f32_gelu_bias_split_p5_rat4x5 {
+    ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
+        let v2 = ($(vaddq_f32($x.$i, $second.$i),)+);
+        let v3 = ($(vabsq_f32(v2.$i),)+);
+        let a_5 = ($(vminq_f32(vdupq_n_f32(14.5), v3.$i),)+);
+        let v6 = ($(vmulq_f32(a_5.$i, a_5.$i),)+);
+        let v9 = ($(vmulq_f32(v6.$i, vdupq_n_f32(-0.721349)),)+);
+        let m_10 = ($(vaddq_f32(v9.$i, vdupq_n_f32(12582912.0)),)+);
+        let v14 = ($(vandq_s32(vreinterpretq_s32_f32(a_5.$i), vdupq_n_s32(-0x1000)),)+);
+        let v16 = ($(vsubq_f32(a_5.$i, vreinterpretq_f32_s32(v14.$i)),)+);
+        let v17 = ($(vaddq_f32(a_5.$i, vreinterpretq_f32_s32(v14.$i)),)+);
+        let v18 = ($(vsubq_f32(m_10.$i, vdupq_n_f32(12582912.0)),)+);
+        let v20 = ($(vmulq_f32(v18.$i, vdupq_n_f32(1.3862915)),)+);
+        let v21 = ($(vmulq_f32(vreinterpretq_f32_s32(v14.$i), vreinterpretq_f32_s32(v14.$i)),)+);
+        let v22 = ($(vaddq_f32(v21.$i, v20.$i),)+);
+        let v23 = ($(vmulq_f32(v16.$i, v17.$i),)+);
+        let v24 = ($(vaddq_f32(v23.$i, v22.$i),)+);
+        let v27 = ($(vmulq_f32(vdupq_n_f32(-1113120.4), v24.$i),)+);
+        let v28 = ($(vaddq_f32(v27.$i, vdupq_n_f32(11246966.0)),)+);
+        let v30 = ($(vmulq_f32(v28.$i, v24.$i),)+);
+        let v31 = ($(vaddq_f32(v30.$i, vdupq_n_f32(-89483970.0)),)+);
+        let v33 = ($(vmulq_f32(v31.$i, v24.$i),)+);
+        let v34 = ($(vaddq_f32(v33.$i, vdupq_n_f32(536864000.0)),)+);
+        let v36 = ($(vmulq_f32(v34.$i, v24.$i),)+);
+        let v37 = ($(vaddq_f32(v36.$i, vdupq_n_f32(-2147487500.0)),)+);
+        let v39 = ($(vmulq_f32(v37.$i, v24.$i),)+);
+        let v40 = ($(vaddq_f32(v39.$i, vdupq_n_f32(4294967300.0)),)+);
+        let v43 = ($(vshlq_n_s32::<23>(vreinterpretq_s32_f32(m_10.$i)),)+);
+        let v44 = ($(vaddq_s32(vreinterpretq_s32_f32(v40.$i), v43.$i),)+);
+        let v46 = ($(vmulq_f32(a_5.$i, vreinterpretq_f32_s32(v44.$i)),)+);
+        let v49 = ($(vmulq_f32(vdupq_n_f32(9.336687e-11), a_5.$i),)+);
+        let v50 = ($(vaddq_f32(v49.$i, vdupq_n_f32(5.1246785e-9)),)+);
+        let v52 = ($(vmulq_f32(v50.$i, a_5.$i),)+);
+        let v53 = ($(vaddq_f32(v52.$i, vdupq_n_f32(3.7975028e-8)),)+);
+        let v55 = ($(vmulq_f32(v53.$i, a_5.$i),)+);
+        let v56 = ($(vaddq_f32(v55.$i, vdupq_n_f32(1.2119794e-7)),)+);
+        let v58 = ($(vmulq_f32(v56.$i, a_5.$i),)+);
+        let v59 = ($(vaddq_f32(v58.$i, vdupq_n_f32(1.8624421e-7)),)+);
+        let v61 = ($(vaddq_f32(a_5.$i, vdupq_n_f32(55.293644)),)+);
+        let v63 = ($(vmulq_f32(v61.$i, a_5.$i),)+);
+        let v64 = ($(vaddq_f32(v63.$i, vdupq_n_f32(408.1035)),)+);
+        let v66 = ($(vmulq_f32(v64.$i, a_5.$i),)+);
+        let v67 = ($(vaddq_f32(v66.$i, vdupq_n_f32(1375.4437)),)+);
+        let v69 = ($(vmulq_f32(v67.$i, a_5.$i),)+);
+        let v70 = ($(vaddq_f32(v69.$i, vdupq_n_f32(2317.5593)),)+);
+        let v72 = ($(vmulq_f32(v70.$i, a_5.$i),)+);
+        let v73 = ($(vaddq_f32(v72.$i, vdupq_n_f32(1599.8254)),)+);
+        let v74 = ($(vdivq_f32(v59.$i, v73.$i),)+);
+        let positive_76 = ($(vmaxq_f32(vdupq_n_f32(0.0), v2.$i),)+);
+        let v78 = ($(vmulq_f32(positive_76.$i, vdupq_n_f32(0.5)),)+);
+        let flushed_80 = ($(vmulq_f32(v78.$i, vdupq_n_f32(2.0)),)+);
+        let v81 = ($(vmulq_f32(v46.$i, v74.$i),)+);
+        let v82 = ($(vsubq_f32(flushed_80.$i, v81.$i),)+);
+        let v83 = ($(vbslq_f32(vdupq_n_u32(1 << 31), v2.$i, v82.$i),)+);
+        ($(v83.$i,)+)
+    }};
+}
+
+macro_rules! f32_gelu_bias_fast_p6_pow16 {
+    ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
+        let v2 = ($(vaddq_f32($x.$i, $second.$i),)+);
+        let v3 = ($(vabsq_f32(v2.$i),)+);
+        let a_5 = ($(vminq_f32(vdupq_n_f32(32.0), v3.$i),)+);
+        let v8 = ($(vmulq_f32(vdupq_n_f32(6.976775e-6), a_5.$i),)+);
+        let v9 = ($(vaddq_f32(v8.$i, vdupq_n_f32(3.975604e-5)),)+);
+        let v11 = ($(vmulq_f32(v9.$i, a_5.$i),)+);
+        let v12 = ($(vaddq_f32(v11.$i, vdupq_n_f32(7.493358e-5)),)+);
+        let v14 = ($(vmulq_f32(v12.$i, a_5.$i),)+);
+        let v15 = ($(vaddq_f32(v14.$i, vdupq_n_f32(0.0033711938)),)+);
+        let v17 = ($(vmulq_f32(v15.$i, a_5.$i),)+);
+        let v18 = ($(vaddq_f32(v17.$i, vdupq_n_f32(0.022113116)),)+);
+        let v20 = ($(vmulq_f32(v18.$i, a_5.$i),)+);
+        let v21 = ($(vaddq_f32(v20.$i, vdupq_n_f32(0.05206422)),)+);
+        let v23 = ($(vmulq_f32(v21.$i, a_5.$i),)+);
+        let v24 = ($(vaddq_f32(v23.$i, vdupq_n_f32(1.0442748)),)+);
+        let q2_25 = ($(vmulq_f32(v24.$i, v24.$i),)+);
+        let q4_26 = ($(vmulq_f32(q2_25.$i, q2_25.$i),)+);
+        let q8_27 = ($(vmulq_f32(q4_26.$i, q4_26.$i),)+);
+        let v29 = ($(vmaxq_f32(vdupq_n_f32(0.0), v2.$i),)+);
+        let v30 = ($(vmulq_f32(q8_27.$i, q8_27.$i),)+);
+        let v31 = ($(vdivq_f32(a_5.$i, v30.$i),)+);
+        let v32 = ($(vsubq_f32(v29.$i, v31.$i),)+);
+        ($(v32.$i,)+)
+    }};
+}
+
 #[target_feature(enable = "neon")]
 unsafe fn f32_gelu_neon_split_p5_rat4x5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_gelu_split_p5_rat4x5[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_GELU_NEON_SPLIT_P5_RAT4X5_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_gelu_neon_split_p5_rat4x5_x8", "gelu", "split_p5_rat4x5"), (F32, Accurate, Plain),
-        (Isa::Neon, 8), (8.6, true), (f32_gelu_neon_split_p5_rat4x5_x8, None))
-};
+row!(F32_GELU_NEON_SPLIT_P5_RAT4X5_X8: f32_gelu_neon_split_p5_rat4x5_x8, "gelu", "split_p5_rat4x5", (F32, Accurate, Plain), (Neon, 8), (8.6, true), None);
 
 #[target_feature(enable = "neon")]
 unsafe fn f32_gelu_fast_neon_p6_pow16_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_gelu_fast_p6_pow16[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_GELU_FAST_NEON_P6_POW16_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_gelu_fast_neon_p6_pow16_x8", "gelu", "p6_pow16"), (F32, Fast, Plain),
-        (Isa::Neon, 8), (1.0, true), (f32_gelu_fast_neon_p6_pow16_x8, None))
-};
+row!(F32_GELU_FAST_NEON_P6_POW16_X8: f32_gelu_fast_neon_p6_pow16_x8, "gelu", "p6_pow16", (F32, Fast, Plain), (Neon, 8), (1.0, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "neon")]
 unsafe fn f16_gelu_neon_p5_pow32_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_gelu_p5_pow32[0 1](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_GELU_NEON_P5_POW32_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f16_gelu_neon_p5_pow32_x8", "gelu", "p5_pow32"), (F16, Accurate, Plain),
-        (Isa::Neon, 8), (0.55, true), (f16_gelu_neon_p5_pow32_x8, None))
-};
+row!(F16_GELU_NEON_P5_POW32_X8: f16_gelu_neon_p5_pow32_x8, "gelu", "p5_pow32", (F16, Accurate, Plain), (Neon, 8), (0.55, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "neon")]
 unsafe fn bf16_gelu_neon_p3_rat1x2_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(bf16_gelu_p3_rat1x2[0 1](len, x, params) => y, bf16_ties_away_memory);
 }
+#[cfg(actkern_half)]
+row!(BF16_GELU_NEON_P3_RAT1X2_X8: bf16_gelu_neon_p3_rat1x2_x8, "gelu", "p3_rat1x2", (Bf16, Accurate, Plain), (Neon, 8), (0.85, true), None);
+
+#[target_feature(enable = "neon")]
+unsafe fn f32_gelu_gated_neon_split_p5_rat4x5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_gelu_gated_split_p5_rat4x5[0 1](len, x, second, params) => y, f32_memory);
+}
+row!(F32_GELU_GATED_NEON_SPLIT_P5_RAT4X5_X8: f32_gelu_gated_neon_split_p5_rat4x5_x8, "gelu", "split_p5_rat4x5", (F32, Accurate, Gated), (Neon, 8), (17.7, true), None);
+
+#[target_feature(enable = "neon")]
+unsafe fn f32_gelu_gated_fast_neon_p6_pow16_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_gelu_gated_fast_p6_pow16[0 1](len, x, second, params) => y, f32_memory);
+}
+row!(F32_GELU_GATED_FAST_NEON_P6_POW16_X8: f32_gelu_gated_fast_neon_p6_pow16_x8, "gelu", "p6_pow16", (F32, Fast, Gated), (Neon, 8), (2.5, true), None);
 
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_GELU_NEON_P3_RAT1X2_X8: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_gelu_neon_p3_rat1x2_x8", "gelu", "p3_rat1x2"), (Bf16, Accurate, Plain),
-        (Isa::Neon, 8), (0.85, true), (bf16_gelu_neon_p3_rat1x2_x8, None))
-};
+#[target_feature(enable = "neon")]
+unsafe fn f16_gelu_gated_neon_split_p5_rat4x5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_gelu_gated_split_p5_rat4x5[0 1](len, x, second, params) => y, f16_memory);
+}
+#[cfg(actkern_half)]
+row!(F16_GELU_GATED_NEON_SPLIT_P5_RAT4X5_X8: f16_gelu_gated_neon_split_p5_rat4x5_x8, "gelu", "split_p5_rat4x5", (F16, Accurate, Gated), (Neon, 8), (1.0, true), None);
+
+#[cfg(actkern_half)]
+#[target_feature(enable = "neon")]
+unsafe fn bf16_gelu_gated_neon_split_p5_rat4x5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_gelu_gated_split_p5_rat4x5[0 1](len, x, second, params) => y, bf16_ties_away_memory);
+}
+#[cfg(actkern_half)]
+row!(BF16_GELU_GATED_NEON_SPLIT_P5_RAT4X5_X8: bf16_gelu_gated_neon_split_p5_rat4x5_x8, "gelu", "split_p5_rat4x5", (Bf16, Accurate, Gated), (Neon, 8), (1.0, true), None);
+
+#[target_feature(enable = "neon")]
+unsafe fn f32_gelu_bias_neon_split_p5_rat4x5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_gelu_bias_split_p5_rat4x5[0 1](len, x, second, params) => y, f32_memory);
+}
+row!(F32_GELU_BIAS_NEON_SPLIT_P5_RAT4X5_X8: f32_gelu_bias_neon_split_p5_rat4x5_x8, "gelu", "split_p5_rat4x5", (F32, Accurate, Bias), (Neon, 8), (8.6, true), None);
+
+#[target_feature(enable = "neon")]
+unsafe fn f32_gelu_bias_fast_neon_p6_pow16_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_gelu_bias_fast_p6_pow16[0 1](len, x, second, params) => y, f32_memory);
+}
+row!(F32_GELU_BIAS_FAST_NEON_P6_POW16_X8: f32_gelu_bias_fast_neon_p6_pow16_x8, "gelu", "p6_pow16", (F32, Fast, Bias), (Neon, 8), (1.0, true), None);
+
+#[cfg(actkern_half)]
+#[target_feature(enable = "neon")]
+unsafe fn f16_gelu_bias_neon_split_p5_rat4x5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_gelu_bias_split_p5_rat4x5[0 1](len, x, second, params) => y, f16_memory);
+}
+#[cfg(actkern_half)]
+row!(F16_GELU_BIAS_NEON_SPLIT_P5_RAT4X5_X8: f16_gelu_bias_neon_split_p5_rat4x5_x8, "gelu", "split_p5_rat4x5", (F16, Accurate, Bias), (Neon, 8), (1.0, true), None);
+
+#[cfg(actkern_half)]
+#[target_feature(enable = "neon")]
+unsafe fn bf16_gelu_bias_neon_split_p5_rat4x5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_gelu_bias_split_p5_rat4x5[0 1](len, x, second, params) => y, bf16_memory);
+}
+#[cfg(actkern_half)]
+row!(BF16_GELU_BIAS_NEON_SPLIT_P5_RAT4X5_X8: bf16_gelu_bias_neon_split_p5_rat4x5_x8, "gelu", "split_p5_rat4x5", (Bf16, Accurate, Bias), (Neon, 8), (1.0, true), None);

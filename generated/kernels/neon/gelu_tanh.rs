@@ -136,50 +136,240 @@ macro_rules! bf16_gelu_tanh_rr1_rat2x2 {
     }};
 }
 
+macro_rules! f32_gelu_tanh_gated_rr2_rat2x2 {
+    ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
+        let v1 = ($(vabsq_f32($x.$i),)+);
+        let a_3 = ($(vminq_f32(vdupq_n_f32(10.8), v1.$i),)+);
+        let v5 = ($(vaddq_f32(a_3.$i, vdupq_n_f32(786432.0)),)+);
+        let head_6 = ($(vsubq_f32(v5.$i, vdupq_n_f32(786432.0)),)+);
+        let v8 = ($(vmulq_f32(head_6.$i, head_6.$i),)+);
+        let factor_9 = ($(vaddq_f32(v8.$i, vdupq_n_f32(22.363281)),)+);
+        let v11 = ($(vmulq_f32(a_3.$i, a_3.$i),)+);
+        let whole_12 = ($(vaddq_f32(v11.$i, vdupq_n_f32(22.36386)),)+);
+        let v14 = ($(vmulq_f32(a_3.$i, vdupq_n_f32(-0.102943026)),)+);
+        let v16 = ($(vmulq_f32(v14.$i, whole_12.$i),)+);
+        let m_17 = ($(vaddq_f32(v16.$i, vdupq_n_f32(12582944.0)),)+);
+        let v18 = ($(vsubq_f32(m_17.$i, vdupq_n_f32(12582944.0)),)+);
+        let v20 = ($(vmulq_f32(v18.$i, vdupq_n_f32(9.714111)),)+);
+        let v21 = ($(vmulq_f32(head_6.$i, factor_9.$i),)+);
+        let r_22 = ($(vaddq_f32(v21.$i, v20.$i),)+);
+        let v25 = ($(vmulq_f32(whole_12.$i, vdupq_n_f32(2.0897583e-6)),)+);
+        let excess_26 = ($(vaddq_f32(v25.$i, vdupq_n_f32(0.00057875225)),)+);
+        let v27 = ($(vsubq_f32(a_3.$i, head_6.$i),)+);
+        let v28 = ($(vaddq_f32(a_3.$i, head_6.$i),)+);
+        let v29 = ($(vmulq_f32(a_3.$i, v28.$i),)+);
+        let v30 = ($(vaddq_f32(v29.$i, factor_9.$i),)+);
+        let v31 = ($(vmulq_f32(a_3.$i, excess_26.$i),)+);
+        let v32 = ($(vmulq_f32(v27.$i, v30.$i),)+);
+        let v33 = ($(vaddq_f32(v32.$i, v31.$i),)+);
+        let r_34 = ($(vaddq_f32(r_22.$i, v33.$i),)+);
+        let v36 = ($(vmulq_f32(r_34.$i, r_34.$i),)+);
+        let even_37 = ($(vaddq_f32(v36.$i, vdupq_n_f32(2362.8271)),)+);
+        let v39 = ($(vmulq_f32(r_34.$i, vdupq_n_f32(84.29884)),)+);
+        let above_40 = ($(vsubq_f32(even_37.$i, v39.$i),)+);
+        let below_41 = ($(vaddq_f32(v39.$i, even_37.$i),)+);
+        let v44 = ($(vshlq_n_s32::<23>(vreinterpretq_s32_f32(m_17.$i)),)+);
+        let v45 = ($(vaddq_s32(vreinterpretq_s32_f32(above_40.$i), v44.$i),)+);
+        let v47 = ($(vmulq_f32(a_3.$i, vreinterpretq_f32_s32(v45.$i)),)+);
+        let v49 = ($(vmulq_f32(vreinterpretq_f32_s32(v45.$i), vdupq_n_f32(2.3283064e-10)),)+);
+        let v50 = ($(vaddq_f32(v49.$i, below_41.$i),)+);
+        let v51 = ($(vdivq_f32(v47.$i, v50.$i),)+);
+        let positive_53 = ($(vmaxq_f32(vdupq_n_f32(0.0), $x.$i),)+);
+        let v55 = ($(vmulq_f32(positive_53.$i, vdupq_n_f32(0.5)),)+);
+        let flushed_57 = ($(vmulq_f32(v55.$i, vdupq_n_f32(2.0)),)+);
+        let v58 = ($(vmulq_f32(v51.$i, vdupq_n_f32(2.3283064e-10)),)+);
+        let v59 = ($(vsubq_f32(flushed_57.$i, v58.$i),)+);
+        let v60 = ($(vbslq_f32(vdupq_n_u32(1 << 31), $x.$i, v59.$i),)+);
+        let v62 = ($(vmulq_f32(v60.$i, $second.$i),)+);
+        ($(v62.$i,)+)
+    }};
+}
+
+macro_rules! f32_gelu_tanh_gated_fast_p6_pow16 {
+    ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
+        let v1 = ($(vabsq_f32($x.$i),)+);
+        let a_3 = ($(vminq_f32(vdupq_n_f32(32.0), v1.$i),)+);
+        let v6 = ($(vmulq_f32(vdupq_n_f32(2.3228275e-5), a_3.$i),)+);
+        let v7 = ($(vaddq_f32(v6.$i, vdupq_n_f32(8.887813e-5)),)+);
+        let v9 = ($(vmulq_f32(v7.$i, a_3.$i),)+);
+        let v10 = ($(vaddq_f32(v9.$i, vdupq_n_f32(-0.00014212109)),)+);
+        let v12 = ($(vmulq_f32(v10.$i, a_3.$i),)+);
+        let v13 = ($(vaddq_f32(v12.$i, vdupq_n_f32(0.0035602632)),)+);
+        let v15 = ($(vmulq_f32(v13.$i, a_3.$i),)+);
+        let v16 = ($(vaddq_f32(v15.$i, vdupq_n_f32(0.021976136)),)+);
+        let v18 = ($(vmulq_f32(v16.$i, a_3.$i),)+);
+        let v19 = ($(vaddq_f32(v18.$i, vdupq_n_f32(0.05209941)),)+);
+        let v21 = ($(vmulq_f32(v19.$i, a_3.$i),)+);
+        let v22 = ($(vaddq_f32(v21.$i, vdupq_n_f32(1.044272)),)+);
+        let q2_23 = ($(vmulq_f32(v22.$i, v22.$i),)+);
+        let q4_24 = ($(vmulq_f32(q2_23.$i, q2_23.$i),)+);
+        let q8_25 = ($(vmulq_f32(q4_24.$i, q4_24.$i),)+);
+        let v27 = ($(vmaxq_f32(vdupq_n_f32(0.0), $x.$i),)+);
+        let v28 = ($(vmulq_f32(q8_25.$i, q8_25.$i),)+);
+        let v29 = ($(vdivq_f32(a_3.$i, v28.$i),)+);
+        let v30 = ($(vsubq_f32(v27.$i, v29.$i),)+);
+        let v32 = ($(vmulq_f32(v30.$i, $second.$i),)+);
+        ($(v32.$i,)+)
+    }};
+}
+
+macro_rules! f32_gelu_tanh_bias_rr2_rat2x2 {
+    ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
+        let v2 = ($(vaddq_f32($x.$i, $second.$i),)+);
+        let v3 = ($(vabsq_f32(v2.$i),)+);
+        let a_5 = ($(vminq_f32(vdupq_n_f32(10.8), v3.$i),)+);
+        let v7 = ($(vaddq_f32(a_5.$i, vdupq_n_f32(786432.0)),)+);
+        let head_8 = ($(vsubq_f32(v7.$i, vdupq_n_f32(786432.0)),)+);
+        let v10 = ($(vmulq_f32(head_8.$i, head_8.$i),)+);
+        let factor_11 = ($(vaddq_f32(v10.$i, vdupq_n_f32(22.363281)),)+);
+        let v13 = ($(vmulq_f32(a_5.$i, a_5.$i),)+);
+        let whole_14 = ($(vaddq_f32(v13.$i, vdupq_n_f32(22.36386)),)+);
+        let v16 = ($(vmulq_f32(a_5.$i, vdupq_n_f32(-0.102943026)),)+);
+        let v18 = ($(vmulq_f32(v16.$i, whole_14.$i),)+);
+        let m_19 = ($(vaddq_f32(v18.$i, vdupq_n_f32(12582944.0)),)+);
+        let v20 = ($(vsubq_f32(m_19.$i, vdupq_n_f32(12582944.0)),)+);
+        let v22 = ($(vmulq_f32(v20.$i, vdupq_n_f32(9.714111)),)+);
+        let v23 = ($(vmulq_f32(head_8.$i, factor_11.$i),)+);
+        let r_24 = ($(vaddq_f32(v23.$i, v22.$i),)+);
+        let v27 = ($(vmulq_f32(whole_14.$i, vdupq_n_f32(2.0897583e-6)),)+);
+        let excess_28 = ($(vaddq_f32(v27.$i, vdupq_n_f32(0.00057875225)),)+);
+        let v29 = ($(vsubq_f32(a_5.$i, head_8.$i),)+);
+        let v30 = ($(vaddq_f32(a_5.$i, head_8.$i),)+);
+        let v31 = ($(vmulq_f32(a_5.$i, v30.$i),)+);
+        let v32 = ($(vaddq_f32(v31.$i, factor_11.$i),)+);
+        let v33 = ($(vmulq_f32(a_5.$i, excess_28.$i),)+);
+        let v34 = ($(vmulq_f32(v29.$i, v32.$i),)+);
+        let v35 = ($(vaddq_f32(v34.$i, v33.$i),)+);
+        let r_36 = ($(vaddq_f32(r_24.$i, v35.$i),)+);
+        let v38 = ($(vmulq_f32(r_36.$i, r_36.$i),)+);
+        let even_39 = ($(vaddq_f32(v38.$i, vdupq_n_f32(2362.8271)),)+);
+        let v41 = ($(vmulq_f32(r_36.$i, vdupq_n_f32(84.29884)),)+);
+        let above_42 = ($(vsubq_f32(even_39.$i, v41.$i),)+);
+        let below_43 = ($(vaddq_f32(v41.$i, even_39.$i),)+);
+        let v46 = ($(vshlq_n_s32::<23>(vreinterpretq_s32_f32(m_19.$i)),)+);
+        let v47 = ($(vaddq_s32(vreinterpretq_s32_f32(above_42.$i), v46.$i),)+);
+        let v49 = ($(vmulq_f32(a_5.$i, vreinterpretq_f32_s32(v47.$i)),)+);
+        let v51 = ($(vmulq_f32(vreinterpretq_f32_s32(v47.$i), vdupq_n_f32(2.3283064e-10)),)+);
+        let v52 = ($(vaddq_f32(v51.$i, below_43.$i),)+);
+        let v53 = ($(vdivq_f32(v49.$i, v52.$i),)+);
+        let positive_55 = ($(vmaxq_f32(vdupq_n_f32(0.0), v2.$i),)+);
+        let v57 = ($(vmulq_f32(positive_55.$i, vdupq_n_f32(0.5)),)+);
+        let flushed_59 = ($(vmulq_f32(v57.$i, vdupq_n_f32(2.0)),)+);
+        let v60 = ($(vmulq_f32(v53.$i, vdupq_n_f32(2.3283064e-10)),)+);
+        let v61 = ($(vsubq_f32(flushed_59.$i, v60.$i),)+);
+        let v62 = ($(vbslq_f32(vdupq_n_u32(1 << 31), v2.$i, v61.$i),)+);
+        ($(v62.$i,)+)
+    }};
+}
+
+macro_rules! f32_gelu_tanh_bias_fast_p6_pow16 {
+    ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
+        let v2 = ($(vaddq_f32($x.$i, $second.$i),)+);
+        let v3 = ($(vabsq_f32(v2.$i),)+);
+        let a_5 = ($(vminq_f32(vdupq_n_f32(32.0), v3.$i),)+);
+        let v8 = ($(vmulq_f32(vdupq_n_f32(2.3228275e-5), a_5.$i),)+);
+        let v9 = ($(vaddq_f32(v8.$i, vdupq_n_f32(8.887813e-5)),)+);
+        let v11 = ($(vmulq_f32(v9.$i, a_5.$i),)+);
+        let v12 = ($(vaddq_f32(v11.$i, vdupq_n_f32(-0.00014212109)),)+);
+        let v14 = ($(vmulq_f32(v12.$i, a_5.$i),)+);
+        let v15 = ($(vaddq_f32(v14.$i, vdupq_n_f32(0.0035602632)),)+);
+        let v17 = ($(vmulq_f32(v15.$i, a_5.$i),)+);
+        let v18 = ($(vaddq_f32(v17.$i, vdupq_n_f32(0.021976136)),)+);
+        let v20 = ($(vmulq_f32(v18.$i, a_5.$i),)+);
+        let v21 = ($(vaddq_f32(v20.$i, vdupq_n_f32(0.05209941)),)+);
+        let v23 = ($(vmulq_f32(v21.$i, a_5.$i),)+);
+        let v24 = ($(vaddq_f32(v23.$i, vdupq_n_f32(1.044272)),)+);
+        let q2_25 = ($(vmulq_f32(v24.$i, v24.$i),)+);
+        let q4_26 = ($(vmulq_f32(q2_25.$i, q2_25.$i),)+);
+        let q8_27 = ($(vmulq_f32(q4_26.$i, q4_26.$i),)+);
+        let v29 = ($(vmaxq_f32(vdupq_n_f32(0.0), v2.$i),)+);
+        let v30 = ($(vmulq_f32(q8_27.$i, q8_27.$i),)+);
+        let v31 = ($(vdivq_f32(a_5.$i, v30.$i),)+);
+        let v32 = ($(vsubq_f32(v29.$i, v31.$i),)+);
+        ($(v32.$i,)+)
+    }};
+}
+
 #[target_feature(enable = "neon")]
 unsafe fn f32_gelu_tanh_neon_rr2_rat2x2_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_gelu_tanh_rr2_rat2x2[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_GELU_TANH_NEON_RR2_RAT2X2_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_gelu_tanh_neon_rr2_rat2x2_x8", "gelu_tanh", "rr2_rat2x2"), (F32, Accurate, Plain),
-        (Isa::Neon, 8), (11.2, true), (f32_gelu_tanh_neon_rr2_rat2x2_x8, None))
-};
+row!(F32_GELU_TANH_NEON_RR2_RAT2X2_X8: f32_gelu_tanh_neon_rr2_rat2x2_x8, "gelu_tanh", "rr2_rat2x2", (F32, Accurate, Plain), (Neon, 8), (11.2, true), None);
 
 #[target_feature(enable = "neon")]
 unsafe fn f32_gelu_tanh_fast_neon_p6_pow16_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_gelu_tanh_fast_p6_pow16[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_GELU_TANH_FAST_NEON_P6_POW16_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_gelu_tanh_fast_neon_p6_pow16_x8", "gelu_tanh", "p6_pow16"), (F32, Fast, Plain),
-        (Isa::Neon, 8), (1.0, true), (f32_gelu_tanh_fast_neon_p6_pow16_x8, None))
-};
+row!(F32_GELU_TANH_FAST_NEON_P6_POW16_X8: f32_gelu_tanh_fast_neon_p6_pow16_x8, "gelu_tanh", "p6_pow16", (F32, Fast, Plain), (Neon, 8), (1.0, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "neon")]
 unsafe fn f16_gelu_tanh_neon_rr1_p3_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_gelu_tanh_rr1_p3[0 1](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_GELU_TANH_NEON_RR1_P3_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f16_gelu_tanh_neon_rr1_p3_x8", "gelu_tanh", "rr1_p3"), (F16, Accurate, Plain),
-        (Isa::Neon, 8), (0.68, true), (f16_gelu_tanh_neon_rr1_p3_x8, None))
-};
+row!(F16_GELU_TANH_NEON_RR1_P3_X8: f16_gelu_tanh_neon_rr1_p3_x8, "gelu_tanh", "rr1_p3", (F16, Accurate, Plain), (Neon, 8), (0.68, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "neon")]
 unsafe fn bf16_gelu_tanh_neon_rr1_rat2x2_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(bf16_gelu_tanh_rr1_rat2x2[0 1](len, x, params) => y, bf16_ties_away_memory);
 }
+#[cfg(actkern_half)]
+row!(BF16_GELU_TANH_NEON_RR1_RAT2X2_X8: bf16_gelu_tanh_neon_rr1_rat2x2_x8, "gelu_tanh", "rr1_rat2x2", (Bf16, Accurate, Plain), (Neon, 8), (0.54, true), None);
+
+#[target_feature(enable = "neon")]
+unsafe fn f32_gelu_tanh_gated_neon_rr2_rat2x2_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_gelu_tanh_gated_rr2_rat2x2[0 1](len, x, second, params) => y, f32_memory);
+}
+row!(F32_GELU_TANH_GATED_NEON_RR2_RAT2X2_X8: f32_gelu_tanh_gated_neon_rr2_rat2x2_x8, "gelu_tanh", "rr2_rat2x2", (F32, Accurate, Gated), (Neon, 8), (22.9, true), None);
+
+#[target_feature(enable = "neon")]
+unsafe fn f32_gelu_tanh_gated_fast_neon_p6_pow16_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_gelu_tanh_gated_fast_p6_pow16[0 1](len, x, second, params) => y, f32_memory);
+}
+row!(F32_GELU_TANH_GATED_FAST_NEON_P6_POW16_X8: f32_gelu_tanh_gated_fast_neon_p6_pow16_x8, "gelu_tanh", "p6_pow16", (F32, Fast, Gated), (Neon, 8), (2.5, true), None);
 
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_GELU_TANH_NEON_RR1_RAT2X2_X8: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_gelu_tanh_neon_rr1_rat2x2_x8", "gelu_tanh", "rr1_rat2x2"), (Bf16, Accurate, Plain),
-        (Isa::Neon, 8), (0.54, true), (bf16_gelu_tanh_neon_rr1_rat2x2_x8, None))
-};
+#[target_feature(enable = "neon")]
+unsafe fn f16_gelu_tanh_gated_neon_rr2_rat2x2_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_gelu_tanh_gated_rr2_rat2x2[0 1](len, x, second, params) => y, f16_memory);
+}
+#[cfg(actkern_half)]
+row!(F16_GELU_TANH_GATED_NEON_RR2_RAT2X2_X8: f16_gelu_tanh_gated_neon_rr2_rat2x2_x8, "gelu_tanh", "rr2_rat2x2", (F16, Accurate, Gated), (Neon, 8), (1.0, true), None);
+
+#[cfg(actkern_half)]
+#[target_feature(enable = "neon")]
+unsafe fn bf16_gelu_tanh_gated_neon_rr2_rat2x2_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_gelu_tanh_gated_rr2_rat2x2[0 1](len, x, second, params) => y, bf16_ties_away_memory);
+}
+#[cfg(actkern_half)]
+row!(BF16_GELU_TANH_GATED_NEON_RR2_RAT2X2_X8: bf16_gelu_tanh_gated_neon_rr2_rat2x2_x8, "gelu_tanh", "rr2_rat2x2", (Bf16, Accurate, Gated), (Neon, 8), (1.0, true), None);
+
+#[target_feature(enable = "neon")]
+unsafe fn f32_gelu_tanh_bias_neon_rr2_rat2x2_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_gelu_tanh_bias_rr2_rat2x2[0 1](len, x, second, params) => y, f32_memory);
+}
+row!(F32_GELU_TANH_BIAS_NEON_RR2_RAT2X2_X8: f32_gelu_tanh_bias_neon_rr2_rat2x2_x8, "gelu_tanh", "rr2_rat2x2", (F32, Accurate, Bias), (Neon, 8), (11.2, true), None);
+
+#[target_feature(enable = "neon")]
+unsafe fn f32_gelu_tanh_bias_fast_neon_p6_pow16_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_gelu_tanh_bias_fast_p6_pow16[0 1](len, x, second, params) => y, f32_memory);
+}
+row!(F32_GELU_TANH_BIAS_FAST_NEON_P6_POW16_X8: f32_gelu_tanh_bias_fast_neon_p6_pow16_x8, "gelu_tanh", "p6_pow16", (F32, Fast, Bias), (Neon, 8), (1.0, true), None);
+
+#[cfg(actkern_half)]
+#[target_feature(enable = "neon")]
+unsafe fn f16_gelu_tanh_bias_neon_rr2_rat2x2_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_gelu_tanh_bias_rr2_rat2x2[0 1](len, x, second, params) => y, f16_memory);
+}
+#[cfg(actkern_half)]
+row!(F16_GELU_TANH_BIAS_NEON_RR2_RAT2X2_X8: f16_gelu_tanh_bias_neon_rr2_rat2x2_x8, "gelu_tanh", "rr2_rat2x2", (F16, Accurate, Bias), (Neon, 8), (1.0, true), None);
+
+#[cfg(actkern_half)]
+#[target_feature(enable = "neon")]
+unsafe fn bf16_gelu_tanh_bias_neon_rr2_rat2x2_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_gelu_tanh_bias_rr2_rat2x2[0 1](len, x, second, params) => y, bf16_memory);
+}
+#[cfg(actkern_half)]
+row!(BF16_GELU_TANH_BIAS_NEON_RR2_RAT2X2_X8: bf16_gelu_tanh_bias_neon_rr2_rat2x2_x8, "gelu_tanh", "rr2_rat2x2", (Bf16, Accurate, Bias), (Neon, 8), (1.0, true), None);

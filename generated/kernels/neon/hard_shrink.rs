@@ -16,35 +16,20 @@ macro_rules! f32_hard_shrink {
 unsafe fn f32_hard_shrink_neon_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_hard_shrink[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_HARD_SHRINK_NEON_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_hard_shrink_neon_x8", "hard_shrink", ""), (F32, Accurate, Plain),
-        (Isa::Neon, 8), (0.0, true), (f32_hard_shrink_neon_x8, None))
-};
+row!(F32_HARD_SHRINK_NEON_X8: f32_hard_shrink_neon_x8, "hard_shrink", "", (F32, Accurate, Plain), (Neon, 8), (0.0, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "neon")]
 unsafe fn f16_hard_shrink_neon_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_hard_shrink[0 1](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_HARD_SHRINK_NEON_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f16_hard_shrink_neon_x8", "hard_shrink", ""), (F16, Accurate, Plain),
-        (Isa::Neon, 8), (0.0, true), (f16_hard_shrink_neon_x8, None))
-};
+row!(F16_HARD_SHRINK_NEON_X8: f16_hard_shrink_neon_x8, "hard_shrink", "", (F16, Accurate, Plain), (Neon, 8), (0.0, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "neon")]
 unsafe fn bf16_hard_shrink_neon_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_hard_shrink[0 1](len, x, params) => y, bf16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_HARD_SHRINK_NEON_X8: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_hard_shrink_neon_x8", "hard_shrink", ""), (Bf16, Accurate, Plain),
-        (Isa::Neon, 8), (0.0, true), (bf16_hard_shrink_neon_x8, None))
-};
+row!(BF16_HARD_SHRINK_NEON_X8: bf16_hard_shrink_neon_x8, "hard_shrink", "", (Bf16, Accurate, Plain), (Neon, 8), (0.0, true), None);

@@ -12,50 +12,40 @@ macro_rules! f32_leaky_relu {
     }};
 }
 
+macro_rules! f16_leaky_relu_compare {
+    ($x:ident, $params:ident; $($i:tt)+) => {{
+        let alpha_1 = vdupq_n_f32($params[0]);
+        let v3 = ($(vcltq_f32($x.$i, vdupq_n_f32(0.0)),)+);
+        let v4 = ($(vmulq_f32(alpha_1, $x.$i),)+);
+        let v5 = ($(vbslq_f32(v3.$i, v4.$i, $x.$i),)+);
+        ($(v5.$i,)+)
+    }};
+}
+
 #[target_feature(enable = "neon")]
 unsafe fn f32_leaky_relu_neon_x4(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_leaky_relu[0](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_LEAKY_RELU_NEON_X4: KernelInfo = unsafe {
-    KernelInfo::new(("f32_leaky_relu_neon_x4", "leaky_relu", ""), (F32, Accurate, Plain),
-        (Isa::Neon, 4), (0.5, true), (f32_leaky_relu_neon_x4, None))
-};
+row!(F32_LEAKY_RELU_NEON_X4: f32_leaky_relu_neon_x4, "leaky_relu", "", (F32, Accurate, Plain), (Neon, 4), (0.5, true), None);
 
 #[target_feature(enable = "neon")]
 unsafe fn f32_leaky_relu_neon_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_leaky_relu[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_LEAKY_RELU_NEON_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_leaky_relu_neon_x8", "leaky_relu", ""), (F32, Accurate, Plain),
-        (Isa::Neon, 8), (0.5, true), (f32_leaky_relu_neon_x8, None))
-};
+row!(F32_LEAKY_RELU_NEON_X8: f32_leaky_relu_neon_x8, "leaky_relu", "", (F32, Accurate, Plain), (Neon, 8), (0.5, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "neon")]
-unsafe fn f16_leaky_relu_neon_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_leaky_relu[0 1](len, x, params) => y, f16_memory);
+unsafe fn f16_leaky_relu_neon_compare_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f16_leaky_relu_compare[0 1](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_LEAKY_RELU_NEON_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f16_leaky_relu_neon_x8", "leaky_relu", ""), (F16, Accurate, Plain),
-        (Isa::Neon, 8), (0.5, true), (f16_leaky_relu_neon_x8, None))
-};
+row!(F16_LEAKY_RELU_NEON_COMPARE_X8: f16_leaky_relu_neon_compare_x8, "leaky_relu", "compare", (F16, Accurate, Plain), (Neon, 8), (0.5, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "neon")]
 unsafe fn bf16_leaky_relu_neon_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_leaky_relu[0 1](len, x, params) => y, bf16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_LEAKY_RELU_NEON_X8: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_leaky_relu_neon_x8", "leaky_relu", ""), (Bf16, Accurate, Plain),
-        (Isa::Neon, 8), (0.51, true), (bf16_leaky_relu_neon_x8, None))
-};
+row!(BF16_LEAKY_RELU_NEON_X8: bf16_leaky_relu_neon_x8, "leaky_relu", "", (Bf16, Accurate, Plain), (Neon, 8), (0.51, true), None);

@@ -6,9 +6,9 @@ macro_rules! f32_log_p9 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
         let v3 = ($(vaddq_s32(vreinterpretq_s32_f32($x.$i), vdupq_n_s32(0x800000)),)+);
         let ordinary_5 = ($(vcltq_s32(vdupq_n_s32(0xffffff), v3.$i),)+);
-        let mut ordinary = ($(ordinary_5.$i,)+).0;
-        $(ordinary = vandq_u32(ordinary, ordinary_5.$i);)+
-        if vminvq_u32(ordinary) != 0 {
+        let mut merged = ($(ordinary_5.$i,)+).0;
+        $(merged = vandq_u32(merged, ordinary_5.$i);)+
+        if vminvq_u32(merged) != 0 {
             let v10 = ($(vsubq_s32(vdupq_n_s32(0x3fb504f3), vreinterpretq_s32_f32($x.$i)),)+);
             let shift_12 = ($(vandq_s32(v10.$i, vdupq_n_s32(-0x800000)),)+);
             let total_13 = ($(vcvtq_f32_s32(shift_12.$i),)+);
@@ -80,9 +80,9 @@ macro_rules! f16_log_p5 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
         let v3 = ($(vaddq_s32(vreinterpretq_s32_f32($x.$i), vdupq_n_s32(0x800000)),)+);
         let ordinary_5 = ($(vcltq_s32(vdupq_n_s32(0xffffff), v3.$i),)+);
-        let mut ordinary = ($(ordinary_5.$i,)+).0;
-        $(ordinary = vandq_u32(ordinary, ordinary_5.$i);)+
-        if vminvq_u32(ordinary) != 0 {
+        let mut merged = ($(ordinary_5.$i,)+).0;
+        $(merged = vandq_u32(merged, ordinary_5.$i);)+
+        if vminvq_u32(merged) != 0 {
             let v10 = ($(vsubq_s32(vdupq_n_s32(0x3fb504f3), vreinterpretq_s32_f32($x.$i)),)+);
             let shift_12 = ($(vandq_s32(v10.$i, vdupq_n_s32(-0x800000)),)+);
             let total_13 = ($(vcvtq_f32_s32(shift_12.$i),)+);
@@ -138,9 +138,9 @@ macro_rules! bf16_log_p4 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
         let v3 = ($(vaddq_s32(vreinterpretq_s32_f32($x.$i), vdupq_n_s32(0x800000)),)+);
         let ordinary_5 = ($(vcltq_s32(vdupq_n_s32(0xffffff), v3.$i),)+);
-        let mut ordinary = ($(ordinary_5.$i,)+).0;
-        $(ordinary = vandq_u32(ordinary, ordinary_5.$i);)+
-        if vminvq_u32(ordinary) != 0 {
+        let mut merged = ($(ordinary_5.$i,)+).0;
+        $(merged = vandq_u32(merged, ordinary_5.$i);)+
+        if vminvq_u32(merged) != 0 {
             let v10 = ($(vsubq_s32(vdupq_n_s32(0x3fb504f3), vreinterpretq_s32_f32($x.$i)),)+);
             let shift_12 = ($(vandq_s32(v10.$i, vdupq_n_s32(-0x800000)),)+);
             let total_13 = ($(vcvtq_f32_s32(shift_12.$i),)+);
@@ -192,35 +192,20 @@ macro_rules! bf16_log_p4 {
 unsafe fn f32_log_neon_p9_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_log_p9[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_LOG_NEON_P9_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_log_neon_p9_x8", "log", "p9"), (F32, Accurate, Plain),
-        (Isa::Neon, 8), (1.3, true), (f32_log_neon_p9_x8, None))
-};
+row!(F32_LOG_NEON_P9_X8: f32_log_neon_p9_x8, "log", "p9", (F32, Accurate, Plain), (Neon, 8), (1.3, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "neon")]
 unsafe fn f16_log_neon_p5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_log_p5[0 1](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_LOG_NEON_P5_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f16_log_neon_p5_x8", "log", "p5"), (F16, Accurate, Plain),
-        (Isa::Neon, 8), (0.61, true), (f16_log_neon_p5_x8, None))
-};
+row!(F16_LOG_NEON_P5_X8: f16_log_neon_p5_x8, "log", "p5", (F16, Accurate, Plain), (Neon, 8), (0.61, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "neon")]
 unsafe fn bf16_log_neon_p4_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(bf16_log_p4[0 1](len, x, params) => y, bf16_ties_away_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_LOG_NEON_P4_X8: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_log_neon_p4_x8", "log", "p4"), (Bf16, Accurate, Plain),
-        (Isa::Neon, 8), (0.56, true), (bf16_log_neon_p4_x8, None))
-};
+row!(BF16_LOG_NEON_P4_X8: bf16_log_neon_p4_x8, "log", "p4", (Bf16, Accurate, Plain), (Neon, 8), (0.56, true), None);

@@ -34,9 +34,9 @@ macro_rules! f32_log1p_p9 {
         let y_48 = ($(vsubq_f32(v45.$i, v47.$i),)+);
         let v50 = ($(vaddq_s32(vreinterpretq_s32_f32(sum_2.$i), vdupq_n_s32(0x800000)),)+);
         let v52 = ($(vcltq_s32(vdupq_n_s32(0xffffff), v50.$i),)+);
-        let mut ordinary = ($(v52.$i,)+).0;
-        $(ordinary = vandq_u32(ordinary, v52.$i);)+
-        if vminvq_u32(ordinary) != 0 {
+        let mut merged = ($(v52.$i,)+).0;
+        $(merged = vandq_u32(merged, v52.$i);)+
+        if vminvq_u32(merged) != 0 {
             ($(y_48.$i,)+)
         } else {
             rt::unusual();
@@ -75,9 +75,9 @@ macro_rules! f16_log1p_p5 {
         let y_36 = ($(vsubq_f32(v33.$i, v35.$i),)+);
         let v38 = ($(vaddq_s32(vreinterpretq_s32_f32(sum_2.$i), vdupq_n_s32(0x800000)),)+);
         let v40 = ($(vcltq_s32(vdupq_n_s32(0xffffff), v38.$i),)+);
-        let mut ordinary = ($(v40.$i,)+).0;
-        $(ordinary = vandq_u32(ordinary, v40.$i);)+
-        if vminvq_u32(ordinary) != 0 {
+        let mut merged = ($(v40.$i,)+).0;
+        $(merged = vandq_u32(merged, v40.$i);)+
+        if vminvq_u32(merged) != 0 {
             ($(y_36.$i,)+)
         } else {
             rt::unusual();
@@ -114,9 +114,9 @@ macro_rules! bf16_log1p_p4 {
         let y_33 = ($(vsubq_f32(v30.$i, v32.$i),)+);
         let v35 = ($(vaddq_s32(vreinterpretq_s32_f32(sum_2.$i), vdupq_n_s32(0x800000)),)+);
         let v37 = ($(vcltq_s32(vdupq_n_s32(0xffffff), v35.$i),)+);
-        let mut ordinary = ($(v37.$i,)+).0;
-        $(ordinary = vandq_u32(ordinary, v37.$i);)+
-        if vminvq_u32(ordinary) != 0 {
+        let mut merged = ($(v37.$i,)+).0;
+        $(merged = vandq_u32(merged, v37.$i);)+
+        if vminvq_u32(merged) != 0 {
             ($(y_33.$i,)+)
         } else {
             rt::unusual();
@@ -135,35 +135,20 @@ macro_rules! bf16_log1p_p4 {
 unsafe fn f32_log1p_neon_p9_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_log1p_p9[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_LOG1P_NEON_P9_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_log1p_neon_p9_x8", "log1p", "p9"), (F32, Accurate, Plain),
-        (Isa::Neon, 8), (1.9, true), (f32_log1p_neon_p9_x8, None))
-};
+row!(F32_LOG1P_NEON_P9_X8: f32_log1p_neon_p9_x8, "log1p", "p9", (F32, Accurate, Plain), (Neon, 8), (1.9, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "neon")]
 unsafe fn f16_log1p_neon_p5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_log1p_p5[0 1](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_LOG1P_NEON_P5_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f16_log1p_neon_p5_x8", "log1p", "p5"), (F16, Accurate, Plain),
-        (Isa::Neon, 8), (0.61, true), (f16_log1p_neon_p5_x8, None))
-};
+row!(F16_LOG1P_NEON_P5_X8: f16_log1p_neon_p5_x8, "log1p", "p5", (F16, Accurate, Plain), (Neon, 8), (0.61, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "neon")]
 unsafe fn bf16_log1p_neon_p4_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(bf16_log1p_p4[0 1](len, x, params) => y, bf16_ties_away_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_LOG1P_NEON_P4_X8: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_log1p_neon_p4_x8", "log1p", "p4"), (Bf16, Accurate, Plain),
-        (Isa::Neon, 8), (0.6, true), (bf16_log1p_neon_p4_x8, None))
-};
+row!(BF16_LOG1P_NEON_P4_X8: bf16_log1p_neon_p4_x8, "log1p", "p4", (Bf16, Accurate, Plain), (Neon, 8), (0.6, true), None);

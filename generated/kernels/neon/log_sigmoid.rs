@@ -7,9 +7,9 @@ macro_rules! f32_log_sigmoid_rr2_p6_log9 {
         let v4 = ($(vorrq_s32(vreinterpretq_s32_f32($x.$i), vdupq_n_s32(-0x80000000)),)+);
         let ordinary_7 = ($(vcltq_f32(vdupq_n_f32(-86.0), vreinterpretq_f32_s32(v4.$i)),)+);
         let v68 = ($(vminq_f32(vdupq_n_f32(0.0), $x.$i),)+);
-        let mut ordinary = ($(ordinary_7.$i,)+).0;
-        $(ordinary = vandq_u32(ordinary, ordinary_7.$i);)+
-        if vminvq_u32(ordinary) != 0 {
+        let mut merged = ($(ordinary_7.$i,)+).0;
+        $(merged = vandq_u32(merged, ordinary_7.$i);)+
+        if vminvq_u32(merged) != 0 {
             let v10 = ($(vmulq_f32(vreinterpretq_f32_s32(v4.$i), vdupq_n_f32(1.442695)),)+);
             let m_11 = ($(vaddq_f32(v10.$i, vdupq_n_f32(12583039.0)),)+);
             let v12 = ($(vsubq_f32(m_11.$i, vdupq_n_f32(12583039.0)),)+);
@@ -149,9 +149,9 @@ macro_rules! f16_log_sigmoid_rr1_p3_log5 {
         let v4 = ($(vorrq_s32(vreinterpretq_s32_f32($x.$i), vdupq_n_s32(-0x80000000)),)+);
         let ordinary_7 = ($(vcltq_f32(vdupq_n_f32(-86.0), vreinterpretq_f32_s32(v4.$i)),)+);
         let v45 = ($(vminq_f32(vdupq_n_f32(0.0), $x.$i),)+);
-        let mut ordinary = ($(ordinary_7.$i,)+).0;
-        $(ordinary = vandq_u32(ordinary, ordinary_7.$i);)+
-        if vminvq_u32(ordinary) != 0 {
+        let mut merged = ($(ordinary_7.$i,)+).0;
+        $(merged = vandq_u32(merged, ordinary_7.$i);)+
+        if vminvq_u32(merged) != 0 {
             let v10 = ($(vmulq_f32(vreinterpretq_f32_s32(v4.$i), vdupq_n_f32(1.442695)),)+);
             let m_11 = ($(vaddq_f32(v10.$i, vdupq_n_f32(12583039.0)),)+);
             let v12 = ($(vsubq_f32(m_11.$i, vdupq_n_f32(12583039.0)),)+);
@@ -217,9 +217,9 @@ macro_rules! bf16_log_sigmoid_rr1_p3_log4 {
         let v4 = ($(vorrq_s32(vreinterpretq_s32_f32($x.$i), vdupq_n_s32(-0x80000000)),)+);
         let ordinary_7 = ($(vcltq_f32(vdupq_n_f32(-86.0), vreinterpretq_f32_s32(v4.$i)),)+);
         let v42 = ($(vminq_f32(vdupq_n_f32(0.0), $x.$i),)+);
-        let mut ordinary = ($(ordinary_7.$i,)+).0;
-        $(ordinary = vandq_u32(ordinary, ordinary_7.$i);)+
-        if vminvq_u32(ordinary) != 0 {
+        let mut merged = ($(ordinary_7.$i,)+).0;
+        $(merged = vandq_u32(merged, ordinary_7.$i);)+
+        if vminvq_u32(merged) != 0 {
             let v10 = ($(vmulq_f32(vreinterpretq_f32_s32(v4.$i), vdupq_n_f32(1.442695)),)+);
             let m_11 = ($(vaddq_f32(v10.$i, vdupq_n_f32(12583039.0)),)+);
             let v12 = ($(vsubq_f32(m_11.$i, vdupq_n_f32(12583039.0)),)+);
@@ -280,46 +280,26 @@ macro_rules! bf16_log_sigmoid_rr1_p3_log4 {
 unsafe fn f32_log_sigmoid_neon_rr2_p6_log9_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_log_sigmoid_rr2_p6_log9[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_LOG_SIGMOID_NEON_RR2_P6_LOG9_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_log_sigmoid_neon_rr2_p6_log9_x8", "log_sigmoid", "rr2_p6_log9"), (F32, Accurate, Plain),
-        (Isa::Neon, 8), (2.7, true), (f32_log_sigmoid_neon_rr2_p6_log9_x8, None))
-};
+row!(F32_LOG_SIGMOID_NEON_RR2_P6_LOG9_X8: f32_log_sigmoid_neon_rr2_p6_log9_x8, "log_sigmoid", "rr2_p6_log9", (F32, Accurate, Plain), (Neon, 8), (2.7, true), None);
 
 #[target_feature(enable = "neon")]
 unsafe fn f32_log_sigmoid_fast_neon_flush_rr1_p5_log8_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_log_sigmoid_fast_flush_rr1_p5_log8[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_LOG_SIGMOID_FAST_NEON_FLUSH_RR1_P5_LOG8_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_log_sigmoid_fast_neon_flush_rr1_p5_log8_x8", "log_sigmoid", "flush_rr1_p5_log8"), (F32, Fast, Plain),
-        (Isa::Neon, 8), (1.0, true), (f32_log_sigmoid_fast_neon_flush_rr1_p5_log8_x8, None))
-};
+row!(F32_LOG_SIGMOID_FAST_NEON_FLUSH_RR1_P5_LOG8_X8: f32_log_sigmoid_fast_neon_flush_rr1_p5_log8_x8, "log_sigmoid", "flush_rr1_p5_log8", (F32, Fast, Plain), (Neon, 8), (1.0, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "neon")]
 unsafe fn f16_log_sigmoid_neon_rr1_p3_log5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_log_sigmoid_rr1_p3_log5[0 1](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_LOG_SIGMOID_NEON_RR1_P3_LOG5_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f16_log_sigmoid_neon_rr1_p3_log5_x8", "log_sigmoid", "rr1_p3_log5"), (F16, Accurate, Plain),
-        (Isa::Neon, 8), (0.79, true), (f16_log_sigmoid_neon_rr1_p3_log5_x8, None))
-};
+row!(F16_LOG_SIGMOID_NEON_RR1_P3_LOG5_X8: f16_log_sigmoid_neon_rr1_p3_log5_x8, "log_sigmoid", "rr1_p3_log5", (F16, Accurate, Plain), (Neon, 8), (0.79, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "neon")]
 unsafe fn bf16_log_sigmoid_neon_rr1_p3_log4_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(bf16_log_sigmoid_rr1_p3_log4[0 1](len, x, params) => y, bf16_ties_away_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_LOG_SIGMOID_NEON_RR1_P3_LOG4_X8: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_log_sigmoid_neon_rr1_p3_log4_x8", "log_sigmoid", "rr1_p3_log4"), (Bf16, Accurate, Plain),
-        (Isa::Neon, 8), (0.6, true), (bf16_log_sigmoid_neon_rr1_p3_log4_x8, None))
-};
+row!(BF16_LOG_SIGMOID_NEON_RR1_P3_LOG4_X8: bf16_log_sigmoid_neon_rr1_p3_log4_x8, "log_sigmoid", "rr1_p3_log4", (Bf16, Accurate, Plain), (Neon, 8), (0.6, true), None);

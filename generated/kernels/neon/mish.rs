@@ -6,9 +6,9 @@ macro_rules! f32_mish_rr2_p5 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
         let v1 = ($(vabsq_f32($x.$i),)+);
         let ordinary_3 = ($(vcltq_f32(v1.$i, vdupq_n_f32(40.0)),)+);
-        let mut ordinary = ($(ordinary_3.$i,)+).0;
-        $(ordinary = vandq_u32(ordinary, ordinary_3.$i);)+
-        if vminvq_u32(ordinary) != 0 {
+        let mut merged = ($(ordinary_3.$i,)+).0;
+        $(merged = vandq_u32(merged, ordinary_3.$i);)+
+        if vminvq_u32(merged) != 0 {
             let v6 = ($(vmulq_f32($x.$i, vdupq_n_f32(1.442695)),)+);
             let m_7 = ($(vaddq_f32(v6.$i, vdupq_n_f32(12583039.0)),)+);
             let v8 = ($(vsubq_f32(m_7.$i, vdupq_n_f32(12583039.0)),)+);
@@ -76,9 +76,9 @@ macro_rules! f16_mish_rr1_p3 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
         let v1 = ($(vabsq_f32($x.$i),)+);
         let ordinary_3 = ($(vcltq_f32(v1.$i, vdupq_n_f32(40.0)),)+);
-        let mut ordinary = ($(ordinary_3.$i,)+).0;
-        $(ordinary = vandq_u32(ordinary, ordinary_3.$i);)+
-        if vminvq_u32(ordinary) != 0 {
+        let mut merged = ($(ordinary_3.$i,)+).0;
+        $(merged = vandq_u32(merged, ordinary_3.$i);)+
+        if vminvq_u32(merged) != 0 {
             let v6 = ($(vmulq_f32($x.$i, vdupq_n_f32(1.442695)),)+);
             let m_7 = ($(vaddq_f32(v6.$i, vdupq_n_f32(12583039.0)),)+);
             let v8 = ($(vsubq_f32(m_7.$i, vdupq_n_f32(12583039.0)),)+);
@@ -134,35 +134,20 @@ macro_rules! f16_mish_rr1_p3 {
 unsafe fn f32_mish_neon_rr2_p5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_mish_rr2_p5[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_MISH_NEON_RR2_P5_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_mish_neon_rr2_p5_x8", "mish", "rr2_p5"), (F32, Accurate, Plain),
-        (Isa::Neon, 8), (6.2, true), (f32_mish_neon_rr2_p5_x8, None))
-};
+row!(F32_MISH_NEON_RR2_P5_X8: f32_mish_neon_rr2_p5_x8, "mish", "rr2_p5", (F32, Accurate, Plain), (Neon, 8), (6.2, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "neon")]
 unsafe fn f16_mish_neon_rr1_p3_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_mish_rr1_p3[0 1](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_MISH_NEON_RR1_P3_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f16_mish_neon_rr1_p3_x8", "mish", "rr1_p3"), (F16, Accurate, Plain),
-        (Isa::Neon, 8), (0.7, true), (f16_mish_neon_rr1_p3_x8, None))
-};
+row!(F16_MISH_NEON_RR1_P3_X8: f16_mish_neon_rr1_p3_x8, "mish", "rr1_p3", (F16, Accurate, Plain), (Neon, 8), (0.7, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "neon")]
 unsafe fn bf16_mish_neon_rr1_p3_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_mish_rr1_p3[0 1](len, x, params) => y, bf16_ties_away_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_MISH_NEON_RR1_P3_X8: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_mish_neon_rr1_p3_x8", "mish", "rr1_p3"), (Bf16, Accurate, Plain),
-        (Isa::Neon, 8), (0.52, true), (bf16_mish_neon_rr1_p3_x8, None))
-};
+row!(BF16_MISH_NEON_RR1_P3_X8: bf16_mish_neon_rr1_p3_x8, "mish", "rr1_p3", (Bf16, Accurate, Plain), (Neon, 8), (0.52, true), None);

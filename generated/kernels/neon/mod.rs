@@ -117,7 +117,7 @@ mod bf16_memory {
 
 /// Moves one vector at element `at`. The `up_to` forms touch at most `count` elements, which is not 0.
 #[cfg(actkern_half)]
-mod f16_memory {
+mod bf16_ties_away_memory {
     use super::*;
 
     type Raw = uint16x4_t;
@@ -127,7 +127,7 @@ mod f16_memory {
     unsafe fn widen(raw: Raw) -> Vector {
         // SAFETY: the caller vouches for the CPU, and `Raw` is plain bits.
         unsafe {
-            let v = vcvt_f32_f16(vreinterpret_f16_u16(raw));
+            let v = vreinterpretq_f32_u32(vshll_n_u16::<16>(raw));
             v
         }
     }
@@ -137,7 +137,8 @@ mod f16_memory {
     unsafe fn narrow(v: Vector) -> Raw {
         // SAFETY: the caller vouches for the CPU, and `Raw` is plain bits.
         unsafe {
-            vreinterpret_u16_f16(vcvt_f16_f32(v))
+            let v3 = vaddq_s32(vreinterpretq_s32_f32(v), vdupq_n_s32(0x8000));
+            vshrn_n_u32::<16>(vreinterpretq_u32_f32(vreinterpretq_f32_s32(v3)))
         }
     }
 
@@ -178,7 +179,7 @@ mod f16_memory {
 
 /// Moves one vector at element `at`. The `up_to` forms touch at most `count` elements, which is not 0.
 #[cfg(actkern_half)]
-mod bf16_ties_away_memory {
+mod f16_memory {
     use super::*;
 
     type Raw = uint16x4_t;
@@ -188,7 +189,7 @@ mod bf16_ties_away_memory {
     unsafe fn widen(raw: Raw) -> Vector {
         // SAFETY: the caller vouches for the CPU, and `Raw` is plain bits.
         unsafe {
-            let v = vreinterpretq_f32_u32(vshll_n_u16::<16>(raw));
+            let v = vcvt_f32_f16(vreinterpret_f16_u16(raw));
             v
         }
     }
@@ -198,8 +199,7 @@ mod bf16_ties_away_memory {
     unsafe fn narrow(v: Vector) -> Raw {
         // SAFETY: the caller vouches for the CPU, and `Raw` is plain bits.
         unsafe {
-            let v3 = vaddq_s32(vreinterpretq_s32_f32(v), vdupq_n_s32(0x8000));
-            vshrn_n_u32::<16>(vreinterpretq_u32_f32(vreinterpretq_f32_s32(v3)))
+            vreinterpret_u16_f16(vcvt_f16_f32(v))
         }
     }
 
@@ -388,6 +388,11 @@ mod mish_kernels {
     include!("mish.rs");
 }
 
+pub use prelu_kernels::*;
+mod prelu_kernels {
+    include!("prelu.rs");
+}
+
 pub use relu_kernels::*;
 mod relu_kernels {
     include!("relu.rs");
@@ -497,12 +502,36 @@ pub static KERNELS: &[&KernelInfo] = &[
     &F16_GELU_NEON_P5_POW32_X8,
     #[cfg(actkern_half)]
     &BF16_GELU_NEON_P3_RAT1X2_X8,
+    &F32_GELU_GATED_NEON_SPLIT_P5_RAT4X5_X8,
+    &F32_GELU_GATED_FAST_NEON_P6_POW16_X8,
+    #[cfg(actkern_half)]
+    &F16_GELU_GATED_NEON_SPLIT_P5_RAT4X5_X8,
+    #[cfg(actkern_half)]
+    &BF16_GELU_GATED_NEON_SPLIT_P5_RAT4X5_X8,
+    &F32_GELU_BIAS_NEON_SPLIT_P5_RAT4X5_X8,
+    &F32_GELU_BIAS_FAST_NEON_P6_POW16_X8,
+    #[cfg(actkern_half)]
+    &F16_GELU_BIAS_NEON_SPLIT_P5_RAT4X5_X8,
+    #[cfg(actkern_half)]
+    &BF16_GELU_BIAS_NEON_SPLIT_P5_RAT4X5_X8,
     &F32_GELU_TANH_NEON_RR2_RAT2X2_X8,
     &F32_GELU_TANH_FAST_NEON_P6_POW16_X8,
     #[cfg(actkern_half)]
     &F16_GELU_TANH_NEON_RR1_P3_X8,
     #[cfg(actkern_half)]
     &BF16_GELU_TANH_NEON_RR1_RAT2X2_X8,
+    &F32_GELU_TANH_GATED_NEON_RR2_RAT2X2_X8,
+    &F32_GELU_TANH_GATED_FAST_NEON_P6_POW16_X8,
+    #[cfg(actkern_half)]
+    &F16_GELU_TANH_GATED_NEON_RR2_RAT2X2_X8,
+    #[cfg(actkern_half)]
+    &BF16_GELU_TANH_GATED_NEON_RR2_RAT2X2_X8,
+    &F32_GELU_TANH_BIAS_NEON_RR2_RAT2X2_X8,
+    &F32_GELU_TANH_BIAS_FAST_NEON_P6_POW16_X8,
+    #[cfg(actkern_half)]
+    &F16_GELU_TANH_BIAS_NEON_RR2_RAT2X2_X8,
+    #[cfg(actkern_half)]
+    &BF16_GELU_TANH_BIAS_NEON_RR2_RAT2X2_X8,
     &F32_HARD_SHRINK_NEON_X8,
     #[cfg(actkern_half)]
     &F16_HARD_SHRINK_NEON_X8,
@@ -522,7 +551,7 @@ pub static KERNELS: &[&KernelInfo] = &[
     &F32_LEAKY_RELU_NEON_X4,
     &F32_LEAKY_RELU_NEON_X8,
     #[cfg(actkern_half)]
-    &F16_LEAKY_RELU_NEON_X8,
+    &F16_LEAKY_RELU_NEON_COMPARE_X8,
     #[cfg(actkern_half)]
     &BF16_LEAKY_RELU_NEON_X8,
     &F32_LOG_NEON_P9_X8,
@@ -546,11 +575,26 @@ pub static KERNELS: &[&KernelInfo] = &[
     &F16_MISH_NEON_RR1_P3_X8,
     #[cfg(actkern_half)]
     &BF16_MISH_NEON_RR1_P3_X8,
+    &F32_PRELU_NEON_X8,
+    #[cfg(actkern_half)]
+    &F16_PRELU_NEON_X8,
+    #[cfg(actkern_half)]
+    &BF16_PRELU_NEON_X8,
     &F32_RELU_NEON_X8,
     #[cfg(actkern_half)]
     &F16_RELU_NEON_X8,
     #[cfg(actkern_half)]
     &BF16_RELU_NEON_X8,
+    &F32_RELU_GATED_NEON_X8,
+    #[cfg(actkern_half)]
+    &F16_RELU_GATED_NEON_X8,
+    #[cfg(actkern_half)]
+    &BF16_RELU_GATED_NEON_X8,
+    &F32_RELU_BIAS_NEON_X8,
+    #[cfg(actkern_half)]
+    &F16_RELU_BIAS_NEON_X8,
+    #[cfg(actkern_half)]
+    &BF16_RELU_BIAS_NEON_X8,
     &F32_RELU6_NEON_X8,
     #[cfg(actkern_half)]
     &F16_RELU6_NEON_X8,
@@ -561,6 +605,11 @@ pub static KERNELS: &[&KernelInfo] = &[
     &F16_RELU_SQUARED_NEON_X8,
     #[cfg(actkern_half)]
     &BF16_RELU_SQUARED_NEON_X8,
+    &F32_RELU_SQUARED_GATED_NEON_X8,
+    #[cfg(actkern_half)]
+    &F16_RELU_SQUARED_GATED_NEON_X8,
+    #[cfg(actkern_half)]
+    &BF16_RELU_SQUARED_GATED_NEON_X8,
     &F32_SELU_NEON_RR2_P6_X8,
     #[cfg(actkern_half)]
     &F16_SELU_NEON_RAT3X3_X8,
@@ -572,12 +621,30 @@ pub static KERNELS: &[&KernelInfo] = &[
     &F16_SIGMOID_NEON_RR1_P3_X8,
     #[cfg(actkern_half)]
     &BF16_SIGMOID_NEON_RR1_P2_X8,
+    &F32_SIGMOID_GATED_NEON_RR2_P5_X8,
+    &F32_SIGMOID_GATED_FAST_NEON_RR2_P5_X8,
+    #[cfg(actkern_half)]
+    &F16_SIGMOID_GATED_NEON_RR2_P5_X8,
+    #[cfg(actkern_half)]
+    &BF16_SIGMOID_GATED_NEON_RR2_P5_X8,
     &F32_SILU_NEON_RR2_P6_X8,
     &F32_SILU_FAST_NEON_RR1_P4_CLAMP_X8,
     #[cfg(actkern_half)]
     &F16_SILU_NEON_RR1_P3_CLAMP_X8,
     #[cfg(actkern_half)]
     &BF16_SILU_NEON_RR1_P2_X8,
+    &F32_SILU_GATED_NEON_RR2_P6_X8,
+    &F32_SILU_GATED_FAST_NEON_RR1_P4_CLAMP_X8,
+    #[cfg(actkern_half)]
+    &F16_SILU_GATED_NEON_RR2_P6_X8,
+    #[cfg(actkern_half)]
+    &BF16_SILU_GATED_NEON_RR2_P6_X8,
+    &F32_SILU_BIAS_NEON_RR2_P6_X8,
+    &F32_SILU_BIAS_FAST_NEON_RR1_P4_CLAMP_X8,
+    #[cfg(actkern_half)]
+    &F16_SILU_BIAS_NEON_RR2_P6_X8,
+    #[cfg(actkern_half)]
+    &BF16_SILU_BIAS_NEON_RR2_P6_X8,
     &F32_SOFT_SHRINK_NEON_X8,
     #[cfg(actkern_half)]
     &F16_SOFT_SHRINK_NEON_X8,

@@ -46,18 +46,19 @@ macro_rules! f16_selu_rat3x3 {
         let v5 = ($(vcltq_f32(vdupq_n_f32(1.0), $x.$i),)+);
         let v7 = ($(vmulq_f32(vdupq_n_f32(1.050701), $x.$i),)+);
         let positive_8 = ($(vbslq_f32(v5.$i, sum_3.$i, v7.$i),)+);
-        let z_10 = ($(vmaxq_f32(vdupq_n_f32(-10.0), $x.$i),)+);
-        let v13 = ($(vmulq_f32(vdupq_n_f32(-1.0623633), z_10.$i),)+);
-        let v14 = ($(vaddq_f32(v13.$i, vdupq_n_f32(4.0429068)),)+);
-        let v16 = ($(vmulq_f32(v14.$i, z_10.$i),)+);
-        let v17 = ($(vaddq_f32(v16.$i, vdupq_n_f32(-30.296394)),)+);
-        let v18 = ($(vmulq_f32(z_10.$i, v17.$i),)+);
-        let v20 = ($(vaddq_f32(z_10.$i, vdupq_n_f32(-5.4553514)),)+);
-        let v22 = ($(vmulq_f32(v20.$i, z_10.$i),)+);
-        let v23 = ($(vaddq_f32(v22.$i, vdupq_n_f32(19.250225)),)+);
-        let v25 = ($(vmulq_f32(v23.$i, z_10.$i),)+);
-        let v26 = ($(vaddq_f32(v25.$i, vdupq_n_f32(-30.29312)),)+);
-        let v27 = ($(vdivq_f32(v18.$i, v26.$i),)+);
+        let v10 = ($(vmaxq_f32(vdupq_n_f32(-17.33), $x.$i),)+);
+        let v13 = ($(vmulq_f32(vdupq_n_f32(0.034221735), v10.$i),)+);
+        let v14 = ($(vaddq_f32(v13.$i, vdupq_n_f32(-0.13242464)),)+);
+        let v15 = ($(vmulq_f32(v14.$i, v10.$i),)+);
+        let v16 = ($(vaddq_f32(v15.$i, vdupq_n_f32(1.0)),)+);
+        let v17 = ($(vmulq_f32(v10.$i, v16.$i),)+);
+        let v20 = ($(vmulq_f32(vdupq_n_f32(-0.032135796), v10.$i),)+);
+        let v21 = ($(vaddq_f32(v20.$i, vdupq_n_f32(0.17946175)),)+);
+        let v23 = ($(vmulq_f32(v21.$i, v10.$i),)+);
+        let v24 = ($(vaddq_f32(v23.$i, vdupq_n_f32(-0.6337958)),)+);
+        let v25 = ($(vmulq_f32(v24.$i, v10.$i),)+);
+        let v26 = ($(vaddq_f32(v25.$i, vdupq_n_f32(1.0)),)+);
+        let v27 = ($(vdivq_f32(v17.$i, v26.$i),)+);
         let v29 = ($(vmaxq_f32(vdupq_n_f32(-1.0), v27.$i),)+);
         let v31 = ($(vmulq_f32(vdupq_n_f32(1.7580993), v29.$i),)+);
         let v34 = ($(vcltq_s32(vreinterpretq_s32_f32($x.$i), vdupq_n_s32(0)),)+);
@@ -73,19 +74,19 @@ macro_rules! bf16_selu_rat1x3 {
         let v5 = ($(vcltq_f32(vdupq_n_f32(1.0), $x.$i),)+);
         let v7 = ($(vmulq_f32(vdupq_n_f32(1.050701), $x.$i),)+);
         let positive_8 = ($(vbslq_f32(v5.$i, sum_3.$i, v7.$i),)+);
-        let z_10 = ($(vmaxq_f32(vdupq_n_f32(-10.0), $x.$i),)+);
-        let v13 = ($(vmulq_f32(vdupq_n_f32(0.0054488773), z_10.$i),)+);
-        let v14 = ($(vaddq_f32(v13.$i, vdupq_n_f32(0.08846327)),)+);
-        let v16 = ($(vmulq_f32(v14.$i, z_10.$i),)+);
-        let v17 = ($(vaddq_f32(v16.$i, vdupq_n_f32(-0.5018961)),)+);
-        let v19 = ($(vmulq_f32(v17.$i, z_10.$i),)+);
-        let v20 = ($(vaddq_f32(v19.$i, vdupq_n_f32(0.99885887)),)+);
-        let v21 = ($(vdivq_f32(z_10.$i, v20.$i),)+);
-        let v23 = ($(vmaxq_f32(vdupq_n_f32(-1.0), v21.$i),)+);
-        let v25 = ($(vmulq_f32(vdupq_n_f32(1.7580993), v23.$i),)+);
-        let v28 = ($(vcltq_s32(vreinterpretq_s32_f32($x.$i), vdupq_n_s32(0)),)+);
-        let v29 = ($(vbslq_f32(v28.$i, v25.$i, positive_8.$i),)+);
-        ($(v29.$i,)+)
+        let v10 = ($(vmaxq_f32(vdupq_n_f32(-17.33), $x.$i),)+);
+        let v13 = ($(vmulq_f32(vdupq_n_f32(0.00549506), v10.$i),)+);
+        let v14 = ($(vaddq_f32(v13.$i, vdupq_n_f32(0.088962264)),)+);
+        let v16 = ($(vmulq_f32(v14.$i, v10.$i),)+);
+        let v17 = ($(vaddq_f32(v16.$i, vdupq_n_f32(-0.500382)),)+);
+        let v18 = ($(vmulq_f32(v17.$i, v10.$i),)+);
+        let v19 = ($(vaddq_f32(v18.$i, vdupq_n_f32(1.0)),)+);
+        let v20 = ($(vdivq_f32(v10.$i, v19.$i),)+);
+        let v22 = ($(vmaxq_f32(vdupq_n_f32(-1.0), v20.$i),)+);
+        let v24 = ($(vmulq_f32(vdupq_n_f32(1.7580993), v22.$i),)+);
+        let v27 = ($(vcltq_s32(vreinterpretq_s32_f32($x.$i), vdupq_n_s32(0)),)+);
+        let v28 = ($(vbslq_f32(v27.$i, v24.$i, positive_8.$i),)+);
+        ($(v28.$i,)+)
     }};
 }
 
@@ -93,35 +94,20 @@ macro_rules! bf16_selu_rat1x3 {
 unsafe fn f32_selu_neon_rr2_p6_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_selu_rr2_p6[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_SELU_NEON_RR2_P6_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_selu_neon_rr2_p6_x8", "selu", "rr2_p6"), (F32, Accurate, Plain),
-        (Isa::Neon, 8), (2.0, true), (f32_selu_neon_rr2_p6_x8, None))
-};
+row!(F32_SELU_NEON_RR2_P6_X8: f32_selu_neon_rr2_p6_x8, "selu", "rr2_p6", (F32, Accurate, Plain), (Neon, 8), (2.0, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "neon")]
 unsafe fn f16_selu_neon_rat3x3_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_selu_rat3x3[0 1](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_SELU_NEON_RAT3X3_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f16_selu_neon_rat3x3_x8", "selu", "rat3x3"), (F16, Accurate, Plain),
-        (Isa::Neon, 8), (0.73, true), (f16_selu_neon_rat3x3_x8, None))
-};
+row!(F16_SELU_NEON_RAT3X3_X8: f16_selu_neon_rat3x3_x8, "selu", "rat3x3", (F16, Accurate, Plain), (Neon, 8), (0.73, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "neon")]
 unsafe fn bf16_selu_neon_rat1x3_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(bf16_selu_rat1x3[0 1](len, x, params) => y, bf16_ties_away_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_SELU_NEON_RAT1X3_X8: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_selu_neon_rat1x3_x8", "selu", "rat1x3"), (Bf16, Accurate, Plain),
-        (Isa::Neon, 8), (0.79, true), (bf16_selu_neon_rat1x3_x8, None))
-};
+row!(BF16_SELU_NEON_RAT1X3_X8: bf16_selu_neon_rat1x3_x8, "selu", "rat1x3", (Bf16, Accurate, Plain), (Neon, 8), (0.79, true), None);

@@ -72,50 +72,87 @@ macro_rules! bf16_sigmoid_rr1_p2 {
     }};
 }
 
+macro_rules! f32_sigmoid_gated_rr2_p5 {
+    ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
+        let v2 = ($(vmaxq_f32(vdupq_n_f32(-104.5), $x.$i),)+);
+        let v4 = ($(vminq_f32(vdupq_n_f32(20.0), v2.$i),)+);
+        let v7 = ($(vmulq_f32(v4.$i, vdupq_n_f32(1.442695)),)+);
+        let m_8 = ($(vaddq_f32(v7.$i, vdupq_n_f32(12583071.0)),)+);
+        let v9 = ($(vsubq_f32(m_8.$i, vdupq_n_f32(12583071.0)),)+);
+        let v11 = ($(vmulq_f32(v9.$i, vdupq_n_f32(0.69311523)),)+);
+        let v12 = ($(vsubq_f32(v4.$i, v11.$i),)+);
+        let v14 = ($(vmulq_f32(v9.$i, vdupq_n_f32(3.1946183e-5)),)+);
+        let t_15 = ($(vsubq_f32(v12.$i, v14.$i),)+);
+        let v17 = ($(vshlq_n_s32::<23>(vreinterpretq_s32_f32(m_8.$i)),)+);
+        let v21 = ($(vmulq_f32(vdupq_n_f32(-35602230.0), t_15.$i),)+);
+        let v22 = ($(vaddq_f32(v21.$i, vdupq_n_f32(179949780.0)),)+);
+        let v24 = ($(vmulq_f32(v22.$i, t_15.$i),)+);
+        let v25 = ($(vaddq_f32(v24.$i, vdupq_n_f32(-715870200.0)),)+);
+        let v27 = ($(vmulq_f32(v25.$i, t_15.$i),)+);
+        let v28 = ($(vaddq_f32(v27.$i, vdupq_n_f32(2147447200.0)),)+);
+        let v30 = ($(vmulq_f32(v28.$i, t_15.$i),)+);
+        let v31 = ($(vaddq_f32(v30.$i, vdupq_n_f32(-4294966000.0)),)+);
+        let v33 = ($(vaddq_f32(vreinterpretq_f32_s32(v17.$i), vdupq_n_f32(4294967300.0)),)+);
+        let v34 = ($(vmulq_f32(t_15.$i, v31.$i),)+);
+        let v35 = ($(vaddq_f32(v34.$i, v33.$i),)+);
+        let v36 = ($(vdivq_f32(vreinterpretq_f32_s32(v17.$i), v35.$i),)+);
+        let v38 = ($(vmulq_f32(v36.$i, $second.$i),)+);
+        ($(v38.$i,)+)
+    }};
+}
+
 #[target_feature(enable = "neon")]
 unsafe fn f32_sigmoid_neon_rr2_p5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_sigmoid_rr2_p5[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_SIGMOID_NEON_RR2_P5_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_sigmoid_neon_rr2_p5_x8", "sigmoid", "rr2_p5"), (F32, Accurate, Plain),
-        (Isa::Neon, 8), (3.7, true), (f32_sigmoid_neon_rr2_p5_x8, None))
-};
+row!(F32_SIGMOID_NEON_RR2_P5_X8: f32_sigmoid_neon_rr2_p5_x8, "sigmoid", "rr2_p5", (F32, Accurate, Plain), (Neon, 8), (3.7, true), None);
 
 #[target_feature(enable = "neon")]
 unsafe fn f32_sigmoid_fast_neon_rr2_p5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_sigmoid_rr2_p5[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_SIGMOID_FAST_NEON_RR2_P5_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_sigmoid_fast_neon_rr2_p5_x8", "sigmoid", "rr2_p5"), (F32, Fast, Plain),
-        (Isa::Neon, 8), (3.7, true), (f32_sigmoid_fast_neon_rr2_p5_x8, None))
-};
+row!(F32_SIGMOID_FAST_NEON_RR2_P5_X8: f32_sigmoid_fast_neon_rr2_p5_x8, "sigmoid", "rr2_p5", (F32, Fast, Plain), (Neon, 8), (3.7, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "neon")]
 unsafe fn f16_sigmoid_neon_rr1_p3_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_sigmoid_rr1_p3[0 1](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_SIGMOID_NEON_RR1_P3_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f16_sigmoid_neon_rr1_p3_x8", "sigmoid", "rr1_p3"), (F16, Accurate, Plain),
-        (Isa::Neon, 8), (0.67, true), (f16_sigmoid_neon_rr1_p3_x8, None))
-};
+row!(F16_SIGMOID_NEON_RR1_P3_X8: f16_sigmoid_neon_rr1_p3_x8, "sigmoid", "rr1_p3", (F16, Accurate, Plain), (Neon, 8), (0.67, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "neon")]
 unsafe fn bf16_sigmoid_neon_rr1_p2_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(bf16_sigmoid_rr1_p2[0 1](len, x, params) => y, bf16_ties_away_memory);
 }
+#[cfg(actkern_half)]
+row!(BF16_SIGMOID_NEON_RR1_P2_X8: bf16_sigmoid_neon_rr1_p2_x8, "sigmoid", "rr1_p2", (Bf16, Accurate, Plain), (Neon, 8), (0.82, true), None);
+
+#[target_feature(enable = "neon")]
+unsafe fn f32_sigmoid_gated_neon_rr2_p5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_sigmoid_gated_rr2_p5[0 1](len, x, second, params) => y, f32_memory);
+}
+row!(F32_SIGMOID_GATED_NEON_RR2_P5_X8: f32_sigmoid_gated_neon_rr2_p5_x8, "sigmoid", "rr2_p5", (F32, Accurate, Gated), (Neon, 8), (7.9, true), None);
+
+#[target_feature(enable = "neon")]
+unsafe fn f32_sigmoid_gated_fast_neon_rr2_p5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_sigmoid_gated_rr2_p5[0 1](len, x, second, params) => y, f32_memory);
+}
+row!(F32_SIGMOID_GATED_FAST_NEON_RR2_P5_X8: f32_sigmoid_gated_fast_neon_rr2_p5_x8, "sigmoid", "rr2_p5", (F32, Fast, Gated), (Neon, 8), (7.9, true), None);
 
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_SIGMOID_NEON_RR1_P2_X8: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_sigmoid_neon_rr1_p2_x8", "sigmoid", "rr1_p2"), (Bf16, Accurate, Plain),
-        (Isa::Neon, 8), (0.82, true), (bf16_sigmoid_neon_rr1_p2_x8, None))
-};
+#[target_feature(enable = "neon")]
+unsafe fn f16_sigmoid_gated_neon_rr2_p5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_sigmoid_gated_rr2_p5[0 1](len, x, second, params) => y, f16_memory);
+}
+#[cfg(actkern_half)]
+row!(F16_SIGMOID_GATED_NEON_RR2_P5_X8: f16_sigmoid_gated_neon_rr2_p5_x8, "sigmoid", "rr2_p5", (F16, Accurate, Gated), (Neon, 8), (1.0, true), None);
+
+#[cfg(actkern_half)]
+#[target_feature(enable = "neon")]
+unsafe fn bf16_sigmoid_gated_neon_rr2_p5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_sigmoid_gated_rr2_p5[0 1](len, x, second, params) => y, bf16_ties_away_memory);
+}
+#[cfg(actkern_half)]
+row!(BF16_SIGMOID_GATED_NEON_RR2_P5_X8: bf16_sigmoid_gated_neon_rr2_p5_x8, "sigmoid", "rr2_p5", (Bf16, Accurate, Gated), (Neon, 8), (1.0, true), None);

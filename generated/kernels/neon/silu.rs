@@ -6,9 +6,9 @@ macro_rules! f32_silu_rr2_p6 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
         let v75 = ($(vabsq_f32($x.$i),)+);
         let v76 = ($(vcleq_f32(v75.$i, vdupq_n_f32(80.0)),)+);
-        let mut ordinary = ($(v76.$i,)+).0;
-        $(ordinary = vandq_u32(ordinary, v76.$i);)+
-        if vminvq_u32(ordinary) != 0 {
+        let mut merged = ($(v76.$i,)+).0;
+        $(merged = vandq_u32(merged, v76.$i);)+
+        if vminvq_u32(merged) != 0 {
             let v3 = ($(vmulq_f32($x.$i, vdupq_n_f32(-1.442695)),)+);
             let m_4 = ($(vaddq_f32(v3.$i, vdupq_n_f32(12583039.0)),)+);
             let v5 = ($(vsubq_f32(m_4.$i, vdupq_n_f32(12583039.0)),)+);
@@ -122,9 +122,9 @@ macro_rules! bf16_silu_rr1_p2 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
         let v51 = ($(vabsq_f32($x.$i),)+);
         let v52 = ($(vcleq_f32(v51.$i, vdupq_n_f32(80.0)),)+);
-        let mut ordinary = ($(v52.$i,)+).0;
-        $(ordinary = vandq_u32(ordinary, v52.$i);)+
-        if vminvq_u32(ordinary) != 0 {
+        let mut merged = ($(v52.$i,)+).0;
+        $(merged = vandq_u32(merged, v52.$i);)+
+        if vminvq_u32(merged) != 0 {
             let v3 = ($(vmulq_f32($x.$i, vdupq_n_f32(-1.442695)),)+);
             let m_4 = ($(vaddq_f32(v3.$i, vdupq_n_f32(12583039.0)),)+);
             let v5 = ($(vsubq_f32(m_4.$i, vdupq_n_f32(12583039.0)),)+);
@@ -166,50 +166,277 @@ macro_rules! bf16_silu_rr1_p2 {
     }};
 }
 
+macro_rules! f32_silu_gated_rr2_p6 {
+    ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
+        let v75 = ($(vabsq_f32($x.$i),)+);
+        let v76 = ($(vcleq_f32(v75.$i, vdupq_n_f32(80.0)),)+);
+        let mut merged = ($(v76.$i,)+).0;
+        $(merged = vandq_u32(merged, v76.$i);)+
+        if vminvq_u32(merged) != 0 {
+            let v3 = ($(vmulq_f32($x.$i, vdupq_n_f32(-1.442695)),)+);
+            let m_4 = ($(vaddq_f32(v3.$i, vdupq_n_f32(12583039.0)),)+);
+            let v5 = ($(vsubq_f32(m_4.$i, vdupq_n_f32(12583039.0)),)+);
+            let v7 = ($(vmulq_f32(v5.$i, vdupq_n_f32(-0.69311523)),)+);
+            let v8 = ($(vsubq_f32($x.$i, v7.$i),)+);
+            let v10 = ($(vmulq_f32(v5.$i, vdupq_n_f32(-3.1946183e-5)),)+);
+            let t_11 = ($(vsubq_f32(v8.$i, v10.$i),)+);
+            let v14 = ($(vmulq_f32(vdupq_n_f32(0.0013748743), t_11.$i),)+);
+            let v15 = ($(vaddq_f32(v14.$i, vdupq_n_f32(-0.0083690835)),)+);
+            let v17 = ($(vmulq_f32(v15.$i, t_11.$i),)+);
+            let v18 = ($(vaddq_f32(v17.$i, vdupq_n_f32(0.04166961)),)+);
+            let v20 = ($(vmulq_f32(v18.$i, t_11.$i),)+);
+            let v21 = ($(vaddq_f32(v20.$i, vdupq_n_f32(-0.16666517)),)+);
+            let v23 = ($(vmulq_f32(v21.$i, t_11.$i),)+);
+            let v24 = ($(vaddq_f32(v23.$i, vdupq_n_f32(0.49999988)),)+);
+            let v26 = ($(vmulq_f32(v24.$i, t_11.$i),)+);
+            let v27 = ($(vaddq_f32(v26.$i, vdupq_n_f32(-1.0)),)+);
+            let v29 = ($(vmulq_f32(v27.$i, t_11.$i),)+);
+            let p_30 = ($(vaddq_f32(v29.$i, vdupq_n_f32(1.0)),)+);
+            let v32 = ($(vshlq_n_s32::<23>(vreinterpretq_s32_f32(m_4.$i)),)+);
+            let v34 = ($(vmulq_f32(p_30.$i, vreinterpretq_f32_s32(v32.$i)),)+);
+            let v35 = ($(vaddq_f32(v34.$i, vdupq_n_f32(1.0)),)+);
+            let cheap_36 = ($(vdivq_f32($x.$i, v35.$i),)+);
+            let v78 = ($(vmulq_f32(cheap_36.$i, $second.$i),)+);
+            ($(v78.$i,)+)
+        } else {
+            rt::unusual();
+            let low_38 = ($(vmaxq_f32(vdupq_n_f32(-110.0), $x.$i),)+);
+            let far_40 = ($(vcltq_f32($x.$i, vdupq_n_f32(-80.0)),)+);
+            let v42 = ($(vminq_f32(vdupq_n_f32(80.0), low_38.$i),)+);
+            let v43 = ($(vmulq_f32(v42.$i, vdupq_n_f32(-1.442695)),)+);
+            let m_44 = ($(vaddq_f32(v43.$i, vdupq_n_f32(12583039.0)),)+);
+            let v45 = ($(vsubq_f32(m_44.$i, vdupq_n_f32(12583039.0)),)+);
+            let v46 = ($(vmulq_f32(v45.$i, vdupq_n_f32(-0.69311523)),)+);
+            let v47 = ($(vsubq_f32(v42.$i, v46.$i),)+);
+            let v48 = ($(vmulq_f32(v45.$i, vdupq_n_f32(-3.1946183e-5)),)+);
+            let t_49 = ($(vsubq_f32(v47.$i, v48.$i),)+);
+            let v50 = ($(vmulq_f32(vdupq_n_f32(0.0013748743), t_49.$i),)+);
+            let v51 = ($(vaddq_f32(v50.$i, vdupq_n_f32(-0.0083690835)),)+);
+            let v52 = ($(vmulq_f32(v51.$i, t_49.$i),)+);
+            let v53 = ($(vaddq_f32(v52.$i, vdupq_n_f32(0.04166961)),)+);
+            let v54 = ($(vmulq_f32(v53.$i, t_49.$i),)+);
+            let v55 = ($(vaddq_f32(v54.$i, vdupq_n_f32(-0.16666517)),)+);
+            let v56 = ($(vmulq_f32(v55.$i, t_49.$i),)+);
+            let v57 = ($(vaddq_f32(v56.$i, vdupq_n_f32(0.49999988)),)+);
+            let v58 = ($(vmulq_f32(v57.$i, t_49.$i),)+);
+            let v59 = ($(vaddq_f32(v58.$i, vdupq_n_f32(-1.0)),)+);
+            let v60 = ($(vmulq_f32(v59.$i, t_49.$i),)+);
+            let far_p_61 = ($(vaddq_f32(v60.$i, vdupq_n_f32(1.0)),)+);
+            let v64 = ($(vbslq_f32(far_40.$i, vdupq_n_f32(64.0), vdupq_n_f32(0.0)),)+);
+            let v65 = ($(vsubq_f32(m_44.$i, v64.$i),)+);
+            let v67 = ($(vshlq_n_s32::<23>(vreinterpretq_s32_f32(v65.$i)),)+);
+            let v69 = ($(vmulq_f32(far_p_61.$i, vreinterpretq_f32_s32(v67.$i)),)+);
+            let v70 = ($(vaddq_f32(v69.$i, vdupq_n_f32(1.0)),)+);
+            let v71 = ($(vdivq_f32(low_38.$i, v70.$i),)+);
+            let v73 = ($(vbslq_f32(far_40.$i, vdupq_n_f32(5.421011e-20), vdupq_n_f32(1.0)),)+);
+            let full_74 = ($(vmulq_f32(v71.$i, v73.$i),)+);
+            let v79 = ($(vmulq_f32(full_74.$i, $second.$i),)+);
+            ($(v79.$i,)+)
+        }
+    }};
+}
+
+macro_rules! f32_silu_gated_fast_rr1_p4_clamp {
+    ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
+        let low_2 = ($(vmaxq_f32(vdupq_n_f32(-88.7), $x.$i),)+);
+        let v4 = ($(vminq_f32(vdupq_n_f32(80.0), low_2.$i),)+);
+        let v7 = ($(vmulq_f32(v4.$i, vdupq_n_f32(-1.442695)),)+);
+        let m_8 = ($(vaddq_f32(v7.$i, vdupq_n_f32(12583039.0)),)+);
+        let v9 = ($(vsubq_f32(m_8.$i, vdupq_n_f32(12583039.0)),)+);
+        let v11 = ($(vmulq_f32(v9.$i, vdupq_n_f32(-0.6931472)),)+);
+        let t_12 = ($(vsubq_f32(v4.$i, v11.$i),)+);
+        let v15 = ($(vmulq_f32(vdupq_n_f32(0.041513603), t_12.$i),)+);
+        let v16 = ($(vaddq_f32(v15.$i, vdupq_n_f32(-0.1678745)),)+);
+        let v18 = ($(vmulq_f32(v16.$i, t_12.$i),)+);
+        let v19 = ($(vaddq_f32(v18.$i, vdupq_n_f32(0.50003016)),)+);
+        let v21 = ($(vmulq_f32(v19.$i, t_12.$i),)+);
+        let v22 = ($(vaddq_f32(v21.$i, vdupq_n_f32(-0.99996686)),)+);
+        let v24 = ($(vmulq_f32(v22.$i, t_12.$i),)+);
+        let p_25 = ($(vaddq_f32(v24.$i, vdupq_n_f32(1.0)),)+);
+        let v27 = ($(vshlq_n_s32::<23>(vreinterpretq_s32_f32(m_8.$i)),)+);
+        let v29 = ($(vmulq_f32(p_25.$i, vreinterpretq_f32_s32(v27.$i)),)+);
+        let v30 = ($(vaddq_f32(v29.$i, vdupq_n_f32(1.0)),)+);
+        let v31 = ($(vdivq_f32(low_2.$i, v30.$i),)+);
+        let v33 = ($(vmulq_f32(v31.$i, $second.$i),)+);
+        ($(v33.$i,)+)
+    }};
+}
+
+macro_rules! f32_silu_bias_rr2_p6 {
+    ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
+        let v2 = ($(vaddq_f32($x.$i, $second.$i),)+);
+        let v77 = ($(vabsq_f32(v2.$i),)+);
+        let v78 = ($(vcleq_f32(v77.$i, vdupq_n_f32(80.0)),)+);
+        let mut merged = ($(v78.$i,)+).0;
+        $(merged = vandq_u32(merged, v78.$i);)+
+        if vminvq_u32(merged) != 0 {
+            let v5 = ($(vmulq_f32(v2.$i, vdupq_n_f32(-1.442695)),)+);
+            let m_6 = ($(vaddq_f32(v5.$i, vdupq_n_f32(12583039.0)),)+);
+            let v7 = ($(vsubq_f32(m_6.$i, vdupq_n_f32(12583039.0)),)+);
+            let v9 = ($(vmulq_f32(v7.$i, vdupq_n_f32(-0.69311523)),)+);
+            let v10 = ($(vsubq_f32(v2.$i, v9.$i),)+);
+            let v12 = ($(vmulq_f32(v7.$i, vdupq_n_f32(-3.1946183e-5)),)+);
+            let t_13 = ($(vsubq_f32(v10.$i, v12.$i),)+);
+            let v16 = ($(vmulq_f32(vdupq_n_f32(0.0013748743), t_13.$i),)+);
+            let v17 = ($(vaddq_f32(v16.$i, vdupq_n_f32(-0.0083690835)),)+);
+            let v19 = ($(vmulq_f32(v17.$i, t_13.$i),)+);
+            let v20 = ($(vaddq_f32(v19.$i, vdupq_n_f32(0.04166961)),)+);
+            let v22 = ($(vmulq_f32(v20.$i, t_13.$i),)+);
+            let v23 = ($(vaddq_f32(v22.$i, vdupq_n_f32(-0.16666517)),)+);
+            let v25 = ($(vmulq_f32(v23.$i, t_13.$i),)+);
+            let v26 = ($(vaddq_f32(v25.$i, vdupq_n_f32(0.49999988)),)+);
+            let v28 = ($(vmulq_f32(v26.$i, t_13.$i),)+);
+            let v29 = ($(vaddq_f32(v28.$i, vdupq_n_f32(-1.0)),)+);
+            let v31 = ($(vmulq_f32(v29.$i, t_13.$i),)+);
+            let p_32 = ($(vaddq_f32(v31.$i, vdupq_n_f32(1.0)),)+);
+            let v34 = ($(vshlq_n_s32::<23>(vreinterpretq_s32_f32(m_6.$i)),)+);
+            let v36 = ($(vmulq_f32(p_32.$i, vreinterpretq_f32_s32(v34.$i)),)+);
+            let v37 = ($(vaddq_f32(v36.$i, vdupq_n_f32(1.0)),)+);
+            let cheap_38 = ($(vdivq_f32(v2.$i, v37.$i),)+);
+            ($(cheap_38.$i,)+)
+        } else {
+            rt::unusual();
+            let low_40 = ($(vmaxq_f32(vdupq_n_f32(-110.0), v2.$i),)+);
+            let far_42 = ($(vcltq_f32(v2.$i, vdupq_n_f32(-80.0)),)+);
+            let v44 = ($(vminq_f32(vdupq_n_f32(80.0), low_40.$i),)+);
+            let v45 = ($(vmulq_f32(v44.$i, vdupq_n_f32(-1.442695)),)+);
+            let m_46 = ($(vaddq_f32(v45.$i, vdupq_n_f32(12583039.0)),)+);
+            let v47 = ($(vsubq_f32(m_46.$i, vdupq_n_f32(12583039.0)),)+);
+            let v48 = ($(vmulq_f32(v47.$i, vdupq_n_f32(-0.69311523)),)+);
+            let v49 = ($(vsubq_f32(v44.$i, v48.$i),)+);
+            let v50 = ($(vmulq_f32(v47.$i, vdupq_n_f32(-3.1946183e-5)),)+);
+            let t_51 = ($(vsubq_f32(v49.$i, v50.$i),)+);
+            let v52 = ($(vmulq_f32(vdupq_n_f32(0.0013748743), t_51.$i),)+);
+            let v53 = ($(vaddq_f32(v52.$i, vdupq_n_f32(-0.0083690835)),)+);
+            let v54 = ($(vmulq_f32(v53.$i, t_51.$i),)+);
+            let v55 = ($(vaddq_f32(v54.$i, vdupq_n_f32(0.04166961)),)+);
+            let v56 = ($(vmulq_f32(v55.$i, t_51.$i),)+);
+            let v57 = ($(vaddq_f32(v56.$i, vdupq_n_f32(-0.16666517)),)+);
+            let v58 = ($(vmulq_f32(v57.$i, t_51.$i),)+);
+            let v59 = ($(vaddq_f32(v58.$i, vdupq_n_f32(0.49999988)),)+);
+            let v60 = ($(vmulq_f32(v59.$i, t_51.$i),)+);
+            let v61 = ($(vaddq_f32(v60.$i, vdupq_n_f32(-1.0)),)+);
+            let v62 = ($(vmulq_f32(v61.$i, t_51.$i),)+);
+            let far_p_63 = ($(vaddq_f32(v62.$i, vdupq_n_f32(1.0)),)+);
+            let v66 = ($(vbslq_f32(far_42.$i, vdupq_n_f32(64.0), vdupq_n_f32(0.0)),)+);
+            let v67 = ($(vsubq_f32(m_46.$i, v66.$i),)+);
+            let v69 = ($(vshlq_n_s32::<23>(vreinterpretq_s32_f32(v67.$i)),)+);
+            let v71 = ($(vmulq_f32(far_p_63.$i, vreinterpretq_f32_s32(v69.$i)),)+);
+            let v72 = ($(vaddq_f32(v71.$i, vdupq_n_f32(1.0)),)+);
+            let v73 = ($(vdivq_f32(low_40.$i, v72.$i),)+);
+            let v75 = ($(vbslq_f32(far_42.$i, vdupq_n_f32(5.421011e-20), vdupq_n_f32(1.0)),)+);
+            let full_76 = ($(vmulq_f32(v73.$i, v75.$i),)+);
+            ($(full_76.$i,)+)
+        }
+    }};
+}
+
+macro_rules! f32_silu_bias_fast_rr1_p4_clamp {
+    ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
+        let v2 = ($(vaddq_f32($x.$i, $second.$i),)+);
+        let low_4 = ($(vmaxq_f32(vdupq_n_f32(-88.7), v2.$i),)+);
+        let v6 = ($(vminq_f32(vdupq_n_f32(80.0), low_4.$i),)+);
+        let v9 = ($(vmulq_f32(v6.$i, vdupq_n_f32(-1.442695)),)+);
+        let m_10 = ($(vaddq_f32(v9.$i, vdupq_n_f32(12583039.0)),)+);
+        let v11 = ($(vsubq_f32(m_10.$i, vdupq_n_f32(12583039.0)),)+);
+        let v13 = ($(vmulq_f32(v11.$i, vdupq_n_f32(-0.6931472)),)+);
+        let t_14 = ($(vsubq_f32(v6.$i, v13.$i),)+);
+        let v17 = ($(vmulq_f32(vdupq_n_f32(0.041513603), t_14.$i),)+);
+        let v18 = ($(vaddq_f32(v17.$i, vdupq_n_f32(-0.1678745)),)+);
+        let v20 = ($(vmulq_f32(v18.$i, t_14.$i),)+);
+        let v21 = ($(vaddq_f32(v20.$i, vdupq_n_f32(0.50003016)),)+);
+        let v23 = ($(vmulq_f32(v21.$i, t_14.$i),)+);
+        let v24 = ($(vaddq_f32(v23.$i, vdupq_n_f32(-0.99996686)),)+);
+        let v26 = ($(vmulq_f32(v24.$i, t_14.$i),)+);
+        let p_27 = ($(vaddq_f32(v26.$i, vdupq_n_f32(1.0)),)+);
+        let v29 = ($(vshlq_n_s32::<23>(vreinterpretq_s32_f32(m_10.$i)),)+);
+        let v31 = ($(vmulq_f32(p_27.$i, vreinterpretq_f32_s32(v29.$i)),)+);
+        let v32 = ($(vaddq_f32(v31.$i, vdupq_n_f32(1.0)),)+);
+        let v33 = ($(vdivq_f32(low_4.$i, v32.$i),)+);
+        ($(v33.$i,)+)
+    }};
+}
+
 #[target_feature(enable = "neon")]
 unsafe fn f32_silu_neon_rr2_p6_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_silu_rr2_p6[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_SILU_NEON_RR2_P6_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_silu_neon_rr2_p6_x8", "silu", "rr2_p6"), (F32, Accurate, Plain),
-        (Isa::Neon, 8), (2.6, true), (f32_silu_neon_rr2_p6_x8, None))
-};
+row!(F32_SILU_NEON_RR2_P6_X8: f32_silu_neon_rr2_p6_x8, "silu", "rr2_p6", (F32, Accurate, Plain), (Neon, 8), (2.6, true), None);
 
 #[target_feature(enable = "neon")]
 unsafe fn f32_silu_fast_neon_rr1_p4_clamp_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_silu_fast_rr1_p4_clamp[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_SILU_FAST_NEON_RR1_P4_CLAMP_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_silu_fast_neon_rr1_p4_clamp_x8", "silu", "rr1_p4_clamp"), (F32, Fast, Plain),
-        (Isa::Neon, 8), (1.5, true), (f32_silu_fast_neon_rr1_p4_clamp_x8, None))
-};
+row!(F32_SILU_FAST_NEON_RR1_P4_CLAMP_X8: f32_silu_fast_neon_rr1_p4_clamp_x8, "silu", "rr1_p4_clamp", (F32, Fast, Plain), (Neon, 8), (1.5, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "neon")]
 unsafe fn f16_silu_neon_rr1_p3_clamp_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_silu_rr1_p3_clamp[0 1](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_SILU_NEON_RR1_P3_CLAMP_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f16_silu_neon_rr1_p3_clamp_x8", "silu", "rr1_p3_clamp"), (F16, Accurate, Plain),
-        (Isa::Neon, 8), (0.7, true), (f16_silu_neon_rr1_p3_clamp_x8, None))
-};
+row!(F16_SILU_NEON_RR1_P3_CLAMP_X8: f16_silu_neon_rr1_p3_clamp_x8, "silu", "rr1_p3_clamp", (F16, Accurate, Plain), (Neon, 8), (0.7, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "neon")]
 unsafe fn bf16_silu_neon_rr1_p2_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(bf16_silu_rr1_p2[0 1](len, x, params) => y, bf16_ties_away_memory);
 }
+#[cfg(actkern_half)]
+row!(BF16_SILU_NEON_RR1_P2_X8: bf16_silu_neon_rr1_p2_x8, "silu", "rr1_p2", (Bf16, Accurate, Plain), (Neon, 8), (0.87, true), None);
+
+#[target_feature(enable = "neon")]
+unsafe fn f32_silu_gated_neon_rr2_p6_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_silu_gated_rr2_p6[0 1](len, x, second, params) => y, f32_memory);
+}
+row!(F32_SILU_GATED_NEON_RR2_P6_X8: f32_silu_gated_neon_rr2_p6_x8, "silu", "rr2_p6", (F32, Accurate, Gated), (Neon, 8), (5.7, true), None);
+
+#[target_feature(enable = "neon")]
+unsafe fn f32_silu_gated_fast_neon_rr1_p4_clamp_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_silu_gated_fast_rr1_p4_clamp[0 1](len, x, second, params) => y, f32_memory);
+}
+row!(F32_SILU_GATED_FAST_NEON_RR1_P4_CLAMP_X8: f32_silu_gated_fast_neon_rr1_p4_clamp_x8, "silu", "rr1_p4_clamp", (F32, Fast, Gated), (Neon, 8), (3.5, true), None);
 
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_SILU_NEON_RR1_P2_X8: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_silu_neon_rr1_p2_x8", "silu", "rr1_p2"), (Bf16, Accurate, Plain),
-        (Isa::Neon, 8), (0.87, true), (bf16_silu_neon_rr1_p2_x8, None))
-};
+#[target_feature(enable = "neon")]
+unsafe fn f16_silu_gated_neon_rr2_p6_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_silu_gated_rr2_p6[0 1](len, x, second, params) => y, f16_memory);
+}
+#[cfg(actkern_half)]
+row!(F16_SILU_GATED_NEON_RR2_P6_X8: f16_silu_gated_neon_rr2_p6_x8, "silu", "rr2_p6", (F16, Accurate, Gated), (Neon, 8), (1.0, true), None);
+
+#[cfg(actkern_half)]
+#[target_feature(enable = "neon")]
+unsafe fn bf16_silu_gated_neon_rr2_p6_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_silu_gated_rr2_p6[0 1](len, x, second, params) => y, bf16_ties_away_memory);
+}
+#[cfg(actkern_half)]
+row!(BF16_SILU_GATED_NEON_RR2_P6_X8: bf16_silu_gated_neon_rr2_p6_x8, "silu", "rr2_p6", (Bf16, Accurate, Gated), (Neon, 8), (1.0, true), None);
+
+#[target_feature(enable = "neon")]
+unsafe fn f32_silu_bias_neon_rr2_p6_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_silu_bias_rr2_p6[0 1](len, x, second, params) => y, f32_memory);
+}
+row!(F32_SILU_BIAS_NEON_RR2_P6_X8: f32_silu_bias_neon_rr2_p6_x8, "silu", "rr2_p6", (F32, Accurate, Bias), (Neon, 8), (2.6, true), None);
+
+#[target_feature(enable = "neon")]
+unsafe fn f32_silu_bias_fast_neon_rr1_p4_clamp_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_silu_bias_fast_rr1_p4_clamp[0 1](len, x, second, params) => y, f32_memory);
+}
+row!(F32_SILU_BIAS_FAST_NEON_RR1_P4_CLAMP_X8: f32_silu_bias_fast_neon_rr1_p4_clamp_x8, "silu", "rr1_p4_clamp", (F32, Fast, Bias), (Neon, 8), (1.5, true), None);
+
+#[cfg(actkern_half)]
+#[target_feature(enable = "neon")]
+unsafe fn f16_silu_bias_neon_rr2_p6_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_silu_bias_rr2_p6[0 1](len, x, second, params) => y, f16_memory);
+}
+#[cfg(actkern_half)]
+row!(F16_SILU_BIAS_NEON_RR2_P6_X8: f16_silu_bias_neon_rr2_p6_x8, "silu", "rr2_p6", (F16, Accurate, Bias), (Neon, 8), (1.0, true), None);
+
+#[cfg(actkern_half)]
+#[target_feature(enable = "neon")]
+unsafe fn bf16_silu_bias_neon_rr2_p6_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_silu_bias_rr2_p6[0 1](len, x, second, params) => y, bf16_memory);
+}
+#[cfg(actkern_half)]
+row!(BF16_SILU_BIAS_NEON_RR2_P6_X8: bf16_silu_bias_neon_rr2_p6_x8, "silu", "rr2_p6", (Bf16, Accurate, Bias), (Neon, 8), (1.0, true), None);

@@ -17,35 +17,20 @@ macro_rules! f32_soft_shrink {
 unsafe fn f32_soft_shrink_neon_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_soft_shrink[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_SOFT_SHRINK_NEON_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_soft_shrink_neon_x8", "soft_shrink", ""), (F32, Accurate, Plain),
-        (Isa::Neon, 8), (0.5, true), (f32_soft_shrink_neon_x8, None))
-};
+row!(F32_SOFT_SHRINK_NEON_X8: f32_soft_shrink_neon_x8, "soft_shrink", "", (F32, Accurate, Plain), (Neon, 8), (0.5, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "neon")]
 unsafe fn f16_soft_shrink_neon_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_soft_shrink[0 1](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_SOFT_SHRINK_NEON_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f16_soft_shrink_neon_x8", "soft_shrink", ""), (F16, Accurate, Plain),
-        (Isa::Neon, 8), (0.51, true), (f16_soft_shrink_neon_x8, None))
-};
+row!(F16_SOFT_SHRINK_NEON_X8: f16_soft_shrink_neon_x8, "soft_shrink", "", (F16, Accurate, Plain), (Neon, 8), (0.51, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "neon")]
 unsafe fn bf16_soft_shrink_neon_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_soft_shrink[0 1](len, x, params) => y, bf16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_SOFT_SHRINK_NEON_X8: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_soft_shrink_neon_x8", "soft_shrink", ""), (Bf16, Accurate, Plain),
-        (Isa::Neon, 8), (0.51, true), (bf16_soft_shrink_neon_x8, None))
-};
+row!(BF16_SOFT_SHRINK_NEON_X8: bf16_soft_shrink_neon_x8, "soft_shrink", "", (Bf16, Accurate, Plain), (Neon, 8), (0.51, true), None);

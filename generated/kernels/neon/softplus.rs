@@ -10,9 +10,9 @@ macro_rules! f32_softplus_rr2_p6_log9 {
         let ordinary_9 = ($(vcltq_f32(vdupq_n_f32(-86.0), vreinterpretq_f32_s32(v6.$i)),)+);
         let v45 = ($(vmaxq_f32(vdupq_n_f32(0.0), t_2.$i),)+);
         let v76 = ($(vcleq_f32(vdupq_n_f32(17.0), t_2.$i),)+);
-        let mut ordinary = ($(ordinary_9.$i,)+).0;
-        $(ordinary = vandq_u32(ordinary, ordinary_9.$i);)+
-        if vminvq_u32(ordinary) != 0 {
+        let mut merged = ($(ordinary_9.$i,)+).0;
+        $(merged = vandq_u32(merged, ordinary_9.$i);)+
+        if vminvq_u32(merged) != 0 {
             let v12 = ($(vmulq_f32(vreinterpretq_f32_s32(v6.$i), vdupq_n_f32(1.442695)),)+);
             let m_13 = ($(vaddq_f32(v12.$i, vdupq_n_f32(12583039.0)),)+);
             let v14 = ($(vsubq_f32(m_13.$i, vdupq_n_f32(12583039.0)),)+);
@@ -122,9 +122,9 @@ macro_rules! f16_softplus_rr1_p3_log5 {
         let ordinary_9 = ($(vcltq_f32(vdupq_n_f32(-86.0), vreinterpretq_f32_s32(v6.$i)),)+);
         let v34 = ($(vmaxq_f32(vdupq_n_f32(0.0), t_2.$i),)+);
         let v53 = ($(vcleq_f32(vdupq_n_f32(17.0), t_2.$i),)+);
-        let mut ordinary = ($(ordinary_9.$i,)+).0;
-        $(ordinary = vandq_u32(ordinary, ordinary_9.$i);)+
-        if vminvq_u32(ordinary) != 0 {
+        let mut merged = ($(ordinary_9.$i,)+).0;
+        $(merged = vandq_u32(merged, ordinary_9.$i);)+
+        if vminvq_u32(merged) != 0 {
             let v12 = ($(vmulq_f32(vreinterpretq_f32_s32(v6.$i), vdupq_n_f32(1.442695)),)+);
             let m_13 = ($(vaddq_f32(v12.$i, vdupq_n_f32(12583039.0)),)+);
             let v14 = ($(vsubq_f32(m_13.$i, vdupq_n_f32(12583039.0)),)+);
@@ -202,9 +202,9 @@ macro_rules! bf16_softplus_rr1_p3_log4 {
         let ordinary_9 = ($(vcltq_f32(vdupq_n_f32(-86.0), vreinterpretq_f32_s32(v6.$i)),)+);
         let v34 = ($(vmaxq_f32(vdupq_n_f32(0.0), t_2.$i),)+);
         let v50 = ($(vcleq_f32(vdupq_n_f32(17.0), t_2.$i),)+);
-        let mut ordinary = ($(ordinary_9.$i,)+).0;
-        $(ordinary = vandq_u32(ordinary, ordinary_9.$i);)+
-        if vminvq_u32(ordinary) != 0 {
+        let mut merged = ($(ordinary_9.$i,)+).0;
+        $(merged = vandq_u32(merged, ordinary_9.$i);)+
+        if vminvq_u32(merged) != 0 {
             let v12 = ($(vmulq_f32(vreinterpretq_f32_s32(v6.$i), vdupq_n_f32(1.442695)),)+);
             let m_13 = ($(vaddq_f32(v12.$i, vdupq_n_f32(12583039.0)),)+);
             let v14 = ($(vsubq_f32(m_13.$i, vdupq_n_f32(12583039.0)),)+);
@@ -274,35 +274,20 @@ macro_rules! bf16_softplus_rr1_p3_log4 {
 unsafe fn f32_softplus_neon_rr2_p6_log9_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_softplus_rr2_p6_log9[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_SOFTPLUS_NEON_RR2_P6_LOG9_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_softplus_neon_rr2_p6_log9_x8", "softplus", "rr2_p6_log9"), (F32, Accurate, Plain),
-        (Isa::Neon, 8), (2.7, true), (f32_softplus_neon_rr2_p6_log9_x8, None))
-};
+row!(F32_SOFTPLUS_NEON_RR2_P6_LOG9_X8: f32_softplus_neon_rr2_p6_log9_x8, "softplus", "rr2_p6_log9", (F32, Accurate, Plain), (Neon, 8), (2.7, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "neon")]
 unsafe fn f16_softplus_neon_rr1_p3_log5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_softplus_rr1_p3_log5[0 1](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_SOFTPLUS_NEON_RR1_P3_LOG5_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f16_softplus_neon_rr1_p3_log5_x8", "softplus", "rr1_p3_log5"), (F16, Accurate, Plain),
-        (Isa::Neon, 8), (0.79, true), (f16_softplus_neon_rr1_p3_log5_x8, None))
-};
+row!(F16_SOFTPLUS_NEON_RR1_P3_LOG5_X8: f16_softplus_neon_rr1_p3_log5_x8, "softplus", "rr1_p3_log5", (F16, Accurate, Plain), (Neon, 8), (0.79, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "neon")]
 unsafe fn bf16_softplus_neon_rr1_p3_log4_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(bf16_softplus_rr1_p3_log4[0 1](len, x, params) => y, bf16_ties_away_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_SOFTPLUS_NEON_RR1_P3_LOG4_X8: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_softplus_neon_rr1_p3_log4_x8", "softplus", "rr1_p3_log4"), (Bf16, Accurate, Plain),
-        (Isa::Neon, 8), (0.6, true), (bf16_softplus_neon_rr1_p3_log4_x8, None))
-};
+row!(BF16_SOFTPLUS_NEON_RR1_P3_LOG4_X8: bf16_softplus_neon_rr1_p3_log4_x8, "softplus", "rr1_p3_log4", (Bf16, Accurate, Plain), (Neon, 8), (0.6, true), None);

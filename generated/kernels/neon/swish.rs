@@ -8,9 +8,9 @@ macro_rules! f32_swish_rr2_p6 {
         let z_2 = ($(vmulq_f32(beta_1, $x.$i),)+);
         let v87 = ($(vabsq_f32(z_2.$i),)+);
         let v88 = ($(vcleq_f32(v87.$i, vdupq_n_f32(80.0)),)+);
-        let mut ordinary = ($(v88.$i,)+).0;
-        $(ordinary = vandq_u32(ordinary, v88.$i);)+
-        if vminvq_u32(ordinary) != 0 {
+        let mut merged = ($(v88.$i,)+).0;
+        $(merged = vandq_u32(merged, v88.$i);)+
+        if vminvq_u32(merged) != 0 {
             let v5 = ($(vmulq_f32(z_2.$i, vdupq_n_f32(-1.442695)),)+);
             let m_6 = ($(vaddq_f32(v5.$i, vdupq_n_f32(12583039.0)),)+);
             let v7 = ($(vsubq_f32(m_6.$i, vdupq_n_f32(12583039.0)),)+);
@@ -85,9 +85,9 @@ macro_rules! f16_swish_rr1_p3 {
         let z_2 = ($(vmulq_f32(beta_1, $x.$i),)+);
         let v67 = ($(vabsq_f32(z_2.$i),)+);
         let v68 = ($(vcleq_f32(v67.$i, vdupq_n_f32(80.0)),)+);
-        let mut ordinary = ($(v68.$i,)+).0;
-        $(ordinary = vandq_u32(ordinary, v68.$i);)+
-        if vminvq_u32(ordinary) != 0 {
+        let mut merged = ($(v68.$i,)+).0;
+        $(merged = vandq_u32(merged, v68.$i);)+
+        if vminvq_u32(merged) != 0 {
             let v5 = ($(vmulq_f32(z_2.$i, vdupq_n_f32(-1.442695)),)+);
             let m_6 = ($(vaddq_f32(v5.$i, vdupq_n_f32(12583039.0)),)+);
             let v7 = ($(vsubq_f32(m_6.$i, vdupq_n_f32(12583039.0)),)+);
@@ -146,9 +146,9 @@ macro_rules! bf16_swish_rr1_p2 {
         let z_2 = ($(vmulq_f32(beta_1, $x.$i),)+);
         let v63 = ($(vabsq_f32(z_2.$i),)+);
         let v64 = ($(vcleq_f32(v63.$i, vdupq_n_f32(80.0)),)+);
-        let mut ordinary = ($(v64.$i,)+).0;
-        $(ordinary = vandq_u32(ordinary, v64.$i);)+
-        if vminvq_u32(ordinary) != 0 {
+        let mut merged = ($(v64.$i,)+).0;
+        $(merged = vandq_u32(merged, v64.$i);)+
+        if vminvq_u32(merged) != 0 {
             let v5 = ($(vmulq_f32(z_2.$i, vdupq_n_f32(-1.442695)),)+);
             let m_6 = ($(vaddq_f32(v5.$i, vdupq_n_f32(12583039.0)),)+);
             let v7 = ($(vsubq_f32(m_6.$i, vdupq_n_f32(12583039.0)),)+);
@@ -201,35 +201,20 @@ macro_rules! bf16_swish_rr1_p2 {
 unsafe fn f32_swish_neon_rr2_p6_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_swish_rr2_p6[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_SWISH_NEON_RR2_P6_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_swish_neon_rr2_p6_x8", "swish", "rr2_p6"), (F32, Accurate, Plain),
-        (Isa::Neon, 8), (2.6, true), (f32_swish_neon_rr2_p6_x8, None))
-};
+row!(F32_SWISH_NEON_RR2_P6_X8: f32_swish_neon_rr2_p6_x8, "swish", "rr2_p6", (F32, Accurate, Plain), (Neon, 8), (2.6, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "neon")]
 unsafe fn f16_swish_neon_rr1_p3_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_swish_rr1_p3[0 1](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_SWISH_NEON_RR1_P3_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f16_swish_neon_rr1_p3_x8", "swish", "rr1_p3"), (F16, Accurate, Plain),
-        (Isa::Neon, 8), (0.7, true), (f16_swish_neon_rr1_p3_x8, None))
-};
+row!(F16_SWISH_NEON_RR1_P3_X8: f16_swish_neon_rr1_p3_x8, "swish", "rr1_p3", (F16, Accurate, Plain), (Neon, 8), (0.7, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "neon")]
 unsafe fn bf16_swish_neon_rr1_p2_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(bf16_swish_rr1_p2[0 1](len, x, params) => y, bf16_ties_away_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_SWISH_NEON_RR1_P2_X8: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_swish_neon_rr1_p2_x8", "swish", "rr1_p2"), (Bf16, Accurate, Plain),
-        (Isa::Neon, 8), (0.87, true), (bf16_swish_neon_rr1_p2_x8, None))
-};
+row!(BF16_SWISH_NEON_RR1_P2_X8: bf16_swish_neon_rr1_p2_x8, "swish", "rr1_p2", (Bf16, Accurate, Plain), (Neon, 8), (0.87, true), None);

@@ -53,46 +53,26 @@ macro_rules! f16_tanh_rat5x4 {
 unsafe fn f32_tanh_neon_rr2_p5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_tanh_rr2_p5[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_TANH_NEON_RR2_P5_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_tanh_neon_rr2_p5_x8", "tanh", "rr2_p5"), (F32, Accurate, Plain),
-        (Isa::Neon, 8), (2.75, true), (f32_tanh_neon_rr2_p5_x8, None))
-};
+row!(F32_TANH_NEON_RR2_P5_X8: f32_tanh_neon_rr2_p5_x8, "tanh", "rr2_p5", (F32, Accurate, Plain), (Neon, 8), (2.75, true), None);
 
 #[target_feature(enable = "neon")]
 unsafe fn f32_tanh_fast_neon_rr2_p5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_tanh_rr2_p5[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_TANH_FAST_NEON_RR2_P5_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_tanh_fast_neon_rr2_p5_x8", "tanh", "rr2_p5"), (F32, Fast, Plain),
-        (Isa::Neon, 8), (2.75, true), (f32_tanh_fast_neon_rr2_p5_x8, None))
-};
+row!(F32_TANH_FAST_NEON_RR2_P5_X8: f32_tanh_fast_neon_rr2_p5_x8, "tanh", "rr2_p5", (F32, Fast, Plain), (Neon, 8), (2.75, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "neon")]
 unsafe fn f16_tanh_neon_rat5x4_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_tanh_rat5x4[0 1](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_TANH_NEON_RAT5X4_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f16_tanh_neon_rat5x4_x8", "tanh", "rat5x4"), (F16, Accurate, Plain),
-        (Isa::Neon, 8), (0.57, true), (f16_tanh_neon_rat5x4_x8, None))
-};
+row!(F16_TANH_NEON_RAT5X4_X8: f16_tanh_neon_rat5x4_x8, "tanh", "rat5x4", (F16, Accurate, Plain), (Neon, 8), (0.57, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "neon")]
 unsafe fn bf16_tanh_neon_rat5x4_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_tanh_rat5x4[0 1](len, x, params) => y, bf16_ties_away_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_TANH_NEON_RAT5X4_X8: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_tanh_neon_rat5x4_x8", "tanh", "rat5x4"), (Bf16, Accurate, Plain),
-        (Isa::Neon, 8), (0.52, true), (bf16_tanh_neon_rat5x4_x8, None))
-};
+row!(BF16_TANH_NEON_RAT5X4_X8: bf16_tanh_neon_rat5x4_x8, "tanh", "rat5x4", (Bf16, Accurate, Plain), (Neon, 8), (0.52, true), None);

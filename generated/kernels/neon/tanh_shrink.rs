@@ -50,35 +50,20 @@ macro_rules! f16_tanh_shrink_rat5x4 {
 unsafe fn f32_tanh_shrink_neon_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_tanh_shrink[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_TANH_SHRINK_NEON_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_tanh_shrink_neon_x8", "tanh_shrink", ""), (F32, Accurate, Plain),
-        (Isa::Neon, 8), (7.0, true), (f32_tanh_shrink_neon_x8, None))
-};
+row!(F32_TANH_SHRINK_NEON_X8: f32_tanh_shrink_neon_x8, "tanh_shrink", "", (F32, Accurate, Plain), (Neon, 8), (7.0, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "neon")]
 unsafe fn f16_tanh_shrink_neon_rat5x4_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_tanh_shrink_rat5x4[0 1](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_TANH_SHRINK_NEON_RAT5X4_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f16_tanh_shrink_neon_rat5x4_x8", "tanh_shrink", "rat5x4"), (F16, Accurate, Plain),
-        (Isa::Neon, 8), (0.55, true), (f16_tanh_shrink_neon_rat5x4_x8, None))
-};
+row!(F16_TANH_SHRINK_NEON_RAT5X4_X8: f16_tanh_shrink_neon_rat5x4_x8, "tanh_shrink", "rat5x4", (F16, Accurate, Plain), (Neon, 8), (0.55, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "neon")]
 unsafe fn bf16_tanh_shrink_neon_rat5x4_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_tanh_shrink_rat5x4[0 1](len, x, params) => y, bf16_ties_away_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_TANH_SHRINK_NEON_RAT5X4_X8: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_tanh_shrink_neon_rat5x4_x8", "tanh_shrink", "rat5x4"), (Bf16, Accurate, Plain),
-        (Isa::Neon, 8), (0.51, true), (bf16_tanh_shrink_neon_rat5x4_x8, None))
-};
+row!(BF16_TANH_SHRINK_NEON_RAT5X4_X8: bf16_tanh_shrink_neon_rat5x4_x8, "tanh_shrink", "rat5x4", (Bf16, Accurate, Plain), (Neon, 8), (0.51, true), None);

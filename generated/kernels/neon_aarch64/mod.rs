@@ -23,11 +23,7 @@ macro_rules! routine {
 }
 
 routine!(f32_leaky_relu_neon_asm_x8, f32, false);
-// SAFETY: the row and its kernel come from one description.
-pub static F32_LEAKY_RELU_NEON_ASM_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_leaky_relu_neon_asm_x8", "leaky_relu", ""), (F32, Accurate, Plain),
-        (Isa::Neon, 8), (0.5, true), (f32_leaky_relu_neon_asm_x8, Some(f32_leaky_relu_neon_asm_x8::routine)))
-};
+row!(F32_LEAKY_RELU_NEON_ASM_X8: f32_leaky_relu_neon_asm_x8, "leaky_relu", "", (F32, Accurate, Plain), (Neon, 8), (0.5, true), Some(f32_leaky_relu_neon_asm_x8::routine));
 
 pub static KERNELS: &[&KernelInfo] = &[
     &F32_LEAKY_RELU_NEON_ASM_X8,

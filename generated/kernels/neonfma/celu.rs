@@ -9,9 +9,9 @@ macro_rules! f32_celu_rr2_p6 {
         let z_4 = ($(vmaxq_f32(vdupq_n_f32(-17.33), v2.$i),)+);
         let v54 = vcltq_f32(vdupq_n_f32(0.0), alpha_1);
         let v74 = ($(vcltq_s32(vreinterpretq_s32_f32($x.$i), vdupq_n_s32(0)),)+);
-        let mut ordinary = ($(($x.$i, v54).1,)+).0;
-        $(ordinary = vandq_u32(ordinary, ($x.$i, v54).1);)+
-        if vminvq_u32(ordinary) != 0 {
+        let mut merged = ($(($x.$i, v54).1,)+).0;
+        $(merged = vandq_u32(merged, ($x.$i, v54).1);)+
+        if vminvq_u32(merged) != 0 {
             let m_56 = ($(vfmaq_f32(vdupq_n_f32(12583039.0), z_4.$i, vdupq_n_f32(1.442695)),)+);
             let v57 = ($(vsubq_f32(m_56.$i, vdupq_n_f32(12583039.0)),)+);
             let v58 = ($(vfmsq_f32(z_4.$i, v57.$i, vdupq_n_f32(0.69311523)),)+);
@@ -72,9 +72,9 @@ macro_rules! f16_celu_rr1_p4 {
         let z_4 = ($(vmaxq_f32(vdupq_n_f32(-17.33), v2.$i),)+);
         let v48 = vcltq_f32(vdupq_n_f32(0.0), alpha_1);
         let v65 = ($(vcltq_s32(vreinterpretq_s32_f32($x.$i), vdupq_n_s32(0)),)+);
-        let mut ordinary = ($(($x.$i, v48).1,)+).0;
-        $(ordinary = vandq_u32(ordinary, ($x.$i, v48).1);)+
-        if vminvq_u32(ordinary) != 0 {
+        let mut merged = ($(($x.$i, v48).1,)+).0;
+        $(merged = vandq_u32(merged, ($x.$i, v48).1);)+
+        if vminvq_u32(merged) != 0 {
             let m_50 = ($(vfmaq_f32(vdupq_n_f32(12583039.0), z_4.$i, vdupq_n_f32(1.442695)),)+);
             let v51 = ($(vsubq_f32(m_50.$i, vdupq_n_f32(12583039.0)),)+);
             let t_52 = ($(vfmsq_f32(z_4.$i, v51.$i, vdupq_n_f32(0.6931472)),)+);
@@ -129,9 +129,9 @@ macro_rules! bf16_celu_rr1_p3 {
         let z_4 = ($(vmaxq_f32(vdupq_n_f32(-17.33), v2.$i),)+);
         let v46 = vcltq_f32(vdupq_n_f32(0.0), alpha_1);
         let v62 = ($(vcltq_s32(vreinterpretq_s32_f32($x.$i), vdupq_n_s32(0)),)+);
-        let mut ordinary = ($(($x.$i, v46).1,)+).0;
-        $(ordinary = vandq_u32(ordinary, ($x.$i, v46).1);)+
-        if vminvq_u32(ordinary) != 0 {
+        let mut merged = ($(($x.$i, v46).1,)+).0;
+        $(merged = vandq_u32(merged, ($x.$i, v46).1);)+
+        if vminvq_u32(merged) != 0 {
             let m_48 = ($(vfmaq_f32(vdupq_n_f32(12583039.0), z_4.$i, vdupq_n_f32(1.442695)),)+);
             let v49 = ($(vsubq_f32(m_48.$i, vdupq_n_f32(12583039.0)),)+);
             let t_50 = ($(vfmsq_f32(z_4.$i, v49.$i, vdupq_n_f32(0.6931472)),)+);
@@ -181,35 +181,20 @@ macro_rules! bf16_celu_rr1_p3 {
 unsafe fn f32_celu_neonfma_rr2_p6_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_celu_rr2_p6[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_CELU_NEONFMA_RR2_P6_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_celu_neonfma_rr2_p6_x8", "celu", "rr2_p6"), (F32, Accurate, Plain),
-        (Isa::Neonfma, 8), (1.0, true), (f32_celu_neonfma_rr2_p6_x8, None))
-};
+row!(F32_CELU_NEONFMA_RR2_P6_X8: f32_celu_neonfma_rr2_p6_x8, "celu", "rr2_p6", (F32, Accurate, Plain), (Neonfma, 8), (1.0, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "neon")]
 unsafe fn f16_celu_neonfma_rr1_p4_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_celu_rr1_p4[0 1](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_CELU_NEONFMA_RR1_P4_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f16_celu_neonfma_rr1_p4_x8", "celu", "rr1_p4"), (F16, Accurate, Plain),
-        (Isa::Neonfma, 8), (0.55, true), (f16_celu_neonfma_rr1_p4_x8, None))
-};
+row!(F16_CELU_NEONFMA_RR1_P4_X8: f16_celu_neonfma_rr1_p4_x8, "celu", "rr1_p4", (F16, Accurate, Plain), (Neonfma, 8), (0.55, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "neon")]
 unsafe fn bf16_celu_neonfma_rr1_p3_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(bf16_celu_rr1_p3[0 1](len, x, params) => y, bf16_ties_away_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_CELU_NEONFMA_RR1_P3_X8: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_celu_neonfma_rr1_p3_x8", "celu", "rr1_p3"), (Bf16, Accurate, Plain),
-        (Isa::Neonfma, 8), (0.6, true), (bf16_celu_neonfma_rr1_p3_x8, None))
-};
+row!(BF16_CELU_NEONFMA_RR1_P3_X8: bf16_celu_neonfma_rr1_p3_x8, "celu", "rr1_p3", (Bf16, Accurate, Plain), (Neonfma, 8), (0.6, true), None);

@@ -5,58 +5,113 @@ use super::*;
 macro_rules! f32_elu_rr1_p6 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
         let alpha_1 = vdupq_n_f32($params[0]);
-        let v3 = ($(vmaxq_f32(vdupq_n_f32(-17.33), $x.$i),)+);
-        let m_6 = ($(vfmaq_f32(vdupq_n_f32(12583039.0), v3.$i, vdupq_n_f32(1.442695)),)+);
-        let v7 = ($(vsubq_f32(m_6.$i, vdupq_n_f32(12583039.0)),)+);
-        let t_9 = ($(vfmsq_f32(v3.$i, v7.$i, vdupq_n_f32(0.6931472)),)+);
-        let v11 = ($(vshlq_n_s32::<23>(vreinterpretq_s32_f32(m_6.$i)),)+);
-        let v13 = ($(vmulq_f32(t_9.$i, t_9.$i),)+);
-        let v16 = ($(vfmaq_f32(vdupq_n_f32(0.008366391), vdupq_n_f32(0.0013866194), t_9.$i),)+);
-        let v18 = ($(vfmaq_f32(vdupq_n_f32(0.041667484), v16.$i, t_9.$i),)+);
-        let v20 = ($(vfmaq_f32(vdupq_n_f32(0.16666545), v18.$i, t_9.$i),)+);
-        let v22 = ($(vfmaq_f32(vdupq_n_f32(0.49999997), v20.$i, t_9.$i),)+);
-        let v23 = ($(vfmaq_f32(t_9.$i, v13.$i, v22.$i),)+);
-        let v25 = ($(vsubq_f32(vreinterpretq_f32_s32(v11.$i), vdupq_n_f32(1.0)),)+);
-        let v26 = ($(vfmaq_f32(v25.$i, vreinterpretq_f32_s32(v11.$i), v23.$i),)+);
-        let v27 = ($(vmulq_f32(alpha_1, v26.$i),)+);
-        let v30 = ($(vcltq_s32(vreinterpretq_s32_f32($x.$i), vdupq_n_s32(0)),)+);
-        let v31 = ($(vbslq_f32(v30.$i, v27.$i, $x.$i),)+);
-        ($(v31.$i,)+)
+        let v32 = vceqq_f32(alpha_1, vdupq_n_f32(1.0));
+        let mut merged = ($(($x.$i, v32).1,)+).0;
+        $(merged = vandq_u32(merged, ($x.$i, v32).1);)+
+        if vminvq_u32(merged) != 0 {
+            let v34 = ($(vminq_s32(vreinterpretq_s32_f32($x.$i), vdupq_n_s32(-0x3e755c29)),)+);
+            let m_36 = ($(vfmaq_f32(vdupq_n_f32(12583039.0), vreinterpretq_f32_s32(v34.$i), vdupq_n_f32(1.442695)),)+);
+            let v37 = ($(vsubq_f32(m_36.$i, vdupq_n_f32(12583039.0)),)+);
+            let t_38 = ($(vfmsq_f32(vreinterpretq_f32_s32(v34.$i), v37.$i, vdupq_n_f32(0.6931472)),)+);
+            let v40 = ($(vshlq_n_s32::<23>(vreinterpretq_s32_f32(m_36.$i)),)+);
+            let v42 = ($(vmulq_f32(t_38.$i, t_38.$i),)+);
+            let v43 = ($(vfmaq_f32(vdupq_n_f32(0.008366391), vdupq_n_f32(0.0013866194), t_38.$i),)+);
+            let v44 = ($(vfmaq_f32(vdupq_n_f32(0.041667484), v43.$i, t_38.$i),)+);
+            let v45 = ($(vfmaq_f32(vdupq_n_f32(0.16666545), v44.$i, t_38.$i),)+);
+            let v46 = ($(vfmaq_f32(vdupq_n_f32(0.49999997), v45.$i, t_38.$i),)+);
+            let v47 = ($(vfmaq_f32(t_38.$i, v42.$i, v46.$i),)+);
+            let v48 = ($(vsubq_f32(vreinterpretq_f32_s32(v40.$i), vdupq_n_f32(1.0)),)+);
+            let v49 = ($(vfmaq_f32(v48.$i, vreinterpretq_f32_s32(v40.$i), v47.$i),)+);
+            let v50 = ($(vmaxq_f32(v49.$i, $x.$i),)+);
+            ($(v50.$i,)+)
+        } else {
+            rt::unusual();
+            let v3 = ($(vmaxq_f32(vdupq_n_f32(-17.33), $x.$i),)+);
+            let m_6 = ($(vfmaq_f32(vdupq_n_f32(12583039.0), v3.$i, vdupq_n_f32(1.442695)),)+);
+            let v7 = ($(vsubq_f32(m_6.$i, vdupq_n_f32(12583039.0)),)+);
+            let t_9 = ($(vfmsq_f32(v3.$i, v7.$i, vdupq_n_f32(0.6931472)),)+);
+            let v11 = ($(vshlq_n_s32::<23>(vreinterpretq_s32_f32(m_6.$i)),)+);
+            let v13 = ($(vmulq_f32(t_9.$i, t_9.$i),)+);
+            let v16 = ($(vfmaq_f32(vdupq_n_f32(0.008366391), vdupq_n_f32(0.0013866194), t_9.$i),)+);
+            let v18 = ($(vfmaq_f32(vdupq_n_f32(0.041667484), v16.$i, t_9.$i),)+);
+            let v20 = ($(vfmaq_f32(vdupq_n_f32(0.16666545), v18.$i, t_9.$i),)+);
+            let v22 = ($(vfmaq_f32(vdupq_n_f32(0.49999997), v20.$i, t_9.$i),)+);
+            let v23 = ($(vfmaq_f32(t_9.$i, v13.$i, v22.$i),)+);
+            let v25 = ($(vsubq_f32(vreinterpretq_f32_s32(v11.$i), vdupq_n_f32(1.0)),)+);
+            let v26 = ($(vfmaq_f32(v25.$i, vreinterpretq_f32_s32(v11.$i), v23.$i),)+);
+            let v27 = ($(vmulq_f32(alpha_1, v26.$i),)+);
+            let v30 = ($(vcltq_s32(vreinterpretq_s32_f32($x.$i), vdupq_n_s32(0)),)+);
+            let general_31 = ($(vbslq_f32(v30.$i, v27.$i, $x.$i),)+);
+            ($(general_31.$i,)+)
+        }
     }};
 }
 
 macro_rules! f16_elu_rat3x3 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
         let alpha_1 = vdupq_n_f32($params[0]);
-        let z_3 = ($(vmaxq_f32(vdupq_n_f32(-10.0), $x.$i),)+);
-        let v6 = ($(vfmaq_f32(vdupq_n_f32(4.0429068), vdupq_n_f32(-1.0623633), z_3.$i),)+);
-        let v8 = ($(vfmaq_f32(vdupq_n_f32(-30.296394), v6.$i, z_3.$i),)+);
-        let v9 = ($(vmulq_f32(z_3.$i, v8.$i),)+);
-        let v11 = ($(vaddq_f32(z_3.$i, vdupq_n_f32(-5.4553514)),)+);
-        let v13 = ($(vfmaq_f32(vdupq_n_f32(19.250225), v11.$i, z_3.$i),)+);
-        let v15 = ($(vfmaq_f32(vdupq_n_f32(-30.29312), v13.$i, z_3.$i),)+);
-        let v16 = ($(vdivq_f32(v9.$i, v15.$i),)+);
-        let v18 = ($(vmaxq_f32(vdupq_n_f32(-1.0), v16.$i),)+);
-        let v19 = ($(vmulq_f32(alpha_1, v18.$i),)+);
-        let v22 = ($(vcltq_s32(vreinterpretq_s32_f32($x.$i), vdupq_n_s32(0)),)+);
-        let v23 = ($(vbslq_f32(v22.$i, v19.$i, $x.$i),)+);
-        ($(v23.$i,)+)
+        let v24 = vceqq_f32(alpha_1, vdupq_n_f32(1.0));
+        let mut merged = ($(($x.$i, v24).1,)+).0;
+        $(merged = vandq_u32(merged, ($x.$i, v24).1);)+
+        if vminvq_u32(merged) != 0 {
+            let v26 = ($(vminq_s32(vreinterpretq_s32_f32($x.$i), vdupq_n_s32(-0x3e755c29)),)+);
+            let v28 = ($(vfmaq_f32(vdupq_n_f32(-0.13242464), vdupq_n_f32(0.034221735), vreinterpretq_f32_s32(v26.$i)),)+);
+            let v29 = ($(vfmaq_f32(vdupq_n_f32(1.0), v28.$i, vreinterpretq_f32_s32(v26.$i)),)+);
+            let v30 = ($(vmulq_f32(vreinterpretq_f32_s32(v26.$i), v29.$i),)+);
+            let v31 = ($(vfmaq_f32(vdupq_n_f32(0.17946175), vdupq_n_f32(-0.032135796), vreinterpretq_f32_s32(v26.$i)),)+);
+            let v32 = ($(vfmaq_f32(vdupq_n_f32(-0.6337958), v31.$i, vreinterpretq_f32_s32(v26.$i)),)+);
+            let v33 = ($(vfmaq_f32(vdupq_n_f32(1.0), v32.$i, vreinterpretq_f32_s32(v26.$i)),)+);
+            let v34 = ($(vdivq_f32(v30.$i, v33.$i),)+);
+            let v35 = ($(vmaxq_f32(vdupq_n_f32(-1.0), v34.$i),)+);
+            let v36 = ($(vmaxq_f32(v35.$i, $x.$i),)+);
+            ($(v36.$i,)+)
+        } else {
+            rt::unusual();
+            let v3 = ($(vmaxq_f32(vdupq_n_f32(-17.33), $x.$i),)+);
+            let v6 = ($(vfmaq_f32(vdupq_n_f32(-0.13242464), vdupq_n_f32(0.034221735), v3.$i),)+);
+            let v8 = ($(vfmaq_f32(vdupq_n_f32(1.0), v6.$i, v3.$i),)+);
+            let v9 = ($(vmulq_f32(v3.$i, v8.$i),)+);
+            let v12 = ($(vfmaq_f32(vdupq_n_f32(0.17946175), vdupq_n_f32(-0.032135796), v3.$i),)+);
+            let v14 = ($(vfmaq_f32(vdupq_n_f32(-0.6337958), v12.$i, v3.$i),)+);
+            let v15 = ($(vfmaq_f32(vdupq_n_f32(1.0), v14.$i, v3.$i),)+);
+            let v16 = ($(vdivq_f32(v9.$i, v15.$i),)+);
+            let v18 = ($(vmaxq_f32(vdupq_n_f32(-1.0), v16.$i),)+);
+            let v19 = ($(vmulq_f32(alpha_1, v18.$i),)+);
+            let v22 = ($(vcltq_s32(vreinterpretq_s32_f32($x.$i), vdupq_n_s32(0)),)+);
+            let general_23 = ($(vbslq_f32(v22.$i, v19.$i, $x.$i),)+);
+            ($(general_23.$i,)+)
+        }
     }};
 }
 
 macro_rules! bf16_elu_rat1x3 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
         let alpha_1 = vdupq_n_f32($params[0]);
-        let z_3 = ($(vmaxq_f32(vdupq_n_f32(-10.0), $x.$i),)+);
-        let v6 = ($(vfmaq_f32(vdupq_n_f32(0.08846327), vdupq_n_f32(0.0054488773), z_3.$i),)+);
-        let v8 = ($(vfmaq_f32(vdupq_n_f32(-0.5018961), v6.$i, z_3.$i),)+);
-        let v10 = ($(vfmaq_f32(vdupq_n_f32(0.99885887), v8.$i, z_3.$i),)+);
-        let v11 = ($(vdivq_f32(z_3.$i, v10.$i),)+);
-        let v13 = ($(vmaxq_f32(vdupq_n_f32(-1.0), v11.$i),)+);
-        let v14 = ($(vmulq_f32(alpha_1, v13.$i),)+);
-        let v17 = ($(vcltq_s32(vreinterpretq_s32_f32($x.$i), vdupq_n_s32(0)),)+);
-        let v18 = ($(vbslq_f32(v17.$i, v14.$i, $x.$i),)+);
-        ($(v18.$i,)+)
+        let v19 = vceqq_f32(alpha_1, vdupq_n_f32(1.0));
+        let mut merged = ($(($x.$i, v19).1,)+).0;
+        $(merged = vandq_u32(merged, ($x.$i, v19).1);)+
+        if vminvq_u32(merged) != 0 {
+            let v21 = ($(vminq_s32(vreinterpretq_s32_f32($x.$i), vdupq_n_s32(-0x3e755c29)),)+);
+            let v23 = ($(vfmaq_f32(vdupq_n_f32(0.088962264), vdupq_n_f32(0.00549506), vreinterpretq_f32_s32(v21.$i)),)+);
+            let v24 = ($(vfmaq_f32(vdupq_n_f32(-0.500382), v23.$i, vreinterpretq_f32_s32(v21.$i)),)+);
+            let v25 = ($(vfmaq_f32(vdupq_n_f32(1.0), v24.$i, vreinterpretq_f32_s32(v21.$i)),)+);
+            let v26 = ($(vdivq_f32(vreinterpretq_f32_s32(v21.$i), v25.$i),)+);
+            let v27 = ($(vmaxq_f32(vdupq_n_f32(-1.0), v26.$i),)+);
+            let v28 = ($(vmaxq_f32(v27.$i, $x.$i),)+);
+            ($(v28.$i,)+)
+        } else {
+            rt::unusual();
+            let v3 = ($(vmaxq_f32(vdupq_n_f32(-17.33), $x.$i),)+);
+            let v6 = ($(vfmaq_f32(vdupq_n_f32(0.088962264), vdupq_n_f32(0.00549506), v3.$i),)+);
+            let v8 = ($(vfmaq_f32(vdupq_n_f32(-0.500382), v6.$i, v3.$i),)+);
+            let v10 = ($(vfmaq_f32(vdupq_n_f32(1.0), v8.$i, v3.$i),)+);
+            let v11 = ($(vdivq_f32(v3.$i, v10.$i),)+);
+            let v13 = ($(vmaxq_f32(vdupq_n_f32(-1.0), v11.$i),)+);
+            let v14 = ($(vmulq_f32(alpha_1, v13.$i),)+);
+            let v17 = ($(vcltq_s32(vreinterpretq_s32_f32($x.$i), vdupq_n_s32(0)),)+);
+            let general_18 = ($(vbslq_f32(v17.$i, v14.$i, $x.$i),)+);
+            ($(general_18.$i,)+)
+        }
     }};
 }
 
@@ -64,35 +119,20 @@ macro_rules! bf16_elu_rat1x3 {
 unsafe fn f32_elu_neonfma_rr1_p6_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_elu_rr1_p6[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_ELU_NEONFMA_RR1_P6_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_elu_neonfma_rr1_p6_x8", "elu", "rr1_p6"), (F32, Accurate, Plain),
-        (Isa::Neonfma, 8), (1.0, true), (f32_elu_neonfma_rr1_p6_x8, None))
-};
+row!(F32_ELU_NEONFMA_RR1_P6_X8: f32_elu_neonfma_rr1_p6_x8, "elu", "rr1_p6", (F32, Accurate, Plain), (Neonfma, 8), (1.0, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "neon")]
 unsafe fn f16_elu_neonfma_rat3x3_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_elu_rat3x3[0 1](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_ELU_NEONFMA_RAT3X3_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f16_elu_neonfma_rat3x3_x8", "elu", "rat3x3"), (F16, Accurate, Plain),
-        (Isa::Neonfma, 8), (0.73, true), (f16_elu_neonfma_rat3x3_x8, None))
-};
+row!(F16_ELU_NEONFMA_RAT3X3_X8: f16_elu_neonfma_rat3x3_x8, "elu", "rat3x3", (F16, Accurate, Plain), (Neonfma, 8), (0.73, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "neon")]
 unsafe fn bf16_elu_neonfma_rat1x3_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(bf16_elu_rat1x3[0 1](len, x, params) => y, bf16_ties_away_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_ELU_NEONFMA_RAT1X3_X8: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_elu_neonfma_rat1x3_x8", "elu", "rat1x3"), (Bf16, Accurate, Plain),
-        (Isa::Neonfma, 8), (0.79, true), (bf16_elu_neonfma_rat1x3_x8, None))
-};
+row!(BF16_ELU_NEONFMA_RAT1X3_X8: bf16_elu_neonfma_rat1x3_x8, "elu", "rat1x3", (Bf16, Accurate, Plain), (Neonfma, 8), (0.79, true), None);

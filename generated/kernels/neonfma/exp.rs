@@ -6,9 +6,9 @@ macro_rules! f32_exp_rr2_p6 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
         let v1 = ($(vabsq_f32($x.$i),)+);
         let v3 = ($(vcleq_f32(v1.$i, vdupq_n_f32(87.0)),)+);
-        let mut ordinary = ($(v3.$i,)+).0;
-        $(ordinary = vandq_u32(ordinary, v3.$i);)+
-        if vminvq_u32(ordinary) != 0 {
+        let mut merged = ($(v3.$i,)+).0;
+        $(merged = vandq_u32(merged, v3.$i);)+
+        if vminvq_u32(merged) != 0 {
             let m_6 = ($(vfmaq_f32(vdupq_n_f32(12582912.0), $x.$i, vdupq_n_f32(1.442695)),)+);
             let n_7 = ($(vsubq_f32(m_6.$i, vdupq_n_f32(12582912.0)),)+);
             let v9 = ($(vfmsq_f32($x.$i, n_7.$i, vdupq_n_f32(0.69311523)),)+);
@@ -52,9 +52,9 @@ macro_rules! f32_exp_fast_rr1_p5 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
         let v1 = ($(vabsq_f32($x.$i),)+);
         let v3 = ($(vcleq_f32(v1.$i, vdupq_n_f32(87.0)),)+);
-        let mut ordinary = ($(v3.$i,)+).0;
-        $(ordinary = vandq_u32(ordinary, v3.$i);)+
-        if vminvq_u32(ordinary) != 0 {
+        let mut merged = ($(v3.$i,)+).0;
+        $(merged = vandq_u32(merged, v3.$i);)+
+        if vminvq_u32(merged) != 0 {
             let m_6 = ($(vfmaq_f32(vdupq_n_f32(12582912.0), $x.$i, vdupq_n_f32(1.442695)),)+);
             let n_7 = ($(vsubq_f32(m_6.$i, vdupq_n_f32(12582912.0)),)+);
             let t_9 = ($(vfmsq_f32($x.$i, n_7.$i, vdupq_n_f32(0.6931472)),)+);
@@ -110,9 +110,9 @@ macro_rules! bf16_exp_rr1_p2 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
         let v1 = ($(vabsq_f32($x.$i),)+);
         let v3 = ($(vcleq_f32(v1.$i, vdupq_n_f32(87.0)),)+);
-        let mut ordinary = ($(v3.$i,)+).0;
-        $(ordinary = vandq_u32(ordinary, v3.$i);)+
-        if vminvq_u32(ordinary) != 0 {
+        let mut merged = ($(v3.$i,)+).0;
+        $(merged = vandq_u32(merged, v3.$i);)+
+        if vminvq_u32(merged) != 0 {
             let m_6 = ($(vfmaq_f32(vdupq_n_f32(12582912.0), $x.$i, vdupq_n_f32(1.442695)),)+);
             let n_7 = ($(vsubq_f32(m_6.$i, vdupq_n_f32(12582912.0)),)+);
             let t_9 = ($(vfmsq_f32($x.$i, n_7.$i, vdupq_n_f32(0.6931472)),)+);
@@ -146,46 +146,26 @@ macro_rules! bf16_exp_rr1_p2 {
 unsafe fn f32_exp_neonfma_rr2_p6_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_exp_rr2_p6[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_EXP_NEONFMA_RR2_P6_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_exp_neonfma_rr2_p6_x8", "exp", "rr2_p6"), (F32, Accurate, Plain),
-        (Isa::Neonfma, 8), (0.95, true), (f32_exp_neonfma_rr2_p6_x8, None))
-};
+row!(F32_EXP_NEONFMA_RR2_P6_X8: f32_exp_neonfma_rr2_p6_x8, "exp", "rr2_p6", (F32, Accurate, Plain), (Neonfma, 8), (0.95, true), None);
 
 #[target_feature(enable = "neon")]
 unsafe fn f32_exp_fast_neonfma_rr1_p5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_exp_fast_rr1_p5[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_EXP_FAST_NEONFMA_RR1_P5_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_exp_fast_neonfma_rr1_p5_x8", "exp", "rr1_p5"), (F32, Fast, Plain),
-        (Isa::Neonfma, 8), (5.55, true), (f32_exp_fast_neonfma_rr1_p5_x8, None))
-};
+row!(F32_EXP_FAST_NEONFMA_RR1_P5_X8: f32_exp_fast_neonfma_rr1_p5_x8, "exp", "rr1_p5", (F32, Fast, Plain), (Neonfma, 8), (5.55, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "neon")]
 unsafe fn f16_exp_neonfma_rr1_p3_clamp_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_exp_rr1_p3_clamp[0 1](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_EXP_NEONFMA_RR1_P3_CLAMP_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f16_exp_neonfma_rr1_p3_clamp_x8", "exp", "rr1_p3_clamp"), (F16, Accurate, Plain),
-        (Isa::Neonfma, 8), (0.68, true), (f16_exp_neonfma_rr1_p3_clamp_x8, None))
-};
+row!(F16_EXP_NEONFMA_RR1_P3_CLAMP_X8: f16_exp_neonfma_rr1_p3_clamp_x8, "exp", "rr1_p3_clamp", (F16, Accurate, Plain), (Neonfma, 8), (0.68, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "neon")]
 unsafe fn bf16_exp_neonfma_rr1_p2_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(bf16_exp_rr1_p2[0 1](len, x, params) => y, bf16_ties_away_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_EXP_NEONFMA_RR1_P2_X8: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_exp_neonfma_rr1_p2_x8", "exp", "rr1_p2"), (Bf16, Accurate, Plain),
-        (Isa::Neonfma, 8), (0.88, true), (bf16_exp_neonfma_rr1_p2_x8, None))
-};
+row!(BF16_EXP_NEONFMA_RR1_P2_X8: bf16_exp_neonfma_rr1_p2_x8, "exp", "rr1_p2", (Bf16, Accurate, Plain), (Neonfma, 8), (0.88, true), None);

@@ -7,9 +7,9 @@ macro_rules! f32_expm1_rr2_p6 {
         let z_2 = ($(vmaxq_f32(vdupq_n_f32(-17.33), $x.$i),)+);
         let v41 = ($(vcleq_f32($x.$i, vdupq_n_f32(80.0)),)+);
         let v61 = ($(vandq_s32(vreinterpretq_s32_f32($x.$i), vdupq_n_s32(-0x80000000)),)+);
-        let mut ordinary = ($(v41.$i,)+).0;
-        $(ordinary = vandq_u32(ordinary, v41.$i);)+
-        if vminvq_u32(ordinary) != 0 {
+        let mut merged = ($(v41.$i,)+).0;
+        $(merged = vandq_u32(merged, v41.$i);)+
+        if vminvq_u32(merged) != 0 {
             let m_43 = ($(vfmaq_f32(vdupq_n_f32(12583039.0), z_2.$i, vdupq_n_f32(1.442695)),)+);
             let v44 = ($(vsubq_f32(m_43.$i, vdupq_n_f32(12583039.0)),)+);
             let v45 = ($(vfmsq_f32(z_2.$i, v44.$i, vdupq_n_f32(0.69311523)),)+);
@@ -78,9 +78,9 @@ macro_rules! bf16_expm1_rr1_p3 {
         let z_2 = ($(vmaxq_f32(vdupq_n_f32(-17.33), $x.$i),)+);
         let v33 = ($(vcleq_f32($x.$i, vdupq_n_f32(80.0)),)+);
         let v49 = ($(vandq_s32(vreinterpretq_s32_f32($x.$i), vdupq_n_s32(-0x80000000)),)+);
-        let mut ordinary = ($(v33.$i,)+).0;
-        $(ordinary = vandq_u32(ordinary, v33.$i);)+
-        if vminvq_u32(ordinary) != 0 {
+        let mut merged = ($(v33.$i,)+).0;
+        $(merged = vandq_u32(merged, v33.$i);)+
+        if vminvq_u32(merged) != 0 {
             let m_35 = ($(vfmaq_f32(vdupq_n_f32(12583039.0), z_2.$i, vdupq_n_f32(1.442695)),)+);
             let v36 = ($(vsubq_f32(m_35.$i, vdupq_n_f32(12583039.0)),)+);
             let t_37 = ($(vfmsq_f32(z_2.$i, v36.$i, vdupq_n_f32(0.6931472)),)+);
@@ -120,35 +120,20 @@ macro_rules! bf16_expm1_rr1_p3 {
 unsafe fn f32_expm1_neonfma_rr2_p6_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_expm1_rr2_p6[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_EXPM1_NEONFMA_RR2_P6_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_expm1_neonfma_rr2_p6_x8", "expm1", "rr2_p6"), (F32, Accurate, Plain),
-        (Isa::Neonfma, 8), (1.6, true), (f32_expm1_neonfma_rr2_p6_x8, None))
-};
+row!(F32_EXPM1_NEONFMA_RR2_P6_X8: f32_expm1_neonfma_rr2_p6_x8, "expm1", "rr2_p6", (F32, Accurate, Plain), (Neonfma, 8), (1.6, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "neon")]
 unsafe fn f16_expm1_neonfma_rr1_p4_clamp_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_expm1_rr1_p4_clamp[0 1](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_EXPM1_NEONFMA_RR1_P4_CLAMP_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f16_expm1_neonfma_rr1_p4_clamp_x8", "expm1", "rr1_p4_clamp"), (F16, Accurate, Plain),
-        (Isa::Neonfma, 8), (0.55, true), (f16_expm1_neonfma_rr1_p4_clamp_x8, None))
-};
+row!(F16_EXPM1_NEONFMA_RR1_P4_CLAMP_X8: f16_expm1_neonfma_rr1_p4_clamp_x8, "expm1", "rr1_p4_clamp", (F16, Accurate, Plain), (Neonfma, 8), (0.55, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "neon")]
 unsafe fn bf16_expm1_neonfma_rr1_p3_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(bf16_expm1_rr1_p3[0 1](len, x, params) => y, bf16_ties_away_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_EXPM1_NEONFMA_RR1_P3_X8: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_expm1_neonfma_rr1_p3_x8", "expm1", "rr1_p3"), (Bf16, Accurate, Plain),
-        (Isa::Neonfma, 8), (0.6, true), (bf16_expm1_neonfma_rr1_p3_x8, None))
-};
+row!(BF16_EXPM1_NEONFMA_RR1_P3_X8: bf16_expm1_neonfma_rr1_p3_x8, "expm1", "rr1_p3", (Bf16, Accurate, Plain), (Neonfma, 8), (0.6, true), None);

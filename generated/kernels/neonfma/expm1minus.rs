@@ -44,13 +44,13 @@ macro_rules! f32_expm1minus_rr1_lut16_p3 {
 
 macro_rules! f16_expm1minus_rat3x3 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let z_2 = ($(vmaxq_f32(vdupq_n_f32(-10.0), $x.$i),)+);
-        let v5 = ($(vfmaq_f32(vdupq_n_f32(4.0429068), vdupq_n_f32(-1.0623633), z_2.$i),)+);
-        let v7 = ($(vfmaq_f32(vdupq_n_f32(-30.296394), v5.$i, z_2.$i),)+);
-        let v8 = ($(vmulq_f32(z_2.$i, v7.$i),)+);
-        let v10 = ($(vaddq_f32(z_2.$i, vdupq_n_f32(-5.4553514)),)+);
-        let v12 = ($(vfmaq_f32(vdupq_n_f32(19.250225), v10.$i, z_2.$i),)+);
-        let v14 = ($(vfmaq_f32(vdupq_n_f32(-30.29312), v12.$i, z_2.$i),)+);
+        let v2 = ($(vmaxq_f32(vdupq_n_f32(-17.33), $x.$i),)+);
+        let v5 = ($(vfmaq_f32(vdupq_n_f32(-0.13242464), vdupq_n_f32(0.034221735), v2.$i),)+);
+        let v7 = ($(vfmaq_f32(vdupq_n_f32(1.0), v5.$i, v2.$i),)+);
+        let v8 = ($(vmulq_f32(v2.$i, v7.$i),)+);
+        let v11 = ($(vfmaq_f32(vdupq_n_f32(0.17946175), vdupq_n_f32(-0.032135796), v2.$i),)+);
+        let v13 = ($(vfmaq_f32(vdupq_n_f32(-0.6337958), v11.$i, v2.$i),)+);
+        let v14 = ($(vfmaq_f32(vdupq_n_f32(1.0), v13.$i, v2.$i),)+);
         let v15 = ($(vdivq_f32(v8.$i, v14.$i),)+);
         let v17 = ($(vmaxq_f32(vdupq_n_f32(-1.0), v15.$i),)+);
         ($(v17.$i,)+)
@@ -59,11 +59,11 @@ macro_rules! f16_expm1minus_rat3x3 {
 
 macro_rules! bf16_expm1minus_rat1x3 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let z_2 = ($(vmaxq_f32(vdupq_n_f32(-10.0), $x.$i),)+);
-        let v5 = ($(vfmaq_f32(vdupq_n_f32(0.08846327), vdupq_n_f32(0.0054488773), z_2.$i),)+);
-        let v7 = ($(vfmaq_f32(vdupq_n_f32(-0.5018961), v5.$i, z_2.$i),)+);
-        let v9 = ($(vfmaq_f32(vdupq_n_f32(0.99885887), v7.$i, z_2.$i),)+);
-        let v10 = ($(vdivq_f32(z_2.$i, v9.$i),)+);
+        let v2 = ($(vmaxq_f32(vdupq_n_f32(-17.33), $x.$i),)+);
+        let v5 = ($(vfmaq_f32(vdupq_n_f32(0.088962264), vdupq_n_f32(0.00549506), v2.$i),)+);
+        let v7 = ($(vfmaq_f32(vdupq_n_f32(-0.500382), v5.$i, v2.$i),)+);
+        let v9 = ($(vfmaq_f32(vdupq_n_f32(1.0), v7.$i, v2.$i),)+);
+        let v10 = ($(vdivq_f32(v2.$i, v9.$i),)+);
         let v12 = ($(vmaxq_f32(vdupq_n_f32(-1.0), v10.$i),)+);
         ($(v12.$i,)+)
     }};
@@ -73,46 +73,26 @@ macro_rules! bf16_expm1minus_rat1x3 {
 unsafe fn f32_expm1minus_neonfma_rr1_p6_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_expm1minus_rr1_p6[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_EXPM1MINUS_NEONFMA_RR1_P6_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_expm1minus_neonfma_rr1_p6_x8", "expm1minus", "rr1_p6"), (F32, Accurate, Plain),
-        (Isa::Neonfma, 8), (1.0, true), (f32_expm1minus_neonfma_rr1_p6_x8, None))
-};
+row!(F32_EXPM1MINUS_NEONFMA_RR1_P6_X8: f32_expm1minus_neonfma_rr1_p6_x8, "expm1minus", "rr1_p6", (F32, Accurate, Plain), (Neonfma, 8), (1.0, true), None);
 
 #[target_feature(enable = "neon")]
 unsafe fn f32_expm1minus_neonfma_rr1_lut16_p3_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_expm1minus_rr1_lut16_p3[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_EXPM1MINUS_NEONFMA_RR1_LUT16_P3_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_expm1minus_neonfma_rr1_lut16_p3_x8", "expm1minus", "rr1_lut16_p3"), (F32, Accurate, Plain),
-        (Isa::Neonfma, 8), (2.2, false), (f32_expm1minus_neonfma_rr1_lut16_p3_x8, None))
-};
+row!(F32_EXPM1MINUS_NEONFMA_RR1_LUT16_P3_X8: f32_expm1minus_neonfma_rr1_lut16_p3_x8, "expm1minus", "rr1_lut16_p3", (F32, Accurate, Plain), (Neonfma, 8), (2.2, false), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "neon")]
 unsafe fn f16_expm1minus_neonfma_rat3x3_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_expm1minus_rat3x3[0 1](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_EXPM1MINUS_NEONFMA_RAT3X3_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f16_expm1minus_neonfma_rat3x3_x8", "expm1minus", "rat3x3"), (F16, Accurate, Plain),
-        (Isa::Neonfma, 8), (0.73, true), (f16_expm1minus_neonfma_rat3x3_x8, None))
-};
+row!(F16_EXPM1MINUS_NEONFMA_RAT3X3_X8: f16_expm1minus_neonfma_rat3x3_x8, "expm1minus", "rat3x3", (F16, Accurate, Plain), (Neonfma, 8), (0.73, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "neon")]
 unsafe fn bf16_expm1minus_neonfma_rat1x3_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(bf16_expm1minus_rat1x3[0 1](len, x, params) => y, bf16_ties_away_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_EXPM1MINUS_NEONFMA_RAT1X3_X8: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_expm1minus_neonfma_rat1x3_x8", "expm1minus", "rat1x3"), (Bf16, Accurate, Plain),
-        (Isa::Neonfma, 8), (0.79, true), (bf16_expm1minus_neonfma_rat1x3_x8, None))
-};
+row!(BF16_EXPM1MINUS_NEONFMA_RAT1X3_X8: bf16_expm1minus_neonfma_rat1x3_x8, "expm1minus", "rat1x3", (Bf16, Accurate, Plain), (Neonfma, 8), (0.79, true), None);

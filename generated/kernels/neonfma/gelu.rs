@@ -102,50 +102,198 @@ macro_rules! bf16_gelu_p3_rat1x2 {
     }};
 }
 
+macro_rules! f32_gelu_gated_p5_rat4x5 {
+    ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
+        let v1 = ($(vabsq_f32($x.$i),)+);
+        let a_3 = ($(vminq_f32(vdupq_n_f32(14.5), v1.$i),)+);
+        let v4 = ($(vmulq_f32(a_3.$i, a_3.$i),)+);
+        let m_7 = ($(vfmaq_f32(vdupq_n_f32(12582912.0), v4.$i, vdupq_n_f32(-0.721349)),)+);
+        let v10 = vnegq_f32(vdupq_n_f32(17443584.0));
+        let v11 = ($(vfmaq_f32(v10, m_7.$i, vdupq_n_f32(1.3862915)),)+);
+        let v12 = ($(vfmaq_f32(v11.$i, a_3.$i, a_3.$i),)+);
+        let v15 = ($(vfmaq_f32(vdupq_n_f32(11246966.0), vdupq_n_f32(-1113120.4), v12.$i),)+);
+        let v17 = ($(vfmaq_f32(vdupq_n_f32(-89483970.0), v15.$i, v12.$i),)+);
+        let v19 = ($(vfmaq_f32(vdupq_n_f32(536864000.0), v17.$i, v12.$i),)+);
+        let v21 = ($(vfmaq_f32(vdupq_n_f32(-2147487500.0), v19.$i, v12.$i),)+);
+        let v23 = ($(vfmaq_f32(vdupq_n_f32(4294967300.0), v21.$i, v12.$i),)+);
+        let v26 = ($(vshlq_n_s32::<23>(vreinterpretq_s32_f32(m_7.$i)),)+);
+        let v27 = ($(vaddq_s32(vreinterpretq_s32_f32(v23.$i), v26.$i),)+);
+        let v29 = ($(vmulq_f32(a_3.$i, vreinterpretq_f32_s32(v27.$i)),)+);
+        let v32 = ($(vfmaq_f32(vdupq_n_f32(5.1246785e-9), vdupq_n_f32(9.336687e-11), a_3.$i),)+);
+        let v34 = ($(vfmaq_f32(vdupq_n_f32(3.7975028e-8), v32.$i, a_3.$i),)+);
+        let v36 = ($(vfmaq_f32(vdupq_n_f32(1.2119794e-7), v34.$i, a_3.$i),)+);
+        let v38 = ($(vfmaq_f32(vdupq_n_f32(1.8624421e-7), v36.$i, a_3.$i),)+);
+        let v40 = ($(vaddq_f32(a_3.$i, vdupq_n_f32(55.293644)),)+);
+        let v42 = ($(vfmaq_f32(vdupq_n_f32(408.1035), v40.$i, a_3.$i),)+);
+        let v44 = ($(vfmaq_f32(vdupq_n_f32(1375.4437), v42.$i, a_3.$i),)+);
+        let v46 = ($(vfmaq_f32(vdupq_n_f32(2317.5593), v44.$i, a_3.$i),)+);
+        let v48 = ($(vfmaq_f32(vdupq_n_f32(1599.8254), v46.$i, a_3.$i),)+);
+        let v49 = ($(vdivq_f32(v38.$i, v48.$i),)+);
+        let positive_51 = ($(vmaxq_f32(vdupq_n_f32(0.0), $x.$i),)+);
+        let v56 = ($(vfmsq_f32(positive_51.$i, v29.$i, v49.$i),)+);
+        let v58 = ($(vmulq_f32(v56.$i, $second.$i),)+);
+        ($(v58.$i,)+)
+    }};
+}
+
+macro_rules! f32_gelu_gated_fast_p6_pow16 {
+    ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
+        let v1 = ($(vabsq_f32($x.$i),)+);
+        let a_3 = ($(vminq_f32(vdupq_n_f32(32.0), v1.$i),)+);
+        let v6 = ($(vfmaq_f32(vdupq_n_f32(3.975604e-5), vdupq_n_f32(6.976775e-6), a_3.$i),)+);
+        let v8 = ($(vfmaq_f32(vdupq_n_f32(7.493358e-5), v6.$i, a_3.$i),)+);
+        let v10 = ($(vfmaq_f32(vdupq_n_f32(0.0033711938), v8.$i, a_3.$i),)+);
+        let v12 = ($(vfmaq_f32(vdupq_n_f32(0.022113116), v10.$i, a_3.$i),)+);
+        let v14 = ($(vfmaq_f32(vdupq_n_f32(0.05206422), v12.$i, a_3.$i),)+);
+        let v16 = ($(vfmaq_f32(vdupq_n_f32(1.0442748), v14.$i, a_3.$i),)+);
+        let q2_17 = ($(vmulq_f32(v16.$i, v16.$i),)+);
+        let q4_18 = ($(vmulq_f32(q2_17.$i, q2_17.$i),)+);
+        let q8_19 = ($(vmulq_f32(q4_18.$i, q4_18.$i),)+);
+        let v21 = ($(vmaxq_f32(vdupq_n_f32(0.0), $x.$i),)+);
+        let v22 = ($(vmulq_f32(q8_19.$i, q8_19.$i),)+);
+        let v23 = ($(vdivq_f32(a_3.$i, v22.$i),)+);
+        let v24 = ($(vsubq_f32(v21.$i, v23.$i),)+);
+        let v26 = ($(vmulq_f32(v24.$i, $second.$i),)+);
+        ($(v26.$i,)+)
+    }};
+}
+
+macro_rules! f32_gelu_bias_p5_rat4x5 {
+    ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
+        let v2 = ($(vaddq_f32($x.$i, $second.$i),)+);
+        let v3 = ($(vabsq_f32(v2.$i),)+);
+        let a_5 = ($(vminq_f32(vdupq_n_f32(14.5), v3.$i),)+);
+        let v6 = ($(vmulq_f32(a_5.$i, a_5.$i),)+);
+        let m_9 = ($(vfmaq_f32(vdupq_n_f32(12582912.0), v6.$i, vdupq_n_f32(-0.721349)),)+);
+        let v12 = vnegq_f32(vdupq_n_f32(17443584.0));
+        let v13 = ($(vfmaq_f32(v12, m_9.$i, vdupq_n_f32(1.3862915)),)+);
+        let v14 = ($(vfmaq_f32(v13.$i, a_5.$i, a_5.$i),)+);
+        let v17 = ($(vfmaq_f32(vdupq_n_f32(11246966.0), vdupq_n_f32(-1113120.4), v14.$i),)+);
+        let v19 = ($(vfmaq_f32(vdupq_n_f32(-89483970.0), v17.$i, v14.$i),)+);
+        let v21 = ($(vfmaq_f32(vdupq_n_f32(536864000.0), v19.$i, v14.$i),)+);
+        let v23 = ($(vfmaq_f32(vdupq_n_f32(-2147487500.0), v21.$i, v14.$i),)+);
+        let v25 = ($(vfmaq_f32(vdupq_n_f32(4294967300.0), v23.$i, v14.$i),)+);
+        let v28 = ($(vshlq_n_s32::<23>(vreinterpretq_s32_f32(m_9.$i)),)+);
+        let v29 = ($(vaddq_s32(vreinterpretq_s32_f32(v25.$i), v28.$i),)+);
+        let v31 = ($(vmulq_f32(a_5.$i, vreinterpretq_f32_s32(v29.$i)),)+);
+        let v34 = ($(vfmaq_f32(vdupq_n_f32(5.1246785e-9), vdupq_n_f32(9.336687e-11), a_5.$i),)+);
+        let v36 = ($(vfmaq_f32(vdupq_n_f32(3.7975028e-8), v34.$i, a_5.$i),)+);
+        let v38 = ($(vfmaq_f32(vdupq_n_f32(1.2119794e-7), v36.$i, a_5.$i),)+);
+        let v40 = ($(vfmaq_f32(vdupq_n_f32(1.8624421e-7), v38.$i, a_5.$i),)+);
+        let v42 = ($(vaddq_f32(a_5.$i, vdupq_n_f32(55.293644)),)+);
+        let v44 = ($(vfmaq_f32(vdupq_n_f32(408.1035), v42.$i, a_5.$i),)+);
+        let v46 = ($(vfmaq_f32(vdupq_n_f32(1375.4437), v44.$i, a_5.$i),)+);
+        let v48 = ($(vfmaq_f32(vdupq_n_f32(2317.5593), v46.$i, a_5.$i),)+);
+        let v50 = ($(vfmaq_f32(vdupq_n_f32(1599.8254), v48.$i, a_5.$i),)+);
+        let v51 = ($(vdivq_f32(v40.$i, v50.$i),)+);
+        let positive_53 = ($(vmaxq_f32(vdupq_n_f32(0.0), v2.$i),)+);
+        let v58 = ($(vfmsq_f32(positive_53.$i, v31.$i, v51.$i),)+);
+        ($(v58.$i,)+)
+    }};
+}
+
+macro_rules! f32_gelu_bias_fast_p6_pow16 {
+    ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
+        let v2 = ($(vaddq_f32($x.$i, $second.$i),)+);
+        let v3 = ($(vabsq_f32(v2.$i),)+);
+        let a_5 = ($(vminq_f32(vdupq_n_f32(32.0), v3.$i),)+);
+        let v8 = ($(vfmaq_f32(vdupq_n_f32(3.975604e-5), vdupq_n_f32(6.976775e-6), a_5.$i),)+);
+        let v10 = ($(vfmaq_f32(vdupq_n_f32(7.493358e-5), v8.$i, a_5.$i),)+);
+        let v12 = ($(vfmaq_f32(vdupq_n_f32(0.0033711938), v10.$i, a_5.$i),)+);
+        let v14 = ($(vfmaq_f32(vdupq_n_f32(0.022113116), v12.$i, a_5.$i),)+);
+        let v16 = ($(vfmaq_f32(vdupq_n_f32(0.05206422), v14.$i, a_5.$i),)+);
+        let v18 = ($(vfmaq_f32(vdupq_n_f32(1.0442748), v16.$i, a_5.$i),)+);
+        let q2_19 = ($(vmulq_f32(v18.$i, v18.$i),)+);
+        let q4_20 = ($(vmulq_f32(q2_19.$i, q2_19.$i),)+);
+        let q8_21 = ($(vmulq_f32(q4_20.$i, q4_20.$i),)+);
+        let v23 = ($(vmaxq_f32(vdupq_n_f32(0.0), v2.$i),)+);
+        let v24 = ($(vmulq_f32(q8_21.$i, q8_21.$i),)+);
+        let v25 = ($(vdivq_f32(a_5.$i, v24.$i),)+);
+        let v26 = ($(vsubq_f32(v23.$i, v25.$i),)+);
+        ($(v26.$i,)+)
+    }};
+}
+
 #[target_feature(enable = "neon")]
 unsafe fn f32_gelu_neonfma_p5_rat4x5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_gelu_p5_rat4x5[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_GELU_NEONFMA_P5_RAT4X5_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_gelu_neonfma_p5_rat4x5_x8", "gelu", "p5_rat4x5"), (F32, Accurate, Plain),
-        (Isa::Neonfma, 8), (7.3, true), (f32_gelu_neonfma_p5_rat4x5_x8, None))
-};
+row!(F32_GELU_NEONFMA_P5_RAT4X5_X8: f32_gelu_neonfma_p5_rat4x5_x8, "gelu", "p5_rat4x5", (F32, Accurate, Plain), (Neonfma, 8), (7.3, true), None);
 
 #[target_feature(enable = "neon")]
 unsafe fn f32_gelu_fast_neonfma_p6_pow16_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_gelu_fast_p6_pow16[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_GELU_FAST_NEONFMA_P6_POW16_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_gelu_fast_neonfma_p6_pow16_x8", "gelu", "p6_pow16"), (F32, Fast, Plain),
-        (Isa::Neonfma, 8), (1.0, true), (f32_gelu_fast_neonfma_p6_pow16_x8, None))
-};
+row!(F32_GELU_FAST_NEONFMA_P6_POW16_X8: f32_gelu_fast_neonfma_p6_pow16_x8, "gelu", "p6_pow16", (F32, Fast, Plain), (Neonfma, 8), (1.0, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "neon")]
 unsafe fn f16_gelu_neonfma_p5_pow32_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_gelu_p5_pow32[0 1](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_GELU_NEONFMA_P5_POW32_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f16_gelu_neonfma_p5_pow32_x8", "gelu", "p5_pow32"), (F16, Accurate, Plain),
-        (Isa::Neonfma, 8), (0.55, true), (f16_gelu_neonfma_p5_pow32_x8, None))
-};
+row!(F16_GELU_NEONFMA_P5_POW32_X8: f16_gelu_neonfma_p5_pow32_x8, "gelu", "p5_pow32", (F16, Accurate, Plain), (Neonfma, 8), (0.55, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "neon")]
 unsafe fn bf16_gelu_neonfma_p3_rat1x2_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(bf16_gelu_p3_rat1x2[0 1](len, x, params) => y, bf16_ties_away_memory);
 }
+#[cfg(actkern_half)]
+row!(BF16_GELU_NEONFMA_P3_RAT1X2_X8: bf16_gelu_neonfma_p3_rat1x2_x8, "gelu", "p3_rat1x2", (Bf16, Accurate, Plain), (Neonfma, 8), (0.85, true), None);
+
+#[target_feature(enable = "neon")]
+unsafe fn f32_gelu_gated_neonfma_p5_rat4x5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_gelu_gated_p5_rat4x5[0 1](len, x, second, params) => y, f32_memory);
+}
+row!(F32_GELU_GATED_NEONFMA_P5_RAT4X5_X8: f32_gelu_gated_neonfma_p5_rat4x5_x8, "gelu", "p5_rat4x5", (F32, Accurate, Gated), (Neonfma, 8), (15.1, true), None);
+
+#[target_feature(enable = "neon")]
+unsafe fn f32_gelu_gated_fast_neonfma_p6_pow16_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_gelu_gated_fast_p6_pow16[0 1](len, x, second, params) => y, f32_memory);
+}
+row!(F32_GELU_GATED_FAST_NEONFMA_P6_POW16_X8: f32_gelu_gated_fast_neonfma_p6_pow16_x8, "gelu", "p6_pow16", (F32, Fast, Gated), (Neonfma, 8), (2.5, true), None);
 
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_GELU_NEONFMA_P3_RAT1X2_X8: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_gelu_neonfma_p3_rat1x2_x8", "gelu", "p3_rat1x2"), (Bf16, Accurate, Plain),
-        (Isa::Neonfma, 8), (0.85, true), (bf16_gelu_neonfma_p3_rat1x2_x8, None))
-};
+#[target_feature(enable = "neon")]
+unsafe fn f16_gelu_gated_neonfma_p5_rat4x5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_gelu_gated_p5_rat4x5[0 1](len, x, second, params) => y, f16_memory);
+}
+#[cfg(actkern_half)]
+row!(F16_GELU_GATED_NEONFMA_P5_RAT4X5_X8: f16_gelu_gated_neonfma_p5_rat4x5_x8, "gelu", "p5_rat4x5", (F16, Accurate, Gated), (Neonfma, 8), (1.0, true), None);
+
+#[cfg(actkern_half)]
+#[target_feature(enable = "neon")]
+unsafe fn bf16_gelu_gated_neonfma_p5_rat4x5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_gelu_gated_p5_rat4x5[0 1](len, x, second, params) => y, bf16_ties_away_memory);
+}
+#[cfg(actkern_half)]
+row!(BF16_GELU_GATED_NEONFMA_P5_RAT4X5_X8: bf16_gelu_gated_neonfma_p5_rat4x5_x8, "gelu", "p5_rat4x5", (Bf16, Accurate, Gated), (Neonfma, 8), (1.0, true), None);
+
+#[target_feature(enable = "neon")]
+unsafe fn f32_gelu_bias_neonfma_p5_rat4x5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_gelu_bias_p5_rat4x5[0 1](len, x, second, params) => y, f32_memory);
+}
+row!(F32_GELU_BIAS_NEONFMA_P5_RAT4X5_X8: f32_gelu_bias_neonfma_p5_rat4x5_x8, "gelu", "p5_rat4x5", (F32, Accurate, Bias), (Neonfma, 8), (7.3, true), None);
+
+#[target_feature(enable = "neon")]
+unsafe fn f32_gelu_bias_fast_neonfma_p6_pow16_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_gelu_bias_fast_p6_pow16[0 1](len, x, second, params) => y, f32_memory);
+}
+row!(F32_GELU_BIAS_FAST_NEONFMA_P6_POW16_X8: f32_gelu_bias_fast_neonfma_p6_pow16_x8, "gelu", "p6_pow16", (F32, Fast, Bias), (Neonfma, 8), (1.0, true), None);
+
+#[cfg(actkern_half)]
+#[target_feature(enable = "neon")]
+unsafe fn f16_gelu_bias_neonfma_p5_rat4x5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_gelu_bias_p5_rat4x5[0 1](len, x, second, params) => y, f16_memory);
+}
+#[cfg(actkern_half)]
+row!(F16_GELU_BIAS_NEONFMA_P5_RAT4X5_X8: f16_gelu_bias_neonfma_p5_rat4x5_x8, "gelu", "p5_rat4x5", (F16, Accurate, Bias), (Neonfma, 8), (1.0, true), None);
+
+#[cfg(actkern_half)]
+#[target_feature(enable = "neon")]
+unsafe fn bf16_gelu_bias_neonfma_p5_rat4x5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_gelu_bias_p5_rat4x5[0 1](len, x, second, params) => y, bf16_memory);
+}
+#[cfg(actkern_half)]
+row!(BF16_GELU_BIAS_NEONFMA_P5_RAT4X5_X8: bf16_gelu_bias_neonfma_p5_rat4x5_x8, "gelu", "p5_rat4x5", (Bf16, Accurate, Bias), (Neonfma, 8), (1.0, true), None);

@@ -94,50 +94,190 @@ macro_rules! bf16_gelu_tanh_rr1_rat2x2 {
     }};
 }
 
+macro_rules! f32_gelu_tanh_gated_rr2_rat2x2 {
+    ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
+        let v1 = ($(vabsq_f32($x.$i),)+);
+        let a_3 = ($(vminq_f32(vdupq_n_f32(10.8), v1.$i),)+);
+        let factor_5 = ($(vfmaq_f32(vdupq_n_f32(22.363281), a_3.$i, a_3.$i),)+);
+        let v7 = ($(vmulq_f32(a_3.$i, vdupq_n_f32(-0.102943026)),)+);
+        let m_9 = ($(vfmaq_f32(vdupq_n_f32(12582944.0), v7.$i, factor_5.$i),)+);
+        let v10 = ($(vsubq_f32(m_9.$i, vdupq_n_f32(12582944.0)),)+);
+        let v12 = ($(vmulq_f32(v10.$i, vdupq_n_f32(9.714111)),)+);
+        let r_13 = ($(vfmaq_f32(v12.$i, a_3.$i, factor_5.$i),)+);
+        let excess_16 = ($(vfmaq_f32(vdupq_n_f32(0.00057875225), factor_5.$i, vdupq_n_f32(2.0897583e-6)),)+);
+        let v17 = ($(vsubq_f32(vdupq_n_f32(22.363281), factor_5.$i),)+);
+        let v18 = ($(vfmaq_f32(v17.$i, a_3.$i, a_3.$i),)+);
+        let v19 = ($(vaddq_f32(excess_16.$i, v18.$i),)+);
+        let r_20 = ($(vfmaq_f32(r_13.$i, a_3.$i, v19.$i),)+);
+        let even_22 = ($(vfmaq_f32(vdupq_n_f32(2362.8271), r_20.$i, r_20.$i),)+);
+        let above_24 = ($(vfmsq_f32(even_22.$i, r_20.$i, vdupq_n_f32(84.29884)),)+);
+        let below_25 = ($(vfmaq_f32(even_22.$i, r_20.$i, vdupq_n_f32(84.29884)),)+);
+        let v28 = ($(vshlq_n_s32::<23>(vreinterpretq_s32_f32(m_9.$i)),)+);
+        let v29 = ($(vaddq_s32(vreinterpretq_s32_f32(above_24.$i), v28.$i),)+);
+        let v31 = ($(vmulq_f32(a_3.$i, vreinterpretq_f32_s32(v29.$i)),)+);
+        let v33 = ($(vfmaq_f32(below_25.$i, vreinterpretq_f32_s32(v29.$i), vdupq_n_f32(2.3283064e-10)),)+);
+        let v34 = ($(vdivq_f32(v31.$i, v33.$i),)+);
+        let positive_36 = ($(vmaxq_f32(vdupq_n_f32(0.0), $x.$i),)+);
+        let v41 = ($(vfmsq_f32(positive_36.$i, v34.$i, vdupq_n_f32(2.3283064e-10)),)+);
+        let v43 = ($(vmulq_f32(v41.$i, $second.$i),)+);
+        ($(v43.$i,)+)
+    }};
+}
+
+macro_rules! f32_gelu_tanh_gated_fast_p6_pow16 {
+    ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
+        let v1 = ($(vabsq_f32($x.$i),)+);
+        let a_3 = ($(vminq_f32(vdupq_n_f32(32.0), v1.$i),)+);
+        let v6 = ($(vfmaq_f32(vdupq_n_f32(8.887813e-5), vdupq_n_f32(2.3228275e-5), a_3.$i),)+);
+        let v8 = ($(vfmaq_f32(vdupq_n_f32(-0.00014212109), v6.$i, a_3.$i),)+);
+        let v10 = ($(vfmaq_f32(vdupq_n_f32(0.0035602632), v8.$i, a_3.$i),)+);
+        let v12 = ($(vfmaq_f32(vdupq_n_f32(0.021976136), v10.$i, a_3.$i),)+);
+        let v14 = ($(vfmaq_f32(vdupq_n_f32(0.05209941), v12.$i, a_3.$i),)+);
+        let v16 = ($(vfmaq_f32(vdupq_n_f32(1.044272), v14.$i, a_3.$i),)+);
+        let q2_17 = ($(vmulq_f32(v16.$i, v16.$i),)+);
+        let q4_18 = ($(vmulq_f32(q2_17.$i, q2_17.$i),)+);
+        let q8_19 = ($(vmulq_f32(q4_18.$i, q4_18.$i),)+);
+        let v21 = ($(vmaxq_f32(vdupq_n_f32(0.0), $x.$i),)+);
+        let v22 = ($(vmulq_f32(q8_19.$i, q8_19.$i),)+);
+        let v23 = ($(vdivq_f32(a_3.$i, v22.$i),)+);
+        let v24 = ($(vsubq_f32(v21.$i, v23.$i),)+);
+        let v26 = ($(vmulq_f32(v24.$i, $second.$i),)+);
+        ($(v26.$i,)+)
+    }};
+}
+
+macro_rules! f32_gelu_tanh_bias_rr2_rat2x2 {
+    ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
+        let v2 = ($(vaddq_f32($x.$i, $second.$i),)+);
+        let v3 = ($(vabsq_f32(v2.$i),)+);
+        let a_5 = ($(vminq_f32(vdupq_n_f32(10.8), v3.$i),)+);
+        let factor_7 = ($(vfmaq_f32(vdupq_n_f32(22.363281), a_5.$i, a_5.$i),)+);
+        let v9 = ($(vmulq_f32(a_5.$i, vdupq_n_f32(-0.102943026)),)+);
+        let m_11 = ($(vfmaq_f32(vdupq_n_f32(12582944.0), v9.$i, factor_7.$i),)+);
+        let v12 = ($(vsubq_f32(m_11.$i, vdupq_n_f32(12582944.0)),)+);
+        let v14 = ($(vmulq_f32(v12.$i, vdupq_n_f32(9.714111)),)+);
+        let r_15 = ($(vfmaq_f32(v14.$i, a_5.$i, factor_7.$i),)+);
+        let excess_18 = ($(vfmaq_f32(vdupq_n_f32(0.00057875225), factor_7.$i, vdupq_n_f32(2.0897583e-6)),)+);
+        let v19 = ($(vsubq_f32(vdupq_n_f32(22.363281), factor_7.$i),)+);
+        let v20 = ($(vfmaq_f32(v19.$i, a_5.$i, a_5.$i),)+);
+        let v21 = ($(vaddq_f32(excess_18.$i, v20.$i),)+);
+        let r_22 = ($(vfmaq_f32(r_15.$i, a_5.$i, v21.$i),)+);
+        let even_24 = ($(vfmaq_f32(vdupq_n_f32(2362.8271), r_22.$i, r_22.$i),)+);
+        let above_26 = ($(vfmsq_f32(even_24.$i, r_22.$i, vdupq_n_f32(84.29884)),)+);
+        let below_27 = ($(vfmaq_f32(even_24.$i, r_22.$i, vdupq_n_f32(84.29884)),)+);
+        let v30 = ($(vshlq_n_s32::<23>(vreinterpretq_s32_f32(m_11.$i)),)+);
+        let v31 = ($(vaddq_s32(vreinterpretq_s32_f32(above_26.$i), v30.$i),)+);
+        let v33 = ($(vmulq_f32(a_5.$i, vreinterpretq_f32_s32(v31.$i)),)+);
+        let v35 = ($(vfmaq_f32(below_27.$i, vreinterpretq_f32_s32(v31.$i), vdupq_n_f32(2.3283064e-10)),)+);
+        let v36 = ($(vdivq_f32(v33.$i, v35.$i),)+);
+        let positive_38 = ($(vmaxq_f32(vdupq_n_f32(0.0), v2.$i),)+);
+        let v43 = ($(vfmsq_f32(positive_38.$i, v36.$i, vdupq_n_f32(2.3283064e-10)),)+);
+        ($(v43.$i,)+)
+    }};
+}
+
+macro_rules! f32_gelu_tanh_bias_fast_p6_pow16 {
+    ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
+        let v2 = ($(vaddq_f32($x.$i, $second.$i),)+);
+        let v3 = ($(vabsq_f32(v2.$i),)+);
+        let a_5 = ($(vminq_f32(vdupq_n_f32(32.0), v3.$i),)+);
+        let v8 = ($(vfmaq_f32(vdupq_n_f32(8.887813e-5), vdupq_n_f32(2.3228275e-5), a_5.$i),)+);
+        let v10 = ($(vfmaq_f32(vdupq_n_f32(-0.00014212109), v8.$i, a_5.$i),)+);
+        let v12 = ($(vfmaq_f32(vdupq_n_f32(0.0035602632), v10.$i, a_5.$i),)+);
+        let v14 = ($(vfmaq_f32(vdupq_n_f32(0.021976136), v12.$i, a_5.$i),)+);
+        let v16 = ($(vfmaq_f32(vdupq_n_f32(0.05209941), v14.$i, a_5.$i),)+);
+        let v18 = ($(vfmaq_f32(vdupq_n_f32(1.044272), v16.$i, a_5.$i),)+);
+        let q2_19 = ($(vmulq_f32(v18.$i, v18.$i),)+);
+        let q4_20 = ($(vmulq_f32(q2_19.$i, q2_19.$i),)+);
+        let q8_21 = ($(vmulq_f32(q4_20.$i, q4_20.$i),)+);
+        let v23 = ($(vmaxq_f32(vdupq_n_f32(0.0), v2.$i),)+);
+        let v24 = ($(vmulq_f32(q8_21.$i, q8_21.$i),)+);
+        let v25 = ($(vdivq_f32(a_5.$i, v24.$i),)+);
+        let v26 = ($(vsubq_f32(v23.$i, v25.$i),)+);
+        ($(v26.$i,)+)
+    }};
+}
+
 #[target_feature(enable = "neon")]
 unsafe fn f32_gelu_tanh_neonfma_rr2_rat2x2_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_gelu_tanh_rr2_rat2x2[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_GELU_TANH_NEONFMA_RR2_RAT2X2_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_gelu_tanh_neonfma_rr2_rat2x2_x8", "gelu_tanh", "rr2_rat2x2"), (F32, Accurate, Plain),
-        (Isa::Neonfma, 8), (11.2, true), (f32_gelu_tanh_neonfma_rr2_rat2x2_x8, None))
-};
+row!(F32_GELU_TANH_NEONFMA_RR2_RAT2X2_X8: f32_gelu_tanh_neonfma_rr2_rat2x2_x8, "gelu_tanh", "rr2_rat2x2", (F32, Accurate, Plain), (Neonfma, 8), (11.2, true), None);
 
 #[target_feature(enable = "neon")]
 unsafe fn f32_gelu_tanh_fast_neonfma_p6_pow16_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_gelu_tanh_fast_p6_pow16[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_GELU_TANH_FAST_NEONFMA_P6_POW16_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_gelu_tanh_fast_neonfma_p6_pow16_x8", "gelu_tanh", "p6_pow16"), (F32, Fast, Plain),
-        (Isa::Neonfma, 8), (1.0, true), (f32_gelu_tanh_fast_neonfma_p6_pow16_x8, None))
-};
+row!(F32_GELU_TANH_FAST_NEONFMA_P6_POW16_X8: f32_gelu_tanh_fast_neonfma_p6_pow16_x8, "gelu_tanh", "p6_pow16", (F32, Fast, Plain), (Neonfma, 8), (1.0, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "neon")]
 unsafe fn f16_gelu_tanh_neonfma_rr1_p3_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_gelu_tanh_rr1_p3[0 1](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_GELU_TANH_NEONFMA_RR1_P3_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f16_gelu_tanh_neonfma_rr1_p3_x8", "gelu_tanh", "rr1_p3"), (F16, Accurate, Plain),
-        (Isa::Neonfma, 8), (0.68, true), (f16_gelu_tanh_neonfma_rr1_p3_x8, None))
-};
+row!(F16_GELU_TANH_NEONFMA_RR1_P3_X8: f16_gelu_tanh_neonfma_rr1_p3_x8, "gelu_tanh", "rr1_p3", (F16, Accurate, Plain), (Neonfma, 8), (0.68, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "neon")]
 unsafe fn bf16_gelu_tanh_neonfma_rr1_rat2x2_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(bf16_gelu_tanh_rr1_rat2x2[0 1](len, x, params) => y, bf16_ties_away_memory);
 }
+#[cfg(actkern_half)]
+row!(BF16_GELU_TANH_NEONFMA_RR1_RAT2X2_X8: bf16_gelu_tanh_neonfma_rr1_rat2x2_x8, "gelu_tanh", "rr1_rat2x2", (Bf16, Accurate, Plain), (Neonfma, 8), (0.54, true), None);
+
+#[target_feature(enable = "neon")]
+unsafe fn f32_gelu_tanh_gated_neonfma_rr2_rat2x2_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_gelu_tanh_gated_rr2_rat2x2[0 1](len, x, second, params) => y, f32_memory);
+}
+row!(F32_GELU_TANH_GATED_NEONFMA_RR2_RAT2X2_X8: f32_gelu_tanh_gated_neonfma_rr2_rat2x2_x8, "gelu_tanh", "rr2_rat2x2", (F32, Accurate, Gated), (Neonfma, 8), (22.9, true), None);
+
+#[target_feature(enable = "neon")]
+unsafe fn f32_gelu_tanh_gated_fast_neonfma_p6_pow16_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_gelu_tanh_gated_fast_p6_pow16[0 1](len, x, second, params) => y, f32_memory);
+}
+row!(F32_GELU_TANH_GATED_FAST_NEONFMA_P6_POW16_X8: f32_gelu_tanh_gated_fast_neonfma_p6_pow16_x8, "gelu_tanh", "p6_pow16", (F32, Fast, Gated), (Neonfma, 8), (2.5, true), None);
 
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_GELU_TANH_NEONFMA_RR1_RAT2X2_X8: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_gelu_tanh_neonfma_rr1_rat2x2_x8", "gelu_tanh", "rr1_rat2x2"), (Bf16, Accurate, Plain),
-        (Isa::Neonfma, 8), (0.54, true), (bf16_gelu_tanh_neonfma_rr1_rat2x2_x8, None))
-};
+#[target_feature(enable = "neon")]
+unsafe fn f16_gelu_tanh_gated_neonfma_rr2_rat2x2_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_gelu_tanh_gated_rr2_rat2x2[0 1](len, x, second, params) => y, f16_memory);
+}
+#[cfg(actkern_half)]
+row!(F16_GELU_TANH_GATED_NEONFMA_RR2_RAT2X2_X8: f16_gelu_tanh_gated_neonfma_rr2_rat2x2_x8, "gelu_tanh", "rr2_rat2x2", (F16, Accurate, Gated), (Neonfma, 8), (1.0, true), None);
+
+#[cfg(actkern_half)]
+#[target_feature(enable = "neon")]
+unsafe fn bf16_gelu_tanh_gated_neonfma_rr2_rat2x2_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_gelu_tanh_gated_rr2_rat2x2[0 1](len, x, second, params) => y, bf16_ties_away_memory);
+}
+#[cfg(actkern_half)]
+row!(BF16_GELU_TANH_GATED_NEONFMA_RR2_RAT2X2_X8: bf16_gelu_tanh_gated_neonfma_rr2_rat2x2_x8, "gelu_tanh", "rr2_rat2x2", (Bf16, Accurate, Gated), (Neonfma, 8), (1.0, true), None);
+
+#[target_feature(enable = "neon")]
+unsafe fn f32_gelu_tanh_bias_neonfma_rr2_rat2x2_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_gelu_tanh_bias_rr2_rat2x2[0 1](len, x, second, params) => y, f32_memory);
+}
+row!(F32_GELU_TANH_BIAS_NEONFMA_RR2_RAT2X2_X8: f32_gelu_tanh_bias_neonfma_rr2_rat2x2_x8, "gelu_tanh", "rr2_rat2x2", (F32, Accurate, Bias), (Neonfma, 8), (11.2, true), None);
+
+#[target_feature(enable = "neon")]
+unsafe fn f32_gelu_tanh_bias_fast_neonfma_p6_pow16_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_gelu_tanh_bias_fast_p6_pow16[0 1](len, x, second, params) => y, f32_memory);
+}
+row!(F32_GELU_TANH_BIAS_FAST_NEONFMA_P6_POW16_X8: f32_gelu_tanh_bias_fast_neonfma_p6_pow16_x8, "gelu_tanh", "p6_pow16", (F32, Fast, Bias), (Neonfma, 8), (1.0, true), None);
+
+#[cfg(actkern_half)]
+#[target_feature(enable = "neon")]
+unsafe fn f16_gelu_tanh_bias_neonfma_rr2_rat2x2_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_gelu_tanh_bias_rr2_rat2x2[0 1](len, x, second, params) => y, f16_memory);
+}
+#[cfg(actkern_half)]
+row!(F16_GELU_TANH_BIAS_NEONFMA_RR2_RAT2X2_X8: f16_gelu_tanh_bias_neonfma_rr2_rat2x2_x8, "gelu_tanh", "rr2_rat2x2", (F16, Accurate, Bias), (Neonfma, 8), (1.0, true), None);
+
+#[cfg(actkern_half)]
+#[target_feature(enable = "neon")]
+unsafe fn bf16_gelu_tanh_bias_neonfma_rr2_rat2x2_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_gelu_tanh_bias_rr2_rat2x2[0 1](len, x, second, params) => y, bf16_memory);
+}
+#[cfg(actkern_half)]
+row!(BF16_GELU_TANH_BIAS_NEONFMA_RR2_RAT2X2_X8: bf16_gelu_tanh_bias_neonfma_rr2_rat2x2_x8, "gelu_tanh", "rr2_rat2x2", (Bf16, Accurate, Bias), (Neonfma, 8), (1.0, true), None);

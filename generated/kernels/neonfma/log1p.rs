@@ -24,9 +24,9 @@ macro_rules! f32_log1p_p9 {
         let y_38 = ($(vfmsq_f32(v36.$i, v19.$i, vdupq_n_f32(8.262958e-8)),)+);
         let v40 = ($(vaddq_s32(vreinterpretq_s32_f32(sum_2.$i), vdupq_n_s32(0x800000)),)+);
         let v42 = ($(vcltq_s32(vdupq_n_s32(0xffffff), v40.$i),)+);
-        let mut ordinary = ($(v42.$i,)+).0;
-        $(ordinary = vandq_u32(ordinary, v42.$i);)+
-        if vminvq_u32(ordinary) != 0 {
+        let mut merged = ($(v42.$i,)+).0;
+        $(merged = vandq_u32(merged, v42.$i);)+
+        if vminvq_u32(merged) != 0 {
             ($(y_38.$i,)+)
         } else {
             rt::unusual();
@@ -59,9 +59,9 @@ macro_rules! f16_log1p_p5 {
         let y_30 = ($(vfmsq_f32(v28.$i, v19.$i, vdupq_n_f32(8.262958e-8)),)+);
         let v32 = ($(vaddq_s32(vreinterpretq_s32_f32(sum_2.$i), vdupq_n_s32(0x800000)),)+);
         let v34 = ($(vcltq_s32(vdupq_n_s32(0xffffff), v32.$i),)+);
-        let mut ordinary = ($(v34.$i,)+).0;
-        $(ordinary = vandq_u32(ordinary, v34.$i);)+
-        if vminvq_u32(ordinary) != 0 {
+        let mut merged = ($(v34.$i,)+).0;
+        $(merged = vandq_u32(merged, v34.$i);)+
+        if vminvq_u32(merged) != 0 {
             ($(y_30.$i,)+)
         } else {
             rt::unusual();
@@ -93,9 +93,9 @@ macro_rules! bf16_log1p_p4 {
         let y_28 = ($(vfmsq_f32(v26.$i, v19.$i, vdupq_n_f32(8.262958e-8)),)+);
         let v30 = ($(vaddq_s32(vreinterpretq_s32_f32(sum_2.$i), vdupq_n_s32(0x800000)),)+);
         let v32 = ($(vcltq_s32(vdupq_n_s32(0xffffff), v30.$i),)+);
-        let mut ordinary = ($(v32.$i,)+).0;
-        $(ordinary = vandq_u32(ordinary, v32.$i);)+
-        if vminvq_u32(ordinary) != 0 {
+        let mut merged = ($(v32.$i,)+).0;
+        $(merged = vandq_u32(merged, v32.$i);)+
+        if vminvq_u32(merged) != 0 {
             ($(y_28.$i,)+)
         } else {
             rt::unusual();
@@ -114,35 +114,20 @@ macro_rules! bf16_log1p_p4 {
 unsafe fn f32_log1p_neonfma_p9_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_log1p_p9[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_LOG1P_NEONFMA_P9_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_log1p_neonfma_p9_x8", "log1p", "p9"), (F32, Accurate, Plain),
-        (Isa::Neonfma, 8), (1.8, true), (f32_log1p_neonfma_p9_x8, None))
-};
+row!(F32_LOG1P_NEONFMA_P9_X8: f32_log1p_neonfma_p9_x8, "log1p", "p9", (F32, Accurate, Plain), (Neonfma, 8), (1.8, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "neon")]
 unsafe fn f16_log1p_neonfma_p5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_log1p_p5[0 1](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_LOG1P_NEONFMA_P5_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f16_log1p_neonfma_p5_x8", "log1p", "p5"), (F16, Accurate, Plain),
-        (Isa::Neonfma, 8), (0.61, true), (f16_log1p_neonfma_p5_x8, None))
-};
+row!(F16_LOG1P_NEONFMA_P5_X8: f16_log1p_neonfma_p5_x8, "log1p", "p5", (F16, Accurate, Plain), (Neonfma, 8), (0.61, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "neon")]
 unsafe fn bf16_log1p_neonfma_p4_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(bf16_log1p_p4[0 1](len, x, params) => y, bf16_ties_away_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_LOG1P_NEONFMA_P4_X8: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_log1p_neonfma_p4_x8", "log1p", "p4"), (Bf16, Accurate, Plain),
-        (Isa::Neonfma, 8), (0.6, true), (bf16_log1p_neonfma_p4_x8, None))
-};
+row!(BF16_LOG1P_NEONFMA_P4_X8: bf16_log1p_neonfma_p4_x8, "log1p", "p4", (Bf16, Accurate, Plain), (Neonfma, 8), (0.6, true), None);

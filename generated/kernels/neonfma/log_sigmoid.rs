@@ -7,9 +7,9 @@ macro_rules! f32_log_sigmoid_rr2_p6_log9 {
         let v4 = ($(vorrq_s32(vreinterpretq_s32_f32($x.$i), vdupq_n_s32(-0x80000000)),)+);
         let ordinary_7 = ($(vcltq_f32(vdupq_n_f32(-86.0), vreinterpretq_f32_s32(v4.$i)),)+);
         let v51 = ($(vminq_f32(vdupq_n_f32(0.0), $x.$i),)+);
-        let mut ordinary = ($(ordinary_7.$i,)+).0;
-        $(ordinary = vandq_u32(ordinary, ordinary_7.$i);)+
-        if vminvq_u32(ordinary) != 0 {
+        let mut merged = ($(ordinary_7.$i,)+).0;
+        $(merged = vandq_u32(merged, ordinary_7.$i);)+
+        if vminvq_u32(merged) != 0 {
             let m_10 = ($(vfmaq_f32(vdupq_n_f32(12583039.0), vreinterpretq_f32_s32(v4.$i), vdupq_n_f32(1.442695)),)+);
             let v11 = ($(vsubq_f32(m_10.$i, vdupq_n_f32(12583039.0)),)+);
             let v13 = ($(vfmsq_f32(vreinterpretq_f32_s32(v4.$i), v11.$i, vdupq_n_f32(0.69311523)),)+);
@@ -101,9 +101,9 @@ macro_rules! f16_log_sigmoid_rr1_p3_log5 {
         let v4 = ($(vorrq_s32(vreinterpretq_s32_f32($x.$i), vdupq_n_s32(-0x80000000)),)+);
         let ordinary_7 = ($(vcltq_f32(vdupq_n_f32(-86.0), vreinterpretq_f32_s32(v4.$i)),)+);
         let v36 = ($(vminq_f32(vdupq_n_f32(0.0), $x.$i),)+);
-        let mut ordinary = ($(ordinary_7.$i,)+).0;
-        $(ordinary = vandq_u32(ordinary, ordinary_7.$i);)+
-        if vminvq_u32(ordinary) != 0 {
+        let mut merged = ($(ordinary_7.$i,)+).0;
+        $(merged = vandq_u32(merged, ordinary_7.$i);)+
+        if vminvq_u32(merged) != 0 {
             let m_10 = ($(vfmaq_f32(vdupq_n_f32(12583039.0), vreinterpretq_f32_s32(v4.$i), vdupq_n_f32(1.442695)),)+);
             let v11 = ($(vsubq_f32(m_10.$i, vdupq_n_f32(12583039.0)),)+);
             let t_13 = ($(vfmsq_f32(vreinterpretq_f32_s32(v4.$i), v11.$i, vdupq_n_f32(0.6931472)),)+);
@@ -151,9 +151,9 @@ macro_rules! bf16_log_sigmoid_rr1_p3_log4 {
         let v4 = ($(vorrq_s32(vreinterpretq_s32_f32($x.$i), vdupq_n_s32(-0x80000000)),)+);
         let ordinary_7 = ($(vcltq_f32(vdupq_n_f32(-86.0), vreinterpretq_f32_s32(v4.$i)),)+);
         let v34 = ($(vminq_f32(vdupq_n_f32(0.0), $x.$i),)+);
-        let mut ordinary = ($(ordinary_7.$i,)+).0;
-        $(ordinary = vandq_u32(ordinary, ordinary_7.$i);)+
-        if vminvq_u32(ordinary) != 0 {
+        let mut merged = ($(ordinary_7.$i,)+).0;
+        $(merged = vandq_u32(merged, ordinary_7.$i);)+
+        if vminvq_u32(merged) != 0 {
             let m_10 = ($(vfmaq_f32(vdupq_n_f32(12583039.0), vreinterpretq_f32_s32(v4.$i), vdupq_n_f32(1.442695)),)+);
             let v11 = ($(vsubq_f32(m_10.$i, vdupq_n_f32(12583039.0)),)+);
             let t_13 = ($(vfmsq_f32(vreinterpretq_f32_s32(v4.$i), v11.$i, vdupq_n_f32(0.6931472)),)+);
@@ -198,46 +198,26 @@ macro_rules! bf16_log_sigmoid_rr1_p3_log4 {
 unsafe fn f32_log_sigmoid_neonfma_rr2_p6_log9_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_log_sigmoid_rr2_p6_log9[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_LOG_SIGMOID_NEONFMA_RR2_P6_LOG9_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_log_sigmoid_neonfma_rr2_p6_log9_x8", "log_sigmoid", "rr2_p6_log9"), (F32, Accurate, Plain),
-        (Isa::Neonfma, 8), (2.3, true), (f32_log_sigmoid_neonfma_rr2_p6_log9_x8, None))
-};
+row!(F32_LOG_SIGMOID_NEONFMA_RR2_P6_LOG9_X8: f32_log_sigmoid_neonfma_rr2_p6_log9_x8, "log_sigmoid", "rr2_p6_log9", (F32, Accurate, Plain), (Neonfma, 8), (2.3, true), None);
 
 #[target_feature(enable = "neon")]
 unsafe fn f32_log_sigmoid_fast_neonfma_flush_rr1_p5_log8_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_log_sigmoid_fast_flush_rr1_p5_log8[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_LOG_SIGMOID_FAST_NEONFMA_FLUSH_RR1_P5_LOG8_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_log_sigmoid_fast_neonfma_flush_rr1_p5_log8_x8", "log_sigmoid", "flush_rr1_p5_log8"), (F32, Fast, Plain),
-        (Isa::Neonfma, 8), (1.0, true), (f32_log_sigmoid_fast_neonfma_flush_rr1_p5_log8_x8, None))
-};
+row!(F32_LOG_SIGMOID_FAST_NEONFMA_FLUSH_RR1_P5_LOG8_X8: f32_log_sigmoid_fast_neonfma_flush_rr1_p5_log8_x8, "log_sigmoid", "flush_rr1_p5_log8", (F32, Fast, Plain), (Neonfma, 8), (1.0, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "neon")]
 unsafe fn f16_log_sigmoid_neonfma_rr1_p3_log5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_log_sigmoid_rr1_p3_log5[0 1](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_LOG_SIGMOID_NEONFMA_RR1_P3_LOG5_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f16_log_sigmoid_neonfma_rr1_p3_log5_x8", "log_sigmoid", "rr1_p3_log5"), (F16, Accurate, Plain),
-        (Isa::Neonfma, 8), (0.79, true), (f16_log_sigmoid_neonfma_rr1_p3_log5_x8, None))
-};
+row!(F16_LOG_SIGMOID_NEONFMA_RR1_P3_LOG5_X8: f16_log_sigmoid_neonfma_rr1_p3_log5_x8, "log_sigmoid", "rr1_p3_log5", (F16, Accurate, Plain), (Neonfma, 8), (0.79, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "neon")]
 unsafe fn bf16_log_sigmoid_neonfma_rr1_p3_log4_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(bf16_log_sigmoid_rr1_p3_log4[0 1](len, x, params) => y, bf16_ties_away_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_LOG_SIGMOID_NEONFMA_RR1_P3_LOG4_X8: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_log_sigmoid_neonfma_rr1_p3_log4_x8", "log_sigmoid", "rr1_p3_log4"), (Bf16, Accurate, Plain),
-        (Isa::Neonfma, 8), (0.6, true), (bf16_log_sigmoid_neonfma_rr1_p3_log4_x8, None))
-};
+row!(BF16_LOG_SIGMOID_NEONFMA_RR1_P3_LOG4_X8: bf16_log_sigmoid_neonfma_rr1_p3_log4_x8, "log_sigmoid", "rr1_p3_log4", (Bf16, Accurate, Plain), (Neonfma, 8), (0.6, true), None);

@@ -52,6 +52,71 @@ macro_rules! run {
 
 /// Moves one vector at element `at`. The `up_to` forms touch at most `count` elements, which is not 0.
 #[cfg(actkern_half)]
+mod bf16_memory {
+    use super::*;
+
+    type Raw = uint16x4_t;
+
+    #[inline]
+    #[target_feature(enable = "neon")]
+    unsafe fn widen(raw: Raw) -> Vector {
+        // SAFETY: the caller vouches for the CPU, and `Raw` is plain bits.
+        unsafe {
+            let v = vreinterpretq_f32_u32(vshll_n_u16::<16>(raw));
+            v
+        }
+    }
+
+    #[inline]
+    #[target_feature(enable = "neon")]
+    unsafe fn narrow(v: Vector) -> Raw {
+        // SAFETY: the caller vouches for the CPU, and `Raw` is plain bits.
+        unsafe {
+            let v3 = vaddq_s32(vreinterpretq_s32_f32(v), vdupq_n_s32(0x7fff));
+            let v4 = vreinterpretq_s32_u32(vshrq_n_u32::<16>(vreinterpretq_u32_s32(vreinterpretq_s32_f32(v))));
+            let v6 = vandq_s32(v4, vdupq_n_s32(1));
+            let v7 = vaddq_s32(v3, v6);
+            vshrn_n_u32::<16>(vreinterpretq_u32_f32(vreinterpretq_f32_s32(v7)))
+        }
+    }
+
+    #[inline]
+    #[target_feature(enable = "neon")]
+    pub(super) unsafe fn load(x: In, at: usize) -> Vector {
+        // SAFETY: the caller vouches for the elements.
+        unsafe { widen(x.cast::<u16>().add(at).cast::<Raw>().read_unaligned()) }
+    }
+
+    #[inline]
+    #[target_feature(enable = "neon")]
+    pub(super) unsafe fn store(y: Out, at: usize, v: Vector) {
+        // SAFETY: the caller vouches for the elements.
+        unsafe { y.cast::<u16>().add(at).cast::<Raw>().write_unaligned(narrow(v)) }
+    }
+
+    #[inline]
+    #[target_feature(enable = "neon")]
+    pub(super) unsafe fn load_up_to(x: In, at: usize, count: usize) -> Vector {
+        // SAFETY: the caller vouches for the elements.
+        unsafe {
+            let x = x.cast::<u16>().add(at);
+            widen(rt::load_up_to(x, count))
+        }
+    }
+
+    #[inline]
+    #[target_feature(enable = "neon")]
+    pub(super) unsafe fn store_up_to(y: Out, at: usize, count: usize, v: Vector) {
+        // SAFETY: the caller vouches for the elements.
+        unsafe {
+            let y = y.cast::<u16>().add(at);
+            rt::store_up_to(y, count, narrow(v));
+        }
+    }
+}
+
+/// Moves one vector at element `at`. The `up_to` forms touch at most `count` elements, which is not 0.
+#[cfg(actkern_half)]
 mod bf16_ties_away_memory {
     use super::*;
 
@@ -233,74 +298,9 @@ mod f32_memory {
     }
 }
 
-/// Moves one vector at element `at`. The `up_to` forms touch at most `count` elements, which is not 0.
-#[cfg(actkern_half)]
-mod bf16_memory {
-    use super::*;
-
-    type Raw = uint16x4_t;
-
-    #[inline]
-    #[target_feature(enable = "neon")]
-    unsafe fn widen(raw: Raw) -> Vector {
-        // SAFETY: the caller vouches for the CPU, and `Raw` is plain bits.
-        unsafe {
-            let v = vreinterpretq_f32_u32(vshll_n_u16::<16>(raw));
-            v
-        }
-    }
-
-    #[inline]
-    #[target_feature(enable = "neon")]
-    unsafe fn narrow(v: Vector) -> Raw {
-        // SAFETY: the caller vouches for the CPU, and `Raw` is plain bits.
-        unsafe {
-            let v3 = vaddq_s32(vreinterpretq_s32_f32(v), vdupq_n_s32(0x7fff));
-            let v4 = vreinterpretq_s32_u32(vshrq_n_u32::<16>(vreinterpretq_u32_s32(vreinterpretq_s32_f32(v))));
-            let v6 = vandq_s32(v4, vdupq_n_s32(1));
-            let v7 = vaddq_s32(v3, v6);
-            vshrn_n_u32::<16>(vreinterpretq_u32_f32(vreinterpretq_f32_s32(v7)))
-        }
-    }
-
-    #[inline]
-    #[target_feature(enable = "neon")]
-    pub(super) unsafe fn load(x: In, at: usize) -> Vector {
-        // SAFETY: the caller vouches for the elements.
-        unsafe { widen(x.cast::<u16>().add(at).cast::<Raw>().read_unaligned()) }
-    }
-
-    #[inline]
-    #[target_feature(enable = "neon")]
-    pub(super) unsafe fn store(y: Out, at: usize, v: Vector) {
-        // SAFETY: the caller vouches for the elements.
-        unsafe { y.cast::<u16>().add(at).cast::<Raw>().write_unaligned(narrow(v)) }
-    }
-
-    #[inline]
-    #[target_feature(enable = "neon")]
-    pub(super) unsafe fn load_up_to(x: In, at: usize, count: usize) -> Vector {
-        // SAFETY: the caller vouches for the elements.
-        unsafe {
-            let x = x.cast::<u16>().add(at);
-            widen(rt::load_up_to(x, count))
-        }
-    }
-
-    #[inline]
-    #[target_feature(enable = "neon")]
-    pub(super) unsafe fn store_up_to(y: Out, at: usize, count: usize, v: Vector) {
-        // SAFETY: the caller vouches for the elements.
-        unsafe {
-            let y = y.cast::<u16>().add(at);
-            rt::store_up_to(y, count, narrow(v));
-        }
-    }
-}
-
 mod tables {
-    pub const EXP2_LUT16_EXCESS: &[u32; 16] = &[0x00000000, 0xb346cb6a, 0x324e0611, 0xb34b2481, 0xb3092801, 0xb31b85f2, 0x33051aa9, 0x32006c56, 0xb29302ae, 0x3302e5a2, 0xb1b3d0e5, 0xb1d1daf2, 0x327ce183, 0x31b4b0da, 0x31d290be, 0xb1b0a147];
     pub const EXP2_LUT16: &[u32; 16] = &[0x3f800000, 0x3f85aac3, 0x3f8b95c2, 0x3f91c3d3, 0x3f9837f0, 0x3f9ef532, 0x3fa5fed7, 0x3fad583f, 0x3fb504f3, 0x3fbd08a4, 0x3fc5672a, 0x3fce248c, 0x3fd744fd, 0x3fe0ccdf, 0x3feac0c7, 0x3ff5257d];
+    pub const EXP2_LUT16_EXCESS: &[u32; 16] = &[0x00000000, 0xb346cb6a, 0x324e0611, 0xb34b2481, 0xb3092801, 0xb31b85f2, 0x33051aa9, 0x32006c56, 0xb29302ae, 0x3302e5a2, 0xb1b3d0e5, 0xb1d1daf2, 0x327ce183, 0x31b4b0da, 0x31d290be, 0xb1b0a147];
 }
 
 pub use celu_kernels::*;
@@ -447,12 +447,36 @@ pub static KERNELS: &[&KernelInfo] = &[
     &F16_GELU_NEONFMA_P5_POW32_X8,
     #[cfg(actkern_half)]
     &BF16_GELU_NEONFMA_P3_RAT1X2_X8,
+    &F32_GELU_GATED_NEONFMA_P5_RAT4X5_X8,
+    &F32_GELU_GATED_FAST_NEONFMA_P6_POW16_X8,
+    #[cfg(actkern_half)]
+    &F16_GELU_GATED_NEONFMA_P5_RAT4X5_X8,
+    #[cfg(actkern_half)]
+    &BF16_GELU_GATED_NEONFMA_P5_RAT4X5_X8,
+    &F32_GELU_BIAS_NEONFMA_P5_RAT4X5_X8,
+    &F32_GELU_BIAS_FAST_NEONFMA_P6_POW16_X8,
+    #[cfg(actkern_half)]
+    &F16_GELU_BIAS_NEONFMA_P5_RAT4X5_X8,
+    #[cfg(actkern_half)]
+    &BF16_GELU_BIAS_NEONFMA_P5_RAT4X5_X8,
     &F32_GELU_TANH_NEONFMA_RR2_RAT2X2_X8,
     &F32_GELU_TANH_FAST_NEONFMA_P6_POW16_X8,
     #[cfg(actkern_half)]
     &F16_GELU_TANH_NEONFMA_RR1_P3_X8,
     #[cfg(actkern_half)]
     &BF16_GELU_TANH_NEONFMA_RR1_RAT2X2_X8,
+    &F32_GELU_TANH_GATED_NEONFMA_RR2_RAT2X2_X8,
+    &F32_GELU_TANH_GATED_FAST_NEONFMA_P6_POW16_X8,
+    #[cfg(actkern_half)]
+    &F16_GELU_TANH_GATED_NEONFMA_RR2_RAT2X2_X8,
+    #[cfg(actkern_half)]
+    &BF16_GELU_TANH_GATED_NEONFMA_RR2_RAT2X2_X8,
+    &F32_GELU_TANH_BIAS_NEONFMA_RR2_RAT2X2_X8,
+    &F32_GELU_TANH_BIAS_FAST_NEONFMA_P6_POW16_X8,
+    #[cfg(actkern_half)]
+    &F16_GELU_TANH_BIAS_NEONFMA_RR2_RAT2X2_X8,
+    #[cfg(actkern_half)]
+    &BF16_GELU_TANH_BIAS_NEONFMA_RR2_RAT2X2_X8,
     &F32_HARD_SIGMOID_NEONFMA_X8,
     #[cfg(actkern_half)]
     &F16_HARD_SIGMOID_NEONFMA_X8,
@@ -495,12 +519,30 @@ pub static KERNELS: &[&KernelInfo] = &[
     &F16_SIGMOID_NEONFMA_RR1_P3_X8,
     #[cfg(actkern_half)]
     &BF16_SIGMOID_NEONFMA_RR1_P2_X8,
+    &F32_SIGMOID_GATED_NEONFMA_RR2_P5_X8,
+    &F32_SIGMOID_GATED_FAST_NEONFMA_RR1_P5_X8,
+    #[cfg(actkern_half)]
+    &F16_SIGMOID_GATED_NEONFMA_RR2_P5_X8,
+    #[cfg(actkern_half)]
+    &BF16_SIGMOID_GATED_NEONFMA_RR2_P5_X8,
     &F32_SILU_NEONFMA_RR2_P6_X8,
     &F32_SILU_FAST_NEONFMA_RR1_P4_CLAMP_X8,
     #[cfg(actkern_half)]
     &F16_SILU_NEONFMA_RR1_P3_CLAMP_X8,
     #[cfg(actkern_half)]
     &BF16_SILU_NEONFMA_RR1_P2_X8,
+    &F32_SILU_GATED_NEONFMA_RR2_P6_X8,
+    &F32_SILU_GATED_FAST_NEONFMA_RR1_P4_CLAMP_X8,
+    #[cfg(actkern_half)]
+    &F16_SILU_GATED_NEONFMA_RR2_P6_X8,
+    #[cfg(actkern_half)]
+    &BF16_SILU_GATED_NEONFMA_RR2_P6_X8,
+    &F32_SILU_BIAS_NEONFMA_RR2_P6_X8,
+    &F32_SILU_BIAS_FAST_NEONFMA_RR1_P4_CLAMP_X8,
+    #[cfg(actkern_half)]
+    &F16_SILU_BIAS_NEONFMA_RR2_P6_X8,
+    #[cfg(actkern_half)]
+    &BF16_SILU_BIAS_NEONFMA_RR2_P6_X8,
     &F32_SOFTPLUS_NEONFMA_RR2_P6_LOG9_X8,
     #[cfg(actkern_half)]
     &F16_SOFTPLUS_NEONFMA_RR1_P3_LOG5_X8,

@@ -28,13 +28,13 @@ macro_rules! f32_selu_rr1_p6 {
 macro_rules! f16_selu_rat3x3 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
         let sum_2 = ($(vfmaq_f32($x.$i, $x.$i, vdupq_n_f32(0.05070099)),)+);
-        let z_4 = ($(vmaxq_f32(vdupq_n_f32(-10.0), $x.$i),)+);
-        let v7 = ($(vfmaq_f32(vdupq_n_f32(4.0429068), vdupq_n_f32(-1.0623633), z_4.$i),)+);
-        let v9 = ($(vfmaq_f32(vdupq_n_f32(-30.296394), v7.$i, z_4.$i),)+);
-        let v10 = ($(vmulq_f32(z_4.$i, v9.$i),)+);
-        let v12 = ($(vaddq_f32(z_4.$i, vdupq_n_f32(-5.4553514)),)+);
-        let v14 = ($(vfmaq_f32(vdupq_n_f32(19.250225), v12.$i, z_4.$i),)+);
-        let v16 = ($(vfmaq_f32(vdupq_n_f32(-30.29312), v14.$i, z_4.$i),)+);
+        let v4 = ($(vmaxq_f32(vdupq_n_f32(-17.33), $x.$i),)+);
+        let v7 = ($(vfmaq_f32(vdupq_n_f32(-0.13242464), vdupq_n_f32(0.034221735), v4.$i),)+);
+        let v9 = ($(vfmaq_f32(vdupq_n_f32(1.0), v7.$i, v4.$i),)+);
+        let v10 = ($(vmulq_f32(v4.$i, v9.$i),)+);
+        let v13 = ($(vfmaq_f32(vdupq_n_f32(0.17946175), vdupq_n_f32(-0.032135796), v4.$i),)+);
+        let v15 = ($(vfmaq_f32(vdupq_n_f32(-0.6337958), v13.$i, v4.$i),)+);
+        let v16 = ($(vfmaq_f32(vdupq_n_f32(1.0), v15.$i, v4.$i),)+);
         let v17 = ($(vdivq_f32(v10.$i, v16.$i),)+);
         let v19 = ($(vmaxq_f32(vdupq_n_f32(-1.0), v17.$i),)+);
         let v21 = ($(vmulq_f32(vdupq_n_f32(1.7580993), v19.$i),)+);
@@ -47,11 +47,11 @@ macro_rules! f16_selu_rat3x3 {
 macro_rules! bf16_selu_rat1x3 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
         let sum_2 = ($(vfmaq_f32($x.$i, $x.$i, vdupq_n_f32(0.05070099)),)+);
-        let z_4 = ($(vmaxq_f32(vdupq_n_f32(-10.0), $x.$i),)+);
-        let v7 = ($(vfmaq_f32(vdupq_n_f32(0.08846327), vdupq_n_f32(0.0054488773), z_4.$i),)+);
-        let v9 = ($(vfmaq_f32(vdupq_n_f32(-0.5018961), v7.$i, z_4.$i),)+);
-        let v11 = ($(vfmaq_f32(vdupq_n_f32(0.99885887), v9.$i, z_4.$i),)+);
-        let v12 = ($(vdivq_f32(z_4.$i, v11.$i),)+);
+        let v4 = ($(vmaxq_f32(vdupq_n_f32(-17.33), $x.$i),)+);
+        let v7 = ($(vfmaq_f32(vdupq_n_f32(0.088962264), vdupq_n_f32(0.00549506), v4.$i),)+);
+        let v9 = ($(vfmaq_f32(vdupq_n_f32(-0.500382), v7.$i, v4.$i),)+);
+        let v11 = ($(vfmaq_f32(vdupq_n_f32(1.0), v9.$i, v4.$i),)+);
+        let v12 = ($(vdivq_f32(v4.$i, v11.$i),)+);
         let v14 = ($(vmaxq_f32(vdupq_n_f32(-1.0), v12.$i),)+);
         let v16 = ($(vmulq_f32(vdupq_n_f32(1.7580993), v14.$i),)+);
         let v19 = ($(vcltq_s32(vreinterpretq_s32_f32($x.$i), vdupq_n_s32(0)),)+);
@@ -64,35 +64,20 @@ macro_rules! bf16_selu_rat1x3 {
 unsafe fn f32_selu_neonfma_rr1_p6_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_selu_rr1_p6[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_SELU_NEONFMA_RR1_P6_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_selu_neonfma_rr1_p6_x8", "selu", "rr1_p6"), (F32, Accurate, Plain),
-        (Isa::Neonfma, 8), (1.9, true), (f32_selu_neonfma_rr1_p6_x8, None))
-};
+row!(F32_SELU_NEONFMA_RR1_P6_X8: f32_selu_neonfma_rr1_p6_x8, "selu", "rr1_p6", (F32, Accurate, Plain), (Neonfma, 8), (1.9, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "neon")]
 unsafe fn f16_selu_neonfma_rat3x3_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_selu_rat3x3[0 1](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_SELU_NEONFMA_RAT3X3_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f16_selu_neonfma_rat3x3_x8", "selu", "rat3x3"), (F16, Accurate, Plain),
-        (Isa::Neonfma, 8), (0.73, true), (f16_selu_neonfma_rat3x3_x8, None))
-};
+row!(F16_SELU_NEONFMA_RAT3X3_X8: f16_selu_neonfma_rat3x3_x8, "selu", "rat3x3", (F16, Accurate, Plain), (Neonfma, 8), (0.73, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "neon")]
 unsafe fn bf16_selu_neonfma_rat1x3_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(bf16_selu_rat1x3[0 1](len, x, params) => y, bf16_ties_away_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_SELU_NEONFMA_RAT1X3_X8: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_selu_neonfma_rat1x3_x8", "selu", "rat1x3"), (Bf16, Accurate, Plain),
-        (Isa::Neonfma, 8), (0.79, true), (bf16_selu_neonfma_rat1x3_x8, None))
-};
+row!(BF16_SELU_NEONFMA_RAT1X3_X8: bf16_selu_neonfma_rat1x3_x8, "selu", "rat1x3", (Bf16, Accurate, Plain), (Neonfma, 8), (0.79, true), None);

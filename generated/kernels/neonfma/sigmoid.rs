@@ -74,50 +74,99 @@ macro_rules! bf16_sigmoid_rr1_p2 {
     }};
 }
 
+macro_rules! f32_sigmoid_gated_rr2_p5 {
+    ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
+        let v2 = ($(vmaxq_f32(vdupq_n_f32(-104.5), $x.$i),)+);
+        let v4 = ($(vminq_f32(vdupq_n_f32(20.0), v2.$i),)+);
+        let m_7 = ($(vfmaq_f32(vdupq_n_f32(12583071.0), v4.$i, vdupq_n_f32(1.442695)),)+);
+        let v8 = ($(vsubq_f32(m_7.$i, vdupq_n_f32(12583071.0)),)+);
+        let v10 = ($(vfmsq_f32(v4.$i, v8.$i, vdupq_n_f32(0.69311523)),)+);
+        let t_12 = ($(vfmsq_f32(v10.$i, v8.$i, vdupq_n_f32(3.1946183e-5)),)+);
+        let v14 = ($(vshlq_n_s32::<23>(vreinterpretq_s32_f32(m_7.$i)),)+);
+        let v18 = ($(vfmaq_f32(vdupq_n_f32(179949780.0), vdupq_n_f32(-35602230.0), t_12.$i),)+);
+        let v20 = ($(vfmaq_f32(vdupq_n_f32(-715870200.0), v18.$i, t_12.$i),)+);
+        let v22 = ($(vfmaq_f32(vdupq_n_f32(2147447200.0), v20.$i, t_12.$i),)+);
+        let v24 = ($(vfmaq_f32(vdupq_n_f32(-4294966000.0), v22.$i, t_12.$i),)+);
+        let v26 = ($(vaddq_f32(vreinterpretq_f32_s32(v14.$i), vdupq_n_f32(4294967300.0)),)+);
+        let v27 = ($(vfmaq_f32(v26.$i, t_12.$i, v24.$i),)+);
+        let v28 = ($(vdivq_f32(vreinterpretq_f32_s32(v14.$i), v27.$i),)+);
+        let v30 = ($(vmulq_f32(v28.$i, $second.$i),)+);
+        ($(v30.$i,)+)
+    }};
+}
+
+macro_rules! f32_sigmoid_gated_fast_rr1_p5 {
+    ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
+        let v2 = ($(vmaxq_f32(vdupq_n_f32(-104.5), $x.$i),)+);
+        let v4 = ($(vminq_f32(vdupq_n_f32(20.0), v2.$i),)+);
+        let m_7 = ($(vfmaq_f32(vdupq_n_f32(12583071.0), v4.$i, vdupq_n_f32(1.442695)),)+);
+        let v8 = ($(vsubq_f32(m_7.$i, vdupq_n_f32(12583071.0)),)+);
+        let t_10 = ($(vfmsq_f32(v4.$i, v8.$i, vdupq_n_f32(0.6931472)),)+);
+        let v12 = ($(vshlq_n_s32::<23>(vreinterpretq_s32_f32(m_7.$i)),)+);
+        let v16 = ($(vfmaq_f32(vdupq_n_f32(179949810.0), vdupq_n_f32(-35602456.0), t_10.$i),)+);
+        let v18 = ($(vfmaq_f32(vdupq_n_f32(-715870300.0), v16.$i, t_10.$i),)+);
+        let v20 = ($(vfmaq_f32(vdupq_n_f32(2147447400.0), v18.$i, t_10.$i),)+);
+        let v22 = ($(vfmaq_f32(vdupq_n_f32(-4294966500.0), v20.$i, t_10.$i),)+);
+        let v24 = ($(vaddq_f32(vreinterpretq_f32_s32(v12.$i), vdupq_n_f32(4294968000.0)),)+);
+        let v25 = ($(vfmaq_f32(v24.$i, t_10.$i, v22.$i),)+);
+        let v26 = ($(vdivq_f32(vreinterpretq_f32_s32(v12.$i), v25.$i),)+);
+        let v28 = ($(vmulq_f32(v26.$i, $second.$i),)+);
+        ($(v28.$i,)+)
+    }};
+}
+
 #[target_feature(enable = "neon")]
 unsafe fn f32_sigmoid_neonfma_rr2_p5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_sigmoid_rr2_p5[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_SIGMOID_NEONFMA_RR2_P5_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_sigmoid_neonfma_rr2_p5_x8", "sigmoid", "rr2_p5"), (F32, Accurate, Plain),
-        (Isa::Neonfma, 8), (3.55, true), (f32_sigmoid_neonfma_rr2_p5_x8, None))
-};
+row!(F32_SIGMOID_NEONFMA_RR2_P5_X8: f32_sigmoid_neonfma_rr2_p5_x8, "sigmoid", "rr2_p5", (F32, Accurate, Plain), (Neonfma, 8), (3.55, true), None);
 
 #[target_feature(enable = "neon")]
 unsafe fn f32_sigmoid_fast_neonfma_rr1_p5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_sigmoid_fast_rr1_p5[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_SIGMOID_FAST_NEONFMA_RR1_P5_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_sigmoid_fast_neonfma_rr1_p5_x8", "sigmoid", "rr1_p5"), (F32, Fast, Plain),
-        (Isa::Neonfma, 8), (4.6, true), (f32_sigmoid_fast_neonfma_rr1_p5_x8, None))
-};
+row!(F32_SIGMOID_FAST_NEONFMA_RR1_P5_X8: f32_sigmoid_fast_neonfma_rr1_p5_x8, "sigmoid", "rr1_p5", (F32, Fast, Plain), (Neonfma, 8), (4.6, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "neon")]
 unsafe fn f16_sigmoid_neonfma_rr1_p3_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_sigmoid_rr1_p3[0 1](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_SIGMOID_NEONFMA_RR1_P3_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f16_sigmoid_neonfma_rr1_p3_x8", "sigmoid", "rr1_p3"), (F16, Accurate, Plain),
-        (Isa::Neonfma, 8), (0.67, true), (f16_sigmoid_neonfma_rr1_p3_x8, None))
-};
+row!(F16_SIGMOID_NEONFMA_RR1_P3_X8: f16_sigmoid_neonfma_rr1_p3_x8, "sigmoid", "rr1_p3", (F16, Accurate, Plain), (Neonfma, 8), (0.67, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "neon")]
 unsafe fn bf16_sigmoid_neonfma_rr1_p2_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(bf16_sigmoid_rr1_p2[0 1](len, x, params) => y, bf16_ties_away_memory);
 }
+#[cfg(actkern_half)]
+row!(BF16_SIGMOID_NEONFMA_RR1_P2_X8: bf16_sigmoid_neonfma_rr1_p2_x8, "sigmoid", "rr1_p2", (Bf16, Accurate, Plain), (Neonfma, 8), (0.82, true), None);
+
+#[target_feature(enable = "neon")]
+unsafe fn f32_sigmoid_gated_neonfma_rr2_p5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_sigmoid_gated_rr2_p5[0 1](len, x, second, params) => y, f32_memory);
+}
+row!(F32_SIGMOID_GATED_NEONFMA_RR2_P5_X8: f32_sigmoid_gated_neonfma_rr2_p5_x8, "sigmoid", "rr2_p5", (F32, Accurate, Gated), (Neonfma, 8), (7.6, true), None);
+
+#[target_feature(enable = "neon")]
+unsafe fn f32_sigmoid_gated_fast_neonfma_rr1_p5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_sigmoid_gated_fast_rr1_p5[0 1](len, x, second, params) => y, f32_memory);
+}
+row!(F32_SIGMOID_GATED_FAST_NEONFMA_RR1_P5_X8: f32_sigmoid_gated_fast_neonfma_rr1_p5_x8, "sigmoid", "rr1_p5", (F32, Fast, Gated), (Neonfma, 8), (9.7, true), None);
 
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_SIGMOID_NEONFMA_RR1_P2_X8: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_sigmoid_neonfma_rr1_p2_x8", "sigmoid", "rr1_p2"), (Bf16, Accurate, Plain),
-        (Isa::Neonfma, 8), (0.82, true), (bf16_sigmoid_neonfma_rr1_p2_x8, None))
-};
+#[target_feature(enable = "neon")]
+unsafe fn f16_sigmoid_gated_neonfma_rr2_p5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_sigmoid_gated_rr2_p5[0 1](len, x, second, params) => y, f16_memory);
+}
+#[cfg(actkern_half)]
+row!(F16_SIGMOID_GATED_NEONFMA_RR2_P5_X8: f16_sigmoid_gated_neonfma_rr2_p5_x8, "sigmoid", "rr2_p5", (F16, Accurate, Gated), (Neonfma, 8), (1.0, true), None);
+
+#[cfg(actkern_half)]
+#[target_feature(enable = "neon")]
+unsafe fn bf16_sigmoid_gated_neonfma_rr2_p5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_sigmoid_gated_rr2_p5[0 1](len, x, second, params) => y, bf16_ties_away_memory);
+}
+#[cfg(actkern_half)]
+row!(BF16_SIGMOID_GATED_NEONFMA_RR2_P5_X8: bf16_sigmoid_gated_neonfma_rr2_p5_x8, "sigmoid", "rr2_p5", (Bf16, Accurate, Gated), (Neonfma, 8), (1.0, true), None);

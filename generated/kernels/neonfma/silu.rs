@@ -6,9 +6,9 @@ macro_rules! f32_silu_rr2_p6 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
         let v55 = ($(vabsq_f32($x.$i),)+);
         let v56 = ($(vcleq_f32(v55.$i, vdupq_n_f32(80.0)),)+);
-        let mut ordinary = ($(v56.$i,)+).0;
-        $(ordinary = vandq_u32(ordinary, v56.$i);)+
-        if vminvq_u32(ordinary) != 0 {
+        let mut merged = ($(v56.$i,)+).0;
+        $(merged = vandq_u32(merged, v56.$i);)+
+        if vminvq_u32(merged) != 0 {
             let m_3 = ($(vfmaq_f32(vdupq_n_f32(12583039.0), $x.$i, vdupq_n_f32(-1.442695)),)+);
             let v4 = ($(vsubq_f32(m_3.$i, vdupq_n_f32(12583039.0)),)+);
             let v6 = ($(vfmsq_f32($x.$i, v4.$i, vdupq_n_f32(-0.69311523)),)+);
@@ -89,9 +89,9 @@ macro_rules! bf16_silu_rr1_p2 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
         let v41 = ($(vabsq_f32($x.$i),)+);
         let v42 = ($(vcleq_f32(v41.$i, vdupq_n_f32(80.0)),)+);
-        let mut ordinary = ($(v42.$i,)+).0;
-        $(ordinary = vandq_u32(ordinary, v42.$i);)+
-        if vminvq_u32(ordinary) != 0 {
+        let mut merged = ($(v42.$i,)+).0;
+        $(merged = vandq_u32(merged, v42.$i);)+
+        if vminvq_u32(merged) != 0 {
             let m_3 = ($(vfmaq_f32(vdupq_n_f32(12583039.0), $x.$i, vdupq_n_f32(-1.442695)),)+);
             let v4 = ($(vsubq_f32(m_3.$i, vdupq_n_f32(12583039.0)),)+);
             let t_6 = ($(vfmsq_f32($x.$i, v4.$i, vdupq_n_f32(-0.6931472)),)+);
@@ -123,50 +123,223 @@ macro_rules! bf16_silu_rr1_p2 {
     }};
 }
 
+macro_rules! f32_silu_gated_rr2_p6 {
+    ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
+        let v55 = ($(vabsq_f32($x.$i),)+);
+        let v56 = ($(vcleq_f32(v55.$i, vdupq_n_f32(80.0)),)+);
+        let mut merged = ($(v56.$i,)+).0;
+        $(merged = vandq_u32(merged, v56.$i);)+
+        if vminvq_u32(merged) != 0 {
+            let m_3 = ($(vfmaq_f32(vdupq_n_f32(12583039.0), $x.$i, vdupq_n_f32(-1.442695)),)+);
+            let v4 = ($(vsubq_f32(m_3.$i, vdupq_n_f32(12583039.0)),)+);
+            let v6 = ($(vfmsq_f32($x.$i, v4.$i, vdupq_n_f32(-0.69311523)),)+);
+            let t_8 = ($(vfmsq_f32(v6.$i, v4.$i, vdupq_n_f32(-3.1946183e-5)),)+);
+            let v11 = ($(vfmaq_f32(vdupq_n_f32(-0.0083690835), vdupq_n_f32(0.0013748743), t_8.$i),)+);
+            let v13 = ($(vfmaq_f32(vdupq_n_f32(0.04166961), v11.$i, t_8.$i),)+);
+            let v15 = ($(vfmaq_f32(vdupq_n_f32(-0.16666517), v13.$i, t_8.$i),)+);
+            let v17 = ($(vfmaq_f32(vdupq_n_f32(0.49999988), v15.$i, t_8.$i),)+);
+            let v19 = ($(vfmaq_f32(vdupq_n_f32(-1.0), v17.$i, t_8.$i),)+);
+            let p_21 = ($(vfmaq_f32(vdupq_n_f32(1.0), v19.$i, t_8.$i),)+);
+            let v23 = ($(vshlq_n_s32::<23>(vreinterpretq_s32_f32(m_3.$i)),)+);
+            let v25 = ($(vfmaq_f32(vdupq_n_f32(1.0), p_21.$i, vreinterpretq_f32_s32(v23.$i)),)+);
+            let cheap_26 = ($(vdivq_f32($x.$i, v25.$i),)+);
+            let v58 = ($(vmulq_f32(cheap_26.$i, $second.$i),)+);
+            ($(v58.$i,)+)
+        } else {
+            rt::unusual();
+            let low_28 = ($(vmaxq_f32(vdupq_n_f32(-110.0), $x.$i),)+);
+            let far_30 = ($(vcltq_f32($x.$i, vdupq_n_f32(-80.0)),)+);
+            let v32 = ($(vminq_f32(vdupq_n_f32(80.0), low_28.$i),)+);
+            let m_33 = ($(vfmaq_f32(vdupq_n_f32(12583039.0), v32.$i, vdupq_n_f32(-1.442695)),)+);
+            let v34 = ($(vsubq_f32(m_33.$i, vdupq_n_f32(12583039.0)),)+);
+            let v35 = ($(vfmsq_f32(v32.$i, v34.$i, vdupq_n_f32(-0.69311523)),)+);
+            let t_36 = ($(vfmsq_f32(v35.$i, v34.$i, vdupq_n_f32(-3.1946183e-5)),)+);
+            let v37 = ($(vfmaq_f32(vdupq_n_f32(-0.0083690835), vdupq_n_f32(0.0013748743), t_36.$i),)+);
+            let v38 = ($(vfmaq_f32(vdupq_n_f32(0.04166961), v37.$i, t_36.$i),)+);
+            let v39 = ($(vfmaq_f32(vdupq_n_f32(-0.16666517), v38.$i, t_36.$i),)+);
+            let v40 = ($(vfmaq_f32(vdupq_n_f32(0.49999988), v39.$i, t_36.$i),)+);
+            let v41 = ($(vfmaq_f32(vdupq_n_f32(-1.0), v40.$i, t_36.$i),)+);
+            let far_p_42 = ($(vfmaq_f32(vdupq_n_f32(1.0), v41.$i, t_36.$i),)+);
+            let v45 = ($(vbslq_f32(far_30.$i, vdupq_n_f32(64.0), vdupq_n_f32(0.0)),)+);
+            let v46 = ($(vsubq_f32(m_33.$i, v45.$i),)+);
+            let v48 = ($(vshlq_n_s32::<23>(vreinterpretq_s32_f32(v46.$i)),)+);
+            let v50 = ($(vfmaq_f32(vdupq_n_f32(1.0), far_p_42.$i, vreinterpretq_f32_s32(v48.$i)),)+);
+            let v51 = ($(vdivq_f32(low_28.$i, v50.$i),)+);
+            let v53 = ($(vbslq_f32(far_30.$i, vdupq_n_f32(5.421011e-20), vdupq_n_f32(1.0)),)+);
+            let full_54 = ($(vmulq_f32(v51.$i, v53.$i),)+);
+            let v59 = ($(vmulq_f32(full_54.$i, $second.$i),)+);
+            ($(v59.$i,)+)
+        }
+    }};
+}
+
+macro_rules! f32_silu_gated_fast_rr1_p4_clamp {
+    ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
+        let low_2 = ($(vmaxq_f32(vdupq_n_f32(-88.7), $x.$i),)+);
+        let v4 = ($(vminq_f32(vdupq_n_f32(80.0), low_2.$i),)+);
+        let m_7 = ($(vfmaq_f32(vdupq_n_f32(12583039.0), v4.$i, vdupq_n_f32(-1.442695)),)+);
+        let v8 = ($(vsubq_f32(m_7.$i, vdupq_n_f32(12583039.0)),)+);
+        let t_10 = ($(vfmsq_f32(v4.$i, v8.$i, vdupq_n_f32(-0.6931472)),)+);
+        let v13 = ($(vfmaq_f32(vdupq_n_f32(-0.1678745), vdupq_n_f32(0.041513603), t_10.$i),)+);
+        let v15 = ($(vfmaq_f32(vdupq_n_f32(0.50003016), v13.$i, t_10.$i),)+);
+        let v17 = ($(vfmaq_f32(vdupq_n_f32(-0.99996686), v15.$i, t_10.$i),)+);
+        let p_19 = ($(vfmaq_f32(vdupq_n_f32(1.0), v17.$i, t_10.$i),)+);
+        let v21 = ($(vshlq_n_s32::<23>(vreinterpretq_s32_f32(m_7.$i)),)+);
+        let v23 = ($(vfmaq_f32(vdupq_n_f32(1.0), p_19.$i, vreinterpretq_f32_s32(v21.$i)),)+);
+        let v24 = ($(vdivq_f32(low_2.$i, v23.$i),)+);
+        let v26 = ($(vmulq_f32(v24.$i, $second.$i),)+);
+        ($(v26.$i,)+)
+    }};
+}
+
+macro_rules! f32_silu_bias_rr2_p6 {
+    ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
+        let v2 = ($(vaddq_f32($x.$i, $second.$i),)+);
+        let v57 = ($(vabsq_f32(v2.$i),)+);
+        let v58 = ($(vcleq_f32(v57.$i, vdupq_n_f32(80.0)),)+);
+        let mut merged = ($(v58.$i,)+).0;
+        $(merged = vandq_u32(merged, v58.$i);)+
+        if vminvq_u32(merged) != 0 {
+            let m_5 = ($(vfmaq_f32(vdupq_n_f32(12583039.0), v2.$i, vdupq_n_f32(-1.442695)),)+);
+            let v6 = ($(vsubq_f32(m_5.$i, vdupq_n_f32(12583039.0)),)+);
+            let v8 = ($(vfmsq_f32(v2.$i, v6.$i, vdupq_n_f32(-0.69311523)),)+);
+            let t_10 = ($(vfmsq_f32(v8.$i, v6.$i, vdupq_n_f32(-3.1946183e-5)),)+);
+            let v13 = ($(vfmaq_f32(vdupq_n_f32(-0.0083690835), vdupq_n_f32(0.0013748743), t_10.$i),)+);
+            let v15 = ($(vfmaq_f32(vdupq_n_f32(0.04166961), v13.$i, t_10.$i),)+);
+            let v17 = ($(vfmaq_f32(vdupq_n_f32(-0.16666517), v15.$i, t_10.$i),)+);
+            let v19 = ($(vfmaq_f32(vdupq_n_f32(0.49999988), v17.$i, t_10.$i),)+);
+            let v21 = ($(vfmaq_f32(vdupq_n_f32(-1.0), v19.$i, t_10.$i),)+);
+            let p_23 = ($(vfmaq_f32(vdupq_n_f32(1.0), v21.$i, t_10.$i),)+);
+            let v25 = ($(vshlq_n_s32::<23>(vreinterpretq_s32_f32(m_5.$i)),)+);
+            let v27 = ($(vfmaq_f32(vdupq_n_f32(1.0), p_23.$i, vreinterpretq_f32_s32(v25.$i)),)+);
+            let cheap_28 = ($(vdivq_f32(v2.$i, v27.$i),)+);
+            ($(cheap_28.$i,)+)
+        } else {
+            rt::unusual();
+            let low_30 = ($(vmaxq_f32(vdupq_n_f32(-110.0), v2.$i),)+);
+            let far_32 = ($(vcltq_f32(v2.$i, vdupq_n_f32(-80.0)),)+);
+            let v34 = ($(vminq_f32(vdupq_n_f32(80.0), low_30.$i),)+);
+            let m_35 = ($(vfmaq_f32(vdupq_n_f32(12583039.0), v34.$i, vdupq_n_f32(-1.442695)),)+);
+            let v36 = ($(vsubq_f32(m_35.$i, vdupq_n_f32(12583039.0)),)+);
+            let v37 = ($(vfmsq_f32(v34.$i, v36.$i, vdupq_n_f32(-0.69311523)),)+);
+            let t_38 = ($(vfmsq_f32(v37.$i, v36.$i, vdupq_n_f32(-3.1946183e-5)),)+);
+            let v39 = ($(vfmaq_f32(vdupq_n_f32(-0.0083690835), vdupq_n_f32(0.0013748743), t_38.$i),)+);
+            let v40 = ($(vfmaq_f32(vdupq_n_f32(0.04166961), v39.$i, t_38.$i),)+);
+            let v41 = ($(vfmaq_f32(vdupq_n_f32(-0.16666517), v40.$i, t_38.$i),)+);
+            let v42 = ($(vfmaq_f32(vdupq_n_f32(0.49999988), v41.$i, t_38.$i),)+);
+            let v43 = ($(vfmaq_f32(vdupq_n_f32(-1.0), v42.$i, t_38.$i),)+);
+            let far_p_44 = ($(vfmaq_f32(vdupq_n_f32(1.0), v43.$i, t_38.$i),)+);
+            let v47 = ($(vbslq_f32(far_32.$i, vdupq_n_f32(64.0), vdupq_n_f32(0.0)),)+);
+            let v48 = ($(vsubq_f32(m_35.$i, v47.$i),)+);
+            let v50 = ($(vshlq_n_s32::<23>(vreinterpretq_s32_f32(v48.$i)),)+);
+            let v52 = ($(vfmaq_f32(vdupq_n_f32(1.0), far_p_44.$i, vreinterpretq_f32_s32(v50.$i)),)+);
+            let v53 = ($(vdivq_f32(low_30.$i, v52.$i),)+);
+            let v55 = ($(vbslq_f32(far_32.$i, vdupq_n_f32(5.421011e-20), vdupq_n_f32(1.0)),)+);
+            let full_56 = ($(vmulq_f32(v53.$i, v55.$i),)+);
+            ($(full_56.$i,)+)
+        }
+    }};
+}
+
+macro_rules! f32_silu_bias_fast_rr1_p4_clamp {
+    ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
+        let v2 = ($(vaddq_f32($x.$i, $second.$i),)+);
+        let low_4 = ($(vmaxq_f32(vdupq_n_f32(-88.7), v2.$i),)+);
+        let v6 = ($(vminq_f32(vdupq_n_f32(80.0), low_4.$i),)+);
+        let m_9 = ($(vfmaq_f32(vdupq_n_f32(12583039.0), v6.$i, vdupq_n_f32(-1.442695)),)+);
+        let v10 = ($(vsubq_f32(m_9.$i, vdupq_n_f32(12583039.0)),)+);
+        let t_12 = ($(vfmsq_f32(v6.$i, v10.$i, vdupq_n_f32(-0.6931472)),)+);
+        let v15 = ($(vfmaq_f32(vdupq_n_f32(-0.1678745), vdupq_n_f32(0.041513603), t_12.$i),)+);
+        let v17 = ($(vfmaq_f32(vdupq_n_f32(0.50003016), v15.$i, t_12.$i),)+);
+        let v19 = ($(vfmaq_f32(vdupq_n_f32(-0.99996686), v17.$i, t_12.$i),)+);
+        let p_21 = ($(vfmaq_f32(vdupq_n_f32(1.0), v19.$i, t_12.$i),)+);
+        let v23 = ($(vshlq_n_s32::<23>(vreinterpretq_s32_f32(m_9.$i)),)+);
+        let v25 = ($(vfmaq_f32(vdupq_n_f32(1.0), p_21.$i, vreinterpretq_f32_s32(v23.$i)),)+);
+        let v26 = ($(vdivq_f32(low_4.$i, v25.$i),)+);
+        ($(v26.$i,)+)
+    }};
+}
+
 #[target_feature(enable = "neon")]
 unsafe fn f32_silu_neonfma_rr2_p6_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_silu_rr2_p6[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_SILU_NEONFMA_RR2_P6_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_silu_neonfma_rr2_p6_x8", "silu", "rr2_p6"), (F32, Accurate, Plain),
-        (Isa::Neonfma, 8), (2.5, true), (f32_silu_neonfma_rr2_p6_x8, None))
-};
+row!(F32_SILU_NEONFMA_RR2_P6_X8: f32_silu_neonfma_rr2_p6_x8, "silu", "rr2_p6", (F32, Accurate, Plain), (Neonfma, 8), (2.5, true), None);
 
 #[target_feature(enable = "neon")]
 unsafe fn f32_silu_fast_neonfma_rr1_p4_clamp_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_silu_fast_rr1_p4_clamp[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_SILU_FAST_NEONFMA_RR1_P4_CLAMP_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_silu_fast_neonfma_rr1_p4_clamp_x8", "silu", "rr1_p4_clamp"), (F32, Fast, Plain),
-        (Isa::Neonfma, 8), (1.5, true), (f32_silu_fast_neonfma_rr1_p4_clamp_x8, None))
-};
+row!(F32_SILU_FAST_NEONFMA_RR1_P4_CLAMP_X8: f32_silu_fast_neonfma_rr1_p4_clamp_x8, "silu", "rr1_p4_clamp", (F32, Fast, Plain), (Neonfma, 8), (1.5, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "neon")]
 unsafe fn f16_silu_neonfma_rr1_p3_clamp_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_silu_rr1_p3_clamp[0 1](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_SILU_NEONFMA_RR1_P3_CLAMP_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f16_silu_neonfma_rr1_p3_clamp_x8", "silu", "rr1_p3_clamp"), (F16, Accurate, Plain),
-        (Isa::Neonfma, 8), (0.7, true), (f16_silu_neonfma_rr1_p3_clamp_x8, None))
-};
+row!(F16_SILU_NEONFMA_RR1_P3_CLAMP_X8: f16_silu_neonfma_rr1_p3_clamp_x8, "silu", "rr1_p3_clamp", (F16, Accurate, Plain), (Neonfma, 8), (0.7, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "neon")]
 unsafe fn bf16_silu_neonfma_rr1_p2_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(bf16_silu_rr1_p2[0 1](len, x, params) => y, bf16_ties_away_memory);
 }
+#[cfg(actkern_half)]
+row!(BF16_SILU_NEONFMA_RR1_P2_X8: bf16_silu_neonfma_rr1_p2_x8, "silu", "rr1_p2", (Bf16, Accurate, Plain), (Neonfma, 8), (0.87, true), None);
+
+#[target_feature(enable = "neon")]
+unsafe fn f32_silu_gated_neonfma_rr2_p6_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_silu_gated_rr2_p6[0 1](len, x, second, params) => y, f32_memory);
+}
+row!(F32_SILU_GATED_NEONFMA_RR2_P6_X8: f32_silu_gated_neonfma_rr2_p6_x8, "silu", "rr2_p6", (F32, Accurate, Gated), (Neonfma, 8), (5.5, true), None);
+
+#[target_feature(enable = "neon")]
+unsafe fn f32_silu_gated_fast_neonfma_rr1_p4_clamp_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_silu_gated_fast_rr1_p4_clamp[0 1](len, x, second, params) => y, f32_memory);
+}
+row!(F32_SILU_GATED_FAST_NEONFMA_RR1_P4_CLAMP_X8: f32_silu_gated_fast_neonfma_rr1_p4_clamp_x8, "silu", "rr1_p4_clamp", (F32, Fast, Gated), (Neonfma, 8), (3.5, true), None);
 
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_SILU_NEONFMA_RR1_P2_X8: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_silu_neonfma_rr1_p2_x8", "silu", "rr1_p2"), (Bf16, Accurate, Plain),
-        (Isa::Neonfma, 8), (0.87, true), (bf16_silu_neonfma_rr1_p2_x8, None))
-};
+#[target_feature(enable = "neon")]
+unsafe fn f16_silu_gated_neonfma_rr2_p6_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_silu_gated_rr2_p6[0 1](len, x, second, params) => y, f16_memory);
+}
+#[cfg(actkern_half)]
+row!(F16_SILU_GATED_NEONFMA_RR2_P6_X8: f16_silu_gated_neonfma_rr2_p6_x8, "silu", "rr2_p6", (F16, Accurate, Gated), (Neonfma, 8), (1.0, true), None);
+
+#[cfg(actkern_half)]
+#[target_feature(enable = "neon")]
+unsafe fn bf16_silu_gated_neonfma_rr2_p6_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_silu_gated_rr2_p6[0 1](len, x, second, params) => y, bf16_ties_away_memory);
+}
+#[cfg(actkern_half)]
+row!(BF16_SILU_GATED_NEONFMA_RR2_P6_X8: bf16_silu_gated_neonfma_rr2_p6_x8, "silu", "rr2_p6", (Bf16, Accurate, Gated), (Neonfma, 8), (1.0, true), None);
+
+#[target_feature(enable = "neon")]
+unsafe fn f32_silu_bias_neonfma_rr2_p6_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_silu_bias_rr2_p6[0 1](len, x, second, params) => y, f32_memory);
+}
+row!(F32_SILU_BIAS_NEONFMA_RR2_P6_X8: f32_silu_bias_neonfma_rr2_p6_x8, "silu", "rr2_p6", (F32, Accurate, Bias), (Neonfma, 8), (2.5, true), None);
+
+#[target_feature(enable = "neon")]
+unsafe fn f32_silu_bias_fast_neonfma_rr1_p4_clamp_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_silu_bias_fast_rr1_p4_clamp[0 1](len, x, second, params) => y, f32_memory);
+}
+row!(F32_SILU_BIAS_FAST_NEONFMA_RR1_P4_CLAMP_X8: f32_silu_bias_fast_neonfma_rr1_p4_clamp_x8, "silu", "rr1_p4_clamp", (F32, Fast, Bias), (Neonfma, 8), (1.5, true), None);
+
+#[cfg(actkern_half)]
+#[target_feature(enable = "neon")]
+unsafe fn f16_silu_bias_neonfma_rr2_p6_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_silu_bias_rr2_p6[0 1](len, x, second, params) => y, f16_memory);
+}
+#[cfg(actkern_half)]
+row!(F16_SILU_BIAS_NEONFMA_RR2_P6_X8: f16_silu_bias_neonfma_rr2_p6_x8, "silu", "rr2_p6", (F16, Accurate, Bias), (Neonfma, 8), (1.0, true), None);
+
+#[cfg(actkern_half)]
+#[target_feature(enable = "neon")]
+unsafe fn bf16_silu_bias_neonfma_rr2_p6_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_silu_bias_rr2_p6[0 1](len, x, second, params) => y, bf16_memory);
+}
+#[cfg(actkern_half)]
+row!(BF16_SILU_BIAS_NEONFMA_RR2_P6_X8: bf16_silu_bias_neonfma_rr2_p6_x8, "silu", "rr2_p6", (Bf16, Accurate, Bias), (Neonfma, 8), (1.0, true), None);

@@ -10,9 +10,9 @@ macro_rules! f32_softplus_rr2_p6_log9 {
         let ordinary_9 = ($(vcltq_f32(vdupq_n_f32(-86.0), vreinterpretq_f32_s32(v6.$i)),)+);
         let v36 = ($(vmaxq_f32(vdupq_n_f32(0.0), t_2.$i),)+);
         let v59 = ($(vcleq_f32(vdupq_n_f32(17.0), t_2.$i),)+);
-        let mut ordinary = ($(ordinary_9.$i,)+).0;
-        $(ordinary = vandq_u32(ordinary, ordinary_9.$i);)+
-        if vminvq_u32(ordinary) != 0 {
+        let mut merged = ($(ordinary_9.$i,)+).0;
+        $(merged = vandq_u32(merged, ordinary_9.$i);)+
+        if vminvq_u32(merged) != 0 {
             let m_12 = ($(vfmaq_f32(vdupq_n_f32(12583039.0), vreinterpretq_f32_s32(v6.$i), vdupq_n_f32(1.442695)),)+);
             let v13 = ($(vsubq_f32(m_12.$i, vdupq_n_f32(12583039.0)),)+);
             let v15 = ($(vfmsq_f32(vreinterpretq_f32_s32(v6.$i), v13.$i, vdupq_n_f32(0.69311523)),)+);
@@ -88,9 +88,9 @@ macro_rules! f16_softplus_rr1_p3_log5 {
         let ordinary_9 = ($(vcltq_f32(vdupq_n_f32(-86.0), vreinterpretq_f32_s32(v6.$i)),)+);
         let v29 = ($(vmaxq_f32(vdupq_n_f32(0.0), t_2.$i),)+);
         let v44 = ($(vcleq_f32(vdupq_n_f32(17.0), t_2.$i),)+);
-        let mut ordinary = ($(ordinary_9.$i,)+).0;
-        $(ordinary = vandq_u32(ordinary, ordinary_9.$i);)+
-        if vminvq_u32(ordinary) != 0 {
+        let mut merged = ($(ordinary_9.$i,)+).0;
+        $(merged = vandq_u32(merged, ordinary_9.$i);)+
+        if vminvq_u32(merged) != 0 {
             let m_12 = ($(vfmaq_f32(vdupq_n_f32(12583039.0), vreinterpretq_f32_s32(v6.$i), vdupq_n_f32(1.442695)),)+);
             let v13 = ($(vsubq_f32(m_12.$i, vdupq_n_f32(12583039.0)),)+);
             let t_15 = ($(vfmsq_f32(vreinterpretq_f32_s32(v6.$i), v13.$i, vdupq_n_f32(0.6931472)),)+);
@@ -150,9 +150,9 @@ macro_rules! bf16_softplus_rr1_p3_log4 {
         let ordinary_9 = ($(vcltq_f32(vdupq_n_f32(-86.0), vreinterpretq_f32_s32(v6.$i)),)+);
         let v29 = ($(vmaxq_f32(vdupq_n_f32(0.0), t_2.$i),)+);
         let v42 = ($(vcleq_f32(vdupq_n_f32(17.0), t_2.$i),)+);
-        let mut ordinary = ($(ordinary_9.$i,)+).0;
-        $(ordinary = vandq_u32(ordinary, ordinary_9.$i);)+
-        if vminvq_u32(ordinary) != 0 {
+        let mut merged = ($(ordinary_9.$i,)+).0;
+        $(merged = vandq_u32(merged, ordinary_9.$i);)+
+        if vminvq_u32(merged) != 0 {
             let m_12 = ($(vfmaq_f32(vdupq_n_f32(12583039.0), vreinterpretq_f32_s32(v6.$i), vdupq_n_f32(1.442695)),)+);
             let v13 = ($(vsubq_f32(m_12.$i, vdupq_n_f32(12583039.0)),)+);
             let t_15 = ($(vfmsq_f32(vreinterpretq_f32_s32(v6.$i), v13.$i, vdupq_n_f32(0.6931472)),)+);
@@ -206,35 +206,20 @@ macro_rules! bf16_softplus_rr1_p3_log4 {
 unsafe fn f32_softplus_neonfma_rr2_p6_log9_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_softplus_rr2_p6_log9[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_SOFTPLUS_NEONFMA_RR2_P6_LOG9_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_softplus_neonfma_rr2_p6_log9_x8", "softplus", "rr2_p6_log9"), (F32, Accurate, Plain),
-        (Isa::Neonfma, 8), (2.3, true), (f32_softplus_neonfma_rr2_p6_log9_x8, None))
-};
+row!(F32_SOFTPLUS_NEONFMA_RR2_P6_LOG9_X8: f32_softplus_neonfma_rr2_p6_log9_x8, "softplus", "rr2_p6_log9", (F32, Accurate, Plain), (Neonfma, 8), (2.3, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "neon")]
 unsafe fn f16_softplus_neonfma_rr1_p3_log5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_softplus_rr1_p3_log5[0 1](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_SOFTPLUS_NEONFMA_RR1_P3_LOG5_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f16_softplus_neonfma_rr1_p3_log5_x8", "softplus", "rr1_p3_log5"), (F16, Accurate, Plain),
-        (Isa::Neonfma, 8), (0.79, true), (f16_softplus_neonfma_rr1_p3_log5_x8, None))
-};
+row!(F16_SOFTPLUS_NEONFMA_RR1_P3_LOG5_X8: f16_softplus_neonfma_rr1_p3_log5_x8, "softplus", "rr1_p3_log5", (F16, Accurate, Plain), (Neonfma, 8), (0.79, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "neon")]
 unsafe fn bf16_softplus_neonfma_rr1_p3_log4_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(bf16_softplus_rr1_p3_log4[0 1](len, x, params) => y, bf16_ties_away_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_SOFTPLUS_NEONFMA_RR1_P3_LOG4_X8: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_softplus_neonfma_rr1_p3_log4_x8", "softplus", "rr1_p3_log4"), (Bf16, Accurate, Plain),
-        (Isa::Neonfma, 8), (0.6, true), (bf16_softplus_neonfma_rr1_p3_log4_x8, None))
-};
+row!(BF16_SOFTPLUS_NEONFMA_RR1_P3_LOG4_X8: bf16_softplus_neonfma_rr1_p3_log4_x8, "softplus", "rr1_p3_log4", (Bf16, Accurate, Plain), (Neonfma, 8), (0.6, true), None);

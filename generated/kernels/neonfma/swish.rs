@@ -8,9 +8,9 @@ macro_rules! f32_swish_rr2_p6 {
         let z_2 = ($(vmulq_f32(beta_1, $x.$i),)+);
         let v67 = ($(vabsq_f32(z_2.$i),)+);
         let v68 = ($(vcleq_f32(v67.$i, vdupq_n_f32(80.0)),)+);
-        let mut ordinary = ($(v68.$i,)+).0;
-        $(ordinary = vandq_u32(ordinary, v68.$i);)+
-        if vminvq_u32(ordinary) != 0 {
+        let mut merged = ($(v68.$i,)+).0;
+        $(merged = vandq_u32(merged, v68.$i);)+
+        if vminvq_u32(merged) != 0 {
             let m_5 = ($(vfmaq_f32(vdupq_n_f32(12583039.0), z_2.$i, vdupq_n_f32(-1.442695)),)+);
             let v6 = ($(vsubq_f32(m_5.$i, vdupq_n_f32(12583039.0)),)+);
             let v8 = ($(vfmsq_f32(z_2.$i, v6.$i, vdupq_n_f32(-0.69311523)),)+);
@@ -65,9 +65,9 @@ macro_rules! f16_swish_rr1_p3 {
         let z_2 = ($(vmulq_f32(beta_1, $x.$i),)+);
         let v55 = ($(vabsq_f32(z_2.$i),)+);
         let v56 = ($(vcleq_f32(v55.$i, vdupq_n_f32(80.0)),)+);
-        let mut ordinary = ($(v56.$i,)+).0;
-        $(ordinary = vandq_u32(ordinary, v56.$i);)+
-        if vminvq_u32(ordinary) != 0 {
+        let mut merged = ($(v56.$i,)+).0;
+        $(merged = vandq_u32(merged, v56.$i);)+
+        if vminvq_u32(merged) != 0 {
             let m_5 = ($(vfmaq_f32(vdupq_n_f32(12583039.0), z_2.$i, vdupq_n_f32(-1.442695)),)+);
             let v6 = ($(vsubq_f32(m_5.$i, vdupq_n_f32(12583039.0)),)+);
             let t_8 = ($(vfmsq_f32(z_2.$i, v6.$i, vdupq_n_f32(-0.6931472)),)+);
@@ -114,9 +114,9 @@ macro_rules! bf16_swish_rr1_p2 {
         let z_2 = ($(vmulq_f32(beta_1, $x.$i),)+);
         let v53 = ($(vabsq_f32(z_2.$i),)+);
         let v54 = ($(vcleq_f32(v53.$i, vdupq_n_f32(80.0)),)+);
-        let mut ordinary = ($(v54.$i,)+).0;
-        $(ordinary = vandq_u32(ordinary, v54.$i);)+
-        if vminvq_u32(ordinary) != 0 {
+        let mut merged = ($(v54.$i,)+).0;
+        $(merged = vandq_u32(merged, v54.$i);)+
+        if vminvq_u32(merged) != 0 {
             let m_5 = ($(vfmaq_f32(vdupq_n_f32(12583039.0), z_2.$i, vdupq_n_f32(-1.442695)),)+);
             let v6 = ($(vsubq_f32(m_5.$i, vdupq_n_f32(12583039.0)),)+);
             let t_8 = ($(vfmsq_f32(z_2.$i, v6.$i, vdupq_n_f32(-0.6931472)),)+);
@@ -159,35 +159,20 @@ macro_rules! bf16_swish_rr1_p2 {
 unsafe fn f32_swish_neonfma_rr2_p6_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_swish_rr2_p6[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_SWISH_NEONFMA_RR2_P6_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_swish_neonfma_rr2_p6_x8", "swish", "rr2_p6"), (F32, Accurate, Plain),
-        (Isa::Neonfma, 8), (2.5, true), (f32_swish_neonfma_rr2_p6_x8, None))
-};
+row!(F32_SWISH_NEONFMA_RR2_P6_X8: f32_swish_neonfma_rr2_p6_x8, "swish", "rr2_p6", (F32, Accurate, Plain), (Neonfma, 8), (2.5, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "neon")]
 unsafe fn f16_swish_neonfma_rr1_p3_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_swish_rr1_p3[0 1](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_SWISH_NEONFMA_RR1_P3_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f16_swish_neonfma_rr1_p3_x8", "swish", "rr1_p3"), (F16, Accurate, Plain),
-        (Isa::Neonfma, 8), (0.7, true), (f16_swish_neonfma_rr1_p3_x8, None))
-};
+row!(F16_SWISH_NEONFMA_RR1_P3_X8: f16_swish_neonfma_rr1_p3_x8, "swish", "rr1_p3", (F16, Accurate, Plain), (Neonfma, 8), (0.7, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "neon")]
 unsafe fn bf16_swish_neonfma_rr1_p2_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(bf16_swish_rr1_p2[0 1](len, x, params) => y, bf16_ties_away_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_SWISH_NEONFMA_RR1_P2_X8: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_swish_neonfma_rr1_p2_x8", "swish", "rr1_p2"), (Bf16, Accurate, Plain),
-        (Isa::Neonfma, 8), (0.87, true), (bf16_swish_neonfma_rr1_p2_x8, None))
-};
+row!(BF16_SWISH_NEONFMA_RR1_P2_X8: bf16_swish_neonfma_rr1_p2_x8, "swish", "rr1_p2", (Bf16, Accurate, Plain), (Neonfma, 8), (0.87, true), None);

@@ -26,21 +26,20 @@ macro_rules! f32_tanh_rr1_p5 {
 
 macro_rules! f32_tanh_fast_rat9x8 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let v1 = ($(vmulq_f32($x.$i, $x.$i),)+);
-        let u_3 = ($(vminq_f32(vdupq_n_f32(72.25), v1.$i),)+);
-        let v6 = ($(vfmaq_f32(vdupq_n_f32(26.092121), vdupq_n_f32(0.017516669), u_3.$i),)+);
-        let v8 = ($(vfmaq_f32(vdupq_n_f32(4339.105), v6.$i, u_3.$i),)+);
-        let v10 = ($(vfmaq_f32(vdupq_n_f32(164682.05), v8.$i, u_3.$i),)+);
-        let v12 = ($(vfmaq_f32(vdupq_n_f32(1227736.3), v10.$i, u_3.$i),)+);
-        let v14 = ($(vaddq_f32(u_3.$i, vdupq_n_f32(411.18137)),)+);
-        let v16 = ($(vfmaq_f32(vdupq_n_f32(31950.225), v14.$i, u_3.$i),)+);
-        let v18 = ($(vfmaq_f32(vdupq_n_f32(573927.4), v16.$i, u_3.$i),)+);
-        let v19 = ($(vfmaq_f32(vdupq_n_f32(1227736.3), v18.$i, u_3.$i),)+);
-        let v20 = ($(vdivq_f32(v12.$i, v19.$i),)+);
-        let v21 = ($(vmulq_f32($x.$i, v20.$i),)+);
-        let v23 = ($(vmaxq_f32(vdupq_n_f32(-1.0), v21.$i),)+);
-        let v25 = ($(vminq_f32(vdupq_n_f32(1.0), v23.$i),)+);
-        ($(v25.$i,)+)
+        let v2 = ($(vmaxq_f32(vdupq_n_f32(-7.9692755), $x.$i),)+);
+        let z_4 = ($(vminq_f32(vdupq_n_f32(7.9692755), v2.$i),)+);
+        let v5 = ($(vmulq_f32(z_4.$i, z_4.$i),)+);
+        let v8 = ($(vfmaq_f32(vdupq_n_f32(3786.7136), vdupq_n_f32(18.906883), v5.$i),)+);
+        let v10 = ($(vfmaq_f32(vdupq_n_f32(154995.31), v8.$i, v5.$i),)+);
+        let v12 = ($(vfmaq_f32(vdupq_n_f32(1209218.0), v10.$i, v5.$i),)+);
+        let v14 = ($(vaddq_f32(v5.$i, vdupq_n_f32(411.75165)),)+);
+        let v16 = ($(vfmaq_f32(vdupq_n_f32(32018.184), v14.$i, v5.$i),)+);
+        let v18 = ($(vfmaq_f32(vdupq_n_f32(575315.25), v16.$i, v5.$i),)+);
+        let v20 = ($(vfmaq_f32(vdupq_n_f32(1230756.3), v18.$i, v5.$i),)+);
+        let v21 = ($(vdivq_f32(v12.$i, v20.$i),)+);
+        let v23 = ($(vaddq_f32(vdupq_n_f32(0.0175), v21.$i),)+);
+        let v24 = ($(vmulq_f32(z_4.$i, v23.$i),)+);
+        ($(v24.$i,)+)
     }};
 }
 
@@ -63,46 +62,26 @@ macro_rules! f16_tanh_rat5x4 {
 unsafe fn f32_tanh_neonfma_rr1_p5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_tanh_rr1_p5[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_TANH_NEONFMA_RR1_P5_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_tanh_neonfma_rr1_p5_x8", "tanh", "rr1_p5"), (F32, Accurate, Plain),
-        (Isa::Neonfma, 8), (2.65, true), (f32_tanh_neonfma_rr1_p5_x8, None))
-};
+row!(F32_TANH_NEONFMA_RR1_P5_X8: f32_tanh_neonfma_rr1_p5_x8, "tanh", "rr1_p5", (F32, Accurate, Plain), (Neonfma, 8), (2.65, true), None);
 
 #[target_feature(enable = "neon")]
 unsafe fn f32_tanh_fast_neonfma_rat9x8_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_tanh_fast_rat9x8[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_TANH_FAST_NEONFMA_RAT9X8_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_tanh_fast_neonfma_rat9x8_x8", "tanh", "rat9x8"), (F32, Fast, Plain),
-        (Isa::Neonfma, 8), (5.4, true), (f32_tanh_fast_neonfma_rat9x8_x8, None))
-};
+row!(F32_TANH_FAST_NEONFMA_RAT9X8_X8: f32_tanh_fast_neonfma_rat9x8_x8, "tanh", "rat9x8", (F32, Fast, Plain), (Neonfma, 8), (4.75, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "neon")]
 unsafe fn f16_tanh_neonfma_rat5x4_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_tanh_rat5x4[0 1](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_TANH_NEONFMA_RAT5X4_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f16_tanh_neonfma_rat5x4_x8", "tanh", "rat5x4"), (F16, Accurate, Plain),
-        (Isa::Neonfma, 8), (0.57, true), (f16_tanh_neonfma_rat5x4_x8, None))
-};
+row!(F16_TANH_NEONFMA_RAT5X4_X8: f16_tanh_neonfma_rat5x4_x8, "tanh", "rat5x4", (F16, Accurate, Plain), (Neonfma, 8), (0.57, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "neon")]
 unsafe fn bf16_tanh_neonfma_rat5x4_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_tanh_rat5x4[0 1](len, x, params) => y, bf16_ties_away_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_TANH_NEONFMA_RAT5X4_X8: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_tanh_neonfma_rat5x4_x8", "tanh", "rat5x4"), (Bf16, Accurate, Plain),
-        (Isa::Neonfma, 8), (0.52, true), (bf16_tanh_neonfma_rat5x4_x8, None))
-};
+row!(BF16_TANH_NEONFMA_RAT5X4_X8: bf16_tanh_neonfma_rat5x4_x8, "tanh", "rat5x4", (Bf16, Accurate, Plain), (Neonfma, 8), (0.52, true), None);

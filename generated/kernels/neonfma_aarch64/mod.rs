@@ -23,18 +23,10 @@ macro_rules! routine {
 }
 
 routine!(f32_elu_neonfma_rr1_p6_asm_x8, f32, false);
-// SAFETY: the row and its kernel come from one description.
-pub static F32_ELU_NEONFMA_RR1_P6_ASM_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_elu_neonfma_rr1_p6_asm_x8", "elu", "rr1_p6"), (F32, Accurate, Plain),
-        (Isa::Neonfma, 8), (1.0, true), (f32_elu_neonfma_rr1_p6_asm_x8, Some(f32_elu_neonfma_rr1_p6_asm_x8::routine)))
-};
+row!(F32_ELU_NEONFMA_RR1_P6_ASM_X8: f32_elu_neonfma_rr1_p6_asm_x8, "elu", "rr1_p6", (F32, Accurate, Plain), (Neonfma, 8), (1.0, true), Some(f32_elu_neonfma_rr1_p6_asm_x8::routine));
 
 routine!(f32_elu_neonfma_rr1_lut16_p3_asm_x8, f32, false);
-// SAFETY: the row and its kernel come from one description.
-pub static F32_ELU_NEONFMA_RR1_LUT16_P3_ASM_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_elu_neonfma_rr1_lut16_p3_asm_x8", "elu", "rr1_lut16_p3"), (F32, Accurate, Plain),
-        (Isa::Neonfma, 8), (2.2, false), (f32_elu_neonfma_rr1_lut16_p3_asm_x8, Some(f32_elu_neonfma_rr1_lut16_p3_asm_x8::routine)))
-};
+row!(F32_ELU_NEONFMA_RR1_LUT16_P3_ASM_X8: f32_elu_neonfma_rr1_lut16_p3_asm_x8, "elu", "rr1_lut16_p3", (F32, Accurate, Plain), (Neonfma, 8), (2.2, false), Some(f32_elu_neonfma_rr1_lut16_p3_asm_x8::routine));
 
 pub static KERNELS: &[&KernelInfo] = &[
     &F32_ELU_NEONFMA_RR1_P6_ASM_X8,

@@ -17,10 +17,5 @@ macro_rules! f16_clamp {
 unsafe fn f16_clamp_neonfp16_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_clamp[0 1 2 3](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_CLAMP_NEONFP16_X32: KernelInfo = unsafe {
-    KernelInfo::new(("f16_clamp_neonfp16_x32", "clamp", ""), (F16, Accurate, Plain),
-        (Isa::Neonfp16, 32), (0.0, true), (f16_clamp_neonfp16_x32, None))
-};
+row!(F16_CLAMP_NEONFP16_X32: f16_clamp_neonfp16_x32, "clamp", "", (F16, Accurate, Plain), (Neonfp16, 32), (0.0, true), None);

@@ -2,37 +2,28 @@
 
 use super::*;
 
-macro_rules! f16_leaky_relu {
+macro_rules! f16_leaky_relu_compare {
     ($x:ident, $params:ident; $($i:tt)+) => {{
         let alpha_1 = vcombine_f16(vcvt_f16_f32(vdupq_n_f32($params[0])), vcvt_f16_f32(vdupq_n_f32($params[0])));
-        let v2 = ($(vmulq_f16(alpha_1, $x.$i),)+);
-        let v3 = ($(vbslq_f16(vcltzq_s16(vreinterpretq_s16_f16($x.$i)), v2.$i, $x.$i),)+);
-        ($(v3.$i,)+)
+        let v3 = ($(vcltq_f16($x.$i, vcombine_f16(vcvt_f16_f32(vdupq_n_f32(0.0)), vcvt_f16_f32(vdupq_n_f32(0.0)))),)+);
+        let v4 = ($(vmulq_f16(alpha_1, $x.$i),)+);
+        let v5 = ($(vbslq_f16(v3.$i, v4.$i, $x.$i),)+);
+        ($(v5.$i,)+)
     }};
 }
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "neon,fp16")]
 unsafe fn f16_leaky_relu_neonfp16_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f16_leaky_relu[0 1 2 3](len, x, params) => y, f16_memory);
+    run!(f16_leaky_relu_compare[0 1 2 3](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_LEAKY_RELU_NEONFP16_X32: KernelInfo = unsafe {
-    KernelInfo::new(("f16_leaky_relu_neonfp16_x32", "leaky_relu", ""), (F16, Accurate, Plain),
-        (Isa::Neonfp16, 32), (0.5, true), (f16_leaky_relu_neonfp16_x32, None))
-};
+row!(F16_LEAKY_RELU_NEONFP16_X32: f16_leaky_relu_neonfp16_x32, "leaky_relu", "", (F16, Accurate, Plain), (Neonfp16, 32), (0.5, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "neon,fp16")]
 unsafe fn f16_leaky_relu_neonfp16_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f16_leaky_relu[0](len, x, params) => y, f16_memory);
+    run!(f16_leaky_relu_compare[0](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_LEAKY_RELU_NEONFP16_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f16_leaky_relu_neonfp16_x8", "leaky_relu", ""), (F16, Accurate, Plain),
-        (Isa::Neonfp16, 8), (0.5, true), (f16_leaky_relu_neonfp16_x8, None))
-};
+row!(F16_LEAKY_RELU_NEONFP16_X8: f16_leaky_relu_neonfp16_x8, "leaky_relu", "", (F16, Accurate, Plain), (Neonfp16, 8), (0.5, true), None);

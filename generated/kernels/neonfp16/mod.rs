@@ -124,9 +124,19 @@ mod leaky_relu_kernels {
     include!("leaky_relu.rs");
 }
 
+pub use prelu_kernels::*;
+mod prelu_kernels {
+    include!("prelu.rs");
+}
+
 pub use relu_kernels::*;
 mod relu_kernels {
     include!("relu.rs");
+}
+
+pub use relu6_kernels::*;
+mod relu6_kernels {
+    include!("relu6.rs");
 }
 
 pub static KERNELS: &[&KernelInfo] = &[
@@ -137,7 +147,13 @@ pub static KERNELS: &[&KernelInfo] = &[
     #[cfg(actkern_half)]
     &F16_LEAKY_RELU_NEONFP16_X8,
     #[cfg(actkern_half)]
+    &F16_PRELU_NEONFP16_X32,
+    #[cfg(actkern_half)]
+    &F16_PRELU_NEONFP16_X8,
+    #[cfg(actkern_half)]
     &F16_RELU_NEONFP16_X32,
     #[cfg(actkern_half)]
     &F16_RELU_NEONFP16_X8,
+    #[cfg(actkern_half)]
+    &F16_RELU6_NEONFP16_X32,
 ];

@@ -14,23 +14,13 @@ macro_rules! f16_relu {
 unsafe fn f16_relu_neonfp16_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_relu[0 1 2 3](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_RELU_NEONFP16_X32: KernelInfo = unsafe {
-    KernelInfo::new(("f16_relu_neonfp16_x32", "relu", ""), (F16, Accurate, Plain),
-        (Isa::Neonfp16, 32), (0.0, true), (f16_relu_neonfp16_x32, None))
-};
+row!(F16_RELU_NEONFP16_X32: f16_relu_neonfp16_x32, "relu", "", (F16, Accurate, Plain), (Neonfp16, 32), (0.0, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "neon,fp16")]
 unsafe fn f16_relu_neonfp16_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_relu[0](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_RELU_NEONFP16_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f16_relu_neonfp16_x8", "relu", ""), (F16, Accurate, Plain),
-        (Isa::Neonfp16, 8), (0.0, true), (f16_relu_neonfp16_x8, None))
-};
+row!(F16_RELU_NEONFP16_X8: f16_relu_neonfp16_x8, "relu", "", (F16, Accurate, Plain), (Neonfp16, 8), (0.0, true), None);

@@ -25,29 +25,27 @@ macro_rules! routine {
 #[cfg(actkern_half)]
 routine!(f16_clamp_neonfp16_asm_x32, u16, false);
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_CLAMP_NEONFP16_ASM_X32: KernelInfo = unsafe {
-    KernelInfo::new(("f16_clamp_neonfp16_asm_x32", "clamp", ""), (F16, Accurate, Plain),
-        (Isa::Neonfp16, 32), (0.0, true), (f16_clamp_neonfp16_asm_x32, Some(f16_clamp_neonfp16_asm_x32::routine)))
-};
+row!(F16_CLAMP_NEONFP16_ASM_X32: f16_clamp_neonfp16_asm_x32, "clamp", "", (F16, Accurate, Plain), (Neonfp16, 32), (0.0, true), Some(f16_clamp_neonfp16_asm_x32::routine));
 
 #[cfg(actkern_half)]
 routine!(f16_leaky_relu_neonfp16_asm_x16, u16, false);
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_LEAKY_RELU_NEONFP16_ASM_X16: KernelInfo = unsafe {
-    KernelInfo::new(("f16_leaky_relu_neonfp16_asm_x16", "leaky_relu", ""), (F16, Accurate, Plain),
-        (Isa::Neonfp16, 16), (0.5, true), (f16_leaky_relu_neonfp16_asm_x16, Some(f16_leaky_relu_neonfp16_asm_x16::routine)))
-};
+row!(F16_LEAKY_RELU_NEONFP16_ASM_X16: f16_leaky_relu_neonfp16_asm_x16, "leaky_relu", "", (F16, Accurate, Plain), (Neonfp16, 16), (0.5, true), Some(f16_leaky_relu_neonfp16_asm_x16::routine));
+
+#[cfg(actkern_half)]
+routine!(f16_prelu_neonfp16_asm_x32, u16, true);
+#[cfg(actkern_half)]
+row!(F16_PRELU_NEONFP16_ASM_X32: f16_prelu_neonfp16_asm_x32, "prelu", "", (F16, Accurate, Binary), (Neonfp16, 32), (0.5, true), Some(f16_prelu_neonfp16_asm_x32::routine));
 
 #[cfg(actkern_half)]
 routine!(f16_relu_neonfp16_asm_x32, u16, false);
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_RELU_NEONFP16_ASM_X32: KernelInfo = unsafe {
-    KernelInfo::new(("f16_relu_neonfp16_asm_x32", "relu", ""), (F16, Accurate, Plain),
-        (Isa::Neonfp16, 32), (0.0, true), (f16_relu_neonfp16_asm_x32, Some(f16_relu_neonfp16_asm_x32::routine)))
-};
+row!(F16_RELU_NEONFP16_ASM_X32: f16_relu_neonfp16_asm_x32, "relu", "", (F16, Accurate, Plain), (Neonfp16, 32), (0.0, true), Some(f16_relu_neonfp16_asm_x32::routine));
+
+#[cfg(actkern_half)]
+routine!(f16_relu6_neonfp16_asm_x32, u16, false);
+#[cfg(actkern_half)]
+row!(F16_RELU6_NEONFP16_ASM_X32: f16_relu6_neonfp16_asm_x32, "relu6", "", (F16, Accurate, Plain), (Neonfp16, 32), (0.0, true), Some(f16_relu6_neonfp16_asm_x32::routine));
 
 pub static KERNELS: &[&KernelInfo] = &[
     #[cfg(actkern_half)]
@@ -55,5 +53,9 @@ pub static KERNELS: &[&KernelInfo] = &[
     #[cfg(actkern_half)]
     &F16_LEAKY_RELU_NEONFP16_ASM_X16,
     #[cfg(actkern_half)]
+    &F16_PRELU_NEONFP16_ASM_X32,
+    #[cfg(actkern_half)]
     &F16_RELU_NEONFP16_ASM_X32,
+    #[cfg(actkern_half)]
+    &F16_RELU6_NEONFP16_ASM_X32,
 ];

@@ -4,83 +4,83 @@ use super::*;
 
 macro_rules! f32_celu_rr2_p6 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let alpha_1 = ($params[0] as f32);
+        let alpha_1 = $params[0];
         let v2 = ($($x.$i / alpha_1,)+);
-        let v4 = ($(v2.$i < (-17.33 as f32),)+);
-        let z_5 = ($(if v4.$i { (-17.33 as f32) } else { v2.$i },)+);
-        let v67 = (0.0 as f32) < alpha_1;
-        let v96 = ($($x.$i.to_bits().cast_signed() < (0_i32),)+);
-        let mut ordinary = ($(($x.$i, v67).1,)+).0;
-        $(ordinary = ordinary & ($x.$i, v67).1;)+
-        if ordinary {
-            let v69 = ($(z_5.$i * (1.442695 as f32),)+);
-            let m_70 = ($(v69.$i + (12583039.0 as f32),)+);
-            let v71 = ($(m_70.$i - (12583039.0 as f32),)+);
-            let v72 = ($(v71.$i * (0.69311523 as f32),)+);
+        let v4 = ($(v2.$i < -17.33,)+);
+        let z_5 = ($(if v4.$i { -17.33 } else { v2.$i },)+);
+        let v67 = 0.0 < alpha_1;
+        let v96 = ($(f32::to_bits($x.$i).cast_signed() < 0_i32,)+);
+        let mut merged = ($(($x.$i, v67).1,)+).0;
+        $(merged = merged & ($x.$i, v67).1;)+
+        if merged {
+            let v69 = ($(z_5.$i * 1.442695,)+);
+            let m_70 = ($(v69.$i + 12583039.0,)+);
+            let v71 = ($(m_70.$i - 12583039.0,)+);
+            let v72 = ($(v71.$i * 0.69311523,)+);
             let v73 = ($(z_5.$i - v72.$i,)+);
-            let v74 = ($(v71.$i * (3.1946183e-5 as f32),)+);
+            let v74 = ($(v71.$i * 3.1946183e-5,)+);
             let t_75 = ($(v73.$i - v74.$i,)+);
-            let v77 = ($(m_70.$i.to_bits().cast_signed() << 23,)+);
+            let v77 = ($(f32::to_bits(m_70.$i).cast_signed() << 23,)+);
             let v79 = ($(t_75.$i * t_75.$i,)+);
-            let v80 = ($((0.0013866194 as f32) * t_75.$i,)+);
-            let v81 = ($(v80.$i + (0.008366391 as f32),)+);
+            let v80 = ($(0.0013866194 * t_75.$i,)+);
+            let v81 = ($(v80.$i + 0.008366391,)+);
             let v82 = ($(v81.$i * t_75.$i,)+);
-            let v83 = ($(v82.$i + (0.041667484 as f32),)+);
+            let v83 = ($(v82.$i + 0.041667484,)+);
             let v84 = ($(v83.$i * t_75.$i,)+);
-            let v85 = ($(v84.$i + (0.16666545 as f32),)+);
+            let v85 = ($(v84.$i + 0.16666545,)+);
             let v86 = ($(v85.$i * t_75.$i,)+);
-            let v87 = ($(v86.$i + (0.49999997 as f32),)+);
+            let v87 = ($(v86.$i + 0.49999997,)+);
             let v88 = ($(v79.$i * v87.$i,)+);
             let v89 = ($(v88.$i + t_75.$i,)+);
-            let v90 = ($(f32::from_bits(v77.$i.cast_unsigned()) - (1.0 as f32),)+);
-            let v91 = ($(f32::from_bits(v77.$i.cast_unsigned()) * v89.$i,)+);
+            let v90 = ($(f32::from_bits(v77.$i as u32) - 1.0,)+);
+            let v91 = ($(f32::from_bits(v77.$i as u32) * v89.$i,)+);
             let v92 = ($(v91.$i + v90.$i,)+);
             let v93 = ($(alpha_1 * v92.$i,)+);
             let v97 = ($(if v96.$i { v93.$i } else { $x.$i },)+);
             ($(v97.$i,)+)
         } else {
             rt::unusual();
-            let v7 = ($((193.0 as f32) < z_5.$i,)+);
-            let capped_8 = ($(if v7.$i { (193.0 as f32) } else { z_5.$i },)+);
-            let v10 = ($(capped_8.$i - (80.0 as f32),)+);
-            let v12 = ($(v10.$i < (0.0 as f32),)+);
-            let v13 = ($(if v12.$i { (0.0 as f32) } else { v10.$i },)+);
-            let v16 = ($(v13.$i * (1.442695 as f32),)+);
-            let v17 = ($(v16.$i + (12582912.0 as f32),)+);
-            let k_18 = ($(v17.$i - (12582912.0 as f32),)+);
+            let v7 = ($(193.0 < z_5.$i,)+);
+            let capped_8 = ($(if v7.$i { 193.0 } else { z_5.$i },)+);
+            let v10 = ($(capped_8.$i - 80.0,)+);
+            let v12 = ($(v10.$i < 0.0,)+);
+            let v13 = ($(if v12.$i { 0.0 } else { v10.$i },)+);
+            let v16 = ($(v13.$i * 1.442695,)+);
+            let v17 = ($(v16.$i + 12582912.0,)+);
+            let k_18 = ($(v17.$i - 12582912.0,)+);
             let v19 = ($(-k_18.$i,)+);
-            let v21 = ($(v19.$i + (127.0 as f32),)+);
-            let rounder_22 = ($((12582912.0 as f32) + v21.$i,)+);
-            let v23 = ($(capped_8.$i * (1.442695 as f32),)+);
+            let v21 = ($(v19.$i + 127.0,)+);
+            let rounder_22 = ($(12582912.0 + v21.$i,)+);
+            let v23 = ($(capped_8.$i * 1.442695,)+);
             let m_24 = ($(v23.$i + rounder_22.$i,)+);
             let v25 = ($(m_24.$i - rounder_22.$i,)+);
-            let v27 = ($(v25.$i * (0.69311523 as f32),)+);
+            let v27 = ($(v25.$i * 0.69311523,)+);
             let v28 = ($(capped_8.$i - v27.$i,)+);
-            let v30 = ($(v25.$i * (3.1946183e-5 as f32),)+);
+            let v30 = ($(v25.$i * 3.1946183e-5,)+);
             let t_31 = ($(v28.$i - v30.$i,)+);
-            let v33 = ($(m_24.$i.to_bits().cast_signed() << 23,)+);
+            let v33 = ($(f32::to_bits(m_24.$i).cast_signed() << 23,)+);
             let v35 = ($(t_31.$i * t_31.$i,)+);
-            let v38 = ($((0.0013866194 as f32) * t_31.$i,)+);
-            let v39 = ($(v38.$i + (0.008366391 as f32),)+);
+            let v38 = ($(0.0013866194 * t_31.$i,)+);
+            let v39 = ($(v38.$i + 0.008366391,)+);
             let v41 = ($(v39.$i * t_31.$i,)+);
-            let v42 = ($(v41.$i + (0.041667484 as f32),)+);
+            let v42 = ($(v41.$i + 0.041667484,)+);
             let v44 = ($(v42.$i * t_31.$i,)+);
-            let v45 = ($(v44.$i + (0.16666545 as f32),)+);
+            let v45 = ($(v44.$i + 0.16666545,)+);
             let v47 = ($(v45.$i * t_31.$i,)+);
-            let v48 = ($(v47.$i + (0.49999997 as f32),)+);
+            let v48 = ($(v47.$i + 0.49999997,)+);
             let v49 = ($(v35.$i * v48.$i,)+);
             let v50 = ($(v49.$i + t_31.$i,)+);
-            let v52 = ($(f32::from_bits(v33.$i.cast_unsigned()) - (1.0 as f32),)+);
-            let v53 = ($(f32::from_bits(v33.$i.cast_unsigned()) * v50.$i,)+);
+            let v52 = ($(f32::from_bits(v33.$i as u32) - 1.0,)+);
+            let v53 = ($(f32::from_bits(v33.$i as u32) * v50.$i,)+);
             let v54 = ($(v53.$i + v52.$i,)+);
             let v55 = ($(alpha_1 * v54.$i,)+);
-            let v57 = ($(k_18.$i + (12583166.0 as f32),)+);
-            let half_59 = ($((v57.$i.to_bits().cast_signed().cast_unsigned() >> 1).cast_signed(),)+);
+            let v57 = ($(k_18.$i + 12583166.0,)+);
+            let half_59 = ($((f32::to_bits(v57.$i).cast_signed() as u32 >> 1) as i32,)+);
             let v60 = ($(half_59.$i << 23,)+);
-            let v62 = ($(v55.$i * f32::from_bits(v60.$i.cast_unsigned()),)+);
-            let v63 = ($(v57.$i.to_bits().cast_signed().wrapping_sub(half_59.$i),)+);
+            let v62 = ($(v55.$i * f32::from_bits(v60.$i as u32),)+);
+            let v63 = ($(i32::wrapping_sub(f32::to_bits(v57.$i).cast_signed(), half_59.$i),)+);
             let v64 = ($(v63.$i << 23,)+);
-            let full_66 = ($(v62.$i * f32::from_bits(v64.$i.cast_unsigned()),)+);
+            let full_66 = ($(v62.$i * f32::from_bits(v64.$i as u32),)+);
             let v98 = ($(if v96.$i { full_66.$i } else { $x.$i },)+);
             ($(v98.$i,)+)
         }
@@ -89,71 +89,71 @@ macro_rules! f32_celu_rr2_p6 {
 
 macro_rules! f16_celu_rr1_p4 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let alpha_1 = ($params[0] as f32);
+        let alpha_1 = $params[0];
         let v2 = ($($x.$i / alpha_1,)+);
-        let v4 = ($(v2.$i < (-17.33 as f32),)+);
-        let z_5 = ($(if v4.$i { (-17.33 as f32) } else { v2.$i },)+);
-        let v58 = (0.0 as f32) < alpha_1;
-        let v81 = ($($x.$i.to_bits().cast_signed() < (0_i32),)+);
-        let mut ordinary = ($(($x.$i, v58).1,)+).0;
-        $(ordinary = ordinary & ($x.$i, v58).1;)+
-        if ordinary {
-            let v60 = ($(z_5.$i * (1.442695 as f32),)+);
-            let m_61 = ($(v60.$i + (12583039.0 as f32),)+);
-            let v62 = ($(m_61.$i - (12583039.0 as f32),)+);
-            let v63 = ($(v62.$i * (0.6931472 as f32),)+);
+        let v4 = ($(v2.$i < -17.33,)+);
+        let z_5 = ($(if v4.$i { -17.33 } else { v2.$i },)+);
+        let v58 = 0.0 < alpha_1;
+        let v81 = ($(f32::to_bits($x.$i).cast_signed() < 0_i32,)+);
+        let mut merged = ($(($x.$i, v58).1,)+).0;
+        $(merged = merged & ($x.$i, v58).1;)+
+        if merged {
+            let v60 = ($(z_5.$i * 1.442695,)+);
+            let m_61 = ($(v60.$i + 12583039.0,)+);
+            let v62 = ($(m_61.$i - 12583039.0,)+);
+            let v63 = ($(v62.$i * 0.6931472,)+);
             let t_64 = ($(z_5.$i - v63.$i,)+);
-            let v66 = ($(m_61.$i.to_bits().cast_signed() << 23,)+);
+            let v66 = ($(f32::to_bits(m_61.$i).cast_signed() << 23,)+);
             let v68 = ($(t_64.$i * t_64.$i,)+);
-            let v69 = ($((0.04161018 as f32) * t_64.$i,)+);
-            let v70 = ($(v69.$i + (0.16749628 as f32),)+);
+            let v69 = ($(0.04161018 * t_64.$i,)+);
+            let v70 = ($(v69.$i + 0.16749628,)+);
             let v71 = ($(v70.$i * t_64.$i,)+);
-            let v72 = ($(v71.$i + (0.5000165 as f32),)+);
+            let v72 = ($(v71.$i + 0.5000165,)+);
             let v73 = ($(v68.$i * v72.$i,)+);
             let v74 = ($(v73.$i + t_64.$i,)+);
-            let v75 = ($(f32::from_bits(v66.$i.cast_unsigned()) - (1.0 as f32),)+);
-            let v76 = ($(f32::from_bits(v66.$i.cast_unsigned()) * v74.$i,)+);
+            let v75 = ($(f32::from_bits(v66.$i as u32) - 1.0,)+);
+            let v76 = ($(f32::from_bits(v66.$i as u32) * v74.$i,)+);
             let v77 = ($(v76.$i + v75.$i,)+);
             let v78 = ($(alpha_1 * v77.$i,)+);
             let v82 = ($(if v81.$i { v78.$i } else { $x.$i },)+);
             ($(v82.$i,)+)
         } else {
             rt::unusual();
-            let v7 = ($((193.0 as f32) < z_5.$i,)+);
-            let capped_8 = ($(if v7.$i { (193.0 as f32) } else { z_5.$i },)+);
-            let v10 = ($(capped_8.$i - (80.0 as f32),)+);
-            let v12 = ($(v10.$i < (0.0 as f32),)+);
-            let v13 = ($(if v12.$i { (0.0 as f32) } else { v10.$i },)+);
-            let v16 = ($(v13.$i * (1.442695 as f32),)+);
-            let v17 = ($(v16.$i + (12582912.0 as f32),)+);
-            let k_18 = ($(v17.$i - (12582912.0 as f32),)+);
+            let v7 = ($(193.0 < z_5.$i,)+);
+            let capped_8 = ($(if v7.$i { 193.0 } else { z_5.$i },)+);
+            let v10 = ($(capped_8.$i - 80.0,)+);
+            let v12 = ($(v10.$i < 0.0,)+);
+            let v13 = ($(if v12.$i { 0.0 } else { v10.$i },)+);
+            let v16 = ($(v13.$i * 1.442695,)+);
+            let v17 = ($(v16.$i + 12582912.0,)+);
+            let k_18 = ($(v17.$i - 12582912.0,)+);
             let v19 = ($(-k_18.$i,)+);
-            let v21 = ($(v19.$i + (127.0 as f32),)+);
-            let rounder_22 = ($((12582912.0 as f32) + v21.$i,)+);
-            let v23 = ($(capped_8.$i * (1.442695 as f32),)+);
+            let v21 = ($(v19.$i + 127.0,)+);
+            let rounder_22 = ($(12582912.0 + v21.$i,)+);
+            let v23 = ($(capped_8.$i * 1.442695,)+);
             let m_24 = ($(v23.$i + rounder_22.$i,)+);
             let v25 = ($(m_24.$i - rounder_22.$i,)+);
-            let v27 = ($(v25.$i * (0.6931472 as f32),)+);
+            let v27 = ($(v25.$i * 0.6931472,)+);
             let t_28 = ($(capped_8.$i - v27.$i,)+);
-            let v30 = ($(m_24.$i.to_bits().cast_signed() << 23,)+);
+            let v30 = ($(f32::to_bits(m_24.$i).cast_signed() << 23,)+);
             let v32 = ($(t_28.$i * t_28.$i,)+);
-            let v35 = ($((0.04161018 as f32) * t_28.$i,)+);
-            let v36 = ($(v35.$i + (0.16749628 as f32),)+);
+            let v35 = ($(0.04161018 * t_28.$i,)+);
+            let v36 = ($(v35.$i + 0.16749628,)+);
             let v38 = ($(v36.$i * t_28.$i,)+);
-            let v39 = ($(v38.$i + (0.5000165 as f32),)+);
+            let v39 = ($(v38.$i + 0.5000165,)+);
             let v40 = ($(v32.$i * v39.$i,)+);
             let v41 = ($(v40.$i + t_28.$i,)+);
-            let v43 = ($(f32::from_bits(v30.$i.cast_unsigned()) - (1.0 as f32),)+);
-            let v44 = ($(f32::from_bits(v30.$i.cast_unsigned()) * v41.$i,)+);
+            let v43 = ($(f32::from_bits(v30.$i as u32) - 1.0,)+);
+            let v44 = ($(f32::from_bits(v30.$i as u32) * v41.$i,)+);
             let v45 = ($(v44.$i + v43.$i,)+);
             let v46 = ($(alpha_1 * v45.$i,)+);
-            let v48 = ($(k_18.$i + (12583166.0 as f32),)+);
-            let half_50 = ($((v48.$i.to_bits().cast_signed().cast_unsigned() >> 1).cast_signed(),)+);
+            let v48 = ($(k_18.$i + 12583166.0,)+);
+            let half_50 = ($((f32::to_bits(v48.$i).cast_signed() as u32 >> 1) as i32,)+);
             let v51 = ($(half_50.$i << 23,)+);
-            let v53 = ($(v46.$i * f32::from_bits(v51.$i.cast_unsigned()),)+);
-            let v54 = ($(v48.$i.to_bits().cast_signed().wrapping_sub(half_50.$i),)+);
+            let v53 = ($(v46.$i * f32::from_bits(v51.$i as u32),)+);
+            let v54 = ($(i32::wrapping_sub(f32::to_bits(v48.$i).cast_signed(), half_50.$i),)+);
             let v55 = ($(v54.$i << 23,)+);
-            let full_57 = ($(v53.$i * f32::from_bits(v55.$i.cast_unsigned()),)+);
+            let full_57 = ($(v53.$i * f32::from_bits(v55.$i as u32),)+);
             let v83 = ($(if v81.$i { full_57.$i } else { $x.$i },)+);
             ($(v83.$i,)+)
         }
@@ -162,67 +162,67 @@ macro_rules! f16_celu_rr1_p4 {
 
 macro_rules! bf16_celu_rr1_p3 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let alpha_1 = ($params[0] as f32);
+        let alpha_1 = $params[0];
         let v2 = ($($x.$i / alpha_1,)+);
-        let v4 = ($(v2.$i < (-17.33 as f32),)+);
-        let z_5 = ($(if v4.$i { (-17.33 as f32) } else { v2.$i },)+);
-        let v55 = (0.0 as f32) < alpha_1;
-        let v76 = ($($x.$i.to_bits().cast_signed() < (0_i32),)+);
-        let mut ordinary = ($(($x.$i, v55).1,)+).0;
-        $(ordinary = ordinary & ($x.$i, v55).1;)+
-        if ordinary {
-            let v57 = ($(z_5.$i * (1.442695 as f32),)+);
-            let m_58 = ($(v57.$i + (12583039.0 as f32),)+);
-            let v59 = ($(m_58.$i - (12583039.0 as f32),)+);
-            let v60 = ($(v59.$i * (0.6931472 as f32),)+);
+        let v4 = ($(v2.$i < -17.33,)+);
+        let z_5 = ($(if v4.$i { -17.33 } else { v2.$i },)+);
+        let v55 = 0.0 < alpha_1;
+        let v76 = ($(f32::to_bits($x.$i).cast_signed() < 0_i32,)+);
+        let mut merged = ($(($x.$i, v55).1,)+).0;
+        $(merged = merged & ($x.$i, v55).1;)+
+        if merged {
+            let v57 = ($(z_5.$i * 1.442695,)+);
+            let m_58 = ($(v57.$i + 12583039.0,)+);
+            let v59 = ($(m_58.$i - 12583039.0,)+);
+            let v60 = ($(v59.$i * 0.6931472,)+);
             let t_61 = ($(z_5.$i - v60.$i,)+);
-            let v63 = ($(m_58.$i.to_bits().cast_signed() << 23,)+);
+            let v63 = ($(f32::to_bits(m_58.$i).cast_signed() << 23,)+);
             let v65 = ($(t_61.$i * t_61.$i,)+);
-            let v66 = ($((0.16700587 as f32) * t_61.$i,)+);
-            let v67 = ($(v66.$i + (0.50368226 as f32),)+);
+            let v66 = ($(0.16700587 * t_61.$i,)+);
+            let v67 = ($(v66.$i + 0.50368226,)+);
             let v68 = ($(v65.$i * v67.$i,)+);
             let v69 = ($(v68.$i + t_61.$i,)+);
-            let v70 = ($(f32::from_bits(v63.$i.cast_unsigned()) - (1.0 as f32),)+);
-            let v71 = ($(f32::from_bits(v63.$i.cast_unsigned()) * v69.$i,)+);
+            let v70 = ($(f32::from_bits(v63.$i as u32) - 1.0,)+);
+            let v71 = ($(f32::from_bits(v63.$i as u32) * v69.$i,)+);
             let v72 = ($(v71.$i + v70.$i,)+);
             let v73 = ($(alpha_1 * v72.$i,)+);
             let v77 = ($(if v76.$i { v73.$i } else { $x.$i },)+);
             ($(v77.$i,)+)
         } else {
             rt::unusual();
-            let v7 = ($((193.0 as f32) < z_5.$i,)+);
-            let capped_8 = ($(if v7.$i { (193.0 as f32) } else { z_5.$i },)+);
-            let v10 = ($(capped_8.$i - (80.0 as f32),)+);
-            let v12 = ($(v10.$i < (0.0 as f32),)+);
-            let v13 = ($(if v12.$i { (0.0 as f32) } else { v10.$i },)+);
-            let v16 = ($(v13.$i * (1.442695 as f32),)+);
-            let v17 = ($(v16.$i + (12582912.0 as f32),)+);
-            let k_18 = ($(v17.$i - (12582912.0 as f32),)+);
+            let v7 = ($(193.0 < z_5.$i,)+);
+            let capped_8 = ($(if v7.$i { 193.0 } else { z_5.$i },)+);
+            let v10 = ($(capped_8.$i - 80.0,)+);
+            let v12 = ($(v10.$i < 0.0,)+);
+            let v13 = ($(if v12.$i { 0.0 } else { v10.$i },)+);
+            let v16 = ($(v13.$i * 1.442695,)+);
+            let v17 = ($(v16.$i + 12582912.0,)+);
+            let k_18 = ($(v17.$i - 12582912.0,)+);
             let v19 = ($(-k_18.$i,)+);
-            let v21 = ($(v19.$i + (127.0 as f32),)+);
-            let rounder_22 = ($((12582912.0 as f32) + v21.$i,)+);
-            let v23 = ($(capped_8.$i * (1.442695 as f32),)+);
+            let v21 = ($(v19.$i + 127.0,)+);
+            let rounder_22 = ($(12582912.0 + v21.$i,)+);
+            let v23 = ($(capped_8.$i * 1.442695,)+);
             let m_24 = ($(v23.$i + rounder_22.$i,)+);
             let v25 = ($(m_24.$i - rounder_22.$i,)+);
-            let v27 = ($(v25.$i * (0.6931472 as f32),)+);
+            let v27 = ($(v25.$i * 0.6931472,)+);
             let t_28 = ($(capped_8.$i - v27.$i,)+);
-            let v30 = ($(m_24.$i.to_bits().cast_signed() << 23,)+);
+            let v30 = ($(f32::to_bits(m_24.$i).cast_signed() << 23,)+);
             let v32 = ($(t_28.$i * t_28.$i,)+);
-            let v35 = ($((0.16700587 as f32) * t_28.$i,)+);
-            let v36 = ($(v35.$i + (0.50368226 as f32),)+);
+            let v35 = ($(0.16700587 * t_28.$i,)+);
+            let v36 = ($(v35.$i + 0.50368226,)+);
             let v37 = ($(v32.$i * v36.$i,)+);
             let v38 = ($(v37.$i + t_28.$i,)+);
-            let v40 = ($(f32::from_bits(v30.$i.cast_unsigned()) - (1.0 as f32),)+);
-            let v41 = ($(f32::from_bits(v30.$i.cast_unsigned()) * v38.$i,)+);
+            let v40 = ($(f32::from_bits(v30.$i as u32) - 1.0,)+);
+            let v41 = ($(f32::from_bits(v30.$i as u32) * v38.$i,)+);
             let v42 = ($(v41.$i + v40.$i,)+);
             let v43 = ($(alpha_1 * v42.$i,)+);
-            let v45 = ($(k_18.$i + (12583166.0 as f32),)+);
-            let half_47 = ($((v45.$i.to_bits().cast_signed().cast_unsigned() >> 1).cast_signed(),)+);
+            let v45 = ($(k_18.$i + 12583166.0,)+);
+            let half_47 = ($((f32::to_bits(v45.$i).cast_signed() as u32 >> 1) as i32,)+);
             let v48 = ($(half_47.$i << 23,)+);
-            let v50 = ($(v43.$i * f32::from_bits(v48.$i.cast_unsigned()),)+);
-            let v51 = ($(v45.$i.to_bits().cast_signed().wrapping_sub(half_47.$i),)+);
+            let v50 = ($(v43.$i * f32::from_bits(v48.$i as u32),)+);
+            let v51 = ($(i32::wrapping_sub(f32::to_bits(v45.$i).cast_signed(), half_47.$i),)+);
             let v52 = ($(v51.$i << 23,)+);
-            let full_54 = ($(v50.$i * f32::from_bits(v52.$i.cast_unsigned()),)+);
+            let full_54 = ($(v50.$i * f32::from_bits(v52.$i as u32),)+);
             let v78 = ($(if v76.$i { full_54.$i } else { $x.$i },)+);
             ($(v78.$i,)+)
         }
@@ -232,33 +232,18 @@ macro_rules! bf16_celu_rr1_p3 {
 unsafe fn f32_celu_scalar_rr2_p6_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_celu_rr2_p6[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_CELU_SCALAR_RR2_P6_X2: KernelInfo = unsafe {
-    KernelInfo::new(("f32_celu_scalar_rr2_p6_x2", "celu", "rr2_p6"), (F32, Accurate, Plain),
-        (Isa::Scalar, 2), (1.05, true), (f32_celu_scalar_rr2_p6_x2, None))
-};
+row!(F32_CELU_SCALAR_RR2_P6_X2: f32_celu_scalar_rr2_p6_x2, "celu", "rr2_p6", (F32, Accurate, Plain), (Scalar, 2), (1.05, true), None);
 
 #[cfg(actkern_half)]
 unsafe fn f16_celu_scalar_rr1_p4_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_celu_rr1_p4[0 1](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_CELU_SCALAR_RR1_P4_X2: KernelInfo = unsafe {
-    KernelInfo::new(("f16_celu_scalar_rr1_p4_x2", "celu", "rr1_p4"), (F16, Accurate, Plain),
-        (Isa::Scalar, 2), (0.55, true), (f16_celu_scalar_rr1_p4_x2, None))
-};
+row!(F16_CELU_SCALAR_RR1_P4_X2: f16_celu_scalar_rr1_p4_x2, "celu", "rr1_p4", (F16, Accurate, Plain), (Scalar, 2), (0.55, true), None);
 
 #[cfg(actkern_half)]
 unsafe fn bf16_celu_scalar_rr1_p3_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(bf16_celu_rr1_p3[0 1](len, x, params) => y, bf16_ties_away_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_CELU_SCALAR_RR1_P3_X2: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_celu_scalar_rr1_p3_x2", "celu", "rr1_p3"), (Bf16, Accurate, Plain),
-        (Isa::Scalar, 2), (0.6, true), (bf16_celu_scalar_rr1_p3_x2, None))
-};
+row!(BF16_CELU_SCALAR_RR1_P3_X2: bf16_celu_scalar_rr1_p3_x2, "celu", "rr1_p3", (Bf16, Accurate, Plain), (Scalar, 2), (0.6, true), None);

@@ -4,8 +4,8 @@ use super::*;
 
 macro_rules! f32_clamp {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let min_1 = ($params[0] as f32);
-        let max_2 = ($params[1] as f32);
+        let min_1 = $params[0];
+        let max_2 = $params[1];
         let v3 = ($($x.$i < min_1,)+);
         let v4 = ($(if v3.$i { min_1 } else { $x.$i },)+);
         let v5 = ($(max_2 < v4.$i,)+);
@@ -17,33 +17,18 @@ macro_rules! f32_clamp {
 unsafe fn f32_clamp_scalar_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_clamp[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_CLAMP_SCALAR_X2: KernelInfo = unsafe {
-    KernelInfo::new(("f32_clamp_scalar_x2", "clamp", ""), (F32, Accurate, Plain),
-        (Isa::Scalar, 2), (0.0, true), (f32_clamp_scalar_x2, None))
-};
+row!(F32_CLAMP_SCALAR_X2: f32_clamp_scalar_x2, "clamp", "", (F32, Accurate, Plain), (Scalar, 2), (0.0, true), None);
 
 #[cfg(actkern_half)]
 unsafe fn f16_clamp_scalar_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_clamp[0 1](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_CLAMP_SCALAR_X2: KernelInfo = unsafe {
-    KernelInfo::new(("f16_clamp_scalar_x2", "clamp", ""), (F16, Accurate, Plain),
-        (Isa::Scalar, 2), (0.0, true), (f16_clamp_scalar_x2, None))
-};
+row!(F16_CLAMP_SCALAR_X2: f16_clamp_scalar_x2, "clamp", "", (F16, Accurate, Plain), (Scalar, 2), (0.0, true), None);
 
 #[cfg(actkern_half)]
 unsafe fn bf16_clamp_scalar_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_clamp[0 1](len, x, params) => y, bf16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_CLAMP_SCALAR_X2: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_clamp_scalar_x2", "clamp", ""), (Bf16, Accurate, Plain),
-        (Isa::Scalar, 2), (0.0, true), (bf16_clamp_scalar_x2, None))
-};
+row!(BF16_CLAMP_SCALAR_X2: bf16_clamp_scalar_x2, "clamp", "", (Bf16, Accurate, Plain), (Scalar, 2), (0.0, true), None);

@@ -4,114 +4,100 @@ use super::*;
 
 macro_rules! f32_elu_rr2_p6 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let alpha_1 = ($params[0] as f32);
-        let v3 = ($($x.$i < (-17.33 as f32),)+);
-        let v4 = ($(if v3.$i { (-17.33 as f32) } else { $x.$i },)+);
-        let v7 = ($(v4.$i * (1.442695 as f32),)+);
-        let m_8 = ($(v7.$i + (12583039.0 as f32),)+);
-        let v9 = ($(m_8.$i - (12583039.0 as f32),)+);
-        let v11 = ($(v9.$i * (0.69311523 as f32),)+);
+        let alpha_1 = $params[0];
+        let v3 = ($($x.$i < -17.33,)+);
+        let v4 = ($(if v3.$i { -17.33 } else { $x.$i },)+);
+        let v7 = ($(v4.$i * 1.442695,)+);
+        let m_8 = ($(v7.$i + 12583039.0,)+);
+        let v9 = ($(m_8.$i - 12583039.0,)+);
+        let v11 = ($(v9.$i * 0.69311523,)+);
         let v12 = ($(v4.$i - v11.$i,)+);
-        let v14 = ($(v9.$i * (3.1946183e-5 as f32),)+);
+        let v14 = ($(v9.$i * 3.1946183e-5,)+);
         let t_15 = ($(v12.$i - v14.$i,)+);
-        let v17 = ($(m_8.$i.to_bits().cast_signed() << 23,)+);
+        let v17 = ($(f32::to_bits(m_8.$i).cast_signed() << 23,)+);
         let v19 = ($(t_15.$i * t_15.$i,)+);
-        let v22 = ($((0.0013866194 as f32) * t_15.$i,)+);
-        let v23 = ($(v22.$i + (0.008366391 as f32),)+);
+        let v22 = ($(0.0013866194 * t_15.$i,)+);
+        let v23 = ($(v22.$i + 0.008366391,)+);
         let v25 = ($(v23.$i * t_15.$i,)+);
-        let v26 = ($(v25.$i + (0.041667484 as f32),)+);
+        let v26 = ($(v25.$i + 0.041667484,)+);
         let v28 = ($(v26.$i * t_15.$i,)+);
-        let v29 = ($(v28.$i + (0.16666545 as f32),)+);
+        let v29 = ($(v28.$i + 0.16666545,)+);
         let v31 = ($(v29.$i * t_15.$i,)+);
-        let v32 = ($(v31.$i + (0.49999997 as f32),)+);
+        let v32 = ($(v31.$i + 0.49999997,)+);
         let v33 = ($(v19.$i * v32.$i,)+);
         let v34 = ($(v33.$i + t_15.$i,)+);
-        let v36 = ($(f32::from_bits(v17.$i.cast_unsigned()) - (1.0 as f32),)+);
-        let v37 = ($(f32::from_bits(v17.$i.cast_unsigned()) * v34.$i,)+);
+        let v36 = ($(f32::from_bits(v17.$i as u32) - 1.0,)+);
+        let v37 = ($(f32::from_bits(v17.$i as u32) * v34.$i,)+);
         let v38 = ($(v37.$i + v36.$i,)+);
         let v39 = ($(alpha_1 * v38.$i,)+);
-        let v42 = ($($x.$i.to_bits().cast_signed() < (0_i32),)+);
-        let v43 = ($(if v42.$i { v39.$i } else { $x.$i },)+);
-        ($(v43.$i,)+)
+        let v42 = ($(f32::to_bits($x.$i).cast_signed() < 0_i32,)+);
+        let general_43 = ($(if v42.$i { v39.$i } else { $x.$i },)+);
+        ($(general_43.$i,)+)
     }};
 }
 
 macro_rules! f16_elu_rat3x3 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let alpha_1 = ($params[0] as f32);
-        let v3 = ($($x.$i < (-10.0 as f32),)+);
-        let z_4 = ($(if v3.$i { (-10.0 as f32) } else { $x.$i },)+);
-        let v7 = ($((-1.0623633 as f32) * z_4.$i,)+);
-        let v8 = ($(v7.$i + (4.0429068 as f32),)+);
-        let v10 = ($(v8.$i * z_4.$i,)+);
-        let v11 = ($(v10.$i + (-30.296394 as f32),)+);
-        let v12 = ($(z_4.$i * v11.$i,)+);
-        let v14 = ($(z_4.$i + (-5.4553514 as f32),)+);
-        let v16 = ($(v14.$i * z_4.$i,)+);
-        let v17 = ($(v16.$i + (19.250225 as f32),)+);
-        let v19 = ($(v17.$i * z_4.$i,)+);
-        let v20 = ($(v19.$i + (-30.29312 as f32),)+);
-        let v21 = ($(v12.$i / v20.$i,)+);
-        let v23 = ($(v21.$i < (-1.0 as f32),)+);
-        let v24 = ($(if v23.$i { (-1.0 as f32) } else { v21.$i },)+);
-        let v25 = ($(alpha_1 * v24.$i,)+);
-        let v28 = ($($x.$i.to_bits().cast_signed() < (0_i32),)+);
-        let v29 = ($(if v28.$i { v25.$i } else { $x.$i },)+);
-        ($(v29.$i,)+)
+        let alpha_1 = $params[0];
+        let v3 = ($($x.$i < -17.33,)+);
+        let v4 = ($(if v3.$i { -17.33 } else { $x.$i },)+);
+        let v7 = ($(0.034221735 * v4.$i,)+);
+        let v8 = ($(v7.$i + -0.13242464,)+);
+        let v10 = ($(v8.$i * v4.$i,)+);
+        let v11 = ($(v10.$i + 1.0,)+);
+        let v12 = ($(v4.$i * v11.$i,)+);
+        let v15 = ($(-0.032135796 * v4.$i,)+);
+        let v16 = ($(v15.$i + 0.17946175,)+);
+        let v18 = ($(v16.$i * v4.$i,)+);
+        let v19 = ($(v18.$i + -0.6337958,)+);
+        let v20 = ($(v19.$i * v4.$i,)+);
+        let v21 = ($(v20.$i + 1.0,)+);
+        let v22 = ($(v12.$i / v21.$i,)+);
+        let v24 = ($(v22.$i < -1.0,)+);
+        let v25 = ($(if v24.$i { -1.0 } else { v22.$i },)+);
+        let v26 = ($(alpha_1 * v25.$i,)+);
+        let v29 = ($(f32::to_bits($x.$i).cast_signed() < 0_i32,)+);
+        let general_30 = ($(if v29.$i { v26.$i } else { $x.$i },)+);
+        ($(general_30.$i,)+)
     }};
 }
 
 macro_rules! bf16_elu_rat1x3 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let alpha_1 = ($params[0] as f32);
-        let v3 = ($($x.$i < (-10.0 as f32),)+);
-        let z_4 = ($(if v3.$i { (-10.0 as f32) } else { $x.$i },)+);
-        let v7 = ($((0.0054488773 as f32) * z_4.$i,)+);
-        let v8 = ($(v7.$i + (0.08846327 as f32),)+);
-        let v10 = ($(v8.$i * z_4.$i,)+);
-        let v11 = ($(v10.$i + (-0.5018961 as f32),)+);
-        let v13 = ($(v11.$i * z_4.$i,)+);
-        let v14 = ($(v13.$i + (0.99885887 as f32),)+);
-        let v15 = ($(z_4.$i / v14.$i,)+);
-        let v17 = ($(v15.$i < (-1.0 as f32),)+);
-        let v18 = ($(if v17.$i { (-1.0 as f32) } else { v15.$i },)+);
+        let alpha_1 = $params[0];
+        let v3 = ($($x.$i < -17.33,)+);
+        let v4 = ($(if v3.$i { -17.33 } else { $x.$i },)+);
+        let v7 = ($(0.00549506 * v4.$i,)+);
+        let v8 = ($(v7.$i + 0.088962264,)+);
+        let v10 = ($(v8.$i * v4.$i,)+);
+        let v11 = ($(v10.$i + -0.500382,)+);
+        let v13 = ($(v11.$i * v4.$i,)+);
+        let v14 = ($(v13.$i + 1.0,)+);
+        let v15 = ($(v4.$i / v14.$i,)+);
+        let v17 = ($(v15.$i < -1.0,)+);
+        let v18 = ($(if v17.$i { -1.0 } else { v15.$i },)+);
         let v19 = ($(alpha_1 * v18.$i,)+);
-        let v22 = ($($x.$i.to_bits().cast_signed() < (0_i32),)+);
-        let v23 = ($(if v22.$i { v19.$i } else { $x.$i },)+);
-        ($(v23.$i,)+)
+        let v22 = ($(f32::to_bits($x.$i).cast_signed() < 0_i32,)+);
+        let general_23 = ($(if v22.$i { v19.$i } else { $x.$i },)+);
+        ($(general_23.$i,)+)
     }};
 }
 
 unsafe fn f32_elu_scalar_rr2_p6_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_elu_rr2_p6[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_ELU_SCALAR_RR2_P6_X2: KernelInfo = unsafe {
-    KernelInfo::new(("f32_elu_scalar_rr2_p6_x2", "elu", "rr2_p6"), (F32, Accurate, Plain),
-        (Isa::Scalar, 2), (1.05, true), (f32_elu_scalar_rr2_p6_x2, None))
-};
+row!(F32_ELU_SCALAR_RR2_P6_X2: f32_elu_scalar_rr2_p6_x2, "elu", "rr2_p6", (F32, Accurate, Plain), (Scalar, 2), (1.05, true), None);
 
 #[cfg(actkern_half)]
 unsafe fn f16_elu_scalar_rat3x3_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_elu_rat3x3[0 1](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_ELU_SCALAR_RAT3X3_X2: KernelInfo = unsafe {
-    KernelInfo::new(("f16_elu_scalar_rat3x3_x2", "elu", "rat3x3"), (F16, Accurate, Plain),
-        (Isa::Scalar, 2), (0.73, true), (f16_elu_scalar_rat3x3_x2, None))
-};
+row!(F16_ELU_SCALAR_RAT3X3_X2: f16_elu_scalar_rat3x3_x2, "elu", "rat3x3", (F16, Accurate, Plain), (Scalar, 2), (0.73, true), None);
 
 #[cfg(actkern_half)]
 unsafe fn bf16_elu_scalar_rat1x3_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(bf16_elu_rat1x3[0 1](len, x, params) => y, bf16_ties_away_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_ELU_SCALAR_RAT1X3_X2: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_elu_scalar_rat1x3_x2", "elu", "rat1x3"), (Bf16, Accurate, Plain),
-        (Isa::Scalar, 2), (0.79, true), (bf16_elu_scalar_rat1x3_x2, None))
-};
+row!(BF16_ELU_SCALAR_RAT1X3_X2: bf16_elu_scalar_rat1x3_x2, "elu", "rat1x3", (Bf16, Accurate, Plain), (Scalar, 2), (0.79, true), None);

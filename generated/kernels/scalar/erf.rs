@@ -4,68 +4,68 @@ use super::*;
 
 macro_rules! f32_erf {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let v1 = ($($x.$i.abs(),)+);
-        let v3 = ($((4.0 as f32) < v1.$i,)+);
-        let a_4 = ($(if v3.$i { (4.0 as f32) } else { v1.$i },)+);
+        let v1 = ($(f32::abs($x.$i),)+);
+        let v3 = ($(4.0 < v1.$i,)+);
+        let a_4 = ($(if v3.$i { 4.0 } else { v1.$i },)+);
         let v5 = ($(a_4.$i * a_4.$i,)+);
-        let v8 = ($((6.19096e-5 as f32) * v5.$i,)+);
-        let v9 = ($(v8.$i + (-0.00074202544 as f32),)+);
+        let v8 = ($(6.19096e-5 * v5.$i,)+);
+        let v9 = ($(v8.$i + -0.00074202544,)+);
         let v11 = ($(v9.$i * v5.$i,)+);
-        let v12 = ($(v11.$i + (0.005108855 as f32),)+);
+        let v12 = ($(v11.$i + 0.005108855,)+);
         let v14 = ($(v12.$i * v5.$i,)+);
-        let v15 = ($(v14.$i + (-0.026803851 as f32),)+);
+        let v15 = ($(v14.$i + -0.026803851,)+);
         let v17 = ($(v15.$i * v5.$i,)+);
-        let v18 = ($(v17.$i + (0.11282146 as f32),)+);
+        let v18 = ($(v17.$i + 0.11282146,)+);
         let v20 = ($(v18.$i * v5.$i,)+);
-        let v21 = ($(v20.$i + (-0.3761247 as f32),)+);
+        let v21 = ($(v20.$i + -0.3761247,)+);
         let v23 = ($(v21.$i * v5.$i,)+);
-        let excess_24 = ($(v23.$i + (0.12837914 as f32),)+);
-        let v26 = ($(excess_24.$i + (1.0 as f32),)+);
+        let excess_24 = ($(v23.$i + 0.12837914,)+);
+        let v26 = ($(excess_24.$i + 1.0,)+);
         let near_27 = ($(a_4.$i * v26.$i,)+);
-        let v29 = ($(a_4.$i - (1.25 as f32),)+);
-        let v32 = ($((0.00019579015 as f32) * v29.$i,)+);
-        let v33 = ($(v32.$i + (-0.0015105287 as f32),)+);
+        let v29 = ($(a_4.$i - 1.25,)+);
+        let v32 = ($(0.00019579015 * v29.$i,)+);
+        let v33 = ($(v32.$i + -0.0015105287,)+);
         let v35 = ($(v33.$i * v29.$i,)+);
-        let v36 = ($(v35.$i + (0.0012049224 as f32),)+);
+        let v36 = ($(v35.$i + 0.0012049224,)+);
         let v38 = ($(v36.$i * v29.$i,)+);
-        let v39 = ($(v38.$i + (0.020416934 as f32),)+);
+        let v39 = ($(v38.$i + 0.020416934,)+);
         let v41 = ($(v39.$i * v29.$i,)+);
-        let v42 = ($(v41.$i + (-0.025626648 as f32),)+);
+        let v42 = ($(v41.$i + -0.025626648,)+);
         let v44 = ($(v42.$i * v29.$i,)+);
-        let v45 = ($(v44.$i + (-0.27836198 as f32),)+);
+        let v45 = ($(v44.$i + -0.27836198,)+);
         let v47 = ($(v45.$i * v29.$i,)+);
-        let root8_48 = ($(v47.$i + (0.7259082 as f32),)+);
+        let root8_48 = ($(v47.$i + 0.7259082,)+);
         let root4_49 = ($(root8_48.$i * root8_48.$i,)+);
         let root2_50 = ($(root4_49.$i * root4_49.$i,)+);
         let v51 = ($(root2_50.$i * root2_50.$i,)+);
-        let v52 = ($((1.0 as f32) - v51.$i,)+);
-        let v55 = ($(v29.$i.to_bits().cast_signed() < (0_i32),)+);
+        let v52 = ($(1.0 - v51.$i,)+);
+        let v55 = ($(f32::to_bits(v29.$i).cast_signed() < 0_i32,)+);
         let v56 = ($(if v55.$i { near_27.$i } else { v52.$i },)+);
-        let v60 = ($($x.$i.to_bits().cast_signed() & (-0x80000000_i32),)+);
-        let v63 = ($(v56.$i.to_bits().cast_signed() | v60.$i,)+);
-        ($(f32::from_bits(v63.$i.cast_unsigned()),)+)
+        let v60 = ($(f32::to_bits($x.$i).cast_signed() & -0x80000000_i32,)+);
+        let v63 = ($(f32::to_bits(v56.$i).cast_signed() | v60.$i,)+);
+        ($(f32::from_bits(v63.$i as u32),)+)
     }};
 }
 
 macro_rules! f16_erf_p13 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let v2 = ($($x.$i < (-2.65 as f32),)+);
-        let v3 = ($(if v2.$i { (-2.65 as f32) } else { $x.$i },)+);
-        let v5 = ($((2.65 as f32) < v3.$i,)+);
-        let clamped_6 = ($(if v5.$i { (2.65 as f32) } else { v3.$i },)+);
+        let v2 = ($($x.$i < -2.65,)+);
+        let v3 = ($(if v2.$i { -2.65 } else { $x.$i },)+);
+        let v5 = ($(2.65 < v3.$i,)+);
+        let clamped_6 = ($(if v5.$i { 2.65 } else { v3.$i },)+);
         let v7 = ($(clamped_6.$i * clamped_6.$i,)+);
-        let v10 = ($((7.934134e-6 as f32) * v7.$i,)+);
-        let v11 = ($(v10.$i + (-0.0002350716 as f32),)+);
+        let v10 = ($(7.934134e-6 * v7.$i,)+);
+        let v11 = ($(v10.$i + -0.0002350716,)+);
         let v13 = ($(v11.$i * v7.$i,)+);
-        let v14 = ($(v13.$i + (0.0030035034 as f32),)+);
+        let v14 = ($(v13.$i + 0.0030035034,)+);
         let v16 = ($(v14.$i * v7.$i,)+);
-        let v17 = ($(v16.$i + (-0.022168014 as f32),)+);
+        let v17 = ($(v16.$i + -0.022168014,)+);
         let v19 = ($(v17.$i * v7.$i,)+);
-        let v20 = ($(v19.$i + (0.10768009 as f32),)+);
+        let v20 = ($(v19.$i + 0.10768009,)+);
         let v22 = ($(v20.$i * v7.$i,)+);
-        let v23 = ($(v22.$i + (-0.37385234 as f32),)+);
+        let v23 = ($(v22.$i + -0.37385234,)+);
         let v25 = ($(v23.$i * v7.$i,)+);
-        let v26 = ($(v25.$i + (1.1282014 as f32),)+);
+        let v26 = ($(v25.$i + 1.1282014,)+);
         let v27 = ($(clamped_6.$i * v26.$i,)+);
         ($(v27.$i,)+)
     }};
@@ -73,19 +73,19 @@ macro_rules! f16_erf_p13 {
 
 macro_rules! bf16_erf_p9 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let v2 = ($($x.$i < (-2.25 as f32),)+);
-        let v3 = ($(if v2.$i { (-2.25 as f32) } else { $x.$i },)+);
-        let v5 = ($((2.25 as f32) < v3.$i,)+);
-        let clamped_6 = ($(if v5.$i { (2.25 as f32) } else { v3.$i },)+);
+        let v2 = ($($x.$i < -2.25,)+);
+        let v3 = ($(if v2.$i { -2.25 } else { $x.$i },)+);
+        let v5 = ($(2.25 < v3.$i,)+);
+        let clamped_6 = ($(if v5.$i { 2.25 } else { v3.$i },)+);
         let v7 = ($(clamped_6.$i * clamped_6.$i,)+);
-        let v10 = ($((0.000818467 as f32) * v7.$i,)+);
-        let v11 = ($(v10.$i + (-0.013429393 as f32),)+);
+        let v10 = ($(0.000818467 * v7.$i,)+);
+        let v11 = ($(v10.$i + -0.013429393,)+);
         let v13 = ($(v11.$i * v7.$i,)+);
-        let v14 = ($(v13.$i + (0.092207626 as f32),)+);
+        let v14 = ($(v13.$i + 0.092207626,)+);
         let v16 = ($(v14.$i * v7.$i,)+);
-        let v17 = ($(v16.$i + (-0.36366883 as f32),)+);
+        let v17 = ($(v16.$i + -0.36366883,)+);
         let v19 = ($(v17.$i * v7.$i,)+);
-        let v20 = ($(v19.$i + (1.1270299 as f32),)+);
+        let v20 = ($(v19.$i + 1.1270299,)+);
         let v21 = ($(clamped_6.$i * v20.$i,)+);
         ($(v21.$i,)+)
     }};
@@ -94,33 +94,18 @@ macro_rules! bf16_erf_p9 {
 unsafe fn f32_erf_scalar_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_erf[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_ERF_SCALAR_X2: KernelInfo = unsafe {
-    KernelInfo::new(("f32_erf_scalar_x2", "erf", ""), (F32, Accurate, Plain),
-        (Isa::Scalar, 2), (2.6, true), (f32_erf_scalar_x2, None))
-};
+row!(F32_ERF_SCALAR_X2: f32_erf_scalar_x2, "erf", "", (F32, Accurate, Plain), (Scalar, 2), (2.6, true), None);
 
 #[cfg(actkern_half)]
 unsafe fn f16_erf_scalar_p13_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_erf_p13[0 1](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_ERF_SCALAR_P13_X2: KernelInfo = unsafe {
-    KernelInfo::new(("f16_erf_scalar_p13_x2", "erf", "p13"), (F16, Accurate, Plain),
-        (Isa::Scalar, 2), (0.83, true), (f16_erf_scalar_p13_x2, None))
-};
+row!(F16_ERF_SCALAR_P13_X2: f16_erf_scalar_p13_x2, "erf", "p13", (F16, Accurate, Plain), (Scalar, 2), (0.83, true), None);
 
 #[cfg(actkern_half)]
 unsafe fn bf16_erf_scalar_p9_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(bf16_erf_p9[0 1](len, x, params) => y, bf16_ties_away_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_ERF_SCALAR_P9_X2: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_erf_scalar_p9_x2", "erf", "p9"), (Bf16, Accurate, Plain),
-        (Isa::Scalar, 2), (0.79, true), (bf16_erf_scalar_p9_x2, None))
-};
+row!(BF16_ERF_SCALAR_P9_X2: bf16_erf_scalar_p9_x2, "erf", "p9", (Bf16, Accurate, Plain), (Scalar, 2), (0.79, true), None);

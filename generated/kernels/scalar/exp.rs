@@ -4,65 +4,65 @@ use super::*;
 
 macro_rules! f32_exp_rr2_p6 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let v1 = ($($x.$i.abs(),)+);
-        let v3 = ($(v1.$i <= (87.0 as f32),)+);
-        let mut ordinary = ($(v3.$i,)+).0;
-        $(ordinary = ordinary & v3.$i;)+
-        if ordinary {
-            let v6 = ($($x.$i * (1.442695 as f32),)+);
-            let m_7 = ($(v6.$i + (12582912.0 as f32),)+);
-            let n_8 = ($(m_7.$i - (12582912.0 as f32),)+);
-            let v10 = ($(n_8.$i * (0.69311523 as f32),)+);
+        let v1 = ($(f32::abs($x.$i),)+);
+        let v3 = ($(v1.$i <= 87.0,)+);
+        let mut merged = ($(v3.$i,)+).0;
+        $(merged = merged & v3.$i;)+
+        if merged {
+            let v6 = ($($x.$i * 1.442695,)+);
+            let m_7 = ($(v6.$i + 12582912.0,)+);
+            let n_8 = ($(m_7.$i - 12582912.0,)+);
+            let v10 = ($(n_8.$i * 0.69311523,)+);
             let v11 = ($($x.$i - v10.$i,)+);
-            let v13 = ($(n_8.$i * (3.1946183e-5 as f32),)+);
+            let v13 = ($(n_8.$i * 3.1946183e-5,)+);
             let t_14 = ($(v11.$i - v13.$i,)+);
-            let v17 = ($((0.0013748743 as f32) * t_14.$i,)+);
-            let v18 = ($(v17.$i + (0.0083690835 as f32),)+);
+            let v17 = ($(0.0013748743 * t_14.$i,)+);
+            let v18 = ($(v17.$i + 0.0083690835,)+);
             let v20 = ($(v18.$i * t_14.$i,)+);
-            let v21 = ($(v20.$i + (0.04166961 as f32),)+);
+            let v21 = ($(v20.$i + 0.04166961,)+);
             let v23 = ($(v21.$i * t_14.$i,)+);
-            let v24 = ($(v23.$i + (0.16666517 as f32),)+);
+            let v24 = ($(v23.$i + 0.16666517,)+);
             let v26 = ($(v24.$i * t_14.$i,)+);
-            let v27 = ($(v26.$i + (0.49999988 as f32),)+);
+            let v27 = ($(v26.$i + 0.49999988,)+);
             let v29 = ($(v27.$i * t_14.$i,)+);
-            let v30 = ($(v29.$i + (1.0 as f32),)+);
+            let v30 = ($(v29.$i + 1.0,)+);
             let v31 = ($(v30.$i * t_14.$i,)+);
-            let p_32 = ($(v31.$i + (1.0 as f32),)+);
-            let exponent_34 = ($(m_7.$i.to_bits().cast_signed() << 23,)+);
-            let v36 = ($(p_32.$i.to_bits().cast_signed().wrapping_add(exponent_34.$i),)+);
-            ($(f32::from_bits(v36.$i.cast_unsigned()),)+)
+            let p_32 = ($(v31.$i + 1.0,)+);
+            let exponent_34 = ($(f32::to_bits(m_7.$i).cast_signed() << 23,)+);
+            let v36 = ($(i32::wrapping_add(f32::to_bits(p_32.$i).cast_signed(), exponent_34.$i),)+);
+            ($(f32::from_bits(v36.$i as u32),)+)
         } else {
             rt::unusual();
-            let v39 = ($($x.$i < (-104.0 as f32),)+);
-            let v40 = ($(if v39.$i { (-104.0 as f32) } else { $x.$i },)+);
-            let v42 = ($((89.0 as f32) < v40.$i,)+);
-            let v43 = ($(if v42.$i { (89.0 as f32) } else { v40.$i },)+);
-            let v44 = ($(v43.$i * (1.442695 as f32),)+);
-            let m_45 = ($(v44.$i + (12582912.0 as f32),)+);
-            let n_46 = ($(m_45.$i - (12582912.0 as f32),)+);
-            let v47 = ($(n_46.$i * (0.69311523 as f32),)+);
+            let v39 = ($($x.$i < -104.0,)+);
+            let v40 = ($(if v39.$i { -104.0 } else { $x.$i },)+);
+            let v42 = ($(89.0 < v40.$i,)+);
+            let v43 = ($(if v42.$i { 89.0 } else { v40.$i },)+);
+            let v44 = ($(v43.$i * 1.442695,)+);
+            let m_45 = ($(v44.$i + 12582912.0,)+);
+            let n_46 = ($(m_45.$i - 12582912.0,)+);
+            let v47 = ($(n_46.$i * 0.69311523,)+);
             let v48 = ($(v43.$i - v47.$i,)+);
-            let v49 = ($(n_46.$i * (3.1946183e-5 as f32),)+);
+            let v49 = ($(n_46.$i * 3.1946183e-5,)+);
             let t_50 = ($(v48.$i - v49.$i,)+);
-            let v51 = ($((0.0013748743 as f32) * t_50.$i,)+);
-            let v52 = ($(v51.$i + (0.0083690835 as f32),)+);
+            let v51 = ($(0.0013748743 * t_50.$i,)+);
+            let v52 = ($(v51.$i + 0.0083690835,)+);
             let v53 = ($(v52.$i * t_50.$i,)+);
-            let v54 = ($(v53.$i + (0.04166961 as f32),)+);
+            let v54 = ($(v53.$i + 0.04166961,)+);
             let v55 = ($(v54.$i * t_50.$i,)+);
-            let v56 = ($(v55.$i + (0.16666517 as f32),)+);
+            let v56 = ($(v55.$i + 0.16666517,)+);
             let v57 = ($(v56.$i * t_50.$i,)+);
-            let v58 = ($(v57.$i + (0.49999988 as f32),)+);
+            let v58 = ($(v57.$i + 0.49999988,)+);
             let v59 = ($(v58.$i * t_50.$i,)+);
-            let v60 = ($(v59.$i + (1.0 as f32),)+);
+            let v60 = ($(v59.$i + 1.0,)+);
             let v61 = ($(v60.$i * t_50.$i,)+);
-            let p_62 = ($(v61.$i + (1.0 as f32),)+);
-            let v66 = ($(n_46.$i + (12583166.0 as f32),)+);
-            let half_68 = ($((v66.$i.to_bits().cast_signed().cast_unsigned() >> 1).cast_signed(),)+);
+            let p_62 = ($(v61.$i + 1.0,)+);
+            let v66 = ($(n_46.$i + 12583166.0,)+);
+            let half_68 = ($((f32::to_bits(v66.$i).cast_signed() as u32 >> 1) as i32,)+);
             let v69 = ($(half_68.$i << 23,)+);
-            let v71 = ($(p_62.$i * f32::from_bits(v69.$i.cast_unsigned()),)+);
-            let v72 = ($(v66.$i.to_bits().cast_signed().wrapping_sub(half_68.$i),)+);
+            let v71 = ($(p_62.$i * f32::from_bits(v69.$i as u32),)+);
+            let v72 = ($(i32::wrapping_sub(f32::to_bits(v66.$i).cast_signed(), half_68.$i),)+);
             let v73 = ($(v72.$i << 23,)+);
-            let v75 = ($(v71.$i * f32::from_bits(v73.$i.cast_unsigned()),)+);
+            let v75 = ($(v71.$i * f32::from_bits(v73.$i as u32),)+);
             ($(v75.$i,)+)
         }
     }};
@@ -70,61 +70,61 @@ macro_rules! f32_exp_rr2_p6 {
 
 macro_rules! f32_exp_fast_rr2_p5 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let v1 = ($($x.$i.abs(),)+);
-        let v3 = ($(v1.$i <= (87.0 as f32),)+);
-        let mut ordinary = ($(v3.$i,)+).0;
-        $(ordinary = ordinary & v3.$i;)+
-        if ordinary {
-            let v6 = ($($x.$i * (1.442695 as f32),)+);
-            let m_7 = ($(v6.$i + (12582912.0 as f32),)+);
-            let n_8 = ($(m_7.$i - (12582912.0 as f32),)+);
-            let v10 = ($(n_8.$i * (0.69311523 as f32),)+);
+        let v1 = ($(f32::abs($x.$i),)+);
+        let v3 = ($(v1.$i <= 87.0,)+);
+        let mut merged = ($(v3.$i,)+).0;
+        $(merged = merged & v3.$i;)+
+        if merged {
+            let v6 = ($($x.$i * 1.442695,)+);
+            let m_7 = ($(v6.$i + 12582912.0,)+);
+            let n_8 = ($(m_7.$i - 12582912.0,)+);
+            let v10 = ($(n_8.$i * 0.69311523,)+);
             let v11 = ($($x.$i - v10.$i,)+);
-            let v13 = ($(n_8.$i * (3.1946183e-5 as f32),)+);
+            let v13 = ($(n_8.$i * 3.1946183e-5,)+);
             let t_14 = ($(v11.$i - v13.$i,)+);
-            let v17 = ($((0.008289291 as f32) * t_14.$i,)+);
-            let v18 = ($(v17.$i + (0.041897822 as f32),)+);
+            let v17 = ($(0.008289291 * t_14.$i,)+);
+            let v18 = ($(v17.$i + 0.041897822,)+);
             let v20 = ($(v18.$i * t_14.$i,)+);
-            let v21 = ($(v20.$i + (0.16667652 as f32),)+);
+            let v21 = ($(v20.$i + 0.16667652,)+);
             let v23 = ($(v21.$i * t_14.$i,)+);
-            let v24 = ($(v23.$i + (0.4999915 as f32),)+);
+            let v24 = ($(v23.$i + 0.4999915,)+);
             let v26 = ($(v24.$i * t_14.$i,)+);
-            let v27 = ($(v26.$i + (0.9999997 as f32),)+);
+            let v27 = ($(v26.$i + 0.9999997,)+);
             let v29 = ($(v27.$i * t_14.$i,)+);
-            let p_30 = ($(v29.$i + (1.0 as f32),)+);
-            let exponent_32 = ($(m_7.$i.to_bits().cast_signed() << 23,)+);
-            let v34 = ($(p_30.$i.to_bits().cast_signed().wrapping_add(exponent_32.$i),)+);
-            ($(f32::from_bits(v34.$i.cast_unsigned()),)+)
+            let p_30 = ($(v29.$i + 1.0,)+);
+            let exponent_32 = ($(f32::to_bits(m_7.$i).cast_signed() << 23,)+);
+            let v34 = ($(i32::wrapping_add(f32::to_bits(p_30.$i).cast_signed(), exponent_32.$i),)+);
+            ($(f32::from_bits(v34.$i as u32),)+)
         } else {
             rt::unusual();
-            let v37 = ($($x.$i < (-104.0 as f32),)+);
-            let v38 = ($(if v37.$i { (-104.0 as f32) } else { $x.$i },)+);
-            let v40 = ($((89.0 as f32) < v38.$i,)+);
-            let v41 = ($(if v40.$i { (89.0 as f32) } else { v38.$i },)+);
-            let v42 = ($(v41.$i * (1.442695 as f32),)+);
-            let m_43 = ($(v42.$i + (12582912.0 as f32),)+);
-            let n_44 = ($(m_43.$i - (12582912.0 as f32),)+);
-            let v45 = ($(n_44.$i * (0.69311523 as f32),)+);
+            let v37 = ($($x.$i < -104.0,)+);
+            let v38 = ($(if v37.$i { -104.0 } else { $x.$i },)+);
+            let v40 = ($(89.0 < v38.$i,)+);
+            let v41 = ($(if v40.$i { 89.0 } else { v38.$i },)+);
+            let v42 = ($(v41.$i * 1.442695,)+);
+            let m_43 = ($(v42.$i + 12582912.0,)+);
+            let n_44 = ($(m_43.$i - 12582912.0,)+);
+            let v45 = ($(n_44.$i * 0.69311523,)+);
             let v46 = ($(v41.$i - v45.$i,)+);
-            let v47 = ($(n_44.$i * (3.1946183e-5 as f32),)+);
+            let v47 = ($(n_44.$i * 3.1946183e-5,)+);
             let t_48 = ($(v46.$i - v47.$i,)+);
-            let v49 = ($((0.008289291 as f32) * t_48.$i,)+);
-            let v50 = ($(v49.$i + (0.041897822 as f32),)+);
+            let v49 = ($(0.008289291 * t_48.$i,)+);
+            let v50 = ($(v49.$i + 0.041897822,)+);
             let v51 = ($(v50.$i * t_48.$i,)+);
-            let v52 = ($(v51.$i + (0.16667652 as f32),)+);
+            let v52 = ($(v51.$i + 0.16667652,)+);
             let v53 = ($(v52.$i * t_48.$i,)+);
-            let v54 = ($(v53.$i + (0.4999915 as f32),)+);
+            let v54 = ($(v53.$i + 0.4999915,)+);
             let v55 = ($(v54.$i * t_48.$i,)+);
-            let v56 = ($(v55.$i + (0.9999997 as f32),)+);
+            let v56 = ($(v55.$i + 0.9999997,)+);
             let v57 = ($(v56.$i * t_48.$i,)+);
-            let p_58 = ($(v57.$i + (1.0 as f32),)+);
-            let v62 = ($(n_44.$i + (12583166.0 as f32),)+);
-            let half_64 = ($((v62.$i.to_bits().cast_signed().cast_unsigned() >> 1).cast_signed(),)+);
+            let p_58 = ($(v57.$i + 1.0,)+);
+            let v62 = ($(n_44.$i + 12583166.0,)+);
+            let half_64 = ($((f32::to_bits(v62.$i).cast_signed() as u32 >> 1) as i32,)+);
             let v65 = ($(half_64.$i << 23,)+);
-            let v67 = ($(p_58.$i * f32::from_bits(v65.$i.cast_unsigned()),)+);
-            let v68 = ($(v62.$i.to_bits().cast_signed().wrapping_sub(half_64.$i),)+);
+            let v67 = ($(p_58.$i * f32::from_bits(v65.$i as u32),)+);
+            let v68 = ($(i32::wrapping_sub(f32::to_bits(v62.$i).cast_signed(), half_64.$i),)+);
             let v69 = ($(v68.$i << 23,)+);
-            let v71 = ($(v67.$i * f32::from_bits(v69.$i.cast_unsigned()),)+);
+            let v71 = ($(v67.$i * f32::from_bits(v69.$i as u32),)+);
             ($(v71.$i,)+)
         }
     }};
@@ -132,68 +132,68 @@ macro_rules! f32_exp_fast_rr2_p5 {
 
 macro_rules! f16_exp_rr1_p3_clamp {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let v2 = ($($x.$i < (-18.0 as f32),)+);
-        let v3 = ($(if v2.$i { (-18.0 as f32) } else { $x.$i },)+);
-        let v5 = ($((12.0 as f32) < v3.$i,)+);
-        let v6 = ($(if v5.$i { (12.0 as f32) } else { v3.$i },)+);
-        let v9 = ($(v6.$i * (1.442695 as f32),)+);
-        let m_10 = ($(v9.$i + (12583039.0 as f32),)+);
-        let v11 = ($(m_10.$i - (12583039.0 as f32),)+);
-        let v13 = ($(v11.$i * (0.6931472 as f32),)+);
+        let v2 = ($($x.$i < -18.0,)+);
+        let v3 = ($(if v2.$i { -18.0 } else { $x.$i },)+);
+        let v5 = ($(12.0 < v3.$i,)+);
+        let v6 = ($(if v5.$i { 12.0 } else { v3.$i },)+);
+        let v9 = ($(v6.$i * 1.442695,)+);
+        let m_10 = ($(v9.$i + 12583039.0,)+);
+        let v11 = ($(m_10.$i - 12583039.0,)+);
+        let v13 = ($(v11.$i * 0.6931472,)+);
         let t_14 = ($(v6.$i - v13.$i,)+);
-        let v17 = ($((0.16517954 as f32) * t_14.$i,)+);
-        let v18 = ($(v17.$i + (0.50413036 as f32),)+);
+        let v17 = ($(0.16517954 * t_14.$i,)+);
+        let v18 = ($(v17.$i + 0.50413036,)+);
         let v20 = ($(v18.$i * t_14.$i,)+);
-        let v21 = ($(v20.$i + (1.0001959 as f32),)+);
+        let v21 = ($(v20.$i + 1.0001959,)+);
         let v23 = ($(v21.$i * t_14.$i,)+);
-        let v24 = ($(v23.$i + (1.0 as f32),)+);
-        let v26 = ($(m_10.$i.to_bits().cast_signed() << 23,)+);
-        let v28 = ($(v24.$i * f32::from_bits(v26.$i.cast_unsigned()),)+);
+        let v24 = ($(v23.$i + 1.0,)+);
+        let v26 = ($(f32::to_bits(m_10.$i).cast_signed() << 23,)+);
+        let v28 = ($(v24.$i * f32::from_bits(v26.$i as u32),)+);
         ($(v28.$i,)+)
     }};
 }
 
 macro_rules! bf16_exp_rr1_p2 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let v1 = ($($x.$i.abs(),)+);
-        let v3 = ($(v1.$i <= (87.0 as f32),)+);
-        let mut ordinary = ($(v3.$i,)+).0;
-        $(ordinary = ordinary & v3.$i;)+
-        if ordinary {
-            let v6 = ($($x.$i * (1.442695 as f32),)+);
-            let m_7 = ($(v6.$i + (12582912.0 as f32),)+);
-            let n_8 = ($(m_7.$i - (12582912.0 as f32),)+);
-            let v10 = ($(n_8.$i * (0.6931472 as f32),)+);
+        let v1 = ($(f32::abs($x.$i),)+);
+        let v3 = ($(v1.$i <= 87.0,)+);
+        let mut merged = ($(v3.$i,)+).0;
+        $(merged = merged & v3.$i;)+
+        if merged {
+            let v6 = ($($x.$i * 1.442695,)+);
+            let m_7 = ($(v6.$i + 12582912.0,)+);
+            let n_8 = ($(m_7.$i - 12582912.0,)+);
+            let v10 = ($(n_8.$i * 0.6931472,)+);
             let t_11 = ($($x.$i - v10.$i,)+);
-            let v14 = ($((0.49625906 as f32) * t_11.$i,)+);
-            let v15 = ($(v14.$i + (1.014861 as f32),)+);
+            let v14 = ($(0.49625906 * t_11.$i,)+);
+            let v15 = ($(v14.$i + 1.014861,)+);
             let v17 = ($(v15.$i * t_11.$i,)+);
-            let p_18 = ($(v17.$i + (1.0004431 as f32),)+);
-            let exponent_20 = ($(m_7.$i.to_bits().cast_signed() << 23,)+);
-            let v22 = ($(p_18.$i.to_bits().cast_signed().wrapping_add(exponent_20.$i),)+);
-            ($(f32::from_bits(v22.$i.cast_unsigned()),)+)
+            let p_18 = ($(v17.$i + 1.0004431,)+);
+            let exponent_20 = ($(f32::to_bits(m_7.$i).cast_signed() << 23,)+);
+            let v22 = ($(i32::wrapping_add(f32::to_bits(p_18.$i).cast_signed(), exponent_20.$i),)+);
+            ($(f32::from_bits(v22.$i as u32),)+)
         } else {
             rt::unusual();
-            let v25 = ($($x.$i < (-104.0 as f32),)+);
-            let v26 = ($(if v25.$i { (-104.0 as f32) } else { $x.$i },)+);
-            let v28 = ($((89.0 as f32) < v26.$i,)+);
-            let v29 = ($(if v28.$i { (89.0 as f32) } else { v26.$i },)+);
-            let v30 = ($(v29.$i * (1.442695 as f32),)+);
-            let m_31 = ($(v30.$i + (12582912.0 as f32),)+);
-            let n_32 = ($(m_31.$i - (12582912.0 as f32),)+);
-            let v33 = ($(n_32.$i * (0.6931472 as f32),)+);
+            let v25 = ($($x.$i < -104.0,)+);
+            let v26 = ($(if v25.$i { -104.0 } else { $x.$i },)+);
+            let v28 = ($(89.0 < v26.$i,)+);
+            let v29 = ($(if v28.$i { 89.0 } else { v26.$i },)+);
+            let v30 = ($(v29.$i * 1.442695,)+);
+            let m_31 = ($(v30.$i + 12582912.0,)+);
+            let n_32 = ($(m_31.$i - 12582912.0,)+);
+            let v33 = ($(n_32.$i * 0.6931472,)+);
             let t_34 = ($(v29.$i - v33.$i,)+);
-            let v35 = ($((0.49625906 as f32) * t_34.$i,)+);
-            let v36 = ($(v35.$i + (1.014861 as f32),)+);
+            let v35 = ($(0.49625906 * t_34.$i,)+);
+            let v36 = ($(v35.$i + 1.014861,)+);
             let v37 = ($(v36.$i * t_34.$i,)+);
-            let p_38 = ($(v37.$i + (1.0004431 as f32),)+);
-            let v42 = ($(n_32.$i + (12583166.0 as f32),)+);
-            let half_44 = ($((v42.$i.to_bits().cast_signed().cast_unsigned() >> 1).cast_signed(),)+);
+            let p_38 = ($(v37.$i + 1.0004431,)+);
+            let v42 = ($(n_32.$i + 12583166.0,)+);
+            let half_44 = ($((f32::to_bits(v42.$i).cast_signed() as u32 >> 1) as i32,)+);
             let v45 = ($(half_44.$i << 23,)+);
-            let v47 = ($(p_38.$i * f32::from_bits(v45.$i.cast_unsigned()),)+);
-            let v48 = ($(v42.$i.to_bits().cast_signed().wrapping_sub(half_44.$i),)+);
+            let v47 = ($(p_38.$i * f32::from_bits(v45.$i as u32),)+);
+            let v48 = ($(i32::wrapping_sub(f32::to_bits(v42.$i).cast_signed(), half_44.$i),)+);
             let v49 = ($(v48.$i << 23,)+);
-            let v51 = ($(v47.$i * f32::from_bits(v49.$i.cast_unsigned()),)+);
+            let v51 = ($(v47.$i * f32::from_bits(v49.$i as u32),)+);
             ($(v51.$i,)+)
         }
     }};
@@ -202,43 +202,23 @@ macro_rules! bf16_exp_rr1_p2 {
 unsafe fn f32_exp_scalar_rr2_p6_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_exp_rr2_p6[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_EXP_SCALAR_RR2_P6_X2: KernelInfo = unsafe {
-    KernelInfo::new(("f32_exp_scalar_rr2_p6_x2", "exp", "rr2_p6"), (F32, Accurate, Plain),
-        (Isa::Scalar, 2), (1.2, true), (f32_exp_scalar_rr2_p6_x2, None))
-};
+row!(F32_EXP_SCALAR_RR2_P6_X2: f32_exp_scalar_rr2_p6_x2, "exp", "rr2_p6", (F32, Accurate, Plain), (Scalar, 2), (1.2, true), None);
 
 unsafe fn f32_exp_fast_scalar_rr2_p5_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_exp_fast_rr2_p5[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_EXP_FAST_SCALAR_RR2_P5_X2: KernelInfo = unsafe {
-    KernelInfo::new(("f32_exp_fast_scalar_rr2_p5_x2", "exp", "rr2_p5"), (F32, Fast, Plain),
-        (Isa::Scalar, 2), (2.35, true), (f32_exp_fast_scalar_rr2_p5_x2, None))
-};
+row!(F32_EXP_FAST_SCALAR_RR2_P5_X2: f32_exp_fast_scalar_rr2_p5_x2, "exp", "rr2_p5", (F32, Fast, Plain), (Scalar, 2), (2.35, true), None);
 
 #[cfg(actkern_half)]
 unsafe fn f16_exp_scalar_rr1_p3_clamp_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_exp_rr1_p3_clamp[0 1](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_EXP_SCALAR_RR1_P3_CLAMP_X2: KernelInfo = unsafe {
-    KernelInfo::new(("f16_exp_scalar_rr1_p3_clamp_x2", "exp", "rr1_p3_clamp"), (F16, Accurate, Plain),
-        (Isa::Scalar, 2), (0.68, true), (f16_exp_scalar_rr1_p3_clamp_x2, None))
-};
+row!(F16_EXP_SCALAR_RR1_P3_CLAMP_X2: f16_exp_scalar_rr1_p3_clamp_x2, "exp", "rr1_p3_clamp", (F16, Accurate, Plain), (Scalar, 2), (0.68, true), None);
 
 #[cfg(actkern_half)]
 unsafe fn bf16_exp_scalar_rr1_p2_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(bf16_exp_rr1_p2[0 1](len, x, params) => y, bf16_ties_away_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_EXP_SCALAR_RR1_P2_X2: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_exp_scalar_rr1_p2_x2", "exp", "rr1_p2"), (Bf16, Accurate, Plain),
-        (Isa::Scalar, 2), (0.88, true), (bf16_exp_scalar_rr1_p2_x2, None))
-};
+row!(BF16_EXP_SCALAR_RR1_P2_X2: bf16_exp_scalar_rr1_p2_x2, "exp", "rr1_p2", (Bf16, Accurate, Plain), (Scalar, 2), (0.88, true), None);

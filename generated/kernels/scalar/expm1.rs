@@ -4,154 +4,154 @@ use super::*;
 
 macro_rules! f32_expm1_rr2_p6 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let v2 = ($($x.$i < (-17.33 as f32),)+);
-        let z_3 = ($(if v2.$i { (-17.33 as f32) } else { $x.$i },)+);
-        let v52 = ($($x.$i <= (80.0 as f32),)+);
-        let v81 = ($($x.$i.to_bits().cast_signed() & (-0x80000000_i32),)+);
-        let mut ordinary = ($(v52.$i,)+).0;
-        $(ordinary = ordinary & v52.$i;)+
-        if ordinary {
-            let v54 = ($(z_3.$i * (1.442695 as f32),)+);
-            let m_55 = ($(v54.$i + (12583039.0 as f32),)+);
-            let v56 = ($(m_55.$i - (12583039.0 as f32),)+);
-            let v57 = ($(v56.$i * (0.69311523 as f32),)+);
+        let v2 = ($($x.$i < -17.33,)+);
+        let z_3 = ($(if v2.$i { -17.33 } else { $x.$i },)+);
+        let v52 = ($($x.$i <= 80.0,)+);
+        let v81 = ($(f32::to_bits($x.$i).cast_signed() & -0x80000000_i32,)+);
+        let mut merged = ($(v52.$i,)+).0;
+        $(merged = merged & v52.$i;)+
+        if merged {
+            let v54 = ($(z_3.$i * 1.442695,)+);
+            let m_55 = ($(v54.$i + 12583039.0,)+);
+            let v56 = ($(m_55.$i - 12583039.0,)+);
+            let v57 = ($(v56.$i * 0.69311523,)+);
             let v58 = ($(z_3.$i - v57.$i,)+);
-            let v59 = ($(v56.$i * (3.1946183e-5 as f32),)+);
+            let v59 = ($(v56.$i * 3.1946183e-5,)+);
             let t_60 = ($(v58.$i - v59.$i,)+);
-            let v62 = ($(m_55.$i.to_bits().cast_signed() << 23,)+);
+            let v62 = ($(f32::to_bits(m_55.$i).cast_signed() << 23,)+);
             let v64 = ($(t_60.$i * t_60.$i,)+);
-            let v65 = ($((0.0013866194 as f32) * t_60.$i,)+);
-            let v66 = ($(v65.$i + (0.008366391 as f32),)+);
+            let v65 = ($(0.0013866194 * t_60.$i,)+);
+            let v66 = ($(v65.$i + 0.008366391,)+);
             let v67 = ($(v66.$i * t_60.$i,)+);
-            let v68 = ($(v67.$i + (0.041667484 as f32),)+);
+            let v68 = ($(v67.$i + 0.041667484,)+);
             let v69 = ($(v68.$i * t_60.$i,)+);
-            let v70 = ($(v69.$i + (0.16666545 as f32),)+);
+            let v70 = ($(v69.$i + 0.16666545,)+);
             let v71 = ($(v70.$i * t_60.$i,)+);
-            let v72 = ($(v71.$i + (0.49999997 as f32),)+);
+            let v72 = ($(v71.$i + 0.49999997,)+);
             let v73 = ($(v64.$i * v72.$i,)+);
             let v74 = ($(v73.$i + t_60.$i,)+);
-            let v75 = ($(f32::from_bits(v62.$i.cast_unsigned()) - (1.0 as f32),)+);
-            let v76 = ($(f32::from_bits(v62.$i.cast_unsigned()) * v74.$i,)+);
+            let v75 = ($(f32::from_bits(v62.$i as u32) - 1.0,)+);
+            let v76 = ($(f32::from_bits(v62.$i as u32) * v74.$i,)+);
             let v77 = ($(v76.$i + v75.$i,)+);
-            let v84 = ($(v77.$i.to_bits().cast_signed() | v81.$i,)+);
-            ($(f32::from_bits(v84.$i.cast_unsigned()),)+)
+            let v84 = ($(f32::to_bits(v77.$i).cast_signed() | v81.$i,)+);
+            ($(f32::from_bits(v84.$i as u32),)+)
         } else {
             rt::unusual();
-            let large_5 = ($((80.0 as f32) < $x.$i,)+);
-            let v7 = ($((89.0 as f32) < z_3.$i,)+);
-            let v8 = ($(if v7.$i { (89.0 as f32) } else { z_3.$i },)+);
-            let v11 = ($(if large_5.$i { (-64.0 as f32) } else { (0.0 as f32) },)+);
-            let v13 = ($(v11.$i + (127.0 as f32),)+);
-            let rounder_15 = ($((12582912.0 as f32) + v13.$i,)+);
-            let v17 = ($(v8.$i * (1.442695 as f32),)+);
+            let large_5 = ($(80.0 < $x.$i,)+);
+            let v7 = ($(89.0 < z_3.$i,)+);
+            let v8 = ($(if v7.$i { 89.0 } else { z_3.$i },)+);
+            let v11 = ($(if large_5.$i { -64.0 } else { 0.0 },)+);
+            let v13 = ($(v11.$i + 127.0,)+);
+            let rounder_15 = ($(12582912.0 + v13.$i,)+);
+            let v17 = ($(v8.$i * 1.442695,)+);
             let m_18 = ($(v17.$i + rounder_15.$i,)+);
             let v19 = ($(m_18.$i - rounder_15.$i,)+);
-            let v21 = ($(v19.$i * (0.69311523 as f32),)+);
+            let v21 = ($(v19.$i * 0.69311523,)+);
             let v22 = ($(v8.$i - v21.$i,)+);
-            let v24 = ($(v19.$i * (3.1946183e-5 as f32),)+);
+            let v24 = ($(v19.$i * 3.1946183e-5,)+);
             let t_25 = ($(v22.$i - v24.$i,)+);
-            let v27 = ($(m_18.$i.to_bits().cast_signed() << 23,)+);
+            let v27 = ($(f32::to_bits(m_18.$i).cast_signed() << 23,)+);
             let v29 = ($(t_25.$i * t_25.$i,)+);
-            let v32 = ($((0.0013866194 as f32) * t_25.$i,)+);
-            let v33 = ($(v32.$i + (0.008366391 as f32),)+);
+            let v32 = ($(0.0013866194 * t_25.$i,)+);
+            let v33 = ($(v32.$i + 0.008366391,)+);
             let v35 = ($(v33.$i * t_25.$i,)+);
-            let v36 = ($(v35.$i + (0.041667484 as f32),)+);
+            let v36 = ($(v35.$i + 0.041667484,)+);
             let v38 = ($(v36.$i * t_25.$i,)+);
-            let v39 = ($(v38.$i + (0.16666545 as f32),)+);
+            let v39 = ($(v38.$i + 0.16666545,)+);
             let v41 = ($(v39.$i * t_25.$i,)+);
-            let v42 = ($(v41.$i + (0.49999997 as f32),)+);
+            let v42 = ($(v41.$i + 0.49999997,)+);
             let v43 = ($(v29.$i * v42.$i,)+);
             let v44 = ($(v43.$i + t_25.$i,)+);
-            let v46 = ($(f32::from_bits(v27.$i.cast_unsigned()) - (1.0 as f32),)+);
-            let v47 = ($(f32::from_bits(v27.$i.cast_unsigned()) * v44.$i,)+);
+            let v46 = ($(f32::from_bits(v27.$i as u32) - 1.0,)+);
+            let v47 = ($(f32::from_bits(v27.$i as u32) * v44.$i,)+);
             let v48 = ($(v47.$i + v46.$i,)+);
-            let v50 = ($(if large_5.$i { (1.8446744e19 as f32) } else { (1.0 as f32) },)+);
+            let v50 = ($(if large_5.$i { 1.8446744e19 } else { 1.0 },)+);
             let full_51 = ($(v48.$i * v50.$i,)+);
-            let v87 = ($(full_51.$i.to_bits().cast_signed() | v81.$i,)+);
-            ($(f32::from_bits(v87.$i.cast_unsigned()),)+)
+            let v87 = ($(f32::to_bits(full_51.$i).cast_signed() | v81.$i,)+);
+            ($(f32::from_bits(v87.$i as u32),)+)
         }
     }};
 }
 
 macro_rules! f16_expm1_rr1_p4_clamp {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let v2 = ($((12.0 as f32) < $x.$i,)+);
-        let v3 = ($(if v2.$i { (12.0 as f32) } else { $x.$i },)+);
-        let v5 = ($(v3.$i < (-17.33 as f32),)+);
-        let v6 = ($(if v5.$i { (-17.33 as f32) } else { v3.$i },)+);
-        let v9 = ($(v6.$i * (1.442695 as f32),)+);
-        let m_10 = ($(v9.$i + (12583039.0 as f32),)+);
-        let v11 = ($(m_10.$i - (12583039.0 as f32),)+);
-        let v13 = ($(v11.$i * (0.6931472 as f32),)+);
+        let v2 = ($(12.0 < $x.$i,)+);
+        let v3 = ($(if v2.$i { 12.0 } else { $x.$i },)+);
+        let v5 = ($(v3.$i < -17.33,)+);
+        let v6 = ($(if v5.$i { -17.33 } else { v3.$i },)+);
+        let v9 = ($(v6.$i * 1.442695,)+);
+        let m_10 = ($(v9.$i + 12583039.0,)+);
+        let v11 = ($(m_10.$i - 12583039.0,)+);
+        let v13 = ($(v11.$i * 0.6931472,)+);
         let t_14 = ($(v6.$i - v13.$i,)+);
-        let v16 = ($(m_10.$i.to_bits().cast_signed() << 23,)+);
+        let v16 = ($(f32::to_bits(m_10.$i).cast_signed() << 23,)+);
         let v18 = ($(t_14.$i * t_14.$i,)+);
-        let v21 = ($((0.04161018 as f32) * t_14.$i,)+);
-        let v22 = ($(v21.$i + (0.16749628 as f32),)+);
+        let v21 = ($(0.04161018 * t_14.$i,)+);
+        let v22 = ($(v21.$i + 0.16749628,)+);
         let v24 = ($(v22.$i * t_14.$i,)+);
-        let v25 = ($(v24.$i + (0.5000165 as f32),)+);
+        let v25 = ($(v24.$i + 0.5000165,)+);
         let v26 = ($(v18.$i * v25.$i,)+);
         let v27 = ($(v26.$i + t_14.$i,)+);
-        let v29 = ($(f32::from_bits(v16.$i.cast_unsigned()) - (1.0 as f32),)+);
-        let v30 = ($(f32::from_bits(v16.$i.cast_unsigned()) * v27.$i,)+);
+        let v29 = ($(f32::from_bits(v16.$i as u32) - 1.0,)+);
+        let v30 = ($(f32::from_bits(v16.$i as u32) * v27.$i,)+);
         let v31 = ($(v30.$i + v29.$i,)+);
-        let v35 = ($($x.$i.to_bits().cast_signed() & (-0x80000000_i32),)+);
-        let v38 = ($(v31.$i.to_bits().cast_signed() | v35.$i,)+);
-        ($(f32::from_bits(v38.$i.cast_unsigned()),)+)
+        let v35 = ($(f32::to_bits($x.$i).cast_signed() & -0x80000000_i32,)+);
+        let v38 = ($(f32::to_bits(v31.$i).cast_signed() | v35.$i,)+);
+        ($(f32::from_bits(v38.$i as u32),)+)
     }};
 }
 
 macro_rules! bf16_expm1_rr1_p3 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let v2 = ($($x.$i < (-17.33 as f32),)+);
-        let z_3 = ($(if v2.$i { (-17.33 as f32) } else { $x.$i },)+);
-        let v40 = ($($x.$i <= (80.0 as f32),)+);
-        let v61 = ($($x.$i.to_bits().cast_signed() & (-0x80000000_i32),)+);
-        let mut ordinary = ($(v40.$i,)+).0;
-        $(ordinary = ordinary & v40.$i;)+
-        if ordinary {
-            let v42 = ($(z_3.$i * (1.442695 as f32),)+);
-            let m_43 = ($(v42.$i + (12583039.0 as f32),)+);
-            let v44 = ($(m_43.$i - (12583039.0 as f32),)+);
-            let v45 = ($(v44.$i * (0.6931472 as f32),)+);
+        let v2 = ($($x.$i < -17.33,)+);
+        let z_3 = ($(if v2.$i { -17.33 } else { $x.$i },)+);
+        let v40 = ($($x.$i <= 80.0,)+);
+        let v61 = ($(f32::to_bits($x.$i).cast_signed() & -0x80000000_i32,)+);
+        let mut merged = ($(v40.$i,)+).0;
+        $(merged = merged & v40.$i;)+
+        if merged {
+            let v42 = ($(z_3.$i * 1.442695,)+);
+            let m_43 = ($(v42.$i + 12583039.0,)+);
+            let v44 = ($(m_43.$i - 12583039.0,)+);
+            let v45 = ($(v44.$i * 0.6931472,)+);
             let t_46 = ($(z_3.$i - v45.$i,)+);
-            let v48 = ($(m_43.$i.to_bits().cast_signed() << 23,)+);
+            let v48 = ($(f32::to_bits(m_43.$i).cast_signed() << 23,)+);
             let v50 = ($(t_46.$i * t_46.$i,)+);
-            let v51 = ($((0.16700587 as f32) * t_46.$i,)+);
-            let v52 = ($(v51.$i + (0.50368226 as f32),)+);
+            let v51 = ($(0.16700587 * t_46.$i,)+);
+            let v52 = ($(v51.$i + 0.50368226,)+);
             let v53 = ($(v50.$i * v52.$i,)+);
             let v54 = ($(v53.$i + t_46.$i,)+);
-            let v55 = ($(f32::from_bits(v48.$i.cast_unsigned()) - (1.0 as f32),)+);
-            let v56 = ($(f32::from_bits(v48.$i.cast_unsigned()) * v54.$i,)+);
+            let v55 = ($(f32::from_bits(v48.$i as u32) - 1.0,)+);
+            let v56 = ($(f32::from_bits(v48.$i as u32) * v54.$i,)+);
             let v57 = ($(v56.$i + v55.$i,)+);
-            let v64 = ($(v57.$i.to_bits().cast_signed() | v61.$i,)+);
-            ($(f32::from_bits(v64.$i.cast_unsigned()),)+)
+            let v64 = ($(f32::to_bits(v57.$i).cast_signed() | v61.$i,)+);
+            ($(f32::from_bits(v64.$i as u32),)+)
         } else {
             rt::unusual();
-            let large_5 = ($((80.0 as f32) < $x.$i,)+);
-            let v7 = ($((89.0 as f32) < z_3.$i,)+);
-            let v8 = ($(if v7.$i { (89.0 as f32) } else { z_3.$i },)+);
-            let v11 = ($(if large_5.$i { (-64.0 as f32) } else { (0.0 as f32) },)+);
-            let v13 = ($(v11.$i + (127.0 as f32),)+);
-            let rounder_15 = ($((12582912.0 as f32) + v13.$i,)+);
-            let v17 = ($(v8.$i * (1.442695 as f32),)+);
+            let large_5 = ($(80.0 < $x.$i,)+);
+            let v7 = ($(89.0 < z_3.$i,)+);
+            let v8 = ($(if v7.$i { 89.0 } else { z_3.$i },)+);
+            let v11 = ($(if large_5.$i { -64.0 } else { 0.0 },)+);
+            let v13 = ($(v11.$i + 127.0,)+);
+            let rounder_15 = ($(12582912.0 + v13.$i,)+);
+            let v17 = ($(v8.$i * 1.442695,)+);
             let m_18 = ($(v17.$i + rounder_15.$i,)+);
             let v19 = ($(m_18.$i - rounder_15.$i,)+);
-            let v21 = ($(v19.$i * (0.6931472 as f32),)+);
+            let v21 = ($(v19.$i * 0.6931472,)+);
             let t_22 = ($(v8.$i - v21.$i,)+);
-            let v24 = ($(m_18.$i.to_bits().cast_signed() << 23,)+);
+            let v24 = ($(f32::to_bits(m_18.$i).cast_signed() << 23,)+);
             let v26 = ($(t_22.$i * t_22.$i,)+);
-            let v29 = ($((0.16700587 as f32) * t_22.$i,)+);
-            let v30 = ($(v29.$i + (0.50368226 as f32),)+);
+            let v29 = ($(0.16700587 * t_22.$i,)+);
+            let v30 = ($(v29.$i + 0.50368226,)+);
             let v31 = ($(v26.$i * v30.$i,)+);
             let v32 = ($(v31.$i + t_22.$i,)+);
-            let v34 = ($(f32::from_bits(v24.$i.cast_unsigned()) - (1.0 as f32),)+);
-            let v35 = ($(f32::from_bits(v24.$i.cast_unsigned()) * v32.$i,)+);
+            let v34 = ($(f32::from_bits(v24.$i as u32) - 1.0,)+);
+            let v35 = ($(f32::from_bits(v24.$i as u32) * v32.$i,)+);
             let v36 = ($(v35.$i + v34.$i,)+);
-            let v38 = ($(if large_5.$i { (1.8446744e19 as f32) } else { (1.0 as f32) },)+);
+            let v38 = ($(if large_5.$i { 1.8446744e19 } else { 1.0 },)+);
             let full_39 = ($(v36.$i * v38.$i,)+);
-            let v67 = ($(full_39.$i.to_bits().cast_signed() | v61.$i,)+);
-            ($(f32::from_bits(v67.$i.cast_unsigned()),)+)
+            let v67 = ($(f32::to_bits(full_39.$i).cast_signed() | v61.$i,)+);
+            ($(f32::from_bits(v67.$i as u32),)+)
         }
     }};
 }
@@ -159,33 +159,18 @@ macro_rules! bf16_expm1_rr1_p3 {
 unsafe fn f32_expm1_scalar_rr2_p6_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_expm1_rr2_p6[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_EXPM1_SCALAR_RR2_P6_X2: KernelInfo = unsafe {
-    KernelInfo::new(("f32_expm1_scalar_rr2_p6_x2", "expm1", "rr2_p6"), (F32, Accurate, Plain),
-        (Isa::Scalar, 2), (1.7, true), (f32_expm1_scalar_rr2_p6_x2, None))
-};
+row!(F32_EXPM1_SCALAR_RR2_P6_X2: f32_expm1_scalar_rr2_p6_x2, "expm1", "rr2_p6", (F32, Accurate, Plain), (Scalar, 2), (1.7, true), None);
 
 #[cfg(actkern_half)]
 unsafe fn f16_expm1_scalar_rr1_p4_clamp_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_expm1_rr1_p4_clamp[0 1](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_EXPM1_SCALAR_RR1_P4_CLAMP_X2: KernelInfo = unsafe {
-    KernelInfo::new(("f16_expm1_scalar_rr1_p4_clamp_x2", "expm1", "rr1_p4_clamp"), (F16, Accurate, Plain),
-        (Isa::Scalar, 2), (0.55, true), (f16_expm1_scalar_rr1_p4_clamp_x2, None))
-};
+row!(F16_EXPM1_SCALAR_RR1_P4_CLAMP_X2: f16_expm1_scalar_rr1_p4_clamp_x2, "expm1", "rr1_p4_clamp", (F16, Accurate, Plain), (Scalar, 2), (0.55, true), None);
 
 #[cfg(actkern_half)]
 unsafe fn bf16_expm1_scalar_rr1_p3_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(bf16_expm1_rr1_p3[0 1](len, x, params) => y, bf16_ties_away_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_EXPM1_SCALAR_RR1_P3_X2: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_expm1_scalar_rr1_p3_x2", "expm1", "rr1_p3"), (Bf16, Accurate, Plain),
-        (Isa::Scalar, 2), (0.6, true), (bf16_expm1_scalar_rr1_p3_x2, None))
-};
+row!(BF16_EXPM1_SCALAR_RR1_P3_X2: bf16_expm1_scalar_rr1_p3_x2, "expm1", "rr1_p3", (Bf16, Accurate, Plain), (Scalar, 2), (0.6, true), None);

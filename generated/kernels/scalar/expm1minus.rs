@@ -4,29 +4,29 @@ use super::*;
 
 macro_rules! f32_expm1minus_rr2_p6 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let v2 = ($($x.$i < (-17.33 as f32),)+);
-        let v3 = ($(if v2.$i { (-17.33 as f32) } else { $x.$i },)+);
-        let v6 = ($(v3.$i * (1.442695 as f32),)+);
-        let m_7 = ($(v6.$i + (12583039.0 as f32),)+);
-        let v8 = ($(m_7.$i - (12583039.0 as f32),)+);
-        let v10 = ($(v8.$i * (0.69311523 as f32),)+);
+        let v2 = ($($x.$i < -17.33,)+);
+        let v3 = ($(if v2.$i { -17.33 } else { $x.$i },)+);
+        let v6 = ($(v3.$i * 1.442695,)+);
+        let m_7 = ($(v6.$i + 12583039.0,)+);
+        let v8 = ($(m_7.$i - 12583039.0,)+);
+        let v10 = ($(v8.$i * 0.69311523,)+);
         let v11 = ($(v3.$i - v10.$i,)+);
-        let v13 = ($(v8.$i * (3.1946183e-5 as f32),)+);
+        let v13 = ($(v8.$i * 3.1946183e-5,)+);
         let t_14 = ($(v11.$i - v13.$i,)+);
-        let v16 = ($(m_7.$i.to_bits().cast_signed() << 23,)+);
+        let v16 = ($(f32::to_bits(m_7.$i).cast_signed() << 23,)+);
         let v18 = ($(t_14.$i * t_14.$i,)+);
-        let v21 = ($((0.0013866194 as f32) * t_14.$i,)+);
-        let v22 = ($(v21.$i + (0.008366391 as f32),)+);
+        let v21 = ($(0.0013866194 * t_14.$i,)+);
+        let v22 = ($(v21.$i + 0.008366391,)+);
         let v24 = ($(v22.$i * t_14.$i,)+);
-        let v25 = ($(v24.$i + (0.041667484 as f32),)+);
+        let v25 = ($(v24.$i + 0.041667484,)+);
         let v27 = ($(v25.$i * t_14.$i,)+);
-        let v28 = ($(v27.$i + (0.16666545 as f32),)+);
+        let v28 = ($(v27.$i + 0.16666545,)+);
         let v30 = ($(v28.$i * t_14.$i,)+);
-        let v31 = ($(v30.$i + (0.49999997 as f32),)+);
+        let v31 = ($(v30.$i + 0.49999997,)+);
         let v32 = ($(v18.$i * v31.$i,)+);
         let v33 = ($(v32.$i + t_14.$i,)+);
-        let v35 = ($(f32::from_bits(v16.$i.cast_unsigned()) - (1.0 as f32),)+);
-        let v36 = ($(f32::from_bits(v16.$i.cast_unsigned()) * v33.$i,)+);
+        let v35 = ($(f32::from_bits(v16.$i as u32) - 1.0,)+);
+        let v36 = ($(f32::from_bits(v16.$i as u32) * v33.$i,)+);
         let v37 = ($(v36.$i + v35.$i,)+);
         ($(v37.$i,)+)
     }};
@@ -34,27 +34,27 @@ macro_rules! f32_expm1minus_rr2_p6 {
 
 macro_rules! f32_expm1minus_rr2_p5 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let v2 = ($($x.$i < (-17.33 as f32),)+);
-        let v3 = ($(if v2.$i { (-17.33 as f32) } else { $x.$i },)+);
-        let v6 = ($(v3.$i * (1.442695 as f32),)+);
-        let m_7 = ($(v6.$i + (12583039.0 as f32),)+);
-        let v8 = ($(m_7.$i - (12583039.0 as f32),)+);
-        let v10 = ($(v8.$i * (0.69311523 as f32),)+);
+        let v2 = ($($x.$i < -17.33,)+);
+        let v3 = ($(if v2.$i { -17.33 } else { $x.$i },)+);
+        let v6 = ($(v3.$i * 1.442695,)+);
+        let m_7 = ($(v6.$i + 12583039.0,)+);
+        let v8 = ($(m_7.$i - 12583039.0,)+);
+        let v10 = ($(v8.$i * 0.69311523,)+);
         let v11 = ($(v3.$i - v10.$i,)+);
-        let v13 = ($(v8.$i * (3.1946183e-5 as f32),)+);
+        let v13 = ($(v8.$i * 3.1946183e-5,)+);
         let t_14 = ($(v11.$i - v13.$i,)+);
-        let v16 = ($(m_7.$i.to_bits().cast_signed() << 23,)+);
+        let v16 = ($(f32::to_bits(m_7.$i).cast_signed() << 23,)+);
         let v18 = ($(t_14.$i * t_14.$i,)+);
-        let v21 = ($((0.008337774 as f32) * t_14.$i,)+);
-        let v22 = ($(v21.$i + (0.041872434 as f32),)+);
+        let v21 = ($(0.008337774 * t_14.$i,)+);
+        let v22 = ($(v21.$i + 0.041872434,)+);
         let v24 = ($(v22.$i * t_14.$i,)+);
-        let v25 = ($(v24.$i + (0.16666834 as f32),)+);
+        let v25 = ($(v24.$i + 0.16666834,)+);
         let v27 = ($(v25.$i * t_14.$i,)+);
-        let v28 = ($(v27.$i + (0.49999404 as f32),)+);
+        let v28 = ($(v27.$i + 0.49999404,)+);
         let v29 = ($(v18.$i * v28.$i,)+);
         let v30 = ($(v29.$i + t_14.$i,)+);
-        let v32 = ($(f32::from_bits(v16.$i.cast_unsigned()) - (1.0 as f32),)+);
-        let v33 = ($(f32::from_bits(v16.$i.cast_unsigned()) * v30.$i,)+);
+        let v32 = ($(f32::from_bits(v16.$i as u32) - 1.0,)+);
+        let v33 = ($(f32::from_bits(v16.$i as u32) * v30.$i,)+);
         let v34 = ($(v33.$i + v32.$i,)+);
         ($(v34.$i,)+)
     }};
@@ -62,31 +62,31 @@ macro_rules! f32_expm1minus_rr2_p5 {
 
 macro_rules! f32_expm1minus_rr2_lut4_p4 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let v2 = ($($x.$i < (-17.33 as f32),)+);
-        let v3 = ($(if v2.$i { (-17.33 as f32) } else { $x.$i },)+);
-        let v6 = ($(v3.$i * (1.442695 as f32),)+);
-        let m_7 = ($(v6.$i + (3145728.0 as f32),)+);
-        let v8 = ($(m_7.$i - (3145728.0 as f32),)+);
-        let v10 = ($(v8.$i * (0.69311523 as f32),)+);
+        let v2 = ($($x.$i < -17.33,)+);
+        let v3 = ($(if v2.$i { -17.33 } else { $x.$i },)+);
+        let v6 = ($(v3.$i * 1.442695,)+);
+        let m_7 = ($(v6.$i + 3145728.0,)+);
+        let v8 = ($(m_7.$i - 3145728.0,)+);
+        let v10 = ($(v8.$i * 0.69311523,)+);
         let v11 = ($(v3.$i - v10.$i,)+);
-        let v13 = ($(v8.$i * (3.1946183e-5 as f32),)+);
+        let v13 = ($(v8.$i * 3.1946183e-5,)+);
         let t_14 = ($(v11.$i - v13.$i,)+);
-        let v16 = ($(f32::from_bits(tables::EXP2_LUT4[(m_7.$i.to_bits().cast_signed() & 3) as usize]),)+);
-        let v18 = ($((m_7.$i.to_bits().cast_signed().cast_unsigned() >> 2).cast_signed(),)+);
+        let v16 = ($(f32::from_bits(tables::EXP2_LUT4[(f32::to_bits(m_7.$i).cast_signed() & 3) as usize]),)+);
+        let v18 = ($((f32::to_bits(m_7.$i).cast_signed() as u32 >> 2) as i32,)+);
         let v19 = ($(v18.$i << 23,)+);
-        let v20 = ($(v16.$i.to_bits().cast_signed().wrapping_add(v19.$i),)+);
-        let v22 = ($(f32::from_bits(tables::EXP2_LUT4_EXCESS[(m_7.$i.to_bits().cast_signed() & 3) as usize]),)+);
-        let v24 = ($(v22.$i * (1.0 as f32),)+);
+        let v20 = ($(i32::wrapping_add(f32::to_bits(v16.$i).cast_signed(), v19.$i),)+);
+        let v22 = ($(f32::from_bits(tables::EXP2_LUT4_EXCESS[(f32::to_bits(m_7.$i).cast_signed() & 3) as usize]),)+);
+        let v24 = ($(v22.$i * 1.0,)+);
         let t_25 = ($(t_14.$i - v24.$i,)+);
         let v26 = ($(t_25.$i * t_25.$i,)+);
-        let v29 = ($((0.041663937 as f32) * t_25.$i,)+);
-        let v30 = ($(v29.$i + (0.1667185 as f32),)+);
+        let v29 = ($(0.041663937 * t_25.$i,)+);
+        let v30 = ($(v29.$i + 0.1667185,)+);
         let v32 = ($(v30.$i * t_25.$i,)+);
-        let v33 = ($(v32.$i + (0.50000006 as f32),)+);
+        let v33 = ($(v32.$i + 0.50000006,)+);
         let v34 = ($(v26.$i * v33.$i,)+);
         let v35 = ($(v34.$i + t_25.$i,)+);
-        let v36 = ($(f32::from_bits(v20.$i.cast_unsigned()) - (1.0 as f32),)+);
-        let v37 = ($(f32::from_bits(v20.$i.cast_unsigned()) * v35.$i,)+);
+        let v36 = ($(f32::from_bits(v20.$i as u32) - 1.0,)+);
+        let v37 = ($(f32::from_bits(v20.$i as u32) * v35.$i,)+);
         let v38 = ($(v37.$i + v36.$i,)+);
         ($(v38.$i,)+)
     }};
@@ -94,29 +94,29 @@ macro_rules! f32_expm1minus_rr2_lut4_p4 {
 
 macro_rules! f32_expm1minus_rr2_lut8_p3 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let v2 = ($($x.$i < (-17.33 as f32),)+);
-        let v3 = ($(if v2.$i { (-17.33 as f32) } else { $x.$i },)+);
-        let v6 = ($(v3.$i * (1.442695 as f32),)+);
-        let m_7 = ($(v6.$i + (1572864.0 as f32),)+);
-        let v8 = ($(m_7.$i - (1572864.0 as f32),)+);
-        let v10 = ($(v8.$i * (0.69311523 as f32),)+);
+        let v2 = ($($x.$i < -17.33,)+);
+        let v3 = ($(if v2.$i { -17.33 } else { $x.$i },)+);
+        let v6 = ($(v3.$i * 1.442695,)+);
+        let m_7 = ($(v6.$i + 1572864.0,)+);
+        let v8 = ($(m_7.$i - 1572864.0,)+);
+        let v10 = ($(v8.$i * 0.69311523,)+);
         let v11 = ($(v3.$i - v10.$i,)+);
-        let v13 = ($(v8.$i * (3.1946183e-5 as f32),)+);
+        let v13 = ($(v8.$i * 3.1946183e-5,)+);
         let t_14 = ($(v11.$i - v13.$i,)+);
-        let v16 = ($(f32::from_bits(tables::EXP2_LUT8[(m_7.$i.to_bits().cast_signed() & 7) as usize]),)+);
-        let v18 = ($((m_7.$i.to_bits().cast_signed().cast_unsigned() >> 3).cast_signed(),)+);
+        let v16 = ($(f32::from_bits(tables::EXP2_LUT8[(f32::to_bits(m_7.$i).cast_signed() & 7) as usize]),)+);
+        let v18 = ($((f32::to_bits(m_7.$i).cast_signed() as u32 >> 3) as i32,)+);
         let v19 = ($(v18.$i << 23,)+);
-        let v20 = ($(v16.$i.to_bits().cast_signed().wrapping_add(v19.$i),)+);
-        let v22 = ($(f32::from_bits(tables::EXP2_LUT8_EXCESS[(m_7.$i.to_bits().cast_signed() & 7) as usize]),)+);
-        let v24 = ($(v22.$i * (1.0 as f32),)+);
+        let v20 = ($(i32::wrapping_add(f32::to_bits(v16.$i).cast_signed(), v19.$i),)+);
+        let v22 = ($(f32::from_bits(tables::EXP2_LUT8_EXCESS[(f32::to_bits(m_7.$i).cast_signed() & 7) as usize]),)+);
+        let v24 = ($(v22.$i * 1.0,)+);
         let t_25 = ($(t_14.$i - v24.$i,)+);
         let v26 = ($(t_25.$i * t_25.$i,)+);
-        let v29 = ($((0.16667376 as f32) * t_25.$i,)+);
-        let v30 = ($(v29.$i + (0.5000586 as f32),)+);
+        let v29 = ($(0.16667376 * t_25.$i,)+);
+        let v30 = ($(v29.$i + 0.5000586,)+);
         let v31 = ($(v26.$i * v30.$i,)+);
         let v32 = ($(v31.$i + t_25.$i,)+);
-        let v33 = ($(f32::from_bits(v20.$i.cast_unsigned()) - (1.0 as f32),)+);
-        let v34 = ($(f32::from_bits(v20.$i.cast_unsigned()) * v32.$i,)+);
+        let v33 = ($(f32::from_bits(v20.$i as u32) - 1.0,)+);
+        let v34 = ($(f32::from_bits(v20.$i as u32) * v32.$i,)+);
         let v35 = ($(v34.$i + v33.$i,)+);
         ($(v35.$i,)+)
     }};
@@ -124,31 +124,31 @@ macro_rules! f32_expm1minus_rr2_lut8_p3 {
 
 macro_rules! f32_expm1minus_rr2_lut8_p4 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let v2 = ($($x.$i < (-17.33 as f32),)+);
-        let v3 = ($(if v2.$i { (-17.33 as f32) } else { $x.$i },)+);
-        let v6 = ($(v3.$i * (1.442695 as f32),)+);
-        let m_7 = ($(v6.$i + (1572864.0 as f32),)+);
-        let v8 = ($(m_7.$i - (1572864.0 as f32),)+);
-        let v10 = ($(v8.$i * (0.69311523 as f32),)+);
+        let v2 = ($($x.$i < -17.33,)+);
+        let v3 = ($(if v2.$i { -17.33 } else { $x.$i },)+);
+        let v6 = ($(v3.$i * 1.442695,)+);
+        let m_7 = ($(v6.$i + 1572864.0,)+);
+        let v8 = ($(m_7.$i - 1572864.0,)+);
+        let v10 = ($(v8.$i * 0.69311523,)+);
         let v11 = ($(v3.$i - v10.$i,)+);
-        let v13 = ($(v8.$i * (3.1946183e-5 as f32),)+);
+        let v13 = ($(v8.$i * 3.1946183e-5,)+);
         let t_14 = ($(v11.$i - v13.$i,)+);
-        let v16 = ($(f32::from_bits(tables::EXP2_LUT8[(m_7.$i.to_bits().cast_signed() & 7) as usize]),)+);
-        let v18 = ($((m_7.$i.to_bits().cast_signed().cast_unsigned() >> 3).cast_signed(),)+);
+        let v16 = ($(f32::from_bits(tables::EXP2_LUT8[(f32::to_bits(m_7.$i).cast_signed() & 7) as usize]),)+);
+        let v18 = ($((f32::to_bits(m_7.$i).cast_signed() as u32 >> 3) as i32,)+);
         let v19 = ($(v18.$i << 23,)+);
-        let v20 = ($(v16.$i.to_bits().cast_signed().wrapping_add(v19.$i),)+);
-        let v22 = ($(f32::from_bits(tables::EXP2_LUT8_EXCESS[(m_7.$i.to_bits().cast_signed() & 7) as usize]),)+);
-        let v24 = ($(v22.$i * (1.0 as f32),)+);
+        let v20 = ($(i32::wrapping_add(f32::to_bits(v16.$i).cast_signed(), v19.$i),)+);
+        let v22 = ($(f32::from_bits(tables::EXP2_LUT8_EXCESS[(f32::to_bits(m_7.$i).cast_signed() & 7) as usize]),)+);
+        let v24 = ($(v22.$i * 1.0,)+);
         let t_25 = ($(t_14.$i - v24.$i,)+);
         let v26 = ($(t_25.$i * t_25.$i,)+);
-        let v29 = ($((0.041668367 as f32) * t_25.$i,)+);
-        let v30 = ($(v29.$i + (0.16667962 as f32),)+);
+        let v29 = ($(0.041668367 * t_25.$i,)+);
+        let v30 = ($(v29.$i + 0.16667962,)+);
         let v32 = ($(v30.$i * t_25.$i,)+);
-        let v33 = ($(v32.$i + (0.5 as f32),)+);
+        let v33 = ($(v32.$i + 0.5,)+);
         let v34 = ($(v26.$i * v33.$i,)+);
         let v35 = ($(v34.$i + t_25.$i,)+);
-        let v36 = ($(f32::from_bits(v20.$i.cast_unsigned()) - (1.0 as f32),)+);
-        let v37 = ($(f32::from_bits(v20.$i.cast_unsigned()) * v35.$i,)+);
+        let v36 = ($(f32::from_bits(v20.$i as u32) - 1.0,)+);
+        let v37 = ($(f32::from_bits(v20.$i as u32) * v35.$i,)+);
         let v38 = ($(v37.$i + v36.$i,)+);
         ($(v38.$i,)+)
     }};
@@ -156,29 +156,29 @@ macro_rules! f32_expm1minus_rr2_lut8_p4 {
 
 macro_rules! f32_expm1minus_rr2_lut16_p3 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let v2 = ($($x.$i < (-17.33 as f32),)+);
-        let v3 = ($(if v2.$i { (-17.33 as f32) } else { $x.$i },)+);
-        let v6 = ($(v3.$i * (1.442695 as f32),)+);
-        let m_7 = ($(v6.$i + (786432.0 as f32),)+);
-        let v8 = ($(m_7.$i - (786432.0 as f32),)+);
-        let v10 = ($(v8.$i * (0.69311523 as f32),)+);
+        let v2 = ($($x.$i < -17.33,)+);
+        let v3 = ($(if v2.$i { -17.33 } else { $x.$i },)+);
+        let v6 = ($(v3.$i * 1.442695,)+);
+        let m_7 = ($(v6.$i + 786432.0,)+);
+        let v8 = ($(m_7.$i - 786432.0,)+);
+        let v10 = ($(v8.$i * 0.69311523,)+);
         let v11 = ($(v3.$i - v10.$i,)+);
-        let v13 = ($(v8.$i * (3.1946183e-5 as f32),)+);
+        let v13 = ($(v8.$i * 3.1946183e-5,)+);
         let t_14 = ($(v11.$i - v13.$i,)+);
-        let v16 = ($(f32::from_bits(tables::EXP2_LUT16[(m_7.$i.to_bits().cast_signed() & 15) as usize]),)+);
-        let v18 = ($((m_7.$i.to_bits().cast_signed().cast_unsigned() >> 4).cast_signed(),)+);
+        let v16 = ($(f32::from_bits(tables::EXP2_LUT16[(f32::to_bits(m_7.$i).cast_signed() & 15) as usize]),)+);
+        let v18 = ($((f32::to_bits(m_7.$i).cast_signed() as u32 >> 4) as i32,)+);
         let v19 = ($(v18.$i << 23,)+);
-        let v20 = ($(v16.$i.to_bits().cast_signed().wrapping_add(v19.$i),)+);
-        let v22 = ($(f32::from_bits(tables::EXP2_LUT16_EXCESS[(m_7.$i.to_bits().cast_signed() & 15) as usize]),)+);
-        let v24 = ($(v22.$i * (1.0 as f32),)+);
+        let v20 = ($(i32::wrapping_add(f32::to_bits(v16.$i).cast_signed(), v19.$i),)+);
+        let v22 = ($(f32::from_bits(tables::EXP2_LUT16_EXCESS[(f32::to_bits(m_7.$i).cast_signed() & 15) as usize]),)+);
+        let v24 = ($(v22.$i * 1.0,)+);
         let t_25 = ($(t_14.$i - v24.$i,)+);
         let v26 = ($(t_25.$i * t_25.$i,)+);
-        let v29 = ($((0.16666864 as f32) * t_25.$i,)+);
-        let v30 = ($(v29.$i + (0.50001466 as f32),)+);
+        let v29 = ($(0.16666864 * t_25.$i,)+);
+        let v30 = ($(v29.$i + 0.50001466,)+);
         let v31 = ($(v26.$i * v30.$i,)+);
         let v32 = ($(v31.$i + t_25.$i,)+);
-        let v33 = ($(f32::from_bits(v20.$i.cast_unsigned()) - (1.0 as f32),)+);
-        let v34 = ($(f32::from_bits(v20.$i.cast_unsigned()) * v32.$i,)+);
+        let v33 = ($(f32::from_bits(v20.$i as u32) - 1.0,)+);
+        let v34 = ($(f32::from_bits(v20.$i as u32) * v32.$i,)+);
         let v35 = ($(v34.$i + v33.$i,)+);
         ($(v35.$i,)+)
     }};
@@ -186,31 +186,31 @@ macro_rules! f32_expm1minus_rr2_lut16_p3 {
 
 macro_rules! f32_expm1minus_rr2_lut16_p4 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let v2 = ($($x.$i < (-17.33 as f32),)+);
-        let v3 = ($(if v2.$i { (-17.33 as f32) } else { $x.$i },)+);
-        let v6 = ($(v3.$i * (1.442695 as f32),)+);
-        let m_7 = ($(v6.$i + (786432.0 as f32),)+);
-        let v8 = ($(m_7.$i - (786432.0 as f32),)+);
-        let v10 = ($(v8.$i * (0.69311523 as f32),)+);
+        let v2 = ($($x.$i < -17.33,)+);
+        let v3 = ($(if v2.$i { -17.33 } else { $x.$i },)+);
+        let v6 = ($(v3.$i * 1.442695,)+);
+        let m_7 = ($(v6.$i + 786432.0,)+);
+        let v8 = ($(m_7.$i - 786432.0,)+);
+        let v10 = ($(v8.$i * 0.69311523,)+);
         let v11 = ($(v3.$i - v10.$i,)+);
-        let v13 = ($(v8.$i * (3.1946183e-5 as f32),)+);
+        let v13 = ($(v8.$i * 3.1946183e-5,)+);
         let t_14 = ($(v11.$i - v13.$i,)+);
-        let v16 = ($(f32::from_bits(tables::EXP2_LUT16[(m_7.$i.to_bits().cast_signed() & 15) as usize]),)+);
-        let v18 = ($((m_7.$i.to_bits().cast_signed().cast_unsigned() >> 4).cast_signed(),)+);
+        let v16 = ($(f32::from_bits(tables::EXP2_LUT16[(f32::to_bits(m_7.$i).cast_signed() & 15) as usize]),)+);
+        let v18 = ($((f32::to_bits(m_7.$i).cast_signed() as u32 >> 4) as i32,)+);
         let v19 = ($(v18.$i << 23,)+);
-        let v20 = ($(v16.$i.to_bits().cast_signed().wrapping_add(v19.$i),)+);
-        let v22 = ($(f32::from_bits(tables::EXP2_LUT16_EXCESS[(m_7.$i.to_bits().cast_signed() & 15) as usize]),)+);
-        let v24 = ($(v22.$i * (1.0 as f32),)+);
+        let v20 = ($(i32::wrapping_add(f32::to_bits(v16.$i).cast_signed(), v19.$i),)+);
+        let v22 = ($(f32::from_bits(tables::EXP2_LUT16_EXCESS[(f32::to_bits(m_7.$i).cast_signed() & 15) as usize]),)+);
+        let v24 = ($(v22.$i * 1.0,)+);
         let t_25 = ($(t_14.$i - v24.$i,)+);
         let v26 = ($(t_25.$i * t_25.$i,)+);
-        let v29 = ($((0.04166709 as f32) * t_25.$i,)+);
-        let v30 = ($(v29.$i + (0.1666699 as f32),)+);
+        let v29 = ($(0.04166709 * t_25.$i,)+);
+        let v30 = ($(v29.$i + 0.1666699,)+);
         let v32 = ($(v30.$i * t_25.$i,)+);
-        let v33 = ($(v32.$i + (0.5 as f32),)+);
+        let v33 = ($(v32.$i + 0.5,)+);
         let v34 = ($(v26.$i * v33.$i,)+);
         let v35 = ($(v34.$i + t_25.$i,)+);
-        let v36 = ($(f32::from_bits(v20.$i.cast_unsigned()) - (1.0 as f32),)+);
-        let v37 = ($(f32::from_bits(v20.$i.cast_unsigned()) * v35.$i,)+);
+        let v36 = ($(f32::from_bits(v20.$i as u32) - 1.0,)+);
+        let v37 = ($(f32::from_bits(v20.$i as u32) * v35.$i,)+);
         let v38 = ($(v37.$i + v36.$i,)+);
         ($(v38.$i,)+)
     }};
@@ -218,38 +218,39 @@ macro_rules! f32_expm1minus_rr2_lut16_p4 {
 
 macro_rules! f16_expm1minus_rat3x3 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let v2 = ($($x.$i < (-10.0 as f32),)+);
-        let z_3 = ($(if v2.$i { (-10.0 as f32) } else { $x.$i },)+);
-        let v6 = ($((-1.0623633 as f32) * z_3.$i,)+);
-        let v7 = ($(v6.$i + (4.0429068 as f32),)+);
-        let v9 = ($(v7.$i * z_3.$i,)+);
-        let v10 = ($(v9.$i + (-30.296394 as f32),)+);
-        let v11 = ($(z_3.$i * v10.$i,)+);
-        let v13 = ($(z_3.$i + (-5.4553514 as f32),)+);
-        let v15 = ($(v13.$i * z_3.$i,)+);
-        let v16 = ($(v15.$i + (19.250225 as f32),)+);
-        let v18 = ($(v16.$i * z_3.$i,)+);
-        let v19 = ($(v18.$i + (-30.29312 as f32),)+);
-        let v20 = ($(v11.$i / v19.$i,)+);
-        let v22 = ($(v20.$i < (-1.0 as f32),)+);
-        let v23 = ($(if v22.$i { (-1.0 as f32) } else { v20.$i },)+);
-        ($(v23.$i,)+)
+        let v2 = ($($x.$i < -17.33,)+);
+        let v3 = ($(if v2.$i { -17.33 } else { $x.$i },)+);
+        let v6 = ($(0.034221735 * v3.$i,)+);
+        let v7 = ($(v6.$i + -0.13242464,)+);
+        let v9 = ($(v7.$i * v3.$i,)+);
+        let v10 = ($(v9.$i + 1.0,)+);
+        let v11 = ($(v3.$i * v10.$i,)+);
+        let v14 = ($(-0.032135796 * v3.$i,)+);
+        let v15 = ($(v14.$i + 0.17946175,)+);
+        let v17 = ($(v15.$i * v3.$i,)+);
+        let v18 = ($(v17.$i + -0.6337958,)+);
+        let v19 = ($(v18.$i * v3.$i,)+);
+        let v20 = ($(v19.$i + 1.0,)+);
+        let v21 = ($(v11.$i / v20.$i,)+);
+        let v23 = ($(v21.$i < -1.0,)+);
+        let v24 = ($(if v23.$i { -1.0 } else { v21.$i },)+);
+        ($(v24.$i,)+)
     }};
 }
 
 macro_rules! bf16_expm1minus_rat1x3 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let v2 = ($($x.$i < (-10.0 as f32),)+);
-        let z_3 = ($(if v2.$i { (-10.0 as f32) } else { $x.$i },)+);
-        let v6 = ($((0.0054488773 as f32) * z_3.$i,)+);
-        let v7 = ($(v6.$i + (0.08846327 as f32),)+);
-        let v9 = ($(v7.$i * z_3.$i,)+);
-        let v10 = ($(v9.$i + (-0.5018961 as f32),)+);
-        let v12 = ($(v10.$i * z_3.$i,)+);
-        let v13 = ($(v12.$i + (0.99885887 as f32),)+);
-        let v14 = ($(z_3.$i / v13.$i,)+);
-        let v16 = ($(v14.$i < (-1.0 as f32),)+);
-        let v17 = ($(if v16.$i { (-1.0 as f32) } else { v14.$i },)+);
+        let v2 = ($($x.$i < -17.33,)+);
+        let v3 = ($(if v2.$i { -17.33 } else { $x.$i },)+);
+        let v6 = ($(0.00549506 * v3.$i,)+);
+        let v7 = ($(v6.$i + 0.088962264,)+);
+        let v9 = ($(v7.$i * v3.$i,)+);
+        let v10 = ($(v9.$i + -0.500382,)+);
+        let v12 = ($(v10.$i * v3.$i,)+);
+        let v13 = ($(v12.$i + 1.0,)+);
+        let v14 = ($(v3.$i / v13.$i,)+);
+        let v16 = ($(v14.$i < -1.0,)+);
+        let v17 = ($(if v16.$i { -1.0 } else { v14.$i },)+);
         ($(v17.$i,)+)
     }};
 }
@@ -257,93 +258,48 @@ macro_rules! bf16_expm1minus_rat1x3 {
 unsafe fn f32_expm1minus_scalar_rr2_p6_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_expm1minus_rr2_p6[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_EXPM1MINUS_SCALAR_RR2_P6_X2: KernelInfo = unsafe {
-    KernelInfo::new(("f32_expm1minus_scalar_rr2_p6_x2", "expm1minus", "rr2_p6"), (F32, Accurate, Plain),
-        (Isa::Scalar, 2), (1.05, true), (f32_expm1minus_scalar_rr2_p6_x2, None))
-};
+row!(F32_EXPM1MINUS_SCALAR_RR2_P6_X2: f32_expm1minus_scalar_rr2_p6_x2, "expm1minus", "rr2_p6", (F32, Accurate, Plain), (Scalar, 2), (1.05, true), None);
 
 unsafe fn f32_expm1minus_scalar_rr2_p5_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_expm1minus_rr2_p5[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_EXPM1MINUS_SCALAR_RR2_P5_X2: KernelInfo = unsafe {
-    KernelInfo::new(("f32_expm1minus_scalar_rr2_p5_x2", "expm1minus", "rr2_p5"), (F32, Accurate, Plain),
-        (Isa::Scalar, 2), (8.6, false), (f32_expm1minus_scalar_rr2_p5_x2, None))
-};
+row!(F32_EXPM1MINUS_SCALAR_RR2_P5_X2: f32_expm1minus_scalar_rr2_p5_x2, "expm1minus", "rr2_p5", (F32, Accurate, Plain), (Scalar, 2), (8.6, false), None);
 
 unsafe fn f32_expm1minus_scalar_rr2_lut4_p4_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_expm1minus_rr2_lut4_p4[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_EXPM1MINUS_SCALAR_RR2_LUT4_P4_X2: KernelInfo = unsafe {
-    KernelInfo::new(("f32_expm1minus_scalar_rr2_lut4_p4_x2", "expm1minus", "rr2_lut4_p4"), (F32, Accurate, Plain),
-        (Isa::Scalar, 2), (1.9, false), (f32_expm1minus_scalar_rr2_lut4_p4_x2, None))
-};
+row!(F32_EXPM1MINUS_SCALAR_RR2_LUT4_P4_X2: f32_expm1minus_scalar_rr2_lut4_p4_x2, "expm1minus", "rr2_lut4_p4", (F32, Accurate, Plain), (Scalar, 2), (1.9, false), None);
 
 unsafe fn f32_expm1minus_scalar_rr2_lut8_p3_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_expm1minus_rr2_lut8_p3[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_EXPM1MINUS_SCALAR_RR2_LUT8_P3_X2: KernelInfo = unsafe {
-    KernelInfo::new(("f32_expm1minus_scalar_rr2_lut8_p3_x2", "expm1minus", "rr2_lut8_p3"), (F32, Accurate, Plain),
-        (Isa::Scalar, 2), (13.9, false), (f32_expm1minus_scalar_rr2_lut8_p3_x2, None))
-};
+row!(F32_EXPM1MINUS_SCALAR_RR2_LUT8_P3_X2: f32_expm1minus_scalar_rr2_lut8_p3_x2, "expm1minus", "rr2_lut8_p3", (F32, Accurate, Plain), (Scalar, 2), (13.9, false), None);
 
 unsafe fn f32_expm1minus_scalar_rr2_lut8_p4_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_expm1minus_rr2_lut8_p4[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_EXPM1MINUS_SCALAR_RR2_LUT8_P4_X2: KernelInfo = unsafe {
-    KernelInfo::new(("f32_expm1minus_scalar_rr2_lut8_p4_x2", "expm1minus", "rr2_lut8_p4"), (F32, Accurate, Plain),
-        (Isa::Scalar, 2), (1.55, false), (f32_expm1minus_scalar_rr2_lut8_p4_x2, None))
-};
+row!(F32_EXPM1MINUS_SCALAR_RR2_LUT8_P4_X2: f32_expm1minus_scalar_rr2_lut8_p4_x2, "expm1minus", "rr2_lut8_p4", (F32, Accurate, Plain), (Scalar, 2), (1.55, false), None);
 
 unsafe fn f32_expm1minus_scalar_rr2_lut16_p3_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_expm1minus_rr2_lut16_p3[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_EXPM1MINUS_SCALAR_RR2_LUT16_P3_X2: KernelInfo = unsafe {
-    KernelInfo::new(("f32_expm1minus_scalar_rr2_lut16_p3_x2", "expm1minus", "rr2_lut16_p3"), (F32, Accurate, Plain),
-        (Isa::Scalar, 2), (2.2, false), (f32_expm1minus_scalar_rr2_lut16_p3_x2, None))
-};
+row!(F32_EXPM1MINUS_SCALAR_RR2_LUT16_P3_X2: f32_expm1minus_scalar_rr2_lut16_p3_x2, "expm1minus", "rr2_lut16_p3", (F32, Accurate, Plain), (Scalar, 2), (2.2, false), None);
 
 unsafe fn f32_expm1minus_scalar_rr2_lut16_p4_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_expm1minus_rr2_lut16_p4[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_EXPM1MINUS_SCALAR_RR2_LUT16_P4_X2: KernelInfo = unsafe {
-    KernelInfo::new(("f32_expm1minus_scalar_rr2_lut16_p4_x2", "expm1minus", "rr2_lut16_p4"), (F32, Accurate, Plain),
-        (Isa::Scalar, 2), (1.6, false), (f32_expm1minus_scalar_rr2_lut16_p4_x2, None))
-};
+row!(F32_EXPM1MINUS_SCALAR_RR2_LUT16_P4_X2: f32_expm1minus_scalar_rr2_lut16_p4_x2, "expm1minus", "rr2_lut16_p4", (F32, Accurate, Plain), (Scalar, 2), (1.6, false), None);
 
 #[cfg(actkern_half)]
 unsafe fn f16_expm1minus_scalar_rat3x3_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_expm1minus_rat3x3[0 1](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_EXPM1MINUS_SCALAR_RAT3X3_X2: KernelInfo = unsafe {
-    KernelInfo::new(("f16_expm1minus_scalar_rat3x3_x2", "expm1minus", "rat3x3"), (F16, Accurate, Plain),
-        (Isa::Scalar, 2), (0.73, true), (f16_expm1minus_scalar_rat3x3_x2, None))
-};
+row!(F16_EXPM1MINUS_SCALAR_RAT3X3_X2: f16_expm1minus_scalar_rat3x3_x2, "expm1minus", "rat3x3", (F16, Accurate, Plain), (Scalar, 2), (0.73, true), None);
 
 #[cfg(actkern_half)]
 unsafe fn bf16_expm1minus_scalar_rat1x3_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(bf16_expm1minus_rat1x3[0 1](len, x, params) => y, bf16_ties_away_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_EXPM1MINUS_SCALAR_RAT1X3_X2: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_expm1minus_scalar_rat1x3_x2", "expm1minus", "rat1x3"), (Bf16, Accurate, Plain),
-        (Isa::Scalar, 2), (0.79, true), (bf16_expm1minus_scalar_rat1x3_x2, None))
-};
+row!(BF16_EXPM1MINUS_SCALAR_RAT1X3_X2: bf16_expm1minus_scalar_rat1x3_x2, "expm1minus", "rat1x3", (Bf16, Accurate, Plain), (Scalar, 2), (0.79, true), None);

@@ -4,87 +4,87 @@ use super::*;
 
 macro_rules! f32_gelu_split_p5_rat4x5 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let v1 = ($($x.$i.abs(),)+);
-        let v3 = ($((14.5 as f32) < v1.$i,)+);
-        let a_4 = ($(if v3.$i { (14.5 as f32) } else { v1.$i },)+);
+        let v1 = ($(f32::abs($x.$i),)+);
+        let v3 = ($(14.5 < v1.$i,)+);
+        let a_4 = ($(if v3.$i { 14.5 } else { v1.$i },)+);
         let v5 = ($(a_4.$i * a_4.$i,)+);
-        let v8 = ($(v5.$i * (-0.721349 as f32),)+);
-        let m_9 = ($(v8.$i + (12582912.0 as f32),)+);
-        let v13 = ($(a_4.$i.to_bits().cast_signed() & (-0x1000_i32),)+);
-        let v15 = ($(a_4.$i - f32::from_bits(v13.$i.cast_unsigned()),)+);
-        let v16 = ($(a_4.$i + f32::from_bits(v13.$i.cast_unsigned()),)+);
-        let v17 = ($(m_9.$i - (12582912.0 as f32),)+);
-        let v19 = ($(v17.$i * (1.3862915 as f32),)+);
-        let v20 = ($(f32::from_bits(v13.$i.cast_unsigned()) * f32::from_bits(v13.$i.cast_unsigned()),)+);
+        let v8 = ($(v5.$i * -0.721349,)+);
+        let m_9 = ($(v8.$i + 12582912.0,)+);
+        let v13 = ($(f32::to_bits(a_4.$i).cast_signed() & -0x1000_i32,)+);
+        let v15 = ($(a_4.$i - f32::from_bits(v13.$i as u32),)+);
+        let v16 = ($(a_4.$i + f32::from_bits(v13.$i as u32),)+);
+        let v17 = ($(m_9.$i - 12582912.0,)+);
+        let v19 = ($(v17.$i * 1.3862915,)+);
+        let v20 = ($(f32::from_bits(v13.$i as u32) * f32::from_bits(v13.$i as u32),)+);
         let v21 = ($(v20.$i + v19.$i,)+);
         let v22 = ($(v15.$i * v16.$i,)+);
         let v23 = ($(v22.$i + v21.$i,)+);
-        let v26 = ($((-1113120.4 as f32) * v23.$i,)+);
-        let v27 = ($(v26.$i + (11246966.0 as f32),)+);
+        let v26 = ($(-1113120.4 * v23.$i,)+);
+        let v27 = ($(v26.$i + 11246966.0,)+);
         let v29 = ($(v27.$i * v23.$i,)+);
-        let v30 = ($(v29.$i + (-89483970.0 as f32),)+);
+        let v30 = ($(v29.$i + -89483970.0,)+);
         let v32 = ($(v30.$i * v23.$i,)+);
-        let v33 = ($(v32.$i + (536864000.0 as f32),)+);
+        let v33 = ($(v32.$i + 536864000.0,)+);
         let v35 = ($(v33.$i * v23.$i,)+);
-        let v36 = ($(v35.$i + (-2147487500.0 as f32),)+);
+        let v36 = ($(v35.$i + -2147487500.0,)+);
         let v38 = ($(v36.$i * v23.$i,)+);
-        let v39 = ($(v38.$i + (4294967300.0 as f32),)+);
-        let v42 = ($(m_9.$i.to_bits().cast_signed() << 23,)+);
-        let v43 = ($(v39.$i.to_bits().cast_signed().wrapping_add(v42.$i),)+);
-        let v45 = ($(a_4.$i * f32::from_bits(v43.$i.cast_unsigned()),)+);
-        let v48 = ($((9.336687e-11 as f32) * a_4.$i,)+);
-        let v49 = ($(v48.$i + (5.1246785e-9 as f32),)+);
+        let v39 = ($(v38.$i + 4294967300.0,)+);
+        let v42 = ($(f32::to_bits(m_9.$i).cast_signed() << 23,)+);
+        let v43 = ($(i32::wrapping_add(f32::to_bits(v39.$i).cast_signed(), v42.$i),)+);
+        let v45 = ($(a_4.$i * f32::from_bits(v43.$i as u32),)+);
+        let v48 = ($(9.336687e-11 * a_4.$i,)+);
+        let v49 = ($(v48.$i + 5.1246785e-9,)+);
         let v51 = ($(v49.$i * a_4.$i,)+);
-        let v52 = ($(v51.$i + (3.7975028e-8 as f32),)+);
+        let v52 = ($(v51.$i + 3.7975028e-8,)+);
         let v54 = ($(v52.$i * a_4.$i,)+);
-        let v55 = ($(v54.$i + (1.2119794e-7 as f32),)+);
+        let v55 = ($(v54.$i + 1.2119794e-7,)+);
         let v57 = ($(v55.$i * a_4.$i,)+);
-        let v58 = ($(v57.$i + (1.8624421e-7 as f32),)+);
-        let v60 = ($(a_4.$i + (55.293644 as f32),)+);
+        let v58 = ($(v57.$i + 1.8624421e-7,)+);
+        let v60 = ($(a_4.$i + 55.293644,)+);
         let v62 = ($(v60.$i * a_4.$i,)+);
-        let v63 = ($(v62.$i + (408.1035 as f32),)+);
+        let v63 = ($(v62.$i + 408.1035,)+);
         let v65 = ($(v63.$i * a_4.$i,)+);
-        let v66 = ($(v65.$i + (1375.4437 as f32),)+);
+        let v66 = ($(v65.$i + 1375.4437,)+);
         let v68 = ($(v66.$i * a_4.$i,)+);
-        let v69 = ($(v68.$i + (2317.5593 as f32),)+);
+        let v69 = ($(v68.$i + 2317.5593,)+);
         let v71 = ($(v69.$i * a_4.$i,)+);
-        let v72 = ($(v71.$i + (1599.8254 as f32),)+);
+        let v72 = ($(v71.$i + 1599.8254,)+);
         let v73 = ($(v58.$i / v72.$i,)+);
-        let v75 = ($($x.$i < (0.0 as f32),)+);
-        let positive_76 = ($(if v75.$i { (0.0 as f32) } else { $x.$i },)+);
-        let v78 = ($(positive_76.$i * (0.5 as f32),)+);
-        let flushed_80 = ($(v78.$i * (2.0 as f32),)+);
+        let v75 = ($($x.$i < 0.0,)+);
+        let positive_76 = ($(if v75.$i { 0.0 } else { $x.$i },)+);
+        let v78 = ($(positive_76.$i * 0.5,)+);
+        let flushed_80 = ($(v78.$i * 2.0,)+);
         let v81 = ($(v45.$i * v73.$i,)+);
         let v82 = ($(flushed_80.$i - v81.$i,)+);
-        let v86 = ($(v82.$i.to_bits().cast_signed() & (0x7fffffff_i32),)+);
-        let v91 = ($($x.$i.to_bits().cast_signed() & (-0x80000000_i32),)+);
+        let v86 = ($(f32::to_bits(v82.$i).cast_signed() & 0x7fffffff_i32,)+);
+        let v91 = ($(f32::to_bits($x.$i).cast_signed() & -0x80000000_i32,)+);
         let v93 = ($(v86.$i | v91.$i,)+);
-        ($(f32::from_bits(v93.$i.cast_unsigned()),)+)
+        ($(f32::from_bits(v93.$i as u32),)+)
     }};
 }
 
 macro_rules! f32_gelu_fast_p6_pow16 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let v1 = ($($x.$i.abs(),)+);
-        let v3 = ($((32.0 as f32) < v1.$i,)+);
-        let a_4 = ($(if v3.$i { (32.0 as f32) } else { v1.$i },)+);
-        let v7 = ($((6.976775e-6 as f32) * a_4.$i,)+);
-        let v8 = ($(v7.$i + (3.975604e-5 as f32),)+);
+        let v1 = ($(f32::abs($x.$i),)+);
+        let v3 = ($(32.0 < v1.$i,)+);
+        let a_4 = ($(if v3.$i { 32.0 } else { v1.$i },)+);
+        let v7 = ($(6.976775e-6 * a_4.$i,)+);
+        let v8 = ($(v7.$i + 3.975604e-5,)+);
         let v10 = ($(v8.$i * a_4.$i,)+);
-        let v11 = ($(v10.$i + (7.493358e-5 as f32),)+);
+        let v11 = ($(v10.$i + 7.493358e-5,)+);
         let v13 = ($(v11.$i * a_4.$i,)+);
-        let v14 = ($(v13.$i + (0.0033711938 as f32),)+);
+        let v14 = ($(v13.$i + 0.0033711938,)+);
         let v16 = ($(v14.$i * a_4.$i,)+);
-        let v17 = ($(v16.$i + (0.022113116 as f32),)+);
+        let v17 = ($(v16.$i + 0.022113116,)+);
         let v19 = ($(v17.$i * a_4.$i,)+);
-        let v20 = ($(v19.$i + (0.05206422 as f32),)+);
+        let v20 = ($(v19.$i + 0.05206422,)+);
         let v22 = ($(v20.$i * a_4.$i,)+);
-        let v23 = ($(v22.$i + (1.0442748 as f32),)+);
+        let v23 = ($(v22.$i + 1.0442748,)+);
         let q2_24 = ($(v23.$i * v23.$i,)+);
         let q4_25 = ($(q2_24.$i * q2_24.$i,)+);
         let q8_26 = ($(q4_25.$i * q4_25.$i,)+);
-        let v28 = ($($x.$i < (0.0 as f32),)+);
-        let v29 = ($(if v28.$i { (0.0 as f32) } else { $x.$i },)+);
+        let v28 = ($($x.$i < 0.0,)+);
+        let v29 = ($(if v28.$i { 0.0 } else { $x.$i },)+);
         let v30 = ($(q8_26.$i * q8_26.$i,)+);
         let v31 = ($(a_4.$i / v30.$i,)+);
         let v32 = ($(v29.$i - v31.$i,)+);
@@ -94,25 +94,25 @@ macro_rules! f32_gelu_fast_p6_pow16 {
 
 macro_rules! f16_gelu_p5_pow32 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let v1 = ($($x.$i.abs(),)+);
-        let v3 = ($((32.0 as f32) < v1.$i,)+);
-        let a_4 = ($(if v3.$i { (32.0 as f32) } else { v1.$i },)+);
-        let v7 = ($((2.0285564e-5 as f32) * a_4.$i,)+);
-        let v8 = ($(v7.$i + (-8.283307e-5 as f32),)+);
+        let v1 = ($(f32::abs($x.$i),)+);
+        let v3 = ($(32.0 < v1.$i,)+);
+        let a_4 = ($(if v3.$i { 32.0 } else { v1.$i },)+);
+        let v7 = ($(2.0285564e-5 * a_4.$i,)+);
+        let v8 = ($(v7.$i + -8.283307e-5,)+);
         let v10 = ($(v8.$i * a_4.$i,)+);
-        let v11 = ($(v10.$i + (0.001427648 as f32),)+);
+        let v11 = ($(v10.$i + 0.001427648,)+);
         let v13 = ($(v11.$i * a_4.$i,)+);
-        let v14 = ($(v13.$i + (0.010470386 as f32),)+);
+        let v14 = ($(v13.$i + 0.010470386,)+);
         let v16 = ($(v14.$i * a_4.$i,)+);
-        let v17 = ($(v16.$i + (0.025486927 as f32),)+);
+        let v17 = ($(v16.$i + 0.025486927,)+);
         let v19 = ($(v17.$i * a_4.$i,)+);
-        let root_20 = ($(v19.$i + (1.0218965 as f32),)+);
+        let root_20 = ($(v19.$i + 1.0218965,)+);
         let v21 = ($(root_20.$i * root_20.$i,)+);
         let q2_22 = ($(v21.$i * v21.$i,)+);
         let q4_23 = ($(q2_22.$i * q2_22.$i,)+);
         let q8_24 = ($(q4_23.$i * q4_23.$i,)+);
-        let v26 = ($($x.$i < (0.0 as f32),)+);
-        let v27 = ($(if v26.$i { (0.0 as f32) } else { $x.$i },)+);
+        let v26 = ($($x.$i < 0.0,)+);
+        let v27 = ($(if v26.$i { 0.0 } else { $x.$i },)+);
         let v28 = ($(q8_24.$i * q8_24.$i,)+);
         let v29 = ($(a_4.$i / v28.$i,)+);
         let v30 = ($(v27.$i - v29.$i,)+);
@@ -122,83 +122,295 @@ macro_rules! f16_gelu_p5_pow32 {
 
 macro_rules! bf16_gelu_p3_rat1x2 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let v1 = ($($x.$i.abs(),)+);
-        let v3 = ($((14.5 as f32) < v1.$i,)+);
-        let a_4 = ($(if v3.$i { (14.5 as f32) } else { v1.$i },)+);
+        let v1 = ($(f32::abs($x.$i),)+);
+        let v3 = ($(14.5 < v1.$i,)+);
+        let a_4 = ($(if v3.$i { 14.5 } else { v1.$i },)+);
         let v5 = ($(a_4.$i * a_4.$i,)+);
-        let v8 = ($(v5.$i * (-0.721349 as f32),)+);
-        let m_9 = ($(v8.$i + (12582912.0 as f32),)+);
-        let v10 = ($(m_9.$i - (12582912.0 as f32),)+);
-        let v12 = ($(v10.$i * (1.3862915 as f32),)+);
+        let v8 = ($(v5.$i * -0.721349,)+);
+        let m_9 = ($(v8.$i + 12582912.0,)+);
+        let v10 = ($(m_9.$i - 12582912.0,)+);
+        let v12 = ($(v10.$i * 1.3862915,)+);
         let v13 = ($(v5.$i + v12.$i,)+);
-        let v16 = ($((-88680820.0 as f32) * v13.$i,)+);
-        let v17 = ($(v16.$i + (541308100.0 as f32),)+);
+        let v16 = ($(-88680820.0 * v13.$i,)+);
+        let v17 = ($(v16.$i + 541308100.0,)+);
         let v19 = ($(v17.$i * v13.$i,)+);
-        let v20 = ($(v19.$i + (-2147908600.0 as f32),)+);
+        let v20 = ($(v19.$i + -2147908600.0,)+);
         let v22 = ($(v20.$i * v13.$i,)+);
-        let v23 = ($(v22.$i + (4294967300.0 as f32),)+);
-        let v26 = ($(m_9.$i.to_bits().cast_signed() << 23,)+);
-        let v27 = ($(v23.$i.to_bits().cast_signed().wrapping_add(v26.$i),)+);
-        let v29 = ($(a_4.$i * f32::from_bits(v27.$i.cast_unsigned()),)+);
-        let v32 = ($((9.181494e-11 as f32) * a_4.$i,)+);
-        let v33 = ($(v32.$i + (2.423452e-10 as f32),)+);
-        let v35 = ($(a_4.$i + (2.4058392 as f32),)+);
+        let v23 = ($(v22.$i + 4294967300.0,)+);
+        let v26 = ($(f32::to_bits(m_9.$i).cast_signed() << 23,)+);
+        let v27 = ($(i32::wrapping_add(f32::to_bits(v23.$i).cast_signed(), v26.$i),)+);
+        let v29 = ($(a_4.$i * f32::from_bits(v27.$i as u32),)+);
+        let v32 = ($(9.181494e-11 * a_4.$i,)+);
+        let v33 = ($(v32.$i + 2.423452e-10,)+);
+        let v35 = ($(a_4.$i + 2.4058392,)+);
         let v37 = ($(v35.$i * a_4.$i,)+);
-        let v38 = ($(v37.$i + (2.0845776 as f32),)+);
+        let v38 = ($(v37.$i + 2.0845776,)+);
         let v39 = ($(v33.$i / v38.$i,)+);
-        let v41 = ($($x.$i < (0.0 as f32),)+);
-        let positive_42 = ($(if v41.$i { (0.0 as f32) } else { $x.$i },)+);
-        let v44 = ($(positive_42.$i * (0.5 as f32),)+);
-        let flushed_46 = ($(v44.$i * (2.0 as f32),)+);
+        let v41 = ($($x.$i < 0.0,)+);
+        let positive_42 = ($(if v41.$i { 0.0 } else { $x.$i },)+);
+        let v44 = ($(positive_42.$i * 0.5,)+);
+        let flushed_46 = ($(v44.$i * 2.0,)+);
         let v47 = ($(v29.$i * v39.$i,)+);
         let v48 = ($(flushed_46.$i - v47.$i,)+);
-        let v52 = ($(v48.$i.to_bits().cast_signed() & (0x7fffffff_i32),)+);
-        let v57 = ($($x.$i.to_bits().cast_signed() & (-0x80000000_i32),)+);
+        let v52 = ($(f32::to_bits(v48.$i).cast_signed() & 0x7fffffff_i32,)+);
+        let v57 = ($(f32::to_bits($x.$i).cast_signed() & -0x80000000_i32,)+);
         let v59 = ($(v52.$i | v57.$i,)+);
-        ($(f32::from_bits(v59.$i.cast_unsigned()),)+)
+        ($(f32::from_bits(v59.$i as u32),)+)
+    }};
+}
+
+macro_rules! f32_gelu_gated_split_p5_rat4x5 {
+    ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
+        let v1 = ($(f32::abs($x.$i),)+);
+        let v3 = ($(14.5 < v1.$i,)+);
+        let a_4 = ($(if v3.$i { 14.5 } else { v1.$i },)+);
+        let v5 = ($(a_4.$i * a_4.$i,)+);
+        let v8 = ($(v5.$i * -0.721349,)+);
+        let m_9 = ($(v8.$i + 12582912.0,)+);
+        let v13 = ($(f32::to_bits(a_4.$i).cast_signed() & -0x1000_i32,)+);
+        let v15 = ($(a_4.$i - f32::from_bits(v13.$i as u32),)+);
+        let v16 = ($(a_4.$i + f32::from_bits(v13.$i as u32),)+);
+        let v17 = ($(m_9.$i - 12582912.0,)+);
+        let v19 = ($(v17.$i * 1.3862915,)+);
+        let v20 = ($(f32::from_bits(v13.$i as u32) * f32::from_bits(v13.$i as u32),)+);
+        let v21 = ($(v20.$i + v19.$i,)+);
+        let v22 = ($(v15.$i * v16.$i,)+);
+        let v23 = ($(v22.$i + v21.$i,)+);
+        let v26 = ($(-1113120.4 * v23.$i,)+);
+        let v27 = ($(v26.$i + 11246966.0,)+);
+        let v29 = ($(v27.$i * v23.$i,)+);
+        let v30 = ($(v29.$i + -89483970.0,)+);
+        let v32 = ($(v30.$i * v23.$i,)+);
+        let v33 = ($(v32.$i + 536864000.0,)+);
+        let v35 = ($(v33.$i * v23.$i,)+);
+        let v36 = ($(v35.$i + -2147487500.0,)+);
+        let v38 = ($(v36.$i * v23.$i,)+);
+        let v39 = ($(v38.$i + 4294967300.0,)+);
+        let v42 = ($(f32::to_bits(m_9.$i).cast_signed() << 23,)+);
+        let v43 = ($(i32::wrapping_add(f32::to_bits(v39.$i).cast_signed(), v42.$i),)+);
+        let v45 = ($(a_4.$i * f32::from_bits(v43.$i as u32),)+);
+        let v48 = ($(9.336687e-11 * a_4.$i,)+);
+        let v49 = ($(v48.$i + 5.1246785e-9,)+);
+        let v51 = ($(v49.$i * a_4.$i,)+);
+        let v52 = ($(v51.$i + 3.7975028e-8,)+);
+        let v54 = ($(v52.$i * a_4.$i,)+);
+        let v55 = ($(v54.$i + 1.2119794e-7,)+);
+        let v57 = ($(v55.$i * a_4.$i,)+);
+        let v58 = ($(v57.$i + 1.8624421e-7,)+);
+        let v60 = ($(a_4.$i + 55.293644,)+);
+        let v62 = ($(v60.$i * a_4.$i,)+);
+        let v63 = ($(v62.$i + 408.1035,)+);
+        let v65 = ($(v63.$i * a_4.$i,)+);
+        let v66 = ($(v65.$i + 1375.4437,)+);
+        let v68 = ($(v66.$i * a_4.$i,)+);
+        let v69 = ($(v68.$i + 2317.5593,)+);
+        let v71 = ($(v69.$i * a_4.$i,)+);
+        let v72 = ($(v71.$i + 1599.8254,)+);
+        let v73 = ($(v58.$i / v72.$i,)+);
+        let v75 = ($($x.$i < 0.0,)+);
+        let positive_76 = ($(if v75.$i { 0.0 } else { $x.$i },)+);
+        let v78 = ($(positive_76.$i * 0.5,)+);
+        let flushed_80 = ($(v78.$i * 2.0,)+);
+        let v81 = ($(v45.$i * v73.$i,)+);
+        let v82 = ($(flushed_80.$i - v81.$i,)+);
+        let v86 = ($(f32::to_bits(v82.$i).cast_signed() & 0x7fffffff_i32,)+);
+        let v91 = ($(f32::to_bits($x.$i).cast_signed() & -0x80000000_i32,)+);
+        let v93 = ($(v86.$i | v91.$i,)+);
+        let v96 = ($(f32::from_bits(v93.$i as u32) * $second.$i,)+);
+        ($(v96.$i,)+)
+    }};
+}
+
+macro_rules! f32_gelu_gated_fast_p6_pow16 {
+    ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
+        let v1 = ($(f32::abs($x.$i),)+);
+        let v3 = ($(32.0 < v1.$i,)+);
+        let a_4 = ($(if v3.$i { 32.0 } else { v1.$i },)+);
+        let v7 = ($(6.976775e-6 * a_4.$i,)+);
+        let v8 = ($(v7.$i + 3.975604e-5,)+);
+        let v10 = ($(v8.$i * a_4.$i,)+);
+        let v11 = ($(v10.$i + 7.493358e-5,)+);
+        let v13 = ($(v11.$i * a_4.$i,)+);
+        let v14 = ($(v13.$i + 0.0033711938,)+);
+        let v16 = ($(v14.$i * a_4.$i,)+);
+        let v17 = ($(v16.$i + 0.022113116,)+);
+        let v19 = ($(v17.$i * a_4.$i,)+);
+        let v20 = ($(v19.$i + 0.05206422,)+);
+        let v22 = ($(v20.$i * a_4.$i,)+);
+        let v23 = ($(v22.$i + 1.0442748,)+);
+        let q2_24 = ($(v23.$i * v23.$i,)+);
+        let q4_25 = ($(q2_24.$i * q2_24.$i,)+);
+        let q8_26 = ($(q4_25.$i * q4_25.$i,)+);
+        let v28 = ($($x.$i < 0.0,)+);
+        let v29 = ($(if v28.$i { 0.0 } else { $x.$i },)+);
+        let v30 = ($(q8_26.$i * q8_26.$i,)+);
+        let v31 = ($(a_4.$i / v30.$i,)+);
+        let v32 = ($(v29.$i - v31.$i,)+);
+        let v34 = ($(v32.$i * $second.$i,)+);
+        ($(v34.$i,)+)
+    }};
+}
+
+macro_rules! f32_gelu_bias_split_p5_rat4x5 {
+    ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
+        let v2 = ($($x.$i + $second.$i,)+);
+        let v3 = ($(f32::abs(v2.$i),)+);
+        let v5 = ($(14.5 < v3.$i,)+);
+        let a_6 = ($(if v5.$i { 14.5 } else { v3.$i },)+);
+        let v7 = ($(a_6.$i * a_6.$i,)+);
+        let v10 = ($(v7.$i * -0.721349,)+);
+        let m_11 = ($(v10.$i + 12582912.0,)+);
+        let v15 = ($(f32::to_bits(a_6.$i).cast_signed() & -0x1000_i32,)+);
+        let v17 = ($(a_6.$i - f32::from_bits(v15.$i as u32),)+);
+        let v18 = ($(a_6.$i + f32::from_bits(v15.$i as u32),)+);
+        let v19 = ($(m_11.$i - 12582912.0,)+);
+        let v21 = ($(v19.$i * 1.3862915,)+);
+        let v22 = ($(f32::from_bits(v15.$i as u32) * f32::from_bits(v15.$i as u32),)+);
+        let v23 = ($(v22.$i + v21.$i,)+);
+        let v24 = ($(v17.$i * v18.$i,)+);
+        let v25 = ($(v24.$i + v23.$i,)+);
+        let v28 = ($(-1113120.4 * v25.$i,)+);
+        let v29 = ($(v28.$i + 11246966.0,)+);
+        let v31 = ($(v29.$i * v25.$i,)+);
+        let v32 = ($(v31.$i + -89483970.0,)+);
+        let v34 = ($(v32.$i * v25.$i,)+);
+        let v35 = ($(v34.$i + 536864000.0,)+);
+        let v37 = ($(v35.$i * v25.$i,)+);
+        let v38 = ($(v37.$i + -2147487500.0,)+);
+        let v40 = ($(v38.$i * v25.$i,)+);
+        let v41 = ($(v40.$i + 4294967300.0,)+);
+        let v44 = ($(f32::to_bits(m_11.$i).cast_signed() << 23,)+);
+        let v45 = ($(i32::wrapping_add(f32::to_bits(v41.$i).cast_signed(), v44.$i),)+);
+        let v47 = ($(a_6.$i * f32::from_bits(v45.$i as u32),)+);
+        let v50 = ($(9.336687e-11 * a_6.$i,)+);
+        let v51 = ($(v50.$i + 5.1246785e-9,)+);
+        let v53 = ($(v51.$i * a_6.$i,)+);
+        let v54 = ($(v53.$i + 3.7975028e-8,)+);
+        let v56 = ($(v54.$i * a_6.$i,)+);
+        let v57 = ($(v56.$i + 1.2119794e-7,)+);
+        let v59 = ($(v57.$i * a_6.$i,)+);
+        let v60 = ($(v59.$i + 1.8624421e-7,)+);
+        let v62 = ($(a_6.$i + 55.293644,)+);
+        let v64 = ($(v62.$i * a_6.$i,)+);
+        let v65 = ($(v64.$i + 408.1035,)+);
+        let v67 = ($(v65.$i * a_6.$i,)+);
+        let v68 = ($(v67.$i + 1375.4437,)+);
+        let v70 = ($(v68.$i * a_6.$i,)+);
+        let v71 = ($(v70.$i + 2317.5593,)+);
+        let v73 = ($(v71.$i * a_6.$i,)+);
+        let v74 = ($(v73.$i + 1599.8254,)+);
+        let v75 = ($(v60.$i / v74.$i,)+);
+        let v77 = ($(v2.$i < 0.0,)+);
+        let positive_78 = ($(if v77.$i { 0.0 } else { v2.$i },)+);
+        let v80 = ($(positive_78.$i * 0.5,)+);
+        let flushed_82 = ($(v80.$i * 2.0,)+);
+        let v83 = ($(v47.$i * v75.$i,)+);
+        let v84 = ($(flushed_82.$i - v83.$i,)+);
+        let v88 = ($(f32::to_bits(v84.$i).cast_signed() & 0x7fffffff_i32,)+);
+        let v93 = ($(f32::to_bits(v2.$i).cast_signed() & -0x80000000_i32,)+);
+        let v95 = ($(v88.$i | v93.$i,)+);
+        ($(f32::from_bits(v95.$i as u32),)+)
+    }};
+}
+
+macro_rules! f32_gelu_bias_fast_p6_pow16 {
+    ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
+        let v2 = ($($x.$i + $second.$i,)+);
+        let v3 = ($(f32::abs(v2.$i),)+);
+        let v5 = ($(32.0 < v3.$i,)+);
+        let a_6 = ($(if v5.$i { 32.0 } else { v3.$i },)+);
+        let v9 = ($(6.976775e-6 * a_6.$i,)+);
+        let v10 = ($(v9.$i + 3.975604e-5,)+);
+        let v12 = ($(v10.$i * a_6.$i,)+);
+        let v13 = ($(v12.$i + 7.493358e-5,)+);
+        let v15 = ($(v13.$i * a_6.$i,)+);
+        let v16 = ($(v15.$i + 0.0033711938,)+);
+        let v18 = ($(v16.$i * a_6.$i,)+);
+        let v19 = ($(v18.$i + 0.022113116,)+);
+        let v21 = ($(v19.$i * a_6.$i,)+);
+        let v22 = ($(v21.$i + 0.05206422,)+);
+        let v24 = ($(v22.$i * a_6.$i,)+);
+        let v25 = ($(v24.$i + 1.0442748,)+);
+        let q2_26 = ($(v25.$i * v25.$i,)+);
+        let q4_27 = ($(q2_26.$i * q2_26.$i,)+);
+        let q8_28 = ($(q4_27.$i * q4_27.$i,)+);
+        let v30 = ($(v2.$i < 0.0,)+);
+        let v31 = ($(if v30.$i { 0.0 } else { v2.$i },)+);
+        let v32 = ($(q8_28.$i * q8_28.$i,)+);
+        let v33 = ($(a_6.$i / v32.$i,)+);
+        let v34 = ($(v31.$i - v33.$i,)+);
+        ($(v34.$i,)+)
     }};
 }
 
 unsafe fn f32_gelu_scalar_split_p5_rat4x5_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_gelu_split_p5_rat4x5[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_GELU_SCALAR_SPLIT_P5_RAT4X5_X2: KernelInfo = unsafe {
-    KernelInfo::new(("f32_gelu_scalar_split_p5_rat4x5_x2", "gelu", "split_p5_rat4x5"), (F32, Accurate, Plain),
-        (Isa::Scalar, 2), (8.6, true), (f32_gelu_scalar_split_p5_rat4x5_x2, None))
-};
+row!(F32_GELU_SCALAR_SPLIT_P5_RAT4X5_X2: f32_gelu_scalar_split_p5_rat4x5_x2, "gelu", "split_p5_rat4x5", (F32, Accurate, Plain), (Scalar, 2), (8.6, true), None);
 
 unsafe fn f32_gelu_fast_scalar_p6_pow16_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_gelu_fast_p6_pow16[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_GELU_FAST_SCALAR_P6_POW16_X2: KernelInfo = unsafe {
-    KernelInfo::new(("f32_gelu_fast_scalar_p6_pow16_x2", "gelu", "p6_pow16"), (F32, Fast, Plain),
-        (Isa::Scalar, 2), (1.0, true), (f32_gelu_fast_scalar_p6_pow16_x2, None))
-};
+row!(F32_GELU_FAST_SCALAR_P6_POW16_X2: f32_gelu_fast_scalar_p6_pow16_x2, "gelu", "p6_pow16", (F32, Fast, Plain), (Scalar, 2), (1.0, true), None);
 
 #[cfg(actkern_half)]
 unsafe fn f16_gelu_scalar_p5_pow32_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_gelu_p5_pow32[0 1](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_GELU_SCALAR_P5_POW32_X2: KernelInfo = unsafe {
-    KernelInfo::new(("f16_gelu_scalar_p5_pow32_x2", "gelu", "p5_pow32"), (F16, Accurate, Plain),
-        (Isa::Scalar, 2), (0.55, true), (f16_gelu_scalar_p5_pow32_x2, None))
-};
+row!(F16_GELU_SCALAR_P5_POW32_X2: f16_gelu_scalar_p5_pow32_x2, "gelu", "p5_pow32", (F16, Accurate, Plain), (Scalar, 2), (0.55, true), None);
 
 #[cfg(actkern_half)]
 unsafe fn bf16_gelu_scalar_p3_rat1x2_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(bf16_gelu_p3_rat1x2[0 1](len, x, params) => y, bf16_ties_away_memory);
 }
+#[cfg(actkern_half)]
+row!(BF16_GELU_SCALAR_P3_RAT1X2_X2: bf16_gelu_scalar_p3_rat1x2_x2, "gelu", "p3_rat1x2", (Bf16, Accurate, Plain), (Scalar, 2), (0.85, true), None);
+
+unsafe fn f32_gelu_gated_scalar_split_p5_rat4x5_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_gelu_gated_split_p5_rat4x5[0 1](len, x, second, params) => y, f32_memory);
+}
+row!(F32_GELU_GATED_SCALAR_SPLIT_P5_RAT4X5_X2: f32_gelu_gated_scalar_split_p5_rat4x5_x2, "gelu", "split_p5_rat4x5", (F32, Accurate, Gated), (Scalar, 2), (17.7, true), None);
+
+unsafe fn f32_gelu_gated_fast_scalar_p6_pow16_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_gelu_gated_fast_p6_pow16[0 1](len, x, second, params) => y, f32_memory);
+}
+row!(F32_GELU_GATED_FAST_SCALAR_P6_POW16_X2: f32_gelu_gated_fast_scalar_p6_pow16_x2, "gelu", "p6_pow16", (F32, Fast, Gated), (Scalar, 2), (2.5, true), None);
 
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_GELU_SCALAR_P3_RAT1X2_X2: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_gelu_scalar_p3_rat1x2_x2", "gelu", "p3_rat1x2"), (Bf16, Accurate, Plain),
-        (Isa::Scalar, 2), (0.85, true), (bf16_gelu_scalar_p3_rat1x2_x2, None))
-};
+unsafe fn f16_gelu_gated_scalar_split_p5_rat4x5_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_gelu_gated_split_p5_rat4x5[0 1](len, x, second, params) => y, f16_memory);
+}
+#[cfg(actkern_half)]
+row!(F16_GELU_GATED_SCALAR_SPLIT_P5_RAT4X5_X2: f16_gelu_gated_scalar_split_p5_rat4x5_x2, "gelu", "split_p5_rat4x5", (F16, Accurate, Gated), (Scalar, 2), (1.0, true), None);
+
+#[cfg(actkern_half)]
+unsafe fn bf16_gelu_gated_scalar_split_p5_rat4x5_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_gelu_gated_split_p5_rat4x5[0 1](len, x, second, params) => y, bf16_ties_away_memory);
+}
+#[cfg(actkern_half)]
+row!(BF16_GELU_GATED_SCALAR_SPLIT_P5_RAT4X5_X2: bf16_gelu_gated_scalar_split_p5_rat4x5_x2, "gelu", "split_p5_rat4x5", (Bf16, Accurate, Gated), (Scalar, 2), (1.0, true), None);
+
+unsafe fn f32_gelu_bias_scalar_split_p5_rat4x5_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_gelu_bias_split_p5_rat4x5[0 1](len, x, second, params) => y, f32_memory);
+}
+row!(F32_GELU_BIAS_SCALAR_SPLIT_P5_RAT4X5_X2: f32_gelu_bias_scalar_split_p5_rat4x5_x2, "gelu", "split_p5_rat4x5", (F32, Accurate, Bias), (Scalar, 2), (8.6, true), None);
+
+unsafe fn f32_gelu_bias_fast_scalar_p6_pow16_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_gelu_bias_fast_p6_pow16[0 1](len, x, second, params) => y, f32_memory);
+}
+row!(F32_GELU_BIAS_FAST_SCALAR_P6_POW16_X2: f32_gelu_bias_fast_scalar_p6_pow16_x2, "gelu", "p6_pow16", (F32, Fast, Bias), (Scalar, 2), (1.0, true), None);
+
+#[cfg(actkern_half)]
+unsafe fn f16_gelu_bias_scalar_split_p5_rat4x5_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_gelu_bias_split_p5_rat4x5[0 1](len, x, second, params) => y, f16_memory);
+}
+#[cfg(actkern_half)]
+row!(F16_GELU_BIAS_SCALAR_SPLIT_P5_RAT4X5_X2: f16_gelu_bias_scalar_split_p5_rat4x5_x2, "gelu", "split_p5_rat4x5", (F16, Accurate, Bias), (Scalar, 2), (1.0, true), None);
+
+#[cfg(actkern_half)]
+unsafe fn bf16_gelu_bias_scalar_split_p5_rat4x5_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_gelu_bias_split_p5_rat4x5[0 1](len, x, second, params) => y, bf16_memory);
+}
+#[cfg(actkern_half)]
+row!(BF16_GELU_BIAS_SCALAR_SPLIT_P5_RAT4X5_X2: bf16_gelu_bias_scalar_split_p5_rat4x5_x2, "gelu", "split_p5_rat4x5", (Bf16, Accurate, Bias), (Scalar, 2), (1.0, true), None);

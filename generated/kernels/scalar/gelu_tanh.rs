@@ -4,24 +4,24 @@ use super::*;
 
 macro_rules! f32_gelu_tanh_rr2_rat2x2 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let v1 = ($($x.$i.abs(),)+);
-        let v3 = ($((10.8 as f32) < v1.$i,)+);
-        let a_4 = ($(if v3.$i { (10.8 as f32) } else { v1.$i },)+);
-        let v6 = ($(a_4.$i + (786432.0 as f32),)+);
-        let head_7 = ($(v6.$i - (786432.0 as f32),)+);
+        let v1 = ($(f32::abs($x.$i),)+);
+        let v3 = ($(10.8 < v1.$i,)+);
+        let a_4 = ($(if v3.$i { 10.8 } else { v1.$i },)+);
+        let v6 = ($(a_4.$i + 786432.0,)+);
+        let head_7 = ($(v6.$i - 786432.0,)+);
         let v9 = ($(head_7.$i * head_7.$i,)+);
-        let factor_10 = ($(v9.$i + (22.363281 as f32),)+);
+        let factor_10 = ($(v9.$i + 22.363281,)+);
         let v12 = ($(a_4.$i * a_4.$i,)+);
-        let whole_13 = ($(v12.$i + (22.36386 as f32),)+);
-        let v15 = ($(a_4.$i * (-0.102943026 as f32),)+);
+        let whole_13 = ($(v12.$i + 22.36386,)+);
+        let v15 = ($(a_4.$i * -0.102943026,)+);
         let v17 = ($(v15.$i * whole_13.$i,)+);
-        let m_18 = ($(v17.$i + (12582944.0 as f32),)+);
-        let v19 = ($(m_18.$i - (12582944.0 as f32),)+);
-        let v21 = ($(v19.$i * (9.714111 as f32),)+);
+        let m_18 = ($(v17.$i + 12582944.0,)+);
+        let v19 = ($(m_18.$i - 12582944.0,)+);
+        let v21 = ($(v19.$i * 9.714111,)+);
         let v22 = ($(head_7.$i * factor_10.$i,)+);
         let r_23 = ($(v22.$i + v21.$i,)+);
-        let v26 = ($(whole_13.$i * (2.0897583e-6 as f32),)+);
-        let excess_27 = ($(v26.$i + (0.00057875225 as f32),)+);
+        let v26 = ($(whole_13.$i * 2.0897583e-6,)+);
+        let excess_27 = ($(v26.$i + 0.00057875225,)+);
         let v28 = ($(a_4.$i - head_7.$i,)+);
         let v29 = ($(a_4.$i + head_7.$i,)+);
         let v30 = ($(a_4.$i * v29.$i,)+);
@@ -31,51 +31,51 @@ macro_rules! f32_gelu_tanh_rr2_rat2x2 {
         let v34 = ($(v33.$i + v32.$i,)+);
         let r_35 = ($(r_23.$i + v34.$i,)+);
         let v37 = ($(r_35.$i * r_35.$i,)+);
-        let even_38 = ($(v37.$i + (2362.8271 as f32),)+);
-        let v40 = ($(r_35.$i * (84.29884 as f32),)+);
+        let even_38 = ($(v37.$i + 2362.8271,)+);
+        let v40 = ($(r_35.$i * 84.29884,)+);
         let above_41 = ($(even_38.$i - v40.$i,)+);
         let below_42 = ($(v40.$i + even_38.$i,)+);
-        let v45 = ($(m_18.$i.to_bits().cast_signed() << 23,)+);
-        let v46 = ($(above_41.$i.to_bits().cast_signed().wrapping_add(v45.$i),)+);
-        let v48 = ($(a_4.$i * f32::from_bits(v46.$i.cast_unsigned()),)+);
-        let v50 = ($(f32::from_bits(v46.$i.cast_unsigned()) * (2.3283064e-10 as f32),)+);
+        let v45 = ($(f32::to_bits(m_18.$i).cast_signed() << 23,)+);
+        let v46 = ($(i32::wrapping_add(f32::to_bits(above_41.$i).cast_signed(), v45.$i),)+);
+        let v48 = ($(a_4.$i * f32::from_bits(v46.$i as u32),)+);
+        let v50 = ($(f32::from_bits(v46.$i as u32) * 2.3283064e-10,)+);
         let v51 = ($(v50.$i + below_42.$i,)+);
         let v52 = ($(v48.$i / v51.$i,)+);
-        let v54 = ($($x.$i < (0.0 as f32),)+);
-        let positive_55 = ($(if v54.$i { (0.0 as f32) } else { $x.$i },)+);
-        let v57 = ($(positive_55.$i * (0.5 as f32),)+);
-        let flushed_59 = ($(v57.$i * (2.0 as f32),)+);
-        let v60 = ($(v52.$i * (2.3283064e-10 as f32),)+);
+        let v54 = ($($x.$i < 0.0,)+);
+        let positive_55 = ($(if v54.$i { 0.0 } else { $x.$i },)+);
+        let v57 = ($(positive_55.$i * 0.5,)+);
+        let flushed_59 = ($(v57.$i * 2.0,)+);
+        let v60 = ($(v52.$i * 2.3283064e-10,)+);
         let v61 = ($(flushed_59.$i - v60.$i,)+);
-        let v65 = ($(v61.$i.to_bits().cast_signed() & (0x7fffffff_i32),)+);
-        let v70 = ($($x.$i.to_bits().cast_signed() & (-0x80000000_i32),)+);
+        let v65 = ($(f32::to_bits(v61.$i).cast_signed() & 0x7fffffff_i32,)+);
+        let v70 = ($(f32::to_bits($x.$i).cast_signed() & -0x80000000_i32,)+);
         let v72 = ($(v65.$i | v70.$i,)+);
-        ($(f32::from_bits(v72.$i.cast_unsigned()),)+)
+        ($(f32::from_bits(v72.$i as u32),)+)
     }};
 }
 
 macro_rules! f32_gelu_tanh_fast_p6_pow16 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let v1 = ($($x.$i.abs(),)+);
-        let v3 = ($((32.0 as f32) < v1.$i,)+);
-        let a_4 = ($(if v3.$i { (32.0 as f32) } else { v1.$i },)+);
-        let v7 = ($((2.3228275e-5 as f32) * a_4.$i,)+);
-        let v8 = ($(v7.$i + (8.887813e-5 as f32),)+);
+        let v1 = ($(f32::abs($x.$i),)+);
+        let v3 = ($(32.0 < v1.$i,)+);
+        let a_4 = ($(if v3.$i { 32.0 } else { v1.$i },)+);
+        let v7 = ($(2.3228275e-5 * a_4.$i,)+);
+        let v8 = ($(v7.$i + 8.887813e-5,)+);
         let v10 = ($(v8.$i * a_4.$i,)+);
-        let v11 = ($(v10.$i + (-0.00014212109 as f32),)+);
+        let v11 = ($(v10.$i + -0.00014212109,)+);
         let v13 = ($(v11.$i * a_4.$i,)+);
-        let v14 = ($(v13.$i + (0.0035602632 as f32),)+);
+        let v14 = ($(v13.$i + 0.0035602632,)+);
         let v16 = ($(v14.$i * a_4.$i,)+);
-        let v17 = ($(v16.$i + (0.021976136 as f32),)+);
+        let v17 = ($(v16.$i + 0.021976136,)+);
         let v19 = ($(v17.$i * a_4.$i,)+);
-        let v20 = ($(v19.$i + (0.05209941 as f32),)+);
+        let v20 = ($(v19.$i + 0.05209941,)+);
         let v22 = ($(v20.$i * a_4.$i,)+);
-        let v23 = ($(v22.$i + (1.044272 as f32),)+);
+        let v23 = ($(v22.$i + 1.044272,)+);
         let q2_24 = ($(v23.$i * v23.$i,)+);
         let q4_25 = ($(q2_24.$i * q2_24.$i,)+);
         let q8_26 = ($(q4_25.$i * q4_25.$i,)+);
-        let v28 = ($($x.$i < (0.0 as f32),)+);
-        let v29 = ($(if v28.$i { (0.0 as f32) } else { $x.$i },)+);
+        let v28 = ($($x.$i < 0.0,)+);
+        let v29 = ($(if v28.$i { 0.0 } else { $x.$i },)+);
         let v30 = ($(q8_26.$i * q8_26.$i,)+);
         let v31 = ($(a_4.$i / v30.$i,)+);
         let v32 = ($(v29.$i - v31.$i,)+);
@@ -85,27 +85,27 @@ macro_rules! f32_gelu_tanh_fast_p6_pow16 {
 
 macro_rules! f16_gelu_tanh_rr1_p3 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let v2 = ($($x.$i < (-6.0 as f32),)+);
-        let floored_3 = ($(if v2.$i { (-6.0 as f32) } else { $x.$i },)+);
-        let v5 = ($((6.0 as f32) < floored_3.$i,)+);
-        let c_6 = ($(if v5.$i { (6.0 as f32) } else { floored_3.$i },)+);
+        let v2 = ($($x.$i < -6.0,)+);
+        let floored_3 = ($(if v2.$i { -6.0 } else { $x.$i },)+);
+        let v5 = ($(6.0 < floored_3.$i,)+);
+        let c_6 = ($(if v5.$i { 6.0 } else { floored_3.$i },)+);
         let v8 = ($(c_6.$i * c_6.$i,)+);
-        let v9 = ($(v8.$i + (22.36386 as f32),)+);
+        let v9 = ($(v8.$i + 22.36386,)+);
         let v10 = ($(c_6.$i * v9.$i,)+);
-        let v13 = ($(v10.$i * (-0.10294324 as f32),)+);
-        let m_14 = ($(v13.$i + (12583039.0 as f32),)+);
-        let v15 = ($(m_14.$i - (12583039.0 as f32),)+);
-        let v17 = ($(v15.$i * (-9.714091 as f32),)+);
+        let v13 = ($(v10.$i * -0.10294324,)+);
+        let m_14 = ($(v13.$i + 12583039.0,)+);
+        let v15 = ($(m_14.$i - 12583039.0,)+);
+        let v17 = ($(v15.$i * -9.714091,)+);
         let t_18 = ($(v10.$i - v17.$i,)+);
-        let v20 = ($(m_14.$i.to_bits().cast_signed() << 23,)+);
-        let v24 = ($((-6.000994e-5 as f32) * t_18.$i,)+);
-        let v25 = ($(v24.$i + (0.0025668102 as f32),)+);
+        let v20 = ($(f32::to_bits(m_14.$i).cast_signed() << 23,)+);
+        let v24 = ($(-6.000994e-5 * t_18.$i,)+);
+        let v25 = ($(v24.$i + 0.0025668102,)+);
         let v27 = ($(v25.$i * t_18.$i,)+);
-        let v28 = ($(v27.$i + (-0.07136882 as f32),)+);
+        let v28 = ($(v27.$i + -0.07136882,)+);
         let v30 = ($(v28.$i * t_18.$i,)+);
-        let v31 = ($(v30.$i + (1.0 as f32),)+);
-        let v32 = ($(f32::from_bits(v20.$i.cast_unsigned()) * v31.$i,)+);
-        let v33 = ($(v32.$i + (1.0 as f32),)+);
+        let v31 = ($(v30.$i + 1.0,)+);
+        let v32 = ($(f32::from_bits(v20.$i as u32) * v31.$i,)+);
+        let v33 = ($(v32.$i + 1.0,)+);
         let v34 = ($(floored_3.$i / v33.$i,)+);
         ($(v34.$i,)+)
     }};
@@ -113,81 +113,275 @@ macro_rules! f16_gelu_tanh_rr1_p3 {
 
 macro_rules! bf16_gelu_tanh_rr1_rat2x2 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let v1 = ($($x.$i.abs(),)+);
-        let v3 = ($((10.8 as f32) < v1.$i,)+);
-        let a_4 = ($(if v3.$i { (10.8 as f32) } else { v1.$i },)+);
+        let v1 = ($(f32::abs($x.$i),)+);
+        let v3 = ($(10.8 < v1.$i,)+);
+        let a_4 = ($(if v3.$i { 10.8 } else { v1.$i },)+);
         let v6 = ($(a_4.$i * a_4.$i,)+);
-        let v7 = ($(v6.$i + (22.36386 as f32),)+);
+        let v7 = ($(v6.$i + 22.36386,)+);
         let cubic_8 = ($(a_4.$i * v7.$i,)+);
-        let v11 = ($(cubic_8.$i * (-0.102943026 as f32),)+);
-        let m_12 = ($(v11.$i + (12582944.0 as f32),)+);
-        let v13 = ($(m_12.$i - (12582944.0 as f32),)+);
-        let v15 = ($(v13.$i * (9.714111 as f32),)+);
+        let v11 = ($(cubic_8.$i * -0.102943026,)+);
+        let m_12 = ($(v11.$i + 12582944.0,)+);
+        let v13 = ($(m_12.$i - 12582944.0,)+);
+        let v15 = ($(v13.$i * 9.714111,)+);
         let r_16 = ($(v15.$i + cubic_8.$i,)+);
         let v18 = ($(r_16.$i * r_16.$i,)+);
-        let even_19 = ($(v18.$i + (2362.8271 as f32),)+);
-        let v21 = ($(r_16.$i * (84.29884 as f32),)+);
+        let even_19 = ($(v18.$i + 2362.8271,)+);
+        let v21 = ($(r_16.$i * 84.29884,)+);
         let above_22 = ($(even_19.$i - v21.$i,)+);
         let below_23 = ($(v21.$i + even_19.$i,)+);
-        let v26 = ($(m_12.$i.to_bits().cast_signed() << 23,)+);
-        let v27 = ($(above_22.$i.to_bits().cast_signed().wrapping_add(v26.$i),)+);
-        let v29 = ($(a_4.$i * f32::from_bits(v27.$i.cast_unsigned()),)+);
-        let v31 = ($(f32::from_bits(v27.$i.cast_unsigned()) * (2.3283064e-10 as f32),)+);
+        let v26 = ($(f32::to_bits(m_12.$i).cast_signed() << 23,)+);
+        let v27 = ($(i32::wrapping_add(f32::to_bits(above_22.$i).cast_signed(), v26.$i),)+);
+        let v29 = ($(a_4.$i * f32::from_bits(v27.$i as u32),)+);
+        let v31 = ($(f32::from_bits(v27.$i as u32) * 2.3283064e-10,)+);
         let v32 = ($(v31.$i + below_23.$i,)+);
         let v33 = ($(v29.$i / v32.$i,)+);
-        let v35 = ($($x.$i < (0.0 as f32),)+);
-        let positive_36 = ($(if v35.$i { (0.0 as f32) } else { $x.$i },)+);
-        let v38 = ($(positive_36.$i * (0.5 as f32),)+);
-        let flushed_40 = ($(v38.$i * (2.0 as f32),)+);
-        let v41 = ($(v33.$i * (2.3283064e-10 as f32),)+);
+        let v35 = ($($x.$i < 0.0,)+);
+        let positive_36 = ($(if v35.$i { 0.0 } else { $x.$i },)+);
+        let v38 = ($(positive_36.$i * 0.5,)+);
+        let flushed_40 = ($(v38.$i * 2.0,)+);
+        let v41 = ($(v33.$i * 2.3283064e-10,)+);
         let v42 = ($(flushed_40.$i - v41.$i,)+);
-        let v46 = ($(v42.$i.to_bits().cast_signed() & (0x7fffffff_i32),)+);
-        let v51 = ($($x.$i.to_bits().cast_signed() & (-0x80000000_i32),)+);
+        let v46 = ($(f32::to_bits(v42.$i).cast_signed() & 0x7fffffff_i32,)+);
+        let v51 = ($(f32::to_bits($x.$i).cast_signed() & -0x80000000_i32,)+);
         let v53 = ($(v46.$i | v51.$i,)+);
-        ($(f32::from_bits(v53.$i.cast_unsigned()),)+)
+        ($(f32::from_bits(v53.$i as u32),)+)
+    }};
+}
+
+macro_rules! f32_gelu_tanh_gated_rr2_rat2x2 {
+    ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
+        let v1 = ($(f32::abs($x.$i),)+);
+        let v3 = ($(10.8 < v1.$i,)+);
+        let a_4 = ($(if v3.$i { 10.8 } else { v1.$i },)+);
+        let v6 = ($(a_4.$i + 786432.0,)+);
+        let head_7 = ($(v6.$i - 786432.0,)+);
+        let v9 = ($(head_7.$i * head_7.$i,)+);
+        let factor_10 = ($(v9.$i + 22.363281,)+);
+        let v12 = ($(a_4.$i * a_4.$i,)+);
+        let whole_13 = ($(v12.$i + 22.36386,)+);
+        let v15 = ($(a_4.$i * -0.102943026,)+);
+        let v17 = ($(v15.$i * whole_13.$i,)+);
+        let m_18 = ($(v17.$i + 12582944.0,)+);
+        let v19 = ($(m_18.$i - 12582944.0,)+);
+        let v21 = ($(v19.$i * 9.714111,)+);
+        let v22 = ($(head_7.$i * factor_10.$i,)+);
+        let r_23 = ($(v22.$i + v21.$i,)+);
+        let v26 = ($(whole_13.$i * 2.0897583e-6,)+);
+        let excess_27 = ($(v26.$i + 0.00057875225,)+);
+        let v28 = ($(a_4.$i - head_7.$i,)+);
+        let v29 = ($(a_4.$i + head_7.$i,)+);
+        let v30 = ($(a_4.$i * v29.$i,)+);
+        let v31 = ($(v30.$i + factor_10.$i,)+);
+        let v32 = ($(a_4.$i * excess_27.$i,)+);
+        let v33 = ($(v28.$i * v31.$i,)+);
+        let v34 = ($(v33.$i + v32.$i,)+);
+        let r_35 = ($(r_23.$i + v34.$i,)+);
+        let v37 = ($(r_35.$i * r_35.$i,)+);
+        let even_38 = ($(v37.$i + 2362.8271,)+);
+        let v40 = ($(r_35.$i * 84.29884,)+);
+        let above_41 = ($(even_38.$i - v40.$i,)+);
+        let below_42 = ($(v40.$i + even_38.$i,)+);
+        let v45 = ($(f32::to_bits(m_18.$i).cast_signed() << 23,)+);
+        let v46 = ($(i32::wrapping_add(f32::to_bits(above_41.$i).cast_signed(), v45.$i),)+);
+        let v48 = ($(a_4.$i * f32::from_bits(v46.$i as u32),)+);
+        let v50 = ($(f32::from_bits(v46.$i as u32) * 2.3283064e-10,)+);
+        let v51 = ($(v50.$i + below_42.$i,)+);
+        let v52 = ($(v48.$i / v51.$i,)+);
+        let v54 = ($($x.$i < 0.0,)+);
+        let positive_55 = ($(if v54.$i { 0.0 } else { $x.$i },)+);
+        let v57 = ($(positive_55.$i * 0.5,)+);
+        let flushed_59 = ($(v57.$i * 2.0,)+);
+        let v60 = ($(v52.$i * 2.3283064e-10,)+);
+        let v61 = ($(flushed_59.$i - v60.$i,)+);
+        let v65 = ($(f32::to_bits(v61.$i).cast_signed() & 0x7fffffff_i32,)+);
+        let v70 = ($(f32::to_bits($x.$i).cast_signed() & -0x80000000_i32,)+);
+        let v72 = ($(v65.$i | v70.$i,)+);
+        let v75 = ($(f32::from_bits(v72.$i as u32) * $second.$i,)+);
+        ($(v75.$i,)+)
+    }};
+}
+
+macro_rules! f32_gelu_tanh_gated_fast_p6_pow16 {
+    ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
+        let v1 = ($(f32::abs($x.$i),)+);
+        let v3 = ($(32.0 < v1.$i,)+);
+        let a_4 = ($(if v3.$i { 32.0 } else { v1.$i },)+);
+        let v7 = ($(2.3228275e-5 * a_4.$i,)+);
+        let v8 = ($(v7.$i + 8.887813e-5,)+);
+        let v10 = ($(v8.$i * a_4.$i,)+);
+        let v11 = ($(v10.$i + -0.00014212109,)+);
+        let v13 = ($(v11.$i * a_4.$i,)+);
+        let v14 = ($(v13.$i + 0.0035602632,)+);
+        let v16 = ($(v14.$i * a_4.$i,)+);
+        let v17 = ($(v16.$i + 0.021976136,)+);
+        let v19 = ($(v17.$i * a_4.$i,)+);
+        let v20 = ($(v19.$i + 0.05209941,)+);
+        let v22 = ($(v20.$i * a_4.$i,)+);
+        let v23 = ($(v22.$i + 1.044272,)+);
+        let q2_24 = ($(v23.$i * v23.$i,)+);
+        let q4_25 = ($(q2_24.$i * q2_24.$i,)+);
+        let q8_26 = ($(q4_25.$i * q4_25.$i,)+);
+        let v28 = ($($x.$i < 0.0,)+);
+        let v29 = ($(if v28.$i { 0.0 } else { $x.$i },)+);
+        let v30 = ($(q8_26.$i * q8_26.$i,)+);
+        let v31 = ($(a_4.$i / v30.$i,)+);
+        let v32 = ($(v29.$i - v31.$i,)+);
+        let v34 = ($(v32.$i * $second.$i,)+);
+        ($(v34.$i,)+)
+    }};
+}
+
+macro_rules! f32_gelu_tanh_bias_rr2_rat2x2 {
+    ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
+        let v2 = ($($x.$i + $second.$i,)+);
+        let v3 = ($(f32::abs(v2.$i),)+);
+        let v5 = ($(10.8 < v3.$i,)+);
+        let a_6 = ($(if v5.$i { 10.8 } else { v3.$i },)+);
+        let v8 = ($(a_6.$i + 786432.0,)+);
+        let head_9 = ($(v8.$i - 786432.0,)+);
+        let v11 = ($(head_9.$i * head_9.$i,)+);
+        let factor_12 = ($(v11.$i + 22.363281,)+);
+        let v14 = ($(a_6.$i * a_6.$i,)+);
+        let whole_15 = ($(v14.$i + 22.36386,)+);
+        let v17 = ($(a_6.$i * -0.102943026,)+);
+        let v19 = ($(v17.$i * whole_15.$i,)+);
+        let m_20 = ($(v19.$i + 12582944.0,)+);
+        let v21 = ($(m_20.$i - 12582944.0,)+);
+        let v23 = ($(v21.$i * 9.714111,)+);
+        let v24 = ($(head_9.$i * factor_12.$i,)+);
+        let r_25 = ($(v24.$i + v23.$i,)+);
+        let v28 = ($(whole_15.$i * 2.0897583e-6,)+);
+        let excess_29 = ($(v28.$i + 0.00057875225,)+);
+        let v30 = ($(a_6.$i - head_9.$i,)+);
+        let v31 = ($(a_6.$i + head_9.$i,)+);
+        let v32 = ($(a_6.$i * v31.$i,)+);
+        let v33 = ($(v32.$i + factor_12.$i,)+);
+        let v34 = ($(a_6.$i * excess_29.$i,)+);
+        let v35 = ($(v30.$i * v33.$i,)+);
+        let v36 = ($(v35.$i + v34.$i,)+);
+        let r_37 = ($(r_25.$i + v36.$i,)+);
+        let v39 = ($(r_37.$i * r_37.$i,)+);
+        let even_40 = ($(v39.$i + 2362.8271,)+);
+        let v42 = ($(r_37.$i * 84.29884,)+);
+        let above_43 = ($(even_40.$i - v42.$i,)+);
+        let below_44 = ($(v42.$i + even_40.$i,)+);
+        let v47 = ($(f32::to_bits(m_20.$i).cast_signed() << 23,)+);
+        let v48 = ($(i32::wrapping_add(f32::to_bits(above_43.$i).cast_signed(), v47.$i),)+);
+        let v50 = ($(a_6.$i * f32::from_bits(v48.$i as u32),)+);
+        let v52 = ($(f32::from_bits(v48.$i as u32) * 2.3283064e-10,)+);
+        let v53 = ($(v52.$i + below_44.$i,)+);
+        let v54 = ($(v50.$i / v53.$i,)+);
+        let v56 = ($(v2.$i < 0.0,)+);
+        let positive_57 = ($(if v56.$i { 0.0 } else { v2.$i },)+);
+        let v59 = ($(positive_57.$i * 0.5,)+);
+        let flushed_61 = ($(v59.$i * 2.0,)+);
+        let v62 = ($(v54.$i * 2.3283064e-10,)+);
+        let v63 = ($(flushed_61.$i - v62.$i,)+);
+        let v67 = ($(f32::to_bits(v63.$i).cast_signed() & 0x7fffffff_i32,)+);
+        let v72 = ($(f32::to_bits(v2.$i).cast_signed() & -0x80000000_i32,)+);
+        let v74 = ($(v67.$i | v72.$i,)+);
+        ($(f32::from_bits(v74.$i as u32),)+)
+    }};
+}
+
+macro_rules! f32_gelu_tanh_bias_fast_p6_pow16 {
+    ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
+        let v2 = ($($x.$i + $second.$i,)+);
+        let v3 = ($(f32::abs(v2.$i),)+);
+        let v5 = ($(32.0 < v3.$i,)+);
+        let a_6 = ($(if v5.$i { 32.0 } else { v3.$i },)+);
+        let v9 = ($(2.3228275e-5 * a_6.$i,)+);
+        let v10 = ($(v9.$i + 8.887813e-5,)+);
+        let v12 = ($(v10.$i * a_6.$i,)+);
+        let v13 = ($(v12.$i + -0.00014212109,)+);
+        let v15 = ($(v13.$i * a_6.$i,)+);
+        let v16 = ($(v15.$i + 0.0035602632,)+);
+        let v18 = ($(v16.$i * a_6.$i,)+);
+        let v19 = ($(v18.$i + 0.021976136,)+);
+        let v21 = ($(v19.$i * a_6.$i,)+);
+        let v22 = ($(v21.$i + 0.05209941,)+);
+        let v24 = ($(v22.$i * a_6.$i,)+);
+        let v25 = ($(v24.$i + 1.044272,)+);
+        let q2_26 = ($(v25.$i * v25.$i,)+);
+        let q4_27 = ($(q2_26.$i * q2_26.$i,)+);
+        let q8_28 = ($(q4_27.$i * q4_27.$i,)+);
+        let v30 = ($(v2.$i < 0.0,)+);
+        let v31 = ($(if v30.$i { 0.0 } else { v2.$i },)+);
+        let v32 = ($(q8_28.$i * q8_28.$i,)+);
+        let v33 = ($(a_6.$i / v32.$i,)+);
+        let v34 = ($(v31.$i - v33.$i,)+);
+        ($(v34.$i,)+)
     }};
 }
 
 unsafe fn f32_gelu_tanh_scalar_rr2_rat2x2_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_gelu_tanh_rr2_rat2x2[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_GELU_TANH_SCALAR_RR2_RAT2X2_X2: KernelInfo = unsafe {
-    KernelInfo::new(("f32_gelu_tanh_scalar_rr2_rat2x2_x2", "gelu_tanh", "rr2_rat2x2"), (F32, Accurate, Plain),
-        (Isa::Scalar, 2), (11.2, true), (f32_gelu_tanh_scalar_rr2_rat2x2_x2, None))
-};
+row!(F32_GELU_TANH_SCALAR_RR2_RAT2X2_X2: f32_gelu_tanh_scalar_rr2_rat2x2_x2, "gelu_tanh", "rr2_rat2x2", (F32, Accurate, Plain), (Scalar, 2), (11.2, true), None);
 
 unsafe fn f32_gelu_tanh_fast_scalar_p6_pow16_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_gelu_tanh_fast_p6_pow16[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_GELU_TANH_FAST_SCALAR_P6_POW16_X2: KernelInfo = unsafe {
-    KernelInfo::new(("f32_gelu_tanh_fast_scalar_p6_pow16_x2", "gelu_tanh", "p6_pow16"), (F32, Fast, Plain),
-        (Isa::Scalar, 2), (1.0, true), (f32_gelu_tanh_fast_scalar_p6_pow16_x2, None))
-};
+row!(F32_GELU_TANH_FAST_SCALAR_P6_POW16_X2: f32_gelu_tanh_fast_scalar_p6_pow16_x2, "gelu_tanh", "p6_pow16", (F32, Fast, Plain), (Scalar, 2), (1.0, true), None);
 
 #[cfg(actkern_half)]
 unsafe fn f16_gelu_tanh_scalar_rr1_p3_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_gelu_tanh_rr1_p3[0 1](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_GELU_TANH_SCALAR_RR1_P3_X2: KernelInfo = unsafe {
-    KernelInfo::new(("f16_gelu_tanh_scalar_rr1_p3_x2", "gelu_tanh", "rr1_p3"), (F16, Accurate, Plain),
-        (Isa::Scalar, 2), (0.68, true), (f16_gelu_tanh_scalar_rr1_p3_x2, None))
-};
+row!(F16_GELU_TANH_SCALAR_RR1_P3_X2: f16_gelu_tanh_scalar_rr1_p3_x2, "gelu_tanh", "rr1_p3", (F16, Accurate, Plain), (Scalar, 2), (0.68, true), None);
 
 #[cfg(actkern_half)]
 unsafe fn bf16_gelu_tanh_scalar_rr1_rat2x2_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(bf16_gelu_tanh_rr1_rat2x2[0 1](len, x, params) => y, bf16_ties_away_memory);
 }
+#[cfg(actkern_half)]
+row!(BF16_GELU_TANH_SCALAR_RR1_RAT2X2_X2: bf16_gelu_tanh_scalar_rr1_rat2x2_x2, "gelu_tanh", "rr1_rat2x2", (Bf16, Accurate, Plain), (Scalar, 2), (0.54, true), None);
+
+unsafe fn f32_gelu_tanh_gated_scalar_rr2_rat2x2_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_gelu_tanh_gated_rr2_rat2x2[0 1](len, x, second, params) => y, f32_memory);
+}
+row!(F32_GELU_TANH_GATED_SCALAR_RR2_RAT2X2_X2: f32_gelu_tanh_gated_scalar_rr2_rat2x2_x2, "gelu_tanh", "rr2_rat2x2", (F32, Accurate, Gated), (Scalar, 2), (22.9, true), None);
+
+unsafe fn f32_gelu_tanh_gated_fast_scalar_p6_pow16_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_gelu_tanh_gated_fast_p6_pow16[0 1](len, x, second, params) => y, f32_memory);
+}
+row!(F32_GELU_TANH_GATED_FAST_SCALAR_P6_POW16_X2: f32_gelu_tanh_gated_fast_scalar_p6_pow16_x2, "gelu_tanh", "p6_pow16", (F32, Fast, Gated), (Scalar, 2), (2.5, true), None);
 
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_GELU_TANH_SCALAR_RR1_RAT2X2_X2: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_gelu_tanh_scalar_rr1_rat2x2_x2", "gelu_tanh", "rr1_rat2x2"), (Bf16, Accurate, Plain),
-        (Isa::Scalar, 2), (0.54, true), (bf16_gelu_tanh_scalar_rr1_rat2x2_x2, None))
-};
+unsafe fn f16_gelu_tanh_gated_scalar_rr2_rat2x2_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_gelu_tanh_gated_rr2_rat2x2[0 1](len, x, second, params) => y, f16_memory);
+}
+#[cfg(actkern_half)]
+row!(F16_GELU_TANH_GATED_SCALAR_RR2_RAT2X2_X2: f16_gelu_tanh_gated_scalar_rr2_rat2x2_x2, "gelu_tanh", "rr2_rat2x2", (F16, Accurate, Gated), (Scalar, 2), (1.0, true), None);
+
+#[cfg(actkern_half)]
+unsafe fn bf16_gelu_tanh_gated_scalar_rr2_rat2x2_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_gelu_tanh_gated_rr2_rat2x2[0 1](len, x, second, params) => y, bf16_ties_away_memory);
+}
+#[cfg(actkern_half)]
+row!(BF16_GELU_TANH_GATED_SCALAR_RR2_RAT2X2_X2: bf16_gelu_tanh_gated_scalar_rr2_rat2x2_x2, "gelu_tanh", "rr2_rat2x2", (Bf16, Accurate, Gated), (Scalar, 2), (1.0, true), None);
+
+unsafe fn f32_gelu_tanh_bias_scalar_rr2_rat2x2_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_gelu_tanh_bias_rr2_rat2x2[0 1](len, x, second, params) => y, f32_memory);
+}
+row!(F32_GELU_TANH_BIAS_SCALAR_RR2_RAT2X2_X2: f32_gelu_tanh_bias_scalar_rr2_rat2x2_x2, "gelu_tanh", "rr2_rat2x2", (F32, Accurate, Bias), (Scalar, 2), (11.2, true), None);
+
+unsafe fn f32_gelu_tanh_bias_fast_scalar_p6_pow16_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_gelu_tanh_bias_fast_p6_pow16[0 1](len, x, second, params) => y, f32_memory);
+}
+row!(F32_GELU_TANH_BIAS_FAST_SCALAR_P6_POW16_X2: f32_gelu_tanh_bias_fast_scalar_p6_pow16_x2, "gelu_tanh", "p6_pow16", (F32, Fast, Bias), (Scalar, 2), (1.0, true), None);
+
+#[cfg(actkern_half)]
+unsafe fn f16_gelu_tanh_bias_scalar_rr2_rat2x2_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_gelu_tanh_bias_rr2_rat2x2[0 1](len, x, second, params) => y, f16_memory);
+}
+#[cfg(actkern_half)]
+row!(F16_GELU_TANH_BIAS_SCALAR_RR2_RAT2X2_X2: f16_gelu_tanh_bias_scalar_rr2_rat2x2_x2, "gelu_tanh", "rr2_rat2x2", (F16, Accurate, Bias), (Scalar, 2), (1.0, true), None);
+
+#[cfg(actkern_half)]
+unsafe fn bf16_gelu_tanh_bias_scalar_rr2_rat2x2_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_gelu_tanh_bias_rr2_rat2x2[0 1](len, x, second, params) => y, bf16_memory);
+}
+#[cfg(actkern_half)]
+row!(BF16_GELU_TANH_BIAS_SCALAR_RR2_RAT2X2_X2: bf16_gelu_tanh_bias_scalar_rr2_rat2x2_x2, "gelu_tanh", "rr2_rat2x2", (Bf16, Accurate, Bias), (Scalar, 2), (1.0, true), None);

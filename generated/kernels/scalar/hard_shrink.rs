@@ -4,10 +4,10 @@ use super::*;
 
 macro_rules! f32_hard_shrink {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let lambda_1 = ($params[0] as f32);
-        let v2 = ($($x.$i.abs(),)+);
+        let lambda_1 = $params[0];
+        let v2 = ($(f32::abs($x.$i),)+);
         let v3 = ($(v2.$i <= lambda_1,)+);
-        let v5 = ($(if v3.$i { (0.0 as f32) } else { $x.$i },)+);
+        let v5 = ($(if v3.$i { 0.0 } else { $x.$i },)+);
         ($(v5.$i,)+)
     }};
 }
@@ -15,33 +15,18 @@ macro_rules! f32_hard_shrink {
 unsafe fn f32_hard_shrink_scalar_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_hard_shrink[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_HARD_SHRINK_SCALAR_X2: KernelInfo = unsafe {
-    KernelInfo::new(("f32_hard_shrink_scalar_x2", "hard_shrink", ""), (F32, Accurate, Plain),
-        (Isa::Scalar, 2), (0.0, true), (f32_hard_shrink_scalar_x2, None))
-};
+row!(F32_HARD_SHRINK_SCALAR_X2: f32_hard_shrink_scalar_x2, "hard_shrink", "", (F32, Accurate, Plain), (Scalar, 2), (0.0, true), None);
 
 #[cfg(actkern_half)]
 unsafe fn f16_hard_shrink_scalar_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_hard_shrink[0 1](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_HARD_SHRINK_SCALAR_X2: KernelInfo = unsafe {
-    KernelInfo::new(("f16_hard_shrink_scalar_x2", "hard_shrink", ""), (F16, Accurate, Plain),
-        (Isa::Scalar, 2), (0.0, true), (f16_hard_shrink_scalar_x2, None))
-};
+row!(F16_HARD_SHRINK_SCALAR_X2: f16_hard_shrink_scalar_x2, "hard_shrink", "", (F16, Accurate, Plain), (Scalar, 2), (0.0, true), None);
 
 #[cfg(actkern_half)]
 unsafe fn bf16_hard_shrink_scalar_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_hard_shrink[0 1](len, x, params) => y, bf16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_HARD_SHRINK_SCALAR_X2: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_hard_shrink_scalar_x2", "hard_shrink", ""), (Bf16, Accurate, Plain),
-        (Isa::Scalar, 2), (0.0, true), (bf16_hard_shrink_scalar_x2, None))
-};
+row!(BF16_HARD_SHRINK_SCALAR_X2: bf16_hard_shrink_scalar_x2, "hard_shrink", "", (Bf16, Accurate, Plain), (Scalar, 2), (0.0, true), None);

@@ -4,18 +4,18 @@ use super::*;
 
 macro_rules! f32_hard_sigmoid {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let alpha_1 = ($params[0] as f32);
-        let beta_2 = ($params[1] as f32);
-        let flat_4 = alpha_1 == (0.0 as f32);
-        let v5 = (0.0 as f32) < beta_2;
-        let v6 = if v5 { beta_2 } else { (0.0 as f32) };
-        let v8 = v6 < (1.0 as f32);
-        let level_9 = if v8 { v6 } else { (1.0 as f32) };
-        let v10 = if flat_4 { (1.0 as f32) } else { alpha_1 };
+        let alpha_1 = $params[0];
+        let beta_2 = $params[1];
+        let flat_4 = alpha_1 == 0.0;
+        let v5 = 0.0 < beta_2;
+        let v6 = if v5 { beta_2 } else { 0.0 };
+        let v8 = v6 < 1.0;
+        let level_9 = if v8 { v6 } else { 1.0 };
+        let v10 = if flat_4 { 1.0 } else { alpha_1 };
         let v11 = ($($x.$i * v10,)+);
         let line_12 = ($(v11.$i + beta_2,)+);
-        let v13 = if flat_4 { level_9 } else { (1.0 as f32) };
-        let v14 = if flat_4 { level_9 } else { (0.0 as f32) };
+        let v13 = if flat_4 { level_9 } else { 1.0 };
+        let v14 = if flat_4 { level_9 } else { 0.0 };
         let v15 = ($(line_12.$i < v14,)+);
         let v16 = ($(if v15.$i { v14 } else { line_12.$i },)+);
         let v17 = ($(v13 < v16.$i,)+);
@@ -26,28 +26,28 @@ macro_rules! f32_hard_sigmoid {
 
 macro_rules! f16_hard_sigmoid_split {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let alpha_1 = ($params[0] as f32);
-        let beta_2 = ($params[1] as f32);
-        let flat_4 = alpha_1 == (0.0 as f32);
-        let v5 = (0.0 as f32) < beta_2;
-        let v6 = if v5 { beta_2 } else { (0.0 as f32) };
-        let v8 = v6 < (1.0 as f32);
-        let level_9 = if v8 { v6 } else { (1.0 as f32) };
-        let v10 = if flat_4 { (1.0 as f32) } else { alpha_1 };
-        let v14 = v10.to_bits().cast_signed() & (-0x800_i32);
-        let v16 = f32::from_bits(v14.cast_unsigned()) == (0.0 as f32);
-        let head_17 = if v16 { v10 } else { f32::from_bits(v14.cast_unsigned()) };
-        let v19 = ($($x.$i < (-3.4028235e38 as f32),)+);
-        let v20 = ($(if v19.$i { (-3.4028235e38 as f32) } else { $x.$i },)+);
-        let v22 = ($((3.4028235e38 as f32) < v20.$i,)+);
-        let finite_23 = ($(if v22.$i { (3.4028235e38 as f32) } else { v20.$i },)+);
+        let alpha_1 = $params[0];
+        let beta_2 = $params[1];
+        let flat_4 = alpha_1 == 0.0;
+        let v5 = 0.0 < beta_2;
+        let v6 = if v5 { beta_2 } else { 0.0 };
+        let v8 = v6 < 1.0;
+        let level_9 = if v8 { v6 } else { 1.0 };
+        let v10 = if flat_4 { 1.0 } else { alpha_1 };
+        let v14 = f32::to_bits(v10).cast_signed() & -0x800_i32;
+        let v16 = f32::from_bits(v14 as u32) == 0.0;
+        let head_17 = if v16 { v10 } else { f32::from_bits(v14 as u32) };
+        let v19 = ($($x.$i < -3.4028235e38,)+);
+        let v20 = ($(if v19.$i { -3.4028235e38 } else { $x.$i },)+);
+        let v22 = ($(3.4028235e38 < v20.$i,)+);
+        let finite_23 = ($(if v22.$i { 3.4028235e38 } else { v20.$i },)+);
         let v24 = v10 - head_17;
         let v25 = ($($x.$i * head_17,)+);
         let v26 = ($(v25.$i + beta_2,)+);
         let v27 = ($(finite_23.$i * v24,)+);
         let line_28 = ($(v27.$i + v26.$i,)+);
-        let v29 = if flat_4 { level_9 } else { (1.0 as f32) };
-        let v30 = if flat_4 { level_9 } else { (0.0 as f32) };
+        let v29 = if flat_4 { level_9 } else { 1.0 };
+        let v30 = if flat_4 { level_9 } else { 0.0 };
         let v31 = ($(line_28.$i < v30,)+);
         let v32 = ($(if v31.$i { v30 } else { line_28.$i },)+);
         let v33 = ($(v29 < v32.$i,)+);
@@ -59,33 +59,18 @@ macro_rules! f16_hard_sigmoid_split {
 unsafe fn f32_hard_sigmoid_scalar_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_hard_sigmoid[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_HARD_SIGMOID_SCALAR_X2: KernelInfo = unsafe {
-    KernelInfo::new(("f32_hard_sigmoid_scalar_x2", "hard_sigmoid", ""), (F32, Accurate, Plain),
-        (Isa::Scalar, 2), (0.5, true), (f32_hard_sigmoid_scalar_x2, None))
-};
+row!(F32_HARD_SIGMOID_SCALAR_X2: f32_hard_sigmoid_scalar_x2, "hard_sigmoid", "", (F32, Accurate, Plain), (Scalar, 2), (0.5, true), None);
 
 #[cfg(actkern_half)]
 unsafe fn f16_hard_sigmoid_scalar_split_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_hard_sigmoid_split[0 1](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_HARD_SIGMOID_SCALAR_SPLIT_X2: KernelInfo = unsafe {
-    KernelInfo::new(("f16_hard_sigmoid_scalar_split_x2", "hard_sigmoid", "split"), (F16, Accurate, Plain),
-        (Isa::Scalar, 2), (0.51, true), (f16_hard_sigmoid_scalar_split_x2, None))
-};
+row!(F16_HARD_SIGMOID_SCALAR_SPLIT_X2: f16_hard_sigmoid_scalar_split_x2, "hard_sigmoid", "split", (F16, Accurate, Plain), (Scalar, 2), (0.51, true), None);
 
 #[cfg(actkern_half)]
 unsafe fn bf16_hard_sigmoid_scalar_split_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_hard_sigmoid_split[0 1](len, x, params) => y, bf16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_HARD_SIGMOID_SCALAR_SPLIT_X2: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_hard_sigmoid_scalar_split_x2", "hard_sigmoid", "split"), (Bf16, Accurate, Plain),
-        (Isa::Scalar, 2), (0.51, true), (bf16_hard_sigmoid_scalar_split_x2, None))
-};
+row!(BF16_HARD_SIGMOID_SCALAR_SPLIT_X2: bf16_hard_sigmoid_scalar_split_x2, "hard_sigmoid", "split", (Bf16, Accurate, Plain), (Scalar, 2), (0.51, true), None);

@@ -4,12 +4,12 @@ use super::*;
 
 macro_rules! f32_hard_swish {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let v2 = ($($x.$i < (-3.0 as f32),)+);
-        let floored_3 = ($(if v2.$i { (-3.0 as f32) } else { $x.$i },)+);
-        let v5 = ($(floored_3.$i + (3.0 as f32),)+);
-        let v7 = ($((6.0 as f32) < v5.$i,)+);
-        let v8 = ($(if v7.$i { (6.0 as f32) } else { v5.$i },)+);
-        let v10 = ($(v8.$i * (0.16666667 as f32),)+);
+        let v2 = ($($x.$i < -3.0,)+);
+        let floored_3 = ($(if v2.$i { -3.0 } else { $x.$i },)+);
+        let v5 = ($(floored_3.$i + 3.0,)+);
+        let v7 = ($(6.0 < v5.$i,)+);
+        let v8 = ($(if v7.$i { 6.0 } else { v5.$i },)+);
+        let v10 = ($(v8.$i * 0.16666667,)+);
         let v11 = ($(floored_3.$i * v10.$i,)+);
         ($(v11.$i,)+)
     }};
@@ -17,12 +17,12 @@ macro_rules! f32_hard_swish {
 
 macro_rules! f32_hard_swish_fast_folded {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let v2 = ($($x.$i < (-3.0 as f32),)+);
-        let floored_3 = ($(if v2.$i { (-3.0 as f32) } else { $x.$i },)+);
-        let v6 = ($(floored_3.$i * (0.16666669 as f32),)+);
-        let v7 = ($(v6.$i + (0.50000006 as f32),)+);
-        let v9 = ($((1.0 as f32) < v7.$i,)+);
-        let v10 = ($(if v9.$i { (1.0 as f32) } else { v7.$i },)+);
+        let v2 = ($($x.$i < -3.0,)+);
+        let floored_3 = ($(if v2.$i { -3.0 } else { $x.$i },)+);
+        let v6 = ($(floored_3.$i * 0.16666669,)+);
+        let v7 = ($(v6.$i + 0.50000006,)+);
+        let v9 = ($(1.0 < v7.$i,)+);
+        let v10 = ($(if v9.$i { 1.0 } else { v7.$i },)+);
         let v11 = ($(floored_3.$i * v10.$i,)+);
         ($(v11.$i,)+)
     }};
@@ -31,43 +31,23 @@ macro_rules! f32_hard_swish_fast_folded {
 unsafe fn f32_hard_swish_scalar_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_hard_swish[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_HARD_SWISH_SCALAR_X2: KernelInfo = unsafe {
-    KernelInfo::new(("f32_hard_swish_scalar_x2", "hard_swish", ""), (F32, Accurate, Plain),
-        (Isa::Scalar, 2), (2.49, true), (f32_hard_swish_scalar_x2, None))
-};
+row!(F32_HARD_SWISH_SCALAR_X2: f32_hard_swish_scalar_x2, "hard_swish", "", (F32, Accurate, Plain), (Scalar, 2), (2.49, true), None);
 
 unsafe fn f32_hard_swish_fast_scalar_folded_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_hard_swish_fast_folded[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_HARD_SWISH_FAST_SCALAR_FOLDED_X2: KernelInfo = unsafe {
-    KernelInfo::new(("f32_hard_swish_fast_scalar_folded_x2", "hard_swish", "folded"), (F32, Fast, Plain),
-        (Isa::Scalar, 2), (1.0, true), (f32_hard_swish_fast_scalar_folded_x2, None))
-};
+row!(F32_HARD_SWISH_FAST_SCALAR_FOLDED_X2: f32_hard_swish_fast_scalar_folded_x2, "hard_swish", "folded", (F32, Fast, Plain), (Scalar, 2), (1.0, true), None);
 
 #[cfg(actkern_half)]
 unsafe fn f16_hard_swish_scalar_folded_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_hard_swish_fast_folded[0 1](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_HARD_SWISH_SCALAR_FOLDED_X2: KernelInfo = unsafe {
-    KernelInfo::new(("f16_hard_swish_scalar_folded_x2", "hard_swish", "folded"), (F16, Accurate, Plain),
-        (Isa::Scalar, 2), (0.51, true), (f16_hard_swish_scalar_folded_x2, None))
-};
+row!(F16_HARD_SWISH_SCALAR_FOLDED_X2: f16_hard_swish_scalar_folded_x2, "hard_swish", "folded", (F16, Accurate, Plain), (Scalar, 2), (0.51, true), None);
 
 #[cfg(actkern_half)]
 unsafe fn bf16_hard_swish_scalar_folded_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_hard_swish_fast_folded[0 1](len, x, params) => y, bf16_ties_away_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_HARD_SWISH_SCALAR_FOLDED_X2: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_hard_swish_scalar_folded_x2", "hard_swish", "folded"), (Bf16, Accurate, Plain),
-        (Isa::Scalar, 2), (0.51, true), (bf16_hard_swish_scalar_folded_x2, None))
-};
+row!(BF16_HARD_SWISH_SCALAR_FOLDED_X2: bf16_hard_swish_scalar_folded_x2, "hard_swish", "folded", (Bf16, Accurate, Plain), (Scalar, 2), (0.51, true), None);

@@ -4,64 +4,49 @@ use super::*;
 
 macro_rules! f32_leaky_relu {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let alpha_1 = ($params[0] as f32);
+        let alpha_1 = $params[0];
         let v2 = ($(alpha_1 * $x.$i,)+);
-        let v5 = ($($x.$i.to_bits().cast_signed() < (0_i32),)+);
+        let v5 = ($(f32::to_bits($x.$i).cast_signed() < 0_i32,)+);
         let v6 = ($(if v5.$i { v2.$i } else { $x.$i },)+);
         ($(v6.$i,)+)
+    }};
+}
+
+macro_rules! f16_leaky_relu_compare {
+    ($x:ident, $params:ident; $($i:tt)+) => {{
+        let alpha_1 = $params[0];
+        let v3 = ($($x.$i < 0.0,)+);
+        let v4 = ($(alpha_1 * $x.$i,)+);
+        let v5 = ($(if v3.$i { v4.$i } else { $x.$i },)+);
+        ($(v5.$i,)+)
     }};
 }
 
 unsafe fn f32_leaky_relu_scalar_x1(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_leaky_relu[0](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_LEAKY_RELU_SCALAR_X1: KernelInfo = unsafe {
-    KernelInfo::new(("f32_leaky_relu_scalar_x1", "leaky_relu", ""), (F32, Accurate, Plain),
-        (Isa::Scalar, 1), (0.5, true), (f32_leaky_relu_scalar_x1, None))
-};
+row!(F32_LEAKY_RELU_SCALAR_X1: f32_leaky_relu_scalar_x1, "leaky_relu", "", (F32, Accurate, Plain), (Scalar, 1), (0.5, true), None);
 
 unsafe fn f32_leaky_relu_scalar_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_leaky_relu[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_LEAKY_RELU_SCALAR_X2: KernelInfo = unsafe {
-    KernelInfo::new(("f32_leaky_relu_scalar_x2", "leaky_relu", ""), (F32, Accurate, Plain),
-        (Isa::Scalar, 2), (0.5, true), (f32_leaky_relu_scalar_x2, None))
-};
+row!(F32_LEAKY_RELU_SCALAR_X2: f32_leaky_relu_scalar_x2, "leaky_relu", "", (F32, Accurate, Plain), (Scalar, 2), (0.5, true), None);
 
 unsafe fn f32_leaky_relu_scalar_x4(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_leaky_relu[0 1 2 3](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_LEAKY_RELU_SCALAR_X4: KernelInfo = unsafe {
-    KernelInfo::new(("f32_leaky_relu_scalar_x4", "leaky_relu", ""), (F32, Accurate, Plain),
-        (Isa::Scalar, 4), (0.5, true), (f32_leaky_relu_scalar_x4, None))
-};
+row!(F32_LEAKY_RELU_SCALAR_X4: f32_leaky_relu_scalar_x4, "leaky_relu", "", (F32, Accurate, Plain), (Scalar, 4), (0.5, true), None);
 
 #[cfg(actkern_half)]
-unsafe fn f16_leaky_relu_scalar_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_leaky_relu[0 1](len, x, params) => y, f16_memory);
+unsafe fn f16_leaky_relu_scalar_compare_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f16_leaky_relu_compare[0 1](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_LEAKY_RELU_SCALAR_X2: KernelInfo = unsafe {
-    KernelInfo::new(("f16_leaky_relu_scalar_x2", "leaky_relu", ""), (F16, Accurate, Plain),
-        (Isa::Scalar, 2), (0.5, true), (f16_leaky_relu_scalar_x2, None))
-};
+row!(F16_LEAKY_RELU_SCALAR_COMPARE_X2: f16_leaky_relu_scalar_compare_x2, "leaky_relu", "compare", (F16, Accurate, Plain), (Scalar, 2), (0.5, true), None);
 
 #[cfg(actkern_half)]
 unsafe fn bf16_leaky_relu_scalar_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_leaky_relu[0 1](len, x, params) => y, bf16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_LEAKY_RELU_SCALAR_X2: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_leaky_relu_scalar_x2", "leaky_relu", ""), (Bf16, Accurate, Plain),
-        (Isa::Scalar, 2), (0.51, true), (bf16_leaky_relu_scalar_x2, None))
-};
+row!(BF16_LEAKY_RELU_SCALAR_X2: bf16_leaky_relu_scalar_x2, "leaky_relu", "", (Bf16, Accurate, Plain), (Scalar, 2), (0.51, true), None);

@@ -4,71 +4,71 @@ use super::*;
 
 macro_rules! f32_log_p9 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let v3 = ($($x.$i.to_bits().cast_signed().wrapping_add((0x800000_i32)),)+);
-        let ordinary_5 = ($((0xffffff_i32) < v3.$i,)+);
-        let mut ordinary = ($(ordinary_5.$i,)+).0;
-        $(ordinary = ordinary & ordinary_5.$i;)+
-        if ordinary {
-            let v10 = ($((0x3fb504f3_i32).wrapping_sub($x.$i.to_bits().cast_signed()),)+);
-            let shift_12 = ($(v10.$i & (-0x800000_i32),)+);
+        let v3 = ($(i32::wrapping_add(f32::to_bits($x.$i).cast_signed(), 0x800000_i32),)+);
+        let ordinary_5 = ($(0xffffff_i32 < v3.$i,)+);
+        let mut merged = ($(ordinary_5.$i,)+).0;
+        $(merged = merged & ordinary_5.$i;)+
+        if merged {
+            let v10 = ($(i32::wrapping_sub(0x3fb504f3_i32, f32::to_bits($x.$i).cast_signed()),)+);
+            let shift_12 = ($(v10.$i & -0x800000_i32,)+);
             let total_13 = ($(shift_12.$i as f32,)+);
-            let v14 = ($($x.$i.to_bits().cast_signed().wrapping_add(shift_12.$i),)+);
-            let v17 = ($(f32::from_bits(v14.$i.cast_unsigned()) - (1.0 as f32),)+);
+            let v14 = ($(i32::wrapping_add(f32::to_bits($x.$i).cast_signed(), shift_12.$i),)+);
+            let v17 = ($(f32::from_bits(v14.$i as u32) - 1.0,)+);
             let v18 = ($(v17.$i * v17.$i,)+);
-            let v21 = ($((0.087417245 as f32) * v17.$i,)+);
-            let v22 = ($(v21.$i + (-0.14310496 as f32),)+);
+            let v21 = ($(0.087417245 * v17.$i,)+);
+            let v22 = ($(v21.$i + -0.14310496,)+);
             let v24 = ($(v22.$i * v17.$i,)+);
-            let v25 = ($(v24.$i + (0.14916632 as f32),)+);
+            let v25 = ($(v24.$i + 0.14916632,)+);
             let v27 = ($(v25.$i * v17.$i,)+);
-            let v28 = ($(v27.$i + (-0.16569942 as f32),)+);
+            let v28 = ($(v27.$i + -0.16569942,)+);
             let v30 = ($(v28.$i * v17.$i,)+);
-            let v31 = ($(v30.$i + (0.1996216 as f32),)+);
+            let v31 = ($(v30.$i + 0.1996216,)+);
             let v33 = ($(v31.$i * v17.$i,)+);
-            let v34 = ($(v33.$i + (-0.25001788 as f32),)+);
+            let v34 = ($(v33.$i + -0.25001788,)+);
             let v36 = ($(v34.$i * v17.$i,)+);
-            let v37 = ($(v36.$i + (0.33333948 as f32),)+);
+            let v37 = ($(v36.$i + 0.33333948,)+);
             let v39 = ($(v37.$i * v17.$i,)+);
-            let v40 = ($(v39.$i + (-0.4999999 as f32),)+);
+            let v40 = ($(v39.$i + -0.4999999,)+);
             let v41 = ($(v18.$i * v40.$i,)+);
             let v42 = ($(v41.$i + v17.$i,)+);
-            let v44 = ($(total_13.$i * (8.262958e-8 as f32),)+);
+            let v44 = ($(total_13.$i * 8.262958e-8,)+);
             let y_45 = ($(v42.$i - v44.$i,)+);
             ($(y_45.$i,)+)
         } else {
             rt::unusual();
-            let subnormal_7 = ($($x.$i < (1.1754944e-38 as f32),)+);
-            let v47 = ($($x.$i * (8388608.0 as f32),)+);
+            let subnormal_7 = ($($x.$i < 1.1754944e-38,)+);
+            let v47 = ($($x.$i * 8388608.0,)+);
             let normal_48 = ($(if subnormal_7.$i { v47.$i } else { $x.$i },)+);
-            let v50 = ($((0x3fb504f3_i32).wrapping_sub(normal_48.$i.to_bits().cast_signed()),)+);
-            let shift_51 = ($(v50.$i & (-0x800000_i32),)+);
+            let v50 = ($(i32::wrapping_sub(0x3fb504f3_i32, f32::to_bits(normal_48.$i).cast_signed()),)+);
+            let shift_51 = ($(v50.$i & -0x800000_i32,)+);
             let v52 = ($(shift_51.$i as f32,)+);
-            let v55 = ($(if subnormal_7.$i { (192937980.0 as f32) } else { (0.0 as f32) },)+);
+            let v55 = ($(if subnormal_7.$i { 192937980.0 } else { 0.0 },)+);
             let total_56 = ($(v52.$i + v55.$i,)+);
-            let v57 = ($(normal_48.$i.to_bits().cast_signed().wrapping_add(shift_51.$i),)+);
-            let v59 = ($(f32::from_bits(v57.$i.cast_unsigned()) - (1.0 as f32),)+);
+            let v57 = ($(i32::wrapping_add(f32::to_bits(normal_48.$i).cast_signed(), shift_51.$i),)+);
+            let v59 = ($(f32::from_bits(v57.$i as u32) - 1.0,)+);
             let v60 = ($(v59.$i * v59.$i,)+);
-            let v61 = ($((0.087417245 as f32) * v59.$i,)+);
-            let v62 = ($(v61.$i + (-0.14310496 as f32),)+);
+            let v61 = ($(0.087417245 * v59.$i,)+);
+            let v62 = ($(v61.$i + -0.14310496,)+);
             let v63 = ($(v62.$i * v59.$i,)+);
-            let v64 = ($(v63.$i + (0.14916632 as f32),)+);
+            let v64 = ($(v63.$i + 0.14916632,)+);
             let v65 = ($(v64.$i * v59.$i,)+);
-            let v66 = ($(v65.$i + (-0.16569942 as f32),)+);
+            let v66 = ($(v65.$i + -0.16569942,)+);
             let v67 = ($(v66.$i * v59.$i,)+);
-            let v68 = ($(v67.$i + (0.1996216 as f32),)+);
+            let v68 = ($(v67.$i + 0.1996216,)+);
             let v69 = ($(v68.$i * v59.$i,)+);
-            let v70 = ($(v69.$i + (-0.25001788 as f32),)+);
+            let v70 = ($(v69.$i + -0.25001788,)+);
             let v71 = ($(v70.$i * v59.$i,)+);
-            let v72 = ($(v71.$i + (0.33333948 as f32),)+);
+            let v72 = ($(v71.$i + 0.33333948,)+);
             let v73 = ($(v72.$i * v59.$i,)+);
-            let v74 = ($(v73.$i + (-0.4999999 as f32),)+);
+            let v74 = ($(v73.$i + -0.4999999,)+);
             let v75 = ($(v60.$i * v74.$i,)+);
             let v76 = ($(v75.$i + v59.$i,)+);
-            let v77 = ($(total_56.$i * (8.262958e-8 as f32),)+);
+            let v77 = ($(total_56.$i * 8.262958e-8,)+);
             let y_78 = ($(v76.$i - v77.$i,)+);
-            let v79 = ($($x.$i == (0.0 as f32),)+);
-            let not_positive_83 = ($(if v79.$i { (f32::NEG_INFINITY as f32) } else { (f32::from_bits(0x7fc00000) as f32) },)+);
-            let v84 = ($((0.0 as f32) < $x.$i,)+);
-            let v86 = ($($x.$i < (f32::INFINITY as f32),)+);
+            let v79 = ($($x.$i == 0.0,)+);
+            let not_positive_83 = ($(if v79.$i { f32::NEG_INFINITY } else { f32::from_bits(0x7fc00000) },)+);
+            let v84 = ($(0.0 < $x.$i,)+);
+            let v86 = ($($x.$i < f32::INFINITY,)+);
             let v87 = ($(if v86.$i { y_78.$i } else { $x.$i },)+);
             let v88 = ($(if v84.$i { v87.$i } else { not_positive_83.$i },)+);
             ($(v88.$i,)+)
@@ -78,55 +78,55 @@ macro_rules! f32_log_p9 {
 
 macro_rules! f16_log_p5 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let v3 = ($($x.$i.to_bits().cast_signed().wrapping_add((0x800000_i32)),)+);
-        let ordinary_5 = ($((0xffffff_i32) < v3.$i,)+);
-        let mut ordinary = ($(ordinary_5.$i,)+).0;
-        $(ordinary = ordinary & ordinary_5.$i;)+
-        if ordinary {
-            let v10 = ($((0x3fb504f3_i32).wrapping_sub($x.$i.to_bits().cast_signed()),)+);
-            let shift_12 = ($(v10.$i & (-0x800000_i32),)+);
+        let v3 = ($(i32::wrapping_add(f32::to_bits($x.$i).cast_signed(), 0x800000_i32),)+);
+        let ordinary_5 = ($(0xffffff_i32 < v3.$i,)+);
+        let mut merged = ($(ordinary_5.$i,)+).0;
+        $(merged = merged & ordinary_5.$i;)+
+        if merged {
+            let v10 = ($(i32::wrapping_sub(0x3fb504f3_i32, f32::to_bits($x.$i).cast_signed()),)+);
+            let shift_12 = ($(v10.$i & -0x800000_i32,)+);
             let total_13 = ($(shift_12.$i as f32,)+);
-            let v14 = ($($x.$i.to_bits().cast_signed().wrapping_add(shift_12.$i),)+);
-            let v17 = ($(f32::from_bits(v14.$i.cast_unsigned()) - (1.0 as f32),)+);
+            let v14 = ($(i32::wrapping_add(f32::to_bits($x.$i).cast_signed(), shift_12.$i),)+);
+            let v17 = ($(f32::from_bits(v14.$i as u32) - 1.0,)+);
             let v18 = ($(v17.$i * v17.$i,)+);
-            let v21 = ($((0.17840554 as f32) * v17.$i,)+);
-            let v22 = ($(v21.$i + (-0.2699141 as f32),)+);
+            let v21 = ($(0.17840554 * v17.$i,)+);
+            let v22 = ($(v21.$i + -0.2699141,)+);
             let v24 = ($(v22.$i * v17.$i,)+);
-            let v25 = ($(v24.$i + (0.33570725 as f32),)+);
+            let v25 = ($(v24.$i + 0.33570725,)+);
             let v27 = ($(v25.$i * v17.$i,)+);
-            let v28 = ($(v27.$i + (-0.49953595 as f32),)+);
+            let v28 = ($(v27.$i + -0.49953595,)+);
             let v29 = ($(v18.$i * v28.$i,)+);
             let v30 = ($(v29.$i + v17.$i,)+);
-            let v32 = ($(total_13.$i * (8.262958e-8 as f32),)+);
+            let v32 = ($(total_13.$i * 8.262958e-8,)+);
             let y_33 = ($(v30.$i - v32.$i,)+);
             ($(y_33.$i,)+)
         } else {
             rt::unusual();
-            let subnormal_7 = ($($x.$i < (1.1754944e-38 as f32),)+);
-            let v35 = ($($x.$i * (8388608.0 as f32),)+);
+            let subnormal_7 = ($($x.$i < 1.1754944e-38,)+);
+            let v35 = ($($x.$i * 8388608.0,)+);
             let normal_36 = ($(if subnormal_7.$i { v35.$i } else { $x.$i },)+);
-            let v38 = ($((0x3fb504f3_i32).wrapping_sub(normal_36.$i.to_bits().cast_signed()),)+);
-            let shift_39 = ($(v38.$i & (-0x800000_i32),)+);
+            let v38 = ($(i32::wrapping_sub(0x3fb504f3_i32, f32::to_bits(normal_36.$i).cast_signed()),)+);
+            let shift_39 = ($(v38.$i & -0x800000_i32,)+);
             let v40 = ($(shift_39.$i as f32,)+);
-            let v43 = ($(if subnormal_7.$i { (192937980.0 as f32) } else { (0.0 as f32) },)+);
+            let v43 = ($(if subnormal_7.$i { 192937980.0 } else { 0.0 },)+);
             let total_44 = ($(v40.$i + v43.$i,)+);
-            let v45 = ($(normal_36.$i.to_bits().cast_signed().wrapping_add(shift_39.$i),)+);
-            let v47 = ($(f32::from_bits(v45.$i.cast_unsigned()) - (1.0 as f32),)+);
+            let v45 = ($(i32::wrapping_add(f32::to_bits(normal_36.$i).cast_signed(), shift_39.$i),)+);
+            let v47 = ($(f32::from_bits(v45.$i as u32) - 1.0,)+);
             let v48 = ($(v47.$i * v47.$i,)+);
-            let v49 = ($((0.17840554 as f32) * v47.$i,)+);
-            let v50 = ($(v49.$i + (-0.2699141 as f32),)+);
+            let v49 = ($(0.17840554 * v47.$i,)+);
+            let v50 = ($(v49.$i + -0.2699141,)+);
             let v51 = ($(v50.$i * v47.$i,)+);
-            let v52 = ($(v51.$i + (0.33570725 as f32),)+);
+            let v52 = ($(v51.$i + 0.33570725,)+);
             let v53 = ($(v52.$i * v47.$i,)+);
-            let v54 = ($(v53.$i + (-0.49953595 as f32),)+);
+            let v54 = ($(v53.$i + -0.49953595,)+);
             let v55 = ($(v48.$i * v54.$i,)+);
             let v56 = ($(v55.$i + v47.$i,)+);
-            let v57 = ($(total_44.$i * (8.262958e-8 as f32),)+);
+            let v57 = ($(total_44.$i * 8.262958e-8,)+);
             let y_58 = ($(v56.$i - v57.$i,)+);
-            let v59 = ($($x.$i == (0.0 as f32),)+);
-            let not_positive_63 = ($(if v59.$i { (f32::NEG_INFINITY as f32) } else { (f32::from_bits(0x7fc00000) as f32) },)+);
-            let v64 = ($((0.0 as f32) < $x.$i,)+);
-            let v66 = ($($x.$i < (f32::INFINITY as f32),)+);
+            let v59 = ($($x.$i == 0.0,)+);
+            let not_positive_63 = ($(if v59.$i { f32::NEG_INFINITY } else { f32::from_bits(0x7fc00000) },)+);
+            let v64 = ($(0.0 < $x.$i,)+);
+            let v66 = ($($x.$i < f32::INFINITY,)+);
             let v67 = ($(if v66.$i { y_58.$i } else { $x.$i },)+);
             let v68 = ($(if v64.$i { v67.$i } else { not_positive_63.$i },)+);
             ($(v68.$i,)+)
@@ -136,51 +136,51 @@ macro_rules! f16_log_p5 {
 
 macro_rules! bf16_log_p4 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let v3 = ($($x.$i.to_bits().cast_signed().wrapping_add((0x800000_i32)),)+);
-        let ordinary_5 = ($((0xffffff_i32) < v3.$i,)+);
-        let mut ordinary = ($(ordinary_5.$i,)+).0;
-        $(ordinary = ordinary & ordinary_5.$i;)+
-        if ordinary {
-            let v10 = ($((0x3fb504f3_i32).wrapping_sub($x.$i.to_bits().cast_signed()),)+);
-            let shift_12 = ($(v10.$i & (-0x800000_i32),)+);
+        let v3 = ($(i32::wrapping_add(f32::to_bits($x.$i).cast_signed(), 0x800000_i32),)+);
+        let ordinary_5 = ($(0xffffff_i32 < v3.$i,)+);
+        let mut merged = ($(ordinary_5.$i,)+).0;
+        $(merged = merged & ordinary_5.$i;)+
+        if merged {
+            let v10 = ($(i32::wrapping_sub(0x3fb504f3_i32, f32::to_bits($x.$i).cast_signed()),)+);
+            let shift_12 = ($(v10.$i & -0x800000_i32,)+);
             let total_13 = ($(shift_12.$i as f32,)+);
-            let v14 = ($($x.$i.to_bits().cast_signed().wrapping_add(shift_12.$i),)+);
-            let v17 = ($(f32::from_bits(v14.$i.cast_unsigned()) - (1.0 as f32),)+);
+            let v14 = ($(i32::wrapping_add(f32::to_bits($x.$i).cast_signed(), shift_12.$i),)+);
+            let v17 = ($(f32::from_bits(v14.$i as u32) - 1.0,)+);
             let v18 = ($(v17.$i * v17.$i,)+);
-            let v21 = ($((-0.22511744 as f32) * v17.$i,)+);
-            let v22 = ($(v21.$i + (0.35079175 as f32),)+);
+            let v21 = ($(-0.22511744 * v17.$i,)+);
+            let v22 = ($(v21.$i + 0.35079175,)+);
             let v24 = ($(v22.$i * v17.$i,)+);
-            let v25 = ($(v24.$i + (-0.5018381 as f32),)+);
+            let v25 = ($(v24.$i + -0.5018381,)+);
             let v26 = ($(v18.$i * v25.$i,)+);
             let v27 = ($(v26.$i + v17.$i,)+);
-            let v29 = ($(total_13.$i * (8.262958e-8 as f32),)+);
+            let v29 = ($(total_13.$i * 8.262958e-8,)+);
             let y_30 = ($(v27.$i - v29.$i,)+);
             ($(y_30.$i,)+)
         } else {
             rt::unusual();
-            let subnormal_7 = ($($x.$i < (1.1754944e-38 as f32),)+);
-            let v32 = ($($x.$i * (8388608.0 as f32),)+);
+            let subnormal_7 = ($($x.$i < 1.1754944e-38,)+);
+            let v32 = ($($x.$i * 8388608.0,)+);
             let normal_33 = ($(if subnormal_7.$i { v32.$i } else { $x.$i },)+);
-            let v35 = ($((0x3fb504f3_i32).wrapping_sub(normal_33.$i.to_bits().cast_signed()),)+);
-            let shift_36 = ($(v35.$i & (-0x800000_i32),)+);
+            let v35 = ($(i32::wrapping_sub(0x3fb504f3_i32, f32::to_bits(normal_33.$i).cast_signed()),)+);
+            let shift_36 = ($(v35.$i & -0x800000_i32,)+);
             let v37 = ($(shift_36.$i as f32,)+);
-            let v40 = ($(if subnormal_7.$i { (192937980.0 as f32) } else { (0.0 as f32) },)+);
+            let v40 = ($(if subnormal_7.$i { 192937980.0 } else { 0.0 },)+);
             let total_41 = ($(v37.$i + v40.$i,)+);
-            let v42 = ($(normal_33.$i.to_bits().cast_signed().wrapping_add(shift_36.$i),)+);
-            let v44 = ($(f32::from_bits(v42.$i.cast_unsigned()) - (1.0 as f32),)+);
+            let v42 = ($(i32::wrapping_add(f32::to_bits(normal_33.$i).cast_signed(), shift_36.$i),)+);
+            let v44 = ($(f32::from_bits(v42.$i as u32) - 1.0,)+);
             let v45 = ($(v44.$i * v44.$i,)+);
-            let v46 = ($((-0.22511744 as f32) * v44.$i,)+);
-            let v47 = ($(v46.$i + (0.35079175 as f32),)+);
+            let v46 = ($(-0.22511744 * v44.$i,)+);
+            let v47 = ($(v46.$i + 0.35079175,)+);
             let v48 = ($(v47.$i * v44.$i,)+);
-            let v49 = ($(v48.$i + (-0.5018381 as f32),)+);
+            let v49 = ($(v48.$i + -0.5018381,)+);
             let v50 = ($(v45.$i * v49.$i,)+);
             let v51 = ($(v50.$i + v44.$i,)+);
-            let v52 = ($(total_41.$i * (8.262958e-8 as f32),)+);
+            let v52 = ($(total_41.$i * 8.262958e-8,)+);
             let y_53 = ($(v51.$i - v52.$i,)+);
-            let v54 = ($($x.$i == (0.0 as f32),)+);
-            let not_positive_58 = ($(if v54.$i { (f32::NEG_INFINITY as f32) } else { (f32::from_bits(0x7fc00000) as f32) },)+);
-            let v59 = ($((0.0 as f32) < $x.$i,)+);
-            let v61 = ($($x.$i < (f32::INFINITY as f32),)+);
+            let v54 = ($($x.$i == 0.0,)+);
+            let not_positive_58 = ($(if v54.$i { f32::NEG_INFINITY } else { f32::from_bits(0x7fc00000) },)+);
+            let v59 = ($(0.0 < $x.$i,)+);
+            let v61 = ($($x.$i < f32::INFINITY,)+);
             let v62 = ($(if v61.$i { y_53.$i } else { $x.$i },)+);
             let v63 = ($(if v59.$i { v62.$i } else { not_positive_58.$i },)+);
             ($(v63.$i,)+)
@@ -191,33 +191,18 @@ macro_rules! bf16_log_p4 {
 unsafe fn f32_log_scalar_p9_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_log_p9[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_LOG_SCALAR_P9_X2: KernelInfo = unsafe {
-    KernelInfo::new(("f32_log_scalar_p9_x2", "log", "p9"), (F32, Accurate, Plain),
-        (Isa::Scalar, 2), (1.3, true), (f32_log_scalar_p9_x2, None))
-};
+row!(F32_LOG_SCALAR_P9_X2: f32_log_scalar_p9_x2, "log", "p9", (F32, Accurate, Plain), (Scalar, 2), (1.3, true), None);
 
 #[cfg(actkern_half)]
 unsafe fn f16_log_scalar_p5_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_log_p5[0 1](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_LOG_SCALAR_P5_X2: KernelInfo = unsafe {
-    KernelInfo::new(("f16_log_scalar_p5_x2", "log", "p5"), (F16, Accurate, Plain),
-        (Isa::Scalar, 2), (0.61, true), (f16_log_scalar_p5_x2, None))
-};
+row!(F16_LOG_SCALAR_P5_X2: f16_log_scalar_p5_x2, "log", "p5", (F16, Accurate, Plain), (Scalar, 2), (0.61, true), None);
 
 #[cfg(actkern_half)]
 unsafe fn bf16_log_scalar_p4_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(bf16_log_p4[0 1](len, x, params) => y, bf16_ties_away_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_LOG_SCALAR_P4_X2: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_log_scalar_p4_x2", "log", "p4"), (Bf16, Accurate, Plain),
-        (Isa::Scalar, 2), (0.56, true), (bf16_log_scalar_p4_x2, None))
-};
+row!(BF16_LOG_SCALAR_P4_X2: bf16_log_scalar_p4_x2, "log", "p4", (Bf16, Accurate, Plain), (Scalar, 2), (0.56, true), None);

@@ -4,46 +4,46 @@ use super::*;
 
 macro_rules! f32_log1p_p9 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let sum_2 = ($((1.0 as f32) + $x.$i,)+);
-        let v6 = ($((0x3fb504f3_i32).wrapping_sub(sum_2.$i.to_bits().cast_signed()),)+);
-        let shift_8 = ($(v6.$i & (-0x800000_i32),)+);
-        let v10 = ($($x.$i.to_bits().cast_signed().wrapping_add(shift_8.$i),)+);
-        let v14 = ($((0x40800000_i32).wrapping_add(shift_8.$i),)+);
-        let v17 = ($(f32::from_bits(v14.$i.cast_unsigned()) * (0.25 as f32),)+);
-        let v18 = ($((1.0 as f32) - v17.$i,)+);
-        let f_19 = ($(f32::from_bits(v10.$i.cast_unsigned()) - v18.$i,)+);
+        let sum_2 = ($(1.0 + $x.$i,)+);
+        let v6 = ($(i32::wrapping_sub(0x3fb504f3_i32, f32::to_bits(sum_2.$i).cast_signed()),)+);
+        let shift_8 = ($(v6.$i & -0x800000_i32,)+);
+        let v10 = ($(i32::wrapping_add(f32::to_bits($x.$i).cast_signed(), shift_8.$i),)+);
+        let v14 = ($(i32::wrapping_add(0x40800000_i32, shift_8.$i),)+);
+        let v17 = ($(f32::from_bits(v14.$i as u32) * 0.25,)+);
+        let v18 = ($(1.0 - v17.$i,)+);
+        let f_19 = ($(f32::from_bits(v10.$i as u32) - v18.$i,)+);
         let v20 = ($(shift_8.$i as f32,)+);
         let v21 = ($(f_19.$i * f_19.$i,)+);
-        let v24 = ($((0.087417245 as f32) * f_19.$i,)+);
-        let v25 = ($(v24.$i + (-0.14310496 as f32),)+);
+        let v24 = ($(0.087417245 * f_19.$i,)+);
+        let v25 = ($(v24.$i + -0.14310496,)+);
         let v27 = ($(v25.$i * f_19.$i,)+);
-        let v28 = ($(v27.$i + (0.14916632 as f32),)+);
+        let v28 = ($(v27.$i + 0.14916632,)+);
         let v30 = ($(v28.$i * f_19.$i,)+);
-        let v31 = ($(v30.$i + (-0.16569942 as f32),)+);
+        let v31 = ($(v30.$i + -0.16569942,)+);
         let v33 = ($(v31.$i * f_19.$i,)+);
-        let v34 = ($(v33.$i + (0.1996216 as f32),)+);
+        let v34 = ($(v33.$i + 0.1996216,)+);
         let v36 = ($(v34.$i * f_19.$i,)+);
-        let v37 = ($(v36.$i + (-0.25001788 as f32),)+);
+        let v37 = ($(v36.$i + -0.25001788,)+);
         let v39 = ($(v37.$i * f_19.$i,)+);
-        let v40 = ($(v39.$i + (0.33333948 as f32),)+);
+        let v40 = ($(v39.$i + 0.33333948,)+);
         let v42 = ($(v40.$i * f_19.$i,)+);
-        let v43 = ($(v42.$i + (-0.4999999 as f32),)+);
+        let v43 = ($(v42.$i + -0.4999999,)+);
         let v44 = ($(v21.$i * v43.$i,)+);
         let v45 = ($(v44.$i + f_19.$i,)+);
-        let v47 = ($(v20.$i * (8.262958e-8 as f32),)+);
+        let v47 = ($(v20.$i * 8.262958e-8,)+);
         let y_48 = ($(v45.$i - v47.$i,)+);
-        let v50 = ($(sum_2.$i.to_bits().cast_signed().wrapping_add((0x800000_i32)),)+);
-        let v52 = ($((0xffffff_i32) < v50.$i,)+);
-        let mut ordinary = ($(v52.$i,)+).0;
-        $(ordinary = ordinary & v52.$i;)+
-        if ordinary {
+        let v50 = ($(i32::wrapping_add(f32::to_bits(sum_2.$i).cast_signed(), 0x800000_i32),)+);
+        let v52 = ($(0xffffff_i32 < v50.$i,)+);
+        let mut merged = ($(v52.$i,)+).0;
+        $(merged = merged & v52.$i;)+
+        if merged {
             ($(y_48.$i,)+)
         } else {
             rt::unusual();
-            let v54 = ($(sum_2.$i == (0.0 as f32),)+);
-            let not_positive_58 = ($(if v54.$i { (f32::NEG_INFINITY as f32) } else { (f32::from_bits(0x7fc00000) as f32) },)+);
-            let v59 = ($((0.0 as f32) < sum_2.$i,)+);
-            let v61 = ($(sum_2.$i < (f32::INFINITY as f32),)+);
+            let v54 = ($(sum_2.$i == 0.0,)+);
+            let not_positive_58 = ($(if v54.$i { f32::NEG_INFINITY } else { f32::from_bits(0x7fc00000) },)+);
+            let v59 = ($(0.0 < sum_2.$i,)+);
+            let v61 = ($(sum_2.$i < f32::INFINITY,)+);
             let v62 = ($(if v61.$i { y_48.$i } else { sum_2.$i },)+);
             let v63 = ($(if v59.$i { v62.$i } else { not_positive_58.$i },)+);
             ($(v63.$i,)+)
@@ -53,38 +53,38 @@ macro_rules! f32_log1p_p9 {
 
 macro_rules! f16_log1p_p5 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let sum_2 = ($((1.0 as f32) + $x.$i,)+);
-        let v6 = ($((0x3fb504f3_i32).wrapping_sub(sum_2.$i.to_bits().cast_signed()),)+);
-        let shift_8 = ($(v6.$i & (-0x800000_i32),)+);
-        let v10 = ($($x.$i.to_bits().cast_signed().wrapping_add(shift_8.$i),)+);
-        let v14 = ($((0x40800000_i32).wrapping_add(shift_8.$i),)+);
-        let v17 = ($(f32::from_bits(v14.$i.cast_unsigned()) * (0.25 as f32),)+);
-        let v18 = ($((1.0 as f32) - v17.$i,)+);
-        let f_19 = ($(f32::from_bits(v10.$i.cast_unsigned()) - v18.$i,)+);
+        let sum_2 = ($(1.0 + $x.$i,)+);
+        let v6 = ($(i32::wrapping_sub(0x3fb504f3_i32, f32::to_bits(sum_2.$i).cast_signed()),)+);
+        let shift_8 = ($(v6.$i & -0x800000_i32,)+);
+        let v10 = ($(i32::wrapping_add(f32::to_bits($x.$i).cast_signed(), shift_8.$i),)+);
+        let v14 = ($(i32::wrapping_add(0x40800000_i32, shift_8.$i),)+);
+        let v17 = ($(f32::from_bits(v14.$i as u32) * 0.25,)+);
+        let v18 = ($(1.0 - v17.$i,)+);
+        let f_19 = ($(f32::from_bits(v10.$i as u32) - v18.$i,)+);
         let v20 = ($(shift_8.$i as f32,)+);
         let v21 = ($(f_19.$i * f_19.$i,)+);
-        let v24 = ($((0.17840554 as f32) * f_19.$i,)+);
-        let v25 = ($(v24.$i + (-0.2699141 as f32),)+);
+        let v24 = ($(0.17840554 * f_19.$i,)+);
+        let v25 = ($(v24.$i + -0.2699141,)+);
         let v27 = ($(v25.$i * f_19.$i,)+);
-        let v28 = ($(v27.$i + (0.33570725 as f32),)+);
+        let v28 = ($(v27.$i + 0.33570725,)+);
         let v30 = ($(v28.$i * f_19.$i,)+);
-        let v31 = ($(v30.$i + (-0.49953595 as f32),)+);
+        let v31 = ($(v30.$i + -0.49953595,)+);
         let v32 = ($(v21.$i * v31.$i,)+);
         let v33 = ($(v32.$i + f_19.$i,)+);
-        let v35 = ($(v20.$i * (8.262958e-8 as f32),)+);
+        let v35 = ($(v20.$i * 8.262958e-8,)+);
         let y_36 = ($(v33.$i - v35.$i,)+);
-        let v38 = ($(sum_2.$i.to_bits().cast_signed().wrapping_add((0x800000_i32)),)+);
-        let v40 = ($((0xffffff_i32) < v38.$i,)+);
-        let mut ordinary = ($(v40.$i,)+).0;
-        $(ordinary = ordinary & v40.$i;)+
-        if ordinary {
+        let v38 = ($(i32::wrapping_add(f32::to_bits(sum_2.$i).cast_signed(), 0x800000_i32),)+);
+        let v40 = ($(0xffffff_i32 < v38.$i,)+);
+        let mut merged = ($(v40.$i,)+).0;
+        $(merged = merged & v40.$i;)+
+        if merged {
             ($(y_36.$i,)+)
         } else {
             rt::unusual();
-            let v42 = ($(sum_2.$i == (0.0 as f32),)+);
-            let not_positive_46 = ($(if v42.$i { (f32::NEG_INFINITY as f32) } else { (f32::from_bits(0x7fc00000) as f32) },)+);
-            let v47 = ($((0.0 as f32) < sum_2.$i,)+);
-            let v49 = ($(sum_2.$i < (f32::INFINITY as f32),)+);
+            let v42 = ($(sum_2.$i == 0.0,)+);
+            let not_positive_46 = ($(if v42.$i { f32::NEG_INFINITY } else { f32::from_bits(0x7fc00000) },)+);
+            let v47 = ($(0.0 < sum_2.$i,)+);
+            let v49 = ($(sum_2.$i < f32::INFINITY,)+);
             let v50 = ($(if v49.$i { y_36.$i } else { sum_2.$i },)+);
             let v51 = ($(if v47.$i { v50.$i } else { not_positive_46.$i },)+);
             ($(v51.$i,)+)
@@ -94,36 +94,36 @@ macro_rules! f16_log1p_p5 {
 
 macro_rules! bf16_log1p_p4 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let sum_2 = ($((1.0 as f32) + $x.$i,)+);
-        let v6 = ($((0x3fb504f3_i32).wrapping_sub(sum_2.$i.to_bits().cast_signed()),)+);
-        let shift_8 = ($(v6.$i & (-0x800000_i32),)+);
-        let v10 = ($($x.$i.to_bits().cast_signed().wrapping_add(shift_8.$i),)+);
-        let v14 = ($((0x40800000_i32).wrapping_add(shift_8.$i),)+);
-        let v17 = ($(f32::from_bits(v14.$i.cast_unsigned()) * (0.25 as f32),)+);
-        let v18 = ($((1.0 as f32) - v17.$i,)+);
-        let f_19 = ($(f32::from_bits(v10.$i.cast_unsigned()) - v18.$i,)+);
+        let sum_2 = ($(1.0 + $x.$i,)+);
+        let v6 = ($(i32::wrapping_sub(0x3fb504f3_i32, f32::to_bits(sum_2.$i).cast_signed()),)+);
+        let shift_8 = ($(v6.$i & -0x800000_i32,)+);
+        let v10 = ($(i32::wrapping_add(f32::to_bits($x.$i).cast_signed(), shift_8.$i),)+);
+        let v14 = ($(i32::wrapping_add(0x40800000_i32, shift_8.$i),)+);
+        let v17 = ($(f32::from_bits(v14.$i as u32) * 0.25,)+);
+        let v18 = ($(1.0 - v17.$i,)+);
+        let f_19 = ($(f32::from_bits(v10.$i as u32) - v18.$i,)+);
         let v20 = ($(shift_8.$i as f32,)+);
         let v21 = ($(f_19.$i * f_19.$i,)+);
-        let v24 = ($((-0.22511744 as f32) * f_19.$i,)+);
-        let v25 = ($(v24.$i + (0.35079175 as f32),)+);
+        let v24 = ($(-0.22511744 * f_19.$i,)+);
+        let v25 = ($(v24.$i + 0.35079175,)+);
         let v27 = ($(v25.$i * f_19.$i,)+);
-        let v28 = ($(v27.$i + (-0.5018381 as f32),)+);
+        let v28 = ($(v27.$i + -0.5018381,)+);
         let v29 = ($(v21.$i * v28.$i,)+);
         let v30 = ($(v29.$i + f_19.$i,)+);
-        let v32 = ($(v20.$i * (8.262958e-8 as f32),)+);
+        let v32 = ($(v20.$i * 8.262958e-8,)+);
         let y_33 = ($(v30.$i - v32.$i,)+);
-        let v35 = ($(sum_2.$i.to_bits().cast_signed().wrapping_add((0x800000_i32)),)+);
-        let v37 = ($((0xffffff_i32) < v35.$i,)+);
-        let mut ordinary = ($(v37.$i,)+).0;
-        $(ordinary = ordinary & v37.$i;)+
-        if ordinary {
+        let v35 = ($(i32::wrapping_add(f32::to_bits(sum_2.$i).cast_signed(), 0x800000_i32),)+);
+        let v37 = ($(0xffffff_i32 < v35.$i,)+);
+        let mut merged = ($(v37.$i,)+).0;
+        $(merged = merged & v37.$i;)+
+        if merged {
             ($(y_33.$i,)+)
         } else {
             rt::unusual();
-            let v39 = ($(sum_2.$i == (0.0 as f32),)+);
-            let not_positive_43 = ($(if v39.$i { (f32::NEG_INFINITY as f32) } else { (f32::from_bits(0x7fc00000) as f32) },)+);
-            let v44 = ($((0.0 as f32) < sum_2.$i,)+);
-            let v46 = ($(sum_2.$i < (f32::INFINITY as f32),)+);
+            let v39 = ($(sum_2.$i == 0.0,)+);
+            let not_positive_43 = ($(if v39.$i { f32::NEG_INFINITY } else { f32::from_bits(0x7fc00000) },)+);
+            let v44 = ($(0.0 < sum_2.$i,)+);
+            let v46 = ($(sum_2.$i < f32::INFINITY,)+);
             let v47 = ($(if v46.$i { y_33.$i } else { sum_2.$i },)+);
             let v48 = ($(if v44.$i { v47.$i } else { not_positive_43.$i },)+);
             ($(v48.$i,)+)
@@ -134,33 +134,18 @@ macro_rules! bf16_log1p_p4 {
 unsafe fn f32_log1p_scalar_p9_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_log1p_p9[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_LOG1P_SCALAR_P9_X2: KernelInfo = unsafe {
-    KernelInfo::new(("f32_log1p_scalar_p9_x2", "log1p", "p9"), (F32, Accurate, Plain),
-        (Isa::Scalar, 2), (1.9, true), (f32_log1p_scalar_p9_x2, None))
-};
+row!(F32_LOG1P_SCALAR_P9_X2: f32_log1p_scalar_p9_x2, "log1p", "p9", (F32, Accurate, Plain), (Scalar, 2), (1.9, true), None);
 
 #[cfg(actkern_half)]
 unsafe fn f16_log1p_scalar_p5_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_log1p_p5[0 1](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_LOG1P_SCALAR_P5_X2: KernelInfo = unsafe {
-    KernelInfo::new(("f16_log1p_scalar_p5_x2", "log1p", "p5"), (F16, Accurate, Plain),
-        (Isa::Scalar, 2), (0.61, true), (f16_log1p_scalar_p5_x2, None))
-};
+row!(F16_LOG1P_SCALAR_P5_X2: f16_log1p_scalar_p5_x2, "log1p", "p5", (F16, Accurate, Plain), (Scalar, 2), (0.61, true), None);
 
 #[cfg(actkern_half)]
 unsafe fn bf16_log1p_scalar_p4_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(bf16_log1p_p4[0 1](len, x, params) => y, bf16_ties_away_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_LOG1P_SCALAR_P4_X2: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_log1p_scalar_p4_x2", "log1p", "p4"), (Bf16, Accurate, Plain),
-        (Isa::Scalar, 2), (0.6, true), (bf16_log1p_scalar_p4_x2, None))
-};
+row!(BF16_LOG1P_SCALAR_P4_X2: bf16_log1p_scalar_p4_x2, "log1p", "p4", (Bf16, Accurate, Plain), (Scalar, 2), (0.6, true), None);

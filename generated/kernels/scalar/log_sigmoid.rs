@@ -4,48 +4,48 @@ use super::*;
 
 macro_rules! f32_log_sigmoid_rr2_p6_log9 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let v4 = ($($x.$i.to_bits().cast_signed() | (-0x80000000_i32),)+);
-        let ordinary_7 = ($((-86.0 as f32) < f32::from_bits(v4.$i.cast_unsigned()),)+);
-        let v68 = ($((0.0 as f32) < $x.$i,)+);
-        let v69 = ($(if v68.$i { (0.0 as f32) } else { $x.$i },)+);
-        let mut ordinary = ($(ordinary_7.$i,)+).0;
-        $(ordinary = ordinary & ordinary_7.$i;)+
-        if ordinary {
-            let v10 = ($(f32::from_bits(v4.$i.cast_unsigned()) * (1.442695 as f32),)+);
-            let m_11 = ($(v10.$i + (12583039.0 as f32),)+);
-            let v12 = ($(m_11.$i - (12583039.0 as f32),)+);
-            let v14 = ($(v12.$i * (0.69311523 as f32),)+);
-            let v15 = ($(f32::from_bits(v4.$i.cast_unsigned()) - v14.$i,)+);
-            let v17 = ($(v12.$i * (3.1946183e-5 as f32),)+);
+        let v4 = ($(f32::to_bits($x.$i).cast_signed() | -0x80000000_i32,)+);
+        let ordinary_7 = ($(-86.0 < f32::from_bits(v4.$i as u32),)+);
+        let v68 = ($(0.0 < $x.$i,)+);
+        let v69 = ($(if v68.$i { 0.0 } else { $x.$i },)+);
+        let mut merged = ($(ordinary_7.$i,)+).0;
+        $(merged = merged & ordinary_7.$i;)+
+        if merged {
+            let v10 = ($(f32::from_bits(v4.$i as u32) * 1.442695,)+);
+            let m_11 = ($(v10.$i + 12583039.0,)+);
+            let v12 = ($(m_11.$i - 12583039.0,)+);
+            let v14 = ($(v12.$i * 0.69311523,)+);
+            let v15 = ($(f32::from_bits(v4.$i as u32) - v14.$i,)+);
+            let v17 = ($(v12.$i * 3.1946183e-5,)+);
             let t_18 = ($(v15.$i - v17.$i,)+);
-            let v21 = ($((0.0013748743 as f32) * t_18.$i,)+);
-            let v22 = ($(v21.$i + (0.0083690835 as f32),)+);
+            let v21 = ($(0.0013748743 * t_18.$i,)+);
+            let v22 = ($(v21.$i + 0.0083690835,)+);
             let v24 = ($(v22.$i * t_18.$i,)+);
-            let v25 = ($(v24.$i + (0.04166961 as f32),)+);
+            let v25 = ($(v24.$i + 0.04166961,)+);
             let v27 = ($(v25.$i * t_18.$i,)+);
-            let v28 = ($(v27.$i + (0.16666517 as f32),)+);
+            let v28 = ($(v27.$i + 0.16666517,)+);
             let v30 = ($(v28.$i * t_18.$i,)+);
-            let v31 = ($(v30.$i + (0.49999988 as f32),)+);
+            let v31 = ($(v30.$i + 0.49999988,)+);
             let v33 = ($(v31.$i * t_18.$i,)+);
-            let v34 = ($(v33.$i + (1.0 as f32),)+);
+            let v34 = ($(v33.$i + 1.0,)+);
             let v35 = ($(v34.$i * t_18.$i,)+);
-            let v36 = ($(v35.$i + (1.0 as f32),)+);
-            let v38 = ($(m_11.$i.to_bits().cast_signed() << 23,)+);
-            let e_40 = ($(v36.$i * f32::from_bits(v38.$i.cast_unsigned()),)+);
-            let v44 = ($((0.0053654225 as f32) * e_40.$i,)+);
-            let v45 = ($(v44.$i + (-0.0300683 as f32),)+);
+            let v36 = ($(v35.$i + 1.0,)+);
+            let v38 = ($(f32::to_bits(m_11.$i).cast_signed() << 23,)+);
+            let e_40 = ($(v36.$i * f32::from_bits(v38.$i as u32),)+);
+            let v44 = ($(0.0053654225 * e_40.$i,)+);
+            let v45 = ($(v44.$i + -0.0300683,)+);
             let v47 = ($(v45.$i * e_40.$i,)+);
-            let v48 = ($(v47.$i + (0.07920883 as f32),)+);
+            let v48 = ($(v47.$i + 0.07920883,)+);
             let v50 = ($(v48.$i * e_40.$i,)+);
-            let v51 = ($(v50.$i + (-0.13754188 as f32),)+);
+            let v51 = ($(v50.$i + -0.13754188,)+);
             let v53 = ($(v51.$i * e_40.$i,)+);
-            let v54 = ($(v53.$i + (0.19153848 as f32),)+);
+            let v54 = ($(v53.$i + 0.19153848,)+);
             let v56 = ($(v54.$i * e_40.$i,)+);
-            let v57 = ($(v56.$i + (-0.24857217 as f32),)+);
+            let v57 = ($(v56.$i + -0.24857217,)+);
             let v59 = ($(v57.$i * e_40.$i,)+);
-            let v60 = ($(v59.$i + (0.3332133 as f32),)+);
+            let v60 = ($(v59.$i + 0.3332133,)+);
             let v62 = ($(v60.$i * e_40.$i,)+);
-            let v63 = ($(v62.$i + (-0.49999648 as f32),)+);
+            let v63 = ($(v62.$i + -0.49999648,)+);
             let v64 = ($(e_40.$i * v63.$i,)+);
             let v65 = ($(v64.$i * e_40.$i,)+);
             let y_66 = ($(v65.$i + e_40.$i,)+);
@@ -53,52 +53,52 @@ macro_rules! f32_log_sigmoid_rr2_p6_log9 {
             ($(v70.$i,)+)
         } else {
             rt::unusual();
-            let v72 = ($(f32::from_bits(v4.$i.cast_unsigned()) < (-105.0 as f32),)+);
-            let v73 = ($(if v72.$i { (-105.0 as f32) } else { f32::from_bits(v4.$i.cast_unsigned()) },)+);
-            let v74 = ($(v73.$i * (1.442695 as f32),)+);
-            let m_75 = ($(v74.$i + (12583039.0 as f32),)+);
-            let v76 = ($(m_75.$i - (12583039.0 as f32),)+);
-            let v77 = ($(v76.$i * (0.69311523 as f32),)+);
+            let v72 = ($(f32::from_bits(v4.$i as u32) < -105.0,)+);
+            let v73 = ($(if v72.$i { -105.0 } else { f32::from_bits(v4.$i as u32) },)+);
+            let v74 = ($(v73.$i * 1.442695,)+);
+            let m_75 = ($(v74.$i + 12583039.0,)+);
+            let v76 = ($(m_75.$i - 12583039.0,)+);
+            let v77 = ($(v76.$i * 0.69311523,)+);
             let v78 = ($(v73.$i - v77.$i,)+);
-            let v79 = ($(v76.$i * (3.1946183e-5 as f32),)+);
+            let v79 = ($(v76.$i * 3.1946183e-5,)+);
             let t_80 = ($(v78.$i - v79.$i,)+);
-            let v82 = ($(m_75.$i < (12582914.0 as f32),)+);
-            let floored_83 = ($(if v82.$i { (12582914.0 as f32) } else { m_75.$i },)+);
-            let v84 = ($((0.0013748743 as f32) * t_80.$i,)+);
-            let v85 = ($(v84.$i + (0.0083690835 as f32),)+);
+            let v82 = ($(m_75.$i < 12582914.0,)+);
+            let floored_83 = ($(if v82.$i { 12582914.0 } else { m_75.$i },)+);
+            let v84 = ($(0.0013748743 * t_80.$i,)+);
+            let v85 = ($(v84.$i + 0.0083690835,)+);
             let v86 = ($(v85.$i * t_80.$i,)+);
-            let v87 = ($(v86.$i + (0.04166961 as f32),)+);
+            let v87 = ($(v86.$i + 0.04166961,)+);
             let v88 = ($(v87.$i * t_80.$i,)+);
-            let v89 = ($(v88.$i + (0.16666517 as f32),)+);
+            let v89 = ($(v88.$i + 0.16666517,)+);
             let v90 = ($(v89.$i * t_80.$i,)+);
-            let v91 = ($(v90.$i + (0.49999988 as f32),)+);
+            let v91 = ($(v90.$i + 0.49999988,)+);
             let v92 = ($(v91.$i * t_80.$i,)+);
-            let v93 = ($(v92.$i + (1.0 as f32),)+);
+            let v93 = ($(v92.$i + 1.0,)+);
             let v94 = ($(v93.$i * t_80.$i,)+);
-            let v95 = ($(v94.$i + (1.0 as f32),)+);
-            let v97 = ($(floored_83.$i.to_bits().cast_signed() << 23,)+);
-            let e_99 = ($(v95.$i * f32::from_bits(v97.$i.cast_unsigned()),)+);
+            let v95 = ($(v94.$i + 1.0,)+);
+            let v97 = ($(f32::to_bits(floored_83.$i).cast_signed() << 23,)+);
+            let e_99 = ($(v95.$i * f32::from_bits(v97.$i as u32),)+);
             let n_100 = ($(m_75.$i - floored_83.$i,)+);
-            let v101 = ($((0.0053654225 as f32) * e_99.$i,)+);
-            let v102 = ($(v101.$i + (-0.0300683 as f32),)+);
+            let v101 = ($(0.0053654225 * e_99.$i,)+);
+            let v102 = ($(v101.$i + -0.0300683,)+);
             let v103 = ($(v102.$i * e_99.$i,)+);
-            let v104 = ($(v103.$i + (0.07920883 as f32),)+);
+            let v104 = ($(v103.$i + 0.07920883,)+);
             let v105 = ($(v104.$i * e_99.$i,)+);
-            let v106 = ($(v105.$i + (-0.13754188 as f32),)+);
+            let v106 = ($(v105.$i + -0.13754188,)+);
             let v107 = ($(v106.$i * e_99.$i,)+);
-            let v108 = ($(v107.$i + (0.19153848 as f32),)+);
+            let v108 = ($(v107.$i + 0.19153848,)+);
             let v109 = ($(v108.$i * e_99.$i,)+);
-            let v110 = ($(v109.$i + (-0.24857217 as f32),)+);
+            let v110 = ($(v109.$i + -0.24857217,)+);
             let v111 = ($(v110.$i * e_99.$i,)+);
-            let v112 = ($(v111.$i + (0.3332133 as f32),)+);
+            let v112 = ($(v111.$i + 0.3332133,)+);
             let v113 = ($(v112.$i * e_99.$i,)+);
-            let v114 = ($(v113.$i + (-0.49999648 as f32),)+);
+            let v114 = ($(v113.$i + -0.49999648,)+);
             let v115 = ($(e_99.$i * v114.$i,)+);
             let v116 = ($(v115.$i * e_99.$i,)+);
             let y_117 = ($(v116.$i + e_99.$i,)+);
-            let v118 = ($(n_100.$i + (12583039.0 as f32),)+);
-            let v120 = ($(v118.$i.to_bits().cast_signed() << 23,)+);
-            let v122 = ($(y_117.$i * f32::from_bits(v120.$i.cast_unsigned()),)+);
+            let v118 = ($(n_100.$i + 12583039.0,)+);
+            let v120 = ($(f32::to_bits(v118.$i).cast_signed() << 23,)+);
+            let v122 = ($(y_117.$i * f32::from_bits(v120.$i as u32),)+);
             let v123 = ($(v69.$i - v122.$i,)+);
             ($(v123.$i,)+)
         }
@@ -107,42 +107,42 @@ macro_rules! f32_log_sigmoid_rr2_p6_log9 {
 
 macro_rules! f32_log_sigmoid_fast_flush_rr1_p5_log8 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let v4 = ($($x.$i.to_bits().cast_signed() | (-0x80000000_i32),)+);
-        let v7 = ($(f32::from_bits(v4.$i.cast_unsigned()) < (-88.0 as f32),)+);
-        let v8 = ($(if v7.$i { (-88.0 as f32) } else { f32::from_bits(v4.$i.cast_unsigned()) },)+);
-        let v11 = ($(v8.$i * (1.442695 as f32),)+);
-        let m_12 = ($(v11.$i + (12583039.0 as f32),)+);
-        let v13 = ($(m_12.$i - (12583039.0 as f32),)+);
-        let v15 = ($(v13.$i * (0.6931472 as f32),)+);
+        let v4 = ($(f32::to_bits($x.$i).cast_signed() | -0x80000000_i32,)+);
+        let v7 = ($(f32::from_bits(v4.$i as u32) < -88.0,)+);
+        let v8 = ($(if v7.$i { -88.0 } else { f32::from_bits(v4.$i as u32) },)+);
+        let v11 = ($(v8.$i * 1.442695,)+);
+        let m_12 = ($(v11.$i + 12583039.0,)+);
+        let v13 = ($(m_12.$i - 12583039.0,)+);
+        let v15 = ($(v13.$i * 0.6931472,)+);
         let t_16 = ($(v8.$i - v15.$i,)+);
-        let v18 = ($((0.0 as f32) < $x.$i,)+);
-        let v19 = ($(if v18.$i { (0.0 as f32) } else { $x.$i },)+);
-        let v22 = ($((0.008289291 as f32) * t_16.$i,)+);
-        let v23 = ($(v22.$i + (0.041897822 as f32),)+);
+        let v18 = ($(0.0 < $x.$i,)+);
+        let v19 = ($(if v18.$i { 0.0 } else { $x.$i },)+);
+        let v22 = ($(0.008289291 * t_16.$i,)+);
+        let v23 = ($(v22.$i + 0.041897822,)+);
         let v25 = ($(v23.$i * t_16.$i,)+);
-        let v26 = ($(v25.$i + (0.16667652 as f32),)+);
+        let v26 = ($(v25.$i + 0.16667652,)+);
         let v28 = ($(v26.$i * t_16.$i,)+);
-        let v29 = ($(v28.$i + (0.4999915 as f32),)+);
+        let v29 = ($(v28.$i + 0.4999915,)+);
         let v31 = ($(v29.$i * t_16.$i,)+);
-        let v32 = ($(v31.$i + (0.9999997 as f32),)+);
+        let v32 = ($(v31.$i + 0.9999997,)+);
         let v34 = ($(v32.$i * t_16.$i,)+);
-        let v35 = ($(v34.$i + (1.0 as f32),)+);
-        let v37 = ($(m_12.$i.to_bits().cast_signed() << 23,)+);
-        let v39 = ($(v35.$i * f32::from_bits(v37.$i.cast_unsigned()),)+);
-        let v42 = ($((-0.008778179 as f32) * v39.$i,)+);
-        let v43 = ($(v42.$i + (0.044983827 as f32),)+);
+        let v35 = ($(v34.$i + 1.0,)+);
+        let v37 = ($(f32::to_bits(m_12.$i).cast_signed() << 23,)+);
+        let v39 = ($(v35.$i * f32::from_bits(v37.$i as u32),)+);
+        let v42 = ($(-0.008778179 * v39.$i,)+);
+        let v43 = ($(v42.$i + 0.044983827,)+);
         let v45 = ($(v43.$i * v39.$i,)+);
-        let v46 = ($(v45.$i + (-0.10901886 as f32),)+);
+        let v46 = ($(v45.$i + -0.10901886,)+);
         let v48 = ($(v46.$i * v39.$i,)+);
-        let v49 = ($(v48.$i + (0.17846917 as f32),)+);
+        let v49 = ($(v48.$i + 0.17846917,)+);
         let v51 = ($(v49.$i * v39.$i,)+);
-        let v52 = ($(v51.$i + (-0.24536757 as f32),)+);
+        let v52 = ($(v51.$i + -0.24536757,)+);
         let v54 = ($(v52.$i * v39.$i,)+);
-        let v55 = ($(v54.$i + (0.33284044 as f32),)+);
+        let v55 = ($(v54.$i + 0.33284044,)+);
         let v57 = ($(v55.$i * v39.$i,)+);
-        let v58 = ($(v57.$i + (-0.4999818 as f32),)+);
+        let v58 = ($(v57.$i + -0.4999818,)+);
         let v59 = ($(v58.$i * v39.$i,)+);
-        let v60 = ($(v59.$i + (1.0 as f32),)+);
+        let v60 = ($(v59.$i + 1.0,)+);
         let v61 = ($(v39.$i * v60.$i,)+);
         let v62 = ($(v19.$i - v61.$i,)+);
         ($(v62.$i,)+)
@@ -151,69 +151,69 @@ macro_rules! f32_log_sigmoid_fast_flush_rr1_p5_log8 {
 
 macro_rules! f16_log_sigmoid_rr1_p3_log5 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let v4 = ($($x.$i.to_bits().cast_signed() | (-0x80000000_i32),)+);
-        let ordinary_7 = ($((-86.0 as f32) < f32::from_bits(v4.$i.cast_unsigned()),)+);
-        let v45 = ($((0.0 as f32) < $x.$i,)+);
-        let v46 = ($(if v45.$i { (0.0 as f32) } else { $x.$i },)+);
-        let mut ordinary = ($(ordinary_7.$i,)+).0;
-        $(ordinary = ordinary & ordinary_7.$i;)+
-        if ordinary {
-            let v10 = ($(f32::from_bits(v4.$i.cast_unsigned()) * (1.442695 as f32),)+);
-            let m_11 = ($(v10.$i + (12583039.0 as f32),)+);
-            let v12 = ($(m_11.$i - (12583039.0 as f32),)+);
-            let v14 = ($(v12.$i * (0.6931472 as f32),)+);
-            let t_15 = ($(f32::from_bits(v4.$i.cast_unsigned()) - v14.$i,)+);
-            let v18 = ($((0.16517954 as f32) * t_15.$i,)+);
-            let v19 = ($(v18.$i + (0.50413036 as f32),)+);
+        let v4 = ($(f32::to_bits($x.$i).cast_signed() | -0x80000000_i32,)+);
+        let ordinary_7 = ($(-86.0 < f32::from_bits(v4.$i as u32),)+);
+        let v45 = ($(0.0 < $x.$i,)+);
+        let v46 = ($(if v45.$i { 0.0 } else { $x.$i },)+);
+        let mut merged = ($(ordinary_7.$i,)+).0;
+        $(merged = merged & ordinary_7.$i;)+
+        if merged {
+            let v10 = ($(f32::from_bits(v4.$i as u32) * 1.442695,)+);
+            let m_11 = ($(v10.$i + 12583039.0,)+);
+            let v12 = ($(m_11.$i - 12583039.0,)+);
+            let v14 = ($(v12.$i * 0.6931472,)+);
+            let t_15 = ($(f32::from_bits(v4.$i as u32) - v14.$i,)+);
+            let v18 = ($(0.16517954 * t_15.$i,)+);
+            let v19 = ($(v18.$i + 0.50413036,)+);
             let v21 = ($(v19.$i * t_15.$i,)+);
-            let v22 = ($(v21.$i + (1.0001959 as f32),)+);
+            let v22 = ($(v21.$i + 1.0001959,)+);
             let v24 = ($(v22.$i * t_15.$i,)+);
-            let v25 = ($(v24.$i + (1.0 as f32),)+);
-            let v27 = ($(m_11.$i.to_bits().cast_signed() << 23,)+);
-            let e_29 = ($(v25.$i * f32::from_bits(v27.$i.cast_unsigned()),)+);
-            let v33 = ($((0.04310606 as f32) * e_29.$i,)+);
-            let v34 = ($(v33.$i + (-0.16136265 as f32),)+);
+            let v25 = ($(v24.$i + 1.0,)+);
+            let v27 = ($(f32::to_bits(m_11.$i).cast_signed() << 23,)+);
+            let e_29 = ($(v25.$i * f32::from_bits(v27.$i as u32),)+);
+            let v33 = ($(0.04310606 * e_29.$i,)+);
+            let v34 = ($(v33.$i + -0.16136265,)+);
             let v36 = ($(v34.$i * e_29.$i,)+);
-            let v37 = ($(v36.$i + (0.30922452 as f32),)+);
+            let v37 = ($(v36.$i + 0.30922452,)+);
             let v39 = ($(v37.$i * e_29.$i,)+);
-            let v40 = ($(v39.$i + (-0.49777445 as f32),)+);
+            let v40 = ($(v39.$i + -0.49777445,)+);
             let v41 = ($(v40.$i * e_29.$i,)+);
-            let v42 = ($(v41.$i + (1.0 as f32),)+);
+            let v42 = ($(v41.$i + 1.0,)+);
             let y_43 = ($(e_29.$i * v42.$i,)+);
             let v47 = ($(v46.$i - y_43.$i,)+);
             ($(v47.$i,)+)
         } else {
             rt::unusual();
-            let v49 = ($(f32::from_bits(v4.$i.cast_unsigned()) < (-105.0 as f32),)+);
-            let v50 = ($(if v49.$i { (-105.0 as f32) } else { f32::from_bits(v4.$i.cast_unsigned()) },)+);
-            let v51 = ($(v50.$i * (1.442695 as f32),)+);
-            let m_52 = ($(v51.$i + (12583039.0 as f32),)+);
-            let v53 = ($(m_52.$i - (12583039.0 as f32),)+);
-            let v54 = ($(v53.$i * (0.6931472 as f32),)+);
+            let v49 = ($(f32::from_bits(v4.$i as u32) < -105.0,)+);
+            let v50 = ($(if v49.$i { -105.0 } else { f32::from_bits(v4.$i as u32) },)+);
+            let v51 = ($(v50.$i * 1.442695,)+);
+            let m_52 = ($(v51.$i + 12583039.0,)+);
+            let v53 = ($(m_52.$i - 12583039.0,)+);
+            let v54 = ($(v53.$i * 0.6931472,)+);
             let t_55 = ($(v50.$i - v54.$i,)+);
-            let v57 = ($(m_52.$i < (12582914.0 as f32),)+);
-            let floored_58 = ($(if v57.$i { (12582914.0 as f32) } else { m_52.$i },)+);
-            let v59 = ($((0.16517954 as f32) * t_55.$i,)+);
-            let v60 = ($(v59.$i + (0.50413036 as f32),)+);
+            let v57 = ($(m_52.$i < 12582914.0,)+);
+            let floored_58 = ($(if v57.$i { 12582914.0 } else { m_52.$i },)+);
+            let v59 = ($(0.16517954 * t_55.$i,)+);
+            let v60 = ($(v59.$i + 0.50413036,)+);
             let v61 = ($(v60.$i * t_55.$i,)+);
-            let v62 = ($(v61.$i + (1.0001959 as f32),)+);
+            let v62 = ($(v61.$i + 1.0001959,)+);
             let v63 = ($(v62.$i * t_55.$i,)+);
-            let v64 = ($(v63.$i + (1.0 as f32),)+);
-            let v66 = ($(floored_58.$i.to_bits().cast_signed() << 23,)+);
-            let e_68 = ($(v64.$i * f32::from_bits(v66.$i.cast_unsigned()),)+);
+            let v64 = ($(v63.$i + 1.0,)+);
+            let v66 = ($(f32::to_bits(floored_58.$i).cast_signed() << 23,)+);
+            let e_68 = ($(v64.$i * f32::from_bits(v66.$i as u32),)+);
             let n_69 = ($(m_52.$i - floored_58.$i,)+);
-            let v70 = ($((0.04310606 as f32) * e_68.$i,)+);
-            let v71 = ($(v70.$i + (-0.16136265 as f32),)+);
+            let v70 = ($(0.04310606 * e_68.$i,)+);
+            let v71 = ($(v70.$i + -0.16136265,)+);
             let v72 = ($(v71.$i * e_68.$i,)+);
-            let v73 = ($(v72.$i + (0.30922452 as f32),)+);
+            let v73 = ($(v72.$i + 0.30922452,)+);
             let v74 = ($(v73.$i * e_68.$i,)+);
-            let v75 = ($(v74.$i + (-0.49777445 as f32),)+);
+            let v75 = ($(v74.$i + -0.49777445,)+);
             let v76 = ($(v75.$i * e_68.$i,)+);
-            let v77 = ($(v76.$i + (1.0 as f32),)+);
+            let v77 = ($(v76.$i + 1.0,)+);
             let y_78 = ($(e_68.$i * v77.$i,)+);
-            let v79 = ($(n_69.$i + (12583039.0 as f32),)+);
-            let v81 = ($(v79.$i.to_bits().cast_signed() << 23,)+);
-            let v83 = ($(y_78.$i * f32::from_bits(v81.$i.cast_unsigned()),)+);
+            let v79 = ($(n_69.$i + 12583039.0,)+);
+            let v81 = ($(f32::to_bits(v79.$i).cast_signed() << 23,)+);
+            let v83 = ($(y_78.$i * f32::from_bits(v81.$i as u32),)+);
             let v84 = ($(v46.$i - v83.$i,)+);
             ($(v84.$i,)+)
         }
@@ -222,65 +222,65 @@ macro_rules! f16_log_sigmoid_rr1_p3_log5 {
 
 macro_rules! bf16_log_sigmoid_rr1_p3_log4 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let v4 = ($($x.$i.to_bits().cast_signed() | (-0x80000000_i32),)+);
-        let ordinary_7 = ($((-86.0 as f32) < f32::from_bits(v4.$i.cast_unsigned()),)+);
-        let v42 = ($((0.0 as f32) < $x.$i,)+);
-        let v43 = ($(if v42.$i { (0.0 as f32) } else { $x.$i },)+);
-        let mut ordinary = ($(ordinary_7.$i,)+).0;
-        $(ordinary = ordinary & ordinary_7.$i;)+
-        if ordinary {
-            let v10 = ($(f32::from_bits(v4.$i.cast_unsigned()) * (1.442695 as f32),)+);
-            let m_11 = ($(v10.$i + (12583039.0 as f32),)+);
-            let v12 = ($(m_11.$i - (12583039.0 as f32),)+);
-            let v14 = ($(v12.$i * (0.6931472 as f32),)+);
-            let t_15 = ($(f32::from_bits(v4.$i.cast_unsigned()) - v14.$i,)+);
-            let v18 = ($((0.16517954 as f32) * t_15.$i,)+);
-            let v19 = ($(v18.$i + (0.50413036 as f32),)+);
+        let v4 = ($(f32::to_bits($x.$i).cast_signed() | -0x80000000_i32,)+);
+        let ordinary_7 = ($(-86.0 < f32::from_bits(v4.$i as u32),)+);
+        let v42 = ($(0.0 < $x.$i,)+);
+        let v43 = ($(if v42.$i { 0.0 } else { $x.$i },)+);
+        let mut merged = ($(ordinary_7.$i,)+).0;
+        $(merged = merged & ordinary_7.$i;)+
+        if merged {
+            let v10 = ($(f32::from_bits(v4.$i as u32) * 1.442695,)+);
+            let m_11 = ($(v10.$i + 12583039.0,)+);
+            let v12 = ($(m_11.$i - 12583039.0,)+);
+            let v14 = ($(v12.$i * 0.6931472,)+);
+            let t_15 = ($(f32::from_bits(v4.$i as u32) - v14.$i,)+);
+            let v18 = ($(0.16517954 * t_15.$i,)+);
+            let v19 = ($(v18.$i + 0.50413036,)+);
             let v21 = ($(v19.$i * t_15.$i,)+);
-            let v22 = ($(v21.$i + (1.0001959 as f32),)+);
+            let v22 = ($(v21.$i + 1.0001959,)+);
             let v24 = ($(v22.$i * t_15.$i,)+);
-            let v25 = ($(v24.$i + (1.0 as f32),)+);
-            let v27 = ($(m_11.$i.to_bits().cast_signed() << 23,)+);
-            let e_29 = ($(v25.$i * f32::from_bits(v27.$i.cast_unsigned()),)+);
-            let v33 = ($((-0.07818376 as f32) * e_29.$i,)+);
-            let v34 = ($(v33.$i + (0.2606932 as f32),)+);
+            let v25 = ($(v24.$i + 1.0,)+);
+            let v27 = ($(f32::to_bits(m_11.$i).cast_signed() << 23,)+);
+            let e_29 = ($(v25.$i * f32::from_bits(v27.$i as u32),)+);
+            let v33 = ($(-0.07818376 * e_29.$i,)+);
+            let v34 = ($(v33.$i + 0.2606932,)+);
             let v36 = ($(v34.$i * e_29.$i,)+);
-            let v37 = ($(v36.$i + (-0.48969588 as f32),)+);
+            let v37 = ($(v36.$i + -0.48969588,)+);
             let v38 = ($(v37.$i * e_29.$i,)+);
-            let v39 = ($(v38.$i + (1.0 as f32),)+);
+            let v39 = ($(v38.$i + 1.0,)+);
             let y_40 = ($(e_29.$i * v39.$i,)+);
             let v44 = ($(v43.$i - y_40.$i,)+);
             ($(v44.$i,)+)
         } else {
             rt::unusual();
-            let v46 = ($(f32::from_bits(v4.$i.cast_unsigned()) < (-105.0 as f32),)+);
-            let v47 = ($(if v46.$i { (-105.0 as f32) } else { f32::from_bits(v4.$i.cast_unsigned()) },)+);
-            let v48 = ($(v47.$i * (1.442695 as f32),)+);
-            let m_49 = ($(v48.$i + (12583039.0 as f32),)+);
-            let v50 = ($(m_49.$i - (12583039.0 as f32),)+);
-            let v51 = ($(v50.$i * (0.6931472 as f32),)+);
+            let v46 = ($(f32::from_bits(v4.$i as u32) < -105.0,)+);
+            let v47 = ($(if v46.$i { -105.0 } else { f32::from_bits(v4.$i as u32) },)+);
+            let v48 = ($(v47.$i * 1.442695,)+);
+            let m_49 = ($(v48.$i + 12583039.0,)+);
+            let v50 = ($(m_49.$i - 12583039.0,)+);
+            let v51 = ($(v50.$i * 0.6931472,)+);
             let t_52 = ($(v47.$i - v51.$i,)+);
-            let v54 = ($(m_49.$i < (12582914.0 as f32),)+);
-            let floored_55 = ($(if v54.$i { (12582914.0 as f32) } else { m_49.$i },)+);
-            let v56 = ($((0.16517954 as f32) * t_52.$i,)+);
-            let v57 = ($(v56.$i + (0.50413036 as f32),)+);
+            let v54 = ($(m_49.$i < 12582914.0,)+);
+            let floored_55 = ($(if v54.$i { 12582914.0 } else { m_49.$i },)+);
+            let v56 = ($(0.16517954 * t_52.$i,)+);
+            let v57 = ($(v56.$i + 0.50413036,)+);
             let v58 = ($(v57.$i * t_52.$i,)+);
-            let v59 = ($(v58.$i + (1.0001959 as f32),)+);
+            let v59 = ($(v58.$i + 1.0001959,)+);
             let v60 = ($(v59.$i * t_52.$i,)+);
-            let v61 = ($(v60.$i + (1.0 as f32),)+);
-            let v63 = ($(floored_55.$i.to_bits().cast_signed() << 23,)+);
-            let e_65 = ($(v61.$i * f32::from_bits(v63.$i.cast_unsigned()),)+);
+            let v61 = ($(v60.$i + 1.0,)+);
+            let v63 = ($(f32::to_bits(floored_55.$i).cast_signed() << 23,)+);
+            let e_65 = ($(v61.$i * f32::from_bits(v63.$i as u32),)+);
             let n_66 = ($(m_49.$i - floored_55.$i,)+);
-            let v67 = ($((-0.07818376 as f32) * e_65.$i,)+);
-            let v68 = ($(v67.$i + (0.2606932 as f32),)+);
+            let v67 = ($(-0.07818376 * e_65.$i,)+);
+            let v68 = ($(v67.$i + 0.2606932,)+);
             let v69 = ($(v68.$i * e_65.$i,)+);
-            let v70 = ($(v69.$i + (-0.48969588 as f32),)+);
+            let v70 = ($(v69.$i + -0.48969588,)+);
             let v71 = ($(v70.$i * e_65.$i,)+);
-            let v72 = ($(v71.$i + (1.0 as f32),)+);
+            let v72 = ($(v71.$i + 1.0,)+);
             let y_73 = ($(e_65.$i * v72.$i,)+);
-            let v74 = ($(n_66.$i + (12583039.0 as f32),)+);
-            let v76 = ($(v74.$i.to_bits().cast_signed() << 23,)+);
-            let v78 = ($(y_73.$i * f32::from_bits(v76.$i.cast_unsigned()),)+);
+            let v74 = ($(n_66.$i + 12583039.0,)+);
+            let v76 = ($(f32::to_bits(v74.$i).cast_signed() << 23,)+);
+            let v78 = ($(y_73.$i * f32::from_bits(v76.$i as u32),)+);
             let v79 = ($(v43.$i - v78.$i,)+);
             ($(v79.$i,)+)
         }
@@ -290,43 +290,23 @@ macro_rules! bf16_log_sigmoid_rr1_p3_log4 {
 unsafe fn f32_log_sigmoid_scalar_rr2_p6_log9_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_log_sigmoid_rr2_p6_log9[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_LOG_SIGMOID_SCALAR_RR2_P6_LOG9_X2: KernelInfo = unsafe {
-    KernelInfo::new(("f32_log_sigmoid_scalar_rr2_p6_log9_x2", "log_sigmoid", "rr2_p6_log9"), (F32, Accurate, Plain),
-        (Isa::Scalar, 2), (2.7, true), (f32_log_sigmoid_scalar_rr2_p6_log9_x2, None))
-};
+row!(F32_LOG_SIGMOID_SCALAR_RR2_P6_LOG9_X2: f32_log_sigmoid_scalar_rr2_p6_log9_x2, "log_sigmoid", "rr2_p6_log9", (F32, Accurate, Plain), (Scalar, 2), (2.7, true), None);
 
 unsafe fn f32_log_sigmoid_fast_scalar_flush_rr1_p5_log8_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_log_sigmoid_fast_flush_rr1_p5_log8[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_LOG_SIGMOID_FAST_SCALAR_FLUSH_RR1_P5_LOG8_X2: KernelInfo = unsafe {
-    KernelInfo::new(("f32_log_sigmoid_fast_scalar_flush_rr1_p5_log8_x2", "log_sigmoid", "flush_rr1_p5_log8"), (F32, Fast, Plain),
-        (Isa::Scalar, 2), (1.0, true), (f32_log_sigmoid_fast_scalar_flush_rr1_p5_log8_x2, None))
-};
+row!(F32_LOG_SIGMOID_FAST_SCALAR_FLUSH_RR1_P5_LOG8_X2: f32_log_sigmoid_fast_scalar_flush_rr1_p5_log8_x2, "log_sigmoid", "flush_rr1_p5_log8", (F32, Fast, Plain), (Scalar, 2), (1.0, true), None);
 
 #[cfg(actkern_half)]
 unsafe fn f16_log_sigmoid_scalar_rr1_p3_log5_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_log_sigmoid_rr1_p3_log5[0 1](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_LOG_SIGMOID_SCALAR_RR1_P3_LOG5_X2: KernelInfo = unsafe {
-    KernelInfo::new(("f16_log_sigmoid_scalar_rr1_p3_log5_x2", "log_sigmoid", "rr1_p3_log5"), (F16, Accurate, Plain),
-        (Isa::Scalar, 2), (0.79, true), (f16_log_sigmoid_scalar_rr1_p3_log5_x2, None))
-};
+row!(F16_LOG_SIGMOID_SCALAR_RR1_P3_LOG5_X2: f16_log_sigmoid_scalar_rr1_p3_log5_x2, "log_sigmoid", "rr1_p3_log5", (F16, Accurate, Plain), (Scalar, 2), (0.79, true), None);
 
 #[cfg(actkern_half)]
 unsafe fn bf16_log_sigmoid_scalar_rr1_p3_log4_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(bf16_log_sigmoid_rr1_p3_log4[0 1](len, x, params) => y, bf16_ties_away_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_LOG_SIGMOID_SCALAR_RR1_P3_LOG4_X2: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_log_sigmoid_scalar_rr1_p3_log4_x2", "log_sigmoid", "rr1_p3_log4"), (Bf16, Accurate, Plain),
-        (Isa::Scalar, 2), (0.6, true), (bf16_log_sigmoid_scalar_rr1_p3_log4_x2, None))
-};
+row!(BF16_LOG_SIGMOID_SCALAR_RR1_P3_LOG4_X2: bf16_log_sigmoid_scalar_rr1_p3_log4_x2, "log_sigmoid", "rr1_p3_log4", (Bf16, Accurate, Plain), (Scalar, 2), (0.6, true), None);

@@ -4,72 +4,72 @@ use super::*;
 
 macro_rules! f32_mish_rr2_p5 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let v1 = ($($x.$i.abs(),)+);
-        let ordinary_3 = ($(v1.$i < (40.0 as f32),)+);
-        let mut ordinary = ($(ordinary_3.$i,)+).0;
-        $(ordinary = ordinary & ordinary_3.$i;)+
-        if ordinary {
-            let v6 = ($($x.$i * (1.442695 as f32),)+);
-            let m_7 = ($(v6.$i + (12583039.0 as f32),)+);
-            let v8 = ($(m_7.$i - (12583039.0 as f32),)+);
-            let v10 = ($(v8.$i * (0.69311523 as f32),)+);
+        let v1 = ($(f32::abs($x.$i),)+);
+        let ordinary_3 = ($(v1.$i < 40.0,)+);
+        let mut merged = ($(ordinary_3.$i,)+).0;
+        $(merged = merged & ordinary_3.$i;)+
+        if merged {
+            let v6 = ($($x.$i * 1.442695,)+);
+            let m_7 = ($(v6.$i + 12583039.0,)+);
+            let v8 = ($(m_7.$i - 12583039.0,)+);
+            let v10 = ($(v8.$i * 0.69311523,)+);
             let v11 = ($($x.$i - v10.$i,)+);
-            let v13 = ($(v8.$i * (3.1946183e-5 as f32),)+);
+            let v13 = ($(v8.$i * 3.1946183e-5,)+);
             let t_14 = ($(v11.$i - v13.$i,)+);
-            let v17 = ($((0.008289291 as f32) * t_14.$i,)+);
-            let v18 = ($(v17.$i + (0.041897822 as f32),)+);
+            let v17 = ($(0.008289291 * t_14.$i,)+);
+            let v18 = ($(v17.$i + 0.041897822,)+);
             let v20 = ($(v18.$i * t_14.$i,)+);
-            let v21 = ($(v20.$i + (0.16667652 as f32),)+);
+            let v21 = ($(v20.$i + 0.16667652,)+);
             let v23 = ($(v21.$i * t_14.$i,)+);
-            let v24 = ($(v23.$i + (0.4999915 as f32),)+);
+            let v24 = ($(v23.$i + 0.4999915,)+);
             let v26 = ($(v24.$i * t_14.$i,)+);
-            let v27 = ($(v26.$i + (0.9999997 as f32),)+);
+            let v27 = ($(v26.$i + 0.9999997,)+);
             let v29 = ($(v27.$i * t_14.$i,)+);
-            let v30 = ($(v29.$i + (1.0 as f32),)+);
-            let v32 = ($(m_7.$i.to_bits().cast_signed() << 23,)+);
-            let e_34 = ($(v30.$i * f32::from_bits(v32.$i.cast_unsigned()),)+);
-            let v37 = ($(e_34.$i + (2.0 as f32),)+);
+            let v30 = ($(v29.$i + 1.0,)+);
+            let v32 = ($(f32::to_bits(m_7.$i).cast_signed() << 23,)+);
+            let e_34 = ($(v30.$i * f32::from_bits(v32.$i as u32),)+);
+            let v37 = ($(e_34.$i + 2.0,)+);
             let g_38 = ($(e_34.$i * v37.$i,)+);
-            let v39 = ($(g_38.$i + (2.0 as f32),)+);
+            let v39 = ($(g_38.$i + 2.0,)+);
             let v40 = ($(g_38.$i / v39.$i,)+);
             let y_41 = ($($x.$i * v40.$i,)+);
             ($(y_41.$i,)+)
         } else {
             rt::unusual();
-            let v43 = ($($x.$i < (-110.0 as f32),)+);
-            let floored_44 = ($(if v43.$i { (-110.0 as f32) } else { $x.$i },)+);
-            let v45 = ($((40.0 as f32) < floored_44.$i,)+);
-            let v46 = ($(if v45.$i { (40.0 as f32) } else { floored_44.$i },)+);
-            let v47 = ($(v46.$i * (1.442695 as f32),)+);
-            let m_48 = ($(v47.$i + (12583039.0 as f32),)+);
-            let v49 = ($(m_48.$i - (12583039.0 as f32),)+);
-            let v50 = ($(v49.$i * (0.69311523 as f32),)+);
+            let v43 = ($($x.$i < -110.0,)+);
+            let floored_44 = ($(if v43.$i { -110.0 } else { $x.$i },)+);
+            let v45 = ($(40.0 < floored_44.$i,)+);
+            let v46 = ($(if v45.$i { 40.0 } else { floored_44.$i },)+);
+            let v47 = ($(v46.$i * 1.442695,)+);
+            let m_48 = ($(v47.$i + 12583039.0,)+);
+            let v49 = ($(m_48.$i - 12583039.0,)+);
+            let v50 = ($(v49.$i * 0.69311523,)+);
             let v51 = ($(v46.$i - v50.$i,)+);
-            let v52 = ($(v49.$i * (3.1946183e-5 as f32),)+);
+            let v52 = ($(v49.$i * 3.1946183e-5,)+);
             let t_53 = ($(v51.$i - v52.$i,)+);
-            let v55 = ($(m_48.$i < (12582914.0 as f32),)+);
-            let floored_56 = ($(if v55.$i { (12582914.0 as f32) } else { m_48.$i },)+);
-            let v57 = ($((0.008289291 as f32) * t_53.$i,)+);
-            let v58 = ($(v57.$i + (0.041897822 as f32),)+);
+            let v55 = ($(m_48.$i < 12582914.0,)+);
+            let floored_56 = ($(if v55.$i { 12582914.0 } else { m_48.$i },)+);
+            let v57 = ($(0.008289291 * t_53.$i,)+);
+            let v58 = ($(v57.$i + 0.041897822,)+);
             let v59 = ($(v58.$i * t_53.$i,)+);
-            let v60 = ($(v59.$i + (0.16667652 as f32),)+);
+            let v60 = ($(v59.$i + 0.16667652,)+);
             let v61 = ($(v60.$i * t_53.$i,)+);
-            let v62 = ($(v61.$i + (0.4999915 as f32),)+);
+            let v62 = ($(v61.$i + 0.4999915,)+);
             let v63 = ($(v62.$i * t_53.$i,)+);
-            let v64 = ($(v63.$i + (0.9999997 as f32),)+);
+            let v64 = ($(v63.$i + 0.9999997,)+);
             let v65 = ($(v64.$i * t_53.$i,)+);
-            let v66 = ($(v65.$i + (1.0 as f32),)+);
-            let v68 = ($(floored_56.$i.to_bits().cast_signed() << 23,)+);
-            let e_70 = ($(v66.$i * f32::from_bits(v68.$i.cast_unsigned()),)+);
+            let v66 = ($(v65.$i + 1.0,)+);
+            let v68 = ($(f32::to_bits(floored_56.$i).cast_signed() << 23,)+);
+            let e_70 = ($(v66.$i * f32::from_bits(v68.$i as u32),)+);
             let n_71 = ($(m_48.$i - floored_56.$i,)+);
-            let v72 = ($(e_70.$i + (2.0 as f32),)+);
+            let v72 = ($(e_70.$i + 2.0,)+);
             let g_73 = ($(e_70.$i * v72.$i,)+);
-            let v74 = ($(g_73.$i + (2.0 as f32),)+);
+            let v74 = ($(g_73.$i + 2.0,)+);
             let v75 = ($(g_73.$i / v74.$i,)+);
             let y_76 = ($(floored_44.$i * v75.$i,)+);
-            let v77 = ($(n_71.$i + (12583039.0 as f32),)+);
-            let v79 = ($(v77.$i.to_bits().cast_signed() << 23,)+);
-            let v81 = ($(y_76.$i * f32::from_bits(v79.$i.cast_unsigned()),)+);
+            let v77 = ($(n_71.$i + 12583039.0,)+);
+            let v79 = ($(f32::to_bits(v77.$i).cast_signed() << 23,)+);
+            let v81 = ($(y_76.$i * f32::from_bits(v79.$i as u32),)+);
             ($(v81.$i,)+)
         }
     }};
@@ -77,60 +77,60 @@ macro_rules! f32_mish_rr2_p5 {
 
 macro_rules! f16_mish_rr1_p3 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let v1 = ($($x.$i.abs(),)+);
-        let ordinary_3 = ($(v1.$i < (40.0 as f32),)+);
-        let mut ordinary = ($(ordinary_3.$i,)+).0;
-        $(ordinary = ordinary & ordinary_3.$i;)+
-        if ordinary {
-            let v6 = ($($x.$i * (1.442695 as f32),)+);
-            let m_7 = ($(v6.$i + (12583039.0 as f32),)+);
-            let v8 = ($(m_7.$i - (12583039.0 as f32),)+);
-            let v10 = ($(v8.$i * (0.6931472 as f32),)+);
+        let v1 = ($(f32::abs($x.$i),)+);
+        let ordinary_3 = ($(v1.$i < 40.0,)+);
+        let mut merged = ($(ordinary_3.$i,)+).0;
+        $(merged = merged & ordinary_3.$i;)+
+        if merged {
+            let v6 = ($($x.$i * 1.442695,)+);
+            let m_7 = ($(v6.$i + 12583039.0,)+);
+            let v8 = ($(m_7.$i - 12583039.0,)+);
+            let v10 = ($(v8.$i * 0.6931472,)+);
             let t_11 = ($($x.$i - v10.$i,)+);
-            let v14 = ($((0.16517954 as f32) * t_11.$i,)+);
-            let v15 = ($(v14.$i + (0.50413036 as f32),)+);
+            let v14 = ($(0.16517954 * t_11.$i,)+);
+            let v15 = ($(v14.$i + 0.50413036,)+);
             let v17 = ($(v15.$i * t_11.$i,)+);
-            let v18 = ($(v17.$i + (1.0001959 as f32),)+);
+            let v18 = ($(v17.$i + 1.0001959,)+);
             let v20 = ($(v18.$i * t_11.$i,)+);
-            let v21 = ($(v20.$i + (1.0 as f32),)+);
-            let v23 = ($(m_7.$i.to_bits().cast_signed() << 23,)+);
-            let e_25 = ($(v21.$i * f32::from_bits(v23.$i.cast_unsigned()),)+);
-            let v28 = ($(e_25.$i + (2.0 as f32),)+);
+            let v21 = ($(v20.$i + 1.0,)+);
+            let v23 = ($(f32::to_bits(m_7.$i).cast_signed() << 23,)+);
+            let e_25 = ($(v21.$i * f32::from_bits(v23.$i as u32),)+);
+            let v28 = ($(e_25.$i + 2.0,)+);
             let g_29 = ($(e_25.$i * v28.$i,)+);
-            let v30 = ($(g_29.$i + (2.0 as f32),)+);
+            let v30 = ($(g_29.$i + 2.0,)+);
             let v31 = ($(g_29.$i / v30.$i,)+);
             let y_32 = ($($x.$i * v31.$i,)+);
             ($(y_32.$i,)+)
         } else {
             rt::unusual();
-            let v34 = ($($x.$i < (-110.0 as f32),)+);
-            let floored_35 = ($(if v34.$i { (-110.0 as f32) } else { $x.$i },)+);
-            let v36 = ($((40.0 as f32) < floored_35.$i,)+);
-            let v37 = ($(if v36.$i { (40.0 as f32) } else { floored_35.$i },)+);
-            let v38 = ($(v37.$i * (1.442695 as f32),)+);
-            let m_39 = ($(v38.$i + (12583039.0 as f32),)+);
-            let v40 = ($(m_39.$i - (12583039.0 as f32),)+);
-            let v41 = ($(v40.$i * (0.6931472 as f32),)+);
+            let v34 = ($($x.$i < -110.0,)+);
+            let floored_35 = ($(if v34.$i { -110.0 } else { $x.$i },)+);
+            let v36 = ($(40.0 < floored_35.$i,)+);
+            let v37 = ($(if v36.$i { 40.0 } else { floored_35.$i },)+);
+            let v38 = ($(v37.$i * 1.442695,)+);
+            let m_39 = ($(v38.$i + 12583039.0,)+);
+            let v40 = ($(m_39.$i - 12583039.0,)+);
+            let v41 = ($(v40.$i * 0.6931472,)+);
             let t_42 = ($(v37.$i - v41.$i,)+);
-            let v44 = ($(m_39.$i < (12582914.0 as f32),)+);
-            let floored_45 = ($(if v44.$i { (12582914.0 as f32) } else { m_39.$i },)+);
-            let v46 = ($((0.16517954 as f32) * t_42.$i,)+);
-            let v47 = ($(v46.$i + (0.50413036 as f32),)+);
+            let v44 = ($(m_39.$i < 12582914.0,)+);
+            let floored_45 = ($(if v44.$i { 12582914.0 } else { m_39.$i },)+);
+            let v46 = ($(0.16517954 * t_42.$i,)+);
+            let v47 = ($(v46.$i + 0.50413036,)+);
             let v48 = ($(v47.$i * t_42.$i,)+);
-            let v49 = ($(v48.$i + (1.0001959 as f32),)+);
+            let v49 = ($(v48.$i + 1.0001959,)+);
             let v50 = ($(v49.$i * t_42.$i,)+);
-            let v51 = ($(v50.$i + (1.0 as f32),)+);
-            let v53 = ($(floored_45.$i.to_bits().cast_signed() << 23,)+);
-            let e_55 = ($(v51.$i * f32::from_bits(v53.$i.cast_unsigned()),)+);
+            let v51 = ($(v50.$i + 1.0,)+);
+            let v53 = ($(f32::to_bits(floored_45.$i).cast_signed() << 23,)+);
+            let e_55 = ($(v51.$i * f32::from_bits(v53.$i as u32),)+);
             let n_56 = ($(m_39.$i - floored_45.$i,)+);
-            let v57 = ($(e_55.$i + (2.0 as f32),)+);
+            let v57 = ($(e_55.$i + 2.0,)+);
             let g_58 = ($(e_55.$i * v57.$i,)+);
-            let v59 = ($(g_58.$i + (2.0 as f32),)+);
+            let v59 = ($(g_58.$i + 2.0,)+);
             let v60 = ($(g_58.$i / v59.$i,)+);
             let y_61 = ($(floored_35.$i * v60.$i,)+);
-            let v62 = ($(n_56.$i + (12583039.0 as f32),)+);
-            let v64 = ($(v62.$i.to_bits().cast_signed() << 23,)+);
-            let v66 = ($(y_61.$i * f32::from_bits(v64.$i.cast_unsigned()),)+);
+            let v62 = ($(n_56.$i + 12583039.0,)+);
+            let v64 = ($(f32::to_bits(v62.$i).cast_signed() << 23,)+);
+            let v66 = ($(y_61.$i * f32::from_bits(v64.$i as u32),)+);
             ($(v66.$i,)+)
         }
     }};
@@ -139,33 +139,18 @@ macro_rules! f16_mish_rr1_p3 {
 unsafe fn f32_mish_scalar_rr2_p5_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_mish_rr2_p5[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_MISH_SCALAR_RR2_P5_X2: KernelInfo = unsafe {
-    KernelInfo::new(("f32_mish_scalar_rr2_p5_x2", "mish", "rr2_p5"), (F32, Accurate, Plain),
-        (Isa::Scalar, 2), (6.2, true), (f32_mish_scalar_rr2_p5_x2, None))
-};
+row!(F32_MISH_SCALAR_RR2_P5_X2: f32_mish_scalar_rr2_p5_x2, "mish", "rr2_p5", (F32, Accurate, Plain), (Scalar, 2), (6.2, true), None);
 
 #[cfg(actkern_half)]
 unsafe fn f16_mish_scalar_rr1_p3_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_mish_rr1_p3[0 1](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_MISH_SCALAR_RR1_P3_X2: KernelInfo = unsafe {
-    KernelInfo::new(("f16_mish_scalar_rr1_p3_x2", "mish", "rr1_p3"), (F16, Accurate, Plain),
-        (Isa::Scalar, 2), (0.7, true), (f16_mish_scalar_rr1_p3_x2, None))
-};
+row!(F16_MISH_SCALAR_RR1_P3_X2: f16_mish_scalar_rr1_p3_x2, "mish", "rr1_p3", (F16, Accurate, Plain), (Scalar, 2), (0.7, true), None);
 
 #[cfg(actkern_half)]
 unsafe fn bf16_mish_scalar_rr1_p3_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_mish_rr1_p3[0 1](len, x, params) => y, bf16_ties_away_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_MISH_SCALAR_RR1_P3_X2: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_mish_scalar_rr1_p3_x2", "mish", "rr1_p3"), (Bf16, Accurate, Plain),
-        (Isa::Scalar, 2), (0.52, true), (bf16_mish_scalar_rr1_p3_x2, None))
-};
+row!(BF16_MISH_SCALAR_RR1_P3_X2: bf16_mish_scalar_rr1_p3_x2, "mish", "rr1_p3", (Bf16, Accurate, Plain), (Scalar, 2), (0.52, true), None);

@@ -52,6 +52,121 @@ macro_rules! run {
 
 /// Moves one vector at element `at`. The `up_to` forms touch at most `count` elements, which is not 0.
 #[cfg(actkern_half)]
+mod bf16_memory {
+    use super::*;
+
+    type Raw = u16;
+
+    #[inline]
+    unsafe fn widen(raw: Raw) -> Vector {
+        // SAFETY: the caller vouches for the CPU, and `Raw` is plain bits.
+        unsafe {
+            let v = f32::from_bits(u32::from(raw) << 16);
+            v
+        }
+    }
+
+    #[inline]
+    unsafe fn narrow(v: Vector) -> Raw {
+        // SAFETY: the caller vouches for the CPU, and `Raw` is plain bits.
+        unsafe {
+            let v3 = i32::wrapping_add(f32::to_bits(v).cast_signed(), 0x7fff_i32);
+            let v4 = (f32::to_bits(v).cast_signed() as u32 >> 16) as i32;
+            let v6 = v4 & 1_i32;
+            let v7 = i32::wrapping_add(v3, v6);
+            (f32::from_bits(v7 as u32).to_bits() >> 16) as u16
+        }
+    }
+
+    #[inline]
+    pub(super) unsafe fn load(x: In, at: usize) -> Vector {
+        // SAFETY: the caller vouches for the elements.
+        unsafe { widen(x.cast::<u16>().add(at).cast::<Raw>().read_unaligned()) }
+    }
+
+    #[inline]
+    pub(super) unsafe fn store(y: Out, at: usize, v: Vector) {
+        // SAFETY: the caller vouches for the elements.
+        unsafe { y.cast::<u16>().add(at).cast::<Raw>().write_unaligned(narrow(v)) }
+    }
+
+    #[inline]
+    pub(super) unsafe fn load_up_to(x: In, at: usize, count: usize) -> Vector {
+        // SAFETY: the caller vouches for the elements.
+        unsafe {
+            let x = x.cast::<u16>().add(at);
+            widen(rt::load_up_to(x, count))
+        }
+    }
+
+    #[inline]
+    pub(super) unsafe fn store_up_to(y: Out, at: usize, count: usize, v: Vector) {
+        // SAFETY: the caller vouches for the elements.
+        unsafe {
+            let y = y.cast::<u16>().add(at);
+            rt::store_up_to(y, count, narrow(v));
+        }
+    }
+}
+
+/// Moves one vector at element `at`. The `up_to` forms touch at most `count` elements, which is not 0.
+#[cfg(actkern_half)]
+mod bf16_ties_away_memory {
+    use super::*;
+
+    type Raw = u16;
+
+    #[inline]
+    unsafe fn widen(raw: Raw) -> Vector {
+        // SAFETY: the caller vouches for the CPU, and `Raw` is plain bits.
+        unsafe {
+            let v = f32::from_bits(u32::from(raw) << 16);
+            v
+        }
+    }
+
+    #[inline]
+    unsafe fn narrow(v: Vector) -> Raw {
+        // SAFETY: the caller vouches for the CPU, and `Raw` is plain bits.
+        unsafe {
+            let v3 = i32::wrapping_add(f32::to_bits(v).cast_signed(), 0x8000_i32);
+            (f32::from_bits(v3 as u32).to_bits() >> 16) as u16
+        }
+    }
+
+    #[inline]
+    pub(super) unsafe fn load(x: In, at: usize) -> Vector {
+        // SAFETY: the caller vouches for the elements.
+        unsafe { widen(x.cast::<u16>().add(at).cast::<Raw>().read_unaligned()) }
+    }
+
+    #[inline]
+    pub(super) unsafe fn store(y: Out, at: usize, v: Vector) {
+        // SAFETY: the caller vouches for the elements.
+        unsafe { y.cast::<u16>().add(at).cast::<Raw>().write_unaligned(narrow(v)) }
+    }
+
+    #[inline]
+    pub(super) unsafe fn load_up_to(x: In, at: usize, count: usize) -> Vector {
+        // SAFETY: the caller vouches for the elements.
+        unsafe {
+            let x = x.cast::<u16>().add(at);
+            widen(rt::load_up_to(x, count))
+        }
+    }
+
+    #[inline]
+    pub(super) unsafe fn store_up_to(y: Out, at: usize, count: usize, v: Vector) {
+        // SAFETY: the caller vouches for the elements.
+        unsafe {
+            let y = y.cast::<u16>().add(at);
+            rt::store_up_to(y, count, narrow(v));
+        }
+    }
+}
+
+/// Moves one vector at element `at`. The `up_to` forms touch at most `count` elements, which is not 0.
+#[cfg(actkern_half)]
 mod f16_memory {
     use super::*;
 
@@ -62,18 +177,18 @@ mod f16_memory {
         // SAFETY: the caller vouches for the CPU, and `Raw` is plain bits.
         unsafe {
             let v = f32::from_bits(u32::from(raw) << 16);
-            let magnitude_3 = v.to_bits().cast_signed() & (0x7fff0000_i32);
-            let v4 = (magnitude_3.cast_unsigned() >> 3).cast_signed();
-            let v6 = v4.wrapping_add((0x70000000_i32));
-            let normal_9 = f32::from_bits(v6.cast_unsigned()) * (1.92593e-34 as f32);
-            let v10 = (magnitude_3.cast_unsigned() >> 16).cast_signed();
-            let v13 = v10 | (0x3f000000_i32);
-            let subnormal_15 = f32::from_bits(v13.cast_unsigned()) - (0.5 as f32);
-            let v17 = magnitude_3 < (0x4000000_i32);
+            let magnitude_3 = f32::to_bits(v).cast_signed() & 0x7fff0000_i32;
+            let v4 = (magnitude_3 as u32 >> 3) as i32;
+            let v6 = i32::wrapping_add(v4, 0x70000000_i32);
+            let normal_9 = f32::from_bits(v6 as u32) * 1.92593e-34;
+            let v10 = (magnitude_3 as u32 >> 16) as i32;
+            let v13 = v10 | 0x3f000000_i32;
+            let subnormal_15 = f32::from_bits(v13 as u32) - 0.5;
+            let v17 = magnitude_3 < 0x4000000_i32;
             let v18 = if v17 { subnormal_15 } else { normal_9 };
-            let v21 = v.to_bits().cast_signed() & (-0x80000000_i32);
-            let v24 = v18.to_bits().cast_signed() | v21;
-            f32::from_bits(v24.cast_unsigned())
+            let v21 = f32::to_bits(v).cast_signed() & -0x80000000_i32;
+            let v24 = f32::to_bits(v18).cast_signed() | v21;
+            f32::from_bits(v24 as u32)
         }
     }
 
@@ -81,23 +196,23 @@ mod f16_memory {
     unsafe fn narrow(v: Vector) -> Raw {
         // SAFETY: the caller vouches for the CPU, and `Raw` is plain bits.
         unsafe {
-            let v1 = v.abs();
-            let v3 = (65536.0 as f32) < v1;
-            let a_4 = if v3 { (65536.0 as f32) } else { v1 };
-            let v8 = a_4.to_bits().cast_signed() & (0x7f800000_i32);
-            let v11 = f32::from_bits(v8.cast_unsigned()) < (6.1035156e-5 as f32);
-            let v12 = if v11 { (6.1035156e-5 as f32) } else { f32::from_bits(v8.cast_unsigned()) };
-            let step_14 = v12 * (8192.0 as f32);
+            let v1 = f32::abs(v);
+            let v3 = 65536.0 < v1;
+            let a_4 = if v3 { 65536.0 } else { v1 };
+            let v8 = f32::to_bits(a_4).cast_signed() & 0x7f800000_i32;
+            let v11 = f32::from_bits(v8 as u32) < 6.1035156e-5;
+            let v12 = if v11 { 6.1035156e-5 } else { f32::from_bits(v8 as u32) };
+            let step_14 = v12 * 8192.0;
             let v15 = a_4 + step_14;
-            let v17 = v15.to_bits().cast_signed() << 16;
-            let v21 = step_14.to_bits().cast_signed().wrapping_sub((0x3f000000_i32));
+            let v17 = f32::to_bits(v15).cast_signed() << 16;
+            let v21 = i32::wrapping_sub(f32::to_bits(step_14).cast_signed(), 0x3f000000_i32);
             let v22 = v21 << 3;
-            let finite_23 = v17.wrapping_add(v22);
+            let finite_23 = i32::wrapping_add(v17, v22);
             let v24 = v == v;
-            let v28 = if v24 { f32::from_bits(finite_23.cast_unsigned()) } else { (4.2535296e37 as f32) };
-            let v33 = v.to_bits().cast_signed() & (-0x80000000_i32);
-            let v35 = v28.to_bits().cast_signed() | v33;
-            (f32::from_bits(v35.cast_unsigned()).to_bits() >> 16) as u16
+            let v28 = if v24 { f32::from_bits(finite_23 as u32) } else { 4.2535296e37 };
+            let v33 = f32::to_bits(v).cast_signed() & -0x80000000_i32;
+            let v35 = f32::to_bits(v28).cast_signed() | v33;
+            (f32::from_bits(v35 as u32).to_bits() >> 16) as u16
         }
     }
 
@@ -186,128 +301,13 @@ mod f32_memory {
     }
 }
 
-/// Moves one vector at element `at`. The `up_to` forms touch at most `count` elements, which is not 0.
-#[cfg(actkern_half)]
-mod bf16_ties_away_memory {
-    use super::*;
-
-    type Raw = u16;
-
-    #[inline]
-    unsafe fn widen(raw: Raw) -> Vector {
-        // SAFETY: the caller vouches for the CPU, and `Raw` is plain bits.
-        unsafe {
-            let v = f32::from_bits(u32::from(raw) << 16);
-            v
-        }
-    }
-
-    #[inline]
-    unsafe fn narrow(v: Vector) -> Raw {
-        // SAFETY: the caller vouches for the CPU, and `Raw` is plain bits.
-        unsafe {
-            let v3 = v.to_bits().cast_signed().wrapping_add((0x8000_i32));
-            (f32::from_bits(v3.cast_unsigned()).to_bits() >> 16) as u16
-        }
-    }
-
-    #[inline]
-    pub(super) unsafe fn load(x: In, at: usize) -> Vector {
-        // SAFETY: the caller vouches for the elements.
-        unsafe { widen(x.cast::<u16>().add(at).cast::<Raw>().read_unaligned()) }
-    }
-
-    #[inline]
-    pub(super) unsafe fn store(y: Out, at: usize, v: Vector) {
-        // SAFETY: the caller vouches for the elements.
-        unsafe { y.cast::<u16>().add(at).cast::<Raw>().write_unaligned(narrow(v)) }
-    }
-
-    #[inline]
-    pub(super) unsafe fn load_up_to(x: In, at: usize, count: usize) -> Vector {
-        // SAFETY: the caller vouches for the elements.
-        unsafe {
-            let x = x.cast::<u16>().add(at);
-            widen(rt::load_up_to(x, count))
-        }
-    }
-
-    #[inline]
-    pub(super) unsafe fn store_up_to(y: Out, at: usize, count: usize, v: Vector) {
-        // SAFETY: the caller vouches for the elements.
-        unsafe {
-            let y = y.cast::<u16>().add(at);
-            rt::store_up_to(y, count, narrow(v));
-        }
-    }
-}
-
-/// Moves one vector at element `at`. The `up_to` forms touch at most `count` elements, which is not 0.
-#[cfg(actkern_half)]
-mod bf16_memory {
-    use super::*;
-
-    type Raw = u16;
-
-    #[inline]
-    unsafe fn widen(raw: Raw) -> Vector {
-        // SAFETY: the caller vouches for the CPU, and `Raw` is plain bits.
-        unsafe {
-            let v = f32::from_bits(u32::from(raw) << 16);
-            v
-        }
-    }
-
-    #[inline]
-    unsafe fn narrow(v: Vector) -> Raw {
-        // SAFETY: the caller vouches for the CPU, and `Raw` is plain bits.
-        unsafe {
-            let v3 = v.to_bits().cast_signed().wrapping_add((0x7fff_i32));
-            let v4 = (v.to_bits().cast_signed().cast_unsigned() >> 16).cast_signed();
-            let v6 = v4 & (1_i32);
-            let v7 = v3.wrapping_add(v6);
-            (f32::from_bits(v7.cast_unsigned()).to_bits() >> 16) as u16
-        }
-    }
-
-    #[inline]
-    pub(super) unsafe fn load(x: In, at: usize) -> Vector {
-        // SAFETY: the caller vouches for the elements.
-        unsafe { widen(x.cast::<u16>().add(at).cast::<Raw>().read_unaligned()) }
-    }
-
-    #[inline]
-    pub(super) unsafe fn store(y: Out, at: usize, v: Vector) {
-        // SAFETY: the caller vouches for the elements.
-        unsafe { y.cast::<u16>().add(at).cast::<Raw>().write_unaligned(narrow(v)) }
-    }
-
-    #[inline]
-    pub(super) unsafe fn load_up_to(x: In, at: usize, count: usize) -> Vector {
-        // SAFETY: the caller vouches for the elements.
-        unsafe {
-            let x = x.cast::<u16>().add(at);
-            widen(rt::load_up_to(x, count))
-        }
-    }
-
-    #[inline]
-    pub(super) unsafe fn store_up_to(y: Out, at: usize, count: usize, v: Vector) {
-        // SAFETY: the caller vouches for the elements.
-        unsafe {
-            let y = y.cast::<u16>().add(at);
-            rt::store_up_to(y, count, narrow(v));
-        }
-    }
-}
-
 mod tables {
-    pub const EXP2_LUT4: &[u32; 4] = &[0x3f800000, 0x3f9837f0, 0x3fb504f3, 0x3fd744fd];
-    pub const EXP2_LUT8_EXCESS: &[u32; 8] = &[0x00000000, 0x324e0611, 0xb3092801, 0x33051aa9, 0xb29302ae, 0xb1b3d0e5, 0x327ce183, 0x31d290be];
     pub const EXP2_LUT16: &[u32; 16] = &[0x3f800000, 0x3f85aac3, 0x3f8b95c2, 0x3f91c3d3, 0x3f9837f0, 0x3f9ef532, 0x3fa5fed7, 0x3fad583f, 0x3fb504f3, 0x3fbd08a4, 0x3fc5672a, 0x3fce248c, 0x3fd744fd, 0x3fe0ccdf, 0x3feac0c7, 0x3ff5257d];
-    pub const EXP2_LUT4_EXCESS: &[u32; 4] = &[0x00000000, 0xb3092801, 0xb29302ae, 0x327ce183];
     pub const EXP2_LUT16_EXCESS: &[u32; 16] = &[0x00000000, 0xb346cb6a, 0x324e0611, 0xb34b2481, 0xb3092801, 0xb31b85f2, 0x33051aa9, 0x32006c56, 0xb29302ae, 0x3302e5a2, 0xb1b3d0e5, 0xb1d1daf2, 0x327ce183, 0x31b4b0da, 0x31d290be, 0xb1b0a147];
+    pub const EXP2_LUT4: &[u32; 4] = &[0x3f800000, 0x3f9837f0, 0x3fb504f3, 0x3fd744fd];
+    pub const EXP2_LUT4_EXCESS: &[u32; 4] = &[0x00000000, 0xb3092801, 0xb29302ae, 0x327ce183];
     pub const EXP2_LUT8: &[u32; 8] = &[0x3f800000, 0x3f8b95c2, 0x3f9837f0, 0x3fa5fed7, 0x3fb504f3, 0x3fc5672a, 0x3fd744fd, 0x3feac0c7];
+    pub const EXP2_LUT8_EXCESS: &[u32; 8] = &[0x00000000, 0x324e0611, 0xb3092801, 0x33051aa9, 0xb29302ae, 0xb1b3d0e5, 0x327ce183, 0x31d290be];
 }
 
 pub use celu_kernels::*;
@@ -393,6 +393,11 @@ mod log_sigmoid_kernels {
 pub use mish_kernels::*;
 mod mish_kernels {
     include!("mish.rs");
+}
+
+pub use prelu_kernels::*;
+mod prelu_kernels {
+    include!("prelu.rs");
 }
 
 pub use relu_kernels::*;
@@ -509,12 +514,36 @@ pub static KERNELS: &[&KernelInfo] = &[
     &F16_GELU_SCALAR_P5_POW32_X2,
     #[cfg(actkern_half)]
     &BF16_GELU_SCALAR_P3_RAT1X2_X2,
+    &F32_GELU_GATED_SCALAR_SPLIT_P5_RAT4X5_X2,
+    &F32_GELU_GATED_FAST_SCALAR_P6_POW16_X2,
+    #[cfg(actkern_half)]
+    &F16_GELU_GATED_SCALAR_SPLIT_P5_RAT4X5_X2,
+    #[cfg(actkern_half)]
+    &BF16_GELU_GATED_SCALAR_SPLIT_P5_RAT4X5_X2,
+    &F32_GELU_BIAS_SCALAR_SPLIT_P5_RAT4X5_X2,
+    &F32_GELU_BIAS_FAST_SCALAR_P6_POW16_X2,
+    #[cfg(actkern_half)]
+    &F16_GELU_BIAS_SCALAR_SPLIT_P5_RAT4X5_X2,
+    #[cfg(actkern_half)]
+    &BF16_GELU_BIAS_SCALAR_SPLIT_P5_RAT4X5_X2,
     &F32_GELU_TANH_SCALAR_RR2_RAT2X2_X2,
     &F32_GELU_TANH_FAST_SCALAR_P6_POW16_X2,
     #[cfg(actkern_half)]
     &F16_GELU_TANH_SCALAR_RR1_P3_X2,
     #[cfg(actkern_half)]
     &BF16_GELU_TANH_SCALAR_RR1_RAT2X2_X2,
+    &F32_GELU_TANH_GATED_SCALAR_RR2_RAT2X2_X2,
+    &F32_GELU_TANH_GATED_FAST_SCALAR_P6_POW16_X2,
+    #[cfg(actkern_half)]
+    &F16_GELU_TANH_GATED_SCALAR_RR2_RAT2X2_X2,
+    #[cfg(actkern_half)]
+    &BF16_GELU_TANH_GATED_SCALAR_RR2_RAT2X2_X2,
+    &F32_GELU_TANH_BIAS_SCALAR_RR2_RAT2X2_X2,
+    &F32_GELU_TANH_BIAS_FAST_SCALAR_P6_POW16_X2,
+    #[cfg(actkern_half)]
+    &F16_GELU_TANH_BIAS_SCALAR_RR2_RAT2X2_X2,
+    #[cfg(actkern_half)]
+    &BF16_GELU_TANH_BIAS_SCALAR_RR2_RAT2X2_X2,
     &F32_HARD_SHRINK_SCALAR_X2,
     #[cfg(actkern_half)]
     &F16_HARD_SHRINK_SCALAR_X2,
@@ -535,7 +564,7 @@ pub static KERNELS: &[&KernelInfo] = &[
     &F32_LEAKY_RELU_SCALAR_X2,
     &F32_LEAKY_RELU_SCALAR_X4,
     #[cfg(actkern_half)]
-    &F16_LEAKY_RELU_SCALAR_X2,
+    &F16_LEAKY_RELU_SCALAR_COMPARE_X2,
     #[cfg(actkern_half)]
     &BF16_LEAKY_RELU_SCALAR_X2,
     &F32_LOG_SCALAR_P9_X2,
@@ -559,11 +588,26 @@ pub static KERNELS: &[&KernelInfo] = &[
     &F16_MISH_SCALAR_RR1_P3_X2,
     #[cfg(actkern_half)]
     &BF16_MISH_SCALAR_RR1_P3_X2,
+    &F32_PRELU_SCALAR_X2,
+    #[cfg(actkern_half)]
+    &F16_PRELU_SCALAR_X2,
+    #[cfg(actkern_half)]
+    &BF16_PRELU_SCALAR_X2,
     &F32_RELU_SCALAR_X2,
     #[cfg(actkern_half)]
     &F16_RELU_SCALAR_X2,
     #[cfg(actkern_half)]
     &BF16_RELU_SCALAR_X2,
+    &F32_RELU_GATED_SCALAR_X2,
+    #[cfg(actkern_half)]
+    &F16_RELU_GATED_SCALAR_X2,
+    #[cfg(actkern_half)]
+    &BF16_RELU_GATED_SCALAR_X2,
+    &F32_RELU_BIAS_SCALAR_X2,
+    #[cfg(actkern_half)]
+    &F16_RELU_BIAS_SCALAR_X2,
+    #[cfg(actkern_half)]
+    &BF16_RELU_BIAS_SCALAR_X2,
     &F32_RELU6_SCALAR_X2,
     #[cfg(actkern_half)]
     &F16_RELU6_SCALAR_X2,
@@ -574,6 +618,11 @@ pub static KERNELS: &[&KernelInfo] = &[
     &F16_RELU_SQUARED_SCALAR_X2,
     #[cfg(actkern_half)]
     &BF16_RELU_SQUARED_SCALAR_X2,
+    &F32_RELU_SQUARED_GATED_SCALAR_X2,
+    #[cfg(actkern_half)]
+    &F16_RELU_SQUARED_GATED_SCALAR_X2,
+    #[cfg(actkern_half)]
+    &BF16_RELU_SQUARED_GATED_SCALAR_X2,
     &F32_SELU_SCALAR_RR2_P6_X2,
     #[cfg(actkern_half)]
     &F16_SELU_SCALAR_RAT3X3_X2,
@@ -585,12 +634,30 @@ pub static KERNELS: &[&KernelInfo] = &[
     &F16_SIGMOID_SCALAR_RR1_P3_X2,
     #[cfg(actkern_half)]
     &BF16_SIGMOID_SCALAR_RR1_P2_X2,
+    &F32_SIGMOID_GATED_SCALAR_RR2_P5_X2,
+    &F32_SIGMOID_GATED_FAST_SCALAR_RR2_P5_X2,
+    #[cfg(actkern_half)]
+    &F16_SIGMOID_GATED_SCALAR_RR2_P5_X2,
+    #[cfg(actkern_half)]
+    &BF16_SIGMOID_GATED_SCALAR_RR2_P5_X2,
     &F32_SILU_SCALAR_RR2_P6_X2,
     &F32_SILU_FAST_SCALAR_RR1_P4_CLAMP_X2,
     #[cfg(actkern_half)]
     &F16_SILU_SCALAR_RR1_P3_CLAMP_X2,
     #[cfg(actkern_half)]
     &BF16_SILU_SCALAR_RR1_P2_X2,
+    &F32_SILU_GATED_SCALAR_RR2_P6_X2,
+    &F32_SILU_GATED_FAST_SCALAR_RR1_P4_CLAMP_X2,
+    #[cfg(actkern_half)]
+    &F16_SILU_GATED_SCALAR_RR2_P6_X2,
+    #[cfg(actkern_half)]
+    &BF16_SILU_GATED_SCALAR_RR2_P6_X2,
+    &F32_SILU_BIAS_SCALAR_RR2_P6_X2,
+    &F32_SILU_BIAS_FAST_SCALAR_RR1_P4_CLAMP_X2,
+    #[cfg(actkern_half)]
+    &F16_SILU_BIAS_SCALAR_RR2_P6_X2,
+    #[cfg(actkern_half)]
+    &BF16_SILU_BIAS_SCALAR_RR2_P6_X2,
     &F32_SOFT_SHRINK_SCALAR_X2,
     #[cfg(actkern_half)]
     &F16_SOFT_SHRINK_SCALAR_X2,

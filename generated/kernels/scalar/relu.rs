@@ -4,42 +4,83 @@ use super::*;
 
 macro_rules! f32_relu {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let v2 = ($($x.$i < (0.0 as f32),)+);
-        let v3 = ($(if v2.$i { (0.0 as f32) } else { $x.$i },)+);
+        let v2 = ($($x.$i < 0.0,)+);
+        let v3 = ($(if v2.$i { 0.0 } else { $x.$i },)+);
         ($(v3.$i,)+)
+    }};
+}
+
+macro_rules! f32_relu_gated {
+    ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
+        let v2 = ($($x.$i < 0.0,)+);
+        let v3 = ($(if v2.$i { 0.0 } else { $x.$i },)+);
+        let v5 = ($(v3.$i * $second.$i,)+);
+        ($(v5.$i,)+)
+    }};
+}
+
+macro_rules! f32_relu_bias {
+    ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
+        let v2 = ($($x.$i + $second.$i,)+);
+        let v4 = ($(v2.$i < 0.0,)+);
+        let v5 = ($(if v4.$i { 0.0 } else { v2.$i },)+);
+        ($(v5.$i,)+)
     }};
 }
 
 unsafe fn f32_relu_scalar_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_relu[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_RELU_SCALAR_X2: KernelInfo = unsafe {
-    KernelInfo::new(("f32_relu_scalar_x2", "relu", ""), (F32, Accurate, Plain),
-        (Isa::Scalar, 2), (0.0, true), (f32_relu_scalar_x2, None))
-};
+row!(F32_RELU_SCALAR_X2: f32_relu_scalar_x2, "relu", "", (F32, Accurate, Plain), (Scalar, 2), (0.0, true), None);
 
 #[cfg(actkern_half)]
 unsafe fn f16_relu_scalar_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_relu[0 1](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_RELU_SCALAR_X2: KernelInfo = unsafe {
-    KernelInfo::new(("f16_relu_scalar_x2", "relu", ""), (F16, Accurate, Plain),
-        (Isa::Scalar, 2), (0.0, true), (f16_relu_scalar_x2, None))
-};
+row!(F16_RELU_SCALAR_X2: f16_relu_scalar_x2, "relu", "", (F16, Accurate, Plain), (Scalar, 2), (0.0, true), None);
 
 #[cfg(actkern_half)]
 unsafe fn bf16_relu_scalar_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_relu[0 1](len, x, params) => y, bf16_memory);
 }
+#[cfg(actkern_half)]
+row!(BF16_RELU_SCALAR_X2: bf16_relu_scalar_x2, "relu", "", (Bf16, Accurate, Plain), (Scalar, 2), (0.0, true), None);
+
+unsafe fn f32_relu_gated_scalar_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_relu_gated[0 1](len, x, second, params) => y, f32_memory);
+}
+row!(F32_RELU_GATED_SCALAR_X2: f32_relu_gated_scalar_x2, "relu", "", (F32, Accurate, Gated), (Scalar, 2), (0.5, true), None);
 
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_RELU_SCALAR_X2: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_relu_scalar_x2", "relu", ""), (Bf16, Accurate, Plain),
-        (Isa::Scalar, 2), (0.0, true), (bf16_relu_scalar_x2, None))
-};
+unsafe fn f16_relu_gated_scalar_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_relu_gated[0 1](len, x, second, params) => y, f16_memory);
+}
+#[cfg(actkern_half)]
+row!(F16_RELU_GATED_SCALAR_X2: f16_relu_gated_scalar_x2, "relu", "", (F16, Accurate, Gated), (Scalar, 2), (1.0, true), None);
+
+#[cfg(actkern_half)]
+unsafe fn bf16_relu_gated_scalar_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_relu_gated[0 1](len, x, second, params) => y, bf16_memory);
+}
+#[cfg(actkern_half)]
+row!(BF16_RELU_GATED_SCALAR_X2: bf16_relu_gated_scalar_x2, "relu", "", (Bf16, Accurate, Gated), (Scalar, 2), (1.0, true), None);
+
+unsafe fn f32_relu_bias_scalar_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_relu_bias[0 1](len, x, second, params) => y, f32_memory);
+}
+row!(F32_RELU_BIAS_SCALAR_X2: f32_relu_bias_scalar_x2, "relu", "", (F32, Accurate, Bias), (Scalar, 2), (0.0, true), None);
+
+#[cfg(actkern_half)]
+unsafe fn f16_relu_bias_scalar_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_relu_bias[0 1](len, x, second, params) => y, f16_memory);
+}
+#[cfg(actkern_half)]
+row!(F16_RELU_BIAS_SCALAR_X2: f16_relu_bias_scalar_x2, "relu", "", (F16, Accurate, Bias), (Scalar, 2), (1.0, true), None);
+
+#[cfg(actkern_half)]
+unsafe fn bf16_relu_bias_scalar_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_relu_bias[0 1](len, x, second, params) => y, bf16_memory);
+}
+#[cfg(actkern_half)]
+row!(BF16_RELU_BIAS_SCALAR_X2: bf16_relu_bias_scalar_x2, "relu", "", (Bf16, Accurate, Bias), (Scalar, 2), (1.0, true), None);

@@ -4,10 +4,10 @@ use super::*;
 
 macro_rules! f32_relu6 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let v2 = ($($x.$i < (0.0 as f32),)+);
-        let v3 = ($(if v2.$i { (0.0 as f32) } else { $x.$i },)+);
-        let v5 = ($((6.0 as f32) < v3.$i,)+);
-        let v6 = ($(if v5.$i { (6.0 as f32) } else { v3.$i },)+);
+        let v2 = ($($x.$i < 0.0,)+);
+        let v3 = ($(if v2.$i { 0.0 } else { $x.$i },)+);
+        let v5 = ($(6.0 < v3.$i,)+);
+        let v6 = ($(if v5.$i { 6.0 } else { v3.$i },)+);
         ($(v6.$i,)+)
     }};
 }
@@ -15,33 +15,18 @@ macro_rules! f32_relu6 {
 unsafe fn f32_relu6_scalar_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_relu6[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_RELU6_SCALAR_X2: KernelInfo = unsafe {
-    KernelInfo::new(("f32_relu6_scalar_x2", "relu6", ""), (F32, Accurate, Plain),
-        (Isa::Scalar, 2), (0.0, true), (f32_relu6_scalar_x2, None))
-};
+row!(F32_RELU6_SCALAR_X2: f32_relu6_scalar_x2, "relu6", "", (F32, Accurate, Plain), (Scalar, 2), (0.0, true), None);
 
 #[cfg(actkern_half)]
 unsafe fn f16_relu6_scalar_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_relu6[0 1](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_RELU6_SCALAR_X2: KernelInfo = unsafe {
-    KernelInfo::new(("f16_relu6_scalar_x2", "relu6", ""), (F16, Accurate, Plain),
-        (Isa::Scalar, 2), (0.0, true), (f16_relu6_scalar_x2, None))
-};
+row!(F16_RELU6_SCALAR_X2: f16_relu6_scalar_x2, "relu6", "", (F16, Accurate, Plain), (Scalar, 2), (0.0, true), None);
 
 #[cfg(actkern_half)]
 unsafe fn bf16_relu6_scalar_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_relu6[0 1](len, x, params) => y, bf16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_RELU6_SCALAR_X2: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_relu6_scalar_x2", "relu6", ""), (Bf16, Accurate, Plain),
-        (Isa::Scalar, 2), (0.0, true), (bf16_relu6_scalar_x2, None))
-};
+row!(BF16_RELU6_SCALAR_X2: bf16_relu6_scalar_x2, "relu6", "", (Bf16, Accurate, Plain), (Scalar, 2), (0.0, true), None);

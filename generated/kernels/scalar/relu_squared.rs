@@ -4,43 +4,57 @@ use super::*;
 
 macro_rules! f32_relu_squared {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let v2 = ($($x.$i < (0.0 as f32),)+);
-        let positive_3 = ($(if v2.$i { (0.0 as f32) } else { $x.$i },)+);
+        let v2 = ($($x.$i < 0.0,)+);
+        let positive_3 = ($(if v2.$i { 0.0 } else { $x.$i },)+);
         let v4 = ($(positive_3.$i * positive_3.$i,)+);
         ($(v4.$i,)+)
+    }};
+}
+
+macro_rules! f32_relu_squared_gated {
+    ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
+        let v2 = ($($x.$i < 0.0,)+);
+        let positive_3 = ($(if v2.$i { 0.0 } else { $x.$i },)+);
+        let v4 = ($(positive_3.$i * positive_3.$i,)+);
+        let v6 = ($(v4.$i * $second.$i,)+);
+        ($(v6.$i,)+)
     }};
 }
 
 unsafe fn f32_relu_squared_scalar_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_relu_squared[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_RELU_SQUARED_SCALAR_X2: KernelInfo = unsafe {
-    KernelInfo::new(("f32_relu_squared_scalar_x2", "relu_squared", ""), (F32, Accurate, Plain),
-        (Isa::Scalar, 2), (0.5, true), (f32_relu_squared_scalar_x2, None))
-};
+row!(F32_RELU_SQUARED_SCALAR_X2: f32_relu_squared_scalar_x2, "relu_squared", "", (F32, Accurate, Plain), (Scalar, 2), (0.5, true), None);
 
 #[cfg(actkern_half)]
 unsafe fn f16_relu_squared_scalar_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_relu_squared[0 1](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_RELU_SQUARED_SCALAR_X2: KernelInfo = unsafe {
-    KernelInfo::new(("f16_relu_squared_scalar_x2", "relu_squared", ""), (F16, Accurate, Plain),
-        (Isa::Scalar, 2), (0.5, true), (f16_relu_squared_scalar_x2, None))
-};
+row!(F16_RELU_SQUARED_SCALAR_X2: f16_relu_squared_scalar_x2, "relu_squared", "", (F16, Accurate, Plain), (Scalar, 2), (0.5, true), None);
 
 #[cfg(actkern_half)]
 unsafe fn bf16_relu_squared_scalar_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_relu_squared[0 1](len, x, params) => y, bf16_memory);
 }
+#[cfg(actkern_half)]
+row!(BF16_RELU_SQUARED_SCALAR_X2: bf16_relu_squared_scalar_x2, "relu_squared", "", (Bf16, Accurate, Plain), (Scalar, 2), (0.51, true), None);
+
+unsafe fn f32_relu_squared_gated_scalar_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_relu_squared_gated[0 1](len, x, second, params) => y, f32_memory);
+}
+row!(F32_RELU_SQUARED_GATED_SCALAR_X2: f32_relu_squared_gated_scalar_x2, "relu_squared", "", (F32, Accurate, Gated), (Scalar, 2), (1.5, true), None);
 
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_RELU_SQUARED_SCALAR_X2: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_relu_squared_scalar_x2", "relu_squared", ""), (Bf16, Accurate, Plain),
-        (Isa::Scalar, 2), (0.51, true), (bf16_relu_squared_scalar_x2, None))
-};
+unsafe fn f16_relu_squared_gated_scalar_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_relu_squared_gated[0 1](len, x, second, params) => y, f16_memory);
+}
+#[cfg(actkern_half)]
+row!(F16_RELU_SQUARED_GATED_SCALAR_X2: f16_relu_squared_gated_scalar_x2, "relu_squared", "", (F16, Accurate, Gated), (Scalar, 2), (1.0, true), None);
+
+#[cfg(actkern_half)]
+unsafe fn bf16_relu_squared_gated_scalar_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_relu_squared_gated[0 1](len, x, second, params) => y, bf16_memory);
+}
+#[cfg(actkern_half)]
+row!(BF16_RELU_SQUARED_GATED_SCALAR_X2: bf16_relu_squared_gated_scalar_x2, "relu_squared", "", (Bf16, Accurate, Gated), (Scalar, 2), (1.0, true), None);

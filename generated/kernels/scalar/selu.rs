@@ -4,37 +4,37 @@ use super::*;
 
 macro_rules! f32_selu_rr2_p6 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let v2 = ($($x.$i * (0.05070099 as f32),)+);
+        let v2 = ($($x.$i * 0.05070099,)+);
         let sum_3 = ($(v2.$i + $x.$i,)+);
-        let v5 = ($((1.0 as f32) < $x.$i,)+);
-        let v7 = ($((1.050701 as f32) * $x.$i,)+);
+        let v5 = ($(1.0 < $x.$i,)+);
+        let v7 = ($(1.050701 * $x.$i,)+);
         let positive_8 = ($(if v5.$i { sum_3.$i } else { v7.$i },)+);
-        let v10 = ($($x.$i < (-17.33 as f32),)+);
-        let v11 = ($(if v10.$i { (-17.33 as f32) } else { $x.$i },)+);
-        let v14 = ($(v11.$i * (1.442695 as f32),)+);
-        let m_15 = ($(v14.$i + (12583039.0 as f32),)+);
-        let v16 = ($(m_15.$i - (12583039.0 as f32),)+);
-        let v18 = ($(v16.$i * (0.69311523 as f32),)+);
+        let v10 = ($($x.$i < -17.33,)+);
+        let v11 = ($(if v10.$i { -17.33 } else { $x.$i },)+);
+        let v14 = ($(v11.$i * 1.442695,)+);
+        let m_15 = ($(v14.$i + 12583039.0,)+);
+        let v16 = ($(m_15.$i - 12583039.0,)+);
+        let v18 = ($(v16.$i * 0.69311523,)+);
         let v19 = ($(v11.$i - v18.$i,)+);
-        let v21 = ($(v16.$i * (3.1946183e-5 as f32),)+);
+        let v21 = ($(v16.$i * 3.1946183e-5,)+);
         let t_22 = ($(v19.$i - v21.$i,)+);
-        let v24 = ($(m_15.$i.to_bits().cast_signed() << 23,)+);
+        let v24 = ($(f32::to_bits(m_15.$i).cast_signed() << 23,)+);
         let v26 = ($(t_22.$i * t_22.$i,)+);
-        let v29 = ($((0.0013866194 as f32) * t_22.$i,)+);
-        let v30 = ($(v29.$i + (0.008366391 as f32),)+);
+        let v29 = ($(0.0013866194 * t_22.$i,)+);
+        let v30 = ($(v29.$i + 0.008366391,)+);
         let v32 = ($(v30.$i * t_22.$i,)+);
-        let v33 = ($(v32.$i + (0.041667484 as f32),)+);
+        let v33 = ($(v32.$i + 0.041667484,)+);
         let v35 = ($(v33.$i * t_22.$i,)+);
-        let v36 = ($(v35.$i + (0.16666545 as f32),)+);
+        let v36 = ($(v35.$i + 0.16666545,)+);
         let v38 = ($(v36.$i * t_22.$i,)+);
-        let v39 = ($(v38.$i + (0.49999997 as f32),)+);
+        let v39 = ($(v38.$i + 0.49999997,)+);
         let v40 = ($(v26.$i * v39.$i,)+);
         let v41 = ($(v40.$i + t_22.$i,)+);
-        let v42 = ($(f32::from_bits(v24.$i.cast_unsigned()) - (1.0 as f32),)+);
-        let v43 = ($(f32::from_bits(v24.$i.cast_unsigned()) * v41.$i,)+);
+        let v42 = ($(f32::from_bits(v24.$i as u32) - 1.0,)+);
+        let v43 = ($(f32::from_bits(v24.$i as u32) * v41.$i,)+);
         let v44 = ($(v43.$i + v42.$i,)+);
-        let v46 = ($((1.7580993 as f32) * v44.$i,)+);
-        let v49 = ($($x.$i.to_bits().cast_signed() < (0_i32),)+);
+        let v46 = ($(1.7580993 * v44.$i,)+);
+        let v49 = ($(f32::to_bits($x.$i).cast_signed() < 0_i32,)+);
         let v50 = ($(if v49.$i { v46.$i } else { positive_8.$i },)+);
         ($(v50.$i,)+)
     }};
@@ -42,28 +42,29 @@ macro_rules! f32_selu_rr2_p6 {
 
 macro_rules! f16_selu_rat3x3 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let v2 = ($($x.$i * (0.05070099 as f32),)+);
+        let v2 = ($($x.$i * 0.05070099,)+);
         let sum_3 = ($(v2.$i + $x.$i,)+);
-        let v5 = ($((1.0 as f32) < $x.$i,)+);
-        let v7 = ($((1.050701 as f32) * $x.$i,)+);
+        let v5 = ($(1.0 < $x.$i,)+);
+        let v7 = ($(1.050701 * $x.$i,)+);
         let positive_8 = ($(if v5.$i { sum_3.$i } else { v7.$i },)+);
-        let v10 = ($($x.$i < (-10.0 as f32),)+);
-        let z_11 = ($(if v10.$i { (-10.0 as f32) } else { $x.$i },)+);
-        let v14 = ($((-1.0623633 as f32) * z_11.$i,)+);
-        let v15 = ($(v14.$i + (4.0429068 as f32),)+);
-        let v17 = ($(v15.$i * z_11.$i,)+);
-        let v18 = ($(v17.$i + (-30.296394 as f32),)+);
-        let v19 = ($(z_11.$i * v18.$i,)+);
-        let v21 = ($(z_11.$i + (-5.4553514 as f32),)+);
-        let v23 = ($(v21.$i * z_11.$i,)+);
-        let v24 = ($(v23.$i + (19.250225 as f32),)+);
-        let v26 = ($(v24.$i * z_11.$i,)+);
-        let v27 = ($(v26.$i + (-30.29312 as f32),)+);
-        let v28 = ($(v19.$i / v27.$i,)+);
-        let v30 = ($(v28.$i < (-1.0 as f32),)+);
-        let v31 = ($(if v30.$i { (-1.0 as f32) } else { v28.$i },)+);
-        let v33 = ($((1.7580993 as f32) * v31.$i,)+);
-        let v36 = ($($x.$i.to_bits().cast_signed() < (0_i32),)+);
+        let v10 = ($($x.$i < -17.33,)+);
+        let v11 = ($(if v10.$i { -17.33 } else { $x.$i },)+);
+        let v14 = ($(0.034221735 * v11.$i,)+);
+        let v15 = ($(v14.$i + -0.13242464,)+);
+        let v16 = ($(v15.$i * v11.$i,)+);
+        let v17 = ($(v16.$i + 1.0,)+);
+        let v18 = ($(v11.$i * v17.$i,)+);
+        let v21 = ($(-0.032135796 * v11.$i,)+);
+        let v22 = ($(v21.$i + 0.17946175,)+);
+        let v24 = ($(v22.$i * v11.$i,)+);
+        let v25 = ($(v24.$i + -0.6337958,)+);
+        let v26 = ($(v25.$i * v11.$i,)+);
+        let v27 = ($(v26.$i + 1.0,)+);
+        let v28 = ($(v18.$i / v27.$i,)+);
+        let v30 = ($(v28.$i < -1.0,)+);
+        let v31 = ($(if v30.$i { -1.0 } else { v28.$i },)+);
+        let v33 = ($(1.7580993 * v31.$i,)+);
+        let v36 = ($(f32::to_bits($x.$i).cast_signed() < 0_i32,)+);
         let v37 = ($(if v36.$i { v33.$i } else { positive_8.$i },)+);
         ($(v37.$i,)+)
     }};
@@ -71,59 +72,44 @@ macro_rules! f16_selu_rat3x3 {
 
 macro_rules! bf16_selu_rat1x3 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let v2 = ($($x.$i * (0.05070099 as f32),)+);
+        let v2 = ($($x.$i * 0.05070099,)+);
         let sum_3 = ($(v2.$i + $x.$i,)+);
-        let v5 = ($((1.0 as f32) < $x.$i,)+);
-        let v7 = ($((1.050701 as f32) * $x.$i,)+);
+        let v5 = ($(1.0 < $x.$i,)+);
+        let v7 = ($(1.050701 * $x.$i,)+);
         let positive_8 = ($(if v5.$i { sum_3.$i } else { v7.$i },)+);
-        let v10 = ($($x.$i < (-10.0 as f32),)+);
-        let z_11 = ($(if v10.$i { (-10.0 as f32) } else { $x.$i },)+);
-        let v14 = ($((0.0054488773 as f32) * z_11.$i,)+);
-        let v15 = ($(v14.$i + (0.08846327 as f32),)+);
-        let v17 = ($(v15.$i * z_11.$i,)+);
-        let v18 = ($(v17.$i + (-0.5018961 as f32),)+);
-        let v20 = ($(v18.$i * z_11.$i,)+);
-        let v21 = ($(v20.$i + (0.99885887 as f32),)+);
-        let v22 = ($(z_11.$i / v21.$i,)+);
-        let v24 = ($(v22.$i < (-1.0 as f32),)+);
-        let v25 = ($(if v24.$i { (-1.0 as f32) } else { v22.$i },)+);
-        let v27 = ($((1.7580993 as f32) * v25.$i,)+);
-        let v30 = ($($x.$i.to_bits().cast_signed() < (0_i32),)+);
-        let v31 = ($(if v30.$i { v27.$i } else { positive_8.$i },)+);
-        ($(v31.$i,)+)
+        let v10 = ($($x.$i < -17.33,)+);
+        let v11 = ($(if v10.$i { -17.33 } else { $x.$i },)+);
+        let v14 = ($(0.00549506 * v11.$i,)+);
+        let v15 = ($(v14.$i + 0.088962264,)+);
+        let v17 = ($(v15.$i * v11.$i,)+);
+        let v18 = ($(v17.$i + -0.500382,)+);
+        let v19 = ($(v18.$i * v11.$i,)+);
+        let v20 = ($(v19.$i + 1.0,)+);
+        let v21 = ($(v11.$i / v20.$i,)+);
+        let v23 = ($(v21.$i < -1.0,)+);
+        let v24 = ($(if v23.$i { -1.0 } else { v21.$i },)+);
+        let v26 = ($(1.7580993 * v24.$i,)+);
+        let v29 = ($(f32::to_bits($x.$i).cast_signed() < 0_i32,)+);
+        let v30 = ($(if v29.$i { v26.$i } else { positive_8.$i },)+);
+        ($(v30.$i,)+)
     }};
 }
 
 unsafe fn f32_selu_scalar_rr2_p6_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_selu_rr2_p6[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_SELU_SCALAR_RR2_P6_X2: KernelInfo = unsafe {
-    KernelInfo::new(("f32_selu_scalar_rr2_p6_x2", "selu", "rr2_p6"), (F32, Accurate, Plain),
-        (Isa::Scalar, 2), (2.0, true), (f32_selu_scalar_rr2_p6_x2, None))
-};
+row!(F32_SELU_SCALAR_RR2_P6_X2: f32_selu_scalar_rr2_p6_x2, "selu", "rr2_p6", (F32, Accurate, Plain), (Scalar, 2), (2.0, true), None);
 
 #[cfg(actkern_half)]
 unsafe fn f16_selu_scalar_rat3x3_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_selu_rat3x3[0 1](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_SELU_SCALAR_RAT3X3_X2: KernelInfo = unsafe {
-    KernelInfo::new(("f16_selu_scalar_rat3x3_x2", "selu", "rat3x3"), (F16, Accurate, Plain),
-        (Isa::Scalar, 2), (0.73, true), (f16_selu_scalar_rat3x3_x2, None))
-};
+row!(F16_SELU_SCALAR_RAT3X3_X2: f16_selu_scalar_rat3x3_x2, "selu", "rat3x3", (F16, Accurate, Plain), (Scalar, 2), (0.73, true), None);
 
 #[cfg(actkern_half)]
 unsafe fn bf16_selu_scalar_rat1x3_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(bf16_selu_rat1x3[0 1](len, x, params) => y, bf16_ties_away_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_SELU_SCALAR_RAT1X3_X2: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_selu_scalar_rat1x3_x2", "selu", "rat1x3"), (Bf16, Accurate, Plain),
-        (Isa::Scalar, 2), (0.79, true), (bf16_selu_scalar_rat1x3_x2, None))
-};
+row!(BF16_SELU_SCALAR_RAT1X3_X2: bf16_selu_scalar_rat1x3_x2, "selu", "rat1x3", (Bf16, Accurate, Plain), (Scalar, 2), (0.79, true), None);

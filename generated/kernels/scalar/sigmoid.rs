@@ -4,120 +4,155 @@ use super::*;
 
 macro_rules! f32_sigmoid_rr2_p5 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let v2 = ($($x.$i < (-104.5 as f32),)+);
-        let v3 = ($(if v2.$i { (-104.5 as f32) } else { $x.$i },)+);
-        let v5 = ($((20.0 as f32) < v3.$i,)+);
-        let v6 = ($(if v5.$i { (20.0 as f32) } else { v3.$i },)+);
-        let v9 = ($(v6.$i * (1.442695 as f32),)+);
-        let m_10 = ($(v9.$i + (12583071.0 as f32),)+);
-        let v11 = ($(m_10.$i - (12583071.0 as f32),)+);
-        let v13 = ($(v11.$i * (0.69311523 as f32),)+);
+        let v2 = ($($x.$i < -104.5,)+);
+        let v3 = ($(if v2.$i { -104.5 } else { $x.$i },)+);
+        let v5 = ($(20.0 < v3.$i,)+);
+        let v6 = ($(if v5.$i { 20.0 } else { v3.$i },)+);
+        let v9 = ($(v6.$i * 1.442695,)+);
+        let m_10 = ($(v9.$i + 12583071.0,)+);
+        let v11 = ($(m_10.$i - 12583071.0,)+);
+        let v13 = ($(v11.$i * 0.69311523,)+);
         let v14 = ($(v6.$i - v13.$i,)+);
-        let v16 = ($(v11.$i * (3.1946183e-5 as f32),)+);
+        let v16 = ($(v11.$i * 3.1946183e-5,)+);
         let t_17 = ($(v14.$i - v16.$i,)+);
-        let v19 = ($(m_10.$i.to_bits().cast_signed() << 23,)+);
-        let v23 = ($((-35602230.0 as f32) * t_17.$i,)+);
-        let v24 = ($(v23.$i + (179949780.0 as f32),)+);
+        let v19 = ($(f32::to_bits(m_10.$i).cast_signed() << 23,)+);
+        let v23 = ($(-35602230.0 * t_17.$i,)+);
+        let v24 = ($(v23.$i + 179949780.0,)+);
         let v26 = ($(v24.$i * t_17.$i,)+);
-        let v27 = ($(v26.$i + (-715870200.0 as f32),)+);
+        let v27 = ($(v26.$i + -715870200.0,)+);
         let v29 = ($(v27.$i * t_17.$i,)+);
-        let v30 = ($(v29.$i + (2147447200.0 as f32),)+);
+        let v30 = ($(v29.$i + 2147447200.0,)+);
         let v32 = ($(v30.$i * t_17.$i,)+);
-        let v33 = ($(v32.$i + (-4294966000.0 as f32),)+);
-        let v35 = ($(f32::from_bits(v19.$i.cast_unsigned()) + (4294967300.0 as f32),)+);
+        let v33 = ($(v32.$i + -4294966000.0,)+);
+        let v35 = ($(f32::from_bits(v19.$i as u32) + 4294967300.0,)+);
         let v36 = ($(t_17.$i * v33.$i,)+);
         let v37 = ($(v36.$i + v35.$i,)+);
-        let v38 = ($(f32::from_bits(v19.$i.cast_unsigned()) / v37.$i,)+);
+        let v38 = ($(f32::from_bits(v19.$i as u32) / v37.$i,)+);
         ($(v38.$i,)+)
     }};
 }
 
 macro_rules! f16_sigmoid_rr1_p3 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let v2 = ($($x.$i < (-104.5 as f32),)+);
-        let v3 = ($(if v2.$i { (-104.5 as f32) } else { $x.$i },)+);
-        let v5 = ($((20.0 as f32) < v3.$i,)+);
-        let v6 = ($(if v5.$i { (20.0 as f32) } else { v3.$i },)+);
-        let v9 = ($(v6.$i * (1.442695 as f32),)+);
-        let m_10 = ($(v9.$i + (12583071.0 as f32),)+);
-        let v11 = ($(m_10.$i - (12583071.0 as f32),)+);
-        let v13 = ($(v11.$i * (0.6931472 as f32),)+);
+        let v2 = ($($x.$i < -104.5,)+);
+        let v3 = ($(if v2.$i { -104.5 } else { $x.$i },)+);
+        let v5 = ($(20.0 < v3.$i,)+);
+        let v6 = ($(if v5.$i { 20.0 } else { v3.$i },)+);
+        let v9 = ($(v6.$i * 1.442695,)+);
+        let m_10 = ($(v9.$i + 12583071.0,)+);
+        let v11 = ($(m_10.$i - 12583071.0,)+);
+        let v13 = ($(v11.$i * 0.6931472,)+);
         let t_14 = ($(v6.$i - v13.$i,)+);
-        let v16 = ($(m_10.$i.to_bits().cast_signed() << 23,)+);
-        let v20 = ($((-709440700.0 as f32) * t_14.$i,)+);
-        let v21 = ($(v20.$i + (2165223400.0 as f32),)+);
+        let v16 = ($(f32::to_bits(m_10.$i).cast_signed() << 23,)+);
+        let v20 = ($(-709440700.0 * t_14.$i,)+);
+        let v21 = ($(v20.$i + 2165223400.0,)+);
         let v23 = ($(v21.$i * t_14.$i,)+);
-        let v24 = ($(v23.$i + (-4295808500.0 as f32),)+);
-        let v26 = ($(f32::from_bits(v16.$i.cast_unsigned()) + (4294967300.0 as f32),)+);
+        let v24 = ($(v23.$i + -4295808500.0,)+);
+        let v26 = ($(f32::from_bits(v16.$i as u32) + 4294967300.0,)+);
         let v27 = ($(t_14.$i * v24.$i,)+);
         let v28 = ($(v27.$i + v26.$i,)+);
-        let v29 = ($(f32::from_bits(v16.$i.cast_unsigned()) / v28.$i,)+);
+        let v29 = ($(f32::from_bits(v16.$i as u32) / v28.$i,)+);
         ($(v29.$i,)+)
     }};
 }
 
 macro_rules! bf16_sigmoid_rr1_p2 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let v2 = ($($x.$i < (-104.5 as f32),)+);
-        let v3 = ($(if v2.$i { (-104.5 as f32) } else { $x.$i },)+);
-        let v5 = ($((20.0 as f32) < v3.$i,)+);
-        let v6 = ($(if v5.$i { (20.0 as f32) } else { v3.$i },)+);
-        let v9 = ($(v6.$i * (1.442695 as f32),)+);
-        let m_10 = ($(v9.$i + (12583071.0 as f32),)+);
-        let v11 = ($(m_10.$i - (12583071.0 as f32),)+);
-        let v13 = ($(v11.$i * (0.6931472 as f32),)+);
+        let v2 = ($($x.$i < -104.5,)+);
+        let v3 = ($(if v2.$i { -104.5 } else { $x.$i },)+);
+        let v5 = ($(20.0 < v3.$i,)+);
+        let v6 = ($(if v5.$i { 20.0 } else { v3.$i },)+);
+        let v9 = ($(v6.$i * 1.442695,)+);
+        let m_10 = ($(v9.$i + 12583071.0,)+);
+        let v11 = ($(m_10.$i - 12583071.0,)+);
+        let v13 = ($(v11.$i * 0.6931472,)+);
         let t_14 = ($(v6.$i - v13.$i,)+);
-        let v16 = ($(m_10.$i.to_bits().cast_signed() << 23,)+);
-        let v20 = ($((2144243800.0 as f32) * t_14.$i,)+);
-        let v21 = ($(v20.$i + (-4355658000.0 as f32),)+);
-        let v23 = ($(f32::from_bits(v16.$i.cast_unsigned()) + (4294967300.0 as f32),)+);
+        let v16 = ($(f32::to_bits(m_10.$i).cast_signed() << 23,)+);
+        let v20 = ($(2144243800.0 * t_14.$i,)+);
+        let v21 = ($(v20.$i + -4355658000.0,)+);
+        let v23 = ($(f32::from_bits(v16.$i as u32) + 4294967300.0,)+);
         let v24 = ($(t_14.$i * v21.$i,)+);
         let v25 = ($(v24.$i + v23.$i,)+);
-        let v26 = ($(f32::from_bits(v16.$i.cast_unsigned()) / v25.$i,)+);
+        let v26 = ($(f32::from_bits(v16.$i as u32) / v25.$i,)+);
         ($(v26.$i,)+)
+    }};
+}
+
+macro_rules! f32_sigmoid_gated_rr2_p5 {
+    ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
+        let v2 = ($($x.$i < -104.5,)+);
+        let v3 = ($(if v2.$i { -104.5 } else { $x.$i },)+);
+        let v5 = ($(20.0 < v3.$i,)+);
+        let v6 = ($(if v5.$i { 20.0 } else { v3.$i },)+);
+        let v9 = ($(v6.$i * 1.442695,)+);
+        let m_10 = ($(v9.$i + 12583071.0,)+);
+        let v11 = ($(m_10.$i - 12583071.0,)+);
+        let v13 = ($(v11.$i * 0.69311523,)+);
+        let v14 = ($(v6.$i - v13.$i,)+);
+        let v16 = ($(v11.$i * 3.1946183e-5,)+);
+        let t_17 = ($(v14.$i - v16.$i,)+);
+        let v19 = ($(f32::to_bits(m_10.$i).cast_signed() << 23,)+);
+        let v23 = ($(-35602230.0 * t_17.$i,)+);
+        let v24 = ($(v23.$i + 179949780.0,)+);
+        let v26 = ($(v24.$i * t_17.$i,)+);
+        let v27 = ($(v26.$i + -715870200.0,)+);
+        let v29 = ($(v27.$i * t_17.$i,)+);
+        let v30 = ($(v29.$i + 2147447200.0,)+);
+        let v32 = ($(v30.$i * t_17.$i,)+);
+        let v33 = ($(v32.$i + -4294966000.0,)+);
+        let v35 = ($(f32::from_bits(v19.$i as u32) + 4294967300.0,)+);
+        let v36 = ($(t_17.$i * v33.$i,)+);
+        let v37 = ($(v36.$i + v35.$i,)+);
+        let v38 = ($(f32::from_bits(v19.$i as u32) / v37.$i,)+);
+        let v40 = ($(v38.$i * $second.$i,)+);
+        ($(v40.$i,)+)
     }};
 }
 
 unsafe fn f32_sigmoid_scalar_rr2_p5_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_sigmoid_rr2_p5[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_SIGMOID_SCALAR_RR2_P5_X2: KernelInfo = unsafe {
-    KernelInfo::new(("f32_sigmoid_scalar_rr2_p5_x2", "sigmoid", "rr2_p5"), (F32, Accurate, Plain),
-        (Isa::Scalar, 2), (3.7, true), (f32_sigmoid_scalar_rr2_p5_x2, None))
-};
+row!(F32_SIGMOID_SCALAR_RR2_P5_X2: f32_sigmoid_scalar_rr2_p5_x2, "sigmoid", "rr2_p5", (F32, Accurate, Plain), (Scalar, 2), (3.7, true), None);
 
 unsafe fn f32_sigmoid_fast_scalar_rr2_p5_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_sigmoid_rr2_p5[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_SIGMOID_FAST_SCALAR_RR2_P5_X2: KernelInfo = unsafe {
-    KernelInfo::new(("f32_sigmoid_fast_scalar_rr2_p5_x2", "sigmoid", "rr2_p5"), (F32, Fast, Plain),
-        (Isa::Scalar, 2), (3.7, true), (f32_sigmoid_fast_scalar_rr2_p5_x2, None))
-};
+row!(F32_SIGMOID_FAST_SCALAR_RR2_P5_X2: f32_sigmoid_fast_scalar_rr2_p5_x2, "sigmoid", "rr2_p5", (F32, Fast, Plain), (Scalar, 2), (3.7, true), None);
 
 #[cfg(actkern_half)]
 unsafe fn f16_sigmoid_scalar_rr1_p3_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_sigmoid_rr1_p3[0 1](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_SIGMOID_SCALAR_RR1_P3_X2: KernelInfo = unsafe {
-    KernelInfo::new(("f16_sigmoid_scalar_rr1_p3_x2", "sigmoid", "rr1_p3"), (F16, Accurate, Plain),
-        (Isa::Scalar, 2), (0.67, true), (f16_sigmoid_scalar_rr1_p3_x2, None))
-};
+row!(F16_SIGMOID_SCALAR_RR1_P3_X2: f16_sigmoid_scalar_rr1_p3_x2, "sigmoid", "rr1_p3", (F16, Accurate, Plain), (Scalar, 2), (0.67, true), None);
 
 #[cfg(actkern_half)]
 unsafe fn bf16_sigmoid_scalar_rr1_p2_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(bf16_sigmoid_rr1_p2[0 1](len, x, params) => y, bf16_ties_away_memory);
 }
+#[cfg(actkern_half)]
+row!(BF16_SIGMOID_SCALAR_RR1_P2_X2: bf16_sigmoid_scalar_rr1_p2_x2, "sigmoid", "rr1_p2", (Bf16, Accurate, Plain), (Scalar, 2), (0.82, true), None);
+
+unsafe fn f32_sigmoid_gated_scalar_rr2_p5_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_sigmoid_gated_rr2_p5[0 1](len, x, second, params) => y, f32_memory);
+}
+row!(F32_SIGMOID_GATED_SCALAR_RR2_P5_X2: f32_sigmoid_gated_scalar_rr2_p5_x2, "sigmoid", "rr2_p5", (F32, Accurate, Gated), (Scalar, 2), (7.9, true), None);
+
+unsafe fn f32_sigmoid_gated_fast_scalar_rr2_p5_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_sigmoid_gated_rr2_p5[0 1](len, x, second, params) => y, f32_memory);
+}
+row!(F32_SIGMOID_GATED_FAST_SCALAR_RR2_P5_X2: f32_sigmoid_gated_fast_scalar_rr2_p5_x2, "sigmoid", "rr2_p5", (F32, Fast, Gated), (Scalar, 2), (7.9, true), None);
 
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_SIGMOID_SCALAR_RR1_P2_X2: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_sigmoid_scalar_rr1_p2_x2", "sigmoid", "rr1_p2"), (Bf16, Accurate, Plain),
-        (Isa::Scalar, 2), (0.82, true), (bf16_sigmoid_scalar_rr1_p2_x2, None))
-};
+unsafe fn f16_sigmoid_gated_scalar_rr2_p5_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_sigmoid_gated_rr2_p5[0 1](len, x, second, params) => y, f16_memory);
+}
+#[cfg(actkern_half)]
+row!(F16_SIGMOID_GATED_SCALAR_RR2_P5_X2: f16_sigmoid_gated_scalar_rr2_p5_x2, "sigmoid", "rr2_p5", (F16, Accurate, Gated), (Scalar, 2), (1.0, true), None);
+
+#[cfg(actkern_half)]
+unsafe fn bf16_sigmoid_gated_scalar_rr2_p5_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_sigmoid_gated_rr2_p5[0 1](len, x, second, params) => y, bf16_ties_away_memory);
+}
+#[cfg(actkern_half)]
+row!(BF16_SIGMOID_GATED_SCALAR_RR2_P5_X2: bf16_sigmoid_gated_scalar_rr2_p5_x2, "sigmoid", "rr2_p5", (Bf16, Accurate, Gated), (Scalar, 2), (1.0, true), None);

@@ -4,68 +4,68 @@ use super::*;
 
 macro_rules! f32_silu_rr2_p6 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let v77 = ($($x.$i.abs(),)+);
-        let v78 = ($(v77.$i <= (80.0 as f32),)+);
-        let mut ordinary = ($(v78.$i,)+).0;
-        $(ordinary = ordinary & v78.$i;)+
-        if ordinary {
-            let v3 = ($($x.$i * (-1.442695 as f32),)+);
-            let m_4 = ($(v3.$i + (12583039.0 as f32),)+);
-            let v5 = ($(m_4.$i - (12583039.0 as f32),)+);
-            let v7 = ($(v5.$i * (-0.69311523 as f32),)+);
+        let v77 = ($(f32::abs($x.$i),)+);
+        let v78 = ($(v77.$i <= 80.0,)+);
+        let mut merged = ($(v78.$i,)+).0;
+        $(merged = merged & v78.$i;)+
+        if merged {
+            let v3 = ($($x.$i * -1.442695,)+);
+            let m_4 = ($(v3.$i + 12583039.0,)+);
+            let v5 = ($(m_4.$i - 12583039.0,)+);
+            let v7 = ($(v5.$i * -0.69311523,)+);
             let v8 = ($($x.$i - v7.$i,)+);
-            let v10 = ($(v5.$i * (-3.1946183e-5 as f32),)+);
+            let v10 = ($(v5.$i * -3.1946183e-5,)+);
             let t_11 = ($(v8.$i - v10.$i,)+);
-            let v14 = ($((0.0013748743 as f32) * t_11.$i,)+);
-            let v15 = ($(v14.$i + (-0.0083690835 as f32),)+);
+            let v14 = ($(0.0013748743 * t_11.$i,)+);
+            let v15 = ($(v14.$i + -0.0083690835,)+);
             let v17 = ($(v15.$i * t_11.$i,)+);
-            let v18 = ($(v17.$i + (0.04166961 as f32),)+);
+            let v18 = ($(v17.$i + 0.04166961,)+);
             let v20 = ($(v18.$i * t_11.$i,)+);
-            let v21 = ($(v20.$i + (-0.16666517 as f32),)+);
+            let v21 = ($(v20.$i + -0.16666517,)+);
             let v23 = ($(v21.$i * t_11.$i,)+);
-            let v24 = ($(v23.$i + (0.49999988 as f32),)+);
+            let v24 = ($(v23.$i + 0.49999988,)+);
             let v26 = ($(v24.$i * t_11.$i,)+);
-            let v27 = ($(v26.$i + (-1.0 as f32),)+);
+            let v27 = ($(v26.$i + -1.0,)+);
             let v29 = ($(v27.$i * t_11.$i,)+);
-            let p_30 = ($(v29.$i + (1.0 as f32),)+);
-            let v32 = ($(m_4.$i.to_bits().cast_signed() << 23,)+);
-            let v34 = ($(p_30.$i * f32::from_bits(v32.$i.cast_unsigned()),)+);
-            let v35 = ($(v34.$i + (1.0 as f32),)+);
+            let p_30 = ($(v29.$i + 1.0,)+);
+            let v32 = ($(f32::to_bits(m_4.$i).cast_signed() << 23,)+);
+            let v34 = ($(p_30.$i * f32::from_bits(v32.$i as u32),)+);
+            let v35 = ($(v34.$i + 1.0,)+);
             let cheap_36 = ($($x.$i / v35.$i,)+);
             ($(cheap_36.$i,)+)
         } else {
             rt::unusual();
-            let v38 = ($($x.$i < (-110.0 as f32),)+);
-            let low_39 = ($(if v38.$i { (-110.0 as f32) } else { $x.$i },)+);
-            let far_41 = ($($x.$i < (-80.0 as f32),)+);
-            let v43 = ($((80.0 as f32) < low_39.$i,)+);
-            let v44 = ($(if v43.$i { (80.0 as f32) } else { low_39.$i },)+);
-            let v45 = ($(v44.$i * (-1.442695 as f32),)+);
-            let m_46 = ($(v45.$i + (12583039.0 as f32),)+);
-            let v47 = ($(m_46.$i - (12583039.0 as f32),)+);
-            let v48 = ($(v47.$i * (-0.69311523 as f32),)+);
+            let v38 = ($($x.$i < -110.0,)+);
+            let low_39 = ($(if v38.$i { -110.0 } else { $x.$i },)+);
+            let far_41 = ($($x.$i < -80.0,)+);
+            let v43 = ($(80.0 < low_39.$i,)+);
+            let v44 = ($(if v43.$i { 80.0 } else { low_39.$i },)+);
+            let v45 = ($(v44.$i * -1.442695,)+);
+            let m_46 = ($(v45.$i + 12583039.0,)+);
+            let v47 = ($(m_46.$i - 12583039.0,)+);
+            let v48 = ($(v47.$i * -0.69311523,)+);
             let v49 = ($(v44.$i - v48.$i,)+);
-            let v50 = ($(v47.$i * (-3.1946183e-5 as f32),)+);
+            let v50 = ($(v47.$i * -3.1946183e-5,)+);
             let t_51 = ($(v49.$i - v50.$i,)+);
-            let v52 = ($((0.0013748743 as f32) * t_51.$i,)+);
-            let v53 = ($(v52.$i + (-0.0083690835 as f32),)+);
+            let v52 = ($(0.0013748743 * t_51.$i,)+);
+            let v53 = ($(v52.$i + -0.0083690835,)+);
             let v54 = ($(v53.$i * t_51.$i,)+);
-            let v55 = ($(v54.$i + (0.04166961 as f32),)+);
+            let v55 = ($(v54.$i + 0.04166961,)+);
             let v56 = ($(v55.$i * t_51.$i,)+);
-            let v57 = ($(v56.$i + (-0.16666517 as f32),)+);
+            let v57 = ($(v56.$i + -0.16666517,)+);
             let v58 = ($(v57.$i * t_51.$i,)+);
-            let v59 = ($(v58.$i + (0.49999988 as f32),)+);
+            let v59 = ($(v58.$i + 0.49999988,)+);
             let v60 = ($(v59.$i * t_51.$i,)+);
-            let v61 = ($(v60.$i + (-1.0 as f32),)+);
+            let v61 = ($(v60.$i + -1.0,)+);
             let v62 = ($(v61.$i * t_51.$i,)+);
-            let far_p_63 = ($(v62.$i + (1.0 as f32),)+);
-            let v66 = ($(if far_41.$i { (64.0 as f32) } else { (0.0 as f32) },)+);
+            let far_p_63 = ($(v62.$i + 1.0,)+);
+            let v66 = ($(if far_41.$i { 64.0 } else { 0.0 },)+);
             let v67 = ($(m_46.$i - v66.$i,)+);
-            let v69 = ($(v67.$i.to_bits().cast_signed() << 23,)+);
-            let v71 = ($(far_p_63.$i * f32::from_bits(v69.$i.cast_unsigned()),)+);
-            let v72 = ($(v71.$i + (1.0 as f32),)+);
+            let v69 = ($(f32::to_bits(v67.$i).cast_signed() << 23,)+);
+            let v71 = ($(far_p_63.$i * f32::from_bits(v69.$i as u32),)+);
+            let v72 = ($(v71.$i + 1.0,)+);
             let v73 = ($(low_39.$i / v72.$i,)+);
-            let v75 = ($(if far_41.$i { (5.421011e-20 as f32) } else { (1.0 as f32) },)+);
+            let v75 = ($(if far_41.$i { 5.421011e-20 } else { 1.0 },)+);
             let full_76 = ($(v73.$i * v75.$i,)+);
             ($(full_76.$i,)+)
         }
@@ -74,26 +74,26 @@ macro_rules! f32_silu_rr2_p6 {
 
 macro_rules! f32_silu_fast_rr1_p4_clamp {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let v2 = ($($x.$i < (-88.7 as f32),)+);
-        let low_3 = ($(if v2.$i { (-88.7 as f32) } else { $x.$i },)+);
-        let v5 = ($((80.0 as f32) < low_3.$i,)+);
-        let v6 = ($(if v5.$i { (80.0 as f32) } else { low_3.$i },)+);
-        let v9 = ($(v6.$i * (-1.442695 as f32),)+);
-        let m_10 = ($(v9.$i + (12583039.0 as f32),)+);
-        let v11 = ($(m_10.$i - (12583039.0 as f32),)+);
-        let v13 = ($(v11.$i * (-0.6931472 as f32),)+);
+        let v2 = ($($x.$i < -88.7,)+);
+        let low_3 = ($(if v2.$i { -88.7 } else { $x.$i },)+);
+        let v5 = ($(80.0 < low_3.$i,)+);
+        let v6 = ($(if v5.$i { 80.0 } else { low_3.$i },)+);
+        let v9 = ($(v6.$i * -1.442695,)+);
+        let m_10 = ($(v9.$i + 12583039.0,)+);
+        let v11 = ($(m_10.$i - 12583039.0,)+);
+        let v13 = ($(v11.$i * -0.6931472,)+);
         let t_14 = ($(v6.$i - v13.$i,)+);
-        let v17 = ($((0.041513603 as f32) * t_14.$i,)+);
-        let v18 = ($(v17.$i + (-0.1678745 as f32),)+);
+        let v17 = ($(0.041513603 * t_14.$i,)+);
+        let v18 = ($(v17.$i + -0.1678745,)+);
         let v20 = ($(v18.$i * t_14.$i,)+);
-        let v21 = ($(v20.$i + (0.50003016 as f32),)+);
+        let v21 = ($(v20.$i + 0.50003016,)+);
         let v23 = ($(v21.$i * t_14.$i,)+);
-        let v24 = ($(v23.$i + (-0.99996686 as f32),)+);
+        let v24 = ($(v23.$i + -0.99996686,)+);
         let v26 = ($(v24.$i * t_14.$i,)+);
-        let p_27 = ($(v26.$i + (1.0 as f32),)+);
-        let v29 = ($(m_10.$i.to_bits().cast_signed() << 23,)+);
-        let v31 = ($(p_27.$i * f32::from_bits(v29.$i.cast_unsigned()),)+);
-        let v32 = ($(v31.$i + (1.0 as f32),)+);
+        let p_27 = ($(v26.$i + 1.0,)+);
+        let v29 = ($(f32::to_bits(m_10.$i).cast_signed() << 23,)+);
+        let v31 = ($(p_27.$i * f32::from_bits(v29.$i as u32),)+);
+        let v32 = ($(v31.$i + 1.0,)+);
         let v33 = ($(low_3.$i / v32.$i,)+);
         ($(v33.$i,)+)
     }};
@@ -101,24 +101,24 @@ macro_rules! f32_silu_fast_rr1_p4_clamp {
 
 macro_rules! f16_silu_rr1_p3_clamp {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let v2 = ($($x.$i < (-88.7 as f32),)+);
-        let low_3 = ($(if v2.$i { (-88.7 as f32) } else { $x.$i },)+);
-        let v5 = ($((80.0 as f32) < low_3.$i,)+);
-        let v6 = ($(if v5.$i { (80.0 as f32) } else { low_3.$i },)+);
-        let v9 = ($(v6.$i * (-1.442695 as f32),)+);
-        let m_10 = ($(v9.$i + (12583039.0 as f32),)+);
-        let v11 = ($(m_10.$i - (12583039.0 as f32),)+);
-        let v13 = ($(v11.$i * (-0.6931472 as f32),)+);
+        let v2 = ($($x.$i < -88.7,)+);
+        let low_3 = ($(if v2.$i { -88.7 } else { $x.$i },)+);
+        let v5 = ($(80.0 < low_3.$i,)+);
+        let v6 = ($(if v5.$i { 80.0 } else { low_3.$i },)+);
+        let v9 = ($(v6.$i * -1.442695,)+);
+        let m_10 = ($(v9.$i + 12583039.0,)+);
+        let v11 = ($(m_10.$i - 12583039.0,)+);
+        let v13 = ($(v11.$i * -0.6931472,)+);
         let t_14 = ($(v6.$i - v13.$i,)+);
-        let v17 = ($((-0.16517954 as f32) * t_14.$i,)+);
-        let v18 = ($(v17.$i + (0.50413036 as f32),)+);
+        let v17 = ($(-0.16517954 * t_14.$i,)+);
+        let v18 = ($(v17.$i + 0.50413036,)+);
         let v20 = ($(v18.$i * t_14.$i,)+);
-        let v21 = ($(v20.$i + (-1.0001959 as f32),)+);
+        let v21 = ($(v20.$i + -1.0001959,)+);
         let v23 = ($(v21.$i * t_14.$i,)+);
-        let p_24 = ($(v23.$i + (1.0 as f32),)+);
-        let v26 = ($(m_10.$i.to_bits().cast_signed() << 23,)+);
-        let v28 = ($(p_24.$i * f32::from_bits(v26.$i.cast_unsigned()),)+);
-        let v29 = ($(v28.$i + (1.0 as f32),)+);
+        let p_24 = ($(v23.$i + 1.0,)+);
+        let v26 = ($(f32::to_bits(m_10.$i).cast_signed() << 23,)+);
+        let v28 = ($(p_24.$i * f32::from_bits(v26.$i as u32),)+);
+        let v29 = ($(v28.$i + 1.0,)+);
         let v30 = ($(low_3.$i / v29.$i,)+);
         ($(v30.$i,)+)
     }};
@@ -126,94 +126,321 @@ macro_rules! f16_silu_rr1_p3_clamp {
 
 macro_rules! bf16_silu_rr1_p2 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let v53 = ($($x.$i.abs(),)+);
-        let v54 = ($(v53.$i <= (80.0 as f32),)+);
-        let mut ordinary = ($(v54.$i,)+).0;
-        $(ordinary = ordinary & v54.$i;)+
-        if ordinary {
-            let v3 = ($($x.$i * (-1.442695 as f32),)+);
-            let m_4 = ($(v3.$i + (12583039.0 as f32),)+);
-            let v5 = ($(m_4.$i - (12583039.0 as f32),)+);
-            let v7 = ($(v5.$i * (-0.6931472 as f32),)+);
+        let v53 = ($(f32::abs($x.$i),)+);
+        let v54 = ($(v53.$i <= 80.0,)+);
+        let mut merged = ($(v54.$i,)+).0;
+        $(merged = merged & v54.$i;)+
+        if merged {
+            let v3 = ($($x.$i * -1.442695,)+);
+            let m_4 = ($(v3.$i + 12583039.0,)+);
+            let v5 = ($(m_4.$i - 12583039.0,)+);
+            let v7 = ($(v5.$i * -0.6931472,)+);
             let t_8 = ($($x.$i - v7.$i,)+);
-            let v11 = ($((0.49625912 as f32) * t_8.$i,)+);
-            let v12 = ($(v11.$i + (-1.014861 as f32),)+);
+            let v11 = ($(0.49625912 * t_8.$i,)+);
+            let v12 = ($(v11.$i + -1.014861,)+);
             let v14 = ($(v12.$i * t_8.$i,)+);
-            let p_15 = ($(v14.$i + (1.0004431 as f32),)+);
-            let v17 = ($(m_4.$i.to_bits().cast_signed() << 23,)+);
-            let v20 = ($(p_15.$i * f32::from_bits(v17.$i.cast_unsigned()),)+);
-            let v21 = ($(v20.$i + (1.0 as f32),)+);
+            let p_15 = ($(v14.$i + 1.0004431,)+);
+            let v17 = ($(f32::to_bits(m_4.$i).cast_signed() << 23,)+);
+            let v20 = ($(p_15.$i * f32::from_bits(v17.$i as u32),)+);
+            let v21 = ($(v20.$i + 1.0,)+);
             let cheap_22 = ($($x.$i / v21.$i,)+);
             ($(cheap_22.$i,)+)
         } else {
             rt::unusual();
-            let v24 = ($($x.$i < (-110.0 as f32),)+);
-            let low_25 = ($(if v24.$i { (-110.0 as f32) } else { $x.$i },)+);
-            let far_27 = ($($x.$i < (-80.0 as f32),)+);
-            let v29 = ($((80.0 as f32) < low_25.$i,)+);
-            let v30 = ($(if v29.$i { (80.0 as f32) } else { low_25.$i },)+);
-            let v31 = ($(v30.$i * (-1.442695 as f32),)+);
-            let m_32 = ($(v31.$i + (12583039.0 as f32),)+);
-            let v33 = ($(m_32.$i - (12583039.0 as f32),)+);
-            let v34 = ($(v33.$i * (-0.6931472 as f32),)+);
+            let v24 = ($($x.$i < -110.0,)+);
+            let low_25 = ($(if v24.$i { -110.0 } else { $x.$i },)+);
+            let far_27 = ($($x.$i < -80.0,)+);
+            let v29 = ($(80.0 < low_25.$i,)+);
+            let v30 = ($(if v29.$i { 80.0 } else { low_25.$i },)+);
+            let v31 = ($(v30.$i * -1.442695,)+);
+            let m_32 = ($(v31.$i + 12583039.0,)+);
+            let v33 = ($(m_32.$i - 12583039.0,)+);
+            let v34 = ($(v33.$i * -0.6931472,)+);
             let t_35 = ($(v30.$i - v34.$i,)+);
-            let v36 = ($((0.49625912 as f32) * t_35.$i,)+);
-            let v37 = ($(v36.$i + (-1.014861 as f32),)+);
+            let v36 = ($(0.49625912 * t_35.$i,)+);
+            let v37 = ($(v36.$i + -1.014861,)+);
             let v38 = ($(v37.$i * t_35.$i,)+);
-            let far_p_39 = ($(v38.$i + (1.0004431 as f32),)+);
-            let v42 = ($(if far_27.$i { (64.0 as f32) } else { (0.0 as f32) },)+);
+            let far_p_39 = ($(v38.$i + 1.0004431,)+);
+            let v42 = ($(if far_27.$i { 64.0 } else { 0.0 },)+);
             let v43 = ($(m_32.$i - v42.$i,)+);
-            let v45 = ($(v43.$i.to_bits().cast_signed() << 23,)+);
-            let v47 = ($(far_p_39.$i * f32::from_bits(v45.$i.cast_unsigned()),)+);
-            let v48 = ($(v47.$i + (1.0 as f32),)+);
+            let v45 = ($(f32::to_bits(v43.$i).cast_signed() << 23,)+);
+            let v47 = ($(far_p_39.$i * f32::from_bits(v45.$i as u32),)+);
+            let v48 = ($(v47.$i + 1.0,)+);
             let v49 = ($(low_25.$i / v48.$i,)+);
-            let v51 = ($(if far_27.$i { (5.421011e-20 as f32) } else { (1.0 as f32) },)+);
+            let v51 = ($(if far_27.$i { 5.421011e-20 } else { 1.0 },)+);
             let full_52 = ($(v49.$i * v51.$i,)+);
             ($(full_52.$i,)+)
         }
     }};
 }
 
+macro_rules! f32_silu_gated_rr2_p6 {
+    ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
+        let v77 = ($(f32::abs($x.$i),)+);
+        let v78 = ($(v77.$i <= 80.0,)+);
+        let mut merged = ($(v78.$i,)+).0;
+        $(merged = merged & v78.$i;)+
+        if merged {
+            let v3 = ($($x.$i * -1.442695,)+);
+            let m_4 = ($(v3.$i + 12583039.0,)+);
+            let v5 = ($(m_4.$i - 12583039.0,)+);
+            let v7 = ($(v5.$i * -0.69311523,)+);
+            let v8 = ($($x.$i - v7.$i,)+);
+            let v10 = ($(v5.$i * -3.1946183e-5,)+);
+            let t_11 = ($(v8.$i - v10.$i,)+);
+            let v14 = ($(0.0013748743 * t_11.$i,)+);
+            let v15 = ($(v14.$i + -0.0083690835,)+);
+            let v17 = ($(v15.$i * t_11.$i,)+);
+            let v18 = ($(v17.$i + 0.04166961,)+);
+            let v20 = ($(v18.$i * t_11.$i,)+);
+            let v21 = ($(v20.$i + -0.16666517,)+);
+            let v23 = ($(v21.$i * t_11.$i,)+);
+            let v24 = ($(v23.$i + 0.49999988,)+);
+            let v26 = ($(v24.$i * t_11.$i,)+);
+            let v27 = ($(v26.$i + -1.0,)+);
+            let v29 = ($(v27.$i * t_11.$i,)+);
+            let p_30 = ($(v29.$i + 1.0,)+);
+            let v32 = ($(f32::to_bits(m_4.$i).cast_signed() << 23,)+);
+            let v34 = ($(p_30.$i * f32::from_bits(v32.$i as u32),)+);
+            let v35 = ($(v34.$i + 1.0,)+);
+            let cheap_36 = ($($x.$i / v35.$i,)+);
+            let v80 = ($(cheap_36.$i * $second.$i,)+);
+            ($(v80.$i,)+)
+        } else {
+            rt::unusual();
+            let v38 = ($($x.$i < -110.0,)+);
+            let low_39 = ($(if v38.$i { -110.0 } else { $x.$i },)+);
+            let far_41 = ($($x.$i < -80.0,)+);
+            let v43 = ($(80.0 < low_39.$i,)+);
+            let v44 = ($(if v43.$i { 80.0 } else { low_39.$i },)+);
+            let v45 = ($(v44.$i * -1.442695,)+);
+            let m_46 = ($(v45.$i + 12583039.0,)+);
+            let v47 = ($(m_46.$i - 12583039.0,)+);
+            let v48 = ($(v47.$i * -0.69311523,)+);
+            let v49 = ($(v44.$i - v48.$i,)+);
+            let v50 = ($(v47.$i * -3.1946183e-5,)+);
+            let t_51 = ($(v49.$i - v50.$i,)+);
+            let v52 = ($(0.0013748743 * t_51.$i,)+);
+            let v53 = ($(v52.$i + -0.0083690835,)+);
+            let v54 = ($(v53.$i * t_51.$i,)+);
+            let v55 = ($(v54.$i + 0.04166961,)+);
+            let v56 = ($(v55.$i * t_51.$i,)+);
+            let v57 = ($(v56.$i + -0.16666517,)+);
+            let v58 = ($(v57.$i * t_51.$i,)+);
+            let v59 = ($(v58.$i + 0.49999988,)+);
+            let v60 = ($(v59.$i * t_51.$i,)+);
+            let v61 = ($(v60.$i + -1.0,)+);
+            let v62 = ($(v61.$i * t_51.$i,)+);
+            let far_p_63 = ($(v62.$i + 1.0,)+);
+            let v66 = ($(if far_41.$i { 64.0 } else { 0.0 },)+);
+            let v67 = ($(m_46.$i - v66.$i,)+);
+            let v69 = ($(f32::to_bits(v67.$i).cast_signed() << 23,)+);
+            let v71 = ($(far_p_63.$i * f32::from_bits(v69.$i as u32),)+);
+            let v72 = ($(v71.$i + 1.0,)+);
+            let v73 = ($(low_39.$i / v72.$i,)+);
+            let v75 = ($(if far_41.$i { 5.421011e-20 } else { 1.0 },)+);
+            let full_76 = ($(v73.$i * v75.$i,)+);
+            let v81 = ($(full_76.$i * $second.$i,)+);
+            ($(v81.$i,)+)
+        }
+    }};
+}
+
+macro_rules! f32_silu_gated_fast_rr1_p4_clamp {
+    ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
+        let v2 = ($($x.$i < -88.7,)+);
+        let low_3 = ($(if v2.$i { -88.7 } else { $x.$i },)+);
+        let v5 = ($(80.0 < low_3.$i,)+);
+        let v6 = ($(if v5.$i { 80.0 } else { low_3.$i },)+);
+        let v9 = ($(v6.$i * -1.442695,)+);
+        let m_10 = ($(v9.$i + 12583039.0,)+);
+        let v11 = ($(m_10.$i - 12583039.0,)+);
+        let v13 = ($(v11.$i * -0.6931472,)+);
+        let t_14 = ($(v6.$i - v13.$i,)+);
+        let v17 = ($(0.041513603 * t_14.$i,)+);
+        let v18 = ($(v17.$i + -0.1678745,)+);
+        let v20 = ($(v18.$i * t_14.$i,)+);
+        let v21 = ($(v20.$i + 0.50003016,)+);
+        let v23 = ($(v21.$i * t_14.$i,)+);
+        let v24 = ($(v23.$i + -0.99996686,)+);
+        let v26 = ($(v24.$i * t_14.$i,)+);
+        let p_27 = ($(v26.$i + 1.0,)+);
+        let v29 = ($(f32::to_bits(m_10.$i).cast_signed() << 23,)+);
+        let v31 = ($(p_27.$i * f32::from_bits(v29.$i as u32),)+);
+        let v32 = ($(v31.$i + 1.0,)+);
+        let v33 = ($(low_3.$i / v32.$i,)+);
+        let v35 = ($(v33.$i * $second.$i,)+);
+        ($(v35.$i,)+)
+    }};
+}
+
+macro_rules! f32_silu_bias_rr2_p6 {
+    ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
+        let v2 = ($($x.$i + $second.$i,)+);
+        let v79 = ($(f32::abs(v2.$i),)+);
+        let v80 = ($(v79.$i <= 80.0,)+);
+        let mut merged = ($(v80.$i,)+).0;
+        $(merged = merged & v80.$i;)+
+        if merged {
+            let v5 = ($(v2.$i * -1.442695,)+);
+            let m_6 = ($(v5.$i + 12583039.0,)+);
+            let v7 = ($(m_6.$i - 12583039.0,)+);
+            let v9 = ($(v7.$i * -0.69311523,)+);
+            let v10 = ($(v2.$i - v9.$i,)+);
+            let v12 = ($(v7.$i * -3.1946183e-5,)+);
+            let t_13 = ($(v10.$i - v12.$i,)+);
+            let v16 = ($(0.0013748743 * t_13.$i,)+);
+            let v17 = ($(v16.$i + -0.0083690835,)+);
+            let v19 = ($(v17.$i * t_13.$i,)+);
+            let v20 = ($(v19.$i + 0.04166961,)+);
+            let v22 = ($(v20.$i * t_13.$i,)+);
+            let v23 = ($(v22.$i + -0.16666517,)+);
+            let v25 = ($(v23.$i * t_13.$i,)+);
+            let v26 = ($(v25.$i + 0.49999988,)+);
+            let v28 = ($(v26.$i * t_13.$i,)+);
+            let v29 = ($(v28.$i + -1.0,)+);
+            let v31 = ($(v29.$i * t_13.$i,)+);
+            let p_32 = ($(v31.$i + 1.0,)+);
+            let v34 = ($(f32::to_bits(m_6.$i).cast_signed() << 23,)+);
+            let v36 = ($(p_32.$i * f32::from_bits(v34.$i as u32),)+);
+            let v37 = ($(v36.$i + 1.0,)+);
+            let cheap_38 = ($(v2.$i / v37.$i,)+);
+            ($(cheap_38.$i,)+)
+        } else {
+            rt::unusual();
+            let v40 = ($(v2.$i < -110.0,)+);
+            let low_41 = ($(if v40.$i { -110.0 } else { v2.$i },)+);
+            let far_43 = ($(v2.$i < -80.0,)+);
+            let v45 = ($(80.0 < low_41.$i,)+);
+            let v46 = ($(if v45.$i { 80.0 } else { low_41.$i },)+);
+            let v47 = ($(v46.$i * -1.442695,)+);
+            let m_48 = ($(v47.$i + 12583039.0,)+);
+            let v49 = ($(m_48.$i - 12583039.0,)+);
+            let v50 = ($(v49.$i * -0.69311523,)+);
+            let v51 = ($(v46.$i - v50.$i,)+);
+            let v52 = ($(v49.$i * -3.1946183e-5,)+);
+            let t_53 = ($(v51.$i - v52.$i,)+);
+            let v54 = ($(0.0013748743 * t_53.$i,)+);
+            let v55 = ($(v54.$i + -0.0083690835,)+);
+            let v56 = ($(v55.$i * t_53.$i,)+);
+            let v57 = ($(v56.$i + 0.04166961,)+);
+            let v58 = ($(v57.$i * t_53.$i,)+);
+            let v59 = ($(v58.$i + -0.16666517,)+);
+            let v60 = ($(v59.$i * t_53.$i,)+);
+            let v61 = ($(v60.$i + 0.49999988,)+);
+            let v62 = ($(v61.$i * t_53.$i,)+);
+            let v63 = ($(v62.$i + -1.0,)+);
+            let v64 = ($(v63.$i * t_53.$i,)+);
+            let far_p_65 = ($(v64.$i + 1.0,)+);
+            let v68 = ($(if far_43.$i { 64.0 } else { 0.0 },)+);
+            let v69 = ($(m_48.$i - v68.$i,)+);
+            let v71 = ($(f32::to_bits(v69.$i).cast_signed() << 23,)+);
+            let v73 = ($(far_p_65.$i * f32::from_bits(v71.$i as u32),)+);
+            let v74 = ($(v73.$i + 1.0,)+);
+            let v75 = ($(low_41.$i / v74.$i,)+);
+            let v77 = ($(if far_43.$i { 5.421011e-20 } else { 1.0 },)+);
+            let full_78 = ($(v75.$i * v77.$i,)+);
+            ($(full_78.$i,)+)
+        }
+    }};
+}
+
+macro_rules! f32_silu_bias_fast_rr1_p4_clamp {
+    ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
+        let v2 = ($($x.$i + $second.$i,)+);
+        let v4 = ($(v2.$i < -88.7,)+);
+        let low_5 = ($(if v4.$i { -88.7 } else { v2.$i },)+);
+        let v7 = ($(80.0 < low_5.$i,)+);
+        let v8 = ($(if v7.$i { 80.0 } else { low_5.$i },)+);
+        let v11 = ($(v8.$i * -1.442695,)+);
+        let m_12 = ($(v11.$i + 12583039.0,)+);
+        let v13 = ($(m_12.$i - 12583039.0,)+);
+        let v15 = ($(v13.$i * -0.6931472,)+);
+        let t_16 = ($(v8.$i - v15.$i,)+);
+        let v19 = ($(0.041513603 * t_16.$i,)+);
+        let v20 = ($(v19.$i + -0.1678745,)+);
+        let v22 = ($(v20.$i * t_16.$i,)+);
+        let v23 = ($(v22.$i + 0.50003016,)+);
+        let v25 = ($(v23.$i * t_16.$i,)+);
+        let v26 = ($(v25.$i + -0.99996686,)+);
+        let v28 = ($(v26.$i * t_16.$i,)+);
+        let p_29 = ($(v28.$i + 1.0,)+);
+        let v31 = ($(f32::to_bits(m_12.$i).cast_signed() << 23,)+);
+        let v33 = ($(p_29.$i * f32::from_bits(v31.$i as u32),)+);
+        let v34 = ($(v33.$i + 1.0,)+);
+        let v35 = ($(low_5.$i / v34.$i,)+);
+        ($(v35.$i,)+)
+    }};
+}
+
 unsafe fn f32_silu_scalar_rr2_p6_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_silu_rr2_p6[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_SILU_SCALAR_RR2_P6_X2: KernelInfo = unsafe {
-    KernelInfo::new(("f32_silu_scalar_rr2_p6_x2", "silu", "rr2_p6"), (F32, Accurate, Plain),
-        (Isa::Scalar, 2), (2.6, true), (f32_silu_scalar_rr2_p6_x2, None))
-};
+row!(F32_SILU_SCALAR_RR2_P6_X2: f32_silu_scalar_rr2_p6_x2, "silu", "rr2_p6", (F32, Accurate, Plain), (Scalar, 2), (2.6, true), None);
 
 unsafe fn f32_silu_fast_scalar_rr1_p4_clamp_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_silu_fast_rr1_p4_clamp[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_SILU_FAST_SCALAR_RR1_P4_CLAMP_X2: KernelInfo = unsafe {
-    KernelInfo::new(("f32_silu_fast_scalar_rr1_p4_clamp_x2", "silu", "rr1_p4_clamp"), (F32, Fast, Plain),
-        (Isa::Scalar, 2), (1.5, true), (f32_silu_fast_scalar_rr1_p4_clamp_x2, None))
-};
+row!(F32_SILU_FAST_SCALAR_RR1_P4_CLAMP_X2: f32_silu_fast_scalar_rr1_p4_clamp_x2, "silu", "rr1_p4_clamp", (F32, Fast, Plain), (Scalar, 2), (1.5, true), None);
 
 #[cfg(actkern_half)]
 unsafe fn f16_silu_scalar_rr1_p3_clamp_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_silu_rr1_p3_clamp[0 1](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_SILU_SCALAR_RR1_P3_CLAMP_X2: KernelInfo = unsafe {
-    KernelInfo::new(("f16_silu_scalar_rr1_p3_clamp_x2", "silu", "rr1_p3_clamp"), (F16, Accurate, Plain),
-        (Isa::Scalar, 2), (0.7, true), (f16_silu_scalar_rr1_p3_clamp_x2, None))
-};
+row!(F16_SILU_SCALAR_RR1_P3_CLAMP_X2: f16_silu_scalar_rr1_p3_clamp_x2, "silu", "rr1_p3_clamp", (F16, Accurate, Plain), (Scalar, 2), (0.7, true), None);
 
 #[cfg(actkern_half)]
 unsafe fn bf16_silu_scalar_rr1_p2_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(bf16_silu_rr1_p2[0 1](len, x, params) => y, bf16_ties_away_memory);
 }
+#[cfg(actkern_half)]
+row!(BF16_SILU_SCALAR_RR1_P2_X2: bf16_silu_scalar_rr1_p2_x2, "silu", "rr1_p2", (Bf16, Accurate, Plain), (Scalar, 2), (0.87, true), None);
+
+unsafe fn f32_silu_gated_scalar_rr2_p6_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_silu_gated_rr2_p6[0 1](len, x, second, params) => y, f32_memory);
+}
+row!(F32_SILU_GATED_SCALAR_RR2_P6_X2: f32_silu_gated_scalar_rr2_p6_x2, "silu", "rr2_p6", (F32, Accurate, Gated), (Scalar, 2), (5.7, true), None);
+
+unsafe fn f32_silu_gated_fast_scalar_rr1_p4_clamp_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_silu_gated_fast_rr1_p4_clamp[0 1](len, x, second, params) => y, f32_memory);
+}
+row!(F32_SILU_GATED_FAST_SCALAR_RR1_P4_CLAMP_X2: f32_silu_gated_fast_scalar_rr1_p4_clamp_x2, "silu", "rr1_p4_clamp", (F32, Fast, Gated), (Scalar, 2), (3.5, true), None);
 
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_SILU_SCALAR_RR1_P2_X2: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_silu_scalar_rr1_p2_x2", "silu", "rr1_p2"), (Bf16, Accurate, Plain),
-        (Isa::Scalar, 2), (0.87, true), (bf16_silu_scalar_rr1_p2_x2, None))
-};
+unsafe fn f16_silu_gated_scalar_rr2_p6_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_silu_gated_rr2_p6[0 1](len, x, second, params) => y, f16_memory);
+}
+#[cfg(actkern_half)]
+row!(F16_SILU_GATED_SCALAR_RR2_P6_X2: f16_silu_gated_scalar_rr2_p6_x2, "silu", "rr2_p6", (F16, Accurate, Gated), (Scalar, 2), (1.0, true), None);
+
+#[cfg(actkern_half)]
+unsafe fn bf16_silu_gated_scalar_rr2_p6_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_silu_gated_rr2_p6[0 1](len, x, second, params) => y, bf16_ties_away_memory);
+}
+#[cfg(actkern_half)]
+row!(BF16_SILU_GATED_SCALAR_RR2_P6_X2: bf16_silu_gated_scalar_rr2_p6_x2, "silu", "rr2_p6", (Bf16, Accurate, Gated), (Scalar, 2), (1.0, true), None);
+
+unsafe fn f32_silu_bias_scalar_rr2_p6_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_silu_bias_rr2_p6[0 1](len, x, second, params) => y, f32_memory);
+}
+row!(F32_SILU_BIAS_SCALAR_RR2_P6_X2: f32_silu_bias_scalar_rr2_p6_x2, "silu", "rr2_p6", (F32, Accurate, Bias), (Scalar, 2), (2.6, true), None);
+
+unsafe fn f32_silu_bias_fast_scalar_rr1_p4_clamp_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_silu_bias_fast_rr1_p4_clamp[0 1](len, x, second, params) => y, f32_memory);
+}
+row!(F32_SILU_BIAS_FAST_SCALAR_RR1_P4_CLAMP_X2: f32_silu_bias_fast_scalar_rr1_p4_clamp_x2, "silu", "rr1_p4_clamp", (F32, Fast, Bias), (Scalar, 2), (1.5, true), None);
+
+#[cfg(actkern_half)]
+unsafe fn f16_silu_bias_scalar_rr2_p6_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_silu_bias_rr2_p6[0 1](len, x, second, params) => y, f16_memory);
+}
+#[cfg(actkern_half)]
+row!(F16_SILU_BIAS_SCALAR_RR2_P6_X2: f16_silu_bias_scalar_rr2_p6_x2, "silu", "rr2_p6", (F16, Accurate, Bias), (Scalar, 2), (1.0, true), None);
+
+#[cfg(actkern_half)]
+unsafe fn bf16_silu_bias_scalar_rr2_p6_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_silu_bias_rr2_p6[0 1](len, x, second, params) => y, bf16_memory);
+}
+#[cfg(actkern_half)]
+row!(BF16_SILU_BIAS_SCALAR_RR2_P6_X2: bf16_silu_bias_scalar_rr2_p6_x2, "silu", "rr2_p6", (Bf16, Accurate, Bias), (Scalar, 2), (1.0, true), None);

@@ -4,7 +4,7 @@ use super::*;
 
 macro_rules! f32_soft_shrink {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let lambda_1 = ($params[0] as f32);
+        let lambda_1 = $params[0];
         let v2 = -lambda_1;
         let v3 = ($($x.$i < v2,)+);
         let v4 = ($(if v3.$i { v2 } else { $x.$i },)+);
@@ -18,33 +18,18 @@ macro_rules! f32_soft_shrink {
 unsafe fn f32_soft_shrink_scalar_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_soft_shrink[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_SOFT_SHRINK_SCALAR_X2: KernelInfo = unsafe {
-    KernelInfo::new(("f32_soft_shrink_scalar_x2", "soft_shrink", ""), (F32, Accurate, Plain),
-        (Isa::Scalar, 2), (0.5, true), (f32_soft_shrink_scalar_x2, None))
-};
+row!(F32_SOFT_SHRINK_SCALAR_X2: f32_soft_shrink_scalar_x2, "soft_shrink", "", (F32, Accurate, Plain), (Scalar, 2), (0.5, true), None);
 
 #[cfg(actkern_half)]
 unsafe fn f16_soft_shrink_scalar_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_soft_shrink[0 1](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_SOFT_SHRINK_SCALAR_X2: KernelInfo = unsafe {
-    KernelInfo::new(("f16_soft_shrink_scalar_x2", "soft_shrink", ""), (F16, Accurate, Plain),
-        (Isa::Scalar, 2), (0.51, true), (f16_soft_shrink_scalar_x2, None))
-};
+row!(F16_SOFT_SHRINK_SCALAR_X2: f16_soft_shrink_scalar_x2, "soft_shrink", "", (F16, Accurate, Plain), (Scalar, 2), (0.51, true), None);
 
 #[cfg(actkern_half)]
 unsafe fn bf16_soft_shrink_scalar_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_soft_shrink[0 1](len, x, params) => y, bf16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_SOFT_SHRINK_SCALAR_X2: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_soft_shrink_scalar_x2", "soft_shrink", ""), (Bf16, Accurate, Plain),
-        (Isa::Scalar, 2), (0.51, true), (bf16_soft_shrink_scalar_x2, None))
-};
+row!(BF16_SOFT_SHRINK_SCALAR_X2: bf16_soft_shrink_scalar_x2, "soft_shrink", "", (Bf16, Accurate, Plain), (Scalar, 2), (0.51, true), None);

@@ -4,51 +4,51 @@ use super::*;
 
 macro_rules! f32_softplus_rr2_p6_log9 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let beta_1 = ($params[0] as f32);
+        let beta_1 = $params[0];
         let t_2 = ($(beta_1 * $x.$i,)+);
-        let v6 = ($(t_2.$i.to_bits().cast_signed() | (-0x80000000_i32),)+);
-        let ordinary_9 = ($((-86.0 as f32) < f32::from_bits(v6.$i.cast_unsigned()),)+);
-        let v45 = ($(t_2.$i < (0.0 as f32),)+);
-        let v46 = ($(if v45.$i { (0.0 as f32) } else { t_2.$i },)+);
-        let v78 = ($((17.0 as f32) <= t_2.$i,)+);
-        let mut ordinary = ($(ordinary_9.$i,)+).0;
-        $(ordinary = ordinary & ordinary_9.$i;)+
-        if ordinary {
-            let v12 = ($(f32::from_bits(v6.$i.cast_unsigned()) * (1.442695 as f32),)+);
-            let m_13 = ($(v12.$i + (12583039.0 as f32),)+);
-            let v14 = ($(m_13.$i - (12583039.0 as f32),)+);
-            let v16 = ($(v14.$i * (0.69311523 as f32),)+);
-            let v17 = ($(f32::from_bits(v6.$i.cast_unsigned()) - v16.$i,)+);
-            let v19 = ($(v14.$i * (3.1946183e-5 as f32),)+);
+        let v6 = ($(f32::to_bits(t_2.$i).cast_signed() | -0x80000000_i32,)+);
+        let ordinary_9 = ($(-86.0 < f32::from_bits(v6.$i as u32),)+);
+        let v45 = ($(t_2.$i < 0.0,)+);
+        let v46 = ($(if v45.$i { 0.0 } else { t_2.$i },)+);
+        let v78 = ($(17.0 <= t_2.$i,)+);
+        let mut merged = ($(ordinary_9.$i,)+).0;
+        $(merged = merged & ordinary_9.$i;)+
+        if merged {
+            let v12 = ($(f32::from_bits(v6.$i as u32) * 1.442695,)+);
+            let m_13 = ($(v12.$i + 12583039.0,)+);
+            let v14 = ($(m_13.$i - 12583039.0,)+);
+            let v16 = ($(v14.$i * 0.69311523,)+);
+            let v17 = ($(f32::from_bits(v6.$i as u32) - v16.$i,)+);
+            let v19 = ($(v14.$i * 3.1946183e-5,)+);
             let t_20 = ($(v17.$i - v19.$i,)+);
-            let v23 = ($((0.0013748743 as f32) * t_20.$i,)+);
-            let v24 = ($(v23.$i + (0.0083690835 as f32),)+);
+            let v23 = ($(0.0013748743 * t_20.$i,)+);
+            let v24 = ($(v23.$i + 0.0083690835,)+);
             let v26 = ($(v24.$i * t_20.$i,)+);
-            let v27 = ($(v26.$i + (0.04166961 as f32),)+);
+            let v27 = ($(v26.$i + 0.04166961,)+);
             let v29 = ($(v27.$i * t_20.$i,)+);
-            let v30 = ($(v29.$i + (0.16666517 as f32),)+);
+            let v30 = ($(v29.$i + 0.16666517,)+);
             let v32 = ($(v30.$i * t_20.$i,)+);
-            let v33 = ($(v32.$i + (0.49999988 as f32),)+);
+            let v33 = ($(v32.$i + 0.49999988,)+);
             let v35 = ($(v33.$i * t_20.$i,)+);
-            let v36 = ($(v35.$i + (1.0 as f32),)+);
+            let v36 = ($(v35.$i + 1.0,)+);
             let v37 = ($(v36.$i * t_20.$i,)+);
-            let v38 = ($(v37.$i + (1.0 as f32),)+);
-            let v40 = ($(m_13.$i.to_bits().cast_signed() << 23,)+);
-            let e_42 = ($(v38.$i * f32::from_bits(v40.$i.cast_unsigned()),)+);
-            let v49 = ($((0.0053654225 as f32) * e_42.$i,)+);
-            let v50 = ($(v49.$i + (-0.0300683 as f32),)+);
+            let v38 = ($(v37.$i + 1.0,)+);
+            let v40 = ($(f32::to_bits(m_13.$i).cast_signed() << 23,)+);
+            let e_42 = ($(v38.$i * f32::from_bits(v40.$i as u32),)+);
+            let v49 = ($(0.0053654225 * e_42.$i,)+);
+            let v50 = ($(v49.$i + -0.0300683,)+);
             let v52 = ($(v50.$i * e_42.$i,)+);
-            let v53 = ($(v52.$i + (0.07920883 as f32),)+);
+            let v53 = ($(v52.$i + 0.07920883,)+);
             let v55 = ($(v53.$i * e_42.$i,)+);
-            let v56 = ($(v55.$i + (-0.13754188 as f32),)+);
+            let v56 = ($(v55.$i + -0.13754188,)+);
             let v58 = ($(v56.$i * e_42.$i,)+);
-            let v59 = ($(v58.$i + (0.19153848 as f32),)+);
+            let v59 = ($(v58.$i + 0.19153848,)+);
             let v61 = ($(v59.$i * e_42.$i,)+);
-            let v62 = ($(v61.$i + (-0.24857217 as f32),)+);
+            let v62 = ($(v61.$i + -0.24857217,)+);
             let v64 = ($(v62.$i * e_42.$i,)+);
-            let v65 = ($(v64.$i + (0.3332133 as f32),)+);
+            let v65 = ($(v64.$i + 0.3332133,)+);
             let v67 = ($(v65.$i * e_42.$i,)+);
-            let v68 = ($(v67.$i + (-0.49999648 as f32),)+);
+            let v68 = ($(v67.$i + -0.49999648,)+);
             let v69 = ($(e_42.$i * v68.$i,)+);
             let v70 = ($(v69.$i * e_42.$i,)+);
             let v71 = ($(v70.$i + e_42.$i,)+);
@@ -58,60 +58,60 @@ macro_rules! f32_softplus_rr2_p6_log9 {
             ($(v79.$i,)+)
         } else {
             rt::unusual();
-            let v81 = ($(f32::from_bits(v6.$i.cast_unsigned()) < (-210.0 as f32),)+);
-            let v82 = ($(if v81.$i { (-210.0 as f32) } else { f32::from_bits(v6.$i.cast_unsigned()) },)+);
-            let v83 = ($(v82.$i * (1.442695 as f32),)+);
-            let m_84 = ($(v83.$i + (12583039.0 as f32),)+);
-            let v85 = ($(m_84.$i - (12583039.0 as f32),)+);
-            let v86 = ($(v85.$i * (0.69311523 as f32),)+);
+            let v81 = ($(f32::from_bits(v6.$i as u32) < -210.0,)+);
+            let v82 = ($(if v81.$i { -210.0 } else { f32::from_bits(v6.$i as u32) },)+);
+            let v83 = ($(v82.$i * 1.442695,)+);
+            let m_84 = ($(v83.$i + 12583039.0,)+);
+            let v85 = ($(m_84.$i - 12583039.0,)+);
+            let v86 = ($(v85.$i * 0.69311523,)+);
             let v87 = ($(v82.$i - v86.$i,)+);
-            let v88 = ($(v85.$i * (3.1946183e-5 as f32),)+);
+            let v88 = ($(v85.$i * 3.1946183e-5,)+);
             let t_89 = ($(v87.$i - v88.$i,)+);
-            let v91 = ($(m_84.$i < (12582914.0 as f32),)+);
-            let floored_92 = ($(if v91.$i { (12582914.0 as f32) } else { m_84.$i },)+);
-            let v93 = ($((0.0013748743 as f32) * t_89.$i,)+);
-            let v94 = ($(v93.$i + (0.0083690835 as f32),)+);
+            let v91 = ($(m_84.$i < 12582914.0,)+);
+            let floored_92 = ($(if v91.$i { 12582914.0 } else { m_84.$i },)+);
+            let v93 = ($(0.0013748743 * t_89.$i,)+);
+            let v94 = ($(v93.$i + 0.0083690835,)+);
             let v95 = ($(v94.$i * t_89.$i,)+);
-            let v96 = ($(v95.$i + (0.04166961 as f32),)+);
+            let v96 = ($(v95.$i + 0.04166961,)+);
             let v97 = ($(v96.$i * t_89.$i,)+);
-            let v98 = ($(v97.$i + (0.16666517 as f32),)+);
+            let v98 = ($(v97.$i + 0.16666517,)+);
             let v99 = ($(v98.$i * t_89.$i,)+);
-            let v100 = ($(v99.$i + (0.49999988 as f32),)+);
+            let v100 = ($(v99.$i + 0.49999988,)+);
             let v101 = ($(v100.$i * t_89.$i,)+);
-            let v102 = ($(v101.$i + (1.0 as f32),)+);
+            let v102 = ($(v101.$i + 1.0,)+);
             let v103 = ($(v102.$i * t_89.$i,)+);
-            let v104 = ($(v103.$i + (1.0 as f32),)+);
-            let v106 = ($(floored_92.$i.to_bits().cast_signed() << 23,)+);
-            let e_108 = ($(v104.$i * f32::from_bits(v106.$i.cast_unsigned()),)+);
+            let v104 = ($(v103.$i + 1.0,)+);
+            let v106 = ($(f32::to_bits(floored_92.$i).cast_signed() << 23,)+);
+            let e_108 = ($(v104.$i * f32::from_bits(v106.$i as u32),)+);
             let n_109 = ($(m_84.$i - floored_92.$i,)+);
-            let v110 = ($((0.0053654225 as f32) * e_108.$i,)+);
-            let v111 = ($(v110.$i + (-0.0300683 as f32),)+);
+            let v110 = ($(0.0053654225 * e_108.$i,)+);
+            let v111 = ($(v110.$i + -0.0300683,)+);
             let v112 = ($(v111.$i * e_108.$i,)+);
-            let v113 = ($(v112.$i + (0.07920883 as f32),)+);
+            let v113 = ($(v112.$i + 0.07920883,)+);
             let v114 = ($(v113.$i * e_108.$i,)+);
-            let v115 = ($(v114.$i + (-0.13754188 as f32),)+);
+            let v115 = ($(v114.$i + -0.13754188,)+);
             let v116 = ($(v115.$i * e_108.$i,)+);
-            let v117 = ($(v116.$i + (0.19153848 as f32),)+);
+            let v117 = ($(v116.$i + 0.19153848,)+);
             let v118 = ($(v117.$i * e_108.$i,)+);
-            let v119 = ($(v118.$i + (-0.24857217 as f32),)+);
+            let v119 = ($(v118.$i + -0.24857217,)+);
             let v120 = ($(v119.$i * e_108.$i,)+);
-            let v121 = ($(v120.$i + (0.3332133 as f32),)+);
+            let v121 = ($(v120.$i + 0.3332133,)+);
             let v122 = ($(v121.$i * e_108.$i,)+);
-            let v123 = ($(v122.$i + (-0.49999648 as f32),)+);
+            let v123 = ($(v122.$i + -0.49999648,)+);
             let v124 = ($(e_108.$i * v123.$i,)+);
             let v125 = ($(v124.$i * e_108.$i,)+);
             let v126 = ($(v125.$i + e_108.$i,)+);
             let v127 = ($(v46.$i + v126.$i,)+);
             let y_128 = ($(v127.$i / beta_1,)+);
-            let v129 = ($(n_109.$i < (-126.0 as f32),)+);
-            let last_130 = ($(if v129.$i { (-126.0 as f32) } else { n_109.$i },)+);
+            let v129 = ($(n_109.$i < -126.0,)+);
+            let last_130 = ($(if v129.$i { -126.0 } else { n_109.$i },)+);
             let v131 = ($(n_109.$i - last_130.$i,)+);
-            let v132 = ($(v131.$i + (12583039.0 as f32),)+);
-            let v134 = ($(v132.$i.to_bits().cast_signed() << 23,)+);
-            let v136 = ($(y_128.$i * f32::from_bits(v134.$i.cast_unsigned()),)+);
-            let v137 = ($(last_130.$i + (12583039.0 as f32),)+);
-            let v139 = ($(v137.$i.to_bits().cast_signed() << 23,)+);
-            let v141 = ($(v136.$i * f32::from_bits(v139.$i.cast_unsigned()),)+);
+            let v132 = ($(v131.$i + 12583039.0,)+);
+            let v134 = ($(f32::to_bits(v132.$i).cast_signed() << 23,)+);
+            let v136 = ($(y_128.$i * f32::from_bits(v134.$i as u32),)+);
+            let v137 = ($(last_130.$i + 12583039.0,)+);
+            let v139 = ($(f32::to_bits(v137.$i).cast_signed() << 23,)+);
+            let v141 = ($(v136.$i * f32::from_bits(v139.$i as u32),)+);
             let v142 = ($(if v78.$i { $x.$i } else { v141.$i },)+);
             ($(v142.$i,)+)
         }
@@ -120,37 +120,37 @@ macro_rules! f32_softplus_rr2_p6_log9 {
 
 macro_rules! f16_softplus_rr1_p3_log5 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let beta_1 = ($params[0] as f32);
+        let beta_1 = $params[0];
         let t_2 = ($(beta_1 * $x.$i,)+);
-        let v6 = ($(t_2.$i.to_bits().cast_signed() | (-0x80000000_i32),)+);
-        let ordinary_9 = ($((-86.0 as f32) < f32::from_bits(v6.$i.cast_unsigned()),)+);
-        let v34 = ($(t_2.$i < (0.0 as f32),)+);
-        let v35 = ($(if v34.$i { (0.0 as f32) } else { t_2.$i },)+);
-        let v55 = ($((17.0 as f32) <= t_2.$i,)+);
-        let mut ordinary = ($(ordinary_9.$i,)+).0;
-        $(ordinary = ordinary & ordinary_9.$i;)+
-        if ordinary {
-            let v12 = ($(f32::from_bits(v6.$i.cast_unsigned()) * (1.442695 as f32),)+);
-            let m_13 = ($(v12.$i + (12583039.0 as f32),)+);
-            let v14 = ($(m_13.$i - (12583039.0 as f32),)+);
-            let v16 = ($(v14.$i * (0.6931472 as f32),)+);
-            let t_17 = ($(f32::from_bits(v6.$i.cast_unsigned()) - v16.$i,)+);
-            let v20 = ($((0.16517954 as f32) * t_17.$i,)+);
-            let v21 = ($(v20.$i + (0.50413036 as f32),)+);
+        let v6 = ($(f32::to_bits(t_2.$i).cast_signed() | -0x80000000_i32,)+);
+        let ordinary_9 = ($(-86.0 < f32::from_bits(v6.$i as u32),)+);
+        let v34 = ($(t_2.$i < 0.0,)+);
+        let v35 = ($(if v34.$i { 0.0 } else { t_2.$i },)+);
+        let v55 = ($(17.0 <= t_2.$i,)+);
+        let mut merged = ($(ordinary_9.$i,)+).0;
+        $(merged = merged & ordinary_9.$i;)+
+        if merged {
+            let v12 = ($(f32::from_bits(v6.$i as u32) * 1.442695,)+);
+            let m_13 = ($(v12.$i + 12583039.0,)+);
+            let v14 = ($(m_13.$i - 12583039.0,)+);
+            let v16 = ($(v14.$i * 0.6931472,)+);
+            let t_17 = ($(f32::from_bits(v6.$i as u32) - v16.$i,)+);
+            let v20 = ($(0.16517954 * t_17.$i,)+);
+            let v21 = ($(v20.$i + 0.50413036,)+);
             let v23 = ($(v21.$i * t_17.$i,)+);
-            let v24 = ($(v23.$i + (1.0001959 as f32),)+);
+            let v24 = ($(v23.$i + 1.0001959,)+);
             let v26 = ($(v24.$i * t_17.$i,)+);
-            let v27 = ($(v26.$i + (1.0 as f32),)+);
-            let v29 = ($(m_13.$i.to_bits().cast_signed() << 23,)+);
-            let e_31 = ($(v27.$i * f32::from_bits(v29.$i.cast_unsigned()),)+);
-            let v38 = ($((0.04310606 as f32) * e_31.$i,)+);
-            let v39 = ($(v38.$i + (-0.16136265 as f32),)+);
+            let v27 = ($(v26.$i + 1.0,)+);
+            let v29 = ($(f32::to_bits(m_13.$i).cast_signed() << 23,)+);
+            let e_31 = ($(v27.$i * f32::from_bits(v29.$i as u32),)+);
+            let v38 = ($(0.04310606 * e_31.$i,)+);
+            let v39 = ($(v38.$i + -0.16136265,)+);
             let v41 = ($(v39.$i * e_31.$i,)+);
-            let v42 = ($(v41.$i + (0.30922452 as f32),)+);
+            let v42 = ($(v41.$i + 0.30922452,)+);
             let v44 = ($(v42.$i * e_31.$i,)+);
-            let v45 = ($(v44.$i + (-0.49777445 as f32),)+);
+            let v45 = ($(v44.$i + -0.49777445,)+);
             let v46 = ($(v45.$i * e_31.$i,)+);
-            let v47 = ($(v46.$i + (1.0 as f32),)+);
+            let v47 = ($(v46.$i + 1.0,)+);
             let v48 = ($(e_31.$i * v47.$i,)+);
             let v49 = ($(v35.$i + v48.$i,)+);
             let y_50 = ($(v49.$i / beta_1,)+);
@@ -158,44 +158,44 @@ macro_rules! f16_softplus_rr1_p3_log5 {
             ($(v56.$i,)+)
         } else {
             rt::unusual();
-            let v58 = ($(f32::from_bits(v6.$i.cast_unsigned()) < (-210.0 as f32),)+);
-            let v59 = ($(if v58.$i { (-210.0 as f32) } else { f32::from_bits(v6.$i.cast_unsigned()) },)+);
-            let v60 = ($(v59.$i * (1.442695 as f32),)+);
-            let m_61 = ($(v60.$i + (12583039.0 as f32),)+);
-            let v62 = ($(m_61.$i - (12583039.0 as f32),)+);
-            let v63 = ($(v62.$i * (0.6931472 as f32),)+);
+            let v58 = ($(f32::from_bits(v6.$i as u32) < -210.0,)+);
+            let v59 = ($(if v58.$i { -210.0 } else { f32::from_bits(v6.$i as u32) },)+);
+            let v60 = ($(v59.$i * 1.442695,)+);
+            let m_61 = ($(v60.$i + 12583039.0,)+);
+            let v62 = ($(m_61.$i - 12583039.0,)+);
+            let v63 = ($(v62.$i * 0.6931472,)+);
             let t_64 = ($(v59.$i - v63.$i,)+);
-            let v66 = ($(m_61.$i < (12582914.0 as f32),)+);
-            let floored_67 = ($(if v66.$i { (12582914.0 as f32) } else { m_61.$i },)+);
-            let v68 = ($((0.16517954 as f32) * t_64.$i,)+);
-            let v69 = ($(v68.$i + (0.50413036 as f32),)+);
+            let v66 = ($(m_61.$i < 12582914.0,)+);
+            let floored_67 = ($(if v66.$i { 12582914.0 } else { m_61.$i },)+);
+            let v68 = ($(0.16517954 * t_64.$i,)+);
+            let v69 = ($(v68.$i + 0.50413036,)+);
             let v70 = ($(v69.$i * t_64.$i,)+);
-            let v71 = ($(v70.$i + (1.0001959 as f32),)+);
+            let v71 = ($(v70.$i + 1.0001959,)+);
             let v72 = ($(v71.$i * t_64.$i,)+);
-            let v73 = ($(v72.$i + (1.0 as f32),)+);
-            let v75 = ($(floored_67.$i.to_bits().cast_signed() << 23,)+);
-            let e_77 = ($(v73.$i * f32::from_bits(v75.$i.cast_unsigned()),)+);
+            let v73 = ($(v72.$i + 1.0,)+);
+            let v75 = ($(f32::to_bits(floored_67.$i).cast_signed() << 23,)+);
+            let e_77 = ($(v73.$i * f32::from_bits(v75.$i as u32),)+);
             let n_78 = ($(m_61.$i - floored_67.$i,)+);
-            let v79 = ($((0.04310606 as f32) * e_77.$i,)+);
-            let v80 = ($(v79.$i + (-0.16136265 as f32),)+);
+            let v79 = ($(0.04310606 * e_77.$i,)+);
+            let v80 = ($(v79.$i + -0.16136265,)+);
             let v81 = ($(v80.$i * e_77.$i,)+);
-            let v82 = ($(v81.$i + (0.30922452 as f32),)+);
+            let v82 = ($(v81.$i + 0.30922452,)+);
             let v83 = ($(v82.$i * e_77.$i,)+);
-            let v84 = ($(v83.$i + (-0.49777445 as f32),)+);
+            let v84 = ($(v83.$i + -0.49777445,)+);
             let v85 = ($(v84.$i * e_77.$i,)+);
-            let v86 = ($(v85.$i + (1.0 as f32),)+);
+            let v86 = ($(v85.$i + 1.0,)+);
             let v87 = ($(e_77.$i * v86.$i,)+);
             let v88 = ($(v35.$i + v87.$i,)+);
             let y_89 = ($(v88.$i / beta_1,)+);
-            let v90 = ($(n_78.$i < (-126.0 as f32),)+);
-            let last_91 = ($(if v90.$i { (-126.0 as f32) } else { n_78.$i },)+);
+            let v90 = ($(n_78.$i < -126.0,)+);
+            let last_91 = ($(if v90.$i { -126.0 } else { n_78.$i },)+);
             let v92 = ($(n_78.$i - last_91.$i,)+);
-            let v93 = ($(v92.$i + (12583039.0 as f32),)+);
-            let v95 = ($(v93.$i.to_bits().cast_signed() << 23,)+);
-            let v97 = ($(y_89.$i * f32::from_bits(v95.$i.cast_unsigned()),)+);
-            let v98 = ($(last_91.$i + (12583039.0 as f32),)+);
-            let v100 = ($(v98.$i.to_bits().cast_signed() << 23,)+);
-            let v102 = ($(v97.$i * f32::from_bits(v100.$i.cast_unsigned()),)+);
+            let v93 = ($(v92.$i + 12583039.0,)+);
+            let v95 = ($(f32::to_bits(v93.$i).cast_signed() << 23,)+);
+            let v97 = ($(y_89.$i * f32::from_bits(v95.$i as u32),)+);
+            let v98 = ($(last_91.$i + 12583039.0,)+);
+            let v100 = ($(f32::to_bits(v98.$i).cast_signed() << 23,)+);
+            let v102 = ($(v97.$i * f32::from_bits(v100.$i as u32),)+);
             let v103 = ($(if v55.$i { $x.$i } else { v102.$i },)+);
             ($(v103.$i,)+)
         }
@@ -204,35 +204,35 @@ macro_rules! f16_softplus_rr1_p3_log5 {
 
 macro_rules! bf16_softplus_rr1_p3_log4 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let beta_1 = ($params[0] as f32);
+        let beta_1 = $params[0];
         let t_2 = ($(beta_1 * $x.$i,)+);
-        let v6 = ($(t_2.$i.to_bits().cast_signed() | (-0x80000000_i32),)+);
-        let ordinary_9 = ($((-86.0 as f32) < f32::from_bits(v6.$i.cast_unsigned()),)+);
-        let v34 = ($(t_2.$i < (0.0 as f32),)+);
-        let v35 = ($(if v34.$i { (0.0 as f32) } else { t_2.$i },)+);
-        let v52 = ($((17.0 as f32) <= t_2.$i,)+);
-        let mut ordinary = ($(ordinary_9.$i,)+).0;
-        $(ordinary = ordinary & ordinary_9.$i;)+
-        if ordinary {
-            let v12 = ($(f32::from_bits(v6.$i.cast_unsigned()) * (1.442695 as f32),)+);
-            let m_13 = ($(v12.$i + (12583039.0 as f32),)+);
-            let v14 = ($(m_13.$i - (12583039.0 as f32),)+);
-            let v16 = ($(v14.$i * (0.6931472 as f32),)+);
-            let t_17 = ($(f32::from_bits(v6.$i.cast_unsigned()) - v16.$i,)+);
-            let v20 = ($((0.16517954 as f32) * t_17.$i,)+);
-            let v21 = ($(v20.$i + (0.50413036 as f32),)+);
+        let v6 = ($(f32::to_bits(t_2.$i).cast_signed() | -0x80000000_i32,)+);
+        let ordinary_9 = ($(-86.0 < f32::from_bits(v6.$i as u32),)+);
+        let v34 = ($(t_2.$i < 0.0,)+);
+        let v35 = ($(if v34.$i { 0.0 } else { t_2.$i },)+);
+        let v52 = ($(17.0 <= t_2.$i,)+);
+        let mut merged = ($(ordinary_9.$i,)+).0;
+        $(merged = merged & ordinary_9.$i;)+
+        if merged {
+            let v12 = ($(f32::from_bits(v6.$i as u32) * 1.442695,)+);
+            let m_13 = ($(v12.$i + 12583039.0,)+);
+            let v14 = ($(m_13.$i - 12583039.0,)+);
+            let v16 = ($(v14.$i * 0.6931472,)+);
+            let t_17 = ($(f32::from_bits(v6.$i as u32) - v16.$i,)+);
+            let v20 = ($(0.16517954 * t_17.$i,)+);
+            let v21 = ($(v20.$i + 0.50413036,)+);
             let v23 = ($(v21.$i * t_17.$i,)+);
-            let v24 = ($(v23.$i + (1.0001959 as f32),)+);
+            let v24 = ($(v23.$i + 1.0001959,)+);
             let v26 = ($(v24.$i * t_17.$i,)+);
-            let v27 = ($(v26.$i + (1.0 as f32),)+);
-            let v29 = ($(m_13.$i.to_bits().cast_signed() << 23,)+);
-            let e_31 = ($(v27.$i * f32::from_bits(v29.$i.cast_unsigned()),)+);
-            let v38 = ($((-0.07818376 as f32) * e_31.$i,)+);
-            let v39 = ($(v38.$i + (0.2606932 as f32),)+);
+            let v27 = ($(v26.$i + 1.0,)+);
+            let v29 = ($(f32::to_bits(m_13.$i).cast_signed() << 23,)+);
+            let e_31 = ($(v27.$i * f32::from_bits(v29.$i as u32),)+);
+            let v38 = ($(-0.07818376 * e_31.$i,)+);
+            let v39 = ($(v38.$i + 0.2606932,)+);
             let v41 = ($(v39.$i * e_31.$i,)+);
-            let v42 = ($(v41.$i + (-0.48969588 as f32),)+);
+            let v42 = ($(v41.$i + -0.48969588,)+);
             let v43 = ($(v42.$i * e_31.$i,)+);
-            let v44 = ($(v43.$i + (1.0 as f32),)+);
+            let v44 = ($(v43.$i + 1.0,)+);
             let v45 = ($(e_31.$i * v44.$i,)+);
             let v46 = ($(v35.$i + v45.$i,)+);
             let y_47 = ($(v46.$i / beta_1,)+);
@@ -240,42 +240,42 @@ macro_rules! bf16_softplus_rr1_p3_log4 {
             ($(v53.$i,)+)
         } else {
             rt::unusual();
-            let v55 = ($(f32::from_bits(v6.$i.cast_unsigned()) < (-210.0 as f32),)+);
-            let v56 = ($(if v55.$i { (-210.0 as f32) } else { f32::from_bits(v6.$i.cast_unsigned()) },)+);
-            let v57 = ($(v56.$i * (1.442695 as f32),)+);
-            let m_58 = ($(v57.$i + (12583039.0 as f32),)+);
-            let v59 = ($(m_58.$i - (12583039.0 as f32),)+);
-            let v60 = ($(v59.$i * (0.6931472 as f32),)+);
+            let v55 = ($(f32::from_bits(v6.$i as u32) < -210.0,)+);
+            let v56 = ($(if v55.$i { -210.0 } else { f32::from_bits(v6.$i as u32) },)+);
+            let v57 = ($(v56.$i * 1.442695,)+);
+            let m_58 = ($(v57.$i + 12583039.0,)+);
+            let v59 = ($(m_58.$i - 12583039.0,)+);
+            let v60 = ($(v59.$i * 0.6931472,)+);
             let t_61 = ($(v56.$i - v60.$i,)+);
-            let v63 = ($(m_58.$i < (12582914.0 as f32),)+);
-            let floored_64 = ($(if v63.$i { (12582914.0 as f32) } else { m_58.$i },)+);
-            let v65 = ($((0.16517954 as f32) * t_61.$i,)+);
-            let v66 = ($(v65.$i + (0.50413036 as f32),)+);
+            let v63 = ($(m_58.$i < 12582914.0,)+);
+            let floored_64 = ($(if v63.$i { 12582914.0 } else { m_58.$i },)+);
+            let v65 = ($(0.16517954 * t_61.$i,)+);
+            let v66 = ($(v65.$i + 0.50413036,)+);
             let v67 = ($(v66.$i * t_61.$i,)+);
-            let v68 = ($(v67.$i + (1.0001959 as f32),)+);
+            let v68 = ($(v67.$i + 1.0001959,)+);
             let v69 = ($(v68.$i * t_61.$i,)+);
-            let v70 = ($(v69.$i + (1.0 as f32),)+);
-            let v72 = ($(floored_64.$i.to_bits().cast_signed() << 23,)+);
-            let e_74 = ($(v70.$i * f32::from_bits(v72.$i.cast_unsigned()),)+);
+            let v70 = ($(v69.$i + 1.0,)+);
+            let v72 = ($(f32::to_bits(floored_64.$i).cast_signed() << 23,)+);
+            let e_74 = ($(v70.$i * f32::from_bits(v72.$i as u32),)+);
             let n_75 = ($(m_58.$i - floored_64.$i,)+);
-            let v76 = ($((-0.07818376 as f32) * e_74.$i,)+);
-            let v77 = ($(v76.$i + (0.2606932 as f32),)+);
+            let v76 = ($(-0.07818376 * e_74.$i,)+);
+            let v77 = ($(v76.$i + 0.2606932,)+);
             let v78 = ($(v77.$i * e_74.$i,)+);
-            let v79 = ($(v78.$i + (-0.48969588 as f32),)+);
+            let v79 = ($(v78.$i + -0.48969588,)+);
             let v80 = ($(v79.$i * e_74.$i,)+);
-            let v81 = ($(v80.$i + (1.0 as f32),)+);
+            let v81 = ($(v80.$i + 1.0,)+);
             let v82 = ($(e_74.$i * v81.$i,)+);
             let v83 = ($(v35.$i + v82.$i,)+);
             let y_84 = ($(v83.$i / beta_1,)+);
-            let v85 = ($(n_75.$i < (-126.0 as f32),)+);
-            let last_86 = ($(if v85.$i { (-126.0 as f32) } else { n_75.$i },)+);
+            let v85 = ($(n_75.$i < -126.0,)+);
+            let last_86 = ($(if v85.$i { -126.0 } else { n_75.$i },)+);
             let v87 = ($(n_75.$i - last_86.$i,)+);
-            let v88 = ($(v87.$i + (12583039.0 as f32),)+);
-            let v90 = ($(v88.$i.to_bits().cast_signed() << 23,)+);
-            let v92 = ($(y_84.$i * f32::from_bits(v90.$i.cast_unsigned()),)+);
-            let v93 = ($(last_86.$i + (12583039.0 as f32),)+);
-            let v95 = ($(v93.$i.to_bits().cast_signed() << 23,)+);
-            let v97 = ($(v92.$i * f32::from_bits(v95.$i.cast_unsigned()),)+);
+            let v88 = ($(v87.$i + 12583039.0,)+);
+            let v90 = ($(f32::to_bits(v88.$i).cast_signed() << 23,)+);
+            let v92 = ($(y_84.$i * f32::from_bits(v90.$i as u32),)+);
+            let v93 = ($(last_86.$i + 12583039.0,)+);
+            let v95 = ($(f32::to_bits(v93.$i).cast_signed() << 23,)+);
+            let v97 = ($(v92.$i * f32::from_bits(v95.$i as u32),)+);
             let v98 = ($(if v52.$i { $x.$i } else { v97.$i },)+);
             ($(v98.$i,)+)
         }
@@ -285,33 +285,18 @@ macro_rules! bf16_softplus_rr1_p3_log4 {
 unsafe fn f32_softplus_scalar_rr2_p6_log9_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_softplus_rr2_p6_log9[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_SOFTPLUS_SCALAR_RR2_P6_LOG9_X2: KernelInfo = unsafe {
-    KernelInfo::new(("f32_softplus_scalar_rr2_p6_log9_x2", "softplus", "rr2_p6_log9"), (F32, Accurate, Plain),
-        (Isa::Scalar, 2), (2.7, true), (f32_softplus_scalar_rr2_p6_log9_x2, None))
-};
+row!(F32_SOFTPLUS_SCALAR_RR2_P6_LOG9_X2: f32_softplus_scalar_rr2_p6_log9_x2, "softplus", "rr2_p6_log9", (F32, Accurate, Plain), (Scalar, 2), (2.7, true), None);
 
 #[cfg(actkern_half)]
 unsafe fn f16_softplus_scalar_rr1_p3_log5_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_softplus_rr1_p3_log5[0 1](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_SOFTPLUS_SCALAR_RR1_P3_LOG5_X2: KernelInfo = unsafe {
-    KernelInfo::new(("f16_softplus_scalar_rr1_p3_log5_x2", "softplus", "rr1_p3_log5"), (F16, Accurate, Plain),
-        (Isa::Scalar, 2), (0.79, true), (f16_softplus_scalar_rr1_p3_log5_x2, None))
-};
+row!(F16_SOFTPLUS_SCALAR_RR1_P3_LOG5_X2: f16_softplus_scalar_rr1_p3_log5_x2, "softplus", "rr1_p3_log5", (F16, Accurate, Plain), (Scalar, 2), (0.79, true), None);
 
 #[cfg(actkern_half)]
 unsafe fn bf16_softplus_scalar_rr1_p3_log4_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(bf16_softplus_rr1_p3_log4[0 1](len, x, params) => y, bf16_ties_away_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_SOFTPLUS_SCALAR_RR1_P3_LOG4_X2: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_softplus_scalar_rr1_p3_log4_x2", "softplus", "rr1_p3_log4"), (Bf16, Accurate, Plain),
-        (Isa::Scalar, 2), (0.6, true), (bf16_softplus_scalar_rr1_p3_log4_x2, None))
-};
+row!(BF16_SOFTPLUS_SCALAR_RR1_P3_LOG4_X2: bf16_softplus_scalar_rr1_p3_log4_x2, "softplus", "rr1_p3_log4", (Bf16, Accurate, Plain), (Scalar, 2), (0.6, true), None);

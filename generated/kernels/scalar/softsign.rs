@@ -4,12 +4,12 @@ use super::*;
 
 macro_rules! f32_softsign {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let v2 = ($($x.$i < (-67108864.0 as f32),)+);
-        let v3 = ($(if v2.$i { (-67108864.0 as f32) } else { $x.$i },)+);
-        let v5 = ($((67108864.0 as f32) < v3.$i,)+);
-        let clamped_6 = ($(if v5.$i { (67108864.0 as f32) } else { v3.$i },)+);
-        let v7 = ($(clamped_6.$i.abs(),)+);
-        let v9 = ($((1.0 as f32) + v7.$i,)+);
+        let v2 = ($($x.$i < -67108864.0,)+);
+        let v3 = ($(if v2.$i { -67108864.0 } else { $x.$i },)+);
+        let v5 = ($(67108864.0 < v3.$i,)+);
+        let clamped_6 = ($(if v5.$i { 67108864.0 } else { v3.$i },)+);
+        let v7 = ($(f32::abs(clamped_6.$i),)+);
+        let v9 = ($(1.0 + v7.$i,)+);
         let v10 = ($(clamped_6.$i / v9.$i,)+);
         ($(v10.$i,)+)
     }};
@@ -18,33 +18,18 @@ macro_rules! f32_softsign {
 unsafe fn f32_softsign_scalar_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_softsign[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_SOFTSIGN_SCALAR_X2: KernelInfo = unsafe {
-    KernelInfo::new(("f32_softsign_scalar_x2", "softsign", ""), (F32, Accurate, Plain),
-        (Isa::Scalar, 2), (1.5, true), (f32_softsign_scalar_x2, None))
-};
+row!(F32_SOFTSIGN_SCALAR_X2: f32_softsign_scalar_x2, "softsign", "", (F32, Accurate, Plain), (Scalar, 2), (1.5, true), None);
 
 #[cfg(actkern_half)]
 unsafe fn f16_softsign_scalar_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_softsign[0 1](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_SOFTSIGN_SCALAR_X2: KernelInfo = unsafe {
-    KernelInfo::new(("f16_softsign_scalar_x2", "softsign", ""), (F16, Accurate, Plain),
-        (Isa::Scalar, 2), (0.51, true), (f16_softsign_scalar_x2, None))
-};
+row!(F16_SOFTSIGN_SCALAR_X2: f16_softsign_scalar_x2, "softsign", "", (F16, Accurate, Plain), (Scalar, 2), (0.51, true), None);
 
 #[cfg(actkern_half)]
 unsafe fn bf16_softsign_scalar_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_softsign[0 1](len, x, params) => y, bf16_ties_away_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_SOFTSIGN_SCALAR_X2: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_softsign_scalar_x2", "softsign", ""), (Bf16, Accurate, Plain),
-        (Isa::Scalar, 2), (0.51, true), (bf16_softsign_scalar_x2, None))
-};
+row!(BF16_SOFTSIGN_SCALAR_X2: bf16_softsign_scalar_x2, "softsign", "", (Bf16, Accurate, Plain), (Scalar, 2), (0.51, true), None);

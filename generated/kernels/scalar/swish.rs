@@ -4,79 +4,79 @@ use super::*;
 
 macro_rules! f32_swish_rr2_p6 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let beta_1 = ($params[0] as f32);
+        let beta_1 = $params[0];
         let z_2 = ($(beta_1 * $x.$i,)+);
-        let v90 = ($(z_2.$i.abs(),)+);
-        let v91 = ($(v90.$i <= (80.0 as f32),)+);
-        let mut ordinary = ($(v91.$i,)+).0;
-        $(ordinary = ordinary & v91.$i;)+
-        if ordinary {
-            let v5 = ($(z_2.$i * (-1.442695 as f32),)+);
-            let m_6 = ($(v5.$i + (12583039.0 as f32),)+);
-            let v7 = ($(m_6.$i - (12583039.0 as f32),)+);
-            let v9 = ($(v7.$i * (-0.69311523 as f32),)+);
+        let v90 = ($(f32::abs(z_2.$i),)+);
+        let v91 = ($(v90.$i <= 80.0,)+);
+        let mut merged = ($(v91.$i,)+).0;
+        $(merged = merged & v91.$i;)+
+        if merged {
+            let v5 = ($(z_2.$i * -1.442695,)+);
+            let m_6 = ($(v5.$i + 12583039.0,)+);
+            let v7 = ($(m_6.$i - 12583039.0,)+);
+            let v9 = ($(v7.$i * -0.69311523,)+);
             let v10 = ($(z_2.$i - v9.$i,)+);
-            let v12 = ($(v7.$i * (-3.1946183e-5 as f32),)+);
+            let v12 = ($(v7.$i * -3.1946183e-5,)+);
             let t_13 = ($(v10.$i - v12.$i,)+);
-            let v16 = ($((0.0013748743 as f32) * t_13.$i,)+);
-            let v17 = ($(v16.$i + (-0.0083690835 as f32),)+);
+            let v16 = ($(0.0013748743 * t_13.$i,)+);
+            let v17 = ($(v16.$i + -0.0083690835,)+);
             let v19 = ($(v17.$i * t_13.$i,)+);
-            let v20 = ($(v19.$i + (0.04166961 as f32),)+);
+            let v20 = ($(v19.$i + 0.04166961,)+);
             let v22 = ($(v20.$i * t_13.$i,)+);
-            let v23 = ($(v22.$i + (-0.16666517 as f32),)+);
+            let v23 = ($(v22.$i + -0.16666517,)+);
             let v25 = ($(v23.$i * t_13.$i,)+);
-            let v26 = ($(v25.$i + (0.49999988 as f32),)+);
+            let v26 = ($(v25.$i + 0.49999988,)+);
             let v28 = ($(v26.$i * t_13.$i,)+);
-            let v29 = ($(v28.$i + (-1.0 as f32),)+);
+            let v29 = ($(v28.$i + -1.0,)+);
             let v31 = ($(v29.$i * t_13.$i,)+);
-            let p_32 = ($(v31.$i + (1.0 as f32),)+);
-            let v34 = ($(m_6.$i.to_bits().cast_signed() << 23,)+);
-            let v36 = ($(p_32.$i * f32::from_bits(v34.$i.cast_unsigned()),)+);
-            let v37 = ($(v36.$i + (1.0 as f32),)+);
+            let p_32 = ($(v31.$i + 1.0,)+);
+            let v34 = ($(f32::to_bits(m_6.$i).cast_signed() << 23,)+);
+            let v36 = ($(p_32.$i * f32::from_bits(v34.$i as u32),)+);
+            let v37 = ($(v36.$i + 1.0,)+);
             let cheap_38 = ($($x.$i / v37.$i,)+);
             ($(cheap_38.$i,)+)
         } else {
             rt::unusual();
-            let v40 = ($(z_2.$i < (-195.0 as f32),)+);
-            let v41 = ($(if v40.$i { (-195.0 as f32) } else { z_2.$i },)+);
-            let v43 = ($((80.0 as f32) < v41.$i,)+);
-            let v44 = ($(if v43.$i { (80.0 as f32) } else { v41.$i },)+);
-            let v45 = ($(v44.$i * (-1.442695 as f32),)+);
-            let m_46 = ($(v45.$i + (12583039.0 as f32),)+);
-            let v47 = ($(m_46.$i - (12583039.0 as f32),)+);
-            let v48 = ($(v47.$i * (-0.69311523 as f32),)+);
+            let v40 = ($(z_2.$i < -195.0,)+);
+            let v41 = ($(if v40.$i { -195.0 } else { z_2.$i },)+);
+            let v43 = ($(80.0 < v41.$i,)+);
+            let v44 = ($(if v43.$i { 80.0 } else { v41.$i },)+);
+            let v45 = ($(v44.$i * -1.442695,)+);
+            let m_46 = ($(v45.$i + 12583039.0,)+);
+            let v47 = ($(m_46.$i - 12583039.0,)+);
+            let v48 = ($(v47.$i * -0.69311523,)+);
             let v49 = ($(v44.$i - v48.$i,)+);
-            let v50 = ($(v47.$i * (-3.1946183e-5 as f32),)+);
+            let v50 = ($(v47.$i * -3.1946183e-5,)+);
             let t_51 = ($(v49.$i - v50.$i,)+);
-            let v52 = ($((0.0013748743 as f32) * t_51.$i,)+);
-            let v53 = ($(v52.$i + (-0.0083690835 as f32),)+);
+            let v52 = ($(0.0013748743 * t_51.$i,)+);
+            let v53 = ($(v52.$i + -0.0083690835,)+);
             let v54 = ($(v53.$i * t_51.$i,)+);
-            let v55 = ($(v54.$i + (0.04166961 as f32),)+);
+            let v55 = ($(v54.$i + 0.04166961,)+);
             let v56 = ($(v55.$i * t_51.$i,)+);
-            let v57 = ($(v56.$i + (-0.16666517 as f32),)+);
+            let v57 = ($(v56.$i + -0.16666517,)+);
             let v58 = ($(v57.$i * t_51.$i,)+);
-            let v59 = ($(v58.$i + (0.49999988 as f32),)+);
+            let v59 = ($(v58.$i + 0.49999988,)+);
             let v60 = ($(v59.$i * t_51.$i,)+);
-            let v61 = ($(v60.$i + (-1.0 as f32),)+);
+            let v61 = ($(v60.$i + -1.0,)+);
             let v62 = ($(v61.$i * t_51.$i,)+);
-            let far_p_63 = ($(v62.$i + (1.0 as f32),)+);
-            let v65 = ($((12583159.0 as f32) < m_46.$i,)+);
-            let first_66 = ($(if v65.$i { (12583159.0 as f32) } else { m_46.$i },)+);
+            let far_p_63 = ($(v62.$i + 1.0,)+);
+            let v65 = ($(12583159.0 < m_46.$i,)+);
+            let first_66 = ($(if v65.$i { 12583159.0 } else { m_46.$i },)+);
             let rest_67 = ($(first_66.$i - m_46.$i,)+);
-            let v69 = ($(rest_67.$i < (-100.0 as f32),)+);
-            let second_70 = ($(if v69.$i { (-100.0 as f32) } else { rest_67.$i },)+);
-            let v72 = ($(if v40.$i { (0.0 as f32) } else { $x.$i },)+);
-            let v74 = ($(first_66.$i.to_bits().cast_signed() << 23,)+);
-            let v76 = ($(far_p_63.$i * f32::from_bits(v74.$i.cast_unsigned()),)+);
-            let v77 = ($(v76.$i + (1.0 as f32),)+);
+            let v69 = ($(rest_67.$i < -100.0,)+);
+            let second_70 = ($(if v69.$i { -100.0 } else { rest_67.$i },)+);
+            let v72 = ($(if v40.$i { 0.0 } else { $x.$i },)+);
+            let v74 = ($(f32::to_bits(first_66.$i).cast_signed() << 23,)+);
+            let v76 = ($(far_p_63.$i * f32::from_bits(v74.$i as u32),)+);
+            let v77 = ($(v76.$i + 1.0,)+);
             let quotient_78 = ($(v72.$i / v77.$i,)+);
-            let v79 = ($(second_70.$i + (12583039.0 as f32),)+);
-            let v81 = ($(v79.$i.to_bits().cast_signed() << 23,)+);
-            let v83 = ($(quotient_78.$i * f32::from_bits(v81.$i.cast_unsigned()),)+);
+            let v79 = ($(second_70.$i + 12583039.0,)+);
+            let v81 = ($(f32::to_bits(v79.$i).cast_signed() << 23,)+);
+            let v83 = ($(quotient_78.$i * f32::from_bits(v81.$i as u32),)+);
             let v84 = ($(rest_67.$i - second_70.$i,)+);
-            let v85 = ($(v84.$i + (12583039.0 as f32),)+);
-            let v87 = ($(v85.$i.to_bits().cast_signed() << 23,)+);
-            let full_89 = ($(v83.$i * f32::from_bits(v87.$i.cast_unsigned()),)+);
+            let v85 = ($(v84.$i + 12583039.0,)+);
+            let v87 = ($(f32::to_bits(v85.$i).cast_signed() << 23,)+);
+            let full_89 = ($(v83.$i * f32::from_bits(v87.$i as u32),)+);
             ($(full_89.$i,)+)
         }
     }};
@@ -84,63 +84,63 @@ macro_rules! f32_swish_rr2_p6 {
 
 macro_rules! f16_swish_rr1_p3 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let beta_1 = ($params[0] as f32);
+        let beta_1 = $params[0];
         let z_2 = ($(beta_1 * $x.$i,)+);
-        let v70 = ($(z_2.$i.abs(),)+);
-        let v71 = ($(v70.$i <= (80.0 as f32),)+);
-        let mut ordinary = ($(v71.$i,)+).0;
-        $(ordinary = ordinary & v71.$i;)+
-        if ordinary {
-            let v5 = ($(z_2.$i * (-1.442695 as f32),)+);
-            let m_6 = ($(v5.$i + (12583039.0 as f32),)+);
-            let v7 = ($(m_6.$i - (12583039.0 as f32),)+);
-            let v9 = ($(v7.$i * (-0.6931472 as f32),)+);
+        let v70 = ($(f32::abs(z_2.$i),)+);
+        let v71 = ($(v70.$i <= 80.0,)+);
+        let mut merged = ($(v71.$i,)+).0;
+        $(merged = merged & v71.$i;)+
+        if merged {
+            let v5 = ($(z_2.$i * -1.442695,)+);
+            let m_6 = ($(v5.$i + 12583039.0,)+);
+            let v7 = ($(m_6.$i - 12583039.0,)+);
+            let v9 = ($(v7.$i * -0.6931472,)+);
             let t_10 = ($(z_2.$i - v9.$i,)+);
-            let v13 = ($((-0.16517954 as f32) * t_10.$i,)+);
-            let v14 = ($(v13.$i + (0.50413036 as f32),)+);
+            let v13 = ($(-0.16517954 * t_10.$i,)+);
+            let v14 = ($(v13.$i + 0.50413036,)+);
             let v16 = ($(v14.$i * t_10.$i,)+);
-            let v17 = ($(v16.$i + (-1.0001959 as f32),)+);
+            let v17 = ($(v16.$i + -1.0001959,)+);
             let v19 = ($(v17.$i * t_10.$i,)+);
-            let p_20 = ($(v19.$i + (1.0 as f32),)+);
-            let v22 = ($(m_6.$i.to_bits().cast_signed() << 23,)+);
-            let v24 = ($(p_20.$i * f32::from_bits(v22.$i.cast_unsigned()),)+);
-            let v25 = ($(v24.$i + (1.0 as f32),)+);
+            let p_20 = ($(v19.$i + 1.0,)+);
+            let v22 = ($(f32::to_bits(m_6.$i).cast_signed() << 23,)+);
+            let v24 = ($(p_20.$i * f32::from_bits(v22.$i as u32),)+);
+            let v25 = ($(v24.$i + 1.0,)+);
             let cheap_26 = ($($x.$i / v25.$i,)+);
             ($(cheap_26.$i,)+)
         } else {
             rt::unusual();
-            let v28 = ($(z_2.$i < (-195.0 as f32),)+);
-            let v29 = ($(if v28.$i { (-195.0 as f32) } else { z_2.$i },)+);
-            let v31 = ($((80.0 as f32) < v29.$i,)+);
-            let v32 = ($(if v31.$i { (80.0 as f32) } else { v29.$i },)+);
-            let v33 = ($(v32.$i * (-1.442695 as f32),)+);
-            let m_34 = ($(v33.$i + (12583039.0 as f32),)+);
-            let v35 = ($(m_34.$i - (12583039.0 as f32),)+);
-            let v36 = ($(v35.$i * (-0.6931472 as f32),)+);
+            let v28 = ($(z_2.$i < -195.0,)+);
+            let v29 = ($(if v28.$i { -195.0 } else { z_2.$i },)+);
+            let v31 = ($(80.0 < v29.$i,)+);
+            let v32 = ($(if v31.$i { 80.0 } else { v29.$i },)+);
+            let v33 = ($(v32.$i * -1.442695,)+);
+            let m_34 = ($(v33.$i + 12583039.0,)+);
+            let v35 = ($(m_34.$i - 12583039.0,)+);
+            let v36 = ($(v35.$i * -0.6931472,)+);
             let t_37 = ($(v32.$i - v36.$i,)+);
-            let v38 = ($((-0.16517954 as f32) * t_37.$i,)+);
-            let v39 = ($(v38.$i + (0.50413036 as f32),)+);
+            let v38 = ($(-0.16517954 * t_37.$i,)+);
+            let v39 = ($(v38.$i + 0.50413036,)+);
             let v40 = ($(v39.$i * t_37.$i,)+);
-            let v41 = ($(v40.$i + (-1.0001959 as f32),)+);
+            let v41 = ($(v40.$i + -1.0001959,)+);
             let v42 = ($(v41.$i * t_37.$i,)+);
-            let far_p_43 = ($(v42.$i + (1.0 as f32),)+);
-            let v45 = ($((12583159.0 as f32) < m_34.$i,)+);
-            let first_46 = ($(if v45.$i { (12583159.0 as f32) } else { m_34.$i },)+);
+            let far_p_43 = ($(v42.$i + 1.0,)+);
+            let v45 = ($(12583159.0 < m_34.$i,)+);
+            let first_46 = ($(if v45.$i { 12583159.0 } else { m_34.$i },)+);
             let rest_47 = ($(first_46.$i - m_34.$i,)+);
-            let v49 = ($(rest_47.$i < (-100.0 as f32),)+);
-            let second_50 = ($(if v49.$i { (-100.0 as f32) } else { rest_47.$i },)+);
-            let v52 = ($(if v28.$i { (0.0 as f32) } else { $x.$i },)+);
-            let v54 = ($(first_46.$i.to_bits().cast_signed() << 23,)+);
-            let v56 = ($(far_p_43.$i * f32::from_bits(v54.$i.cast_unsigned()),)+);
-            let v57 = ($(v56.$i + (1.0 as f32),)+);
+            let v49 = ($(rest_47.$i < -100.0,)+);
+            let second_50 = ($(if v49.$i { -100.0 } else { rest_47.$i },)+);
+            let v52 = ($(if v28.$i { 0.0 } else { $x.$i },)+);
+            let v54 = ($(f32::to_bits(first_46.$i).cast_signed() << 23,)+);
+            let v56 = ($(far_p_43.$i * f32::from_bits(v54.$i as u32),)+);
+            let v57 = ($(v56.$i + 1.0,)+);
             let quotient_58 = ($(v52.$i / v57.$i,)+);
-            let v59 = ($(second_50.$i + (12583039.0 as f32),)+);
-            let v61 = ($(v59.$i.to_bits().cast_signed() << 23,)+);
-            let v63 = ($(quotient_58.$i * f32::from_bits(v61.$i.cast_unsigned()),)+);
+            let v59 = ($(second_50.$i + 12583039.0,)+);
+            let v61 = ($(f32::to_bits(v59.$i).cast_signed() << 23,)+);
+            let v63 = ($(quotient_58.$i * f32::from_bits(v61.$i as u32),)+);
             let v64 = ($(rest_47.$i - second_50.$i,)+);
-            let v65 = ($(v64.$i + (12583039.0 as f32),)+);
-            let v67 = ($(v65.$i.to_bits().cast_signed() << 23,)+);
-            let full_69 = ($(v63.$i * f32::from_bits(v67.$i.cast_unsigned()),)+);
+            let v65 = ($(v64.$i + 12583039.0,)+);
+            let v67 = ($(f32::to_bits(v65.$i).cast_signed() << 23,)+);
+            let full_69 = ($(v63.$i * f32::from_bits(v67.$i as u32),)+);
             ($(full_69.$i,)+)
         }
     }};
@@ -148,59 +148,59 @@ macro_rules! f16_swish_rr1_p3 {
 
 macro_rules! bf16_swish_rr1_p2 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let beta_1 = ($params[0] as f32);
+        let beta_1 = $params[0];
         let z_2 = ($(beta_1 * $x.$i,)+);
-        let v66 = ($(z_2.$i.abs(),)+);
-        let v67 = ($(v66.$i <= (80.0 as f32),)+);
-        let mut ordinary = ($(v67.$i,)+).0;
-        $(ordinary = ordinary & v67.$i;)+
-        if ordinary {
-            let v5 = ($(z_2.$i * (-1.442695 as f32),)+);
-            let m_6 = ($(v5.$i + (12583039.0 as f32),)+);
-            let v7 = ($(m_6.$i - (12583039.0 as f32),)+);
-            let v9 = ($(v7.$i * (-0.6931472 as f32),)+);
+        let v66 = ($(f32::abs(z_2.$i),)+);
+        let v67 = ($(v66.$i <= 80.0,)+);
+        let mut merged = ($(v67.$i,)+).0;
+        $(merged = merged & v67.$i;)+
+        if merged {
+            let v5 = ($(z_2.$i * -1.442695,)+);
+            let m_6 = ($(v5.$i + 12583039.0,)+);
+            let v7 = ($(m_6.$i - 12583039.0,)+);
+            let v9 = ($(v7.$i * -0.6931472,)+);
             let t_10 = ($(z_2.$i - v9.$i,)+);
-            let v13 = ($((0.49625912 as f32) * t_10.$i,)+);
-            let v14 = ($(v13.$i + (-1.014861 as f32),)+);
+            let v13 = ($(0.49625912 * t_10.$i,)+);
+            let v14 = ($(v13.$i + -1.014861,)+);
             let v16 = ($(v14.$i * t_10.$i,)+);
-            let p_17 = ($(v16.$i + (1.0004431 as f32),)+);
-            let v19 = ($(m_6.$i.to_bits().cast_signed() << 23,)+);
-            let v22 = ($(p_17.$i * f32::from_bits(v19.$i.cast_unsigned()),)+);
-            let v23 = ($(v22.$i + (1.0 as f32),)+);
+            let p_17 = ($(v16.$i + 1.0004431,)+);
+            let v19 = ($(f32::to_bits(m_6.$i).cast_signed() << 23,)+);
+            let v22 = ($(p_17.$i * f32::from_bits(v19.$i as u32),)+);
+            let v23 = ($(v22.$i + 1.0,)+);
             let cheap_24 = ($($x.$i / v23.$i,)+);
             ($(cheap_24.$i,)+)
         } else {
             rt::unusual();
-            let v26 = ($(z_2.$i < (-195.0 as f32),)+);
-            let v27 = ($(if v26.$i { (-195.0 as f32) } else { z_2.$i },)+);
-            let v29 = ($((80.0 as f32) < v27.$i,)+);
-            let v30 = ($(if v29.$i { (80.0 as f32) } else { v27.$i },)+);
-            let v31 = ($(v30.$i * (-1.442695 as f32),)+);
-            let m_32 = ($(v31.$i + (12583039.0 as f32),)+);
-            let v33 = ($(m_32.$i - (12583039.0 as f32),)+);
-            let v34 = ($(v33.$i * (-0.6931472 as f32),)+);
+            let v26 = ($(z_2.$i < -195.0,)+);
+            let v27 = ($(if v26.$i { -195.0 } else { z_2.$i },)+);
+            let v29 = ($(80.0 < v27.$i,)+);
+            let v30 = ($(if v29.$i { 80.0 } else { v27.$i },)+);
+            let v31 = ($(v30.$i * -1.442695,)+);
+            let m_32 = ($(v31.$i + 12583039.0,)+);
+            let v33 = ($(m_32.$i - 12583039.0,)+);
+            let v34 = ($(v33.$i * -0.6931472,)+);
             let t_35 = ($(v30.$i - v34.$i,)+);
-            let v36 = ($((0.49625912 as f32) * t_35.$i,)+);
-            let v37 = ($(v36.$i + (-1.014861 as f32),)+);
+            let v36 = ($(0.49625912 * t_35.$i,)+);
+            let v37 = ($(v36.$i + -1.014861,)+);
             let v38 = ($(v37.$i * t_35.$i,)+);
-            let far_p_39 = ($(v38.$i + (1.0004431 as f32),)+);
-            let v41 = ($((12583159.0 as f32) < m_32.$i,)+);
-            let first_42 = ($(if v41.$i { (12583159.0 as f32) } else { m_32.$i },)+);
+            let far_p_39 = ($(v38.$i + 1.0004431,)+);
+            let v41 = ($(12583159.0 < m_32.$i,)+);
+            let first_42 = ($(if v41.$i { 12583159.0 } else { m_32.$i },)+);
             let rest_43 = ($(first_42.$i - m_32.$i,)+);
-            let v45 = ($(rest_43.$i < (-100.0 as f32),)+);
-            let second_46 = ($(if v45.$i { (-100.0 as f32) } else { rest_43.$i },)+);
-            let v48 = ($(if v26.$i { (0.0 as f32) } else { $x.$i },)+);
-            let v50 = ($(first_42.$i.to_bits().cast_signed() << 23,)+);
-            let v52 = ($(far_p_39.$i * f32::from_bits(v50.$i.cast_unsigned()),)+);
-            let v53 = ($(v52.$i + (1.0 as f32),)+);
+            let v45 = ($(rest_43.$i < -100.0,)+);
+            let second_46 = ($(if v45.$i { -100.0 } else { rest_43.$i },)+);
+            let v48 = ($(if v26.$i { 0.0 } else { $x.$i },)+);
+            let v50 = ($(f32::to_bits(first_42.$i).cast_signed() << 23,)+);
+            let v52 = ($(far_p_39.$i * f32::from_bits(v50.$i as u32),)+);
+            let v53 = ($(v52.$i + 1.0,)+);
             let quotient_54 = ($(v48.$i / v53.$i,)+);
-            let v55 = ($(second_46.$i + (12583039.0 as f32),)+);
-            let v57 = ($(v55.$i.to_bits().cast_signed() << 23,)+);
-            let v59 = ($(quotient_54.$i * f32::from_bits(v57.$i.cast_unsigned()),)+);
+            let v55 = ($(second_46.$i + 12583039.0,)+);
+            let v57 = ($(f32::to_bits(v55.$i).cast_signed() << 23,)+);
+            let v59 = ($(quotient_54.$i * f32::from_bits(v57.$i as u32),)+);
             let v60 = ($(rest_43.$i - second_46.$i,)+);
-            let v61 = ($(v60.$i + (12583039.0 as f32),)+);
-            let v63 = ($(v61.$i.to_bits().cast_signed() << 23,)+);
-            let full_65 = ($(v59.$i * f32::from_bits(v63.$i.cast_unsigned()),)+);
+            let v61 = ($(v60.$i + 12583039.0,)+);
+            let v63 = ($(f32::to_bits(v61.$i).cast_signed() << 23,)+);
+            let full_65 = ($(v59.$i * f32::from_bits(v63.$i as u32),)+);
             ($(full_65.$i,)+)
         }
     }};
@@ -209,33 +209,18 @@ macro_rules! bf16_swish_rr1_p2 {
 unsafe fn f32_swish_scalar_rr2_p6_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_swish_rr2_p6[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_SWISH_SCALAR_RR2_P6_X2: KernelInfo = unsafe {
-    KernelInfo::new(("f32_swish_scalar_rr2_p6_x2", "swish", "rr2_p6"), (F32, Accurate, Plain),
-        (Isa::Scalar, 2), (2.6, true), (f32_swish_scalar_rr2_p6_x2, None))
-};
+row!(F32_SWISH_SCALAR_RR2_P6_X2: f32_swish_scalar_rr2_p6_x2, "swish", "rr2_p6", (F32, Accurate, Plain), (Scalar, 2), (2.6, true), None);
 
 #[cfg(actkern_half)]
 unsafe fn f16_swish_scalar_rr1_p3_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_swish_rr1_p3[0 1](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_SWISH_SCALAR_RR1_P3_X2: KernelInfo = unsafe {
-    KernelInfo::new(("f16_swish_scalar_rr1_p3_x2", "swish", "rr1_p3"), (F16, Accurate, Plain),
-        (Isa::Scalar, 2), (0.7, true), (f16_swish_scalar_rr1_p3_x2, None))
-};
+row!(F16_SWISH_SCALAR_RR1_P3_X2: f16_swish_scalar_rr1_p3_x2, "swish", "rr1_p3", (F16, Accurate, Plain), (Scalar, 2), (0.7, true), None);
 
 #[cfg(actkern_half)]
 unsafe fn bf16_swish_scalar_rr1_p2_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(bf16_swish_rr1_p2[0 1](len, x, params) => y, bf16_ties_away_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_SWISH_SCALAR_RR1_P2_X2: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_swish_scalar_rr1_p2_x2", "swish", "rr1_p2"), (Bf16, Accurate, Plain),
-        (Isa::Scalar, 2), (0.87, true), (bf16_swish_scalar_rr1_p2_x2, None))
-};
+row!(BF16_SWISH_SCALAR_RR1_P2_X2: bf16_swish_scalar_rr1_p2_x2, "swish", "rr1_p2", (Bf16, Accurate, Plain), (Scalar, 2), (0.87, true), None);

@@ -4,26 +4,26 @@ use super::*;
 
 macro_rules! f32_tanh_rr2_p5 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let v2 = ($($x.$i < (-10.0 as f32),)+);
-        let v3 = ($(if v2.$i { (-10.0 as f32) } else { $x.$i },)+);
-        let v5 = ($((10.0 as f32) < v3.$i,)+);
-        let v6 = ($(if v5.$i { (10.0 as f32) } else { v3.$i },)+);
-        let v9 = ($(v6.$i * (2.88539 as f32),)+);
-        let m_10 = ($(v9.$i + (12583039.0 as f32),)+);
-        let v11 = ($(m_10.$i - (12583039.0 as f32),)+);
-        let v13 = ($(v11.$i * (0.34655762 as f32),)+);
+        let v2 = ($($x.$i < -10.0,)+);
+        let v3 = ($(if v2.$i { -10.0 } else { $x.$i },)+);
+        let v5 = ($(10.0 < v3.$i,)+);
+        let v6 = ($(if v5.$i { 10.0 } else { v3.$i },)+);
+        let v9 = ($(v6.$i * 2.88539,)+);
+        let m_10 = ($(v9.$i + 12583039.0,)+);
+        let v11 = ($(m_10.$i - 12583039.0,)+);
+        let v13 = ($(v11.$i * 0.34655762,)+);
         let v14 = ($(v6.$i - v13.$i,)+);
-        let v16 = ($(v11.$i * (1.5973092e-5 as f32),)+);
+        let v16 = ($(v11.$i * 1.5973092e-5,)+);
         let t_17 = ($(v14.$i - v16.$i,)+);
-        let v19 = ($(m_10.$i.to_bits().cast_signed() << 23,)+);
+        let v19 = ($(f32::to_bits(m_10.$i).cast_signed() << 23,)+);
         let v21 = ($(t_17.$i * t_17.$i,)+);
-        let v24 = ($((0.13110636 as f32) * v21.$i,)+);
-        let v25 = ($(v24.$i + (-0.33331272 as f32),)+);
+        let v24 = ($(0.13110636 * v21.$i,)+);
+        let v25 = ($(v24.$i + -0.33331272,)+);
         let v27 = ($(v25.$i * v21.$i,)+);
-        let v28 = ($(v27.$i + (1.0 as f32),)+);
+        let v28 = ($(v27.$i + 1.0,)+);
         let small_29 = ($(t_17.$i * v28.$i,)+);
-        let v30 = ($(f32::from_bits(v19.$i.cast_unsigned()) + (1.0 as f32),)+);
-        let v31 = ($((1.0 as f32) - f32::from_bits(v19.$i.cast_unsigned()),)+);
+        let v30 = ($(f32::from_bits(v19.$i as u32) + 1.0,)+);
+        let v31 = ($(1.0 - f32::from_bits(v19.$i as u32),)+);
         let v32 = ($(v30.$i * small_29.$i,)+);
         let v33 = ($(v32.$i - v31.$i,)+);
         let v34 = ($(v31.$i * small_29.$i,)+);
@@ -35,19 +35,19 @@ macro_rules! f32_tanh_rr2_p5 {
 
 macro_rules! f16_tanh_rat5x4 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let v2 = ($($x.$i < (-4.5 as f32),)+);
-        let v3 = ($(if v2.$i { (-4.5 as f32) } else { $x.$i },)+);
-        let v5 = ($((4.5 as f32) < v3.$i,)+);
-        let z_6 = ($(if v5.$i { (4.5 as f32) } else { v3.$i },)+);
+        let v2 = ($($x.$i < -4.5,)+);
+        let v3 = ($(if v2.$i { -4.5 } else { $x.$i },)+);
+        let v5 = ($(4.5 < v3.$i,)+);
+        let z_6 = ($(if v5.$i { 4.5 } else { v3.$i },)+);
         let v7 = ($(z_6.$i * z_6.$i,)+);
-        let v10 = ($((0.05413853 as f32) * v7.$i,)+);
-        let v11 = ($(v10.$i + (7.8189588 as f32),)+);
+        let v10 = ($(0.05413853 * v7.$i,)+);
+        let v11 = ($(v10.$i + 7.8189588,)+);
         let v13 = ($(v11.$i * v7.$i,)+);
-        let v14 = ($(v13.$i + (75.23987 as f32),)+);
+        let v14 = ($(v13.$i + 75.23987,)+);
         let v15 = ($(z_6.$i * v14.$i,)+);
-        let v17 = ($(v7.$i + (32.885437 as f32),)+);
+        let v17 = ($(v7.$i + 32.885437,)+);
         let v19 = ($(v17.$i * v7.$i,)+);
-        let v20 = ($(v19.$i + (75.24198 as f32),)+);
+        let v20 = ($(v19.$i + 75.24198,)+);
         let v21 = ($(v15.$i / v20.$i,)+);
         ($(v21.$i,)+)
     }};
@@ -56,43 +56,23 @@ macro_rules! f16_tanh_rat5x4 {
 unsafe fn f32_tanh_scalar_rr2_p5_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_tanh_rr2_p5[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_TANH_SCALAR_RR2_P5_X2: KernelInfo = unsafe {
-    KernelInfo::new(("f32_tanh_scalar_rr2_p5_x2", "tanh", "rr2_p5"), (F32, Accurate, Plain),
-        (Isa::Scalar, 2), (2.75, true), (f32_tanh_scalar_rr2_p5_x2, None))
-};
+row!(F32_TANH_SCALAR_RR2_P5_X2: f32_tanh_scalar_rr2_p5_x2, "tanh", "rr2_p5", (F32, Accurate, Plain), (Scalar, 2), (2.75, true), None);
 
 unsafe fn f32_tanh_fast_scalar_rr2_p5_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_tanh_rr2_p5[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_TANH_FAST_SCALAR_RR2_P5_X2: KernelInfo = unsafe {
-    KernelInfo::new(("f32_tanh_fast_scalar_rr2_p5_x2", "tanh", "rr2_p5"), (F32, Fast, Plain),
-        (Isa::Scalar, 2), (2.75, true), (f32_tanh_fast_scalar_rr2_p5_x2, None))
-};
+row!(F32_TANH_FAST_SCALAR_RR2_P5_X2: f32_tanh_fast_scalar_rr2_p5_x2, "tanh", "rr2_p5", (F32, Fast, Plain), (Scalar, 2), (2.75, true), None);
 
 #[cfg(actkern_half)]
 unsafe fn f16_tanh_scalar_rat5x4_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_tanh_rat5x4[0 1](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_TANH_SCALAR_RAT5X4_X2: KernelInfo = unsafe {
-    KernelInfo::new(("f16_tanh_scalar_rat5x4_x2", "tanh", "rat5x4"), (F16, Accurate, Plain),
-        (Isa::Scalar, 2), (0.57, true), (f16_tanh_scalar_rat5x4_x2, None))
-};
+row!(F16_TANH_SCALAR_RAT5X4_X2: f16_tanh_scalar_rat5x4_x2, "tanh", "rat5x4", (F16, Accurate, Plain), (Scalar, 2), (0.57, true), None);
 
 #[cfg(actkern_half)]
 unsafe fn bf16_tanh_scalar_rat5x4_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_tanh_rat5x4[0 1](len, x, params) => y, bf16_ties_away_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_TANH_SCALAR_RAT5X4_X2: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_tanh_scalar_rat5x4_x2", "tanh", "rat5x4"), (Bf16, Accurate, Plain),
-        (Isa::Scalar, 2), (0.52, true), (bf16_tanh_scalar_rat5x4_x2, None))
-};
+row!(BF16_TANH_SCALAR_RAT5X4_X2: bf16_tanh_scalar_rat5x4_x2, "tanh", "rat5x4", (Bf16, Accurate, Plain), (Scalar, 2), (0.52, true), None);

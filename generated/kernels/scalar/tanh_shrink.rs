@@ -4,23 +4,23 @@ use super::*;
 
 macro_rules! f32_tanh_shrink {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let v2 = ($($x.$i < (-8.0 as f32),)+);
-        let v3 = ($(if v2.$i { (-8.0 as f32) } else { $x.$i },)+);
-        let v5 = ($((8.0 as f32) < v3.$i,)+);
-        let clamped_6 = ($(if v5.$i { (8.0 as f32) } else { v3.$i },)+);
+        let v2 = ($($x.$i < -8.0,)+);
+        let v3 = ($(if v2.$i { -8.0 } else { $x.$i },)+);
+        let v5 = ($(8.0 < v3.$i,)+);
+        let clamped_6 = ($(if v5.$i { 8.0 } else { v3.$i },)+);
         let square_7 = ($(clamped_6.$i * clamped_6.$i,)+);
         let v8 = ($(clamped_6.$i * square_7.$i,)+);
-        let v11 = ($((3.4267687e-5 as f32) * square_7.$i,)+);
-        let v12 = ($(v11.$i + (0.9626317 as f32),)+);
+        let v11 = ($(3.4267687e-5 * square_7.$i,)+);
+        let v12 = ($(v11.$i + 0.9626317,)+);
         let v14 = ($(v12.$i * square_7.$i,)+);
-        let v15 = ($(v14.$i + (98.91009 as f32),)+);
+        let v15 = ($(v14.$i + 98.91009,)+);
         let v17 = ($(v15.$i * square_7.$i,)+);
-        let v18 = ($(v17.$i + (1616.093 as f32),)+);
-        let v20 = ($(square_7.$i + (112.34715 as f32),)+);
+        let v18 = ($(v17.$i + 1616.093,)+);
+        let v20 = ($(square_7.$i + 112.34715,)+);
         let v22 = ($(v20.$i * square_7.$i,)+);
-        let v23 = ($(v22.$i + (2236.0393 as f32),)+);
+        let v23 = ($(v22.$i + 2236.0393,)+);
         let v25 = ($(v23.$i * square_7.$i,)+);
-        let v26 = ($(v25.$i + (4848.2793 as f32),)+);
+        let v26 = ($(v25.$i + 4848.2793,)+);
         let v27 = ($(v18.$i / v26.$i,)+);
         let v28 = ($($x.$i - clamped_6.$i,)+);
         let v29 = ($(v8.$i * v27.$i,)+);
@@ -31,17 +31,17 @@ macro_rules! f32_tanh_shrink {
 
 macro_rules! f16_tanh_shrink_rat5x4 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let v2 = ($($x.$i < (-4.5 as f32),)+);
-        let v3 = ($(if v2.$i { (-4.5 as f32) } else { $x.$i },)+);
-        let v5 = ($((4.5 as f32) < v3.$i,)+);
-        let clamped_6 = ($(if v5.$i { (4.5 as f32) } else { v3.$i },)+);
+        let v2 = ($($x.$i < -4.5,)+);
+        let v3 = ($(if v2.$i { -4.5 } else { $x.$i },)+);
+        let v5 = ($(4.5 < v3.$i,)+);
+        let clamped_6 = ($(if v5.$i { 4.5 } else { v3.$i },)+);
         let square_7 = ($(clamped_6.$i * clamped_6.$i,)+);
         let v8 = ($(clamped_6.$i * square_7.$i,)+);
-        let v11 = ($((0.94352394 as f32) * square_7.$i,)+);
-        let v12 = ($(v11.$i + (23.876888 as f32),)+);
-        let v14 = ($(square_7.$i + (31.474411 as f32),)+);
+        let v11 = ($(0.94352394 * square_7.$i,)+);
+        let v12 = ($(v11.$i + 23.876888,)+);
+        let v14 = ($(square_7.$i + 31.474411,)+);
         let v16 = ($(v14.$i * square_7.$i,)+);
-        let v17 = ($(v16.$i + (71.63267 as f32),)+);
+        let v17 = ($(v16.$i + 71.63267,)+);
         let v18 = ($(v12.$i / v17.$i,)+);
         let v19 = ($($x.$i - clamped_6.$i,)+);
         let v20 = ($(v8.$i * v18.$i,)+);
@@ -53,33 +53,18 @@ macro_rules! f16_tanh_shrink_rat5x4 {
 unsafe fn f32_tanh_shrink_scalar_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_tanh_shrink[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_TANH_SHRINK_SCALAR_X2: KernelInfo = unsafe {
-    KernelInfo::new(("f32_tanh_shrink_scalar_x2", "tanh_shrink", ""), (F32, Accurate, Plain),
-        (Isa::Scalar, 2), (7.0, true), (f32_tanh_shrink_scalar_x2, None))
-};
+row!(F32_TANH_SHRINK_SCALAR_X2: f32_tanh_shrink_scalar_x2, "tanh_shrink", "", (F32, Accurate, Plain), (Scalar, 2), (7.0, true), None);
 
 #[cfg(actkern_half)]
 unsafe fn f16_tanh_shrink_scalar_rat5x4_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_tanh_shrink_rat5x4[0 1](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_TANH_SHRINK_SCALAR_RAT5X4_X2: KernelInfo = unsafe {
-    KernelInfo::new(("f16_tanh_shrink_scalar_rat5x4_x2", "tanh_shrink", "rat5x4"), (F16, Accurate, Plain),
-        (Isa::Scalar, 2), (0.55, true), (f16_tanh_shrink_scalar_rat5x4_x2, None))
-};
+row!(F16_TANH_SHRINK_SCALAR_RAT5X4_X2: f16_tanh_shrink_scalar_rat5x4_x2, "tanh_shrink", "rat5x4", (F16, Accurate, Plain), (Scalar, 2), (0.55, true), None);
 
 #[cfg(actkern_half)]
 unsafe fn bf16_tanh_shrink_scalar_rat5x4_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_tanh_shrink_rat5x4[0 1](len, x, params) => y, bf16_ties_away_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_TANH_SHRINK_SCALAR_RAT5X4_X2: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_tanh_shrink_scalar_rat5x4_x2", "tanh_shrink", "rat5x4"), (Bf16, Accurate, Plain),
-        (Isa::Scalar, 2), (0.51, true), (bf16_tanh_shrink_scalar_rat5x4_x2, None))
-};
+row!(BF16_TANH_SHRINK_SCALAR_RAT5X4_X2: bf16_tanh_shrink_scalar_rat5x4_x2, "tanh_shrink", "rat5x4", (Bf16, Accurate, Plain), (Scalar, 2), (0.51, true), None);

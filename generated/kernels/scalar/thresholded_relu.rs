@@ -4,9 +4,9 @@ use super::*;
 
 macro_rules! f32_thresholded_relu {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let alpha_1 = ($params[0] as f32);
+        let alpha_1 = $params[0];
         let v2 = ($($x.$i <= alpha_1,)+);
-        let v4 = ($(if v2.$i { (0.0 as f32) } else { $x.$i },)+);
+        let v4 = ($(if v2.$i { 0.0 } else { $x.$i },)+);
         ($(v4.$i,)+)
     }};
 }
@@ -14,33 +14,18 @@ macro_rules! f32_thresholded_relu {
 unsafe fn f32_thresholded_relu_scalar_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_thresholded_relu[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_THRESHOLDED_RELU_SCALAR_X2: KernelInfo = unsafe {
-    KernelInfo::new(("f32_thresholded_relu_scalar_x2", "thresholded_relu", ""), (F32, Accurate, Plain),
-        (Isa::Scalar, 2), (0.0, true), (f32_thresholded_relu_scalar_x2, None))
-};
+row!(F32_THRESHOLDED_RELU_SCALAR_X2: f32_thresholded_relu_scalar_x2, "thresholded_relu", "", (F32, Accurate, Plain), (Scalar, 2), (0.0, true), None);
 
 #[cfg(actkern_half)]
 unsafe fn f16_thresholded_relu_scalar_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_thresholded_relu[0 1](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_THRESHOLDED_RELU_SCALAR_X2: KernelInfo = unsafe {
-    KernelInfo::new(("f16_thresholded_relu_scalar_x2", "thresholded_relu", ""), (F16, Accurate, Plain),
-        (Isa::Scalar, 2), (0.0, true), (f16_thresholded_relu_scalar_x2, None))
-};
+row!(F16_THRESHOLDED_RELU_SCALAR_X2: f16_thresholded_relu_scalar_x2, "thresholded_relu", "", (F16, Accurate, Plain), (Scalar, 2), (0.0, true), None);
 
 #[cfg(actkern_half)]
 unsafe fn bf16_thresholded_relu_scalar_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_thresholded_relu[0 1](len, x, params) => y, bf16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_THRESHOLDED_RELU_SCALAR_X2: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_thresholded_relu_scalar_x2", "thresholded_relu", ""), (Bf16, Accurate, Plain),
-        (Isa::Scalar, 2), (0.0, true), (bf16_thresholded_relu_scalar_x2, None))
-};
+row!(BF16_THRESHOLDED_RELU_SCALAR_X2: bf16_thresholded_relu_scalar_x2, "thresholded_relu", "", (Bf16, Accurate, Plain), (Scalar, 2), (0.0, true), None);

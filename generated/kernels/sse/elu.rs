@@ -73,8 +73,8 @@ macro_rules! f32_elu_rr2_p6 {
         let v107 = ($(_mm_cmplt_ps(v105.$i, _mm_set1_ps(0.0)),)+);
         let v108 = ($(_mm_and_ps(v107.$i, v98.$i),)+);
         let v109 = ($(_mm_andnot_ps(v107.$i, $x.$i),)+);
-        let v110 = ($(_mm_or_ps(v108.$i, v109.$i),)+);
-        ($(v110.$i,)+)
+        let general_110 = ($(_mm_or_ps(v108.$i, v109.$i),)+);
+        ($(general_110.$i,)+)
     }};
 }
 
@@ -82,9 +82,4 @@ macro_rules! f32_elu_rr2_p6 {
 unsafe fn f32_elu_sse_rr2_p6_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_elu_rr2_p6[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_ELU_SSE_RR2_P6_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_elu_sse_rr2_p6_x8", "elu", "rr2_p6"), (F32, Accurate, Plain),
-        (Isa::Sse, 8), (1.05, true), (f32_elu_sse_rr2_p6_x8, None))
-};
+row!(F32_ELU_SSE_RR2_P6_X8: f32_elu_sse_rr2_p6_x8, "elu", "rr2_p6", (F32, Accurate, Plain), (Sse, 8), (1.05, true), None);

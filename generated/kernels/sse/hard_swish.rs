@@ -28,20 +28,10 @@ macro_rules! f32_hard_swish_fast_folded {
 unsafe fn f32_hard_swish_sse_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_hard_swish[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_HARD_SWISH_SSE_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_hard_swish_sse_x8", "hard_swish", ""), (F32, Accurate, Plain),
-        (Isa::Sse, 8), (2.49, true), (f32_hard_swish_sse_x8, None))
-};
+row!(F32_HARD_SWISH_SSE_X8: f32_hard_swish_sse_x8, "hard_swish", "", (F32, Accurate, Plain), (Sse, 8), (2.49, true), None);
 
 #[target_feature(enable = "sse")]
 unsafe fn f32_hard_swish_fast_sse_folded_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_hard_swish_fast_folded[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_HARD_SWISH_FAST_SSE_FOLDED_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_hard_swish_fast_sse_folded_x8", "hard_swish", "folded"), (F32, Fast, Plain),
-        (Isa::Sse, 8), (1.0, true), (f32_hard_swish_fast_sse_folded_x8, None))
-};
+row!(F32_HARD_SWISH_FAST_SSE_FOLDED_X8: f32_hard_swish_fast_sse_folded_x8, "hard_swish", "folded", (F32, Fast, Plain), (Sse, 8), (1.0, true), None);

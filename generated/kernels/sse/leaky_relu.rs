@@ -17,20 +17,10 @@ macro_rules! f32_leaky_relu_minmax {
 unsafe fn f32_leaky_relu_sse_x4(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_leaky_relu_minmax[0](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_LEAKY_RELU_SSE_X4: KernelInfo = unsafe {
-    KernelInfo::new(("f32_leaky_relu_sse_x4", "leaky_relu", ""), (F32, Accurate, Plain),
-        (Isa::Sse, 4), (0.5, true), (f32_leaky_relu_sse_x4, None))
-};
+row!(F32_LEAKY_RELU_SSE_X4: f32_leaky_relu_sse_x4, "leaky_relu", "", (F32, Accurate, Plain), (Sse, 4), (0.5, true), None);
 
 #[target_feature(enable = "sse")]
 unsafe fn f32_leaky_relu_sse_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_leaky_relu_minmax[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_LEAKY_RELU_SSE_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_leaky_relu_sse_x8", "leaky_relu", ""), (F32, Accurate, Plain),
-        (Isa::Sse, 8), (0.5, true), (f32_leaky_relu_sse_x8, None))
-};
+row!(F32_LEAKY_RELU_SSE_X8: f32_leaky_relu_sse_x8, "leaky_relu", "", (F32, Accurate, Plain), (Sse, 8), (0.5, true), None);

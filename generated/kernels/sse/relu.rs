@@ -13,9 +13,4 @@ macro_rules! f32_relu {
 unsafe fn f32_relu_sse_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_relu[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_RELU_SSE_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_relu_sse_x8", "relu", ""), (F32, Accurate, Plain),
-        (Isa::Sse, 8), (0.0, true), (f32_relu_sse_x8, None))
-};
+row!(F32_RELU_SSE_X8: f32_relu_sse_x8, "relu", "", (F32, Accurate, Plain), (Sse, 8), (0.0, true), None);

@@ -10,9 +10,9 @@ macro_rules! f32_celu_rr2_p6 {
         let v66 = _mm_cmplt_ps(_mm_set1_ps(0.0), alpha_1);
         let v94 = ($(_mm_srai_epi32::<31>(_mm_castps_si128($x.$i)),)+);
         let v97 = ($(_mm_andnot_ps(_mm_castsi128_ps(v94.$i), $x.$i),)+);
-        let mut ordinary = ($(($x.$i, v66).1,)+).0;
-        $(ordinary = _mm_and_ps(ordinary, ($x.$i, v66).1);)+
-        if _mm_movemask_ps(ordinary) == 0xf {
+        let mut merged = ($(($x.$i, v66).1,)+).0;
+        $(merged = _mm_and_ps(merged, ($x.$i, v66).1);)+
+        if _mm_movemask_ps(merged) == 0xf {
             let v68 = ($(_mm_mul_ps(z_4.$i, _mm_set1_ps(1.442695)),)+);
             let m_69 = ($(_mm_add_ps(v68.$i, _mm_set1_ps(12583039.0)),)+);
             let v70 = ($(_mm_sub_ps(m_69.$i, _mm_set1_ps(12583039.0)),)+);
@@ -95,9 +95,9 @@ macro_rules! f16_celu_rr1_p4 {
         let v57 = _mm_cmplt_ps(_mm_set1_ps(0.0), alpha_1);
         let v79 = ($(_mm_srai_epi32::<31>(_mm_castps_si128($x.$i)),)+);
         let v82 = ($(_mm_andnot_ps(_mm_castsi128_ps(v79.$i), $x.$i),)+);
-        let mut ordinary = ($(($x.$i, v57).1,)+).0;
-        $(ordinary = _mm_and_ps(ordinary, ($x.$i, v57).1);)+
-        if _mm_movemask_ps(ordinary) == 0xf {
+        let mut merged = ($(($x.$i, v57).1,)+).0;
+        $(merged = _mm_and_ps(merged, ($x.$i, v57).1);)+
+        if _mm_movemask_ps(merged) == 0xf {
             let v59 = ($(_mm_mul_ps(z_4.$i, _mm_set1_ps(1.442695)),)+);
             let m_60 = ($(_mm_add_ps(v59.$i, _mm_set1_ps(12583039.0)),)+);
             let v61 = ($(_mm_sub_ps(m_60.$i, _mm_set1_ps(12583039.0)),)+);
@@ -168,9 +168,9 @@ macro_rules! bf16_celu_rr1_p3 {
         let v54 = _mm_cmplt_ps(_mm_set1_ps(0.0), alpha_1);
         let v74 = ($(_mm_srai_epi32::<31>(_mm_castps_si128($x.$i)),)+);
         let v77 = ($(_mm_andnot_ps(_mm_castsi128_ps(v74.$i), $x.$i),)+);
-        let mut ordinary = ($(($x.$i, v54).1,)+).0;
-        $(ordinary = _mm_and_ps(ordinary, ($x.$i, v54).1);)+
-        if _mm_movemask_ps(ordinary) == 0xf {
+        let mut merged = ($(($x.$i, v54).1,)+).0;
+        $(merged = _mm_and_ps(merged, ($x.$i, v54).1);)+
+        if _mm_movemask_ps(merged) == 0xf {
             let v56 = ($(_mm_mul_ps(z_4.$i, _mm_set1_ps(1.442695)),)+);
             let m_57 = ($(_mm_add_ps(v56.$i, _mm_set1_ps(12583039.0)),)+);
             let v58 = ($(_mm_sub_ps(m_57.$i, _mm_set1_ps(12583039.0)),)+);
@@ -233,35 +233,20 @@ macro_rules! bf16_celu_rr1_p3 {
 unsafe fn f32_celu_sse2_rr2_p6_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_celu_rr2_p6[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_CELU_SSE2_RR2_P6_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_celu_sse2_rr2_p6_x8", "celu", "rr2_p6"), (F32, Accurate, Plain),
-        (Isa::Sse2, 8), (1.05, true), (f32_celu_sse2_rr2_p6_x8, None))
-};
+row!(F32_CELU_SSE2_RR2_P6_X8: f32_celu_sse2_rr2_p6_x8, "celu", "rr2_p6", (F32, Accurate, Plain), (Sse2, 8), (1.05, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2")]
 unsafe fn f16_celu_sse2_rr1_p4_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_celu_rr1_p4[0 1](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_CELU_SSE2_RR1_P4_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f16_celu_sse2_rr1_p4_x8", "celu", "rr1_p4"), (F16, Accurate, Plain),
-        (Isa::Sse2, 8), (0.55, true), (f16_celu_sse2_rr1_p4_x8, None))
-};
+row!(F16_CELU_SSE2_RR1_P4_X8: f16_celu_sse2_rr1_p4_x8, "celu", "rr1_p4", (F16, Accurate, Plain), (Sse2, 8), (0.55, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2")]
 unsafe fn bf16_celu_sse2_rr1_p3_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(bf16_celu_rr1_p3[0 1](len, x, params) => y, bf16_ties_away_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_CELU_SSE2_RR1_P3_X8: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_celu_sse2_rr1_p3_x8", "celu", "rr1_p3"), (Bf16, Accurate, Plain),
-        (Isa::Sse2, 8), (0.6, true), (bf16_celu_sse2_rr1_p3_x8, None))
-};
+row!(BF16_CELU_SSE2_RR1_P3_X8: bf16_celu_sse2_rr1_p3_x8, "celu", "rr1_p3", (Bf16, Accurate, Plain), (Sse2, 8), (0.6, true), None);

@@ -32,54 +32,55 @@ macro_rules! f32_elu_rr2_p6 {
         let v40 = ($(_mm_srai_epi32::<31>(_mm_castps_si128($x.$i)),)+);
         let v42 = ($(_mm_and_ps(_mm_castsi128_ps(v40.$i), v38.$i),)+);
         let v43 = ($(_mm_andnot_ps(_mm_castsi128_ps(v40.$i), $x.$i),)+);
-        let v44 = ($(_mm_or_ps(v42.$i, v43.$i),)+);
-        ($(v44.$i,)+)
+        let general_44 = ($(_mm_or_ps(v42.$i, v43.$i),)+);
+        ($(general_44.$i,)+)
     }};
 }
 
 macro_rules! f16_elu_rat3x3 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
         let alpha_1 = _mm_set1_ps($params[0]);
-        let z_3 = ($(_mm_max_ps(_mm_set1_ps(-10.0), $x.$i),)+);
-        let v6 = ($(_mm_mul_ps(_mm_set1_ps(-1.0623633), z_3.$i),)+);
-        let v7 = ($(_mm_add_ps(v6.$i, _mm_set1_ps(4.0429068)),)+);
-        let v9 = ($(_mm_mul_ps(v7.$i, z_3.$i),)+);
-        let v10 = ($(_mm_add_ps(v9.$i, _mm_set1_ps(-30.296394)),)+);
-        let v11 = ($(_mm_mul_ps(z_3.$i, v10.$i),)+);
-        let v13 = ($(_mm_add_ps(z_3.$i, _mm_set1_ps(-5.4553514)),)+);
-        let v15 = ($(_mm_mul_ps(v13.$i, z_3.$i),)+);
-        let v16 = ($(_mm_add_ps(v15.$i, _mm_set1_ps(19.250225)),)+);
-        let v18 = ($(_mm_mul_ps(v16.$i, z_3.$i),)+);
-        let v19 = ($(_mm_add_ps(v18.$i, _mm_set1_ps(-30.29312)),)+);
-        let v20 = ($(_mm_div_ps(v11.$i, v19.$i),)+);
-        let v22 = ($(_mm_max_ps(_mm_set1_ps(-1.0), v20.$i),)+);
-        let v23 = ($(_mm_mul_ps(alpha_1, v22.$i),)+);
-        let v25 = ($(_mm_srai_epi32::<31>(_mm_castps_si128($x.$i)),)+);
-        let v27 = ($(_mm_and_ps(_mm_castsi128_ps(v25.$i), v23.$i),)+);
-        let v28 = ($(_mm_andnot_ps(_mm_castsi128_ps(v25.$i), $x.$i),)+);
-        let v29 = ($(_mm_or_ps(v27.$i, v28.$i),)+);
-        ($(v29.$i,)+)
+        let v3 = ($(_mm_max_ps(_mm_set1_ps(-17.33), $x.$i),)+);
+        let v6 = ($(_mm_mul_ps(_mm_set1_ps(0.034221735), v3.$i),)+);
+        let v7 = ($(_mm_add_ps(v6.$i, _mm_set1_ps(-0.13242464)),)+);
+        let v9 = ($(_mm_mul_ps(v7.$i, v3.$i),)+);
+        let v10 = ($(_mm_add_ps(v9.$i, _mm_set1_ps(1.0)),)+);
+        let v11 = ($(_mm_mul_ps(v3.$i, v10.$i),)+);
+        let v14 = ($(_mm_mul_ps(_mm_set1_ps(-0.032135796), v3.$i),)+);
+        let v15 = ($(_mm_add_ps(v14.$i, _mm_set1_ps(0.17946175)),)+);
+        let v17 = ($(_mm_mul_ps(v15.$i, v3.$i),)+);
+        let v18 = ($(_mm_add_ps(v17.$i, _mm_set1_ps(-0.6337958)),)+);
+        let v19 = ($(_mm_mul_ps(v18.$i, v3.$i),)+);
+        let v20 = ($(_mm_add_ps(v19.$i, _mm_set1_ps(1.0)),)+);
+        let v21 = ($(_mm_div_ps(v11.$i, v20.$i),)+);
+        let v23 = ($(_mm_max_ps(_mm_set1_ps(-1.0), v21.$i),)+);
+        let v24 = ($(_mm_mul_ps(alpha_1, v23.$i),)+);
+        let v26 = ($(_mm_srai_epi32::<31>(_mm_castps_si128($x.$i)),)+);
+        let v28 = ($(_mm_and_ps(_mm_castsi128_ps(v26.$i), v24.$i),)+);
+        let v29 = ($(_mm_andnot_ps(_mm_castsi128_ps(v26.$i), $x.$i),)+);
+        let general_30 = ($(_mm_or_ps(v28.$i, v29.$i),)+);
+        ($(general_30.$i,)+)
     }};
 }
 
 macro_rules! bf16_elu_rat1x3 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
         let alpha_1 = _mm_set1_ps($params[0]);
-        let z_3 = ($(_mm_max_ps(_mm_set1_ps(-10.0), $x.$i),)+);
-        let v6 = ($(_mm_mul_ps(_mm_set1_ps(0.0054488773), z_3.$i),)+);
-        let v7 = ($(_mm_add_ps(v6.$i, _mm_set1_ps(0.08846327)),)+);
-        let v9 = ($(_mm_mul_ps(v7.$i, z_3.$i),)+);
-        let v10 = ($(_mm_add_ps(v9.$i, _mm_set1_ps(-0.5018961)),)+);
-        let v12 = ($(_mm_mul_ps(v10.$i, z_3.$i),)+);
-        let v13 = ($(_mm_add_ps(v12.$i, _mm_set1_ps(0.99885887)),)+);
-        let v14 = ($(_mm_div_ps(z_3.$i, v13.$i),)+);
+        let v3 = ($(_mm_max_ps(_mm_set1_ps(-17.33), $x.$i),)+);
+        let v6 = ($(_mm_mul_ps(_mm_set1_ps(0.00549506), v3.$i),)+);
+        let v7 = ($(_mm_add_ps(v6.$i, _mm_set1_ps(0.088962264)),)+);
+        let v9 = ($(_mm_mul_ps(v7.$i, v3.$i),)+);
+        let v10 = ($(_mm_add_ps(v9.$i, _mm_set1_ps(-0.500382)),)+);
+        let v12 = ($(_mm_mul_ps(v10.$i, v3.$i),)+);
+        let v13 = ($(_mm_add_ps(v12.$i, _mm_set1_ps(1.0)),)+);
+        let v14 = ($(_mm_div_ps(v3.$i, v13.$i),)+);
         let v16 = ($(_mm_max_ps(_mm_set1_ps(-1.0), v14.$i),)+);
         let v17 = ($(_mm_mul_ps(alpha_1, v16.$i),)+);
         let v19 = ($(_mm_srai_epi32::<31>(_mm_castps_si128($x.$i)),)+);
         let v21 = ($(_mm_and_ps(_mm_castsi128_ps(v19.$i), v17.$i),)+);
         let v22 = ($(_mm_andnot_ps(_mm_castsi128_ps(v19.$i), $x.$i),)+);
-        let v23 = ($(_mm_or_ps(v21.$i, v22.$i),)+);
-        ($(v23.$i,)+)
+        let general_23 = ($(_mm_or_ps(v21.$i, v22.$i),)+);
+        ($(general_23.$i,)+)
     }};
 }
 
@@ -87,35 +88,20 @@ macro_rules! bf16_elu_rat1x3 {
 unsafe fn f32_elu_sse2_rr2_p6_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_elu_rr2_p6[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_ELU_SSE2_RR2_P6_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_elu_sse2_rr2_p6_x8", "elu", "rr2_p6"), (F32, Accurate, Plain),
-        (Isa::Sse2, 8), (1.05, true), (f32_elu_sse2_rr2_p6_x8, None))
-};
+row!(F32_ELU_SSE2_RR2_P6_X8: f32_elu_sse2_rr2_p6_x8, "elu", "rr2_p6", (F32, Accurate, Plain), (Sse2, 8), (1.05, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2")]
 unsafe fn f16_elu_sse2_rat3x3_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_elu_rat3x3[0 1](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_ELU_SSE2_RAT3X3_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f16_elu_sse2_rat3x3_x8", "elu", "rat3x3"), (F16, Accurate, Plain),
-        (Isa::Sse2, 8), (0.73, true), (f16_elu_sse2_rat3x3_x8, None))
-};
+row!(F16_ELU_SSE2_RAT3X3_X8: f16_elu_sse2_rat3x3_x8, "elu", "rat3x3", (F16, Accurate, Plain), (Sse2, 8), (0.73, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2")]
 unsafe fn bf16_elu_sse2_rat1x3_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(bf16_elu_rat1x3[0 1](len, x, params) => y, bf16_ties_away_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_ELU_SSE2_RAT1X3_X8: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_elu_sse2_rat1x3_x8", "elu", "rat1x3"), (Bf16, Accurate, Plain),
-        (Isa::Sse2, 8), (0.79, true), (bf16_elu_sse2_rat1x3_x8, None))
-};
+row!(BF16_ELU_SSE2_RAT1X3_X8: bf16_elu_sse2_rat1x3_x8, "elu", "rat1x3", (Bf16, Accurate, Plain), (Sse2, 8), (0.79, true), None);

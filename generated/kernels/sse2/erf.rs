@@ -92,35 +92,20 @@ macro_rules! bf16_erf_p9 {
 unsafe fn f32_erf_sse2_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_erf[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_ERF_SSE2_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_erf_sse2_x8", "erf", ""), (F32, Accurate, Plain),
-        (Isa::Sse2, 8), (2.6, true), (f32_erf_sse2_x8, None))
-};
+row!(F32_ERF_SSE2_X8: f32_erf_sse2_x8, "erf", "", (F32, Accurate, Plain), (Sse2, 8), (2.6, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2")]
 unsafe fn f16_erf_sse2_p13_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_erf_p13[0 1](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_ERF_SSE2_P13_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f16_erf_sse2_p13_x8", "erf", "p13"), (F16, Accurate, Plain),
-        (Isa::Sse2, 8), (0.83, true), (f16_erf_sse2_p13_x8, None))
-};
+row!(F16_ERF_SSE2_P13_X8: f16_erf_sse2_p13_x8, "erf", "p13", (F16, Accurate, Plain), (Sse2, 8), (0.83, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2")]
 unsafe fn bf16_erf_sse2_p9_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(bf16_erf_p9[0 1](len, x, params) => y, bf16_ties_away_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_ERF_SSE2_P9_X8: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_erf_sse2_p9_x8", "erf", "p9"), (Bf16, Accurate, Plain),
-        (Isa::Sse2, 8), (0.79, true), (bf16_erf_sse2_p9_x8, None))
-};
+row!(BF16_ERF_SSE2_P9_X8: bf16_erf_sse2_p9_x8, "erf", "p9", (Bf16, Accurate, Plain), (Sse2, 8), (0.79, true), None);

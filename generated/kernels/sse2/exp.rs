@@ -6,9 +6,9 @@ macro_rules! f32_exp_rr2_p6 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
         let v3 = ($(_mm_and_ps($x.$i, _mm_set1_ps(f32::from_bits(0x7fffffff))),)+);
         let v5 = ($(_mm_cmple_ps(v3.$i, _mm_set1_ps(87.0)),)+);
-        let mut ordinary = ($(v5.$i,)+).0;
-        $(ordinary = _mm_and_ps(ordinary, v5.$i);)+
-        if _mm_movemask_ps(ordinary) == 0xf {
+        let mut merged = ($(v5.$i,)+).0;
+        $(merged = _mm_and_ps(merged, v5.$i);)+
+        if _mm_movemask_ps(merged) == 0xf {
             let v8 = ($(_mm_mul_ps($x.$i, _mm_set1_ps(1.442695)),)+);
             let m_9 = ($(_mm_add_ps(v8.$i, _mm_set1_ps(12582912.0)),)+);
             let n_10 = ($(_mm_sub_ps(m_9.$i, _mm_set1_ps(12582912.0)),)+);
@@ -70,9 +70,9 @@ macro_rules! f32_exp_fast_rr2_p5 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
         let v3 = ($(_mm_and_ps($x.$i, _mm_set1_ps(f32::from_bits(0x7fffffff))),)+);
         let v5 = ($(_mm_cmple_ps(v3.$i, _mm_set1_ps(87.0)),)+);
-        let mut ordinary = ($(v5.$i,)+).0;
-        $(ordinary = _mm_and_ps(ordinary, v5.$i);)+
-        if _mm_movemask_ps(ordinary) == 0xf {
+        let mut merged = ($(v5.$i,)+).0;
+        $(merged = _mm_and_ps(merged, v5.$i);)+
+        if _mm_movemask_ps(merged) == 0xf {
             let v8 = ($(_mm_mul_ps($x.$i, _mm_set1_ps(1.442695)),)+);
             let m_9 = ($(_mm_add_ps(v8.$i, _mm_set1_ps(12582912.0)),)+);
             let n_10 = ($(_mm_sub_ps(m_9.$i, _mm_set1_ps(12582912.0)),)+);
@@ -151,9 +151,9 @@ macro_rules! bf16_exp_rr1_p2 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
         let v3 = ($(_mm_and_ps($x.$i, _mm_set1_ps(f32::from_bits(0x7fffffff))),)+);
         let v5 = ($(_mm_cmple_ps(v3.$i, _mm_set1_ps(87.0)),)+);
-        let mut ordinary = ($(v5.$i,)+).0;
-        $(ordinary = _mm_and_ps(ordinary, v5.$i);)+
-        if _mm_movemask_ps(ordinary) == 0xf {
+        let mut merged = ($(v5.$i,)+).0;
+        $(merged = _mm_and_ps(merged, v5.$i);)+
+        if _mm_movemask_ps(merged) == 0xf {
             let v8 = ($(_mm_mul_ps($x.$i, _mm_set1_ps(1.442695)),)+);
             let m_9 = ($(_mm_add_ps(v8.$i, _mm_set1_ps(12582912.0)),)+);
             let n_10 = ($(_mm_sub_ps(m_9.$i, _mm_set1_ps(12582912.0)),)+);
@@ -195,46 +195,26 @@ macro_rules! bf16_exp_rr1_p2 {
 unsafe fn f32_exp_sse2_rr2_p6_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_exp_rr2_p6[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_EXP_SSE2_RR2_P6_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_exp_sse2_rr2_p6_x8", "exp", "rr2_p6"), (F32, Accurate, Plain),
-        (Isa::Sse2, 8), (1.2, true), (f32_exp_sse2_rr2_p6_x8, None))
-};
+row!(F32_EXP_SSE2_RR2_P6_X8: f32_exp_sse2_rr2_p6_x8, "exp", "rr2_p6", (F32, Accurate, Plain), (Sse2, 8), (1.2, true), None);
 
 #[target_feature(enable = "sse,sse2")]
 unsafe fn f32_exp_fast_sse2_rr2_p5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_exp_fast_rr2_p5[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_EXP_FAST_SSE2_RR2_P5_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_exp_fast_sse2_rr2_p5_x8", "exp", "rr2_p5"), (F32, Fast, Plain),
-        (Isa::Sse2, 8), (2.35, true), (f32_exp_fast_sse2_rr2_p5_x8, None))
-};
+row!(F32_EXP_FAST_SSE2_RR2_P5_X8: f32_exp_fast_sse2_rr2_p5_x8, "exp", "rr2_p5", (F32, Fast, Plain), (Sse2, 8), (2.35, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2")]
 unsafe fn f16_exp_sse2_rr1_p3_clamp_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_exp_rr1_p3_clamp[0 1](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_EXP_SSE2_RR1_P3_CLAMP_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f16_exp_sse2_rr1_p3_clamp_x8", "exp", "rr1_p3_clamp"), (F16, Accurate, Plain),
-        (Isa::Sse2, 8), (0.68, true), (f16_exp_sse2_rr1_p3_clamp_x8, None))
-};
+row!(F16_EXP_SSE2_RR1_P3_CLAMP_X8: f16_exp_sse2_rr1_p3_clamp_x8, "exp", "rr1_p3_clamp", (F16, Accurate, Plain), (Sse2, 8), (0.68, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2")]
 unsafe fn bf16_exp_sse2_rr1_p2_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(bf16_exp_rr1_p2[0 1](len, x, params) => y, bf16_ties_away_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_EXP_SSE2_RR1_P2_X8: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_exp_sse2_rr1_p2_x8", "exp", "rr1_p2"), (Bf16, Accurate, Plain),
-        (Isa::Sse2, 8), (0.88, true), (bf16_exp_sse2_rr1_p2_x8, None))
-};
+row!(BF16_EXP_SSE2_RR1_P2_X8: bf16_exp_sse2_rr1_p2_x8, "exp", "rr1_p2", (Bf16, Accurate, Plain), (Sse2, 8), (0.88, true), None);

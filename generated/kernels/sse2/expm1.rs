@@ -7,9 +7,9 @@ macro_rules! f32_expm1_rr2_p6 {
         let z_2 = ($(_mm_max_ps(_mm_set1_ps(-17.33), $x.$i),)+);
         let v51 = ($(_mm_cmple_ps($x.$i, _mm_set1_ps(80.0)),)+);
         let v79 = ($(_mm_and_ps($x.$i, _mm_set1_ps(-0.0)),)+);
-        let mut ordinary = ($(v51.$i,)+).0;
-        $(ordinary = _mm_and_ps(ordinary, v51.$i);)+
-        if _mm_movemask_ps(ordinary) == 0xf {
+        let mut merged = ($(v51.$i,)+).0;
+        $(merged = _mm_and_ps(merged, v51.$i);)+
+        if _mm_movemask_ps(merged) == 0xf {
             let v53 = ($(_mm_mul_ps(z_2.$i, _mm_set1_ps(1.442695)),)+);
             let m_54 = ($(_mm_add_ps(v53.$i, _mm_set1_ps(12583039.0)),)+);
             let v55 = ($(_mm_sub_ps(m_54.$i, _mm_set1_ps(12583039.0)),)+);
@@ -104,9 +104,9 @@ macro_rules! bf16_expm1_rr1_p3 {
         let z_2 = ($(_mm_max_ps(_mm_set1_ps(-17.33), $x.$i),)+);
         let v39 = ($(_mm_cmple_ps($x.$i, _mm_set1_ps(80.0)),)+);
         let v59 = ($(_mm_and_ps($x.$i, _mm_set1_ps(-0.0)),)+);
-        let mut ordinary = ($(v39.$i,)+).0;
-        $(ordinary = _mm_and_ps(ordinary, v39.$i);)+
-        if _mm_movemask_ps(ordinary) == 0xf {
+        let mut merged = ($(v39.$i,)+).0;
+        $(merged = _mm_and_ps(merged, v39.$i);)+
+        if _mm_movemask_ps(merged) == 0xf {
             let v41 = ($(_mm_mul_ps(z_2.$i, _mm_set1_ps(1.442695)),)+);
             let m_42 = ($(_mm_add_ps(v41.$i, _mm_set1_ps(12583039.0)),)+);
             let v43 = ($(_mm_sub_ps(m_42.$i, _mm_set1_ps(12583039.0)),)+);
@@ -158,35 +158,20 @@ macro_rules! bf16_expm1_rr1_p3 {
 unsafe fn f32_expm1_sse2_rr2_p6_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_expm1_rr2_p6[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_EXPM1_SSE2_RR2_P6_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_expm1_sse2_rr2_p6_x8", "expm1", "rr2_p6"), (F32, Accurate, Plain),
-        (Isa::Sse2, 8), (1.7, true), (f32_expm1_sse2_rr2_p6_x8, None))
-};
+row!(F32_EXPM1_SSE2_RR2_P6_X8: f32_expm1_sse2_rr2_p6_x8, "expm1", "rr2_p6", (F32, Accurate, Plain), (Sse2, 8), (1.7, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2")]
 unsafe fn f16_expm1_sse2_rr1_p4_clamp_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_expm1_rr1_p4_clamp[0 1](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_EXPM1_SSE2_RR1_P4_CLAMP_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f16_expm1_sse2_rr1_p4_clamp_x8", "expm1", "rr1_p4_clamp"), (F16, Accurate, Plain),
-        (Isa::Sse2, 8), (0.55, true), (f16_expm1_sse2_rr1_p4_clamp_x8, None))
-};
+row!(F16_EXPM1_SSE2_RR1_P4_CLAMP_X8: f16_expm1_sse2_rr1_p4_clamp_x8, "expm1", "rr1_p4_clamp", (F16, Accurate, Plain), (Sse2, 8), (0.55, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2")]
 unsafe fn bf16_expm1_sse2_rr1_p3_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(bf16_expm1_rr1_p3[0 1](len, x, params) => y, bf16_ties_away_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_EXPM1_SSE2_RR1_P3_X8: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_expm1_sse2_rr1_p3_x8", "expm1", "rr1_p3"), (Bf16, Accurate, Plain),
-        (Isa::Sse2, 8), (0.6, true), (bf16_expm1_sse2_rr1_p3_x8, None))
-};
+row!(BF16_EXPM1_SSE2_RR1_P3_X8: bf16_expm1_sse2_rr1_p3_x8, "expm1", "rr1_p3", (Bf16, Accurate, Plain), (Sse2, 8), (0.6, true), None);

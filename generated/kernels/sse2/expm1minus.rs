@@ -60,35 +60,98 @@ macro_rules! f32_expm1minus_rr2_lut16_p3 {
     }};
 }
 
+macro_rules! f32_expm1minus_rr2_p6_andnot {
+    ($x:ident, $params:ident; $($i:tt)+) => {{
+        let v3 = ($(_mm_mul_ps($x.$i, _mm_set1_ps(1.442695)),)+);
+        let m_4 = ($(_mm_add_ps(v3.$i, _mm_set1_ps(12583039.0)),)+);
+        let v5 = ($(_mm_sub_ps(m_4.$i, _mm_set1_ps(12583039.0)),)+);
+        let v7 = ($(_mm_mul_ps(v5.$i, _mm_set1_ps(0.69311523)),)+);
+        let v8 = ($(_mm_sub_ps($x.$i, v7.$i),)+);
+        let v10 = ($(_mm_mul_ps(v5.$i, _mm_set1_ps(3.1946183e-5)),)+);
+        let t_11 = ($(_mm_sub_ps(v8.$i, v10.$i),)+);
+        let v13 = ($(_mm_slli_epi32::<23>(_mm_castps_si128(m_4.$i)),)+);
+        let saturated_16 = ($(_mm_cmple_ps($x.$i, _mm_set1_ps(-17.33)),)+);
+        let v17 = ($(_mm_andnot_ps(saturated_16.$i, _mm_castsi128_ps(v13.$i)),)+);
+        let v18 = ($(_mm_andnot_ps(saturated_16.$i, t_11.$i),)+);
+        let v19 = ($(_mm_mul_ps(v18.$i, v18.$i),)+);
+        let v22 = ($(_mm_mul_ps(_mm_set1_ps(0.0013866194), v18.$i),)+);
+        let v23 = ($(_mm_add_ps(v22.$i, _mm_set1_ps(0.008366391)),)+);
+        let v25 = ($(_mm_mul_ps(v23.$i, v18.$i),)+);
+        let v26 = ($(_mm_add_ps(v25.$i, _mm_set1_ps(0.041667484)),)+);
+        let v28 = ($(_mm_mul_ps(v26.$i, v18.$i),)+);
+        let v29 = ($(_mm_add_ps(v28.$i, _mm_set1_ps(0.16666545)),)+);
+        let v31 = ($(_mm_mul_ps(v29.$i, v18.$i),)+);
+        let v32 = ($(_mm_add_ps(v31.$i, _mm_set1_ps(0.49999997)),)+);
+        let v33 = ($(_mm_mul_ps(v19.$i, v32.$i),)+);
+        let v34 = ($(_mm_add_ps(v33.$i, v18.$i),)+);
+        let v36 = ($(_mm_sub_ps(v17.$i, _mm_set1_ps(1.0)),)+);
+        let v37 = ($(_mm_mul_ps(v17.$i, v34.$i),)+);
+        let v38 = ($(_mm_add_ps(v37.$i, v36.$i),)+);
+        ($(v38.$i,)+)
+    }};
+}
+
+macro_rules! f32_expm1minus_rr2_lut16_p3_andnot {
+    ($x:ident, $params:ident; $($i:tt)+) => {{
+        let v3 = ($(_mm_mul_ps($x.$i, _mm_set1_ps(1.442695)),)+);
+        let m_4 = ($(_mm_add_ps(v3.$i, _mm_set1_ps(786432.0)),)+);
+        let v5 = ($(_mm_sub_ps(m_4.$i, _mm_set1_ps(786432.0)),)+);
+        let v7 = ($(_mm_mul_ps(v5.$i, _mm_set1_ps(0.69311523)),)+);
+        let v8 = ($(_mm_sub_ps($x.$i, v7.$i),)+);
+        let v10 = ($(_mm_mul_ps(v5.$i, _mm_set1_ps(3.1946183e-5)),)+);
+        let t_11 = ($(_mm_sub_ps(v8.$i, v10.$i),)+);
+        let v13 = ($(rt::lookup_lanes::<4, _, _, __m128>(tables::EXP2_LUT16, _mm_castps_si128(m_4.$i)),)+);
+        let v15 = ($(_mm_srli_epi32::<4>(_mm_castps_si128(m_4.$i)),)+);
+        let v16 = ($(_mm_slli_epi32::<23>(v15.$i),)+);
+        let v17 = ($(_mm_add_epi32(_mm_castps_si128(v13.$i), v16.$i),)+);
+        let v19 = ($(rt::lookup_lanes::<4, _, _, __m128>(tables::EXP2_LUT16_EXCESS, _mm_castps_si128(m_4.$i)),)+);
+        let v21 = ($(_mm_mul_ps(v19.$i, _mm_set1_ps(1.0)),)+);
+        let t_22 = ($(_mm_sub_ps(t_11.$i, v21.$i),)+);
+        let saturated_24 = ($(_mm_cmple_ps($x.$i, _mm_set1_ps(-17.33)),)+);
+        let v25 = ($(_mm_andnot_ps(saturated_24.$i, _mm_castsi128_ps(v17.$i)),)+);
+        let v26 = ($(_mm_andnot_ps(saturated_24.$i, t_22.$i),)+);
+        let v27 = ($(_mm_mul_ps(v26.$i, v26.$i),)+);
+        let v30 = ($(_mm_mul_ps(_mm_set1_ps(0.16666864), v26.$i),)+);
+        let v31 = ($(_mm_add_ps(v30.$i, _mm_set1_ps(0.50001466)),)+);
+        let v32 = ($(_mm_mul_ps(v27.$i, v31.$i),)+);
+        let v33 = ($(_mm_add_ps(v32.$i, v26.$i),)+);
+        let v34 = ($(_mm_sub_ps(v25.$i, _mm_set1_ps(1.0)),)+);
+        let v35 = ($(_mm_mul_ps(v25.$i, v33.$i),)+);
+        let v36 = ($(_mm_add_ps(v35.$i, v34.$i),)+);
+        ($(v36.$i,)+)
+    }};
+}
+
 macro_rules! f16_expm1minus_rat3x3 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let z_2 = ($(_mm_max_ps(_mm_set1_ps(-10.0), $x.$i),)+);
-        let v5 = ($(_mm_mul_ps(_mm_set1_ps(-1.0623633), z_2.$i),)+);
-        let v6 = ($(_mm_add_ps(v5.$i, _mm_set1_ps(4.0429068)),)+);
-        let v8 = ($(_mm_mul_ps(v6.$i, z_2.$i),)+);
-        let v9 = ($(_mm_add_ps(v8.$i, _mm_set1_ps(-30.296394)),)+);
-        let v10 = ($(_mm_mul_ps(z_2.$i, v9.$i),)+);
-        let v12 = ($(_mm_add_ps(z_2.$i, _mm_set1_ps(-5.4553514)),)+);
-        let v14 = ($(_mm_mul_ps(v12.$i, z_2.$i),)+);
-        let v15 = ($(_mm_add_ps(v14.$i, _mm_set1_ps(19.250225)),)+);
-        let v17 = ($(_mm_mul_ps(v15.$i, z_2.$i),)+);
-        let v18 = ($(_mm_add_ps(v17.$i, _mm_set1_ps(-30.29312)),)+);
-        let v19 = ($(_mm_div_ps(v10.$i, v18.$i),)+);
-        let v21 = ($(_mm_max_ps(_mm_set1_ps(-1.0), v19.$i),)+);
-        ($(v21.$i,)+)
+        let v2 = ($(_mm_max_ps(_mm_set1_ps(-17.33), $x.$i),)+);
+        let v5 = ($(_mm_mul_ps(_mm_set1_ps(0.034221735), v2.$i),)+);
+        let v6 = ($(_mm_add_ps(v5.$i, _mm_set1_ps(-0.13242464)),)+);
+        let v8 = ($(_mm_mul_ps(v6.$i, v2.$i),)+);
+        let v9 = ($(_mm_add_ps(v8.$i, _mm_set1_ps(1.0)),)+);
+        let v10 = ($(_mm_mul_ps(v2.$i, v9.$i),)+);
+        let v13 = ($(_mm_mul_ps(_mm_set1_ps(-0.032135796), v2.$i),)+);
+        let v14 = ($(_mm_add_ps(v13.$i, _mm_set1_ps(0.17946175)),)+);
+        let v16 = ($(_mm_mul_ps(v14.$i, v2.$i),)+);
+        let v17 = ($(_mm_add_ps(v16.$i, _mm_set1_ps(-0.6337958)),)+);
+        let v18 = ($(_mm_mul_ps(v17.$i, v2.$i),)+);
+        let v19 = ($(_mm_add_ps(v18.$i, _mm_set1_ps(1.0)),)+);
+        let v20 = ($(_mm_div_ps(v10.$i, v19.$i),)+);
+        let v22 = ($(_mm_max_ps(_mm_set1_ps(-1.0), v20.$i),)+);
+        ($(v22.$i,)+)
     }};
 }
 
 macro_rules! bf16_expm1minus_rat1x3 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let z_2 = ($(_mm_max_ps(_mm_set1_ps(-10.0), $x.$i),)+);
-        let v5 = ($(_mm_mul_ps(_mm_set1_ps(0.0054488773), z_2.$i),)+);
-        let v6 = ($(_mm_add_ps(v5.$i, _mm_set1_ps(0.08846327)),)+);
-        let v8 = ($(_mm_mul_ps(v6.$i, z_2.$i),)+);
-        let v9 = ($(_mm_add_ps(v8.$i, _mm_set1_ps(-0.5018961)),)+);
-        let v11 = ($(_mm_mul_ps(v9.$i, z_2.$i),)+);
-        let v12 = ($(_mm_add_ps(v11.$i, _mm_set1_ps(0.99885887)),)+);
-        let v13 = ($(_mm_div_ps(z_2.$i, v12.$i),)+);
+        let v2 = ($(_mm_max_ps(_mm_set1_ps(-17.33), $x.$i),)+);
+        let v5 = ($(_mm_mul_ps(_mm_set1_ps(0.00549506), v2.$i),)+);
+        let v6 = ($(_mm_add_ps(v5.$i, _mm_set1_ps(0.088962264)),)+);
+        let v8 = ($(_mm_mul_ps(v6.$i, v2.$i),)+);
+        let v9 = ($(_mm_add_ps(v8.$i, _mm_set1_ps(-0.500382)),)+);
+        let v11 = ($(_mm_mul_ps(v9.$i, v2.$i),)+);
+        let v12 = ($(_mm_add_ps(v11.$i, _mm_set1_ps(1.0)),)+);
+        let v13 = ($(_mm_div_ps(v2.$i, v12.$i),)+);
         let v15 = ($(_mm_max_ps(_mm_set1_ps(-1.0), v13.$i),)+);
         ($(v15.$i,)+)
     }};
@@ -98,46 +161,50 @@ macro_rules! bf16_expm1minus_rat1x3 {
 unsafe fn f32_expm1minus_sse2_rr2_p6_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_expm1minus_rr2_p6[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_EXPM1MINUS_SSE2_RR2_P6_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_expm1minus_sse2_rr2_p6_x8", "expm1minus", "rr2_p6"), (F32, Accurate, Plain),
-        (Isa::Sse2, 8), (1.05, true), (f32_expm1minus_sse2_rr2_p6_x8, None))
-};
+row!(F32_EXPM1MINUS_SSE2_RR2_P6_X8: f32_expm1minus_sse2_rr2_p6_x8, "expm1minus", "rr2_p6", (F32, Accurate, Plain), (Sse2, 8), (1.05, true), None);
 
 #[target_feature(enable = "sse,sse2")]
 unsafe fn f32_expm1minus_sse2_rr2_lut16_p3_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_expm1minus_rr2_lut16_p3[0 1](len, x, params) => y, f32_memory);
 }
+row!(F32_EXPM1MINUS_SSE2_RR2_LUT16_P3_X8: f32_expm1minus_sse2_rr2_lut16_p3_x8, "expm1minus", "rr2_lut16_p3", (F32, Accurate, Plain), (Sse2, 8), (2.2, false), None);
 
-// SAFETY: the row and its kernel come from one description.
-pub static F32_EXPM1MINUS_SSE2_RR2_LUT16_P3_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_expm1minus_sse2_rr2_lut16_p3_x8", "expm1minus", "rr2_lut16_p3"), (F32, Accurate, Plain),
-        (Isa::Sse2, 8), (2.2, false), (f32_expm1minus_sse2_rr2_lut16_p3_x8, None))
-};
+#[target_feature(enable = "sse,sse2")]
+unsafe fn f32_expm1minus_sse2_rr2_p6_max_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_expm1minus_rr2_p6[0 1](len, x, params) => y, f32_memory);
+}
+row!(F32_EXPM1MINUS_SSE2_RR2_P6_MAX_X8: f32_expm1minus_sse2_rr2_p6_max_x8, "expm1minus", "rr2_p6_max", (F32, Accurate, Plain), (Sse2, 8), (1.05, false), None);
+
+#[target_feature(enable = "sse,sse2")]
+unsafe fn f32_expm1minus_sse2_rr2_p6_andnot_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_expm1minus_rr2_p6_andnot[0 1](len, x, params) => y, f32_memory);
+}
+row!(F32_EXPM1MINUS_SSE2_RR2_P6_ANDNOT_X8: f32_expm1minus_sse2_rr2_p6_andnot_x8, "expm1minus", "rr2_p6_andnot", (F32, Accurate, Plain), (Sse2, 8), (1.05, false), None);
+
+#[target_feature(enable = "sse,sse2")]
+unsafe fn f32_expm1minus_sse2_rr2_lut16_p3_max_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_expm1minus_rr2_lut16_p3[0 1](len, x, params) => y, f32_memory);
+}
+row!(F32_EXPM1MINUS_SSE2_RR2_LUT16_P3_MAX_X8: f32_expm1minus_sse2_rr2_lut16_p3_max_x8, "expm1minus", "rr2_lut16_p3_max", (F32, Accurate, Plain), (Sse2, 8), (2.2, false), None);
+
+#[target_feature(enable = "sse,sse2")]
+unsafe fn f32_expm1minus_sse2_rr2_lut16_p3_andnot_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_expm1minus_rr2_lut16_p3_andnot[0 1](len, x, params) => y, f32_memory);
+}
+row!(F32_EXPM1MINUS_SSE2_RR2_LUT16_P3_ANDNOT_X8: f32_expm1minus_sse2_rr2_lut16_p3_andnot_x8, "expm1minus", "rr2_lut16_p3_andnot", (F32, Accurate, Plain), (Sse2, 8), (2.2, false), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2")]
 unsafe fn f16_expm1minus_sse2_rat3x3_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_expm1minus_rat3x3[0 1](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_EXPM1MINUS_SSE2_RAT3X3_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f16_expm1minus_sse2_rat3x3_x8", "expm1minus", "rat3x3"), (F16, Accurate, Plain),
-        (Isa::Sse2, 8), (0.73, true), (f16_expm1minus_sse2_rat3x3_x8, None))
-};
+row!(F16_EXPM1MINUS_SSE2_RAT3X3_X8: f16_expm1minus_sse2_rat3x3_x8, "expm1minus", "rat3x3", (F16, Accurate, Plain), (Sse2, 8), (0.73, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2")]
 unsafe fn bf16_expm1minus_sse2_rat1x3_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(bf16_expm1minus_rat1x3[0 1](len, x, params) => y, bf16_ties_away_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_EXPM1MINUS_SSE2_RAT1X3_X8: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_expm1minus_sse2_rat1x3_x8", "expm1minus", "rat1x3"), (Bf16, Accurate, Plain),
-        (Isa::Sse2, 8), (0.79, true), (bf16_expm1minus_sse2_rat1x3_x8, None))
-};
+row!(BF16_EXPM1MINUS_SSE2_RAT1X3_X8: bf16_expm1minus_sse2_rat1x3_x8, "expm1minus", "rat1x3", (Bf16, Accurate, Plain), (Sse2, 8), (0.79, true), None);

@@ -151,50 +151,262 @@ macro_rules! bf16_gelu_p3_rat1x2 {
     }};
 }
 
+macro_rules! f32_gelu_gated_split_p5_rat4x5 {
+    ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
+        let v3 = ($(_mm_and_ps($x.$i, _mm_set1_ps(f32::from_bits(0x7fffffff))),)+);
+        let a_5 = ($(_mm_min_ps(_mm_set1_ps(14.5), v3.$i),)+);
+        let v6 = ($(_mm_mul_ps(a_5.$i, a_5.$i),)+);
+        let v9 = ($(_mm_mul_ps(v6.$i, _mm_set1_ps(-0.721349)),)+);
+        let m_10 = ($(_mm_add_ps(v9.$i, _mm_set1_ps(12582912.0)),)+);
+        let head_13 = ($(_mm_and_ps(a_5.$i, _mm_set1_ps(f32::from_bits(0xfffff000))),)+);
+        let v14 = ($(_mm_sub_ps(a_5.$i, head_13.$i),)+);
+        let v15 = ($(_mm_add_ps(a_5.$i, head_13.$i),)+);
+        let v16 = ($(_mm_sub_ps(m_10.$i, _mm_set1_ps(12582912.0)),)+);
+        let v18 = ($(_mm_mul_ps(v16.$i, _mm_set1_ps(1.3862915)),)+);
+        let v19 = ($(_mm_mul_ps(head_13.$i, head_13.$i),)+);
+        let v20 = ($(_mm_add_ps(v19.$i, v18.$i),)+);
+        let v21 = ($(_mm_mul_ps(v14.$i, v15.$i),)+);
+        let v22 = ($(_mm_add_ps(v21.$i, v20.$i),)+);
+        let v25 = ($(_mm_mul_ps(_mm_set1_ps(-1113120.4), v22.$i),)+);
+        let v26 = ($(_mm_add_ps(v25.$i, _mm_set1_ps(11246966.0)),)+);
+        let v28 = ($(_mm_mul_ps(v26.$i, v22.$i),)+);
+        let v29 = ($(_mm_add_ps(v28.$i, _mm_set1_ps(-89483970.0)),)+);
+        let v31 = ($(_mm_mul_ps(v29.$i, v22.$i),)+);
+        let v32 = ($(_mm_add_ps(v31.$i, _mm_set1_ps(536864000.0)),)+);
+        let v34 = ($(_mm_mul_ps(v32.$i, v22.$i),)+);
+        let v35 = ($(_mm_add_ps(v34.$i, _mm_set1_ps(-2147487500.0)),)+);
+        let v37 = ($(_mm_mul_ps(v35.$i, v22.$i),)+);
+        let v38 = ($(_mm_add_ps(v37.$i, _mm_set1_ps(4294967300.0)),)+);
+        let v41 = ($(_mm_slli_epi32::<23>(_mm_castps_si128(m_10.$i)),)+);
+        let v42 = ($(_mm_add_epi32(_mm_castps_si128(v38.$i), v41.$i),)+);
+        let v44 = ($(_mm_mul_ps(a_5.$i, _mm_castsi128_ps(v42.$i)),)+);
+        let v47 = ($(_mm_mul_ps(_mm_set1_ps(9.336687e-11), a_5.$i),)+);
+        let v48 = ($(_mm_add_ps(v47.$i, _mm_set1_ps(5.1246785e-9)),)+);
+        let v50 = ($(_mm_mul_ps(v48.$i, a_5.$i),)+);
+        let v51 = ($(_mm_add_ps(v50.$i, _mm_set1_ps(3.7975028e-8)),)+);
+        let v53 = ($(_mm_mul_ps(v51.$i, a_5.$i),)+);
+        let v54 = ($(_mm_add_ps(v53.$i, _mm_set1_ps(1.2119794e-7)),)+);
+        let v56 = ($(_mm_mul_ps(v54.$i, a_5.$i),)+);
+        let v57 = ($(_mm_add_ps(v56.$i, _mm_set1_ps(1.8624421e-7)),)+);
+        let v59 = ($(_mm_add_ps(a_5.$i, _mm_set1_ps(55.293644)),)+);
+        let v61 = ($(_mm_mul_ps(v59.$i, a_5.$i),)+);
+        let v62 = ($(_mm_add_ps(v61.$i, _mm_set1_ps(408.1035)),)+);
+        let v64 = ($(_mm_mul_ps(v62.$i, a_5.$i),)+);
+        let v65 = ($(_mm_add_ps(v64.$i, _mm_set1_ps(1375.4437)),)+);
+        let v67 = ($(_mm_mul_ps(v65.$i, a_5.$i),)+);
+        let v68 = ($(_mm_add_ps(v67.$i, _mm_set1_ps(2317.5593)),)+);
+        let v70 = ($(_mm_mul_ps(v68.$i, a_5.$i),)+);
+        let v71 = ($(_mm_add_ps(v70.$i, _mm_set1_ps(1599.8254)),)+);
+        let v72 = ($(_mm_div_ps(v57.$i, v71.$i),)+);
+        let positive_74 = ($(_mm_max_ps(_mm_set1_ps(0.0), $x.$i),)+);
+        let v76 = ($(_mm_mul_ps(positive_74.$i, _mm_set1_ps(0.5)),)+);
+        let flushed_78 = ($(_mm_mul_ps(v76.$i, _mm_set1_ps(2.0)),)+);
+        let v79 = ($(_mm_mul_ps(v44.$i, v72.$i),)+);
+        let v80 = ($(_mm_sub_ps(flushed_78.$i, v79.$i),)+);
+        let v81 = ($(_mm_and_ps(v80.$i, _mm_set1_ps(f32::from_bits(0x7fffffff))),)+);
+        let v84 = ($(_mm_and_ps($x.$i, _mm_set1_ps(-0.0)),)+);
+        let v85 = ($(_mm_or_ps(v81.$i, v84.$i),)+);
+        let v87 = ($(_mm_mul_ps(v85.$i, $second.$i),)+);
+        ($(v87.$i,)+)
+    }};
+}
+
+macro_rules! f32_gelu_gated_fast_p6_pow16 {
+    ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
+        let v3 = ($(_mm_and_ps($x.$i, _mm_set1_ps(f32::from_bits(0x7fffffff))),)+);
+        let a_5 = ($(_mm_min_ps(_mm_set1_ps(32.0), v3.$i),)+);
+        let v8 = ($(_mm_mul_ps(_mm_set1_ps(6.976775e-6), a_5.$i),)+);
+        let v9 = ($(_mm_add_ps(v8.$i, _mm_set1_ps(3.975604e-5)),)+);
+        let v11 = ($(_mm_mul_ps(v9.$i, a_5.$i),)+);
+        let v12 = ($(_mm_add_ps(v11.$i, _mm_set1_ps(7.493358e-5)),)+);
+        let v14 = ($(_mm_mul_ps(v12.$i, a_5.$i),)+);
+        let v15 = ($(_mm_add_ps(v14.$i, _mm_set1_ps(0.0033711938)),)+);
+        let v17 = ($(_mm_mul_ps(v15.$i, a_5.$i),)+);
+        let v18 = ($(_mm_add_ps(v17.$i, _mm_set1_ps(0.022113116)),)+);
+        let v20 = ($(_mm_mul_ps(v18.$i, a_5.$i),)+);
+        let v21 = ($(_mm_add_ps(v20.$i, _mm_set1_ps(0.05206422)),)+);
+        let v23 = ($(_mm_mul_ps(v21.$i, a_5.$i),)+);
+        let v24 = ($(_mm_add_ps(v23.$i, _mm_set1_ps(1.0442748)),)+);
+        let q2_25 = ($(_mm_mul_ps(v24.$i, v24.$i),)+);
+        let q4_26 = ($(_mm_mul_ps(q2_25.$i, q2_25.$i),)+);
+        let q8_27 = ($(_mm_mul_ps(q4_26.$i, q4_26.$i),)+);
+        let v29 = ($(_mm_max_ps(_mm_set1_ps(0.0), $x.$i),)+);
+        let v30 = ($(_mm_mul_ps(q8_27.$i, q8_27.$i),)+);
+        let v31 = ($(_mm_div_ps(a_5.$i, v30.$i),)+);
+        let v32 = ($(_mm_sub_ps(v29.$i, v31.$i),)+);
+        let v34 = ($(_mm_mul_ps(v32.$i, $second.$i),)+);
+        ($(v34.$i,)+)
+    }};
+}
+
+macro_rules! f32_gelu_bias_split_p5_rat4x5 {
+    ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
+        let v2 = ($(_mm_add_ps($x.$i, $second.$i),)+);
+        let v5 = ($(_mm_and_ps(v2.$i, _mm_set1_ps(f32::from_bits(0x7fffffff))),)+);
+        let a_7 = ($(_mm_min_ps(_mm_set1_ps(14.5), v5.$i),)+);
+        let v8 = ($(_mm_mul_ps(a_7.$i, a_7.$i),)+);
+        let v11 = ($(_mm_mul_ps(v8.$i, _mm_set1_ps(-0.721349)),)+);
+        let m_12 = ($(_mm_add_ps(v11.$i, _mm_set1_ps(12582912.0)),)+);
+        let head_15 = ($(_mm_and_ps(a_7.$i, _mm_set1_ps(f32::from_bits(0xfffff000))),)+);
+        let v16 = ($(_mm_sub_ps(a_7.$i, head_15.$i),)+);
+        let v17 = ($(_mm_add_ps(a_7.$i, head_15.$i),)+);
+        let v18 = ($(_mm_sub_ps(m_12.$i, _mm_set1_ps(12582912.0)),)+);
+        let v20 = ($(_mm_mul_ps(v18.$i, _mm_set1_ps(1.3862915)),)+);
+        let v21 = ($(_mm_mul_ps(head_15.$i, head_15.$i),)+);
+        let v22 = ($(_mm_add_ps(v21.$i, v20.$i),)+);
+        let v23 = ($(_mm_mul_ps(v16.$i, v17.$i),)+);
+        let v24 = ($(_mm_add_ps(v23.$i, v22.$i),)+);
+        let v27 = ($(_mm_mul_ps(_mm_set1_ps(-1113120.4), v24.$i),)+);
+        let v28 = ($(_mm_add_ps(v27.$i, _mm_set1_ps(11246966.0)),)+);
+        let v30 = ($(_mm_mul_ps(v28.$i, v24.$i),)+);
+        let v31 = ($(_mm_add_ps(v30.$i, _mm_set1_ps(-89483970.0)),)+);
+        let v33 = ($(_mm_mul_ps(v31.$i, v24.$i),)+);
+        let v34 = ($(_mm_add_ps(v33.$i, _mm_set1_ps(536864000.0)),)+);
+        let v36 = ($(_mm_mul_ps(v34.$i, v24.$i),)+);
+        let v37 = ($(_mm_add_ps(v36.$i, _mm_set1_ps(-2147487500.0)),)+);
+        let v39 = ($(_mm_mul_ps(v37.$i, v24.$i),)+);
+        let v40 = ($(_mm_add_ps(v39.$i, _mm_set1_ps(4294967300.0)),)+);
+        let v43 = ($(_mm_slli_epi32::<23>(_mm_castps_si128(m_12.$i)),)+);
+        let v44 = ($(_mm_add_epi32(_mm_castps_si128(v40.$i), v43.$i),)+);
+        let v46 = ($(_mm_mul_ps(a_7.$i, _mm_castsi128_ps(v44.$i)),)+);
+        let v49 = ($(_mm_mul_ps(_mm_set1_ps(9.336687e-11), a_7.$i),)+);
+        let v50 = ($(_mm_add_ps(v49.$i, _mm_set1_ps(5.1246785e-9)),)+);
+        let v52 = ($(_mm_mul_ps(v50.$i, a_7.$i),)+);
+        let v53 = ($(_mm_add_ps(v52.$i, _mm_set1_ps(3.7975028e-8)),)+);
+        let v55 = ($(_mm_mul_ps(v53.$i, a_7.$i),)+);
+        let v56 = ($(_mm_add_ps(v55.$i, _mm_set1_ps(1.2119794e-7)),)+);
+        let v58 = ($(_mm_mul_ps(v56.$i, a_7.$i),)+);
+        let v59 = ($(_mm_add_ps(v58.$i, _mm_set1_ps(1.8624421e-7)),)+);
+        let v61 = ($(_mm_add_ps(a_7.$i, _mm_set1_ps(55.293644)),)+);
+        let v63 = ($(_mm_mul_ps(v61.$i, a_7.$i),)+);
+        let v64 = ($(_mm_add_ps(v63.$i, _mm_set1_ps(408.1035)),)+);
+        let v66 = ($(_mm_mul_ps(v64.$i, a_7.$i),)+);
+        let v67 = ($(_mm_add_ps(v66.$i, _mm_set1_ps(1375.4437)),)+);
+        let v69 = ($(_mm_mul_ps(v67.$i, a_7.$i),)+);
+        let v70 = ($(_mm_add_ps(v69.$i, _mm_set1_ps(2317.5593)),)+);
+        let v72 = ($(_mm_mul_ps(v70.$i, a_7.$i),)+);
+        let v73 = ($(_mm_add_ps(v72.$i, _mm_set1_ps(1599.8254)),)+);
+        let v74 = ($(_mm_div_ps(v59.$i, v73.$i),)+);
+        let positive_76 = ($(_mm_max_ps(_mm_set1_ps(0.0), v2.$i),)+);
+        let v78 = ($(_mm_mul_ps(positive_76.$i, _mm_set1_ps(0.5)),)+);
+        let flushed_80 = ($(_mm_mul_ps(v78.$i, _mm_set1_ps(2.0)),)+);
+        let v81 = ($(_mm_mul_ps(v46.$i, v74.$i),)+);
+        let v82 = ($(_mm_sub_ps(flushed_80.$i, v81.$i),)+);
+        let v83 = ($(_mm_and_ps(v82.$i, _mm_set1_ps(f32::from_bits(0x7fffffff))),)+);
+        let v86 = ($(_mm_and_ps(v2.$i, _mm_set1_ps(-0.0)),)+);
+        let v87 = ($(_mm_or_ps(v83.$i, v86.$i),)+);
+        ($(v87.$i,)+)
+    }};
+}
+
+macro_rules! f32_gelu_bias_fast_p6_pow16 {
+    ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
+        let v2 = ($(_mm_add_ps($x.$i, $second.$i),)+);
+        let v5 = ($(_mm_and_ps(v2.$i, _mm_set1_ps(f32::from_bits(0x7fffffff))),)+);
+        let a_7 = ($(_mm_min_ps(_mm_set1_ps(32.0), v5.$i),)+);
+        let v10 = ($(_mm_mul_ps(_mm_set1_ps(6.976775e-6), a_7.$i),)+);
+        let v11 = ($(_mm_add_ps(v10.$i, _mm_set1_ps(3.975604e-5)),)+);
+        let v13 = ($(_mm_mul_ps(v11.$i, a_7.$i),)+);
+        let v14 = ($(_mm_add_ps(v13.$i, _mm_set1_ps(7.493358e-5)),)+);
+        let v16 = ($(_mm_mul_ps(v14.$i, a_7.$i),)+);
+        let v17 = ($(_mm_add_ps(v16.$i, _mm_set1_ps(0.0033711938)),)+);
+        let v19 = ($(_mm_mul_ps(v17.$i, a_7.$i),)+);
+        let v20 = ($(_mm_add_ps(v19.$i, _mm_set1_ps(0.022113116)),)+);
+        let v22 = ($(_mm_mul_ps(v20.$i, a_7.$i),)+);
+        let v23 = ($(_mm_add_ps(v22.$i, _mm_set1_ps(0.05206422)),)+);
+        let v25 = ($(_mm_mul_ps(v23.$i, a_7.$i),)+);
+        let v26 = ($(_mm_add_ps(v25.$i, _mm_set1_ps(1.0442748)),)+);
+        let q2_27 = ($(_mm_mul_ps(v26.$i, v26.$i),)+);
+        let q4_28 = ($(_mm_mul_ps(q2_27.$i, q2_27.$i),)+);
+        let q8_29 = ($(_mm_mul_ps(q4_28.$i, q4_28.$i),)+);
+        let v31 = ($(_mm_max_ps(_mm_set1_ps(0.0), v2.$i),)+);
+        let v32 = ($(_mm_mul_ps(q8_29.$i, q8_29.$i),)+);
+        let v33 = ($(_mm_div_ps(a_7.$i, v32.$i),)+);
+        let v34 = ($(_mm_sub_ps(v31.$i, v33.$i),)+);
+        ($(v34.$i,)+)
+    }};
+}
+
 #[target_feature(enable = "sse,sse2")]
 unsafe fn f32_gelu_sse2_split_p5_rat4x5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_gelu_split_p5_rat4x5[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_GELU_SSE2_SPLIT_P5_RAT4X5_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_gelu_sse2_split_p5_rat4x5_x8", "gelu", "split_p5_rat4x5"), (F32, Accurate, Plain),
-        (Isa::Sse2, 8), (8.6, true), (f32_gelu_sse2_split_p5_rat4x5_x8, None))
-};
+row!(F32_GELU_SSE2_SPLIT_P5_RAT4X5_X8: f32_gelu_sse2_split_p5_rat4x5_x8, "gelu", "split_p5_rat4x5", (F32, Accurate, Plain), (Sse2, 8), (8.6, true), None);
 
 #[target_feature(enable = "sse,sse2")]
 unsafe fn f32_gelu_fast_sse2_p6_pow16_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_gelu_fast_p6_pow16[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_GELU_FAST_SSE2_P6_POW16_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_gelu_fast_sse2_p6_pow16_x8", "gelu", "p6_pow16"), (F32, Fast, Plain),
-        (Isa::Sse2, 8), (1.0, true), (f32_gelu_fast_sse2_p6_pow16_x8, None))
-};
+row!(F32_GELU_FAST_SSE2_P6_POW16_X8: f32_gelu_fast_sse2_p6_pow16_x8, "gelu", "p6_pow16", (F32, Fast, Plain), (Sse2, 8), (1.0, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2")]
 unsafe fn f16_gelu_sse2_p5_pow32_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_gelu_p5_pow32[0 1](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_GELU_SSE2_P5_POW32_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f16_gelu_sse2_p5_pow32_x8", "gelu", "p5_pow32"), (F16, Accurate, Plain),
-        (Isa::Sse2, 8), (0.55, true), (f16_gelu_sse2_p5_pow32_x8, None))
-};
+row!(F16_GELU_SSE2_P5_POW32_X8: f16_gelu_sse2_p5_pow32_x8, "gelu", "p5_pow32", (F16, Accurate, Plain), (Sse2, 8), (0.55, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2")]
 unsafe fn bf16_gelu_sse2_p3_rat1x2_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(bf16_gelu_p3_rat1x2[0 1](len, x, params) => y, bf16_ties_away_memory);
 }
+#[cfg(actkern_half)]
+row!(BF16_GELU_SSE2_P3_RAT1X2_X8: bf16_gelu_sse2_p3_rat1x2_x8, "gelu", "p3_rat1x2", (Bf16, Accurate, Plain), (Sse2, 8), (0.85, true), None);
+
+#[target_feature(enable = "sse,sse2")]
+unsafe fn f32_gelu_gated_sse2_split_p5_rat4x5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_gelu_gated_split_p5_rat4x5[0 1](len, x, second, params) => y, f32_memory);
+}
+row!(F32_GELU_GATED_SSE2_SPLIT_P5_RAT4X5_X8: f32_gelu_gated_sse2_split_p5_rat4x5_x8, "gelu", "split_p5_rat4x5", (F32, Accurate, Gated), (Sse2, 8), (17.7, true), None);
+
+#[target_feature(enable = "sse,sse2")]
+unsafe fn f32_gelu_gated_fast_sse2_p6_pow16_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_gelu_gated_fast_p6_pow16[0 1](len, x, second, params) => y, f32_memory);
+}
+row!(F32_GELU_GATED_FAST_SSE2_P6_POW16_X8: f32_gelu_gated_fast_sse2_p6_pow16_x8, "gelu", "p6_pow16", (F32, Fast, Gated), (Sse2, 8), (2.5, true), None);
 
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_GELU_SSE2_P3_RAT1X2_X8: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_gelu_sse2_p3_rat1x2_x8", "gelu", "p3_rat1x2"), (Bf16, Accurate, Plain),
-        (Isa::Sse2, 8), (0.85, true), (bf16_gelu_sse2_p3_rat1x2_x8, None))
-};
+#[target_feature(enable = "sse,sse2")]
+unsafe fn f16_gelu_gated_sse2_split_p5_rat4x5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_gelu_gated_split_p5_rat4x5[0 1](len, x, second, params) => y, f16_memory);
+}
+#[cfg(actkern_half)]
+row!(F16_GELU_GATED_SSE2_SPLIT_P5_RAT4X5_X8: f16_gelu_gated_sse2_split_p5_rat4x5_x8, "gelu", "split_p5_rat4x5", (F16, Accurate, Gated), (Sse2, 8), (1.0, true), None);
+
+#[cfg(actkern_half)]
+#[target_feature(enable = "sse,sse2")]
+unsafe fn bf16_gelu_gated_sse2_split_p5_rat4x5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_gelu_gated_split_p5_rat4x5[0 1](len, x, second, params) => y, bf16_ties_away_memory);
+}
+#[cfg(actkern_half)]
+row!(BF16_GELU_GATED_SSE2_SPLIT_P5_RAT4X5_X8: bf16_gelu_gated_sse2_split_p5_rat4x5_x8, "gelu", "split_p5_rat4x5", (Bf16, Accurate, Gated), (Sse2, 8), (1.0, true), None);
+
+#[target_feature(enable = "sse,sse2")]
+unsafe fn f32_gelu_bias_sse2_split_p5_rat4x5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_gelu_bias_split_p5_rat4x5[0 1](len, x, second, params) => y, f32_memory);
+}
+row!(F32_GELU_BIAS_SSE2_SPLIT_P5_RAT4X5_X8: f32_gelu_bias_sse2_split_p5_rat4x5_x8, "gelu", "split_p5_rat4x5", (F32, Accurate, Bias), (Sse2, 8), (8.6, true), None);
+
+#[target_feature(enable = "sse,sse2")]
+unsafe fn f32_gelu_bias_fast_sse2_p6_pow16_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_gelu_bias_fast_p6_pow16[0 1](len, x, second, params) => y, f32_memory);
+}
+row!(F32_GELU_BIAS_FAST_SSE2_P6_POW16_X8: f32_gelu_bias_fast_sse2_p6_pow16_x8, "gelu", "p6_pow16", (F32, Fast, Bias), (Sse2, 8), (1.0, true), None);
+
+#[cfg(actkern_half)]
+#[target_feature(enable = "sse,sse2")]
+unsafe fn f16_gelu_bias_sse2_split_p5_rat4x5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_gelu_bias_split_p5_rat4x5[0 1](len, x, second, params) => y, f16_memory);
+}
+#[cfg(actkern_half)]
+row!(F16_GELU_BIAS_SSE2_SPLIT_P5_RAT4X5_X8: f16_gelu_bias_sse2_split_p5_rat4x5_x8, "gelu", "split_p5_rat4x5", (F16, Accurate, Bias), (Sse2, 8), (1.0, true), None);
+
+#[cfg(actkern_half)]
+#[target_feature(enable = "sse,sse2")]
+unsafe fn bf16_gelu_bias_sse2_split_p5_rat4x5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_gelu_bias_split_p5_rat4x5[0 1](len, x, second, params) => y, bf16_memory);
+}
+#[cfg(actkern_half)]
+row!(BF16_GELU_BIAS_SSE2_SPLIT_P5_RAT4X5_X8: bf16_gelu_bias_sse2_split_p5_rat4x5_x8, "gelu", "split_p5_rat4x5", (Bf16, Accurate, Bias), (Sse2, 8), (1.0, true), None);

@@ -18,23 +18,13 @@ macro_rules! f16_hard_swish_folded {
 unsafe fn f16_hard_swish_sse2_folded_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_hard_swish_folded[0 1](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_HARD_SWISH_SSE2_FOLDED_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f16_hard_swish_sse2_folded_x8", "hard_swish", "folded"), (F16, Accurate, Plain),
-        (Isa::Sse2, 8), (0.51, true), (f16_hard_swish_sse2_folded_x8, None))
-};
+row!(F16_HARD_SWISH_SSE2_FOLDED_X8: f16_hard_swish_sse2_folded_x8, "hard_swish", "folded", (F16, Accurate, Plain), (Sse2, 8), (0.51, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2")]
 unsafe fn bf16_hard_swish_sse2_folded_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_hard_swish_folded[0 1](len, x, params) => y, bf16_ties_away_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_HARD_SWISH_SSE2_FOLDED_X8: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_hard_swish_sse2_folded_x8", "hard_swish", "folded"), (Bf16, Accurate, Plain),
-        (Isa::Sse2, 8), (0.51, true), (bf16_hard_swish_sse2_folded_x8, None))
-};
+row!(BF16_HARD_SWISH_SSE2_FOLDED_X8: bf16_hard_swish_sse2_folded_x8, "hard_swish", "folded", (Bf16, Accurate, Plain), (Sse2, 8), (0.51, true), None);

@@ -14,50 +14,42 @@ macro_rules! f32_leaky_relu {
     }};
 }
 
+macro_rules! f16_leaky_relu_compare {
+    ($x:ident, $params:ident; $($i:tt)+) => {{
+        let alpha_1 = _mm_set1_ps($params[0]);
+        let v3 = ($(_mm_cmplt_ps($x.$i, _mm_set1_ps(0.0)),)+);
+        let v4 = ($(_mm_mul_ps(alpha_1, $x.$i),)+);
+        let v5 = ($(_mm_and_ps(v3.$i, v4.$i),)+);
+        let v6 = ($(_mm_andnot_ps(v3.$i, $x.$i),)+);
+        let v7 = ($(_mm_or_ps(v5.$i, v6.$i),)+);
+        ($(v7.$i,)+)
+    }};
+}
+
 #[target_feature(enable = "sse,sse2")]
 unsafe fn f32_leaky_relu_sse2_x4(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_leaky_relu[0](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_LEAKY_RELU_SSE2_X4: KernelInfo = unsafe {
-    KernelInfo::new(("f32_leaky_relu_sse2_x4", "leaky_relu", ""), (F32, Accurate, Plain),
-        (Isa::Sse2, 4), (0.5, true), (f32_leaky_relu_sse2_x4, None))
-};
+row!(F32_LEAKY_RELU_SSE2_X4: f32_leaky_relu_sse2_x4, "leaky_relu", "", (F32, Accurate, Plain), (Sse2, 4), (0.5, true), None);
 
 #[target_feature(enable = "sse,sse2")]
 unsafe fn f32_leaky_relu_sse2_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_leaky_relu[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_LEAKY_RELU_SSE2_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_leaky_relu_sse2_x8", "leaky_relu", ""), (F32, Accurate, Plain),
-        (Isa::Sse2, 8), (0.5, true), (f32_leaky_relu_sse2_x8, None))
-};
+row!(F32_LEAKY_RELU_SSE2_X8: f32_leaky_relu_sse2_x8, "leaky_relu", "", (F32, Accurate, Plain), (Sse2, 8), (0.5, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2")]
-unsafe fn f16_leaky_relu_sse2_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_leaky_relu[0 1](len, x, params) => y, f16_memory);
+unsafe fn f16_leaky_relu_sse2_compare_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f16_leaky_relu_compare[0 1](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_LEAKY_RELU_SSE2_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f16_leaky_relu_sse2_x8", "leaky_relu", ""), (F16, Accurate, Plain),
-        (Isa::Sse2, 8), (0.5, true), (f16_leaky_relu_sse2_x8, None))
-};
+row!(F16_LEAKY_RELU_SSE2_COMPARE_X8: f16_leaky_relu_sse2_compare_x8, "leaky_relu", "compare", (F16, Accurate, Plain), (Sse2, 8), (0.5, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2")]
 unsafe fn bf16_leaky_relu_sse2_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_leaky_relu[0 1](len, x, params) => y, bf16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_LEAKY_RELU_SSE2_X8: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_leaky_relu_sse2_x8", "leaky_relu", ""), (Bf16, Accurate, Plain),
-        (Isa::Sse2, 8), (0.51, true), (bf16_leaky_relu_sse2_x8, None))
-};
+row!(BF16_LEAKY_RELU_SSE2_X8: bf16_leaky_relu_sse2_x8, "leaky_relu", "", (Bf16, Accurate, Plain), (Sse2, 8), (0.51, true), None);

@@ -34,9 +34,9 @@ macro_rules! f32_log1p_p9 {
         let y_48 = ($(_mm_sub_ps(v45.$i, v47.$i),)+);
         let v50 = ($(_mm_add_epi32(_mm_castps_si128(sum_2.$i), _mm_set1_epi32(0x800000)),)+);
         let v52 = ($(_mm_castsi128_ps(_mm_cmplt_epi32(_mm_set1_epi32(0xffffff), v50.$i)),)+);
-        let mut ordinary = ($(v52.$i,)+).0;
-        $(ordinary = _mm_and_ps(ordinary, v52.$i);)+
-        if _mm_movemask_ps(ordinary) == 0xf {
+        let mut merged = ($(v52.$i,)+).0;
+        $(merged = _mm_and_ps(merged, v52.$i);)+
+        if _mm_movemask_ps(merged) == 0xf {
             ($(y_48.$i,)+)
         } else {
             rt::unusual();
@@ -81,9 +81,9 @@ macro_rules! f16_log1p_p5 {
         let y_36 = ($(_mm_sub_ps(v33.$i, v35.$i),)+);
         let v38 = ($(_mm_add_epi32(_mm_castps_si128(sum_2.$i), _mm_set1_epi32(0x800000)),)+);
         let v40 = ($(_mm_castsi128_ps(_mm_cmplt_epi32(_mm_set1_epi32(0xffffff), v38.$i)),)+);
-        let mut ordinary = ($(v40.$i,)+).0;
-        $(ordinary = _mm_and_ps(ordinary, v40.$i);)+
-        if _mm_movemask_ps(ordinary) == 0xf {
+        let mut merged = ($(v40.$i,)+).0;
+        $(merged = _mm_and_ps(merged, v40.$i);)+
+        if _mm_movemask_ps(merged) == 0xf {
             ($(y_36.$i,)+)
         } else {
             rt::unusual();
@@ -126,9 +126,9 @@ macro_rules! bf16_log1p_p4 {
         let y_33 = ($(_mm_sub_ps(v30.$i, v32.$i),)+);
         let v35 = ($(_mm_add_epi32(_mm_castps_si128(sum_2.$i), _mm_set1_epi32(0x800000)),)+);
         let v37 = ($(_mm_castsi128_ps(_mm_cmplt_epi32(_mm_set1_epi32(0xffffff), v35.$i)),)+);
-        let mut ordinary = ($(v37.$i,)+).0;
-        $(ordinary = _mm_and_ps(ordinary, v37.$i);)+
-        if _mm_movemask_ps(ordinary) == 0xf {
+        let mut merged = ($(v37.$i,)+).0;
+        $(merged = _mm_and_ps(merged, v37.$i);)+
+        if _mm_movemask_ps(merged) == 0xf {
             ($(y_33.$i,)+)
         } else {
             rt::unusual();
@@ -153,35 +153,20 @@ macro_rules! bf16_log1p_p4 {
 unsafe fn f32_log1p_sse2_p9_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_log1p_p9[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_LOG1P_SSE2_P9_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_log1p_sse2_p9_x8", "log1p", "p9"), (F32, Accurate, Plain),
-        (Isa::Sse2, 8), (1.9, true), (f32_log1p_sse2_p9_x8, None))
-};
+row!(F32_LOG1P_SSE2_P9_X8: f32_log1p_sse2_p9_x8, "log1p", "p9", (F32, Accurate, Plain), (Sse2, 8), (1.9, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2")]
 unsafe fn f16_log1p_sse2_p5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_log1p_p5[0 1](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_LOG1P_SSE2_P5_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f16_log1p_sse2_p5_x8", "log1p", "p5"), (F16, Accurate, Plain),
-        (Isa::Sse2, 8), (0.61, true), (f16_log1p_sse2_p5_x8, None))
-};
+row!(F16_LOG1P_SSE2_P5_X8: f16_log1p_sse2_p5_x8, "log1p", "p5", (F16, Accurate, Plain), (Sse2, 8), (0.61, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2")]
 unsafe fn bf16_log1p_sse2_p4_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(bf16_log1p_p4[0 1](len, x, params) => y, bf16_ties_away_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_LOG1P_SSE2_P4_X8: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_log1p_sse2_p4_x8", "log1p", "p4"), (Bf16, Accurate, Plain),
-        (Isa::Sse2, 8), (0.6, true), (bf16_log1p_sse2_p4_x8, None))
-};
+row!(BF16_LOG1P_SSE2_P4_X8: bf16_log1p_sse2_p4_x8, "log1p", "p4", (Bf16, Accurate, Plain), (Sse2, 8), (0.6, true), None);

@@ -7,9 +7,9 @@ macro_rules! f32_log_sigmoid_rr2_p6_log9 {
         let z_3 = ($(_mm_or_ps($x.$i, _mm_set1_ps(-0.0)),)+);
         let ordinary_5 = ($(_mm_cmplt_ps(_mm_set1_ps(-86.0), z_3.$i),)+);
         let v66 = ($(_mm_min_ps(_mm_set1_ps(0.0), $x.$i),)+);
-        let mut ordinary = ($(ordinary_5.$i,)+).0;
-        $(ordinary = _mm_and_ps(ordinary, ordinary_5.$i);)+
-        if _mm_movemask_ps(ordinary) == 0xf {
+        let mut merged = ($(ordinary_5.$i,)+).0;
+        $(merged = _mm_and_ps(merged, ordinary_5.$i);)+
+        if _mm_movemask_ps(merged) == 0xf {
             let v8 = ($(_mm_mul_ps(z_3.$i, _mm_set1_ps(1.442695)),)+);
             let m_9 = ($(_mm_add_ps(v8.$i, _mm_set1_ps(12583039.0)),)+);
             let v10 = ($(_mm_sub_ps(m_9.$i, _mm_set1_ps(12583039.0)),)+);
@@ -149,9 +149,9 @@ macro_rules! f16_log_sigmoid_rr1_p3_log5 {
         let z_3 = ($(_mm_or_ps($x.$i, _mm_set1_ps(-0.0)),)+);
         let ordinary_5 = ($(_mm_cmplt_ps(_mm_set1_ps(-86.0), z_3.$i),)+);
         let v43 = ($(_mm_min_ps(_mm_set1_ps(0.0), $x.$i),)+);
-        let mut ordinary = ($(ordinary_5.$i,)+).0;
-        $(ordinary = _mm_and_ps(ordinary, ordinary_5.$i);)+
-        if _mm_movemask_ps(ordinary) == 0xf {
+        let mut merged = ($(ordinary_5.$i,)+).0;
+        $(merged = _mm_and_ps(merged, ordinary_5.$i);)+
+        if _mm_movemask_ps(merged) == 0xf {
             let v8 = ($(_mm_mul_ps(z_3.$i, _mm_set1_ps(1.442695)),)+);
             let m_9 = ($(_mm_add_ps(v8.$i, _mm_set1_ps(12583039.0)),)+);
             let v10 = ($(_mm_sub_ps(m_9.$i, _mm_set1_ps(12583039.0)),)+);
@@ -217,9 +217,9 @@ macro_rules! bf16_log_sigmoid_rr1_p3_log4 {
         let z_3 = ($(_mm_or_ps($x.$i, _mm_set1_ps(-0.0)),)+);
         let ordinary_5 = ($(_mm_cmplt_ps(_mm_set1_ps(-86.0), z_3.$i),)+);
         let v40 = ($(_mm_min_ps(_mm_set1_ps(0.0), $x.$i),)+);
-        let mut ordinary = ($(ordinary_5.$i,)+).0;
-        $(ordinary = _mm_and_ps(ordinary, ordinary_5.$i);)+
-        if _mm_movemask_ps(ordinary) == 0xf {
+        let mut merged = ($(ordinary_5.$i,)+).0;
+        $(merged = _mm_and_ps(merged, ordinary_5.$i);)+
+        if _mm_movemask_ps(merged) == 0xf {
             let v8 = ($(_mm_mul_ps(z_3.$i, _mm_set1_ps(1.442695)),)+);
             let m_9 = ($(_mm_add_ps(v8.$i, _mm_set1_ps(12583039.0)),)+);
             let v10 = ($(_mm_sub_ps(m_9.$i, _mm_set1_ps(12583039.0)),)+);
@@ -280,46 +280,26 @@ macro_rules! bf16_log_sigmoid_rr1_p3_log4 {
 unsafe fn f32_log_sigmoid_sse2_rr2_p6_log9_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_log_sigmoid_rr2_p6_log9[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_LOG_SIGMOID_SSE2_RR2_P6_LOG9_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_log_sigmoid_sse2_rr2_p6_log9_x8", "log_sigmoid", "rr2_p6_log9"), (F32, Accurate, Plain),
-        (Isa::Sse2, 8), (2.7, true), (f32_log_sigmoid_sse2_rr2_p6_log9_x8, None))
-};
+row!(F32_LOG_SIGMOID_SSE2_RR2_P6_LOG9_X8: f32_log_sigmoid_sse2_rr2_p6_log9_x8, "log_sigmoid", "rr2_p6_log9", (F32, Accurate, Plain), (Sse2, 8), (2.7, true), None);
 
 #[target_feature(enable = "sse,sse2")]
 unsafe fn f32_log_sigmoid_fast_sse2_flush_rr1_p5_log8_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_log_sigmoid_fast_flush_rr1_p5_log8[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_LOG_SIGMOID_FAST_SSE2_FLUSH_RR1_P5_LOG8_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_log_sigmoid_fast_sse2_flush_rr1_p5_log8_x8", "log_sigmoid", "flush_rr1_p5_log8"), (F32, Fast, Plain),
-        (Isa::Sse2, 8), (1.0, true), (f32_log_sigmoid_fast_sse2_flush_rr1_p5_log8_x8, None))
-};
+row!(F32_LOG_SIGMOID_FAST_SSE2_FLUSH_RR1_P5_LOG8_X8: f32_log_sigmoid_fast_sse2_flush_rr1_p5_log8_x8, "log_sigmoid", "flush_rr1_p5_log8", (F32, Fast, Plain), (Sse2, 8), (1.0, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2")]
 unsafe fn f16_log_sigmoid_sse2_rr1_p3_log5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_log_sigmoid_rr1_p3_log5[0 1](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_LOG_SIGMOID_SSE2_RR1_P3_LOG5_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f16_log_sigmoid_sse2_rr1_p3_log5_x8", "log_sigmoid", "rr1_p3_log5"), (F16, Accurate, Plain),
-        (Isa::Sse2, 8), (0.79, true), (f16_log_sigmoid_sse2_rr1_p3_log5_x8, None))
-};
+row!(F16_LOG_SIGMOID_SSE2_RR1_P3_LOG5_X8: f16_log_sigmoid_sse2_rr1_p3_log5_x8, "log_sigmoid", "rr1_p3_log5", (F16, Accurate, Plain), (Sse2, 8), (0.79, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2")]
 unsafe fn bf16_log_sigmoid_sse2_rr1_p3_log4_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(bf16_log_sigmoid_rr1_p3_log4[0 1](len, x, params) => y, bf16_ties_away_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_LOG_SIGMOID_SSE2_RR1_P3_LOG4_X8: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_log_sigmoid_sse2_rr1_p3_log4_x8", "log_sigmoid", "rr1_p3_log4"), (Bf16, Accurate, Plain),
-        (Isa::Sse2, 8), (0.6, true), (bf16_log_sigmoid_sse2_rr1_p3_log4_x8, None))
-};
+row!(BF16_LOG_SIGMOID_SSE2_RR1_P3_LOG4_X8: bf16_log_sigmoid_sse2_rr1_p3_log4_x8, "log_sigmoid", "rr1_p3_log4", (Bf16, Accurate, Plain), (Sse2, 8), (0.6, true), None);

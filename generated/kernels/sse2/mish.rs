@@ -6,9 +6,9 @@ macro_rules! f32_mish_rr2_p5 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
         let v3 = ($(_mm_and_ps($x.$i, _mm_set1_ps(f32::from_bits(0x7fffffff))),)+);
         let ordinary_5 = ($(_mm_cmplt_ps(v3.$i, _mm_set1_ps(40.0)),)+);
-        let mut ordinary = ($(ordinary_5.$i,)+).0;
-        $(ordinary = _mm_and_ps(ordinary, ordinary_5.$i);)+
-        if _mm_movemask_ps(ordinary) == 0xf {
+        let mut merged = ($(ordinary_5.$i,)+).0;
+        $(merged = _mm_and_ps(merged, ordinary_5.$i);)+
+        if _mm_movemask_ps(merged) == 0xf {
             let v8 = ($(_mm_mul_ps($x.$i, _mm_set1_ps(1.442695)),)+);
             let m_9 = ($(_mm_add_ps(v8.$i, _mm_set1_ps(12583039.0)),)+);
             let v10 = ($(_mm_sub_ps(m_9.$i, _mm_set1_ps(12583039.0)),)+);
@@ -76,9 +76,9 @@ macro_rules! f16_mish_rr1_p3 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
         let v3 = ($(_mm_and_ps($x.$i, _mm_set1_ps(f32::from_bits(0x7fffffff))),)+);
         let ordinary_5 = ($(_mm_cmplt_ps(v3.$i, _mm_set1_ps(40.0)),)+);
-        let mut ordinary = ($(ordinary_5.$i,)+).0;
-        $(ordinary = _mm_and_ps(ordinary, ordinary_5.$i);)+
-        if _mm_movemask_ps(ordinary) == 0xf {
+        let mut merged = ($(ordinary_5.$i,)+).0;
+        $(merged = _mm_and_ps(merged, ordinary_5.$i);)+
+        if _mm_movemask_ps(merged) == 0xf {
             let v8 = ($(_mm_mul_ps($x.$i, _mm_set1_ps(1.442695)),)+);
             let m_9 = ($(_mm_add_ps(v8.$i, _mm_set1_ps(12583039.0)),)+);
             let v10 = ($(_mm_sub_ps(m_9.$i, _mm_set1_ps(12583039.0)),)+);
@@ -134,35 +134,20 @@ macro_rules! f16_mish_rr1_p3 {
 unsafe fn f32_mish_sse2_rr2_p5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_mish_rr2_p5[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_MISH_SSE2_RR2_P5_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_mish_sse2_rr2_p5_x8", "mish", "rr2_p5"), (F32, Accurate, Plain),
-        (Isa::Sse2, 8), (6.2, true), (f32_mish_sse2_rr2_p5_x8, None))
-};
+row!(F32_MISH_SSE2_RR2_P5_X8: f32_mish_sse2_rr2_p5_x8, "mish", "rr2_p5", (F32, Accurate, Plain), (Sse2, 8), (6.2, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2")]
 unsafe fn f16_mish_sse2_rr1_p3_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_mish_rr1_p3[0 1](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_MISH_SSE2_RR1_P3_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f16_mish_sse2_rr1_p3_x8", "mish", "rr1_p3"), (F16, Accurate, Plain),
-        (Isa::Sse2, 8), (0.7, true), (f16_mish_sse2_rr1_p3_x8, None))
-};
+row!(F16_MISH_SSE2_RR1_P3_X8: f16_mish_sse2_rr1_p3_x8, "mish", "rr1_p3", (F16, Accurate, Plain), (Sse2, 8), (0.7, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2")]
 unsafe fn bf16_mish_sse2_rr1_p3_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_mish_rr1_p3[0 1](len, x, params) => y, bf16_ties_away_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_MISH_SSE2_RR1_P3_X8: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_mish_sse2_rr1_p3_x8", "mish", "rr1_p3"), (Bf16, Accurate, Plain),
-        (Isa::Sse2, 8), (0.52, true), (bf16_mish_sse2_rr1_p3_x8, None))
-};
+row!(BF16_MISH_SSE2_RR1_P3_X8: bf16_mish_sse2_rr1_p3_x8, "mish", "rr1_p3", (Bf16, Accurate, Plain), (Sse2, 8), (0.52, true), None);

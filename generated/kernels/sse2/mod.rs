@@ -417,6 +417,11 @@ mod mish_kernels {
     include!("mish.rs");
 }
 
+pub use prelu_kernels::*;
+mod prelu_kernels {
+    include!("prelu.rs");
+}
+
 pub use relu_kernels::*;
 mod relu_kernels {
     include!("relu.rs");
@@ -516,6 +521,10 @@ pub static KERNELS: &[&KernelInfo] = &[
     &BF16_EXPM1_SSE2_RR1_P3_X8,
     &F32_EXPM1MINUS_SSE2_RR2_P6_X8,
     &F32_EXPM1MINUS_SSE2_RR2_LUT16_P3_X8,
+    &F32_EXPM1MINUS_SSE2_RR2_P6_MAX_X8,
+    &F32_EXPM1MINUS_SSE2_RR2_P6_ANDNOT_X8,
+    &F32_EXPM1MINUS_SSE2_RR2_LUT16_P3_MAX_X8,
+    &F32_EXPM1MINUS_SSE2_RR2_LUT16_P3_ANDNOT_X8,
     #[cfg(actkern_half)]
     &F16_EXPM1MINUS_SSE2_RAT3X3_X8,
     #[cfg(actkern_half)]
@@ -526,12 +535,36 @@ pub static KERNELS: &[&KernelInfo] = &[
     &F16_GELU_SSE2_P5_POW32_X8,
     #[cfg(actkern_half)]
     &BF16_GELU_SSE2_P3_RAT1X2_X8,
+    &F32_GELU_GATED_SSE2_SPLIT_P5_RAT4X5_X8,
+    &F32_GELU_GATED_FAST_SSE2_P6_POW16_X8,
+    #[cfg(actkern_half)]
+    &F16_GELU_GATED_SSE2_SPLIT_P5_RAT4X5_X8,
+    #[cfg(actkern_half)]
+    &BF16_GELU_GATED_SSE2_SPLIT_P5_RAT4X5_X8,
+    &F32_GELU_BIAS_SSE2_SPLIT_P5_RAT4X5_X8,
+    &F32_GELU_BIAS_FAST_SSE2_P6_POW16_X8,
+    #[cfg(actkern_half)]
+    &F16_GELU_BIAS_SSE2_SPLIT_P5_RAT4X5_X8,
+    #[cfg(actkern_half)]
+    &BF16_GELU_BIAS_SSE2_SPLIT_P5_RAT4X5_X8,
     &F32_GELU_TANH_SSE2_RR2_RAT2X2_X8,
     &F32_GELU_TANH_FAST_SSE2_P6_POW16_X8,
     #[cfg(actkern_half)]
     &F16_GELU_TANH_SSE2_RR1_P3_X8,
     #[cfg(actkern_half)]
     &BF16_GELU_TANH_SSE2_RR1_RAT2X2_X8,
+    &F32_GELU_TANH_GATED_SSE2_RR2_RAT2X2_X8,
+    &F32_GELU_TANH_GATED_FAST_SSE2_P6_POW16_X8,
+    #[cfg(actkern_half)]
+    &F16_GELU_TANH_GATED_SSE2_RR2_RAT2X2_X8,
+    #[cfg(actkern_half)]
+    &BF16_GELU_TANH_GATED_SSE2_RR2_RAT2X2_X8,
+    &F32_GELU_TANH_BIAS_SSE2_RR2_RAT2X2_X8,
+    &F32_GELU_TANH_BIAS_FAST_SSE2_P6_POW16_X8,
+    #[cfg(actkern_half)]
+    &F16_GELU_TANH_BIAS_SSE2_RR2_RAT2X2_X8,
+    #[cfg(actkern_half)]
+    &BF16_GELU_TANH_BIAS_SSE2_RR2_RAT2X2_X8,
     &F32_HARD_SHRINK_SSE2_X8,
     #[cfg(actkern_half)]
     &F16_HARD_SHRINK_SSE2_X8,
@@ -549,7 +582,7 @@ pub static KERNELS: &[&KernelInfo] = &[
     &F32_LEAKY_RELU_SSE2_X4,
     &F32_LEAKY_RELU_SSE2_X8,
     #[cfg(actkern_half)]
-    &F16_LEAKY_RELU_SSE2_X8,
+    &F16_LEAKY_RELU_SSE2_COMPARE_X8,
     #[cfg(actkern_half)]
     &BF16_LEAKY_RELU_SSE2_X8,
     &F32_LOG_SSE2_P9_X8,
@@ -573,11 +606,26 @@ pub static KERNELS: &[&KernelInfo] = &[
     &F16_MISH_SSE2_RR1_P3_X8,
     #[cfg(actkern_half)]
     &BF16_MISH_SSE2_RR1_P3_X8,
+    &F32_PRELU_SSE2_X8,
+    #[cfg(actkern_half)]
+    &F16_PRELU_SSE2_X8,
+    #[cfg(actkern_half)]
+    &BF16_PRELU_SSE2_X8,
     &F32_RELU_SSE2_X8,
     #[cfg(actkern_half)]
     &F16_RELU_SSE2_X8,
     #[cfg(actkern_half)]
     &BF16_RELU_SSE2_X8,
+    &F32_RELU_GATED_SSE2_X8,
+    #[cfg(actkern_half)]
+    &F16_RELU_GATED_SSE2_X8,
+    #[cfg(actkern_half)]
+    &BF16_RELU_GATED_SSE2_X8,
+    &F32_RELU_BIAS_SSE2_X8,
+    #[cfg(actkern_half)]
+    &F16_RELU_BIAS_SSE2_X8,
+    #[cfg(actkern_half)]
+    &BF16_RELU_BIAS_SSE2_X8,
     &F32_RELU6_SSE2_X8,
     #[cfg(actkern_half)]
     &F16_RELU6_SSE2_X8,
@@ -588,6 +636,11 @@ pub static KERNELS: &[&KernelInfo] = &[
     &F16_RELU_SQUARED_SSE2_X8,
     #[cfg(actkern_half)]
     &BF16_RELU_SQUARED_SSE2_X8,
+    &F32_RELU_SQUARED_GATED_SSE2_X8,
+    #[cfg(actkern_half)]
+    &F16_RELU_SQUARED_GATED_SSE2_X8,
+    #[cfg(actkern_half)]
+    &BF16_RELU_SQUARED_GATED_SSE2_X8,
     &F32_SELU_SSE2_RR2_P6_X8,
     #[cfg(actkern_half)]
     &F16_SELU_SSE2_RAT3X3_X8,
@@ -599,12 +652,30 @@ pub static KERNELS: &[&KernelInfo] = &[
     &F16_SIGMOID_SSE2_RR1_P3_X8,
     #[cfg(actkern_half)]
     &BF16_SIGMOID_SSE2_RR1_P2_X8,
+    &F32_SIGMOID_GATED_SSE2_RR2_P5_X8,
+    &F32_SIGMOID_GATED_FAST_SSE2_RR2_P5_X8,
+    #[cfg(actkern_half)]
+    &F16_SIGMOID_GATED_SSE2_RR2_P5_X8,
+    #[cfg(actkern_half)]
+    &BF16_SIGMOID_GATED_SSE2_RR2_P5_X8,
     &F32_SILU_SSE2_RR2_P6_X8,
     &F32_SILU_FAST_SSE2_RR1_P4_CLAMP_X8,
     #[cfg(actkern_half)]
     &F16_SILU_SSE2_RR1_P3_CLAMP_X8,
     #[cfg(actkern_half)]
     &BF16_SILU_SSE2_RR1_P2_X8,
+    &F32_SILU_GATED_SSE2_RR2_P6_X8,
+    &F32_SILU_GATED_FAST_SSE2_RR1_P4_CLAMP_X8,
+    #[cfg(actkern_half)]
+    &F16_SILU_GATED_SSE2_RR2_P6_X8,
+    #[cfg(actkern_half)]
+    &BF16_SILU_GATED_SSE2_RR2_P6_X8,
+    &F32_SILU_BIAS_SSE2_RR2_P6_X8,
+    &F32_SILU_BIAS_FAST_SSE2_RR1_P4_CLAMP_X8,
+    #[cfg(actkern_half)]
+    &F16_SILU_BIAS_SSE2_RR2_P6_X8,
+    #[cfg(actkern_half)]
+    &BF16_SILU_BIAS_SSE2_RR2_P6_X8,
     &F32_SOFT_SHRINK_SSE2_X8,
     #[cfg(actkern_half)]
     &F16_SOFT_SHRINK_SSE2_X8,

@@ -10,39 +10,55 @@ macro_rules! f32_relu_squared {
     }};
 }
 
+macro_rules! f32_relu_squared_gated {
+    ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
+        let positive_2 = ($(_mm_max_ps(_mm_set1_ps(0.0), $x.$i),)+);
+        let v3 = ($(_mm_mul_ps(positive_2.$i, positive_2.$i),)+);
+        let v5 = ($(_mm_mul_ps(v3.$i, $second.$i),)+);
+        ($(v5.$i,)+)
+    }};
+}
+
 #[target_feature(enable = "sse,sse2")]
 unsafe fn f32_relu_squared_sse2_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_relu_squared[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_RELU_SQUARED_SSE2_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_relu_squared_sse2_x8", "relu_squared", ""), (F32, Accurate, Plain),
-        (Isa::Sse2, 8), (0.5, true), (f32_relu_squared_sse2_x8, None))
-};
+row!(F32_RELU_SQUARED_SSE2_X8: f32_relu_squared_sse2_x8, "relu_squared", "", (F32, Accurate, Plain), (Sse2, 8), (0.5, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2")]
 unsafe fn f16_relu_squared_sse2_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_relu_squared[0 1](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_RELU_SQUARED_SSE2_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f16_relu_squared_sse2_x8", "relu_squared", ""), (F16, Accurate, Plain),
-        (Isa::Sse2, 8), (0.5, true), (f16_relu_squared_sse2_x8, None))
-};
+row!(F16_RELU_SQUARED_SSE2_X8: f16_relu_squared_sse2_x8, "relu_squared", "", (F16, Accurate, Plain), (Sse2, 8), (0.5, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2")]
 unsafe fn bf16_relu_squared_sse2_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_relu_squared[0 1](len, x, params) => y, bf16_memory);
 }
+#[cfg(actkern_half)]
+row!(BF16_RELU_SQUARED_SSE2_X8: bf16_relu_squared_sse2_x8, "relu_squared", "", (Bf16, Accurate, Plain), (Sse2, 8), (0.51, true), None);
+
+#[target_feature(enable = "sse,sse2")]
+unsafe fn f32_relu_squared_gated_sse2_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_relu_squared_gated[0 1](len, x, second, params) => y, f32_memory);
+}
+row!(F32_RELU_SQUARED_GATED_SSE2_X8: f32_relu_squared_gated_sse2_x8, "relu_squared", "", (F32, Accurate, Gated), (Sse2, 8), (1.5, true), None);
 
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_RELU_SQUARED_SSE2_X8: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_relu_squared_sse2_x8", "relu_squared", ""), (Bf16, Accurate, Plain),
-        (Isa::Sse2, 8), (0.51, true), (bf16_relu_squared_sse2_x8, None))
-};
+#[target_feature(enable = "sse,sse2")]
+unsafe fn f16_relu_squared_gated_sse2_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_relu_squared_gated[0 1](len, x, second, params) => y, f16_memory);
+}
+#[cfg(actkern_half)]
+row!(F16_RELU_SQUARED_GATED_SSE2_X8: f16_relu_squared_gated_sse2_x8, "relu_squared", "", (F16, Accurate, Gated), (Sse2, 8), (1.0, true), None);
+
+#[cfg(actkern_half)]
+#[target_feature(enable = "sse,sse2")]
+unsafe fn bf16_relu_squared_gated_sse2_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_relu_squared_gated[0 1](len, x, second, params) => y, bf16_memory);
+}
+#[cfg(actkern_half)]
+row!(BF16_RELU_SQUARED_GATED_SSE2_X8: bf16_relu_squared_gated_sse2_x8, "relu_squared", "", (Bf16, Accurate, Gated), (Sse2, 8), (1.0, true), None);

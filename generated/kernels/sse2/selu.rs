@@ -52,18 +52,19 @@ macro_rules! f16_selu_rat3x3 {
         let v8 = ($(_mm_and_ps(v5.$i, sum_3.$i),)+);
         let v9 = ($(_mm_andnot_ps(v5.$i, v7.$i),)+);
         let positive_10 = ($(_mm_or_ps(v8.$i, v9.$i),)+);
-        let z_12 = ($(_mm_max_ps(_mm_set1_ps(-10.0), $x.$i),)+);
-        let v15 = ($(_mm_mul_ps(_mm_set1_ps(-1.0623633), z_12.$i),)+);
-        let v16 = ($(_mm_add_ps(v15.$i, _mm_set1_ps(4.0429068)),)+);
-        let v18 = ($(_mm_mul_ps(v16.$i, z_12.$i),)+);
-        let v19 = ($(_mm_add_ps(v18.$i, _mm_set1_ps(-30.296394)),)+);
-        let v20 = ($(_mm_mul_ps(z_12.$i, v19.$i),)+);
-        let v22 = ($(_mm_add_ps(z_12.$i, _mm_set1_ps(-5.4553514)),)+);
-        let v24 = ($(_mm_mul_ps(v22.$i, z_12.$i),)+);
-        let v25 = ($(_mm_add_ps(v24.$i, _mm_set1_ps(19.250225)),)+);
-        let v27 = ($(_mm_mul_ps(v25.$i, z_12.$i),)+);
-        let v28 = ($(_mm_add_ps(v27.$i, _mm_set1_ps(-30.29312)),)+);
-        let v29 = ($(_mm_div_ps(v20.$i, v28.$i),)+);
+        let v12 = ($(_mm_max_ps(_mm_set1_ps(-17.33), $x.$i),)+);
+        let v15 = ($(_mm_mul_ps(_mm_set1_ps(0.034221735), v12.$i),)+);
+        let v16 = ($(_mm_add_ps(v15.$i, _mm_set1_ps(-0.13242464)),)+);
+        let v17 = ($(_mm_mul_ps(v16.$i, v12.$i),)+);
+        let v18 = ($(_mm_add_ps(v17.$i, _mm_set1_ps(1.0)),)+);
+        let v19 = ($(_mm_mul_ps(v12.$i, v18.$i),)+);
+        let v22 = ($(_mm_mul_ps(_mm_set1_ps(-0.032135796), v12.$i),)+);
+        let v23 = ($(_mm_add_ps(v22.$i, _mm_set1_ps(0.17946175)),)+);
+        let v25 = ($(_mm_mul_ps(v23.$i, v12.$i),)+);
+        let v26 = ($(_mm_add_ps(v25.$i, _mm_set1_ps(-0.6337958)),)+);
+        let v27 = ($(_mm_mul_ps(v26.$i, v12.$i),)+);
+        let v28 = ($(_mm_add_ps(v27.$i, _mm_set1_ps(1.0)),)+);
+        let v29 = ($(_mm_div_ps(v19.$i, v28.$i),)+);
         let v31 = ($(_mm_max_ps(_mm_set1_ps(-1.0), v29.$i),)+);
         let v33 = ($(_mm_mul_ps(_mm_set1_ps(1.7580993), v31.$i),)+);
         let v35 = ($(_mm_srai_epi32::<31>(_mm_castps_si128($x.$i)),)+);
@@ -83,21 +84,21 @@ macro_rules! bf16_selu_rat1x3 {
         let v8 = ($(_mm_and_ps(v5.$i, sum_3.$i),)+);
         let v9 = ($(_mm_andnot_ps(v5.$i, v7.$i),)+);
         let positive_10 = ($(_mm_or_ps(v8.$i, v9.$i),)+);
-        let z_12 = ($(_mm_max_ps(_mm_set1_ps(-10.0), $x.$i),)+);
-        let v15 = ($(_mm_mul_ps(_mm_set1_ps(0.0054488773), z_12.$i),)+);
-        let v16 = ($(_mm_add_ps(v15.$i, _mm_set1_ps(0.08846327)),)+);
-        let v18 = ($(_mm_mul_ps(v16.$i, z_12.$i),)+);
-        let v19 = ($(_mm_add_ps(v18.$i, _mm_set1_ps(-0.5018961)),)+);
-        let v21 = ($(_mm_mul_ps(v19.$i, z_12.$i),)+);
-        let v22 = ($(_mm_add_ps(v21.$i, _mm_set1_ps(0.99885887)),)+);
-        let v23 = ($(_mm_div_ps(z_12.$i, v22.$i),)+);
-        let v25 = ($(_mm_max_ps(_mm_set1_ps(-1.0), v23.$i),)+);
-        let v27 = ($(_mm_mul_ps(_mm_set1_ps(1.7580993), v25.$i),)+);
-        let v29 = ($(_mm_srai_epi32::<31>(_mm_castps_si128($x.$i)),)+);
-        let v31 = ($(_mm_and_ps(_mm_castsi128_ps(v29.$i), v27.$i),)+);
-        let v32 = ($(_mm_andnot_ps(_mm_castsi128_ps(v29.$i), positive_10.$i),)+);
-        let v33 = ($(_mm_or_ps(v31.$i, v32.$i),)+);
-        ($(v33.$i,)+)
+        let v12 = ($(_mm_max_ps(_mm_set1_ps(-17.33), $x.$i),)+);
+        let v15 = ($(_mm_mul_ps(_mm_set1_ps(0.00549506), v12.$i),)+);
+        let v16 = ($(_mm_add_ps(v15.$i, _mm_set1_ps(0.088962264)),)+);
+        let v18 = ($(_mm_mul_ps(v16.$i, v12.$i),)+);
+        let v19 = ($(_mm_add_ps(v18.$i, _mm_set1_ps(-0.500382)),)+);
+        let v20 = ($(_mm_mul_ps(v19.$i, v12.$i),)+);
+        let v21 = ($(_mm_add_ps(v20.$i, _mm_set1_ps(1.0)),)+);
+        let v22 = ($(_mm_div_ps(v12.$i, v21.$i),)+);
+        let v24 = ($(_mm_max_ps(_mm_set1_ps(-1.0), v22.$i),)+);
+        let v26 = ($(_mm_mul_ps(_mm_set1_ps(1.7580993), v24.$i),)+);
+        let v28 = ($(_mm_srai_epi32::<31>(_mm_castps_si128($x.$i)),)+);
+        let v30 = ($(_mm_and_ps(_mm_castsi128_ps(v28.$i), v26.$i),)+);
+        let v31 = ($(_mm_andnot_ps(_mm_castsi128_ps(v28.$i), positive_10.$i),)+);
+        let v32 = ($(_mm_or_ps(v30.$i, v31.$i),)+);
+        ($(v32.$i,)+)
     }};
 }
 
@@ -105,35 +106,20 @@ macro_rules! bf16_selu_rat1x3 {
 unsafe fn f32_selu_sse2_rr2_p6_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_selu_rr2_p6[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_SELU_SSE2_RR2_P6_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_selu_sse2_rr2_p6_x8", "selu", "rr2_p6"), (F32, Accurate, Plain),
-        (Isa::Sse2, 8), (2.0, true), (f32_selu_sse2_rr2_p6_x8, None))
-};
+row!(F32_SELU_SSE2_RR2_P6_X8: f32_selu_sse2_rr2_p6_x8, "selu", "rr2_p6", (F32, Accurate, Plain), (Sse2, 8), (2.0, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2")]
 unsafe fn f16_selu_sse2_rat3x3_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_selu_rat3x3[0 1](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_SELU_SSE2_RAT3X3_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f16_selu_sse2_rat3x3_x8", "selu", "rat3x3"), (F16, Accurate, Plain),
-        (Isa::Sse2, 8), (0.73, true), (f16_selu_sse2_rat3x3_x8, None))
-};
+row!(F16_SELU_SSE2_RAT3X3_X8: f16_selu_sse2_rat3x3_x8, "selu", "rat3x3", (F16, Accurate, Plain), (Sse2, 8), (0.73, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2")]
 unsafe fn bf16_selu_sse2_rat1x3_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(bf16_selu_rat1x3[0 1](len, x, params) => y, bf16_ties_away_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_SELU_SSE2_RAT1X3_X8: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_selu_sse2_rat1x3_x8", "selu", "rat1x3"), (Bf16, Accurate, Plain),
-        (Isa::Sse2, 8), (0.79, true), (bf16_selu_sse2_rat1x3_x8, None))
-};
+row!(BF16_SELU_SSE2_RAT1X3_X8: bf16_selu_sse2_rat1x3_x8, "selu", "rat1x3", (Bf16, Accurate, Plain), (Sse2, 8), (0.79, true), None);

@@ -72,50 +72,87 @@ macro_rules! bf16_sigmoid_rr1_p2 {
     }};
 }
 
+macro_rules! f32_sigmoid_gated_rr2_p5 {
+    ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
+        let v2 = ($(_mm_max_ps(_mm_set1_ps(-104.5), $x.$i),)+);
+        let v4 = ($(_mm_min_ps(_mm_set1_ps(20.0), v2.$i),)+);
+        let v7 = ($(_mm_mul_ps(v4.$i, _mm_set1_ps(1.442695)),)+);
+        let m_8 = ($(_mm_add_ps(v7.$i, _mm_set1_ps(12583071.0)),)+);
+        let v9 = ($(_mm_sub_ps(m_8.$i, _mm_set1_ps(12583071.0)),)+);
+        let v11 = ($(_mm_mul_ps(v9.$i, _mm_set1_ps(0.69311523)),)+);
+        let v12 = ($(_mm_sub_ps(v4.$i, v11.$i),)+);
+        let v14 = ($(_mm_mul_ps(v9.$i, _mm_set1_ps(3.1946183e-5)),)+);
+        let t_15 = ($(_mm_sub_ps(v12.$i, v14.$i),)+);
+        let v17 = ($(_mm_slli_epi32::<23>(_mm_castps_si128(m_8.$i)),)+);
+        let v21 = ($(_mm_mul_ps(_mm_set1_ps(-35602230.0), t_15.$i),)+);
+        let v22 = ($(_mm_add_ps(v21.$i, _mm_set1_ps(179949780.0)),)+);
+        let v24 = ($(_mm_mul_ps(v22.$i, t_15.$i),)+);
+        let v25 = ($(_mm_add_ps(v24.$i, _mm_set1_ps(-715870200.0)),)+);
+        let v27 = ($(_mm_mul_ps(v25.$i, t_15.$i),)+);
+        let v28 = ($(_mm_add_ps(v27.$i, _mm_set1_ps(2147447200.0)),)+);
+        let v30 = ($(_mm_mul_ps(v28.$i, t_15.$i),)+);
+        let v31 = ($(_mm_add_ps(v30.$i, _mm_set1_ps(-4294966000.0)),)+);
+        let v33 = ($(_mm_add_ps(_mm_castsi128_ps(v17.$i), _mm_set1_ps(4294967300.0)),)+);
+        let v34 = ($(_mm_mul_ps(t_15.$i, v31.$i),)+);
+        let v35 = ($(_mm_add_ps(v34.$i, v33.$i),)+);
+        let v36 = ($(_mm_div_ps(_mm_castsi128_ps(v17.$i), v35.$i),)+);
+        let v38 = ($(_mm_mul_ps(v36.$i, $second.$i),)+);
+        ($(v38.$i,)+)
+    }};
+}
+
 #[target_feature(enable = "sse,sse2")]
 unsafe fn f32_sigmoid_sse2_rr2_p5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_sigmoid_rr2_p5[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_SIGMOID_SSE2_RR2_P5_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_sigmoid_sse2_rr2_p5_x8", "sigmoid", "rr2_p5"), (F32, Accurate, Plain),
-        (Isa::Sse2, 8), (3.7, true), (f32_sigmoid_sse2_rr2_p5_x8, None))
-};
+row!(F32_SIGMOID_SSE2_RR2_P5_X8: f32_sigmoid_sse2_rr2_p5_x8, "sigmoid", "rr2_p5", (F32, Accurate, Plain), (Sse2, 8), (3.7, true), None);
 
 #[target_feature(enable = "sse,sse2")]
 unsafe fn f32_sigmoid_fast_sse2_rr2_p5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_sigmoid_rr2_p5[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_SIGMOID_FAST_SSE2_RR2_P5_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_sigmoid_fast_sse2_rr2_p5_x8", "sigmoid", "rr2_p5"), (F32, Fast, Plain),
-        (Isa::Sse2, 8), (3.7, true), (f32_sigmoid_fast_sse2_rr2_p5_x8, None))
-};
+row!(F32_SIGMOID_FAST_SSE2_RR2_P5_X8: f32_sigmoid_fast_sse2_rr2_p5_x8, "sigmoid", "rr2_p5", (F32, Fast, Plain), (Sse2, 8), (3.7, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2")]
 unsafe fn f16_sigmoid_sse2_rr1_p3_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_sigmoid_rr1_p3[0 1](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_SIGMOID_SSE2_RR1_P3_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f16_sigmoid_sse2_rr1_p3_x8", "sigmoid", "rr1_p3"), (F16, Accurate, Plain),
-        (Isa::Sse2, 8), (0.67, true), (f16_sigmoid_sse2_rr1_p3_x8, None))
-};
+row!(F16_SIGMOID_SSE2_RR1_P3_X8: f16_sigmoid_sse2_rr1_p3_x8, "sigmoid", "rr1_p3", (F16, Accurate, Plain), (Sse2, 8), (0.67, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2")]
 unsafe fn bf16_sigmoid_sse2_rr1_p2_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(bf16_sigmoid_rr1_p2[0 1](len, x, params) => y, bf16_ties_away_memory);
 }
+#[cfg(actkern_half)]
+row!(BF16_SIGMOID_SSE2_RR1_P2_X8: bf16_sigmoid_sse2_rr1_p2_x8, "sigmoid", "rr1_p2", (Bf16, Accurate, Plain), (Sse2, 8), (0.82, true), None);
+
+#[target_feature(enable = "sse,sse2")]
+unsafe fn f32_sigmoid_gated_sse2_rr2_p5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_sigmoid_gated_rr2_p5[0 1](len, x, second, params) => y, f32_memory);
+}
+row!(F32_SIGMOID_GATED_SSE2_RR2_P5_X8: f32_sigmoid_gated_sse2_rr2_p5_x8, "sigmoid", "rr2_p5", (F32, Accurate, Gated), (Sse2, 8), (7.9, true), None);
+
+#[target_feature(enable = "sse,sse2")]
+unsafe fn f32_sigmoid_gated_fast_sse2_rr2_p5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_sigmoid_gated_rr2_p5[0 1](len, x, second, params) => y, f32_memory);
+}
+row!(F32_SIGMOID_GATED_FAST_SSE2_RR2_P5_X8: f32_sigmoid_gated_fast_sse2_rr2_p5_x8, "sigmoid", "rr2_p5", (F32, Fast, Gated), (Sse2, 8), (7.9, true), None);
 
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_SIGMOID_SSE2_RR1_P2_X8: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_sigmoid_sse2_rr1_p2_x8", "sigmoid", "rr1_p2"), (Bf16, Accurate, Plain),
-        (Isa::Sse2, 8), (0.82, true), (bf16_sigmoid_sse2_rr1_p2_x8, None))
-};
+#[target_feature(enable = "sse,sse2")]
+unsafe fn f16_sigmoid_gated_sse2_rr2_p5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_sigmoid_gated_rr2_p5[0 1](len, x, second, params) => y, f16_memory);
+}
+#[cfg(actkern_half)]
+row!(F16_SIGMOID_GATED_SSE2_RR2_P5_X8: f16_sigmoid_gated_sse2_rr2_p5_x8, "sigmoid", "rr2_p5", (F16, Accurate, Gated), (Sse2, 8), (1.0, true), None);
+
+#[cfg(actkern_half)]
+#[target_feature(enable = "sse,sse2")]
+unsafe fn bf16_sigmoid_gated_sse2_rr2_p5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_sigmoid_gated_rr2_p5[0 1](len, x, second, params) => y, bf16_ties_away_memory);
+}
+#[cfg(actkern_half)]
+row!(BF16_SIGMOID_GATED_SSE2_RR2_P5_X8: bf16_sigmoid_gated_sse2_rr2_p5_x8, "sigmoid", "rr2_p5", (Bf16, Accurate, Gated), (Sse2, 8), (1.0, true), None);

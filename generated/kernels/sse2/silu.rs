@@ -6,9 +6,9 @@ macro_rules! f32_silu_rr2_p6 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
         let v78 = ($(_mm_and_ps($x.$i, _mm_set1_ps(f32::from_bits(0x7fffffff))),)+);
         let v79 = ($(_mm_cmple_ps(v78.$i, _mm_set1_ps(80.0)),)+);
-        let mut ordinary = ($(v79.$i,)+).0;
-        $(ordinary = _mm_and_ps(ordinary, v79.$i);)+
-        if _mm_movemask_ps(ordinary) == 0xf {
+        let mut merged = ($(v79.$i,)+).0;
+        $(merged = _mm_and_ps(merged, v79.$i);)+
+        if _mm_movemask_ps(merged) == 0xf {
             let v3 = ($(_mm_mul_ps($x.$i, _mm_set1_ps(-1.442695)),)+);
             let m_4 = ($(_mm_add_ps(v3.$i, _mm_set1_ps(12583039.0)),)+);
             let v5 = ($(_mm_sub_ps(m_4.$i, _mm_set1_ps(12583039.0)),)+);
@@ -124,9 +124,9 @@ macro_rules! bf16_silu_rr1_p2 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
         let v54 = ($(_mm_and_ps($x.$i, _mm_set1_ps(f32::from_bits(0x7fffffff))),)+);
         let v55 = ($(_mm_cmple_ps(v54.$i, _mm_set1_ps(80.0)),)+);
-        let mut ordinary = ($(v55.$i,)+).0;
-        $(ordinary = _mm_and_ps(ordinary, v55.$i);)+
-        if _mm_movemask_ps(ordinary) == 0xf {
+        let mut merged = ($(v55.$i,)+).0;
+        $(merged = _mm_and_ps(merged, v55.$i);)+
+        if _mm_movemask_ps(merged) == 0xf {
             let v3 = ($(_mm_mul_ps($x.$i, _mm_set1_ps(-1.442695)),)+);
             let m_4 = ($(_mm_add_ps(v3.$i, _mm_set1_ps(12583039.0)),)+);
             let v5 = ($(_mm_sub_ps(m_4.$i, _mm_set1_ps(12583039.0)),)+);
@@ -170,50 +170,281 @@ macro_rules! bf16_silu_rr1_p2 {
     }};
 }
 
+macro_rules! f32_silu_gated_rr2_p6 {
+    ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
+        let v78 = ($(_mm_and_ps($x.$i, _mm_set1_ps(f32::from_bits(0x7fffffff))),)+);
+        let v79 = ($(_mm_cmple_ps(v78.$i, _mm_set1_ps(80.0)),)+);
+        let mut merged = ($(v79.$i,)+).0;
+        $(merged = _mm_and_ps(merged, v79.$i);)+
+        if _mm_movemask_ps(merged) == 0xf {
+            let v3 = ($(_mm_mul_ps($x.$i, _mm_set1_ps(-1.442695)),)+);
+            let m_4 = ($(_mm_add_ps(v3.$i, _mm_set1_ps(12583039.0)),)+);
+            let v5 = ($(_mm_sub_ps(m_4.$i, _mm_set1_ps(12583039.0)),)+);
+            let v7 = ($(_mm_mul_ps(v5.$i, _mm_set1_ps(-0.69311523)),)+);
+            let v8 = ($(_mm_sub_ps($x.$i, v7.$i),)+);
+            let v10 = ($(_mm_mul_ps(v5.$i, _mm_set1_ps(-3.1946183e-5)),)+);
+            let t_11 = ($(_mm_sub_ps(v8.$i, v10.$i),)+);
+            let v14 = ($(_mm_mul_ps(_mm_set1_ps(0.0013748743), t_11.$i),)+);
+            let v15 = ($(_mm_add_ps(v14.$i, _mm_set1_ps(-0.0083690835)),)+);
+            let v17 = ($(_mm_mul_ps(v15.$i, t_11.$i),)+);
+            let v18 = ($(_mm_add_ps(v17.$i, _mm_set1_ps(0.04166961)),)+);
+            let v20 = ($(_mm_mul_ps(v18.$i, t_11.$i),)+);
+            let v21 = ($(_mm_add_ps(v20.$i, _mm_set1_ps(-0.16666517)),)+);
+            let v23 = ($(_mm_mul_ps(v21.$i, t_11.$i),)+);
+            let v24 = ($(_mm_add_ps(v23.$i, _mm_set1_ps(0.49999988)),)+);
+            let v26 = ($(_mm_mul_ps(v24.$i, t_11.$i),)+);
+            let v27 = ($(_mm_add_ps(v26.$i, _mm_set1_ps(-1.0)),)+);
+            let v29 = ($(_mm_mul_ps(v27.$i, t_11.$i),)+);
+            let p_30 = ($(_mm_add_ps(v29.$i, _mm_set1_ps(1.0)),)+);
+            let v32 = ($(_mm_slli_epi32::<23>(_mm_castps_si128(m_4.$i)),)+);
+            let v34 = ($(_mm_mul_ps(p_30.$i, _mm_castsi128_ps(v32.$i)),)+);
+            let v35 = ($(_mm_add_ps(v34.$i, _mm_set1_ps(1.0)),)+);
+            let cheap_36 = ($(_mm_div_ps($x.$i, v35.$i),)+);
+            let v81 = ($(_mm_mul_ps(cheap_36.$i, $second.$i),)+);
+            ($(v81.$i,)+)
+        } else {
+            rt::unusual();
+            let low_38 = ($(_mm_max_ps(_mm_set1_ps(-110.0), $x.$i),)+);
+            let far_40 = ($(_mm_cmplt_ps($x.$i, _mm_set1_ps(-80.0)),)+);
+            let v42 = ($(_mm_min_ps(_mm_set1_ps(80.0), low_38.$i),)+);
+            let v43 = ($(_mm_mul_ps(v42.$i, _mm_set1_ps(-1.442695)),)+);
+            let m_44 = ($(_mm_add_ps(v43.$i, _mm_set1_ps(12583039.0)),)+);
+            let v45 = ($(_mm_sub_ps(m_44.$i, _mm_set1_ps(12583039.0)),)+);
+            let v46 = ($(_mm_mul_ps(v45.$i, _mm_set1_ps(-0.69311523)),)+);
+            let v47 = ($(_mm_sub_ps(v42.$i, v46.$i),)+);
+            let v48 = ($(_mm_mul_ps(v45.$i, _mm_set1_ps(-3.1946183e-5)),)+);
+            let t_49 = ($(_mm_sub_ps(v47.$i, v48.$i),)+);
+            let v50 = ($(_mm_mul_ps(_mm_set1_ps(0.0013748743), t_49.$i),)+);
+            let v51 = ($(_mm_add_ps(v50.$i, _mm_set1_ps(-0.0083690835)),)+);
+            let v52 = ($(_mm_mul_ps(v51.$i, t_49.$i),)+);
+            let v53 = ($(_mm_add_ps(v52.$i, _mm_set1_ps(0.04166961)),)+);
+            let v54 = ($(_mm_mul_ps(v53.$i, t_49.$i),)+);
+            let v55 = ($(_mm_add_ps(v54.$i, _mm_set1_ps(-0.16666517)),)+);
+            let v56 = ($(_mm_mul_ps(v55.$i, t_49.$i),)+);
+            let v57 = ($(_mm_add_ps(v56.$i, _mm_set1_ps(0.49999988)),)+);
+            let v58 = ($(_mm_mul_ps(v57.$i, t_49.$i),)+);
+            let v59 = ($(_mm_add_ps(v58.$i, _mm_set1_ps(-1.0)),)+);
+            let v60 = ($(_mm_mul_ps(v59.$i, t_49.$i),)+);
+            let far_p_61 = ($(_mm_add_ps(v60.$i, _mm_set1_ps(1.0)),)+);
+            let v63 = ($(_mm_and_ps(far_40.$i, _mm_set1_ps(64.0)),)+);
+            let v64 = ($(_mm_sub_ps(m_44.$i, v63.$i),)+);
+            let v66 = ($(_mm_slli_epi32::<23>(_mm_castps_si128(v64.$i)),)+);
+            let v68 = ($(_mm_mul_ps(far_p_61.$i, _mm_castsi128_ps(v66.$i)),)+);
+            let v69 = ($(_mm_add_ps(v68.$i, _mm_set1_ps(1.0)),)+);
+            let v70 = ($(_mm_div_ps(low_38.$i, v69.$i),)+);
+            let v72 = ($(_mm_and_ps(far_40.$i, _mm_set1_ps(5.421011e-20)),)+);
+            let v73 = ($(_mm_andnot_ps(far_40.$i, _mm_set1_ps(1.0)),)+);
+            let v74 = ($(_mm_or_ps(v72.$i, v73.$i),)+);
+            let full_75 = ($(_mm_mul_ps(v70.$i, v74.$i),)+);
+            let v82 = ($(_mm_mul_ps(full_75.$i, $second.$i),)+);
+            ($(v82.$i,)+)
+        }
+    }};
+}
+
+macro_rules! f32_silu_gated_fast_rr1_p4_clamp {
+    ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
+        let low_2 = ($(_mm_max_ps(_mm_set1_ps(-88.7), $x.$i),)+);
+        let v4 = ($(_mm_min_ps(_mm_set1_ps(80.0), low_2.$i),)+);
+        let v7 = ($(_mm_mul_ps(v4.$i, _mm_set1_ps(-1.442695)),)+);
+        let m_8 = ($(_mm_add_ps(v7.$i, _mm_set1_ps(12583039.0)),)+);
+        let v9 = ($(_mm_sub_ps(m_8.$i, _mm_set1_ps(12583039.0)),)+);
+        let v11 = ($(_mm_mul_ps(v9.$i, _mm_set1_ps(-0.6931472)),)+);
+        let t_12 = ($(_mm_sub_ps(v4.$i, v11.$i),)+);
+        let v15 = ($(_mm_mul_ps(_mm_set1_ps(0.041513603), t_12.$i),)+);
+        let v16 = ($(_mm_add_ps(v15.$i, _mm_set1_ps(-0.1678745)),)+);
+        let v18 = ($(_mm_mul_ps(v16.$i, t_12.$i),)+);
+        let v19 = ($(_mm_add_ps(v18.$i, _mm_set1_ps(0.50003016)),)+);
+        let v21 = ($(_mm_mul_ps(v19.$i, t_12.$i),)+);
+        let v22 = ($(_mm_add_ps(v21.$i, _mm_set1_ps(-0.99996686)),)+);
+        let v24 = ($(_mm_mul_ps(v22.$i, t_12.$i),)+);
+        let p_25 = ($(_mm_add_ps(v24.$i, _mm_set1_ps(1.0)),)+);
+        let v27 = ($(_mm_slli_epi32::<23>(_mm_castps_si128(m_8.$i)),)+);
+        let v29 = ($(_mm_mul_ps(p_25.$i, _mm_castsi128_ps(v27.$i)),)+);
+        let v30 = ($(_mm_add_ps(v29.$i, _mm_set1_ps(1.0)),)+);
+        let v31 = ($(_mm_div_ps(low_2.$i, v30.$i),)+);
+        let v33 = ($(_mm_mul_ps(v31.$i, $second.$i),)+);
+        ($(v33.$i,)+)
+    }};
+}
+
+macro_rules! f32_silu_bias_rr2_p6 {
+    ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
+        let v2 = ($(_mm_add_ps($x.$i, $second.$i),)+);
+        let v80 = ($(_mm_and_ps(v2.$i, _mm_set1_ps(f32::from_bits(0x7fffffff))),)+);
+        let v81 = ($(_mm_cmple_ps(v80.$i, _mm_set1_ps(80.0)),)+);
+        let mut merged = ($(v81.$i,)+).0;
+        $(merged = _mm_and_ps(merged, v81.$i);)+
+        if _mm_movemask_ps(merged) == 0xf {
+            let v5 = ($(_mm_mul_ps(v2.$i, _mm_set1_ps(-1.442695)),)+);
+            let m_6 = ($(_mm_add_ps(v5.$i, _mm_set1_ps(12583039.0)),)+);
+            let v7 = ($(_mm_sub_ps(m_6.$i, _mm_set1_ps(12583039.0)),)+);
+            let v9 = ($(_mm_mul_ps(v7.$i, _mm_set1_ps(-0.69311523)),)+);
+            let v10 = ($(_mm_sub_ps(v2.$i, v9.$i),)+);
+            let v12 = ($(_mm_mul_ps(v7.$i, _mm_set1_ps(-3.1946183e-5)),)+);
+            let t_13 = ($(_mm_sub_ps(v10.$i, v12.$i),)+);
+            let v16 = ($(_mm_mul_ps(_mm_set1_ps(0.0013748743), t_13.$i),)+);
+            let v17 = ($(_mm_add_ps(v16.$i, _mm_set1_ps(-0.0083690835)),)+);
+            let v19 = ($(_mm_mul_ps(v17.$i, t_13.$i),)+);
+            let v20 = ($(_mm_add_ps(v19.$i, _mm_set1_ps(0.04166961)),)+);
+            let v22 = ($(_mm_mul_ps(v20.$i, t_13.$i),)+);
+            let v23 = ($(_mm_add_ps(v22.$i, _mm_set1_ps(-0.16666517)),)+);
+            let v25 = ($(_mm_mul_ps(v23.$i, t_13.$i),)+);
+            let v26 = ($(_mm_add_ps(v25.$i, _mm_set1_ps(0.49999988)),)+);
+            let v28 = ($(_mm_mul_ps(v26.$i, t_13.$i),)+);
+            let v29 = ($(_mm_add_ps(v28.$i, _mm_set1_ps(-1.0)),)+);
+            let v31 = ($(_mm_mul_ps(v29.$i, t_13.$i),)+);
+            let p_32 = ($(_mm_add_ps(v31.$i, _mm_set1_ps(1.0)),)+);
+            let v34 = ($(_mm_slli_epi32::<23>(_mm_castps_si128(m_6.$i)),)+);
+            let v36 = ($(_mm_mul_ps(p_32.$i, _mm_castsi128_ps(v34.$i)),)+);
+            let v37 = ($(_mm_add_ps(v36.$i, _mm_set1_ps(1.0)),)+);
+            let cheap_38 = ($(_mm_div_ps(v2.$i, v37.$i),)+);
+            ($(cheap_38.$i,)+)
+        } else {
+            rt::unusual();
+            let low_40 = ($(_mm_max_ps(_mm_set1_ps(-110.0), v2.$i),)+);
+            let far_42 = ($(_mm_cmplt_ps(v2.$i, _mm_set1_ps(-80.0)),)+);
+            let v44 = ($(_mm_min_ps(_mm_set1_ps(80.0), low_40.$i),)+);
+            let v45 = ($(_mm_mul_ps(v44.$i, _mm_set1_ps(-1.442695)),)+);
+            let m_46 = ($(_mm_add_ps(v45.$i, _mm_set1_ps(12583039.0)),)+);
+            let v47 = ($(_mm_sub_ps(m_46.$i, _mm_set1_ps(12583039.0)),)+);
+            let v48 = ($(_mm_mul_ps(v47.$i, _mm_set1_ps(-0.69311523)),)+);
+            let v49 = ($(_mm_sub_ps(v44.$i, v48.$i),)+);
+            let v50 = ($(_mm_mul_ps(v47.$i, _mm_set1_ps(-3.1946183e-5)),)+);
+            let t_51 = ($(_mm_sub_ps(v49.$i, v50.$i),)+);
+            let v52 = ($(_mm_mul_ps(_mm_set1_ps(0.0013748743), t_51.$i),)+);
+            let v53 = ($(_mm_add_ps(v52.$i, _mm_set1_ps(-0.0083690835)),)+);
+            let v54 = ($(_mm_mul_ps(v53.$i, t_51.$i),)+);
+            let v55 = ($(_mm_add_ps(v54.$i, _mm_set1_ps(0.04166961)),)+);
+            let v56 = ($(_mm_mul_ps(v55.$i, t_51.$i),)+);
+            let v57 = ($(_mm_add_ps(v56.$i, _mm_set1_ps(-0.16666517)),)+);
+            let v58 = ($(_mm_mul_ps(v57.$i, t_51.$i),)+);
+            let v59 = ($(_mm_add_ps(v58.$i, _mm_set1_ps(0.49999988)),)+);
+            let v60 = ($(_mm_mul_ps(v59.$i, t_51.$i),)+);
+            let v61 = ($(_mm_add_ps(v60.$i, _mm_set1_ps(-1.0)),)+);
+            let v62 = ($(_mm_mul_ps(v61.$i, t_51.$i),)+);
+            let far_p_63 = ($(_mm_add_ps(v62.$i, _mm_set1_ps(1.0)),)+);
+            let v65 = ($(_mm_and_ps(far_42.$i, _mm_set1_ps(64.0)),)+);
+            let v66 = ($(_mm_sub_ps(m_46.$i, v65.$i),)+);
+            let v68 = ($(_mm_slli_epi32::<23>(_mm_castps_si128(v66.$i)),)+);
+            let v70 = ($(_mm_mul_ps(far_p_63.$i, _mm_castsi128_ps(v68.$i)),)+);
+            let v71 = ($(_mm_add_ps(v70.$i, _mm_set1_ps(1.0)),)+);
+            let v72 = ($(_mm_div_ps(low_40.$i, v71.$i),)+);
+            let v74 = ($(_mm_and_ps(far_42.$i, _mm_set1_ps(5.421011e-20)),)+);
+            let v75 = ($(_mm_andnot_ps(far_42.$i, _mm_set1_ps(1.0)),)+);
+            let v76 = ($(_mm_or_ps(v74.$i, v75.$i),)+);
+            let full_77 = ($(_mm_mul_ps(v72.$i, v76.$i),)+);
+            ($(full_77.$i,)+)
+        }
+    }};
+}
+
+macro_rules! f32_silu_bias_fast_rr1_p4_clamp {
+    ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
+        let v2 = ($(_mm_add_ps($x.$i, $second.$i),)+);
+        let low_4 = ($(_mm_max_ps(_mm_set1_ps(-88.7), v2.$i),)+);
+        let v6 = ($(_mm_min_ps(_mm_set1_ps(80.0), low_4.$i),)+);
+        let v9 = ($(_mm_mul_ps(v6.$i, _mm_set1_ps(-1.442695)),)+);
+        let m_10 = ($(_mm_add_ps(v9.$i, _mm_set1_ps(12583039.0)),)+);
+        let v11 = ($(_mm_sub_ps(m_10.$i, _mm_set1_ps(12583039.0)),)+);
+        let v13 = ($(_mm_mul_ps(v11.$i, _mm_set1_ps(-0.6931472)),)+);
+        let t_14 = ($(_mm_sub_ps(v6.$i, v13.$i),)+);
+        let v17 = ($(_mm_mul_ps(_mm_set1_ps(0.041513603), t_14.$i),)+);
+        let v18 = ($(_mm_add_ps(v17.$i, _mm_set1_ps(-0.1678745)),)+);
+        let v20 = ($(_mm_mul_ps(v18.$i, t_14.$i),)+);
+        let v21 = ($(_mm_add_ps(v20.$i, _mm_set1_ps(0.50003016)),)+);
+        let v23 = ($(_mm_mul_ps(v21.$i, t_14.$i),)+);
+        let v24 = ($(_mm_add_ps(v23.$i, _mm_set1_ps(-0.99996686)),)+);
+        let v26 = ($(_mm_mul_ps(v24.$i, t_14.$i),)+);
+        let p_27 = ($(_mm_add_ps(v26.$i, _mm_set1_ps(1.0)),)+);
+        let v29 = ($(_mm_slli_epi32::<23>(_mm_castps_si128(m_10.$i)),)+);
+        let v31 = ($(_mm_mul_ps(p_27.$i, _mm_castsi128_ps(v29.$i)),)+);
+        let v32 = ($(_mm_add_ps(v31.$i, _mm_set1_ps(1.0)),)+);
+        let v33 = ($(_mm_div_ps(low_4.$i, v32.$i),)+);
+        ($(v33.$i,)+)
+    }};
+}
+
 #[target_feature(enable = "sse,sse2")]
 unsafe fn f32_silu_sse2_rr2_p6_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_silu_rr2_p6[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_SILU_SSE2_RR2_P6_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_silu_sse2_rr2_p6_x8", "silu", "rr2_p6"), (F32, Accurate, Plain),
-        (Isa::Sse2, 8), (2.6, true), (f32_silu_sse2_rr2_p6_x8, None))
-};
+row!(F32_SILU_SSE2_RR2_P6_X8: f32_silu_sse2_rr2_p6_x8, "silu", "rr2_p6", (F32, Accurate, Plain), (Sse2, 8), (2.6, true), None);
 
 #[target_feature(enable = "sse,sse2")]
 unsafe fn f32_silu_fast_sse2_rr1_p4_clamp_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_silu_fast_rr1_p4_clamp[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_SILU_FAST_SSE2_RR1_P4_CLAMP_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_silu_fast_sse2_rr1_p4_clamp_x8", "silu", "rr1_p4_clamp"), (F32, Fast, Plain),
-        (Isa::Sse2, 8), (1.5, true), (f32_silu_fast_sse2_rr1_p4_clamp_x8, None))
-};
+row!(F32_SILU_FAST_SSE2_RR1_P4_CLAMP_X8: f32_silu_fast_sse2_rr1_p4_clamp_x8, "silu", "rr1_p4_clamp", (F32, Fast, Plain), (Sse2, 8), (1.5, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2")]
 unsafe fn f16_silu_sse2_rr1_p3_clamp_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_silu_rr1_p3_clamp[0 1](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_SILU_SSE2_RR1_P3_CLAMP_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f16_silu_sse2_rr1_p3_clamp_x8", "silu", "rr1_p3_clamp"), (F16, Accurate, Plain),
-        (Isa::Sse2, 8), (0.7, true), (f16_silu_sse2_rr1_p3_clamp_x8, None))
-};
+row!(F16_SILU_SSE2_RR1_P3_CLAMP_X8: f16_silu_sse2_rr1_p3_clamp_x8, "silu", "rr1_p3_clamp", (F16, Accurate, Plain), (Sse2, 8), (0.7, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2")]
 unsafe fn bf16_silu_sse2_rr1_p2_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(bf16_silu_rr1_p2[0 1](len, x, params) => y, bf16_ties_away_memory);
 }
+#[cfg(actkern_half)]
+row!(BF16_SILU_SSE2_RR1_P2_X8: bf16_silu_sse2_rr1_p2_x8, "silu", "rr1_p2", (Bf16, Accurate, Plain), (Sse2, 8), (0.87, true), None);
+
+#[target_feature(enable = "sse,sse2")]
+unsafe fn f32_silu_gated_sse2_rr2_p6_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_silu_gated_rr2_p6[0 1](len, x, second, params) => y, f32_memory);
+}
+row!(F32_SILU_GATED_SSE2_RR2_P6_X8: f32_silu_gated_sse2_rr2_p6_x8, "silu", "rr2_p6", (F32, Accurate, Gated), (Sse2, 8), (5.7, true), None);
+
+#[target_feature(enable = "sse,sse2")]
+unsafe fn f32_silu_gated_fast_sse2_rr1_p4_clamp_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_silu_gated_fast_rr1_p4_clamp[0 1](len, x, second, params) => y, f32_memory);
+}
+row!(F32_SILU_GATED_FAST_SSE2_RR1_P4_CLAMP_X8: f32_silu_gated_fast_sse2_rr1_p4_clamp_x8, "silu", "rr1_p4_clamp", (F32, Fast, Gated), (Sse2, 8), (3.5, true), None);
 
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_SILU_SSE2_RR1_P2_X8: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_silu_sse2_rr1_p2_x8", "silu", "rr1_p2"), (Bf16, Accurate, Plain),
-        (Isa::Sse2, 8), (0.87, true), (bf16_silu_sse2_rr1_p2_x8, None))
-};
+#[target_feature(enable = "sse,sse2")]
+unsafe fn f16_silu_gated_sse2_rr2_p6_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_silu_gated_rr2_p6[0 1](len, x, second, params) => y, f16_memory);
+}
+#[cfg(actkern_half)]
+row!(F16_SILU_GATED_SSE2_RR2_P6_X8: f16_silu_gated_sse2_rr2_p6_x8, "silu", "rr2_p6", (F16, Accurate, Gated), (Sse2, 8), (1.0, true), None);
+
+#[cfg(actkern_half)]
+#[target_feature(enable = "sse,sse2")]
+unsafe fn bf16_silu_gated_sse2_rr2_p6_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_silu_gated_rr2_p6[0 1](len, x, second, params) => y, bf16_ties_away_memory);
+}
+#[cfg(actkern_half)]
+row!(BF16_SILU_GATED_SSE2_RR2_P6_X8: bf16_silu_gated_sse2_rr2_p6_x8, "silu", "rr2_p6", (Bf16, Accurate, Gated), (Sse2, 8), (1.0, true), None);
+
+#[target_feature(enable = "sse,sse2")]
+unsafe fn f32_silu_bias_sse2_rr2_p6_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_silu_bias_rr2_p6[0 1](len, x, second, params) => y, f32_memory);
+}
+row!(F32_SILU_BIAS_SSE2_RR2_P6_X8: f32_silu_bias_sse2_rr2_p6_x8, "silu", "rr2_p6", (F32, Accurate, Bias), (Sse2, 8), (2.6, true), None);
+
+#[target_feature(enable = "sse,sse2")]
+unsafe fn f32_silu_bias_fast_sse2_rr1_p4_clamp_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_silu_bias_fast_rr1_p4_clamp[0 1](len, x, second, params) => y, f32_memory);
+}
+row!(F32_SILU_BIAS_FAST_SSE2_RR1_P4_CLAMP_X8: f32_silu_bias_fast_sse2_rr1_p4_clamp_x8, "silu", "rr1_p4_clamp", (F32, Fast, Bias), (Sse2, 8), (1.5, true), None);
+
+#[cfg(actkern_half)]
+#[target_feature(enable = "sse,sse2")]
+unsafe fn f16_silu_bias_sse2_rr2_p6_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_silu_bias_rr2_p6[0 1](len, x, second, params) => y, f16_memory);
+}
+#[cfg(actkern_half)]
+row!(F16_SILU_BIAS_SSE2_RR2_P6_X8: f16_silu_bias_sse2_rr2_p6_x8, "silu", "rr2_p6", (F16, Accurate, Bias), (Sse2, 8), (1.0, true), None);
+
+#[cfg(actkern_half)]
+#[target_feature(enable = "sse,sse2")]
+unsafe fn bf16_silu_bias_sse2_rr2_p6_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_silu_bias_rr2_p6[0 1](len, x, second, params) => y, bf16_memory);
+}
+#[cfg(actkern_half)]
+row!(BF16_SILU_BIAS_SSE2_RR2_P6_X8: bf16_silu_bias_sse2_rr2_p6_x8, "silu", "rr2_p6", (Bf16, Accurate, Bias), (Sse2, 8), (1.0, true), None);

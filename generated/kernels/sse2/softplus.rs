@@ -11,9 +11,9 @@ macro_rules! f32_softplus_rr2_p6_log9 {
         let v43 = ($(_mm_max_ps(_mm_set1_ps(0.0), t_2.$i),)+);
         let v74 = ($(_mm_cmple_ps(_mm_set1_ps(17.0), t_2.$i),)+);
         let v75 = ($(_mm_and_ps(v74.$i, $x.$i),)+);
-        let mut ordinary = ($(ordinary_7.$i,)+).0;
-        $(ordinary = _mm_and_ps(ordinary, ordinary_7.$i);)+
-        if _mm_movemask_ps(ordinary) == 0xf {
+        let mut merged = ($(ordinary_7.$i,)+).0;
+        $(merged = _mm_and_ps(merged, ordinary_7.$i);)+
+        if _mm_movemask_ps(merged) == 0xf {
             let v10 = ($(_mm_mul_ps(z_5.$i, _mm_set1_ps(1.442695)),)+);
             let m_11 = ($(_mm_add_ps(v10.$i, _mm_set1_ps(12583039.0)),)+);
             let v12 = ($(_mm_sub_ps(m_11.$i, _mm_set1_ps(12583039.0)),)+);
@@ -126,9 +126,9 @@ macro_rules! f16_softplus_rr1_p3_log5 {
         let v32 = ($(_mm_max_ps(_mm_set1_ps(0.0), t_2.$i),)+);
         let v51 = ($(_mm_cmple_ps(_mm_set1_ps(17.0), t_2.$i),)+);
         let v52 = ($(_mm_and_ps(v51.$i, $x.$i),)+);
-        let mut ordinary = ($(ordinary_7.$i,)+).0;
-        $(ordinary = _mm_and_ps(ordinary, ordinary_7.$i);)+
-        if _mm_movemask_ps(ordinary) == 0xf {
+        let mut merged = ($(ordinary_7.$i,)+).0;
+        $(merged = _mm_and_ps(merged, ordinary_7.$i);)+
+        if _mm_movemask_ps(merged) == 0xf {
             let v10 = ($(_mm_mul_ps(z_5.$i, _mm_set1_ps(1.442695)),)+);
             let m_11 = ($(_mm_add_ps(v10.$i, _mm_set1_ps(12583039.0)),)+);
             let v12 = ($(_mm_sub_ps(m_11.$i, _mm_set1_ps(12583039.0)),)+);
@@ -209,9 +209,9 @@ macro_rules! bf16_softplus_rr1_p3_log4 {
         let v32 = ($(_mm_max_ps(_mm_set1_ps(0.0), t_2.$i),)+);
         let v48 = ($(_mm_cmple_ps(_mm_set1_ps(17.0), t_2.$i),)+);
         let v49 = ($(_mm_and_ps(v48.$i, $x.$i),)+);
-        let mut ordinary = ($(ordinary_7.$i,)+).0;
-        $(ordinary = _mm_and_ps(ordinary, ordinary_7.$i);)+
-        if _mm_movemask_ps(ordinary) == 0xf {
+        let mut merged = ($(ordinary_7.$i,)+).0;
+        $(merged = _mm_and_ps(merged, ordinary_7.$i);)+
+        if _mm_movemask_ps(merged) == 0xf {
             let v10 = ($(_mm_mul_ps(z_5.$i, _mm_set1_ps(1.442695)),)+);
             let m_11 = ($(_mm_add_ps(v10.$i, _mm_set1_ps(12583039.0)),)+);
             let v12 = ($(_mm_sub_ps(m_11.$i, _mm_set1_ps(12583039.0)),)+);
@@ -283,35 +283,20 @@ macro_rules! bf16_softplus_rr1_p3_log4 {
 unsafe fn f32_softplus_sse2_rr2_p6_log9_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_softplus_rr2_p6_log9[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_SOFTPLUS_SSE2_RR2_P6_LOG9_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_softplus_sse2_rr2_p6_log9_x8", "softplus", "rr2_p6_log9"), (F32, Accurate, Plain),
-        (Isa::Sse2, 8), (2.7, true), (f32_softplus_sse2_rr2_p6_log9_x8, None))
-};
+row!(F32_SOFTPLUS_SSE2_RR2_P6_LOG9_X8: f32_softplus_sse2_rr2_p6_log9_x8, "softplus", "rr2_p6_log9", (F32, Accurate, Plain), (Sse2, 8), (2.7, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2")]
 unsafe fn f16_softplus_sse2_rr1_p3_log5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_softplus_rr1_p3_log5[0 1](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_SOFTPLUS_SSE2_RR1_P3_LOG5_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f16_softplus_sse2_rr1_p3_log5_x8", "softplus", "rr1_p3_log5"), (F16, Accurate, Plain),
-        (Isa::Sse2, 8), (0.79, true), (f16_softplus_sse2_rr1_p3_log5_x8, None))
-};
+row!(F16_SOFTPLUS_SSE2_RR1_P3_LOG5_X8: f16_softplus_sse2_rr1_p3_log5_x8, "softplus", "rr1_p3_log5", (F16, Accurate, Plain), (Sse2, 8), (0.79, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2")]
 unsafe fn bf16_softplus_sse2_rr1_p3_log4_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(bf16_softplus_rr1_p3_log4[0 1](len, x, params) => y, bf16_ties_away_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_SOFTPLUS_SSE2_RR1_P3_LOG4_X8: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_softplus_sse2_rr1_p3_log4_x8", "softplus", "rr1_p3_log4"), (Bf16, Accurate, Plain),
-        (Isa::Sse2, 8), (0.6, true), (bf16_softplus_sse2_rr1_p3_log4_x8, None))
-};
+row!(BF16_SOFTPLUS_SSE2_RR1_P3_LOG4_X8: bf16_softplus_sse2_rr1_p3_log4_x8, "softplus", "rr1_p3_log4", (Bf16, Accurate, Plain), (Sse2, 8), (0.6, true), None);

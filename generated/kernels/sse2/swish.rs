@@ -8,9 +8,9 @@ macro_rules! f32_swish_rr2_p6 {
         let z_2 = ($(_mm_mul_ps(beta_1, $x.$i),)+);
         let v88 = ($(_mm_and_ps(z_2.$i, _mm_set1_ps(f32::from_bits(0x7fffffff))),)+);
         let v89 = ($(_mm_cmple_ps(v88.$i, _mm_set1_ps(80.0)),)+);
-        let mut ordinary = ($(v89.$i,)+).0;
-        $(ordinary = _mm_and_ps(ordinary, v89.$i);)+
-        if _mm_movemask_ps(ordinary) == 0xf {
+        let mut merged = ($(v89.$i,)+).0;
+        $(merged = _mm_and_ps(merged, v89.$i);)+
+        if _mm_movemask_ps(merged) == 0xf {
             let v5 = ($(_mm_mul_ps(z_2.$i, _mm_set1_ps(-1.442695)),)+);
             let m_6 = ($(_mm_add_ps(v5.$i, _mm_set1_ps(12583039.0)),)+);
             let v7 = ($(_mm_sub_ps(m_6.$i, _mm_set1_ps(12583039.0)),)+);
@@ -85,9 +85,9 @@ macro_rules! f16_swish_rr1_p3 {
         let z_2 = ($(_mm_mul_ps(beta_1, $x.$i),)+);
         let v68 = ($(_mm_and_ps(z_2.$i, _mm_set1_ps(f32::from_bits(0x7fffffff))),)+);
         let v69 = ($(_mm_cmple_ps(v68.$i, _mm_set1_ps(80.0)),)+);
-        let mut ordinary = ($(v69.$i,)+).0;
-        $(ordinary = _mm_and_ps(ordinary, v69.$i);)+
-        if _mm_movemask_ps(ordinary) == 0xf {
+        let mut merged = ($(v69.$i,)+).0;
+        $(merged = _mm_and_ps(merged, v69.$i);)+
+        if _mm_movemask_ps(merged) == 0xf {
             let v5 = ($(_mm_mul_ps(z_2.$i, _mm_set1_ps(-1.442695)),)+);
             let m_6 = ($(_mm_add_ps(v5.$i, _mm_set1_ps(12583039.0)),)+);
             let v7 = ($(_mm_sub_ps(m_6.$i, _mm_set1_ps(12583039.0)),)+);
@@ -146,9 +146,9 @@ macro_rules! bf16_swish_rr1_p2 {
         let z_2 = ($(_mm_mul_ps(beta_1, $x.$i),)+);
         let v64 = ($(_mm_and_ps(z_2.$i, _mm_set1_ps(f32::from_bits(0x7fffffff))),)+);
         let v65 = ($(_mm_cmple_ps(v64.$i, _mm_set1_ps(80.0)),)+);
-        let mut ordinary = ($(v65.$i,)+).0;
-        $(ordinary = _mm_and_ps(ordinary, v65.$i);)+
-        if _mm_movemask_ps(ordinary) == 0xf {
+        let mut merged = ($(v65.$i,)+).0;
+        $(merged = _mm_and_ps(merged, v65.$i);)+
+        if _mm_movemask_ps(merged) == 0xf {
             let v5 = ($(_mm_mul_ps(z_2.$i, _mm_set1_ps(-1.442695)),)+);
             let m_6 = ($(_mm_add_ps(v5.$i, _mm_set1_ps(12583039.0)),)+);
             let v7 = ($(_mm_sub_ps(m_6.$i, _mm_set1_ps(12583039.0)),)+);
@@ -201,35 +201,20 @@ macro_rules! bf16_swish_rr1_p2 {
 unsafe fn f32_swish_sse2_rr2_p6_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_swish_rr2_p6[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_SWISH_SSE2_RR2_P6_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_swish_sse2_rr2_p6_x8", "swish", "rr2_p6"), (F32, Accurate, Plain),
-        (Isa::Sse2, 8), (2.6, true), (f32_swish_sse2_rr2_p6_x8, None))
-};
+row!(F32_SWISH_SSE2_RR2_P6_X8: f32_swish_sse2_rr2_p6_x8, "swish", "rr2_p6", (F32, Accurate, Plain), (Sse2, 8), (2.6, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2")]
 unsafe fn f16_swish_sse2_rr1_p3_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_swish_rr1_p3[0 1](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_SWISH_SSE2_RR1_P3_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f16_swish_sse2_rr1_p3_x8", "swish", "rr1_p3"), (F16, Accurate, Plain),
-        (Isa::Sse2, 8), (0.7, true), (f16_swish_sse2_rr1_p3_x8, None))
-};
+row!(F16_SWISH_SSE2_RR1_P3_X8: f16_swish_sse2_rr1_p3_x8, "swish", "rr1_p3", (F16, Accurate, Plain), (Sse2, 8), (0.7, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2")]
 unsafe fn bf16_swish_sse2_rr1_p2_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(bf16_swish_rr1_p2[0 1](len, x, params) => y, bf16_ties_away_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_SWISH_SSE2_RR1_P2_X8: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_swish_sse2_rr1_p2_x8", "swish", "rr1_p2"), (Bf16, Accurate, Plain),
-        (Isa::Sse2, 8), (0.87, true), (bf16_swish_sse2_rr1_p2_x8, None))
-};
+row!(BF16_SWISH_SSE2_RR1_P2_X8: bf16_swish_sse2_rr1_p2_x8, "swish", "rr1_p2", (Bf16, Accurate, Plain), (Sse2, 8), (0.87, true), None);

@@ -8,9 +8,9 @@ macro_rules! f32_celu_rr2_p6 {
         let v2 = ($(_mm_div_ps($x.$i, alpha_1),)+);
         let z_4 = ($(_mm_max_ps(_mm_set1_ps(-17.33), v2.$i),)+);
         let v66 = _mm_cmplt_ps(_mm_set1_ps(0.0), alpha_1);
-        let mut ordinary = ($(($x.$i, v66).1,)+).0;
-        $(ordinary = _mm_and_ps(ordinary, ($x.$i, v66).1);)+
-        if _mm_movemask_ps(ordinary) == 0xf {
+        let mut merged = ($(($x.$i, v66).1,)+).0;
+        $(merged = _mm_and_ps(merged, ($x.$i, v66).1);)+
+        if _mm_movemask_ps(merged) == 0xf {
             let v68 = ($(_mm_mul_ps(z_4.$i, _mm_set1_ps(1.442695)),)+);
             let m_69 = ($(_mm_add_ps(v68.$i, _mm_set1_ps(12583039.0)),)+);
             let v70 = ($(_mm_sub_ps(m_69.$i, _mm_set1_ps(12583039.0)),)+);
@@ -87,9 +87,4 @@ macro_rules! f32_celu_rr2_p6 {
 unsafe fn f32_celu_sse41_rr2_p6_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_celu_rr2_p6[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_CELU_SSE41_RR2_P6_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_celu_sse41_rr2_p6_x8", "celu", "rr2_p6"), (F32, Accurate, Plain),
-        (Isa::Sse41, 8), (1.05, true), (f32_celu_sse41_rr2_p6_x8, None))
-};
+row!(F32_CELU_SSE41_RR2_P6_X8: f32_celu_sse41_rr2_p6_x8, "celu", "rr2_p6", (F32, Accurate, Plain), (Sse41, 8), (1.05, true), None);

@@ -29,8 +29,8 @@ macro_rules! f32_elu_rr2_p6 {
         let v36 = ($(_mm_mul_ps(_mm_castsi128_ps(v16.$i), v33.$i),)+);
         let v37 = ($(_mm_add_ps(v36.$i, v35.$i),)+);
         let v38 = ($(_mm_mul_ps(alpha_1, v37.$i),)+);
-        let v39 = ($(_mm_blendv_ps($x.$i, v38.$i, $x.$i),)+);
-        ($(v39.$i,)+)
+        let general_39 = ($(_mm_blendv_ps($x.$i, v38.$i, $x.$i),)+);
+        ($(general_39.$i,)+)
     }};
 }
 
@@ -38,9 +38,4 @@ macro_rules! f32_elu_rr2_p6 {
 unsafe fn f32_elu_sse41_rr2_p6_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_elu_rr2_p6[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_ELU_SSE41_RR2_P6_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_elu_sse41_rr2_p6_x8", "elu", "rr2_p6"), (F32, Accurate, Plain),
-        (Isa::Sse41, 8), (1.05, true), (f32_elu_sse41_rr2_p6_x8, None))
-};
+row!(F32_ELU_SSE41_RR2_P6_X8: f32_elu_sse41_rr2_p6_x8, "elu", "rr2_p6", (F32, Accurate, Plain), (Sse41, 8), (1.05, true), None);

@@ -15,20 +15,10 @@ macro_rules! f32_leaky_relu {
 unsafe fn f32_leaky_relu_sse41_x4(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_leaky_relu[0](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_LEAKY_RELU_SSE41_X4: KernelInfo = unsafe {
-    KernelInfo::new(("f32_leaky_relu_sse41_x4", "leaky_relu", ""), (F32, Accurate, Plain),
-        (Isa::Sse41, 4), (0.5, true), (f32_leaky_relu_sse41_x4, None))
-};
+row!(F32_LEAKY_RELU_SSE41_X4: f32_leaky_relu_sse41_x4, "leaky_relu", "", (F32, Accurate, Plain), (Sse41, 4), (0.5, true), None);
 
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1")]
 unsafe fn f32_leaky_relu_sse41_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_leaky_relu[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_LEAKY_RELU_SSE41_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_leaky_relu_sse41_x8", "leaky_relu", ""), (F32, Accurate, Plain),
-        (Isa::Sse41, 8), (0.5, true), (f32_leaky_relu_sse41_x8, None))
-};
+row!(F32_LEAKY_RELU_SSE41_X8: f32_leaky_relu_sse41_x8, "leaky_relu", "", (F32, Accurate, Plain), (Sse41, 8), (0.5, true), None);

@@ -6,9 +6,9 @@ macro_rules! f32_log_p9 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
         let v3 = ($(_mm_add_epi32(_mm_castps_si128($x.$i), _mm_set1_epi32(0x800000)),)+);
         let ordinary_5 = ($(_mm_castsi128_ps(_mm_cmplt_epi32(_mm_set1_epi32(0xffffff), v3.$i)),)+);
-        let mut ordinary = ($(ordinary_5.$i,)+).0;
-        $(ordinary = _mm_and_ps(ordinary, ordinary_5.$i);)+
-        if _mm_movemask_ps(ordinary) == 0xf {
+        let mut merged = ($(ordinary_5.$i,)+).0;
+        $(merged = _mm_and_ps(merged, ordinary_5.$i);)+
+        if _mm_movemask_ps(merged) == 0xf {
             let v10 = ($(_mm_sub_epi32(_mm_set1_epi32(0x3fb504f3), _mm_castps_si128($x.$i)),)+);
             let shift_12 = ($(_mm_and_si128(v10.$i, _mm_set1_epi32(-0x800000)),)+);
             let total_13 = ($(_mm_cvtepi32_ps(shift_12.$i),)+);
@@ -80,9 +80,4 @@ macro_rules! f32_log_p9 {
 unsafe fn f32_log_sse41_p9_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_log_p9[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_LOG_SSE41_P9_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_log_sse41_p9_x8", "log", "p9"), (F32, Accurate, Plain),
-        (Isa::Sse41, 8), (1.3, true), (f32_log_sse41_p9_x8, None))
-};
+row!(F32_LOG_SSE41_P9_X8: f32_log_sse41_p9_x8, "log", "p9", (F32, Accurate, Plain), (Sse41, 8), (1.3, true), None);

@@ -34,9 +34,9 @@ macro_rules! f32_log1p_p9 {
         let y_48 = ($(_mm_sub_ps(v45.$i, v47.$i),)+);
         let v50 = ($(_mm_add_epi32(_mm_castps_si128(sum_2.$i), _mm_set1_epi32(0x800000)),)+);
         let v52 = ($(_mm_castsi128_ps(_mm_cmplt_epi32(_mm_set1_epi32(0xffffff), v50.$i)),)+);
-        let mut ordinary = ($(v52.$i,)+).0;
-        $(ordinary = _mm_and_ps(ordinary, v52.$i);)+
-        if _mm_movemask_ps(ordinary) == 0xf {
+        let mut merged = ($(v52.$i,)+).0;
+        $(merged = _mm_and_ps(merged, v52.$i);)+
+        if _mm_movemask_ps(merged) == 0xf {
             ($(y_48.$i,)+)
         } else {
             rt::unusual();
@@ -55,9 +55,4 @@ macro_rules! f32_log1p_p9 {
 unsafe fn f32_log1p_sse41_p9_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_log1p_p9[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_LOG1P_SSE41_P9_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_log1p_sse41_p9_x8", "log1p", "p9"), (F32, Accurate, Plain),
-        (Isa::Sse41, 8), (1.9, true), (f32_log1p_sse41_p9_x8, None))
-};
+row!(F32_LOG1P_SSE41_P9_X8: f32_log1p_sse41_p9_x8, "log1p", "p9", (F32, Accurate, Plain), (Sse41, 8), (1.9, true), None);

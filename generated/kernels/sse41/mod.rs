@@ -158,6 +158,11 @@ mod log1p_kernels {
     include!("log1p.rs");
 }
 
+pub use prelu_kernels::*;
+mod prelu_kernels {
+    include!("prelu.rs");
+}
+
 pub use relu_kernels::*;
 mod relu_kernels {
     include!("relu.rs");
@@ -189,8 +194,11 @@ pub static KERNELS: &[&KernelInfo] = &[
     &F32_LEAKY_RELU_SSE41_X8,
     &F32_LOG_SSE41_P9_X8,
     &F32_LOG1P_SSE41_P9_X8,
+    &F32_PRELU_SSE41_X8,
     &F32_RELU_SSE41_X8,
     &F32_SELU_SSE41_RR2_P6_X8,
     &F32_SILU_SSE41_RR2_P6_X8,
+    &F32_SILU_GATED_SSE41_RR2_P6_X8,
+    &F32_SILU_BIAS_SSE41_RR2_P6_X8,
     &F32_SOFTPLUS_SSE41_RR2_P6_LOG9_X8,
 ];

@@ -10,9 +10,9 @@ macro_rules! f32_softplus_rr2_p6_log9 {
         let ordinary_7 = ($(_mm_cmplt_ps(_mm_set1_ps(-86.0), z_5.$i),)+);
         let v43 = ($(_mm_max_ps(_mm_set1_ps(0.0), t_2.$i),)+);
         let v74 = ($(_mm_cmple_ps(_mm_set1_ps(17.0), t_2.$i),)+);
-        let mut ordinary = ($(ordinary_7.$i,)+).0;
-        $(ordinary = _mm_and_ps(ordinary, ordinary_7.$i);)+
-        if _mm_movemask_ps(ordinary) == 0xf {
+        let mut merged = ($(ordinary_7.$i,)+).0;
+        $(merged = _mm_and_ps(merged, ordinary_7.$i);)+
+        if _mm_movemask_ps(merged) == 0xf {
             let v10 = ($(_mm_mul_ps(z_5.$i, _mm_set1_ps(1.442695)),)+);
             let m_11 = ($(_mm_add_ps(v10.$i, _mm_set1_ps(12583039.0)),)+);
             let v12 = ($(_mm_sub_ps(m_11.$i, _mm_set1_ps(12583039.0)),)+);
@@ -118,9 +118,4 @@ macro_rules! f32_softplus_rr2_p6_log9 {
 unsafe fn f32_softplus_sse41_rr2_p6_log9_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_softplus_rr2_p6_log9[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_SOFTPLUS_SSE41_RR2_P6_LOG9_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_softplus_sse41_rr2_p6_log9_x8", "softplus", "rr2_p6_log9"), (F32, Accurate, Plain),
-        (Isa::Sse41, 8), (2.7, true), (f32_softplus_sse41_rr2_p6_log9_x8, None))
-};
+row!(F32_SOFTPLUS_SSE41_RR2_P6_LOG9_X8: f32_softplus_sse41_rr2_p6_log9_x8, "softplus", "rr2_p6_log9", (F32, Accurate, Plain), (Sse41, 8), (2.7, true), None);

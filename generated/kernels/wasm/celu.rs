@@ -4,88 +4,88 @@ use super::*;
 
 macro_rules! f32_celu_rr2_p6 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let alpha_1 = ($params[0] as f32);
+        let alpha_1 = $params[0];
         let v2 = ($($x.$i / alpha_1,)+);
-        let v4 = ($(v2.$i < (-17.33 as f32),)+);
-        let z_5 = ($(if v4.$i { (-17.33 as f32) } else { v2.$i },)+);
-        let v67 = (0.0 as f32) < alpha_1;
-        let sign_95 = ($($x.$i.to_bits().cast_signed() >> 31,)+);
-        let v98 = ($(!sign_95.$i & $x.$i.to_bits().cast_signed(),)+);
-        let mut ordinary = ($(($x.$i, v67).1,)+).0;
-        $(ordinary = ordinary & ($x.$i, v67).1;)+
-        if ordinary {
-            let v69 = ($(z_5.$i * (1.442695 as f32),)+);
-            let m_70 = ($(v69.$i + (12583039.0 as f32),)+);
-            let v71 = ($(m_70.$i - (12583039.0 as f32),)+);
-            let v72 = ($(v71.$i * (0.69311523 as f32),)+);
+        let v4 = ($(v2.$i < -17.33,)+);
+        let z_5 = ($(if v4.$i { -17.33 } else { v2.$i },)+);
+        let v67 = 0.0 < alpha_1;
+        let sign_95 = ($(f32::to_bits($x.$i).cast_signed() >> 31,)+);
+        let v98 = ($(!sign_95.$i & f32::to_bits($x.$i).cast_signed(),)+);
+        let mut merged = ($(($x.$i, v67).1,)+).0;
+        $(merged = merged & ($x.$i, v67).1;)+
+        if merged {
+            let v69 = ($(z_5.$i * 1.442695,)+);
+            let m_70 = ($(v69.$i + 12583039.0,)+);
+            let v71 = ($(m_70.$i - 12583039.0,)+);
+            let v72 = ($(v71.$i * 0.69311523,)+);
             let v73 = ($(z_5.$i - v72.$i,)+);
-            let v74 = ($(v71.$i * (3.1946183e-5 as f32),)+);
+            let v74 = ($(v71.$i * 3.1946183e-5,)+);
             let t_75 = ($(v73.$i - v74.$i,)+);
-            let v77 = ($(m_70.$i.to_bits().cast_signed() << 23,)+);
+            let v77 = ($(f32::to_bits(m_70.$i).cast_signed() << 23,)+);
             let v79 = ($(t_75.$i * t_75.$i,)+);
-            let v80 = ($((0.0013866194 as f32) * t_75.$i,)+);
-            let v81 = ($(v80.$i + (0.008366391 as f32),)+);
+            let v80 = ($(0.0013866194 * t_75.$i,)+);
+            let v81 = ($(v80.$i + 0.008366391,)+);
             let v82 = ($(v81.$i * t_75.$i,)+);
-            let v83 = ($(v82.$i + (0.041667484 as f32),)+);
+            let v83 = ($(v82.$i + 0.041667484,)+);
             let v84 = ($(v83.$i * t_75.$i,)+);
-            let v85 = ($(v84.$i + (0.16666545 as f32),)+);
+            let v85 = ($(v84.$i + 0.16666545,)+);
             let v86 = ($(v85.$i * t_75.$i,)+);
-            let v87 = ($(v86.$i + (0.49999997 as f32),)+);
+            let v87 = ($(v86.$i + 0.49999997,)+);
             let v88 = ($(v79.$i * v87.$i,)+);
             let v89 = ($(v88.$i + t_75.$i,)+);
-            let v90 = ($(f32::from_bits(v77.$i.cast_unsigned()) - (1.0 as f32),)+);
-            let v91 = ($(f32::from_bits(v77.$i.cast_unsigned()) * v89.$i,)+);
+            let v90 = ($(f32::from_bits(v77.$i as u32) - 1.0,)+);
+            let v91 = ($(f32::from_bits(v77.$i as u32) * v89.$i,)+);
             let v92 = ($(v91.$i + v90.$i,)+);
             let v93 = ($(alpha_1 * v92.$i,)+);
-            let v97 = ($(sign_95.$i & v93.$i.to_bits().cast_signed(),)+);
+            let v97 = ($(sign_95.$i & f32::to_bits(v93.$i).cast_signed(),)+);
             let v99 = ($(v97.$i | v98.$i,)+);
-            ($(f32::from_bits(v99.$i.cast_unsigned()),)+)
+            ($(f32::from_bits(v99.$i as u32),)+)
         } else {
             rt::unusual();
-            let v7 = ($((193.0 as f32) < z_5.$i,)+);
-            let capped_8 = ($(if v7.$i { (193.0 as f32) } else { z_5.$i },)+);
-            let v10 = ($(capped_8.$i - (80.0 as f32),)+);
-            let v12 = ($(v10.$i < (0.0 as f32),)+);
-            let v13 = ($(if v12.$i { (0.0 as f32) } else { v10.$i },)+);
-            let v16 = ($(v13.$i * (1.442695 as f32),)+);
-            let v17 = ($(v16.$i + (12582912.0 as f32),)+);
-            let k_18 = ($(v17.$i - (12582912.0 as f32),)+);
+            let v7 = ($(193.0 < z_5.$i,)+);
+            let capped_8 = ($(if v7.$i { 193.0 } else { z_5.$i },)+);
+            let v10 = ($(capped_8.$i - 80.0,)+);
+            let v12 = ($(v10.$i < 0.0,)+);
+            let v13 = ($(if v12.$i { 0.0 } else { v10.$i },)+);
+            let v16 = ($(v13.$i * 1.442695,)+);
+            let v17 = ($(v16.$i + 12582912.0,)+);
+            let k_18 = ($(v17.$i - 12582912.0,)+);
             let v19 = ($(-k_18.$i,)+);
-            let v21 = ($(v19.$i + (127.0 as f32),)+);
-            let rounder_22 = ($((12582912.0 as f32) + v21.$i,)+);
-            let v23 = ($(capped_8.$i * (1.442695 as f32),)+);
+            let v21 = ($(v19.$i + 127.0,)+);
+            let rounder_22 = ($(12582912.0 + v21.$i,)+);
+            let v23 = ($(capped_8.$i * 1.442695,)+);
             let m_24 = ($(v23.$i + rounder_22.$i,)+);
             let v25 = ($(m_24.$i - rounder_22.$i,)+);
-            let v27 = ($(v25.$i * (0.69311523 as f32),)+);
+            let v27 = ($(v25.$i * 0.69311523,)+);
             let v28 = ($(capped_8.$i - v27.$i,)+);
-            let v30 = ($(v25.$i * (3.1946183e-5 as f32),)+);
+            let v30 = ($(v25.$i * 3.1946183e-5,)+);
             let t_31 = ($(v28.$i - v30.$i,)+);
-            let v33 = ($(m_24.$i.to_bits().cast_signed() << 23,)+);
+            let v33 = ($(f32::to_bits(m_24.$i).cast_signed() << 23,)+);
             let v35 = ($(t_31.$i * t_31.$i,)+);
-            let v38 = ($((0.0013866194 as f32) * t_31.$i,)+);
-            let v39 = ($(v38.$i + (0.008366391 as f32),)+);
+            let v38 = ($(0.0013866194 * t_31.$i,)+);
+            let v39 = ($(v38.$i + 0.008366391,)+);
             let v41 = ($(v39.$i * t_31.$i,)+);
-            let v42 = ($(v41.$i + (0.041667484 as f32),)+);
+            let v42 = ($(v41.$i + 0.041667484,)+);
             let v44 = ($(v42.$i * t_31.$i,)+);
-            let v45 = ($(v44.$i + (0.16666545 as f32),)+);
+            let v45 = ($(v44.$i + 0.16666545,)+);
             let v47 = ($(v45.$i * t_31.$i,)+);
-            let v48 = ($(v47.$i + (0.49999997 as f32),)+);
+            let v48 = ($(v47.$i + 0.49999997,)+);
             let v49 = ($(v35.$i * v48.$i,)+);
             let v50 = ($(v49.$i + t_31.$i,)+);
-            let v52 = ($(f32::from_bits(v33.$i.cast_unsigned()) - (1.0 as f32),)+);
-            let v53 = ($(f32::from_bits(v33.$i.cast_unsigned()) * v50.$i,)+);
+            let v52 = ($(f32::from_bits(v33.$i as u32) - 1.0,)+);
+            let v53 = ($(f32::from_bits(v33.$i as u32) * v50.$i,)+);
             let v54 = ($(v53.$i + v52.$i,)+);
             let v55 = ($(alpha_1 * v54.$i,)+);
-            let v57 = ($(k_18.$i + (12583166.0 as f32),)+);
-            let half_59 = ($((v57.$i.to_bits().cast_signed().cast_unsigned() >> 1).cast_signed(),)+);
+            let v57 = ($(k_18.$i + 12583166.0,)+);
+            let half_59 = ($((f32::to_bits(v57.$i).cast_signed() as u32 >> 1) as i32,)+);
             let v60 = ($(half_59.$i << 23,)+);
-            let v62 = ($(v55.$i * f32::from_bits(v60.$i.cast_unsigned()),)+);
-            let v63 = ($(v57.$i.to_bits().cast_signed().wrapping_sub(half_59.$i),)+);
+            let v62 = ($(v55.$i * f32::from_bits(v60.$i as u32),)+);
+            let v63 = ($(i32::wrapping_sub(f32::to_bits(v57.$i).cast_signed(), half_59.$i),)+);
             let v64 = ($(v63.$i << 23,)+);
-            let full_66 = ($(v62.$i * f32::from_bits(v64.$i.cast_unsigned()),)+);
-            let v102 = ($(sign_95.$i & full_66.$i.to_bits().cast_signed(),)+);
+            let full_66 = ($(v62.$i * f32::from_bits(v64.$i as u32),)+);
+            let v102 = ($(sign_95.$i & f32::to_bits(full_66.$i).cast_signed(),)+);
             let v103 = ($(v102.$i | v98.$i,)+);
-            ($(f32::from_bits(v103.$i.cast_unsigned()),)+)
+            ($(f32::from_bits(v103.$i as u32),)+)
         }
     }};
 }
@@ -93,9 +93,4 @@ macro_rules! f32_celu_rr2_p6 {
 unsafe fn f32_celu_wasm_rr2_p6_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_celu_rr2_p6[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_CELU_WASM_RR2_P6_X2: KernelInfo = unsafe {
-    KernelInfo::new(("f32_celu_wasm_rr2_p6_x2", "celu", "rr2_p6"), (F32, Accurate, Plain),
-        (Isa::Wasm, 2), (1.05, true), (f32_celu_wasm_rr2_p6_x2, None))
-};
+row!(F32_CELU_WASM_RR2_P6_X2: f32_celu_wasm_rr2_p6_x2, "celu", "rr2_p6", (F32, Accurate, Plain), (Wasm, 2), (1.05, true), None);

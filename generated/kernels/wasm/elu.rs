@@ -4,46 +4,41 @@ use super::*;
 
 macro_rules! f32_elu_rr2_p6 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let alpha_1 = ($params[0] as f32);
-        let v3 = ($($x.$i < (-17.33 as f32),)+);
-        let v4 = ($(if v3.$i { (-17.33 as f32) } else { $x.$i },)+);
-        let v7 = ($(v4.$i * (1.442695 as f32),)+);
-        let m_8 = ($(v7.$i + (12583039.0 as f32),)+);
-        let v9 = ($(m_8.$i - (12583039.0 as f32),)+);
-        let v11 = ($(v9.$i * (0.69311523 as f32),)+);
+        let alpha_1 = $params[0];
+        let v3 = ($($x.$i < -17.33,)+);
+        let v4 = ($(if v3.$i { -17.33 } else { $x.$i },)+);
+        let v7 = ($(v4.$i * 1.442695,)+);
+        let m_8 = ($(v7.$i + 12583039.0,)+);
+        let v9 = ($(m_8.$i - 12583039.0,)+);
+        let v11 = ($(v9.$i * 0.69311523,)+);
         let v12 = ($(v4.$i - v11.$i,)+);
-        let v14 = ($(v9.$i * (3.1946183e-5 as f32),)+);
+        let v14 = ($(v9.$i * 3.1946183e-5,)+);
         let t_15 = ($(v12.$i - v14.$i,)+);
-        let v17 = ($(m_8.$i.to_bits().cast_signed() << 23,)+);
+        let v17 = ($(f32::to_bits(m_8.$i).cast_signed() << 23,)+);
         let v19 = ($(t_15.$i * t_15.$i,)+);
-        let v22 = ($((0.0013866194 as f32) * t_15.$i,)+);
-        let v23 = ($(v22.$i + (0.008366391 as f32),)+);
+        let v22 = ($(0.0013866194 * t_15.$i,)+);
+        let v23 = ($(v22.$i + 0.008366391,)+);
         let v25 = ($(v23.$i * t_15.$i,)+);
-        let v26 = ($(v25.$i + (0.041667484 as f32),)+);
+        let v26 = ($(v25.$i + 0.041667484,)+);
         let v28 = ($(v26.$i * t_15.$i,)+);
-        let v29 = ($(v28.$i + (0.16666545 as f32),)+);
+        let v29 = ($(v28.$i + 0.16666545,)+);
         let v31 = ($(v29.$i * t_15.$i,)+);
-        let v32 = ($(v31.$i + (0.49999997 as f32),)+);
+        let v32 = ($(v31.$i + 0.49999997,)+);
         let v33 = ($(v19.$i * v32.$i,)+);
         let v34 = ($(v33.$i + t_15.$i,)+);
-        let v36 = ($(f32::from_bits(v17.$i.cast_unsigned()) - (1.0 as f32),)+);
-        let v37 = ($(f32::from_bits(v17.$i.cast_unsigned()) * v34.$i,)+);
+        let v36 = ($(f32::from_bits(v17.$i as u32) - 1.0,)+);
+        let v37 = ($(f32::from_bits(v17.$i as u32) * v34.$i,)+);
         let v38 = ($(v37.$i + v36.$i,)+);
         let v39 = ($(alpha_1 * v38.$i,)+);
-        let sign_41 = ($($x.$i.to_bits().cast_signed() >> 31,)+);
-        let v43 = ($(sign_41.$i & v39.$i.to_bits().cast_signed(),)+);
-        let v44 = ($(!sign_41.$i & $x.$i.to_bits().cast_signed(),)+);
+        let sign_41 = ($(f32::to_bits($x.$i).cast_signed() >> 31,)+);
+        let v43 = ($(sign_41.$i & f32::to_bits(v39.$i).cast_signed(),)+);
+        let v44 = ($(!sign_41.$i & f32::to_bits($x.$i).cast_signed(),)+);
         let v45 = ($(v43.$i | v44.$i,)+);
-        ($(f32::from_bits(v45.$i.cast_unsigned()),)+)
+        ($(f32::from_bits(v45.$i as u32),)+)
     }};
 }
 
 unsafe fn f32_elu_wasm_rr2_p6_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_elu_rr2_p6[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_ELU_WASM_RR2_P6_X2: KernelInfo = unsafe {
-    KernelInfo::new(("f32_elu_wasm_rr2_p6_x2", "elu", "rr2_p6"), (F32, Accurate, Plain),
-        (Isa::Wasm, 2), (1.05, true), (f32_elu_wasm_rr2_p6_x2, None))
-};
+row!(F32_ELU_WASM_RR2_P6_X2: f32_elu_wasm_rr2_p6_x2, "elu", "rr2_p6", (F32, Accurate, Plain), (Wasm, 2), (1.05, true), None);

@@ -4,57 +4,52 @@ use super::*;
 
 macro_rules! f32_erf {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let v1 = ($($x.$i.abs(),)+);
-        let v3 = ($((4.0 as f32) < v1.$i,)+);
-        let a_4 = ($(if v3.$i { (4.0 as f32) } else { v1.$i },)+);
+        let v1 = ($(f32::abs($x.$i),)+);
+        let v3 = ($(4.0 < v1.$i,)+);
+        let a_4 = ($(if v3.$i { 4.0 } else { v1.$i },)+);
         let v5 = ($(a_4.$i * a_4.$i,)+);
-        let v8 = ($((6.19096e-5 as f32) * v5.$i,)+);
-        let v9 = ($(v8.$i + (-0.00074202544 as f32),)+);
+        let v8 = ($(6.19096e-5 * v5.$i,)+);
+        let v9 = ($(v8.$i + -0.00074202544,)+);
         let v11 = ($(v9.$i * v5.$i,)+);
-        let v12 = ($(v11.$i + (0.005108855 as f32),)+);
+        let v12 = ($(v11.$i + 0.005108855,)+);
         let v14 = ($(v12.$i * v5.$i,)+);
-        let v15 = ($(v14.$i + (-0.026803851 as f32),)+);
+        let v15 = ($(v14.$i + -0.026803851,)+);
         let v17 = ($(v15.$i * v5.$i,)+);
-        let v18 = ($(v17.$i + (0.11282146 as f32),)+);
+        let v18 = ($(v17.$i + 0.11282146,)+);
         let v20 = ($(v18.$i * v5.$i,)+);
-        let v21 = ($(v20.$i + (-0.3761247 as f32),)+);
+        let v21 = ($(v20.$i + -0.3761247,)+);
         let v23 = ($(v21.$i * v5.$i,)+);
-        let excess_24 = ($(v23.$i + (0.12837914 as f32),)+);
-        let v26 = ($(excess_24.$i + (1.0 as f32),)+);
+        let excess_24 = ($(v23.$i + 0.12837914,)+);
+        let v26 = ($(excess_24.$i + 1.0,)+);
         let near_27 = ($(a_4.$i * v26.$i,)+);
-        let v29 = ($(a_4.$i - (1.25 as f32),)+);
-        let v32 = ($((0.00019579015 as f32) * v29.$i,)+);
-        let v33 = ($(v32.$i + (-0.0015105287 as f32),)+);
+        let v29 = ($(a_4.$i - 1.25,)+);
+        let v32 = ($(0.00019579015 * v29.$i,)+);
+        let v33 = ($(v32.$i + -0.0015105287,)+);
         let v35 = ($(v33.$i * v29.$i,)+);
-        let v36 = ($(v35.$i + (0.0012049224 as f32),)+);
+        let v36 = ($(v35.$i + 0.0012049224,)+);
         let v38 = ($(v36.$i * v29.$i,)+);
-        let v39 = ($(v38.$i + (0.020416934 as f32),)+);
+        let v39 = ($(v38.$i + 0.020416934,)+);
         let v41 = ($(v39.$i * v29.$i,)+);
-        let v42 = ($(v41.$i + (-0.025626648 as f32),)+);
+        let v42 = ($(v41.$i + -0.025626648,)+);
         let v44 = ($(v42.$i * v29.$i,)+);
-        let v45 = ($(v44.$i + (-0.27836198 as f32),)+);
+        let v45 = ($(v44.$i + -0.27836198,)+);
         let v47 = ($(v45.$i * v29.$i,)+);
-        let root8_48 = ($(v47.$i + (0.7259082 as f32),)+);
+        let root8_48 = ($(v47.$i + 0.7259082,)+);
         let root4_49 = ($(root8_48.$i * root8_48.$i,)+);
         let root2_50 = ($(root4_49.$i * root4_49.$i,)+);
         let v51 = ($(root2_50.$i * root2_50.$i,)+);
-        let v52 = ($((1.0 as f32) - v51.$i,)+);
-        let sign_54 = ($(v29.$i.to_bits().cast_signed() >> 31,)+);
-        let v56 = ($(sign_54.$i & near_27.$i.to_bits().cast_signed(),)+);
-        let v58 = ($(!sign_54.$i & v52.$i.to_bits().cast_signed(),)+);
+        let v52 = ($(1.0 - v51.$i,)+);
+        let sign_54 = ($(f32::to_bits(v29.$i).cast_signed() >> 31,)+);
+        let v56 = ($(sign_54.$i & f32::to_bits(near_27.$i).cast_signed(),)+);
+        let v58 = ($(!sign_54.$i & f32::to_bits(v52.$i).cast_signed(),)+);
         let v59 = ($(v56.$i | v58.$i,)+);
-        let v64 = ($($x.$i.to_bits().cast_signed() & (-0x80000000_i32),)+);
+        let v64 = ($(f32::to_bits($x.$i).cast_signed() & -0x80000000_i32,)+);
         let v66 = ($(v59.$i | v64.$i,)+);
-        ($(f32::from_bits(v66.$i.cast_unsigned()),)+)
+        ($(f32::from_bits(v66.$i as u32),)+)
     }};
 }
 
 unsafe fn f32_erf_wasm_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_erf[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_ERF_WASM_X2: KernelInfo = unsafe {
-    KernelInfo::new(("f32_erf_wasm_x2", "erf", ""), (F32, Accurate, Plain),
-        (Isa::Wasm, 2), (2.6, true), (f32_erf_wasm_x2, None))
-};
+row!(F32_ERF_WASM_X2: f32_erf_wasm_x2, "erf", "", (F32, Accurate, Plain), (Wasm, 2), (2.6, true), None);

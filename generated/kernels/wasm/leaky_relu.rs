@@ -4,42 +4,27 @@ use super::*;
 
 macro_rules! f32_leaky_relu {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let alpha_1 = ($params[0] as f32);
+        let alpha_1 = $params[0];
         let v2 = ($(alpha_1 * $x.$i,)+);
-        let sign_4 = ($($x.$i.to_bits().cast_signed() >> 31,)+);
-        let v6 = ($(sign_4.$i & v2.$i.to_bits().cast_signed(),)+);
-        let v7 = ($(!sign_4.$i & $x.$i.to_bits().cast_signed(),)+);
+        let sign_4 = ($(f32::to_bits($x.$i).cast_signed() >> 31,)+);
+        let v6 = ($(sign_4.$i & f32::to_bits(v2.$i).cast_signed(),)+);
+        let v7 = ($(!sign_4.$i & f32::to_bits($x.$i).cast_signed(),)+);
         let v8 = ($(v6.$i | v7.$i,)+);
-        ($(f32::from_bits(v8.$i.cast_unsigned()),)+)
+        ($(f32::from_bits(v8.$i as u32),)+)
     }};
 }
 
 unsafe fn f32_leaky_relu_wasm_x1(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_leaky_relu[0](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_LEAKY_RELU_WASM_X1: KernelInfo = unsafe {
-    KernelInfo::new(("f32_leaky_relu_wasm_x1", "leaky_relu", ""), (F32, Accurate, Plain),
-        (Isa::Wasm, 1), (0.5, true), (f32_leaky_relu_wasm_x1, None))
-};
+row!(F32_LEAKY_RELU_WASM_X1: f32_leaky_relu_wasm_x1, "leaky_relu", "", (F32, Accurate, Plain), (Wasm, 1), (0.5, true), None);
 
 unsafe fn f32_leaky_relu_wasm_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_leaky_relu[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_LEAKY_RELU_WASM_X2: KernelInfo = unsafe {
-    KernelInfo::new(("f32_leaky_relu_wasm_x2", "leaky_relu", ""), (F32, Accurate, Plain),
-        (Isa::Wasm, 2), (0.5, true), (f32_leaky_relu_wasm_x2, None))
-};
+row!(F32_LEAKY_RELU_WASM_X2: f32_leaky_relu_wasm_x2, "leaky_relu", "", (F32, Accurate, Plain), (Wasm, 2), (0.5, true), None);
 
 unsafe fn f32_leaky_relu_wasm_x4(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_leaky_relu[0 1 2 3](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_LEAKY_RELU_WASM_X4: KernelInfo = unsafe {
-    KernelInfo::new(("f32_leaky_relu_wasm_x4", "leaky_relu", ""), (F32, Accurate, Plain),
-        (Isa::Wasm, 4), (0.5, true), (f32_leaky_relu_wasm_x4, None))
-};
+row!(F32_LEAKY_RELU_WASM_X4: f32_leaky_relu_wasm_x4, "leaky_relu", "", (F32, Accurate, Plain), (Wasm, 4), (0.5, true), None);

@@ -4,50 +4,45 @@ use super::*;
 
 macro_rules! f32_selu_rr2_p6 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let v2 = ($($x.$i * (0.05070099 as f32),)+);
+        let v2 = ($($x.$i * 0.05070099,)+);
         let sum_3 = ($(v2.$i + $x.$i,)+);
-        let v5 = ($((1.0 as f32) < $x.$i,)+);
-        let v7 = ($((1.050701 as f32) * $x.$i,)+);
+        let v5 = ($(1.0 < $x.$i,)+);
+        let v7 = ($(1.050701 * $x.$i,)+);
         let positive_8 = ($(if v5.$i { sum_3.$i } else { v7.$i },)+);
-        let v10 = ($($x.$i < (-17.33 as f32),)+);
-        let v11 = ($(if v10.$i { (-17.33 as f32) } else { $x.$i },)+);
-        let v14 = ($(v11.$i * (1.442695 as f32),)+);
-        let m_15 = ($(v14.$i + (12583039.0 as f32),)+);
-        let v16 = ($(m_15.$i - (12583039.0 as f32),)+);
-        let v18 = ($(v16.$i * (0.69311523 as f32),)+);
+        let v10 = ($($x.$i < -17.33,)+);
+        let v11 = ($(if v10.$i { -17.33 } else { $x.$i },)+);
+        let v14 = ($(v11.$i * 1.442695,)+);
+        let m_15 = ($(v14.$i + 12583039.0,)+);
+        let v16 = ($(m_15.$i - 12583039.0,)+);
+        let v18 = ($(v16.$i * 0.69311523,)+);
         let v19 = ($(v11.$i - v18.$i,)+);
-        let v21 = ($(v16.$i * (3.1946183e-5 as f32),)+);
+        let v21 = ($(v16.$i * 3.1946183e-5,)+);
         let t_22 = ($(v19.$i - v21.$i,)+);
-        let v24 = ($(m_15.$i.to_bits().cast_signed() << 23,)+);
+        let v24 = ($(f32::to_bits(m_15.$i).cast_signed() << 23,)+);
         let v26 = ($(t_22.$i * t_22.$i,)+);
-        let v29 = ($((0.0013866194 as f32) * t_22.$i,)+);
-        let v30 = ($(v29.$i + (0.008366391 as f32),)+);
+        let v29 = ($(0.0013866194 * t_22.$i,)+);
+        let v30 = ($(v29.$i + 0.008366391,)+);
         let v32 = ($(v30.$i * t_22.$i,)+);
-        let v33 = ($(v32.$i + (0.041667484 as f32),)+);
+        let v33 = ($(v32.$i + 0.041667484,)+);
         let v35 = ($(v33.$i * t_22.$i,)+);
-        let v36 = ($(v35.$i + (0.16666545 as f32),)+);
+        let v36 = ($(v35.$i + 0.16666545,)+);
         let v38 = ($(v36.$i * t_22.$i,)+);
-        let v39 = ($(v38.$i + (0.49999997 as f32),)+);
+        let v39 = ($(v38.$i + 0.49999997,)+);
         let v40 = ($(v26.$i * v39.$i,)+);
         let v41 = ($(v40.$i + t_22.$i,)+);
-        let v42 = ($(f32::from_bits(v24.$i.cast_unsigned()) - (1.0 as f32),)+);
-        let v43 = ($(f32::from_bits(v24.$i.cast_unsigned()) * v41.$i,)+);
+        let v42 = ($(f32::from_bits(v24.$i as u32) - 1.0,)+);
+        let v43 = ($(f32::from_bits(v24.$i as u32) * v41.$i,)+);
         let v44 = ($(v43.$i + v42.$i,)+);
-        let v46 = ($((1.7580993 as f32) * v44.$i,)+);
-        let sign_48 = ($($x.$i.to_bits().cast_signed() >> 31,)+);
-        let v50 = ($(sign_48.$i & v46.$i.to_bits().cast_signed(),)+);
-        let v52 = ($(!sign_48.$i & positive_8.$i.to_bits().cast_signed(),)+);
+        let v46 = ($(1.7580993 * v44.$i,)+);
+        let sign_48 = ($(f32::to_bits($x.$i).cast_signed() >> 31,)+);
+        let v50 = ($(sign_48.$i & f32::to_bits(v46.$i).cast_signed(),)+);
+        let v52 = ($(!sign_48.$i & f32::to_bits(positive_8.$i).cast_signed(),)+);
         let v53 = ($(v50.$i | v52.$i,)+);
-        ($(f32::from_bits(v53.$i.cast_unsigned()),)+)
+        ($(f32::from_bits(v53.$i as u32),)+)
     }};
 }
 
 unsafe fn f32_selu_wasm_rr2_p6_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_selu_rr2_p6[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_SELU_WASM_RR2_P6_X2: KernelInfo = unsafe {
-    KernelInfo::new(("f32_selu_wasm_rr2_p6_x2", "selu", "rr2_p6"), (F32, Accurate, Plain),
-        (Isa::Wasm, 2), (2.0, true), (f32_selu_wasm_rr2_p6_x2, None))
-};
+row!(F32_SELU_WASM_RR2_P6_X2: f32_selu_wasm_rr2_p6_x2, "selu", "rr2_p6", (F32, Accurate, Plain), (Wasm, 2), (2.0, true), None);

@@ -8,9 +8,9 @@ macro_rules! f32_celu_rr2_p6 {
         let v2 = ($(f32x4_div($x.$i, alpha_1),)+);
         let z_4 = ($(f32x4_pmax(v2.$i, f32x4_splat(-17.33)),)+);
         let v54 = f32x4_lt(f32x4_splat(0.0), alpha_1);
-        let mut ordinary = ($(($x.$i, v54).1,)+).0;
-        $(ordinary = v128_and(ordinary, ($x.$i, v54).1);)+
-        if i32x4_all_true(ordinary) {
+        let mut merged = ($(($x.$i, v54).1,)+).0;
+        $(merged = v128_and(merged, ($x.$i, v54).1);)+
+        if i32x4_all_true(merged) {
             let m_56 = ($(f32x4_relaxed_madd(z_4.$i, f32x4_splat(1.442695), f32x4_splat(12583039.0)),)+);
             let v57 = ($(f32x4_sub(m_56.$i, f32x4_splat(12583039.0)),)+);
             let v58 = ($(f32x4_relaxed_nmadd(v57.$i, f32x4_splat(0.69311523), z_4.$i),)+);
@@ -68,9 +68,4 @@ macro_rules! f32_celu_rr2_p6 {
 unsafe fn f32_celu_wasmrelaxedsimd_rr2_p6_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_celu_rr2_p6[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_CELU_WASMRELAXEDSIMD_RR2_P6_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_celu_wasmrelaxedsimd_rr2_p6_x8", "celu", "rr2_p6"), (F32, Accurate, Plain),
-        (Isa::Wasmrelaxedsimd, 8), (1.05, true), (f32_celu_wasmrelaxedsimd_rr2_p6_x8, None))
-};
+row!(F32_CELU_WASMRELAXEDSIMD_RR2_P6_X8: f32_celu_wasmrelaxedsimd_rr2_p6_x8, "celu", "rr2_p6", (F32, Accurate, Plain), (Wasmrelaxedsimd, 8), (1.05, true), None);

@@ -20,8 +20,8 @@ macro_rules! f32_elu_rr2_p6 {
         let v27 = ($(f32x4_sub(v13.$i, f32x4_splat(1.0)),)+);
         let v28 = ($(f32x4_relaxed_madd(v13.$i, v25.$i, v27.$i),)+);
         let v29 = ($(f32x4_mul(alpha_1, v28.$i),)+);
-        let v30 = ($(v128_bitselect(v29.$i, $x.$i, i32x4_shr($x.$i, 31)),)+);
-        ($(v30.$i,)+)
+        let general_30 = ($(v128_bitselect(v29.$i, $x.$i, i32x4_shr($x.$i, 31)),)+);
+        ($(general_30.$i,)+)
     }};
 }
 
@@ -29,9 +29,4 @@ macro_rules! f32_elu_rr2_p6 {
 unsafe fn f32_elu_wasmrelaxedsimd_rr2_p6_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_elu_rr2_p6[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_ELU_WASMRELAXEDSIMD_RR2_P6_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_elu_wasmrelaxedsimd_rr2_p6_x8", "elu", "rr2_p6"), (F32, Accurate, Plain),
-        (Isa::Wasmrelaxedsimd, 8), (1.05, true), (f32_elu_wasmrelaxedsimd_rr2_p6_x8, None))
-};
+row!(F32_ELU_WASMRELAXEDSIMD_RR2_P6_X8: f32_elu_wasmrelaxedsimd_rr2_p6_x8, "elu", "rr2_p6", (F32, Accurate, Plain), (Wasmrelaxedsimd, 8), (1.05, true), None);

@@ -6,9 +6,9 @@ macro_rules! f32_exp_rr2_p6 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
         let v1 = ($(f32x4_abs($x.$i),)+);
         let v3 = ($(f32x4_le(v1.$i, f32x4_splat(87.0)),)+);
-        let mut ordinary = ($(v3.$i,)+).0;
-        $(ordinary = v128_and(ordinary, v3.$i);)+
-        if i32x4_all_true(ordinary) {
+        let mut merged = ($(v3.$i,)+).0;
+        $(merged = v128_and(merged, v3.$i);)+
+        if i32x4_all_true(merged) {
             let m_6 = ($(f32x4_relaxed_madd($x.$i, f32x4_splat(1.442695), f32x4_splat(12582912.0)),)+);
             let n_7 = ($(f32x4_sub(m_6.$i, f32x4_splat(12582912.0)),)+);
             let v9 = ($(f32x4_relaxed_nmadd(n_7.$i, f32x4_splat(0.69311523), $x.$i),)+);
@@ -52,9 +52,9 @@ macro_rules! f32_exp_fast_rr2_p5 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
         let v1 = ($(f32x4_abs($x.$i),)+);
         let v3 = ($(f32x4_le(v1.$i, f32x4_splat(87.0)),)+);
-        let mut ordinary = ($(v3.$i,)+).0;
-        $(ordinary = v128_and(ordinary, v3.$i);)+
-        if i32x4_all_true(ordinary) {
+        let mut merged = ($(v3.$i,)+).0;
+        $(merged = v128_and(merged, v3.$i);)+
+        if i32x4_all_true(merged) {
             let m_6 = ($(f32x4_relaxed_madd($x.$i, f32x4_splat(1.442695), f32x4_splat(12582912.0)),)+);
             let n_7 = ($(f32x4_sub(m_6.$i, f32x4_splat(12582912.0)),)+);
             let v9 = ($(f32x4_relaxed_nmadd(n_7.$i, f32x4_splat(0.69311523), $x.$i),)+);
@@ -96,20 +96,10 @@ macro_rules! f32_exp_fast_rr2_p5 {
 unsafe fn f32_exp_wasmrelaxedsimd_rr2_p6_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_exp_rr2_p6[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_EXP_WASMRELAXEDSIMD_RR2_P6_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_exp_wasmrelaxedsimd_rr2_p6_x8", "exp", "rr2_p6"), (F32, Accurate, Plain),
-        (Isa::Wasmrelaxedsimd, 8), (1.2, true), (f32_exp_wasmrelaxedsimd_rr2_p6_x8, None))
-};
+row!(F32_EXP_WASMRELAXEDSIMD_RR2_P6_X8: f32_exp_wasmrelaxedsimd_rr2_p6_x8, "exp", "rr2_p6", (F32, Accurate, Plain), (Wasmrelaxedsimd, 8), (1.2, true), None);
 
 #[target_feature(enable = "simd128,relaxed-simd")]
 unsafe fn f32_exp_fast_wasmrelaxedsimd_rr2_p5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_exp_fast_rr2_p5[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_EXP_FAST_WASMRELAXEDSIMD_RR2_P5_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_exp_fast_wasmrelaxedsimd_rr2_p5_x8", "exp", "rr2_p5"), (F32, Fast, Plain),
-        (Isa::Wasmrelaxedsimd, 8), (2.35, true), (f32_exp_fast_wasmrelaxedsimd_rr2_p5_x8, None))
-};
+row!(F32_EXP_FAST_WASMRELAXEDSIMD_RR2_P5_X8: f32_exp_fast_wasmrelaxedsimd_rr2_p5_x8, "exp", "rr2_p5", (F32, Fast, Plain), (Wasmrelaxedsimd, 8), (2.35, true), None);

@@ -7,9 +7,9 @@ macro_rules! f32_expm1_rr2_p6 {
         let z_2 = ($(f32x4_pmax($x.$i, f32x4_splat(-17.33)),)+);
         let v40 = ($(f32x4_le($x.$i, f32x4_splat(80.0)),)+);
         let v59 = ($(v128_and($x.$i, f32x4_splat(-0.0)),)+);
-        let mut ordinary = ($(v40.$i,)+).0;
-        $(ordinary = v128_and(ordinary, v40.$i);)+
-        if i32x4_all_true(ordinary) {
+        let mut merged = ($(v40.$i,)+).0;
+        $(merged = v128_and(merged, v40.$i);)+
+        if i32x4_all_true(merged) {
             let m_42 = ($(f32x4_relaxed_madd(z_2.$i, f32x4_splat(1.442695), f32x4_splat(12583039.0)),)+);
             let v43 = ($(f32x4_sub(m_42.$i, f32x4_splat(12583039.0)),)+);
             let v44 = ($(f32x4_relaxed_nmadd(v43.$i, f32x4_splat(0.69311523), z_2.$i),)+);
@@ -57,9 +57,4 @@ macro_rules! f32_expm1_rr2_p6 {
 unsafe fn f32_expm1_wasmrelaxedsimd_rr2_p6_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_expm1_rr2_p6[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_EXPM1_WASMRELAXEDSIMD_RR2_P6_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_expm1_wasmrelaxedsimd_rr2_p6_x8", "expm1", "rr2_p6"), (F32, Accurate, Plain),
-        (Isa::Wasmrelaxedsimd, 8), (1.7, true), (f32_expm1_wasmrelaxedsimd_rr2_p6_x8, None))
-};
+row!(F32_EXPM1_WASMRELAXEDSIMD_RR2_P6_X8: f32_expm1_wasmrelaxedsimd_rr2_p6_x8, "expm1", "rr2_p6", (F32, Accurate, Plain), (Wasmrelaxedsimd, 8), (1.7, true), None);

@@ -65,24 +65,168 @@ macro_rules! f32_gelu_fast_p6_pow16 {
     }};
 }
 
+macro_rules! f32_gelu_gated_split_p5_rat4x5 {
+    ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
+        let v1 = ($(f32x4_abs($x.$i),)+);
+        let a_3 = ($(f32x4_pmin(v1.$i, f32x4_splat(14.5)),)+);
+        let v4 = ($(f32x4_mul(a_3.$i, a_3.$i),)+);
+        let m_7 = ($(f32x4_relaxed_madd(v4.$i, f32x4_splat(-0.721349), f32x4_splat(12582912.0)),)+);
+        let head_10 = ($(v128_and(a_3.$i, f32x4_splat(f32::from_bits(0xfffff000))),)+);
+        let v11 = ($(f32x4_sub(a_3.$i, head_10.$i),)+);
+        let v12 = ($(f32x4_add(a_3.$i, head_10.$i),)+);
+        let v13 = ($(f32x4_sub(m_7.$i, f32x4_splat(12582912.0)),)+);
+        let v15 = ($(f32x4_mul(v13.$i, f32x4_splat(1.3862915)),)+);
+        let v16 = ($(f32x4_relaxed_madd(head_10.$i, head_10.$i, v15.$i),)+);
+        let v17 = ($(f32x4_relaxed_madd(v11.$i, v12.$i, v16.$i),)+);
+        let v20 = ($(f32x4_relaxed_madd(f32x4_splat(-1113120.4), v17.$i, f32x4_splat(11246966.0)),)+);
+        let v22 = ($(f32x4_relaxed_madd(v20.$i, v17.$i, f32x4_splat(-89483970.0)),)+);
+        let v24 = ($(f32x4_relaxed_madd(v22.$i, v17.$i, f32x4_splat(536864000.0)),)+);
+        let v26 = ($(f32x4_relaxed_madd(v24.$i, v17.$i, f32x4_splat(-2147487500.0)),)+);
+        let v28 = ($(f32x4_relaxed_madd(v26.$i, v17.$i, f32x4_splat(4294967300.0)),)+);
+        let v31 = ($(i32x4_shl(m_7.$i, 23),)+);
+        let v32 = ($(i32x4_add(v28.$i, v31.$i),)+);
+        let v34 = ($(f32x4_mul(a_3.$i, v32.$i),)+);
+        let v37 = ($(f32x4_relaxed_madd(f32x4_splat(9.336687e-11), a_3.$i, f32x4_splat(5.1246785e-9)),)+);
+        let v39 = ($(f32x4_relaxed_madd(v37.$i, a_3.$i, f32x4_splat(3.7975028e-8)),)+);
+        let v41 = ($(f32x4_relaxed_madd(v39.$i, a_3.$i, f32x4_splat(1.2119794e-7)),)+);
+        let v43 = ($(f32x4_relaxed_madd(v41.$i, a_3.$i, f32x4_splat(1.8624421e-7)),)+);
+        let v45 = ($(f32x4_add(a_3.$i, f32x4_splat(55.293644)),)+);
+        let v47 = ($(f32x4_relaxed_madd(v45.$i, a_3.$i, f32x4_splat(408.1035)),)+);
+        let v49 = ($(f32x4_relaxed_madd(v47.$i, a_3.$i, f32x4_splat(1375.4437)),)+);
+        let v51 = ($(f32x4_relaxed_madd(v49.$i, a_3.$i, f32x4_splat(2317.5593)),)+);
+        let v53 = ($(f32x4_relaxed_madd(v51.$i, a_3.$i, f32x4_splat(1599.8254)),)+);
+        let v54 = ($(f32x4_div(v43.$i, v53.$i),)+);
+        let positive_56 = ($(f32x4_pmax($x.$i, f32x4_splat(0.0)),)+);
+        let v58 = ($(f32x4_mul(positive_56.$i, f32x4_splat(0.5)),)+);
+        let flushed_60 = ($(f32x4_mul(v58.$i, f32x4_splat(2.0)),)+);
+        let v61 = ($(f32x4_relaxed_nmadd(v34.$i, v54.$i, flushed_60.$i),)+);
+        let v64 = ($(v128_and(v61.$i, f32x4_splat(f32::from_bits(0x7fffffff))),)+);
+        let v67 = ($(v128_and($x.$i, f32x4_splat(-0.0)),)+);
+        let v68 = ($(v128_or(v64.$i, v67.$i),)+);
+        let v70 = ($(f32x4_mul(v68.$i, $second.$i),)+);
+        ($(v70.$i,)+)
+    }};
+}
+
+macro_rules! f32_gelu_gated_fast_p6_pow16 {
+    ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
+        let v1 = ($(f32x4_abs($x.$i),)+);
+        let a_3 = ($(f32x4_pmin(v1.$i, f32x4_splat(32.0)),)+);
+        let v6 = ($(f32x4_relaxed_madd(f32x4_splat(6.976775e-6), a_3.$i, f32x4_splat(3.975604e-5)),)+);
+        let v8 = ($(f32x4_relaxed_madd(v6.$i, a_3.$i, f32x4_splat(7.493358e-5)),)+);
+        let v10 = ($(f32x4_relaxed_madd(v8.$i, a_3.$i, f32x4_splat(0.0033711938)),)+);
+        let v12 = ($(f32x4_relaxed_madd(v10.$i, a_3.$i, f32x4_splat(0.022113116)),)+);
+        let v14 = ($(f32x4_relaxed_madd(v12.$i, a_3.$i, f32x4_splat(0.05206422)),)+);
+        let v16 = ($(f32x4_relaxed_madd(v14.$i, a_3.$i, f32x4_splat(1.0442748)),)+);
+        let q2_17 = ($(f32x4_mul(v16.$i, v16.$i),)+);
+        let q4_18 = ($(f32x4_mul(q2_17.$i, q2_17.$i),)+);
+        let q8_19 = ($(f32x4_mul(q4_18.$i, q4_18.$i),)+);
+        let v21 = ($(f32x4_pmax($x.$i, f32x4_splat(0.0)),)+);
+        let v22 = ($(f32x4_mul(q8_19.$i, q8_19.$i),)+);
+        let v23 = ($(f32x4_div(a_3.$i, v22.$i),)+);
+        let v24 = ($(f32x4_sub(v21.$i, v23.$i),)+);
+        let v26 = ($(f32x4_mul(v24.$i, $second.$i),)+);
+        ($(v26.$i,)+)
+    }};
+}
+
+macro_rules! f32_gelu_bias_split_p5_rat4x5 {
+    ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
+        let v2 = ($(f32x4_add($x.$i, $second.$i),)+);
+        let v3 = ($(f32x4_abs(v2.$i),)+);
+        let a_5 = ($(f32x4_pmin(v3.$i, f32x4_splat(14.5)),)+);
+        let v6 = ($(f32x4_mul(a_5.$i, a_5.$i),)+);
+        let m_9 = ($(f32x4_relaxed_madd(v6.$i, f32x4_splat(-0.721349), f32x4_splat(12582912.0)),)+);
+        let head_12 = ($(v128_and(a_5.$i, f32x4_splat(f32::from_bits(0xfffff000))),)+);
+        let v13 = ($(f32x4_sub(a_5.$i, head_12.$i),)+);
+        let v14 = ($(f32x4_add(a_5.$i, head_12.$i),)+);
+        let v15 = ($(f32x4_sub(m_9.$i, f32x4_splat(12582912.0)),)+);
+        let v17 = ($(f32x4_mul(v15.$i, f32x4_splat(1.3862915)),)+);
+        let v18 = ($(f32x4_relaxed_madd(head_12.$i, head_12.$i, v17.$i),)+);
+        let v19 = ($(f32x4_relaxed_madd(v13.$i, v14.$i, v18.$i),)+);
+        let v22 = ($(f32x4_relaxed_madd(f32x4_splat(-1113120.4), v19.$i, f32x4_splat(11246966.0)),)+);
+        let v24 = ($(f32x4_relaxed_madd(v22.$i, v19.$i, f32x4_splat(-89483970.0)),)+);
+        let v26 = ($(f32x4_relaxed_madd(v24.$i, v19.$i, f32x4_splat(536864000.0)),)+);
+        let v28 = ($(f32x4_relaxed_madd(v26.$i, v19.$i, f32x4_splat(-2147487500.0)),)+);
+        let v30 = ($(f32x4_relaxed_madd(v28.$i, v19.$i, f32x4_splat(4294967300.0)),)+);
+        let v33 = ($(i32x4_shl(m_9.$i, 23),)+);
+        let v34 = ($(i32x4_add(v30.$i, v33.$i),)+);
+        let v36 = ($(f32x4_mul(a_5.$i, v34.$i),)+);
+        let v39 = ($(f32x4_relaxed_madd(f32x4_splat(9.336687e-11), a_5.$i, f32x4_splat(5.1246785e-9)),)+);
+        let v41 = ($(f32x4_relaxed_madd(v39.$i, a_5.$i, f32x4_splat(3.7975028e-8)),)+);
+        let v43 = ($(f32x4_relaxed_madd(v41.$i, a_5.$i, f32x4_splat(1.2119794e-7)),)+);
+        let v45 = ($(f32x4_relaxed_madd(v43.$i, a_5.$i, f32x4_splat(1.8624421e-7)),)+);
+        let v47 = ($(f32x4_add(a_5.$i, f32x4_splat(55.293644)),)+);
+        let v49 = ($(f32x4_relaxed_madd(v47.$i, a_5.$i, f32x4_splat(408.1035)),)+);
+        let v51 = ($(f32x4_relaxed_madd(v49.$i, a_5.$i, f32x4_splat(1375.4437)),)+);
+        let v53 = ($(f32x4_relaxed_madd(v51.$i, a_5.$i, f32x4_splat(2317.5593)),)+);
+        let v55 = ($(f32x4_relaxed_madd(v53.$i, a_5.$i, f32x4_splat(1599.8254)),)+);
+        let v56 = ($(f32x4_div(v45.$i, v55.$i),)+);
+        let positive_58 = ($(f32x4_pmax(v2.$i, f32x4_splat(0.0)),)+);
+        let v60 = ($(f32x4_mul(positive_58.$i, f32x4_splat(0.5)),)+);
+        let flushed_62 = ($(f32x4_mul(v60.$i, f32x4_splat(2.0)),)+);
+        let v63 = ($(f32x4_relaxed_nmadd(v36.$i, v56.$i, flushed_62.$i),)+);
+        let v66 = ($(v128_and(v63.$i, f32x4_splat(f32::from_bits(0x7fffffff))),)+);
+        let v69 = ($(v128_and(v2.$i, f32x4_splat(-0.0)),)+);
+        let v70 = ($(v128_or(v66.$i, v69.$i),)+);
+        ($(v70.$i,)+)
+    }};
+}
+
+macro_rules! f32_gelu_bias_fast_p6_pow16 {
+    ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
+        let v2 = ($(f32x4_add($x.$i, $second.$i),)+);
+        let v3 = ($(f32x4_abs(v2.$i),)+);
+        let a_5 = ($(f32x4_pmin(v3.$i, f32x4_splat(32.0)),)+);
+        let v8 = ($(f32x4_relaxed_madd(f32x4_splat(6.976775e-6), a_5.$i, f32x4_splat(3.975604e-5)),)+);
+        let v10 = ($(f32x4_relaxed_madd(v8.$i, a_5.$i, f32x4_splat(7.493358e-5)),)+);
+        let v12 = ($(f32x4_relaxed_madd(v10.$i, a_5.$i, f32x4_splat(0.0033711938)),)+);
+        let v14 = ($(f32x4_relaxed_madd(v12.$i, a_5.$i, f32x4_splat(0.022113116)),)+);
+        let v16 = ($(f32x4_relaxed_madd(v14.$i, a_5.$i, f32x4_splat(0.05206422)),)+);
+        let v18 = ($(f32x4_relaxed_madd(v16.$i, a_5.$i, f32x4_splat(1.0442748)),)+);
+        let q2_19 = ($(f32x4_mul(v18.$i, v18.$i),)+);
+        let q4_20 = ($(f32x4_mul(q2_19.$i, q2_19.$i),)+);
+        let q8_21 = ($(f32x4_mul(q4_20.$i, q4_20.$i),)+);
+        let v23 = ($(f32x4_pmax(v2.$i, f32x4_splat(0.0)),)+);
+        let v24 = ($(f32x4_mul(q8_21.$i, q8_21.$i),)+);
+        let v25 = ($(f32x4_div(a_5.$i, v24.$i),)+);
+        let v26 = ($(f32x4_sub(v23.$i, v25.$i),)+);
+        ($(v26.$i,)+)
+    }};
+}
+
 #[target_feature(enable = "simd128,relaxed-simd")]
 unsafe fn f32_gelu_wasmrelaxedsimd_split_p5_rat4x5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_gelu_split_p5_rat4x5[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_GELU_WASMRELAXEDSIMD_SPLIT_P5_RAT4X5_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_gelu_wasmrelaxedsimd_split_p5_rat4x5_x8", "gelu", "split_p5_rat4x5"), (F32, Accurate, Plain),
-        (Isa::Wasmrelaxedsimd, 8), (8.6, true), (f32_gelu_wasmrelaxedsimd_split_p5_rat4x5_x8, None))
-};
+row!(F32_GELU_WASMRELAXEDSIMD_SPLIT_P5_RAT4X5_X8: f32_gelu_wasmrelaxedsimd_split_p5_rat4x5_x8, "gelu", "split_p5_rat4x5", (F32, Accurate, Plain), (Wasmrelaxedsimd, 8), (8.6, true), None);
 
 #[target_feature(enable = "simd128,relaxed-simd")]
 unsafe fn f32_gelu_fast_wasmrelaxedsimd_p6_pow16_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_gelu_fast_p6_pow16[0 1](len, x, params) => y, f32_memory);
 }
+row!(F32_GELU_FAST_WASMRELAXEDSIMD_P6_POW16_X8: f32_gelu_fast_wasmrelaxedsimd_p6_pow16_x8, "gelu", "p6_pow16", (F32, Fast, Plain), (Wasmrelaxedsimd, 8), (1.0, true), None);
 
-// SAFETY: the row and its kernel come from one description.
-pub static F32_GELU_FAST_WASMRELAXEDSIMD_P6_POW16_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_gelu_fast_wasmrelaxedsimd_p6_pow16_x8", "gelu", "p6_pow16"), (F32, Fast, Plain),
-        (Isa::Wasmrelaxedsimd, 8), (1.0, true), (f32_gelu_fast_wasmrelaxedsimd_p6_pow16_x8, None))
-};
+#[target_feature(enable = "simd128,relaxed-simd")]
+unsafe fn f32_gelu_gated_wasmrelaxedsimd_split_p5_rat4x5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_gelu_gated_split_p5_rat4x5[0 1](len, x, second, params) => y, f32_memory);
+}
+row!(F32_GELU_GATED_WASMRELAXEDSIMD_SPLIT_P5_RAT4X5_X8: f32_gelu_gated_wasmrelaxedsimd_split_p5_rat4x5_x8, "gelu", "split_p5_rat4x5", (F32, Accurate, Gated), (Wasmrelaxedsimd, 8), (17.7, true), None);
+
+#[target_feature(enable = "simd128,relaxed-simd")]
+unsafe fn f32_gelu_gated_fast_wasmrelaxedsimd_p6_pow16_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_gelu_gated_fast_p6_pow16[0 1](len, x, second, params) => y, f32_memory);
+}
+row!(F32_GELU_GATED_FAST_WASMRELAXEDSIMD_P6_POW16_X8: f32_gelu_gated_fast_wasmrelaxedsimd_p6_pow16_x8, "gelu", "p6_pow16", (F32, Fast, Gated), (Wasmrelaxedsimd, 8), (2.5, true), None);
+
+#[target_feature(enable = "simd128,relaxed-simd")]
+unsafe fn f32_gelu_bias_wasmrelaxedsimd_split_p5_rat4x5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_gelu_bias_split_p5_rat4x5[0 1](len, x, second, params) => y, f32_memory);
+}
+row!(F32_GELU_BIAS_WASMRELAXEDSIMD_SPLIT_P5_RAT4X5_X8: f32_gelu_bias_wasmrelaxedsimd_split_p5_rat4x5_x8, "gelu", "split_p5_rat4x5", (F32, Accurate, Bias), (Wasmrelaxedsimd, 8), (8.6, true), None);
+
+#[target_feature(enable = "simd128,relaxed-simd")]
+unsafe fn f32_gelu_bias_fast_wasmrelaxedsimd_p6_pow16_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_gelu_bias_fast_p6_pow16[0 1](len, x, second, params) => y, f32_memory);
+}
+row!(F32_GELU_BIAS_FAST_WASMRELAXEDSIMD_P6_POW16_X8: f32_gelu_bias_fast_wasmrelaxedsimd_p6_pow16_x8, "gelu", "p6_pow16", (F32, Fast, Bias), (Wasmrelaxedsimd, 8), (1.0, true), None);

@@ -62,24 +62,162 @@ macro_rules! f32_gelu_tanh_fast_p6_pow16 {
     }};
 }
 
+macro_rules! f32_gelu_tanh_gated_rr2_rat2x2 {
+    ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
+        let v1 = ($(f32x4_abs($x.$i),)+);
+        let a_3 = ($(f32x4_pmin(v1.$i, f32x4_splat(10.8)),)+);
+        let v5 = ($(f32x4_add(a_3.$i, f32x4_splat(786432.0)),)+);
+        let head_6 = ($(f32x4_sub(v5.$i, f32x4_splat(786432.0)),)+);
+        let factor_8 = ($(f32x4_relaxed_madd(head_6.$i, head_6.$i, f32x4_splat(22.363281)),)+);
+        let whole_10 = ($(f32x4_relaxed_madd(a_3.$i, a_3.$i, f32x4_splat(22.36386)),)+);
+        let v12 = ($(f32x4_mul(a_3.$i, f32x4_splat(-0.102943026)),)+);
+        let m_14 = ($(f32x4_relaxed_madd(v12.$i, whole_10.$i, f32x4_splat(12582944.0)),)+);
+        let v15 = ($(f32x4_sub(m_14.$i, f32x4_splat(12582944.0)),)+);
+        let v17 = ($(f32x4_mul(v15.$i, f32x4_splat(9.714111)),)+);
+        let r_18 = ($(f32x4_relaxed_madd(head_6.$i, factor_8.$i, v17.$i),)+);
+        let excess_21 = ($(f32x4_relaxed_madd(whole_10.$i, f32x4_splat(2.0897583e-6), f32x4_splat(0.00057875225)),)+);
+        let v22 = ($(f32x4_sub(a_3.$i, head_6.$i),)+);
+        let v23 = ($(f32x4_add(a_3.$i, head_6.$i),)+);
+        let v24 = ($(f32x4_relaxed_madd(a_3.$i, v23.$i, factor_8.$i),)+);
+        let v25 = ($(f32x4_mul(a_3.$i, excess_21.$i),)+);
+        let v26 = ($(f32x4_relaxed_madd(v22.$i, v24.$i, v25.$i),)+);
+        let r_27 = ($(f32x4_add(r_18.$i, v26.$i),)+);
+        let even_29 = ($(f32x4_relaxed_madd(r_27.$i, r_27.$i, f32x4_splat(2362.8271)),)+);
+        let above_31 = ($(f32x4_relaxed_nmadd(r_27.$i, f32x4_splat(84.29884), even_29.$i),)+);
+        let below_32 = ($(f32x4_relaxed_madd(r_27.$i, f32x4_splat(84.29884), even_29.$i),)+);
+        let v35 = ($(i32x4_shl(m_14.$i, 23),)+);
+        let v36 = ($(i32x4_add(above_31.$i, v35.$i),)+);
+        let v38 = ($(f32x4_mul(a_3.$i, v36.$i),)+);
+        let v40 = ($(f32x4_relaxed_madd(v36.$i, f32x4_splat(2.3283064e-10), below_32.$i),)+);
+        let v41 = ($(f32x4_div(v38.$i, v40.$i),)+);
+        let positive_43 = ($(f32x4_pmax($x.$i, f32x4_splat(0.0)),)+);
+        let v45 = ($(f32x4_mul(positive_43.$i, f32x4_splat(0.5)),)+);
+        let flushed_47 = ($(f32x4_mul(v45.$i, f32x4_splat(2.0)),)+);
+        let v48 = ($(f32x4_relaxed_nmadd(v41.$i, f32x4_splat(2.3283064e-10), flushed_47.$i),)+);
+        let v51 = ($(v128_and(v48.$i, f32x4_splat(f32::from_bits(0x7fffffff))),)+);
+        let v54 = ($(v128_and($x.$i, f32x4_splat(-0.0)),)+);
+        let v55 = ($(v128_or(v51.$i, v54.$i),)+);
+        let v57 = ($(f32x4_mul(v55.$i, $second.$i),)+);
+        ($(v57.$i,)+)
+    }};
+}
+
+macro_rules! f32_gelu_tanh_gated_fast_p6_pow16 {
+    ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
+        let v1 = ($(f32x4_abs($x.$i),)+);
+        let a_3 = ($(f32x4_pmin(v1.$i, f32x4_splat(32.0)),)+);
+        let v6 = ($(f32x4_relaxed_madd(f32x4_splat(2.3228275e-5), a_3.$i, f32x4_splat(8.887813e-5)),)+);
+        let v8 = ($(f32x4_relaxed_madd(v6.$i, a_3.$i, f32x4_splat(-0.00014212109)),)+);
+        let v10 = ($(f32x4_relaxed_madd(v8.$i, a_3.$i, f32x4_splat(0.0035602632)),)+);
+        let v12 = ($(f32x4_relaxed_madd(v10.$i, a_3.$i, f32x4_splat(0.021976136)),)+);
+        let v14 = ($(f32x4_relaxed_madd(v12.$i, a_3.$i, f32x4_splat(0.05209941)),)+);
+        let v16 = ($(f32x4_relaxed_madd(v14.$i, a_3.$i, f32x4_splat(1.044272)),)+);
+        let q2_17 = ($(f32x4_mul(v16.$i, v16.$i),)+);
+        let q4_18 = ($(f32x4_mul(q2_17.$i, q2_17.$i),)+);
+        let q8_19 = ($(f32x4_mul(q4_18.$i, q4_18.$i),)+);
+        let v21 = ($(f32x4_pmax($x.$i, f32x4_splat(0.0)),)+);
+        let v22 = ($(f32x4_mul(q8_19.$i, q8_19.$i),)+);
+        let v23 = ($(f32x4_div(a_3.$i, v22.$i),)+);
+        let v24 = ($(f32x4_sub(v21.$i, v23.$i),)+);
+        let v26 = ($(f32x4_mul(v24.$i, $second.$i),)+);
+        ($(v26.$i,)+)
+    }};
+}
+
+macro_rules! f32_gelu_tanh_bias_rr2_rat2x2 {
+    ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
+        let v2 = ($(f32x4_add($x.$i, $second.$i),)+);
+        let v3 = ($(f32x4_abs(v2.$i),)+);
+        let a_5 = ($(f32x4_pmin(v3.$i, f32x4_splat(10.8)),)+);
+        let v7 = ($(f32x4_add(a_5.$i, f32x4_splat(786432.0)),)+);
+        let head_8 = ($(f32x4_sub(v7.$i, f32x4_splat(786432.0)),)+);
+        let factor_10 = ($(f32x4_relaxed_madd(head_8.$i, head_8.$i, f32x4_splat(22.363281)),)+);
+        let whole_12 = ($(f32x4_relaxed_madd(a_5.$i, a_5.$i, f32x4_splat(22.36386)),)+);
+        let v14 = ($(f32x4_mul(a_5.$i, f32x4_splat(-0.102943026)),)+);
+        let m_16 = ($(f32x4_relaxed_madd(v14.$i, whole_12.$i, f32x4_splat(12582944.0)),)+);
+        let v17 = ($(f32x4_sub(m_16.$i, f32x4_splat(12582944.0)),)+);
+        let v19 = ($(f32x4_mul(v17.$i, f32x4_splat(9.714111)),)+);
+        let r_20 = ($(f32x4_relaxed_madd(head_8.$i, factor_10.$i, v19.$i),)+);
+        let excess_23 = ($(f32x4_relaxed_madd(whole_12.$i, f32x4_splat(2.0897583e-6), f32x4_splat(0.00057875225)),)+);
+        let v24 = ($(f32x4_sub(a_5.$i, head_8.$i),)+);
+        let v25 = ($(f32x4_add(a_5.$i, head_8.$i),)+);
+        let v26 = ($(f32x4_relaxed_madd(a_5.$i, v25.$i, factor_10.$i),)+);
+        let v27 = ($(f32x4_mul(a_5.$i, excess_23.$i),)+);
+        let v28 = ($(f32x4_relaxed_madd(v24.$i, v26.$i, v27.$i),)+);
+        let r_29 = ($(f32x4_add(r_20.$i, v28.$i),)+);
+        let even_31 = ($(f32x4_relaxed_madd(r_29.$i, r_29.$i, f32x4_splat(2362.8271)),)+);
+        let above_33 = ($(f32x4_relaxed_nmadd(r_29.$i, f32x4_splat(84.29884), even_31.$i),)+);
+        let below_34 = ($(f32x4_relaxed_madd(r_29.$i, f32x4_splat(84.29884), even_31.$i),)+);
+        let v37 = ($(i32x4_shl(m_16.$i, 23),)+);
+        let v38 = ($(i32x4_add(above_33.$i, v37.$i),)+);
+        let v40 = ($(f32x4_mul(a_5.$i, v38.$i),)+);
+        let v42 = ($(f32x4_relaxed_madd(v38.$i, f32x4_splat(2.3283064e-10), below_34.$i),)+);
+        let v43 = ($(f32x4_div(v40.$i, v42.$i),)+);
+        let positive_45 = ($(f32x4_pmax(v2.$i, f32x4_splat(0.0)),)+);
+        let v47 = ($(f32x4_mul(positive_45.$i, f32x4_splat(0.5)),)+);
+        let flushed_49 = ($(f32x4_mul(v47.$i, f32x4_splat(2.0)),)+);
+        let v50 = ($(f32x4_relaxed_nmadd(v43.$i, f32x4_splat(2.3283064e-10), flushed_49.$i),)+);
+        let v53 = ($(v128_and(v50.$i, f32x4_splat(f32::from_bits(0x7fffffff))),)+);
+        let v56 = ($(v128_and(v2.$i, f32x4_splat(-0.0)),)+);
+        let v57 = ($(v128_or(v53.$i, v56.$i),)+);
+        ($(v57.$i,)+)
+    }};
+}
+
+macro_rules! f32_gelu_tanh_bias_fast_p6_pow16 {
+    ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
+        let v2 = ($(f32x4_add($x.$i, $second.$i),)+);
+        let v3 = ($(f32x4_abs(v2.$i),)+);
+        let a_5 = ($(f32x4_pmin(v3.$i, f32x4_splat(32.0)),)+);
+        let v8 = ($(f32x4_relaxed_madd(f32x4_splat(2.3228275e-5), a_5.$i, f32x4_splat(8.887813e-5)),)+);
+        let v10 = ($(f32x4_relaxed_madd(v8.$i, a_5.$i, f32x4_splat(-0.00014212109)),)+);
+        let v12 = ($(f32x4_relaxed_madd(v10.$i, a_5.$i, f32x4_splat(0.0035602632)),)+);
+        let v14 = ($(f32x4_relaxed_madd(v12.$i, a_5.$i, f32x4_splat(0.021976136)),)+);
+        let v16 = ($(f32x4_relaxed_madd(v14.$i, a_5.$i, f32x4_splat(0.05209941)),)+);
+        let v18 = ($(f32x4_relaxed_madd(v16.$i, a_5.$i, f32x4_splat(1.044272)),)+);
+        let q2_19 = ($(f32x4_mul(v18.$i, v18.$i),)+);
+        let q4_20 = ($(f32x4_mul(q2_19.$i, q2_19.$i),)+);
+        let q8_21 = ($(f32x4_mul(q4_20.$i, q4_20.$i),)+);
+        let v23 = ($(f32x4_pmax(v2.$i, f32x4_splat(0.0)),)+);
+        let v24 = ($(f32x4_mul(q8_21.$i, q8_21.$i),)+);
+        let v25 = ($(f32x4_div(a_5.$i, v24.$i),)+);
+        let v26 = ($(f32x4_sub(v23.$i, v25.$i),)+);
+        ($(v26.$i,)+)
+    }};
+}
+
 #[target_feature(enable = "simd128,relaxed-simd")]
 unsafe fn f32_gelu_tanh_wasmrelaxedsimd_rr2_rat2x2_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_gelu_tanh_rr2_rat2x2[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_GELU_TANH_WASMRELAXEDSIMD_RR2_RAT2X2_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_gelu_tanh_wasmrelaxedsimd_rr2_rat2x2_x8", "gelu_tanh", "rr2_rat2x2"), (F32, Accurate, Plain),
-        (Isa::Wasmrelaxedsimd, 8), (11.2, true), (f32_gelu_tanh_wasmrelaxedsimd_rr2_rat2x2_x8, None))
-};
+row!(F32_GELU_TANH_WASMRELAXEDSIMD_RR2_RAT2X2_X8: f32_gelu_tanh_wasmrelaxedsimd_rr2_rat2x2_x8, "gelu_tanh", "rr2_rat2x2", (F32, Accurate, Plain), (Wasmrelaxedsimd, 8), (11.2, true), None);
 
 #[target_feature(enable = "simd128,relaxed-simd")]
 unsafe fn f32_gelu_tanh_fast_wasmrelaxedsimd_p6_pow16_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_gelu_tanh_fast_p6_pow16[0 1](len, x, params) => y, f32_memory);
 }
+row!(F32_GELU_TANH_FAST_WASMRELAXEDSIMD_P6_POW16_X8: f32_gelu_tanh_fast_wasmrelaxedsimd_p6_pow16_x8, "gelu_tanh", "p6_pow16", (F32, Fast, Plain), (Wasmrelaxedsimd, 8), (1.0, true), None);
 
-// SAFETY: the row and its kernel come from one description.
-pub static F32_GELU_TANH_FAST_WASMRELAXEDSIMD_P6_POW16_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_gelu_tanh_fast_wasmrelaxedsimd_p6_pow16_x8", "gelu_tanh", "p6_pow16"), (F32, Fast, Plain),
-        (Isa::Wasmrelaxedsimd, 8), (1.0, true), (f32_gelu_tanh_fast_wasmrelaxedsimd_p6_pow16_x8, None))
-};
+#[target_feature(enable = "simd128,relaxed-simd")]
+unsafe fn f32_gelu_tanh_gated_wasmrelaxedsimd_rr2_rat2x2_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_gelu_tanh_gated_rr2_rat2x2[0 1](len, x, second, params) => y, f32_memory);
+}
+row!(F32_GELU_TANH_GATED_WASMRELAXEDSIMD_RR2_RAT2X2_X8: f32_gelu_tanh_gated_wasmrelaxedsimd_rr2_rat2x2_x8, "gelu_tanh", "rr2_rat2x2", (F32, Accurate, Gated), (Wasmrelaxedsimd, 8), (22.9, true), None);
+
+#[target_feature(enable = "simd128,relaxed-simd")]
+unsafe fn f32_gelu_tanh_gated_fast_wasmrelaxedsimd_p6_pow16_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_gelu_tanh_gated_fast_p6_pow16[0 1](len, x, second, params) => y, f32_memory);
+}
+row!(F32_GELU_TANH_GATED_FAST_WASMRELAXEDSIMD_P6_POW16_X8: f32_gelu_tanh_gated_fast_wasmrelaxedsimd_p6_pow16_x8, "gelu_tanh", "p6_pow16", (F32, Fast, Gated), (Wasmrelaxedsimd, 8), (2.5, true), None);
+
+#[target_feature(enable = "simd128,relaxed-simd")]
+unsafe fn f32_gelu_tanh_bias_wasmrelaxedsimd_rr2_rat2x2_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_gelu_tanh_bias_rr2_rat2x2[0 1](len, x, second, params) => y, f32_memory);
+}
+row!(F32_GELU_TANH_BIAS_WASMRELAXEDSIMD_RR2_RAT2X2_X8: f32_gelu_tanh_bias_wasmrelaxedsimd_rr2_rat2x2_x8, "gelu_tanh", "rr2_rat2x2", (F32, Accurate, Bias), (Wasmrelaxedsimd, 8), (11.2, true), None);
+
+#[target_feature(enable = "simd128,relaxed-simd")]
+unsafe fn f32_gelu_tanh_bias_fast_wasmrelaxedsimd_p6_pow16_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_gelu_tanh_bias_fast_p6_pow16[0 1](len, x, second, params) => y, f32_memory);
+}
+row!(F32_GELU_TANH_BIAS_FAST_WASMRELAXEDSIMD_P6_POW16_X8: f32_gelu_tanh_bias_fast_wasmrelaxedsimd_p6_pow16_x8, "gelu_tanh", "p6_pow16", (F32, Fast, Bias), (Wasmrelaxedsimd, 8), (1.0, true), None);

@@ -16,9 +16,4 @@ macro_rules! f32_hard_swish_fast_folded {
 unsafe fn f32_hard_swish_fast_wasmrelaxedsimd_folded_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_hard_swish_fast_folded[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_HARD_SWISH_FAST_WASMRELAXEDSIMD_FOLDED_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_hard_swish_fast_wasmrelaxedsimd_folded_x8", "hard_swish", "folded"), (F32, Fast, Plain),
-        (Isa::Wasmrelaxedsimd, 8), (1.0, true), (f32_hard_swish_fast_wasmrelaxedsimd_folded_x8, None))
-};
+row!(F32_HARD_SWISH_FAST_WASMRELAXEDSIMD_FOLDED_X8: f32_hard_swish_fast_wasmrelaxedsimd_folded_x8, "hard_swish", "folded", (F32, Fast, Plain), (Wasmrelaxedsimd, 8), (1.0, true), None);

@@ -15,9 +15,4 @@ macro_rules! f32_leaky_relu {
 unsafe fn f32_leaky_relu_wasmrelaxedsimd_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_leaky_relu[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_LEAKY_RELU_WASMRELAXEDSIMD_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_leaky_relu_wasmrelaxedsimd_x8", "leaky_relu", ""), (F32, Accurate, Plain),
-        (Isa::Wasmrelaxedsimd, 8), (0.5, true), (f32_leaky_relu_wasmrelaxedsimd_x8, None))
-};
+row!(F32_LEAKY_RELU_WASMRELAXEDSIMD_X8: f32_leaky_relu_wasmrelaxedsimd_x8, "leaky_relu", "", (F32, Accurate, Plain), (Wasmrelaxedsimd, 8), (0.5, true), None);

@@ -6,9 +6,9 @@ macro_rules! f32_log_p9 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
         let v3 = ($(i32x4_add($x.$i, i32x4_splat(0x800000)),)+);
         let ordinary_5 = ($(i32x4_lt(i32x4_splat(0xffffff), v3.$i),)+);
-        let mut ordinary = ($(ordinary_5.$i,)+).0;
-        $(ordinary = v128_and(ordinary, ordinary_5.$i);)+
-        if i32x4_all_true(ordinary) {
+        let mut merged = ($(ordinary_5.$i,)+).0;
+        $(merged = v128_and(merged, ordinary_5.$i);)+
+        if i32x4_all_true(merged) {
             let v10 = ($(i32x4_sub(i32x4_splat(0x3fb504f3), $x.$i),)+);
             let v14 = ($(v128_and(v10.$i, f32x4_splat(f32::NEG_INFINITY)),)+);
             let total_16 = ($(f32x4_convert_i32x4(v14.$i),)+);
@@ -62,9 +62,4 @@ macro_rules! f32_log_p9 {
 unsafe fn f32_log_wasmrelaxedsimd_p9_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_log_p9[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_LOG_WASMRELAXEDSIMD_P9_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_log_wasmrelaxedsimd_p9_x8", "log", "p9"), (F32, Accurate, Plain),
-        (Isa::Wasmrelaxedsimd, 8), (1.3, true), (f32_log_wasmrelaxedsimd_p9_x8, None))
-};
+row!(F32_LOG_WASMRELAXEDSIMD_P9_X8: f32_log_wasmrelaxedsimd_p9_x8, "log", "p9", (F32, Accurate, Plain), (Wasmrelaxedsimd, 8), (1.3, true), None);

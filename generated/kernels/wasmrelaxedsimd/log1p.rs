@@ -24,9 +24,9 @@ macro_rules! f32_log1p_p9 {
         let y_41 = ($(f32x4_relaxed_nmadd(v22.$i, f32x4_splat(8.262958e-8), v39.$i),)+);
         let v43 = ($(i32x4_add(sum_2.$i, i32x4_splat(0x800000)),)+);
         let v45 = ($(i32x4_lt(i32x4_splat(0xffffff), v43.$i),)+);
-        let mut ordinary = ($(v45.$i,)+).0;
-        $(ordinary = v128_and(ordinary, v45.$i);)+
-        if i32x4_all_true(ordinary) {
+        let mut merged = ($(v45.$i,)+).0;
+        $(merged = v128_and(merged, v45.$i);)+
+        if i32x4_all_true(merged) {
             ($(y_41.$i,)+)
         } else {
             rt::unusual();
@@ -45,9 +45,4 @@ macro_rules! f32_log1p_p9 {
 unsafe fn f32_log1p_wasmrelaxedsimd_p9_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_log1p_p9[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_LOG1P_WASMRELAXEDSIMD_P9_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_log1p_wasmrelaxedsimd_p9_x8", "log1p", "p9"), (F32, Accurate, Plain),
-        (Isa::Wasmrelaxedsimd, 8), (1.9, true), (f32_log1p_wasmrelaxedsimd_p9_x8, None))
-};
+row!(F32_LOG1P_WASMRELAXEDSIMD_P9_X8: f32_log1p_wasmrelaxedsimd_p9_x8, "log1p", "p9", (F32, Accurate, Plain), (Wasmrelaxedsimd, 8), (1.9, true), None);

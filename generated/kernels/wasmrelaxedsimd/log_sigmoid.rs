@@ -7,9 +7,9 @@ macro_rules! f32_log_sigmoid_rr2_p6_log9 {
         let z_3 = ($(v128_or($x.$i, f32x4_splat(-0.0)),)+);
         let ordinary_5 = ($(f32x4_lt(f32x4_splat(-86.0), z_3.$i),)+);
         let v49 = ($(f32x4_pmin($x.$i, f32x4_splat(0.0)),)+);
-        let mut ordinary = ($(ordinary_5.$i,)+).0;
-        $(ordinary = v128_and(ordinary, ordinary_5.$i);)+
-        if i32x4_all_true(ordinary) {
+        let mut merged = ($(ordinary_5.$i,)+).0;
+        $(merged = v128_and(merged, ordinary_5.$i);)+
+        if i32x4_all_true(merged) {
             let m_8 = ($(f32x4_relaxed_madd(z_3.$i, f32x4_splat(1.442695), f32x4_splat(12583039.0)),)+);
             let v9 = ($(f32x4_sub(m_8.$i, f32x4_splat(12583039.0)),)+);
             let v11 = ($(f32x4_relaxed_nmadd(v9.$i, f32x4_splat(0.69311523), z_3.$i),)+);
@@ -100,20 +100,10 @@ macro_rules! f32_log_sigmoid_fast_flush_rr1_p5_log8 {
 unsafe fn f32_log_sigmoid_wasmrelaxedsimd_rr2_p6_log9_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_log_sigmoid_rr2_p6_log9[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_LOG_SIGMOID_WASMRELAXEDSIMD_RR2_P6_LOG9_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_log_sigmoid_wasmrelaxedsimd_rr2_p6_log9_x8", "log_sigmoid", "rr2_p6_log9"), (F32, Accurate, Plain),
-        (Isa::Wasmrelaxedsimd, 8), (2.7, true), (f32_log_sigmoid_wasmrelaxedsimd_rr2_p6_log9_x8, None))
-};
+row!(F32_LOG_SIGMOID_WASMRELAXEDSIMD_RR2_P6_LOG9_X8: f32_log_sigmoid_wasmrelaxedsimd_rr2_p6_log9_x8, "log_sigmoid", "rr2_p6_log9", (F32, Accurate, Plain), (Wasmrelaxedsimd, 8), (2.7, true), None);
 
 #[target_feature(enable = "simd128,relaxed-simd")]
 unsafe fn f32_log_sigmoid_fast_wasmrelaxedsimd_flush_rr1_p5_log8_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_log_sigmoid_fast_flush_rr1_p5_log8[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_LOG_SIGMOID_FAST_WASMRELAXEDSIMD_FLUSH_RR1_P5_LOG8_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_log_sigmoid_fast_wasmrelaxedsimd_flush_rr1_p5_log8_x8", "log_sigmoid", "flush_rr1_p5_log8"), (F32, Fast, Plain),
-        (Isa::Wasmrelaxedsimd, 8), (1.0, true), (f32_log_sigmoid_fast_wasmrelaxedsimd_flush_rr1_p5_log8_x8, None))
-};
+row!(F32_LOG_SIGMOID_FAST_WASMRELAXEDSIMD_FLUSH_RR1_P5_LOG8_X8: f32_log_sigmoid_fast_wasmrelaxedsimd_flush_rr1_p5_log8_x8, "log_sigmoid", "flush_rr1_p5_log8", (F32, Fast, Plain), (Wasmrelaxedsimd, 8), (1.0, true), None);

@@ -6,9 +6,9 @@ macro_rules! f32_mish_rr2_p5 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
         let v1 = ($(f32x4_abs($x.$i),)+);
         let ordinary_3 = ($(f32x4_lt(v1.$i, f32x4_splat(40.0)),)+);
-        let mut ordinary = ($(ordinary_3.$i,)+).0;
-        $(ordinary = v128_and(ordinary, ordinary_3.$i);)+
-        if i32x4_all_true(ordinary) {
+        let mut merged = ($(ordinary_3.$i,)+).0;
+        $(merged = v128_and(merged, ordinary_3.$i);)+
+        if i32x4_all_true(merged) {
             let m_6 = ($(f32x4_relaxed_madd($x.$i, f32x4_splat(1.442695), f32x4_splat(12583039.0)),)+);
             let v7 = ($(f32x4_sub(m_6.$i, f32x4_splat(12583039.0)),)+);
             let v9 = ($(f32x4_relaxed_nmadd(v7.$i, f32x4_splat(0.69311523), $x.$i),)+);
@@ -60,9 +60,4 @@ macro_rules! f32_mish_rr2_p5 {
 unsafe fn f32_mish_wasmrelaxedsimd_rr2_p5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_mish_rr2_p5[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_MISH_WASMRELAXEDSIMD_RR2_P5_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_mish_wasmrelaxedsimd_rr2_p5_x8", "mish", "rr2_p5"), (F32, Accurate, Plain),
-        (Isa::Wasmrelaxedsimd, 8), (6.2, true), (f32_mish_wasmrelaxedsimd_rr2_p5_x8, None))
-};
+row!(F32_MISH_WASMRELAXEDSIMD_RR2_P5_X8: f32_mish_wasmrelaxedsimd_rr2_p5_x8, "mish", "rr2_p5", (F32, Accurate, Plain), (Wasmrelaxedsimd, 8), (6.2, true), None);

@@ -22,24 +22,47 @@ macro_rules! f32_sigmoid_rr2_p5 {
     }};
 }
 
+macro_rules! f32_sigmoid_gated_rr2_p5 {
+    ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
+        let v2 = ($(f32x4_pmax($x.$i, f32x4_splat(-104.5)),)+);
+        let v4 = ($(f32x4_pmin(v2.$i, f32x4_splat(20.0)),)+);
+        let m_7 = ($(f32x4_relaxed_madd(v4.$i, f32x4_splat(1.442695), f32x4_splat(12583071.0)),)+);
+        let v8 = ($(f32x4_sub(m_7.$i, f32x4_splat(12583071.0)),)+);
+        let v10 = ($(f32x4_relaxed_nmadd(v8.$i, f32x4_splat(0.69311523), v4.$i),)+);
+        let t_12 = ($(f32x4_relaxed_nmadd(v8.$i, f32x4_splat(3.1946183e-5), v10.$i),)+);
+        let v14 = ($(i32x4_shl(m_7.$i, 23),)+);
+        let v18 = ($(f32x4_relaxed_madd(f32x4_splat(-35602230.0), t_12.$i, f32x4_splat(179949780.0)),)+);
+        let v20 = ($(f32x4_relaxed_madd(v18.$i, t_12.$i, f32x4_splat(-715870200.0)),)+);
+        let v22 = ($(f32x4_relaxed_madd(v20.$i, t_12.$i, f32x4_splat(2147447200.0)),)+);
+        let v24 = ($(f32x4_relaxed_madd(v22.$i, t_12.$i, f32x4_splat(-4294966000.0)),)+);
+        let v26 = ($(f32x4_add(v14.$i, f32x4_splat(4294967300.0)),)+);
+        let v27 = ($(f32x4_relaxed_madd(t_12.$i, v24.$i, v26.$i),)+);
+        let v28 = ($(f32x4_div(v14.$i, v27.$i),)+);
+        let v30 = ($(f32x4_mul(v28.$i, $second.$i),)+);
+        ($(v30.$i,)+)
+    }};
+}
+
 #[target_feature(enable = "simd128,relaxed-simd")]
 unsafe fn f32_sigmoid_wasmrelaxedsimd_rr2_p5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_sigmoid_rr2_p5[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_SIGMOID_WASMRELAXEDSIMD_RR2_P5_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_sigmoid_wasmrelaxedsimd_rr2_p5_x8", "sigmoid", "rr2_p5"), (F32, Accurate, Plain),
-        (Isa::Wasmrelaxedsimd, 8), (3.7, true), (f32_sigmoid_wasmrelaxedsimd_rr2_p5_x8, None))
-};
+row!(F32_SIGMOID_WASMRELAXEDSIMD_RR2_P5_X8: f32_sigmoid_wasmrelaxedsimd_rr2_p5_x8, "sigmoid", "rr2_p5", (F32, Accurate, Plain), (Wasmrelaxedsimd, 8), (3.7, true), None);
 
 #[target_feature(enable = "simd128,relaxed-simd")]
 unsafe fn f32_sigmoid_fast_wasmrelaxedsimd_rr2_p5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_sigmoid_rr2_p5[0 1](len, x, params) => y, f32_memory);
 }
+row!(F32_SIGMOID_FAST_WASMRELAXEDSIMD_RR2_P5_X8: f32_sigmoid_fast_wasmrelaxedsimd_rr2_p5_x8, "sigmoid", "rr2_p5", (F32, Fast, Plain), (Wasmrelaxedsimd, 8), (3.7, true), None);
 
-// SAFETY: the row and its kernel come from one description.
-pub static F32_SIGMOID_FAST_WASMRELAXEDSIMD_RR2_P5_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_sigmoid_fast_wasmrelaxedsimd_rr2_p5_x8", "sigmoid", "rr2_p5"), (F32, Fast, Plain),
-        (Isa::Wasmrelaxedsimd, 8), (3.7, true), (f32_sigmoid_fast_wasmrelaxedsimd_rr2_p5_x8, None))
-};
+#[target_feature(enable = "simd128,relaxed-simd")]
+unsafe fn f32_sigmoid_gated_wasmrelaxedsimd_rr2_p5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_sigmoid_gated_rr2_p5[0 1](len, x, second, params) => y, f32_memory);
+}
+row!(F32_SIGMOID_GATED_WASMRELAXEDSIMD_RR2_P5_X8: f32_sigmoid_gated_wasmrelaxedsimd_rr2_p5_x8, "sigmoid", "rr2_p5", (F32, Accurate, Gated), (Wasmrelaxedsimd, 8), (7.9, true), None);
+
+#[target_feature(enable = "simd128,relaxed-simd")]
+unsafe fn f32_sigmoid_gated_fast_wasmrelaxedsimd_rr2_p5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_sigmoid_gated_rr2_p5[0 1](len, x, second, params) => y, f32_memory);
+}
+row!(F32_SIGMOID_GATED_FAST_WASMRELAXEDSIMD_RR2_P5_X8: f32_sigmoid_gated_fast_wasmrelaxedsimd_rr2_p5_x8, "sigmoid", "rr2_p5", (F32, Fast, Gated), (Wasmrelaxedsimd, 8), (7.9, true), None);

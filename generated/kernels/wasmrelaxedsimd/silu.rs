@@ -6,9 +6,9 @@ macro_rules! f32_silu_rr2_p6 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
         let v54 = ($(f32x4_abs($x.$i),)+);
         let v55 = ($(f32x4_le(v54.$i, f32x4_splat(80.0)),)+);
-        let mut ordinary = ($(v55.$i,)+).0;
-        $(ordinary = v128_and(ordinary, v55.$i);)+
-        if i32x4_all_true(ordinary) {
+        let mut merged = ($(v55.$i,)+).0;
+        $(merged = v128_and(merged, v55.$i);)+
+        if i32x4_all_true(merged) {
             let m_3 = ($(f32x4_relaxed_madd($x.$i, f32x4_splat(-1.442695), f32x4_splat(12583039.0)),)+);
             let v4 = ($(f32x4_sub(m_3.$i, f32x4_splat(12583039.0)),)+);
             let v6 = ($(f32x4_relaxed_nmadd(v4.$i, f32x4_splat(-0.69311523), $x.$i),)+);
@@ -68,24 +68,175 @@ macro_rules! f32_silu_fast_rr1_p4_clamp {
     }};
 }
 
+macro_rules! f32_silu_gated_rr2_p6 {
+    ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
+        let v54 = ($(f32x4_abs($x.$i),)+);
+        let v55 = ($(f32x4_le(v54.$i, f32x4_splat(80.0)),)+);
+        let mut merged = ($(v55.$i,)+).0;
+        $(merged = v128_and(merged, v55.$i);)+
+        if i32x4_all_true(merged) {
+            let m_3 = ($(f32x4_relaxed_madd($x.$i, f32x4_splat(-1.442695), f32x4_splat(12583039.0)),)+);
+            let v4 = ($(f32x4_sub(m_3.$i, f32x4_splat(12583039.0)),)+);
+            let v6 = ($(f32x4_relaxed_nmadd(v4.$i, f32x4_splat(-0.69311523), $x.$i),)+);
+            let t_8 = ($(f32x4_relaxed_nmadd(v4.$i, f32x4_splat(-3.1946183e-5), v6.$i),)+);
+            let v11 = ($(f32x4_relaxed_madd(f32x4_splat(0.0013748743), t_8.$i, f32x4_splat(-0.0083690835)),)+);
+            let v13 = ($(f32x4_relaxed_madd(v11.$i, t_8.$i, f32x4_splat(0.04166961)),)+);
+            let v15 = ($(f32x4_relaxed_madd(v13.$i, t_8.$i, f32x4_splat(-0.16666517)),)+);
+            let v17 = ($(f32x4_relaxed_madd(v15.$i, t_8.$i, f32x4_splat(0.49999988)),)+);
+            let v19 = ($(f32x4_relaxed_madd(v17.$i, t_8.$i, f32x4_splat(-1.0)),)+);
+            let p_21 = ($(f32x4_relaxed_madd(v19.$i, t_8.$i, f32x4_splat(1.0)),)+);
+            let v23 = ($(i32x4_shl(m_3.$i, 23),)+);
+            let v25 = ($(f32x4_relaxed_madd(p_21.$i, v23.$i, f32x4_splat(1.0)),)+);
+            let cheap_26 = ($(f32x4_div($x.$i, v25.$i),)+);
+            let v57 = ($(f32x4_mul(cheap_26.$i, $second.$i),)+);
+            ($(v57.$i,)+)
+        } else {
+            rt::unusual();
+            let low_28 = ($(f32x4_pmax($x.$i, f32x4_splat(-110.0)),)+);
+            let far_30 = ($(f32x4_lt($x.$i, f32x4_splat(-80.0)),)+);
+            let v32 = ($(f32x4_pmin(low_28.$i, f32x4_splat(80.0)),)+);
+            let m_33 = ($(f32x4_relaxed_madd(v32.$i, f32x4_splat(-1.442695), f32x4_splat(12583039.0)),)+);
+            let v34 = ($(f32x4_sub(m_33.$i, f32x4_splat(12583039.0)),)+);
+            let v35 = ($(f32x4_relaxed_nmadd(v34.$i, f32x4_splat(-0.69311523), v32.$i),)+);
+            let t_36 = ($(f32x4_relaxed_nmadd(v34.$i, f32x4_splat(-3.1946183e-5), v35.$i),)+);
+            let v37 = ($(f32x4_relaxed_madd(f32x4_splat(0.0013748743), t_36.$i, f32x4_splat(-0.0083690835)),)+);
+            let v38 = ($(f32x4_relaxed_madd(v37.$i, t_36.$i, f32x4_splat(0.04166961)),)+);
+            let v39 = ($(f32x4_relaxed_madd(v38.$i, t_36.$i, f32x4_splat(-0.16666517)),)+);
+            let v40 = ($(f32x4_relaxed_madd(v39.$i, t_36.$i, f32x4_splat(0.49999988)),)+);
+            let v41 = ($(f32x4_relaxed_madd(v40.$i, t_36.$i, f32x4_splat(-1.0)),)+);
+            let far_p_42 = ($(f32x4_relaxed_madd(v41.$i, t_36.$i, f32x4_splat(1.0)),)+);
+            let v44 = ($(v128_and(far_30.$i, f32x4_splat(64.0)),)+);
+            let v45 = ($(f32x4_sub(m_33.$i, v44.$i),)+);
+            let v47 = ($(i32x4_shl(v45.$i, 23),)+);
+            let v49 = ($(f32x4_relaxed_madd(far_p_42.$i, v47.$i, f32x4_splat(1.0)),)+);
+            let v50 = ($(f32x4_div(low_28.$i, v49.$i),)+);
+            let v52 = ($(v128_bitselect(f32x4_splat(5.421011e-20), f32x4_splat(1.0), far_30.$i),)+);
+            let full_53 = ($(f32x4_mul(v50.$i, v52.$i),)+);
+            let v58 = ($(f32x4_mul(full_53.$i, $second.$i),)+);
+            ($(v58.$i,)+)
+        }
+    }};
+}
+
+macro_rules! f32_silu_gated_fast_rr1_p4_clamp {
+    ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
+        let low_2 = ($(f32x4_pmax($x.$i, f32x4_splat(-88.7)),)+);
+        let v4 = ($(f32x4_pmin(low_2.$i, f32x4_splat(80.0)),)+);
+        let m_7 = ($(f32x4_relaxed_madd(v4.$i, f32x4_splat(-1.442695), f32x4_splat(12583039.0)),)+);
+        let v8 = ($(f32x4_sub(m_7.$i, f32x4_splat(12583039.0)),)+);
+        let t_10 = ($(f32x4_relaxed_nmadd(v8.$i, f32x4_splat(-0.6931472), v4.$i),)+);
+        let v13 = ($(f32x4_relaxed_madd(f32x4_splat(0.041513603), t_10.$i, f32x4_splat(-0.1678745)),)+);
+        let v15 = ($(f32x4_relaxed_madd(v13.$i, t_10.$i, f32x4_splat(0.50003016)),)+);
+        let v17 = ($(f32x4_relaxed_madd(v15.$i, t_10.$i, f32x4_splat(-0.99996686)),)+);
+        let p_19 = ($(f32x4_relaxed_madd(v17.$i, t_10.$i, f32x4_splat(1.0)),)+);
+        let v21 = ($(i32x4_shl(m_7.$i, 23),)+);
+        let v23 = ($(f32x4_relaxed_madd(p_19.$i, v21.$i, f32x4_splat(1.0)),)+);
+        let v24 = ($(f32x4_div(low_2.$i, v23.$i),)+);
+        let v26 = ($(f32x4_mul(v24.$i, $second.$i),)+);
+        ($(v26.$i,)+)
+    }};
+}
+
+macro_rules! f32_silu_bias_rr2_p6 {
+    ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
+        let v2 = ($(f32x4_add($x.$i, $second.$i),)+);
+        let v56 = ($(f32x4_abs(v2.$i),)+);
+        let v57 = ($(f32x4_le(v56.$i, f32x4_splat(80.0)),)+);
+        let mut merged = ($(v57.$i,)+).0;
+        $(merged = v128_and(merged, v57.$i);)+
+        if i32x4_all_true(merged) {
+            let m_5 = ($(f32x4_relaxed_madd(v2.$i, f32x4_splat(-1.442695), f32x4_splat(12583039.0)),)+);
+            let v6 = ($(f32x4_sub(m_5.$i, f32x4_splat(12583039.0)),)+);
+            let v8 = ($(f32x4_relaxed_nmadd(v6.$i, f32x4_splat(-0.69311523), v2.$i),)+);
+            let t_10 = ($(f32x4_relaxed_nmadd(v6.$i, f32x4_splat(-3.1946183e-5), v8.$i),)+);
+            let v13 = ($(f32x4_relaxed_madd(f32x4_splat(0.0013748743), t_10.$i, f32x4_splat(-0.0083690835)),)+);
+            let v15 = ($(f32x4_relaxed_madd(v13.$i, t_10.$i, f32x4_splat(0.04166961)),)+);
+            let v17 = ($(f32x4_relaxed_madd(v15.$i, t_10.$i, f32x4_splat(-0.16666517)),)+);
+            let v19 = ($(f32x4_relaxed_madd(v17.$i, t_10.$i, f32x4_splat(0.49999988)),)+);
+            let v21 = ($(f32x4_relaxed_madd(v19.$i, t_10.$i, f32x4_splat(-1.0)),)+);
+            let p_23 = ($(f32x4_relaxed_madd(v21.$i, t_10.$i, f32x4_splat(1.0)),)+);
+            let v25 = ($(i32x4_shl(m_5.$i, 23),)+);
+            let v27 = ($(f32x4_relaxed_madd(p_23.$i, v25.$i, f32x4_splat(1.0)),)+);
+            let cheap_28 = ($(f32x4_div(v2.$i, v27.$i),)+);
+            ($(cheap_28.$i,)+)
+        } else {
+            rt::unusual();
+            let low_30 = ($(f32x4_pmax(v2.$i, f32x4_splat(-110.0)),)+);
+            let far_32 = ($(f32x4_lt(v2.$i, f32x4_splat(-80.0)),)+);
+            let v34 = ($(f32x4_pmin(low_30.$i, f32x4_splat(80.0)),)+);
+            let m_35 = ($(f32x4_relaxed_madd(v34.$i, f32x4_splat(-1.442695), f32x4_splat(12583039.0)),)+);
+            let v36 = ($(f32x4_sub(m_35.$i, f32x4_splat(12583039.0)),)+);
+            let v37 = ($(f32x4_relaxed_nmadd(v36.$i, f32x4_splat(-0.69311523), v34.$i),)+);
+            let t_38 = ($(f32x4_relaxed_nmadd(v36.$i, f32x4_splat(-3.1946183e-5), v37.$i),)+);
+            let v39 = ($(f32x4_relaxed_madd(f32x4_splat(0.0013748743), t_38.$i, f32x4_splat(-0.0083690835)),)+);
+            let v40 = ($(f32x4_relaxed_madd(v39.$i, t_38.$i, f32x4_splat(0.04166961)),)+);
+            let v41 = ($(f32x4_relaxed_madd(v40.$i, t_38.$i, f32x4_splat(-0.16666517)),)+);
+            let v42 = ($(f32x4_relaxed_madd(v41.$i, t_38.$i, f32x4_splat(0.49999988)),)+);
+            let v43 = ($(f32x4_relaxed_madd(v42.$i, t_38.$i, f32x4_splat(-1.0)),)+);
+            let far_p_44 = ($(f32x4_relaxed_madd(v43.$i, t_38.$i, f32x4_splat(1.0)),)+);
+            let v46 = ($(v128_and(far_32.$i, f32x4_splat(64.0)),)+);
+            let v47 = ($(f32x4_sub(m_35.$i, v46.$i),)+);
+            let v49 = ($(i32x4_shl(v47.$i, 23),)+);
+            let v51 = ($(f32x4_relaxed_madd(far_p_44.$i, v49.$i, f32x4_splat(1.0)),)+);
+            let v52 = ($(f32x4_div(low_30.$i, v51.$i),)+);
+            let v54 = ($(v128_bitselect(f32x4_splat(5.421011e-20), f32x4_splat(1.0), far_32.$i),)+);
+            let full_55 = ($(f32x4_mul(v52.$i, v54.$i),)+);
+            ($(full_55.$i,)+)
+        }
+    }};
+}
+
+macro_rules! f32_silu_bias_fast_rr1_p4_clamp {
+    ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
+        let v2 = ($(f32x4_add($x.$i, $second.$i),)+);
+        let low_4 = ($(f32x4_pmax(v2.$i, f32x4_splat(-88.7)),)+);
+        let v6 = ($(f32x4_pmin(low_4.$i, f32x4_splat(80.0)),)+);
+        let m_9 = ($(f32x4_relaxed_madd(v6.$i, f32x4_splat(-1.442695), f32x4_splat(12583039.0)),)+);
+        let v10 = ($(f32x4_sub(m_9.$i, f32x4_splat(12583039.0)),)+);
+        let t_12 = ($(f32x4_relaxed_nmadd(v10.$i, f32x4_splat(-0.6931472), v6.$i),)+);
+        let v15 = ($(f32x4_relaxed_madd(f32x4_splat(0.041513603), t_12.$i, f32x4_splat(-0.1678745)),)+);
+        let v17 = ($(f32x4_relaxed_madd(v15.$i, t_12.$i, f32x4_splat(0.50003016)),)+);
+        let v19 = ($(f32x4_relaxed_madd(v17.$i, t_12.$i, f32x4_splat(-0.99996686)),)+);
+        let p_21 = ($(f32x4_relaxed_madd(v19.$i, t_12.$i, f32x4_splat(1.0)),)+);
+        let v23 = ($(i32x4_shl(m_9.$i, 23),)+);
+        let v25 = ($(f32x4_relaxed_madd(p_21.$i, v23.$i, f32x4_splat(1.0)),)+);
+        let v26 = ($(f32x4_div(low_4.$i, v25.$i),)+);
+        ($(v26.$i,)+)
+    }};
+}
+
 #[target_feature(enable = "simd128,relaxed-simd")]
 unsafe fn f32_silu_wasmrelaxedsimd_rr2_p6_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_silu_rr2_p6[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_SILU_WASMRELAXEDSIMD_RR2_P6_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_silu_wasmrelaxedsimd_rr2_p6_x8", "silu", "rr2_p6"), (F32, Accurate, Plain),
-        (Isa::Wasmrelaxedsimd, 8), (2.6, true), (f32_silu_wasmrelaxedsimd_rr2_p6_x8, None))
-};
+row!(F32_SILU_WASMRELAXEDSIMD_RR2_P6_X8: f32_silu_wasmrelaxedsimd_rr2_p6_x8, "silu", "rr2_p6", (F32, Accurate, Plain), (Wasmrelaxedsimd, 8), (2.6, true), None);
 
 #[target_feature(enable = "simd128,relaxed-simd")]
 unsafe fn f32_silu_fast_wasmrelaxedsimd_rr1_p4_clamp_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_silu_fast_rr1_p4_clamp[0 1](len, x, params) => y, f32_memory);
 }
+row!(F32_SILU_FAST_WASMRELAXEDSIMD_RR1_P4_CLAMP_X8: f32_silu_fast_wasmrelaxedsimd_rr1_p4_clamp_x8, "silu", "rr1_p4_clamp", (F32, Fast, Plain), (Wasmrelaxedsimd, 8), (1.5, true), None);
 
-// SAFETY: the row and its kernel come from one description.
-pub static F32_SILU_FAST_WASMRELAXEDSIMD_RR1_P4_CLAMP_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_silu_fast_wasmrelaxedsimd_rr1_p4_clamp_x8", "silu", "rr1_p4_clamp"), (F32, Fast, Plain),
-        (Isa::Wasmrelaxedsimd, 8), (1.5, true), (f32_silu_fast_wasmrelaxedsimd_rr1_p4_clamp_x8, None))
-};
+#[target_feature(enable = "simd128,relaxed-simd")]
+unsafe fn f32_silu_gated_wasmrelaxedsimd_rr2_p6_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_silu_gated_rr2_p6[0 1](len, x, second, params) => y, f32_memory);
+}
+row!(F32_SILU_GATED_WASMRELAXEDSIMD_RR2_P6_X8: f32_silu_gated_wasmrelaxedsimd_rr2_p6_x8, "silu", "rr2_p6", (F32, Accurate, Gated), (Wasmrelaxedsimd, 8), (5.7, true), None);
+
+#[target_feature(enable = "simd128,relaxed-simd")]
+unsafe fn f32_silu_gated_fast_wasmrelaxedsimd_rr1_p4_clamp_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_silu_gated_fast_rr1_p4_clamp[0 1](len, x, second, params) => y, f32_memory);
+}
+row!(F32_SILU_GATED_FAST_WASMRELAXEDSIMD_RR1_P4_CLAMP_X8: f32_silu_gated_fast_wasmrelaxedsimd_rr1_p4_clamp_x8, "silu", "rr1_p4_clamp", (F32, Fast, Gated), (Wasmrelaxedsimd, 8), (3.5, true), None);
+
+#[target_feature(enable = "simd128,relaxed-simd")]
+unsafe fn f32_silu_bias_wasmrelaxedsimd_rr2_p6_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_silu_bias_rr2_p6[0 1](len, x, second, params) => y, f32_memory);
+}
+row!(F32_SILU_BIAS_WASMRELAXEDSIMD_RR2_P6_X8: f32_silu_bias_wasmrelaxedsimd_rr2_p6_x8, "silu", "rr2_p6", (F32, Accurate, Bias), (Wasmrelaxedsimd, 8), (2.6, true), None);
+
+#[target_feature(enable = "simd128,relaxed-simd")]
+unsafe fn f32_silu_bias_fast_wasmrelaxedsimd_rr1_p4_clamp_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_silu_bias_fast_rr1_p4_clamp[0 1](len, x, second, params) => y, f32_memory);
+}
+row!(F32_SILU_BIAS_FAST_WASMRELAXEDSIMD_RR1_P4_CLAMP_X8: f32_silu_bias_fast_wasmrelaxedsimd_rr1_p4_clamp_x8, "silu", "rr1_p4_clamp", (F32, Fast, Bias), (Wasmrelaxedsimd, 8), (1.5, true), None);

@@ -10,9 +10,9 @@ macro_rules! f32_softplus_rr2_p6_log9 {
         let ordinary_7 = ($(f32x4_lt(f32x4_splat(-86.0), z_5.$i),)+);
         let v34 = ($(f32x4_pmax(t_2.$i, f32x4_splat(0.0)),)+);
         let v57 = ($(f32x4_le(f32x4_splat(17.0), t_2.$i),)+);
-        let mut ordinary = ($(ordinary_7.$i,)+).0;
-        $(ordinary = v128_and(ordinary, ordinary_7.$i);)+
-        if i32x4_all_true(ordinary) {
+        let mut merged = ($(ordinary_7.$i,)+).0;
+        $(merged = v128_and(merged, ordinary_7.$i);)+
+        if i32x4_all_true(merged) {
             let m_10 = ($(f32x4_relaxed_madd(z_5.$i, f32x4_splat(1.442695), f32x4_splat(12583039.0)),)+);
             let v11 = ($(f32x4_sub(m_10.$i, f32x4_splat(12583039.0)),)+);
             let v13 = ($(f32x4_relaxed_nmadd(v11.$i, f32x4_splat(0.69311523), z_5.$i),)+);
@@ -84,9 +84,4 @@ macro_rules! f32_softplus_rr2_p6_log9 {
 unsafe fn f32_softplus_wasmrelaxedsimd_rr2_p6_log9_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_softplus_rr2_p6_log9[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_SOFTPLUS_WASMRELAXEDSIMD_RR2_P6_LOG9_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_softplus_wasmrelaxedsimd_rr2_p6_log9_x8", "softplus", "rr2_p6_log9"), (F32, Accurate, Plain),
-        (Isa::Wasmrelaxedsimd, 8), (2.7, true), (f32_softplus_wasmrelaxedsimd_rr2_p6_log9_x8, None))
-};
+row!(F32_SOFTPLUS_WASMRELAXEDSIMD_RR2_P6_LOG9_X8: f32_softplus_wasmrelaxedsimd_rr2_p6_log9_x8, "softplus", "rr2_p6_log9", (F32, Accurate, Plain), (Wasmrelaxedsimd, 8), (2.7, true), None);

@@ -8,9 +8,9 @@ macro_rules! f32_swish_rr2_p6 {
         let z_2 = ($(f32x4_mul(beta_1, $x.$i),)+);
         let v66 = ($(f32x4_abs(z_2.$i),)+);
         let v67 = ($(f32x4_le(v66.$i, f32x4_splat(80.0)),)+);
-        let mut ordinary = ($(v67.$i,)+).0;
-        $(ordinary = v128_and(ordinary, v67.$i);)+
-        if i32x4_all_true(ordinary) {
+        let mut merged = ($(v67.$i,)+).0;
+        $(merged = v128_and(merged, v67.$i);)+
+        if i32x4_all_true(merged) {
             let m_5 = ($(f32x4_relaxed_madd(z_2.$i, f32x4_splat(-1.442695), f32x4_splat(12583039.0)),)+);
             let v6 = ($(f32x4_sub(m_5.$i, f32x4_splat(12583039.0)),)+);
             let v8 = ($(f32x4_relaxed_nmadd(v6.$i, f32x4_splat(-0.69311523), z_2.$i),)+);
@@ -63,9 +63,4 @@ macro_rules! f32_swish_rr2_p6 {
 unsafe fn f32_swish_wasmrelaxedsimd_rr2_p6_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_swish_rr2_p6[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_SWISH_WASMRELAXEDSIMD_RR2_P6_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_swish_wasmrelaxedsimd_rr2_p6_x8", "swish", "rr2_p6"), (F32, Accurate, Plain),
-        (Isa::Wasmrelaxedsimd, 8), (2.6, true), (f32_swish_wasmrelaxedsimd_rr2_p6_x8, None))
-};
+row!(F32_SWISH_WASMRELAXEDSIMD_RR2_P6_X8: f32_swish_wasmrelaxedsimd_rr2_p6_x8, "swish", "rr2_p6", (F32, Accurate, Plain), (Wasmrelaxedsimd, 8), (2.6, true), None);

@@ -25,9 +25,4 @@ macro_rules! f32_tanh_shrink {
 unsafe fn f32_tanh_shrink_wasmrelaxedsimd_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_tanh_shrink[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_TANH_SHRINK_WASMRELAXEDSIMD_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_tanh_shrink_wasmrelaxedsimd_x8", "tanh_shrink", ""), (F32, Accurate, Plain),
-        (Isa::Wasmrelaxedsimd, 8), (7.0, true), (f32_tanh_shrink_wasmrelaxedsimd_x8, None))
-};
+row!(F32_TANH_SHRINK_WASMRELAXEDSIMD_X8: f32_tanh_shrink_wasmrelaxedsimd_x8, "tanh_shrink", "", (F32, Accurate, Plain), (Wasmrelaxedsimd, 8), (7.0, true), None);

@@ -8,9 +8,9 @@ macro_rules! f32_celu_rr2_p6 {
         let v2 = ($(f32x4_div($x.$i, alpha_1),)+);
         let z_4 = ($(f32x4_pmax(v2.$i, f32x4_splat(-17.33)),)+);
         let v64 = f32x4_lt(f32x4_splat(0.0), alpha_1);
-        let mut ordinary = ($(($x.$i, v64).1,)+).0;
-        $(ordinary = v128_and(ordinary, ($x.$i, v64).1);)+
-        if i32x4_all_true(ordinary) {
+        let mut merged = ($(($x.$i, v64).1,)+).0;
+        $(merged = v128_and(merged, ($x.$i, v64).1);)+
+        if i32x4_all_true(merged) {
             let v66 = ($(f32x4_mul(z_4.$i, f32x4_splat(1.442695)),)+);
             let m_67 = ($(f32x4_add(v66.$i, f32x4_splat(12583039.0)),)+);
             let v68 = ($(f32x4_sub(m_67.$i, f32x4_splat(12583039.0)),)+);
@@ -89,9 +89,9 @@ macro_rules! f16_celu_rr1_p4 {
         let v2 = ($(f32x4_div($x.$i, alpha_1),)+);
         let z_4 = ($(f32x4_pmax(v2.$i, f32x4_splat(-17.33)),)+);
         let v55 = f32x4_lt(f32x4_splat(0.0), alpha_1);
-        let mut ordinary = ($(($x.$i, v55).1,)+).0;
-        $(ordinary = v128_and(ordinary, ($x.$i, v55).1);)+
-        if i32x4_all_true(ordinary) {
+        let mut merged = ($(($x.$i, v55).1,)+).0;
+        $(merged = v128_and(merged, ($x.$i, v55).1);)+
+        if i32x4_all_true(merged) {
             let v57 = ($(f32x4_mul(z_4.$i, f32x4_splat(1.442695)),)+);
             let m_58 = ($(f32x4_add(v57.$i, f32x4_splat(12583039.0)),)+);
             let v59 = ($(f32x4_sub(m_58.$i, f32x4_splat(12583039.0)),)+);
@@ -158,9 +158,9 @@ macro_rules! bf16_celu_rr1_p3 {
         let v2 = ($(f32x4_div($x.$i, alpha_1),)+);
         let z_4 = ($(f32x4_pmax(v2.$i, f32x4_splat(-17.33)),)+);
         let v52 = f32x4_lt(f32x4_splat(0.0), alpha_1);
-        let mut ordinary = ($(($x.$i, v52).1,)+).0;
-        $(ordinary = v128_and(ordinary, ($x.$i, v52).1);)+
-        if i32x4_all_true(ordinary) {
+        let mut merged = ($(($x.$i, v52).1,)+).0;
+        $(merged = v128_and(merged, ($x.$i, v52).1);)+
+        if i32x4_all_true(merged) {
             let v54 = ($(f32x4_mul(z_4.$i, f32x4_splat(1.442695)),)+);
             let m_55 = ($(f32x4_add(v54.$i, f32x4_splat(12583039.0)),)+);
             let v56 = ($(f32x4_sub(m_55.$i, f32x4_splat(12583039.0)),)+);
@@ -221,35 +221,20 @@ macro_rules! bf16_celu_rr1_p3 {
 unsafe fn f32_celu_wasmsimd_rr2_p6_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_celu_rr2_p6[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_CELU_WASMSIMD_RR2_P6_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_celu_wasmsimd_rr2_p6_x8", "celu", "rr2_p6"), (F32, Accurate, Plain),
-        (Isa::Wasmsimd, 8), (1.05, true), (f32_celu_wasmsimd_rr2_p6_x8, None))
-};
+row!(F32_CELU_WASMSIMD_RR2_P6_X8: f32_celu_wasmsimd_rr2_p6_x8, "celu", "rr2_p6", (F32, Accurate, Plain), (Wasmsimd, 8), (1.05, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "simd128")]
 unsafe fn f16_celu_wasmsimd_rr1_p4_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_celu_rr1_p4[0 1](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_CELU_WASMSIMD_RR1_P4_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f16_celu_wasmsimd_rr1_p4_x8", "celu", "rr1_p4"), (F16, Accurate, Plain),
-        (Isa::Wasmsimd, 8), (0.55, true), (f16_celu_wasmsimd_rr1_p4_x8, None))
-};
+row!(F16_CELU_WASMSIMD_RR1_P4_X8: f16_celu_wasmsimd_rr1_p4_x8, "celu", "rr1_p4", (F16, Accurate, Plain), (Wasmsimd, 8), (0.55, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "simd128")]
 unsafe fn bf16_celu_wasmsimd_rr1_p3_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(bf16_celu_rr1_p3[0 1](len, x, params) => y, bf16_ties_away_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_CELU_WASMSIMD_RR1_P3_X8: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_celu_wasmsimd_rr1_p3_x8", "celu", "rr1_p3"), (Bf16, Accurate, Plain),
-        (Isa::Wasmsimd, 8), (0.6, true), (bf16_celu_wasmsimd_rr1_p3_x8, None))
-};
+row!(BF16_CELU_WASMSIMD_RR1_P3_X8: bf16_celu_wasmsimd_rr1_p3_x8, "celu", "rr1_p3", (Bf16, Accurate, Plain), (Wasmsimd, 8), (0.6, true), None);

@@ -29,48 +29,49 @@ macro_rules! f32_elu_rr2_p6 {
         let v36 = ($(f32x4_mul(v16.$i, v33.$i),)+);
         let v37 = ($(f32x4_add(v36.$i, v35.$i),)+);
         let v38 = ($(f32x4_mul(alpha_1, v37.$i),)+);
-        let v39 = ($(v128_bitselect(v38.$i, $x.$i, i32x4_shr($x.$i, 31)),)+);
-        ($(v39.$i,)+)
+        let general_39 = ($(v128_bitselect(v38.$i, $x.$i, i32x4_shr($x.$i, 31)),)+);
+        ($(general_39.$i,)+)
     }};
 }
 
 macro_rules! f16_elu_rat3x3 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
         let alpha_1 = f32x4_splat($params[0]);
-        let z_3 = ($(f32x4_pmax($x.$i, f32x4_splat(-10.0)),)+);
-        let v6 = ($(f32x4_mul(f32x4_splat(-1.0623633), z_3.$i),)+);
-        let v7 = ($(f32x4_add(v6.$i, f32x4_splat(4.0429068)),)+);
-        let v9 = ($(f32x4_mul(v7.$i, z_3.$i),)+);
-        let v10 = ($(f32x4_add(v9.$i, f32x4_splat(-30.296394)),)+);
-        let v11 = ($(f32x4_mul(z_3.$i, v10.$i),)+);
-        let v13 = ($(f32x4_add(z_3.$i, f32x4_splat(-5.4553514)),)+);
-        let v15 = ($(f32x4_mul(v13.$i, z_3.$i),)+);
-        let v16 = ($(f32x4_add(v15.$i, f32x4_splat(19.250225)),)+);
-        let v18 = ($(f32x4_mul(v16.$i, z_3.$i),)+);
-        let v19 = ($(f32x4_add(v18.$i, f32x4_splat(-30.29312)),)+);
-        let v20 = ($(f32x4_div(v11.$i, v19.$i),)+);
-        let v22 = ($(f32x4_pmax(v20.$i, f32x4_splat(-1.0)),)+);
-        let v23 = ($(f32x4_mul(alpha_1, v22.$i),)+);
-        let v24 = ($(v128_bitselect(v23.$i, $x.$i, i32x4_shr($x.$i, 31)),)+);
-        ($(v24.$i,)+)
+        let v3 = ($(f32x4_pmax($x.$i, f32x4_splat(-17.33)),)+);
+        let v6 = ($(f32x4_mul(f32x4_splat(0.034221735), v3.$i),)+);
+        let v7 = ($(f32x4_add(v6.$i, f32x4_splat(-0.13242464)),)+);
+        let v9 = ($(f32x4_mul(v7.$i, v3.$i),)+);
+        let v10 = ($(f32x4_add(v9.$i, f32x4_splat(1.0)),)+);
+        let v11 = ($(f32x4_mul(v3.$i, v10.$i),)+);
+        let v14 = ($(f32x4_mul(f32x4_splat(-0.032135796), v3.$i),)+);
+        let v15 = ($(f32x4_add(v14.$i, f32x4_splat(0.17946175)),)+);
+        let v17 = ($(f32x4_mul(v15.$i, v3.$i),)+);
+        let v18 = ($(f32x4_add(v17.$i, f32x4_splat(-0.6337958)),)+);
+        let v19 = ($(f32x4_mul(v18.$i, v3.$i),)+);
+        let v20 = ($(f32x4_add(v19.$i, f32x4_splat(1.0)),)+);
+        let v21 = ($(f32x4_div(v11.$i, v20.$i),)+);
+        let v23 = ($(f32x4_pmax(v21.$i, f32x4_splat(-1.0)),)+);
+        let v24 = ($(f32x4_mul(alpha_1, v23.$i),)+);
+        let general_25 = ($(v128_bitselect(v24.$i, $x.$i, i32x4_shr($x.$i, 31)),)+);
+        ($(general_25.$i,)+)
     }};
 }
 
 macro_rules! bf16_elu_rat1x3 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
         let alpha_1 = f32x4_splat($params[0]);
-        let z_3 = ($(f32x4_pmax($x.$i, f32x4_splat(-10.0)),)+);
-        let v6 = ($(f32x4_mul(f32x4_splat(0.0054488773), z_3.$i),)+);
-        let v7 = ($(f32x4_add(v6.$i, f32x4_splat(0.08846327)),)+);
-        let v9 = ($(f32x4_mul(v7.$i, z_3.$i),)+);
-        let v10 = ($(f32x4_add(v9.$i, f32x4_splat(-0.5018961)),)+);
-        let v12 = ($(f32x4_mul(v10.$i, z_3.$i),)+);
-        let v13 = ($(f32x4_add(v12.$i, f32x4_splat(0.99885887)),)+);
-        let v14 = ($(f32x4_div(z_3.$i, v13.$i),)+);
+        let v3 = ($(f32x4_pmax($x.$i, f32x4_splat(-17.33)),)+);
+        let v6 = ($(f32x4_mul(f32x4_splat(0.00549506), v3.$i),)+);
+        let v7 = ($(f32x4_add(v6.$i, f32x4_splat(0.088962264)),)+);
+        let v9 = ($(f32x4_mul(v7.$i, v3.$i),)+);
+        let v10 = ($(f32x4_add(v9.$i, f32x4_splat(-0.500382)),)+);
+        let v12 = ($(f32x4_mul(v10.$i, v3.$i),)+);
+        let v13 = ($(f32x4_add(v12.$i, f32x4_splat(1.0)),)+);
+        let v14 = ($(f32x4_div(v3.$i, v13.$i),)+);
         let v16 = ($(f32x4_pmax(v14.$i, f32x4_splat(-1.0)),)+);
         let v17 = ($(f32x4_mul(alpha_1, v16.$i),)+);
-        let v18 = ($(v128_bitselect(v17.$i, $x.$i, i32x4_shr($x.$i, 31)),)+);
-        ($(v18.$i,)+)
+        let general_18 = ($(v128_bitselect(v17.$i, $x.$i, i32x4_shr($x.$i, 31)),)+);
+        ($(general_18.$i,)+)
     }};
 }
 
@@ -78,35 +79,20 @@ macro_rules! bf16_elu_rat1x3 {
 unsafe fn f32_elu_wasmsimd_rr2_p6_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_elu_rr2_p6[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_ELU_WASMSIMD_RR2_P6_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_elu_wasmsimd_rr2_p6_x8", "elu", "rr2_p6"), (F32, Accurate, Plain),
-        (Isa::Wasmsimd, 8), (1.05, true), (f32_elu_wasmsimd_rr2_p6_x8, None))
-};
+row!(F32_ELU_WASMSIMD_RR2_P6_X8: f32_elu_wasmsimd_rr2_p6_x8, "elu", "rr2_p6", (F32, Accurate, Plain), (Wasmsimd, 8), (1.05, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "simd128")]
 unsafe fn f16_elu_wasmsimd_rat3x3_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_elu_rat3x3[0 1](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_ELU_WASMSIMD_RAT3X3_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f16_elu_wasmsimd_rat3x3_x8", "elu", "rat3x3"), (F16, Accurate, Plain),
-        (Isa::Wasmsimd, 8), (0.73, true), (f16_elu_wasmsimd_rat3x3_x8, None))
-};
+row!(F16_ELU_WASMSIMD_RAT3X3_X8: f16_elu_wasmsimd_rat3x3_x8, "elu", "rat3x3", (F16, Accurate, Plain), (Wasmsimd, 8), (0.73, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "simd128")]
 unsafe fn bf16_elu_wasmsimd_rat1x3_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(bf16_elu_rat1x3[0 1](len, x, params) => y, bf16_ties_away_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_ELU_WASMSIMD_RAT1X3_X8: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_elu_wasmsimd_rat1x3_x8", "elu", "rat1x3"), (Bf16, Accurate, Plain),
-        (Isa::Wasmsimd, 8), (0.79, true), (bf16_elu_wasmsimd_rat1x3_x8, None))
-};
+row!(BF16_ELU_WASMSIMD_RAT1X3_X8: bf16_elu_wasmsimd_rat1x3_x8, "elu", "rat1x3", (Bf16, Accurate, Plain), (Wasmsimd, 8), (0.79, true), None);

@@ -7,9 +7,9 @@ macro_rules! f32_expm1_rr2_p6 {
         let z_2 = ($(f32x4_pmax($x.$i, f32x4_splat(-17.33)),)+);
         let v49 = ($(f32x4_le($x.$i, f32x4_splat(80.0)),)+);
         let v77 = ($(v128_and($x.$i, f32x4_splat(-0.0)),)+);
-        let mut ordinary = ($(v49.$i,)+).0;
-        $(ordinary = v128_and(ordinary, v49.$i);)+
-        if i32x4_all_true(ordinary) {
+        let mut merged = ($(v49.$i,)+).0;
+        $(merged = v128_and(merged, v49.$i);)+
+        if i32x4_all_true(merged) {
             let v51 = ($(f32x4_mul(z_2.$i, f32x4_splat(1.442695)),)+);
             let m_52 = ($(f32x4_add(v51.$i, f32x4_splat(12583039.0)),)+);
             let v53 = ($(f32x4_sub(m_52.$i, f32x4_splat(12583039.0)),)+);
@@ -102,9 +102,9 @@ macro_rules! bf16_expm1_rr1_p3 {
         let z_2 = ($(f32x4_pmax($x.$i, f32x4_splat(-17.33)),)+);
         let v37 = ($(f32x4_le($x.$i, f32x4_splat(80.0)),)+);
         let v57 = ($(v128_and($x.$i, f32x4_splat(-0.0)),)+);
-        let mut ordinary = ($(v37.$i,)+).0;
-        $(ordinary = v128_and(ordinary, v37.$i);)+
-        if i32x4_all_true(ordinary) {
+        let mut merged = ($(v37.$i,)+).0;
+        $(merged = v128_and(merged, v37.$i);)+
+        if i32x4_all_true(merged) {
             let v39 = ($(f32x4_mul(z_2.$i, f32x4_splat(1.442695)),)+);
             let m_40 = ($(f32x4_add(v39.$i, f32x4_splat(12583039.0)),)+);
             let v41 = ($(f32x4_sub(m_40.$i, f32x4_splat(12583039.0)),)+);
@@ -154,35 +154,20 @@ macro_rules! bf16_expm1_rr1_p3 {
 unsafe fn f32_expm1_wasmsimd_rr2_p6_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_expm1_rr2_p6[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_EXPM1_WASMSIMD_RR2_P6_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_expm1_wasmsimd_rr2_p6_x8", "expm1", "rr2_p6"), (F32, Accurate, Plain),
-        (Isa::Wasmsimd, 8), (1.7, true), (f32_expm1_wasmsimd_rr2_p6_x8, None))
-};
+row!(F32_EXPM1_WASMSIMD_RR2_P6_X8: f32_expm1_wasmsimd_rr2_p6_x8, "expm1", "rr2_p6", (F32, Accurate, Plain), (Wasmsimd, 8), (1.7, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "simd128")]
 unsafe fn f16_expm1_wasmsimd_rr1_p4_clamp_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_expm1_rr1_p4_clamp[0 1](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_EXPM1_WASMSIMD_RR1_P4_CLAMP_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f16_expm1_wasmsimd_rr1_p4_clamp_x8", "expm1", "rr1_p4_clamp"), (F16, Accurate, Plain),
-        (Isa::Wasmsimd, 8), (0.55, true), (f16_expm1_wasmsimd_rr1_p4_clamp_x8, None))
-};
+row!(F16_EXPM1_WASMSIMD_RR1_P4_CLAMP_X8: f16_expm1_wasmsimd_rr1_p4_clamp_x8, "expm1", "rr1_p4_clamp", (F16, Accurate, Plain), (Wasmsimd, 8), (0.55, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "simd128")]
 unsafe fn bf16_expm1_wasmsimd_rr1_p3_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(bf16_expm1_rr1_p3[0 1](len, x, params) => y, bf16_ties_away_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_EXPM1_WASMSIMD_RR1_P3_X8: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_expm1_wasmsimd_rr1_p3_x8", "expm1", "rr1_p3"), (Bf16, Accurate, Plain),
-        (Isa::Wasmsimd, 8), (0.6, true), (bf16_expm1_wasmsimd_rr1_p3_x8, None))
-};
+row!(BF16_EXPM1_WASMSIMD_RR1_P3_X8: bf16_expm1_wasmsimd_rr1_p3_x8, "expm1", "rr1_p3", (Bf16, Accurate, Plain), (Wasmsimd, 8), (0.6, true), None);

@@ -124,33 +124,34 @@ macro_rules! f32_expm1minus_rr2_lut16_p3_andnot {
 
 macro_rules! f16_expm1minus_rat3x3 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let z_2 = ($(f32x4_pmax($x.$i, f32x4_splat(-10.0)),)+);
-        let v5 = ($(f32x4_mul(f32x4_splat(-1.0623633), z_2.$i),)+);
-        let v6 = ($(f32x4_add(v5.$i, f32x4_splat(4.0429068)),)+);
-        let v8 = ($(f32x4_mul(v6.$i, z_2.$i),)+);
-        let v9 = ($(f32x4_add(v8.$i, f32x4_splat(-30.296394)),)+);
-        let v10 = ($(f32x4_mul(z_2.$i, v9.$i),)+);
-        let v12 = ($(f32x4_add(z_2.$i, f32x4_splat(-5.4553514)),)+);
-        let v14 = ($(f32x4_mul(v12.$i, z_2.$i),)+);
-        let v15 = ($(f32x4_add(v14.$i, f32x4_splat(19.250225)),)+);
-        let v17 = ($(f32x4_mul(v15.$i, z_2.$i),)+);
-        let v18 = ($(f32x4_add(v17.$i, f32x4_splat(-30.29312)),)+);
-        let v19 = ($(f32x4_div(v10.$i, v18.$i),)+);
-        let v21 = ($(f32x4_pmax(v19.$i, f32x4_splat(-1.0)),)+);
-        ($(v21.$i,)+)
+        let v2 = ($(f32x4_pmax($x.$i, f32x4_splat(-17.33)),)+);
+        let v5 = ($(f32x4_mul(f32x4_splat(0.034221735), v2.$i),)+);
+        let v6 = ($(f32x4_add(v5.$i, f32x4_splat(-0.13242464)),)+);
+        let v8 = ($(f32x4_mul(v6.$i, v2.$i),)+);
+        let v9 = ($(f32x4_add(v8.$i, f32x4_splat(1.0)),)+);
+        let v10 = ($(f32x4_mul(v2.$i, v9.$i),)+);
+        let v13 = ($(f32x4_mul(f32x4_splat(-0.032135796), v2.$i),)+);
+        let v14 = ($(f32x4_add(v13.$i, f32x4_splat(0.17946175)),)+);
+        let v16 = ($(f32x4_mul(v14.$i, v2.$i),)+);
+        let v17 = ($(f32x4_add(v16.$i, f32x4_splat(-0.6337958)),)+);
+        let v18 = ($(f32x4_mul(v17.$i, v2.$i),)+);
+        let v19 = ($(f32x4_add(v18.$i, f32x4_splat(1.0)),)+);
+        let v20 = ($(f32x4_div(v10.$i, v19.$i),)+);
+        let v22 = ($(f32x4_pmax(v20.$i, f32x4_splat(-1.0)),)+);
+        ($(v22.$i,)+)
     }};
 }
 
 macro_rules! bf16_expm1minus_rat1x3 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let z_2 = ($(f32x4_pmax($x.$i, f32x4_splat(-10.0)),)+);
-        let v5 = ($(f32x4_mul(f32x4_splat(0.0054488773), z_2.$i),)+);
-        let v6 = ($(f32x4_add(v5.$i, f32x4_splat(0.08846327)),)+);
-        let v8 = ($(f32x4_mul(v6.$i, z_2.$i),)+);
-        let v9 = ($(f32x4_add(v8.$i, f32x4_splat(-0.5018961)),)+);
-        let v11 = ($(f32x4_mul(v9.$i, z_2.$i),)+);
-        let v12 = ($(f32x4_add(v11.$i, f32x4_splat(0.99885887)),)+);
-        let v13 = ($(f32x4_div(z_2.$i, v12.$i),)+);
+        let v2 = ($(f32x4_pmax($x.$i, f32x4_splat(-17.33)),)+);
+        let v5 = ($(f32x4_mul(f32x4_splat(0.00549506), v2.$i),)+);
+        let v6 = ($(f32x4_add(v5.$i, f32x4_splat(0.088962264)),)+);
+        let v8 = ($(f32x4_mul(v6.$i, v2.$i),)+);
+        let v9 = ($(f32x4_add(v8.$i, f32x4_splat(-0.500382)),)+);
+        let v11 = ($(f32x4_mul(v9.$i, v2.$i),)+);
+        let v12 = ($(f32x4_add(v11.$i, f32x4_splat(1.0)),)+);
+        let v13 = ($(f32x4_div(v2.$i, v12.$i),)+);
         let v15 = ($(f32x4_pmax(v13.$i, f32x4_splat(-1.0)),)+);
         ($(v15.$i,)+)
     }};
@@ -160,68 +161,38 @@ macro_rules! bf16_expm1minus_rat1x3 {
 unsafe fn f32_expm1minus_wasmsimd_rr2_p6_max_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_expm1minus_rr2_p6_max[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_EXPM1MINUS_WASMSIMD_RR2_P6_MAX_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_expm1minus_wasmsimd_rr2_p6_max_x8", "expm1minus", "rr2_p6_max"), (F32, Accurate, Plain),
-        (Isa::Wasmsimd, 8), (1.05, false), (f32_expm1minus_wasmsimd_rr2_p6_max_x8, None))
-};
+row!(F32_EXPM1MINUS_WASMSIMD_RR2_P6_MAX_X8: f32_expm1minus_wasmsimd_rr2_p6_max_x8, "expm1minus", "rr2_p6_max", (F32, Accurate, Plain), (Wasmsimd, 8), (1.05, false), None);
 
 #[target_feature(enable = "simd128")]
 unsafe fn f32_expm1minus_wasmsimd_rr2_p6_andnot_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_expm1minus_rr2_p6_andnot[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_EXPM1MINUS_WASMSIMD_RR2_P6_ANDNOT_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_expm1minus_wasmsimd_rr2_p6_andnot_x8", "expm1minus", "rr2_p6_andnot"), (F32, Accurate, Plain),
-        (Isa::Wasmsimd, 8), (1.05, false), (f32_expm1minus_wasmsimd_rr2_p6_andnot_x8, None))
-};
+row!(F32_EXPM1MINUS_WASMSIMD_RR2_P6_ANDNOT_X8: f32_expm1minus_wasmsimd_rr2_p6_andnot_x8, "expm1minus", "rr2_p6_andnot", (F32, Accurate, Plain), (Wasmsimd, 8), (1.05, false), None);
 
 #[target_feature(enable = "simd128")]
 unsafe fn f32_expm1minus_wasmsimd_rr2_lut16_p3_max_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_expm1minus_rr2_lut16_p3_max[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_EXPM1MINUS_WASMSIMD_RR2_LUT16_P3_MAX_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_expm1minus_wasmsimd_rr2_lut16_p3_max_x8", "expm1minus", "rr2_lut16_p3_max"), (F32, Accurate, Plain),
-        (Isa::Wasmsimd, 8), (2.2, false), (f32_expm1minus_wasmsimd_rr2_lut16_p3_max_x8, None))
-};
+row!(F32_EXPM1MINUS_WASMSIMD_RR2_LUT16_P3_MAX_X8: f32_expm1minus_wasmsimd_rr2_lut16_p3_max_x8, "expm1minus", "rr2_lut16_p3_max", (F32, Accurate, Plain), (Wasmsimd, 8), (2.2, false), None);
 
 #[target_feature(enable = "simd128")]
 unsafe fn f32_expm1minus_wasmsimd_rr2_lut16_p3_andnot_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_expm1minus_rr2_lut16_p3_andnot[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_EXPM1MINUS_WASMSIMD_RR2_LUT16_P3_ANDNOT_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_expm1minus_wasmsimd_rr2_lut16_p3_andnot_x8", "expm1minus", "rr2_lut16_p3_andnot"), (F32, Accurate, Plain),
-        (Isa::Wasmsimd, 8), (2.2, false), (f32_expm1minus_wasmsimd_rr2_lut16_p3_andnot_x8, None))
-};
+row!(F32_EXPM1MINUS_WASMSIMD_RR2_LUT16_P3_ANDNOT_X8: f32_expm1minus_wasmsimd_rr2_lut16_p3_andnot_x8, "expm1minus", "rr2_lut16_p3_andnot", (F32, Accurate, Plain), (Wasmsimd, 8), (2.2, false), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "simd128")]
 unsafe fn f16_expm1minus_wasmsimd_rat3x3_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_expm1minus_rat3x3[0 1](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_EXPM1MINUS_WASMSIMD_RAT3X3_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f16_expm1minus_wasmsimd_rat3x3_x8", "expm1minus", "rat3x3"), (F16, Accurate, Plain),
-        (Isa::Wasmsimd, 8), (0.73, true), (f16_expm1minus_wasmsimd_rat3x3_x8, None))
-};
+row!(F16_EXPM1MINUS_WASMSIMD_RAT3X3_X8: f16_expm1minus_wasmsimd_rat3x3_x8, "expm1minus", "rat3x3", (F16, Accurate, Plain), (Wasmsimd, 8), (0.73, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "simd128")]
 unsafe fn bf16_expm1minus_wasmsimd_rat1x3_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(bf16_expm1minus_rat1x3[0 1](len, x, params) => y, bf16_ties_away_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_EXPM1MINUS_WASMSIMD_RAT1X3_X8: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_expm1minus_wasmsimd_rat1x3_x8", "expm1minus", "rat1x3"), (Bf16, Accurate, Plain),
-        (Isa::Wasmsimd, 8), (0.79, true), (bf16_expm1minus_wasmsimd_rat1x3_x8, None))
-};
+row!(BF16_EXPM1MINUS_WASMSIMD_RAT1X3_X8: bf16_expm1minus_wasmsimd_rat1x3_x8, "expm1minus", "rat1x3", (Bf16, Accurate, Plain), (Wasmsimd, 8), (0.79, true), None);

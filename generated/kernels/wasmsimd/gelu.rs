@@ -151,50 +151,262 @@ macro_rules! bf16_gelu_p3_rat1x2 {
     }};
 }
 
+macro_rules! f32_gelu_gated_split_p5_rat4x5 {
+    ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
+        let v1 = ($(f32x4_abs($x.$i),)+);
+        let a_3 = ($(f32x4_pmin(v1.$i, f32x4_splat(14.5)),)+);
+        let v4 = ($(f32x4_mul(a_3.$i, a_3.$i),)+);
+        let v7 = ($(f32x4_mul(v4.$i, f32x4_splat(-0.721349)),)+);
+        let m_8 = ($(f32x4_add(v7.$i, f32x4_splat(12582912.0)),)+);
+        let head_11 = ($(v128_and(a_3.$i, f32x4_splat(f32::from_bits(0xfffff000))),)+);
+        let v12 = ($(f32x4_sub(a_3.$i, head_11.$i),)+);
+        let v13 = ($(f32x4_add(a_3.$i, head_11.$i),)+);
+        let v14 = ($(f32x4_sub(m_8.$i, f32x4_splat(12582912.0)),)+);
+        let v16 = ($(f32x4_mul(v14.$i, f32x4_splat(1.3862915)),)+);
+        let v17 = ($(f32x4_mul(head_11.$i, head_11.$i),)+);
+        let v18 = ($(f32x4_add(v17.$i, v16.$i),)+);
+        let v19 = ($(f32x4_mul(v12.$i, v13.$i),)+);
+        let v20 = ($(f32x4_add(v19.$i, v18.$i),)+);
+        let v23 = ($(f32x4_mul(f32x4_splat(-1113120.4), v20.$i),)+);
+        let v24 = ($(f32x4_add(v23.$i, f32x4_splat(11246966.0)),)+);
+        let v26 = ($(f32x4_mul(v24.$i, v20.$i),)+);
+        let v27 = ($(f32x4_add(v26.$i, f32x4_splat(-89483970.0)),)+);
+        let v29 = ($(f32x4_mul(v27.$i, v20.$i),)+);
+        let v30 = ($(f32x4_add(v29.$i, f32x4_splat(536864000.0)),)+);
+        let v32 = ($(f32x4_mul(v30.$i, v20.$i),)+);
+        let v33 = ($(f32x4_add(v32.$i, f32x4_splat(-2147487500.0)),)+);
+        let v35 = ($(f32x4_mul(v33.$i, v20.$i),)+);
+        let v36 = ($(f32x4_add(v35.$i, f32x4_splat(4294967300.0)),)+);
+        let v39 = ($(i32x4_shl(m_8.$i, 23),)+);
+        let v40 = ($(i32x4_add(v36.$i, v39.$i),)+);
+        let v42 = ($(f32x4_mul(a_3.$i, v40.$i),)+);
+        let v45 = ($(f32x4_mul(f32x4_splat(9.336687e-11), a_3.$i),)+);
+        let v46 = ($(f32x4_add(v45.$i, f32x4_splat(5.1246785e-9)),)+);
+        let v48 = ($(f32x4_mul(v46.$i, a_3.$i),)+);
+        let v49 = ($(f32x4_add(v48.$i, f32x4_splat(3.7975028e-8)),)+);
+        let v51 = ($(f32x4_mul(v49.$i, a_3.$i),)+);
+        let v52 = ($(f32x4_add(v51.$i, f32x4_splat(1.2119794e-7)),)+);
+        let v54 = ($(f32x4_mul(v52.$i, a_3.$i),)+);
+        let v55 = ($(f32x4_add(v54.$i, f32x4_splat(1.8624421e-7)),)+);
+        let v57 = ($(f32x4_add(a_3.$i, f32x4_splat(55.293644)),)+);
+        let v59 = ($(f32x4_mul(v57.$i, a_3.$i),)+);
+        let v60 = ($(f32x4_add(v59.$i, f32x4_splat(408.1035)),)+);
+        let v62 = ($(f32x4_mul(v60.$i, a_3.$i),)+);
+        let v63 = ($(f32x4_add(v62.$i, f32x4_splat(1375.4437)),)+);
+        let v65 = ($(f32x4_mul(v63.$i, a_3.$i),)+);
+        let v66 = ($(f32x4_add(v65.$i, f32x4_splat(2317.5593)),)+);
+        let v68 = ($(f32x4_mul(v66.$i, a_3.$i),)+);
+        let v69 = ($(f32x4_add(v68.$i, f32x4_splat(1599.8254)),)+);
+        let v70 = ($(f32x4_div(v55.$i, v69.$i),)+);
+        let positive_72 = ($(f32x4_pmax($x.$i, f32x4_splat(0.0)),)+);
+        let v74 = ($(f32x4_mul(positive_72.$i, f32x4_splat(0.5)),)+);
+        let flushed_76 = ($(f32x4_mul(v74.$i, f32x4_splat(2.0)),)+);
+        let v77 = ($(f32x4_mul(v42.$i, v70.$i),)+);
+        let v78 = ($(f32x4_sub(flushed_76.$i, v77.$i),)+);
+        let v81 = ($(v128_and(v78.$i, f32x4_splat(f32::from_bits(0x7fffffff))),)+);
+        let v84 = ($(v128_and($x.$i, f32x4_splat(-0.0)),)+);
+        let v85 = ($(v128_or(v81.$i, v84.$i),)+);
+        let v87 = ($(f32x4_mul(v85.$i, $second.$i),)+);
+        ($(v87.$i,)+)
+    }};
+}
+
+macro_rules! f32_gelu_gated_fast_p6_pow16 {
+    ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
+        let v1 = ($(f32x4_abs($x.$i),)+);
+        let a_3 = ($(f32x4_pmin(v1.$i, f32x4_splat(32.0)),)+);
+        let v6 = ($(f32x4_mul(f32x4_splat(6.976775e-6), a_3.$i),)+);
+        let v7 = ($(f32x4_add(v6.$i, f32x4_splat(3.975604e-5)),)+);
+        let v9 = ($(f32x4_mul(v7.$i, a_3.$i),)+);
+        let v10 = ($(f32x4_add(v9.$i, f32x4_splat(7.493358e-5)),)+);
+        let v12 = ($(f32x4_mul(v10.$i, a_3.$i),)+);
+        let v13 = ($(f32x4_add(v12.$i, f32x4_splat(0.0033711938)),)+);
+        let v15 = ($(f32x4_mul(v13.$i, a_3.$i),)+);
+        let v16 = ($(f32x4_add(v15.$i, f32x4_splat(0.022113116)),)+);
+        let v18 = ($(f32x4_mul(v16.$i, a_3.$i),)+);
+        let v19 = ($(f32x4_add(v18.$i, f32x4_splat(0.05206422)),)+);
+        let v21 = ($(f32x4_mul(v19.$i, a_3.$i),)+);
+        let v22 = ($(f32x4_add(v21.$i, f32x4_splat(1.0442748)),)+);
+        let q2_23 = ($(f32x4_mul(v22.$i, v22.$i),)+);
+        let q4_24 = ($(f32x4_mul(q2_23.$i, q2_23.$i),)+);
+        let q8_25 = ($(f32x4_mul(q4_24.$i, q4_24.$i),)+);
+        let v27 = ($(f32x4_pmax($x.$i, f32x4_splat(0.0)),)+);
+        let v28 = ($(f32x4_mul(q8_25.$i, q8_25.$i),)+);
+        let v29 = ($(f32x4_div(a_3.$i, v28.$i),)+);
+        let v30 = ($(f32x4_sub(v27.$i, v29.$i),)+);
+        let v32 = ($(f32x4_mul(v30.$i, $second.$i),)+);
+        ($(v32.$i,)+)
+    }};
+}
+
+macro_rules! f32_gelu_bias_split_p5_rat4x5 {
+    ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
+        let v2 = ($(f32x4_add($x.$i, $second.$i),)+);
+        let v3 = ($(f32x4_abs(v2.$i),)+);
+        let a_5 = ($(f32x4_pmin(v3.$i, f32x4_splat(14.5)),)+);
+        let v6 = ($(f32x4_mul(a_5.$i, a_5.$i),)+);
+        let v9 = ($(f32x4_mul(v6.$i, f32x4_splat(-0.721349)),)+);
+        let m_10 = ($(f32x4_add(v9.$i, f32x4_splat(12582912.0)),)+);
+        let head_13 = ($(v128_and(a_5.$i, f32x4_splat(f32::from_bits(0xfffff000))),)+);
+        let v14 = ($(f32x4_sub(a_5.$i, head_13.$i),)+);
+        let v15 = ($(f32x4_add(a_5.$i, head_13.$i),)+);
+        let v16 = ($(f32x4_sub(m_10.$i, f32x4_splat(12582912.0)),)+);
+        let v18 = ($(f32x4_mul(v16.$i, f32x4_splat(1.3862915)),)+);
+        let v19 = ($(f32x4_mul(head_13.$i, head_13.$i),)+);
+        let v20 = ($(f32x4_add(v19.$i, v18.$i),)+);
+        let v21 = ($(f32x4_mul(v14.$i, v15.$i),)+);
+        let v22 = ($(f32x4_add(v21.$i, v20.$i),)+);
+        let v25 = ($(f32x4_mul(f32x4_splat(-1113120.4), v22.$i),)+);
+        let v26 = ($(f32x4_add(v25.$i, f32x4_splat(11246966.0)),)+);
+        let v28 = ($(f32x4_mul(v26.$i, v22.$i),)+);
+        let v29 = ($(f32x4_add(v28.$i, f32x4_splat(-89483970.0)),)+);
+        let v31 = ($(f32x4_mul(v29.$i, v22.$i),)+);
+        let v32 = ($(f32x4_add(v31.$i, f32x4_splat(536864000.0)),)+);
+        let v34 = ($(f32x4_mul(v32.$i, v22.$i),)+);
+        let v35 = ($(f32x4_add(v34.$i, f32x4_splat(-2147487500.0)),)+);
+        let v37 = ($(f32x4_mul(v35.$i, v22.$i),)+);
+        let v38 = ($(f32x4_add(v37.$i, f32x4_splat(4294967300.0)),)+);
+        let v41 = ($(i32x4_shl(m_10.$i, 23),)+);
+        let v42 = ($(i32x4_add(v38.$i, v41.$i),)+);
+        let v44 = ($(f32x4_mul(a_5.$i, v42.$i),)+);
+        let v47 = ($(f32x4_mul(f32x4_splat(9.336687e-11), a_5.$i),)+);
+        let v48 = ($(f32x4_add(v47.$i, f32x4_splat(5.1246785e-9)),)+);
+        let v50 = ($(f32x4_mul(v48.$i, a_5.$i),)+);
+        let v51 = ($(f32x4_add(v50.$i, f32x4_splat(3.7975028e-8)),)+);
+        let v53 = ($(f32x4_mul(v51.$i, a_5.$i),)+);
+        let v54 = ($(f32x4_add(v53.$i, f32x4_splat(1.2119794e-7)),)+);
+        let v56 = ($(f32x4_mul(v54.$i, a_5.$i),)+);
+        let v57 = ($(f32x4_add(v56.$i, f32x4_splat(1.8624421e-7)),)+);
+        let v59 = ($(f32x4_add(a_5.$i, f32x4_splat(55.293644)),)+);
+        let v61 = ($(f32x4_mul(v59.$i, a_5.$i),)+);
+        let v62 = ($(f32x4_add(v61.$i, f32x4_splat(408.1035)),)+);
+        let v64 = ($(f32x4_mul(v62.$i, a_5.$i),)+);
+        let v65 = ($(f32x4_add(v64.$i, f32x4_splat(1375.4437)),)+);
+        let v67 = ($(f32x4_mul(v65.$i, a_5.$i),)+);
+        let v68 = ($(f32x4_add(v67.$i, f32x4_splat(2317.5593)),)+);
+        let v70 = ($(f32x4_mul(v68.$i, a_5.$i),)+);
+        let v71 = ($(f32x4_add(v70.$i, f32x4_splat(1599.8254)),)+);
+        let v72 = ($(f32x4_div(v57.$i, v71.$i),)+);
+        let positive_74 = ($(f32x4_pmax(v2.$i, f32x4_splat(0.0)),)+);
+        let v76 = ($(f32x4_mul(positive_74.$i, f32x4_splat(0.5)),)+);
+        let flushed_78 = ($(f32x4_mul(v76.$i, f32x4_splat(2.0)),)+);
+        let v79 = ($(f32x4_mul(v44.$i, v72.$i),)+);
+        let v80 = ($(f32x4_sub(flushed_78.$i, v79.$i),)+);
+        let v83 = ($(v128_and(v80.$i, f32x4_splat(f32::from_bits(0x7fffffff))),)+);
+        let v86 = ($(v128_and(v2.$i, f32x4_splat(-0.0)),)+);
+        let v87 = ($(v128_or(v83.$i, v86.$i),)+);
+        ($(v87.$i,)+)
+    }};
+}
+
+macro_rules! f32_gelu_bias_fast_p6_pow16 {
+    ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
+        let v2 = ($(f32x4_add($x.$i, $second.$i),)+);
+        let v3 = ($(f32x4_abs(v2.$i),)+);
+        let a_5 = ($(f32x4_pmin(v3.$i, f32x4_splat(32.0)),)+);
+        let v8 = ($(f32x4_mul(f32x4_splat(6.976775e-6), a_5.$i),)+);
+        let v9 = ($(f32x4_add(v8.$i, f32x4_splat(3.975604e-5)),)+);
+        let v11 = ($(f32x4_mul(v9.$i, a_5.$i),)+);
+        let v12 = ($(f32x4_add(v11.$i, f32x4_splat(7.493358e-5)),)+);
+        let v14 = ($(f32x4_mul(v12.$i, a_5.$i),)+);
+        let v15 = ($(f32x4_add(v14.$i, f32x4_splat(0.0033711938)),)+);
+        let v17 = ($(f32x4_mul(v15.$i, a_5.$i),)+);
+        let v18 = ($(f32x4_add(v17.$i, f32x4_splat(0.022113116)),)+);
+        let v20 = ($(f32x4_mul(v18.$i, a_5.$i),)+);
+        let v21 = ($(f32x4_add(v20.$i, f32x4_splat(0.05206422)),)+);
+        let v23 = ($(f32x4_mul(v21.$i, a_5.$i),)+);
+        let v24 = ($(f32x4_add(v23.$i, f32x4_splat(1.0442748)),)+);
+        let q2_25 = ($(f32x4_mul(v24.$i, v24.$i),)+);
+        let q4_26 = ($(f32x4_mul(q2_25.$i, q2_25.$i),)+);
+        let q8_27 = ($(f32x4_mul(q4_26.$i, q4_26.$i),)+);
+        let v29 = ($(f32x4_pmax(v2.$i, f32x4_splat(0.0)),)+);
+        let v30 = ($(f32x4_mul(q8_27.$i, q8_27.$i),)+);
+        let v31 = ($(f32x4_div(a_5.$i, v30.$i),)+);
+        let v32 = ($(f32x4_sub(v29.$i, v31.$i),)+);
+        ($(v32.$i,)+)
+    }};
+}
+
 #[target_feature(enable = "simd128")]
 unsafe fn f32_gelu_wasmsimd_split_p5_rat4x5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_gelu_split_p5_rat4x5[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_GELU_WASMSIMD_SPLIT_P5_RAT4X5_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_gelu_wasmsimd_split_p5_rat4x5_x8", "gelu", "split_p5_rat4x5"), (F32, Accurate, Plain),
-        (Isa::Wasmsimd, 8), (8.6, true), (f32_gelu_wasmsimd_split_p5_rat4x5_x8, None))
-};
+row!(F32_GELU_WASMSIMD_SPLIT_P5_RAT4X5_X8: f32_gelu_wasmsimd_split_p5_rat4x5_x8, "gelu", "split_p5_rat4x5", (F32, Accurate, Plain), (Wasmsimd, 8), (8.6, true), None);
 
 #[target_feature(enable = "simd128")]
 unsafe fn f32_gelu_fast_wasmsimd_p6_pow16_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_gelu_fast_p6_pow16[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_GELU_FAST_WASMSIMD_P6_POW16_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_gelu_fast_wasmsimd_p6_pow16_x8", "gelu", "p6_pow16"), (F32, Fast, Plain),
-        (Isa::Wasmsimd, 8), (1.0, true), (f32_gelu_fast_wasmsimd_p6_pow16_x8, None))
-};
+row!(F32_GELU_FAST_WASMSIMD_P6_POW16_X8: f32_gelu_fast_wasmsimd_p6_pow16_x8, "gelu", "p6_pow16", (F32, Fast, Plain), (Wasmsimd, 8), (1.0, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "simd128")]
 unsafe fn f16_gelu_wasmsimd_p5_pow32_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_gelu_p5_pow32[0 1](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_GELU_WASMSIMD_P5_POW32_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f16_gelu_wasmsimd_p5_pow32_x8", "gelu", "p5_pow32"), (F16, Accurate, Plain),
-        (Isa::Wasmsimd, 8), (0.55, true), (f16_gelu_wasmsimd_p5_pow32_x8, None))
-};
+row!(F16_GELU_WASMSIMD_P5_POW32_X8: f16_gelu_wasmsimd_p5_pow32_x8, "gelu", "p5_pow32", (F16, Accurate, Plain), (Wasmsimd, 8), (0.55, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "simd128")]
 unsafe fn bf16_gelu_wasmsimd_p3_rat1x2_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(bf16_gelu_p3_rat1x2[0 1](len, x, params) => y, bf16_ties_away_memory);
 }
+#[cfg(actkern_half)]
+row!(BF16_GELU_WASMSIMD_P3_RAT1X2_X8: bf16_gelu_wasmsimd_p3_rat1x2_x8, "gelu", "p3_rat1x2", (Bf16, Accurate, Plain), (Wasmsimd, 8), (0.85, true), None);
+
+#[target_feature(enable = "simd128")]
+unsafe fn f32_gelu_gated_wasmsimd_split_p5_rat4x5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_gelu_gated_split_p5_rat4x5[0 1](len, x, second, params) => y, f32_memory);
+}
+row!(F32_GELU_GATED_WASMSIMD_SPLIT_P5_RAT4X5_X8: f32_gelu_gated_wasmsimd_split_p5_rat4x5_x8, "gelu", "split_p5_rat4x5", (F32, Accurate, Gated), (Wasmsimd, 8), (17.7, true), None);
+
+#[target_feature(enable = "simd128")]
+unsafe fn f32_gelu_gated_fast_wasmsimd_p6_pow16_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_gelu_gated_fast_p6_pow16[0 1](len, x, second, params) => y, f32_memory);
+}
+row!(F32_GELU_GATED_FAST_WASMSIMD_P6_POW16_X8: f32_gelu_gated_fast_wasmsimd_p6_pow16_x8, "gelu", "p6_pow16", (F32, Fast, Gated), (Wasmsimd, 8), (2.5, true), None);
 
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_GELU_WASMSIMD_P3_RAT1X2_X8: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_gelu_wasmsimd_p3_rat1x2_x8", "gelu", "p3_rat1x2"), (Bf16, Accurate, Plain),
-        (Isa::Wasmsimd, 8), (0.85, true), (bf16_gelu_wasmsimd_p3_rat1x2_x8, None))
-};
+#[target_feature(enable = "simd128")]
+unsafe fn f16_gelu_gated_wasmsimd_split_p5_rat4x5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_gelu_gated_split_p5_rat4x5[0 1](len, x, second, params) => y, f16_memory);
+}
+#[cfg(actkern_half)]
+row!(F16_GELU_GATED_WASMSIMD_SPLIT_P5_RAT4X5_X8: f16_gelu_gated_wasmsimd_split_p5_rat4x5_x8, "gelu", "split_p5_rat4x5", (F16, Accurate, Gated), (Wasmsimd, 8), (1.0, true), None);
+
+#[cfg(actkern_half)]
+#[target_feature(enable = "simd128")]
+unsafe fn bf16_gelu_gated_wasmsimd_split_p5_rat4x5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_gelu_gated_split_p5_rat4x5[0 1](len, x, second, params) => y, bf16_ties_away_memory);
+}
+#[cfg(actkern_half)]
+row!(BF16_GELU_GATED_WASMSIMD_SPLIT_P5_RAT4X5_X8: bf16_gelu_gated_wasmsimd_split_p5_rat4x5_x8, "gelu", "split_p5_rat4x5", (Bf16, Accurate, Gated), (Wasmsimd, 8), (1.0, true), None);
+
+#[target_feature(enable = "simd128")]
+unsafe fn f32_gelu_bias_wasmsimd_split_p5_rat4x5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_gelu_bias_split_p5_rat4x5[0 1](len, x, second, params) => y, f32_memory);
+}
+row!(F32_GELU_BIAS_WASMSIMD_SPLIT_P5_RAT4X5_X8: f32_gelu_bias_wasmsimd_split_p5_rat4x5_x8, "gelu", "split_p5_rat4x5", (F32, Accurate, Bias), (Wasmsimd, 8), (8.6, true), None);
+
+#[target_feature(enable = "simd128")]
+unsafe fn f32_gelu_bias_fast_wasmsimd_p6_pow16_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_gelu_bias_fast_p6_pow16[0 1](len, x, second, params) => y, f32_memory);
+}
+row!(F32_GELU_BIAS_FAST_WASMSIMD_P6_POW16_X8: f32_gelu_bias_fast_wasmsimd_p6_pow16_x8, "gelu", "p6_pow16", (F32, Fast, Bias), (Wasmsimd, 8), (1.0, true), None);
+
+#[cfg(actkern_half)]
+#[target_feature(enable = "simd128")]
+unsafe fn f16_gelu_bias_wasmsimd_split_p5_rat4x5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_gelu_bias_split_p5_rat4x5[0 1](len, x, second, params) => y, f16_memory);
+}
+#[cfg(actkern_half)]
+row!(F16_GELU_BIAS_WASMSIMD_SPLIT_P5_RAT4X5_X8: f16_gelu_bias_wasmsimd_split_p5_rat4x5_x8, "gelu", "split_p5_rat4x5", (F16, Accurate, Bias), (Wasmsimd, 8), (1.0, true), None);
+
+#[cfg(actkern_half)]
+#[target_feature(enable = "simd128")]
+unsafe fn bf16_gelu_bias_wasmsimd_split_p5_rat4x5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_gelu_bias_split_p5_rat4x5[0 1](len, x, second, params) => y, bf16_memory);
+}
+#[cfg(actkern_half)]
+row!(BF16_GELU_BIAS_WASMSIMD_SPLIT_P5_RAT4X5_X8: bf16_gelu_bias_wasmsimd_split_p5_rat4x5_x8, "gelu", "split_p5_rat4x5", (Bf16, Accurate, Bias), (Wasmsimd, 8), (1.0, true), None);

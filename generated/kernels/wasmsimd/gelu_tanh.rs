@@ -140,50 +140,244 @@ macro_rules! bf16_gelu_tanh_rr1_rat2x2 {
     }};
 }
 
+macro_rules! f32_gelu_tanh_gated_rr2_rat2x2 {
+    ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
+        let v1 = ($(f32x4_abs($x.$i),)+);
+        let a_3 = ($(f32x4_pmin(v1.$i, f32x4_splat(10.8)),)+);
+        let v5 = ($(f32x4_add(a_3.$i, f32x4_splat(786432.0)),)+);
+        let head_6 = ($(f32x4_sub(v5.$i, f32x4_splat(786432.0)),)+);
+        let v8 = ($(f32x4_mul(head_6.$i, head_6.$i),)+);
+        let factor_9 = ($(f32x4_add(v8.$i, f32x4_splat(22.363281)),)+);
+        let v11 = ($(f32x4_mul(a_3.$i, a_3.$i),)+);
+        let whole_12 = ($(f32x4_add(v11.$i, f32x4_splat(22.36386)),)+);
+        let v14 = ($(f32x4_mul(a_3.$i, f32x4_splat(-0.102943026)),)+);
+        let v16 = ($(f32x4_mul(v14.$i, whole_12.$i),)+);
+        let m_17 = ($(f32x4_add(v16.$i, f32x4_splat(12582944.0)),)+);
+        let v18 = ($(f32x4_sub(m_17.$i, f32x4_splat(12582944.0)),)+);
+        let v20 = ($(f32x4_mul(v18.$i, f32x4_splat(9.714111)),)+);
+        let v21 = ($(f32x4_mul(head_6.$i, factor_9.$i),)+);
+        let r_22 = ($(f32x4_add(v21.$i, v20.$i),)+);
+        let v25 = ($(f32x4_mul(whole_12.$i, f32x4_splat(2.0897583e-6)),)+);
+        let excess_26 = ($(f32x4_add(v25.$i, f32x4_splat(0.00057875225)),)+);
+        let v27 = ($(f32x4_sub(a_3.$i, head_6.$i),)+);
+        let v28 = ($(f32x4_add(a_3.$i, head_6.$i),)+);
+        let v29 = ($(f32x4_mul(a_3.$i, v28.$i),)+);
+        let v30 = ($(f32x4_add(v29.$i, factor_9.$i),)+);
+        let v31 = ($(f32x4_mul(a_3.$i, excess_26.$i),)+);
+        let v32 = ($(f32x4_mul(v27.$i, v30.$i),)+);
+        let v33 = ($(f32x4_add(v32.$i, v31.$i),)+);
+        let r_34 = ($(f32x4_add(r_22.$i, v33.$i),)+);
+        let v36 = ($(f32x4_mul(r_34.$i, r_34.$i),)+);
+        let even_37 = ($(f32x4_add(v36.$i, f32x4_splat(2362.8271)),)+);
+        let v39 = ($(f32x4_mul(r_34.$i, f32x4_splat(84.29884)),)+);
+        let above_40 = ($(f32x4_sub(even_37.$i, v39.$i),)+);
+        let below_41 = ($(f32x4_add(v39.$i, even_37.$i),)+);
+        let v44 = ($(i32x4_shl(m_17.$i, 23),)+);
+        let v45 = ($(i32x4_add(above_40.$i, v44.$i),)+);
+        let v47 = ($(f32x4_mul(a_3.$i, v45.$i),)+);
+        let v49 = ($(f32x4_mul(v45.$i, f32x4_splat(2.3283064e-10)),)+);
+        let v50 = ($(f32x4_add(v49.$i, below_41.$i),)+);
+        let v51 = ($(f32x4_div(v47.$i, v50.$i),)+);
+        let positive_53 = ($(f32x4_pmax($x.$i, f32x4_splat(0.0)),)+);
+        let v55 = ($(f32x4_mul(positive_53.$i, f32x4_splat(0.5)),)+);
+        let flushed_57 = ($(f32x4_mul(v55.$i, f32x4_splat(2.0)),)+);
+        let v58 = ($(f32x4_mul(v51.$i, f32x4_splat(2.3283064e-10)),)+);
+        let v59 = ($(f32x4_sub(flushed_57.$i, v58.$i),)+);
+        let v62 = ($(v128_and(v59.$i, f32x4_splat(f32::from_bits(0x7fffffff))),)+);
+        let v65 = ($(v128_and($x.$i, f32x4_splat(-0.0)),)+);
+        let v66 = ($(v128_or(v62.$i, v65.$i),)+);
+        let v68 = ($(f32x4_mul(v66.$i, $second.$i),)+);
+        ($(v68.$i,)+)
+    }};
+}
+
+macro_rules! f32_gelu_tanh_gated_fast_p6_pow16 {
+    ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
+        let v1 = ($(f32x4_abs($x.$i),)+);
+        let a_3 = ($(f32x4_pmin(v1.$i, f32x4_splat(32.0)),)+);
+        let v6 = ($(f32x4_mul(f32x4_splat(2.3228275e-5), a_3.$i),)+);
+        let v7 = ($(f32x4_add(v6.$i, f32x4_splat(8.887813e-5)),)+);
+        let v9 = ($(f32x4_mul(v7.$i, a_3.$i),)+);
+        let v10 = ($(f32x4_add(v9.$i, f32x4_splat(-0.00014212109)),)+);
+        let v12 = ($(f32x4_mul(v10.$i, a_3.$i),)+);
+        let v13 = ($(f32x4_add(v12.$i, f32x4_splat(0.0035602632)),)+);
+        let v15 = ($(f32x4_mul(v13.$i, a_3.$i),)+);
+        let v16 = ($(f32x4_add(v15.$i, f32x4_splat(0.021976136)),)+);
+        let v18 = ($(f32x4_mul(v16.$i, a_3.$i),)+);
+        let v19 = ($(f32x4_add(v18.$i, f32x4_splat(0.05209941)),)+);
+        let v21 = ($(f32x4_mul(v19.$i, a_3.$i),)+);
+        let v22 = ($(f32x4_add(v21.$i, f32x4_splat(1.044272)),)+);
+        let q2_23 = ($(f32x4_mul(v22.$i, v22.$i),)+);
+        let q4_24 = ($(f32x4_mul(q2_23.$i, q2_23.$i),)+);
+        let q8_25 = ($(f32x4_mul(q4_24.$i, q4_24.$i),)+);
+        let v27 = ($(f32x4_pmax($x.$i, f32x4_splat(0.0)),)+);
+        let v28 = ($(f32x4_mul(q8_25.$i, q8_25.$i),)+);
+        let v29 = ($(f32x4_div(a_3.$i, v28.$i),)+);
+        let v30 = ($(f32x4_sub(v27.$i, v29.$i),)+);
+        let v32 = ($(f32x4_mul(v30.$i, $second.$i),)+);
+        ($(v32.$i,)+)
+    }};
+}
+
+macro_rules! f32_gelu_tanh_bias_rr2_rat2x2 {
+    ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
+        let v2 = ($(f32x4_add($x.$i, $second.$i),)+);
+        let v3 = ($(f32x4_abs(v2.$i),)+);
+        let a_5 = ($(f32x4_pmin(v3.$i, f32x4_splat(10.8)),)+);
+        let v7 = ($(f32x4_add(a_5.$i, f32x4_splat(786432.0)),)+);
+        let head_8 = ($(f32x4_sub(v7.$i, f32x4_splat(786432.0)),)+);
+        let v10 = ($(f32x4_mul(head_8.$i, head_8.$i),)+);
+        let factor_11 = ($(f32x4_add(v10.$i, f32x4_splat(22.363281)),)+);
+        let v13 = ($(f32x4_mul(a_5.$i, a_5.$i),)+);
+        let whole_14 = ($(f32x4_add(v13.$i, f32x4_splat(22.36386)),)+);
+        let v16 = ($(f32x4_mul(a_5.$i, f32x4_splat(-0.102943026)),)+);
+        let v18 = ($(f32x4_mul(v16.$i, whole_14.$i),)+);
+        let m_19 = ($(f32x4_add(v18.$i, f32x4_splat(12582944.0)),)+);
+        let v20 = ($(f32x4_sub(m_19.$i, f32x4_splat(12582944.0)),)+);
+        let v22 = ($(f32x4_mul(v20.$i, f32x4_splat(9.714111)),)+);
+        let v23 = ($(f32x4_mul(head_8.$i, factor_11.$i),)+);
+        let r_24 = ($(f32x4_add(v23.$i, v22.$i),)+);
+        let v27 = ($(f32x4_mul(whole_14.$i, f32x4_splat(2.0897583e-6)),)+);
+        let excess_28 = ($(f32x4_add(v27.$i, f32x4_splat(0.00057875225)),)+);
+        let v29 = ($(f32x4_sub(a_5.$i, head_8.$i),)+);
+        let v30 = ($(f32x4_add(a_5.$i, head_8.$i),)+);
+        let v31 = ($(f32x4_mul(a_5.$i, v30.$i),)+);
+        let v32 = ($(f32x4_add(v31.$i, factor_11.$i),)+);
+        let v33 = ($(f32x4_mul(a_5.$i, excess_28.$i),)+);
+        let v34 = ($(f32x4_mul(v29.$i, v32.$i),)+);
+        let v35 = ($(f32x4_add(v34.$i, v33.$i),)+);
+        let r_36 = ($(f32x4_add(r_24.$i, v35.$i),)+);
+        let v38 = ($(f32x4_mul(r_36.$i, r_36.$i),)+);
+        let even_39 = ($(f32x4_add(v38.$i, f32x4_splat(2362.8271)),)+);
+        let v41 = ($(f32x4_mul(r_36.$i, f32x4_splat(84.29884)),)+);
+        let above_42 = ($(f32x4_sub(even_39.$i, v41.$i),)+);
+        let below_43 = ($(f32x4_add(v41.$i, even_39.$i),)+);
+        let v46 = ($(i32x4_shl(m_19.$i, 23),)+);
+        let v47 = ($(i32x4_add(above_42.$i, v46.$i),)+);
+        let v49 = ($(f32x4_mul(a_5.$i, v47.$i),)+);
+        let v51 = ($(f32x4_mul(v47.$i, f32x4_splat(2.3283064e-10)),)+);
+        let v52 = ($(f32x4_add(v51.$i, below_43.$i),)+);
+        let v53 = ($(f32x4_div(v49.$i, v52.$i),)+);
+        let positive_55 = ($(f32x4_pmax(v2.$i, f32x4_splat(0.0)),)+);
+        let v57 = ($(f32x4_mul(positive_55.$i, f32x4_splat(0.5)),)+);
+        let flushed_59 = ($(f32x4_mul(v57.$i, f32x4_splat(2.0)),)+);
+        let v60 = ($(f32x4_mul(v53.$i, f32x4_splat(2.3283064e-10)),)+);
+        let v61 = ($(f32x4_sub(flushed_59.$i, v60.$i),)+);
+        let v64 = ($(v128_and(v61.$i, f32x4_splat(f32::from_bits(0x7fffffff))),)+);
+        let v67 = ($(v128_and(v2.$i, f32x4_splat(-0.0)),)+);
+        let v68 = ($(v128_or(v64.$i, v67.$i),)+);
+        ($(v68.$i,)+)
+    }};
+}
+
+macro_rules! f32_gelu_tanh_bias_fast_p6_pow16 {
+    ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
+        let v2 = ($(f32x4_add($x.$i, $second.$i),)+);
+        let v3 = ($(f32x4_abs(v2.$i),)+);
+        let a_5 = ($(f32x4_pmin(v3.$i, f32x4_splat(32.0)),)+);
+        let v8 = ($(f32x4_mul(f32x4_splat(2.3228275e-5), a_5.$i),)+);
+        let v9 = ($(f32x4_add(v8.$i, f32x4_splat(8.887813e-5)),)+);
+        let v11 = ($(f32x4_mul(v9.$i, a_5.$i),)+);
+        let v12 = ($(f32x4_add(v11.$i, f32x4_splat(-0.00014212109)),)+);
+        let v14 = ($(f32x4_mul(v12.$i, a_5.$i),)+);
+        let v15 = ($(f32x4_add(v14.$i, f32x4_splat(0.0035602632)),)+);
+        let v17 = ($(f32x4_mul(v15.$i, a_5.$i),)+);
+        let v18 = ($(f32x4_add(v17.$i, f32x4_splat(0.021976136)),)+);
+        let v20 = ($(f32x4_mul(v18.$i, a_5.$i),)+);
+        let v21 = ($(f32x4_add(v20.$i, f32x4_splat(0.05209941)),)+);
+        let v23 = ($(f32x4_mul(v21.$i, a_5.$i),)+);
+        let v24 = ($(f32x4_add(v23.$i, f32x4_splat(1.044272)),)+);
+        let q2_25 = ($(f32x4_mul(v24.$i, v24.$i),)+);
+        let q4_26 = ($(f32x4_mul(q2_25.$i, q2_25.$i),)+);
+        let q8_27 = ($(f32x4_mul(q4_26.$i, q4_26.$i),)+);
+        let v29 = ($(f32x4_pmax(v2.$i, f32x4_splat(0.0)),)+);
+        let v30 = ($(f32x4_mul(q8_27.$i, q8_27.$i),)+);
+        let v31 = ($(f32x4_div(a_5.$i, v30.$i),)+);
+        let v32 = ($(f32x4_sub(v29.$i, v31.$i),)+);
+        ($(v32.$i,)+)
+    }};
+}
+
 #[target_feature(enable = "simd128")]
 unsafe fn f32_gelu_tanh_wasmsimd_rr2_rat2x2_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_gelu_tanh_rr2_rat2x2[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_GELU_TANH_WASMSIMD_RR2_RAT2X2_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_gelu_tanh_wasmsimd_rr2_rat2x2_x8", "gelu_tanh", "rr2_rat2x2"), (F32, Accurate, Plain),
-        (Isa::Wasmsimd, 8), (11.2, true), (f32_gelu_tanh_wasmsimd_rr2_rat2x2_x8, None))
-};
+row!(F32_GELU_TANH_WASMSIMD_RR2_RAT2X2_X8: f32_gelu_tanh_wasmsimd_rr2_rat2x2_x8, "gelu_tanh", "rr2_rat2x2", (F32, Accurate, Plain), (Wasmsimd, 8), (11.2, true), None);
 
 #[target_feature(enable = "simd128")]
 unsafe fn f32_gelu_tanh_fast_wasmsimd_p6_pow16_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_gelu_tanh_fast_p6_pow16[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_GELU_TANH_FAST_WASMSIMD_P6_POW16_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_gelu_tanh_fast_wasmsimd_p6_pow16_x8", "gelu_tanh", "p6_pow16"), (F32, Fast, Plain),
-        (Isa::Wasmsimd, 8), (1.0, true), (f32_gelu_tanh_fast_wasmsimd_p6_pow16_x8, None))
-};
+row!(F32_GELU_TANH_FAST_WASMSIMD_P6_POW16_X8: f32_gelu_tanh_fast_wasmsimd_p6_pow16_x8, "gelu_tanh", "p6_pow16", (F32, Fast, Plain), (Wasmsimd, 8), (1.0, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "simd128")]
 unsafe fn f16_gelu_tanh_wasmsimd_rr1_p3_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_gelu_tanh_rr1_p3[0 1](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_GELU_TANH_WASMSIMD_RR1_P3_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f16_gelu_tanh_wasmsimd_rr1_p3_x8", "gelu_tanh", "rr1_p3"), (F16, Accurate, Plain),
-        (Isa::Wasmsimd, 8), (0.68, true), (f16_gelu_tanh_wasmsimd_rr1_p3_x8, None))
-};
+row!(F16_GELU_TANH_WASMSIMD_RR1_P3_X8: f16_gelu_tanh_wasmsimd_rr1_p3_x8, "gelu_tanh", "rr1_p3", (F16, Accurate, Plain), (Wasmsimd, 8), (0.68, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "simd128")]
 unsafe fn bf16_gelu_tanh_wasmsimd_rr1_rat2x2_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(bf16_gelu_tanh_rr1_rat2x2[0 1](len, x, params) => y, bf16_ties_away_memory);
 }
+#[cfg(actkern_half)]
+row!(BF16_GELU_TANH_WASMSIMD_RR1_RAT2X2_X8: bf16_gelu_tanh_wasmsimd_rr1_rat2x2_x8, "gelu_tanh", "rr1_rat2x2", (Bf16, Accurate, Plain), (Wasmsimd, 8), (0.54, true), None);
+
+#[target_feature(enable = "simd128")]
+unsafe fn f32_gelu_tanh_gated_wasmsimd_rr2_rat2x2_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_gelu_tanh_gated_rr2_rat2x2[0 1](len, x, second, params) => y, f32_memory);
+}
+row!(F32_GELU_TANH_GATED_WASMSIMD_RR2_RAT2X2_X8: f32_gelu_tanh_gated_wasmsimd_rr2_rat2x2_x8, "gelu_tanh", "rr2_rat2x2", (F32, Accurate, Gated), (Wasmsimd, 8), (22.9, true), None);
+
+#[target_feature(enable = "simd128")]
+unsafe fn f32_gelu_tanh_gated_fast_wasmsimd_p6_pow16_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_gelu_tanh_gated_fast_p6_pow16[0 1](len, x, second, params) => y, f32_memory);
+}
+row!(F32_GELU_TANH_GATED_FAST_WASMSIMD_P6_POW16_X8: f32_gelu_tanh_gated_fast_wasmsimd_p6_pow16_x8, "gelu_tanh", "p6_pow16", (F32, Fast, Gated), (Wasmsimd, 8), (2.5, true), None);
 
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_GELU_TANH_WASMSIMD_RR1_RAT2X2_X8: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_gelu_tanh_wasmsimd_rr1_rat2x2_x8", "gelu_tanh", "rr1_rat2x2"), (Bf16, Accurate, Plain),
-        (Isa::Wasmsimd, 8), (0.54, true), (bf16_gelu_tanh_wasmsimd_rr1_rat2x2_x8, None))
-};
+#[target_feature(enable = "simd128")]
+unsafe fn f16_gelu_tanh_gated_wasmsimd_rr2_rat2x2_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_gelu_tanh_gated_rr2_rat2x2[0 1](len, x, second, params) => y, f16_memory);
+}
+#[cfg(actkern_half)]
+row!(F16_GELU_TANH_GATED_WASMSIMD_RR2_RAT2X2_X8: f16_gelu_tanh_gated_wasmsimd_rr2_rat2x2_x8, "gelu_tanh", "rr2_rat2x2", (F16, Accurate, Gated), (Wasmsimd, 8), (1.0, true), None);
+
+#[cfg(actkern_half)]
+#[target_feature(enable = "simd128")]
+unsafe fn bf16_gelu_tanh_gated_wasmsimd_rr2_rat2x2_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_gelu_tanh_gated_rr2_rat2x2[0 1](len, x, second, params) => y, bf16_ties_away_memory);
+}
+#[cfg(actkern_half)]
+row!(BF16_GELU_TANH_GATED_WASMSIMD_RR2_RAT2X2_X8: bf16_gelu_tanh_gated_wasmsimd_rr2_rat2x2_x8, "gelu_tanh", "rr2_rat2x2", (Bf16, Accurate, Gated), (Wasmsimd, 8), (1.0, true), None);
+
+#[target_feature(enable = "simd128")]
+unsafe fn f32_gelu_tanh_bias_wasmsimd_rr2_rat2x2_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_gelu_tanh_bias_rr2_rat2x2[0 1](len, x, second, params) => y, f32_memory);
+}
+row!(F32_GELU_TANH_BIAS_WASMSIMD_RR2_RAT2X2_X8: f32_gelu_tanh_bias_wasmsimd_rr2_rat2x2_x8, "gelu_tanh", "rr2_rat2x2", (F32, Accurate, Bias), (Wasmsimd, 8), (11.2, true), None);
+
+#[target_feature(enable = "simd128")]
+unsafe fn f32_gelu_tanh_bias_fast_wasmsimd_p6_pow16_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_gelu_tanh_bias_fast_p6_pow16[0 1](len, x, second, params) => y, f32_memory);
+}
+row!(F32_GELU_TANH_BIAS_FAST_WASMSIMD_P6_POW16_X8: f32_gelu_tanh_bias_fast_wasmsimd_p6_pow16_x8, "gelu_tanh", "p6_pow16", (F32, Fast, Bias), (Wasmsimd, 8), (1.0, true), None);
+
+#[cfg(actkern_half)]
+#[target_feature(enable = "simd128")]
+unsafe fn f16_gelu_tanh_bias_wasmsimd_rr2_rat2x2_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_gelu_tanh_bias_rr2_rat2x2[0 1](len, x, second, params) => y, f16_memory);
+}
+#[cfg(actkern_half)]
+row!(F16_GELU_TANH_BIAS_WASMSIMD_RR2_RAT2X2_X8: f16_gelu_tanh_bias_wasmsimd_rr2_rat2x2_x8, "gelu_tanh", "rr2_rat2x2", (F16, Accurate, Bias), (Wasmsimd, 8), (1.0, true), None);
+
+#[cfg(actkern_half)]
+#[target_feature(enable = "simd128")]
+unsafe fn bf16_gelu_tanh_bias_wasmsimd_rr2_rat2x2_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_gelu_tanh_bias_rr2_rat2x2[0 1](len, x, second, params) => y, bf16_memory);
+}
+#[cfg(actkern_half)]
+row!(BF16_GELU_TANH_BIAS_WASMSIMD_RR2_RAT2X2_X8: bf16_gelu_tanh_bias_wasmsimd_rr2_rat2x2_x8, "gelu_tanh", "rr2_rat2x2", (Bf16, Accurate, Bias), (Wasmsimd, 8), (1.0, true), None);

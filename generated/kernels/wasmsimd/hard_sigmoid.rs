@@ -50,35 +50,20 @@ macro_rules! f16_hard_sigmoid_split {
 unsafe fn f32_hard_sigmoid_wasmsimd_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_hard_sigmoid[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_HARD_SIGMOID_WASMSIMD_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_hard_sigmoid_wasmsimd_x8", "hard_sigmoid", ""), (F32, Accurate, Plain),
-        (Isa::Wasmsimd, 8), (0.5, true), (f32_hard_sigmoid_wasmsimd_x8, None))
-};
+row!(F32_HARD_SIGMOID_WASMSIMD_X8: f32_hard_sigmoid_wasmsimd_x8, "hard_sigmoid", "", (F32, Accurate, Plain), (Wasmsimd, 8), (0.5, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "simd128")]
 unsafe fn f16_hard_sigmoid_wasmsimd_split_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_hard_sigmoid_split[0 1](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_HARD_SIGMOID_WASMSIMD_SPLIT_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f16_hard_sigmoid_wasmsimd_split_x8", "hard_sigmoid", "split"), (F16, Accurate, Plain),
-        (Isa::Wasmsimd, 8), (0.51, true), (f16_hard_sigmoid_wasmsimd_split_x8, None))
-};
+row!(F16_HARD_SIGMOID_WASMSIMD_SPLIT_X8: f16_hard_sigmoid_wasmsimd_split_x8, "hard_sigmoid", "split", (F16, Accurate, Plain), (Wasmsimd, 8), (0.51, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "simd128")]
 unsafe fn bf16_hard_sigmoid_wasmsimd_split_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_hard_sigmoid_split[0 1](len, x, params) => y, bf16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_HARD_SIGMOID_WASMSIMD_SPLIT_X8: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_hard_sigmoid_wasmsimd_split_x8", "hard_sigmoid", "split"), (Bf16, Accurate, Plain),
-        (Isa::Wasmsimd, 8), (0.51, true), (bf16_hard_sigmoid_wasmsimd_split_x8, None))
-};
+row!(BF16_HARD_SIGMOID_WASMSIMD_SPLIT_X8: bf16_hard_sigmoid_wasmsimd_split_x8, "hard_sigmoid", "split", (Bf16, Accurate, Plain), (Wasmsimd, 8), (0.51, true), None);

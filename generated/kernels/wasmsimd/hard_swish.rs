@@ -28,46 +28,26 @@ macro_rules! f32_hard_swish_fast_folded {
 unsafe fn f32_hard_swish_wasmsimd_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_hard_swish[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_HARD_SWISH_WASMSIMD_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_hard_swish_wasmsimd_x8", "hard_swish", ""), (F32, Accurate, Plain),
-        (Isa::Wasmsimd, 8), (2.49, true), (f32_hard_swish_wasmsimd_x8, None))
-};
+row!(F32_HARD_SWISH_WASMSIMD_X8: f32_hard_swish_wasmsimd_x8, "hard_swish", "", (F32, Accurate, Plain), (Wasmsimd, 8), (2.49, true), None);
 
 #[target_feature(enable = "simd128")]
 unsafe fn f32_hard_swish_fast_wasmsimd_folded_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_hard_swish_fast_folded[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_HARD_SWISH_FAST_WASMSIMD_FOLDED_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_hard_swish_fast_wasmsimd_folded_x8", "hard_swish", "folded"), (F32, Fast, Plain),
-        (Isa::Wasmsimd, 8), (1.0, true), (f32_hard_swish_fast_wasmsimd_folded_x8, None))
-};
+row!(F32_HARD_SWISH_FAST_WASMSIMD_FOLDED_X8: f32_hard_swish_fast_wasmsimd_folded_x8, "hard_swish", "folded", (F32, Fast, Plain), (Wasmsimd, 8), (1.0, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "simd128")]
 unsafe fn f16_hard_swish_wasmsimd_folded_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_hard_swish_fast_folded[0 1](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_HARD_SWISH_WASMSIMD_FOLDED_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f16_hard_swish_wasmsimd_folded_x8", "hard_swish", "folded"), (F16, Accurate, Plain),
-        (Isa::Wasmsimd, 8), (0.51, true), (f16_hard_swish_wasmsimd_folded_x8, None))
-};
+row!(F16_HARD_SWISH_WASMSIMD_FOLDED_X8: f16_hard_swish_wasmsimd_folded_x8, "hard_swish", "folded", (F16, Accurate, Plain), (Wasmsimd, 8), (0.51, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "simd128")]
 unsafe fn bf16_hard_swish_wasmsimd_folded_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_hard_swish_fast_folded[0 1](len, x, params) => y, bf16_ties_away_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_HARD_SWISH_WASMSIMD_FOLDED_X8: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_hard_swish_wasmsimd_folded_x8", "hard_swish", "folded"), (Bf16, Accurate, Plain),
-        (Isa::Wasmsimd, 8), (0.51, true), (bf16_hard_swish_wasmsimd_folded_x8, None))
-};
+row!(BF16_HARD_SWISH_WASMSIMD_FOLDED_X8: bf16_hard_swish_wasmsimd_folded_x8, "hard_swish", "folded", (Bf16, Accurate, Plain), (Wasmsimd, 8), (0.51, true), None);

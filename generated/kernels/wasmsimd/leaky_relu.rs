@@ -22,72 +22,52 @@ macro_rules! f32_leaky_relu_minmax {
     }};
 }
 
+macro_rules! f16_leaky_relu_compare {
+    ($x:ident, $params:ident; $($i:tt)+) => {{
+        let alpha_1 = f32x4_splat($params[0]);
+        let v3 = ($(f32x4_lt($x.$i, f32x4_splat(0.0)),)+);
+        let v4 = ($(f32x4_mul(alpha_1, $x.$i),)+);
+        let v5 = ($(v128_bitselect(v4.$i, $x.$i, v3.$i),)+);
+        ($(v5.$i,)+)
+    }};
+}
+
 #[target_feature(enable = "simd128")]
 unsafe fn f32_leaky_relu_wasmsimd_bitselect_x4(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_leaky_relu_bitselect[0](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_LEAKY_RELU_WASMSIMD_BITSELECT_X4: KernelInfo = unsafe {
-    KernelInfo::new(("f32_leaky_relu_wasmsimd_bitselect_x4", "leaky_relu", "bitselect"), (F32, Accurate, Plain),
-        (Isa::Wasmsimd, 4), (0.5, true), (f32_leaky_relu_wasmsimd_bitselect_x4, None))
-};
+row!(F32_LEAKY_RELU_WASMSIMD_BITSELECT_X4: f32_leaky_relu_wasmsimd_bitselect_x4, "leaky_relu", "bitselect", (F32, Accurate, Plain), (Wasmsimd, 4), (0.5, true), None);
 
 #[target_feature(enable = "simd128")]
 unsafe fn f32_leaky_relu_wasmsimd_bitselect_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_leaky_relu_bitselect[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_LEAKY_RELU_WASMSIMD_BITSELECT_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_leaky_relu_wasmsimd_bitselect_x8", "leaky_relu", "bitselect"), (F32, Accurate, Plain),
-        (Isa::Wasmsimd, 8), (0.5, true), (f32_leaky_relu_wasmsimd_bitselect_x8, None))
-};
+row!(F32_LEAKY_RELU_WASMSIMD_BITSELECT_X8: f32_leaky_relu_wasmsimd_bitselect_x8, "leaky_relu", "bitselect", (F32, Accurate, Plain), (Wasmsimd, 8), (0.5, true), None);
 
 #[target_feature(enable = "simd128")]
 unsafe fn f32_leaky_relu_wasmsimd_minmax_x4(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_leaky_relu_minmax[0](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_LEAKY_RELU_WASMSIMD_MINMAX_X4: KernelInfo = unsafe {
-    KernelInfo::new(("f32_leaky_relu_wasmsimd_minmax_x4", "leaky_relu", "minmax"), (F32, Accurate, Plain),
-        (Isa::Wasmsimd, 4), (0.5, true), (f32_leaky_relu_wasmsimd_minmax_x4, None))
-};
+row!(F32_LEAKY_RELU_WASMSIMD_MINMAX_X4: f32_leaky_relu_wasmsimd_minmax_x4, "leaky_relu", "minmax", (F32, Accurate, Plain), (Wasmsimd, 4), (0.5, true), None);
 
 #[target_feature(enable = "simd128")]
 unsafe fn f32_leaky_relu_wasmsimd_minmax_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_leaky_relu_minmax[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_LEAKY_RELU_WASMSIMD_MINMAX_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_leaky_relu_wasmsimd_minmax_x8", "leaky_relu", "minmax"), (F32, Accurate, Plain),
-        (Isa::Wasmsimd, 8), (0.5, true), (f32_leaky_relu_wasmsimd_minmax_x8, None))
-};
+row!(F32_LEAKY_RELU_WASMSIMD_MINMAX_X8: f32_leaky_relu_wasmsimd_minmax_x8, "leaky_relu", "minmax", (F32, Accurate, Plain), (Wasmsimd, 8), (0.5, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "simd128")]
-unsafe fn f16_leaky_relu_wasmsimd_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_leaky_relu_bitselect[0 1](len, x, params) => y, f16_memory);
+unsafe fn f16_leaky_relu_wasmsimd_compare_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f16_leaky_relu_compare[0 1](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_LEAKY_RELU_WASMSIMD_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f16_leaky_relu_wasmsimd_x8", "leaky_relu", ""), (F16, Accurate, Plain),
-        (Isa::Wasmsimd, 8), (0.5, true), (f16_leaky_relu_wasmsimd_x8, None))
-};
+row!(F16_LEAKY_RELU_WASMSIMD_COMPARE_X8: f16_leaky_relu_wasmsimd_compare_x8, "leaky_relu", "compare", (F16, Accurate, Plain), (Wasmsimd, 8), (0.5, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "simd128")]
 unsafe fn bf16_leaky_relu_wasmsimd_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_leaky_relu_bitselect[0 1](len, x, params) => y, bf16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_LEAKY_RELU_WASMSIMD_X8: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_leaky_relu_wasmsimd_x8", "leaky_relu", ""), (Bf16, Accurate, Plain),
-        (Isa::Wasmsimd, 8), (0.51, true), (bf16_leaky_relu_wasmsimd_x8, None))
-};
+row!(BF16_LEAKY_RELU_WASMSIMD_X8: bf16_leaky_relu_wasmsimd_x8, "leaky_relu", "", (Bf16, Accurate, Plain), (Wasmsimd, 8), (0.51, true), None);

@@ -6,9 +6,9 @@ macro_rules! f32_log_p9 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
         let v3 = ($(i32x4_add($x.$i, i32x4_splat(0x800000)),)+);
         let ordinary_5 = ($(i32x4_lt(i32x4_splat(0xffffff), v3.$i),)+);
-        let mut ordinary = ($(ordinary_5.$i,)+).0;
-        $(ordinary = v128_and(ordinary, ordinary_5.$i);)+
-        if i32x4_all_true(ordinary) {
+        let mut merged = ($(ordinary_5.$i,)+).0;
+        $(merged = v128_and(merged, ordinary_5.$i);)+
+        if i32x4_all_true(merged) {
             let v10 = ($(i32x4_sub(i32x4_splat(0x3fb504f3), $x.$i),)+);
             let v14 = ($(v128_and(v10.$i, f32x4_splat(f32::NEG_INFINITY)),)+);
             let total_16 = ($(f32x4_convert_i32x4(v14.$i),)+);
@@ -80,9 +80,9 @@ macro_rules! f16_log_p5 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
         let v3 = ($(i32x4_add($x.$i, i32x4_splat(0x800000)),)+);
         let ordinary_5 = ($(i32x4_lt(i32x4_splat(0xffffff), v3.$i),)+);
-        let mut ordinary = ($(ordinary_5.$i,)+).0;
-        $(ordinary = v128_and(ordinary, ordinary_5.$i);)+
-        if i32x4_all_true(ordinary) {
+        let mut merged = ($(ordinary_5.$i,)+).0;
+        $(merged = v128_and(merged, ordinary_5.$i);)+
+        if i32x4_all_true(merged) {
             let v10 = ($(i32x4_sub(i32x4_splat(0x3fb504f3), $x.$i),)+);
             let v14 = ($(v128_and(v10.$i, f32x4_splat(f32::NEG_INFINITY)),)+);
             let total_16 = ($(f32x4_convert_i32x4(v14.$i),)+);
@@ -138,9 +138,9 @@ macro_rules! bf16_log_p4 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
         let v3 = ($(i32x4_add($x.$i, i32x4_splat(0x800000)),)+);
         let ordinary_5 = ($(i32x4_lt(i32x4_splat(0xffffff), v3.$i),)+);
-        let mut ordinary = ($(ordinary_5.$i,)+).0;
-        $(ordinary = v128_and(ordinary, ordinary_5.$i);)+
-        if i32x4_all_true(ordinary) {
+        let mut merged = ($(ordinary_5.$i,)+).0;
+        $(merged = v128_and(merged, ordinary_5.$i);)+
+        if i32x4_all_true(merged) {
             let v10 = ($(i32x4_sub(i32x4_splat(0x3fb504f3), $x.$i),)+);
             let v14 = ($(v128_and(v10.$i, f32x4_splat(f32::NEG_INFINITY)),)+);
             let total_16 = ($(f32x4_convert_i32x4(v14.$i),)+);
@@ -192,35 +192,20 @@ macro_rules! bf16_log_p4 {
 unsafe fn f32_log_wasmsimd_p9_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_log_p9[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_LOG_WASMSIMD_P9_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_log_wasmsimd_p9_x8", "log", "p9"), (F32, Accurate, Plain),
-        (Isa::Wasmsimd, 8), (1.3, true), (f32_log_wasmsimd_p9_x8, None))
-};
+row!(F32_LOG_WASMSIMD_P9_X8: f32_log_wasmsimd_p9_x8, "log", "p9", (F32, Accurate, Plain), (Wasmsimd, 8), (1.3, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "simd128")]
 unsafe fn f16_log_wasmsimd_p5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_log_p5[0 1](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_LOG_WASMSIMD_P5_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f16_log_wasmsimd_p5_x8", "log", "p5"), (F16, Accurate, Plain),
-        (Isa::Wasmsimd, 8), (0.61, true), (f16_log_wasmsimd_p5_x8, None))
-};
+row!(F16_LOG_WASMSIMD_P5_X8: f16_log_wasmsimd_p5_x8, "log", "p5", (F16, Accurate, Plain), (Wasmsimd, 8), (0.61, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "simd128")]
 unsafe fn bf16_log_wasmsimd_p4_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(bf16_log_p4[0 1](len, x, params) => y, bf16_ties_away_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_LOG_WASMSIMD_P4_X8: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_log_wasmsimd_p4_x8", "log", "p4"), (Bf16, Accurate, Plain),
-        (Isa::Wasmsimd, 8), (0.56, true), (bf16_log_wasmsimd_p4_x8, None))
-};
+row!(BF16_LOG_WASMSIMD_P4_X8: bf16_log_wasmsimd_p4_x8, "log", "p4", (Bf16, Accurate, Plain), (Wasmsimd, 8), (0.56, true), None);

@@ -34,9 +34,9 @@ macro_rules! f32_log1p_p9 {
         let y_51 = ($(f32x4_sub(v48.$i, v50.$i),)+);
         let v53 = ($(i32x4_add(sum_2.$i, i32x4_splat(0x800000)),)+);
         let v55 = ($(i32x4_lt(i32x4_splat(0xffffff), v53.$i),)+);
-        let mut ordinary = ($(v55.$i,)+).0;
-        $(ordinary = v128_and(ordinary, v55.$i);)+
-        if i32x4_all_true(ordinary) {
+        let mut merged = ($(v55.$i,)+).0;
+        $(merged = v128_and(merged, v55.$i);)+
+        if i32x4_all_true(merged) {
             ($(y_51.$i,)+)
         } else {
             rt::unusual();
@@ -75,9 +75,9 @@ macro_rules! f16_log1p_p5 {
         let y_39 = ($(f32x4_sub(v36.$i, v38.$i),)+);
         let v41 = ($(i32x4_add(sum_2.$i, i32x4_splat(0x800000)),)+);
         let v43 = ($(i32x4_lt(i32x4_splat(0xffffff), v41.$i),)+);
-        let mut ordinary = ($(v43.$i,)+).0;
-        $(ordinary = v128_and(ordinary, v43.$i);)+
-        if i32x4_all_true(ordinary) {
+        let mut merged = ($(v43.$i,)+).0;
+        $(merged = v128_and(merged, v43.$i);)+
+        if i32x4_all_true(merged) {
             ($(y_39.$i,)+)
         } else {
             rt::unusual();
@@ -114,9 +114,9 @@ macro_rules! bf16_log1p_p4 {
         let y_36 = ($(f32x4_sub(v33.$i, v35.$i),)+);
         let v38 = ($(i32x4_add(sum_2.$i, i32x4_splat(0x800000)),)+);
         let v40 = ($(i32x4_lt(i32x4_splat(0xffffff), v38.$i),)+);
-        let mut ordinary = ($(v40.$i,)+).0;
-        $(ordinary = v128_and(ordinary, v40.$i);)+
-        if i32x4_all_true(ordinary) {
+        let mut merged = ($(v40.$i,)+).0;
+        $(merged = v128_and(merged, v40.$i);)+
+        if i32x4_all_true(merged) {
             ($(y_36.$i,)+)
         } else {
             rt::unusual();
@@ -135,35 +135,20 @@ macro_rules! bf16_log1p_p4 {
 unsafe fn f32_log1p_wasmsimd_p9_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_log1p_p9[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_LOG1P_WASMSIMD_P9_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_log1p_wasmsimd_p9_x8", "log1p", "p9"), (F32, Accurate, Plain),
-        (Isa::Wasmsimd, 8), (1.9, true), (f32_log1p_wasmsimd_p9_x8, None))
-};
+row!(F32_LOG1P_WASMSIMD_P9_X8: f32_log1p_wasmsimd_p9_x8, "log1p", "p9", (F32, Accurate, Plain), (Wasmsimd, 8), (1.9, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "simd128")]
 unsafe fn f16_log1p_wasmsimd_p5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_log1p_p5[0 1](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_LOG1P_WASMSIMD_P5_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f16_log1p_wasmsimd_p5_x8", "log1p", "p5"), (F16, Accurate, Plain),
-        (Isa::Wasmsimd, 8), (0.61, true), (f16_log1p_wasmsimd_p5_x8, None))
-};
+row!(F16_LOG1P_WASMSIMD_P5_X8: f16_log1p_wasmsimd_p5_x8, "log1p", "p5", (F16, Accurate, Plain), (Wasmsimd, 8), (0.61, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "simd128")]
 unsafe fn bf16_log1p_wasmsimd_p4_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(bf16_log1p_p4[0 1](len, x, params) => y, bf16_ties_away_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_LOG1P_WASMSIMD_P4_X8: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_log1p_wasmsimd_p4_x8", "log1p", "p4"), (Bf16, Accurate, Plain),
-        (Isa::Wasmsimd, 8), (0.6, true), (bf16_log1p_wasmsimd_p4_x8, None))
-};
+row!(BF16_LOG1P_WASMSIMD_P4_X8: bf16_log1p_wasmsimd_p4_x8, "log1p", "p4", (Bf16, Accurate, Plain), (Wasmsimd, 8), (0.6, true), None);

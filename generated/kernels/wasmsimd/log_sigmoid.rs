@@ -7,9 +7,9 @@ macro_rules! f32_log_sigmoid_rr2_p6_log9 {
         let z_3 = ($(v128_or($x.$i, f32x4_splat(-0.0)),)+);
         let ordinary_5 = ($(f32x4_lt(f32x4_splat(-86.0), z_3.$i),)+);
         let v66 = ($(f32x4_pmin($x.$i, f32x4_splat(0.0)),)+);
-        let mut ordinary = ($(ordinary_5.$i,)+).0;
-        $(ordinary = v128_and(ordinary, ordinary_5.$i);)+
-        if i32x4_all_true(ordinary) {
+        let mut merged = ($(ordinary_5.$i,)+).0;
+        $(merged = v128_and(merged, ordinary_5.$i);)+
+        if i32x4_all_true(merged) {
             let v8 = ($(f32x4_mul(z_3.$i, f32x4_splat(1.442695)),)+);
             let m_9 = ($(f32x4_add(v8.$i, f32x4_splat(12583039.0)),)+);
             let v10 = ($(f32x4_sub(m_9.$i, f32x4_splat(12583039.0)),)+);
@@ -149,9 +149,9 @@ macro_rules! f16_log_sigmoid_rr1_p3_log5 {
         let z_3 = ($(v128_or($x.$i, f32x4_splat(-0.0)),)+);
         let ordinary_5 = ($(f32x4_lt(f32x4_splat(-86.0), z_3.$i),)+);
         let v43 = ($(f32x4_pmin($x.$i, f32x4_splat(0.0)),)+);
-        let mut ordinary = ($(ordinary_5.$i,)+).0;
-        $(ordinary = v128_and(ordinary, ordinary_5.$i);)+
-        if i32x4_all_true(ordinary) {
+        let mut merged = ($(ordinary_5.$i,)+).0;
+        $(merged = v128_and(merged, ordinary_5.$i);)+
+        if i32x4_all_true(merged) {
             let v8 = ($(f32x4_mul(z_3.$i, f32x4_splat(1.442695)),)+);
             let m_9 = ($(f32x4_add(v8.$i, f32x4_splat(12583039.0)),)+);
             let v10 = ($(f32x4_sub(m_9.$i, f32x4_splat(12583039.0)),)+);
@@ -217,9 +217,9 @@ macro_rules! bf16_log_sigmoid_rr1_p3_log4 {
         let z_3 = ($(v128_or($x.$i, f32x4_splat(-0.0)),)+);
         let ordinary_5 = ($(f32x4_lt(f32x4_splat(-86.0), z_3.$i),)+);
         let v40 = ($(f32x4_pmin($x.$i, f32x4_splat(0.0)),)+);
-        let mut ordinary = ($(ordinary_5.$i,)+).0;
-        $(ordinary = v128_and(ordinary, ordinary_5.$i);)+
-        if i32x4_all_true(ordinary) {
+        let mut merged = ($(ordinary_5.$i,)+).0;
+        $(merged = v128_and(merged, ordinary_5.$i);)+
+        if i32x4_all_true(merged) {
             let v8 = ($(f32x4_mul(z_3.$i, f32x4_splat(1.442695)),)+);
             let m_9 = ($(f32x4_add(v8.$i, f32x4_splat(12583039.0)),)+);
             let v10 = ($(f32x4_sub(m_9.$i, f32x4_splat(12583039.0)),)+);
@@ -280,46 +280,26 @@ macro_rules! bf16_log_sigmoid_rr1_p3_log4 {
 unsafe fn f32_log_sigmoid_wasmsimd_rr2_p6_log9_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_log_sigmoid_rr2_p6_log9[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_LOG_SIGMOID_WASMSIMD_RR2_P6_LOG9_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_log_sigmoid_wasmsimd_rr2_p6_log9_x8", "log_sigmoid", "rr2_p6_log9"), (F32, Accurate, Plain),
-        (Isa::Wasmsimd, 8), (2.7, true), (f32_log_sigmoid_wasmsimd_rr2_p6_log9_x8, None))
-};
+row!(F32_LOG_SIGMOID_WASMSIMD_RR2_P6_LOG9_X8: f32_log_sigmoid_wasmsimd_rr2_p6_log9_x8, "log_sigmoid", "rr2_p6_log9", (F32, Accurate, Plain), (Wasmsimd, 8), (2.7, true), None);
 
 #[target_feature(enable = "simd128")]
 unsafe fn f32_log_sigmoid_fast_wasmsimd_flush_rr1_p5_log8_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_log_sigmoid_fast_flush_rr1_p5_log8[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_LOG_SIGMOID_FAST_WASMSIMD_FLUSH_RR1_P5_LOG8_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_log_sigmoid_fast_wasmsimd_flush_rr1_p5_log8_x8", "log_sigmoid", "flush_rr1_p5_log8"), (F32, Fast, Plain),
-        (Isa::Wasmsimd, 8), (1.0, true), (f32_log_sigmoid_fast_wasmsimd_flush_rr1_p5_log8_x8, None))
-};
+row!(F32_LOG_SIGMOID_FAST_WASMSIMD_FLUSH_RR1_P5_LOG8_X8: f32_log_sigmoid_fast_wasmsimd_flush_rr1_p5_log8_x8, "log_sigmoid", "flush_rr1_p5_log8", (F32, Fast, Plain), (Wasmsimd, 8), (1.0, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "simd128")]
 unsafe fn f16_log_sigmoid_wasmsimd_rr1_p3_log5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_log_sigmoid_rr1_p3_log5[0 1](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_LOG_SIGMOID_WASMSIMD_RR1_P3_LOG5_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f16_log_sigmoid_wasmsimd_rr1_p3_log5_x8", "log_sigmoid", "rr1_p3_log5"), (F16, Accurate, Plain),
-        (Isa::Wasmsimd, 8), (0.79, true), (f16_log_sigmoid_wasmsimd_rr1_p3_log5_x8, None))
-};
+row!(F16_LOG_SIGMOID_WASMSIMD_RR1_P3_LOG5_X8: f16_log_sigmoid_wasmsimd_rr1_p3_log5_x8, "log_sigmoid", "rr1_p3_log5", (F16, Accurate, Plain), (Wasmsimd, 8), (0.79, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "simd128")]
 unsafe fn bf16_log_sigmoid_wasmsimd_rr1_p3_log4_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(bf16_log_sigmoid_rr1_p3_log4[0 1](len, x, params) => y, bf16_ties_away_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_LOG_SIGMOID_WASMSIMD_RR1_P3_LOG4_X8: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_log_sigmoid_wasmsimd_rr1_p3_log4_x8", "log_sigmoid", "rr1_p3_log4"), (Bf16, Accurate, Plain),
-        (Isa::Wasmsimd, 8), (0.6, true), (bf16_log_sigmoid_wasmsimd_rr1_p3_log4_x8, None))
-};
+row!(BF16_LOG_SIGMOID_WASMSIMD_RR1_P3_LOG4_X8: bf16_log_sigmoid_wasmsimd_rr1_p3_log4_x8, "log_sigmoid", "rr1_p3_log4", (Bf16, Accurate, Plain), (Wasmsimd, 8), (0.6, true), None);

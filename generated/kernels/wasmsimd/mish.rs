@@ -6,9 +6,9 @@ macro_rules! f32_mish_rr2_p5 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
         let v1 = ($(f32x4_abs($x.$i),)+);
         let ordinary_3 = ($(f32x4_lt(v1.$i, f32x4_splat(40.0)),)+);
-        let mut ordinary = ($(ordinary_3.$i,)+).0;
-        $(ordinary = v128_and(ordinary, ordinary_3.$i);)+
-        if i32x4_all_true(ordinary) {
+        let mut merged = ($(ordinary_3.$i,)+).0;
+        $(merged = v128_and(merged, ordinary_3.$i);)+
+        if i32x4_all_true(merged) {
             let v6 = ($(f32x4_mul($x.$i, f32x4_splat(1.442695)),)+);
             let m_7 = ($(f32x4_add(v6.$i, f32x4_splat(12583039.0)),)+);
             let v8 = ($(f32x4_sub(m_7.$i, f32x4_splat(12583039.0)),)+);
@@ -76,9 +76,9 @@ macro_rules! f16_mish_rr1_p3 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
         let v1 = ($(f32x4_abs($x.$i),)+);
         let ordinary_3 = ($(f32x4_lt(v1.$i, f32x4_splat(40.0)),)+);
-        let mut ordinary = ($(ordinary_3.$i,)+).0;
-        $(ordinary = v128_and(ordinary, ordinary_3.$i);)+
-        if i32x4_all_true(ordinary) {
+        let mut merged = ($(ordinary_3.$i,)+).0;
+        $(merged = v128_and(merged, ordinary_3.$i);)+
+        if i32x4_all_true(merged) {
             let v6 = ($(f32x4_mul($x.$i, f32x4_splat(1.442695)),)+);
             let m_7 = ($(f32x4_add(v6.$i, f32x4_splat(12583039.0)),)+);
             let v8 = ($(f32x4_sub(m_7.$i, f32x4_splat(12583039.0)),)+);
@@ -134,35 +134,20 @@ macro_rules! f16_mish_rr1_p3 {
 unsafe fn f32_mish_wasmsimd_rr2_p5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_mish_rr2_p5[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_MISH_WASMSIMD_RR2_P5_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_mish_wasmsimd_rr2_p5_x8", "mish", "rr2_p5"), (F32, Accurate, Plain),
-        (Isa::Wasmsimd, 8), (6.2, true), (f32_mish_wasmsimd_rr2_p5_x8, None))
-};
+row!(F32_MISH_WASMSIMD_RR2_P5_X8: f32_mish_wasmsimd_rr2_p5_x8, "mish", "rr2_p5", (F32, Accurate, Plain), (Wasmsimd, 8), (6.2, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "simd128")]
 unsafe fn f16_mish_wasmsimd_rr1_p3_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_mish_rr1_p3[0 1](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_MISH_WASMSIMD_RR1_P3_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f16_mish_wasmsimd_rr1_p3_x8", "mish", "rr1_p3"), (F16, Accurate, Plain),
-        (Isa::Wasmsimd, 8), (0.7, true), (f16_mish_wasmsimd_rr1_p3_x8, None))
-};
+row!(F16_MISH_WASMSIMD_RR1_P3_X8: f16_mish_wasmsimd_rr1_p3_x8, "mish", "rr1_p3", (F16, Accurate, Plain), (Wasmsimd, 8), (0.7, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "simd128")]
 unsafe fn bf16_mish_wasmsimd_rr1_p3_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_mish_rr1_p3[0 1](len, x, params) => y, bf16_ties_away_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_MISH_WASMSIMD_RR1_P3_X8: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_mish_wasmsimd_rr1_p3_x8", "mish", "rr1_p3"), (Bf16, Accurate, Plain),
-        (Isa::Wasmsimd, 8), (0.52, true), (bf16_mish_wasmsimd_rr1_p3_x8, None))
-};
+row!(BF16_MISH_WASMSIMD_RR1_P3_X8: bf16_mish_wasmsimd_rr1_p3_x8, "mish", "rr1_p3", (Bf16, Accurate, Plain), (Wasmsimd, 8), (0.52, true), None);

@@ -116,17 +116,18 @@ mod bf16_memory {
 }
 
 /// Moves one vector at element `at`. The `up_to` forms touch at most `count` elements, which is not 0.
-mod f32_memory {
+#[cfg(actkern_half)]
+mod bf16_ties_away_memory {
     use super::*;
 
-    type Raw = v128;
+    type Raw = u64;
 
     #[inline]
     #[target_feature(enable = "simd128")]
     unsafe fn widen(raw: Raw) -> Vector {
         // SAFETY: the caller vouches for the CPU, and `Raw` is plain bits.
         unsafe {
-            let v = raw;
+            let v = i32x4_shl(u32x4_extend_low_u16x8(u64x2_splat(raw)), 16);
             v
         }
     }
@@ -136,7 +137,8 @@ mod f32_memory {
     unsafe fn narrow(v: Vector) -> Raw {
         // SAFETY: the caller vouches for the CPU, and `Raw` is plain bits.
         unsafe {
-            v
+            let v3 = i32x4_add(v, i32x4_splat(0x8000));
+            u64x2_extract_lane::<0>(u16x8_shuffle::<1, 3, 5, 7, 1, 3, 5, 7>(v3, v3))
         }
     }
 
@@ -144,14 +146,14 @@ mod f32_memory {
     #[target_feature(enable = "simd128")]
     pub(super) unsafe fn load(x: In, at: usize) -> Vector {
         // SAFETY: the caller vouches for the elements.
-        unsafe { widen(x.cast::<f32>().add(at).cast::<Raw>().read_unaligned()) }
+        unsafe { widen(x.cast::<u16>().add(at).cast::<Raw>().read_unaligned()) }
     }
 
     #[inline]
     #[target_feature(enable = "simd128")]
     pub(super) unsafe fn store(y: Out, at: usize, v: Vector) {
         // SAFETY: the caller vouches for the elements.
-        unsafe { y.cast::<f32>().add(at).cast::<Raw>().write_unaligned(narrow(v)) }
+        unsafe { y.cast::<u16>().add(at).cast::<Raw>().write_unaligned(narrow(v)) }
     }
 
     #[inline]
@@ -159,7 +161,7 @@ mod f32_memory {
     pub(super) unsafe fn load_up_to(x: In, at: usize, count: usize) -> Vector {
         // SAFETY: the caller vouches for the elements.
         unsafe {
-            let x = x.cast::<f32>().add(at);
+            let x = x.cast::<u16>().add(at);
             widen(rt::load_up_to(x, count))
         }
     }
@@ -169,7 +171,7 @@ mod f32_memory {
     pub(super) unsafe fn store_up_to(y: Out, at: usize, count: usize, v: Vector) {
         // SAFETY: the caller vouches for the elements.
         unsafe {
-            let y = y.cast::<f32>().add(at);
+            let y = y.cast::<u16>().add(at);
             rt::store_up_to(y, count, narrow(v));
         }
     }
@@ -262,18 +264,17 @@ mod f16_memory {
 }
 
 /// Moves one vector at element `at`. The `up_to` forms touch at most `count` elements, which is not 0.
-#[cfg(actkern_half)]
-mod bf16_ties_away_memory {
+mod f32_memory {
     use super::*;
 
-    type Raw = u64;
+    type Raw = v128;
 
     #[inline]
     #[target_feature(enable = "simd128")]
     unsafe fn widen(raw: Raw) -> Vector {
         // SAFETY: the caller vouches for the CPU, and `Raw` is plain bits.
         unsafe {
-            let v = i32x4_shl(u32x4_extend_low_u16x8(u64x2_splat(raw)), 16);
+            let v = raw;
             v
         }
     }
@@ -283,8 +284,7 @@ mod bf16_ties_away_memory {
     unsafe fn narrow(v: Vector) -> Raw {
         // SAFETY: the caller vouches for the CPU, and `Raw` is plain bits.
         unsafe {
-            let v3 = i32x4_add(v, i32x4_splat(0x8000));
-            u64x2_extract_lane::<0>(u16x8_shuffle::<1, 3, 5, 7, 1, 3, 5, 7>(v3, v3))
+            v
         }
     }
 
@@ -292,14 +292,14 @@ mod bf16_ties_away_memory {
     #[target_feature(enable = "simd128")]
     pub(super) unsafe fn load(x: In, at: usize) -> Vector {
         // SAFETY: the caller vouches for the elements.
-        unsafe { widen(x.cast::<u16>().add(at).cast::<Raw>().read_unaligned()) }
+        unsafe { widen(x.cast::<f32>().add(at).cast::<Raw>().read_unaligned()) }
     }
 
     #[inline]
     #[target_feature(enable = "simd128")]
     pub(super) unsafe fn store(y: Out, at: usize, v: Vector) {
         // SAFETY: the caller vouches for the elements.
-        unsafe { y.cast::<u16>().add(at).cast::<Raw>().write_unaligned(narrow(v)) }
+        unsafe { y.cast::<f32>().add(at).cast::<Raw>().write_unaligned(narrow(v)) }
     }
 
     #[inline]
@@ -307,7 +307,7 @@ mod bf16_ties_away_memory {
     pub(super) unsafe fn load_up_to(x: In, at: usize, count: usize) -> Vector {
         // SAFETY: the caller vouches for the elements.
         unsafe {
-            let x = x.cast::<u16>().add(at);
+            let x = x.cast::<f32>().add(at);
             widen(rt::load_up_to(x, count))
         }
     }
@@ -317,15 +317,15 @@ mod bf16_ties_away_memory {
     pub(super) unsafe fn store_up_to(y: Out, at: usize, count: usize, v: Vector) {
         // SAFETY: the caller vouches for the elements.
         unsafe {
-            let y = y.cast::<u16>().add(at);
+            let y = y.cast::<f32>().add(at);
             rt::store_up_to(y, count, narrow(v));
         }
     }
 }
 
 mod tables {
-    pub const EXP2_LUT16_EXCESS: &[u32; 16] = &[0x00000000, 0xb346cb6a, 0x324e0611, 0xb34b2481, 0xb3092801, 0xb31b85f2, 0x33051aa9, 0x32006c56, 0xb29302ae, 0x3302e5a2, 0xb1b3d0e5, 0xb1d1daf2, 0x327ce183, 0x31b4b0da, 0x31d290be, 0xb1b0a147];
     pub const EXP2_LUT16: &[u32; 16] = &[0x3f800000, 0x3f85aac3, 0x3f8b95c2, 0x3f91c3d3, 0x3f9837f0, 0x3f9ef532, 0x3fa5fed7, 0x3fad583f, 0x3fb504f3, 0x3fbd08a4, 0x3fc5672a, 0x3fce248c, 0x3fd744fd, 0x3fe0ccdf, 0x3feac0c7, 0x3ff5257d];
+    pub const EXP2_LUT16_EXCESS: &[u32; 16] = &[0x00000000, 0xb346cb6a, 0x324e0611, 0xb34b2481, 0xb3092801, 0xb31b85f2, 0x33051aa9, 0x32006c56, 0xb29302ae, 0x3302e5a2, 0xb1b3d0e5, 0xb1d1daf2, 0x327ce183, 0x31b4b0da, 0x31d290be, 0xb1b0a147];
 }
 
 pub use celu_kernels::*;
@@ -411,6 +411,11 @@ mod log_sigmoid_kernels {
 pub use mish_kernels::*;
 mod mish_kernels {
     include!("mish.rs");
+}
+
+pub use prelu_kernels::*;
+mod prelu_kernels {
+    include!("prelu.rs");
 }
 
 pub use relu_kernels::*;
@@ -524,12 +529,36 @@ pub static KERNELS: &[&KernelInfo] = &[
     &F16_GELU_WASMSIMD_P5_POW32_X8,
     #[cfg(actkern_half)]
     &BF16_GELU_WASMSIMD_P3_RAT1X2_X8,
+    &F32_GELU_GATED_WASMSIMD_SPLIT_P5_RAT4X5_X8,
+    &F32_GELU_GATED_FAST_WASMSIMD_P6_POW16_X8,
+    #[cfg(actkern_half)]
+    &F16_GELU_GATED_WASMSIMD_SPLIT_P5_RAT4X5_X8,
+    #[cfg(actkern_half)]
+    &BF16_GELU_GATED_WASMSIMD_SPLIT_P5_RAT4X5_X8,
+    &F32_GELU_BIAS_WASMSIMD_SPLIT_P5_RAT4X5_X8,
+    &F32_GELU_BIAS_FAST_WASMSIMD_P6_POW16_X8,
+    #[cfg(actkern_half)]
+    &F16_GELU_BIAS_WASMSIMD_SPLIT_P5_RAT4X5_X8,
+    #[cfg(actkern_half)]
+    &BF16_GELU_BIAS_WASMSIMD_SPLIT_P5_RAT4X5_X8,
     &F32_GELU_TANH_WASMSIMD_RR2_RAT2X2_X8,
     &F32_GELU_TANH_FAST_WASMSIMD_P6_POW16_X8,
     #[cfg(actkern_half)]
     &F16_GELU_TANH_WASMSIMD_RR1_P3_X8,
     #[cfg(actkern_half)]
     &BF16_GELU_TANH_WASMSIMD_RR1_RAT2X2_X8,
+    &F32_GELU_TANH_GATED_WASMSIMD_RR2_RAT2X2_X8,
+    &F32_GELU_TANH_GATED_FAST_WASMSIMD_P6_POW16_X8,
+    #[cfg(actkern_half)]
+    &F16_GELU_TANH_GATED_WASMSIMD_RR2_RAT2X2_X8,
+    #[cfg(actkern_half)]
+    &BF16_GELU_TANH_GATED_WASMSIMD_RR2_RAT2X2_X8,
+    &F32_GELU_TANH_BIAS_WASMSIMD_RR2_RAT2X2_X8,
+    &F32_GELU_TANH_BIAS_FAST_WASMSIMD_P6_POW16_X8,
+    #[cfg(actkern_half)]
+    &F16_GELU_TANH_BIAS_WASMSIMD_RR2_RAT2X2_X8,
+    #[cfg(actkern_half)]
+    &BF16_GELU_TANH_BIAS_WASMSIMD_RR2_RAT2X2_X8,
     &F32_HARD_SHRINK_WASMSIMD_X8,
     #[cfg(actkern_half)]
     &F16_HARD_SHRINK_WASMSIMD_X8,
@@ -551,7 +580,7 @@ pub static KERNELS: &[&KernelInfo] = &[
     &F32_LEAKY_RELU_WASMSIMD_MINMAX_X4,
     &F32_LEAKY_RELU_WASMSIMD_MINMAX_X8,
     #[cfg(actkern_half)]
-    &F16_LEAKY_RELU_WASMSIMD_X8,
+    &F16_LEAKY_RELU_WASMSIMD_COMPARE_X8,
     #[cfg(actkern_half)]
     &BF16_LEAKY_RELU_WASMSIMD_X8,
     &F32_LOG_WASMSIMD_P9_X8,
@@ -575,11 +604,26 @@ pub static KERNELS: &[&KernelInfo] = &[
     &F16_MISH_WASMSIMD_RR1_P3_X8,
     #[cfg(actkern_half)]
     &BF16_MISH_WASMSIMD_RR1_P3_X8,
+    &F32_PRELU_WASMSIMD_X8,
+    #[cfg(actkern_half)]
+    &F16_PRELU_WASMSIMD_X8,
+    #[cfg(actkern_half)]
+    &BF16_PRELU_WASMSIMD_X8,
     &F32_RELU_WASMSIMD_X8,
     #[cfg(actkern_half)]
     &F16_RELU_WASMSIMD_X8,
     #[cfg(actkern_half)]
     &BF16_RELU_WASMSIMD_X8,
+    &F32_RELU_GATED_WASMSIMD_X8,
+    #[cfg(actkern_half)]
+    &F16_RELU_GATED_WASMSIMD_X8,
+    #[cfg(actkern_half)]
+    &BF16_RELU_GATED_WASMSIMD_X8,
+    &F32_RELU_BIAS_WASMSIMD_X8,
+    #[cfg(actkern_half)]
+    &F16_RELU_BIAS_WASMSIMD_X8,
+    #[cfg(actkern_half)]
+    &BF16_RELU_BIAS_WASMSIMD_X8,
     &F32_RELU6_WASMSIMD_X8,
     #[cfg(actkern_half)]
     &F16_RELU6_WASMSIMD_X8,
@@ -590,6 +634,11 @@ pub static KERNELS: &[&KernelInfo] = &[
     &F16_RELU_SQUARED_WASMSIMD_X8,
     #[cfg(actkern_half)]
     &BF16_RELU_SQUARED_WASMSIMD_X8,
+    &F32_RELU_SQUARED_GATED_WASMSIMD_X8,
+    #[cfg(actkern_half)]
+    &F16_RELU_SQUARED_GATED_WASMSIMD_X8,
+    #[cfg(actkern_half)]
+    &BF16_RELU_SQUARED_GATED_WASMSIMD_X8,
     &F32_SELU_WASMSIMD_RR2_P6_X8,
     #[cfg(actkern_half)]
     &F16_SELU_WASMSIMD_RAT3X3_X8,
@@ -601,12 +650,30 @@ pub static KERNELS: &[&KernelInfo] = &[
     &F16_SIGMOID_WASMSIMD_RR1_P3_X8,
     #[cfg(actkern_half)]
     &BF16_SIGMOID_WASMSIMD_RR1_P2_X8,
+    &F32_SIGMOID_GATED_WASMSIMD_RR2_P5_X8,
+    &F32_SIGMOID_GATED_FAST_WASMSIMD_RR2_P5_X8,
+    #[cfg(actkern_half)]
+    &F16_SIGMOID_GATED_WASMSIMD_RR2_P5_X8,
+    #[cfg(actkern_half)]
+    &BF16_SIGMOID_GATED_WASMSIMD_RR2_P5_X8,
     &F32_SILU_WASMSIMD_RR2_P6_X8,
     &F32_SILU_FAST_WASMSIMD_RR1_P4_CLAMP_X8,
     #[cfg(actkern_half)]
     &F16_SILU_WASMSIMD_RR1_P3_CLAMP_X8,
     #[cfg(actkern_half)]
     &BF16_SILU_WASMSIMD_RR1_P2_X8,
+    &F32_SILU_GATED_WASMSIMD_RR2_P6_X8,
+    &F32_SILU_GATED_FAST_WASMSIMD_RR1_P4_CLAMP_X8,
+    #[cfg(actkern_half)]
+    &F16_SILU_GATED_WASMSIMD_RR2_P6_X8,
+    #[cfg(actkern_half)]
+    &BF16_SILU_GATED_WASMSIMD_RR2_P6_X8,
+    &F32_SILU_BIAS_WASMSIMD_RR2_P6_X8,
+    &F32_SILU_BIAS_FAST_WASMSIMD_RR1_P4_CLAMP_X8,
+    #[cfg(actkern_half)]
+    &F16_SILU_BIAS_WASMSIMD_RR2_P6_X8,
+    #[cfg(actkern_half)]
+    &BF16_SILU_BIAS_WASMSIMD_RR2_P6_X8,
     &F32_SOFT_SHRINK_WASMSIMD_X8,
     #[cfg(actkern_half)]
     &F16_SOFT_SHRINK_WASMSIMD_X8,

@@ -9,39 +9,84 @@ macro_rules! f32_relu {
     }};
 }
 
+macro_rules! f32_relu_gated {
+    ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
+        let v2 = ($(f32x4_pmax($x.$i, f32x4_splat(0.0)),)+);
+        let v4 = ($(f32x4_mul(v2.$i, $second.$i),)+);
+        ($(v4.$i,)+)
+    }};
+}
+
+macro_rules! f32_relu_bias {
+    ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
+        let v2 = ($(f32x4_add($x.$i, $second.$i),)+);
+        let v4 = ($(f32x4_pmax(v2.$i, f32x4_splat(0.0)),)+);
+        ($(v4.$i,)+)
+    }};
+}
+
 #[target_feature(enable = "simd128")]
 unsafe fn f32_relu_wasmsimd_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_relu[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_RELU_WASMSIMD_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_relu_wasmsimd_x8", "relu", ""), (F32, Accurate, Plain),
-        (Isa::Wasmsimd, 8), (0.0, true), (f32_relu_wasmsimd_x8, None))
-};
+row!(F32_RELU_WASMSIMD_X8: f32_relu_wasmsimd_x8, "relu", "", (F32, Accurate, Plain), (Wasmsimd, 8), (0.0, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "simd128")]
 unsafe fn f16_relu_wasmsimd_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_relu[0 1](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_RELU_WASMSIMD_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f16_relu_wasmsimd_x8", "relu", ""), (F16, Accurate, Plain),
-        (Isa::Wasmsimd, 8), (0.0, true), (f16_relu_wasmsimd_x8, None))
-};
+row!(F16_RELU_WASMSIMD_X8: f16_relu_wasmsimd_x8, "relu", "", (F16, Accurate, Plain), (Wasmsimd, 8), (0.0, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "simd128")]
 unsafe fn bf16_relu_wasmsimd_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_relu[0 1](len, x, params) => y, bf16_memory);
 }
+#[cfg(actkern_half)]
+row!(BF16_RELU_WASMSIMD_X8: bf16_relu_wasmsimd_x8, "relu", "", (Bf16, Accurate, Plain), (Wasmsimd, 8), (0.0, true), None);
+
+#[target_feature(enable = "simd128")]
+unsafe fn f32_relu_gated_wasmsimd_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_relu_gated[0 1](len, x, second, params) => y, f32_memory);
+}
+row!(F32_RELU_GATED_WASMSIMD_X8: f32_relu_gated_wasmsimd_x8, "relu", "", (F32, Accurate, Gated), (Wasmsimd, 8), (0.5, true), None);
 
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_RELU_WASMSIMD_X8: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_relu_wasmsimd_x8", "relu", ""), (Bf16, Accurate, Plain),
-        (Isa::Wasmsimd, 8), (0.0, true), (bf16_relu_wasmsimd_x8, None))
-};
+#[target_feature(enable = "simd128")]
+unsafe fn f16_relu_gated_wasmsimd_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_relu_gated[0 1](len, x, second, params) => y, f16_memory);
+}
+#[cfg(actkern_half)]
+row!(F16_RELU_GATED_WASMSIMD_X8: f16_relu_gated_wasmsimd_x8, "relu", "", (F16, Accurate, Gated), (Wasmsimd, 8), (1.0, true), None);
+
+#[cfg(actkern_half)]
+#[target_feature(enable = "simd128")]
+unsafe fn bf16_relu_gated_wasmsimd_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_relu_gated[0 1](len, x, second, params) => y, bf16_memory);
+}
+#[cfg(actkern_half)]
+row!(BF16_RELU_GATED_WASMSIMD_X8: bf16_relu_gated_wasmsimd_x8, "relu", "", (Bf16, Accurate, Gated), (Wasmsimd, 8), (1.0, true), None);
+
+#[target_feature(enable = "simd128")]
+unsafe fn f32_relu_bias_wasmsimd_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_relu_bias[0 1](len, x, second, params) => y, f32_memory);
+}
+row!(F32_RELU_BIAS_WASMSIMD_X8: f32_relu_bias_wasmsimd_x8, "relu", "", (F32, Accurate, Bias), (Wasmsimd, 8), (0.0, true), None);
+
+#[cfg(actkern_half)]
+#[target_feature(enable = "simd128")]
+unsafe fn f16_relu_bias_wasmsimd_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_relu_bias[0 1](len, x, second, params) => y, f16_memory);
+}
+#[cfg(actkern_half)]
+row!(F16_RELU_BIAS_WASMSIMD_X8: f16_relu_bias_wasmsimd_x8, "relu", "", (F16, Accurate, Bias), (Wasmsimd, 8), (1.0, true), None);
+
+#[cfg(actkern_half)]
+#[target_feature(enable = "simd128")]
+unsafe fn bf16_relu_bias_wasmsimd_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_relu_bias[0 1](len, x, second, params) => y, bf16_memory);
+}
+#[cfg(actkern_half)]
+row!(BF16_RELU_BIAS_WASMSIMD_X8: bf16_relu_bias_wasmsimd_x8, "relu", "", (Bf16, Accurate, Bias), (Wasmsimd, 8), (1.0, true), None);

@@ -14,35 +14,20 @@ macro_rules! f32_relu6 {
 unsafe fn f32_relu6_wasmsimd_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_relu6[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_RELU6_WASMSIMD_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_relu6_wasmsimd_x8", "relu6", ""), (F32, Accurate, Plain),
-        (Isa::Wasmsimd, 8), (0.0, true), (f32_relu6_wasmsimd_x8, None))
-};
+row!(F32_RELU6_WASMSIMD_X8: f32_relu6_wasmsimd_x8, "relu6", "", (F32, Accurate, Plain), (Wasmsimd, 8), (0.0, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "simd128")]
 unsafe fn f16_relu6_wasmsimd_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_relu6[0 1](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_RELU6_WASMSIMD_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f16_relu6_wasmsimd_x8", "relu6", ""), (F16, Accurate, Plain),
-        (Isa::Wasmsimd, 8), (0.0, true), (f16_relu6_wasmsimd_x8, None))
-};
+row!(F16_RELU6_WASMSIMD_X8: f16_relu6_wasmsimd_x8, "relu6", "", (F16, Accurate, Plain), (Wasmsimd, 8), (0.0, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "simd128")]
 unsafe fn bf16_relu6_wasmsimd_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_relu6[0 1](len, x, params) => y, bf16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_RELU6_WASMSIMD_X8: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_relu6_wasmsimd_x8", "relu6", ""), (Bf16, Accurate, Plain),
-        (Isa::Wasmsimd, 8), (0.0, true), (bf16_relu6_wasmsimd_x8, None))
-};
+row!(BF16_RELU6_WASMSIMD_X8: bf16_relu6_wasmsimd_x8, "relu6", "", (Bf16, Accurate, Plain), (Wasmsimd, 8), (0.0, true), None);

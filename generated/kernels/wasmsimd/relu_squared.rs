@@ -10,39 +10,55 @@ macro_rules! f32_relu_squared {
     }};
 }
 
+macro_rules! f32_relu_squared_gated {
+    ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
+        let positive_2 = ($(f32x4_pmax($x.$i, f32x4_splat(0.0)),)+);
+        let v3 = ($(f32x4_mul(positive_2.$i, positive_2.$i),)+);
+        let v5 = ($(f32x4_mul(v3.$i, $second.$i),)+);
+        ($(v5.$i,)+)
+    }};
+}
+
 #[target_feature(enable = "simd128")]
 unsafe fn f32_relu_squared_wasmsimd_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_relu_squared[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_RELU_SQUARED_WASMSIMD_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_relu_squared_wasmsimd_x8", "relu_squared", ""), (F32, Accurate, Plain),
-        (Isa::Wasmsimd, 8), (0.5, true), (f32_relu_squared_wasmsimd_x8, None))
-};
+row!(F32_RELU_SQUARED_WASMSIMD_X8: f32_relu_squared_wasmsimd_x8, "relu_squared", "", (F32, Accurate, Plain), (Wasmsimd, 8), (0.5, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "simd128")]
 unsafe fn f16_relu_squared_wasmsimd_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_relu_squared[0 1](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_RELU_SQUARED_WASMSIMD_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f16_relu_squared_wasmsimd_x8", "relu_squared", ""), (F16, Accurate, Plain),
-        (Isa::Wasmsimd, 8), (0.5, true), (f16_relu_squared_wasmsimd_x8, None))
-};
+row!(F16_RELU_SQUARED_WASMSIMD_X8: f16_relu_squared_wasmsimd_x8, "relu_squared", "", (F16, Accurate, Plain), (Wasmsimd, 8), (0.5, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "simd128")]
 unsafe fn bf16_relu_squared_wasmsimd_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_relu_squared[0 1](len, x, params) => y, bf16_memory);
 }
+#[cfg(actkern_half)]
+row!(BF16_RELU_SQUARED_WASMSIMD_X8: bf16_relu_squared_wasmsimd_x8, "relu_squared", "", (Bf16, Accurate, Plain), (Wasmsimd, 8), (0.51, true), None);
+
+#[target_feature(enable = "simd128")]
+unsafe fn f32_relu_squared_gated_wasmsimd_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_relu_squared_gated[0 1](len, x, second, params) => y, f32_memory);
+}
+row!(F32_RELU_SQUARED_GATED_WASMSIMD_X8: f32_relu_squared_gated_wasmsimd_x8, "relu_squared", "", (F32, Accurate, Gated), (Wasmsimd, 8), (1.5, true), None);
 
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_RELU_SQUARED_WASMSIMD_X8: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_relu_squared_wasmsimd_x8", "relu_squared", ""), (Bf16, Accurate, Plain),
-        (Isa::Wasmsimd, 8), (0.51, true), (bf16_relu_squared_wasmsimd_x8, None))
-};
+#[target_feature(enable = "simd128")]
+unsafe fn f16_relu_squared_gated_wasmsimd_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_relu_squared_gated[0 1](len, x, second, params) => y, f16_memory);
+}
+#[cfg(actkern_half)]
+row!(F16_RELU_SQUARED_GATED_WASMSIMD_X8: f16_relu_squared_gated_wasmsimd_x8, "relu_squared", "", (F16, Accurate, Gated), (Wasmsimd, 8), (1.0, true), None);
+
+#[cfg(actkern_half)]
+#[target_feature(enable = "simd128")]
+unsafe fn bf16_relu_squared_gated_wasmsimd_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_relu_squared_gated[0 1](len, x, second, params) => y, bf16_memory);
+}
+#[cfg(actkern_half)]
+row!(BF16_RELU_SQUARED_GATED_WASMSIMD_X8: bf16_relu_squared_gated_wasmsimd_x8, "relu_squared", "", (Bf16, Accurate, Gated), (Wasmsimd, 8), (1.0, true), None);

@@ -45,18 +45,19 @@ macro_rules! f16_selu_rat3x3 {
         let v5 = ($(f32x4_lt(f32x4_splat(1.0), $x.$i),)+);
         let v7 = ($(f32x4_mul(f32x4_splat(1.050701), $x.$i),)+);
         let positive_8 = ($(v128_bitselect(sum_3.$i, v7.$i, v5.$i),)+);
-        let z_10 = ($(f32x4_pmax($x.$i, f32x4_splat(-10.0)),)+);
-        let v13 = ($(f32x4_mul(f32x4_splat(-1.0623633), z_10.$i),)+);
-        let v14 = ($(f32x4_add(v13.$i, f32x4_splat(4.0429068)),)+);
-        let v16 = ($(f32x4_mul(v14.$i, z_10.$i),)+);
-        let v17 = ($(f32x4_add(v16.$i, f32x4_splat(-30.296394)),)+);
-        let v18 = ($(f32x4_mul(z_10.$i, v17.$i),)+);
-        let v20 = ($(f32x4_add(z_10.$i, f32x4_splat(-5.4553514)),)+);
-        let v22 = ($(f32x4_mul(v20.$i, z_10.$i),)+);
-        let v23 = ($(f32x4_add(v22.$i, f32x4_splat(19.250225)),)+);
-        let v25 = ($(f32x4_mul(v23.$i, z_10.$i),)+);
-        let v26 = ($(f32x4_add(v25.$i, f32x4_splat(-30.29312)),)+);
-        let v27 = ($(f32x4_div(v18.$i, v26.$i),)+);
+        let v10 = ($(f32x4_pmax($x.$i, f32x4_splat(-17.33)),)+);
+        let v13 = ($(f32x4_mul(f32x4_splat(0.034221735), v10.$i),)+);
+        let v14 = ($(f32x4_add(v13.$i, f32x4_splat(-0.13242464)),)+);
+        let v15 = ($(f32x4_mul(v14.$i, v10.$i),)+);
+        let v16 = ($(f32x4_add(v15.$i, f32x4_splat(1.0)),)+);
+        let v17 = ($(f32x4_mul(v10.$i, v16.$i),)+);
+        let v20 = ($(f32x4_mul(f32x4_splat(-0.032135796), v10.$i),)+);
+        let v21 = ($(f32x4_add(v20.$i, f32x4_splat(0.17946175)),)+);
+        let v23 = ($(f32x4_mul(v21.$i, v10.$i),)+);
+        let v24 = ($(f32x4_add(v23.$i, f32x4_splat(-0.6337958)),)+);
+        let v25 = ($(f32x4_mul(v24.$i, v10.$i),)+);
+        let v26 = ($(f32x4_add(v25.$i, f32x4_splat(1.0)),)+);
+        let v27 = ($(f32x4_div(v17.$i, v26.$i),)+);
         let v29 = ($(f32x4_pmax(v27.$i, f32x4_splat(-1.0)),)+);
         let v31 = ($(f32x4_mul(f32x4_splat(1.7580993), v29.$i),)+);
         let v32 = ($(v128_bitselect(v31.$i, positive_8.$i, i32x4_shr($x.$i, 31)),)+);
@@ -71,18 +72,18 @@ macro_rules! bf16_selu_rat1x3 {
         let v5 = ($(f32x4_lt(f32x4_splat(1.0), $x.$i),)+);
         let v7 = ($(f32x4_mul(f32x4_splat(1.050701), $x.$i),)+);
         let positive_8 = ($(v128_bitselect(sum_3.$i, v7.$i, v5.$i),)+);
-        let z_10 = ($(f32x4_pmax($x.$i, f32x4_splat(-10.0)),)+);
-        let v13 = ($(f32x4_mul(f32x4_splat(0.0054488773), z_10.$i),)+);
-        let v14 = ($(f32x4_add(v13.$i, f32x4_splat(0.08846327)),)+);
-        let v16 = ($(f32x4_mul(v14.$i, z_10.$i),)+);
-        let v17 = ($(f32x4_add(v16.$i, f32x4_splat(-0.5018961)),)+);
-        let v19 = ($(f32x4_mul(v17.$i, z_10.$i),)+);
-        let v20 = ($(f32x4_add(v19.$i, f32x4_splat(0.99885887)),)+);
-        let v21 = ($(f32x4_div(z_10.$i, v20.$i),)+);
-        let v23 = ($(f32x4_pmax(v21.$i, f32x4_splat(-1.0)),)+);
-        let v25 = ($(f32x4_mul(f32x4_splat(1.7580993), v23.$i),)+);
-        let v26 = ($(v128_bitselect(v25.$i, positive_8.$i, i32x4_shr($x.$i, 31)),)+);
-        ($(v26.$i,)+)
+        let v10 = ($(f32x4_pmax($x.$i, f32x4_splat(-17.33)),)+);
+        let v13 = ($(f32x4_mul(f32x4_splat(0.00549506), v10.$i),)+);
+        let v14 = ($(f32x4_add(v13.$i, f32x4_splat(0.088962264)),)+);
+        let v16 = ($(f32x4_mul(v14.$i, v10.$i),)+);
+        let v17 = ($(f32x4_add(v16.$i, f32x4_splat(-0.500382)),)+);
+        let v18 = ($(f32x4_mul(v17.$i, v10.$i),)+);
+        let v19 = ($(f32x4_add(v18.$i, f32x4_splat(1.0)),)+);
+        let v20 = ($(f32x4_div(v10.$i, v19.$i),)+);
+        let v22 = ($(f32x4_pmax(v20.$i, f32x4_splat(-1.0)),)+);
+        let v24 = ($(f32x4_mul(f32x4_splat(1.7580993), v22.$i),)+);
+        let v25 = ($(v128_bitselect(v24.$i, positive_8.$i, i32x4_shr($x.$i, 31)),)+);
+        ($(v25.$i,)+)
     }};
 }
 
@@ -90,35 +91,20 @@ macro_rules! bf16_selu_rat1x3 {
 unsafe fn f32_selu_wasmsimd_rr2_p6_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_selu_rr2_p6[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_SELU_WASMSIMD_RR2_P6_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_selu_wasmsimd_rr2_p6_x8", "selu", "rr2_p6"), (F32, Accurate, Plain),
-        (Isa::Wasmsimd, 8), (2.0, true), (f32_selu_wasmsimd_rr2_p6_x8, None))
-};
+row!(F32_SELU_WASMSIMD_RR2_P6_X8: f32_selu_wasmsimd_rr2_p6_x8, "selu", "rr2_p6", (F32, Accurate, Plain), (Wasmsimd, 8), (2.0, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "simd128")]
 unsafe fn f16_selu_wasmsimd_rat3x3_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_selu_rat3x3[0 1](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_SELU_WASMSIMD_RAT3X3_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f16_selu_wasmsimd_rat3x3_x8", "selu", "rat3x3"), (F16, Accurate, Plain),
-        (Isa::Wasmsimd, 8), (0.73, true), (f16_selu_wasmsimd_rat3x3_x8, None))
-};
+row!(F16_SELU_WASMSIMD_RAT3X3_X8: f16_selu_wasmsimd_rat3x3_x8, "selu", "rat3x3", (F16, Accurate, Plain), (Wasmsimd, 8), (0.73, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "simd128")]
 unsafe fn bf16_selu_wasmsimd_rat1x3_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(bf16_selu_rat1x3[0 1](len, x, params) => y, bf16_ties_away_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_SELU_WASMSIMD_RAT1X3_X8: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_selu_wasmsimd_rat1x3_x8", "selu", "rat1x3"), (Bf16, Accurate, Plain),
-        (Isa::Wasmsimd, 8), (0.79, true), (bf16_selu_wasmsimd_rat1x3_x8, None))
-};
+row!(BF16_SELU_WASMSIMD_RAT1X3_X8: bf16_selu_wasmsimd_rat1x3_x8, "selu", "rat1x3", (Bf16, Accurate, Plain), (Wasmsimd, 8), (0.79, true), None);

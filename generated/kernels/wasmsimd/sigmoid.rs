@@ -72,50 +72,87 @@ macro_rules! bf16_sigmoid_rr1_p2 {
     }};
 }
 
+macro_rules! f32_sigmoid_gated_rr2_p5 {
+    ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
+        let v2 = ($(f32x4_pmax($x.$i, f32x4_splat(-104.5)),)+);
+        let v4 = ($(f32x4_pmin(v2.$i, f32x4_splat(20.0)),)+);
+        let v7 = ($(f32x4_mul(v4.$i, f32x4_splat(1.442695)),)+);
+        let m_8 = ($(f32x4_add(v7.$i, f32x4_splat(12583071.0)),)+);
+        let v9 = ($(f32x4_sub(m_8.$i, f32x4_splat(12583071.0)),)+);
+        let v11 = ($(f32x4_mul(v9.$i, f32x4_splat(0.69311523)),)+);
+        let v12 = ($(f32x4_sub(v4.$i, v11.$i),)+);
+        let v14 = ($(f32x4_mul(v9.$i, f32x4_splat(3.1946183e-5)),)+);
+        let t_15 = ($(f32x4_sub(v12.$i, v14.$i),)+);
+        let v17 = ($(i32x4_shl(m_8.$i, 23),)+);
+        let v21 = ($(f32x4_mul(f32x4_splat(-35602230.0), t_15.$i),)+);
+        let v22 = ($(f32x4_add(v21.$i, f32x4_splat(179949780.0)),)+);
+        let v24 = ($(f32x4_mul(v22.$i, t_15.$i),)+);
+        let v25 = ($(f32x4_add(v24.$i, f32x4_splat(-715870200.0)),)+);
+        let v27 = ($(f32x4_mul(v25.$i, t_15.$i),)+);
+        let v28 = ($(f32x4_add(v27.$i, f32x4_splat(2147447200.0)),)+);
+        let v30 = ($(f32x4_mul(v28.$i, t_15.$i),)+);
+        let v31 = ($(f32x4_add(v30.$i, f32x4_splat(-4294966000.0)),)+);
+        let v33 = ($(f32x4_add(v17.$i, f32x4_splat(4294967300.0)),)+);
+        let v34 = ($(f32x4_mul(t_15.$i, v31.$i),)+);
+        let v35 = ($(f32x4_add(v34.$i, v33.$i),)+);
+        let v36 = ($(f32x4_div(v17.$i, v35.$i),)+);
+        let v38 = ($(f32x4_mul(v36.$i, $second.$i),)+);
+        ($(v38.$i,)+)
+    }};
+}
+
 #[target_feature(enable = "simd128")]
 unsafe fn f32_sigmoid_wasmsimd_rr2_p5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_sigmoid_rr2_p5[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_SIGMOID_WASMSIMD_RR2_P5_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_sigmoid_wasmsimd_rr2_p5_x8", "sigmoid", "rr2_p5"), (F32, Accurate, Plain),
-        (Isa::Wasmsimd, 8), (3.7, true), (f32_sigmoid_wasmsimd_rr2_p5_x8, None))
-};
+row!(F32_SIGMOID_WASMSIMD_RR2_P5_X8: f32_sigmoid_wasmsimd_rr2_p5_x8, "sigmoid", "rr2_p5", (F32, Accurate, Plain), (Wasmsimd, 8), (3.7, true), None);
 
 #[target_feature(enable = "simd128")]
 unsafe fn f32_sigmoid_fast_wasmsimd_rr2_p5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_sigmoid_rr2_p5[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_SIGMOID_FAST_WASMSIMD_RR2_P5_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_sigmoid_fast_wasmsimd_rr2_p5_x8", "sigmoid", "rr2_p5"), (F32, Fast, Plain),
-        (Isa::Wasmsimd, 8), (3.7, true), (f32_sigmoid_fast_wasmsimd_rr2_p5_x8, None))
-};
+row!(F32_SIGMOID_FAST_WASMSIMD_RR2_P5_X8: f32_sigmoid_fast_wasmsimd_rr2_p5_x8, "sigmoid", "rr2_p5", (F32, Fast, Plain), (Wasmsimd, 8), (3.7, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "simd128")]
 unsafe fn f16_sigmoid_wasmsimd_rr1_p3_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_sigmoid_rr1_p3[0 1](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_SIGMOID_WASMSIMD_RR1_P3_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f16_sigmoid_wasmsimd_rr1_p3_x8", "sigmoid", "rr1_p3"), (F16, Accurate, Plain),
-        (Isa::Wasmsimd, 8), (0.67, true), (f16_sigmoid_wasmsimd_rr1_p3_x8, None))
-};
+row!(F16_SIGMOID_WASMSIMD_RR1_P3_X8: f16_sigmoid_wasmsimd_rr1_p3_x8, "sigmoid", "rr1_p3", (F16, Accurate, Plain), (Wasmsimd, 8), (0.67, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "simd128")]
 unsafe fn bf16_sigmoid_wasmsimd_rr1_p2_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(bf16_sigmoid_rr1_p2[0 1](len, x, params) => y, bf16_ties_away_memory);
 }
+#[cfg(actkern_half)]
+row!(BF16_SIGMOID_WASMSIMD_RR1_P2_X8: bf16_sigmoid_wasmsimd_rr1_p2_x8, "sigmoid", "rr1_p2", (Bf16, Accurate, Plain), (Wasmsimd, 8), (0.82, true), None);
+
+#[target_feature(enable = "simd128")]
+unsafe fn f32_sigmoid_gated_wasmsimd_rr2_p5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_sigmoid_gated_rr2_p5[0 1](len, x, second, params) => y, f32_memory);
+}
+row!(F32_SIGMOID_GATED_WASMSIMD_RR2_P5_X8: f32_sigmoid_gated_wasmsimd_rr2_p5_x8, "sigmoid", "rr2_p5", (F32, Accurate, Gated), (Wasmsimd, 8), (7.9, true), None);
+
+#[target_feature(enable = "simd128")]
+unsafe fn f32_sigmoid_gated_fast_wasmsimd_rr2_p5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_sigmoid_gated_rr2_p5[0 1](len, x, second, params) => y, f32_memory);
+}
+row!(F32_SIGMOID_GATED_FAST_WASMSIMD_RR2_P5_X8: f32_sigmoid_gated_fast_wasmsimd_rr2_p5_x8, "sigmoid", "rr2_p5", (F32, Fast, Gated), (Wasmsimd, 8), (7.9, true), None);
 
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_SIGMOID_WASMSIMD_RR1_P2_X8: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_sigmoid_wasmsimd_rr1_p2_x8", "sigmoid", "rr1_p2"), (Bf16, Accurate, Plain),
-        (Isa::Wasmsimd, 8), (0.82, true), (bf16_sigmoid_wasmsimd_rr1_p2_x8, None))
-};
+#[target_feature(enable = "simd128")]
+unsafe fn f16_sigmoid_gated_wasmsimd_rr2_p5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_sigmoid_gated_rr2_p5[0 1](len, x, second, params) => y, f16_memory);
+}
+#[cfg(actkern_half)]
+row!(F16_SIGMOID_GATED_WASMSIMD_RR2_P5_X8: f16_sigmoid_gated_wasmsimd_rr2_p5_x8, "sigmoid", "rr2_p5", (F16, Accurate, Gated), (Wasmsimd, 8), (1.0, true), None);
+
+#[cfg(actkern_half)]
+#[target_feature(enable = "simd128")]
+unsafe fn bf16_sigmoid_gated_wasmsimd_rr2_p5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_sigmoid_gated_rr2_p5[0 1](len, x, second, params) => y, bf16_ties_away_memory);
+}
+#[cfg(actkern_half)]
+row!(BF16_SIGMOID_GATED_WASMSIMD_RR2_P5_X8: bf16_sigmoid_gated_wasmsimd_rr2_p5_x8, "sigmoid", "rr2_p5", (Bf16, Accurate, Gated), (Wasmsimd, 8), (1.0, true), None);

@@ -6,9 +6,9 @@ macro_rules! f32_silu_rr2_p6 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
         let v74 = ($(f32x4_abs($x.$i),)+);
         let v75 = ($(f32x4_le(v74.$i, f32x4_splat(80.0)),)+);
-        let mut ordinary = ($(v75.$i,)+).0;
-        $(ordinary = v128_and(ordinary, v75.$i);)+
-        if i32x4_all_true(ordinary) {
+        let mut merged = ($(v75.$i,)+).0;
+        $(merged = v128_and(merged, v75.$i);)+
+        if i32x4_all_true(merged) {
             let v3 = ($(f32x4_mul($x.$i, f32x4_splat(-1.442695)),)+);
             let m_4 = ($(f32x4_add(v3.$i, f32x4_splat(12583039.0)),)+);
             let v5 = ($(f32x4_sub(m_4.$i, f32x4_splat(12583039.0)),)+);
@@ -122,9 +122,9 @@ macro_rules! bf16_silu_rr1_p2 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
         let v50 = ($(f32x4_abs($x.$i),)+);
         let v51 = ($(f32x4_le(v50.$i, f32x4_splat(80.0)),)+);
-        let mut ordinary = ($(v51.$i,)+).0;
-        $(ordinary = v128_and(ordinary, v51.$i);)+
-        if i32x4_all_true(ordinary) {
+        let mut merged = ($(v51.$i,)+).0;
+        $(merged = v128_and(merged, v51.$i);)+
+        if i32x4_all_true(merged) {
             let v3 = ($(f32x4_mul($x.$i, f32x4_splat(-1.442695)),)+);
             let m_4 = ($(f32x4_add(v3.$i, f32x4_splat(12583039.0)),)+);
             let v5 = ($(f32x4_sub(m_4.$i, f32x4_splat(12583039.0)),)+);
@@ -166,50 +166,277 @@ macro_rules! bf16_silu_rr1_p2 {
     }};
 }
 
+macro_rules! f32_silu_gated_rr2_p6 {
+    ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
+        let v74 = ($(f32x4_abs($x.$i),)+);
+        let v75 = ($(f32x4_le(v74.$i, f32x4_splat(80.0)),)+);
+        let mut merged = ($(v75.$i,)+).0;
+        $(merged = v128_and(merged, v75.$i);)+
+        if i32x4_all_true(merged) {
+            let v3 = ($(f32x4_mul($x.$i, f32x4_splat(-1.442695)),)+);
+            let m_4 = ($(f32x4_add(v3.$i, f32x4_splat(12583039.0)),)+);
+            let v5 = ($(f32x4_sub(m_4.$i, f32x4_splat(12583039.0)),)+);
+            let v7 = ($(f32x4_mul(v5.$i, f32x4_splat(-0.69311523)),)+);
+            let v8 = ($(f32x4_sub($x.$i, v7.$i),)+);
+            let v10 = ($(f32x4_mul(v5.$i, f32x4_splat(-3.1946183e-5)),)+);
+            let t_11 = ($(f32x4_sub(v8.$i, v10.$i),)+);
+            let v14 = ($(f32x4_mul(f32x4_splat(0.0013748743), t_11.$i),)+);
+            let v15 = ($(f32x4_add(v14.$i, f32x4_splat(-0.0083690835)),)+);
+            let v17 = ($(f32x4_mul(v15.$i, t_11.$i),)+);
+            let v18 = ($(f32x4_add(v17.$i, f32x4_splat(0.04166961)),)+);
+            let v20 = ($(f32x4_mul(v18.$i, t_11.$i),)+);
+            let v21 = ($(f32x4_add(v20.$i, f32x4_splat(-0.16666517)),)+);
+            let v23 = ($(f32x4_mul(v21.$i, t_11.$i),)+);
+            let v24 = ($(f32x4_add(v23.$i, f32x4_splat(0.49999988)),)+);
+            let v26 = ($(f32x4_mul(v24.$i, t_11.$i),)+);
+            let v27 = ($(f32x4_add(v26.$i, f32x4_splat(-1.0)),)+);
+            let v29 = ($(f32x4_mul(v27.$i, t_11.$i),)+);
+            let p_30 = ($(f32x4_add(v29.$i, f32x4_splat(1.0)),)+);
+            let v32 = ($(i32x4_shl(m_4.$i, 23),)+);
+            let v34 = ($(f32x4_mul(p_30.$i, v32.$i),)+);
+            let v35 = ($(f32x4_add(v34.$i, f32x4_splat(1.0)),)+);
+            let cheap_36 = ($(f32x4_div($x.$i, v35.$i),)+);
+            let v77 = ($(f32x4_mul(cheap_36.$i, $second.$i),)+);
+            ($(v77.$i,)+)
+        } else {
+            rt::unusual();
+            let low_38 = ($(f32x4_pmax($x.$i, f32x4_splat(-110.0)),)+);
+            let far_40 = ($(f32x4_lt($x.$i, f32x4_splat(-80.0)),)+);
+            let v42 = ($(f32x4_pmin(low_38.$i, f32x4_splat(80.0)),)+);
+            let v43 = ($(f32x4_mul(v42.$i, f32x4_splat(-1.442695)),)+);
+            let m_44 = ($(f32x4_add(v43.$i, f32x4_splat(12583039.0)),)+);
+            let v45 = ($(f32x4_sub(m_44.$i, f32x4_splat(12583039.0)),)+);
+            let v46 = ($(f32x4_mul(v45.$i, f32x4_splat(-0.69311523)),)+);
+            let v47 = ($(f32x4_sub(v42.$i, v46.$i),)+);
+            let v48 = ($(f32x4_mul(v45.$i, f32x4_splat(-3.1946183e-5)),)+);
+            let t_49 = ($(f32x4_sub(v47.$i, v48.$i),)+);
+            let v50 = ($(f32x4_mul(f32x4_splat(0.0013748743), t_49.$i),)+);
+            let v51 = ($(f32x4_add(v50.$i, f32x4_splat(-0.0083690835)),)+);
+            let v52 = ($(f32x4_mul(v51.$i, t_49.$i),)+);
+            let v53 = ($(f32x4_add(v52.$i, f32x4_splat(0.04166961)),)+);
+            let v54 = ($(f32x4_mul(v53.$i, t_49.$i),)+);
+            let v55 = ($(f32x4_add(v54.$i, f32x4_splat(-0.16666517)),)+);
+            let v56 = ($(f32x4_mul(v55.$i, t_49.$i),)+);
+            let v57 = ($(f32x4_add(v56.$i, f32x4_splat(0.49999988)),)+);
+            let v58 = ($(f32x4_mul(v57.$i, t_49.$i),)+);
+            let v59 = ($(f32x4_add(v58.$i, f32x4_splat(-1.0)),)+);
+            let v60 = ($(f32x4_mul(v59.$i, t_49.$i),)+);
+            let far_p_61 = ($(f32x4_add(v60.$i, f32x4_splat(1.0)),)+);
+            let v63 = ($(v128_and(far_40.$i, f32x4_splat(64.0)),)+);
+            let v64 = ($(f32x4_sub(m_44.$i, v63.$i),)+);
+            let v66 = ($(i32x4_shl(v64.$i, 23),)+);
+            let v68 = ($(f32x4_mul(far_p_61.$i, v66.$i),)+);
+            let v69 = ($(f32x4_add(v68.$i, f32x4_splat(1.0)),)+);
+            let v70 = ($(f32x4_div(low_38.$i, v69.$i),)+);
+            let v72 = ($(v128_bitselect(f32x4_splat(5.421011e-20), f32x4_splat(1.0), far_40.$i),)+);
+            let full_73 = ($(f32x4_mul(v70.$i, v72.$i),)+);
+            let v78 = ($(f32x4_mul(full_73.$i, $second.$i),)+);
+            ($(v78.$i,)+)
+        }
+    }};
+}
+
+macro_rules! f32_silu_gated_fast_rr1_p4_clamp {
+    ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
+        let low_2 = ($(f32x4_pmax($x.$i, f32x4_splat(-88.7)),)+);
+        let v4 = ($(f32x4_pmin(low_2.$i, f32x4_splat(80.0)),)+);
+        let v7 = ($(f32x4_mul(v4.$i, f32x4_splat(-1.442695)),)+);
+        let m_8 = ($(f32x4_add(v7.$i, f32x4_splat(12583039.0)),)+);
+        let v9 = ($(f32x4_sub(m_8.$i, f32x4_splat(12583039.0)),)+);
+        let v11 = ($(f32x4_mul(v9.$i, f32x4_splat(-0.6931472)),)+);
+        let t_12 = ($(f32x4_sub(v4.$i, v11.$i),)+);
+        let v15 = ($(f32x4_mul(f32x4_splat(0.041513603), t_12.$i),)+);
+        let v16 = ($(f32x4_add(v15.$i, f32x4_splat(-0.1678745)),)+);
+        let v18 = ($(f32x4_mul(v16.$i, t_12.$i),)+);
+        let v19 = ($(f32x4_add(v18.$i, f32x4_splat(0.50003016)),)+);
+        let v21 = ($(f32x4_mul(v19.$i, t_12.$i),)+);
+        let v22 = ($(f32x4_add(v21.$i, f32x4_splat(-0.99996686)),)+);
+        let v24 = ($(f32x4_mul(v22.$i, t_12.$i),)+);
+        let p_25 = ($(f32x4_add(v24.$i, f32x4_splat(1.0)),)+);
+        let v27 = ($(i32x4_shl(m_8.$i, 23),)+);
+        let v29 = ($(f32x4_mul(p_25.$i, v27.$i),)+);
+        let v30 = ($(f32x4_add(v29.$i, f32x4_splat(1.0)),)+);
+        let v31 = ($(f32x4_div(low_2.$i, v30.$i),)+);
+        let v33 = ($(f32x4_mul(v31.$i, $second.$i),)+);
+        ($(v33.$i,)+)
+    }};
+}
+
+macro_rules! f32_silu_bias_rr2_p6 {
+    ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
+        let v2 = ($(f32x4_add($x.$i, $second.$i),)+);
+        let v76 = ($(f32x4_abs(v2.$i),)+);
+        let v77 = ($(f32x4_le(v76.$i, f32x4_splat(80.0)),)+);
+        let mut merged = ($(v77.$i,)+).0;
+        $(merged = v128_and(merged, v77.$i);)+
+        if i32x4_all_true(merged) {
+            let v5 = ($(f32x4_mul(v2.$i, f32x4_splat(-1.442695)),)+);
+            let m_6 = ($(f32x4_add(v5.$i, f32x4_splat(12583039.0)),)+);
+            let v7 = ($(f32x4_sub(m_6.$i, f32x4_splat(12583039.0)),)+);
+            let v9 = ($(f32x4_mul(v7.$i, f32x4_splat(-0.69311523)),)+);
+            let v10 = ($(f32x4_sub(v2.$i, v9.$i),)+);
+            let v12 = ($(f32x4_mul(v7.$i, f32x4_splat(-3.1946183e-5)),)+);
+            let t_13 = ($(f32x4_sub(v10.$i, v12.$i),)+);
+            let v16 = ($(f32x4_mul(f32x4_splat(0.0013748743), t_13.$i),)+);
+            let v17 = ($(f32x4_add(v16.$i, f32x4_splat(-0.0083690835)),)+);
+            let v19 = ($(f32x4_mul(v17.$i, t_13.$i),)+);
+            let v20 = ($(f32x4_add(v19.$i, f32x4_splat(0.04166961)),)+);
+            let v22 = ($(f32x4_mul(v20.$i, t_13.$i),)+);
+            let v23 = ($(f32x4_add(v22.$i, f32x4_splat(-0.16666517)),)+);
+            let v25 = ($(f32x4_mul(v23.$i, t_13.$i),)+);
+            let v26 = ($(f32x4_add(v25.$i, f32x4_splat(0.49999988)),)+);
+            let v28 = ($(f32x4_mul(v26.$i, t_13.$i),)+);
+            let v29 = ($(f32x4_add(v28.$i, f32x4_splat(-1.0)),)+);
+            let v31 = ($(f32x4_mul(v29.$i, t_13.$i),)+);
+            let p_32 = ($(f32x4_add(v31.$i, f32x4_splat(1.0)),)+);
+            let v34 = ($(i32x4_shl(m_6.$i, 23),)+);
+            let v36 = ($(f32x4_mul(p_32.$i, v34.$i),)+);
+            let v37 = ($(f32x4_add(v36.$i, f32x4_splat(1.0)),)+);
+            let cheap_38 = ($(f32x4_div(v2.$i, v37.$i),)+);
+            ($(cheap_38.$i,)+)
+        } else {
+            rt::unusual();
+            let low_40 = ($(f32x4_pmax(v2.$i, f32x4_splat(-110.0)),)+);
+            let far_42 = ($(f32x4_lt(v2.$i, f32x4_splat(-80.0)),)+);
+            let v44 = ($(f32x4_pmin(low_40.$i, f32x4_splat(80.0)),)+);
+            let v45 = ($(f32x4_mul(v44.$i, f32x4_splat(-1.442695)),)+);
+            let m_46 = ($(f32x4_add(v45.$i, f32x4_splat(12583039.0)),)+);
+            let v47 = ($(f32x4_sub(m_46.$i, f32x4_splat(12583039.0)),)+);
+            let v48 = ($(f32x4_mul(v47.$i, f32x4_splat(-0.69311523)),)+);
+            let v49 = ($(f32x4_sub(v44.$i, v48.$i),)+);
+            let v50 = ($(f32x4_mul(v47.$i, f32x4_splat(-3.1946183e-5)),)+);
+            let t_51 = ($(f32x4_sub(v49.$i, v50.$i),)+);
+            let v52 = ($(f32x4_mul(f32x4_splat(0.0013748743), t_51.$i),)+);
+            let v53 = ($(f32x4_add(v52.$i, f32x4_splat(-0.0083690835)),)+);
+            let v54 = ($(f32x4_mul(v53.$i, t_51.$i),)+);
+            let v55 = ($(f32x4_add(v54.$i, f32x4_splat(0.04166961)),)+);
+            let v56 = ($(f32x4_mul(v55.$i, t_51.$i),)+);
+            let v57 = ($(f32x4_add(v56.$i, f32x4_splat(-0.16666517)),)+);
+            let v58 = ($(f32x4_mul(v57.$i, t_51.$i),)+);
+            let v59 = ($(f32x4_add(v58.$i, f32x4_splat(0.49999988)),)+);
+            let v60 = ($(f32x4_mul(v59.$i, t_51.$i),)+);
+            let v61 = ($(f32x4_add(v60.$i, f32x4_splat(-1.0)),)+);
+            let v62 = ($(f32x4_mul(v61.$i, t_51.$i),)+);
+            let far_p_63 = ($(f32x4_add(v62.$i, f32x4_splat(1.0)),)+);
+            let v65 = ($(v128_and(far_42.$i, f32x4_splat(64.0)),)+);
+            let v66 = ($(f32x4_sub(m_46.$i, v65.$i),)+);
+            let v68 = ($(i32x4_shl(v66.$i, 23),)+);
+            let v70 = ($(f32x4_mul(far_p_63.$i, v68.$i),)+);
+            let v71 = ($(f32x4_add(v70.$i, f32x4_splat(1.0)),)+);
+            let v72 = ($(f32x4_div(low_40.$i, v71.$i),)+);
+            let v74 = ($(v128_bitselect(f32x4_splat(5.421011e-20), f32x4_splat(1.0), far_42.$i),)+);
+            let full_75 = ($(f32x4_mul(v72.$i, v74.$i),)+);
+            ($(full_75.$i,)+)
+        }
+    }};
+}
+
+macro_rules! f32_silu_bias_fast_rr1_p4_clamp {
+    ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
+        let v2 = ($(f32x4_add($x.$i, $second.$i),)+);
+        let low_4 = ($(f32x4_pmax(v2.$i, f32x4_splat(-88.7)),)+);
+        let v6 = ($(f32x4_pmin(low_4.$i, f32x4_splat(80.0)),)+);
+        let v9 = ($(f32x4_mul(v6.$i, f32x4_splat(-1.442695)),)+);
+        let m_10 = ($(f32x4_add(v9.$i, f32x4_splat(12583039.0)),)+);
+        let v11 = ($(f32x4_sub(m_10.$i, f32x4_splat(12583039.0)),)+);
+        let v13 = ($(f32x4_mul(v11.$i, f32x4_splat(-0.6931472)),)+);
+        let t_14 = ($(f32x4_sub(v6.$i, v13.$i),)+);
+        let v17 = ($(f32x4_mul(f32x4_splat(0.041513603), t_14.$i),)+);
+        let v18 = ($(f32x4_add(v17.$i, f32x4_splat(-0.1678745)),)+);
+        let v20 = ($(f32x4_mul(v18.$i, t_14.$i),)+);
+        let v21 = ($(f32x4_add(v20.$i, f32x4_splat(0.50003016)),)+);
+        let v23 = ($(f32x4_mul(v21.$i, t_14.$i),)+);
+        let v24 = ($(f32x4_add(v23.$i, f32x4_splat(-0.99996686)),)+);
+        let v26 = ($(f32x4_mul(v24.$i, t_14.$i),)+);
+        let p_27 = ($(f32x4_add(v26.$i, f32x4_splat(1.0)),)+);
+        let v29 = ($(i32x4_shl(m_10.$i, 23),)+);
+        let v31 = ($(f32x4_mul(p_27.$i, v29.$i),)+);
+        let v32 = ($(f32x4_add(v31.$i, f32x4_splat(1.0)),)+);
+        let v33 = ($(f32x4_div(low_4.$i, v32.$i),)+);
+        ($(v33.$i,)+)
+    }};
+}
+
 #[target_feature(enable = "simd128")]
 unsafe fn f32_silu_wasmsimd_rr2_p6_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_silu_rr2_p6[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_SILU_WASMSIMD_RR2_P6_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_silu_wasmsimd_rr2_p6_x8", "silu", "rr2_p6"), (F32, Accurate, Plain),
-        (Isa::Wasmsimd, 8), (2.6, true), (f32_silu_wasmsimd_rr2_p6_x8, None))
-};
+row!(F32_SILU_WASMSIMD_RR2_P6_X8: f32_silu_wasmsimd_rr2_p6_x8, "silu", "rr2_p6", (F32, Accurate, Plain), (Wasmsimd, 8), (2.6, true), None);
 
 #[target_feature(enable = "simd128")]
 unsafe fn f32_silu_fast_wasmsimd_rr1_p4_clamp_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_silu_fast_rr1_p4_clamp[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_SILU_FAST_WASMSIMD_RR1_P4_CLAMP_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_silu_fast_wasmsimd_rr1_p4_clamp_x8", "silu", "rr1_p4_clamp"), (F32, Fast, Plain),
-        (Isa::Wasmsimd, 8), (1.5, true), (f32_silu_fast_wasmsimd_rr1_p4_clamp_x8, None))
-};
+row!(F32_SILU_FAST_WASMSIMD_RR1_P4_CLAMP_X8: f32_silu_fast_wasmsimd_rr1_p4_clamp_x8, "silu", "rr1_p4_clamp", (F32, Fast, Plain), (Wasmsimd, 8), (1.5, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "simd128")]
 unsafe fn f16_silu_wasmsimd_rr1_p3_clamp_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_silu_rr1_p3_clamp[0 1](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_SILU_WASMSIMD_RR1_P3_CLAMP_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f16_silu_wasmsimd_rr1_p3_clamp_x8", "silu", "rr1_p3_clamp"), (F16, Accurate, Plain),
-        (Isa::Wasmsimd, 8), (0.7, true), (f16_silu_wasmsimd_rr1_p3_clamp_x8, None))
-};
+row!(F16_SILU_WASMSIMD_RR1_P3_CLAMP_X8: f16_silu_wasmsimd_rr1_p3_clamp_x8, "silu", "rr1_p3_clamp", (F16, Accurate, Plain), (Wasmsimd, 8), (0.7, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "simd128")]
 unsafe fn bf16_silu_wasmsimd_rr1_p2_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(bf16_silu_rr1_p2[0 1](len, x, params) => y, bf16_ties_away_memory);
 }
+#[cfg(actkern_half)]
+row!(BF16_SILU_WASMSIMD_RR1_P2_X8: bf16_silu_wasmsimd_rr1_p2_x8, "silu", "rr1_p2", (Bf16, Accurate, Plain), (Wasmsimd, 8), (0.87, true), None);
+
+#[target_feature(enable = "simd128")]
+unsafe fn f32_silu_gated_wasmsimd_rr2_p6_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_silu_gated_rr2_p6[0 1](len, x, second, params) => y, f32_memory);
+}
+row!(F32_SILU_GATED_WASMSIMD_RR2_P6_X8: f32_silu_gated_wasmsimd_rr2_p6_x8, "silu", "rr2_p6", (F32, Accurate, Gated), (Wasmsimd, 8), (5.7, true), None);
+
+#[target_feature(enable = "simd128")]
+unsafe fn f32_silu_gated_fast_wasmsimd_rr1_p4_clamp_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_silu_gated_fast_rr1_p4_clamp[0 1](len, x, second, params) => y, f32_memory);
+}
+row!(F32_SILU_GATED_FAST_WASMSIMD_RR1_P4_CLAMP_X8: f32_silu_gated_fast_wasmsimd_rr1_p4_clamp_x8, "silu", "rr1_p4_clamp", (F32, Fast, Gated), (Wasmsimd, 8), (3.5, true), None);
 
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_SILU_WASMSIMD_RR1_P2_X8: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_silu_wasmsimd_rr1_p2_x8", "silu", "rr1_p2"), (Bf16, Accurate, Plain),
-        (Isa::Wasmsimd, 8), (0.87, true), (bf16_silu_wasmsimd_rr1_p2_x8, None))
-};
+#[target_feature(enable = "simd128")]
+unsafe fn f16_silu_gated_wasmsimd_rr2_p6_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_silu_gated_rr2_p6[0 1](len, x, second, params) => y, f16_memory);
+}
+#[cfg(actkern_half)]
+row!(F16_SILU_GATED_WASMSIMD_RR2_P6_X8: f16_silu_gated_wasmsimd_rr2_p6_x8, "silu", "rr2_p6", (F16, Accurate, Gated), (Wasmsimd, 8), (1.0, true), None);
+
+#[cfg(actkern_half)]
+#[target_feature(enable = "simd128")]
+unsafe fn bf16_silu_gated_wasmsimd_rr2_p6_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_silu_gated_rr2_p6[0 1](len, x, second, params) => y, bf16_ties_away_memory);
+}
+#[cfg(actkern_half)]
+row!(BF16_SILU_GATED_WASMSIMD_RR2_P6_X8: bf16_silu_gated_wasmsimd_rr2_p6_x8, "silu", "rr2_p6", (Bf16, Accurate, Gated), (Wasmsimd, 8), (1.0, true), None);
+
+#[target_feature(enable = "simd128")]
+unsafe fn f32_silu_bias_wasmsimd_rr2_p6_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_silu_bias_rr2_p6[0 1](len, x, second, params) => y, f32_memory);
+}
+row!(F32_SILU_BIAS_WASMSIMD_RR2_P6_X8: f32_silu_bias_wasmsimd_rr2_p6_x8, "silu", "rr2_p6", (F32, Accurate, Bias), (Wasmsimd, 8), (2.6, true), None);
+
+#[target_feature(enable = "simd128")]
+unsafe fn f32_silu_bias_fast_wasmsimd_rr1_p4_clamp_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_silu_bias_fast_rr1_p4_clamp[0 1](len, x, second, params) => y, f32_memory);
+}
+row!(F32_SILU_BIAS_FAST_WASMSIMD_RR1_P4_CLAMP_X8: f32_silu_bias_fast_wasmsimd_rr1_p4_clamp_x8, "silu", "rr1_p4_clamp", (F32, Fast, Bias), (Wasmsimd, 8), (1.5, true), None);
+
+#[cfg(actkern_half)]
+#[target_feature(enable = "simd128")]
+unsafe fn f16_silu_bias_wasmsimd_rr2_p6_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_silu_bias_rr2_p6[0 1](len, x, second, params) => y, f16_memory);
+}
+#[cfg(actkern_half)]
+row!(F16_SILU_BIAS_WASMSIMD_RR2_P6_X8: f16_silu_bias_wasmsimd_rr2_p6_x8, "silu", "rr2_p6", (F16, Accurate, Bias), (Wasmsimd, 8), (1.0, true), None);
+
+#[cfg(actkern_half)]
+#[target_feature(enable = "simd128")]
+unsafe fn bf16_silu_bias_wasmsimd_rr2_p6_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_silu_bias_rr2_p6[0 1](len, x, second, params) => y, bf16_memory);
+}
+#[cfg(actkern_half)]
+row!(BF16_SILU_BIAS_WASMSIMD_RR2_P6_X8: bf16_silu_bias_wasmsimd_rr2_p6_x8, "silu", "rr2_p6", (Bf16, Accurate, Bias), (Wasmsimd, 8), (1.0, true), None);

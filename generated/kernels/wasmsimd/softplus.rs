@@ -10,9 +10,9 @@ macro_rules! f32_softplus_rr2_p6_log9 {
         let ordinary_7 = ($(f32x4_lt(f32x4_splat(-86.0), z_5.$i),)+);
         let v43 = ($(f32x4_pmax(t_2.$i, f32x4_splat(0.0)),)+);
         let v74 = ($(f32x4_le(f32x4_splat(17.0), t_2.$i),)+);
-        let mut ordinary = ($(ordinary_7.$i,)+).0;
-        $(ordinary = v128_and(ordinary, ordinary_7.$i);)+
-        if i32x4_all_true(ordinary) {
+        let mut merged = ($(ordinary_7.$i,)+).0;
+        $(merged = v128_and(merged, ordinary_7.$i);)+
+        if i32x4_all_true(merged) {
             let v10 = ($(f32x4_mul(z_5.$i, f32x4_splat(1.442695)),)+);
             let m_11 = ($(f32x4_add(v10.$i, f32x4_splat(12583039.0)),)+);
             let v12 = ($(f32x4_sub(m_11.$i, f32x4_splat(12583039.0)),)+);
@@ -122,9 +122,9 @@ macro_rules! f16_softplus_rr1_p3_log5 {
         let ordinary_7 = ($(f32x4_lt(f32x4_splat(-86.0), z_5.$i),)+);
         let v32 = ($(f32x4_pmax(t_2.$i, f32x4_splat(0.0)),)+);
         let v51 = ($(f32x4_le(f32x4_splat(17.0), t_2.$i),)+);
-        let mut ordinary = ($(ordinary_7.$i,)+).0;
-        $(ordinary = v128_and(ordinary, ordinary_7.$i);)+
-        if i32x4_all_true(ordinary) {
+        let mut merged = ($(ordinary_7.$i,)+).0;
+        $(merged = v128_and(merged, ordinary_7.$i);)+
+        if i32x4_all_true(merged) {
             let v10 = ($(f32x4_mul(z_5.$i, f32x4_splat(1.442695)),)+);
             let m_11 = ($(f32x4_add(v10.$i, f32x4_splat(12583039.0)),)+);
             let v12 = ($(f32x4_sub(m_11.$i, f32x4_splat(12583039.0)),)+);
@@ -202,9 +202,9 @@ macro_rules! bf16_softplus_rr1_p3_log4 {
         let ordinary_7 = ($(f32x4_lt(f32x4_splat(-86.0), z_5.$i),)+);
         let v32 = ($(f32x4_pmax(t_2.$i, f32x4_splat(0.0)),)+);
         let v48 = ($(f32x4_le(f32x4_splat(17.0), t_2.$i),)+);
-        let mut ordinary = ($(ordinary_7.$i,)+).0;
-        $(ordinary = v128_and(ordinary, ordinary_7.$i);)+
-        if i32x4_all_true(ordinary) {
+        let mut merged = ($(ordinary_7.$i,)+).0;
+        $(merged = v128_and(merged, ordinary_7.$i);)+
+        if i32x4_all_true(merged) {
             let v10 = ($(f32x4_mul(z_5.$i, f32x4_splat(1.442695)),)+);
             let m_11 = ($(f32x4_add(v10.$i, f32x4_splat(12583039.0)),)+);
             let v12 = ($(f32x4_sub(m_11.$i, f32x4_splat(12583039.0)),)+);
@@ -274,35 +274,20 @@ macro_rules! bf16_softplus_rr1_p3_log4 {
 unsafe fn f32_softplus_wasmsimd_rr2_p6_log9_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_softplus_rr2_p6_log9[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_SOFTPLUS_WASMSIMD_RR2_P6_LOG9_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_softplus_wasmsimd_rr2_p6_log9_x8", "softplus", "rr2_p6_log9"), (F32, Accurate, Plain),
-        (Isa::Wasmsimd, 8), (2.7, true), (f32_softplus_wasmsimd_rr2_p6_log9_x8, None))
-};
+row!(F32_SOFTPLUS_WASMSIMD_RR2_P6_LOG9_X8: f32_softplus_wasmsimd_rr2_p6_log9_x8, "softplus", "rr2_p6_log9", (F32, Accurate, Plain), (Wasmsimd, 8), (2.7, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "simd128")]
 unsafe fn f16_softplus_wasmsimd_rr1_p3_log5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_softplus_rr1_p3_log5[0 1](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_SOFTPLUS_WASMSIMD_RR1_P3_LOG5_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f16_softplus_wasmsimd_rr1_p3_log5_x8", "softplus", "rr1_p3_log5"), (F16, Accurate, Plain),
-        (Isa::Wasmsimd, 8), (0.79, true), (f16_softplus_wasmsimd_rr1_p3_log5_x8, None))
-};
+row!(F16_SOFTPLUS_WASMSIMD_RR1_P3_LOG5_X8: f16_softplus_wasmsimd_rr1_p3_log5_x8, "softplus", "rr1_p3_log5", (F16, Accurate, Plain), (Wasmsimd, 8), (0.79, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "simd128")]
 unsafe fn bf16_softplus_wasmsimd_rr1_p3_log4_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(bf16_softplus_rr1_p3_log4[0 1](len, x, params) => y, bf16_ties_away_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_SOFTPLUS_WASMSIMD_RR1_P3_LOG4_X8: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_softplus_wasmsimd_rr1_p3_log4_x8", "softplus", "rr1_p3_log4"), (Bf16, Accurate, Plain),
-        (Isa::Wasmsimd, 8), (0.6, true), (bf16_softplus_wasmsimd_rr1_p3_log4_x8, None))
-};
+row!(BF16_SOFTPLUS_WASMSIMD_RR1_P3_LOG4_X8: bf16_softplus_wasmsimd_rr1_p3_log4_x8, "softplus", "rr1_p3_log4", (Bf16, Accurate, Plain), (Wasmsimd, 8), (0.6, true), None);

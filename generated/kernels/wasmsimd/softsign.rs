@@ -17,35 +17,20 @@ macro_rules! f32_softsign {
 unsafe fn f32_softsign_wasmsimd_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_softsign[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_SOFTSIGN_WASMSIMD_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_softsign_wasmsimd_x8", "softsign", ""), (F32, Accurate, Plain),
-        (Isa::Wasmsimd, 8), (1.5, true), (f32_softsign_wasmsimd_x8, None))
-};
+row!(F32_SOFTSIGN_WASMSIMD_X8: f32_softsign_wasmsimd_x8, "softsign", "", (F32, Accurate, Plain), (Wasmsimd, 8), (1.5, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "simd128")]
 unsafe fn f16_softsign_wasmsimd_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_softsign[0 1](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_SOFTSIGN_WASMSIMD_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f16_softsign_wasmsimd_x8", "softsign", ""), (F16, Accurate, Plain),
-        (Isa::Wasmsimd, 8), (0.51, true), (f16_softsign_wasmsimd_x8, None))
-};
+row!(F16_SOFTSIGN_WASMSIMD_X8: f16_softsign_wasmsimd_x8, "softsign", "", (F16, Accurate, Plain), (Wasmsimd, 8), (0.51, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "simd128")]
 unsafe fn bf16_softsign_wasmsimd_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_softsign[0 1](len, x, params) => y, bf16_ties_away_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_SOFTSIGN_WASMSIMD_X8: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_softsign_wasmsimd_x8", "softsign", ""), (Bf16, Accurate, Plain),
-        (Isa::Wasmsimd, 8), (0.51, true), (bf16_softsign_wasmsimd_x8, None))
-};
+row!(BF16_SOFTSIGN_WASMSIMD_X8: bf16_softsign_wasmsimd_x8, "softsign", "", (Bf16, Accurate, Plain), (Wasmsimd, 8), (0.51, true), None);

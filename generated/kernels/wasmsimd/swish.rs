@@ -8,9 +8,9 @@ macro_rules! f32_swish_rr2_p6 {
         let z_2 = ($(f32x4_mul(beta_1, $x.$i),)+);
         let v86 = ($(f32x4_abs(z_2.$i),)+);
         let v87 = ($(f32x4_le(v86.$i, f32x4_splat(80.0)),)+);
-        let mut ordinary = ($(v87.$i,)+).0;
-        $(ordinary = v128_and(ordinary, v87.$i);)+
-        if i32x4_all_true(ordinary) {
+        let mut merged = ($(v87.$i,)+).0;
+        $(merged = v128_and(merged, v87.$i);)+
+        if i32x4_all_true(merged) {
             let v5 = ($(f32x4_mul(z_2.$i, f32x4_splat(-1.442695)),)+);
             let m_6 = ($(f32x4_add(v5.$i, f32x4_splat(12583039.0)),)+);
             let v7 = ($(f32x4_sub(m_6.$i, f32x4_splat(12583039.0)),)+);
@@ -85,9 +85,9 @@ macro_rules! f16_swish_rr1_p3 {
         let z_2 = ($(f32x4_mul(beta_1, $x.$i),)+);
         let v66 = ($(f32x4_abs(z_2.$i),)+);
         let v67 = ($(f32x4_le(v66.$i, f32x4_splat(80.0)),)+);
-        let mut ordinary = ($(v67.$i,)+).0;
-        $(ordinary = v128_and(ordinary, v67.$i);)+
-        if i32x4_all_true(ordinary) {
+        let mut merged = ($(v67.$i,)+).0;
+        $(merged = v128_and(merged, v67.$i);)+
+        if i32x4_all_true(merged) {
             let v5 = ($(f32x4_mul(z_2.$i, f32x4_splat(-1.442695)),)+);
             let m_6 = ($(f32x4_add(v5.$i, f32x4_splat(12583039.0)),)+);
             let v7 = ($(f32x4_sub(m_6.$i, f32x4_splat(12583039.0)),)+);
@@ -146,9 +146,9 @@ macro_rules! bf16_swish_rr1_p2 {
         let z_2 = ($(f32x4_mul(beta_1, $x.$i),)+);
         let v62 = ($(f32x4_abs(z_2.$i),)+);
         let v63 = ($(f32x4_le(v62.$i, f32x4_splat(80.0)),)+);
-        let mut ordinary = ($(v63.$i,)+).0;
-        $(ordinary = v128_and(ordinary, v63.$i);)+
-        if i32x4_all_true(ordinary) {
+        let mut merged = ($(v63.$i,)+).0;
+        $(merged = v128_and(merged, v63.$i);)+
+        if i32x4_all_true(merged) {
             let v5 = ($(f32x4_mul(z_2.$i, f32x4_splat(-1.442695)),)+);
             let m_6 = ($(f32x4_add(v5.$i, f32x4_splat(12583039.0)),)+);
             let v7 = ($(f32x4_sub(m_6.$i, f32x4_splat(12583039.0)),)+);
@@ -201,35 +201,20 @@ macro_rules! bf16_swish_rr1_p2 {
 unsafe fn f32_swish_wasmsimd_rr2_p6_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_swish_rr2_p6[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_SWISH_WASMSIMD_RR2_P6_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_swish_wasmsimd_rr2_p6_x8", "swish", "rr2_p6"), (F32, Accurate, Plain),
-        (Isa::Wasmsimd, 8), (2.6, true), (f32_swish_wasmsimd_rr2_p6_x8, None))
-};
+row!(F32_SWISH_WASMSIMD_RR2_P6_X8: f32_swish_wasmsimd_rr2_p6_x8, "swish", "rr2_p6", (F32, Accurate, Plain), (Wasmsimd, 8), (2.6, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "simd128")]
 unsafe fn f16_swish_wasmsimd_rr1_p3_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_swish_rr1_p3[0 1](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_SWISH_WASMSIMD_RR1_P3_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f16_swish_wasmsimd_rr1_p3_x8", "swish", "rr1_p3"), (F16, Accurate, Plain),
-        (Isa::Wasmsimd, 8), (0.7, true), (f16_swish_wasmsimd_rr1_p3_x8, None))
-};
+row!(F16_SWISH_WASMSIMD_RR1_P3_X8: f16_swish_wasmsimd_rr1_p3_x8, "swish", "rr1_p3", (F16, Accurate, Plain), (Wasmsimd, 8), (0.7, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "simd128")]
 unsafe fn bf16_swish_wasmsimd_rr1_p2_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(bf16_swish_rr1_p2[0 1](len, x, params) => y, bf16_ties_away_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_SWISH_WASMSIMD_RR1_P2_X8: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_swish_wasmsimd_rr1_p2_x8", "swish", "rr1_p2"), (Bf16, Accurate, Plain),
-        (Isa::Wasmsimd, 8), (0.87, true), (bf16_swish_wasmsimd_rr1_p2_x8, None))
-};
+row!(BF16_SWISH_WASMSIMD_RR1_P2_X8: bf16_swish_wasmsimd_rr1_p2_x8, "swish", "rr1_p2", (Bf16, Accurate, Plain), (Wasmsimd, 8), (0.87, true), None);

@@ -15,35 +15,20 @@ macro_rules! f32_thresholded_relu {
 unsafe fn f32_thresholded_relu_wasmsimd_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_thresholded_relu[0 1](len, x, params) => y, f32_memory);
 }
-
-// SAFETY: the row and its kernel come from one description.
-pub static F32_THRESHOLDED_RELU_WASMSIMD_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f32_thresholded_relu_wasmsimd_x8", "thresholded_relu", ""), (F32, Accurate, Plain),
-        (Isa::Wasmsimd, 8), (0.0, true), (f32_thresholded_relu_wasmsimd_x8, None))
-};
+row!(F32_THRESHOLDED_RELU_WASMSIMD_X8: f32_thresholded_relu_wasmsimd_x8, "thresholded_relu", "", (F32, Accurate, Plain), (Wasmsimd, 8), (0.0, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "simd128")]
 unsafe fn f16_thresholded_relu_wasmsimd_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_thresholded_relu[0 1](len, x, params) => y, f16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static F16_THRESHOLDED_RELU_WASMSIMD_X8: KernelInfo = unsafe {
-    KernelInfo::new(("f16_thresholded_relu_wasmsimd_x8", "thresholded_relu", ""), (F16, Accurate, Plain),
-        (Isa::Wasmsimd, 8), (0.0, true), (f16_thresholded_relu_wasmsimd_x8, None))
-};
+row!(F16_THRESHOLDED_RELU_WASMSIMD_X8: f16_thresholded_relu_wasmsimd_x8, "thresholded_relu", "", (F16, Accurate, Plain), (Wasmsimd, 8), (0.0, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "simd128")]
 unsafe fn bf16_thresholded_relu_wasmsimd_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_thresholded_relu[0 1](len, x, params) => y, bf16_memory);
 }
-
 #[cfg(actkern_half)]
-// SAFETY: the row and its kernel come from one description.
-pub static BF16_THRESHOLDED_RELU_WASMSIMD_X8: KernelInfo = unsafe {
-    KernelInfo::new(("bf16_thresholded_relu_wasmsimd_x8", "thresholded_relu", ""), (Bf16, Accurate, Plain),
-        (Isa::Wasmsimd, 8), (0.0, true), (bf16_thresholded_relu_wasmsimd_x8, None))
-};
+row!(BF16_THRESHOLDED_RELU_WASMSIMD_X8: bf16_thresholded_relu_wasmsimd_x8, "thresholded_relu", "", (Bf16, Accurate, Plain), (Wasmsimd, 8), (0.0, true), None);
