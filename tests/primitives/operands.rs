@@ -39,6 +39,10 @@ pub fn pairs(dtype: DType) -> Vec<[u32; 2]> {
         |seed| (any(seed) & sign) | (one - 2 * least_normal + any(seed) % (4 * least_normal));
     pairs.extend((0..256).map(|seed| [near_one(seed), near_one(!seed)]));
     pairs.extend((256..768).map(|seed| [any(seed), any(!seed)]));
+    // One lane of a block that must not take a shortcut.
+    for lone in [infinity, infinity + half_way, sign | (sign - 1)] {
+        pairs.extend((0..256).map(|seed| [if seed % 37 == 0 { lone } else { near_one(seed) }, 0]));
+    }
     if dtype == DType::F32 {
         // Each exponent that `scale` takes, and integers that `to_float` must round to even.
         pairs.extend((-252..=254).map(|n: i32| [near_one(n as u32), (n as f32).to_bits()]));

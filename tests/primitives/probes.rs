@@ -62,6 +62,8 @@ probes! {
             => |Case { m, a, .. }| Value(m.fma(m.fma(m.fma(3.5, a, 2.5), a, 1.5), a, 0.5));
         shortcut: "shortcut(a < 8, a, select(a < 8, a, b))"
             => |Case { a, b, .. }| Exactly(if a < 8.0 { a } else { b });
+        shortcut_by_magnitude: "shortcut(abs(a) < 8, a, select(abs(a) < 8, a, b))"
+            => |Case { a, b, .. }| Exactly(if a.abs() < 8.0 { a } else { b });
     }
     Integers => {
         scale: "scale(a, b)" => |Case { m, a, b, .. }| m.scale(a, b);

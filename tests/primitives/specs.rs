@@ -91,6 +91,8 @@ fn op(needs: Needs, formula: &str) -> String {
             (_, Needs::Halves | Needs::InexactHalves) => continue,
             _ => &["f32"],
         };
+        // A shortcut merges the masks of several vectors.
+        let unroll = if formula.contains("shortcut") { 2 * unroll } else { unroll };
         let variants = table_reads(isa, needs);
         for asm in [false, true].into_iter().filter(|&asm| has_assembly || !asm) {
             spec += &format!(

@@ -20,7 +20,7 @@ use crate::source::{File, Origin, Span, Text};
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct RawOp {
-    doc: String,
+    doc: Spanned<String>,
     definition: Option<String>,
     #[serde(default)]
     known_as: KnownAs,
@@ -87,6 +87,10 @@ impl Op {
         let name = Text { value: name, span: file.span(0..0) };
         check_rust_name(&name, "an op's file")?;
         let raw: RawOp = file.parse()?;
+        if raw.doc.get_ref().trim().is_empty() {
+            return Err(Error::at(&file.span(raw.doc.span()), "`doc` is empty")
+                .hint("say in a sentence what the op is; that starts its rustdoc"));
+        }
         let params = params::read(&raw.params, file)?;
 
         let mut args = vec![Text { value: "x".to_owned(), span: name.span.clone() }];
@@ -122,7 +126,7 @@ impl Op {
             rules: Rules::read(&raw.rules, file)?,
             max_ulp_span: file.span(raw.max_ulp.span()),
             definition: raw.definition.or(raw.formula.map(Spanned::into_inner)).unwrap_or_default(),
-            doc: raw.doc,
+            doc: raw.doc.into_inner(),
             known_as: raw.known_as,
             f16_params: raw.f16_params,
             name,

@@ -94,6 +94,7 @@ faulty_ops! {
     unknown_operator: op("x «%» 1") => "unexpected '%'", "operators";
     malformed_number: op("x * «1.5f»") => "not a number", "0x1.8p23";
     two_results: op("«x»\nx + 1") => "only the last line", "parentheses";
+    empty_doc: op("x").replace("'A demo.'", "«' '»") => "`doc` is empty", "a sentence";
     missing_key: "«»doc = 'A demo.'\nformula = 'x'" => "missing key `max_ulp`", "max_ulp = ";
     bound_above_the_ceiling: op_with("ceiling = 0.9").replace("f32", "«f32»") => "above the ceiling", "`ceiling`";
     keyword_as_a_parameter: op_with("params.«type» = 1") => "Rust keyword", "another name";
