@@ -53,7 +53,7 @@ impl File {
     }
 
     pub fn parse<T: DeserializeOwned>(self: &Rc<Self>) -> Result<T> {
-        let root = DeTable::parse(&self.text).map_err(|error| self.explain(&error))?;
+        let root = DeTable::parse(&self.text).map_err(|error| self.explain_syntax(&error))?;
         root.get_ref().values().try_for_each(|value| self.check_size(value, 1))?;
         T::deserialize(Deserializer::from(root)).map_err(|error| self.explain(&error))
     }
@@ -75,6 +75,19 @@ impl File {
             );
         }
         entries.into_iter().try_for_each(|entry| self.check_size(entry, depth + 1))
+    }
+
+    fn explain_syntax(self: &Rc<Self>, error: &toml::de::Error) -> Error {
+        let at = self.text.floor_char_boundary(error.span().map_or(0, |span| span.start));
+        let line_start = self.text[..at].rfind('\n').map_or(0, |end| end + 1);
+        let line = self.text[line_start..].lines().next().unwrap_or_default();
+        match line.chars().find(|c| "\u{a0}\u{200b}\u{202f}‘’“”−".contains(*c)) {
+            Some(pasted) => self.explain(error).hint(format!(
+                "the line holds U+{:04X}, which TOML does not take for a space, a quote or a minus",
+                u32::from(pasted)
+            )),
+            None => self.explain(error),
+        }
     }
 
     fn explain(self: &Rc<Self>, error: &toml::de::Error) -> Error {

@@ -32,6 +32,13 @@ fn other_encodings_are_refused_by_name() {
 }
 
 #[test]
+fn pasted_lookalikes_are_named() {
+    for (line, code) in [("ceiling\u{a0}= 1", "U+00A0"), ("definition = “x”", "U+201C")] {
+        assert_has(&Checkout::with(&[(OP, &op_with(line))]).error(), code);
+    }
+}
+
+#[test]
 fn leftovers_of_editors_are_ignored() {
     let names = ["._demo.toml", ".#demo.toml", "demo.toml~", "README.md"];
     let checkout = Checkout::with(&[(OP, SPEC)]);
