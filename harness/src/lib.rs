@@ -1,8 +1,11 @@
 //! What the tests, benchmarks and command of `actkern` share.
 
 pub mod aligned;
+mod catalog_test;
 pub mod check;
 pub mod floats;
 pub mod judge;
 pub mod plain;
 pub mod random;
+
+pub use catalog_test::test_catalog;

@@ -1,0 +1,24 @@
+//! Two activations that actkern lacks, from the specs in `kernel-specs/`.
+//!
+//! ```
+//! use actkern::Activation;
+//! use custom_op::Softcap;
+//!
+//! let mut logits = [-1000.0_f32, 0.0, 1000.0];
+//! Softcap { cap: 30.0 }.apply_in_place(&mut logits);
+//! assert_eq!(logits, [-30.0, 0.0, 30.0]);
+//! ```
+
+#![deny(missing_docs, unsafe_code)]
+
+actkern::include_ops!();
+
+// The exact functions, which the specs name and the tests judge each kernel against.
+
+fn softcap(x: f64, cap: f64) -> f64 {
+    cap * (x / cap).tanh()
+}
+
+fn capped_exp(x: f64) -> f64 {
+    x.clamp(f64::NEG_INFINITY, 11.0).exp()
+}

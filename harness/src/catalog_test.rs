@@ -1,0 +1,37 @@
+//! The one test that a crate with specs of its own needs.
+
+use std::env;
+
+use actkern::__private::Catalog;
+use actkern::{Isa, KernelInfo};
+
+use crate::check::{Checker, Effort};
+
+/// Puts each kernel of `catalog` that this CPU runs through the checks that actkern's own pass,
+/// and prints how many that is for each ISA.
+///
+/// `actkern::include_ops!` defines the catalog, as `actkern_generated::CATALOG`.
+/// `ACTKERN_TEST_EFFORT=emulated` makes the samples smaller.
+///
+/// # Panics
+///
+/// If any kernel fails, naming each with its check and input.
+pub fn test_catalog(catalog: &'static Catalog) {
+    let is_emulated = env::var_os("ACTKERN_TEST_EFFORT").is_some_and(|effort| effort == "emulated");
+    let checker =
+        Checker::new(catalog, if is_emulated { Effort::Emulated } else { Effort::Native });
+    let mut kernels: Vec<&KernelInfo> =
+        catalog.kernels().filter(|kernel| kernel.isa().is_supported()).collect();
+    kernels.sort_by_key(|kernel| kernel.name());
+    assert!(!kernels.is_empty(), "the catalog has no kernel that this CPU runs");
+
+    let failure =
+        |kernel| checker.check(kernel).err().map(|why| format!("{}: {why}", kernel.name()));
+    let failures: Vec<String> = kernels.iter().copied().filter_map(failure).collect();
+    let counts: Vec<String> = Isa::all()
+        .map(|isa| (isa, kernels.iter().filter(|kernel| kernel.isa() == isa).count()))
+        .filter_map(|(isa, count)| (count > 0).then(|| format!("{isa}={count}")))
+        .collect();
+    println!("kernels run: {} ({})", kernels.len(), counts.join(", "));
+    assert!(failures.is_empty(), "{}", failures.join("\n"));
+}
