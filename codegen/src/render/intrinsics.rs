@@ -19,6 +19,7 @@ struct IsaFile<'a> {
     features: &'a str,
     lanes: u32,
     vector: &'a str,
+    has_pairs: bool,
     formats: BTreeMap<String, Format<'a>>,
     tables: BTreeMap<String, Vec<String>>,
     ops: Vec<&'a str>,
@@ -37,6 +38,14 @@ struct Format<'a> {
     narrow: rust::Formula,
     load_masked: Option<&'a str>,
     store_masked: Option<String>,
+    pair: Option<Pair<'a>>,
+}
+
+#[derive(Serialize)]
+struct Pair<'a> {
+    raw: &'a str,
+    unpack: [String; 2],
+    pack: String,
 }
 
 #[derive(Serialize)]
@@ -91,6 +100,7 @@ pub fn render(module: &Module<'_>, renderer: &mut Renderer) -> Result<()> {
         features,
         lanes: module.isa.lanes,
         vector: backend.part(Part::Vector)?,
+        has_pairs: backend.memory.values().any(|memory| memory.pair.is_some()),
         formats,
         tables,
         ops: module.kernels.keys().copied().collect(),
@@ -161,5 +171,10 @@ fn format<'a>(kernel: &Kernel<'a>) -> Result<Format<'a>> {
             .store_masked
             .as_deref()
             .map(|store| fill_operands(store, &["narrow(v)"])),
+        pair: memory.pair.as_ref().map(|pair| Pair {
+            raw: &pair.raw,
+            unpack: pair.load.each_ref().map(|load| fill_operands(load, &["raw"])),
+            pack: fill_operands(&pair.store, &["first", "second"]),
+        }),
     })
 }

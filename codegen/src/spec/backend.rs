@@ -105,6 +105,19 @@ pub struct Memory {
     /// Rust: masked moves of `count` raw elements at `x` or `y`.
     pub load_masked: Option<String>,
     pub store_masked: Option<String>,
+    /// Rust: moves two vectors at once, in whatever order of elements is cheapest.
+    pub pair: Option<Pair>,
+}
+
+#[derive(Clone, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Pair {
+    /// The type whose bytes are both vectors as they lie in memory.
+    pub raw: String,
+    /// Each turns the raw `{a}` into one vector of floats.
+    pub load: [String; 2],
+    /// Turns the floats `{a}` and `{b}` into the raw type.
+    pub store: String,
 }
 
 #[derive(PartialEq)]
