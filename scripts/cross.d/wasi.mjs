@@ -29,8 +29,10 @@ if (wanted !== 'any' && relaxedMaddKind() !== wanted) {
 
 const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => name.startsWith('ACTKERN_')));
 const wasi = new WASI({ version: 'preview1', args, env, returnOnExit: true });
-// The standard library's thread code refers to these, and an older wasi-libc does not define them.
+const module = await WebAssembly.compile(readFileSync(args[0]));
+// The standard library's thread code refers to functions that an older wasi-libc does not define.
 const notSupported = () => 58;
-const imports = { ...wasi.getImportObject(), env: { pthread_detach: notSupported, pthread_join: notSupported } };
-const { instance } = await WebAssembly.instantiate(readFileSync(args[0]), imports);
+const threadCalls = WebAssembly.Module.imports(module).filter(({ name }) => name.startsWith('pthread_'));
+const stubs = Object.fromEntries(threadCalls.map(({ name }) => [name, notSupported]));
+const instance = await WebAssembly.instantiate(module, { ...wasi.getImportObject(), env: stubs });
 process.exitCode = wasi.start(instance);
