@@ -66,6 +66,8 @@ pub enum Part {
     /// Rust: the larger of the floats `{a}` and `{b}`, whose sign bits are clear, or NaN if either is.
     /// With it, a shortcut that limits a magnitude compares once a block.
     LargerMagnitude,
+    /// Rust: starts to fetch the cache line at the `*const i8` `{a}`.
+    Prefetch,
     /// Assembly: loads the pool's entry at `{offset}`.
     Constant,
     /// Assembly: loads the parameter at `{offset}`.
