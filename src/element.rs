@@ -12,6 +12,8 @@ pub enum DType {
     F16,
     /// The upper half of an `f32`.
     Bf16,
+    /// The codes of [`Quantized`](crate::Quantized), `u8` or `i8`.
+    U8,
 }
 
 impl DType {
@@ -21,6 +23,7 @@ impl DType {
             Self::F32 => "f32",
             Self::F16 => "f16",
             Self::Bf16 => "bf16",
+            Self::U8 => "u8",
         }
     }
 
@@ -29,6 +32,7 @@ impl DType {
         match self {
             Self::F32 => 4,
             Self::F16 | Self::Bf16 => 2,
+            Self::U8 => 1,
         }
     }
 }

@@ -54,6 +54,40 @@ pub enum Error {
     },
     /// A shape spans more elements than `usize` can count.
     ShapeOverflow,
+    /// A quantisation scale is not positive, finite and normal.
+    #[non_exhaustive]
+    InvalidScale {
+        /// `input` or `output`.
+        side: &'static str,
+        /// The scale.
+        scale: f32,
+    },
+    /// A zero point is not a value of the code's type.
+    #[non_exhaustive]
+    InvalidZeroPoint {
+        /// `input` or `output`.
+        side: &'static str,
+        /// The zero point.
+        zero_point: i32,
+        /// The lowest code.
+        min: i32,
+        /// The highest code.
+        max: i32,
+    },
+    /// An output range's minimum is not below its maximum.
+    #[non_exhaustive]
+    EmptyOutputRange {
+        /// The minimum.
+        min: i32,
+        /// The maximum.
+        max: i32,
+    },
+    /// The named arithmetic kernel does not give all 256 results of a quantised function.
+    #[non_exhaustive]
+    InexactKernel {
+        /// The kernel's name.
+        kernel: &'static str,
+    },
     /// A buffer does not end with a whole row, or with a whole tensor of a batch.
     #[non_exhaustive]
     PartialRow {
@@ -123,6 +157,18 @@ impl fmt::Display for Error {
                 write!(f, "the {buffer} has {len} elements but its shape needs {needed}")
             }
             Self::ShapeOverflow => f.write_str("the size of the shape overflows `usize`"),
+            Self::InvalidScale { side, scale } => {
+                write!(f, "the {side} scale is {scale:?}, but must be positive, finite and normal")
+            }
+            Self::InvalidZeroPoint { side, zero_point, min, max } => {
+                write!(f, "the {side} zero point is {zero_point}, outside the codes {min} to {max}")
+            }
+            Self::EmptyOutputRange { min, max } => {
+                write!(f, "the output minimum {min} is not below the maximum {max}")
+            }
+            Self::InexactKernel { kernel } => {
+                write!(f, "`{kernel}` does not give all 256 results; a `u8_lut` kernel always does")
+            }
             Self::PartialRow { len, row_len } => {
                 write!(f, "{len} elements are not a whole number of rows or tensors of {row_len}")
             }

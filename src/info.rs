@@ -16,7 +16,7 @@ pub type Params = [f32; 4];
 /// The caller must see to it that the CPU supports the kernel's ISA, that `x` can be read and `y`
 /// written for `len` aligned elements of the kernel's dtype, and that `second` can be read likewise
 /// if the kernel's form has a second input. `y` may equal an input, and must not otherwise overlap
-/// one.
+/// one. For a `u8` kernel, `second` must point to a [`ByteMap`](crate::__private::ByteMap).
 pub type Entry = unsafe fn(usize, In, Out, &Params, In);
 
 /// An [`Entry`] in assembly. On a fixed-width ISA it ignores elements past the last whole vector.
@@ -162,7 +162,7 @@ impl KernelInfo {
         self.0.assembly.is_some()
     }
 
-    /// The error bound at the op's default parameters, in units in the last place.
+    /// The error bound at the op's default parameters, in units in the last place: codes, for `u8`.
     pub const fn max_ulp(&self) -> f32 {
         self.0.max_ulp
     }

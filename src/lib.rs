@@ -41,6 +41,7 @@ mod lanes;
 mod matrix;
 mod op;
 mod prelu;
+mod quantized;
 mod reference;
 mod rows;
 mod tail;
@@ -64,6 +65,7 @@ pub use handle::Kernel;
 pub use info::{Form, KernelInfo, Tier};
 pub use isa::Isa;
 pub use prelu::{Layout, Prelu};
+pub use quantized::{Code, QuantParams, Quantized};
 pub use rows::Rows;
 pub use wrappers::Fast;
 #[cfg(feature = "rayon")]

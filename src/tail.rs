@@ -12,7 +12,7 @@ use crate::info::{AsmEntry, In, Out, Params};
 /// Runs `$piece` with `$size` as a constant: the largest power of two in `$bytes`.
 macro_rules! with_piece_size {
     ($bytes:ident < $whole:expr, $element:expr, |$size:ident| $piece:block) => {
-        with_piece_size!(@ $bytes, $whole, $element, $size, $piece, 32 16 8 4 2)
+        with_piece_size!(@ $bytes, $whole, $element, $size, $piece, 32 16 8 4 2 1)
     };
     (@ $bytes:ident, $whole:expr, $element:expr, $size:ident, $piece:block, $($n:literal)+) => {
         $(if $n < $whole && $n >= $element && ($n == $element || $bytes >= $n) {

@@ -9,6 +9,7 @@ use crate::output::Output;
 use crate::plan::{Kernel, Plan};
 use crate::render::{Job, render};
 use crate::spec::Specs;
+use crate::spec::backend::Backend;
 
 /// What to generate.
 pub struct Generator {
@@ -50,15 +51,20 @@ impl Generator {
         };
         let plan = Plan::new(&specs)?;
         let patterns = self.sweep_patterns(&plan)?;
-        let is_wanted = |kernel: &Kernel<'_>| {
-            self.arch.as_ref().is_none_or(|arch| kernel.recipe.backend.runs_on(arch))
-                && (kernel.in_default_set
-                    || patterns.iter().any(|pattern| matches(pattern, &kernel.name)))
+        let wants = |name: &str, backend: &Backend, in_default_set: bool| {
+            self.arch.as_ref().is_none_or(|arch| backend.runs_on(arch))
+                && (in_default_set || patterns.iter().any(|pattern| matches(pattern, name)))
         };
+        let is_wanted =
+            |kernel: &Kernel<'_>| wants(&kernel.name, kernel.recipe.backend, kernel.in_default_set);
+        let byte_kernels = plan.byte_kernels.iter().filter(|kernel| {
+            wants(&kernel.name, kernel.backend, kernel.is_pinned || kernel.is_picked)
+        });
         let job = Job {
             specs: &specs,
             plan: &plan,
             is_wanted: &is_wanted,
+            byte_kernels: byte_kernels.collect(),
             symbol_prefix: &self.symbol_prefix,
             is_runtime: self.specs.is_none(),
         };
@@ -68,10 +74,7 @@ impl Generator {
     fn sweep_patterns(&self, plan: &Plan<'_>) -> Result<Vec<&str>> {
         let patterns = self.sweep.iter().flat_map(|list| list.split(',')).map(str::trim);
         let patterns: Vec<&str> = patterns.filter(|pattern| !pattern.is_empty()).collect();
-        match patterns
-            .iter()
-            .find(|pattern| !plan.kernels.iter().any(|kernel| matches(pattern, &kernel.name)))
-        {
+        match patterns.iter().find(|pattern| !plan.names().any(|name| matches(pattern, name))) {
             None => Ok(patterns),
             Some(pattern) => {
                 let families =

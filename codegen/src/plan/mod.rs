@@ -1,5 +1,6 @@
 //! Which kernels exist, and which of them dispatch picks.
 
+pub mod bytes;
 mod candidates;
 mod picks;
 
@@ -42,6 +43,7 @@ pub struct Plan<'a> {
     /// Every kernel that the specs list, for every architecture.
     pub kernels: Vec<Kernel<'a>>,
     pub tables: Vec<DispatchTable<'a>>,
+    pub byte_kernels: Vec<bytes::ByteKernel<'a>>,
 }
 
 impl<'a> Plan<'a> {
@@ -56,7 +58,13 @@ impl<'a> Plan<'a> {
         for &row in tables.iter().flat_map(|table| &table.rows) {
             kernels[row].in_default_set = true;
         }
-        Ok(Self { kernels, tables })
+        Ok(Self { kernels, tables, byte_kernels: bytes::kernels(specs)? })
+    }
+
+    /// The name of every kernel.
+    pub fn names(&self) -> impl Iterator<Item = &String> {
+        let bytes = self.byte_kernels.iter().map(|kernel| &kernel.name);
+        self.kernels.iter().map(|kernel| &kernel.name).chain(bytes)
     }
 }
 

@@ -87,10 +87,7 @@ fn tuned<'a>(specs: &'a Specs, kernels: &[Kernel<'a>]) -> Result<BTreeMap<Slot<'
     let mut picks: BTreeMap<Slot<'a>, (usize, &Pick)> = BTreeMap::new();
     for pick in &specs.tuned {
         let (name, span) = (&pick.kernel.value, &pick.kernel.span);
-        let applies = |kernel: &Kernel<'_>| {
-            kernel.level == pick.isa
-                && pick.arch.as_ref().is_none_or(|arch| kernel.recipe.backend.runs_on(arch))
-        };
+        let applies = |kernel: &Kernel<'_>| pick.holds_for(kernel.level, kernel.recipe.backend);
         let named = by_name.get(name.as_str()).into_iter().flatten().copied();
         let named: Vec<usize> = named.filter(|&index| applies(&kernels[index])).collect();
         if named.is_empty() {
@@ -104,11 +101,15 @@ fn tuned<'a>(specs: &'a Specs, kernels: &[Kernel<'a>]) -> Result<BTreeMap<Slot<'
                     .hint("a pick keeps its tier's ceiling and, in the accurate tier, the first usual variant's arithmetic"));
             }
             if let Some((_, first)) = picks.insert(slot(&kernels[index]), (index, pick)) {
-                return Err(Error::at(span, "duplicate pick for this op, dtype, tier and ISA")
-                    .also(&first.kernel.span, "the other one")
-                    .hint("keep one of them"));
+                return Err(duplicate_pick(pick, first));
             }
         }
     }
     Ok(picks.into_iter().map(|(slot, (index, _))| (slot, index)).collect())
+}
+
+pub fn duplicate_pick(pick: &Pick, first: &Pick) -> Error {
+    Error::at(&pick.kernel.span, "duplicate pick for this op, dtype, tier and ISA")
+        .also(&first.kernel.span, "the other one")
+        .hint("keep one of them")
 }

@@ -1,6 +1,7 @@
 //! A plan, through the Tera templates, to files.
 
 mod assembly;
+mod bytes;
 mod intrinsics;
 mod isas;
 mod module;
@@ -16,6 +17,7 @@ use tera::{Context, Tera};
 use self::module::Module;
 use crate::error::{Error, Result};
 use crate::output::Output;
+use crate::plan::bytes::ByteKernel;
 use crate::plan::{Kernel, Plan};
 use crate::source::{files_in, read_text};
 use crate::spec::Specs;
@@ -24,6 +26,8 @@ pub struct Job<'a> {
     pub specs: &'a Specs,
     pub plan: &'a Plan<'a>,
     pub is_wanted: &'a dyn Fn(&Kernel<'_>) -> bool,
+    /// Those that are wanted.
+    pub byte_kernels: Vec<&'a ByteKernel<'a>>,
     pub symbol_prefix: &'a str,
     /// Whether this is actkern itself, which also needs the `Isa` enum.
     pub is_runtime: bool,
@@ -49,7 +53,8 @@ pub fn render(job: &Job<'_>, templates: &Path) -> Result<Output> {
         isas::render(&job.specs.isas, &mut renderer)?;
     }
     ops::render(job, &mut renderer)?;
-    tables::render(job, &modules, &mut renderer)?;
+    let bytes = bytes::render(job, &mut renderer)?;
+    tables::render(job, &modules, bytes, &mut renderer)?;
     Ok(renderer.output)
 }
 

@@ -7,6 +7,7 @@ use serde::Serialize;
 use super::Job;
 use crate::lower::f32_literal;
 use crate::plan::Kernel;
+use crate::plan::bytes::ByteKernel;
 use crate::spec::backend::Backend;
 use crate::spec::isa::Isa;
 use crate::spec::kinds::DType;
@@ -89,6 +90,22 @@ pub struct Row<'a> {
 }
 
 impl<'a> Row<'a> {
+    pub fn of_bytes(kernel: &'a ByteKernel<'a>) -> Self {
+        Self {
+            name: &kernel.name,
+            op: kernel.op.name(),
+            variant: "",
+            kinds: "U8, Accurate, Plain".to_owned(),
+            isa: upper_camel_case(&kernel.isa.name),
+            unroll: kernel.vectors * kernel.spec.unroll_unit,
+            // In codes: one rounding of an f64 result.
+            max_ulp: f32_literal(0.501),
+            is_eligible: true,
+            is_half: false,
+            has_second: false,
+        }
+    }
+
     pub fn of(kernel: &'a Kernel<'a>) -> Self {
         let (family, isa) = (kernel.recipe.family, kernel.recipe.isa);
         Self {

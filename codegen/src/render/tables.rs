@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde::Serialize;
 
 use super::module::{Module, Row, module_cfg, module_name};
-use super::{Job, Renderer};
+use super::{Job, Renderer, bytes};
 use crate::error::Result;
 use crate::lower::f32_literal;
 use crate::plan::DispatchTable;
@@ -18,14 +18,15 @@ struct Lists<'a> {
     modules: Vec<ModuleList<'a>>,
     ops: Vec<OpName<'a>>,
     tables: Vec<Table>,
+    byte_arithmetic: Vec<bytes::Arithmetic>,
     benches: Vec<Bench<'a>>,
 }
 
 #[derive(Serialize)]
-struct ModuleList<'a> {
-    name: String,
-    cfg: Option<String>,
-    rows: Vec<Row<'a>>,
+pub struct ModuleList<'a> {
+    pub name: String,
+    pub cfg: Option<String>,
+    pub rows: Vec<Row<'a>>,
 }
 
 #[derive(Serialize)]
@@ -36,16 +37,16 @@ struct OpName<'a> {
 }
 
 #[derive(Serialize)]
-struct Table {
-    name: String,
-    is_half: bool,
-    rows: Vec<TableRow>,
+pub struct Table {
+    pub name: String,
+    pub is_half: bool,
+    pub rows: Vec<TableRow>,
 }
 
 #[derive(Serialize)]
-struct TableRow {
-    cfg: Option<String>,
-    path: String,
+pub struct TableRow {
+    pub cfg: Option<String>,
+    pub path: String,
 }
 
 #[derive(Serialize)]
@@ -56,12 +57,17 @@ struct Bench<'a> {
     kernels: BTreeSet<&'a str>,
 }
 
-pub fn render(job: &Job<'_>, modules: &[Module<'_>], renderer: &mut Renderer) -> Result<()> {
+pub fn render<'a>(
+    job: &Job<'a>,
+    modules: &[Module<'a>],
+    bytes: bytes::Lists<'a>,
+    renderer: &mut Renderer,
+) -> Result<()> {
     let ops = &job.specs.ops;
     let plain_ops = ops.iter().filter(|op| op.forms[0] == Form::Plain);
     let lists = Lists {
         version: env!("CARGO_PKG_VERSION"),
-        modules: modules.iter().map(module_list).collect(),
+        modules: modules.iter().map(module_list).chain(bytes.modules).collect(),
         ops: ops
             .iter()
             .map(|op| OpName {
@@ -70,7 +76,14 @@ pub fn render(job: &Job<'_>, modules: &[Module<'_>], renderer: &mut Renderer) ->
                 has_second: op.forms[0] == Form::Binary,
             })
             .collect(),
-        tables: job.plan.tables.iter().map(|table| dispatch_table(table, job)).collect(),
+        tables: job
+            .plan
+            .tables
+            .iter()
+            .map(|table| dispatch_table(table, job))
+            .chain(bytes.tables)
+            .collect(),
+        byte_arithmetic: bytes.arithmetic,
         benches: plain_ops
             .flat_map(|op| op.dtypes.iter().map(|&dtype| bench(op, dtype, modules)))
             .collect(),

@@ -130,19 +130,42 @@ impl RawList {
     }
 
     fn unrolls(&self, file: &Rc<File>, isa: &Isa, entry: &Span) -> Result<Vec<Unroll>> {
-        let mut unrolls: Vec<Unroll> = match &self.unroll {
+        let rule =
+            UnrollRule { isa: &isa.name, unit: isa.unroll_unit(), max_vectors: isa.max_vectors };
+        let unrolls = match &self.unroll {
             None => isa.usual_unrolls(entry),
-            Some(listed) => {
-                distinct(listed, file, "unroll")?;
-                listed
-                    .get_ref()
-                    .iter()
-                    .map(|unroll| read_unroll(unroll, file, isa))
-                    .collect::<Result<_>>()?
-            }
+            Some(listed) => rule.listed(listed, file)?,
         };
-        for pin in &self.pin {
-            let Unroll { vectors, span, .. } = read_unroll(pin, file, isa)?;
+        rule.pinned(unrolls, &self.pin, file)
+    }
+}
+
+/// The unrolls that an ISA allows.
+pub struct UnrollRule<'a> {
+    pub isa: &'a str,
+    /// What a written unroll counts per vector.
+    pub unit: u32,
+    pub max_vectors: u32,
+}
+
+impl UnrollRule<'_> {
+    pub fn listed(
+        &self,
+        list: &Spanned<Vec<Spanned<u32>>>,
+        file: &Rc<File>,
+    ) -> Result<Vec<Unroll>> {
+        distinct(list, file, "unroll")?;
+        list.get_ref().iter().map(|unroll| self.read(unroll, file)).collect()
+    }
+
+    pub fn pinned(
+        &self,
+        mut unrolls: Vec<Unroll>,
+        pins: &[Spanned<u32>],
+        file: &Rc<File>,
+    ) -> Result<Vec<Unroll>> {
+        for pin in pins {
+            let Unroll { vectors, span, .. } = self.read(pin, file)?;
             let listed = unrolls.iter_mut().find(|unroll| unroll.vectors == vectors);
             let missing = || {
                 Error::at(&span, "a pinned unroll is not listed")
@@ -152,27 +175,27 @@ impl RawList {
         }
         Ok(unrolls)
     }
-}
 
-fn read_unroll(written: &Spanned<u32>, file: &Rc<File>, isa: &Isa) -> Result<Unroll> {
-    let (unroll, span, lanes) = (*written.get_ref(), file.span(written.span()), isa.unroll_unit());
-    let most = isa.max_vectors.min(limits::UNROLL_VECTORS);
-    if unroll > most * lanes {
-        return Err(Error::at(
-            &span,
-            format!("unroll {unroll} is above the limit of {most} vectors on `{}`", isa.name),
-        )
-        .hint(format!("the largest is {}", most * lanes)));
+    fn read(&self, written: &Spanned<u32>, file: &Rc<File>) -> Result<Unroll> {
+        let (unroll, span, lanes) = (*written.get_ref(), file.span(written.span()), self.unit);
+        let most = self.max_vectors.min(limits::UNROLL_VECTORS);
+        if unroll > most * lanes {
+            return Err(Error::at(
+                &span,
+                format!("unroll {unroll} is above the limit of {most} vectors on `{}`", self.isa),
+            )
+            .hint(format!("the largest is {}", most * lanes)));
+        }
+        if unroll == 0 || unroll % lanes != 0 {
+            let below = (unroll / lanes).max(1) * lanes;
+            let message = format!(
+                "unroll {unroll} is not a positive multiple of the {lanes} lanes of `{}`",
+                self.isa
+            );
+            return Err(Error::at(&span, message).hint(format!("try {below} or {}", below + lanes)));
+        }
+        Ok(Unroll { vectors: unroll / lanes, pinned: false, span })
     }
-    if unroll == 0 || unroll % lanes != 0 {
-        let below = (unroll / lanes).max(1) * lanes;
-        let message = format!(
-            "unroll {unroll} is not a positive multiple of the {lanes} lanes of `{}`",
-            isa.name
-        );
-        return Err(Error::at(&span, message).hint(format!("try {below} or {}", below + lanes)));
-    }
-    Ok(Unroll { vectors: unroll / lanes, pinned: false, span })
 }
 
 pub fn read_variants(list: &Spanned<Vec<Spanned<String>>>, file: &Rc<File>) -> Result<Vec<Text>> {

@@ -1,6 +1,7 @@
 //! Spec files, read and checked one by one.
 
 pub mod backend;
+pub mod bytes;
 pub mod isa;
 pub mod kernel_list;
 pub mod kinds;
@@ -24,6 +25,8 @@ pub struct Specs {
     /// The ops to generate, by name.
     pub ops: Vec<op::Op>,
     pub tuned: Vec<tuned::Pick>,
+    /// Empty for a dependent's specs, whose ops run on actkern's byte kernels.
+    pub bytes: bytes::Bytes,
 }
 
 impl Specs {
@@ -40,8 +43,12 @@ impl Specs {
             return Err(Error::new(format!("{} holds no spec", folder.join("ops").display()))
                 .hint("each op is a file `ops/NAME.toml`"));
         }
-        let tuned = tuned::load(&folder.join("tuned.toml"), &isas)?;
-        Ok(Self { isas, library, ops, tuned })
+        let mut tuned = tuned::load(&folder.join("tuned.toml"), &isas)?;
+        let bytes = match base {
+            None => bytes::load(&folder.join("bytes"), &isas, &mut tuned)?,
+            Some(_) => bytes::Bytes::default(),
+        };
+        Ok(Self { isas, library, ops, tuned, bytes })
     }
 }
 

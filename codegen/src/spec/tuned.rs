@@ -5,6 +5,7 @@ use std::path::Path;
 use serde::Deserialize;
 use toml::Spanned;
 
+use super::backend::Backend;
 use super::isa::{self, Isa};
 use super::math::Keyed;
 use crate::error::{Error, Result};
@@ -50,6 +51,12 @@ pub struct Pick {
     pub isa: usize,
     /// The only architecture that it holds for.
     pub arch: Option<String>,
+}
+
+impl Pick {
+    pub fn holds_for(&self, level: usize, backend: &Backend) -> bool {
+        level == self.isa && self.arch.as_ref().is_none_or(|arch| backend.runs_on(arch))
+    }
 }
 
 pub fn load(path: &Path, isas: &[Isa]) -> Result<Vec<Pick>> {
