@@ -3,6 +3,7 @@
 pub mod aligned;
 mod catalog_test;
 pub mod check;
+pub mod codes;
 pub mod floats;
 pub mod judge;
 pub mod plain;

@@ -2,9 +2,6 @@
 # Judging logs and reporting. Each job NAME leaves NAME.log and a one-line NAME.result under $logs.
 : "${logs:?}"
 
-# ISAs that are detected but have no kernel of their own. Every other tested ISA must run at least one.
-isas_without_kernels=avx512vbmi
-
 job_names=()
 
 # begin_job NAME: a job that never records a result counts as failed.
@@ -46,7 +43,7 @@ judge_run() {
     echo "no kernel ran"
   else
     for isa in ${isas//,/ }; do
-      if [[ $kernels != *[\(\ ]"$isa="[1-9]* && ,$isas_without_kernels, != *,"$isa",* ]]; then
+      if [[ $kernels != *[\(\ ]"$isa="[1-9]* ]]; then
         echo "no $isa kernel ran; $kernels"
         return 1
       fi

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use actkern::__private::{CATALOG, Table};
-use actkern::{Form, Isa, KernelInfo, Tier};
+use actkern::{DType, Form, Isa, KernelInfo, Tier};
 use libtest_mimic::{Failed, Trial};
 
 use crate::settings::SETTINGS;
@@ -39,6 +39,10 @@ fn families() -> BTreeMap<String, Vec<&'static Table>> {
     let mut families = BTreeMap::<_, Vec<_>>::new();
     for &table in CATALOG.tables {
         let kernel = table.rows()[0];
+        // Byte kernels are compared with a model that has only one answer.
+        if kernel.dtype() == DType::U8 {
+            continue;
+        }
         let form = match kernel.form() {
             Form::Gated => "_gated",
             Form::Bias => "_bias",

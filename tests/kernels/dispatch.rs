@@ -1,7 +1,7 @@
 //! CPU detection, and the kernel that dispatch picks.
 
 use actkern::__private::{CATALOG, cap_from_env};
-use actkern::{Activation, Elu, Isa, Relu, Tier};
+use actkern::{Activation, DType, Elu, Isa, Relu, Tier};
 use libtest_mimic::Trial;
 
 use crate::child;
@@ -73,7 +73,9 @@ fn no_vector_isa_falls_back_to_scalar() {
     let only_assembly = cfg!(any(target_arch = "arm", target_arch = "riscv64"));
     let is_built = !only_assembly || actkern::kernels().any(|kernel| kernel.is_assembly());
     for isa in supported().filter(is_vector).filter(|_| is_built) {
-        for pick in CATALOG.tables.iter().map(|table| table.best_up_to(Some(isa))) {
+        let picks = CATALOG.tables.iter().map(|table| table.best_up_to(Some(isa)));
+        // Bytes need more than vectors, so the quantised tests have a rule of their own.
+        for pick in picks.filter(|pick| pick.dtype() != DType::U8) {
             assert!(!matches!(pick.isa(), Isa::Scalar | Isa::Wasm), "{isa} picks {pick:?}");
         }
     }

@@ -20,6 +20,7 @@ mod names;
 mod parallel;
 mod per_kernel;
 mod prelu;
+mod quantized;
 mod references;
 mod samples;
 mod settings;
@@ -71,6 +72,7 @@ fn main() -> ExitCode {
         parallel::trials,
         dispatch::trials,
         names::trials,
+        quantized::trials,
         references::trials,
         faulty::trials,
         hard_inputs::trials,

@@ -1,5 +1,7 @@
 //! The byte kernels' files, and their entries in the lists of all kernels.
 
+use std::collections::BTreeSet;
+
 use serde::Serialize;
 
 use super::module::{Row, module_cfg, module_name};
@@ -68,6 +70,11 @@ struct AsmFile<'a> {
     rows: Vec<Row<'a>>,
 }
 
+#[derive(Serialize)]
+struct Benches<'a> {
+    names: BTreeSet<&'a str>,
+}
+
 pub fn render<'a>(job: &Job<'a>, renderer: &mut Renderer) -> Result<Lists<'a>> {
     let wanted = &job.byte_kernels;
     let mut lists = Lists::default();
@@ -87,6 +94,8 @@ pub fn render<'a>(job: &Job<'a>, renderer: &mut Renderer) -> Result<Lists<'a>> {
         lists.modules.push(ModuleList { name, cfg: module_cfg(backend), rows: rows(kernels) });
     }
     if !wanted.is_empty() {
+        let names = wanted.iter().map(|kernel| kernel.name.as_str()).collect();
+        renderer.write("byte_benches.rs", "byte_benches.rs", &Benches { names })?;
         lists.tables.extend(ByteOp::ALL.map(|op| dispatch_table(op, wanted)));
         let ops = ByteOp::ALL.into_iter().filter(|op| *op != ByteOp::Lut);
         lists.arithmetic.extend(ops.map(|op| arithmetic(op, job)));

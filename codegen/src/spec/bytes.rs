@@ -79,7 +79,8 @@ impl ByteOp {
 
     fn primitives(self, lookup: Lookup) -> Vec<&'static str> {
         let clamp = ["splat", "xor", "min", "max"];
-        let line = ["wide_splat", "widen_low", "widen_high", "narrow", "scale", "wide_add", "wide_shift"];
+        let line =
+            ["wide_splat", "widen_low", "widen_high", "narrow", "scale", "wide_add", "wide_shift"];
         match (self, lookup.method, lookup.window) {
             (Self::Lut, Method::Windows, 256) => vec!["piece", "lookup"],
             (Self::Lut, Method::Windows, _) => {

@@ -4,8 +4,8 @@ use std::cell::RefCell;
 use std::ops::Range;
 use std::ptr;
 
-use actkern::__private::{Catalog, OpInfo, Params};
-use actkern::{Form, KernelInfo};
+use actkern::__private::{ByteMap, Catalog, OpInfo, Params};
+use actkern::{DType, Form, KernelInfo};
 
 use super::fenced::Fenced;
 use super::inputs::Input;
@@ -81,50 +81,61 @@ impl Caller {
         inputs: &[Input],
         junk: impl Fn(usize) -> u32,
     ) -> Outcome<Vec<u32>> {
-        let size = self.kernel.dtype().size();
         let params = self.op.kernel_params(self.kernel.dtype(), params);
-        let before = |role: usize, index: usize| match role {
-            0 => inputs[index].x,
-            1 => inputs[index].second,
-            _ => junk(index),
-        };
-        let written = layout.output as usize;
-        let is_used = [true, self.has_second(), layout.output == Output::Apart];
-
-        with_buffers(inputs.len() * size + 4 * MARGIN, |buffers| {
-            let mut slices = [None, None, None];
-            for (role, buffer) in buffers.iter_mut().enumerate().filter(|(role, _)| is_used[*role])
-            {
-                let mut slice = Slice::new(buffer.bytes(), role, layout.place, inputs.len(), size);
-                slice.fill(|index| before(role, index));
-                slices[role] = Some(slice);
-            }
-            let starts =
-                slices.each_mut().map(|s| s.as_mut().map_or(ptr::null_mut(), Slice::start));
-            assert!(is_used[written], "a plain kernel has no second input to write over");
-            crash::blaming(self.kernel.name(), || {
-                let run = self.kernel.row().run;
-                // SAFETY: `new` saw that the CPU runs the kernel. Each slice that its form uses has
-                // `inputs.len()` aligned elements, and the output is an input or apart from both.
-                unsafe { run(inputs.len(), starts[0], starts[written], &params, starts[1]) };
-            });
-
-            let mut results = Vec::new();
-            for slice in slices.iter().flatten() {
-                slice.check_canaries()?;
-                let values = slice.read();
-                if slice.role == written {
-                    results = values;
-                } else if let Some(at) =
-                    (0..values.len()).find(|&i| values[i] != before(slice.role, i))
-                {
-                    return Err(format!("wrote to element {at} of the {}", ROLES[slice.role]));
-                }
-            }
-            Ok(results)
-        })
-        .map_err(|fault| format!("{fault}, at length {} with {layout:?}", inputs.len()))
+        run_fenced(self.kernel, layout, &params, None, inputs, junk)
     }
+}
+
+/// The results' bits from a kernel that this CPU runs. A byte kernel, and no other, takes a `map`.
+pub fn run_fenced(
+    kernel: &'static KernelInfo,
+    layout: Layout,
+    params: &Params,
+    map: Option<&ByteMap>,
+    inputs: &[Input],
+    junk: impl Fn(usize) -> u32,
+) -> Outcome<Vec<u32>> {
+    assert!(kernel.isa().is_supported() && map.is_some() == (kernel.dtype() == DType::U8));
+    let size = kernel.dtype().size();
+    let before = |role: usize, index: usize| match role {
+        0 => inputs[index].x,
+        1 => inputs[index].second,
+        _ => junk(index),
+    };
+    let written = layout.output as usize;
+    let is_used = [true, kernel.form() != Form::Plain, layout.output == Output::Apart];
+
+    with_buffers(inputs.len() * size + 4 * MARGIN, |buffers| {
+        let mut slices = [None, None, None];
+        for (role, buffer) in buffers.iter_mut().enumerate().filter(|(role, _)| is_used[*role]) {
+            let mut slice = Slice::new(buffer.bytes(), role, layout.place, inputs.len(), size);
+            slice.fill(|index| before(role, index));
+            slices[role] = Some(slice);
+        }
+        let starts = slices.each_mut().map(|s| s.as_mut().map_or(ptr::null_mut(), Slice::start));
+        assert!(is_used[written], "a plain kernel has no second input to write over");
+        let second = map.map_or(starts[1].cast_const(), |map| ptr::from_ref(map).cast());
+        crash::blaming(kernel.name(), || {
+            let run = kernel.row().run;
+            // SAFETY: the CPU runs the kernel, which has its map. Each slice that its form uses has
+            // `inputs.len()` aligned elements, and the output is an input or apart from both.
+            unsafe { run(inputs.len(), starts[0], starts[written], params, second) };
+        });
+
+        let mut results = Vec::new();
+        for slice in slices.iter().flatten() {
+            slice.check_canaries()?;
+            let values = slice.read();
+            if slice.role == written {
+                results = values;
+            } else if let Some(at) = (0..values.len()).find(|&i| values[i] != before(slice.role, i))
+            {
+                return Err(format!("wrote to element {at} of the {}", ROLES[slice.role]));
+            }
+        }
+        Ok(results)
+    })
+    .map_err(|fault| format!("{fault}, at length {} with {layout:?}", inputs.len()))
 }
 
 /// Lends this thread's buffers, each of at least `size` bytes.
@@ -180,7 +191,9 @@ impl<'a> Slice<'a> {
             self.buffer[margin].fill(CANARIES[self.role][0]);
         }
         let bytes = &mut self.buffer[self.bytes.clone()];
-        if self.element_size == 2 {
+        if self.element_size == 1 {
+            bytes.iter_mut().enumerate().for_each(|(index, byte)| *byte = value(index) as u8);
+        } else if self.element_size == 2 {
             let elements = bytes.as_chunks_mut().0.iter_mut().enumerate();
             elements.for_each(|(index, element)| *element = (value(index) as u16).to_ne_bytes());
         } else {
@@ -191,7 +204,9 @@ impl<'a> Slice<'a> {
 
     fn read(&self) -> Vec<u32> {
         let bytes = &self.buffer[self.bytes.clone()];
-        if self.element_size == 2 {
+        if self.element_size == 1 {
+            bytes.iter().map(|&byte| byte.into()).collect()
+        } else if self.element_size == 2 {
             bytes.as_chunks().0.iter().map(|&element| u16::from_ne_bytes(element).into()).collect()
         } else {
             bytes.as_chunks().0.iter().map(|&element| u32::from_ne_bytes(element)).collect()

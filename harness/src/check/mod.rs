@@ -4,6 +4,7 @@
 //! whatever its length, place or neighbours, must then repeat those results.
 
 mod accuracy;
+mod bytes;
 mod call;
 mod checksum;
 mod crash;
@@ -65,6 +66,11 @@ impl Checker {
     ///
     /// A kernel that touches an unreadable page ends the process, with its name on stderr.
     pub fn check(&self, kernel: &'static KernelInfo) -> Outcome {
+        if kernel.dtype() == DType::U8 {
+            bytes::check(kernel, self.effort)?;
+            let is_listed = self.catalog.kernel(kernel.name()).is_ok();
+            return if is_listed { bytes::check_examples(kernel) } else { Ok(()) };
+        }
         let caller = Caller::new(self.catalog, kernel)?;
         let slot = self.slot((kernel.op(), kernel.dtype(), kernel.form()));
         let samples = slot.get_or_init(|| Samples::new(&caller, self.effort));

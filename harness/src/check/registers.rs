@@ -3,7 +3,8 @@
 //! The routine is called with a distinct value in each. Those that the compiler reserves cannot be
 //! operands, so the assembly saves them itself and passes their values through scratch registers.
 
-use actkern::__private::{AsmEntry, In, Out, Params};
+use actkern::__private::{AsmEntry, ByteMap, In, Out, Params};
+use actkern::KernelInfo;
 
 use super::call::Caller;
 use super::{Outcome, crash};
@@ -19,22 +20,34 @@ struct Call<'a> {
 }
 
 pub fn check(caller: &Caller) -> Outcome {
-    let Some(routine) = caller.kernel.row().assembly else { return Ok(()) };
     let dtype = caller.kernel.dtype();
     let params = caller.op.kernel_params(dtype, caller.op.example);
+    check_routine(caller.kernel, caller.block, encode(dtype, -0.75), &params, None)
+}
+
+/// Checks a kernel that this CPU runs, on inputs of these bits. A byte kernel needs its `map`.
+pub fn check_routine(
+    kernel: &'static KernelInfo,
+    block: usize,
+    bits: u32,
+    params: &Params,
+    map: Option<&ByteMap>,
+) -> Outcome {
+    let Some(routine) = kernel.row().assembly else { return Ok(()) };
     // No work, single vectors, a whole block, and blocks followed by single vectors.
-    for len in [0, caller.block - 1, caller.block, 3 * caller.block - 1] {
-        let x = vec![encode(dtype, -0.75); len];
+    for len in [0, block - 1, block, 3 * block - 1] {
+        let x = vec![bits; len];
         let mut y = vec![0_u32; len];
         let (x, y) = (x.as_ptr().cast(), y.as_mut_ptr().cast());
-        let call = Call { routine, len, x, y, params: &params, second: x };
+        let second = map.map_or(x, |map| std::ptr::from_ref(map).cast());
+        let call = Call { routine, len, x, y, params, second };
 
         let before: [u64; 32] =
             std::array::from_fn(|index| 0x1357_9bdf_0246_8ace_u64.wrapping_mul(index as u64 + 1));
         let mut after = before;
         let mut names: &[&str] = &[];
         // SAFETY: the CPU runs the kernel, and each buffer has `len` elements of the widest dtype.
-        crash::blaming(caller.kernel.name(), || names = unsafe { call_with(&call, &mut after) });
+        crash::blaming(kernel.name(), || names = unsafe { call_with(&call, &mut after) });
         if names.is_empty() {
             return Err(
                 "the harness does not know this architecture's callee-saved registers".into()
