@@ -3,11 +3,12 @@
 use std::hint::black_box;
 
 use actkern::__private::Params;
-use actkern::{DType, Form};
+use actkern::{DType, Form, Quantized};
 use actkern_harness::aligned::Aligned;
+use actkern_harness::codes::{Example, every_code, table_loop};
 use actkern_harness::floats::Float;
 use actkern_harness::plain::PlainLoop;
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use half::{bf16, f16};
 
 use crate::catalog::{self, Kernel};
@@ -50,6 +51,7 @@ pub fn workload(kernel: Kernel, len: usize) -> Result<Box<dyn Workload>> {
         DType::F32 => Box::new(Floats::<f32>::new(kernel, len)?),
         DType::F16 => Box::new(Floats::<f16>::new(kernel, len)?),
         DType::Bf16 => Box::new(Floats::<bf16>::new(kernel, len)?),
+        DType::U8 => Box::new(Codes::new(kernel, len)?),
         other => bail!("cannot time {other} kernels"),
     })
 }
@@ -95,6 +97,45 @@ impl<T: Float> Workload for Floats<T> {
 
     fn bytes_per_element(&self) -> usize {
         size_of::<T>() * if self.second.is_empty() { 2 } else { 3 }
+    }
+}
+
+struct Codes {
+    x: Aligned<u8>,
+    y: Aligned<u8>,
+    table: [u8; 256],
+    /// One function, prepared for each kernel of the family so that timing leaves that out.
+    prepared: Vec<Quantized<u8>>,
+}
+
+impl Codes {
+    fn new(kernel: Kernel, len: usize) -> Result<Self> {
+        let example = *Example::all_for(kernel).first().context("no op suits the kernel")?;
+        let mut family = catalog::all();
+        family.retain(|k| catalog::family(k) == catalog::family(kernel) && k.isa().is_supported());
+        let prepared = family.iter().map(|kernel| example.on(kernel)).collect::<Result<_, _>>()?;
+        let mut table = every_code();
+        example.on(kernel)?.apply_in_place(&mut table);
+
+        let (mut random, mut x) = (uniform(), Aligned::in_page_quarter(len, 1));
+        x.fill_with(|| (128.0 * (1.0 + random())) as u8);
+        Ok(Self { x, y: Aligned::in_page_quarter(len, 0), table, prepared })
+    }
+}
+
+impl Workload for Codes {
+    fn run(&mut self, kernel: Option<Kernel>, calls: u32) {
+        let (x, y) = (&self.x[..], &mut self.y[..]);
+        let Some(kernel) = kernel else {
+            return (0..calls).for_each(|_| table_loop(&self.table, x, black_box(y)));
+        };
+        let prepared = self.prepared.iter().find(|other| std::ptr::eq(other.info(), kernel));
+        let prepared = prepared.expect("a kernel of the workload's family");
+        (0..calls).for_each(|_| prepared.apply(x, y));
+    }
+
+    fn bytes_per_element(&self) -> usize {
+        2
     }
 }
 

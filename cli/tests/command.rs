@@ -94,7 +94,11 @@ fn sweep_times_every_runnable_kernel_of_every_type() {
     for family in items(&report["families"]) {
         assert_eq!(chosen(&family["kernels"]).len(), 1);
         let plain = family["plain_loop"]["elements_per_second"].as_f64().unwrap();
-        let size = if family["name"].as_str().unwrap().starts_with("f32") { 4.0 } else { 2.0 };
+        let size = match family["name"].as_str().unwrap().split('_').next() {
+            Some("f32") => 4.0,
+            Some("u8") => 1.0,
+            _ => 2.0,
+        };
         for kernel in items(&family["kernels"]) {
             let [elements, bytes, speedup] = ["elements_per_second", "bytes_per_second", "speedup"]
                 .map(|key| kernel[key].as_f64().unwrap());
@@ -106,6 +110,21 @@ fn sweep_times_every_runnable_kernel_of_every_type() {
     let runnable = actkern::kernels()
         .filter(|kernel| kernel.op() == "leaky_relu" && kernel.isa().is_supported());
     assert_eq!(timed, runnable.count());
+}
+
+#[test]
+fn ulp_measures_byte_kernels_in_codes() {
+    let sweeps = json("ulp u8");
+    let kernels = items(&sweeps).iter().flat_map(|sweep| items(&sweep["kernels"]));
+    let runnable = actkern::kernels()
+        .filter(|kernel| kernel.name().starts_with("u8_") && kernel.isa().is_supported());
+    assert_eq!(kernels.clone().count(), runnable.count());
+    for kernel in kernels {
+        // Only a clamp has no rounding to do.
+        let least = if kernel["name"].as_str().unwrap().contains("clamp") { 0.0 } else { 0.45 };
+        assert!((least..=0.501).contains(&kernel["max_ulp"].as_f64().unwrap()), "{kernel}");
+    }
+    assert!(refusal(&mut actkern("ulp u8 --range 0..1")).contains("`--range`"));
 }
 
 #[test]

@@ -114,7 +114,8 @@ fn u8_nan_gives_the_zero_point_within_the_range() {
     let log = Quantized::<u8>::new(Log, q(1.0, 100), q(0.1, 50)).unwrap();
     assert_eq!(results(&log, [0, 99, 100, 101, 102]), [50, 50, 0, 50, 57]);
     assert_eq!(results(&log.with_output_range(55, 60).unwrap(), [99, 102, 255]), [55, 57, 60]);
-    let senseless = Quantized::<u8>::new(Clamp { min: 2.0, max: 1.0 }, UNIT, q(1.0, 9)).unwrap();
+    let senseless =
+        Quantized::<u8>::new(Clamp { min: f32::NAN, max: 1.0 }, UNIT, q(1.0, 9)).unwrap();
     assert_eq!(results(&senseless, every_code()), [9; 256]);
 }
 

@@ -33,16 +33,17 @@ pub fn run(args: &Args) -> Result<()> {
             serde_json::from_str(&output::read_file(path)?).with_context(|| {
                 format!("{} is not the output of `actkern ulp --json`", path.display())
             })?;
-        for sweep in
-            sweeps.into_iter().filter(|sweep| ["plain", "binary"].contains(&sweep.form.as_str()))
-        {
+        let has_bounds = |sweep: &Sweep| {
+            ["plain", "binary"].contains(&sweep.form.as_str()) && sweep.dtype != "u8"
+        };
+        for sweep in sweeps.into_iter().filter(has_bounds) {
             check(&sweep).with_context(|| format!("cannot record {}", path.display()))?;
             ops.entry(sweep.op.clone()).or_default().push(sweep);
         }
     }
     ensure!(
         !ops.is_empty(),
-        "the results have nothing to record; gated and bias forms have no bounds of their own"
+        "the results have nothing to record; gated, bias and u8 kernels have no bounds of their own"
     );
 
     // Every file is worked out before any is written.

@@ -2,6 +2,7 @@
 
 mod block;
 mod chart;
+mod codes;
 mod inputs;
 mod job;
 pub mod report;
@@ -14,7 +15,7 @@ use std::process::ExitCode;
 use std::thread;
 
 use actkern::__private::{CATALOG, OpInfo, Params};
-use actkern::Form;
+use actkern::{DType, Form};
 use actkern_harness::judge::Judge;
 use anyhow::{Context, Result, bail, ensure};
 
@@ -68,12 +69,16 @@ fn parse_param(text: &str) -> Result<(String, f32)> {
 pub fn run(args: &Args) -> Result<ExitCode> {
     ensure!(args.second.is_finite(), "`--second` must be finite");
     args.svg.as_deref().map(output::check_destination).transpose()?;
-    let kernels = args.kernels()?;
+    let (bytes, kernels): (Vec<Kernel>, Vec<_>) =
+        args.kernels()?.into_iter().partition(|kernel| kernel.dtype() == DType::U8);
     let groups =
         kernels.chunk_by(|a, b| (a.op(), a.dtype(), a.form()) == (b.op(), b.dtype(), b.form()));
     let mut jobs = groups.map(|kernels| args.job(kernels)).collect::<Result<Vec<_>>>()?;
     jobs.retain(|job| job.inputs.count() > 0);
-    ensure!(!jobs.is_empty(), "the range has no input of these kernels' types and domains");
+    ensure!(
+        !jobs.is_empty() || !bytes.is_empty(),
+        "the range has no input of these kernels' types and domains"
+    );
 
     let threads =
         args.threads.or(thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
@@ -90,6 +95,13 @@ pub fn run(args: &Args) -> Result<ExitCode> {
         panels.extend(chart::panel(job, &outcome, args.range));
     }
     drop(progress);
+    for kernels in bytes.chunk_by(|a, b| a.op() == b.op()) {
+        let sweep = codes::sweep(kernels)?;
+        if !args.json {
+            output::print(sweep.text(&format!("u8 {}, where an ULP is one code", sweep.op)))?;
+        }
+        sweeps.push(sweep);
+    }
 
     let measured = || sweeps.iter().flat_map(|sweep| &sweep.kernels);
     let (total, failed) = (measured().count(), measured().filter(|kernel| !kernel.passed).count());
@@ -110,10 +122,15 @@ pub fn run(args: &Args) -> Result<ExitCode> {
 impl Args {
     fn kernels(&self) -> Result<Vec<Kernel>> {
         let mut kernels = pattern::select_runnable(&self.patterns)?;
-        kernels.retain(|kernel| CATALOG.op(kernel.op()).is_some());
+        // These options are about floats.
+        let takes_bytes = self.range.is_none() && self.params.is_empty() && self.svg.is_none();
+        kernels.retain(|kernel| match kernel.dtype() {
+            DType::U8 => takes_bytes,
+            _ => CATALOG.op(kernel.op()).is_some(),
+        });
         ensure!(
             !kernels.is_empty(),
-            "none of the matching kernels is an element-wise function of floats"
+            "none of the matching kernels is an element-wise function of floats; `--range`, `--param` and `--svg` need one"
         );
         kernels.retain(|kernel| !self.picks || catalog::is_pick(kernel));
         ensure!(

@@ -1,5 +1,6 @@
 //! The generator, from spec files to output. Nothing here compiles what it writes.
 
+mod bytes;
 mod checked_in;
 mod checkout;
 mod command;
