@@ -6,6 +6,9 @@ use crate::dispatch::Table;
 use crate::generated::dispatch as picks;
 use crate::{DType, Error, Isa, KernelInfo};
 
+/// In a row shorter than this, reading the table a byte at a time beats a call to a kernel.
+const SHORT_ROW: usize = 16;
+
 /// The arithmetic kernels, cheapest first, each with the ISAs whose lookup it beats.
 static ARITHMETIC: [(&Table, &[Isa]); 3] = [
     (&picks::U8_CLAMP, picks::U8_CLAMP_BEATS_TABLE_ON),
@@ -82,6 +85,18 @@ impl Prepared {
 
     pub(super) fn kernel(&self) -> &'static KernelInfo {
         self.kernel
+    }
+
+    /// Like [`run`](Self::run), for one of many rows that may be short.
+    #[inline]
+    pub(super) fn run_row<T: Code>(&self, row: Buffers<'_, T>) {
+        if row.len() >= SHORT_ROW {
+            return self.run(row);
+        }
+        let (len, x, y) = row.into_raw();
+        let look_up = |code: T| T::from_byte(self.map.table[usize::from(code.to_byte())]);
+        // SAFETY: `Buffers` vouches for `len` elements, and each is read before it is written.
+        (0..len).for_each(|at| unsafe { y.add(at).write(look_up(x.add(at).read())) });
     }
 
     #[inline]

@@ -12,10 +12,9 @@ use self::choice::{Choice, Prepared};
 pub use self::map::ByteMap;
 pub use self::params::{Code, QuantParams};
 use crate::buffers::Buffers;
+use crate::matrix::Matrix;
+use crate::threads::Threads;
 use crate::{Activation, Error, Isa, KernelInfo, Rows};
-
-/// In a row shorter than this, reading the table a byte at a time beats a call to a kernel.
-const SHORT_ROW: usize = 16;
 
 /// An activation on `u8` or `i8` codes, prepared once for its scales and zero points.
 ///
@@ -26,7 +25,7 @@ const SHORT_ROW: usize = 16;
 ///
 /// A kernel then looks them up. Where a clamp or one or two straight lines give all 256 results, as
 /// they mostly do for `Relu`, `Clamp` and `LeakyRelu`, a quicker arithmetic kernel runs instead.
-/// Nothing here allocates.
+/// Nothing here allocates, outside a thread pool.
 ///
 /// ```
 /// use actkern::{HardSwish, QuantParams, Quantized};
@@ -46,11 +45,13 @@ pub struct Quantized<T> {
     choice: Choice,
     /// The input zero point as a signed code, where the function may bend.
     knee: i8,
+    threads: Threads,
     code: PhantomData<fn(T) -> T>,
 }
 
 impl<T: Code> Quantized<T> {
-    /// Prepares `op`. If its parameters are senseless, it is NaN everywhere.
+    /// Prepares the function of `op`, whatever its tier and threads. If its parameters are
+    /// senseless, it is NaN everywhere.
     ///
     /// # Errors
     ///
@@ -90,7 +91,9 @@ impl<T: Code> Quantized<T> {
             let x = input.dequantize(T::from_byte(byte as u8));
             output.quantize::<T>(function(x)).to_byte()
         });
-        Self::prepare(&table, knee, Choice::Dispatch)
+        let choice = Choice::Dispatch;
+        let prepared = choice.prepare(ByteMap::new(&table, T::TO_SIGNED), knee)?;
+        Ok(Self { prepared, choice, knee, threads: Threads::One, code: PhantomData })
     }
 
     /// Clamps every result to `min..=max`.
@@ -113,7 +116,7 @@ impl<T: Code> Quantized<T> {
             return Err(Error::EmptyOutputRange { min: min.into(), max: max.into() });
         }
         let table = self.prepared.table().map(|byte| T::from_byte(byte).clamp(min, max).to_byte());
-        Self::prepare(&table, self.knee, self.choice)
+        self.prepare_again(&table, self.choice)
     }
 
     /// The same function on the pick for `isa`, whatever `ACTKERN_MAX_ISA` says.
@@ -124,7 +127,7 @@ impl<T: Code> Quantized<T> {
     ///
     /// If this CPU does not run `isa`.
     pub fn with_isa(&self, isa: Isa) -> Result<Self, Error> {
-        Self::prepare(self.prepared.table(), self.knee, Choice::UpTo(isa))
+        self.prepare_again(self.prepared.table(), Choice::UpTo(isa))
     }
 
     /// The same function on the kernel with this name. The `u8_` kernels serve `i8` too.
@@ -135,12 +138,19 @@ impl<T: Code> Quantized<T> {
     /// that does not give all 256 results.
     pub fn with_kernel(&self, name: &str) -> Result<Self, Error> {
         let kernel = crate::generated::CATALOG.kernel(name)?;
-        Self::prepare(self.prepared.table(), self.knee, Choice::Named(kernel))
+        self.prepare_again(self.prepared.table(), Choice::Named(kernel))
     }
 
-    fn prepare(table: &[u8; 256], knee: i8, choice: Choice) -> Result<Self, Error> {
-        let prepared = choice.prepare(ByteMap::new(table, T::TO_SIGNED), knee)?;
-        Ok(Self { prepared, choice, knee, code: PhantomData })
+    /// Splits large calls over rayon's current pool, with the same results.
+    #[cfg(feature = "rayon")]
+    #[must_use]
+    pub fn parallel(&self) -> Self {
+        Self { threads: Threads::FOR_LIGHT_WORK, ..self.clone() }
+    }
+
+    fn prepare_again(&self, table: &[u8; 256], choice: Choice) -> Result<Self, Error> {
+        let prepared = choice.prepare(ByteMap::new(table, T::TO_SIGNED), self.knee)?;
+        Ok(Self { prepared, choice, ..*self })
     }
 
     /// Which kernel runs. Its op is `lut` for a lookup, or else the arithmetic that it does.
@@ -156,13 +166,13 @@ impl<T: Code> Quantized<T> {
     #[inline]
     #[track_caller]
     pub fn apply(&self, x: &[T], y: &mut [T]) {
-        self.prepared.run(Buffers::copying(x, y));
+        self.run(Buffers::copying(x, y));
     }
 
     /// Replaces each code with its result.
     #[inline]
     pub fn apply_in_place(&self, codes: &mut [T]) {
-        self.prepared.run(Buffers::in_place(codes));
+        self.run(Buffers::in_place(codes));
     }
 
     /// Like [`apply`](Self::apply), for rows with padding, which is left untouched.
@@ -183,17 +193,7 @@ impl<T: Code> Quantized<T> {
     /// Before any write, if there are no channels, a stride is below the channel count, a buffer is
     /// too short for the shape, or the shape overflows `usize`.
     pub fn apply_rows(&self, x: &[T], y: &mut [T], shape: Rows) -> Result<(), Error> {
-        shape.check(x.len(), y.len())?;
-        let (rows, len) = runs(shape);
-        let (x_start, y_start) = (|row| row * shape.input_stride, |row| row * shape.output_stride);
-        for row in 0..rows {
-            let (x, y) = (&x[x_start(row)..][..len], &mut y[y_start(row)..][..len]);
-            if len < SHORT_ROW {
-                x.iter().zip(y).for_each(|(x, y)| *y = self.look_up(*x));
-            } else {
-                self.apply(x, y);
-            }
-        }
+        Matrix::copying(x, y, shape)?.for_each_run(self.threads, |row| self.prepared.run_row(row));
         Ok(())
     }
 
@@ -203,28 +203,15 @@ impl<T: Code> Quantized<T> {
     ///
     /// As for [`apply_rows`](Self::apply_rows), and if the two strides differ.
     pub fn apply_rows_in_place(&self, codes: &mut [T], shape: Rows) -> Result<(), Error> {
-        shape.check_in_place(codes.len())?;
-        let (rows, len) = runs(shape);
-        for row in 0..rows {
-            let codes = &mut codes[row * shape.input_stride..][..len];
-            if len < SHORT_ROW {
-                codes.iter_mut().for_each(|code| *code = self.look_up(*code));
-            } else {
-                self.apply_in_place(codes);
-            }
-        }
+        Matrix::in_place(codes, shape)?
+            .for_each_run(self.threads, |row| self.prepared.run_row(row));
         Ok(())
     }
 
     #[inline]
-    fn look_up(&self, code: T) -> T {
-        T::from_byte(self.prepared.table()[usize::from(code.to_byte())])
+    fn run(&self, buffers: Buffers<'_, T>) {
+        buffers.for_each_part(self.threads, 1, |_, part| self.prepared.run(part));
     }
-}
-
-/// The number and the length of the unbroken runs of a checked shape.
-fn runs(shape: Rows) -> (usize, usize) {
-    if shape.is_dense() { (1, shape.rows * shape.channels) } else { (shape.rows, shape.channels) }
 }
 
 impl<T> fmt::Debug for Quantized<T> {

@@ -1,6 +1,6 @@
 //! The `rayon` feature: the same bits for any number of threads.
 
-use actkern::{Activation, Gelu, Layout, Mish, Prelu, Rows, Silu};
+use actkern::{Activation, Gelu, Layout, Mish, Prelu, QuantParams, Quantized, Rows, Silu};
 use libtest_mimic::Trial;
 use rayon::ThreadPoolBuilder;
 
@@ -12,7 +12,7 @@ const CHANNELS: usize = 3 * 101;
 const LEN: usize = ROWS * CHANNELS;
 
 pub fn trials() -> Vec<Trial> {
-    crate::trials![slices, rows, fused_forms, prelu]
+    crate::trials![slices, rows, fused_forms, prelu, codes]
 }
 
 /// Runs each call on a fresh output: `serial` once, and `parallel` in pools of several sizes.
@@ -66,6 +66,15 @@ fn slices() {
     Gelu.apply_in_place(&mut serial);
     Gelu.parallel().apply_in_place(&mut parallel);
     assert_eq!(patterns(&serial), patterns(&parallel));
+}
+
+fn codes() {
+    let q = QuantParams { scale: 0.05, zero_point: 120 };
+    let mish = Quantized::<u8>::new(Mish, q, q).unwrap();
+    let x: Vec<u8> = (0..LEN).map(|at| (at % 251) as u8).collect();
+    compare!(op = mish.clone(), &x, |y| op.apply_in_place(y));
+    let shape = Rows::new(ROWS, CHANNELS - 5).with_strides(CHANNELS, CHANNELS - 2);
+    compare!(op = mish.clone(), &x, |y| op.apply_rows(&x, y, shape).unwrap());
 }
 
 fn rows() {
