@@ -229,8 +229,8 @@ impl Judge {
     pub fn check_against(&self, x: f64, second: f64, y: f64, exact: f64) -> Verdict {
         let mut best = self.verdict(x, second, y, exact);
         if self.subject.flushes && (best.fault.is_some() || best.ulp > 0.5) {
-            // A select passes a subnormal on and arithmetic does not, so each input counts either way.
-            for choice in 1..8 {
+            // A select passes a subnormal on and arithmetic does not, so each value counts either way.
+            for choice in 1..16 {
                 let flush = |bit: u8, value: f64| match choice & bit {
                     0 => value,
                     _ if value.abs() < self.format.min_normal => 0.0_f64.copysign(value),
@@ -238,7 +238,11 @@ impl Judge {
                 };
                 let judge =
                     Self { params: self.params.map(|p| flush(1, p.into()) as f32), ..*self };
-                let (x, second) = (flush(2, x), flush(4, second));
+                // celu is defined on the f32 `x / alpha`, so that is its input too.
+                let is_lost =
+                    self.op.name == "celu" && flush(2, x / f64::from(self.params[0])) == 0.0;
+                let x = if is_lost { 0.0 } else { flush(2, x) };
+                let (second, y) = (flush(4, second), flush(8, y));
                 let verdict = judge.verdict(x, second, y, judge.exact(x, second));
                 if (verdict.fault.is_some(), verdict.ulp) < (best.fault.is_some(), best.ulp) {
                     best = verdict;
@@ -295,7 +299,8 @@ impl Judge {
     /// A gated form has no bound where the gate underflows or overflows in f32.
     fn gate_is_bounded(&self, x: f64) -> bool {
         let gate = (self.op.reference)(x, 0.0, &self.params);
-        gate == 0.0 || !gate.is_finite() || (gate as f32).is_normal()
+        let may_be_flushed = self.subject.flushes && gate.abs() < self.flushed_below;
+        gate == 0.0 || !gate.is_finite() || (gate as f32).is_normal() && !may_be_flushed
     }
 
     fn broken_edge_rule(&self, x: f64, y: f64, exact: f64) -> Option<Fault> {
