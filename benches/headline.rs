@@ -1,4 +1,4 @@
-//! Two ratios from one interleaved run: `cargo bench --bench headline`.
+//! Ratios of two routines from interleaved runs: `cargo bench --features rayon --bench headline`.
 
 mod common;
 
@@ -6,28 +6,23 @@ use std::hint::black_box;
 use std::time::{Duration, Instant};
 
 use actkern::__private::Op;
-use actkern::{Activation, Elu, LeakyRelu};
+use actkern::{Activation, Elu, Layout, LeakyRelu, Prelu, Silu};
+use actkern_harness::aligned::Aligned;
 
 use crate::common::Buffers;
 
-const LEN: usize = 4096;
-const ROUNDS: usize = 201;
-/// How long each routine runs in each round.
+/// How long each routine runs in each round, and how long a comparison takes in all.
 const TURN: Duration = Duration::from_millis(1);
+const TOTAL: Duration = Duration::from_millis(500);
+const LEAST_ROUNDS: usize = 15;
 
 const ELU: Elu = Elu { alpha: 1.0 };
 const LEAKY_RELU: LeakyRelu = LeakyRelu { alpha: 0.01 };
 
-type Routine = fn(&[f32], &mut [f32]);
-
-fn elu_loop(x: &[f32], y: &mut [f32]) {
-    for (y, &x) in y.iter_mut().zip(x) {
-        *y = if x < 0.0 { ELU.alpha * x.exp_m1() } else { x };
-    }
-}
+type Routine<'a> = &'a dyn Fn(&[f32], &mut [f32]);
 
 /// The seconds that one of `calls` calls takes.
-fn time(routine: Routine, buffers: &mut Buffers<f32>, calls: u32) -> f64 {
+fn time(routine: Routine<'_>, buffers: &mut Buffers<f32>, calls: u32) -> f64 {
     let (x, y) = (&buffers.x[..], &mut buffers.y[..]);
     let start = Instant::now();
     for _ in 0..calls {
@@ -36,35 +31,94 @@ fn time(routine: Routine, buffers: &mut Buffers<f32>, calls: u32) -> f64 {
     start.elapsed().as_secs_f64() / f64::from(calls)
 }
 
-fn main() {
-    let routines: [(&str, Routine); 4] = [
-        ("elu, a loop on f32::exp_m1", elu_loop),
-        (ELU.kernel::<f32>().info().name(), |x, y| ELU.apply(x, y)),
-        ("copy_from_slice", |x, y| y.copy_from_slice(x)),
-        (LEAKY_RELU.kernel::<f32>().info().name(), |x, y| LEAKY_RELU.apply(x, y)),
-    ];
-    let buffers = &mut Buffers::new(Elu::info(), LEN);
-    let calls = routines
-        .map(|(_, routine)| (TURN.as_secs_f64() / time(routine, buffers, 200)).ceil() as u32);
-
-    let rounds: Vec<[f64; 4]> = (0..ROUNDS)
-        .map(|_| std::array::from_fn(|i| time(routines[i].1, buffers, calls[i])))
-        .collect();
-    let medians: [f64; 4] = std::array::from_fn(|i| {
-        let mut seconds: Vec<f64> = rounds.iter().map(|round| round[i]).collect();
-        seconds.sort_by(f64::total_cmp);
-        seconds[ROUNDS / 2]
+/// Prints the median times of `ours` and of `other`, and their ratio.
+fn compare(title: &str, len: usize, ours: Routine<'_>, other: Routine<'_>) {
+    let buffers = &mut Buffers::new(Elu::info(), len);
+    let routines = [ours, other];
+    let calls = routines.map(|routine| {
+        time(routine, buffers, 1);
+        (TURN.as_secs_f64() / time(routine, buffers, 3)).ceil() as u32
     });
-
-    println!("{LEN} f32 elements from -6 to 6; the median of {ROUNDS} interleaved rounds");
-    for ((name, _), seconds) in routines.iter().zip(medians) {
-        println!(
-            "  {name:<36} {:>9.0} ns {:>7.2} Gelem/s",
-            seconds * 1e9,
-            LEN as f64 / seconds / 1e9
-        );
+    let (start, mut samples) = (Instant::now(), [Vec::new(), Vec::new()]);
+    while start.elapsed() < TOTAL || samples[0].len() < LEAST_ROUNDS {
+        (0..2).for_each(|side| samples[side].push(time(routines[side], buffers, calls[side])));
     }
-    let [elu_loop, elu, copy, leaky_relu] = medians;
-    println!("elu is {:.1} times as fast as the loop", elu_loop / elu);
-    println!("leaky_relu takes {:.2} times as long as the copy", leaky_relu / copy);
+    let [ours, other] = samples.map(|mut seconds| {
+        seconds.sort_by(f64::total_cmp);
+        seconds[seconds.len() / 2] * 1e9 / len as f64
+    });
+    println!("{title:<44} {len:>9} {ours:>8.3} {other:>8.3} {:>8.2}", other / ours);
+}
+
+fn main() {
+    println!("f32 from -6 to 6; medians of interleaved rounds, in ns per element");
+    println!("elu runs {}", ELU.kernel::<f32>().info().name());
+    println!("leaky_relu runs {}\n", LEAKY_RELU.kernel::<f32>().info().name());
+    println!(
+        "{:<44} {:>9} {:>8} {:>8} {:>8}",
+        "first / second", "elements", "first", "second", "speed"
+    );
+
+    compare("elu / a loop on f32::exp_m1", 4096, &|x, y| ELU.apply(x, y), &|x, y| {
+        for (y, &x) in y.iter_mut().zip(x) {
+            *y = if x < 0.0 { ELU.alpha * x.exp_m1() } else { x };
+        }
+    });
+    compare("leaky_relu / copy_from_slice", 4096, &|x, y| LEAKY_RELU.apply(x, y), &|x, y| {
+        y.copy_from_slice(x)
+    });
+    for len in [14_336, 1 << 24] {
+        swiglu(len);
+    }
+    prelu("prelu, 3 channels last / a plain loop", 3, 1, Layout::ChannelsLast { channels: 3 });
+    prelu(
+        "prelu, 49 positions / a plain loop",
+        64,
+        49,
+        Layout::ChannelsFirst { channels: 64, positions: 49 },
+    );
+    #[cfg(feature = "rayon")]
+    parallel();
+}
+
+fn swiglu(len: usize) {
+    let mut up = Aligned::in_page_quarter(len, 2);
+    up.fill(0.75_f32);
+    compare(
+        "fused SwiGLU / silu, then a multiplying loop",
+        len,
+        &|gate, y| Silu.gated(gate, &up, y),
+        &|gate, y| {
+            Silu.apply(gate, y);
+            y.iter_mut().zip(&up[..]).for_each(|(y, up)| *y *= up);
+        },
+    );
+}
+
+fn prelu(title: &str, channels: usize, positions: usize, layout: Layout) {
+    let slopes = vec![0.25_f32; channels];
+    let prelu = Prelu::new(&slopes, layout).expect("one slope for each channel");
+    compare(title, 3 * 64 * 49, &|x, y| prelu.apply(x, y).expect("whole tensors"), &|x, y| {
+        for ((x, y), slope) in
+            x.chunks(positions).zip(y.chunks_mut(positions)).zip(slopes.iter().cycle())
+        {
+            y.iter_mut().zip(x).for_each(|(y, &x)| *y = if x < 0.0 { slope * x } else { x });
+        }
+    });
+}
+
+/// The sizes include the first at which each kind of op is split.
+#[cfg(feature = "rayon")]
+fn parallel() {
+    use actkern::{Gelu, Relu};
+
+    let threads = rayon::current_num_threads();
+    for len in [1000, 1 << 17, 1 << 20] {
+        let title = format!("gelu on {threads} threads / on one");
+        compare(&title, len, &|x, y| Gelu.parallel().apply(x, y), &|x, y| Gelu.apply(x, y));
+    }
+    for len in [1 << 19, 1 << 24] {
+        let title = format!("relu on {threads} threads / on one");
+        compare(&title, len, &|x, y| Relu.parallel().apply(x, y), &|x, y| Relu.apply(x, y));
+    }
 }
