@@ -93,7 +93,7 @@
         "f32_elu_avx2_rr1_lut16_p3_gather_asm_x16",
         "f32_elu_avx2_rr1_lut8_p4_perm_asm_x32",
         "f32_elu_avx2_rr1_p6_asm_x32",
-        "f32_elu_avx2_rr1_p6_x32",
+        "f32_elu_avx2_rr1_p6_x16",
         "f32_elu_avx512f_rr1_p6_x64",
         "f32_elu_avx_rr2_p6_x16",
         "f32_elu_neon_rr2_p6_asm_x4",
@@ -114,7 +114,7 @@
     ]);
     #[cfg(actkern_half)]
     bench_op::<half::f16, _>(c, actkern::Elu { alpha: 1.0 }, &[
-        "f16_elu_avx2_rat3x3_x32",
+        "f16_elu_avx2_rat3x3_x24",
         "f16_elu_avx512f_rat3x3_x64",
         "f16_elu_neon_rat3x3_asm_x4",
         "f16_elu_neon_rat3x3_x8",
@@ -189,7 +189,7 @@
         "f32_exp_avx2_rr2_p6_x32",
         "f32_exp_avx512f_rr2_p6_x64",
         "f32_exp_avx_rr2_p6_x16",
-        "f32_exp_fast_avx2_rr1_p5_x32",
+        "f32_exp_fast_avx2_rr1_p5_x16",
         "f32_exp_fast_avx512f_rr1_p5_x64",
         "f32_exp_fast_avx_rr2_p5_x16",
         "f32_exp_fast_neon_rr2_p5_asm_x4",
@@ -215,7 +215,7 @@
     ]);
     #[cfg(actkern_half)]
     bench_op::<half::f16, _>(c, actkern::Exp, &[
-        "f16_exp_avx2_rr1_p3_clamp_x32",
+        "f16_exp_avx2_rr1_p3_clamp_x24",
         "f16_exp_avx512f_rr1_p3_clamp_x64",
         "f16_exp_neon_rr1_p3_clamp_asm_x4",
         "f16_exp_neon_rr1_p3_clamp_x8",
@@ -259,7 +259,7 @@
     ]);
     #[cfg(actkern_half)]
     bench_op::<half::f16, _>(c, actkern::Expm1, &[
-        "f16_expm1_avx2_rr1_p4_clamp_x32",
+        "f16_expm1_avx2_rr1_p4_clamp_x48",
         "f16_expm1_avx512f_rr1_p4_clamp_x64",
         "f16_expm1_neon_rr1_p4_clamp_asm_x4",
         "f16_expm1_neon_rr1_p4_clamp_x8",
@@ -356,10 +356,10 @@
         "bf16_expm1minus_wasmsimd_rat1x3_x8",
     ]);
     bench_op::<f32, _>(c, actkern::Gelu, &[
-        "f32_gelu_avx2_p5_rat4x5_x32",
+        "f32_gelu_avx2_p5_rat4x5_x24",
         "f32_gelu_avx512f_p5_rat4x5_x64",
         "f32_gelu_avx_split_p5_rat4x5_x16",
-        "f32_gelu_fast_avx2_p6_pow16_x32",
+        "f32_gelu_fast_avx2_p6_pow16_x16",
         "f32_gelu_fast_avx512f_p6_pow16_x64",
         "f32_gelu_fast_avx_p6_pow16_x16",
         "f32_gelu_fast_neon_p6_pow16_asm_x4",
@@ -385,7 +385,7 @@
     ]);
     #[cfg(actkern_half)]
     bench_op::<half::f16, _>(c, actkern::Gelu, &[
-        "f16_gelu_avx2_p5_pow32_x32",
+        "f16_gelu_avx2_p5_pow32_x24",
         "f16_gelu_avx512f_p5_pow32_x64",
         "f16_gelu_neon_p5_pow32_asm_x4",
         "f16_gelu_neon_p5_pow32_x8",
@@ -412,10 +412,10 @@
         "bf16_gelu_wasmsimd_p3_rat1x2_x8",
     ]);
     bench_op::<f32, _>(c, actkern::GeluTanh, &[
-        "f32_gelu_tanh_avx2_rr2_rat2x2_x32",
+        "f32_gelu_tanh_avx2_rr2_rat2x2_x24",
         "f32_gelu_tanh_avx512f_rr2_rat2x2_x64",
         "f32_gelu_tanh_avx_rr2_rat2x2_x16",
-        "f32_gelu_tanh_fast_avx2_p6_pow16_x32",
+        "f32_gelu_tanh_fast_avx2_p6_pow16_x16",
         "f32_gelu_tanh_fast_avx512f_p6_pow16_x64",
         "f32_gelu_tanh_fast_avx_p6_pow16_x16",
         "f32_gelu_tanh_fast_neon_p6_pow16_asm_x4",
@@ -441,7 +441,7 @@
     ]);
     #[cfg(actkern_half)]
     bench_op::<half::f16, _>(c, actkern::GeluTanh, &[
-        "f16_gelu_tanh_avx2_rr1_p3_x32",
+        "f16_gelu_tanh_avx2_rr1_p3_x48",
         "f16_gelu_tanh_avx512f_rr1_p3_x64",
         "f16_gelu_tanh_neon_rr1_p3_asm_x4",
         "f16_gelu_tanh_neon_rr1_p3_x8",
@@ -573,7 +573,7 @@
     ]);
     #[cfg(actkern_half)]
     bench_op::<half::f16, _>(c, actkern::HardSwish, &[
-        "f16_hard_swish_avx2_folded_x32",
+        "f16_hard_swish_avx2_folded_x48",
         "f16_hard_swish_avx512f_folded_x64",
         "f16_hard_swish_neon_folded_asm_x4",
         "f16_hard_swish_neon_folded_x8",
@@ -601,6 +601,7 @@
     ]);
     bench_op::<f32, _>(c, actkern::LeakyRelu { alpha: 0.01 }, &[
         "f32_leaky_relu_avx2_asm_x32",
+        "f32_leaky_relu_avx2_max_x32",
         "f32_leaky_relu_avx2_x16",
         "f32_leaky_relu_avx2_x32",
         "f32_leaky_relu_avx2_x64",
@@ -1014,10 +1015,10 @@
         "bf16_selu_wasmsimd_rat1x3_x8",
     ]);
     bench_op::<f32, _>(c, actkern::Sigmoid, &[
-        "f32_sigmoid_avx2_rr2_p5_x32",
+        "f32_sigmoid_avx2_rr2_p5_x16",
         "f32_sigmoid_avx512f_rr2_p5_x64",
         "f32_sigmoid_avx_rr2_p5_x16",
-        "f32_sigmoid_fast_avx2_rr1_p5_x32",
+        "f32_sigmoid_fast_avx2_rr1_p5_x16",
         "f32_sigmoid_fast_avx512f_rr1_p5_x64",
         "f32_sigmoid_fast_avx_rr2_p5_x16",
         "f32_sigmoid_fast_neon_rr2_p5_asm_x4",
@@ -1043,7 +1044,7 @@
     ]);
     #[cfg(actkern_half)]
     bench_op::<half::f16, _>(c, actkern::Sigmoid, &[
-        "f16_sigmoid_avx2_rr1_p3_x32",
+        "f16_sigmoid_avx2_rr1_p3_x24",
         "f16_sigmoid_avx512f_rr1_p3_x64",
         "f16_sigmoid_neon_rr1_p3_asm_x4",
         "f16_sigmoid_neon_rr1_p3_x8",
@@ -1070,10 +1071,10 @@
         "bf16_sigmoid_wasmsimd_rr1_p2_x8",
     ]);
     bench_op::<f32, _>(c, actkern::Silu, &[
-        "f32_silu_avx2_rr2_p6_x32",
+        "f32_silu_avx2_rr2_p6_x48",
         "f32_silu_avx512f_rr2_p6_x64",
         "f32_silu_avx_rr2_p6_x16",
-        "f32_silu_fast_avx2_rr1_p4_clamp_x32",
+        "f32_silu_fast_avx2_rr1_p4_clamp_x16",
         "f32_silu_fast_avx512f_rr1_p4_clamp_x64",
         "f32_silu_fast_avx_rr1_p4_clamp_x16",
         "f32_silu_fast_neon_rr1_p4_clamp_asm_x4",
@@ -1100,7 +1101,7 @@
     ]);
     #[cfg(actkern_half)]
     bench_op::<half::f16, _>(c, actkern::Silu, &[
-        "f16_silu_avx2_rr1_p3_clamp_x32",
+        "f16_silu_avx2_rr1_p3_clamp_x48",
         "f16_silu_avx512f_rr1_p3_clamp_x64",
         "f16_silu_neon_rr1_p3_clamp_asm_x4",
         "f16_silu_neon_rr1_p3_clamp_x8",
@@ -1289,7 +1290,7 @@
         "f32_tanh_avx2_rr1_p5_x32",
         "f32_tanh_avx512f_rr1_p5_x64",
         "f32_tanh_avx_rr2_p5_x16",
-        "f32_tanh_fast_avx2_rat9x8_x32",
+        "f32_tanh_fast_avx2_rat9x8_x48",
         "f32_tanh_fast_avx512f_rat9x8_x64",
         "f32_tanh_fast_avx_rr2_p5_x16",
         "f32_tanh_fast_neon_rr2_p5_asm_x4",

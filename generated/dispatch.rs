@@ -169,7 +169,7 @@ pub static F32_ELU: Table = Table::new(&[
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx512f::F32_ELU_AVX512F_RR1_P6_X64,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F32_ELU_AVX2_RR1_P6_X32,
+    &avx2::F32_ELU_AVX2_RR1_P6_X16,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx::F32_ELU_AVX_RR2_P6_X16,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
@@ -200,7 +200,7 @@ pub static F16_ELU: Table = Table::new(&[
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx512f::F16_ELU_AVX512F_RAT3X3_X64,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F16_ELU_AVX2_RAT3X3_X32,
+    &avx2::F16_ELU_AVX2_RAT3X3_X24,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &sse2::F16_ELU_SSE2_RAT3X3_X8,
     #[cfg(all(target_arch = "riscv64", actkern_asm))]
@@ -361,7 +361,7 @@ pub static F32_EXP_FAST: Table = Table::new(&[
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx512f::F32_EXP_FAST_AVX512F_RR1_P5_X64,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F32_EXP_FAST_AVX2_RR1_P5_X32,
+    &avx2::F32_EXP_FAST_AVX2_RR1_P5_X16,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx::F32_EXP_FAST_AVX_RR2_P5_X16,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
@@ -388,7 +388,7 @@ pub static F16_EXP: Table = Table::new(&[
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx512f::F16_EXP_AVX512F_RR1_P3_CLAMP_X64,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F16_EXP_AVX2_RR1_P3_CLAMP_X32,
+    &avx2::F16_EXP_AVX2_RR1_P3_CLAMP_X24,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &sse2::F16_EXP_SSE2_RR1_P3_CLAMP_X8,
     #[cfg(all(target_arch = "riscv64", actkern_asm))]
@@ -468,7 +468,7 @@ pub static F16_EXPM1: Table = Table::new(&[
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx512f::F16_EXPM1_AVX512F_RR1_P4_CLAMP_X64,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F16_EXPM1_AVX2_RR1_P4_CLAMP_X32,
+    &avx2::F16_EXPM1_AVX2_RR1_P4_CLAMP_X48,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &sse2::F16_EXPM1_SSE2_RR1_P4_CLAMP_X8,
     #[cfg(all(target_arch = "riscv64", actkern_asm))]
@@ -597,7 +597,7 @@ pub static F32_GELU: Table = Table::new(&[
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx512f::F32_GELU_AVX512F_P5_RAT4X5_X64,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F32_GELU_AVX2_P5_RAT4X5_X32,
+    &avx2::F32_GELU_AVX2_P5_RAT4X5_X24,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx::F32_GELU_AVX_SPLIT_P5_RAT4X5_X16,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
@@ -625,7 +625,7 @@ pub static F32_GELU_FAST: Table = Table::new(&[
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx512f::F32_GELU_FAST_AVX512F_P6_POW16_X64,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F32_GELU_FAST_AVX2_P6_POW16_X32,
+    &avx2::F32_GELU_FAST_AVX2_P6_POW16_X16,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx::F32_GELU_FAST_AVX_P6_POW16_X16,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
@@ -652,7 +652,7 @@ pub static F16_GELU: Table = Table::new(&[
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx512f::F16_GELU_AVX512F_P5_POW32_X64,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F16_GELU_AVX2_P5_POW32_X32,
+    &avx2::F16_GELU_AVX2_P5_POW32_X24,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &sse2::F16_GELU_SSE2_P5_POW32_X8,
     #[cfg(all(target_arch = "riscv64", actkern_asm))]
@@ -915,7 +915,7 @@ pub static F32_GELU_TANH: Table = Table::new(&[
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx512f::F32_GELU_TANH_AVX512F_RR2_RAT2X2_X64,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F32_GELU_TANH_AVX2_RR2_RAT2X2_X32,
+    &avx2::F32_GELU_TANH_AVX2_RR2_RAT2X2_X24,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx::F32_GELU_TANH_AVX_RR2_RAT2X2_X16,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
@@ -943,7 +943,7 @@ pub static F32_GELU_TANH_FAST: Table = Table::new(&[
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx512f::F32_GELU_TANH_FAST_AVX512F_P6_POW16_X64,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F32_GELU_TANH_FAST_AVX2_P6_POW16_X32,
+    &avx2::F32_GELU_TANH_FAST_AVX2_P6_POW16_X16,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx::F32_GELU_TANH_FAST_AVX_P6_POW16_X16,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
@@ -970,7 +970,7 @@ pub static F16_GELU_TANH: Table = Table::new(&[
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx512f::F16_GELU_TANH_AVX512F_RR1_P3_X64,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F16_GELU_TANH_AVX2_RR1_P3_X32,
+    &avx2::F16_GELU_TANH_AVX2_RR1_P3_X48,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &sse2::F16_GELU_TANH_SSE2_RR1_P3_X8,
     #[cfg(all(target_arch = "riscv64", actkern_asm))]
@@ -1424,7 +1424,7 @@ pub static F16_HARD_SWISH: Table = Table::new(&[
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx512f::F16_HARD_SWISH_AVX512F_FOLDED_X64,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F16_HARD_SWISH_AVX2_FOLDED_X32,
+    &avx2::F16_HARD_SWISH_AVX2_FOLDED_X48,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &sse2::F16_HARD_SWISH_SSE2_FOLDED_X8,
     #[cfg(all(target_arch = "riscv64", actkern_asm))]
@@ -1477,7 +1477,7 @@ pub static F32_LEAKY_RELU: Table = Table::new(&[
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx512f::F32_LEAKY_RELU_AVX512F_X64,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F32_LEAKY_RELU_AVX2_X32,
+    &avx2::F32_LEAKY_RELU_AVX2_MAX_X32,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx::F32_LEAKY_RELU_AVX_X16,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
@@ -2447,7 +2447,7 @@ pub static F32_SIGMOID: Table = Table::new(&[
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx512f::F32_SIGMOID_AVX512F_RR2_P5_X64,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F32_SIGMOID_AVX2_RR2_P5_X32,
+    &avx2::F32_SIGMOID_AVX2_RR2_P5_X16,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx::F32_SIGMOID_AVX_RR2_P5_X16,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
@@ -2475,7 +2475,7 @@ pub static F32_SIGMOID_FAST: Table = Table::new(&[
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx512f::F32_SIGMOID_FAST_AVX512F_RR1_P5_X64,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F32_SIGMOID_FAST_AVX2_RR1_P5_X32,
+    &avx2::F32_SIGMOID_FAST_AVX2_RR1_P5_X16,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx::F32_SIGMOID_FAST_AVX_RR2_P5_X16,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
@@ -2502,7 +2502,7 @@ pub static F16_SIGMOID: Table = Table::new(&[
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx512f::F16_SIGMOID_AVX512F_RR1_P3_X64,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F16_SIGMOID_AVX2_RR1_P3_X32,
+    &avx2::F16_SIGMOID_AVX2_RR1_P3_X24,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &sse2::F16_SIGMOID_SSE2_RR1_P3_X8,
     #[cfg(all(target_arch = "riscv64", actkern_asm))]
@@ -2659,7 +2659,7 @@ pub static F32_SILU: Table = Table::new(&[
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx512f::F32_SILU_AVX512F_RR2_P6_X64,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F32_SILU_AVX2_RR2_P6_X32,
+    &avx2::F32_SILU_AVX2_RR2_P6_X48,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx::F32_SILU_AVX_RR2_P6_X16,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
@@ -2689,7 +2689,7 @@ pub static F32_SILU_FAST: Table = Table::new(&[
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx512f::F32_SILU_FAST_AVX512F_RR1_P4_CLAMP_X64,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F32_SILU_FAST_AVX2_RR1_P4_CLAMP_X32,
+    &avx2::F32_SILU_FAST_AVX2_RR1_P4_CLAMP_X16,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx::F32_SILU_FAST_AVX_RR1_P4_CLAMP_X16,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
@@ -2716,7 +2716,7 @@ pub static F16_SILU: Table = Table::new(&[
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx512f::F16_SILU_AVX512F_RR1_P3_CLAMP_X64,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F16_SILU_AVX2_RR1_P3_CLAMP_X32,
+    &avx2::F16_SILU_AVX2_RR1_P3_CLAMP_X48,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &sse2::F16_SILU_SSE2_RR1_P3_CLAMP_X8,
     #[cfg(all(target_arch = "riscv64", actkern_asm))]
@@ -3297,7 +3297,7 @@ pub static F32_TANH_FAST: Table = Table::new(&[
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx512f::F32_TANH_FAST_AVX512F_RAT9X8_X64,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F32_TANH_FAST_AVX2_RAT9X8_X32,
+    &avx2::F32_TANH_FAST_AVX2_RAT9X8_X48,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx::F32_TANH_FAST_AVX_RR2_P5_X16,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
@@ -3508,6 +3508,83 @@ pub static BF16_THRESHOLDED_RELU: Table = Table::new(&[
     &neon::BF16_THRESHOLDED_RELU_NEON_X8,
     &scalar::BF16_THRESHOLDED_RELU_SCALAR_X2,
 ]);
+
+pub static U8_LUT: Table = Table::new(&[
+    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
+    &bytes_wasmsimd::U8_LUT_WASMSIMD_X32,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &bytes_avx512vbmi::U8_LUT_AVX512VBMI_X128,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &bytes_avx2::U8_LUT_AVX2_X32,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &bytes_sse41::U8_LUT_SSE41_X16,
+    #[cfg(all(target_arch = "riscv64", actkern_asm))]
+    &bytes_rvv_riscv64::U8_LUT_RVV_ASM_X2V,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
+    &bytes_sve_aarch64::U8_LUT_SVE_ASM_X4V,
+    #[cfg(all(target_arch = "arm", actkern_asm))]
+    &bytes_neon_arm::U8_LUT_NEON_ASM_X64,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
+    &bytes_neon::U8_LUT_NEON_X64,
+    &bytes_scalar::U8_LUT_SCALAR_X8,
+]);
+
+pub static U8_CLAMP: Table = Table::new(&[
+    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
+    &bytes_wasmsimd::U8_CLAMP_WASMSIMD_X64,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &bytes_avx2::U8_CLAMP_AVX2_X128,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &bytes_sse41::U8_CLAMP_SSE41_X64,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
+    &bytes_neon::U8_CLAMP_NEON_X64,
+    &bytes_scalar::U8_CLAMP_SCALAR_X1,
+]);
+
+pub static U8_RELU: Table = Table::new(&[
+    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
+    &bytes_wasmsimd::U8_RELU_WASMSIMD_X32,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &bytes_avx2::U8_RELU_AVX2_X64,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &bytes_sse41::U8_RELU_SSE41_X32,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
+    &bytes_neon::U8_RELU_NEON_X32,
+    &bytes_scalar::U8_RELU_SCALAR_X1,
+]);
+
+pub static U8_LEAKY_RELU: Table = Table::new(&[
+    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
+    &bytes_wasmsimd::U8_LEAKY_RELU_WASMSIMD_X32,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &bytes_avx2::U8_LEAKY_RELU_AVX2_X64,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &bytes_sse41::U8_LEAKY_RELU_SSE41_X32,
+    &bytes_scalar::U8_LEAKY_RELU_SCALAR_X1,
+]);
+
+pub const U8_CLAMP_BEATS_TABLE_ON: &[super::rt::Isa] = &[
+    super::rt::Isa::Avx2,
+    super::rt::Isa::Neon,
+    super::rt::Isa::Scalar,
+    super::rt::Isa::Sse41,
+    super::rt::Isa::Sve,
+    super::rt::Isa::Wasmsimd,
+];
+
+pub const U8_RELU_BEATS_TABLE_ON: &[super::rt::Isa] = &[
+    super::rt::Isa::Avx2,
+    super::rt::Isa::Neon,
+    super::rt::Isa::Sse41,
+    super::rt::Isa::Sve,
+    super::rt::Isa::Wasmsimd,
+];
+
+pub const U8_LEAKY_RELU_BEATS_TABLE_ON: &[super::rt::Isa] = &[
+    super::rt::Isa::Avx2,
+    super::rt::Isa::Sse41,
+    super::rt::Isa::Wasmsimd,
+];
 
 pub static TABLES: &[&Table] = &[
     &F32_CELU,
@@ -3730,4 +3807,8 @@ pub static TABLES: &[&Table] = &[
     &F16_THRESHOLDED_RELU,
     #[cfg(actkern_half)]
     &BF16_THRESHOLDED_RELU,
+    &U8_LUT,
+    &U8_CLAMP,
+    &U8_RELU,
+    &U8_LEAKY_RELU,
 ];

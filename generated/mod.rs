@@ -46,6 +46,7 @@ pub mod ops {
 #[allow(unused, non_upper_case_globals, non_snake_case)]
 #[allow(clippy::approx_constant, clippy::assign_op_pattern, clippy::eq_op, clippy::neg_cmp_op_on_partial_ord)]
 #[allow(clippy::erasing_op, clippy::identity_op, clippy::let_and_return, clippy::unnecessary_cast)]
+#[allow(clippy::match_single_binding)]
 mod kernels {
     use super::rt::{self, DType::*, Form::*, In, Isa, KernelInfo, Out, Params, Tier::*};
 
@@ -169,9 +170,53 @@ mod kernels {
     pub mod wasmrelaxedsimd {
         include!("kernels/wasmrelaxedsimd/mod.rs");
     }
+
+    pub mod bytes_scalar {
+        include!("kernels/bytes_scalar/mod.rs");
+    }
+
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
+    pub mod bytes_neon {
+        include!("kernels/bytes_neon/mod.rs");
+    }
+
+    #[cfg(all(target_arch = "arm", actkern_asm))]
+    pub mod bytes_neon_arm {
+        include!("kernels/bytes_neon_arm/mod.rs");
+    }
+
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
+    pub mod bytes_sve_aarch64 {
+        include!("kernels/bytes_sve_aarch64/mod.rs");
+    }
+
+    #[cfg(all(target_arch = "riscv64", actkern_asm))]
+    pub mod bytes_rvv_riscv64 {
+        include!("kernels/bytes_rvv_riscv64/mod.rs");
+    }
+
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    pub mod bytes_sse41 {
+        include!("kernels/bytes_sse41/mod.rs");
+    }
+
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    pub mod bytes_avx2 {
+        include!("kernels/bytes_avx2/mod.rs");
+    }
+
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    pub mod bytes_avx512vbmi {
+        include!("kernels/bytes_avx512vbmi/mod.rs");
+    }
+
+    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
+    pub mod bytes_wasmsimd {
+        include!("kernels/bytes_wasmsimd/mod.rs");
+    }
 }
 
-mod dispatch {
+pub(crate) mod dispatch {
     include!("dispatch.rs");
 }
 
@@ -254,6 +299,23 @@ pub static CATALOG: rt::Catalog = rt::Catalog {
         kernels::wasmsimd::KERNELS,
         #[cfg(all(target_arch = "wasm32", target_feature = "relaxed-simd"))]
         kernels::wasmrelaxedsimd::KERNELS,
+        kernels::bytes_scalar::KERNELS,
+        #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
+        kernels::bytes_neon::KERNELS,
+        #[cfg(all(target_arch = "arm", actkern_asm))]
+        kernels::bytes_neon_arm::KERNELS,
+        #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
+        kernels::bytes_sve_aarch64::KERNELS,
+        #[cfg(all(target_arch = "riscv64", actkern_asm))]
+        kernels::bytes_rvv_riscv64::KERNELS,
+        #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+        kernels::bytes_sse41::KERNELS,
+        #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+        kernels::bytes_avx2::KERNELS,
+        #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+        kernels::bytes_avx512vbmi::KERNELS,
+        #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
+        kernels::bytes_wasmsimd::KERNELS,
     ],
     tables: dispatch::TABLES,
 };

@@ -1847,9 +1847,9 @@
         "f16_clamp_avx2_x32",
         #[cfg(actkern_half)]
         "bf16_clamp_avx2_x32",
-        "f32_elu_avx2_rr1_p6_x32",
+        "f32_elu_avx2_rr1_p6_x16",
         #[cfg(actkern_half)]
-        "f16_elu_avx2_rat3x3_x32",
+        "f16_elu_avx2_rat3x3_x24",
         #[cfg(actkern_half)]
         "bf16_elu_avx2_rat1x3_x32",
         "f32_erf_avx2_x32",
@@ -1858,14 +1858,14 @@
         #[cfg(actkern_half)]
         "bf16_erf_avx2_p9_x32",
         "f32_exp_avx2_rr2_p6_x32",
-        "f32_exp_fast_avx2_rr1_p5_x32",
+        "f32_exp_fast_avx2_rr1_p5_x16",
         #[cfg(actkern_half)]
-        "f16_exp_avx2_rr1_p3_clamp_x32",
+        "f16_exp_avx2_rr1_p3_clamp_x24",
         #[cfg(actkern_half)]
         "bf16_exp_avx2_rr1_p2_x32",
         "f32_expm1_avx2_rr2_p6_x32",
         #[cfg(actkern_half)]
-        "f16_expm1_avx2_rr1_p4_clamp_x32",
+        "f16_expm1_avx2_rr1_p4_clamp_x48",
         #[cfg(actkern_half)]
         "bf16_expm1_avx2_rr1_p3_x32",
         "f32_expm1minus_avx2_rr1_p6_x32",
@@ -1876,10 +1876,10 @@
         "f16_expm1minus_avx2_rat3x3_x32",
         #[cfg(actkern_half)]
         "bf16_expm1minus_avx2_rat1x3_x32",
-        "f32_gelu_avx2_p5_rat4x5_x32",
-        "f32_gelu_fast_avx2_p6_pow16_x32",
+        "f32_gelu_avx2_p5_rat4x5_x24",
+        "f32_gelu_fast_avx2_p6_pow16_x16",
         #[cfg(actkern_half)]
-        "f16_gelu_avx2_p5_pow32_x32",
+        "f16_gelu_avx2_p5_pow32_x24",
         #[cfg(actkern_half)]
         "bf16_gelu_avx2_p3_rat1x2_x32",
         "f32_gelu_gated_avx2_p5_rat4x5_x32",
@@ -1894,10 +1894,10 @@
         "f16_gelu_bias_avx2_p5_rat4x5_x32",
         #[cfg(actkern_half)]
         "bf16_gelu_bias_avx2_p5_rat4x5_x32",
-        "f32_gelu_tanh_avx2_rr2_rat2x2_x32",
-        "f32_gelu_tanh_fast_avx2_p6_pow16_x32",
+        "f32_gelu_tanh_avx2_rr2_rat2x2_x24",
+        "f32_gelu_tanh_fast_avx2_p6_pow16_x16",
         #[cfg(actkern_half)]
-        "f16_gelu_tanh_avx2_rr1_p3_x32",
+        "f16_gelu_tanh_avx2_rr1_p3_x48",
         #[cfg(actkern_half)]
         "bf16_gelu_tanh_avx2_rr1_rat2x2_x32",
         "f32_gelu_tanh_gated_avx2_rr2_rat2x2_x32",
@@ -1923,13 +1923,14 @@
         "bf16_hard_sigmoid_avx2_x32",
         "f32_hard_swish_fast_avx2_folded_x32",
         #[cfg(actkern_half)]
-        "f16_hard_swish_avx2_folded_x32",
+        "f16_hard_swish_avx2_folded_x48",
         #[cfg(actkern_half)]
         "bf16_hard_swish_avx2_folded_x32",
         "f32_leaky_relu_avx2_x8",
         "f32_leaky_relu_avx2_x16",
         "f32_leaky_relu_avx2_x32",
         "f32_leaky_relu_avx2_x64",
+        "f32_leaky_relu_avx2_max_x32",
         #[cfg(actkern_half)]
         "f16_leaky_relu_avx2_compare_x32",
         #[cfg(actkern_half)]
@@ -1989,10 +1990,10 @@
         "f16_selu_avx2_rat3x3_x32",
         #[cfg(actkern_half)]
         "bf16_selu_avx2_rat1x3_x32",
-        "f32_sigmoid_avx2_rr2_p5_x32",
-        "f32_sigmoid_fast_avx2_rr1_p5_x32",
+        "f32_sigmoid_avx2_rr2_p5_x16",
+        "f32_sigmoid_fast_avx2_rr1_p5_x16",
         #[cfg(actkern_half)]
-        "f16_sigmoid_avx2_rr1_p3_x32",
+        "f16_sigmoid_avx2_rr1_p3_x24",
         #[cfg(actkern_half)]
         "bf16_sigmoid_avx2_rr1_p2_x32",
         "f32_sigmoid_gated_avx2_rr2_p5_x32",
@@ -2001,10 +2002,10 @@
         "f16_sigmoid_gated_avx2_rr2_p5_x32",
         #[cfg(actkern_half)]
         "bf16_sigmoid_gated_avx2_rr2_p5_x32",
-        "f32_silu_avx2_rr2_p6_x32",
-        "f32_silu_fast_avx2_rr1_p4_clamp_x32",
+        "f32_silu_avx2_rr2_p6_x48",
+        "f32_silu_fast_avx2_rr1_p4_clamp_x16",
         #[cfg(actkern_half)]
-        "f16_silu_avx2_rr1_p3_clamp_x32",
+        "f16_silu_avx2_rr1_p3_clamp_x48",
         #[cfg(actkern_half)]
         "bf16_silu_avx2_rr1_p2_x32",
         "f32_silu_gated_avx2_rr2_p6_x32",
@@ -2038,7 +2039,7 @@
         #[cfg(actkern_half)]
         "bf16_swish_avx2_rr1_p2_x32",
         "f32_tanh_avx2_rr1_p5_x32",
-        "f32_tanh_fast_avx2_rat9x8_x32",
+        "f32_tanh_fast_avx2_rat9x8_x48",
         #[cfg(actkern_half)]
         "f16_tanh_avx2_rat5x4_x32",
         #[cfg(actkern_half)]
@@ -2583,5 +2584,54 @@
         "f32_tanh_wasmrelaxedsimd_rr2_p5_x8",
         "f32_tanh_fast_wasmrelaxedsimd_rr2_p5_x8",
         "f32_tanh_shrink_wasmrelaxedsimd_x8",
+    ],
+    &[
+        "u8_lut_scalar_x8",
+        "u8_clamp_scalar_x1",
+        "u8_relu_scalar_x1",
+        "u8_leaky_relu_scalar_x1",
+    ],
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
+    &[
+        "u8_lut_neon_x64",
+        "u8_clamp_neon_x64",
+        "u8_relu_neon_x32",
+    ],
+    #[cfg(all(target_arch = "arm", actkern_asm))]
+    &[
+        "u8_lut_neon_asm_x64",
+    ],
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
+    &[
+        "u8_lut_sve_asm_x4v",
+    ],
+    #[cfg(all(target_arch = "riscv64", actkern_asm))]
+    &[
+        "u8_lut_rvv_asm_x2v",
+    ],
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &[
+        "u8_lut_sse41_x16",
+        "u8_clamp_sse41_x64",
+        "u8_relu_sse41_x32",
+        "u8_leaky_relu_sse41_x32",
+    ],
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &[
+        "u8_lut_avx2_x32",
+        "u8_clamp_avx2_x128",
+        "u8_relu_avx2_x64",
+        "u8_leaky_relu_avx2_x64",
+    ],
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &[
+        "u8_lut_avx512vbmi_x128",
+    ],
+    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
+    &[
+        "u8_lut_wasmsimd_x32",
+        "u8_clamp_wasmsimd_x64",
+        "u8_relu_wasmsimd_x32",
+        "u8_leaky_relu_wasmsimd_x32",
     ],
 ]

@@ -97,7 +97,7 @@ L(k0_end):
 	ret
 	.p2align 4
 L(k0_pool):
-	POOL 1, 0x4b400000, 0x3f800000, 0xc2d00000, 0x42b20000, 0x3fb8aa3b, 0x3f317000, 0x3805fdf4, 0x3ab43520, 0x3c091e7b, 0x3d2aadc1, 0x3e2aaa46, 0x3efffffc
+	POOL 1, 0x4b400000, 0x3f800000, 0xc3300f34, 0x42b20000, 0x3fb8aa3b, 0x3f317000, 0x3805fdf4, 0x3ab43520, 0x3c091e7b, 0x3d2aadc1, 0x3e2aaa46, 0x3efffffc
 END SYMBOL(actkern_0_1_0_f32_exp_sve_rr2_p6_asm_x2v)
 
 BEGIN SYMBOL(actkern_0_1_0_f32_exp_fast_sve_rr1_p5_asm_x2v)
@@ -185,7 +185,7 @@ L(k1_end):
 	ret
 	.p2align 4
 L(k1_pool):
-	POOL 1, 0x4b400000, 0xc2d00000, 0x42b20000, 0x3fb8aa3b, 0x3f317218, 0x3c07cfce, 0x3d2b9d0d, 0x3e2aad40, 0x3efffee3, 0x3f7ffffb, 0x3f800000
+	POOL 1, 0x4b400000, 0xc3300f34, 0x42b20000, 0x3fb8aa3b, 0x3f317218, 0x3c07cfce, 0x3d2b9d0d, 0x3e2aad40, 0x3efffee3, 0x3f7ffffb, 0x3f800000
 END SYMBOL(actkern_0_1_0_f32_exp_fast_sve_rr1_p5_asm_x2v)
 
 BEGIN SYMBOL(actkern_0_1_0_f16_exp_sve_rr1_p3_clamp_asm_x2v)
@@ -357,5 +357,5 @@ L(k3_end):
 	ret
 	.p2align 4
 L(k3_pool):
-	POOL 1, 0x4b400000, 0xc2d00000, 0x42b20000, 0x3fb8aa3b, 0x3f317218, 0x3efe15ab, 0x3f81e6f7, 0x3f800e85, 0x00008000
+	POOL 1, 0x4b400000, 0xc3300f34, 0x42b20000, 0x3fb8aa3b, 0x3f317218, 0x3efe15ab, 0x3f81e6f7, 0x3f800e85, 0x00008000
 END SYMBOL(actkern_0_1_0_bf16_exp_sve_rr1_p2_asm_x2v)

@@ -94,7 +94,7 @@ L(k0_end):
 	ret
 	.p2align 4
 L(k0_pool):
-	POOL 1, 0x4b40009f, 0xc2d10000, 0x41a00000, 0x3fb8aa3b, 0x3f317000, 0x3805fdf4, 0xcc07cfce, 0x4d2b9d0d, 0xce2aad40, 0x4efffee3, 0xcf7ffffb, 0x4f800000
+	POOL 1, 0x4b40009f, 0xc2dc6bba, 0x41a00000, 0x3fb8aa3b, 0x3f317000, 0x3805fdf4, 0xcc07cfce, 0x4d2b9d0d, 0xce2aad40, 0x4efffee3, 0xcf7ffffb, 0x4f800000
 END SYMBOL(actkern_0_1_0_f32_sigmoid_sve_rr2_p5_asm_x2v)
 
 BEGIN SYMBOL(actkern_0_1_0_f32_sigmoid_fast_sve_rr1_p5_asm_x2v)
@@ -182,7 +182,7 @@ L(k1_end):
 	ret
 	.p2align 4
 L(k1_pool):
-	POOL 1, 0x4b40009f, 0xc2d10000, 0x41a00000, 0x3fb8aa3b, 0x3f317218, 0xcc07d006, 0x4d2b9d0f, 0xce2aad41, 0x4efffee5, 0xcf7ffffd, 0x4f800001
+	POOL 1, 0x4b40009f, 0xc2dc6bba, 0x41a00000, 0x3fb8aa3b, 0x3f317218, 0xcc07d006, 0x4d2b9d0f, 0xce2aad41, 0x4efffee5, 0xcf7ffffd, 0x4f800001
 END SYMBOL(actkern_0_1_0_f32_sigmoid_fast_sve_rr1_p5_asm_x2v)
 
 BEGIN SYMBOL(actkern_0_1_0_f16_sigmoid_sve_rr1_p3_asm_x2v)
@@ -271,7 +271,7 @@ L(k2_end):
 	ret
 	.p2align 4
 L(k2_pool):
-	POOL 1, 0x4b40009f, 0xc2d10000, 0x41a00000, 0x3fb8aa3b, 0x3f317218, 0xce2924d3, 0x4f010eb0, 0xcf80066b, 0x4f800000
+	POOL 1, 0x4b40009f, 0xc2dc6bba, 0x41a00000, 0x3fb8aa3b, 0x3f317218, 0xce2924d3, 0x4f010eb0, 0xcf80066b, 0x4f800000
 END SYMBOL(actkern_0_1_0_f16_sigmoid_sve_rr1_p3_asm_x2v)
 
 BEGIN SYMBOL(actkern_0_1_0_bf16_sigmoid_sve_rr1_p2_asm_x2v)
@@ -357,7 +357,7 @@ L(k3_end):
 	ret
 	.p2align 4
 L(k3_pool):
-	POOL 1, 0x4b40009f, 0xc2d10000, 0x41a00000, 0x3fb8aa3b, 0x3f317218, 0x4eff9d21, 0xcf81cf09, 0x4f800000, 0x00008000
+	POOL 1, 0x4b40009f, 0xc2dc6bba, 0x41a00000, 0x3fb8aa3b, 0x3f317218, 0x4eff9d21, 0xcf81cf09, 0x4f800000, 0x00008000
 END SYMBOL(actkern_0_1_0_bf16_sigmoid_sve_rr1_p2_asm_x2v)
 
 BEGIN SYMBOL(actkern_0_1_0_f32_sigmoid_gated_sve_rr2_p5_asm_x2v)
@@ -457,7 +457,7 @@ L(k4_end):
 	ret
 	.p2align 4
 L(k4_pool):
-	POOL 1, 0x4b40009f, 0xc2d10000, 0x41a00000, 0x3fb8aa3b, 0x3f317000, 0x3805fdf4, 0xcc07cfce, 0x4d2b9d0d, 0xce2aad40, 0x4efffee3, 0xcf7ffffb, 0x4f800000
+	POOL 1, 0x4b40009f, 0xc2dc6bba, 0x41a00000, 0x3fb8aa3b, 0x3f317000, 0x3805fdf4, 0xcc07cfce, 0x4d2b9d0d, 0xce2aad40, 0x4efffee3, 0xcf7ffffb, 0x4f800000
 END SYMBOL(actkern_0_1_0_f32_sigmoid_gated_sve_rr2_p5_asm_x2v)
 
 BEGIN SYMBOL(actkern_0_1_0_f32_sigmoid_gated_fast_sve_rr1_p5_asm_x2v)
@@ -553,7 +553,7 @@ L(k5_end):
 	ret
 	.p2align 4
 L(k5_pool):
-	POOL 1, 0x4b40009f, 0xc2d10000, 0x41a00000, 0x3fb8aa3b, 0x3f317218, 0xcc07d006, 0x4d2b9d0f, 0xce2aad41, 0x4efffee5, 0xcf7ffffd, 0x4f800001
+	POOL 1, 0x4b40009f, 0xc2dc6bba, 0x41a00000, 0x3fb8aa3b, 0x3f317218, 0xcc07d006, 0x4d2b9d0f, 0xce2aad41, 0x4efffee5, 0xcf7ffffd, 0x4f800001
 END SYMBOL(actkern_0_1_0_f32_sigmoid_gated_fast_sve_rr1_p5_asm_x2v)
 
 BEGIN SYMBOL(actkern_0_1_0_f16_sigmoid_gated_sve_rr2_p5_asm_x2v)
@@ -665,7 +665,7 @@ L(k6_end):
 	ret
 	.p2align 4
 L(k6_pool):
-	POOL 1, 0x4b40009f, 0xc2d10000, 0x41a00000, 0x3fb8aa3b, 0x3f317000, 0x3805fdf4, 0xcc07cfce, 0x4d2b9d0d, 0xce2aad40, 0x4efffee3, 0xcf7ffffb, 0x4f800000
+	POOL 1, 0x4b40009f, 0xc2dc6bba, 0x41a00000, 0x3fb8aa3b, 0x3f317000, 0x3805fdf4, 0xcc07cfce, 0x4d2b9d0d, 0xce2aad40, 0x4efffee3, 0xcf7ffffb, 0x4f800000
 END SYMBOL(actkern_0_1_0_f16_sigmoid_gated_sve_rr2_p5_asm_x2v)
 
 BEGIN SYMBOL(actkern_0_1_0_bf16_sigmoid_gated_sve_rr2_p5_asm_x2v)
@@ -778,5 +778,5 @@ L(k7_end):
 	ret
 	.p2align 4
 L(k7_pool):
-	POOL 1, 0x4b40009f, 0xc2d10000, 0x41a00000, 0x3fb8aa3b, 0x3f317000, 0x3805fdf4, 0xcc07cfce, 0x4d2b9d0d, 0xce2aad40, 0x4efffee3, 0xcf7ffffb, 0x4f800000, 0x00008000
+	POOL 1, 0x4b40009f, 0xc2dc6bba, 0x41a00000, 0x3fb8aa3b, 0x3f317000, 0x3805fdf4, 0xcc07cfce, 0x4d2b9d0d, 0xce2aad40, 0x4efffee3, 0xcf7ffffb, 0x4f800000, 0x00008000
 END SYMBOL(actkern_0_1_0_bf16_sigmoid_gated_sve_rr2_p5_asm_x2v)

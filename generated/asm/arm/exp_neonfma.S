@@ -75,7 +75,7 @@ L(k0_block_end):
 	pop {r4, pc}
 	.p2align 4
 L(k0_pool):
-	POOL 2, 0x4b400000, 0x3f800000, 0xc2d00000, 0x42b20000, 0x3fb8aa3b, 0x3f317000, 0x3805fdf4, 0x3ab43520, 0x3c091e7b, 0x3d2aadc1, 0x3e2aaa46, 0x3efffffc, 0x4b4000fe
+	POOL 2, 0x4b400000, 0x3f800000, 0xc3300f34, 0x42b20000, 0x3fb8aa3b, 0x3f317000, 0x3805fdf4, 0x3ab43520, 0x3c091e7b, 0x3d2aadc1, 0x3e2aaa46, 0x3efffffc, 0x4b4000fe
 END SYMBOL(actkern_0_1_0_f32_exp_neonfma_rr2_p6_asm_x4)
 
 BEGIN SYMBOL(actkern_0_1_0_f32_exp_fast_neonfma_rr1_p5_asm_x4)
@@ -140,7 +140,7 @@ L(k1_block_end):
 	pop {r4, pc}
 	.p2align 4
 L(k1_pool):
-	POOL 2, 0x4b400000, 0xc2d00000, 0x42b20000, 0x3fb8aa3b, 0x3f317218, 0x3c07cfce, 0x3d2b9d0d, 0x3e2aad40, 0x3efffee3, 0x3f7ffffb, 0x3f800000, 0x4b4000fe
+	POOL 2, 0x4b400000, 0xc3300f34, 0x42b20000, 0x3fb8aa3b, 0x3f317218, 0x3c07cfce, 0x3d2b9d0d, 0x3e2aad40, 0x3efffee3, 0x3f7ffffb, 0x3f800000, 0x4b4000fe
 END SYMBOL(actkern_0_1_0_f32_exp_fast_neonfma_rr1_p5_asm_x4)
 
 BEGIN SYMBOL(actkern_0_1_0_f16_exp_neonfma_rr1_p3_clamp_asm_x4)
@@ -255,5 +255,5 @@ L(k3_block_end):
 	pop {r4, pc}
 	.p2align 4
 L(k3_pool):
-	POOL 2, 0x4b400000, 0xc2d00000, 0x42b20000, 0x3fb8aa3b, 0x3f317218, 0x3efe15ab, 0x3f81e6f7, 0x3f800e85, 0x4b4000fe, 0x00008000
+	POOL 2, 0x4b400000, 0xc3300f34, 0x42b20000, 0x3fb8aa3b, 0x3f317218, 0x3efe15ab, 0x3f81e6f7, 0x3f800e85, 0x4b4000fe, 0x00008000
 END SYMBOL(actkern_0_1_0_bf16_exp_neonfma_rr1_p2_asm_x4)

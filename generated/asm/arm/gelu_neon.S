@@ -345,42 +345,44 @@ L(k3_block):
 	vld1.16 {d0}, [r1]!
 	vshll.i16 q10, d0, #16
 	vabs.f32 q11, q10
-	vmin.f32 q11, q3, q11
+	vmin.f32 q11, q8, q11
 	vmul.f32 q12, q11, q11
-	vmul.f32 q13, q12, q8
+	vmul.f32 q13, q12, q9
 	vadd.f32 q13, q13, q2
 	vsub.f32 q14, q13, q2
-	vmul.f32 q14, q14, q9
+	vldr d30, [r12, #32]
+	vldr d31, [r12, #32]
+	vmul.f32 q14, q14, q15
 	vadd.f32 q14, q12, q14
-	vldr d24, [r12, #32]
-	vldr d25, [r12, #32]
-	vmul.f32 q15, q12, q14
 	vldr d24, [r12, #40]
 	vldr d25, [r12, #40]
-	vadd.f32 q15, q15, q12
-	vmul.f32 q15, q15, q14
+	vmul.f32 q15, q12, q14
 	vldr d24, [r12, #48]
 	vldr d25, [r12, #48]
 	vadd.f32 q15, q15, q12
+	vmul.f32 q15, q15, q14
+	vldr d24, [r12, #56]
+	vldr d25, [r12, #56]
+	vadd.f32 q15, q15, q12
 	vmul.f32 q14, q15, q14
-	vldr d30, [r12, #56]
-	vldr d31, [r12, #56]
+	vldr d30, [r12, #64]
+	vldr d31, [r12, #64]
 	vadd.f32 q14, q14, q15
 	vshl.i32 q13, q13, #23
 	vadd.i32 q13, q14, q13
 	vmul.f32 q13, q11, q13
-	vldr d28, [r12, #64]
-	vldr d29, [r12, #64]
-	vmul.f32 q15, q14, q11
 	vldr d28, [r12, #72]
 	vldr d29, [r12, #72]
-	vadd.f32 q15, q15, q14
+	vmul.f32 q15, q14, q11
 	vldr d28, [r12, #80]
 	vldr d29, [r12, #80]
+	vadd.f32 q15, q15, q14
+	vldr d28, [r12, #88]
+	vldr d29, [r12, #88]
 	vadd.f32 q12, q11, q14
 	vmul.f32 q11, q12, q11
-	vldr d24, [r12, #88]
-	vldr d25, [r12, #88]
+	vldr d24, [r12, #96]
+	vldr d25, [r12, #96]
 	vadd.f32 q11, q11, q12
 	vmov q0, q15
 	vmov q1, q11
@@ -389,26 +391,24 @@ L(k3_block):
 	vdiv.f32 s2, s2, s6
 	vdiv.f32 s3, s3, s7
 	vmov q12, q0
-	vldr d22, [r12, #96]
-	vldr d23, [r12, #96]
-	vmax.f32 q15, q11, q10
-	vldr d22, [r12, #104]
-	vldr d23, [r12, #104]
-	vmul.f32 q15, q15, q11
+	vmax.f32 q11, q3, q10
+	vmul.f32 q12, q13, q12
+	vceq.f32 q13, q12, q3
+	vldr d30, [r12, #104]
+	vldr d31, [r12, #104]
+	vcgt.f32 q14, q15, q10
+	vand q14, q13, q14
+	vbic q11, q11, q14
+	vsub.f32 q12, q11, q12
 	vldr d22, [r12, #112]
 	vldr d23, [r12, #112]
-	vmul.f32 q15, q15, q11
-	vmul.f32 q12, q13, q12
-	vsub.f32 q12, q15, q12
-	vldr d30, [r12, #120]
-	vldr d31, [r12, #120]
-	vand q12, q12, q15
-	vldr d30, [r12, #128]
-	vldr d31, [r12, #128]
-	vand q10, q10, q15
+	vand q12, q12, q11
+	vldr d22, [r12, #120]
+	vldr d23, [r12, #120]
+	vand q10, q10, q11
 	vorr q10, q12, q10
-	vldr d24, [r12, #136]
-	vldr d25, [r12, #136]
+	vldr d24, [r12, #128]
+	vldr d25, [r12, #128]
 	vadd.i32 q10, q10, q12
 	vshrn.i32 d0, q10, #16
 	vst1.16 {d0}, [r2]!
@@ -419,7 +419,7 @@ L(k3_block_end):
 	pop {r4, pc}
 	.p2align 4
 L(k3_pool):
-	POOL 2, 0x4b400000, 0x41680000, 0xbf38aa54, 0x3fb17200, 0xcca9252e, 0x4e010ed3, 0xcf00067c, 0x4f800000, 0x2ec9e737, 0x2f853b0e, 0x4019f945, 0x400569b8, 0x00000000, 0x3f000000, 0x40000000, 0x7fffffff, 0x80000000, 0x00008000
+	POOL 2, 0x4b400000, 0x00000000, 0x41680000, 0xbf38aa54, 0x3fb17200, 0xcca9252e, 0x4e010ed3, 0xcf00067c, 0x4f800000, 0x2ec9e737, 0x2f853b0e, 0x4019f945, 0x400569b8, 0x3f800000, 0x7fffffff, 0x80000000, 0x00008000
 END SYMBOL(actkern_0_1_0_bf16_gelu_neon_p3_rat1x2_asm_x4)
 
 BEGIN SYMBOL(actkern_0_1_0_f32_gelu_gated_neon_split_p5_rat4x5_asm_x4)

@@ -72,105 +72,133 @@ BEGIN SYMBOL(actkern_0_1_0_f16_hard_sigmoid_neon_split_asm_x4)
 	movt r12, #:upper16:L(k1_pool) - L(k1_here) - 8
 L(k1_here):
 	add r12, pc, r12
-	add lr, r3, #0
-	vld1.32 {d4[], d5[]}, [lr]
-	vldr d6, [r12, #104]
-	vldr d7, [r12, #104]
-	vceq.f32 q8, q2, q3
-	add lr, r3, #4
-	vld1.32 {d6[], d7[]}, [lr]
-	vldr d4, [r12, #104]
-	vldr d5, [r12, #104]
-	vmax.f32 q9, q3, q2
-	vldr d4, [r12, #112]
-	vldr d5, [r12, #112]
-	vmin.f32 q9, q9, q2
-	add lr, r3, #0
-	vld1.32 {d4[], d5[]}, [lr]
-	vldr d6, [r12, #112]
-	vldr d7, [r12, #112]
-	vbif q3, q2, q8
-	vldr d4, [r12, #120]
-	vldr d5, [r12, #120]
-	vand q10, q3, q2
-	vldr d4, [r12, #104]
-	vldr d5, [r12, #104]
-	vceq.f32 q11, q10, q2
-	vbsl q11, q3, q10
-	vsub.f32 q3, q3, q11
-	vldr d20, [r12, #112]
-	vldr d21, [r12, #112]
-	vbit q10, q9, q8
-	vand q9, q8, q9
-	vldr d16, [r12, #0]
-	vldr d17, [r12, #0]
+	vldr d4, [r12, #0]
+	vldr d5, [r12, #0]
 	subs r0, r0, #4
 	blo L(k1_block_end)
 L(k1_block):
 	vld1.16 {d0}, [r1]!
-	vshll.i16 q2, d0, #16
-	vldr d24, [r12, #16]
-	vldr d25, [r12, #16]
-	vand q13, q2, q12
-	vshr.u32 q12, q13, #3
-	vldr d28, [r12, #24]
-	vldr d29, [r12, #24]
-	vadd.i32 q12, q12, q14
-	vldr d28, [r12, #32]
-	vldr d29, [r12, #32]
-	vmul.f32 q12, q12, q14
-	vshr.u32 q14, q13, #16
-	vorr q14, q14, q8
-	vsub.f32 q14, q14, q8
-	vldr d30, [r12, #40]
-	vldr d31, [r12, #40]
-	vcgt.s32 q13, q15, q13
-	vbsl q13, q14, q12
-	vldr d24, [r12, #8]
-	vldr d25, [r12, #8]
-	vand q2, q2, q12
-	vorr q2, q13, q2
-	vldr d26, [r12, #48]
-	vldr d27, [r12, #48]
-	vmax.f32 q12, q13, q2
-	vldr d26, [r12, #56]
-	vldr d27, [r12, #56]
-	vmin.f32 q12, q13, q12
-	vmul.f32 q2, q2, q11
+	vshll.i16 q3, d0, #16
+	vldr d16, [r12, #16]
+	vldr d17, [r12, #16]
+	vand q9, q3, q8
+	vshr.u32 q8, q9, #3
+	vldr d20, [r12, #24]
+	vldr d21, [r12, #24]
+	vadd.i32 q8, q8, q10
+	vldr d20, [r12, #32]
+	vldr d21, [r12, #32]
+	vmul.f32 q8, q8, q10
+	vshr.u32 q10, q9, #16
+	vorr q10, q10, q2
+	vsub.f32 q10, q10, q2
+	vldr d22, [r12, #40]
+	vldr d23, [r12, #40]
+	vcgt.s32 q9, q11, q9
+	vbsl q9, q10, q8
+	vldr d16, [r12, #8]
+	vldr d17, [r12, #8]
+	vand q3, q3, q8
+	vorr q3, q9, q3
+	add lr, r3, #0
+	vld1.32 {d18[], d19[]}, [lr]
+	vldr d16, [r12, #104]
+	vldr d17, [r12, #104]
+	vceq.f32 q10, q9, q8
 	add lr, r3, #4
-	vld1.32 {d26[], d27[]}, [lr]
-	vadd.f32 q2, q2, q13
-	vmul.f32 q12, q12, q3
-	vadd.f32 q2, q12, q2
-	vmax.f32 q2, q9, q2
-	vmin.f32 q2, q10, q2
-	vabs.f32 q12, q2
-	vldr d26, [r12, #64]
-	vldr d27, [r12, #64]
-	vmin.f32 q12, q13, q12
-	vldr d26, [r12, #72]
-	vldr d27, [r12, #72]
-	vand q14, q12, q13
-	vldr d26, [r12, #80]
-	vldr d27, [r12, #80]
-	vmax.f32 q14, q13, q14
-	vldr d26, [r12, #88]
-	vldr d27, [r12, #88]
-	vmul.f32 q14, q14, q13
-	vadd.f32 q12, q12, q14
-	vshl.i32 q12, q12, #16
-	vsub.i32 q14, q14, q8
-	vshl.i32 q14, q14, #3
-	vadd.i32 q14, q12, q14
-	vceq.f32 q12, q2, q2
-	vldr d26, [r12, #96]
-	vldr d27, [r12, #96]
-	vbsl q12, q14, q13
-	vldr d26, [r12, #8]
-	vldr d27, [r12, #8]
-	vand q2, q2, q13
-	vorr q2, q12, q2
-	vshrn.i32 d0, q2, #16
+	vld1.32 {d16[], d17[]}, [lr]
+	vldr d18, [r12, #104]
+	vldr d19, [r12, #104]
+	vmax.f32 q11, q8, q9
+	vldr d18, [r12, #112]
+	vldr d19, [r12, #112]
+	vmin.f32 q11, q11, q9
+	add lr, r3, #0
+	vld1.32 {d18[], d19[]}, [lr]
+	vldr d16, [r12, #112]
+	vldr d17, [r12, #112]
+	vbif q8, q9, q10
+	add lr, r3, #4
+	vld1.32 {d18[], d19[]}, [lr]
+	vabs.f32 q12, q9
+	vldr d18, [r12, #120]
+	vldr d19, [r12, #120]
+	vcgt.f32 q12, q9, q12
+	vabs.f32 q9, q8
+	vldr d26, [r12, #128]
+	vldr d27, [r12, #128]
+	vcgt.f32 q9, q13, q9
+	vand q9, q12, q9
+	vldr d24, [r12, #136]
+	vldr d25, [r12, #136]
+	vldr d26, [r12, #112]
+	vldr d27, [r12, #112]
+	vbsl q9, q12, q13
+	vmul.f32 q8, q8, q9
+	vldr d26, [r12, #144]
+	vldr d27, [r12, #144]
+	vand q12, q8, q13
+	vldr d26, [r12, #104]
+	vldr d27, [r12, #104]
+	vceq.f32 q14, q12, q13
+	vbsl q14, q8, q12
+	vldr d24, [r12, #48]
+	vldr d25, [r12, #48]
+	vmax.f32 q13, q12, q3
+	vldr d24, [r12, #56]
+	vldr d25, [r12, #56]
+	vmin.f32 q13, q12, q13
+	vsub.f32 q8, q8, q14
+	add lr, r3, #4
+	vld1.32 {d24[], d25[]}, [lr]
+	vmul.f32 q15, q12, q9
+	vmul.f32 q14, q3, q14
+	vadd.f32 q15, q14, q15
+	vmul.f32 q8, q13, q8
+	vadd.f32 q15, q8, q15
+	vldr d16, [r12, #112]
+	vldr d17, [r12, #112]
+	vmov q0, q8
+	vmov q1, q9
+	vdiv.f32 s0, s0, s4
+	vdiv.f32 s1, s1, s5
+	vdiv.f32 s2, s2, s6
+	vdiv.f32 s3, s3, s7
+	vmov q13, q0
+	vmul.f32 q13, q15, q13
+	vldr d30, [r12, #112]
+	vldr d31, [r12, #112]
+	vbit q15, q11, q10
+	vand q11, q10, q11
+	vmax.f32 q13, q11, q13
+	vmin.f32 q13, q15, q13
+	vabs.f32 q15, q13
+	vldr d22, [r12, #64]
+	vldr d23, [r12, #64]
+	vmin.f32 q15, q11, q15
+	vldr d22, [r12, #72]
+	vldr d23, [r12, #72]
+	vand q10, q15, q11
+	vldr d22, [r12, #80]
+	vldr d23, [r12, #80]
+	vmax.f32 q10, q11, q10
+	vldr d22, [r12, #88]
+	vldr d23, [r12, #88]
+	vmul.f32 q10, q10, q11
+	vadd.f32 q15, q15, q10
+	vshl.i32 q15, q15, #16
+	vsub.i32 q10, q10, q2
+	vshl.i32 q10, q10, #3
+	vadd.i32 q10, q15, q10
+	vceq.f32 q15, q13, q13
+	vldr d22, [r12, #96]
+	vldr d23, [r12, #96]
+	vbsl q15, q10, q11
+	vldr d22, [r12, #8]
+	vldr d23, [r12, #8]
+	vand q13, q13, q11
+	vorr q13, q15, q13
+	vshrn.i32 d0, q13, #16
 	vst1.16 {d0}, [r2]!
 	subs r0, r0, #4
 	bhs L(k1_block)
@@ -179,7 +207,7 @@ L(k1_block_end):
 	pop {r4, pc}
 	.p2align 4
 L(k1_pool):
-	POOL 2, 0x3f000000, 0x80000000, 0x7fff0000, 0x70000000, 0x07800000, 0x04000000, 0xff7fffff, 0x7f7fffff, 0x47800000, 0x7f800000, 0x38800000, 0x46000000, 0x7e000000, 0x00000000, 0x3f800000, 0xfffff800
+	POOL 2, 0x3f000000, 0x80000000, 0x7fff0000, 0x70000000, 0x07800000, 0x04000000, 0xff7fffff, 0x7f7fffff, 0x47800000, 0x7f800000, 0x38800000, 0x46000000, 0x7e000000, 0x00000000, 0x3f800000, 0x1f800000, 0x5f800000, 0x4f800000, 0xfffff800
 END SYMBOL(actkern_0_1_0_f16_hard_sigmoid_neon_split_asm_x4)
 
 BEGIN SYMBOL(actkern_0_1_0_bf16_hard_sigmoid_neon_split_asm_x4)
@@ -208,46 +236,74 @@ L(k2_here):
 	vldr d6, [r12, #40]
 	vldr d7, [r12, #40]
 	vbif q3, q2, q8
+	add lr, r3, #4
+	vld1.32 {d4[], d5[]}, [lr]
+	vabs.f32 q10, q2
 	vldr d4, [r12, #48]
 	vldr d5, [r12, #48]
-	vand q10, q3, q2
-	vldr d4, [r12, #32]
-	vldr d5, [r12, #32]
-	vceq.f32 q11, q10, q2
-	vbsl q11, q3, q10
-	vsub.f32 q3, q3, q11
+	vcgt.f32 q10, q2, q10
+	vabs.f32 q2, q3
+	vldr d22, [r12, #56]
+	vldr d23, [r12, #56]
+	vcgt.f32 q2, q11, q2
+	vand q2, q10, q2
+	vldr d20, [r12, #64]
+	vldr d21, [r12, #64]
+	vldr d22, [r12, #40]
+	vldr d23, [r12, #40]
+	vbsl q2, q10, q11
+	vmul.f32 q3, q3, q2
+	vldr d22, [r12, #72]
+	vldr d23, [r12, #72]
+	vand q10, q3, q11
+	vldr d22, [r12, #32]
+	vldr d23, [r12, #32]
+	vceq.f32 q12, q10, q11
+	vbsl q12, q3, q10
+	vsub.f32 q3, q3, q12
+	add lr, r3, #4
+	vld1.32 {d20[], d21[]}, [lr]
+	vmul.f32 q11, q10, q2
+	vldr d20, [r12, #40]
+	vldr d21, [r12, #40]
+	vmov q0, q10
+	vmov q1, q2
+	vdiv.f32 s0, s0, s4
+	vdiv.f32 s1, s1, s5
+	vdiv.f32 s2, s2, s6
+	vdiv.f32 s3, s3, s7
+	vmov q13, q0
 	vldr d20, [r12, #40]
 	vldr d21, [r12, #40]
 	vbit q10, q9, q8
 	vand q9, q8, q9
-	add lr, r3, #4
-	vld1.32 {d16[], d17[]}, [lr]
-	vldr d4, [r12, #0]
-	vldr d5, [r12, #0]
-	vldr d24, [r12, #8]
-	vldr d25, [r12, #8]
+	vldr d16, [r12, #0]
+	vldr d17, [r12, #0]
 	subs r0, r0, #4
 	blo L(k2_block_end)
 L(k2_block):
 	vld1.16 {d0}, [r1]!
-	vshll.i16 q13, d0, #16
-	vmax.f32 q14, q2, q13
-	vmin.f32 q14, q12, q14
-	vmul.f32 q13, q13, q11
-	vadd.f32 q13, q13, q8
+	vshll.i16 q2, d0, #16
+	vmax.f32 q14, q8, q2
+	vldr d30, [r12, #8]
+	vldr d31, [r12, #8]
+	vmin.f32 q14, q15, q14
+	vmul.f32 q2, q2, q12
+	vadd.f32 q2, q2, q11
 	vmul.f32 q14, q14, q3
-	vadd.f32 q13, q14, q13
-	vmax.f32 q13, q9, q13
-	vmin.f32 q13, q10, q13
+	vadd.f32 q2, q14, q2
+	vmul.f32 q2, q2, q13
+	vmax.f32 q2, q9, q2
+	vmin.f32 q2, q10, q2
 	vldr d28, [r12, #16]
 	vldr d29, [r12, #16]
-	vadd.i32 q15, q13, q14
-	vshr.u32 q13, q13, #16
+	vadd.i32 q15, q2, q14
+	vshr.u32 q2, q2, #16
 	vldr d28, [r12, #24]
 	vldr d29, [r12, #24]
-	vand q13, q13, q14
-	vadd.i32 q13, q15, q13
-	vshrn.i32 d0, q13, #16
+	vand q2, q2, q14
+	vadd.i32 q2, q15, q2
+	vshrn.i32 d0, q2, #16
 	vst1.16 {d0}, [r2]!
 	subs r0, r0, #4
 	bhs L(k2_block)
@@ -256,5 +312,5 @@ L(k2_block_end):
 	pop {r4, pc}
 	.p2align 4
 L(k2_pool):
-	POOL 2, 0xff7fffff, 0x7f7fffff, 0x00007fff, 0x00000001, 0x00000000, 0x3f800000, 0xfffff800
+	POOL 2, 0xff7fffff, 0x7f7fffff, 0x00007fff, 0x00000001, 0x00000000, 0x3f800000, 0x1f800000, 0x5f800000, 0x4f800000, 0xfffff800
 END SYMBOL(actkern_0_1_0_bf16_hard_sigmoid_neon_split_asm_x4)

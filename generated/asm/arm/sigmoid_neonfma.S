@@ -72,7 +72,7 @@ L(k0_block_end):
 	pop {r4, pc}
 	.p2align 4
 L(k0_pool):
-	POOL 2, 0x4b40009f, 0xc2d10000, 0x41a00000, 0x3fb8aa3b, 0x3f317000, 0x3805fdf4, 0xcc07cfce, 0x4d2b9d0d, 0xce2aad40, 0x4efffee3, 0xcf7ffffb, 0x4f800000
+	POOL 2, 0x4b40009f, 0xc2dc6bba, 0x41a00000, 0x3fb8aa3b, 0x3f317000, 0x3805fdf4, 0xcc07cfce, 0x4d2b9d0d, 0xce2aad40, 0x4efffee3, 0xcf7ffffb, 0x4f800000
 END SYMBOL(actkern_0_1_0_f32_sigmoid_neonfma_rr2_p5_asm_x4)
 
 BEGIN SYMBOL(actkern_0_1_0_f32_sigmoid_fast_neonfma_rr1_p5_asm_x4)
@@ -137,7 +137,7 @@ L(k1_block_end):
 	pop {r4, pc}
 	.p2align 4
 L(k1_pool):
-	POOL 2, 0x4b40009f, 0xc2d10000, 0x41a00000, 0x3fb8aa3b, 0x3f317218, 0xcc07d006, 0x4d2b9d0f, 0xce2aad41, 0x4efffee5, 0xcf7ffffd, 0x4f800001
+	POOL 2, 0x4b40009f, 0xc2dc6bba, 0x41a00000, 0x3fb8aa3b, 0x3f317218, 0xcc07d006, 0x4d2b9d0f, 0xce2aad41, 0x4efffee5, 0xcf7ffffd, 0x4f800001
 END SYMBOL(actkern_0_1_0_f32_sigmoid_fast_neonfma_rr1_p5_asm_x4)
 
 BEGIN SYMBOL(actkern_0_1_0_f16_sigmoid_neonfma_rr1_p3_asm_x4)
@@ -198,7 +198,7 @@ L(k2_block_end):
 	pop {r4, pc}
 	.p2align 4
 L(k2_pool):
-	POOL 2, 0x4b40009f, 0xc2d10000, 0x41a00000, 0x3fb8aa3b, 0x3f317218, 0xce2924d3, 0x4f010eb0, 0xcf80066b, 0x4f800000
+	POOL 2, 0x4b40009f, 0xc2dc6bba, 0x41a00000, 0x3fb8aa3b, 0x3f317218, 0xce2924d3, 0x4f010eb0, 0xcf80066b, 0x4f800000
 END SYMBOL(actkern_0_1_0_f16_sigmoid_neonfma_rr1_p3_asm_x4)
 
 BEGIN SYMBOL(actkern_0_1_0_bf16_sigmoid_neonfma_rr1_p2_asm_x4)
@@ -259,7 +259,7 @@ L(k3_block_end):
 	pop {r4, pc}
 	.p2align 4
 L(k3_pool):
-	POOL 2, 0x4b40009f, 0xc2d10000, 0x41a00000, 0x3fb8aa3b, 0x3f317218, 0x4eff9d21, 0xcf81cf09, 0x4f800000, 0x00008000
+	POOL 2, 0x4b40009f, 0xc2dc6bba, 0x41a00000, 0x3fb8aa3b, 0x3f317218, 0x4eff9d21, 0xcf81cf09, 0x4f800000, 0x00008000
 END SYMBOL(actkern_0_1_0_bf16_sigmoid_neonfma_rr1_p2_asm_x4)
 
 BEGIN SYMBOL(actkern_0_1_0_f32_sigmoid_gated_neonfma_rr2_p5_asm_x4)
@@ -329,7 +329,7 @@ L(k4_block_end):
 	pop {r4, pc}
 	.p2align 4
 L(k4_pool):
-	POOL 2, 0x4b40009f, 0xc2d10000, 0x41a00000, 0x3fb8aa3b, 0x3f317000, 0x3805fdf4, 0xcc07cfce, 0x4d2b9d0d, 0xce2aad40, 0x4efffee3, 0xcf7ffffb, 0x4f800000
+	POOL 2, 0x4b40009f, 0xc2dc6bba, 0x41a00000, 0x3fb8aa3b, 0x3f317000, 0x3805fdf4, 0xcc07cfce, 0x4d2b9d0d, 0xce2aad40, 0x4efffee3, 0xcf7ffffb, 0x4f800000
 END SYMBOL(actkern_0_1_0_f32_sigmoid_gated_neonfma_rr2_p5_asm_x4)
 
 BEGIN SYMBOL(actkern_0_1_0_f32_sigmoid_gated_fast_neonfma_rr1_p5_asm_x4)
@@ -396,7 +396,7 @@ L(k5_block_end):
 	pop {r4, pc}
 	.p2align 4
 L(k5_pool):
-	POOL 2, 0x4b40009f, 0xc2d10000, 0x41a00000, 0x3fb8aa3b, 0x3f317218, 0xcc07d006, 0x4d2b9d0f, 0xce2aad41, 0x4efffee5, 0xcf7ffffd, 0x4f800001
+	POOL 2, 0x4b40009f, 0xc2dc6bba, 0x41a00000, 0x3fb8aa3b, 0x3f317218, 0xcc07d006, 0x4d2b9d0f, 0xce2aad41, 0x4efffee5, 0xcf7ffffd, 0x4f800001
 END SYMBOL(actkern_0_1_0_f32_sigmoid_gated_fast_neonfma_rr1_p5_asm_x4)
 
 BEGIN SYMBOL(actkern_0_1_0_f16_sigmoid_gated_neonfma_rr2_p5_asm_x4)
@@ -469,7 +469,7 @@ L(k6_block_end):
 	pop {r4, pc}
 	.p2align 4
 L(k6_pool):
-	POOL 2, 0x4b40009f, 0xc2d10000, 0x41a00000, 0x3fb8aa3b, 0x3f317000, 0x3805fdf4, 0xcc07cfce, 0x4d2b9d0d, 0xce2aad40, 0x4efffee3, 0xcf7ffffb, 0x4f800000
+	POOL 2, 0x4b40009f, 0xc2dc6bba, 0x41a00000, 0x3fb8aa3b, 0x3f317000, 0x3805fdf4, 0xcc07cfce, 0x4d2b9d0d, 0xce2aad40, 0x4efffee3, 0xcf7ffffb, 0x4f800000
 END SYMBOL(actkern_0_1_0_f16_sigmoid_gated_neonfma_rr2_p5_asm_x4)
 
 BEGIN SYMBOL(actkern_0_1_0_bf16_sigmoid_gated_neonfma_rr2_p5_asm_x4)
@@ -545,5 +545,5 @@ L(k7_block_end):
 	pop {r4, pc}
 	.p2align 4
 L(k7_pool):
-	POOL 2, 0x4b40009f, 0xc2d10000, 0x41a00000, 0x3fb8aa3b, 0x3f317000, 0x3805fdf4, 0xcc07cfce, 0x4d2b9d0d, 0xce2aad40, 0x4efffee3, 0xcf7ffffb, 0x4f800000, 0x00008000
+	POOL 2, 0x4b40009f, 0xc2dc6bba, 0x41a00000, 0x3fb8aa3b, 0x3f317000, 0x3805fdf4, 0xcc07cfce, 0x4d2b9d0d, 0xce2aad40, 0x4efffee3, 0xcf7ffffb, 0x4f800000, 0x00008000
 END SYMBOL(actkern_0_1_0_bf16_sigmoid_gated_neonfma_rr2_p5_asm_x4)

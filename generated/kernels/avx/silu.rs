@@ -35,7 +35,7 @@ macro_rules! f32_silu_rr2_p6 {
             ($(cheap_36.$i,)+)
         } else {
             rt::unusual();
-            let low_38 = ($(_mm256_max_ps(_mm256_set1_ps(-110.0), $x.$i),)+);
+            let low_38 = ($(_mm256_max_ps(_mm256_set1_ps(-133.08426), $x.$i),)+);
             let far_40 = ($(_mm256_cmp_ps::<_CMP_LT_OQ>($x.$i, _mm256_set1_ps(-80.0)),)+);
             let v42 = ($(_mm256_min_ps(_mm256_set1_ps(80.0), low_38.$i),)+);
             let v43 = ($(_mm256_mul_ps(v42.$i, _mm256_set1_ps(-1.442695)),)+);
@@ -129,7 +129,7 @@ macro_rules! f32_silu_gated_rr2_p6 {
             ($(v79.$i,)+)
         } else {
             rt::unusual();
-            let low_38 = ($(_mm256_max_ps(_mm256_set1_ps(-110.0), $x.$i),)+);
+            let low_38 = ($(_mm256_max_ps(_mm256_set1_ps(-133.08426), $x.$i),)+);
             let far_40 = ($(_mm256_cmp_ps::<_CMP_LT_OQ>($x.$i, _mm256_set1_ps(-80.0)),)+);
             let v42 = ($(_mm256_min_ps(_mm256_set1_ps(80.0), low_38.$i),)+);
             let v43 = ($(_mm256_mul_ps(v42.$i, _mm256_set1_ps(-1.442695)),)+);
@@ -225,7 +225,7 @@ macro_rules! f32_silu_bias_rr2_p6 {
             ($(cheap_38.$i,)+)
         } else {
             rt::unusual();
-            let low_40 = ($(_mm256_max_ps(_mm256_set1_ps(-110.0), v2.$i),)+);
+            let low_40 = ($(_mm256_max_ps(_mm256_set1_ps(-133.08426), v2.$i),)+);
             let far_42 = ($(_mm256_cmp_ps::<_CMP_LT_OQ>(v2.$i, _mm256_set1_ps(-80.0)),)+);
             let v44 = ($(_mm256_min_ps(_mm256_set1_ps(80.0), low_40.$i),)+);
             let v45 = ($(_mm256_mul_ps(v44.$i, _mm256_set1_ps(-1.442695)),)+);

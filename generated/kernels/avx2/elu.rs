@@ -113,18 +113,18 @@ macro_rules! bf16_elu_rat1x3 {
 }
 
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-unsafe fn f32_elu_avx2_rr1_p6_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_elu_rr1_p6[0 1 2 3](len, x, params) => y, f32_memory);
+unsafe fn f32_elu_avx2_rr1_p6_x16(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_elu_rr1_p6[0 1](len, x, params) => y, f32_memory);
 }
-row!(F32_ELU_AVX2_RR1_P6_X32: f32_elu_avx2_rr1_p6_x32, "elu", "rr1_p6", (F32, Accurate, Plain), (Avx2, 32), (1.0, true), None);
+row!(F32_ELU_AVX2_RR1_P6_X16: f32_elu_avx2_rr1_p6_x16, "elu", "rr1_p6", (F32, Accurate, Plain), (Avx2, 16), (1.0, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-unsafe fn f16_elu_avx2_rat3x3_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f16_elu_rat3x3[0 1 2 3](len, x, params) => y, f16_memory);
+unsafe fn f16_elu_avx2_rat3x3_x24(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f16_elu_rat3x3[0 1 2](len, x, params) => y, f16_memory);
 }
 #[cfg(actkern_half)]
-row!(F16_ELU_AVX2_RAT3X3_X32: f16_elu_avx2_rat3x3_x32, "elu", "rat3x3", (F16, Accurate, Plain), (Avx2, 32), (0.73, true), None);
+row!(F16_ELU_AVX2_RAT3X3_X24: f16_elu_avx2_rat3x3_x24, "elu", "rat3x3", (F16, Accurate, Plain), (Avx2, 24), (0.73, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]

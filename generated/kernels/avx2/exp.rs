@@ -23,7 +23,7 @@ macro_rules! f32_exp_rr2_p6 {
             ($(_mm256_castsi256_ps(v29.$i),)+)
         } else {
             rt::unusual();
-            let v32 = ($(_mm256_max_ps(_mm256_set1_ps(-104.0), $x.$i),)+);
+            let v32 = ($(_mm256_max_ps(_mm256_set1_ps(-176.05939), $x.$i),)+);
             let v34 = ($(_mm256_min_ps(_mm256_set1_ps(89.0), v32.$i),)+);
             let m_35 = ($(_mm256_fmadd_ps(v34.$i, _mm256_set1_ps(1.442695), _mm256_set1_ps(12582912.0)),)+);
             let n_36 = ($(_mm256_sub_ps(m_35.$i, _mm256_set1_ps(12582912.0)),)+);
@@ -66,7 +66,7 @@ macro_rules! f32_exp_fast_rr1_p5 {
             ($(_mm256_castsi256_ps(v26.$i),)+)
         } else {
             rt::unusual();
-            let v29 = ($(_mm256_max_ps(_mm256_set1_ps(-104.0), $x.$i),)+);
+            let v29 = ($(_mm256_max_ps(_mm256_set1_ps(-176.05939), $x.$i),)+);
             let v31 = ($(_mm256_min_ps(_mm256_set1_ps(89.0), v29.$i),)+);
             let m_32 = ($(_mm256_fmadd_ps(v31.$i, _mm256_set1_ps(1.442695), _mm256_set1_ps(12582912.0)),)+);
             let n_33 = ($(_mm256_sub_ps(m_32.$i, _mm256_set1_ps(12582912.0)),)+);
@@ -120,7 +120,7 @@ macro_rules! bf16_exp_rr1_p2 {
             ($(_mm256_castsi256_ps(v20.$i),)+)
         } else {
             rt::unusual();
-            let v23 = ($(_mm256_max_ps(_mm256_set1_ps(-104.0), $x.$i),)+);
+            let v23 = ($(_mm256_max_ps(_mm256_set1_ps(-176.05939), $x.$i),)+);
             let v25 = ($(_mm256_min_ps(_mm256_set1_ps(89.0), v23.$i),)+);
             let m_26 = ($(_mm256_fmadd_ps(v25.$i, _mm256_set1_ps(1.442695), _mm256_set1_ps(12582912.0)),)+);
             let n_27 = ($(_mm256_sub_ps(m_26.$i, _mm256_set1_ps(12582912.0)),)+);
@@ -146,18 +146,18 @@ unsafe fn f32_exp_avx2_rr2_p6_x32(len: usize, x: In, y: Out, params: &Params, se
 row!(F32_EXP_AVX2_RR2_P6_X32: f32_exp_avx2_rr2_p6_x32, "exp", "rr2_p6", (F32, Accurate, Plain), (Avx2, 32), (0.95, true), None);
 
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-unsafe fn f32_exp_fast_avx2_rr1_p5_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_exp_fast_rr1_p5[0 1 2 3](len, x, params) => y, f32_memory);
+unsafe fn f32_exp_fast_avx2_rr1_p5_x16(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_exp_fast_rr1_p5[0 1](len, x, params) => y, f32_memory);
 }
-row!(F32_EXP_FAST_AVX2_RR1_P5_X32: f32_exp_fast_avx2_rr1_p5_x32, "exp", "rr1_p5", (F32, Fast, Plain), (Avx2, 32), (5.55, true), None);
+row!(F32_EXP_FAST_AVX2_RR1_P5_X16: f32_exp_fast_avx2_rr1_p5_x16, "exp", "rr1_p5", (F32, Fast, Plain), (Avx2, 16), (5.55, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-unsafe fn f16_exp_avx2_rr1_p3_clamp_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f16_exp_rr1_p3_clamp[0 1 2 3](len, x, params) => y, f16_memory);
+unsafe fn f16_exp_avx2_rr1_p3_clamp_x24(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f16_exp_rr1_p3_clamp[0 1 2](len, x, params) => y, f16_memory);
 }
 #[cfg(actkern_half)]
-row!(F16_EXP_AVX2_RR1_P3_CLAMP_X32: f16_exp_avx2_rr1_p3_clamp_x32, "exp", "rr1_p3_clamp", (F16, Accurate, Plain), (Avx2, 32), (0.68, true), None);
+row!(F16_EXP_AVX2_RR1_P3_CLAMP_X24: f16_exp_avx2_rr1_p3_clamp_x24, "exp", "rr1_p3_clamp", (F16, Accurate, Plain), (Avx2, 24), (0.68, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]

@@ -124,11 +124,11 @@ row!(F32_EXPM1_AVX2_RR2_P6_X32: f32_expm1_avx2_rr2_p6_x32, "expm1", "rr2_p6", (F
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-unsafe fn f16_expm1_avx2_rr1_p4_clamp_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f16_expm1_rr1_p4_clamp[0 1 2 3](len, x, params) => y, f16_memory);
+unsafe fn f16_expm1_avx2_rr1_p4_clamp_x48(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f16_expm1_rr1_p4_clamp[0 1 2 3 4 5](len, x, params) => y, f16_memory);
 }
 #[cfg(actkern_half)]
-row!(F16_EXPM1_AVX2_RR1_P4_CLAMP_X32: f16_expm1_avx2_rr1_p4_clamp_x32, "expm1", "rr1_p4_clamp", (F16, Accurate, Plain), (Avx2, 32), (0.55, true), None);
+row!(F16_EXPM1_AVX2_RR1_P4_CLAMP_X48: f16_expm1_avx2_rr1_p4_clamp_x48, "expm1", "rr1_p4_clamp", (F16, Accurate, Plain), (Avx2, 48), (0.55, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]

@@ -95,8 +95,8 @@ macro_rules! bf16_gelu_p3_rat1x2 {
         let v33 = ($(_mm256_fmadd_ps(v31.$i, a_5.$i, _mm256_set1_ps(2.0845776)),)+);
         let v34 = ($(_mm256_div_ps(v29.$i, v33.$i),)+);
         let positive_36 = ($(_mm256_max_ps(_mm256_set1_ps(0.0), $x.$i),)+);
-        let v41 = ($(_mm256_fnmadd_ps(v26.$i, v34.$i, positive_36.$i),)+);
-        ($(v41.$i,)+)
+        let v38 = ($(_mm256_fnmadd_ps(v26.$i, v34.$i, positive_36.$i),)+);
+        ($(v38.$i,)+)
     }};
 }
 
@@ -211,24 +211,24 @@ macro_rules! f32_gelu_bias_fast_p6_pow16 {
 }
 
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-unsafe fn f32_gelu_avx2_p5_rat4x5_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_gelu_p5_rat4x5[0 1 2 3](len, x, params) => y, f32_memory);
+unsafe fn f32_gelu_avx2_p5_rat4x5_x24(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_gelu_p5_rat4x5[0 1 2](len, x, params) => y, f32_memory);
 }
-row!(F32_GELU_AVX2_P5_RAT4X5_X32: f32_gelu_avx2_p5_rat4x5_x32, "gelu", "p5_rat4x5", (F32, Accurate, Plain), (Avx2, 32), (7.3, true), None);
+row!(F32_GELU_AVX2_P5_RAT4X5_X24: f32_gelu_avx2_p5_rat4x5_x24, "gelu", "p5_rat4x5", (F32, Accurate, Plain), (Avx2, 24), (7.3, true), None);
 
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-unsafe fn f32_gelu_fast_avx2_p6_pow16_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_gelu_fast_p6_pow16[0 1 2 3](len, x, params) => y, f32_memory);
+unsafe fn f32_gelu_fast_avx2_p6_pow16_x16(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_gelu_fast_p6_pow16[0 1](len, x, params) => y, f32_memory);
 }
-row!(F32_GELU_FAST_AVX2_P6_POW16_X32: f32_gelu_fast_avx2_p6_pow16_x32, "gelu", "p6_pow16", (F32, Fast, Plain), (Avx2, 32), (1.0, true), None);
+row!(F32_GELU_FAST_AVX2_P6_POW16_X16: f32_gelu_fast_avx2_p6_pow16_x16, "gelu", "p6_pow16", (F32, Fast, Plain), (Avx2, 16), (1.0, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-unsafe fn f16_gelu_avx2_p5_pow32_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f16_gelu_p5_pow32[0 1 2 3](len, x, params) => y, f16_memory);
+unsafe fn f16_gelu_avx2_p5_pow32_x24(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f16_gelu_p5_pow32[0 1 2](len, x, params) => y, f16_memory);
 }
 #[cfg(actkern_half)]
-row!(F16_GELU_AVX2_P5_POW32_X32: f16_gelu_avx2_p5_pow32_x32, "gelu", "p5_pow32", (F16, Accurate, Plain), (Avx2, 32), (0.55, true), None);
+row!(F16_GELU_AVX2_P5_POW32_X24: f16_gelu_avx2_p5_pow32_x24, "gelu", "p5_pow32", (F16, Accurate, Plain), (Avx2, 24), (0.55, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]

@@ -199,24 +199,24 @@ macro_rules! f32_gelu_tanh_bias_fast_p6_pow16 {
 }
 
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-unsafe fn f32_gelu_tanh_avx2_rr2_rat2x2_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_gelu_tanh_rr2_rat2x2[0 1 2 3](len, x, params) => y, f32_memory);
+unsafe fn f32_gelu_tanh_avx2_rr2_rat2x2_x24(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_gelu_tanh_rr2_rat2x2[0 1 2](len, x, params) => y, f32_memory);
 }
-row!(F32_GELU_TANH_AVX2_RR2_RAT2X2_X32: f32_gelu_tanh_avx2_rr2_rat2x2_x32, "gelu_tanh", "rr2_rat2x2", (F32, Accurate, Plain), (Avx2, 32), (11.2, true), None);
+row!(F32_GELU_TANH_AVX2_RR2_RAT2X2_X24: f32_gelu_tanh_avx2_rr2_rat2x2_x24, "gelu_tanh", "rr2_rat2x2", (F32, Accurate, Plain), (Avx2, 24), (11.2, true), None);
 
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-unsafe fn f32_gelu_tanh_fast_avx2_p6_pow16_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_gelu_tanh_fast_p6_pow16[0 1 2 3](len, x, params) => y, f32_memory);
+unsafe fn f32_gelu_tanh_fast_avx2_p6_pow16_x16(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_gelu_tanh_fast_p6_pow16[0 1](len, x, params) => y, f32_memory);
 }
-row!(F32_GELU_TANH_FAST_AVX2_P6_POW16_X32: f32_gelu_tanh_fast_avx2_p6_pow16_x32, "gelu_tanh", "p6_pow16", (F32, Fast, Plain), (Avx2, 32), (1.0, true), None);
+row!(F32_GELU_TANH_FAST_AVX2_P6_POW16_X16: f32_gelu_tanh_fast_avx2_p6_pow16_x16, "gelu_tanh", "p6_pow16", (F32, Fast, Plain), (Avx2, 16), (1.0, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-unsafe fn f16_gelu_tanh_avx2_rr1_p3_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f16_gelu_tanh_rr1_p3[0 1 2 3](len, x, params) => y, f16_memory);
+unsafe fn f16_gelu_tanh_avx2_rr1_p3_x48(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f16_gelu_tanh_rr1_p3[0 1 2 3 4 5](len, x, params) => y, f16_memory);
 }
 #[cfg(actkern_half)]
-row!(F16_GELU_TANH_AVX2_RR1_P3_X32: f16_gelu_tanh_avx2_rr1_p3_x32, "gelu_tanh", "rr1_p3", (F16, Accurate, Plain), (Avx2, 32), (0.68, true), None);
+row!(F16_GELU_TANH_AVX2_RR1_P3_X48: f16_gelu_tanh_avx2_rr1_p3_x48, "gelu_tanh", "rr1_p3", (F16, Accurate, Plain), (Avx2, 48), (0.68, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]

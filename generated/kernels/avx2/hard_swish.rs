@@ -20,11 +20,11 @@ row!(F32_HARD_SWISH_FAST_AVX2_FOLDED_X32: f32_hard_swish_fast_avx2_folded_x32, "
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-unsafe fn f16_hard_swish_avx2_folded_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_hard_swish_fast_folded[0 1 2 3](len, x, params) => y, f16_memory);
+unsafe fn f16_hard_swish_avx2_folded_x48(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_hard_swish_fast_folded[0 1 2 3 4 5](len, x, params) => y, f16_memory);
 }
 #[cfg(actkern_half)]
-row!(F16_HARD_SWISH_AVX2_FOLDED_X32: f16_hard_swish_avx2_folded_x32, "hard_swish", "folded", (F16, Accurate, Plain), (Avx2, 32), (0.51, true), None);
+row!(F16_HARD_SWISH_AVX2_FOLDED_X48: f16_hard_swish_avx2_folded_x48, "hard_swish", "folded", (F16, Accurate, Plain), (Avx2, 48), (0.51, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]

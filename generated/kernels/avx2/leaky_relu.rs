@@ -11,6 +11,26 @@ macro_rules! f32_leaky_relu {
     }};
 }
 
+macro_rules! f32_leaky_relu_max {
+    ($x:ident, $params:ident; $($i:tt)+) => {{
+        let alpha_1 = _mm256_set1_ps($params[0]);
+        let v3 = _mm256_cmp_ps::<_CMP_LT_OQ>(_mm256_set1_ps(0.0), alpha_1);
+        let v5 = _mm256_cmp_ps::<_CMP_LE_OQ>(alpha_1, _mm256_set1_ps(1.0));
+        let v6 = _mm256_and_ps(v3, v5);
+        let v7 = ($(_mm256_mul_ps(alpha_1, $x.$i),)+);
+        let mut merged = ($(($x.$i, v6).1,)+).0;
+        $(merged = _mm256_and_ps(merged, ($x.$i, v6).1);)+
+        if _mm256_movemask_ps(merged) == 0xff {
+            let v8 = ($(_mm256_max_ps(v7.$i, $x.$i),)+);
+            ($(v8.$i,)+)
+        } else {
+            rt::unusual();
+            let v9 = ($(_mm256_blendv_ps($x.$i, v7.$i, $x.$i),)+);
+            ($(v9.$i,)+)
+        }
+    }};
+}
+
 macro_rules! f16_leaky_relu_compare {
     ($x:ident, $params:ident; $($i:tt)+) => {{
         let alpha_1 = _mm256_set1_ps($params[0]);
@@ -44,6 +64,12 @@ unsafe fn f32_leaky_relu_avx2_x64(len: usize, x: In, y: Out, params: &Params, se
     run!(f32_leaky_relu[0 1 2 3 4 5 6 7](len, x, params) => y, f32_memory);
 }
 row!(F32_LEAKY_RELU_AVX2_X64: f32_leaky_relu_avx2_x64, "leaky_relu", "", (F32, Accurate, Plain), (Avx2, 64), (0.5, true), None);
+
+#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
+unsafe fn f32_leaky_relu_avx2_max_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_leaky_relu_max[0 1 2 3](len, x, params) => y, f32_memory);
+}
+row!(F32_LEAKY_RELU_AVX2_MAX_X32: f32_leaky_relu_avx2_max_x32, "leaky_relu", "max", (F32, Accurate, Plain), (Avx2, 32), (0.5, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]

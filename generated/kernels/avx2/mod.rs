@@ -15,6 +15,8 @@ fn opaque(mut v: __m256) -> __m256 {
 
 const LANES: usize = 8;
 type Vector = __m256;
+/// With more elements left than this, the buffers are unlikely to be in a near cache.
+const PREFETCH_ABOVE: usize = 1 << 18;
 
 /// A kernel's loops: whole blocks, with one `$i` for each vector, then one vector at a time.
 macro_rules! run {
@@ -24,9 +26,14 @@ macro_rules! run {
         // A block is loaded before it is stored, so the output may be an input.
         unsafe {
             while $len - done >= block {
-                let x = ($($memory::load($x, done + $i * LANES),)+);
+                if $len - done > PREFETCH_ABOVE {
+                    $memory::prefetch($x, done, block);
+                    $memory::prefetch($y, done, block);
+                }
+                let x = ($($memory::load_copy($x, done, $i, block / LANES),)+);
                 let results = $formula!(x, params; $($i)+);
-                $($memory::store($y, done + $i * LANES, results.$i);)+
+                let results = [$(results.$i),+];
+                $($memory::store_copy($y, done, $i, &results);)+
                 done += block;
             }
             while done < $len {
@@ -43,10 +50,15 @@ macro_rules! run {
         // A block is loaded before it is stored, so the output may be an input.
         unsafe {
             while $len - done >= block {
-                let x = ($($memory::load($x, done + $i * LANES),)+);
-                let second = ($($memory::load($second, done + $i * LANES),)+);
+                if $len - done > PREFETCH_ABOVE {
+                    $memory::prefetch($x, done, block);
+                    $memory::prefetch($y, done, block);
+                }
+                let x = ($($memory::load_copy($x, done, $i, block / LANES),)+);
+                let second = ($($memory::load_copy($second, done, $i, block / LANES),)+);
                 let results = $formula!(x, second, params; $($i)+);
-                $($memory::store($y, done + $i * LANES, results.$i);)+
+                let results = [$(results.$i),+];
+                $($memory::store_copy($y, done, $i, &results);)+
                 done += block;
             }
             while done < $len {
@@ -123,6 +135,58 @@ mod bf16_memory {
             rt::store_up_to(y, count, narrow(v));
         }
     }
+
+    /// Asks for the `count` elements 2 KiB past `at`. A long formula keeps the CPU from looking so far.
+    #[inline]
+    #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
+    pub(super) unsafe fn prefetch(buffer: In, at: usize, count: usize) {
+        let (size, mut offset) = (size_of::<u16>(), 0);
+        while offset < count * size {
+            let line = buffer.cast::<i8>().wrapping_add(at * size + 2048 + offset);
+            // SAFETY: the caller vouches for the CPU, and a prefetch cannot fault.
+            unsafe { _mm_prefetch::<_MM_HINT_T0>(line) };
+            offset += 64;
+        }
+    }
+
+    /// Vector `copy` of the block at `at`. Which elements it holds is up to the format.
+    #[inline]
+    #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
+    pub(super) unsafe fn load_copy(x: In, at: usize, copy: usize, copies: usize) -> Vector {
+        // SAFETY: the caller vouches for the elements of `copies` vectors.
+        unsafe {
+            if copy | 1 < copies {
+                let pair = x.cast::<u16>().add(at).cast::<__m256i>().add(copy / 2);
+                let raw = pair.read_unaligned();
+                let v = if copy & 1 == 0 { _mm256_castsi256_ps(_mm256_slli_epi32::<16>(raw)) } else { _mm256_castsi256_ps(_mm256_and_si256(raw, _mm256_set1_epi32(-0x10000))) };
+                return v;
+            }
+            load(x, at + copy * LANES)
+        }
+    }
+
+    /// Puts back what `load_copy` took, once it is called for each of the results.
+    #[inline]
+    #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
+    pub(super) unsafe fn store_copy(y: Out, at: usize, copy: usize, results: &[Vector]) {
+        // SAFETY: the caller vouches for the elements of all the results.
+        unsafe {
+            if copy & 1 == 1 {
+                let rounded = |v: Vector| {
+                    let v3 = _mm256_add_epi32(_mm256_castps_si256(v), _mm256_set1_epi32(0x7fff));
+                    let v4 = _mm256_srli_epi32::<16>(_mm256_castps_si256(v));
+                    let v6 = _mm256_and_si256(v4, _mm256_set1_epi32(1));
+                    let v7 = _mm256_add_epi32(v3, v6);
+                    _mm256_castsi256_ps(v7)
+                };
+                let (first, second) = (rounded(results[copy - 1]), rounded(results[copy]));
+                let pair = y.cast::<u16>().add(at).cast::<__m256i>().add(copy / 2);
+                pair.write_unaligned(_mm256_blend_epi16::<0xaa>(_mm256_srli_epi32::<16>(_mm256_castps_si256(first)), _mm256_castps_si256(second)));
+            } else if copy + 1 == results.len() {
+                store(y, at + copy * LANES, results[copy]);
+            }
+        }
+    }
 }
 
 /// Moves one vector at element `at`. The `up_to` forms touch at most `count` elements, which is not 0.
@@ -183,6 +247,55 @@ mod bf16_ties_away_memory {
         unsafe {
             let y = y.cast::<u16>().add(at);
             rt::store_up_to(y, count, narrow(v));
+        }
+    }
+
+    /// Asks for the `count` elements 2 KiB past `at`. A long formula keeps the CPU from looking so far.
+    #[inline]
+    #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
+    pub(super) unsafe fn prefetch(buffer: In, at: usize, count: usize) {
+        let (size, mut offset) = (size_of::<u16>(), 0);
+        while offset < count * size {
+            let line = buffer.cast::<i8>().wrapping_add(at * size + 2048 + offset);
+            // SAFETY: the caller vouches for the CPU, and a prefetch cannot fault.
+            unsafe { _mm_prefetch::<_MM_HINT_T0>(line) };
+            offset += 64;
+        }
+    }
+
+    /// Vector `copy` of the block at `at`. Which elements it holds is up to the format.
+    #[inline]
+    #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
+    pub(super) unsafe fn load_copy(x: In, at: usize, copy: usize, copies: usize) -> Vector {
+        // SAFETY: the caller vouches for the elements of `copies` vectors.
+        unsafe {
+            if copy | 1 < copies {
+                let pair = x.cast::<u16>().add(at).cast::<__m256i>().add(copy / 2);
+                let raw = pair.read_unaligned();
+                let v = if copy & 1 == 0 { _mm256_castsi256_ps(_mm256_slli_epi32::<16>(raw)) } else { _mm256_castsi256_ps(_mm256_and_si256(raw, _mm256_set1_epi32(-0x10000))) };
+                return v;
+            }
+            load(x, at + copy * LANES)
+        }
+    }
+
+    /// Puts back what `load_copy` took, once it is called for each of the results.
+    #[inline]
+    #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
+    pub(super) unsafe fn store_copy(y: Out, at: usize, copy: usize, results: &[Vector]) {
+        // SAFETY: the caller vouches for the elements of all the results.
+        unsafe {
+            if copy & 1 == 1 {
+                let rounded = |v: Vector| {
+                    let v3 = _mm256_add_epi32(_mm256_castps_si256(v), _mm256_set1_epi32(0x8000));
+                    _mm256_castsi256_ps(v3)
+                };
+                let (first, second) = (rounded(results[copy - 1]), rounded(results[copy]));
+                let pair = y.cast::<u16>().add(at).cast::<__m256i>().add(copy / 2);
+                pair.write_unaligned(_mm256_blend_epi16::<0xaa>(_mm256_srli_epi32::<16>(_mm256_castps_si256(first)), _mm256_castps_si256(second)));
+            } else if copy + 1 == results.len() {
+                store(y, at + copy * LANES, results[copy]);
+            }
         }
     }
 }
@@ -246,6 +359,39 @@ mod f16_memory {
             rt::store_up_to(y, count, narrow(v));
         }
     }
+
+    /// Asks for the `count` elements 2 KiB past `at`. A long formula keeps the CPU from looking so far.
+    #[inline]
+    #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
+    pub(super) unsafe fn prefetch(buffer: In, at: usize, count: usize) {
+        let (size, mut offset) = (size_of::<u16>(), 0);
+        while offset < count * size {
+            let line = buffer.cast::<i8>().wrapping_add(at * size + 2048 + offset);
+            // SAFETY: the caller vouches for the CPU, and a prefetch cannot fault.
+            unsafe { _mm_prefetch::<_MM_HINT_T0>(line) };
+            offset += 64;
+        }
+    }
+
+    /// Vector `copy` of the block at `at`. Which elements it holds is up to the format.
+    #[inline]
+    #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
+    pub(super) unsafe fn load_copy(x: In, at: usize, copy: usize, copies: usize) -> Vector {
+        // SAFETY: the caller vouches for the elements of `copies` vectors.
+        unsafe {
+            load(x, at + copy * LANES)
+        }
+    }
+
+    /// Puts back what `load_copy` took, once it is called for each of the results.
+    #[inline]
+    #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
+    pub(super) unsafe fn store_copy(y: Out, at: usize, copy: usize, results: &[Vector]) {
+        // SAFETY: the caller vouches for the elements of all the results.
+        unsafe {
+            store(y, at + copy * LANES, results[copy]);
+        }
+    }
 }
 
 /// Moves one vector at element `at`. The `up_to` forms touch at most `count` elements, which is not 0.
@@ -304,6 +450,39 @@ mod f32_memory {
         unsafe {
             let y = y.cast::<f32>().add(at);
             rt::store_up_to(y, count, narrow(v));
+        }
+    }
+
+    /// Asks for the `count` elements 2 KiB past `at`. A long formula keeps the CPU from looking so far.
+    #[inline]
+    #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
+    pub(super) unsafe fn prefetch(buffer: In, at: usize, count: usize) {
+        let (size, mut offset) = (size_of::<f32>(), 0);
+        while offset < count * size {
+            let line = buffer.cast::<i8>().wrapping_add(at * size + 2048 + offset);
+            // SAFETY: the caller vouches for the CPU, and a prefetch cannot fault.
+            unsafe { _mm_prefetch::<_MM_HINT_T0>(line) };
+            offset += 64;
+        }
+    }
+
+    /// Vector `copy` of the block at `at`. Which elements it holds is up to the format.
+    #[inline]
+    #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
+    pub(super) unsafe fn load_copy(x: In, at: usize, copy: usize, copies: usize) -> Vector {
+        // SAFETY: the caller vouches for the elements of `copies` vectors.
+        unsafe {
+            load(x, at + copy * LANES)
+        }
+    }
+
+    /// Puts back what `load_copy` took, once it is called for each of the results.
+    #[inline]
+    #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
+    pub(super) unsafe fn store_copy(y: Out, at: usize, copy: usize, results: &[Vector]) {
+        // SAFETY: the caller vouches for the elements of all the results.
+        unsafe {
+            store(y, at + copy * LANES, results[copy]);
         }
     }
 }
@@ -483,9 +662,9 @@ pub static KERNELS: &[&KernelInfo] = &[
     &F16_CLAMP_AVX2_X32,
     #[cfg(actkern_half)]
     &BF16_CLAMP_AVX2_X32,
-    &F32_ELU_AVX2_RR1_P6_X32,
+    &F32_ELU_AVX2_RR1_P6_X16,
     #[cfg(actkern_half)]
-    &F16_ELU_AVX2_RAT3X3_X32,
+    &F16_ELU_AVX2_RAT3X3_X24,
     #[cfg(actkern_half)]
     &BF16_ELU_AVX2_RAT1X3_X32,
     &F32_ERF_AVX2_X32,
@@ -494,14 +673,14 @@ pub static KERNELS: &[&KernelInfo] = &[
     #[cfg(actkern_half)]
     &BF16_ERF_AVX2_P9_X32,
     &F32_EXP_AVX2_RR2_P6_X32,
-    &F32_EXP_FAST_AVX2_RR1_P5_X32,
+    &F32_EXP_FAST_AVX2_RR1_P5_X16,
     #[cfg(actkern_half)]
-    &F16_EXP_AVX2_RR1_P3_CLAMP_X32,
+    &F16_EXP_AVX2_RR1_P3_CLAMP_X24,
     #[cfg(actkern_half)]
     &BF16_EXP_AVX2_RR1_P2_X32,
     &F32_EXPM1_AVX2_RR2_P6_X32,
     #[cfg(actkern_half)]
-    &F16_EXPM1_AVX2_RR1_P4_CLAMP_X32,
+    &F16_EXPM1_AVX2_RR1_P4_CLAMP_X48,
     #[cfg(actkern_half)]
     &BF16_EXPM1_AVX2_RR1_P3_X32,
     &F32_EXPM1MINUS_AVX2_RR1_P6_X32,
@@ -512,10 +691,10 @@ pub static KERNELS: &[&KernelInfo] = &[
     &F16_EXPM1MINUS_AVX2_RAT3X3_X32,
     #[cfg(actkern_half)]
     &BF16_EXPM1MINUS_AVX2_RAT1X3_X32,
-    &F32_GELU_AVX2_P5_RAT4X5_X32,
-    &F32_GELU_FAST_AVX2_P6_POW16_X32,
+    &F32_GELU_AVX2_P5_RAT4X5_X24,
+    &F32_GELU_FAST_AVX2_P6_POW16_X16,
     #[cfg(actkern_half)]
-    &F16_GELU_AVX2_P5_POW32_X32,
+    &F16_GELU_AVX2_P5_POW32_X24,
     #[cfg(actkern_half)]
     &BF16_GELU_AVX2_P3_RAT1X2_X32,
     &F32_GELU_GATED_AVX2_P5_RAT4X5_X32,
@@ -530,10 +709,10 @@ pub static KERNELS: &[&KernelInfo] = &[
     &F16_GELU_BIAS_AVX2_P5_RAT4X5_X32,
     #[cfg(actkern_half)]
     &BF16_GELU_BIAS_AVX2_P5_RAT4X5_X32,
-    &F32_GELU_TANH_AVX2_RR2_RAT2X2_X32,
-    &F32_GELU_TANH_FAST_AVX2_P6_POW16_X32,
+    &F32_GELU_TANH_AVX2_RR2_RAT2X2_X24,
+    &F32_GELU_TANH_FAST_AVX2_P6_POW16_X16,
     #[cfg(actkern_half)]
-    &F16_GELU_TANH_AVX2_RR1_P3_X32,
+    &F16_GELU_TANH_AVX2_RR1_P3_X48,
     #[cfg(actkern_half)]
     &BF16_GELU_TANH_AVX2_RR1_RAT2X2_X32,
     &F32_GELU_TANH_GATED_AVX2_RR2_RAT2X2_X32,
@@ -559,13 +738,14 @@ pub static KERNELS: &[&KernelInfo] = &[
     &BF16_HARD_SIGMOID_AVX2_X32,
     &F32_HARD_SWISH_FAST_AVX2_FOLDED_X32,
     #[cfg(actkern_half)]
-    &F16_HARD_SWISH_AVX2_FOLDED_X32,
+    &F16_HARD_SWISH_AVX2_FOLDED_X48,
     #[cfg(actkern_half)]
     &BF16_HARD_SWISH_AVX2_FOLDED_X32,
     &F32_LEAKY_RELU_AVX2_X8,
     &F32_LEAKY_RELU_AVX2_X16,
     &F32_LEAKY_RELU_AVX2_X32,
     &F32_LEAKY_RELU_AVX2_X64,
+    &F32_LEAKY_RELU_AVX2_MAX_X32,
     #[cfg(actkern_half)]
     &F16_LEAKY_RELU_AVX2_COMPARE_X32,
     #[cfg(actkern_half)]
@@ -625,10 +805,10 @@ pub static KERNELS: &[&KernelInfo] = &[
     &F16_SELU_AVX2_RAT3X3_X32,
     #[cfg(actkern_half)]
     &BF16_SELU_AVX2_RAT1X3_X32,
-    &F32_SIGMOID_AVX2_RR2_P5_X32,
-    &F32_SIGMOID_FAST_AVX2_RR1_P5_X32,
+    &F32_SIGMOID_AVX2_RR2_P5_X16,
+    &F32_SIGMOID_FAST_AVX2_RR1_P5_X16,
     #[cfg(actkern_half)]
-    &F16_SIGMOID_AVX2_RR1_P3_X32,
+    &F16_SIGMOID_AVX2_RR1_P3_X24,
     #[cfg(actkern_half)]
     &BF16_SIGMOID_AVX2_RR1_P2_X32,
     &F32_SIGMOID_GATED_AVX2_RR2_P5_X32,
@@ -637,10 +817,10 @@ pub static KERNELS: &[&KernelInfo] = &[
     &F16_SIGMOID_GATED_AVX2_RR2_P5_X32,
     #[cfg(actkern_half)]
     &BF16_SIGMOID_GATED_AVX2_RR2_P5_X32,
-    &F32_SILU_AVX2_RR2_P6_X32,
-    &F32_SILU_FAST_AVX2_RR1_P4_CLAMP_X32,
+    &F32_SILU_AVX2_RR2_P6_X48,
+    &F32_SILU_FAST_AVX2_RR1_P4_CLAMP_X16,
     #[cfg(actkern_half)]
-    &F16_SILU_AVX2_RR1_P3_CLAMP_X32,
+    &F16_SILU_AVX2_RR1_P3_CLAMP_X48,
     #[cfg(actkern_half)]
     &BF16_SILU_AVX2_RR1_P2_X32,
     &F32_SILU_GATED_AVX2_RR2_P6_X32,
@@ -674,7 +854,7 @@ pub static KERNELS: &[&KernelInfo] = &[
     #[cfg(actkern_half)]
     &BF16_SWISH_AVX2_RR1_P2_X32,
     &F32_TANH_AVX2_RR1_P5_X32,
-    &F32_TANH_FAST_AVX2_RAT9X8_X32,
+    &F32_TANH_FAST_AVX2_RAT9X8_X48,
     #[cfg(actkern_half)]
     &F16_TANH_AVX2_RAT5X4_X32,
     #[cfg(actkern_half)]

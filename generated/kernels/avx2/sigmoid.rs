@@ -4,7 +4,7 @@ use super::*;
 
 macro_rules! f32_sigmoid_rr2_p5 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let v2 = ($(_mm256_max_ps(_mm256_set1_ps(-104.5), $x.$i),)+);
+        let v2 = ($(_mm256_max_ps(_mm256_set1_ps(-110.2104), $x.$i),)+);
         let v4 = ($(_mm256_min_ps(_mm256_set1_ps(20.0), v2.$i),)+);
         let m_7 = ($(_mm256_fmadd_ps(v4.$i, _mm256_set1_ps(1.442695), _mm256_set1_ps(12583071.0)),)+);
         let v8 = ($(_mm256_sub_ps(m_7.$i, _mm256_set1_ps(12583071.0)),)+);
@@ -24,7 +24,7 @@ macro_rules! f32_sigmoid_rr2_p5 {
 
 macro_rules! f32_sigmoid_fast_rr1_p5 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let v2 = ($(_mm256_max_ps(_mm256_set1_ps(-104.5), $x.$i),)+);
+        let v2 = ($(_mm256_max_ps(_mm256_set1_ps(-110.2104), $x.$i),)+);
         let v4 = ($(_mm256_min_ps(_mm256_set1_ps(20.0), v2.$i),)+);
         let m_7 = ($(_mm256_fmadd_ps(v4.$i, _mm256_set1_ps(1.442695), _mm256_set1_ps(12583071.0)),)+);
         let v8 = ($(_mm256_sub_ps(m_7.$i, _mm256_set1_ps(12583071.0)),)+);
@@ -43,7 +43,7 @@ macro_rules! f32_sigmoid_fast_rr1_p5 {
 
 macro_rules! f16_sigmoid_rr1_p3 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let v2 = ($(_mm256_max_ps(_mm256_set1_ps(-104.5), $x.$i),)+);
+        let v2 = ($(_mm256_max_ps(_mm256_set1_ps(-110.2104), $x.$i),)+);
         let v4 = ($(_mm256_min_ps(_mm256_set1_ps(20.0), v2.$i),)+);
         let m_7 = ($(_mm256_fmadd_ps(v4.$i, _mm256_set1_ps(1.442695), _mm256_set1_ps(12583071.0)),)+);
         let v8 = ($(_mm256_sub_ps(m_7.$i, _mm256_set1_ps(12583071.0)),)+);
@@ -60,7 +60,7 @@ macro_rules! f16_sigmoid_rr1_p3 {
 
 macro_rules! bf16_sigmoid_rr1_p2 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let v2 = ($(_mm256_max_ps(_mm256_set1_ps(-104.5), $x.$i),)+);
+        let v2 = ($(_mm256_max_ps(_mm256_set1_ps(-110.2104), $x.$i),)+);
         let v4 = ($(_mm256_min_ps(_mm256_set1_ps(20.0), v2.$i),)+);
         let m_7 = ($(_mm256_fmadd_ps(v4.$i, _mm256_set1_ps(1.442695), _mm256_set1_ps(12583071.0)),)+);
         let v8 = ($(_mm256_sub_ps(m_7.$i, _mm256_set1_ps(12583071.0)),)+);
@@ -76,7 +76,7 @@ macro_rules! bf16_sigmoid_rr1_p2 {
 
 macro_rules! f32_sigmoid_gated_rr2_p5 {
     ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
-        let v2 = ($(_mm256_max_ps(_mm256_set1_ps(-104.5), $x.$i),)+);
+        let v2 = ($(_mm256_max_ps(_mm256_set1_ps(-110.2104), $x.$i),)+);
         let v4 = ($(_mm256_min_ps(_mm256_set1_ps(20.0), v2.$i),)+);
         let m_7 = ($(_mm256_fmadd_ps(v4.$i, _mm256_set1_ps(1.442695), _mm256_set1_ps(12583071.0)),)+);
         let v8 = ($(_mm256_sub_ps(m_7.$i, _mm256_set1_ps(12583071.0)),)+);
@@ -97,7 +97,7 @@ macro_rules! f32_sigmoid_gated_rr2_p5 {
 
 macro_rules! f32_sigmoid_gated_fast_rr1_p5 {
     ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
-        let v2 = ($(_mm256_max_ps(_mm256_set1_ps(-104.5), $x.$i),)+);
+        let v2 = ($(_mm256_max_ps(_mm256_set1_ps(-110.2104), $x.$i),)+);
         let v4 = ($(_mm256_min_ps(_mm256_set1_ps(20.0), v2.$i),)+);
         let m_7 = ($(_mm256_fmadd_ps(v4.$i, _mm256_set1_ps(1.442695), _mm256_set1_ps(12583071.0)),)+);
         let v8 = ($(_mm256_sub_ps(m_7.$i, _mm256_set1_ps(12583071.0)),)+);
@@ -116,24 +116,24 @@ macro_rules! f32_sigmoid_gated_fast_rr1_p5 {
 }
 
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-unsafe fn f32_sigmoid_avx2_rr2_p5_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_sigmoid_rr2_p5[0 1 2 3](len, x, params) => y, f32_memory);
+unsafe fn f32_sigmoid_avx2_rr2_p5_x16(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_sigmoid_rr2_p5[0 1](len, x, params) => y, f32_memory);
 }
-row!(F32_SIGMOID_AVX2_RR2_P5_X32: f32_sigmoid_avx2_rr2_p5_x32, "sigmoid", "rr2_p5", (F32, Accurate, Plain), (Avx2, 32), (3.55, true), None);
+row!(F32_SIGMOID_AVX2_RR2_P5_X16: f32_sigmoid_avx2_rr2_p5_x16, "sigmoid", "rr2_p5", (F32, Accurate, Plain), (Avx2, 16), (3.55, true), None);
 
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-unsafe fn f32_sigmoid_fast_avx2_rr1_p5_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_sigmoid_fast_rr1_p5[0 1 2 3](len, x, params) => y, f32_memory);
+unsafe fn f32_sigmoid_fast_avx2_rr1_p5_x16(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_sigmoid_fast_rr1_p5[0 1](len, x, params) => y, f32_memory);
 }
-row!(F32_SIGMOID_FAST_AVX2_RR1_P5_X32: f32_sigmoid_fast_avx2_rr1_p5_x32, "sigmoid", "rr1_p5", (F32, Fast, Plain), (Avx2, 32), (4.6, true), None);
+row!(F32_SIGMOID_FAST_AVX2_RR1_P5_X16: f32_sigmoid_fast_avx2_rr1_p5_x16, "sigmoid", "rr1_p5", (F32, Fast, Plain), (Avx2, 16), (4.6, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-unsafe fn f16_sigmoid_avx2_rr1_p3_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f16_sigmoid_rr1_p3[0 1 2 3](len, x, params) => y, f16_memory);
+unsafe fn f16_sigmoid_avx2_rr1_p3_x24(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f16_sigmoid_rr1_p3[0 1 2](len, x, params) => y, f16_memory);
 }
 #[cfg(actkern_half)]
-row!(F16_SIGMOID_AVX2_RR1_P3_X32: f16_sigmoid_avx2_rr1_p3_x32, "sigmoid", "rr1_p3", (F16, Accurate, Plain), (Avx2, 32), (0.67, true), None);
+row!(F16_SIGMOID_AVX2_RR1_P3_X24: f16_sigmoid_avx2_rr1_p3_x24, "sigmoid", "rr1_p3", (F16, Accurate, Plain), (Avx2, 24), (0.67, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]

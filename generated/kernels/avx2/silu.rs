@@ -24,7 +24,7 @@ macro_rules! f32_silu_rr2_p6 {
             ($(cheap_26.$i,)+)
         } else {
             rt::unusual();
-            let low_28 = ($(_mm256_max_ps(_mm256_set1_ps(-110.0), $x.$i),)+);
+            let low_28 = ($(_mm256_max_ps(_mm256_set1_ps(-133.08426), $x.$i),)+);
             let far_30 = ($(_mm256_cmp_ps::<_CMP_LT_OQ>($x.$i, _mm256_set1_ps(-80.0)),)+);
             let v32 = ($(_mm256_min_ps(_mm256_set1_ps(80.0), low_28.$i),)+);
             let m_33 = ($(_mm256_fmadd_ps(v32.$i, _mm256_set1_ps(-1.442695), _mm256_set1_ps(12583039.0)),)+);
@@ -101,7 +101,7 @@ macro_rules! bf16_silu_rr1_p2 {
             ($(cheap_17.$i,)+)
         } else {
             rt::unusual();
-            let low_19 = ($(_mm256_max_ps(_mm256_set1_ps(-110.0), $x.$i),)+);
+            let low_19 = ($(_mm256_max_ps(_mm256_set1_ps(-133.08426), $x.$i),)+);
             let far_21 = ($(_mm256_cmp_ps::<_CMP_LT_OQ>($x.$i, _mm256_set1_ps(-80.0)),)+);
             let v23 = ($(_mm256_min_ps(_mm256_set1_ps(80.0), low_19.$i),)+);
             let m_24 = ($(_mm256_fmadd_ps(v23.$i, _mm256_set1_ps(-1.442695), _mm256_set1_ps(12583039.0)),)+);
@@ -144,7 +144,7 @@ macro_rules! f32_silu_gated_rr2_p6 {
             ($(v59.$i,)+)
         } else {
             rt::unusual();
-            let low_28 = ($(_mm256_max_ps(_mm256_set1_ps(-110.0), $x.$i),)+);
+            let low_28 = ($(_mm256_max_ps(_mm256_set1_ps(-133.08426), $x.$i),)+);
             let far_30 = ($(_mm256_cmp_ps::<_CMP_LT_OQ>($x.$i, _mm256_set1_ps(-80.0)),)+);
             let v32 = ($(_mm256_min_ps(_mm256_set1_ps(80.0), low_28.$i),)+);
             let m_33 = ($(_mm256_fmadd_ps(v32.$i, _mm256_set1_ps(-1.442695), _mm256_set1_ps(12583039.0)),)+);
@@ -212,7 +212,7 @@ macro_rules! f32_silu_bias_rr2_p6 {
             ($(cheap_28.$i,)+)
         } else {
             rt::unusual();
-            let low_30 = ($(_mm256_max_ps(_mm256_set1_ps(-110.0), v2.$i),)+);
+            let low_30 = ($(_mm256_max_ps(_mm256_set1_ps(-133.08426), v2.$i),)+);
             let far_32 = ($(_mm256_cmp_ps::<_CMP_LT_OQ>(v2.$i, _mm256_set1_ps(-80.0)),)+);
             let v34 = ($(_mm256_min_ps(_mm256_set1_ps(80.0), low_30.$i),)+);
             let m_35 = ($(_mm256_fmadd_ps(v34.$i, _mm256_set1_ps(-1.442695), _mm256_set1_ps(12583039.0)),)+);
@@ -257,24 +257,24 @@ macro_rules! f32_silu_bias_fast_rr1_p4_clamp {
 }
 
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-unsafe fn f32_silu_avx2_rr2_p6_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_silu_rr2_p6[0 1 2 3](len, x, params) => y, f32_memory);
+unsafe fn f32_silu_avx2_rr2_p6_x48(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_silu_rr2_p6[0 1 2 3 4 5](len, x, params) => y, f32_memory);
 }
-row!(F32_SILU_AVX2_RR2_P6_X32: f32_silu_avx2_rr2_p6_x32, "silu", "rr2_p6", (F32, Accurate, Plain), (Avx2, 32), (2.5, true), None);
+row!(F32_SILU_AVX2_RR2_P6_X48: f32_silu_avx2_rr2_p6_x48, "silu", "rr2_p6", (F32, Accurate, Plain), (Avx2, 48), (2.5, true), None);
 
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-unsafe fn f32_silu_fast_avx2_rr1_p4_clamp_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_silu_fast_rr1_p4_clamp[0 1 2 3](len, x, params) => y, f32_memory);
+unsafe fn f32_silu_fast_avx2_rr1_p4_clamp_x16(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_silu_fast_rr1_p4_clamp[0 1](len, x, params) => y, f32_memory);
 }
-row!(F32_SILU_FAST_AVX2_RR1_P4_CLAMP_X32: f32_silu_fast_avx2_rr1_p4_clamp_x32, "silu", "rr1_p4_clamp", (F32, Fast, Plain), (Avx2, 32), (1.5, true), None);
+row!(F32_SILU_FAST_AVX2_RR1_P4_CLAMP_X16: f32_silu_fast_avx2_rr1_p4_clamp_x16, "silu", "rr1_p4_clamp", (F32, Fast, Plain), (Avx2, 16), (1.5, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-unsafe fn f16_silu_avx2_rr1_p3_clamp_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f16_silu_rr1_p3_clamp[0 1 2 3](len, x, params) => y, f16_memory);
+unsafe fn f16_silu_avx2_rr1_p3_clamp_x48(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f16_silu_rr1_p3_clamp[0 1 2 3 4 5](len, x, params) => y, f16_memory);
 }
 #[cfg(actkern_half)]
-row!(F16_SILU_AVX2_RR1_P3_CLAMP_X32: f16_silu_avx2_rr1_p3_clamp_x32, "silu", "rr1_p3_clamp", (F16, Accurate, Plain), (Avx2, 32), (0.7, true), None);
+row!(F16_SILU_AVX2_RR1_P3_CLAMP_X48: f16_silu_avx2_rr1_p3_clamp_x48, "silu", "rr1_p3_clamp", (F16, Accurate, Plain), (Avx2, 48), (0.7, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]

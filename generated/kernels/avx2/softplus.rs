@@ -40,7 +40,7 @@ macro_rules! f32_softplus_rr2_p6_log9 {
             ($(v58.$i,)+)
         } else {
             rt::unusual();
-            let v60 = ($(_mm256_max_ps(_mm256_set1_ps(-210.0), z_5.$i),)+);
+            let v60 = ($(_mm256_max_ps(_mm256_set1_ps(-262.00964), z_5.$i),)+);
             let m_61 = ($(_mm256_fmadd_ps(v60.$i, _mm256_set1_ps(1.442695), _mm256_set1_ps(12583039.0)),)+);
             let v62 = ($(_mm256_sub_ps(m_61.$i, _mm256_set1_ps(12583039.0)),)+);
             let v63 = ($(_mm256_fnmadd_ps(v62.$i, _mm256_set1_ps(0.69311523), v60.$i),)+);
@@ -110,7 +110,7 @@ macro_rules! f16_softplus_rr1_p3_log5 {
             ($(v43.$i,)+)
         } else {
             rt::unusual();
-            let v45 = ($(_mm256_max_ps(_mm256_set1_ps(-210.0), z_5.$i),)+);
+            let v45 = ($(_mm256_max_ps(_mm256_set1_ps(-262.00964), z_5.$i),)+);
             let m_46 = ($(_mm256_fmadd_ps(v45.$i, _mm256_set1_ps(1.442695), _mm256_set1_ps(12583039.0)),)+);
             let v47 = ($(_mm256_sub_ps(m_46.$i, _mm256_set1_ps(12583039.0)),)+);
             let t_48 = ($(_mm256_fnmadd_ps(v47.$i, _mm256_set1_ps(0.6931472), v45.$i),)+);
@@ -171,7 +171,7 @@ macro_rules! bf16_softplus_rr1_p3_log4 {
             ($(v41.$i,)+)
         } else {
             rt::unusual();
-            let v43 = ($(_mm256_max_ps(_mm256_set1_ps(-210.0), z_5.$i),)+);
+            let v43 = ($(_mm256_max_ps(_mm256_set1_ps(-262.00964), z_5.$i),)+);
             let m_44 = ($(_mm256_fmadd_ps(v43.$i, _mm256_set1_ps(1.442695), _mm256_set1_ps(12583039.0)),)+);
             let v45 = ($(_mm256_sub_ps(m_44.$i, _mm256_set1_ps(12583039.0)),)+);
             let t_46 = ($(_mm256_fnmadd_ps(v45.$i, _mm256_set1_ps(0.6931472), v43.$i),)+);

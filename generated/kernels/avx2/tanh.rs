@@ -64,10 +64,10 @@ unsafe fn f32_tanh_avx2_rr1_p5_x32(len: usize, x: In, y: Out, params: &Params, s
 row!(F32_TANH_AVX2_RR1_P5_X32: f32_tanh_avx2_rr1_p5_x32, "tanh", "rr1_p5", (F32, Accurate, Plain), (Avx2, 32), (2.65, true), None);
 
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-unsafe fn f32_tanh_fast_avx2_rat9x8_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_tanh_fast_rat9x8[0 1 2 3](len, x, params) => y, f32_memory);
+unsafe fn f32_tanh_fast_avx2_rat9x8_x48(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_tanh_fast_rat9x8[0 1 2 3 4 5](len, x, params) => y, f32_memory);
 }
-row!(F32_TANH_FAST_AVX2_RAT9X8_X32: f32_tanh_fast_avx2_rat9x8_x32, "tanh", "rat9x8", (F32, Fast, Plain), (Avx2, 32), (4.75, true), None);
+row!(F32_TANH_FAST_AVX2_RAT9X8_X48: f32_tanh_fast_avx2_rat9x8_x48, "tanh", "rat9x8", (F32, Fast, Plain), (Avx2, 48), (4.75, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]

@@ -24,7 +24,7 @@ macro_rules! f32_exp_rr2_p6 {
             ($(_mm512_castsi512_ps(v27.$i),)+)
         } else {
             rt::unusual();
-            let v30 = ($(_mm512_max_ps(_mm512_set1_ps(-104.0), $x.$i),)+);
+            let v30 = ($(_mm512_max_ps(_mm512_set1_ps(-176.05939), $x.$i),)+);
             let v32 = ($(_mm512_min_ps(_mm512_set1_ps(89.0), v30.$i),)+);
             let m_33 = ($(_mm512_fmadd_ps(v32.$i, _mm512_set1_ps(1.442695), _mm512_set1_ps(12582912.0)),)+);
             let n_34 = ($(_mm512_sub_ps(m_33.$i, _mm512_set1_ps(12582912.0)),)+);
@@ -62,7 +62,7 @@ macro_rules! f32_exp_fast_rr1_p5 {
             ($(_mm512_castsi512_ps(v24.$i),)+)
         } else {
             rt::unusual();
-            let v27 = ($(_mm512_max_ps(_mm512_set1_ps(-104.0), $x.$i),)+);
+            let v27 = ($(_mm512_max_ps(_mm512_set1_ps(-176.05939), $x.$i),)+);
             let v29 = ($(_mm512_min_ps(_mm512_set1_ps(89.0), v27.$i),)+);
             let m_30 = ($(_mm512_fmadd_ps(v29.$i, _mm512_set1_ps(1.442695), _mm512_set1_ps(12582912.0)),)+);
             let n_31 = ($(_mm512_sub_ps(m_30.$i, _mm512_set1_ps(12582912.0)),)+);
@@ -111,7 +111,7 @@ macro_rules! bf16_exp_rr1_p2 {
             ($(_mm512_castsi512_ps(v18.$i),)+)
         } else {
             rt::unusual();
-            let v21 = ($(_mm512_max_ps(_mm512_set1_ps(-104.0), $x.$i),)+);
+            let v21 = ($(_mm512_max_ps(_mm512_set1_ps(-176.05939), $x.$i),)+);
             let v23 = ($(_mm512_min_ps(_mm512_set1_ps(89.0), v21.$i),)+);
             let m_24 = ($(_mm512_fmadd_ps(v23.$i, _mm512_set1_ps(1.442695), _mm512_set1_ps(12582912.0)),)+);
             let n_25 = ($(_mm512_sub_ps(m_24.$i, _mm512_set1_ps(12582912.0)),)+);

@@ -95,8 +95,8 @@ macro_rules! bf16_gelu_p3_rat1x2 {
         let v31 = ($(_mm512_fmadd_ps(v29.$i, a_3.$i, _mm512_set1_ps(2.0845776)),)+);
         let v32 = ($(_mm512_div_ps(v27.$i, v31.$i),)+);
         let positive_34 = ($(_mm512_max_ps(_mm512_set1_ps(0.0), $x.$i),)+);
-        let v39 = ($(_mm512_fnmadd_ps(v24.$i, v32.$i, positive_34.$i),)+);
-        ($(v39.$i,)+)
+        let v36 = ($(_mm512_fnmadd_ps(v24.$i, v32.$i, positive_34.$i),)+);
+        ($(v36.$i,)+)
     }};
 }
 

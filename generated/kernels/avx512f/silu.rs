@@ -25,7 +25,7 @@ macro_rules! f32_silu_rr2_p6 {
             ($(cheap_26.$i,)+)
         } else {
             rt::unusual();
-            let low_28 = ($(_mm512_max_ps(_mm512_set1_ps(-110.0), $x.$i),)+);
+            let low_28 = ($(_mm512_max_ps(_mm512_set1_ps(-133.08426), $x.$i),)+);
             let far_30 = ($(_mm512_cmp_ps_mask::<_CMP_LT_OQ>($x.$i, _mm512_set1_ps(-80.0)),)+);
             let v32 = ($(_mm512_min_ps(_mm512_set1_ps(80.0), low_28.$i),)+);
             let m_33 = ($(_mm512_fmadd_ps(v32.$i, _mm512_set1_ps(-1.442695), _mm512_set1_ps(12583039.0)),)+);
@@ -103,7 +103,7 @@ macro_rules! bf16_silu_rr1_p2 {
             ($(cheap_17.$i,)+)
         } else {
             rt::unusual();
-            let low_19 = ($(_mm512_max_ps(_mm512_set1_ps(-110.0), $x.$i),)+);
+            let low_19 = ($(_mm512_max_ps(_mm512_set1_ps(-133.08426), $x.$i),)+);
             let far_21 = ($(_mm512_cmp_ps_mask::<_CMP_LT_OQ>($x.$i, _mm512_set1_ps(-80.0)),)+);
             let v23 = ($(_mm512_min_ps(_mm512_set1_ps(80.0), low_19.$i),)+);
             let m_24 = ($(_mm512_fmadd_ps(v23.$i, _mm512_set1_ps(-1.442695), _mm512_set1_ps(12583039.0)),)+);
@@ -147,7 +147,7 @@ macro_rules! f32_silu_gated_rr2_p6 {
             ($(v58.$i,)+)
         } else {
             rt::unusual();
-            let low_28 = ($(_mm512_max_ps(_mm512_set1_ps(-110.0), $x.$i),)+);
+            let low_28 = ($(_mm512_max_ps(_mm512_set1_ps(-133.08426), $x.$i),)+);
             let far_30 = ($(_mm512_cmp_ps_mask::<_CMP_LT_OQ>($x.$i, _mm512_set1_ps(-80.0)),)+);
             let v32 = ($(_mm512_min_ps(_mm512_set1_ps(80.0), low_28.$i),)+);
             let m_33 = ($(_mm512_fmadd_ps(v32.$i, _mm512_set1_ps(-1.442695), _mm512_set1_ps(12583039.0)),)+);
@@ -216,7 +216,7 @@ macro_rules! f32_silu_bias_rr2_p6 {
             ($(cheap_28.$i,)+)
         } else {
             rt::unusual();
-            let low_30 = ($(_mm512_max_ps(_mm512_set1_ps(-110.0), v2.$i),)+);
+            let low_30 = ($(_mm512_max_ps(_mm512_set1_ps(-133.08426), v2.$i),)+);
             let far_32 = ($(_mm512_cmp_ps_mask::<_CMP_LT_OQ>(v2.$i, _mm512_set1_ps(-80.0)),)+);
             let v34 = ($(_mm512_min_ps(_mm512_set1_ps(80.0), low_30.$i),)+);
             let m_35 = ($(_mm512_fmadd_ps(v34.$i, _mm512_set1_ps(-1.442695), _mm512_set1_ps(12583039.0)),)+);

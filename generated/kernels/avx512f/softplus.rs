@@ -40,7 +40,7 @@ macro_rules! f32_softplus_rr2_p6_log9 {
             ($(v60.$i,)+)
         } else {
             rt::unusual();
-            let v62 = ($(_mm512_max_ps(_mm512_set1_ps(-210.0), _mm512_castsi512_ps(v6.$i)),)+);
+            let v62 = ($(_mm512_max_ps(_mm512_set1_ps(-262.00964), _mm512_castsi512_ps(v6.$i)),)+);
             let m_63 = ($(_mm512_fmadd_ps(v62.$i, _mm512_set1_ps(1.442695), _mm512_set1_ps(12583039.0)),)+);
             let v64 = ($(_mm512_sub_ps(m_63.$i, _mm512_set1_ps(12583039.0)),)+);
             let v65 = ($(_mm512_fnmadd_ps(v64.$i, _mm512_set1_ps(0.69311523), v62.$i),)+);
@@ -110,7 +110,7 @@ macro_rules! f16_softplus_rr1_p3_log5 {
             ($(v45.$i,)+)
         } else {
             rt::unusual();
-            let v47 = ($(_mm512_max_ps(_mm512_set1_ps(-210.0), _mm512_castsi512_ps(v6.$i)),)+);
+            let v47 = ($(_mm512_max_ps(_mm512_set1_ps(-262.00964), _mm512_castsi512_ps(v6.$i)),)+);
             let m_48 = ($(_mm512_fmadd_ps(v47.$i, _mm512_set1_ps(1.442695), _mm512_set1_ps(12583039.0)),)+);
             let v49 = ($(_mm512_sub_ps(m_48.$i, _mm512_set1_ps(12583039.0)),)+);
             let t_50 = ($(_mm512_fnmadd_ps(v49.$i, _mm512_set1_ps(0.6931472), v47.$i),)+);
@@ -171,7 +171,7 @@ macro_rules! bf16_softplus_rr1_p3_log4 {
             ($(v43.$i,)+)
         } else {
             rt::unusual();
-            let v45 = ($(_mm512_max_ps(_mm512_set1_ps(-210.0), _mm512_castsi512_ps(v6.$i)),)+);
+            let v45 = ($(_mm512_max_ps(_mm512_set1_ps(-262.00964), _mm512_castsi512_ps(v6.$i)),)+);
             let m_46 = ($(_mm512_fmadd_ps(v45.$i, _mm512_set1_ps(1.442695), _mm512_set1_ps(12583039.0)),)+);
             let v47 = ($(_mm512_sub_ps(m_46.$i, _mm512_set1_ps(12583039.0)),)+);
             let t_48 = ($(_mm512_fnmadd_ps(v47.$i, _mm512_set1_ps(0.6931472), v45.$i),)+);

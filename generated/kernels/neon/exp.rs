@@ -33,7 +33,7 @@ macro_rules! f32_exp_rr2_p6 {
             ($(vreinterpretq_f32_s32(v36.$i),)+)
         } else {
             rt::unusual();
-            let v39 = ($(vmaxq_f32(vdupq_n_f32(-104.0), $x.$i),)+);
+            let v39 = ($(vmaxq_f32(vdupq_n_f32(-176.05939), $x.$i),)+);
             let v41 = ($(vminq_f32(vdupq_n_f32(89.0), v39.$i),)+);
             let v42 = ($(vmulq_f32(v41.$i, vdupq_n_f32(1.442695)),)+);
             let m_43 = ($(vaddq_f32(v42.$i, vdupq_n_f32(12582912.0)),)+);
@@ -95,7 +95,7 @@ macro_rules! f32_exp_fast_rr2_p5 {
             ($(vreinterpretq_f32_s32(v34.$i),)+)
         } else {
             rt::unusual();
-            let v37 = ($(vmaxq_f32(vdupq_n_f32(-104.0), $x.$i),)+);
+            let v37 = ($(vmaxq_f32(vdupq_n_f32(-176.05939), $x.$i),)+);
             let v39 = ($(vminq_f32(vdupq_n_f32(89.0), v37.$i),)+);
             let v40 = ($(vmulq_f32(v39.$i, vdupq_n_f32(1.442695)),)+);
             let m_41 = ($(vaddq_f32(v40.$i, vdupq_n_f32(12582912.0)),)+);
@@ -168,7 +168,7 @@ macro_rules! bf16_exp_rr1_p2 {
             ($(vreinterpretq_f32_s32(v22.$i),)+)
         } else {
             rt::unusual();
-            let v25 = ($(vmaxq_f32(vdupq_n_f32(-104.0), $x.$i),)+);
+            let v25 = ($(vmaxq_f32(vdupq_n_f32(-176.05939), $x.$i),)+);
             let v27 = ($(vminq_f32(vdupq_n_f32(89.0), v25.$i),)+);
             let v28 = ($(vmulq_f32(v27.$i, vdupq_n_f32(1.442695)),)+);
             let m_29 = ($(vaddq_f32(v28.$i, vdupq_n_f32(12582912.0)),)+);

@@ -138,12 +138,14 @@ macro_rules! bf16_gelu_p3_rat1x2 {
         let v37 = ($(vaddq_f32(v36.$i, vdupq_n_f32(2.0845776)),)+);
         let v38 = ($(vdivq_f32(v32.$i, v37.$i),)+);
         let positive_40 = ($(vmaxq_f32(vdupq_n_f32(0.0), $x.$i),)+);
-        let v42 = ($(vmulq_f32(positive_40.$i, vdupq_n_f32(0.5)),)+);
-        let flushed_44 = ($(vmulq_f32(v42.$i, vdupq_n_f32(2.0)),)+);
-        let v45 = ($(vmulq_f32(v28.$i, v38.$i),)+);
-        let v46 = ($(vsubq_f32(flushed_44.$i, v45.$i),)+);
-        let v47 = ($(vbslq_f32(vdupq_n_u32(1 << 31), $x.$i, v46.$i),)+);
-        ($(v47.$i,)+)
+        let tail_41 = ($(vmulq_f32(v28.$i, v38.$i),)+);
+        let v42 = ($(vceqq_f32(tail_41.$i, vdupq_n_f32(0.0)),)+);
+        let v44 = ($(vcltq_f32($x.$i, vdupq_n_f32(1.0)),)+);
+        let v45 = ($(vandq_u32(v42.$i, v44.$i),)+);
+        let v46 = ($(vbslq_f32(v45.$i, vdupq_n_f32(0.0), positive_40.$i),)+);
+        let v47 = ($(vsubq_f32(v46.$i, tail_41.$i),)+);
+        let v48 = ($(vbslq_f32(vdupq_n_u32(1 << 31), $x.$i, v47.$i),)+);
+        ($(v48.$i,)+)
     }};
 }
 

@@ -28,21 +28,31 @@ macro_rules! f16_hard_sigmoid_split {
         let v5 = vmaxq_f32(beta_2, vdupq_n_f32(0.0));
         let level_7 = vminq_f32(v5, vdupq_n_f32(1.0));
         let v8 = vbslq_f32(flat_4, vdupq_n_f32(1.0), alpha_1);
-        let v12 = vandq_s32(vreinterpretq_s32_f32(v8), vdupq_n_s32(-0x800));
-        let v14 = vceqq_f32(vreinterpretq_f32_s32(v12), vdupq_n_f32(0.0));
-        let head_15 = vbslq_f32(v14, v8, vreinterpretq_f32_s32(v12));
-        let v17 = ($(vmaxq_f32(vdupq_n_f32(-3.4028235e38), $x.$i),)+);
-        let finite_19 = ($(vminq_f32(vdupq_n_f32(3.4028235e38), v17.$i),)+);
-        let v20 = vsubq_f32(v8, head_15);
-        let v21 = ($(vmulq_f32($x.$i, head_15),)+);
-        let v22 = ($(vaddq_f32(v21.$i, beta_2),)+);
-        let v23 = ($(vmulq_f32(finite_19.$i, v20),)+);
-        let line_24 = ($(vaddq_f32(v23.$i, v22.$i),)+);
-        let v25 = vbslq_f32(flat_4, level_7, vdupq_n_f32(1.0));
-        let v26 = vbslq_f32(flat_4, level_7, vdupq_n_f32(0.0));
-        let v27 = ($(vmaxq_f32(v26, line_24.$i),)+);
-        let v28 = ($(vminq_f32(v25, v27.$i),)+);
-        ($(v28.$i,)+)
+        let v9 = vabsq_f32(beta_2);
+        let v11 = vcltq_f32(v9, vdupq_n_f32(5.421011e-20));
+        let v12 = vabsq_f32(v8);
+        let v14 = vcltq_f32(v12, vdupq_n_f32(1.8446744e19));
+        let tiny_15 = vandq_u32(v11, v14);
+        let lift_17 = vbslq_f32(tiny_15, vdupq_n_f32(4294967300.0), vdupq_n_f32(1.0));
+        let lifted_18 = vmulq_f32(v8, lift_17);
+        let v22 = vandq_s32(vreinterpretq_s32_f32(lifted_18), vdupq_n_s32(-0x800));
+        let v24 = vceqq_f32(vreinterpretq_f32_s32(v22), vdupq_n_f32(0.0));
+        let head_25 = vbslq_f32(v24, lifted_18, vreinterpretq_f32_s32(v22));
+        let v27 = ($(vmaxq_f32(vdupq_n_f32(-3.4028235e38), $x.$i),)+);
+        let finite_29 = ($(vminq_f32(vdupq_n_f32(3.4028235e38), v27.$i),)+);
+        let v30 = vsubq_f32(lifted_18, head_25);
+        let v31 = vmulq_f32(beta_2, lift_17);
+        let v32 = ($(vmulq_f32($x.$i, head_25),)+);
+        let v33 = ($(vaddq_f32(v32.$i, v31),)+);
+        let v34 = ($(vmulq_f32(finite_29.$i, v30),)+);
+        let v35 = ($(vaddq_f32(v34.$i, v33.$i),)+);
+        let v36 = vdivq_f32(vdupq_n_f32(1.0), lift_17);
+        let line_37 = ($(vmulq_f32(v35.$i, v36),)+);
+        let v38 = vbslq_f32(flat_4, level_7, vdupq_n_f32(1.0));
+        let v39 = vbslq_f32(flat_4, level_7, vdupq_n_f32(0.0));
+        let v40 = ($(vmaxq_f32(v39, line_37.$i),)+);
+        let v41 = ($(vminq_f32(v38, v40.$i),)+);
+        ($(v41.$i,)+)
     }};
 }
 

@@ -35,7 +35,7 @@ macro_rules! f32_silu_rr2_p6 {
             ($(cheap_36.$i,)+)
         } else {
             rt::unusual();
-            let low_38 = ($(vmaxq_f32(vdupq_n_f32(-110.0), $x.$i),)+);
+            let low_38 = ($(vmaxq_f32(vdupq_n_f32(-133.08426), $x.$i),)+);
             let far_40 = ($(vcltq_f32($x.$i, vdupq_n_f32(-80.0)),)+);
             let v42 = ($(vminq_f32(vdupq_n_f32(80.0), low_38.$i),)+);
             let v43 = ($(vmulq_f32(v42.$i, vdupq_n_f32(-1.442695)),)+);
@@ -141,7 +141,7 @@ macro_rules! bf16_silu_rr1_p2 {
             ($(cheap_22.$i,)+)
         } else {
             rt::unusual();
-            let low_24 = ($(vmaxq_f32(vdupq_n_f32(-110.0), $x.$i),)+);
+            let low_24 = ($(vmaxq_f32(vdupq_n_f32(-133.08426), $x.$i),)+);
             let far_26 = ($(vcltq_f32($x.$i, vdupq_n_f32(-80.0)),)+);
             let v28 = ($(vminq_f32(vdupq_n_f32(80.0), low_24.$i),)+);
             let v29 = ($(vmulq_f32(v28.$i, vdupq_n_f32(-1.442695)),)+);
@@ -200,7 +200,7 @@ macro_rules! f32_silu_gated_rr2_p6 {
             ($(v78.$i,)+)
         } else {
             rt::unusual();
-            let low_38 = ($(vmaxq_f32(vdupq_n_f32(-110.0), $x.$i),)+);
+            let low_38 = ($(vmaxq_f32(vdupq_n_f32(-133.08426), $x.$i),)+);
             let far_40 = ($(vcltq_f32($x.$i, vdupq_n_f32(-80.0)),)+);
             let v42 = ($(vminq_f32(vdupq_n_f32(80.0), low_38.$i),)+);
             let v43 = ($(vmulq_f32(v42.$i, vdupq_n_f32(-1.442695)),)+);
@@ -296,7 +296,7 @@ macro_rules! f32_silu_bias_rr2_p6 {
             ($(cheap_38.$i,)+)
         } else {
             rt::unusual();
-            let low_40 = ($(vmaxq_f32(vdupq_n_f32(-110.0), v2.$i),)+);
+            let low_40 = ($(vmaxq_f32(vdupq_n_f32(-133.08426), v2.$i),)+);
             let far_42 = ($(vcltq_f32(v2.$i, vdupq_n_f32(-80.0)),)+);
             let v44 = ($(vminq_f32(vdupq_n_f32(80.0), low_40.$i),)+);
             let v45 = ($(vmulq_f32(v44.$i, vdupq_n_f32(-1.442695)),)+);

@@ -57,7 +57,7 @@ macro_rules! f32_softplus_rr2_p6_log9 {
             ($(v77.$i,)+)
         } else {
             rt::unusual();
-            let v79 = ($(vmaxq_f32(vdupq_n_f32(-210.0), vreinterpretq_f32_s32(v6.$i)),)+);
+            let v79 = ($(vmaxq_f32(vdupq_n_f32(-262.00964), vreinterpretq_f32_s32(v6.$i)),)+);
             let v80 = ($(vmulq_f32(v79.$i, vdupq_n_f32(1.442695)),)+);
             let m_81 = ($(vaddq_f32(v80.$i, vdupq_n_f32(12583039.0)),)+);
             let v82 = ($(vsubq_f32(m_81.$i, vdupq_n_f32(12583039.0)),)+);
@@ -153,7 +153,7 @@ macro_rules! f16_softplus_rr1_p3_log5 {
             ($(v54.$i,)+)
         } else {
             rt::unusual();
-            let v56 = ($(vmaxq_f32(vdupq_n_f32(-210.0), vreinterpretq_f32_s32(v6.$i)),)+);
+            let v56 = ($(vmaxq_f32(vdupq_n_f32(-262.00964), vreinterpretq_f32_s32(v6.$i)),)+);
             let v57 = ($(vmulq_f32(v56.$i, vdupq_n_f32(1.442695)),)+);
             let m_58 = ($(vaddq_f32(v57.$i, vdupq_n_f32(12583039.0)),)+);
             let v59 = ($(vsubq_f32(m_58.$i, vdupq_n_f32(12583039.0)),)+);
@@ -231,7 +231,7 @@ macro_rules! bf16_softplus_rr1_p3_log4 {
             ($(v51.$i,)+)
         } else {
             rt::unusual();
-            let v53 = ($(vmaxq_f32(vdupq_n_f32(-210.0), vreinterpretq_f32_s32(v6.$i)),)+);
+            let v53 = ($(vmaxq_f32(vdupq_n_f32(-262.00964), vreinterpretq_f32_s32(v6.$i)),)+);
             let v54 = ($(vmulq_f32(v53.$i, vdupq_n_f32(1.442695)),)+);
             let m_55 = ($(vaddq_f32(v54.$i, vdupq_n_f32(12583039.0)),)+);
             let v56 = ($(vsubq_f32(m_55.$i, vdupq_n_f32(12583039.0)),)+);

@@ -24,7 +24,7 @@ macro_rules! f32_exp_rr2_p6 {
             ($(vreinterpretq_f32_s32(v27.$i),)+)
         } else {
             rt::unusual();
-            let v30 = ($(vmaxq_f32(vdupq_n_f32(-104.0), $x.$i),)+);
+            let v30 = ($(vmaxq_f32(vdupq_n_f32(-176.05939), $x.$i),)+);
             let v32 = ($(vminq_f32(vdupq_n_f32(89.0), v30.$i),)+);
             let m_33 = ($(vfmaq_f32(vdupq_n_f32(12582912.0), v32.$i, vdupq_n_f32(1.442695)),)+);
             let n_34 = ($(vsubq_f32(m_33.$i, vdupq_n_f32(12582912.0)),)+);
@@ -68,7 +68,7 @@ macro_rules! f32_exp_fast_rr1_p5 {
             ($(vreinterpretq_f32_s32(v24.$i),)+)
         } else {
             rt::unusual();
-            let v27 = ($(vmaxq_f32(vdupq_n_f32(-104.0), $x.$i),)+);
+            let v27 = ($(vmaxq_f32(vdupq_n_f32(-176.05939), $x.$i),)+);
             let v29 = ($(vminq_f32(vdupq_n_f32(89.0), v27.$i),)+);
             let m_30 = ($(vfmaq_f32(vdupq_n_f32(12582912.0), v29.$i, vdupq_n_f32(1.442695)),)+);
             let n_31 = ($(vsubq_f32(m_30.$i, vdupq_n_f32(12582912.0)),)+);
@@ -123,7 +123,7 @@ macro_rules! bf16_exp_rr1_p2 {
             ($(vreinterpretq_f32_s32(v18.$i),)+)
         } else {
             rt::unusual();
-            let v21 = ($(vmaxq_f32(vdupq_n_f32(-104.0), $x.$i),)+);
+            let v21 = ($(vmaxq_f32(vdupq_n_f32(-176.05939), $x.$i),)+);
             let v23 = ($(vminq_f32(vdupq_n_f32(89.0), v21.$i),)+);
             let m_24 = ($(vfmaq_f32(vdupq_n_f32(12582912.0), v23.$i, vdupq_n_f32(1.442695)),)+);
             let n_25 = ($(vsubq_f32(m_24.$i, vdupq_n_f32(12582912.0)),)+);

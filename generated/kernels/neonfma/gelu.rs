@@ -97,8 +97,8 @@ macro_rules! bf16_gelu_p3_rat1x2 {
         let v32 = ($(vfmaq_f32(vdupq_n_f32(2.0845776), v30.$i, a_3.$i),)+);
         let v33 = ($(vdivq_f32(v28.$i, v32.$i),)+);
         let positive_35 = ($(vmaxq_f32(vdupq_n_f32(0.0), $x.$i),)+);
-        let v40 = ($(vfmsq_f32(positive_35.$i, v25.$i, v33.$i),)+);
-        ($(v40.$i,)+)
+        let v37 = ($(vfmsq_f32(positive_35.$i, v25.$i, v33.$i),)+);
+        ($(v37.$i,)+)
     }};
 }
 

@@ -4,7 +4,7 @@ use super::*;
 
 macro_rules! f32_sigmoid_rr2_p5 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let v2 = ($(vmaxq_f32(vdupq_n_f32(-104.5), $x.$i),)+);
+        let v2 = ($(vmaxq_f32(vdupq_n_f32(-110.2104), $x.$i),)+);
         let v4 = ($(vminq_f32(vdupq_n_f32(20.0), v2.$i),)+);
         let m_7 = ($(vfmaq_f32(vdupq_n_f32(12583071.0), v4.$i, vdupq_n_f32(1.442695)),)+);
         let v8 = ($(vsubq_f32(m_7.$i, vdupq_n_f32(12583071.0)),)+);
@@ -24,7 +24,7 @@ macro_rules! f32_sigmoid_rr2_p5 {
 
 macro_rules! f32_sigmoid_fast_rr1_p5 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let v2 = ($(vmaxq_f32(vdupq_n_f32(-104.5), $x.$i),)+);
+        let v2 = ($(vmaxq_f32(vdupq_n_f32(-110.2104), $x.$i),)+);
         let v4 = ($(vminq_f32(vdupq_n_f32(20.0), v2.$i),)+);
         let m_7 = ($(vfmaq_f32(vdupq_n_f32(12583071.0), v4.$i, vdupq_n_f32(1.442695)),)+);
         let v8 = ($(vsubq_f32(m_7.$i, vdupq_n_f32(12583071.0)),)+);
@@ -43,7 +43,7 @@ macro_rules! f32_sigmoid_fast_rr1_p5 {
 
 macro_rules! f16_sigmoid_rr1_p3 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let v2 = ($(vmaxq_f32(vdupq_n_f32(-104.5), $x.$i),)+);
+        let v2 = ($(vmaxq_f32(vdupq_n_f32(-110.2104), $x.$i),)+);
         let v4 = ($(vminq_f32(vdupq_n_f32(20.0), v2.$i),)+);
         let m_7 = ($(vfmaq_f32(vdupq_n_f32(12583071.0), v4.$i, vdupq_n_f32(1.442695)),)+);
         let v8 = ($(vsubq_f32(m_7.$i, vdupq_n_f32(12583071.0)),)+);
@@ -60,7 +60,7 @@ macro_rules! f16_sigmoid_rr1_p3 {
 
 macro_rules! bf16_sigmoid_rr1_p2 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let v2 = ($(vmaxq_f32(vdupq_n_f32(-104.5), $x.$i),)+);
+        let v2 = ($(vmaxq_f32(vdupq_n_f32(-110.2104), $x.$i),)+);
         let v4 = ($(vminq_f32(vdupq_n_f32(20.0), v2.$i),)+);
         let m_7 = ($(vfmaq_f32(vdupq_n_f32(12583071.0), v4.$i, vdupq_n_f32(1.442695)),)+);
         let v8 = ($(vsubq_f32(m_7.$i, vdupq_n_f32(12583071.0)),)+);
@@ -76,7 +76,7 @@ macro_rules! bf16_sigmoid_rr1_p2 {
 
 macro_rules! f32_sigmoid_gated_rr2_p5 {
     ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
-        let v2 = ($(vmaxq_f32(vdupq_n_f32(-104.5), $x.$i),)+);
+        let v2 = ($(vmaxq_f32(vdupq_n_f32(-110.2104), $x.$i),)+);
         let v4 = ($(vminq_f32(vdupq_n_f32(20.0), v2.$i),)+);
         let m_7 = ($(vfmaq_f32(vdupq_n_f32(12583071.0), v4.$i, vdupq_n_f32(1.442695)),)+);
         let v8 = ($(vsubq_f32(m_7.$i, vdupq_n_f32(12583071.0)),)+);
@@ -97,7 +97,7 @@ macro_rules! f32_sigmoid_gated_rr2_p5 {
 
 macro_rules! f32_sigmoid_gated_fast_rr1_p5 {
     ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
-        let v2 = ($(vmaxq_f32(vdupq_n_f32(-104.5), $x.$i),)+);
+        let v2 = ($(vmaxq_f32(vdupq_n_f32(-110.2104), $x.$i),)+);
         let v4 = ($(vminq_f32(vdupq_n_f32(20.0), v2.$i),)+);
         let m_7 = ($(vfmaq_f32(vdupq_n_f32(12583071.0), v4.$i, vdupq_n_f32(1.442695)),)+);
         let v8 = ($(vsubq_f32(m_7.$i, vdupq_n_f32(12583071.0)),)+);

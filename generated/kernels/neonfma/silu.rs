@@ -25,7 +25,7 @@ macro_rules! f32_silu_rr2_p6 {
             ($(cheap_26.$i,)+)
         } else {
             rt::unusual();
-            let low_28 = ($(vmaxq_f32(vdupq_n_f32(-110.0), $x.$i),)+);
+            let low_28 = ($(vmaxq_f32(vdupq_n_f32(-133.08426), $x.$i),)+);
             let far_30 = ($(vcltq_f32($x.$i, vdupq_n_f32(-80.0)),)+);
             let v32 = ($(vminq_f32(vdupq_n_f32(80.0), low_28.$i),)+);
             let m_33 = ($(vfmaq_f32(vdupq_n_f32(12583039.0), v32.$i, vdupq_n_f32(-1.442695)),)+);
@@ -103,7 +103,7 @@ macro_rules! bf16_silu_rr1_p2 {
             ($(cheap_17.$i,)+)
         } else {
             rt::unusual();
-            let low_19 = ($(vmaxq_f32(vdupq_n_f32(-110.0), $x.$i),)+);
+            let low_19 = ($(vmaxq_f32(vdupq_n_f32(-133.08426), $x.$i),)+);
             let far_21 = ($(vcltq_f32($x.$i, vdupq_n_f32(-80.0)),)+);
             let v23 = ($(vminq_f32(vdupq_n_f32(80.0), low_19.$i),)+);
             let m_24 = ($(vfmaq_f32(vdupq_n_f32(12583039.0), v23.$i, vdupq_n_f32(-1.442695)),)+);
@@ -147,7 +147,7 @@ macro_rules! f32_silu_gated_rr2_p6 {
             ($(v58.$i,)+)
         } else {
             rt::unusual();
-            let low_28 = ($(vmaxq_f32(vdupq_n_f32(-110.0), $x.$i),)+);
+            let low_28 = ($(vmaxq_f32(vdupq_n_f32(-133.08426), $x.$i),)+);
             let far_30 = ($(vcltq_f32($x.$i, vdupq_n_f32(-80.0)),)+);
             let v32 = ($(vminq_f32(vdupq_n_f32(80.0), low_28.$i),)+);
             let m_33 = ($(vfmaq_f32(vdupq_n_f32(12583039.0), v32.$i, vdupq_n_f32(-1.442695)),)+);
@@ -216,7 +216,7 @@ macro_rules! f32_silu_bias_rr2_p6 {
             ($(cheap_28.$i,)+)
         } else {
             rt::unusual();
-            let low_30 = ($(vmaxq_f32(vdupq_n_f32(-110.0), v2.$i),)+);
+            let low_30 = ($(vmaxq_f32(vdupq_n_f32(-133.08426), v2.$i),)+);
             let far_32 = ($(vcltq_f32(v2.$i, vdupq_n_f32(-80.0)),)+);
             let v34 = ($(vminq_f32(vdupq_n_f32(80.0), low_30.$i),)+);
             let m_35 = ($(vfmaq_f32(vdupq_n_f32(12583039.0), v34.$i, vdupq_n_f32(-1.442695)),)+);

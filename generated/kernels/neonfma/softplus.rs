@@ -40,7 +40,7 @@ macro_rules! f32_softplus_rr2_p6_log9 {
             ($(v60.$i,)+)
         } else {
             rt::unusual();
-            let v62 = ($(vmaxq_f32(vdupq_n_f32(-210.0), vreinterpretq_f32_s32(v6.$i)),)+);
+            let v62 = ($(vmaxq_f32(vdupq_n_f32(-262.00964), vreinterpretq_f32_s32(v6.$i)),)+);
             let m_63 = ($(vfmaq_f32(vdupq_n_f32(12583039.0), v62.$i, vdupq_n_f32(1.442695)),)+);
             let v64 = ($(vsubq_f32(m_63.$i, vdupq_n_f32(12583039.0)),)+);
             let v65 = ($(vfmsq_f32(v62.$i, v64.$i, vdupq_n_f32(0.69311523)),)+);
@@ -110,7 +110,7 @@ macro_rules! f16_softplus_rr1_p3_log5 {
             ($(v45.$i,)+)
         } else {
             rt::unusual();
-            let v47 = ($(vmaxq_f32(vdupq_n_f32(-210.0), vreinterpretq_f32_s32(v6.$i)),)+);
+            let v47 = ($(vmaxq_f32(vdupq_n_f32(-262.00964), vreinterpretq_f32_s32(v6.$i)),)+);
             let m_48 = ($(vfmaq_f32(vdupq_n_f32(12583039.0), v47.$i, vdupq_n_f32(1.442695)),)+);
             let v49 = ($(vsubq_f32(m_48.$i, vdupq_n_f32(12583039.0)),)+);
             let t_50 = ($(vfmsq_f32(v47.$i, v49.$i, vdupq_n_f32(0.6931472)),)+);
@@ -171,7 +171,7 @@ macro_rules! bf16_softplus_rr1_p3_log4 {
             ($(v43.$i,)+)
         } else {
             rt::unusual();
-            let v45 = ($(vmaxq_f32(vdupq_n_f32(-210.0), vreinterpretq_f32_s32(v6.$i)),)+);
+            let v45 = ($(vmaxq_f32(vdupq_n_f32(-262.00964), vreinterpretq_f32_s32(v6.$i)),)+);
             let m_46 = ($(vfmaq_f32(vdupq_n_f32(12583039.0), v45.$i, vdupq_n_f32(1.442695)),)+);
             let v47 = ($(vsubq_f32(m_46.$i, vdupq_n_f32(12583039.0)),)+);
             let t_48 = ($(vfmsq_f32(v45.$i, v47.$i, vdupq_n_f32(0.6931472)),)+);

@@ -6,11 +6,9 @@ macro_rules! f32_clamp {
     ($x:ident, $params:ident; $($i:tt)+) => {{
         let min_1 = $params[0];
         let max_2 = $params[1];
-        let v3 = ($($x.$i < min_1,)+);
-        let v4 = ($(if v3.$i { min_1 } else { $x.$i },)+);
-        let v5 = ($(max_2 < v4.$i,)+);
-        let v6 = ($(if v5.$i { max_2 } else { v4.$i },)+);
-        ($(v6.$i,)+)
+        let v3 = ($(extreme($x.$i < min_1, min_1, $x.$i),)+);
+        let v4 = ($(extreme(max_2 < v3.$i, max_2, v3.$i),)+);
+        ($(v4.$i,)+)
     }};
 }
 

@@ -5,81 +5,76 @@ use super::*;
 macro_rules! f32_elu_rr2_p6 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
         let alpha_1 = $params[0];
-        let v3 = ($($x.$i < -17.33,)+);
-        let v4 = ($(if v3.$i { -17.33 } else { $x.$i },)+);
-        let v7 = ($(v4.$i * 1.442695,)+);
-        let m_8 = ($(v7.$i + 12583039.0,)+);
-        let v9 = ($(m_8.$i - 12583039.0,)+);
-        let v11 = ($(v9.$i * 0.69311523,)+);
-        let v12 = ($(v4.$i - v11.$i,)+);
-        let v14 = ($(v9.$i * 3.1946183e-5,)+);
-        let t_15 = ($(v12.$i - v14.$i,)+);
-        let v17 = ($(f32::to_bits(m_8.$i).cast_signed() << 23,)+);
-        let v19 = ($(t_15.$i * t_15.$i,)+);
-        let v22 = ($(0.0013866194 * t_15.$i,)+);
-        let v23 = ($(v22.$i + 0.008366391,)+);
-        let v25 = ($(v23.$i * t_15.$i,)+);
-        let v26 = ($(v25.$i + 0.041667484,)+);
-        let v28 = ($(v26.$i * t_15.$i,)+);
-        let v29 = ($(v28.$i + 0.16666545,)+);
-        let v31 = ($(v29.$i * t_15.$i,)+);
-        let v32 = ($(v31.$i + 0.49999997,)+);
-        let v33 = ($(v19.$i * v32.$i,)+);
-        let v34 = ($(v33.$i + t_15.$i,)+);
-        let v36 = ($(f32::from_bits(v17.$i as u32) - 1.0,)+);
-        let v37 = ($(f32::from_bits(v17.$i as u32) * v34.$i,)+);
-        let v38 = ($(v37.$i + v36.$i,)+);
-        let v39 = ($(alpha_1 * v38.$i,)+);
-        let v42 = ($(f32::to_bits($x.$i).cast_signed() < 0_i32,)+);
-        let general_43 = ($(if v42.$i { v39.$i } else { $x.$i },)+);
-        ($(general_43.$i,)+)
+        let v3 = ($(extreme($x.$i < -17.33, -17.33, $x.$i),)+);
+        let v6 = ($(v3.$i * 1.442695,)+);
+        let m_7 = ($(v6.$i + 12583039.0,)+);
+        let v8 = ($(m_7.$i - 12583039.0,)+);
+        let v10 = ($(v8.$i * 0.69311523,)+);
+        let v11 = ($(v3.$i - v10.$i,)+);
+        let v13 = ($(v8.$i * 3.1946183e-5,)+);
+        let t_14 = ($(v11.$i - v13.$i,)+);
+        let v16 = ($(f32::to_bits(m_7.$i).cast_signed() << 23,)+);
+        let v18 = ($(t_14.$i * t_14.$i,)+);
+        let v21 = ($(0.0013866194 * t_14.$i,)+);
+        let v22 = ($(v21.$i + 0.008366391,)+);
+        let v24 = ($(v22.$i * t_14.$i,)+);
+        let v25 = ($(v24.$i + 0.041667484,)+);
+        let v27 = ($(v25.$i * t_14.$i,)+);
+        let v28 = ($(v27.$i + 0.16666545,)+);
+        let v30 = ($(v28.$i * t_14.$i,)+);
+        let v31 = ($(v30.$i + 0.49999997,)+);
+        let v32 = ($(v18.$i * v31.$i,)+);
+        let v33 = ($(v32.$i + t_14.$i,)+);
+        let v35 = ($(f32::from_bits(v16.$i as u32) - 1.0,)+);
+        let v36 = ($(f32::from_bits(v16.$i as u32) * v33.$i,)+);
+        let v37 = ($(v36.$i + v35.$i,)+);
+        let v38 = ($(alpha_1 * v37.$i,)+);
+        let v41 = ($(f32::to_bits($x.$i).cast_signed() < 0_i32,)+);
+        let general_42 = ($(if v41.$i { v38.$i } else { $x.$i },)+);
+        ($(general_42.$i,)+)
     }};
 }
 
 macro_rules! f16_elu_rat3x3 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
         let alpha_1 = $params[0];
-        let v3 = ($($x.$i < -17.33,)+);
-        let v4 = ($(if v3.$i { -17.33 } else { $x.$i },)+);
-        let v7 = ($(0.034221735 * v4.$i,)+);
-        let v8 = ($(v7.$i + -0.13242464,)+);
-        let v10 = ($(v8.$i * v4.$i,)+);
-        let v11 = ($(v10.$i + 1.0,)+);
-        let v12 = ($(v4.$i * v11.$i,)+);
-        let v15 = ($(-0.032135796 * v4.$i,)+);
-        let v16 = ($(v15.$i + 0.17946175,)+);
-        let v18 = ($(v16.$i * v4.$i,)+);
-        let v19 = ($(v18.$i + -0.6337958,)+);
-        let v20 = ($(v19.$i * v4.$i,)+);
-        let v21 = ($(v20.$i + 1.0,)+);
-        let v22 = ($(v12.$i / v21.$i,)+);
-        let v24 = ($(v22.$i < -1.0,)+);
-        let v25 = ($(if v24.$i { -1.0 } else { v22.$i },)+);
-        let v26 = ($(alpha_1 * v25.$i,)+);
-        let v29 = ($(f32::to_bits($x.$i).cast_signed() < 0_i32,)+);
-        let general_30 = ($(if v29.$i { v26.$i } else { $x.$i },)+);
-        ($(general_30.$i,)+)
+        let v3 = ($(extreme($x.$i < -17.33, -17.33, $x.$i),)+);
+        let v6 = ($(0.034221735 * v3.$i,)+);
+        let v7 = ($(v6.$i + -0.13242464,)+);
+        let v9 = ($(v7.$i * v3.$i,)+);
+        let v10 = ($(v9.$i + 1.0,)+);
+        let v11 = ($(v3.$i * v10.$i,)+);
+        let v14 = ($(-0.032135796 * v3.$i,)+);
+        let v15 = ($(v14.$i + 0.17946175,)+);
+        let v17 = ($(v15.$i * v3.$i,)+);
+        let v18 = ($(v17.$i + -0.6337958,)+);
+        let v19 = ($(v18.$i * v3.$i,)+);
+        let v20 = ($(v19.$i + 1.0,)+);
+        let v21 = ($(v11.$i / v20.$i,)+);
+        let v23 = ($(extreme(v21.$i < -1.0, -1.0, v21.$i),)+);
+        let v24 = ($(alpha_1 * v23.$i,)+);
+        let v27 = ($(f32::to_bits($x.$i).cast_signed() < 0_i32,)+);
+        let general_28 = ($(if v27.$i { v24.$i } else { $x.$i },)+);
+        ($(general_28.$i,)+)
     }};
 }
 
 macro_rules! bf16_elu_rat1x3 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
         let alpha_1 = $params[0];
-        let v3 = ($($x.$i < -17.33,)+);
-        let v4 = ($(if v3.$i { -17.33 } else { $x.$i },)+);
-        let v7 = ($(0.00549506 * v4.$i,)+);
-        let v8 = ($(v7.$i + 0.088962264,)+);
-        let v10 = ($(v8.$i * v4.$i,)+);
-        let v11 = ($(v10.$i + -0.500382,)+);
-        let v13 = ($(v11.$i * v4.$i,)+);
-        let v14 = ($(v13.$i + 1.0,)+);
-        let v15 = ($(v4.$i / v14.$i,)+);
-        let v17 = ($(v15.$i < -1.0,)+);
-        let v18 = ($(if v17.$i { -1.0 } else { v15.$i },)+);
-        let v19 = ($(alpha_1 * v18.$i,)+);
-        let v22 = ($(f32::to_bits($x.$i).cast_signed() < 0_i32,)+);
-        let general_23 = ($(if v22.$i { v19.$i } else { $x.$i },)+);
-        ($(general_23.$i,)+)
+        let v3 = ($(extreme($x.$i < -17.33, -17.33, $x.$i),)+);
+        let v6 = ($(0.00549506 * v3.$i,)+);
+        let v7 = ($(v6.$i + 0.088962264,)+);
+        let v9 = ($(v7.$i * v3.$i,)+);
+        let v10 = ($(v9.$i + -0.500382,)+);
+        let v12 = ($(v10.$i * v3.$i,)+);
+        let v13 = ($(v12.$i + 1.0,)+);
+        let v14 = ($(v3.$i / v13.$i,)+);
+        let v16 = ($(extreme(v14.$i < -1.0, -1.0, v14.$i),)+);
+        let v17 = ($(alpha_1 * v16.$i,)+);
+        let v20 = ($(f32::to_bits($x.$i).cast_signed() < 0_i32,)+);
+        let general_21 = ($(if v20.$i { v17.$i } else { $x.$i },)+);
+        ($(general_21.$i,)+)
     }};
 }
 

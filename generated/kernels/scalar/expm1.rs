@@ -4,154 +4,148 @@ use super::*;
 
 macro_rules! f32_expm1_rr2_p6 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let v2 = ($($x.$i < -17.33,)+);
-        let z_3 = ($(if v2.$i { -17.33 } else { $x.$i },)+);
-        let v52 = ($($x.$i <= 80.0,)+);
-        let v81 = ($(f32::to_bits($x.$i).cast_signed() & -0x80000000_i32,)+);
-        let mut merged = ($(v52.$i,)+).0;
-        $(merged = merged & v52.$i;)+
+        let z_2 = ($(extreme($x.$i < -17.33, -17.33, $x.$i),)+);
+        let v50 = ($($x.$i <= 80.0,)+);
+        let v79 = ($(f32::to_bits($x.$i).cast_signed() & -0x80000000_i32,)+);
+        let mut merged = ($(v50.$i,)+).0;
+        $(merged = merged & v50.$i;)+
         if merged {
-            let v54 = ($(z_3.$i * 1.442695,)+);
-            let m_55 = ($(v54.$i + 12583039.0,)+);
-            let v56 = ($(m_55.$i - 12583039.0,)+);
-            let v57 = ($(v56.$i * 0.69311523,)+);
-            let v58 = ($(z_3.$i - v57.$i,)+);
-            let v59 = ($(v56.$i * 3.1946183e-5,)+);
-            let t_60 = ($(v58.$i - v59.$i,)+);
-            let v62 = ($(f32::to_bits(m_55.$i).cast_signed() << 23,)+);
-            let v64 = ($(t_60.$i * t_60.$i,)+);
-            let v65 = ($(0.0013866194 * t_60.$i,)+);
-            let v66 = ($(v65.$i + 0.008366391,)+);
-            let v67 = ($(v66.$i * t_60.$i,)+);
-            let v68 = ($(v67.$i + 0.041667484,)+);
-            let v69 = ($(v68.$i * t_60.$i,)+);
-            let v70 = ($(v69.$i + 0.16666545,)+);
-            let v71 = ($(v70.$i * t_60.$i,)+);
-            let v72 = ($(v71.$i + 0.49999997,)+);
-            let v73 = ($(v64.$i * v72.$i,)+);
-            let v74 = ($(v73.$i + t_60.$i,)+);
-            let v75 = ($(f32::from_bits(v62.$i as u32) - 1.0,)+);
-            let v76 = ($(f32::from_bits(v62.$i as u32) * v74.$i,)+);
-            let v77 = ($(v76.$i + v75.$i,)+);
-            let v84 = ($(f32::to_bits(v77.$i).cast_signed() | v81.$i,)+);
-            ($(f32::from_bits(v84.$i as u32),)+)
+            let v52 = ($(z_2.$i * 1.442695,)+);
+            let m_53 = ($(v52.$i + 12583039.0,)+);
+            let v54 = ($(m_53.$i - 12583039.0,)+);
+            let v55 = ($(v54.$i * 0.69311523,)+);
+            let v56 = ($(z_2.$i - v55.$i,)+);
+            let v57 = ($(v54.$i * 3.1946183e-5,)+);
+            let t_58 = ($(v56.$i - v57.$i,)+);
+            let v60 = ($(f32::to_bits(m_53.$i).cast_signed() << 23,)+);
+            let v62 = ($(t_58.$i * t_58.$i,)+);
+            let v63 = ($(0.0013866194 * t_58.$i,)+);
+            let v64 = ($(v63.$i + 0.008366391,)+);
+            let v65 = ($(v64.$i * t_58.$i,)+);
+            let v66 = ($(v65.$i + 0.041667484,)+);
+            let v67 = ($(v66.$i * t_58.$i,)+);
+            let v68 = ($(v67.$i + 0.16666545,)+);
+            let v69 = ($(v68.$i * t_58.$i,)+);
+            let v70 = ($(v69.$i + 0.49999997,)+);
+            let v71 = ($(v62.$i * v70.$i,)+);
+            let v72 = ($(v71.$i + t_58.$i,)+);
+            let v73 = ($(f32::from_bits(v60.$i as u32) - 1.0,)+);
+            let v74 = ($(f32::from_bits(v60.$i as u32) * v72.$i,)+);
+            let v75 = ($(v74.$i + v73.$i,)+);
+            let v82 = ($(f32::to_bits(v75.$i).cast_signed() | v79.$i,)+);
+            ($(f32::from_bits(v82.$i as u32),)+)
         } else {
             rt::unusual();
-            let large_5 = ($(80.0 < $x.$i,)+);
-            let v7 = ($(89.0 < z_3.$i,)+);
-            let v8 = ($(if v7.$i { 89.0 } else { z_3.$i },)+);
-            let v11 = ($(if large_5.$i { -64.0 } else { 0.0 },)+);
-            let v13 = ($(v11.$i + 127.0,)+);
-            let rounder_15 = ($(12582912.0 + v13.$i,)+);
-            let v17 = ($(v8.$i * 1.442695,)+);
-            let m_18 = ($(v17.$i + rounder_15.$i,)+);
-            let v19 = ($(m_18.$i - rounder_15.$i,)+);
-            let v21 = ($(v19.$i * 0.69311523,)+);
-            let v22 = ($(v8.$i - v21.$i,)+);
-            let v24 = ($(v19.$i * 3.1946183e-5,)+);
-            let t_25 = ($(v22.$i - v24.$i,)+);
-            let v27 = ($(f32::to_bits(m_18.$i).cast_signed() << 23,)+);
-            let v29 = ($(t_25.$i * t_25.$i,)+);
-            let v32 = ($(0.0013866194 * t_25.$i,)+);
-            let v33 = ($(v32.$i + 0.008366391,)+);
-            let v35 = ($(v33.$i * t_25.$i,)+);
-            let v36 = ($(v35.$i + 0.041667484,)+);
-            let v38 = ($(v36.$i * t_25.$i,)+);
-            let v39 = ($(v38.$i + 0.16666545,)+);
-            let v41 = ($(v39.$i * t_25.$i,)+);
-            let v42 = ($(v41.$i + 0.49999997,)+);
-            let v43 = ($(v29.$i * v42.$i,)+);
-            let v44 = ($(v43.$i + t_25.$i,)+);
-            let v46 = ($(f32::from_bits(v27.$i as u32) - 1.0,)+);
-            let v47 = ($(f32::from_bits(v27.$i as u32) * v44.$i,)+);
-            let v48 = ($(v47.$i + v46.$i,)+);
-            let v50 = ($(if large_5.$i { 1.8446744e19 } else { 1.0 },)+);
-            let full_51 = ($(v48.$i * v50.$i,)+);
-            let v87 = ($(f32::to_bits(full_51.$i).cast_signed() | v81.$i,)+);
-            ($(f32::from_bits(v87.$i as u32),)+)
+            let large_4 = ($(80.0 < $x.$i,)+);
+            let v6 = ($(extreme(89.0 < z_2.$i, 89.0, z_2.$i),)+);
+            let v9 = ($(if large_4.$i { -64.0 } else { 0.0 },)+);
+            let v11 = ($(v9.$i + 127.0,)+);
+            let rounder_13 = ($(12582912.0 + v11.$i,)+);
+            let v15 = ($(v6.$i * 1.442695,)+);
+            let m_16 = ($(v15.$i + rounder_13.$i,)+);
+            let v17 = ($(m_16.$i - rounder_13.$i,)+);
+            let v19 = ($(v17.$i * 0.69311523,)+);
+            let v20 = ($(v6.$i - v19.$i,)+);
+            let v22 = ($(v17.$i * 3.1946183e-5,)+);
+            let t_23 = ($(v20.$i - v22.$i,)+);
+            let v25 = ($(f32::to_bits(m_16.$i).cast_signed() << 23,)+);
+            let v27 = ($(t_23.$i * t_23.$i,)+);
+            let v30 = ($(0.0013866194 * t_23.$i,)+);
+            let v31 = ($(v30.$i + 0.008366391,)+);
+            let v33 = ($(v31.$i * t_23.$i,)+);
+            let v34 = ($(v33.$i + 0.041667484,)+);
+            let v36 = ($(v34.$i * t_23.$i,)+);
+            let v37 = ($(v36.$i + 0.16666545,)+);
+            let v39 = ($(v37.$i * t_23.$i,)+);
+            let v40 = ($(v39.$i + 0.49999997,)+);
+            let v41 = ($(v27.$i * v40.$i,)+);
+            let v42 = ($(v41.$i + t_23.$i,)+);
+            let v44 = ($(f32::from_bits(v25.$i as u32) - 1.0,)+);
+            let v45 = ($(f32::from_bits(v25.$i as u32) * v42.$i,)+);
+            let v46 = ($(v45.$i + v44.$i,)+);
+            let v48 = ($(if large_4.$i { 1.8446744e19 } else { 1.0 },)+);
+            let full_49 = ($(v46.$i * v48.$i,)+);
+            let v85 = ($(f32::to_bits(full_49.$i).cast_signed() | v79.$i,)+);
+            ($(f32::from_bits(v85.$i as u32),)+)
         }
     }};
 }
 
 macro_rules! f16_expm1_rr1_p4_clamp {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let v2 = ($(12.0 < $x.$i,)+);
-        let v3 = ($(if v2.$i { 12.0 } else { $x.$i },)+);
-        let v5 = ($(v3.$i < -17.33,)+);
-        let v6 = ($(if v5.$i { -17.33 } else { v3.$i },)+);
-        let v9 = ($(v6.$i * 1.442695,)+);
-        let m_10 = ($(v9.$i + 12583039.0,)+);
-        let v11 = ($(m_10.$i - 12583039.0,)+);
-        let v13 = ($(v11.$i * 0.6931472,)+);
-        let t_14 = ($(v6.$i - v13.$i,)+);
-        let v16 = ($(f32::to_bits(m_10.$i).cast_signed() << 23,)+);
-        let v18 = ($(t_14.$i * t_14.$i,)+);
-        let v21 = ($(0.04161018 * t_14.$i,)+);
-        let v22 = ($(v21.$i + 0.16749628,)+);
-        let v24 = ($(v22.$i * t_14.$i,)+);
-        let v25 = ($(v24.$i + 0.5000165,)+);
-        let v26 = ($(v18.$i * v25.$i,)+);
-        let v27 = ($(v26.$i + t_14.$i,)+);
-        let v29 = ($(f32::from_bits(v16.$i as u32) - 1.0,)+);
-        let v30 = ($(f32::from_bits(v16.$i as u32) * v27.$i,)+);
-        let v31 = ($(v30.$i + v29.$i,)+);
-        let v35 = ($(f32::to_bits($x.$i).cast_signed() & -0x80000000_i32,)+);
-        let v38 = ($(f32::to_bits(v31.$i).cast_signed() | v35.$i,)+);
-        ($(f32::from_bits(v38.$i as u32),)+)
+        let v2 = ($(extreme(12.0 < $x.$i, 12.0, $x.$i),)+);
+        let v4 = ($(extreme(v2.$i < -17.33, -17.33, v2.$i),)+);
+        let v7 = ($(v4.$i * 1.442695,)+);
+        let m_8 = ($(v7.$i + 12583039.0,)+);
+        let v9 = ($(m_8.$i - 12583039.0,)+);
+        let v11 = ($(v9.$i * 0.6931472,)+);
+        let t_12 = ($(v4.$i - v11.$i,)+);
+        let v14 = ($(f32::to_bits(m_8.$i).cast_signed() << 23,)+);
+        let v16 = ($(t_12.$i * t_12.$i,)+);
+        let v19 = ($(0.04161018 * t_12.$i,)+);
+        let v20 = ($(v19.$i + 0.16749628,)+);
+        let v22 = ($(v20.$i * t_12.$i,)+);
+        let v23 = ($(v22.$i + 0.5000165,)+);
+        let v24 = ($(v16.$i * v23.$i,)+);
+        let v25 = ($(v24.$i + t_12.$i,)+);
+        let v27 = ($(f32::from_bits(v14.$i as u32) - 1.0,)+);
+        let v28 = ($(f32::from_bits(v14.$i as u32) * v25.$i,)+);
+        let v29 = ($(v28.$i + v27.$i,)+);
+        let v33 = ($(f32::to_bits($x.$i).cast_signed() & -0x80000000_i32,)+);
+        let v36 = ($(f32::to_bits(v29.$i).cast_signed() | v33.$i,)+);
+        ($(f32::from_bits(v36.$i as u32),)+)
     }};
 }
 
 macro_rules! bf16_expm1_rr1_p3 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let v2 = ($($x.$i < -17.33,)+);
-        let z_3 = ($(if v2.$i { -17.33 } else { $x.$i },)+);
-        let v40 = ($($x.$i <= 80.0,)+);
-        let v61 = ($(f32::to_bits($x.$i).cast_signed() & -0x80000000_i32,)+);
-        let mut merged = ($(v40.$i,)+).0;
-        $(merged = merged & v40.$i;)+
+        let z_2 = ($(extreme($x.$i < -17.33, -17.33, $x.$i),)+);
+        let v38 = ($($x.$i <= 80.0,)+);
+        let v59 = ($(f32::to_bits($x.$i).cast_signed() & -0x80000000_i32,)+);
+        let mut merged = ($(v38.$i,)+).0;
+        $(merged = merged & v38.$i;)+
         if merged {
-            let v42 = ($(z_3.$i * 1.442695,)+);
-            let m_43 = ($(v42.$i + 12583039.0,)+);
-            let v44 = ($(m_43.$i - 12583039.0,)+);
-            let v45 = ($(v44.$i * 0.6931472,)+);
-            let t_46 = ($(z_3.$i - v45.$i,)+);
-            let v48 = ($(f32::to_bits(m_43.$i).cast_signed() << 23,)+);
-            let v50 = ($(t_46.$i * t_46.$i,)+);
-            let v51 = ($(0.16700587 * t_46.$i,)+);
-            let v52 = ($(v51.$i + 0.50368226,)+);
-            let v53 = ($(v50.$i * v52.$i,)+);
-            let v54 = ($(v53.$i + t_46.$i,)+);
-            let v55 = ($(f32::from_bits(v48.$i as u32) - 1.0,)+);
-            let v56 = ($(f32::from_bits(v48.$i as u32) * v54.$i,)+);
-            let v57 = ($(v56.$i + v55.$i,)+);
-            let v64 = ($(f32::to_bits(v57.$i).cast_signed() | v61.$i,)+);
-            ($(f32::from_bits(v64.$i as u32),)+)
+            let v40 = ($(z_2.$i * 1.442695,)+);
+            let m_41 = ($(v40.$i + 12583039.0,)+);
+            let v42 = ($(m_41.$i - 12583039.0,)+);
+            let v43 = ($(v42.$i * 0.6931472,)+);
+            let t_44 = ($(z_2.$i - v43.$i,)+);
+            let v46 = ($(f32::to_bits(m_41.$i).cast_signed() << 23,)+);
+            let v48 = ($(t_44.$i * t_44.$i,)+);
+            let v49 = ($(0.16700587 * t_44.$i,)+);
+            let v50 = ($(v49.$i + 0.50368226,)+);
+            let v51 = ($(v48.$i * v50.$i,)+);
+            let v52 = ($(v51.$i + t_44.$i,)+);
+            let v53 = ($(f32::from_bits(v46.$i as u32) - 1.0,)+);
+            let v54 = ($(f32::from_bits(v46.$i as u32) * v52.$i,)+);
+            let v55 = ($(v54.$i + v53.$i,)+);
+            let v62 = ($(f32::to_bits(v55.$i).cast_signed() | v59.$i,)+);
+            ($(f32::from_bits(v62.$i as u32),)+)
         } else {
             rt::unusual();
-            let large_5 = ($(80.0 < $x.$i,)+);
-            let v7 = ($(89.0 < z_3.$i,)+);
-            let v8 = ($(if v7.$i { 89.0 } else { z_3.$i },)+);
-            let v11 = ($(if large_5.$i { -64.0 } else { 0.0 },)+);
-            let v13 = ($(v11.$i + 127.0,)+);
-            let rounder_15 = ($(12582912.0 + v13.$i,)+);
-            let v17 = ($(v8.$i * 1.442695,)+);
-            let m_18 = ($(v17.$i + rounder_15.$i,)+);
-            let v19 = ($(m_18.$i - rounder_15.$i,)+);
-            let v21 = ($(v19.$i * 0.6931472,)+);
-            let t_22 = ($(v8.$i - v21.$i,)+);
-            let v24 = ($(f32::to_bits(m_18.$i).cast_signed() << 23,)+);
-            let v26 = ($(t_22.$i * t_22.$i,)+);
-            let v29 = ($(0.16700587 * t_22.$i,)+);
-            let v30 = ($(v29.$i + 0.50368226,)+);
-            let v31 = ($(v26.$i * v30.$i,)+);
-            let v32 = ($(v31.$i + t_22.$i,)+);
-            let v34 = ($(f32::from_bits(v24.$i as u32) - 1.0,)+);
-            let v35 = ($(f32::from_bits(v24.$i as u32) * v32.$i,)+);
-            let v36 = ($(v35.$i + v34.$i,)+);
-            let v38 = ($(if large_5.$i { 1.8446744e19 } else { 1.0 },)+);
-            let full_39 = ($(v36.$i * v38.$i,)+);
-            let v67 = ($(f32::to_bits(full_39.$i).cast_signed() | v61.$i,)+);
-            ($(f32::from_bits(v67.$i as u32),)+)
+            let large_4 = ($(80.0 < $x.$i,)+);
+            let v6 = ($(extreme(89.0 < z_2.$i, 89.0, z_2.$i),)+);
+            let v9 = ($(if large_4.$i { -64.0 } else { 0.0 },)+);
+            let v11 = ($(v9.$i + 127.0,)+);
+            let rounder_13 = ($(12582912.0 + v11.$i,)+);
+            let v15 = ($(v6.$i * 1.442695,)+);
+            let m_16 = ($(v15.$i + rounder_13.$i,)+);
+            let v17 = ($(m_16.$i - rounder_13.$i,)+);
+            let v19 = ($(v17.$i * 0.6931472,)+);
+            let t_20 = ($(v6.$i - v19.$i,)+);
+            let v22 = ($(f32::to_bits(m_16.$i).cast_signed() << 23,)+);
+            let v24 = ($(t_20.$i * t_20.$i,)+);
+            let v27 = ($(0.16700587 * t_20.$i,)+);
+            let v28 = ($(v27.$i + 0.50368226,)+);
+            let v29 = ($(v24.$i * v28.$i,)+);
+            let v30 = ($(v29.$i + t_20.$i,)+);
+            let v32 = ($(f32::from_bits(v22.$i as u32) - 1.0,)+);
+            let v33 = ($(f32::from_bits(v22.$i as u32) * v30.$i,)+);
+            let v34 = ($(v33.$i + v32.$i,)+);
+            let v36 = ($(if large_4.$i { 1.8446744e19 } else { 1.0 },)+);
+            let full_37 = ($(v34.$i * v36.$i,)+);
+            let v65 = ($(f32::to_bits(full_37.$i).cast_signed() | v59.$i,)+);
+            ($(f32::from_bits(v65.$i as u32),)+)
         }
     }};
 }

@@ -4,254 +4,243 @@ use super::*;
 
 macro_rules! f32_expm1minus_rr2_p6 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let v2 = ($($x.$i < -17.33,)+);
-        let v3 = ($(if v2.$i { -17.33 } else { $x.$i },)+);
-        let v6 = ($(v3.$i * 1.442695,)+);
-        let m_7 = ($(v6.$i + 12583039.0,)+);
-        let v8 = ($(m_7.$i - 12583039.0,)+);
-        let v10 = ($(v8.$i * 0.69311523,)+);
-        let v11 = ($(v3.$i - v10.$i,)+);
-        let v13 = ($(v8.$i * 3.1946183e-5,)+);
-        let t_14 = ($(v11.$i - v13.$i,)+);
-        let v16 = ($(f32::to_bits(m_7.$i).cast_signed() << 23,)+);
-        let v18 = ($(t_14.$i * t_14.$i,)+);
-        let v21 = ($(0.0013866194 * t_14.$i,)+);
-        let v22 = ($(v21.$i + 0.008366391,)+);
-        let v24 = ($(v22.$i * t_14.$i,)+);
-        let v25 = ($(v24.$i + 0.041667484,)+);
-        let v27 = ($(v25.$i * t_14.$i,)+);
-        let v28 = ($(v27.$i + 0.16666545,)+);
-        let v30 = ($(v28.$i * t_14.$i,)+);
-        let v31 = ($(v30.$i + 0.49999997,)+);
-        let v32 = ($(v18.$i * v31.$i,)+);
-        let v33 = ($(v32.$i + t_14.$i,)+);
-        let v35 = ($(f32::from_bits(v16.$i as u32) - 1.0,)+);
-        let v36 = ($(f32::from_bits(v16.$i as u32) * v33.$i,)+);
-        let v37 = ($(v36.$i + v35.$i,)+);
-        ($(v37.$i,)+)
+        let v2 = ($(extreme($x.$i < -17.33, -17.33, $x.$i),)+);
+        let v5 = ($(v2.$i * 1.442695,)+);
+        let m_6 = ($(v5.$i + 12583039.0,)+);
+        let v7 = ($(m_6.$i - 12583039.0,)+);
+        let v9 = ($(v7.$i * 0.69311523,)+);
+        let v10 = ($(v2.$i - v9.$i,)+);
+        let v12 = ($(v7.$i * 3.1946183e-5,)+);
+        let t_13 = ($(v10.$i - v12.$i,)+);
+        let v15 = ($(f32::to_bits(m_6.$i).cast_signed() << 23,)+);
+        let v17 = ($(t_13.$i * t_13.$i,)+);
+        let v20 = ($(0.0013866194 * t_13.$i,)+);
+        let v21 = ($(v20.$i + 0.008366391,)+);
+        let v23 = ($(v21.$i * t_13.$i,)+);
+        let v24 = ($(v23.$i + 0.041667484,)+);
+        let v26 = ($(v24.$i * t_13.$i,)+);
+        let v27 = ($(v26.$i + 0.16666545,)+);
+        let v29 = ($(v27.$i * t_13.$i,)+);
+        let v30 = ($(v29.$i + 0.49999997,)+);
+        let v31 = ($(v17.$i * v30.$i,)+);
+        let v32 = ($(v31.$i + t_13.$i,)+);
+        let v34 = ($(f32::from_bits(v15.$i as u32) - 1.0,)+);
+        let v35 = ($(f32::from_bits(v15.$i as u32) * v32.$i,)+);
+        let v36 = ($(v35.$i + v34.$i,)+);
+        ($(v36.$i,)+)
     }};
 }
 
 macro_rules! f32_expm1minus_rr2_p5 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let v2 = ($($x.$i < -17.33,)+);
-        let v3 = ($(if v2.$i { -17.33 } else { $x.$i },)+);
-        let v6 = ($(v3.$i * 1.442695,)+);
-        let m_7 = ($(v6.$i + 12583039.0,)+);
-        let v8 = ($(m_7.$i - 12583039.0,)+);
-        let v10 = ($(v8.$i * 0.69311523,)+);
-        let v11 = ($(v3.$i - v10.$i,)+);
-        let v13 = ($(v8.$i * 3.1946183e-5,)+);
-        let t_14 = ($(v11.$i - v13.$i,)+);
-        let v16 = ($(f32::to_bits(m_7.$i).cast_signed() << 23,)+);
-        let v18 = ($(t_14.$i * t_14.$i,)+);
-        let v21 = ($(0.008337774 * t_14.$i,)+);
-        let v22 = ($(v21.$i + 0.041872434,)+);
-        let v24 = ($(v22.$i * t_14.$i,)+);
-        let v25 = ($(v24.$i + 0.16666834,)+);
-        let v27 = ($(v25.$i * t_14.$i,)+);
-        let v28 = ($(v27.$i + 0.49999404,)+);
-        let v29 = ($(v18.$i * v28.$i,)+);
-        let v30 = ($(v29.$i + t_14.$i,)+);
-        let v32 = ($(f32::from_bits(v16.$i as u32) - 1.0,)+);
-        let v33 = ($(f32::from_bits(v16.$i as u32) * v30.$i,)+);
-        let v34 = ($(v33.$i + v32.$i,)+);
-        ($(v34.$i,)+)
+        let v2 = ($(extreme($x.$i < -17.33, -17.33, $x.$i),)+);
+        let v5 = ($(v2.$i * 1.442695,)+);
+        let m_6 = ($(v5.$i + 12583039.0,)+);
+        let v7 = ($(m_6.$i - 12583039.0,)+);
+        let v9 = ($(v7.$i * 0.69311523,)+);
+        let v10 = ($(v2.$i - v9.$i,)+);
+        let v12 = ($(v7.$i * 3.1946183e-5,)+);
+        let t_13 = ($(v10.$i - v12.$i,)+);
+        let v15 = ($(f32::to_bits(m_6.$i).cast_signed() << 23,)+);
+        let v17 = ($(t_13.$i * t_13.$i,)+);
+        let v20 = ($(0.008337774 * t_13.$i,)+);
+        let v21 = ($(v20.$i + 0.041872434,)+);
+        let v23 = ($(v21.$i * t_13.$i,)+);
+        let v24 = ($(v23.$i + 0.16666834,)+);
+        let v26 = ($(v24.$i * t_13.$i,)+);
+        let v27 = ($(v26.$i + 0.49999404,)+);
+        let v28 = ($(v17.$i * v27.$i,)+);
+        let v29 = ($(v28.$i + t_13.$i,)+);
+        let v31 = ($(f32::from_bits(v15.$i as u32) - 1.0,)+);
+        let v32 = ($(f32::from_bits(v15.$i as u32) * v29.$i,)+);
+        let v33 = ($(v32.$i + v31.$i,)+);
+        ($(v33.$i,)+)
     }};
 }
 
 macro_rules! f32_expm1minus_rr2_lut4_p4 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let v2 = ($($x.$i < -17.33,)+);
-        let v3 = ($(if v2.$i { -17.33 } else { $x.$i },)+);
-        let v6 = ($(v3.$i * 1.442695,)+);
-        let m_7 = ($(v6.$i + 3145728.0,)+);
-        let v8 = ($(m_7.$i - 3145728.0,)+);
-        let v10 = ($(v8.$i * 0.69311523,)+);
-        let v11 = ($(v3.$i - v10.$i,)+);
-        let v13 = ($(v8.$i * 3.1946183e-5,)+);
-        let t_14 = ($(v11.$i - v13.$i,)+);
-        let v16 = ($(f32::from_bits(tables::EXP2_LUT4[(f32::to_bits(m_7.$i).cast_signed() & 3) as usize]),)+);
-        let v18 = ($((f32::to_bits(m_7.$i).cast_signed() as u32 >> 2) as i32,)+);
-        let v19 = ($(v18.$i << 23,)+);
-        let v20 = ($(i32::wrapping_add(f32::to_bits(v16.$i).cast_signed(), v19.$i),)+);
-        let v22 = ($(f32::from_bits(tables::EXP2_LUT4_EXCESS[(f32::to_bits(m_7.$i).cast_signed() & 3) as usize]),)+);
-        let v24 = ($(v22.$i * 1.0,)+);
-        let t_25 = ($(t_14.$i - v24.$i,)+);
-        let v26 = ($(t_25.$i * t_25.$i,)+);
-        let v29 = ($(0.041663937 * t_25.$i,)+);
-        let v30 = ($(v29.$i + 0.1667185,)+);
-        let v32 = ($(v30.$i * t_25.$i,)+);
-        let v33 = ($(v32.$i + 0.50000006,)+);
-        let v34 = ($(v26.$i * v33.$i,)+);
-        let v35 = ($(v34.$i + t_25.$i,)+);
-        let v36 = ($(f32::from_bits(v20.$i as u32) - 1.0,)+);
-        let v37 = ($(f32::from_bits(v20.$i as u32) * v35.$i,)+);
-        let v38 = ($(v37.$i + v36.$i,)+);
-        ($(v38.$i,)+)
+        let v2 = ($(extreme($x.$i < -17.33, -17.33, $x.$i),)+);
+        let v5 = ($(v2.$i * 1.442695,)+);
+        let m_6 = ($(v5.$i + 3145728.0,)+);
+        let v7 = ($(m_6.$i - 3145728.0,)+);
+        let v9 = ($(v7.$i * 0.69311523,)+);
+        let v10 = ($(v2.$i - v9.$i,)+);
+        let v12 = ($(v7.$i * 3.1946183e-5,)+);
+        let t_13 = ($(v10.$i - v12.$i,)+);
+        let v15 = ($(f32::from_bits(tables::EXP2_LUT4[(f32::to_bits(m_6.$i).cast_signed() & 3) as usize]),)+);
+        let v17 = ($((f32::to_bits(m_6.$i).cast_signed() as u32 >> 2) as i32,)+);
+        let v18 = ($(v17.$i << 23,)+);
+        let v19 = ($(i32::wrapping_add(f32::to_bits(v15.$i).cast_signed(), v18.$i),)+);
+        let v21 = ($(f32::from_bits(tables::EXP2_LUT4_EXCESS[(f32::to_bits(m_6.$i).cast_signed() & 3) as usize]),)+);
+        let v23 = ($(v21.$i * 1.0,)+);
+        let t_24 = ($(t_13.$i - v23.$i,)+);
+        let v25 = ($(t_24.$i * t_24.$i,)+);
+        let v28 = ($(0.041663937 * t_24.$i,)+);
+        let v29 = ($(v28.$i + 0.1667185,)+);
+        let v31 = ($(v29.$i * t_24.$i,)+);
+        let v32 = ($(v31.$i + 0.50000006,)+);
+        let v33 = ($(v25.$i * v32.$i,)+);
+        let v34 = ($(v33.$i + t_24.$i,)+);
+        let v35 = ($(f32::from_bits(v19.$i as u32) - 1.0,)+);
+        let v36 = ($(f32::from_bits(v19.$i as u32) * v34.$i,)+);
+        let v37 = ($(v36.$i + v35.$i,)+);
+        ($(v37.$i,)+)
     }};
 }
 
 macro_rules! f32_expm1minus_rr2_lut8_p3 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let v2 = ($($x.$i < -17.33,)+);
-        let v3 = ($(if v2.$i { -17.33 } else { $x.$i },)+);
-        let v6 = ($(v3.$i * 1.442695,)+);
-        let m_7 = ($(v6.$i + 1572864.0,)+);
-        let v8 = ($(m_7.$i - 1572864.0,)+);
-        let v10 = ($(v8.$i * 0.69311523,)+);
-        let v11 = ($(v3.$i - v10.$i,)+);
-        let v13 = ($(v8.$i * 3.1946183e-5,)+);
-        let t_14 = ($(v11.$i - v13.$i,)+);
-        let v16 = ($(f32::from_bits(tables::EXP2_LUT8[(f32::to_bits(m_7.$i).cast_signed() & 7) as usize]),)+);
-        let v18 = ($((f32::to_bits(m_7.$i).cast_signed() as u32 >> 3) as i32,)+);
-        let v19 = ($(v18.$i << 23,)+);
-        let v20 = ($(i32::wrapping_add(f32::to_bits(v16.$i).cast_signed(), v19.$i),)+);
-        let v22 = ($(f32::from_bits(tables::EXP2_LUT8_EXCESS[(f32::to_bits(m_7.$i).cast_signed() & 7) as usize]),)+);
-        let v24 = ($(v22.$i * 1.0,)+);
-        let t_25 = ($(t_14.$i - v24.$i,)+);
-        let v26 = ($(t_25.$i * t_25.$i,)+);
-        let v29 = ($(0.16667376 * t_25.$i,)+);
-        let v30 = ($(v29.$i + 0.5000586,)+);
-        let v31 = ($(v26.$i * v30.$i,)+);
-        let v32 = ($(v31.$i + t_25.$i,)+);
-        let v33 = ($(f32::from_bits(v20.$i as u32) - 1.0,)+);
-        let v34 = ($(f32::from_bits(v20.$i as u32) * v32.$i,)+);
-        let v35 = ($(v34.$i + v33.$i,)+);
-        ($(v35.$i,)+)
+        let v2 = ($(extreme($x.$i < -17.33, -17.33, $x.$i),)+);
+        let v5 = ($(v2.$i * 1.442695,)+);
+        let m_6 = ($(v5.$i + 1572864.0,)+);
+        let v7 = ($(m_6.$i - 1572864.0,)+);
+        let v9 = ($(v7.$i * 0.69311523,)+);
+        let v10 = ($(v2.$i - v9.$i,)+);
+        let v12 = ($(v7.$i * 3.1946183e-5,)+);
+        let t_13 = ($(v10.$i - v12.$i,)+);
+        let v15 = ($(f32::from_bits(tables::EXP2_LUT8[(f32::to_bits(m_6.$i).cast_signed() & 7) as usize]),)+);
+        let v17 = ($((f32::to_bits(m_6.$i).cast_signed() as u32 >> 3) as i32,)+);
+        let v18 = ($(v17.$i << 23,)+);
+        let v19 = ($(i32::wrapping_add(f32::to_bits(v15.$i).cast_signed(), v18.$i),)+);
+        let v21 = ($(f32::from_bits(tables::EXP2_LUT8_EXCESS[(f32::to_bits(m_6.$i).cast_signed() & 7) as usize]),)+);
+        let v23 = ($(v21.$i * 1.0,)+);
+        let t_24 = ($(t_13.$i - v23.$i,)+);
+        let v25 = ($(t_24.$i * t_24.$i,)+);
+        let v28 = ($(0.16667376 * t_24.$i,)+);
+        let v29 = ($(v28.$i + 0.5000586,)+);
+        let v30 = ($(v25.$i * v29.$i,)+);
+        let v31 = ($(v30.$i + t_24.$i,)+);
+        let v32 = ($(f32::from_bits(v19.$i as u32) - 1.0,)+);
+        let v33 = ($(f32::from_bits(v19.$i as u32) * v31.$i,)+);
+        let v34 = ($(v33.$i + v32.$i,)+);
+        ($(v34.$i,)+)
     }};
 }
 
 macro_rules! f32_expm1minus_rr2_lut8_p4 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let v2 = ($($x.$i < -17.33,)+);
-        let v3 = ($(if v2.$i { -17.33 } else { $x.$i },)+);
-        let v6 = ($(v3.$i * 1.442695,)+);
-        let m_7 = ($(v6.$i + 1572864.0,)+);
-        let v8 = ($(m_7.$i - 1572864.0,)+);
-        let v10 = ($(v8.$i * 0.69311523,)+);
-        let v11 = ($(v3.$i - v10.$i,)+);
-        let v13 = ($(v8.$i * 3.1946183e-5,)+);
-        let t_14 = ($(v11.$i - v13.$i,)+);
-        let v16 = ($(f32::from_bits(tables::EXP2_LUT8[(f32::to_bits(m_7.$i).cast_signed() & 7) as usize]),)+);
-        let v18 = ($((f32::to_bits(m_7.$i).cast_signed() as u32 >> 3) as i32,)+);
-        let v19 = ($(v18.$i << 23,)+);
-        let v20 = ($(i32::wrapping_add(f32::to_bits(v16.$i).cast_signed(), v19.$i),)+);
-        let v22 = ($(f32::from_bits(tables::EXP2_LUT8_EXCESS[(f32::to_bits(m_7.$i).cast_signed() & 7) as usize]),)+);
-        let v24 = ($(v22.$i * 1.0,)+);
-        let t_25 = ($(t_14.$i - v24.$i,)+);
-        let v26 = ($(t_25.$i * t_25.$i,)+);
-        let v29 = ($(0.041668367 * t_25.$i,)+);
-        let v30 = ($(v29.$i + 0.16667962,)+);
-        let v32 = ($(v30.$i * t_25.$i,)+);
-        let v33 = ($(v32.$i + 0.5,)+);
-        let v34 = ($(v26.$i * v33.$i,)+);
-        let v35 = ($(v34.$i + t_25.$i,)+);
-        let v36 = ($(f32::from_bits(v20.$i as u32) - 1.0,)+);
-        let v37 = ($(f32::from_bits(v20.$i as u32) * v35.$i,)+);
-        let v38 = ($(v37.$i + v36.$i,)+);
-        ($(v38.$i,)+)
+        let v2 = ($(extreme($x.$i < -17.33, -17.33, $x.$i),)+);
+        let v5 = ($(v2.$i * 1.442695,)+);
+        let m_6 = ($(v5.$i + 1572864.0,)+);
+        let v7 = ($(m_6.$i - 1572864.0,)+);
+        let v9 = ($(v7.$i * 0.69311523,)+);
+        let v10 = ($(v2.$i - v9.$i,)+);
+        let v12 = ($(v7.$i * 3.1946183e-5,)+);
+        let t_13 = ($(v10.$i - v12.$i,)+);
+        let v15 = ($(f32::from_bits(tables::EXP2_LUT8[(f32::to_bits(m_6.$i).cast_signed() & 7) as usize]),)+);
+        let v17 = ($((f32::to_bits(m_6.$i).cast_signed() as u32 >> 3) as i32,)+);
+        let v18 = ($(v17.$i << 23,)+);
+        let v19 = ($(i32::wrapping_add(f32::to_bits(v15.$i).cast_signed(), v18.$i),)+);
+        let v21 = ($(f32::from_bits(tables::EXP2_LUT8_EXCESS[(f32::to_bits(m_6.$i).cast_signed() & 7) as usize]),)+);
+        let v23 = ($(v21.$i * 1.0,)+);
+        let t_24 = ($(t_13.$i - v23.$i,)+);
+        let v25 = ($(t_24.$i * t_24.$i,)+);
+        let v28 = ($(0.041668367 * t_24.$i,)+);
+        let v29 = ($(v28.$i + 0.16667962,)+);
+        let v31 = ($(v29.$i * t_24.$i,)+);
+        let v32 = ($(v31.$i + 0.5,)+);
+        let v33 = ($(v25.$i * v32.$i,)+);
+        let v34 = ($(v33.$i + t_24.$i,)+);
+        let v35 = ($(f32::from_bits(v19.$i as u32) - 1.0,)+);
+        let v36 = ($(f32::from_bits(v19.$i as u32) * v34.$i,)+);
+        let v37 = ($(v36.$i + v35.$i,)+);
+        ($(v37.$i,)+)
     }};
 }
 
 macro_rules! f32_expm1minus_rr2_lut16_p3 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let v2 = ($($x.$i < -17.33,)+);
-        let v3 = ($(if v2.$i { -17.33 } else { $x.$i },)+);
-        let v6 = ($(v3.$i * 1.442695,)+);
-        let m_7 = ($(v6.$i + 786432.0,)+);
-        let v8 = ($(m_7.$i - 786432.0,)+);
-        let v10 = ($(v8.$i * 0.69311523,)+);
-        let v11 = ($(v3.$i - v10.$i,)+);
-        let v13 = ($(v8.$i * 3.1946183e-5,)+);
-        let t_14 = ($(v11.$i - v13.$i,)+);
-        let v16 = ($(f32::from_bits(tables::EXP2_LUT16[(f32::to_bits(m_7.$i).cast_signed() & 15) as usize]),)+);
-        let v18 = ($((f32::to_bits(m_7.$i).cast_signed() as u32 >> 4) as i32,)+);
-        let v19 = ($(v18.$i << 23,)+);
-        let v20 = ($(i32::wrapping_add(f32::to_bits(v16.$i).cast_signed(), v19.$i),)+);
-        let v22 = ($(f32::from_bits(tables::EXP2_LUT16_EXCESS[(f32::to_bits(m_7.$i).cast_signed() & 15) as usize]),)+);
-        let v24 = ($(v22.$i * 1.0,)+);
-        let t_25 = ($(t_14.$i - v24.$i,)+);
-        let v26 = ($(t_25.$i * t_25.$i,)+);
-        let v29 = ($(0.16666864 * t_25.$i,)+);
-        let v30 = ($(v29.$i + 0.50001466,)+);
-        let v31 = ($(v26.$i * v30.$i,)+);
-        let v32 = ($(v31.$i + t_25.$i,)+);
-        let v33 = ($(f32::from_bits(v20.$i as u32) - 1.0,)+);
-        let v34 = ($(f32::from_bits(v20.$i as u32) * v32.$i,)+);
-        let v35 = ($(v34.$i + v33.$i,)+);
-        ($(v35.$i,)+)
+        let v2 = ($(extreme($x.$i < -17.33, -17.33, $x.$i),)+);
+        let v5 = ($(v2.$i * 1.442695,)+);
+        let m_6 = ($(v5.$i + 786432.0,)+);
+        let v7 = ($(m_6.$i - 786432.0,)+);
+        let v9 = ($(v7.$i * 0.69311523,)+);
+        let v10 = ($(v2.$i - v9.$i,)+);
+        let v12 = ($(v7.$i * 3.1946183e-5,)+);
+        let t_13 = ($(v10.$i - v12.$i,)+);
+        let v15 = ($(f32::from_bits(tables::EXP2_LUT16[(f32::to_bits(m_6.$i).cast_signed() & 15) as usize]),)+);
+        let v17 = ($((f32::to_bits(m_6.$i).cast_signed() as u32 >> 4) as i32,)+);
+        let v18 = ($(v17.$i << 23,)+);
+        let v19 = ($(i32::wrapping_add(f32::to_bits(v15.$i).cast_signed(), v18.$i),)+);
+        let v21 = ($(f32::from_bits(tables::EXP2_LUT16_EXCESS[(f32::to_bits(m_6.$i).cast_signed() & 15) as usize]),)+);
+        let v23 = ($(v21.$i * 1.0,)+);
+        let t_24 = ($(t_13.$i - v23.$i,)+);
+        let v25 = ($(t_24.$i * t_24.$i,)+);
+        let v28 = ($(0.16666864 * t_24.$i,)+);
+        let v29 = ($(v28.$i + 0.50001466,)+);
+        let v30 = ($(v25.$i * v29.$i,)+);
+        let v31 = ($(v30.$i + t_24.$i,)+);
+        let v32 = ($(f32::from_bits(v19.$i as u32) - 1.0,)+);
+        let v33 = ($(f32::from_bits(v19.$i as u32) * v31.$i,)+);
+        let v34 = ($(v33.$i + v32.$i,)+);
+        ($(v34.$i,)+)
     }};
 }
 
 macro_rules! f32_expm1minus_rr2_lut16_p4 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let v2 = ($($x.$i < -17.33,)+);
-        let v3 = ($(if v2.$i { -17.33 } else { $x.$i },)+);
-        let v6 = ($(v3.$i * 1.442695,)+);
-        let m_7 = ($(v6.$i + 786432.0,)+);
-        let v8 = ($(m_7.$i - 786432.0,)+);
-        let v10 = ($(v8.$i * 0.69311523,)+);
-        let v11 = ($(v3.$i - v10.$i,)+);
-        let v13 = ($(v8.$i * 3.1946183e-5,)+);
-        let t_14 = ($(v11.$i - v13.$i,)+);
-        let v16 = ($(f32::from_bits(tables::EXP2_LUT16[(f32::to_bits(m_7.$i).cast_signed() & 15) as usize]),)+);
-        let v18 = ($((f32::to_bits(m_7.$i).cast_signed() as u32 >> 4) as i32,)+);
-        let v19 = ($(v18.$i << 23,)+);
-        let v20 = ($(i32::wrapping_add(f32::to_bits(v16.$i).cast_signed(), v19.$i),)+);
-        let v22 = ($(f32::from_bits(tables::EXP2_LUT16_EXCESS[(f32::to_bits(m_7.$i).cast_signed() & 15) as usize]),)+);
-        let v24 = ($(v22.$i * 1.0,)+);
-        let t_25 = ($(t_14.$i - v24.$i,)+);
-        let v26 = ($(t_25.$i * t_25.$i,)+);
-        let v29 = ($(0.04166709 * t_25.$i,)+);
-        let v30 = ($(v29.$i + 0.1666699,)+);
-        let v32 = ($(v30.$i * t_25.$i,)+);
-        let v33 = ($(v32.$i + 0.5,)+);
-        let v34 = ($(v26.$i * v33.$i,)+);
-        let v35 = ($(v34.$i + t_25.$i,)+);
-        let v36 = ($(f32::from_bits(v20.$i as u32) - 1.0,)+);
-        let v37 = ($(f32::from_bits(v20.$i as u32) * v35.$i,)+);
-        let v38 = ($(v37.$i + v36.$i,)+);
-        ($(v38.$i,)+)
+        let v2 = ($(extreme($x.$i < -17.33, -17.33, $x.$i),)+);
+        let v5 = ($(v2.$i * 1.442695,)+);
+        let m_6 = ($(v5.$i + 786432.0,)+);
+        let v7 = ($(m_6.$i - 786432.0,)+);
+        let v9 = ($(v7.$i * 0.69311523,)+);
+        let v10 = ($(v2.$i - v9.$i,)+);
+        let v12 = ($(v7.$i * 3.1946183e-5,)+);
+        let t_13 = ($(v10.$i - v12.$i,)+);
+        let v15 = ($(f32::from_bits(tables::EXP2_LUT16[(f32::to_bits(m_6.$i).cast_signed() & 15) as usize]),)+);
+        let v17 = ($((f32::to_bits(m_6.$i).cast_signed() as u32 >> 4) as i32,)+);
+        let v18 = ($(v17.$i << 23,)+);
+        let v19 = ($(i32::wrapping_add(f32::to_bits(v15.$i).cast_signed(), v18.$i),)+);
+        let v21 = ($(f32::from_bits(tables::EXP2_LUT16_EXCESS[(f32::to_bits(m_6.$i).cast_signed() & 15) as usize]),)+);
+        let v23 = ($(v21.$i * 1.0,)+);
+        let t_24 = ($(t_13.$i - v23.$i,)+);
+        let v25 = ($(t_24.$i * t_24.$i,)+);
+        let v28 = ($(0.04166709 * t_24.$i,)+);
+        let v29 = ($(v28.$i + 0.1666699,)+);
+        let v31 = ($(v29.$i * t_24.$i,)+);
+        let v32 = ($(v31.$i + 0.5,)+);
+        let v33 = ($(v25.$i * v32.$i,)+);
+        let v34 = ($(v33.$i + t_24.$i,)+);
+        let v35 = ($(f32::from_bits(v19.$i as u32) - 1.0,)+);
+        let v36 = ($(f32::from_bits(v19.$i as u32) * v34.$i,)+);
+        let v37 = ($(v36.$i + v35.$i,)+);
+        ($(v37.$i,)+)
     }};
 }
 
 macro_rules! f16_expm1minus_rat3x3 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let v2 = ($($x.$i < -17.33,)+);
-        let v3 = ($(if v2.$i { -17.33 } else { $x.$i },)+);
-        let v6 = ($(0.034221735 * v3.$i,)+);
-        let v7 = ($(v6.$i + -0.13242464,)+);
-        let v9 = ($(v7.$i * v3.$i,)+);
-        let v10 = ($(v9.$i + 1.0,)+);
-        let v11 = ($(v3.$i * v10.$i,)+);
-        let v14 = ($(-0.032135796 * v3.$i,)+);
-        let v15 = ($(v14.$i + 0.17946175,)+);
-        let v17 = ($(v15.$i * v3.$i,)+);
-        let v18 = ($(v17.$i + -0.6337958,)+);
-        let v19 = ($(v18.$i * v3.$i,)+);
-        let v20 = ($(v19.$i + 1.0,)+);
-        let v21 = ($(v11.$i / v20.$i,)+);
-        let v23 = ($(v21.$i < -1.0,)+);
-        let v24 = ($(if v23.$i { -1.0 } else { v21.$i },)+);
-        ($(v24.$i,)+)
+        let v2 = ($(extreme($x.$i < -17.33, -17.33, $x.$i),)+);
+        let v5 = ($(0.034221735 * v2.$i,)+);
+        let v6 = ($(v5.$i + -0.13242464,)+);
+        let v8 = ($(v6.$i * v2.$i,)+);
+        let v9 = ($(v8.$i + 1.0,)+);
+        let v10 = ($(v2.$i * v9.$i,)+);
+        let v13 = ($(-0.032135796 * v2.$i,)+);
+        let v14 = ($(v13.$i + 0.17946175,)+);
+        let v16 = ($(v14.$i * v2.$i,)+);
+        let v17 = ($(v16.$i + -0.6337958,)+);
+        let v18 = ($(v17.$i * v2.$i,)+);
+        let v19 = ($(v18.$i + 1.0,)+);
+        let v20 = ($(v10.$i / v19.$i,)+);
+        let v22 = ($(extreme(v20.$i < -1.0, -1.0, v20.$i),)+);
+        ($(v22.$i,)+)
     }};
 }
 
 macro_rules! bf16_expm1minus_rat1x3 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let v2 = ($($x.$i < -17.33,)+);
-        let v3 = ($(if v2.$i { -17.33 } else { $x.$i },)+);
-        let v6 = ($(0.00549506 * v3.$i,)+);
-        let v7 = ($(v6.$i + 0.088962264,)+);
-        let v9 = ($(v7.$i * v3.$i,)+);
-        let v10 = ($(v9.$i + -0.500382,)+);
-        let v12 = ($(v10.$i * v3.$i,)+);
-        let v13 = ($(v12.$i + 1.0,)+);
-        let v14 = ($(v3.$i / v13.$i,)+);
-        let v16 = ($(v14.$i < -1.0,)+);
-        let v17 = ($(if v16.$i { -1.0 } else { v14.$i },)+);
-        ($(v17.$i,)+)
+        let v2 = ($(extreme($x.$i < -17.33, -17.33, $x.$i),)+);
+        let v5 = ($(0.00549506 * v2.$i,)+);
+        let v6 = ($(v5.$i + 0.088962264,)+);
+        let v8 = ($(v6.$i * v2.$i,)+);
+        let v9 = ($(v8.$i + -0.500382,)+);
+        let v11 = ($(v9.$i * v2.$i,)+);
+        let v12 = ($(v11.$i + 1.0,)+);
+        let v13 = ($(v2.$i / v12.$i,)+);
+        let v15 = ($(extreme(v13.$i < -1.0, -1.0, v13.$i),)+);
+        ($(v15.$i,)+)
     }};
 }
 

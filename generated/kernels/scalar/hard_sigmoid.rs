@@ -7,20 +7,16 @@ macro_rules! f32_hard_sigmoid {
         let alpha_1 = $params[0];
         let beta_2 = $params[1];
         let flat_4 = alpha_1 == 0.0;
-        let v5 = 0.0 < beta_2;
-        let v6 = if v5 { beta_2 } else { 0.0 };
-        let v8 = v6 < 1.0;
-        let level_9 = if v8 { v6 } else { 1.0 };
-        let v10 = if flat_4 { 1.0 } else { alpha_1 };
-        let v11 = ($($x.$i * v10,)+);
-        let line_12 = ($(v11.$i + beta_2,)+);
-        let v13 = if flat_4 { level_9 } else { 1.0 };
-        let v14 = if flat_4 { level_9 } else { 0.0 };
-        let v15 = ($(line_12.$i < v14,)+);
-        let v16 = ($(if v15.$i { v14 } else { line_12.$i },)+);
-        let v17 = ($(v13 < v16.$i,)+);
-        let v18 = ($(if v17.$i { v13 } else { v16.$i },)+);
-        ($(v18.$i,)+)
+        let v5 = extreme(0.0 < beta_2, beta_2, 0.0);
+        let level_7 = extreme(v5 < 1.0, v5, 1.0);
+        let v8 = if flat_4 { 1.0 } else { alpha_1 };
+        let v9 = ($($x.$i * v8,)+);
+        let line_10 = ($(v9.$i + beta_2,)+);
+        let v11 = if flat_4 { level_7 } else { 1.0 };
+        let v12 = if flat_4 { level_7 } else { 0.0 };
+        let v13 = ($(extreme(line_10.$i < v12, v12, line_10.$i),)+);
+        let v14 = ($(extreme(v11 < v13.$i, v11, v13.$i),)+);
+        ($(v14.$i,)+)
     }};
 }
 
@@ -29,30 +25,34 @@ macro_rules! f16_hard_sigmoid_split {
         let alpha_1 = $params[0];
         let beta_2 = $params[1];
         let flat_4 = alpha_1 == 0.0;
-        let v5 = 0.0 < beta_2;
-        let v6 = if v5 { beta_2 } else { 0.0 };
-        let v8 = v6 < 1.0;
-        let level_9 = if v8 { v6 } else { 1.0 };
-        let v10 = if flat_4 { 1.0 } else { alpha_1 };
-        let v14 = f32::to_bits(v10).cast_signed() & -0x800_i32;
-        let v16 = f32::from_bits(v14 as u32) == 0.0;
-        let head_17 = if v16 { v10 } else { f32::from_bits(v14 as u32) };
-        let v19 = ($($x.$i < -3.4028235e38,)+);
-        let v20 = ($(if v19.$i { -3.4028235e38 } else { $x.$i },)+);
-        let v22 = ($(3.4028235e38 < v20.$i,)+);
-        let finite_23 = ($(if v22.$i { 3.4028235e38 } else { v20.$i },)+);
-        let v24 = v10 - head_17;
-        let v25 = ($($x.$i * head_17,)+);
-        let v26 = ($(v25.$i + beta_2,)+);
-        let v27 = ($(finite_23.$i * v24,)+);
-        let line_28 = ($(v27.$i + v26.$i,)+);
-        let v29 = if flat_4 { level_9 } else { 1.0 };
-        let v30 = if flat_4 { level_9 } else { 0.0 };
-        let v31 = ($(line_28.$i < v30,)+);
-        let v32 = ($(if v31.$i { v30 } else { line_28.$i },)+);
-        let v33 = ($(v29 < v32.$i,)+);
-        let v34 = ($(if v33.$i { v29 } else { v32.$i },)+);
-        ($(v34.$i,)+)
+        let v5 = extreme(0.0 < beta_2, beta_2, 0.0);
+        let level_7 = extreme(v5 < 1.0, v5, 1.0);
+        let v8 = if flat_4 { 1.0 } else { alpha_1 };
+        let v9 = f32::abs(beta_2);
+        let v11 = v9 < 5.421011e-20;
+        let v12 = f32::abs(v8);
+        let v14 = v12 < 1.8446744e19;
+        let tiny_15 = v11 & v14;
+        let lift_17 = if tiny_15 { 4294967300.0 } else { 1.0 };
+        let lifted_18 = v8 * lift_17;
+        let v22 = f32::to_bits(lifted_18).cast_signed() & -0x800_i32;
+        let v24 = f32::from_bits(v22 as u32) == 0.0;
+        let head_25 = if v24 { lifted_18 } else { f32::from_bits(v22 as u32) };
+        let v27 = ($(extreme($x.$i < -3.4028235e38, -3.4028235e38, $x.$i),)+);
+        let finite_29 = ($(extreme(3.4028235e38 < v27.$i, 3.4028235e38, v27.$i),)+);
+        let v30 = lifted_18 - head_25;
+        let v31 = beta_2 * lift_17;
+        let v32 = ($($x.$i * head_25,)+);
+        let v33 = ($(v32.$i + v31,)+);
+        let v34 = ($(finite_29.$i * v30,)+);
+        let v35 = ($(v34.$i + v33.$i,)+);
+        let v36 = 1.0 / lift_17;
+        let line_37 = ($(v35.$i * v36,)+);
+        let v38 = if flat_4 { level_7 } else { 1.0 };
+        let v39 = if flat_4 { level_7 } else { 0.0 };
+        let v40 = ($(extreme(line_37.$i < v39, v39, line_37.$i),)+);
+        let v41 = ($(extreme(v38 < v40.$i, v38, v40.$i),)+);
+        ($(v41.$i,)+)
     }};
 }
 

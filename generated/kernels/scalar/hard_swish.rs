@@ -4,27 +4,23 @@ use super::*;
 
 macro_rules! f32_hard_swish {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let v2 = ($($x.$i < -3.0,)+);
-        let floored_3 = ($(if v2.$i { -3.0 } else { $x.$i },)+);
-        let v5 = ($(floored_3.$i + 3.0,)+);
-        let v7 = ($(6.0 < v5.$i,)+);
-        let v8 = ($(if v7.$i { 6.0 } else { v5.$i },)+);
-        let v10 = ($(v8.$i * 0.16666667,)+);
-        let v11 = ($(floored_3.$i * v10.$i,)+);
-        ($(v11.$i,)+)
+        let floored_2 = ($(extreme($x.$i < -3.0, -3.0, $x.$i),)+);
+        let v4 = ($(floored_2.$i + 3.0,)+);
+        let v6 = ($(extreme(6.0 < v4.$i, 6.0, v4.$i),)+);
+        let v8 = ($(v6.$i * 0.16666667,)+);
+        let v9 = ($(floored_2.$i * v8.$i,)+);
+        ($(v9.$i,)+)
     }};
 }
 
 macro_rules! f32_hard_swish_fast_folded {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let v2 = ($($x.$i < -3.0,)+);
-        let floored_3 = ($(if v2.$i { -3.0 } else { $x.$i },)+);
-        let v6 = ($(floored_3.$i * 0.16666669,)+);
-        let v7 = ($(v6.$i + 0.50000006,)+);
-        let v9 = ($(1.0 < v7.$i,)+);
-        let v10 = ($(if v9.$i { 1.0 } else { v7.$i },)+);
-        let v11 = ($(floored_3.$i * v10.$i,)+);
-        ($(v11.$i,)+)
+        let floored_2 = ($(extreme($x.$i < -3.0, -3.0, $x.$i),)+);
+        let v5 = ($(floored_2.$i * 0.16666669,)+);
+        let v6 = ($(v5.$i + 0.50000006,)+);
+        let v8 = ($(extreme(1.0 < v6.$i, 1.0, v6.$i),)+);
+        let v9 = ($(floored_2.$i * v8.$i,)+);
+        ($(v9.$i,)+)
     }};
 }
 

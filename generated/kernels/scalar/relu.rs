@@ -4,27 +4,24 @@ use super::*;
 
 macro_rules! f32_relu {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let v2 = ($($x.$i < 0.0,)+);
-        let v3 = ($(if v2.$i { 0.0 } else { $x.$i },)+);
-        ($(v3.$i,)+)
+        let v2 = ($(extreme($x.$i < 0.0, 0.0, $x.$i),)+);
+        ($(v2.$i,)+)
     }};
 }
 
 macro_rules! f32_relu_gated {
     ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
-        let v2 = ($($x.$i < 0.0,)+);
-        let v3 = ($(if v2.$i { 0.0 } else { $x.$i },)+);
-        let v5 = ($(v3.$i * $second.$i,)+);
-        ($(v5.$i,)+)
+        let v2 = ($(extreme($x.$i < 0.0, 0.0, $x.$i),)+);
+        let v4 = ($(v2.$i * $second.$i,)+);
+        ($(v4.$i,)+)
     }};
 }
 
 macro_rules! f32_relu_bias {
     ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
         let v2 = ($($x.$i + $second.$i,)+);
-        let v4 = ($(v2.$i < 0.0,)+);
-        let v5 = ($(if v4.$i { 0.0 } else { v2.$i },)+);
-        ($(v5.$i,)+)
+        let v4 = ($(extreme(v2.$i < 0.0, 0.0, v2.$i),)+);
+        ($(v4.$i,)+)
     }};
 }
 

@@ -4,11 +4,9 @@ use super::*;
 
 macro_rules! f32_relu6 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let v2 = ($($x.$i < 0.0,)+);
-        let v3 = ($(if v2.$i { 0.0 } else { $x.$i },)+);
-        let v5 = ($(6.0 < v3.$i,)+);
-        let v6 = ($(if v5.$i { 6.0 } else { v3.$i },)+);
-        ($(v6.$i,)+)
+        let v2 = ($(extreme($x.$i < 0.0, 0.0, $x.$i),)+);
+        let v4 = ($(extreme(6.0 < v2.$i, 6.0, v2.$i),)+);
+        ($(v4.$i,)+)
     }};
 }
 

@@ -4,20 +4,18 @@ use super::*;
 
 macro_rules! f32_relu_squared {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let v2 = ($($x.$i < 0.0,)+);
-        let positive_3 = ($(if v2.$i { 0.0 } else { $x.$i },)+);
-        let v4 = ($(positive_3.$i * positive_3.$i,)+);
-        ($(v4.$i,)+)
+        let positive_2 = ($(extreme($x.$i < 0.0, 0.0, $x.$i),)+);
+        let v3 = ($(positive_2.$i * positive_2.$i,)+);
+        ($(v3.$i,)+)
     }};
 }
 
 macro_rules! f32_relu_squared_gated {
     ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
-        let v2 = ($($x.$i < 0.0,)+);
-        let positive_3 = ($(if v2.$i { 0.0 } else { $x.$i },)+);
-        let v4 = ($(positive_3.$i * positive_3.$i,)+);
-        let v6 = ($(v4.$i * $second.$i,)+);
-        ($(v6.$i,)+)
+        let positive_2 = ($(extreme($x.$i < 0.0, 0.0, $x.$i),)+);
+        let v3 = ($(positive_2.$i * positive_2.$i,)+);
+        let v5 = ($(v3.$i * $second.$i,)+);
+        ($(v5.$i,)+)
     }};
 }
 

@@ -6,12 +6,10 @@ macro_rules! f32_soft_shrink {
     ($x:ident, $params:ident; $($i:tt)+) => {{
         let lambda_1 = $params[0];
         let v2 = -lambda_1;
-        let v3 = ($($x.$i < v2,)+);
-        let v4 = ($(if v3.$i { v2 } else { $x.$i },)+);
-        let v5 = ($(lambda_1 < v4.$i,)+);
-        let v6 = ($(if v5.$i { lambda_1 } else { v4.$i },)+);
-        let v7 = ($($x.$i - v6.$i,)+);
-        ($(v7.$i,)+)
+        let v3 = ($(extreme($x.$i < v2, v2, $x.$i),)+);
+        let v4 = ($(extreme(lambda_1 < v3.$i, lambda_1, v3.$i),)+);
+        let v5 = ($($x.$i - v4.$i,)+);
+        ($(v5.$i,)+)
     }};
 }
 

@@ -4,14 +4,12 @@ use super::*;
 
 macro_rules! f32_softsign {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let v2 = ($($x.$i < -67108864.0,)+);
-        let v3 = ($(if v2.$i { -67108864.0 } else { $x.$i },)+);
-        let v5 = ($(67108864.0 < v3.$i,)+);
-        let clamped_6 = ($(if v5.$i { 67108864.0 } else { v3.$i },)+);
-        let v7 = ($(f32::abs(clamped_6.$i),)+);
-        let v9 = ($(1.0 + v7.$i,)+);
-        let v10 = ($(clamped_6.$i / v9.$i,)+);
-        ($(v10.$i,)+)
+        let v2 = ($(extreme($x.$i < -67108864.0, -67108864.0, $x.$i),)+);
+        let clamped_4 = ($(extreme(67108864.0 < v2.$i, 67108864.0, v2.$i),)+);
+        let v5 = ($(f32::abs(clamped_4.$i),)+);
+        let v7 = ($(1.0 + v5.$i,)+);
+        let v8 = ($(clamped_4.$i / v7.$i,)+);
+        ($(v8.$i,)+)
     }};
 }
 

@@ -6,10 +6,10 @@ macro_rules! f32_swish_rr2_p6 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
         let beta_1 = $params[0];
         let z_2 = ($(beta_1 * $x.$i,)+);
-        let v90 = ($(f32::abs(z_2.$i),)+);
-        let v91 = ($(v90.$i <= 80.0,)+);
-        let mut merged = ($(v91.$i,)+).0;
-        $(merged = merged & v91.$i;)+
+        let v87 = ($(f32::abs(z_2.$i),)+);
+        let v88 = ($(v87.$i <= 80.0,)+);
+        let mut merged = ($(v88.$i,)+).0;
+        $(merged = merged & v88.$i;)+
         if merged {
             let v5 = ($(z_2.$i * -1.442695,)+);
             let m_6 = ($(v5.$i + 12583039.0,)+);
@@ -37,47 +37,44 @@ macro_rules! f32_swish_rr2_p6 {
             ($(cheap_38.$i,)+)
         } else {
             rt::unusual();
-            let v40 = ($(z_2.$i < -195.0,)+);
-            let v41 = ($(if v40.$i { -195.0 } else { z_2.$i },)+);
-            let v43 = ($(80.0 < v41.$i,)+);
-            let v44 = ($(if v43.$i { 80.0 } else { v41.$i },)+);
-            let v45 = ($(v44.$i * -1.442695,)+);
-            let m_46 = ($(v45.$i + 12583039.0,)+);
-            let v47 = ($(m_46.$i - 12583039.0,)+);
-            let v48 = ($(v47.$i * -0.69311523,)+);
-            let v49 = ($(v44.$i - v48.$i,)+);
-            let v50 = ($(v47.$i * -3.1946183e-5,)+);
-            let t_51 = ($(v49.$i - v50.$i,)+);
-            let v52 = ($(0.0013748743 * t_51.$i,)+);
-            let v53 = ($(v52.$i + -0.0083690835,)+);
-            let v54 = ($(v53.$i * t_51.$i,)+);
-            let v55 = ($(v54.$i + 0.04166961,)+);
-            let v56 = ($(v55.$i * t_51.$i,)+);
-            let v57 = ($(v56.$i + -0.16666517,)+);
-            let v58 = ($(v57.$i * t_51.$i,)+);
-            let v59 = ($(v58.$i + 0.49999988,)+);
-            let v60 = ($(v59.$i * t_51.$i,)+);
-            let v61 = ($(v60.$i + -1.0,)+);
-            let v62 = ($(v61.$i * t_51.$i,)+);
-            let far_p_63 = ($(v62.$i + 1.0,)+);
-            let v65 = ($(12583159.0 < m_46.$i,)+);
-            let first_66 = ($(if v65.$i { 12583159.0 } else { m_46.$i },)+);
-            let rest_67 = ($(first_66.$i - m_46.$i,)+);
-            let v69 = ($(rest_67.$i < -100.0,)+);
-            let second_70 = ($(if v69.$i { -100.0 } else { rest_67.$i },)+);
-            let v72 = ($(if v40.$i { 0.0 } else { $x.$i },)+);
-            let v74 = ($(f32::to_bits(first_66.$i).cast_signed() << 23,)+);
-            let v76 = ($(far_p_63.$i * f32::from_bits(v74.$i as u32),)+);
-            let v77 = ($(v76.$i + 1.0,)+);
-            let quotient_78 = ($(v72.$i / v77.$i,)+);
-            let v79 = ($(second_70.$i + 12583039.0,)+);
-            let v81 = ($(f32::to_bits(v79.$i).cast_signed() << 23,)+);
-            let v83 = ($(quotient_78.$i * f32::from_bits(v81.$i as u32),)+);
-            let v84 = ($(rest_67.$i - second_70.$i,)+);
-            let v85 = ($(v84.$i + 12583039.0,)+);
-            let v87 = ($(f32::to_bits(v85.$i).cast_signed() << 23,)+);
-            let full_89 = ($(v83.$i * f32::from_bits(v87.$i as u32),)+);
-            ($(full_89.$i,)+)
+            let v40 = ($(extreme(z_2.$i < -195.0, -195.0, z_2.$i),)+);
+            let v42 = ($(extreme(80.0 < v40.$i, 80.0, v40.$i),)+);
+            let v43 = ($(v42.$i * -1.442695,)+);
+            let m_44 = ($(v43.$i + 12583039.0,)+);
+            let v45 = ($(m_44.$i - 12583039.0,)+);
+            let v46 = ($(v45.$i * -0.69311523,)+);
+            let v47 = ($(v42.$i - v46.$i,)+);
+            let v48 = ($(v45.$i * -3.1946183e-5,)+);
+            let t_49 = ($(v47.$i - v48.$i,)+);
+            let v50 = ($(0.0013748743 * t_49.$i,)+);
+            let v51 = ($(v50.$i + -0.0083690835,)+);
+            let v52 = ($(v51.$i * t_49.$i,)+);
+            let v53 = ($(v52.$i + 0.04166961,)+);
+            let v54 = ($(v53.$i * t_49.$i,)+);
+            let v55 = ($(v54.$i + -0.16666517,)+);
+            let v56 = ($(v55.$i * t_49.$i,)+);
+            let v57 = ($(v56.$i + 0.49999988,)+);
+            let v58 = ($(v57.$i * t_49.$i,)+);
+            let v59 = ($(v58.$i + -1.0,)+);
+            let v60 = ($(v59.$i * t_49.$i,)+);
+            let far_p_61 = ($(v60.$i + 1.0,)+);
+            let first_63 = ($(extreme(12583159.0 < m_44.$i, 12583159.0, m_44.$i),)+);
+            let rest_64 = ($(first_63.$i - m_44.$i,)+);
+            let second_66 = ($(extreme(rest_64.$i < -100.0, -100.0, rest_64.$i),)+);
+            let v67 = ($(z_2.$i < -195.0,)+);
+            let v69 = ($(if v67.$i { 0.0 } else { $x.$i },)+);
+            let v71 = ($(f32::to_bits(first_63.$i).cast_signed() << 23,)+);
+            let v73 = ($(far_p_61.$i * f32::from_bits(v71.$i as u32),)+);
+            let v74 = ($(v73.$i + 1.0,)+);
+            let quotient_75 = ($(v69.$i / v74.$i,)+);
+            let v76 = ($(second_66.$i + 12583039.0,)+);
+            let v78 = ($(f32::to_bits(v76.$i).cast_signed() << 23,)+);
+            let v80 = ($(quotient_75.$i * f32::from_bits(v78.$i as u32),)+);
+            let v81 = ($(rest_64.$i - second_66.$i,)+);
+            let v82 = ($(v81.$i + 12583039.0,)+);
+            let v84 = ($(f32::to_bits(v82.$i).cast_signed() << 23,)+);
+            let full_86 = ($(v80.$i * f32::from_bits(v84.$i as u32),)+);
+            ($(full_86.$i,)+)
         }
     }};
 }
@@ -86,10 +83,10 @@ macro_rules! f16_swish_rr1_p3 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
         let beta_1 = $params[0];
         let z_2 = ($(beta_1 * $x.$i,)+);
-        let v70 = ($(f32::abs(z_2.$i),)+);
-        let v71 = ($(v70.$i <= 80.0,)+);
-        let mut merged = ($(v71.$i,)+).0;
-        $(merged = merged & v71.$i;)+
+        let v67 = ($(f32::abs(z_2.$i),)+);
+        let v68 = ($(v67.$i <= 80.0,)+);
+        let mut merged = ($(v68.$i,)+).0;
+        $(merged = merged & v68.$i;)+
         if merged {
             let v5 = ($(z_2.$i * -1.442695,)+);
             let m_6 = ($(v5.$i + 12583039.0,)+);
@@ -109,39 +106,36 @@ macro_rules! f16_swish_rr1_p3 {
             ($(cheap_26.$i,)+)
         } else {
             rt::unusual();
-            let v28 = ($(z_2.$i < -195.0,)+);
-            let v29 = ($(if v28.$i { -195.0 } else { z_2.$i },)+);
-            let v31 = ($(80.0 < v29.$i,)+);
-            let v32 = ($(if v31.$i { 80.0 } else { v29.$i },)+);
-            let v33 = ($(v32.$i * -1.442695,)+);
-            let m_34 = ($(v33.$i + 12583039.0,)+);
-            let v35 = ($(m_34.$i - 12583039.0,)+);
-            let v36 = ($(v35.$i * -0.6931472,)+);
-            let t_37 = ($(v32.$i - v36.$i,)+);
-            let v38 = ($(-0.16517954 * t_37.$i,)+);
-            let v39 = ($(v38.$i + 0.50413036,)+);
-            let v40 = ($(v39.$i * t_37.$i,)+);
-            let v41 = ($(v40.$i + -1.0001959,)+);
-            let v42 = ($(v41.$i * t_37.$i,)+);
-            let far_p_43 = ($(v42.$i + 1.0,)+);
-            let v45 = ($(12583159.0 < m_34.$i,)+);
-            let first_46 = ($(if v45.$i { 12583159.0 } else { m_34.$i },)+);
-            let rest_47 = ($(first_46.$i - m_34.$i,)+);
-            let v49 = ($(rest_47.$i < -100.0,)+);
-            let second_50 = ($(if v49.$i { -100.0 } else { rest_47.$i },)+);
-            let v52 = ($(if v28.$i { 0.0 } else { $x.$i },)+);
-            let v54 = ($(f32::to_bits(first_46.$i).cast_signed() << 23,)+);
-            let v56 = ($(far_p_43.$i * f32::from_bits(v54.$i as u32),)+);
-            let v57 = ($(v56.$i + 1.0,)+);
-            let quotient_58 = ($(v52.$i / v57.$i,)+);
-            let v59 = ($(second_50.$i + 12583039.0,)+);
-            let v61 = ($(f32::to_bits(v59.$i).cast_signed() << 23,)+);
-            let v63 = ($(quotient_58.$i * f32::from_bits(v61.$i as u32),)+);
-            let v64 = ($(rest_47.$i - second_50.$i,)+);
-            let v65 = ($(v64.$i + 12583039.0,)+);
-            let v67 = ($(f32::to_bits(v65.$i).cast_signed() << 23,)+);
-            let full_69 = ($(v63.$i * f32::from_bits(v67.$i as u32),)+);
-            ($(full_69.$i,)+)
+            let v28 = ($(extreme(z_2.$i < -195.0, -195.0, z_2.$i),)+);
+            let v30 = ($(extreme(80.0 < v28.$i, 80.0, v28.$i),)+);
+            let v31 = ($(v30.$i * -1.442695,)+);
+            let m_32 = ($(v31.$i + 12583039.0,)+);
+            let v33 = ($(m_32.$i - 12583039.0,)+);
+            let v34 = ($(v33.$i * -0.6931472,)+);
+            let t_35 = ($(v30.$i - v34.$i,)+);
+            let v36 = ($(-0.16517954 * t_35.$i,)+);
+            let v37 = ($(v36.$i + 0.50413036,)+);
+            let v38 = ($(v37.$i * t_35.$i,)+);
+            let v39 = ($(v38.$i + -1.0001959,)+);
+            let v40 = ($(v39.$i * t_35.$i,)+);
+            let far_p_41 = ($(v40.$i + 1.0,)+);
+            let first_43 = ($(extreme(12583159.0 < m_32.$i, 12583159.0, m_32.$i),)+);
+            let rest_44 = ($(first_43.$i - m_32.$i,)+);
+            let second_46 = ($(extreme(rest_44.$i < -100.0, -100.0, rest_44.$i),)+);
+            let v47 = ($(z_2.$i < -195.0,)+);
+            let v49 = ($(if v47.$i { 0.0 } else { $x.$i },)+);
+            let v51 = ($(f32::to_bits(first_43.$i).cast_signed() << 23,)+);
+            let v53 = ($(far_p_41.$i * f32::from_bits(v51.$i as u32),)+);
+            let v54 = ($(v53.$i + 1.0,)+);
+            let quotient_55 = ($(v49.$i / v54.$i,)+);
+            let v56 = ($(second_46.$i + 12583039.0,)+);
+            let v58 = ($(f32::to_bits(v56.$i).cast_signed() << 23,)+);
+            let v60 = ($(quotient_55.$i * f32::from_bits(v58.$i as u32),)+);
+            let v61 = ($(rest_44.$i - second_46.$i,)+);
+            let v62 = ($(v61.$i + 12583039.0,)+);
+            let v64 = ($(f32::to_bits(v62.$i).cast_signed() << 23,)+);
+            let full_66 = ($(v60.$i * f32::from_bits(v64.$i as u32),)+);
+            ($(full_66.$i,)+)
         }
     }};
 }
@@ -150,10 +144,10 @@ macro_rules! bf16_swish_rr1_p2 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
         let beta_1 = $params[0];
         let z_2 = ($(beta_1 * $x.$i,)+);
-        let v66 = ($(f32::abs(z_2.$i),)+);
-        let v67 = ($(v66.$i <= 80.0,)+);
-        let mut merged = ($(v67.$i,)+).0;
-        $(merged = merged & v67.$i;)+
+        let v63 = ($(f32::abs(z_2.$i),)+);
+        let v64 = ($(v63.$i <= 80.0,)+);
+        let mut merged = ($(v64.$i,)+).0;
+        $(merged = merged & v64.$i;)+
         if merged {
             let v5 = ($(z_2.$i * -1.442695,)+);
             let m_6 = ($(v5.$i + 12583039.0,)+);
@@ -171,37 +165,34 @@ macro_rules! bf16_swish_rr1_p2 {
             ($(cheap_24.$i,)+)
         } else {
             rt::unusual();
-            let v26 = ($(z_2.$i < -195.0,)+);
-            let v27 = ($(if v26.$i { -195.0 } else { z_2.$i },)+);
-            let v29 = ($(80.0 < v27.$i,)+);
-            let v30 = ($(if v29.$i { 80.0 } else { v27.$i },)+);
-            let v31 = ($(v30.$i * -1.442695,)+);
-            let m_32 = ($(v31.$i + 12583039.0,)+);
-            let v33 = ($(m_32.$i - 12583039.0,)+);
-            let v34 = ($(v33.$i * -0.6931472,)+);
-            let t_35 = ($(v30.$i - v34.$i,)+);
-            let v36 = ($(0.49625912 * t_35.$i,)+);
-            let v37 = ($(v36.$i + -1.014861,)+);
-            let v38 = ($(v37.$i * t_35.$i,)+);
-            let far_p_39 = ($(v38.$i + 1.0004431,)+);
-            let v41 = ($(12583159.0 < m_32.$i,)+);
-            let first_42 = ($(if v41.$i { 12583159.0 } else { m_32.$i },)+);
-            let rest_43 = ($(first_42.$i - m_32.$i,)+);
-            let v45 = ($(rest_43.$i < -100.0,)+);
-            let second_46 = ($(if v45.$i { -100.0 } else { rest_43.$i },)+);
-            let v48 = ($(if v26.$i { 0.0 } else { $x.$i },)+);
-            let v50 = ($(f32::to_bits(first_42.$i).cast_signed() << 23,)+);
-            let v52 = ($(far_p_39.$i * f32::from_bits(v50.$i as u32),)+);
-            let v53 = ($(v52.$i + 1.0,)+);
-            let quotient_54 = ($(v48.$i / v53.$i,)+);
-            let v55 = ($(second_46.$i + 12583039.0,)+);
-            let v57 = ($(f32::to_bits(v55.$i).cast_signed() << 23,)+);
-            let v59 = ($(quotient_54.$i * f32::from_bits(v57.$i as u32),)+);
-            let v60 = ($(rest_43.$i - second_46.$i,)+);
-            let v61 = ($(v60.$i + 12583039.0,)+);
-            let v63 = ($(f32::to_bits(v61.$i).cast_signed() << 23,)+);
-            let full_65 = ($(v59.$i * f32::from_bits(v63.$i as u32),)+);
-            ($(full_65.$i,)+)
+            let v26 = ($(extreme(z_2.$i < -195.0, -195.0, z_2.$i),)+);
+            let v28 = ($(extreme(80.0 < v26.$i, 80.0, v26.$i),)+);
+            let v29 = ($(v28.$i * -1.442695,)+);
+            let m_30 = ($(v29.$i + 12583039.0,)+);
+            let v31 = ($(m_30.$i - 12583039.0,)+);
+            let v32 = ($(v31.$i * -0.6931472,)+);
+            let t_33 = ($(v28.$i - v32.$i,)+);
+            let v34 = ($(0.49625912 * t_33.$i,)+);
+            let v35 = ($(v34.$i + -1.014861,)+);
+            let v36 = ($(v35.$i * t_33.$i,)+);
+            let far_p_37 = ($(v36.$i + 1.0004431,)+);
+            let first_39 = ($(extreme(12583159.0 < m_30.$i, 12583159.0, m_30.$i),)+);
+            let rest_40 = ($(first_39.$i - m_30.$i,)+);
+            let second_42 = ($(extreme(rest_40.$i < -100.0, -100.0, rest_40.$i),)+);
+            let v43 = ($(z_2.$i < -195.0,)+);
+            let v45 = ($(if v43.$i { 0.0 } else { $x.$i },)+);
+            let v47 = ($(f32::to_bits(first_39.$i).cast_signed() << 23,)+);
+            let v49 = ($(far_p_37.$i * f32::from_bits(v47.$i as u32),)+);
+            let v50 = ($(v49.$i + 1.0,)+);
+            let quotient_51 = ($(v45.$i / v50.$i,)+);
+            let v52 = ($(second_42.$i + 12583039.0,)+);
+            let v54 = ($(f32::to_bits(v52.$i).cast_signed() << 23,)+);
+            let v56 = ($(quotient_51.$i * f32::from_bits(v54.$i as u32),)+);
+            let v57 = ($(rest_40.$i - second_42.$i,)+);
+            let v58 = ($(v57.$i + 12583039.0,)+);
+            let v60 = ($(f32::to_bits(v58.$i).cast_signed() << 23,)+);
+            let full_62 = ($(v56.$i * f32::from_bits(v60.$i as u32),)+);
+            ($(full_62.$i,)+)
         }
     }};
 }

@@ -4,49 +4,45 @@ use super::*;
 
 macro_rules! f32_tanh_shrink {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let v2 = ($($x.$i < -8.0,)+);
-        let v3 = ($(if v2.$i { -8.0 } else { $x.$i },)+);
-        let v5 = ($(8.0 < v3.$i,)+);
-        let clamped_6 = ($(if v5.$i { 8.0 } else { v3.$i },)+);
-        let square_7 = ($(clamped_6.$i * clamped_6.$i,)+);
-        let v8 = ($(clamped_6.$i * square_7.$i,)+);
-        let v11 = ($(3.4267687e-5 * square_7.$i,)+);
-        let v12 = ($(v11.$i + 0.9626317,)+);
-        let v14 = ($(v12.$i * square_7.$i,)+);
-        let v15 = ($(v14.$i + 98.91009,)+);
-        let v17 = ($(v15.$i * square_7.$i,)+);
-        let v18 = ($(v17.$i + 1616.093,)+);
-        let v20 = ($(square_7.$i + 112.34715,)+);
-        let v22 = ($(v20.$i * square_7.$i,)+);
-        let v23 = ($(v22.$i + 2236.0393,)+);
-        let v25 = ($(v23.$i * square_7.$i,)+);
-        let v26 = ($(v25.$i + 4848.2793,)+);
-        let v27 = ($(v18.$i / v26.$i,)+);
-        let v28 = ($($x.$i - clamped_6.$i,)+);
-        let v29 = ($(v8.$i * v27.$i,)+);
-        let v30 = ($(v29.$i + v28.$i,)+);
-        ($(v30.$i,)+)
+        let v2 = ($(extreme($x.$i < -8.0, -8.0, $x.$i),)+);
+        let clamped_4 = ($(extreme(8.0 < v2.$i, 8.0, v2.$i),)+);
+        let square_5 = ($(clamped_4.$i * clamped_4.$i,)+);
+        let v6 = ($(clamped_4.$i * square_5.$i,)+);
+        let v9 = ($(3.4267687e-5 * square_5.$i,)+);
+        let v10 = ($(v9.$i + 0.9626317,)+);
+        let v12 = ($(v10.$i * square_5.$i,)+);
+        let v13 = ($(v12.$i + 98.91009,)+);
+        let v15 = ($(v13.$i * square_5.$i,)+);
+        let v16 = ($(v15.$i + 1616.093,)+);
+        let v18 = ($(square_5.$i + 112.34715,)+);
+        let v20 = ($(v18.$i * square_5.$i,)+);
+        let v21 = ($(v20.$i + 2236.0393,)+);
+        let v23 = ($(v21.$i * square_5.$i,)+);
+        let v24 = ($(v23.$i + 4848.2793,)+);
+        let v25 = ($(v16.$i / v24.$i,)+);
+        let v26 = ($($x.$i - clamped_4.$i,)+);
+        let v27 = ($(v6.$i * v25.$i,)+);
+        let v28 = ($(v27.$i + v26.$i,)+);
+        ($(v28.$i,)+)
     }};
 }
 
 macro_rules! f16_tanh_shrink_rat5x4 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let v2 = ($($x.$i < -4.5,)+);
-        let v3 = ($(if v2.$i { -4.5 } else { $x.$i },)+);
-        let v5 = ($(4.5 < v3.$i,)+);
-        let clamped_6 = ($(if v5.$i { 4.5 } else { v3.$i },)+);
-        let square_7 = ($(clamped_6.$i * clamped_6.$i,)+);
-        let v8 = ($(clamped_6.$i * square_7.$i,)+);
-        let v11 = ($(0.94352394 * square_7.$i,)+);
-        let v12 = ($(v11.$i + 23.876888,)+);
-        let v14 = ($(square_7.$i + 31.474411,)+);
-        let v16 = ($(v14.$i * square_7.$i,)+);
-        let v17 = ($(v16.$i + 71.63267,)+);
-        let v18 = ($(v12.$i / v17.$i,)+);
-        let v19 = ($($x.$i - clamped_6.$i,)+);
-        let v20 = ($(v8.$i * v18.$i,)+);
-        let v21 = ($(v20.$i + v19.$i,)+);
-        ($(v21.$i,)+)
+        let v2 = ($(extreme($x.$i < -4.5, -4.5, $x.$i),)+);
+        let clamped_4 = ($(extreme(4.5 < v2.$i, 4.5, v2.$i),)+);
+        let square_5 = ($(clamped_4.$i * clamped_4.$i,)+);
+        let v6 = ($(clamped_4.$i * square_5.$i,)+);
+        let v9 = ($(0.94352394 * square_5.$i,)+);
+        let v10 = ($(v9.$i + 23.876888,)+);
+        let v12 = ($(square_5.$i + 31.474411,)+);
+        let v14 = ($(v12.$i * square_5.$i,)+);
+        let v15 = ($(v14.$i + 71.63267,)+);
+        let v16 = ($(v10.$i / v15.$i,)+);
+        let v17 = ($($x.$i - clamped_4.$i,)+);
+        let v18 = ($(v6.$i * v16.$i,)+);
+        let v19 = ($(v18.$i + v17.$i,)+);
+        ($(v19.$i,)+)
     }};
 }
 

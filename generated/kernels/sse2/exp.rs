@@ -33,7 +33,7 @@ macro_rules! f32_exp_rr2_p6 {
             ($(_mm_castsi128_ps(v38.$i),)+)
         } else {
             rt::unusual();
-            let v41 = ($(_mm_max_ps(_mm_set1_ps(-104.0), $x.$i),)+);
+            let v41 = ($(_mm_max_ps(_mm_set1_ps(-176.05939), $x.$i),)+);
             let v43 = ($(_mm_min_ps(_mm_set1_ps(89.0), v41.$i),)+);
             let v44 = ($(_mm_mul_ps(v43.$i, _mm_set1_ps(1.442695)),)+);
             let m_45 = ($(_mm_add_ps(v44.$i, _mm_set1_ps(12582912.0)),)+);
@@ -95,7 +95,7 @@ macro_rules! f32_exp_fast_rr2_p5 {
             ($(_mm_castsi128_ps(v36.$i),)+)
         } else {
             rt::unusual();
-            let v39 = ($(_mm_max_ps(_mm_set1_ps(-104.0), $x.$i),)+);
+            let v39 = ($(_mm_max_ps(_mm_set1_ps(-176.05939), $x.$i),)+);
             let v41 = ($(_mm_min_ps(_mm_set1_ps(89.0), v39.$i),)+);
             let v42 = ($(_mm_mul_ps(v41.$i, _mm_set1_ps(1.442695)),)+);
             let m_43 = ($(_mm_add_ps(v42.$i, _mm_set1_ps(12582912.0)),)+);
@@ -168,7 +168,7 @@ macro_rules! bf16_exp_rr1_p2 {
             ($(_mm_castsi128_ps(v24.$i),)+)
         } else {
             rt::unusual();
-            let v27 = ($(_mm_max_ps(_mm_set1_ps(-104.0), $x.$i),)+);
+            let v27 = ($(_mm_max_ps(_mm_set1_ps(-176.05939), $x.$i),)+);
             let v29 = ($(_mm_min_ps(_mm_set1_ps(89.0), v27.$i),)+);
             let v30 = ($(_mm_mul_ps(v29.$i, _mm_set1_ps(1.442695)),)+);
             let m_31 = ($(_mm_add_ps(v30.$i, _mm_set1_ps(12582912.0)),)+);

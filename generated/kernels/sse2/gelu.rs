@@ -140,14 +140,16 @@ macro_rules! bf16_gelu_p3_rat1x2 {
         let v39 = ($(_mm_add_ps(v38.$i, _mm_set1_ps(2.0845776)),)+);
         let v40 = ($(_mm_div_ps(v34.$i, v39.$i),)+);
         let positive_42 = ($(_mm_max_ps(_mm_set1_ps(0.0), $x.$i),)+);
-        let v44 = ($(_mm_mul_ps(positive_42.$i, _mm_set1_ps(0.5)),)+);
-        let flushed_46 = ($(_mm_mul_ps(v44.$i, _mm_set1_ps(2.0)),)+);
-        let v47 = ($(_mm_mul_ps(v30.$i, v40.$i),)+);
-        let v48 = ($(_mm_sub_ps(flushed_46.$i, v47.$i),)+);
-        let v49 = ($(_mm_and_ps(v48.$i, _mm_set1_ps(f32::from_bits(0x7fffffff))),)+);
-        let v52 = ($(_mm_and_ps($x.$i, _mm_set1_ps(-0.0)),)+);
-        let v53 = ($(_mm_or_ps(v49.$i, v52.$i),)+);
-        ($(v53.$i,)+)
+        let tail_43 = ($(_mm_mul_ps(v30.$i, v40.$i),)+);
+        let v44 = ($(_mm_cmpeq_ps(tail_43.$i, _mm_set1_ps(0.0)),)+);
+        let v46 = ($(_mm_cmplt_ps($x.$i, _mm_set1_ps(1.0)),)+);
+        let v47 = ($(_mm_and_ps(v44.$i, v46.$i),)+);
+        let v48 = ($(_mm_andnot_ps(v47.$i, positive_42.$i),)+);
+        let v49 = ($(_mm_sub_ps(v48.$i, tail_43.$i),)+);
+        let v50 = ($(_mm_and_ps(v49.$i, _mm_set1_ps(f32::from_bits(0x7fffffff))),)+);
+        let v53 = ($(_mm_and_ps($x.$i, _mm_set1_ps(-0.0)),)+);
+        let v54 = ($(_mm_or_ps(v50.$i, v53.$i),)+);
+        ($(v54.$i,)+)
     }};
 }
 

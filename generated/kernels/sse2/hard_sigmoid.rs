@@ -33,24 +33,36 @@ macro_rules! f16_hard_sigmoid_split {
         let v8 = _mm_and_ps(flat_4, _mm_set1_ps(1.0));
         let v9 = _mm_andnot_ps(flat_4, alpha_1);
         let v10 = _mm_or_ps(v8, v9);
-        let high_13 = _mm_and_ps(v10, _mm_set1_ps(f32::from_bits(0xfffff800)));
-        let v14 = _mm_cmpeq_ps(high_13, _mm_set1_ps(0.0));
-        let v15 = _mm_and_ps(v14, v10);
-        let v16 = _mm_andnot_ps(v14, high_13);
-        let head_17 = _mm_or_ps(v15, v16);
-        let v19 = ($(_mm_max_ps(_mm_set1_ps(-3.4028235e38), $x.$i),)+);
-        let finite_21 = ($(_mm_min_ps(_mm_set1_ps(3.4028235e38), v19.$i),)+);
-        let v22 = _mm_sub_ps(v10, head_17);
-        let v23 = ($(_mm_mul_ps($x.$i, head_17),)+);
-        let v24 = ($(_mm_add_ps(v23.$i, beta_2),)+);
-        let v25 = ($(_mm_mul_ps(finite_21.$i, v22),)+);
-        let line_26 = ($(_mm_add_ps(v25.$i, v24.$i),)+);
-        let v27 = _mm_and_ps(flat_4, level_7);
-        let v28 = _mm_andnot_ps(flat_4, _mm_set1_ps(1.0));
-        let v29 = _mm_or_ps(v27, v28);
-        let v30 = ($(_mm_max_ps(v27, line_26.$i),)+);
-        let v31 = ($(_mm_min_ps(v29, v30.$i),)+);
-        ($(v31.$i,)+)
+        let v13 = _mm_and_ps(beta_2, _mm_set1_ps(f32::from_bits(0x7fffffff)));
+        let v15 = _mm_cmplt_ps(v13, _mm_set1_ps(5.421011e-20));
+        let v16 = _mm_and_ps(v10, _mm_set1_ps(f32::from_bits(0x7fffffff)));
+        let v18 = _mm_cmplt_ps(v16, _mm_set1_ps(1.8446744e19));
+        let tiny_19 = _mm_and_ps(v15, v18);
+        let v21 = _mm_and_ps(tiny_19, _mm_set1_ps(4294967300.0));
+        let v22 = _mm_andnot_ps(tiny_19, _mm_set1_ps(1.0));
+        let lift_23 = _mm_or_ps(v21, v22);
+        let lifted_24 = _mm_mul_ps(v10, lift_23);
+        let high_27 = _mm_and_ps(lifted_24, _mm_set1_ps(f32::from_bits(0xfffff800)));
+        let v28 = _mm_cmpeq_ps(high_27, _mm_set1_ps(0.0));
+        let v29 = _mm_and_ps(v28, lifted_24);
+        let v30 = _mm_andnot_ps(v28, high_27);
+        let head_31 = _mm_or_ps(v29, v30);
+        let v33 = ($(_mm_max_ps(_mm_set1_ps(-3.4028235e38), $x.$i),)+);
+        let finite_35 = ($(_mm_min_ps(_mm_set1_ps(3.4028235e38), v33.$i),)+);
+        let v36 = _mm_sub_ps(lifted_24, head_31);
+        let v37 = _mm_mul_ps(beta_2, lift_23);
+        let v38 = ($(_mm_mul_ps($x.$i, head_31),)+);
+        let v39 = ($(_mm_add_ps(v38.$i, v37),)+);
+        let v40 = ($(_mm_mul_ps(finite_35.$i, v36),)+);
+        let v41 = ($(_mm_add_ps(v40.$i, v39.$i),)+);
+        let v42 = _mm_div_ps(_mm_set1_ps(1.0), lift_23);
+        let line_43 = ($(_mm_mul_ps(v41.$i, v42),)+);
+        let v44 = _mm_and_ps(flat_4, level_7);
+        let v45 = _mm_andnot_ps(flat_4, _mm_set1_ps(1.0));
+        let v46 = _mm_or_ps(v44, v45);
+        let v47 = ($(_mm_max_ps(v44, line_43.$i),)+);
+        let v48 = ($(_mm_min_ps(v46, v47.$i),)+);
+        ($(v48.$i,)+)
     }};
 }
 

@@ -4,7 +4,7 @@ use super::*;
 
 macro_rules! f32_sigmoid_rr2_p5 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let v2 = ($(_mm_max_ps(_mm_set1_ps(-104.5), $x.$i),)+);
+        let v2 = ($(_mm_max_ps(_mm_set1_ps(-110.2104), $x.$i),)+);
         let v4 = ($(_mm_min_ps(_mm_set1_ps(20.0), v2.$i),)+);
         let v7 = ($(_mm_mul_ps(v4.$i, _mm_set1_ps(1.442695)),)+);
         let m_8 = ($(_mm_add_ps(v7.$i, _mm_set1_ps(12583071.0)),)+);
@@ -32,7 +32,7 @@ macro_rules! f32_sigmoid_rr2_p5 {
 
 macro_rules! f16_sigmoid_rr1_p3 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let v2 = ($(_mm_max_ps(_mm_set1_ps(-104.5), $x.$i),)+);
+        let v2 = ($(_mm_max_ps(_mm_set1_ps(-110.2104), $x.$i),)+);
         let v4 = ($(_mm_min_ps(_mm_set1_ps(20.0), v2.$i),)+);
         let v7 = ($(_mm_mul_ps(v4.$i, _mm_set1_ps(1.442695)),)+);
         let m_8 = ($(_mm_add_ps(v7.$i, _mm_set1_ps(12583071.0)),)+);
@@ -54,7 +54,7 @@ macro_rules! f16_sigmoid_rr1_p3 {
 
 macro_rules! bf16_sigmoid_rr1_p2 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let v2 = ($(_mm_max_ps(_mm_set1_ps(-104.5), $x.$i),)+);
+        let v2 = ($(_mm_max_ps(_mm_set1_ps(-110.2104), $x.$i),)+);
         let v4 = ($(_mm_min_ps(_mm_set1_ps(20.0), v2.$i),)+);
         let v7 = ($(_mm_mul_ps(v4.$i, _mm_set1_ps(1.442695)),)+);
         let m_8 = ($(_mm_add_ps(v7.$i, _mm_set1_ps(12583071.0)),)+);
@@ -74,7 +74,7 @@ macro_rules! bf16_sigmoid_rr1_p2 {
 
 macro_rules! f32_sigmoid_gated_rr2_p5 {
     ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
-        let v2 = ($(_mm_max_ps(_mm_set1_ps(-104.5), $x.$i),)+);
+        let v2 = ($(_mm_max_ps(_mm_set1_ps(-110.2104), $x.$i),)+);
         let v4 = ($(_mm_min_ps(_mm_set1_ps(20.0), v2.$i),)+);
         let v7 = ($(_mm_mul_ps(v4.$i, _mm_set1_ps(1.442695)),)+);
         let m_8 = ($(_mm_add_ps(v7.$i, _mm_set1_ps(12583071.0)),)+);

@@ -35,7 +35,7 @@ macro_rules! f32_silu_rr2_p6 {
             ($(cheap_36.$i,)+)
         } else {
             rt::unusual();
-            let low_38 = ($(_mm_max_ps(_mm_set1_ps(-110.0), $x.$i),)+);
+            let low_38 = ($(_mm_max_ps(_mm_set1_ps(-133.08426), $x.$i),)+);
             let far_40 = ($(_mm_cmplt_ps($x.$i, _mm_set1_ps(-80.0)),)+);
             let v42 = ($(_mm_min_ps(_mm_set1_ps(80.0), low_38.$i),)+);
             let v43 = ($(_mm_mul_ps(v42.$i, _mm_set1_ps(-1.442695)),)+);
@@ -143,7 +143,7 @@ macro_rules! bf16_silu_rr1_p2 {
             ($(cheap_22.$i,)+)
         } else {
             rt::unusual();
-            let low_24 = ($(_mm_max_ps(_mm_set1_ps(-110.0), $x.$i),)+);
+            let low_24 = ($(_mm_max_ps(_mm_set1_ps(-133.08426), $x.$i),)+);
             let far_26 = ($(_mm_cmplt_ps($x.$i, _mm_set1_ps(-80.0)),)+);
             let v28 = ($(_mm_min_ps(_mm_set1_ps(80.0), low_24.$i),)+);
             let v29 = ($(_mm_mul_ps(v28.$i, _mm_set1_ps(-1.442695)),)+);
@@ -204,7 +204,7 @@ macro_rules! f32_silu_gated_rr2_p6 {
             ($(v81.$i,)+)
         } else {
             rt::unusual();
-            let low_38 = ($(_mm_max_ps(_mm_set1_ps(-110.0), $x.$i),)+);
+            let low_38 = ($(_mm_max_ps(_mm_set1_ps(-133.08426), $x.$i),)+);
             let far_40 = ($(_mm_cmplt_ps($x.$i, _mm_set1_ps(-80.0)),)+);
             let v42 = ($(_mm_min_ps(_mm_set1_ps(80.0), low_38.$i),)+);
             let v43 = ($(_mm_mul_ps(v42.$i, _mm_set1_ps(-1.442695)),)+);
@@ -302,7 +302,7 @@ macro_rules! f32_silu_bias_rr2_p6 {
             ($(cheap_38.$i,)+)
         } else {
             rt::unusual();
-            let low_40 = ($(_mm_max_ps(_mm_set1_ps(-110.0), v2.$i),)+);
+            let low_40 = ($(_mm_max_ps(_mm_set1_ps(-133.08426), v2.$i),)+);
             let far_42 = ($(_mm_cmplt_ps(v2.$i, _mm_set1_ps(-80.0)),)+);
             let v44 = ($(_mm_min_ps(_mm_set1_ps(80.0), low_40.$i),)+);
             let v45 = ($(_mm_mul_ps(v44.$i, _mm_set1_ps(-1.442695)),)+);

@@ -59,7 +59,7 @@ macro_rules! f32_softplus_rr2_p6_log9 {
             ($(v77.$i,)+)
         } else {
             rt::unusual();
-            let v79 = ($(_mm_max_ps(_mm_set1_ps(-210.0), z_5.$i),)+);
+            let v79 = ($(_mm_max_ps(_mm_set1_ps(-262.00964), z_5.$i),)+);
             let v80 = ($(_mm_mul_ps(v79.$i, _mm_set1_ps(1.442695)),)+);
             let m_81 = ($(_mm_add_ps(v80.$i, _mm_set1_ps(12583039.0)),)+);
             let v82 = ($(_mm_sub_ps(m_81.$i, _mm_set1_ps(12583039.0)),)+);
@@ -158,7 +158,7 @@ macro_rules! f16_softplus_rr1_p3_log5 {
             ($(v54.$i,)+)
         } else {
             rt::unusual();
-            let v56 = ($(_mm_max_ps(_mm_set1_ps(-210.0), z_5.$i),)+);
+            let v56 = ($(_mm_max_ps(_mm_set1_ps(-262.00964), z_5.$i),)+);
             let v57 = ($(_mm_mul_ps(v56.$i, _mm_set1_ps(1.442695)),)+);
             let m_58 = ($(_mm_add_ps(v57.$i, _mm_set1_ps(12583039.0)),)+);
             let v59 = ($(_mm_sub_ps(m_58.$i, _mm_set1_ps(12583039.0)),)+);
@@ -239,7 +239,7 @@ macro_rules! bf16_softplus_rr1_p3_log4 {
             ($(v51.$i,)+)
         } else {
             rt::unusual();
-            let v53 = ($(_mm_max_ps(_mm_set1_ps(-210.0), z_5.$i),)+);
+            let v53 = ($(_mm_max_ps(_mm_set1_ps(-262.00964), z_5.$i),)+);
             let v54 = ($(_mm_mul_ps(v53.$i, _mm_set1_ps(1.442695)),)+);
             let m_55 = ($(_mm_add_ps(v54.$i, _mm_set1_ps(12583039.0)),)+);
             let v56 = ($(_mm_sub_ps(m_55.$i, _mm_set1_ps(12583039.0)),)+);

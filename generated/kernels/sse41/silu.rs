@@ -35,7 +35,7 @@ macro_rules! f32_silu_rr2_p6 {
             ($(cheap_36.$i,)+)
         } else {
             rt::unusual();
-            let low_38 = ($(_mm_max_ps(_mm_set1_ps(-110.0), $x.$i),)+);
+            let low_38 = ($(_mm_max_ps(_mm_set1_ps(-133.08426), $x.$i),)+);
             let far_40 = ($(_mm_cmplt_ps($x.$i, _mm_set1_ps(-80.0)),)+);
             let v42 = ($(_mm_min_ps(_mm_set1_ps(80.0), low_38.$i),)+);
             let v43 = ($(_mm_mul_ps(v42.$i, _mm_set1_ps(-1.442695)),)+);
@@ -104,7 +104,7 @@ macro_rules! f32_silu_gated_rr2_p6 {
             ($(v79.$i,)+)
         } else {
             rt::unusual();
-            let low_38 = ($(_mm_max_ps(_mm_set1_ps(-110.0), $x.$i),)+);
+            let low_38 = ($(_mm_max_ps(_mm_set1_ps(-133.08426), $x.$i),)+);
             let far_40 = ($(_mm_cmplt_ps($x.$i, _mm_set1_ps(-80.0)),)+);
             let v42 = ($(_mm_min_ps(_mm_set1_ps(80.0), low_38.$i),)+);
             let v43 = ($(_mm_mul_ps(v42.$i, _mm_set1_ps(-1.442695)),)+);
@@ -174,7 +174,7 @@ macro_rules! f32_silu_bias_rr2_p6 {
             ($(cheap_38.$i,)+)
         } else {
             rt::unusual();
-            let low_40 = ($(_mm_max_ps(_mm_set1_ps(-110.0), v2.$i),)+);
+            let low_40 = ($(_mm_max_ps(_mm_set1_ps(-133.08426), v2.$i),)+);
             let far_42 = ($(_mm_cmplt_ps(v2.$i, _mm_set1_ps(-80.0)),)+);
             let v44 = ($(_mm_min_ps(_mm_set1_ps(80.0), low_40.$i),)+);
             let v45 = ($(_mm_mul_ps(v44.$i, _mm_set1_ps(-1.442695)),)+);

@@ -57,7 +57,7 @@ macro_rules! f32_softplus_rr2_p6_log9 {
             ($(v75.$i,)+)
         } else {
             rt::unusual();
-            let v77 = ($(_mm_max_ps(_mm_set1_ps(-210.0), z_5.$i),)+);
+            let v77 = ($(_mm_max_ps(_mm_set1_ps(-262.00964), z_5.$i),)+);
             let v78 = ($(_mm_mul_ps(v77.$i, _mm_set1_ps(1.442695)),)+);
             let m_79 = ($(_mm_add_ps(v78.$i, _mm_set1_ps(12583039.0)),)+);
             let v80 = ($(_mm_sub_ps(m_79.$i, _mm_set1_ps(12583039.0)),)+);

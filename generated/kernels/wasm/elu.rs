@@ -5,36 +5,35 @@ use super::*;
 macro_rules! f32_elu_rr2_p6 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
         let alpha_1 = $params[0];
-        let v3 = ($($x.$i < -17.33,)+);
-        let v4 = ($(if v3.$i { -17.33 } else { $x.$i },)+);
-        let v7 = ($(v4.$i * 1.442695,)+);
-        let m_8 = ($(v7.$i + 12583039.0,)+);
-        let v9 = ($(m_8.$i - 12583039.0,)+);
-        let v11 = ($(v9.$i * 0.69311523,)+);
-        let v12 = ($(v4.$i - v11.$i,)+);
-        let v14 = ($(v9.$i * 3.1946183e-5,)+);
-        let t_15 = ($(v12.$i - v14.$i,)+);
-        let v17 = ($(f32::to_bits(m_8.$i).cast_signed() << 23,)+);
-        let v19 = ($(t_15.$i * t_15.$i,)+);
-        let v22 = ($(0.0013866194 * t_15.$i,)+);
-        let v23 = ($(v22.$i + 0.008366391,)+);
-        let v25 = ($(v23.$i * t_15.$i,)+);
-        let v26 = ($(v25.$i + 0.041667484,)+);
-        let v28 = ($(v26.$i * t_15.$i,)+);
-        let v29 = ($(v28.$i + 0.16666545,)+);
-        let v31 = ($(v29.$i * t_15.$i,)+);
-        let v32 = ($(v31.$i + 0.49999997,)+);
-        let v33 = ($(v19.$i * v32.$i,)+);
-        let v34 = ($(v33.$i + t_15.$i,)+);
-        let v36 = ($(f32::from_bits(v17.$i as u32) - 1.0,)+);
-        let v37 = ($(f32::from_bits(v17.$i as u32) * v34.$i,)+);
-        let v38 = ($(v37.$i + v36.$i,)+);
-        let v39 = ($(alpha_1 * v38.$i,)+);
-        let sign_41 = ($(f32::to_bits($x.$i).cast_signed() >> 31,)+);
-        let v43 = ($(sign_41.$i & f32::to_bits(v39.$i).cast_signed(),)+);
-        let v44 = ($(!sign_41.$i & f32::to_bits($x.$i).cast_signed(),)+);
-        let v45 = ($(v43.$i | v44.$i,)+);
-        ($(f32::from_bits(v45.$i as u32),)+)
+        let v3 = ($(extreme($x.$i < -17.33, -17.33, $x.$i),)+);
+        let v6 = ($(v3.$i * 1.442695,)+);
+        let m_7 = ($(v6.$i + 12583039.0,)+);
+        let v8 = ($(m_7.$i - 12583039.0,)+);
+        let v10 = ($(v8.$i * 0.69311523,)+);
+        let v11 = ($(v3.$i - v10.$i,)+);
+        let v13 = ($(v8.$i * 3.1946183e-5,)+);
+        let t_14 = ($(v11.$i - v13.$i,)+);
+        let v16 = ($(f32::to_bits(m_7.$i).cast_signed() << 23,)+);
+        let v18 = ($(t_14.$i * t_14.$i,)+);
+        let v21 = ($(0.0013866194 * t_14.$i,)+);
+        let v22 = ($(v21.$i + 0.008366391,)+);
+        let v24 = ($(v22.$i * t_14.$i,)+);
+        let v25 = ($(v24.$i + 0.041667484,)+);
+        let v27 = ($(v25.$i * t_14.$i,)+);
+        let v28 = ($(v27.$i + 0.16666545,)+);
+        let v30 = ($(v28.$i * t_14.$i,)+);
+        let v31 = ($(v30.$i + 0.49999997,)+);
+        let v32 = ($(v18.$i * v31.$i,)+);
+        let v33 = ($(v32.$i + t_14.$i,)+);
+        let v35 = ($(f32::from_bits(v16.$i as u32) - 1.0,)+);
+        let v36 = ($(f32::from_bits(v16.$i as u32) * v33.$i,)+);
+        let v37 = ($(v36.$i + v35.$i,)+);
+        let v38 = ($(alpha_1 * v37.$i,)+);
+        let sign_40 = ($(f32::to_bits($x.$i).cast_signed() >> 31,)+);
+        let v42 = ($(sign_40.$i & f32::to_bits(v38.$i).cast_signed(),)+);
+        let v43 = ($(!sign_40.$i & f32::to_bits($x.$i).cast_signed(),)+);
+        let v44 = ($(v42.$i | v43.$i,)+);
+        ($(f32::from_bits(v44.$i as u32),)+)
     }};
 }
 

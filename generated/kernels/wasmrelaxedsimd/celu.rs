@@ -6,7 +6,7 @@ macro_rules! f32_celu_rr2_p6 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
         let alpha_1 = f32x4_splat($params[0]);
         let v2 = ($(f32x4_div($x.$i, alpha_1),)+);
-        let z_4 = ($(f32x4_pmax(v2.$i, f32x4_splat(-17.33)),)+);
+        let z_4 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(-17.33), v2.$i) } else { f32x4_pmax(v2.$i, f32x4_splat(-17.33)) },)+);
         let v54 = f32x4_lt(f32x4_splat(0.0), alpha_1);
         let mut merged = ($(($x.$i, v54).1,)+).0;
         $(merged = v128_and(merged, ($x.$i, v54).1);)+
@@ -29,9 +29,9 @@ macro_rules! f32_celu_rr2_p6 {
             ($(v72.$i,)+)
         } else {
             rt::unusual();
-            let capped_6 = ($(f32x4_pmin(z_4.$i, f32x4_splat(193.0)),)+);
+            let capped_6 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_min(f32x4_splat(193.0), z_4.$i) } else { f32x4_pmin(z_4.$i, f32x4_splat(193.0)) },)+);
             let v8 = ($(f32x4_sub(capped_6.$i, f32x4_splat(80.0)),)+);
-            let v10 = ($(f32x4_pmax(v8.$i, f32x4_splat(0.0)),)+);
+            let v10 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(0.0), v8.$i) } else { f32x4_pmax(v8.$i, f32x4_splat(0.0)) },)+);
             let v13 = ($(f32x4_relaxed_madd(v10.$i, f32x4_splat(1.442695), f32x4_splat(12582912.0)),)+);
             let k_14 = ($(f32x4_sub(v13.$i, f32x4_splat(12582912.0)),)+);
             let v15 = ($(f32x4_neg(k_14.$i),)+);

@@ -5,7 +5,7 @@ use super::*;
 macro_rules! f32_elu_rr2_p6 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
         let alpha_1 = f32x4_splat($params[0]);
-        let v3 = ($(f32x4_pmax($x.$i, f32x4_splat(-17.33)),)+);
+        let v3 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(-17.33), $x.$i) } else { f32x4_pmax($x.$i, f32x4_splat(-17.33)) },)+);
         let m_6 = ($(f32x4_relaxed_madd(v3.$i, f32x4_splat(1.442695), f32x4_splat(12583039.0)),)+);
         let v7 = ($(f32x4_sub(m_6.$i, f32x4_splat(12583039.0)),)+);
         let v9 = ($(f32x4_relaxed_nmadd(v7.$i, f32x4_splat(0.69311523), v3.$i),)+);

@@ -5,7 +5,7 @@ use super::*;
 macro_rules! f32_erf {
     ($x:ident, $params:ident; $($i:tt)+) => {{
         let v1 = ($(f32x4_abs($x.$i),)+);
-        let a_3 = ($(f32x4_pmin(v1.$i, f32x4_splat(4.0)),)+);
+        let a_3 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_min(f32x4_splat(4.0), v1.$i) } else { f32x4_pmin(v1.$i, f32x4_splat(4.0)) },)+);
         let v4 = ($(f32x4_mul(a_3.$i, a_3.$i),)+);
         let v7 = ($(f32x4_relaxed_madd(f32x4_splat(6.19096e-5), v4.$i, f32x4_splat(-0.00074202544)),)+);
         let v9 = ($(f32x4_relaxed_madd(v7.$i, v4.$i, f32x4_splat(0.005108855)),)+);

@@ -24,8 +24,8 @@ macro_rules! f32_exp_rr2_p6 {
             ($(v27.$i,)+)
         } else {
             rt::unusual();
-            let v30 = ($(f32x4_pmax($x.$i, f32x4_splat(-104.0)),)+);
-            let v32 = ($(f32x4_pmin(v30.$i, f32x4_splat(89.0)),)+);
+            let v30 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(-176.05939), $x.$i) } else { f32x4_pmax($x.$i, f32x4_splat(-176.05939)) },)+);
+            let v32 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_min(f32x4_splat(89.0), v30.$i) } else { f32x4_pmin(v30.$i, f32x4_splat(89.0)) },)+);
             let m_33 = ($(f32x4_relaxed_madd(v32.$i, f32x4_splat(1.442695), f32x4_splat(12582912.0)),)+);
             let n_34 = ($(f32x4_sub(m_33.$i, f32x4_splat(12582912.0)),)+);
             let v35 = ($(f32x4_relaxed_nmadd(n_34.$i, f32x4_splat(0.69311523), v32.$i),)+);
@@ -69,8 +69,8 @@ macro_rules! f32_exp_fast_rr2_p5 {
             ($(v26.$i,)+)
         } else {
             rt::unusual();
-            let v29 = ($(f32x4_pmax($x.$i, f32x4_splat(-104.0)),)+);
-            let v31 = ($(f32x4_pmin(v29.$i, f32x4_splat(89.0)),)+);
+            let v29 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(-176.05939), $x.$i) } else { f32x4_pmax($x.$i, f32x4_splat(-176.05939)) },)+);
+            let v31 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_min(f32x4_splat(89.0), v29.$i) } else { f32x4_pmin(v29.$i, f32x4_splat(89.0)) },)+);
             let m_32 = ($(f32x4_relaxed_madd(v31.$i, f32x4_splat(1.442695), f32x4_splat(12582912.0)),)+);
             let n_33 = ($(f32x4_sub(m_32.$i, f32x4_splat(12582912.0)),)+);
             let v34 = ($(f32x4_relaxed_nmadd(n_33.$i, f32x4_splat(0.69311523), v31.$i),)+);

@@ -4,7 +4,7 @@ use super::*;
 
 macro_rules! f32_expm1_rr2_p6 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let z_2 = ($(f32x4_pmax($x.$i, f32x4_splat(-17.33)),)+);
+        let z_2 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(-17.33), $x.$i) } else { f32x4_pmax($x.$i, f32x4_splat(-17.33)) },)+);
         let v40 = ($(f32x4_le($x.$i, f32x4_splat(80.0)),)+);
         let v59 = ($(v128_and($x.$i, f32x4_splat(-0.0)),)+);
         let mut merged = ($(v40.$i,)+).0;
@@ -28,7 +28,7 @@ macro_rules! f32_expm1_rr2_p6 {
         } else {
             rt::unusual();
             let large_4 = ($(f32x4_lt(f32x4_splat(80.0), $x.$i),)+);
-            let v6 = ($(f32x4_pmin(z_2.$i, f32x4_splat(89.0)),)+);
+            let v6 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_min(f32x4_splat(89.0), z_2.$i) } else { f32x4_pmin(z_2.$i, f32x4_splat(89.0)) },)+);
             let v8 = ($(v128_and(large_4.$i, f32x4_splat(-64.0)),)+);
             let v10 = ($(f32x4_add(v8.$i, f32x4_splat(127.0)),)+);
             let rounder_12 = ($(f32x4_add(f32x4_splat(12582912.0), v10.$i),)+);

@@ -4,7 +4,7 @@ use super::*;
 
 macro_rules! f32_expm1minus_rr2_p6 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let v2 = ($(f32x4_pmax($x.$i, f32x4_splat(-17.33)),)+);
+        let v2 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(-17.33), $x.$i) } else { f32x4_pmax($x.$i, f32x4_splat(-17.33)) },)+);
         let m_5 = ($(f32x4_relaxed_madd(v2.$i, f32x4_splat(1.442695), f32x4_splat(12583039.0)),)+);
         let v6 = ($(f32x4_sub(m_5.$i, f32x4_splat(12583039.0)),)+);
         let v8 = ($(f32x4_relaxed_nmadd(v6.$i, f32x4_splat(0.69311523), v2.$i),)+);

@@ -5,7 +5,7 @@ use super::*;
 macro_rules! f32_gelu_split_p5_rat4x5 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
         let v1 = ($(f32x4_abs($x.$i),)+);
-        let a_3 = ($(f32x4_pmin(v1.$i, f32x4_splat(14.5)),)+);
+        let a_3 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_min(f32x4_splat(14.5), v1.$i) } else { f32x4_pmin(v1.$i, f32x4_splat(14.5)) },)+);
         let v4 = ($(f32x4_mul(a_3.$i, a_3.$i),)+);
         let m_7 = ($(f32x4_relaxed_madd(v4.$i, f32x4_splat(-0.721349), f32x4_splat(12582912.0)),)+);
         let head_10 = ($(v128_and(a_3.$i, f32x4_splat(f32::from_bits(0xfffff000))),)+);
@@ -33,7 +33,7 @@ macro_rules! f32_gelu_split_p5_rat4x5 {
         let v51 = ($(f32x4_relaxed_madd(v49.$i, a_3.$i, f32x4_splat(2317.5593)),)+);
         let v53 = ($(f32x4_relaxed_madd(v51.$i, a_3.$i, f32x4_splat(1599.8254)),)+);
         let v54 = ($(f32x4_div(v43.$i, v53.$i),)+);
-        let positive_56 = ($(f32x4_pmax($x.$i, f32x4_splat(0.0)),)+);
+        let positive_56 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(0.0), $x.$i) } else { f32x4_pmax($x.$i, f32x4_splat(0.0)) },)+);
         let v58 = ($(f32x4_mul(positive_56.$i, f32x4_splat(0.5)),)+);
         let flushed_60 = ($(f32x4_mul(v58.$i, f32x4_splat(2.0)),)+);
         let v61 = ($(f32x4_relaxed_nmadd(v34.$i, v54.$i, flushed_60.$i),)+);
@@ -47,7 +47,7 @@ macro_rules! f32_gelu_split_p5_rat4x5 {
 macro_rules! f32_gelu_fast_p6_pow16 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
         let v1 = ($(f32x4_abs($x.$i),)+);
-        let a_3 = ($(f32x4_pmin(v1.$i, f32x4_splat(32.0)),)+);
+        let a_3 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_min(f32x4_splat(32.0), v1.$i) } else { f32x4_pmin(v1.$i, f32x4_splat(32.0)) },)+);
         let v6 = ($(f32x4_relaxed_madd(f32x4_splat(6.976775e-6), a_3.$i, f32x4_splat(3.975604e-5)),)+);
         let v8 = ($(f32x4_relaxed_madd(v6.$i, a_3.$i, f32x4_splat(7.493358e-5)),)+);
         let v10 = ($(f32x4_relaxed_madd(v8.$i, a_3.$i, f32x4_splat(0.0033711938)),)+);
@@ -57,7 +57,7 @@ macro_rules! f32_gelu_fast_p6_pow16 {
         let q2_17 = ($(f32x4_mul(v16.$i, v16.$i),)+);
         let q4_18 = ($(f32x4_mul(q2_17.$i, q2_17.$i),)+);
         let q8_19 = ($(f32x4_mul(q4_18.$i, q4_18.$i),)+);
-        let v21 = ($(f32x4_pmax($x.$i, f32x4_splat(0.0)),)+);
+        let v21 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(0.0), $x.$i) } else { f32x4_pmax($x.$i, f32x4_splat(0.0)) },)+);
         let v22 = ($(f32x4_mul(q8_19.$i, q8_19.$i),)+);
         let v23 = ($(f32x4_div(a_3.$i, v22.$i),)+);
         let v24 = ($(f32x4_sub(v21.$i, v23.$i),)+);
@@ -68,7 +68,7 @@ macro_rules! f32_gelu_fast_p6_pow16 {
 macro_rules! f32_gelu_gated_split_p5_rat4x5 {
     ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
         let v1 = ($(f32x4_abs($x.$i),)+);
-        let a_3 = ($(f32x4_pmin(v1.$i, f32x4_splat(14.5)),)+);
+        let a_3 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_min(f32x4_splat(14.5), v1.$i) } else { f32x4_pmin(v1.$i, f32x4_splat(14.5)) },)+);
         let v4 = ($(f32x4_mul(a_3.$i, a_3.$i),)+);
         let m_7 = ($(f32x4_relaxed_madd(v4.$i, f32x4_splat(-0.721349), f32x4_splat(12582912.0)),)+);
         let head_10 = ($(v128_and(a_3.$i, f32x4_splat(f32::from_bits(0xfffff000))),)+);
@@ -96,7 +96,7 @@ macro_rules! f32_gelu_gated_split_p5_rat4x5 {
         let v51 = ($(f32x4_relaxed_madd(v49.$i, a_3.$i, f32x4_splat(2317.5593)),)+);
         let v53 = ($(f32x4_relaxed_madd(v51.$i, a_3.$i, f32x4_splat(1599.8254)),)+);
         let v54 = ($(f32x4_div(v43.$i, v53.$i),)+);
-        let positive_56 = ($(f32x4_pmax($x.$i, f32x4_splat(0.0)),)+);
+        let positive_56 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(0.0), $x.$i) } else { f32x4_pmax($x.$i, f32x4_splat(0.0)) },)+);
         let v58 = ($(f32x4_mul(positive_56.$i, f32x4_splat(0.5)),)+);
         let flushed_60 = ($(f32x4_mul(v58.$i, f32x4_splat(2.0)),)+);
         let v61 = ($(f32x4_relaxed_nmadd(v34.$i, v54.$i, flushed_60.$i),)+);
@@ -111,7 +111,7 @@ macro_rules! f32_gelu_gated_split_p5_rat4x5 {
 macro_rules! f32_gelu_gated_fast_p6_pow16 {
     ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
         let v1 = ($(f32x4_abs($x.$i),)+);
-        let a_3 = ($(f32x4_pmin(v1.$i, f32x4_splat(32.0)),)+);
+        let a_3 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_min(f32x4_splat(32.0), v1.$i) } else { f32x4_pmin(v1.$i, f32x4_splat(32.0)) },)+);
         let v6 = ($(f32x4_relaxed_madd(f32x4_splat(6.976775e-6), a_3.$i, f32x4_splat(3.975604e-5)),)+);
         let v8 = ($(f32x4_relaxed_madd(v6.$i, a_3.$i, f32x4_splat(7.493358e-5)),)+);
         let v10 = ($(f32x4_relaxed_madd(v8.$i, a_3.$i, f32x4_splat(0.0033711938)),)+);
@@ -121,7 +121,7 @@ macro_rules! f32_gelu_gated_fast_p6_pow16 {
         let q2_17 = ($(f32x4_mul(v16.$i, v16.$i),)+);
         let q4_18 = ($(f32x4_mul(q2_17.$i, q2_17.$i),)+);
         let q8_19 = ($(f32x4_mul(q4_18.$i, q4_18.$i),)+);
-        let v21 = ($(f32x4_pmax($x.$i, f32x4_splat(0.0)),)+);
+        let v21 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(0.0), $x.$i) } else { f32x4_pmax($x.$i, f32x4_splat(0.0)) },)+);
         let v22 = ($(f32x4_mul(q8_19.$i, q8_19.$i),)+);
         let v23 = ($(f32x4_div(a_3.$i, v22.$i),)+);
         let v24 = ($(f32x4_sub(v21.$i, v23.$i),)+);
@@ -134,7 +134,7 @@ macro_rules! f32_gelu_bias_split_p5_rat4x5 {
     ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
         let v2 = ($(f32x4_add($x.$i, $second.$i),)+);
         let v3 = ($(f32x4_abs(v2.$i),)+);
-        let a_5 = ($(f32x4_pmin(v3.$i, f32x4_splat(14.5)),)+);
+        let a_5 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_min(f32x4_splat(14.5), v3.$i) } else { f32x4_pmin(v3.$i, f32x4_splat(14.5)) },)+);
         let v6 = ($(f32x4_mul(a_5.$i, a_5.$i),)+);
         let m_9 = ($(f32x4_relaxed_madd(v6.$i, f32x4_splat(-0.721349), f32x4_splat(12582912.0)),)+);
         let head_12 = ($(v128_and(a_5.$i, f32x4_splat(f32::from_bits(0xfffff000))),)+);
@@ -162,7 +162,7 @@ macro_rules! f32_gelu_bias_split_p5_rat4x5 {
         let v53 = ($(f32x4_relaxed_madd(v51.$i, a_5.$i, f32x4_splat(2317.5593)),)+);
         let v55 = ($(f32x4_relaxed_madd(v53.$i, a_5.$i, f32x4_splat(1599.8254)),)+);
         let v56 = ($(f32x4_div(v45.$i, v55.$i),)+);
-        let positive_58 = ($(f32x4_pmax(v2.$i, f32x4_splat(0.0)),)+);
+        let positive_58 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(0.0), v2.$i) } else { f32x4_pmax(v2.$i, f32x4_splat(0.0)) },)+);
         let v60 = ($(f32x4_mul(positive_58.$i, f32x4_splat(0.5)),)+);
         let flushed_62 = ($(f32x4_mul(v60.$i, f32x4_splat(2.0)),)+);
         let v63 = ($(f32x4_relaxed_nmadd(v36.$i, v56.$i, flushed_62.$i),)+);
@@ -177,7 +177,7 @@ macro_rules! f32_gelu_bias_fast_p6_pow16 {
     ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
         let v2 = ($(f32x4_add($x.$i, $second.$i),)+);
         let v3 = ($(f32x4_abs(v2.$i),)+);
-        let a_5 = ($(f32x4_pmin(v3.$i, f32x4_splat(32.0)),)+);
+        let a_5 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_min(f32x4_splat(32.0), v3.$i) } else { f32x4_pmin(v3.$i, f32x4_splat(32.0)) },)+);
         let v8 = ($(f32x4_relaxed_madd(f32x4_splat(6.976775e-6), a_5.$i, f32x4_splat(3.975604e-5)),)+);
         let v10 = ($(f32x4_relaxed_madd(v8.$i, a_5.$i, f32x4_splat(7.493358e-5)),)+);
         let v12 = ($(f32x4_relaxed_madd(v10.$i, a_5.$i, f32x4_splat(0.0033711938)),)+);
@@ -187,7 +187,7 @@ macro_rules! f32_gelu_bias_fast_p6_pow16 {
         let q2_19 = ($(f32x4_mul(v18.$i, v18.$i),)+);
         let q4_20 = ($(f32x4_mul(q2_19.$i, q2_19.$i),)+);
         let q8_21 = ($(f32x4_mul(q4_20.$i, q4_20.$i),)+);
-        let v23 = ($(f32x4_pmax(v2.$i, f32x4_splat(0.0)),)+);
+        let v23 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(0.0), v2.$i) } else { f32x4_pmax(v2.$i, f32x4_splat(0.0)) },)+);
         let v24 = ($(f32x4_mul(q8_21.$i, q8_21.$i),)+);
         let v25 = ($(f32x4_div(a_5.$i, v24.$i),)+);
         let v26 = ($(f32x4_sub(v23.$i, v25.$i),)+);

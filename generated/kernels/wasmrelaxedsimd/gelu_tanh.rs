@@ -5,7 +5,7 @@ use super::*;
 macro_rules! f32_gelu_tanh_rr2_rat2x2 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
         let v1 = ($(f32x4_abs($x.$i),)+);
-        let a_3 = ($(f32x4_pmin(v1.$i, f32x4_splat(10.8)),)+);
+        let a_3 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_min(f32x4_splat(10.8), v1.$i) } else { f32x4_pmin(v1.$i, f32x4_splat(10.8)) },)+);
         let v5 = ($(f32x4_add(a_3.$i, f32x4_splat(786432.0)),)+);
         let head_6 = ($(f32x4_sub(v5.$i, f32x4_splat(786432.0)),)+);
         let factor_8 = ($(f32x4_relaxed_madd(head_6.$i, head_6.$i, f32x4_splat(22.363281)),)+);
@@ -30,7 +30,7 @@ macro_rules! f32_gelu_tanh_rr2_rat2x2 {
         let v38 = ($(f32x4_mul(a_3.$i, v36.$i),)+);
         let v40 = ($(f32x4_relaxed_madd(v36.$i, f32x4_splat(2.3283064e-10), below_32.$i),)+);
         let v41 = ($(f32x4_div(v38.$i, v40.$i),)+);
-        let positive_43 = ($(f32x4_pmax($x.$i, f32x4_splat(0.0)),)+);
+        let positive_43 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(0.0), $x.$i) } else { f32x4_pmax($x.$i, f32x4_splat(0.0)) },)+);
         let v45 = ($(f32x4_mul(positive_43.$i, f32x4_splat(0.5)),)+);
         let flushed_47 = ($(f32x4_mul(v45.$i, f32x4_splat(2.0)),)+);
         let v48 = ($(f32x4_relaxed_nmadd(v41.$i, f32x4_splat(2.3283064e-10), flushed_47.$i),)+);
@@ -44,7 +44,7 @@ macro_rules! f32_gelu_tanh_rr2_rat2x2 {
 macro_rules! f32_gelu_tanh_fast_p6_pow16 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
         let v1 = ($(f32x4_abs($x.$i),)+);
-        let a_3 = ($(f32x4_pmin(v1.$i, f32x4_splat(32.0)),)+);
+        let a_3 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_min(f32x4_splat(32.0), v1.$i) } else { f32x4_pmin(v1.$i, f32x4_splat(32.0)) },)+);
         let v6 = ($(f32x4_relaxed_madd(f32x4_splat(2.3228275e-5), a_3.$i, f32x4_splat(8.887813e-5)),)+);
         let v8 = ($(f32x4_relaxed_madd(v6.$i, a_3.$i, f32x4_splat(-0.00014212109)),)+);
         let v10 = ($(f32x4_relaxed_madd(v8.$i, a_3.$i, f32x4_splat(0.0035602632)),)+);
@@ -54,7 +54,7 @@ macro_rules! f32_gelu_tanh_fast_p6_pow16 {
         let q2_17 = ($(f32x4_mul(v16.$i, v16.$i),)+);
         let q4_18 = ($(f32x4_mul(q2_17.$i, q2_17.$i),)+);
         let q8_19 = ($(f32x4_mul(q4_18.$i, q4_18.$i),)+);
-        let v21 = ($(f32x4_pmax($x.$i, f32x4_splat(0.0)),)+);
+        let v21 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(0.0), $x.$i) } else { f32x4_pmax($x.$i, f32x4_splat(0.0)) },)+);
         let v22 = ($(f32x4_mul(q8_19.$i, q8_19.$i),)+);
         let v23 = ($(f32x4_div(a_3.$i, v22.$i),)+);
         let v24 = ($(f32x4_sub(v21.$i, v23.$i),)+);
@@ -65,7 +65,7 @@ macro_rules! f32_gelu_tanh_fast_p6_pow16 {
 macro_rules! f32_gelu_tanh_gated_rr2_rat2x2 {
     ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
         let v1 = ($(f32x4_abs($x.$i),)+);
-        let a_3 = ($(f32x4_pmin(v1.$i, f32x4_splat(10.8)),)+);
+        let a_3 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_min(f32x4_splat(10.8), v1.$i) } else { f32x4_pmin(v1.$i, f32x4_splat(10.8)) },)+);
         let v5 = ($(f32x4_add(a_3.$i, f32x4_splat(786432.0)),)+);
         let head_6 = ($(f32x4_sub(v5.$i, f32x4_splat(786432.0)),)+);
         let factor_8 = ($(f32x4_relaxed_madd(head_6.$i, head_6.$i, f32x4_splat(22.363281)),)+);
@@ -90,7 +90,7 @@ macro_rules! f32_gelu_tanh_gated_rr2_rat2x2 {
         let v38 = ($(f32x4_mul(a_3.$i, v36.$i),)+);
         let v40 = ($(f32x4_relaxed_madd(v36.$i, f32x4_splat(2.3283064e-10), below_32.$i),)+);
         let v41 = ($(f32x4_div(v38.$i, v40.$i),)+);
-        let positive_43 = ($(f32x4_pmax($x.$i, f32x4_splat(0.0)),)+);
+        let positive_43 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(0.0), $x.$i) } else { f32x4_pmax($x.$i, f32x4_splat(0.0)) },)+);
         let v45 = ($(f32x4_mul(positive_43.$i, f32x4_splat(0.5)),)+);
         let flushed_47 = ($(f32x4_mul(v45.$i, f32x4_splat(2.0)),)+);
         let v48 = ($(f32x4_relaxed_nmadd(v41.$i, f32x4_splat(2.3283064e-10), flushed_47.$i),)+);
@@ -105,7 +105,7 @@ macro_rules! f32_gelu_tanh_gated_rr2_rat2x2 {
 macro_rules! f32_gelu_tanh_gated_fast_p6_pow16 {
     ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
         let v1 = ($(f32x4_abs($x.$i),)+);
-        let a_3 = ($(f32x4_pmin(v1.$i, f32x4_splat(32.0)),)+);
+        let a_3 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_min(f32x4_splat(32.0), v1.$i) } else { f32x4_pmin(v1.$i, f32x4_splat(32.0)) },)+);
         let v6 = ($(f32x4_relaxed_madd(f32x4_splat(2.3228275e-5), a_3.$i, f32x4_splat(8.887813e-5)),)+);
         let v8 = ($(f32x4_relaxed_madd(v6.$i, a_3.$i, f32x4_splat(-0.00014212109)),)+);
         let v10 = ($(f32x4_relaxed_madd(v8.$i, a_3.$i, f32x4_splat(0.0035602632)),)+);
@@ -115,7 +115,7 @@ macro_rules! f32_gelu_tanh_gated_fast_p6_pow16 {
         let q2_17 = ($(f32x4_mul(v16.$i, v16.$i),)+);
         let q4_18 = ($(f32x4_mul(q2_17.$i, q2_17.$i),)+);
         let q8_19 = ($(f32x4_mul(q4_18.$i, q4_18.$i),)+);
-        let v21 = ($(f32x4_pmax($x.$i, f32x4_splat(0.0)),)+);
+        let v21 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(0.0), $x.$i) } else { f32x4_pmax($x.$i, f32x4_splat(0.0)) },)+);
         let v22 = ($(f32x4_mul(q8_19.$i, q8_19.$i),)+);
         let v23 = ($(f32x4_div(a_3.$i, v22.$i),)+);
         let v24 = ($(f32x4_sub(v21.$i, v23.$i),)+);
@@ -128,7 +128,7 @@ macro_rules! f32_gelu_tanh_bias_rr2_rat2x2 {
     ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
         let v2 = ($(f32x4_add($x.$i, $second.$i),)+);
         let v3 = ($(f32x4_abs(v2.$i),)+);
-        let a_5 = ($(f32x4_pmin(v3.$i, f32x4_splat(10.8)),)+);
+        let a_5 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_min(f32x4_splat(10.8), v3.$i) } else { f32x4_pmin(v3.$i, f32x4_splat(10.8)) },)+);
         let v7 = ($(f32x4_add(a_5.$i, f32x4_splat(786432.0)),)+);
         let head_8 = ($(f32x4_sub(v7.$i, f32x4_splat(786432.0)),)+);
         let factor_10 = ($(f32x4_relaxed_madd(head_8.$i, head_8.$i, f32x4_splat(22.363281)),)+);
@@ -153,7 +153,7 @@ macro_rules! f32_gelu_tanh_bias_rr2_rat2x2 {
         let v40 = ($(f32x4_mul(a_5.$i, v38.$i),)+);
         let v42 = ($(f32x4_relaxed_madd(v38.$i, f32x4_splat(2.3283064e-10), below_34.$i),)+);
         let v43 = ($(f32x4_div(v40.$i, v42.$i),)+);
-        let positive_45 = ($(f32x4_pmax(v2.$i, f32x4_splat(0.0)),)+);
+        let positive_45 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(0.0), v2.$i) } else { f32x4_pmax(v2.$i, f32x4_splat(0.0)) },)+);
         let v47 = ($(f32x4_mul(positive_45.$i, f32x4_splat(0.5)),)+);
         let flushed_49 = ($(f32x4_mul(v47.$i, f32x4_splat(2.0)),)+);
         let v50 = ($(f32x4_relaxed_nmadd(v43.$i, f32x4_splat(2.3283064e-10), flushed_49.$i),)+);
@@ -168,7 +168,7 @@ macro_rules! f32_gelu_tanh_bias_fast_p6_pow16 {
     ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
         let v2 = ($(f32x4_add($x.$i, $second.$i),)+);
         let v3 = ($(f32x4_abs(v2.$i),)+);
-        let a_5 = ($(f32x4_pmin(v3.$i, f32x4_splat(32.0)),)+);
+        let a_5 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_min(f32x4_splat(32.0), v3.$i) } else { f32x4_pmin(v3.$i, f32x4_splat(32.0)) },)+);
         let v8 = ($(f32x4_relaxed_madd(f32x4_splat(2.3228275e-5), a_5.$i, f32x4_splat(8.887813e-5)),)+);
         let v10 = ($(f32x4_relaxed_madd(v8.$i, a_5.$i, f32x4_splat(-0.00014212109)),)+);
         let v12 = ($(f32x4_relaxed_madd(v10.$i, a_5.$i, f32x4_splat(0.0035602632)),)+);
@@ -178,7 +178,7 @@ macro_rules! f32_gelu_tanh_bias_fast_p6_pow16 {
         let q2_19 = ($(f32x4_mul(v18.$i, v18.$i),)+);
         let q4_20 = ($(f32x4_mul(q2_19.$i, q2_19.$i),)+);
         let q8_21 = ($(f32x4_mul(q4_20.$i, q4_20.$i),)+);
-        let v23 = ($(f32x4_pmax(v2.$i, f32x4_splat(0.0)),)+);
+        let v23 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(0.0), v2.$i) } else { f32x4_pmax(v2.$i, f32x4_splat(0.0)) },)+);
         let v24 = ($(f32x4_mul(q8_21.$i, q8_21.$i),)+);
         let v25 = ($(f32x4_div(a_5.$i, v24.$i),)+);
         let v26 = ($(f32x4_sub(v23.$i, v25.$i),)+);

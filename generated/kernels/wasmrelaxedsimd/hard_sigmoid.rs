@@ -7,14 +7,14 @@ macro_rules! f32_hard_sigmoid {
         let alpha_1 = f32x4_splat($params[0]);
         let beta_2 = f32x4_splat($params[1]);
         let flat_4 = f32x4_eq(alpha_1, f32x4_splat(0.0));
-        let v5 = f32x4_pmax(f32x4_splat(0.0), beta_2);
-        let level_7 = f32x4_pmin(f32x4_splat(1.0), v5);
+        let v5 = if cfg!(target_feature = "relaxed-simd") { f32x4_max(beta_2, f32x4_splat(0.0)) } else { f32x4_pmax(f32x4_splat(0.0), beta_2) };
+        let level_7 = if cfg!(target_feature = "relaxed-simd") { f32x4_min(v5, f32x4_splat(1.0)) } else { f32x4_pmin(f32x4_splat(1.0), v5) };
         let v8 = v128_bitselect(f32x4_splat(1.0), alpha_1, flat_4);
         let line_9 = ($(f32x4_relaxed_madd($x.$i, v8, beta_2),)+);
         let v10 = v128_bitselect(level_7, f32x4_splat(1.0), flat_4);
         let v11 = v128_and(flat_4, level_7);
-        let v12 = ($(f32x4_pmax(line_9.$i, v11),)+);
-        let v13 = ($(f32x4_pmin(v12.$i, v10),)+);
+        let v12 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(v11, line_9.$i) } else { f32x4_pmax(line_9.$i, v11) },)+);
+        let v13 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_min(v10, v12.$i) } else { f32x4_pmin(v12.$i, v10) },)+);
         ($(v13.$i,)+)
     }};
 }

@@ -4,9 +4,9 @@ use super::*;
 
 macro_rules! f32_hard_swish_fast_folded {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let floored_2 = ($(f32x4_pmax($x.$i, f32x4_splat(-3.0)),)+);
+        let floored_2 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(-3.0), $x.$i) } else { f32x4_pmax($x.$i, f32x4_splat(-3.0)) },)+);
         let v5 = ($(f32x4_relaxed_madd(floored_2.$i, f32x4_splat(0.16666669), f32x4_splat(0.50000006)),)+);
-        let v7 = ($(f32x4_pmin(v5.$i, f32x4_splat(1.0)),)+);
+        let v7 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_min(f32x4_splat(1.0), v5.$i) } else { f32x4_pmin(v5.$i, f32x4_splat(1.0)) },)+);
         let v8 = ($(f32x4_mul(floored_2.$i, v7.$i),)+);
         ($(v8.$i,)+)
     }};

@@ -6,7 +6,7 @@ macro_rules! f32_log_sigmoid_rr2_p6_log9 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
         let z_3 = ($(v128_or($x.$i, f32x4_splat(-0.0)),)+);
         let ordinary_5 = ($(f32x4_lt(f32x4_splat(-86.0), z_3.$i),)+);
-        let v49 = ($(f32x4_pmin($x.$i, f32x4_splat(0.0)),)+);
+        let v49 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_min(f32x4_splat(0.0), $x.$i) } else { f32x4_pmin($x.$i, f32x4_splat(0.0)) },)+);
         let mut merged = ($(ordinary_5.$i,)+).0;
         $(merged = v128_and(merged, ordinary_5.$i);)+
         if i32x4_all_true(merged) {
@@ -35,12 +35,12 @@ macro_rules! f32_log_sigmoid_rr2_p6_log9 {
             ($(v50.$i,)+)
         } else {
             rt::unusual();
-            let v52 = ($(f32x4_pmax(z_3.$i, f32x4_splat(-105.0)),)+);
+            let v52 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(-105.0), z_3.$i) } else { f32x4_pmax(z_3.$i, f32x4_splat(-105.0)) },)+);
             let m_53 = ($(f32x4_relaxed_madd(v52.$i, f32x4_splat(1.442695), f32x4_splat(12583039.0)),)+);
             let v54 = ($(f32x4_sub(m_53.$i, f32x4_splat(12583039.0)),)+);
             let v55 = ($(f32x4_relaxed_nmadd(v54.$i, f32x4_splat(0.69311523), v52.$i),)+);
             let t_56 = ($(f32x4_relaxed_nmadd(v54.$i, f32x4_splat(3.1946183e-5), v55.$i),)+);
-            let floored_58 = ($(f32x4_pmax(m_53.$i, f32x4_splat(12582914.0)),)+);
+            let floored_58 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(12582914.0), m_53.$i) } else { f32x4_pmax(m_53.$i, f32x4_splat(12582914.0)) },)+);
             let v59 = ($(f32x4_relaxed_madd(f32x4_splat(0.0013748743), t_56.$i, f32x4_splat(0.0083690835)),)+);
             let v60 = ($(f32x4_relaxed_madd(v59.$i, t_56.$i, f32x4_splat(0.04166961)),)+);
             let v61 = ($(f32x4_relaxed_madd(v60.$i, t_56.$i, f32x4_splat(0.16666517)),)+);
@@ -71,11 +71,11 @@ macro_rules! f32_log_sigmoid_rr2_p6_log9 {
 macro_rules! f32_log_sigmoid_fast_flush_rr1_p5_log8 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
         let v3 = ($(v128_or($x.$i, f32x4_splat(-0.0)),)+);
-        let v5 = ($(f32x4_pmax(v3.$i, f32x4_splat(-88.0)),)+);
+        let v5 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(-88.0), v3.$i) } else { f32x4_pmax(v3.$i, f32x4_splat(-88.0)) },)+);
         let m_8 = ($(f32x4_relaxed_madd(v5.$i, f32x4_splat(1.442695), f32x4_splat(12583039.0)),)+);
         let v9 = ($(f32x4_sub(m_8.$i, f32x4_splat(12583039.0)),)+);
         let t_11 = ($(f32x4_relaxed_nmadd(v9.$i, f32x4_splat(0.6931472), v5.$i),)+);
-        let v13 = ($(f32x4_pmin($x.$i, f32x4_splat(0.0)),)+);
+        let v13 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_min(f32x4_splat(0.0), $x.$i) } else { f32x4_pmin($x.$i, f32x4_splat(0.0)) },)+);
         let v16 = ($(f32x4_relaxed_madd(f32x4_splat(0.008289291), t_11.$i, f32x4_splat(0.041897822)),)+);
         let v18 = ($(f32x4_relaxed_madd(v16.$i, t_11.$i, f32x4_splat(0.16667652)),)+);
         let v20 = ($(f32x4_relaxed_madd(v18.$i, t_11.$i, f32x4_splat(0.4999915)),)+);

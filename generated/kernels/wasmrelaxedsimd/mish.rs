@@ -28,13 +28,13 @@ macro_rules! f32_mish_rr2_p5 {
             ($(y_33.$i,)+)
         } else {
             rt::unusual();
-            let floored_35 = ($(f32x4_pmax($x.$i, f32x4_splat(-110.0)),)+);
-            let v36 = ($(f32x4_pmin(floored_35.$i, f32x4_splat(40.0)),)+);
+            let floored_35 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(-110.0), $x.$i) } else { f32x4_pmax($x.$i, f32x4_splat(-110.0)) },)+);
+            let v36 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_min(f32x4_splat(40.0), floored_35.$i) } else { f32x4_pmin(floored_35.$i, f32x4_splat(40.0)) },)+);
             let m_37 = ($(f32x4_relaxed_madd(v36.$i, f32x4_splat(1.442695), f32x4_splat(12583039.0)),)+);
             let v38 = ($(f32x4_sub(m_37.$i, f32x4_splat(12583039.0)),)+);
             let v39 = ($(f32x4_relaxed_nmadd(v38.$i, f32x4_splat(0.69311523), v36.$i),)+);
             let t_40 = ($(f32x4_relaxed_nmadd(v38.$i, f32x4_splat(3.1946183e-5), v39.$i),)+);
-            let floored_42 = ($(f32x4_pmax(m_37.$i, f32x4_splat(12582914.0)),)+);
+            let floored_42 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(12582914.0), m_37.$i) } else { f32x4_pmax(m_37.$i, f32x4_splat(12582914.0)) },)+);
             let v43 = ($(f32x4_relaxed_madd(f32x4_splat(0.008289291), t_40.$i, f32x4_splat(0.041897822)),)+);
             let v44 = ($(f32x4_relaxed_madd(v43.$i, t_40.$i, f32x4_splat(0.16667652)),)+);
             let v45 = ($(f32x4_relaxed_madd(v44.$i, t_40.$i, f32x4_splat(0.4999915)),)+);

@@ -8,7 +8,7 @@ macro_rules! f32_selu_rr2_p6 {
         let v4 = ($(f32x4_lt(f32x4_splat(1.0), $x.$i),)+);
         let v6 = ($(f32x4_mul(f32x4_splat(1.050701), $x.$i),)+);
         let positive_7 = ($(v128_bitselect(sum_2.$i, v6.$i, v4.$i),)+);
-        let v9 = ($(f32x4_pmax($x.$i, f32x4_splat(-17.33)),)+);
+        let v9 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(-17.33), $x.$i) } else { f32x4_pmax($x.$i, f32x4_splat(-17.33)) },)+);
         let m_12 = ($(f32x4_relaxed_madd(v9.$i, f32x4_splat(1.442695), f32x4_splat(12583039.0)),)+);
         let v13 = ($(f32x4_sub(m_12.$i, f32x4_splat(12583039.0)),)+);
         let v15 = ($(f32x4_relaxed_nmadd(v13.$i, f32x4_splat(0.69311523), v9.$i),)+);

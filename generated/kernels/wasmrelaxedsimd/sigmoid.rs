@@ -4,8 +4,8 @@ use super::*;
 
 macro_rules! f32_sigmoid_rr2_p5 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let v2 = ($(f32x4_pmax($x.$i, f32x4_splat(-104.5)),)+);
-        let v4 = ($(f32x4_pmin(v2.$i, f32x4_splat(20.0)),)+);
+        let v2 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(-110.2104), $x.$i) } else { f32x4_pmax($x.$i, f32x4_splat(-110.2104)) },)+);
+        let v4 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_min(f32x4_splat(20.0), v2.$i) } else { f32x4_pmin(v2.$i, f32x4_splat(20.0)) },)+);
         let m_7 = ($(f32x4_relaxed_madd(v4.$i, f32x4_splat(1.442695), f32x4_splat(12583071.0)),)+);
         let v8 = ($(f32x4_sub(m_7.$i, f32x4_splat(12583071.0)),)+);
         let v10 = ($(f32x4_relaxed_nmadd(v8.$i, f32x4_splat(0.69311523), v4.$i),)+);
@@ -24,8 +24,8 @@ macro_rules! f32_sigmoid_rr2_p5 {
 
 macro_rules! f32_sigmoid_gated_rr2_p5 {
     ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
-        let v2 = ($(f32x4_pmax($x.$i, f32x4_splat(-104.5)),)+);
-        let v4 = ($(f32x4_pmin(v2.$i, f32x4_splat(20.0)),)+);
+        let v2 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(-110.2104), $x.$i) } else { f32x4_pmax($x.$i, f32x4_splat(-110.2104)) },)+);
+        let v4 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_min(f32x4_splat(20.0), v2.$i) } else { f32x4_pmin(v2.$i, f32x4_splat(20.0)) },)+);
         let m_7 = ($(f32x4_relaxed_madd(v4.$i, f32x4_splat(1.442695), f32x4_splat(12583071.0)),)+);
         let v8 = ($(f32x4_sub(m_7.$i, f32x4_splat(12583071.0)),)+);
         let v10 = ($(f32x4_relaxed_nmadd(v8.$i, f32x4_splat(0.69311523), v4.$i),)+);

@@ -25,9 +25,9 @@ macro_rules! f32_silu_rr2_p6 {
             ($(cheap_26.$i,)+)
         } else {
             rt::unusual();
-            let low_28 = ($(f32x4_pmax($x.$i, f32x4_splat(-110.0)),)+);
+            let low_28 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(-133.08426), $x.$i) } else { f32x4_pmax($x.$i, f32x4_splat(-133.08426)) },)+);
             let far_30 = ($(f32x4_lt($x.$i, f32x4_splat(-80.0)),)+);
-            let v32 = ($(f32x4_pmin(low_28.$i, f32x4_splat(80.0)),)+);
+            let v32 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_min(f32x4_splat(80.0), low_28.$i) } else { f32x4_pmin(low_28.$i, f32x4_splat(80.0)) },)+);
             let m_33 = ($(f32x4_relaxed_madd(v32.$i, f32x4_splat(-1.442695), f32x4_splat(12583039.0)),)+);
             let v34 = ($(f32x4_sub(m_33.$i, f32x4_splat(12583039.0)),)+);
             let v35 = ($(f32x4_relaxed_nmadd(v34.$i, f32x4_splat(-0.69311523), v32.$i),)+);
@@ -52,8 +52,8 @@ macro_rules! f32_silu_rr2_p6 {
 
 macro_rules! f32_silu_fast_rr1_p4_clamp {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let low_2 = ($(f32x4_pmax($x.$i, f32x4_splat(-88.7)),)+);
-        let v4 = ($(f32x4_pmin(low_2.$i, f32x4_splat(80.0)),)+);
+        let low_2 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(-88.7), $x.$i) } else { f32x4_pmax($x.$i, f32x4_splat(-88.7)) },)+);
+        let v4 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_min(f32x4_splat(80.0), low_2.$i) } else { f32x4_pmin(low_2.$i, f32x4_splat(80.0)) },)+);
         let m_7 = ($(f32x4_relaxed_madd(v4.$i, f32x4_splat(-1.442695), f32x4_splat(12583039.0)),)+);
         let v8 = ($(f32x4_sub(m_7.$i, f32x4_splat(12583039.0)),)+);
         let t_10 = ($(f32x4_relaxed_nmadd(v8.$i, f32x4_splat(-0.6931472), v4.$i),)+);
@@ -92,9 +92,9 @@ macro_rules! f32_silu_gated_rr2_p6 {
             ($(v57.$i,)+)
         } else {
             rt::unusual();
-            let low_28 = ($(f32x4_pmax($x.$i, f32x4_splat(-110.0)),)+);
+            let low_28 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(-133.08426), $x.$i) } else { f32x4_pmax($x.$i, f32x4_splat(-133.08426)) },)+);
             let far_30 = ($(f32x4_lt($x.$i, f32x4_splat(-80.0)),)+);
-            let v32 = ($(f32x4_pmin(low_28.$i, f32x4_splat(80.0)),)+);
+            let v32 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_min(f32x4_splat(80.0), low_28.$i) } else { f32x4_pmin(low_28.$i, f32x4_splat(80.0)) },)+);
             let m_33 = ($(f32x4_relaxed_madd(v32.$i, f32x4_splat(-1.442695), f32x4_splat(12583039.0)),)+);
             let v34 = ($(f32x4_sub(m_33.$i, f32x4_splat(12583039.0)),)+);
             let v35 = ($(f32x4_relaxed_nmadd(v34.$i, f32x4_splat(-0.69311523), v32.$i),)+);
@@ -120,8 +120,8 @@ macro_rules! f32_silu_gated_rr2_p6 {
 
 macro_rules! f32_silu_gated_fast_rr1_p4_clamp {
     ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
-        let low_2 = ($(f32x4_pmax($x.$i, f32x4_splat(-88.7)),)+);
-        let v4 = ($(f32x4_pmin(low_2.$i, f32x4_splat(80.0)),)+);
+        let low_2 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(-88.7), $x.$i) } else { f32x4_pmax($x.$i, f32x4_splat(-88.7)) },)+);
+        let v4 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_min(f32x4_splat(80.0), low_2.$i) } else { f32x4_pmin(low_2.$i, f32x4_splat(80.0)) },)+);
         let m_7 = ($(f32x4_relaxed_madd(v4.$i, f32x4_splat(-1.442695), f32x4_splat(12583039.0)),)+);
         let v8 = ($(f32x4_sub(m_7.$i, f32x4_splat(12583039.0)),)+);
         let t_10 = ($(f32x4_relaxed_nmadd(v8.$i, f32x4_splat(-0.6931472), v4.$i),)+);
@@ -161,9 +161,9 @@ macro_rules! f32_silu_bias_rr2_p6 {
             ($(cheap_28.$i,)+)
         } else {
             rt::unusual();
-            let low_30 = ($(f32x4_pmax(v2.$i, f32x4_splat(-110.0)),)+);
+            let low_30 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(-133.08426), v2.$i) } else { f32x4_pmax(v2.$i, f32x4_splat(-133.08426)) },)+);
             let far_32 = ($(f32x4_lt(v2.$i, f32x4_splat(-80.0)),)+);
-            let v34 = ($(f32x4_pmin(low_30.$i, f32x4_splat(80.0)),)+);
+            let v34 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_min(f32x4_splat(80.0), low_30.$i) } else { f32x4_pmin(low_30.$i, f32x4_splat(80.0)) },)+);
             let m_35 = ($(f32x4_relaxed_madd(v34.$i, f32x4_splat(-1.442695), f32x4_splat(12583039.0)),)+);
             let v36 = ($(f32x4_sub(m_35.$i, f32x4_splat(12583039.0)),)+);
             let v37 = ($(f32x4_relaxed_nmadd(v36.$i, f32x4_splat(-0.69311523), v34.$i),)+);
@@ -189,8 +189,8 @@ macro_rules! f32_silu_bias_rr2_p6 {
 macro_rules! f32_silu_bias_fast_rr1_p4_clamp {
     ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
         let v2 = ($(f32x4_add($x.$i, $second.$i),)+);
-        let low_4 = ($(f32x4_pmax(v2.$i, f32x4_splat(-88.7)),)+);
-        let v6 = ($(f32x4_pmin(low_4.$i, f32x4_splat(80.0)),)+);
+        let low_4 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(-88.7), v2.$i) } else { f32x4_pmax(v2.$i, f32x4_splat(-88.7)) },)+);
+        let v6 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_min(f32x4_splat(80.0), low_4.$i) } else { f32x4_pmin(low_4.$i, f32x4_splat(80.0)) },)+);
         let m_9 = ($(f32x4_relaxed_madd(v6.$i, f32x4_splat(-1.442695), f32x4_splat(12583039.0)),)+);
         let v10 = ($(f32x4_sub(m_9.$i, f32x4_splat(12583039.0)),)+);
         let t_12 = ($(f32x4_relaxed_nmadd(v10.$i, f32x4_splat(-0.6931472), v6.$i),)+);

@@ -8,7 +8,7 @@ macro_rules! f32_softplus_rr2_p6_log9 {
         let t_2 = ($(f32x4_mul(beta_1, $x.$i),)+);
         let z_5 = ($(v128_or(t_2.$i, f32x4_splat(-0.0)),)+);
         let ordinary_7 = ($(f32x4_lt(f32x4_splat(-86.0), z_5.$i),)+);
-        let v34 = ($(f32x4_pmax(t_2.$i, f32x4_splat(0.0)),)+);
+        let v34 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(0.0), t_2.$i) } else { f32x4_pmax(t_2.$i, f32x4_splat(0.0)) },)+);
         let v57 = ($(f32x4_le(f32x4_splat(17.0), t_2.$i),)+);
         let mut merged = ($(ordinary_7.$i,)+).0;
         $(merged = v128_and(merged, ordinary_7.$i);)+
@@ -40,12 +40,12 @@ macro_rules! f32_softplus_rr2_p6_log9 {
             ($(v58.$i,)+)
         } else {
             rt::unusual();
-            let v60 = ($(f32x4_pmax(z_5.$i, f32x4_splat(-210.0)),)+);
+            let v60 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(-262.00964), z_5.$i) } else { f32x4_pmax(z_5.$i, f32x4_splat(-262.00964)) },)+);
             let m_61 = ($(f32x4_relaxed_madd(v60.$i, f32x4_splat(1.442695), f32x4_splat(12583039.0)),)+);
             let v62 = ($(f32x4_sub(m_61.$i, f32x4_splat(12583039.0)),)+);
             let v63 = ($(f32x4_relaxed_nmadd(v62.$i, f32x4_splat(0.69311523), v60.$i),)+);
             let t_64 = ($(f32x4_relaxed_nmadd(v62.$i, f32x4_splat(3.1946183e-5), v63.$i),)+);
-            let floored_66 = ($(f32x4_pmax(m_61.$i, f32x4_splat(12582914.0)),)+);
+            let floored_66 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(12582914.0), m_61.$i) } else { f32x4_pmax(m_61.$i, f32x4_splat(12582914.0)) },)+);
             let v67 = ($(f32x4_relaxed_madd(f32x4_splat(0.0013748743), t_64.$i, f32x4_splat(0.0083690835)),)+);
             let v68 = ($(f32x4_relaxed_madd(v67.$i, t_64.$i, f32x4_splat(0.04166961)),)+);
             let v69 = ($(f32x4_relaxed_madd(v68.$i, t_64.$i, f32x4_splat(0.16666517)),)+);
@@ -66,7 +66,7 @@ macro_rules! f32_softplus_rr2_p6_log9 {
             let v86 = ($(f32x4_relaxed_madd(v85.$i, e_76.$i, e_76.$i),)+);
             let v87 = ($(f32x4_add(v34.$i, v86.$i),)+);
             let y_88 = ($(f32x4_div(v87.$i, beta_1),)+);
-            let last_89 = ($(f32x4_pmax(n_77.$i, f32x4_splat(-126.0)),)+);
+            let last_89 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(-126.0), n_77.$i) } else { f32x4_pmax(n_77.$i, f32x4_splat(-126.0)) },)+);
             let v90 = ($(f32x4_sub(n_77.$i, last_89.$i),)+);
             let v91 = ($(f32x4_add(v90.$i, f32x4_splat(12583039.0)),)+);
             let v93 = ($(i32x4_shl(v91.$i, 23),)+);

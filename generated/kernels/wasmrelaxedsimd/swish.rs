@@ -27,8 +27,8 @@ macro_rules! f32_swish_rr2_p6 {
             ($(cheap_28.$i,)+)
         } else {
             rt::unusual();
-            let v30 = ($(f32x4_pmax(z_2.$i, f32x4_splat(-195.0)),)+);
-            let v32 = ($(f32x4_pmin(v30.$i, f32x4_splat(80.0)),)+);
+            let v30 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(-195.0), z_2.$i) } else { f32x4_pmax(z_2.$i, f32x4_splat(-195.0)) },)+);
+            let v32 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_min(f32x4_splat(80.0), v30.$i) } else { f32x4_pmin(v30.$i, f32x4_splat(80.0)) },)+);
             let m_33 = ($(f32x4_relaxed_madd(v32.$i, f32x4_splat(-1.442695), f32x4_splat(12583039.0)),)+);
             let v34 = ($(f32x4_sub(m_33.$i, f32x4_splat(12583039.0)),)+);
             let v35 = ($(f32x4_relaxed_nmadd(v34.$i, f32x4_splat(-0.69311523), v32.$i),)+);
@@ -39,9 +39,9 @@ macro_rules! f32_swish_rr2_p6 {
             let v40 = ($(f32x4_relaxed_madd(v39.$i, t_36.$i, f32x4_splat(0.49999988)),)+);
             let v41 = ($(f32x4_relaxed_madd(v40.$i, t_36.$i, f32x4_splat(-1.0)),)+);
             let far_p_42 = ($(f32x4_relaxed_madd(v41.$i, t_36.$i, f32x4_splat(1.0)),)+);
-            let first_44 = ($(f32x4_pmin(m_33.$i, f32x4_splat(12583159.0)),)+);
+            let first_44 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_min(f32x4_splat(12583159.0), m_33.$i) } else { f32x4_pmin(m_33.$i, f32x4_splat(12583159.0)) },)+);
             let rest_45 = ($(f32x4_sub(first_44.$i, m_33.$i),)+);
-            let second_47 = ($(f32x4_pmax(rest_45.$i, f32x4_splat(-100.0)),)+);
+            let second_47 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(-100.0), rest_45.$i) } else { f32x4_pmax(rest_45.$i, f32x4_splat(-100.0)) },)+);
             let v48 = ($(f32x4_lt(z_2.$i, f32x4_splat(-195.0)),)+);
             let v49 = ($(v128_andnot($x.$i, v48.$i),)+);
             let v51 = ($(i32x4_shl(first_44.$i, 23),)+);

@@ -4,8 +4,8 @@ use super::*;
 
 macro_rules! f32_tanh_rr2_p5 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let v2 = ($(f32x4_pmax($x.$i, f32x4_splat(-10.0)),)+);
-        let v4 = ($(f32x4_pmin(v2.$i, f32x4_splat(10.0)),)+);
+        let v2 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(-10.0), $x.$i) } else { f32x4_pmax($x.$i, f32x4_splat(-10.0)) },)+);
+        let v4 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_min(f32x4_splat(10.0), v2.$i) } else { f32x4_pmin(v2.$i, f32x4_splat(10.0)) },)+);
         let m_7 = ($(f32x4_relaxed_madd(v4.$i, f32x4_splat(2.88539), f32x4_splat(12583039.0)),)+);
         let v8 = ($(f32x4_sub(m_7.$i, f32x4_splat(12583039.0)),)+);
         let v10 = ($(f32x4_relaxed_nmadd(v8.$i, f32x4_splat(0.34655762), v4.$i),)+);

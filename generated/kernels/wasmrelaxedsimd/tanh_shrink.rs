@@ -4,8 +4,8 @@ use super::*;
 
 macro_rules! f32_tanh_shrink {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let v2 = ($(f32x4_pmax($x.$i, f32x4_splat(-8.0)),)+);
-        let clamped_4 = ($(f32x4_pmin(v2.$i, f32x4_splat(8.0)),)+);
+        let v2 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(-8.0), $x.$i) } else { f32x4_pmax($x.$i, f32x4_splat(-8.0)) },)+);
+        let clamped_4 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_min(f32x4_splat(8.0), v2.$i) } else { f32x4_pmin(v2.$i, f32x4_splat(8.0)) },)+);
         let square_5 = ($(f32x4_mul(clamped_4.$i, clamped_4.$i),)+);
         let v6 = ($(f32x4_mul(clamped_4.$i, square_5.$i),)+);
         let v9 = ($(f32x4_relaxed_madd(f32x4_splat(3.4267687e-5), square_5.$i, f32x4_splat(0.9626317)),)+);

@@ -6,7 +6,7 @@ macro_rules! f32_celu_rr2_p6 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
         let alpha_1 = f32x4_splat($params[0]);
         let v2 = ($(f32x4_div($x.$i, alpha_1),)+);
-        let z_4 = ($(f32x4_pmax(v2.$i, f32x4_splat(-17.33)),)+);
+        let z_4 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(-17.33), v2.$i) } else { f32x4_pmax(v2.$i, f32x4_splat(-17.33)) },)+);
         let v64 = f32x4_lt(f32x4_splat(0.0), alpha_1);
         let mut merged = ($(($x.$i, v64).1,)+).0;
         $(merged = v128_and(merged, ($x.$i, v64).1);)+
@@ -38,9 +38,9 @@ macro_rules! f32_celu_rr2_p6 {
             ($(v91.$i,)+)
         } else {
             rt::unusual();
-            let capped_6 = ($(f32x4_pmin(z_4.$i, f32x4_splat(193.0)),)+);
+            let capped_6 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_min(f32x4_splat(193.0), z_4.$i) } else { f32x4_pmin(z_4.$i, f32x4_splat(193.0)) },)+);
             let v8 = ($(f32x4_sub(capped_6.$i, f32x4_splat(80.0)),)+);
-            let v10 = ($(f32x4_pmax(v8.$i, f32x4_splat(0.0)),)+);
+            let v10 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(0.0), v8.$i) } else { f32x4_pmax(v8.$i, f32x4_splat(0.0)) },)+);
             let v13 = ($(f32x4_mul(v10.$i, f32x4_splat(1.442695)),)+);
             let v14 = ($(f32x4_add(v13.$i, f32x4_splat(12582912.0)),)+);
             let k_15 = ($(f32x4_sub(v14.$i, f32x4_splat(12582912.0)),)+);
@@ -87,7 +87,7 @@ macro_rules! f16_celu_rr1_p4 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
         let alpha_1 = f32x4_splat($params[0]);
         let v2 = ($(f32x4_div($x.$i, alpha_1),)+);
-        let z_4 = ($(f32x4_pmax(v2.$i, f32x4_splat(-17.33)),)+);
+        let z_4 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(-17.33), v2.$i) } else { f32x4_pmax(v2.$i, f32x4_splat(-17.33)) },)+);
         let v55 = f32x4_lt(f32x4_splat(0.0), alpha_1);
         let mut merged = ($(($x.$i, v55).1,)+).0;
         $(merged = v128_and(merged, ($x.$i, v55).1);)+
@@ -113,9 +113,9 @@ macro_rules! f16_celu_rr1_p4 {
             ($(v76.$i,)+)
         } else {
             rt::unusual();
-            let capped_6 = ($(f32x4_pmin(z_4.$i, f32x4_splat(193.0)),)+);
+            let capped_6 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_min(f32x4_splat(193.0), z_4.$i) } else { f32x4_pmin(z_4.$i, f32x4_splat(193.0)) },)+);
             let v8 = ($(f32x4_sub(capped_6.$i, f32x4_splat(80.0)),)+);
-            let v10 = ($(f32x4_pmax(v8.$i, f32x4_splat(0.0)),)+);
+            let v10 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(0.0), v8.$i) } else { f32x4_pmax(v8.$i, f32x4_splat(0.0)) },)+);
             let v13 = ($(f32x4_mul(v10.$i, f32x4_splat(1.442695)),)+);
             let v14 = ($(f32x4_add(v13.$i, f32x4_splat(12582912.0)),)+);
             let k_15 = ($(f32x4_sub(v14.$i, f32x4_splat(12582912.0)),)+);
@@ -156,7 +156,7 @@ macro_rules! bf16_celu_rr1_p3 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
         let alpha_1 = f32x4_splat($params[0]);
         let v2 = ($(f32x4_div($x.$i, alpha_1),)+);
-        let z_4 = ($(f32x4_pmax(v2.$i, f32x4_splat(-17.33)),)+);
+        let z_4 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(-17.33), v2.$i) } else { f32x4_pmax(v2.$i, f32x4_splat(-17.33)) },)+);
         let v52 = f32x4_lt(f32x4_splat(0.0), alpha_1);
         let mut merged = ($(($x.$i, v52).1,)+).0;
         $(merged = v128_and(merged, ($x.$i, v52).1);)+
@@ -180,9 +180,9 @@ macro_rules! bf16_celu_rr1_p3 {
             ($(v71.$i,)+)
         } else {
             rt::unusual();
-            let capped_6 = ($(f32x4_pmin(z_4.$i, f32x4_splat(193.0)),)+);
+            let capped_6 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_min(f32x4_splat(193.0), z_4.$i) } else { f32x4_pmin(z_4.$i, f32x4_splat(193.0)) },)+);
             let v8 = ($(f32x4_sub(capped_6.$i, f32x4_splat(80.0)),)+);
-            let v10 = ($(f32x4_pmax(v8.$i, f32x4_splat(0.0)),)+);
+            let v10 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(0.0), v8.$i) } else { f32x4_pmax(v8.$i, f32x4_splat(0.0)) },)+);
             let v13 = ($(f32x4_mul(v10.$i, f32x4_splat(1.442695)),)+);
             let v14 = ($(f32x4_add(v13.$i, f32x4_splat(12582912.0)),)+);
             let k_15 = ($(f32x4_sub(v14.$i, f32x4_splat(12582912.0)),)+);

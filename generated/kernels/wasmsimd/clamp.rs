@@ -6,8 +6,8 @@ macro_rules! f32_clamp {
     ($x:ident, $params:ident; $($i:tt)+) => {{
         let min_1 = f32x4_splat($params[0]);
         let max_2 = f32x4_splat($params[1]);
-        let v3 = ($(f32x4_pmax($x.$i, min_1),)+);
-        let v4 = ($(f32x4_pmin(v3.$i, max_2),)+);
+        let v3 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(min_1, $x.$i) } else { f32x4_pmax($x.$i, min_1) },)+);
+        let v4 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_min(max_2, v3.$i) } else { f32x4_pmin(v3.$i, max_2) },)+);
         ($(v4.$i,)+)
     }};
 }

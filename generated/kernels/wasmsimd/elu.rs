@@ -5,7 +5,7 @@ use super::*;
 macro_rules! f32_elu_rr2_p6 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
         let alpha_1 = f32x4_splat($params[0]);
-        let v3 = ($(f32x4_pmax($x.$i, f32x4_splat(-17.33)),)+);
+        let v3 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(-17.33), $x.$i) } else { f32x4_pmax($x.$i, f32x4_splat(-17.33)) },)+);
         let v6 = ($(f32x4_mul(v3.$i, f32x4_splat(1.442695)),)+);
         let m_7 = ($(f32x4_add(v6.$i, f32x4_splat(12583039.0)),)+);
         let v8 = ($(f32x4_sub(m_7.$i, f32x4_splat(12583039.0)),)+);
@@ -37,7 +37,7 @@ macro_rules! f32_elu_rr2_p6 {
 macro_rules! f16_elu_rat3x3 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
         let alpha_1 = f32x4_splat($params[0]);
-        let v3 = ($(f32x4_pmax($x.$i, f32x4_splat(-17.33)),)+);
+        let v3 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(-17.33), $x.$i) } else { f32x4_pmax($x.$i, f32x4_splat(-17.33)) },)+);
         let v6 = ($(f32x4_mul(f32x4_splat(0.034221735), v3.$i),)+);
         let v7 = ($(f32x4_add(v6.$i, f32x4_splat(-0.13242464)),)+);
         let v9 = ($(f32x4_mul(v7.$i, v3.$i),)+);
@@ -50,7 +50,7 @@ macro_rules! f16_elu_rat3x3 {
         let v19 = ($(f32x4_mul(v18.$i, v3.$i),)+);
         let v20 = ($(f32x4_add(v19.$i, f32x4_splat(1.0)),)+);
         let v21 = ($(f32x4_div(v11.$i, v20.$i),)+);
-        let v23 = ($(f32x4_pmax(v21.$i, f32x4_splat(-1.0)),)+);
+        let v23 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(-1.0), v21.$i) } else { f32x4_pmax(v21.$i, f32x4_splat(-1.0)) },)+);
         let v24 = ($(f32x4_mul(alpha_1, v23.$i),)+);
         let general_25 = ($(v128_bitselect(v24.$i, $x.$i, i32x4_shr($x.$i, 31)),)+);
         ($(general_25.$i,)+)
@@ -60,7 +60,7 @@ macro_rules! f16_elu_rat3x3 {
 macro_rules! bf16_elu_rat1x3 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
         let alpha_1 = f32x4_splat($params[0]);
-        let v3 = ($(f32x4_pmax($x.$i, f32x4_splat(-17.33)),)+);
+        let v3 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(-17.33), $x.$i) } else { f32x4_pmax($x.$i, f32x4_splat(-17.33)) },)+);
         let v6 = ($(f32x4_mul(f32x4_splat(0.00549506), v3.$i),)+);
         let v7 = ($(f32x4_add(v6.$i, f32x4_splat(0.088962264)),)+);
         let v9 = ($(f32x4_mul(v7.$i, v3.$i),)+);
@@ -68,7 +68,7 @@ macro_rules! bf16_elu_rat1x3 {
         let v12 = ($(f32x4_mul(v10.$i, v3.$i),)+);
         let v13 = ($(f32x4_add(v12.$i, f32x4_splat(1.0)),)+);
         let v14 = ($(f32x4_div(v3.$i, v13.$i),)+);
-        let v16 = ($(f32x4_pmax(v14.$i, f32x4_splat(-1.0)),)+);
+        let v16 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(-1.0), v14.$i) } else { f32x4_pmax(v14.$i, f32x4_splat(-1.0)) },)+);
         let v17 = ($(f32x4_mul(alpha_1, v16.$i),)+);
         let general_18 = ($(v128_bitselect(v17.$i, $x.$i, i32x4_shr($x.$i, 31)),)+);
         ($(general_18.$i,)+)

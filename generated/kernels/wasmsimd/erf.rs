@@ -5,7 +5,7 @@ use super::*;
 macro_rules! f32_erf {
     ($x:ident, $params:ident; $($i:tt)+) => {{
         let v1 = ($(f32x4_abs($x.$i),)+);
-        let a_3 = ($(f32x4_pmin(v1.$i, f32x4_splat(4.0)),)+);
+        let a_3 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_min(f32x4_splat(4.0), v1.$i) } else { f32x4_pmin(v1.$i, f32x4_splat(4.0)) },)+);
         let v4 = ($(f32x4_mul(a_3.$i, a_3.$i),)+);
         let v7 = ($(f32x4_mul(f32x4_splat(6.19096e-5), v4.$i),)+);
         let v8 = ($(f32x4_add(v7.$i, f32x4_splat(-0.00074202544)),)+);
@@ -47,8 +47,8 @@ macro_rules! f32_erf {
 
 macro_rules! f16_erf_p13 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let v2 = ($(f32x4_pmax($x.$i, f32x4_splat(-2.65)),)+);
-        let clamped_4 = ($(f32x4_pmin(v2.$i, f32x4_splat(2.65)),)+);
+        let v2 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(-2.65), $x.$i) } else { f32x4_pmax($x.$i, f32x4_splat(-2.65)) },)+);
+        let clamped_4 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_min(f32x4_splat(2.65), v2.$i) } else { f32x4_pmin(v2.$i, f32x4_splat(2.65)) },)+);
         let v5 = ($(f32x4_mul(clamped_4.$i, clamped_4.$i),)+);
         let v8 = ($(f32x4_mul(f32x4_splat(7.934134e-6), v5.$i),)+);
         let v9 = ($(f32x4_add(v8.$i, f32x4_splat(-0.0002350716)),)+);
@@ -69,8 +69,8 @@ macro_rules! f16_erf_p13 {
 
 macro_rules! bf16_erf_p9 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let v2 = ($(f32x4_pmax($x.$i, f32x4_splat(-2.25)),)+);
-        let clamped_4 = ($(f32x4_pmin(v2.$i, f32x4_splat(2.25)),)+);
+        let v2 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(-2.25), $x.$i) } else { f32x4_pmax($x.$i, f32x4_splat(-2.25)) },)+);
+        let clamped_4 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_min(f32x4_splat(2.25), v2.$i) } else { f32x4_pmin(v2.$i, f32x4_splat(2.25)) },)+);
         let v5 = ($(f32x4_mul(clamped_4.$i, clamped_4.$i),)+);
         let v8 = ($(f32x4_mul(f32x4_splat(0.000818467), v5.$i),)+);
         let v9 = ($(f32x4_add(v8.$i, f32x4_splat(-0.013429393)),)+);

@@ -33,8 +33,8 @@ macro_rules! f32_exp_rr2_p6 {
             ($(v36.$i,)+)
         } else {
             rt::unusual();
-            let v39 = ($(f32x4_pmax($x.$i, f32x4_splat(-104.0)),)+);
-            let v41 = ($(f32x4_pmin(v39.$i, f32x4_splat(89.0)),)+);
+            let v39 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(-176.05939), $x.$i) } else { f32x4_pmax($x.$i, f32x4_splat(-176.05939)) },)+);
+            let v41 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_min(f32x4_splat(89.0), v39.$i) } else { f32x4_pmin(v39.$i, f32x4_splat(89.0)) },)+);
             let v42 = ($(f32x4_mul(v41.$i, f32x4_splat(1.442695)),)+);
             let m_43 = ($(f32x4_add(v42.$i, f32x4_splat(12582912.0)),)+);
             let n_44 = ($(f32x4_sub(m_43.$i, f32x4_splat(12582912.0)),)+);
@@ -95,8 +95,8 @@ macro_rules! f32_exp_fast_rr2_p5 {
             ($(v34.$i,)+)
         } else {
             rt::unusual();
-            let v37 = ($(f32x4_pmax($x.$i, f32x4_splat(-104.0)),)+);
-            let v39 = ($(f32x4_pmin(v37.$i, f32x4_splat(89.0)),)+);
+            let v37 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(-176.05939), $x.$i) } else { f32x4_pmax($x.$i, f32x4_splat(-176.05939)) },)+);
+            let v39 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_min(f32x4_splat(89.0), v37.$i) } else { f32x4_pmin(v37.$i, f32x4_splat(89.0)) },)+);
             let v40 = ($(f32x4_mul(v39.$i, f32x4_splat(1.442695)),)+);
             let m_41 = ($(f32x4_add(v40.$i, f32x4_splat(12582912.0)),)+);
             let n_42 = ($(f32x4_sub(m_41.$i, f32x4_splat(12582912.0)),)+);
@@ -128,8 +128,8 @@ macro_rules! f32_exp_fast_rr2_p5 {
 
 macro_rules! f16_exp_rr1_p3_clamp {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let v2 = ($(f32x4_pmax($x.$i, f32x4_splat(-18.0)),)+);
-        let v4 = ($(f32x4_pmin(v2.$i, f32x4_splat(12.0)),)+);
+        let v2 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(-18.0), $x.$i) } else { f32x4_pmax($x.$i, f32x4_splat(-18.0)) },)+);
+        let v4 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_min(f32x4_splat(12.0), v2.$i) } else { f32x4_pmin(v2.$i, f32x4_splat(12.0)) },)+);
         let v7 = ($(f32x4_mul(v4.$i, f32x4_splat(1.442695)),)+);
         let m_8 = ($(f32x4_add(v7.$i, f32x4_splat(12583039.0)),)+);
         let v9 = ($(f32x4_sub(m_8.$i, f32x4_splat(12583039.0)),)+);
@@ -168,8 +168,8 @@ macro_rules! bf16_exp_rr1_p2 {
             ($(v22.$i,)+)
         } else {
             rt::unusual();
-            let v25 = ($(f32x4_pmax($x.$i, f32x4_splat(-104.0)),)+);
-            let v27 = ($(f32x4_pmin(v25.$i, f32x4_splat(89.0)),)+);
+            let v25 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(-176.05939), $x.$i) } else { f32x4_pmax($x.$i, f32x4_splat(-176.05939)) },)+);
+            let v27 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_min(f32x4_splat(89.0), v25.$i) } else { f32x4_pmin(v25.$i, f32x4_splat(89.0)) },)+);
             let v28 = ($(f32x4_mul(v27.$i, f32x4_splat(1.442695)),)+);
             let m_29 = ($(f32x4_add(v28.$i, f32x4_splat(12582912.0)),)+);
             let n_30 = ($(f32x4_sub(m_29.$i, f32x4_splat(12582912.0)),)+);

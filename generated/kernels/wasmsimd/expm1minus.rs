@@ -4,7 +4,7 @@ use super::*;
 
 macro_rules! f32_expm1minus_rr2_p6_max {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let v2 = ($(f32x4_pmax($x.$i, f32x4_splat(-17.33)),)+);
+        let v2 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(-17.33), $x.$i) } else { f32x4_pmax($x.$i, f32x4_splat(-17.33)) },)+);
         let v5 = ($(f32x4_mul(v2.$i, f32x4_splat(1.442695)),)+);
         let m_6 = ($(f32x4_add(v5.$i, f32x4_splat(12583039.0)),)+);
         let v7 = ($(f32x4_sub(m_6.$i, f32x4_splat(12583039.0)),)+);
@@ -64,7 +64,7 @@ macro_rules! f32_expm1minus_rr2_p6_andnot {
 
 macro_rules! f32_expm1minus_rr2_lut16_p3_max {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let v2 = ($(f32x4_pmax($x.$i, f32x4_splat(-17.33)),)+);
+        let v2 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(-17.33), $x.$i) } else { f32x4_pmax($x.$i, f32x4_splat(-17.33)) },)+);
         let v5 = ($(f32x4_mul(v2.$i, f32x4_splat(1.442695)),)+);
         let m_6 = ($(f32x4_add(v5.$i, f32x4_splat(786432.0)),)+);
         let v7 = ($(f32x4_sub(m_6.$i, f32x4_splat(786432.0)),)+);
@@ -124,7 +124,7 @@ macro_rules! f32_expm1minus_rr2_lut16_p3_andnot {
 
 macro_rules! f16_expm1minus_rat3x3 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let v2 = ($(f32x4_pmax($x.$i, f32x4_splat(-17.33)),)+);
+        let v2 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(-17.33), $x.$i) } else { f32x4_pmax($x.$i, f32x4_splat(-17.33)) },)+);
         let v5 = ($(f32x4_mul(f32x4_splat(0.034221735), v2.$i),)+);
         let v6 = ($(f32x4_add(v5.$i, f32x4_splat(-0.13242464)),)+);
         let v8 = ($(f32x4_mul(v6.$i, v2.$i),)+);
@@ -137,14 +137,14 @@ macro_rules! f16_expm1minus_rat3x3 {
         let v18 = ($(f32x4_mul(v17.$i, v2.$i),)+);
         let v19 = ($(f32x4_add(v18.$i, f32x4_splat(1.0)),)+);
         let v20 = ($(f32x4_div(v10.$i, v19.$i),)+);
-        let v22 = ($(f32x4_pmax(v20.$i, f32x4_splat(-1.0)),)+);
+        let v22 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(-1.0), v20.$i) } else { f32x4_pmax(v20.$i, f32x4_splat(-1.0)) },)+);
         ($(v22.$i,)+)
     }};
 }
 
 macro_rules! bf16_expm1minus_rat1x3 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let v2 = ($(f32x4_pmax($x.$i, f32x4_splat(-17.33)),)+);
+        let v2 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(-17.33), $x.$i) } else { f32x4_pmax($x.$i, f32x4_splat(-17.33)) },)+);
         let v5 = ($(f32x4_mul(f32x4_splat(0.00549506), v2.$i),)+);
         let v6 = ($(f32x4_add(v5.$i, f32x4_splat(0.088962264)),)+);
         let v8 = ($(f32x4_mul(v6.$i, v2.$i),)+);
@@ -152,7 +152,7 @@ macro_rules! bf16_expm1minus_rat1x3 {
         let v11 = ($(f32x4_mul(v9.$i, v2.$i),)+);
         let v12 = ($(f32x4_add(v11.$i, f32x4_splat(1.0)),)+);
         let v13 = ($(f32x4_div(v2.$i, v12.$i),)+);
-        let v15 = ($(f32x4_pmax(v13.$i, f32x4_splat(-1.0)),)+);
+        let v15 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(-1.0), v13.$i) } else { f32x4_pmax(v13.$i, f32x4_splat(-1.0)) },)+);
         ($(v15.$i,)+)
     }};
 }

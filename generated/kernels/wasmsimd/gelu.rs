@@ -5,7 +5,7 @@ use super::*;
 macro_rules! f32_gelu_split_p5_rat4x5 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
         let v1 = ($(f32x4_abs($x.$i),)+);
-        let a_3 = ($(f32x4_pmin(v1.$i, f32x4_splat(14.5)),)+);
+        let a_3 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_min(f32x4_splat(14.5), v1.$i) } else { f32x4_pmin(v1.$i, f32x4_splat(14.5)) },)+);
         let v4 = ($(f32x4_mul(a_3.$i, a_3.$i),)+);
         let v7 = ($(f32x4_mul(v4.$i, f32x4_splat(-0.721349)),)+);
         let m_8 = ($(f32x4_add(v7.$i, f32x4_splat(12582912.0)),)+);
@@ -49,7 +49,7 @@ macro_rules! f32_gelu_split_p5_rat4x5 {
         let v68 = ($(f32x4_mul(v66.$i, a_3.$i),)+);
         let v69 = ($(f32x4_add(v68.$i, f32x4_splat(1599.8254)),)+);
         let v70 = ($(f32x4_div(v55.$i, v69.$i),)+);
-        let positive_72 = ($(f32x4_pmax($x.$i, f32x4_splat(0.0)),)+);
+        let positive_72 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(0.0), $x.$i) } else { f32x4_pmax($x.$i, f32x4_splat(0.0)) },)+);
         let v74 = ($(f32x4_mul(positive_72.$i, f32x4_splat(0.5)),)+);
         let flushed_76 = ($(f32x4_mul(v74.$i, f32x4_splat(2.0)),)+);
         let v77 = ($(f32x4_mul(v42.$i, v70.$i),)+);
@@ -64,7 +64,7 @@ macro_rules! f32_gelu_split_p5_rat4x5 {
 macro_rules! f32_gelu_fast_p6_pow16 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
         let v1 = ($(f32x4_abs($x.$i),)+);
-        let a_3 = ($(f32x4_pmin(v1.$i, f32x4_splat(32.0)),)+);
+        let a_3 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_min(f32x4_splat(32.0), v1.$i) } else { f32x4_pmin(v1.$i, f32x4_splat(32.0)) },)+);
         let v6 = ($(f32x4_mul(f32x4_splat(6.976775e-6), a_3.$i),)+);
         let v7 = ($(f32x4_add(v6.$i, f32x4_splat(3.975604e-5)),)+);
         let v9 = ($(f32x4_mul(v7.$i, a_3.$i),)+);
@@ -80,7 +80,7 @@ macro_rules! f32_gelu_fast_p6_pow16 {
         let q2_23 = ($(f32x4_mul(v22.$i, v22.$i),)+);
         let q4_24 = ($(f32x4_mul(q2_23.$i, q2_23.$i),)+);
         let q8_25 = ($(f32x4_mul(q4_24.$i, q4_24.$i),)+);
-        let v27 = ($(f32x4_pmax($x.$i, f32x4_splat(0.0)),)+);
+        let v27 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(0.0), $x.$i) } else { f32x4_pmax($x.$i, f32x4_splat(0.0)) },)+);
         let v28 = ($(f32x4_mul(q8_25.$i, q8_25.$i),)+);
         let v29 = ($(f32x4_div(a_3.$i, v28.$i),)+);
         let v30 = ($(f32x4_sub(v27.$i, v29.$i),)+);
@@ -91,7 +91,7 @@ macro_rules! f32_gelu_fast_p6_pow16 {
 macro_rules! f16_gelu_p5_pow32 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
         let v1 = ($(f32x4_abs($x.$i),)+);
-        let a_3 = ($(f32x4_pmin(v1.$i, f32x4_splat(32.0)),)+);
+        let a_3 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_min(f32x4_splat(32.0), v1.$i) } else { f32x4_pmin(v1.$i, f32x4_splat(32.0)) },)+);
         let v6 = ($(f32x4_mul(f32x4_splat(2.0285564e-5), a_3.$i),)+);
         let v7 = ($(f32x4_add(v6.$i, f32x4_splat(-8.283307e-5)),)+);
         let v9 = ($(f32x4_mul(v7.$i, a_3.$i),)+);
@@ -106,7 +106,7 @@ macro_rules! f16_gelu_p5_pow32 {
         let q2_21 = ($(f32x4_mul(v20.$i, v20.$i),)+);
         let q4_22 = ($(f32x4_mul(q2_21.$i, q2_21.$i),)+);
         let q8_23 = ($(f32x4_mul(q4_22.$i, q4_22.$i),)+);
-        let v25 = ($(f32x4_pmax($x.$i, f32x4_splat(0.0)),)+);
+        let v25 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(0.0), $x.$i) } else { f32x4_pmax($x.$i, f32x4_splat(0.0)) },)+);
         let v26 = ($(f32x4_mul(q8_23.$i, q8_23.$i),)+);
         let v27 = ($(f32x4_div(a_3.$i, v26.$i),)+);
         let v28 = ($(f32x4_sub(v25.$i, v27.$i),)+);
@@ -117,7 +117,7 @@ macro_rules! f16_gelu_p5_pow32 {
 macro_rules! bf16_gelu_p3_rat1x2 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
         let v1 = ($(f32x4_abs($x.$i),)+);
-        let a_3 = ($(f32x4_pmin(v1.$i, f32x4_splat(14.5)),)+);
+        let a_3 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_min(f32x4_splat(14.5), v1.$i) } else { f32x4_pmin(v1.$i, f32x4_splat(14.5)) },)+);
         let v4 = ($(f32x4_mul(a_3.$i, a_3.$i),)+);
         let v7 = ($(f32x4_mul(v4.$i, f32x4_splat(-0.721349)),)+);
         let m_8 = ($(f32x4_add(v7.$i, f32x4_splat(12582912.0)),)+);
@@ -139,22 +139,24 @@ macro_rules! bf16_gelu_p3_rat1x2 {
         let v36 = ($(f32x4_mul(v34.$i, a_3.$i),)+);
         let v37 = ($(f32x4_add(v36.$i, f32x4_splat(2.0845776)),)+);
         let v38 = ($(f32x4_div(v32.$i, v37.$i),)+);
-        let positive_40 = ($(f32x4_pmax($x.$i, f32x4_splat(0.0)),)+);
-        let v42 = ($(f32x4_mul(positive_40.$i, f32x4_splat(0.5)),)+);
-        let flushed_44 = ($(f32x4_mul(v42.$i, f32x4_splat(2.0)),)+);
-        let v45 = ($(f32x4_mul(v28.$i, v38.$i),)+);
-        let v46 = ($(f32x4_sub(flushed_44.$i, v45.$i),)+);
-        let v49 = ($(v128_and(v46.$i, f32x4_splat(f32::from_bits(0x7fffffff))),)+);
-        let v52 = ($(v128_and($x.$i, f32x4_splat(-0.0)),)+);
-        let v53 = ($(v128_or(v49.$i, v52.$i),)+);
-        ($(v53.$i,)+)
+        let positive_40 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(0.0), $x.$i) } else { f32x4_pmax($x.$i, f32x4_splat(0.0)) },)+);
+        let tail_41 = ($(f32x4_mul(v28.$i, v38.$i),)+);
+        let v42 = ($(f32x4_eq(tail_41.$i, f32x4_splat(0.0)),)+);
+        let v44 = ($(f32x4_lt($x.$i, f32x4_splat(1.0)),)+);
+        let v45 = ($(v128_and(v42.$i, v44.$i),)+);
+        let v46 = ($(v128_andnot(positive_40.$i, v45.$i),)+);
+        let v47 = ($(f32x4_sub(v46.$i, tail_41.$i),)+);
+        let v50 = ($(v128_and(v47.$i, f32x4_splat(f32::from_bits(0x7fffffff))),)+);
+        let v53 = ($(v128_and($x.$i, f32x4_splat(-0.0)),)+);
+        let v54 = ($(v128_or(v50.$i, v53.$i),)+);
+        ($(v54.$i,)+)
     }};
 }
 
 macro_rules! f32_gelu_gated_split_p5_rat4x5 {
     ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
         let v1 = ($(f32x4_abs($x.$i),)+);
-        let a_3 = ($(f32x4_pmin(v1.$i, f32x4_splat(14.5)),)+);
+        let a_3 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_min(f32x4_splat(14.5), v1.$i) } else { f32x4_pmin(v1.$i, f32x4_splat(14.5)) },)+);
         let v4 = ($(f32x4_mul(a_3.$i, a_3.$i),)+);
         let v7 = ($(f32x4_mul(v4.$i, f32x4_splat(-0.721349)),)+);
         let m_8 = ($(f32x4_add(v7.$i, f32x4_splat(12582912.0)),)+);
@@ -198,7 +200,7 @@ macro_rules! f32_gelu_gated_split_p5_rat4x5 {
         let v68 = ($(f32x4_mul(v66.$i, a_3.$i),)+);
         let v69 = ($(f32x4_add(v68.$i, f32x4_splat(1599.8254)),)+);
         let v70 = ($(f32x4_div(v55.$i, v69.$i),)+);
-        let positive_72 = ($(f32x4_pmax($x.$i, f32x4_splat(0.0)),)+);
+        let positive_72 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(0.0), $x.$i) } else { f32x4_pmax($x.$i, f32x4_splat(0.0)) },)+);
         let v74 = ($(f32x4_mul(positive_72.$i, f32x4_splat(0.5)),)+);
         let flushed_76 = ($(f32x4_mul(v74.$i, f32x4_splat(2.0)),)+);
         let v77 = ($(f32x4_mul(v42.$i, v70.$i),)+);
@@ -214,7 +216,7 @@ macro_rules! f32_gelu_gated_split_p5_rat4x5 {
 macro_rules! f32_gelu_gated_fast_p6_pow16 {
     ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
         let v1 = ($(f32x4_abs($x.$i),)+);
-        let a_3 = ($(f32x4_pmin(v1.$i, f32x4_splat(32.0)),)+);
+        let a_3 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_min(f32x4_splat(32.0), v1.$i) } else { f32x4_pmin(v1.$i, f32x4_splat(32.0)) },)+);
         let v6 = ($(f32x4_mul(f32x4_splat(6.976775e-6), a_3.$i),)+);
         let v7 = ($(f32x4_add(v6.$i, f32x4_splat(3.975604e-5)),)+);
         let v9 = ($(f32x4_mul(v7.$i, a_3.$i),)+);
@@ -230,7 +232,7 @@ macro_rules! f32_gelu_gated_fast_p6_pow16 {
         let q2_23 = ($(f32x4_mul(v22.$i, v22.$i),)+);
         let q4_24 = ($(f32x4_mul(q2_23.$i, q2_23.$i),)+);
         let q8_25 = ($(f32x4_mul(q4_24.$i, q4_24.$i),)+);
-        let v27 = ($(f32x4_pmax($x.$i, f32x4_splat(0.0)),)+);
+        let v27 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(0.0), $x.$i) } else { f32x4_pmax($x.$i, f32x4_splat(0.0)) },)+);
         let v28 = ($(f32x4_mul(q8_25.$i, q8_25.$i),)+);
         let v29 = ($(f32x4_div(a_3.$i, v28.$i),)+);
         let v30 = ($(f32x4_sub(v27.$i, v29.$i),)+);
@@ -243,7 +245,7 @@ macro_rules! f32_gelu_bias_split_p5_rat4x5 {
     ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
         let v2 = ($(f32x4_add($x.$i, $second.$i),)+);
         let v3 = ($(f32x4_abs(v2.$i),)+);
-        let a_5 = ($(f32x4_pmin(v3.$i, f32x4_splat(14.5)),)+);
+        let a_5 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_min(f32x4_splat(14.5), v3.$i) } else { f32x4_pmin(v3.$i, f32x4_splat(14.5)) },)+);
         let v6 = ($(f32x4_mul(a_5.$i, a_5.$i),)+);
         let v9 = ($(f32x4_mul(v6.$i, f32x4_splat(-0.721349)),)+);
         let m_10 = ($(f32x4_add(v9.$i, f32x4_splat(12582912.0)),)+);
@@ -287,7 +289,7 @@ macro_rules! f32_gelu_bias_split_p5_rat4x5 {
         let v70 = ($(f32x4_mul(v68.$i, a_5.$i),)+);
         let v71 = ($(f32x4_add(v70.$i, f32x4_splat(1599.8254)),)+);
         let v72 = ($(f32x4_div(v57.$i, v71.$i),)+);
-        let positive_74 = ($(f32x4_pmax(v2.$i, f32x4_splat(0.0)),)+);
+        let positive_74 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(0.0), v2.$i) } else { f32x4_pmax(v2.$i, f32x4_splat(0.0)) },)+);
         let v76 = ($(f32x4_mul(positive_74.$i, f32x4_splat(0.5)),)+);
         let flushed_78 = ($(f32x4_mul(v76.$i, f32x4_splat(2.0)),)+);
         let v79 = ($(f32x4_mul(v44.$i, v72.$i),)+);
@@ -303,7 +305,7 @@ macro_rules! f32_gelu_bias_fast_p6_pow16 {
     ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
         let v2 = ($(f32x4_add($x.$i, $second.$i),)+);
         let v3 = ($(f32x4_abs(v2.$i),)+);
-        let a_5 = ($(f32x4_pmin(v3.$i, f32x4_splat(32.0)),)+);
+        let a_5 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_min(f32x4_splat(32.0), v3.$i) } else { f32x4_pmin(v3.$i, f32x4_splat(32.0)) },)+);
         let v8 = ($(f32x4_mul(f32x4_splat(6.976775e-6), a_5.$i),)+);
         let v9 = ($(f32x4_add(v8.$i, f32x4_splat(3.975604e-5)),)+);
         let v11 = ($(f32x4_mul(v9.$i, a_5.$i),)+);
@@ -319,7 +321,7 @@ macro_rules! f32_gelu_bias_fast_p6_pow16 {
         let q2_25 = ($(f32x4_mul(v24.$i, v24.$i),)+);
         let q4_26 = ($(f32x4_mul(q2_25.$i, q2_25.$i),)+);
         let q8_27 = ($(f32x4_mul(q4_26.$i, q4_26.$i),)+);
-        let v29 = ($(f32x4_pmax(v2.$i, f32x4_splat(0.0)),)+);
+        let v29 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(0.0), v2.$i) } else { f32x4_pmax(v2.$i, f32x4_splat(0.0)) },)+);
         let v30 = ($(f32x4_mul(q8_27.$i, q8_27.$i),)+);
         let v31 = ($(f32x4_div(a_5.$i, v30.$i),)+);
         let v32 = ($(f32x4_sub(v29.$i, v31.$i),)+);

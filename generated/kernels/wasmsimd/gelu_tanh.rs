@@ -5,7 +5,7 @@ use super::*;
 macro_rules! f32_gelu_tanh_rr2_rat2x2 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
         let v1 = ($(f32x4_abs($x.$i),)+);
-        let a_3 = ($(f32x4_pmin(v1.$i, f32x4_splat(10.8)),)+);
+        let a_3 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_min(f32x4_splat(10.8), v1.$i) } else { f32x4_pmin(v1.$i, f32x4_splat(10.8)) },)+);
         let v5 = ($(f32x4_add(a_3.$i, f32x4_splat(786432.0)),)+);
         let head_6 = ($(f32x4_sub(v5.$i, f32x4_splat(786432.0)),)+);
         let v8 = ($(f32x4_mul(head_6.$i, head_6.$i),)+);
@@ -40,7 +40,7 @@ macro_rules! f32_gelu_tanh_rr2_rat2x2 {
         let v49 = ($(f32x4_mul(v45.$i, f32x4_splat(2.3283064e-10)),)+);
         let v50 = ($(f32x4_add(v49.$i, below_41.$i),)+);
         let v51 = ($(f32x4_div(v47.$i, v50.$i),)+);
-        let positive_53 = ($(f32x4_pmax($x.$i, f32x4_splat(0.0)),)+);
+        let positive_53 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(0.0), $x.$i) } else { f32x4_pmax($x.$i, f32x4_splat(0.0)) },)+);
         let v55 = ($(f32x4_mul(positive_53.$i, f32x4_splat(0.5)),)+);
         let flushed_57 = ($(f32x4_mul(v55.$i, f32x4_splat(2.0)),)+);
         let v58 = ($(f32x4_mul(v51.$i, f32x4_splat(2.3283064e-10)),)+);
@@ -55,7 +55,7 @@ macro_rules! f32_gelu_tanh_rr2_rat2x2 {
 macro_rules! f32_gelu_tanh_fast_p6_pow16 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
         let v1 = ($(f32x4_abs($x.$i),)+);
-        let a_3 = ($(f32x4_pmin(v1.$i, f32x4_splat(32.0)),)+);
+        let a_3 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_min(f32x4_splat(32.0), v1.$i) } else { f32x4_pmin(v1.$i, f32x4_splat(32.0)) },)+);
         let v6 = ($(f32x4_mul(f32x4_splat(2.3228275e-5), a_3.$i),)+);
         let v7 = ($(f32x4_add(v6.$i, f32x4_splat(8.887813e-5)),)+);
         let v9 = ($(f32x4_mul(v7.$i, a_3.$i),)+);
@@ -71,7 +71,7 @@ macro_rules! f32_gelu_tanh_fast_p6_pow16 {
         let q2_23 = ($(f32x4_mul(v22.$i, v22.$i),)+);
         let q4_24 = ($(f32x4_mul(q2_23.$i, q2_23.$i),)+);
         let q8_25 = ($(f32x4_mul(q4_24.$i, q4_24.$i),)+);
-        let v27 = ($(f32x4_pmax($x.$i, f32x4_splat(0.0)),)+);
+        let v27 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(0.0), $x.$i) } else { f32x4_pmax($x.$i, f32x4_splat(0.0)) },)+);
         let v28 = ($(f32x4_mul(q8_25.$i, q8_25.$i),)+);
         let v29 = ($(f32x4_div(a_3.$i, v28.$i),)+);
         let v30 = ($(f32x4_sub(v27.$i, v29.$i),)+);
@@ -81,8 +81,8 @@ macro_rules! f32_gelu_tanh_fast_p6_pow16 {
 
 macro_rules! f16_gelu_tanh_rr1_p3 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let floored_2 = ($(f32x4_pmax($x.$i, f32x4_splat(-6.0)),)+);
-        let c_4 = ($(f32x4_pmin(floored_2.$i, f32x4_splat(6.0)),)+);
+        let floored_2 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(-6.0), $x.$i) } else { f32x4_pmax($x.$i, f32x4_splat(-6.0)) },)+);
+        let c_4 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_min(f32x4_splat(6.0), floored_2.$i) } else { f32x4_pmin(floored_2.$i, f32x4_splat(6.0)) },)+);
         let v6 = ($(f32x4_mul(c_4.$i, c_4.$i),)+);
         let v7 = ($(f32x4_add(v6.$i, f32x4_splat(22.36386)),)+);
         let v8 = ($(f32x4_mul(c_4.$i, v7.$i),)+);
@@ -108,7 +108,7 @@ macro_rules! f16_gelu_tanh_rr1_p3 {
 macro_rules! bf16_gelu_tanh_rr1_rat2x2 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
         let v1 = ($(f32x4_abs($x.$i),)+);
-        let a_3 = ($(f32x4_pmin(v1.$i, f32x4_splat(10.8)),)+);
+        let a_3 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_min(f32x4_splat(10.8), v1.$i) } else { f32x4_pmin(v1.$i, f32x4_splat(10.8)) },)+);
         let v5 = ($(f32x4_mul(a_3.$i, a_3.$i),)+);
         let v6 = ($(f32x4_add(v5.$i, f32x4_splat(22.36386)),)+);
         let cubic_7 = ($(f32x4_mul(a_3.$i, v6.$i),)+);
@@ -128,7 +128,7 @@ macro_rules! bf16_gelu_tanh_rr1_rat2x2 {
         let v30 = ($(f32x4_mul(v26.$i, f32x4_splat(2.3283064e-10)),)+);
         let v31 = ($(f32x4_add(v30.$i, below_22.$i),)+);
         let v32 = ($(f32x4_div(v28.$i, v31.$i),)+);
-        let positive_34 = ($(f32x4_pmax($x.$i, f32x4_splat(0.0)),)+);
+        let positive_34 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(0.0), $x.$i) } else { f32x4_pmax($x.$i, f32x4_splat(0.0)) },)+);
         let v36 = ($(f32x4_mul(positive_34.$i, f32x4_splat(0.5)),)+);
         let flushed_38 = ($(f32x4_mul(v36.$i, f32x4_splat(2.0)),)+);
         let v39 = ($(f32x4_mul(v32.$i, f32x4_splat(2.3283064e-10)),)+);
@@ -143,7 +143,7 @@ macro_rules! bf16_gelu_tanh_rr1_rat2x2 {
 macro_rules! f32_gelu_tanh_gated_rr2_rat2x2 {
     ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
         let v1 = ($(f32x4_abs($x.$i),)+);
-        let a_3 = ($(f32x4_pmin(v1.$i, f32x4_splat(10.8)),)+);
+        let a_3 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_min(f32x4_splat(10.8), v1.$i) } else { f32x4_pmin(v1.$i, f32x4_splat(10.8)) },)+);
         let v5 = ($(f32x4_add(a_3.$i, f32x4_splat(786432.0)),)+);
         let head_6 = ($(f32x4_sub(v5.$i, f32x4_splat(786432.0)),)+);
         let v8 = ($(f32x4_mul(head_6.$i, head_6.$i),)+);
@@ -178,7 +178,7 @@ macro_rules! f32_gelu_tanh_gated_rr2_rat2x2 {
         let v49 = ($(f32x4_mul(v45.$i, f32x4_splat(2.3283064e-10)),)+);
         let v50 = ($(f32x4_add(v49.$i, below_41.$i),)+);
         let v51 = ($(f32x4_div(v47.$i, v50.$i),)+);
-        let positive_53 = ($(f32x4_pmax($x.$i, f32x4_splat(0.0)),)+);
+        let positive_53 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(0.0), $x.$i) } else { f32x4_pmax($x.$i, f32x4_splat(0.0)) },)+);
         let v55 = ($(f32x4_mul(positive_53.$i, f32x4_splat(0.5)),)+);
         let flushed_57 = ($(f32x4_mul(v55.$i, f32x4_splat(2.0)),)+);
         let v58 = ($(f32x4_mul(v51.$i, f32x4_splat(2.3283064e-10)),)+);
@@ -194,7 +194,7 @@ macro_rules! f32_gelu_tanh_gated_rr2_rat2x2 {
 macro_rules! f32_gelu_tanh_gated_fast_p6_pow16 {
     ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
         let v1 = ($(f32x4_abs($x.$i),)+);
-        let a_3 = ($(f32x4_pmin(v1.$i, f32x4_splat(32.0)),)+);
+        let a_3 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_min(f32x4_splat(32.0), v1.$i) } else { f32x4_pmin(v1.$i, f32x4_splat(32.0)) },)+);
         let v6 = ($(f32x4_mul(f32x4_splat(2.3228275e-5), a_3.$i),)+);
         let v7 = ($(f32x4_add(v6.$i, f32x4_splat(8.887813e-5)),)+);
         let v9 = ($(f32x4_mul(v7.$i, a_3.$i),)+);
@@ -210,7 +210,7 @@ macro_rules! f32_gelu_tanh_gated_fast_p6_pow16 {
         let q2_23 = ($(f32x4_mul(v22.$i, v22.$i),)+);
         let q4_24 = ($(f32x4_mul(q2_23.$i, q2_23.$i),)+);
         let q8_25 = ($(f32x4_mul(q4_24.$i, q4_24.$i),)+);
-        let v27 = ($(f32x4_pmax($x.$i, f32x4_splat(0.0)),)+);
+        let v27 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(0.0), $x.$i) } else { f32x4_pmax($x.$i, f32x4_splat(0.0)) },)+);
         let v28 = ($(f32x4_mul(q8_25.$i, q8_25.$i),)+);
         let v29 = ($(f32x4_div(a_3.$i, v28.$i),)+);
         let v30 = ($(f32x4_sub(v27.$i, v29.$i),)+);
@@ -223,7 +223,7 @@ macro_rules! f32_gelu_tanh_bias_rr2_rat2x2 {
     ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
         let v2 = ($(f32x4_add($x.$i, $second.$i),)+);
         let v3 = ($(f32x4_abs(v2.$i),)+);
-        let a_5 = ($(f32x4_pmin(v3.$i, f32x4_splat(10.8)),)+);
+        let a_5 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_min(f32x4_splat(10.8), v3.$i) } else { f32x4_pmin(v3.$i, f32x4_splat(10.8)) },)+);
         let v7 = ($(f32x4_add(a_5.$i, f32x4_splat(786432.0)),)+);
         let head_8 = ($(f32x4_sub(v7.$i, f32x4_splat(786432.0)),)+);
         let v10 = ($(f32x4_mul(head_8.$i, head_8.$i),)+);
@@ -258,7 +258,7 @@ macro_rules! f32_gelu_tanh_bias_rr2_rat2x2 {
         let v51 = ($(f32x4_mul(v47.$i, f32x4_splat(2.3283064e-10)),)+);
         let v52 = ($(f32x4_add(v51.$i, below_43.$i),)+);
         let v53 = ($(f32x4_div(v49.$i, v52.$i),)+);
-        let positive_55 = ($(f32x4_pmax(v2.$i, f32x4_splat(0.0)),)+);
+        let positive_55 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(0.0), v2.$i) } else { f32x4_pmax(v2.$i, f32x4_splat(0.0)) },)+);
         let v57 = ($(f32x4_mul(positive_55.$i, f32x4_splat(0.5)),)+);
         let flushed_59 = ($(f32x4_mul(v57.$i, f32x4_splat(2.0)),)+);
         let v60 = ($(f32x4_mul(v53.$i, f32x4_splat(2.3283064e-10)),)+);
@@ -274,7 +274,7 @@ macro_rules! f32_gelu_tanh_bias_fast_p6_pow16 {
     ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
         let v2 = ($(f32x4_add($x.$i, $second.$i),)+);
         let v3 = ($(f32x4_abs(v2.$i),)+);
-        let a_5 = ($(f32x4_pmin(v3.$i, f32x4_splat(32.0)),)+);
+        let a_5 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_min(f32x4_splat(32.0), v3.$i) } else { f32x4_pmin(v3.$i, f32x4_splat(32.0)) },)+);
         let v8 = ($(f32x4_mul(f32x4_splat(2.3228275e-5), a_5.$i),)+);
         let v9 = ($(f32x4_add(v8.$i, f32x4_splat(8.887813e-5)),)+);
         let v11 = ($(f32x4_mul(v9.$i, a_5.$i),)+);
@@ -290,7 +290,7 @@ macro_rules! f32_gelu_tanh_bias_fast_p6_pow16 {
         let q2_25 = ($(f32x4_mul(v24.$i, v24.$i),)+);
         let q4_26 = ($(f32x4_mul(q2_25.$i, q2_25.$i),)+);
         let q8_27 = ($(f32x4_mul(q4_26.$i, q4_26.$i),)+);
-        let v29 = ($(f32x4_pmax(v2.$i, f32x4_splat(0.0)),)+);
+        let v29 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(0.0), v2.$i) } else { f32x4_pmax(v2.$i, f32x4_splat(0.0)) },)+);
         let v30 = ($(f32x4_mul(q8_27.$i, q8_27.$i),)+);
         let v31 = ($(f32x4_div(a_5.$i, v30.$i),)+);
         let v32 = ($(f32x4_sub(v29.$i, v31.$i),)+);

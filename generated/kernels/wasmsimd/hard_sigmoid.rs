@@ -7,15 +7,15 @@ macro_rules! f32_hard_sigmoid {
         let alpha_1 = f32x4_splat($params[0]);
         let beta_2 = f32x4_splat($params[1]);
         let flat_4 = f32x4_eq(alpha_1, f32x4_splat(0.0));
-        let v5 = f32x4_pmax(f32x4_splat(0.0), beta_2);
-        let level_7 = f32x4_pmin(f32x4_splat(1.0), v5);
+        let v5 = if cfg!(target_feature = "relaxed-simd") { f32x4_max(beta_2, f32x4_splat(0.0)) } else { f32x4_pmax(f32x4_splat(0.0), beta_2) };
+        let level_7 = if cfg!(target_feature = "relaxed-simd") { f32x4_min(v5, f32x4_splat(1.0)) } else { f32x4_pmin(f32x4_splat(1.0), v5) };
         let v8 = v128_bitselect(f32x4_splat(1.0), alpha_1, flat_4);
         let v9 = ($(f32x4_mul($x.$i, v8),)+);
         let line_10 = ($(f32x4_add(v9.$i, beta_2),)+);
         let v11 = v128_bitselect(level_7, f32x4_splat(1.0), flat_4);
         let v12 = v128_and(flat_4, level_7);
-        let v13 = ($(f32x4_pmax(line_10.$i, v12),)+);
-        let v14 = ($(f32x4_pmin(v13.$i, v11),)+);
+        let v13 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(v12, line_10.$i) } else { f32x4_pmax(line_10.$i, v12) },)+);
+        let v14 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_min(v11, v13.$i) } else { f32x4_pmin(v13.$i, v11) },)+);
         ($(v14.$i,)+)
     }};
 }
@@ -25,24 +25,34 @@ macro_rules! f16_hard_sigmoid_split {
         let alpha_1 = f32x4_splat($params[0]);
         let beta_2 = f32x4_splat($params[1]);
         let flat_4 = f32x4_eq(alpha_1, f32x4_splat(0.0));
-        let v5 = f32x4_pmax(f32x4_splat(0.0), beta_2);
-        let level_7 = f32x4_pmin(f32x4_splat(1.0), v5);
+        let v5 = if cfg!(target_feature = "relaxed-simd") { f32x4_max(beta_2, f32x4_splat(0.0)) } else { f32x4_pmax(f32x4_splat(0.0), beta_2) };
+        let level_7 = if cfg!(target_feature = "relaxed-simd") { f32x4_min(v5, f32x4_splat(1.0)) } else { f32x4_pmin(f32x4_splat(1.0), v5) };
         let v8 = v128_bitselect(f32x4_splat(1.0), alpha_1, flat_4);
-        let high_11 = v128_and(v8, f32x4_splat(f32::from_bits(0xfffff800)));
-        let v12 = f32x4_eq(high_11, f32x4_splat(0.0));
-        let head_13 = v128_bitselect(v8, high_11, v12);
-        let v15 = ($(f32x4_pmax($x.$i, f32x4_splat(-3.4028235e38)),)+);
-        let finite_17 = ($(f32x4_pmin(v15.$i, f32x4_splat(3.4028235e38)),)+);
-        let v18 = f32x4_sub(v8, head_13);
-        let v19 = ($(f32x4_mul($x.$i, head_13),)+);
-        let v20 = ($(f32x4_add(v19.$i, beta_2),)+);
-        let v21 = ($(f32x4_mul(finite_17.$i, v18),)+);
-        let line_22 = ($(f32x4_add(v21.$i, v20.$i),)+);
-        let v23 = v128_bitselect(level_7, f32x4_splat(1.0), flat_4);
-        let v24 = v128_and(flat_4, level_7);
-        let v25 = ($(f32x4_pmax(line_22.$i, v24),)+);
-        let v26 = ($(f32x4_pmin(v25.$i, v23),)+);
-        ($(v26.$i,)+)
+        let v9 = f32x4_abs(beta_2);
+        let v11 = f32x4_lt(v9, f32x4_splat(5.421011e-20));
+        let v12 = f32x4_abs(v8);
+        let v14 = f32x4_lt(v12, f32x4_splat(1.8446744e19));
+        let tiny_15 = v128_and(v11, v14);
+        let lift_17 = v128_bitselect(f32x4_splat(4294967300.0), f32x4_splat(1.0), tiny_15);
+        let lifted_18 = f32x4_mul(v8, lift_17);
+        let high_21 = v128_and(lifted_18, f32x4_splat(f32::from_bits(0xfffff800)));
+        let v22 = f32x4_eq(high_21, f32x4_splat(0.0));
+        let head_23 = v128_bitselect(lifted_18, high_21, v22);
+        let v25 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(-3.4028235e38), $x.$i) } else { f32x4_pmax($x.$i, f32x4_splat(-3.4028235e38)) },)+);
+        let finite_27 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_min(f32x4_splat(3.4028235e38), v25.$i) } else { f32x4_pmin(v25.$i, f32x4_splat(3.4028235e38)) },)+);
+        let v28 = f32x4_sub(lifted_18, head_23);
+        let v29 = f32x4_mul(beta_2, lift_17);
+        let v30 = ($(f32x4_mul($x.$i, head_23),)+);
+        let v31 = ($(f32x4_add(v30.$i, v29),)+);
+        let v32 = ($(f32x4_mul(finite_27.$i, v28),)+);
+        let v33 = ($(f32x4_add(v32.$i, v31.$i),)+);
+        let v34 = f32x4_div(f32x4_splat(1.0), lift_17);
+        let line_35 = ($(f32x4_mul(v33.$i, v34),)+);
+        let v36 = v128_bitselect(level_7, f32x4_splat(1.0), flat_4);
+        let v37 = v128_and(flat_4, level_7);
+        let v38 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(v37, line_35.$i) } else { f32x4_pmax(line_35.$i, v37) },)+);
+        let v39 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_min(v36, v38.$i) } else { f32x4_pmin(v38.$i, v36) },)+);
+        ($(v39.$i,)+)
     }};
 }
 

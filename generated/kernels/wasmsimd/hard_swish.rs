@@ -4,9 +4,9 @@ use super::*;
 
 macro_rules! f32_hard_swish {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let floored_2 = ($(f32x4_pmax($x.$i, f32x4_splat(-3.0)),)+);
+        let floored_2 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(-3.0), $x.$i) } else { f32x4_pmax($x.$i, f32x4_splat(-3.0)) },)+);
         let v4 = ($(f32x4_add(floored_2.$i, f32x4_splat(3.0)),)+);
-        let v6 = ($(f32x4_pmin(v4.$i, f32x4_splat(6.0)),)+);
+        let v6 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_min(f32x4_splat(6.0), v4.$i) } else { f32x4_pmin(v4.$i, f32x4_splat(6.0)) },)+);
         let v8 = ($(f32x4_mul(v6.$i, f32x4_splat(0.16666667)),)+);
         let v9 = ($(f32x4_mul(floored_2.$i, v8.$i),)+);
         ($(v9.$i,)+)
@@ -15,10 +15,10 @@ macro_rules! f32_hard_swish {
 
 macro_rules! f32_hard_swish_fast_folded {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let floored_2 = ($(f32x4_pmax($x.$i, f32x4_splat(-3.0)),)+);
+        let floored_2 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(-3.0), $x.$i) } else { f32x4_pmax($x.$i, f32x4_splat(-3.0)) },)+);
         let v5 = ($(f32x4_mul(floored_2.$i, f32x4_splat(0.16666669)),)+);
         let v6 = ($(f32x4_add(v5.$i, f32x4_splat(0.50000006)),)+);
-        let v8 = ($(f32x4_pmin(v6.$i, f32x4_splat(1.0)),)+);
+        let v8 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_min(f32x4_splat(1.0), v6.$i) } else { f32x4_pmin(v6.$i, f32x4_splat(1.0)) },)+);
         let v9 = ($(f32x4_mul(floored_2.$i, v8.$i),)+);
         ($(v9.$i,)+)
     }};

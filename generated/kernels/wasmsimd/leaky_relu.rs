@@ -14,8 +14,8 @@ macro_rules! f32_leaky_relu_bitselect {
 macro_rules! f32_leaky_relu_minmax {
     ($x:ident, $params:ident; $($i:tt)+) => {{
         let alpha_1 = f32x4_splat($params[0]);
-        let v3 = ($(f32x4_pmax($x.$i, f32x4_splat(0.0)),)+);
-        let v4 = ($(f32x4_pmin($x.$i, f32x4_splat(0.0)),)+);
+        let v3 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(0.0), $x.$i) } else { f32x4_pmax($x.$i, f32x4_splat(0.0)) },)+);
+        let v4 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_min(f32x4_splat(0.0), $x.$i) } else { f32x4_pmin($x.$i, f32x4_splat(0.0)) },)+);
         let v5 = ($(f32x4_mul(alpha_1, v4.$i),)+);
         let v6 = ($(f32x4_add(v3.$i, v5.$i),)+);
         ($(v6.$i,)+)

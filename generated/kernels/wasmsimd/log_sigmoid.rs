@@ -6,7 +6,7 @@ macro_rules! f32_log_sigmoid_rr2_p6_log9 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
         let z_3 = ($(v128_or($x.$i, f32x4_splat(-0.0)),)+);
         let ordinary_5 = ($(f32x4_lt(f32x4_splat(-86.0), z_3.$i),)+);
-        let v66 = ($(f32x4_pmin($x.$i, f32x4_splat(0.0)),)+);
+        let v66 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_min(f32x4_splat(0.0), $x.$i) } else { f32x4_pmin($x.$i, f32x4_splat(0.0)) },)+);
         let mut merged = ($(ordinary_5.$i,)+).0;
         $(merged = v128_and(merged, ordinary_5.$i);)+
         if i32x4_all_true(merged) {
@@ -52,7 +52,7 @@ macro_rules! f32_log_sigmoid_rr2_p6_log9 {
             ($(v67.$i,)+)
         } else {
             rt::unusual();
-            let v69 = ($(f32x4_pmax(z_3.$i, f32x4_splat(-105.0)),)+);
+            let v69 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(-105.0), z_3.$i) } else { f32x4_pmax(z_3.$i, f32x4_splat(-105.0)) },)+);
             let v70 = ($(f32x4_mul(v69.$i, f32x4_splat(1.442695)),)+);
             let m_71 = ($(f32x4_add(v70.$i, f32x4_splat(12583039.0)),)+);
             let v72 = ($(f32x4_sub(m_71.$i, f32x4_splat(12583039.0)),)+);
@@ -60,7 +60,7 @@ macro_rules! f32_log_sigmoid_rr2_p6_log9 {
             let v74 = ($(f32x4_sub(v69.$i, v73.$i),)+);
             let v75 = ($(f32x4_mul(v72.$i, f32x4_splat(3.1946183e-5)),)+);
             let t_76 = ($(f32x4_sub(v74.$i, v75.$i),)+);
-            let floored_78 = ($(f32x4_pmax(m_71.$i, f32x4_splat(12582914.0)),)+);
+            let floored_78 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(12582914.0), m_71.$i) } else { f32x4_pmax(m_71.$i, f32x4_splat(12582914.0)) },)+);
             let v79 = ($(f32x4_mul(f32x4_splat(0.0013748743), t_76.$i),)+);
             let v80 = ($(f32x4_add(v79.$i, f32x4_splat(0.0083690835)),)+);
             let v81 = ($(f32x4_mul(v80.$i, t_76.$i),)+);
@@ -105,13 +105,13 @@ macro_rules! f32_log_sigmoid_rr2_p6_log9 {
 macro_rules! f32_log_sigmoid_fast_flush_rr1_p5_log8 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
         let v3 = ($(v128_or($x.$i, f32x4_splat(-0.0)),)+);
-        let v5 = ($(f32x4_pmax(v3.$i, f32x4_splat(-88.0)),)+);
+        let v5 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(-88.0), v3.$i) } else { f32x4_pmax(v3.$i, f32x4_splat(-88.0)) },)+);
         let v8 = ($(f32x4_mul(v5.$i, f32x4_splat(1.442695)),)+);
         let m_9 = ($(f32x4_add(v8.$i, f32x4_splat(12583039.0)),)+);
         let v10 = ($(f32x4_sub(m_9.$i, f32x4_splat(12583039.0)),)+);
         let v12 = ($(f32x4_mul(v10.$i, f32x4_splat(0.6931472)),)+);
         let t_13 = ($(f32x4_sub(v5.$i, v12.$i),)+);
-        let v15 = ($(f32x4_pmin($x.$i, f32x4_splat(0.0)),)+);
+        let v15 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_min(f32x4_splat(0.0), $x.$i) } else { f32x4_pmin($x.$i, f32x4_splat(0.0)) },)+);
         let v18 = ($(f32x4_mul(f32x4_splat(0.008289291), t_13.$i),)+);
         let v19 = ($(f32x4_add(v18.$i, f32x4_splat(0.041897822)),)+);
         let v21 = ($(f32x4_mul(v19.$i, t_13.$i),)+);
@@ -148,7 +148,7 @@ macro_rules! f16_log_sigmoid_rr1_p3_log5 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
         let z_3 = ($(v128_or($x.$i, f32x4_splat(-0.0)),)+);
         let ordinary_5 = ($(f32x4_lt(f32x4_splat(-86.0), z_3.$i),)+);
-        let v43 = ($(f32x4_pmin($x.$i, f32x4_splat(0.0)),)+);
+        let v43 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_min(f32x4_splat(0.0), $x.$i) } else { f32x4_pmin($x.$i, f32x4_splat(0.0)) },)+);
         let mut merged = ($(ordinary_5.$i,)+).0;
         $(merged = v128_and(merged, ordinary_5.$i);)+
         if i32x4_all_true(merged) {
@@ -178,13 +178,13 @@ macro_rules! f16_log_sigmoid_rr1_p3_log5 {
             ($(v44.$i,)+)
         } else {
             rt::unusual();
-            let v46 = ($(f32x4_pmax(z_3.$i, f32x4_splat(-105.0)),)+);
+            let v46 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(-105.0), z_3.$i) } else { f32x4_pmax(z_3.$i, f32x4_splat(-105.0)) },)+);
             let v47 = ($(f32x4_mul(v46.$i, f32x4_splat(1.442695)),)+);
             let m_48 = ($(f32x4_add(v47.$i, f32x4_splat(12583039.0)),)+);
             let v49 = ($(f32x4_sub(m_48.$i, f32x4_splat(12583039.0)),)+);
             let v50 = ($(f32x4_mul(v49.$i, f32x4_splat(0.6931472)),)+);
             let t_51 = ($(f32x4_sub(v46.$i, v50.$i),)+);
-            let floored_53 = ($(f32x4_pmax(m_48.$i, f32x4_splat(12582914.0)),)+);
+            let floored_53 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(12582914.0), m_48.$i) } else { f32x4_pmax(m_48.$i, f32x4_splat(12582914.0)) },)+);
             let v54 = ($(f32x4_mul(f32x4_splat(0.16517954), t_51.$i),)+);
             let v55 = ($(f32x4_add(v54.$i, f32x4_splat(0.50413036)),)+);
             let v56 = ($(f32x4_mul(v55.$i, t_51.$i),)+);
@@ -216,7 +216,7 @@ macro_rules! bf16_log_sigmoid_rr1_p3_log4 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
         let z_3 = ($(v128_or($x.$i, f32x4_splat(-0.0)),)+);
         let ordinary_5 = ($(f32x4_lt(f32x4_splat(-86.0), z_3.$i),)+);
-        let v40 = ($(f32x4_pmin($x.$i, f32x4_splat(0.0)),)+);
+        let v40 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_min(f32x4_splat(0.0), $x.$i) } else { f32x4_pmin($x.$i, f32x4_splat(0.0)) },)+);
         let mut merged = ($(ordinary_5.$i,)+).0;
         $(merged = v128_and(merged, ordinary_5.$i);)+
         if i32x4_all_true(merged) {
@@ -244,13 +244,13 @@ macro_rules! bf16_log_sigmoid_rr1_p3_log4 {
             ($(v41.$i,)+)
         } else {
             rt::unusual();
-            let v43 = ($(f32x4_pmax(z_3.$i, f32x4_splat(-105.0)),)+);
+            let v43 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(-105.0), z_3.$i) } else { f32x4_pmax(z_3.$i, f32x4_splat(-105.0)) },)+);
             let v44 = ($(f32x4_mul(v43.$i, f32x4_splat(1.442695)),)+);
             let m_45 = ($(f32x4_add(v44.$i, f32x4_splat(12583039.0)),)+);
             let v46 = ($(f32x4_sub(m_45.$i, f32x4_splat(12583039.0)),)+);
             let v47 = ($(f32x4_mul(v46.$i, f32x4_splat(0.6931472)),)+);
             let t_48 = ($(f32x4_sub(v43.$i, v47.$i),)+);
-            let floored_50 = ($(f32x4_pmax(m_45.$i, f32x4_splat(12582914.0)),)+);
+            let floored_50 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(12582914.0), m_45.$i) } else { f32x4_pmax(m_45.$i, f32x4_splat(12582914.0)) },)+);
             let v51 = ($(f32x4_mul(f32x4_splat(0.16517954), t_48.$i),)+);
             let v52 = ($(f32x4_add(v51.$i, f32x4_splat(0.50413036)),)+);
             let v53 = ($(f32x4_mul(v52.$i, t_48.$i),)+);

@@ -36,8 +36,8 @@ macro_rules! f32_mish_rr2_p5 {
             ($(y_41.$i,)+)
         } else {
             rt::unusual();
-            let floored_43 = ($(f32x4_pmax($x.$i, f32x4_splat(-110.0)),)+);
-            let v44 = ($(f32x4_pmin(floored_43.$i, f32x4_splat(40.0)),)+);
+            let floored_43 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(-110.0), $x.$i) } else { f32x4_pmax($x.$i, f32x4_splat(-110.0)) },)+);
+            let v44 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_min(f32x4_splat(40.0), floored_43.$i) } else { f32x4_pmin(floored_43.$i, f32x4_splat(40.0)) },)+);
             let v45 = ($(f32x4_mul(v44.$i, f32x4_splat(1.442695)),)+);
             let m_46 = ($(f32x4_add(v45.$i, f32x4_splat(12583039.0)),)+);
             let v47 = ($(f32x4_sub(m_46.$i, f32x4_splat(12583039.0)),)+);
@@ -45,7 +45,7 @@ macro_rules! f32_mish_rr2_p5 {
             let v49 = ($(f32x4_sub(v44.$i, v48.$i),)+);
             let v50 = ($(f32x4_mul(v47.$i, f32x4_splat(3.1946183e-5)),)+);
             let t_51 = ($(f32x4_sub(v49.$i, v50.$i),)+);
-            let floored_53 = ($(f32x4_pmax(m_46.$i, f32x4_splat(12582914.0)),)+);
+            let floored_53 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(12582914.0), m_46.$i) } else { f32x4_pmax(m_46.$i, f32x4_splat(12582914.0)) },)+);
             let v54 = ($(f32x4_mul(f32x4_splat(0.008289291), t_51.$i),)+);
             let v55 = ($(f32x4_add(v54.$i, f32x4_splat(0.041897822)),)+);
             let v56 = ($(f32x4_mul(v55.$i, t_51.$i),)+);
@@ -100,14 +100,14 @@ macro_rules! f16_mish_rr1_p3 {
             ($(y_32.$i,)+)
         } else {
             rt::unusual();
-            let floored_34 = ($(f32x4_pmax($x.$i, f32x4_splat(-110.0)),)+);
-            let v35 = ($(f32x4_pmin(floored_34.$i, f32x4_splat(40.0)),)+);
+            let floored_34 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(-110.0), $x.$i) } else { f32x4_pmax($x.$i, f32x4_splat(-110.0)) },)+);
+            let v35 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_min(f32x4_splat(40.0), floored_34.$i) } else { f32x4_pmin(floored_34.$i, f32x4_splat(40.0)) },)+);
             let v36 = ($(f32x4_mul(v35.$i, f32x4_splat(1.442695)),)+);
             let m_37 = ($(f32x4_add(v36.$i, f32x4_splat(12583039.0)),)+);
             let v38 = ($(f32x4_sub(m_37.$i, f32x4_splat(12583039.0)),)+);
             let v39 = ($(f32x4_mul(v38.$i, f32x4_splat(0.6931472)),)+);
             let t_40 = ($(f32x4_sub(v35.$i, v39.$i),)+);
-            let floored_42 = ($(f32x4_pmax(m_37.$i, f32x4_splat(12582914.0)),)+);
+            let floored_42 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(12582914.0), m_37.$i) } else { f32x4_pmax(m_37.$i, f32x4_splat(12582914.0)) },)+);
             let v43 = ($(f32x4_mul(f32x4_splat(0.16517954), t_40.$i),)+);
             let v44 = ($(f32x4_add(v43.$i, f32x4_splat(0.50413036)),)+);
             let v45 = ($(f32x4_mul(v44.$i, t_40.$i),)+);

@@ -211,9 +211,9 @@ mod f16_memory {
         // SAFETY: the caller vouches for the CPU, and `Raw` is plain bits.
         unsafe {
             let v1 = f32x4_abs(v);
-            let a_3 = f32x4_pmin(v1, f32x4_splat(65536.0));
+            let a_3 = if cfg!(target_feature = "relaxed-simd") { f32x4_min(f32x4_splat(65536.0), v1) } else { f32x4_pmin(v1, f32x4_splat(65536.0)) };
             let v6 = v128_and(a_3, f32x4_splat(f32::INFINITY));
-            let v8 = f32x4_pmax(v6, f32x4_splat(6.1035156e-5));
+            let v8 = if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(6.1035156e-5), v6) } else { f32x4_pmax(v6, f32x4_splat(6.1035156e-5)) };
             let step_10 = f32x4_mul(v8, f32x4_splat(8192.0));
             let v11 = f32x4_add(a_3, step_10);
             let v13 = i32x4_shl(v11, 16);

@@ -4,14 +4,14 @@ use super::*;
 
 macro_rules! f32_relu {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let v2 = ($(f32x4_pmax($x.$i, f32x4_splat(0.0)),)+);
+        let v2 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(0.0), $x.$i) } else { f32x4_pmax($x.$i, f32x4_splat(0.0)) },)+);
         ($(v2.$i,)+)
     }};
 }
 
 macro_rules! f32_relu_gated {
     ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
-        let v2 = ($(f32x4_pmax($x.$i, f32x4_splat(0.0)),)+);
+        let v2 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(0.0), $x.$i) } else { f32x4_pmax($x.$i, f32x4_splat(0.0)) },)+);
         let v4 = ($(f32x4_mul(v2.$i, $second.$i),)+);
         ($(v4.$i,)+)
     }};
@@ -20,7 +20,7 @@ macro_rules! f32_relu_gated {
 macro_rules! f32_relu_bias {
     ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
         let v2 = ($(f32x4_add($x.$i, $second.$i),)+);
-        let v4 = ($(f32x4_pmax(v2.$i, f32x4_splat(0.0)),)+);
+        let v4 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(0.0), v2.$i) } else { f32x4_pmax(v2.$i, f32x4_splat(0.0)) },)+);
         ($(v4.$i,)+)
     }};
 }

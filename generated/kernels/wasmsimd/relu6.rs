@@ -4,8 +4,8 @@ use super::*;
 
 macro_rules! f32_relu6 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let v2 = ($(f32x4_pmax($x.$i, f32x4_splat(0.0)),)+);
-        let v4 = ($(f32x4_pmin(v2.$i, f32x4_splat(6.0)),)+);
+        let v2 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(0.0), $x.$i) } else { f32x4_pmax($x.$i, f32x4_splat(0.0)) },)+);
+        let v4 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_min(f32x4_splat(6.0), v2.$i) } else { f32x4_pmin(v2.$i, f32x4_splat(6.0)) },)+);
         ($(v4.$i,)+)
     }};
 }

@@ -4,7 +4,7 @@ use super::*;
 
 macro_rules! f32_relu_squared {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let positive_2 = ($(f32x4_pmax($x.$i, f32x4_splat(0.0)),)+);
+        let positive_2 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(0.0), $x.$i) } else { f32x4_pmax($x.$i, f32x4_splat(0.0)) },)+);
         let v3 = ($(f32x4_mul(positive_2.$i, positive_2.$i),)+);
         ($(v3.$i,)+)
     }};
@@ -12,7 +12,7 @@ macro_rules! f32_relu_squared {
 
 macro_rules! f32_relu_squared_gated {
     ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
-        let positive_2 = ($(f32x4_pmax($x.$i, f32x4_splat(0.0)),)+);
+        let positive_2 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(0.0), $x.$i) } else { f32x4_pmax($x.$i, f32x4_splat(0.0)) },)+);
         let v3 = ($(f32x4_mul(positive_2.$i, positive_2.$i),)+);
         let v5 = ($(f32x4_mul(v3.$i, $second.$i),)+);
         ($(v5.$i,)+)

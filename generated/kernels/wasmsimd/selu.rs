@@ -9,7 +9,7 @@ macro_rules! f32_selu_rr2_p6 {
         let v5 = ($(f32x4_lt(f32x4_splat(1.0), $x.$i),)+);
         let v7 = ($(f32x4_mul(f32x4_splat(1.050701), $x.$i),)+);
         let positive_8 = ($(v128_bitselect(sum_3.$i, v7.$i, v5.$i),)+);
-        let v10 = ($(f32x4_pmax($x.$i, f32x4_splat(-17.33)),)+);
+        let v10 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(-17.33), $x.$i) } else { f32x4_pmax($x.$i, f32x4_splat(-17.33)) },)+);
         let v13 = ($(f32x4_mul(v10.$i, f32x4_splat(1.442695)),)+);
         let m_14 = ($(f32x4_add(v13.$i, f32x4_splat(12583039.0)),)+);
         let v15 = ($(f32x4_sub(m_14.$i, f32x4_splat(12583039.0)),)+);
@@ -45,7 +45,7 @@ macro_rules! f16_selu_rat3x3 {
         let v5 = ($(f32x4_lt(f32x4_splat(1.0), $x.$i),)+);
         let v7 = ($(f32x4_mul(f32x4_splat(1.050701), $x.$i),)+);
         let positive_8 = ($(v128_bitselect(sum_3.$i, v7.$i, v5.$i),)+);
-        let v10 = ($(f32x4_pmax($x.$i, f32x4_splat(-17.33)),)+);
+        let v10 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(-17.33), $x.$i) } else { f32x4_pmax($x.$i, f32x4_splat(-17.33)) },)+);
         let v13 = ($(f32x4_mul(f32x4_splat(0.034221735), v10.$i),)+);
         let v14 = ($(f32x4_add(v13.$i, f32x4_splat(-0.13242464)),)+);
         let v15 = ($(f32x4_mul(v14.$i, v10.$i),)+);
@@ -58,7 +58,7 @@ macro_rules! f16_selu_rat3x3 {
         let v25 = ($(f32x4_mul(v24.$i, v10.$i),)+);
         let v26 = ($(f32x4_add(v25.$i, f32x4_splat(1.0)),)+);
         let v27 = ($(f32x4_div(v17.$i, v26.$i),)+);
-        let v29 = ($(f32x4_pmax(v27.$i, f32x4_splat(-1.0)),)+);
+        let v29 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(-1.0), v27.$i) } else { f32x4_pmax(v27.$i, f32x4_splat(-1.0)) },)+);
         let v31 = ($(f32x4_mul(f32x4_splat(1.7580993), v29.$i),)+);
         let v32 = ($(v128_bitselect(v31.$i, positive_8.$i, i32x4_shr($x.$i, 31)),)+);
         ($(v32.$i,)+)
@@ -72,7 +72,7 @@ macro_rules! bf16_selu_rat1x3 {
         let v5 = ($(f32x4_lt(f32x4_splat(1.0), $x.$i),)+);
         let v7 = ($(f32x4_mul(f32x4_splat(1.050701), $x.$i),)+);
         let positive_8 = ($(v128_bitselect(sum_3.$i, v7.$i, v5.$i),)+);
-        let v10 = ($(f32x4_pmax($x.$i, f32x4_splat(-17.33)),)+);
+        let v10 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(-17.33), $x.$i) } else { f32x4_pmax($x.$i, f32x4_splat(-17.33)) },)+);
         let v13 = ($(f32x4_mul(f32x4_splat(0.00549506), v10.$i),)+);
         let v14 = ($(f32x4_add(v13.$i, f32x4_splat(0.088962264)),)+);
         let v16 = ($(f32x4_mul(v14.$i, v10.$i),)+);
@@ -80,7 +80,7 @@ macro_rules! bf16_selu_rat1x3 {
         let v18 = ($(f32x4_mul(v17.$i, v10.$i),)+);
         let v19 = ($(f32x4_add(v18.$i, f32x4_splat(1.0)),)+);
         let v20 = ($(f32x4_div(v10.$i, v19.$i),)+);
-        let v22 = ($(f32x4_pmax(v20.$i, f32x4_splat(-1.0)),)+);
+        let v22 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(-1.0), v20.$i) } else { f32x4_pmax(v20.$i, f32x4_splat(-1.0)) },)+);
         let v24 = ($(f32x4_mul(f32x4_splat(1.7580993), v22.$i),)+);
         let v25 = ($(v128_bitselect(v24.$i, positive_8.$i, i32x4_shr($x.$i, 31)),)+);
         ($(v25.$i,)+)

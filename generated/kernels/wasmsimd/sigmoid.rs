@@ -4,8 +4,8 @@ use super::*;
 
 macro_rules! f32_sigmoid_rr2_p5 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let v2 = ($(f32x4_pmax($x.$i, f32x4_splat(-104.5)),)+);
-        let v4 = ($(f32x4_pmin(v2.$i, f32x4_splat(20.0)),)+);
+        let v2 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(-110.2104), $x.$i) } else { f32x4_pmax($x.$i, f32x4_splat(-110.2104)) },)+);
+        let v4 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_min(f32x4_splat(20.0), v2.$i) } else { f32x4_pmin(v2.$i, f32x4_splat(20.0)) },)+);
         let v7 = ($(f32x4_mul(v4.$i, f32x4_splat(1.442695)),)+);
         let m_8 = ($(f32x4_add(v7.$i, f32x4_splat(12583071.0)),)+);
         let v9 = ($(f32x4_sub(m_8.$i, f32x4_splat(12583071.0)),)+);
@@ -32,8 +32,8 @@ macro_rules! f32_sigmoid_rr2_p5 {
 
 macro_rules! f16_sigmoid_rr1_p3 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let v2 = ($(f32x4_pmax($x.$i, f32x4_splat(-104.5)),)+);
-        let v4 = ($(f32x4_pmin(v2.$i, f32x4_splat(20.0)),)+);
+        let v2 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(-110.2104), $x.$i) } else { f32x4_pmax($x.$i, f32x4_splat(-110.2104)) },)+);
+        let v4 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_min(f32x4_splat(20.0), v2.$i) } else { f32x4_pmin(v2.$i, f32x4_splat(20.0)) },)+);
         let v7 = ($(f32x4_mul(v4.$i, f32x4_splat(1.442695)),)+);
         let m_8 = ($(f32x4_add(v7.$i, f32x4_splat(12583071.0)),)+);
         let v9 = ($(f32x4_sub(m_8.$i, f32x4_splat(12583071.0)),)+);
@@ -54,8 +54,8 @@ macro_rules! f16_sigmoid_rr1_p3 {
 
 macro_rules! bf16_sigmoid_rr1_p2 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let v2 = ($(f32x4_pmax($x.$i, f32x4_splat(-104.5)),)+);
-        let v4 = ($(f32x4_pmin(v2.$i, f32x4_splat(20.0)),)+);
+        let v2 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(-110.2104), $x.$i) } else { f32x4_pmax($x.$i, f32x4_splat(-110.2104)) },)+);
+        let v4 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_min(f32x4_splat(20.0), v2.$i) } else { f32x4_pmin(v2.$i, f32x4_splat(20.0)) },)+);
         let v7 = ($(f32x4_mul(v4.$i, f32x4_splat(1.442695)),)+);
         let m_8 = ($(f32x4_add(v7.$i, f32x4_splat(12583071.0)),)+);
         let v9 = ($(f32x4_sub(m_8.$i, f32x4_splat(12583071.0)),)+);
@@ -74,8 +74,8 @@ macro_rules! bf16_sigmoid_rr1_p2 {
 
 macro_rules! f32_sigmoid_gated_rr2_p5 {
     ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
-        let v2 = ($(f32x4_pmax($x.$i, f32x4_splat(-104.5)),)+);
-        let v4 = ($(f32x4_pmin(v2.$i, f32x4_splat(20.0)),)+);
+        let v2 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(-110.2104), $x.$i) } else { f32x4_pmax($x.$i, f32x4_splat(-110.2104)) },)+);
+        let v4 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_min(f32x4_splat(20.0), v2.$i) } else { f32x4_pmin(v2.$i, f32x4_splat(20.0)) },)+);
         let v7 = ($(f32x4_mul(v4.$i, f32x4_splat(1.442695)),)+);
         let m_8 = ($(f32x4_add(v7.$i, f32x4_splat(12583071.0)),)+);
         let v9 = ($(f32x4_sub(m_8.$i, f32x4_splat(12583071.0)),)+);

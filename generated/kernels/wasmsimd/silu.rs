@@ -35,9 +35,9 @@ macro_rules! f32_silu_rr2_p6 {
             ($(cheap_36.$i,)+)
         } else {
             rt::unusual();
-            let low_38 = ($(f32x4_pmax($x.$i, f32x4_splat(-110.0)),)+);
+            let low_38 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(-133.08426), $x.$i) } else { f32x4_pmax($x.$i, f32x4_splat(-133.08426)) },)+);
             let far_40 = ($(f32x4_lt($x.$i, f32x4_splat(-80.0)),)+);
-            let v42 = ($(f32x4_pmin(low_38.$i, f32x4_splat(80.0)),)+);
+            let v42 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_min(f32x4_splat(80.0), low_38.$i) } else { f32x4_pmin(low_38.$i, f32x4_splat(80.0)) },)+);
             let v43 = ($(f32x4_mul(v42.$i, f32x4_splat(-1.442695)),)+);
             let m_44 = ($(f32x4_add(v43.$i, f32x4_splat(12583039.0)),)+);
             let v45 = ($(f32x4_sub(m_44.$i, f32x4_splat(12583039.0)),)+);
@@ -72,8 +72,8 @@ macro_rules! f32_silu_rr2_p6 {
 
 macro_rules! f32_silu_fast_rr1_p4_clamp {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let low_2 = ($(f32x4_pmax($x.$i, f32x4_splat(-88.7)),)+);
-        let v4 = ($(f32x4_pmin(low_2.$i, f32x4_splat(80.0)),)+);
+        let low_2 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(-88.7), $x.$i) } else { f32x4_pmax($x.$i, f32x4_splat(-88.7)) },)+);
+        let v4 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_min(f32x4_splat(80.0), low_2.$i) } else { f32x4_pmin(low_2.$i, f32x4_splat(80.0)) },)+);
         let v7 = ($(f32x4_mul(v4.$i, f32x4_splat(-1.442695)),)+);
         let m_8 = ($(f32x4_add(v7.$i, f32x4_splat(12583039.0)),)+);
         let v9 = ($(f32x4_sub(m_8.$i, f32x4_splat(12583039.0)),)+);
@@ -97,8 +97,8 @@ macro_rules! f32_silu_fast_rr1_p4_clamp {
 
 macro_rules! f16_silu_rr1_p3_clamp {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let low_2 = ($(f32x4_pmax($x.$i, f32x4_splat(-88.7)),)+);
-        let v4 = ($(f32x4_pmin(low_2.$i, f32x4_splat(80.0)),)+);
+        let low_2 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(-88.7), $x.$i) } else { f32x4_pmax($x.$i, f32x4_splat(-88.7)) },)+);
+        let v4 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_min(f32x4_splat(80.0), low_2.$i) } else { f32x4_pmin(low_2.$i, f32x4_splat(80.0)) },)+);
         let v7 = ($(f32x4_mul(v4.$i, f32x4_splat(-1.442695)),)+);
         let m_8 = ($(f32x4_add(v7.$i, f32x4_splat(12583039.0)),)+);
         let v9 = ($(f32x4_sub(m_8.$i, f32x4_splat(12583039.0)),)+);
@@ -141,9 +141,9 @@ macro_rules! bf16_silu_rr1_p2 {
             ($(cheap_22.$i,)+)
         } else {
             rt::unusual();
-            let low_24 = ($(f32x4_pmax($x.$i, f32x4_splat(-110.0)),)+);
+            let low_24 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(-133.08426), $x.$i) } else { f32x4_pmax($x.$i, f32x4_splat(-133.08426)) },)+);
             let far_26 = ($(f32x4_lt($x.$i, f32x4_splat(-80.0)),)+);
-            let v28 = ($(f32x4_pmin(low_24.$i, f32x4_splat(80.0)),)+);
+            let v28 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_min(f32x4_splat(80.0), low_24.$i) } else { f32x4_pmin(low_24.$i, f32x4_splat(80.0)) },)+);
             let v29 = ($(f32x4_mul(v28.$i, f32x4_splat(-1.442695)),)+);
             let m_30 = ($(f32x4_add(v29.$i, f32x4_splat(12583039.0)),)+);
             let v31 = ($(f32x4_sub(m_30.$i, f32x4_splat(12583039.0)),)+);
@@ -200,9 +200,9 @@ macro_rules! f32_silu_gated_rr2_p6 {
             ($(v77.$i,)+)
         } else {
             rt::unusual();
-            let low_38 = ($(f32x4_pmax($x.$i, f32x4_splat(-110.0)),)+);
+            let low_38 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(-133.08426), $x.$i) } else { f32x4_pmax($x.$i, f32x4_splat(-133.08426)) },)+);
             let far_40 = ($(f32x4_lt($x.$i, f32x4_splat(-80.0)),)+);
-            let v42 = ($(f32x4_pmin(low_38.$i, f32x4_splat(80.0)),)+);
+            let v42 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_min(f32x4_splat(80.0), low_38.$i) } else { f32x4_pmin(low_38.$i, f32x4_splat(80.0)) },)+);
             let v43 = ($(f32x4_mul(v42.$i, f32x4_splat(-1.442695)),)+);
             let m_44 = ($(f32x4_add(v43.$i, f32x4_splat(12583039.0)),)+);
             let v45 = ($(f32x4_sub(m_44.$i, f32x4_splat(12583039.0)),)+);
@@ -238,8 +238,8 @@ macro_rules! f32_silu_gated_rr2_p6 {
 
 macro_rules! f32_silu_gated_fast_rr1_p4_clamp {
     ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
-        let low_2 = ($(f32x4_pmax($x.$i, f32x4_splat(-88.7)),)+);
-        let v4 = ($(f32x4_pmin(low_2.$i, f32x4_splat(80.0)),)+);
+        let low_2 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(-88.7), $x.$i) } else { f32x4_pmax($x.$i, f32x4_splat(-88.7)) },)+);
+        let v4 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_min(f32x4_splat(80.0), low_2.$i) } else { f32x4_pmin(low_2.$i, f32x4_splat(80.0)) },)+);
         let v7 = ($(f32x4_mul(v4.$i, f32x4_splat(-1.442695)),)+);
         let m_8 = ($(f32x4_add(v7.$i, f32x4_splat(12583039.0)),)+);
         let v9 = ($(f32x4_sub(m_8.$i, f32x4_splat(12583039.0)),)+);
@@ -296,9 +296,9 @@ macro_rules! f32_silu_bias_rr2_p6 {
             ($(cheap_38.$i,)+)
         } else {
             rt::unusual();
-            let low_40 = ($(f32x4_pmax(v2.$i, f32x4_splat(-110.0)),)+);
+            let low_40 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(-133.08426), v2.$i) } else { f32x4_pmax(v2.$i, f32x4_splat(-133.08426)) },)+);
             let far_42 = ($(f32x4_lt(v2.$i, f32x4_splat(-80.0)),)+);
-            let v44 = ($(f32x4_pmin(low_40.$i, f32x4_splat(80.0)),)+);
+            let v44 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_min(f32x4_splat(80.0), low_40.$i) } else { f32x4_pmin(low_40.$i, f32x4_splat(80.0)) },)+);
             let v45 = ($(f32x4_mul(v44.$i, f32x4_splat(-1.442695)),)+);
             let m_46 = ($(f32x4_add(v45.$i, f32x4_splat(12583039.0)),)+);
             let v47 = ($(f32x4_sub(m_46.$i, f32x4_splat(12583039.0)),)+);
@@ -334,8 +334,8 @@ macro_rules! f32_silu_bias_rr2_p6 {
 macro_rules! f32_silu_bias_fast_rr1_p4_clamp {
     ($x:ident, $second:ident, $params:ident; $($i:tt)+) => {{
         let v2 = ($(f32x4_add($x.$i, $second.$i),)+);
-        let low_4 = ($(f32x4_pmax(v2.$i, f32x4_splat(-88.7)),)+);
-        let v6 = ($(f32x4_pmin(low_4.$i, f32x4_splat(80.0)),)+);
+        let low_4 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(-88.7), v2.$i) } else { f32x4_pmax(v2.$i, f32x4_splat(-88.7)) },)+);
+        let v6 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_min(f32x4_splat(80.0), low_4.$i) } else { f32x4_pmin(low_4.$i, f32x4_splat(80.0)) },)+);
         let v9 = ($(f32x4_mul(v6.$i, f32x4_splat(-1.442695)),)+);
         let m_10 = ($(f32x4_add(v9.$i, f32x4_splat(12583039.0)),)+);
         let v11 = ($(f32x4_sub(m_10.$i, f32x4_splat(12583039.0)),)+);

@@ -6,8 +6,8 @@ macro_rules! f32_soft_shrink {
     ($x:ident, $params:ident; $($i:tt)+) => {{
         let lambda_1 = f32x4_splat($params[0]);
         let v2 = f32x4_neg(lambda_1);
-        let v3 = ($(f32x4_pmax($x.$i, v2),)+);
-        let v4 = ($(f32x4_pmin(v3.$i, lambda_1),)+);
+        let v3 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(v2, $x.$i) } else { f32x4_pmax($x.$i, v2) },)+);
+        let v4 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_min(lambda_1, v3.$i) } else { f32x4_pmin(v3.$i, lambda_1) },)+);
         let v5 = ($(f32x4_sub($x.$i, v4.$i),)+);
         ($(v5.$i,)+)
     }};

@@ -8,7 +8,7 @@ macro_rules! f32_softplus_rr2_p6_log9 {
         let t_2 = ($(f32x4_mul(beta_1, $x.$i),)+);
         let z_5 = ($(v128_or(t_2.$i, f32x4_splat(-0.0)),)+);
         let ordinary_7 = ($(f32x4_lt(f32x4_splat(-86.0), z_5.$i),)+);
-        let v43 = ($(f32x4_pmax(t_2.$i, f32x4_splat(0.0)),)+);
+        let v43 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(0.0), t_2.$i) } else { f32x4_pmax(t_2.$i, f32x4_splat(0.0)) },)+);
         let v74 = ($(f32x4_le(f32x4_splat(17.0), t_2.$i),)+);
         let mut merged = ($(ordinary_7.$i,)+).0;
         $(merged = v128_and(merged, ordinary_7.$i);)+
@@ -57,7 +57,7 @@ macro_rules! f32_softplus_rr2_p6_log9 {
             ($(v75.$i,)+)
         } else {
             rt::unusual();
-            let v77 = ($(f32x4_pmax(z_5.$i, f32x4_splat(-210.0)),)+);
+            let v77 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(-262.00964), z_5.$i) } else { f32x4_pmax(z_5.$i, f32x4_splat(-262.00964)) },)+);
             let v78 = ($(f32x4_mul(v77.$i, f32x4_splat(1.442695)),)+);
             let m_79 = ($(f32x4_add(v78.$i, f32x4_splat(12583039.0)),)+);
             let v80 = ($(f32x4_sub(m_79.$i, f32x4_splat(12583039.0)),)+);
@@ -65,7 +65,7 @@ macro_rules! f32_softplus_rr2_p6_log9 {
             let v82 = ($(f32x4_sub(v77.$i, v81.$i),)+);
             let v83 = ($(f32x4_mul(v80.$i, f32x4_splat(3.1946183e-5)),)+);
             let t_84 = ($(f32x4_sub(v82.$i, v83.$i),)+);
-            let floored_86 = ($(f32x4_pmax(m_79.$i, f32x4_splat(12582914.0)),)+);
+            let floored_86 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(12582914.0), m_79.$i) } else { f32x4_pmax(m_79.$i, f32x4_splat(12582914.0)) },)+);
             let v87 = ($(f32x4_mul(f32x4_splat(0.0013748743), t_84.$i),)+);
             let v88 = ($(f32x4_add(v87.$i, f32x4_splat(0.0083690835)),)+);
             let v89 = ($(f32x4_mul(v88.$i, t_84.$i),)+);
@@ -100,7 +100,7 @@ macro_rules! f32_softplus_rr2_p6_log9 {
             let v120 = ($(f32x4_add(v119.$i, e_102.$i),)+);
             let v121 = ($(f32x4_add(v43.$i, v120.$i),)+);
             let y_122 = ($(f32x4_div(v121.$i, beta_1),)+);
-            let last_123 = ($(f32x4_pmax(n_103.$i, f32x4_splat(-126.0)),)+);
+            let last_123 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(-126.0), n_103.$i) } else { f32x4_pmax(n_103.$i, f32x4_splat(-126.0)) },)+);
             let v124 = ($(f32x4_sub(n_103.$i, last_123.$i),)+);
             let v125 = ($(f32x4_add(v124.$i, f32x4_splat(12583039.0)),)+);
             let v127 = ($(i32x4_shl(v125.$i, 23),)+);
@@ -120,7 +120,7 @@ macro_rules! f16_softplus_rr1_p3_log5 {
         let t_2 = ($(f32x4_mul(beta_1, $x.$i),)+);
         let z_5 = ($(v128_or(t_2.$i, f32x4_splat(-0.0)),)+);
         let ordinary_7 = ($(f32x4_lt(f32x4_splat(-86.0), z_5.$i),)+);
-        let v32 = ($(f32x4_pmax(t_2.$i, f32x4_splat(0.0)),)+);
+        let v32 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(0.0), t_2.$i) } else { f32x4_pmax(t_2.$i, f32x4_splat(0.0)) },)+);
         let v51 = ($(f32x4_le(f32x4_splat(17.0), t_2.$i),)+);
         let mut merged = ($(ordinary_7.$i,)+).0;
         $(merged = v128_and(merged, ordinary_7.$i);)+
@@ -153,13 +153,13 @@ macro_rules! f16_softplus_rr1_p3_log5 {
             ($(v52.$i,)+)
         } else {
             rt::unusual();
-            let v54 = ($(f32x4_pmax(z_5.$i, f32x4_splat(-210.0)),)+);
+            let v54 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(-262.00964), z_5.$i) } else { f32x4_pmax(z_5.$i, f32x4_splat(-262.00964)) },)+);
             let v55 = ($(f32x4_mul(v54.$i, f32x4_splat(1.442695)),)+);
             let m_56 = ($(f32x4_add(v55.$i, f32x4_splat(12583039.0)),)+);
             let v57 = ($(f32x4_sub(m_56.$i, f32x4_splat(12583039.0)),)+);
             let v58 = ($(f32x4_mul(v57.$i, f32x4_splat(0.6931472)),)+);
             let t_59 = ($(f32x4_sub(v54.$i, v58.$i),)+);
-            let floored_61 = ($(f32x4_pmax(m_56.$i, f32x4_splat(12582914.0)),)+);
+            let floored_61 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(12582914.0), m_56.$i) } else { f32x4_pmax(m_56.$i, f32x4_splat(12582914.0)) },)+);
             let v62 = ($(f32x4_mul(f32x4_splat(0.16517954), t_59.$i),)+);
             let v63 = ($(f32x4_add(v62.$i, f32x4_splat(0.50413036)),)+);
             let v64 = ($(f32x4_mul(v63.$i, t_59.$i),)+);
@@ -180,7 +180,7 @@ macro_rules! f16_softplus_rr1_p3_log5 {
             let v81 = ($(f32x4_mul(e_71.$i, v80.$i),)+);
             let v82 = ($(f32x4_add(v32.$i, v81.$i),)+);
             let y_83 = ($(f32x4_div(v82.$i, beta_1),)+);
-            let last_84 = ($(f32x4_pmax(n_72.$i, f32x4_splat(-126.0)),)+);
+            let last_84 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(-126.0), n_72.$i) } else { f32x4_pmax(n_72.$i, f32x4_splat(-126.0)) },)+);
             let v85 = ($(f32x4_sub(n_72.$i, last_84.$i),)+);
             let v86 = ($(f32x4_add(v85.$i, f32x4_splat(12583039.0)),)+);
             let v88 = ($(i32x4_shl(v86.$i, 23),)+);
@@ -200,7 +200,7 @@ macro_rules! bf16_softplus_rr1_p3_log4 {
         let t_2 = ($(f32x4_mul(beta_1, $x.$i),)+);
         let z_5 = ($(v128_or(t_2.$i, f32x4_splat(-0.0)),)+);
         let ordinary_7 = ($(f32x4_lt(f32x4_splat(-86.0), z_5.$i),)+);
-        let v32 = ($(f32x4_pmax(t_2.$i, f32x4_splat(0.0)),)+);
+        let v32 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(0.0), t_2.$i) } else { f32x4_pmax(t_2.$i, f32x4_splat(0.0)) },)+);
         let v48 = ($(f32x4_le(f32x4_splat(17.0), t_2.$i),)+);
         let mut merged = ($(ordinary_7.$i,)+).0;
         $(merged = v128_and(merged, ordinary_7.$i);)+
@@ -231,13 +231,13 @@ macro_rules! bf16_softplus_rr1_p3_log4 {
             ($(v49.$i,)+)
         } else {
             rt::unusual();
-            let v51 = ($(f32x4_pmax(z_5.$i, f32x4_splat(-210.0)),)+);
+            let v51 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(-262.00964), z_5.$i) } else { f32x4_pmax(z_5.$i, f32x4_splat(-262.00964)) },)+);
             let v52 = ($(f32x4_mul(v51.$i, f32x4_splat(1.442695)),)+);
             let m_53 = ($(f32x4_add(v52.$i, f32x4_splat(12583039.0)),)+);
             let v54 = ($(f32x4_sub(m_53.$i, f32x4_splat(12583039.0)),)+);
             let v55 = ($(f32x4_mul(v54.$i, f32x4_splat(0.6931472)),)+);
             let t_56 = ($(f32x4_sub(v51.$i, v55.$i),)+);
-            let floored_58 = ($(f32x4_pmax(m_53.$i, f32x4_splat(12582914.0)),)+);
+            let floored_58 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(12582914.0), m_53.$i) } else { f32x4_pmax(m_53.$i, f32x4_splat(12582914.0)) },)+);
             let v59 = ($(f32x4_mul(f32x4_splat(0.16517954), t_56.$i),)+);
             let v60 = ($(f32x4_add(v59.$i, f32x4_splat(0.50413036)),)+);
             let v61 = ($(f32x4_mul(v60.$i, t_56.$i),)+);
@@ -256,7 +256,7 @@ macro_rules! bf16_softplus_rr1_p3_log4 {
             let v76 = ($(f32x4_mul(e_68.$i, v75.$i),)+);
             let v77 = ($(f32x4_add(v32.$i, v76.$i),)+);
             let y_78 = ($(f32x4_div(v77.$i, beta_1),)+);
-            let last_79 = ($(f32x4_pmax(n_69.$i, f32x4_splat(-126.0)),)+);
+            let last_79 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(-126.0), n_69.$i) } else { f32x4_pmax(n_69.$i, f32x4_splat(-126.0)) },)+);
             let v80 = ($(f32x4_sub(n_69.$i, last_79.$i),)+);
             let v81 = ($(f32x4_add(v80.$i, f32x4_splat(12583039.0)),)+);
             let v83 = ($(i32x4_shl(v81.$i, 23),)+);

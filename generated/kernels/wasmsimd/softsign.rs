@@ -4,8 +4,8 @@ use super::*;
 
 macro_rules! f32_softsign {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let v2 = ($(f32x4_pmax($x.$i, f32x4_splat(-67108864.0)),)+);
-        let clamped_4 = ($(f32x4_pmin(v2.$i, f32x4_splat(67108864.0)),)+);
+        let v2 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(-67108864.0), $x.$i) } else { f32x4_pmax($x.$i, f32x4_splat(-67108864.0)) },)+);
+        let clamped_4 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_min(f32x4_splat(67108864.0), v2.$i) } else { f32x4_pmin(v2.$i, f32x4_splat(67108864.0)) },)+);
         let v5 = ($(f32x4_abs(clamped_4.$i),)+);
         let v7 = ($(f32x4_add(f32x4_splat(1.0), v5.$i),)+);
         let v8 = ($(f32x4_div(clamped_4.$i, v7.$i),)+);

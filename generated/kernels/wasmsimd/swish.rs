@@ -37,8 +37,8 @@ macro_rules! f32_swish_rr2_p6 {
             ($(cheap_38.$i,)+)
         } else {
             rt::unusual();
-            let v40 = ($(f32x4_pmax(z_2.$i, f32x4_splat(-195.0)),)+);
-            let v42 = ($(f32x4_pmin(v40.$i, f32x4_splat(80.0)),)+);
+            let v40 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(-195.0), z_2.$i) } else { f32x4_pmax(z_2.$i, f32x4_splat(-195.0)) },)+);
+            let v42 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_min(f32x4_splat(80.0), v40.$i) } else { f32x4_pmin(v40.$i, f32x4_splat(80.0)) },)+);
             let v43 = ($(f32x4_mul(v42.$i, f32x4_splat(-1.442695)),)+);
             let m_44 = ($(f32x4_add(v43.$i, f32x4_splat(12583039.0)),)+);
             let v45 = ($(f32x4_sub(m_44.$i, f32x4_splat(12583039.0)),)+);
@@ -58,9 +58,9 @@ macro_rules! f32_swish_rr2_p6 {
             let v59 = ($(f32x4_add(v58.$i, f32x4_splat(-1.0)),)+);
             let v60 = ($(f32x4_mul(v59.$i, t_49.$i),)+);
             let far_p_61 = ($(f32x4_add(v60.$i, f32x4_splat(1.0)),)+);
-            let first_63 = ($(f32x4_pmin(m_44.$i, f32x4_splat(12583159.0)),)+);
+            let first_63 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_min(f32x4_splat(12583159.0), m_44.$i) } else { f32x4_pmin(m_44.$i, f32x4_splat(12583159.0)) },)+);
             let rest_64 = ($(f32x4_sub(first_63.$i, m_44.$i),)+);
-            let second_66 = ($(f32x4_pmax(rest_64.$i, f32x4_splat(-100.0)),)+);
+            let second_66 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(-100.0), rest_64.$i) } else { f32x4_pmax(rest_64.$i, f32x4_splat(-100.0)) },)+);
             let v67 = ($(f32x4_lt(z_2.$i, f32x4_splat(-195.0)),)+);
             let v68 = ($(v128_andnot($x.$i, v67.$i),)+);
             let v70 = ($(i32x4_shl(first_63.$i, 23),)+);
@@ -106,8 +106,8 @@ macro_rules! f16_swish_rr1_p3 {
             ($(cheap_26.$i,)+)
         } else {
             rt::unusual();
-            let v28 = ($(f32x4_pmax(z_2.$i, f32x4_splat(-195.0)),)+);
-            let v30 = ($(f32x4_pmin(v28.$i, f32x4_splat(80.0)),)+);
+            let v28 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(-195.0), z_2.$i) } else { f32x4_pmax(z_2.$i, f32x4_splat(-195.0)) },)+);
+            let v30 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_min(f32x4_splat(80.0), v28.$i) } else { f32x4_pmin(v28.$i, f32x4_splat(80.0)) },)+);
             let v31 = ($(f32x4_mul(v30.$i, f32x4_splat(-1.442695)),)+);
             let m_32 = ($(f32x4_add(v31.$i, f32x4_splat(12583039.0)),)+);
             let v33 = ($(f32x4_sub(m_32.$i, f32x4_splat(12583039.0)),)+);
@@ -119,9 +119,9 @@ macro_rules! f16_swish_rr1_p3 {
             let v39 = ($(f32x4_add(v38.$i, f32x4_splat(-1.0001959)),)+);
             let v40 = ($(f32x4_mul(v39.$i, t_35.$i),)+);
             let far_p_41 = ($(f32x4_add(v40.$i, f32x4_splat(1.0)),)+);
-            let first_43 = ($(f32x4_pmin(m_32.$i, f32x4_splat(12583159.0)),)+);
+            let first_43 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_min(f32x4_splat(12583159.0), m_32.$i) } else { f32x4_pmin(m_32.$i, f32x4_splat(12583159.0)) },)+);
             let rest_44 = ($(f32x4_sub(first_43.$i, m_32.$i),)+);
-            let second_46 = ($(f32x4_pmax(rest_44.$i, f32x4_splat(-100.0)),)+);
+            let second_46 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(-100.0), rest_44.$i) } else { f32x4_pmax(rest_44.$i, f32x4_splat(-100.0)) },)+);
             let v47 = ($(f32x4_lt(z_2.$i, f32x4_splat(-195.0)),)+);
             let v48 = ($(v128_andnot($x.$i, v47.$i),)+);
             let v50 = ($(i32x4_shl(first_43.$i, 23),)+);
@@ -165,8 +165,8 @@ macro_rules! bf16_swish_rr1_p2 {
             ($(cheap_24.$i,)+)
         } else {
             rt::unusual();
-            let v26 = ($(f32x4_pmax(z_2.$i, f32x4_splat(-195.0)),)+);
-            let v28 = ($(f32x4_pmin(v26.$i, f32x4_splat(80.0)),)+);
+            let v26 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(-195.0), z_2.$i) } else { f32x4_pmax(z_2.$i, f32x4_splat(-195.0)) },)+);
+            let v28 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_min(f32x4_splat(80.0), v26.$i) } else { f32x4_pmin(v26.$i, f32x4_splat(80.0)) },)+);
             let v29 = ($(f32x4_mul(v28.$i, f32x4_splat(-1.442695)),)+);
             let m_30 = ($(f32x4_add(v29.$i, f32x4_splat(12583039.0)),)+);
             let v31 = ($(f32x4_sub(m_30.$i, f32x4_splat(12583039.0)),)+);
@@ -176,9 +176,9 @@ macro_rules! bf16_swish_rr1_p2 {
             let v35 = ($(f32x4_add(v34.$i, f32x4_splat(-1.014861)),)+);
             let v36 = ($(f32x4_mul(v35.$i, t_33.$i),)+);
             let far_p_37 = ($(f32x4_add(v36.$i, f32x4_splat(1.0004431)),)+);
-            let first_39 = ($(f32x4_pmin(m_30.$i, f32x4_splat(12583159.0)),)+);
+            let first_39 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_min(f32x4_splat(12583159.0), m_30.$i) } else { f32x4_pmin(m_30.$i, f32x4_splat(12583159.0)) },)+);
             let rest_40 = ($(f32x4_sub(first_39.$i, m_30.$i),)+);
-            let second_42 = ($(f32x4_pmax(rest_40.$i, f32x4_splat(-100.0)),)+);
+            let second_42 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(-100.0), rest_40.$i) } else { f32x4_pmax(rest_40.$i, f32x4_splat(-100.0)) },)+);
             let v43 = ($(f32x4_lt(z_2.$i, f32x4_splat(-195.0)),)+);
             let v44 = ($(v128_andnot($x.$i, v43.$i),)+);
             let v46 = ($(i32x4_shl(first_39.$i, 23),)+);

@@ -4,8 +4,8 @@ use super::*;
 
 macro_rules! f32_tanh_rr2_p5 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let v2 = ($(f32x4_pmax($x.$i, f32x4_splat(-10.0)),)+);
-        let v4 = ($(f32x4_pmin(v2.$i, f32x4_splat(10.0)),)+);
+        let v2 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(-10.0), $x.$i) } else { f32x4_pmax($x.$i, f32x4_splat(-10.0)) },)+);
+        let v4 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_min(f32x4_splat(10.0), v2.$i) } else { f32x4_pmin(v2.$i, f32x4_splat(10.0)) },)+);
         let v7 = ($(f32x4_mul(v4.$i, f32x4_splat(2.88539)),)+);
         let m_8 = ($(f32x4_add(v7.$i, f32x4_splat(12583039.0)),)+);
         let v9 = ($(f32x4_sub(m_8.$i, f32x4_splat(12583039.0)),)+);
@@ -33,8 +33,8 @@ macro_rules! f32_tanh_rr2_p5 {
 
 macro_rules! f16_tanh_rat5x4 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
-        let v2 = ($(f32x4_pmax($x.$i, f32x4_splat(-4.5)),)+);
-        let z_4 = ($(f32x4_pmin(v2.$i, f32x4_splat(4.5)),)+);
+        let v2 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(-4.5), $x.$i) } else { f32x4_pmax($x.$i, f32x4_splat(-4.5)) },)+);
+        let z_4 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_min(f32x4_splat(4.5), v2.$i) } else { f32x4_pmin(v2.$i, f32x4_splat(4.5)) },)+);
         let v5 = ($(f32x4_mul(z_4.$i, z_4.$i),)+);
         let v8 = ($(f32x4_mul(f32x4_splat(0.05413853), v5.$i),)+);
         let v9 = ($(f32x4_add(v8.$i, f32x4_splat(7.8189588)),)+);
