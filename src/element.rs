@@ -54,6 +54,7 @@ mod sealed {
     /// The slices that a method takes have one length.
     pub trait Sealed: Sized {
         const NOT_A_NUMBER: Self;
+        const NOUGHT: Self;
         const UNIT: Self;
 
         fn into_f32(self) -> f32;
@@ -77,6 +78,7 @@ impl Element for f32 {
 
 impl sealed::Sealed for f32 {
     const NOT_A_NUMBER: Self = Self::NAN;
+    const NOUGHT: Self = 0.0;
     const UNIT: Self = 1.0;
 
     #[inline]
@@ -109,6 +111,7 @@ macro_rules! half_element {
 
         impl sealed::Sealed for $type {
             const NOT_A_NUMBER: Self = Self::NAN;
+            const NOUGHT: Self = Self::ZERO;
             const UNIT: Self = Self::ONE;
 
             #[inline]

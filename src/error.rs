@@ -114,6 +114,16 @@ pub enum Error {
         /// The channel count.
         channels: usize,
     },
+    /// A mask is not whole rows, or does not repeat a whole number of times over the input's.
+    #[non_exhaustive]
+    MaskShape {
+        /// The mask's length in elements.
+        len: usize,
+        /// The rows of the input.
+        rows: usize,
+        /// The elements in one row.
+        row_len: usize,
+    },
     /// A blocked layout's block is not 4, 8 or 16.
     #[non_exhaustive]
     UnsupportedBlock {
@@ -178,6 +188,10 @@ impl fmt::Display for Error {
             Self::SlopeCount { slopes, channels } => {
                 write!(f, "there are {slopes} slopes for {channels} channels")
             }
+            Self::MaskShape { len, rows, row_len } => write!(
+                f,
+                "a mask of {len} elements is not whole rows of {row_len} that repeat evenly over {rows} rows"
+            ),
             Self::UnsupportedBlock { block } => {
                 write!(f, "a block has 4, 8 or 16 channels, not {block}")
             }

@@ -130,6 +130,8 @@ impl<T: Element> Kernel<T> {
 fn check<T: Element>(info: &'static KernelInfo) -> Result<&'static KernelInfo, Error> {
     if info.dtype() != T::DTYPE {
         Err(Error::wrong_kernel(info, T::DTYPE.name()))
+    } else if info.form() == Form::Pass {
+        Err(Error::wrong_kernel(info, "an activation"))
     } else if info.form() != Form::Plain {
         Err(Error::wrong_kernel(info, "one input"))
     } else if !info.isa().is_supported() {

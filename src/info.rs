@@ -2,6 +2,7 @@
 
 use core::fmt;
 
+use crate::fold::FoldEntry;
 use crate::{DType, Isa};
 
 /// The start of an input, whose element type the kernel knows.
@@ -48,6 +49,8 @@ pub enum Form {
     Gated,
     /// `f(x + second)`.
     Bias,
+    /// One pass of a row op such as [`softmax`](crate::softmax), which alone calls it.
+    Pass,
 }
 
 /// The facts behind a [`KernelInfo`].
@@ -77,6 +80,8 @@ pub struct Row {
     pub run: Entry,
     /// The routine behind `run`, if that is in assembly.
     pub assembly: Option<AsmEntry>,
+    /// For a pass that folds its results: `run`, with the fold returned.
+    pub fold: Option<FoldEntry>,
 }
 
 /// What one kernel is. [`kernels`](crate::kernels) lists them.
@@ -86,7 +91,7 @@ impl KernelInfo {
     /// # Safety
     ///
     /// `run` must be sound whenever the obligations of [`Entry`] are met for the given dtype, form
-    /// and ISA, and must then write every element of its output.
+    /// and ISA, and must then write every element of its output, unless it is a pass.
     #[doc(hidden)]
     pub const unsafe fn new(
         (name, op, variant): (&'static str, &'static str, &'static str),
@@ -108,7 +113,16 @@ impl KernelInfo {
             eligible,
             run,
             assembly,
+            fold: None,
         })
+    }
+
+    /// # Safety
+    ///
+    /// `fold` must be sound whenever the row's `run` is.
+    #[doc(hidden)]
+    pub const unsafe fn folding(self, fold: FoldEntry) -> Self {
+        Self(Row { fold: Some(fold), ..self.0 })
     }
 
     #[doc(hidden)]

@@ -29,6 +29,10 @@ impl<'a, T: Send + Sync> Matrix<'a, T> {
         Ok(Self { x: y, y, shape, borrow: PhantomData })
     }
 
+    pub(crate) fn shape(&self) -> Rows {
+        self.shape
+    }
+
     /// Calls `work` on parts that together are the rows: one a row, unless they follow one another.
     #[inline]
     pub(crate) fn for_each_run(self, threads: Threads, work: impl Fn(Buffers<'_, T>) + Sync) {
@@ -45,7 +49,7 @@ impl<'a, T: Send + Sync> Matrix<'a, T> {
     /// # Safety
     ///
     /// The row must be within the shape, and not in use.
-    unsafe fn row(&self, row: usize) -> Buffers<'_, T> {
+    pub(crate) unsafe fn row(&self, row: usize) -> Buffers<'_, T> {
         let Rows { channels, input_stride, output_stride, .. } = self.shape;
         // SAFETY: the shape was checked. In place the strides are equal, so the two rows are one.
         unsafe {

@@ -4,6 +4,7 @@
 
 pub use crate::catalog::Catalog;
 pub use crate::dispatch::{Table, cap_from_env};
+pub use crate::fold::{Fold, FoldEntry, fold_padded, live_lanes, swap_lanes};
 pub use crate::generated::CATALOG;
 pub use crate::info::{AsmEntry, Entry, In, Out, Params, Row};
 pub use crate::lanes::lookup_lanes;

@@ -7,6 +7,7 @@ use actkern::{DType, Form, Quantized};
 use actkern_harness::aligned::Aligned;
 use actkern_harness::codes::{Example, every_code, table_loop};
 use actkern_harness::floats::Float;
+use actkern_harness::passes::Pass;
 use actkern_harness::plain::PlainLoop;
 use anyhow::{Context, Result, bail};
 use half::{bf16, f16};
@@ -61,11 +62,20 @@ struct Floats<T> {
     second: Aligned<T>,
     y: Aligned<T>,
     params: Params,
-    plain: PlainLoop<T>,
+    plain: Plain<T>,
+}
+
+/// The loop that a family's kernels are compared with.
+enum Plain<T> {
+    Op(PlainLoop<T>),
+    Pass(Pass),
 }
 
 impl<T: Float> Floats<T> {
     fn new(kernel: Kernel, len: usize) -> Result<Self> {
+        if let Some(pass) = Pass::of(kernel) {
+            return Ok(Self::for_pass(pass, len));
+        }
         let op = catalog::op_of(kernel)?;
         let params = op.kernel_params(T::DTYPE, op.example);
         let [low, high] = (op.rules)(&params).domain;
@@ -81,8 +91,18 @@ impl<T: Float> Floats<T> {
         let mut second =
             Aligned::in_page_quarter(if kernel.form() == Form::Plain { 0 } else { len }, 2);
         second.fill_with(|| T::narrow(random()));
-        let plain = PlainLoop::new(op, kernel.form(), params);
+        let plain = Plain::Op(PlainLoop::new(op, kernel.form(), params));
         Ok(Self { x, second, y: Aligned::in_page_quarter(len, 0), params, plain })
+    }
+
+    fn for_pass(pass: Pass, len: usize) -> Self {
+        let mut random = uniform();
+        let [y, x, second] = [0, 1, 2].map(|quarter| {
+            let mut values = Aligned::in_page_quarter(len, quarter);
+            values.fill_with(|| T::narrow(5.0 * random()));
+            values
+        });
+        Self { x, second, y, params: pass.params(10.0, Some(1.0)), plain: Plain::Pass(pass) }
     }
 }
 
@@ -90,13 +110,22 @@ impl<T: Float> Workload for Floats<T> {
     fn run(&mut self, kernel: Option<Kernel>, calls: u32) {
         match kernel {
             Some(kernel) => repeat(kernel, &self.params, &self.x, &self.second, &mut self.y, calls),
-            None => (0..calls)
-                .for_each(|_| self.plain.run(&self.x, &self.second, black_box(&mut self.y))),
+            None => (0..calls).for_each(|_| {
+                let (x, second, y) = (&self.x, &self.second, black_box(&mut self.y));
+                match &self.plain {
+                    Plain::Op(plain) => plain.run(x, second, y),
+                    Plain::Pass(pass) => _ = black_box(pass.plain_loop(&self.params, x, second, y)),
+                }
+            }),
         }
     }
 
     fn bytes_per_element(&self) -> usize {
-        size_of::<T>() * if self.second.is_empty() { 2 } else { 3 }
+        let (reads_second, stores) = match &self.plain {
+            Plain::Op(_) => (!self.second.is_empty(), true),
+            Plain::Pass(pass) => (pass.has_mask, pass.stores),
+        };
+        size_of::<T>() * (1 + usize::from(reads_second) + usize::from(stores))
     }
 }
 

@@ -6,6 +6,7 @@ pub mod check;
 pub mod codes;
 pub mod floats;
 pub mod judge;
+pub mod passes;
 pub mod plain;
 pub mod random;
 

@@ -222,7 +222,7 @@ fn a_length_mismatch_panics_before_any_write() {
 }
 
 /// What `body` panics with. That panic is not printed.
-fn panic_message(body: impl FnOnce()) -> String {
+pub fn panic_message(body: impl FnOnce()) -> String {
     thread_local! {
         static IS_EXPECTED: Cell<bool> = const { Cell::new(false) };
     }

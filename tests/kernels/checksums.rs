@@ -44,6 +44,8 @@ fn families() -> BTreeMap<String, Vec<&'static Table>> {
             continue;
         }
         let form = match kernel.form() {
+            // A sum's last bits depend on the vector's width.
+            Form::Pass => continue,
             Form::Gated => "_gated",
             Form::Bias => "_bias",
             _ => "",

@@ -24,6 +24,7 @@ mod quantized;
 mod references;
 mod samples;
 mod settings;
+mod softmax;
 mod strided;
 mod twins;
 
@@ -76,6 +77,7 @@ fn main() -> ExitCode {
         references::trials,
         faulty::trials,
         hard_inputs::trials,
+        softmax::trials,
         checksums::trials,
         twins::trials,
         per_kernel::trials,

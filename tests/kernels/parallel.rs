@@ -1,6 +1,6 @@
 //! The `rayon` feature: the same bits for any number of threads.
 
-use actkern::{Activation, Gelu, Layout, Mish, Prelu, QuantParams, Quantized, Rows, Silu};
+use actkern::{Activation, Gelu, Layout, Mish, Prelu, QuantParams, Quantized, Rows, Silu, Softmax};
 use libtest_mimic::Trial;
 use rayon::ThreadPoolBuilder;
 
@@ -12,7 +12,7 @@ const CHANNELS: usize = 3 * 101;
 const LEN: usize = ROWS * CHANNELS;
 
 pub fn trials() -> Vec<Trial> {
-    crate::trials![slices, rows, fused_forms, prelu, codes]
+    crate::trials![slices, rows, fused_forms, prelu, softmax, codes]
 }
 
 /// Runs each call on a fresh output: `serial` once, and `parallel` in pools of several sizes.
@@ -104,4 +104,11 @@ fn prelu() {
             .apply_in_place(y)
             .unwrap());
     }
+}
+
+fn softmax() {
+    // A thread's share of the rows starts within the mask.
+    let (x, mask) = (uniform::<f32>(7, LEN, 9.0), uniform::<f32>(8, 3 * ROWS, 2.0));
+    compare!(op = Softmax::new(), &untouched(LEN), |y| op.apply(&x, y, CHANNELS).unwrap());
+    compare!(op = Softmax::new().mask(&mask).log(), &x, |y| op.apply_in_place(y, 3).unwrap());
 }

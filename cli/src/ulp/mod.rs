@@ -122,6 +122,11 @@ pub fn run(args: &Args) -> Result<ExitCode> {
 impl Args {
     fn kernels(&self) -> Result<Vec<Kernel>> {
         let mut kernels = pattern::select_runnable(&self.patterns)?;
+        if kernels.iter().any(|kernel| kernel.form() == Form::Pass) {
+            output::note(format_args!(
+                "skipping the passes of softmax, which the tests judge by rows"
+            ));
+        }
         // These options are about floats.
         let takes_bytes = self.range.is_none() && self.params.is_empty() && self.svg.is_none();
         kernels.retain(|kernel| match kernel.dtype() {

@@ -61,6 +61,11 @@ pub fn single(program: &Program, backend: &Backend) -> Result<Formula> {
     Writer { program, backend, inputs: ["v", "v"], copy: "" }.formula()
 }
 
+/// The body of a function of two vectors, `a` and `b`.
+pub fn pair(program: &Program, backend: &Backend) -> Result<Formula> {
+    Writer { program, backend, inputs: ["a", "b"], copy: "" }.formula()
+}
+
 impl Writer<'_> {
     fn formula(&self) -> Result<Formula> {
         let program = self.program;

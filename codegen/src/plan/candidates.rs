@@ -102,6 +102,10 @@ fn check_lists(op: &Op, specs: &Specs) -> Result<()> {
             return Err(Error::at(&list.span, format!("`{}` has no assembly back end", isa.name))
                 .hint("remove `asm = true`"));
         }
+        if op.fold().is_some() && isa.element != DType::F32 {
+            return Err(Error::at(&list.span, format!("`{}` cannot fold", isa.name))
+                .hint("a fold is kept in f32, and this ISA computes in a narrower type"));
+        }
         if list.tier == Tier::Fast && !op.has_fast_tier() {
             return Err(Error::at(&list.span, "the op has no fast tier")
                 .hint("give `variants` an `f32_fast` key"));

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::Renderer;
 use super::module::{Module, Row};
+use super::{Renderer, folds};
 use crate::error::Result;
 use crate::lower::{fill_operands, rust};
 use crate::plan::Kernel;
@@ -23,6 +23,7 @@ struct IsaFile<'a> {
     prefetch: Option<String>,
     formats: BTreeMap<String, Format<'a>>,
     tables: BTreeMap<String, Vec<String>>,
+    has_folds: bool,
     ops: Vec<&'a str>,
     rows: Vec<Row<'a>>,
 }
@@ -105,6 +106,7 @@ pub fn render(module: &Module<'_>, renderer: &mut Renderer) -> Result<()> {
         has_pairs: backend.memory.values().any(|memory| memory.pair.is_some()),
         formats,
         tables,
+        has_folds: folds::render(module, &format!("{folder}/_fold.rs"), renderer)?,
         ops: module.kernels.keys().copied().collect(),
         rows: module.all_kernels().map(Row::of).collect(),
     };

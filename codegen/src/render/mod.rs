@@ -2,6 +2,7 @@
 
 mod assembly;
 mod bytes;
+mod folds;
 mod intrinsics;
 mod isas;
 mod module;

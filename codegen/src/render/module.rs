@@ -12,6 +12,7 @@ use crate::spec::backend::Backend;
 use crate::spec::isa::Isa;
 use crate::spec::kinds::DType;
 use crate::spec::names::upper_camel_case;
+use crate::spec::pass::Fold;
 
 pub struct Module<'a> {
     pub isa: &'a Isa,
@@ -87,6 +88,8 @@ pub struct Row<'a> {
     is_eligible: bool,
     pub is_half: bool,
     has_second: bool,
+    fold: Option<Fold>,
+    stores: bool,
 }
 
 impl<'a> Row<'a> {
@@ -103,22 +106,27 @@ impl<'a> Row<'a> {
             is_eligible: true,
             is_half: false,
             has_second: false,
+            fold: None,
+            stores: true,
         }
     }
 
     pub fn of(kernel: &'a Kernel<'a>) -> Self {
-        let (family, isa) = (kernel.recipe.family, kernel.recipe.isa);
+        let (op, family, isa) = (kernel.recipe.op, kernel.recipe.family, kernel.recipe.isa);
+        let form = if op.pass.is_some() { "Pass".to_owned() } else { format!("{:?}", family.form) };
         Self {
             name: &kernel.name,
-            op: &kernel.recipe.op.name.value,
+            op: &op.name.value,
             variant: &kernel.shown_variant,
-            kinds: format!("{:?}, {:?}, {:?}", family.dtype, family.tier, family.form),
+            kinds: format!("{:?}, {:?}, {form}", family.dtype, family.tier),
             isa: upper_camel_case(&isa.name),
             unroll: kernel.vectors * isa.unroll_unit(),
             max_ulp: f32_literal(kernel.max_ulp),
             is_eligible: kernel.is_eligible,
             is_half: family.dtype != DType::F32,
             has_second: family.form.has_second_input(),
+            fold: op.fold(),
+            stores: op.stores(),
         }
     }
 }

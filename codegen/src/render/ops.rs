@@ -73,7 +73,7 @@ struct RuleFields {
 }
 
 pub fn render(job: &Job<'_>, renderer: &mut Renderer) -> Result<()> {
-    for op in &job.specs.ops {
+    for op in job.specs.ops.iter().filter(|op| op.pass.is_none()) {
         let scope = Scope { library: &job.specs.library, params: &op.params, has_x: false };
         renderer.write(&format!("ops/{}.rs", op.name.value), "op.rs", &op_file(op, &scope)?)?;
     }

@@ -63,13 +63,12 @@ pub fn render<'a>(
     bytes: bytes::Lists<'a>,
     renderer: &mut Renderer,
 ) -> Result<()> {
-    let ops = &job.specs.ops;
-    let plain_ops = ops.iter().filter(|op| op.forms[0] == Form::Plain);
+    let ops = job.specs.ops.iter().filter(|op| op.pass.is_none());
+    let plain_ops = ops.clone().filter(|op| op.forms[0] == Form::Plain);
     let lists = Lists {
         version: env!("CARGO_PKG_VERSION"),
         modules: modules.iter().map(module_list).chain(bytes.modules).collect(),
         ops: ops
-            .iter()
             .map(|op| OpName {
                 name: &op.name.value,
                 type_name: op.type_name(),

@@ -78,6 +78,11 @@ pub enum Part {
     X,
     Second,
     Y,
+    /// Assembly: puts the bits of the fold of the lanes of `{a}` in the integer return register.
+    MaxOfLanes,
+    SumOfLanes,
+    /// Scalable assembly: `{a}` in the lanes in use and `{b}` in the rest. Then all are in use.
+    FillDeadLanes,
 }
 
 #[derive(Clone, Default, Deserialize)]

@@ -9,6 +9,7 @@ pub mod math;
 pub mod names;
 pub mod op;
 pub mod params;
+pub mod pass;
 pub mod rules;
 pub mod selector;
 pub mod tuned;
@@ -62,8 +63,13 @@ fn load_formulas(
         library.add_file(&File::read_from(&path, origin)?)?;
     }
     let mut ops: Vec<op::Op> = Vec::new();
-    for (name, path) in files_in(&folder.join("ops"), "toml")? {
+    let (activations, passes) = (folder.join("ops"), folder.join("passes"));
+    for (name, path) in [files_in(&activations, "toml")?, files_in(&passes, "toml")?].concat() {
         let op = op::Op::read(name, &File::read_from(&path, origin)?, isas)?;
+        if op.pass.is_some() != path.starts_with(&passes) {
+            return Err(Error::at(&op.name.span, "this spec is in the wrong folder")
+                .hint("a spec with a `pass` key belongs in `passes/`, and any other in `ops/`"));
+        }
         if let Some(twin) = ops.iter().find(|other| other.type_name() == op.type_name()) {
             return Err(Error::at(
                 &op.name.span,

@@ -11,6 +11,7 @@ use super::kinds::{DType, Family, Form, Tier};
 use super::math::{Block, Keyed};
 use super::names::{check_rust_name, is_identifier, upper_camel_case};
 use super::params::{self, Param, RawParam};
+use super::pass::{Fold, Pass, RawPass};
 use super::rules::{RawRules, Rules};
 use super::selector::{Selector, select};
 use crate::error::{Error, Result};
@@ -24,6 +25,7 @@ struct RawOp {
     definition: Option<String>,
     #[serde(default)]
     known_as: KnownAs,
+    pass: Option<Spanned<RawPass>>,
     second: Option<Spanned<String>>,
     #[serde(default)]
     params: Keyed<RawParam>,
@@ -58,6 +60,8 @@ pub struct Op {
     pub doc: String,
     pub definition: String,
     pub known_as: KnownAs,
+    /// Set if this is no activation, but a part of a row op.
+    pub pass: Option<Pass>,
     pub params: Vec<Param>,
     pub valid: Option<Formula>,
     pub f16_params: bool,
@@ -119,6 +123,7 @@ impl Op {
             lists.extend(list.read(file, isas, &dtypes, &forms)?);
         }
         Ok(Self {
+            pass: raw.pass.as_ref().map(|pass| Pass::read(pass, &dtypes, file)).transpose()?,
             valid: raw.valid.as_ref().map(|text| parse(&file.text(text))).transpose()?,
             reference: raw.reference(&name, file)?,
             variants: raw.variants(file)?,
@@ -147,6 +152,15 @@ impl Op {
     /// Whether results are correctly rounded, as only the piecewise-linear ops' are.
     pub fn is_exact(&self) -> bool {
         self.ceiling <= 0.5
+    }
+
+    pub fn fold(&self) -> Option<Fold> {
+        self.pass.and_then(|pass| pass.fold)
+    }
+
+    /// Whether its kernels write their results.
+    pub fn stores(&self) -> bool {
+        self.pass.is_none_or(|pass| pass.stores)
     }
 
     pub fn has_fast_tier(&self) -> bool {

@@ -113,7 +113,7 @@ impl<'a> Recipe<'a> {
             let factors = [result, input(inliner, 1)?];
             result = operand(inliner.apply("mul", &factors, span)?);
         }
-        let stored = convert(inliner, conversion.narrow, result)?;
+        let stored = convert(inliner, conversion.narrow.filter(|_| self.op.stores()), result)?;
         inliner.typed(&stored, Type::Float)
     }
 }

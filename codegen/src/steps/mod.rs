@@ -1,6 +1,7 @@
 //! Formulas to steps: inlined, typed, and reduced to the primitives that one back end spells.
 
 mod calls;
+mod fold;
 mod inline;
 mod kernel;
 mod operators;
@@ -9,6 +10,7 @@ mod variant;
 
 use std::rc::Rc;
 
+pub use fold::FoldSteps;
 pub use kernel::{Recipe, narrowing, widening};
 pub use primitive::Type;
 

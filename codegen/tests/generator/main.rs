@@ -7,6 +7,7 @@ mod command;
 mod edits;
 mod errors;
 mod limits;
+mod passes;
 mod spellings;
 mod text;
 mod users_specs;

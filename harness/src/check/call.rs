@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::ops::Range;
 use std::ptr;
 
-use actkern::__private::{ByteMap, Catalog, OpInfo, Params};
+use actkern::__private::{ByteMap, Catalog, In, OpInfo, Out, Params};
 use actkern::{DType, Form, KernelInfo};
 
 use super::fenced::Fenced;
@@ -96,6 +96,31 @@ pub fn run_fenced(
     junk: impl Fn(usize) -> u32,
 ) -> Outcome<Vec<u32>> {
     assert!(kernel.isa().is_supported() && map.is_some() == (kernel.dtype() == DType::U8));
+    let fences = Fences { kernel, has_second: kernel.form() != Form::Plain, stores: true, layout };
+    between_fences(fences, inputs, junk, |x, y, second| {
+        let second = map.map_or(second, |map| ptr::from_ref(map).cast());
+        // SAFETY: the CPU runs the kernel, which has its map and the slices that its form uses.
+        unsafe { (kernel.row().run)(inputs.len(), x, y, params, second) }
+    })
+}
+
+/// The buffers of one call, and what the kernel may do to them.
+pub struct Fences {
+    pub kernel: &'static KernelInfo,
+    pub has_second: bool,
+    pub stores: bool,
+    pub layout: Layout,
+}
+
+/// Makes `call(x, y, second)`, and gives the bits that it stores.
+///
+/// Each slice has `inputs.len()` aligned elements, and the output is an input or apart from both.
+pub fn between_fences(
+    Fences { kernel, has_second, stores, layout }: Fences,
+    inputs: &[Input],
+    junk: impl Fn(usize) -> u32,
+    call: impl FnOnce(In, Out, In),
+) -> Outcome<Vec<u32>> {
     let size = kernel.dtype().size();
     let before = |role: usize, index: usize| match role {
         0 => inputs[index].x,
@@ -103,7 +128,7 @@ pub fn run_fenced(
         _ => junk(index),
     };
     let written = layout.output as usize;
-    let is_used = [true, kernel.form() != Form::Plain, layout.output == Output::Apart];
+    let is_used = [true, has_second, layout.output == Output::Apart];
 
     with_buffers(inputs.len() * size + 4 * MARGIN, |buffers| {
         let mut slices = [None, None, None];
@@ -114,19 +139,13 @@ pub fn run_fenced(
         }
         let starts = slices.each_mut().map(|s| s.as_mut().map_or(ptr::null_mut(), Slice::start));
         assert!(is_used[written], "a plain kernel has no second input to write over");
-        let second = map.map_or(starts[1].cast_const(), |map| ptr::from_ref(map).cast());
-        crash::blaming(kernel.name(), || {
-            let run = kernel.row().run;
-            // SAFETY: the CPU runs the kernel, which has its map. Each slice that its form uses has
-            // `inputs.len()` aligned elements, and the output is an input or apart from both.
-            unsafe { run(inputs.len(), starts[0], starts[written], params, second) };
-        });
+        crash::blaming(kernel.name(), || call(starts[0], starts[written], starts[1]));
 
         let mut results = Vec::new();
         for slice in slices.iter().flatten() {
             slice.check_canaries()?;
             let values = slice.read();
-            if slice.role == written {
+            if slice.role == written && stores {
                 results = values;
             } else if let Some(at) = (0..values.len()).find(|&i| values[i] != before(slice.role, i))
             {

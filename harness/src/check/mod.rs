@@ -12,6 +12,7 @@ mod fenced;
 mod inputs;
 mod layout;
 mod parameters;
+mod pass;
 mod registers;
 mod sample;
 mod width;
@@ -66,6 +67,9 @@ impl Checker {
     ///
     /// A kernel that touches an unreadable page ends the process, with its name on stderr.
     pub fn check(&self, kernel: &'static KernelInfo) -> Outcome {
+        if kernel.form() == Form::Pass {
+            return pass::check(kernel, self.effort);
+        }
         if kernel.dtype() == DType::U8 {
             bytes::check(kernel, self.effort)?;
             let is_listed = self.catalog.kernel(kernel.name()).is_ok();

@@ -1,9 +1,12 @@
 //! One attempt to give a kernel's steps registers.
 
-use std::collections::HashMap;
+mod fold;
+
+use std::collections::{HashMap, VecDeque};
 use std::mem;
 use std::ops::Range;
 
+use self::fold::{Accumulator, Folding};
 use super::{Reloadable, behind_casts, reloadable, table_label};
 use crate::lower::registers::{Bank, Exhausted, Register};
 use crate::lower::{fill, operand_index};
@@ -26,6 +29,7 @@ pub struct Emitted {
     pub setup: Vec<String>,
     pub block: Vec<String>,
     pub single: Vec<String>,
+    pub finish: Vec<String>,
     pub spare_registers: usize,
 }
 
@@ -36,7 +40,9 @@ pub struct Spellings<'a> {
     param: &'a str,
     copy: &'a str,
     load: &'a str,
-    store: &'a str,
+    /// `None` in a kernel that only folds.
+    store: Option<&'a str>,
+    folding: Option<Folding<'a>>,
     inputs: [&'a str; 2],
     output: &'a str,
     vector_bytes: u32,
@@ -54,7 +60,8 @@ impl<'a> Spellings<'a> {
             param: backend.part(Part::Param)?,
             copy: backend.part(Part::Copy)?,
             load,
-            store,
+            store: recipe.op.stores().then_some(store),
+            folding: Folding::of(recipe)?,
             inputs: [backend.part(Part::X)?, backend.part(Part::Second)?],
             output: backend.part(Part::Y)?,
             vector_bytes: recipe.isa.lanes * dtype.bytes(),
@@ -77,6 +84,7 @@ pub struct Emitter<'a> {
     label: &'a str,
     bank: Bank,
     live: HashMap<Home, Register>,
+    accumulator: Option<Accumulator<'a>>,
     lines: Vec<String>,
 }
 
@@ -94,6 +102,7 @@ impl<'a> Emitter<'a> {
             label,
             bank: Bank::new(spellings.registers),
             live: HashMap::new(),
+            accumulator: None,
             lines: Vec::new(),
         }
     }
@@ -122,30 +131,46 @@ impl<'a> Emitter<'a> {
             let register = self.reload(value)?;
             self.live.insert(Home::Reloadable(value), register);
         }
+        if let Some(folding) = &self.spellings.folding {
+            self.accumulator = Some(self.start_fold(folding)?);
+        }
         let setup = mem::take(&mut self.lines);
 
         for first in (0..vectors).step_by(schedule.interleave as usize) {
-            self.group(&looped, first..vectors.min(first + schedule.interleave))?;
+            self.group(&looped, first..vectors.min(first + schedule.interleave), false)?;
         }
         let block = mem::take(&mut self.lines);
-        self.group(&looped, 0..1)?;
-        Ok(Emitted { setup, block, single: self.lines, spare_registers: self.bank.least_free })
+        self.group(&looped, 0..1, true)?;
+        let single = mem::take(&mut self.lines);
+        if let Some(accumulator) = self.accumulator {
+            self.finish_fold(accumulator)?;
+        }
+        let spare_registers = self.bank.least_free;
+        Ok(Emitted { setup, block, single, finish: self.lines, spare_registers })
     }
 
-    /// Computes and stores these copies.
-    fn group(&mut self, steps: &[Id], copies: Range<u32>) -> Attempt<()> {
+    /// Computes these copies, and stores or folds them.
+    fn group(&mut self, steps: &[Id], copies: Range<u32>, may_be_partial: bool) -> Attempt<()> {
         let result = behind_casts(self.program, self.program.result);
         self.steps(steps, copies.clone(), &[result])?;
         let borrowed = self.reload_missing(&[result])?;
+        let mut values = VecDeque::new();
         for copy in copies {
             let home = self.home(result, copy);
-            self.transfer(self.spellings.store, self.spellings.output, copy, self.live[&home]);
-            if matches!(home, Home::Copy(..)) {
-                self.release(home);
+            if let Some(store) = self.spellings.store {
+                self.transfer(store, self.spellings.output, copy, self.live[&home]);
             }
+            if let Some(accumulator) = self.accumulator {
+                let mut value = self.writable(home, &[Home::Copy(result, copy)])?;
+                if may_be_partial {
+                    value = self.without_dead_lanes(accumulator, value)?;
+                }
+                values.push_back(value);
+            }
+            self.release(Home::Copy(result, copy));
         }
         borrowed.into_iter().for_each(|home| self.release(home));
-        Ok(())
+        self.accumulator.map_or(Ok(()), |accumulator| self.accumulate(accumulator, values))
     }
 
     /// For each step, for each copy. A value is freed at its last use unless it is `kept`.

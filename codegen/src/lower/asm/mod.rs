@@ -24,6 +24,8 @@ pub struct Routine {
     block: Vec<String>,
     /// Computes one vector.
     single: Vec<String>,
+    /// Runs once, at the end.
+    finish: Vec<String>,
     /// One 32-bit word for each entry.
     pool: Vec<String>,
     tables: Vec<LabelledTable>,
@@ -48,10 +50,12 @@ pub fn routine(kernel: &Kernel<'_>, label: &str) -> Result<Routine> {
     let needed = program.needed_by(program.result);
     let steps: Vec<Id> = (0..needed.len()).filter(|&id| needed[id]).collect();
     let reloadables = most_used_first(program, &steps);
-    let pool: Vec<u32> = reloadables
+    let mut pool: Vec<u32> = reloadables
         .iter()
         .filter_map(|value| if let Reloadable::Constant(bits) = value { Some(*bits) } else { None })
         .collect();
+    let neutral = kernel.recipe.op.fold().map(|fold| fold.neutral().to_bits());
+    pool.extend(neutral.filter(|bits| !pool.contains(bits)));
     if pool.len().saturating_sub(1) as u32 * backend.registers.pool_entry_bytes
         > backend.registers.pool_reach
     {
@@ -94,6 +98,7 @@ pub fn routine(kernel: &Kernel<'_>, label: &str) -> Result<Routine> {
         setup: best.setup,
         block: best.block,
         single: best.single,
+        finish: best.finish,
         pool: pool.iter().map(pool_word).collect(),
         tables: program.tables().into_iter().map(labelled).collect(),
     })

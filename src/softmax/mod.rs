@@ -1,0 +1,237 @@
+//! Softmax and its logarithm, over rows.
+
+mod passes;
+
+use self::passes::{BATCH, Options, Passes, Row};
+use crate::buffers::assert_same_len;
+use crate::fused::whole_rows;
+use crate::matrix::Matrix;
+use crate::threads::Threads;
+use crate::{Element, Error, Isa, Rows};
+
+/// The most elements in a batch of several rows, which should stay in the first cache level.
+const BATCH_ELEMENTS: usize = 2048;
+
+/// Writes the softmax of each row of `cols` elements of `x` to `y`. [`Softmax`] has the options.
+///
+/// ```
+/// let mut y = [0.0_f32; 4];
+/// actkern::softmax(&[3.0, 3.0, 1.0, f32::NEG_INFINITY], &mut y, 2)?;
+/// assert_eq!(y, [0.5, 0.5, 1.0, 0.0]);
+/// # Ok::<(), actkern::Error>(())
+/// ```
+///
+/// # Errors
+///
+/// If `cols` is zero or does not divide the length.
+///
+/// # Panics
+///
+/// If the lengths differ, before any write.
+#[track_caller]
+pub fn softmax<T: Element>(x: &[T], y: &mut [T], cols: usize) -> Result<(), Error> {
+    Softmax::new().apply(x, y, cols)
+}
+
+/// Like [`softmax`], but writes the logarithms, which do not underflow.
+///
+/// ```
+/// let mut y = [0.0_f32; 2];
+/// actkern::log_softmax(&[0.0, -500.0], &mut y, 2)?;
+/// assert_eq!(y, [0.0, -500.0]);
+/// # Ok::<(), actkern::Error>(())
+/// ```
+///
+/// # Errors
+///
+/// If `cols` is zero or does not divide the length.
+///
+/// # Panics
+///
+/// If the lengths differ, before any write.
+#[track_caller]
+pub fn log_softmax<T: Element>(x: &[T], y: &mut [T], cols: usize) -> Result<(), Error> {
+    Softmax::new().log().apply(x, y, cols)
+}
+
+/// Softmax over rows, with options.
+///
+/// A row's entries are `x * scale + mask`, rounded to f32 after each step, for every element type.
+/// With `d` the f32 difference between an entry and the row's largest, its result is
+/// `e^d / sum(e^d)`.
+///
+/// ```
+/// use actkern::Softmax;
+///
+/// // Causal attention over two positions, for two heads that share the mask.
+/// let mask = [0.0, f32::NEG_INFINITY, 0.0, 0.0];
+/// let mut scores = [1.0, 9.0, 4.0, 4.0, -2.0, 5.0, 7.0, 7.0];
+/// Softmax::new().scale(0.125).mask(&mask).apply_in_place(&mut scores, 2)?;
+/// assert_eq!(scores, [1.0, 0.0, 0.5, 0.5, 1.0, 0.0, 0.5, 0.5]);
+/// # Ok::<(), actkern::Error>(())
+/// ```
+///
+/// | Error bound, in rows of up to 262,144 | f32 | f16 and bf16 |
+/// |---|---|---|
+/// | softmax | 16 ULP | 1 ULP |
+/// | [`log`](Self::log) | `2e-6 * max(1, abs(y))` | 1 ULP, or 2e-6 if that is more |
+///
+/// - An entry of -inf, or more than 104 below the largest, gives exactly 0. The logarithm keeps -inf.
+/// - A row with NaN or +inf gives NaN throughout, and does not affect other rows.
+/// - A row that is all -inf gives NaN, or [zeros](Self::zero_masked_rows).
+/// - A row's results do not depend on the other rows, the alignment or whether the call is in place.
+///   Their last bits may differ between CPUs, and 32-bit NEON flushes subnormal ones to zero.
+#[derive(Clone, Copy, Debug)]
+#[must_use]
+pub struct Softmax<'mask, T> {
+    options: Options,
+    mask: Option<&'mask [T]>,
+    threads: Threads,
+}
+
+impl<T: Element> Default for Softmax<'_, T> {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl<T: Element> Softmax<'_, T> {
+    /// Plain softmax.
+    pub const fn new() -> Self {
+        let options = Options { is_log: false, scale: 1.0, zeroes_masked_rows: false, isa: None };
+        Self { options, mask: None, threads: Threads::One }
+    }
+
+    /// Gives the logarithm of each result, `d - ln(sum(e^d))`.
+    pub const fn log(mut self) -> Self {
+        self.options.is_log = true;
+        self
+    }
+
+    /// Multiplies the input by `scale` first. Every output is NaN unless it is finite.
+    pub const fn scale(mut self, scale: f32) -> Self {
+        self.options.scale = if scale.is_finite() { scale } else { f32::NAN };
+        self
+    }
+
+    /// Adds `mask` to the scaled input, so that -inf there hides a finite element.
+    ///
+    /// The mask holds one or more rows with no padding, and repeats: row `r` of the input takes
+    /// row `r % mask_rows`. A call refuses a mask whose rows do not divide its own.
+    pub const fn mask(self, mask: &[T]) -> Softmax<'_, T> {
+        Softmax { options: self.options, mask: Some(mask), threads: self.threads }
+    }
+
+    /// Gives zeros in place of NaN for a row whose entries are all -inf, with [`log`](Self::log) too.
+    ///
+    /// ```
+    /// let mut row = [f32::NEG_INFINITY; 3];
+    /// actkern::Softmax::new().zero_masked_rows().apply_in_place(&mut row, 3)?;
+    /// assert_eq!(row, [0.0; 3]);
+    /// # Ok::<(), actkern::Error>(())
+    /// ```
+    pub const fn zero_masked_rows(mut self) -> Self {
+        self.options.zeroes_masked_rows = true;
+        self
+    }
+
+    /// Shares the rows of large calls over rayon's current pool, with the same results.
+    #[cfg(feature = "rayon")]
+    pub const fn parallel(mut self) -> Self {
+        self.threads = Threads::FOR_HEAVY_WORK;
+        self
+    }
+
+    /// Runs the picks for `isa`, whatever `ACTKERN_MAX_ISA` says.
+    ///
+    /// # Errors
+    ///
+    /// If this CPU does not run `isa`.
+    pub fn for_isa(mut self, isa: Isa) -> Result<Self, Error> {
+        self.options.isa = Some(isa);
+        if isa.is_supported() { Ok(self) } else { Err(Error::UnsupportedIsa(isa)) }
+    }
+
+    /// Writes the results for each row of `cols` elements of `x` to `y`, whose values do not matter.
+    ///
+    /// # Errors
+    ///
+    /// If `cols` is zero or does not divide the length, or the mask does not fit.
+    ///
+    /// # Panics
+    ///
+    /// If the lengths differ, before any write.
+    #[track_caller]
+    pub fn apply(&self, x: &[T], y: &mut [T], cols: usize) -> Result<(), Error> {
+        assert_same_len("input", x.len(), y.len());
+        self.apply_rows(x, y, Rows::new(whole_rows(x.len(), Some(cols))?, cols))
+    }
+
+    /// Replaces each row of `cols` values with its results.
+    ///
+    /// # Errors
+    ///
+    /// If `cols` is zero or does not divide the length, or the mask does not fit.
+    pub fn apply_in_place(&self, values: &mut [T], cols: usize) -> Result<(), Error> {
+        let shape = Rows::new(whole_rows(values.len(), Some(cols))?, cols);
+        self.apply_rows_in_place(values, shape)
+    }
+
+    /// Like [`apply`](Self::apply), for rows that may be padded.
+    ///
+    /// ```
+    /// use actkern::{Rows, Softmax};
+    ///
+    /// let (x, mut y) = ([1.0_f32, 1.0, f32::NAN, 8.0, 8.0], [0.0; 4]);
+    /// Softmax::new().apply_rows(&x, &mut y, Rows::new(2, 2).with_strides(3, 2))?;
+    /// assert_eq!(y, [0.5; 4]);
+    /// # Ok::<(), actkern::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// If `shape` does not fit the buffers, or the mask does not fit it.
+    pub fn apply_rows(&self, x: &[T], y: &mut [T], shape: Rows) -> Result<(), Error> {
+        self.run(Matrix::copying(x, y, shape)?)
+    }
+
+    /// Like [`apply_in_place`](Self::apply_in_place), for rows that may be padded.
+    ///
+    /// # Errors
+    ///
+    /// If `shape` does not fit the buffer, its strides differ, or the mask does not fit it.
+    pub fn apply_rows_in_place(&self, values: &mut [T], shape: Rows) -> Result<(), Error> {
+        self.run(Matrix::in_place(values, shape)?)
+    }
+
+    fn run(&self, matrix: Matrix<'_, T>) -> Result<(), Error> {
+        let Rows { rows, channels: cols, .. } = matrix.shape();
+        if let Some(len) = self.mask.map(<[T]>::len)
+            && !(len.is_multiple_of(cols) && rows.is_multiple_of(len / cols))
+        {
+            return Err(Error::MaskShape { len, rows, row_len: cols });
+        }
+        let passes = Passes::new::<T>(self.options, self.mask.is_some(), cols);
+        self.threads.split(rows, cols, |range| {
+            let (mask, end) = (self.mask.unwrap_or_default(), range.end);
+            let first = (range.start * cols).checked_rem(mask.len()).unwrap_or(0);
+            let mut masks = mask[first..].chunks(cols).chain(mask.chunks(cols).cycle());
+            let (mut batch, mut count) = ([Row::NOWHERE; BATCH], 0);
+            for row in range {
+                // SAFETY: the ranges are disjoint, so each row is taken once.
+                let (_, x, y) = unsafe { matrix.row(row) }.into_raw();
+                batch[count] = Row { x, mask: masks.next().map_or(x, <[T]>::as_ptr), y };
+                count += 1;
+                if count == BATCH
+                    || row + 1 == end
+                    || cols.saturating_mul(count + 1) > BATCH_ELEMENTS
+                {
+                    // SAFETY: `Matrix` vouches for the rows, and the mask is whole rows of its own.
+                    unsafe { passes.run(&batch[..count]) };
+                    count = 0;
+                }
+            }
+        });
+        Ok(())
+    }
+}

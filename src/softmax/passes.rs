@@ -1,0 +1,157 @@
+//! The generated passes of softmax, and the order in which they run over a batch of rows.
+//!
+//! A row's *term* is e^(entry - largest) times a constant. An f32 row keeps its terms in the output
+//! and then scales them. A 16-bit row would lose their precision there, so it computes them twice.
+
+use core::ptr;
+
+use crate::dispatch::Table;
+use crate::generated::dispatch as tables;
+use crate::info::Params;
+use crate::{DType, Element, Isa, KernelInfo};
+
+/// That constant, in the passes that a logarithm takes its sum from.
+const TERM_FACTOR: f32 = (1_u64 << 32) as f32;
+
+/// The most rows in a batch.
+pub(super) const BATCH: usize = 16;
+
+/// What a call asks for, besides its buffers.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Options {
+    pub(super) is_log: bool,
+    pub(super) scale: f32,
+    pub(super) zeroes_masked_rows: bool,
+    /// An ISA that this CPU runs, to take in place of dispatch's choice.
+    pub(super) isa: Option<Isa>,
+}
+
+/// Where one row lies. Without a mask, `mask` is `x`.
+#[derive(Clone, Copy)]
+pub(super) struct Row<T> {
+    pub(super) x: *const T,
+    pub(super) mask: *const T,
+    pub(super) y: *mut T,
+}
+
+impl<T> Row<T> {
+    pub(super) const NOWHERE: Self = Self { x: ptr::null(), mask: ptr::null(), y: ptr::null_mut() };
+}
+
+/// The kernels and the settings of one call.
+pub(super) struct Passes {
+    max: &'static KernelInfo,
+    sum: &'static KernelInfo,
+    finish: &'static KernelInfo,
+    options: Options,
+    has_mask: bool,
+    cols: usize,
+}
+
+impl Passes {
+    /// The passes for rows of `cols` elements of `T`.
+    #[inline]
+    pub(super) fn new<T: Element>(options: Options, has_mask: bool, cols: usize) -> Self {
+        let is_log = options.is_log;
+        let either = |is_first, first, second| if is_first { first } else { second };
+        let [max, sum, finish]: [&Table; 3] = match T::DTYPE {
+            DType::F32 => [
+                either(
+                    is_adjusted(options, has_mask),
+                    &tables::F32_SOFTMAX_LOGITS,
+                    &tables::F32_SOFTMAX_MAX,
+                ),
+                either(is_log, &tables::F32_SOFTMAX_SUM, &tables::F32_SOFTMAX_TERMS),
+                either(is_log, &tables::F32_SOFTMAX_LOG, &tables::F32_SOFTMAX_FINISH),
+            ],
+            #[cfg(feature = "half")]
+            DType::F16 => [
+                &tables::F16_SOFTMAX_NARROW_MAX,
+                &tables::F16_SOFTMAX_NARROW_SUM,
+                either(is_log, &tables::F16_SOFTMAX_NARROW_LOG, &tables::F16_SOFTMAX_NARROW_FINISH),
+            ],
+            #[cfg(feature = "half")]
+            DType::Bf16 => [
+                &tables::BF16_SOFTMAX_NARROW_MAX,
+                &tables::BF16_SOFTMAX_NARROW_SUM,
+                either(
+                    is_log,
+                    &tables::BF16_SOFTMAX_NARROW_LOG,
+                    &tables::BF16_SOFTMAX_NARROW_FINISH,
+                ),
+            ],
+            #[allow(unreachable_patterns)]
+            other => unreachable!("no element type is {other}"),
+        };
+        let pick = |table: &Table| match options.isa {
+            None => table.chosen(),
+            Some(isa) => table.best_up_to(Some(isa)),
+        };
+        Self { max: pick(max), sum: pick(sum), finish: pick(finish), options, has_mask, cols }
+    }
+
+    /// Writes all of each row of a batch.
+    ///
+    /// Each pass ends in a long chain of dependent steps. It runs on every row before the next
+    /// pass starts, so that the CPU can overlap the chains of short rows.
+    ///
+    /// # Safety
+    ///
+    /// `T` must be the type given to `new`. In each row, `x` and `mask` must be readable and `y`
+    /// writable for `cols` elements, and `y` must be that row's `x` or overlap no other pointer.
+    #[inline]
+    pub(super) unsafe fn run<T: Element>(&self, rows: &[Row<T>]) {
+        let Options { is_log, scale, zeroes_masked_rows, .. } = self.options;
+        let (is_f32, has_mask) = (T::DTYPE == DType::F32, f32::from(self.has_mask));
+        let has_stored_entries = is_f32 && is_adjusted(self.options, self.has_mask);
+        let stored = |row: Row<T>, is_stored| if is_stored { Row { x: row.y, ..row } } else { row };
+        let (mut largest, mut sums) = ([0.0; BATCH], [0.0; BATCH]);
+
+        for (&row, largest) in rows.iter().zip(&mut largest) {
+            // SAFETY: the caller vouches for the row.
+            let found = unsafe { self.call(self.max, row, [scale, has_mask, 0.0, 0.0]) };
+            // The maximum may miss a NaN. The sum does not, and is zero only for a row of -inf.
+            *largest = if found == f32::NEG_INFINITY { 0.0 } else { found };
+        }
+        for ((&row, &largest), sum) in rows.iter().zip(&largest).zip(&mut sums) {
+            let params =
+                if is_f32 { [largest, 0.0, 0.0, 0.0] } else { [scale, has_mask, largest, 0.0] };
+            // SAFETY: likewise, and the output is read only if the pass before has written it.
+            *sum = unsafe { self.call(self.sum, stored(row, has_stored_entries), params) };
+        }
+        for ((&row, &largest), &sum) in rows.iter().zip(&largest).zip(&sums) {
+            if sum.is_nan() || sum == 0.0 {
+                let is_zero = sum == 0.0 && zeroes_masked_rows;
+                let value = if is_zero { T::NOUGHT } else { T::NOT_A_NUMBER };
+                // SAFETY: the caller vouches for `cols` elements at `y`.
+                (0..self.cols).for_each(|i| unsafe { row.y.add(i).write(value) });
+                continue;
+            }
+            let log_sum = || libm::logf(sum / TERM_FACTOR);
+            let (params, is_stored) = match (is_f32, is_log) {
+                (true, false) => ([1.0 / sum, 0.0, 0.0, 0.0], true),
+                (true, true) => ([largest, log_sum(), 0.0, 0.0], has_stored_entries),
+                (false, false) => ([scale, has_mask, largest, 1.0 / sum], false),
+                (false, true) => ([scale, has_mask, largest, log_sum()], false),
+            };
+            let Row { x, mask, y } = stored(row, is_stored);
+            // SAFETY: as for the sum.
+            unsafe { (self.finish.row().run)(self.cols, x.cast(), y.cast(), &params, mask.cast()) };
+        }
+    }
+
+    /// # Safety
+    ///
+    /// `kernel` must be one of this call's, and `row` as for [`run`](Self::run).
+    #[inline]
+    unsafe fn call<T>(&self, kernel: &KernelInfo, row: Row<T>, params: Params) -> f32 {
+        let fold = kernel.row().fold.expect("the specs of the first two passes have a fold");
+        // SAFETY: the kernel is for `T` and this CPU, and the caller vouches for the row.
+        unsafe { fold(self.cols, row.x.cast(), row.y.cast(), &params, row.mask.cast()) }
+    }
+}
+
+/// Whether a row's entries differ from its input.
+fn is_adjusted(options: Options, has_mask: bool) -> bool {
+    has_mask || options.scale != 1.0
+}

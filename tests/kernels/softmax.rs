@@ -1,0 +1,311 @@
+//! Softmax as a user calls it, on each ISA that the CPU has.
+
+use actkern::{DType, Error, Isa, Kernel, Rows, Softmax, log_softmax, softmax};
+use actkern_harness::check::Effort;
+use actkern_harness::floats::{Float, Format};
+use actkern_harness::random::Random;
+use half::{bf16, f16};
+use libtest_mimic::Trial;
+
+use crate::api::panic_message;
+use crate::settings::SETTINGS;
+
+const INF: f32 = f32::INFINITY;
+/// Partial vectors, whole ones, and several blocks.
+const WIDTHS: [usize; 7] = [1, 2, 7, 16, 49, 65, 200];
+
+/// A trial for each function, element type and ISA.
+macro_rules! on_each_isa {
+    ($($test:ident),+ $(,)?) => {
+        [$(typed::<f32>(stringify!($test), $test), typed::<f16>(stringify!($test), $test),
+            typed::<bf16>(stringify!($test), $test)),+].into_iter().flatten()
+    };
+}
+
+pub fn trials() -> Vec<Trial> {
+    let per_isa = on_each_isa![
+        random_rows_keep_the_bounds,
+        long_rows_keep_the_bounds,
+        the_tail_is_kept_and_then_exactly_zero,
+        equal_entries_share_exactly,
+        nan_and_infinity_spoil_only_their_row,
+        a_fully_masked_row_gives_nan_or_zeros,
+        the_scale_comes_before_the_mask,
+        every_form_gives_the_same_bits,
+    ];
+    let unwinding = crate::trials![a_length_mismatch_panics_before_any_write];
+    crate::trials![
+        the_functions_are_the_plain_builder,
+        bad_shapes_are_refused_before_any_write,
+        passes_have_no_handles
+    ]
+    .into_iter()
+    .chain(unwinding.into_iter().map(|trial| trial.with_ignored_flag(!cfg!(panic = "unwind"))))
+    .chain(per_isa)
+    .collect()
+}
+
+fn typed<T: Float>(name: &str, test: fn(Softmax<'static, T>)) -> Vec<Trial> {
+    let trial = |isa| {
+        let name = format!("softmax::{name}::{}_{isa}", T::DTYPE);
+        Trial::test(name, move || {
+            test(Softmax::new().for_isa(isa)?);
+            Ok(())
+        })
+    };
+    let isas = Isa::all().filter(|isa| isa.is_supported());
+    isas.map(|isa| trial(isa).with_ignored_flag(!SETTINGS.runs(isa))).collect()
+}
+
+fn narrow<T: Float>(values: &[f32]) -> Vec<T> {
+    values.iter().map(|&value| T::narrow(value)).collect()
+}
+
+fn widen<T: Float>(values: &[T]) -> Vec<f32> {
+    values.iter().map(|value| value.widen()).collect()
+}
+
+fn patterns<T: Float>(values: &[T]) -> Vec<u32> {
+    values.iter().map(|value| value.pattern()).collect()
+}
+
+fn draw<T: Float>(len: usize, reach: f64, random: &mut Random) -> Vec<T> {
+    (0..len).map(|_| T::nearest(random.within(reach))).collect()
+}
+
+fn results<T: Float>(op: Softmax<'_, T>, x: &[T], cols: usize) -> Vec<T> {
+    let mut y = vec![T::narrow(-7.0); x.len()];
+    op.apply(x, &mut y, cols).unwrap();
+    y
+}
+
+/// Judges `op` and its logarithm on `x`, which its options turn into `entries`.
+#[track_caller]
+fn assert_bounds<T: Float>(op: Softmax<'_, T>, x: &[T], entries: &[f32], cols: usize) {
+    let (format, is_f32) = (Format::of(T::DTYPE), T::DTYPE == DType::F32);
+    let may_flush = cfg!(target_arch = "arm") && T::DTYPE != DType::F16;
+    let (plain, logs) = (results(op, x, cols), results(op.log(), x, cols));
+    for (row, entries) in entries.chunks(cols).enumerate() {
+        let largest = entries.iter().copied().fold(-INF, f32::max);
+        let differences: Vec<f64> = entries.iter().map(|entry| (entry - largest).into()).collect();
+        let terms: Vec<f64> = differences.iter().map(|d| d.exp()).collect();
+        let sum: f64 = terms.iter().sum();
+        let log_sum = sum.ln();
+        for (col, (&d, term)) in differences.iter().zip(terms).enumerate() {
+            let (y, exact) = (plain[row * cols + col].to_double(), term / sum);
+            let ulp = (y - exact).abs() / format.ulp(exact);
+            let is_flushed = may_flush && y == 0.0 && exact < 1.001 * format.min_normal;
+            let is_close = if is_f32 { ulp <= 16.0 } else { ulp < 1.0 };
+            assert!(
+                (is_close || is_flushed) && (0.0..=1.0).contains(&y) && (d >= -104.0 || y == 0.0),
+                "{y:e} for {exact:e}, {ulp:.2} ULP, in column {col} of {cols} at d = {d}"
+            );
+
+            let (y, exact) = (logs[row * cols + col].to_double(), d - log_sum);
+            let allowed =
+                if is_f32 { 2e-6 * exact.abs().max(1.0) } else { format.ulp(exact).max(2e-6) };
+            assert!(
+                y <= 0.0 && (y == format.round(exact) || (y - exact).abs() < allowed),
+                "the logarithm is {y:e} for {exact:e}, in column {col} of {cols}"
+            );
+        }
+    }
+}
+
+#[track_caller]
+fn assert_plain_bounds<T: Float>(op: Softmax<'_, T>, x: &[T], cols: usize) {
+    assert_bounds(op, x, &widen(x), cols);
+}
+
+fn is_emulated() -> bool {
+    SETTINGS.effort == Effort::Emulated
+}
+
+fn random_rows_keep_the_bounds<T: Float>(op: Softmax<'_, T>) {
+    let random = &mut Random::new(11);
+    let (rows, widths) =
+        if is_emulated() { (2, WIDTHS.to_vec()) } else { (5, (1..=200).collect()) };
+    for cols in widths {
+        for reach in [0.01, 5.0, 55.0, 6e4, Format::of(T::DTYPE).max] {
+            assert_plain_bounds(op, &draw::<T>(rows * cols, reach, random), cols);
+        }
+    }
+}
+
+fn long_rows_keep_the_bounds<T: Float>(op: Softmax<'_, T>) {
+    let cols = if is_emulated() { 8191 } else { 1 << 18 };
+    assert_plain_bounds(op, &draw::<T>(cols, 12.0, &mut Random::new(12)), cols);
+    // Equal terms round the same way at each step, and small ones vanish beside the largest.
+    for others in [-0.1, -16.7, -19.5] {
+        let mut x = vec![T::narrow(others); cols];
+        x[0] = T::narrow(0.0);
+        assert_plain_bounds(op, &x, cols);
+    }
+}
+
+fn the_tail_is_kept_and_then_exactly_zero<T: Float>(op: Softmax<'_, T>) {
+    let steps = if is_emulated() { 100 } else { 20_000 };
+    let tail = (0..steps).map(|step| -80.0 - 35.0 * step as f32 / steps as f32);
+    let x: Vec<f32> = [0.0, -104.000_01, -1e4, -INF].into_iter().chain(tail).collect();
+    assert_plain_bounds(op, &narrow::<T>(&x), x.len());
+
+    for cols in WIDTHS.map(|cols| 2 * cols) {
+        let mut x = draw::<T>(cols, 5.0, &mut Random::new(13));
+        x[cols / 2..].fill(T::narrow(-INF));
+        assert_plain_bounds(op, &x, cols);
+    }
+}
+
+fn equal_entries_share_exactly<T: Float>(op: Softmax<'_, T>) {
+    for (cols, value) in [(1, -3.0), (2, 6e4), (64, -6e4), (4096, 0.0)] {
+        let y = results(op, &vec![T::narrow(value); cols], cols);
+        assert_eq!(widen(&y), vec![1.0 / cols as f32; cols]);
+    }
+    assert_eq!(widen(&results(op.log(), &narrow::<T>(&[-3.0, 8.0]), 1)), [0.0; 2]);
+}
+
+fn nan_and_infinity_spoil_only_their_row<T: Float>(op: Softmax<'_, T>) {
+    let all_ones = T::from_pattern(u32::MAX);
+    for (op, cols) in [op, op.log().zero_masked_rows(), op.scale(0.5)].into_iter().zip([7, 49, 70])
+    {
+        let x = draw::<T>(3 * cols, 5.0, &mut Random::new(14));
+        let clean = patterns(&results(op, &x, cols));
+        for col in (0..cols).step_by(if is_emulated() { 3 } else { 1 }) {
+            for (bad, is_hidden) in [(T::narrow(INF), false), (all_ones, false), (all_ones, true)] {
+                let mut x = x.clone();
+                if is_hidden {
+                    x[cols..2 * cols].fill(T::narrow(-INF));
+                }
+                x[cols + col] = bad;
+                let y = results(op, &x, cols);
+                assert!(y[cols..2 * cols].iter().all(|y| y.widen().is_nan()), "{col} of {cols}");
+                assert_eq!(patterns(&y[..cols]), clean[..cols]);
+                assert_eq!(patterns(&y[2 * cols..]), clean[2 * cols..]);
+            }
+        }
+    }
+}
+
+fn a_fully_masked_row_gives_nan_or_zeros<T: Float>(op: Softmax<'_, T>) {
+    for cols in WIDTHS {
+        let finite = draw::<T>(2 * cols, 5.0, &mut Random::new(15));
+        let hidden = |mut values: Vec<T>| {
+            values[..cols].fill(T::narrow(-INF));
+            values
+        };
+        let (x, mask) = (hidden(finite.clone()), hidden(vec![T::default(); 2 * cols]));
+        for op in [op, op.log()] {
+            let visible = patterns(&results(op, &finite[cols..], cols));
+            for (op, x) in [(op, &x), (op.mask(&mask), &finite)] {
+                let [nans, zeros] = [op, op.zero_masked_rows()].map(|op| results(op, x, cols));
+                assert!(nans[..cols].iter().all(|y| y.widen().is_nan()));
+                assert_eq!(patterns(&zeros[..cols]), vec![0; cols]);
+                assert_eq!(patterns(&nans[cols..]), visible);
+                assert_eq!(patterns(&zeros[cols..]), visible);
+            }
+        }
+    }
+}
+
+fn the_scale_comes_before_the_mask<T: Float>(op: Softmax<'_, T>) {
+    let random = &mut Random::new(16);
+    // More rows than a batch holds, and a mask whose period does not divide the batch.
+    for (cols, rows, mask_rows) in [(7, 21, 3), (49, 2, 1), (200, 2, 2)] {
+        let x = draw::<T>(rows * cols, 40.0, random);
+        let mut mask = draw::<T>(mask_rows * cols, 9.0, random);
+        mask.iter_mut().step_by(3).for_each(|value| *value = T::narrow(-INF));
+        for scale in [1.0, 0.088_388, -1.7, 0.0] {
+            let scaled: Vec<f32> = x.iter().map(|x| x.widen() * scale).collect();
+            assert_bounds(op.scale(scale), &x, &scaled, cols);
+            let masked = scaled.iter().zip(mask.iter().cycle()).map(|(x, mask)| x + mask.widen());
+            assert_bounds(op.scale(scale).mask(&mask), &x, &masked.collect::<Vec<_>>(), cols);
+        }
+    }
+    for scale in [f32::NAN, INF, -INF] {
+        let y =
+            results(op.scale(scale).zero_masked_rows(), &narrow::<T>(&[-1.0, -2.0, 1.0, 2.0]), 2);
+        assert!(y.iter().all(|y| y.widen().is_nan()), "at a scale of {scale}");
+    }
+}
+
+fn every_form_gives_the_same_bits<T: Float>(op: Softmax<'_, T>) {
+    let (random, padding) = (&mut Random::new(17), T::narrow(f32::NAN));
+    for (cols, rows) in [(7, 35), (65, 3), (700, 3)] {
+        let (x, mask) = (draw::<T>(rows * cols, 9.0, random), draw::<T>(cols, 3.0, random));
+        let padded = |values: &[T], stride: usize| {
+            let rows: Vec<&[T]> = values.chunks(cols).collect();
+            rows.join(&vec![padding; stride - cols][..])
+        };
+        for op in [op, op.log(), op.scale(0.3), op.mask(&mask).log()] {
+            let alone: Vec<T> = x.chunks(cols).flat_map(|row| results(op, row, cols)).collect();
+            assert_eq!(patterns(&results(op, &x, cols)), patterns(&alone));
+
+            let mut values = x.clone();
+            op.apply_in_place(&mut values, cols).unwrap();
+            assert_eq!(patterns(&values), patterns(&alone));
+
+            let (shape, expected) = (Rows::new(rows, cols), padded(&alone, cols + 3));
+            let mut y = vec![padding; expected.len()];
+            let strided = shape.with_strides(cols + 1, cols + 3);
+            op.apply_rows(&padded(&x, cols + 1), &mut y, strided).unwrap();
+            assert_eq!(patterns(&y), patterns(&expected));
+
+            let mut values = padded(&x, cols + 3);
+            op.apply_rows_in_place(&mut values, shape.with_strides(cols + 3, cols + 3)).unwrap();
+            assert_eq!(patterns(&values), patterns(&expected));
+        }
+    }
+}
+
+fn the_functions_are_the_plain_builder() {
+    fn shared<T: Copy + Send + Sync>(value: T) -> T {
+        value
+    }
+    let (x, mut y) = (draw::<f32>(30, 5.0, &mut Random::new(18)), [0.0; 30]);
+    softmax(&x, &mut y, 10).unwrap();
+    assert_eq!(results(shared(Softmax::default()), &x, 10), y);
+    log_softmax(&x, &mut y, 10).unwrap();
+    assert_eq!(results(Softmax::new().log(), &x, 10), y);
+    assert_plain_bounds(Softmax::new(), &x, 10);
+    assert_eq!(softmax::<f32>(&[], &mut [], 3), Ok(()));
+
+    let foreign = Isa::all().find(|isa| !isa.is_supported()).unwrap();
+    assert_eq!(Softmax::<f32>::new().for_isa(foreign).err(), Some(Error::UnsupportedIsa(foreign)));
+}
+
+fn bad_shapes_are_refused_before_any_write() {
+    let (op, x, y) = (Softmax::new(), &[1.0_f32; 6], &mut [9.0; 6]);
+    let two = Rows::new(2, 3);
+    let refusals = [
+        (op.apply(x, y, 0), "zero channels"),
+        (op.apply(x, y, 4), "6 elements are not a whole number of rows"),
+        (op.apply_in_place(y, 7), "6 elements are not a whole number of rows"),
+        (op.mask(&x[..4]).apply(x, y, 3), "a mask of 4 elements"),
+        (op.mask(&x[..4]).apply_in_place(y, 2), "evenly over 3 rows"),
+        (op.mask(&[]).apply(x, y, 3), "a mask of 0 elements"),
+        (op.apply_rows(x, y, two.with_strides(4, 3)), "the input has 6 elements"),
+        (op.apply_rows(x, y, two.with_strides(3, 4)), "the output has 6 elements"),
+        (op.apply_rows(x, y, two.with_strides(3, 2)), "the output stride is 2"),
+        (op.apply_rows(x, y, two.with_strides(usize::MAX, 3)), "overflows"),
+        (op.apply_rows_in_place(y, two.with_strides(3, 4)), "equal strides"),
+    ];
+    for (outcome, cause) in refusals {
+        let message = outcome.expect_err(cause).to_string();
+        assert!(message.contains(cause), "{message}");
+    }
+    assert_eq!(*y, [9.0; 6]);
+}
+
+fn a_length_mismatch_panics_before_any_write() {
+    let mut y = [9.0_f32; 4];
+    let message = panic_message(|| _ = softmax(&[1.0; 6], &mut y, 2));
+    assert_eq!(message, "the input has 6 elements but the output has 4");
+    assert_eq!(y, [9.0; 4]);
+}
+
+fn passes_have_no_handles() {
+    let pass =
+        actkern::kernels().find(|kernel| kernel.name().starts_with("f32_softmax_max_scalar"));
+    let error = Kernel::<f32>::named(pass.unwrap().name()).unwrap_err();
+    assert!(error.to_string().ends_with("needs a kernel for an activation"), "{error}");
+}
