@@ -30,7 +30,8 @@ pub fn test_catalog(catalog: &'static Catalog) {
     let failures: Vec<String> = kernels.iter().copied().filter_map(failure).collect();
     let counts: Vec<String> = Isa::all()
         .map(|isa| (isa, kernels.iter().filter(|kernel| kernel.isa() == isa).count()))
-        .filter_map(|(isa, count)| (count > 0).then(|| format!("{isa}={count}")))
+        .filter(|&(_, count)| count > 0)
+        .map(|(isa, count)| format!("{isa}={count}"))
         .collect();
     println!("kernels run: {} ({})", kernels.len(), counts.join(", "));
     assert!(failures.is_empty(), "{}", failures.join("\n"));

@@ -77,7 +77,7 @@ impl Checkout {
 
     #[track_caller]
     pub fn error(&self) -> String {
-        generate(&self.generator()).err().expect("the specs were accepted")
+        generate(&self.generator()).expect_err("the specs were accepted")
     }
 }
 
