@@ -3509,6 +3509,332 @@ pub static BF16_THRESHOLDED_RELU: Table = Table::new(&[
     &scalar::BF16_THRESHOLDED_RELU_SCALAR_X2,
 ]);
 
+pub static F32_SOFTMAX_FINISH: Table = Table::new(&[
+    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
+    &wasmsimd::F32_SOFTMAX_FINISH_WASMSIMD_X8,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx512f::F32_SOFTMAX_FINISH_AVX512F_X64,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx::F32_SOFTMAX_FINISH_AVX_X16,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &sse2::F32_SOFTMAX_FINISH_SSE2_X8,
+    #[cfg(all(target_arch = "riscv64", actkern_asm))]
+    &rvv_riscv64::F32_SOFTMAX_FINISH_RVV_ASM_X2V,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
+    &sve_aarch64::F32_SOFTMAX_FINISH_SVE_ASM_X2V,
+    #[cfg(all(target_arch = "arm", actkern_asm))]
+    &neon_arm::F32_SOFTMAX_FINISH_NEON_ASM_X4,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
+    &neon::F32_SOFTMAX_FINISH_NEON_X8,
+    &scalar::F32_SOFTMAX_FINISH_SCALAR_X2,
+]);
+
+pub static F32_SOFTMAX_LOG: Table = Table::new(&[
+    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
+    &wasmsimd::F32_SOFTMAX_LOG_WASMSIMD_X8,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx512f::F32_SOFTMAX_LOG_AVX512F_X64,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx::F32_SOFTMAX_LOG_AVX_X16,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &sse2::F32_SOFTMAX_LOG_SSE2_X8,
+    #[cfg(all(target_arch = "riscv64", actkern_asm))]
+    &rvv_riscv64::F32_SOFTMAX_LOG_RVV_ASM_X2V,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
+    &sve_aarch64::F32_SOFTMAX_LOG_SVE_ASM_X2V,
+    #[cfg(all(target_arch = "arm", actkern_asm))]
+    &neon_arm::F32_SOFTMAX_LOG_NEON_ASM_X4,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
+    &neon::F32_SOFTMAX_LOG_NEON_X8,
+    &scalar::F32_SOFTMAX_LOG_SCALAR_X2,
+]);
+
+pub static F32_SOFTMAX_LOGITS: Table = Table::new(&[
+    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
+    &wasmsimd::F32_SOFTMAX_LOGITS_WASMSIMD_X8,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx512f::F32_SOFTMAX_LOGITS_AVX512F_X64,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx::F32_SOFTMAX_LOGITS_AVX_X16,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &sse2::F32_SOFTMAX_LOGITS_SSE2_X8,
+    #[cfg(all(target_arch = "riscv64", actkern_asm))]
+    &rvv_riscv64::F32_SOFTMAX_LOGITS_RVV_ASM_X2V,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
+    &sve_aarch64::F32_SOFTMAX_LOGITS_SVE_ASM_X2V,
+    #[cfg(all(target_arch = "arm", actkern_asm))]
+    &neonfma_arm::F32_SOFTMAX_LOGITS_NEONFMA_ASM_X8,
+    #[cfg(all(target_arch = "arm", actkern_asm))]
+    &neon_arm::F32_SOFTMAX_LOGITS_NEON_ASM_X4,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
+    &neon::F32_SOFTMAX_LOGITS_NEON_X8,
+    &scalar::F32_SOFTMAX_LOGITS_SCALAR_X2,
+]);
+
+pub static F32_SOFTMAX_MAX: Table = Table::new(&[
+    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
+    &wasmsimd::F32_SOFTMAX_MAX_WASMSIMD_X8,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx512f::F32_SOFTMAX_MAX_AVX512F_X64,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx::F32_SOFTMAX_MAX_AVX_X16,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &sse2::F32_SOFTMAX_MAX_SSE2_X8,
+    #[cfg(all(target_arch = "riscv64", actkern_asm))]
+    &rvv_riscv64::F32_SOFTMAX_MAX_RVV_ASM_X2V,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
+    &sve_aarch64::F32_SOFTMAX_MAX_SVE_ASM_X2V,
+    #[cfg(all(target_arch = "arm", actkern_asm))]
+    &neon_arm::F32_SOFTMAX_MAX_NEON_ASM_X4,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
+    &neon::F32_SOFTMAX_MAX_NEON_X8,
+    &scalar::F32_SOFTMAX_MAX_SCALAR_X2,
+]);
+
+#[cfg(actkern_half)]
+pub static F16_SOFTMAX_NARROW_FINISH: Table = Table::new(&[
+    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
+    &wasmsimd::F16_SOFTMAX_NARROW_FINISH_WASMSIMD_RR1_P3_X8,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx512f::F16_SOFTMAX_NARROW_FINISH_AVX512F_RR1_P3_X64,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx2::F16_SOFTMAX_NARROW_FINISH_AVX2_RR1_P3_X32,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &sse2::F16_SOFTMAX_NARROW_FINISH_SSE2_RR1_P3_X8,
+    #[cfg(all(target_arch = "riscv64", actkern_asm))]
+    &rvv_riscv64::F16_SOFTMAX_NARROW_FINISH_RVV_RR1_P3_ASM_X2V,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
+    &sve_aarch64::F16_SOFTMAX_NARROW_FINISH_SVE_RR1_P3_ASM_X2V,
+    #[cfg(all(target_arch = "arm", actkern_asm))]
+    &neonfma_arm::F16_SOFTMAX_NARROW_FINISH_NEONFMA_RR1_P3_ASM_X4,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
+    &neonfma::F16_SOFTMAX_NARROW_FINISH_NEONFMA_RR1_P3_X8,
+    #[cfg(all(target_arch = "arm", actkern_asm))]
+    &neon_arm::F16_SOFTMAX_NARROW_FINISH_NEON_RR1_P3_ASM_X4,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
+    &neon::F16_SOFTMAX_NARROW_FINISH_NEON_RR1_P3_X8,
+    &scalar::F16_SOFTMAX_NARROW_FINISH_SCALAR_RR1_P3_X2,
+]);
+
+#[cfg(actkern_half)]
+pub static BF16_SOFTMAX_NARROW_FINISH: Table = Table::new(&[
+    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
+    &wasmsimd::BF16_SOFTMAX_NARROW_FINISH_WASMSIMD_RR1_P3_X8,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx512f::BF16_SOFTMAX_NARROW_FINISH_AVX512F_RR1_P3_X64,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx2::BF16_SOFTMAX_NARROW_FINISH_AVX2_RR1_P3_X32,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &sse2::BF16_SOFTMAX_NARROW_FINISH_SSE2_RR1_P3_X8,
+    #[cfg(all(target_arch = "riscv64", actkern_asm))]
+    &rvv_riscv64::BF16_SOFTMAX_NARROW_FINISH_RVV_RR1_P3_ASM_X2V,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
+    &sve_aarch64::BF16_SOFTMAX_NARROW_FINISH_SVE_RR1_P3_ASM_X2V,
+    #[cfg(all(target_arch = "arm", actkern_asm))]
+    &neonfma_arm::BF16_SOFTMAX_NARROW_FINISH_NEONFMA_RR1_P3_ASM_X4,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
+    &neonfma::BF16_SOFTMAX_NARROW_FINISH_NEONFMA_RR1_P3_X8,
+    #[cfg(all(target_arch = "arm", actkern_asm))]
+    &neon_arm::BF16_SOFTMAX_NARROW_FINISH_NEON_RR1_P3_ASM_X4,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
+    &neon::BF16_SOFTMAX_NARROW_FINISH_NEON_RR1_P3_X8,
+    &scalar::BF16_SOFTMAX_NARROW_FINISH_SCALAR_RR1_P3_X2,
+]);
+
+#[cfg(actkern_half)]
+pub static F16_SOFTMAX_NARROW_LOG: Table = Table::new(&[
+    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
+    &wasmsimd::F16_SOFTMAX_NARROW_LOG_WASMSIMD_X8,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx512f::F16_SOFTMAX_NARROW_LOG_AVX512F_X64,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx2::F16_SOFTMAX_NARROW_LOG_AVX2_X32,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &sse2::F16_SOFTMAX_NARROW_LOG_SSE2_X8,
+    #[cfg(all(target_arch = "riscv64", actkern_asm))]
+    &rvv_riscv64::F16_SOFTMAX_NARROW_LOG_RVV_ASM_X2V,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
+    &sve_aarch64::F16_SOFTMAX_NARROW_LOG_SVE_ASM_X2V,
+    #[cfg(all(target_arch = "arm", actkern_asm))]
+    &neonfma_arm::F16_SOFTMAX_NARROW_LOG_NEONFMA_ASM_X4,
+    #[cfg(all(target_arch = "arm", actkern_asm))]
+    &neon_arm::F16_SOFTMAX_NARROW_LOG_NEON_ASM_X4,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
+    &neon::F16_SOFTMAX_NARROW_LOG_NEON_X8,
+    &scalar::F16_SOFTMAX_NARROW_LOG_SCALAR_X2,
+]);
+
+#[cfg(actkern_half)]
+pub static BF16_SOFTMAX_NARROW_LOG: Table = Table::new(&[
+    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
+    &wasmsimd::BF16_SOFTMAX_NARROW_LOG_WASMSIMD_X8,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx512f::BF16_SOFTMAX_NARROW_LOG_AVX512F_X64,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx2::BF16_SOFTMAX_NARROW_LOG_AVX2_X32,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &sse2::BF16_SOFTMAX_NARROW_LOG_SSE2_X8,
+    #[cfg(all(target_arch = "riscv64", actkern_asm))]
+    &rvv_riscv64::BF16_SOFTMAX_NARROW_LOG_RVV_ASM_X2V,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
+    &sve_aarch64::BF16_SOFTMAX_NARROW_LOG_SVE_ASM_X2V,
+    #[cfg(all(target_arch = "arm", actkern_asm))]
+    &neon_arm::BF16_SOFTMAX_NARROW_LOG_NEON_ASM_X4,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
+    &neon::BF16_SOFTMAX_NARROW_LOG_NEON_X8,
+    &scalar::BF16_SOFTMAX_NARROW_LOG_SCALAR_X2,
+]);
+
+#[cfg(actkern_half)]
+pub static F16_SOFTMAX_NARROW_MAX: Table = Table::new(&[
+    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
+    &wasmsimd::F16_SOFTMAX_NARROW_MAX_WASMSIMD_X8,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx512f::F16_SOFTMAX_NARROW_MAX_AVX512F_X64,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx2::F16_SOFTMAX_NARROW_MAX_AVX2_X32,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &sse2::F16_SOFTMAX_NARROW_MAX_SSE2_X8,
+    #[cfg(all(target_arch = "riscv64", actkern_asm))]
+    &rvv_riscv64::F16_SOFTMAX_NARROW_MAX_RVV_ASM_X2V,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
+    &sve_aarch64::F16_SOFTMAX_NARROW_MAX_SVE_ASM_X2V,
+    #[cfg(all(target_arch = "arm", actkern_asm))]
+    &neonfma_arm::F16_SOFTMAX_NARROW_MAX_NEONFMA_ASM_X4,
+    #[cfg(all(target_arch = "arm", actkern_asm))]
+    &neon_arm::F16_SOFTMAX_NARROW_MAX_NEON_ASM_X4,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
+    &neon::F16_SOFTMAX_NARROW_MAX_NEON_X8,
+    &scalar::F16_SOFTMAX_NARROW_MAX_SCALAR_X2,
+]);
+
+#[cfg(actkern_half)]
+pub static BF16_SOFTMAX_NARROW_MAX: Table = Table::new(&[
+    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
+    &wasmsimd::BF16_SOFTMAX_NARROW_MAX_WASMSIMD_X8,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx512f::BF16_SOFTMAX_NARROW_MAX_AVX512F_X64,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx2::BF16_SOFTMAX_NARROW_MAX_AVX2_X32,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &sse2::BF16_SOFTMAX_NARROW_MAX_SSE2_X8,
+    #[cfg(all(target_arch = "riscv64", actkern_asm))]
+    &rvv_riscv64::BF16_SOFTMAX_NARROW_MAX_RVV_ASM_X2V,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
+    &sve_aarch64::BF16_SOFTMAX_NARROW_MAX_SVE_ASM_X2V,
+    #[cfg(all(target_arch = "arm", actkern_asm))]
+    &neon_arm::BF16_SOFTMAX_NARROW_MAX_NEON_ASM_X4,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
+    &neon::BF16_SOFTMAX_NARROW_MAX_NEON_X8,
+    &scalar::BF16_SOFTMAX_NARROW_MAX_SCALAR_X2,
+]);
+
+#[cfg(actkern_half)]
+pub static F16_SOFTMAX_NARROW_SUM: Table = Table::new(&[
+    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
+    &wasmsimd::F16_SOFTMAX_NARROW_SUM_WASMSIMD_RR1_P3_X8,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx512f::F16_SOFTMAX_NARROW_SUM_AVX512F_RR1_P3_X64,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx2::F16_SOFTMAX_NARROW_SUM_AVX2_RR1_P3_X32,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &sse2::F16_SOFTMAX_NARROW_SUM_SSE2_RR1_P3_X8,
+    #[cfg(all(target_arch = "riscv64", actkern_asm))]
+    &rvv_riscv64::F16_SOFTMAX_NARROW_SUM_RVV_RR1_P3_ASM_X2V,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
+    &sve_aarch64::F16_SOFTMAX_NARROW_SUM_SVE_RR1_P3_ASM_X2V,
+    #[cfg(all(target_arch = "arm", actkern_asm))]
+    &neonfma_arm::F16_SOFTMAX_NARROW_SUM_NEONFMA_RR1_P3_ASM_X4,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
+    &neonfma::F16_SOFTMAX_NARROW_SUM_NEONFMA_RR1_P3_X8,
+    #[cfg(all(target_arch = "arm", actkern_asm))]
+    &neon_arm::F16_SOFTMAX_NARROW_SUM_NEON_RR1_P3_ASM_X4,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
+    &neon::F16_SOFTMAX_NARROW_SUM_NEON_RR1_P3_X8,
+    &scalar::F16_SOFTMAX_NARROW_SUM_SCALAR_RR1_P3_X2,
+]);
+
+#[cfg(actkern_half)]
+pub static BF16_SOFTMAX_NARROW_SUM: Table = Table::new(&[
+    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
+    &wasmsimd::BF16_SOFTMAX_NARROW_SUM_WASMSIMD_RR1_P3_X8,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx512f::BF16_SOFTMAX_NARROW_SUM_AVX512F_RR1_P3_X64,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx2::BF16_SOFTMAX_NARROW_SUM_AVX2_RR1_P3_X32,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &sse2::BF16_SOFTMAX_NARROW_SUM_SSE2_RR1_P3_X8,
+    #[cfg(all(target_arch = "riscv64", actkern_asm))]
+    &rvv_riscv64::BF16_SOFTMAX_NARROW_SUM_RVV_RR1_P3_ASM_X2V,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
+    &sve_aarch64::BF16_SOFTMAX_NARROW_SUM_SVE_RR1_P3_ASM_X2V,
+    #[cfg(all(target_arch = "arm", actkern_asm))]
+    &neonfma_arm::BF16_SOFTMAX_NARROW_SUM_NEONFMA_RR1_P3_ASM_X4,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
+    &neonfma::BF16_SOFTMAX_NARROW_SUM_NEONFMA_RR1_P3_X8,
+    #[cfg(all(target_arch = "arm", actkern_asm))]
+    &neon_arm::BF16_SOFTMAX_NARROW_SUM_NEON_RR1_P3_ASM_X4,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
+    &neon::BF16_SOFTMAX_NARROW_SUM_NEON_RR1_P3_X8,
+    &scalar::BF16_SOFTMAX_NARROW_SUM_SCALAR_RR1_P3_X2,
+]);
+
+pub static F32_SOFTMAX_SUM: Table = Table::new(&[
+    #[cfg(all(target_arch = "wasm32", target_feature = "relaxed-simd"))]
+    &wasmrelaxedsimd::F32_SOFTMAX_SUM_WASMRELAXEDSIMD_RR2_P5_X8,
+    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
+    &wasmsimd::F32_SOFTMAX_SUM_WASMSIMD_RR2_P5_X8,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx512f::F32_SOFTMAX_SUM_AVX512F_RR1_P5_X64,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx2::F32_SOFTMAX_SUM_AVX2_RR1_P5_X40,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx::F32_SOFTMAX_SUM_AVX_RR2_P5_X16,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &sse2::F32_SOFTMAX_SUM_SSE2_RR2_P5_X8,
+    #[cfg(all(target_arch = "riscv64", actkern_asm))]
+    &rvv_riscv64::F32_SOFTMAX_SUM_RVV_RR1_P5_ASM_X2V,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
+    &sve_aarch64::F32_SOFTMAX_SUM_SVE_RR1_P5_ASM_X2V,
+    #[cfg(all(target_arch = "arm", actkern_asm))]
+    &neonfma_arm::F32_SOFTMAX_SUM_NEONFMA_RR1_P5_ASM_X4,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
+    &neonfma::F32_SOFTMAX_SUM_NEONFMA_RR1_P5_X8,
+    #[cfg(all(target_arch = "arm", actkern_asm))]
+    &neon_arm::F32_SOFTMAX_SUM_NEON_RR2_P5_ASM_X4,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
+    &neon::F32_SOFTMAX_SUM_NEON_RR2_P5_X8,
+    &scalar::F32_SOFTMAX_SUM_SCALAR_RR2_P5_X2,
+]);
+
+pub static F32_SOFTMAX_TERMS: Table = Table::new(&[
+    #[cfg(all(target_arch = "wasm32", target_feature = "relaxed-simd"))]
+    &wasmrelaxedsimd::F32_SOFTMAX_TERMS_WASMRELAXEDSIMD_RR2_P5_X8,
+    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
+    &wasmsimd::F32_SOFTMAX_TERMS_WASMSIMD_RR2_P5_X8,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx512f::F32_SOFTMAX_TERMS_AVX512F_RR1_P5_X64,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx2::F32_SOFTMAX_TERMS_AVX2_RR1_P5_X40,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx::F32_SOFTMAX_TERMS_AVX_RR2_P5_X16,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &sse2::F32_SOFTMAX_TERMS_SSE2_RR2_P5_X8,
+    #[cfg(all(target_arch = "riscv64", actkern_asm))]
+    &rvv_riscv64::F32_SOFTMAX_TERMS_RVV_RR1_P5_ASM_X2V,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
+    &sve_aarch64::F32_SOFTMAX_TERMS_SVE_RR1_P5_ASM_X2V,
+    #[cfg(all(target_arch = "arm", actkern_asm))]
+    &neonfma_arm::F32_SOFTMAX_TERMS_NEONFMA_RR1_P5_ASM_X4,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
+    &neonfma::F32_SOFTMAX_TERMS_NEONFMA_RR1_P5_X8,
+    #[cfg(all(target_arch = "arm", actkern_asm))]
+    &neon_arm::F32_SOFTMAX_TERMS_NEON_RR2_P5_ASM_X4,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
+    &neon::F32_SOFTMAX_TERMS_NEON_RR2_P5_X8,
+    &scalar::F32_SOFTMAX_TERMS_SCALAR_RR2_P5_X2,
+]);
+
 pub static U8_LUT: Table = Table::new(&[
     #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
     &bytes_wasmsimd::U8_LUT_WASMSIMD_X32,
@@ -3807,6 +4133,28 @@ pub static TABLES: &[&Table] = &[
     &F16_THRESHOLDED_RELU,
     #[cfg(actkern_half)]
     &BF16_THRESHOLDED_RELU,
+    &F32_SOFTMAX_FINISH,
+    &F32_SOFTMAX_LOG,
+    &F32_SOFTMAX_LOGITS,
+    &F32_SOFTMAX_MAX,
+    #[cfg(actkern_half)]
+    &F16_SOFTMAX_NARROW_FINISH,
+    #[cfg(actkern_half)]
+    &BF16_SOFTMAX_NARROW_FINISH,
+    #[cfg(actkern_half)]
+    &F16_SOFTMAX_NARROW_LOG,
+    #[cfg(actkern_half)]
+    &BF16_SOFTMAX_NARROW_LOG,
+    #[cfg(actkern_half)]
+    &F16_SOFTMAX_NARROW_MAX,
+    #[cfg(actkern_half)]
+    &BF16_SOFTMAX_NARROW_MAX,
+    #[cfg(actkern_half)]
+    &F16_SOFTMAX_NARROW_SUM,
+    #[cfg(actkern_half)]
+    &BF16_SOFTMAX_NARROW_SUM,
+    &F32_SOFTMAX_SUM,
+    &F32_SOFTMAX_TERMS,
     &U8_LUT,
     &U8_CLAMP,
     &U8_RELU,

@@ -60,6 +60,14 @@ mod kernels {
                 KernelInfo::new(names, $kinds, (Isa::$isa, $unroll), $accuracy, ($kernel, $assembly))
             };
         };
+        ($row:ident: folding $kernel:ident, $op:expr, $variant:expr, $kinds:expr, ($isa:ident, $unroll:expr), $accuracy:expr, $assembly:expr) => {
+            // SAFETY: likewise.
+            pub static $row: KernelInfo = unsafe {
+                let names = (stringify!($kernel), $op, $variant);
+                let run: rt::Entry = |len, x, y, params, second| _ = $kernel(len, x, y, params, second);
+                KernelInfo::new(names, $kinds, (Isa::$isa, $unroll), $accuracy, (run, $assembly)).folding($kernel)
+            };
+        };
     }
 
     pub mod scalar {

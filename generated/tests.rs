@@ -200,6 +200,28 @@
         "f16_soft_shrink_scalar_x2",
         #[cfg(actkern_half)]
         "bf16_soft_shrink_scalar_x2",
+        "f32_softmax_finish_scalar_x2",
+        "f32_softmax_log_scalar_x2",
+        "f32_softmax_logits_scalar_x2",
+        "f32_softmax_max_scalar_x2",
+        #[cfg(actkern_half)]
+        "f16_softmax_narrow_finish_scalar_rr1_p3_x2",
+        #[cfg(actkern_half)]
+        "bf16_softmax_narrow_finish_scalar_rr1_p3_x2",
+        #[cfg(actkern_half)]
+        "f16_softmax_narrow_log_scalar_x2",
+        #[cfg(actkern_half)]
+        "bf16_softmax_narrow_log_scalar_x2",
+        #[cfg(actkern_half)]
+        "f16_softmax_narrow_max_scalar_x2",
+        #[cfg(actkern_half)]
+        "bf16_softmax_narrow_max_scalar_x2",
+        #[cfg(actkern_half)]
+        "f16_softmax_narrow_sum_scalar_rr1_p3_x2",
+        #[cfg(actkern_half)]
+        "bf16_softmax_narrow_sum_scalar_rr1_p3_x2",
+        "f32_softmax_sum_scalar_rr2_p5_x2",
+        "f32_softmax_terms_scalar_rr2_p5_x2",
         "f32_softplus_scalar_rr2_p6_log9_x2",
         #[cfg(actkern_half)]
         "f16_softplus_scalar_rr1_p3_log5_x2",
@@ -430,6 +452,28 @@
         "f16_soft_shrink_neon_asm_x4",
         #[cfg(actkern_half)]
         "bf16_soft_shrink_neon_asm_x4",
+        "f32_softmax_finish_neon_asm_x4",
+        "f32_softmax_log_neon_asm_x4",
+        "f32_softmax_logits_neon_asm_x4",
+        "f32_softmax_max_neon_asm_x4",
+        #[cfg(actkern_half)]
+        "f16_softmax_narrow_finish_neon_rr1_p3_asm_x4",
+        #[cfg(actkern_half)]
+        "bf16_softmax_narrow_finish_neon_rr1_p3_asm_x4",
+        #[cfg(actkern_half)]
+        "f16_softmax_narrow_log_neon_asm_x4",
+        #[cfg(actkern_half)]
+        "bf16_softmax_narrow_log_neon_asm_x4",
+        #[cfg(actkern_half)]
+        "f16_softmax_narrow_max_neon_asm_x4",
+        #[cfg(actkern_half)]
+        "bf16_softmax_narrow_max_neon_asm_x4",
+        #[cfg(actkern_half)]
+        "f16_softmax_narrow_sum_neon_rr1_p3_asm_x4",
+        #[cfg(actkern_half)]
+        "bf16_softmax_narrow_sum_neon_rr1_p3_asm_x4",
+        "f32_softmax_sum_neon_rr2_p5_asm_x4",
+        "f32_softmax_terms_neon_rr2_p5_asm_x4",
         "f32_softplus_neon_rr2_p6_log9_asm_x4",
         #[cfg(actkern_half)]
         "f16_softplus_neon_rr1_p3_log5_asm_x4",
@@ -655,6 +699,28 @@
         "f16_soft_shrink_neon_x8",
         #[cfg(actkern_half)]
         "bf16_soft_shrink_neon_x8",
+        "f32_softmax_finish_neon_x8",
+        "f32_softmax_log_neon_x8",
+        "f32_softmax_logits_neon_x8",
+        "f32_softmax_max_neon_x8",
+        #[cfg(actkern_half)]
+        "f16_softmax_narrow_finish_neon_rr1_p3_x8",
+        #[cfg(actkern_half)]
+        "bf16_softmax_narrow_finish_neon_rr1_p3_x8",
+        #[cfg(actkern_half)]
+        "f16_softmax_narrow_log_neon_x8",
+        #[cfg(actkern_half)]
+        "bf16_softmax_narrow_log_neon_x8",
+        #[cfg(actkern_half)]
+        "f16_softmax_narrow_max_neon_x8",
+        #[cfg(actkern_half)]
+        "bf16_softmax_narrow_max_neon_x8",
+        #[cfg(actkern_half)]
+        "f16_softmax_narrow_sum_neon_rr1_p3_x8",
+        #[cfg(actkern_half)]
+        "bf16_softmax_narrow_sum_neon_rr1_p3_x8",
+        "f32_softmax_sum_neon_rr2_p5_x8",
+        "f32_softmax_terms_neon_rr2_p5_x8",
         "f32_softplus_neon_rr2_p6_log9_x8",
         #[cfg(actkern_half)]
         "f16_softplus_neon_rr1_p3_log5_x8",
@@ -691,6 +757,8 @@
     &[
         "f32_elu_neonfma_rr1_p6_asm_x8",
         "f32_elu_neonfma_rr1_lut16_p3_asm_x8",
+        "f32_softmax_logits_neonfma_asm_x8",
+        "f32_softmax_terms_neonfma_rr1_p5_asm_x8",
     ],
     #[cfg(all(target_arch = "arm", actkern_asm))]
     &[
@@ -853,6 +921,22 @@
         "bf16_silu_bias_neonfma_rr2_p6_asm_x4",
         #[cfg(actkern_half)]
         "f16_soft_shrink_neonfma_asm_x4",
+        "f32_softmax_logits_neonfma_asm_x8",
+        #[cfg(actkern_half)]
+        "f16_softmax_narrow_finish_neonfma_rr1_p3_asm_x4",
+        #[cfg(actkern_half)]
+        "bf16_softmax_narrow_finish_neonfma_rr1_p3_asm_x4",
+        #[cfg(actkern_half)]
+        "f16_softmax_narrow_log_neonfma_asm_x4",
+        #[cfg(actkern_half)]
+        "f16_softmax_narrow_max_neonfma_asm_x4",
+        #[cfg(actkern_half)]
+        "f16_softmax_narrow_sum_neonfma_rr1_p3_asm_x4",
+        #[cfg(actkern_half)]
+        "bf16_softmax_narrow_sum_neonfma_rr1_p3_asm_x4",
+        "f32_softmax_sum_neonfma_rr1_p5_asm_x4",
+        "f32_softmax_terms_neonfma_rr1_p5_asm_x8",
+        "f32_softmax_terms_neonfma_rr1_p5_asm_x4",
         "f32_softplus_neonfma_rr2_p6_log9_asm_x4",
         #[cfg(actkern_half)]
         "f16_softplus_neonfma_rr1_p3_log5_asm_x4",
@@ -1015,6 +1099,16 @@
         "f16_silu_bias_neonfma_rr2_p6_x8",
         #[cfg(actkern_half)]
         "bf16_silu_bias_neonfma_rr2_p6_x8",
+        #[cfg(actkern_half)]
+        "f16_softmax_narrow_finish_neonfma_rr1_p3_x8",
+        #[cfg(actkern_half)]
+        "bf16_softmax_narrow_finish_neonfma_rr1_p3_x8",
+        #[cfg(actkern_half)]
+        "f16_softmax_narrow_sum_neonfma_rr1_p3_x8",
+        #[cfg(actkern_half)]
+        "bf16_softmax_narrow_sum_neonfma_rr1_p3_x8",
+        "f32_softmax_sum_neonfma_rr1_p5_x8",
+        "f32_softmax_terms_neonfma_rr1_p5_x8",
         "f32_softplus_neonfma_rr2_p6_log9_x8",
         #[cfg(actkern_half)]
         "f16_softplus_neonfma_rr1_p3_log5_x8",
@@ -1260,6 +1354,28 @@
         "f16_soft_shrink_sve_asm_x2v",
         #[cfg(actkern_half)]
         "bf16_soft_shrink_sve_asm_x2v",
+        "f32_softmax_finish_sve_asm_x2v",
+        "f32_softmax_log_sve_asm_x2v",
+        "f32_softmax_logits_sve_asm_x2v",
+        "f32_softmax_max_sve_asm_x2v",
+        #[cfg(actkern_half)]
+        "f16_softmax_narrow_finish_sve_rr1_p3_asm_x2v",
+        #[cfg(actkern_half)]
+        "bf16_softmax_narrow_finish_sve_rr1_p3_asm_x2v",
+        #[cfg(actkern_half)]
+        "f16_softmax_narrow_log_sve_asm_x2v",
+        #[cfg(actkern_half)]
+        "bf16_softmax_narrow_log_sve_asm_x2v",
+        #[cfg(actkern_half)]
+        "f16_softmax_narrow_max_sve_asm_x2v",
+        #[cfg(actkern_half)]
+        "bf16_softmax_narrow_max_sve_asm_x2v",
+        #[cfg(actkern_half)]
+        "f16_softmax_narrow_sum_sve_rr1_p3_asm_x2v",
+        #[cfg(actkern_half)]
+        "bf16_softmax_narrow_sum_sve_rr1_p3_asm_x2v",
+        "f32_softmax_sum_sve_rr1_p5_asm_x2v",
+        "f32_softmax_terms_sve_rr1_p5_asm_x2v",
         "f32_softplus_sve_rr2_p6_log9_asm_x2v",
         #[cfg(actkern_half)]
         "f16_softplus_sve_rr1_p3_log5_asm_x2v",
@@ -1483,6 +1599,28 @@
         "f16_soft_shrink_rvv_asm_x2v",
         #[cfg(actkern_half)]
         "bf16_soft_shrink_rvv_asm_x2v",
+        "f32_softmax_finish_rvv_asm_x2v",
+        "f32_softmax_log_rvv_asm_x2v",
+        "f32_softmax_logits_rvv_asm_x2v",
+        "f32_softmax_max_rvv_asm_x2v",
+        #[cfg(actkern_half)]
+        "f16_softmax_narrow_finish_rvv_rr1_p3_asm_x2v",
+        #[cfg(actkern_half)]
+        "bf16_softmax_narrow_finish_rvv_rr1_p3_asm_x2v",
+        #[cfg(actkern_half)]
+        "f16_softmax_narrow_log_rvv_asm_x2v",
+        #[cfg(actkern_half)]
+        "bf16_softmax_narrow_log_rvv_asm_x2v",
+        #[cfg(actkern_half)]
+        "f16_softmax_narrow_max_rvv_asm_x2v",
+        #[cfg(actkern_half)]
+        "bf16_softmax_narrow_max_rvv_asm_x2v",
+        #[cfg(actkern_half)]
+        "f16_softmax_narrow_sum_rvv_rr1_p3_asm_x2v",
+        #[cfg(actkern_half)]
+        "bf16_softmax_narrow_sum_rvv_rr1_p3_asm_x2v",
+        "f32_softmax_sum_rvv_rr1_p5_asm_x2v",
+        "f32_softmax_terms_rvv_rr1_p5_asm_x2v",
         "f32_softplus_rvv_rr2_p6_log9_asm_x2v",
         #[cfg(actkern_half)]
         "f16_softplus_rvv_rr1_p3_log5_asm_x2v",
@@ -1721,6 +1859,28 @@
         "f16_soft_shrink_sse2_x8",
         #[cfg(actkern_half)]
         "bf16_soft_shrink_sse2_x8",
+        "f32_softmax_finish_sse2_x8",
+        "f32_softmax_log_sse2_x8",
+        "f32_softmax_logits_sse2_x8",
+        "f32_softmax_max_sse2_x8",
+        #[cfg(actkern_half)]
+        "f16_softmax_narrow_finish_sse2_rr1_p3_x8",
+        #[cfg(actkern_half)]
+        "bf16_softmax_narrow_finish_sse2_rr1_p3_x8",
+        #[cfg(actkern_half)]
+        "f16_softmax_narrow_log_sse2_x8",
+        #[cfg(actkern_half)]
+        "bf16_softmax_narrow_log_sse2_x8",
+        #[cfg(actkern_half)]
+        "f16_softmax_narrow_max_sse2_x8",
+        #[cfg(actkern_half)]
+        "bf16_softmax_narrow_max_sse2_x8",
+        #[cfg(actkern_half)]
+        "f16_softmax_narrow_sum_sse2_rr1_p3_x8",
+        #[cfg(actkern_half)]
+        "bf16_softmax_narrow_sum_sse2_rr1_p3_x8",
+        "f32_softmax_sum_sse2_rr2_p5_x8",
+        "f32_softmax_terms_sse2_rr2_p5_x8",
         "f32_softplus_sse2_rr2_p6_log9_x8",
         #[cfg(actkern_half)]
         "f16_softplus_sse2_rr1_p3_log5_x8",
@@ -1827,6 +1987,12 @@
         "f32_silu_bias_avx_rr2_p6_x16",
         "f32_silu_bias_fast_avx_rr1_p4_clamp_x16",
         "f32_soft_shrink_avx_x16",
+        "f32_softmax_finish_avx_x16",
+        "f32_softmax_log_avx_x16",
+        "f32_softmax_logits_avx_x16",
+        "f32_softmax_max_avx_x16",
+        "f32_softmax_sum_avx_rr2_p5_x16",
+        "f32_softmax_terms_avx_rr2_p5_x16",
         "f32_softplus_avx_rr2_p6_log9_x16",
         "f32_softsign_avx_x16",
         "f32_swish_avx_rr2_p6_x16",
@@ -2024,6 +2190,24 @@
         "f16_soft_shrink_avx2_x32",
         #[cfg(actkern_half)]
         "bf16_soft_shrink_avx2_x32",
+        #[cfg(actkern_half)]
+        "f16_softmax_narrow_finish_avx2_rr1_p3_x32",
+        #[cfg(actkern_half)]
+        "bf16_softmax_narrow_finish_avx2_rr1_p3_x32",
+        #[cfg(actkern_half)]
+        "f16_softmax_narrow_log_avx2_x32",
+        #[cfg(actkern_half)]
+        "bf16_softmax_narrow_log_avx2_x32",
+        #[cfg(actkern_half)]
+        "f16_softmax_narrow_max_avx2_x32",
+        #[cfg(actkern_half)]
+        "bf16_softmax_narrow_max_avx2_x32",
+        #[cfg(actkern_half)]
+        "f16_softmax_narrow_sum_avx2_rr1_p3_x32",
+        #[cfg(actkern_half)]
+        "bf16_softmax_narrow_sum_avx2_rr1_p3_x32",
+        "f32_softmax_sum_avx2_rr1_p5_x40",
+        "f32_softmax_terms_avx2_rr1_p5_x40",
         "f32_softplus_avx2_rr2_p6_log9_x32",
         #[cfg(actkern_half)]
         "f16_softplus_avx2_rr1_p3_log5_x32",
@@ -2060,6 +2244,8 @@
         "f32_elu_avx2_rr1_lut8_p4_perm_asm_x32",
         "f32_elu_avx2_rr1_lut16_p3_gather_asm_x16",
         "f32_leaky_relu_avx2_asm_x32",
+        "f32_softmax_logits_avx2_asm_x32",
+        "f32_softmax_terms_avx2_rr1_p5_asm_x32",
     ],
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &[
@@ -2255,6 +2441,28 @@
         "f16_soft_shrink_avx512f_x64",
         #[cfg(actkern_half)]
         "bf16_soft_shrink_avx512f_x64",
+        "f32_softmax_finish_avx512f_x64",
+        "f32_softmax_log_avx512f_x64",
+        "f32_softmax_logits_avx512f_x64",
+        "f32_softmax_max_avx512f_x64",
+        #[cfg(actkern_half)]
+        "f16_softmax_narrow_finish_avx512f_rr1_p3_x64",
+        #[cfg(actkern_half)]
+        "bf16_softmax_narrow_finish_avx512f_rr1_p3_x64",
+        #[cfg(actkern_half)]
+        "f16_softmax_narrow_log_avx512f_x64",
+        #[cfg(actkern_half)]
+        "bf16_softmax_narrow_log_avx512f_x64",
+        #[cfg(actkern_half)]
+        "f16_softmax_narrow_max_avx512f_x64",
+        #[cfg(actkern_half)]
+        "bf16_softmax_narrow_max_avx512f_x64",
+        #[cfg(actkern_half)]
+        "f16_softmax_narrow_sum_avx512f_rr1_p3_x64",
+        #[cfg(actkern_half)]
+        "bf16_softmax_narrow_sum_avx512f_rr1_p3_x64",
+        "f32_softmax_sum_avx512f_rr1_p5_x64",
+        "f32_softmax_terms_avx512f_rr1_p5_x64",
         "f32_softplus_avx512f_rr2_p6_log9_x64",
         #[cfg(actkern_half)]
         "f16_softplus_avx512f_rr1_p3_log5_x64",
@@ -2507,6 +2715,28 @@
         "f16_soft_shrink_wasmsimd_x8",
         #[cfg(actkern_half)]
         "bf16_soft_shrink_wasmsimd_x8",
+        "f32_softmax_finish_wasmsimd_x8",
+        "f32_softmax_log_wasmsimd_x8",
+        "f32_softmax_logits_wasmsimd_x8",
+        "f32_softmax_max_wasmsimd_x8",
+        #[cfg(actkern_half)]
+        "f16_softmax_narrow_finish_wasmsimd_rr1_p3_x8",
+        #[cfg(actkern_half)]
+        "bf16_softmax_narrow_finish_wasmsimd_rr1_p3_x8",
+        #[cfg(actkern_half)]
+        "f16_softmax_narrow_log_wasmsimd_x8",
+        #[cfg(actkern_half)]
+        "bf16_softmax_narrow_log_wasmsimd_x8",
+        #[cfg(actkern_half)]
+        "f16_softmax_narrow_max_wasmsimd_x8",
+        #[cfg(actkern_half)]
+        "bf16_softmax_narrow_max_wasmsimd_x8",
+        #[cfg(actkern_half)]
+        "f16_softmax_narrow_sum_wasmsimd_rr1_p3_x8",
+        #[cfg(actkern_half)]
+        "bf16_softmax_narrow_sum_wasmsimd_rr1_p3_x8",
+        "f32_softmax_sum_wasmsimd_rr2_p5_x8",
+        "f32_softmax_terms_wasmsimd_rr2_p5_x8",
         "f32_softplus_wasmsimd_rr2_p6_log9_x8",
         #[cfg(actkern_half)]
         "f16_softplus_wasmsimd_rr1_p3_log5_x8",
@@ -2579,6 +2809,8 @@
         "f32_silu_gated_fast_wasmrelaxedsimd_rr1_p4_clamp_x8",
         "f32_silu_bias_wasmrelaxedsimd_rr2_p6_x8",
         "f32_silu_bias_fast_wasmrelaxedsimd_rr1_p4_clamp_x8",
+        "f32_softmax_sum_wasmrelaxedsimd_rr2_p5_x8",
+        "f32_softmax_terms_wasmrelaxedsimd_rr2_p5_x8",
         "f32_softplus_wasmrelaxedsimd_rr2_p6_log9_x8",
         "f32_swish_wasmrelaxedsimd_rr2_p6_x8",
         "f32_tanh_wasmrelaxedsimd_rr2_p5_x8",

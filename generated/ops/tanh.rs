@@ -8,8 +8,8 @@
 ///
 /// | Error bound in ULP | with FMA | without |
 /// |---|---|---|
-/// | f32 | 2.65 | 2.75 |
-/// | f32, fast tier | 4.75 | 2.75 |
+/// | f32 | 2.65 | 2.77 |
+/// | f32, fast tier | 4.75 | 2.77 |
 /// | f16 | 0.57 | 0.57 |
 /// | bf16 | 0.52 | 0.52 |
 #[derive(Clone, Copy, Debug, PartialEq)]

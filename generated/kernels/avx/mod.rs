@@ -57,11 +57,14 @@ macro_rules! run {
     };
 }
 
+include!("_fold.rs");
+
 /// Moves one vector at element `at`. The `up_to` forms touch at most `count` elements, which is not 0.
 mod f32_memory {
     use super::*;
 
     type Raw = __m256;
+    pub(super) const LOADS_MASKED: bool = false;
 
     #[inline]
     #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx")]
@@ -249,6 +252,36 @@ mod soft_shrink_kernels {
     include!("soft_shrink.rs");
 }
 
+pub use softmax_finish_kernels::*;
+mod softmax_finish_kernels {
+    include!("softmax_finish.rs");
+}
+
+pub use softmax_log_kernels::*;
+mod softmax_log_kernels {
+    include!("softmax_log.rs");
+}
+
+pub use softmax_logits_kernels::*;
+mod softmax_logits_kernels {
+    include!("softmax_logits.rs");
+}
+
+pub use softmax_max_kernels::*;
+mod softmax_max_kernels {
+    include!("softmax_max.rs");
+}
+
+pub use softmax_sum_kernels::*;
+mod softmax_sum_kernels {
+    include!("softmax_sum.rs");
+}
+
+pub use softmax_terms_kernels::*;
+mod softmax_terms_kernels {
+    include!("softmax_terms.rs");
+}
+
 pub use softplus_kernels::*;
 mod softplus_kernels {
     include!("softplus.rs");
@@ -332,6 +365,12 @@ pub static KERNELS: &[&KernelInfo] = &[
     &F32_SILU_BIAS_AVX_RR2_P6_X16,
     &F32_SILU_BIAS_FAST_AVX_RR1_P4_CLAMP_X16,
     &F32_SOFT_SHRINK_AVX_X16,
+    &F32_SOFTMAX_FINISH_AVX_X16,
+    &F32_SOFTMAX_LOG_AVX_X16,
+    &F32_SOFTMAX_LOGITS_AVX_X16,
+    &F32_SOFTMAX_MAX_AVX_X16,
+    &F32_SOFTMAX_SUM_AVX_RR2_P5_X16,
+    &F32_SOFTMAX_TERMS_AVX_RR2_P5_X16,
     &F32_SOFTPLUS_AVX_RR2_P6_LOG9_X16,
     &F32_SOFTSIGN_AVX_X16,
     &F32_SWISH_AVX_RR2_P6_X16,

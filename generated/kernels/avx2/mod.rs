@@ -72,12 +72,15 @@ macro_rules! run {
     };
 }
 
+include!("_fold.rs");
+
 /// Moves one vector at element `at`. The `up_to` forms touch at most `count` elements, which is not 0.
 #[cfg(actkern_half)]
 mod bf16_memory {
     use super::*;
 
     type Raw = __m128i;
+    pub(super) const LOADS_MASKED: bool = false;
 
     #[inline]
     #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
@@ -195,6 +198,7 @@ mod bf16_ties_away_memory {
     use super::*;
 
     type Raw = __m128i;
+    pub(super) const LOADS_MASKED: bool = false;
 
     #[inline]
     #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
@@ -306,6 +310,7 @@ mod f16_memory {
     use super::*;
 
     type Raw = __m128i;
+    pub(super) const LOADS_MASKED: bool = false;
 
     #[inline]
     #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
@@ -399,6 +404,7 @@ mod f32_memory {
     use super::*;
 
     type Raw = __m256;
+    pub(super) const LOADS_MASKED: bool = false;
 
     #[inline]
     #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
@@ -621,6 +627,36 @@ mod soft_shrink_kernels {
     include!("soft_shrink.rs");
 }
 
+pub use softmax_narrow_finish_kernels::*;
+mod softmax_narrow_finish_kernels {
+    include!("softmax_narrow_finish.rs");
+}
+
+pub use softmax_narrow_log_kernels::*;
+mod softmax_narrow_log_kernels {
+    include!("softmax_narrow_log.rs");
+}
+
+pub use softmax_narrow_max_kernels::*;
+mod softmax_narrow_max_kernels {
+    include!("softmax_narrow_max.rs");
+}
+
+pub use softmax_narrow_sum_kernels::*;
+mod softmax_narrow_sum_kernels {
+    include!("softmax_narrow_sum.rs");
+}
+
+pub use softmax_sum_kernels::*;
+mod softmax_sum_kernels {
+    include!("softmax_sum.rs");
+}
+
+pub use softmax_terms_kernels::*;
+mod softmax_terms_kernels {
+    include!("softmax_terms.rs");
+}
+
 pub use softplus_kernels::*;
 mod softplus_kernels {
     include!("softplus.rs");
@@ -839,6 +875,24 @@ pub static KERNELS: &[&KernelInfo] = &[
     &F16_SOFT_SHRINK_AVX2_X32,
     #[cfg(actkern_half)]
     &BF16_SOFT_SHRINK_AVX2_X32,
+    #[cfg(actkern_half)]
+    &F16_SOFTMAX_NARROW_FINISH_AVX2_RR1_P3_X32,
+    #[cfg(actkern_half)]
+    &BF16_SOFTMAX_NARROW_FINISH_AVX2_RR1_P3_X32,
+    #[cfg(actkern_half)]
+    &F16_SOFTMAX_NARROW_LOG_AVX2_X32,
+    #[cfg(actkern_half)]
+    &BF16_SOFTMAX_NARROW_LOG_AVX2_X32,
+    #[cfg(actkern_half)]
+    &F16_SOFTMAX_NARROW_MAX_AVX2_X32,
+    #[cfg(actkern_half)]
+    &BF16_SOFTMAX_NARROW_MAX_AVX2_X32,
+    #[cfg(actkern_half)]
+    &F16_SOFTMAX_NARROW_SUM_AVX2_RR1_P3_X32,
+    #[cfg(actkern_half)]
+    &BF16_SOFTMAX_NARROW_SUM_AVX2_RR1_P3_X32,
+    &F32_SOFTMAX_SUM_AVX2_RR1_P5_X40,
+    &F32_SOFTMAX_TERMS_AVX2_RR1_P5_X40,
     &F32_SOFTPLUS_AVX2_RR2_P6_LOG9_X32,
     #[cfg(actkern_half)]
     &F16_SOFTPLUS_AVX2_RR1_P3_LOG5_X32,

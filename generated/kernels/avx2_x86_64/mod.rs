@@ -20,6 +20,30 @@ macro_rules! routine {
             unsafe { rt::run_padded::<$element, [$element; 8]>($name::routine, len, x, y, params, second) }
         }
     };
+    ($name:ident, $element:ty, $has_second:literal, $fold:ident, $stores:literal) => {
+        // The row has the routine under the usual type too, which ignores the return register.
+        #[allow(clashing_extern_declarations)]
+        mod $name {
+            use super::*;
+
+            unsafe extern "sysv64" {
+                #[link_name = concat!("actkern_0_1_0_", stringify!($name))]
+                pub(super) fn routine(len: usize, x: In, y: Out, params: &Params, second: In);
+                #[link_name = concat!("actkern_0_1_0_", stringify!($name))]
+                pub(super) fn fold_bits(len: usize, x: In, y: Out, params: &Params, second: In) -> u32;
+            }
+        }
+
+        unsafe fn $name(len: usize, x: In, y: Out, params: &Params, second: In) -> f32 {
+            let y = if $stores { y } else { ::core::ptr::null_mut() };
+            let second = if $has_second { second } else { ::core::ptr::null() };
+            // SAFETY: the routine's vectors hold 8 elements, and the caller vouches for the rest.
+            unsafe {
+                let routine = |len, x, y, second| f32::from_bits($name::fold_bits(len, x, y, params, second));
+                rt::fold_padded::<$element, 8>(rt::Fold::$fold, routine, (len, x, y, second))
+            }
+        }
+    };
 }
 
 routine!(f32_elu_avx2_rr1_p6_asm_x32, f32, false);
@@ -34,9 +58,17 @@ row!(F32_ELU_AVX2_RR1_LUT16_P3_GATHER_ASM_X16: f32_elu_avx2_rr1_lut16_p3_gather_
 routine!(f32_leaky_relu_avx2_asm_x32, f32, false);
 row!(F32_LEAKY_RELU_AVX2_ASM_X32: f32_leaky_relu_avx2_asm_x32, "leaky_relu", "", (F32, Accurate, Plain), (Avx2, 32), (0.5, true), Some(f32_leaky_relu_avx2_asm_x32::routine));
 
+routine!(f32_softmax_logits_avx2_asm_x32, f32, true, Max, true);
+row!(F32_SOFTMAX_LOGITS_AVX2_ASM_X32: folding f32_softmax_logits_avx2_asm_x32, "softmax_logits", "", (F32, Accurate, Pass), (Avx2, 32), (0.0, true), Some(f32_softmax_logits_avx2_asm_x32::routine));
+
+routine!(f32_softmax_terms_avx2_rr1_p5_asm_x32, f32, false, Sum, true);
+row!(F32_SOFTMAX_TERMS_AVX2_RR1_P5_ASM_X32: folding f32_softmax_terms_avx2_rr1_p5_asm_x32, "softmax_terms", "rr1_p5", (F32, Accurate, Pass), (Avx2, 32), (7.0, true), Some(f32_softmax_terms_avx2_rr1_p5_asm_x32::routine));
+
 pub static KERNELS: &[&KernelInfo] = &[
     &F32_ELU_AVX2_RR1_P6_ASM_X32,
     &F32_ELU_AVX2_RR1_LUT8_P4_PERM_ASM_X32,
     &F32_ELU_AVX2_RR1_LUT16_P3_GATHER_ASM_X16,
     &F32_LEAKY_RELU_AVX2_ASM_X32,
+    &F32_SOFTMAX_LOGITS_AVX2_ASM_X32,
+    &F32_SOFTMAX_TERMS_AVX2_RR1_P5_ASM_X32,
 ];

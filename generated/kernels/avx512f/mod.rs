@@ -56,12 +56,15 @@ macro_rules! run {
     };
 }
 
+include!("_fold.rs");
+
 /// Moves one vector at element `at`. The `up_to` forms touch at most `count` elements, which is not 0.
 #[cfg(actkern_half)]
 mod bf16_memory {
     use super::*;
 
     type Raw = __m256i;
+    pub(super) const LOADS_MASKED: bool = false;
 
     #[inline]
     #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
@@ -127,6 +130,7 @@ mod bf16_ties_away_memory {
     use super::*;
 
     type Raw = __m256i;
+    pub(super) const LOADS_MASKED: bool = false;
 
     #[inline]
     #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
@@ -189,6 +193,7 @@ mod f16_memory {
     use super::*;
 
     type Raw = __m256i;
+    pub(super) const LOADS_MASKED: bool = false;
 
     #[inline]
     #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
@@ -249,6 +254,7 @@ mod f32_memory {
     use super::*;
 
     type Raw = __m512;
+    pub(super) const LOADS_MASKED: bool = true;
 
     #[inline]
     #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
@@ -432,6 +438,56 @@ mod silu_kernels {
 pub use soft_shrink_kernels::*;
 mod soft_shrink_kernels {
     include!("soft_shrink.rs");
+}
+
+pub use softmax_finish_kernels::*;
+mod softmax_finish_kernels {
+    include!("softmax_finish.rs");
+}
+
+pub use softmax_log_kernels::*;
+mod softmax_log_kernels {
+    include!("softmax_log.rs");
+}
+
+pub use softmax_logits_kernels::*;
+mod softmax_logits_kernels {
+    include!("softmax_logits.rs");
+}
+
+pub use softmax_max_kernels::*;
+mod softmax_max_kernels {
+    include!("softmax_max.rs");
+}
+
+pub use softmax_narrow_finish_kernels::*;
+mod softmax_narrow_finish_kernels {
+    include!("softmax_narrow_finish.rs");
+}
+
+pub use softmax_narrow_log_kernels::*;
+mod softmax_narrow_log_kernels {
+    include!("softmax_narrow_log.rs");
+}
+
+pub use softmax_narrow_max_kernels::*;
+mod softmax_narrow_max_kernels {
+    include!("softmax_narrow_max.rs");
+}
+
+pub use softmax_narrow_sum_kernels::*;
+mod softmax_narrow_sum_kernels {
+    include!("softmax_narrow_sum.rs");
+}
+
+pub use softmax_sum_kernels::*;
+mod softmax_sum_kernels {
+    include!("softmax_sum.rs");
+}
+
+pub use softmax_terms_kernels::*;
+mod softmax_terms_kernels {
+    include!("softmax_terms.rs");
 }
 
 pub use softplus_kernels::*;
@@ -657,6 +713,28 @@ pub static KERNELS: &[&KernelInfo] = &[
     &F16_SOFT_SHRINK_AVX512F_X64,
     #[cfg(actkern_half)]
     &BF16_SOFT_SHRINK_AVX512F_X64,
+    &F32_SOFTMAX_FINISH_AVX512F_X64,
+    &F32_SOFTMAX_LOG_AVX512F_X64,
+    &F32_SOFTMAX_LOGITS_AVX512F_X64,
+    &F32_SOFTMAX_MAX_AVX512F_X64,
+    #[cfg(actkern_half)]
+    &F16_SOFTMAX_NARROW_FINISH_AVX512F_RR1_P3_X64,
+    #[cfg(actkern_half)]
+    &BF16_SOFTMAX_NARROW_FINISH_AVX512F_RR1_P3_X64,
+    #[cfg(actkern_half)]
+    &F16_SOFTMAX_NARROW_LOG_AVX512F_X64,
+    #[cfg(actkern_half)]
+    &BF16_SOFTMAX_NARROW_LOG_AVX512F_X64,
+    #[cfg(actkern_half)]
+    &F16_SOFTMAX_NARROW_MAX_AVX512F_X64,
+    #[cfg(actkern_half)]
+    &BF16_SOFTMAX_NARROW_MAX_AVX512F_X64,
+    #[cfg(actkern_half)]
+    &F16_SOFTMAX_NARROW_SUM_AVX512F_RR1_P3_X64,
+    #[cfg(actkern_half)]
+    &BF16_SOFTMAX_NARROW_SUM_AVX512F_RR1_P3_X64,
+    &F32_SOFTMAX_SUM_AVX512F_RR1_P5_X64,
+    &F32_SOFTMAX_TERMS_AVX512F_RR1_P5_X64,
     &F32_SOFTPLUS_AVX512F_RR2_P6_LOG9_X64,
     #[cfg(actkern_half)]
     &F16_SOFTPLUS_AVX512F_RR1_P3_LOG5_X64,

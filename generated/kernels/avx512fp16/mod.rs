@@ -62,6 +62,7 @@ mod f16_memory {
     use super::*;
 
     type Raw = __m512i;
+    pub(super) const LOADS_MASKED: bool = true;
 
     #[inline]
     #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f,avx512bw,avx512vbmi,avx512vl,avx512dq,avx512fp16")]

@@ -20,6 +20,30 @@ macro_rules! routine {
             unsafe { rt::run_padded::<$element, [$element; 4]>($name::routine, len, x, y, params, second) }
         }
     };
+    ($name:ident, $element:ty, $has_second:literal, $fold:ident, $stores:literal) => {
+        // The row has the routine under the usual type too, which ignores the return register.
+        #[allow(clashing_extern_declarations)]
+        mod $name {
+            use super::*;
+
+            unsafe extern "C" {
+                #[link_name = concat!("actkern_0_1_0_", stringify!($name))]
+                pub(super) fn routine(len: usize, x: In, y: Out, params: &Params, second: In);
+                #[link_name = concat!("actkern_0_1_0_", stringify!($name))]
+                pub(super) fn fold_bits(len: usize, x: In, y: Out, params: &Params, second: In) -> u32;
+            }
+        }
+
+        unsafe fn $name(len: usize, x: In, y: Out, params: &Params, second: In) -> f32 {
+            let y = if $stores { y } else { ::core::ptr::null_mut() };
+            let second = if $has_second { second } else { ::core::ptr::null() };
+            // SAFETY: the routine's vectors hold 4 elements, and the caller vouches for the rest.
+            unsafe {
+                let routine = |len, x, y, second| f32::from_bits($name::fold_bits(len, x, y, params, second));
+                rt::fold_padded::<$element, 4>(rt::Fold::$fold, routine, (len, x, y, second))
+            }
+        }
+    };
 }
 
 routine!(f32_leaky_relu_neon_asm_x8, f32, false);

@@ -20,6 +20,30 @@ macro_rules! routine {
             unsafe { rt::run_padded::<$element, [$element; 4]>($name::routine, len, x, y, params, second) }
         }
     };
+    ($name:ident, $element:ty, $has_second:literal, $fold:ident, $stores:literal) => {
+        // The row has the routine under the usual type too, which ignores the return register.
+        #[allow(clashing_extern_declarations)]
+        mod $name {
+            use super::*;
+
+            unsafe extern "C" {
+                #[link_name = concat!("actkern_0_1_0_", stringify!($name))]
+                pub(super) fn routine(len: usize, x: In, y: Out, params: &Params, second: In);
+                #[link_name = concat!("actkern_0_1_0_", stringify!($name))]
+                pub(super) fn fold_bits(len: usize, x: In, y: Out, params: &Params, second: In) -> u32;
+            }
+        }
+
+        unsafe fn $name(len: usize, x: In, y: Out, params: &Params, second: In) -> f32 {
+            let y = if $stores { y } else { ::core::ptr::null_mut() };
+            let second = if $has_second { second } else { ::core::ptr::null() };
+            // SAFETY: the routine's vectors hold 4 elements, and the caller vouches for the rest.
+            unsafe {
+                let routine = |len, x, y, second| f32::from_bits($name::fold_bits(len, x, y, params, second));
+                rt::fold_padded::<$element, 4>(rt::Fold::$fold, routine, (len, x, y, second))
+            }
+        }
+    };
 }
 
 routine!(f32_celu_neon_rr2_p6_asm_x4, f32, false);
@@ -528,6 +552,64 @@ routine!(bf16_soft_shrink_neon_asm_x4, u16, false);
 #[cfg(actkern_half)]
 row!(BF16_SOFT_SHRINK_NEON_ASM_X4: bf16_soft_shrink_neon_asm_x4, "soft_shrink", "", (Bf16, Accurate, Plain), (Neon, 4), (0.51, true), Some(bf16_soft_shrink_neon_asm_x4::routine));
 
+routine!(f32_softmax_finish_neon_asm_x4, f32, false);
+row!(F32_SOFTMAX_FINISH_NEON_ASM_X4: f32_softmax_finish_neon_asm_x4, "softmax_finish", "", (F32, Accurate, Pass), (Neon, 4), (0.5, true), Some(f32_softmax_finish_neon_asm_x4::routine));
+
+routine!(f32_softmax_log_neon_asm_x4, f32, false);
+row!(F32_SOFTMAX_LOG_NEON_ASM_X4: f32_softmax_log_neon_asm_x4, "softmax_log", "", (F32, Accurate, Pass), (Neon, 4), (0.5, true), Some(f32_softmax_log_neon_asm_x4::routine));
+
+routine!(f32_softmax_logits_neon_asm_x4, f32, true, Max, true);
+row!(F32_SOFTMAX_LOGITS_NEON_ASM_X4: folding f32_softmax_logits_neon_asm_x4, "softmax_logits", "", (F32, Accurate, Pass), (Neon, 4), (0.0, true), Some(f32_softmax_logits_neon_asm_x4::routine));
+
+routine!(f32_softmax_max_neon_asm_x4, f32, false, Max, false);
+row!(F32_SOFTMAX_MAX_NEON_ASM_X4: folding f32_softmax_max_neon_asm_x4, "softmax_max", "", (F32, Accurate, Pass), (Neon, 4), (0.0, true), Some(f32_softmax_max_neon_asm_x4::routine));
+
+#[cfg(actkern_half)]
+routine!(f16_softmax_narrow_finish_neon_rr1_p3_asm_x4, u16, true);
+#[cfg(actkern_half)]
+row!(F16_SOFTMAX_NARROW_FINISH_NEON_RR1_P3_ASM_X4: f16_softmax_narrow_finish_neon_rr1_p3_asm_x4, "softmax_narrow_finish", "rr1_p3", (F16, Accurate, Pass), (Neon, 4), (0.73, true), Some(f16_softmax_narrow_finish_neon_rr1_p3_asm_x4::routine));
+
+#[cfg(actkern_half)]
+routine!(bf16_softmax_narrow_finish_neon_rr1_p3_asm_x4, u16, true);
+#[cfg(actkern_half)]
+row!(BF16_SOFTMAX_NARROW_FINISH_NEON_RR1_P3_ASM_X4: bf16_softmax_narrow_finish_neon_rr1_p3_asm_x4, "softmax_narrow_finish", "rr1_p3", (Bf16, Accurate, Pass), (Neon, 4), (0.53, true), Some(bf16_softmax_narrow_finish_neon_rr1_p3_asm_x4::routine));
+
+#[cfg(actkern_half)]
+routine!(f16_softmax_narrow_log_neon_asm_x4, u16, true);
+#[cfg(actkern_half)]
+row!(F16_SOFTMAX_NARROW_LOG_NEON_ASM_X4: f16_softmax_narrow_log_neon_asm_x4, "softmax_narrow_log", "", (F16, Accurate, Pass), (Neon, 4), (0.501, true), Some(f16_softmax_narrow_log_neon_asm_x4::routine));
+
+#[cfg(actkern_half)]
+routine!(bf16_softmax_narrow_log_neon_asm_x4, u16, true);
+#[cfg(actkern_half)]
+row!(BF16_SOFTMAX_NARROW_LOG_NEON_ASM_X4: bf16_softmax_narrow_log_neon_asm_x4, "softmax_narrow_log", "", (Bf16, Accurate, Pass), (Neon, 4), (0.501, true), Some(bf16_softmax_narrow_log_neon_asm_x4::routine));
+
+#[cfg(actkern_half)]
+routine!(f16_softmax_narrow_max_neon_asm_x4, u16, true, Max, false);
+#[cfg(actkern_half)]
+row!(F16_SOFTMAX_NARROW_MAX_NEON_ASM_X4: folding f16_softmax_narrow_max_neon_asm_x4, "softmax_narrow_max", "", (F16, Accurate, Pass), (Neon, 4), (0.0, true), Some(f16_softmax_narrow_max_neon_asm_x4::routine));
+
+#[cfg(actkern_half)]
+routine!(bf16_softmax_narrow_max_neon_asm_x4, u16, true, Max, false);
+#[cfg(actkern_half)]
+row!(BF16_SOFTMAX_NARROW_MAX_NEON_ASM_X4: folding bf16_softmax_narrow_max_neon_asm_x4, "softmax_narrow_max", "", (Bf16, Accurate, Pass), (Neon, 4), (0.0, true), Some(bf16_softmax_narrow_max_neon_asm_x4::routine));
+
+#[cfg(actkern_half)]
+routine!(f16_softmax_narrow_sum_neon_rr1_p3_asm_x4, u16, true, Sum, false);
+#[cfg(actkern_half)]
+row!(F16_SOFTMAX_NARROW_SUM_NEON_RR1_P3_ASM_X4: folding f16_softmax_narrow_sum_neon_rr1_p3_asm_x4, "softmax_narrow_sum", "rr1_p3", (F16, Accurate, Pass), (Neon, 4), (0.23, true), Some(f16_softmax_narrow_sum_neon_rr1_p3_asm_x4::routine));
+
+#[cfg(actkern_half)]
+routine!(bf16_softmax_narrow_sum_neon_rr1_p3_asm_x4, u16, true, Sum, false);
+#[cfg(actkern_half)]
+row!(BF16_SOFTMAX_NARROW_SUM_NEON_RR1_P3_ASM_X4: folding bf16_softmax_narrow_sum_neon_rr1_p3_asm_x4, "softmax_narrow_sum", "rr1_p3", (Bf16, Accurate, Pass), (Neon, 4), (0.03, true), Some(bf16_softmax_narrow_sum_neon_rr1_p3_asm_x4::routine));
+
+routine!(f32_softmax_sum_neon_rr2_p5_asm_x4, f32, false, Sum, false);
+row!(F32_SOFTMAX_SUM_NEON_RR2_P5_ASM_X4: folding f32_softmax_sum_neon_rr2_p5_asm_x4, "softmax_sum", "rr2_p5", (F32, Accurate, Pass), (Neon, 4), (7.0, true), Some(f32_softmax_sum_neon_rr2_p5_asm_x4::routine));
+
+routine!(f32_softmax_terms_neon_rr2_p5_asm_x4, f32, false, Sum, true);
+row!(F32_SOFTMAX_TERMS_NEON_RR2_P5_ASM_X4: folding f32_softmax_terms_neon_rr2_p5_asm_x4, "softmax_terms", "rr2_p5", (F32, Accurate, Pass), (Neon, 4), (7.0, true), Some(f32_softmax_terms_neon_rr2_p5_asm_x4::routine));
+
 routine!(f32_softplus_neon_rr2_p6_log9_asm_x4, f32, false);
 row!(F32_SOFTPLUS_NEON_RR2_P6_LOG9_ASM_X4: f32_softplus_neon_rr2_p6_log9_asm_x4, "softplus", "rr2_p6_log9", (F32, Accurate, Plain), (Neon, 4), (2.7, true), Some(f32_softplus_neon_rr2_p6_log9_asm_x4::routine));
 
@@ -568,10 +650,10 @@ routine!(bf16_swish_neon_rr1_p2_asm_x4, u16, false);
 row!(BF16_SWISH_NEON_RR1_P2_ASM_X4: bf16_swish_neon_rr1_p2_asm_x4, "swish", "rr1_p2", (Bf16, Accurate, Plain), (Neon, 4), (0.87, true), Some(bf16_swish_neon_rr1_p2_asm_x4::routine));
 
 routine!(f32_tanh_neon_rr2_p5_asm_x4, f32, false);
-row!(F32_TANH_NEON_RR2_P5_ASM_X4: f32_tanh_neon_rr2_p5_asm_x4, "tanh", "rr2_p5", (F32, Accurate, Plain), (Neon, 4), (2.75, true), Some(f32_tanh_neon_rr2_p5_asm_x4::routine));
+row!(F32_TANH_NEON_RR2_P5_ASM_X4: f32_tanh_neon_rr2_p5_asm_x4, "tanh", "rr2_p5", (F32, Accurate, Plain), (Neon, 4), (2.77, true), Some(f32_tanh_neon_rr2_p5_asm_x4::routine));
 
 routine!(f32_tanh_fast_neon_rr2_p5_asm_x4, f32, false);
-row!(F32_TANH_FAST_NEON_RR2_P5_ASM_X4: f32_tanh_fast_neon_rr2_p5_asm_x4, "tanh", "rr2_p5", (F32, Fast, Plain), (Neon, 4), (2.75, true), Some(f32_tanh_fast_neon_rr2_p5_asm_x4::routine));
+row!(F32_TANH_FAST_NEON_RR2_P5_ASM_X4: f32_tanh_fast_neon_rr2_p5_asm_x4, "tanh", "rr2_p5", (F32, Fast, Plain), (Neon, 4), (2.77, true), Some(f32_tanh_fast_neon_rr2_p5_asm_x4::routine));
 
 #[cfg(actkern_half)]
 routine!(f16_tanh_neon_rat5x4_asm_x4, u16, false);
@@ -802,6 +884,28 @@ pub static KERNELS: &[&KernelInfo] = &[
     &F16_SOFT_SHRINK_NEON_ASM_X4,
     #[cfg(actkern_half)]
     &BF16_SOFT_SHRINK_NEON_ASM_X4,
+    &F32_SOFTMAX_FINISH_NEON_ASM_X4,
+    &F32_SOFTMAX_LOG_NEON_ASM_X4,
+    &F32_SOFTMAX_LOGITS_NEON_ASM_X4,
+    &F32_SOFTMAX_MAX_NEON_ASM_X4,
+    #[cfg(actkern_half)]
+    &F16_SOFTMAX_NARROW_FINISH_NEON_RR1_P3_ASM_X4,
+    #[cfg(actkern_half)]
+    &BF16_SOFTMAX_NARROW_FINISH_NEON_RR1_P3_ASM_X4,
+    #[cfg(actkern_half)]
+    &F16_SOFTMAX_NARROW_LOG_NEON_ASM_X4,
+    #[cfg(actkern_half)]
+    &BF16_SOFTMAX_NARROW_LOG_NEON_ASM_X4,
+    #[cfg(actkern_half)]
+    &F16_SOFTMAX_NARROW_MAX_NEON_ASM_X4,
+    #[cfg(actkern_half)]
+    &BF16_SOFTMAX_NARROW_MAX_NEON_ASM_X4,
+    #[cfg(actkern_half)]
+    &F16_SOFTMAX_NARROW_SUM_NEON_RR1_P3_ASM_X4,
+    #[cfg(actkern_half)]
+    &BF16_SOFTMAX_NARROW_SUM_NEON_RR1_P3_ASM_X4,
+    &F32_SOFTMAX_SUM_NEON_RR2_P5_ASM_X4,
+    &F32_SOFTMAX_TERMS_NEON_RR2_P5_ASM_X4,
     &F32_SOFTPLUS_NEON_RR2_P6_LOG9_ASM_X4,
     #[cfg(actkern_half)]
     &F16_SOFTPLUS_NEON_RR1_P3_LOG5_ASM_X4,

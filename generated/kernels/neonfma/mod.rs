@@ -50,12 +50,15 @@ macro_rules! run {
     };
 }
 
+include!("_fold.rs");
+
 /// Moves one vector at element `at`. The `up_to` forms touch at most `count` elements, which is not 0.
 #[cfg(actkern_half)]
 mod bf16_memory {
     use super::*;
 
     type Raw = uint16x4_t;
+    pub(super) const LOADS_MASKED: bool = false;
 
     #[inline]
     #[target_feature(enable = "neon")]
@@ -121,6 +124,7 @@ mod bf16_ties_away_memory {
     use super::*;
 
     type Raw = uint16x4_t;
+    pub(super) const LOADS_MASKED: bool = false;
 
     #[inline]
     #[target_feature(enable = "neon")]
@@ -183,6 +187,7 @@ mod f16_memory {
     use super::*;
 
     type Raw = uint16x4_t;
+    pub(super) const LOADS_MASKED: bool = false;
 
     #[inline]
     #[target_feature(enable = "neon")]
@@ -243,6 +248,7 @@ mod f32_memory {
     use super::*;
 
     type Raw = float32x4_t;
+    pub(super) const LOADS_MASKED: bool = false;
 
     #[inline]
     #[target_feature(enable = "neon")]
@@ -386,6 +392,26 @@ mod sigmoid_kernels {
 pub use silu_kernels::*;
 mod silu_kernels {
     include!("silu.rs");
+}
+
+pub use softmax_narrow_finish_kernels::*;
+mod softmax_narrow_finish_kernels {
+    include!("softmax_narrow_finish.rs");
+}
+
+pub use softmax_narrow_sum_kernels::*;
+mod softmax_narrow_sum_kernels {
+    include!("softmax_narrow_sum.rs");
+}
+
+pub use softmax_sum_kernels::*;
+mod softmax_sum_kernels {
+    include!("softmax_sum.rs");
+}
+
+pub use softmax_terms_kernels::*;
+mod softmax_terms_kernels {
+    include!("softmax_terms.rs");
 }
 
 pub use softplus_kernels::*;
@@ -543,6 +569,16 @@ pub static KERNELS: &[&KernelInfo] = &[
     &F16_SILU_BIAS_NEONFMA_RR2_P6_X8,
     #[cfg(actkern_half)]
     &BF16_SILU_BIAS_NEONFMA_RR2_P6_X8,
+    #[cfg(actkern_half)]
+    &F16_SOFTMAX_NARROW_FINISH_NEONFMA_RR1_P3_X8,
+    #[cfg(actkern_half)]
+    &BF16_SOFTMAX_NARROW_FINISH_NEONFMA_RR1_P3_X8,
+    #[cfg(actkern_half)]
+    &F16_SOFTMAX_NARROW_SUM_NEONFMA_RR1_P3_X8,
+    #[cfg(actkern_half)]
+    &BF16_SOFTMAX_NARROW_SUM_NEONFMA_RR1_P3_X8,
+    &F32_SOFTMAX_SUM_NEONFMA_RR1_P5_X8,
+    &F32_SOFTMAX_TERMS_NEONFMA_RR1_P5_X8,
     &F32_SOFTPLUS_NEONFMA_RR2_P6_LOG9_X8,
     #[cfg(actkern_half)]
     &F16_SOFTPLUS_NEONFMA_RR1_P3_LOG5_X8,

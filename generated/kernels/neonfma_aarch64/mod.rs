@@ -20,6 +20,30 @@ macro_rules! routine {
             unsafe { rt::run_padded::<$element, [$element; 4]>($name::routine, len, x, y, params, second) }
         }
     };
+    ($name:ident, $element:ty, $has_second:literal, $fold:ident, $stores:literal) => {
+        // The row has the routine under the usual type too, which ignores the return register.
+        #[allow(clashing_extern_declarations)]
+        mod $name {
+            use super::*;
+
+            unsafe extern "C" {
+                #[link_name = concat!("actkern_0_1_0_", stringify!($name))]
+                pub(super) fn routine(len: usize, x: In, y: Out, params: &Params, second: In);
+                #[link_name = concat!("actkern_0_1_0_", stringify!($name))]
+                pub(super) fn fold_bits(len: usize, x: In, y: Out, params: &Params, second: In) -> u32;
+            }
+        }
+
+        unsafe fn $name(len: usize, x: In, y: Out, params: &Params, second: In) -> f32 {
+            let y = if $stores { y } else { ::core::ptr::null_mut() };
+            let second = if $has_second { second } else { ::core::ptr::null() };
+            // SAFETY: the routine's vectors hold 4 elements, and the caller vouches for the rest.
+            unsafe {
+                let routine = |len, x, y, second| f32::from_bits($name::fold_bits(len, x, y, params, second));
+                rt::fold_padded::<$element, 4>(rt::Fold::$fold, routine, (len, x, y, second))
+            }
+        }
+    };
 }
 
 routine!(f32_elu_neonfma_rr1_p6_asm_x8, f32, false);
@@ -28,7 +52,15 @@ row!(F32_ELU_NEONFMA_RR1_P6_ASM_X8: f32_elu_neonfma_rr1_p6_asm_x8, "elu", "rr1_p
 routine!(f32_elu_neonfma_rr1_lut16_p3_asm_x8, f32, false);
 row!(F32_ELU_NEONFMA_RR1_LUT16_P3_ASM_X8: f32_elu_neonfma_rr1_lut16_p3_asm_x8, "elu", "rr1_lut16_p3", (F32, Accurate, Plain), (Neonfma, 8), (2.2, false), Some(f32_elu_neonfma_rr1_lut16_p3_asm_x8::routine));
 
+routine!(f32_softmax_logits_neonfma_asm_x8, f32, true, Max, true);
+row!(F32_SOFTMAX_LOGITS_NEONFMA_ASM_X8: folding f32_softmax_logits_neonfma_asm_x8, "softmax_logits", "", (F32, Accurate, Pass), (Neonfma, 8), (0.0, true), Some(f32_softmax_logits_neonfma_asm_x8::routine));
+
+routine!(f32_softmax_terms_neonfma_rr1_p5_asm_x8, f32, false, Sum, true);
+row!(F32_SOFTMAX_TERMS_NEONFMA_RR1_P5_ASM_X8: folding f32_softmax_terms_neonfma_rr1_p5_asm_x8, "softmax_terms", "rr1_p5", (F32, Accurate, Pass), (Neonfma, 8), (7.0, true), Some(f32_softmax_terms_neonfma_rr1_p5_asm_x8::routine));
+
 pub static KERNELS: &[&KernelInfo] = &[
     &F32_ELU_NEONFMA_RR1_P6_ASM_X8,
     &F32_ELU_NEONFMA_RR1_LUT16_P3_ASM_X8,
+    &F32_SOFTMAX_LOGITS_NEONFMA_ASM_X8,
+    &F32_SOFTMAX_TERMS_NEONFMA_RR1_P5_ASM_X8,
 ];

@@ -20,6 +20,30 @@ macro_rules! routine {
             unsafe { rt::run_padded::<$element, [$element; 4]>($name::routine, len, x, y, params, second) }
         }
     };
+    ($name:ident, $element:ty, $has_second:literal, $fold:ident, $stores:literal) => {
+        // The row has the routine under the usual type too, which ignores the return register.
+        #[allow(clashing_extern_declarations)]
+        mod $name {
+            use super::*;
+
+            unsafe extern "C" {
+                #[link_name = concat!("actkern_0_1_0_", stringify!($name))]
+                pub(super) fn routine(len: usize, x: In, y: Out, params: &Params, second: In);
+                #[link_name = concat!("actkern_0_1_0_", stringify!($name))]
+                pub(super) fn fold_bits(len: usize, x: In, y: Out, params: &Params, second: In) -> u32;
+            }
+        }
+
+        unsafe fn $name(len: usize, x: In, y: Out, params: &Params, second: In) -> f32 {
+            let y = if $stores { y } else { ::core::ptr::null_mut() };
+            let second = if $has_second { second } else { ::core::ptr::null() };
+            // SAFETY: the routine's vectors hold 4 elements, and the caller vouches for the rest.
+            unsafe {
+                let routine = |len, x, y, second| f32::from_bits($name::fold_bits(len, x, y, params, second));
+                rt::fold_padded::<$element, 4>(rt::Fold::$fold, routine, (len, x, y, second))
+            }
+        }
+    };
 }
 
 routine!(f32_celu_neonfma_rr2_p6_asm_x4, f32, false);
@@ -440,6 +464,48 @@ routine!(f16_soft_shrink_neonfma_asm_x4, u16, false);
 #[cfg(actkern_half)]
 row!(F16_SOFT_SHRINK_NEONFMA_ASM_X4: f16_soft_shrink_neonfma_asm_x4, "soft_shrink", "", (F16, Accurate, Plain), (Neonfma, 4), (0.51, true), Some(f16_soft_shrink_neonfma_asm_x4::routine));
 
+routine!(f32_softmax_logits_neonfma_asm_x8, f32, true, Max, true);
+row!(F32_SOFTMAX_LOGITS_NEONFMA_ASM_X8: folding f32_softmax_logits_neonfma_asm_x8, "softmax_logits", "", (F32, Accurate, Pass), (Neonfma, 8), (0.0, true), Some(f32_softmax_logits_neonfma_asm_x8::routine));
+
+#[cfg(actkern_half)]
+routine!(f16_softmax_narrow_finish_neonfma_rr1_p3_asm_x4, u16, true);
+#[cfg(actkern_half)]
+row!(F16_SOFTMAX_NARROW_FINISH_NEONFMA_RR1_P3_ASM_X4: f16_softmax_narrow_finish_neonfma_rr1_p3_asm_x4, "softmax_narrow_finish", "rr1_p3", (F16, Accurate, Pass), (Neonfma, 4), (0.73, true), Some(f16_softmax_narrow_finish_neonfma_rr1_p3_asm_x4::routine));
+
+#[cfg(actkern_half)]
+routine!(bf16_softmax_narrow_finish_neonfma_rr1_p3_asm_x4, u16, true);
+#[cfg(actkern_half)]
+row!(BF16_SOFTMAX_NARROW_FINISH_NEONFMA_RR1_P3_ASM_X4: bf16_softmax_narrow_finish_neonfma_rr1_p3_asm_x4, "softmax_narrow_finish", "rr1_p3", (Bf16, Accurate, Pass), (Neonfma, 4), (0.53, true), Some(bf16_softmax_narrow_finish_neonfma_rr1_p3_asm_x4::routine));
+
+#[cfg(actkern_half)]
+routine!(f16_softmax_narrow_log_neonfma_asm_x4, u16, true);
+#[cfg(actkern_half)]
+row!(F16_SOFTMAX_NARROW_LOG_NEONFMA_ASM_X4: f16_softmax_narrow_log_neonfma_asm_x4, "softmax_narrow_log", "", (F16, Accurate, Pass), (Neonfma, 4), (0.501, true), Some(f16_softmax_narrow_log_neonfma_asm_x4::routine));
+
+#[cfg(actkern_half)]
+routine!(f16_softmax_narrow_max_neonfma_asm_x4, u16, true, Max, false);
+#[cfg(actkern_half)]
+row!(F16_SOFTMAX_NARROW_MAX_NEONFMA_ASM_X4: folding f16_softmax_narrow_max_neonfma_asm_x4, "softmax_narrow_max", "", (F16, Accurate, Pass), (Neonfma, 4), (0.0, true), Some(f16_softmax_narrow_max_neonfma_asm_x4::routine));
+
+#[cfg(actkern_half)]
+routine!(f16_softmax_narrow_sum_neonfma_rr1_p3_asm_x4, u16, true, Sum, false);
+#[cfg(actkern_half)]
+row!(F16_SOFTMAX_NARROW_SUM_NEONFMA_RR1_P3_ASM_X4: folding f16_softmax_narrow_sum_neonfma_rr1_p3_asm_x4, "softmax_narrow_sum", "rr1_p3", (F16, Accurate, Pass), (Neonfma, 4), (0.23, true), Some(f16_softmax_narrow_sum_neonfma_rr1_p3_asm_x4::routine));
+
+#[cfg(actkern_half)]
+routine!(bf16_softmax_narrow_sum_neonfma_rr1_p3_asm_x4, u16, true, Sum, false);
+#[cfg(actkern_half)]
+row!(BF16_SOFTMAX_NARROW_SUM_NEONFMA_RR1_P3_ASM_X4: folding bf16_softmax_narrow_sum_neonfma_rr1_p3_asm_x4, "softmax_narrow_sum", "rr1_p3", (Bf16, Accurate, Pass), (Neonfma, 4), (0.03, true), Some(bf16_softmax_narrow_sum_neonfma_rr1_p3_asm_x4::routine));
+
+routine!(f32_softmax_sum_neonfma_rr1_p5_asm_x4, f32, false, Sum, false);
+row!(F32_SOFTMAX_SUM_NEONFMA_RR1_P5_ASM_X4: folding f32_softmax_sum_neonfma_rr1_p5_asm_x4, "softmax_sum", "rr1_p5", (F32, Accurate, Pass), (Neonfma, 4), (7.0, true), Some(f32_softmax_sum_neonfma_rr1_p5_asm_x4::routine));
+
+routine!(f32_softmax_terms_neonfma_rr1_p5_asm_x8, f32, false, Sum, true);
+row!(F32_SOFTMAX_TERMS_NEONFMA_RR1_P5_ASM_X8: folding f32_softmax_terms_neonfma_rr1_p5_asm_x8, "softmax_terms", "rr1_p5", (F32, Accurate, Pass), (Neonfma, 8), (7.0, true), Some(f32_softmax_terms_neonfma_rr1_p5_asm_x8::routine));
+
+routine!(f32_softmax_terms_neonfma_rr1_p5_asm_x4, f32, false, Sum, true);
+row!(F32_SOFTMAX_TERMS_NEONFMA_RR1_P5_ASM_X4: folding f32_softmax_terms_neonfma_rr1_p5_asm_x4, "softmax_terms", "rr1_p5", (F32, Accurate, Pass), (Neonfma, 4), (7.0, true), Some(f32_softmax_terms_neonfma_rr1_p5_asm_x4::routine));
+
 routine!(f32_softplus_neonfma_rr2_p6_log9_asm_x4, f32, false);
 row!(F32_SOFTPLUS_NEONFMA_RR2_P6_LOG9_ASM_X4: f32_softplus_neonfma_rr2_p6_log9_asm_x4, "softplus", "rr2_p6_log9", (F32, Accurate, Plain), (Neonfma, 4), (2.3, true), Some(f32_softplus_neonfma_rr2_p6_log9_asm_x4::routine));
 
@@ -665,6 +731,22 @@ pub static KERNELS: &[&KernelInfo] = &[
     &BF16_SILU_BIAS_NEONFMA_RR2_P6_ASM_X4,
     #[cfg(actkern_half)]
     &F16_SOFT_SHRINK_NEONFMA_ASM_X4,
+    &F32_SOFTMAX_LOGITS_NEONFMA_ASM_X8,
+    #[cfg(actkern_half)]
+    &F16_SOFTMAX_NARROW_FINISH_NEONFMA_RR1_P3_ASM_X4,
+    #[cfg(actkern_half)]
+    &BF16_SOFTMAX_NARROW_FINISH_NEONFMA_RR1_P3_ASM_X4,
+    #[cfg(actkern_half)]
+    &F16_SOFTMAX_NARROW_LOG_NEONFMA_ASM_X4,
+    #[cfg(actkern_half)]
+    &F16_SOFTMAX_NARROW_MAX_NEONFMA_ASM_X4,
+    #[cfg(actkern_half)]
+    &F16_SOFTMAX_NARROW_SUM_NEONFMA_RR1_P3_ASM_X4,
+    #[cfg(actkern_half)]
+    &BF16_SOFTMAX_NARROW_SUM_NEONFMA_RR1_P3_ASM_X4,
+    &F32_SOFTMAX_SUM_NEONFMA_RR1_P5_ASM_X4,
+    &F32_SOFTMAX_TERMS_NEONFMA_RR1_P5_ASM_X8,
+    &F32_SOFTMAX_TERMS_NEONFMA_RR1_P5_ASM_X4,
     &F32_SOFTPLUS_NEONFMA_RR2_P6_LOG9_ASM_X4,
     #[cfg(actkern_half)]
     &F16_SOFTPLUS_NEONFMA_RR1_P3_LOG5_ASM_X4,

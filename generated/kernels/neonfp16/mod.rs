@@ -56,6 +56,7 @@ mod f16_memory {
     use super::*;
 
     type Raw = uint16x8_t;
+    pub(super) const LOADS_MASKED: bool = false;
 
     #[inline]
     #[target_feature(enable = "neon,fp16")]

@@ -19,6 +19,25 @@ macro_rules! routine {
             unsafe { $name::routine(len, x, y, params, second) }
         }
     };
+    ($name:ident, $element:ty, $has_second:literal, $fold:ident, $stores:literal) => {
+        // The row has the routine under the usual type too, which ignores the return register.
+        #[allow(clashing_extern_declarations)]
+        mod $name {
+            use super::*;
+
+            unsafe extern "C" {
+                #[link_name = concat!("actkern_0_1_0_", stringify!($name))]
+                pub(super) fn routine(len: usize, x: In, y: Out, params: &Params, second: In);
+                #[link_name = concat!("actkern_0_1_0_", stringify!($name))]
+                pub(super) fn fold_bits(len: usize, x: In, y: Out, params: &Params, second: In) -> u32;
+            }
+        }
+
+        unsafe fn $name(len: usize, x: In, y: Out, params: &Params, second: In) -> f32 {
+            // SAFETY: the routine has the same obligations as this function.
+            f32::from_bits(unsafe { $name::fold_bits(len, x, y, params, second) })
+        }
+    };
 }
 
 routine!(f32_celu_rvv_rr2_p6_asm_x2v, f32, false);
@@ -518,6 +537,64 @@ routine!(bf16_soft_shrink_rvv_asm_x2v, u16, false);
 #[cfg(actkern_half)]
 row!(BF16_SOFT_SHRINK_RVV_ASM_X2V: bf16_soft_shrink_rvv_asm_x2v, "soft_shrink", "", (Bf16, Accurate, Plain), (Rvv, 2), (0.51, true), Some(bf16_soft_shrink_rvv_asm_x2v::routine));
 
+routine!(f32_softmax_finish_rvv_asm_x2v, f32, false);
+row!(F32_SOFTMAX_FINISH_RVV_ASM_X2V: f32_softmax_finish_rvv_asm_x2v, "softmax_finish", "", (F32, Accurate, Pass), (Rvv, 2), (0.5, true), Some(f32_softmax_finish_rvv_asm_x2v::routine));
+
+routine!(f32_softmax_log_rvv_asm_x2v, f32, false);
+row!(F32_SOFTMAX_LOG_RVV_ASM_X2V: f32_softmax_log_rvv_asm_x2v, "softmax_log", "", (F32, Accurate, Pass), (Rvv, 2), (0.5, true), Some(f32_softmax_log_rvv_asm_x2v::routine));
+
+routine!(f32_softmax_logits_rvv_asm_x2v, f32, true, Max, true);
+row!(F32_SOFTMAX_LOGITS_RVV_ASM_X2V: folding f32_softmax_logits_rvv_asm_x2v, "softmax_logits", "", (F32, Accurate, Pass), (Rvv, 2), (0.0, true), Some(f32_softmax_logits_rvv_asm_x2v::routine));
+
+routine!(f32_softmax_max_rvv_asm_x2v, f32, false, Max, false);
+row!(F32_SOFTMAX_MAX_RVV_ASM_X2V: folding f32_softmax_max_rvv_asm_x2v, "softmax_max", "", (F32, Accurate, Pass), (Rvv, 2), (0.0, true), Some(f32_softmax_max_rvv_asm_x2v::routine));
+
+#[cfg(actkern_half)]
+routine!(f16_softmax_narrow_finish_rvv_rr1_p3_asm_x2v, u16, true);
+#[cfg(actkern_half)]
+row!(F16_SOFTMAX_NARROW_FINISH_RVV_RR1_P3_ASM_X2V: f16_softmax_narrow_finish_rvv_rr1_p3_asm_x2v, "softmax_narrow_finish", "rr1_p3", (F16, Accurate, Pass), (Rvv, 2), (0.73, true), Some(f16_softmax_narrow_finish_rvv_rr1_p3_asm_x2v::routine));
+
+#[cfg(actkern_half)]
+routine!(bf16_softmax_narrow_finish_rvv_rr1_p3_asm_x2v, u16, true);
+#[cfg(actkern_half)]
+row!(BF16_SOFTMAX_NARROW_FINISH_RVV_RR1_P3_ASM_X2V: bf16_softmax_narrow_finish_rvv_rr1_p3_asm_x2v, "softmax_narrow_finish", "rr1_p3", (Bf16, Accurate, Pass), (Rvv, 2), (0.53, true), Some(bf16_softmax_narrow_finish_rvv_rr1_p3_asm_x2v::routine));
+
+#[cfg(actkern_half)]
+routine!(f16_softmax_narrow_log_rvv_asm_x2v, u16, true);
+#[cfg(actkern_half)]
+row!(F16_SOFTMAX_NARROW_LOG_RVV_ASM_X2V: f16_softmax_narrow_log_rvv_asm_x2v, "softmax_narrow_log", "", (F16, Accurate, Pass), (Rvv, 2), (0.501, true), Some(f16_softmax_narrow_log_rvv_asm_x2v::routine));
+
+#[cfg(actkern_half)]
+routine!(bf16_softmax_narrow_log_rvv_asm_x2v, u16, true);
+#[cfg(actkern_half)]
+row!(BF16_SOFTMAX_NARROW_LOG_RVV_ASM_X2V: bf16_softmax_narrow_log_rvv_asm_x2v, "softmax_narrow_log", "", (Bf16, Accurate, Pass), (Rvv, 2), (0.501, true), Some(bf16_softmax_narrow_log_rvv_asm_x2v::routine));
+
+#[cfg(actkern_half)]
+routine!(f16_softmax_narrow_max_rvv_asm_x2v, u16, true, Max, false);
+#[cfg(actkern_half)]
+row!(F16_SOFTMAX_NARROW_MAX_RVV_ASM_X2V: folding f16_softmax_narrow_max_rvv_asm_x2v, "softmax_narrow_max", "", (F16, Accurate, Pass), (Rvv, 2), (0.0, true), Some(f16_softmax_narrow_max_rvv_asm_x2v::routine));
+
+#[cfg(actkern_half)]
+routine!(bf16_softmax_narrow_max_rvv_asm_x2v, u16, true, Max, false);
+#[cfg(actkern_half)]
+row!(BF16_SOFTMAX_NARROW_MAX_RVV_ASM_X2V: folding bf16_softmax_narrow_max_rvv_asm_x2v, "softmax_narrow_max", "", (Bf16, Accurate, Pass), (Rvv, 2), (0.0, true), Some(bf16_softmax_narrow_max_rvv_asm_x2v::routine));
+
+#[cfg(actkern_half)]
+routine!(f16_softmax_narrow_sum_rvv_rr1_p3_asm_x2v, u16, true, Sum, false);
+#[cfg(actkern_half)]
+row!(F16_SOFTMAX_NARROW_SUM_RVV_RR1_P3_ASM_X2V: folding f16_softmax_narrow_sum_rvv_rr1_p3_asm_x2v, "softmax_narrow_sum", "rr1_p3", (F16, Accurate, Pass), (Rvv, 2), (0.23, true), Some(f16_softmax_narrow_sum_rvv_rr1_p3_asm_x2v::routine));
+
+#[cfg(actkern_half)]
+routine!(bf16_softmax_narrow_sum_rvv_rr1_p3_asm_x2v, u16, true, Sum, false);
+#[cfg(actkern_half)]
+row!(BF16_SOFTMAX_NARROW_SUM_RVV_RR1_P3_ASM_X2V: folding bf16_softmax_narrow_sum_rvv_rr1_p3_asm_x2v, "softmax_narrow_sum", "rr1_p3", (Bf16, Accurate, Pass), (Rvv, 2), (0.03, true), Some(bf16_softmax_narrow_sum_rvv_rr1_p3_asm_x2v::routine));
+
+routine!(f32_softmax_sum_rvv_rr1_p5_asm_x2v, f32, false, Sum, false);
+row!(F32_SOFTMAX_SUM_RVV_RR1_P5_ASM_X2V: folding f32_softmax_sum_rvv_rr1_p5_asm_x2v, "softmax_sum", "rr1_p5", (F32, Accurate, Pass), (Rvv, 2), (7.0, true), Some(f32_softmax_sum_rvv_rr1_p5_asm_x2v::routine));
+
+routine!(f32_softmax_terms_rvv_rr1_p5_asm_x2v, f32, false, Sum, true);
+row!(F32_SOFTMAX_TERMS_RVV_RR1_P5_ASM_X2V: folding f32_softmax_terms_rvv_rr1_p5_asm_x2v, "softmax_terms", "rr1_p5", (F32, Accurate, Pass), (Rvv, 2), (7.0, true), Some(f32_softmax_terms_rvv_rr1_p5_asm_x2v::routine));
+
 routine!(f32_softplus_rvv_rr2_p6_log9_asm_x2v, f32, false);
 row!(F32_SOFTPLUS_RVV_RR2_P6_LOG9_ASM_X2V: f32_softplus_rvv_rr2_p6_log9_asm_x2v, "softplus", "rr2_p6_log9", (F32, Accurate, Plain), (Rvv, 2), (2.3, true), Some(f32_softplus_rvv_rr2_p6_log9_asm_x2v::routine));
 
@@ -789,6 +866,28 @@ pub static KERNELS: &[&KernelInfo] = &[
     &F16_SOFT_SHRINK_RVV_ASM_X2V,
     #[cfg(actkern_half)]
     &BF16_SOFT_SHRINK_RVV_ASM_X2V,
+    &F32_SOFTMAX_FINISH_RVV_ASM_X2V,
+    &F32_SOFTMAX_LOG_RVV_ASM_X2V,
+    &F32_SOFTMAX_LOGITS_RVV_ASM_X2V,
+    &F32_SOFTMAX_MAX_RVV_ASM_X2V,
+    #[cfg(actkern_half)]
+    &F16_SOFTMAX_NARROW_FINISH_RVV_RR1_P3_ASM_X2V,
+    #[cfg(actkern_half)]
+    &BF16_SOFTMAX_NARROW_FINISH_RVV_RR1_P3_ASM_X2V,
+    #[cfg(actkern_half)]
+    &F16_SOFTMAX_NARROW_LOG_RVV_ASM_X2V,
+    #[cfg(actkern_half)]
+    &BF16_SOFTMAX_NARROW_LOG_RVV_ASM_X2V,
+    #[cfg(actkern_half)]
+    &F16_SOFTMAX_NARROW_MAX_RVV_ASM_X2V,
+    #[cfg(actkern_half)]
+    &BF16_SOFTMAX_NARROW_MAX_RVV_ASM_X2V,
+    #[cfg(actkern_half)]
+    &F16_SOFTMAX_NARROW_SUM_RVV_RR1_P3_ASM_X2V,
+    #[cfg(actkern_half)]
+    &BF16_SOFTMAX_NARROW_SUM_RVV_RR1_P3_ASM_X2V,
+    &F32_SOFTMAX_SUM_RVV_RR1_P5_ASM_X2V,
+    &F32_SOFTMAX_TERMS_RVV_RR1_P5_ASM_X2V,
     &F32_SOFTPLUS_RVV_RR2_P6_LOG9_ASM_X2V,
     #[cfg(actkern_half)]
     &F16_SOFTPLUS_RVV_RR1_P3_LOG5_ASM_X2V,

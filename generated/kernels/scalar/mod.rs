@@ -54,12 +54,15 @@ macro_rules! run {
     };
 }
 
+include!("_fold.rs");
+
 /// Moves one vector at element `at`. The `up_to` forms touch at most `count` elements, which is not 0.
 #[cfg(actkern_half)]
 mod bf16_memory {
     use super::*;
 
     type Raw = u16;
+    pub(super) const LOADS_MASKED: bool = false;
 
     #[inline]
     unsafe fn widen(raw: Raw) -> Vector {
@@ -119,6 +122,7 @@ mod bf16_ties_away_memory {
     use super::*;
 
     type Raw = u16;
+    pub(super) const LOADS_MASKED: bool = false;
 
     #[inline]
     unsafe fn widen(raw: Raw) -> Vector {
@@ -175,6 +179,7 @@ mod f16_memory {
     use super::*;
 
     type Raw = u16;
+    pub(super) const LOADS_MASKED: bool = false;
 
     #[inline]
     unsafe fn widen(raw: Raw) -> Vector {
@@ -254,6 +259,7 @@ mod f32_memory {
     use super::*;
 
     type Raw = f32;
+    pub(super) const LOADS_MASKED: bool = false;
 
     #[inline]
     unsafe fn widen(raw: Raw) -> Vector {
@@ -435,6 +441,56 @@ mod silu_kernels {
 pub use soft_shrink_kernels::*;
 mod soft_shrink_kernels {
     include!("soft_shrink.rs");
+}
+
+pub use softmax_finish_kernels::*;
+mod softmax_finish_kernels {
+    include!("softmax_finish.rs");
+}
+
+pub use softmax_log_kernels::*;
+mod softmax_log_kernels {
+    include!("softmax_log.rs");
+}
+
+pub use softmax_logits_kernels::*;
+mod softmax_logits_kernels {
+    include!("softmax_logits.rs");
+}
+
+pub use softmax_max_kernels::*;
+mod softmax_max_kernels {
+    include!("softmax_max.rs");
+}
+
+pub use softmax_narrow_finish_kernels::*;
+mod softmax_narrow_finish_kernels {
+    include!("softmax_narrow_finish.rs");
+}
+
+pub use softmax_narrow_log_kernels::*;
+mod softmax_narrow_log_kernels {
+    include!("softmax_narrow_log.rs");
+}
+
+pub use softmax_narrow_max_kernels::*;
+mod softmax_narrow_max_kernels {
+    include!("softmax_narrow_max.rs");
+}
+
+pub use softmax_narrow_sum_kernels::*;
+mod softmax_narrow_sum_kernels {
+    include!("softmax_narrow_sum.rs");
+}
+
+pub use softmax_sum_kernels::*;
+mod softmax_sum_kernels {
+    include!("softmax_sum.rs");
+}
+
+pub use softmax_terms_kernels::*;
+mod softmax_terms_kernels {
+    include!("softmax_terms.rs");
 }
 
 pub use softplus_kernels::*;
@@ -665,6 +721,28 @@ pub static KERNELS: &[&KernelInfo] = &[
     &F16_SOFT_SHRINK_SCALAR_X2,
     #[cfg(actkern_half)]
     &BF16_SOFT_SHRINK_SCALAR_X2,
+    &F32_SOFTMAX_FINISH_SCALAR_X2,
+    &F32_SOFTMAX_LOG_SCALAR_X2,
+    &F32_SOFTMAX_LOGITS_SCALAR_X2,
+    &F32_SOFTMAX_MAX_SCALAR_X2,
+    #[cfg(actkern_half)]
+    &F16_SOFTMAX_NARROW_FINISH_SCALAR_RR1_P3_X2,
+    #[cfg(actkern_half)]
+    &BF16_SOFTMAX_NARROW_FINISH_SCALAR_RR1_P3_X2,
+    #[cfg(actkern_half)]
+    &F16_SOFTMAX_NARROW_LOG_SCALAR_X2,
+    #[cfg(actkern_half)]
+    &BF16_SOFTMAX_NARROW_LOG_SCALAR_X2,
+    #[cfg(actkern_half)]
+    &F16_SOFTMAX_NARROW_MAX_SCALAR_X2,
+    #[cfg(actkern_half)]
+    &BF16_SOFTMAX_NARROW_MAX_SCALAR_X2,
+    #[cfg(actkern_half)]
+    &F16_SOFTMAX_NARROW_SUM_SCALAR_RR1_P3_X2,
+    #[cfg(actkern_half)]
+    &BF16_SOFTMAX_NARROW_SUM_SCALAR_RR1_P3_X2,
+    &F32_SOFTMAX_SUM_SCALAR_RR2_P5_X2,
+    &F32_SOFTMAX_TERMS_SCALAR_RR2_P5_X2,
     &F32_SOFTPLUS_SCALAR_RR2_P6_LOG9_X2,
     #[cfg(actkern_half)]
     &F16_SOFTPLUS_SCALAR_RR1_P3_LOG5_X2,

@@ -52,12 +52,12 @@ macro_rules! f16_tanh_rat5x4 {
 unsafe fn f32_tanh_scalar_rr2_p5_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_tanh_rr2_p5[0 1](len, x, params) => y, f32_memory);
 }
-row!(F32_TANH_SCALAR_RR2_P5_X2: f32_tanh_scalar_rr2_p5_x2, "tanh", "rr2_p5", (F32, Accurate, Plain), (Scalar, 2), (2.75, true), None);
+row!(F32_TANH_SCALAR_RR2_P5_X2: f32_tanh_scalar_rr2_p5_x2, "tanh", "rr2_p5", (F32, Accurate, Plain), (Scalar, 2), (2.77, true), None);
 
 unsafe fn f32_tanh_fast_scalar_rr2_p5_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_tanh_rr2_p5[0 1](len, x, params) => y, f32_memory);
 }
-row!(F32_TANH_FAST_SCALAR_RR2_P5_X2: f32_tanh_fast_scalar_rr2_p5_x2, "tanh", "rr2_p5", (F32, Fast, Plain), (Scalar, 2), (2.75, true), None);
+row!(F32_TANH_FAST_SCALAR_RR2_P5_X2: f32_tanh_fast_scalar_rr2_p5_x2, "tanh", "rr2_p5", (F32, Fast, Plain), (Scalar, 2), (2.77, true), None);
 
 #[cfg(actkern_half)]
 unsafe fn f16_tanh_scalar_rat5x4_x2(len: usize, x: In, y: Out, params: &Params, second: In) {

@@ -55,6 +55,7 @@ mod f32_memory {
     use super::*;
 
     type Raw = __m128;
+    pub(super) const LOADS_MASKED: bool = false;
 
     #[inline]
     #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1")]

@@ -59,6 +59,7 @@ mod f32_memory {
     use super::*;
 
     type Raw = f32;
+    pub(super) const LOADS_MASKED: bool = false;
 
     #[inline]
     unsafe fn widen(raw: Raw) -> Vector {

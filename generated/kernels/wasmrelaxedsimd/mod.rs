@@ -50,11 +50,14 @@ macro_rules! run {
     };
 }
 
+include!("_fold.rs");
+
 /// Moves one vector at element `at`. The `up_to` forms touch at most `count` elements, which is not 0.
 mod f32_memory {
     use super::*;
 
     type Raw = v128;
+    pub(super) const LOADS_MASKED: bool = false;
 
     #[inline]
     #[target_feature(enable = "simd128,relaxed-simd")]
@@ -203,6 +206,16 @@ mod silu_kernels {
     include!("silu.rs");
 }
 
+pub use softmax_sum_kernels::*;
+mod softmax_sum_kernels {
+    include!("softmax_sum.rs");
+}
+
+pub use softmax_terms_kernels::*;
+mod softmax_terms_kernels {
+    include!("softmax_terms.rs");
+}
+
 pub use softplus_kernels::*;
 mod softplus_kernels {
     include!("softplus.rs");
@@ -262,6 +275,8 @@ pub static KERNELS: &[&KernelInfo] = &[
     &F32_SILU_GATED_FAST_WASMRELAXEDSIMD_RR1_P4_CLAMP_X8,
     &F32_SILU_BIAS_WASMRELAXEDSIMD_RR2_P6_X8,
     &F32_SILU_BIAS_FAST_WASMRELAXEDSIMD_RR1_P4_CLAMP_X8,
+    &F32_SOFTMAX_SUM_WASMRELAXEDSIMD_RR2_P5_X8,
+    &F32_SOFTMAX_TERMS_WASMRELAXEDSIMD_RR2_P5_X8,
     &F32_SOFTPLUS_WASMRELAXEDSIMD_RR2_P6_LOG9_X8,
     &F32_SWISH_WASMRELAXEDSIMD_RR2_P6_X8,
     &F32_TANH_WASMRELAXEDSIMD_RR2_P5_X8,

@@ -53,13 +53,13 @@ macro_rules! f16_tanh_rat5x4 {
 unsafe fn f32_tanh_wasmsimd_rr2_p5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_tanh_rr2_p5[0 1](len, x, params) => y, f32_memory);
 }
-row!(F32_TANH_WASMSIMD_RR2_P5_X8: f32_tanh_wasmsimd_rr2_p5_x8, "tanh", "rr2_p5", (F32, Accurate, Plain), (Wasmsimd, 8), (2.75, true), None);
+row!(F32_TANH_WASMSIMD_RR2_P5_X8: f32_tanh_wasmsimd_rr2_p5_x8, "tanh", "rr2_p5", (F32, Accurate, Plain), (Wasmsimd, 8), (2.77, true), None);
 
 #[target_feature(enable = "simd128")]
 unsafe fn f32_tanh_fast_wasmsimd_rr2_p5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_tanh_rr2_p5[0 1](len, x, params) => y, f32_memory);
 }
-row!(F32_TANH_FAST_WASMSIMD_RR2_P5_X8: f32_tanh_fast_wasmsimd_rr2_p5_x8, "tanh", "rr2_p5", (F32, Fast, Plain), (Wasmsimd, 8), (2.75, true), None);
+row!(F32_TANH_FAST_WASMSIMD_RR2_P5_X8: f32_tanh_fast_wasmsimd_rr2_p5_x8, "tanh", "rr2_p5", (F32, Fast, Plain), (Wasmsimd, 8), (2.77, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "simd128")]
