@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use actkern::__private::CATALOG;
+use actkern::{DType, Form, Isa, KernelInfo, Tier};
 use anyhow::{Context, Result, ensure};
 
 use super::round_up;
@@ -51,7 +53,7 @@ fn op_row(op: &str, results: &[(&Sweep, &Measured)]) -> Option<Row> {
         }))
     };
     let columns = [
-        picks("f32", "accurate", Some(true)),
+        picks("f32", "accurate", Some(!fma_reuses_a_lower_level(op))),
         picks("f32", "accurate", Some(false)),
         picks("f32", "fast", None),
         picks("f16", "accurate", None),
@@ -61,6 +63,17 @@ fn op_row(op: &str, results: &[(&Sweep, &Measured)]) -> Option<Row> {
     let bounds = columns.map(|column| column.map(|[bound, _]| bound));
     let has_news = bounds.iter().any(Option::is_some);
     has_news.then(|| [Some(op.to_owned())].into_iter().chain(bounds).chain([input]).collect())
+}
+
+/// Whether this CPU's ISAs with FMA run the same f32 kernel as those without.
+fn fma_reuses_a_lower_level(op: &str) -> bool {
+    let fused = Isa::all().filter(|isa| isa.has_fma() && isa.is_supported()).last();
+    let mut picks = CATALOG.tables.iter().map(|table| table.best_up_to(fused));
+    let is_wanted = |pick: &&KernelInfo| {
+        (pick.op(), pick.dtype(), pick.tier()) == (op, DType::F32, Tier::Accurate)
+            && !matches!(pick.form(), Form::Gated | Form::Bias)
+    };
+    fused.is_some() && picks.find(is_wanted).is_some_and(|pick| !pick.isa().has_fma())
 }
 
 fn range_row(stem: &str, results: &[(&Sweep, &Measured)]) -> Option<Row> {
