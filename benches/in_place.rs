@@ -5,10 +5,12 @@
 mod common;
 
 #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+mod runner;
+
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
 mod cases {
     use std::hint::black_box;
     use std::ops::Mul;
-    use std::time::Duration;
 
     use actkern::__private::Op;
     use actkern::{Activation, LeakyRelu};
@@ -24,10 +26,7 @@ mod cases {
     const BATCH: BatchSize = BatchSize::NumIterations(6);
 
     pub fn run() {
-        let c = &mut Criterion::default()
-            .warm_up_time(Duration::from_millis(100))
-            .measurement_time(Duration::from_millis(400))
-            .configure_from_args();
+        let c = &mut crate::runner::quick();
         bench::<f32>(c);
         bench::<half::f16>(c);
         c.final_summary();

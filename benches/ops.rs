@@ -5,9 +5,11 @@
 mod common;
 
 #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+mod runner;
+
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
 mod cases {
     use std::hint::black_box;
-    use std::time::Duration;
 
     use actkern::{Activation, Error, Form, Tier};
     use actkern_harness::floats::Float;
@@ -22,12 +24,7 @@ mod cases {
     type Routine<T> = Box<dyn Fn(&[T], &mut [T])>;
 
     pub fn run() {
-        let c = &mut Criterion::default()
-            .warm_up_time(Duration::from_millis(100))
-            .measurement_time(Duration::from_millis(400))
-            .sample_size(10)
-            .nresamples(2000)
-            .configure_from_args();
+        let c = &mut crate::runner::quick();
         include!(concat!(env!("ACTKERN_GENERATED"), "/benches.rs"));
         c.final_summary();
     }

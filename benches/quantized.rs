@@ -1,16 +1,18 @@
 //! Criterion benchmarks of `u8` codes: `cargo bench --bench quantized -- hard_swish`.
 
 #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+mod runner;
+
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
 mod cases {
     use std::hint::black_box;
-    use std::time::Duration;
 
     use actkern::{HardSwish, QuantParams, Quantized, Rows};
     use actkern_harness::aligned::Aligned;
     use actkern_harness::codes::{Example, every_code, table_loop};
     use actkern_harness::random::Random;
     use criterion::measurement::WallTime;
-    use criterion::{BenchmarkGroup, BenchmarkId, Criterion, SamplingMode, Throughput};
+    use criterion::{BenchmarkGroup, BenchmarkId, SamplingMode, Throughput};
 
     /// The side and the channels of the layers of an image network.
     const SHAPES: [(usize, usize); 6] =
@@ -18,12 +20,7 @@ mod cases {
     const KERNELS: &[&str] = include!(concat!(env!("ACTKERN_GENERATED"), "/byte_benches.rs"));
 
     pub fn run() {
-        let c = &mut Criterion::default()
-            .warm_up_time(Duration::from_millis(100))
-            .measurement_time(Duration::from_millis(400))
-            .sample_size(10)
-            .nresamples(2000)
-            .configure_from_args();
+        let c = &mut crate::runner::quick();
         hard_swish(c.benchmark_group("u8_hard_swish"));
         each_kernel(c.benchmark_group("u8_kernel"));
         c.final_summary();

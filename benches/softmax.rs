@@ -2,9 +2,11 @@
 //! `cargo bench --bench softmax -- f32`.
 
 #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+mod runner;
+
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
 mod cases {
     use std::hint::black_box;
-    use std::time::Duration;
 
     use actkern::Softmax;
     use actkern_harness::aligned::Aligned;
@@ -18,12 +20,7 @@ mod cases {
     const ELEMENTS: usize = 4096;
 
     pub fn run() {
-        let c = &mut Criterion::default()
-            .warm_up_time(Duration::from_millis(100))
-            .measurement_time(Duration::from_millis(400))
-            .sample_size(10)
-            .nresamples(2000)
-            .configure_from_args();
+        let c = &mut crate::runner::quick();
         bench::<f32>(c);
         bench::<half::f16>(c);
         bench::<half::bf16>(c);

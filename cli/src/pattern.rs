@@ -10,6 +10,10 @@ use crate::catalog::{self, Kernel};
 pub fn select(patterns: &[String]) -> Result<Vec<Kernel>> {
     let mut kernels = catalog::all();
     let ops: BTreeSet<&str> = kernels.iter().map(|kernel| kernel.op()).collect();
+    // The u8 kernels serve i8 too.
+    let as_u8 =
+        |text: &String| text.strip_prefix("i8").map_or(text.clone(), |rest| format!("u8{rest}"));
+    let patterns: Vec<String> = patterns.iter().map(as_u8).collect();
     let patterns: Vec<Pattern> = patterns.iter().map(|text| Pattern::new(text, &ops)).collect();
     for pattern in &patterns {
         if !kernels.iter().any(|kernel| pattern.matches(kernel.name(), kernel.op())) {
