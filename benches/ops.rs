@@ -54,7 +54,7 @@ mod cases {
 
     fn routines<T: Float, A: Activation>(op: A, names: &[&str]) -> Vec<(&'static str, Routine<T>)> {
         let plain =
-            PlainLoop::new(A::info(), Form::Plain, op.params().expect("sensible parameters"));
+            PlainLoop::new(A::info(), Form::Plain, op.__params().expect("sensible parameters"));
         let mut routines: Vec<(_, Routine<T>)> = vec![
             ("copy_from_slice", Box::new(|x, y| y.copy_from_slice(x))),
             ("plain_loop", Box::new(move |x, y| plain.run(x, &[], y))),

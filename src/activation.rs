@@ -70,7 +70,8 @@ pub trait Activation: Op {
     /// This makes SwiGLU of `Silu`, GeGLU of `Gelu` or `GeluTanh`, ReGLU of `Relu` and GLU of
     /// `Sigmoid`. Those and `ReluSquared` have fused kernels; any other op is composed in cache.
     /// In f32 the error is at most twice the op's bound plus 0.5 ULP, and in the 16-bit types it is
-    /// below 1 ULP, wherever `f(gate)` is a normal f32.
+    /// below 1 ULP, wherever `f(gate)` is a normal f32. Without FMA, `HardSigmoid` has the absolute
+    /// bound of its f32 form instead, here and in [`biased`](Self::biased).
     ///
     /// ```
     /// use actkern::{Activation, Relu};

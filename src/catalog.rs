@@ -1,6 +1,7 @@
 //! The list of all kernels. Dispatch does not refer to it, so a program links it only on request.
 
 use crate::dispatch::Table;
+use crate::error::Name;
 use crate::op::OpInfo;
 use crate::{Error, KernelInfo};
 
@@ -23,7 +24,7 @@ impl Catalog {
     /// The kernel with this name.
     pub fn kernel(&self, name: &str) -> Result<&'static KernelInfo, Error> {
         let found = self.kernels().find(|kernel| kernel.name() == name);
-        found.ok_or_else(|| Error::UnknownKernel(name.into()))
+        found.ok_or_else(|| Error::UnknownKernel(Name::new(name)))
     }
 
     /// The op with this name.

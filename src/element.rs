@@ -52,6 +52,7 @@ pub trait Element: Copy + Send + Sync + 'static + sealed::Sealed {
 
 mod sealed {
     /// The slices that a method takes have one length.
+    #[doc(hidden)]
     pub trait Sealed: Sized {
         const NOT_A_NUMBER: Self;
         const NOUGHT: Self;

@@ -212,10 +212,8 @@ impl Name {
     fn as_str(&self) -> &str {
         core::str::from_utf8(&self.bytes[..usize::from(self.len)]).unwrap_or_default()
     }
-}
 
-impl From<&str> for Name {
-    fn from(text: &str) -> Self {
+    pub(crate) fn new(text: &str) -> Self {
         let mut bytes = [0; 62];
         let len = text.floor_char_boundary(bytes.len());
         bytes[..len].copy_from_slice(&text.as_bytes()[..len]);

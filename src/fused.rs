@@ -30,7 +30,10 @@ impl<T: Element> Fused<T> {
         // The 16-bit types have one bound, which the fast tier's lost tails would break.
         let tier = if T::DTYPE == DType::F32 { A::TIER } else { Tier::Accurate };
         let table = A::table(form, T::DTYPE, tier).unwrap_or_else(|| plain_table::<A, f32>(tier));
-        let params = op.params().map(|params| kernel_params(A::F16_PARAMS, T::DTYPE, params));
+        let params = op.__params().map(|params| kernel_params(A::F16_PARAMS, T::DTYPE, params));
+        // A parameter may have overflowed f16, and only f16's own kernels expect that.
+        let finite = |params: Params| params.map(|param| param.clamp(f32::MIN, f32::MAX));
+        let params = if A::F16_PARAMS { params.map(finite) } else { params };
         Self {
             info: table.chosen(),
             form,

@@ -33,7 +33,8 @@ pub struct Kernel<T> {
 }
 
 impl<T: Element> Kernel<T> {
-    /// The kernel with this name, at its op's default parameters.
+    /// The kernel with this name, at its op's default parameters, or at its spec's examples where
+    /// there are none: -1 and 1 for `Clamp`.
     ///
     /// [`Activation::kernel_named`](crate::Activation::kernel_named) takes other parameters.
     ///
@@ -61,7 +62,7 @@ impl<T: Element> Kernel<T> {
     /// `info` must be a plain kernel for `T` that this CPU runs.
     #[inline]
     pub(crate) unsafe fn new<A: Op>(op: &A, info: &'static KernelInfo) -> Self {
-        let params = op.params().map(|params| kernel_params(A::F16_PARAMS, T::DTYPE, params));
+        let params = op.__params().map(|params| kernel_params(A::F16_PARAMS, T::DTYPE, params));
         Self { info, params, threads: threads_for::<A>(), element: PhantomData }
     }
 

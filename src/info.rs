@@ -177,6 +177,8 @@ impl KernelInfo {
     }
 
     /// The error bound at the op's default parameters, in units in the last place: codes, for `u8`.
+    ///
+    /// In the fast tier of an op with a vanishing tail, it covers only errors above 1e-6 absolute.
     pub const fn max_ulp(&self) -> f32 {
         self.0.max_ulp
     }

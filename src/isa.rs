@@ -5,6 +5,7 @@ use core::str::FromStr;
 
 use crate::Error;
 use crate::cpu::has_features;
+use crate::error::Name;
 
 include!(concat!(env!("ACTKERN_GENERATED"), "/isa.rs"));
 
@@ -31,6 +32,6 @@ impl FromStr for Isa {
 
     fn from_str(name: &str) -> Result<Self, Error> {
         let found = Self::all().find(|isa| isa.name().eq_ignore_ascii_case(name));
-        found.ok_or_else(|| Error::UnknownIsa(name.into()))
+        found.ok_or_else(|| Error::UnknownIsa(Name::new(name)))
     }
 }

@@ -28,9 +28,9 @@ pub unsafe trait Op: Copy + Send + Sync + 'static {
     #[doc(hidden)]
     const F16_PARAMS: bool = false;
 
-    /// The parameters, or `None` if they are senseless.
+    /// The parameters, or `None` if they are senseless. The prefix keeps it clear of users' methods.
     #[doc(hidden)]
-    fn params(&self) -> Option<Params>;
+    fn __params(&self) -> Option<Params>;
 
     /// The dispatch table. It is inlined, so that a caller links only the one that it uses.
     #[doc(hidden)]

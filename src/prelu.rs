@@ -41,8 +41,7 @@ pub enum Layout {
 
 /// Parametric ReLU: `x < 0 ? slope[channel] * x : x`, correctly rounded.
 ///
-/// In PyTorch it is `nn.PReLU`. In ONNX it is `PRelu`. A NaN slope gives NaN where `x` has its sign
-/// bit set.
+/// In PyTorch it is `nn.PReLU`. In ONNX it is `PRelu`. A NaN slope gives NaN where `x` is below 0.
 ///
 /// ```
 /// use actkern::{Layout, Prelu};

@@ -30,6 +30,7 @@ macro_rules! with_piece_size {
 /// valid for `V`.
 #[inline(always)]
 pub unsafe fn load_up_to<T, V>(x: *const T, count: usize) -> V {
+    const { assert!(size_of::<V>().is_power_of_two() && size_of::<V>() <= 64) };
     let (x, bytes) = (x.cast::<u8>(), count * size_of::<T>());
     if bytes >= size_of::<V>() {
         // SAFETY: the caller's elements cover a whole vector.
@@ -57,6 +58,7 @@ pub unsafe fn load_up_to<T, V>(x: *const T, count: usize) -> V {
 /// `count` must not be zero, and `y` must be writable for that many elements.
 #[inline(always)]
 pub unsafe fn store_up_to<T, V: Copy>(y: *mut T, count: usize, vector: V) {
+    const { assert!(size_of::<V>().is_power_of_two() && size_of::<V>() <= 64) };
     let (y, bytes) = (y.cast::<u8>(), count * size_of::<T>());
     if bytes >= size_of::<V>() {
         // SAFETY: the caller's elements cover a whole vector.

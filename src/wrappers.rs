@@ -26,8 +26,8 @@ macro_rules! wrapper {
             const IS_LIGHT: bool = A::IS_LIGHT;
 
             #[inline]
-            fn params(&self) -> Option<Params> {
-                self.0.params()
+            fn __params(&self) -> Option<Params> {
+                self.0.__params()
             }
 
             #[inline]

@@ -25,7 +25,7 @@ use crate::{Activation, Error, Isa, KernelInfo, Rows};
 ///
 /// A kernel then looks them up. Where a clamp or one or two straight lines give all 256 results, as
 /// they mostly do for `Relu`, `Clamp` and `LeakyRelu`, a quicker arithmetic kernel runs instead.
-/// Nothing here allocates, outside a thread pool.
+/// Nothing here allocates, but for a thread pool and the one read of a set `ACTKERN_MAX_ISA`.
 ///
 /// ```
 /// use actkern::{HardSwish, QuantParams, Quantized};
@@ -61,7 +61,7 @@ impl<T: Code> Quantized<T> {
         input: QuantParams,
         output: QuantParams,
     ) -> Result<Self, Error> {
-        let (params, reference) = (op.params(), A::info().reference);
+        let (params, reference) = (op.__params(), A::info().reference);
         Self::from_fn(|x| params.map_or(f64::NAN, |p| reference(x, 0.0, &p)), input, output)
     }
 

@@ -43,6 +43,7 @@ pub trait Code: Copy + Ord + Into<i32> + Send + Sync + 'static + sealed::Sealed 
 
 mod sealed {
     /// Only for types of one byte, whose every value is valid.
+    #[doc(hidden)]
     pub trait Sealed: Sized {
         const LIMITS: [i32; 2];
         /// The bits to flip so that codes keep their order as `i8`.

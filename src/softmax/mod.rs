@@ -147,7 +147,7 @@ impl<T: Element> Softmax<'_, T> {
     /// # Errors
     ///
     /// If this CPU does not run `isa`.
-    pub fn for_isa(mut self, isa: Isa) -> Result<Self, Error> {
+    pub fn with_isa(mut self, isa: Isa) -> Result<Self, Error> {
         self.options.isa = Some(isa);
         if isa.is_supported() { Ok(self) } else { Err(Error::UnsupportedIsa(isa)) }
     }

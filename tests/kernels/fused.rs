@@ -22,6 +22,7 @@ pub fn trials() -> Vec<Trial> {
         biased_results_keep_their_bound,
         only_the_result_is_narrowed,
         senseless_parameters_give_nan,
+        a_slope_that_overflows_f16_leaves_zero_alone,
         bad_shapes_are_refused_before_any_write,
     ]
     .into_iter()
@@ -49,7 +50,7 @@ fn the_usual_gates_have_fused_kernels() {
 }
 
 fn exact<A: Activation>(op: A, x: f64) -> f64 {
-    (A::info().reference)(x, 0.0, &op.params().unwrap())
+    (A::info().reference)(x, 0.0, &op.__params().unwrap())
 }
 
 #[track_caller]
@@ -146,6 +147,12 @@ fn senseless_parameters_give_nan() {
     op.gated_in_place(&mut gate, &[1.0; 3]);
     op.biased_in_place(&mut x, &[1.0]).unwrap();
     assert!(gate.iter().chain(&x).all(|y| y.is_nan()));
+}
+
+fn a_slope_that_overflows_f16_leaves_zero_alone() {
+    let mut gate = [f16::NEG_ZERO, f16::ONE, f16::NEG_ONE];
+    actkern::LeakyRelu { alpha: 1e5 }.gated_in_place(&mut gate, &[f16::ONE; 3]);
+    assert_eq!(gate, [f16::ZERO, f16::ONE, f16::NEG_INFINITY]);
 }
 
 fn bad_shapes_are_refused_before_any_write() {

@@ -49,7 +49,7 @@ fn typed<T: Float>(name: &str, test: fn(Softmax<'static, T>)) -> Vec<Trial> {
     let trial = |isa| {
         let name = format!("softmax::{name}::{}_{isa}", T::DTYPE);
         Trial::test(name, move || {
-            test(Softmax::new().for_isa(isa)?);
+            test(Softmax::new().with_isa(isa)?);
             Ok(())
         })
     };
@@ -270,7 +270,7 @@ fn the_functions_are_the_plain_builder() {
     assert_eq!(softmax::<f32>(&[], &mut [], 3), Ok(()));
 
     let foreign = Isa::all().find(|isa| !isa.is_supported()).unwrap();
-    assert_eq!(Softmax::<f32>::new().for_isa(foreign).err(), Some(Error::UnsupportedIsa(foreign)));
+    assert_eq!(Softmax::<f32>::new().with_isa(foreign).err(), Some(Error::UnsupportedIsa(foreign)));
 }
 
 fn bad_shapes_are_refused_before_any_write() {

@@ -123,7 +123,11 @@ fn bounds(op: &Op) -> Result<Vec<BoundRow>> {
             op.bound(family, &op.usual_variants(family, fused)[0].value, fused)
                 .map(|bound| bound.ulp.to_string())
         };
-        let tier = if family.tier == Tier::Fast { ", fast tier" } else { "" };
+        let tier = match family.tier {
+            Tier::Fast if op.rules.vanishing_tail => ", fast tier, for errors above 1e-6 absolute",
+            Tier::Fast => ", fast tier",
+            Tier::Accurate => "",
+        };
         Ok(BoundRow {
             kernels: format!("{}{tier}", family.dtype.name()),
             fused: bound(true)?,
