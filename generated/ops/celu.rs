@@ -10,9 +10,9 @@
 ///
 /// | Error bound in ULP, at `alpha` = 1.0 | with FMA | without |
 /// |---|---|---|
-/// | f32 | 1 | 1.05 |
-/// | f16 | 0.55 | 0.55 |
-/// | bf16 | 0.6 | 0.6 |
+/// | f32 | 0.95 | 1.01 |
+/// | f16 | 0.54 | 0.54 |
+/// | bf16 | 0.59 | 0.59 |
 ///
 /// For any parameters, the accurate f32 kernels with FMA stay within 3.0 ULP.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -37,7 +37,7 @@ unsafe impl rt::Op for Celu {
     const IS_LIGHT: bool = false;
 
     #[inline]
-    fn params(&self) -> ::core::option::Option<rt::Params> {
+    fn __params(&self) -> ::core::option::Option<rt::Params> {
         let params = rt::padded([self.alpha]);
         celu_is_sensible(&params).then_some(params)
     }
@@ -88,5 +88,5 @@ pub(super) static CELU_INFO: rt::OpInfo = rt::OpInfo {
         vanishing_tail: false,
         unfused_absolute: 0.0,
     },
-    worst: &[],
+    worst: &[-0.3955549, -0.28457817],
 };

@@ -32,7 +32,7 @@ unsafe impl rt::Op for Clamp {
     const IS_LIGHT: bool = true;
 
     #[inline]
-    fn params(&self) -> ::core::option::Option<rt::Params> {
+    fn __params(&self) -> ::core::option::Option<rt::Params> {
         let params = rt::padded([self.min, self.max]);
         clamp_is_sensible(&params).then_some(params)
     }

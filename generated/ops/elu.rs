@@ -8,7 +8,7 @@
 ///
 /// | Error bound in ULP, at `alpha` = 1.0 | with FMA | without |
 /// |---|---|---|
-/// | f32 | 1 | 1.05 |
+/// | f32 | 0.95 | 1.01 |
 /// | f16 | 0.73 | 0.73 |
 /// | bf16 | 0.79 | 0.79 |
 ///
@@ -35,7 +35,7 @@ unsafe impl rt::Op for Elu {
     const IS_LIGHT: bool = false;
 
     #[inline]
-    fn params(&self) -> ::core::option::Option<rt::Params> {
+    fn __params(&self) -> ::core::option::Option<rt::Params> {
         let params = rt::padded([self.alpha]);
         elu_is_sensible(&params).then_some(params)
     }
@@ -86,5 +86,5 @@ pub(super) static ELU_INFO: rt::OpInfo = rt::OpInfo {
         vanishing_tail: false,
         unfused_absolute: 0.0,
     },
-    worst: &[],
+    worst: &[-0.3955549, -0.007841243, -0.04352001, -0.055102035, -0.28457817],
 };

@@ -8,7 +8,7 @@
 ///
 /// | Error bound in ULP | with FMA | without |
 /// |---|---|---|
-/// | f32 | 1.9 | 2.6 |
+/// | f32 | 1.85 | 2.5 |
 /// | f16 | 0.83 | 0.83 |
 /// | bf16 | 0.79 | 0.79 |
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -29,7 +29,7 @@ unsafe impl rt::Op for Erf {
     const IS_LIGHT: bool = false;
 
     #[inline]
-    fn params(&self) -> ::core::option::Option<rt::Params> {
+    fn __params(&self) -> ::core::option::Option<rt::Params> {
         let params = rt::padded([]);
         erf_is_sensible(&params).then_some(params)
     }
@@ -80,5 +80,5 @@ pub(super) static ERF_INFO: rt::OpInfo = rt::OpInfo {
         vanishing_tail: false,
         unfused_absolute: 0.0,
     },
-    worst: &[1.2276306, 1.2418143],
+    worst: &[1.2276306, 1.2418143, -1.2276306, -1.2418143],
 };

@@ -8,10 +8,10 @@
 ///
 /// | Error bound in ULP | with FMA | without |
 /// |---|---|---|
-/// | f32 | 0.95 | 1.2 |
-/// | f32, fast tier | 5.55 | 2.35 |
-/// | f16 | 0.68 | 0.68 |
-/// | bf16 | 0.88 | 0.88 |
+/// | f32 | 0.91 | 1.18 |
+/// | f32, fast tier | 5.35 | 2.27 |
+/// | f16 | 0.67 | 0.67 |
+/// | bf16 | 0.87 | 0.87 |
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Exp;
 
@@ -30,7 +30,7 @@ unsafe impl rt::Op for Exp {
     const IS_LIGHT: bool = false;
 
     #[inline]
-    fn params(&self) -> ::core::option::Option<rt::Params> {
+    fn __params(&self) -> ::core::option::Option<rt::Params> {
         let params = rt::padded([]);
         exp_is_sensible(&params).then_some(params)
     }
@@ -82,5 +82,5 @@ pub(super) static EXP_INFO: rt::OpInfo = rt::OpInfo {
         vanishing_tail: false,
         unfused_absolute: 0.0,
     },
-    worst: &[],
+    worst: &[-59.26467, 88.56204, -27.33321, 3.7544463, 9.29849, -59.929012],
 };

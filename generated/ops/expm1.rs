@@ -8,9 +8,9 @@
 ///
 /// | Error bound in ULP | with FMA | without |
 /// |---|---|---|
-/// | f32 | 1.6 | 1.7 |
-/// | f16 | 0.55 | 0.55 |
-/// | bf16 | 0.6 | 0.6 |
+/// | f32 | 1.53 | 1.66 |
+/// | f16 | 0.54 | 0.54 |
+/// | bf16 | 0.59 | 0.59 |
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Expm1;
 
@@ -29,7 +29,7 @@ unsafe impl rt::Op for Expm1 {
     const IS_LIGHT: bool = false;
 
     #[inline]
-    fn params(&self) -> ::core::option::Option<rt::Params> {
+    fn __params(&self) -> ::core::option::Option<rt::Params> {
         let params = rt::padded([]);
         expm1_is_sensible(&params).then_some(params)
     }
@@ -80,5 +80,5 @@ pub(super) static EXPM1_INFO: rt::OpInfo = rt::OpInfo {
         vanishing_tail: false,
         unfused_absolute: 0.0,
     },
-    worst: &[],
+    worst: &[0.3911038, -0.04352001, -0.055102035, 0.39376733],
 };

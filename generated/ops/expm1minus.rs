@@ -6,7 +6,7 @@
 ///
 /// | Error bound in ULP | with FMA | without |
 /// |---|---|---|
-/// | f32 | 1 | 1.05 |
+/// | f32 | 0.95 | 1.01 |
 /// | f16 | 0.73 | 0.73 |
 /// | bf16 | 0.79 | 0.79 |
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -27,7 +27,7 @@ unsafe impl rt::Op for Expm1minus {
     const IS_LIGHT: bool = false;
 
     #[inline]
-    fn params(&self) -> ::core::option::Option<rt::Params> {
+    fn __params(&self) -> ::core::option::Option<rt::Params> {
         let params = rt::padded([]);
         expm1minus_is_sensible(&params).then_some(params)
     }
@@ -78,5 +78,5 @@ pub(super) static EXPM1MINUS_INFO: rt::OpInfo = rt::OpInfo {
         vanishing_tail: false,
         unfused_absolute: 0.0,
     },
-    worst: &[],
+    worst: &[-0.3955549, -0.007841243, -0.062876545, -0.04352001, -0.007843091, -0.027413778, -0.06323573, -0.015740912, -0.055102035, -0.2845042, -0.28457817],
 };

@@ -8,8 +8,8 @@
 ///
 /// | Error bound in ULP | with FMA | without |
 /// |---|---|---|
-/// | f32 | 7.3 | 8.6 |
-/// | f32, fast tier | 1 | 1 |
+/// | f32 | 7.19 | 8.14 |
+/// | f32, fast tier, for errors above 1e-6 absolute | 0 | 0 |
 /// | f16 | 0.55 | 0.55 |
 /// | bf16 | 0.85 | 0.85 |
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -30,7 +30,7 @@ unsafe impl rt::Op for Gelu {
     const IS_LIGHT: bool = false;
 
     #[inline]
-    fn params(&self) -> ::core::option::Option<rt::Params> {
+    fn __params(&self) -> ::core::option::Option<rt::Params> {
         let params = rt::padded([]);
         gelu_is_sensible(&params).then_some(params)
     }
@@ -94,5 +94,5 @@ pub(super) static GELU_INFO: rt::OpInfo = rt::OpInfo {
         vanishing_tail: true,
         unfused_absolute: 0.0,
     },
-    worst: &[-4.3818016, -9.905964, f32::from_bits(0x1), 2.3509886e-38],
+    worst: &[-4.3818016, -9.905964, f32::from_bits(0x1), 2.3509886e-38, -4.033336],
 };

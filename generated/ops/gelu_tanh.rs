@@ -8,10 +8,10 @@
 ///
 /// | Error bound in ULP | with FMA | without |
 /// |---|---|---|
-/// | f32 | 11.2 | 11.2 |
-/// | f32, fast tier | 1 | 1 |
+/// | f32 | 11.07 | 11.07 |
+/// | f32, fast tier, for errors above 1e-6 absolute | 0 | 0 |
 /// | f16 | 0.68 | 0.68 |
-/// | bf16 | 0.54 | 0.54 |
+/// | bf16 | 0.53 | 0.53 |
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct GeluTanh;
 
@@ -30,7 +30,7 @@ unsafe impl rt::Op for GeluTanh {
     const IS_LIGHT: bool = false;
 
     #[inline]
-    fn params(&self) -> ::core::option::Option<rt::Params> {
+    fn __params(&self) -> ::core::option::Option<rt::Params> {
         let params = rt::padded([]);
         gelu_tanh_is_sensible(&params).then_some(params)
     }

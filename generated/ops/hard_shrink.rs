@@ -35,7 +35,7 @@ unsafe impl rt::Op for HardShrink {
     const IS_LIGHT: bool = true;
 
     #[inline]
-    fn params(&self) -> ::core::option::Option<rt::Params> {
+    fn __params(&self) -> ::core::option::Option<rt::Params> {
         let params = rt::padded([self.lambda]);
         hard_shrink_is_sensible(&params).then_some(params)
     }

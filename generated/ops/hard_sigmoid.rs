@@ -38,7 +38,7 @@ unsafe impl rt::Op for HardSigmoid {
     const IS_LIGHT: bool = true;
 
     #[inline]
-    fn params(&self) -> ::core::option::Option<rt::Params> {
+    fn __params(&self) -> ::core::option::Option<rt::Params> {
         let params = rt::padded([self.alpha, self.beta]);
         hard_sigmoid_is_sensible(&params).then_some(params)
     }

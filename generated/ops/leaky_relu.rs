@@ -35,7 +35,7 @@ unsafe impl rt::Op for LeakyRelu {
     const IS_LIGHT: bool = true;
 
     #[inline]
-    fn params(&self) -> ::core::option::Option<rt::Params> {
+    fn __params(&self) -> ::core::option::Option<rt::Params> {
         let params = rt::padded([self.alpha]);
         leaky_relu_is_sensible(&params).then_some(params)
     }

@@ -8,7 +8,7 @@
 ///
 /// | Error bound in ULP | with FMA | without |
 /// |---|---|---|
-/// | f32 | 1.2 | 1.3 |
+/// | f32 | 1.14 | 1.22 |
 /// | f16 | 0.61 | 0.61 |
 /// | bf16 | 0.56 | 0.56 |
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -29,7 +29,7 @@ unsafe impl rt::Op for Log {
     const IS_LIGHT: bool = false;
 
     #[inline]
-    fn params(&self) -> ::core::option::Option<rt::Params> {
+    fn __params(&self) -> ::core::option::Option<rt::Params> {
         let params = rt::padded([]);
         log_is_sensible(&params).then_some(params)
     }

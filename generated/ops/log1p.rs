@@ -8,7 +8,7 @@
 ///
 /// | Error bound in ULP | with FMA | without |
 /// |---|---|---|
-/// | f32 | 1.8 | 1.9 |
+/// | f32 | 1.76 | 1.83 |
 /// | f16 | 0.61 | 0.61 |
 /// | bf16 | 0.6 | 0.6 |
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -29,7 +29,7 @@ unsafe impl rt::Op for Log1p {
     const IS_LIGHT: bool = false;
 
     #[inline]
-    fn params(&self) -> ::core::option::Option<rt::Params> {
+    fn __params(&self) -> ::core::option::Option<rt::Params> {
         let params = rt::padded([]);
         log1p_is_sensible(&params).then_some(params)
     }

@@ -8,10 +8,10 @@
 ///
 /// | Error bound in ULP | with FMA | without |
 /// |---|---|---|
-/// | f32 | 2.3 | 2.7 |
-/// | f32, fast tier | 1 | 1 |
-/// | f16 | 0.79 | 0.79 |
-/// | bf16 | 0.6 | 0.6 |
+/// | f32 | 2.19 | 2.56 |
+/// | f32, fast tier, for errors above 1e-6 absolute | 0 | 0 |
+/// | f16 | 0.78 | 0.78 |
+/// | bf16 | 0.59 | 0.59 |
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct LogSigmoid;
 
@@ -30,7 +30,7 @@ unsafe impl rt::Op for LogSigmoid {
     const IS_LIGHT: bool = false;
 
     #[inline]
-    fn params(&self) -> ::core::option::Option<rt::Params> {
+    fn __params(&self) -> ::core::option::Option<rt::Params> {
         let params = rt::padded([]);
         log_sigmoid_is_sensible(&params).then_some(params)
     }
@@ -82,5 +82,5 @@ pub(super) static LOG_SIGMOID_INFO: rt::OpInfo = rt::OpInfo {
         vanishing_tail: true,
         unfused_absolute: 0.0,
     },
-    worst: &[-0.040046126],
+    worst: &[-0.040046126, -0.029761404, -0.036546316],
 };

@@ -8,7 +8,7 @@
 ///
 /// | Error bound in ULP | with FMA | without |
 /// |---|---|---|
-/// | f32 | 6 | 6.2 |
+/// | f32 | 5.73 | 5.92 |
 /// | f16 | 0.7 | 0.7 |
 /// | bf16 | 0.52 | 0.52 |
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -29,7 +29,7 @@ unsafe impl rt::Op for Mish {
     const IS_LIGHT: bool = false;
 
     #[inline]
-    fn params(&self) -> ::core::option::Option<rt::Params> {
+    fn __params(&self) -> ::core::option::Option<rt::Params> {
         let params = rt::padded([]);
         mish_is_sensible(&params).then_some(params)
     }
@@ -80,5 +80,5 @@ pub(super) static MISH_INFO: rt::OpInfo = rt::OpInfo {
         vanishing_tail: true,
         unfused_absolute: 0.0,
     },
-    worst: &[-6.764056],
+    worst: &[-6.764056, -6.7640567],
 };

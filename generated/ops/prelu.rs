@@ -28,7 +28,7 @@ unsafe impl rt::Op for Prelu {
     const IS_LIGHT: bool = true;
 
     #[inline]
-    fn params(&self) -> ::core::option::Option<rt::Params> {
+    fn __params(&self) -> ::core::option::Option<rt::Params> {
         let params = rt::padded([]);
         prelu_is_sensible(&params).then_some(params)
     }

@@ -29,7 +29,7 @@ unsafe impl rt::Op for Relu {
     const IS_LIGHT: bool = true;
 
     #[inline]
-    fn params(&self) -> ::core::option::Option<rt::Params> {
+    fn __params(&self) -> ::core::option::Option<rt::Params> {
         let params = rt::padded([]);
         relu_is_sensible(&params).then_some(params)
     }

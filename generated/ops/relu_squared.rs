@@ -10,7 +10,7 @@
 /// |---|---|---|
 /// | f32 | 0.5 | 0.5 |
 /// | f16 | 0.5 | 0.5 |
-/// | bf16 | 0.51 | 0.51 |
+/// | bf16 | 0.5 | 0.5 |
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct ReluSquared;
 
@@ -29,7 +29,7 @@ unsafe impl rt::Op for ReluSquared {
     const IS_LIGHT: bool = true;
 
     #[inline]
-    fn params(&self) -> ::core::option::Option<rt::Params> {
+    fn __params(&self) -> ::core::option::Option<rt::Params> {
         let params = rt::padded([]);
         relu_squared_is_sensible(&params).then_some(params)
     }

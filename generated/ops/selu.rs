@@ -8,9 +8,9 @@
 ///
 /// | Error bound in ULP | with FMA | without |
 /// |---|---|---|
-/// | f32 | 1.9 | 2 |
-/// | f16 | 0.73 | 0.73 |
-/// | bf16 | 0.79 | 0.79 |
+/// | f32 | 1.87 | 1.91 |
+/// | f16 | 0.72 | 0.72 |
+/// | bf16 | 0.75 | 0.75 |
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Selu;
 
@@ -29,7 +29,7 @@ unsafe impl rt::Op for Selu {
     const IS_LIGHT: bool = false;
 
     #[inline]
-    fn params(&self) -> ::core::option::Option<rt::Params> {
+    fn __params(&self) -> ::core::option::Option<rt::Params> {
         let params = rt::padded([]);
         selu_is_sensible(&params).then_some(params)
     }
@@ -80,5 +80,5 @@ pub(super) static SELU_INFO: rt::OpInfo = rt::OpInfo {
         vanishing_tail: false,
         unfused_absolute: 0.0,
     },
-    worst: &[],
+    worst: &[-0.14734127, -0.14986378],
 };

@@ -8,10 +8,10 @@
 ///
 /// | Error bound in ULP | with FMA | without |
 /// |---|---|---|
-/// | f32 | 3.55 | 3.7 |
-/// | f32, fast tier | 4.6 | 3.7 |
+/// | f32 | 3.47 | 3.55 |
+/// | f32, fast tier | 4.42 | 3.55 |
 /// | f16 | 0.67 | 0.67 |
-/// | bf16 | 0.82 | 0.82 |
+/// | bf16 | 0.81 | 0.81 |
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Sigmoid;
 
@@ -30,7 +30,7 @@ unsafe impl rt::Op for Sigmoid {
     const IS_LIGHT: bool = false;
 
     #[inline]
-    fn params(&self) -> ::core::option::Option<rt::Params> {
+    fn __params(&self) -> ::core::option::Option<rt::Params> {
         let params = rt::padded([]);
         sigmoid_is_sensible(&params).then_some(params)
     }
@@ -88,5 +88,5 @@ pub(super) static SIGMOID_INFO: rt::OpInfo = rt::OpInfo {
         vanishing_tail: false,
         unfused_absolute: 0.0,
     },
-    worst: &[],
+    worst: &[-16.755756, -86.77529, -16.758503, -16.678265],
 };

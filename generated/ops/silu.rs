@@ -8,10 +8,10 @@
 ///
 /// | Error bound in ULP | with FMA | without |
 /// |---|---|---|
-/// | f32 | 2.5 | 2.6 |
-/// | f32, fast tier | 1.5 | 1.5 |
-/// | f16 | 0.7 | 0.7 |
-/// | bf16 | 0.87 | 0.87 |
+/// | f32 | 2.4 | 2.47 |
+/// | f32, fast tier, for errors above 1e-6 absolute | 1.34 | 1.34 |
+/// | f16 | 0.69 | 0.69 |
+/// | bf16 | 0.86 | 0.86 |
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Silu;
 
@@ -30,7 +30,7 @@ unsafe impl rt::Op for Silu {
     const IS_LIGHT: bool = false;
 
     #[inline]
-    fn params(&self) -> ::core::option::Option<rt::Params> {
+    fn __params(&self) -> ::core::option::Option<rt::Params> {
         let params = rt::padded([]);
         silu_is_sensible(&params).then_some(params)
     }
@@ -94,5 +94,5 @@ pub(super) static SILU_INFO: rt::OpInfo = rt::OpInfo {
         vanishing_tail: true,
         unfused_absolute: 0.0,
     },
-    worst: &[],
+    worst: &[-16.684786, 13.802317, -16.678196],
 };

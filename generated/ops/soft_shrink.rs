@@ -11,8 +11,8 @@
 /// | Error bound in ULP, at `lambda` = 0.5 | with FMA | without |
 /// |---|---|---|
 /// | f32 | 0.5 | 0.5 |
-/// | f16 | 0.51 | 0.51 |
-/// | bf16 | 0.51 | 0.51 |
+/// | f16 | 0.5 | 0.5 |
+/// | bf16 | 0.5 | 0.5 |
 ///
 /// For any parameters, the accurate f32 kernels with FMA stay within 0.5 ULP.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -37,7 +37,7 @@ unsafe impl rt::Op for SoftShrink {
     const IS_LIGHT: bool = true;
 
     #[inline]
-    fn params(&self) -> ::core::option::Option<rt::Params> {
+    fn __params(&self) -> ::core::option::Option<rt::Params> {
         let params = rt::padded([self.lambda]);
         soft_shrink_is_sensible(&params).then_some(params)
     }

@@ -10,9 +10,9 @@
 ///
 /// | Error bound in ULP, at `beta` = 1.0 | with FMA | without |
 /// |---|---|---|
-/// | f32 | 2.3 | 2.7 |
-/// | f16 | 0.79 | 0.79 |
-/// | bf16 | 0.6 | 0.6 |
+/// | f32 | 2.19 | 2.56 |
+/// | f16 | 0.78 | 0.78 |
+/// | bf16 | 0.59 | 0.59 |
 ///
 /// For any parameters, the accurate f32 kernels with FMA stay within 4.0 ULP.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -37,7 +37,7 @@ unsafe impl rt::Op for Softplus {
     const IS_LIGHT: bool = false;
 
     #[inline]
-    fn params(&self) -> ::core::option::Option<rt::Params> {
+    fn __params(&self) -> ::core::option::Option<rt::Params> {
         let params = rt::padded([self.beta]);
         softplus_is_sensible(&params).then_some(params)
     }
@@ -88,5 +88,5 @@ pub(super) static SOFTPLUS_INFO: rt::OpInfo = rt::OpInfo {
         vanishing_tail: true,
         unfused_absolute: 0.0,
     },
-    worst: &[0.040046122, 0.034577757],
+    worst: &[0.040046122, 0.034577757, 0.029761404, 0.036546316],
 };

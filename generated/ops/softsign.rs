@@ -9,8 +9,8 @@
 /// | Error bound in ULP | with FMA | without |
 /// |---|---|---|
 /// | f32 | 1.5 | 1.5 |
-/// | f16 | 0.51 | 0.51 |
-/// | bf16 | 0.51 | 0.51 |
+/// | f16 | 0.5 | 0.5 |
+/// | bf16 | 0.5 | 0.5 |
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Softsign;
 
@@ -29,7 +29,7 @@ unsafe impl rt::Op for Softsign {
     const IS_LIGHT: bool = false;
 
     #[inline]
-    fn params(&self) -> ::core::option::Option<rt::Params> {
+    fn __params(&self) -> ::core::option::Option<rt::Params> {
         let params = rt::padded([]);
         softsign_is_sensible(&params).then_some(params)
     }
@@ -80,5 +80,5 @@ pub(super) static SOFTSIGN_INFO: rt::OpInfo = rt::OpInfo {
         vanishing_tail: false,
         unfused_absolute: 0.0,
     },
-    worst: &[127.19903],
+    worst: &[127.19903, -2047.3749],
 };

@@ -10,9 +10,9 @@
 ///
 /// | Error bound in ULP, at `beta` = 1.0 | with FMA | without |
 /// |---|---|---|
-/// | f32 | 2.5 | 2.6 |
-/// | f16 | 0.7 | 0.7 |
-/// | bf16 | 0.87 | 0.87 |
+/// | f32 | 2.4 | 2.47 |
+/// | f16 | 0.69 | 0.69 |
+/// | bf16 | 0.86 | 0.86 |
 ///
 /// For any parameters, the accurate f32 kernels with FMA stay within 4.0 ULP.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -37,7 +37,7 @@ unsafe impl rt::Op for Swish {
     const IS_LIGHT: bool = false;
 
     #[inline]
-    fn params(&self) -> ::core::option::Option<rt::Params> {
+    fn __params(&self) -> ::core::option::Option<rt::Params> {
         let params = rt::padded([self.beta]);
         swish_is_sensible(&params).then_some(params)
     }
@@ -88,5 +88,5 @@ pub(super) static SWISH_INFO: rt::OpInfo = rt::OpInfo {
         vanishing_tail: true,
         unfused_absolute: 0.0,
     },
-    worst: &[],
+    worst: &[-16.684786, -16.678196],
 };

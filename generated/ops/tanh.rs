@@ -8,10 +8,10 @@
 ///
 /// | Error bound in ULP | with FMA | without |
 /// |---|---|---|
-/// | f32 | 2.65 | 2.77 |
-/// | f32, fast tier | 4.75 | 2.77 |
-/// | f16 | 0.57 | 0.57 |
-/// | bf16 | 0.52 | 0.52 |
+/// | f32 | 2.59 | 2.77 |
+/// | f32, fast tier | 4.72 | 2.77 |
+/// | f16 | 0.56 | 0.56 |
+/// | bf16 | 0.51 | 0.51 |
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Tanh;
 
@@ -30,7 +30,7 @@ unsafe impl rt::Op for Tanh {
     const IS_LIGHT: bool = false;
 
     #[inline]
-    fn params(&self) -> ::core::option::Option<rt::Params> {
+    fn __params(&self) -> ::core::option::Option<rt::Params> {
         let params = rt::padded([]);
         tanh_is_sensible(&params).then_some(params)
     }
@@ -82,5 +82,5 @@ pub(super) static TANH_INFO: rt::OpInfo = rt::OpInfo {
         vanishing_tail: false,
         unfused_absolute: 0.0,
     },
-    worst: &[],
+    worst: &[-0.520089, -5.7673955, -0.17337787, -0.031153359, -0.030946996],
 };

@@ -8,7 +8,7 @@
 ///
 /// | Error bound in ULP | with FMA | without |
 /// |---|---|---|
-/// | f32 | 6.1 | 7 |
+/// | f32 | 6 | 6.92 |
 /// | f16 | 0.55 | 0.55 |
 /// | bf16 | 0.51 | 0.51 |
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -29,7 +29,7 @@ unsafe impl rt::Op for TanhShrink {
     const IS_LIGHT: bool = false;
 
     #[inline]
-    fn params(&self) -> ::core::option::Option<rt::Params> {
+    fn __params(&self) -> ::core::option::Option<rt::Params> {
         let params = rt::padded([]);
         tanh_shrink_is_sensible(&params).then_some(params)
     }
@@ -80,5 +80,5 @@ pub(super) static TANH_SHRINK_INFO: rt::OpInfo = rt::OpInfo {
         vanishing_tail: true,
         unfused_absolute: 0.0,
     },
-    worst: &[4.9001484, 4.9946575],
+    worst: &[4.9001484, 4.9946575, -4.9001484, -4.9946575],
 };

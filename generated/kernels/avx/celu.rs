@@ -87,4 +87,4 @@ macro_rules! f32_celu_rr2_p6 {
 unsafe fn f32_celu_avx_rr2_p6_x16(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_celu_rr2_p6[0 1](len, x, params) => y, f32_memory);
 }
-row!(F32_CELU_AVX_RR2_P6_X16: f32_celu_avx_rr2_p6_x16, "celu", "rr2_p6", (F32, Accurate, Plain), (Avx, 16), (1.05, true), None);
+row!(F32_CELU_AVX_RR2_P6_X16: f32_celu_avx_rr2_p6_x16, "celu", "rr2_p6", (F32, Accurate, Plain), (Avx, 16), (1.01, true), None);

@@ -49,4 +49,4 @@ macro_rules! f32_erf {
 unsafe fn f32_erf_avx_x16(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_erf[0 1](len, x, params) => y, f32_memory);
 }
-row!(F32_ERF_AVX_X16: f32_erf_avx_x16, "erf", "", (F32, Accurate, Plain), (Avx, 16), (2.6, true), None);
+row!(F32_ERF_AVX_X16: f32_erf_avx_x16, "erf", "", (F32, Accurate, Plain), (Avx, 16), (2.5, true), None);

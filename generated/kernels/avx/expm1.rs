@@ -75,4 +75,4 @@ macro_rules! f32_expm1_rr2_p6 {
 unsafe fn f32_expm1_avx_rr2_p6_x16(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_expm1_rr2_p6[0 1](len, x, params) => y, f32_memory);
 }
-row!(F32_EXPM1_AVX_RR2_P6_X16: f32_expm1_avx_rr2_p6_x16, "expm1", "rr2_p6", (F32, Accurate, Plain), (Avx, 16), (1.7, true), None);
+row!(F32_EXPM1_AVX_RR2_P6_X16: f32_expm1_avx_rr2_p6_x16, "expm1", "rr2_p6", (F32, Accurate, Plain), (Avx, 16), (1.66, true), None);

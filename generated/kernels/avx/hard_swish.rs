@@ -34,4 +34,4 @@ row!(F32_HARD_SWISH_AVX_X16: f32_hard_swish_avx_x16, "hard_swish", "", (F32, Acc
 unsafe fn f32_hard_swish_fast_avx_folded_x16(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_hard_swish_fast_folded[0 1](len, x, params) => y, f32_memory);
 }
-row!(F32_HARD_SWISH_FAST_AVX_FOLDED_X16: f32_hard_swish_fast_avx_folded_x16, "hard_swish", "folded", (F32, Fast, Plain), (Avx, 16), (1.0, true), None);
+row!(F32_HARD_SWISH_FAST_AVX_FOLDED_X16: f32_hard_swish_fast_avx_folded_x16, "hard_swish", "folded", (F32, Fast, Plain), (Avx, 16), (0.0, true), None);

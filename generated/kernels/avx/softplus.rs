@@ -118,4 +118,4 @@ macro_rules! f32_softplus_rr2_p6_log9 {
 unsafe fn f32_softplus_avx_rr2_p6_log9_x16(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_softplus_rr2_p6_log9[0 1](len, x, params) => y, f32_memory);
 }
-row!(F32_SOFTPLUS_AVX_RR2_P6_LOG9_X16: f32_softplus_avx_rr2_p6_log9_x16, "softplus", "rr2_p6_log9", (F32, Accurate, Plain), (Avx, 16), (2.7, true), None);
+row!(F32_SOFTPLUS_AVX_RR2_P6_LOG9_X16: f32_softplus_avx_rr2_p6_log9_x16, "softplus", "rr2_p6_log9", (F32, Accurate, Plain), (Avx, 16), (2.56, true), None);

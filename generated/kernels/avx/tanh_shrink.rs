@@ -31,4 +31,4 @@ macro_rules! f32_tanh_shrink {
 unsafe fn f32_tanh_shrink_avx_x16(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_tanh_shrink[0 1](len, x, params) => y, f32_memory);
 }
-row!(F32_TANH_SHRINK_AVX_X16: f32_tanh_shrink_avx_x16, "tanh_shrink", "", (F32, Accurate, Plain), (Avx, 16), (7.0, true), None);
+row!(F32_TANH_SHRINK_AVX_X16: f32_tanh_shrink_avx_x16, "tanh_shrink", "", (F32, Accurate, Plain), (Avx, 16), (6.92, true), None);

@@ -178,7 +178,7 @@ macro_rules! bf16_celu_rr1_p3 {
 unsafe fn f32_celu_avx2_rr2_p6_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_celu_rr2_p6[0 1 2 3](len, x, params) => y, f32_memory);
 }
-row!(F32_CELU_AVX2_RR2_P6_X32: f32_celu_avx2_rr2_p6_x32, "celu", "rr2_p6", (F32, Accurate, Plain), (Avx2, 32), (1.0, true), None);
+row!(F32_CELU_AVX2_RR2_P6_X32: f32_celu_avx2_rr2_p6_x32, "celu", "rr2_p6", (F32, Accurate, Plain), (Avx2, 32), (0.95, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
@@ -186,7 +186,7 @@ unsafe fn f16_celu_avx2_rr1_p4_x32(len: usize, x: In, y: Out, params: &Params, s
     run!(f16_celu_rr1_p4[0 1 2 3](len, x, params) => y, f16_memory);
 }
 #[cfg(actkern_half)]
-row!(F16_CELU_AVX2_RR1_P4_X32: f16_celu_avx2_rr1_p4_x32, "celu", "rr1_p4", (F16, Accurate, Plain), (Avx2, 32), (0.55, true), None);
+row!(F16_CELU_AVX2_RR1_P4_X32: f16_celu_avx2_rr1_p4_x32, "celu", "rr1_p4", (F16, Accurate, Plain), (Avx2, 32), (0.54, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
@@ -194,4 +194,4 @@ unsafe fn bf16_celu_avx2_rr1_p3_x32(len: usize, x: In, y: Out, params: &Params, 
     run!(bf16_celu_rr1_p3[0 1 2 3](len, x, params) => y, bf16_ties_away_memory);
 }
 #[cfg(actkern_half)]
-row!(BF16_CELU_AVX2_RR1_P3_X32: bf16_celu_avx2_rr1_p3_x32, "celu", "rr1_p3", (Bf16, Accurate, Plain), (Avx2, 32), (0.6, true), None);
+row!(BF16_CELU_AVX2_RR1_P3_X32: bf16_celu_avx2_rr1_p3_x32, "celu", "rr1_p3", (Bf16, Accurate, Plain), (Avx2, 32), (0.59, true), None);

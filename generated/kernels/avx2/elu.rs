@@ -116,7 +116,7 @@ macro_rules! bf16_elu_rat1x3 {
 unsafe fn f32_elu_avx2_rr1_p6_x16(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_elu_rr1_p6[0 1](len, x, params) => y, f32_memory);
 }
-row!(F32_ELU_AVX2_RR1_P6_X16: f32_elu_avx2_rr1_p6_x16, "elu", "rr1_p6", (F32, Accurate, Plain), (Avx2, 16), (1.0, true), None);
+row!(F32_ELU_AVX2_RR1_P6_X16: f32_elu_avx2_rr1_p6_x16, "elu", "rr1_p6", (F32, Accurate, Plain), (Avx2, 16), (0.95, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]

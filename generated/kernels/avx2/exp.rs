@@ -143,13 +143,13 @@ macro_rules! bf16_exp_rr1_p2 {
 unsafe fn f32_exp_avx2_rr2_p6_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_exp_rr2_p6[0 1 2 3](len, x, params) => y, f32_memory);
 }
-row!(F32_EXP_AVX2_RR2_P6_X32: f32_exp_avx2_rr2_p6_x32, "exp", "rr2_p6", (F32, Accurate, Plain), (Avx2, 32), (0.95, true), None);
+row!(F32_EXP_AVX2_RR2_P6_X32: f32_exp_avx2_rr2_p6_x32, "exp", "rr2_p6", (F32, Accurate, Plain), (Avx2, 32), (0.91, true), None);
 
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
 unsafe fn f32_exp_fast_avx2_rr1_p5_x16(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_exp_fast_rr1_p5[0 1](len, x, params) => y, f32_memory);
 }
-row!(F32_EXP_FAST_AVX2_RR1_P5_X16: f32_exp_fast_avx2_rr1_p5_x16, "exp", "rr1_p5", (F32, Fast, Plain), (Avx2, 16), (5.55, true), None);
+row!(F32_EXP_FAST_AVX2_RR1_P5_X16: f32_exp_fast_avx2_rr1_p5_x16, "exp", "rr1_p5", (F32, Fast, Plain), (Avx2, 16), (5.35, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
@@ -157,7 +157,7 @@ unsafe fn f16_exp_avx2_rr1_p3_clamp_x24(len: usize, x: In, y: Out, params: &Para
     run!(f16_exp_rr1_p3_clamp[0 1 2](len, x, params) => y, f16_memory);
 }
 #[cfg(actkern_half)]
-row!(F16_EXP_AVX2_RR1_P3_CLAMP_X24: f16_exp_avx2_rr1_p3_clamp_x24, "exp", "rr1_p3_clamp", (F16, Accurate, Plain), (Avx2, 24), (0.68, true), None);
+row!(F16_EXP_AVX2_RR1_P3_CLAMP_X24: f16_exp_avx2_rr1_p3_clamp_x24, "exp", "rr1_p3_clamp", (F16, Accurate, Plain), (Avx2, 24), (0.67, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
@@ -165,4 +165,4 @@ unsafe fn bf16_exp_avx2_rr1_p2_x32(len: usize, x: In, y: Out, params: &Params, s
     run!(bf16_exp_rr1_p2[0 1 2 3](len, x, params) => y, bf16_ties_away_memory);
 }
 #[cfg(actkern_half)]
-row!(BF16_EXP_AVX2_RR1_P2_X32: bf16_exp_avx2_rr1_p2_x32, "exp", "rr1_p2", (Bf16, Accurate, Plain), (Avx2, 32), (0.88, true), None);
+row!(BF16_EXP_AVX2_RR1_P2_X32: bf16_exp_avx2_rr1_p2_x32, "exp", "rr1_p2", (Bf16, Accurate, Plain), (Avx2, 32), (0.87, true), None);

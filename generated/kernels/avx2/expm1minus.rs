@@ -117,25 +117,25 @@ macro_rules! bf16_expm1minus_rat1x3 {
 unsafe fn f32_expm1minus_avx2_rr1_p6_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_expm1minus_rr1_p6[0 1 2 3](len, x, params) => y, f32_memory);
 }
-row!(F32_EXPM1MINUS_AVX2_RR1_P6_X32: f32_expm1minus_avx2_rr1_p6_x32, "expm1minus", "rr1_p6", (F32, Accurate, Plain), (Avx2, 32), (1.0, true), None);
+row!(F32_EXPM1MINUS_AVX2_RR1_P6_X32: f32_expm1minus_avx2_rr1_p6_x32, "expm1minus", "rr1_p6", (F32, Accurate, Plain), (Avx2, 32), (0.95, true), None);
 
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
 unsafe fn f32_expm1minus_avx2_rr1_lut4_p4_perm_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_expm1minus_rr1_lut4_p4_perm[0 1 2 3](len, x, params) => y, f32_memory);
 }
-row!(F32_EXPM1MINUS_AVX2_RR1_LUT4_P4_PERM_X32: f32_expm1minus_avx2_rr1_lut4_p4_perm_x32, "expm1minus", "rr1_lut4_p4_perm", (F32, Accurate, Plain), (Avx2, 32), (1.85, false), None);
+row!(F32_EXPM1MINUS_AVX2_RR1_LUT4_P4_PERM_X32: f32_expm1minus_avx2_rr1_lut4_p4_perm_x32, "expm1minus", "rr1_lut4_p4_perm", (F32, Accurate, Plain), (Avx2, 32), (1.78, false), None);
 
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
 unsafe fn f32_expm1minus_avx2_rr1_lut8_p4_perm_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_expm1minus_rr1_lut8_p4_perm[0 1 2 3](len, x, params) => y, f32_memory);
 }
-row!(F32_EXPM1MINUS_AVX2_RR1_LUT8_P4_PERM_X32: f32_expm1minus_avx2_rr1_lut8_p4_perm_x32, "expm1minus", "rr1_lut8_p4_perm", (F32, Accurate, Plain), (Avx2, 32), (1.35, false), None);
+row!(F32_EXPM1MINUS_AVX2_RR1_LUT8_P4_PERM_X32: f32_expm1minus_avx2_rr1_lut8_p4_perm_x32, "expm1minus", "rr1_lut8_p4_perm", (F32, Accurate, Plain), (Avx2, 32), (1.3, false), None);
 
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
 unsafe fn f32_expm1minus_avx2_rr1_lut16_p3_gather_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_expm1minus_rr1_lut16_p3_gather[0 1 2 3](len, x, params) => y, f32_memory);
 }
-row!(F32_EXPM1MINUS_AVX2_RR1_LUT16_P3_GATHER_X32: f32_expm1minus_avx2_rr1_lut16_p3_gather_x32, "expm1minus", "rr1_lut16_p3_gather", (F32, Accurate, Plain), (Avx2, 32), (2.2, false), None);
+row!(F32_EXPM1MINUS_AVX2_RR1_LUT16_P3_GATHER_X32: f32_expm1minus_avx2_rr1_lut16_p3_gather_x32, "expm1minus", "rr1_lut16_p3_gather", (F32, Accurate, Plain), (Avx2, 32), (2.1, false), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]

@@ -214,13 +214,13 @@ macro_rules! f32_gelu_bias_fast_p6_pow16 {
 unsafe fn f32_gelu_avx2_p5_rat4x5_x24(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_gelu_p5_rat4x5[0 1 2](len, x, params) => y, f32_memory);
 }
-row!(F32_GELU_AVX2_P5_RAT4X5_X24: f32_gelu_avx2_p5_rat4x5_x24, "gelu", "p5_rat4x5", (F32, Accurate, Plain), (Avx2, 24), (7.3, true), None);
+row!(F32_GELU_AVX2_P5_RAT4X5_X24: f32_gelu_avx2_p5_rat4x5_x24, "gelu", "p5_rat4x5", (F32, Accurate, Plain), (Avx2, 24), (7.19, true), None);
 
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
 unsafe fn f32_gelu_fast_avx2_p6_pow16_x16(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_gelu_fast_p6_pow16[0 1](len, x, params) => y, f32_memory);
 }
-row!(F32_GELU_FAST_AVX2_P6_POW16_X16: f32_gelu_fast_avx2_p6_pow16_x16, "gelu", "p6_pow16", (F32, Fast, Plain), (Avx2, 16), (1.0, true), None);
+row!(F32_GELU_FAST_AVX2_P6_POW16_X16: f32_gelu_fast_avx2_p6_pow16_x16, "gelu", "p6_pow16", (F32, Fast, Plain), (Avx2, 16), (0.0, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
@@ -242,13 +242,13 @@ row!(BF16_GELU_AVX2_P3_RAT1X2_X32: bf16_gelu_avx2_p3_rat1x2_x32, "gelu", "p3_rat
 unsafe fn f32_gelu_gated_avx2_p5_rat4x5_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_gelu_gated_p5_rat4x5[0 1 2 3](len, x, second, params) => y, f32_memory);
 }
-row!(F32_GELU_GATED_AVX2_P5_RAT4X5_X32: f32_gelu_gated_avx2_p5_rat4x5_x32, "gelu", "p5_rat4x5", (F32, Accurate, Gated), (Avx2, 32), (15.1, true), None);
+row!(F32_GELU_GATED_AVX2_P5_RAT4X5_X32: f32_gelu_gated_avx2_p5_rat4x5_x32, "gelu", "p5_rat4x5", (F32, Accurate, Gated), (Avx2, 32), (14.88, true), None);
 
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
 unsafe fn f32_gelu_gated_fast_avx2_p6_pow16_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_gelu_gated_fast_p6_pow16[0 1 2 3](len, x, second, params) => y, f32_memory);
 }
-row!(F32_GELU_GATED_FAST_AVX2_P6_POW16_X32: f32_gelu_gated_fast_avx2_p6_pow16_x32, "gelu", "p6_pow16", (F32, Fast, Gated), (Avx2, 32), (2.5, true), None);
+row!(F32_GELU_GATED_FAST_AVX2_P6_POW16_X32: f32_gelu_gated_fast_avx2_p6_pow16_x32, "gelu", "p6_pow16", (F32, Fast, Gated), (Avx2, 32), (0.5, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
@@ -270,13 +270,13 @@ row!(BF16_GELU_GATED_AVX2_P5_RAT4X5_X32: bf16_gelu_gated_avx2_p5_rat4x5_x32, "ge
 unsafe fn f32_gelu_bias_avx2_p5_rat4x5_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_gelu_bias_p5_rat4x5[0 1 2 3](len, x, second, params) => y, f32_memory);
 }
-row!(F32_GELU_BIAS_AVX2_P5_RAT4X5_X32: f32_gelu_bias_avx2_p5_rat4x5_x32, "gelu", "p5_rat4x5", (F32, Accurate, Bias), (Avx2, 32), (7.3, true), None);
+row!(F32_GELU_BIAS_AVX2_P5_RAT4X5_X32: f32_gelu_bias_avx2_p5_rat4x5_x32, "gelu", "p5_rat4x5", (F32, Accurate, Bias), (Avx2, 32), (7.19, true), None);
 
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
 unsafe fn f32_gelu_bias_fast_avx2_p6_pow16_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_gelu_bias_fast_p6_pow16[0 1 2 3](len, x, second, params) => y, f32_memory);
 }
-row!(F32_GELU_BIAS_FAST_AVX2_P6_POW16_X32: f32_gelu_bias_fast_avx2_p6_pow16_x32, "gelu", "p6_pow16", (F32, Fast, Bias), (Avx2, 32), (1.0, true), None);
+row!(F32_GELU_BIAS_FAST_AVX2_P6_POW16_X32: f32_gelu_bias_fast_avx2_p6_pow16_x32, "gelu", "p6_pow16", (F32, Fast, Bias), (Avx2, 32), (0.0, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]

@@ -16,7 +16,7 @@ macro_rules! f32_hard_swish_fast_folded {
 unsafe fn f32_hard_swish_fast_avx2_folded_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_hard_swish_fast_folded[0 1 2 3](len, x, params) => y, f32_memory);
 }
-row!(F32_HARD_SWISH_FAST_AVX2_FOLDED_X32: f32_hard_swish_fast_avx2_folded_x32, "hard_swish", "folded", (F32, Fast, Plain), (Avx2, 32), (1.0, true), None);
+row!(F32_HARD_SWISH_FAST_AVX2_FOLDED_X32: f32_hard_swish_fast_avx2_folded_x32, "hard_swish", "folded", (F32, Fast, Plain), (Avx2, 32), (0.0, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
@@ -32,4 +32,4 @@ unsafe fn bf16_hard_swish_avx2_folded_x32(len: usize, x: In, y: Out, params: &Pa
     run!(f32_hard_swish_fast_folded[0 1 2 3](len, x, params) => y, bf16_ties_away_memory);
 }
 #[cfg(actkern_half)]
-row!(BF16_HARD_SWISH_AVX2_FOLDED_X32: bf16_hard_swish_avx2_folded_x32, "hard_swish", "folded", (Bf16, Accurate, Plain), (Avx2, 32), (0.51, true), None);
+row!(BF16_HARD_SWISH_AVX2_FOLDED_X32: bf16_hard_swish_avx2_folded_x32, "hard_swish", "folded", (Bf16, Accurate, Plain), (Avx2, 32), (0.5, true), None);

@@ -114,7 +114,7 @@ macro_rules! bf16_log1p_p4 {
 unsafe fn f32_log1p_avx2_p9_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_log1p_p9[0 1 2 3](len, x, params) => y, f32_memory);
 }
-row!(F32_LOG1P_AVX2_P9_X32: f32_log1p_avx2_p9_x32, "log1p", "p9", (F32, Accurate, Plain), (Avx2, 32), (1.8, true), None);
+row!(F32_LOG1P_AVX2_P9_X32: f32_log1p_avx2_p9_x32, "log1p", "p9", (F32, Accurate, Plain), (Avx2, 32), (1.76, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]

@@ -106,7 +106,7 @@ macro_rules! f16_mish_rr1_p3 {
 unsafe fn f32_mish_avx2_rr2_p5_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_mish_rr2_p5[0 1 2 3](len, x, params) => y, f32_memory);
 }
-row!(F32_MISH_AVX2_RR2_P5_X32: f32_mish_avx2_rr2_p5_x32, "mish", "rr2_p5", (F32, Accurate, Plain), (Avx2, 32), (6.0, true), None);
+row!(F32_MISH_AVX2_RR2_P5_X32: f32_mish_avx2_rr2_p5_x32, "mish", "rr2_p5", (F32, Accurate, Plain), (Avx2, 32), (5.73, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]

@@ -33,7 +33,7 @@ unsafe fn bf16_relu_squared_avx2_x32(len: usize, x: In, y: Out, params: &Params,
     run!(f16_relu_squared[0 1 2 3](len, x, params) => y, bf16_memory);
 }
 #[cfg(actkern_half)]
-row!(BF16_RELU_SQUARED_AVX2_X32: bf16_relu_squared_avx2_x32, "relu_squared", "", (Bf16, Accurate, Plain), (Avx2, 32), (0.51, true), None);
+row!(BF16_RELU_SQUARED_AVX2_X32: bf16_relu_squared_avx2_x32, "relu_squared", "", (Bf16, Accurate, Plain), (Avx2, 32), (0.5, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]

@@ -61,7 +61,7 @@ macro_rules! bf16_selu_rat1x3 {
 unsafe fn f32_selu_avx2_rr1_p6_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_selu_rr1_p6[0 1 2 3](len, x, params) => y, f32_memory);
 }
-row!(F32_SELU_AVX2_RR1_P6_X32: f32_selu_avx2_rr1_p6_x32, "selu", "rr1_p6", (F32, Accurate, Plain), (Avx2, 32), (1.9, true), None);
+row!(F32_SELU_AVX2_RR1_P6_X32: f32_selu_avx2_rr1_p6_x32, "selu", "rr1_p6", (F32, Accurate, Plain), (Avx2, 32), (1.87, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
@@ -69,7 +69,7 @@ unsafe fn f16_selu_avx2_rat3x3_x32(len: usize, x: In, y: Out, params: &Params, s
     run!(f16_selu_rat3x3[0 1 2 3](len, x, params) => y, f16_memory);
 }
 #[cfg(actkern_half)]
-row!(F16_SELU_AVX2_RAT3X3_X32: f16_selu_avx2_rat3x3_x32, "selu", "rat3x3", (F16, Accurate, Plain), (Avx2, 32), (0.73, true), None);
+row!(F16_SELU_AVX2_RAT3X3_X32: f16_selu_avx2_rat3x3_x32, "selu", "rat3x3", (F16, Accurate, Plain), (Avx2, 32), (0.72, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
@@ -77,4 +77,4 @@ unsafe fn bf16_selu_avx2_rat1x3_x32(len: usize, x: In, y: Out, params: &Params, 
     run!(bf16_selu_rat1x3[0 1 2 3](len, x, params) => y, bf16_ties_away_memory);
 }
 #[cfg(actkern_half)]
-row!(BF16_SELU_AVX2_RAT1X3_X32: bf16_selu_avx2_rat1x3_x32, "selu", "rat1x3", (Bf16, Accurate, Plain), (Avx2, 32), (0.79, true), None);
+row!(BF16_SELU_AVX2_RAT1X3_X32: bf16_selu_avx2_rat1x3_x32, "selu", "rat1x3", (Bf16, Accurate, Plain), (Avx2, 32), (0.75, true), None);

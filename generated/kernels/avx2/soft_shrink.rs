@@ -19,7 +19,7 @@ unsafe fn f16_soft_shrink_avx2_x32(len: usize, x: In, y: Out, params: &Params, s
     run!(f16_soft_shrink[0 1 2 3](len, x, params) => y, f16_memory);
 }
 #[cfg(actkern_half)]
-row!(F16_SOFT_SHRINK_AVX2_X32: f16_soft_shrink_avx2_x32, "soft_shrink", "", (F16, Accurate, Plain), (Avx2, 32), (0.51, true), None);
+row!(F16_SOFT_SHRINK_AVX2_X32: f16_soft_shrink_avx2_x32, "soft_shrink", "", (F16, Accurate, Plain), (Avx2, 32), (0.5, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
@@ -27,4 +27,4 @@ unsafe fn bf16_soft_shrink_avx2_x32(len: usize, x: In, y: Out, params: &Params, 
     run!(f16_soft_shrink[0 1 2 3](len, x, params) => y, bf16_memory);
 }
 #[cfg(actkern_half)]
-row!(BF16_SOFT_SHRINK_AVX2_X32: bf16_soft_shrink_avx2_x32, "soft_shrink", "", (Bf16, Accurate, Plain), (Avx2, 32), (0.51, true), None);
+row!(BF16_SOFT_SHRINK_AVX2_X32: bf16_soft_shrink_avx2_x32, "soft_shrink", "", (Bf16, Accurate, Plain), (Avx2, 32), (0.5, true), None);

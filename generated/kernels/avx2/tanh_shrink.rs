@@ -41,7 +41,7 @@ macro_rules! f16_tanh_shrink_rat5x4 {
 unsafe fn f32_tanh_shrink_avx2_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_tanh_shrink[0 1 2 3](len, x, params) => y, f32_memory);
 }
-row!(F32_TANH_SHRINK_AVX2_X32: f32_tanh_shrink_avx2_x32, "tanh_shrink", "", (F32, Accurate, Plain), (Avx2, 32), (6.1, true), None);
+row!(F32_TANH_SHRINK_AVX2_X32: f32_tanh_shrink_avx2_x32, "tanh_shrink", "", (F32, Accurate, Plain), (Avx2, 32), (6.0, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]

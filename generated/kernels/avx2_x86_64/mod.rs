@@ -47,13 +47,13 @@ macro_rules! routine {
 }
 
 routine!(f32_elu_avx2_rr1_p6_asm_x32, f32, false);
-row!(F32_ELU_AVX2_RR1_P6_ASM_X32: f32_elu_avx2_rr1_p6_asm_x32, "elu", "rr1_p6", (F32, Accurate, Plain), (Avx2, 32), (1.0, true), Some(f32_elu_avx2_rr1_p6_asm_x32::routine));
+row!(F32_ELU_AVX2_RR1_P6_ASM_X32: f32_elu_avx2_rr1_p6_asm_x32, "elu", "rr1_p6", (F32, Accurate, Plain), (Avx2, 32), (0.95, true), Some(f32_elu_avx2_rr1_p6_asm_x32::routine));
 
 routine!(f32_elu_avx2_rr1_lut8_p4_perm_asm_x32, f32, false);
-row!(F32_ELU_AVX2_RR1_LUT8_P4_PERM_ASM_X32: f32_elu_avx2_rr1_lut8_p4_perm_asm_x32, "elu", "rr1_lut8_p4_perm", (F32, Accurate, Plain), (Avx2, 32), (1.35, false), Some(f32_elu_avx2_rr1_lut8_p4_perm_asm_x32::routine));
+row!(F32_ELU_AVX2_RR1_LUT8_P4_PERM_ASM_X32: f32_elu_avx2_rr1_lut8_p4_perm_asm_x32, "elu", "rr1_lut8_p4_perm", (F32, Accurate, Plain), (Avx2, 32), (1.3, false), Some(f32_elu_avx2_rr1_lut8_p4_perm_asm_x32::routine));
 
 routine!(f32_elu_avx2_rr1_lut16_p3_gather_asm_x16, f32, false);
-row!(F32_ELU_AVX2_RR1_LUT16_P3_GATHER_ASM_X16: f32_elu_avx2_rr1_lut16_p3_gather_asm_x16, "elu", "rr1_lut16_p3_gather", (F32, Accurate, Plain), (Avx2, 16), (2.2, false), Some(f32_elu_avx2_rr1_lut16_p3_gather_asm_x16::routine));
+row!(F32_ELU_AVX2_RR1_LUT16_P3_GATHER_ASM_X16: f32_elu_avx2_rr1_lut16_p3_gather_asm_x16, "elu", "rr1_lut16_p3_gather", (F32, Accurate, Plain), (Avx2, 16), (2.1, false), Some(f32_elu_avx2_rr1_lut16_p3_gather_asm_x16::routine));
 
 routine!(f32_leaky_relu_avx2_asm_x32, f32, false);
 row!(F32_LEAKY_RELU_AVX2_ASM_X32: f32_leaky_relu_avx2_asm_x32, "leaky_relu", "", (F32, Accurate, Plain), (Avx2, 32), (0.5, true), Some(f32_leaky_relu_avx2_asm_x32::routine));

@@ -66,7 +66,7 @@ macro_rules! bf16_erf_p9 {
 unsafe fn f32_erf_avx512f_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_erf[0 1 2 3](len, x, params) => y, f32_memory);
 }
-row!(F32_ERF_AVX512F_X64: f32_erf_avx512f_x64, "erf", "", (F32, Accurate, Plain), (Avx512f, 64), (1.9, true), None);
+row!(F32_ERF_AVX512F_X64: f32_erf_avx512f_x64, "erf", "", (F32, Accurate, Plain), (Avx512f, 64), (1.85, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]

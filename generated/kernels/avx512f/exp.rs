@@ -128,13 +128,13 @@ macro_rules! bf16_exp_rr1_p2 {
 unsafe fn f32_exp_avx512f_rr2_p6_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_exp_rr2_p6[0 1 2 3](len, x, params) => y, f32_memory);
 }
-row!(F32_EXP_AVX512F_RR2_P6_X64: f32_exp_avx512f_rr2_p6_x64, "exp", "rr2_p6", (F32, Accurate, Plain), (Avx512f, 64), (0.95, true), None);
+row!(F32_EXP_AVX512F_RR2_P6_X64: f32_exp_avx512f_rr2_p6_x64, "exp", "rr2_p6", (F32, Accurate, Plain), (Avx512f, 64), (0.91, true), None);
 
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
 unsafe fn f32_exp_fast_avx512f_rr1_p5_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_exp_fast_rr1_p5[0 1 2 3](len, x, params) => y, f32_memory);
 }
-row!(F32_EXP_FAST_AVX512F_RR1_P5_X64: f32_exp_fast_avx512f_rr1_p5_x64, "exp", "rr1_p5", (F32, Fast, Plain), (Avx512f, 64), (5.55, true), None);
+row!(F32_EXP_FAST_AVX512F_RR1_P5_X64: f32_exp_fast_avx512f_rr1_p5_x64, "exp", "rr1_p5", (F32, Fast, Plain), (Avx512f, 64), (5.35, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
@@ -142,7 +142,7 @@ unsafe fn f16_exp_avx512f_rr1_p3_clamp_x64(len: usize, x: In, y: Out, params: &P
     run!(f16_exp_rr1_p3_clamp[0 1 2 3](len, x, params) => y, f16_memory);
 }
 #[cfg(actkern_half)]
-row!(F16_EXP_AVX512F_RR1_P3_CLAMP_X64: f16_exp_avx512f_rr1_p3_clamp_x64, "exp", "rr1_p3_clamp", (F16, Accurate, Plain), (Avx512f, 64), (0.68, true), None);
+row!(F16_EXP_AVX512F_RR1_P3_CLAMP_X64: f16_exp_avx512f_rr1_p3_clamp_x64, "exp", "rr1_p3_clamp", (F16, Accurate, Plain), (Avx512f, 64), (0.67, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
@@ -150,4 +150,4 @@ unsafe fn bf16_exp_avx512f_rr1_p2_x64(len: usize, x: In, y: Out, params: &Params
     run!(bf16_exp_rr1_p2[0 1 2 3](len, x, params) => y, bf16_ties_away_memory);
 }
 #[cfg(actkern_half)]
-row!(BF16_EXP_AVX512F_RR1_P2_X64: bf16_exp_avx512f_rr1_p2_x64, "exp", "rr1_p2", (Bf16, Accurate, Plain), (Avx512f, 64), (0.88, true), None);
+row!(BF16_EXP_AVX512F_RR1_P2_X64: bf16_exp_avx512f_rr1_p2_x64, "exp", "rr1_p2", (Bf16, Accurate, Plain), (Avx512f, 64), (0.87, true), None);

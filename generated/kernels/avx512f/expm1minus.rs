@@ -73,13 +73,13 @@ macro_rules! bf16_expm1minus_rat1x3 {
 unsafe fn f32_expm1minus_avx512f_rr1_p6_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_expm1minus_rr1_p6[0 1 2 3](len, x, params) => y, f32_memory);
 }
-row!(F32_EXPM1MINUS_AVX512F_RR1_P6_X64: f32_expm1minus_avx512f_rr1_p6_x64, "expm1minus", "rr1_p6", (F32, Accurate, Plain), (Avx512f, 64), (1.0, true), None);
+row!(F32_EXPM1MINUS_AVX512F_RR1_P6_X64: f32_expm1minus_avx512f_rr1_p6_x64, "expm1minus", "rr1_p6", (F32, Accurate, Plain), (Avx512f, 64), (0.95, true), None);
 
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
 unsafe fn f32_expm1minus_avx512f_rr1_lut16_p3_perm_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_expm1minus_rr1_lut16_p3_perm[0 1 2 3](len, x, params) => y, f32_memory);
 }
-row!(F32_EXPM1MINUS_AVX512F_RR1_LUT16_P3_PERM_X64: f32_expm1minus_avx512f_rr1_lut16_p3_perm_x64, "expm1minus", "rr1_lut16_p3_perm", (F32, Accurate, Plain), (Avx512f, 64), (2.2, false), None);
+row!(F32_EXPM1MINUS_AVX512F_RR1_LUT16_P3_PERM_X64: f32_expm1minus_avx512f_rr1_lut16_p3_perm_x64, "expm1minus", "rr1_lut16_p3_perm", (F32, Accurate, Plain), (Avx512f, 64), (2.1, false), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]

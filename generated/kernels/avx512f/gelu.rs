@@ -214,13 +214,13 @@ macro_rules! f32_gelu_bias_fast_p6_pow16 {
 unsafe fn f32_gelu_avx512f_p5_rat4x5_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_gelu_p5_rat4x5[0 1 2 3](len, x, params) => y, f32_memory);
 }
-row!(F32_GELU_AVX512F_P5_RAT4X5_X64: f32_gelu_avx512f_p5_rat4x5_x64, "gelu", "p5_rat4x5", (F32, Accurate, Plain), (Avx512f, 64), (7.3, true), None);
+row!(F32_GELU_AVX512F_P5_RAT4X5_X64: f32_gelu_avx512f_p5_rat4x5_x64, "gelu", "p5_rat4x5", (F32, Accurate, Plain), (Avx512f, 64), (7.19, true), None);
 
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
 unsafe fn f32_gelu_fast_avx512f_p6_pow16_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_gelu_fast_p6_pow16[0 1 2 3](len, x, params) => y, f32_memory);
 }
-row!(F32_GELU_FAST_AVX512F_P6_POW16_X64: f32_gelu_fast_avx512f_p6_pow16_x64, "gelu", "p6_pow16", (F32, Fast, Plain), (Avx512f, 64), (1.0, true), None);
+row!(F32_GELU_FAST_AVX512F_P6_POW16_X64: f32_gelu_fast_avx512f_p6_pow16_x64, "gelu", "p6_pow16", (F32, Fast, Plain), (Avx512f, 64), (0.0, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
@@ -242,13 +242,13 @@ row!(BF16_GELU_AVX512F_P3_RAT1X2_X64: bf16_gelu_avx512f_p3_rat1x2_x64, "gelu", "
 unsafe fn f32_gelu_gated_avx512f_p5_rat4x5_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_gelu_gated_p5_rat4x5[0 1 2 3](len, x, second, params) => y, f32_memory);
 }
-row!(F32_GELU_GATED_AVX512F_P5_RAT4X5_X64: f32_gelu_gated_avx512f_p5_rat4x5_x64, "gelu", "p5_rat4x5", (F32, Accurate, Gated), (Avx512f, 64), (15.1, true), None);
+row!(F32_GELU_GATED_AVX512F_P5_RAT4X5_X64: f32_gelu_gated_avx512f_p5_rat4x5_x64, "gelu", "p5_rat4x5", (F32, Accurate, Gated), (Avx512f, 64), (14.88, true), None);
 
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
 unsafe fn f32_gelu_gated_fast_avx512f_p6_pow16_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_gelu_gated_fast_p6_pow16[0 1 2 3](len, x, second, params) => y, f32_memory);
 }
-row!(F32_GELU_GATED_FAST_AVX512F_P6_POW16_X64: f32_gelu_gated_fast_avx512f_p6_pow16_x64, "gelu", "p6_pow16", (F32, Fast, Gated), (Avx512f, 64), (2.5, true), None);
+row!(F32_GELU_GATED_FAST_AVX512F_P6_POW16_X64: f32_gelu_gated_fast_avx512f_p6_pow16_x64, "gelu", "p6_pow16", (F32, Fast, Gated), (Avx512f, 64), (0.5, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
@@ -270,13 +270,13 @@ row!(BF16_GELU_GATED_AVX512F_P5_RAT4X5_X64: bf16_gelu_gated_avx512f_p5_rat4x5_x6
 unsafe fn f32_gelu_bias_avx512f_p5_rat4x5_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_gelu_bias_p5_rat4x5[0 1 2 3](len, x, second, params) => y, f32_memory);
 }
-row!(F32_GELU_BIAS_AVX512F_P5_RAT4X5_X64: f32_gelu_bias_avx512f_p5_rat4x5_x64, "gelu", "p5_rat4x5", (F32, Accurate, Bias), (Avx512f, 64), (7.3, true), None);
+row!(F32_GELU_BIAS_AVX512F_P5_RAT4X5_X64: f32_gelu_bias_avx512f_p5_rat4x5_x64, "gelu", "p5_rat4x5", (F32, Accurate, Bias), (Avx512f, 64), (7.19, true), None);
 
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
 unsafe fn f32_gelu_bias_fast_avx512f_p6_pow16_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_gelu_bias_fast_p6_pow16[0 1 2 3](len, x, second, params) => y, f32_memory);
 }
-row!(F32_GELU_BIAS_FAST_AVX512F_P6_POW16_X64: f32_gelu_bias_fast_avx512f_p6_pow16_x64, "gelu", "p6_pow16", (F32, Fast, Bias), (Avx512f, 64), (1.0, true), None);
+row!(F32_GELU_BIAS_FAST_AVX512F_P6_POW16_X64: f32_gelu_bias_fast_avx512f_p6_pow16_x64, "gelu", "p6_pow16", (F32, Fast, Bias), (Avx512f, 64), (0.0, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]

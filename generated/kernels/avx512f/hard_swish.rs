@@ -33,7 +33,7 @@ row!(F32_HARD_SWISH_AVX512F_X64: f32_hard_swish_avx512f_x64, "hard_swish", "", (
 unsafe fn f32_hard_swish_fast_avx512f_folded_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_hard_swish_fast_folded[0 1 2 3](len, x, params) => y, f32_memory);
 }
-row!(F32_HARD_SWISH_FAST_AVX512F_FOLDED_X64: f32_hard_swish_fast_avx512f_folded_x64, "hard_swish", "folded", (F32, Fast, Plain), (Avx512f, 64), (1.0, true), None);
+row!(F32_HARD_SWISH_FAST_AVX512F_FOLDED_X64: f32_hard_swish_fast_avx512f_folded_x64, "hard_swish", "folded", (F32, Fast, Plain), (Avx512f, 64), (0.0, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
@@ -49,4 +49,4 @@ unsafe fn bf16_hard_swish_avx512f_folded_x64(len: usize, x: In, y: Out, params: 
     run!(f32_hard_swish_fast_folded[0 1 2 3](len, x, params) => y, bf16_ties_away_memory);
 }
 #[cfg(actkern_half)]
-row!(BF16_HARD_SWISH_AVX512F_FOLDED_X64: bf16_hard_swish_avx512f_folded_x64, "hard_swish", "folded", (Bf16, Accurate, Plain), (Avx512f, 64), (0.51, true), None);
+row!(BF16_HARD_SWISH_AVX512F_FOLDED_X64: bf16_hard_swish_avx512f_folded_x64, "hard_swish", "folded", (Bf16, Accurate, Plain), (Avx512f, 64), (0.5, true), None);

@@ -156,7 +156,7 @@ macro_rules! bf16_log_p4 {
 unsafe fn f32_log_avx512f_p9_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_log_p9[0 1 2 3](len, x, params) => y, f32_memory);
 }
-row!(F32_LOG_AVX512F_P9_X64: f32_log_avx512f_p9_x64, "log", "p9", (F32, Accurate, Plain), (Avx512f, 64), (1.2, true), None);
+row!(F32_LOG_AVX512F_P9_X64: f32_log_avx512f_p9_x64, "log", "p9", (F32, Accurate, Plain), (Avx512f, 64), (1.14, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]

@@ -108,7 +108,7 @@ macro_rules! f16_mish_rr1_p3 {
 unsafe fn f32_mish_avx512f_rr2_p5_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_mish_rr2_p5[0 1 2 3](len, x, params) => y, f32_memory);
 }
-row!(F32_MISH_AVX512F_RR2_P5_X64: f32_mish_avx512f_rr2_p5_x64, "mish", "rr2_p5", (F32, Accurate, Plain), (Avx512f, 64), (6.0, true), None);
+row!(F32_MISH_AVX512F_RR2_P5_X64: f32_mish_avx512f_rr2_p5_x64, "mish", "rr2_p5", (F32, Accurate, Plain), (Avx512f, 64), (5.73, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]

@@ -39,7 +39,7 @@ unsafe fn bf16_relu_squared_avx512f_x64(len: usize, x: In, y: Out, params: &Para
     run!(f32_relu_squared[0 1 2 3](len, x, params) => y, bf16_memory);
 }
 #[cfg(actkern_half)]
-row!(BF16_RELU_SQUARED_AVX512F_X64: bf16_relu_squared_avx512f_x64, "relu_squared", "", (Bf16, Accurate, Plain), (Avx512f, 64), (0.51, true), None);
+row!(BF16_RELU_SQUARED_AVX512F_X64: bf16_relu_squared_avx512f_x64, "relu_squared", "", (Bf16, Accurate, Plain), (Avx512f, 64), (0.5, true), None);
 
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
 unsafe fn f32_relu_squared_gated_avx512f_x64(len: usize, x: In, y: Out, params: &Params, second: In) {

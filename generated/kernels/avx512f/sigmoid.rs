@@ -119,13 +119,13 @@ macro_rules! f32_sigmoid_gated_fast_rr1_p5 {
 unsafe fn f32_sigmoid_avx512f_rr2_p5_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_sigmoid_rr2_p5[0 1 2 3](len, x, params) => y, f32_memory);
 }
-row!(F32_SIGMOID_AVX512F_RR2_P5_X64: f32_sigmoid_avx512f_rr2_p5_x64, "sigmoid", "rr2_p5", (F32, Accurate, Plain), (Avx512f, 64), (3.55, true), None);
+row!(F32_SIGMOID_AVX512F_RR2_P5_X64: f32_sigmoid_avx512f_rr2_p5_x64, "sigmoid", "rr2_p5", (F32, Accurate, Plain), (Avx512f, 64), (3.47, true), None);
 
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
 unsafe fn f32_sigmoid_fast_avx512f_rr1_p5_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_sigmoid_fast_rr1_p5[0 1 2 3](len, x, params) => y, f32_memory);
 }
-row!(F32_SIGMOID_FAST_AVX512F_RR1_P5_X64: f32_sigmoid_fast_avx512f_rr1_p5_x64, "sigmoid", "rr1_p5", (F32, Fast, Plain), (Avx512f, 64), (4.6, true), None);
+row!(F32_SIGMOID_FAST_AVX512F_RR1_P5_X64: f32_sigmoid_fast_avx512f_rr1_p5_x64, "sigmoid", "rr1_p5", (F32, Fast, Plain), (Avx512f, 64), (4.42, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
@@ -141,19 +141,19 @@ unsafe fn bf16_sigmoid_avx512f_rr1_p2_x64(len: usize, x: In, y: Out, params: &Pa
     run!(bf16_sigmoid_rr1_p2[0 1 2 3](len, x, params) => y, bf16_ties_away_memory);
 }
 #[cfg(actkern_half)]
-row!(BF16_SIGMOID_AVX512F_RR1_P2_X64: bf16_sigmoid_avx512f_rr1_p2_x64, "sigmoid", "rr1_p2", (Bf16, Accurate, Plain), (Avx512f, 64), (0.82, true), None);
+row!(BF16_SIGMOID_AVX512F_RR1_P2_X64: bf16_sigmoid_avx512f_rr1_p2_x64, "sigmoid", "rr1_p2", (Bf16, Accurate, Plain), (Avx512f, 64), (0.81, true), None);
 
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
 unsafe fn f32_sigmoid_gated_avx512f_rr2_p5_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_sigmoid_gated_rr2_p5[0 1 2 3](len, x, second, params) => y, f32_memory);
 }
-row!(F32_SIGMOID_GATED_AVX512F_RR2_P5_X64: f32_sigmoid_gated_avx512f_rr2_p5_x64, "sigmoid", "rr2_p5", (F32, Accurate, Gated), (Avx512f, 64), (7.6, true), None);
+row!(F32_SIGMOID_GATED_AVX512F_RR2_P5_X64: f32_sigmoid_gated_avx512f_rr2_p5_x64, "sigmoid", "rr2_p5", (F32, Accurate, Gated), (Avx512f, 64), (7.44, true), None);
 
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
 unsafe fn f32_sigmoid_gated_fast_avx512f_rr1_p5_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_sigmoid_gated_fast_rr1_p5[0 1 2 3](len, x, second, params) => y, f32_memory);
 }
-row!(F32_SIGMOID_GATED_FAST_AVX512F_RR1_P5_X64: f32_sigmoid_gated_fast_avx512f_rr1_p5_x64, "sigmoid", "rr1_p5", (F32, Fast, Gated), (Avx512f, 64), (9.7, true), None);
+row!(F32_SIGMOID_GATED_FAST_AVX512F_RR1_P5_X64: f32_sigmoid_gated_fast_avx512f_rr1_p5_x64, "sigmoid", "rr1_p5", (F32, Fast, Gated), (Avx512f, 64), (9.34, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]

@@ -264,13 +264,13 @@ macro_rules! f32_silu_bias_fast_rr1_p4_clamp {
 unsafe fn f32_silu_avx512f_rr2_p6_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_silu_rr2_p6[0 1 2 3](len, x, params) => y, f32_memory);
 }
-row!(F32_SILU_AVX512F_RR2_P6_X64: f32_silu_avx512f_rr2_p6_x64, "silu", "rr2_p6", (F32, Accurate, Plain), (Avx512f, 64), (2.5, true), None);
+row!(F32_SILU_AVX512F_RR2_P6_X64: f32_silu_avx512f_rr2_p6_x64, "silu", "rr2_p6", (F32, Accurate, Plain), (Avx512f, 64), (2.4, true), None);
 
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
 unsafe fn f32_silu_fast_avx512f_rr1_p4_clamp_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_silu_fast_rr1_p4_clamp[0 1 2 3](len, x, params) => y, f32_memory);
 }
-row!(F32_SILU_FAST_AVX512F_RR1_P4_CLAMP_X64: f32_silu_fast_avx512f_rr1_p4_clamp_x64, "silu", "rr1_p4_clamp", (F32, Fast, Plain), (Avx512f, 64), (1.5, true), None);
+row!(F32_SILU_FAST_AVX512F_RR1_P4_CLAMP_X64: f32_silu_fast_avx512f_rr1_p4_clamp_x64, "silu", "rr1_p4_clamp", (F32, Fast, Plain), (Avx512f, 64), (1.34, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
@@ -278,7 +278,7 @@ unsafe fn f16_silu_avx512f_rr1_p3_clamp_x64(len: usize, x: In, y: Out, params: &
     run!(f16_silu_rr1_p3_clamp[0 1 2 3](len, x, params) => y, f16_memory);
 }
 #[cfg(actkern_half)]
-row!(F16_SILU_AVX512F_RR1_P3_CLAMP_X64: f16_silu_avx512f_rr1_p3_clamp_x64, "silu", "rr1_p3_clamp", (F16, Accurate, Plain), (Avx512f, 64), (0.7, true), None);
+row!(F16_SILU_AVX512F_RR1_P3_CLAMP_X64: f16_silu_avx512f_rr1_p3_clamp_x64, "silu", "rr1_p3_clamp", (F16, Accurate, Plain), (Avx512f, 64), (0.69, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
@@ -286,19 +286,19 @@ unsafe fn bf16_silu_avx512f_rr1_p2_x64(len: usize, x: In, y: Out, params: &Param
     run!(bf16_silu_rr1_p2[0 1 2 3](len, x, params) => y, bf16_ties_away_memory);
 }
 #[cfg(actkern_half)]
-row!(BF16_SILU_AVX512F_RR1_P2_X64: bf16_silu_avx512f_rr1_p2_x64, "silu", "rr1_p2", (Bf16, Accurate, Plain), (Avx512f, 64), (0.87, true), None);
+row!(BF16_SILU_AVX512F_RR1_P2_X64: bf16_silu_avx512f_rr1_p2_x64, "silu", "rr1_p2", (Bf16, Accurate, Plain), (Avx512f, 64), (0.86, true), None);
 
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
 unsafe fn f32_silu_gated_avx512f_rr2_p6_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_silu_gated_rr2_p6[0 1 2 3](len, x, second, params) => y, f32_memory);
 }
-row!(F32_SILU_GATED_AVX512F_RR2_P6_X64: f32_silu_gated_avx512f_rr2_p6_x64, "silu", "rr2_p6", (F32, Accurate, Gated), (Avx512f, 64), (5.5, true), None);
+row!(F32_SILU_GATED_AVX512F_RR2_P6_X64: f32_silu_gated_avx512f_rr2_p6_x64, "silu", "rr2_p6", (F32, Accurate, Gated), (Avx512f, 64), (5.3, true), None);
 
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
 unsafe fn f32_silu_gated_fast_avx512f_rr1_p4_clamp_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_silu_gated_fast_rr1_p4_clamp[0 1 2 3](len, x, second, params) => y, f32_memory);
 }
-row!(F32_SILU_GATED_FAST_AVX512F_RR1_P4_CLAMP_X64: f32_silu_gated_fast_avx512f_rr1_p4_clamp_x64, "silu", "rr1_p4_clamp", (F32, Fast, Gated), (Avx512f, 64), (3.5, true), None);
+row!(F32_SILU_GATED_FAST_AVX512F_RR1_P4_CLAMP_X64: f32_silu_gated_fast_avx512f_rr1_p4_clamp_x64, "silu", "rr1_p4_clamp", (F32, Fast, Gated), (Avx512f, 64), (3.18, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
@@ -320,13 +320,13 @@ row!(BF16_SILU_GATED_AVX512F_RR2_P6_X64: bf16_silu_gated_avx512f_rr2_p6_x64, "si
 unsafe fn f32_silu_bias_avx512f_rr2_p6_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_silu_bias_rr2_p6[0 1 2 3](len, x, second, params) => y, f32_memory);
 }
-row!(F32_SILU_BIAS_AVX512F_RR2_P6_X64: f32_silu_bias_avx512f_rr2_p6_x64, "silu", "rr2_p6", (F32, Accurate, Bias), (Avx512f, 64), (2.5, true), None);
+row!(F32_SILU_BIAS_AVX512F_RR2_P6_X64: f32_silu_bias_avx512f_rr2_p6_x64, "silu", "rr2_p6", (F32, Accurate, Bias), (Avx512f, 64), (2.4, true), None);
 
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
 unsafe fn f32_silu_bias_fast_avx512f_rr1_p4_clamp_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_silu_bias_fast_rr1_p4_clamp[0 1 2 3](len, x, second, params) => y, f32_memory);
 }
-row!(F32_SILU_BIAS_FAST_AVX512F_RR1_P4_CLAMP_X64: f32_silu_bias_fast_avx512f_rr1_p4_clamp_x64, "silu", "rr1_p4_clamp", (F32, Fast, Bias), (Avx512f, 64), (1.5, true), None);
+row!(F32_SILU_BIAS_FAST_AVX512F_RR1_P4_CLAMP_X64: f32_silu_bias_fast_avx512f_rr1_p4_clamp_x64, "silu", "rr1_p4_clamp", (F32, Fast, Bias), (Avx512f, 64), (1.34, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]

@@ -206,7 +206,7 @@ macro_rules! bf16_softplus_rr1_p3_log4 {
 unsafe fn f32_softplus_avx512f_rr2_p6_log9_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_softplus_rr2_p6_log9[0 1 2 3](len, x, params) => y, f32_memory);
 }
-row!(F32_SOFTPLUS_AVX512F_RR2_P6_LOG9_X64: f32_softplus_avx512f_rr2_p6_log9_x64, "softplus", "rr2_p6_log9", (F32, Accurate, Plain), (Avx512f, 64), (2.3, true), None);
+row!(F32_SOFTPLUS_AVX512F_RR2_P6_LOG9_X64: f32_softplus_avx512f_rr2_p6_log9_x64, "softplus", "rr2_p6_log9", (F32, Accurate, Plain), (Avx512f, 64), (2.19, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
@@ -214,7 +214,7 @@ unsafe fn f16_softplus_avx512f_rr1_p3_log5_x64(len: usize, x: In, y: Out, params
     run!(f16_softplus_rr1_p3_log5[0 1 2 3](len, x, params) => y, f16_memory);
 }
 #[cfg(actkern_half)]
-row!(F16_SOFTPLUS_AVX512F_RR1_P3_LOG5_X64: f16_softplus_avx512f_rr1_p3_log5_x64, "softplus", "rr1_p3_log5", (F16, Accurate, Plain), (Avx512f, 64), (0.79, true), None);
+row!(F16_SOFTPLUS_AVX512F_RR1_P3_LOG5_X64: f16_softplus_avx512f_rr1_p3_log5_x64, "softplus", "rr1_p3_log5", (F16, Accurate, Plain), (Avx512f, 64), (0.78, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
@@ -222,4 +222,4 @@ unsafe fn bf16_softplus_avx512f_rr1_p3_log4_x64(len: usize, x: In, y: Out, param
     run!(bf16_softplus_rr1_p3_log4[0 1 2 3](len, x, params) => y, bf16_ties_away_memory);
 }
 #[cfg(actkern_half)]
-row!(BF16_SOFTPLUS_AVX512F_RR1_P3_LOG4_X64: bf16_softplus_avx512f_rr1_p3_log4_x64, "softplus", "rr1_p3_log4", (Bf16, Accurate, Plain), (Avx512f, 64), (0.6, true), None);
+row!(BF16_SOFTPLUS_AVX512F_RR1_P3_LOG4_X64: bf16_softplus_avx512f_rr1_p3_log4_x64, "softplus", "rr1_p3_log4", (Bf16, Accurate, Plain), (Avx512f, 64), (0.59, true), None);

@@ -25,7 +25,7 @@ unsafe fn f16_softsign_avx512f_x64(len: usize, x: In, y: Out, params: &Params, s
     run!(f32_softsign[0 1 2 3](len, x, params) => y, f16_memory);
 }
 #[cfg(actkern_half)]
-row!(F16_SOFTSIGN_AVX512F_X64: f16_softsign_avx512f_x64, "softsign", "", (F16, Accurate, Plain), (Avx512f, 64), (0.51, true), None);
+row!(F16_SOFTSIGN_AVX512F_X64: f16_softsign_avx512f_x64, "softsign", "", (F16, Accurate, Plain), (Avx512f, 64), (0.5, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
@@ -33,4 +33,4 @@ unsafe fn bf16_softsign_avx512f_x64(len: usize, x: In, y: Out, params: &Params, 
     run!(f32_softsign[0 1 2 3](len, x, params) => y, bf16_ties_away_memory);
 }
 #[cfg(actkern_half)]
-row!(BF16_SOFTSIGN_AVX512F_X64: bf16_softsign_avx512f_x64, "softsign", "", (Bf16, Accurate, Plain), (Avx512f, 64), (0.51, true), None);
+row!(BF16_SOFTSIGN_AVX512F_X64: bf16_softsign_avx512f_x64, "softsign", "", (Bf16, Accurate, Plain), (Avx512f, 64), (0.5, true), None);

@@ -159,7 +159,7 @@ macro_rules! bf16_swish_rr1_p2 {
 unsafe fn f32_swish_avx512f_rr2_p6_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_swish_rr2_p6[0 1 2 3](len, x, params) => y, f32_memory);
 }
-row!(F32_SWISH_AVX512F_RR2_P6_X64: f32_swish_avx512f_rr2_p6_x64, "swish", "rr2_p6", (F32, Accurate, Plain), (Avx512f, 64), (2.5, true), None);
+row!(F32_SWISH_AVX512F_RR2_P6_X64: f32_swish_avx512f_rr2_p6_x64, "swish", "rr2_p6", (F32, Accurate, Plain), (Avx512f, 64), (2.4, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
@@ -167,7 +167,7 @@ unsafe fn f16_swish_avx512f_rr1_p3_x64(len: usize, x: In, y: Out, params: &Param
     run!(f16_swish_rr1_p3[0 1 2 3](len, x, params) => y, f16_memory);
 }
 #[cfg(actkern_half)]
-row!(F16_SWISH_AVX512F_RR1_P3_X64: f16_swish_avx512f_rr1_p3_x64, "swish", "rr1_p3", (F16, Accurate, Plain), (Avx512f, 64), (0.7, true), None);
+row!(F16_SWISH_AVX512F_RR1_P3_X64: f16_swish_avx512f_rr1_p3_x64, "swish", "rr1_p3", (F16, Accurate, Plain), (Avx512f, 64), (0.69, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
@@ -175,4 +175,4 @@ unsafe fn bf16_swish_avx512f_rr1_p2_x64(len: usize, x: In, y: Out, params: &Para
     run!(bf16_swish_rr1_p2[0 1 2 3](len, x, params) => y, bf16_ties_away_memory);
 }
 #[cfg(actkern_half)]
-row!(BF16_SWISH_AVX512F_RR1_P2_X64: bf16_swish_avx512f_rr1_p2_x64, "swish", "rr1_p2", (Bf16, Accurate, Plain), (Avx512f, 64), (0.87, true), None);
+row!(BF16_SWISH_AVX512F_RR1_P2_X64: bf16_swish_avx512f_rr1_p2_x64, "swish", "rr1_p2", (Bf16, Accurate, Plain), (Avx512f, 64), (0.86, true), None);

@@ -154,7 +154,7 @@ macro_rules! bf16_expm1_rr1_p3 {
 unsafe fn f32_expm1_neon_rr2_p6_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_expm1_rr2_p6[0 1](len, x, params) => y, f32_memory);
 }
-row!(F32_EXPM1_NEON_RR2_P6_X8: f32_expm1_neon_rr2_p6_x8, "expm1", "rr2_p6", (F32, Accurate, Plain), (Neon, 8), (1.7, true), None);
+row!(F32_EXPM1_NEON_RR2_P6_X8: f32_expm1_neon_rr2_p6_x8, "expm1", "rr2_p6", (F32, Accurate, Plain), (Neon, 8), (1.66, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "neon")]
@@ -162,7 +162,7 @@ unsafe fn f16_expm1_neon_rr1_p4_clamp_x8(len: usize, x: In, y: Out, params: &Par
     run!(f16_expm1_rr1_p4_clamp[0 1](len, x, params) => y, f16_memory);
 }
 #[cfg(actkern_half)]
-row!(F16_EXPM1_NEON_RR1_P4_CLAMP_X8: f16_expm1_neon_rr1_p4_clamp_x8, "expm1", "rr1_p4_clamp", (F16, Accurate, Plain), (Neon, 8), (0.55, true), None);
+row!(F16_EXPM1_NEON_RR1_P4_CLAMP_X8: f16_expm1_neon_rr1_p4_clamp_x8, "expm1", "rr1_p4_clamp", (F16, Accurate, Plain), (Neon, 8), (0.54, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "neon")]
@@ -170,4 +170,4 @@ unsafe fn bf16_expm1_neon_rr1_p3_x8(len: usize, x: In, y: Out, params: &Params, 
     run!(bf16_expm1_rr1_p3[0 1](len, x, params) => y, bf16_ties_away_memory);
 }
 #[cfg(actkern_half)]
-row!(BF16_EXPM1_NEON_RR1_P3_X8: bf16_expm1_neon_rr1_p3_x8, "expm1", "rr1_p3", (Bf16, Accurate, Plain), (Neon, 8), (0.6, true), None);
+row!(BF16_EXPM1_NEON_RR1_P3_X8: bf16_expm1_neon_rr1_p3_x8, "expm1", "rr1_p3", (Bf16, Accurate, Plain), (Neon, 8), (0.59, true), None);

@@ -99,13 +99,13 @@ macro_rules! bf16_expm1minus_rat1x3 {
 unsafe fn f32_expm1minus_neon_rr2_p6_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_expm1minus_rr2_p6[0 1](len, x, params) => y, f32_memory);
 }
-row!(F32_EXPM1MINUS_NEON_RR2_P6_X8: f32_expm1minus_neon_rr2_p6_x8, "expm1minus", "rr2_p6", (F32, Accurate, Plain), (Neon, 8), (1.05, true), None);
+row!(F32_EXPM1MINUS_NEON_RR2_P6_X8: f32_expm1minus_neon_rr2_p6_x8, "expm1minus", "rr2_p6", (F32, Accurate, Plain), (Neon, 8), (1.01, true), None);
 
 #[target_feature(enable = "neon")]
 unsafe fn f32_expm1minus_neon_rr2_lut16_p3_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_expm1minus_rr2_lut16_p3[0 1](len, x, params) => y, f32_memory);
 }
-row!(F32_EXPM1MINUS_NEON_RR2_LUT16_P3_X8: f32_expm1minus_neon_rr2_lut16_p3_x8, "expm1minus", "rr2_lut16_p3", (F32, Accurate, Plain), (Neon, 8), (2.2, false), None);
+row!(F32_EXPM1MINUS_NEON_RR2_LUT16_P3_X8: f32_expm1minus_neon_rr2_lut16_p3_x8, "expm1minus", "rr2_lut16_p3", (F32, Accurate, Plain), (Neon, 8), (2.11, false), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "neon")]

@@ -325,13 +325,13 @@ macro_rules! f32_gelu_bias_fast_p6_pow16 {
 unsafe fn f32_gelu_neon_split_p5_rat4x5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_gelu_split_p5_rat4x5[0 1](len, x, params) => y, f32_memory);
 }
-row!(F32_GELU_NEON_SPLIT_P5_RAT4X5_X8: f32_gelu_neon_split_p5_rat4x5_x8, "gelu", "split_p5_rat4x5", (F32, Accurate, Plain), (Neon, 8), (8.6, true), None);
+row!(F32_GELU_NEON_SPLIT_P5_RAT4X5_X8: f32_gelu_neon_split_p5_rat4x5_x8, "gelu", "split_p5_rat4x5", (F32, Accurate, Plain), (Neon, 8), (8.14, true), None);
 
 #[target_feature(enable = "neon")]
 unsafe fn f32_gelu_fast_neon_p6_pow16_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_gelu_fast_p6_pow16[0 1](len, x, params) => y, f32_memory);
 }
-row!(F32_GELU_FAST_NEON_P6_POW16_X8: f32_gelu_fast_neon_p6_pow16_x8, "gelu", "p6_pow16", (F32, Fast, Plain), (Neon, 8), (1.0, true), None);
+row!(F32_GELU_FAST_NEON_P6_POW16_X8: f32_gelu_fast_neon_p6_pow16_x8, "gelu", "p6_pow16", (F32, Fast, Plain), (Neon, 8), (0.0, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "neon")]
@@ -353,13 +353,13 @@ row!(BF16_GELU_NEON_P3_RAT1X2_X8: bf16_gelu_neon_p3_rat1x2_x8, "gelu", "p3_rat1x
 unsafe fn f32_gelu_gated_neon_split_p5_rat4x5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_gelu_gated_split_p5_rat4x5[0 1](len, x, second, params) => y, f32_memory);
 }
-row!(F32_GELU_GATED_NEON_SPLIT_P5_RAT4X5_X8: f32_gelu_gated_neon_split_p5_rat4x5_x8, "gelu", "split_p5_rat4x5", (F32, Accurate, Gated), (Neon, 8), (17.7, true), None);
+row!(F32_GELU_GATED_NEON_SPLIT_P5_RAT4X5_X8: f32_gelu_gated_neon_split_p5_rat4x5_x8, "gelu", "split_p5_rat4x5", (F32, Accurate, Gated), (Neon, 8), (16.78, true), None);
 
 #[target_feature(enable = "neon")]
 unsafe fn f32_gelu_gated_fast_neon_p6_pow16_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_gelu_gated_fast_p6_pow16[0 1](len, x, second, params) => y, f32_memory);
 }
-row!(F32_GELU_GATED_FAST_NEON_P6_POW16_X8: f32_gelu_gated_fast_neon_p6_pow16_x8, "gelu", "p6_pow16", (F32, Fast, Gated), (Neon, 8), (2.5, true), None);
+row!(F32_GELU_GATED_FAST_NEON_P6_POW16_X8: f32_gelu_gated_fast_neon_p6_pow16_x8, "gelu", "p6_pow16", (F32, Fast, Gated), (Neon, 8), (0.5, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "neon")]
@@ -381,13 +381,13 @@ row!(BF16_GELU_GATED_NEON_SPLIT_P5_RAT4X5_X8: bf16_gelu_gated_neon_split_p5_rat4
 unsafe fn f32_gelu_bias_neon_split_p5_rat4x5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_gelu_bias_split_p5_rat4x5[0 1](len, x, second, params) => y, f32_memory);
 }
-row!(F32_GELU_BIAS_NEON_SPLIT_P5_RAT4X5_X8: f32_gelu_bias_neon_split_p5_rat4x5_x8, "gelu", "split_p5_rat4x5", (F32, Accurate, Bias), (Neon, 8), (8.6, true), None);
+row!(F32_GELU_BIAS_NEON_SPLIT_P5_RAT4X5_X8: f32_gelu_bias_neon_split_p5_rat4x5_x8, "gelu", "split_p5_rat4x5", (F32, Accurate, Bias), (Neon, 8), (8.14, true), None);
 
 #[target_feature(enable = "neon")]
 unsafe fn f32_gelu_bias_fast_neon_p6_pow16_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_gelu_bias_fast_p6_pow16[0 1](len, x, second, params) => y, f32_memory);
 }
-row!(F32_GELU_BIAS_FAST_NEON_P6_POW16_X8: f32_gelu_bias_fast_neon_p6_pow16_x8, "gelu", "p6_pow16", (F32, Fast, Bias), (Neon, 8), (1.0, true), None);
+row!(F32_GELU_BIAS_FAST_NEON_P6_POW16_X8: f32_gelu_bias_fast_neon_p6_pow16_x8, "gelu", "p6_pow16", (F32, Fast, Bias), (Neon, 8), (0.0, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "neon")]

@@ -134,7 +134,7 @@ macro_rules! f16_mish_rr1_p3 {
 unsafe fn f32_mish_neon_rr2_p5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_mish_rr2_p5[0 1](len, x, params) => y, f32_memory);
 }
-row!(F32_MISH_NEON_RR2_P5_X8: f32_mish_neon_rr2_p5_x8, "mish", "rr2_p5", (F32, Accurate, Plain), (Neon, 8), (6.2, true), None);
+row!(F32_MISH_NEON_RR2_P5_X8: f32_mish_neon_rr2_p5_x8, "mish", "rr2_p5", (F32, Accurate, Plain), (Neon, 8), (5.92, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "neon")]

@@ -25,7 +25,7 @@ unsafe fn f16_softsign_neon_x8(len: usize, x: In, y: Out, params: &Params, secon
     run!(f32_softsign[0 1](len, x, params) => y, f16_memory);
 }
 #[cfg(actkern_half)]
-row!(F16_SOFTSIGN_NEON_X8: f16_softsign_neon_x8, "softsign", "", (F16, Accurate, Plain), (Neon, 8), (0.51, true), None);
+row!(F16_SOFTSIGN_NEON_X8: f16_softsign_neon_x8, "softsign", "", (F16, Accurate, Plain), (Neon, 8), (0.5, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "neon")]
@@ -33,4 +33,4 @@ unsafe fn bf16_softsign_neon_x8(len: usize, x: In, y: Out, params: &Params, seco
     run!(f32_softsign[0 1](len, x, params) => y, bf16_ties_away_memory);
 }
 #[cfg(actkern_half)]
-row!(BF16_SOFTSIGN_NEON_X8: bf16_softsign_neon_x8, "softsign", "", (Bf16, Accurate, Plain), (Neon, 8), (0.51, true), None);
+row!(BF16_SOFTSIGN_NEON_X8: bf16_softsign_neon_x8, "softsign", "", (Bf16, Accurate, Plain), (Neon, 8), (0.5, true), None);

@@ -67,7 +67,7 @@ unsafe fn f16_tanh_neon_rat5x4_x8(len: usize, x: In, y: Out, params: &Params, se
     run!(f16_tanh_rat5x4[0 1](len, x, params) => y, f16_memory);
 }
 #[cfg(actkern_half)]
-row!(F16_TANH_NEON_RAT5X4_X8: f16_tanh_neon_rat5x4_x8, "tanh", "rat5x4", (F16, Accurate, Plain), (Neon, 8), (0.57, true), None);
+row!(F16_TANH_NEON_RAT5X4_X8: f16_tanh_neon_rat5x4_x8, "tanh", "rat5x4", (F16, Accurate, Plain), (Neon, 8), (0.56, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "neon")]
@@ -75,4 +75,4 @@ unsafe fn bf16_tanh_neon_rat5x4_x8(len: usize, x: In, y: Out, params: &Params, s
     run!(f16_tanh_rat5x4[0 1](len, x, params) => y, bf16_ties_away_memory);
 }
 #[cfg(actkern_half)]
-row!(BF16_TANH_NEON_RAT5X4_X8: bf16_tanh_neon_rat5x4_x8, "tanh", "rat5x4", (Bf16, Accurate, Plain), (Neon, 8), (0.52, true), None);
+row!(BF16_TANH_NEON_RAT5X4_X8: bf16_tanh_neon_rat5x4_x8, "tanh", "rat5x4", (Bf16, Accurate, Plain), (Neon, 8), (0.51, true), None);

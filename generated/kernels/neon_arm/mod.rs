@@ -47,17 +47,17 @@ macro_rules! routine {
 }
 
 routine!(f32_celu_neon_rr2_p6_asm_x4, f32, false);
-row!(F32_CELU_NEON_RR2_P6_ASM_X4: f32_celu_neon_rr2_p6_asm_x4, "celu", "rr2_p6", (F32, Accurate, Plain), (Neon, 4), (1.05, true), Some(f32_celu_neon_rr2_p6_asm_x4::routine));
+row!(F32_CELU_NEON_RR2_P6_ASM_X4: f32_celu_neon_rr2_p6_asm_x4, "celu", "rr2_p6", (F32, Accurate, Plain), (Neon, 4), (1.01, true), Some(f32_celu_neon_rr2_p6_asm_x4::routine));
 
 #[cfg(actkern_half)]
 routine!(f16_celu_neon_rr1_p4_asm_x4, u16, false);
 #[cfg(actkern_half)]
-row!(F16_CELU_NEON_RR1_P4_ASM_X4: f16_celu_neon_rr1_p4_asm_x4, "celu", "rr1_p4", (F16, Accurate, Plain), (Neon, 4), (0.55, true), Some(f16_celu_neon_rr1_p4_asm_x4::routine));
+row!(F16_CELU_NEON_RR1_P4_ASM_X4: f16_celu_neon_rr1_p4_asm_x4, "celu", "rr1_p4", (F16, Accurate, Plain), (Neon, 4), (0.54, true), Some(f16_celu_neon_rr1_p4_asm_x4::routine));
 
 #[cfg(actkern_half)]
 routine!(bf16_celu_neon_rr1_p3_asm_x4, u16, false);
 #[cfg(actkern_half)]
-row!(BF16_CELU_NEON_RR1_P3_ASM_X4: bf16_celu_neon_rr1_p3_asm_x4, "celu", "rr1_p3", (Bf16, Accurate, Plain), (Neon, 4), (0.6, true), Some(bf16_celu_neon_rr1_p3_asm_x4::routine));
+row!(BF16_CELU_NEON_RR1_P3_ASM_X4: bf16_celu_neon_rr1_p3_asm_x4, "celu", "rr1_p3", (Bf16, Accurate, Plain), (Neon, 4), (0.59, true), Some(bf16_celu_neon_rr1_p3_asm_x4::routine));
 
 routine!(f32_clamp_neon_asm_x4, f32, false);
 row!(F32_CLAMP_NEON_ASM_X4: f32_clamp_neon_asm_x4, "clamp", "", (F32, Accurate, Plain), (Neon, 4), (0.0, true), Some(f32_clamp_neon_asm_x4::routine));
@@ -73,7 +73,7 @@ routine!(bf16_clamp_neon_asm_x4, u16, false);
 row!(BF16_CLAMP_NEON_ASM_X4: bf16_clamp_neon_asm_x4, "clamp", "", (Bf16, Accurate, Plain), (Neon, 4), (0.0, true), Some(bf16_clamp_neon_asm_x4::routine));
 
 routine!(f32_elu_neon_rr2_p6_asm_x4, f32, false);
-row!(F32_ELU_NEON_RR2_P6_ASM_X4: f32_elu_neon_rr2_p6_asm_x4, "elu", "rr2_p6", (F32, Accurate, Plain), (Neon, 4), (1.05, true), Some(f32_elu_neon_rr2_p6_asm_x4::routine));
+row!(F32_ELU_NEON_RR2_P6_ASM_X4: f32_elu_neon_rr2_p6_asm_x4, "elu", "rr2_p6", (F32, Accurate, Plain), (Neon, 4), (1.01, true), Some(f32_elu_neon_rr2_p6_asm_x4::routine));
 
 #[cfg(actkern_half)]
 routine!(f16_elu_neon_rat3x3_asm_x4, u16, false);
@@ -86,7 +86,7 @@ routine!(bf16_elu_neon_rat1x3_asm_x4, u16, false);
 row!(BF16_ELU_NEON_RAT1X3_ASM_X4: bf16_elu_neon_rat1x3_asm_x4, "elu", "rat1x3", (Bf16, Accurate, Plain), (Neon, 4), (0.79, true), Some(bf16_elu_neon_rat1x3_asm_x4::routine));
 
 routine!(f32_erf_neon_asm_x4, f32, false);
-row!(F32_ERF_NEON_ASM_X4: f32_erf_neon_asm_x4, "erf", "", (F32, Accurate, Plain), (Neon, 4), (2.6, true), Some(f32_erf_neon_asm_x4::routine));
+row!(F32_ERF_NEON_ASM_X4: f32_erf_neon_asm_x4, "erf", "", (F32, Accurate, Plain), (Neon, 4), (2.5, true), Some(f32_erf_neon_asm_x4::routine));
 
 #[cfg(actkern_half)]
 routine!(f16_erf_neon_p13_asm_x4, u16, false);
@@ -99,42 +99,42 @@ routine!(bf16_erf_neon_p9_asm_x4, u16, false);
 row!(BF16_ERF_NEON_P9_ASM_X4: bf16_erf_neon_p9_asm_x4, "erf", "p9", (Bf16, Accurate, Plain), (Neon, 4), (0.79, true), Some(bf16_erf_neon_p9_asm_x4::routine));
 
 routine!(f32_exp_neon_rr2_p6_asm_x4, f32, false);
-row!(F32_EXP_NEON_RR2_P6_ASM_X4: f32_exp_neon_rr2_p6_asm_x4, "exp", "rr2_p6", (F32, Accurate, Plain), (Neon, 4), (1.2, true), Some(f32_exp_neon_rr2_p6_asm_x4::routine));
+row!(F32_EXP_NEON_RR2_P6_ASM_X4: f32_exp_neon_rr2_p6_asm_x4, "exp", "rr2_p6", (F32, Accurate, Plain), (Neon, 4), (1.18, true), Some(f32_exp_neon_rr2_p6_asm_x4::routine));
 
 routine!(f32_exp_fast_neon_rr2_p5_asm_x4, f32, false);
-row!(F32_EXP_FAST_NEON_RR2_P5_ASM_X4: f32_exp_fast_neon_rr2_p5_asm_x4, "exp", "rr2_p5", (F32, Fast, Plain), (Neon, 4), (2.35, true), Some(f32_exp_fast_neon_rr2_p5_asm_x4::routine));
+row!(F32_EXP_FAST_NEON_RR2_P5_ASM_X4: f32_exp_fast_neon_rr2_p5_asm_x4, "exp", "rr2_p5", (F32, Fast, Plain), (Neon, 4), (2.27, true), Some(f32_exp_fast_neon_rr2_p5_asm_x4::routine));
 
 #[cfg(actkern_half)]
 routine!(f16_exp_neon_rr1_p3_clamp_asm_x4, u16, false);
 #[cfg(actkern_half)]
-row!(F16_EXP_NEON_RR1_P3_CLAMP_ASM_X4: f16_exp_neon_rr1_p3_clamp_asm_x4, "exp", "rr1_p3_clamp", (F16, Accurate, Plain), (Neon, 4), (0.68, true), Some(f16_exp_neon_rr1_p3_clamp_asm_x4::routine));
+row!(F16_EXP_NEON_RR1_P3_CLAMP_ASM_X4: f16_exp_neon_rr1_p3_clamp_asm_x4, "exp", "rr1_p3_clamp", (F16, Accurate, Plain), (Neon, 4), (0.67, true), Some(f16_exp_neon_rr1_p3_clamp_asm_x4::routine));
 
 #[cfg(actkern_half)]
 routine!(bf16_exp_neon_rr1_p2_asm_x4, u16, false);
 #[cfg(actkern_half)]
-row!(BF16_EXP_NEON_RR1_P2_ASM_X4: bf16_exp_neon_rr1_p2_asm_x4, "exp", "rr1_p2", (Bf16, Accurate, Plain), (Neon, 4), (0.88, true), Some(bf16_exp_neon_rr1_p2_asm_x4::routine));
+row!(BF16_EXP_NEON_RR1_P2_ASM_X4: bf16_exp_neon_rr1_p2_asm_x4, "exp", "rr1_p2", (Bf16, Accurate, Plain), (Neon, 4), (0.87, true), Some(bf16_exp_neon_rr1_p2_asm_x4::routine));
 
 routine!(f32_expm1_neon_rr2_p6_asm_x4, f32, false);
-row!(F32_EXPM1_NEON_RR2_P6_ASM_X4: f32_expm1_neon_rr2_p6_asm_x4, "expm1", "rr2_p6", (F32, Accurate, Plain), (Neon, 4), (1.7, true), Some(f32_expm1_neon_rr2_p6_asm_x4::routine));
+row!(F32_EXPM1_NEON_RR2_P6_ASM_X4: f32_expm1_neon_rr2_p6_asm_x4, "expm1", "rr2_p6", (F32, Accurate, Plain), (Neon, 4), (1.66, true), Some(f32_expm1_neon_rr2_p6_asm_x4::routine));
 
 #[cfg(actkern_half)]
 routine!(f16_expm1_neon_rr1_p4_clamp_asm_x4, u16, false);
 #[cfg(actkern_half)]
-row!(F16_EXPM1_NEON_RR1_P4_CLAMP_ASM_X4: f16_expm1_neon_rr1_p4_clamp_asm_x4, "expm1", "rr1_p4_clamp", (F16, Accurate, Plain), (Neon, 4), (0.55, true), Some(f16_expm1_neon_rr1_p4_clamp_asm_x4::routine));
+row!(F16_EXPM1_NEON_RR1_P4_CLAMP_ASM_X4: f16_expm1_neon_rr1_p4_clamp_asm_x4, "expm1", "rr1_p4_clamp", (F16, Accurate, Plain), (Neon, 4), (0.54, true), Some(f16_expm1_neon_rr1_p4_clamp_asm_x4::routine));
 
 #[cfg(actkern_half)]
 routine!(bf16_expm1_neon_rr1_p3_asm_x4, u16, false);
 #[cfg(actkern_half)]
-row!(BF16_EXPM1_NEON_RR1_P3_ASM_X4: bf16_expm1_neon_rr1_p3_asm_x4, "expm1", "rr1_p3", (Bf16, Accurate, Plain), (Neon, 4), (0.6, true), Some(bf16_expm1_neon_rr1_p3_asm_x4::routine));
+row!(BF16_EXPM1_NEON_RR1_P3_ASM_X4: bf16_expm1_neon_rr1_p3_asm_x4, "expm1", "rr1_p3", (Bf16, Accurate, Plain), (Neon, 4), (0.59, true), Some(bf16_expm1_neon_rr1_p3_asm_x4::routine));
 
 routine!(f32_expm1minus_neon_rr2_p6_asm_x4, f32, false);
-row!(F32_EXPM1MINUS_NEON_RR2_P6_ASM_X4: f32_expm1minus_neon_rr2_p6_asm_x4, "expm1minus", "rr2_p6", (F32, Accurate, Plain), (Neon, 4), (1.05, true), Some(f32_expm1minus_neon_rr2_p6_asm_x4::routine));
+row!(F32_EXPM1MINUS_NEON_RR2_P6_ASM_X4: f32_expm1minus_neon_rr2_p6_asm_x4, "expm1minus", "rr2_p6", (F32, Accurate, Plain), (Neon, 4), (1.01, true), Some(f32_expm1minus_neon_rr2_p6_asm_x4::routine));
 
 routine!(f32_expm1minus_neon_rr2_p6_asm_x8, f32, false);
-row!(F32_EXPM1MINUS_NEON_RR2_P6_ASM_X8: f32_expm1minus_neon_rr2_p6_asm_x8, "expm1minus", "rr2_p6", (F32, Accurate, Plain), (Neon, 8), (1.05, true), Some(f32_expm1minus_neon_rr2_p6_asm_x8::routine));
+row!(F32_EXPM1MINUS_NEON_RR2_P6_ASM_X8: f32_expm1minus_neon_rr2_p6_asm_x8, "expm1minus", "rr2_p6", (F32, Accurate, Plain), (Neon, 8), (1.01, true), Some(f32_expm1minus_neon_rr2_p6_asm_x8::routine));
 
 routine!(f32_expm1minus_neon_rr2_lut16_p3_asm_x8, f32, false);
-row!(F32_EXPM1MINUS_NEON_RR2_LUT16_P3_ASM_X8: f32_expm1minus_neon_rr2_lut16_p3_asm_x8, "expm1minus", "rr2_lut16_p3", (F32, Accurate, Plain), (Neon, 8), (2.2, false), Some(f32_expm1minus_neon_rr2_lut16_p3_asm_x8::routine));
+row!(F32_EXPM1MINUS_NEON_RR2_LUT16_P3_ASM_X8: f32_expm1minus_neon_rr2_lut16_p3_asm_x8, "expm1minus", "rr2_lut16_p3", (F32, Accurate, Plain), (Neon, 8), (2.11, false), Some(f32_expm1minus_neon_rr2_lut16_p3_asm_x8::routine));
 
 #[cfg(actkern_half)]
 routine!(f16_expm1minus_neon_rat3x3_asm_x4, u16, false);
@@ -147,10 +147,10 @@ routine!(bf16_expm1minus_neon_rat1x3_asm_x4, u16, false);
 row!(BF16_EXPM1MINUS_NEON_RAT1X3_ASM_X4: bf16_expm1minus_neon_rat1x3_asm_x4, "expm1minus", "rat1x3", (Bf16, Accurate, Plain), (Neon, 4), (0.79, true), Some(bf16_expm1minus_neon_rat1x3_asm_x4::routine));
 
 routine!(f32_gelu_neon_split_p5_rat4x5_asm_x4, f32, false);
-row!(F32_GELU_NEON_SPLIT_P5_RAT4X5_ASM_X4: f32_gelu_neon_split_p5_rat4x5_asm_x4, "gelu", "split_p5_rat4x5", (F32, Accurate, Plain), (Neon, 4), (8.6, true), Some(f32_gelu_neon_split_p5_rat4x5_asm_x4::routine));
+row!(F32_GELU_NEON_SPLIT_P5_RAT4X5_ASM_X4: f32_gelu_neon_split_p5_rat4x5_asm_x4, "gelu", "split_p5_rat4x5", (F32, Accurate, Plain), (Neon, 4), (8.14, true), Some(f32_gelu_neon_split_p5_rat4x5_asm_x4::routine));
 
 routine!(f32_gelu_fast_neon_p6_pow16_asm_x4, f32, false);
-row!(F32_GELU_FAST_NEON_P6_POW16_ASM_X4: f32_gelu_fast_neon_p6_pow16_asm_x4, "gelu", "p6_pow16", (F32, Fast, Plain), (Neon, 4), (1.0, true), Some(f32_gelu_fast_neon_p6_pow16_asm_x4::routine));
+row!(F32_GELU_FAST_NEON_P6_POW16_ASM_X4: f32_gelu_fast_neon_p6_pow16_asm_x4, "gelu", "p6_pow16", (F32, Fast, Plain), (Neon, 4), (0.0, true), Some(f32_gelu_fast_neon_p6_pow16_asm_x4::routine));
 
 #[cfg(actkern_half)]
 routine!(f16_gelu_neon_p5_pow32_asm_x4, u16, false);
@@ -163,10 +163,10 @@ routine!(bf16_gelu_neon_p3_rat1x2_asm_x4, u16, false);
 row!(BF16_GELU_NEON_P3_RAT1X2_ASM_X4: bf16_gelu_neon_p3_rat1x2_asm_x4, "gelu", "p3_rat1x2", (Bf16, Accurate, Plain), (Neon, 4), (0.85, true), Some(bf16_gelu_neon_p3_rat1x2_asm_x4::routine));
 
 routine!(f32_gelu_gated_neon_split_p5_rat4x5_asm_x4, f32, true);
-row!(F32_GELU_GATED_NEON_SPLIT_P5_RAT4X5_ASM_X4: f32_gelu_gated_neon_split_p5_rat4x5_asm_x4, "gelu", "split_p5_rat4x5", (F32, Accurate, Gated), (Neon, 4), (17.7, true), Some(f32_gelu_gated_neon_split_p5_rat4x5_asm_x4::routine));
+row!(F32_GELU_GATED_NEON_SPLIT_P5_RAT4X5_ASM_X4: f32_gelu_gated_neon_split_p5_rat4x5_asm_x4, "gelu", "split_p5_rat4x5", (F32, Accurate, Gated), (Neon, 4), (16.78, true), Some(f32_gelu_gated_neon_split_p5_rat4x5_asm_x4::routine));
 
 routine!(f32_gelu_gated_fast_neon_p6_pow16_asm_x4, f32, true);
-row!(F32_GELU_GATED_FAST_NEON_P6_POW16_ASM_X4: f32_gelu_gated_fast_neon_p6_pow16_asm_x4, "gelu", "p6_pow16", (F32, Fast, Gated), (Neon, 4), (2.5, true), Some(f32_gelu_gated_fast_neon_p6_pow16_asm_x4::routine));
+row!(F32_GELU_GATED_FAST_NEON_P6_POW16_ASM_X4: f32_gelu_gated_fast_neon_p6_pow16_asm_x4, "gelu", "p6_pow16", (F32, Fast, Gated), (Neon, 4), (0.5, true), Some(f32_gelu_gated_fast_neon_p6_pow16_asm_x4::routine));
 
 #[cfg(actkern_half)]
 routine!(f16_gelu_gated_neon_split_p5_rat4x5_asm_x4, u16, true);
@@ -179,10 +179,10 @@ routine!(bf16_gelu_gated_neon_split_p5_rat4x5_asm_x4, u16, true);
 row!(BF16_GELU_GATED_NEON_SPLIT_P5_RAT4X5_ASM_X4: bf16_gelu_gated_neon_split_p5_rat4x5_asm_x4, "gelu", "split_p5_rat4x5", (Bf16, Accurate, Gated), (Neon, 4), (1.0, true), Some(bf16_gelu_gated_neon_split_p5_rat4x5_asm_x4::routine));
 
 routine!(f32_gelu_bias_neon_split_p5_rat4x5_asm_x4, f32, true);
-row!(F32_GELU_BIAS_NEON_SPLIT_P5_RAT4X5_ASM_X4: f32_gelu_bias_neon_split_p5_rat4x5_asm_x4, "gelu", "split_p5_rat4x5", (F32, Accurate, Bias), (Neon, 4), (8.6, true), Some(f32_gelu_bias_neon_split_p5_rat4x5_asm_x4::routine));
+row!(F32_GELU_BIAS_NEON_SPLIT_P5_RAT4X5_ASM_X4: f32_gelu_bias_neon_split_p5_rat4x5_asm_x4, "gelu", "split_p5_rat4x5", (F32, Accurate, Bias), (Neon, 4), (8.14, true), Some(f32_gelu_bias_neon_split_p5_rat4x5_asm_x4::routine));
 
 routine!(f32_gelu_bias_fast_neon_p6_pow16_asm_x4, f32, true);
-row!(F32_GELU_BIAS_FAST_NEON_P6_POW16_ASM_X4: f32_gelu_bias_fast_neon_p6_pow16_asm_x4, "gelu", "p6_pow16", (F32, Fast, Bias), (Neon, 4), (1.0, true), Some(f32_gelu_bias_fast_neon_p6_pow16_asm_x4::routine));
+row!(F32_GELU_BIAS_FAST_NEON_P6_POW16_ASM_X4: f32_gelu_bias_fast_neon_p6_pow16_asm_x4, "gelu", "p6_pow16", (F32, Fast, Bias), (Neon, 4), (0.0, true), Some(f32_gelu_bias_fast_neon_p6_pow16_asm_x4::routine));
 
 #[cfg(actkern_half)]
 routine!(f16_gelu_bias_neon_split_p5_rat4x5_asm_x4, u16, true);
@@ -195,10 +195,10 @@ routine!(bf16_gelu_bias_neon_split_p5_rat4x5_asm_x4, u16, true);
 row!(BF16_GELU_BIAS_NEON_SPLIT_P5_RAT4X5_ASM_X4: bf16_gelu_bias_neon_split_p5_rat4x5_asm_x4, "gelu", "split_p5_rat4x5", (Bf16, Accurate, Bias), (Neon, 4), (1.0, true), Some(bf16_gelu_bias_neon_split_p5_rat4x5_asm_x4::routine));
 
 routine!(f32_gelu_tanh_neon_rr2_rat2x2_asm_x4, f32, false);
-row!(F32_GELU_TANH_NEON_RR2_RAT2X2_ASM_X4: f32_gelu_tanh_neon_rr2_rat2x2_asm_x4, "gelu_tanh", "rr2_rat2x2", (F32, Accurate, Plain), (Neon, 4), (11.2, true), Some(f32_gelu_tanh_neon_rr2_rat2x2_asm_x4::routine));
+row!(F32_GELU_TANH_NEON_RR2_RAT2X2_ASM_X4: f32_gelu_tanh_neon_rr2_rat2x2_asm_x4, "gelu_tanh", "rr2_rat2x2", (F32, Accurate, Plain), (Neon, 4), (11.07, true), Some(f32_gelu_tanh_neon_rr2_rat2x2_asm_x4::routine));
 
 routine!(f32_gelu_tanh_fast_neon_p6_pow16_asm_x4, f32, false);
-row!(F32_GELU_TANH_FAST_NEON_P6_POW16_ASM_X4: f32_gelu_tanh_fast_neon_p6_pow16_asm_x4, "gelu_tanh", "p6_pow16", (F32, Fast, Plain), (Neon, 4), (1.0, true), Some(f32_gelu_tanh_fast_neon_p6_pow16_asm_x4::routine));
+row!(F32_GELU_TANH_FAST_NEON_P6_POW16_ASM_X4: f32_gelu_tanh_fast_neon_p6_pow16_asm_x4, "gelu_tanh", "p6_pow16", (F32, Fast, Plain), (Neon, 4), (0.0, true), Some(f32_gelu_tanh_fast_neon_p6_pow16_asm_x4::routine));
 
 #[cfg(actkern_half)]
 routine!(f16_gelu_tanh_neon_rr1_p3_asm_x4, u16, false);
@@ -208,13 +208,13 @@ row!(F16_GELU_TANH_NEON_RR1_P3_ASM_X4: f16_gelu_tanh_neon_rr1_p3_asm_x4, "gelu_t
 #[cfg(actkern_half)]
 routine!(bf16_gelu_tanh_neon_rr1_rat2x2_asm_x4, u16, false);
 #[cfg(actkern_half)]
-row!(BF16_GELU_TANH_NEON_RR1_RAT2X2_ASM_X4: bf16_gelu_tanh_neon_rr1_rat2x2_asm_x4, "gelu_tanh", "rr1_rat2x2", (Bf16, Accurate, Plain), (Neon, 4), (0.54, true), Some(bf16_gelu_tanh_neon_rr1_rat2x2_asm_x4::routine));
+row!(BF16_GELU_TANH_NEON_RR1_RAT2X2_ASM_X4: bf16_gelu_tanh_neon_rr1_rat2x2_asm_x4, "gelu_tanh", "rr1_rat2x2", (Bf16, Accurate, Plain), (Neon, 4), (0.53, true), Some(bf16_gelu_tanh_neon_rr1_rat2x2_asm_x4::routine));
 
 routine!(f32_gelu_tanh_gated_neon_rr2_rat2x2_asm_x4, f32, true);
-row!(F32_GELU_TANH_GATED_NEON_RR2_RAT2X2_ASM_X4: f32_gelu_tanh_gated_neon_rr2_rat2x2_asm_x4, "gelu_tanh", "rr2_rat2x2", (F32, Accurate, Gated), (Neon, 4), (22.9, true), Some(f32_gelu_tanh_gated_neon_rr2_rat2x2_asm_x4::routine));
+row!(F32_GELU_TANH_GATED_NEON_RR2_RAT2X2_ASM_X4: f32_gelu_tanh_gated_neon_rr2_rat2x2_asm_x4, "gelu_tanh", "rr2_rat2x2", (F32, Accurate, Gated), (Neon, 4), (22.64, true), Some(f32_gelu_tanh_gated_neon_rr2_rat2x2_asm_x4::routine));
 
 routine!(f32_gelu_tanh_gated_fast_neon_p6_pow16_asm_x4, f32, true);
-row!(F32_GELU_TANH_GATED_FAST_NEON_P6_POW16_ASM_X4: f32_gelu_tanh_gated_fast_neon_p6_pow16_asm_x4, "gelu_tanh", "p6_pow16", (F32, Fast, Gated), (Neon, 4), (2.5, true), Some(f32_gelu_tanh_gated_fast_neon_p6_pow16_asm_x4::routine));
+row!(F32_GELU_TANH_GATED_FAST_NEON_P6_POW16_ASM_X4: f32_gelu_tanh_gated_fast_neon_p6_pow16_asm_x4, "gelu_tanh", "p6_pow16", (F32, Fast, Gated), (Neon, 4), (0.5, true), Some(f32_gelu_tanh_gated_fast_neon_p6_pow16_asm_x4::routine));
 
 #[cfg(actkern_half)]
 routine!(f16_gelu_tanh_gated_neon_rr2_rat2x2_asm_x4, u16, true);
@@ -227,10 +227,10 @@ routine!(bf16_gelu_tanh_gated_neon_rr2_rat2x2_asm_x4, u16, true);
 row!(BF16_GELU_TANH_GATED_NEON_RR2_RAT2X2_ASM_X4: bf16_gelu_tanh_gated_neon_rr2_rat2x2_asm_x4, "gelu_tanh", "rr2_rat2x2", (Bf16, Accurate, Gated), (Neon, 4), (1.0, true), Some(bf16_gelu_tanh_gated_neon_rr2_rat2x2_asm_x4::routine));
 
 routine!(f32_gelu_tanh_bias_neon_rr2_rat2x2_asm_x4, f32, true);
-row!(F32_GELU_TANH_BIAS_NEON_RR2_RAT2X2_ASM_X4: f32_gelu_tanh_bias_neon_rr2_rat2x2_asm_x4, "gelu_tanh", "rr2_rat2x2", (F32, Accurate, Bias), (Neon, 4), (11.2, true), Some(f32_gelu_tanh_bias_neon_rr2_rat2x2_asm_x4::routine));
+row!(F32_GELU_TANH_BIAS_NEON_RR2_RAT2X2_ASM_X4: f32_gelu_tanh_bias_neon_rr2_rat2x2_asm_x4, "gelu_tanh", "rr2_rat2x2", (F32, Accurate, Bias), (Neon, 4), (11.07, true), Some(f32_gelu_tanh_bias_neon_rr2_rat2x2_asm_x4::routine));
 
 routine!(f32_gelu_tanh_bias_fast_neon_p6_pow16_asm_x4, f32, true);
-row!(F32_GELU_TANH_BIAS_FAST_NEON_P6_POW16_ASM_X4: f32_gelu_tanh_bias_fast_neon_p6_pow16_asm_x4, "gelu_tanh", "p6_pow16", (F32, Fast, Bias), (Neon, 4), (1.0, true), Some(f32_gelu_tanh_bias_fast_neon_p6_pow16_asm_x4::routine));
+row!(F32_GELU_TANH_BIAS_FAST_NEON_P6_POW16_ASM_X4: f32_gelu_tanh_bias_fast_neon_p6_pow16_asm_x4, "gelu_tanh", "p6_pow16", (F32, Fast, Bias), (Neon, 4), (0.0, true), Some(f32_gelu_tanh_bias_fast_neon_p6_pow16_asm_x4::routine));
 
 #[cfg(actkern_half)]
 routine!(f16_gelu_tanh_bias_neon_rr2_rat2x2_asm_x4, u16, true);
@@ -272,7 +272,7 @@ routine!(f32_hard_swish_neon_asm_x4, f32, false);
 row!(F32_HARD_SWISH_NEON_ASM_X4: f32_hard_swish_neon_asm_x4, "hard_swish", "", (F32, Accurate, Plain), (Neon, 4), (2.49, true), Some(f32_hard_swish_neon_asm_x4::routine));
 
 routine!(f32_hard_swish_fast_neon_folded_asm_x4, f32, false);
-row!(F32_HARD_SWISH_FAST_NEON_FOLDED_ASM_X4: f32_hard_swish_fast_neon_folded_asm_x4, "hard_swish", "folded", (F32, Fast, Plain), (Neon, 4), (1.0, true), Some(f32_hard_swish_fast_neon_folded_asm_x4::routine));
+row!(F32_HARD_SWISH_FAST_NEON_FOLDED_ASM_X4: f32_hard_swish_fast_neon_folded_asm_x4, "hard_swish", "folded", (F32, Fast, Plain), (Neon, 4), (0.0, true), Some(f32_hard_swish_fast_neon_folded_asm_x4::routine));
 
 #[cfg(actkern_half)]
 routine!(f16_hard_swish_neon_folded_asm_x4, u16, false);
@@ -282,7 +282,7 @@ row!(F16_HARD_SWISH_NEON_FOLDED_ASM_X4: f16_hard_swish_neon_folded_asm_x4, "hard
 #[cfg(actkern_half)]
 routine!(bf16_hard_swish_neon_folded_asm_x4, u16, false);
 #[cfg(actkern_half)]
-row!(BF16_HARD_SWISH_NEON_FOLDED_ASM_X4: bf16_hard_swish_neon_folded_asm_x4, "hard_swish", "folded", (Bf16, Accurate, Plain), (Neon, 4), (0.51, true), Some(bf16_hard_swish_neon_folded_asm_x4::routine));
+row!(BF16_HARD_SWISH_NEON_FOLDED_ASM_X4: bf16_hard_swish_neon_folded_asm_x4, "hard_swish", "folded", (Bf16, Accurate, Plain), (Neon, 4), (0.5, true), Some(bf16_hard_swish_neon_folded_asm_x4::routine));
 
 routine!(f32_leaky_relu_neon_asm_x4, f32, false);
 row!(F32_LEAKY_RELU_NEON_ASM_X4: f32_leaky_relu_neon_asm_x4, "leaky_relu", "", (F32, Accurate, Plain), (Neon, 4), (0.5, true), Some(f32_leaky_relu_neon_asm_x4::routine));
@@ -301,7 +301,7 @@ routine!(bf16_leaky_relu_neon_asm_x4, u16, false);
 row!(BF16_LEAKY_RELU_NEON_ASM_X4: bf16_leaky_relu_neon_asm_x4, "leaky_relu", "", (Bf16, Accurate, Plain), (Neon, 4), (0.51, true), Some(bf16_leaky_relu_neon_asm_x4::routine));
 
 routine!(f32_log_neon_p9_asm_x4, f32, false);
-row!(F32_LOG_NEON_P9_ASM_X4: f32_log_neon_p9_asm_x4, "log", "p9", (F32, Accurate, Plain), (Neon, 4), (1.3, true), Some(f32_log_neon_p9_asm_x4::routine));
+row!(F32_LOG_NEON_P9_ASM_X4: f32_log_neon_p9_asm_x4, "log", "p9", (F32, Accurate, Plain), (Neon, 4), (1.22, true), Some(f32_log_neon_p9_asm_x4::routine));
 
 #[cfg(actkern_half)]
 routine!(f16_log_neon_p5_asm_x4, u16, false);
@@ -314,7 +314,7 @@ routine!(bf16_log_neon_p4_asm_x4, u16, false);
 row!(BF16_LOG_NEON_P4_ASM_X4: bf16_log_neon_p4_asm_x4, "log", "p4", (Bf16, Accurate, Plain), (Neon, 4), (0.56, true), Some(bf16_log_neon_p4_asm_x4::routine));
 
 routine!(f32_log1p_neon_p9_asm_x4, f32, false);
-row!(F32_LOG1P_NEON_P9_ASM_X4: f32_log1p_neon_p9_asm_x4, "log1p", "p9", (F32, Accurate, Plain), (Neon, 4), (1.9, true), Some(f32_log1p_neon_p9_asm_x4::routine));
+row!(F32_LOG1P_NEON_P9_ASM_X4: f32_log1p_neon_p9_asm_x4, "log1p", "p9", (F32, Accurate, Plain), (Neon, 4), (1.83, true), Some(f32_log1p_neon_p9_asm_x4::routine));
 
 #[cfg(actkern_half)]
 routine!(f16_log1p_neon_p5_asm_x4, u16, false);
@@ -327,23 +327,23 @@ routine!(bf16_log1p_neon_p4_asm_x4, u16, false);
 row!(BF16_LOG1P_NEON_P4_ASM_X4: bf16_log1p_neon_p4_asm_x4, "log1p", "p4", (Bf16, Accurate, Plain), (Neon, 4), (0.6, true), Some(bf16_log1p_neon_p4_asm_x4::routine));
 
 routine!(f32_log_sigmoid_neon_rr2_p6_log9_asm_x4, f32, false);
-row!(F32_LOG_SIGMOID_NEON_RR2_P6_LOG9_ASM_X4: f32_log_sigmoid_neon_rr2_p6_log9_asm_x4, "log_sigmoid", "rr2_p6_log9", (F32, Accurate, Plain), (Neon, 4), (2.7, true), Some(f32_log_sigmoid_neon_rr2_p6_log9_asm_x4::routine));
+row!(F32_LOG_SIGMOID_NEON_RR2_P6_LOG9_ASM_X4: f32_log_sigmoid_neon_rr2_p6_log9_asm_x4, "log_sigmoid", "rr2_p6_log9", (F32, Accurate, Plain), (Neon, 4), (2.56, true), Some(f32_log_sigmoid_neon_rr2_p6_log9_asm_x4::routine));
 
 routine!(f32_log_sigmoid_fast_neon_flush_rr1_p5_log8_asm_x4, f32, false);
-row!(F32_LOG_SIGMOID_FAST_NEON_FLUSH_RR1_P5_LOG8_ASM_X4: f32_log_sigmoid_fast_neon_flush_rr1_p5_log8_asm_x4, "log_sigmoid", "flush_rr1_p5_log8", (F32, Fast, Plain), (Neon, 4), (1.0, true), Some(f32_log_sigmoid_fast_neon_flush_rr1_p5_log8_asm_x4::routine));
+row!(F32_LOG_SIGMOID_FAST_NEON_FLUSH_RR1_P5_LOG8_ASM_X4: f32_log_sigmoid_fast_neon_flush_rr1_p5_log8_asm_x4, "log_sigmoid", "flush_rr1_p5_log8", (F32, Fast, Plain), (Neon, 4), (0.0, true), Some(f32_log_sigmoid_fast_neon_flush_rr1_p5_log8_asm_x4::routine));
 
 #[cfg(actkern_half)]
 routine!(f16_log_sigmoid_neon_rr1_p3_log5_asm_x4, u16, false);
 #[cfg(actkern_half)]
-row!(F16_LOG_SIGMOID_NEON_RR1_P3_LOG5_ASM_X4: f16_log_sigmoid_neon_rr1_p3_log5_asm_x4, "log_sigmoid", "rr1_p3_log5", (F16, Accurate, Plain), (Neon, 4), (0.79, true), Some(f16_log_sigmoid_neon_rr1_p3_log5_asm_x4::routine));
+row!(F16_LOG_SIGMOID_NEON_RR1_P3_LOG5_ASM_X4: f16_log_sigmoid_neon_rr1_p3_log5_asm_x4, "log_sigmoid", "rr1_p3_log5", (F16, Accurate, Plain), (Neon, 4), (0.78, true), Some(f16_log_sigmoid_neon_rr1_p3_log5_asm_x4::routine));
 
 #[cfg(actkern_half)]
 routine!(bf16_log_sigmoid_neon_rr1_p3_log4_asm_x4, u16, false);
 #[cfg(actkern_half)]
-row!(BF16_LOG_SIGMOID_NEON_RR1_P3_LOG4_ASM_X4: bf16_log_sigmoid_neon_rr1_p3_log4_asm_x4, "log_sigmoid", "rr1_p3_log4", (Bf16, Accurate, Plain), (Neon, 4), (0.6, true), Some(bf16_log_sigmoid_neon_rr1_p3_log4_asm_x4::routine));
+row!(BF16_LOG_SIGMOID_NEON_RR1_P3_LOG4_ASM_X4: bf16_log_sigmoid_neon_rr1_p3_log4_asm_x4, "log_sigmoid", "rr1_p3_log4", (Bf16, Accurate, Plain), (Neon, 4), (0.59, true), Some(bf16_log_sigmoid_neon_rr1_p3_log4_asm_x4::routine));
 
 routine!(f32_mish_neon_rr2_p5_asm_x4, f32, false);
-row!(F32_MISH_NEON_RR2_P5_ASM_X4: f32_mish_neon_rr2_p5_asm_x4, "mish", "rr2_p5", (F32, Accurate, Plain), (Neon, 4), (6.2, true), Some(f32_mish_neon_rr2_p5_asm_x4::routine));
+row!(F32_MISH_NEON_RR2_P5_ASM_X4: f32_mish_neon_rr2_p5_asm_x4, "mish", "rr2_p5", (F32, Accurate, Plain), (Neon, 4), (5.92, true), Some(f32_mish_neon_rr2_p5_asm_x4::routine));
 
 #[cfg(actkern_half)]
 routine!(f16_mish_neon_rr1_p3_asm_x4, u16, false);
@@ -431,7 +431,7 @@ row!(F16_RELU_SQUARED_NEON_ASM_X4: f16_relu_squared_neon_asm_x4, "relu_squared",
 #[cfg(actkern_half)]
 routine!(bf16_relu_squared_neon_asm_x4, u16, false);
 #[cfg(actkern_half)]
-row!(BF16_RELU_SQUARED_NEON_ASM_X4: bf16_relu_squared_neon_asm_x4, "relu_squared", "", (Bf16, Accurate, Plain), (Neon, 4), (0.51, true), Some(bf16_relu_squared_neon_asm_x4::routine));
+row!(BF16_RELU_SQUARED_NEON_ASM_X4: bf16_relu_squared_neon_asm_x4, "relu_squared", "", (Bf16, Accurate, Plain), (Neon, 4), (0.5, true), Some(bf16_relu_squared_neon_asm_x4::routine));
 
 routine!(f32_relu_squared_gated_neon_asm_x4, f32, true);
 row!(F32_RELU_SQUARED_GATED_NEON_ASM_X4: f32_relu_squared_gated_neon_asm_x4, "relu_squared", "", (F32, Accurate, Gated), (Neon, 4), (1.5, true), Some(f32_relu_squared_gated_neon_asm_x4::routine));
@@ -447,23 +447,23 @@ routine!(bf16_relu_squared_gated_neon_asm_x4, u16, true);
 row!(BF16_RELU_SQUARED_GATED_NEON_ASM_X4: bf16_relu_squared_gated_neon_asm_x4, "relu_squared", "", (Bf16, Accurate, Gated), (Neon, 4), (1.0, true), Some(bf16_relu_squared_gated_neon_asm_x4::routine));
 
 routine!(f32_selu_neon_rr2_p6_asm_x4, f32, false);
-row!(F32_SELU_NEON_RR2_P6_ASM_X4: f32_selu_neon_rr2_p6_asm_x4, "selu", "rr2_p6", (F32, Accurate, Plain), (Neon, 4), (2.0, true), Some(f32_selu_neon_rr2_p6_asm_x4::routine));
+row!(F32_SELU_NEON_RR2_P6_ASM_X4: f32_selu_neon_rr2_p6_asm_x4, "selu", "rr2_p6", (F32, Accurate, Plain), (Neon, 4), (1.91, true), Some(f32_selu_neon_rr2_p6_asm_x4::routine));
 
 #[cfg(actkern_half)]
 routine!(f16_selu_neon_rat3x3_asm_x4, u16, false);
 #[cfg(actkern_half)]
-row!(F16_SELU_NEON_RAT3X3_ASM_X4: f16_selu_neon_rat3x3_asm_x4, "selu", "rat3x3", (F16, Accurate, Plain), (Neon, 4), (0.73, true), Some(f16_selu_neon_rat3x3_asm_x4::routine));
+row!(F16_SELU_NEON_RAT3X3_ASM_X4: f16_selu_neon_rat3x3_asm_x4, "selu", "rat3x3", (F16, Accurate, Plain), (Neon, 4), (0.72, true), Some(f16_selu_neon_rat3x3_asm_x4::routine));
 
 #[cfg(actkern_half)]
 routine!(bf16_selu_neon_rat1x3_asm_x4, u16, false);
 #[cfg(actkern_half)]
-row!(BF16_SELU_NEON_RAT1X3_ASM_X4: bf16_selu_neon_rat1x3_asm_x4, "selu", "rat1x3", (Bf16, Accurate, Plain), (Neon, 4), (0.79, true), Some(bf16_selu_neon_rat1x3_asm_x4::routine));
+row!(BF16_SELU_NEON_RAT1X3_ASM_X4: bf16_selu_neon_rat1x3_asm_x4, "selu", "rat1x3", (Bf16, Accurate, Plain), (Neon, 4), (0.75, true), Some(bf16_selu_neon_rat1x3_asm_x4::routine));
 
 routine!(f32_sigmoid_neon_rr2_p5_asm_x4, f32, false);
-row!(F32_SIGMOID_NEON_RR2_P5_ASM_X4: f32_sigmoid_neon_rr2_p5_asm_x4, "sigmoid", "rr2_p5", (F32, Accurate, Plain), (Neon, 4), (3.7, true), Some(f32_sigmoid_neon_rr2_p5_asm_x4::routine));
+row!(F32_SIGMOID_NEON_RR2_P5_ASM_X4: f32_sigmoid_neon_rr2_p5_asm_x4, "sigmoid", "rr2_p5", (F32, Accurate, Plain), (Neon, 4), (3.55, true), Some(f32_sigmoid_neon_rr2_p5_asm_x4::routine));
 
 routine!(f32_sigmoid_fast_neon_rr2_p5_asm_x4, f32, false);
-row!(F32_SIGMOID_FAST_NEON_RR2_P5_ASM_X4: f32_sigmoid_fast_neon_rr2_p5_asm_x4, "sigmoid", "rr2_p5", (F32, Fast, Plain), (Neon, 4), (3.7, true), Some(f32_sigmoid_fast_neon_rr2_p5_asm_x4::routine));
+row!(F32_SIGMOID_FAST_NEON_RR2_P5_ASM_X4: f32_sigmoid_fast_neon_rr2_p5_asm_x4, "sigmoid", "rr2_p5", (F32, Fast, Plain), (Neon, 4), (3.55, true), Some(f32_sigmoid_fast_neon_rr2_p5_asm_x4::routine));
 
 #[cfg(actkern_half)]
 routine!(f16_sigmoid_neon_rr1_p3_asm_x4, u16, false);
@@ -473,13 +473,13 @@ row!(F16_SIGMOID_NEON_RR1_P3_ASM_X4: f16_sigmoid_neon_rr1_p3_asm_x4, "sigmoid", 
 #[cfg(actkern_half)]
 routine!(bf16_sigmoid_neon_rr1_p2_asm_x4, u16, false);
 #[cfg(actkern_half)]
-row!(BF16_SIGMOID_NEON_RR1_P2_ASM_X4: bf16_sigmoid_neon_rr1_p2_asm_x4, "sigmoid", "rr1_p2", (Bf16, Accurate, Plain), (Neon, 4), (0.82, true), Some(bf16_sigmoid_neon_rr1_p2_asm_x4::routine));
+row!(BF16_SIGMOID_NEON_RR1_P2_ASM_X4: bf16_sigmoid_neon_rr1_p2_asm_x4, "sigmoid", "rr1_p2", (Bf16, Accurate, Plain), (Neon, 4), (0.81, true), Some(bf16_sigmoid_neon_rr1_p2_asm_x4::routine));
 
 routine!(f32_sigmoid_gated_neon_rr2_p5_asm_x4, f32, true);
-row!(F32_SIGMOID_GATED_NEON_RR2_P5_ASM_X4: f32_sigmoid_gated_neon_rr2_p5_asm_x4, "sigmoid", "rr2_p5", (F32, Accurate, Gated), (Neon, 4), (7.9, true), Some(f32_sigmoid_gated_neon_rr2_p5_asm_x4::routine));
+row!(F32_SIGMOID_GATED_NEON_RR2_P5_ASM_X4: f32_sigmoid_gated_neon_rr2_p5_asm_x4, "sigmoid", "rr2_p5", (F32, Accurate, Gated), (Neon, 4), (7.6, true), Some(f32_sigmoid_gated_neon_rr2_p5_asm_x4::routine));
 
 routine!(f32_sigmoid_gated_fast_neon_rr2_p5_asm_x4, f32, true);
-row!(F32_SIGMOID_GATED_FAST_NEON_RR2_P5_ASM_X4: f32_sigmoid_gated_fast_neon_rr2_p5_asm_x4, "sigmoid", "rr2_p5", (F32, Fast, Gated), (Neon, 4), (7.9, true), Some(f32_sigmoid_gated_fast_neon_rr2_p5_asm_x4::routine));
+row!(F32_SIGMOID_GATED_FAST_NEON_RR2_P5_ASM_X4: f32_sigmoid_gated_fast_neon_rr2_p5_asm_x4, "sigmoid", "rr2_p5", (F32, Fast, Gated), (Neon, 4), (7.6, true), Some(f32_sigmoid_gated_fast_neon_rr2_p5_asm_x4::routine));
 
 #[cfg(actkern_half)]
 routine!(f16_sigmoid_gated_neon_rr2_p5_asm_x4, u16, true);
@@ -492,26 +492,26 @@ routine!(bf16_sigmoid_gated_neon_rr2_p5_asm_x4, u16, true);
 row!(BF16_SIGMOID_GATED_NEON_RR2_P5_ASM_X4: bf16_sigmoid_gated_neon_rr2_p5_asm_x4, "sigmoid", "rr2_p5", (Bf16, Accurate, Gated), (Neon, 4), (1.0, true), Some(bf16_sigmoid_gated_neon_rr2_p5_asm_x4::routine));
 
 routine!(f32_silu_neon_rr2_p6_asm_x4, f32, false);
-row!(F32_SILU_NEON_RR2_P6_ASM_X4: f32_silu_neon_rr2_p6_asm_x4, "silu", "rr2_p6", (F32, Accurate, Plain), (Neon, 4), (2.6, true), Some(f32_silu_neon_rr2_p6_asm_x4::routine));
+row!(F32_SILU_NEON_RR2_P6_ASM_X4: f32_silu_neon_rr2_p6_asm_x4, "silu", "rr2_p6", (F32, Accurate, Plain), (Neon, 4), (2.47, true), Some(f32_silu_neon_rr2_p6_asm_x4::routine));
 
 routine!(f32_silu_fast_neon_rr1_p4_clamp_asm_x4, f32, false);
-row!(F32_SILU_FAST_NEON_RR1_P4_CLAMP_ASM_X4: f32_silu_fast_neon_rr1_p4_clamp_asm_x4, "silu", "rr1_p4_clamp", (F32, Fast, Plain), (Neon, 4), (1.5, true), Some(f32_silu_fast_neon_rr1_p4_clamp_asm_x4::routine));
+row!(F32_SILU_FAST_NEON_RR1_P4_CLAMP_ASM_X4: f32_silu_fast_neon_rr1_p4_clamp_asm_x4, "silu", "rr1_p4_clamp", (F32, Fast, Plain), (Neon, 4), (1.34, true), Some(f32_silu_fast_neon_rr1_p4_clamp_asm_x4::routine));
 
 #[cfg(actkern_half)]
 routine!(f16_silu_neon_rr1_p3_clamp_asm_x4, u16, false);
 #[cfg(actkern_half)]
-row!(F16_SILU_NEON_RR1_P3_CLAMP_ASM_X4: f16_silu_neon_rr1_p3_clamp_asm_x4, "silu", "rr1_p3_clamp", (F16, Accurate, Plain), (Neon, 4), (0.7, true), Some(f16_silu_neon_rr1_p3_clamp_asm_x4::routine));
+row!(F16_SILU_NEON_RR1_P3_CLAMP_ASM_X4: f16_silu_neon_rr1_p3_clamp_asm_x4, "silu", "rr1_p3_clamp", (F16, Accurate, Plain), (Neon, 4), (0.69, true), Some(f16_silu_neon_rr1_p3_clamp_asm_x4::routine));
 
 #[cfg(actkern_half)]
 routine!(bf16_silu_neon_rr1_p2_asm_x4, u16, false);
 #[cfg(actkern_half)]
-row!(BF16_SILU_NEON_RR1_P2_ASM_X4: bf16_silu_neon_rr1_p2_asm_x4, "silu", "rr1_p2", (Bf16, Accurate, Plain), (Neon, 4), (0.87, true), Some(bf16_silu_neon_rr1_p2_asm_x4::routine));
+row!(BF16_SILU_NEON_RR1_P2_ASM_X4: bf16_silu_neon_rr1_p2_asm_x4, "silu", "rr1_p2", (Bf16, Accurate, Plain), (Neon, 4), (0.86, true), Some(bf16_silu_neon_rr1_p2_asm_x4::routine));
 
 routine!(f32_silu_gated_neon_rr2_p6_asm_x4, f32, true);
-row!(F32_SILU_GATED_NEON_RR2_P6_ASM_X4: f32_silu_gated_neon_rr2_p6_asm_x4, "silu", "rr2_p6", (F32, Accurate, Gated), (Neon, 4), (5.7, true), Some(f32_silu_gated_neon_rr2_p6_asm_x4::routine));
+row!(F32_SILU_GATED_NEON_RR2_P6_ASM_X4: f32_silu_gated_neon_rr2_p6_asm_x4, "silu", "rr2_p6", (F32, Accurate, Gated), (Neon, 4), (5.44, true), Some(f32_silu_gated_neon_rr2_p6_asm_x4::routine));
 
 routine!(f32_silu_gated_fast_neon_rr1_p4_clamp_asm_x4, f32, true);
-row!(F32_SILU_GATED_FAST_NEON_RR1_P4_CLAMP_ASM_X4: f32_silu_gated_fast_neon_rr1_p4_clamp_asm_x4, "silu", "rr1_p4_clamp", (F32, Fast, Gated), (Neon, 4), (3.5, true), Some(f32_silu_gated_fast_neon_rr1_p4_clamp_asm_x4::routine));
+row!(F32_SILU_GATED_FAST_NEON_RR1_P4_CLAMP_ASM_X4: f32_silu_gated_fast_neon_rr1_p4_clamp_asm_x4, "silu", "rr1_p4_clamp", (F32, Fast, Gated), (Neon, 4), (3.18, true), Some(f32_silu_gated_fast_neon_rr1_p4_clamp_asm_x4::routine));
 
 #[cfg(actkern_half)]
 routine!(f16_silu_gated_neon_rr2_p6_asm_x4, u16, true);
@@ -524,10 +524,10 @@ routine!(bf16_silu_gated_neon_rr2_p6_asm_x4, u16, true);
 row!(BF16_SILU_GATED_NEON_RR2_P6_ASM_X4: bf16_silu_gated_neon_rr2_p6_asm_x4, "silu", "rr2_p6", (Bf16, Accurate, Gated), (Neon, 4), (1.0, true), Some(bf16_silu_gated_neon_rr2_p6_asm_x4::routine));
 
 routine!(f32_silu_bias_neon_rr2_p6_asm_x4, f32, true);
-row!(F32_SILU_BIAS_NEON_RR2_P6_ASM_X4: f32_silu_bias_neon_rr2_p6_asm_x4, "silu", "rr2_p6", (F32, Accurate, Bias), (Neon, 4), (2.6, true), Some(f32_silu_bias_neon_rr2_p6_asm_x4::routine));
+row!(F32_SILU_BIAS_NEON_RR2_P6_ASM_X4: f32_silu_bias_neon_rr2_p6_asm_x4, "silu", "rr2_p6", (F32, Accurate, Bias), (Neon, 4), (2.47, true), Some(f32_silu_bias_neon_rr2_p6_asm_x4::routine));
 
 routine!(f32_silu_bias_fast_neon_rr1_p4_clamp_asm_x4, f32, true);
-row!(F32_SILU_BIAS_FAST_NEON_RR1_P4_CLAMP_ASM_X4: f32_silu_bias_fast_neon_rr1_p4_clamp_asm_x4, "silu", "rr1_p4_clamp", (F32, Fast, Bias), (Neon, 4), (1.5, true), Some(f32_silu_bias_fast_neon_rr1_p4_clamp_asm_x4::routine));
+row!(F32_SILU_BIAS_FAST_NEON_RR1_P4_CLAMP_ASM_X4: f32_silu_bias_fast_neon_rr1_p4_clamp_asm_x4, "silu", "rr1_p4_clamp", (F32, Fast, Bias), (Neon, 4), (1.34, true), Some(f32_silu_bias_fast_neon_rr1_p4_clamp_asm_x4::routine));
 
 #[cfg(actkern_half)]
 routine!(f16_silu_bias_neon_rr2_p6_asm_x4, u16, true);
@@ -545,12 +545,12 @@ row!(F32_SOFT_SHRINK_NEON_ASM_X4: f32_soft_shrink_neon_asm_x4, "soft_shrink", ""
 #[cfg(actkern_half)]
 routine!(f16_soft_shrink_neon_asm_x4, u16, false);
 #[cfg(actkern_half)]
-row!(F16_SOFT_SHRINK_NEON_ASM_X4: f16_soft_shrink_neon_asm_x4, "soft_shrink", "", (F16, Accurate, Plain), (Neon, 4), (0.51, true), Some(f16_soft_shrink_neon_asm_x4::routine));
+row!(F16_SOFT_SHRINK_NEON_ASM_X4: f16_soft_shrink_neon_asm_x4, "soft_shrink", "", (F16, Accurate, Plain), (Neon, 4), (0.5, true), Some(f16_soft_shrink_neon_asm_x4::routine));
 
 #[cfg(actkern_half)]
 routine!(bf16_soft_shrink_neon_asm_x4, u16, false);
 #[cfg(actkern_half)]
-row!(BF16_SOFT_SHRINK_NEON_ASM_X4: bf16_soft_shrink_neon_asm_x4, "soft_shrink", "", (Bf16, Accurate, Plain), (Neon, 4), (0.51, true), Some(bf16_soft_shrink_neon_asm_x4::routine));
+row!(BF16_SOFT_SHRINK_NEON_ASM_X4: bf16_soft_shrink_neon_asm_x4, "soft_shrink", "", (Bf16, Accurate, Plain), (Neon, 4), (0.5, true), Some(bf16_soft_shrink_neon_asm_x4::routine));
 
 routine!(f32_softmax_finish_neon_asm_x4, f32, false);
 row!(F32_SOFTMAX_FINISH_NEON_ASM_X4: f32_softmax_finish_neon_asm_x4, "softmax_finish", "", (F32, Accurate, Pass), (Neon, 4), (0.5, true), Some(f32_softmax_finish_neon_asm_x4::routine));
@@ -611,17 +611,17 @@ routine!(f32_softmax_terms_neon_rr2_p5_asm_x4, f32, false, Sum, true);
 row!(F32_SOFTMAX_TERMS_NEON_RR2_P5_ASM_X4: folding f32_softmax_terms_neon_rr2_p5_asm_x4, "softmax_terms", "rr2_p5", (F32, Accurate, Pass), (Neon, 4), (7.0, true), Some(f32_softmax_terms_neon_rr2_p5_asm_x4::routine));
 
 routine!(f32_softplus_neon_rr2_p6_log9_asm_x4, f32, false);
-row!(F32_SOFTPLUS_NEON_RR2_P6_LOG9_ASM_X4: f32_softplus_neon_rr2_p6_log9_asm_x4, "softplus", "rr2_p6_log9", (F32, Accurate, Plain), (Neon, 4), (2.7, true), Some(f32_softplus_neon_rr2_p6_log9_asm_x4::routine));
+row!(F32_SOFTPLUS_NEON_RR2_P6_LOG9_ASM_X4: f32_softplus_neon_rr2_p6_log9_asm_x4, "softplus", "rr2_p6_log9", (F32, Accurate, Plain), (Neon, 4), (2.56, true), Some(f32_softplus_neon_rr2_p6_log9_asm_x4::routine));
 
 #[cfg(actkern_half)]
 routine!(f16_softplus_neon_rr1_p3_log5_asm_x4, u16, false);
 #[cfg(actkern_half)]
-row!(F16_SOFTPLUS_NEON_RR1_P3_LOG5_ASM_X4: f16_softplus_neon_rr1_p3_log5_asm_x4, "softplus", "rr1_p3_log5", (F16, Accurate, Plain), (Neon, 4), (0.79, true), Some(f16_softplus_neon_rr1_p3_log5_asm_x4::routine));
+row!(F16_SOFTPLUS_NEON_RR1_P3_LOG5_ASM_X4: f16_softplus_neon_rr1_p3_log5_asm_x4, "softplus", "rr1_p3_log5", (F16, Accurate, Plain), (Neon, 4), (0.78, true), Some(f16_softplus_neon_rr1_p3_log5_asm_x4::routine));
 
 #[cfg(actkern_half)]
 routine!(bf16_softplus_neon_rr1_p3_log4_asm_x4, u16, false);
 #[cfg(actkern_half)]
-row!(BF16_SOFTPLUS_NEON_RR1_P3_LOG4_ASM_X4: bf16_softplus_neon_rr1_p3_log4_asm_x4, "softplus", "rr1_p3_log4", (Bf16, Accurate, Plain), (Neon, 4), (0.6, true), Some(bf16_softplus_neon_rr1_p3_log4_asm_x4::routine));
+row!(BF16_SOFTPLUS_NEON_RR1_P3_LOG4_ASM_X4: bf16_softplus_neon_rr1_p3_log4_asm_x4, "softplus", "rr1_p3_log4", (Bf16, Accurate, Plain), (Neon, 4), (0.59, true), Some(bf16_softplus_neon_rr1_p3_log4_asm_x4::routine));
 
 routine!(f32_softsign_neon_asm_x4, f32, false);
 row!(F32_SOFTSIGN_NEON_ASM_X4: f32_softsign_neon_asm_x4, "softsign", "", (F32, Accurate, Plain), (Neon, 4), (1.5, true), Some(f32_softsign_neon_asm_x4::routine));
@@ -629,25 +629,25 @@ row!(F32_SOFTSIGN_NEON_ASM_X4: f32_softsign_neon_asm_x4, "softsign", "", (F32, A
 #[cfg(actkern_half)]
 routine!(f16_softsign_neon_asm_x4, u16, false);
 #[cfg(actkern_half)]
-row!(F16_SOFTSIGN_NEON_ASM_X4: f16_softsign_neon_asm_x4, "softsign", "", (F16, Accurate, Plain), (Neon, 4), (0.51, true), Some(f16_softsign_neon_asm_x4::routine));
+row!(F16_SOFTSIGN_NEON_ASM_X4: f16_softsign_neon_asm_x4, "softsign", "", (F16, Accurate, Plain), (Neon, 4), (0.5, true), Some(f16_softsign_neon_asm_x4::routine));
 
 #[cfg(actkern_half)]
 routine!(bf16_softsign_neon_asm_x4, u16, false);
 #[cfg(actkern_half)]
-row!(BF16_SOFTSIGN_NEON_ASM_X4: bf16_softsign_neon_asm_x4, "softsign", "", (Bf16, Accurate, Plain), (Neon, 4), (0.51, true), Some(bf16_softsign_neon_asm_x4::routine));
+row!(BF16_SOFTSIGN_NEON_ASM_X4: bf16_softsign_neon_asm_x4, "softsign", "", (Bf16, Accurate, Plain), (Neon, 4), (0.5, true), Some(bf16_softsign_neon_asm_x4::routine));
 
 routine!(f32_swish_neon_rr2_p6_asm_x4, f32, false);
-row!(F32_SWISH_NEON_RR2_P6_ASM_X4: f32_swish_neon_rr2_p6_asm_x4, "swish", "rr2_p6", (F32, Accurate, Plain), (Neon, 4), (2.6, true), Some(f32_swish_neon_rr2_p6_asm_x4::routine));
+row!(F32_SWISH_NEON_RR2_P6_ASM_X4: f32_swish_neon_rr2_p6_asm_x4, "swish", "rr2_p6", (F32, Accurate, Plain), (Neon, 4), (2.47, true), Some(f32_swish_neon_rr2_p6_asm_x4::routine));
 
 #[cfg(actkern_half)]
 routine!(f16_swish_neon_rr1_p3_asm_x4, u16, false);
 #[cfg(actkern_half)]
-row!(F16_SWISH_NEON_RR1_P3_ASM_X4: f16_swish_neon_rr1_p3_asm_x4, "swish", "rr1_p3", (F16, Accurate, Plain), (Neon, 4), (0.7, true), Some(f16_swish_neon_rr1_p3_asm_x4::routine));
+row!(F16_SWISH_NEON_RR1_P3_ASM_X4: f16_swish_neon_rr1_p3_asm_x4, "swish", "rr1_p3", (F16, Accurate, Plain), (Neon, 4), (0.69, true), Some(f16_swish_neon_rr1_p3_asm_x4::routine));
 
 #[cfg(actkern_half)]
 routine!(bf16_swish_neon_rr1_p2_asm_x4, u16, false);
 #[cfg(actkern_half)]
-row!(BF16_SWISH_NEON_RR1_P2_ASM_X4: bf16_swish_neon_rr1_p2_asm_x4, "swish", "rr1_p2", (Bf16, Accurate, Plain), (Neon, 4), (0.87, true), Some(bf16_swish_neon_rr1_p2_asm_x4::routine));
+row!(BF16_SWISH_NEON_RR1_P2_ASM_X4: bf16_swish_neon_rr1_p2_asm_x4, "swish", "rr1_p2", (Bf16, Accurate, Plain), (Neon, 4), (0.86, true), Some(bf16_swish_neon_rr1_p2_asm_x4::routine));
 
 routine!(f32_tanh_neon_rr2_p5_asm_x4, f32, false);
 row!(F32_TANH_NEON_RR2_P5_ASM_X4: f32_tanh_neon_rr2_p5_asm_x4, "tanh", "rr2_p5", (F32, Accurate, Plain), (Neon, 4), (2.77, true), Some(f32_tanh_neon_rr2_p5_asm_x4::routine));
@@ -658,15 +658,15 @@ row!(F32_TANH_FAST_NEON_RR2_P5_ASM_X4: f32_tanh_fast_neon_rr2_p5_asm_x4, "tanh",
 #[cfg(actkern_half)]
 routine!(f16_tanh_neon_rat5x4_asm_x4, u16, false);
 #[cfg(actkern_half)]
-row!(F16_TANH_NEON_RAT5X4_ASM_X4: f16_tanh_neon_rat5x4_asm_x4, "tanh", "rat5x4", (F16, Accurate, Plain), (Neon, 4), (0.57, true), Some(f16_tanh_neon_rat5x4_asm_x4::routine));
+row!(F16_TANH_NEON_RAT5X4_ASM_X4: f16_tanh_neon_rat5x4_asm_x4, "tanh", "rat5x4", (F16, Accurate, Plain), (Neon, 4), (0.56, true), Some(f16_tanh_neon_rat5x4_asm_x4::routine));
 
 #[cfg(actkern_half)]
 routine!(bf16_tanh_neon_rat5x4_asm_x4, u16, false);
 #[cfg(actkern_half)]
-row!(BF16_TANH_NEON_RAT5X4_ASM_X4: bf16_tanh_neon_rat5x4_asm_x4, "tanh", "rat5x4", (Bf16, Accurate, Plain), (Neon, 4), (0.52, true), Some(bf16_tanh_neon_rat5x4_asm_x4::routine));
+row!(BF16_TANH_NEON_RAT5X4_ASM_X4: bf16_tanh_neon_rat5x4_asm_x4, "tanh", "rat5x4", (Bf16, Accurate, Plain), (Neon, 4), (0.51, true), Some(bf16_tanh_neon_rat5x4_asm_x4::routine));
 
 routine!(f32_tanh_shrink_neon_asm_x4, f32, false);
-row!(F32_TANH_SHRINK_NEON_ASM_X4: f32_tanh_shrink_neon_asm_x4, "tanh_shrink", "", (F32, Accurate, Plain), (Neon, 4), (7.0, true), Some(f32_tanh_shrink_neon_asm_x4::routine));
+row!(F32_TANH_SHRINK_NEON_ASM_X4: f32_tanh_shrink_neon_asm_x4, "tanh_shrink", "", (F32, Accurate, Plain), (Neon, 4), (6.92, true), Some(f32_tanh_shrink_neon_asm_x4::routine));
 
 #[cfg(actkern_half)]
 routine!(f16_tanh_shrink_neon_rat5x4_asm_x4, u16, false);

@@ -119,7 +119,7 @@ macro_rules! bf16_elu_rat1x3 {
 unsafe fn f32_elu_neonfma_rr1_p6_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_elu_rr1_p6[0 1](len, x, params) => y, f32_memory);
 }
-row!(F32_ELU_NEONFMA_RR1_P6_X8: f32_elu_neonfma_rr1_p6_x8, "elu", "rr1_p6", (F32, Accurate, Plain), (Neonfma, 8), (1.0, true), None);
+row!(F32_ELU_NEONFMA_RR1_P6_X8: f32_elu_neonfma_rr1_p6_x8, "elu", "rr1_p6", (F32, Accurate, Plain), (Neonfma, 8), (0.95, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "neon")]

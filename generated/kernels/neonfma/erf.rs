@@ -66,7 +66,7 @@ macro_rules! bf16_erf_p9 {
 unsafe fn f32_erf_neonfma_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_erf[0 1](len, x, params) => y, f32_memory);
 }
-row!(F32_ERF_NEONFMA_X8: f32_erf_neonfma_x8, "erf", "", (F32, Accurate, Plain), (Neonfma, 8), (1.9, true), None);
+row!(F32_ERF_NEONFMA_X8: f32_erf_neonfma_x8, "erf", "", (F32, Accurate, Plain), (Neonfma, 8), (1.85, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "neon")]

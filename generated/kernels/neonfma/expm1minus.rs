@@ -73,13 +73,13 @@ macro_rules! bf16_expm1minus_rat1x3 {
 unsafe fn f32_expm1minus_neonfma_rr1_p6_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_expm1minus_rr1_p6[0 1](len, x, params) => y, f32_memory);
 }
-row!(F32_EXPM1MINUS_NEONFMA_RR1_P6_X8: f32_expm1minus_neonfma_rr1_p6_x8, "expm1minus", "rr1_p6", (F32, Accurate, Plain), (Neonfma, 8), (1.0, true), None);
+row!(F32_EXPM1MINUS_NEONFMA_RR1_P6_X8: f32_expm1minus_neonfma_rr1_p6_x8, "expm1minus", "rr1_p6", (F32, Accurate, Plain), (Neonfma, 8), (0.95, true), None);
 
 #[target_feature(enable = "neon")]
 unsafe fn f32_expm1minus_neonfma_rr1_lut16_p3_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_expm1minus_rr1_lut16_p3[0 1](len, x, params) => y, f32_memory);
 }
-row!(F32_EXPM1MINUS_NEONFMA_RR1_LUT16_P3_X8: f32_expm1minus_neonfma_rr1_lut16_p3_x8, "expm1minus", "rr1_lut16_p3", (F32, Accurate, Plain), (Neonfma, 8), (2.2, false), None);
+row!(F32_EXPM1MINUS_NEONFMA_RR1_LUT16_P3_X8: f32_expm1minus_neonfma_rr1_lut16_p3_x8, "expm1minus", "rr1_lut16_p3", (F32, Accurate, Plain), (Neonfma, 8), (2.1, false), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "neon")]

@@ -218,13 +218,13 @@ macro_rules! f32_gelu_bias_fast_p6_pow16 {
 unsafe fn f32_gelu_neonfma_p5_rat4x5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_gelu_p5_rat4x5[0 1](len, x, params) => y, f32_memory);
 }
-row!(F32_GELU_NEONFMA_P5_RAT4X5_X8: f32_gelu_neonfma_p5_rat4x5_x8, "gelu", "p5_rat4x5", (F32, Accurate, Plain), (Neonfma, 8), (7.3, true), None);
+row!(F32_GELU_NEONFMA_P5_RAT4X5_X8: f32_gelu_neonfma_p5_rat4x5_x8, "gelu", "p5_rat4x5", (F32, Accurate, Plain), (Neonfma, 8), (7.19, true), None);
 
 #[target_feature(enable = "neon")]
 unsafe fn f32_gelu_fast_neonfma_p6_pow16_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_gelu_fast_p6_pow16[0 1](len, x, params) => y, f32_memory);
 }
-row!(F32_GELU_FAST_NEONFMA_P6_POW16_X8: f32_gelu_fast_neonfma_p6_pow16_x8, "gelu", "p6_pow16", (F32, Fast, Plain), (Neonfma, 8), (1.0, true), None);
+row!(F32_GELU_FAST_NEONFMA_P6_POW16_X8: f32_gelu_fast_neonfma_p6_pow16_x8, "gelu", "p6_pow16", (F32, Fast, Plain), (Neonfma, 8), (0.0, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "neon")]
@@ -246,13 +246,13 @@ row!(BF16_GELU_NEONFMA_P3_RAT1X2_X8: bf16_gelu_neonfma_p3_rat1x2_x8, "gelu", "p3
 unsafe fn f32_gelu_gated_neonfma_p5_rat4x5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_gelu_gated_p5_rat4x5[0 1](len, x, second, params) => y, f32_memory);
 }
-row!(F32_GELU_GATED_NEONFMA_P5_RAT4X5_X8: f32_gelu_gated_neonfma_p5_rat4x5_x8, "gelu", "p5_rat4x5", (F32, Accurate, Gated), (Neonfma, 8), (15.1, true), None);
+row!(F32_GELU_GATED_NEONFMA_P5_RAT4X5_X8: f32_gelu_gated_neonfma_p5_rat4x5_x8, "gelu", "p5_rat4x5", (F32, Accurate, Gated), (Neonfma, 8), (14.88, true), None);
 
 #[target_feature(enable = "neon")]
 unsafe fn f32_gelu_gated_fast_neonfma_p6_pow16_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_gelu_gated_fast_p6_pow16[0 1](len, x, second, params) => y, f32_memory);
 }
-row!(F32_GELU_GATED_FAST_NEONFMA_P6_POW16_X8: f32_gelu_gated_fast_neonfma_p6_pow16_x8, "gelu", "p6_pow16", (F32, Fast, Gated), (Neonfma, 8), (2.5, true), None);
+row!(F32_GELU_GATED_FAST_NEONFMA_P6_POW16_X8: f32_gelu_gated_fast_neonfma_p6_pow16_x8, "gelu", "p6_pow16", (F32, Fast, Gated), (Neonfma, 8), (0.5, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "neon")]
@@ -274,13 +274,13 @@ row!(BF16_GELU_GATED_NEONFMA_P5_RAT4X5_X8: bf16_gelu_gated_neonfma_p5_rat4x5_x8,
 unsafe fn f32_gelu_bias_neonfma_p5_rat4x5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_gelu_bias_p5_rat4x5[0 1](len, x, second, params) => y, f32_memory);
 }
-row!(F32_GELU_BIAS_NEONFMA_P5_RAT4X5_X8: f32_gelu_bias_neonfma_p5_rat4x5_x8, "gelu", "p5_rat4x5", (F32, Accurate, Bias), (Neonfma, 8), (7.3, true), None);
+row!(F32_GELU_BIAS_NEONFMA_P5_RAT4X5_X8: f32_gelu_bias_neonfma_p5_rat4x5_x8, "gelu", "p5_rat4x5", (F32, Accurate, Bias), (Neonfma, 8), (7.19, true), None);
 
 #[target_feature(enable = "neon")]
 unsafe fn f32_gelu_bias_fast_neonfma_p6_pow16_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_gelu_bias_fast_p6_pow16[0 1](len, x, second, params) => y, f32_memory);
 }
-row!(F32_GELU_BIAS_FAST_NEONFMA_P6_POW16_X8: f32_gelu_bias_fast_neonfma_p6_pow16_x8, "gelu", "p6_pow16", (F32, Fast, Bias), (Neonfma, 8), (1.0, true), None);
+row!(F32_GELU_BIAS_FAST_NEONFMA_P6_POW16_X8: f32_gelu_bias_fast_neonfma_p6_pow16_x8, "gelu", "p6_pow16", (F32, Fast, Bias), (Neonfma, 8), (0.0, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "neon")]

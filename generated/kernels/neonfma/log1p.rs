@@ -114,7 +114,7 @@ macro_rules! bf16_log1p_p4 {
 unsafe fn f32_log1p_neonfma_p9_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_log1p_p9[0 1](len, x, params) => y, f32_memory);
 }
-row!(F32_LOG1P_NEONFMA_P9_X8: f32_log1p_neonfma_p9_x8, "log1p", "p9", (F32, Accurate, Plain), (Neonfma, 8), (1.8, true), None);
+row!(F32_LOG1P_NEONFMA_P9_X8: f32_log1p_neonfma_p9_x8, "log1p", "p9", (F32, Accurate, Plain), (Neonfma, 8), (1.76, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "neon")]

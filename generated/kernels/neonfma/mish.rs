@@ -108,7 +108,7 @@ macro_rules! f16_mish_rr1_p3 {
 unsafe fn f32_mish_neonfma_rr2_p5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_mish_rr2_p5[0 1](len, x, params) => y, f32_memory);
 }
-row!(F32_MISH_NEONFMA_RR2_P5_X8: f32_mish_neonfma_rr2_p5_x8, "mish", "rr2_p5", (F32, Accurate, Plain), (Neonfma, 8), (6.0, true), None);
+row!(F32_MISH_NEONFMA_RR2_P5_X8: f32_mish_neonfma_rr2_p5_x8, "mish", "rr2_p5", (F32, Accurate, Plain), (Neonfma, 8), (5.73, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "neon")]

@@ -64,7 +64,7 @@ macro_rules! bf16_selu_rat1x3 {
 unsafe fn f32_selu_neonfma_rr1_p6_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_selu_rr1_p6[0 1](len, x, params) => y, f32_memory);
 }
-row!(F32_SELU_NEONFMA_RR1_P6_X8: f32_selu_neonfma_rr1_p6_x8, "selu", "rr1_p6", (F32, Accurate, Plain), (Neonfma, 8), (1.9, true), None);
+row!(F32_SELU_NEONFMA_RR1_P6_X8: f32_selu_neonfma_rr1_p6_x8, "selu", "rr1_p6", (F32, Accurate, Plain), (Neonfma, 8), (1.87, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "neon")]
@@ -72,7 +72,7 @@ unsafe fn f16_selu_neonfma_rat3x3_x8(len: usize, x: In, y: Out, params: &Params,
     run!(f16_selu_rat3x3[0 1](len, x, params) => y, f16_memory);
 }
 #[cfg(actkern_half)]
-row!(F16_SELU_NEONFMA_RAT3X3_X8: f16_selu_neonfma_rat3x3_x8, "selu", "rat3x3", (F16, Accurate, Plain), (Neonfma, 8), (0.73, true), None);
+row!(F16_SELU_NEONFMA_RAT3X3_X8: f16_selu_neonfma_rat3x3_x8, "selu", "rat3x3", (F16, Accurate, Plain), (Neonfma, 8), (0.72, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "neon")]
@@ -80,4 +80,4 @@ unsafe fn bf16_selu_neonfma_rat1x3_x8(len: usize, x: In, y: Out, params: &Params
     run!(bf16_selu_rat1x3[0 1](len, x, params) => y, bf16_ties_away_memory);
 }
 #[cfg(actkern_half)]
-row!(BF16_SELU_NEONFMA_RAT1X3_X8: bf16_selu_neonfma_rat1x3_x8, "selu", "rat1x3", (Bf16, Accurate, Plain), (Neonfma, 8), (0.79, true), None);
+row!(BF16_SELU_NEONFMA_RAT1X3_X8: bf16_selu_neonfma_rat1x3_x8, "selu", "rat1x3", (Bf16, Accurate, Plain), (Neonfma, 8), (0.75, true), None);

@@ -264,13 +264,13 @@ macro_rules! f32_silu_bias_fast_rr1_p4_clamp {
 unsafe fn f32_silu_neonfma_rr2_p6_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_silu_rr2_p6[0 1](len, x, params) => y, f32_memory);
 }
-row!(F32_SILU_NEONFMA_RR2_P6_X8: f32_silu_neonfma_rr2_p6_x8, "silu", "rr2_p6", (F32, Accurate, Plain), (Neonfma, 8), (2.5, true), None);
+row!(F32_SILU_NEONFMA_RR2_P6_X8: f32_silu_neonfma_rr2_p6_x8, "silu", "rr2_p6", (F32, Accurate, Plain), (Neonfma, 8), (2.4, true), None);
 
 #[target_feature(enable = "neon")]
 unsafe fn f32_silu_fast_neonfma_rr1_p4_clamp_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_silu_fast_rr1_p4_clamp[0 1](len, x, params) => y, f32_memory);
 }
-row!(F32_SILU_FAST_NEONFMA_RR1_P4_CLAMP_X8: f32_silu_fast_neonfma_rr1_p4_clamp_x8, "silu", "rr1_p4_clamp", (F32, Fast, Plain), (Neonfma, 8), (1.5, true), None);
+row!(F32_SILU_FAST_NEONFMA_RR1_P4_CLAMP_X8: f32_silu_fast_neonfma_rr1_p4_clamp_x8, "silu", "rr1_p4_clamp", (F32, Fast, Plain), (Neonfma, 8), (1.34, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "neon")]
@@ -278,7 +278,7 @@ unsafe fn f16_silu_neonfma_rr1_p3_clamp_x8(len: usize, x: In, y: Out, params: &P
     run!(f16_silu_rr1_p3_clamp[0 1](len, x, params) => y, f16_memory);
 }
 #[cfg(actkern_half)]
-row!(F16_SILU_NEONFMA_RR1_P3_CLAMP_X8: f16_silu_neonfma_rr1_p3_clamp_x8, "silu", "rr1_p3_clamp", (F16, Accurate, Plain), (Neonfma, 8), (0.7, true), None);
+row!(F16_SILU_NEONFMA_RR1_P3_CLAMP_X8: f16_silu_neonfma_rr1_p3_clamp_x8, "silu", "rr1_p3_clamp", (F16, Accurate, Plain), (Neonfma, 8), (0.69, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "neon")]
@@ -286,19 +286,19 @@ unsafe fn bf16_silu_neonfma_rr1_p2_x8(len: usize, x: In, y: Out, params: &Params
     run!(bf16_silu_rr1_p2[0 1](len, x, params) => y, bf16_ties_away_memory);
 }
 #[cfg(actkern_half)]
-row!(BF16_SILU_NEONFMA_RR1_P2_X8: bf16_silu_neonfma_rr1_p2_x8, "silu", "rr1_p2", (Bf16, Accurate, Plain), (Neonfma, 8), (0.87, true), None);
+row!(BF16_SILU_NEONFMA_RR1_P2_X8: bf16_silu_neonfma_rr1_p2_x8, "silu", "rr1_p2", (Bf16, Accurate, Plain), (Neonfma, 8), (0.86, true), None);
 
 #[target_feature(enable = "neon")]
 unsafe fn f32_silu_gated_neonfma_rr2_p6_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_silu_gated_rr2_p6[0 1](len, x, second, params) => y, f32_memory);
 }
-row!(F32_SILU_GATED_NEONFMA_RR2_P6_X8: f32_silu_gated_neonfma_rr2_p6_x8, "silu", "rr2_p6", (F32, Accurate, Gated), (Neonfma, 8), (5.5, true), None);
+row!(F32_SILU_GATED_NEONFMA_RR2_P6_X8: f32_silu_gated_neonfma_rr2_p6_x8, "silu", "rr2_p6", (F32, Accurate, Gated), (Neonfma, 8), (5.3, true), None);
 
 #[target_feature(enable = "neon")]
 unsafe fn f32_silu_gated_fast_neonfma_rr1_p4_clamp_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_silu_gated_fast_rr1_p4_clamp[0 1](len, x, second, params) => y, f32_memory);
 }
-row!(F32_SILU_GATED_FAST_NEONFMA_RR1_P4_CLAMP_X8: f32_silu_gated_fast_neonfma_rr1_p4_clamp_x8, "silu", "rr1_p4_clamp", (F32, Fast, Gated), (Neonfma, 8), (3.5, true), None);
+row!(F32_SILU_GATED_FAST_NEONFMA_RR1_P4_CLAMP_X8: f32_silu_gated_fast_neonfma_rr1_p4_clamp_x8, "silu", "rr1_p4_clamp", (F32, Fast, Gated), (Neonfma, 8), (3.18, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "neon")]
@@ -320,13 +320,13 @@ row!(BF16_SILU_GATED_NEONFMA_RR2_P6_X8: bf16_silu_gated_neonfma_rr2_p6_x8, "silu
 unsafe fn f32_silu_bias_neonfma_rr2_p6_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_silu_bias_rr2_p6[0 1](len, x, second, params) => y, f32_memory);
 }
-row!(F32_SILU_BIAS_NEONFMA_RR2_P6_X8: f32_silu_bias_neonfma_rr2_p6_x8, "silu", "rr2_p6", (F32, Accurate, Bias), (Neonfma, 8), (2.5, true), None);
+row!(F32_SILU_BIAS_NEONFMA_RR2_P6_X8: f32_silu_bias_neonfma_rr2_p6_x8, "silu", "rr2_p6", (F32, Accurate, Bias), (Neonfma, 8), (2.4, true), None);
 
 #[target_feature(enable = "neon")]
 unsafe fn f32_silu_bias_fast_neonfma_rr1_p4_clamp_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_silu_bias_fast_rr1_p4_clamp[0 1](len, x, second, params) => y, f32_memory);
 }
-row!(F32_SILU_BIAS_FAST_NEONFMA_RR1_P4_CLAMP_X8: f32_silu_bias_fast_neonfma_rr1_p4_clamp_x8, "silu", "rr1_p4_clamp", (F32, Fast, Bias), (Neonfma, 8), (1.5, true), None);
+row!(F32_SILU_BIAS_FAST_NEONFMA_RR1_P4_CLAMP_X8: f32_silu_bias_fast_neonfma_rr1_p4_clamp_x8, "silu", "rr1_p4_clamp", (F32, Fast, Bias), (Neonfma, 8), (1.34, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "neon")]

@@ -206,7 +206,7 @@ macro_rules! bf16_softplus_rr1_p3_log4 {
 unsafe fn f32_softplus_neonfma_rr2_p6_log9_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_softplus_rr2_p6_log9[0 1](len, x, params) => y, f32_memory);
 }
-row!(F32_SOFTPLUS_NEONFMA_RR2_P6_LOG9_X8: f32_softplus_neonfma_rr2_p6_log9_x8, "softplus", "rr2_p6_log9", (F32, Accurate, Plain), (Neonfma, 8), (2.3, true), None);
+row!(F32_SOFTPLUS_NEONFMA_RR2_P6_LOG9_X8: f32_softplus_neonfma_rr2_p6_log9_x8, "softplus", "rr2_p6_log9", (F32, Accurate, Plain), (Neonfma, 8), (2.19, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "neon")]
@@ -214,7 +214,7 @@ unsafe fn f16_softplus_neonfma_rr1_p3_log5_x8(len: usize, x: In, y: Out, params:
     run!(f16_softplus_rr1_p3_log5[0 1](len, x, params) => y, f16_memory);
 }
 #[cfg(actkern_half)]
-row!(F16_SOFTPLUS_NEONFMA_RR1_P3_LOG5_X8: f16_softplus_neonfma_rr1_p3_log5_x8, "softplus", "rr1_p3_log5", (F16, Accurate, Plain), (Neonfma, 8), (0.79, true), None);
+row!(F16_SOFTPLUS_NEONFMA_RR1_P3_LOG5_X8: f16_softplus_neonfma_rr1_p3_log5_x8, "softplus", "rr1_p3_log5", (F16, Accurate, Plain), (Neonfma, 8), (0.78, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "neon")]
@@ -222,4 +222,4 @@ unsafe fn bf16_softplus_neonfma_rr1_p3_log4_x8(len: usize, x: In, y: Out, params
     run!(bf16_softplus_rr1_p3_log4[0 1](len, x, params) => y, bf16_ties_away_memory);
 }
 #[cfg(actkern_half)]
-row!(BF16_SOFTPLUS_NEONFMA_RR1_P3_LOG4_X8: bf16_softplus_neonfma_rr1_p3_log4_x8, "softplus", "rr1_p3_log4", (Bf16, Accurate, Plain), (Neonfma, 8), (0.6, true), None);
+row!(BF16_SOFTPLUS_NEONFMA_RR1_P3_LOG4_X8: bf16_softplus_neonfma_rr1_p3_log4_x8, "softplus", "rr1_p3_log4", (Bf16, Accurate, Plain), (Neonfma, 8), (0.59, true), None);

@@ -62,13 +62,13 @@ macro_rules! f16_tanh_rat5x4 {
 unsafe fn f32_tanh_neonfma_rr1_p5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_tanh_rr1_p5[0 1](len, x, params) => y, f32_memory);
 }
-row!(F32_TANH_NEONFMA_RR1_P5_X8: f32_tanh_neonfma_rr1_p5_x8, "tanh", "rr1_p5", (F32, Accurate, Plain), (Neonfma, 8), (2.65, true), None);
+row!(F32_TANH_NEONFMA_RR1_P5_X8: f32_tanh_neonfma_rr1_p5_x8, "tanh", "rr1_p5", (F32, Accurate, Plain), (Neonfma, 8), (2.59, true), None);
 
 #[target_feature(enable = "neon")]
 unsafe fn f32_tanh_fast_neonfma_rat9x8_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_tanh_fast_rat9x8[0 1](len, x, params) => y, f32_memory);
 }
-row!(F32_TANH_FAST_NEONFMA_RAT9X8_X8: f32_tanh_fast_neonfma_rat9x8_x8, "tanh", "rat9x8", (F32, Fast, Plain), (Neonfma, 8), (4.75, true), None);
+row!(F32_TANH_FAST_NEONFMA_RAT9X8_X8: f32_tanh_fast_neonfma_rat9x8_x8, "tanh", "rat9x8", (F32, Fast, Plain), (Neonfma, 8), (4.72, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "neon")]
@@ -76,7 +76,7 @@ unsafe fn f16_tanh_neonfma_rat5x4_x8(len: usize, x: In, y: Out, params: &Params,
     run!(f16_tanh_rat5x4[0 1](len, x, params) => y, f16_memory);
 }
 #[cfg(actkern_half)]
-row!(F16_TANH_NEONFMA_RAT5X4_X8: f16_tanh_neonfma_rat5x4_x8, "tanh", "rat5x4", (F16, Accurate, Plain), (Neonfma, 8), (0.57, true), None);
+row!(F16_TANH_NEONFMA_RAT5X4_X8: f16_tanh_neonfma_rat5x4_x8, "tanh", "rat5x4", (F16, Accurate, Plain), (Neonfma, 8), (0.56, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "neon")]
@@ -84,4 +84,4 @@ unsafe fn bf16_tanh_neonfma_rat5x4_x8(len: usize, x: In, y: Out, params: &Params
     run!(f16_tanh_rat5x4[0 1](len, x, params) => y, bf16_ties_away_memory);
 }
 #[cfg(actkern_half)]
-row!(BF16_TANH_NEONFMA_RAT5X4_X8: bf16_tanh_neonfma_rat5x4_x8, "tanh", "rat5x4", (Bf16, Accurate, Plain), (Neonfma, 8), (0.52, true), None);
+row!(BF16_TANH_NEONFMA_RAT5X4_X8: bf16_tanh_neonfma_rat5x4_x8, "tanh", "rat5x4", (Bf16, Accurate, Plain), (Neonfma, 8), (0.51, true), None);

@@ -41,7 +41,7 @@ macro_rules! f16_tanh_shrink_rat5x4 {
 unsafe fn f32_tanh_shrink_neonfma_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_tanh_shrink[0 1](len, x, params) => y, f32_memory);
 }
-row!(F32_TANH_SHRINK_NEONFMA_X8: f32_tanh_shrink_neonfma_x8, "tanh_shrink", "", (F32, Accurate, Plain), (Neonfma, 8), (6.1, true), None);
+row!(F32_TANH_SHRINK_NEONFMA_X8: f32_tanh_shrink_neonfma_x8, "tanh_shrink", "", (F32, Accurate, Plain), (Neonfma, 8), (6.0, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "neon")]

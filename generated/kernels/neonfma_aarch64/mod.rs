@@ -47,10 +47,10 @@ macro_rules! routine {
 }
 
 routine!(f32_elu_neonfma_rr1_p6_asm_x8, f32, false);
-row!(F32_ELU_NEONFMA_RR1_P6_ASM_X8: f32_elu_neonfma_rr1_p6_asm_x8, "elu", "rr1_p6", (F32, Accurate, Plain), (Neonfma, 8), (1.0, true), Some(f32_elu_neonfma_rr1_p6_asm_x8::routine));
+row!(F32_ELU_NEONFMA_RR1_P6_ASM_X8: f32_elu_neonfma_rr1_p6_asm_x8, "elu", "rr1_p6", (F32, Accurate, Plain), (Neonfma, 8), (0.95, true), Some(f32_elu_neonfma_rr1_p6_asm_x8::routine));
 
 routine!(f32_elu_neonfma_rr1_lut16_p3_asm_x8, f32, false);
-row!(F32_ELU_NEONFMA_RR1_LUT16_P3_ASM_X8: f32_elu_neonfma_rr1_lut16_p3_asm_x8, "elu", "rr1_lut16_p3", (F32, Accurate, Plain), (Neonfma, 8), (2.2, false), Some(f32_elu_neonfma_rr1_lut16_p3_asm_x8::routine));
+row!(F32_ELU_NEONFMA_RR1_LUT16_P3_ASM_X8: f32_elu_neonfma_rr1_lut16_p3_asm_x8, "elu", "rr1_lut16_p3", (F32, Accurate, Plain), (Neonfma, 8), (2.1, false), Some(f32_elu_neonfma_rr1_lut16_p3_asm_x8::routine));
 
 routine!(f32_softmax_logits_neonfma_asm_x8, f32, true, Max, true);
 row!(F32_SOFTMAX_LOGITS_NEONFMA_ASM_X8: folding f32_softmax_logits_neonfma_asm_x8, "softmax_logits", "", (F32, Accurate, Pass), (Neonfma, 8), (0.0, true), Some(f32_softmax_logits_neonfma_asm_x8::routine));

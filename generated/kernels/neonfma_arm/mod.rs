@@ -47,17 +47,17 @@ macro_rules! routine {
 }
 
 routine!(f32_celu_neonfma_rr2_p6_asm_x4, f32, false);
-row!(F32_CELU_NEONFMA_RR2_P6_ASM_X4: f32_celu_neonfma_rr2_p6_asm_x4, "celu", "rr2_p6", (F32, Accurate, Plain), (Neonfma, 4), (1.0, true), Some(f32_celu_neonfma_rr2_p6_asm_x4::routine));
+row!(F32_CELU_NEONFMA_RR2_P6_ASM_X4: f32_celu_neonfma_rr2_p6_asm_x4, "celu", "rr2_p6", (F32, Accurate, Plain), (Neonfma, 4), (0.95, true), Some(f32_celu_neonfma_rr2_p6_asm_x4::routine));
 
 #[cfg(actkern_half)]
 routine!(f16_celu_neonfma_rr1_p4_asm_x4, u16, false);
 #[cfg(actkern_half)]
-row!(F16_CELU_NEONFMA_RR1_P4_ASM_X4: f16_celu_neonfma_rr1_p4_asm_x4, "celu", "rr1_p4", (F16, Accurate, Plain), (Neonfma, 4), (0.55, true), Some(f16_celu_neonfma_rr1_p4_asm_x4::routine));
+row!(F16_CELU_NEONFMA_RR1_P4_ASM_X4: f16_celu_neonfma_rr1_p4_asm_x4, "celu", "rr1_p4", (F16, Accurate, Plain), (Neonfma, 4), (0.54, true), Some(f16_celu_neonfma_rr1_p4_asm_x4::routine));
 
 #[cfg(actkern_half)]
 routine!(bf16_celu_neonfma_rr1_p3_asm_x4, u16, false);
 #[cfg(actkern_half)]
-row!(BF16_CELU_NEONFMA_RR1_P3_ASM_X4: bf16_celu_neonfma_rr1_p3_asm_x4, "celu", "rr1_p3", (Bf16, Accurate, Plain), (Neonfma, 4), (0.6, true), Some(bf16_celu_neonfma_rr1_p3_asm_x4::routine));
+row!(BF16_CELU_NEONFMA_RR1_P3_ASM_X4: bf16_celu_neonfma_rr1_p3_asm_x4, "celu", "rr1_p3", (Bf16, Accurate, Plain), (Neonfma, 4), (0.59, true), Some(bf16_celu_neonfma_rr1_p3_asm_x4::routine));
 
 #[cfg(actkern_half)]
 routine!(f16_clamp_neonfma_asm_x4, u16, false);
@@ -65,13 +65,13 @@ routine!(f16_clamp_neonfma_asm_x4, u16, false);
 row!(F16_CLAMP_NEONFMA_ASM_X4: f16_clamp_neonfma_asm_x4, "clamp", "", (F16, Accurate, Plain), (Neonfma, 4), (0.0, true), Some(f16_clamp_neonfma_asm_x4::routine));
 
 routine!(f32_elu_neonfma_rr1_p6_asm_x8, f32, false);
-row!(F32_ELU_NEONFMA_RR1_P6_ASM_X8: f32_elu_neonfma_rr1_p6_asm_x8, "elu", "rr1_p6", (F32, Accurate, Plain), (Neonfma, 8), (1.0, true), Some(f32_elu_neonfma_rr1_p6_asm_x8::routine));
+row!(F32_ELU_NEONFMA_RR1_P6_ASM_X8: f32_elu_neonfma_rr1_p6_asm_x8, "elu", "rr1_p6", (F32, Accurate, Plain), (Neonfma, 8), (0.95, true), Some(f32_elu_neonfma_rr1_p6_asm_x8::routine));
 
 routine!(f32_elu_neonfma_rr1_p6_asm_x4, f32, false);
-row!(F32_ELU_NEONFMA_RR1_P6_ASM_X4: f32_elu_neonfma_rr1_p6_asm_x4, "elu", "rr1_p6", (F32, Accurate, Plain), (Neonfma, 4), (1.0, true), Some(f32_elu_neonfma_rr1_p6_asm_x4::routine));
+row!(F32_ELU_NEONFMA_RR1_P6_ASM_X4: f32_elu_neonfma_rr1_p6_asm_x4, "elu", "rr1_p6", (F32, Accurate, Plain), (Neonfma, 4), (0.95, true), Some(f32_elu_neonfma_rr1_p6_asm_x4::routine));
 
 routine!(f32_elu_neonfma_rr1_lut16_p3_asm_x8, f32, false);
-row!(F32_ELU_NEONFMA_RR1_LUT16_P3_ASM_X8: f32_elu_neonfma_rr1_lut16_p3_asm_x8, "elu", "rr1_lut16_p3", (F32, Accurate, Plain), (Neonfma, 8), (2.2, false), Some(f32_elu_neonfma_rr1_lut16_p3_asm_x8::routine));
+row!(F32_ELU_NEONFMA_RR1_LUT16_P3_ASM_X8: f32_elu_neonfma_rr1_lut16_p3_asm_x8, "elu", "rr1_lut16_p3", (F32, Accurate, Plain), (Neonfma, 8), (2.1, false), Some(f32_elu_neonfma_rr1_lut16_p3_asm_x8::routine));
 
 #[cfg(actkern_half)]
 routine!(f16_elu_neonfma_rat3x3_asm_x4, u16, false);
@@ -84,7 +84,7 @@ routine!(bf16_elu_neonfma_rat1x3_asm_x4, u16, false);
 row!(BF16_ELU_NEONFMA_RAT1X3_ASM_X4: bf16_elu_neonfma_rat1x3_asm_x4, "elu", "rat1x3", (Bf16, Accurate, Plain), (Neonfma, 4), (0.79, true), Some(bf16_elu_neonfma_rat1x3_asm_x4::routine));
 
 routine!(f32_erf_neonfma_asm_x4, f32, false);
-row!(F32_ERF_NEONFMA_ASM_X4: f32_erf_neonfma_asm_x4, "erf", "", (F32, Accurate, Plain), (Neonfma, 4), (1.9, true), Some(f32_erf_neonfma_asm_x4::routine));
+row!(F32_ERF_NEONFMA_ASM_X4: f32_erf_neonfma_asm_x4, "erf", "", (F32, Accurate, Plain), (Neonfma, 4), (1.85, true), Some(f32_erf_neonfma_asm_x4::routine));
 
 #[cfg(actkern_half)]
 routine!(f16_erf_neonfma_p13_asm_x4, u16, false);
@@ -97,42 +97,42 @@ routine!(bf16_erf_neonfma_p9_asm_x4, u16, false);
 row!(BF16_ERF_NEONFMA_P9_ASM_X4: bf16_erf_neonfma_p9_asm_x4, "erf", "p9", (Bf16, Accurate, Plain), (Neonfma, 4), (0.79, true), Some(bf16_erf_neonfma_p9_asm_x4::routine));
 
 routine!(f32_exp_neonfma_rr2_p6_asm_x4, f32, false);
-row!(F32_EXP_NEONFMA_RR2_P6_ASM_X4: f32_exp_neonfma_rr2_p6_asm_x4, "exp", "rr2_p6", (F32, Accurate, Plain), (Neonfma, 4), (0.95, true), Some(f32_exp_neonfma_rr2_p6_asm_x4::routine));
+row!(F32_EXP_NEONFMA_RR2_P6_ASM_X4: f32_exp_neonfma_rr2_p6_asm_x4, "exp", "rr2_p6", (F32, Accurate, Plain), (Neonfma, 4), (0.91, true), Some(f32_exp_neonfma_rr2_p6_asm_x4::routine));
 
 routine!(f32_exp_fast_neonfma_rr1_p5_asm_x4, f32, false);
-row!(F32_EXP_FAST_NEONFMA_RR1_P5_ASM_X4: f32_exp_fast_neonfma_rr1_p5_asm_x4, "exp", "rr1_p5", (F32, Fast, Plain), (Neonfma, 4), (5.55, true), Some(f32_exp_fast_neonfma_rr1_p5_asm_x4::routine));
+row!(F32_EXP_FAST_NEONFMA_RR1_P5_ASM_X4: f32_exp_fast_neonfma_rr1_p5_asm_x4, "exp", "rr1_p5", (F32, Fast, Plain), (Neonfma, 4), (5.35, true), Some(f32_exp_fast_neonfma_rr1_p5_asm_x4::routine));
 
 #[cfg(actkern_half)]
 routine!(f16_exp_neonfma_rr1_p3_clamp_asm_x4, u16, false);
 #[cfg(actkern_half)]
-row!(F16_EXP_NEONFMA_RR1_P3_CLAMP_ASM_X4: f16_exp_neonfma_rr1_p3_clamp_asm_x4, "exp", "rr1_p3_clamp", (F16, Accurate, Plain), (Neonfma, 4), (0.68, true), Some(f16_exp_neonfma_rr1_p3_clamp_asm_x4::routine));
+row!(F16_EXP_NEONFMA_RR1_P3_CLAMP_ASM_X4: f16_exp_neonfma_rr1_p3_clamp_asm_x4, "exp", "rr1_p3_clamp", (F16, Accurate, Plain), (Neonfma, 4), (0.67, true), Some(f16_exp_neonfma_rr1_p3_clamp_asm_x4::routine));
 
 #[cfg(actkern_half)]
 routine!(bf16_exp_neonfma_rr1_p2_asm_x4, u16, false);
 #[cfg(actkern_half)]
-row!(BF16_EXP_NEONFMA_RR1_P2_ASM_X4: bf16_exp_neonfma_rr1_p2_asm_x4, "exp", "rr1_p2", (Bf16, Accurate, Plain), (Neonfma, 4), (0.88, true), Some(bf16_exp_neonfma_rr1_p2_asm_x4::routine));
+row!(BF16_EXP_NEONFMA_RR1_P2_ASM_X4: bf16_exp_neonfma_rr1_p2_asm_x4, "exp", "rr1_p2", (Bf16, Accurate, Plain), (Neonfma, 4), (0.87, true), Some(bf16_exp_neonfma_rr1_p2_asm_x4::routine));
 
 routine!(f32_expm1_neonfma_rr2_p6_asm_x4, f32, false);
-row!(F32_EXPM1_NEONFMA_RR2_P6_ASM_X4: f32_expm1_neonfma_rr2_p6_asm_x4, "expm1", "rr2_p6", (F32, Accurate, Plain), (Neonfma, 4), (1.6, true), Some(f32_expm1_neonfma_rr2_p6_asm_x4::routine));
+row!(F32_EXPM1_NEONFMA_RR2_P6_ASM_X4: f32_expm1_neonfma_rr2_p6_asm_x4, "expm1", "rr2_p6", (F32, Accurate, Plain), (Neonfma, 4), (1.53, true), Some(f32_expm1_neonfma_rr2_p6_asm_x4::routine));
 
 #[cfg(actkern_half)]
 routine!(f16_expm1_neonfma_rr1_p4_clamp_asm_x4, u16, false);
 #[cfg(actkern_half)]
-row!(F16_EXPM1_NEONFMA_RR1_P4_CLAMP_ASM_X4: f16_expm1_neonfma_rr1_p4_clamp_asm_x4, "expm1", "rr1_p4_clamp", (F16, Accurate, Plain), (Neonfma, 4), (0.55, true), Some(f16_expm1_neonfma_rr1_p4_clamp_asm_x4::routine));
+row!(F16_EXPM1_NEONFMA_RR1_P4_CLAMP_ASM_X4: f16_expm1_neonfma_rr1_p4_clamp_asm_x4, "expm1", "rr1_p4_clamp", (F16, Accurate, Plain), (Neonfma, 4), (0.54, true), Some(f16_expm1_neonfma_rr1_p4_clamp_asm_x4::routine));
 
 #[cfg(actkern_half)]
 routine!(bf16_expm1_neonfma_rr1_p3_asm_x4, u16, false);
 #[cfg(actkern_half)]
-row!(BF16_EXPM1_NEONFMA_RR1_P3_ASM_X4: bf16_expm1_neonfma_rr1_p3_asm_x4, "expm1", "rr1_p3", (Bf16, Accurate, Plain), (Neonfma, 4), (0.6, true), Some(bf16_expm1_neonfma_rr1_p3_asm_x4::routine));
+row!(BF16_EXPM1_NEONFMA_RR1_P3_ASM_X4: bf16_expm1_neonfma_rr1_p3_asm_x4, "expm1", "rr1_p3", (Bf16, Accurate, Plain), (Neonfma, 4), (0.59, true), Some(bf16_expm1_neonfma_rr1_p3_asm_x4::routine));
 
 routine!(f32_expm1minus_neonfma_rr1_p6_asm_x4, f32, false);
-row!(F32_EXPM1MINUS_NEONFMA_RR1_P6_ASM_X4: f32_expm1minus_neonfma_rr1_p6_asm_x4, "expm1minus", "rr1_p6", (F32, Accurate, Plain), (Neonfma, 4), (1.0, true), Some(f32_expm1minus_neonfma_rr1_p6_asm_x4::routine));
+row!(F32_EXPM1MINUS_NEONFMA_RR1_P6_ASM_X4: f32_expm1minus_neonfma_rr1_p6_asm_x4, "expm1minus", "rr1_p6", (F32, Accurate, Plain), (Neonfma, 4), (0.95, true), Some(f32_expm1minus_neonfma_rr1_p6_asm_x4::routine));
 
 routine!(f32_expm1minus_neonfma_rr1_p6_asm_x8, f32, false);
-row!(F32_EXPM1MINUS_NEONFMA_RR1_P6_ASM_X8: f32_expm1minus_neonfma_rr1_p6_asm_x8, "expm1minus", "rr1_p6", (F32, Accurate, Plain), (Neonfma, 8), (1.0, true), Some(f32_expm1minus_neonfma_rr1_p6_asm_x8::routine));
+row!(F32_EXPM1MINUS_NEONFMA_RR1_P6_ASM_X8: f32_expm1minus_neonfma_rr1_p6_asm_x8, "expm1minus", "rr1_p6", (F32, Accurate, Plain), (Neonfma, 8), (0.95, true), Some(f32_expm1minus_neonfma_rr1_p6_asm_x8::routine));
 
 routine!(f32_expm1minus_neonfma_rr1_lut16_p3_asm_x8, f32, false);
-row!(F32_EXPM1MINUS_NEONFMA_RR1_LUT16_P3_ASM_X8: f32_expm1minus_neonfma_rr1_lut16_p3_asm_x8, "expm1minus", "rr1_lut16_p3", (F32, Accurate, Plain), (Neonfma, 8), (2.2, false), Some(f32_expm1minus_neonfma_rr1_lut16_p3_asm_x8::routine));
+row!(F32_EXPM1MINUS_NEONFMA_RR1_LUT16_P3_ASM_X8: f32_expm1minus_neonfma_rr1_lut16_p3_asm_x8, "expm1minus", "rr1_lut16_p3", (F32, Accurate, Plain), (Neonfma, 8), (2.1, false), Some(f32_expm1minus_neonfma_rr1_lut16_p3_asm_x8::routine));
 
 #[cfg(actkern_half)]
 routine!(f16_expm1minus_neonfma_rat3x3_asm_x4, u16, false);
@@ -145,10 +145,10 @@ routine!(bf16_expm1minus_neonfma_rat1x3_asm_x4, u16, false);
 row!(BF16_EXPM1MINUS_NEONFMA_RAT1X3_ASM_X4: bf16_expm1minus_neonfma_rat1x3_asm_x4, "expm1minus", "rat1x3", (Bf16, Accurate, Plain), (Neonfma, 4), (0.79, true), Some(bf16_expm1minus_neonfma_rat1x3_asm_x4::routine));
 
 routine!(f32_gelu_neonfma_p5_rat4x5_asm_x4, f32, false);
-row!(F32_GELU_NEONFMA_P5_RAT4X5_ASM_X4: f32_gelu_neonfma_p5_rat4x5_asm_x4, "gelu", "p5_rat4x5", (F32, Accurate, Plain), (Neonfma, 4), (7.3, true), Some(f32_gelu_neonfma_p5_rat4x5_asm_x4::routine));
+row!(F32_GELU_NEONFMA_P5_RAT4X5_ASM_X4: f32_gelu_neonfma_p5_rat4x5_asm_x4, "gelu", "p5_rat4x5", (F32, Accurate, Plain), (Neonfma, 4), (7.19, true), Some(f32_gelu_neonfma_p5_rat4x5_asm_x4::routine));
 
 routine!(f32_gelu_fast_neonfma_p6_pow16_asm_x4, f32, false);
-row!(F32_GELU_FAST_NEONFMA_P6_POW16_ASM_X4: f32_gelu_fast_neonfma_p6_pow16_asm_x4, "gelu", "p6_pow16", (F32, Fast, Plain), (Neonfma, 4), (1.0, true), Some(f32_gelu_fast_neonfma_p6_pow16_asm_x4::routine));
+row!(F32_GELU_FAST_NEONFMA_P6_POW16_ASM_X4: f32_gelu_fast_neonfma_p6_pow16_asm_x4, "gelu", "p6_pow16", (F32, Fast, Plain), (Neonfma, 4), (0.0, true), Some(f32_gelu_fast_neonfma_p6_pow16_asm_x4::routine));
 
 #[cfg(actkern_half)]
 routine!(f16_gelu_neonfma_p5_pow32_asm_x4, u16, false);
@@ -161,10 +161,10 @@ routine!(bf16_gelu_neonfma_p3_rat1x2_asm_x4, u16, false);
 row!(BF16_GELU_NEONFMA_P3_RAT1X2_ASM_X4: bf16_gelu_neonfma_p3_rat1x2_asm_x4, "gelu", "p3_rat1x2", (Bf16, Accurate, Plain), (Neonfma, 4), (0.85, true), Some(bf16_gelu_neonfma_p3_rat1x2_asm_x4::routine));
 
 routine!(f32_gelu_gated_neonfma_p5_rat4x5_asm_x4, f32, true);
-row!(F32_GELU_GATED_NEONFMA_P5_RAT4X5_ASM_X4: f32_gelu_gated_neonfma_p5_rat4x5_asm_x4, "gelu", "p5_rat4x5", (F32, Accurate, Gated), (Neonfma, 4), (15.1, true), Some(f32_gelu_gated_neonfma_p5_rat4x5_asm_x4::routine));
+row!(F32_GELU_GATED_NEONFMA_P5_RAT4X5_ASM_X4: f32_gelu_gated_neonfma_p5_rat4x5_asm_x4, "gelu", "p5_rat4x5", (F32, Accurate, Gated), (Neonfma, 4), (14.88, true), Some(f32_gelu_gated_neonfma_p5_rat4x5_asm_x4::routine));
 
 routine!(f32_gelu_gated_fast_neonfma_p6_pow16_asm_x4, f32, true);
-row!(F32_GELU_GATED_FAST_NEONFMA_P6_POW16_ASM_X4: f32_gelu_gated_fast_neonfma_p6_pow16_asm_x4, "gelu", "p6_pow16", (F32, Fast, Gated), (Neonfma, 4), (2.5, true), Some(f32_gelu_gated_fast_neonfma_p6_pow16_asm_x4::routine));
+row!(F32_GELU_GATED_FAST_NEONFMA_P6_POW16_ASM_X4: f32_gelu_gated_fast_neonfma_p6_pow16_asm_x4, "gelu", "p6_pow16", (F32, Fast, Gated), (Neonfma, 4), (0.5, true), Some(f32_gelu_gated_fast_neonfma_p6_pow16_asm_x4::routine));
 
 #[cfg(actkern_half)]
 routine!(f16_gelu_gated_neonfma_p5_rat4x5_asm_x4, u16, true);
@@ -177,10 +177,10 @@ routine!(bf16_gelu_gated_neonfma_p5_rat4x5_asm_x4, u16, true);
 row!(BF16_GELU_GATED_NEONFMA_P5_RAT4X5_ASM_X4: bf16_gelu_gated_neonfma_p5_rat4x5_asm_x4, "gelu", "p5_rat4x5", (Bf16, Accurate, Gated), (Neonfma, 4), (1.0, true), Some(bf16_gelu_gated_neonfma_p5_rat4x5_asm_x4::routine));
 
 routine!(f32_gelu_bias_neonfma_p5_rat4x5_asm_x4, f32, true);
-row!(F32_GELU_BIAS_NEONFMA_P5_RAT4X5_ASM_X4: f32_gelu_bias_neonfma_p5_rat4x5_asm_x4, "gelu", "p5_rat4x5", (F32, Accurate, Bias), (Neonfma, 4), (7.3, true), Some(f32_gelu_bias_neonfma_p5_rat4x5_asm_x4::routine));
+row!(F32_GELU_BIAS_NEONFMA_P5_RAT4X5_ASM_X4: f32_gelu_bias_neonfma_p5_rat4x5_asm_x4, "gelu", "p5_rat4x5", (F32, Accurate, Bias), (Neonfma, 4), (7.19, true), Some(f32_gelu_bias_neonfma_p5_rat4x5_asm_x4::routine));
 
 routine!(f32_gelu_bias_fast_neonfma_p6_pow16_asm_x4, f32, true);
-row!(F32_GELU_BIAS_FAST_NEONFMA_P6_POW16_ASM_X4: f32_gelu_bias_fast_neonfma_p6_pow16_asm_x4, "gelu", "p6_pow16", (F32, Fast, Bias), (Neonfma, 4), (1.0, true), Some(f32_gelu_bias_fast_neonfma_p6_pow16_asm_x4::routine));
+row!(F32_GELU_BIAS_FAST_NEONFMA_P6_POW16_ASM_X4: f32_gelu_bias_fast_neonfma_p6_pow16_asm_x4, "gelu", "p6_pow16", (F32, Fast, Bias), (Neonfma, 4), (0.0, true), Some(f32_gelu_bias_fast_neonfma_p6_pow16_asm_x4::routine));
 
 #[cfg(actkern_half)]
 routine!(f16_gelu_bias_neonfma_p5_rat4x5_asm_x4, u16, true);
@@ -193,10 +193,10 @@ routine!(bf16_gelu_bias_neonfma_p5_rat4x5_asm_x4, u16, true);
 row!(BF16_GELU_BIAS_NEONFMA_P5_RAT4X5_ASM_X4: bf16_gelu_bias_neonfma_p5_rat4x5_asm_x4, "gelu", "p5_rat4x5", (Bf16, Accurate, Bias), (Neonfma, 4), (1.0, true), Some(bf16_gelu_bias_neonfma_p5_rat4x5_asm_x4::routine));
 
 routine!(f32_gelu_tanh_neonfma_rr2_rat2x2_asm_x4, f32, false);
-row!(F32_GELU_TANH_NEONFMA_RR2_RAT2X2_ASM_X4: f32_gelu_tanh_neonfma_rr2_rat2x2_asm_x4, "gelu_tanh", "rr2_rat2x2", (F32, Accurate, Plain), (Neonfma, 4), (11.2, true), Some(f32_gelu_tanh_neonfma_rr2_rat2x2_asm_x4::routine));
+row!(F32_GELU_TANH_NEONFMA_RR2_RAT2X2_ASM_X4: f32_gelu_tanh_neonfma_rr2_rat2x2_asm_x4, "gelu_tanh", "rr2_rat2x2", (F32, Accurate, Plain), (Neonfma, 4), (11.07, true), Some(f32_gelu_tanh_neonfma_rr2_rat2x2_asm_x4::routine));
 
 routine!(f32_gelu_tanh_fast_neonfma_p6_pow16_asm_x4, f32, false);
-row!(F32_GELU_TANH_FAST_NEONFMA_P6_POW16_ASM_X4: f32_gelu_tanh_fast_neonfma_p6_pow16_asm_x4, "gelu_tanh", "p6_pow16", (F32, Fast, Plain), (Neonfma, 4), (1.0, true), Some(f32_gelu_tanh_fast_neonfma_p6_pow16_asm_x4::routine));
+row!(F32_GELU_TANH_FAST_NEONFMA_P6_POW16_ASM_X4: f32_gelu_tanh_fast_neonfma_p6_pow16_asm_x4, "gelu_tanh", "p6_pow16", (F32, Fast, Plain), (Neonfma, 4), (0.0, true), Some(f32_gelu_tanh_fast_neonfma_p6_pow16_asm_x4::routine));
 
 #[cfg(actkern_half)]
 routine!(f16_gelu_tanh_neonfma_rr1_p3_asm_x4, u16, false);
@@ -206,13 +206,13 @@ row!(F16_GELU_TANH_NEONFMA_RR1_P3_ASM_X4: f16_gelu_tanh_neonfma_rr1_p3_asm_x4, "
 #[cfg(actkern_half)]
 routine!(bf16_gelu_tanh_neonfma_rr1_rat2x2_asm_x4, u16, false);
 #[cfg(actkern_half)]
-row!(BF16_GELU_TANH_NEONFMA_RR1_RAT2X2_ASM_X4: bf16_gelu_tanh_neonfma_rr1_rat2x2_asm_x4, "gelu_tanh", "rr1_rat2x2", (Bf16, Accurate, Plain), (Neonfma, 4), (0.54, true), Some(bf16_gelu_tanh_neonfma_rr1_rat2x2_asm_x4::routine));
+row!(BF16_GELU_TANH_NEONFMA_RR1_RAT2X2_ASM_X4: bf16_gelu_tanh_neonfma_rr1_rat2x2_asm_x4, "gelu_tanh", "rr1_rat2x2", (Bf16, Accurate, Plain), (Neonfma, 4), (0.53, true), Some(bf16_gelu_tanh_neonfma_rr1_rat2x2_asm_x4::routine));
 
 routine!(f32_gelu_tanh_gated_neonfma_rr2_rat2x2_asm_x4, f32, true);
-row!(F32_GELU_TANH_GATED_NEONFMA_RR2_RAT2X2_ASM_X4: f32_gelu_tanh_gated_neonfma_rr2_rat2x2_asm_x4, "gelu_tanh", "rr2_rat2x2", (F32, Accurate, Gated), (Neonfma, 4), (22.9, true), Some(f32_gelu_tanh_gated_neonfma_rr2_rat2x2_asm_x4::routine));
+row!(F32_GELU_TANH_GATED_NEONFMA_RR2_RAT2X2_ASM_X4: f32_gelu_tanh_gated_neonfma_rr2_rat2x2_asm_x4, "gelu_tanh", "rr2_rat2x2", (F32, Accurate, Gated), (Neonfma, 4), (22.64, true), Some(f32_gelu_tanh_gated_neonfma_rr2_rat2x2_asm_x4::routine));
 
 routine!(f32_gelu_tanh_gated_fast_neonfma_p6_pow16_asm_x4, f32, true);
-row!(F32_GELU_TANH_GATED_FAST_NEONFMA_P6_POW16_ASM_X4: f32_gelu_tanh_gated_fast_neonfma_p6_pow16_asm_x4, "gelu_tanh", "p6_pow16", (F32, Fast, Gated), (Neonfma, 4), (2.5, true), Some(f32_gelu_tanh_gated_fast_neonfma_p6_pow16_asm_x4::routine));
+row!(F32_GELU_TANH_GATED_FAST_NEONFMA_P6_POW16_ASM_X4: f32_gelu_tanh_gated_fast_neonfma_p6_pow16_asm_x4, "gelu_tanh", "p6_pow16", (F32, Fast, Gated), (Neonfma, 4), (0.5, true), Some(f32_gelu_tanh_gated_fast_neonfma_p6_pow16_asm_x4::routine));
 
 #[cfg(actkern_half)]
 routine!(f16_gelu_tanh_gated_neonfma_rr2_rat2x2_asm_x4, u16, true);
@@ -225,10 +225,10 @@ routine!(bf16_gelu_tanh_gated_neonfma_rr2_rat2x2_asm_x4, u16, true);
 row!(BF16_GELU_TANH_GATED_NEONFMA_RR2_RAT2X2_ASM_X4: bf16_gelu_tanh_gated_neonfma_rr2_rat2x2_asm_x4, "gelu_tanh", "rr2_rat2x2", (Bf16, Accurate, Gated), (Neonfma, 4), (1.0, true), Some(bf16_gelu_tanh_gated_neonfma_rr2_rat2x2_asm_x4::routine));
 
 routine!(f32_gelu_tanh_bias_neonfma_rr2_rat2x2_asm_x4, f32, true);
-row!(F32_GELU_TANH_BIAS_NEONFMA_RR2_RAT2X2_ASM_X4: f32_gelu_tanh_bias_neonfma_rr2_rat2x2_asm_x4, "gelu_tanh", "rr2_rat2x2", (F32, Accurate, Bias), (Neonfma, 4), (11.2, true), Some(f32_gelu_tanh_bias_neonfma_rr2_rat2x2_asm_x4::routine));
+row!(F32_GELU_TANH_BIAS_NEONFMA_RR2_RAT2X2_ASM_X4: f32_gelu_tanh_bias_neonfma_rr2_rat2x2_asm_x4, "gelu_tanh", "rr2_rat2x2", (F32, Accurate, Bias), (Neonfma, 4), (11.07, true), Some(f32_gelu_tanh_bias_neonfma_rr2_rat2x2_asm_x4::routine));
 
 routine!(f32_gelu_tanh_bias_fast_neonfma_p6_pow16_asm_x4, f32, true);
-row!(F32_GELU_TANH_BIAS_FAST_NEONFMA_P6_POW16_ASM_X4: f32_gelu_tanh_bias_fast_neonfma_p6_pow16_asm_x4, "gelu_tanh", "p6_pow16", (F32, Fast, Bias), (Neonfma, 4), (1.0, true), Some(f32_gelu_tanh_bias_fast_neonfma_p6_pow16_asm_x4::routine));
+row!(F32_GELU_TANH_BIAS_FAST_NEONFMA_P6_POW16_ASM_X4: f32_gelu_tanh_bias_fast_neonfma_p6_pow16_asm_x4, "gelu_tanh", "p6_pow16", (F32, Fast, Bias), (Neonfma, 4), (0.0, true), Some(f32_gelu_tanh_bias_fast_neonfma_p6_pow16_asm_x4::routine));
 
 #[cfg(actkern_half)]
 routine!(f16_gelu_tanh_bias_neonfma_rr2_rat2x2_asm_x4, u16, true);
@@ -259,7 +259,7 @@ routine!(bf16_hard_sigmoid_neonfma_asm_x4, u16, false);
 row!(BF16_HARD_SIGMOID_NEONFMA_ASM_X4: bf16_hard_sigmoid_neonfma_asm_x4, "hard_sigmoid", "", (Bf16, Accurate, Plain), (Neonfma, 4), (0.51, true), Some(bf16_hard_sigmoid_neonfma_asm_x4::routine));
 
 routine!(f32_hard_swish_fast_neonfma_folded_asm_x4, f32, false);
-row!(F32_HARD_SWISH_FAST_NEONFMA_FOLDED_ASM_X4: f32_hard_swish_fast_neonfma_folded_asm_x4, "hard_swish", "folded", (F32, Fast, Plain), (Neonfma, 4), (1.0, true), Some(f32_hard_swish_fast_neonfma_folded_asm_x4::routine));
+row!(F32_HARD_SWISH_FAST_NEONFMA_FOLDED_ASM_X4: f32_hard_swish_fast_neonfma_folded_asm_x4, "hard_swish", "folded", (F32, Fast, Plain), (Neonfma, 4), (0.0, true), Some(f32_hard_swish_fast_neonfma_folded_asm_x4::routine));
 
 #[cfg(actkern_half)]
 routine!(f16_hard_swish_neonfma_folded_asm_x4, u16, false);
@@ -269,7 +269,7 @@ row!(F16_HARD_SWISH_NEONFMA_FOLDED_ASM_X4: f16_hard_swish_neonfma_folded_asm_x4,
 #[cfg(actkern_half)]
 routine!(bf16_hard_swish_neonfma_folded_asm_x4, u16, false);
 #[cfg(actkern_half)]
-row!(BF16_HARD_SWISH_NEONFMA_FOLDED_ASM_X4: bf16_hard_swish_neonfma_folded_asm_x4, "hard_swish", "folded", (Bf16, Accurate, Plain), (Neonfma, 4), (0.51, true), Some(bf16_hard_swish_neonfma_folded_asm_x4::routine));
+row!(BF16_HARD_SWISH_NEONFMA_FOLDED_ASM_X4: bf16_hard_swish_neonfma_folded_asm_x4, "hard_swish", "folded", (Bf16, Accurate, Plain), (Neonfma, 4), (0.5, true), Some(bf16_hard_swish_neonfma_folded_asm_x4::routine));
 
 #[cfg(actkern_half)]
 routine!(f16_leaky_relu_neonfma_compare_asm_x4, u16, false);
@@ -277,7 +277,7 @@ routine!(f16_leaky_relu_neonfma_compare_asm_x4, u16, false);
 row!(F16_LEAKY_RELU_NEONFMA_COMPARE_ASM_X4: f16_leaky_relu_neonfma_compare_asm_x4, "leaky_relu", "compare", (F16, Accurate, Plain), (Neonfma, 4), (0.5, true), Some(f16_leaky_relu_neonfma_compare_asm_x4::routine));
 
 routine!(f32_log_neonfma_p9_asm_x4, f32, false);
-row!(F32_LOG_NEONFMA_P9_ASM_X4: f32_log_neonfma_p9_asm_x4, "log", "p9", (F32, Accurate, Plain), (Neonfma, 4), (1.2, true), Some(f32_log_neonfma_p9_asm_x4::routine));
+row!(F32_LOG_NEONFMA_P9_ASM_X4: f32_log_neonfma_p9_asm_x4, "log", "p9", (F32, Accurate, Plain), (Neonfma, 4), (1.14, true), Some(f32_log_neonfma_p9_asm_x4::routine));
 
 #[cfg(actkern_half)]
 routine!(f16_log_neonfma_p5_asm_x4, u16, false);
@@ -290,7 +290,7 @@ routine!(bf16_log_neonfma_p4_asm_x4, u16, false);
 row!(BF16_LOG_NEONFMA_P4_ASM_X4: bf16_log_neonfma_p4_asm_x4, "log", "p4", (Bf16, Accurate, Plain), (Neonfma, 4), (0.56, true), Some(bf16_log_neonfma_p4_asm_x4::routine));
 
 routine!(f32_log1p_neonfma_p9_asm_x4, f32, false);
-row!(F32_LOG1P_NEONFMA_P9_ASM_X4: f32_log1p_neonfma_p9_asm_x4, "log1p", "p9", (F32, Accurate, Plain), (Neonfma, 4), (1.8, true), Some(f32_log1p_neonfma_p9_asm_x4::routine));
+row!(F32_LOG1P_NEONFMA_P9_ASM_X4: f32_log1p_neonfma_p9_asm_x4, "log1p", "p9", (F32, Accurate, Plain), (Neonfma, 4), (1.76, true), Some(f32_log1p_neonfma_p9_asm_x4::routine));
 
 #[cfg(actkern_half)]
 routine!(f16_log1p_neonfma_p5_asm_x4, u16, false);
@@ -303,23 +303,23 @@ routine!(bf16_log1p_neonfma_p4_asm_x4, u16, false);
 row!(BF16_LOG1P_NEONFMA_P4_ASM_X4: bf16_log1p_neonfma_p4_asm_x4, "log1p", "p4", (Bf16, Accurate, Plain), (Neonfma, 4), (0.6, true), Some(bf16_log1p_neonfma_p4_asm_x4::routine));
 
 routine!(f32_log_sigmoid_neonfma_rr2_p6_log9_asm_x4, f32, false);
-row!(F32_LOG_SIGMOID_NEONFMA_RR2_P6_LOG9_ASM_X4: f32_log_sigmoid_neonfma_rr2_p6_log9_asm_x4, "log_sigmoid", "rr2_p6_log9", (F32, Accurate, Plain), (Neonfma, 4), (2.3, true), Some(f32_log_sigmoid_neonfma_rr2_p6_log9_asm_x4::routine));
+row!(F32_LOG_SIGMOID_NEONFMA_RR2_P6_LOG9_ASM_X4: f32_log_sigmoid_neonfma_rr2_p6_log9_asm_x4, "log_sigmoid", "rr2_p6_log9", (F32, Accurate, Plain), (Neonfma, 4), (2.19, true), Some(f32_log_sigmoid_neonfma_rr2_p6_log9_asm_x4::routine));
 
 routine!(f32_log_sigmoid_fast_neonfma_flush_rr1_p5_log8_asm_x4, f32, false);
-row!(F32_LOG_SIGMOID_FAST_NEONFMA_FLUSH_RR1_P5_LOG8_ASM_X4: f32_log_sigmoid_fast_neonfma_flush_rr1_p5_log8_asm_x4, "log_sigmoid", "flush_rr1_p5_log8", (F32, Fast, Plain), (Neonfma, 4), (1.0, true), Some(f32_log_sigmoid_fast_neonfma_flush_rr1_p5_log8_asm_x4::routine));
+row!(F32_LOG_SIGMOID_FAST_NEONFMA_FLUSH_RR1_P5_LOG8_ASM_X4: f32_log_sigmoid_fast_neonfma_flush_rr1_p5_log8_asm_x4, "log_sigmoid", "flush_rr1_p5_log8", (F32, Fast, Plain), (Neonfma, 4), (0.0, true), Some(f32_log_sigmoid_fast_neonfma_flush_rr1_p5_log8_asm_x4::routine));
 
 #[cfg(actkern_half)]
 routine!(f16_log_sigmoid_neonfma_rr1_p3_log5_asm_x4, u16, false);
 #[cfg(actkern_half)]
-row!(F16_LOG_SIGMOID_NEONFMA_RR1_P3_LOG5_ASM_X4: f16_log_sigmoid_neonfma_rr1_p3_log5_asm_x4, "log_sigmoid", "rr1_p3_log5", (F16, Accurate, Plain), (Neonfma, 4), (0.79, true), Some(f16_log_sigmoid_neonfma_rr1_p3_log5_asm_x4::routine));
+row!(F16_LOG_SIGMOID_NEONFMA_RR1_P3_LOG5_ASM_X4: f16_log_sigmoid_neonfma_rr1_p3_log5_asm_x4, "log_sigmoid", "rr1_p3_log5", (F16, Accurate, Plain), (Neonfma, 4), (0.78, true), Some(f16_log_sigmoid_neonfma_rr1_p3_log5_asm_x4::routine));
 
 #[cfg(actkern_half)]
 routine!(bf16_log_sigmoid_neonfma_rr1_p3_log4_asm_x4, u16, false);
 #[cfg(actkern_half)]
-row!(BF16_LOG_SIGMOID_NEONFMA_RR1_P3_LOG4_ASM_X4: bf16_log_sigmoid_neonfma_rr1_p3_log4_asm_x4, "log_sigmoid", "rr1_p3_log4", (Bf16, Accurate, Plain), (Neonfma, 4), (0.6, true), Some(bf16_log_sigmoid_neonfma_rr1_p3_log4_asm_x4::routine));
+row!(BF16_LOG_SIGMOID_NEONFMA_RR1_P3_LOG4_ASM_X4: bf16_log_sigmoid_neonfma_rr1_p3_log4_asm_x4, "log_sigmoid", "rr1_p3_log4", (Bf16, Accurate, Plain), (Neonfma, 4), (0.59, true), Some(bf16_log_sigmoid_neonfma_rr1_p3_log4_asm_x4::routine));
 
 routine!(f32_mish_neonfma_rr2_p5_asm_x4, f32, false);
-row!(F32_MISH_NEONFMA_RR2_P5_ASM_X4: f32_mish_neonfma_rr2_p5_asm_x4, "mish", "rr2_p5", (F32, Accurate, Plain), (Neonfma, 4), (6.0, true), Some(f32_mish_neonfma_rr2_p5_asm_x4::routine));
+row!(F32_MISH_NEONFMA_RR2_P5_ASM_X4: f32_mish_neonfma_rr2_p5_asm_x4, "mish", "rr2_p5", (F32, Accurate, Plain), (Neonfma, 4), (5.73, true), Some(f32_mish_neonfma_rr2_p5_asm_x4::routine));
 
 #[cfg(actkern_half)]
 routine!(f16_mish_neonfma_rr1_p3_asm_x4, u16, false);
@@ -367,23 +367,23 @@ routine!(f16_relu_squared_gated_neonfma_asm_x4, u16, true);
 row!(F16_RELU_SQUARED_GATED_NEONFMA_ASM_X4: f16_relu_squared_gated_neonfma_asm_x4, "relu_squared", "", (F16, Accurate, Gated), (Neonfma, 4), (1.0, true), Some(f16_relu_squared_gated_neonfma_asm_x4::routine));
 
 routine!(f32_selu_neonfma_rr1_p6_asm_x4, f32, false);
-row!(F32_SELU_NEONFMA_RR1_P6_ASM_X4: f32_selu_neonfma_rr1_p6_asm_x4, "selu", "rr1_p6", (F32, Accurate, Plain), (Neonfma, 4), (1.9, true), Some(f32_selu_neonfma_rr1_p6_asm_x4::routine));
+row!(F32_SELU_NEONFMA_RR1_P6_ASM_X4: f32_selu_neonfma_rr1_p6_asm_x4, "selu", "rr1_p6", (F32, Accurate, Plain), (Neonfma, 4), (1.87, true), Some(f32_selu_neonfma_rr1_p6_asm_x4::routine));
 
 #[cfg(actkern_half)]
 routine!(f16_selu_neonfma_rat3x3_asm_x4, u16, false);
 #[cfg(actkern_half)]
-row!(F16_SELU_NEONFMA_RAT3X3_ASM_X4: f16_selu_neonfma_rat3x3_asm_x4, "selu", "rat3x3", (F16, Accurate, Plain), (Neonfma, 4), (0.73, true), Some(f16_selu_neonfma_rat3x3_asm_x4::routine));
+row!(F16_SELU_NEONFMA_RAT3X3_ASM_X4: f16_selu_neonfma_rat3x3_asm_x4, "selu", "rat3x3", (F16, Accurate, Plain), (Neonfma, 4), (0.72, true), Some(f16_selu_neonfma_rat3x3_asm_x4::routine));
 
 #[cfg(actkern_half)]
 routine!(bf16_selu_neonfma_rat1x3_asm_x4, u16, false);
 #[cfg(actkern_half)]
-row!(BF16_SELU_NEONFMA_RAT1X3_ASM_X4: bf16_selu_neonfma_rat1x3_asm_x4, "selu", "rat1x3", (Bf16, Accurate, Plain), (Neonfma, 4), (0.79, true), Some(bf16_selu_neonfma_rat1x3_asm_x4::routine));
+row!(BF16_SELU_NEONFMA_RAT1X3_ASM_X4: bf16_selu_neonfma_rat1x3_asm_x4, "selu", "rat1x3", (Bf16, Accurate, Plain), (Neonfma, 4), (0.75, true), Some(bf16_selu_neonfma_rat1x3_asm_x4::routine));
 
 routine!(f32_sigmoid_neonfma_rr2_p5_asm_x4, f32, false);
-row!(F32_SIGMOID_NEONFMA_RR2_P5_ASM_X4: f32_sigmoid_neonfma_rr2_p5_asm_x4, "sigmoid", "rr2_p5", (F32, Accurate, Plain), (Neonfma, 4), (3.55, true), Some(f32_sigmoid_neonfma_rr2_p5_asm_x4::routine));
+row!(F32_SIGMOID_NEONFMA_RR2_P5_ASM_X4: f32_sigmoid_neonfma_rr2_p5_asm_x4, "sigmoid", "rr2_p5", (F32, Accurate, Plain), (Neonfma, 4), (3.47, true), Some(f32_sigmoid_neonfma_rr2_p5_asm_x4::routine));
 
 routine!(f32_sigmoid_fast_neonfma_rr1_p5_asm_x4, f32, false);
-row!(F32_SIGMOID_FAST_NEONFMA_RR1_P5_ASM_X4: f32_sigmoid_fast_neonfma_rr1_p5_asm_x4, "sigmoid", "rr1_p5", (F32, Fast, Plain), (Neonfma, 4), (4.6, true), Some(f32_sigmoid_fast_neonfma_rr1_p5_asm_x4::routine));
+row!(F32_SIGMOID_FAST_NEONFMA_RR1_P5_ASM_X4: f32_sigmoid_fast_neonfma_rr1_p5_asm_x4, "sigmoid", "rr1_p5", (F32, Fast, Plain), (Neonfma, 4), (4.42, true), Some(f32_sigmoid_fast_neonfma_rr1_p5_asm_x4::routine));
 
 #[cfg(actkern_half)]
 routine!(f16_sigmoid_neonfma_rr1_p3_asm_x4, u16, false);
@@ -393,13 +393,13 @@ row!(F16_SIGMOID_NEONFMA_RR1_P3_ASM_X4: f16_sigmoid_neonfma_rr1_p3_asm_x4, "sigm
 #[cfg(actkern_half)]
 routine!(bf16_sigmoid_neonfma_rr1_p2_asm_x4, u16, false);
 #[cfg(actkern_half)]
-row!(BF16_SIGMOID_NEONFMA_RR1_P2_ASM_X4: bf16_sigmoid_neonfma_rr1_p2_asm_x4, "sigmoid", "rr1_p2", (Bf16, Accurate, Plain), (Neonfma, 4), (0.82, true), Some(bf16_sigmoid_neonfma_rr1_p2_asm_x4::routine));
+row!(BF16_SIGMOID_NEONFMA_RR1_P2_ASM_X4: bf16_sigmoid_neonfma_rr1_p2_asm_x4, "sigmoid", "rr1_p2", (Bf16, Accurate, Plain), (Neonfma, 4), (0.81, true), Some(bf16_sigmoid_neonfma_rr1_p2_asm_x4::routine));
 
 routine!(f32_sigmoid_gated_neonfma_rr2_p5_asm_x4, f32, true);
-row!(F32_SIGMOID_GATED_NEONFMA_RR2_P5_ASM_X4: f32_sigmoid_gated_neonfma_rr2_p5_asm_x4, "sigmoid", "rr2_p5", (F32, Accurate, Gated), (Neonfma, 4), (7.6, true), Some(f32_sigmoid_gated_neonfma_rr2_p5_asm_x4::routine));
+row!(F32_SIGMOID_GATED_NEONFMA_RR2_P5_ASM_X4: f32_sigmoid_gated_neonfma_rr2_p5_asm_x4, "sigmoid", "rr2_p5", (F32, Accurate, Gated), (Neonfma, 4), (7.44, true), Some(f32_sigmoid_gated_neonfma_rr2_p5_asm_x4::routine));
 
 routine!(f32_sigmoid_gated_fast_neonfma_rr1_p5_asm_x4, f32, true);
-row!(F32_SIGMOID_GATED_FAST_NEONFMA_RR1_P5_ASM_X4: f32_sigmoid_gated_fast_neonfma_rr1_p5_asm_x4, "sigmoid", "rr1_p5", (F32, Fast, Gated), (Neonfma, 4), (9.7, true), Some(f32_sigmoid_gated_fast_neonfma_rr1_p5_asm_x4::routine));
+row!(F32_SIGMOID_GATED_FAST_NEONFMA_RR1_P5_ASM_X4: f32_sigmoid_gated_fast_neonfma_rr1_p5_asm_x4, "sigmoid", "rr1_p5", (F32, Fast, Gated), (Neonfma, 4), (9.34, true), Some(f32_sigmoid_gated_fast_neonfma_rr1_p5_asm_x4::routine));
 
 #[cfg(actkern_half)]
 routine!(f16_sigmoid_gated_neonfma_rr2_p5_asm_x4, u16, true);
@@ -412,26 +412,26 @@ routine!(bf16_sigmoid_gated_neonfma_rr2_p5_asm_x4, u16, true);
 row!(BF16_SIGMOID_GATED_NEONFMA_RR2_P5_ASM_X4: bf16_sigmoid_gated_neonfma_rr2_p5_asm_x4, "sigmoid", "rr2_p5", (Bf16, Accurate, Gated), (Neonfma, 4), (1.0, true), Some(bf16_sigmoid_gated_neonfma_rr2_p5_asm_x4::routine));
 
 routine!(f32_silu_neonfma_rr2_p6_asm_x4, f32, false);
-row!(F32_SILU_NEONFMA_RR2_P6_ASM_X4: f32_silu_neonfma_rr2_p6_asm_x4, "silu", "rr2_p6", (F32, Accurate, Plain), (Neonfma, 4), (2.5, true), Some(f32_silu_neonfma_rr2_p6_asm_x4::routine));
+row!(F32_SILU_NEONFMA_RR2_P6_ASM_X4: f32_silu_neonfma_rr2_p6_asm_x4, "silu", "rr2_p6", (F32, Accurate, Plain), (Neonfma, 4), (2.4, true), Some(f32_silu_neonfma_rr2_p6_asm_x4::routine));
 
 routine!(f32_silu_fast_neonfma_rr1_p4_clamp_asm_x4, f32, false);
-row!(F32_SILU_FAST_NEONFMA_RR1_P4_CLAMP_ASM_X4: f32_silu_fast_neonfma_rr1_p4_clamp_asm_x4, "silu", "rr1_p4_clamp", (F32, Fast, Plain), (Neonfma, 4), (1.5, true), Some(f32_silu_fast_neonfma_rr1_p4_clamp_asm_x4::routine));
+row!(F32_SILU_FAST_NEONFMA_RR1_P4_CLAMP_ASM_X4: f32_silu_fast_neonfma_rr1_p4_clamp_asm_x4, "silu", "rr1_p4_clamp", (F32, Fast, Plain), (Neonfma, 4), (1.34, true), Some(f32_silu_fast_neonfma_rr1_p4_clamp_asm_x4::routine));
 
 #[cfg(actkern_half)]
 routine!(f16_silu_neonfma_rr1_p3_clamp_asm_x4, u16, false);
 #[cfg(actkern_half)]
-row!(F16_SILU_NEONFMA_RR1_P3_CLAMP_ASM_X4: f16_silu_neonfma_rr1_p3_clamp_asm_x4, "silu", "rr1_p3_clamp", (F16, Accurate, Plain), (Neonfma, 4), (0.7, true), Some(f16_silu_neonfma_rr1_p3_clamp_asm_x4::routine));
+row!(F16_SILU_NEONFMA_RR1_P3_CLAMP_ASM_X4: f16_silu_neonfma_rr1_p3_clamp_asm_x4, "silu", "rr1_p3_clamp", (F16, Accurate, Plain), (Neonfma, 4), (0.69, true), Some(f16_silu_neonfma_rr1_p3_clamp_asm_x4::routine));
 
 #[cfg(actkern_half)]
 routine!(bf16_silu_neonfma_rr1_p2_asm_x4, u16, false);
 #[cfg(actkern_half)]
-row!(BF16_SILU_NEONFMA_RR1_P2_ASM_X4: bf16_silu_neonfma_rr1_p2_asm_x4, "silu", "rr1_p2", (Bf16, Accurate, Plain), (Neonfma, 4), (0.87, true), Some(bf16_silu_neonfma_rr1_p2_asm_x4::routine));
+row!(BF16_SILU_NEONFMA_RR1_P2_ASM_X4: bf16_silu_neonfma_rr1_p2_asm_x4, "silu", "rr1_p2", (Bf16, Accurate, Plain), (Neonfma, 4), (0.86, true), Some(bf16_silu_neonfma_rr1_p2_asm_x4::routine));
 
 routine!(f32_silu_gated_neonfma_rr2_p6_asm_x4, f32, true);
-row!(F32_SILU_GATED_NEONFMA_RR2_P6_ASM_X4: f32_silu_gated_neonfma_rr2_p6_asm_x4, "silu", "rr2_p6", (F32, Accurate, Gated), (Neonfma, 4), (5.5, true), Some(f32_silu_gated_neonfma_rr2_p6_asm_x4::routine));
+row!(F32_SILU_GATED_NEONFMA_RR2_P6_ASM_X4: f32_silu_gated_neonfma_rr2_p6_asm_x4, "silu", "rr2_p6", (F32, Accurate, Gated), (Neonfma, 4), (5.3, true), Some(f32_silu_gated_neonfma_rr2_p6_asm_x4::routine));
 
 routine!(f32_silu_gated_fast_neonfma_rr1_p4_clamp_asm_x4, f32, true);
-row!(F32_SILU_GATED_FAST_NEONFMA_RR1_P4_CLAMP_ASM_X4: f32_silu_gated_fast_neonfma_rr1_p4_clamp_asm_x4, "silu", "rr1_p4_clamp", (F32, Fast, Gated), (Neonfma, 4), (3.5, true), Some(f32_silu_gated_fast_neonfma_rr1_p4_clamp_asm_x4::routine));
+row!(F32_SILU_GATED_FAST_NEONFMA_RR1_P4_CLAMP_ASM_X4: f32_silu_gated_fast_neonfma_rr1_p4_clamp_asm_x4, "silu", "rr1_p4_clamp", (F32, Fast, Gated), (Neonfma, 4), (3.18, true), Some(f32_silu_gated_fast_neonfma_rr1_p4_clamp_asm_x4::routine));
 
 #[cfg(actkern_half)]
 routine!(f16_silu_gated_neonfma_rr2_p6_asm_x4, u16, true);
@@ -444,10 +444,10 @@ routine!(bf16_silu_gated_neonfma_rr2_p6_asm_x4, u16, true);
 row!(BF16_SILU_GATED_NEONFMA_RR2_P6_ASM_X4: bf16_silu_gated_neonfma_rr2_p6_asm_x4, "silu", "rr2_p6", (Bf16, Accurate, Gated), (Neonfma, 4), (1.0, true), Some(bf16_silu_gated_neonfma_rr2_p6_asm_x4::routine));
 
 routine!(f32_silu_bias_neonfma_rr2_p6_asm_x4, f32, true);
-row!(F32_SILU_BIAS_NEONFMA_RR2_P6_ASM_X4: f32_silu_bias_neonfma_rr2_p6_asm_x4, "silu", "rr2_p6", (F32, Accurate, Bias), (Neonfma, 4), (2.5, true), Some(f32_silu_bias_neonfma_rr2_p6_asm_x4::routine));
+row!(F32_SILU_BIAS_NEONFMA_RR2_P6_ASM_X4: f32_silu_bias_neonfma_rr2_p6_asm_x4, "silu", "rr2_p6", (F32, Accurate, Bias), (Neonfma, 4), (2.4, true), Some(f32_silu_bias_neonfma_rr2_p6_asm_x4::routine));
 
 routine!(f32_silu_bias_fast_neonfma_rr1_p4_clamp_asm_x4, f32, true);
-row!(F32_SILU_BIAS_FAST_NEONFMA_RR1_P4_CLAMP_ASM_X4: f32_silu_bias_fast_neonfma_rr1_p4_clamp_asm_x4, "silu", "rr1_p4_clamp", (F32, Fast, Bias), (Neonfma, 4), (1.5, true), Some(f32_silu_bias_fast_neonfma_rr1_p4_clamp_asm_x4::routine));
+row!(F32_SILU_BIAS_FAST_NEONFMA_RR1_P4_CLAMP_ASM_X4: f32_silu_bias_fast_neonfma_rr1_p4_clamp_asm_x4, "silu", "rr1_p4_clamp", (F32, Fast, Bias), (Neonfma, 4), (1.34, true), Some(f32_silu_bias_fast_neonfma_rr1_p4_clamp_asm_x4::routine));
 
 #[cfg(actkern_half)]
 routine!(f16_silu_bias_neonfma_rr2_p6_asm_x4, u16, true);
@@ -462,7 +462,7 @@ row!(BF16_SILU_BIAS_NEONFMA_RR2_P6_ASM_X4: bf16_silu_bias_neonfma_rr2_p6_asm_x4,
 #[cfg(actkern_half)]
 routine!(f16_soft_shrink_neonfma_asm_x4, u16, false);
 #[cfg(actkern_half)]
-row!(F16_SOFT_SHRINK_NEONFMA_ASM_X4: f16_soft_shrink_neonfma_asm_x4, "soft_shrink", "", (F16, Accurate, Plain), (Neonfma, 4), (0.51, true), Some(f16_soft_shrink_neonfma_asm_x4::routine));
+row!(F16_SOFT_SHRINK_NEONFMA_ASM_X4: f16_soft_shrink_neonfma_asm_x4, "soft_shrink", "", (F16, Accurate, Plain), (Neonfma, 4), (0.5, true), Some(f16_soft_shrink_neonfma_asm_x4::routine));
 
 routine!(f32_softmax_logits_neonfma_asm_x8, f32, true, Max, true);
 row!(F32_SOFTMAX_LOGITS_NEONFMA_ASM_X8: folding f32_softmax_logits_neonfma_asm_x8, "softmax_logits", "", (F32, Accurate, Pass), (Neonfma, 8), (0.0, true), Some(f32_softmax_logits_neonfma_asm_x8::routine));
@@ -507,54 +507,54 @@ routine!(f32_softmax_terms_neonfma_rr1_p5_asm_x4, f32, false, Sum, true);
 row!(F32_SOFTMAX_TERMS_NEONFMA_RR1_P5_ASM_X4: folding f32_softmax_terms_neonfma_rr1_p5_asm_x4, "softmax_terms", "rr1_p5", (F32, Accurate, Pass), (Neonfma, 4), (7.0, true), Some(f32_softmax_terms_neonfma_rr1_p5_asm_x4::routine));
 
 routine!(f32_softplus_neonfma_rr2_p6_log9_asm_x4, f32, false);
-row!(F32_SOFTPLUS_NEONFMA_RR2_P6_LOG9_ASM_X4: f32_softplus_neonfma_rr2_p6_log9_asm_x4, "softplus", "rr2_p6_log9", (F32, Accurate, Plain), (Neonfma, 4), (2.3, true), Some(f32_softplus_neonfma_rr2_p6_log9_asm_x4::routine));
+row!(F32_SOFTPLUS_NEONFMA_RR2_P6_LOG9_ASM_X4: f32_softplus_neonfma_rr2_p6_log9_asm_x4, "softplus", "rr2_p6_log9", (F32, Accurate, Plain), (Neonfma, 4), (2.19, true), Some(f32_softplus_neonfma_rr2_p6_log9_asm_x4::routine));
 
 #[cfg(actkern_half)]
 routine!(f16_softplus_neonfma_rr1_p3_log5_asm_x4, u16, false);
 #[cfg(actkern_half)]
-row!(F16_SOFTPLUS_NEONFMA_RR1_P3_LOG5_ASM_X4: f16_softplus_neonfma_rr1_p3_log5_asm_x4, "softplus", "rr1_p3_log5", (F16, Accurate, Plain), (Neonfma, 4), (0.79, true), Some(f16_softplus_neonfma_rr1_p3_log5_asm_x4::routine));
+row!(F16_SOFTPLUS_NEONFMA_RR1_P3_LOG5_ASM_X4: f16_softplus_neonfma_rr1_p3_log5_asm_x4, "softplus", "rr1_p3_log5", (F16, Accurate, Plain), (Neonfma, 4), (0.78, true), Some(f16_softplus_neonfma_rr1_p3_log5_asm_x4::routine));
 
 #[cfg(actkern_half)]
 routine!(bf16_softplus_neonfma_rr1_p3_log4_asm_x4, u16, false);
 #[cfg(actkern_half)]
-row!(BF16_SOFTPLUS_NEONFMA_RR1_P3_LOG4_ASM_X4: bf16_softplus_neonfma_rr1_p3_log4_asm_x4, "softplus", "rr1_p3_log4", (Bf16, Accurate, Plain), (Neonfma, 4), (0.6, true), Some(bf16_softplus_neonfma_rr1_p3_log4_asm_x4::routine));
+row!(BF16_SOFTPLUS_NEONFMA_RR1_P3_LOG4_ASM_X4: bf16_softplus_neonfma_rr1_p3_log4_asm_x4, "softplus", "rr1_p3_log4", (Bf16, Accurate, Plain), (Neonfma, 4), (0.59, true), Some(bf16_softplus_neonfma_rr1_p3_log4_asm_x4::routine));
 
 #[cfg(actkern_half)]
 routine!(f16_softsign_neonfma_asm_x4, u16, false);
 #[cfg(actkern_half)]
-row!(F16_SOFTSIGN_NEONFMA_ASM_X4: f16_softsign_neonfma_asm_x4, "softsign", "", (F16, Accurate, Plain), (Neonfma, 4), (0.51, true), Some(f16_softsign_neonfma_asm_x4::routine));
+row!(F16_SOFTSIGN_NEONFMA_ASM_X4: f16_softsign_neonfma_asm_x4, "softsign", "", (F16, Accurate, Plain), (Neonfma, 4), (0.5, true), Some(f16_softsign_neonfma_asm_x4::routine));
 
 routine!(f32_swish_neonfma_rr2_p6_asm_x4, f32, false);
-row!(F32_SWISH_NEONFMA_RR2_P6_ASM_X4: f32_swish_neonfma_rr2_p6_asm_x4, "swish", "rr2_p6", (F32, Accurate, Plain), (Neonfma, 4), (2.5, true), Some(f32_swish_neonfma_rr2_p6_asm_x4::routine));
+row!(F32_SWISH_NEONFMA_RR2_P6_ASM_X4: f32_swish_neonfma_rr2_p6_asm_x4, "swish", "rr2_p6", (F32, Accurate, Plain), (Neonfma, 4), (2.4, true), Some(f32_swish_neonfma_rr2_p6_asm_x4::routine));
 
 #[cfg(actkern_half)]
 routine!(f16_swish_neonfma_rr1_p3_asm_x4, u16, false);
 #[cfg(actkern_half)]
-row!(F16_SWISH_NEONFMA_RR1_P3_ASM_X4: f16_swish_neonfma_rr1_p3_asm_x4, "swish", "rr1_p3", (F16, Accurate, Plain), (Neonfma, 4), (0.7, true), Some(f16_swish_neonfma_rr1_p3_asm_x4::routine));
+row!(F16_SWISH_NEONFMA_RR1_P3_ASM_X4: f16_swish_neonfma_rr1_p3_asm_x4, "swish", "rr1_p3", (F16, Accurate, Plain), (Neonfma, 4), (0.69, true), Some(f16_swish_neonfma_rr1_p3_asm_x4::routine));
 
 #[cfg(actkern_half)]
 routine!(bf16_swish_neonfma_rr1_p2_asm_x4, u16, false);
 #[cfg(actkern_half)]
-row!(BF16_SWISH_NEONFMA_RR1_P2_ASM_X4: bf16_swish_neonfma_rr1_p2_asm_x4, "swish", "rr1_p2", (Bf16, Accurate, Plain), (Neonfma, 4), (0.87, true), Some(bf16_swish_neonfma_rr1_p2_asm_x4::routine));
+row!(BF16_SWISH_NEONFMA_RR1_P2_ASM_X4: bf16_swish_neonfma_rr1_p2_asm_x4, "swish", "rr1_p2", (Bf16, Accurate, Plain), (Neonfma, 4), (0.86, true), Some(bf16_swish_neonfma_rr1_p2_asm_x4::routine));
 
 routine!(f32_tanh_neonfma_rr1_p5_asm_x4, f32, false);
-row!(F32_TANH_NEONFMA_RR1_P5_ASM_X4: f32_tanh_neonfma_rr1_p5_asm_x4, "tanh", "rr1_p5", (F32, Accurate, Plain), (Neonfma, 4), (2.65, true), Some(f32_tanh_neonfma_rr1_p5_asm_x4::routine));
+row!(F32_TANH_NEONFMA_RR1_P5_ASM_X4: f32_tanh_neonfma_rr1_p5_asm_x4, "tanh", "rr1_p5", (F32, Accurate, Plain), (Neonfma, 4), (2.59, true), Some(f32_tanh_neonfma_rr1_p5_asm_x4::routine));
 
 routine!(f32_tanh_fast_neonfma_rat9x8_asm_x4, f32, false);
-row!(F32_TANH_FAST_NEONFMA_RAT9X8_ASM_X4: f32_tanh_fast_neonfma_rat9x8_asm_x4, "tanh", "rat9x8", (F32, Fast, Plain), (Neonfma, 4), (4.75, true), Some(f32_tanh_fast_neonfma_rat9x8_asm_x4::routine));
+row!(F32_TANH_FAST_NEONFMA_RAT9X8_ASM_X4: f32_tanh_fast_neonfma_rat9x8_asm_x4, "tanh", "rat9x8", (F32, Fast, Plain), (Neonfma, 4), (4.72, true), Some(f32_tanh_fast_neonfma_rat9x8_asm_x4::routine));
 
 #[cfg(actkern_half)]
 routine!(f16_tanh_neonfma_rat5x4_asm_x4, u16, false);
 #[cfg(actkern_half)]
-row!(F16_TANH_NEONFMA_RAT5X4_ASM_X4: f16_tanh_neonfma_rat5x4_asm_x4, "tanh", "rat5x4", (F16, Accurate, Plain), (Neonfma, 4), (0.57, true), Some(f16_tanh_neonfma_rat5x4_asm_x4::routine));
+row!(F16_TANH_NEONFMA_RAT5X4_ASM_X4: f16_tanh_neonfma_rat5x4_asm_x4, "tanh", "rat5x4", (F16, Accurate, Plain), (Neonfma, 4), (0.56, true), Some(f16_tanh_neonfma_rat5x4_asm_x4::routine));
 
 #[cfg(actkern_half)]
 routine!(bf16_tanh_neonfma_rat5x4_asm_x4, u16, false);
 #[cfg(actkern_half)]
-row!(BF16_TANH_NEONFMA_RAT5X4_ASM_X4: bf16_tanh_neonfma_rat5x4_asm_x4, "tanh", "rat5x4", (Bf16, Accurate, Plain), (Neonfma, 4), (0.52, true), Some(bf16_tanh_neonfma_rat5x4_asm_x4::routine));
+row!(BF16_TANH_NEONFMA_RAT5X4_ASM_X4: bf16_tanh_neonfma_rat5x4_asm_x4, "tanh", "rat5x4", (Bf16, Accurate, Plain), (Neonfma, 4), (0.51, true), Some(bf16_tanh_neonfma_rat5x4_asm_x4::routine));
 
 routine!(f32_tanh_shrink_neonfma_asm_x4, f32, false);
-row!(F32_TANH_SHRINK_NEONFMA_ASM_X4: f32_tanh_shrink_neonfma_asm_x4, "tanh_shrink", "", (F32, Accurate, Plain), (Neonfma, 4), (6.1, true), Some(f32_tanh_shrink_neonfma_asm_x4::routine));
+row!(F32_TANH_SHRINK_NEONFMA_ASM_X4: f32_tanh_shrink_neonfma_asm_x4, "tanh_shrink", "", (F32, Accurate, Plain), (Neonfma, 4), (6.0, true), Some(f32_tanh_shrink_neonfma_asm_x4::routine));
 
 #[cfg(actkern_half)]
 routine!(f16_tanh_shrink_neonfma_rat5x4_asm_x4, u16, false);

@@ -41,17 +41,17 @@ macro_rules! routine {
 }
 
 routine!(f32_celu_rvv_rr2_p6_asm_x2v, f32, false);
-row!(F32_CELU_RVV_RR2_P6_ASM_X2V: f32_celu_rvv_rr2_p6_asm_x2v, "celu", "rr2_p6", (F32, Accurate, Plain), (Rvv, 2), (1.0, true), Some(f32_celu_rvv_rr2_p6_asm_x2v::routine));
+row!(F32_CELU_RVV_RR2_P6_ASM_X2V: f32_celu_rvv_rr2_p6_asm_x2v, "celu", "rr2_p6", (F32, Accurate, Plain), (Rvv, 2), (0.95, true), Some(f32_celu_rvv_rr2_p6_asm_x2v::routine));
 
 #[cfg(actkern_half)]
 routine!(f16_celu_rvv_rr1_p4_asm_x2v, u16, false);
 #[cfg(actkern_half)]
-row!(F16_CELU_RVV_RR1_P4_ASM_X2V: f16_celu_rvv_rr1_p4_asm_x2v, "celu", "rr1_p4", (F16, Accurate, Plain), (Rvv, 2), (0.55, true), Some(f16_celu_rvv_rr1_p4_asm_x2v::routine));
+row!(F16_CELU_RVV_RR1_P4_ASM_X2V: f16_celu_rvv_rr1_p4_asm_x2v, "celu", "rr1_p4", (F16, Accurate, Plain), (Rvv, 2), (0.54, true), Some(f16_celu_rvv_rr1_p4_asm_x2v::routine));
 
 #[cfg(actkern_half)]
 routine!(bf16_celu_rvv_rr1_p3_asm_x2v, u16, false);
 #[cfg(actkern_half)]
-row!(BF16_CELU_RVV_RR1_P3_ASM_X2V: bf16_celu_rvv_rr1_p3_asm_x2v, "celu", "rr1_p3", (Bf16, Accurate, Plain), (Rvv, 2), (0.6, true), Some(bf16_celu_rvv_rr1_p3_asm_x2v::routine));
+row!(BF16_CELU_RVV_RR1_P3_ASM_X2V: bf16_celu_rvv_rr1_p3_asm_x2v, "celu", "rr1_p3", (Bf16, Accurate, Plain), (Rvv, 2), (0.59, true), Some(bf16_celu_rvv_rr1_p3_asm_x2v::routine));
 
 routine!(f32_clamp_rvv_asm_x2v, f32, false);
 row!(F32_CLAMP_RVV_ASM_X2V: f32_clamp_rvv_asm_x2v, "clamp", "", (F32, Accurate, Plain), (Rvv, 2), (0.0, true), Some(f32_clamp_rvv_asm_x2v::routine));
@@ -67,7 +67,7 @@ routine!(bf16_clamp_rvv_asm_x2v, u16, false);
 row!(BF16_CLAMP_RVV_ASM_X2V: bf16_clamp_rvv_asm_x2v, "clamp", "", (Bf16, Accurate, Plain), (Rvv, 2), (0.0, true), Some(bf16_clamp_rvv_asm_x2v::routine));
 
 routine!(f32_elu_rvv_rr1_p6_asm_x2v, f32, false);
-row!(F32_ELU_RVV_RR1_P6_ASM_X2V: f32_elu_rvv_rr1_p6_asm_x2v, "elu", "rr1_p6", (F32, Accurate, Plain), (Rvv, 2), (1.0, true), Some(f32_elu_rvv_rr1_p6_asm_x2v::routine));
+row!(F32_ELU_RVV_RR1_P6_ASM_X2V: f32_elu_rvv_rr1_p6_asm_x2v, "elu", "rr1_p6", (F32, Accurate, Plain), (Rvv, 2), (0.95, true), Some(f32_elu_rvv_rr1_p6_asm_x2v::routine));
 
 #[cfg(actkern_half)]
 routine!(f16_elu_rvv_rat3x3_asm_x2v, u16, false);
@@ -80,7 +80,7 @@ routine!(bf16_elu_rvv_rat1x3_asm_x2v, u16, false);
 row!(BF16_ELU_RVV_RAT1X3_ASM_X2V: bf16_elu_rvv_rat1x3_asm_x2v, "elu", "rat1x3", (Bf16, Accurate, Plain), (Rvv, 2), (0.79, true), Some(bf16_elu_rvv_rat1x3_asm_x2v::routine));
 
 routine!(f32_erf_rvv_asm_x2v, f32, false);
-row!(F32_ERF_RVV_ASM_X2V: f32_erf_rvv_asm_x2v, "erf", "", (F32, Accurate, Plain), (Rvv, 2), (1.9, true), Some(f32_erf_rvv_asm_x2v::routine));
+row!(F32_ERF_RVV_ASM_X2V: f32_erf_rvv_asm_x2v, "erf", "", (F32, Accurate, Plain), (Rvv, 2), (1.85, true), Some(f32_erf_rvv_asm_x2v::routine));
 
 #[cfg(actkern_half)]
 routine!(f16_erf_rvv_p13_asm_x2v, u16, false);
@@ -93,36 +93,36 @@ routine!(bf16_erf_rvv_p9_asm_x2v, u16, false);
 row!(BF16_ERF_RVV_P9_ASM_X2V: bf16_erf_rvv_p9_asm_x2v, "erf", "p9", (Bf16, Accurate, Plain), (Rvv, 2), (0.79, true), Some(bf16_erf_rvv_p9_asm_x2v::routine));
 
 routine!(f32_exp_rvv_rr2_p6_asm_x2v, f32, false);
-row!(F32_EXP_RVV_RR2_P6_ASM_X2V: f32_exp_rvv_rr2_p6_asm_x2v, "exp", "rr2_p6", (F32, Accurate, Plain), (Rvv, 2), (0.95, true), Some(f32_exp_rvv_rr2_p6_asm_x2v::routine));
+row!(F32_EXP_RVV_RR2_P6_ASM_X2V: f32_exp_rvv_rr2_p6_asm_x2v, "exp", "rr2_p6", (F32, Accurate, Plain), (Rvv, 2), (0.91, true), Some(f32_exp_rvv_rr2_p6_asm_x2v::routine));
 
 routine!(f32_exp_fast_rvv_rr1_p5_asm_x2v, f32, false);
-row!(F32_EXP_FAST_RVV_RR1_P5_ASM_X2V: f32_exp_fast_rvv_rr1_p5_asm_x2v, "exp", "rr1_p5", (F32, Fast, Plain), (Rvv, 2), (5.55, true), Some(f32_exp_fast_rvv_rr1_p5_asm_x2v::routine));
+row!(F32_EXP_FAST_RVV_RR1_P5_ASM_X2V: f32_exp_fast_rvv_rr1_p5_asm_x2v, "exp", "rr1_p5", (F32, Fast, Plain), (Rvv, 2), (5.35, true), Some(f32_exp_fast_rvv_rr1_p5_asm_x2v::routine));
 
 #[cfg(actkern_half)]
 routine!(f16_exp_rvv_rr1_p3_clamp_asm_x2v, u16, false);
 #[cfg(actkern_half)]
-row!(F16_EXP_RVV_RR1_P3_CLAMP_ASM_X2V: f16_exp_rvv_rr1_p3_clamp_asm_x2v, "exp", "rr1_p3_clamp", (F16, Accurate, Plain), (Rvv, 2), (0.68, true), Some(f16_exp_rvv_rr1_p3_clamp_asm_x2v::routine));
+row!(F16_EXP_RVV_RR1_P3_CLAMP_ASM_X2V: f16_exp_rvv_rr1_p3_clamp_asm_x2v, "exp", "rr1_p3_clamp", (F16, Accurate, Plain), (Rvv, 2), (0.67, true), Some(f16_exp_rvv_rr1_p3_clamp_asm_x2v::routine));
 
 #[cfg(actkern_half)]
 routine!(bf16_exp_rvv_rr1_p2_asm_x2v, u16, false);
 #[cfg(actkern_half)]
-row!(BF16_EXP_RVV_RR1_P2_ASM_X2V: bf16_exp_rvv_rr1_p2_asm_x2v, "exp", "rr1_p2", (Bf16, Accurate, Plain), (Rvv, 2), (0.88, true), Some(bf16_exp_rvv_rr1_p2_asm_x2v::routine));
+row!(BF16_EXP_RVV_RR1_P2_ASM_X2V: bf16_exp_rvv_rr1_p2_asm_x2v, "exp", "rr1_p2", (Bf16, Accurate, Plain), (Rvv, 2), (0.87, true), Some(bf16_exp_rvv_rr1_p2_asm_x2v::routine));
 
 routine!(f32_expm1_rvv_rr2_p6_asm_x2v, f32, false);
-row!(F32_EXPM1_RVV_RR2_P6_ASM_X2V: f32_expm1_rvv_rr2_p6_asm_x2v, "expm1", "rr2_p6", (F32, Accurate, Plain), (Rvv, 2), (1.6, true), Some(f32_expm1_rvv_rr2_p6_asm_x2v::routine));
+row!(F32_EXPM1_RVV_RR2_P6_ASM_X2V: f32_expm1_rvv_rr2_p6_asm_x2v, "expm1", "rr2_p6", (F32, Accurate, Plain), (Rvv, 2), (1.53, true), Some(f32_expm1_rvv_rr2_p6_asm_x2v::routine));
 
 #[cfg(actkern_half)]
 routine!(f16_expm1_rvv_rr1_p4_clamp_asm_x2v, u16, false);
 #[cfg(actkern_half)]
-row!(F16_EXPM1_RVV_RR1_P4_CLAMP_ASM_X2V: f16_expm1_rvv_rr1_p4_clamp_asm_x2v, "expm1", "rr1_p4_clamp", (F16, Accurate, Plain), (Rvv, 2), (0.55, true), Some(f16_expm1_rvv_rr1_p4_clamp_asm_x2v::routine));
+row!(F16_EXPM1_RVV_RR1_P4_CLAMP_ASM_X2V: f16_expm1_rvv_rr1_p4_clamp_asm_x2v, "expm1", "rr1_p4_clamp", (F16, Accurate, Plain), (Rvv, 2), (0.54, true), Some(f16_expm1_rvv_rr1_p4_clamp_asm_x2v::routine));
 
 #[cfg(actkern_half)]
 routine!(bf16_expm1_rvv_rr1_p3_asm_x2v, u16, false);
 #[cfg(actkern_half)]
-row!(BF16_EXPM1_RVV_RR1_P3_ASM_X2V: bf16_expm1_rvv_rr1_p3_asm_x2v, "expm1", "rr1_p3", (Bf16, Accurate, Plain), (Rvv, 2), (0.6, true), Some(bf16_expm1_rvv_rr1_p3_asm_x2v::routine));
+row!(BF16_EXPM1_RVV_RR1_P3_ASM_X2V: bf16_expm1_rvv_rr1_p3_asm_x2v, "expm1", "rr1_p3", (Bf16, Accurate, Plain), (Rvv, 2), (0.59, true), Some(bf16_expm1_rvv_rr1_p3_asm_x2v::routine));
 
 routine!(f32_expm1minus_rvv_rr1_p6_asm_x2v, f32, false);
-row!(F32_EXPM1MINUS_RVV_RR1_P6_ASM_X2V: f32_expm1minus_rvv_rr1_p6_asm_x2v, "expm1minus", "rr1_p6", (F32, Accurate, Plain), (Rvv, 2), (1.0, true), Some(f32_expm1minus_rvv_rr1_p6_asm_x2v::routine));
+row!(F32_EXPM1MINUS_RVV_RR1_P6_ASM_X2V: f32_expm1minus_rvv_rr1_p6_asm_x2v, "expm1minus", "rr1_p6", (F32, Accurate, Plain), (Rvv, 2), (0.95, true), Some(f32_expm1minus_rvv_rr1_p6_asm_x2v::routine));
 
 #[cfg(actkern_half)]
 routine!(f16_expm1minus_rvv_rat3x3_asm_x2v, u16, false);
@@ -135,10 +135,10 @@ routine!(bf16_expm1minus_rvv_rat1x3_asm_x2v, u16, false);
 row!(BF16_EXPM1MINUS_RVV_RAT1X3_ASM_X2V: bf16_expm1minus_rvv_rat1x3_asm_x2v, "expm1minus", "rat1x3", (Bf16, Accurate, Plain), (Rvv, 2), (0.79, true), Some(bf16_expm1minus_rvv_rat1x3_asm_x2v::routine));
 
 routine!(f32_gelu_rvv_p5_rat4x5_asm_x2v, f32, false);
-row!(F32_GELU_RVV_P5_RAT4X5_ASM_X2V: f32_gelu_rvv_p5_rat4x5_asm_x2v, "gelu", "p5_rat4x5", (F32, Accurate, Plain), (Rvv, 2), (7.3, true), Some(f32_gelu_rvv_p5_rat4x5_asm_x2v::routine));
+row!(F32_GELU_RVV_P5_RAT4X5_ASM_X2V: f32_gelu_rvv_p5_rat4x5_asm_x2v, "gelu", "p5_rat4x5", (F32, Accurate, Plain), (Rvv, 2), (7.19, true), Some(f32_gelu_rvv_p5_rat4x5_asm_x2v::routine));
 
 routine!(f32_gelu_fast_rvv_p6_pow16_asm_x2v, f32, false);
-row!(F32_GELU_FAST_RVV_P6_POW16_ASM_X2V: f32_gelu_fast_rvv_p6_pow16_asm_x2v, "gelu", "p6_pow16", (F32, Fast, Plain), (Rvv, 2), (1.0, true), Some(f32_gelu_fast_rvv_p6_pow16_asm_x2v::routine));
+row!(F32_GELU_FAST_RVV_P6_POW16_ASM_X2V: f32_gelu_fast_rvv_p6_pow16_asm_x2v, "gelu", "p6_pow16", (F32, Fast, Plain), (Rvv, 2), (0.0, true), Some(f32_gelu_fast_rvv_p6_pow16_asm_x2v::routine));
 
 #[cfg(actkern_half)]
 routine!(f16_gelu_rvv_p5_pow32_asm_x2v, u16, false);
@@ -151,10 +151,10 @@ routine!(bf16_gelu_rvv_p3_rat1x2_asm_x2v, u16, false);
 row!(BF16_GELU_RVV_P3_RAT1X2_ASM_X2V: bf16_gelu_rvv_p3_rat1x2_asm_x2v, "gelu", "p3_rat1x2", (Bf16, Accurate, Plain), (Rvv, 2), (0.85, true), Some(bf16_gelu_rvv_p3_rat1x2_asm_x2v::routine));
 
 routine!(f32_gelu_gated_rvv_p5_rat4x5_asm_x2v, f32, true);
-row!(F32_GELU_GATED_RVV_P5_RAT4X5_ASM_X2V: f32_gelu_gated_rvv_p5_rat4x5_asm_x2v, "gelu", "p5_rat4x5", (F32, Accurate, Gated), (Rvv, 2), (15.1, true), Some(f32_gelu_gated_rvv_p5_rat4x5_asm_x2v::routine));
+row!(F32_GELU_GATED_RVV_P5_RAT4X5_ASM_X2V: f32_gelu_gated_rvv_p5_rat4x5_asm_x2v, "gelu", "p5_rat4x5", (F32, Accurate, Gated), (Rvv, 2), (14.88, true), Some(f32_gelu_gated_rvv_p5_rat4x5_asm_x2v::routine));
 
 routine!(f32_gelu_gated_fast_rvv_p6_pow16_asm_x2v, f32, true);
-row!(F32_GELU_GATED_FAST_RVV_P6_POW16_ASM_X2V: f32_gelu_gated_fast_rvv_p6_pow16_asm_x2v, "gelu", "p6_pow16", (F32, Fast, Gated), (Rvv, 2), (2.5, true), Some(f32_gelu_gated_fast_rvv_p6_pow16_asm_x2v::routine));
+row!(F32_GELU_GATED_FAST_RVV_P6_POW16_ASM_X2V: f32_gelu_gated_fast_rvv_p6_pow16_asm_x2v, "gelu", "p6_pow16", (F32, Fast, Gated), (Rvv, 2), (0.5, true), Some(f32_gelu_gated_fast_rvv_p6_pow16_asm_x2v::routine));
 
 #[cfg(actkern_half)]
 routine!(f16_gelu_gated_rvv_p5_rat4x5_asm_x2v, u16, true);
@@ -167,10 +167,10 @@ routine!(bf16_gelu_gated_rvv_p5_rat4x5_asm_x2v, u16, true);
 row!(BF16_GELU_GATED_RVV_P5_RAT4X5_ASM_X2V: bf16_gelu_gated_rvv_p5_rat4x5_asm_x2v, "gelu", "p5_rat4x5", (Bf16, Accurate, Gated), (Rvv, 2), (1.0, true), Some(bf16_gelu_gated_rvv_p5_rat4x5_asm_x2v::routine));
 
 routine!(f32_gelu_bias_rvv_p5_rat4x5_asm_x2v, f32, true);
-row!(F32_GELU_BIAS_RVV_P5_RAT4X5_ASM_X2V: f32_gelu_bias_rvv_p5_rat4x5_asm_x2v, "gelu", "p5_rat4x5", (F32, Accurate, Bias), (Rvv, 2), (7.3, true), Some(f32_gelu_bias_rvv_p5_rat4x5_asm_x2v::routine));
+row!(F32_GELU_BIAS_RVV_P5_RAT4X5_ASM_X2V: f32_gelu_bias_rvv_p5_rat4x5_asm_x2v, "gelu", "p5_rat4x5", (F32, Accurate, Bias), (Rvv, 2), (7.19, true), Some(f32_gelu_bias_rvv_p5_rat4x5_asm_x2v::routine));
 
 routine!(f32_gelu_bias_fast_rvv_p6_pow16_asm_x2v, f32, true);
-row!(F32_GELU_BIAS_FAST_RVV_P6_POW16_ASM_X2V: f32_gelu_bias_fast_rvv_p6_pow16_asm_x2v, "gelu", "p6_pow16", (F32, Fast, Bias), (Rvv, 2), (1.0, true), Some(f32_gelu_bias_fast_rvv_p6_pow16_asm_x2v::routine));
+row!(F32_GELU_BIAS_FAST_RVV_P6_POW16_ASM_X2V: f32_gelu_bias_fast_rvv_p6_pow16_asm_x2v, "gelu", "p6_pow16", (F32, Fast, Bias), (Rvv, 2), (0.0, true), Some(f32_gelu_bias_fast_rvv_p6_pow16_asm_x2v::routine));
 
 #[cfg(actkern_half)]
 routine!(f16_gelu_bias_rvv_p5_rat4x5_asm_x2v, u16, true);
@@ -183,10 +183,10 @@ routine!(bf16_gelu_bias_rvv_p5_rat4x5_asm_x2v, u16, true);
 row!(BF16_GELU_BIAS_RVV_P5_RAT4X5_ASM_X2V: bf16_gelu_bias_rvv_p5_rat4x5_asm_x2v, "gelu", "p5_rat4x5", (Bf16, Accurate, Bias), (Rvv, 2), (1.0, true), Some(bf16_gelu_bias_rvv_p5_rat4x5_asm_x2v::routine));
 
 routine!(f32_gelu_tanh_rvv_rr2_rat2x2_asm_x2v, f32, false);
-row!(F32_GELU_TANH_RVV_RR2_RAT2X2_ASM_X2V: f32_gelu_tanh_rvv_rr2_rat2x2_asm_x2v, "gelu_tanh", "rr2_rat2x2", (F32, Accurate, Plain), (Rvv, 2), (11.2, true), Some(f32_gelu_tanh_rvv_rr2_rat2x2_asm_x2v::routine));
+row!(F32_GELU_TANH_RVV_RR2_RAT2X2_ASM_X2V: f32_gelu_tanh_rvv_rr2_rat2x2_asm_x2v, "gelu_tanh", "rr2_rat2x2", (F32, Accurate, Plain), (Rvv, 2), (11.07, true), Some(f32_gelu_tanh_rvv_rr2_rat2x2_asm_x2v::routine));
 
 routine!(f32_gelu_tanh_fast_rvv_p6_pow16_asm_x2v, f32, false);
-row!(F32_GELU_TANH_FAST_RVV_P6_POW16_ASM_X2V: f32_gelu_tanh_fast_rvv_p6_pow16_asm_x2v, "gelu_tanh", "p6_pow16", (F32, Fast, Plain), (Rvv, 2), (1.0, true), Some(f32_gelu_tanh_fast_rvv_p6_pow16_asm_x2v::routine));
+row!(F32_GELU_TANH_FAST_RVV_P6_POW16_ASM_X2V: f32_gelu_tanh_fast_rvv_p6_pow16_asm_x2v, "gelu_tanh", "p6_pow16", (F32, Fast, Plain), (Rvv, 2), (0.0, true), Some(f32_gelu_tanh_fast_rvv_p6_pow16_asm_x2v::routine));
 
 #[cfg(actkern_half)]
 routine!(f16_gelu_tanh_rvv_rr1_p3_asm_x2v, u16, false);
@@ -196,13 +196,13 @@ row!(F16_GELU_TANH_RVV_RR1_P3_ASM_X2V: f16_gelu_tanh_rvv_rr1_p3_asm_x2v, "gelu_t
 #[cfg(actkern_half)]
 routine!(bf16_gelu_tanh_rvv_rr1_rat2x2_asm_x2v, u16, false);
 #[cfg(actkern_half)]
-row!(BF16_GELU_TANH_RVV_RR1_RAT2X2_ASM_X2V: bf16_gelu_tanh_rvv_rr1_rat2x2_asm_x2v, "gelu_tanh", "rr1_rat2x2", (Bf16, Accurate, Plain), (Rvv, 2), (0.54, true), Some(bf16_gelu_tanh_rvv_rr1_rat2x2_asm_x2v::routine));
+row!(BF16_GELU_TANH_RVV_RR1_RAT2X2_ASM_X2V: bf16_gelu_tanh_rvv_rr1_rat2x2_asm_x2v, "gelu_tanh", "rr1_rat2x2", (Bf16, Accurate, Plain), (Rvv, 2), (0.53, true), Some(bf16_gelu_tanh_rvv_rr1_rat2x2_asm_x2v::routine));
 
 routine!(f32_gelu_tanh_gated_rvv_rr2_rat2x2_asm_x2v, f32, true);
-row!(F32_GELU_TANH_GATED_RVV_RR2_RAT2X2_ASM_X2V: f32_gelu_tanh_gated_rvv_rr2_rat2x2_asm_x2v, "gelu_tanh", "rr2_rat2x2", (F32, Accurate, Gated), (Rvv, 2), (22.9, true), Some(f32_gelu_tanh_gated_rvv_rr2_rat2x2_asm_x2v::routine));
+row!(F32_GELU_TANH_GATED_RVV_RR2_RAT2X2_ASM_X2V: f32_gelu_tanh_gated_rvv_rr2_rat2x2_asm_x2v, "gelu_tanh", "rr2_rat2x2", (F32, Accurate, Gated), (Rvv, 2), (22.64, true), Some(f32_gelu_tanh_gated_rvv_rr2_rat2x2_asm_x2v::routine));
 
 routine!(f32_gelu_tanh_gated_fast_rvv_p6_pow16_asm_x2v, f32, true);
-row!(F32_GELU_TANH_GATED_FAST_RVV_P6_POW16_ASM_X2V: f32_gelu_tanh_gated_fast_rvv_p6_pow16_asm_x2v, "gelu_tanh", "p6_pow16", (F32, Fast, Gated), (Rvv, 2), (2.5, true), Some(f32_gelu_tanh_gated_fast_rvv_p6_pow16_asm_x2v::routine));
+row!(F32_GELU_TANH_GATED_FAST_RVV_P6_POW16_ASM_X2V: f32_gelu_tanh_gated_fast_rvv_p6_pow16_asm_x2v, "gelu_tanh", "p6_pow16", (F32, Fast, Gated), (Rvv, 2), (0.5, true), Some(f32_gelu_tanh_gated_fast_rvv_p6_pow16_asm_x2v::routine));
 
 #[cfg(actkern_half)]
 routine!(f16_gelu_tanh_gated_rvv_rr2_rat2x2_asm_x2v, u16, true);
@@ -215,10 +215,10 @@ routine!(bf16_gelu_tanh_gated_rvv_rr2_rat2x2_asm_x2v, u16, true);
 row!(BF16_GELU_TANH_GATED_RVV_RR2_RAT2X2_ASM_X2V: bf16_gelu_tanh_gated_rvv_rr2_rat2x2_asm_x2v, "gelu_tanh", "rr2_rat2x2", (Bf16, Accurate, Gated), (Rvv, 2), (1.0, true), Some(bf16_gelu_tanh_gated_rvv_rr2_rat2x2_asm_x2v::routine));
 
 routine!(f32_gelu_tanh_bias_rvv_rr2_rat2x2_asm_x2v, f32, true);
-row!(F32_GELU_TANH_BIAS_RVV_RR2_RAT2X2_ASM_X2V: f32_gelu_tanh_bias_rvv_rr2_rat2x2_asm_x2v, "gelu_tanh", "rr2_rat2x2", (F32, Accurate, Bias), (Rvv, 2), (11.2, true), Some(f32_gelu_tanh_bias_rvv_rr2_rat2x2_asm_x2v::routine));
+row!(F32_GELU_TANH_BIAS_RVV_RR2_RAT2X2_ASM_X2V: f32_gelu_tanh_bias_rvv_rr2_rat2x2_asm_x2v, "gelu_tanh", "rr2_rat2x2", (F32, Accurate, Bias), (Rvv, 2), (11.07, true), Some(f32_gelu_tanh_bias_rvv_rr2_rat2x2_asm_x2v::routine));
 
 routine!(f32_gelu_tanh_bias_fast_rvv_p6_pow16_asm_x2v, f32, true);
-row!(F32_GELU_TANH_BIAS_FAST_RVV_P6_POW16_ASM_X2V: f32_gelu_tanh_bias_fast_rvv_p6_pow16_asm_x2v, "gelu_tanh", "p6_pow16", (F32, Fast, Bias), (Rvv, 2), (1.0, true), Some(f32_gelu_tanh_bias_fast_rvv_p6_pow16_asm_x2v::routine));
+row!(F32_GELU_TANH_BIAS_FAST_RVV_P6_POW16_ASM_X2V: f32_gelu_tanh_bias_fast_rvv_p6_pow16_asm_x2v, "gelu_tanh", "p6_pow16", (F32, Fast, Bias), (Rvv, 2), (0.0, true), Some(f32_gelu_tanh_bias_fast_rvv_p6_pow16_asm_x2v::routine));
 
 #[cfg(actkern_half)]
 routine!(f16_gelu_tanh_bias_rvv_rr2_rat2x2_asm_x2v, u16, true);
@@ -260,7 +260,7 @@ routine!(f32_hard_swish_rvv_asm_x2v, f32, false);
 row!(F32_HARD_SWISH_RVV_ASM_X2V: f32_hard_swish_rvv_asm_x2v, "hard_swish", "", (F32, Accurate, Plain), (Rvv, 2), (2.49, true), Some(f32_hard_swish_rvv_asm_x2v::routine));
 
 routine!(f32_hard_swish_fast_rvv_folded_asm_x2v, f32, false);
-row!(F32_HARD_SWISH_FAST_RVV_FOLDED_ASM_X2V: f32_hard_swish_fast_rvv_folded_asm_x2v, "hard_swish", "folded", (F32, Fast, Plain), (Rvv, 2), (1.0, true), Some(f32_hard_swish_fast_rvv_folded_asm_x2v::routine));
+row!(F32_HARD_SWISH_FAST_RVV_FOLDED_ASM_X2V: f32_hard_swish_fast_rvv_folded_asm_x2v, "hard_swish", "folded", (F32, Fast, Plain), (Rvv, 2), (0.0, true), Some(f32_hard_swish_fast_rvv_folded_asm_x2v::routine));
 
 #[cfg(actkern_half)]
 routine!(f16_hard_swish_rvv_folded_asm_x2v, u16, false);
@@ -270,7 +270,7 @@ row!(F16_HARD_SWISH_RVV_FOLDED_ASM_X2V: f16_hard_swish_rvv_folded_asm_x2v, "hard
 #[cfg(actkern_half)]
 routine!(bf16_hard_swish_rvv_folded_asm_x2v, u16, false);
 #[cfg(actkern_half)]
-row!(BF16_HARD_SWISH_RVV_FOLDED_ASM_X2V: bf16_hard_swish_rvv_folded_asm_x2v, "hard_swish", "folded", (Bf16, Accurate, Plain), (Rvv, 2), (0.51, true), Some(bf16_hard_swish_rvv_folded_asm_x2v::routine));
+row!(BF16_HARD_SWISH_RVV_FOLDED_ASM_X2V: bf16_hard_swish_rvv_folded_asm_x2v, "hard_swish", "folded", (Bf16, Accurate, Plain), (Rvv, 2), (0.5, true), Some(bf16_hard_swish_rvv_folded_asm_x2v::routine));
 
 routine!(f32_leaky_relu_rvv_asm_x2v, f32, false);
 row!(F32_LEAKY_RELU_RVV_ASM_X2V: f32_leaky_relu_rvv_asm_x2v, "leaky_relu", "", (F32, Accurate, Plain), (Rvv, 2), (0.5, true), Some(f32_leaky_relu_rvv_asm_x2v::routine));
@@ -286,7 +286,7 @@ routine!(bf16_leaky_relu_rvv_asm_x2v, u16, false);
 row!(BF16_LEAKY_RELU_RVV_ASM_X2V: bf16_leaky_relu_rvv_asm_x2v, "leaky_relu", "", (Bf16, Accurate, Plain), (Rvv, 2), (0.51, true), Some(bf16_leaky_relu_rvv_asm_x2v::routine));
 
 routine!(f32_log_rvv_p9_asm_x2v, f32, false);
-row!(F32_LOG_RVV_P9_ASM_X2V: f32_log_rvv_p9_asm_x2v, "log", "p9", (F32, Accurate, Plain), (Rvv, 2), (1.2, true), Some(f32_log_rvv_p9_asm_x2v::routine));
+row!(F32_LOG_RVV_P9_ASM_X2V: f32_log_rvv_p9_asm_x2v, "log", "p9", (F32, Accurate, Plain), (Rvv, 2), (1.14, true), Some(f32_log_rvv_p9_asm_x2v::routine));
 
 #[cfg(actkern_half)]
 routine!(f16_log_rvv_p5_asm_x2v, u16, false);
@@ -299,7 +299,7 @@ routine!(bf16_log_rvv_p4_asm_x2v, u16, false);
 row!(BF16_LOG_RVV_P4_ASM_X2V: bf16_log_rvv_p4_asm_x2v, "log", "p4", (Bf16, Accurate, Plain), (Rvv, 2), (0.56, true), Some(bf16_log_rvv_p4_asm_x2v::routine));
 
 routine!(f32_log1p_rvv_p9_asm_x2v, f32, false);
-row!(F32_LOG1P_RVV_P9_ASM_X2V: f32_log1p_rvv_p9_asm_x2v, "log1p", "p9", (F32, Accurate, Plain), (Rvv, 2), (1.8, true), Some(f32_log1p_rvv_p9_asm_x2v::routine));
+row!(F32_LOG1P_RVV_P9_ASM_X2V: f32_log1p_rvv_p9_asm_x2v, "log1p", "p9", (F32, Accurate, Plain), (Rvv, 2), (1.76, true), Some(f32_log1p_rvv_p9_asm_x2v::routine));
 
 #[cfg(actkern_half)]
 routine!(f16_log1p_rvv_p5_asm_x2v, u16, false);
@@ -312,23 +312,23 @@ routine!(bf16_log1p_rvv_p4_asm_x2v, u16, false);
 row!(BF16_LOG1P_RVV_P4_ASM_X2V: bf16_log1p_rvv_p4_asm_x2v, "log1p", "p4", (Bf16, Accurate, Plain), (Rvv, 2), (0.6, true), Some(bf16_log1p_rvv_p4_asm_x2v::routine));
 
 routine!(f32_log_sigmoid_rvv_rr2_p6_log9_asm_x2v, f32, false);
-row!(F32_LOG_SIGMOID_RVV_RR2_P6_LOG9_ASM_X2V: f32_log_sigmoid_rvv_rr2_p6_log9_asm_x2v, "log_sigmoid", "rr2_p6_log9", (F32, Accurate, Plain), (Rvv, 2), (2.3, true), Some(f32_log_sigmoid_rvv_rr2_p6_log9_asm_x2v::routine));
+row!(F32_LOG_SIGMOID_RVV_RR2_P6_LOG9_ASM_X2V: f32_log_sigmoid_rvv_rr2_p6_log9_asm_x2v, "log_sigmoid", "rr2_p6_log9", (F32, Accurate, Plain), (Rvv, 2), (2.19, true), Some(f32_log_sigmoid_rvv_rr2_p6_log9_asm_x2v::routine));
 
 routine!(f32_log_sigmoid_fast_rvv_flush_rr1_p5_log8_asm_x2v, f32, false);
-row!(F32_LOG_SIGMOID_FAST_RVV_FLUSH_RR1_P5_LOG8_ASM_X2V: f32_log_sigmoid_fast_rvv_flush_rr1_p5_log8_asm_x2v, "log_sigmoid", "flush_rr1_p5_log8", (F32, Fast, Plain), (Rvv, 2), (1.0, true), Some(f32_log_sigmoid_fast_rvv_flush_rr1_p5_log8_asm_x2v::routine));
+row!(F32_LOG_SIGMOID_FAST_RVV_FLUSH_RR1_P5_LOG8_ASM_X2V: f32_log_sigmoid_fast_rvv_flush_rr1_p5_log8_asm_x2v, "log_sigmoid", "flush_rr1_p5_log8", (F32, Fast, Plain), (Rvv, 2), (0.0, true), Some(f32_log_sigmoid_fast_rvv_flush_rr1_p5_log8_asm_x2v::routine));
 
 #[cfg(actkern_half)]
 routine!(f16_log_sigmoid_rvv_rr1_p3_log5_asm_x2v, u16, false);
 #[cfg(actkern_half)]
-row!(F16_LOG_SIGMOID_RVV_RR1_P3_LOG5_ASM_X2V: f16_log_sigmoid_rvv_rr1_p3_log5_asm_x2v, "log_sigmoid", "rr1_p3_log5", (F16, Accurate, Plain), (Rvv, 2), (0.79, true), Some(f16_log_sigmoid_rvv_rr1_p3_log5_asm_x2v::routine));
+row!(F16_LOG_SIGMOID_RVV_RR1_P3_LOG5_ASM_X2V: f16_log_sigmoid_rvv_rr1_p3_log5_asm_x2v, "log_sigmoid", "rr1_p3_log5", (F16, Accurate, Plain), (Rvv, 2), (0.78, true), Some(f16_log_sigmoid_rvv_rr1_p3_log5_asm_x2v::routine));
 
 #[cfg(actkern_half)]
 routine!(bf16_log_sigmoid_rvv_rr1_p3_log4_asm_x2v, u16, false);
 #[cfg(actkern_half)]
-row!(BF16_LOG_SIGMOID_RVV_RR1_P3_LOG4_ASM_X2V: bf16_log_sigmoid_rvv_rr1_p3_log4_asm_x2v, "log_sigmoid", "rr1_p3_log4", (Bf16, Accurate, Plain), (Rvv, 2), (0.6, true), Some(bf16_log_sigmoid_rvv_rr1_p3_log4_asm_x2v::routine));
+row!(BF16_LOG_SIGMOID_RVV_RR1_P3_LOG4_ASM_X2V: bf16_log_sigmoid_rvv_rr1_p3_log4_asm_x2v, "log_sigmoid", "rr1_p3_log4", (Bf16, Accurate, Plain), (Rvv, 2), (0.59, true), Some(bf16_log_sigmoid_rvv_rr1_p3_log4_asm_x2v::routine));
 
 routine!(f32_mish_rvv_rr2_p5_asm_x2v, f32, false);
-row!(F32_MISH_RVV_RR2_P5_ASM_X2V: f32_mish_rvv_rr2_p5_asm_x2v, "mish", "rr2_p5", (F32, Accurate, Plain), (Rvv, 2), (6.0, true), Some(f32_mish_rvv_rr2_p5_asm_x2v::routine));
+row!(F32_MISH_RVV_RR2_P5_ASM_X2V: f32_mish_rvv_rr2_p5_asm_x2v, "mish", "rr2_p5", (F32, Accurate, Plain), (Rvv, 2), (5.73, true), Some(f32_mish_rvv_rr2_p5_asm_x2v::routine));
 
 #[cfg(actkern_half)]
 routine!(f16_mish_rvv_rr1_p3_asm_x2v, u16, false);
@@ -416,7 +416,7 @@ row!(F16_RELU_SQUARED_RVV_ASM_X2V: f16_relu_squared_rvv_asm_x2v, "relu_squared",
 #[cfg(actkern_half)]
 routine!(bf16_relu_squared_rvv_asm_x2v, u16, false);
 #[cfg(actkern_half)]
-row!(BF16_RELU_SQUARED_RVV_ASM_X2V: bf16_relu_squared_rvv_asm_x2v, "relu_squared", "", (Bf16, Accurate, Plain), (Rvv, 2), (0.51, true), Some(bf16_relu_squared_rvv_asm_x2v::routine));
+row!(BF16_RELU_SQUARED_RVV_ASM_X2V: bf16_relu_squared_rvv_asm_x2v, "relu_squared", "", (Bf16, Accurate, Plain), (Rvv, 2), (0.5, true), Some(bf16_relu_squared_rvv_asm_x2v::routine));
 
 routine!(f32_relu_squared_gated_rvv_asm_x2v, f32, true);
 row!(F32_RELU_SQUARED_GATED_RVV_ASM_X2V: f32_relu_squared_gated_rvv_asm_x2v, "relu_squared", "", (F32, Accurate, Gated), (Rvv, 2), (1.5, true), Some(f32_relu_squared_gated_rvv_asm_x2v::routine));
@@ -432,23 +432,23 @@ routine!(bf16_relu_squared_gated_rvv_asm_x2v, u16, true);
 row!(BF16_RELU_SQUARED_GATED_RVV_ASM_X2V: bf16_relu_squared_gated_rvv_asm_x2v, "relu_squared", "", (Bf16, Accurate, Gated), (Rvv, 2), (1.0, true), Some(bf16_relu_squared_gated_rvv_asm_x2v::routine));
 
 routine!(f32_selu_rvv_rr1_p6_asm_x2v, f32, false);
-row!(F32_SELU_RVV_RR1_P6_ASM_X2V: f32_selu_rvv_rr1_p6_asm_x2v, "selu", "rr1_p6", (F32, Accurate, Plain), (Rvv, 2), (1.9, true), Some(f32_selu_rvv_rr1_p6_asm_x2v::routine));
+row!(F32_SELU_RVV_RR1_P6_ASM_X2V: f32_selu_rvv_rr1_p6_asm_x2v, "selu", "rr1_p6", (F32, Accurate, Plain), (Rvv, 2), (1.87, true), Some(f32_selu_rvv_rr1_p6_asm_x2v::routine));
 
 #[cfg(actkern_half)]
 routine!(f16_selu_rvv_rat3x3_asm_x2v, u16, false);
 #[cfg(actkern_half)]
-row!(F16_SELU_RVV_RAT3X3_ASM_X2V: f16_selu_rvv_rat3x3_asm_x2v, "selu", "rat3x3", (F16, Accurate, Plain), (Rvv, 2), (0.73, true), Some(f16_selu_rvv_rat3x3_asm_x2v::routine));
+row!(F16_SELU_RVV_RAT3X3_ASM_X2V: f16_selu_rvv_rat3x3_asm_x2v, "selu", "rat3x3", (F16, Accurate, Plain), (Rvv, 2), (0.72, true), Some(f16_selu_rvv_rat3x3_asm_x2v::routine));
 
 #[cfg(actkern_half)]
 routine!(bf16_selu_rvv_rat1x3_asm_x2v, u16, false);
 #[cfg(actkern_half)]
-row!(BF16_SELU_RVV_RAT1X3_ASM_X2V: bf16_selu_rvv_rat1x3_asm_x2v, "selu", "rat1x3", (Bf16, Accurate, Plain), (Rvv, 2), (0.79, true), Some(bf16_selu_rvv_rat1x3_asm_x2v::routine));
+row!(BF16_SELU_RVV_RAT1X3_ASM_X2V: bf16_selu_rvv_rat1x3_asm_x2v, "selu", "rat1x3", (Bf16, Accurate, Plain), (Rvv, 2), (0.75, true), Some(bf16_selu_rvv_rat1x3_asm_x2v::routine));
 
 routine!(f32_sigmoid_rvv_rr2_p5_asm_x2v, f32, false);
-row!(F32_SIGMOID_RVV_RR2_P5_ASM_X2V: f32_sigmoid_rvv_rr2_p5_asm_x2v, "sigmoid", "rr2_p5", (F32, Accurate, Plain), (Rvv, 2), (3.55, true), Some(f32_sigmoid_rvv_rr2_p5_asm_x2v::routine));
+row!(F32_SIGMOID_RVV_RR2_P5_ASM_X2V: f32_sigmoid_rvv_rr2_p5_asm_x2v, "sigmoid", "rr2_p5", (F32, Accurate, Plain), (Rvv, 2), (3.47, true), Some(f32_sigmoid_rvv_rr2_p5_asm_x2v::routine));
 
 routine!(f32_sigmoid_fast_rvv_rr1_p5_asm_x2v, f32, false);
-row!(F32_SIGMOID_FAST_RVV_RR1_P5_ASM_X2V: f32_sigmoid_fast_rvv_rr1_p5_asm_x2v, "sigmoid", "rr1_p5", (F32, Fast, Plain), (Rvv, 2), (4.6, true), Some(f32_sigmoid_fast_rvv_rr1_p5_asm_x2v::routine));
+row!(F32_SIGMOID_FAST_RVV_RR1_P5_ASM_X2V: f32_sigmoid_fast_rvv_rr1_p5_asm_x2v, "sigmoid", "rr1_p5", (F32, Fast, Plain), (Rvv, 2), (4.42, true), Some(f32_sigmoid_fast_rvv_rr1_p5_asm_x2v::routine));
 
 #[cfg(actkern_half)]
 routine!(f16_sigmoid_rvv_rr1_p3_asm_x2v, u16, false);
@@ -458,13 +458,13 @@ row!(F16_SIGMOID_RVV_RR1_P3_ASM_X2V: f16_sigmoid_rvv_rr1_p3_asm_x2v, "sigmoid", 
 #[cfg(actkern_half)]
 routine!(bf16_sigmoid_rvv_rr1_p2_asm_x2v, u16, false);
 #[cfg(actkern_half)]
-row!(BF16_SIGMOID_RVV_RR1_P2_ASM_X2V: bf16_sigmoid_rvv_rr1_p2_asm_x2v, "sigmoid", "rr1_p2", (Bf16, Accurate, Plain), (Rvv, 2), (0.82, true), Some(bf16_sigmoid_rvv_rr1_p2_asm_x2v::routine));
+row!(BF16_SIGMOID_RVV_RR1_P2_ASM_X2V: bf16_sigmoid_rvv_rr1_p2_asm_x2v, "sigmoid", "rr1_p2", (Bf16, Accurate, Plain), (Rvv, 2), (0.81, true), Some(bf16_sigmoid_rvv_rr1_p2_asm_x2v::routine));
 
 routine!(f32_sigmoid_gated_rvv_rr2_p5_asm_x2v, f32, true);
-row!(F32_SIGMOID_GATED_RVV_RR2_P5_ASM_X2V: f32_sigmoid_gated_rvv_rr2_p5_asm_x2v, "sigmoid", "rr2_p5", (F32, Accurate, Gated), (Rvv, 2), (7.6, true), Some(f32_sigmoid_gated_rvv_rr2_p5_asm_x2v::routine));
+row!(F32_SIGMOID_GATED_RVV_RR2_P5_ASM_X2V: f32_sigmoid_gated_rvv_rr2_p5_asm_x2v, "sigmoid", "rr2_p5", (F32, Accurate, Gated), (Rvv, 2), (7.44, true), Some(f32_sigmoid_gated_rvv_rr2_p5_asm_x2v::routine));
 
 routine!(f32_sigmoid_gated_fast_rvv_rr1_p5_asm_x2v, f32, true);
-row!(F32_SIGMOID_GATED_FAST_RVV_RR1_P5_ASM_X2V: f32_sigmoid_gated_fast_rvv_rr1_p5_asm_x2v, "sigmoid", "rr1_p5", (F32, Fast, Gated), (Rvv, 2), (9.7, true), Some(f32_sigmoid_gated_fast_rvv_rr1_p5_asm_x2v::routine));
+row!(F32_SIGMOID_GATED_FAST_RVV_RR1_P5_ASM_X2V: f32_sigmoid_gated_fast_rvv_rr1_p5_asm_x2v, "sigmoid", "rr1_p5", (F32, Fast, Gated), (Rvv, 2), (9.34, true), Some(f32_sigmoid_gated_fast_rvv_rr1_p5_asm_x2v::routine));
 
 #[cfg(actkern_half)]
 routine!(f16_sigmoid_gated_rvv_rr2_p5_asm_x2v, u16, true);
@@ -477,26 +477,26 @@ routine!(bf16_sigmoid_gated_rvv_rr2_p5_asm_x2v, u16, true);
 row!(BF16_SIGMOID_GATED_RVV_RR2_P5_ASM_X2V: bf16_sigmoid_gated_rvv_rr2_p5_asm_x2v, "sigmoid", "rr2_p5", (Bf16, Accurate, Gated), (Rvv, 2), (1.0, true), Some(bf16_sigmoid_gated_rvv_rr2_p5_asm_x2v::routine));
 
 routine!(f32_silu_rvv_rr2_p6_asm_x2v, f32, false);
-row!(F32_SILU_RVV_RR2_P6_ASM_X2V: f32_silu_rvv_rr2_p6_asm_x2v, "silu", "rr2_p6", (F32, Accurate, Plain), (Rvv, 2), (2.5, true), Some(f32_silu_rvv_rr2_p6_asm_x2v::routine));
+row!(F32_SILU_RVV_RR2_P6_ASM_X2V: f32_silu_rvv_rr2_p6_asm_x2v, "silu", "rr2_p6", (F32, Accurate, Plain), (Rvv, 2), (2.4, true), Some(f32_silu_rvv_rr2_p6_asm_x2v::routine));
 
 routine!(f32_silu_fast_rvv_rr1_p4_clamp_asm_x2v, f32, false);
-row!(F32_SILU_FAST_RVV_RR1_P4_CLAMP_ASM_X2V: f32_silu_fast_rvv_rr1_p4_clamp_asm_x2v, "silu", "rr1_p4_clamp", (F32, Fast, Plain), (Rvv, 2), (1.5, true), Some(f32_silu_fast_rvv_rr1_p4_clamp_asm_x2v::routine));
+row!(F32_SILU_FAST_RVV_RR1_P4_CLAMP_ASM_X2V: f32_silu_fast_rvv_rr1_p4_clamp_asm_x2v, "silu", "rr1_p4_clamp", (F32, Fast, Plain), (Rvv, 2), (1.34, true), Some(f32_silu_fast_rvv_rr1_p4_clamp_asm_x2v::routine));
 
 #[cfg(actkern_half)]
 routine!(f16_silu_rvv_rr1_p3_clamp_asm_x2v, u16, false);
 #[cfg(actkern_half)]
-row!(F16_SILU_RVV_RR1_P3_CLAMP_ASM_X2V: f16_silu_rvv_rr1_p3_clamp_asm_x2v, "silu", "rr1_p3_clamp", (F16, Accurate, Plain), (Rvv, 2), (0.7, true), Some(f16_silu_rvv_rr1_p3_clamp_asm_x2v::routine));
+row!(F16_SILU_RVV_RR1_P3_CLAMP_ASM_X2V: f16_silu_rvv_rr1_p3_clamp_asm_x2v, "silu", "rr1_p3_clamp", (F16, Accurate, Plain), (Rvv, 2), (0.69, true), Some(f16_silu_rvv_rr1_p3_clamp_asm_x2v::routine));
 
 #[cfg(actkern_half)]
 routine!(bf16_silu_rvv_rr1_p2_asm_x2v, u16, false);
 #[cfg(actkern_half)]
-row!(BF16_SILU_RVV_RR1_P2_ASM_X2V: bf16_silu_rvv_rr1_p2_asm_x2v, "silu", "rr1_p2", (Bf16, Accurate, Plain), (Rvv, 2), (0.87, true), Some(bf16_silu_rvv_rr1_p2_asm_x2v::routine));
+row!(BF16_SILU_RVV_RR1_P2_ASM_X2V: bf16_silu_rvv_rr1_p2_asm_x2v, "silu", "rr1_p2", (Bf16, Accurate, Plain), (Rvv, 2), (0.86, true), Some(bf16_silu_rvv_rr1_p2_asm_x2v::routine));
 
 routine!(f32_silu_gated_rvv_rr2_p6_asm_x2v, f32, true);
-row!(F32_SILU_GATED_RVV_RR2_P6_ASM_X2V: f32_silu_gated_rvv_rr2_p6_asm_x2v, "silu", "rr2_p6", (F32, Accurate, Gated), (Rvv, 2), (5.5, true), Some(f32_silu_gated_rvv_rr2_p6_asm_x2v::routine));
+row!(F32_SILU_GATED_RVV_RR2_P6_ASM_X2V: f32_silu_gated_rvv_rr2_p6_asm_x2v, "silu", "rr2_p6", (F32, Accurate, Gated), (Rvv, 2), (5.3, true), Some(f32_silu_gated_rvv_rr2_p6_asm_x2v::routine));
 
 routine!(f32_silu_gated_fast_rvv_rr1_p4_clamp_asm_x2v, f32, true);
-row!(F32_SILU_GATED_FAST_RVV_RR1_P4_CLAMP_ASM_X2V: f32_silu_gated_fast_rvv_rr1_p4_clamp_asm_x2v, "silu", "rr1_p4_clamp", (F32, Fast, Gated), (Rvv, 2), (3.5, true), Some(f32_silu_gated_fast_rvv_rr1_p4_clamp_asm_x2v::routine));
+row!(F32_SILU_GATED_FAST_RVV_RR1_P4_CLAMP_ASM_X2V: f32_silu_gated_fast_rvv_rr1_p4_clamp_asm_x2v, "silu", "rr1_p4_clamp", (F32, Fast, Gated), (Rvv, 2), (3.18, true), Some(f32_silu_gated_fast_rvv_rr1_p4_clamp_asm_x2v::routine));
 
 #[cfg(actkern_half)]
 routine!(f16_silu_gated_rvv_rr2_p6_asm_x2v, u16, true);
@@ -509,10 +509,10 @@ routine!(bf16_silu_gated_rvv_rr2_p6_asm_x2v, u16, true);
 row!(BF16_SILU_GATED_RVV_RR2_P6_ASM_X2V: bf16_silu_gated_rvv_rr2_p6_asm_x2v, "silu", "rr2_p6", (Bf16, Accurate, Gated), (Rvv, 2), (1.0, true), Some(bf16_silu_gated_rvv_rr2_p6_asm_x2v::routine));
 
 routine!(f32_silu_bias_rvv_rr2_p6_asm_x2v, f32, true);
-row!(F32_SILU_BIAS_RVV_RR2_P6_ASM_X2V: f32_silu_bias_rvv_rr2_p6_asm_x2v, "silu", "rr2_p6", (F32, Accurate, Bias), (Rvv, 2), (2.5, true), Some(f32_silu_bias_rvv_rr2_p6_asm_x2v::routine));
+row!(F32_SILU_BIAS_RVV_RR2_P6_ASM_X2V: f32_silu_bias_rvv_rr2_p6_asm_x2v, "silu", "rr2_p6", (F32, Accurate, Bias), (Rvv, 2), (2.4, true), Some(f32_silu_bias_rvv_rr2_p6_asm_x2v::routine));
 
 routine!(f32_silu_bias_fast_rvv_rr1_p4_clamp_asm_x2v, f32, true);
-row!(F32_SILU_BIAS_FAST_RVV_RR1_P4_CLAMP_ASM_X2V: f32_silu_bias_fast_rvv_rr1_p4_clamp_asm_x2v, "silu", "rr1_p4_clamp", (F32, Fast, Bias), (Rvv, 2), (1.5, true), Some(f32_silu_bias_fast_rvv_rr1_p4_clamp_asm_x2v::routine));
+row!(F32_SILU_BIAS_FAST_RVV_RR1_P4_CLAMP_ASM_X2V: f32_silu_bias_fast_rvv_rr1_p4_clamp_asm_x2v, "silu", "rr1_p4_clamp", (F32, Fast, Bias), (Rvv, 2), (1.34, true), Some(f32_silu_bias_fast_rvv_rr1_p4_clamp_asm_x2v::routine));
 
 #[cfg(actkern_half)]
 routine!(f16_silu_bias_rvv_rr2_p6_asm_x2v, u16, true);
@@ -530,12 +530,12 @@ row!(F32_SOFT_SHRINK_RVV_ASM_X2V: f32_soft_shrink_rvv_asm_x2v, "soft_shrink", ""
 #[cfg(actkern_half)]
 routine!(f16_soft_shrink_rvv_asm_x2v, u16, false);
 #[cfg(actkern_half)]
-row!(F16_SOFT_SHRINK_RVV_ASM_X2V: f16_soft_shrink_rvv_asm_x2v, "soft_shrink", "", (F16, Accurate, Plain), (Rvv, 2), (0.51, true), Some(f16_soft_shrink_rvv_asm_x2v::routine));
+row!(F16_SOFT_SHRINK_RVV_ASM_X2V: f16_soft_shrink_rvv_asm_x2v, "soft_shrink", "", (F16, Accurate, Plain), (Rvv, 2), (0.5, true), Some(f16_soft_shrink_rvv_asm_x2v::routine));
 
 #[cfg(actkern_half)]
 routine!(bf16_soft_shrink_rvv_asm_x2v, u16, false);
 #[cfg(actkern_half)]
-row!(BF16_SOFT_SHRINK_RVV_ASM_X2V: bf16_soft_shrink_rvv_asm_x2v, "soft_shrink", "", (Bf16, Accurate, Plain), (Rvv, 2), (0.51, true), Some(bf16_soft_shrink_rvv_asm_x2v::routine));
+row!(BF16_SOFT_SHRINK_RVV_ASM_X2V: bf16_soft_shrink_rvv_asm_x2v, "soft_shrink", "", (Bf16, Accurate, Plain), (Rvv, 2), (0.5, true), Some(bf16_soft_shrink_rvv_asm_x2v::routine));
 
 routine!(f32_softmax_finish_rvv_asm_x2v, f32, false);
 row!(F32_SOFTMAX_FINISH_RVV_ASM_X2V: f32_softmax_finish_rvv_asm_x2v, "softmax_finish", "", (F32, Accurate, Pass), (Rvv, 2), (0.5, true), Some(f32_softmax_finish_rvv_asm_x2v::routine));
@@ -596,17 +596,17 @@ routine!(f32_softmax_terms_rvv_rr1_p5_asm_x2v, f32, false, Sum, true);
 row!(F32_SOFTMAX_TERMS_RVV_RR1_P5_ASM_X2V: folding f32_softmax_terms_rvv_rr1_p5_asm_x2v, "softmax_terms", "rr1_p5", (F32, Accurate, Pass), (Rvv, 2), (7.0, true), Some(f32_softmax_terms_rvv_rr1_p5_asm_x2v::routine));
 
 routine!(f32_softplus_rvv_rr2_p6_log9_asm_x2v, f32, false);
-row!(F32_SOFTPLUS_RVV_RR2_P6_LOG9_ASM_X2V: f32_softplus_rvv_rr2_p6_log9_asm_x2v, "softplus", "rr2_p6_log9", (F32, Accurate, Plain), (Rvv, 2), (2.3, true), Some(f32_softplus_rvv_rr2_p6_log9_asm_x2v::routine));
+row!(F32_SOFTPLUS_RVV_RR2_P6_LOG9_ASM_X2V: f32_softplus_rvv_rr2_p6_log9_asm_x2v, "softplus", "rr2_p6_log9", (F32, Accurate, Plain), (Rvv, 2), (2.19, true), Some(f32_softplus_rvv_rr2_p6_log9_asm_x2v::routine));
 
 #[cfg(actkern_half)]
 routine!(f16_softplus_rvv_rr1_p3_log5_asm_x2v, u16, false);
 #[cfg(actkern_half)]
-row!(F16_SOFTPLUS_RVV_RR1_P3_LOG5_ASM_X2V: f16_softplus_rvv_rr1_p3_log5_asm_x2v, "softplus", "rr1_p3_log5", (F16, Accurate, Plain), (Rvv, 2), (0.79, true), Some(f16_softplus_rvv_rr1_p3_log5_asm_x2v::routine));
+row!(F16_SOFTPLUS_RVV_RR1_P3_LOG5_ASM_X2V: f16_softplus_rvv_rr1_p3_log5_asm_x2v, "softplus", "rr1_p3_log5", (F16, Accurate, Plain), (Rvv, 2), (0.78, true), Some(f16_softplus_rvv_rr1_p3_log5_asm_x2v::routine));
 
 #[cfg(actkern_half)]
 routine!(bf16_softplus_rvv_rr1_p3_log4_asm_x2v, u16, false);
 #[cfg(actkern_half)]
-row!(BF16_SOFTPLUS_RVV_RR1_P3_LOG4_ASM_X2V: bf16_softplus_rvv_rr1_p3_log4_asm_x2v, "softplus", "rr1_p3_log4", (Bf16, Accurate, Plain), (Rvv, 2), (0.6, true), Some(bf16_softplus_rvv_rr1_p3_log4_asm_x2v::routine));
+row!(BF16_SOFTPLUS_RVV_RR1_P3_LOG4_ASM_X2V: bf16_softplus_rvv_rr1_p3_log4_asm_x2v, "softplus", "rr1_p3_log4", (Bf16, Accurate, Plain), (Rvv, 2), (0.59, true), Some(bf16_softplus_rvv_rr1_p3_log4_asm_x2v::routine));
 
 routine!(f32_softsign_rvv_asm_x2v, f32, false);
 row!(F32_SOFTSIGN_RVV_ASM_X2V: f32_softsign_rvv_asm_x2v, "softsign", "", (F32, Accurate, Plain), (Rvv, 2), (1.5, true), Some(f32_softsign_rvv_asm_x2v::routine));
@@ -614,44 +614,44 @@ row!(F32_SOFTSIGN_RVV_ASM_X2V: f32_softsign_rvv_asm_x2v, "softsign", "", (F32, A
 #[cfg(actkern_half)]
 routine!(f16_softsign_rvv_asm_x2v, u16, false);
 #[cfg(actkern_half)]
-row!(F16_SOFTSIGN_RVV_ASM_X2V: f16_softsign_rvv_asm_x2v, "softsign", "", (F16, Accurate, Plain), (Rvv, 2), (0.51, true), Some(f16_softsign_rvv_asm_x2v::routine));
+row!(F16_SOFTSIGN_RVV_ASM_X2V: f16_softsign_rvv_asm_x2v, "softsign", "", (F16, Accurate, Plain), (Rvv, 2), (0.5, true), Some(f16_softsign_rvv_asm_x2v::routine));
 
 #[cfg(actkern_half)]
 routine!(bf16_softsign_rvv_asm_x2v, u16, false);
 #[cfg(actkern_half)]
-row!(BF16_SOFTSIGN_RVV_ASM_X2V: bf16_softsign_rvv_asm_x2v, "softsign", "", (Bf16, Accurate, Plain), (Rvv, 2), (0.51, true), Some(bf16_softsign_rvv_asm_x2v::routine));
+row!(BF16_SOFTSIGN_RVV_ASM_X2V: bf16_softsign_rvv_asm_x2v, "softsign", "", (Bf16, Accurate, Plain), (Rvv, 2), (0.5, true), Some(bf16_softsign_rvv_asm_x2v::routine));
 
 routine!(f32_swish_rvv_rr2_p6_asm_x2v, f32, false);
-row!(F32_SWISH_RVV_RR2_P6_ASM_X2V: f32_swish_rvv_rr2_p6_asm_x2v, "swish", "rr2_p6", (F32, Accurate, Plain), (Rvv, 2), (2.5, true), Some(f32_swish_rvv_rr2_p6_asm_x2v::routine));
+row!(F32_SWISH_RVV_RR2_P6_ASM_X2V: f32_swish_rvv_rr2_p6_asm_x2v, "swish", "rr2_p6", (F32, Accurate, Plain), (Rvv, 2), (2.4, true), Some(f32_swish_rvv_rr2_p6_asm_x2v::routine));
 
 #[cfg(actkern_half)]
 routine!(f16_swish_rvv_rr1_p3_asm_x2v, u16, false);
 #[cfg(actkern_half)]
-row!(F16_SWISH_RVV_RR1_P3_ASM_X2V: f16_swish_rvv_rr1_p3_asm_x2v, "swish", "rr1_p3", (F16, Accurate, Plain), (Rvv, 2), (0.7, true), Some(f16_swish_rvv_rr1_p3_asm_x2v::routine));
+row!(F16_SWISH_RVV_RR1_P3_ASM_X2V: f16_swish_rvv_rr1_p3_asm_x2v, "swish", "rr1_p3", (F16, Accurate, Plain), (Rvv, 2), (0.69, true), Some(f16_swish_rvv_rr1_p3_asm_x2v::routine));
 
 #[cfg(actkern_half)]
 routine!(bf16_swish_rvv_rr1_p2_asm_x2v, u16, false);
 #[cfg(actkern_half)]
-row!(BF16_SWISH_RVV_RR1_P2_ASM_X2V: bf16_swish_rvv_rr1_p2_asm_x2v, "swish", "rr1_p2", (Bf16, Accurate, Plain), (Rvv, 2), (0.87, true), Some(bf16_swish_rvv_rr1_p2_asm_x2v::routine));
+row!(BF16_SWISH_RVV_RR1_P2_ASM_X2V: bf16_swish_rvv_rr1_p2_asm_x2v, "swish", "rr1_p2", (Bf16, Accurate, Plain), (Rvv, 2), (0.86, true), Some(bf16_swish_rvv_rr1_p2_asm_x2v::routine));
 
 routine!(f32_tanh_rvv_rr1_p5_asm_x2v, f32, false);
-row!(F32_TANH_RVV_RR1_P5_ASM_X2V: f32_tanh_rvv_rr1_p5_asm_x2v, "tanh", "rr1_p5", (F32, Accurate, Plain), (Rvv, 2), (2.65, true), Some(f32_tanh_rvv_rr1_p5_asm_x2v::routine));
+row!(F32_TANH_RVV_RR1_P5_ASM_X2V: f32_tanh_rvv_rr1_p5_asm_x2v, "tanh", "rr1_p5", (F32, Accurate, Plain), (Rvv, 2), (2.59, true), Some(f32_tanh_rvv_rr1_p5_asm_x2v::routine));
 
 routine!(f32_tanh_fast_rvv_rat9x8_asm_x2v, f32, false);
-row!(F32_TANH_FAST_RVV_RAT9X8_ASM_X2V: f32_tanh_fast_rvv_rat9x8_asm_x2v, "tanh", "rat9x8", (F32, Fast, Plain), (Rvv, 2), (4.75, true), Some(f32_tanh_fast_rvv_rat9x8_asm_x2v::routine));
+row!(F32_TANH_FAST_RVV_RAT9X8_ASM_X2V: f32_tanh_fast_rvv_rat9x8_asm_x2v, "tanh", "rat9x8", (F32, Fast, Plain), (Rvv, 2), (4.72, true), Some(f32_tanh_fast_rvv_rat9x8_asm_x2v::routine));
 
 #[cfg(actkern_half)]
 routine!(f16_tanh_rvv_rat5x4_asm_x2v, u16, false);
 #[cfg(actkern_half)]
-row!(F16_TANH_RVV_RAT5X4_ASM_X2V: f16_tanh_rvv_rat5x4_asm_x2v, "tanh", "rat5x4", (F16, Accurate, Plain), (Rvv, 2), (0.57, true), Some(f16_tanh_rvv_rat5x4_asm_x2v::routine));
+row!(F16_TANH_RVV_RAT5X4_ASM_X2V: f16_tanh_rvv_rat5x4_asm_x2v, "tanh", "rat5x4", (F16, Accurate, Plain), (Rvv, 2), (0.56, true), Some(f16_tanh_rvv_rat5x4_asm_x2v::routine));
 
 #[cfg(actkern_half)]
 routine!(bf16_tanh_rvv_rat5x4_asm_x2v, u16, false);
 #[cfg(actkern_half)]
-row!(BF16_TANH_RVV_RAT5X4_ASM_X2V: bf16_tanh_rvv_rat5x4_asm_x2v, "tanh", "rat5x4", (Bf16, Accurate, Plain), (Rvv, 2), (0.52, true), Some(bf16_tanh_rvv_rat5x4_asm_x2v::routine));
+row!(BF16_TANH_RVV_RAT5X4_ASM_X2V: bf16_tanh_rvv_rat5x4_asm_x2v, "tanh", "rat5x4", (Bf16, Accurate, Plain), (Rvv, 2), (0.51, true), Some(bf16_tanh_rvv_rat5x4_asm_x2v::routine));
 
 routine!(f32_tanh_shrink_rvv_asm_x2v, f32, false);
-row!(F32_TANH_SHRINK_RVV_ASM_X2V: f32_tanh_shrink_rvv_asm_x2v, "tanh_shrink", "", (F32, Accurate, Plain), (Rvv, 2), (6.1, true), Some(f32_tanh_shrink_rvv_asm_x2v::routine));
+row!(F32_TANH_SHRINK_RVV_ASM_X2V: f32_tanh_shrink_rvv_asm_x2v, "tanh_shrink", "", (F32, Accurate, Plain), (Rvv, 2), (6.0, true), Some(f32_tanh_shrink_rvv_asm_x2v::routine));
 
 #[cfg(actkern_half)]
 routine!(f16_tanh_shrink_rvv_rat5x4_asm_x2v, u16, false);

@@ -81,7 +81,7 @@ macro_rules! bf16_elu_rat1x3 {
 unsafe fn f32_elu_scalar_rr2_p6_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_elu_rr2_p6[0 1](len, x, params) => y, f32_memory);
 }
-row!(F32_ELU_SCALAR_RR2_P6_X2: f32_elu_scalar_rr2_p6_x2, "elu", "rr2_p6", (F32, Accurate, Plain), (Scalar, 2), (1.05, true), None);
+row!(F32_ELU_SCALAR_RR2_P6_X2: f32_elu_scalar_rr2_p6_x2, "elu", "rr2_p6", (F32, Accurate, Plain), (Scalar, 2), (1.01, true), None);
 
 #[cfg(actkern_half)]
 unsafe fn f16_elu_scalar_rat3x3_x2(len: usize, x: In, y: Out, params: &Params, second: In) {

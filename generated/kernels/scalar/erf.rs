@@ -89,7 +89,7 @@ macro_rules! bf16_erf_p9 {
 unsafe fn f32_erf_scalar_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_erf[0 1](len, x, params) => y, f32_memory);
 }
-row!(F32_ERF_SCALAR_X2: f32_erf_scalar_x2, "erf", "", (F32, Accurate, Plain), (Scalar, 2), (2.6, true), None);
+row!(F32_ERF_SCALAR_X2: f32_erf_scalar_x2, "erf", "", (F32, Accurate, Plain), (Scalar, 2), (2.5, true), None);
 
 #[cfg(actkern_half)]
 unsafe fn f16_erf_scalar_p13_x2(len: usize, x: In, y: Out, params: &Params, second: In) {

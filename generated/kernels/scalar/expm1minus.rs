@@ -247,37 +247,37 @@ macro_rules! bf16_expm1minus_rat1x3 {
 unsafe fn f32_expm1minus_scalar_rr2_p6_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_expm1minus_rr2_p6[0 1](len, x, params) => y, f32_memory);
 }
-row!(F32_EXPM1MINUS_SCALAR_RR2_P6_X2: f32_expm1minus_scalar_rr2_p6_x2, "expm1minus", "rr2_p6", (F32, Accurate, Plain), (Scalar, 2), (1.05, true), None);
+row!(F32_EXPM1MINUS_SCALAR_RR2_P6_X2: f32_expm1minus_scalar_rr2_p6_x2, "expm1minus", "rr2_p6", (F32, Accurate, Plain), (Scalar, 2), (1.01, true), None);
 
 unsafe fn f32_expm1minus_scalar_rr2_p5_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_expm1minus_rr2_p5[0 1](len, x, params) => y, f32_memory);
 }
-row!(F32_EXPM1MINUS_SCALAR_RR2_P5_X2: f32_expm1minus_scalar_rr2_p5_x2, "expm1minus", "rr2_p5", (F32, Accurate, Plain), (Scalar, 2), (8.6, false), None);
+row!(F32_EXPM1MINUS_SCALAR_RR2_P5_X2: f32_expm1minus_scalar_rr2_p5_x2, "expm1minus", "rr2_p5", (F32, Accurate, Plain), (Scalar, 2), (8.28, false), None);
 
 unsafe fn f32_expm1minus_scalar_rr2_lut4_p4_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_expm1minus_rr2_lut4_p4[0 1](len, x, params) => y, f32_memory);
 }
-row!(F32_EXPM1MINUS_SCALAR_RR2_LUT4_P4_X2: f32_expm1minus_scalar_rr2_lut4_p4_x2, "expm1minus", "rr2_lut4_p4", (F32, Accurate, Plain), (Scalar, 2), (1.9, false), None);
+row!(F32_EXPM1MINUS_SCALAR_RR2_LUT4_P4_X2: f32_expm1minus_scalar_rr2_lut4_p4_x2, "expm1minus", "rr2_lut4_p4", (F32, Accurate, Plain), (Scalar, 2), (1.8, false), None);
 
 unsafe fn f32_expm1minus_scalar_rr2_lut8_p3_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_expm1minus_rr2_lut8_p3[0 1](len, x, params) => y, f32_memory);
 }
-row!(F32_EXPM1MINUS_SCALAR_RR2_LUT8_P3_X2: f32_expm1minus_scalar_rr2_lut8_p3_x2, "expm1minus", "rr2_lut8_p3", (F32, Accurate, Plain), (Scalar, 2), (13.9, false), None);
+row!(F32_EXPM1MINUS_SCALAR_RR2_LUT8_P3_X2: f32_expm1minus_scalar_rr2_lut8_p3_x2, "expm1minus", "rr2_lut8_p3", (F32, Accurate, Plain), (Scalar, 2), (13.34, false), None);
 
 unsafe fn f32_expm1minus_scalar_rr2_lut8_p4_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_expm1minus_rr2_lut8_p4[0 1](len, x, params) => y, f32_memory);
 }
-row!(F32_EXPM1MINUS_SCALAR_RR2_LUT8_P4_X2: f32_expm1minus_scalar_rr2_lut8_p4_x2, "expm1minus", "rr2_lut8_p4", (F32, Accurate, Plain), (Scalar, 2), (1.55, false), None);
+row!(F32_EXPM1MINUS_SCALAR_RR2_LUT8_P4_X2: f32_expm1minus_scalar_rr2_lut8_p4_x2, "expm1minus", "rr2_lut8_p4", (F32, Accurate, Plain), (Scalar, 2), (1.46, false), None);
 
 unsafe fn f32_expm1minus_scalar_rr2_lut16_p3_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_expm1minus_rr2_lut16_p3[0 1](len, x, params) => y, f32_memory);
 }
-row!(F32_EXPM1MINUS_SCALAR_RR2_LUT16_P3_X2: f32_expm1minus_scalar_rr2_lut16_p3_x2, "expm1minus", "rr2_lut16_p3", (F32, Accurate, Plain), (Scalar, 2), (2.2, false), None);
+row!(F32_EXPM1MINUS_SCALAR_RR2_LUT16_P3_X2: f32_expm1minus_scalar_rr2_lut16_p3_x2, "expm1minus", "rr2_lut16_p3", (F32, Accurate, Plain), (Scalar, 2), (2.11, false), None);
 
 unsafe fn f32_expm1minus_scalar_rr2_lut16_p4_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_expm1minus_rr2_lut16_p4[0 1](len, x, params) => y, f32_memory);
 }
-row!(F32_EXPM1MINUS_SCALAR_RR2_LUT16_P4_X2: f32_expm1minus_scalar_rr2_lut16_p4_x2, "expm1minus", "rr2_lut16_p4", (F32, Accurate, Plain), (Scalar, 2), (1.6, false), None);
+row!(F32_EXPM1MINUS_SCALAR_RR2_LUT16_P4_X2: f32_expm1minus_scalar_rr2_lut16_p4_x2, "expm1minus", "rr2_lut16_p4", (F32, Accurate, Plain), (Scalar, 2), (1.53, false), None);
 
 #[cfg(actkern_half)]
 unsafe fn f16_expm1minus_scalar_rat3x3_x2(len: usize, x: In, y: Out, params: &Params, second: In) {

@@ -32,7 +32,7 @@ row!(F32_HARD_SWISH_SCALAR_X2: f32_hard_swish_scalar_x2, "hard_swish", "", (F32,
 unsafe fn f32_hard_swish_fast_scalar_folded_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_hard_swish_fast_folded[0 1](len, x, params) => y, f32_memory);
 }
-row!(F32_HARD_SWISH_FAST_SCALAR_FOLDED_X2: f32_hard_swish_fast_scalar_folded_x2, "hard_swish", "folded", (F32, Fast, Plain), (Scalar, 2), (1.0, true), None);
+row!(F32_HARD_SWISH_FAST_SCALAR_FOLDED_X2: f32_hard_swish_fast_scalar_folded_x2, "hard_swish", "folded", (F32, Fast, Plain), (Scalar, 2), (0.0, true), None);
 
 #[cfg(actkern_half)]
 unsafe fn f16_hard_swish_scalar_folded_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
@@ -46,4 +46,4 @@ unsafe fn bf16_hard_swish_scalar_folded_x2(len: usize, x: In, y: Out, params: &P
     run!(f32_hard_swish_fast_folded[0 1](len, x, params) => y, bf16_ties_away_memory);
 }
 #[cfg(actkern_half)]
-row!(BF16_HARD_SWISH_SCALAR_FOLDED_X2: bf16_hard_swish_scalar_folded_x2, "hard_swish", "folded", (Bf16, Accurate, Plain), (Scalar, 2), (0.51, true), None);
+row!(BF16_HARD_SWISH_SCALAR_FOLDED_X2: bf16_hard_swish_scalar_folded_x2, "hard_swish", "folded", (Bf16, Accurate, Plain), (Scalar, 2), (0.5, true), None);

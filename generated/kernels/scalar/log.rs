@@ -191,7 +191,7 @@ macro_rules! bf16_log_p4 {
 unsafe fn f32_log_scalar_p9_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_log_p9[0 1](len, x, params) => y, f32_memory);
 }
-row!(F32_LOG_SCALAR_P9_X2: f32_log_scalar_p9_x2, "log", "p9", (F32, Accurate, Plain), (Scalar, 2), (1.3, true), None);
+row!(F32_LOG_SCALAR_P9_X2: f32_log_scalar_p9_x2, "log", "p9", (F32, Accurate, Plain), (Scalar, 2), (1.22, true), None);
 
 #[cfg(actkern_half)]
 unsafe fn f16_log_scalar_p5_x2(len: usize, x: In, y: Out, params: &Params, second: In) {

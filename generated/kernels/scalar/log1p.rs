@@ -134,7 +134,7 @@ macro_rules! bf16_log1p_p4 {
 unsafe fn f32_log1p_scalar_p9_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_log1p_p9[0 1](len, x, params) => y, f32_memory);
 }
-row!(F32_LOG1P_SCALAR_P9_X2: f32_log1p_scalar_p9_x2, "log1p", "p9", (F32, Accurate, Plain), (Scalar, 2), (1.9, true), None);
+row!(F32_LOG1P_SCALAR_P9_X2: f32_log1p_scalar_p9_x2, "log1p", "p9", (F32, Accurate, Plain), (Scalar, 2), (1.83, true), None);
 
 #[cfg(actkern_half)]
 unsafe fn f16_log1p_scalar_p5_x2(len: usize, x: In, y: Out, params: &Params, second: In) {

@@ -133,7 +133,7 @@ macro_rules! f16_mish_rr1_p3 {
 unsafe fn f32_mish_scalar_rr2_p5_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_mish_rr2_p5[0 1](len, x, params) => y, f32_memory);
 }
-row!(F32_MISH_SCALAR_RR2_P5_X2: f32_mish_scalar_rr2_p5_x2, "mish", "rr2_p5", (F32, Accurate, Plain), (Scalar, 2), (6.2, true), None);
+row!(F32_MISH_SCALAR_RR2_P5_X2: f32_mish_scalar_rr2_p5_x2, "mish", "rr2_p5", (F32, Accurate, Plain), (Scalar, 2), (5.92, true), None);
 
 #[cfg(actkern_half)]
 unsafe fn f16_mish_scalar_rr1_p3_x2(len: usize, x: In, y: Out, params: &Params, second: In) {

@@ -36,7 +36,7 @@ unsafe fn bf16_relu_squared_scalar_x2(len: usize, x: In, y: Out, params: &Params
     run!(f32_relu_squared[0 1](len, x, params) => y, bf16_memory);
 }
 #[cfg(actkern_half)]
-row!(BF16_RELU_SQUARED_SCALAR_X2: bf16_relu_squared_scalar_x2, "relu_squared", "", (Bf16, Accurate, Plain), (Scalar, 2), (0.51, true), None);
+row!(BF16_RELU_SQUARED_SCALAR_X2: bf16_relu_squared_scalar_x2, "relu_squared", "", (Bf16, Accurate, Plain), (Scalar, 2), (0.5, true), None);
 
 unsafe fn f32_relu_squared_gated_scalar_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_relu_squared_gated[0 1](len, x, second, params) => y, f32_memory);

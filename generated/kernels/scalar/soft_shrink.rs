@@ -23,11 +23,11 @@ unsafe fn f16_soft_shrink_scalar_x2(len: usize, x: In, y: Out, params: &Params, 
     run!(f32_soft_shrink[0 1](len, x, params) => y, f16_memory);
 }
 #[cfg(actkern_half)]
-row!(F16_SOFT_SHRINK_SCALAR_X2: f16_soft_shrink_scalar_x2, "soft_shrink", "", (F16, Accurate, Plain), (Scalar, 2), (0.51, true), None);
+row!(F16_SOFT_SHRINK_SCALAR_X2: f16_soft_shrink_scalar_x2, "soft_shrink", "", (F16, Accurate, Plain), (Scalar, 2), (0.5, true), None);
 
 #[cfg(actkern_half)]
 unsafe fn bf16_soft_shrink_scalar_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_soft_shrink[0 1](len, x, params) => y, bf16_memory);
 }
 #[cfg(actkern_half)]
-row!(BF16_SOFT_SHRINK_SCALAR_X2: bf16_soft_shrink_scalar_x2, "soft_shrink", "", (Bf16, Accurate, Plain), (Scalar, 2), (0.51, true), None);
+row!(BF16_SOFT_SHRINK_SCALAR_X2: bf16_soft_shrink_scalar_x2, "soft_shrink", "", (Bf16, Accurate, Plain), (Scalar, 2), (0.5, true), None);

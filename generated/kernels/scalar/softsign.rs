@@ -23,11 +23,11 @@ unsafe fn f16_softsign_scalar_x2(len: usize, x: In, y: Out, params: &Params, sec
     run!(f32_softsign[0 1](len, x, params) => y, f16_memory);
 }
 #[cfg(actkern_half)]
-row!(F16_SOFTSIGN_SCALAR_X2: f16_softsign_scalar_x2, "softsign", "", (F16, Accurate, Plain), (Scalar, 2), (0.51, true), None);
+row!(F16_SOFTSIGN_SCALAR_X2: f16_softsign_scalar_x2, "softsign", "", (F16, Accurate, Plain), (Scalar, 2), (0.5, true), None);
 
 #[cfg(actkern_half)]
 unsafe fn bf16_softsign_scalar_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_softsign[0 1](len, x, params) => y, bf16_ties_away_memory);
 }
 #[cfg(actkern_half)]
-row!(BF16_SOFTSIGN_SCALAR_X2: bf16_softsign_scalar_x2, "softsign", "", (Bf16, Accurate, Plain), (Scalar, 2), (0.51, true), None);
+row!(BF16_SOFTSIGN_SCALAR_X2: bf16_softsign_scalar_x2, "softsign", "", (Bf16, Accurate, Plain), (Scalar, 2), (0.5, true), None);

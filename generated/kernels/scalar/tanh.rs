@@ -64,11 +64,11 @@ unsafe fn f16_tanh_scalar_rat5x4_x2(len: usize, x: In, y: Out, params: &Params, 
     run!(f16_tanh_rat5x4[0 1](len, x, params) => y, f16_memory);
 }
 #[cfg(actkern_half)]
-row!(F16_TANH_SCALAR_RAT5X4_X2: f16_tanh_scalar_rat5x4_x2, "tanh", "rat5x4", (F16, Accurate, Plain), (Scalar, 2), (0.57, true), None);
+row!(F16_TANH_SCALAR_RAT5X4_X2: f16_tanh_scalar_rat5x4_x2, "tanh", "rat5x4", (F16, Accurate, Plain), (Scalar, 2), (0.56, true), None);
 
 #[cfg(actkern_half)]
 unsafe fn bf16_tanh_scalar_rat5x4_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f16_tanh_rat5x4[0 1](len, x, params) => y, bf16_ties_away_memory);
 }
 #[cfg(actkern_half)]
-row!(BF16_TANH_SCALAR_RAT5X4_X2: bf16_tanh_scalar_rat5x4_x2, "tanh", "rat5x4", (Bf16, Accurate, Plain), (Scalar, 2), (0.52, true), None);
+row!(BF16_TANH_SCALAR_RAT5X4_X2: bf16_tanh_scalar_rat5x4_x2, "tanh", "rat5x4", (Bf16, Accurate, Plain), (Scalar, 2), (0.51, true), None);

@@ -49,7 +49,7 @@ macro_rules! f16_tanh_shrink_rat5x4 {
 unsafe fn f32_tanh_shrink_scalar_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_tanh_shrink[0 1](len, x, params) => y, f32_memory);
 }
-row!(F32_TANH_SHRINK_SCALAR_X2: f32_tanh_shrink_scalar_x2, "tanh_shrink", "", (F32, Accurate, Plain), (Scalar, 2), (7.0, true), None);
+row!(F32_TANH_SHRINK_SCALAR_X2: f32_tanh_shrink_scalar_x2, "tanh_shrink", "", (F32, Accurate, Plain), (Scalar, 2), (6.92, true), None);
 
 #[cfg(actkern_half)]
 unsafe fn f16_tanh_shrink_scalar_rat5x4_x2(len: usize, x: In, y: Out, params: &Params, second: In) {

@@ -73,4 +73,4 @@ macro_rules! f32_expm1minus_rr2_p6 {
 unsafe fn f32_expm1minus_sse_rr2_p6_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_expm1minus_rr2_p6[0 1](len, x, params) => y, f32_memory);
 }
-row!(F32_EXPM1MINUS_SSE_RR2_P6_X8: f32_expm1minus_sse_rr2_p6_x8, "expm1minus", "rr2_p6", (F32, Accurate, Plain), (Sse, 8), (1.05, true), None);
+row!(F32_EXPM1MINUS_SSE_RR2_P6_X8: f32_expm1minus_sse_rr2_p6_x8, "expm1minus", "rr2_p6", (F32, Accurate, Plain), (Sse, 8), (1.01, true), None);

@@ -34,4 +34,4 @@ row!(F32_HARD_SWISH_SSE_X8: f32_hard_swish_sse_x8, "hard_swish", "", (F32, Accur
 unsafe fn f32_hard_swish_fast_sse_folded_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_hard_swish_fast_folded[0 1](len, x, params) => y, f32_memory);
 }
-row!(F32_HARD_SWISH_FAST_SSE_FOLDED_X8: f32_hard_swish_fast_sse_folded_x8, "hard_swish", "folded", (F32, Fast, Plain), (Sse, 8), (1.0, true), None);
+row!(F32_HARD_SWISH_FAST_SSE_FOLDED_X8: f32_hard_swish_fast_sse_folded_x8, "hard_swish", "folded", (F32, Fast, Plain), (Sse, 8), (0.0, true), None);

@@ -92,7 +92,7 @@ macro_rules! bf16_erf_p9 {
 unsafe fn f32_erf_sse2_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_erf[0 1](len, x, params) => y, f32_memory);
 }
-row!(F32_ERF_SSE2_X8: f32_erf_sse2_x8, "erf", "", (F32, Accurate, Plain), (Sse2, 8), (2.6, true), None);
+row!(F32_ERF_SSE2_X8: f32_erf_sse2_x8, "erf", "", (F32, Accurate, Plain), (Sse2, 8), (2.5, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2")]

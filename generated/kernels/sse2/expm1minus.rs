@@ -161,37 +161,37 @@ macro_rules! bf16_expm1minus_rat1x3 {
 unsafe fn f32_expm1minus_sse2_rr2_p6_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_expm1minus_rr2_p6[0 1](len, x, params) => y, f32_memory);
 }
-row!(F32_EXPM1MINUS_SSE2_RR2_P6_X8: f32_expm1minus_sse2_rr2_p6_x8, "expm1minus", "rr2_p6", (F32, Accurate, Plain), (Sse2, 8), (1.05, true), None);
+row!(F32_EXPM1MINUS_SSE2_RR2_P6_X8: f32_expm1minus_sse2_rr2_p6_x8, "expm1minus", "rr2_p6", (F32, Accurate, Plain), (Sse2, 8), (1.01, true), None);
 
 #[target_feature(enable = "sse,sse2")]
 unsafe fn f32_expm1minus_sse2_rr2_lut16_p3_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_expm1minus_rr2_lut16_p3[0 1](len, x, params) => y, f32_memory);
 }
-row!(F32_EXPM1MINUS_SSE2_RR2_LUT16_P3_X8: f32_expm1minus_sse2_rr2_lut16_p3_x8, "expm1minus", "rr2_lut16_p3", (F32, Accurate, Plain), (Sse2, 8), (2.2, false), None);
+row!(F32_EXPM1MINUS_SSE2_RR2_LUT16_P3_X8: f32_expm1minus_sse2_rr2_lut16_p3_x8, "expm1minus", "rr2_lut16_p3", (F32, Accurate, Plain), (Sse2, 8), (2.11, false), None);
 
 #[target_feature(enable = "sse,sse2")]
 unsafe fn f32_expm1minus_sse2_rr2_p6_max_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_expm1minus_rr2_p6[0 1](len, x, params) => y, f32_memory);
 }
-row!(F32_EXPM1MINUS_SSE2_RR2_P6_MAX_X8: f32_expm1minus_sse2_rr2_p6_max_x8, "expm1minus", "rr2_p6_max", (F32, Accurate, Plain), (Sse2, 8), (1.05, false), None);
+row!(F32_EXPM1MINUS_SSE2_RR2_P6_MAX_X8: f32_expm1minus_sse2_rr2_p6_max_x8, "expm1minus", "rr2_p6_max", (F32, Accurate, Plain), (Sse2, 8), (1.01, false), None);
 
 #[target_feature(enable = "sse,sse2")]
 unsafe fn f32_expm1minus_sse2_rr2_p6_andnot_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_expm1minus_rr2_p6_andnot[0 1](len, x, params) => y, f32_memory);
 }
-row!(F32_EXPM1MINUS_SSE2_RR2_P6_ANDNOT_X8: f32_expm1minus_sse2_rr2_p6_andnot_x8, "expm1minus", "rr2_p6_andnot", (F32, Accurate, Plain), (Sse2, 8), (1.05, false), None);
+row!(F32_EXPM1MINUS_SSE2_RR2_P6_ANDNOT_X8: f32_expm1minus_sse2_rr2_p6_andnot_x8, "expm1minus", "rr2_p6_andnot", (F32, Accurate, Plain), (Sse2, 8), (1.01, false), None);
 
 #[target_feature(enable = "sse,sse2")]
 unsafe fn f32_expm1minus_sse2_rr2_lut16_p3_max_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_expm1minus_rr2_lut16_p3[0 1](len, x, params) => y, f32_memory);
 }
-row!(F32_EXPM1MINUS_SSE2_RR2_LUT16_P3_MAX_X8: f32_expm1minus_sse2_rr2_lut16_p3_max_x8, "expm1minus", "rr2_lut16_p3_max", (F32, Accurate, Plain), (Sse2, 8), (2.2, false), None);
+row!(F32_EXPM1MINUS_SSE2_RR2_LUT16_P3_MAX_X8: f32_expm1minus_sse2_rr2_lut16_p3_max_x8, "expm1minus", "rr2_lut16_p3_max", (F32, Accurate, Plain), (Sse2, 8), (2.11, false), None);
 
 #[target_feature(enable = "sse,sse2")]
 unsafe fn f32_expm1minus_sse2_rr2_lut16_p3_andnot_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_expm1minus_rr2_lut16_p3_andnot[0 1](len, x, params) => y, f32_memory);
 }
-row!(F32_EXPM1MINUS_SSE2_RR2_LUT16_P3_ANDNOT_X8: f32_expm1minus_sse2_rr2_lut16_p3_andnot_x8, "expm1minus", "rr2_lut16_p3_andnot", (F32, Accurate, Plain), (Sse2, 8), (2.2, false), None);
+row!(F32_EXPM1MINUS_SSE2_RR2_LUT16_P3_ANDNOT_X8: f32_expm1minus_sse2_rr2_lut16_p3_andnot_x8, "expm1minus", "rr2_lut16_p3_andnot", (F32, Accurate, Plain), (Sse2, 8), (2.11, false), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2")]

@@ -302,13 +302,13 @@ macro_rules! f32_gelu_tanh_bias_fast_p6_pow16 {
 unsafe fn f32_gelu_tanh_sse2_rr2_rat2x2_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_gelu_tanh_rr2_rat2x2[0 1](len, x, params) => y, f32_memory);
 }
-row!(F32_GELU_TANH_SSE2_RR2_RAT2X2_X8: f32_gelu_tanh_sse2_rr2_rat2x2_x8, "gelu_tanh", "rr2_rat2x2", (F32, Accurate, Plain), (Sse2, 8), (11.2, true), None);
+row!(F32_GELU_TANH_SSE2_RR2_RAT2X2_X8: f32_gelu_tanh_sse2_rr2_rat2x2_x8, "gelu_tanh", "rr2_rat2x2", (F32, Accurate, Plain), (Sse2, 8), (11.07, true), None);
 
 #[target_feature(enable = "sse,sse2")]
 unsafe fn f32_gelu_tanh_fast_sse2_p6_pow16_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_gelu_tanh_fast_p6_pow16[0 1](len, x, params) => y, f32_memory);
 }
-row!(F32_GELU_TANH_FAST_SSE2_P6_POW16_X8: f32_gelu_tanh_fast_sse2_p6_pow16_x8, "gelu_tanh", "p6_pow16", (F32, Fast, Plain), (Sse2, 8), (1.0, true), None);
+row!(F32_GELU_TANH_FAST_SSE2_P6_POW16_X8: f32_gelu_tanh_fast_sse2_p6_pow16_x8, "gelu_tanh", "p6_pow16", (F32, Fast, Plain), (Sse2, 8), (0.0, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2")]
@@ -324,19 +324,19 @@ unsafe fn bf16_gelu_tanh_sse2_rr1_rat2x2_x8(len: usize, x: In, y: Out, params: &
     run!(bf16_gelu_tanh_rr1_rat2x2[0 1](len, x, params) => y, bf16_ties_away_memory);
 }
 #[cfg(actkern_half)]
-row!(BF16_GELU_TANH_SSE2_RR1_RAT2X2_X8: bf16_gelu_tanh_sse2_rr1_rat2x2_x8, "gelu_tanh", "rr1_rat2x2", (Bf16, Accurate, Plain), (Sse2, 8), (0.54, true), None);
+row!(BF16_GELU_TANH_SSE2_RR1_RAT2X2_X8: bf16_gelu_tanh_sse2_rr1_rat2x2_x8, "gelu_tanh", "rr1_rat2x2", (Bf16, Accurate, Plain), (Sse2, 8), (0.53, true), None);
 
 #[target_feature(enable = "sse,sse2")]
 unsafe fn f32_gelu_tanh_gated_sse2_rr2_rat2x2_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_gelu_tanh_gated_rr2_rat2x2[0 1](len, x, second, params) => y, f32_memory);
 }
-row!(F32_GELU_TANH_GATED_SSE2_RR2_RAT2X2_X8: f32_gelu_tanh_gated_sse2_rr2_rat2x2_x8, "gelu_tanh", "rr2_rat2x2", (F32, Accurate, Gated), (Sse2, 8), (22.9, true), None);
+row!(F32_GELU_TANH_GATED_SSE2_RR2_RAT2X2_X8: f32_gelu_tanh_gated_sse2_rr2_rat2x2_x8, "gelu_tanh", "rr2_rat2x2", (F32, Accurate, Gated), (Sse2, 8), (22.64, true), None);
 
 #[target_feature(enable = "sse,sse2")]
 unsafe fn f32_gelu_tanh_gated_fast_sse2_p6_pow16_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_gelu_tanh_gated_fast_p6_pow16[0 1](len, x, second, params) => y, f32_memory);
 }
-row!(F32_GELU_TANH_GATED_FAST_SSE2_P6_POW16_X8: f32_gelu_tanh_gated_fast_sse2_p6_pow16_x8, "gelu_tanh", "p6_pow16", (F32, Fast, Gated), (Sse2, 8), (2.5, true), None);
+row!(F32_GELU_TANH_GATED_FAST_SSE2_P6_POW16_X8: f32_gelu_tanh_gated_fast_sse2_p6_pow16_x8, "gelu_tanh", "p6_pow16", (F32, Fast, Gated), (Sse2, 8), (0.5, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2")]
@@ -358,13 +358,13 @@ row!(BF16_GELU_TANH_GATED_SSE2_RR2_RAT2X2_X8: bf16_gelu_tanh_gated_sse2_rr2_rat2
 unsafe fn f32_gelu_tanh_bias_sse2_rr2_rat2x2_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_gelu_tanh_bias_rr2_rat2x2[0 1](len, x, second, params) => y, f32_memory);
 }
-row!(F32_GELU_TANH_BIAS_SSE2_RR2_RAT2X2_X8: f32_gelu_tanh_bias_sse2_rr2_rat2x2_x8, "gelu_tanh", "rr2_rat2x2", (F32, Accurate, Bias), (Sse2, 8), (11.2, true), None);
+row!(F32_GELU_TANH_BIAS_SSE2_RR2_RAT2X2_X8: f32_gelu_tanh_bias_sse2_rr2_rat2x2_x8, "gelu_tanh", "rr2_rat2x2", (F32, Accurate, Bias), (Sse2, 8), (11.07, true), None);
 
 #[target_feature(enable = "sse,sse2")]
 unsafe fn f32_gelu_tanh_bias_fast_sse2_p6_pow16_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_gelu_tanh_bias_fast_p6_pow16[0 1](len, x, second, params) => y, f32_memory);
 }
-row!(F32_GELU_TANH_BIAS_FAST_SSE2_P6_POW16_X8: f32_gelu_tanh_bias_fast_sse2_p6_pow16_x8, "gelu_tanh", "p6_pow16", (F32, Fast, Bias), (Sse2, 8), (1.0, true), None);
+row!(F32_GELU_TANH_BIAS_FAST_SSE2_P6_POW16_X8: f32_gelu_tanh_bias_fast_sse2_p6_pow16_x8, "gelu_tanh", "p6_pow16", (F32, Fast, Bias), (Sse2, 8), (0.0, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2")]

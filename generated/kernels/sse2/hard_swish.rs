@@ -27,4 +27,4 @@ unsafe fn bf16_hard_swish_sse2_folded_x8(len: usize, x: In, y: Out, params: &Par
     run!(f16_hard_swish_folded[0 1](len, x, params) => y, bf16_ties_away_memory);
 }
 #[cfg(actkern_half)]
-row!(BF16_HARD_SWISH_SSE2_FOLDED_X8: bf16_hard_swish_sse2_folded_x8, "hard_swish", "folded", (Bf16, Accurate, Plain), (Sse2, 8), (0.51, true), None);
+row!(BF16_HARD_SWISH_SSE2_FOLDED_X8: bf16_hard_swish_sse2_folded_x8, "hard_swish", "folded", (Bf16, Accurate, Plain), (Sse2, 8), (0.5, true), None);

@@ -153,7 +153,7 @@ macro_rules! bf16_log1p_p4 {
 unsafe fn f32_log1p_sse2_p9_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_log1p_p9[0 1](len, x, params) => y, f32_memory);
 }
-row!(F32_LOG1P_SSE2_P9_X8: f32_log1p_sse2_p9_x8, "log1p", "p9", (F32, Accurate, Plain), (Sse2, 8), (1.9, true), None);
+row!(F32_LOG1P_SSE2_P9_X8: f32_log1p_sse2_p9_x8, "log1p", "p9", (F32, Accurate, Plain), (Sse2, 8), (1.83, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2")]

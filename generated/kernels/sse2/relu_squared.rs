@@ -39,7 +39,7 @@ unsafe fn bf16_relu_squared_sse2_x8(len: usize, x: In, y: Out, params: &Params, 
     run!(f32_relu_squared[0 1](len, x, params) => y, bf16_memory);
 }
 #[cfg(actkern_half)]
-row!(BF16_RELU_SQUARED_SSE2_X8: bf16_relu_squared_sse2_x8, "relu_squared", "", (Bf16, Accurate, Plain), (Sse2, 8), (0.51, true), None);
+row!(BF16_RELU_SQUARED_SSE2_X8: bf16_relu_squared_sse2_x8, "relu_squared", "", (Bf16, Accurate, Plain), (Sse2, 8), (0.5, true), None);
 
 #[target_feature(enable = "sse,sse2")]
 unsafe fn f32_relu_squared_gated_sse2_x8(len: usize, x: In, y: Out, params: &Params, second: In) {

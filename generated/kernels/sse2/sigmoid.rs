@@ -105,13 +105,13 @@ macro_rules! f32_sigmoid_gated_rr2_p5 {
 unsafe fn f32_sigmoid_sse2_rr2_p5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_sigmoid_rr2_p5[0 1](len, x, params) => y, f32_memory);
 }
-row!(F32_SIGMOID_SSE2_RR2_P5_X8: f32_sigmoid_sse2_rr2_p5_x8, "sigmoid", "rr2_p5", (F32, Accurate, Plain), (Sse2, 8), (3.7, true), None);
+row!(F32_SIGMOID_SSE2_RR2_P5_X8: f32_sigmoid_sse2_rr2_p5_x8, "sigmoid", "rr2_p5", (F32, Accurate, Plain), (Sse2, 8), (3.55, true), None);
 
 #[target_feature(enable = "sse,sse2")]
 unsafe fn f32_sigmoid_fast_sse2_rr2_p5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_sigmoid_rr2_p5[0 1](len, x, params) => y, f32_memory);
 }
-row!(F32_SIGMOID_FAST_SSE2_RR2_P5_X8: f32_sigmoid_fast_sse2_rr2_p5_x8, "sigmoid", "rr2_p5", (F32, Fast, Plain), (Sse2, 8), (3.7, true), None);
+row!(F32_SIGMOID_FAST_SSE2_RR2_P5_X8: f32_sigmoid_fast_sse2_rr2_p5_x8, "sigmoid", "rr2_p5", (F32, Fast, Plain), (Sse2, 8), (3.55, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2")]
@@ -127,19 +127,19 @@ unsafe fn bf16_sigmoid_sse2_rr1_p2_x8(len: usize, x: In, y: Out, params: &Params
     run!(bf16_sigmoid_rr1_p2[0 1](len, x, params) => y, bf16_ties_away_memory);
 }
 #[cfg(actkern_half)]
-row!(BF16_SIGMOID_SSE2_RR1_P2_X8: bf16_sigmoid_sse2_rr1_p2_x8, "sigmoid", "rr1_p2", (Bf16, Accurate, Plain), (Sse2, 8), (0.82, true), None);
+row!(BF16_SIGMOID_SSE2_RR1_P2_X8: bf16_sigmoid_sse2_rr1_p2_x8, "sigmoid", "rr1_p2", (Bf16, Accurate, Plain), (Sse2, 8), (0.81, true), None);
 
 #[target_feature(enable = "sse,sse2")]
 unsafe fn f32_sigmoid_gated_sse2_rr2_p5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_sigmoid_gated_rr2_p5[0 1](len, x, second, params) => y, f32_memory);
 }
-row!(F32_SIGMOID_GATED_SSE2_RR2_P5_X8: f32_sigmoid_gated_sse2_rr2_p5_x8, "sigmoid", "rr2_p5", (F32, Accurate, Gated), (Sse2, 8), (7.9, true), None);
+row!(F32_SIGMOID_GATED_SSE2_RR2_P5_X8: f32_sigmoid_gated_sse2_rr2_p5_x8, "sigmoid", "rr2_p5", (F32, Accurate, Gated), (Sse2, 8), (7.6, true), None);
 
 #[target_feature(enable = "sse,sse2")]
 unsafe fn f32_sigmoid_gated_fast_sse2_rr2_p5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_sigmoid_gated_rr2_p5[0 1](len, x, second, params) => y, f32_memory);
 }
-row!(F32_SIGMOID_GATED_FAST_SSE2_RR2_P5_X8: f32_sigmoid_gated_fast_sse2_rr2_p5_x8, "sigmoid", "rr2_p5", (F32, Fast, Gated), (Sse2, 8), (7.9, true), None);
+row!(F32_SIGMOID_GATED_FAST_SSE2_RR2_P5_X8: f32_sigmoid_gated_fast_sse2_rr2_p5_x8, "sigmoid", "rr2_p5", (F32, Fast, Gated), (Sse2, 8), (7.6, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2")]

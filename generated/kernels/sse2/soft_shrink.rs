@@ -25,7 +25,7 @@ unsafe fn f16_soft_shrink_sse2_x8(len: usize, x: In, y: Out, params: &Params, se
     run!(f32_soft_shrink[0 1](len, x, params) => y, f16_memory);
 }
 #[cfg(actkern_half)]
-row!(F16_SOFT_SHRINK_SSE2_X8: f16_soft_shrink_sse2_x8, "soft_shrink", "", (F16, Accurate, Plain), (Sse2, 8), (0.51, true), None);
+row!(F16_SOFT_SHRINK_SSE2_X8: f16_soft_shrink_sse2_x8, "soft_shrink", "", (F16, Accurate, Plain), (Sse2, 8), (0.5, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2")]
@@ -33,4 +33,4 @@ unsafe fn bf16_soft_shrink_sse2_x8(len: usize, x: In, y: Out, params: &Params, s
     run!(f32_soft_shrink[0 1](len, x, params) => y, bf16_memory);
 }
 #[cfg(actkern_half)]
-row!(BF16_SOFT_SHRINK_SSE2_X8: bf16_soft_shrink_sse2_x8, "soft_shrink", "", (Bf16, Accurate, Plain), (Sse2, 8), (0.51, true), None);
+row!(BF16_SOFT_SHRINK_SSE2_X8: bf16_soft_shrink_sse2_x8, "soft_shrink", "", (Bf16, Accurate, Plain), (Sse2, 8), (0.5, true), None);

@@ -50,7 +50,7 @@ macro_rules! f16_tanh_shrink_rat5x4 {
 unsafe fn f32_tanh_shrink_sse2_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_tanh_shrink[0 1](len, x, params) => y, f32_memory);
 }
-row!(F32_TANH_SHRINK_SSE2_X8: f32_tanh_shrink_sse2_x8, "tanh_shrink", "", (F32, Accurate, Plain), (Sse2, 8), (7.0, true), None);
+row!(F32_TANH_SHRINK_SSE2_X8: f32_tanh_shrink_sse2_x8, "tanh_shrink", "", (F32, Accurate, Plain), (Sse2, 8), (6.92, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "sse,sse2")]

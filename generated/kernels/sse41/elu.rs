@@ -38,4 +38,4 @@ macro_rules! f32_elu_rr2_p6 {
 unsafe fn f32_elu_sse41_rr2_p6_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_elu_rr2_p6[0 1](len, x, params) => y, f32_memory);
 }
-row!(F32_ELU_SSE41_RR2_P6_X8: f32_elu_sse41_rr2_p6_x8, "elu", "rr2_p6", (F32, Accurate, Plain), (Sse41, 8), (1.05, true), None);
+row!(F32_ELU_SSE41_RR2_P6_X8: f32_elu_sse41_rr2_p6_x8, "elu", "rr2_p6", (F32, Accurate, Plain), (Sse41, 8), (1.01, true), None);

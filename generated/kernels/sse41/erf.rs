@@ -49,4 +49,4 @@ macro_rules! f32_erf {
 unsafe fn f32_erf_sse41_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_erf[0 1](len, x, params) => y, f32_memory);
 }
-row!(F32_ERF_SSE41_X8: f32_erf_sse41_x8, "erf", "", (F32, Accurate, Plain), (Sse41, 8), (2.6, true), None);
+row!(F32_ERF_SSE41_X8: f32_erf_sse41_x8, "erf", "", (F32, Accurate, Plain), (Sse41, 8), (2.5, true), None);

@@ -118,4 +118,4 @@ macro_rules! f32_softplus_rr2_p6_log9 {
 unsafe fn f32_softplus_sse41_rr2_p6_log9_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_softplus_rr2_p6_log9[0 1](len, x, params) => y, f32_memory);
 }
-row!(F32_SOFTPLUS_SSE41_RR2_P6_LOG9_X8: f32_softplus_sse41_rr2_p6_log9_x8, "softplus", "rr2_p6_log9", (F32, Accurate, Plain), (Sse41, 8), (2.7, true), None);
+row!(F32_SOFTPLUS_SSE41_RR2_P6_LOG9_X8: f32_softplus_sse41_rr2_p6_log9_x8, "softplus", "rr2_p6_log9", (F32, Accurate, Plain), (Sse41, 8), (2.56, true), None);

@@ -16,4 +16,4 @@ macro_rules! f32_hard_swish_fast_folded {
 unsafe fn f32_hard_swish_fast_wasmrelaxedsimd_folded_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_hard_swish_fast_folded[0 1](len, x, params) => y, f32_memory);
 }
-row!(F32_HARD_SWISH_FAST_WASMRELAXEDSIMD_FOLDED_X8: f32_hard_swish_fast_wasmrelaxedsimd_folded_x8, "hard_swish", "folded", (F32, Fast, Plain), (Wasmrelaxedsimd, 8), (1.0, true), None);
+row!(F32_HARD_SWISH_FAST_WASMRELAXEDSIMD_FOLDED_X8: f32_hard_swish_fast_wasmrelaxedsimd_folded_x8, "hard_swish", "folded", (F32, Fast, Plain), (Wasmrelaxedsimd, 8), (0.0, true), None);

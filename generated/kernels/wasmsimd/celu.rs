@@ -221,7 +221,7 @@ macro_rules! bf16_celu_rr1_p3 {
 unsafe fn f32_celu_wasmsimd_rr2_p6_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_celu_rr2_p6[0 1](len, x, params) => y, f32_memory);
 }
-row!(F32_CELU_WASMSIMD_RR2_P6_X8: f32_celu_wasmsimd_rr2_p6_x8, "celu", "rr2_p6", (F32, Accurate, Plain), (Wasmsimd, 8), (1.05, true), None);
+row!(F32_CELU_WASMSIMD_RR2_P6_X8: f32_celu_wasmsimd_rr2_p6_x8, "celu", "rr2_p6", (F32, Accurate, Plain), (Wasmsimd, 8), (1.01, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "simd128")]
@@ -229,7 +229,7 @@ unsafe fn f16_celu_wasmsimd_rr1_p4_x8(len: usize, x: In, y: Out, params: &Params
     run!(f16_celu_rr1_p4[0 1](len, x, params) => y, f16_memory);
 }
 #[cfg(actkern_half)]
-row!(F16_CELU_WASMSIMD_RR1_P4_X8: f16_celu_wasmsimd_rr1_p4_x8, "celu", "rr1_p4", (F16, Accurate, Plain), (Wasmsimd, 8), (0.55, true), None);
+row!(F16_CELU_WASMSIMD_RR1_P4_X8: f16_celu_wasmsimd_rr1_p4_x8, "celu", "rr1_p4", (F16, Accurate, Plain), (Wasmsimd, 8), (0.54, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "simd128")]
@@ -237,4 +237,4 @@ unsafe fn bf16_celu_wasmsimd_rr1_p3_x8(len: usize, x: In, y: Out, params: &Param
     run!(bf16_celu_rr1_p3[0 1](len, x, params) => y, bf16_ties_away_memory);
 }
 #[cfg(actkern_half)]
-row!(BF16_CELU_WASMSIMD_RR1_P3_X8: bf16_celu_wasmsimd_rr1_p3_x8, "celu", "rr1_p3", (Bf16, Accurate, Plain), (Wasmsimd, 8), (0.6, true), None);
+row!(BF16_CELU_WASMSIMD_RR1_P3_X8: bf16_celu_wasmsimd_rr1_p3_x8, "celu", "rr1_p3", (Bf16, Accurate, Plain), (Wasmsimd, 8), (0.59, true), None);

@@ -333,13 +333,13 @@ macro_rules! f32_gelu_bias_fast_p6_pow16 {
 unsafe fn f32_gelu_wasmsimd_split_p5_rat4x5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_gelu_split_p5_rat4x5[0 1](len, x, params) => y, f32_memory);
 }
-row!(F32_GELU_WASMSIMD_SPLIT_P5_RAT4X5_X8: f32_gelu_wasmsimd_split_p5_rat4x5_x8, "gelu", "split_p5_rat4x5", (F32, Accurate, Plain), (Wasmsimd, 8), (8.6, true), None);
+row!(F32_GELU_WASMSIMD_SPLIT_P5_RAT4X5_X8: f32_gelu_wasmsimd_split_p5_rat4x5_x8, "gelu", "split_p5_rat4x5", (F32, Accurate, Plain), (Wasmsimd, 8), (8.14, true), None);
 
 #[target_feature(enable = "simd128")]
 unsafe fn f32_gelu_fast_wasmsimd_p6_pow16_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_gelu_fast_p6_pow16[0 1](len, x, params) => y, f32_memory);
 }
-row!(F32_GELU_FAST_WASMSIMD_P6_POW16_X8: f32_gelu_fast_wasmsimd_p6_pow16_x8, "gelu", "p6_pow16", (F32, Fast, Plain), (Wasmsimd, 8), (1.0, true), None);
+row!(F32_GELU_FAST_WASMSIMD_P6_POW16_X8: f32_gelu_fast_wasmsimd_p6_pow16_x8, "gelu", "p6_pow16", (F32, Fast, Plain), (Wasmsimd, 8), (0.0, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "simd128")]
@@ -361,13 +361,13 @@ row!(BF16_GELU_WASMSIMD_P3_RAT1X2_X8: bf16_gelu_wasmsimd_p3_rat1x2_x8, "gelu", "
 unsafe fn f32_gelu_gated_wasmsimd_split_p5_rat4x5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_gelu_gated_split_p5_rat4x5[0 1](len, x, second, params) => y, f32_memory);
 }
-row!(F32_GELU_GATED_WASMSIMD_SPLIT_P5_RAT4X5_X8: f32_gelu_gated_wasmsimd_split_p5_rat4x5_x8, "gelu", "split_p5_rat4x5", (F32, Accurate, Gated), (Wasmsimd, 8), (17.7, true), None);
+row!(F32_GELU_GATED_WASMSIMD_SPLIT_P5_RAT4X5_X8: f32_gelu_gated_wasmsimd_split_p5_rat4x5_x8, "gelu", "split_p5_rat4x5", (F32, Accurate, Gated), (Wasmsimd, 8), (16.78, true), None);
 
 #[target_feature(enable = "simd128")]
 unsafe fn f32_gelu_gated_fast_wasmsimd_p6_pow16_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_gelu_gated_fast_p6_pow16[0 1](len, x, second, params) => y, f32_memory);
 }
-row!(F32_GELU_GATED_FAST_WASMSIMD_P6_POW16_X8: f32_gelu_gated_fast_wasmsimd_p6_pow16_x8, "gelu", "p6_pow16", (F32, Fast, Gated), (Wasmsimd, 8), (2.5, true), None);
+row!(F32_GELU_GATED_FAST_WASMSIMD_P6_POW16_X8: f32_gelu_gated_fast_wasmsimd_p6_pow16_x8, "gelu", "p6_pow16", (F32, Fast, Gated), (Wasmsimd, 8), (0.5, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "simd128")]
@@ -389,13 +389,13 @@ row!(BF16_GELU_GATED_WASMSIMD_SPLIT_P5_RAT4X5_X8: bf16_gelu_gated_wasmsimd_split
 unsafe fn f32_gelu_bias_wasmsimd_split_p5_rat4x5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_gelu_bias_split_p5_rat4x5[0 1](len, x, second, params) => y, f32_memory);
 }
-row!(F32_GELU_BIAS_WASMSIMD_SPLIT_P5_RAT4X5_X8: f32_gelu_bias_wasmsimd_split_p5_rat4x5_x8, "gelu", "split_p5_rat4x5", (F32, Accurate, Bias), (Wasmsimd, 8), (8.6, true), None);
+row!(F32_GELU_BIAS_WASMSIMD_SPLIT_P5_RAT4X5_X8: f32_gelu_bias_wasmsimd_split_p5_rat4x5_x8, "gelu", "split_p5_rat4x5", (F32, Accurate, Bias), (Wasmsimd, 8), (8.14, true), None);
 
 #[target_feature(enable = "simd128")]
 unsafe fn f32_gelu_bias_fast_wasmsimd_p6_pow16_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_gelu_bias_fast_p6_pow16[0 1](len, x, second, params) => y, f32_memory);
 }
-row!(F32_GELU_BIAS_FAST_WASMSIMD_P6_POW16_X8: f32_gelu_bias_fast_wasmsimd_p6_pow16_x8, "gelu", "p6_pow16", (F32, Fast, Bias), (Wasmsimd, 8), (1.0, true), None);
+row!(F32_GELU_BIAS_FAST_WASMSIMD_P6_POW16_X8: f32_gelu_bias_fast_wasmsimd_p6_pow16_x8, "gelu", "p6_pow16", (F32, Fast, Bias), (Wasmsimd, 8), (0.0, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "simd128")]

@@ -34,7 +34,7 @@ row!(F32_HARD_SWISH_WASMSIMD_X8: f32_hard_swish_wasmsimd_x8, "hard_swish", "", (
 unsafe fn f32_hard_swish_fast_wasmsimd_folded_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_hard_swish_fast_folded[0 1](len, x, params) => y, f32_memory);
 }
-row!(F32_HARD_SWISH_FAST_WASMSIMD_FOLDED_X8: f32_hard_swish_fast_wasmsimd_folded_x8, "hard_swish", "folded", (F32, Fast, Plain), (Wasmsimd, 8), (1.0, true), None);
+row!(F32_HARD_SWISH_FAST_WASMSIMD_FOLDED_X8: f32_hard_swish_fast_wasmsimd_folded_x8, "hard_swish", "folded", (F32, Fast, Plain), (Wasmsimd, 8), (0.0, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "simd128")]
@@ -50,4 +50,4 @@ unsafe fn bf16_hard_swish_wasmsimd_folded_x8(len: usize, x: In, y: Out, params: 
     run!(f32_hard_swish_fast_folded[0 1](len, x, params) => y, bf16_ties_away_memory);
 }
 #[cfg(actkern_half)]
-row!(BF16_HARD_SWISH_WASMSIMD_FOLDED_X8: bf16_hard_swish_wasmsimd_folded_x8, "hard_swish", "folded", (Bf16, Accurate, Plain), (Wasmsimd, 8), (0.51, true), None);
+row!(BF16_HARD_SWISH_WASMSIMD_FOLDED_X8: bf16_hard_swish_wasmsimd_folded_x8, "hard_swish", "folded", (Bf16, Accurate, Plain), (Wasmsimd, 8), (0.5, true), None);

@@ -192,7 +192,7 @@ macro_rules! bf16_log_p4 {
 unsafe fn f32_log_wasmsimd_p9_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_log_p9[0 1](len, x, params) => y, f32_memory);
 }
-row!(F32_LOG_WASMSIMD_P9_X8: f32_log_wasmsimd_p9_x8, "log", "p9", (F32, Accurate, Plain), (Wasmsimd, 8), (1.3, true), None);
+row!(F32_LOG_WASMSIMD_P9_X8: f32_log_wasmsimd_p9_x8, "log", "p9", (F32, Accurate, Plain), (Wasmsimd, 8), (1.22, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "simd128")]

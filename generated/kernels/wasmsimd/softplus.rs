@@ -274,7 +274,7 @@ macro_rules! bf16_softplus_rr1_p3_log4 {
 unsafe fn f32_softplus_wasmsimd_rr2_p6_log9_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
     run!(f32_softplus_rr2_p6_log9[0 1](len, x, params) => y, f32_memory);
 }
-row!(F32_SOFTPLUS_WASMSIMD_RR2_P6_LOG9_X8: f32_softplus_wasmsimd_rr2_p6_log9_x8, "softplus", "rr2_p6_log9", (F32, Accurate, Plain), (Wasmsimd, 8), (2.7, true), None);
+row!(F32_SOFTPLUS_WASMSIMD_RR2_P6_LOG9_X8: f32_softplus_wasmsimd_rr2_p6_log9_x8, "softplus", "rr2_p6_log9", (F32, Accurate, Plain), (Wasmsimd, 8), (2.56, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "simd128")]
@@ -282,7 +282,7 @@ unsafe fn f16_softplus_wasmsimd_rr1_p3_log5_x8(len: usize, x: In, y: Out, params
     run!(f16_softplus_rr1_p3_log5[0 1](len, x, params) => y, f16_memory);
 }
 #[cfg(actkern_half)]
-row!(F16_SOFTPLUS_WASMSIMD_RR1_P3_LOG5_X8: f16_softplus_wasmsimd_rr1_p3_log5_x8, "softplus", "rr1_p3_log5", (F16, Accurate, Plain), (Wasmsimd, 8), (0.79, true), None);
+row!(F16_SOFTPLUS_WASMSIMD_RR1_P3_LOG5_X8: f16_softplus_wasmsimd_rr1_p3_log5_x8, "softplus", "rr1_p3_log5", (F16, Accurate, Plain), (Wasmsimd, 8), (0.78, true), None);
 
 #[cfg(actkern_half)]
 #[target_feature(enable = "simd128")]
@@ -290,4 +290,4 @@ unsafe fn bf16_softplus_wasmsimd_rr1_p3_log4_x8(len: usize, x: In, y: Out, param
     run!(bf16_softplus_rr1_p3_log4[0 1](len, x, params) => y, bf16_ties_away_memory);
 }
 #[cfg(actkern_half)]
-row!(BF16_SOFTPLUS_WASMSIMD_RR1_P3_LOG4_X8: bf16_softplus_wasmsimd_rr1_p3_log4_x8, "softplus", "rr1_p3_log4", (Bf16, Accurate, Plain), (Wasmsimd, 8), (0.6, true), None);
+row!(BF16_SOFTPLUS_WASMSIMD_RR1_P3_LOG4_X8: bf16_softplus_wasmsimd_rr1_p3_log4_x8, "softplus", "rr1_p3_log4", (Bf16, Accurate, Plain), (Wasmsimd, 8), (0.59, true), None);
