@@ -1,0 +1,59 @@
+//! What unusual inputs, and working in place, cost actkern.
+
+use std::time::Duration;
+
+use actkern::Element;
+use actkern_harness::aligned::Aligned;
+use half::f16;
+
+use crate::case::{Case, Type, Value};
+use crate::inputs::Input;
+use crate::peer::{Peer, ours};
+use crate::timing::fastest;
+
+/// Long enough that the branch predictor cannot easily learn where the rare values are.
+pub const LEN: usize = 65_536;
+pub const UNUSUAL: [Input; 6] = [
+    Input::Outliers,
+    Input::SomeInf,
+    Input::AllInf,
+    Input::SomeNan,
+    Input::AllNan,
+    Input::Subnormal,
+];
+
+/// Times relative to that of uniform input, out of place.
+pub struct Cliffs {
+    pub case: Case,
+    pub tier: Peer,
+    /// In the order of [`UNUSUAL`].
+    pub unusual: Vec<f64>,
+    pub in_place: f64,
+}
+
+/// One row for each tier. A u8 table has no unusual inputs.
+pub fn measure(case: Case, budget: Duration) -> Vec<Cliffs> {
+    match case.dtype {
+        Type::F32 => tiers::<f32>(case, budget),
+        Type::F16 => tiers::<f16>(case, budget),
+        Type::U8 => Vec::new(),
+    }
+}
+
+fn tiers<T: Value + Element>(case: Case, budget: Duration) -> Vec<Cliffs> {
+    let uniform = Input::Uniform.values::<T>(case, LEN);
+    let unusual = UNUSUAL.map(|input| input.values::<T>(case, LEN));
+    // Every input is copied here first, so that all start in the same cache.
+    let (mut x, mut y) = (Aligned::in_page_quarter(LEN, 1), Aligned::new(LEN));
+    let measure = |mut tier: ours::Tier<T>| {
+        let times = fastest(2 + unusual.len(), budget, |index| {
+            x.copy_from_slice(
+                &index.checked_sub(2).map_or(&uniform, |index| &unusual[index])[..LEN],
+            );
+            if index == 1 { &mut tier.in_place } else { &mut tier.copying }.sample(&x, &mut y)
+        });
+        let unusual = times[2..].iter().map(|time| time / times[0]).collect();
+        Cliffs { case, tier: tier.peer, unusual, in_place: times[1] / times[0] }
+    };
+    ours::tiers(case, LEN).into_iter().map(measure).collect()
+}

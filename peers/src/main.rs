@@ -1,0 +1,122 @@
+//! Times actkern beside other activation libraries. `scripts/peers` sets it up and runs it.
+
+mod case;
+mod cliffs;
+mod compare;
+mod contender;
+mod inputs;
+mod peer;
+mod report;
+mod timing;
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Result, bail, ensure};
+use clap::{Parser, ValueEnum};
+
+use crate::case::Case;
+use crate::inputs::Input;
+use crate::peer::{Libraries, Peer};
+
+/// The length at which most targets are set.
+const CACHED: usize = 4096;
+const TINY: usize = 7;
+const HUGE: usize = 1 << 24;
+const SIZES: [usize; 5] = [TINY, 100, CACHED, 65_536, HUGE];
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Section {
+    /// actkern beside its peers
+    Peers,
+    /// actkern on unusual inputs, and in place
+    Cliffs,
+}
+
+/// Times actkern beside other activation libraries. Each filter takes a list with commas.
+#[derive(Parser)]
+#[command(name = "scripts/peers")]
+struct Options {
+    /// Ops, such as `gelu`, or with a dtype, such as `f16_elu` [default: all]
+    #[arg(long, value_delimiter = ',')]
+    op: Vec<String>,
+    /// Lengths in elements, for the comparison with peers
+    #[arg(long, value_delimiter = ',', default_values_t = SIZES, value_parser = length)]
+    size: Vec<usize>,
+    /// What to time besides actkern [default: all]
+    #[arg(long, value_delimiter = ',')]
+    peer: Vec<Peer>,
+    /// Inputs for the comparison with peers
+    #[arg(long, value_delimiter = ',', default_value = "uniform,outliers")]
+    input: Vec<Input>,
+    /// Parts of the benchmark
+    #[arg(long, value_delimiter = ',', default_value = "peers,cliffs")]
+    only: Vec<Section>,
+    /// How long to sample each op at each length
+    #[arg(long, default_value_t = 150)]
+    millis: u64,
+    /// Rewrite the figures in docs/performance.md, and its chart
+    #[arg(long, conflicts_with_all = ["op", "size", "peer", "input", "only"])]
+    write: bool,
+    /// The shared library that holds XNNPACK
+    #[arg(long, hide = true)]
+    xnnpack: PathBuf,
+}
+
+fn length(text: &str) -> Result<usize> {
+    let len = text.parse()?;
+    ensure!((1..=4 * HUGE).contains(&len), "a length is from 1 to {}", 4 * HUGE);
+    Ok(len)
+}
+
+fn main() -> Result<()> {
+    let options = Options::parse();
+    let cases = chosen_cases(&options.op)?;
+    let libraries = Libraries::open(&options.xnnpack)?;
+    let budget = Duration::from_millis(options.millis);
+    println!("{}", report::machine());
+
+    let mut comparisons = Vec::new();
+    if options.only.contains(&Section::Peers) {
+        for &len in &options.size {
+            for &input in &options.input {
+                let round = compare::Round { len, input, peers: &options.peer, budget };
+                for &case in &cases {
+                    comparisons.push(round.run(case, &libraries)?);
+                }
+                println!(
+                    "\n{}, {len} elements: ns per element (time / actkern's) ULP",
+                    input.name()
+                );
+                print!("{}", report::side_by_side(&comparisons, len, input));
+            }
+        }
+    }
+    let mut cliffs = Vec::new();
+    if options.only.contains(&Section::Cliffs) {
+        cliffs.extend(cases.iter().flat_map(|&case| cliffs::measure(case, budget)));
+        println!("\nTime relative to uniform input, {} elements", cliffs::LEN);
+        print!("{}", report::cliffs(&cliffs));
+    }
+    print!("\n{}", report::targets(&comparisons, &cliffs));
+    if options.write {
+        report::write_page(&comparisons, &cliffs)?;
+    }
+    Ok(())
+}
+
+fn chosen_cases(names: &[String]) -> Result<Vec<Case>> {
+    let mut cases = Case::all();
+    let is_named = |case: &Case, name: &str| {
+        name == case.op || name == format!("{}_{}", case.dtype.name(), case.op)
+    };
+    for name in names {
+        if !cases.iter().any(|case| is_named(case, name)) {
+            let known: Vec<String> =
+                cases.iter().map(|case| case.to_string().replace(' ', "_")).collect();
+            bail!("no op `{name}`; there are {}", known.join(", "));
+        }
+    }
+    cases.retain(|case| names.is_empty() || names.iter().any(|name| is_named(case, name)));
+    Ok(cases)
+}

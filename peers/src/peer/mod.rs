@@ -1,0 +1,122 @@
+//! The libraries, and which of them compute each case.
+
+mod libmvec;
+pub mod ours;
+mod rten;
+mod tract;
+mod xnnpack;
+
+use std::path::Path;
+
+use actkern::Form;
+use actkern_harness::floats::Float;
+use actkern_harness::plain::PlainLoop;
+use anyhow::Result;
+use clap::ValueEnum;
+use half::f16;
+
+use crate::case::{self, Case};
+use crate::contender::Contender;
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Peer {
+    #[value(skip)]
+    Actkern,
+    #[value(skip)]
+    ActkernFast,
+    Xnnpack,
+    Rten,
+    Tract,
+    Libmvec,
+    Plain,
+    Memcpy,
+}
+
+impl Peer {
+    pub const NAMED: [(Self, &str); 8] = [
+        (Self::Actkern, "actkern"),
+        (Self::ActkernFast, "actkern fast"),
+        (Self::Xnnpack, "XNNPACK"),
+        (Self::Rten, "rten-vecmath"),
+        (Self::Tract, "tract-linalg"),
+        (Self::Libmvec, "libmvec"),
+        (Self::Plain, "plain loop"),
+        (Self::Memcpy, "memcpy"),
+    ];
+
+    pub fn is_ours(self) -> bool {
+        matches!(self, Self::Actkern | Self::ActkernFast)
+    }
+}
+
+pub type Lineup<T> = Vec<(Peer, Contender<T>)>;
+
+/// The peers that are loaded at run time.
+pub struct Libraries {
+    xnnpack: xnnpack::Xnnpack,
+    libmvec: libmvec::Libmvec,
+}
+
+impl Libraries {
+    pub fn open(xnnpack: &Path) -> Result<Self> {
+        Ok(Self { xnnpack: xnnpack::Xnnpack::open(xnnpack)?, libmvec: libmvec::Libmvec::open()? })
+    }
+
+    pub fn for_f32(&self, case: Case, len: usize) -> Result<Lineup<f32>> {
+        let others = [
+            (Peer::Xnnpack, self.xnnpack.contender(case, len)?),
+            (Peer::Rten, rten::contender(case, len)),
+            (Peer::Tract, tract::for_f32(case, len)),
+            (Peer::Libmvec, self.libmvec.contender(case)),
+            (Peer::Plain, Some(plain(case, len))),
+        ];
+        Ok(lineup(ours::lineup(case, len), others))
+    }
+
+    pub fn for_f16(&self, case: Case, len: usize) -> Result<Lineup<f16>> {
+        let others = [
+            (Peer::Xnnpack, self.xnnpack.contender(case, len)?),
+            (Peer::Tract, tract::for_f16(case)),
+            (Peer::Plain, Some(plain(case, len))),
+        ];
+        Ok(lineup(ours::lineup(case, len), others))
+    }
+
+    pub fn for_u8(&self, case: Case, len: usize) -> Result<Lineup<u8>> {
+        let table = case::table();
+        let plain = Contender::copying(move |x: &[u8], y| {
+            y.iter_mut().zip(x).for_each(|(y, &x)| *y = table[usize::from(x)]);
+        });
+        let others = [
+            (Peer::Xnnpack, self.xnnpack.contender(case, len)?),
+            (Peer::Tract, tract::for_u8()),
+            (Peer::Plain, Some(plain)),
+        ];
+        Ok(lineup(vec![(Peer::Actkern, ours::table()?)], others))
+    }
+}
+
+fn lineup<T: Copy>(
+    mut ours: Lineup<T>,
+    others: impl IntoIterator<Item = (Peer, Option<Contender<T>>)>,
+) -> Lineup<T> {
+    ours.extend(others.into_iter().filter_map(|(peer, contender)| Some((peer, contender?))));
+    ours.push((Peer::Memcpy, Contender::copying(|x, y| y.copy_from_slice(x))));
+    ours
+}
+
+fn plain<T: Float>(case: Case, len: usize) -> Contender<T> {
+    if let Some(op) = case.info() {
+        let plain = PlainLoop::new(op, Form::Plain, op.kernel_params(T::DTYPE, op.example));
+        return Contender::copying(move |x, y| plain.run(x, &[], y));
+    }
+    let cols = case::row_len(len);
+    Contender::copying(move |x: &[T], y| {
+        for (x, y) in x.chunks(cols).zip(y.chunks_mut(cols)) {
+            let max = x.iter().map(|x| x.widen()).fold(f32::NEG_INFINITY, f32::max);
+            y.iter_mut().zip(x).for_each(|(y, x)| *y = T::narrow((x.widen() - max).exp()));
+            let sum: f32 = y.iter().map(|y| y.widen()).sum();
+            y.iter_mut().for_each(|y| *y = T::narrow(y.widen() / sum));
+        }
+    })
+}
