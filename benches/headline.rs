@@ -117,7 +117,7 @@ fn parallel() {
         let title = format!("gelu on {threads} threads / on one");
         compare(&title, len, &|x, y| Gelu.parallel().apply(x, y), &|x, y| Gelu.apply(x, y));
     }
-    for len in [1 << 19, 1 << 24] {
+    for len in [1 << 21, 1 << 24] {
         let title = format!("relu on {threads} threads / on one");
         compare(&title, len, &|x, y| Relu.parallel().apply(x, y), &|x, y| Relu.apply(x, y));
     }

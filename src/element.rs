@@ -103,6 +103,13 @@ impl sealed::Sealed for f32 {
     }
 }
 
+/// With its `std` feature, `half` takes F16C wherever the CPU announces it, which faults if the
+/// operating system has not enabled the wide registers.
+#[cfg(feature = "half")]
+fn may_detect_conversions() -> bool {
+    !cfg!(any(target_arch = "x86", target_arch = "x86_64")) || crate::Isa::Avx.is_supported()
+}
+
 #[cfg(feature = "half")]
 macro_rules! half_element {
     ($type:ty, $dtype:ident) => {
@@ -121,11 +128,24 @@ macro_rules! half_element {
             }
 
             fn widen(values: &[Self], wide: &mut [f32]) {
-                half::slice::HalfFloatSliceExt::convert_to_f32_slice(values, wide);
+                if may_detect_conversions() {
+                    half::slice::HalfFloatSliceExt::convert_to_f32_slice(values, wide);
+                } else {
+                    wide.iter_mut()
+                        .zip(values)
+                        .for_each(|(wide, value)| *wide = value.to_f32_const());
+                }
             }
 
             fn narrowed<'a>(wide: &'a [f32], scratch: &'a mut [Self]) -> &'a [Self] {
-                half::slice::HalfFloatSliceExt::convert_from_f32_slice(scratch, wide);
+                if may_detect_conversions() {
+                    half::slice::HalfFloatSliceExt::convert_from_f32_slice(scratch, wide);
+                } else {
+                    scratch
+                        .iter_mut()
+                        .zip(wide)
+                        .for_each(|(value, &wide)| *value = Self::from_f32_const(wide));
+                }
                 scratch
             }
         }

@@ -19,7 +19,7 @@ impl Threads {
     /// For kernels that spend their time computing.
     pub(crate) const FOR_HEAVY_WORK: Self = Self::Pool { least_elements: 1 << 17 };
     /// For kernels that are about as quick as a copy.
-    pub(crate) const FOR_LIGHT_WORK: Self = Self::Pool { least_elements: 1 << 19 };
+    pub(crate) const FOR_LIGHT_WORK: Self = Self::Pool { least_elements: 1 << 21 };
 }
 
 impl Threads {

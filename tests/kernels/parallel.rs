@@ -6,7 +6,7 @@ use rayon::ThreadPoolBuilder;
 
 use crate::samples::{patterns, uniform, untouched};
 
-/// Large enough to be split, and no multiple of a chunk or a vector.
+/// No multiple of a chunk or a vector. Heavy work is split at this size, and light at four times it.
 const ROWS: usize = 1801;
 const CHANNELS: usize = 3 * 101;
 const LEN: usize = ROWS * CHANNELS;
@@ -71,9 +71,9 @@ fn slices() {
 fn codes() {
     let q = QuantParams { scale: 0.05, zero_point: 120 };
     let mish = Quantized::<u8>::new(Mish, q, q).unwrap();
-    let x: Vec<u8> = (0..LEN).map(|at| (at % 251) as u8).collect();
+    let x: Vec<u8> = (0..4 * LEN).map(|at| (at % 251) as u8).collect();
     compare!(op = mish.clone(), &x, |y| op.apply_in_place(y));
-    let shape = Rows::new(ROWS, CHANNELS - 5).with_strides(CHANNELS, CHANNELS - 2);
+    let shape = Rows::new(4 * ROWS, CHANNELS - 5).with_strides(CHANNELS, CHANNELS - 2);
     compare!(op = mish.clone(), &x, |y| op.apply_rows(&x, y, shape).unwrap());
 }
 
