@@ -7,15 +7,16 @@ declare -A gnu_triple # from targets.sh
 install_qemu() { need_debian qemu-user; }
 
 run_on_qemu() {
-  local target=$1 cpu=$2 gnu=${gnu_triple[$1]:-} arch=${1%%-*} libraries=()
+  local target=$1 cpu=$2 gnu=${gnu_triple[$1]:-} arch=${1%%-*} libraries=() skipped=()
   case $arch in
     armv7) arch=arm ;;
-    i686) arch=i386 ;;
+    # QEMU 7.2 faults on the 32-bit code of this one kernel, which real CPUs run.
+    i686) arch=i386 skipped=(--skip expm1minus_avx2_rr1_lut16_p3_gather) ;;
     riscv64gc) arch=riscv64 ;;
   esac
   # The library path keeps a multilib host's own 32-bit libc away from the cross toolchain's loader.
   [[ -z $gnu ]] || libraries=(-L "/usr/$gnu" -E "LD_LIBRARY_PATH=/usr/$gnu/lib")
-  limited "qemu-$arch" -cpu "$cpu" "${libraries[@]}" "${@:3}"
+  limited "qemu-$arch" -cpu "$cpu" "${libraries[@]}" "${@:3}" "${skipped[@]}"
 }
 
 # Earlier versions lack the final relaxed SIMD encoding.
