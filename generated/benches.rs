@@ -326,6 +326,7 @@
         "f32_expm1minus_wasmsimd_rr2_lut16_p3_max_x8",
         "f32_expm1minus_wasmsimd_rr2_p6_andnot_x8",
         "f32_expm1minus_wasmsimd_rr2_p6_max_x8",
+        "f32_expm1minus_wasmsimd_rr2_p6_x8",
     ]);
     #[cfg(actkern_half)]
     bench_op::<half::f16, _>(c, actkern::Expm1minus, &[

@@ -514,6 +514,8 @@ pub static BF16_EXPM1: Table = Table::new(&[
 pub static F32_EXPM1MINUS: Table = Table::new(&[
     #[cfg(all(target_arch = "wasm32", target_feature = "relaxed-simd"))]
     &wasmrelaxedsimd::F32_EXPM1MINUS_WASMRELAXEDSIMD_RR2_P6_X8,
+    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
+    &wasmsimd::F32_EXPM1MINUS_WASMSIMD_RR2_P6_X8,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx512f::F32_EXPM1MINUS_AVX512F_RR1_P6_X64,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]

@@ -2551,6 +2551,7 @@
         "f16_expm1_wasmsimd_rr1_p4_clamp_x8",
         #[cfg(actkern_half)]
         "bf16_expm1_wasmsimd_rr1_p3_x8",
+        "f32_expm1minus_wasmsimd_rr2_p6_x8",
         "f32_expm1minus_wasmsimd_rr2_p6_max_x8",
         "f32_expm1minus_wasmsimd_rr2_p6_andnot_x8",
         "f32_expm1minus_wasmsimd_rr2_lut16_p3_max_x8",

@@ -2,7 +2,7 @@
 
 use super::*;
 
-macro_rules! f32_expm1minus_rr2_p6_max {
+macro_rules! f32_expm1minus_rr2_p6 {
     ($x:ident, $params:ident; $($i:tt)+) => {{
         let v2 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(-17.33), $x.$i) } else { f32x4_pmax($x.$i, f32x4_splat(-17.33)) },)+);
         let v5 = ($(f32x4_mul(v2.$i, f32x4_splat(1.442695)),)+);
@@ -158,8 +158,14 @@ macro_rules! bf16_expm1minus_rat1x3 {
 }
 
 #[target_feature(enable = "simd128")]
+unsafe fn f32_expm1minus_wasmsimd_rr2_p6_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
+    run!(f32_expm1minus_rr2_p6[0 1](len, x, params) => y, f32_memory);
+}
+row!(F32_EXPM1MINUS_WASMSIMD_RR2_P6_X8: f32_expm1minus_wasmsimd_rr2_p6_x8, "expm1minus", "rr2_p6", (F32, Accurate, Plain), (Wasmsimd, 8), (1.01, true), None);
+
+#[target_feature(enable = "simd128")]
 unsafe fn f32_expm1minus_wasmsimd_rr2_p6_max_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_expm1minus_rr2_p6_max[0 1](len, x, params) => y, f32_memory);
+    run!(f32_expm1minus_rr2_p6[0 1](len, x, params) => y, f32_memory);
 }
 row!(F32_EXPM1MINUS_WASMSIMD_RR2_P6_MAX_X8: f32_expm1minus_wasmsimd_rr2_p6_max_x8, "expm1minus", "rr2_p6_max", (F32, Accurate, Plain), (Wasmsimd, 8), (1.01, false), None);
 
