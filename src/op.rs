@@ -45,6 +45,7 @@ pub unsafe trait Op: Copy + Send + Sync + 'static {
     fn catalog() -> &'static Catalog;
 }
 
+#[cfg_attr(not(feature = "rayon"), allow(clippy::extra_unused_type_parameters))]
 pub(crate) const fn threads_for<A: Op>() -> Threads {
     #[cfg(feature = "rayon")]
     if A::PARALLEL {
