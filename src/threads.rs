@@ -46,18 +46,21 @@ fn share(items: usize, item_len: usize, work: &(dyn Fn(Range<usize>) + Sync)) {
     const CHUNK_ELEMENTS: usize = 1 << 14;
     let chunk = CHUNK_ELEMENTS.div_ceil(item_len);
     let chunks = items.div_ceil(chunk);
-    let next = AtomicUsize::new(0);
+    let run = |index: usize| work(index * chunk..items.min((index + 1) * chunk));
+    let next = AtomicUsize::new(1);
     let claim_chunks = || loop {
         let claimed = next.fetch_add(1, Ordering::Relaxed);
         if claimed >= chunks {
             break;
         }
-        work(claimed * chunk..items.min((claimed + 1) * chunk));
+        run(claimed);
     };
     rayon::in_place_scope(|scope| {
         for _ in 1..rayon::current_num_threads().min(chunks) {
             scope.spawn(|_| claim_chunks());
         }
         claim_chunks();
+        // The workers finish meanwhile, so the caller seldom has to sleep and be woken.
+        run(0);
     });
 }
