@@ -17,6 +17,8 @@ use crate::{call, output, pattern, timing};
 
 /// Elements per call: a whole number of blocks at any usual unroll, in buffers that fit L1.
 const LEN: usize = 3072;
+/// A busy spell can last seconds, so each contest is held this often, with the others between.
+const ROUNDS: u32 = 5;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -51,11 +53,9 @@ pub fn run(args: &Args) -> Result<()> {
     timing::warn_of_debug_build();
 
     let cpu = Cpu::detect();
-    let progress = output::progress(contests.len() as u64)?;
+    let timed = time(&contests, Duration::from_millis(args.millis.into()))?;
     let mut rows = Vec::new();
-    for kernels in &contests {
-        progress.set_message(catalog::family(kernels[0]));
-        let candidates = time(kernels, Duration::from_millis(args.millis.into()))?;
+    for (kernels, candidates) in contests.iter().zip(timed) {
         let Some(pick) = choice::choose(&candidates) else { continue };
         // 32-bit and 64-bit ARM share these ISAs' names but not their kernels.
         let arch = pick.isa.name().starts_with("neon").then_some(env::consts::ARCH);
@@ -70,9 +70,7 @@ pub fn run(args: &Args) -> Result<()> {
             kernels.len().to_string(),
             change.unwrap_or_default(),
         ]);
-        progress.inc(1);
     }
-    drop(progress);
 
     output::print(format_args!(
         "{cpu}\n\n{}",
@@ -101,22 +99,34 @@ fn contests(wanted: &[Kernel]) -> Vec<Vec<Kernel>> {
     eligible.retain(|kernel| kernel.row().eligible);
     let contests =
         eligible.chunk_by(|a, b| (catalog::family(a), a.isa()) == (catalog::family(b), b.isa()));
+    // A level that reuses a lower one's pick has only pinned assembly, which would win unopposed.
+    let contests = contests.filter(|kernels| kernels.iter().any(|kernel| catalog::is_pick(kernel)));
     contests.filter(|kernels| kernels.iter().any(is_wanted)).map(<[Kernel]>::to_vec).collect()
 }
 
-fn time(kernels: &[Kernel], each: Duration) -> Result<Vec<Candidate>> {
-    let entrants: Vec<_> = kernels.iter().copied().map(Some).collect();
-    let times = timing::race(
-        &mut *call::workload(kernels[0], LEN)?,
-        &entrants,
-        each * kernels.len() as u32,
-    );
-    let candidate = |(kernel, time): (&Kernel, f64)| Candidate {
+/// The candidates of each contest, at their best round.
+fn time(contests: &[Vec<Kernel>], each: Duration) -> Result<Vec<Vec<Candidate>>> {
+    let untimed = |kernel: &Kernel| Candidate {
         name: kernel.name().to_owned(),
         isa: kernel.isa(),
         unroll: kernel.unroll(),
         is_assembly: kernel.is_assembly(),
-        cost: time / LEN as f64,
+        cost: f64::INFINITY,
     };
-    Ok(kernels.iter().zip(times).map(candidate).collect())
+    let mut timed: Vec<Vec<_>> =
+        contests.iter().map(|kernels| kernels.iter().map(untimed).collect()).collect();
+    let progress = output::progress(contests.len() as u64 * u64::from(ROUNDS))?;
+    for _ in 0..ROUNDS {
+        for (kernels, candidates) in contests.iter().zip(&mut timed) {
+            progress.set_message(catalog::family(kernels[0]));
+            let entrants: Vec<_> = kernels.iter().copied().map(Some).collect();
+            let budget = each * kernels.len() as u32 / ROUNDS;
+            let times = timing::race(&mut *call::workload(kernels[0], LEN)?, &entrants, budget);
+            for (candidate, time) in candidates.iter_mut().zip(times) {
+                candidate.cost = candidate.cost.min(time / LEN as f64);
+            }
+            progress.inc(1);
+        }
+    }
+    Ok(timed)
 }
