@@ -53,6 +53,12 @@ impl<'a, T> Buffers<'a, T> {
         self.len
     }
 
+    #[inline]
+    #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
+    pub(crate) fn is_in_place(&self) -> bool {
+        self.x == self.y
+    }
+
     /// Splits off the first `count` elements, or all if there are fewer.
     #[inline]
     pub(crate) fn take_front(&mut self, count: usize) -> Self {

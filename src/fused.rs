@@ -7,6 +7,7 @@ use crate::activation::plain_table;
 use crate::buffers::{Buffers, assert_same_len};
 use crate::info::Params;
 use crate::op::{Op, kernel_params, threads_for};
+use crate::rows::whole_rows;
 use crate::threads::Threads;
 use crate::{DType, Element, Error, Form, KernelInfo, Tier, cycle};
 
@@ -137,14 +138,5 @@ impl<T: Element> Fused<T> {
             // SAFETY: `Buffers` vouches for the output, and the results are in local scratch.
             unsafe { y.copy_from_nonoverlapping(results.as_ptr(), len) };
         }
-    }
-}
-
-/// How many rows of `row_len` elements, or of an overflowing number, make up `len`.
-pub(crate) fn whole_rows(len: usize, row_len: Option<usize>) -> Result<usize, Error> {
-    match row_len.ok_or(Error::ShapeOverflow)? {
-        0 => Err(Error::ZeroChannels),
-        row_len if len.is_multiple_of(row_len) => Ok(len / row_len),
-        row_len => Err(Error::PartialRow { len, row_len }),
     }
 }

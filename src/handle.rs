@@ -29,6 +29,9 @@ pub struct Kernel<T> {
     /// `None` if they are senseless.
     params: Option<Params>,
     threads: Threads,
+    /// Whether memory, not arithmetic, limits it on a long slice.
+    #[allow(dead_code, reason = "only x86-64 streams")]
+    is_light: bool,
     element: PhantomData<fn(T) -> T>,
 }
 
@@ -45,7 +48,7 @@ impl<T: Element> Kernel<T> {
         let catalog = &crate::generated::CATALOG;
         let info = check::<T>(catalog.kernel(name)?)?;
         let params = catalog.op(info.op()).map(|op| op.kernel_params(T::DTYPE, op.example));
-        Ok(Self { info, params, threads: Threads::One, element: PhantomData })
+        Ok(Self { info, params, threads: Threads::One, is_light: false, element: PhantomData })
     }
 
     /// Binds `info` to the parameters of `op`, if it is a kernel of that op which this CPU runs.
@@ -63,7 +66,13 @@ impl<T: Element> Kernel<T> {
     #[inline]
     pub(crate) unsafe fn new<A: Op>(op: &A, info: &'static KernelInfo) -> Self {
         let params = op.__params().map(|params| kernel_params(A::F16_PARAMS, T::DTYPE, params));
-        Self { info, params, threads: threads_for::<A>(), element: PhantomData }
+        Self {
+            info,
+            params,
+            threads: threads_for::<A>(),
+            is_light: A::IS_LIGHT,
+            element: PhantomData,
+        }
     }
 
     /// Which kernel this is.
@@ -115,6 +124,21 @@ impl<T: Element> Kernel<T> {
     /// Writes every element of the output.
     #[inline]
     pub(crate) fn run(&self, buffers: Buffers<'_, T>) {
+        #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
+        if self.is_light
+            && buffers.len() >= crate::stream::LEAST_BYTES / size_of::<T>()
+            && !buffers.is_in_place()
+            && let Some(params) = self.params
+        {
+            let kernel = self.info.row().run;
+            return buffers.for_each_part(self.threads, 1, move |_, part| {
+                let (len, x, y) = part.into_raw();
+                // SAFETY: as in `run_here`. Each element type is aligned to its size of 2 or 4.
+                unsafe {
+                    crate::stream::run(kernel, size_of::<T>(), (len, x.cast(), y.cast()), &params)
+                }
+            });
+        }
         buffers.for_each_part(self.threads, 1, |_, part| self.run_here(part));
     }
 

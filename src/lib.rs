@@ -46,6 +46,8 @@ mod quantized;
 mod reference;
 mod rows;
 mod softmax;
+#[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
+mod stream;
 mod tail;
 mod threads;
 mod wrappers;

@@ -18,11 +18,13 @@ pub(crate) struct Matrix<'a, T> {
 unsafe impl<T: Send + Sync> Sync for Matrix<'_, T> {}
 
 impl<'a, T: Send + Sync> Matrix<'a, T> {
+    #[inline]
     pub(crate) fn copying(x: &'a [T], y: &'a mut [T], shape: Rows) -> Result<Self, Error> {
         shape.check(x.len(), y.len())?;
         Ok(Self { x: x.as_ptr(), y: y.as_mut_ptr(), shape, borrow: PhantomData })
     }
 
+    #[inline]
     pub(crate) fn in_place(values: &'a mut [T], shape: Rows) -> Result<Self, Error> {
         shape.check_in_place(values.len())?;
         let y = values.as_mut_ptr();
@@ -39,24 +41,27 @@ impl<'a, T: Send + Sync> Matrix<'a, T> {
         let Rows { rows, channels, .. } = self.shape;
         if self.shape.is_dense() {
             // SAFETY: the shape was checked, and its rows have no gaps.
-            let whole = unsafe { Buffers::from_raw(rows * channels, self.x, self.y) };
+            let whole = unsafe { self.rows(0, rows) };
             return whole.for_each_part(threads, 1, |_, part| work(part));
         }
         // SAFETY: each row is taken once.
-        threads.split(rows, channels, |range| range.for_each(|row| work(unsafe { self.row(row) })));
+        threads.split(rows, channels, |range| {
+            range.for_each(|row| work(unsafe { self.rows(row, 1) }))
+        });
     }
 
     /// # Safety
     ///
-    /// The row must be within the shape, and not in use.
-    pub(crate) unsafe fn row(&self, row: usize) -> Buffers<'_, T> {
+    /// The rows must be within the shape and not in use. Unless it is dense, `count` must be 1.
+    #[inline]
+    pub(crate) unsafe fn rows(&self, first: usize, count: usize) -> Buffers<'_, T> {
         let Rows { channels, input_stride, output_stride, .. } = self.shape;
         // SAFETY: the shape was checked. In place the strides are equal, so the two rows are one.
         unsafe {
             Buffers::from_raw(
-                channels,
-                self.x.add(row * input_stride),
-                self.y.add(row * output_stride),
+                count * channels,
+                self.x.add(first * input_stride),
+                self.y.add(first * output_stride),
             )
         }
     }

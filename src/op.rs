@@ -83,15 +83,36 @@ impl OpInfo {
     }
 }
 
-#[inline]
+#[inline(always)]
 pub(crate) fn kernel_params(f16_params: bool, dtype: DType, params: Params) -> Params {
     match dtype {
         #[cfg(feature = "half")]
-        DType::F16 if f16_params => params.map(|p| half::f16::from_f32_const(p).to_f32_const()),
+        DType::F16 if f16_params => {
+            let [a, b, c, d] = params;
+            [rounded_to_f16(a), rounded_to_f16(b), rounded_to_f16(c), rounded_to_f16(d)]
+        }
         _ => {
             let _ = f16_params;
             params
         }
+    }
+}
+
+/// A conversion there and back would cost more than a short call's kernel.
+#[cfg(feature = "half")]
+#[inline(always)]
+fn rounded_to_f16(value: f32) -> f32 {
+    #[cold]
+    fn there_and_back(value: f32) -> f32 {
+        half::f16::from_f32_const(value).to_f32_const()
+    }
+
+    const DROPPED: u32 = (1 << 13) - 1;
+    if value == 0.0 || (6.2e-5..65504.0).contains(&value.abs()) {
+        let bits = value.to_bits();
+        f32::from_bits((bits + DROPPED / 2 + ((bits >> 13) & 1)) & !DROPPED)
+    } else {
+        there_and_back(value)
     }
 }
 
@@ -116,6 +137,8 @@ pub struct Rules {
     pub vanishing_tail: bool,
     /// Without FMA, this absolute error also passes.
     pub unfused_absolute: f32,
+    /// The f32 that the definition first makes of `x`.
+    pub inner: fn(f32, &Params) -> f32,
 }
 
 /// Where an op reaches its limit exactly.
@@ -125,4 +148,17 @@ pub struct Saturation {
     pub from: f32,
     /// The result for an input from there on.
     pub to: fn(f32, &Params) -> f32,
+}
+
+#[cfg(all(test, feature = "half"))]
+#[test]
+fn parameters_round_as_f16_does() {
+    // Every f16 and every tie between two, each with its neighbours.
+    for bits in
+        (0..1 << 20).flat_map(|high: u32| [!0, 0, 1].map(|low| (high << 12).wrapping_add(low)))
+    {
+        let value = f32::from_bits(bits);
+        let expected = half::f16::from_f32_const(value).to_f32_const();
+        assert_eq!(rounded_to_f16(value).to_bits(), expected.to_bits(), "{value:e}");
+    }
 }

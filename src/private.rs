@@ -10,6 +10,7 @@ pub use crate::info::{AsmEntry, Entry, In, Out, Params, Row};
 pub use crate::lanes::lookup_lanes;
 pub use crate::op::{Op, OpInfo, Rules, Saturation};
 pub use crate::quantized::ByteMap;
+pub use crate::softmax::short::{LONGEST_ROW, RowOptions, ln};
 pub use crate::tail::{load_up_to, run_padded, store_up_to};
 pub use crate::{Activation, DType, Form, Isa, KernelInfo, Tier};
 

@@ -38,12 +38,14 @@ impl Rows {
 
 impl Rows {
     /// Succeeds only if every row lies within an input and an output of these lengths.
+    #[inline]
     pub(crate) fn check(&self, input_len: usize, output_len: usize) -> Result<(), Error> {
         self.check_buffer("input", self.input_stride, input_len)?;
         self.check_buffer("output", self.output_stride, output_len)
     }
 
     /// Like [`check`](Self::check), for one buffer that is both input and output.
+    #[inline]
     pub(crate) fn check_in_place(&self, len: usize) -> Result<(), Error> {
         let (input, output) = (self.input_stride, self.output_stride);
         if input != output {
@@ -53,6 +55,7 @@ impl Rows {
     }
 
     /// Succeeds only if every row lies within `len` elements at `stride`. Errors name `buffer`.
+    #[inline]
     pub(crate) fn check_buffer(
         &self,
         buffer: &'static str,
@@ -73,7 +76,19 @@ impl Rows {
     }
 
     /// Whether the rows follow one another in both buffers, so that they can run as one slice.
+    #[inline]
     pub(crate) fn is_dense(&self) -> bool {
         self.input_stride == self.channels && self.output_stride == self.channels
+    }
+}
+
+/// How many rows of `row_len` elements, or of an overflowing number, make up `len`.
+#[inline]
+pub(crate) fn whole_rows(len: usize, row_len: Option<usize>) -> Result<usize, Error> {
+    match row_len.ok_or(Error::ShapeOverflow)? {
+        0 => Err(Error::ZeroChannels),
+        row_len if row_len == len => Ok(1),
+        row_len if len.is_multiple_of(row_len) => Ok(len / row_len),
+        row_len => Err(Error::PartialRow { len, row_len }),
     }
 }

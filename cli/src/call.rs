@@ -9,6 +9,7 @@ use actkern_harness::codes::{Example, every_code, table_loop};
 use actkern_harness::floats::Float;
 use actkern_harness::passes::Pass;
 use actkern_harness::plain::PlainLoop;
+use actkern_harness::rows;
 use anyhow::{Context, Result, bail};
 use half::{bf16, f16};
 
@@ -69,12 +70,16 @@ struct Floats<T> {
 enum Plain<T> {
     Op(PlainLoop<T>),
     Pass(Pass),
+    Rows,
 }
 
 impl<T: Float> Floats<T> {
     fn new(kernel: Kernel, len: usize) -> Result<Self> {
         if let Some(pass) = Pass::of(kernel) {
-            return Ok(Self::for_pass(pass, len));
+            return Ok(Self::for_pass(Plain::Pass(pass), pass.params(10.0, Some(1.0)), len));
+        }
+        if rows::has_whole_rows(kernel) {
+            return Ok(Self::for_pass(Plain::Rows, rows::TIMED.pack(), len));
         }
         let op = catalog::op_of(kernel)?;
         let params = op.kernel_params(T::DTYPE, op.example);
@@ -95,14 +100,14 @@ impl<T: Float> Floats<T> {
         Ok(Self { x, second, y: Aligned::in_page_quarter(len, 0), params, plain })
     }
 
-    fn for_pass(pass: Pass, len: usize) -> Self {
+    fn for_pass(plain: Plain<T>, params: Params, len: usize) -> Self {
         let mut random = uniform();
         let [y, x, second] = [0, 1, 2].map(|quarter| {
             let mut values = Aligned::in_page_quarter(len, quarter);
             values.fill_with(|| T::narrow(5.0 * random()));
             values
         });
-        Self { x, second, y, params: pass.params(10.0, Some(1.0)), plain: Plain::Pass(pass) }
+        Self { x, second, y, params, plain }
     }
 }
 
@@ -115,6 +120,7 @@ impl<T: Float> Workload for Floats<T> {
                 match &self.plain {
                     Plain::Op(plain) => plain.run(x, second, y),
                     Plain::Pass(pass) => _ = black_box(pass.plain_loop(&self.params, x, second, y)),
+                    Plain::Rows => rows::plain_loop(x, second, y),
                 }
             }),
         }
@@ -124,6 +130,7 @@ impl<T: Float> Workload for Floats<T> {
         let (reads_second, stores) = match &self.plain {
             Plain::Op(_) => (!self.second.is_empty(), true),
             Plain::Pass(pass) => (pass.has_mask, pass.stores),
+            Plain::Rows => (true, true),
         };
         size_of::<T>() * (1 + usize::from(reads_second) + usize::from(stores))
     }

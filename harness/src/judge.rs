@@ -148,11 +148,6 @@ impl Judge {
         let params = op.kernel_params(subject.dtype, params);
 
         let mut rules = (op.rules)(&params);
-        let mut named = op.param_names.iter().zip(params);
-        if named.any(|(name, value)| ["alpha", "beta"].contains(name) && value < 0.0) {
-            rules.range = [f32::NEG_INFINITY, f32::INFINITY];
-            rules.monotonic = false;
-        }
         rules.range = rules.range.map(|limit| format.round(limit.into()) as f32);
         if !is_default {
             (rules.saturates_below, rules.saturates_above) = (None, None);
@@ -238,9 +233,8 @@ impl Judge {
                 };
                 let judge =
                     Self { params: self.params.map(|p| flush(1, p.into()) as f32), ..*self };
-                // celu is defined on the f32 `x / alpha`, so that is its input too.
-                let is_lost =
-                    self.op.name == "celu" && flush(2, x / f64::from(self.params[0])) == 0.0;
+                let is_lost = flush(2, (self.rules.inner)(x as f32, &self.params).into()) == 0.0
+                    && x.abs() >= self.format.min_normal;
                 let x = if is_lost { 0.0 } else { flush(2, x) };
                 let (second, y) = (flush(4, second), flush(8, y));
                 let verdict = judge.verdict(x, second, y, judge.exact(x, second));

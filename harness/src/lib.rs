@@ -9,5 +9,6 @@ pub mod judge;
 pub mod passes;
 pub mod plain;
 pub mod random;
+pub mod rows;
 
 pub use catalog_test::test_catalog;

@@ -1,16 +1,19 @@
 //! Softmax and its logarithm, over rows.
 
 mod passes;
+pub(crate) mod short;
 
-use self::passes::{BATCH, Options, Passes, Row};
+use core::ops::Range;
+use core::ptr;
+
+use self::passes::{Passes, Row};
 use crate::buffers::assert_same_len;
-use crate::fused::whole_rows;
+use crate::dispatch::Table;
+use crate::info::Params;
 use crate::matrix::Matrix;
+use crate::rows::whole_rows;
 use crate::threads::Threads;
-use crate::{Element, Error, Isa, Rows};
-
-/// The most elements in a batch of several rows, which should stay in the first cache level.
-const BATCH_ELEMENTS: usize = 2048;
+use crate::{Element, Error, Isa, KernelInfo, Rows};
 
 /// Writes the softmax of each row of `cols` elements of `x` to `y`. [`Softmax`] has the options.
 ///
@@ -28,6 +31,7 @@ const BATCH_ELEMENTS: usize = 2048;
 /// # Panics
 ///
 /// If the lengths differ, before any write.
+#[inline]
 #[track_caller]
 pub fn softmax<T: Element>(x: &[T], y: &mut [T], cols: usize) -> Result<(), Error> {
     Softmax::new().apply(x, y, cols)
@@ -49,6 +53,7 @@ pub fn softmax<T: Element>(x: &[T], y: &mut [T], cols: usize) -> Result<(), Erro
 /// # Panics
 ///
 /// If the lengths differ, before any write.
+#[inline]
 #[track_caller]
 pub fn log_softmax<T: Element>(x: &[T], y: &mut [T], cols: usize) -> Result<(), Error> {
     Softmax::new().log().apply(x, y, cols)
@@ -161,6 +166,7 @@ impl<T: Element> Softmax<'_, T> {
     /// # Panics
     ///
     /// If the lengths differ, before any write.
+    #[inline]
     #[track_caller]
     pub fn apply(&self, x: &[T], y: &mut [T], cols: usize) -> Result<(), Error> {
         assert_same_len("input", x.len(), y.len());
@@ -172,6 +178,7 @@ impl<T: Element> Softmax<'_, T> {
     /// # Errors
     ///
     /// If `cols` is zero or does not divide the length, or the mask does not fit.
+    #[inline]
     pub fn apply_in_place(&self, values: &mut [T], cols: usize) -> Result<(), Error> {
         let shape = Rows::new(whole_rows(values.len(), Some(cols))?, cols);
         self.apply_rows_in_place(values, shape)
@@ -191,6 +198,7 @@ impl<T: Element> Softmax<'_, T> {
     /// # Errors
     ///
     /// If `shape` does not fit the buffers, or the mask does not fit it.
+    #[inline]
     pub fn apply_rows(&self, x: &[T], y: &mut [T], shape: Rows) -> Result<(), Error> {
         self.run(Matrix::copying(x, y, shape)?)
     }
@@ -200,38 +208,114 @@ impl<T: Element> Softmax<'_, T> {
     /// # Errors
     ///
     /// If `shape` does not fit the buffer, its strides differ, or the mask does not fit it.
+    #[inline]
     pub fn apply_rows_in_place(&self, values: &mut [T], shape: Rows) -> Result<(), Error> {
         self.run(Matrix::in_place(values, shape)?)
     }
 
+    /// The plainest case is inlined, as a single short row takes less time than the general code.
+    #[inline(always)]
     fn run(&self, matrix: Matrix<'_, T>) -> Result<(), Error> {
+        let Rows { rows, channels: cols, .. } = matrix.shape();
+        if self.mask.is_none()
+            && self.threads == Threads::One
+            && matrix.shape().is_dense()
+            && let Some((kernel, params)) = short::kernel::<T>(self.options, cols)
+        {
+            // SAFETY: the rows are the whole shape, and this CPU runs the kernel, which is for `T`.
+            unsafe {
+                let (len, x, y) = matrix.rows(0, rows).into_raw();
+                (kernel.row().run)(len, x.cast(), y.cast(), &params, ptr::null());
+            }
+            return Ok(());
+        }
+        self.run_any(matrix)
+    }
+
+    #[inline(never)]
+    fn run_any(self, matrix: Matrix<'_, T>) -> Result<(), Error> {
         let Rows { rows, channels: cols, .. } = matrix.shape();
         if let Some(len) = self.mask.map(<[T]>::len)
             && !(len.is_multiple_of(cols) && rows.is_multiple_of(len / cols))
         {
             return Err(Error::MaskShape { len, rows, row_len: cols });
         }
-        let passes = Passes::new::<T>(self.options, self.mask.is_some(), cols);
-        self.threads.split(rows, cols, |range| {
-            let (mask, end) = (self.mask.unwrap_or_default(), range.end);
-            let first = (range.start * cols).checked_rem(mask.len()).unwrap_or(0);
-            let mut masks = mask[first..].chunks(cols).chain(mask.chunks(cols).cycle());
-            let (mut batch, mut count) = ([Row::NOWHERE; BATCH], 0);
-            for row in range {
-                // SAFETY: the ranges are disjoint, so each row is taken once.
-                let (_, x, y) = unsafe { matrix.row(row) }.into_raw();
-                batch[count] = Row { x, mask: masks.next().map_or(x, <[T]>::as_ptr), y };
-                count += 1;
-                if count == BATCH
-                    || row + 1 == end
-                    || cols.saturating_mul(count + 1) > BATCH_ELEMENTS
-                {
-                    // SAFETY: `Matrix` vouches for the rows, and the mask is whole rows of its own.
-                    unsafe { passes.run(&batch[..count]) };
-                    count = 0;
-                }
-            }
+        let short = short::kernel::<T>(self.options, cols);
+        self.threads.split(rows, cols, |range| match short {
+            // SAFETY: the ranges are disjoint, and this CPU runs the kernel, which is for `T`.
+            Some((kernel, params)) => unsafe { self.short_rows(&matrix, range, kernel, &params) },
+            // SAFETY: the ranges are disjoint.
+            None => unsafe { self.long_rows(&matrix, range) },
         });
         Ok(())
+    }
+
+    /// The mask from where `row` starts in it. That is at least one whole row.
+    #[inline]
+    fn mask_from(&self, row: usize, cols: usize) -> Option<&[T]> {
+        self.mask.map(|mask| &mask[row * cols % mask.len()..])
+    }
+
+    /// One call takes all the rows that follow one another in the buffers and the mask.
+    ///
+    /// # Safety
+    ///
+    /// As for [`long_rows`](Self::long_rows), with what [`short::kernel`] gives for `T`.
+    #[inline]
+    unsafe fn short_rows(
+        &self,
+        matrix: &Matrix<'_, T>,
+        mut rows: Range<usize>,
+        kernel: &KernelInfo,
+        params: &Params,
+    ) {
+        let (cols, is_dense) = (matrix.shape().channels, matrix.shape().is_dense());
+        while !rows.is_empty() {
+            let mask = self.mask_from(rows.start, cols);
+            let together = if is_dense { rows.len() } else { 1 };
+            let count = mask.map_or(together, |mask| together.min(mask.len() / cols));
+            let mask = mask.map_or(ptr::null(), <[T]>::as_ptr);
+            // SAFETY: the caller vouches for these rows, which have no gaps, and the mask has as many.
+            unsafe {
+                let (len, x, y) = matrix.rows(rows.start, count).into_raw();
+                (kernel.row().run)(len, x.cast(), y.cast(), params, mask.cast());
+            }
+            rows.start += count;
+        }
+    }
+
+    /// # Safety
+    ///
+    /// The rows must be within the shape and not in use, and the mask must be whole rows.
+    unsafe fn long_rows(&self, matrix: &Matrix<'_, T>, rows: Range<usize>) {
+        let cols = matrix.shape().channels;
+        let passes = Passes::new::<T>(self.options, self.mask.is_some(), cols);
+        for row in rows {
+            // SAFETY: the caller vouches for the row and the mask, and the passes are for `T`.
+            unsafe {
+                let (_, x, y) = matrix.rows(row, 1).into_raw();
+                passes.run(Row { x, mask: self.mask_from(row, cols).map_or(x, <[T]>::as_ptr), y });
+            }
+        }
+    }
+}
+
+/// What a call asks for, besides its buffers.
+#[derive(Clone, Copy, Debug)]
+struct Options {
+    is_log: bool,
+    scale: f32,
+    zeroes_masked_rows: bool,
+    /// An ISA that this CPU runs, to take in place of dispatch's choice.
+    isa: Option<Isa>,
+}
+
+impl Options {
+    #[inline]
+    fn pick(self, table: &Table) -> &'static KernelInfo {
+        match self.isa {
+            None => table.chosen(),
+            Some(isa) => table.best_up_to(Some(isa)),
+        }
     }
 }

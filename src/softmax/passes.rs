@@ -1,30 +1,16 @@
-//! The generated passes of softmax, and the order in which they run over a batch of rows.
+//! The generated passes of softmax, and the order in which they run over a long row.
 //!
 //! A row's *term* is e^(entry - largest) times a constant. An f32 row keeps its terms in the output
 //! and then scales them. A 16-bit row would lose their precision there, so it computes them twice.
 
-use core::ptr;
-
+use super::Options;
 use crate::dispatch::Table;
 use crate::generated::dispatch as tables;
 use crate::info::Params;
-use crate::{DType, Element, Isa, KernelInfo};
+use crate::{DType, Element, KernelInfo};
 
 /// That constant, in the passes that a logarithm takes its sum from.
 const TERM_FACTOR: f32 = (1_u64 << 32) as f32;
-
-/// The most rows in a batch.
-pub(super) const BATCH: usize = 16;
-
-/// What a call asks for, besides its buffers.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Options {
-    pub(super) is_log: bool,
-    pub(super) scale: f32,
-    pub(super) zeroes_masked_rows: bool,
-    /// An ISA that this CPU runs, to take in place of dispatch's choice.
-    pub(super) isa: Option<Isa>,
-}
 
 /// Where one row lies. Without a mask, `mask` is `x`.
 #[derive(Clone, Copy)]
@@ -32,10 +18,6 @@ pub(super) struct Row<T> {
     pub(super) x: *const T,
     pub(super) mask: *const T,
     pub(super) y: *mut T,
-}
-
-impl<T> Row<T> {
-    pub(super) const NOWHERE: Self = Self { x: ptr::null(), mask: ptr::null(), y: ptr::null_mut() };
 }
 
 /// The kernels and the settings of one call.
@@ -83,61 +65,48 @@ impl Passes {
             #[allow(unreachable_patterns)]
             other => unreachable!("no element type is {other}"),
         };
-        let pick = |table: &Table| match options.isa {
-            None => table.chosen(),
-            Some(isa) => table.best_up_to(Some(isa)),
-        };
-        Self { max: pick(max), sum: pick(sum), finish: pick(finish), options, has_mask, cols }
+        let [max, sum, finish] = [max, sum, finish].map(|table| options.pick(table));
+        Self { max, sum, finish, options, has_mask, cols }
     }
 
-    /// Writes all of each row of a batch.
-    ///
-    /// Each pass ends in a long chain of dependent steps. It runs on every row before the next
-    /// pass starts, so that the CPU can overlap the chains of short rows.
+    /// Writes all of a row.
     ///
     /// # Safety
     ///
-    /// `T` must be the type given to `new`. In each row, `x` and `mask` must be readable and `y`
-    /// writable for `cols` elements, and `y` must be that row's `x` or overlap no other pointer.
+    /// `T` must be the type given to `new`. `x` and `mask` must be readable and `y` writable for
+    /// `cols` elements, and `y` must be `x` or overlap neither.
     #[inline]
-    pub(super) unsafe fn run<T: Element>(&self, rows: &[Row<T>]) {
+    pub(super) unsafe fn run<T: Element>(&self, row: Row<T>) {
         let Options { is_log, scale, zeroes_masked_rows, .. } = self.options;
         let (is_f32, has_mask) = (T::DTYPE == DType::F32, f32::from(self.has_mask));
         let has_stored_entries = is_f32 && is_adjusted(self.options, self.has_mask);
-        let stored = |row: Row<T>, is_stored| if is_stored { Row { x: row.y, ..row } } else { row };
-        let (mut largest, mut sums) = ([0.0; BATCH], [0.0; BATCH]);
+        let stored = |is_stored| if is_stored { Row { x: row.y, ..row } } else { row };
 
-        for (&row, largest) in rows.iter().zip(&mut largest) {
-            // SAFETY: the caller vouches for the row.
-            let found = unsafe { self.call(self.max, row, [scale, has_mask, 0.0, 0.0]) };
-            // The maximum may miss a NaN. The sum does not, and is zero only for a row of -inf.
-            *largest = if found == f32::NEG_INFINITY { 0.0 } else { found };
+        // SAFETY: the caller vouches for the row.
+        let found = unsafe { self.call(self.max, row, [scale, has_mask, 0.0, 0.0]) };
+        // The maximum may miss a NaN. The sum does not, and is zero only for a row of -inf.
+        let largest = if found == f32::NEG_INFINITY { 0.0 } else { found };
+
+        let params =
+            if is_f32 { [largest, 0.0, 0.0, 0.0] } else { [scale, has_mask, largest, 0.0] };
+        // SAFETY: likewise, and the output is read only if the pass before has written it.
+        let sum = unsafe { self.call(self.sum, stored(has_stored_entries), params) };
+        if sum.is_nan() || sum == 0.0 {
+            let value = if sum == 0.0 && zeroes_masked_rows { T::NOUGHT } else { T::NOT_A_NUMBER };
+            // SAFETY: the caller vouches for `cols` elements at `y`.
+            return (0..self.cols).for_each(|i| unsafe { row.y.add(i).write(value) });
         }
-        for ((&row, &largest), sum) in rows.iter().zip(&largest).zip(&mut sums) {
-            let params =
-                if is_f32 { [largest, 0.0, 0.0, 0.0] } else { [scale, has_mask, largest, 0.0] };
-            // SAFETY: likewise, and the output is read only if the pass before has written it.
-            *sum = unsafe { self.call(self.sum, stored(row, has_stored_entries), params) };
-        }
-        for ((&row, &largest), &sum) in rows.iter().zip(&largest).zip(&sums) {
-            if sum.is_nan() || sum == 0.0 {
-                let is_zero = sum == 0.0 && zeroes_masked_rows;
-                let value = if is_zero { T::NOUGHT } else { T::NOT_A_NUMBER };
-                // SAFETY: the caller vouches for `cols` elements at `y`.
-                (0..self.cols).for_each(|i| unsafe { row.y.add(i).write(value) });
-                continue;
-            }
-            let log_sum = || libm::logf(sum / TERM_FACTOR);
-            let (params, is_stored) = match (is_f32, is_log) {
-                (true, false) => ([1.0 / sum, 0.0, 0.0, 0.0], true),
-                (true, true) => ([largest, log_sum(), 0.0, 0.0], has_stored_entries),
-                (false, false) => ([scale, has_mask, largest, 1.0 / sum], false),
-                (false, true) => ([scale, has_mask, largest, log_sum()], false),
-            };
-            let Row { x, mask, y } = stored(row, is_stored);
-            // SAFETY: as for the sum.
-            unsafe { (self.finish.row().run)(self.cols, x.cast(), y.cast(), &params, mask.cast()) };
-        }
+
+        let log_sum = || libm::logf(sum / TERM_FACTOR);
+        let (params, is_stored) = match (is_f32, is_log) {
+            (true, false) => ([1.0 / sum, 0.0, 0.0, 0.0], true),
+            (true, true) => ([largest, log_sum(), 0.0, 0.0], has_stored_entries),
+            (false, false) => ([scale, has_mask, largest, 1.0 / sum], false),
+            (false, true) => ([scale, has_mask, largest, log_sum()], false),
+        };
+        let Row { x, mask, y } = stored(is_stored);
+        // SAFETY: as for the sum.
+        unsafe { (self.finish.row().run)(self.cols, x.cast(), y.cast(), &params, mask.cast()) };
     }
 
     /// # Safety

@@ -8,12 +8,17 @@ use actkern::{
     Activation, Celu, Clamp, Elu, Error, Form, Gelu, HardSigmoid, Isa, Kernel, LeakyRelu, Relu,
     Silu, SoftShrink, Softplus, Swish, Tier,
 };
+use actkern_harness::check::Effort;
 use actkern_harness::floats::Float;
 use half::{bf16, f16};
 use libtest_mimic::Trial;
 
+use crate::settings::SETTINGS;
+
 pub fn trials() -> Vec<Trial> {
     let unwinding = crate::trials![a_length_mismatch_panics_before_any_write];
+    let huge = crate::trials![outputs_beyond_the_caches_have_the_same_bits];
+    let is_emulated = SETTINGS.effort == Effort::Emulated;
     crate::trials![
         every_form_gives_the_same_bits,
         parameters_reach_the_kernel,
@@ -28,6 +33,7 @@ pub fn trials() -> Vec<Trial> {
     ]
     .into_iter()
     .chain(unwinding.into_iter().map(|trial| trial.with_ignored_flag(!cfg!(panic = "unwind"))))
+    .chain(huge.into_iter().map(|trial| trial.with_ignored_flag(is_emulated)))
     .collect()
 }
 
@@ -75,6 +81,26 @@ fn every_form_gives_the_same_bits() {
     check_each_type(LeakyRelu { alpha: 0.3 });
     check_each_type(Gelu);
     check_each_type(Silu.fast());
+}
+
+/// x86-64 streams these, from the first whole cache line to the last whole block.
+fn outputs_beyond_the_caches_have_the_same_bits() {
+    fn check<T: Float + PartialEq>(op: impl Activation) {
+        let (len, guard) = ((32 << 20) / size_of::<T>() + 301, T::narrow(77.0));
+        let x = ramp::<T>().repeat(len.div_ceil(131));
+        let mut expected = x[..len].to_vec();
+        op.apply_in_place(&mut expected);
+        for start in [1, 22] {
+            let mut y = vec![guard; len + 64];
+            op.apply(&x[..len], &mut y[start..start + len]);
+            assert!(y[start..start + len] == expected, "from {start}");
+            assert!(y[..start].iter().chain(&y[start + len..]).all(|&y| y == guard));
+        }
+    }
+    check::<f32>(LeakyRelu { alpha: 0.3 });
+    check::<f16>(actkern::HardSwish);
+    #[cfg(feature = "rayon")]
+    check::<f32>(Relu.parallel());
 }
 
 fn parameters_reach_the_kernel() {

@@ -2,6 +2,7 @@
 
 use actkern::__private::{CATALOG, cap_from_env};
 use actkern::{Activation, DType, Elu, Isa, Relu, Tier};
+use actkern_harness::rows::has_whole_rows;
 use libtest_mimic::Trial;
 
 use crate::child;
@@ -75,7 +76,9 @@ fn no_vector_isa_falls_back_to_scalar() {
     for isa in supported().filter(is_vector).filter(|_| is_built) {
         let picks = CATALOG.tables.iter().map(|table| table.best_up_to(Some(isa)));
         // Bytes need more than vectors, so the quantised tests have a rule of their own.
-        for pick in picks.filter(|pick| pick.dtype() != DType::U8) {
+        let picks = picks.filter(|pick| pick.dtype() != DType::U8);
+        // Softmax takes the separate passes in place of such a kernel.
+        for pick in picks.filter(|pick| !(only_assembly && has_whole_rows(pick))) {
             assert!(!matches!(pick.isa(), Isa::Scalar | Isa::Wasm), "{isa} picks {pick:?}");
         }
     }

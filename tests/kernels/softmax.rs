@@ -1,9 +1,11 @@
 //! Softmax as a user calls it, on each ISA that the CPU has.
 
-use actkern::{DType, Error, Isa, Kernel, Rows, Softmax, log_softmax, softmax};
+use actkern::__private::LONGEST_ROW;
+use actkern::{Error, Isa, Kernel, Rows, Softmax, log_softmax, softmax};
 use actkern_harness::check::Effort;
 use actkern_harness::floats::{Float, Format};
 use actkern_harness::random::Random;
+use actkern_harness::rows::{exact, is_within_bound};
 use half::{bf16, f16};
 use libtest_mimic::Trial;
 
@@ -11,8 +13,10 @@ use crate::api::panic_message;
 use crate::settings::SETTINGS;
 
 const INF: f32 = f32::INFINITY;
+/// The shortest rows that run in separate passes.
+const LONG: usize = LONGEST_ROW + 1;
 /// Partial vectors, whole ones, and several blocks.
-const WIDTHS: [usize; 7] = [1, 2, 7, 16, 49, 65, 200];
+const WIDTHS: [usize; 8] = [1, 2, 7, 16, 49, 65, 200, LONG];
 
 /// A trial for each function, element type and ISA.
 macro_rules! on_each_isa {
@@ -82,32 +86,17 @@ fn results<T: Float>(op: Softmax<'_, T>, x: &[T], cols: usize) -> Vec<T> {
 /// Judges `op` and its logarithm on `x`, which its options turn into `entries`.
 #[track_caller]
 fn assert_bounds<T: Float>(op: Softmax<'_, T>, x: &[T], entries: &[f32], cols: usize) {
-    let (format, is_f32) = (Format::of(T::DTYPE), T::DTYPE == DType::F32);
-    let may_flush = cfg!(target_arch = "arm") && T::DTYPE != DType::F16;
-    let (plain, logs) = (results(op, x, cols), results(op.log(), x, cols));
-    for (row, entries) in entries.chunks(cols).enumerate() {
-        let largest = entries.iter().copied().fold(-INF, f32::max);
-        let differences: Vec<f64> = entries.iter().map(|entry| (entry - largest).into()).collect();
-        let terms: Vec<f64> = differences.iter().map(|d| d.exp()).collect();
-        let sum: f64 = terms.iter().sum();
-        let log_sum = sum.ln();
-        for (col, (&d, term)) in differences.iter().zip(terms).enumerate() {
-            let (y, exact) = (plain[row * cols + col].to_double(), term / sum);
-            let ulp = (y - exact).abs() / format.ulp(exact);
-            let is_flushed = may_flush && y == 0.0 && exact < 1.001 * format.min_normal;
-            let is_close = if is_f32 { ulp <= 16.0 } else { ulp < 1.0 };
-            assert!(
-                (is_close || is_flushed) && (0.0..=1.0).contains(&y) && (d >= -104.0 || y == 0.0),
-                "{y:e} for {exact:e}, {ulp:.2} ULP, in column {col} of {cols} at d = {d}"
-            );
-
-            let (y, exact) = (logs[row * cols + col].to_double(), d - log_sum);
-            let allowed =
-                if is_f32 { 2e-6 * exact.abs().max(1.0) } else { format.ulp(exact).max(2e-6) };
-            assert!(
-                y <= 0.0 && (y == format.round(exact) || (y - exact).abs() < allowed),
-                "the logarithm is {y:e} for {exact:e}, in column {col} of {cols}"
-            );
+    for (op, is_log) in [(op, false), (op.log(), true)] {
+        for (entries, results) in entries.chunks(cols).zip(results(op, x, cols).chunks(cols)) {
+            let largest = entries.iter().copied().fold(-INF, f32::max);
+            for (col, exact) in exact(entries, is_log).into_iter().enumerate() {
+                let (y, d) = (results[col].to_double(), entries[col] - largest);
+                assert!(
+                    is_within_bound(T::DTYPE, is_log, y, exact)
+                        && (is_log || d >= -104.0 || y == 0.0),
+                    "{y:e} for {exact:e} in column {col} of {cols}, at d = {d} and is_log = {is_log}"
+                );
+            }
         }
     }
 }
@@ -123,8 +112,11 @@ fn is_emulated() -> bool {
 
 fn random_rows_keep_the_bounds<T: Float>(op: Softmax<'_, T>) {
     let random = &mut Random::new(11);
-    let (rows, widths) =
-        if is_emulated() { (2, WIDTHS.to_vec()) } else { (5, (1..=200).collect()) };
+    let (rows, widths) = if is_emulated() {
+        (2, WIDTHS.to_vec())
+    } else {
+        (5, (1..=200).chain([LONGEST_ROW, LONG]).collect())
+    };
     for cols in widths {
         for reach in [0.01, 5.0, 55.0, 6e4, Format::of(T::DTYPE).max] {
             assert_plain_bounds(op, &draw::<T>(rows * cols, reach, random), cols);
@@ -137,9 +129,11 @@ fn long_rows_keep_the_bounds<T: Float>(op: Softmax<'_, T>) {
     assert_plain_bounds(op, &draw::<T>(cols, 12.0, &mut Random::new(12)), cols);
     // Equal terms round the same way at each step, and small ones vanish beside the largest.
     for others in [-0.1, -16.7, -19.5] {
-        let mut x = vec![T::narrow(others); cols];
-        x[0] = T::narrow(0.0);
-        assert_plain_bounds(op, &x, cols);
+        for (cols, largest_at) in [(cols, 0), (LONGEST_ROW, 0), (LONGEST_ROW, LONGEST_ROW - 1)] {
+            let mut x = vec![T::narrow(others); cols];
+            x[largest_at] = T::narrow(0.0);
+            assert_plain_bounds(op, &x, cols);
+        }
     }
 }
 
@@ -148,6 +142,9 @@ fn the_tail_is_kept_and_then_exactly_zero<T: Float>(op: Softmax<'_, T>) {
     let tail = (0..steps).map(|step| -80.0 - 35.0 * step as f32 / steps as f32);
     let x: Vec<f32> = [0.0, -104.000_01, -1e4, -INF].into_iter().chain(tail).collect();
     assert_plain_bounds(op, &narrow::<T>(&x), x.len());
+    for part in x.chunks(LONGEST_ROW - 1) {
+        assert_plain_bounds(op, &narrow::<T>(&[part, &[0.0]].concat()), part.len() + 1);
+    }
 
     for cols in WIDTHS.map(|cols| 2 * cols) {
         let mut x = draw::<T>(cols, 5.0, &mut Random::new(13));
@@ -166,11 +163,12 @@ fn equal_entries_share_exactly<T: Float>(op: Softmax<'_, T>) {
 
 fn nan_and_infinity_spoil_only_their_row<T: Float>(op: Softmax<'_, T>) {
     let all_ones = T::from_pattern(u32::MAX);
-    for (op, cols) in [op, op.log().zero_masked_rows(), op.scale(0.5)].into_iter().zip([7, 49, 70])
-    {
+    let ops = [op, op.log().zero_masked_rows(), op.scale(0.5)];
+    for (op, cols) in ops.into_iter().cycle().zip([7, 49, 70, LONG, LONG, LONG]) {
         let x = draw::<T>(3 * cols, 5.0, &mut Random::new(14));
         let clean = patterns(&results(op, &x, cols));
-        for col in (0..cols).step_by(if is_emulated() { 3 } else { 1 }) {
+        for col in (0..cols).step_by(if is_emulated() { 3 + cols / 80 * 20 } else { 1 + cols / 80 })
+        {
             for (bad, is_hidden) in [(T::narrow(INF), false), (all_ones, false), (all_ones, true)] {
                 let mut x = x.clone();
                 if is_hidden {
@@ -209,8 +207,7 @@ fn a_fully_masked_row_gives_nan_or_zeros<T: Float>(op: Softmax<'_, T>) {
 
 fn the_scale_comes_before_the_mask<T: Float>(op: Softmax<'_, T>) {
     let random = &mut Random::new(16);
-    // More rows than a batch holds, and a mask whose period does not divide the batch.
-    for (cols, rows, mask_rows) in [(7, 21, 3), (49, 2, 1), (200, 2, 2)] {
+    for (cols, rows, mask_rows) in [(7, 21, 3), (49, 2, 1), (200, 2, 2), (LONG, 4, 2)] {
         let x = draw::<T>(rows * cols, 40.0, random);
         let mut mask = draw::<T>(mask_rows * cols, 9.0, random);
         mask.iter_mut().step_by(3).for_each(|value| *value = T::narrow(-INF));
@@ -230,7 +227,7 @@ fn the_scale_comes_before_the_mask<T: Float>(op: Softmax<'_, T>) {
 
 fn every_form_gives_the_same_bits<T: Float>(op: Softmax<'_, T>) {
     let (random, padding) = (&mut Random::new(17), T::narrow(f32::NAN));
-    for (cols, rows) in [(7, 35), (65, 3), (700, 3)] {
+    for (cols, rows) in [(7, 35), (65, 3), (LONG, 3)] {
         let (x, mask) = (draw::<T>(rows * cols, 9.0, random), draw::<T>(cols, 3.0, random));
         let padded = |values: &[T], stride: usize| {
             let rows: Vec<&[T]> = values.chunks(cols).collect();

@@ -26,7 +26,7 @@ pub fn of<'a>(op: &'a Op, specs: &'a Specs) -> Result<Vec<Kernel<'a>>> {
         let mut usual_programs: HashMap<(usize, &str), Rc<Program>> = HashMap::new();
         for (level, isa) in specs.isas.iter().enumerate() {
             let usual = op.usual_variants(family, isa.fused);
-            for backend in &isa.backends {
+            for backend in isa.backends.iter().filter(|end| !(end.is_asm && op.has_whole_rows())) {
                 let recipe = Recipe {
                     library: &specs.library,
                     op,
@@ -102,7 +102,11 @@ fn check_lists(op: &Op, specs: &Specs) -> Result<()> {
             return Err(Error::at(&list.span, format!("`{}` has no assembly back end", isa.name))
                 .hint("remove `asm = true`"));
         }
-        if op.fold().is_some() && isa.element != DType::F32 {
+        if op.has_whole_rows() && (list.asm || isa.backends.iter().all(|end| end.is_asm)) {
+            return Err(Error::at(&list.span, "a pass over whole rows has no assembly kernels")
+                .hint("remove this entry"));
+        }
+        if (op.fold().is_some() || op.has_whole_rows()) && isa.element != DType::F32 {
             return Err(Error::at(&list.span, format!("`{}` cannot fold", isa.name))
                 .hint("a fold is kept in f32, and this ISA computes in a narrower type"));
         }

@@ -52,7 +52,6 @@ struct Pair<'a> {
 
 #[derive(Serialize)]
 struct OpFile<'a> {
-    features: &'a str,
     macros: Vec<Macro>,
     kernels: Vec<Function<'a>>,
 }
@@ -76,11 +75,7 @@ pub fn render(module: &Module<'_>, renderer: &mut Renderer) -> Result<()> {
     let (folder, backend) = (format!("kernels/{}", module.name()), module.backend);
     let features = &backend.features.join(",");
     for (op, kernels) in &module.kernels {
-        renderer.write(
-            &format!("{folder}/{op}.rs"),
-            "rust_kernels.rs",
-            &op_file(kernels, features)?,
-        )?;
+        renderer.write(&format!("{folder}/{op}.rs"), "rust_kernels.rs", &op_file(kernels)?)?;
     }
 
     let (mut formats, mut tables) = (BTreeMap::new(), BTreeMap::new());
@@ -106,7 +101,7 @@ pub fn render(module: &Module<'_>, renderer: &mut Renderer) -> Result<()> {
         has_pairs: backend.memory.values().any(|memory| memory.pair.is_some()),
         formats,
         tables,
-        has_folds: folds::render(module, &format!("{folder}/_fold.rs"), renderer)?,
+        has_folds: folds::render(module, &folder, renderer)?,
         ops: module.kernels.keys().copied().collect(),
         rows: module.all_kernels().map(Row::of).collect(),
     };
@@ -114,8 +109,8 @@ pub fn render(module: &Module<'_>, renderer: &mut Renderer) -> Result<()> {
 }
 
 /// Kernels that differ only in unroll or in how they reach memory share a macro.
-fn op_file<'a>(kernels: &[&'a Kernel<'a>], features: &'a str) -> Result<OpFile<'a>> {
-    let mut file = OpFile { features, macros: Vec::new(), kernels: Vec::new() };
+fn op_file<'a>(kernels: &[&'a Kernel<'a>]) -> Result<OpFile<'a>> {
+    let mut file = OpFile { macros: Vec::new(), kernels: Vec::new() };
     for kernel in kernels {
         let recipe = &kernel.recipe;
         let (formula, has_second) = (

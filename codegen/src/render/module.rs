@@ -90,6 +90,7 @@ pub struct Row<'a> {
     has_second: bool,
     fold: Option<Fold>,
     stores: bool,
+    has_whole_rows: bool,
 }
 
 impl<'a> Row<'a> {
@@ -108,6 +109,7 @@ impl<'a> Row<'a> {
             has_second: false,
             fold: None,
             stores: true,
+            has_whole_rows: false,
         }
     }
 
@@ -127,6 +129,7 @@ impl<'a> Row<'a> {
             has_second: family.form.has_second_input(),
             fold: op.fold(),
             stores: op.stores(),
+            has_whole_rows: op.has_whole_rows(),
         }
     }
 }

@@ -61,6 +61,8 @@ struct TableArm {
 #[derive(Serialize)]
 struct RuleFields {
     domain: [String; 2],
+    when: Option<String>,
+    inner: Option<String>,
     range: [String; 2],
     saturates_below: Option<[String; 2]>,
     saturates_above: Option<[String; 2]>,
@@ -75,12 +77,23 @@ struct RuleFields {
 pub fn render(job: &Job<'_>, renderer: &mut Renderer) -> Result<()> {
     for op in job.specs.ops.iter().filter(|op| op.pass.is_none()) {
         let scope = Scope { library: &job.specs.library, params: &op.params, has_x: false };
-        renderer.write(&format!("ops/{}.rs", op.name.value), "op.rs", &op_file(op, &scope)?)?;
+        let file = op_file(op, &scope, is_light(op, job))?;
+        renderer.write(&format!("ops/{}.rs", op.name.value), "op.rs", &file)?;
     }
     Ok(())
 }
 
-fn op_file<'a>(op: &'a Op, scope: &Scope<'_>) -> Result<OpFile<'a>> {
+/// Whether the op is about as quick as a copy, judged by its first scalar kernel.
+fn is_light(op: &Op, job: &Job<'_>) -> bool {
+    const MOST_STEPS: usize = 6;
+    let kernel = job.plan.kernels.iter().find(|kernel| std::ptr::eq(kernel.recipe.op, op));
+    kernel.is_some_and(|kernel| {
+        let primitives = kernel.program.varying_primitives();
+        primitives.len() <= MOST_STEPS && !primitives.contains(&"div")
+    })
+}
+
+fn op_file<'a>(op: &'a Op, scope: &Scope<'_>, is_light: bool) -> Result<OpFile<'a>> {
     let params = op.params.iter().map(|param| ParamField {
         name: &param.name.value,
         doc: param.doc.as_deref().map(doc_lines).unwrap_or_default(),
@@ -109,7 +122,7 @@ fn op_file<'a>(op: &'a Op, scope: &Scope<'_>) -> Result<OpFile<'a>> {
         valid: op.valid.as_ref().map(|valid| scope.condition(valid)).transpose()?,
         valid_text: op.valid.as_ref().map(written),
         f16_params: op.f16_params,
-        is_light: op.is_exact(),
+        is_light,
         reference: &op.reference,
         dtypes: op.dtypes.iter().map(|dtype| format!("{dtype:?}")).collect(),
         tables: table_arms(op),
@@ -160,14 +173,16 @@ fn rules(op: &Op, scope: &Scope<'_>) -> Result<RuleFields> {
         Some([low, high]) => Ok([scope.number(low)?, scope.number(high)?]),
         None => Ok([f32::NEG_INFINITY, f32::INFINITY].map(f32_literal)),
     };
+    let with_x = Scope { has_x: true, ..*scope };
     let saturation = |side: &Option<Saturation>| {
-        let with_x = Scope { has_x: true, ..*scope };
         side.as_ref()
             .map(|side| Ok([scope.number(&side.from)?, with_x.number(&side.to)?]))
             .transpose()
     };
     Ok(RuleFields {
         domain: limits(&rules.domain)?,
+        when: rules.when.as_ref().map(|when| scope.condition(when)).transpose()?,
+        inner: rules.inner.as_ref().map(|inner| with_x.number(inner)).transpose()?,
         range: limits(&rules.range)?,
         saturates_below: saturation(&rules.saturates_below)?,
         saturates_above: saturation(&rules.saturates_above)?,

@@ -122,8 +122,9 @@ impl Op {
         for list in &raw.kernels {
             lists.extend(list.read(file, isas, &dtypes, &forms)?);
         }
+        let pass = raw.pass.as_ref().map(|pass| Pass::read(pass, &dtypes, args.len(), file));
         Ok(Self {
-            pass: raw.pass.as_ref().map(|pass| Pass::read(pass, &dtypes, file)).transpose()?,
+            pass: pass.transpose()?,
             valid: raw.valid.as_ref().map(|text| parse(&file.text(text))).transpose()?,
             reference: raw.reference(&name, file)?,
             variants: raw.variants(file)?,
@@ -156,6 +157,10 @@ impl Op {
 
     pub fn fold(&self) -> Option<Fold> {
         self.pass.and_then(|pass| pass.fold)
+    }
+
+    pub fn has_whole_rows(&self) -> bool {
+        self.pass.is_some_and(|pass| pass.has_whole_rows)
     }
 
     /// Whether its kernels write their results.

@@ -40,17 +40,31 @@ impl Fold {
 pub struct RawPass {
     fold: Option<Fold>,
     store: bool,
+    #[serde(default)]
+    whole_rows: bool,
 }
 
 #[derive(Clone, Copy)]
 pub struct Pass {
     pub fold: Option<Fold>,
     pub stores: bool,
+    /// Its formula is only the term of a softmax, around which the kernel does the rest.
+    pub has_whole_rows: bool,
 }
 
 impl Pass {
-    pub fn read(raw: &Spanned<RawPass>, dtypes: &[DType], file: &Rc<File>) -> Result<Self> {
-        let (&RawPass { fold, store }, span) = (raw.get_ref(), file.span(raw.span()));
+    /// `args` counts the formula's inputs and parameters.
+    pub fn read(
+        raw: &Spanned<RawPass>,
+        dtypes: &[DType],
+        args: usize,
+        file: &Rc<File>,
+    ) -> Result<Self> {
+        let (&RawPass { fold, store, whole_rows }, span) = (raw.get_ref(), file.span(raw.span()));
+        if whole_rows && (fold.is_some() || !store || args > 1) {
+            return Err(Error::at(&span, "a pass over whole rows stores, and has only `x`")
+                .hint("set `store = true`, and remove `fold`, `second` and `params`"));
+        }
         if fold.is_none() && !store {
             return Err(Error::at(&span, "this pass does nothing with its results")
                 .hint("set `store = true`, or give it a `fold`"));
@@ -59,6 +73,6 @@ impl Pass {
             return Err(Error::at(&span, "only an f32 pass can both store and fold")
                 .hint("a 16-bit pass would fold other values than it stores: write two passes"));
         }
-        Ok(Self { fold, stores: store })
+        Ok(Self { fold, stores: store, has_whole_rows: whole_rows })
     }
 }

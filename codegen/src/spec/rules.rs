@@ -14,6 +14,7 @@ use crate::source::{File, Text};
 #[serde(deny_unknown_fields, default)]
 pub struct RawRules {
     domain: Option<[Spanned<RawNumber>; 2]>,
+    when: Option<Spanned<String>>,
     range: Option<[Spanned<RawNumber>; 2]>,
     saturates: Vec<Spanned<RawSaturation>>,
     monotonic: bool,
@@ -21,6 +22,7 @@ pub struct RawRules {
     shrinks: bool,
     vanishing_tail: bool,
     unfused_absolute: Option<Spanned<RawNumber>>,
+    inner: Option<Spanned<RawNumber>>,
     worst: Vec<Spanned<RawNumber>>,
 }
 
@@ -35,6 +37,8 @@ struct RawSaturation {
 /// Each formula is an expression over the parameters.
 pub struct Rules {
     pub domain: Option<[Formula; 2]>,
+    /// The condition under which `range` and `monotonic` hold.
+    pub when: Option<Formula>,
     pub range: Option<[Formula; 2]>,
     pub saturates_below: Option<Saturation>,
     pub saturates_above: Option<Saturation>,
@@ -43,6 +47,8 @@ pub struct Rules {
     pub shrinks: bool,
     pub vanishing_tail: bool,
     pub unfused_absolute: Option<Formula>,
+    /// May also use `x`.
+    pub inner: Option<Formula>,
     pub worst: Vec<f32>,
 }
 
@@ -83,6 +89,8 @@ impl Rules {
         }
         Ok(Self {
             domain: limits(&raw.domain)?,
+            when: raw.when.as_ref().map(|text| parse(&file.text(text))).transpose()?,
+            inner: raw.inner.as_ref().map(expression).transpose()?,
             range: limits(&raw.range)?,
             saturates_below,
             saturates_above,

@@ -14,19 +14,26 @@ pub struct FoldSteps {
     pub join: Program,
     /// `a - b`, with which a sum recovers its rounding errors.
     pub subtract: Program,
+    /// `a * b`, with which a row is scaled.
+    pub multiply: Program,
     /// `b` in the lanes where `a` is negative, and the neutral value in the others.
     pub keep: Program,
 }
 
 impl FoldSteps {
     pub fn of(recipe: &Recipe<'_>) -> Result<Option<Self>> {
-        let Some(fold) = recipe.op.fold() else { return Ok(None) };
-        Ok(Some(Self {
+        recipe.op.fold().map(|fold| Self::new(recipe, fold)).transpose()
+    }
+
+    /// The steps of any fold, on the back end of `recipe`.
+    pub fn new(recipe: &Recipe<'_>, fold: Fold) -> Result<Self> {
+        Ok(Self {
             fold,
             join: primitive_alone(recipe, fold.primitive(), None)?,
             subtract: primitive_alone(recipe, "sub", None)?,
+            multiply: primitive_alone(recipe, "mul", None)?,
             keep: primitive_alone(recipe, "if_negative", Some(fold.neutral()))?,
-        }))
+        })
     }
 }
 

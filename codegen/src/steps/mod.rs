@@ -98,6 +98,16 @@ impl Program {
         needed
     }
 
+    /// The primitive of each step that the full formula repeats for each vector.
+    pub fn varying_primitives(&self) -> Vec<&'static str> {
+        let steps = self.steps.iter().zip(self.needed_by(self.result));
+        let primitive = |(step, is_needed): (&Step, bool)| match &step.kind {
+            Kind::Apply(apply) if is_needed && !step.is_uniform => Some(apply.primitive),
+            _ => None,
+        };
+        steps.filter_map(primitive).collect()
+    }
+
     /// Whether a step is an absolute value, as the primitive or as its fallback.
     pub fn is_magnitude(&self, id: Id) -> bool {
         let Kind::Apply(apply) = &self.steps[id].kind else { return false };

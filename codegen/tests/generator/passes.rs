@@ -21,6 +21,12 @@ fn faulty_passes_are_refused() {
     for (lines, message, hint) in [
         ("pass = «{ store = false }»", "does nothing", "`fold`"),
         ("pass = { fold = «'mean'», store = true }", "unknown value `mean`", "`max`"),
+        ("pass = «{ fold = 'sum', store = true, whole_rows = true }»", "whole rows", "`fold`"),
+        (
+            "pass = { store = true, whole_rows = true }\n[[kernels]]\nisa = '«sve»'",
+            "no assembly kernels",
+            "remove",
+        ),
         (
             "pass = «{ fold = 'max', store = true }»\ndtypes = ['f16']",
             "only an f32 pass",

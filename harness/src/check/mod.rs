@@ -14,6 +14,7 @@ mod layout;
 mod parameters;
 mod pass;
 mod registers;
+mod rows;
 mod sample;
 mod width;
 
@@ -67,6 +68,9 @@ impl Checker {
     ///
     /// A kernel that touches an unreadable page ends the process, with its name on stderr.
     pub fn check(&self, kernel: &'static KernelInfo) -> Outcome {
+        if crate::rows::has_whole_rows(kernel) {
+            return rows::check(kernel, self.effort);
+        }
         if kernel.form() == Form::Pass {
             return pass::check(kernel, self.effort);
         }
