@@ -1,6 +1,6 @@
 //! Blocks, constants and tables: the names that every formula shares.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use serde::Deserialize;
@@ -19,6 +19,8 @@ pub type Keyed<T> = BTreeMap<Spanned<String>, T>;
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct RawFile {
+    #[serde(default)]
+    public: Vec<Spanned<String>>,
     #[serde(default)]
     constants: Keyed<Spanned<RawNumber>>,
     #[serde(default)]
@@ -174,6 +176,8 @@ pub struct Library {
     items: BTreeMap<String, (Item, Span)>,
     /// A user's definitions, which hide those of `items` from the user's formulas alone.
     users_items: BTreeMap<String, (Item, Span)>,
+    /// Those of `items` that a user's formulas may name, and so that later releases must keep.
+    public: BTreeSet<String>,
     /// The definitions of primitives, for ISAs that do not spell them.
     pub fallbacks: BTreeMap<String, Formula>,
 }
@@ -184,15 +188,34 @@ impl Library {
         self.items.get(name).map(|(item, _)| item)
     }
 
+    /// actkern's own definition, if the formula at `place` may use it.
+    pub fn ours_from(&self, place: &Span, name: &str) -> Option<&Item> {
+        self.get(name).filter(|_| place.file.origin != Origin::User || self.public.contains(name))
+    }
+
     /// What `name` means in the formula at `place`.
     pub fn seen_from(&self, place: &Span, name: &str) -> Option<&Item> {
         let users = self.users_items.get(name).filter(|_| place.file.origin == Origin::User);
-        users.map(|(item, _)| item).or_else(|| self.get(name))
+        users.map(|(item, _)| item).or_else(|| self.ours_from(place, name))
     }
 
-    pub fn names_where(&self, test: fn(&Item) -> bool) -> impl Iterator<Item = &str> {
-        let all = self.items.iter().chain(&self.users_items);
-        all.filter(move |(_, (item, _))| test(item)).map(|(name, _)| name.as_str())
+    /// The names that the formula at `place` may use.
+    pub fn names_where(&self, place: &Span, test: fn(&Item) -> bool) -> impl Iterator<Item = &str> {
+        let all = self.items.keys().chain(self.users_items.keys()).map(String::as_str);
+        all.filter(move |name| self.seen_from(place, name).is_some_and(test))
+    }
+
+    /// Lets users' formulas name one of actkern's definitions.
+    pub fn publish(&mut self, name: &Text) -> Result<()> {
+        if name.span.file.origin == Origin::User {
+            return Err(Error::at(&name.span, "only actkern's own specs publish names")
+                .hint("remove `public`: your formulas see all that you define"));
+        }
+        if !self.items.contains_key(&name.value) {
+            return Err(Error::unknown(&name.span, "name", &name.value, self.items.keys()));
+        }
+        self.public.insert(name.value.clone());
+        Ok(())
     }
 
     pub fn define(&mut self, name: &Text, item: Item) -> Result<()> {
@@ -243,7 +266,7 @@ impl Library {
                 .hint("keep one of them"));
             }
         }
-        Ok(())
+        raw.public.iter().try_for_each(|name| self.publish(&file.text(name)))
     }
 }
 

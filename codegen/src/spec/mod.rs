@@ -70,6 +70,10 @@ fn load_formulas(
             return Err(Error::at(&op.name.span, "this spec is in the wrong folder")
                 .hint("a spec with a `pass` key belongs in `passes/`, and any other in `ops/`"));
         }
+        if op.pass.is_some() && origin == Origin::User {
+            return Err(Error::at(&op.name.span, "only actkern's own specs have passes")
+                .hint("nothing outside its runtime could call one"));
+        }
         if let Some(twin) = ops.iter().find(|other| other.type_name() == op.type_name()) {
             return Err(Error::at(
                 &op.name.span,
@@ -79,6 +83,9 @@ fn load_formulas(
             .hint("rename one of the files"));
         }
         library.define(&op.name, math::Item::Block(op.block.clone()))?;
+        if op.pass.is_none() && origin == Origin::Actkern {
+            library.publish(&op.name)?;
+        }
         ops.push(op);
     }
     Ok(ops)

@@ -56,7 +56,8 @@ impl<'a> Inliner<'a> {
                 self.apply(name, operands, span)
             }
             (unknown, _) => {
-                let blocks = self.library.names_where(|item| matches!(item, Item::Block(_)));
+                let blocks =
+                    self.library.names_where(&name.span, |item| matches!(item, Item::Block(_)));
                 let known = blocks.chain(primitive::callable_names().map(|name| name as &str));
                 Err(Error::unknown(&name.span, "op, block or primitive", unknown, known))
             }

@@ -116,7 +116,7 @@ impl<'a> Inliner<'a> {
         } else if primitive::callable_names().any(|built_in| built_in == name.value) {
             None
         } else {
-            as_block(self.library.get(&name.value)).or(Some(block))
+            as_block(self.library.ours_from(&name.span, &name.value)).or(Some(block))
         }
     }
 
@@ -214,7 +214,7 @@ impl<'a> Inliner<'a> {
                     .hint(format!("call it as `{name}({})`", block.args.join(", "))))
             }
             (None, None) => {
-                let shared = self.library.names_where(|item| !matches!(item, Item::Block(_)));
+                let shared = self.library.names_where(span, |item| !matches!(item, Item::Block(_)));
                 Err(Error::unknown(span, "name", name, scope.keys().copied().chain(shared))
                     .hint("a name must be bound before the line that uses it, so it cannot depend on itself"))
             }

@@ -8,6 +8,7 @@ mod edits;
 mod errors;
 mod limits;
 mod passes;
+mod promised;
 mod spellings;
 mod text;
 mod users_specs;

@@ -4,6 +4,7 @@ use crate::checkout::{Checkout, MATH, OP, assert_has, op};
 use crate::errors::assert_refused;
 
 const OUR_MATH: &str = "
+public = ['outer', 'read']
 constants.C = 3
 tables.T.values = [1.0, 2.0, 3.0, 4.0]
 blocks.inner = { args = ['a'], formula = 'a * C' }
@@ -73,11 +74,24 @@ fn two_tables_of_one_name_stay_apart() {
 }
 
 #[test]
+fn a_name_that_is_not_public_is_unknown() {
+    for (name, formula) in [("mine", "inner(x)"), ("mine", "x * C"), ("mine", "T[0]")] {
+        let error = checkout(name, formula, "").error();
+        assert!(error.contains("unknown") && !error.contains("did you mean `inner`"), "{error}");
+    }
+    assert_has(&checkout("inner", "inner(x)", "").error(), "inner -> inner");
+}
+
+#[test]
 fn faults() {
     let (mine, math) = ("user/ops/mine.toml", "user/math/extra.toml");
     let unreferenced = format!("«»{}", op("x"));
     assert_refused(&[("user/ops/demo.toml", &unreferenced)], "missing key `reference`", "add");
     assert_refused(&[(mine, &users_op("«mine(x)»"))], "mine -> mine", "itself");
+    assert_refused(&[(math, "public = [«'a'»]\nconstants.a = 1")], "publish", "remove");
+    assert_refused(&[(MATH, "public = ['«ab»']\nconstants.abc = 1")], "unknown name", "`abc`");
+    let pass = format!("«»{}pass.store = true", users_op("x"));
+    assert_refused(&[("user/passes/mine.toml", &pass)], "have passes", "runtime");
     assert_refused(&[(math, "fallbacks.«add» = 'a'")], "fallbacks", "a block");
 }
 
