@@ -21,7 +21,7 @@
     ]);
     #[cfg(actkern_half)]
     bench_op::<half::f16, _>(c, actkern::Celu { alpha: 1.0 }, &[
-        "f16_celu_avx2_rr1_p4_x32",
+        "f16_celu_avx2_rr1_p4_x48",
         "f16_celu_avx512f_rr1_p4_x64",
         "f16_celu_neon_rr1_p4_asm_x4",
         "f16_celu_neon_rr1_p4_x8",
@@ -35,7 +35,7 @@
     ]);
     #[cfg(actkern_half)]
     bench_op::<half::bf16, _>(c, actkern::Celu { alpha: 1.0 }, &[
-        "bf16_celu_avx2_rr1_p3_x32",
+        "bf16_celu_avx2_rr1_p3_x48",
         "bf16_celu_avx512f_rr1_p3_x64",
         "bf16_celu_neon_rr1_p3_asm_x4",
         "bf16_celu_neon_rr1_p3_x8",
@@ -63,7 +63,7 @@
     ]);
     #[cfg(actkern_half)]
     bench_op::<half::f16, _>(c, actkern::Clamp { min: -1.0, max: 1.0 }, &[
-        "f16_clamp_avx2_x32",
+        "f16_clamp_avx2_x24",
         "f16_clamp_avx512f_x64",
         "f16_clamp_avx512fp16_x64",
         "f16_clamp_neon_asm_x4",
@@ -114,7 +114,7 @@
     ]);
     #[cfg(actkern_half)]
     bench_op::<half::f16, _>(c, actkern::Elu { alpha: 1.0 }, &[
-        "f16_elu_avx2_rat3x3_x24",
+        "f16_elu_avx2_rat3x3_x16",
         "f16_elu_avx512f_rat3x3_x64",
         "f16_elu_neon_rat3x3_asm_x4",
         "f16_elu_neon_rat3x3_x8",
@@ -159,7 +159,7 @@
     ]);
     #[cfg(actkern_half)]
     bench_op::<half::f16, _>(c, actkern::Erf, &[
-        "f16_erf_avx2_p13_x32",
+        "f16_erf_avx2_p13_x48",
         "f16_erf_avx512f_p13_x64",
         "f16_erf_neon_p13_asm_x4",
         "f16_erf_neon_p13_x8",
@@ -186,10 +186,10 @@
         "bf16_erf_wasmsimd_p9_x8",
     ]);
     bench_op::<f32, _>(c, actkern::Exp, &[
-        "f32_exp_avx2_rr2_p6_x32",
+        "f32_exp_avx2_rr2_p6_x24",
         "f32_exp_avx512f_rr2_p6_x64",
         "f32_exp_avx_rr2_p6_x16",
-        "f32_exp_fast_avx2_rr1_p5_x16",
+        "f32_exp_fast_avx2_rr1_p5_x24",
         "f32_exp_fast_avx512f_rr1_p5_x64",
         "f32_exp_fast_avx_rr2_p5_x16",
         "f32_exp_fast_neon_rr2_p5_asm_x4",
@@ -259,7 +259,7 @@
     ]);
     #[cfg(actkern_half)]
     bench_op::<half::f16, _>(c, actkern::Expm1, &[
-        "f16_expm1_avx2_rr1_p4_clamp_x48",
+        "f16_expm1_avx2_rr1_p4_clamp_x32",
         "f16_expm1_avx512f_rr1_p4_clamp_x64",
         "f16_expm1_neon_rr1_p4_clamp_asm_x4",
         "f16_expm1_neon_rr1_p4_clamp_x8",
@@ -289,6 +289,7 @@
         "f32_expm1minus_avx2_rr1_lut16_p3_gather_x32",
         "f32_expm1minus_avx2_rr1_lut4_p4_perm_x32",
         "f32_expm1minus_avx2_rr1_lut8_p4_perm_x32",
+        "f32_expm1minus_avx2_rr1_p6_x16",
         "f32_expm1minus_avx2_rr1_p6_x32",
         "f32_expm1minus_avx512f_rr1_lut16_p3_perm_x64",
         "f32_expm1minus_avx512f_rr1_p6_x64",
@@ -330,7 +331,7 @@
     ]);
     #[cfg(actkern_half)]
     bench_op::<half::f16, _>(c, actkern::Expm1minus, &[
-        "f16_expm1minus_avx2_rat3x3_x32",
+        "f16_expm1minus_avx2_rat3x3_x24",
         "f16_expm1minus_avx512f_rat3x3_x64",
         "f16_expm1minus_neon_rat3x3_asm_x4",
         "f16_expm1minus_neon_rat3x3_x8",
@@ -413,7 +414,7 @@
         "bf16_gelu_wasmsimd_p3_rat1x2_x8",
     ]);
     bench_op::<f32, _>(c, actkern::GeluTanh, &[
-        "f32_gelu_tanh_avx2_rr2_rat2x2_x24",
+        "f32_gelu_tanh_avx2_rr2_rat2x2_x48",
         "f32_gelu_tanh_avx512f_rr2_rat2x2_x64",
         "f32_gelu_tanh_avx_rr2_rat2x2_x16",
         "f32_gelu_tanh_fast_avx2_p6_pow16_x16",
@@ -456,7 +457,7 @@
     ]);
     #[cfg(actkern_half)]
     bench_op::<half::bf16, _>(c, actkern::GeluTanh, &[
-        "bf16_gelu_tanh_avx2_rr1_rat2x2_x32",
+        "bf16_gelu_tanh_avx2_rr1_rat2x2_x48",
         "bf16_gelu_tanh_avx512f_rr1_rat2x2_x64",
         "bf16_gelu_tanh_neon_rr1_rat2x2_asm_x4",
         "bf16_gelu_tanh_neon_rr1_rat2x2_x8",
@@ -470,7 +471,7 @@
     ]);
     bench_op::<f32, _>(c, actkern::HardShrink { lambda: 0.5 }, &[
         "f32_hard_shrink_avx512f_x64",
-        "f32_hard_shrink_avx_x16",
+        "f32_hard_shrink_avx_x32",
         "f32_hard_shrink_neon_asm_x4",
         "f32_hard_shrink_neon_x8",
         "f32_hard_shrink_rvv_asm_x2v",
@@ -481,7 +482,7 @@
     ]);
     #[cfg(actkern_half)]
     bench_op::<half::f16, _>(c, actkern::HardShrink { lambda: 0.5 }, &[
-        "f16_hard_shrink_avx2_x32",
+        "f16_hard_shrink_avx2_x48",
         "f16_hard_shrink_avx512f_x64",
         "f16_hard_shrink_neon_asm_x4",
         "f16_hard_shrink_neon_x8",
@@ -505,7 +506,7 @@
         "bf16_hard_shrink_wasmsimd_x8",
     ]);
     bench_op::<f32, _>(c, actkern::HardSigmoid { alpha: 0.16666667, beta: 0.5 }, &[
-        "f32_hard_sigmoid_avx2_x32",
+        "f32_hard_sigmoid_avx2_x24",
         "f32_hard_sigmoid_avx512f_x64",
         "f32_hard_sigmoid_avx_x16",
         "f32_hard_sigmoid_neon_asm_x4",
@@ -522,7 +523,7 @@
     ]);
     #[cfg(actkern_half)]
     bench_op::<half::f16, _>(c, actkern::HardSigmoid { alpha: 0.16666667, beta: 0.5 }, &[
-        "f16_hard_sigmoid_avx2_x32",
+        "f16_hard_sigmoid_avx2_x24",
         "f16_hard_sigmoid_avx512f_x64",
         "f16_hard_sigmoid_neon_split_asm_x4",
         "f16_hard_sigmoid_neon_split_x8",
@@ -536,7 +537,7 @@
     ]);
     #[cfg(actkern_half)]
     bench_op::<half::bf16, _>(c, actkern::HardSigmoid { alpha: 0.16666667, beta: 0.5 }, &[
-        "bf16_hard_sigmoid_avx2_x32",
+        "bf16_hard_sigmoid_avx2_x48",
         "bf16_hard_sigmoid_avx512f_x64",
         "bf16_hard_sigmoid_neon_split_asm_x4",
         "bf16_hard_sigmoid_neon_split_x8",
@@ -550,8 +551,8 @@
     ]);
     bench_op::<f32, _>(c, actkern::HardSwish, &[
         "f32_hard_swish_avx512f_x64",
-        "f32_hard_swish_avx_x16",
-        "f32_hard_swish_fast_avx2_folded_x32",
+        "f32_hard_swish_avx_x32",
+        "f32_hard_swish_fast_avx2_folded_x24",
         "f32_hard_swish_fast_avx512f_folded_x64",
         "f32_hard_swish_fast_avx_folded_x16",
         "f32_hard_swish_fast_neon_folded_asm_x4",
@@ -602,7 +603,7 @@
     ]);
     bench_op::<f32, _>(c, actkern::LeakyRelu { alpha: 0.01 }, &[
         "f32_leaky_relu_avx2_asm_x32",
-        "f32_leaky_relu_avx2_max_x32",
+        "f32_leaky_relu_avx2_max_x16",
         "f32_leaky_relu_avx2_x16",
         "f32_leaky_relu_avx2_x32",
         "f32_leaky_relu_avx2_x64",
@@ -638,7 +639,7 @@
     ]);
     #[cfg(actkern_half)]
     bench_op::<half::f16, _>(c, actkern::LeakyRelu { alpha: 0.01 }, &[
-        "f16_leaky_relu_avx2_compare_x32",
+        "f16_leaky_relu_avx2_compare_x24",
         "f16_leaky_relu_avx512f_compare_x64",
         "f16_leaky_relu_avx512fp16_x64",
         "f16_leaky_relu_neon_compare_asm_x4",
@@ -666,7 +667,7 @@
         "bf16_leaky_relu_wasmsimd_x8",
     ]);
     bench_op::<f32, _>(c, actkern::Log, &[
-        "f32_log_avx2_p9_x32",
+        "f32_log_avx2_p9_x48",
         "f32_log_avx512f_p9_x64",
         "f32_log_avx_p9_x16",
         "f32_log_neon_p9_asm_x4",
@@ -683,7 +684,7 @@
     ]);
     #[cfg(actkern_half)]
     bench_op::<half::f16, _>(c, actkern::Log, &[
-        "f16_log_avx2_p5_x32",
+        "f16_log_avx2_p5_x48",
         "f16_log_avx512f_p5_x64",
         "f16_log_neon_p5_asm_x4",
         "f16_log_neon_p5_x8",
@@ -697,7 +698,7 @@
     ]);
     #[cfg(actkern_half)]
     bench_op::<half::bf16, _>(c, actkern::Log, &[
-        "bf16_log_avx2_p4_x32",
+        "bf16_log_avx2_p4_x48",
         "bf16_log_avx512f_p4_x64",
         "bf16_log_neon_p4_asm_x4",
         "bf16_log_neon_p4_x8",
@@ -710,7 +711,7 @@
         "bf16_log_wasmsimd_p4_x8",
     ]);
     bench_op::<f32, _>(c, actkern::Log1p, &[
-        "f32_log1p_avx2_p9_x32",
+        "f32_log1p_avx2_p9_x24",
         "f32_log1p_avx512f_p9_x64",
         "f32_log1p_avx_p9_x16",
         "f32_log1p_neon_p9_asm_x4",
@@ -754,10 +755,10 @@
         "bf16_log1p_wasmsimd_p4_x8",
     ]);
     bench_op::<f32, _>(c, actkern::LogSigmoid, &[
-        "f32_log_sigmoid_avx2_rr2_p6_log9_x32",
+        "f32_log_sigmoid_avx2_rr2_p6_log9_x48",
         "f32_log_sigmoid_avx512f_rr2_p6_log9_x64",
         "f32_log_sigmoid_avx_rr2_p6_log9_x16",
-        "f32_log_sigmoid_fast_avx2_flush_rr1_p5_log8_x32",
+        "f32_log_sigmoid_fast_avx2_flush_rr1_p5_log8_x48",
         "f32_log_sigmoid_fast_avx512f_flush_rr1_p5_log8_x64",
         "f32_log_sigmoid_fast_avx_flush_rr1_p5_log8_x16",
         "f32_log_sigmoid_fast_neon_flush_rr1_p5_log8_asm_x4",
@@ -868,7 +869,7 @@
     ]);
     #[cfg(actkern_half)]
     bench_op::<half::f16, _>(c, actkern::Relu, &[
-        "f16_relu_avx2_x32",
+        "f16_relu_avx2_x24",
         "f16_relu_avx512f_x64",
         "f16_relu_avx512fp16_x64",
         "f16_relu_neon_asm_x4",
@@ -908,7 +909,7 @@
     ]);
     #[cfg(actkern_half)]
     bench_op::<half::f16, _>(c, actkern::Relu6, &[
-        "f16_relu6_avx2_x32",
+        "f16_relu6_avx2_x24",
         "f16_relu6_avx512f_x64",
         "f16_relu6_avx512fp16_x64",
         "f16_relu6_neon_asm_x4",
@@ -947,7 +948,7 @@
     ]);
     #[cfg(actkern_half)]
     bench_op::<half::f16, _>(c, actkern::ReluSquared, &[
-        "f16_relu_squared_avx2_x32",
+        "f16_relu_squared_avx2_x24",
         "f16_relu_squared_avx512f_x64",
         "f16_relu_squared_neon_asm_x4",
         "f16_relu_squared_neon_x8",
@@ -960,7 +961,7 @@
     ]);
     #[cfg(actkern_half)]
     bench_op::<half::bf16, _>(c, actkern::ReluSquared, &[
-        "bf16_relu_squared_avx2_x32",
+        "bf16_relu_squared_avx2_x48",
         "bf16_relu_squared_avx512f_x64",
         "bf16_relu_squared_neon_asm_x4",
         "bf16_relu_squared_neon_x8",
@@ -971,7 +972,7 @@
         "bf16_relu_squared_wasmsimd_x8",
     ]);
     bench_op::<f32, _>(c, actkern::Selu, &[
-        "f32_selu_avx2_rr1_p6_x32",
+        "f32_selu_avx2_rr1_p6_x24",
         "f32_selu_avx512f_rr1_p6_x64",
         "f32_selu_avx_rr2_p6_x16",
         "f32_selu_neon_rr2_p6_asm_x4",
@@ -989,7 +990,7 @@
     ]);
     #[cfg(actkern_half)]
     bench_op::<half::f16, _>(c, actkern::Selu, &[
-        "f16_selu_avx2_rat3x3_x32",
+        "f16_selu_avx2_rat3x3_x24",
         "f16_selu_avx512f_rat3x3_x64",
         "f16_selu_neon_rat3x3_asm_x4",
         "f16_selu_neon_rat3x3_x8",
@@ -1059,7 +1060,7 @@
     ]);
     #[cfg(actkern_half)]
     bench_op::<half::bf16, _>(c, actkern::Sigmoid, &[
-        "bf16_sigmoid_avx2_rr1_p2_x32",
+        "bf16_sigmoid_avx2_rr1_p2_x16",
         "bf16_sigmoid_avx512f_rr1_p2_x64",
         "bf16_sigmoid_neon_rr1_p2_asm_x4",
         "bf16_sigmoid_neon_rr1_p2_x8",
@@ -1116,7 +1117,7 @@
     ]);
     #[cfg(actkern_half)]
     bench_op::<half::bf16, _>(c, actkern::Silu, &[
-        "bf16_silu_avx2_rr1_p2_x32",
+        "bf16_silu_avx2_rr1_p2_x16",
         "bf16_silu_avx512f_rr1_p2_x64",
         "bf16_silu_neon_rr1_p2_asm_x4",
         "bf16_silu_neon_rr1_p2_x8",
@@ -1130,7 +1131,7 @@
     ]);
     bench_op::<f32, _>(c, actkern::SoftShrink { lambda: 0.5 }, &[
         "f32_soft_shrink_avx512f_x64",
-        "f32_soft_shrink_avx_x16",
+        "f32_soft_shrink_avx_x8",
         "f32_soft_shrink_neon_asm_x4",
         "f32_soft_shrink_neon_x8",
         "f32_soft_shrink_rvv_asm_x2v",
@@ -1141,7 +1142,7 @@
     ]);
     #[cfg(actkern_half)]
     bench_op::<half::f16, _>(c, actkern::SoftShrink { lambda: 0.5 }, &[
-        "f16_soft_shrink_avx2_x32",
+        "f16_soft_shrink_avx2_x24",
         "f16_soft_shrink_avx512f_x64",
         "f16_soft_shrink_neon_asm_x4",
         "f16_soft_shrink_neon_x8",
@@ -1165,7 +1166,7 @@
         "bf16_soft_shrink_wasmsimd_x8",
     ]);
     bench_op::<f32, _>(c, actkern::Softplus { beta: 1.0 }, &[
-        "f32_softplus_avx2_rr2_p6_log9_x32",
+        "f32_softplus_avx2_rr2_p6_log9_x48",
         "f32_softplus_avx512f_rr2_p6_log9_x64",
         "f32_softplus_avx_rr2_p6_log9_x16",
         "f32_softplus_neon_rr2_p6_log9_asm_x4",
@@ -1182,7 +1183,7 @@
     ]);
     #[cfg(actkern_half)]
     bench_op::<half::f16, _>(c, actkern::Softplus { beta: 1.0 }, &[
-        "f16_softplus_avx2_rr1_p3_log5_x32",
+        "f16_softplus_avx2_rr1_p3_log5_x48",
         "f16_softplus_avx512f_rr1_p3_log5_x64",
         "f16_softplus_neon_rr1_p3_log5_asm_x4",
         "f16_softplus_neon_rr1_p3_log5_x8",
@@ -1196,7 +1197,7 @@
     ]);
     #[cfg(actkern_half)]
     bench_op::<half::bf16, _>(c, actkern::Softplus { beta: 1.0 }, &[
-        "bf16_softplus_avx2_rr1_p3_log4_x32",
+        "bf16_softplus_avx2_rr1_p3_log4_x48",
         "bf16_softplus_avx512f_rr1_p3_log4_x64",
         "bf16_softplus_neon_rr1_p3_log4_asm_x4",
         "bf16_softplus_neon_rr1_p3_log4_x8",
@@ -1210,7 +1211,7 @@
     ]);
     bench_op::<f32, _>(c, actkern::Softsign, &[
         "f32_softsign_avx512f_x64",
-        "f32_softsign_avx_x16",
+        "f32_softsign_avx_x8",
         "f32_softsign_neon_asm_x4",
         "f32_softsign_neon_x8",
         "f32_softsign_rvv_asm_x2v",
@@ -1221,7 +1222,7 @@
     ]);
     #[cfg(actkern_half)]
     bench_op::<half::f16, _>(c, actkern::Softsign, &[
-        "f16_softsign_avx2_x32",
+        "f16_softsign_avx2_x16",
         "f16_softsign_avx512f_x64",
         "f16_softsign_neon_asm_x4",
         "f16_softsign_neon_x8",
@@ -1245,7 +1246,7 @@
         "bf16_softsign_wasmsimd_x8",
     ]);
     bench_op::<f32, _>(c, actkern::Swish { beta: 1.0 }, &[
-        "f32_swish_avx2_rr2_p6_x32",
+        "f32_swish_avx2_rr2_p6_x48",
         "f32_swish_avx512f_rr2_p6_x64",
         "f32_swish_avx_rr2_p6_x16",
         "f32_swish_neon_rr2_p6_asm_x4",
@@ -1261,7 +1262,7 @@
     ]);
     #[cfg(actkern_half)]
     bench_op::<half::f16, _>(c, actkern::Swish { beta: 1.0 }, &[
-        "f16_swish_avx2_rr1_p3_x32",
+        "f16_swish_avx2_rr1_p3_x24",
         "f16_swish_avx512f_rr1_p3_x64",
         "f16_swish_neon_rr1_p3_asm_x4",
         "f16_swish_neon_rr1_p3_x8",
@@ -1275,7 +1276,7 @@
     ]);
     #[cfg(actkern_half)]
     bench_op::<half::bf16, _>(c, actkern::Swish { beta: 1.0 }, &[
-        "bf16_swish_avx2_rr1_p2_x32",
+        "bf16_swish_avx2_rr1_p2_x48",
         "bf16_swish_avx512f_rr1_p2_x64",
         "bf16_swish_neon_rr1_p2_asm_x4",
         "bf16_swish_neon_rr1_p2_x8",
@@ -1291,7 +1292,7 @@
         "f32_tanh_avx2_rr1_p5_x32",
         "f32_tanh_avx512f_rr1_p5_x64",
         "f32_tanh_avx_rr2_p5_x16",
-        "f32_tanh_fast_avx2_rat9x8_x48",
+        "f32_tanh_fast_avx2_rat9x8_x32",
         "f32_tanh_fast_avx512f_rat9x8_x64",
         "f32_tanh_fast_avx_rr2_p5_x16",
         "f32_tanh_fast_neon_rr2_p5_asm_x4",
@@ -1331,7 +1332,7 @@
     ]);
     #[cfg(actkern_half)]
     bench_op::<half::bf16, _>(c, actkern::Tanh, &[
-        "bf16_tanh_avx2_rat5x4_x32",
+        "bf16_tanh_avx2_rat5x4_x48",
         "bf16_tanh_avx512f_rat5x4_x64",
         "bf16_tanh_neon_rat5x4_asm_x4",
         "bf16_tanh_neon_rat5x4_x8",
@@ -1344,7 +1345,7 @@
         "bf16_tanh_wasmsimd_rat5x4_x8",
     ]);
     bench_op::<f32, _>(c, actkern::TanhShrink, &[
-        "f32_tanh_shrink_avx2_x32",
+        "f32_tanh_shrink_avx2_x24",
         "f32_tanh_shrink_avx512f_x64",
         "f32_tanh_shrink_avx_x16",
         "f32_tanh_shrink_neon_asm_x4",
@@ -1360,7 +1361,7 @@
     ]);
     #[cfg(actkern_half)]
     bench_op::<half::f16, _>(c, actkern::TanhShrink, &[
-        "f16_tanh_shrink_avx2_rat5x4_x32",
+        "f16_tanh_shrink_avx2_rat5x4_x48",
         "f16_tanh_shrink_avx512f_rat5x4_x64",
         "f16_tanh_shrink_neon_rat5x4_asm_x4",
         "f16_tanh_shrink_neon_rat5x4_x8",
@@ -1374,7 +1375,7 @@
     ]);
     #[cfg(actkern_half)]
     bench_op::<half::bf16, _>(c, actkern::TanhShrink, &[
-        "bf16_tanh_shrink_avx2_rat5x4_x32",
+        "bf16_tanh_shrink_avx2_rat5x4_x16",
         "bf16_tanh_shrink_avx512f_rat5x4_x64",
         "bf16_tanh_shrink_neon_rat5x4_asm_x4",
         "bf16_tanh_shrink_neon_rat5x4_x8",
@@ -1388,7 +1389,7 @@
     ]);
     bench_op::<f32, _>(c, actkern::ThresholdedRelu { alpha: 1.0 }, &[
         "f32_thresholded_relu_avx512f_x64",
-        "f32_thresholded_relu_avx_x16",
+        "f32_thresholded_relu_avx_x32",
         "f32_thresholded_relu_neon_asm_x4",
         "f32_thresholded_relu_neon_x8",
         "f32_thresholded_relu_rvv_asm_x2v",

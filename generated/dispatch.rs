@@ -42,7 +42,7 @@ pub static F16_CELU: Table = Table::new(&[
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx512f::F16_CELU_AVX512F_RR1_P4_X64,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F16_CELU_AVX2_RR1_P4_X32,
+    &avx2::F16_CELU_AVX2_RR1_P4_X48,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &sse2::F16_CELU_SSE2_RR1_P4_X8,
     #[cfg(all(target_arch = "riscv64", actkern_asm))]
@@ -67,7 +67,7 @@ pub static BF16_CELU: Table = Table::new(&[
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx512f::BF16_CELU_AVX512F_RR1_P3_X64,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::BF16_CELU_AVX2_RR1_P3_X32,
+    &avx2::BF16_CELU_AVX2_RR1_P3_X48,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &sse2::BF16_CELU_SSE2_RR1_P3_X8,
     #[cfg(all(target_arch = "riscv64", actkern_asm))]
@@ -120,7 +120,7 @@ pub static F16_CLAMP: Table = Table::new(&[
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx512f::F16_CLAMP_AVX512F_X64,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F16_CLAMP_AVX2_X32,
+    &avx2::F16_CLAMP_AVX2_X24,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &sse2::F16_CLAMP_SSE2_X8,
     #[cfg(all(target_arch = "riscv64", actkern_asm))]
@@ -200,7 +200,7 @@ pub static F16_ELU: Table = Table::new(&[
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx512f::F16_ELU_AVX512F_RAT3X3_X64,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F16_ELU_AVX2_RAT3X3_X24,
+    &avx2::F16_ELU_AVX2_RAT3X3_X16,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &sse2::F16_ELU_SSE2_RAT3X3_X8,
     #[cfg(all(target_arch = "riscv64", actkern_asm))]
@@ -282,7 +282,7 @@ pub static F16_ERF: Table = Table::new(&[
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx512f::F16_ERF_AVX512F_P13_X64,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F16_ERF_AVX2_P13_X32,
+    &avx2::F16_ERF_AVX2_P13_X48,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &sse2::F16_ERF_SSE2_P13_X8,
     #[cfg(all(target_arch = "riscv64", actkern_asm))]
@@ -333,7 +333,7 @@ pub static F32_EXP: Table = Table::new(&[
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx512f::F32_EXP_AVX512F_RR2_P6_X64,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F32_EXP_AVX2_RR2_P6_X32,
+    &avx2::F32_EXP_AVX2_RR2_P6_X24,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx::F32_EXP_AVX_RR2_P6_X16,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
@@ -361,7 +361,7 @@ pub static F32_EXP_FAST: Table = Table::new(&[
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx512f::F32_EXP_FAST_AVX512F_RR1_P5_X64,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F32_EXP_FAST_AVX2_RR1_P5_X16,
+    &avx2::F32_EXP_FAST_AVX2_RR1_P5_X24,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx::F32_EXP_FAST_AVX_RR2_P5_X16,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
@@ -468,7 +468,7 @@ pub static F16_EXPM1: Table = Table::new(&[
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx512f::F16_EXPM1_AVX512F_RR1_P4_CLAMP_X64,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F16_EXPM1_AVX2_RR1_P4_CLAMP_X48,
+    &avx2::F16_EXPM1_AVX2_RR1_P4_CLAMP_X32,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &sse2::F16_EXPM1_SSE2_RR1_P4_CLAMP_X8,
     #[cfg(all(target_arch = "riscv64", actkern_asm))]
@@ -519,7 +519,7 @@ pub static F32_EXPM1MINUS: Table = Table::new(&[
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx512f::F32_EXPM1MINUS_AVX512F_RR1_P6_X64,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F32_EXPM1MINUS_AVX2_RR1_P6_X32,
+    &avx2::F32_EXPM1MINUS_AVX2_RR1_P6_X16,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx::F32_EXPM1MINUS_AVX_RR2_P6_X16,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
@@ -548,7 +548,7 @@ pub static F16_EXPM1MINUS: Table = Table::new(&[
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx512f::F16_EXPM1MINUS_AVX512F_RAT3X3_X64,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F16_EXPM1MINUS_AVX2_RAT3X3_X32,
+    &avx2::F16_EXPM1MINUS_AVX2_RAT3X3_X24,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &sse2::F16_EXPM1MINUS_SSE2_RAT3X3_X8,
     #[cfg(all(target_arch = "riscv64", actkern_asm))]
@@ -705,7 +705,7 @@ pub static F32_GELU_GATED: Table = Table::new(&[
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx512f::F32_GELU_GATED_AVX512F_P5_RAT4X5_X64,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F32_GELU_GATED_AVX2_P5_RAT4X5_X32,
+    &avx2::F32_GELU_GATED_AVX2_P5_RAT4X5_X24,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx::F32_GELU_GATED_AVX_SPLIT_P5_RAT4X5_X16,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
@@ -733,7 +733,7 @@ pub static F32_GELU_GATED_FAST: Table = Table::new(&[
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx512f::F32_GELU_GATED_FAST_AVX512F_P6_POW16_X64,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F32_GELU_GATED_FAST_AVX2_P6_POW16_X32,
+    &avx2::F32_GELU_GATED_FAST_AVX2_P6_POW16_X16,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx::F32_GELU_GATED_FAST_AVX_P6_POW16_X16,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
@@ -760,7 +760,7 @@ pub static F16_GELU_GATED: Table = Table::new(&[
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx512f::F16_GELU_GATED_AVX512F_P5_RAT4X5_X64,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F16_GELU_GATED_AVX2_P5_RAT4X5_X32,
+    &avx2::F16_GELU_GATED_AVX2_P5_RAT4X5_X24,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &sse2::F16_GELU_GATED_SSE2_SPLIT_P5_RAT4X5_X8,
     #[cfg(all(target_arch = "riscv64", actkern_asm))]
@@ -811,7 +811,7 @@ pub static F32_GELU_BIAS: Table = Table::new(&[
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx512f::F32_GELU_BIAS_AVX512F_P5_RAT4X5_X64,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F32_GELU_BIAS_AVX2_P5_RAT4X5_X32,
+    &avx2::F32_GELU_BIAS_AVX2_P5_RAT4X5_X24,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx::F32_GELU_BIAS_AVX_SPLIT_P5_RAT4X5_X16,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
@@ -839,7 +839,7 @@ pub static F32_GELU_BIAS_FAST: Table = Table::new(&[
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx512f::F32_GELU_BIAS_FAST_AVX512F_P6_POW16_X64,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F32_GELU_BIAS_FAST_AVX2_P6_POW16_X32,
+    &avx2::F32_GELU_BIAS_FAST_AVX2_P6_POW16_X16,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx::F32_GELU_BIAS_FAST_AVX_P6_POW16_X16,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
@@ -866,7 +866,7 @@ pub static F16_GELU_BIAS: Table = Table::new(&[
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx512f::F16_GELU_BIAS_AVX512F_P5_RAT4X5_X64,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F16_GELU_BIAS_AVX2_P5_RAT4X5_X32,
+    &avx2::F16_GELU_BIAS_AVX2_P5_RAT4X5_X24,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &sse2::F16_GELU_BIAS_SSE2_SPLIT_P5_RAT4X5_X8,
     #[cfg(all(target_arch = "riscv64", actkern_asm))]
@@ -917,7 +917,7 @@ pub static F32_GELU_TANH: Table = Table::new(&[
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx512f::F32_GELU_TANH_AVX512F_RR2_RAT2X2_X64,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F32_GELU_TANH_AVX2_RR2_RAT2X2_X24,
+    &avx2::F32_GELU_TANH_AVX2_RR2_RAT2X2_X48,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx::F32_GELU_TANH_AVX_RR2_RAT2X2_X16,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
@@ -997,7 +997,7 @@ pub static BF16_GELU_TANH: Table = Table::new(&[
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx512f::BF16_GELU_TANH_AVX512F_RR1_RAT2X2_X64,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::BF16_GELU_TANH_AVX2_RR1_RAT2X2_X32,
+    &avx2::BF16_GELU_TANH_AVX2_RR1_RAT2X2_X48,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &sse2::BF16_GELU_TANH_SSE2_RR1_RAT2X2_X8,
     #[cfg(all(target_arch = "riscv64", actkern_asm))]
@@ -1023,7 +1023,7 @@ pub static F32_GELU_TANH_GATED: Table = Table::new(&[
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx512f::F32_GELU_TANH_GATED_AVX512F_RR2_RAT2X2_X64,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F32_GELU_TANH_GATED_AVX2_RR2_RAT2X2_X32,
+    &avx2::F32_GELU_TANH_GATED_AVX2_RR2_RAT2X2_X48,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx::F32_GELU_TANH_GATED_AVX_RR2_RAT2X2_X16,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
@@ -1051,7 +1051,7 @@ pub static F32_GELU_TANH_GATED_FAST: Table = Table::new(&[
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx512f::F32_GELU_TANH_GATED_FAST_AVX512F_P6_POW16_X64,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F32_GELU_TANH_GATED_FAST_AVX2_P6_POW16_X32,
+    &avx2::F32_GELU_TANH_GATED_FAST_AVX2_P6_POW16_X16,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx::F32_GELU_TANH_GATED_FAST_AVX_P6_POW16_X16,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
@@ -1078,7 +1078,7 @@ pub static F16_GELU_TANH_GATED: Table = Table::new(&[
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx512f::F16_GELU_TANH_GATED_AVX512F_RR2_RAT2X2_X64,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F16_GELU_TANH_GATED_AVX2_RR2_RAT2X2_X32,
+    &avx2::F16_GELU_TANH_GATED_AVX2_RR2_RAT2X2_X48,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &sse2::F16_GELU_TANH_GATED_SSE2_RR2_RAT2X2_X8,
     #[cfg(all(target_arch = "riscv64", actkern_asm))]
@@ -1103,7 +1103,7 @@ pub static BF16_GELU_TANH_GATED: Table = Table::new(&[
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx512f::BF16_GELU_TANH_GATED_AVX512F_RR2_RAT2X2_X64,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::BF16_GELU_TANH_GATED_AVX2_RR2_RAT2X2_X32,
+    &avx2::BF16_GELU_TANH_GATED_AVX2_RR2_RAT2X2_X48,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &sse2::BF16_GELU_TANH_GATED_SSE2_RR2_RAT2X2_X8,
     #[cfg(all(target_arch = "riscv64", actkern_asm))]
@@ -1129,7 +1129,7 @@ pub static F32_GELU_TANH_BIAS: Table = Table::new(&[
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx512f::F32_GELU_TANH_BIAS_AVX512F_RR2_RAT2X2_X64,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F32_GELU_TANH_BIAS_AVX2_RR2_RAT2X2_X32,
+    &avx2::F32_GELU_TANH_BIAS_AVX2_RR2_RAT2X2_X48,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx::F32_GELU_TANH_BIAS_AVX_RR2_RAT2X2_X16,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
@@ -1157,7 +1157,7 @@ pub static F32_GELU_TANH_BIAS_FAST: Table = Table::new(&[
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx512f::F32_GELU_TANH_BIAS_FAST_AVX512F_P6_POW16_X64,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F32_GELU_TANH_BIAS_FAST_AVX2_P6_POW16_X32,
+    &avx2::F32_GELU_TANH_BIAS_FAST_AVX2_P6_POW16_X16,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx::F32_GELU_TANH_BIAS_FAST_AVX_P6_POW16_X16,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
@@ -1184,7 +1184,7 @@ pub static F16_GELU_TANH_BIAS: Table = Table::new(&[
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx512f::F16_GELU_TANH_BIAS_AVX512F_RR2_RAT2X2_X64,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F16_GELU_TANH_BIAS_AVX2_RR2_RAT2X2_X32,
+    &avx2::F16_GELU_TANH_BIAS_AVX2_RR2_RAT2X2_X48,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &sse2::F16_GELU_TANH_BIAS_SSE2_RR2_RAT2X2_X8,
     #[cfg(all(target_arch = "riscv64", actkern_asm))]
@@ -1209,7 +1209,7 @@ pub static BF16_GELU_TANH_BIAS: Table = Table::new(&[
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx512f::BF16_GELU_TANH_BIAS_AVX512F_RR2_RAT2X2_X64,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::BF16_GELU_TANH_BIAS_AVX2_RR2_RAT2X2_X32,
+    &avx2::BF16_GELU_TANH_BIAS_AVX2_RR2_RAT2X2_X48,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &sse2::BF16_GELU_TANH_BIAS_SSE2_RR2_RAT2X2_X8,
     #[cfg(all(target_arch = "riscv64", actkern_asm))]
@@ -1233,7 +1233,7 @@ pub static F32_HARD_SHRINK: Table = Table::new(&[
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx512f::F32_HARD_SHRINK_AVX512F_X64,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx::F32_HARD_SHRINK_AVX_X16,
+    &avx::F32_HARD_SHRINK_AVX_X32,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &sse2::F32_HARD_SHRINK_SSE2_X8,
     #[cfg(all(target_arch = "riscv64", actkern_asm))]
@@ -1254,7 +1254,7 @@ pub static F16_HARD_SHRINK: Table = Table::new(&[
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx512f::F16_HARD_SHRINK_AVX512F_X64,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F16_HARD_SHRINK_AVX2_X32,
+    &avx2::F16_HARD_SHRINK_AVX2_X48,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &sse2::F16_HARD_SHRINK_SSE2_X8,
     #[cfg(all(target_arch = "riscv64", actkern_asm))]
@@ -1299,7 +1299,7 @@ pub static F32_HARD_SIGMOID: Table = Table::new(&[
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx512f::F32_HARD_SIGMOID_AVX512F_X64,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F32_HARD_SIGMOID_AVX2_X32,
+    &avx2::F32_HARD_SIGMOID_AVX2_X24,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx::F32_HARD_SIGMOID_AVX_X16,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
@@ -1328,7 +1328,7 @@ pub static F16_HARD_SIGMOID: Table = Table::new(&[
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx512f::F16_HARD_SIGMOID_AVX512F_X64,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F16_HARD_SIGMOID_AVX2_X32,
+    &avx2::F16_HARD_SIGMOID_AVX2_X24,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &sse2::F16_HARD_SIGMOID_SSE2_SPLIT_X8,
     #[cfg(all(target_arch = "riscv64", actkern_asm))]
@@ -1353,7 +1353,7 @@ pub static BF16_HARD_SIGMOID: Table = Table::new(&[
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx512f::BF16_HARD_SIGMOID_AVX512F_X64,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::BF16_HARD_SIGMOID_AVX2_X32,
+    &avx2::BF16_HARD_SIGMOID_AVX2_X48,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &sse2::BF16_HARD_SIGMOID_SSE2_SPLIT_X8,
     #[cfg(all(target_arch = "riscv64", actkern_asm))]
@@ -1377,7 +1377,7 @@ pub static F32_HARD_SWISH: Table = Table::new(&[
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx512f::F32_HARD_SWISH_AVX512F_X64,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx::F32_HARD_SWISH_AVX_X16,
+    &avx::F32_HARD_SWISH_AVX_X32,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &sse::F32_HARD_SWISH_SSE_X8,
     #[cfg(all(target_arch = "riscv64", actkern_asm))]
@@ -1399,7 +1399,7 @@ pub static F32_HARD_SWISH_FAST: Table = Table::new(&[
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx512f::F32_HARD_SWISH_FAST_AVX512F_FOLDED_X64,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F32_HARD_SWISH_FAST_AVX2_FOLDED_X32,
+    &avx2::F32_HARD_SWISH_FAST_AVX2_FOLDED_X24,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx::F32_HARD_SWISH_FAST_AVX_FOLDED_X16,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
@@ -1479,7 +1479,7 @@ pub static F32_LEAKY_RELU: Table = Table::new(&[
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx512f::F32_LEAKY_RELU_AVX512F_X64,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F32_LEAKY_RELU_AVX2_MAX_X32,
+    &avx2::F32_LEAKY_RELU_AVX2_MAX_X16,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx::F32_LEAKY_RELU_AVX_X16,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
@@ -1508,7 +1508,7 @@ pub static F16_LEAKY_RELU: Table = Table::new(&[
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx512f::F16_LEAKY_RELU_AVX512F_COMPARE_X64,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F16_LEAKY_RELU_AVX2_COMPARE_X32,
+    &avx2::F16_LEAKY_RELU_AVX2_COMPARE_X24,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &sse2::F16_LEAKY_RELU_SSE2_COMPARE_X8,
     #[cfg(all(target_arch = "riscv64", actkern_asm))]
@@ -1555,7 +1555,7 @@ pub static F32_LOG: Table = Table::new(&[
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx512f::F32_LOG_AVX512F_P9_X64,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F32_LOG_AVX2_P9_X32,
+    &avx2::F32_LOG_AVX2_P9_X48,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx::F32_LOG_AVX_P9_X16,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
@@ -1584,7 +1584,7 @@ pub static F16_LOG: Table = Table::new(&[
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx512f::F16_LOG_AVX512F_P5_X64,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F16_LOG_AVX2_P5_X32,
+    &avx2::F16_LOG_AVX2_P5_X48,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &sse2::F16_LOG_SSE2_P5_X8,
     #[cfg(all(target_arch = "riscv64", actkern_asm))]
@@ -1609,7 +1609,7 @@ pub static BF16_LOG: Table = Table::new(&[
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx512f::BF16_LOG_AVX512F_P4_X64,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::BF16_LOG_AVX2_P4_X32,
+    &avx2::BF16_LOG_AVX2_P4_X48,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &sse2::BF16_LOG_SSE2_P4_X8,
     #[cfg(all(target_arch = "riscv64", actkern_asm))]
@@ -1635,7 +1635,7 @@ pub static F32_LOG1P: Table = Table::new(&[
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx512f::F32_LOG1P_AVX512F_P9_X64,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F32_LOG1P_AVX2_P9_X32,
+    &avx2::F32_LOG1P_AVX2_P9_X24,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx::F32_LOG1P_AVX_P9_X16,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
@@ -1715,7 +1715,7 @@ pub static F32_LOG_SIGMOID: Table = Table::new(&[
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx512f::F32_LOG_SIGMOID_AVX512F_RR2_P6_LOG9_X64,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F32_LOG_SIGMOID_AVX2_RR2_P6_LOG9_X32,
+    &avx2::F32_LOG_SIGMOID_AVX2_RR2_P6_LOG9_X48,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx::F32_LOG_SIGMOID_AVX_RR2_P6_LOG9_X16,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
@@ -1743,7 +1743,7 @@ pub static F32_LOG_SIGMOID_FAST: Table = Table::new(&[
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx512f::F32_LOG_SIGMOID_FAST_AVX512F_FLUSH_RR1_P5_LOG8_X64,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F32_LOG_SIGMOID_FAST_AVX2_FLUSH_RR1_P5_LOG8_X32,
+    &avx2::F32_LOG_SIGMOID_FAST_AVX2_FLUSH_RR1_P5_LOG8_X48,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx::F32_LOG_SIGMOID_FAST_AVX_FLUSH_RR1_P5_LOG8_X16,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
@@ -1922,7 +1922,7 @@ pub static F16_PRELU: Table = Table::new(&[
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx512f::F16_PRELU_AVX512F_X64,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F16_PRELU_AVX2_X32,
+    &avx2::F16_PRELU_AVX2_X24,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &sse2::F16_PRELU_SSE2_X8,
     #[cfg(all(target_arch = "riscv64", actkern_asm))]
@@ -1996,7 +1996,7 @@ pub static F16_RELU: Table = Table::new(&[
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx512f::F16_RELU_AVX512F_X64,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F16_RELU_AVX2_X32,
+    &avx2::F16_RELU_AVX2_X24,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &sse2::F16_RELU_SSE2_X8,
     #[cfg(all(target_arch = "riscv64", actkern_asm))]
@@ -2041,7 +2041,7 @@ pub static F32_RELU_GATED: Table = Table::new(&[
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx512f::F32_RELU_GATED_AVX512F_X64,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx::F32_RELU_GATED_AVX_X16,
+    &avx::F32_RELU_GATED_AVX_X32,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &sse2::F32_RELU_GATED_SSE2_X8,
     #[cfg(all(target_arch = "riscv64", actkern_asm))]
@@ -2062,7 +2062,7 @@ pub static F16_RELU_GATED: Table = Table::new(&[
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx512f::F16_RELU_GATED_AVX512F_X64,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F16_RELU_GATED_AVX2_X32,
+    &avx2::F16_RELU_GATED_AVX2_X16,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &sse2::F16_RELU_GATED_SSE2_X8,
     #[cfg(all(target_arch = "riscv64", actkern_asm))]
@@ -2126,7 +2126,7 @@ pub static F16_RELU_BIAS: Table = Table::new(&[
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx512f::F16_RELU_BIAS_AVX512F_X64,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F16_RELU_BIAS_AVX2_X32,
+    &avx2::F16_RELU_BIAS_AVX2_X16,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &sse2::F16_RELU_BIAS_SSE2_X8,
     #[cfg(all(target_arch = "riscv64", actkern_asm))]
@@ -2192,7 +2192,7 @@ pub static F16_RELU6: Table = Table::new(&[
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx512f::F16_RELU6_AVX512F_X64,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F16_RELU6_AVX2_X32,
+    &avx2::F16_RELU6_AVX2_X24,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &sse2::F16_RELU6_SSE2_X8,
     #[cfg(all(target_arch = "riscv64", actkern_asm))]
@@ -2258,7 +2258,7 @@ pub static F16_RELU_SQUARED: Table = Table::new(&[
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx512f::F16_RELU_SQUARED_AVX512F_X64,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F16_RELU_SQUARED_AVX2_X32,
+    &avx2::F16_RELU_SQUARED_AVX2_X24,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &sse2::F16_RELU_SQUARED_SSE2_X8,
     #[cfg(all(target_arch = "riscv64", actkern_asm))]
@@ -2281,7 +2281,7 @@ pub static BF16_RELU_SQUARED: Table = Table::new(&[
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx512f::BF16_RELU_SQUARED_AVX512F_X64,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::BF16_RELU_SQUARED_AVX2_X32,
+    &avx2::BF16_RELU_SQUARED_AVX2_X48,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &sse2::BF16_RELU_SQUARED_SSE2_X8,
     #[cfg(all(target_arch = "riscv64", actkern_asm))]
@@ -2322,7 +2322,7 @@ pub static F16_RELU_SQUARED_GATED: Table = Table::new(&[
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx512f::F16_RELU_SQUARED_GATED_AVX512F_X64,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F16_RELU_SQUARED_GATED_AVX2_X32,
+    &avx2::F16_RELU_SQUARED_GATED_AVX2_X24,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &sse2::F16_RELU_SQUARED_GATED_SSE2_X8,
     #[cfg(all(target_arch = "riscv64", actkern_asm))]
@@ -2369,7 +2369,7 @@ pub static F32_SELU: Table = Table::new(&[
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx512f::F32_SELU_AVX512F_RR1_P6_X64,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F32_SELU_AVX2_RR1_P6_X32,
+    &avx2::F32_SELU_AVX2_RR1_P6_X24,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx::F32_SELU_AVX_RR2_P6_X16,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
@@ -2398,7 +2398,7 @@ pub static F16_SELU: Table = Table::new(&[
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx512f::F16_SELU_AVX512F_RAT3X3_X64,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F16_SELU_AVX2_RAT3X3_X32,
+    &avx2::F16_SELU_AVX2_RAT3X3_X24,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &sse2::F16_SELU_SSE2_RAT3X3_X8,
     #[cfg(all(target_arch = "riscv64", actkern_asm))]
@@ -2529,7 +2529,7 @@ pub static BF16_SIGMOID: Table = Table::new(&[
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx512f::BF16_SIGMOID_AVX512F_RR1_P2_X64,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::BF16_SIGMOID_AVX2_RR1_P2_X32,
+    &avx2::BF16_SIGMOID_AVX2_RR1_P2_X16,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &sse2::BF16_SIGMOID_SSE2_RR1_P2_X8,
     #[cfg(all(target_arch = "riscv64", actkern_asm))]
@@ -2555,7 +2555,7 @@ pub static F32_SIGMOID_GATED: Table = Table::new(&[
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx512f::F32_SIGMOID_GATED_AVX512F_RR2_P5_X64,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F32_SIGMOID_GATED_AVX2_RR2_P5_X32,
+    &avx2::F32_SIGMOID_GATED_AVX2_RR2_P5_X16,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx::F32_SIGMOID_GATED_AVX_RR2_P5_X16,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
@@ -2583,7 +2583,7 @@ pub static F32_SIGMOID_GATED_FAST: Table = Table::new(&[
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx512f::F32_SIGMOID_GATED_FAST_AVX512F_RR1_P5_X64,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F32_SIGMOID_GATED_FAST_AVX2_RR1_P5_X32,
+    &avx2::F32_SIGMOID_GATED_FAST_AVX2_RR1_P5_X24,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx::F32_SIGMOID_GATED_FAST_AVX_RR2_P5_X16,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
@@ -2743,7 +2743,7 @@ pub static BF16_SILU: Table = Table::new(&[
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx512f::BF16_SILU_AVX512F_RR1_P2_X64,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::BF16_SILU_AVX2_RR1_P2_X32,
+    &avx2::BF16_SILU_AVX2_RR1_P2_X16,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &sse2::BF16_SILU_SSE2_RR1_P2_X8,
     #[cfg(all(target_arch = "riscv64", actkern_asm))]
@@ -2799,7 +2799,7 @@ pub static F32_SILU_GATED_FAST: Table = Table::new(&[
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx512f::F32_SILU_GATED_FAST_AVX512F_RR1_P4_CLAMP_X64,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F32_SILU_GATED_FAST_AVX2_RR1_P4_CLAMP_X32,
+    &avx2::F32_SILU_GATED_FAST_AVX2_RR1_P4_CLAMP_X48,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx::F32_SILU_GATED_FAST_AVX_RR1_P4_CLAMP_X16,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
@@ -2826,7 +2826,7 @@ pub static F16_SILU_GATED: Table = Table::new(&[
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx512f::F16_SILU_GATED_AVX512F_RR2_P6_X64,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F16_SILU_GATED_AVX2_RR2_P6_X32,
+    &avx2::F16_SILU_GATED_AVX2_RR2_P6_X48,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &sse2::F16_SILU_GATED_SSE2_RR2_P6_X8,
     #[cfg(all(target_arch = "riscv64", actkern_asm))]
@@ -2851,7 +2851,7 @@ pub static BF16_SILU_GATED: Table = Table::new(&[
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx512f::BF16_SILU_GATED_AVX512F_RR2_P6_X64,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::BF16_SILU_GATED_AVX2_RR2_P6_X32,
+    &avx2::BF16_SILU_GATED_AVX2_RR2_P6_X48,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &sse2::BF16_SILU_GATED_SSE2_RR2_P6_X8,
     #[cfg(all(target_arch = "riscv64", actkern_asm))]
@@ -2877,7 +2877,7 @@ pub static F32_SILU_BIAS: Table = Table::new(&[
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx512f::F32_SILU_BIAS_AVX512F_RR2_P6_X64,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F32_SILU_BIAS_AVX2_RR2_P6_X32,
+    &avx2::F32_SILU_BIAS_AVX2_RR2_P6_X48,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx::F32_SILU_BIAS_AVX_RR2_P6_X16,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
@@ -2907,7 +2907,7 @@ pub static F32_SILU_BIAS_FAST: Table = Table::new(&[
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx512f::F32_SILU_BIAS_FAST_AVX512F_RR1_P4_CLAMP_X64,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F32_SILU_BIAS_FAST_AVX2_RR1_P4_CLAMP_X32,
+    &avx2::F32_SILU_BIAS_FAST_AVX2_RR1_P4_CLAMP_X48,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx::F32_SILU_BIAS_FAST_AVX_RR1_P4_CLAMP_X16,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
@@ -2934,7 +2934,7 @@ pub static F16_SILU_BIAS: Table = Table::new(&[
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx512f::F16_SILU_BIAS_AVX512F_RR2_P6_X64,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F16_SILU_BIAS_AVX2_RR2_P6_X32,
+    &avx2::F16_SILU_BIAS_AVX2_RR2_P6_X48,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &sse2::F16_SILU_BIAS_SSE2_RR2_P6_X8,
     #[cfg(all(target_arch = "riscv64", actkern_asm))]
@@ -2959,7 +2959,7 @@ pub static BF16_SILU_BIAS: Table = Table::new(&[
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx512f::BF16_SILU_BIAS_AVX512F_RR2_P6_X64,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::BF16_SILU_BIAS_AVX2_RR2_P6_X32,
+    &avx2::BF16_SILU_BIAS_AVX2_RR2_P6_X48,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &sse2::BF16_SILU_BIAS_SSE2_RR2_P6_X8,
     #[cfg(all(target_arch = "riscv64", actkern_asm))]
@@ -2983,7 +2983,7 @@ pub static F32_SOFT_SHRINK: Table = Table::new(&[
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx512f::F32_SOFT_SHRINK_AVX512F_X64,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx::F32_SOFT_SHRINK_AVX_X16,
+    &avx::F32_SOFT_SHRINK_AVX_X8,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &sse2::F32_SOFT_SHRINK_SSE2_X8,
     #[cfg(all(target_arch = "riscv64", actkern_asm))]
@@ -3004,7 +3004,7 @@ pub static F16_SOFT_SHRINK: Table = Table::new(&[
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx512f::F16_SOFT_SHRINK_AVX512F_X64,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F16_SOFT_SHRINK_AVX2_X32,
+    &avx2::F16_SOFT_SHRINK_AVX2_X24,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &sse2::F16_SOFT_SHRINK_SSE2_X8,
     #[cfg(all(target_arch = "riscv64", actkern_asm))]
@@ -3049,7 +3049,7 @@ pub static F32_SOFTPLUS: Table = Table::new(&[
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx512f::F32_SOFTPLUS_AVX512F_RR2_P6_LOG9_X64,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F32_SOFTPLUS_AVX2_RR2_P6_LOG9_X32,
+    &avx2::F32_SOFTPLUS_AVX2_RR2_P6_LOG9_X48,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx::F32_SOFTPLUS_AVX_RR2_P6_LOG9_X16,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
@@ -3078,7 +3078,7 @@ pub static F16_SOFTPLUS: Table = Table::new(&[
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx512f::F16_SOFTPLUS_AVX512F_RR1_P3_LOG5_X64,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F16_SOFTPLUS_AVX2_RR1_P3_LOG5_X32,
+    &avx2::F16_SOFTPLUS_AVX2_RR1_P3_LOG5_X48,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &sse2::F16_SOFTPLUS_SSE2_RR1_P3_LOG5_X8,
     #[cfg(all(target_arch = "riscv64", actkern_asm))]
@@ -3103,7 +3103,7 @@ pub static BF16_SOFTPLUS: Table = Table::new(&[
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx512f::BF16_SOFTPLUS_AVX512F_RR1_P3_LOG4_X64,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::BF16_SOFTPLUS_AVX2_RR1_P3_LOG4_X32,
+    &avx2::BF16_SOFTPLUS_AVX2_RR1_P3_LOG4_X48,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &sse2::BF16_SOFTPLUS_SSE2_RR1_P3_LOG4_X8,
     #[cfg(all(target_arch = "riscv64", actkern_asm))]
@@ -3127,7 +3127,7 @@ pub static F32_SOFTSIGN: Table = Table::new(&[
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx512f::F32_SOFTSIGN_AVX512F_X64,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx::F32_SOFTSIGN_AVX_X16,
+    &avx::F32_SOFTSIGN_AVX_X8,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &sse2::F32_SOFTSIGN_SSE2_X8,
     #[cfg(all(target_arch = "riscv64", actkern_asm))]
@@ -3148,7 +3148,7 @@ pub static F16_SOFTSIGN: Table = Table::new(&[
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx512f::F16_SOFTSIGN_AVX512F_X64,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F16_SOFTSIGN_AVX2_X32,
+    &avx2::F16_SOFTSIGN_AVX2_X16,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &sse2::F16_SOFTSIGN_SSE2_X8,
     #[cfg(all(target_arch = "riscv64", actkern_asm))]
@@ -3193,7 +3193,7 @@ pub static F32_SWISH: Table = Table::new(&[
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx512f::F32_SWISH_AVX512F_RR2_P6_X64,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F32_SWISH_AVX2_RR2_P6_X32,
+    &avx2::F32_SWISH_AVX2_RR2_P6_X48,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx::F32_SWISH_AVX_RR2_P6_X16,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
@@ -3220,7 +3220,7 @@ pub static F16_SWISH: Table = Table::new(&[
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx512f::F16_SWISH_AVX512F_RR1_P3_X64,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F16_SWISH_AVX2_RR1_P3_X32,
+    &avx2::F16_SWISH_AVX2_RR1_P3_X24,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &sse2::F16_SWISH_SSE2_RR1_P3_X8,
     #[cfg(all(target_arch = "riscv64", actkern_asm))]
@@ -3245,7 +3245,7 @@ pub static BF16_SWISH: Table = Table::new(&[
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx512f::BF16_SWISH_AVX512F_RR1_P2_X64,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::BF16_SWISH_AVX2_RR1_P2_X32,
+    &avx2::BF16_SWISH_AVX2_RR1_P2_X48,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &sse2::BF16_SWISH_SSE2_RR1_P2_X8,
     #[cfg(all(target_arch = "riscv64", actkern_asm))]
@@ -3299,7 +3299,7 @@ pub static F32_TANH_FAST: Table = Table::new(&[
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx512f::F32_TANH_FAST_AVX512F_RAT9X8_X64,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F32_TANH_FAST_AVX2_RAT9X8_X48,
+    &avx2::F32_TANH_FAST_AVX2_RAT9X8_X32,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx::F32_TANH_FAST_AVX_RR2_P5_X16,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
@@ -3351,7 +3351,7 @@ pub static BF16_TANH: Table = Table::new(&[
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx512f::BF16_TANH_AVX512F_RAT5X4_X64,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::BF16_TANH_AVX2_RAT5X4_X32,
+    &avx2::BF16_TANH_AVX2_RAT5X4_X48,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &sse2::BF16_TANH_SSE2_RAT5X4_X8,
     #[cfg(all(target_arch = "riscv64", actkern_asm))]
@@ -3377,7 +3377,7 @@ pub static F32_TANH_SHRINK: Table = Table::new(&[
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx512f::F32_TANH_SHRINK_AVX512F_X64,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F32_TANH_SHRINK_AVX2_X32,
+    &avx2::F32_TANH_SHRINK_AVX2_X24,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx::F32_TANH_SHRINK_AVX_X16,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
@@ -3404,7 +3404,7 @@ pub static F16_TANH_SHRINK: Table = Table::new(&[
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx512f::F16_TANH_SHRINK_AVX512F_RAT5X4_X64,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F16_TANH_SHRINK_AVX2_RAT5X4_X32,
+    &avx2::F16_TANH_SHRINK_AVX2_RAT5X4_X48,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &sse2::F16_TANH_SHRINK_SSE2_RAT5X4_X8,
     #[cfg(all(target_arch = "riscv64", actkern_asm))]
@@ -3429,7 +3429,7 @@ pub static BF16_TANH_SHRINK: Table = Table::new(&[
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx512f::BF16_TANH_SHRINK_AVX512F_RAT5X4_X64,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::BF16_TANH_SHRINK_AVX2_RAT5X4_X32,
+    &avx2::BF16_TANH_SHRINK_AVX2_RAT5X4_X16,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &sse2::BF16_TANH_SHRINK_SSE2_RAT5X4_X8,
     #[cfg(all(target_arch = "riscv64", actkern_asm))]
@@ -3453,7 +3453,7 @@ pub static F32_THRESHOLDED_RELU: Table = Table::new(&[
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx512f::F32_THRESHOLDED_RELU_AVX512F_X64,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx::F32_THRESHOLDED_RELU_AVX_X16,
+    &avx::F32_THRESHOLDED_RELU_AVX_X32,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &sse2::F32_THRESHOLDED_RELU_SSE2_X8,
     #[cfg(all(target_arch = "riscv64", actkern_asm))]
@@ -3517,7 +3517,7 @@ pub static F32_SOFTMAX_FINISH: Table = Table::new(&[
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx512f::F32_SOFTMAX_FINISH_AVX512F_X64,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx::F32_SOFTMAX_FINISH_AVX_X16,
+    &avx::F32_SOFTMAX_FINISH_AVX_X32,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &sse2::F32_SOFTMAX_FINISH_SSE2_X8,
     #[cfg(all(target_arch = "riscv64", actkern_asm))]
@@ -3537,7 +3537,7 @@ pub static F32_SOFTMAX_LOG: Table = Table::new(&[
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx512f::F32_SOFTMAX_LOG_AVX512F_X64,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx::F32_SOFTMAX_LOG_AVX_X16,
+    &avx::F32_SOFTMAX_LOG_AVX_X32,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &sse2::F32_SOFTMAX_LOG_SSE2_X8,
     #[cfg(all(target_arch = "riscv64", actkern_asm))]
@@ -3557,7 +3557,7 @@ pub static F32_SOFTMAX_LOGITS: Table = Table::new(&[
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx512f::F32_SOFTMAX_LOGITS_AVX512F_X64,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx::F32_SOFTMAX_LOGITS_AVX_X16,
+    &avx::F32_SOFTMAX_LOGITS_AVX_X32,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &sse2::F32_SOFTMAX_LOGITS_SSE2_X8,
     #[cfg(all(target_arch = "riscv64", actkern_asm))]
@@ -3579,7 +3579,7 @@ pub static F32_SOFTMAX_MAX: Table = Table::new(&[
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx512f::F32_SOFTMAX_MAX_AVX512F_X64,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx::F32_SOFTMAX_MAX_AVX_X16,
+    &avx::F32_SOFTMAX_MAX_AVX_X32,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &sse2::F32_SOFTMAX_MAX_SSE2_X8,
     #[cfg(all(target_arch = "riscv64", actkern_asm))]
@@ -3600,7 +3600,7 @@ pub static F16_SOFTMAX_NARROW_FINISH: Table = Table::new(&[
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx512f::F16_SOFTMAX_NARROW_FINISH_AVX512F_RR1_P3_X64,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F16_SOFTMAX_NARROW_FINISH_AVX2_RR1_P3_X32,
+    &avx2::F16_SOFTMAX_NARROW_FINISH_AVX2_RR1_P3_X48,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &sse2::F16_SOFTMAX_NARROW_FINISH_SSE2_RR1_P3_X8,
     #[cfg(all(target_arch = "riscv64", actkern_asm))]
@@ -3650,7 +3650,7 @@ pub static F16_SOFTMAX_NARROW_LOG: Table = Table::new(&[
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx512f::F16_SOFTMAX_NARROW_LOG_AVX512F_X64,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F16_SOFTMAX_NARROW_LOG_AVX2_X32,
+    &avx2::F16_SOFTMAX_NARROW_LOG_AVX2_X24,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &sse2::F16_SOFTMAX_NARROW_LOG_SSE2_X8,
     #[cfg(all(target_arch = "riscv64", actkern_asm))]
@@ -3673,7 +3673,7 @@ pub static BF16_SOFTMAX_NARROW_LOG: Table = Table::new(&[
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx512f::BF16_SOFTMAX_NARROW_LOG_AVX512F_X64,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::BF16_SOFTMAX_NARROW_LOG_AVX2_X32,
+    &avx2::BF16_SOFTMAX_NARROW_LOG_AVX2_X48,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &sse2::BF16_SOFTMAX_NARROW_LOG_SSE2_X8,
     #[cfg(all(target_arch = "riscv64", actkern_asm))]
@@ -3694,7 +3694,7 @@ pub static F16_SOFTMAX_NARROW_MAX: Table = Table::new(&[
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx512f::F16_SOFTMAX_NARROW_MAX_AVX512F_X64,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F16_SOFTMAX_NARROW_MAX_AVX2_X32,
+    &avx2::F16_SOFTMAX_NARROW_MAX_AVX2_X16,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &sse2::F16_SOFTMAX_NARROW_MAX_SSE2_X8,
     #[cfg(all(target_arch = "riscv64", actkern_asm))]
@@ -3717,7 +3717,7 @@ pub static BF16_SOFTMAX_NARROW_MAX: Table = Table::new(&[
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx512f::BF16_SOFTMAX_NARROW_MAX_AVX512F_X64,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::BF16_SOFTMAX_NARROW_MAX_AVX2_X32,
+    &avx2::BF16_SOFTMAX_NARROW_MAX_AVX2_X48,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &sse2::BF16_SOFTMAX_NARROW_MAX_SSE2_X8,
     #[cfg(all(target_arch = "riscv64", actkern_asm))]
@@ -3738,7 +3738,7 @@ pub static F16_SOFTMAX_NARROW_SUM: Table = Table::new(&[
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx512f::F16_SOFTMAX_NARROW_SUM_AVX512F_RR1_P3_X64,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F16_SOFTMAX_NARROW_SUM_AVX2_RR1_P3_X32,
+    &avx2::F16_SOFTMAX_NARROW_SUM_AVX2_RR1_P3_X24,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &sse2::F16_SOFTMAX_NARROW_SUM_SSE2_RR1_P3_X8,
     #[cfg(all(target_arch = "riscv64", actkern_asm))]
@@ -3763,7 +3763,7 @@ pub static BF16_SOFTMAX_NARROW_SUM: Table = Table::new(&[
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &avx512f::BF16_SOFTMAX_NARROW_SUM_AVX512F_RR1_P3_X64,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::BF16_SOFTMAX_NARROW_SUM_AVX2_RR1_P3_X32,
+    &avx2::BF16_SOFTMAX_NARROW_SUM_AVX2_RR1_P3_X48,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &sse2::BF16_SOFTMAX_NARROW_SUM_SSE2_RR1_P3_X8,
     #[cfg(all(target_arch = "riscv64", actkern_asm))]
@@ -3779,6 +3779,60 @@ pub static BF16_SOFTMAX_NARROW_SUM: Table = Table::new(&[
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &neon::BF16_SOFTMAX_NARROW_SUM_NEON_RR1_P3_X8,
     &scalar::BF16_SOFTMAX_NARROW_SUM_SCALAR_RR1_P3_X2,
+]);
+
+pub static F32_SOFTMAX_ROWS: Table = Table::new(&[
+    #[cfg(all(target_arch = "wasm32", target_feature = "relaxed-simd"))]
+    &wasmrelaxedsimd::F32_SOFTMAX_ROWS_WASMRELAXEDSIMD_RR2_P5_X8,
+    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
+    &wasmsimd::F32_SOFTMAX_ROWS_WASMSIMD_RR2_P5_X8,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx512f::F32_SOFTMAX_ROWS_AVX512F_RR1_P5_X64,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx2::F32_SOFTMAX_ROWS_AVX2_RR1_P5_X32,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx::F32_SOFTMAX_ROWS_AVX_RR2_P5_X16,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &sse2::F32_SOFTMAX_ROWS_SSE2_RR2_P5_X8,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
+    &neonfma::F32_SOFTMAX_ROWS_NEONFMA_RR1_P5_X8,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
+    &neon::F32_SOFTMAX_ROWS_NEON_RR2_P5_X8,
+    &scalar::F32_SOFTMAX_ROWS_SCALAR_RR2_P5_X2,
+]);
+
+#[cfg(actkern_half)]
+pub static F16_SOFTMAX_ROWS: Table = Table::new(&[
+    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
+    &wasmsimd::F16_SOFTMAX_ROWS_WASMSIMD_RR1_P3_X8,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx512f::F16_SOFTMAX_ROWS_AVX512F_RR1_P3_X64,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx2::F16_SOFTMAX_ROWS_AVX2_RR1_P3_X32,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &sse2::F16_SOFTMAX_ROWS_SSE2_RR1_P3_X8,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
+    &neonfma::F16_SOFTMAX_ROWS_NEONFMA_RR1_P3_X8,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
+    &neon::F16_SOFTMAX_ROWS_NEON_RR1_P3_X8,
+    &scalar::F16_SOFTMAX_ROWS_SCALAR_RR1_P3_X2,
+]);
+
+#[cfg(actkern_half)]
+pub static BF16_SOFTMAX_ROWS: Table = Table::new(&[
+    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
+    &wasmsimd::BF16_SOFTMAX_ROWS_WASMSIMD_RR1_P3_X8,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx512f::BF16_SOFTMAX_ROWS_AVX512F_RR1_P3_X64,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &avx2::BF16_SOFTMAX_ROWS_AVX2_RR1_P3_X32,
+    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
+    &sse2::BF16_SOFTMAX_ROWS_SSE2_RR1_P3_X8,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
+    &neonfma::BF16_SOFTMAX_ROWS_NEONFMA_RR1_P3_X8,
+    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
+    &neon::BF16_SOFTMAX_ROWS_NEON_RR1_P3_X8,
+    &scalar::BF16_SOFTMAX_ROWS_SCALAR_RR1_P3_X2,
 ]);
 
 pub static F32_SOFTMAX_SUM: Table = Table::new(&[
@@ -3873,7 +3927,7 @@ pub static U8_RELU: Table = Table::new(&[
     #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
     &bytes_wasmsimd::U8_RELU_WASMSIMD_X32,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &bytes_avx2::U8_RELU_AVX2_X64,
+    &bytes_avx2::U8_RELU_AVX2_X32,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &bytes_sse41::U8_RELU_SSE41_X32,
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
@@ -3885,7 +3939,7 @@ pub static U8_LEAKY_RELU: Table = Table::new(&[
     #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
     &bytes_wasmsimd::U8_LEAKY_RELU_WASMSIMD_X32,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &bytes_avx2::U8_LEAKY_RELU_AVX2_X64,
+    &bytes_avx2::U8_LEAKY_RELU_AVX2_X32,
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &bytes_sse41::U8_LEAKY_RELU_SSE41_X32,
     &bytes_scalar::U8_LEAKY_RELU_SCALAR_X1,
@@ -4155,6 +4209,11 @@ pub static TABLES: &[&Table] = &[
     &F16_SOFTMAX_NARROW_SUM,
     #[cfg(actkern_half)]
     &BF16_SOFTMAX_NARROW_SUM,
+    &F32_SOFTMAX_ROWS,
+    #[cfg(actkern_half)]
+    &F16_SOFTMAX_ROWS,
+    #[cfg(actkern_half)]
+    &BF16_SOFTMAX_ROWS,
     &F32_SOFTMAX_SUM,
     &F32_SOFTMAX_TERMS,
     &U8_LUT,

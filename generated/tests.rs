@@ -220,6 +220,11 @@
         "f16_softmax_narrow_sum_scalar_rr1_p3_x2",
         #[cfg(actkern_half)]
         "bf16_softmax_narrow_sum_scalar_rr1_p3_x2",
+        "f32_softmax_rows_scalar_rr2_p5_x2",
+        #[cfg(actkern_half)]
+        "f16_softmax_rows_scalar_rr1_p3_x2",
+        #[cfg(actkern_half)]
+        "bf16_softmax_rows_scalar_rr1_p3_x2",
         "f32_softmax_sum_scalar_rr2_p5_x2",
         "f32_softmax_terms_scalar_rr2_p5_x2",
         "f32_softplus_scalar_rr2_p6_log9_x2",
@@ -719,6 +724,11 @@
         "f16_softmax_narrow_sum_neon_rr1_p3_x8",
         #[cfg(actkern_half)]
         "bf16_softmax_narrow_sum_neon_rr1_p3_x8",
+        "f32_softmax_rows_neon_rr2_p5_x8",
+        #[cfg(actkern_half)]
+        "f16_softmax_rows_neon_rr1_p3_x8",
+        #[cfg(actkern_half)]
+        "bf16_softmax_rows_neon_rr1_p3_x8",
         "f32_softmax_sum_neon_rr2_p5_x8",
         "f32_softmax_terms_neon_rr2_p5_x8",
         "f32_softplus_neon_rr2_p6_log9_x8",
@@ -1107,6 +1117,11 @@
         "f16_softmax_narrow_sum_neonfma_rr1_p3_x8",
         #[cfg(actkern_half)]
         "bf16_softmax_narrow_sum_neonfma_rr1_p3_x8",
+        "f32_softmax_rows_neonfma_rr1_p5_x8",
+        #[cfg(actkern_half)]
+        "f16_softmax_rows_neonfma_rr1_p3_x8",
+        #[cfg(actkern_half)]
+        "bf16_softmax_rows_neonfma_rr1_p3_x8",
         "f32_softmax_sum_neonfma_rr1_p5_x8",
         "f32_softmax_terms_neonfma_rr1_p5_x8",
         "f32_softplus_neonfma_rr2_p6_log9_x8",
@@ -1879,6 +1894,11 @@
         "f16_softmax_narrow_sum_sse2_rr1_p3_x8",
         #[cfg(actkern_half)]
         "bf16_softmax_narrow_sum_sse2_rr1_p3_x8",
+        "f32_softmax_rows_sse2_rr2_p5_x8",
+        #[cfg(actkern_half)]
+        "f16_softmax_rows_sse2_rr1_p3_x8",
+        #[cfg(actkern_half)]
+        "bf16_softmax_rows_sse2_rr1_p3_x8",
         "f32_softmax_sum_sse2_rr2_p5_x8",
         "f32_softmax_terms_sse2_rr2_p5_x8",
         "f32_softplus_sse2_rr2_p6_log9_x8",
@@ -1957,9 +1977,9 @@
         "f32_gelu_tanh_gated_fast_avx_p6_pow16_x16",
         "f32_gelu_tanh_bias_avx_rr2_rat2x2_x16",
         "f32_gelu_tanh_bias_fast_avx_p6_pow16_x16",
-        "f32_hard_shrink_avx_x16",
+        "f32_hard_shrink_avx_x32",
         "f32_hard_sigmoid_avx_x16",
-        "f32_hard_swish_avx_x16",
+        "f32_hard_swish_avx_x32",
         "f32_hard_swish_fast_avx_folded_x16",
         "f32_leaky_relu_avx_x8",
         "f32_leaky_relu_avx_x16",
@@ -1970,7 +1990,7 @@
         "f32_mish_avx_rr2_p5_x16",
         "f32_prelu_avx_x16",
         "f32_relu_avx_x16",
-        "f32_relu_gated_avx_x16",
+        "f32_relu_gated_avx_x32",
         "f32_relu_bias_avx_x16",
         "f32_relu6_avx_x16",
         "f32_relu_squared_avx_x16",
@@ -1986,60 +2006,62 @@
         "f32_silu_gated_fast_avx_rr1_p4_clamp_x16",
         "f32_silu_bias_avx_rr2_p6_x16",
         "f32_silu_bias_fast_avx_rr1_p4_clamp_x16",
-        "f32_soft_shrink_avx_x16",
-        "f32_softmax_finish_avx_x16",
-        "f32_softmax_log_avx_x16",
-        "f32_softmax_logits_avx_x16",
-        "f32_softmax_max_avx_x16",
+        "f32_soft_shrink_avx_x8",
+        "f32_softmax_finish_avx_x32",
+        "f32_softmax_log_avx_x32",
+        "f32_softmax_logits_avx_x32",
+        "f32_softmax_max_avx_x32",
+        "f32_softmax_rows_avx_rr2_p5_x16",
         "f32_softmax_sum_avx_rr2_p5_x16",
         "f32_softmax_terms_avx_rr2_p5_x16",
         "f32_softplus_avx_rr2_p6_log9_x16",
-        "f32_softsign_avx_x16",
+        "f32_softsign_avx_x8",
         "f32_swish_avx_rr2_p6_x16",
         "f32_tanh_avx_rr2_p5_x16",
         "f32_tanh_fast_avx_rr2_p5_x16",
         "f32_tanh_shrink_avx_x16",
-        "f32_thresholded_relu_avx_x16",
+        "f32_thresholded_relu_avx_x32",
     ],
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &[
         "f32_celu_avx2_rr2_p6_x32",
         #[cfg(actkern_half)]
-        "f16_celu_avx2_rr1_p4_x32",
+        "f16_celu_avx2_rr1_p4_x48",
         #[cfg(actkern_half)]
-        "bf16_celu_avx2_rr1_p3_x32",
+        "bf16_celu_avx2_rr1_p3_x48",
         "f32_clamp_avx2_x32",
         #[cfg(actkern_half)]
-        "f16_clamp_avx2_x32",
+        "f16_clamp_avx2_x24",
         #[cfg(actkern_half)]
         "bf16_clamp_avx2_x32",
         "f32_elu_avx2_rr1_p6_x16",
         #[cfg(actkern_half)]
-        "f16_elu_avx2_rat3x3_x24",
+        "f16_elu_avx2_rat3x3_x16",
         #[cfg(actkern_half)]
         "bf16_elu_avx2_rat1x3_x32",
         "f32_erf_avx2_x32",
         #[cfg(actkern_half)]
-        "f16_erf_avx2_p13_x32",
+        "f16_erf_avx2_p13_x48",
         #[cfg(actkern_half)]
         "bf16_erf_avx2_p9_x32",
-        "f32_exp_avx2_rr2_p6_x32",
-        "f32_exp_fast_avx2_rr1_p5_x16",
+        "f32_exp_avx2_rr2_p6_x24",
+        "f32_exp_fast_avx2_rr1_p5_x24",
         #[cfg(actkern_half)]
         "f16_exp_avx2_rr1_p3_clamp_x24",
         #[cfg(actkern_half)]
         "bf16_exp_avx2_rr1_p2_x32",
         "f32_expm1_avx2_rr2_p6_x32",
         #[cfg(actkern_half)]
-        "f16_expm1_avx2_rr1_p4_clamp_x48",
+        "f16_expm1_avx2_rr1_p4_clamp_x32",
         #[cfg(actkern_half)]
         "bf16_expm1_avx2_rr1_p3_x32",
+        "f32_expm1minus_avx2_rr1_p6_x16",
         "f32_expm1minus_avx2_rr1_p6_x32",
         "f32_expm1minus_avx2_rr1_lut4_p4_perm_x32",
         "f32_expm1minus_avx2_rr1_lut8_p4_perm_x32",
         "f32_expm1minus_avx2_rr1_lut16_p3_gather_x32",
         #[cfg(actkern_half)]
-        "f16_expm1minus_avx2_rat3x3_x32",
+        "f16_expm1minus_avx2_rat3x3_x24",
         #[cfg(actkern_half)]
         "bf16_expm1minus_avx2_rat1x3_x32",
         "f32_gelu_avx2_p5_rat4x5_x24",
@@ -2048,46 +2070,46 @@
         "f16_gelu_avx2_p5_pow32_x24",
         #[cfg(actkern_half)]
         "bf16_gelu_avx2_p3_rat1x2_x32",
-        "f32_gelu_gated_avx2_p5_rat4x5_x32",
-        "f32_gelu_gated_fast_avx2_p6_pow16_x32",
+        "f32_gelu_gated_avx2_p5_rat4x5_x24",
+        "f32_gelu_gated_fast_avx2_p6_pow16_x16",
         #[cfg(actkern_half)]
-        "f16_gelu_gated_avx2_p5_rat4x5_x32",
+        "f16_gelu_gated_avx2_p5_rat4x5_x24",
         #[cfg(actkern_half)]
         "bf16_gelu_gated_avx2_p5_rat4x5_x32",
-        "f32_gelu_bias_avx2_p5_rat4x5_x32",
-        "f32_gelu_bias_fast_avx2_p6_pow16_x32",
+        "f32_gelu_bias_avx2_p5_rat4x5_x24",
+        "f32_gelu_bias_fast_avx2_p6_pow16_x16",
         #[cfg(actkern_half)]
-        "f16_gelu_bias_avx2_p5_rat4x5_x32",
+        "f16_gelu_bias_avx2_p5_rat4x5_x24",
         #[cfg(actkern_half)]
         "bf16_gelu_bias_avx2_p5_rat4x5_x32",
-        "f32_gelu_tanh_avx2_rr2_rat2x2_x24",
+        "f32_gelu_tanh_avx2_rr2_rat2x2_x48",
         "f32_gelu_tanh_fast_avx2_p6_pow16_x16",
         #[cfg(actkern_half)]
         "f16_gelu_tanh_avx2_rr1_p3_x48",
         #[cfg(actkern_half)]
-        "bf16_gelu_tanh_avx2_rr1_rat2x2_x32",
-        "f32_gelu_tanh_gated_avx2_rr2_rat2x2_x32",
-        "f32_gelu_tanh_gated_fast_avx2_p6_pow16_x32",
+        "bf16_gelu_tanh_avx2_rr1_rat2x2_x48",
+        "f32_gelu_tanh_gated_avx2_rr2_rat2x2_x48",
+        "f32_gelu_tanh_gated_fast_avx2_p6_pow16_x16",
         #[cfg(actkern_half)]
-        "f16_gelu_tanh_gated_avx2_rr2_rat2x2_x32",
+        "f16_gelu_tanh_gated_avx2_rr2_rat2x2_x48",
         #[cfg(actkern_half)]
-        "bf16_gelu_tanh_gated_avx2_rr2_rat2x2_x32",
-        "f32_gelu_tanh_bias_avx2_rr2_rat2x2_x32",
-        "f32_gelu_tanh_bias_fast_avx2_p6_pow16_x32",
+        "bf16_gelu_tanh_gated_avx2_rr2_rat2x2_x48",
+        "f32_gelu_tanh_bias_avx2_rr2_rat2x2_x48",
+        "f32_gelu_tanh_bias_fast_avx2_p6_pow16_x16",
         #[cfg(actkern_half)]
-        "f16_gelu_tanh_bias_avx2_rr2_rat2x2_x32",
+        "f16_gelu_tanh_bias_avx2_rr2_rat2x2_x48",
         #[cfg(actkern_half)]
-        "bf16_gelu_tanh_bias_avx2_rr2_rat2x2_x32",
+        "bf16_gelu_tanh_bias_avx2_rr2_rat2x2_x48",
         #[cfg(actkern_half)]
-        "f16_hard_shrink_avx2_x32",
+        "f16_hard_shrink_avx2_x48",
         #[cfg(actkern_half)]
         "bf16_hard_shrink_avx2_x32",
-        "f32_hard_sigmoid_avx2_x32",
+        "f32_hard_sigmoid_avx2_x24",
         #[cfg(actkern_half)]
-        "f16_hard_sigmoid_avx2_x32",
+        "f16_hard_sigmoid_avx2_x24",
         #[cfg(actkern_half)]
-        "bf16_hard_sigmoid_avx2_x32",
-        "f32_hard_swish_fast_avx2_folded_x32",
+        "bf16_hard_sigmoid_avx2_x48",
+        "f32_hard_swish_fast_avx2_folded_x24",
         #[cfg(actkern_half)]
         "f16_hard_swish_avx2_folded_x48",
         #[cfg(actkern_half)]
@@ -2096,23 +2118,23 @@
         "f32_leaky_relu_avx2_x16",
         "f32_leaky_relu_avx2_x32",
         "f32_leaky_relu_avx2_x64",
-        "f32_leaky_relu_avx2_max_x32",
+        "f32_leaky_relu_avx2_max_x16",
         #[cfg(actkern_half)]
-        "f16_leaky_relu_avx2_compare_x32",
+        "f16_leaky_relu_avx2_compare_x24",
         #[cfg(actkern_half)]
         "bf16_leaky_relu_avx2_x32",
-        "f32_log_avx2_p9_x32",
+        "f32_log_avx2_p9_x48",
         #[cfg(actkern_half)]
-        "f16_log_avx2_p5_x32",
+        "f16_log_avx2_p5_x48",
         #[cfg(actkern_half)]
-        "bf16_log_avx2_p4_x32",
-        "f32_log1p_avx2_p9_x32",
+        "bf16_log_avx2_p4_x48",
+        "f32_log1p_avx2_p9_x24",
         #[cfg(actkern_half)]
         "f16_log1p_avx2_p5_x32",
         #[cfg(actkern_half)]
         "bf16_log1p_avx2_p4_x32",
-        "f32_log_sigmoid_avx2_rr2_p6_log9_x32",
-        "f32_log_sigmoid_fast_avx2_flush_rr1_p5_log8_x32",
+        "f32_log_sigmoid_avx2_rr2_p6_log9_x48",
+        "f32_log_sigmoid_fast_avx2_flush_rr1_p5_log8_x48",
         #[cfg(actkern_half)]
         "f16_log_sigmoid_avx2_rr1_p3_log5_x32",
         #[cfg(actkern_half)]
@@ -2123,37 +2145,37 @@
         #[cfg(actkern_half)]
         "bf16_mish_avx2_rr1_p3_x32",
         #[cfg(actkern_half)]
-        "f16_prelu_avx2_x32",
+        "f16_prelu_avx2_x24",
         #[cfg(actkern_half)]
         "bf16_prelu_avx2_x32",
         "f32_relu_avx2_x32",
         #[cfg(actkern_half)]
-        "f16_relu_avx2_x32",
+        "f16_relu_avx2_x24",
         #[cfg(actkern_half)]
         "bf16_relu_avx2_x32",
         #[cfg(actkern_half)]
-        "f16_relu_gated_avx2_x32",
+        "f16_relu_gated_avx2_x16",
         #[cfg(actkern_half)]
         "bf16_relu_gated_avx2_x32",
         #[cfg(actkern_half)]
-        "f16_relu_bias_avx2_x32",
+        "f16_relu_bias_avx2_x16",
         #[cfg(actkern_half)]
         "bf16_relu_bias_avx2_x32",
         #[cfg(actkern_half)]
-        "f16_relu6_avx2_x32",
+        "f16_relu6_avx2_x24",
         #[cfg(actkern_half)]
         "bf16_relu6_avx2_x32",
         #[cfg(actkern_half)]
-        "f16_relu_squared_avx2_x32",
+        "f16_relu_squared_avx2_x24",
         #[cfg(actkern_half)]
-        "bf16_relu_squared_avx2_x32",
+        "bf16_relu_squared_avx2_x48",
         #[cfg(actkern_half)]
-        "f16_relu_squared_gated_avx2_x32",
+        "f16_relu_squared_gated_avx2_x24",
         #[cfg(actkern_half)]
         "bf16_relu_squared_gated_avx2_x32",
-        "f32_selu_avx2_rr1_p6_x32",
+        "f32_selu_avx2_rr1_p6_x24",
         #[cfg(actkern_half)]
-        "f16_selu_avx2_rat3x3_x32",
+        "f16_selu_avx2_rat3x3_x24",
         #[cfg(actkern_half)]
         "bf16_selu_avx2_rat1x3_x32",
         "f32_sigmoid_avx2_rr2_p5_x16",
@@ -2161,9 +2183,9 @@
         #[cfg(actkern_half)]
         "f16_sigmoid_avx2_rr1_p3_x24",
         #[cfg(actkern_half)]
-        "bf16_sigmoid_avx2_rr1_p2_x32",
-        "f32_sigmoid_gated_avx2_rr2_p5_x32",
-        "f32_sigmoid_gated_fast_avx2_rr1_p5_x32",
+        "bf16_sigmoid_avx2_rr1_p2_x16",
+        "f32_sigmoid_gated_avx2_rr2_p5_x16",
+        "f32_sigmoid_gated_fast_avx2_rr1_p5_x24",
         #[cfg(actkern_half)]
         "f16_sigmoid_gated_avx2_rr2_p5_x32",
         #[cfg(actkern_half)]
@@ -2173,66 +2195,71 @@
         #[cfg(actkern_half)]
         "f16_silu_avx2_rr1_p3_clamp_x48",
         #[cfg(actkern_half)]
-        "bf16_silu_avx2_rr1_p2_x32",
+        "bf16_silu_avx2_rr1_p2_x16",
         "f32_silu_gated_avx2_rr2_p6_x32",
-        "f32_silu_gated_fast_avx2_rr1_p4_clamp_x32",
+        "f32_silu_gated_fast_avx2_rr1_p4_clamp_x48",
         #[cfg(actkern_half)]
-        "f16_silu_gated_avx2_rr2_p6_x32",
+        "f16_silu_gated_avx2_rr2_p6_x48",
         #[cfg(actkern_half)]
-        "bf16_silu_gated_avx2_rr2_p6_x32",
-        "f32_silu_bias_avx2_rr2_p6_x32",
-        "f32_silu_bias_fast_avx2_rr1_p4_clamp_x32",
+        "bf16_silu_gated_avx2_rr2_p6_x48",
+        "f32_silu_bias_avx2_rr2_p6_x48",
+        "f32_silu_bias_fast_avx2_rr1_p4_clamp_x48",
         #[cfg(actkern_half)]
-        "f16_silu_bias_avx2_rr2_p6_x32",
+        "f16_silu_bias_avx2_rr2_p6_x48",
         #[cfg(actkern_half)]
-        "bf16_silu_bias_avx2_rr2_p6_x32",
+        "bf16_silu_bias_avx2_rr2_p6_x48",
         #[cfg(actkern_half)]
-        "f16_soft_shrink_avx2_x32",
+        "f16_soft_shrink_avx2_x24",
         #[cfg(actkern_half)]
         "bf16_soft_shrink_avx2_x32",
         #[cfg(actkern_half)]
-        "f16_softmax_narrow_finish_avx2_rr1_p3_x32",
+        "f16_softmax_narrow_finish_avx2_rr1_p3_x48",
         #[cfg(actkern_half)]
         "bf16_softmax_narrow_finish_avx2_rr1_p3_x32",
         #[cfg(actkern_half)]
-        "f16_softmax_narrow_log_avx2_x32",
+        "f16_softmax_narrow_log_avx2_x24",
         #[cfg(actkern_half)]
-        "bf16_softmax_narrow_log_avx2_x32",
+        "bf16_softmax_narrow_log_avx2_x48",
         #[cfg(actkern_half)]
-        "f16_softmax_narrow_max_avx2_x32",
+        "f16_softmax_narrow_max_avx2_x16",
         #[cfg(actkern_half)]
-        "bf16_softmax_narrow_max_avx2_x32",
+        "bf16_softmax_narrow_max_avx2_x48",
         #[cfg(actkern_half)]
-        "f16_softmax_narrow_sum_avx2_rr1_p3_x32",
+        "f16_softmax_narrow_sum_avx2_rr1_p3_x24",
         #[cfg(actkern_half)]
-        "bf16_softmax_narrow_sum_avx2_rr1_p3_x32",
+        "bf16_softmax_narrow_sum_avx2_rr1_p3_x48",
+        "f32_softmax_rows_avx2_rr1_p5_x32",
+        #[cfg(actkern_half)]
+        "f16_softmax_rows_avx2_rr1_p3_x32",
+        #[cfg(actkern_half)]
+        "bf16_softmax_rows_avx2_rr1_p3_x32",
         "f32_softmax_sum_avx2_rr1_p5_x40",
         "f32_softmax_terms_avx2_rr1_p5_x40",
-        "f32_softplus_avx2_rr2_p6_log9_x32",
+        "f32_softplus_avx2_rr2_p6_log9_x48",
         #[cfg(actkern_half)]
-        "f16_softplus_avx2_rr1_p3_log5_x32",
+        "f16_softplus_avx2_rr1_p3_log5_x48",
         #[cfg(actkern_half)]
-        "bf16_softplus_avx2_rr1_p3_log4_x32",
+        "bf16_softplus_avx2_rr1_p3_log4_x48",
         #[cfg(actkern_half)]
-        "f16_softsign_avx2_x32",
+        "f16_softsign_avx2_x16",
         #[cfg(actkern_half)]
         "bf16_softsign_avx2_x32",
-        "f32_swish_avx2_rr2_p6_x32",
+        "f32_swish_avx2_rr2_p6_x48",
         #[cfg(actkern_half)]
-        "f16_swish_avx2_rr1_p3_x32",
+        "f16_swish_avx2_rr1_p3_x24",
         #[cfg(actkern_half)]
-        "bf16_swish_avx2_rr1_p2_x32",
+        "bf16_swish_avx2_rr1_p2_x48",
         "f32_tanh_avx2_rr1_p5_x32",
-        "f32_tanh_fast_avx2_rat9x8_x48",
+        "f32_tanh_fast_avx2_rat9x8_x32",
         #[cfg(actkern_half)]
         "f16_tanh_avx2_rat5x4_x32",
         #[cfg(actkern_half)]
-        "bf16_tanh_avx2_rat5x4_x32",
-        "f32_tanh_shrink_avx2_x32",
+        "bf16_tanh_avx2_rat5x4_x48",
+        "f32_tanh_shrink_avx2_x24",
         #[cfg(actkern_half)]
-        "f16_tanh_shrink_avx2_rat5x4_x32",
+        "f16_tanh_shrink_avx2_rat5x4_x48",
         #[cfg(actkern_half)]
-        "bf16_tanh_shrink_avx2_rat5x4_x32",
+        "bf16_tanh_shrink_avx2_rat5x4_x16",
         #[cfg(actkern_half)]
         "f16_thresholded_relu_avx2_x32",
         #[cfg(actkern_half)]
@@ -2461,6 +2488,11 @@
         "f16_softmax_narrow_sum_avx512f_rr1_p3_x64",
         #[cfg(actkern_half)]
         "bf16_softmax_narrow_sum_avx512f_rr1_p3_x64",
+        "f32_softmax_rows_avx512f_rr1_p5_x64",
+        #[cfg(actkern_half)]
+        "f16_softmax_rows_avx512f_rr1_p3_x64",
+        #[cfg(actkern_half)]
+        "bf16_softmax_rows_avx512f_rr1_p3_x64",
         "f32_softmax_sum_avx512f_rr1_p5_x64",
         "f32_softmax_terms_avx512f_rr1_p5_x64",
         "f32_softplus_avx512f_rr2_p6_log9_x64",
@@ -2736,6 +2768,11 @@
         "f16_softmax_narrow_sum_wasmsimd_rr1_p3_x8",
         #[cfg(actkern_half)]
         "bf16_softmax_narrow_sum_wasmsimd_rr1_p3_x8",
+        "f32_softmax_rows_wasmsimd_rr2_p5_x8",
+        #[cfg(actkern_half)]
+        "f16_softmax_rows_wasmsimd_rr1_p3_x8",
+        #[cfg(actkern_half)]
+        "bf16_softmax_rows_wasmsimd_rr1_p3_x8",
         "f32_softmax_sum_wasmsimd_rr2_p5_x8",
         "f32_softmax_terms_wasmsimd_rr2_p5_x8",
         "f32_softplus_wasmsimd_rr2_p6_log9_x8",
@@ -2810,6 +2847,7 @@
         "f32_silu_gated_fast_wasmrelaxedsimd_rr1_p4_clamp_x8",
         "f32_silu_bias_wasmrelaxedsimd_rr2_p6_x8",
         "f32_silu_bias_fast_wasmrelaxedsimd_rr1_p4_clamp_x8",
+        "f32_softmax_rows_wasmrelaxedsimd_rr2_p5_x8",
         "f32_softmax_sum_wasmrelaxedsimd_rr2_p5_x8",
         "f32_softmax_terms_wasmrelaxedsimd_rr2_p5_x8",
         "f32_softplus_wasmrelaxedsimd_rr2_p6_log9_x8",
@@ -2853,8 +2891,8 @@
     &[
         "u8_lut_avx2_x32",
         "u8_clamp_avx2_x128",
-        "u8_relu_avx2_x64",
-        "u8_leaky_relu_avx2_x64",
+        "u8_relu_avx2_x32",
+        "u8_leaky_relu_avx2_x32",
     ],
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &[

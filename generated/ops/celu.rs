@@ -79,14 +79,15 @@ pub(super) static CELU_INFO: rt::OpInfo = rt::OpInfo {
     ceiling: 3.0,
     rules: |p| rt::Rules {
         domain: [f32::NEG_INFINITY, f32::INFINITY],
-        range: [-p[0], f32::INFINITY],
+        range: if p[0] > 0.0 { [-p[0], f32::INFINITY] } else { [f32::NEG_INFINITY, f32::INFINITY] },
         saturates_below: ::core::option::Option::Some(rt::Saturation { from: -17.4, to: |x, p| -p[0] }),
         saturates_above: ::core::option::Option::Some(rt::Saturation { from: 0.0, to: |x, p| x }),
-        monotonic: true,
+        monotonic: p[0] > 0.0,
         keeps_zero_sign: false,
         shrinks: false,
         vanishing_tail: false,
         unfused_absolute: 0.0,
+        inner: |x, p| x / p[0],
     },
     worst: &[-0.3955549, -0.28457817],
 };

@@ -79,6 +79,7 @@ pub(super) static ERF_INFO: rt::OpInfo = rt::OpInfo {
         shrinks: false,
         vanishing_tail: false,
         unfused_absolute: 0.0,
+        inner: |x, p| x,
     },
     worst: &[1.2276306, 1.2418143, -1.2276306, -1.2418143],
 };

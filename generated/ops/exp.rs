@@ -81,6 +81,7 @@ pub(super) static EXP_INFO: rt::OpInfo = rt::OpInfo {
         shrinks: false,
         vanishing_tail: false,
         unfused_absolute: 0.0,
+        inner: |x, p| x,
     },
     worst: &[-59.26467, 88.56204, -27.33321, 3.7544463, 9.29849, -59.929012],
 };

@@ -79,6 +79,7 @@ pub(super) static EXPM1_INFO: rt::OpInfo = rt::OpInfo {
         shrinks: false,
         vanishing_tail: false,
         unfused_absolute: 0.0,
+        inner: |x, p| x,
     },
     worst: &[0.3911038, -0.04352001, -0.055102035, 0.39376733],
 };

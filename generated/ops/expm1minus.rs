@@ -77,6 +77,7 @@ pub(super) static EXPM1MINUS_INFO: rt::OpInfo = rt::OpInfo {
         shrinks: false,
         vanishing_tail: false,
         unfused_absolute: 0.0,
+        inner: |x, p| x,
     },
     worst: &[-0.3955549, -0.007841243, -0.062876545, -0.04352001, -0.007843091, -0.027413778, -0.06323573, -0.015740912, -0.055102035, -0.2845042, -0.28457817],
 };

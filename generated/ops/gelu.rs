@@ -93,6 +93,7 @@ pub(super) static GELU_INFO: rt::OpInfo = rt::OpInfo {
         shrinks: true,
         vanishing_tail: true,
         unfused_absolute: 0.0,
+        inner: |x, p| x,
     },
     worst: &[-4.3818016, -9.905964, f32::from_bits(0x1), 2.3509886e-38, -4.033336],
 };

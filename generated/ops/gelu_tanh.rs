@@ -93,6 +93,7 @@ pub(super) static GELU_TANH_INFO: rt::OpInfo = rt::OpInfo {
         shrinks: true,
         vanishing_tail: true,
         unfused_absolute: 0.0,
+        inner: |x, p| x,
     },
     worst: &[-2.9824796, 2.3509886e-38],
 };

@@ -80,14 +80,15 @@ pub(super) static HARD_SIGMOID_INFO: rt::OpInfo = rt::OpInfo {
     ceiling: 0.5,
     rules: |p| rt::Rules {
         domain: [f32::NEG_INFINITY, f32::INFINITY],
-        range: [0.0, 1.0],
+        range: if p[0] >= 0.0 { [0.0, 1.0] } else { [f32::NEG_INFINITY, f32::INFINITY] },
         saturates_below: ::core::option::Option::Some(rt::Saturation { from: -3.0, to: |x, p| 0.0 }),
         saturates_above: ::core::option::Option::Some(rt::Saturation { from: 3.0, to: |x, p| 1.0 }),
-        monotonic: true,
+        monotonic: p[0] >= 0.0,
         keeps_zero_sign: false,
         shrinks: false,
         vanishing_tail: false,
         unfused_absolute: 1.1920929e-7 * f32::max(1.0, f32::abs(p[1])),
+        inner: |x, p| x,
     },
     worst: &[],
 };

@@ -27,7 +27,7 @@ impl rt::Activation for HardSwish {}
 unsafe impl rt::Op for HardSwish {
     const DTYPES: &'static [rt::DType] = &[rt::DType::F32, rt::DType::F16, rt::DType::Bf16];
     const F16_PARAMS: bool = false;
-    const IS_LIGHT: bool = false;
+    const IS_LIGHT: bool = true;
 
     #[inline]
     fn __params(&self) -> ::core::option::Option<rt::Params> {
@@ -81,6 +81,7 @@ pub(super) static HARD_SWISH_INFO: rt::OpInfo = rt::OpInfo {
         shrinks: true,
         vanishing_tail: true,
         unfused_absolute: 0.0,
+        inner: |x, p| x,
     },
     worst: &[0.0019451381],
 };

@@ -77,14 +77,15 @@ pub(super) static LEAKY_RELU_INFO: rt::OpInfo = rt::OpInfo {
     ceiling: 0.5,
     rules: |p| rt::Rules {
         domain: [f32::NEG_INFINITY, f32::INFINITY],
-        range: [f32::NEG_INFINITY, f32::INFINITY],
+        range: if p[0] >= 0.0 { [f32::NEG_INFINITY, f32::INFINITY] } else { [f32::NEG_INFINITY, f32::INFINITY] },
         saturates_below: ::core::option::Option::None,
         saturates_above: ::core::option::Option::Some(rt::Saturation { from: 0.0, to: |x, p| x }),
-        monotonic: true,
+        monotonic: p[0] >= 0.0,
         keeps_zero_sign: false,
         shrinks: false,
         vanishing_tail: false,
         unfused_absolute: 0.0,
+        inner: |x, p| x,
     },
     worst: &[],
 };

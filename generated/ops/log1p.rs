@@ -79,6 +79,7 @@ pub(super) static LOG1P_INFO: rt::OpInfo = rt::OpInfo {
         shrinks: false,
         vanishing_tail: false,
         unfused_absolute: 0.0,
+        inner: |x, p| x,
     },
     worst: &[0.41429576, 0.41437837],
 };

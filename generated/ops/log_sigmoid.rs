@@ -81,6 +81,7 @@ pub(super) static LOG_SIGMOID_INFO: rt::OpInfo = rt::OpInfo {
         shrinks: false,
         vanishing_tail: true,
         unfused_absolute: 0.0,
+        inner: |x, p| x,
     },
     worst: &[-0.040046126, -0.029761404, -0.036546316],
 };

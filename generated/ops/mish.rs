@@ -79,6 +79,7 @@ pub(super) static MISH_INFO: rt::OpInfo = rt::OpInfo {
         shrinks: true,
         vanishing_tail: true,
         unfused_absolute: 0.0,
+        inner: |x, p| x,
     },
     worst: &[-6.764056, -6.7640567],
 };

@@ -78,6 +78,7 @@ pub(super) static PRELU_INFO: rt::OpInfo = rt::OpInfo {
         shrinks: false,
         vanishing_tail: false,
         unfused_absolute: 0.0,
+        inner: |x, p| x,
     },
     worst: &[],
 };

@@ -87,6 +87,7 @@ pub(super) static SIGMOID_INFO: rt::OpInfo = rt::OpInfo {
         shrinks: false,
         vanishing_tail: false,
         unfused_absolute: 0.0,
+        inner: |x, p| x,
     },
     worst: &[-16.755756, -86.77529, -16.758503, -16.678265],
 };

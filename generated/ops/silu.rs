@@ -93,6 +93,7 @@ pub(super) static SILU_INFO: rt::OpInfo = rt::OpInfo {
         shrinks: true,
         vanishing_tail: true,
         unfused_absolute: 0.0,
+        inner: |x, p| x,
     },
     worst: &[-16.684786, 13.802317, -16.678196],
 };

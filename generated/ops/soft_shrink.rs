@@ -87,6 +87,7 @@ pub(super) static SOFT_SHRINK_INFO: rt::OpInfo = rt::OpInfo {
         shrinks: true,
         vanishing_tail: false,
         unfused_absolute: 0.0,
+        inner: |x, p| x,
     },
     worst: &[],
 };

@@ -79,14 +79,15 @@ pub(super) static SOFTPLUS_INFO: rt::OpInfo = rt::OpInfo {
     ceiling: 4.0,
     rules: |p| rt::Rules {
         domain: [f32::NEG_INFINITY, f32::INFINITY],
-        range: [0.0, f32::INFINITY],
+        range: if p[0] > 0.0 { [0.0, f32::INFINITY] } else { [f32::NEG_INFINITY, f32::INFINITY] },
         saturates_below: ::core::option::Option::Some(rt::Saturation { from: -105.0, to: |x, p| 0.0 }),
         saturates_above: ::core::option::Option::Some(rt::Saturation { from: 17.0, to: |x, p| x }),
-        monotonic: true,
+        monotonic: p[0] > 0.0,
         keeps_zero_sign: false,
         shrinks: false,
         vanishing_tail: true,
         unfused_absolute: 0.0,
+        inner: |x, p| x,
     },
     worst: &[0.040046122, 0.034577757, 0.029761404, 0.036546316],
 };

@@ -79,6 +79,7 @@ pub(super) static SOFTSIGN_INFO: rt::OpInfo = rt::OpInfo {
         shrinks: true,
         vanishing_tail: false,
         unfused_absolute: 0.0,
+        inner: |x, p| x,
     },
     worst: &[127.19903, -2047.3749],
 };

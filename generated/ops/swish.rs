@@ -87,6 +87,7 @@ pub(super) static SWISH_INFO: rt::OpInfo = rt::OpInfo {
         shrinks: true,
         vanishing_tail: true,
         unfused_absolute: 0.0,
+        inner: |x, p| x,
     },
     worst: &[-16.684786, -16.678196],
 };

@@ -81,6 +81,7 @@ pub(super) static TANH_INFO: rt::OpInfo = rt::OpInfo {
         shrinks: false,
         vanishing_tail: false,
         unfused_absolute: 0.0,
+        inner: |x, p| x,
     },
     worst: &[-0.520089, -5.7673955, -0.17337787, -0.031153359, -0.030946996],
 };

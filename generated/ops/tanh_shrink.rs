@@ -79,6 +79,7 @@ pub(super) static TANH_SHRINK_INFO: rt::OpInfo = rt::OpInfo {
         shrinks: true,
         vanishing_tail: true,
         unfused_absolute: 0.0,
+        inner: |x, p| x,
     },
     worst: &[4.9001484, 4.9946575, -4.9001484, -4.9946575],
 };

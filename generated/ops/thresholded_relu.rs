@@ -85,6 +85,7 @@ pub(super) static THRESHOLDED_RELU_INFO: rt::OpInfo = rt::OpInfo {
         shrinks: true,
         vanishing_tail: false,
         unfused_absolute: 0.0,
+        inner: |x, p| x,
     },
     worst: &[],
 };

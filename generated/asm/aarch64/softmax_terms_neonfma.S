@@ -40,23 +40,21 @@ L(k0_block):
 	shl v23.4s, v23.4s, #23
 	fadd v25.4s, v20.4s, v5.4s
 	fadd v24.4s, v21.4s, v5.4s
-	mov v26.16b, v6.16b
-	fmla v26.4s, v25.4s, v20.4s
-	mov v25.16b, v6.16b
-	fmla v25.4s, v24.4s, v21.4s
-	mov v24.16b, v7.16b
-	fmla v24.4s, v26.4s, v20.4s
-	mov v26.16b, v7.16b
-	fmla v26.4s, v25.4s, v21.4s
-	mov v25.16b, v16.16b
-	fmla v25.4s, v24.4s, v20.4s
-	mov v24.16b, v16.16b
-	fmla v24.4s, v26.4s, v21.4s
-	mov v26.16b, v17.16b
-	fmla v26.4s, v25.4s, v20.4s
+	fmul v26.4s, v20.4s, v20.4s
+	fmul v27.4s, v21.4s, v21.4s
+	mov v28.16b, v7.16b
+	fmla v28.4s, v20.4s, v6.4s
+	mov v29.16b, v7.16b
+	fmla v29.4s, v21.4s, v6.4s
+	fmla v28.4s, v25.4s, v26.4s
+	fmla v29.4s, v24.4s, v27.4s
+	mov v24.16b, v17.16b
+	fmla v24.4s, v20.4s, v16.4s
 	mov v20.16b, v17.16b
-	fmla v20.4s, v24.4s, v21.4s
-	fmul v22.4s, v26.4s, v22.4s
+	fmla v20.4s, v21.4s, v16.4s
+	fmla v24.4s, v28.4s, v26.4s
+	fmla v20.4s, v29.4s, v27.4s
+	fmul v22.4s, v24.4s, v22.4s
 	fmul v23.4s, v20.4s, v23.4s
 	str q22, [x2], #16
 	str q23, [x2], #16
@@ -83,20 +81,19 @@ L(k0_single):
 	fmls v23.4s, v20.4s, v4.4s
 	shl v22.4s, v22.4s, #23
 	fadd v20.4s, v23.4s, v5.4s
-	mov v26.16b, v6.16b
-	fmla v26.4s, v20.4s, v23.4s
-	mov v20.16b, v7.16b
-	fmla v20.4s, v26.4s, v23.4s
-	mov v26.16b, v16.16b
-	fmla v26.4s, v20.4s, v23.4s
+	fmul v24.4s, v23.4s, v23.4s
+	mov v27.16b, v7.16b
+	fmla v27.4s, v23.4s, v6.4s
+	fmla v27.4s, v20.4s, v24.4s
 	mov v20.16b, v17.16b
-	fmla v20.4s, v26.4s, v23.4s
+	fmla v20.4s, v23.4s, v16.4s
+	fmla v20.4s, v27.4s, v24.4s
 	fmul v22.4s, v20.4s, v22.4s
 	str q22, [x2], #16
 	fsub v22.4s, v22.4s, v19.4s
 	fadd v20.4s, v18.4s, v22.4s
-	fsub v23.4s, v20.4s, v18.4s
-	fsub v22.4s, v23.4s, v22.4s
+	fsub v24.4s, v20.4s, v18.4s
+	fsub v22.4s, v24.4s, v22.4s
 	mov v18.16b, v20.16b
 	mov v19.16b, v22.16b
 	subs x0, x0, #4

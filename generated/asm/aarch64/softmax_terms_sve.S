@@ -43,14 +43,18 @@ L(k0_block):
 	lsl z24.s, z24.s, #23
 	fadd z22.s, z25.s, z5.s
 	fadd z21.s, z26.s, z5.s
-	fmad z22.s, p0/m, z25.s, z6.s
-	fmad z21.s, p0/m, z26.s, z6.s
-	fmad z22.s, p0/m, z25.s, z7.s
-	fmad z21.s, p0/m, z26.s, z7.s
-	fmad z22.s, p0/m, z25.s, z16.s
-	fmad z21.s, p0/m, z26.s, z16.s
-	fmad z22.s, p0/m, z25.s, z17.s
-	fmad z21.s, p0/m, z26.s, z17.s
+	fmul z27.s, z25.s, z25.s
+	fmul z28.s, z26.s, z26.s
+	mov z29.d, z6.d
+	fmad z29.s, p0/m, z25.s, z7.s
+	mov z30.d, z6.d
+	fmad z30.s, p0/m, z26.s, z7.s
+	fmad z22.s, p0/m, z27.s, z29.s
+	fmad z21.s, p0/m, z28.s, z30.s
+	fmad z25.s, p0/m, z16.s, z17.s
+	fmad z26.s, p0/m, z16.s, z17.s
+	fmad z22.s, p0/m, z27.s, z25.s
+	fmad z21.s, p0/m, z28.s, z26.s
 	fmul z23.s, z22.s, z23.s
 	fmul z24.s, z21.s, z24.s
 	st1w z23.s, p0, [x2, #0, mul vl]
@@ -79,10 +83,12 @@ L(k0_rest):
 	fmsb z21.s, p0/m, z4.s, z24.s
 	lsl z23.s, z23.s, #23
 	fadd z24.s, z21.s, z5.s
-	fmad z24.s, p0/m, z21.s, z6.s
-	fmad z24.s, p0/m, z21.s, z7.s
-	fmad z24.s, p0/m, z21.s, z16.s
-	fmad z24.s, p0/m, z21.s, z17.s
+	fmul z22.s, z21.s, z21.s
+	mov z26.d, z6.d
+	fmad z26.s, p0/m, z21.s, z7.s
+	fmad z24.s, p0/m, z22.s, z26.s
+	fmad z21.s, p0/m, z16.s, z17.s
+	fmad z24.s, p0/m, z22.s, z21.s
 	fmul z23.s, z24.s, z23.s
 	st1w z23.s, p0, [x2, #0, mul vl]
 	sel z24.s, p0, z23.s, z20.s

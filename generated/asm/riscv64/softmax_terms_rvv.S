@@ -64,14 +64,18 @@ L(k0_block):
 	vsll.vi v17, v17, 23
 	vfadd.vv v14, v16, v6
 	vfadd.vv v18, v19, v6
-	vfmadd.vv v14, v16, v7
-	vfmadd.vv v18, v19, v7
-	vfmadd.vv v14, v16, v8
-	vfmadd.vv v18, v19, v8
-	vfmadd.vv v14, v16, v9
-	vfmadd.vv v18, v19, v9
-	vfmadd.vv v14, v16, v10
-	vfmadd.vv v18, v19, v10
+	vfmul.vv v20, v16, v16
+	vfmul.vv v21, v19, v19
+	vmv1r.v v22, v7
+	vfmadd.vv v22, v16, v8
+	vmv1r.v v23, v7
+	vfmadd.vv v23, v19, v8
+	vfmadd.vv v14, v20, v22
+	vfmadd.vv v18, v21, v23
+	vfmadd.vv v16, v9, v10
+	vfmadd.vv v19, v9, v10
+	vfmadd.vv v14, v20, v16
+	vfmadd.vv v18, v21, v19
 	vfmul.vv v15, v14, v15
 	vfmul.vv v17, v18, v17
 	vse32.v v15, (a2)
@@ -104,10 +108,12 @@ L(k0_rest):
 	vfnmsub.vv v15, v5, v18
 	vsll.vi v17, v17, 23
 	vfadd.vv v18, v15, v6
-	vfmadd.vv v18, v15, v7
-	vfmadd.vv v18, v15, v8
-	vfmadd.vv v18, v15, v9
-	vfmadd.vv v18, v15, v10
+	vfmul.vv v14, v15, v15
+	vmv1r.v v19, v7
+	vfmadd.vv v19, v15, v8
+	vfmadd.vv v18, v14, v19
+	vfmadd.vv v15, v9, v10
+	vfmadd.vv v18, v14, v15
 	vfmul.vv v17, v18, v17
 	vse32.v v17, (a2)
 	add a2, a2, t1

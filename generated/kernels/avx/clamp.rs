@@ -12,8 +12,5 @@ macro_rules! f32_clamp {
     }};
 }
 
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx")]
-unsafe fn f32_clamp_avx_x16(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_clamp[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_CLAMP_AVX_X16: f32_clamp_avx_x16, "clamp", "", (F32, Accurate, Plain), (Avx, 16), (0.0, true), None);
+kernel!(f32_clamp_avx_x16 = run(f32_clamp[0 1](x), f32_memory),
+    F32_CLAMP_AVX_X16, "clamp", "", (F32, Accurate, Plain), (Avx, 16), (0.0, true));

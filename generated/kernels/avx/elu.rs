@@ -34,8 +34,5 @@ macro_rules! f32_elu_rr2_p6 {
     }};
 }
 
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx")]
-unsafe fn f32_elu_avx_rr2_p6_x16(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_elu_rr2_p6[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_ELU_AVX_RR2_P6_X16: f32_elu_avx_rr2_p6_x16, "elu", "rr2_p6", (F32, Accurate, Plain), (Avx, 16), (1.01, true), None);
+kernel!(f32_elu_avx_rr2_p6_x16 = run(f32_elu_rr2_p6[0 1](x), f32_memory),
+    F32_ELU_AVX_RR2_P6_X16, "elu", "rr2_p6", (F32, Accurate, Plain), (Avx, 16), (1.01, true));

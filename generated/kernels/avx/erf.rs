@@ -45,8 +45,5 @@ macro_rules! f32_erf {
     }};
 }
 
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx")]
-unsafe fn f32_erf_avx_x16(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_erf[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_ERF_AVX_X16: f32_erf_avx_x16, "erf", "", (F32, Accurate, Plain), (Avx, 16), (2.5, true), None);
+kernel!(f32_erf_avx_x16 = run(f32_erf[0 1](x), f32_memory),
+    F32_ERF_AVX_X16, "erf", "", (F32, Accurate, Plain), (Avx, 16), (2.5, true));

@@ -126,14 +126,8 @@ macro_rules! f32_exp_fast_rr2_p5 {
     }};
 }
 
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx")]
-unsafe fn f32_exp_avx_rr2_p6_x16(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_exp_rr2_p6[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_EXP_AVX_RR2_P6_X16: f32_exp_avx_rr2_p6_x16, "exp", "rr2_p6", (F32, Accurate, Plain), (Avx, 16), (1.18, true), None);
+kernel!(f32_exp_avx_rr2_p6_x16 = run(f32_exp_rr2_p6[0 1](x), f32_memory),
+    F32_EXP_AVX_RR2_P6_X16, "exp", "rr2_p6", (F32, Accurate, Plain), (Avx, 16), (1.18, true));
 
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx")]
-unsafe fn f32_exp_fast_avx_rr2_p5_x16(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_exp_fast_rr2_p5[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_EXP_FAST_AVX_RR2_P5_X16: f32_exp_fast_avx_rr2_p5_x16, "exp", "rr2_p5", (F32, Fast, Plain), (Avx, 16), (2.27, true), None);
+kernel!(f32_exp_fast_avx_rr2_p5_x16 = run(f32_exp_fast_rr2_p5[0 1](x), f32_memory),
+    F32_EXP_FAST_AVX_RR2_P5_X16, "exp", "rr2_p5", (F32, Fast, Plain), (Avx, 16), (2.27, true));

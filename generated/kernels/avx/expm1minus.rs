@@ -91,20 +91,11 @@ macro_rules! f32_expm1minus_rr2_lut16_p3 {
     }};
 }
 
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx")]
-unsafe fn f32_expm1minus_avx_rr2_p6_x16(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_expm1minus_rr2_p6[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_EXPM1MINUS_AVX_RR2_P6_X16: f32_expm1minus_avx_rr2_p6_x16, "expm1minus", "rr2_p6", (F32, Accurate, Plain), (Avx, 16), (1.01, true), None);
+kernel!(f32_expm1minus_avx_rr2_p6_x16 = run(f32_expm1minus_rr2_p6[0 1](x), f32_memory),
+    F32_EXPM1MINUS_AVX_RR2_P6_X16, "expm1minus", "rr2_p6", (F32, Accurate, Plain), (Avx, 16), (1.01, true));
 
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx")]
-unsafe fn f32_expm1minus_avx_rr2_lut4_p4_perm_x16(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_expm1minus_rr2_lut4_p4_perm[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_EXPM1MINUS_AVX_RR2_LUT4_P4_PERM_X16: f32_expm1minus_avx_rr2_lut4_p4_perm_x16, "expm1minus", "rr2_lut4_p4_perm", (F32, Accurate, Plain), (Avx, 16), (1.8, false), None);
+kernel!(f32_expm1minus_avx_rr2_lut4_p4_perm_x16 = run(f32_expm1minus_rr2_lut4_p4_perm[0 1](x), f32_memory),
+    F32_EXPM1MINUS_AVX_RR2_LUT4_P4_PERM_X16, "expm1minus", "rr2_lut4_p4_perm", (F32, Accurate, Plain), (Avx, 16), (1.8, false));
 
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx")]
-unsafe fn f32_expm1minus_avx_rr2_lut16_p3_x16(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_expm1minus_rr2_lut16_p3[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_EXPM1MINUS_AVX_RR2_LUT16_P3_X16: f32_expm1minus_avx_rr2_lut16_p3_x16, "expm1minus", "rr2_lut16_p3", (F32, Accurate, Plain), (Avx, 16), (2.11, false), None);
+kernel!(f32_expm1minus_avx_rr2_lut16_p3_x16 = run(f32_expm1minus_rr2_lut16_p3[0 1](x), f32_memory),
+    F32_EXPM1MINUS_AVX_RR2_LUT16_P3_X16, "expm1minus", "rr2_lut16_p3", (F32, Accurate, Plain), (Avx, 16), (2.11, false));

@@ -264,38 +264,20 @@ macro_rules! f32_gelu_bias_fast_p6_pow16 {
     }};
 }
 
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx")]
-unsafe fn f32_gelu_avx_split_p5_rat4x5_x16(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_gelu_split_p5_rat4x5[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_GELU_AVX_SPLIT_P5_RAT4X5_X16: f32_gelu_avx_split_p5_rat4x5_x16, "gelu", "split_p5_rat4x5", (F32, Accurate, Plain), (Avx, 16), (8.14, true), None);
+kernel!(f32_gelu_avx_split_p5_rat4x5_x16 = run(f32_gelu_split_p5_rat4x5[0 1](x), f32_memory),
+    F32_GELU_AVX_SPLIT_P5_RAT4X5_X16, "gelu", "split_p5_rat4x5", (F32, Accurate, Plain), (Avx, 16), (8.14, true));
 
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx")]
-unsafe fn f32_gelu_fast_avx_p6_pow16_x16(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_gelu_fast_p6_pow16[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_GELU_FAST_AVX_P6_POW16_X16: f32_gelu_fast_avx_p6_pow16_x16, "gelu", "p6_pow16", (F32, Fast, Plain), (Avx, 16), (0.0, true), None);
+kernel!(f32_gelu_fast_avx_p6_pow16_x16 = run(f32_gelu_fast_p6_pow16[0 1](x), f32_memory),
+    F32_GELU_FAST_AVX_P6_POW16_X16, "gelu", "p6_pow16", (F32, Fast, Plain), (Avx, 16), (0.0, true));
 
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx")]
-unsafe fn f32_gelu_gated_avx_split_p5_rat4x5_x16(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_gelu_gated_split_p5_rat4x5[0 1](len, x, second, params) => y, f32_memory);
-}
-row!(F32_GELU_GATED_AVX_SPLIT_P5_RAT4X5_X16: f32_gelu_gated_avx_split_p5_rat4x5_x16, "gelu", "split_p5_rat4x5", (F32, Accurate, Gated), (Avx, 16), (16.78, true), None);
+kernel!(f32_gelu_gated_avx_split_p5_rat4x5_x16 = run(f32_gelu_gated_split_p5_rat4x5[0 1](x, second), f32_memory),
+    F32_GELU_GATED_AVX_SPLIT_P5_RAT4X5_X16, "gelu", "split_p5_rat4x5", (F32, Accurate, Gated), (Avx, 16), (16.78, true));
 
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx")]
-unsafe fn f32_gelu_gated_fast_avx_p6_pow16_x16(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_gelu_gated_fast_p6_pow16[0 1](len, x, second, params) => y, f32_memory);
-}
-row!(F32_GELU_GATED_FAST_AVX_P6_POW16_X16: f32_gelu_gated_fast_avx_p6_pow16_x16, "gelu", "p6_pow16", (F32, Fast, Gated), (Avx, 16), (0.5, true), None);
+kernel!(f32_gelu_gated_fast_avx_p6_pow16_x16 = run(f32_gelu_gated_fast_p6_pow16[0 1](x, second), f32_memory),
+    F32_GELU_GATED_FAST_AVX_P6_POW16_X16, "gelu", "p6_pow16", (F32, Fast, Gated), (Avx, 16), (0.5, true));
 
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx")]
-unsafe fn f32_gelu_bias_avx_split_p5_rat4x5_x16(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_gelu_bias_split_p5_rat4x5[0 1](len, x, second, params) => y, f32_memory);
-}
-row!(F32_GELU_BIAS_AVX_SPLIT_P5_RAT4X5_X16: f32_gelu_bias_avx_split_p5_rat4x5_x16, "gelu", "split_p5_rat4x5", (F32, Accurate, Bias), (Avx, 16), (8.14, true), None);
+kernel!(f32_gelu_bias_avx_split_p5_rat4x5_x16 = run(f32_gelu_bias_split_p5_rat4x5[0 1](x, second), f32_memory),
+    F32_GELU_BIAS_AVX_SPLIT_P5_RAT4X5_X16, "gelu", "split_p5_rat4x5", (F32, Accurate, Bias), (Avx, 16), (8.14, true));
 
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx")]
-unsafe fn f32_gelu_bias_fast_avx_p6_pow16_x16(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_gelu_bias_fast_p6_pow16[0 1](len, x, second, params) => y, f32_memory);
-}
-row!(F32_GELU_BIAS_FAST_AVX_P6_POW16_X16: f32_gelu_bias_fast_avx_p6_pow16_x16, "gelu", "p6_pow16", (F32, Fast, Bias), (Avx, 16), (0.0, true), None);
+kernel!(f32_gelu_bias_fast_avx_p6_pow16_x16 = run(f32_gelu_bias_fast_p6_pow16[0 1](x, second), f32_memory),
+    F32_GELU_BIAS_FAST_AVX_P6_POW16_X16, "gelu", "p6_pow16", (F32, Fast, Bias), (Avx, 16), (0.0, true));

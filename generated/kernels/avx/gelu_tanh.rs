@@ -237,38 +237,20 @@ macro_rules! f32_gelu_tanh_bias_fast_p6_pow16 {
     }};
 }
 
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx")]
-unsafe fn f32_gelu_tanh_avx_rr2_rat2x2_x16(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_gelu_tanh_rr2_rat2x2[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_GELU_TANH_AVX_RR2_RAT2X2_X16: f32_gelu_tanh_avx_rr2_rat2x2_x16, "gelu_tanh", "rr2_rat2x2", (F32, Accurate, Plain), (Avx, 16), (11.07, true), None);
+kernel!(f32_gelu_tanh_avx_rr2_rat2x2_x16 = run(f32_gelu_tanh_rr2_rat2x2[0 1](x), f32_memory),
+    F32_GELU_TANH_AVX_RR2_RAT2X2_X16, "gelu_tanh", "rr2_rat2x2", (F32, Accurate, Plain), (Avx, 16), (11.07, true));
 
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx")]
-unsafe fn f32_gelu_tanh_fast_avx_p6_pow16_x16(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_gelu_tanh_fast_p6_pow16[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_GELU_TANH_FAST_AVX_P6_POW16_X16: f32_gelu_tanh_fast_avx_p6_pow16_x16, "gelu_tanh", "p6_pow16", (F32, Fast, Plain), (Avx, 16), (0.0, true), None);
+kernel!(f32_gelu_tanh_fast_avx_p6_pow16_x16 = run(f32_gelu_tanh_fast_p6_pow16[0 1](x), f32_memory),
+    F32_GELU_TANH_FAST_AVX_P6_POW16_X16, "gelu_tanh", "p6_pow16", (F32, Fast, Plain), (Avx, 16), (0.0, true));
 
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx")]
-unsafe fn f32_gelu_tanh_gated_avx_rr2_rat2x2_x16(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_gelu_tanh_gated_rr2_rat2x2[0 1](len, x, second, params) => y, f32_memory);
-}
-row!(F32_GELU_TANH_GATED_AVX_RR2_RAT2X2_X16: f32_gelu_tanh_gated_avx_rr2_rat2x2_x16, "gelu_tanh", "rr2_rat2x2", (F32, Accurate, Gated), (Avx, 16), (22.64, true), None);
+kernel!(f32_gelu_tanh_gated_avx_rr2_rat2x2_x16 = run(f32_gelu_tanh_gated_rr2_rat2x2[0 1](x, second), f32_memory),
+    F32_GELU_TANH_GATED_AVX_RR2_RAT2X2_X16, "gelu_tanh", "rr2_rat2x2", (F32, Accurate, Gated), (Avx, 16), (22.64, true));
 
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx")]
-unsafe fn f32_gelu_tanh_gated_fast_avx_p6_pow16_x16(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_gelu_tanh_gated_fast_p6_pow16[0 1](len, x, second, params) => y, f32_memory);
-}
-row!(F32_GELU_TANH_GATED_FAST_AVX_P6_POW16_X16: f32_gelu_tanh_gated_fast_avx_p6_pow16_x16, "gelu_tanh", "p6_pow16", (F32, Fast, Gated), (Avx, 16), (0.5, true), None);
+kernel!(f32_gelu_tanh_gated_fast_avx_p6_pow16_x16 = run(f32_gelu_tanh_gated_fast_p6_pow16[0 1](x, second), f32_memory),
+    F32_GELU_TANH_GATED_FAST_AVX_P6_POW16_X16, "gelu_tanh", "p6_pow16", (F32, Fast, Gated), (Avx, 16), (0.5, true));
 
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx")]
-unsafe fn f32_gelu_tanh_bias_avx_rr2_rat2x2_x16(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_gelu_tanh_bias_rr2_rat2x2[0 1](len, x, second, params) => y, f32_memory);
-}
-row!(F32_GELU_TANH_BIAS_AVX_RR2_RAT2X2_X16: f32_gelu_tanh_bias_avx_rr2_rat2x2_x16, "gelu_tanh", "rr2_rat2x2", (F32, Accurate, Bias), (Avx, 16), (11.07, true), None);
+kernel!(f32_gelu_tanh_bias_avx_rr2_rat2x2_x16 = run(f32_gelu_tanh_bias_rr2_rat2x2[0 1](x, second), f32_memory),
+    F32_GELU_TANH_BIAS_AVX_RR2_RAT2X2_X16, "gelu_tanh", "rr2_rat2x2", (F32, Accurate, Bias), (Avx, 16), (11.07, true));
 
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx")]
-unsafe fn f32_gelu_tanh_bias_fast_avx_p6_pow16_x16(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_gelu_tanh_bias_fast_p6_pow16[0 1](len, x, second, params) => y, f32_memory);
-}
-row!(F32_GELU_TANH_BIAS_FAST_AVX_P6_POW16_X16: f32_gelu_tanh_bias_fast_avx_p6_pow16_x16, "gelu_tanh", "p6_pow16", (F32, Fast, Bias), (Avx, 16), (0.0, true), None);
+kernel!(f32_gelu_tanh_bias_fast_avx_p6_pow16_x16 = run(f32_gelu_tanh_bias_fast_p6_pow16[0 1](x, second), f32_memory),
+    F32_GELU_TANH_BIAS_FAST_AVX_P6_POW16_X16, "gelu_tanh", "p6_pow16", (F32, Fast, Bias), (Avx, 16), (0.0, true));

@@ -12,8 +12,5 @@ macro_rules! f32_hard_shrink {
     }};
 }
 
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx")]
-unsafe fn f32_hard_shrink_avx_x16(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_hard_shrink[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_HARD_SHRINK_AVX_X16: f32_hard_shrink_avx_x16, "hard_shrink", "", (F32, Accurate, Plain), (Avx, 16), (0.0, true), None);
+kernel!(f32_hard_shrink_avx_x32 = run(f32_hard_shrink[0 1 2 3](x), f32_memory),
+    F32_HARD_SHRINK_AVX_X32, "hard_shrink", "", (F32, Accurate, Plain), (Avx, 32), (0.0, true));

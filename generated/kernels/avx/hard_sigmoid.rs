@@ -20,8 +20,5 @@ macro_rules! f32_hard_sigmoid {
     }};
 }
 
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx")]
-unsafe fn f32_hard_sigmoid_avx_x16(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_hard_sigmoid[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_HARD_SIGMOID_AVX_X16: f32_hard_sigmoid_avx_x16, "hard_sigmoid", "", (F32, Accurate, Plain), (Avx, 16), (0.5, true), None);
+kernel!(f32_hard_sigmoid_avx_x16 = run(f32_hard_sigmoid[0 1](x), f32_memory),
+    F32_HARD_SIGMOID_AVX_X16, "hard_sigmoid", "", (F32, Accurate, Plain), (Avx, 16), (0.5, true));

@@ -24,14 +24,8 @@ macro_rules! f32_hard_swish_fast_folded {
     }};
 }
 
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx")]
-unsafe fn f32_hard_swish_avx_x16(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_hard_swish[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_HARD_SWISH_AVX_X16: f32_hard_swish_avx_x16, "hard_swish", "", (F32, Accurate, Plain), (Avx, 16), (2.49, true), None);
+kernel!(f32_hard_swish_avx_x32 = run(f32_hard_swish[0 1 2 3](x), f32_memory),
+    F32_HARD_SWISH_AVX_X32, "hard_swish", "", (F32, Accurate, Plain), (Avx, 32), (2.49, true));
 
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx")]
-unsafe fn f32_hard_swish_fast_avx_folded_x16(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_hard_swish_fast_folded[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_HARD_SWISH_FAST_AVX_FOLDED_X16: f32_hard_swish_fast_avx_folded_x16, "hard_swish", "folded", (F32, Fast, Plain), (Avx, 16), (0.0, true), None);
+kernel!(f32_hard_swish_fast_avx_folded_x16 = run(f32_hard_swish_fast_folded[0 1](x), f32_memory),
+    F32_HARD_SWISH_FAST_AVX_FOLDED_X16, "hard_swish", "folded", (F32, Fast, Plain), (Avx, 16), (0.0, true));

@@ -11,14 +11,8 @@ macro_rules! f32_leaky_relu {
     }};
 }
 
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx")]
-unsafe fn f32_leaky_relu_avx_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_leaky_relu[0](len, x, params) => y, f32_memory);
-}
-row!(F32_LEAKY_RELU_AVX_X8: f32_leaky_relu_avx_x8, "leaky_relu", "", (F32, Accurate, Plain), (Avx, 8), (0.5, true), None);
+kernel!(f32_leaky_relu_avx_x8 = run(f32_leaky_relu[0](x), f32_memory),
+    F32_LEAKY_RELU_AVX_X8, "leaky_relu", "", (F32, Accurate, Plain), (Avx, 8), (0.5, true));
 
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx")]
-unsafe fn f32_leaky_relu_avx_x16(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_leaky_relu[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_LEAKY_RELU_AVX_X16: f32_leaky_relu_avx_x16, "leaky_relu", "", (F32, Accurate, Plain), (Avx, 16), (0.5, true), None);
+kernel!(f32_leaky_relu_avx_x16 = run(f32_leaky_relu[0 1](x), f32_memory),
+    F32_LEAKY_RELU_AVX_X16, "leaky_relu", "", (F32, Accurate, Plain), (Avx, 16), (0.5, true));

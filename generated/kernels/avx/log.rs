@@ -76,8 +76,5 @@ macro_rules! f32_log_p9 {
     }};
 }
 
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx")]
-unsafe fn f32_log_avx_p9_x16(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_log_p9[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_LOG_AVX_P9_X16: f32_log_avx_p9_x16, "log", "p9", (F32, Accurate, Plain), (Avx, 16), (1.22, true), None);
+kernel!(f32_log_avx_p9_x16 = run(f32_log_p9[0 1](x), f32_memory),
+    F32_LOG_AVX_P9_X16, "log", "p9", (F32, Accurate, Plain), (Avx, 16), (1.22, true));

@@ -144,14 +144,8 @@ macro_rules! f32_log_sigmoid_fast_flush_rr1_p5_log8 {
     }};
 }
 
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx")]
-unsafe fn f32_log_sigmoid_avx_rr2_p6_log9_x16(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_log_sigmoid_rr2_p6_log9[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_LOG_SIGMOID_AVX_RR2_P6_LOG9_X16: f32_log_sigmoid_avx_rr2_p6_log9_x16, "log_sigmoid", "rr2_p6_log9", (F32, Accurate, Plain), (Avx, 16), (2.56, true), None);
+kernel!(f32_log_sigmoid_avx_rr2_p6_log9_x16 = run(f32_log_sigmoid_rr2_p6_log9[0 1](x), f32_memory),
+    F32_LOG_SIGMOID_AVX_RR2_P6_LOG9_X16, "log_sigmoid", "rr2_p6_log9", (F32, Accurate, Plain), (Avx, 16), (2.56, true));
 
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx")]
-unsafe fn f32_log_sigmoid_fast_avx_flush_rr1_p5_log8_x16(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_log_sigmoid_fast_flush_rr1_p5_log8[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_LOG_SIGMOID_FAST_AVX_FLUSH_RR1_P5_LOG8_X16: f32_log_sigmoid_fast_avx_flush_rr1_p5_log8_x16, "log_sigmoid", "flush_rr1_p5_log8", (F32, Fast, Plain), (Avx, 16), (0.0, true), None);
+kernel!(f32_log_sigmoid_fast_avx_flush_rr1_p5_log8_x16 = run(f32_log_sigmoid_fast_flush_rr1_p5_log8[0 1](x), f32_memory),
+    F32_LOG_SIGMOID_FAST_AVX_FLUSH_RR1_P5_LOG8_X16, "log_sigmoid", "flush_rr1_p5_log8", (F32, Fast, Plain), (Avx, 16), (0.0, true));

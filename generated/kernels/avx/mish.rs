@@ -72,8 +72,5 @@ macro_rules! f32_mish_rr2_p5 {
     }};
 }
 
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx")]
-unsafe fn f32_mish_avx_rr2_p5_x16(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_mish_rr2_p5[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_MISH_AVX_RR2_P5_X16: f32_mish_avx_rr2_p5_x16, "mish", "rr2_p5", (F32, Accurate, Plain), (Avx, 16), (5.92, true), None);
+kernel!(f32_mish_avx_rr2_p5_x16 = run(f32_mish_rr2_p5[0 1](x), f32_memory),
+    F32_MISH_AVX_RR2_P5_X16, "mish", "rr2_p5", (F32, Accurate, Plain), (Avx, 16), (5.92, true));

@@ -58,6 +58,39 @@ macro_rules! run {
 }
 
 include!("_fold.rs");
+include!("_rows.rs");
+
+/// Defines a kernel from its loops, formula, copies and memory format, and then its `row!`.
+macro_rules! kernel {
+    ($name:ident = $loops:ident($formula:ident $copies:tt(x), $memory:ident), $row:ident, $($facts:tt)+) => {
+        #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx")]
+        unsafe fn $name(len: usize, x: In, y: Out, params: &Params, second: In) {
+            $loops!($formula $copies(len, x, params) => y, $memory);
+        }
+        row!($row: $name, $($facts)+, None);
+    };
+    ($name:ident = fold($formula:ident $copies:tt(x), $memory:ident, $fold:ident, $stores:literal), $row:ident, $($facts:tt)+) => {
+        #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx")]
+        unsafe fn $name(len: usize, x: In, y: Out, params: &Params, second: In) -> f32 {
+            fold!($formula $copies(len, x; params) => $fold, $stores, y, $memory)
+        }
+        row!($row: folding $name, $($facts)+, None);
+    };
+    ($name:ident = $loops:ident($formula:ident $copies:tt(x, second), $memory:ident), $row:ident, $($facts:tt)+) => {
+        #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx")]
+        unsafe fn $name(len: usize, x: In, y: Out, params: &Params, second: In) {
+            $loops!($formula $copies(len, x, second, params) => y, $memory);
+        }
+        row!($row: $name, $($facts)+, None);
+    };
+    ($name:ident = fold($formula:ident $copies:tt(x, second), $memory:ident, $fold:ident, $stores:literal), $row:ident, $($facts:tt)+) => {
+        #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx")]
+        unsafe fn $name(len: usize, x: In, y: Out, params: &Params, second: In) -> f32 {
+            fold!($formula $copies(len, x, second; params) => $fold, $stores, y, $memory)
+        }
+        row!($row: folding $name, $($facts)+, None);
+    };
+}
 
 /// Moves one vector at element `at`. The `up_to` forms touch at most `count` elements, which is not 0.
 mod f32_memory {
@@ -272,6 +305,11 @@ mod softmax_max_kernels {
     include!("softmax_max.rs");
 }
 
+pub use softmax_rows_kernels::*;
+mod softmax_rows_kernels {
+    include!("softmax_rows.rs");
+}
+
 pub use softmax_sum_kernels::*;
 mod softmax_sum_kernels {
     include!("softmax_sum.rs");
@@ -335,9 +373,9 @@ pub static KERNELS: &[&KernelInfo] = &[
     &F32_GELU_TANH_GATED_FAST_AVX_P6_POW16_X16,
     &F32_GELU_TANH_BIAS_AVX_RR2_RAT2X2_X16,
     &F32_GELU_TANH_BIAS_FAST_AVX_P6_POW16_X16,
-    &F32_HARD_SHRINK_AVX_X16,
+    &F32_HARD_SHRINK_AVX_X32,
     &F32_HARD_SIGMOID_AVX_X16,
-    &F32_HARD_SWISH_AVX_X16,
+    &F32_HARD_SWISH_AVX_X32,
     &F32_HARD_SWISH_FAST_AVX_FOLDED_X16,
     &F32_LEAKY_RELU_AVX_X8,
     &F32_LEAKY_RELU_AVX_X16,
@@ -348,7 +386,7 @@ pub static KERNELS: &[&KernelInfo] = &[
     &F32_MISH_AVX_RR2_P5_X16,
     &F32_PRELU_AVX_X16,
     &F32_RELU_AVX_X16,
-    &F32_RELU_GATED_AVX_X16,
+    &F32_RELU_GATED_AVX_X32,
     &F32_RELU_BIAS_AVX_X16,
     &F32_RELU6_AVX_X16,
     &F32_RELU_SQUARED_AVX_X16,
@@ -364,18 +402,19 @@ pub static KERNELS: &[&KernelInfo] = &[
     &F32_SILU_GATED_FAST_AVX_RR1_P4_CLAMP_X16,
     &F32_SILU_BIAS_AVX_RR2_P6_X16,
     &F32_SILU_BIAS_FAST_AVX_RR1_P4_CLAMP_X16,
-    &F32_SOFT_SHRINK_AVX_X16,
-    &F32_SOFTMAX_FINISH_AVX_X16,
-    &F32_SOFTMAX_LOG_AVX_X16,
-    &F32_SOFTMAX_LOGITS_AVX_X16,
-    &F32_SOFTMAX_MAX_AVX_X16,
+    &F32_SOFT_SHRINK_AVX_X8,
+    &F32_SOFTMAX_FINISH_AVX_X32,
+    &F32_SOFTMAX_LOG_AVX_X32,
+    &F32_SOFTMAX_LOGITS_AVX_X32,
+    &F32_SOFTMAX_MAX_AVX_X32,
+    &F32_SOFTMAX_ROWS_AVX_RR2_P5_X16,
     &F32_SOFTMAX_SUM_AVX_RR2_P5_X16,
     &F32_SOFTMAX_TERMS_AVX_RR2_P5_X16,
     &F32_SOFTPLUS_AVX_RR2_P6_LOG9_X16,
-    &F32_SOFTSIGN_AVX_X16,
+    &F32_SOFTSIGN_AVX_X8,
     &F32_SWISH_AVX_RR2_P6_X16,
     &F32_TANH_AVX_RR2_P5_X16,
     &F32_TANH_FAST_AVX_RR2_P5_X16,
     &F32_TANH_SHRINK_AVX_X16,
-    &F32_THRESHOLDED_RELU_AVX_X16,
+    &F32_THRESHOLDED_RELU_AVX_X32,
 ];

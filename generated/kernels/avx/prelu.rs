@@ -11,8 +11,5 @@ macro_rules! f32_prelu {
     }};
 }
 
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx")]
-unsafe fn f32_prelu_avx_x16(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_prelu[0 1](len, x, second, params) => y, f32_memory);
-}
-row!(F32_PRELU_AVX_X16: f32_prelu_avx_x16, "prelu", "", (F32, Accurate, Binary), (Avx, 16), (0.5, true), None);
+kernel!(f32_prelu_avx_x16 = run(f32_prelu[0 1](x, second), f32_memory),
+    F32_PRELU_AVX_X16, "prelu", "", (F32, Accurate, Binary), (Avx, 16), (0.5, true));

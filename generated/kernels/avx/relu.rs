@@ -25,20 +25,11 @@ macro_rules! f32_relu_bias {
     }};
 }
 
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx")]
-unsafe fn f32_relu_avx_x16(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_relu[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_RELU_AVX_X16: f32_relu_avx_x16, "relu", "", (F32, Accurate, Plain), (Avx, 16), (0.0, true), None);
+kernel!(f32_relu_avx_x16 = run(f32_relu[0 1](x), f32_memory),
+    F32_RELU_AVX_X16, "relu", "", (F32, Accurate, Plain), (Avx, 16), (0.0, true));
 
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx")]
-unsafe fn f32_relu_gated_avx_x16(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_relu_gated[0 1](len, x, second, params) => y, f32_memory);
-}
-row!(F32_RELU_GATED_AVX_X16: f32_relu_gated_avx_x16, "relu", "", (F32, Accurate, Gated), (Avx, 16), (0.5, true), None);
+kernel!(f32_relu_gated_avx_x32 = run(f32_relu_gated[0 1 2 3](x, second), f32_memory),
+    F32_RELU_GATED_AVX_X32, "relu", "", (F32, Accurate, Gated), (Avx, 32), (0.5, true));
 
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx")]
-unsafe fn f32_relu_bias_avx_x16(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_relu_bias[0 1](len, x, second, params) => y, f32_memory);
-}
-row!(F32_RELU_BIAS_AVX_X16: f32_relu_bias_avx_x16, "relu", "", (F32, Accurate, Bias), (Avx, 16), (0.0, true), None);
+kernel!(f32_relu_bias_avx_x16 = run(f32_relu_bias[0 1](x, second), f32_memory),
+    F32_RELU_BIAS_AVX_X16, "relu", "", (F32, Accurate, Bias), (Avx, 16), (0.0, true));

@@ -19,14 +19,8 @@ macro_rules! f32_relu_squared_gated {
     }};
 }
 
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx")]
-unsafe fn f32_relu_squared_avx_x16(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_relu_squared[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_RELU_SQUARED_AVX_X16: f32_relu_squared_avx_x16, "relu_squared", "", (F32, Accurate, Plain), (Avx, 16), (0.5, true), None);
+kernel!(f32_relu_squared_avx_x16 = run(f32_relu_squared[0 1](x), f32_memory),
+    F32_RELU_SQUARED_AVX_X16, "relu_squared", "", (F32, Accurate, Plain), (Avx, 16), (0.5, true));
 
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx")]
-unsafe fn f32_relu_squared_gated_avx_x16(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_relu_squared_gated[0 1](len, x, second, params) => y, f32_memory);
-}
-row!(F32_RELU_SQUARED_GATED_AVX_X16: f32_relu_squared_gated_avx_x16, "relu_squared", "", (F32, Accurate, Gated), (Avx, 16), (1.5, true), None);
+kernel!(f32_relu_squared_gated_avx_x16 = run(f32_relu_squared_gated[0 1](x, second), f32_memory),
+    F32_RELU_SQUARED_GATED_AVX_X16, "relu_squared", "", (F32, Accurate, Gated), (Avx, 16), (1.5, true));

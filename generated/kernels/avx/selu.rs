@@ -38,8 +38,5 @@ macro_rules! f32_selu_rr2_p6 {
     }};
 }
 
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx")]
-unsafe fn f32_selu_avx_rr2_p6_x16(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_selu_rr2_p6[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_SELU_AVX_RR2_P6_X16: f32_selu_avx_rr2_p6_x16, "selu", "rr2_p6", (F32, Accurate, Plain), (Avx, 16), (1.91, true), None);
+kernel!(f32_selu_avx_rr2_p6_x16 = run(f32_selu_rr2_p6[0 1](x), f32_memory),
+    F32_SELU_AVX_RR2_P6_X16, "selu", "rr2_p6", (F32, Accurate, Plain), (Avx, 16), (1.91, true));

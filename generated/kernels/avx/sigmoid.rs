@@ -59,26 +59,14 @@ macro_rules! f32_sigmoid_gated_rr2_p5 {
     }};
 }
 
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx")]
-unsafe fn f32_sigmoid_avx_rr2_p5_x16(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_sigmoid_rr2_p5[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_SIGMOID_AVX_RR2_P5_X16: f32_sigmoid_avx_rr2_p5_x16, "sigmoid", "rr2_p5", (F32, Accurate, Plain), (Avx, 16), (3.55, true), None);
+kernel!(f32_sigmoid_avx_rr2_p5_x16 = run(f32_sigmoid_rr2_p5[0 1](x), f32_memory),
+    F32_SIGMOID_AVX_RR2_P5_X16, "sigmoid", "rr2_p5", (F32, Accurate, Plain), (Avx, 16), (3.55, true));
 
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx")]
-unsafe fn f32_sigmoid_fast_avx_rr2_p5_x16(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_sigmoid_rr2_p5[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_SIGMOID_FAST_AVX_RR2_P5_X16: f32_sigmoid_fast_avx_rr2_p5_x16, "sigmoid", "rr2_p5", (F32, Fast, Plain), (Avx, 16), (3.55, true), None);
+kernel!(f32_sigmoid_fast_avx_rr2_p5_x16 = run(f32_sigmoid_rr2_p5[0 1](x), f32_memory),
+    F32_SIGMOID_FAST_AVX_RR2_P5_X16, "sigmoid", "rr2_p5", (F32, Fast, Plain), (Avx, 16), (3.55, true));
 
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx")]
-unsafe fn f32_sigmoid_gated_avx_rr2_p5_x16(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_sigmoid_gated_rr2_p5[0 1](len, x, second, params) => y, f32_memory);
-}
-row!(F32_SIGMOID_GATED_AVX_RR2_P5_X16: f32_sigmoid_gated_avx_rr2_p5_x16, "sigmoid", "rr2_p5", (F32, Accurate, Gated), (Avx, 16), (7.6, true), None);
+kernel!(f32_sigmoid_gated_avx_rr2_p5_x16 = run(f32_sigmoid_gated_rr2_p5[0 1](x, second), f32_memory),
+    F32_SIGMOID_GATED_AVX_RR2_P5_X16, "sigmoid", "rr2_p5", (F32, Accurate, Gated), (Avx, 16), (7.6, true));
 
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx")]
-unsafe fn f32_sigmoid_gated_fast_avx_rr2_p5_x16(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_sigmoid_gated_rr2_p5[0 1](len, x, second, params) => y, f32_memory);
-}
-row!(F32_SIGMOID_GATED_FAST_AVX_RR2_P5_X16: f32_sigmoid_gated_fast_avx_rr2_p5_x16, "sigmoid", "rr2_p5", (F32, Fast, Gated), (Avx, 16), (7.6, true), None);
+kernel!(f32_sigmoid_gated_fast_avx_rr2_p5_x16 = run(f32_sigmoid_gated_rr2_p5[0 1](x, second), f32_memory),
+    F32_SIGMOID_GATED_FAST_AVX_RR2_P5_X16, "sigmoid", "rr2_p5", (F32, Fast, Gated), (Avx, 16), (7.6, true));

@@ -286,38 +286,20 @@ macro_rules! f32_silu_bias_fast_rr1_p4_clamp {
     }};
 }
 
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx")]
-unsafe fn f32_silu_avx_rr2_p6_x16(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_silu_rr2_p6[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_SILU_AVX_RR2_P6_X16: f32_silu_avx_rr2_p6_x16, "silu", "rr2_p6", (F32, Accurate, Plain), (Avx, 16), (2.47, true), None);
+kernel!(f32_silu_avx_rr2_p6_x16 = run(f32_silu_rr2_p6[0 1](x), f32_memory),
+    F32_SILU_AVX_RR2_P6_X16, "silu", "rr2_p6", (F32, Accurate, Plain), (Avx, 16), (2.47, true));
 
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx")]
-unsafe fn f32_silu_fast_avx_rr1_p4_clamp_x16(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_silu_fast_rr1_p4_clamp[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_SILU_FAST_AVX_RR1_P4_CLAMP_X16: f32_silu_fast_avx_rr1_p4_clamp_x16, "silu", "rr1_p4_clamp", (F32, Fast, Plain), (Avx, 16), (1.34, true), None);
+kernel!(f32_silu_fast_avx_rr1_p4_clamp_x16 = run(f32_silu_fast_rr1_p4_clamp[0 1](x), f32_memory),
+    F32_SILU_FAST_AVX_RR1_P4_CLAMP_X16, "silu", "rr1_p4_clamp", (F32, Fast, Plain), (Avx, 16), (1.34, true));
 
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx")]
-unsafe fn f32_silu_gated_avx_rr2_p6_x16(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_silu_gated_rr2_p6[0 1](len, x, second, params) => y, f32_memory);
-}
-row!(F32_SILU_GATED_AVX_RR2_P6_X16: f32_silu_gated_avx_rr2_p6_x16, "silu", "rr2_p6", (F32, Accurate, Gated), (Avx, 16), (5.44, true), None);
+kernel!(f32_silu_gated_avx_rr2_p6_x16 = run(f32_silu_gated_rr2_p6[0 1](x, second), f32_memory),
+    F32_SILU_GATED_AVX_RR2_P6_X16, "silu", "rr2_p6", (F32, Accurate, Gated), (Avx, 16), (5.44, true));
 
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx")]
-unsafe fn f32_silu_gated_fast_avx_rr1_p4_clamp_x16(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_silu_gated_fast_rr1_p4_clamp[0 1](len, x, second, params) => y, f32_memory);
-}
-row!(F32_SILU_GATED_FAST_AVX_RR1_P4_CLAMP_X16: f32_silu_gated_fast_avx_rr1_p4_clamp_x16, "silu", "rr1_p4_clamp", (F32, Fast, Gated), (Avx, 16), (3.18, true), None);
+kernel!(f32_silu_gated_fast_avx_rr1_p4_clamp_x16 = run(f32_silu_gated_fast_rr1_p4_clamp[0 1](x, second), f32_memory),
+    F32_SILU_GATED_FAST_AVX_RR1_P4_CLAMP_X16, "silu", "rr1_p4_clamp", (F32, Fast, Gated), (Avx, 16), (3.18, true));
 
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx")]
-unsafe fn f32_silu_bias_avx_rr2_p6_x16(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_silu_bias_rr2_p6[0 1](len, x, second, params) => y, f32_memory);
-}
-row!(F32_SILU_BIAS_AVX_RR2_P6_X16: f32_silu_bias_avx_rr2_p6_x16, "silu", "rr2_p6", (F32, Accurate, Bias), (Avx, 16), (2.47, true), None);
+kernel!(f32_silu_bias_avx_rr2_p6_x16 = run(f32_silu_bias_rr2_p6[0 1](x, second), f32_memory),
+    F32_SILU_BIAS_AVX_RR2_P6_X16, "silu", "rr2_p6", (F32, Accurate, Bias), (Avx, 16), (2.47, true));
 
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx")]
-unsafe fn f32_silu_bias_fast_avx_rr1_p4_clamp_x16(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_silu_bias_fast_rr1_p4_clamp[0 1](len, x, second, params) => y, f32_memory);
-}
-row!(F32_SILU_BIAS_FAST_AVX_RR1_P4_CLAMP_X16: f32_silu_bias_fast_avx_rr1_p4_clamp_x16, "silu", "rr1_p4_clamp", (F32, Fast, Bias), (Avx, 16), (1.34, true), None);
+kernel!(f32_silu_bias_fast_avx_rr1_p4_clamp_x16 = run(f32_silu_bias_fast_rr1_p4_clamp[0 1](x, second), f32_memory),
+    F32_SILU_BIAS_FAST_AVX_RR1_P4_CLAMP_X16, "silu", "rr1_p4_clamp", (F32, Fast, Bias), (Avx, 16), (1.34, true));

@@ -13,8 +13,5 @@ macro_rules! f32_soft_shrink {
     }};
 }
 
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx")]
-unsafe fn f32_soft_shrink_avx_x16(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_soft_shrink[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_SOFT_SHRINK_AVX_X16: f32_soft_shrink_avx_x16, "soft_shrink", "", (F32, Accurate, Plain), (Avx, 16), (0.5, true), None);
+kernel!(f32_soft_shrink_avx_x8 = run(f32_soft_shrink[0](x), f32_memory),
+    F32_SOFT_SHRINK_AVX_X8, "soft_shrink", "", (F32, Accurate, Plain), (Avx, 8), (0.5, true));

@@ -10,8 +10,5 @@ macro_rules! f32_softmax_finish {
     }};
 }
 
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx")]
-unsafe fn f32_softmax_finish_avx_x16(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_softmax_finish[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_SOFTMAX_FINISH_AVX_X16: f32_softmax_finish_avx_x16, "softmax_finish", "", (F32, Accurate, Pass), (Avx, 16), (0.5, true), None);
+kernel!(f32_softmax_finish_avx_x32 = run(f32_softmax_finish[0 1 2 3](x), f32_memory),
+    F32_SOFTMAX_FINISH_AVX_X32, "softmax_finish", "", (F32, Accurate, Pass), (Avx, 32), (0.5, true));

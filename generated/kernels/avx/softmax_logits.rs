@@ -14,8 +14,5 @@ macro_rules! f32_softmax_logits {
     }};
 }
 
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx")]
-unsafe fn f32_softmax_logits_avx_x16(len: usize, x: In, y: Out, params: &Params, second: In) -> f32 {
-    fold!(f32_softmax_logits[0 1](len, x, second; params) => max_fold, true, y, f32_memory)
-}
-row!(F32_SOFTMAX_LOGITS_AVX_X16: folding f32_softmax_logits_avx_x16, "softmax_logits", "", (F32, Accurate, Pass), (Avx, 16), (0.0, true), None);
+kernel!(f32_softmax_logits_avx_x32 = fold(f32_softmax_logits[0 1 2 3](x, second), f32_memory, max_fold, true),
+    F32_SOFTMAX_LOGITS_AVX_X32, "softmax_logits", "", (F32, Accurate, Pass), (Avx, 32), (0.0, true));

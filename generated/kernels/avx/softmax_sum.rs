@@ -30,8 +30,5 @@ macro_rules! f32_softmax_sum_rr2_p5 {
     }};
 }
 
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx")]
-unsafe fn f32_softmax_sum_avx_rr2_p5_x16(len: usize, x: In, y: Out, params: &Params, second: In) -> f32 {
-    fold!(f32_softmax_sum_rr2_p5[0 1](len, x; params) => sum_fold, false, y, f32_memory)
-}
-row!(F32_SOFTMAX_SUM_AVX_RR2_P5_X16: folding f32_softmax_sum_avx_rr2_p5_x16, "softmax_sum", "rr2_p5", (F32, Accurate, Pass), (Avx, 16), (7.0, true), None);
+kernel!(f32_softmax_sum_avx_rr2_p5_x16 = fold(f32_softmax_sum_rr2_p5[0 1](x), f32_memory, sum_fold, false),
+    F32_SOFTMAX_SUM_AVX_RR2_P5_X16, "softmax_sum", "rr2_p5", (F32, Accurate, Pass), (Avx, 16), (7.0, true));

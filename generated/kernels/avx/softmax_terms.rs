@@ -16,21 +16,19 @@ macro_rules! f32_softmax_terms_rr2_p5 {
         let t_15 = ($(_mm256_sub_ps(v12.$i, v14.$i),)+);
         let v17 = ($(by_halves!(_mm_slli_epi32::<23>, _mm256_castps_si256(m_8.$i)),)+);
         let v20 = ($(_mm256_add_ps(t_15.$i, _mm256_set1_ps(5.053925)),)+);
-        let v22 = ($(_mm256_mul_ps(v20.$i, t_15.$i),)+);
-        let v23 = ($(_mm256_add_ps(v22.$i, _mm256_set1_ps(20.105356)),)+);
-        let v25 = ($(_mm256_mul_ps(v23.$i, t_15.$i),)+);
-        let high_26 = ($(_mm256_add_ps(v25.$i, _mm256_set1_ps(60.311474)),)+);
-        let v28 = ($(_mm256_mul_ps(high_26.$i, t_15.$i),)+);
-        let v29 = ($(_mm256_add_ps(v28.$i, _mm256_set1_ps(120.62496)),)+);
-        let v31 = ($(_mm256_mul_ps(v29.$i, t_15.$i),)+);
-        let v32 = ($(_mm256_add_ps(v31.$i, _mm256_set1_ps(120.625)),)+);
-        let v33 = ($(_mm256_mul_ps(v32.$i, _mm256_castsi256_ps(v17.$i)),)+);
-        ($(v33.$i,)+)
+        let v21 = ($(_mm256_mul_ps(t_15.$i, t_15.$i),)+);
+        let v24 = ($(_mm256_mul_ps(t_15.$i, _mm256_set1_ps(20.105356)),)+);
+        let v25 = ($(_mm256_add_ps(v24.$i, _mm256_set1_ps(60.311474)),)+);
+        let v26 = ($(_mm256_mul_ps(v20.$i, v21.$i),)+);
+        let high_27 = ($(_mm256_add_ps(v26.$i, v25.$i),)+);
+        let v30 = ($(_mm256_mul_ps(t_15.$i, _mm256_set1_ps(120.62496)),)+);
+        let v31 = ($(_mm256_add_ps(v30.$i, _mm256_set1_ps(120.625)),)+);
+        let v32 = ($(_mm256_mul_ps(high_27.$i, v21.$i),)+);
+        let v33 = ($(_mm256_add_ps(v32.$i, v31.$i),)+);
+        let v34 = ($(_mm256_mul_ps(v33.$i, _mm256_castsi256_ps(v17.$i)),)+);
+        ($(v34.$i,)+)
     }};
 }
 
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx")]
-unsafe fn f32_softmax_terms_avx_rr2_p5_x16(len: usize, x: In, y: Out, params: &Params, second: In) -> f32 {
-    fold!(f32_softmax_terms_rr2_p5[0 1](len, x; params) => sum_fold, true, y, f32_memory)
-}
-row!(F32_SOFTMAX_TERMS_AVX_RR2_P5_X16: folding f32_softmax_terms_avx_rr2_p5_x16, "softmax_terms", "rr2_p5", (F32, Accurate, Pass), (Avx, 16), (7.0, true), None);
+kernel!(f32_softmax_terms_avx_rr2_p5_x16 = fold(f32_softmax_terms_rr2_p5[0 1](x), f32_memory, sum_fold, true),
+    F32_SOFTMAX_TERMS_AVX_RR2_P5_X16, "softmax_terms", "rr2_p5", (F32, Accurate, Pass), (Avx, 16), (7.0, true));

@@ -57,7 +57,7 @@ macro_rules! f32_softplus_rr2_p6_log9 {
             ($(v75.$i,)+)
         } else {
             rt::unusual();
-            let v77 = ($(_mm256_max_ps(_mm256_set1_ps(-262.00964), z_5.$i),)+);
+            let v77 = ($(_mm256_max_ps(_mm256_set1_ps(-261.8017), z_5.$i),)+);
             let v78 = ($(_mm256_mul_ps(v77.$i, _mm256_set1_ps(1.442695)),)+);
             let m_79 = ($(_mm256_add_ps(v78.$i, _mm256_set1_ps(12583039.0)),)+);
             let v80 = ($(_mm256_sub_ps(m_79.$i, _mm256_set1_ps(12583039.0)),)+);
@@ -114,8 +114,5 @@ macro_rules! f32_softplus_rr2_p6_log9 {
     }};
 }
 
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx")]
-unsafe fn f32_softplus_avx_rr2_p6_log9_x16(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_softplus_rr2_p6_log9[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_SOFTPLUS_AVX_RR2_P6_LOG9_X16: f32_softplus_avx_rr2_p6_log9_x16, "softplus", "rr2_p6_log9", (F32, Accurate, Plain), (Avx, 16), (2.56, true), None);
+kernel!(f32_softplus_avx_rr2_p6_log9_x16 = run(f32_softplus_rr2_p6_log9[0 1](x), f32_memory),
+    F32_SOFTPLUS_AVX_RR2_P6_LOG9_X16, "softplus", "rr2_p6_log9", (F32, Accurate, Plain), (Avx, 16), (2.56, true));

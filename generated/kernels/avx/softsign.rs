@@ -13,8 +13,5 @@ macro_rules! f32_softsign {
     }};
 }
 
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx")]
-unsafe fn f32_softsign_avx_x16(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_softsign[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_SOFTSIGN_AVX_X16: f32_softsign_avx_x16, "softsign", "", (F32, Accurate, Plain), (Avx, 16), (1.5, true), None);
+kernel!(f32_softsign_avx_x8 = run(f32_softsign[0](x), f32_memory),
+    F32_SOFTSIGN_AVX_X8, "softsign", "", (F32, Accurate, Plain), (Avx, 8), (1.5, true));

@@ -27,8 +27,5 @@ macro_rules! f32_tanh_shrink {
     }};
 }
 
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx")]
-unsafe fn f32_tanh_shrink_avx_x16(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_tanh_shrink[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_TANH_SHRINK_AVX_X16: f32_tanh_shrink_avx_x16, "tanh_shrink", "", (F32, Accurate, Plain), (Avx, 16), (6.92, true), None);
+kernel!(f32_tanh_shrink_avx_x16 = run(f32_tanh_shrink[0 1](x), f32_memory),
+    F32_TANH_SHRINK_AVX_X16, "tanh_shrink", "", (F32, Accurate, Plain), (Avx, 16), (6.92, true));

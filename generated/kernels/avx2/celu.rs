@@ -174,24 +174,13 @@ macro_rules! bf16_celu_rr1_p3 {
     }};
 }
 
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-unsafe fn f32_celu_avx2_rr2_p6_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_celu_rr2_p6[0 1 2 3](len, x, params) => y, f32_memory);
-}
-row!(F32_CELU_AVX2_RR2_P6_X32: f32_celu_avx2_rr2_p6_x32, "celu", "rr2_p6", (F32, Accurate, Plain), (Avx2, 32), (0.95, true), None);
+kernel!(f32_celu_avx2_rr2_p6_x32 = run(f32_celu_rr2_p6[0 1 2 3](x), f32_memory),
+    F32_CELU_AVX2_RR2_P6_X32, "celu", "rr2_p6", (F32, Accurate, Plain), (Avx2, 32), (0.95, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-unsafe fn f16_celu_avx2_rr1_p4_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f16_celu_rr1_p4[0 1 2 3](len, x, params) => y, f16_memory);
-}
-#[cfg(actkern_half)]
-row!(F16_CELU_AVX2_RR1_P4_X32: f16_celu_avx2_rr1_p4_x32, "celu", "rr1_p4", (F16, Accurate, Plain), (Avx2, 32), (0.54, true), None);
+kernel!(f16_celu_avx2_rr1_p4_x48 = run(f16_celu_rr1_p4[0 1 2 3 4 5](x), f16_memory),
+    F16_CELU_AVX2_RR1_P4_X48, "celu", "rr1_p4", (F16, Accurate, Plain), (Avx2, 48), (0.54, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-unsafe fn bf16_celu_avx2_rr1_p3_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(bf16_celu_rr1_p3[0 1 2 3](len, x, params) => y, bf16_ties_away_memory);
-}
-#[cfg(actkern_half)]
-row!(BF16_CELU_AVX2_RR1_P3_X32: bf16_celu_avx2_rr1_p3_x32, "celu", "rr1_p3", (Bf16, Accurate, Plain), (Avx2, 32), (0.59, true), None);
+kernel!(bf16_celu_avx2_rr1_p3_x48 = run(bf16_celu_rr1_p3[0 1 2 3 4 5](x), bf16_ties_away_memory),
+    BF16_CELU_AVX2_RR1_P3_X48, "celu", "rr1_p3", (Bf16, Accurate, Plain), (Avx2, 48), (0.59, true));

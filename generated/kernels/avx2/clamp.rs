@@ -12,24 +12,13 @@ macro_rules! f32_clamp {
     }};
 }
 
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-unsafe fn f32_clamp_avx2_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_clamp[0 1 2 3](len, x, params) => y, f32_memory);
-}
-row!(F32_CLAMP_AVX2_X32: f32_clamp_avx2_x32, "clamp", "", (F32, Accurate, Plain), (Avx2, 32), (0.0, true), None);
+kernel!(f32_clamp_avx2_x32 = run(f32_clamp[0 1 2 3](x), f32_memory),
+    F32_CLAMP_AVX2_X32, "clamp", "", (F32, Accurate, Plain), (Avx2, 32), (0.0, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-unsafe fn f16_clamp_avx2_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_clamp[0 1 2 3](len, x, params) => y, f16_memory);
-}
-#[cfg(actkern_half)]
-row!(F16_CLAMP_AVX2_X32: f16_clamp_avx2_x32, "clamp", "", (F16, Accurate, Plain), (Avx2, 32), (0.0, true), None);
+kernel!(f16_clamp_avx2_x24 = run(f32_clamp[0 1 2](x), f16_memory),
+    F16_CLAMP_AVX2_X24, "clamp", "", (F16, Accurate, Plain), (Avx2, 24), (0.0, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-unsafe fn bf16_clamp_avx2_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_clamp[0 1 2 3](len, x, params) => y, bf16_memory);
-}
-#[cfg(actkern_half)]
-row!(BF16_CLAMP_AVX2_X32: bf16_clamp_avx2_x32, "clamp", "", (Bf16, Accurate, Plain), (Avx2, 32), (0.0, true), None);
+kernel!(bf16_clamp_avx2_x32 = run(f32_clamp[0 1 2 3](x), bf16_memory),
+    BF16_CLAMP_AVX2_X32, "clamp", "", (Bf16, Accurate, Plain), (Avx2, 32), (0.0, true));

@@ -112,24 +112,13 @@ macro_rules! bf16_elu_rat1x3 {
     }};
 }
 
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-unsafe fn f32_elu_avx2_rr1_p6_x16(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_elu_rr1_p6[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_ELU_AVX2_RR1_P6_X16: f32_elu_avx2_rr1_p6_x16, "elu", "rr1_p6", (F32, Accurate, Plain), (Avx2, 16), (0.95, true), None);
+kernel!(f32_elu_avx2_rr1_p6_x16 = run(f32_elu_rr1_p6[0 1](x), f32_memory),
+    F32_ELU_AVX2_RR1_P6_X16, "elu", "rr1_p6", (F32, Accurate, Plain), (Avx2, 16), (0.95, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-unsafe fn f16_elu_avx2_rat3x3_x24(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f16_elu_rat3x3[0 1 2](len, x, params) => y, f16_memory);
-}
-#[cfg(actkern_half)]
-row!(F16_ELU_AVX2_RAT3X3_X24: f16_elu_avx2_rat3x3_x24, "elu", "rat3x3", (F16, Accurate, Plain), (Avx2, 24), (0.73, true), None);
+kernel!(f16_elu_avx2_rat3x3_x16 = run(f16_elu_rat3x3[0 1](x), f16_memory),
+    F16_ELU_AVX2_RAT3X3_X16, "elu", "rat3x3", (F16, Accurate, Plain), (Avx2, 16), (0.73, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-unsafe fn bf16_elu_avx2_rat1x3_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(bf16_elu_rat1x3[0 1 2 3](len, x, params) => y, bf16_ties_away_memory);
-}
-#[cfg(actkern_half)]
-row!(BF16_ELU_AVX2_RAT1X3_X32: bf16_elu_avx2_rat1x3_x32, "elu", "rat1x3", (Bf16, Accurate, Plain), (Avx2, 32), (0.79, true), None);
+kernel!(bf16_elu_avx2_rat1x3_x32 = run(bf16_elu_rat1x3[0 1 2 3](x), bf16_ties_away_memory),
+    BF16_ELU_AVX2_RAT1X3_X32, "elu", "rat1x3", (Bf16, Accurate, Plain), (Avx2, 32), (0.79, true));

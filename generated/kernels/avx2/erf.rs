@@ -61,24 +61,13 @@ macro_rules! bf16_erf_p9 {
     }};
 }
 
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-unsafe fn f32_erf_avx2_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_erf[0 1 2 3](len, x, params) => y, f32_memory);
-}
-row!(F32_ERF_AVX2_X32: f32_erf_avx2_x32, "erf", "", (F32, Accurate, Plain), (Avx2, 32), (1.85, true), None);
+kernel!(f32_erf_avx2_x32 = run(f32_erf[0 1 2 3](x), f32_memory),
+    F32_ERF_AVX2_X32, "erf", "", (F32, Accurate, Plain), (Avx2, 32), (1.85, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-unsafe fn f16_erf_avx2_p13_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f16_erf_p13[0 1 2 3](len, x, params) => y, f16_memory);
-}
-#[cfg(actkern_half)]
-row!(F16_ERF_AVX2_P13_X32: f16_erf_avx2_p13_x32, "erf", "p13", (F16, Accurate, Plain), (Avx2, 32), (0.83, true), None);
+kernel!(f16_erf_avx2_p13_x48 = run(f16_erf_p13[0 1 2 3 4 5](x), f16_memory),
+    F16_ERF_AVX2_P13_X48, "erf", "p13", (F16, Accurate, Plain), (Avx2, 48), (0.83, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-unsafe fn bf16_erf_avx2_p9_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(bf16_erf_p9[0 1 2 3](len, x, params) => y, bf16_ties_away_memory);
-}
-#[cfg(actkern_half)]
-row!(BF16_ERF_AVX2_P9_X32: bf16_erf_avx2_p9_x32, "erf", "p9", (Bf16, Accurate, Plain), (Avx2, 32), (0.79, true), None);
+kernel!(bf16_erf_avx2_p9_x32 = run(bf16_erf_p9[0 1 2 3](x), bf16_ties_away_memory),
+    BF16_ERF_AVX2_P9_X32, "erf", "p9", (Bf16, Accurate, Plain), (Avx2, 32), (0.79, true));

@@ -139,30 +139,16 @@ macro_rules! bf16_exp_rr1_p2 {
     }};
 }
 
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-unsafe fn f32_exp_avx2_rr2_p6_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_exp_rr2_p6[0 1 2 3](len, x, params) => y, f32_memory);
-}
-row!(F32_EXP_AVX2_RR2_P6_X32: f32_exp_avx2_rr2_p6_x32, "exp", "rr2_p6", (F32, Accurate, Plain), (Avx2, 32), (0.91, true), None);
+kernel!(f32_exp_avx2_rr2_p6_x24 = run(f32_exp_rr2_p6[0 1 2](x), f32_memory),
+    F32_EXP_AVX2_RR2_P6_X24, "exp", "rr2_p6", (F32, Accurate, Plain), (Avx2, 24), (0.91, true));
 
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-unsafe fn f32_exp_fast_avx2_rr1_p5_x16(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_exp_fast_rr1_p5[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_EXP_FAST_AVX2_RR1_P5_X16: f32_exp_fast_avx2_rr1_p5_x16, "exp", "rr1_p5", (F32, Fast, Plain), (Avx2, 16), (5.35, true), None);
+kernel!(f32_exp_fast_avx2_rr1_p5_x24 = run(f32_exp_fast_rr1_p5[0 1 2](x), f32_memory),
+    F32_EXP_FAST_AVX2_RR1_P5_X24, "exp", "rr1_p5", (F32, Fast, Plain), (Avx2, 24), (5.35, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-unsafe fn f16_exp_avx2_rr1_p3_clamp_x24(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f16_exp_rr1_p3_clamp[0 1 2](len, x, params) => y, f16_memory);
-}
-#[cfg(actkern_half)]
-row!(F16_EXP_AVX2_RR1_P3_CLAMP_X24: f16_exp_avx2_rr1_p3_clamp_x24, "exp", "rr1_p3_clamp", (F16, Accurate, Plain), (Avx2, 24), (0.67, true), None);
+kernel!(f16_exp_avx2_rr1_p3_clamp_x24 = run(f16_exp_rr1_p3_clamp[0 1 2](x), f16_memory),
+    F16_EXP_AVX2_RR1_P3_CLAMP_X24, "exp", "rr1_p3_clamp", (F16, Accurate, Plain), (Avx2, 24), (0.67, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-unsafe fn bf16_exp_avx2_rr1_p2_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(bf16_exp_rr1_p2[0 1 2 3](len, x, params) => y, bf16_ties_away_memory);
-}
-#[cfg(actkern_half)]
-row!(BF16_EXP_AVX2_RR1_P2_X32: bf16_exp_avx2_rr1_p2_x32, "exp", "rr1_p2", (Bf16, Accurate, Plain), (Avx2, 32), (0.87, true), None);
+kernel!(bf16_exp_avx2_rr1_p2_x32 = run(bf16_exp_rr1_p2[0 1 2 3](x), bf16_ties_away_memory),
+    BF16_EXP_AVX2_RR1_P2_X32, "exp", "rr1_p2", (Bf16, Accurate, Plain), (Avx2, 32), (0.87, true));

@@ -116,24 +116,13 @@ macro_rules! bf16_expm1_rr1_p3 {
     }};
 }
 
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-unsafe fn f32_expm1_avx2_rr2_p6_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_expm1_rr2_p6[0 1 2 3](len, x, params) => y, f32_memory);
-}
-row!(F32_EXPM1_AVX2_RR2_P6_X32: f32_expm1_avx2_rr2_p6_x32, "expm1", "rr2_p6", (F32, Accurate, Plain), (Avx2, 32), (1.53, true), None);
+kernel!(f32_expm1_avx2_rr2_p6_x32 = run(f32_expm1_rr2_p6[0 1 2 3](x), f32_memory),
+    F32_EXPM1_AVX2_RR2_P6_X32, "expm1", "rr2_p6", (F32, Accurate, Plain), (Avx2, 32), (1.53, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-unsafe fn f16_expm1_avx2_rr1_p4_clamp_x48(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f16_expm1_rr1_p4_clamp[0 1 2 3 4 5](len, x, params) => y, f16_memory);
-}
-#[cfg(actkern_half)]
-row!(F16_EXPM1_AVX2_RR1_P4_CLAMP_X48: f16_expm1_avx2_rr1_p4_clamp_x48, "expm1", "rr1_p4_clamp", (F16, Accurate, Plain), (Avx2, 48), (0.54, true), None);
+kernel!(f16_expm1_avx2_rr1_p4_clamp_x32 = run(f16_expm1_rr1_p4_clamp[0 1 2 3](x), f16_memory),
+    F16_EXPM1_AVX2_RR1_P4_CLAMP_X32, "expm1", "rr1_p4_clamp", (F16, Accurate, Plain), (Avx2, 32), (0.54, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-unsafe fn bf16_expm1_avx2_rr1_p3_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(bf16_expm1_rr1_p3[0 1 2 3](len, x, params) => y, bf16_ties_away_memory);
-}
-#[cfg(actkern_half)]
-row!(BF16_EXPM1_AVX2_RR1_P3_X32: bf16_expm1_avx2_rr1_p3_x32, "expm1", "rr1_p3", (Bf16, Accurate, Plain), (Avx2, 32), (0.59, true), None);
+kernel!(bf16_expm1_avx2_rr1_p3_x32 = run(bf16_expm1_rr1_p3[0 1 2 3](x), bf16_ties_away_memory),
+    BF16_EXPM1_AVX2_RR1_P3_X32, "expm1", "rr1_p3", (Bf16, Accurate, Plain), (Avx2, 32), (0.59, true));

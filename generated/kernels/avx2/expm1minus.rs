@@ -113,42 +113,25 @@ macro_rules! bf16_expm1minus_rat1x3 {
     }};
 }
 
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-unsafe fn f32_expm1minus_avx2_rr1_p6_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_expm1minus_rr1_p6[0 1 2 3](len, x, params) => y, f32_memory);
-}
-row!(F32_EXPM1MINUS_AVX2_RR1_P6_X32: f32_expm1minus_avx2_rr1_p6_x32, "expm1minus", "rr1_p6", (F32, Accurate, Plain), (Avx2, 32), (0.95, true), None);
+kernel!(f32_expm1minus_avx2_rr1_p6_x16 = run(f32_expm1minus_rr1_p6[0 1](x), f32_memory),
+    F32_EXPM1MINUS_AVX2_RR1_P6_X16, "expm1minus", "rr1_p6", (F32, Accurate, Plain), (Avx2, 16), (0.95, true));
 
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-unsafe fn f32_expm1minus_avx2_rr1_lut4_p4_perm_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_expm1minus_rr1_lut4_p4_perm[0 1 2 3](len, x, params) => y, f32_memory);
-}
-row!(F32_EXPM1MINUS_AVX2_RR1_LUT4_P4_PERM_X32: f32_expm1minus_avx2_rr1_lut4_p4_perm_x32, "expm1minus", "rr1_lut4_p4_perm", (F32, Accurate, Plain), (Avx2, 32), (1.78, false), None);
+kernel!(f32_expm1minus_avx2_rr1_p6_x32 = run(f32_expm1minus_rr1_p6[0 1 2 3](x), f32_memory),
+    F32_EXPM1MINUS_AVX2_RR1_P6_X32, "expm1minus", "rr1_p6", (F32, Accurate, Plain), (Avx2, 32), (0.95, true));
 
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-unsafe fn f32_expm1minus_avx2_rr1_lut8_p4_perm_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_expm1minus_rr1_lut8_p4_perm[0 1 2 3](len, x, params) => y, f32_memory);
-}
-row!(F32_EXPM1MINUS_AVX2_RR1_LUT8_P4_PERM_X32: f32_expm1minus_avx2_rr1_lut8_p4_perm_x32, "expm1minus", "rr1_lut8_p4_perm", (F32, Accurate, Plain), (Avx2, 32), (1.3, false), None);
+kernel!(f32_expm1minus_avx2_rr1_lut4_p4_perm_x32 = run(f32_expm1minus_rr1_lut4_p4_perm[0 1 2 3](x), f32_memory),
+    F32_EXPM1MINUS_AVX2_RR1_LUT4_P4_PERM_X32, "expm1minus", "rr1_lut4_p4_perm", (F32, Accurate, Plain), (Avx2, 32), (1.78, false));
 
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-unsafe fn f32_expm1minus_avx2_rr1_lut16_p3_gather_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_expm1minus_rr1_lut16_p3_gather[0 1 2 3](len, x, params) => y, f32_memory);
-}
-row!(F32_EXPM1MINUS_AVX2_RR1_LUT16_P3_GATHER_X32: f32_expm1minus_avx2_rr1_lut16_p3_gather_x32, "expm1minus", "rr1_lut16_p3_gather", (F32, Accurate, Plain), (Avx2, 32), (2.1, false), None);
+kernel!(f32_expm1minus_avx2_rr1_lut8_p4_perm_x32 = run(f32_expm1minus_rr1_lut8_p4_perm[0 1 2 3](x), f32_memory),
+    F32_EXPM1MINUS_AVX2_RR1_LUT8_P4_PERM_X32, "expm1minus", "rr1_lut8_p4_perm", (F32, Accurate, Plain), (Avx2, 32), (1.3, false));
+
+kernel!(f32_expm1minus_avx2_rr1_lut16_p3_gather_x32 = run(f32_expm1minus_rr1_lut16_p3_gather[0 1 2 3](x), f32_memory),
+    F32_EXPM1MINUS_AVX2_RR1_LUT16_P3_GATHER_X32, "expm1minus", "rr1_lut16_p3_gather", (F32, Accurate, Plain), (Avx2, 32), (2.1, false));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-unsafe fn f16_expm1minus_avx2_rat3x3_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f16_expm1minus_rat3x3[0 1 2 3](len, x, params) => y, f16_memory);
-}
-#[cfg(actkern_half)]
-row!(F16_EXPM1MINUS_AVX2_RAT3X3_X32: f16_expm1minus_avx2_rat3x3_x32, "expm1minus", "rat3x3", (F16, Accurate, Plain), (Avx2, 32), (0.73, true), None);
+kernel!(f16_expm1minus_avx2_rat3x3_x24 = run(f16_expm1minus_rat3x3[0 1 2](x), f16_memory),
+    F16_EXPM1MINUS_AVX2_RAT3X3_X24, "expm1minus", "rat3x3", (F16, Accurate, Plain), (Avx2, 24), (0.73, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-unsafe fn bf16_expm1minus_avx2_rat1x3_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(bf16_expm1minus_rat1x3[0 1 2 3](len, x, params) => y, bf16_ties_away_memory);
-}
-#[cfg(actkern_half)]
-row!(BF16_EXPM1MINUS_AVX2_RAT1X3_X32: bf16_expm1minus_avx2_rat1x3_x32, "expm1minus", "rat1x3", (Bf16, Accurate, Plain), (Avx2, 32), (0.79, true), None);
+kernel!(bf16_expm1minus_avx2_rat1x3_x32 = run(bf16_expm1minus_rat1x3[0 1 2 3](x), bf16_ties_away_memory),
+    BF16_EXPM1MINUS_AVX2_RAT1X3_X32, "expm1minus", "rat1x3", (Bf16, Accurate, Plain), (Avx2, 32), (0.79, true));

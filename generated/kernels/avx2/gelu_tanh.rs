@@ -198,86 +198,44 @@ macro_rules! f32_gelu_tanh_bias_fast_p6_pow16 {
     }};
 }
 
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-unsafe fn f32_gelu_tanh_avx2_rr2_rat2x2_x24(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_gelu_tanh_rr2_rat2x2[0 1 2](len, x, params) => y, f32_memory);
-}
-row!(F32_GELU_TANH_AVX2_RR2_RAT2X2_X24: f32_gelu_tanh_avx2_rr2_rat2x2_x24, "gelu_tanh", "rr2_rat2x2", (F32, Accurate, Plain), (Avx2, 24), (11.07, true), None);
+kernel!(f32_gelu_tanh_avx2_rr2_rat2x2_x48 = run(f32_gelu_tanh_rr2_rat2x2[0 1 2 3 4 5](x), f32_memory),
+    F32_GELU_TANH_AVX2_RR2_RAT2X2_X48, "gelu_tanh", "rr2_rat2x2", (F32, Accurate, Plain), (Avx2, 48), (11.07, true));
 
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-unsafe fn f32_gelu_tanh_fast_avx2_p6_pow16_x16(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_gelu_tanh_fast_p6_pow16[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_GELU_TANH_FAST_AVX2_P6_POW16_X16: f32_gelu_tanh_fast_avx2_p6_pow16_x16, "gelu_tanh", "p6_pow16", (F32, Fast, Plain), (Avx2, 16), (0.0, true), None);
+kernel!(f32_gelu_tanh_fast_avx2_p6_pow16_x16 = run(f32_gelu_tanh_fast_p6_pow16[0 1](x), f32_memory),
+    F32_GELU_TANH_FAST_AVX2_P6_POW16_X16, "gelu_tanh", "p6_pow16", (F32, Fast, Plain), (Avx2, 16), (0.0, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-unsafe fn f16_gelu_tanh_avx2_rr1_p3_x48(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f16_gelu_tanh_rr1_p3[0 1 2 3 4 5](len, x, params) => y, f16_memory);
-}
-#[cfg(actkern_half)]
-row!(F16_GELU_TANH_AVX2_RR1_P3_X48: f16_gelu_tanh_avx2_rr1_p3_x48, "gelu_tanh", "rr1_p3", (F16, Accurate, Plain), (Avx2, 48), (0.68, true), None);
+kernel!(f16_gelu_tanh_avx2_rr1_p3_x48 = run(f16_gelu_tanh_rr1_p3[0 1 2 3 4 5](x), f16_memory),
+    F16_GELU_TANH_AVX2_RR1_P3_X48, "gelu_tanh", "rr1_p3", (F16, Accurate, Plain), (Avx2, 48), (0.68, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-unsafe fn bf16_gelu_tanh_avx2_rr1_rat2x2_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(bf16_gelu_tanh_rr1_rat2x2[0 1 2 3](len, x, params) => y, bf16_ties_away_memory);
-}
-#[cfg(actkern_half)]
-row!(BF16_GELU_TANH_AVX2_RR1_RAT2X2_X32: bf16_gelu_tanh_avx2_rr1_rat2x2_x32, "gelu_tanh", "rr1_rat2x2", (Bf16, Accurate, Plain), (Avx2, 32), (0.53, true), None);
+kernel!(bf16_gelu_tanh_avx2_rr1_rat2x2_x48 = run(bf16_gelu_tanh_rr1_rat2x2[0 1 2 3 4 5](x), bf16_ties_away_memory),
+    BF16_GELU_TANH_AVX2_RR1_RAT2X2_X48, "gelu_tanh", "rr1_rat2x2", (Bf16, Accurate, Plain), (Avx2, 48), (0.53, true));
 
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-unsafe fn f32_gelu_tanh_gated_avx2_rr2_rat2x2_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_gelu_tanh_gated_rr2_rat2x2[0 1 2 3](len, x, second, params) => y, f32_memory);
-}
-row!(F32_GELU_TANH_GATED_AVX2_RR2_RAT2X2_X32: f32_gelu_tanh_gated_avx2_rr2_rat2x2_x32, "gelu_tanh", "rr2_rat2x2", (F32, Accurate, Gated), (Avx2, 32), (22.64, true), None);
+kernel!(f32_gelu_tanh_gated_avx2_rr2_rat2x2_x48 = run(f32_gelu_tanh_gated_rr2_rat2x2[0 1 2 3 4 5](x, second), f32_memory),
+    F32_GELU_TANH_GATED_AVX2_RR2_RAT2X2_X48, "gelu_tanh", "rr2_rat2x2", (F32, Accurate, Gated), (Avx2, 48), (22.64, true));
 
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-unsafe fn f32_gelu_tanh_gated_fast_avx2_p6_pow16_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_gelu_tanh_gated_fast_p6_pow16[0 1 2 3](len, x, second, params) => y, f32_memory);
-}
-row!(F32_GELU_TANH_GATED_FAST_AVX2_P6_POW16_X32: f32_gelu_tanh_gated_fast_avx2_p6_pow16_x32, "gelu_tanh", "p6_pow16", (F32, Fast, Gated), (Avx2, 32), (0.5, true), None);
+kernel!(f32_gelu_tanh_gated_fast_avx2_p6_pow16_x16 = run(f32_gelu_tanh_gated_fast_p6_pow16[0 1](x, second), f32_memory),
+    F32_GELU_TANH_GATED_FAST_AVX2_P6_POW16_X16, "gelu_tanh", "p6_pow16", (F32, Fast, Gated), (Avx2, 16), (0.5, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-unsafe fn f16_gelu_tanh_gated_avx2_rr2_rat2x2_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_gelu_tanh_gated_rr2_rat2x2[0 1 2 3](len, x, second, params) => y, f16_memory);
-}
-#[cfg(actkern_half)]
-row!(F16_GELU_TANH_GATED_AVX2_RR2_RAT2X2_X32: f16_gelu_tanh_gated_avx2_rr2_rat2x2_x32, "gelu_tanh", "rr2_rat2x2", (F16, Accurate, Gated), (Avx2, 32), (1.0, true), None);
+kernel!(f16_gelu_tanh_gated_avx2_rr2_rat2x2_x48 = run(f32_gelu_tanh_gated_rr2_rat2x2[0 1 2 3 4 5](x, second), f16_memory),
+    F16_GELU_TANH_GATED_AVX2_RR2_RAT2X2_X48, "gelu_tanh", "rr2_rat2x2", (F16, Accurate, Gated), (Avx2, 48), (1.0, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-unsafe fn bf16_gelu_tanh_gated_avx2_rr2_rat2x2_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_gelu_tanh_gated_rr2_rat2x2[0 1 2 3](len, x, second, params) => y, bf16_ties_away_memory);
-}
-#[cfg(actkern_half)]
-row!(BF16_GELU_TANH_GATED_AVX2_RR2_RAT2X2_X32: bf16_gelu_tanh_gated_avx2_rr2_rat2x2_x32, "gelu_tanh", "rr2_rat2x2", (Bf16, Accurate, Gated), (Avx2, 32), (1.0, true), None);
+kernel!(bf16_gelu_tanh_gated_avx2_rr2_rat2x2_x48 = run(f32_gelu_tanh_gated_rr2_rat2x2[0 1 2 3 4 5](x, second), bf16_ties_away_memory),
+    BF16_GELU_TANH_GATED_AVX2_RR2_RAT2X2_X48, "gelu_tanh", "rr2_rat2x2", (Bf16, Accurate, Gated), (Avx2, 48), (1.0, true));
 
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-unsafe fn f32_gelu_tanh_bias_avx2_rr2_rat2x2_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_gelu_tanh_bias_rr2_rat2x2[0 1 2 3](len, x, second, params) => y, f32_memory);
-}
-row!(F32_GELU_TANH_BIAS_AVX2_RR2_RAT2X2_X32: f32_gelu_tanh_bias_avx2_rr2_rat2x2_x32, "gelu_tanh", "rr2_rat2x2", (F32, Accurate, Bias), (Avx2, 32), (11.07, true), None);
+kernel!(f32_gelu_tanh_bias_avx2_rr2_rat2x2_x48 = run(f32_gelu_tanh_bias_rr2_rat2x2[0 1 2 3 4 5](x, second), f32_memory),
+    F32_GELU_TANH_BIAS_AVX2_RR2_RAT2X2_X48, "gelu_tanh", "rr2_rat2x2", (F32, Accurate, Bias), (Avx2, 48), (11.07, true));
 
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-unsafe fn f32_gelu_tanh_bias_fast_avx2_p6_pow16_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_gelu_tanh_bias_fast_p6_pow16[0 1 2 3](len, x, second, params) => y, f32_memory);
-}
-row!(F32_GELU_TANH_BIAS_FAST_AVX2_P6_POW16_X32: f32_gelu_tanh_bias_fast_avx2_p6_pow16_x32, "gelu_tanh", "p6_pow16", (F32, Fast, Bias), (Avx2, 32), (0.0, true), None);
+kernel!(f32_gelu_tanh_bias_fast_avx2_p6_pow16_x16 = run(f32_gelu_tanh_bias_fast_p6_pow16[0 1](x, second), f32_memory),
+    F32_GELU_TANH_BIAS_FAST_AVX2_P6_POW16_X16, "gelu_tanh", "p6_pow16", (F32, Fast, Bias), (Avx2, 16), (0.0, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-unsafe fn f16_gelu_tanh_bias_avx2_rr2_rat2x2_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_gelu_tanh_bias_rr2_rat2x2[0 1 2 3](len, x, second, params) => y, f16_memory);
-}
-#[cfg(actkern_half)]
-row!(F16_GELU_TANH_BIAS_AVX2_RR2_RAT2X2_X32: f16_gelu_tanh_bias_avx2_rr2_rat2x2_x32, "gelu_tanh", "rr2_rat2x2", (F16, Accurate, Bias), (Avx2, 32), (1.0, true), None);
+kernel!(f16_gelu_tanh_bias_avx2_rr2_rat2x2_x48 = run(f32_gelu_tanh_bias_rr2_rat2x2[0 1 2 3 4 5](x, second), f16_memory),
+    F16_GELU_TANH_BIAS_AVX2_RR2_RAT2X2_X48, "gelu_tanh", "rr2_rat2x2", (F16, Accurate, Bias), (Avx2, 48), (1.0, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-unsafe fn bf16_gelu_tanh_bias_avx2_rr2_rat2x2_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_gelu_tanh_bias_rr2_rat2x2[0 1 2 3](len, x, second, params) => y, bf16_memory);
-}
-#[cfg(actkern_half)]
-row!(BF16_GELU_TANH_BIAS_AVX2_RR2_RAT2X2_X32: bf16_gelu_tanh_bias_avx2_rr2_rat2x2_x32, "gelu_tanh", "rr2_rat2x2", (Bf16, Accurate, Bias), (Avx2, 32), (1.0, true), None);
+kernel!(bf16_gelu_tanh_bias_avx2_rr2_rat2x2_x48 = run(f32_gelu_tanh_bias_rr2_rat2x2[0 1 2 3 4 5](x, second), bf16_memory),
+    BF16_GELU_TANH_BIAS_AVX2_RR2_RAT2X2_X48, "gelu_tanh", "rr2_rat2x2", (Bf16, Accurate, Bias), (Avx2, 48), (1.0, true));

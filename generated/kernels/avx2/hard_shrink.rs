@@ -13,17 +13,9 @@ macro_rules! f16_hard_shrink {
 }
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-unsafe fn f16_hard_shrink_avx2_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f16_hard_shrink[0 1 2 3](len, x, params) => y, f16_memory);
-}
-#[cfg(actkern_half)]
-row!(F16_HARD_SHRINK_AVX2_X32: f16_hard_shrink_avx2_x32, "hard_shrink", "", (F16, Accurate, Plain), (Avx2, 32), (0.0, true), None);
+kernel!(f16_hard_shrink_avx2_x48 = run(f16_hard_shrink[0 1 2 3 4 5](x), f16_memory),
+    F16_HARD_SHRINK_AVX2_X48, "hard_shrink", "", (F16, Accurate, Plain), (Avx2, 48), (0.0, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-unsafe fn bf16_hard_shrink_avx2_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f16_hard_shrink[0 1 2 3](len, x, params) => y, bf16_memory);
-}
-#[cfg(actkern_half)]
-row!(BF16_HARD_SHRINK_AVX2_X32: bf16_hard_shrink_avx2_x32, "hard_shrink", "", (Bf16, Accurate, Plain), (Avx2, 32), (0.0, true), None);
+kernel!(bf16_hard_shrink_avx2_x32 = run(f16_hard_shrink[0 1 2 3](x), bf16_memory),
+    BF16_HARD_SHRINK_AVX2_X32, "hard_shrink", "", (Bf16, Accurate, Plain), (Avx2, 32), (0.0, true));

@@ -19,24 +19,13 @@ macro_rules! f32_hard_sigmoid {
     }};
 }
 
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-unsafe fn f32_hard_sigmoid_avx2_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_hard_sigmoid[0 1 2 3](len, x, params) => y, f32_memory);
-}
-row!(F32_HARD_SIGMOID_AVX2_X32: f32_hard_sigmoid_avx2_x32, "hard_sigmoid", "", (F32, Accurate, Plain), (Avx2, 32), (0.5, true), None);
+kernel!(f32_hard_sigmoid_avx2_x24 = run(f32_hard_sigmoid[0 1 2](x), f32_memory),
+    F32_HARD_SIGMOID_AVX2_X24, "hard_sigmoid", "", (F32, Accurate, Plain), (Avx2, 24), (0.5, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-unsafe fn f16_hard_sigmoid_avx2_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_hard_sigmoid[0 1 2 3](len, x, params) => y, f16_memory);
-}
-#[cfg(actkern_half)]
-row!(F16_HARD_SIGMOID_AVX2_X32: f16_hard_sigmoid_avx2_x32, "hard_sigmoid", "", (F16, Accurate, Plain), (Avx2, 32), (0.51, true), None);
+kernel!(f16_hard_sigmoid_avx2_x24 = run(f32_hard_sigmoid[0 1 2](x), f16_memory),
+    F16_HARD_SIGMOID_AVX2_X24, "hard_sigmoid", "", (F16, Accurate, Plain), (Avx2, 24), (0.51, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-unsafe fn bf16_hard_sigmoid_avx2_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_hard_sigmoid[0 1 2 3](len, x, params) => y, bf16_memory);
-}
-#[cfg(actkern_half)]
-row!(BF16_HARD_SIGMOID_AVX2_X32: bf16_hard_sigmoid_avx2_x32, "hard_sigmoid", "", (Bf16, Accurate, Plain), (Avx2, 32), (0.51, true), None);
+kernel!(bf16_hard_sigmoid_avx2_x48 = run(f32_hard_sigmoid[0 1 2 3 4 5](x), bf16_memory),
+    BF16_HARD_SIGMOID_AVX2_X48, "hard_sigmoid", "", (Bf16, Accurate, Plain), (Avx2, 48), (0.51, true));

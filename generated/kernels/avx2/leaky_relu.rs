@@ -41,48 +41,25 @@ macro_rules! f16_leaky_relu_compare {
     }};
 }
 
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-unsafe fn f32_leaky_relu_avx2_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_leaky_relu[0](len, x, params) => y, f32_memory);
-}
-row!(F32_LEAKY_RELU_AVX2_X8: f32_leaky_relu_avx2_x8, "leaky_relu", "", (F32, Accurate, Plain), (Avx2, 8), (0.5, true), None);
+kernel!(f32_leaky_relu_avx2_x8 = run(f32_leaky_relu[0](x), f32_memory),
+    F32_LEAKY_RELU_AVX2_X8, "leaky_relu", "", (F32, Accurate, Plain), (Avx2, 8), (0.5, true));
 
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-unsafe fn f32_leaky_relu_avx2_x16(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_leaky_relu[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_LEAKY_RELU_AVX2_X16: f32_leaky_relu_avx2_x16, "leaky_relu", "", (F32, Accurate, Plain), (Avx2, 16), (0.5, true), None);
+kernel!(f32_leaky_relu_avx2_x16 = run(f32_leaky_relu[0 1](x), f32_memory),
+    F32_LEAKY_RELU_AVX2_X16, "leaky_relu", "", (F32, Accurate, Plain), (Avx2, 16), (0.5, true));
 
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-unsafe fn f32_leaky_relu_avx2_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_leaky_relu[0 1 2 3](len, x, params) => y, f32_memory);
-}
-row!(F32_LEAKY_RELU_AVX2_X32: f32_leaky_relu_avx2_x32, "leaky_relu", "", (F32, Accurate, Plain), (Avx2, 32), (0.5, true), None);
+kernel!(f32_leaky_relu_avx2_x32 = run(f32_leaky_relu[0 1 2 3](x), f32_memory),
+    F32_LEAKY_RELU_AVX2_X32, "leaky_relu", "", (F32, Accurate, Plain), (Avx2, 32), (0.5, true));
 
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-unsafe fn f32_leaky_relu_avx2_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_leaky_relu[0 1 2 3 4 5 6 7](len, x, params) => y, f32_memory);
-}
-row!(F32_LEAKY_RELU_AVX2_X64: f32_leaky_relu_avx2_x64, "leaky_relu", "", (F32, Accurate, Plain), (Avx2, 64), (0.5, true), None);
+kernel!(f32_leaky_relu_avx2_x64 = run(f32_leaky_relu[0 1 2 3 4 5 6 7](x), f32_memory),
+    F32_LEAKY_RELU_AVX2_X64, "leaky_relu", "", (F32, Accurate, Plain), (Avx2, 64), (0.5, true));
 
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-unsafe fn f32_leaky_relu_avx2_max_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_leaky_relu_max[0 1 2 3](len, x, params) => y, f32_memory);
-}
-row!(F32_LEAKY_RELU_AVX2_MAX_X32: f32_leaky_relu_avx2_max_x32, "leaky_relu", "max", (F32, Accurate, Plain), (Avx2, 32), (0.5, true), None);
+kernel!(f32_leaky_relu_avx2_max_x16 = run(f32_leaky_relu_max[0 1](x), f32_memory),
+    F32_LEAKY_RELU_AVX2_MAX_X16, "leaky_relu", "max", (F32, Accurate, Plain), (Avx2, 16), (0.5, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-unsafe fn f16_leaky_relu_avx2_compare_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f16_leaky_relu_compare[0 1 2 3](len, x, params) => y, f16_memory);
-}
-#[cfg(actkern_half)]
-row!(F16_LEAKY_RELU_AVX2_COMPARE_X32: f16_leaky_relu_avx2_compare_x32, "leaky_relu", "compare", (F16, Accurate, Plain), (Avx2, 32), (0.5, true), None);
+kernel!(f16_leaky_relu_avx2_compare_x24 = run(f16_leaky_relu_compare[0 1 2](x), f16_memory),
+    F16_LEAKY_RELU_AVX2_COMPARE_X24, "leaky_relu", "compare", (F16, Accurate, Plain), (Avx2, 24), (0.5, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-unsafe fn bf16_leaky_relu_avx2_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_leaky_relu[0 1 2 3](len, x, params) => y, bf16_memory);
-}
-#[cfg(actkern_half)]
-row!(BF16_LEAKY_RELU_AVX2_X32: bf16_leaky_relu_avx2_x32, "leaky_relu", "", (Bf16, Accurate, Plain), (Avx2, 32), (0.51, true), None);
+kernel!(bf16_leaky_relu_avx2_x32 = run(f32_leaky_relu[0 1 2 3](x), bf16_memory),
+    BF16_LEAKY_RELU_AVX2_X32, "leaky_relu", "", (Bf16, Accurate, Plain), (Avx2, 32), (0.51, true));

@@ -110,24 +110,13 @@ macro_rules! bf16_log1p_p4 {
     }};
 }
 
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-unsafe fn f32_log1p_avx2_p9_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_log1p_p9[0 1 2 3](len, x, params) => y, f32_memory);
-}
-row!(F32_LOG1P_AVX2_P9_X32: f32_log1p_avx2_p9_x32, "log1p", "p9", (F32, Accurate, Plain), (Avx2, 32), (1.76, true), None);
+kernel!(f32_log1p_avx2_p9_x24 = run(f32_log1p_p9[0 1 2](x), f32_memory),
+    F32_LOG1P_AVX2_P9_X24, "log1p", "p9", (F32, Accurate, Plain), (Avx2, 24), (1.76, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-unsafe fn f16_log1p_avx2_p5_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f16_log1p_p5[0 1 2 3](len, x, params) => y, f16_memory);
-}
-#[cfg(actkern_half)]
-row!(F16_LOG1P_AVX2_P5_X32: f16_log1p_avx2_p5_x32, "log1p", "p5", (F16, Accurate, Plain), (Avx2, 32), (0.61, true), None);
+kernel!(f16_log1p_avx2_p5_x32 = run(f16_log1p_p5[0 1 2 3](x), f16_memory),
+    F16_LOG1P_AVX2_P5_X32, "log1p", "p5", (F16, Accurate, Plain), (Avx2, 32), (0.61, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-unsafe fn bf16_log1p_avx2_p4_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(bf16_log1p_p4[0 1 2 3](len, x, params) => y, bf16_ties_away_memory);
-}
-#[cfg(actkern_half)]
-row!(BF16_LOG1P_AVX2_P4_X32: bf16_log1p_avx2_p4_x32, "log1p", "p4", (Bf16, Accurate, Plain), (Avx2, 32), (0.6, true), None);
+kernel!(bf16_log1p_avx2_p4_x32 = run(bf16_log1p_p4[0 1 2 3](x), bf16_ties_away_memory),
+    BF16_LOG1P_AVX2_P4_X32, "log1p", "p4", (Bf16, Accurate, Plain), (Avx2, 32), (0.6, true));

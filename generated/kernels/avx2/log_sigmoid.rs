@@ -194,30 +194,16 @@ macro_rules! bf16_log_sigmoid_rr1_p3_log4 {
     }};
 }
 
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-unsafe fn f32_log_sigmoid_avx2_rr2_p6_log9_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_log_sigmoid_rr2_p6_log9[0 1 2 3](len, x, params) => y, f32_memory);
-}
-row!(F32_LOG_SIGMOID_AVX2_RR2_P6_LOG9_X32: f32_log_sigmoid_avx2_rr2_p6_log9_x32, "log_sigmoid", "rr2_p6_log9", (F32, Accurate, Plain), (Avx2, 32), (2.19, true), None);
+kernel!(f32_log_sigmoid_avx2_rr2_p6_log9_x48 = run(f32_log_sigmoid_rr2_p6_log9[0 1 2 3 4 5](x), f32_memory),
+    F32_LOG_SIGMOID_AVX2_RR2_P6_LOG9_X48, "log_sigmoid", "rr2_p6_log9", (F32, Accurate, Plain), (Avx2, 48), (2.19, true));
 
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-unsafe fn f32_log_sigmoid_fast_avx2_flush_rr1_p5_log8_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_log_sigmoid_fast_flush_rr1_p5_log8[0 1 2 3](len, x, params) => y, f32_memory);
-}
-row!(F32_LOG_SIGMOID_FAST_AVX2_FLUSH_RR1_P5_LOG8_X32: f32_log_sigmoid_fast_avx2_flush_rr1_p5_log8_x32, "log_sigmoid", "flush_rr1_p5_log8", (F32, Fast, Plain), (Avx2, 32), (0.0, true), None);
+kernel!(f32_log_sigmoid_fast_avx2_flush_rr1_p5_log8_x48 = run(f32_log_sigmoid_fast_flush_rr1_p5_log8[0 1 2 3 4 5](x), f32_memory),
+    F32_LOG_SIGMOID_FAST_AVX2_FLUSH_RR1_P5_LOG8_X48, "log_sigmoid", "flush_rr1_p5_log8", (F32, Fast, Plain), (Avx2, 48), (0.0, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-unsafe fn f16_log_sigmoid_avx2_rr1_p3_log5_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f16_log_sigmoid_rr1_p3_log5[0 1 2 3](len, x, params) => y, f16_memory);
-}
-#[cfg(actkern_half)]
-row!(F16_LOG_SIGMOID_AVX2_RR1_P3_LOG5_X32: f16_log_sigmoid_avx2_rr1_p3_log5_x32, "log_sigmoid", "rr1_p3_log5", (F16, Accurate, Plain), (Avx2, 32), (0.78, true), None);
+kernel!(f16_log_sigmoid_avx2_rr1_p3_log5_x32 = run(f16_log_sigmoid_rr1_p3_log5[0 1 2 3](x), f16_memory),
+    F16_LOG_SIGMOID_AVX2_RR1_P3_LOG5_X32, "log_sigmoid", "rr1_p3_log5", (F16, Accurate, Plain), (Avx2, 32), (0.78, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-unsafe fn bf16_log_sigmoid_avx2_rr1_p3_log4_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(bf16_log_sigmoid_rr1_p3_log4[0 1 2 3](len, x, params) => y, bf16_ties_away_memory);
-}
-#[cfg(actkern_half)]
-row!(BF16_LOG_SIGMOID_AVX2_RR1_P3_LOG4_X32: bf16_log_sigmoid_avx2_rr1_p3_log4_x32, "log_sigmoid", "rr1_p3_log4", (Bf16, Accurate, Plain), (Avx2, 32), (0.59, true), None);
+kernel!(bf16_log_sigmoid_avx2_rr1_p3_log4_x32 = run(bf16_log_sigmoid_rr1_p3_log4[0 1 2 3](x), bf16_ties_away_memory),
+    BF16_LOG_SIGMOID_AVX2_RR1_P3_LOG4_X32, "log_sigmoid", "rr1_p3_log4", (Bf16, Accurate, Plain), (Avx2, 32), (0.59, true));

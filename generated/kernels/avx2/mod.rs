@@ -3,14 +3,14 @@
 use super::*;
 use rt::arch::*;
 
-/// Hides where a value came from.
-#[inline]
-#[target_feature(enable = "avx")]
-fn opaque(mut v: __m256) -> __m256 {
-    #[cfg(all(target_arch = "x86_64", not(miri)))]
-    // SAFETY: there is no instruction.
-    unsafe { ::core::arch::asm!("/* {} */", inout(ymm_reg) v, options(pure, nomem, nostack, preserves_flags)) };
-    v
+/// Keeps a value in a register, and hides where it came from.
+macro_rules! opaque {
+    ($register:ident, $value:expr) => {{
+        let mut v = $value;
+        #[cfg(all(target_arch = "x86_64", not(miri)))]
+        ::core::arch::asm!("/* {} */", inout($register) v, options(pure, nomem, nostack, preserves_flags));
+        v
+    }};
 }
 
 const LANES: usize = 8;
@@ -73,6 +73,39 @@ macro_rules! run {
 }
 
 include!("_fold.rs");
+include!("_rows.rs");
+
+/// Defines a kernel from its loops, formula, copies and memory format, and then its `row!`.
+macro_rules! kernel {
+    ($name:ident = $loops:ident($formula:ident $copies:tt(x), $memory:ident), $row:ident, $($facts:tt)+) => {
+        #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
+        unsafe fn $name(len: usize, x: In, y: Out, params: &Params, second: In) {
+            $loops!($formula $copies(len, x, params) => y, $memory);
+        }
+        row!($row: $name, $($facts)+, None);
+    };
+    ($name:ident = fold($formula:ident $copies:tt(x), $memory:ident, $fold:ident, $stores:literal), $row:ident, $($facts:tt)+) => {
+        #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
+        unsafe fn $name(len: usize, x: In, y: Out, params: &Params, second: In) -> f32 {
+            fold!($formula $copies(len, x; params) => $fold, $stores, y, $memory)
+        }
+        row!($row: folding $name, $($facts)+, None);
+    };
+    ($name:ident = $loops:ident($formula:ident $copies:tt(x, second), $memory:ident), $row:ident, $($facts:tt)+) => {
+        #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
+        unsafe fn $name(len: usize, x: In, y: Out, params: &Params, second: In) {
+            $loops!($formula $copies(len, x, second, params) => y, $memory);
+        }
+        row!($row: $name, $($facts)+, None);
+    };
+    ($name:ident = fold($formula:ident $copies:tt(x, second), $memory:ident, $fold:ident, $stores:literal), $row:ident, $($facts:tt)+) => {
+        #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
+        unsafe fn $name(len: usize, x: In, y: Out, params: &Params, second: In) -> f32 {
+            fold!($formula $copies(len, x, second; params) => $fold, $stores, y, $memory)
+        }
+        row!($row: folding $name, $($facts)+, None);
+    };
+}
 
 /// Moves one vector at element `at`. The `up_to` forms touch at most `count` elements, which is not 0.
 #[cfg(actkern_half)]
@@ -317,7 +350,7 @@ mod f16_memory {
     unsafe fn widen(raw: Raw) -> Vector {
         // SAFETY: the caller vouches for the CPU, and `Raw` is plain bits.
         unsafe {
-            let v = opaque(_mm256_cvtph_ps(raw));
+            let v = opaque!(ymm_reg, _mm256_cvtph_ps(raw));
             v
         }
     }
@@ -327,7 +360,7 @@ mod f16_memory {
     unsafe fn narrow(v: Vector) -> Raw {
         // SAFETY: the caller vouches for the CPU, and `Raw` is plain bits.
         unsafe {
-            _mm256_cvtps_ph::<_MM_FROUND_TO_NEAREST_INT>(v)
+            opaque!(xmm_reg, _mm256_cvtps_ph::<_MM_FROUND_TO_NEAREST_INT>(v))
         }
     }
 
@@ -647,6 +680,11 @@ mod softmax_narrow_sum_kernels {
     include!("softmax_narrow_sum.rs");
 }
 
+pub use softmax_rows_kernels::*;
+mod softmax_rows_kernels {
+    include!("softmax_rows.rs");
+}
+
 pub use softmax_sum_kernels::*;
 mod softmax_sum_kernels {
     include!("softmax_sum.rs");
@@ -690,41 +728,42 @@ mod thresholded_relu_kernels {
 pub static KERNELS: &[&KernelInfo] = &[
     &F32_CELU_AVX2_RR2_P6_X32,
     #[cfg(actkern_half)]
-    &F16_CELU_AVX2_RR1_P4_X32,
+    &F16_CELU_AVX2_RR1_P4_X48,
     #[cfg(actkern_half)]
-    &BF16_CELU_AVX2_RR1_P3_X32,
+    &BF16_CELU_AVX2_RR1_P3_X48,
     &F32_CLAMP_AVX2_X32,
     #[cfg(actkern_half)]
-    &F16_CLAMP_AVX2_X32,
+    &F16_CLAMP_AVX2_X24,
     #[cfg(actkern_half)]
     &BF16_CLAMP_AVX2_X32,
     &F32_ELU_AVX2_RR1_P6_X16,
     #[cfg(actkern_half)]
-    &F16_ELU_AVX2_RAT3X3_X24,
+    &F16_ELU_AVX2_RAT3X3_X16,
     #[cfg(actkern_half)]
     &BF16_ELU_AVX2_RAT1X3_X32,
     &F32_ERF_AVX2_X32,
     #[cfg(actkern_half)]
-    &F16_ERF_AVX2_P13_X32,
+    &F16_ERF_AVX2_P13_X48,
     #[cfg(actkern_half)]
     &BF16_ERF_AVX2_P9_X32,
-    &F32_EXP_AVX2_RR2_P6_X32,
-    &F32_EXP_FAST_AVX2_RR1_P5_X16,
+    &F32_EXP_AVX2_RR2_P6_X24,
+    &F32_EXP_FAST_AVX2_RR1_P5_X24,
     #[cfg(actkern_half)]
     &F16_EXP_AVX2_RR1_P3_CLAMP_X24,
     #[cfg(actkern_half)]
     &BF16_EXP_AVX2_RR1_P2_X32,
     &F32_EXPM1_AVX2_RR2_P6_X32,
     #[cfg(actkern_half)]
-    &F16_EXPM1_AVX2_RR1_P4_CLAMP_X48,
+    &F16_EXPM1_AVX2_RR1_P4_CLAMP_X32,
     #[cfg(actkern_half)]
     &BF16_EXPM1_AVX2_RR1_P3_X32,
+    &F32_EXPM1MINUS_AVX2_RR1_P6_X16,
     &F32_EXPM1MINUS_AVX2_RR1_P6_X32,
     &F32_EXPM1MINUS_AVX2_RR1_LUT4_P4_PERM_X32,
     &F32_EXPM1MINUS_AVX2_RR1_LUT8_P4_PERM_X32,
     &F32_EXPM1MINUS_AVX2_RR1_LUT16_P3_GATHER_X32,
     #[cfg(actkern_half)]
-    &F16_EXPM1MINUS_AVX2_RAT3X3_X32,
+    &F16_EXPM1MINUS_AVX2_RAT3X3_X24,
     #[cfg(actkern_half)]
     &BF16_EXPM1MINUS_AVX2_RAT1X3_X32,
     &F32_GELU_AVX2_P5_RAT4X5_X24,
@@ -733,46 +772,46 @@ pub static KERNELS: &[&KernelInfo] = &[
     &F16_GELU_AVX2_P5_POW32_X24,
     #[cfg(actkern_half)]
     &BF16_GELU_AVX2_P3_RAT1X2_X32,
-    &F32_GELU_GATED_AVX2_P5_RAT4X5_X32,
-    &F32_GELU_GATED_FAST_AVX2_P6_POW16_X32,
+    &F32_GELU_GATED_AVX2_P5_RAT4X5_X24,
+    &F32_GELU_GATED_FAST_AVX2_P6_POW16_X16,
     #[cfg(actkern_half)]
-    &F16_GELU_GATED_AVX2_P5_RAT4X5_X32,
+    &F16_GELU_GATED_AVX2_P5_RAT4X5_X24,
     #[cfg(actkern_half)]
     &BF16_GELU_GATED_AVX2_P5_RAT4X5_X32,
-    &F32_GELU_BIAS_AVX2_P5_RAT4X5_X32,
-    &F32_GELU_BIAS_FAST_AVX2_P6_POW16_X32,
+    &F32_GELU_BIAS_AVX2_P5_RAT4X5_X24,
+    &F32_GELU_BIAS_FAST_AVX2_P6_POW16_X16,
     #[cfg(actkern_half)]
-    &F16_GELU_BIAS_AVX2_P5_RAT4X5_X32,
+    &F16_GELU_BIAS_AVX2_P5_RAT4X5_X24,
     #[cfg(actkern_half)]
     &BF16_GELU_BIAS_AVX2_P5_RAT4X5_X32,
-    &F32_GELU_TANH_AVX2_RR2_RAT2X2_X24,
+    &F32_GELU_TANH_AVX2_RR2_RAT2X2_X48,
     &F32_GELU_TANH_FAST_AVX2_P6_POW16_X16,
     #[cfg(actkern_half)]
     &F16_GELU_TANH_AVX2_RR1_P3_X48,
     #[cfg(actkern_half)]
-    &BF16_GELU_TANH_AVX2_RR1_RAT2X2_X32,
-    &F32_GELU_TANH_GATED_AVX2_RR2_RAT2X2_X32,
-    &F32_GELU_TANH_GATED_FAST_AVX2_P6_POW16_X32,
+    &BF16_GELU_TANH_AVX2_RR1_RAT2X2_X48,
+    &F32_GELU_TANH_GATED_AVX2_RR2_RAT2X2_X48,
+    &F32_GELU_TANH_GATED_FAST_AVX2_P6_POW16_X16,
     #[cfg(actkern_half)]
-    &F16_GELU_TANH_GATED_AVX2_RR2_RAT2X2_X32,
+    &F16_GELU_TANH_GATED_AVX2_RR2_RAT2X2_X48,
     #[cfg(actkern_half)]
-    &BF16_GELU_TANH_GATED_AVX2_RR2_RAT2X2_X32,
-    &F32_GELU_TANH_BIAS_AVX2_RR2_RAT2X2_X32,
-    &F32_GELU_TANH_BIAS_FAST_AVX2_P6_POW16_X32,
+    &BF16_GELU_TANH_GATED_AVX2_RR2_RAT2X2_X48,
+    &F32_GELU_TANH_BIAS_AVX2_RR2_RAT2X2_X48,
+    &F32_GELU_TANH_BIAS_FAST_AVX2_P6_POW16_X16,
     #[cfg(actkern_half)]
-    &F16_GELU_TANH_BIAS_AVX2_RR2_RAT2X2_X32,
+    &F16_GELU_TANH_BIAS_AVX2_RR2_RAT2X2_X48,
     #[cfg(actkern_half)]
-    &BF16_GELU_TANH_BIAS_AVX2_RR2_RAT2X2_X32,
+    &BF16_GELU_TANH_BIAS_AVX2_RR2_RAT2X2_X48,
     #[cfg(actkern_half)]
-    &F16_HARD_SHRINK_AVX2_X32,
+    &F16_HARD_SHRINK_AVX2_X48,
     #[cfg(actkern_half)]
     &BF16_HARD_SHRINK_AVX2_X32,
-    &F32_HARD_SIGMOID_AVX2_X32,
+    &F32_HARD_SIGMOID_AVX2_X24,
     #[cfg(actkern_half)]
-    &F16_HARD_SIGMOID_AVX2_X32,
+    &F16_HARD_SIGMOID_AVX2_X24,
     #[cfg(actkern_half)]
-    &BF16_HARD_SIGMOID_AVX2_X32,
-    &F32_HARD_SWISH_FAST_AVX2_FOLDED_X32,
+    &BF16_HARD_SIGMOID_AVX2_X48,
+    &F32_HARD_SWISH_FAST_AVX2_FOLDED_X24,
     #[cfg(actkern_half)]
     &F16_HARD_SWISH_AVX2_FOLDED_X48,
     #[cfg(actkern_half)]
@@ -781,23 +820,23 @@ pub static KERNELS: &[&KernelInfo] = &[
     &F32_LEAKY_RELU_AVX2_X16,
     &F32_LEAKY_RELU_AVX2_X32,
     &F32_LEAKY_RELU_AVX2_X64,
-    &F32_LEAKY_RELU_AVX2_MAX_X32,
+    &F32_LEAKY_RELU_AVX2_MAX_X16,
     #[cfg(actkern_half)]
-    &F16_LEAKY_RELU_AVX2_COMPARE_X32,
+    &F16_LEAKY_RELU_AVX2_COMPARE_X24,
     #[cfg(actkern_half)]
     &BF16_LEAKY_RELU_AVX2_X32,
-    &F32_LOG_AVX2_P9_X32,
+    &F32_LOG_AVX2_P9_X48,
     #[cfg(actkern_half)]
-    &F16_LOG_AVX2_P5_X32,
+    &F16_LOG_AVX2_P5_X48,
     #[cfg(actkern_half)]
-    &BF16_LOG_AVX2_P4_X32,
-    &F32_LOG1P_AVX2_P9_X32,
+    &BF16_LOG_AVX2_P4_X48,
+    &F32_LOG1P_AVX2_P9_X24,
     #[cfg(actkern_half)]
     &F16_LOG1P_AVX2_P5_X32,
     #[cfg(actkern_half)]
     &BF16_LOG1P_AVX2_P4_X32,
-    &F32_LOG_SIGMOID_AVX2_RR2_P6_LOG9_X32,
-    &F32_LOG_SIGMOID_FAST_AVX2_FLUSH_RR1_P5_LOG8_X32,
+    &F32_LOG_SIGMOID_AVX2_RR2_P6_LOG9_X48,
+    &F32_LOG_SIGMOID_FAST_AVX2_FLUSH_RR1_P5_LOG8_X48,
     #[cfg(actkern_half)]
     &F16_LOG_SIGMOID_AVX2_RR1_P3_LOG5_X32,
     #[cfg(actkern_half)]
@@ -808,37 +847,37 @@ pub static KERNELS: &[&KernelInfo] = &[
     #[cfg(actkern_half)]
     &BF16_MISH_AVX2_RR1_P3_X32,
     #[cfg(actkern_half)]
-    &F16_PRELU_AVX2_X32,
+    &F16_PRELU_AVX2_X24,
     #[cfg(actkern_half)]
     &BF16_PRELU_AVX2_X32,
     &F32_RELU_AVX2_X32,
     #[cfg(actkern_half)]
-    &F16_RELU_AVX2_X32,
+    &F16_RELU_AVX2_X24,
     #[cfg(actkern_half)]
     &BF16_RELU_AVX2_X32,
     #[cfg(actkern_half)]
-    &F16_RELU_GATED_AVX2_X32,
+    &F16_RELU_GATED_AVX2_X16,
     #[cfg(actkern_half)]
     &BF16_RELU_GATED_AVX2_X32,
     #[cfg(actkern_half)]
-    &F16_RELU_BIAS_AVX2_X32,
+    &F16_RELU_BIAS_AVX2_X16,
     #[cfg(actkern_half)]
     &BF16_RELU_BIAS_AVX2_X32,
     #[cfg(actkern_half)]
-    &F16_RELU6_AVX2_X32,
+    &F16_RELU6_AVX2_X24,
     #[cfg(actkern_half)]
     &BF16_RELU6_AVX2_X32,
     #[cfg(actkern_half)]
-    &F16_RELU_SQUARED_AVX2_X32,
+    &F16_RELU_SQUARED_AVX2_X24,
     #[cfg(actkern_half)]
-    &BF16_RELU_SQUARED_AVX2_X32,
+    &BF16_RELU_SQUARED_AVX2_X48,
     #[cfg(actkern_half)]
-    &F16_RELU_SQUARED_GATED_AVX2_X32,
+    &F16_RELU_SQUARED_GATED_AVX2_X24,
     #[cfg(actkern_half)]
     &BF16_RELU_SQUARED_GATED_AVX2_X32,
-    &F32_SELU_AVX2_RR1_P6_X32,
+    &F32_SELU_AVX2_RR1_P6_X24,
     #[cfg(actkern_half)]
-    &F16_SELU_AVX2_RAT3X3_X32,
+    &F16_SELU_AVX2_RAT3X3_X24,
     #[cfg(actkern_half)]
     &BF16_SELU_AVX2_RAT1X3_X32,
     &F32_SIGMOID_AVX2_RR2_P5_X16,
@@ -846,9 +885,9 @@ pub static KERNELS: &[&KernelInfo] = &[
     #[cfg(actkern_half)]
     &F16_SIGMOID_AVX2_RR1_P3_X24,
     #[cfg(actkern_half)]
-    &BF16_SIGMOID_AVX2_RR1_P2_X32,
-    &F32_SIGMOID_GATED_AVX2_RR2_P5_X32,
-    &F32_SIGMOID_GATED_FAST_AVX2_RR1_P5_X32,
+    &BF16_SIGMOID_AVX2_RR1_P2_X16,
+    &F32_SIGMOID_GATED_AVX2_RR2_P5_X16,
+    &F32_SIGMOID_GATED_FAST_AVX2_RR1_P5_X24,
     #[cfg(actkern_half)]
     &F16_SIGMOID_GATED_AVX2_RR2_P5_X32,
     #[cfg(actkern_half)]
@@ -858,66 +897,71 @@ pub static KERNELS: &[&KernelInfo] = &[
     #[cfg(actkern_half)]
     &F16_SILU_AVX2_RR1_P3_CLAMP_X48,
     #[cfg(actkern_half)]
-    &BF16_SILU_AVX2_RR1_P2_X32,
+    &BF16_SILU_AVX2_RR1_P2_X16,
     &F32_SILU_GATED_AVX2_RR2_P6_X32,
-    &F32_SILU_GATED_FAST_AVX2_RR1_P4_CLAMP_X32,
+    &F32_SILU_GATED_FAST_AVX2_RR1_P4_CLAMP_X48,
     #[cfg(actkern_half)]
-    &F16_SILU_GATED_AVX2_RR2_P6_X32,
+    &F16_SILU_GATED_AVX2_RR2_P6_X48,
     #[cfg(actkern_half)]
-    &BF16_SILU_GATED_AVX2_RR2_P6_X32,
-    &F32_SILU_BIAS_AVX2_RR2_P6_X32,
-    &F32_SILU_BIAS_FAST_AVX2_RR1_P4_CLAMP_X32,
+    &BF16_SILU_GATED_AVX2_RR2_P6_X48,
+    &F32_SILU_BIAS_AVX2_RR2_P6_X48,
+    &F32_SILU_BIAS_FAST_AVX2_RR1_P4_CLAMP_X48,
     #[cfg(actkern_half)]
-    &F16_SILU_BIAS_AVX2_RR2_P6_X32,
+    &F16_SILU_BIAS_AVX2_RR2_P6_X48,
     #[cfg(actkern_half)]
-    &BF16_SILU_BIAS_AVX2_RR2_P6_X32,
+    &BF16_SILU_BIAS_AVX2_RR2_P6_X48,
     #[cfg(actkern_half)]
-    &F16_SOFT_SHRINK_AVX2_X32,
+    &F16_SOFT_SHRINK_AVX2_X24,
     #[cfg(actkern_half)]
     &BF16_SOFT_SHRINK_AVX2_X32,
     #[cfg(actkern_half)]
-    &F16_SOFTMAX_NARROW_FINISH_AVX2_RR1_P3_X32,
+    &F16_SOFTMAX_NARROW_FINISH_AVX2_RR1_P3_X48,
     #[cfg(actkern_half)]
     &BF16_SOFTMAX_NARROW_FINISH_AVX2_RR1_P3_X32,
     #[cfg(actkern_half)]
-    &F16_SOFTMAX_NARROW_LOG_AVX2_X32,
+    &F16_SOFTMAX_NARROW_LOG_AVX2_X24,
     #[cfg(actkern_half)]
-    &BF16_SOFTMAX_NARROW_LOG_AVX2_X32,
+    &BF16_SOFTMAX_NARROW_LOG_AVX2_X48,
     #[cfg(actkern_half)]
-    &F16_SOFTMAX_NARROW_MAX_AVX2_X32,
+    &F16_SOFTMAX_NARROW_MAX_AVX2_X16,
     #[cfg(actkern_half)]
-    &BF16_SOFTMAX_NARROW_MAX_AVX2_X32,
+    &BF16_SOFTMAX_NARROW_MAX_AVX2_X48,
     #[cfg(actkern_half)]
-    &F16_SOFTMAX_NARROW_SUM_AVX2_RR1_P3_X32,
+    &F16_SOFTMAX_NARROW_SUM_AVX2_RR1_P3_X24,
     #[cfg(actkern_half)]
-    &BF16_SOFTMAX_NARROW_SUM_AVX2_RR1_P3_X32,
+    &BF16_SOFTMAX_NARROW_SUM_AVX2_RR1_P3_X48,
+    &F32_SOFTMAX_ROWS_AVX2_RR1_P5_X32,
+    #[cfg(actkern_half)]
+    &F16_SOFTMAX_ROWS_AVX2_RR1_P3_X32,
+    #[cfg(actkern_half)]
+    &BF16_SOFTMAX_ROWS_AVX2_RR1_P3_X32,
     &F32_SOFTMAX_SUM_AVX2_RR1_P5_X40,
     &F32_SOFTMAX_TERMS_AVX2_RR1_P5_X40,
-    &F32_SOFTPLUS_AVX2_RR2_P6_LOG9_X32,
+    &F32_SOFTPLUS_AVX2_RR2_P6_LOG9_X48,
     #[cfg(actkern_half)]
-    &F16_SOFTPLUS_AVX2_RR1_P3_LOG5_X32,
+    &F16_SOFTPLUS_AVX2_RR1_P3_LOG5_X48,
     #[cfg(actkern_half)]
-    &BF16_SOFTPLUS_AVX2_RR1_P3_LOG4_X32,
+    &BF16_SOFTPLUS_AVX2_RR1_P3_LOG4_X48,
     #[cfg(actkern_half)]
-    &F16_SOFTSIGN_AVX2_X32,
+    &F16_SOFTSIGN_AVX2_X16,
     #[cfg(actkern_half)]
     &BF16_SOFTSIGN_AVX2_X32,
-    &F32_SWISH_AVX2_RR2_P6_X32,
+    &F32_SWISH_AVX2_RR2_P6_X48,
     #[cfg(actkern_half)]
-    &F16_SWISH_AVX2_RR1_P3_X32,
+    &F16_SWISH_AVX2_RR1_P3_X24,
     #[cfg(actkern_half)]
-    &BF16_SWISH_AVX2_RR1_P2_X32,
+    &BF16_SWISH_AVX2_RR1_P2_X48,
     &F32_TANH_AVX2_RR1_P5_X32,
-    &F32_TANH_FAST_AVX2_RAT9X8_X48,
+    &F32_TANH_FAST_AVX2_RAT9X8_X32,
     #[cfg(actkern_half)]
     &F16_TANH_AVX2_RAT5X4_X32,
     #[cfg(actkern_half)]
-    &BF16_TANH_AVX2_RAT5X4_X32,
-    &F32_TANH_SHRINK_AVX2_X32,
+    &BF16_TANH_AVX2_RAT5X4_X48,
+    &F32_TANH_SHRINK_AVX2_X24,
     #[cfg(actkern_half)]
-    &F16_TANH_SHRINK_AVX2_RAT5X4_X32,
+    &F16_TANH_SHRINK_AVX2_RAT5X4_X48,
     #[cfg(actkern_half)]
-    &BF16_TANH_SHRINK_AVX2_RAT5X4_X32,
+    &BF16_TANH_SHRINK_AVX2_RAT5X4_X16,
     #[cfg(actkern_half)]
     &F16_THRESHOLDED_RELU_AVX2_X32,
     #[cfg(actkern_half)]

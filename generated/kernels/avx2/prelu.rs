@@ -12,17 +12,9 @@ macro_rules! f16_prelu {
 }
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-unsafe fn f16_prelu_avx2_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f16_prelu[0 1 2 3](len, x, second, params) => y, f16_memory);
-}
-#[cfg(actkern_half)]
-row!(F16_PRELU_AVX2_X32: f16_prelu_avx2_x32, "prelu", "", (F16, Accurate, Binary), (Avx2, 32), (0.5, true), None);
+kernel!(f16_prelu_avx2_x24 = run(f16_prelu[0 1 2](x, second), f16_memory),
+    F16_PRELU_AVX2_X24, "prelu", "", (F16, Accurate, Binary), (Avx2, 24), (0.5, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-unsafe fn bf16_prelu_avx2_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f16_prelu[0 1 2 3](len, x, second, params) => y, bf16_memory);
-}
-#[cfg(actkern_half)]
-row!(BF16_PRELU_AVX2_X32: bf16_prelu_avx2_x32, "prelu", "", (Bf16, Accurate, Binary), (Avx2, 32), (0.5, true), None);
+kernel!(bf16_prelu_avx2_x32 = run(f16_prelu[0 1 2 3](x, second), bf16_memory),
+    BF16_PRELU_AVX2_X32, "prelu", "", (Bf16, Accurate, Binary), (Avx2, 32), (0.5, true));

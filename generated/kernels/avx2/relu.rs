@@ -25,56 +25,29 @@ macro_rules! f16_relu_bias {
     }};
 }
 
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-unsafe fn f32_relu_avx2_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_relu[0 1 2 3](len, x, params) => y, f32_memory);
-}
-row!(F32_RELU_AVX2_X32: f32_relu_avx2_x32, "relu", "", (F32, Accurate, Plain), (Avx2, 32), (0.0, true), None);
+kernel!(f32_relu_avx2_x32 = run(f32_relu[0 1 2 3](x), f32_memory),
+    F32_RELU_AVX2_X32, "relu", "", (F32, Accurate, Plain), (Avx2, 32), (0.0, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-unsafe fn f16_relu_avx2_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_relu[0 1 2 3](len, x, params) => y, f16_memory);
-}
-#[cfg(actkern_half)]
-row!(F16_RELU_AVX2_X32: f16_relu_avx2_x32, "relu", "", (F16, Accurate, Plain), (Avx2, 32), (0.0, true), None);
+kernel!(f16_relu_avx2_x24 = run(f32_relu[0 1 2](x), f16_memory),
+    F16_RELU_AVX2_X24, "relu", "", (F16, Accurate, Plain), (Avx2, 24), (0.0, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-unsafe fn bf16_relu_avx2_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_relu[0 1 2 3](len, x, params) => y, bf16_memory);
-}
-#[cfg(actkern_half)]
-row!(BF16_RELU_AVX2_X32: bf16_relu_avx2_x32, "relu", "", (Bf16, Accurate, Plain), (Avx2, 32), (0.0, true), None);
+kernel!(bf16_relu_avx2_x32 = run(f32_relu[0 1 2 3](x), bf16_memory),
+    BF16_RELU_AVX2_X32, "relu", "", (Bf16, Accurate, Plain), (Avx2, 32), (0.0, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-unsafe fn f16_relu_gated_avx2_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f16_relu_gated[0 1 2 3](len, x, second, params) => y, f16_memory);
-}
-#[cfg(actkern_half)]
-row!(F16_RELU_GATED_AVX2_X32: f16_relu_gated_avx2_x32, "relu", "", (F16, Accurate, Gated), (Avx2, 32), (1.0, true), None);
+kernel!(f16_relu_gated_avx2_x16 = run(f16_relu_gated[0 1](x, second), f16_memory),
+    F16_RELU_GATED_AVX2_X16, "relu", "", (F16, Accurate, Gated), (Avx2, 16), (1.0, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-unsafe fn bf16_relu_gated_avx2_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f16_relu_gated[0 1 2 3](len, x, second, params) => y, bf16_memory);
-}
-#[cfg(actkern_half)]
-row!(BF16_RELU_GATED_AVX2_X32: bf16_relu_gated_avx2_x32, "relu", "", (Bf16, Accurate, Gated), (Avx2, 32), (1.0, true), None);
+kernel!(bf16_relu_gated_avx2_x32 = run(f16_relu_gated[0 1 2 3](x, second), bf16_memory),
+    BF16_RELU_GATED_AVX2_X32, "relu", "", (Bf16, Accurate, Gated), (Avx2, 32), (1.0, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-unsafe fn f16_relu_bias_avx2_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f16_relu_bias[0 1 2 3](len, x, second, params) => y, f16_memory);
-}
-#[cfg(actkern_half)]
-row!(F16_RELU_BIAS_AVX2_X32: f16_relu_bias_avx2_x32, "relu", "", (F16, Accurate, Bias), (Avx2, 32), (1.0, true), None);
+kernel!(f16_relu_bias_avx2_x16 = run(f16_relu_bias[0 1](x, second), f16_memory),
+    F16_RELU_BIAS_AVX2_X16, "relu", "", (F16, Accurate, Bias), (Avx2, 16), (1.0, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-unsafe fn bf16_relu_bias_avx2_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f16_relu_bias[0 1 2 3](len, x, second, params) => y, bf16_memory);
-}
-#[cfg(actkern_half)]
-row!(BF16_RELU_BIAS_AVX2_X32: bf16_relu_bias_avx2_x32, "relu", "", (Bf16, Accurate, Bias), (Avx2, 32), (1.0, true), None);
+kernel!(bf16_relu_bias_avx2_x32 = run(f16_relu_bias[0 1 2 3](x, second), bf16_memory),
+    BF16_RELU_BIAS_AVX2_X32, "relu", "", (Bf16, Accurate, Bias), (Avx2, 32), (1.0, true));

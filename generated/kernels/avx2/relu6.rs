@@ -11,17 +11,9 @@ macro_rules! f16_relu6 {
 }
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-unsafe fn f16_relu6_avx2_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f16_relu6[0 1 2 3](len, x, params) => y, f16_memory);
-}
-#[cfg(actkern_half)]
-row!(F16_RELU6_AVX2_X32: f16_relu6_avx2_x32, "relu6", "", (F16, Accurate, Plain), (Avx2, 32), (0.0, true), None);
+kernel!(f16_relu6_avx2_x24 = run(f16_relu6[0 1 2](x), f16_memory),
+    F16_RELU6_AVX2_X24, "relu6", "", (F16, Accurate, Plain), (Avx2, 24), (0.0, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-unsafe fn bf16_relu6_avx2_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f16_relu6[0 1 2 3](len, x, params) => y, bf16_memory);
-}
-#[cfg(actkern_half)]
-row!(BF16_RELU6_AVX2_X32: bf16_relu6_avx2_x32, "relu6", "", (Bf16, Accurate, Plain), (Avx2, 32), (0.0, true), None);
+kernel!(bf16_relu6_avx2_x32 = run(f16_relu6[0 1 2 3](x), bf16_memory),
+    BF16_RELU6_AVX2_X32, "relu6", "", (Bf16, Accurate, Plain), (Avx2, 32), (0.0, true));

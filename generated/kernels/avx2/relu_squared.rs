@@ -20,33 +20,17 @@ macro_rules! f16_relu_squared_gated {
 }
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-unsafe fn f16_relu_squared_avx2_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f16_relu_squared[0 1 2 3](len, x, params) => y, f16_memory);
-}
-#[cfg(actkern_half)]
-row!(F16_RELU_SQUARED_AVX2_X32: f16_relu_squared_avx2_x32, "relu_squared", "", (F16, Accurate, Plain), (Avx2, 32), (0.5, true), None);
+kernel!(f16_relu_squared_avx2_x24 = run(f16_relu_squared[0 1 2](x), f16_memory),
+    F16_RELU_SQUARED_AVX2_X24, "relu_squared", "", (F16, Accurate, Plain), (Avx2, 24), (0.5, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-unsafe fn bf16_relu_squared_avx2_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f16_relu_squared[0 1 2 3](len, x, params) => y, bf16_memory);
-}
-#[cfg(actkern_half)]
-row!(BF16_RELU_SQUARED_AVX2_X32: bf16_relu_squared_avx2_x32, "relu_squared", "", (Bf16, Accurate, Plain), (Avx2, 32), (0.5, true), None);
+kernel!(bf16_relu_squared_avx2_x48 = run(f16_relu_squared[0 1 2 3 4 5](x), bf16_memory),
+    BF16_RELU_SQUARED_AVX2_X48, "relu_squared", "", (Bf16, Accurate, Plain), (Avx2, 48), (0.5, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-unsafe fn f16_relu_squared_gated_avx2_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f16_relu_squared_gated[0 1 2 3](len, x, second, params) => y, f16_memory);
-}
-#[cfg(actkern_half)]
-row!(F16_RELU_SQUARED_GATED_AVX2_X32: f16_relu_squared_gated_avx2_x32, "relu_squared", "", (F16, Accurate, Gated), (Avx2, 32), (1.0, true), None);
+kernel!(f16_relu_squared_gated_avx2_x24 = run(f16_relu_squared_gated[0 1 2](x, second), f16_memory),
+    F16_RELU_SQUARED_GATED_AVX2_X24, "relu_squared", "", (F16, Accurate, Gated), (Avx2, 24), (1.0, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-unsafe fn bf16_relu_squared_gated_avx2_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f16_relu_squared_gated[0 1 2 3](len, x, second, params) => y, bf16_memory);
-}
-#[cfg(actkern_half)]
-row!(BF16_RELU_SQUARED_GATED_AVX2_X32: bf16_relu_squared_gated_avx2_x32, "relu_squared", "", (Bf16, Accurate, Gated), (Avx2, 32), (1.0, true), None);
+kernel!(bf16_relu_squared_gated_avx2_x32 = run(f16_relu_squared_gated[0 1 2 3](x, second), bf16_memory),
+    BF16_RELU_SQUARED_GATED_AVX2_X32, "relu_squared", "", (Bf16, Accurate, Gated), (Avx2, 32), (1.0, true));

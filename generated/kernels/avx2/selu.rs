@@ -57,24 +57,13 @@ macro_rules! bf16_selu_rat1x3 {
     }};
 }
 
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-unsafe fn f32_selu_avx2_rr1_p6_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_selu_rr1_p6[0 1 2 3](len, x, params) => y, f32_memory);
-}
-row!(F32_SELU_AVX2_RR1_P6_X32: f32_selu_avx2_rr1_p6_x32, "selu", "rr1_p6", (F32, Accurate, Plain), (Avx2, 32), (1.87, true), None);
+kernel!(f32_selu_avx2_rr1_p6_x24 = run(f32_selu_rr1_p6[0 1 2](x), f32_memory),
+    F32_SELU_AVX2_RR1_P6_X24, "selu", "rr1_p6", (F32, Accurate, Plain), (Avx2, 24), (1.87, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-unsafe fn f16_selu_avx2_rat3x3_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f16_selu_rat3x3[0 1 2 3](len, x, params) => y, f16_memory);
-}
-#[cfg(actkern_half)]
-row!(F16_SELU_AVX2_RAT3X3_X32: f16_selu_avx2_rat3x3_x32, "selu", "rat3x3", (F16, Accurate, Plain), (Avx2, 32), (0.72, true), None);
+kernel!(f16_selu_avx2_rat3x3_x24 = run(f16_selu_rat3x3[0 1 2](x), f16_memory),
+    F16_SELU_AVX2_RAT3X3_X24, "selu", "rat3x3", (F16, Accurate, Plain), (Avx2, 24), (0.72, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-unsafe fn bf16_selu_avx2_rat1x3_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(bf16_selu_rat1x3[0 1 2 3](len, x, params) => y, bf16_ties_away_memory);
-}
-#[cfg(actkern_half)]
-row!(BF16_SELU_AVX2_RAT1X3_X32: bf16_selu_avx2_rat1x3_x32, "selu", "rat1x3", (Bf16, Accurate, Plain), (Avx2, 32), (0.75, true), None);
+kernel!(bf16_selu_avx2_rat1x3_x32 = run(bf16_selu_rat1x3[0 1 2 3](x), bf16_ties_away_memory),
+    BF16_SELU_AVX2_RAT1X3_X32, "selu", "rat1x3", (Bf16, Accurate, Plain), (Avx2, 32), (0.75, true));

@@ -256,86 +256,44 @@ macro_rules! f32_silu_bias_fast_rr1_p4_clamp {
     }};
 }
 
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-unsafe fn f32_silu_avx2_rr2_p6_x48(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_silu_rr2_p6[0 1 2 3 4 5](len, x, params) => y, f32_memory);
-}
-row!(F32_SILU_AVX2_RR2_P6_X48: f32_silu_avx2_rr2_p6_x48, "silu", "rr2_p6", (F32, Accurate, Plain), (Avx2, 48), (2.4, true), None);
+kernel!(f32_silu_avx2_rr2_p6_x48 = run(f32_silu_rr2_p6[0 1 2 3 4 5](x), f32_memory),
+    F32_SILU_AVX2_RR2_P6_X48, "silu", "rr2_p6", (F32, Accurate, Plain), (Avx2, 48), (2.4, true));
 
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-unsafe fn f32_silu_fast_avx2_rr1_p4_clamp_x16(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_silu_fast_rr1_p4_clamp[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_SILU_FAST_AVX2_RR1_P4_CLAMP_X16: f32_silu_fast_avx2_rr1_p4_clamp_x16, "silu", "rr1_p4_clamp", (F32, Fast, Plain), (Avx2, 16), (1.34, true), None);
+kernel!(f32_silu_fast_avx2_rr1_p4_clamp_x16 = run(f32_silu_fast_rr1_p4_clamp[0 1](x), f32_memory),
+    F32_SILU_FAST_AVX2_RR1_P4_CLAMP_X16, "silu", "rr1_p4_clamp", (F32, Fast, Plain), (Avx2, 16), (1.34, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-unsafe fn f16_silu_avx2_rr1_p3_clamp_x48(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f16_silu_rr1_p3_clamp[0 1 2 3 4 5](len, x, params) => y, f16_memory);
-}
-#[cfg(actkern_half)]
-row!(F16_SILU_AVX2_RR1_P3_CLAMP_X48: f16_silu_avx2_rr1_p3_clamp_x48, "silu", "rr1_p3_clamp", (F16, Accurate, Plain), (Avx2, 48), (0.69, true), None);
+kernel!(f16_silu_avx2_rr1_p3_clamp_x48 = run(f16_silu_rr1_p3_clamp[0 1 2 3 4 5](x), f16_memory),
+    F16_SILU_AVX2_RR1_P3_CLAMP_X48, "silu", "rr1_p3_clamp", (F16, Accurate, Plain), (Avx2, 48), (0.69, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-unsafe fn bf16_silu_avx2_rr1_p2_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(bf16_silu_rr1_p2[0 1 2 3](len, x, params) => y, bf16_ties_away_memory);
-}
-#[cfg(actkern_half)]
-row!(BF16_SILU_AVX2_RR1_P2_X32: bf16_silu_avx2_rr1_p2_x32, "silu", "rr1_p2", (Bf16, Accurate, Plain), (Avx2, 32), (0.86, true), None);
+kernel!(bf16_silu_avx2_rr1_p2_x16 = run(bf16_silu_rr1_p2[0 1](x), bf16_ties_away_memory),
+    BF16_SILU_AVX2_RR1_P2_X16, "silu", "rr1_p2", (Bf16, Accurate, Plain), (Avx2, 16), (0.86, true));
 
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-unsafe fn f32_silu_gated_avx2_rr2_p6_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_silu_gated_rr2_p6[0 1 2 3](len, x, second, params) => y, f32_memory);
-}
-row!(F32_SILU_GATED_AVX2_RR2_P6_X32: f32_silu_gated_avx2_rr2_p6_x32, "silu", "rr2_p6", (F32, Accurate, Gated), (Avx2, 32), (5.3, true), None);
+kernel!(f32_silu_gated_avx2_rr2_p6_x32 = run(f32_silu_gated_rr2_p6[0 1 2 3](x, second), f32_memory),
+    F32_SILU_GATED_AVX2_RR2_P6_X32, "silu", "rr2_p6", (F32, Accurate, Gated), (Avx2, 32), (5.3, true));
 
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-unsafe fn f32_silu_gated_fast_avx2_rr1_p4_clamp_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_silu_gated_fast_rr1_p4_clamp[0 1 2 3](len, x, second, params) => y, f32_memory);
-}
-row!(F32_SILU_GATED_FAST_AVX2_RR1_P4_CLAMP_X32: f32_silu_gated_fast_avx2_rr1_p4_clamp_x32, "silu", "rr1_p4_clamp", (F32, Fast, Gated), (Avx2, 32), (3.18, true), None);
+kernel!(f32_silu_gated_fast_avx2_rr1_p4_clamp_x48 = run(f32_silu_gated_fast_rr1_p4_clamp[0 1 2 3 4 5](x, second), f32_memory),
+    F32_SILU_GATED_FAST_AVX2_RR1_P4_CLAMP_X48, "silu", "rr1_p4_clamp", (F32, Fast, Gated), (Avx2, 48), (3.18, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-unsafe fn f16_silu_gated_avx2_rr2_p6_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_silu_gated_rr2_p6[0 1 2 3](len, x, second, params) => y, f16_memory);
-}
-#[cfg(actkern_half)]
-row!(F16_SILU_GATED_AVX2_RR2_P6_X32: f16_silu_gated_avx2_rr2_p6_x32, "silu", "rr2_p6", (F16, Accurate, Gated), (Avx2, 32), (1.0, true), None);
+kernel!(f16_silu_gated_avx2_rr2_p6_x48 = run(f32_silu_gated_rr2_p6[0 1 2 3 4 5](x, second), f16_memory),
+    F16_SILU_GATED_AVX2_RR2_P6_X48, "silu", "rr2_p6", (F16, Accurate, Gated), (Avx2, 48), (1.0, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-unsafe fn bf16_silu_gated_avx2_rr2_p6_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_silu_gated_rr2_p6[0 1 2 3](len, x, second, params) => y, bf16_ties_away_memory);
-}
-#[cfg(actkern_half)]
-row!(BF16_SILU_GATED_AVX2_RR2_P6_X32: bf16_silu_gated_avx2_rr2_p6_x32, "silu", "rr2_p6", (Bf16, Accurate, Gated), (Avx2, 32), (1.0, true), None);
+kernel!(bf16_silu_gated_avx2_rr2_p6_x48 = run(f32_silu_gated_rr2_p6[0 1 2 3 4 5](x, second), bf16_ties_away_memory),
+    BF16_SILU_GATED_AVX2_RR2_P6_X48, "silu", "rr2_p6", (Bf16, Accurate, Gated), (Avx2, 48), (1.0, true));
 
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-unsafe fn f32_silu_bias_avx2_rr2_p6_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_silu_bias_rr2_p6[0 1 2 3](len, x, second, params) => y, f32_memory);
-}
-row!(F32_SILU_BIAS_AVX2_RR2_P6_X32: f32_silu_bias_avx2_rr2_p6_x32, "silu", "rr2_p6", (F32, Accurate, Bias), (Avx2, 32), (2.4, true), None);
+kernel!(f32_silu_bias_avx2_rr2_p6_x48 = run(f32_silu_bias_rr2_p6[0 1 2 3 4 5](x, second), f32_memory),
+    F32_SILU_BIAS_AVX2_RR2_P6_X48, "silu", "rr2_p6", (F32, Accurate, Bias), (Avx2, 48), (2.4, true));
 
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-unsafe fn f32_silu_bias_fast_avx2_rr1_p4_clamp_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_silu_bias_fast_rr1_p4_clamp[0 1 2 3](len, x, second, params) => y, f32_memory);
-}
-row!(F32_SILU_BIAS_FAST_AVX2_RR1_P4_CLAMP_X32: f32_silu_bias_fast_avx2_rr1_p4_clamp_x32, "silu", "rr1_p4_clamp", (F32, Fast, Bias), (Avx2, 32), (1.34, true), None);
+kernel!(f32_silu_bias_fast_avx2_rr1_p4_clamp_x48 = run(f32_silu_bias_fast_rr1_p4_clamp[0 1 2 3 4 5](x, second), f32_memory),
+    F32_SILU_BIAS_FAST_AVX2_RR1_P4_CLAMP_X48, "silu", "rr1_p4_clamp", (F32, Fast, Bias), (Avx2, 48), (1.34, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-unsafe fn f16_silu_bias_avx2_rr2_p6_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_silu_bias_rr2_p6[0 1 2 3](len, x, second, params) => y, f16_memory);
-}
-#[cfg(actkern_half)]
-row!(F16_SILU_BIAS_AVX2_RR2_P6_X32: f16_silu_bias_avx2_rr2_p6_x32, "silu", "rr2_p6", (F16, Accurate, Bias), (Avx2, 32), (1.0, true), None);
+kernel!(f16_silu_bias_avx2_rr2_p6_x48 = run(f32_silu_bias_rr2_p6[0 1 2 3 4 5](x, second), f16_memory),
+    F16_SILU_BIAS_AVX2_RR2_P6_X48, "silu", "rr2_p6", (F16, Accurate, Bias), (Avx2, 48), (1.0, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-unsafe fn bf16_silu_bias_avx2_rr2_p6_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_silu_bias_rr2_p6[0 1 2 3](len, x, second, params) => y, bf16_memory);
-}
-#[cfg(actkern_half)]
-row!(BF16_SILU_BIAS_AVX2_RR2_P6_X32: bf16_silu_bias_avx2_rr2_p6_x32, "silu", "rr2_p6", (Bf16, Accurate, Bias), (Avx2, 32), (1.0, true), None);
+kernel!(bf16_silu_bias_avx2_rr2_p6_x48 = run(f32_silu_bias_rr2_p6[0 1 2 3 4 5](x, second), bf16_memory),
+    BF16_SILU_BIAS_AVX2_RR2_P6_X48, "silu", "rr2_p6", (Bf16, Accurate, Bias), (Avx2, 48), (1.0, true));

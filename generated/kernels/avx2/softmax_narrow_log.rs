@@ -19,17 +19,9 @@ macro_rules! f16_softmax_narrow_log {
 }
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-unsafe fn f16_softmax_narrow_log_avx2_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f16_softmax_narrow_log[0 1 2 3](len, x, second, params) => y, f16_memory);
-}
-#[cfg(actkern_half)]
-row!(F16_SOFTMAX_NARROW_LOG_AVX2_X32: f16_softmax_narrow_log_avx2_x32, "softmax_narrow_log", "", (F16, Accurate, Pass), (Avx2, 32), (0.501, true), None);
+kernel!(f16_softmax_narrow_log_avx2_x24 = run(f16_softmax_narrow_log[0 1 2](x, second), f16_memory),
+    F16_SOFTMAX_NARROW_LOG_AVX2_X24, "softmax_narrow_log", "", (F16, Accurate, Pass), (Avx2, 24), (0.501, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-unsafe fn bf16_softmax_narrow_log_avx2_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f16_softmax_narrow_log[0 1 2 3](len, x, second, params) => y, bf16_ties_away_memory);
-}
-#[cfg(actkern_half)]
-row!(BF16_SOFTMAX_NARROW_LOG_AVX2_X32: bf16_softmax_narrow_log_avx2_x32, "softmax_narrow_log", "", (Bf16, Accurate, Pass), (Avx2, 32), (0.501, true), None);
+kernel!(bf16_softmax_narrow_log_avx2_x48 = run(f16_softmax_narrow_log[0 1 2 3 4 5](x, second), bf16_ties_away_memory),
+    BF16_SOFTMAX_NARROW_LOG_AVX2_X48, "softmax_narrow_log", "", (Bf16, Accurate, Pass), (Avx2, 48), (0.501, true));

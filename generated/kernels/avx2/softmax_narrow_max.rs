@@ -15,17 +15,9 @@ macro_rules! f16_softmax_narrow_max {
 }
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-unsafe fn f16_softmax_narrow_max_avx2_x32(len: usize, x: In, y: Out, params: &Params, second: In) -> f32 {
-    fold!(f16_softmax_narrow_max[0 1 2 3](len, x, second; params) => max_fold, false, y, f16_memory)
-}
-#[cfg(actkern_half)]
-row!(F16_SOFTMAX_NARROW_MAX_AVX2_X32: folding f16_softmax_narrow_max_avx2_x32, "softmax_narrow_max", "", (F16, Accurate, Pass), (Avx2, 32), (0.0, true), None);
+kernel!(f16_softmax_narrow_max_avx2_x16 = fold(f16_softmax_narrow_max[0 1](x, second), f16_memory, max_fold, false),
+    F16_SOFTMAX_NARROW_MAX_AVX2_X16, "softmax_narrow_max", "", (F16, Accurate, Pass), (Avx2, 16), (0.0, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-unsafe fn bf16_softmax_narrow_max_avx2_x32(len: usize, x: In, y: Out, params: &Params, second: In) -> f32 {
-    fold!(f16_softmax_narrow_max[0 1 2 3](len, x, second; params) => max_fold, false, y, bf16_ties_away_memory)
-}
-#[cfg(actkern_half)]
-row!(BF16_SOFTMAX_NARROW_MAX_AVX2_X32: folding bf16_softmax_narrow_max_avx2_x32, "softmax_narrow_max", "", (Bf16, Accurate, Pass), (Avx2, 32), (0.0, true), None);
+kernel!(bf16_softmax_narrow_max_avx2_x48 = fold(f16_softmax_narrow_max[0 1 2 3 4 5](x, second), bf16_ties_away_memory, max_fold, false),
+    BF16_SOFTMAX_NARROW_MAX_AVX2_X48, "softmax_narrow_max", "", (Bf16, Accurate, Pass), (Avx2, 48), (0.0, true));

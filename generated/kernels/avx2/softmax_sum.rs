@@ -21,8 +21,5 @@ macro_rules! f32_softmax_sum_rr1_p5 {
     }};
 }
 
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-unsafe fn f32_softmax_sum_avx2_rr1_p5_x40(len: usize, x: In, y: Out, params: &Params, second: In) -> f32 {
-    fold!(f32_softmax_sum_rr1_p5[0 1 2 3 4](len, x; params) => sum_fold, false, y, f32_memory)
-}
-row!(F32_SOFTMAX_SUM_AVX2_RR1_P5_X40: folding f32_softmax_sum_avx2_rr1_p5_x40, "softmax_sum", "rr1_p5", (F32, Accurate, Pass), (Avx2, 40), (7.0, true), None);
+kernel!(f32_softmax_sum_avx2_rr1_p5_x40 = fold(f32_softmax_sum_rr1_p5[0 1 2 3 4](x), f32_memory, sum_fold, false),
+    F32_SOFTMAX_SUM_AVX2_RR1_P5_X40, "softmax_sum", "rr1_p5", (F32, Accurate, Pass), (Avx2, 40), (7.0, true));

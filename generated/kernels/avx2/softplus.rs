@@ -40,7 +40,7 @@ macro_rules! f32_softplus_rr2_p6_log9 {
             ($(v58.$i,)+)
         } else {
             rt::unusual();
-            let v60 = ($(_mm256_max_ps(_mm256_set1_ps(-262.00964), z_5.$i),)+);
+            let v60 = ($(_mm256_max_ps(_mm256_set1_ps(-261.8017), z_5.$i),)+);
             let m_61 = ($(_mm256_fmadd_ps(v60.$i, _mm256_set1_ps(1.442695), _mm256_set1_ps(12583039.0)),)+);
             let v62 = ($(_mm256_sub_ps(m_61.$i, _mm256_set1_ps(12583039.0)),)+);
             let v63 = ($(_mm256_fnmadd_ps(v62.$i, _mm256_set1_ps(0.69311523), v60.$i),)+);
@@ -110,7 +110,7 @@ macro_rules! f16_softplus_rr1_p3_log5 {
             ($(v43.$i,)+)
         } else {
             rt::unusual();
-            let v45 = ($(_mm256_max_ps(_mm256_set1_ps(-262.00964), z_5.$i),)+);
+            let v45 = ($(_mm256_max_ps(_mm256_set1_ps(-261.8017), z_5.$i),)+);
             let m_46 = ($(_mm256_fmadd_ps(v45.$i, _mm256_set1_ps(1.442695), _mm256_set1_ps(12583039.0)),)+);
             let v47 = ($(_mm256_sub_ps(m_46.$i, _mm256_set1_ps(12583039.0)),)+);
             let t_48 = ($(_mm256_fnmadd_ps(v47.$i, _mm256_set1_ps(0.6931472), v45.$i),)+);
@@ -171,7 +171,7 @@ macro_rules! bf16_softplus_rr1_p3_log4 {
             ($(v41.$i,)+)
         } else {
             rt::unusual();
-            let v43 = ($(_mm256_max_ps(_mm256_set1_ps(-262.00964), z_5.$i),)+);
+            let v43 = ($(_mm256_max_ps(_mm256_set1_ps(-261.8017), z_5.$i),)+);
             let m_44 = ($(_mm256_fmadd_ps(v43.$i, _mm256_set1_ps(1.442695), _mm256_set1_ps(12583039.0)),)+);
             let v45 = ($(_mm256_sub_ps(m_44.$i, _mm256_set1_ps(12583039.0)),)+);
             let t_46 = ($(_mm256_fnmadd_ps(v45.$i, _mm256_set1_ps(0.6931472), v43.$i),)+);
@@ -202,24 +202,13 @@ macro_rules! bf16_softplus_rr1_p3_log4 {
     }};
 }
 
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-unsafe fn f32_softplus_avx2_rr2_p6_log9_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_softplus_rr2_p6_log9[0 1 2 3](len, x, params) => y, f32_memory);
-}
-row!(F32_SOFTPLUS_AVX2_RR2_P6_LOG9_X32: f32_softplus_avx2_rr2_p6_log9_x32, "softplus", "rr2_p6_log9", (F32, Accurate, Plain), (Avx2, 32), (2.19, true), None);
+kernel!(f32_softplus_avx2_rr2_p6_log9_x48 = run(f32_softplus_rr2_p6_log9[0 1 2 3 4 5](x), f32_memory),
+    F32_SOFTPLUS_AVX2_RR2_P6_LOG9_X48, "softplus", "rr2_p6_log9", (F32, Accurate, Plain), (Avx2, 48), (2.19, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-unsafe fn f16_softplus_avx2_rr1_p3_log5_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f16_softplus_rr1_p3_log5[0 1 2 3](len, x, params) => y, f16_memory);
-}
-#[cfg(actkern_half)]
-row!(F16_SOFTPLUS_AVX2_RR1_P3_LOG5_X32: f16_softplus_avx2_rr1_p3_log5_x32, "softplus", "rr1_p3_log5", (F16, Accurate, Plain), (Avx2, 32), (0.78, true), None);
+kernel!(f16_softplus_avx2_rr1_p3_log5_x48 = run(f16_softplus_rr1_p3_log5[0 1 2 3 4 5](x), f16_memory),
+    F16_SOFTPLUS_AVX2_RR1_P3_LOG5_X48, "softplus", "rr1_p3_log5", (F16, Accurate, Plain), (Avx2, 48), (0.78, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-unsafe fn bf16_softplus_avx2_rr1_p3_log4_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(bf16_softplus_rr1_p3_log4[0 1 2 3](len, x, params) => y, bf16_ties_away_memory);
-}
-#[cfg(actkern_half)]
-row!(BF16_SOFTPLUS_AVX2_RR1_P3_LOG4_X32: bf16_softplus_avx2_rr1_p3_log4_x32, "softplus", "rr1_p3_log4", (Bf16, Accurate, Plain), (Avx2, 32), (0.59, true), None);
+kernel!(bf16_softplus_avx2_rr1_p3_log4_x48 = run(bf16_softplus_rr1_p3_log4[0 1 2 3 4 5](x), bf16_ties_away_memory),
+    BF16_SOFTPLUS_AVX2_RR1_P3_LOG4_X48, "softplus", "rr1_p3_log4", (Bf16, Accurate, Plain), (Avx2, 48), (0.59, true));

@@ -14,17 +14,9 @@ macro_rules! f16_softsign {
 }
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-unsafe fn f16_softsign_avx2_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f16_softsign[0 1 2 3](len, x, params) => y, f16_memory);
-}
-#[cfg(actkern_half)]
-row!(F16_SOFTSIGN_AVX2_X32: f16_softsign_avx2_x32, "softsign", "", (F16, Accurate, Plain), (Avx2, 32), (0.5, true), None);
+kernel!(f16_softsign_avx2_x16 = run(f16_softsign[0 1](x), f16_memory),
+    F16_SOFTSIGN_AVX2_X16, "softsign", "", (F16, Accurate, Plain), (Avx2, 16), (0.5, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-unsafe fn bf16_softsign_avx2_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f16_softsign[0 1 2 3](len, x, params) => y, bf16_ties_away_memory);
-}
-#[cfg(actkern_half)]
-row!(BF16_SOFTSIGN_AVX2_X32: bf16_softsign_avx2_x32, "softsign", "", (Bf16, Accurate, Plain), (Avx2, 32), (0.5, true), None);
+kernel!(bf16_softsign_avx2_x32 = run(f16_softsign[0 1 2 3](x), bf16_ties_away_memory),
+    BF16_SOFTSIGN_AVX2_X32, "softsign", "", (Bf16, Accurate, Plain), (Avx2, 32), (0.5, true));

@@ -152,24 +152,13 @@ macro_rules! bf16_swish_rr1_p2 {
     }};
 }
 
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-unsafe fn f32_swish_avx2_rr2_p6_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_swish_rr2_p6[0 1 2 3](len, x, params) => y, f32_memory);
-}
-row!(F32_SWISH_AVX2_RR2_P6_X32: f32_swish_avx2_rr2_p6_x32, "swish", "rr2_p6", (F32, Accurate, Plain), (Avx2, 32), (2.4, true), None);
+kernel!(f32_swish_avx2_rr2_p6_x48 = run(f32_swish_rr2_p6[0 1 2 3 4 5](x), f32_memory),
+    F32_SWISH_AVX2_RR2_P6_X48, "swish", "rr2_p6", (F32, Accurate, Plain), (Avx2, 48), (2.4, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-unsafe fn f16_swish_avx2_rr1_p3_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f16_swish_rr1_p3[0 1 2 3](len, x, params) => y, f16_memory);
-}
-#[cfg(actkern_half)]
-row!(F16_SWISH_AVX2_RR1_P3_X32: f16_swish_avx2_rr1_p3_x32, "swish", "rr1_p3", (F16, Accurate, Plain), (Avx2, 32), (0.69, true), None);
+kernel!(f16_swish_avx2_rr1_p3_x24 = run(f16_swish_rr1_p3[0 1 2](x), f16_memory),
+    F16_SWISH_AVX2_RR1_P3_X24, "swish", "rr1_p3", (F16, Accurate, Plain), (Avx2, 24), (0.69, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-unsafe fn bf16_swish_avx2_rr1_p2_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(bf16_swish_rr1_p2[0 1 2 3](len, x, params) => y, bf16_ties_away_memory);
-}
-#[cfg(actkern_half)]
-row!(BF16_SWISH_AVX2_RR1_P2_X32: bf16_swish_avx2_rr1_p2_x32, "swish", "rr1_p2", (Bf16, Accurate, Plain), (Avx2, 32), (0.86, true), None);
+kernel!(bf16_swish_avx2_rr1_p2_x48 = run(bf16_swish_rr1_p2[0 1 2 3 4 5](x), bf16_ties_away_memory),
+    BF16_SWISH_AVX2_RR1_P2_X48, "swish", "rr1_p2", (Bf16, Accurate, Plain), (Avx2, 48), (0.86, true));

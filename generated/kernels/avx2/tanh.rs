@@ -57,30 +57,16 @@ macro_rules! f16_tanh_rat5x4 {
     }};
 }
 
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-unsafe fn f32_tanh_avx2_rr1_p5_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_tanh_rr1_p5[0 1 2 3](len, x, params) => y, f32_memory);
-}
-row!(F32_TANH_AVX2_RR1_P5_X32: f32_tanh_avx2_rr1_p5_x32, "tanh", "rr1_p5", (F32, Accurate, Plain), (Avx2, 32), (2.59, true), None);
+kernel!(f32_tanh_avx2_rr1_p5_x32 = run(f32_tanh_rr1_p5[0 1 2 3](x), f32_memory),
+    F32_TANH_AVX2_RR1_P5_X32, "tanh", "rr1_p5", (F32, Accurate, Plain), (Avx2, 32), (2.59, true));
 
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-unsafe fn f32_tanh_fast_avx2_rat9x8_x48(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_tanh_fast_rat9x8[0 1 2 3 4 5](len, x, params) => y, f32_memory);
-}
-row!(F32_TANH_FAST_AVX2_RAT9X8_X48: f32_tanh_fast_avx2_rat9x8_x48, "tanh", "rat9x8", (F32, Fast, Plain), (Avx2, 48), (4.72, true), None);
+kernel!(f32_tanh_fast_avx2_rat9x8_x32 = run(f32_tanh_fast_rat9x8[0 1 2 3](x), f32_memory),
+    F32_TANH_FAST_AVX2_RAT9X8_X32, "tanh", "rat9x8", (F32, Fast, Plain), (Avx2, 32), (4.72, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-unsafe fn f16_tanh_avx2_rat5x4_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f16_tanh_rat5x4[0 1 2 3](len, x, params) => y, f16_memory);
-}
-#[cfg(actkern_half)]
-row!(F16_TANH_AVX2_RAT5X4_X32: f16_tanh_avx2_rat5x4_x32, "tanh", "rat5x4", (F16, Accurate, Plain), (Avx2, 32), (0.56, true), None);
+kernel!(f16_tanh_avx2_rat5x4_x32 = run(f16_tanh_rat5x4[0 1 2 3](x), f16_memory),
+    F16_TANH_AVX2_RAT5X4_X32, "tanh", "rat5x4", (F16, Accurate, Plain), (Avx2, 32), (0.56, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-unsafe fn bf16_tanh_avx2_rat5x4_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f16_tanh_rat5x4[0 1 2 3](len, x, params) => y, bf16_ties_away_memory);
-}
-#[cfg(actkern_half)]
-row!(BF16_TANH_AVX2_RAT5X4_X32: bf16_tanh_avx2_rat5x4_x32, "tanh", "rat5x4", (Bf16, Accurate, Plain), (Avx2, 32), (0.51, true), None);
+kernel!(bf16_tanh_avx2_rat5x4_x48 = run(f16_tanh_rat5x4[0 1 2 3 4 5](x), bf16_ties_away_memory),
+    BF16_TANH_AVX2_RAT5X4_X48, "tanh", "rat5x4", (Bf16, Accurate, Plain), (Avx2, 48), (0.51, true));

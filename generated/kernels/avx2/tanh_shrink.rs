@@ -37,24 +37,13 @@ macro_rules! f16_tanh_shrink_rat5x4 {
     }};
 }
 
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-unsafe fn f32_tanh_shrink_avx2_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_tanh_shrink[0 1 2 3](len, x, params) => y, f32_memory);
-}
-row!(F32_TANH_SHRINK_AVX2_X32: f32_tanh_shrink_avx2_x32, "tanh_shrink", "", (F32, Accurate, Plain), (Avx2, 32), (6.0, true), None);
+kernel!(f32_tanh_shrink_avx2_x24 = run(f32_tanh_shrink[0 1 2](x), f32_memory),
+    F32_TANH_SHRINK_AVX2_X24, "tanh_shrink", "", (F32, Accurate, Plain), (Avx2, 24), (6.0, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-unsafe fn f16_tanh_shrink_avx2_rat5x4_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f16_tanh_shrink_rat5x4[0 1 2 3](len, x, params) => y, f16_memory);
-}
-#[cfg(actkern_half)]
-row!(F16_TANH_SHRINK_AVX2_RAT5X4_X32: f16_tanh_shrink_avx2_rat5x4_x32, "tanh_shrink", "rat5x4", (F16, Accurate, Plain), (Avx2, 32), (0.55, true), None);
+kernel!(f16_tanh_shrink_avx2_rat5x4_x48 = run(f16_tanh_shrink_rat5x4[0 1 2 3 4 5](x), f16_memory),
+    F16_TANH_SHRINK_AVX2_RAT5X4_X48, "tanh_shrink", "rat5x4", (F16, Accurate, Plain), (Avx2, 48), (0.55, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-unsafe fn bf16_tanh_shrink_avx2_rat5x4_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f16_tanh_shrink_rat5x4[0 1 2 3](len, x, params) => y, bf16_ties_away_memory);
-}
-#[cfg(actkern_half)]
-row!(BF16_TANH_SHRINK_AVX2_RAT5X4_X32: bf16_tanh_shrink_avx2_rat5x4_x32, "tanh_shrink", "rat5x4", (Bf16, Accurate, Plain), (Avx2, 32), (0.51, true), None);
+kernel!(bf16_tanh_shrink_avx2_rat5x4_x16 = run(f16_tanh_shrink_rat5x4[0 1](x), bf16_ties_away_memory),
+    BF16_TANH_SHRINK_AVX2_RAT5X4_X16, "tanh_shrink", "rat5x4", (Bf16, Accurate, Plain), (Avx2, 16), (0.51, true));

@@ -12,17 +12,9 @@ macro_rules! f16_thresholded_relu {
 }
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-unsafe fn f16_thresholded_relu_avx2_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f16_thresholded_relu[0 1 2 3](len, x, params) => y, f16_memory);
-}
-#[cfg(actkern_half)]
-row!(F16_THRESHOLDED_RELU_AVX2_X32: f16_thresholded_relu_avx2_x32, "thresholded_relu", "", (F16, Accurate, Plain), (Avx2, 32), (0.0, true), None);
+kernel!(f16_thresholded_relu_avx2_x32 = run(f16_thresholded_relu[0 1 2 3](x), f16_memory),
+    F16_THRESHOLDED_RELU_AVX2_X32, "thresholded_relu", "", (F16, Accurate, Plain), (Avx2, 32), (0.0, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-unsafe fn bf16_thresholded_relu_avx2_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f16_thresholded_relu[0 1 2 3](len, x, params) => y, bf16_memory);
-}
-#[cfg(actkern_half)]
-row!(BF16_THRESHOLDED_RELU_AVX2_X32: bf16_thresholded_relu_avx2_x32, "thresholded_relu", "", (Bf16, Accurate, Plain), (Avx2, 32), (0.0, true), None);
+kernel!(bf16_thresholded_relu_avx2_x32 = run(f16_thresholded_relu[0 1 2 3](x), bf16_memory),
+    BF16_THRESHOLDED_RELU_AVX2_X32, "thresholded_relu", "", (Bf16, Accurate, Plain), (Avx2, 32), (0.0, true));

@@ -6,6 +6,24 @@ macro_rules! tree {
     ($join:path; $a:expr, $b:expr, $($rest:expr,)*) => { tree!($join; $($rest,)* $join($a, $b),) };
 }
 
+/// Joins a vector's lanes, and leaves the result in each.
+macro_rules! across {
+    ($join:path; $vector:expr) => {{
+        let v = $vector;
+        let v = $join(v, rt::swap_lanes::<LANES, _>(v, 8));
+        let v = $join(v, rt::swap_lanes::<LANES, _>(v, 4));
+        let v = $join(v, rt::swap_lanes::<LANES, _>(v, 2));
+        let v = $join(v, rt::swap_lanes::<LANES, _>(v, 1));
+        v
+    }};
+}
+
+#[inline(always)]
+fn first_lane(v: Vector) -> f32 {
+    // SAFETY: a vector is its lanes.
+    unsafe { ::core::mem::transmute::<Vector, [f32; LANES]>(v)[0] }
+}
+
 /// The loops of `run`, for a kernel that returns the fold of its results, and may store them.
 macro_rules! fold {
     ($formula:ident[$($i:tt)+]($len:ident, $($input:ident),+; $params:ident) => $fold:ident, $stores:literal, $y:ident, $memory:ident) => {{
@@ -38,12 +56,7 @@ macro_rules! fold {
                 rest = [rest[1], $fold::join(rest[0], result)];
                 done += LANES;
             }
-            let mut total = $fold::join($fold::total(state), $fold::join(rest[0], rest[1]));
-            total = $fold::join(total, rt::swap_lanes::<LANES, _>(total, 8));
-            total = $fold::join(total, rt::swap_lanes::<LANES, _>(total, 4));
-            total = $fold::join(total, rt::swap_lanes::<LANES, _>(total, 2));
-            total = $fold::join(total, rt::swap_lanes::<LANES, _>(total, 1));
-            ::core::mem::transmute::<Vector, [f32; LANES]>(total)[0]
+            first_lane(across!($fold::join; $fold::join($fold::total(state), $fold::join(rest[0], rest[1]))))
         }
     }};
 }
@@ -113,6 +126,16 @@ mod sum_fold {
             let v5 = _mm512_cmplt_epi32_mask(_mm512_castps_si512(a), _mm512_set1_epi32(0));
             let v6 = _mm512_mask_blend_ps(v5, _mm512_set1_ps(0.0), b);
             v6
+        }
+    }
+
+    #[inline]
+    #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
+    pub(super) unsafe fn multiply(a: Vector, b: Vector) -> Vector {
+        // SAFETY: the caller vouches for the CPU.
+        unsafe {
+            let v2 = _mm512_mul_ps(a, b);
+            v2
         }
     }
 

@@ -69,30 +69,16 @@ macro_rules! bf16_expm1minus_rat1x3 {
     }};
 }
 
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
-unsafe fn f32_expm1minus_avx512f_rr1_p6_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_expm1minus_rr1_p6[0 1 2 3](len, x, params) => y, f32_memory);
-}
-row!(F32_EXPM1MINUS_AVX512F_RR1_P6_X64: f32_expm1minus_avx512f_rr1_p6_x64, "expm1minus", "rr1_p6", (F32, Accurate, Plain), (Avx512f, 64), (0.95, true), None);
+kernel!(f32_expm1minus_avx512f_rr1_p6_x64 = run(f32_expm1minus_rr1_p6[0 1 2 3](x), f32_memory),
+    F32_EXPM1MINUS_AVX512F_RR1_P6_X64, "expm1minus", "rr1_p6", (F32, Accurate, Plain), (Avx512f, 64), (0.95, true));
 
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
-unsafe fn f32_expm1minus_avx512f_rr1_lut16_p3_perm_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_expm1minus_rr1_lut16_p3_perm[0 1 2 3](len, x, params) => y, f32_memory);
-}
-row!(F32_EXPM1MINUS_AVX512F_RR1_LUT16_P3_PERM_X64: f32_expm1minus_avx512f_rr1_lut16_p3_perm_x64, "expm1minus", "rr1_lut16_p3_perm", (F32, Accurate, Plain), (Avx512f, 64), (2.1, false), None);
+kernel!(f32_expm1minus_avx512f_rr1_lut16_p3_perm_x64 = run(f32_expm1minus_rr1_lut16_p3_perm[0 1 2 3](x), f32_memory),
+    F32_EXPM1MINUS_AVX512F_RR1_LUT16_P3_PERM_X64, "expm1minus", "rr1_lut16_p3_perm", (F32, Accurate, Plain), (Avx512f, 64), (2.1, false));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
-unsafe fn f16_expm1minus_avx512f_rat3x3_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f16_expm1minus_rat3x3[0 1 2 3](len, x, params) => y, f16_memory);
-}
-#[cfg(actkern_half)]
-row!(F16_EXPM1MINUS_AVX512F_RAT3X3_X64: f16_expm1minus_avx512f_rat3x3_x64, "expm1minus", "rat3x3", (F16, Accurate, Plain), (Avx512f, 64), (0.73, true), None);
+kernel!(f16_expm1minus_avx512f_rat3x3_x64 = run(f16_expm1minus_rat3x3[0 1 2 3](x), f16_memory),
+    F16_EXPM1MINUS_AVX512F_RAT3X3_X64, "expm1minus", "rat3x3", (F16, Accurate, Plain), (Avx512f, 64), (0.73, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
-unsafe fn bf16_expm1minus_avx512f_rat1x3_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(bf16_expm1minus_rat1x3[0 1 2 3](len, x, params) => y, bf16_ties_away_memory);
-}
-#[cfg(actkern_half)]
-row!(BF16_EXPM1MINUS_AVX512F_RAT1X3_X64: bf16_expm1minus_avx512f_rat1x3_x64, "expm1minus", "rat1x3", (Bf16, Accurate, Plain), (Avx512f, 64), (0.79, true), None);
+kernel!(bf16_expm1minus_avx512f_rat1x3_x64 = run(bf16_expm1minus_rat1x3[0 1 2 3](x), bf16_ties_away_memory),
+    BF16_EXPM1MINUS_AVX512F_RAT1X3_X64, "expm1minus", "rat1x3", (Bf16, Accurate, Plain), (Avx512f, 64), (0.79, true));

@@ -210,86 +210,44 @@ macro_rules! f32_gelu_bias_fast_p6_pow16 {
     }};
 }
 
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
-unsafe fn f32_gelu_avx512f_p5_rat4x5_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_gelu_p5_rat4x5[0 1 2 3](len, x, params) => y, f32_memory);
-}
-row!(F32_GELU_AVX512F_P5_RAT4X5_X64: f32_gelu_avx512f_p5_rat4x5_x64, "gelu", "p5_rat4x5", (F32, Accurate, Plain), (Avx512f, 64), (7.19, true), None);
+kernel!(f32_gelu_avx512f_p5_rat4x5_x64 = run(f32_gelu_p5_rat4x5[0 1 2 3](x), f32_memory),
+    F32_GELU_AVX512F_P5_RAT4X5_X64, "gelu", "p5_rat4x5", (F32, Accurate, Plain), (Avx512f, 64), (7.19, true));
 
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
-unsafe fn f32_gelu_fast_avx512f_p6_pow16_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_gelu_fast_p6_pow16[0 1 2 3](len, x, params) => y, f32_memory);
-}
-row!(F32_GELU_FAST_AVX512F_P6_POW16_X64: f32_gelu_fast_avx512f_p6_pow16_x64, "gelu", "p6_pow16", (F32, Fast, Plain), (Avx512f, 64), (0.0, true), None);
+kernel!(f32_gelu_fast_avx512f_p6_pow16_x64 = run(f32_gelu_fast_p6_pow16[0 1 2 3](x), f32_memory),
+    F32_GELU_FAST_AVX512F_P6_POW16_X64, "gelu", "p6_pow16", (F32, Fast, Plain), (Avx512f, 64), (0.0, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
-unsafe fn f16_gelu_avx512f_p5_pow32_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f16_gelu_p5_pow32[0 1 2 3](len, x, params) => y, f16_memory);
-}
-#[cfg(actkern_half)]
-row!(F16_GELU_AVX512F_P5_POW32_X64: f16_gelu_avx512f_p5_pow32_x64, "gelu", "p5_pow32", (F16, Accurate, Plain), (Avx512f, 64), (0.55, true), None);
+kernel!(f16_gelu_avx512f_p5_pow32_x64 = run(f16_gelu_p5_pow32[0 1 2 3](x), f16_memory),
+    F16_GELU_AVX512F_P5_POW32_X64, "gelu", "p5_pow32", (F16, Accurate, Plain), (Avx512f, 64), (0.55, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
-unsafe fn bf16_gelu_avx512f_p3_rat1x2_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(bf16_gelu_p3_rat1x2[0 1 2 3](len, x, params) => y, bf16_ties_away_memory);
-}
-#[cfg(actkern_half)]
-row!(BF16_GELU_AVX512F_P3_RAT1X2_X64: bf16_gelu_avx512f_p3_rat1x2_x64, "gelu", "p3_rat1x2", (Bf16, Accurate, Plain), (Avx512f, 64), (0.85, true), None);
+kernel!(bf16_gelu_avx512f_p3_rat1x2_x64 = run(bf16_gelu_p3_rat1x2[0 1 2 3](x), bf16_ties_away_memory),
+    BF16_GELU_AVX512F_P3_RAT1X2_X64, "gelu", "p3_rat1x2", (Bf16, Accurate, Plain), (Avx512f, 64), (0.85, true));
 
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
-unsafe fn f32_gelu_gated_avx512f_p5_rat4x5_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_gelu_gated_p5_rat4x5[0 1 2 3](len, x, second, params) => y, f32_memory);
-}
-row!(F32_GELU_GATED_AVX512F_P5_RAT4X5_X64: f32_gelu_gated_avx512f_p5_rat4x5_x64, "gelu", "p5_rat4x5", (F32, Accurate, Gated), (Avx512f, 64), (14.88, true), None);
+kernel!(f32_gelu_gated_avx512f_p5_rat4x5_x64 = run(f32_gelu_gated_p5_rat4x5[0 1 2 3](x, second), f32_memory),
+    F32_GELU_GATED_AVX512F_P5_RAT4X5_X64, "gelu", "p5_rat4x5", (F32, Accurate, Gated), (Avx512f, 64), (14.88, true));
 
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
-unsafe fn f32_gelu_gated_fast_avx512f_p6_pow16_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_gelu_gated_fast_p6_pow16[0 1 2 3](len, x, second, params) => y, f32_memory);
-}
-row!(F32_GELU_GATED_FAST_AVX512F_P6_POW16_X64: f32_gelu_gated_fast_avx512f_p6_pow16_x64, "gelu", "p6_pow16", (F32, Fast, Gated), (Avx512f, 64), (0.5, true), None);
+kernel!(f32_gelu_gated_fast_avx512f_p6_pow16_x64 = run(f32_gelu_gated_fast_p6_pow16[0 1 2 3](x, second), f32_memory),
+    F32_GELU_GATED_FAST_AVX512F_P6_POW16_X64, "gelu", "p6_pow16", (F32, Fast, Gated), (Avx512f, 64), (0.5, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
-unsafe fn f16_gelu_gated_avx512f_p5_rat4x5_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_gelu_gated_p5_rat4x5[0 1 2 3](len, x, second, params) => y, f16_memory);
-}
-#[cfg(actkern_half)]
-row!(F16_GELU_GATED_AVX512F_P5_RAT4X5_X64: f16_gelu_gated_avx512f_p5_rat4x5_x64, "gelu", "p5_rat4x5", (F16, Accurate, Gated), (Avx512f, 64), (1.0, true), None);
+kernel!(f16_gelu_gated_avx512f_p5_rat4x5_x64 = run(f32_gelu_gated_p5_rat4x5[0 1 2 3](x, second), f16_memory),
+    F16_GELU_GATED_AVX512F_P5_RAT4X5_X64, "gelu", "p5_rat4x5", (F16, Accurate, Gated), (Avx512f, 64), (1.0, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
-unsafe fn bf16_gelu_gated_avx512f_p5_rat4x5_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_gelu_gated_p5_rat4x5[0 1 2 3](len, x, second, params) => y, bf16_ties_away_memory);
-}
-#[cfg(actkern_half)]
-row!(BF16_GELU_GATED_AVX512F_P5_RAT4X5_X64: bf16_gelu_gated_avx512f_p5_rat4x5_x64, "gelu", "p5_rat4x5", (Bf16, Accurate, Gated), (Avx512f, 64), (1.0, true), None);
+kernel!(bf16_gelu_gated_avx512f_p5_rat4x5_x64 = run(f32_gelu_gated_p5_rat4x5[0 1 2 3](x, second), bf16_ties_away_memory),
+    BF16_GELU_GATED_AVX512F_P5_RAT4X5_X64, "gelu", "p5_rat4x5", (Bf16, Accurate, Gated), (Avx512f, 64), (1.0, true));
 
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
-unsafe fn f32_gelu_bias_avx512f_p5_rat4x5_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_gelu_bias_p5_rat4x5[0 1 2 3](len, x, second, params) => y, f32_memory);
-}
-row!(F32_GELU_BIAS_AVX512F_P5_RAT4X5_X64: f32_gelu_bias_avx512f_p5_rat4x5_x64, "gelu", "p5_rat4x5", (F32, Accurate, Bias), (Avx512f, 64), (7.19, true), None);
+kernel!(f32_gelu_bias_avx512f_p5_rat4x5_x64 = run(f32_gelu_bias_p5_rat4x5[0 1 2 3](x, second), f32_memory),
+    F32_GELU_BIAS_AVX512F_P5_RAT4X5_X64, "gelu", "p5_rat4x5", (F32, Accurate, Bias), (Avx512f, 64), (7.19, true));
 
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
-unsafe fn f32_gelu_bias_fast_avx512f_p6_pow16_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_gelu_bias_fast_p6_pow16[0 1 2 3](len, x, second, params) => y, f32_memory);
-}
-row!(F32_GELU_BIAS_FAST_AVX512F_P6_POW16_X64: f32_gelu_bias_fast_avx512f_p6_pow16_x64, "gelu", "p6_pow16", (F32, Fast, Bias), (Avx512f, 64), (0.0, true), None);
+kernel!(f32_gelu_bias_fast_avx512f_p6_pow16_x64 = run(f32_gelu_bias_fast_p6_pow16[0 1 2 3](x, second), f32_memory),
+    F32_GELU_BIAS_FAST_AVX512F_P6_POW16_X64, "gelu", "p6_pow16", (F32, Fast, Bias), (Avx512f, 64), (0.0, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
-unsafe fn f16_gelu_bias_avx512f_p5_rat4x5_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_gelu_bias_p5_rat4x5[0 1 2 3](len, x, second, params) => y, f16_memory);
-}
-#[cfg(actkern_half)]
-row!(F16_GELU_BIAS_AVX512F_P5_RAT4X5_X64: f16_gelu_bias_avx512f_p5_rat4x5_x64, "gelu", "p5_rat4x5", (F16, Accurate, Bias), (Avx512f, 64), (1.0, true), None);
+kernel!(f16_gelu_bias_avx512f_p5_rat4x5_x64 = run(f32_gelu_bias_p5_rat4x5[0 1 2 3](x, second), f16_memory),
+    F16_GELU_BIAS_AVX512F_P5_RAT4X5_X64, "gelu", "p5_rat4x5", (F16, Accurate, Bias), (Avx512f, 64), (1.0, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
-unsafe fn bf16_gelu_bias_avx512f_p5_rat4x5_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_gelu_bias_p5_rat4x5[0 1 2 3](len, x, second, params) => y, bf16_memory);
-}
-#[cfg(actkern_half)]
-row!(BF16_GELU_BIAS_AVX512F_P5_RAT4X5_X64: bf16_gelu_bias_avx512f_p5_rat4x5_x64, "gelu", "p5_rat4x5", (Bf16, Accurate, Bias), (Avx512f, 64), (1.0, true), None);
+kernel!(bf16_gelu_bias_avx512f_p5_rat4x5_x64 = run(f32_gelu_bias_p5_rat4x5[0 1 2 3](x, second), bf16_memory),
+    BF16_GELU_BIAS_AVX512F_P5_RAT4X5_X64, "gelu", "p5_rat4x5", (Bf16, Accurate, Bias), (Avx512f, 64), (1.0, true));

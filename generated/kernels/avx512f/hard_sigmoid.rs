@@ -19,24 +19,13 @@ macro_rules! f32_hard_sigmoid {
     }};
 }
 
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
-unsafe fn f32_hard_sigmoid_avx512f_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_hard_sigmoid[0 1 2 3](len, x, params) => y, f32_memory);
-}
-row!(F32_HARD_SIGMOID_AVX512F_X64: f32_hard_sigmoid_avx512f_x64, "hard_sigmoid", "", (F32, Accurate, Plain), (Avx512f, 64), (0.5, true), None);
+kernel!(f32_hard_sigmoid_avx512f_x64 = run(f32_hard_sigmoid[0 1 2 3](x), f32_memory),
+    F32_HARD_SIGMOID_AVX512F_X64, "hard_sigmoid", "", (F32, Accurate, Plain), (Avx512f, 64), (0.5, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
-unsafe fn f16_hard_sigmoid_avx512f_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_hard_sigmoid[0 1 2 3](len, x, params) => y, f16_memory);
-}
-#[cfg(actkern_half)]
-row!(F16_HARD_SIGMOID_AVX512F_X64: f16_hard_sigmoid_avx512f_x64, "hard_sigmoid", "", (F16, Accurate, Plain), (Avx512f, 64), (0.51, true), None);
+kernel!(f16_hard_sigmoid_avx512f_x64 = run(f32_hard_sigmoid[0 1 2 3](x), f16_memory),
+    F16_HARD_SIGMOID_AVX512F_X64, "hard_sigmoid", "", (F16, Accurate, Plain), (Avx512f, 64), (0.51, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
-unsafe fn bf16_hard_sigmoid_avx512f_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_hard_sigmoid[0 1 2 3](len, x, params) => y, bf16_memory);
-}
-#[cfg(actkern_half)]
-row!(BF16_HARD_SIGMOID_AVX512F_X64: bf16_hard_sigmoid_avx512f_x64, "hard_sigmoid", "", (Bf16, Accurate, Plain), (Avx512f, 64), (0.51, true), None);
+kernel!(bf16_hard_sigmoid_avx512f_x64 = run(f32_hard_sigmoid[0 1 2 3](x), bf16_memory),
+    BF16_HARD_SIGMOID_AVX512F_X64, "hard_sigmoid", "", (Bf16, Accurate, Plain), (Avx512f, 64), (0.51, true));

@@ -104,24 +104,13 @@ macro_rules! f16_mish_rr1_p3 {
     }};
 }
 
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
-unsafe fn f32_mish_avx512f_rr2_p5_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_mish_rr2_p5[0 1 2 3](len, x, params) => y, f32_memory);
-}
-row!(F32_MISH_AVX512F_RR2_P5_X64: f32_mish_avx512f_rr2_p5_x64, "mish", "rr2_p5", (F32, Accurate, Plain), (Avx512f, 64), (5.73, true), None);
+kernel!(f32_mish_avx512f_rr2_p5_x64 = run(f32_mish_rr2_p5[0 1 2 3](x), f32_memory),
+    F32_MISH_AVX512F_RR2_P5_X64, "mish", "rr2_p5", (F32, Accurate, Plain), (Avx512f, 64), (5.73, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
-unsafe fn f16_mish_avx512f_rr1_p3_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f16_mish_rr1_p3[0 1 2 3](len, x, params) => y, f16_memory);
-}
-#[cfg(actkern_half)]
-row!(F16_MISH_AVX512F_RR1_P3_X64: f16_mish_avx512f_rr1_p3_x64, "mish", "rr1_p3", (F16, Accurate, Plain), (Avx512f, 64), (0.7, true), None);
+kernel!(f16_mish_avx512f_rr1_p3_x64 = run(f16_mish_rr1_p3[0 1 2 3](x), f16_memory),
+    F16_MISH_AVX512F_RR1_P3_X64, "mish", "rr1_p3", (F16, Accurate, Plain), (Avx512f, 64), (0.7, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
-unsafe fn bf16_mish_avx512f_rr1_p3_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f16_mish_rr1_p3[0 1 2 3](len, x, params) => y, bf16_ties_away_memory);
-}
-#[cfg(actkern_half)]
-row!(BF16_MISH_AVX512F_RR1_P3_X64: bf16_mish_avx512f_rr1_p3_x64, "mish", "rr1_p3", (Bf16, Accurate, Plain), (Avx512f, 64), (0.52, true), None);
+kernel!(bf16_mish_avx512f_rr1_p3_x64 = run(f16_mish_rr1_p3[0 1 2 3](x), bf16_ties_away_memory),
+    BF16_MISH_AVX512F_RR1_P3_X64, "mish", "rr1_p3", (Bf16, Accurate, Plain), (Avx512f, 64), (0.52, true));

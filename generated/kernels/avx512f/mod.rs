@@ -57,6 +57,39 @@ macro_rules! run {
 }
 
 include!("_fold.rs");
+include!("_rows.rs");
+
+/// Defines a kernel from its loops, formula, copies and memory format, and then its `row!`.
+macro_rules! kernel {
+    ($name:ident = $loops:ident($formula:ident $copies:tt(x), $memory:ident), $row:ident, $($facts:tt)+) => {
+        #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
+        unsafe fn $name(len: usize, x: In, y: Out, params: &Params, second: In) {
+            $loops!($formula $copies(len, x, params) => y, $memory);
+        }
+        row!($row: $name, $($facts)+, None);
+    };
+    ($name:ident = fold($formula:ident $copies:tt(x), $memory:ident, $fold:ident, $stores:literal), $row:ident, $($facts:tt)+) => {
+        #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
+        unsafe fn $name(len: usize, x: In, y: Out, params: &Params, second: In) -> f32 {
+            fold!($formula $copies(len, x; params) => $fold, $stores, y, $memory)
+        }
+        row!($row: folding $name, $($facts)+, None);
+    };
+    ($name:ident = $loops:ident($formula:ident $copies:tt(x, second), $memory:ident), $row:ident, $($facts:tt)+) => {
+        #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
+        unsafe fn $name(len: usize, x: In, y: Out, params: &Params, second: In) {
+            $loops!($formula $copies(len, x, second, params) => y, $memory);
+        }
+        row!($row: $name, $($facts)+, None);
+    };
+    ($name:ident = fold($formula:ident $copies:tt(x, second), $memory:ident, $fold:ident, $stores:literal), $row:ident, $($facts:tt)+) => {
+        #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
+        unsafe fn $name(len: usize, x: In, y: Out, params: &Params, second: In) -> f32 {
+            fold!($formula $copies(len, x, second; params) => $fold, $stores, y, $memory)
+        }
+        row!($row: folding $name, $($facts)+, None);
+    };
+}
 
 /// Moves one vector at element `at`. The `up_to` forms touch at most `count` elements, which is not 0.
 #[cfg(actkern_half)]
@@ -480,6 +513,11 @@ mod softmax_narrow_sum_kernels {
     include!("softmax_narrow_sum.rs");
 }
 
+pub use softmax_rows_kernels::*;
+mod softmax_rows_kernels {
+    include!("softmax_rows.rs");
+}
+
 pub use softmax_sum_kernels::*;
 mod softmax_sum_kernels {
     include!("softmax_sum.rs");
@@ -733,6 +771,11 @@ pub static KERNELS: &[&KernelInfo] = &[
     &F16_SOFTMAX_NARROW_SUM_AVX512F_RR1_P3_X64,
     #[cfg(actkern_half)]
     &BF16_SOFTMAX_NARROW_SUM_AVX512F_RR1_P3_X64,
+    &F32_SOFTMAX_ROWS_AVX512F_RR1_P5_X64,
+    #[cfg(actkern_half)]
+    &F16_SOFTMAX_ROWS_AVX512F_RR1_P3_X64,
+    #[cfg(actkern_half)]
+    &BF16_SOFTMAX_ROWS_AVX512F_RR1_P3_X64,
     &F32_SOFTMAX_SUM_AVX512F_RR1_P5_X64,
     &F32_SOFTMAX_TERMS_AVX512F_RR1_P5_X64,
     &F32_SOFTPLUS_AVX512F_RR2_P6_LOG9_X64,

@@ -11,24 +11,13 @@ macro_rules! f32_prelu {
     }};
 }
 
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
-unsafe fn f32_prelu_avx512f_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_prelu[0 1 2 3](len, x, second, params) => y, f32_memory);
-}
-row!(F32_PRELU_AVX512F_X64: f32_prelu_avx512f_x64, "prelu", "", (F32, Accurate, Binary), (Avx512f, 64), (0.5, true), None);
+kernel!(f32_prelu_avx512f_x64 = run(f32_prelu[0 1 2 3](x, second), f32_memory),
+    F32_PRELU_AVX512F_X64, "prelu", "", (F32, Accurate, Binary), (Avx512f, 64), (0.5, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
-unsafe fn f16_prelu_avx512f_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_prelu[0 1 2 3](len, x, second, params) => y, f16_memory);
-}
-#[cfg(actkern_half)]
-row!(F16_PRELU_AVX512F_X64: f16_prelu_avx512f_x64, "prelu", "", (F16, Accurate, Binary), (Avx512f, 64), (0.5, true), None);
+kernel!(f16_prelu_avx512f_x64 = run(f32_prelu[0 1 2 3](x, second), f16_memory),
+    F16_PRELU_AVX512F_X64, "prelu", "", (F16, Accurate, Binary), (Avx512f, 64), (0.5, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
-unsafe fn bf16_prelu_avx512f_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_prelu[0 1 2 3](len, x, second, params) => y, bf16_memory);
-}
-#[cfg(actkern_half)]
-row!(BF16_PRELU_AVX512F_X64: bf16_prelu_avx512f_x64, "prelu", "", (Bf16, Accurate, Binary), (Avx512f, 64), (0.5, true), None);
+kernel!(bf16_prelu_avx512f_x64 = run(f32_prelu[0 1 2 3](x, second), bf16_memory),
+    BF16_PRELU_AVX512F_X64, "prelu", "", (Bf16, Accurate, Binary), (Avx512f, 64), (0.5, true));

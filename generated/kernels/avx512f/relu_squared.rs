@@ -19,46 +19,24 @@ macro_rules! f32_relu_squared_gated {
     }};
 }
 
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
-unsafe fn f32_relu_squared_avx512f_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_relu_squared[0 1 2 3](len, x, params) => y, f32_memory);
-}
-row!(F32_RELU_SQUARED_AVX512F_X64: f32_relu_squared_avx512f_x64, "relu_squared", "", (F32, Accurate, Plain), (Avx512f, 64), (0.5, true), None);
+kernel!(f32_relu_squared_avx512f_x64 = run(f32_relu_squared[0 1 2 3](x), f32_memory),
+    F32_RELU_SQUARED_AVX512F_X64, "relu_squared", "", (F32, Accurate, Plain), (Avx512f, 64), (0.5, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
-unsafe fn f16_relu_squared_avx512f_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_relu_squared[0 1 2 3](len, x, params) => y, f16_memory);
-}
-#[cfg(actkern_half)]
-row!(F16_RELU_SQUARED_AVX512F_X64: f16_relu_squared_avx512f_x64, "relu_squared", "", (F16, Accurate, Plain), (Avx512f, 64), (0.5, true), None);
+kernel!(f16_relu_squared_avx512f_x64 = run(f32_relu_squared[0 1 2 3](x), f16_memory),
+    F16_RELU_SQUARED_AVX512F_X64, "relu_squared", "", (F16, Accurate, Plain), (Avx512f, 64), (0.5, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
-unsafe fn bf16_relu_squared_avx512f_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_relu_squared[0 1 2 3](len, x, params) => y, bf16_memory);
-}
-#[cfg(actkern_half)]
-row!(BF16_RELU_SQUARED_AVX512F_X64: bf16_relu_squared_avx512f_x64, "relu_squared", "", (Bf16, Accurate, Plain), (Avx512f, 64), (0.5, true), None);
+kernel!(bf16_relu_squared_avx512f_x64 = run(f32_relu_squared[0 1 2 3](x), bf16_memory),
+    BF16_RELU_SQUARED_AVX512F_X64, "relu_squared", "", (Bf16, Accurate, Plain), (Avx512f, 64), (0.5, true));
 
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
-unsafe fn f32_relu_squared_gated_avx512f_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_relu_squared_gated[0 1 2 3](len, x, second, params) => y, f32_memory);
-}
-row!(F32_RELU_SQUARED_GATED_AVX512F_X64: f32_relu_squared_gated_avx512f_x64, "relu_squared", "", (F32, Accurate, Gated), (Avx512f, 64), (1.5, true), None);
+kernel!(f32_relu_squared_gated_avx512f_x64 = run(f32_relu_squared_gated[0 1 2 3](x, second), f32_memory),
+    F32_RELU_SQUARED_GATED_AVX512F_X64, "relu_squared", "", (F32, Accurate, Gated), (Avx512f, 64), (1.5, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
-unsafe fn f16_relu_squared_gated_avx512f_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_relu_squared_gated[0 1 2 3](len, x, second, params) => y, f16_memory);
-}
-#[cfg(actkern_half)]
-row!(F16_RELU_SQUARED_GATED_AVX512F_X64: f16_relu_squared_gated_avx512f_x64, "relu_squared", "", (F16, Accurate, Gated), (Avx512f, 64), (1.0, true), None);
+kernel!(f16_relu_squared_gated_avx512f_x64 = run(f32_relu_squared_gated[0 1 2 3](x, second), f16_memory),
+    F16_RELU_SQUARED_GATED_AVX512F_X64, "relu_squared", "", (F16, Accurate, Gated), (Avx512f, 64), (1.0, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
-unsafe fn bf16_relu_squared_gated_avx512f_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_relu_squared_gated[0 1 2 3](len, x, second, params) => y, bf16_memory);
-}
-#[cfg(actkern_half)]
-row!(BF16_RELU_SQUARED_GATED_AVX512F_X64: bf16_relu_squared_gated_avx512f_x64, "relu_squared", "", (Bf16, Accurate, Gated), (Avx512f, 64), (1.0, true), None);
+kernel!(bf16_relu_squared_gated_avx512f_x64 = run(f32_relu_squared_gated[0 1 2 3](x, second), bf16_memory),
+    BF16_RELU_SQUARED_GATED_AVX512F_X64, "relu_squared", "", (Bf16, Accurate, Gated), (Avx512f, 64), (1.0, true));

@@ -10,8 +10,5 @@ macro_rules! f32_softmax_finish {
     }};
 }
 
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
-unsafe fn f32_softmax_finish_avx512f_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_softmax_finish[0 1 2 3](len, x, params) => y, f32_memory);
-}
-row!(F32_SOFTMAX_FINISH_AVX512F_X64: f32_softmax_finish_avx512f_x64, "softmax_finish", "", (F32, Accurate, Pass), (Avx512f, 64), (0.5, true), None);
+kernel!(f32_softmax_finish_avx512f_x64 = run(f32_softmax_finish[0 1 2 3](x), f32_memory),
+    F32_SOFTMAX_FINISH_AVX512F_X64, "softmax_finish", "", (F32, Accurate, Pass), (Avx512f, 64), (0.5, true));

@@ -28,17 +28,9 @@ macro_rules! f16_softmax_narrow_finish_rr1_p3 {
 }
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
-unsafe fn f16_softmax_narrow_finish_avx512f_rr1_p3_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f16_softmax_narrow_finish_rr1_p3[0 1 2 3](len, x, second, params) => y, f16_memory);
-}
-#[cfg(actkern_half)]
-row!(F16_SOFTMAX_NARROW_FINISH_AVX512F_RR1_P3_X64: f16_softmax_narrow_finish_avx512f_rr1_p3_x64, "softmax_narrow_finish", "rr1_p3", (F16, Accurate, Pass), (Avx512f, 64), (0.73, true), None);
+kernel!(f16_softmax_narrow_finish_avx512f_rr1_p3_x64 = run(f16_softmax_narrow_finish_rr1_p3[0 1 2 3](x, second), f16_memory),
+    F16_SOFTMAX_NARROW_FINISH_AVX512F_RR1_P3_X64, "softmax_narrow_finish", "rr1_p3", (F16, Accurate, Pass), (Avx512f, 64), (0.73, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
-unsafe fn bf16_softmax_narrow_finish_avx512f_rr1_p3_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f16_softmax_narrow_finish_rr1_p3[0 1 2 3](len, x, second, params) => y, bf16_ties_away_memory);
-}
-#[cfg(actkern_half)]
-row!(BF16_SOFTMAX_NARROW_FINISH_AVX512F_RR1_P3_X64: bf16_softmax_narrow_finish_avx512f_rr1_p3_x64, "softmax_narrow_finish", "rr1_p3", (Bf16, Accurate, Pass), (Avx512f, 64), (0.53, true), None);
+kernel!(bf16_softmax_narrow_finish_avx512f_rr1_p3_x64 = run(f16_softmax_narrow_finish_rr1_p3[0 1 2 3](x, second), bf16_ties_away_memory),
+    BF16_SOFTMAX_NARROW_FINISH_AVX512F_RR1_P3_X64, "softmax_narrow_finish", "rr1_p3", (Bf16, Accurate, Pass), (Avx512f, 64), (0.53, true));

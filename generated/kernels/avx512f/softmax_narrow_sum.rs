@@ -26,17 +26,9 @@ macro_rules! f16_softmax_narrow_sum_rr1_p3 {
 }
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
-unsafe fn f16_softmax_narrow_sum_avx512f_rr1_p3_x64(len: usize, x: In, y: Out, params: &Params, second: In) -> f32 {
-    fold!(f16_softmax_narrow_sum_rr1_p3[0 1 2 3](len, x, second; params) => sum_fold, false, y, f16_memory)
-}
-#[cfg(actkern_half)]
-row!(F16_SOFTMAX_NARROW_SUM_AVX512F_RR1_P3_X64: folding f16_softmax_narrow_sum_avx512f_rr1_p3_x64, "softmax_narrow_sum", "rr1_p3", (F16, Accurate, Pass), (Avx512f, 64), (0.23, true), None);
+kernel!(f16_softmax_narrow_sum_avx512f_rr1_p3_x64 = fold(f16_softmax_narrow_sum_rr1_p3[0 1 2 3](x, second), f16_memory, sum_fold, false),
+    F16_SOFTMAX_NARROW_SUM_AVX512F_RR1_P3_X64, "softmax_narrow_sum", "rr1_p3", (F16, Accurate, Pass), (Avx512f, 64), (0.23, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
-unsafe fn bf16_softmax_narrow_sum_avx512f_rr1_p3_x64(len: usize, x: In, y: Out, params: &Params, second: In) -> f32 {
-    fold!(f16_softmax_narrow_sum_rr1_p3[0 1 2 3](len, x, second; params) => sum_fold, false, y, bf16_ties_away_memory)
-}
-#[cfg(actkern_half)]
-row!(BF16_SOFTMAX_NARROW_SUM_AVX512F_RR1_P3_X64: folding bf16_softmax_narrow_sum_avx512f_rr1_p3_x64, "softmax_narrow_sum", "rr1_p3", (Bf16, Accurate, Pass), (Avx512f, 64), (0.03, true), None);
+kernel!(bf16_softmax_narrow_sum_avx512f_rr1_p3_x64 = fold(f16_softmax_narrow_sum_rr1_p3[0 1 2 3](x, second), bf16_ties_away_memory, sum_fold, false),
+    BF16_SOFTMAX_NARROW_SUM_AVX512F_RR1_P3_X64, "softmax_narrow_sum", "rr1_p3", (Bf16, Accurate, Pass), (Avx512f, 64), (0.03, true));

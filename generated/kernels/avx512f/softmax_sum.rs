@@ -21,8 +21,5 @@ macro_rules! f32_softmax_sum_rr1_p5 {
     }};
 }
 
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
-unsafe fn f32_softmax_sum_avx512f_rr1_p5_x64(len: usize, x: In, y: Out, params: &Params, second: In) -> f32 {
-    fold!(f32_softmax_sum_rr1_p5[0 1 2 3](len, x; params) => sum_fold, false, y, f32_memory)
-}
-row!(F32_SOFTMAX_SUM_AVX512F_RR1_P5_X64: folding f32_softmax_sum_avx512f_rr1_p5_x64, "softmax_sum", "rr1_p5", (F32, Accurate, Pass), (Avx512f, 64), (7.0, true), None);
+kernel!(f32_softmax_sum_avx512f_rr1_p5_x64 = fold(f32_softmax_sum_rr1_p5[0 1 2 3](x), f32_memory, sum_fold, false),
+    F32_SOFTMAX_SUM_AVX512F_RR1_P5_X64, "softmax_sum", "rr1_p5", (F32, Accurate, Pass), (Avx512f, 64), (7.0, true));

@@ -12,17 +12,15 @@ macro_rules! f32_softmax_terms_rr1_p5 {
         let t_10 = ($(_mm512_fnmadd_ps(v8.$i, _mm512_set1_ps(0.6931472), v4.$i),)+);
         let v12 = ($(_mm512_slli_epi32::<23>(_mm512_castps_si512(m_7.$i)),)+);
         let v15 = ($(_mm512_add_ps(t_10.$i, _mm512_set1_ps(5.053925)),)+);
-        let v17 = ($(_mm512_fmadd_ps(v15.$i, t_10.$i, _mm512_set1_ps(20.105356)),)+);
-        let high_19 = ($(_mm512_fmadd_ps(v17.$i, t_10.$i, _mm512_set1_ps(60.311474)),)+);
-        let v21 = ($(_mm512_fmadd_ps(high_19.$i, t_10.$i, _mm512_set1_ps(120.62496)),)+);
-        let v23 = ($(_mm512_fmadd_ps(v21.$i, t_10.$i, _mm512_set1_ps(120.625)),)+);
-        let v24 = ($(_mm512_mul_ps(v23.$i, _mm512_castsi512_ps(v12.$i)),)+);
-        ($(v24.$i,)+)
+        let v16 = ($(_mm512_mul_ps(t_10.$i, t_10.$i),)+);
+        let v19 = ($(_mm512_fmadd_ps(t_10.$i, _mm512_set1_ps(20.105356), _mm512_set1_ps(60.311474)),)+);
+        let high_20 = ($(_mm512_fmadd_ps(v15.$i, v16.$i, v19.$i),)+);
+        let v23 = ($(_mm512_fmadd_ps(t_10.$i, _mm512_set1_ps(120.62496), _mm512_set1_ps(120.625)),)+);
+        let v24 = ($(_mm512_fmadd_ps(high_20.$i, v16.$i, v23.$i),)+);
+        let v25 = ($(_mm512_mul_ps(v24.$i, _mm512_castsi512_ps(v12.$i)),)+);
+        ($(v25.$i,)+)
     }};
 }
 
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
-unsafe fn f32_softmax_terms_avx512f_rr1_p5_x64(len: usize, x: In, y: Out, params: &Params, second: In) -> f32 {
-    fold!(f32_softmax_terms_rr1_p5[0 1 2 3](len, x; params) => sum_fold, true, y, f32_memory)
-}
-row!(F32_SOFTMAX_TERMS_AVX512F_RR1_P5_X64: folding f32_softmax_terms_avx512f_rr1_p5_x64, "softmax_terms", "rr1_p5", (F32, Accurate, Pass), (Avx512f, 64), (7.0, true), None);
+kernel!(f32_softmax_terms_avx512f_rr1_p5_x64 = fold(f32_softmax_terms_rr1_p5[0 1 2 3](x), f32_memory, sum_fold, true),
+    F32_SOFTMAX_TERMS_AVX512F_RR1_P5_X64, "softmax_terms", "rr1_p5", (F32, Accurate, Pass), (Avx512f, 64), (7.0, true));

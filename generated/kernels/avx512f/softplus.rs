@@ -40,7 +40,7 @@ macro_rules! f32_softplus_rr2_p6_log9 {
             ($(v60.$i,)+)
         } else {
             rt::unusual();
-            let v62 = ($(_mm512_max_ps(_mm512_set1_ps(-262.00964), _mm512_castsi512_ps(v6.$i)),)+);
+            let v62 = ($(_mm512_max_ps(_mm512_set1_ps(-261.8017), _mm512_castsi512_ps(v6.$i)),)+);
             let m_63 = ($(_mm512_fmadd_ps(v62.$i, _mm512_set1_ps(1.442695), _mm512_set1_ps(12583039.0)),)+);
             let v64 = ($(_mm512_sub_ps(m_63.$i, _mm512_set1_ps(12583039.0)),)+);
             let v65 = ($(_mm512_fnmadd_ps(v64.$i, _mm512_set1_ps(0.69311523), v62.$i),)+);
@@ -110,7 +110,7 @@ macro_rules! f16_softplus_rr1_p3_log5 {
             ($(v45.$i,)+)
         } else {
             rt::unusual();
-            let v47 = ($(_mm512_max_ps(_mm512_set1_ps(-262.00964), _mm512_castsi512_ps(v6.$i)),)+);
+            let v47 = ($(_mm512_max_ps(_mm512_set1_ps(-261.8017), _mm512_castsi512_ps(v6.$i)),)+);
             let m_48 = ($(_mm512_fmadd_ps(v47.$i, _mm512_set1_ps(1.442695), _mm512_set1_ps(12583039.0)),)+);
             let v49 = ($(_mm512_sub_ps(m_48.$i, _mm512_set1_ps(12583039.0)),)+);
             let t_50 = ($(_mm512_fnmadd_ps(v49.$i, _mm512_set1_ps(0.6931472), v47.$i),)+);
@@ -171,7 +171,7 @@ macro_rules! bf16_softplus_rr1_p3_log4 {
             ($(v43.$i,)+)
         } else {
             rt::unusual();
-            let v45 = ($(_mm512_max_ps(_mm512_set1_ps(-262.00964), _mm512_castsi512_ps(v6.$i)),)+);
+            let v45 = ($(_mm512_max_ps(_mm512_set1_ps(-261.8017), _mm512_castsi512_ps(v6.$i)),)+);
             let m_46 = ($(_mm512_fmadd_ps(v45.$i, _mm512_set1_ps(1.442695), _mm512_set1_ps(12583039.0)),)+);
             let v47 = ($(_mm512_sub_ps(m_46.$i, _mm512_set1_ps(12583039.0)),)+);
             let t_48 = ($(_mm512_fnmadd_ps(v47.$i, _mm512_set1_ps(0.6931472), v45.$i),)+);
@@ -202,24 +202,13 @@ macro_rules! bf16_softplus_rr1_p3_log4 {
     }};
 }
 
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
-unsafe fn f32_softplus_avx512f_rr2_p6_log9_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_softplus_rr2_p6_log9[0 1 2 3](len, x, params) => y, f32_memory);
-}
-row!(F32_SOFTPLUS_AVX512F_RR2_P6_LOG9_X64: f32_softplus_avx512f_rr2_p6_log9_x64, "softplus", "rr2_p6_log9", (F32, Accurate, Plain), (Avx512f, 64), (2.19, true), None);
+kernel!(f32_softplus_avx512f_rr2_p6_log9_x64 = run(f32_softplus_rr2_p6_log9[0 1 2 3](x), f32_memory),
+    F32_SOFTPLUS_AVX512F_RR2_P6_LOG9_X64, "softplus", "rr2_p6_log9", (F32, Accurate, Plain), (Avx512f, 64), (2.19, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
-unsafe fn f16_softplus_avx512f_rr1_p3_log5_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f16_softplus_rr1_p3_log5[0 1 2 3](len, x, params) => y, f16_memory);
-}
-#[cfg(actkern_half)]
-row!(F16_SOFTPLUS_AVX512F_RR1_P3_LOG5_X64: f16_softplus_avx512f_rr1_p3_log5_x64, "softplus", "rr1_p3_log5", (F16, Accurate, Plain), (Avx512f, 64), (0.78, true), None);
+kernel!(f16_softplus_avx512f_rr1_p3_log5_x64 = run(f16_softplus_rr1_p3_log5[0 1 2 3](x), f16_memory),
+    F16_SOFTPLUS_AVX512F_RR1_P3_LOG5_X64, "softplus", "rr1_p3_log5", (F16, Accurate, Plain), (Avx512f, 64), (0.78, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
-unsafe fn bf16_softplus_avx512f_rr1_p3_log4_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(bf16_softplus_rr1_p3_log4[0 1 2 3](len, x, params) => y, bf16_ties_away_memory);
-}
-#[cfg(actkern_half)]
-row!(BF16_SOFTPLUS_AVX512F_RR1_P3_LOG4_X64: bf16_softplus_avx512f_rr1_p3_log4_x64, "softplus", "rr1_p3_log4", (Bf16, Accurate, Plain), (Avx512f, 64), (0.59, true), None);
+kernel!(bf16_softplus_avx512f_rr1_p3_log4_x64 = run(bf16_softplus_rr1_p3_log4[0 1 2 3](x), bf16_ties_away_memory),
+    BF16_SOFTPLUS_AVX512F_RR1_P3_LOG4_X64, "softplus", "rr1_p3_log4", (Bf16, Accurate, Plain), (Avx512f, 64), (0.59, true));

@@ -13,24 +13,13 @@ macro_rules! f32_softsign {
     }};
 }
 
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
-unsafe fn f32_softsign_avx512f_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_softsign[0 1 2 3](len, x, params) => y, f32_memory);
-}
-row!(F32_SOFTSIGN_AVX512F_X64: f32_softsign_avx512f_x64, "softsign", "", (F32, Accurate, Plain), (Avx512f, 64), (1.5, true), None);
+kernel!(f32_softsign_avx512f_x64 = run(f32_softsign[0 1 2 3](x), f32_memory),
+    F32_SOFTSIGN_AVX512F_X64, "softsign", "", (F32, Accurate, Plain), (Avx512f, 64), (1.5, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
-unsafe fn f16_softsign_avx512f_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_softsign[0 1 2 3](len, x, params) => y, f16_memory);
-}
-#[cfg(actkern_half)]
-row!(F16_SOFTSIGN_AVX512F_X64: f16_softsign_avx512f_x64, "softsign", "", (F16, Accurate, Plain), (Avx512f, 64), (0.5, true), None);
+kernel!(f16_softsign_avx512f_x64 = run(f32_softsign[0 1 2 3](x), f16_memory),
+    F16_SOFTSIGN_AVX512F_X64, "softsign", "", (F16, Accurate, Plain), (Avx512f, 64), (0.5, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
-unsafe fn bf16_softsign_avx512f_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_softsign[0 1 2 3](len, x, params) => y, bf16_ties_away_memory);
-}
-#[cfg(actkern_half)]
-row!(BF16_SOFTSIGN_AVX512F_X64: bf16_softsign_avx512f_x64, "softsign", "", (Bf16, Accurate, Plain), (Avx512f, 64), (0.5, true), None);
+kernel!(bf16_softsign_avx512f_x64 = run(f32_softsign[0 1 2 3](x), bf16_ties_away_memory),
+    BF16_SOFTSIGN_AVX512F_X64, "softsign", "", (Bf16, Accurate, Plain), (Avx512f, 64), (0.5, true));

@@ -57,30 +57,16 @@ macro_rules! f16_tanh_rat5x4 {
     }};
 }
 
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
-unsafe fn f32_tanh_avx512f_rr1_p5_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_tanh_rr1_p5[0 1 2 3](len, x, params) => y, f32_memory);
-}
-row!(F32_TANH_AVX512F_RR1_P5_X64: f32_tanh_avx512f_rr1_p5_x64, "tanh", "rr1_p5", (F32, Accurate, Plain), (Avx512f, 64), (2.59, true), None);
+kernel!(f32_tanh_avx512f_rr1_p5_x64 = run(f32_tanh_rr1_p5[0 1 2 3](x), f32_memory),
+    F32_TANH_AVX512F_RR1_P5_X64, "tanh", "rr1_p5", (F32, Accurate, Plain), (Avx512f, 64), (2.59, true));
 
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
-unsafe fn f32_tanh_fast_avx512f_rat9x8_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_tanh_fast_rat9x8[0 1 2 3](len, x, params) => y, f32_memory);
-}
-row!(F32_TANH_FAST_AVX512F_RAT9X8_X64: f32_tanh_fast_avx512f_rat9x8_x64, "tanh", "rat9x8", (F32, Fast, Plain), (Avx512f, 64), (4.72, true), None);
+kernel!(f32_tanh_fast_avx512f_rat9x8_x64 = run(f32_tanh_fast_rat9x8[0 1 2 3](x), f32_memory),
+    F32_TANH_FAST_AVX512F_RAT9X8_X64, "tanh", "rat9x8", (F32, Fast, Plain), (Avx512f, 64), (4.72, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
-unsafe fn f16_tanh_avx512f_rat5x4_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f16_tanh_rat5x4[0 1 2 3](len, x, params) => y, f16_memory);
-}
-#[cfg(actkern_half)]
-row!(F16_TANH_AVX512F_RAT5X4_X64: f16_tanh_avx512f_rat5x4_x64, "tanh", "rat5x4", (F16, Accurate, Plain), (Avx512f, 64), (0.56, true), None);
+kernel!(f16_tanh_avx512f_rat5x4_x64 = run(f16_tanh_rat5x4[0 1 2 3](x), f16_memory),
+    F16_TANH_AVX512F_RAT5X4_X64, "tanh", "rat5x4", (F16, Accurate, Plain), (Avx512f, 64), (0.56, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f")]
-unsafe fn bf16_tanh_avx512f_rat5x4_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f16_tanh_rat5x4[0 1 2 3](len, x, params) => y, bf16_ties_away_memory);
-}
-#[cfg(actkern_half)]
-row!(BF16_TANH_AVX512F_RAT5X4_X64: bf16_tanh_avx512f_rat5x4_x64, "tanh", "rat5x4", (Bf16, Accurate, Plain), (Avx512f, 64), (0.51, true), None);
+kernel!(bf16_tanh_avx512f_rat5x4_x64 = run(f16_tanh_rat5x4[0 1 2 3](x), bf16_ties_away_memory),
+    BF16_TANH_AVX512F_RAT5X4_X64, "tanh", "rat5x4", (Bf16, Accurate, Plain), (Avx512f, 64), (0.51, true));

@@ -12,9 +12,5 @@ macro_rules! f16_prelu {
 }
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f,avx512bw,avx512vbmi,avx512vl,avx512dq,avx512fp16")]
-unsafe fn f16_prelu_avx512fp16_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f16_prelu[0 1](len, x, second, params) => y, f16_memory);
-}
-#[cfg(actkern_half)]
-row!(F16_PRELU_AVX512FP16_X64: f16_prelu_avx512fp16_x64, "prelu", "", (F16, Accurate, Binary), (Avx512fp16, 64), (0.5, true), None);
+kernel!(f16_prelu_avx512fp16_x64 = run(f16_prelu[0 1](x, second), f16_memory),
+    F16_PRELU_AVX512FP16_X64, "prelu", "", (F16, Accurate, Binary), (Avx512fp16, 64), (0.5, true));

@@ -11,9 +11,5 @@ macro_rules! f16_relu6 {
 }
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c,avx512f,avx512bw,avx512vbmi,avx512vl,avx512dq,avx512fp16")]
-unsafe fn f16_relu6_avx512fp16_x64(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f16_relu6[0 1](len, x, params) => y, f16_memory);
-}
-#[cfg(actkern_half)]
-row!(F16_RELU6_AVX512FP16_X64: f16_relu6_avx512fp16_x64, "relu6", "", (F16, Accurate, Plain), (Avx512fp16, 64), (0.0, true), None);
+kernel!(f16_relu6_avx512fp16_x64 = run(f16_relu6[0 1](x), f16_memory),
+    F16_RELU6_AVX512FP16_X64, "relu6", "", (F16, Accurate, Plain), (Avx512fp16, 64), (0.0, true));

@@ -3,14 +3,14 @@
 use super::*;
 use rt::arch::*;
 
-/// Hides where a value came from.
-#[inline]
-#[target_feature(enable = "avx")]
-fn opaque(mut v: __m256) -> __m256 {
-    #[cfg(all(target_arch = "x86_64", not(miri)))]
-    // SAFETY: there is no instruction.
-    unsafe { ::core::arch::asm!("/* {} */", inout(ymm_reg) v, options(pure, nomem, nostack, preserves_flags)) };
-    v
+/// Keeps a value in a register, and hides where it came from.
+macro_rules! opaque {
+    ($register:ident, $value:expr) => {{
+        let mut v = $value;
+        #[cfg(all(target_arch = "x86_64", not(miri)))]
+        ::core::arch::asm!("/* {} */", inout($register) v, options(pure, nomem, nostack, preserves_flags));
+        v
+    }};
 }
 
 const LANES: usize = 32;
@@ -249,22 +249,22 @@ unsafe fn u8_clamp_avx2_x128(len: usize, x: In, y: Out, _: &Params, map: In) {
 row!(U8_CLAMP_AVX2_X128: u8_clamp_avx2_x128, "clamp", "", (U8, Accurate, Plain), (Avx2, 128), (0.501, true), None);
 
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-unsafe fn u8_relu_avx2_x64(len: usize, x: In, y: Out, _: &Params, map: In) {
-    run!(relu[0 1](len, x, map) => y, true);
+unsafe fn u8_relu_avx2_x32(len: usize, x: In, y: Out, _: &Params, map: In) {
+    run!(relu[0](len, x, map) => y, true);
 }
 
-row!(U8_RELU_AVX2_X64: u8_relu_avx2_x64, "relu", "", (U8, Accurate, Plain), (Avx2, 64), (0.501, true), None);
+row!(U8_RELU_AVX2_X32: u8_relu_avx2_x32, "relu", "", (U8, Accurate, Plain), (Avx2, 32), (0.501, true), None);
 
 #[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1,sse4.2,avx,avx2,fma,f16c")]
-unsafe fn u8_leaky_relu_avx2_x64(len: usize, x: In, y: Out, _: &Params, map: In) {
-    run!(leaky_relu[0 1](len, x, map) => y, true);
+unsafe fn u8_leaky_relu_avx2_x32(len: usize, x: In, y: Out, _: &Params, map: In) {
+    run!(leaky_relu[0](len, x, map) => y, true);
 }
 
-row!(U8_LEAKY_RELU_AVX2_X64: u8_leaky_relu_avx2_x64, "leaky_relu", "", (U8, Accurate, Plain), (Avx2, 64), (0.501, true), None);
+row!(U8_LEAKY_RELU_AVX2_X32: u8_leaky_relu_avx2_x32, "leaky_relu", "", (U8, Accurate, Plain), (Avx2, 32), (0.501, true), None);
 
 pub static KERNELS: &[&KernelInfo] = &[
     &U8_LUT_AVX2_X32,
     &U8_CLAMP_AVX2_X128,
-    &U8_RELU_AVX2_X64,
-    &U8_LEAKY_RELU_AVX2_X64,
+    &U8_RELU_AVX2_X32,
+    &U8_LEAKY_RELU_AVX2_X32,
 ];

@@ -12,24 +12,13 @@ macro_rules! f32_clamp {
     }};
 }
 
-#[target_feature(enable = "neon")]
-unsafe fn f32_clamp_neon_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_clamp[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_CLAMP_NEON_X8: f32_clamp_neon_x8, "clamp", "", (F32, Accurate, Plain), (Neon, 8), (0.0, true), None);
+kernel!(f32_clamp_neon_x8 = run(f32_clamp[0 1](x), f32_memory),
+    F32_CLAMP_NEON_X8, "clamp", "", (F32, Accurate, Plain), (Neon, 8), (0.0, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "neon")]
-unsafe fn f16_clamp_neon_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_clamp[0 1](len, x, params) => y, f16_memory);
-}
-#[cfg(actkern_half)]
-row!(F16_CLAMP_NEON_X8: f16_clamp_neon_x8, "clamp", "", (F16, Accurate, Plain), (Neon, 8), (0.0, true), None);
+kernel!(f16_clamp_neon_x8 = run(f32_clamp[0 1](x), f16_memory),
+    F16_CLAMP_NEON_X8, "clamp", "", (F16, Accurate, Plain), (Neon, 8), (0.0, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "neon")]
-unsafe fn bf16_clamp_neon_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_clamp[0 1](len, x, params) => y, bf16_memory);
-}
-#[cfg(actkern_half)]
-row!(BF16_CLAMP_NEON_X8: bf16_clamp_neon_x8, "clamp", "", (Bf16, Accurate, Plain), (Neon, 8), (0.0, true), None);
+kernel!(bf16_clamp_neon_x8 = run(f32_clamp[0 1](x), bf16_memory),
+    BF16_CLAMP_NEON_X8, "clamp", "", (Bf16, Accurate, Plain), (Neon, 8), (0.0, true));

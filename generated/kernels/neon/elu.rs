@@ -78,24 +78,13 @@ macro_rules! bf16_elu_rat1x3 {
     }};
 }
 
-#[target_feature(enable = "neon")]
-unsafe fn f32_elu_neon_rr2_p6_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_elu_rr2_p6[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_ELU_NEON_RR2_P6_X8: f32_elu_neon_rr2_p6_x8, "elu", "rr2_p6", (F32, Accurate, Plain), (Neon, 8), (1.01, true), None);
+kernel!(f32_elu_neon_rr2_p6_x8 = run(f32_elu_rr2_p6[0 1](x), f32_memory),
+    F32_ELU_NEON_RR2_P6_X8, "elu", "rr2_p6", (F32, Accurate, Plain), (Neon, 8), (1.01, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "neon")]
-unsafe fn f16_elu_neon_rat3x3_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f16_elu_rat3x3[0 1](len, x, params) => y, f16_memory);
-}
-#[cfg(actkern_half)]
-row!(F16_ELU_NEON_RAT3X3_X8: f16_elu_neon_rat3x3_x8, "elu", "rat3x3", (F16, Accurate, Plain), (Neon, 8), (0.73, true), None);
+kernel!(f16_elu_neon_rat3x3_x8 = run(f16_elu_rat3x3[0 1](x), f16_memory),
+    F16_ELU_NEON_RAT3X3_X8, "elu", "rat3x3", (F16, Accurate, Plain), (Neon, 8), (0.73, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "neon")]
-unsafe fn bf16_elu_neon_rat1x3_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(bf16_elu_rat1x3[0 1](len, x, params) => y, bf16_ties_away_memory);
-}
-#[cfg(actkern_half)]
-row!(BF16_ELU_NEON_RAT1X3_X8: bf16_elu_neon_rat1x3_x8, "elu", "rat1x3", (Bf16, Accurate, Plain), (Neon, 8), (0.79, true), None);
+kernel!(bf16_elu_neon_rat1x3_x8 = run(bf16_elu_rat1x3[0 1](x), bf16_ties_away_memory),
+    BF16_ELU_NEON_RAT1X3_X8, "elu", "rat1x3", (Bf16, Accurate, Plain), (Neon, 8), (0.79, true));

@@ -150,24 +150,13 @@ macro_rules! bf16_expm1_rr1_p3 {
     }};
 }
 
-#[target_feature(enable = "neon")]
-unsafe fn f32_expm1_neon_rr2_p6_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_expm1_rr2_p6[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_EXPM1_NEON_RR2_P6_X8: f32_expm1_neon_rr2_p6_x8, "expm1", "rr2_p6", (F32, Accurate, Plain), (Neon, 8), (1.66, true), None);
+kernel!(f32_expm1_neon_rr2_p6_x8 = run(f32_expm1_rr2_p6[0 1](x), f32_memory),
+    F32_EXPM1_NEON_RR2_P6_X8, "expm1", "rr2_p6", (F32, Accurate, Plain), (Neon, 8), (1.66, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "neon")]
-unsafe fn f16_expm1_neon_rr1_p4_clamp_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f16_expm1_rr1_p4_clamp[0 1](len, x, params) => y, f16_memory);
-}
-#[cfg(actkern_half)]
-row!(F16_EXPM1_NEON_RR1_P4_CLAMP_X8: f16_expm1_neon_rr1_p4_clamp_x8, "expm1", "rr1_p4_clamp", (F16, Accurate, Plain), (Neon, 8), (0.54, true), None);
+kernel!(f16_expm1_neon_rr1_p4_clamp_x8 = run(f16_expm1_rr1_p4_clamp[0 1](x), f16_memory),
+    F16_EXPM1_NEON_RR1_P4_CLAMP_X8, "expm1", "rr1_p4_clamp", (F16, Accurate, Plain), (Neon, 8), (0.54, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "neon")]
-unsafe fn bf16_expm1_neon_rr1_p3_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(bf16_expm1_rr1_p3[0 1](len, x, params) => y, bf16_ties_away_memory);
-}
-#[cfg(actkern_half)]
-row!(BF16_EXPM1_NEON_RR1_P3_X8: bf16_expm1_neon_rr1_p3_x8, "expm1", "rr1_p3", (Bf16, Accurate, Plain), (Neon, 8), (0.59, true), None);
+kernel!(bf16_expm1_neon_rr1_p3_x8 = run(bf16_expm1_rr1_p3[0 1](x), bf16_ties_away_memory),
+    BF16_EXPM1_NEON_RR1_P3_X8, "expm1", "rr1_p3", (Bf16, Accurate, Plain), (Neon, 8), (0.59, true));

@@ -321,86 +321,44 @@ macro_rules! f32_gelu_bias_fast_p6_pow16 {
     }};
 }
 
-#[target_feature(enable = "neon")]
-unsafe fn f32_gelu_neon_split_p5_rat4x5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_gelu_split_p5_rat4x5[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_GELU_NEON_SPLIT_P5_RAT4X5_X8: f32_gelu_neon_split_p5_rat4x5_x8, "gelu", "split_p5_rat4x5", (F32, Accurate, Plain), (Neon, 8), (8.14, true), None);
+kernel!(f32_gelu_neon_split_p5_rat4x5_x8 = run(f32_gelu_split_p5_rat4x5[0 1](x), f32_memory),
+    F32_GELU_NEON_SPLIT_P5_RAT4X5_X8, "gelu", "split_p5_rat4x5", (F32, Accurate, Plain), (Neon, 8), (8.14, true));
 
-#[target_feature(enable = "neon")]
-unsafe fn f32_gelu_fast_neon_p6_pow16_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_gelu_fast_p6_pow16[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_GELU_FAST_NEON_P6_POW16_X8: f32_gelu_fast_neon_p6_pow16_x8, "gelu", "p6_pow16", (F32, Fast, Plain), (Neon, 8), (0.0, true), None);
+kernel!(f32_gelu_fast_neon_p6_pow16_x8 = run(f32_gelu_fast_p6_pow16[0 1](x), f32_memory),
+    F32_GELU_FAST_NEON_P6_POW16_X8, "gelu", "p6_pow16", (F32, Fast, Plain), (Neon, 8), (0.0, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "neon")]
-unsafe fn f16_gelu_neon_p5_pow32_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f16_gelu_p5_pow32[0 1](len, x, params) => y, f16_memory);
-}
-#[cfg(actkern_half)]
-row!(F16_GELU_NEON_P5_POW32_X8: f16_gelu_neon_p5_pow32_x8, "gelu", "p5_pow32", (F16, Accurate, Plain), (Neon, 8), (0.55, true), None);
+kernel!(f16_gelu_neon_p5_pow32_x8 = run(f16_gelu_p5_pow32[0 1](x), f16_memory),
+    F16_GELU_NEON_P5_POW32_X8, "gelu", "p5_pow32", (F16, Accurate, Plain), (Neon, 8), (0.55, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "neon")]
-unsafe fn bf16_gelu_neon_p3_rat1x2_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(bf16_gelu_p3_rat1x2[0 1](len, x, params) => y, bf16_ties_away_memory);
-}
-#[cfg(actkern_half)]
-row!(BF16_GELU_NEON_P3_RAT1X2_X8: bf16_gelu_neon_p3_rat1x2_x8, "gelu", "p3_rat1x2", (Bf16, Accurate, Plain), (Neon, 8), (0.85, true), None);
+kernel!(bf16_gelu_neon_p3_rat1x2_x8 = run(bf16_gelu_p3_rat1x2[0 1](x), bf16_ties_away_memory),
+    BF16_GELU_NEON_P3_RAT1X2_X8, "gelu", "p3_rat1x2", (Bf16, Accurate, Plain), (Neon, 8), (0.85, true));
 
-#[target_feature(enable = "neon")]
-unsafe fn f32_gelu_gated_neon_split_p5_rat4x5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_gelu_gated_split_p5_rat4x5[0 1](len, x, second, params) => y, f32_memory);
-}
-row!(F32_GELU_GATED_NEON_SPLIT_P5_RAT4X5_X8: f32_gelu_gated_neon_split_p5_rat4x5_x8, "gelu", "split_p5_rat4x5", (F32, Accurate, Gated), (Neon, 8), (16.78, true), None);
+kernel!(f32_gelu_gated_neon_split_p5_rat4x5_x8 = run(f32_gelu_gated_split_p5_rat4x5[0 1](x, second), f32_memory),
+    F32_GELU_GATED_NEON_SPLIT_P5_RAT4X5_X8, "gelu", "split_p5_rat4x5", (F32, Accurate, Gated), (Neon, 8), (16.78, true));
 
-#[target_feature(enable = "neon")]
-unsafe fn f32_gelu_gated_fast_neon_p6_pow16_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_gelu_gated_fast_p6_pow16[0 1](len, x, second, params) => y, f32_memory);
-}
-row!(F32_GELU_GATED_FAST_NEON_P6_POW16_X8: f32_gelu_gated_fast_neon_p6_pow16_x8, "gelu", "p6_pow16", (F32, Fast, Gated), (Neon, 8), (0.5, true), None);
+kernel!(f32_gelu_gated_fast_neon_p6_pow16_x8 = run(f32_gelu_gated_fast_p6_pow16[0 1](x, second), f32_memory),
+    F32_GELU_GATED_FAST_NEON_P6_POW16_X8, "gelu", "p6_pow16", (F32, Fast, Gated), (Neon, 8), (0.5, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "neon")]
-unsafe fn f16_gelu_gated_neon_split_p5_rat4x5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_gelu_gated_split_p5_rat4x5[0 1](len, x, second, params) => y, f16_memory);
-}
-#[cfg(actkern_half)]
-row!(F16_GELU_GATED_NEON_SPLIT_P5_RAT4X5_X8: f16_gelu_gated_neon_split_p5_rat4x5_x8, "gelu", "split_p5_rat4x5", (F16, Accurate, Gated), (Neon, 8), (1.0, true), None);
+kernel!(f16_gelu_gated_neon_split_p5_rat4x5_x8 = run(f32_gelu_gated_split_p5_rat4x5[0 1](x, second), f16_memory),
+    F16_GELU_GATED_NEON_SPLIT_P5_RAT4X5_X8, "gelu", "split_p5_rat4x5", (F16, Accurate, Gated), (Neon, 8), (1.0, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "neon")]
-unsafe fn bf16_gelu_gated_neon_split_p5_rat4x5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_gelu_gated_split_p5_rat4x5[0 1](len, x, second, params) => y, bf16_ties_away_memory);
-}
-#[cfg(actkern_half)]
-row!(BF16_GELU_GATED_NEON_SPLIT_P5_RAT4X5_X8: bf16_gelu_gated_neon_split_p5_rat4x5_x8, "gelu", "split_p5_rat4x5", (Bf16, Accurate, Gated), (Neon, 8), (1.0, true), None);
+kernel!(bf16_gelu_gated_neon_split_p5_rat4x5_x8 = run(f32_gelu_gated_split_p5_rat4x5[0 1](x, second), bf16_ties_away_memory),
+    BF16_GELU_GATED_NEON_SPLIT_P5_RAT4X5_X8, "gelu", "split_p5_rat4x5", (Bf16, Accurate, Gated), (Neon, 8), (1.0, true));
 
-#[target_feature(enable = "neon")]
-unsafe fn f32_gelu_bias_neon_split_p5_rat4x5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_gelu_bias_split_p5_rat4x5[0 1](len, x, second, params) => y, f32_memory);
-}
-row!(F32_GELU_BIAS_NEON_SPLIT_P5_RAT4X5_X8: f32_gelu_bias_neon_split_p5_rat4x5_x8, "gelu", "split_p5_rat4x5", (F32, Accurate, Bias), (Neon, 8), (8.14, true), None);
+kernel!(f32_gelu_bias_neon_split_p5_rat4x5_x8 = run(f32_gelu_bias_split_p5_rat4x5[0 1](x, second), f32_memory),
+    F32_GELU_BIAS_NEON_SPLIT_P5_RAT4X5_X8, "gelu", "split_p5_rat4x5", (F32, Accurate, Bias), (Neon, 8), (8.14, true));
 
-#[target_feature(enable = "neon")]
-unsafe fn f32_gelu_bias_fast_neon_p6_pow16_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_gelu_bias_fast_p6_pow16[0 1](len, x, second, params) => y, f32_memory);
-}
-row!(F32_GELU_BIAS_FAST_NEON_P6_POW16_X8: f32_gelu_bias_fast_neon_p6_pow16_x8, "gelu", "p6_pow16", (F32, Fast, Bias), (Neon, 8), (0.0, true), None);
+kernel!(f32_gelu_bias_fast_neon_p6_pow16_x8 = run(f32_gelu_bias_fast_p6_pow16[0 1](x, second), f32_memory),
+    F32_GELU_BIAS_FAST_NEON_P6_POW16_X8, "gelu", "p6_pow16", (F32, Fast, Bias), (Neon, 8), (0.0, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "neon")]
-unsafe fn f16_gelu_bias_neon_split_p5_rat4x5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_gelu_bias_split_p5_rat4x5[0 1](len, x, second, params) => y, f16_memory);
-}
-#[cfg(actkern_half)]
-row!(F16_GELU_BIAS_NEON_SPLIT_P5_RAT4X5_X8: f16_gelu_bias_neon_split_p5_rat4x5_x8, "gelu", "split_p5_rat4x5", (F16, Accurate, Bias), (Neon, 8), (1.0, true), None);
+kernel!(f16_gelu_bias_neon_split_p5_rat4x5_x8 = run(f32_gelu_bias_split_p5_rat4x5[0 1](x, second), f16_memory),
+    F16_GELU_BIAS_NEON_SPLIT_P5_RAT4X5_X8, "gelu", "split_p5_rat4x5", (F16, Accurate, Bias), (Neon, 8), (1.0, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "neon")]
-unsafe fn bf16_gelu_bias_neon_split_p5_rat4x5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_gelu_bias_split_p5_rat4x5[0 1](len, x, second, params) => y, bf16_memory);
-}
-#[cfg(actkern_half)]
-row!(BF16_GELU_BIAS_NEON_SPLIT_P5_RAT4X5_X8: bf16_gelu_bias_neon_split_p5_rat4x5_x8, "gelu", "split_p5_rat4x5", (Bf16, Accurate, Bias), (Neon, 8), (1.0, true), None);
+kernel!(bf16_gelu_bias_neon_split_p5_rat4x5_x8 = run(f32_gelu_bias_split_p5_rat4x5[0 1](x, second), bf16_memory),
+    BF16_GELU_BIAS_NEON_SPLIT_P5_RAT4X5_X8, "gelu", "split_p5_rat4x5", (Bf16, Accurate, Bias), (Neon, 8), (1.0, true));

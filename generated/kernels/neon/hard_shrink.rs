@@ -12,24 +12,13 @@ macro_rules! f32_hard_shrink {
     }};
 }
 
-#[target_feature(enable = "neon")]
-unsafe fn f32_hard_shrink_neon_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_hard_shrink[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_HARD_SHRINK_NEON_X8: f32_hard_shrink_neon_x8, "hard_shrink", "", (F32, Accurate, Plain), (Neon, 8), (0.0, true), None);
+kernel!(f32_hard_shrink_neon_x8 = run(f32_hard_shrink[0 1](x), f32_memory),
+    F32_HARD_SHRINK_NEON_X8, "hard_shrink", "", (F32, Accurate, Plain), (Neon, 8), (0.0, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "neon")]
-unsafe fn f16_hard_shrink_neon_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_hard_shrink[0 1](len, x, params) => y, f16_memory);
-}
-#[cfg(actkern_half)]
-row!(F16_HARD_SHRINK_NEON_X8: f16_hard_shrink_neon_x8, "hard_shrink", "", (F16, Accurate, Plain), (Neon, 8), (0.0, true), None);
+kernel!(f16_hard_shrink_neon_x8 = run(f32_hard_shrink[0 1](x), f16_memory),
+    F16_HARD_SHRINK_NEON_X8, "hard_shrink", "", (F16, Accurate, Plain), (Neon, 8), (0.0, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "neon")]
-unsafe fn bf16_hard_shrink_neon_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_hard_shrink[0 1](len, x, params) => y, bf16_memory);
-}
-#[cfg(actkern_half)]
-row!(BF16_HARD_SHRINK_NEON_X8: bf16_hard_shrink_neon_x8, "hard_shrink", "", (Bf16, Accurate, Plain), (Neon, 8), (0.0, true), None);
+kernel!(bf16_hard_shrink_neon_x8 = run(f32_hard_shrink[0 1](x), bf16_memory),
+    BF16_HARD_SHRINK_NEON_X8, "hard_shrink", "", (Bf16, Accurate, Plain), (Neon, 8), (0.0, true));

@@ -276,30 +276,16 @@ macro_rules! bf16_log_sigmoid_rr1_p3_log4 {
     }};
 }
 
-#[target_feature(enable = "neon")]
-unsafe fn f32_log_sigmoid_neon_rr2_p6_log9_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_log_sigmoid_rr2_p6_log9[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_LOG_SIGMOID_NEON_RR2_P6_LOG9_X8: f32_log_sigmoid_neon_rr2_p6_log9_x8, "log_sigmoid", "rr2_p6_log9", (F32, Accurate, Plain), (Neon, 8), (2.56, true), None);
+kernel!(f32_log_sigmoid_neon_rr2_p6_log9_x8 = run(f32_log_sigmoid_rr2_p6_log9[0 1](x), f32_memory),
+    F32_LOG_SIGMOID_NEON_RR2_P6_LOG9_X8, "log_sigmoid", "rr2_p6_log9", (F32, Accurate, Plain), (Neon, 8), (2.56, true));
 
-#[target_feature(enable = "neon")]
-unsafe fn f32_log_sigmoid_fast_neon_flush_rr1_p5_log8_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_log_sigmoid_fast_flush_rr1_p5_log8[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_LOG_SIGMOID_FAST_NEON_FLUSH_RR1_P5_LOG8_X8: f32_log_sigmoid_fast_neon_flush_rr1_p5_log8_x8, "log_sigmoid", "flush_rr1_p5_log8", (F32, Fast, Plain), (Neon, 8), (0.0, true), None);
+kernel!(f32_log_sigmoid_fast_neon_flush_rr1_p5_log8_x8 = run(f32_log_sigmoid_fast_flush_rr1_p5_log8[0 1](x), f32_memory),
+    F32_LOG_SIGMOID_FAST_NEON_FLUSH_RR1_P5_LOG8_X8, "log_sigmoid", "flush_rr1_p5_log8", (F32, Fast, Plain), (Neon, 8), (0.0, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "neon")]
-unsafe fn f16_log_sigmoid_neon_rr1_p3_log5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f16_log_sigmoid_rr1_p3_log5[0 1](len, x, params) => y, f16_memory);
-}
-#[cfg(actkern_half)]
-row!(F16_LOG_SIGMOID_NEON_RR1_P3_LOG5_X8: f16_log_sigmoid_neon_rr1_p3_log5_x8, "log_sigmoid", "rr1_p3_log5", (F16, Accurate, Plain), (Neon, 8), (0.78, true), None);
+kernel!(f16_log_sigmoid_neon_rr1_p3_log5_x8 = run(f16_log_sigmoid_rr1_p3_log5[0 1](x), f16_memory),
+    F16_LOG_SIGMOID_NEON_RR1_P3_LOG5_X8, "log_sigmoid", "rr1_p3_log5", (F16, Accurate, Plain), (Neon, 8), (0.78, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "neon")]
-unsafe fn bf16_log_sigmoid_neon_rr1_p3_log4_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(bf16_log_sigmoid_rr1_p3_log4[0 1](len, x, params) => y, bf16_ties_away_memory);
-}
-#[cfg(actkern_half)]
-row!(BF16_LOG_SIGMOID_NEON_RR1_P3_LOG4_X8: bf16_log_sigmoid_neon_rr1_p3_log4_x8, "log_sigmoid", "rr1_p3_log4", (Bf16, Accurate, Plain), (Neon, 8), (0.59, true), None);
+kernel!(bf16_log_sigmoid_neon_rr1_p3_log4_x8 = run(bf16_log_sigmoid_rr1_p3_log4[0 1](x), bf16_ties_away_memory),
+    BF16_LOG_SIGMOID_NEON_RR1_P3_LOG4_X8, "log_sigmoid", "rr1_p3_log4", (Bf16, Accurate, Plain), (Neon, 8), (0.59, true));

@@ -19,46 +19,24 @@ macro_rules! f32_relu_squared_gated {
     }};
 }
 
-#[target_feature(enable = "neon")]
-unsafe fn f32_relu_squared_neon_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_relu_squared[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_RELU_SQUARED_NEON_X8: f32_relu_squared_neon_x8, "relu_squared", "", (F32, Accurate, Plain), (Neon, 8), (0.5, true), None);
+kernel!(f32_relu_squared_neon_x8 = run(f32_relu_squared[0 1](x), f32_memory),
+    F32_RELU_SQUARED_NEON_X8, "relu_squared", "", (F32, Accurate, Plain), (Neon, 8), (0.5, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "neon")]
-unsafe fn f16_relu_squared_neon_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_relu_squared[0 1](len, x, params) => y, f16_memory);
-}
-#[cfg(actkern_half)]
-row!(F16_RELU_SQUARED_NEON_X8: f16_relu_squared_neon_x8, "relu_squared", "", (F16, Accurate, Plain), (Neon, 8), (0.5, true), None);
+kernel!(f16_relu_squared_neon_x8 = run(f32_relu_squared[0 1](x), f16_memory),
+    F16_RELU_SQUARED_NEON_X8, "relu_squared", "", (F16, Accurate, Plain), (Neon, 8), (0.5, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "neon")]
-unsafe fn bf16_relu_squared_neon_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_relu_squared[0 1](len, x, params) => y, bf16_memory);
-}
-#[cfg(actkern_half)]
-row!(BF16_RELU_SQUARED_NEON_X8: bf16_relu_squared_neon_x8, "relu_squared", "", (Bf16, Accurate, Plain), (Neon, 8), (0.5, true), None);
+kernel!(bf16_relu_squared_neon_x8 = run(f32_relu_squared[0 1](x), bf16_memory),
+    BF16_RELU_SQUARED_NEON_X8, "relu_squared", "", (Bf16, Accurate, Plain), (Neon, 8), (0.5, true));
 
-#[target_feature(enable = "neon")]
-unsafe fn f32_relu_squared_gated_neon_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_relu_squared_gated[0 1](len, x, second, params) => y, f32_memory);
-}
-row!(F32_RELU_SQUARED_GATED_NEON_X8: f32_relu_squared_gated_neon_x8, "relu_squared", "", (F32, Accurate, Gated), (Neon, 8), (1.5, true), None);
+kernel!(f32_relu_squared_gated_neon_x8 = run(f32_relu_squared_gated[0 1](x, second), f32_memory),
+    F32_RELU_SQUARED_GATED_NEON_X8, "relu_squared", "", (F32, Accurate, Gated), (Neon, 8), (1.5, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "neon")]
-unsafe fn f16_relu_squared_gated_neon_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_relu_squared_gated[0 1](len, x, second, params) => y, f16_memory);
-}
-#[cfg(actkern_half)]
-row!(F16_RELU_SQUARED_GATED_NEON_X8: f16_relu_squared_gated_neon_x8, "relu_squared", "", (F16, Accurate, Gated), (Neon, 8), (1.0, true), None);
+kernel!(f16_relu_squared_gated_neon_x8 = run(f32_relu_squared_gated[0 1](x, second), f16_memory),
+    F16_RELU_SQUARED_GATED_NEON_X8, "relu_squared", "", (F16, Accurate, Gated), (Neon, 8), (1.0, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "neon")]
-unsafe fn bf16_relu_squared_gated_neon_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_relu_squared_gated[0 1](len, x, second, params) => y, bf16_memory);
-}
-#[cfg(actkern_half)]
-row!(BF16_RELU_SQUARED_GATED_NEON_X8: bf16_relu_squared_gated_neon_x8, "relu_squared", "", (Bf16, Accurate, Gated), (Neon, 8), (1.0, true), None);
+kernel!(bf16_relu_squared_gated_neon_x8 = run(f32_relu_squared_gated[0 1](x, second), bf16_memory),
+    BF16_RELU_SQUARED_GATED_NEON_X8, "relu_squared", "", (Bf16, Accurate, Gated), (Neon, 8), (1.0, true));

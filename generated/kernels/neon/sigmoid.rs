@@ -101,58 +101,30 @@ macro_rules! f32_sigmoid_gated_rr2_p5 {
     }};
 }
 
-#[target_feature(enable = "neon")]
-unsafe fn f32_sigmoid_neon_rr2_p5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_sigmoid_rr2_p5[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_SIGMOID_NEON_RR2_P5_X8: f32_sigmoid_neon_rr2_p5_x8, "sigmoid", "rr2_p5", (F32, Accurate, Plain), (Neon, 8), (3.55, true), None);
+kernel!(f32_sigmoid_neon_rr2_p5_x8 = run(f32_sigmoid_rr2_p5[0 1](x), f32_memory),
+    F32_SIGMOID_NEON_RR2_P5_X8, "sigmoid", "rr2_p5", (F32, Accurate, Plain), (Neon, 8), (3.55, true));
 
-#[target_feature(enable = "neon")]
-unsafe fn f32_sigmoid_fast_neon_rr2_p5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_sigmoid_rr2_p5[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_SIGMOID_FAST_NEON_RR2_P5_X8: f32_sigmoid_fast_neon_rr2_p5_x8, "sigmoid", "rr2_p5", (F32, Fast, Plain), (Neon, 8), (3.55, true), None);
+kernel!(f32_sigmoid_fast_neon_rr2_p5_x8 = run(f32_sigmoid_rr2_p5[0 1](x), f32_memory),
+    F32_SIGMOID_FAST_NEON_RR2_P5_X8, "sigmoid", "rr2_p5", (F32, Fast, Plain), (Neon, 8), (3.55, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "neon")]
-unsafe fn f16_sigmoid_neon_rr1_p3_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f16_sigmoid_rr1_p3[0 1](len, x, params) => y, f16_memory);
-}
-#[cfg(actkern_half)]
-row!(F16_SIGMOID_NEON_RR1_P3_X8: f16_sigmoid_neon_rr1_p3_x8, "sigmoid", "rr1_p3", (F16, Accurate, Plain), (Neon, 8), (0.67, true), None);
+kernel!(f16_sigmoid_neon_rr1_p3_x8 = run(f16_sigmoid_rr1_p3[0 1](x), f16_memory),
+    F16_SIGMOID_NEON_RR1_P3_X8, "sigmoid", "rr1_p3", (F16, Accurate, Plain), (Neon, 8), (0.67, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "neon")]
-unsafe fn bf16_sigmoid_neon_rr1_p2_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(bf16_sigmoid_rr1_p2[0 1](len, x, params) => y, bf16_ties_away_memory);
-}
-#[cfg(actkern_half)]
-row!(BF16_SIGMOID_NEON_RR1_P2_X8: bf16_sigmoid_neon_rr1_p2_x8, "sigmoid", "rr1_p2", (Bf16, Accurate, Plain), (Neon, 8), (0.81, true), None);
+kernel!(bf16_sigmoid_neon_rr1_p2_x8 = run(bf16_sigmoid_rr1_p2[0 1](x), bf16_ties_away_memory),
+    BF16_SIGMOID_NEON_RR1_P2_X8, "sigmoid", "rr1_p2", (Bf16, Accurate, Plain), (Neon, 8), (0.81, true));
 
-#[target_feature(enable = "neon")]
-unsafe fn f32_sigmoid_gated_neon_rr2_p5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_sigmoid_gated_rr2_p5[0 1](len, x, second, params) => y, f32_memory);
-}
-row!(F32_SIGMOID_GATED_NEON_RR2_P5_X8: f32_sigmoid_gated_neon_rr2_p5_x8, "sigmoid", "rr2_p5", (F32, Accurate, Gated), (Neon, 8), (7.6, true), None);
+kernel!(f32_sigmoid_gated_neon_rr2_p5_x8 = run(f32_sigmoid_gated_rr2_p5[0 1](x, second), f32_memory),
+    F32_SIGMOID_GATED_NEON_RR2_P5_X8, "sigmoid", "rr2_p5", (F32, Accurate, Gated), (Neon, 8), (7.6, true));
 
-#[target_feature(enable = "neon")]
-unsafe fn f32_sigmoid_gated_fast_neon_rr2_p5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_sigmoid_gated_rr2_p5[0 1](len, x, second, params) => y, f32_memory);
-}
-row!(F32_SIGMOID_GATED_FAST_NEON_RR2_P5_X8: f32_sigmoid_gated_fast_neon_rr2_p5_x8, "sigmoid", "rr2_p5", (F32, Fast, Gated), (Neon, 8), (7.6, true), None);
+kernel!(f32_sigmoid_gated_fast_neon_rr2_p5_x8 = run(f32_sigmoid_gated_rr2_p5[0 1](x, second), f32_memory),
+    F32_SIGMOID_GATED_FAST_NEON_RR2_P5_X8, "sigmoid", "rr2_p5", (F32, Fast, Gated), (Neon, 8), (7.6, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "neon")]
-unsafe fn f16_sigmoid_gated_neon_rr2_p5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_sigmoid_gated_rr2_p5[0 1](len, x, second, params) => y, f16_memory);
-}
-#[cfg(actkern_half)]
-row!(F16_SIGMOID_GATED_NEON_RR2_P5_X8: f16_sigmoid_gated_neon_rr2_p5_x8, "sigmoid", "rr2_p5", (F16, Accurate, Gated), (Neon, 8), (1.0, true), None);
+kernel!(f16_sigmoid_gated_neon_rr2_p5_x8 = run(f32_sigmoid_gated_rr2_p5[0 1](x, second), f16_memory),
+    F16_SIGMOID_GATED_NEON_RR2_P5_X8, "sigmoid", "rr2_p5", (F16, Accurate, Gated), (Neon, 8), (1.0, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "neon")]
-unsafe fn bf16_sigmoid_gated_neon_rr2_p5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_sigmoid_gated_rr2_p5[0 1](len, x, second, params) => y, bf16_ties_away_memory);
-}
-#[cfg(actkern_half)]
-row!(BF16_SIGMOID_GATED_NEON_RR2_P5_X8: bf16_sigmoid_gated_neon_rr2_p5_x8, "sigmoid", "rr2_p5", (Bf16, Accurate, Gated), (Neon, 8), (1.0, true), None);
+kernel!(bf16_sigmoid_gated_neon_rr2_p5_x8 = run(f32_sigmoid_gated_rr2_p5[0 1](x, second), bf16_ties_away_memory),
+    BF16_SIGMOID_GATED_NEON_RR2_P5_X8, "sigmoid", "rr2_p5", (Bf16, Accurate, Gated), (Neon, 8), (1.0, true));

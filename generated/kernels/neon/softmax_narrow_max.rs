@@ -15,17 +15,9 @@ macro_rules! f16_softmax_narrow_max {
 }
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "neon")]
-unsafe fn f16_softmax_narrow_max_neon_x8(len: usize, x: In, y: Out, params: &Params, second: In) -> f32 {
-    fold!(f16_softmax_narrow_max[0 1](len, x, second; params) => max_fold, false, y, f16_memory)
-}
-#[cfg(actkern_half)]
-row!(F16_SOFTMAX_NARROW_MAX_NEON_X8: folding f16_softmax_narrow_max_neon_x8, "softmax_narrow_max", "", (F16, Accurate, Pass), (Neon, 8), (0.0, true), None);
+kernel!(f16_softmax_narrow_max_neon_x8 = fold(f16_softmax_narrow_max[0 1](x, second), f16_memory, max_fold, false),
+    F16_SOFTMAX_NARROW_MAX_NEON_X8, "softmax_narrow_max", "", (F16, Accurate, Pass), (Neon, 8), (0.0, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "neon")]
-unsafe fn bf16_softmax_narrow_max_neon_x8(len: usize, x: In, y: Out, params: &Params, second: In) -> f32 {
-    fold!(f16_softmax_narrow_max[0 1](len, x, second; params) => max_fold, false, y, bf16_ties_away_memory)
-}
-#[cfg(actkern_half)]
-row!(BF16_SOFTMAX_NARROW_MAX_NEON_X8: folding bf16_softmax_narrow_max_neon_x8, "softmax_narrow_max", "", (Bf16, Accurate, Pass), (Neon, 8), (0.0, true), None);
+kernel!(bf16_softmax_narrow_max_neon_x8 = fold(f16_softmax_narrow_max[0 1](x, second), bf16_ties_away_memory, max_fold, false),
+    BF16_SOFTMAX_NARROW_MAX_NEON_X8, "softmax_narrow_max", "", (Bf16, Accurate, Pass), (Neon, 8), (0.0, true));

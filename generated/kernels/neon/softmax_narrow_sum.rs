@@ -31,17 +31,9 @@ macro_rules! f16_softmax_narrow_sum_rr1_p3 {
 }
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "neon")]
-unsafe fn f16_softmax_narrow_sum_neon_rr1_p3_x8(len: usize, x: In, y: Out, params: &Params, second: In) -> f32 {
-    fold!(f16_softmax_narrow_sum_rr1_p3[0 1](len, x, second; params) => sum_fold, false, y, f16_memory)
-}
-#[cfg(actkern_half)]
-row!(F16_SOFTMAX_NARROW_SUM_NEON_RR1_P3_X8: folding f16_softmax_narrow_sum_neon_rr1_p3_x8, "softmax_narrow_sum", "rr1_p3", (F16, Accurate, Pass), (Neon, 8), (0.23, true), None);
+kernel!(f16_softmax_narrow_sum_neon_rr1_p3_x8 = fold(f16_softmax_narrow_sum_rr1_p3[0 1](x, second), f16_memory, sum_fold, false),
+    F16_SOFTMAX_NARROW_SUM_NEON_RR1_P3_X8, "softmax_narrow_sum", "rr1_p3", (F16, Accurate, Pass), (Neon, 8), (0.23, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "neon")]
-unsafe fn bf16_softmax_narrow_sum_neon_rr1_p3_x8(len: usize, x: In, y: Out, params: &Params, second: In) -> f32 {
-    fold!(f16_softmax_narrow_sum_rr1_p3[0 1](len, x, second; params) => sum_fold, false, y, bf16_ties_away_memory)
-}
-#[cfg(actkern_half)]
-row!(BF16_SOFTMAX_NARROW_SUM_NEON_RR1_P3_X8: folding bf16_softmax_narrow_sum_neon_rr1_p3_x8, "softmax_narrow_sum", "rr1_p3", (Bf16, Accurate, Pass), (Neon, 8), (0.03, true), None);
+kernel!(bf16_softmax_narrow_sum_neon_rr1_p3_x8 = fold(f16_softmax_narrow_sum_rr1_p3[0 1](x, second), bf16_ties_away_memory, sum_fold, false),
+    BF16_SOFTMAX_NARROW_SUM_NEON_RR1_P3_X8, "softmax_narrow_sum", "rr1_p3", (Bf16, Accurate, Pass), (Neon, 8), (0.03, true));

@@ -30,8 +30,5 @@ macro_rules! f32_softmax_sum_rr2_p5 {
     }};
 }
 
-#[target_feature(enable = "neon")]
-unsafe fn f32_softmax_sum_neon_rr2_p5_x8(len: usize, x: In, y: Out, params: &Params, second: In) -> f32 {
-    fold!(f32_softmax_sum_rr2_p5[0 1](len, x; params) => sum_fold, false, y, f32_memory)
-}
-row!(F32_SOFTMAX_SUM_NEON_RR2_P5_X8: folding f32_softmax_sum_neon_rr2_p5_x8, "softmax_sum", "rr2_p5", (F32, Accurate, Pass), (Neon, 8), (7.0, true), None);
+kernel!(f32_softmax_sum_neon_rr2_p5_x8 = fold(f32_softmax_sum_rr2_p5[0 1](x), f32_memory, sum_fold, false),
+    F32_SOFTMAX_SUM_NEON_RR2_P5_X8, "softmax_sum", "rr2_p5", (F32, Accurate, Pass), (Neon, 8), (7.0, true));

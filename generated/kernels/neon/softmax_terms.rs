@@ -16,21 +16,19 @@ macro_rules! f32_softmax_terms_rr2_p5 {
         let t_15 = ($(vsubq_f32(v12.$i, v14.$i),)+);
         let v17 = ($(vshlq_n_s32::<23>(vreinterpretq_s32_f32(m_8.$i)),)+);
         let v20 = ($(vaddq_f32(t_15.$i, vdupq_n_f32(5.053925)),)+);
-        let v22 = ($(vmulq_f32(v20.$i, t_15.$i),)+);
-        let v23 = ($(vaddq_f32(v22.$i, vdupq_n_f32(20.105356)),)+);
-        let v25 = ($(vmulq_f32(v23.$i, t_15.$i),)+);
-        let high_26 = ($(vaddq_f32(v25.$i, vdupq_n_f32(60.311474)),)+);
-        let v28 = ($(vmulq_f32(high_26.$i, t_15.$i),)+);
-        let v29 = ($(vaddq_f32(v28.$i, vdupq_n_f32(120.62496)),)+);
-        let v31 = ($(vmulq_f32(v29.$i, t_15.$i),)+);
-        let v32 = ($(vaddq_f32(v31.$i, vdupq_n_f32(120.625)),)+);
-        let v33 = ($(vmulq_f32(v32.$i, vreinterpretq_f32_s32(v17.$i)),)+);
-        ($(v33.$i,)+)
+        let v21 = ($(vmulq_f32(t_15.$i, t_15.$i),)+);
+        let v24 = ($(vmulq_f32(t_15.$i, vdupq_n_f32(20.105356)),)+);
+        let v25 = ($(vaddq_f32(v24.$i, vdupq_n_f32(60.311474)),)+);
+        let v26 = ($(vmulq_f32(v20.$i, v21.$i),)+);
+        let high_27 = ($(vaddq_f32(v26.$i, v25.$i),)+);
+        let v30 = ($(vmulq_f32(t_15.$i, vdupq_n_f32(120.62496)),)+);
+        let v31 = ($(vaddq_f32(v30.$i, vdupq_n_f32(120.625)),)+);
+        let v32 = ($(vmulq_f32(high_27.$i, v21.$i),)+);
+        let v33 = ($(vaddq_f32(v32.$i, v31.$i),)+);
+        let v34 = ($(vmulq_f32(v33.$i, vreinterpretq_f32_s32(v17.$i)),)+);
+        ($(v34.$i,)+)
     }};
 }
 
-#[target_feature(enable = "neon")]
-unsafe fn f32_softmax_terms_neon_rr2_p5_x8(len: usize, x: In, y: Out, params: &Params, second: In) -> f32 {
-    fold!(f32_softmax_terms_rr2_p5[0 1](len, x; params) => sum_fold, true, y, f32_memory)
-}
-row!(F32_SOFTMAX_TERMS_NEON_RR2_P5_X8: folding f32_softmax_terms_neon_rr2_p5_x8, "softmax_terms", "rr2_p5", (F32, Accurate, Pass), (Neon, 8), (7.0, true), None);
+kernel!(f32_softmax_terms_neon_rr2_p5_x8 = fold(f32_softmax_terms_rr2_p5[0 1](x), f32_memory, sum_fold, true),
+    F32_SOFTMAX_TERMS_NEON_RR2_P5_X8, "softmax_terms", "rr2_p5", (F32, Accurate, Pass), (Neon, 8), (7.0, true));

@@ -57,7 +57,7 @@ macro_rules! f32_softplus_rr2_p6_log9 {
             ($(v77.$i,)+)
         } else {
             rt::unusual();
-            let v79 = ($(vmaxq_f32(vdupq_n_f32(-262.00964), vreinterpretq_f32_s32(v6.$i)),)+);
+            let v79 = ($(vmaxq_f32(vdupq_n_f32(-261.8017), vreinterpretq_f32_s32(v6.$i)),)+);
             let v80 = ($(vmulq_f32(v79.$i, vdupq_n_f32(1.442695)),)+);
             let m_81 = ($(vaddq_f32(v80.$i, vdupq_n_f32(12583039.0)),)+);
             let v82 = ($(vsubq_f32(m_81.$i, vdupq_n_f32(12583039.0)),)+);
@@ -153,7 +153,7 @@ macro_rules! f16_softplus_rr1_p3_log5 {
             ($(v54.$i,)+)
         } else {
             rt::unusual();
-            let v56 = ($(vmaxq_f32(vdupq_n_f32(-262.00964), vreinterpretq_f32_s32(v6.$i)),)+);
+            let v56 = ($(vmaxq_f32(vdupq_n_f32(-261.8017), vreinterpretq_f32_s32(v6.$i)),)+);
             let v57 = ($(vmulq_f32(v56.$i, vdupq_n_f32(1.442695)),)+);
             let m_58 = ($(vaddq_f32(v57.$i, vdupq_n_f32(12583039.0)),)+);
             let v59 = ($(vsubq_f32(m_58.$i, vdupq_n_f32(12583039.0)),)+);
@@ -231,7 +231,7 @@ macro_rules! bf16_softplus_rr1_p3_log4 {
             ($(v51.$i,)+)
         } else {
             rt::unusual();
-            let v53 = ($(vmaxq_f32(vdupq_n_f32(-262.00964), vreinterpretq_f32_s32(v6.$i)),)+);
+            let v53 = ($(vmaxq_f32(vdupq_n_f32(-261.8017), vreinterpretq_f32_s32(v6.$i)),)+);
             let v54 = ($(vmulq_f32(v53.$i, vdupq_n_f32(1.442695)),)+);
             let m_55 = ($(vaddq_f32(v54.$i, vdupq_n_f32(12583039.0)),)+);
             let v56 = ($(vsubq_f32(m_55.$i, vdupq_n_f32(12583039.0)),)+);
@@ -270,24 +270,13 @@ macro_rules! bf16_softplus_rr1_p3_log4 {
     }};
 }
 
-#[target_feature(enable = "neon")]
-unsafe fn f32_softplus_neon_rr2_p6_log9_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_softplus_rr2_p6_log9[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_SOFTPLUS_NEON_RR2_P6_LOG9_X8: f32_softplus_neon_rr2_p6_log9_x8, "softplus", "rr2_p6_log9", (F32, Accurate, Plain), (Neon, 8), (2.56, true), None);
+kernel!(f32_softplus_neon_rr2_p6_log9_x8 = run(f32_softplus_rr2_p6_log9[0 1](x), f32_memory),
+    F32_SOFTPLUS_NEON_RR2_P6_LOG9_X8, "softplus", "rr2_p6_log9", (F32, Accurate, Plain), (Neon, 8), (2.56, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "neon")]
-unsafe fn f16_softplus_neon_rr1_p3_log5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f16_softplus_rr1_p3_log5[0 1](len, x, params) => y, f16_memory);
-}
-#[cfg(actkern_half)]
-row!(F16_SOFTPLUS_NEON_RR1_P3_LOG5_X8: f16_softplus_neon_rr1_p3_log5_x8, "softplus", "rr1_p3_log5", (F16, Accurate, Plain), (Neon, 8), (0.78, true), None);
+kernel!(f16_softplus_neon_rr1_p3_log5_x8 = run(f16_softplus_rr1_p3_log5[0 1](x), f16_memory),
+    F16_SOFTPLUS_NEON_RR1_P3_LOG5_X8, "softplus", "rr1_p3_log5", (F16, Accurate, Plain), (Neon, 8), (0.78, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "neon")]
-unsafe fn bf16_softplus_neon_rr1_p3_log4_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(bf16_softplus_rr1_p3_log4[0 1](len, x, params) => y, bf16_ties_away_memory);
-}
-#[cfg(actkern_half)]
-row!(BF16_SOFTPLUS_NEON_RR1_P3_LOG4_X8: bf16_softplus_neon_rr1_p3_log4_x8, "softplus", "rr1_p3_log4", (Bf16, Accurate, Plain), (Neon, 8), (0.59, true), None);
+kernel!(bf16_softplus_neon_rr1_p3_log4_x8 = run(bf16_softplus_rr1_p3_log4[0 1](x), bf16_ties_away_memory),
+    BF16_SOFTPLUS_NEON_RR1_P3_LOG4_X8, "softplus", "rr1_p3_log4", (Bf16, Accurate, Plain), (Neon, 8), (0.59, true));

@@ -13,24 +13,13 @@ macro_rules! f32_softsign {
     }};
 }
 
-#[target_feature(enable = "neon")]
-unsafe fn f32_softsign_neon_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_softsign[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_SOFTSIGN_NEON_X8: f32_softsign_neon_x8, "softsign", "", (F32, Accurate, Plain), (Neon, 8), (1.5, true), None);
+kernel!(f32_softsign_neon_x8 = run(f32_softsign[0 1](x), f32_memory),
+    F32_SOFTSIGN_NEON_X8, "softsign", "", (F32, Accurate, Plain), (Neon, 8), (1.5, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "neon")]
-unsafe fn f16_softsign_neon_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_softsign[0 1](len, x, params) => y, f16_memory);
-}
-#[cfg(actkern_half)]
-row!(F16_SOFTSIGN_NEON_X8: f16_softsign_neon_x8, "softsign", "", (F16, Accurate, Plain), (Neon, 8), (0.5, true), None);
+kernel!(f16_softsign_neon_x8 = run(f32_softsign[0 1](x), f16_memory),
+    F16_SOFTSIGN_NEON_X8, "softsign", "", (F16, Accurate, Plain), (Neon, 8), (0.5, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "neon")]
-unsafe fn bf16_softsign_neon_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_softsign[0 1](len, x, params) => y, bf16_ties_away_memory);
-}
-#[cfg(actkern_half)]
-row!(BF16_SOFTSIGN_NEON_X8: bf16_softsign_neon_x8, "softsign", "", (Bf16, Accurate, Plain), (Neon, 8), (0.5, true), None);
+kernel!(bf16_softsign_neon_x8 = run(f32_softsign[0 1](x), bf16_ties_away_memory),
+    BF16_SOFTSIGN_NEON_X8, "softsign", "", (Bf16, Accurate, Plain), (Neon, 8), (0.5, true));

@@ -49,30 +49,16 @@ macro_rules! f16_tanh_rat5x4 {
     }};
 }
 
-#[target_feature(enable = "neon")]
-unsafe fn f32_tanh_neon_rr2_p5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_tanh_rr2_p5[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_TANH_NEON_RR2_P5_X8: f32_tanh_neon_rr2_p5_x8, "tanh", "rr2_p5", (F32, Accurate, Plain), (Neon, 8), (2.77, true), None);
+kernel!(f32_tanh_neon_rr2_p5_x8 = run(f32_tanh_rr2_p5[0 1](x), f32_memory),
+    F32_TANH_NEON_RR2_P5_X8, "tanh", "rr2_p5", (F32, Accurate, Plain), (Neon, 8), (2.77, true));
 
-#[target_feature(enable = "neon")]
-unsafe fn f32_tanh_fast_neon_rr2_p5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_tanh_rr2_p5[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_TANH_FAST_NEON_RR2_P5_X8: f32_tanh_fast_neon_rr2_p5_x8, "tanh", "rr2_p5", (F32, Fast, Plain), (Neon, 8), (2.77, true), None);
+kernel!(f32_tanh_fast_neon_rr2_p5_x8 = run(f32_tanh_rr2_p5[0 1](x), f32_memory),
+    F32_TANH_FAST_NEON_RR2_P5_X8, "tanh", "rr2_p5", (F32, Fast, Plain), (Neon, 8), (2.77, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "neon")]
-unsafe fn f16_tanh_neon_rat5x4_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f16_tanh_rat5x4[0 1](len, x, params) => y, f16_memory);
-}
-#[cfg(actkern_half)]
-row!(F16_TANH_NEON_RAT5X4_X8: f16_tanh_neon_rat5x4_x8, "tanh", "rat5x4", (F16, Accurate, Plain), (Neon, 8), (0.56, true), None);
+kernel!(f16_tanh_neon_rat5x4_x8 = run(f16_tanh_rat5x4[0 1](x), f16_memory),
+    F16_TANH_NEON_RAT5X4_X8, "tanh", "rat5x4", (F16, Accurate, Plain), (Neon, 8), (0.56, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "neon")]
-unsafe fn bf16_tanh_neon_rat5x4_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f16_tanh_rat5x4[0 1](len, x, params) => y, bf16_ties_away_memory);
-}
-#[cfg(actkern_half)]
-row!(BF16_TANH_NEON_RAT5X4_X8: bf16_tanh_neon_rat5x4_x8, "tanh", "rat5x4", (Bf16, Accurate, Plain), (Neon, 8), (0.51, true), None);
+kernel!(bf16_tanh_neon_rat5x4_x8 = run(f16_tanh_rat5x4[0 1](x), bf16_ties_away_memory),
+    BF16_TANH_NEON_RAT5X4_X8, "tanh", "rat5x4", (Bf16, Accurate, Plain), (Neon, 8), (0.51, true));

@@ -46,24 +46,13 @@ macro_rules! f16_tanh_shrink_rat5x4 {
     }};
 }
 
-#[target_feature(enable = "neon")]
-unsafe fn f32_tanh_shrink_neon_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_tanh_shrink[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_TANH_SHRINK_NEON_X8: f32_tanh_shrink_neon_x8, "tanh_shrink", "", (F32, Accurate, Plain), (Neon, 8), (6.92, true), None);
+kernel!(f32_tanh_shrink_neon_x8 = run(f32_tanh_shrink[0 1](x), f32_memory),
+    F32_TANH_SHRINK_NEON_X8, "tanh_shrink", "", (F32, Accurate, Plain), (Neon, 8), (6.92, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "neon")]
-unsafe fn f16_tanh_shrink_neon_rat5x4_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f16_tanh_shrink_rat5x4[0 1](len, x, params) => y, f16_memory);
-}
-#[cfg(actkern_half)]
-row!(F16_TANH_SHRINK_NEON_RAT5X4_X8: f16_tanh_shrink_neon_rat5x4_x8, "tanh_shrink", "rat5x4", (F16, Accurate, Plain), (Neon, 8), (0.55, true), None);
+kernel!(f16_tanh_shrink_neon_rat5x4_x8 = run(f16_tanh_shrink_rat5x4[0 1](x), f16_memory),
+    F16_TANH_SHRINK_NEON_RAT5X4_X8, "tanh_shrink", "rat5x4", (F16, Accurate, Plain), (Neon, 8), (0.55, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "neon")]
-unsafe fn bf16_tanh_shrink_neon_rat5x4_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f16_tanh_shrink_rat5x4[0 1](len, x, params) => y, bf16_ties_away_memory);
-}
-#[cfg(actkern_half)]
-row!(BF16_TANH_SHRINK_NEON_RAT5X4_X8: bf16_tanh_shrink_neon_rat5x4_x8, "tanh_shrink", "rat5x4", (Bf16, Accurate, Plain), (Neon, 8), (0.51, true), None);
+kernel!(bf16_tanh_shrink_neon_rat5x4_x8 = run(f16_tanh_shrink_rat5x4[0 1](x), bf16_ties_away_memory),
+    BF16_TANH_SHRINK_NEON_RAT5X4_X8, "tanh_shrink", "rat5x4", (Bf16, Accurate, Plain), (Neon, 8), (0.51, true));

@@ -11,24 +11,13 @@ macro_rules! f32_thresholded_relu {
     }};
 }
 
-#[target_feature(enable = "neon")]
-unsafe fn f32_thresholded_relu_neon_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_thresholded_relu[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_THRESHOLDED_RELU_NEON_X8: f32_thresholded_relu_neon_x8, "thresholded_relu", "", (F32, Accurate, Plain), (Neon, 8), (0.0, true), None);
+kernel!(f32_thresholded_relu_neon_x8 = run(f32_thresholded_relu[0 1](x), f32_memory),
+    F32_THRESHOLDED_RELU_NEON_X8, "thresholded_relu", "", (F32, Accurate, Plain), (Neon, 8), (0.0, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "neon")]
-unsafe fn f16_thresholded_relu_neon_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_thresholded_relu[0 1](len, x, params) => y, f16_memory);
-}
-#[cfg(actkern_half)]
-row!(F16_THRESHOLDED_RELU_NEON_X8: f16_thresholded_relu_neon_x8, "thresholded_relu", "", (F16, Accurate, Plain), (Neon, 8), (0.0, true), None);
+kernel!(f16_thresholded_relu_neon_x8 = run(f32_thresholded_relu[0 1](x), f16_memory),
+    F16_THRESHOLDED_RELU_NEON_X8, "thresholded_relu", "", (F16, Accurate, Plain), (Neon, 8), (0.0, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "neon")]
-unsafe fn bf16_thresholded_relu_neon_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_thresholded_relu[0 1](len, x, params) => y, bf16_memory);
-}
-#[cfg(actkern_half)]
-row!(BF16_THRESHOLDED_RELU_NEON_X8: bf16_thresholded_relu_neon_x8, "thresholded_relu", "", (Bf16, Accurate, Plain), (Neon, 8), (0.0, true), None);
+kernel!(bf16_thresholded_relu_neon_x8 = run(f32_thresholded_relu[0 1](x), bf16_memory),
+    BF16_THRESHOLDED_RELU_NEON_X8, "thresholded_relu", "", (Bf16, Accurate, Plain), (Neon, 8), (0.0, true));

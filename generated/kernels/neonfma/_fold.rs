@@ -6,6 +6,22 @@ macro_rules! tree {
     ($join:path; $a:expr, $b:expr, $($rest:expr,)*) => { tree!($join; $($rest,)* $join($a, $b),) };
 }
 
+/// Joins a vector's lanes, and leaves the result in each.
+macro_rules! across {
+    ($join:path; $vector:expr) => {{
+        let v = $vector;
+        let v = $join(v, rt::swap_lanes::<LANES, _>(v, 2));
+        let v = $join(v, rt::swap_lanes::<LANES, _>(v, 1));
+        v
+    }};
+}
+
+#[inline(always)]
+fn first_lane(v: Vector) -> f32 {
+    // SAFETY: a vector is its lanes.
+    unsafe { ::core::mem::transmute::<Vector, [f32; LANES]>(v)[0] }
+}
+
 /// The loops of `run`, for a kernel that returns the fold of its results, and may store them.
 macro_rules! fold {
     ($formula:ident[$($i:tt)+]($len:ident, $($input:ident),+; $params:ident) => $fold:ident, $stores:literal, $y:ident, $memory:ident) => {{
@@ -38,12 +54,53 @@ macro_rules! fold {
                 rest = [rest[1], $fold::join(rest[0], result)];
                 done += LANES;
             }
-            let mut total = $fold::join($fold::total(state), $fold::join(rest[0], rest[1]));
-            total = $fold::join(total, rt::swap_lanes::<LANES, _>(total, 2));
-            total = $fold::join(total, rt::swap_lanes::<LANES, _>(total, 1));
-            ::core::mem::transmute::<Vector, [f32; LANES]>(total)[0]
+            first_lane(across!($fold::join; $fold::join($fold::total(state), $fold::join(rest[0], rest[1]))))
         }
     }};
+}
+
+mod max_fold {
+    use super::*;
+
+    #[inline]
+    #[target_feature(enable = "neon")]
+    pub(super) unsafe fn join(a: Vector, b: Vector) -> Vector {
+        // SAFETY: the caller vouches for the CPU.
+        unsafe {
+            let v2 = vmaxq_f32(a, b);
+            v2
+        }
+    }
+
+    #[inline]
+    #[target_feature(enable = "neon")]
+    pub(super) unsafe fn keep(a: Vector, b: Vector) -> Vector {
+        // SAFETY: the caller vouches for the CPU.
+        unsafe {
+            let v5 = vcltq_s32(vreinterpretq_s32_f32(a), vdupq_n_s32(0));
+            let v6 = vbslq_f32(v5, b, vdupq_n_f32(f32::NEG_INFINITY));
+            v6
+        }
+    }
+
+    #[inline]
+    #[target_feature(enable = "neon")]
+    pub(super) unsafe fn neutral() -> Vector {
+        vdupq_n_f32(f32::NEG_INFINITY)
+    }
+
+    #[inline]
+    #[target_feature(enable = "neon")]
+    pub(super) unsafe fn next([total]: [Vector; 1], value: Vector) -> [Vector; 1] {
+        // SAFETY: the caller vouches for the CPU.
+        [unsafe { join(value, total) }]
+    }
+
+    #[inline]
+    #[target_feature(enable = "neon")]
+    pub(super) unsafe fn total([total]: [Vector; 1]) -> Vector {
+        total
+    }
 }
 
 mod sum_fold {
@@ -67,6 +124,16 @@ mod sum_fold {
             let v5 = vcltq_s32(vreinterpretq_s32_f32(a), vdupq_n_s32(0));
             let v6 = vbslq_f32(v5, b, vdupq_n_f32(0.0));
             v6
+        }
+    }
+
+    #[inline]
+    #[target_feature(enable = "neon")]
+    pub(super) unsafe fn multiply(a: Vector, b: Vector) -> Vector {
+        // SAFETY: the caller vouches for the CPU.
+        unsafe {
+            let v2 = vmulq_f32(a, b);
+            v2
         }
     }
 

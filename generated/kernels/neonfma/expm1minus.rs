@@ -69,30 +69,16 @@ macro_rules! bf16_expm1minus_rat1x3 {
     }};
 }
 
-#[target_feature(enable = "neon")]
-unsafe fn f32_expm1minus_neonfma_rr1_p6_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_expm1minus_rr1_p6[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_EXPM1MINUS_NEONFMA_RR1_P6_X8: f32_expm1minus_neonfma_rr1_p6_x8, "expm1minus", "rr1_p6", (F32, Accurate, Plain), (Neonfma, 8), (0.95, true), None);
+kernel!(f32_expm1minus_neonfma_rr1_p6_x8 = run(f32_expm1minus_rr1_p6[0 1](x), f32_memory),
+    F32_EXPM1MINUS_NEONFMA_RR1_P6_X8, "expm1minus", "rr1_p6", (F32, Accurate, Plain), (Neonfma, 8), (0.95, true));
 
-#[target_feature(enable = "neon")]
-unsafe fn f32_expm1minus_neonfma_rr1_lut16_p3_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_expm1minus_rr1_lut16_p3[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_EXPM1MINUS_NEONFMA_RR1_LUT16_P3_X8: f32_expm1minus_neonfma_rr1_lut16_p3_x8, "expm1minus", "rr1_lut16_p3", (F32, Accurate, Plain), (Neonfma, 8), (2.1, false), None);
+kernel!(f32_expm1minus_neonfma_rr1_lut16_p3_x8 = run(f32_expm1minus_rr1_lut16_p3[0 1](x), f32_memory),
+    F32_EXPM1MINUS_NEONFMA_RR1_LUT16_P3_X8, "expm1minus", "rr1_lut16_p3", (F32, Accurate, Plain), (Neonfma, 8), (2.1, false));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "neon")]
-unsafe fn f16_expm1minus_neonfma_rat3x3_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f16_expm1minus_rat3x3[0 1](len, x, params) => y, f16_memory);
-}
-#[cfg(actkern_half)]
-row!(F16_EXPM1MINUS_NEONFMA_RAT3X3_X8: f16_expm1minus_neonfma_rat3x3_x8, "expm1minus", "rat3x3", (F16, Accurate, Plain), (Neonfma, 8), (0.73, true), None);
+kernel!(f16_expm1minus_neonfma_rat3x3_x8 = run(f16_expm1minus_rat3x3[0 1](x), f16_memory),
+    F16_EXPM1MINUS_NEONFMA_RAT3X3_X8, "expm1minus", "rat3x3", (F16, Accurate, Plain), (Neonfma, 8), (0.73, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "neon")]
-unsafe fn bf16_expm1minus_neonfma_rat1x3_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(bf16_expm1minus_rat1x3[0 1](len, x, params) => y, bf16_ties_away_memory);
-}
-#[cfg(actkern_half)]
-row!(BF16_EXPM1MINUS_NEONFMA_RAT1X3_X8: bf16_expm1minus_neonfma_rat1x3_x8, "expm1minus", "rat1x3", (Bf16, Accurate, Plain), (Neonfma, 8), (0.79, true), None);
+kernel!(bf16_expm1minus_neonfma_rat1x3_x8 = run(bf16_expm1minus_rat1x3[0 1](x), bf16_ties_away_memory),
+    BF16_EXPM1MINUS_NEONFMA_RAT1X3_X8, "expm1minus", "rat1x3", (Bf16, Accurate, Plain), (Neonfma, 8), (0.79, true));

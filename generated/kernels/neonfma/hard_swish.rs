@@ -12,24 +12,13 @@ macro_rules! f32_hard_swish_fast_folded {
     }};
 }
 
-#[target_feature(enable = "neon")]
-unsafe fn f32_hard_swish_fast_neonfma_folded_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_hard_swish_fast_folded[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_HARD_SWISH_FAST_NEONFMA_FOLDED_X8: f32_hard_swish_fast_neonfma_folded_x8, "hard_swish", "folded", (F32, Fast, Plain), (Neonfma, 8), (0.0, true), None);
+kernel!(f32_hard_swish_fast_neonfma_folded_x8 = run(f32_hard_swish_fast_folded[0 1](x), f32_memory),
+    F32_HARD_SWISH_FAST_NEONFMA_FOLDED_X8, "hard_swish", "folded", (F32, Fast, Plain), (Neonfma, 8), (0.0, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "neon")]
-unsafe fn f16_hard_swish_neonfma_folded_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_hard_swish_fast_folded[0 1](len, x, params) => y, f16_memory);
-}
-#[cfg(actkern_half)]
-row!(F16_HARD_SWISH_NEONFMA_FOLDED_X8: f16_hard_swish_neonfma_folded_x8, "hard_swish", "folded", (F16, Accurate, Plain), (Neonfma, 8), (0.51, true), None);
+kernel!(f16_hard_swish_neonfma_folded_x8 = run(f32_hard_swish_fast_folded[0 1](x), f16_memory),
+    F16_HARD_SWISH_NEONFMA_FOLDED_X8, "hard_swish", "folded", (F16, Accurate, Plain), (Neonfma, 8), (0.51, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "neon")]
-unsafe fn bf16_hard_swish_neonfma_folded_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_hard_swish_fast_folded[0 1](len, x, params) => y, bf16_ties_away_memory);
-}
-#[cfg(actkern_half)]
-row!(BF16_HARD_SWISH_NEONFMA_FOLDED_X8: bf16_hard_swish_neonfma_folded_x8, "hard_swish", "folded", (Bf16, Accurate, Plain), (Neonfma, 8), (0.5, true), None);
+kernel!(bf16_hard_swish_neonfma_folded_x8 = run(f32_hard_swish_fast_folded[0 1](x), bf16_ties_away_memory),
+    BF16_HARD_SWISH_NEONFMA_FOLDED_X8, "hard_swish", "folded", (Bf16, Accurate, Plain), (Neonfma, 8), (0.5, true));

@@ -104,24 +104,13 @@ macro_rules! f16_mish_rr1_p3 {
     }};
 }
 
-#[target_feature(enable = "neon")]
-unsafe fn f32_mish_neonfma_rr2_p5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_mish_rr2_p5[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_MISH_NEONFMA_RR2_P5_X8: f32_mish_neonfma_rr2_p5_x8, "mish", "rr2_p5", (F32, Accurate, Plain), (Neonfma, 8), (5.73, true), None);
+kernel!(f32_mish_neonfma_rr2_p5_x8 = run(f32_mish_rr2_p5[0 1](x), f32_memory),
+    F32_MISH_NEONFMA_RR2_P5_X8, "mish", "rr2_p5", (F32, Accurate, Plain), (Neonfma, 8), (5.73, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "neon")]
-unsafe fn f16_mish_neonfma_rr1_p3_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f16_mish_rr1_p3[0 1](len, x, params) => y, f16_memory);
-}
-#[cfg(actkern_half)]
-row!(F16_MISH_NEONFMA_RR1_P3_X8: f16_mish_neonfma_rr1_p3_x8, "mish", "rr1_p3", (F16, Accurate, Plain), (Neonfma, 8), (0.7, true), None);
+kernel!(f16_mish_neonfma_rr1_p3_x8 = run(f16_mish_rr1_p3[0 1](x), f16_memory),
+    F16_MISH_NEONFMA_RR1_P3_X8, "mish", "rr1_p3", (F16, Accurate, Plain), (Neonfma, 8), (0.7, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "neon")]
-unsafe fn bf16_mish_neonfma_rr1_p3_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f16_mish_rr1_p3[0 1](len, x, params) => y, bf16_ties_away_memory);
-}
-#[cfg(actkern_half)]
-row!(BF16_MISH_NEONFMA_RR1_P3_X8: bf16_mish_neonfma_rr1_p3_x8, "mish", "rr1_p3", (Bf16, Accurate, Plain), (Neonfma, 8), (0.52, true), None);
+kernel!(bf16_mish_neonfma_rr1_p3_x8 = run(f16_mish_rr1_p3[0 1](x), bf16_ties_away_memory),
+    BF16_MISH_NEONFMA_RR1_P3_X8, "mish", "rr1_p3", (Bf16, Accurate, Plain), (Neonfma, 8), (0.52, true));

@@ -12,17 +12,15 @@ macro_rules! f32_softmax_terms_rr1_p5 {
         let t_10 = ($(vfmsq_f32(v4.$i, v8.$i, vdupq_n_f32(0.6931472)),)+);
         let v12 = ($(vshlq_n_s32::<23>(vreinterpretq_s32_f32(m_7.$i)),)+);
         let v15 = ($(vaddq_f32(t_10.$i, vdupq_n_f32(5.053925)),)+);
-        let v17 = ($(vfmaq_f32(vdupq_n_f32(20.105356), v15.$i, t_10.$i),)+);
-        let high_19 = ($(vfmaq_f32(vdupq_n_f32(60.311474), v17.$i, t_10.$i),)+);
-        let v21 = ($(vfmaq_f32(vdupq_n_f32(120.62496), high_19.$i, t_10.$i),)+);
-        let v23 = ($(vfmaq_f32(vdupq_n_f32(120.625), v21.$i, t_10.$i),)+);
-        let v24 = ($(vmulq_f32(v23.$i, vreinterpretq_f32_s32(v12.$i)),)+);
-        ($(v24.$i,)+)
+        let v16 = ($(vmulq_f32(t_10.$i, t_10.$i),)+);
+        let v19 = ($(vfmaq_f32(vdupq_n_f32(60.311474), t_10.$i, vdupq_n_f32(20.105356)),)+);
+        let high_20 = ($(vfmaq_f32(v19.$i, v15.$i, v16.$i),)+);
+        let v23 = ($(vfmaq_f32(vdupq_n_f32(120.625), t_10.$i, vdupq_n_f32(120.62496)),)+);
+        let v24 = ($(vfmaq_f32(v23.$i, high_20.$i, v16.$i),)+);
+        let v25 = ($(vmulq_f32(v24.$i, vreinterpretq_f32_s32(v12.$i)),)+);
+        ($(v25.$i,)+)
     }};
 }
 
-#[target_feature(enable = "neon")]
-unsafe fn f32_softmax_terms_neonfma_rr1_p5_x8(len: usize, x: In, y: Out, params: &Params, second: In) -> f32 {
-    fold!(f32_softmax_terms_rr1_p5[0 1](len, x; params) => sum_fold, true, y, f32_memory)
-}
-row!(F32_SOFTMAX_TERMS_NEONFMA_RR1_P5_X8: folding f32_softmax_terms_neonfma_rr1_p5_x8, "softmax_terms", "rr1_p5", (F32, Accurate, Pass), (Neonfma, 8), (7.0, true), None);
+kernel!(f32_softmax_terms_neonfma_rr1_p5_x8 = fold(f32_softmax_terms_rr1_p5[0 1](x), f32_memory, sum_fold, true),
+    F32_SOFTMAX_TERMS_NEONFMA_RR1_P5_X8, "softmax_terms", "rr1_p5", (F32, Accurate, Pass), (Neonfma, 8), (7.0, true));

@@ -40,7 +40,7 @@ macro_rules! f32_softplus_rr2_p6_log9 {
             ($(v60.$i,)+)
         } else {
             rt::unusual();
-            let v62 = ($(vmaxq_f32(vdupq_n_f32(-262.00964), vreinterpretq_f32_s32(v6.$i)),)+);
+            let v62 = ($(vmaxq_f32(vdupq_n_f32(-261.8017), vreinterpretq_f32_s32(v6.$i)),)+);
             let m_63 = ($(vfmaq_f32(vdupq_n_f32(12583039.0), v62.$i, vdupq_n_f32(1.442695)),)+);
             let v64 = ($(vsubq_f32(m_63.$i, vdupq_n_f32(12583039.0)),)+);
             let v65 = ($(vfmsq_f32(v62.$i, v64.$i, vdupq_n_f32(0.69311523)),)+);
@@ -110,7 +110,7 @@ macro_rules! f16_softplus_rr1_p3_log5 {
             ($(v45.$i,)+)
         } else {
             rt::unusual();
-            let v47 = ($(vmaxq_f32(vdupq_n_f32(-262.00964), vreinterpretq_f32_s32(v6.$i)),)+);
+            let v47 = ($(vmaxq_f32(vdupq_n_f32(-261.8017), vreinterpretq_f32_s32(v6.$i)),)+);
             let m_48 = ($(vfmaq_f32(vdupq_n_f32(12583039.0), v47.$i, vdupq_n_f32(1.442695)),)+);
             let v49 = ($(vsubq_f32(m_48.$i, vdupq_n_f32(12583039.0)),)+);
             let t_50 = ($(vfmsq_f32(v47.$i, v49.$i, vdupq_n_f32(0.6931472)),)+);
@@ -171,7 +171,7 @@ macro_rules! bf16_softplus_rr1_p3_log4 {
             ($(v43.$i,)+)
         } else {
             rt::unusual();
-            let v45 = ($(vmaxq_f32(vdupq_n_f32(-262.00964), vreinterpretq_f32_s32(v6.$i)),)+);
+            let v45 = ($(vmaxq_f32(vdupq_n_f32(-261.8017), vreinterpretq_f32_s32(v6.$i)),)+);
             let m_46 = ($(vfmaq_f32(vdupq_n_f32(12583039.0), v45.$i, vdupq_n_f32(1.442695)),)+);
             let v47 = ($(vsubq_f32(m_46.$i, vdupq_n_f32(12583039.0)),)+);
             let t_48 = ($(vfmsq_f32(v45.$i, v47.$i, vdupq_n_f32(0.6931472)),)+);
@@ -202,24 +202,13 @@ macro_rules! bf16_softplus_rr1_p3_log4 {
     }};
 }
 
-#[target_feature(enable = "neon")]
-unsafe fn f32_softplus_neonfma_rr2_p6_log9_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_softplus_rr2_p6_log9[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_SOFTPLUS_NEONFMA_RR2_P6_LOG9_X8: f32_softplus_neonfma_rr2_p6_log9_x8, "softplus", "rr2_p6_log9", (F32, Accurate, Plain), (Neonfma, 8), (2.19, true), None);
+kernel!(f32_softplus_neonfma_rr2_p6_log9_x8 = run(f32_softplus_rr2_p6_log9[0 1](x), f32_memory),
+    F32_SOFTPLUS_NEONFMA_RR2_P6_LOG9_X8, "softplus", "rr2_p6_log9", (F32, Accurate, Plain), (Neonfma, 8), (2.19, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "neon")]
-unsafe fn f16_softplus_neonfma_rr1_p3_log5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f16_softplus_rr1_p3_log5[0 1](len, x, params) => y, f16_memory);
-}
-#[cfg(actkern_half)]
-row!(F16_SOFTPLUS_NEONFMA_RR1_P3_LOG5_X8: f16_softplus_neonfma_rr1_p3_log5_x8, "softplus", "rr1_p3_log5", (F16, Accurate, Plain), (Neonfma, 8), (0.78, true), None);
+kernel!(f16_softplus_neonfma_rr1_p3_log5_x8 = run(f16_softplus_rr1_p3_log5[0 1](x), f16_memory),
+    F16_SOFTPLUS_NEONFMA_RR1_P3_LOG5_X8, "softplus", "rr1_p3_log5", (F16, Accurate, Plain), (Neonfma, 8), (0.78, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "neon")]
-unsafe fn bf16_softplus_neonfma_rr1_p3_log4_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(bf16_softplus_rr1_p3_log4[0 1](len, x, params) => y, bf16_ties_away_memory);
-}
-#[cfg(actkern_half)]
-row!(BF16_SOFTPLUS_NEONFMA_RR1_P3_LOG4_X8: bf16_softplus_neonfma_rr1_p3_log4_x8, "softplus", "rr1_p3_log4", (Bf16, Accurate, Plain), (Neonfma, 8), (0.59, true), None);
+kernel!(bf16_softplus_neonfma_rr1_p3_log4_x8 = run(bf16_softplus_rr1_p3_log4[0 1](x), bf16_ties_away_memory),
+    BF16_SOFTPLUS_NEONFMA_RR1_P3_LOG4_X8, "softplus", "rr1_p3_log4", (Bf16, Accurate, Plain), (Neonfma, 8), (0.59, true));

@@ -13,9 +13,5 @@ macro_rules! f16_clamp {
 }
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "neon,fp16")]
-unsafe fn f16_clamp_neonfp16_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f16_clamp[0 1 2 3](len, x, params) => y, f16_memory);
-}
-#[cfg(actkern_half)]
-row!(F16_CLAMP_NEONFP16_X32: f16_clamp_neonfp16_x32, "clamp", "", (F16, Accurate, Plain), (Neonfp16, 32), (0.0, true), None);
+kernel!(f16_clamp_neonfp16_x32 = run(f16_clamp[0 1 2 3](x), f16_memory),
+    F16_CLAMP_NEONFP16_X32, "clamp", "", (F16, Accurate, Plain), (Neonfp16, 32), (0.0, true));

@@ -13,17 +13,9 @@ macro_rules! f16_leaky_relu_compare {
 }
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "neon,fp16")]
-unsafe fn f16_leaky_relu_neonfp16_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f16_leaky_relu_compare[0 1 2 3](len, x, params) => y, f16_memory);
-}
-#[cfg(actkern_half)]
-row!(F16_LEAKY_RELU_NEONFP16_X32: f16_leaky_relu_neonfp16_x32, "leaky_relu", "", (F16, Accurate, Plain), (Neonfp16, 32), (0.5, true), None);
+kernel!(f16_leaky_relu_neonfp16_x32 = run(f16_leaky_relu_compare[0 1 2 3](x), f16_memory),
+    F16_LEAKY_RELU_NEONFP16_X32, "leaky_relu", "", (F16, Accurate, Plain), (Neonfp16, 32), (0.5, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "neon,fp16")]
-unsafe fn f16_leaky_relu_neonfp16_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f16_leaky_relu_compare[0](len, x, params) => y, f16_memory);
-}
-#[cfg(actkern_half)]
-row!(F16_LEAKY_RELU_NEONFP16_X8: f16_leaky_relu_neonfp16_x8, "leaky_relu", "", (F16, Accurate, Plain), (Neonfp16, 8), (0.5, true), None);
+kernel!(f16_leaky_relu_neonfp16_x8 = run(f16_leaky_relu_compare[0](x), f16_memory),
+    F16_LEAKY_RELU_NEONFP16_X8, "leaky_relu", "", (F16, Accurate, Plain), (Neonfp16, 8), (0.5, true));

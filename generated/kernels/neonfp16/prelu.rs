@@ -12,17 +12,9 @@ macro_rules! f16_prelu {
 }
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "neon,fp16")]
-unsafe fn f16_prelu_neonfp16_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f16_prelu[0 1 2 3](len, x, second, params) => y, f16_memory);
-}
-#[cfg(actkern_half)]
-row!(F16_PRELU_NEONFP16_X32: f16_prelu_neonfp16_x32, "prelu", "", (F16, Accurate, Binary), (Neonfp16, 32), (0.5, true), None);
+kernel!(f16_prelu_neonfp16_x32 = run(f16_prelu[0 1 2 3](x, second), f16_memory),
+    F16_PRELU_NEONFP16_X32, "prelu", "", (F16, Accurate, Binary), (Neonfp16, 32), (0.5, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "neon,fp16")]
-unsafe fn f16_prelu_neonfp16_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f16_prelu[0](len, x, second, params) => y, f16_memory);
-}
-#[cfg(actkern_half)]
-row!(F16_PRELU_NEONFP16_X8: f16_prelu_neonfp16_x8, "prelu", "", (F16, Accurate, Binary), (Neonfp16, 8), (0.5, true), None);
+kernel!(f16_prelu_neonfp16_x8 = run(f16_prelu[0](x, second), f16_memory),
+    F16_PRELU_NEONFP16_X8, "prelu", "", (F16, Accurate, Binary), (Neonfp16, 8), (0.5, true));

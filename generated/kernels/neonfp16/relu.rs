@@ -10,17 +10,9 @@ macro_rules! f16_relu {
 }
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "neon,fp16")]
-unsafe fn f16_relu_neonfp16_x32(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f16_relu[0 1 2 3](len, x, params) => y, f16_memory);
-}
-#[cfg(actkern_half)]
-row!(F16_RELU_NEONFP16_X32: f16_relu_neonfp16_x32, "relu", "", (F16, Accurate, Plain), (Neonfp16, 32), (0.0, true), None);
+kernel!(f16_relu_neonfp16_x32 = run(f16_relu[0 1 2 3](x), f16_memory),
+    F16_RELU_NEONFP16_X32, "relu", "", (F16, Accurate, Plain), (Neonfp16, 32), (0.0, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "neon,fp16")]
-unsafe fn f16_relu_neonfp16_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f16_relu[0](len, x, params) => y, f16_memory);
-}
-#[cfg(actkern_half)]
-row!(F16_RELU_NEONFP16_X8: f16_relu_neonfp16_x8, "relu", "", (F16, Accurate, Plain), (Neonfp16, 8), (0.0, true), None);
+kernel!(f16_relu_neonfp16_x8 = run(f16_relu[0](x), f16_memory),
+    F16_RELU_NEONFP16_X8, "relu", "", (F16, Accurate, Plain), (Neonfp16, 8), (0.0, true));

@@ -6,6 +6,20 @@ macro_rules! tree {
     ($join:path; $a:expr, $b:expr, $($rest:expr,)*) => { tree!($join; $($rest,)* $join($a, $b),) };
 }
 
+/// Joins a vector's lanes, and leaves the result in each.
+macro_rules! across {
+    ($join:path; $vector:expr) => {{
+        let v = $vector;
+        v
+    }};
+}
+
+#[inline(always)]
+fn first_lane(v: Vector) -> f32 {
+    // SAFETY: a vector is its lanes.
+    unsafe { ::core::mem::transmute::<Vector, [f32; LANES]>(v)[0] }
+}
+
 /// The loops of `run`, for a kernel that returns the fold of its results, and may store them.
 macro_rules! fold {
     ($formula:ident[$($i:tt)+]($len:ident, $($input:ident),+; $params:ident) => $fold:ident, $stores:literal, $y:ident, $memory:ident) => {{
@@ -38,8 +52,7 @@ macro_rules! fold {
                 rest = [rest[1], $fold::join(rest[0], result)];
                 done += LANES;
             }
-            let mut total = $fold::join($fold::total(state), $fold::join(rest[0], rest[1]));
-            ::core::mem::transmute::<Vector, [f32; LANES]>(total)[0]
+            first_lane(across!($fold::join; $fold::join($fold::total(state), $fold::join(rest[0], rest[1]))))
         }
     }};
 }
@@ -102,6 +115,15 @@ mod sum_fold {
             let v5 = f32::to_bits(a).cast_signed() < 0_i32;
             let v6 = if v5 { b } else { 0.0 };
             v6
+        }
+    }
+
+    #[inline]
+    pub(super) unsafe fn multiply(a: Vector, b: Vector) -> Vector {
+        // SAFETY: the caller vouches for the CPU.
+        unsafe {
+            let v2 = a * b;
+            v2
         }
     }
 

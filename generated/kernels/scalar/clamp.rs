@@ -12,21 +12,13 @@ macro_rules! f32_clamp {
     }};
 }
 
-unsafe fn f32_clamp_scalar_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_clamp[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_CLAMP_SCALAR_X2: f32_clamp_scalar_x2, "clamp", "", (F32, Accurate, Plain), (Scalar, 2), (0.0, true), None);
+kernel!(f32_clamp_scalar_x2 = run(f32_clamp[0 1](x), f32_memory),
+    F32_CLAMP_SCALAR_X2, "clamp", "", (F32, Accurate, Plain), (Scalar, 2), (0.0, true));
 
 #[cfg(actkern_half)]
-unsafe fn f16_clamp_scalar_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_clamp[0 1](len, x, params) => y, f16_memory);
-}
-#[cfg(actkern_half)]
-row!(F16_CLAMP_SCALAR_X2: f16_clamp_scalar_x2, "clamp", "", (F16, Accurate, Plain), (Scalar, 2), (0.0, true), None);
+kernel!(f16_clamp_scalar_x2 = run(f32_clamp[0 1](x), f16_memory),
+    F16_CLAMP_SCALAR_X2, "clamp", "", (F16, Accurate, Plain), (Scalar, 2), (0.0, true));
 
 #[cfg(actkern_half)]
-unsafe fn bf16_clamp_scalar_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_clamp[0 1](len, x, params) => y, bf16_memory);
-}
-#[cfg(actkern_half)]
-row!(BF16_CLAMP_SCALAR_X2: bf16_clamp_scalar_x2, "clamp", "", (Bf16, Accurate, Plain), (Scalar, 2), (0.0, true), None);
+kernel!(bf16_clamp_scalar_x2 = run(f32_clamp[0 1](x), bf16_memory),
+    BF16_CLAMP_SCALAR_X2, "clamp", "", (Bf16, Accurate, Plain), (Scalar, 2), (0.0, true));

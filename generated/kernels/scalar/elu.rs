@@ -78,21 +78,13 @@ macro_rules! bf16_elu_rat1x3 {
     }};
 }
 
-unsafe fn f32_elu_scalar_rr2_p6_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_elu_rr2_p6[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_ELU_SCALAR_RR2_P6_X2: f32_elu_scalar_rr2_p6_x2, "elu", "rr2_p6", (F32, Accurate, Plain), (Scalar, 2), (1.01, true), None);
+kernel!(f32_elu_scalar_rr2_p6_x2 = run(f32_elu_rr2_p6[0 1](x), f32_memory),
+    F32_ELU_SCALAR_RR2_P6_X2, "elu", "rr2_p6", (F32, Accurate, Plain), (Scalar, 2), (1.01, true));
 
 #[cfg(actkern_half)]
-unsafe fn f16_elu_scalar_rat3x3_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f16_elu_rat3x3[0 1](len, x, params) => y, f16_memory);
-}
-#[cfg(actkern_half)]
-row!(F16_ELU_SCALAR_RAT3X3_X2: f16_elu_scalar_rat3x3_x2, "elu", "rat3x3", (F16, Accurate, Plain), (Scalar, 2), (0.73, true), None);
+kernel!(f16_elu_scalar_rat3x3_x2 = run(f16_elu_rat3x3[0 1](x), f16_memory),
+    F16_ELU_SCALAR_RAT3X3_X2, "elu", "rat3x3", (F16, Accurate, Plain), (Scalar, 2), (0.73, true));
 
 #[cfg(actkern_half)]
-unsafe fn bf16_elu_scalar_rat1x3_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(bf16_elu_rat1x3[0 1](len, x, params) => y, bf16_ties_away_memory);
-}
-#[cfg(actkern_half)]
-row!(BF16_ELU_SCALAR_RAT1X3_X2: bf16_elu_scalar_rat1x3_x2, "elu", "rat1x3", (Bf16, Accurate, Plain), (Scalar, 2), (0.79, true), None);
+kernel!(bf16_elu_scalar_rat1x3_x2 = run(bf16_elu_rat1x3[0 1](x), bf16_ties_away_memory),
+    BF16_ELU_SCALAR_RAT1X3_X2, "elu", "rat1x3", (Bf16, Accurate, Plain), (Scalar, 2), (0.79, true));

@@ -86,21 +86,13 @@ macro_rules! bf16_erf_p9 {
     }};
 }
 
-unsafe fn f32_erf_scalar_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_erf[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_ERF_SCALAR_X2: f32_erf_scalar_x2, "erf", "", (F32, Accurate, Plain), (Scalar, 2), (2.5, true), None);
+kernel!(f32_erf_scalar_x2 = run(f32_erf[0 1](x), f32_memory),
+    F32_ERF_SCALAR_X2, "erf", "", (F32, Accurate, Plain), (Scalar, 2), (2.5, true));
 
 #[cfg(actkern_half)]
-unsafe fn f16_erf_scalar_p13_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f16_erf_p13[0 1](len, x, params) => y, f16_memory);
-}
-#[cfg(actkern_half)]
-row!(F16_ERF_SCALAR_P13_X2: f16_erf_scalar_p13_x2, "erf", "p13", (F16, Accurate, Plain), (Scalar, 2), (0.83, true), None);
+kernel!(f16_erf_scalar_p13_x2 = run(f16_erf_p13[0 1](x), f16_memory),
+    F16_ERF_SCALAR_P13_X2, "erf", "p13", (F16, Accurate, Plain), (Scalar, 2), (0.83, true));
 
 #[cfg(actkern_half)]
-unsafe fn bf16_erf_scalar_p9_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(bf16_erf_p9[0 1](len, x, params) => y, bf16_ties_away_memory);
-}
-#[cfg(actkern_half)]
-row!(BF16_ERF_SCALAR_P9_X2: bf16_erf_scalar_p9_x2, "erf", "p9", (Bf16, Accurate, Plain), (Scalar, 2), (0.79, true), None);
+kernel!(bf16_erf_scalar_p9_x2 = run(bf16_erf_p9[0 1](x), bf16_ties_away_memory),
+    BF16_ERF_SCALAR_P9_X2, "erf", "p9", (Bf16, Accurate, Plain), (Scalar, 2), (0.79, true));

@@ -191,26 +191,16 @@ macro_rules! bf16_exp_rr1_p2 {
     }};
 }
 
-unsafe fn f32_exp_scalar_rr2_p6_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_exp_rr2_p6[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_EXP_SCALAR_RR2_P6_X2: f32_exp_scalar_rr2_p6_x2, "exp", "rr2_p6", (F32, Accurate, Plain), (Scalar, 2), (1.18, true), None);
+kernel!(f32_exp_scalar_rr2_p6_x2 = run(f32_exp_rr2_p6[0 1](x), f32_memory),
+    F32_EXP_SCALAR_RR2_P6_X2, "exp", "rr2_p6", (F32, Accurate, Plain), (Scalar, 2), (1.18, true));
 
-unsafe fn f32_exp_fast_scalar_rr2_p5_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_exp_fast_rr2_p5[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_EXP_FAST_SCALAR_RR2_P5_X2: f32_exp_fast_scalar_rr2_p5_x2, "exp", "rr2_p5", (F32, Fast, Plain), (Scalar, 2), (2.27, true), None);
+kernel!(f32_exp_fast_scalar_rr2_p5_x2 = run(f32_exp_fast_rr2_p5[0 1](x), f32_memory),
+    F32_EXP_FAST_SCALAR_RR2_P5_X2, "exp", "rr2_p5", (F32, Fast, Plain), (Scalar, 2), (2.27, true));
 
 #[cfg(actkern_half)]
-unsafe fn f16_exp_scalar_rr1_p3_clamp_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f16_exp_rr1_p3_clamp[0 1](len, x, params) => y, f16_memory);
-}
-#[cfg(actkern_half)]
-row!(F16_EXP_SCALAR_RR1_P3_CLAMP_X2: f16_exp_scalar_rr1_p3_clamp_x2, "exp", "rr1_p3_clamp", (F16, Accurate, Plain), (Scalar, 2), (0.67, true), None);
+kernel!(f16_exp_scalar_rr1_p3_clamp_x2 = run(f16_exp_rr1_p3_clamp[0 1](x), f16_memory),
+    F16_EXP_SCALAR_RR1_P3_CLAMP_X2, "exp", "rr1_p3_clamp", (F16, Accurate, Plain), (Scalar, 2), (0.67, true));
 
 #[cfg(actkern_half)]
-unsafe fn bf16_exp_scalar_rr1_p2_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(bf16_exp_rr1_p2[0 1](len, x, params) => y, bf16_ties_away_memory);
-}
-#[cfg(actkern_half)]
-row!(BF16_EXP_SCALAR_RR1_P2_X2: bf16_exp_scalar_rr1_p2_x2, "exp", "rr1_p2", (Bf16, Accurate, Plain), (Scalar, 2), (0.87, true), None);
+kernel!(bf16_exp_scalar_rr1_p2_x2 = run(bf16_exp_rr1_p2[0 1](x), bf16_ties_away_memory),
+    BF16_EXP_SCALAR_RR1_P2_X2, "exp", "rr1_p2", (Bf16, Accurate, Plain), (Scalar, 2), (0.87, true));

@@ -244,51 +244,31 @@ macro_rules! bf16_expm1minus_rat1x3 {
     }};
 }
 
-unsafe fn f32_expm1minus_scalar_rr2_p6_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_expm1minus_rr2_p6[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_EXPM1MINUS_SCALAR_RR2_P6_X2: f32_expm1minus_scalar_rr2_p6_x2, "expm1minus", "rr2_p6", (F32, Accurate, Plain), (Scalar, 2), (1.01, true), None);
+kernel!(f32_expm1minus_scalar_rr2_p6_x2 = run(f32_expm1minus_rr2_p6[0 1](x), f32_memory),
+    F32_EXPM1MINUS_SCALAR_RR2_P6_X2, "expm1minus", "rr2_p6", (F32, Accurate, Plain), (Scalar, 2), (1.01, true));
 
-unsafe fn f32_expm1minus_scalar_rr2_p5_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_expm1minus_rr2_p5[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_EXPM1MINUS_SCALAR_RR2_P5_X2: f32_expm1minus_scalar_rr2_p5_x2, "expm1minus", "rr2_p5", (F32, Accurate, Plain), (Scalar, 2), (8.28, false), None);
+kernel!(f32_expm1minus_scalar_rr2_p5_x2 = run(f32_expm1minus_rr2_p5[0 1](x), f32_memory),
+    F32_EXPM1MINUS_SCALAR_RR2_P5_X2, "expm1minus", "rr2_p5", (F32, Accurate, Plain), (Scalar, 2), (8.28, false));
 
-unsafe fn f32_expm1minus_scalar_rr2_lut4_p4_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_expm1minus_rr2_lut4_p4[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_EXPM1MINUS_SCALAR_RR2_LUT4_P4_X2: f32_expm1minus_scalar_rr2_lut4_p4_x2, "expm1minus", "rr2_lut4_p4", (F32, Accurate, Plain), (Scalar, 2), (1.8, false), None);
+kernel!(f32_expm1minus_scalar_rr2_lut4_p4_x2 = run(f32_expm1minus_rr2_lut4_p4[0 1](x), f32_memory),
+    F32_EXPM1MINUS_SCALAR_RR2_LUT4_P4_X2, "expm1minus", "rr2_lut4_p4", (F32, Accurate, Plain), (Scalar, 2), (1.8, false));
 
-unsafe fn f32_expm1minus_scalar_rr2_lut8_p3_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_expm1minus_rr2_lut8_p3[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_EXPM1MINUS_SCALAR_RR2_LUT8_P3_X2: f32_expm1minus_scalar_rr2_lut8_p3_x2, "expm1minus", "rr2_lut8_p3", (F32, Accurate, Plain), (Scalar, 2), (13.34, false), None);
+kernel!(f32_expm1minus_scalar_rr2_lut8_p3_x2 = run(f32_expm1minus_rr2_lut8_p3[0 1](x), f32_memory),
+    F32_EXPM1MINUS_SCALAR_RR2_LUT8_P3_X2, "expm1minus", "rr2_lut8_p3", (F32, Accurate, Plain), (Scalar, 2), (13.34, false));
 
-unsafe fn f32_expm1minus_scalar_rr2_lut8_p4_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_expm1minus_rr2_lut8_p4[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_EXPM1MINUS_SCALAR_RR2_LUT8_P4_X2: f32_expm1minus_scalar_rr2_lut8_p4_x2, "expm1minus", "rr2_lut8_p4", (F32, Accurate, Plain), (Scalar, 2), (1.46, false), None);
+kernel!(f32_expm1minus_scalar_rr2_lut8_p4_x2 = run(f32_expm1minus_rr2_lut8_p4[0 1](x), f32_memory),
+    F32_EXPM1MINUS_SCALAR_RR2_LUT8_P4_X2, "expm1minus", "rr2_lut8_p4", (F32, Accurate, Plain), (Scalar, 2), (1.46, false));
 
-unsafe fn f32_expm1minus_scalar_rr2_lut16_p3_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_expm1minus_rr2_lut16_p3[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_EXPM1MINUS_SCALAR_RR2_LUT16_P3_X2: f32_expm1minus_scalar_rr2_lut16_p3_x2, "expm1minus", "rr2_lut16_p3", (F32, Accurate, Plain), (Scalar, 2), (2.11, false), None);
+kernel!(f32_expm1minus_scalar_rr2_lut16_p3_x2 = run(f32_expm1minus_rr2_lut16_p3[0 1](x), f32_memory),
+    F32_EXPM1MINUS_SCALAR_RR2_LUT16_P3_X2, "expm1minus", "rr2_lut16_p3", (F32, Accurate, Plain), (Scalar, 2), (2.11, false));
 
-unsafe fn f32_expm1minus_scalar_rr2_lut16_p4_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_expm1minus_rr2_lut16_p4[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_EXPM1MINUS_SCALAR_RR2_LUT16_P4_X2: f32_expm1minus_scalar_rr2_lut16_p4_x2, "expm1minus", "rr2_lut16_p4", (F32, Accurate, Plain), (Scalar, 2), (1.53, false), None);
+kernel!(f32_expm1minus_scalar_rr2_lut16_p4_x2 = run(f32_expm1minus_rr2_lut16_p4[0 1](x), f32_memory),
+    F32_EXPM1MINUS_SCALAR_RR2_LUT16_P4_X2, "expm1minus", "rr2_lut16_p4", (F32, Accurate, Plain), (Scalar, 2), (1.53, false));
 
 #[cfg(actkern_half)]
-unsafe fn f16_expm1minus_scalar_rat3x3_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f16_expm1minus_rat3x3[0 1](len, x, params) => y, f16_memory);
-}
-#[cfg(actkern_half)]
-row!(F16_EXPM1MINUS_SCALAR_RAT3X3_X2: f16_expm1minus_scalar_rat3x3_x2, "expm1minus", "rat3x3", (F16, Accurate, Plain), (Scalar, 2), (0.73, true), None);
+kernel!(f16_expm1minus_scalar_rat3x3_x2 = run(f16_expm1minus_rat3x3[0 1](x), f16_memory),
+    F16_EXPM1MINUS_SCALAR_RAT3X3_X2, "expm1minus", "rat3x3", (F16, Accurate, Plain), (Scalar, 2), (0.73, true));
 
 #[cfg(actkern_half)]
-unsafe fn bf16_expm1minus_scalar_rat1x3_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(bf16_expm1minus_rat1x3[0 1](len, x, params) => y, bf16_ties_away_memory);
-}
-#[cfg(actkern_half)]
-row!(BF16_EXPM1MINUS_SCALAR_RAT1X3_X2: bf16_expm1minus_scalar_rat1x3_x2, "expm1minus", "rat1x3", (Bf16, Accurate, Plain), (Scalar, 2), (0.79, true), None);
+kernel!(bf16_expm1minus_scalar_rat1x3_x2 = run(bf16_expm1minus_rat1x3[0 1](x), bf16_ties_away_memory),
+    BF16_EXPM1MINUS_SCALAR_RAT1X3_X2, "expm1minus", "rat1x3", (Bf16, Accurate, Plain), (Scalar, 2), (0.79, true));

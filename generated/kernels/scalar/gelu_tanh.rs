@@ -298,74 +298,44 @@ macro_rules! f32_gelu_tanh_bias_fast_p6_pow16 {
     }};
 }
 
-unsafe fn f32_gelu_tanh_scalar_rr2_rat2x2_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_gelu_tanh_rr2_rat2x2[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_GELU_TANH_SCALAR_RR2_RAT2X2_X2: f32_gelu_tanh_scalar_rr2_rat2x2_x2, "gelu_tanh", "rr2_rat2x2", (F32, Accurate, Plain), (Scalar, 2), (11.07, true), None);
+kernel!(f32_gelu_tanh_scalar_rr2_rat2x2_x2 = run(f32_gelu_tanh_rr2_rat2x2[0 1](x), f32_memory),
+    F32_GELU_TANH_SCALAR_RR2_RAT2X2_X2, "gelu_tanh", "rr2_rat2x2", (F32, Accurate, Plain), (Scalar, 2), (11.07, true));
 
-unsafe fn f32_gelu_tanh_fast_scalar_p6_pow16_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_gelu_tanh_fast_p6_pow16[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_GELU_TANH_FAST_SCALAR_P6_POW16_X2: f32_gelu_tanh_fast_scalar_p6_pow16_x2, "gelu_tanh", "p6_pow16", (F32, Fast, Plain), (Scalar, 2), (0.0, true), None);
+kernel!(f32_gelu_tanh_fast_scalar_p6_pow16_x2 = run(f32_gelu_tanh_fast_p6_pow16[0 1](x), f32_memory),
+    F32_GELU_TANH_FAST_SCALAR_P6_POW16_X2, "gelu_tanh", "p6_pow16", (F32, Fast, Plain), (Scalar, 2), (0.0, true));
 
 #[cfg(actkern_half)]
-unsafe fn f16_gelu_tanh_scalar_rr1_p3_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f16_gelu_tanh_rr1_p3[0 1](len, x, params) => y, f16_memory);
-}
-#[cfg(actkern_half)]
-row!(F16_GELU_TANH_SCALAR_RR1_P3_X2: f16_gelu_tanh_scalar_rr1_p3_x2, "gelu_tanh", "rr1_p3", (F16, Accurate, Plain), (Scalar, 2), (0.68, true), None);
+kernel!(f16_gelu_tanh_scalar_rr1_p3_x2 = run(f16_gelu_tanh_rr1_p3[0 1](x), f16_memory),
+    F16_GELU_TANH_SCALAR_RR1_P3_X2, "gelu_tanh", "rr1_p3", (F16, Accurate, Plain), (Scalar, 2), (0.68, true));
 
 #[cfg(actkern_half)]
-unsafe fn bf16_gelu_tanh_scalar_rr1_rat2x2_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(bf16_gelu_tanh_rr1_rat2x2[0 1](len, x, params) => y, bf16_ties_away_memory);
-}
-#[cfg(actkern_half)]
-row!(BF16_GELU_TANH_SCALAR_RR1_RAT2X2_X2: bf16_gelu_tanh_scalar_rr1_rat2x2_x2, "gelu_tanh", "rr1_rat2x2", (Bf16, Accurate, Plain), (Scalar, 2), (0.53, true), None);
+kernel!(bf16_gelu_tanh_scalar_rr1_rat2x2_x2 = run(bf16_gelu_tanh_rr1_rat2x2[0 1](x), bf16_ties_away_memory),
+    BF16_GELU_TANH_SCALAR_RR1_RAT2X2_X2, "gelu_tanh", "rr1_rat2x2", (Bf16, Accurate, Plain), (Scalar, 2), (0.53, true));
 
-unsafe fn f32_gelu_tanh_gated_scalar_rr2_rat2x2_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_gelu_tanh_gated_rr2_rat2x2[0 1](len, x, second, params) => y, f32_memory);
-}
-row!(F32_GELU_TANH_GATED_SCALAR_RR2_RAT2X2_X2: f32_gelu_tanh_gated_scalar_rr2_rat2x2_x2, "gelu_tanh", "rr2_rat2x2", (F32, Accurate, Gated), (Scalar, 2), (22.64, true), None);
+kernel!(f32_gelu_tanh_gated_scalar_rr2_rat2x2_x2 = run(f32_gelu_tanh_gated_rr2_rat2x2[0 1](x, second), f32_memory),
+    F32_GELU_TANH_GATED_SCALAR_RR2_RAT2X2_X2, "gelu_tanh", "rr2_rat2x2", (F32, Accurate, Gated), (Scalar, 2), (22.64, true));
 
-unsafe fn f32_gelu_tanh_gated_fast_scalar_p6_pow16_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_gelu_tanh_gated_fast_p6_pow16[0 1](len, x, second, params) => y, f32_memory);
-}
-row!(F32_GELU_TANH_GATED_FAST_SCALAR_P6_POW16_X2: f32_gelu_tanh_gated_fast_scalar_p6_pow16_x2, "gelu_tanh", "p6_pow16", (F32, Fast, Gated), (Scalar, 2), (0.5, true), None);
+kernel!(f32_gelu_tanh_gated_fast_scalar_p6_pow16_x2 = run(f32_gelu_tanh_gated_fast_p6_pow16[0 1](x, second), f32_memory),
+    F32_GELU_TANH_GATED_FAST_SCALAR_P6_POW16_X2, "gelu_tanh", "p6_pow16", (F32, Fast, Gated), (Scalar, 2), (0.5, true));
 
 #[cfg(actkern_half)]
-unsafe fn f16_gelu_tanh_gated_scalar_rr2_rat2x2_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_gelu_tanh_gated_rr2_rat2x2[0 1](len, x, second, params) => y, f16_memory);
-}
-#[cfg(actkern_half)]
-row!(F16_GELU_TANH_GATED_SCALAR_RR2_RAT2X2_X2: f16_gelu_tanh_gated_scalar_rr2_rat2x2_x2, "gelu_tanh", "rr2_rat2x2", (F16, Accurate, Gated), (Scalar, 2), (1.0, true), None);
+kernel!(f16_gelu_tanh_gated_scalar_rr2_rat2x2_x2 = run(f32_gelu_tanh_gated_rr2_rat2x2[0 1](x, second), f16_memory),
+    F16_GELU_TANH_GATED_SCALAR_RR2_RAT2X2_X2, "gelu_tanh", "rr2_rat2x2", (F16, Accurate, Gated), (Scalar, 2), (1.0, true));
 
 #[cfg(actkern_half)]
-unsafe fn bf16_gelu_tanh_gated_scalar_rr2_rat2x2_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_gelu_tanh_gated_rr2_rat2x2[0 1](len, x, second, params) => y, bf16_ties_away_memory);
-}
-#[cfg(actkern_half)]
-row!(BF16_GELU_TANH_GATED_SCALAR_RR2_RAT2X2_X2: bf16_gelu_tanh_gated_scalar_rr2_rat2x2_x2, "gelu_tanh", "rr2_rat2x2", (Bf16, Accurate, Gated), (Scalar, 2), (1.0, true), None);
+kernel!(bf16_gelu_tanh_gated_scalar_rr2_rat2x2_x2 = run(f32_gelu_tanh_gated_rr2_rat2x2[0 1](x, second), bf16_ties_away_memory),
+    BF16_GELU_TANH_GATED_SCALAR_RR2_RAT2X2_X2, "gelu_tanh", "rr2_rat2x2", (Bf16, Accurate, Gated), (Scalar, 2), (1.0, true));
 
-unsafe fn f32_gelu_tanh_bias_scalar_rr2_rat2x2_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_gelu_tanh_bias_rr2_rat2x2[0 1](len, x, second, params) => y, f32_memory);
-}
-row!(F32_GELU_TANH_BIAS_SCALAR_RR2_RAT2X2_X2: f32_gelu_tanh_bias_scalar_rr2_rat2x2_x2, "gelu_tanh", "rr2_rat2x2", (F32, Accurate, Bias), (Scalar, 2), (11.07, true), None);
+kernel!(f32_gelu_tanh_bias_scalar_rr2_rat2x2_x2 = run(f32_gelu_tanh_bias_rr2_rat2x2[0 1](x, second), f32_memory),
+    F32_GELU_TANH_BIAS_SCALAR_RR2_RAT2X2_X2, "gelu_tanh", "rr2_rat2x2", (F32, Accurate, Bias), (Scalar, 2), (11.07, true));
 
-unsafe fn f32_gelu_tanh_bias_fast_scalar_p6_pow16_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_gelu_tanh_bias_fast_p6_pow16[0 1](len, x, second, params) => y, f32_memory);
-}
-row!(F32_GELU_TANH_BIAS_FAST_SCALAR_P6_POW16_X2: f32_gelu_tanh_bias_fast_scalar_p6_pow16_x2, "gelu_tanh", "p6_pow16", (F32, Fast, Bias), (Scalar, 2), (0.0, true), None);
+kernel!(f32_gelu_tanh_bias_fast_scalar_p6_pow16_x2 = run(f32_gelu_tanh_bias_fast_p6_pow16[0 1](x, second), f32_memory),
+    F32_GELU_TANH_BIAS_FAST_SCALAR_P6_POW16_X2, "gelu_tanh", "p6_pow16", (F32, Fast, Bias), (Scalar, 2), (0.0, true));
 
 #[cfg(actkern_half)]
-unsafe fn f16_gelu_tanh_bias_scalar_rr2_rat2x2_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_gelu_tanh_bias_rr2_rat2x2[0 1](len, x, second, params) => y, f16_memory);
-}
-#[cfg(actkern_half)]
-row!(F16_GELU_TANH_BIAS_SCALAR_RR2_RAT2X2_X2: f16_gelu_tanh_bias_scalar_rr2_rat2x2_x2, "gelu_tanh", "rr2_rat2x2", (F16, Accurate, Bias), (Scalar, 2), (1.0, true), None);
+kernel!(f16_gelu_tanh_bias_scalar_rr2_rat2x2_x2 = run(f32_gelu_tanh_bias_rr2_rat2x2[0 1](x, second), f16_memory),
+    F16_GELU_TANH_BIAS_SCALAR_RR2_RAT2X2_X2, "gelu_tanh", "rr2_rat2x2", (F16, Accurate, Bias), (Scalar, 2), (1.0, true));
 
 #[cfg(actkern_half)]
-unsafe fn bf16_gelu_tanh_bias_scalar_rr2_rat2x2_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_gelu_tanh_bias_rr2_rat2x2[0 1](len, x, second, params) => y, bf16_memory);
-}
-#[cfg(actkern_half)]
-row!(BF16_GELU_TANH_BIAS_SCALAR_RR2_RAT2X2_X2: bf16_gelu_tanh_bias_scalar_rr2_rat2x2_x2, "gelu_tanh", "rr2_rat2x2", (Bf16, Accurate, Bias), (Scalar, 2), (1.0, true), None);
+kernel!(bf16_gelu_tanh_bias_scalar_rr2_rat2x2_x2 = run(f32_gelu_tanh_bias_rr2_rat2x2[0 1](x, second), bf16_memory),
+    BF16_GELU_TANH_BIAS_SCALAR_RR2_RAT2X2_X2, "gelu_tanh", "rr2_rat2x2", (Bf16, Accurate, Bias), (Scalar, 2), (1.0, true));

@@ -24,26 +24,16 @@ macro_rules! f32_hard_swish_fast_folded {
     }};
 }
 
-unsafe fn f32_hard_swish_scalar_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_hard_swish[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_HARD_SWISH_SCALAR_X2: f32_hard_swish_scalar_x2, "hard_swish", "", (F32, Accurate, Plain), (Scalar, 2), (2.49, true), None);
+kernel!(f32_hard_swish_scalar_x2 = run(f32_hard_swish[0 1](x), f32_memory),
+    F32_HARD_SWISH_SCALAR_X2, "hard_swish", "", (F32, Accurate, Plain), (Scalar, 2), (2.49, true));
 
-unsafe fn f32_hard_swish_fast_scalar_folded_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_hard_swish_fast_folded[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_HARD_SWISH_FAST_SCALAR_FOLDED_X2: f32_hard_swish_fast_scalar_folded_x2, "hard_swish", "folded", (F32, Fast, Plain), (Scalar, 2), (0.0, true), None);
+kernel!(f32_hard_swish_fast_scalar_folded_x2 = run(f32_hard_swish_fast_folded[0 1](x), f32_memory),
+    F32_HARD_SWISH_FAST_SCALAR_FOLDED_X2, "hard_swish", "folded", (F32, Fast, Plain), (Scalar, 2), (0.0, true));
 
 #[cfg(actkern_half)]
-unsafe fn f16_hard_swish_scalar_folded_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_hard_swish_fast_folded[0 1](len, x, params) => y, f16_memory);
-}
-#[cfg(actkern_half)]
-row!(F16_HARD_SWISH_SCALAR_FOLDED_X2: f16_hard_swish_scalar_folded_x2, "hard_swish", "folded", (F16, Accurate, Plain), (Scalar, 2), (0.51, true), None);
+kernel!(f16_hard_swish_scalar_folded_x2 = run(f32_hard_swish_fast_folded[0 1](x), f16_memory),
+    F16_HARD_SWISH_SCALAR_FOLDED_X2, "hard_swish", "folded", (F16, Accurate, Plain), (Scalar, 2), (0.51, true));
 
 #[cfg(actkern_half)]
-unsafe fn bf16_hard_swish_scalar_folded_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_hard_swish_fast_folded[0 1](len, x, params) => y, bf16_ties_away_memory);
-}
-#[cfg(actkern_half)]
-row!(BF16_HARD_SWISH_SCALAR_FOLDED_X2: bf16_hard_swish_scalar_folded_x2, "hard_swish", "folded", (Bf16, Accurate, Plain), (Scalar, 2), (0.5, true), None);
+kernel!(bf16_hard_swish_scalar_folded_x2 = run(f32_hard_swish_fast_folded[0 1](x), bf16_ties_away_memory),
+    BF16_HARD_SWISH_SCALAR_FOLDED_X2, "hard_swish", "folded", (Bf16, Accurate, Plain), (Scalar, 2), (0.5, true));

@@ -22,31 +22,19 @@ macro_rules! f16_leaky_relu_compare {
     }};
 }
 
-unsafe fn f32_leaky_relu_scalar_x1(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_leaky_relu[0](len, x, params) => y, f32_memory);
-}
-row!(F32_LEAKY_RELU_SCALAR_X1: f32_leaky_relu_scalar_x1, "leaky_relu", "", (F32, Accurate, Plain), (Scalar, 1), (0.5, true), None);
+kernel!(f32_leaky_relu_scalar_x1 = run(f32_leaky_relu[0](x), f32_memory),
+    F32_LEAKY_RELU_SCALAR_X1, "leaky_relu", "", (F32, Accurate, Plain), (Scalar, 1), (0.5, true));
 
-unsafe fn f32_leaky_relu_scalar_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_leaky_relu[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_LEAKY_RELU_SCALAR_X2: f32_leaky_relu_scalar_x2, "leaky_relu", "", (F32, Accurate, Plain), (Scalar, 2), (0.5, true), None);
+kernel!(f32_leaky_relu_scalar_x2 = run(f32_leaky_relu[0 1](x), f32_memory),
+    F32_LEAKY_RELU_SCALAR_X2, "leaky_relu", "", (F32, Accurate, Plain), (Scalar, 2), (0.5, true));
 
-unsafe fn f32_leaky_relu_scalar_x4(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_leaky_relu[0 1 2 3](len, x, params) => y, f32_memory);
-}
-row!(F32_LEAKY_RELU_SCALAR_X4: f32_leaky_relu_scalar_x4, "leaky_relu", "", (F32, Accurate, Plain), (Scalar, 4), (0.5, true), None);
+kernel!(f32_leaky_relu_scalar_x4 = run(f32_leaky_relu[0 1 2 3](x), f32_memory),
+    F32_LEAKY_RELU_SCALAR_X4, "leaky_relu", "", (F32, Accurate, Plain), (Scalar, 4), (0.5, true));
 
 #[cfg(actkern_half)]
-unsafe fn f16_leaky_relu_scalar_compare_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f16_leaky_relu_compare[0 1](len, x, params) => y, f16_memory);
-}
-#[cfg(actkern_half)]
-row!(F16_LEAKY_RELU_SCALAR_COMPARE_X2: f16_leaky_relu_scalar_compare_x2, "leaky_relu", "compare", (F16, Accurate, Plain), (Scalar, 2), (0.5, true), None);
+kernel!(f16_leaky_relu_scalar_compare_x2 = run(f16_leaky_relu_compare[0 1](x), f16_memory),
+    F16_LEAKY_RELU_SCALAR_COMPARE_X2, "leaky_relu", "compare", (F16, Accurate, Plain), (Scalar, 2), (0.5, true));
 
 #[cfg(actkern_half)]
-unsafe fn bf16_leaky_relu_scalar_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_leaky_relu[0 1](len, x, params) => y, bf16_memory);
-}
-#[cfg(actkern_half)]
-row!(BF16_LEAKY_RELU_SCALAR_X2: bf16_leaky_relu_scalar_x2, "leaky_relu", "", (Bf16, Accurate, Plain), (Scalar, 2), (0.51, true), None);
+kernel!(bf16_leaky_relu_scalar_x2 = run(f32_leaky_relu[0 1](x), bf16_memory),
+    BF16_LEAKY_RELU_SCALAR_X2, "leaky_relu", "", (Bf16, Accurate, Plain), (Scalar, 2), (0.51, true));

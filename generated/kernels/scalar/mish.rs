@@ -130,21 +130,13 @@ macro_rules! f16_mish_rr1_p3 {
     }};
 }
 
-unsafe fn f32_mish_scalar_rr2_p5_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_mish_rr2_p5[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_MISH_SCALAR_RR2_P5_X2: f32_mish_scalar_rr2_p5_x2, "mish", "rr2_p5", (F32, Accurate, Plain), (Scalar, 2), (5.92, true), None);
+kernel!(f32_mish_scalar_rr2_p5_x2 = run(f32_mish_rr2_p5[0 1](x), f32_memory),
+    F32_MISH_SCALAR_RR2_P5_X2, "mish", "rr2_p5", (F32, Accurate, Plain), (Scalar, 2), (5.92, true));
 
 #[cfg(actkern_half)]
-unsafe fn f16_mish_scalar_rr1_p3_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f16_mish_rr1_p3[0 1](len, x, params) => y, f16_memory);
-}
-#[cfg(actkern_half)]
-row!(F16_MISH_SCALAR_RR1_P3_X2: f16_mish_scalar_rr1_p3_x2, "mish", "rr1_p3", (F16, Accurate, Plain), (Scalar, 2), (0.7, true), None);
+kernel!(f16_mish_scalar_rr1_p3_x2 = run(f16_mish_rr1_p3[0 1](x), f16_memory),
+    F16_MISH_SCALAR_RR1_P3_X2, "mish", "rr1_p3", (F16, Accurate, Plain), (Scalar, 2), (0.7, true));
 
 #[cfg(actkern_half)]
-unsafe fn bf16_mish_scalar_rr1_p3_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f16_mish_rr1_p3[0 1](len, x, params) => y, bf16_ties_away_memory);
-}
-#[cfg(actkern_half)]
-row!(BF16_MISH_SCALAR_RR1_P3_X2: bf16_mish_scalar_rr1_p3_x2, "mish", "rr1_p3", (Bf16, Accurate, Plain), (Scalar, 2), (0.52, true), None);
+kernel!(bf16_mish_scalar_rr1_p3_x2 = run(f16_mish_rr1_p3[0 1](x), bf16_ties_away_memory),
+    BF16_MISH_SCALAR_RR1_P3_X2, "mish", "rr1_p3", (Bf16, Accurate, Plain), (Scalar, 2), (0.52, true));

@@ -11,21 +11,13 @@ macro_rules! f32_prelu {
     }};
 }
 
-unsafe fn f32_prelu_scalar_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_prelu[0 1](len, x, second, params) => y, f32_memory);
-}
-row!(F32_PRELU_SCALAR_X2: f32_prelu_scalar_x2, "prelu", "", (F32, Accurate, Binary), (Scalar, 2), (0.5, true), None);
+kernel!(f32_prelu_scalar_x2 = run(f32_prelu[0 1](x, second), f32_memory),
+    F32_PRELU_SCALAR_X2, "prelu", "", (F32, Accurate, Binary), (Scalar, 2), (0.5, true));
 
 #[cfg(actkern_half)]
-unsafe fn f16_prelu_scalar_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_prelu[0 1](len, x, second, params) => y, f16_memory);
-}
-#[cfg(actkern_half)]
-row!(F16_PRELU_SCALAR_X2: f16_prelu_scalar_x2, "prelu", "", (F16, Accurate, Binary), (Scalar, 2), (0.5, true), None);
+kernel!(f16_prelu_scalar_x2 = run(f32_prelu[0 1](x, second), f16_memory),
+    F16_PRELU_SCALAR_X2, "prelu", "", (F16, Accurate, Binary), (Scalar, 2), (0.5, true));
 
 #[cfg(actkern_half)]
-unsafe fn bf16_prelu_scalar_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_prelu[0 1](len, x, second, params) => y, bf16_memory);
-}
-#[cfg(actkern_half)]
-row!(BF16_PRELU_SCALAR_X2: bf16_prelu_scalar_x2, "prelu", "", (Bf16, Accurate, Binary), (Scalar, 2), (0.5, true), None);
+kernel!(bf16_prelu_scalar_x2 = run(f32_prelu[0 1](x, second), bf16_memory),
+    BF16_PRELU_SCALAR_X2, "prelu", "", (Bf16, Accurate, Binary), (Scalar, 2), (0.5, true));

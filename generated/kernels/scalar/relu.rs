@@ -25,59 +25,35 @@ macro_rules! f32_relu_bias {
     }};
 }
 
-unsafe fn f32_relu_scalar_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_relu[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_RELU_SCALAR_X2: f32_relu_scalar_x2, "relu", "", (F32, Accurate, Plain), (Scalar, 2), (0.0, true), None);
+kernel!(f32_relu_scalar_x2 = run(f32_relu[0 1](x), f32_memory),
+    F32_RELU_SCALAR_X2, "relu", "", (F32, Accurate, Plain), (Scalar, 2), (0.0, true));
 
 #[cfg(actkern_half)]
-unsafe fn f16_relu_scalar_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_relu[0 1](len, x, params) => y, f16_memory);
-}
-#[cfg(actkern_half)]
-row!(F16_RELU_SCALAR_X2: f16_relu_scalar_x2, "relu", "", (F16, Accurate, Plain), (Scalar, 2), (0.0, true), None);
+kernel!(f16_relu_scalar_x2 = run(f32_relu[0 1](x), f16_memory),
+    F16_RELU_SCALAR_X2, "relu", "", (F16, Accurate, Plain), (Scalar, 2), (0.0, true));
 
 #[cfg(actkern_half)]
-unsafe fn bf16_relu_scalar_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_relu[0 1](len, x, params) => y, bf16_memory);
-}
-#[cfg(actkern_half)]
-row!(BF16_RELU_SCALAR_X2: bf16_relu_scalar_x2, "relu", "", (Bf16, Accurate, Plain), (Scalar, 2), (0.0, true), None);
+kernel!(bf16_relu_scalar_x2 = run(f32_relu[0 1](x), bf16_memory),
+    BF16_RELU_SCALAR_X2, "relu", "", (Bf16, Accurate, Plain), (Scalar, 2), (0.0, true));
 
-unsafe fn f32_relu_gated_scalar_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_relu_gated[0 1](len, x, second, params) => y, f32_memory);
-}
-row!(F32_RELU_GATED_SCALAR_X2: f32_relu_gated_scalar_x2, "relu", "", (F32, Accurate, Gated), (Scalar, 2), (0.5, true), None);
+kernel!(f32_relu_gated_scalar_x2 = run(f32_relu_gated[0 1](x, second), f32_memory),
+    F32_RELU_GATED_SCALAR_X2, "relu", "", (F32, Accurate, Gated), (Scalar, 2), (0.5, true));
 
 #[cfg(actkern_half)]
-unsafe fn f16_relu_gated_scalar_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_relu_gated[0 1](len, x, second, params) => y, f16_memory);
-}
-#[cfg(actkern_half)]
-row!(F16_RELU_GATED_SCALAR_X2: f16_relu_gated_scalar_x2, "relu", "", (F16, Accurate, Gated), (Scalar, 2), (1.0, true), None);
+kernel!(f16_relu_gated_scalar_x2 = run(f32_relu_gated[0 1](x, second), f16_memory),
+    F16_RELU_GATED_SCALAR_X2, "relu", "", (F16, Accurate, Gated), (Scalar, 2), (1.0, true));
 
 #[cfg(actkern_half)]
-unsafe fn bf16_relu_gated_scalar_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_relu_gated[0 1](len, x, second, params) => y, bf16_memory);
-}
-#[cfg(actkern_half)]
-row!(BF16_RELU_GATED_SCALAR_X2: bf16_relu_gated_scalar_x2, "relu", "", (Bf16, Accurate, Gated), (Scalar, 2), (1.0, true), None);
+kernel!(bf16_relu_gated_scalar_x2 = run(f32_relu_gated[0 1](x, second), bf16_memory),
+    BF16_RELU_GATED_SCALAR_X2, "relu", "", (Bf16, Accurate, Gated), (Scalar, 2), (1.0, true));
 
-unsafe fn f32_relu_bias_scalar_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_relu_bias[0 1](len, x, second, params) => y, f32_memory);
-}
-row!(F32_RELU_BIAS_SCALAR_X2: f32_relu_bias_scalar_x2, "relu", "", (F32, Accurate, Bias), (Scalar, 2), (0.0, true), None);
+kernel!(f32_relu_bias_scalar_x2 = run(f32_relu_bias[0 1](x, second), f32_memory),
+    F32_RELU_BIAS_SCALAR_X2, "relu", "", (F32, Accurate, Bias), (Scalar, 2), (0.0, true));
 
 #[cfg(actkern_half)]
-unsafe fn f16_relu_bias_scalar_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_relu_bias[0 1](len, x, second, params) => y, f16_memory);
-}
-#[cfg(actkern_half)]
-row!(F16_RELU_BIAS_SCALAR_X2: f16_relu_bias_scalar_x2, "relu", "", (F16, Accurate, Bias), (Scalar, 2), (1.0, true), None);
+kernel!(f16_relu_bias_scalar_x2 = run(f32_relu_bias[0 1](x, second), f16_memory),
+    F16_RELU_BIAS_SCALAR_X2, "relu", "", (F16, Accurate, Bias), (Scalar, 2), (1.0, true));
 
 #[cfg(actkern_half)]
-unsafe fn bf16_relu_bias_scalar_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_relu_bias[0 1](len, x, second, params) => y, bf16_memory);
-}
-#[cfg(actkern_half)]
-row!(BF16_RELU_BIAS_SCALAR_X2: bf16_relu_bias_scalar_x2, "relu", "", (Bf16, Accurate, Bias), (Scalar, 2), (1.0, true), None);
+kernel!(bf16_relu_bias_scalar_x2 = run(f32_relu_bias[0 1](x, second), bf16_memory),
+    BF16_RELU_BIAS_SCALAR_X2, "relu", "", (Bf16, Accurate, Bias), (Scalar, 2), (1.0, true));

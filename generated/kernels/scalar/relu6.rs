@@ -10,21 +10,13 @@ macro_rules! f32_relu6 {
     }};
 }
 
-unsafe fn f32_relu6_scalar_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_relu6[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_RELU6_SCALAR_X2: f32_relu6_scalar_x2, "relu6", "", (F32, Accurate, Plain), (Scalar, 2), (0.0, true), None);
+kernel!(f32_relu6_scalar_x2 = run(f32_relu6[0 1](x), f32_memory),
+    F32_RELU6_SCALAR_X2, "relu6", "", (F32, Accurate, Plain), (Scalar, 2), (0.0, true));
 
 #[cfg(actkern_half)]
-unsafe fn f16_relu6_scalar_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_relu6[0 1](len, x, params) => y, f16_memory);
-}
-#[cfg(actkern_half)]
-row!(F16_RELU6_SCALAR_X2: f16_relu6_scalar_x2, "relu6", "", (F16, Accurate, Plain), (Scalar, 2), (0.0, true), None);
+kernel!(f16_relu6_scalar_x2 = run(f32_relu6[0 1](x), f16_memory),
+    F16_RELU6_SCALAR_X2, "relu6", "", (F16, Accurate, Plain), (Scalar, 2), (0.0, true));
 
 #[cfg(actkern_half)]
-unsafe fn bf16_relu6_scalar_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_relu6[0 1](len, x, params) => y, bf16_memory);
-}
-#[cfg(actkern_half)]
-row!(BF16_RELU6_SCALAR_X2: bf16_relu6_scalar_x2, "relu6", "", (Bf16, Accurate, Plain), (Scalar, 2), (0.0, true), None);
+kernel!(bf16_relu6_scalar_x2 = run(f32_relu6[0 1](x), bf16_memory),
+    BF16_RELU6_SCALAR_X2, "relu6", "", (Bf16, Accurate, Plain), (Scalar, 2), (0.0, true));

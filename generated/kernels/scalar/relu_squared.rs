@@ -19,40 +19,24 @@ macro_rules! f32_relu_squared_gated {
     }};
 }
 
-unsafe fn f32_relu_squared_scalar_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_relu_squared[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_RELU_SQUARED_SCALAR_X2: f32_relu_squared_scalar_x2, "relu_squared", "", (F32, Accurate, Plain), (Scalar, 2), (0.5, true), None);
+kernel!(f32_relu_squared_scalar_x2 = run(f32_relu_squared[0 1](x), f32_memory),
+    F32_RELU_SQUARED_SCALAR_X2, "relu_squared", "", (F32, Accurate, Plain), (Scalar, 2), (0.5, true));
 
 #[cfg(actkern_half)]
-unsafe fn f16_relu_squared_scalar_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_relu_squared[0 1](len, x, params) => y, f16_memory);
-}
-#[cfg(actkern_half)]
-row!(F16_RELU_SQUARED_SCALAR_X2: f16_relu_squared_scalar_x2, "relu_squared", "", (F16, Accurate, Plain), (Scalar, 2), (0.5, true), None);
+kernel!(f16_relu_squared_scalar_x2 = run(f32_relu_squared[0 1](x), f16_memory),
+    F16_RELU_SQUARED_SCALAR_X2, "relu_squared", "", (F16, Accurate, Plain), (Scalar, 2), (0.5, true));
 
 #[cfg(actkern_half)]
-unsafe fn bf16_relu_squared_scalar_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_relu_squared[0 1](len, x, params) => y, bf16_memory);
-}
-#[cfg(actkern_half)]
-row!(BF16_RELU_SQUARED_SCALAR_X2: bf16_relu_squared_scalar_x2, "relu_squared", "", (Bf16, Accurate, Plain), (Scalar, 2), (0.5, true), None);
+kernel!(bf16_relu_squared_scalar_x2 = run(f32_relu_squared[0 1](x), bf16_memory),
+    BF16_RELU_SQUARED_SCALAR_X2, "relu_squared", "", (Bf16, Accurate, Plain), (Scalar, 2), (0.5, true));
 
-unsafe fn f32_relu_squared_gated_scalar_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_relu_squared_gated[0 1](len, x, second, params) => y, f32_memory);
-}
-row!(F32_RELU_SQUARED_GATED_SCALAR_X2: f32_relu_squared_gated_scalar_x2, "relu_squared", "", (F32, Accurate, Gated), (Scalar, 2), (1.5, true), None);
+kernel!(f32_relu_squared_gated_scalar_x2 = run(f32_relu_squared_gated[0 1](x, second), f32_memory),
+    F32_RELU_SQUARED_GATED_SCALAR_X2, "relu_squared", "", (F32, Accurate, Gated), (Scalar, 2), (1.5, true));
 
 #[cfg(actkern_half)]
-unsafe fn f16_relu_squared_gated_scalar_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_relu_squared_gated[0 1](len, x, second, params) => y, f16_memory);
-}
-#[cfg(actkern_half)]
-row!(F16_RELU_SQUARED_GATED_SCALAR_X2: f16_relu_squared_gated_scalar_x2, "relu_squared", "", (F16, Accurate, Gated), (Scalar, 2), (1.0, true), None);
+kernel!(f16_relu_squared_gated_scalar_x2 = run(f32_relu_squared_gated[0 1](x, second), f16_memory),
+    F16_RELU_SQUARED_GATED_SCALAR_X2, "relu_squared", "", (F16, Accurate, Gated), (Scalar, 2), (1.0, true));
 
 #[cfg(actkern_half)]
-unsafe fn bf16_relu_squared_gated_scalar_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_relu_squared_gated[0 1](len, x, second, params) => y, bf16_memory);
-}
-#[cfg(actkern_half)]
-row!(BF16_RELU_SQUARED_GATED_SCALAR_X2: bf16_relu_squared_gated_scalar_x2, "relu_squared", "", (Bf16, Accurate, Gated), (Scalar, 2), (1.0, true), None);
+kernel!(bf16_relu_squared_gated_scalar_x2 = run(f32_relu_squared_gated[0 1](x, second), bf16_memory),
+    BF16_RELU_SQUARED_GATED_SCALAR_X2, "relu_squared", "", (Bf16, Accurate, Gated), (Scalar, 2), (1.0, true));

@@ -90,21 +90,13 @@ macro_rules! bf16_selu_rat1x3 {
     }};
 }
 
-unsafe fn f32_selu_scalar_rr2_p6_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_selu_rr2_p6[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_SELU_SCALAR_RR2_P6_X2: f32_selu_scalar_rr2_p6_x2, "selu", "rr2_p6", (F32, Accurate, Plain), (Scalar, 2), (1.91, true), None);
+kernel!(f32_selu_scalar_rr2_p6_x2 = run(f32_selu_rr2_p6[0 1](x), f32_memory),
+    F32_SELU_SCALAR_RR2_P6_X2, "selu", "rr2_p6", (F32, Accurate, Plain), (Scalar, 2), (1.91, true));
 
 #[cfg(actkern_half)]
-unsafe fn f16_selu_scalar_rat3x3_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f16_selu_rat3x3[0 1](len, x, params) => y, f16_memory);
-}
-#[cfg(actkern_half)]
-row!(F16_SELU_SCALAR_RAT3X3_X2: f16_selu_scalar_rat3x3_x2, "selu", "rat3x3", (F16, Accurate, Plain), (Scalar, 2), (0.72, true), None);
+kernel!(f16_selu_scalar_rat3x3_x2 = run(f16_selu_rat3x3[0 1](x), f16_memory),
+    F16_SELU_SCALAR_RAT3X3_X2, "selu", "rat3x3", (F16, Accurate, Plain), (Scalar, 2), (0.72, true));
 
 #[cfg(actkern_half)]
-unsafe fn bf16_selu_scalar_rat1x3_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(bf16_selu_rat1x3[0 1](len, x, params) => y, bf16_ties_away_memory);
-}
-#[cfg(actkern_half)]
-row!(BF16_SELU_SCALAR_RAT1X3_X2: bf16_selu_scalar_rat1x3_x2, "selu", "rat1x3", (Bf16, Accurate, Plain), (Scalar, 2), (0.75, true), None);
+kernel!(bf16_selu_scalar_rat1x3_x2 = run(bf16_selu_rat1x3[0 1](x), bf16_ties_away_memory),
+    BF16_SELU_SCALAR_RAT1X3_X2, "selu", "rat1x3", (Bf16, Accurate, Plain), (Scalar, 2), (0.75, true));

@@ -101,50 +101,30 @@ macro_rules! f32_sigmoid_gated_rr2_p5 {
     }};
 }
 
-unsafe fn f32_sigmoid_scalar_rr2_p5_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_sigmoid_rr2_p5[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_SIGMOID_SCALAR_RR2_P5_X2: f32_sigmoid_scalar_rr2_p5_x2, "sigmoid", "rr2_p5", (F32, Accurate, Plain), (Scalar, 2), (3.55, true), None);
+kernel!(f32_sigmoid_scalar_rr2_p5_x2 = run(f32_sigmoid_rr2_p5[0 1](x), f32_memory),
+    F32_SIGMOID_SCALAR_RR2_P5_X2, "sigmoid", "rr2_p5", (F32, Accurate, Plain), (Scalar, 2), (3.55, true));
 
-unsafe fn f32_sigmoid_fast_scalar_rr2_p5_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_sigmoid_rr2_p5[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_SIGMOID_FAST_SCALAR_RR2_P5_X2: f32_sigmoid_fast_scalar_rr2_p5_x2, "sigmoid", "rr2_p5", (F32, Fast, Plain), (Scalar, 2), (3.55, true), None);
+kernel!(f32_sigmoid_fast_scalar_rr2_p5_x2 = run(f32_sigmoid_rr2_p5[0 1](x), f32_memory),
+    F32_SIGMOID_FAST_SCALAR_RR2_P5_X2, "sigmoid", "rr2_p5", (F32, Fast, Plain), (Scalar, 2), (3.55, true));
 
 #[cfg(actkern_half)]
-unsafe fn f16_sigmoid_scalar_rr1_p3_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f16_sigmoid_rr1_p3[0 1](len, x, params) => y, f16_memory);
-}
-#[cfg(actkern_half)]
-row!(F16_SIGMOID_SCALAR_RR1_P3_X2: f16_sigmoid_scalar_rr1_p3_x2, "sigmoid", "rr1_p3", (F16, Accurate, Plain), (Scalar, 2), (0.67, true), None);
+kernel!(f16_sigmoid_scalar_rr1_p3_x2 = run(f16_sigmoid_rr1_p3[0 1](x), f16_memory),
+    F16_SIGMOID_SCALAR_RR1_P3_X2, "sigmoid", "rr1_p3", (F16, Accurate, Plain), (Scalar, 2), (0.67, true));
 
 #[cfg(actkern_half)]
-unsafe fn bf16_sigmoid_scalar_rr1_p2_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(bf16_sigmoid_rr1_p2[0 1](len, x, params) => y, bf16_ties_away_memory);
-}
-#[cfg(actkern_half)]
-row!(BF16_SIGMOID_SCALAR_RR1_P2_X2: bf16_sigmoid_scalar_rr1_p2_x2, "sigmoid", "rr1_p2", (Bf16, Accurate, Plain), (Scalar, 2), (0.81, true), None);
+kernel!(bf16_sigmoid_scalar_rr1_p2_x2 = run(bf16_sigmoid_rr1_p2[0 1](x), bf16_ties_away_memory),
+    BF16_SIGMOID_SCALAR_RR1_P2_X2, "sigmoid", "rr1_p2", (Bf16, Accurate, Plain), (Scalar, 2), (0.81, true));
 
-unsafe fn f32_sigmoid_gated_scalar_rr2_p5_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_sigmoid_gated_rr2_p5[0 1](len, x, second, params) => y, f32_memory);
-}
-row!(F32_SIGMOID_GATED_SCALAR_RR2_P5_X2: f32_sigmoid_gated_scalar_rr2_p5_x2, "sigmoid", "rr2_p5", (F32, Accurate, Gated), (Scalar, 2), (7.6, true), None);
+kernel!(f32_sigmoid_gated_scalar_rr2_p5_x2 = run(f32_sigmoid_gated_rr2_p5[0 1](x, second), f32_memory),
+    F32_SIGMOID_GATED_SCALAR_RR2_P5_X2, "sigmoid", "rr2_p5", (F32, Accurate, Gated), (Scalar, 2), (7.6, true));
 
-unsafe fn f32_sigmoid_gated_fast_scalar_rr2_p5_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_sigmoid_gated_rr2_p5[0 1](len, x, second, params) => y, f32_memory);
-}
-row!(F32_SIGMOID_GATED_FAST_SCALAR_RR2_P5_X2: f32_sigmoid_gated_fast_scalar_rr2_p5_x2, "sigmoid", "rr2_p5", (F32, Fast, Gated), (Scalar, 2), (7.6, true), None);
+kernel!(f32_sigmoid_gated_fast_scalar_rr2_p5_x2 = run(f32_sigmoid_gated_rr2_p5[0 1](x, second), f32_memory),
+    F32_SIGMOID_GATED_FAST_SCALAR_RR2_P5_X2, "sigmoid", "rr2_p5", (F32, Fast, Gated), (Scalar, 2), (7.6, true));
 
 #[cfg(actkern_half)]
-unsafe fn f16_sigmoid_gated_scalar_rr2_p5_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_sigmoid_gated_rr2_p5[0 1](len, x, second, params) => y, f16_memory);
-}
-#[cfg(actkern_half)]
-row!(F16_SIGMOID_GATED_SCALAR_RR2_P5_X2: f16_sigmoid_gated_scalar_rr2_p5_x2, "sigmoid", "rr2_p5", (F16, Accurate, Gated), (Scalar, 2), (1.0, true), None);
+kernel!(f16_sigmoid_gated_scalar_rr2_p5_x2 = run(f32_sigmoid_gated_rr2_p5[0 1](x, second), f16_memory),
+    F16_SIGMOID_GATED_SCALAR_RR2_P5_X2, "sigmoid", "rr2_p5", (F16, Accurate, Gated), (Scalar, 2), (1.0, true));
 
 #[cfg(actkern_half)]
-unsafe fn bf16_sigmoid_gated_scalar_rr2_p5_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_sigmoid_gated_rr2_p5[0 1](len, x, second, params) => y, bf16_ties_away_memory);
-}
-#[cfg(actkern_half)]
-row!(BF16_SIGMOID_GATED_SCALAR_RR2_P5_X2: bf16_sigmoid_gated_scalar_rr2_p5_x2, "sigmoid", "rr2_p5", (Bf16, Accurate, Gated), (Scalar, 2), (1.0, true), None);
+kernel!(bf16_sigmoid_gated_scalar_rr2_p5_x2 = run(f32_sigmoid_gated_rr2_p5[0 1](x, second), bf16_ties_away_memory),
+    BF16_SIGMOID_GATED_SCALAR_RR2_P5_X2, "sigmoid", "rr2_p5", (Bf16, Accurate, Gated), (Scalar, 2), (1.0, true));

@@ -10,7 +10,5 @@ macro_rules! f32_softmax_finish {
     }};
 }
 
-unsafe fn f32_softmax_finish_scalar_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_softmax_finish[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_SOFTMAX_FINISH_SCALAR_X2: f32_softmax_finish_scalar_x2, "softmax_finish", "", (F32, Accurate, Pass), (Scalar, 2), (0.5, true), None);
+kernel!(f32_softmax_finish_scalar_x2 = run(f32_softmax_finish[0 1](x), f32_memory),
+    F32_SOFTMAX_FINISH_SCALAR_X2, "softmax_finish", "", (F32, Accurate, Pass), (Scalar, 2), (0.5, true));

@@ -12,7 +12,5 @@ macro_rules! f32_softmax_log {
     }};
 }
 
-unsafe fn f32_softmax_log_scalar_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_softmax_log[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_SOFTMAX_LOG_SCALAR_X2: f32_softmax_log_scalar_x2, "softmax_log", "", (F32, Accurate, Pass), (Scalar, 2), (0.5, true), None);
+kernel!(f32_softmax_log_scalar_x2 = run(f32_softmax_log[0 1](x), f32_memory),
+    F32_SOFTMAX_LOG_SCALAR_X2, "softmax_log", "", (F32, Accurate, Pass), (Scalar, 2), (0.5, true));

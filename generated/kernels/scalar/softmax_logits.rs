@@ -14,7 +14,5 @@ macro_rules! f32_softmax_logits {
     }};
 }
 
-unsafe fn f32_softmax_logits_scalar_x2(len: usize, x: In, y: Out, params: &Params, second: In) -> f32 {
-    fold!(f32_softmax_logits[0 1](len, x, second; params) => max_fold, true, y, f32_memory)
-}
-row!(F32_SOFTMAX_LOGITS_SCALAR_X2: folding f32_softmax_logits_scalar_x2, "softmax_logits", "", (F32, Accurate, Pass), (Scalar, 2), (0.0, true), None);
+kernel!(f32_softmax_logits_scalar_x2 = fold(f32_softmax_logits[0 1](x, second), f32_memory, max_fold, true),
+    F32_SOFTMAX_LOGITS_SCALAR_X2, "softmax_logits", "", (F32, Accurate, Pass), (Scalar, 2), (0.0, true));

@@ -8,7 +8,5 @@ macro_rules! f32_softmax_max {
     }};
 }
 
-unsafe fn f32_softmax_max_scalar_x2(len: usize, x: In, y: Out, params: &Params, second: In) -> f32 {
-    fold!(f32_softmax_max[0 1](len, x; params) => max_fold, false, y, f32_memory)
-}
-row!(F32_SOFTMAX_MAX_SCALAR_X2: folding f32_softmax_max_scalar_x2, "softmax_max", "", (F32, Accurate, Pass), (Scalar, 2), (0.0, true), None);
+kernel!(f32_softmax_max_scalar_x2 = fold(f32_softmax_max[0 1](x), f32_memory, max_fold, false),
+    F32_SOFTMAX_MAX_SCALAR_X2, "softmax_max", "", (F32, Accurate, Pass), (Scalar, 2), (0.0, true));

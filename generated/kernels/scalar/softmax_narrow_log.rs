@@ -19,15 +19,9 @@ macro_rules! f16_softmax_narrow_log {
 }
 
 #[cfg(actkern_half)]
-unsafe fn f16_softmax_narrow_log_scalar_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f16_softmax_narrow_log[0 1](len, x, second, params) => y, f16_memory);
-}
-#[cfg(actkern_half)]
-row!(F16_SOFTMAX_NARROW_LOG_SCALAR_X2: f16_softmax_narrow_log_scalar_x2, "softmax_narrow_log", "", (F16, Accurate, Pass), (Scalar, 2), (0.501, true), None);
+kernel!(f16_softmax_narrow_log_scalar_x2 = run(f16_softmax_narrow_log[0 1](x, second), f16_memory),
+    F16_SOFTMAX_NARROW_LOG_SCALAR_X2, "softmax_narrow_log", "", (F16, Accurate, Pass), (Scalar, 2), (0.501, true));
 
 #[cfg(actkern_half)]
-unsafe fn bf16_softmax_narrow_log_scalar_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f16_softmax_narrow_log[0 1](len, x, second, params) => y, bf16_ties_away_memory);
-}
-#[cfg(actkern_half)]
-row!(BF16_SOFTMAX_NARROW_LOG_SCALAR_X2: bf16_softmax_narrow_log_scalar_x2, "softmax_narrow_log", "", (Bf16, Accurate, Pass), (Scalar, 2), (0.501, true), None);
+kernel!(bf16_softmax_narrow_log_scalar_x2 = run(f16_softmax_narrow_log[0 1](x, second), bf16_ties_away_memory),
+    BF16_SOFTMAX_NARROW_LOG_SCALAR_X2, "softmax_narrow_log", "", (Bf16, Accurate, Pass), (Scalar, 2), (0.501, true));

@@ -16,20 +16,19 @@ macro_rules! f32_softmax_terms_rr2_p5 {
         let t_15 = ($(v12.$i - v14.$i,)+);
         let v17 = ($(f32::to_bits(m_8.$i).cast_signed() << 23,)+);
         let v20 = ($(t_15.$i + 5.053925,)+);
-        let v22 = ($(v20.$i * t_15.$i,)+);
-        let v23 = ($(v22.$i + 20.105356,)+);
-        let v25 = ($(v23.$i * t_15.$i,)+);
-        let high_26 = ($(v25.$i + 60.311474,)+);
-        let v28 = ($(high_26.$i * t_15.$i,)+);
-        let v29 = ($(v28.$i + 120.62496,)+);
-        let v31 = ($(v29.$i * t_15.$i,)+);
-        let v32 = ($(v31.$i + 120.625,)+);
-        let v33 = ($(v32.$i * f32::from_bits(v17.$i as u32),)+);
-        ($(v33.$i,)+)
+        let v21 = ($(t_15.$i * t_15.$i,)+);
+        let v24 = ($(t_15.$i * 20.105356,)+);
+        let v25 = ($(v24.$i + 60.311474,)+);
+        let v26 = ($(v20.$i * v21.$i,)+);
+        let high_27 = ($(v26.$i + v25.$i,)+);
+        let v30 = ($(t_15.$i * 120.62496,)+);
+        let v31 = ($(v30.$i + 120.625,)+);
+        let v32 = ($(high_27.$i * v21.$i,)+);
+        let v33 = ($(v32.$i + v31.$i,)+);
+        let v34 = ($(v33.$i * f32::from_bits(v17.$i as u32),)+);
+        ($(v34.$i,)+)
     }};
 }
 
-unsafe fn f32_softmax_terms_scalar_rr2_p5_x2(len: usize, x: In, y: Out, params: &Params, second: In) -> f32 {
-    fold!(f32_softmax_terms_rr2_p5[0 1](len, x; params) => sum_fold, true, y, f32_memory)
-}
-row!(F32_SOFTMAX_TERMS_SCALAR_RR2_P5_X2: folding f32_softmax_terms_scalar_rr2_p5_x2, "softmax_terms", "rr2_p5", (F32, Accurate, Pass), (Scalar, 2), (7.0, true), None);
+kernel!(f32_softmax_terms_scalar_rr2_p5_x2 = fold(f32_softmax_terms_rr2_p5[0 1](x), f32_memory, sum_fold, true),
+    F32_SOFTMAX_TERMS_SCALAR_RR2_P5_X2, "softmax_terms", "rr2_p5", (F32, Accurate, Pass), (Scalar, 2), (7.0, true));

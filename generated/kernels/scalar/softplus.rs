@@ -57,7 +57,7 @@ macro_rules! f32_softplus_rr2_p6_log9 {
             ($(v77.$i,)+)
         } else {
             rt::unusual();
-            let v79 = ($(extreme(f32::from_bits(v6.$i as u32) < -262.00964, -262.00964, f32::from_bits(v6.$i as u32)),)+);
+            let v79 = ($(extreme(f32::from_bits(v6.$i as u32) < -261.8017, -261.8017, f32::from_bits(v6.$i as u32)),)+);
             let v80 = ($(v79.$i * 1.442695,)+);
             let m_81 = ($(v80.$i + 12583039.0,)+);
             let v82 = ($(m_81.$i - 12583039.0,)+);
@@ -153,7 +153,7 @@ macro_rules! f16_softplus_rr1_p3_log5 {
             ($(v54.$i,)+)
         } else {
             rt::unusual();
-            let v56 = ($(extreme(f32::from_bits(v6.$i as u32) < -262.00964, -262.00964, f32::from_bits(v6.$i as u32)),)+);
+            let v56 = ($(extreme(f32::from_bits(v6.$i as u32) < -261.8017, -261.8017, f32::from_bits(v6.$i as u32)),)+);
             let v57 = ($(v56.$i * 1.442695,)+);
             let m_58 = ($(v57.$i + 12583039.0,)+);
             let v59 = ($(m_58.$i - 12583039.0,)+);
@@ -231,7 +231,7 @@ macro_rules! bf16_softplus_rr1_p3_log4 {
             ($(v51.$i,)+)
         } else {
             rt::unusual();
-            let v53 = ($(extreme(f32::from_bits(v6.$i as u32) < -262.00964, -262.00964, f32::from_bits(v6.$i as u32)),)+);
+            let v53 = ($(extreme(f32::from_bits(v6.$i as u32) < -261.8017, -261.8017, f32::from_bits(v6.$i as u32)),)+);
             let v54 = ($(v53.$i * 1.442695,)+);
             let m_55 = ($(v54.$i + 12583039.0,)+);
             let v56 = ($(m_55.$i - 12583039.0,)+);
@@ -270,21 +270,13 @@ macro_rules! bf16_softplus_rr1_p3_log4 {
     }};
 }
 
-unsafe fn f32_softplus_scalar_rr2_p6_log9_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_softplus_rr2_p6_log9[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_SOFTPLUS_SCALAR_RR2_P6_LOG9_X2: f32_softplus_scalar_rr2_p6_log9_x2, "softplus", "rr2_p6_log9", (F32, Accurate, Plain), (Scalar, 2), (2.56, true), None);
+kernel!(f32_softplus_scalar_rr2_p6_log9_x2 = run(f32_softplus_rr2_p6_log9[0 1](x), f32_memory),
+    F32_SOFTPLUS_SCALAR_RR2_P6_LOG9_X2, "softplus", "rr2_p6_log9", (F32, Accurate, Plain), (Scalar, 2), (2.56, true));
 
 #[cfg(actkern_half)]
-unsafe fn f16_softplus_scalar_rr1_p3_log5_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f16_softplus_rr1_p3_log5[0 1](len, x, params) => y, f16_memory);
-}
-#[cfg(actkern_half)]
-row!(F16_SOFTPLUS_SCALAR_RR1_P3_LOG5_X2: f16_softplus_scalar_rr1_p3_log5_x2, "softplus", "rr1_p3_log5", (F16, Accurate, Plain), (Scalar, 2), (0.78, true), None);
+kernel!(f16_softplus_scalar_rr1_p3_log5_x2 = run(f16_softplus_rr1_p3_log5[0 1](x), f16_memory),
+    F16_SOFTPLUS_SCALAR_RR1_P3_LOG5_X2, "softplus", "rr1_p3_log5", (F16, Accurate, Plain), (Scalar, 2), (0.78, true));
 
 #[cfg(actkern_half)]
-unsafe fn bf16_softplus_scalar_rr1_p3_log4_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(bf16_softplus_rr1_p3_log4[0 1](len, x, params) => y, bf16_ties_away_memory);
-}
-#[cfg(actkern_half)]
-row!(BF16_SOFTPLUS_SCALAR_RR1_P3_LOG4_X2: bf16_softplus_scalar_rr1_p3_log4_x2, "softplus", "rr1_p3_log4", (Bf16, Accurate, Plain), (Scalar, 2), (0.59, true), None);
+kernel!(bf16_softplus_scalar_rr1_p3_log4_x2 = run(bf16_softplus_rr1_p3_log4[0 1](x), bf16_ties_away_memory),
+    BF16_SOFTPLUS_SCALAR_RR1_P3_LOG4_X2, "softplus", "rr1_p3_log4", (Bf16, Accurate, Plain), (Scalar, 2), (0.59, true));

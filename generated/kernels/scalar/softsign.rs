@@ -13,21 +13,13 @@ macro_rules! f32_softsign {
     }};
 }
 
-unsafe fn f32_softsign_scalar_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_softsign[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_SOFTSIGN_SCALAR_X2: f32_softsign_scalar_x2, "softsign", "", (F32, Accurate, Plain), (Scalar, 2), (1.5, true), None);
+kernel!(f32_softsign_scalar_x2 = run(f32_softsign[0 1](x), f32_memory),
+    F32_SOFTSIGN_SCALAR_X2, "softsign", "", (F32, Accurate, Plain), (Scalar, 2), (1.5, true));
 
 #[cfg(actkern_half)]
-unsafe fn f16_softsign_scalar_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_softsign[0 1](len, x, params) => y, f16_memory);
-}
-#[cfg(actkern_half)]
-row!(F16_SOFTSIGN_SCALAR_X2: f16_softsign_scalar_x2, "softsign", "", (F16, Accurate, Plain), (Scalar, 2), (0.5, true), None);
+kernel!(f16_softsign_scalar_x2 = run(f32_softsign[0 1](x), f16_memory),
+    F16_SOFTSIGN_SCALAR_X2, "softsign", "", (F16, Accurate, Plain), (Scalar, 2), (0.5, true));
 
 #[cfg(actkern_half)]
-unsafe fn bf16_softsign_scalar_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_softsign[0 1](len, x, params) => y, bf16_ties_away_memory);
-}
-#[cfg(actkern_half)]
-row!(BF16_SOFTSIGN_SCALAR_X2: bf16_softsign_scalar_x2, "softsign", "", (Bf16, Accurate, Plain), (Scalar, 2), (0.5, true), None);
+kernel!(bf16_softsign_scalar_x2 = run(f32_softsign[0 1](x), bf16_ties_away_memory),
+    BF16_SOFTSIGN_SCALAR_X2, "softsign", "", (Bf16, Accurate, Plain), (Scalar, 2), (0.5, true));

@@ -49,26 +49,16 @@ macro_rules! f16_tanh_rat5x4 {
     }};
 }
 
-unsafe fn f32_tanh_scalar_rr2_p5_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_tanh_rr2_p5[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_TANH_SCALAR_RR2_P5_X2: f32_tanh_scalar_rr2_p5_x2, "tanh", "rr2_p5", (F32, Accurate, Plain), (Scalar, 2), (2.77, true), None);
+kernel!(f32_tanh_scalar_rr2_p5_x2 = run(f32_tanh_rr2_p5[0 1](x), f32_memory),
+    F32_TANH_SCALAR_RR2_P5_X2, "tanh", "rr2_p5", (F32, Accurate, Plain), (Scalar, 2), (2.77, true));
 
-unsafe fn f32_tanh_fast_scalar_rr2_p5_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_tanh_rr2_p5[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_TANH_FAST_SCALAR_RR2_P5_X2: f32_tanh_fast_scalar_rr2_p5_x2, "tanh", "rr2_p5", (F32, Fast, Plain), (Scalar, 2), (2.77, true), None);
+kernel!(f32_tanh_fast_scalar_rr2_p5_x2 = run(f32_tanh_rr2_p5[0 1](x), f32_memory),
+    F32_TANH_FAST_SCALAR_RR2_P5_X2, "tanh", "rr2_p5", (F32, Fast, Plain), (Scalar, 2), (2.77, true));
 
 #[cfg(actkern_half)]
-unsafe fn f16_tanh_scalar_rat5x4_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f16_tanh_rat5x4[0 1](len, x, params) => y, f16_memory);
-}
-#[cfg(actkern_half)]
-row!(F16_TANH_SCALAR_RAT5X4_X2: f16_tanh_scalar_rat5x4_x2, "tanh", "rat5x4", (F16, Accurate, Plain), (Scalar, 2), (0.56, true), None);
+kernel!(f16_tanh_scalar_rat5x4_x2 = run(f16_tanh_rat5x4[0 1](x), f16_memory),
+    F16_TANH_SCALAR_RAT5X4_X2, "tanh", "rat5x4", (F16, Accurate, Plain), (Scalar, 2), (0.56, true));
 
 #[cfg(actkern_half)]
-unsafe fn bf16_tanh_scalar_rat5x4_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f16_tanh_rat5x4[0 1](len, x, params) => y, bf16_ties_away_memory);
-}
-#[cfg(actkern_half)]
-row!(BF16_TANH_SCALAR_RAT5X4_X2: bf16_tanh_scalar_rat5x4_x2, "tanh", "rat5x4", (Bf16, Accurate, Plain), (Scalar, 2), (0.51, true), None);
+kernel!(bf16_tanh_scalar_rat5x4_x2 = run(f16_tanh_rat5x4[0 1](x), bf16_ties_away_memory),
+    BF16_TANH_SCALAR_RAT5X4_X2, "tanh", "rat5x4", (Bf16, Accurate, Plain), (Scalar, 2), (0.51, true));

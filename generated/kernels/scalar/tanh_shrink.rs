@@ -46,21 +46,13 @@ macro_rules! f16_tanh_shrink_rat5x4 {
     }};
 }
 
-unsafe fn f32_tanh_shrink_scalar_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_tanh_shrink[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_TANH_SHRINK_SCALAR_X2: f32_tanh_shrink_scalar_x2, "tanh_shrink", "", (F32, Accurate, Plain), (Scalar, 2), (6.92, true), None);
+kernel!(f32_tanh_shrink_scalar_x2 = run(f32_tanh_shrink[0 1](x), f32_memory),
+    F32_TANH_SHRINK_SCALAR_X2, "tanh_shrink", "", (F32, Accurate, Plain), (Scalar, 2), (6.92, true));
 
 #[cfg(actkern_half)]
-unsafe fn f16_tanh_shrink_scalar_rat5x4_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f16_tanh_shrink_rat5x4[0 1](len, x, params) => y, f16_memory);
-}
-#[cfg(actkern_half)]
-row!(F16_TANH_SHRINK_SCALAR_RAT5X4_X2: f16_tanh_shrink_scalar_rat5x4_x2, "tanh_shrink", "rat5x4", (F16, Accurate, Plain), (Scalar, 2), (0.55, true), None);
+kernel!(f16_tanh_shrink_scalar_rat5x4_x2 = run(f16_tanh_shrink_rat5x4[0 1](x), f16_memory),
+    F16_TANH_SHRINK_SCALAR_RAT5X4_X2, "tanh_shrink", "rat5x4", (F16, Accurate, Plain), (Scalar, 2), (0.55, true));
 
 #[cfg(actkern_half)]
-unsafe fn bf16_tanh_shrink_scalar_rat5x4_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f16_tanh_shrink_rat5x4[0 1](len, x, params) => y, bf16_ties_away_memory);
-}
-#[cfg(actkern_half)]
-row!(BF16_TANH_SHRINK_SCALAR_RAT5X4_X2: bf16_tanh_shrink_scalar_rat5x4_x2, "tanh_shrink", "rat5x4", (Bf16, Accurate, Plain), (Scalar, 2), (0.51, true), None);
+kernel!(bf16_tanh_shrink_scalar_rat5x4_x2 = run(f16_tanh_shrink_rat5x4[0 1](x), bf16_ties_away_memory),
+    BF16_TANH_SHRINK_SCALAR_RAT5X4_X2, "tanh_shrink", "rat5x4", (Bf16, Accurate, Plain), (Scalar, 2), (0.51, true));

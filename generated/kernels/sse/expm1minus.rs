@@ -69,8 +69,5 @@ macro_rules! f32_expm1minus_rr2_p6 {
     }};
 }
 
-#[target_feature(enable = "sse")]
-unsafe fn f32_expm1minus_sse_rr2_p6_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_expm1minus_rr2_p6[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_EXPM1MINUS_SSE_RR2_P6_X8: f32_expm1minus_sse_rr2_p6_x8, "expm1minus", "rr2_p6", (F32, Accurate, Plain), (Sse, 8), (1.01, true), None);
+kernel!(f32_expm1minus_sse_rr2_p6_x8 = run(f32_expm1minus_rr2_p6[0 1](x), f32_memory),
+    F32_EXPM1MINUS_SSE_RR2_P6_X8, "expm1minus", "rr2_p6", (F32, Accurate, Plain), (Sse, 8), (1.01, true));

@@ -24,14 +24,8 @@ macro_rules! f32_hard_swish_fast_folded {
     }};
 }
 
-#[target_feature(enable = "sse")]
-unsafe fn f32_hard_swish_sse_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_hard_swish[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_HARD_SWISH_SSE_X8: f32_hard_swish_sse_x8, "hard_swish", "", (F32, Accurate, Plain), (Sse, 8), (2.49, true), None);
+kernel!(f32_hard_swish_sse_x8 = run(f32_hard_swish[0 1](x), f32_memory),
+    F32_HARD_SWISH_SSE_X8, "hard_swish", "", (F32, Accurate, Plain), (Sse, 8), (2.49, true));
 
-#[target_feature(enable = "sse")]
-unsafe fn f32_hard_swish_fast_sse_folded_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_hard_swish_fast_folded[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_HARD_SWISH_FAST_SSE_FOLDED_X8: f32_hard_swish_fast_sse_folded_x8, "hard_swish", "folded", (F32, Fast, Plain), (Sse, 8), (0.0, true), None);
+kernel!(f32_hard_swish_fast_sse_folded_x8 = run(f32_hard_swish_fast_folded[0 1](x), f32_memory),
+    F32_HARD_SWISH_FAST_SSE_FOLDED_X8, "hard_swish", "folded", (F32, Fast, Plain), (Sse, 8), (0.0, true));

@@ -13,14 +13,8 @@ macro_rules! f32_leaky_relu_minmax {
     }};
 }
 
-#[target_feature(enable = "sse")]
-unsafe fn f32_leaky_relu_sse_x4(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_leaky_relu_minmax[0](len, x, params) => y, f32_memory);
-}
-row!(F32_LEAKY_RELU_SSE_X4: f32_leaky_relu_sse_x4, "leaky_relu", "", (F32, Accurate, Plain), (Sse, 4), (0.5, true), None);
+kernel!(f32_leaky_relu_sse_x4 = run(f32_leaky_relu_minmax[0](x), f32_memory),
+    F32_LEAKY_RELU_SSE_X4, "leaky_relu", "", (F32, Accurate, Plain), (Sse, 4), (0.5, true));
 
-#[target_feature(enable = "sse")]
-unsafe fn f32_leaky_relu_sse_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_leaky_relu_minmax[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_LEAKY_RELU_SSE_X8: f32_leaky_relu_sse_x8, "leaky_relu", "", (F32, Accurate, Plain), (Sse, 8), (0.5, true), None);
+kernel!(f32_leaky_relu_sse_x8 = run(f32_leaky_relu_minmax[0 1](x), f32_memory),
+    F32_LEAKY_RELU_SSE_X8, "leaky_relu", "", (F32, Accurate, Plain), (Sse, 8), (0.5, true));

@@ -9,8 +9,5 @@ macro_rules! f32_relu {
     }};
 }
 
-#[target_feature(enable = "sse")]
-unsafe fn f32_relu_sse_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_relu[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_RELU_SSE_X8: f32_relu_sse_x8, "relu", "", (F32, Accurate, Plain), (Sse, 8), (0.0, true), None);
+kernel!(f32_relu_sse_x8 = run(f32_relu[0 1](x), f32_memory),
+    F32_RELU_SSE_X8, "relu", "", (F32, Accurate, Plain), (Sse, 8), (0.0, true));

@@ -88,24 +88,13 @@ macro_rules! bf16_erf_p9 {
     }};
 }
 
-#[target_feature(enable = "sse,sse2")]
-unsafe fn f32_erf_sse2_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_erf[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_ERF_SSE2_X8: f32_erf_sse2_x8, "erf", "", (F32, Accurate, Plain), (Sse2, 8), (2.5, true), None);
+kernel!(f32_erf_sse2_x8 = run(f32_erf[0 1](x), f32_memory),
+    F32_ERF_SSE2_X8, "erf", "", (F32, Accurate, Plain), (Sse2, 8), (2.5, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "sse,sse2")]
-unsafe fn f16_erf_sse2_p13_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f16_erf_p13[0 1](len, x, params) => y, f16_memory);
-}
-#[cfg(actkern_half)]
-row!(F16_ERF_SSE2_P13_X8: f16_erf_sse2_p13_x8, "erf", "p13", (F16, Accurate, Plain), (Sse2, 8), (0.83, true), None);
+kernel!(f16_erf_sse2_p13_x8 = run(f16_erf_p13[0 1](x), f16_memory),
+    F16_ERF_SSE2_P13_X8, "erf", "p13", (F16, Accurate, Plain), (Sse2, 8), (0.83, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "sse,sse2")]
-unsafe fn bf16_erf_sse2_p9_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(bf16_erf_p9[0 1](len, x, params) => y, bf16_ties_away_memory);
-}
-#[cfg(actkern_half)]
-row!(BF16_ERF_SSE2_P9_X8: bf16_erf_sse2_p9_x8, "erf", "p9", (Bf16, Accurate, Plain), (Sse2, 8), (0.79, true), None);
+kernel!(bf16_erf_sse2_p9_x8 = run(bf16_erf_p9[0 1](x), bf16_ties_away_memory),
+    BF16_ERF_SSE2_P9_X8, "erf", "p9", (Bf16, Accurate, Plain), (Sse2, 8), (0.79, true));

@@ -66,24 +66,13 @@ macro_rules! f16_hard_sigmoid_split {
     }};
 }
 
-#[target_feature(enable = "sse,sse2")]
-unsafe fn f32_hard_sigmoid_sse2_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_hard_sigmoid[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_HARD_SIGMOID_SSE2_X8: f32_hard_sigmoid_sse2_x8, "hard_sigmoid", "", (F32, Accurate, Plain), (Sse2, 8), (0.5, true), None);
+kernel!(f32_hard_sigmoid_sse2_x8 = run(f32_hard_sigmoid[0 1](x), f32_memory),
+    F32_HARD_SIGMOID_SSE2_X8, "hard_sigmoid", "", (F32, Accurate, Plain), (Sse2, 8), (0.5, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "sse,sse2")]
-unsafe fn f16_hard_sigmoid_sse2_split_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f16_hard_sigmoid_split[0 1](len, x, params) => y, f16_memory);
-}
-#[cfg(actkern_half)]
-row!(F16_HARD_SIGMOID_SSE2_SPLIT_X8: f16_hard_sigmoid_sse2_split_x8, "hard_sigmoid", "split", (F16, Accurate, Plain), (Sse2, 8), (0.51, true), None);
+kernel!(f16_hard_sigmoid_sse2_split_x8 = run(f16_hard_sigmoid_split[0 1](x), f16_memory),
+    F16_HARD_SIGMOID_SSE2_SPLIT_X8, "hard_sigmoid", "split", (F16, Accurate, Plain), (Sse2, 8), (0.51, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "sse,sse2")]
-unsafe fn bf16_hard_sigmoid_sse2_split_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f16_hard_sigmoid_split[0 1](len, x, params) => y, bf16_memory);
-}
-#[cfg(actkern_half)]
-row!(BF16_HARD_SIGMOID_SSE2_SPLIT_X8: bf16_hard_sigmoid_sse2_split_x8, "hard_sigmoid", "split", (Bf16, Accurate, Plain), (Sse2, 8), (0.51, true), None);
+kernel!(bf16_hard_sigmoid_sse2_split_x8 = run(f16_hard_sigmoid_split[0 1](x), bf16_memory),
+    BF16_HARD_SIGMOID_SSE2_SPLIT_X8, "hard_sigmoid", "split", (Bf16, Accurate, Plain), (Sse2, 8), (0.51, true));

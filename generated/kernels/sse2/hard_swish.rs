@@ -14,17 +14,9 @@ macro_rules! f16_hard_swish_folded {
 }
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "sse,sse2")]
-unsafe fn f16_hard_swish_sse2_folded_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f16_hard_swish_folded[0 1](len, x, params) => y, f16_memory);
-}
-#[cfg(actkern_half)]
-row!(F16_HARD_SWISH_SSE2_FOLDED_X8: f16_hard_swish_sse2_folded_x8, "hard_swish", "folded", (F16, Accurate, Plain), (Sse2, 8), (0.51, true), None);
+kernel!(f16_hard_swish_sse2_folded_x8 = run(f16_hard_swish_folded[0 1](x), f16_memory),
+    F16_HARD_SWISH_SSE2_FOLDED_X8, "hard_swish", "folded", (F16, Accurate, Plain), (Sse2, 8), (0.51, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "sse,sse2")]
-unsafe fn bf16_hard_swish_sse2_folded_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f16_hard_swish_folded[0 1](len, x, params) => y, bf16_ties_away_memory);
-}
-#[cfg(actkern_half)]
-row!(BF16_HARD_SWISH_SSE2_FOLDED_X8: bf16_hard_swish_sse2_folded_x8, "hard_swish", "folded", (Bf16, Accurate, Plain), (Sse2, 8), (0.5, true), None);
+kernel!(bf16_hard_swish_sse2_folded_x8 = run(f16_hard_swish_folded[0 1](x), bf16_ties_away_memory),
+    BF16_HARD_SWISH_SSE2_FOLDED_X8, "hard_swish", "folded", (Bf16, Accurate, Plain), (Sse2, 8), (0.5, true));

@@ -26,30 +26,16 @@ macro_rules! f16_leaky_relu_compare {
     }};
 }
 
-#[target_feature(enable = "sse,sse2")]
-unsafe fn f32_leaky_relu_sse2_x4(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_leaky_relu[0](len, x, params) => y, f32_memory);
-}
-row!(F32_LEAKY_RELU_SSE2_X4: f32_leaky_relu_sse2_x4, "leaky_relu", "", (F32, Accurate, Plain), (Sse2, 4), (0.5, true), None);
+kernel!(f32_leaky_relu_sse2_x4 = run(f32_leaky_relu[0](x), f32_memory),
+    F32_LEAKY_RELU_SSE2_X4, "leaky_relu", "", (F32, Accurate, Plain), (Sse2, 4), (0.5, true));
 
-#[target_feature(enable = "sse,sse2")]
-unsafe fn f32_leaky_relu_sse2_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_leaky_relu[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_LEAKY_RELU_SSE2_X8: f32_leaky_relu_sse2_x8, "leaky_relu", "", (F32, Accurate, Plain), (Sse2, 8), (0.5, true), None);
+kernel!(f32_leaky_relu_sse2_x8 = run(f32_leaky_relu[0 1](x), f32_memory),
+    F32_LEAKY_RELU_SSE2_X8, "leaky_relu", "", (F32, Accurate, Plain), (Sse2, 8), (0.5, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "sse,sse2")]
-unsafe fn f16_leaky_relu_sse2_compare_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f16_leaky_relu_compare[0 1](len, x, params) => y, f16_memory);
-}
-#[cfg(actkern_half)]
-row!(F16_LEAKY_RELU_SSE2_COMPARE_X8: f16_leaky_relu_sse2_compare_x8, "leaky_relu", "compare", (F16, Accurate, Plain), (Sse2, 8), (0.5, true), None);
+kernel!(f16_leaky_relu_sse2_compare_x8 = run(f16_leaky_relu_compare[0 1](x), f16_memory),
+    F16_LEAKY_RELU_SSE2_COMPARE_X8, "leaky_relu", "compare", (F16, Accurate, Plain), (Sse2, 8), (0.5, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "sse,sse2")]
-unsafe fn bf16_leaky_relu_sse2_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_leaky_relu[0 1](len, x, params) => y, bf16_memory);
-}
-#[cfg(actkern_half)]
-row!(BF16_LEAKY_RELU_SSE2_X8: bf16_leaky_relu_sse2_x8, "leaky_relu", "", (Bf16, Accurate, Plain), (Sse2, 8), (0.51, true), None);
+kernel!(bf16_leaky_relu_sse2_x8 = run(f32_leaky_relu[0 1](x), bf16_memory),
+    BF16_LEAKY_RELU_SSE2_X8, "leaky_relu", "", (Bf16, Accurate, Plain), (Sse2, 8), (0.51, true));

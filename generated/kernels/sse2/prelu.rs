@@ -13,24 +13,13 @@ macro_rules! f32_prelu {
     }};
 }
 
-#[target_feature(enable = "sse,sse2")]
-unsafe fn f32_prelu_sse2_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_prelu[0 1](len, x, second, params) => y, f32_memory);
-}
-row!(F32_PRELU_SSE2_X8: f32_prelu_sse2_x8, "prelu", "", (F32, Accurate, Binary), (Sse2, 8), (0.5, true), None);
+kernel!(f32_prelu_sse2_x8 = run(f32_prelu[0 1](x, second), f32_memory),
+    F32_PRELU_SSE2_X8, "prelu", "", (F32, Accurate, Binary), (Sse2, 8), (0.5, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "sse,sse2")]
-unsafe fn f16_prelu_sse2_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_prelu[0 1](len, x, second, params) => y, f16_memory);
-}
-#[cfg(actkern_half)]
-row!(F16_PRELU_SSE2_X8: f16_prelu_sse2_x8, "prelu", "", (F16, Accurate, Binary), (Sse2, 8), (0.5, true), None);
+kernel!(f16_prelu_sse2_x8 = run(f32_prelu[0 1](x, second), f16_memory),
+    F16_PRELU_SSE2_X8, "prelu", "", (F16, Accurate, Binary), (Sse2, 8), (0.5, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "sse,sse2")]
-unsafe fn bf16_prelu_sse2_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_prelu[0 1](len, x, second, params) => y, bf16_memory);
-}
-#[cfg(actkern_half)]
-row!(BF16_PRELU_SSE2_X8: bf16_prelu_sse2_x8, "prelu", "", (Bf16, Accurate, Binary), (Sse2, 8), (0.5, true), None);
+kernel!(bf16_prelu_sse2_x8 = run(f32_prelu[0 1](x, second), bf16_memory),
+    BF16_PRELU_SSE2_X8, "prelu", "", (Bf16, Accurate, Binary), (Sse2, 8), (0.5, true));

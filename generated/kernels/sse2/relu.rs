@@ -25,68 +25,35 @@ macro_rules! f32_relu_bias {
     }};
 }
 
-#[target_feature(enable = "sse,sse2")]
-unsafe fn f32_relu_sse2_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_relu[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_RELU_SSE2_X8: f32_relu_sse2_x8, "relu", "", (F32, Accurate, Plain), (Sse2, 8), (0.0, true), None);
+kernel!(f32_relu_sse2_x8 = run(f32_relu[0 1](x), f32_memory),
+    F32_RELU_SSE2_X8, "relu", "", (F32, Accurate, Plain), (Sse2, 8), (0.0, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "sse,sse2")]
-unsafe fn f16_relu_sse2_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_relu[0 1](len, x, params) => y, f16_memory);
-}
-#[cfg(actkern_half)]
-row!(F16_RELU_SSE2_X8: f16_relu_sse2_x8, "relu", "", (F16, Accurate, Plain), (Sse2, 8), (0.0, true), None);
+kernel!(f16_relu_sse2_x8 = run(f32_relu[0 1](x), f16_memory),
+    F16_RELU_SSE2_X8, "relu", "", (F16, Accurate, Plain), (Sse2, 8), (0.0, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "sse,sse2")]
-unsafe fn bf16_relu_sse2_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_relu[0 1](len, x, params) => y, bf16_memory);
-}
-#[cfg(actkern_half)]
-row!(BF16_RELU_SSE2_X8: bf16_relu_sse2_x8, "relu", "", (Bf16, Accurate, Plain), (Sse2, 8), (0.0, true), None);
+kernel!(bf16_relu_sse2_x8 = run(f32_relu[0 1](x), bf16_memory),
+    BF16_RELU_SSE2_X8, "relu", "", (Bf16, Accurate, Plain), (Sse2, 8), (0.0, true));
 
-#[target_feature(enable = "sse,sse2")]
-unsafe fn f32_relu_gated_sse2_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_relu_gated[0 1](len, x, second, params) => y, f32_memory);
-}
-row!(F32_RELU_GATED_SSE2_X8: f32_relu_gated_sse2_x8, "relu", "", (F32, Accurate, Gated), (Sse2, 8), (0.5, true), None);
+kernel!(f32_relu_gated_sse2_x8 = run(f32_relu_gated[0 1](x, second), f32_memory),
+    F32_RELU_GATED_SSE2_X8, "relu", "", (F32, Accurate, Gated), (Sse2, 8), (0.5, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "sse,sse2")]
-unsafe fn f16_relu_gated_sse2_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_relu_gated[0 1](len, x, second, params) => y, f16_memory);
-}
-#[cfg(actkern_half)]
-row!(F16_RELU_GATED_SSE2_X8: f16_relu_gated_sse2_x8, "relu", "", (F16, Accurate, Gated), (Sse2, 8), (1.0, true), None);
+kernel!(f16_relu_gated_sse2_x8 = run(f32_relu_gated[0 1](x, second), f16_memory),
+    F16_RELU_GATED_SSE2_X8, "relu", "", (F16, Accurate, Gated), (Sse2, 8), (1.0, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "sse,sse2")]
-unsafe fn bf16_relu_gated_sse2_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_relu_gated[0 1](len, x, second, params) => y, bf16_memory);
-}
-#[cfg(actkern_half)]
-row!(BF16_RELU_GATED_SSE2_X8: bf16_relu_gated_sse2_x8, "relu", "", (Bf16, Accurate, Gated), (Sse2, 8), (1.0, true), None);
+kernel!(bf16_relu_gated_sse2_x8 = run(f32_relu_gated[0 1](x, second), bf16_memory),
+    BF16_RELU_GATED_SSE2_X8, "relu", "", (Bf16, Accurate, Gated), (Sse2, 8), (1.0, true));
 
-#[target_feature(enable = "sse,sse2")]
-unsafe fn f32_relu_bias_sse2_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_relu_bias[0 1](len, x, second, params) => y, f32_memory);
-}
-row!(F32_RELU_BIAS_SSE2_X8: f32_relu_bias_sse2_x8, "relu", "", (F32, Accurate, Bias), (Sse2, 8), (0.0, true), None);
+kernel!(f32_relu_bias_sse2_x8 = run(f32_relu_bias[0 1](x, second), f32_memory),
+    F32_RELU_BIAS_SSE2_X8, "relu", "", (F32, Accurate, Bias), (Sse2, 8), (0.0, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "sse,sse2")]
-unsafe fn f16_relu_bias_sse2_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_relu_bias[0 1](len, x, second, params) => y, f16_memory);
-}
-#[cfg(actkern_half)]
-row!(F16_RELU_BIAS_SSE2_X8: f16_relu_bias_sse2_x8, "relu", "", (F16, Accurate, Bias), (Sse2, 8), (1.0, true), None);
+kernel!(f16_relu_bias_sse2_x8 = run(f32_relu_bias[0 1](x, second), f16_memory),
+    F16_RELU_BIAS_SSE2_X8, "relu", "", (F16, Accurate, Bias), (Sse2, 8), (1.0, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "sse,sse2")]
-unsafe fn bf16_relu_bias_sse2_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_relu_bias[0 1](len, x, second, params) => y, bf16_memory);
-}
-#[cfg(actkern_half)]
-row!(BF16_RELU_BIAS_SSE2_X8: bf16_relu_bias_sse2_x8, "relu", "", (Bf16, Accurate, Bias), (Sse2, 8), (1.0, true), None);
+kernel!(bf16_relu_bias_sse2_x8 = run(f32_relu_bias[0 1](x, second), bf16_memory),
+    BF16_RELU_BIAS_SSE2_X8, "relu", "", (Bf16, Accurate, Bias), (Sse2, 8), (1.0, true));

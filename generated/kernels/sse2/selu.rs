@@ -102,24 +102,13 @@ macro_rules! bf16_selu_rat1x3 {
     }};
 }
 
-#[target_feature(enable = "sse,sse2")]
-unsafe fn f32_selu_sse2_rr2_p6_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_selu_rr2_p6[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_SELU_SSE2_RR2_P6_X8: f32_selu_sse2_rr2_p6_x8, "selu", "rr2_p6", (F32, Accurate, Plain), (Sse2, 8), (1.91, true), None);
+kernel!(f32_selu_sse2_rr2_p6_x8 = run(f32_selu_rr2_p6[0 1](x), f32_memory),
+    F32_SELU_SSE2_RR2_P6_X8, "selu", "rr2_p6", (F32, Accurate, Plain), (Sse2, 8), (1.91, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "sse,sse2")]
-unsafe fn f16_selu_sse2_rat3x3_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f16_selu_rat3x3[0 1](len, x, params) => y, f16_memory);
-}
-#[cfg(actkern_half)]
-row!(F16_SELU_SSE2_RAT3X3_X8: f16_selu_sse2_rat3x3_x8, "selu", "rat3x3", (F16, Accurate, Plain), (Sse2, 8), (0.72, true), None);
+kernel!(f16_selu_sse2_rat3x3_x8 = run(f16_selu_rat3x3[0 1](x), f16_memory),
+    F16_SELU_SSE2_RAT3X3_X8, "selu", "rat3x3", (F16, Accurate, Plain), (Sse2, 8), (0.72, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "sse,sse2")]
-unsafe fn bf16_selu_sse2_rat1x3_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(bf16_selu_rat1x3[0 1](len, x, params) => y, bf16_ties_away_memory);
-}
-#[cfg(actkern_half)]
-row!(BF16_SELU_SSE2_RAT1X3_X8: bf16_selu_sse2_rat1x3_x8, "selu", "rat1x3", (Bf16, Accurate, Plain), (Sse2, 8), (0.75, true), None);
+kernel!(bf16_selu_sse2_rat1x3_x8 = run(bf16_selu_rat1x3[0 1](x), bf16_ties_away_memory),
+    BF16_SELU_SSE2_RAT1X3_X8, "selu", "rat1x3", (Bf16, Accurate, Plain), (Sse2, 8), (0.75, true));

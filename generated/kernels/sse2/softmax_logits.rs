@@ -14,8 +14,5 @@ macro_rules! f32_softmax_logits {
     }};
 }
 
-#[target_feature(enable = "sse,sse2")]
-unsafe fn f32_softmax_logits_sse2_x8(len: usize, x: In, y: Out, params: &Params, second: In) -> f32 {
-    fold!(f32_softmax_logits[0 1](len, x, second; params) => max_fold, true, y, f32_memory)
-}
-row!(F32_SOFTMAX_LOGITS_SSE2_X8: folding f32_softmax_logits_sse2_x8, "softmax_logits", "", (F32, Accurate, Pass), (Sse2, 8), (0.0, true), None);
+kernel!(f32_softmax_logits_sse2_x8 = fold(f32_softmax_logits[0 1](x, second), f32_memory, max_fold, true),
+    F32_SOFTMAX_LOGITS_SSE2_X8, "softmax_logits", "", (F32, Accurate, Pass), (Sse2, 8), (0.0, true));

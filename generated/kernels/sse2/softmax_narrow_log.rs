@@ -19,17 +19,9 @@ macro_rules! f16_softmax_narrow_log {
 }
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "sse,sse2")]
-unsafe fn f16_softmax_narrow_log_sse2_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f16_softmax_narrow_log[0 1](len, x, second, params) => y, f16_memory);
-}
-#[cfg(actkern_half)]
-row!(F16_SOFTMAX_NARROW_LOG_SSE2_X8: f16_softmax_narrow_log_sse2_x8, "softmax_narrow_log", "", (F16, Accurate, Pass), (Sse2, 8), (0.501, true), None);
+kernel!(f16_softmax_narrow_log_sse2_x8 = run(f16_softmax_narrow_log[0 1](x, second), f16_memory),
+    F16_SOFTMAX_NARROW_LOG_SSE2_X8, "softmax_narrow_log", "", (F16, Accurate, Pass), (Sse2, 8), (0.501, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "sse,sse2")]
-unsafe fn bf16_softmax_narrow_log_sse2_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f16_softmax_narrow_log[0 1](len, x, second, params) => y, bf16_ties_away_memory);
-}
-#[cfg(actkern_half)]
-row!(BF16_SOFTMAX_NARROW_LOG_SSE2_X8: bf16_softmax_narrow_log_sse2_x8, "softmax_narrow_log", "", (Bf16, Accurate, Pass), (Sse2, 8), (0.501, true), None);
+kernel!(bf16_softmax_narrow_log_sse2_x8 = run(f16_softmax_narrow_log[0 1](x, second), bf16_ties_away_memory),
+    BF16_SOFTMAX_NARROW_LOG_SSE2_X8, "softmax_narrow_log", "", (Bf16, Accurate, Pass), (Sse2, 8), (0.501, true));

@@ -59,7 +59,7 @@ macro_rules! f32_softplus_rr2_p6_log9 {
             ($(v77.$i,)+)
         } else {
             rt::unusual();
-            let v79 = ($(_mm_max_ps(_mm_set1_ps(-262.00964), z_5.$i),)+);
+            let v79 = ($(_mm_max_ps(_mm_set1_ps(-261.8017), z_5.$i),)+);
             let v80 = ($(_mm_mul_ps(v79.$i, _mm_set1_ps(1.442695)),)+);
             let m_81 = ($(_mm_add_ps(v80.$i, _mm_set1_ps(12583039.0)),)+);
             let v82 = ($(_mm_sub_ps(m_81.$i, _mm_set1_ps(12583039.0)),)+);
@@ -158,7 +158,7 @@ macro_rules! f16_softplus_rr1_p3_log5 {
             ($(v54.$i,)+)
         } else {
             rt::unusual();
-            let v56 = ($(_mm_max_ps(_mm_set1_ps(-262.00964), z_5.$i),)+);
+            let v56 = ($(_mm_max_ps(_mm_set1_ps(-261.8017), z_5.$i),)+);
             let v57 = ($(_mm_mul_ps(v56.$i, _mm_set1_ps(1.442695)),)+);
             let m_58 = ($(_mm_add_ps(v57.$i, _mm_set1_ps(12583039.0)),)+);
             let v59 = ($(_mm_sub_ps(m_58.$i, _mm_set1_ps(12583039.0)),)+);
@@ -239,7 +239,7 @@ macro_rules! bf16_softplus_rr1_p3_log4 {
             ($(v51.$i,)+)
         } else {
             rt::unusual();
-            let v53 = ($(_mm_max_ps(_mm_set1_ps(-262.00964), z_5.$i),)+);
+            let v53 = ($(_mm_max_ps(_mm_set1_ps(-261.8017), z_5.$i),)+);
             let v54 = ($(_mm_mul_ps(v53.$i, _mm_set1_ps(1.442695)),)+);
             let m_55 = ($(_mm_add_ps(v54.$i, _mm_set1_ps(12583039.0)),)+);
             let v56 = ($(_mm_sub_ps(m_55.$i, _mm_set1_ps(12583039.0)),)+);
@@ -279,24 +279,13 @@ macro_rules! bf16_softplus_rr1_p3_log4 {
     }};
 }
 
-#[target_feature(enable = "sse,sse2")]
-unsafe fn f32_softplus_sse2_rr2_p6_log9_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_softplus_rr2_p6_log9[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_SOFTPLUS_SSE2_RR2_P6_LOG9_X8: f32_softplus_sse2_rr2_p6_log9_x8, "softplus", "rr2_p6_log9", (F32, Accurate, Plain), (Sse2, 8), (2.56, true), None);
+kernel!(f32_softplus_sse2_rr2_p6_log9_x8 = run(f32_softplus_rr2_p6_log9[0 1](x), f32_memory),
+    F32_SOFTPLUS_SSE2_RR2_P6_LOG9_X8, "softplus", "rr2_p6_log9", (F32, Accurate, Plain), (Sse2, 8), (2.56, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "sse,sse2")]
-unsafe fn f16_softplus_sse2_rr1_p3_log5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f16_softplus_rr1_p3_log5[0 1](len, x, params) => y, f16_memory);
-}
-#[cfg(actkern_half)]
-row!(F16_SOFTPLUS_SSE2_RR1_P3_LOG5_X8: f16_softplus_sse2_rr1_p3_log5_x8, "softplus", "rr1_p3_log5", (F16, Accurate, Plain), (Sse2, 8), (0.78, true), None);
+kernel!(f16_softplus_sse2_rr1_p3_log5_x8 = run(f16_softplus_rr1_p3_log5[0 1](x), f16_memory),
+    F16_SOFTPLUS_SSE2_RR1_P3_LOG5_X8, "softplus", "rr1_p3_log5", (F16, Accurate, Plain), (Sse2, 8), (0.78, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "sse,sse2")]
-unsafe fn bf16_softplus_sse2_rr1_p3_log4_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(bf16_softplus_rr1_p3_log4[0 1](len, x, params) => y, bf16_ties_away_memory);
-}
-#[cfg(actkern_half)]
-row!(BF16_SOFTPLUS_SSE2_RR1_P3_LOG4_X8: bf16_softplus_sse2_rr1_p3_log4_x8, "softplus", "rr1_p3_log4", (Bf16, Accurate, Plain), (Sse2, 8), (0.59, true), None);
+kernel!(bf16_softplus_sse2_rr1_p3_log4_x8 = run(bf16_softplus_rr1_p3_log4[0 1](x), bf16_ties_away_memory),
+    BF16_SOFTPLUS_SSE2_RR1_P3_LOG4_X8, "softplus", "rr1_p3_log4", (Bf16, Accurate, Plain), (Sse2, 8), (0.59, true));

@@ -197,24 +197,13 @@ macro_rules! bf16_swish_rr1_p2 {
     }};
 }
 
-#[target_feature(enable = "sse,sse2")]
-unsafe fn f32_swish_sse2_rr2_p6_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_swish_rr2_p6[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_SWISH_SSE2_RR2_P6_X8: f32_swish_sse2_rr2_p6_x8, "swish", "rr2_p6", (F32, Accurate, Plain), (Sse2, 8), (2.47, true), None);
+kernel!(f32_swish_sse2_rr2_p6_x8 = run(f32_swish_rr2_p6[0 1](x), f32_memory),
+    F32_SWISH_SSE2_RR2_P6_X8, "swish", "rr2_p6", (F32, Accurate, Plain), (Sse2, 8), (2.47, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "sse,sse2")]
-unsafe fn f16_swish_sse2_rr1_p3_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f16_swish_rr1_p3[0 1](len, x, params) => y, f16_memory);
-}
-#[cfg(actkern_half)]
-row!(F16_SWISH_SSE2_RR1_P3_X8: f16_swish_sse2_rr1_p3_x8, "swish", "rr1_p3", (F16, Accurate, Plain), (Sse2, 8), (0.69, true), None);
+kernel!(f16_swish_sse2_rr1_p3_x8 = run(f16_swish_rr1_p3[0 1](x), f16_memory),
+    F16_SWISH_SSE2_RR1_P3_X8, "swish", "rr1_p3", (F16, Accurate, Plain), (Sse2, 8), (0.69, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "sse,sse2")]
-unsafe fn bf16_swish_sse2_rr1_p2_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(bf16_swish_rr1_p2[0 1](len, x, params) => y, bf16_ties_away_memory);
-}
-#[cfg(actkern_half)]
-row!(BF16_SWISH_SSE2_RR1_P2_X8: bf16_swish_sse2_rr1_p2_x8, "swish", "rr1_p2", (Bf16, Accurate, Plain), (Sse2, 8), (0.86, true), None);
+kernel!(bf16_swish_sse2_rr1_p2_x8 = run(bf16_swish_rr1_p2[0 1](x), bf16_ties_away_memory),
+    BF16_SWISH_SSE2_RR1_P2_X8, "swish", "rr1_p2", (Bf16, Accurate, Plain), (Sse2, 8), (0.86, true));

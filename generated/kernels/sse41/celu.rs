@@ -83,8 +83,5 @@ macro_rules! f32_celu_rr2_p6 {
     }};
 }
 
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1")]
-unsafe fn f32_celu_sse41_rr2_p6_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_celu_rr2_p6[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_CELU_SSE41_RR2_P6_X8: f32_celu_sse41_rr2_p6_x8, "celu", "rr2_p6", (F32, Accurate, Plain), (Sse41, 8), (1.01, true), None);
+kernel!(f32_celu_sse41_rr2_p6_x8 = run(f32_celu_rr2_p6[0 1](x), f32_memory),
+    F32_CELU_SSE41_RR2_P6_X8, "celu", "rr2_p6", (F32, Accurate, Plain), (Sse41, 8), (1.01, true));

@@ -11,14 +11,8 @@ macro_rules! f32_leaky_relu {
     }};
 }
 
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1")]
-unsafe fn f32_leaky_relu_sse41_x4(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_leaky_relu[0](len, x, params) => y, f32_memory);
-}
-row!(F32_LEAKY_RELU_SSE41_X4: f32_leaky_relu_sse41_x4, "leaky_relu", "", (F32, Accurate, Plain), (Sse41, 4), (0.5, true), None);
+kernel!(f32_leaky_relu_sse41_x4 = run(f32_leaky_relu[0](x), f32_memory),
+    F32_LEAKY_RELU_SSE41_X4, "leaky_relu", "", (F32, Accurate, Plain), (Sse41, 4), (0.5, true));
 
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1")]
-unsafe fn f32_leaky_relu_sse41_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_leaky_relu[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_LEAKY_RELU_SSE41_X8: f32_leaky_relu_sse41_x8, "leaky_relu", "", (F32, Accurate, Plain), (Sse41, 8), (0.5, true), None);
+kernel!(f32_leaky_relu_sse41_x8 = run(f32_leaky_relu[0 1](x), f32_memory),
+    F32_LEAKY_RELU_SSE41_X8, "leaky_relu", "", (F32, Accurate, Plain), (Sse41, 8), (0.5, true));

@@ -51,8 +51,5 @@ macro_rules! f32_log1p_p9 {
     }};
 }
 
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1")]
-unsafe fn f32_log1p_sse41_p9_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_log1p_p9[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_LOG1P_SSE41_P9_X8: f32_log1p_sse41_p9_x8, "log1p", "p9", (F32, Accurate, Plain), (Sse41, 8), (1.83, true), None);
+kernel!(f32_log1p_sse41_p9_x8 = run(f32_log1p_p9[0 1](x), f32_memory),
+    F32_LOG1P_SSE41_P9_X8, "log1p", "p9", (F32, Accurate, Plain), (Sse41, 8), (1.83, true));

@@ -11,8 +11,5 @@ macro_rules! f32_prelu {
     }};
 }
 
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1")]
-unsafe fn f32_prelu_sse41_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_prelu[0 1](len, x, second, params) => y, f32_memory);
-}
-row!(F32_PRELU_SSE41_X8: f32_prelu_sse41_x8, "prelu", "", (F32, Accurate, Binary), (Sse41, 8), (0.5, true), None);
+kernel!(f32_prelu_sse41_x8 = run(f32_prelu[0 1](x, second), f32_memory),
+    F32_PRELU_SSE41_X8, "prelu", "", (F32, Accurate, Binary), (Sse41, 8), (0.5, true));

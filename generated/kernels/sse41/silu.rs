@@ -209,20 +209,11 @@ macro_rules! f32_silu_bias_rr2_p6 {
     }};
 }
 
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1")]
-unsafe fn f32_silu_sse41_rr2_p6_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_silu_rr2_p6[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_SILU_SSE41_RR2_P6_X8: f32_silu_sse41_rr2_p6_x8, "silu", "rr2_p6", (F32, Accurate, Plain), (Sse41, 8), (2.47, true), None);
+kernel!(f32_silu_sse41_rr2_p6_x8 = run(f32_silu_rr2_p6[0 1](x), f32_memory),
+    F32_SILU_SSE41_RR2_P6_X8, "silu", "rr2_p6", (F32, Accurate, Plain), (Sse41, 8), (2.47, true));
 
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1")]
-unsafe fn f32_silu_gated_sse41_rr2_p6_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_silu_gated_rr2_p6[0 1](len, x, second, params) => y, f32_memory);
-}
-row!(F32_SILU_GATED_SSE41_RR2_P6_X8: f32_silu_gated_sse41_rr2_p6_x8, "silu", "rr2_p6", (F32, Accurate, Gated), (Sse41, 8), (5.44, true), None);
+kernel!(f32_silu_gated_sse41_rr2_p6_x8 = run(f32_silu_gated_rr2_p6[0 1](x, second), f32_memory),
+    F32_SILU_GATED_SSE41_RR2_P6_X8, "silu", "rr2_p6", (F32, Accurate, Gated), (Sse41, 8), (5.44, true));
 
-#[target_feature(enable = "sse,sse2,sse3,ssse3,sse4.1")]
-unsafe fn f32_silu_bias_sse41_rr2_p6_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_silu_bias_rr2_p6[0 1](len, x, second, params) => y, f32_memory);
-}
-row!(F32_SILU_BIAS_SSE41_RR2_P6_X8: f32_silu_bias_sse41_rr2_p6_x8, "silu", "rr2_p6", (F32, Accurate, Bias), (Sse41, 8), (2.47, true), None);
+kernel!(f32_silu_bias_sse41_rr2_p6_x8 = run(f32_silu_bias_rr2_p6[0 1](x, second), f32_memory),
+    F32_SILU_BIAS_SSE41_RR2_P6_X8, "silu", "rr2_p6", (F32, Accurate, Bias), (Sse41, 8), (2.47, true));

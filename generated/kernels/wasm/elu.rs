@@ -37,7 +37,5 @@ macro_rules! f32_elu_rr2_p6 {
     }};
 }
 
-unsafe fn f32_elu_wasm_rr2_p6_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_elu_rr2_p6[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_ELU_WASM_RR2_P6_X2: f32_elu_wasm_rr2_p6_x2, "elu", "rr2_p6", (F32, Accurate, Plain), (Wasm, 2), (1.01, true), None);
+kernel!(f32_elu_wasm_rr2_p6_x2 = run(f32_elu_rr2_p6[0 1](x), f32_memory),
+    F32_ELU_WASM_RR2_P6_X2, "elu", "rr2_p6", (F32, Accurate, Plain), (Wasm, 2), (1.01, true));

@@ -48,7 +48,5 @@ macro_rules! f32_erf {
     }};
 }
 
-unsafe fn f32_erf_wasm_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_erf[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_ERF_WASM_X2: f32_erf_wasm_x2, "erf", "", (F32, Accurate, Plain), (Wasm, 2), (2.5, true), None);
+kernel!(f32_erf_wasm_x2 = run(f32_erf[0 1](x), f32_memory),
+    F32_ERF_WASM_X2, "erf", "", (F32, Accurate, Plain), (Wasm, 2), (2.5, true));

@@ -14,17 +14,11 @@ macro_rules! f32_leaky_relu {
     }};
 }
 
-unsafe fn f32_leaky_relu_wasm_x1(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_leaky_relu[0](len, x, params) => y, f32_memory);
-}
-row!(F32_LEAKY_RELU_WASM_X1: f32_leaky_relu_wasm_x1, "leaky_relu", "", (F32, Accurate, Plain), (Wasm, 1), (0.5, true), None);
+kernel!(f32_leaky_relu_wasm_x1 = run(f32_leaky_relu[0](x), f32_memory),
+    F32_LEAKY_RELU_WASM_X1, "leaky_relu", "", (F32, Accurate, Plain), (Wasm, 1), (0.5, true));
 
-unsafe fn f32_leaky_relu_wasm_x2(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_leaky_relu[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_LEAKY_RELU_WASM_X2: f32_leaky_relu_wasm_x2, "leaky_relu", "", (F32, Accurate, Plain), (Wasm, 2), (0.5, true), None);
+kernel!(f32_leaky_relu_wasm_x2 = run(f32_leaky_relu[0 1](x), f32_memory),
+    F32_LEAKY_RELU_WASM_X2, "leaky_relu", "", (F32, Accurate, Plain), (Wasm, 2), (0.5, true));
 
-unsafe fn f32_leaky_relu_wasm_x4(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_leaky_relu[0 1 2 3](len, x, params) => y, f32_memory);
-}
-row!(F32_LEAKY_RELU_WASM_X4: f32_leaky_relu_wasm_x4, "leaky_relu", "", (F32, Accurate, Plain), (Wasm, 4), (0.5, true), None);
+kernel!(f32_leaky_relu_wasm_x4 = run(f32_leaky_relu[0 1 2 3](x), f32_memory),
+    F32_LEAKY_RELU_WASM_X4, "leaky_relu", "", (F32, Accurate, Plain), (Wasm, 4), (0.5, true));

@@ -54,6 +54,34 @@ macro_rules! run {
     };
 }
 
+/// Defines a kernel from its loops, formula, copies and memory format, and then its `row!`.
+macro_rules! kernel {
+    ($name:ident = $loops:ident($formula:ident $copies:tt(x), $memory:ident), $row:ident, $($facts:tt)+) => {
+        unsafe fn $name(len: usize, x: In, y: Out, params: &Params, second: In) {
+            $loops!($formula $copies(len, x, params) => y, $memory);
+        }
+        row!($row: $name, $($facts)+, None);
+    };
+    ($name:ident = fold($formula:ident $copies:tt(x), $memory:ident, $fold:ident, $stores:literal), $row:ident, $($facts:tt)+) => {
+        unsafe fn $name(len: usize, x: In, y: Out, params: &Params, second: In) -> f32 {
+            fold!($formula $copies(len, x; params) => $fold, $stores, y, $memory)
+        }
+        row!($row: folding $name, $($facts)+, None);
+    };
+    ($name:ident = $loops:ident($formula:ident $copies:tt(x, second), $memory:ident), $row:ident, $($facts:tt)+) => {
+        unsafe fn $name(len: usize, x: In, y: Out, params: &Params, second: In) {
+            $loops!($formula $copies(len, x, second, params) => y, $memory);
+        }
+        row!($row: $name, $($facts)+, None);
+    };
+    ($name:ident = fold($formula:ident $copies:tt(x, second), $memory:ident, $fold:ident, $stores:literal), $row:ident, $($facts:tt)+) => {
+        unsafe fn $name(len: usize, x: In, y: Out, params: &Params, second: In) -> f32 {
+            fold!($formula $copies(len, x, second; params) => $fold, $stores, y, $memory)
+        }
+        row!($row: folding $name, $($facts)+, None);
+    };
+}
+
 /// Moves one vector at element `at`. The `up_to` forms touch at most `count` elements, which is not 0.
 mod f32_memory {
     use super::*;

@@ -6,6 +6,22 @@ macro_rules! tree {
     ($join:path; $a:expr, $b:expr, $($rest:expr,)*) => { tree!($join; $($rest,)* $join($a, $b),) };
 }
 
+/// Joins a vector's lanes, and leaves the result in each.
+macro_rules! across {
+    ($join:path; $vector:expr) => {{
+        let v = $vector;
+        let v = $join(v, rt::swap_lanes::<LANES, _>(v, 2));
+        let v = $join(v, rt::swap_lanes::<LANES, _>(v, 1));
+        v
+    }};
+}
+
+#[inline(always)]
+fn first_lane(v: Vector) -> f32 {
+    // SAFETY: a vector is its lanes.
+    unsafe { ::core::mem::transmute::<Vector, [f32; LANES]>(v)[0] }
+}
+
 /// The loops of `run`, for a kernel that returns the fold of its results, and may store them.
 macro_rules! fold {
     ($formula:ident[$($i:tt)+]($len:ident, $($input:ident),+; $params:ident) => $fold:ident, $stores:literal, $y:ident, $memory:ident) => {{
@@ -38,12 +54,52 @@ macro_rules! fold {
                 rest = [rest[1], $fold::join(rest[0], result)];
                 done += LANES;
             }
-            let mut total = $fold::join($fold::total(state), $fold::join(rest[0], rest[1]));
-            total = $fold::join(total, rt::swap_lanes::<LANES, _>(total, 2));
-            total = $fold::join(total, rt::swap_lanes::<LANES, _>(total, 1));
-            ::core::mem::transmute::<Vector, [f32; LANES]>(total)[0]
+            first_lane(across!($fold::join; $fold::join($fold::total(state), $fold::join(rest[0], rest[1]))))
         }
     }};
+}
+
+mod max_fold {
+    use super::*;
+
+    #[inline]
+    #[target_feature(enable = "simd128,relaxed-simd")]
+    pub(super) unsafe fn join(a: Vector, b: Vector) -> Vector {
+        // SAFETY: the caller vouches for the CPU.
+        unsafe {
+            let v2 = if cfg!(target_feature = "relaxed-simd") { f32x4_max(a, b) } else { f32x4_pmax(b, a) };
+            v2
+        }
+    }
+
+    #[inline]
+    #[target_feature(enable = "simd128,relaxed-simd")]
+    pub(super) unsafe fn keep(a: Vector, b: Vector) -> Vector {
+        // SAFETY: the caller vouches for the CPU.
+        unsafe {
+            let v3 = v128_bitselect(b, f32x4_splat(f32::NEG_INFINITY), i32x4_shr(a, 31));
+            v3
+        }
+    }
+
+    #[inline]
+    #[target_feature(enable = "simd128,relaxed-simd")]
+    pub(super) unsafe fn neutral() -> Vector {
+        f32x4_splat(f32::NEG_INFINITY)
+    }
+
+    #[inline]
+    #[target_feature(enable = "simd128,relaxed-simd")]
+    pub(super) unsafe fn next([total]: [Vector; 1], value: Vector) -> [Vector; 1] {
+        // SAFETY: the caller vouches for the CPU.
+        [unsafe { join(value, total) }]
+    }
+
+    #[inline]
+    #[target_feature(enable = "simd128,relaxed-simd")]
+    pub(super) unsafe fn total([total]: [Vector; 1]) -> Vector {
+        total
+    }
 }
 
 mod sum_fold {
@@ -66,6 +122,16 @@ mod sum_fold {
         unsafe {
             let v3 = v128_bitselect(b, f32x4_splat(0.0), i32x4_shr(a, 31));
             v3
+        }
+    }
+
+    #[inline]
+    #[target_feature(enable = "simd128,relaxed-simd")]
+    pub(super) unsafe fn multiply(a: Vector, b: Vector) -> Vector {
+        // SAFETY: the caller vouches for the CPU.
+        unsafe {
+            let v2 = f32x4_mul(a, b);
+            v2
         }
     }
 

@@ -25,8 +25,5 @@ macro_rules! f32_elu_rr2_p6 {
     }};
 }
 
-#[target_feature(enable = "simd128,relaxed-simd")]
-unsafe fn f32_elu_wasmrelaxedsimd_rr2_p6_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_elu_rr2_p6[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_ELU_WASMRELAXEDSIMD_RR2_P6_X8: f32_elu_wasmrelaxedsimd_rr2_p6_x8, "elu", "rr2_p6", (F32, Accurate, Plain), (Wasmrelaxedsimd, 8), (1.01, true), None);
+kernel!(f32_elu_wasmrelaxedsimd_rr2_p6_x8 = run(f32_elu_rr2_p6[0 1](x), f32_memory),
+    F32_ELU_WASMRELAXEDSIMD_RR2_P6_X8, "elu", "rr2_p6", (F32, Accurate, Plain), (Wasmrelaxedsimd, 8), (1.01, true));

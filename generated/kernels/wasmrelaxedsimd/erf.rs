@@ -32,8 +32,5 @@ macro_rules! f32_erf {
     }};
 }
 
-#[target_feature(enable = "simd128,relaxed-simd")]
-unsafe fn f32_erf_wasmrelaxedsimd_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_erf[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_ERF_WASMRELAXEDSIMD_X8: f32_erf_wasmrelaxedsimd_x8, "erf", "", (F32, Accurate, Plain), (Wasmrelaxedsimd, 8), (2.5, true), None);
+kernel!(f32_erf_wasmrelaxedsimd_x8 = run(f32_erf[0 1](x), f32_memory),
+    F32_ERF_WASMRELAXEDSIMD_X8, "erf", "", (F32, Accurate, Plain), (Wasmrelaxedsimd, 8), (2.5, true));

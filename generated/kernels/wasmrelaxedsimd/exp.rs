@@ -92,14 +92,8 @@ macro_rules! f32_exp_fast_rr2_p5 {
     }};
 }
 
-#[target_feature(enable = "simd128,relaxed-simd")]
-unsafe fn f32_exp_wasmrelaxedsimd_rr2_p6_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_exp_rr2_p6[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_EXP_WASMRELAXEDSIMD_RR2_P6_X8: f32_exp_wasmrelaxedsimd_rr2_p6_x8, "exp", "rr2_p6", (F32, Accurate, Plain), (Wasmrelaxedsimd, 8), (1.18, true), None);
+kernel!(f32_exp_wasmrelaxedsimd_rr2_p6_x8 = run(f32_exp_rr2_p6[0 1](x), f32_memory),
+    F32_EXP_WASMRELAXEDSIMD_RR2_P6_X8, "exp", "rr2_p6", (F32, Accurate, Plain), (Wasmrelaxedsimd, 8), (1.18, true));
 
-#[target_feature(enable = "simd128,relaxed-simd")]
-unsafe fn f32_exp_fast_wasmrelaxedsimd_rr2_p5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_exp_fast_rr2_p5[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_EXP_FAST_WASMRELAXEDSIMD_RR2_P5_X8: f32_exp_fast_wasmrelaxedsimd_rr2_p5_x8, "exp", "rr2_p5", (F32, Fast, Plain), (Wasmrelaxedsimd, 8), (2.27, true), None);
+kernel!(f32_exp_fast_wasmrelaxedsimd_rr2_p5_x8 = run(f32_exp_fast_rr2_p5[0 1](x), f32_memory),
+    F32_EXP_FAST_WASMRELAXEDSIMD_RR2_P5_X8, "exp", "rr2_p5", (F32, Fast, Plain), (Wasmrelaxedsimd, 8), (2.27, true));

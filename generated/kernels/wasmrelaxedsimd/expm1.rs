@@ -53,8 +53,5 @@ macro_rules! f32_expm1_rr2_p6 {
     }};
 }
 
-#[target_feature(enable = "simd128,relaxed-simd")]
-unsafe fn f32_expm1_wasmrelaxedsimd_rr2_p6_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_expm1_rr2_p6[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_EXPM1_WASMRELAXEDSIMD_RR2_P6_X8: f32_expm1_wasmrelaxedsimd_rr2_p6_x8, "expm1", "rr2_p6", (F32, Accurate, Plain), (Wasmrelaxedsimd, 8), (1.66, true), None);
+kernel!(f32_expm1_wasmrelaxedsimd_rr2_p6_x8 = run(f32_expm1_rr2_p6[0 1](x), f32_memory),
+    F32_EXPM1_WASMRELAXEDSIMD_RR2_P6_X8, "expm1", "rr2_p6", (F32, Accurate, Plain), (Wasmrelaxedsimd, 8), (1.66, true));

@@ -195,38 +195,20 @@ macro_rules! f32_gelu_bias_fast_p6_pow16 {
     }};
 }
 
-#[target_feature(enable = "simd128,relaxed-simd")]
-unsafe fn f32_gelu_wasmrelaxedsimd_split_p5_rat4x5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_gelu_split_p5_rat4x5[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_GELU_WASMRELAXEDSIMD_SPLIT_P5_RAT4X5_X8: f32_gelu_wasmrelaxedsimd_split_p5_rat4x5_x8, "gelu", "split_p5_rat4x5", (F32, Accurate, Plain), (Wasmrelaxedsimd, 8), (8.14, true), None);
+kernel!(f32_gelu_wasmrelaxedsimd_split_p5_rat4x5_x8 = run(f32_gelu_split_p5_rat4x5[0 1](x), f32_memory),
+    F32_GELU_WASMRELAXEDSIMD_SPLIT_P5_RAT4X5_X8, "gelu", "split_p5_rat4x5", (F32, Accurate, Plain), (Wasmrelaxedsimd, 8), (8.14, true));
 
-#[target_feature(enable = "simd128,relaxed-simd")]
-unsafe fn f32_gelu_fast_wasmrelaxedsimd_p6_pow16_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_gelu_fast_p6_pow16[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_GELU_FAST_WASMRELAXEDSIMD_P6_POW16_X8: f32_gelu_fast_wasmrelaxedsimd_p6_pow16_x8, "gelu", "p6_pow16", (F32, Fast, Plain), (Wasmrelaxedsimd, 8), (0.0, true), None);
+kernel!(f32_gelu_fast_wasmrelaxedsimd_p6_pow16_x8 = run(f32_gelu_fast_p6_pow16[0 1](x), f32_memory),
+    F32_GELU_FAST_WASMRELAXEDSIMD_P6_POW16_X8, "gelu", "p6_pow16", (F32, Fast, Plain), (Wasmrelaxedsimd, 8), (0.0, true));
 
-#[target_feature(enable = "simd128,relaxed-simd")]
-unsafe fn f32_gelu_gated_wasmrelaxedsimd_split_p5_rat4x5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_gelu_gated_split_p5_rat4x5[0 1](len, x, second, params) => y, f32_memory);
-}
-row!(F32_GELU_GATED_WASMRELAXEDSIMD_SPLIT_P5_RAT4X5_X8: f32_gelu_gated_wasmrelaxedsimd_split_p5_rat4x5_x8, "gelu", "split_p5_rat4x5", (F32, Accurate, Gated), (Wasmrelaxedsimd, 8), (16.78, true), None);
+kernel!(f32_gelu_gated_wasmrelaxedsimd_split_p5_rat4x5_x8 = run(f32_gelu_gated_split_p5_rat4x5[0 1](x, second), f32_memory),
+    F32_GELU_GATED_WASMRELAXEDSIMD_SPLIT_P5_RAT4X5_X8, "gelu", "split_p5_rat4x5", (F32, Accurate, Gated), (Wasmrelaxedsimd, 8), (16.78, true));
 
-#[target_feature(enable = "simd128,relaxed-simd")]
-unsafe fn f32_gelu_gated_fast_wasmrelaxedsimd_p6_pow16_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_gelu_gated_fast_p6_pow16[0 1](len, x, second, params) => y, f32_memory);
-}
-row!(F32_GELU_GATED_FAST_WASMRELAXEDSIMD_P6_POW16_X8: f32_gelu_gated_fast_wasmrelaxedsimd_p6_pow16_x8, "gelu", "p6_pow16", (F32, Fast, Gated), (Wasmrelaxedsimd, 8), (0.5, true), None);
+kernel!(f32_gelu_gated_fast_wasmrelaxedsimd_p6_pow16_x8 = run(f32_gelu_gated_fast_p6_pow16[0 1](x, second), f32_memory),
+    F32_GELU_GATED_FAST_WASMRELAXEDSIMD_P6_POW16_X8, "gelu", "p6_pow16", (F32, Fast, Gated), (Wasmrelaxedsimd, 8), (0.5, true));
 
-#[target_feature(enable = "simd128,relaxed-simd")]
-unsafe fn f32_gelu_bias_wasmrelaxedsimd_split_p5_rat4x5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_gelu_bias_split_p5_rat4x5[0 1](len, x, second, params) => y, f32_memory);
-}
-row!(F32_GELU_BIAS_WASMRELAXEDSIMD_SPLIT_P5_RAT4X5_X8: f32_gelu_bias_wasmrelaxedsimd_split_p5_rat4x5_x8, "gelu", "split_p5_rat4x5", (F32, Accurate, Bias), (Wasmrelaxedsimd, 8), (8.14, true), None);
+kernel!(f32_gelu_bias_wasmrelaxedsimd_split_p5_rat4x5_x8 = run(f32_gelu_bias_split_p5_rat4x5[0 1](x, second), f32_memory),
+    F32_GELU_BIAS_WASMRELAXEDSIMD_SPLIT_P5_RAT4X5_X8, "gelu", "split_p5_rat4x5", (F32, Accurate, Bias), (Wasmrelaxedsimd, 8), (8.14, true));
 
-#[target_feature(enable = "simd128,relaxed-simd")]
-unsafe fn f32_gelu_bias_fast_wasmrelaxedsimd_p6_pow16_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_gelu_bias_fast_p6_pow16[0 1](len, x, second, params) => y, f32_memory);
-}
-row!(F32_GELU_BIAS_FAST_WASMRELAXEDSIMD_P6_POW16_X8: f32_gelu_bias_fast_wasmrelaxedsimd_p6_pow16_x8, "gelu", "p6_pow16", (F32, Fast, Bias), (Wasmrelaxedsimd, 8), (0.0, true), None);
+kernel!(f32_gelu_bias_fast_wasmrelaxedsimd_p6_pow16_x8 = run(f32_gelu_bias_fast_p6_pow16[0 1](x, second), f32_memory),
+    F32_GELU_BIAS_FAST_WASMRELAXEDSIMD_P6_POW16_X8, "gelu", "p6_pow16", (F32, Fast, Bias), (Wasmrelaxedsimd, 8), (0.0, true));

@@ -186,38 +186,20 @@ macro_rules! f32_gelu_tanh_bias_fast_p6_pow16 {
     }};
 }
 
-#[target_feature(enable = "simd128,relaxed-simd")]
-unsafe fn f32_gelu_tanh_wasmrelaxedsimd_rr2_rat2x2_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_gelu_tanh_rr2_rat2x2[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_GELU_TANH_WASMRELAXEDSIMD_RR2_RAT2X2_X8: f32_gelu_tanh_wasmrelaxedsimd_rr2_rat2x2_x8, "gelu_tanh", "rr2_rat2x2", (F32, Accurate, Plain), (Wasmrelaxedsimd, 8), (11.07, true), None);
+kernel!(f32_gelu_tanh_wasmrelaxedsimd_rr2_rat2x2_x8 = run(f32_gelu_tanh_rr2_rat2x2[0 1](x), f32_memory),
+    F32_GELU_TANH_WASMRELAXEDSIMD_RR2_RAT2X2_X8, "gelu_tanh", "rr2_rat2x2", (F32, Accurate, Plain), (Wasmrelaxedsimd, 8), (11.07, true));
 
-#[target_feature(enable = "simd128,relaxed-simd")]
-unsafe fn f32_gelu_tanh_fast_wasmrelaxedsimd_p6_pow16_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_gelu_tanh_fast_p6_pow16[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_GELU_TANH_FAST_WASMRELAXEDSIMD_P6_POW16_X8: f32_gelu_tanh_fast_wasmrelaxedsimd_p6_pow16_x8, "gelu_tanh", "p6_pow16", (F32, Fast, Plain), (Wasmrelaxedsimd, 8), (0.0, true), None);
+kernel!(f32_gelu_tanh_fast_wasmrelaxedsimd_p6_pow16_x8 = run(f32_gelu_tanh_fast_p6_pow16[0 1](x), f32_memory),
+    F32_GELU_TANH_FAST_WASMRELAXEDSIMD_P6_POW16_X8, "gelu_tanh", "p6_pow16", (F32, Fast, Plain), (Wasmrelaxedsimd, 8), (0.0, true));
 
-#[target_feature(enable = "simd128,relaxed-simd")]
-unsafe fn f32_gelu_tanh_gated_wasmrelaxedsimd_rr2_rat2x2_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_gelu_tanh_gated_rr2_rat2x2[0 1](len, x, second, params) => y, f32_memory);
-}
-row!(F32_GELU_TANH_GATED_WASMRELAXEDSIMD_RR2_RAT2X2_X8: f32_gelu_tanh_gated_wasmrelaxedsimd_rr2_rat2x2_x8, "gelu_tanh", "rr2_rat2x2", (F32, Accurate, Gated), (Wasmrelaxedsimd, 8), (22.64, true), None);
+kernel!(f32_gelu_tanh_gated_wasmrelaxedsimd_rr2_rat2x2_x8 = run(f32_gelu_tanh_gated_rr2_rat2x2[0 1](x, second), f32_memory),
+    F32_GELU_TANH_GATED_WASMRELAXEDSIMD_RR2_RAT2X2_X8, "gelu_tanh", "rr2_rat2x2", (F32, Accurate, Gated), (Wasmrelaxedsimd, 8), (22.64, true));
 
-#[target_feature(enable = "simd128,relaxed-simd")]
-unsafe fn f32_gelu_tanh_gated_fast_wasmrelaxedsimd_p6_pow16_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_gelu_tanh_gated_fast_p6_pow16[0 1](len, x, second, params) => y, f32_memory);
-}
-row!(F32_GELU_TANH_GATED_FAST_WASMRELAXEDSIMD_P6_POW16_X8: f32_gelu_tanh_gated_fast_wasmrelaxedsimd_p6_pow16_x8, "gelu_tanh", "p6_pow16", (F32, Fast, Gated), (Wasmrelaxedsimd, 8), (0.5, true), None);
+kernel!(f32_gelu_tanh_gated_fast_wasmrelaxedsimd_p6_pow16_x8 = run(f32_gelu_tanh_gated_fast_p6_pow16[0 1](x, second), f32_memory),
+    F32_GELU_TANH_GATED_FAST_WASMRELAXEDSIMD_P6_POW16_X8, "gelu_tanh", "p6_pow16", (F32, Fast, Gated), (Wasmrelaxedsimd, 8), (0.5, true));
 
-#[target_feature(enable = "simd128,relaxed-simd")]
-unsafe fn f32_gelu_tanh_bias_wasmrelaxedsimd_rr2_rat2x2_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_gelu_tanh_bias_rr2_rat2x2[0 1](len, x, second, params) => y, f32_memory);
-}
-row!(F32_GELU_TANH_BIAS_WASMRELAXEDSIMD_RR2_RAT2X2_X8: f32_gelu_tanh_bias_wasmrelaxedsimd_rr2_rat2x2_x8, "gelu_tanh", "rr2_rat2x2", (F32, Accurate, Bias), (Wasmrelaxedsimd, 8), (11.07, true), None);
+kernel!(f32_gelu_tanh_bias_wasmrelaxedsimd_rr2_rat2x2_x8 = run(f32_gelu_tanh_bias_rr2_rat2x2[0 1](x, second), f32_memory),
+    F32_GELU_TANH_BIAS_WASMRELAXEDSIMD_RR2_RAT2X2_X8, "gelu_tanh", "rr2_rat2x2", (F32, Accurate, Bias), (Wasmrelaxedsimd, 8), (11.07, true));
 
-#[target_feature(enable = "simd128,relaxed-simd")]
-unsafe fn f32_gelu_tanh_bias_fast_wasmrelaxedsimd_p6_pow16_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_gelu_tanh_bias_fast_p6_pow16[0 1](len, x, second, params) => y, f32_memory);
-}
-row!(F32_GELU_TANH_BIAS_FAST_WASMRELAXEDSIMD_P6_POW16_X8: f32_gelu_tanh_bias_fast_wasmrelaxedsimd_p6_pow16_x8, "gelu_tanh", "p6_pow16", (F32, Fast, Bias), (Wasmrelaxedsimd, 8), (0.0, true), None);
+kernel!(f32_gelu_tanh_bias_fast_wasmrelaxedsimd_p6_pow16_x8 = run(f32_gelu_tanh_bias_fast_p6_pow16[0 1](x, second), f32_memory),
+    F32_GELU_TANH_BIAS_FAST_WASMRELAXEDSIMD_P6_POW16_X8, "gelu_tanh", "p6_pow16", (F32, Fast, Bias), (Wasmrelaxedsimd, 8), (0.0, true));

@@ -11,8 +11,5 @@ macro_rules! f32_leaky_relu {
     }};
 }
 
-#[target_feature(enable = "simd128,relaxed-simd")]
-unsafe fn f32_leaky_relu_wasmrelaxedsimd_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_leaky_relu[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_LEAKY_RELU_WASMRELAXEDSIMD_X8: f32_leaky_relu_wasmrelaxedsimd_x8, "leaky_relu", "", (F32, Accurate, Plain), (Wasmrelaxedsimd, 8), (0.5, true), None);
+kernel!(f32_leaky_relu_wasmrelaxedsimd_x8 = run(f32_leaky_relu[0 1](x), f32_memory),
+    F32_LEAKY_RELU_WASMRELAXEDSIMD_X8, "leaky_relu", "", (F32, Accurate, Plain), (Wasmrelaxedsimd, 8), (0.5, true));

@@ -96,14 +96,8 @@ macro_rules! f32_log_sigmoid_fast_flush_rr1_p5_log8 {
     }};
 }
 
-#[target_feature(enable = "simd128,relaxed-simd")]
-unsafe fn f32_log_sigmoid_wasmrelaxedsimd_rr2_p6_log9_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_log_sigmoid_rr2_p6_log9[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_LOG_SIGMOID_WASMRELAXEDSIMD_RR2_P6_LOG9_X8: f32_log_sigmoid_wasmrelaxedsimd_rr2_p6_log9_x8, "log_sigmoid", "rr2_p6_log9", (F32, Accurate, Plain), (Wasmrelaxedsimd, 8), (2.56, true), None);
+kernel!(f32_log_sigmoid_wasmrelaxedsimd_rr2_p6_log9_x8 = run(f32_log_sigmoid_rr2_p6_log9[0 1](x), f32_memory),
+    F32_LOG_SIGMOID_WASMRELAXEDSIMD_RR2_P6_LOG9_X8, "log_sigmoid", "rr2_p6_log9", (F32, Accurate, Plain), (Wasmrelaxedsimd, 8), (2.56, true));
 
-#[target_feature(enable = "simd128,relaxed-simd")]
-unsafe fn f32_log_sigmoid_fast_wasmrelaxedsimd_flush_rr1_p5_log8_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_log_sigmoid_fast_flush_rr1_p5_log8[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_LOG_SIGMOID_FAST_WASMRELAXEDSIMD_FLUSH_RR1_P5_LOG8_X8: f32_log_sigmoid_fast_wasmrelaxedsimd_flush_rr1_p5_log8_x8, "log_sigmoid", "flush_rr1_p5_log8", (F32, Fast, Plain), (Wasmrelaxedsimd, 8), (0.0, true), None);
+kernel!(f32_log_sigmoid_fast_wasmrelaxedsimd_flush_rr1_p5_log8_x8 = run(f32_log_sigmoid_fast_flush_rr1_p5_log8[0 1](x), f32_memory),
+    F32_LOG_SIGMOID_FAST_WASMRELAXEDSIMD_FLUSH_RR1_P5_LOG8_X8, "log_sigmoid", "flush_rr1_p5_log8", (F32, Fast, Plain), (Wasmrelaxedsimd, 8), (0.0, true));

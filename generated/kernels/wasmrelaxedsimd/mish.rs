@@ -56,8 +56,5 @@ macro_rules! f32_mish_rr2_p5 {
     }};
 }
 
-#[target_feature(enable = "simd128,relaxed-simd")]
-unsafe fn f32_mish_wasmrelaxedsimd_rr2_p5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_mish_rr2_p5[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_MISH_WASMRELAXEDSIMD_RR2_P5_X8: f32_mish_wasmrelaxedsimd_rr2_p5_x8, "mish", "rr2_p5", (F32, Accurate, Plain), (Wasmrelaxedsimd, 8), (5.92, true), None);
+kernel!(f32_mish_wasmrelaxedsimd_rr2_p5_x8 = run(f32_mish_rr2_p5[0 1](x), f32_memory),
+    F32_MISH_WASMRELAXEDSIMD_RR2_P5_X8, "mish", "rr2_p5", (F32, Accurate, Plain), (Wasmrelaxedsimd, 8), (5.92, true));

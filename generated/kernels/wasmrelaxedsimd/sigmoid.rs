@@ -43,26 +43,14 @@ macro_rules! f32_sigmoid_gated_rr2_p5 {
     }};
 }
 
-#[target_feature(enable = "simd128,relaxed-simd")]
-unsafe fn f32_sigmoid_wasmrelaxedsimd_rr2_p5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_sigmoid_rr2_p5[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_SIGMOID_WASMRELAXEDSIMD_RR2_P5_X8: f32_sigmoid_wasmrelaxedsimd_rr2_p5_x8, "sigmoid", "rr2_p5", (F32, Accurate, Plain), (Wasmrelaxedsimd, 8), (3.55, true), None);
+kernel!(f32_sigmoid_wasmrelaxedsimd_rr2_p5_x8 = run(f32_sigmoid_rr2_p5[0 1](x), f32_memory),
+    F32_SIGMOID_WASMRELAXEDSIMD_RR2_P5_X8, "sigmoid", "rr2_p5", (F32, Accurate, Plain), (Wasmrelaxedsimd, 8), (3.55, true));
 
-#[target_feature(enable = "simd128,relaxed-simd")]
-unsafe fn f32_sigmoid_fast_wasmrelaxedsimd_rr2_p5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_sigmoid_rr2_p5[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_SIGMOID_FAST_WASMRELAXEDSIMD_RR2_P5_X8: f32_sigmoid_fast_wasmrelaxedsimd_rr2_p5_x8, "sigmoid", "rr2_p5", (F32, Fast, Plain), (Wasmrelaxedsimd, 8), (3.55, true), None);
+kernel!(f32_sigmoid_fast_wasmrelaxedsimd_rr2_p5_x8 = run(f32_sigmoid_rr2_p5[0 1](x), f32_memory),
+    F32_SIGMOID_FAST_WASMRELAXEDSIMD_RR2_P5_X8, "sigmoid", "rr2_p5", (F32, Fast, Plain), (Wasmrelaxedsimd, 8), (3.55, true));
 
-#[target_feature(enable = "simd128,relaxed-simd")]
-unsafe fn f32_sigmoid_gated_wasmrelaxedsimd_rr2_p5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_sigmoid_gated_rr2_p5[0 1](len, x, second, params) => y, f32_memory);
-}
-row!(F32_SIGMOID_GATED_WASMRELAXEDSIMD_RR2_P5_X8: f32_sigmoid_gated_wasmrelaxedsimd_rr2_p5_x8, "sigmoid", "rr2_p5", (F32, Accurate, Gated), (Wasmrelaxedsimd, 8), (7.6, true), None);
+kernel!(f32_sigmoid_gated_wasmrelaxedsimd_rr2_p5_x8 = run(f32_sigmoid_gated_rr2_p5[0 1](x, second), f32_memory),
+    F32_SIGMOID_GATED_WASMRELAXEDSIMD_RR2_P5_X8, "sigmoid", "rr2_p5", (F32, Accurate, Gated), (Wasmrelaxedsimd, 8), (7.6, true));
 
-#[target_feature(enable = "simd128,relaxed-simd")]
-unsafe fn f32_sigmoid_gated_fast_wasmrelaxedsimd_rr2_p5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_sigmoid_gated_rr2_p5[0 1](len, x, second, params) => y, f32_memory);
-}
-row!(F32_SIGMOID_GATED_FAST_WASMRELAXEDSIMD_RR2_P5_X8: f32_sigmoid_gated_fast_wasmrelaxedsimd_rr2_p5_x8, "sigmoid", "rr2_p5", (F32, Fast, Gated), (Wasmrelaxedsimd, 8), (7.6, true), None);
+kernel!(f32_sigmoid_gated_fast_wasmrelaxedsimd_rr2_p5_x8 = run(f32_sigmoid_gated_rr2_p5[0 1](x, second), f32_memory),
+    F32_SIGMOID_GATED_FAST_WASMRELAXEDSIMD_RR2_P5_X8, "sigmoid", "rr2_p5", (F32, Fast, Gated), (Wasmrelaxedsimd, 8), (7.6, true));

@@ -205,38 +205,20 @@ macro_rules! f32_silu_bias_fast_rr1_p4_clamp {
     }};
 }
 
-#[target_feature(enable = "simd128,relaxed-simd")]
-unsafe fn f32_silu_wasmrelaxedsimd_rr2_p6_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_silu_rr2_p6[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_SILU_WASMRELAXEDSIMD_RR2_P6_X8: f32_silu_wasmrelaxedsimd_rr2_p6_x8, "silu", "rr2_p6", (F32, Accurate, Plain), (Wasmrelaxedsimd, 8), (2.47, true), None);
+kernel!(f32_silu_wasmrelaxedsimd_rr2_p6_x8 = run(f32_silu_rr2_p6[0 1](x), f32_memory),
+    F32_SILU_WASMRELAXEDSIMD_RR2_P6_X8, "silu", "rr2_p6", (F32, Accurate, Plain), (Wasmrelaxedsimd, 8), (2.47, true));
 
-#[target_feature(enable = "simd128,relaxed-simd")]
-unsafe fn f32_silu_fast_wasmrelaxedsimd_rr1_p4_clamp_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_silu_fast_rr1_p4_clamp[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_SILU_FAST_WASMRELAXEDSIMD_RR1_P4_CLAMP_X8: f32_silu_fast_wasmrelaxedsimd_rr1_p4_clamp_x8, "silu", "rr1_p4_clamp", (F32, Fast, Plain), (Wasmrelaxedsimd, 8), (1.34, true), None);
+kernel!(f32_silu_fast_wasmrelaxedsimd_rr1_p4_clamp_x8 = run(f32_silu_fast_rr1_p4_clamp[0 1](x), f32_memory),
+    F32_SILU_FAST_WASMRELAXEDSIMD_RR1_P4_CLAMP_X8, "silu", "rr1_p4_clamp", (F32, Fast, Plain), (Wasmrelaxedsimd, 8), (1.34, true));
 
-#[target_feature(enable = "simd128,relaxed-simd")]
-unsafe fn f32_silu_gated_wasmrelaxedsimd_rr2_p6_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_silu_gated_rr2_p6[0 1](len, x, second, params) => y, f32_memory);
-}
-row!(F32_SILU_GATED_WASMRELAXEDSIMD_RR2_P6_X8: f32_silu_gated_wasmrelaxedsimd_rr2_p6_x8, "silu", "rr2_p6", (F32, Accurate, Gated), (Wasmrelaxedsimd, 8), (5.44, true), None);
+kernel!(f32_silu_gated_wasmrelaxedsimd_rr2_p6_x8 = run(f32_silu_gated_rr2_p6[0 1](x, second), f32_memory),
+    F32_SILU_GATED_WASMRELAXEDSIMD_RR2_P6_X8, "silu", "rr2_p6", (F32, Accurate, Gated), (Wasmrelaxedsimd, 8), (5.44, true));
 
-#[target_feature(enable = "simd128,relaxed-simd")]
-unsafe fn f32_silu_gated_fast_wasmrelaxedsimd_rr1_p4_clamp_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_silu_gated_fast_rr1_p4_clamp[0 1](len, x, second, params) => y, f32_memory);
-}
-row!(F32_SILU_GATED_FAST_WASMRELAXEDSIMD_RR1_P4_CLAMP_X8: f32_silu_gated_fast_wasmrelaxedsimd_rr1_p4_clamp_x8, "silu", "rr1_p4_clamp", (F32, Fast, Gated), (Wasmrelaxedsimd, 8), (3.18, true), None);
+kernel!(f32_silu_gated_fast_wasmrelaxedsimd_rr1_p4_clamp_x8 = run(f32_silu_gated_fast_rr1_p4_clamp[0 1](x, second), f32_memory),
+    F32_SILU_GATED_FAST_WASMRELAXEDSIMD_RR1_P4_CLAMP_X8, "silu", "rr1_p4_clamp", (F32, Fast, Gated), (Wasmrelaxedsimd, 8), (3.18, true));
 
-#[target_feature(enable = "simd128,relaxed-simd")]
-unsafe fn f32_silu_bias_wasmrelaxedsimd_rr2_p6_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_silu_bias_rr2_p6[0 1](len, x, second, params) => y, f32_memory);
-}
-row!(F32_SILU_BIAS_WASMRELAXEDSIMD_RR2_P6_X8: f32_silu_bias_wasmrelaxedsimd_rr2_p6_x8, "silu", "rr2_p6", (F32, Accurate, Bias), (Wasmrelaxedsimd, 8), (2.47, true), None);
+kernel!(f32_silu_bias_wasmrelaxedsimd_rr2_p6_x8 = run(f32_silu_bias_rr2_p6[0 1](x, second), f32_memory),
+    F32_SILU_BIAS_WASMRELAXEDSIMD_RR2_P6_X8, "silu", "rr2_p6", (F32, Accurate, Bias), (Wasmrelaxedsimd, 8), (2.47, true));
 
-#[target_feature(enable = "simd128,relaxed-simd")]
-unsafe fn f32_silu_bias_fast_wasmrelaxedsimd_rr1_p4_clamp_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_silu_bias_fast_rr1_p4_clamp[0 1](len, x, second, params) => y, f32_memory);
-}
-row!(F32_SILU_BIAS_FAST_WASMRELAXEDSIMD_RR1_P4_CLAMP_X8: f32_silu_bias_fast_wasmrelaxedsimd_rr1_p4_clamp_x8, "silu", "rr1_p4_clamp", (F32, Fast, Bias), (Wasmrelaxedsimd, 8), (1.34, true), None);
+kernel!(f32_silu_bias_fast_wasmrelaxedsimd_rr1_p4_clamp_x8 = run(f32_silu_bias_fast_rr1_p4_clamp[0 1](x, second), f32_memory),
+    F32_SILU_BIAS_FAST_WASMRELAXEDSIMD_RR1_P4_CLAMP_X8, "silu", "rr1_p4_clamp", (F32, Fast, Bias), (Wasmrelaxedsimd, 8), (1.34, true));

@@ -13,17 +13,15 @@ macro_rules! f32_softmax_terms_rr2_p5 {
         let t_12 = ($(f32x4_relaxed_nmadd(v8.$i, f32x4_splat(3.1946183e-5), v10.$i),)+);
         let v14 = ($(i32x4_shl(m_7.$i, 23),)+);
         let v17 = ($(f32x4_add(t_12.$i, f32x4_splat(5.053925)),)+);
-        let v19 = ($(f32x4_relaxed_madd(v17.$i, t_12.$i, f32x4_splat(20.105356)),)+);
-        let high_21 = ($(f32x4_relaxed_madd(v19.$i, t_12.$i, f32x4_splat(60.311474)),)+);
-        let v23 = ($(f32x4_relaxed_madd(high_21.$i, t_12.$i, f32x4_splat(120.62496)),)+);
-        let v25 = ($(f32x4_relaxed_madd(v23.$i, t_12.$i, f32x4_splat(120.625)),)+);
-        let v26 = ($(f32x4_mul(v25.$i, v14.$i),)+);
-        ($(v26.$i,)+)
+        let v18 = ($(f32x4_mul(t_12.$i, t_12.$i),)+);
+        let v21 = ($(f32x4_relaxed_madd(t_12.$i, f32x4_splat(20.105356), f32x4_splat(60.311474)),)+);
+        let high_22 = ($(f32x4_relaxed_madd(v17.$i, v18.$i, v21.$i),)+);
+        let v25 = ($(f32x4_relaxed_madd(t_12.$i, f32x4_splat(120.62496), f32x4_splat(120.625)),)+);
+        let v26 = ($(f32x4_relaxed_madd(high_22.$i, v18.$i, v25.$i),)+);
+        let v27 = ($(f32x4_mul(v26.$i, v14.$i),)+);
+        ($(v27.$i,)+)
     }};
 }
 
-#[target_feature(enable = "simd128,relaxed-simd")]
-unsafe fn f32_softmax_terms_wasmrelaxedsimd_rr2_p5_x8(len: usize, x: In, y: Out, params: &Params, second: In) -> f32 {
-    fold!(f32_softmax_terms_rr2_p5[0 1](len, x; params) => sum_fold, true, y, f32_memory)
-}
-row!(F32_SOFTMAX_TERMS_WASMRELAXEDSIMD_RR2_P5_X8: folding f32_softmax_terms_wasmrelaxedsimd_rr2_p5_x8, "softmax_terms", "rr2_p5", (F32, Accurate, Pass), (Wasmrelaxedsimd, 8), (7.0, true), None);
+kernel!(f32_softmax_terms_wasmrelaxedsimd_rr2_p5_x8 = fold(f32_softmax_terms_rr2_p5[0 1](x), f32_memory, sum_fold, true),
+    F32_SOFTMAX_TERMS_WASMRELAXEDSIMD_RR2_P5_X8, "softmax_terms", "rr2_p5", (F32, Accurate, Pass), (Wasmrelaxedsimd, 8), (7.0, true));

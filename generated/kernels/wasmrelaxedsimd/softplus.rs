@@ -40,7 +40,7 @@ macro_rules! f32_softplus_rr2_p6_log9 {
             ($(v58.$i,)+)
         } else {
             rt::unusual();
-            let v60 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(-262.00964), z_5.$i) } else { f32x4_pmax(z_5.$i, f32x4_splat(-262.00964)) },)+);
+            let v60 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(-261.8017), z_5.$i) } else { f32x4_pmax(z_5.$i, f32x4_splat(-261.8017)) },)+);
             let m_61 = ($(f32x4_relaxed_madd(v60.$i, f32x4_splat(1.442695), f32x4_splat(12583039.0)),)+);
             let v62 = ($(f32x4_sub(m_61.$i, f32x4_splat(12583039.0)),)+);
             let v63 = ($(f32x4_relaxed_nmadd(v62.$i, f32x4_splat(0.69311523), v60.$i),)+);
@@ -80,8 +80,5 @@ macro_rules! f32_softplus_rr2_p6_log9 {
     }};
 }
 
-#[target_feature(enable = "simd128,relaxed-simd")]
-unsafe fn f32_softplus_wasmrelaxedsimd_rr2_p6_log9_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_softplus_rr2_p6_log9[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_SOFTPLUS_WASMRELAXEDSIMD_RR2_P6_LOG9_X8: f32_softplus_wasmrelaxedsimd_rr2_p6_log9_x8, "softplus", "rr2_p6_log9", (F32, Accurate, Plain), (Wasmrelaxedsimd, 8), (2.56, true), None);
+kernel!(f32_softplus_wasmrelaxedsimd_rr2_p6_log9_x8 = run(f32_softplus_rr2_p6_log9[0 1](x), f32_memory),
+    F32_SOFTPLUS_WASMRELAXEDSIMD_RR2_P6_LOG9_X8, "softplus", "rr2_p6_log9", (F32, Accurate, Plain), (Wasmrelaxedsimd, 8), (2.56, true));

@@ -25,14 +25,8 @@ macro_rules! f32_tanh_rr2_p5 {
     }};
 }
 
-#[target_feature(enable = "simd128,relaxed-simd")]
-unsafe fn f32_tanh_wasmrelaxedsimd_rr2_p5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_tanh_rr2_p5[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_TANH_WASMRELAXEDSIMD_RR2_P5_X8: f32_tanh_wasmrelaxedsimd_rr2_p5_x8, "tanh", "rr2_p5", (F32, Accurate, Plain), (Wasmrelaxedsimd, 8), (2.77, true), None);
+kernel!(f32_tanh_wasmrelaxedsimd_rr2_p5_x8 = run(f32_tanh_rr2_p5[0 1](x), f32_memory),
+    F32_TANH_WASMRELAXEDSIMD_RR2_P5_X8, "tanh", "rr2_p5", (F32, Accurate, Plain), (Wasmrelaxedsimd, 8), (2.77, true));
 
-#[target_feature(enable = "simd128,relaxed-simd")]
-unsafe fn f32_tanh_fast_wasmrelaxedsimd_rr2_p5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_tanh_rr2_p5[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_TANH_FAST_WASMRELAXEDSIMD_RR2_P5_X8: f32_tanh_fast_wasmrelaxedsimd_rr2_p5_x8, "tanh", "rr2_p5", (F32, Fast, Plain), (Wasmrelaxedsimd, 8), (2.77, true), None);
+kernel!(f32_tanh_fast_wasmrelaxedsimd_rr2_p5_x8 = run(f32_tanh_rr2_p5[0 1](x), f32_memory),
+    F32_TANH_FAST_WASMRELAXEDSIMD_RR2_P5_X8, "tanh", "rr2_p5", (F32, Fast, Plain), (Wasmrelaxedsimd, 8), (2.77, true));

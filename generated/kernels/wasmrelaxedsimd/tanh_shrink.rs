@@ -21,8 +21,5 @@ macro_rules! f32_tanh_shrink {
     }};
 }
 
-#[target_feature(enable = "simd128,relaxed-simd")]
-unsafe fn f32_tanh_shrink_wasmrelaxedsimd_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_tanh_shrink[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_TANH_SHRINK_WASMRELAXEDSIMD_X8: f32_tanh_shrink_wasmrelaxedsimd_x8, "tanh_shrink", "", (F32, Accurate, Plain), (Wasmrelaxedsimd, 8), (6.92, true), None);
+kernel!(f32_tanh_shrink_wasmrelaxedsimd_x8 = run(f32_tanh_shrink[0 1](x), f32_memory),
+    F32_TANH_SHRINK_WASMRELAXEDSIMD_X8, "tanh_shrink", "", (F32, Accurate, Plain), (Wasmrelaxedsimd, 8), (6.92, true));

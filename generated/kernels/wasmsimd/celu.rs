@@ -217,24 +217,13 @@ macro_rules! bf16_celu_rr1_p3 {
     }};
 }
 
-#[target_feature(enable = "simd128")]
-unsafe fn f32_celu_wasmsimd_rr2_p6_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_celu_rr2_p6[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_CELU_WASMSIMD_RR2_P6_X8: f32_celu_wasmsimd_rr2_p6_x8, "celu", "rr2_p6", (F32, Accurate, Plain), (Wasmsimd, 8), (1.01, true), None);
+kernel!(f32_celu_wasmsimd_rr2_p6_x8 = run(f32_celu_rr2_p6[0 1](x), f32_memory),
+    F32_CELU_WASMSIMD_RR2_P6_X8, "celu", "rr2_p6", (F32, Accurate, Plain), (Wasmsimd, 8), (1.01, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "simd128")]
-unsafe fn f16_celu_wasmsimd_rr1_p4_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f16_celu_rr1_p4[0 1](len, x, params) => y, f16_memory);
-}
-#[cfg(actkern_half)]
-row!(F16_CELU_WASMSIMD_RR1_P4_X8: f16_celu_wasmsimd_rr1_p4_x8, "celu", "rr1_p4", (F16, Accurate, Plain), (Wasmsimd, 8), (0.54, true), None);
+kernel!(f16_celu_wasmsimd_rr1_p4_x8 = run(f16_celu_rr1_p4[0 1](x), f16_memory),
+    F16_CELU_WASMSIMD_RR1_P4_X8, "celu", "rr1_p4", (F16, Accurate, Plain), (Wasmsimd, 8), (0.54, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "simd128")]
-unsafe fn bf16_celu_wasmsimd_rr1_p3_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(bf16_celu_rr1_p3[0 1](len, x, params) => y, bf16_ties_away_memory);
-}
-#[cfg(actkern_half)]
-row!(BF16_CELU_WASMSIMD_RR1_P3_X8: bf16_celu_wasmsimd_rr1_p3_x8, "celu", "rr1_p3", (Bf16, Accurate, Plain), (Wasmsimd, 8), (0.59, true), None);
+kernel!(bf16_celu_wasmsimd_rr1_p3_x8 = run(bf16_celu_rr1_p3[0 1](x), bf16_ties_away_memory),
+    BF16_CELU_WASMSIMD_RR1_P3_X8, "celu", "rr1_p3", (Bf16, Accurate, Plain), (Wasmsimd, 8), (0.59, true));

@@ -191,30 +191,16 @@ macro_rules! bf16_exp_rr1_p2 {
     }};
 }
 
-#[target_feature(enable = "simd128")]
-unsafe fn f32_exp_wasmsimd_rr2_p6_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_exp_rr2_p6[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_EXP_WASMSIMD_RR2_P6_X8: f32_exp_wasmsimd_rr2_p6_x8, "exp", "rr2_p6", (F32, Accurate, Plain), (Wasmsimd, 8), (1.18, true), None);
+kernel!(f32_exp_wasmsimd_rr2_p6_x8 = run(f32_exp_rr2_p6[0 1](x), f32_memory),
+    F32_EXP_WASMSIMD_RR2_P6_X8, "exp", "rr2_p6", (F32, Accurate, Plain), (Wasmsimd, 8), (1.18, true));
 
-#[target_feature(enable = "simd128")]
-unsafe fn f32_exp_fast_wasmsimd_rr2_p5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_exp_fast_rr2_p5[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_EXP_FAST_WASMSIMD_RR2_P5_X8: f32_exp_fast_wasmsimd_rr2_p5_x8, "exp", "rr2_p5", (F32, Fast, Plain), (Wasmsimd, 8), (2.27, true), None);
+kernel!(f32_exp_fast_wasmsimd_rr2_p5_x8 = run(f32_exp_fast_rr2_p5[0 1](x), f32_memory),
+    F32_EXP_FAST_WASMSIMD_RR2_P5_X8, "exp", "rr2_p5", (F32, Fast, Plain), (Wasmsimd, 8), (2.27, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "simd128")]
-unsafe fn f16_exp_wasmsimd_rr1_p3_clamp_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f16_exp_rr1_p3_clamp[0 1](len, x, params) => y, f16_memory);
-}
-#[cfg(actkern_half)]
-row!(F16_EXP_WASMSIMD_RR1_P3_CLAMP_X8: f16_exp_wasmsimd_rr1_p3_clamp_x8, "exp", "rr1_p3_clamp", (F16, Accurate, Plain), (Wasmsimd, 8), (0.67, true), None);
+kernel!(f16_exp_wasmsimd_rr1_p3_clamp_x8 = run(f16_exp_rr1_p3_clamp[0 1](x), f16_memory),
+    F16_EXP_WASMSIMD_RR1_P3_CLAMP_X8, "exp", "rr1_p3_clamp", (F16, Accurate, Plain), (Wasmsimd, 8), (0.67, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "simd128")]
-unsafe fn bf16_exp_wasmsimd_rr1_p2_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(bf16_exp_rr1_p2[0 1](len, x, params) => y, bf16_ties_away_memory);
-}
-#[cfg(actkern_half)]
-row!(BF16_EXP_WASMSIMD_RR1_P2_X8: bf16_exp_wasmsimd_rr1_p2_x8, "exp", "rr1_p2", (Bf16, Accurate, Plain), (Wasmsimd, 8), (0.87, true), None);
+kernel!(bf16_exp_wasmsimd_rr1_p2_x8 = run(bf16_exp_rr1_p2[0 1](x), bf16_ties_away_memory),
+    BF16_EXP_WASMSIMD_RR1_P2_X8, "exp", "rr1_p2", (Bf16, Accurate, Plain), (Wasmsimd, 8), (0.87, true));

@@ -157,48 +157,25 @@ macro_rules! bf16_expm1minus_rat1x3 {
     }};
 }
 
-#[target_feature(enable = "simd128")]
-unsafe fn f32_expm1minus_wasmsimd_rr2_p6_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_expm1minus_rr2_p6[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_EXPM1MINUS_WASMSIMD_RR2_P6_X8: f32_expm1minus_wasmsimd_rr2_p6_x8, "expm1minus", "rr2_p6", (F32, Accurate, Plain), (Wasmsimd, 8), (1.01, true), None);
+kernel!(f32_expm1minus_wasmsimd_rr2_p6_x8 = run(f32_expm1minus_rr2_p6[0 1](x), f32_memory),
+    F32_EXPM1MINUS_WASMSIMD_RR2_P6_X8, "expm1minus", "rr2_p6", (F32, Accurate, Plain), (Wasmsimd, 8), (1.01, true));
 
-#[target_feature(enable = "simd128")]
-unsafe fn f32_expm1minus_wasmsimd_rr2_p6_max_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_expm1minus_rr2_p6[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_EXPM1MINUS_WASMSIMD_RR2_P6_MAX_X8: f32_expm1minus_wasmsimd_rr2_p6_max_x8, "expm1minus", "rr2_p6_max", (F32, Accurate, Plain), (Wasmsimd, 8), (1.01, false), None);
+kernel!(f32_expm1minus_wasmsimd_rr2_p6_max_x8 = run(f32_expm1minus_rr2_p6[0 1](x), f32_memory),
+    F32_EXPM1MINUS_WASMSIMD_RR2_P6_MAX_X8, "expm1minus", "rr2_p6_max", (F32, Accurate, Plain), (Wasmsimd, 8), (1.01, false));
 
-#[target_feature(enable = "simd128")]
-unsafe fn f32_expm1minus_wasmsimd_rr2_p6_andnot_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_expm1minus_rr2_p6_andnot[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_EXPM1MINUS_WASMSIMD_RR2_P6_ANDNOT_X8: f32_expm1minus_wasmsimd_rr2_p6_andnot_x8, "expm1minus", "rr2_p6_andnot", (F32, Accurate, Plain), (Wasmsimd, 8), (1.01, false), None);
+kernel!(f32_expm1minus_wasmsimd_rr2_p6_andnot_x8 = run(f32_expm1minus_rr2_p6_andnot[0 1](x), f32_memory),
+    F32_EXPM1MINUS_WASMSIMD_RR2_P6_ANDNOT_X8, "expm1minus", "rr2_p6_andnot", (F32, Accurate, Plain), (Wasmsimd, 8), (1.01, false));
 
-#[target_feature(enable = "simd128")]
-unsafe fn f32_expm1minus_wasmsimd_rr2_lut16_p3_max_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_expm1minus_rr2_lut16_p3_max[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_EXPM1MINUS_WASMSIMD_RR2_LUT16_P3_MAX_X8: f32_expm1minus_wasmsimd_rr2_lut16_p3_max_x8, "expm1minus", "rr2_lut16_p3_max", (F32, Accurate, Plain), (Wasmsimd, 8), (2.11, false), None);
+kernel!(f32_expm1minus_wasmsimd_rr2_lut16_p3_max_x8 = run(f32_expm1minus_rr2_lut16_p3_max[0 1](x), f32_memory),
+    F32_EXPM1MINUS_WASMSIMD_RR2_LUT16_P3_MAX_X8, "expm1minus", "rr2_lut16_p3_max", (F32, Accurate, Plain), (Wasmsimd, 8), (2.11, false));
 
-#[target_feature(enable = "simd128")]
-unsafe fn f32_expm1minus_wasmsimd_rr2_lut16_p3_andnot_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_expm1minus_rr2_lut16_p3_andnot[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_EXPM1MINUS_WASMSIMD_RR2_LUT16_P3_ANDNOT_X8: f32_expm1minus_wasmsimd_rr2_lut16_p3_andnot_x8, "expm1minus", "rr2_lut16_p3_andnot", (F32, Accurate, Plain), (Wasmsimd, 8), (2.11, false), None);
+kernel!(f32_expm1minus_wasmsimd_rr2_lut16_p3_andnot_x8 = run(f32_expm1minus_rr2_lut16_p3_andnot[0 1](x), f32_memory),
+    F32_EXPM1MINUS_WASMSIMD_RR2_LUT16_P3_ANDNOT_X8, "expm1minus", "rr2_lut16_p3_andnot", (F32, Accurate, Plain), (Wasmsimd, 8), (2.11, false));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "simd128")]
-unsafe fn f16_expm1minus_wasmsimd_rat3x3_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f16_expm1minus_rat3x3[0 1](len, x, params) => y, f16_memory);
-}
-#[cfg(actkern_half)]
-row!(F16_EXPM1MINUS_WASMSIMD_RAT3X3_X8: f16_expm1minus_wasmsimd_rat3x3_x8, "expm1minus", "rat3x3", (F16, Accurate, Plain), (Wasmsimd, 8), (0.73, true), None);
+kernel!(f16_expm1minus_wasmsimd_rat3x3_x8 = run(f16_expm1minus_rat3x3[0 1](x), f16_memory),
+    F16_EXPM1MINUS_WASMSIMD_RAT3X3_X8, "expm1minus", "rat3x3", (F16, Accurate, Plain), (Wasmsimd, 8), (0.73, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "simd128")]
-unsafe fn bf16_expm1minus_wasmsimd_rat1x3_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(bf16_expm1minus_rat1x3[0 1](len, x, params) => y, bf16_ties_away_memory);
-}
-#[cfg(actkern_half)]
-row!(BF16_EXPM1MINUS_WASMSIMD_RAT1X3_X8: bf16_expm1minus_wasmsimd_rat1x3_x8, "expm1minus", "rat1x3", (Bf16, Accurate, Plain), (Wasmsimd, 8), (0.79, true), None);
+kernel!(bf16_expm1minus_wasmsimd_rat1x3_x8 = run(bf16_expm1minus_rat1x3[0 1](x), bf16_ties_away_memory),
+    BF16_EXPM1MINUS_WASMSIMD_RAT1X3_X8, "expm1minus", "rat1x3", (Bf16, Accurate, Plain), (Wasmsimd, 8), (0.79, true));

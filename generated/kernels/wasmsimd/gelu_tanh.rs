@@ -298,86 +298,44 @@ macro_rules! f32_gelu_tanh_bias_fast_p6_pow16 {
     }};
 }
 
-#[target_feature(enable = "simd128")]
-unsafe fn f32_gelu_tanh_wasmsimd_rr2_rat2x2_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_gelu_tanh_rr2_rat2x2[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_GELU_TANH_WASMSIMD_RR2_RAT2X2_X8: f32_gelu_tanh_wasmsimd_rr2_rat2x2_x8, "gelu_tanh", "rr2_rat2x2", (F32, Accurate, Plain), (Wasmsimd, 8), (11.07, true), None);
+kernel!(f32_gelu_tanh_wasmsimd_rr2_rat2x2_x8 = run(f32_gelu_tanh_rr2_rat2x2[0 1](x), f32_memory),
+    F32_GELU_TANH_WASMSIMD_RR2_RAT2X2_X8, "gelu_tanh", "rr2_rat2x2", (F32, Accurate, Plain), (Wasmsimd, 8), (11.07, true));
 
-#[target_feature(enable = "simd128")]
-unsafe fn f32_gelu_tanh_fast_wasmsimd_p6_pow16_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_gelu_tanh_fast_p6_pow16[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_GELU_TANH_FAST_WASMSIMD_P6_POW16_X8: f32_gelu_tanh_fast_wasmsimd_p6_pow16_x8, "gelu_tanh", "p6_pow16", (F32, Fast, Plain), (Wasmsimd, 8), (0.0, true), None);
+kernel!(f32_gelu_tanh_fast_wasmsimd_p6_pow16_x8 = run(f32_gelu_tanh_fast_p6_pow16[0 1](x), f32_memory),
+    F32_GELU_TANH_FAST_WASMSIMD_P6_POW16_X8, "gelu_tanh", "p6_pow16", (F32, Fast, Plain), (Wasmsimd, 8), (0.0, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "simd128")]
-unsafe fn f16_gelu_tanh_wasmsimd_rr1_p3_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f16_gelu_tanh_rr1_p3[0 1](len, x, params) => y, f16_memory);
-}
-#[cfg(actkern_half)]
-row!(F16_GELU_TANH_WASMSIMD_RR1_P3_X8: f16_gelu_tanh_wasmsimd_rr1_p3_x8, "gelu_tanh", "rr1_p3", (F16, Accurate, Plain), (Wasmsimd, 8), (0.68, true), None);
+kernel!(f16_gelu_tanh_wasmsimd_rr1_p3_x8 = run(f16_gelu_tanh_rr1_p3[0 1](x), f16_memory),
+    F16_GELU_TANH_WASMSIMD_RR1_P3_X8, "gelu_tanh", "rr1_p3", (F16, Accurate, Plain), (Wasmsimd, 8), (0.68, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "simd128")]
-unsafe fn bf16_gelu_tanh_wasmsimd_rr1_rat2x2_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(bf16_gelu_tanh_rr1_rat2x2[0 1](len, x, params) => y, bf16_ties_away_memory);
-}
-#[cfg(actkern_half)]
-row!(BF16_GELU_TANH_WASMSIMD_RR1_RAT2X2_X8: bf16_gelu_tanh_wasmsimd_rr1_rat2x2_x8, "gelu_tanh", "rr1_rat2x2", (Bf16, Accurate, Plain), (Wasmsimd, 8), (0.53, true), None);
+kernel!(bf16_gelu_tanh_wasmsimd_rr1_rat2x2_x8 = run(bf16_gelu_tanh_rr1_rat2x2[0 1](x), bf16_ties_away_memory),
+    BF16_GELU_TANH_WASMSIMD_RR1_RAT2X2_X8, "gelu_tanh", "rr1_rat2x2", (Bf16, Accurate, Plain), (Wasmsimd, 8), (0.53, true));
 
-#[target_feature(enable = "simd128")]
-unsafe fn f32_gelu_tanh_gated_wasmsimd_rr2_rat2x2_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_gelu_tanh_gated_rr2_rat2x2[0 1](len, x, second, params) => y, f32_memory);
-}
-row!(F32_GELU_TANH_GATED_WASMSIMD_RR2_RAT2X2_X8: f32_gelu_tanh_gated_wasmsimd_rr2_rat2x2_x8, "gelu_tanh", "rr2_rat2x2", (F32, Accurate, Gated), (Wasmsimd, 8), (22.64, true), None);
+kernel!(f32_gelu_tanh_gated_wasmsimd_rr2_rat2x2_x8 = run(f32_gelu_tanh_gated_rr2_rat2x2[0 1](x, second), f32_memory),
+    F32_GELU_TANH_GATED_WASMSIMD_RR2_RAT2X2_X8, "gelu_tanh", "rr2_rat2x2", (F32, Accurate, Gated), (Wasmsimd, 8), (22.64, true));
 
-#[target_feature(enable = "simd128")]
-unsafe fn f32_gelu_tanh_gated_fast_wasmsimd_p6_pow16_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_gelu_tanh_gated_fast_p6_pow16[0 1](len, x, second, params) => y, f32_memory);
-}
-row!(F32_GELU_TANH_GATED_FAST_WASMSIMD_P6_POW16_X8: f32_gelu_tanh_gated_fast_wasmsimd_p6_pow16_x8, "gelu_tanh", "p6_pow16", (F32, Fast, Gated), (Wasmsimd, 8), (0.5, true), None);
+kernel!(f32_gelu_tanh_gated_fast_wasmsimd_p6_pow16_x8 = run(f32_gelu_tanh_gated_fast_p6_pow16[0 1](x, second), f32_memory),
+    F32_GELU_TANH_GATED_FAST_WASMSIMD_P6_POW16_X8, "gelu_tanh", "p6_pow16", (F32, Fast, Gated), (Wasmsimd, 8), (0.5, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "simd128")]
-unsafe fn f16_gelu_tanh_gated_wasmsimd_rr2_rat2x2_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_gelu_tanh_gated_rr2_rat2x2[0 1](len, x, second, params) => y, f16_memory);
-}
-#[cfg(actkern_half)]
-row!(F16_GELU_TANH_GATED_WASMSIMD_RR2_RAT2X2_X8: f16_gelu_tanh_gated_wasmsimd_rr2_rat2x2_x8, "gelu_tanh", "rr2_rat2x2", (F16, Accurate, Gated), (Wasmsimd, 8), (1.0, true), None);
+kernel!(f16_gelu_tanh_gated_wasmsimd_rr2_rat2x2_x8 = run(f32_gelu_tanh_gated_rr2_rat2x2[0 1](x, second), f16_memory),
+    F16_GELU_TANH_GATED_WASMSIMD_RR2_RAT2X2_X8, "gelu_tanh", "rr2_rat2x2", (F16, Accurate, Gated), (Wasmsimd, 8), (1.0, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "simd128")]
-unsafe fn bf16_gelu_tanh_gated_wasmsimd_rr2_rat2x2_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_gelu_tanh_gated_rr2_rat2x2[0 1](len, x, second, params) => y, bf16_ties_away_memory);
-}
-#[cfg(actkern_half)]
-row!(BF16_GELU_TANH_GATED_WASMSIMD_RR2_RAT2X2_X8: bf16_gelu_tanh_gated_wasmsimd_rr2_rat2x2_x8, "gelu_tanh", "rr2_rat2x2", (Bf16, Accurate, Gated), (Wasmsimd, 8), (1.0, true), None);
+kernel!(bf16_gelu_tanh_gated_wasmsimd_rr2_rat2x2_x8 = run(f32_gelu_tanh_gated_rr2_rat2x2[0 1](x, second), bf16_ties_away_memory),
+    BF16_GELU_TANH_GATED_WASMSIMD_RR2_RAT2X2_X8, "gelu_tanh", "rr2_rat2x2", (Bf16, Accurate, Gated), (Wasmsimd, 8), (1.0, true));
 
-#[target_feature(enable = "simd128")]
-unsafe fn f32_gelu_tanh_bias_wasmsimd_rr2_rat2x2_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_gelu_tanh_bias_rr2_rat2x2[0 1](len, x, second, params) => y, f32_memory);
-}
-row!(F32_GELU_TANH_BIAS_WASMSIMD_RR2_RAT2X2_X8: f32_gelu_tanh_bias_wasmsimd_rr2_rat2x2_x8, "gelu_tanh", "rr2_rat2x2", (F32, Accurate, Bias), (Wasmsimd, 8), (11.07, true), None);
+kernel!(f32_gelu_tanh_bias_wasmsimd_rr2_rat2x2_x8 = run(f32_gelu_tanh_bias_rr2_rat2x2[0 1](x, second), f32_memory),
+    F32_GELU_TANH_BIAS_WASMSIMD_RR2_RAT2X2_X8, "gelu_tanh", "rr2_rat2x2", (F32, Accurate, Bias), (Wasmsimd, 8), (11.07, true));
 
-#[target_feature(enable = "simd128")]
-unsafe fn f32_gelu_tanh_bias_fast_wasmsimd_p6_pow16_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_gelu_tanh_bias_fast_p6_pow16[0 1](len, x, second, params) => y, f32_memory);
-}
-row!(F32_GELU_TANH_BIAS_FAST_WASMSIMD_P6_POW16_X8: f32_gelu_tanh_bias_fast_wasmsimd_p6_pow16_x8, "gelu_tanh", "p6_pow16", (F32, Fast, Bias), (Wasmsimd, 8), (0.0, true), None);
+kernel!(f32_gelu_tanh_bias_fast_wasmsimd_p6_pow16_x8 = run(f32_gelu_tanh_bias_fast_p6_pow16[0 1](x, second), f32_memory),
+    F32_GELU_TANH_BIAS_FAST_WASMSIMD_P6_POW16_X8, "gelu_tanh", "p6_pow16", (F32, Fast, Bias), (Wasmsimd, 8), (0.0, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "simd128")]
-unsafe fn f16_gelu_tanh_bias_wasmsimd_rr2_rat2x2_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_gelu_tanh_bias_rr2_rat2x2[0 1](len, x, second, params) => y, f16_memory);
-}
-#[cfg(actkern_half)]
-row!(F16_GELU_TANH_BIAS_WASMSIMD_RR2_RAT2X2_X8: f16_gelu_tanh_bias_wasmsimd_rr2_rat2x2_x8, "gelu_tanh", "rr2_rat2x2", (F16, Accurate, Bias), (Wasmsimd, 8), (1.0, true), None);
+kernel!(f16_gelu_tanh_bias_wasmsimd_rr2_rat2x2_x8 = run(f32_gelu_tanh_bias_rr2_rat2x2[0 1](x, second), f16_memory),
+    F16_GELU_TANH_BIAS_WASMSIMD_RR2_RAT2X2_X8, "gelu_tanh", "rr2_rat2x2", (F16, Accurate, Bias), (Wasmsimd, 8), (1.0, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "simd128")]
-unsafe fn bf16_gelu_tanh_bias_wasmsimd_rr2_rat2x2_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_gelu_tanh_bias_rr2_rat2x2[0 1](len, x, second, params) => y, bf16_memory);
-}
-#[cfg(actkern_half)]
-row!(BF16_GELU_TANH_BIAS_WASMSIMD_RR2_RAT2X2_X8: bf16_gelu_tanh_bias_wasmsimd_rr2_rat2x2_x8, "gelu_tanh", "rr2_rat2x2", (Bf16, Accurate, Bias), (Wasmsimd, 8), (1.0, true), None);
+kernel!(bf16_gelu_tanh_bias_wasmsimd_rr2_rat2x2_x8 = run(f32_gelu_tanh_bias_rr2_rat2x2[0 1](x, second), bf16_memory),
+    BF16_GELU_TANH_BIAS_WASMSIMD_RR2_RAT2X2_X8, "gelu_tanh", "rr2_rat2x2", (Bf16, Accurate, Bias), (Wasmsimd, 8), (1.0, true));

@@ -188,24 +188,13 @@ macro_rules! bf16_log_p4 {
     }};
 }
 
-#[target_feature(enable = "simd128")]
-unsafe fn f32_log_wasmsimd_p9_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_log_p9[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_LOG_WASMSIMD_P9_X8: f32_log_wasmsimd_p9_x8, "log", "p9", (F32, Accurate, Plain), (Wasmsimd, 8), (1.22, true), None);
+kernel!(f32_log_wasmsimd_p9_x8 = run(f32_log_p9[0 1](x), f32_memory),
+    F32_LOG_WASMSIMD_P9_X8, "log", "p9", (F32, Accurate, Plain), (Wasmsimd, 8), (1.22, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "simd128")]
-unsafe fn f16_log_wasmsimd_p5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f16_log_p5[0 1](len, x, params) => y, f16_memory);
-}
-#[cfg(actkern_half)]
-row!(F16_LOG_WASMSIMD_P5_X8: f16_log_wasmsimd_p5_x8, "log", "p5", (F16, Accurate, Plain), (Wasmsimd, 8), (0.61, true), None);
+kernel!(f16_log_wasmsimd_p5_x8 = run(f16_log_p5[0 1](x), f16_memory),
+    F16_LOG_WASMSIMD_P5_X8, "log", "p5", (F16, Accurate, Plain), (Wasmsimd, 8), (0.61, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "simd128")]
-unsafe fn bf16_log_wasmsimd_p4_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(bf16_log_p4[0 1](len, x, params) => y, bf16_ties_away_memory);
-}
-#[cfg(actkern_half)]
-row!(BF16_LOG_WASMSIMD_P4_X8: bf16_log_wasmsimd_p4_x8, "log", "p4", (Bf16, Accurate, Plain), (Wasmsimd, 8), (0.56, true), None);
+kernel!(bf16_log_wasmsimd_p4_x8 = run(bf16_log_p4[0 1](x), bf16_ties_away_memory),
+    BF16_LOG_WASMSIMD_P4_X8, "log", "p4", (Bf16, Accurate, Plain), (Wasmsimd, 8), (0.56, true));

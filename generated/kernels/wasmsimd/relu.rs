@@ -25,68 +25,35 @@ macro_rules! f32_relu_bias {
     }};
 }
 
-#[target_feature(enable = "simd128")]
-unsafe fn f32_relu_wasmsimd_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_relu[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_RELU_WASMSIMD_X8: f32_relu_wasmsimd_x8, "relu", "", (F32, Accurate, Plain), (Wasmsimd, 8), (0.0, true), None);
+kernel!(f32_relu_wasmsimd_x8 = run(f32_relu[0 1](x), f32_memory),
+    F32_RELU_WASMSIMD_X8, "relu", "", (F32, Accurate, Plain), (Wasmsimd, 8), (0.0, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "simd128")]
-unsafe fn f16_relu_wasmsimd_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_relu[0 1](len, x, params) => y, f16_memory);
-}
-#[cfg(actkern_half)]
-row!(F16_RELU_WASMSIMD_X8: f16_relu_wasmsimd_x8, "relu", "", (F16, Accurate, Plain), (Wasmsimd, 8), (0.0, true), None);
+kernel!(f16_relu_wasmsimd_x8 = run(f32_relu[0 1](x), f16_memory),
+    F16_RELU_WASMSIMD_X8, "relu", "", (F16, Accurate, Plain), (Wasmsimd, 8), (0.0, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "simd128")]
-unsafe fn bf16_relu_wasmsimd_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_relu[0 1](len, x, params) => y, bf16_memory);
-}
-#[cfg(actkern_half)]
-row!(BF16_RELU_WASMSIMD_X8: bf16_relu_wasmsimd_x8, "relu", "", (Bf16, Accurate, Plain), (Wasmsimd, 8), (0.0, true), None);
+kernel!(bf16_relu_wasmsimd_x8 = run(f32_relu[0 1](x), bf16_memory),
+    BF16_RELU_WASMSIMD_X8, "relu", "", (Bf16, Accurate, Plain), (Wasmsimd, 8), (0.0, true));
 
-#[target_feature(enable = "simd128")]
-unsafe fn f32_relu_gated_wasmsimd_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_relu_gated[0 1](len, x, second, params) => y, f32_memory);
-}
-row!(F32_RELU_GATED_WASMSIMD_X8: f32_relu_gated_wasmsimd_x8, "relu", "", (F32, Accurate, Gated), (Wasmsimd, 8), (0.5, true), None);
+kernel!(f32_relu_gated_wasmsimd_x8 = run(f32_relu_gated[0 1](x, second), f32_memory),
+    F32_RELU_GATED_WASMSIMD_X8, "relu", "", (F32, Accurate, Gated), (Wasmsimd, 8), (0.5, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "simd128")]
-unsafe fn f16_relu_gated_wasmsimd_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_relu_gated[0 1](len, x, second, params) => y, f16_memory);
-}
-#[cfg(actkern_half)]
-row!(F16_RELU_GATED_WASMSIMD_X8: f16_relu_gated_wasmsimd_x8, "relu", "", (F16, Accurate, Gated), (Wasmsimd, 8), (1.0, true), None);
+kernel!(f16_relu_gated_wasmsimd_x8 = run(f32_relu_gated[0 1](x, second), f16_memory),
+    F16_RELU_GATED_WASMSIMD_X8, "relu", "", (F16, Accurate, Gated), (Wasmsimd, 8), (1.0, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "simd128")]
-unsafe fn bf16_relu_gated_wasmsimd_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_relu_gated[0 1](len, x, second, params) => y, bf16_memory);
-}
-#[cfg(actkern_half)]
-row!(BF16_RELU_GATED_WASMSIMD_X8: bf16_relu_gated_wasmsimd_x8, "relu", "", (Bf16, Accurate, Gated), (Wasmsimd, 8), (1.0, true), None);
+kernel!(bf16_relu_gated_wasmsimd_x8 = run(f32_relu_gated[0 1](x, second), bf16_memory),
+    BF16_RELU_GATED_WASMSIMD_X8, "relu", "", (Bf16, Accurate, Gated), (Wasmsimd, 8), (1.0, true));
 
-#[target_feature(enable = "simd128")]
-unsafe fn f32_relu_bias_wasmsimd_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_relu_bias[0 1](len, x, second, params) => y, f32_memory);
-}
-row!(F32_RELU_BIAS_WASMSIMD_X8: f32_relu_bias_wasmsimd_x8, "relu", "", (F32, Accurate, Bias), (Wasmsimd, 8), (0.0, true), None);
+kernel!(f32_relu_bias_wasmsimd_x8 = run(f32_relu_bias[0 1](x, second), f32_memory),
+    F32_RELU_BIAS_WASMSIMD_X8, "relu", "", (F32, Accurate, Bias), (Wasmsimd, 8), (0.0, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "simd128")]
-unsafe fn f16_relu_bias_wasmsimd_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_relu_bias[0 1](len, x, second, params) => y, f16_memory);
-}
-#[cfg(actkern_half)]
-row!(F16_RELU_BIAS_WASMSIMD_X8: f16_relu_bias_wasmsimd_x8, "relu", "", (F16, Accurate, Bias), (Wasmsimd, 8), (1.0, true), None);
+kernel!(f16_relu_bias_wasmsimd_x8 = run(f32_relu_bias[0 1](x, second), f16_memory),
+    F16_RELU_BIAS_WASMSIMD_X8, "relu", "", (F16, Accurate, Bias), (Wasmsimd, 8), (1.0, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "simd128")]
-unsafe fn bf16_relu_bias_wasmsimd_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_relu_bias[0 1](len, x, second, params) => y, bf16_memory);
-}
-#[cfg(actkern_half)]
-row!(BF16_RELU_BIAS_WASMSIMD_X8: bf16_relu_bias_wasmsimd_x8, "relu", "", (Bf16, Accurate, Bias), (Wasmsimd, 8), (1.0, true), None);
+kernel!(bf16_relu_bias_wasmsimd_x8 = run(f32_relu_bias[0 1](x, second), bf16_memory),
+    BF16_RELU_BIAS_WASMSIMD_X8, "relu", "", (Bf16, Accurate, Bias), (Wasmsimd, 8), (1.0, true));

@@ -13,24 +13,13 @@ macro_rules! f32_soft_shrink {
     }};
 }
 
-#[target_feature(enable = "simd128")]
-unsafe fn f32_soft_shrink_wasmsimd_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_soft_shrink[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_SOFT_SHRINK_WASMSIMD_X8: f32_soft_shrink_wasmsimd_x8, "soft_shrink", "", (F32, Accurate, Plain), (Wasmsimd, 8), (0.5, true), None);
+kernel!(f32_soft_shrink_wasmsimd_x8 = run(f32_soft_shrink[0 1](x), f32_memory),
+    F32_SOFT_SHRINK_WASMSIMD_X8, "soft_shrink", "", (F32, Accurate, Plain), (Wasmsimd, 8), (0.5, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "simd128")]
-unsafe fn f16_soft_shrink_wasmsimd_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_soft_shrink[0 1](len, x, params) => y, f16_memory);
-}
-#[cfg(actkern_half)]
-row!(F16_SOFT_SHRINK_WASMSIMD_X8: f16_soft_shrink_wasmsimd_x8, "soft_shrink", "", (F16, Accurate, Plain), (Wasmsimd, 8), (0.5, true), None);
+kernel!(f16_soft_shrink_wasmsimd_x8 = run(f32_soft_shrink[0 1](x), f16_memory),
+    F16_SOFT_SHRINK_WASMSIMD_X8, "soft_shrink", "", (F16, Accurate, Plain), (Wasmsimd, 8), (0.5, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "simd128")]
-unsafe fn bf16_soft_shrink_wasmsimd_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_soft_shrink[0 1](len, x, params) => y, bf16_memory);
-}
-#[cfg(actkern_half)]
-row!(BF16_SOFT_SHRINK_WASMSIMD_X8: bf16_soft_shrink_wasmsimd_x8, "soft_shrink", "", (Bf16, Accurate, Plain), (Wasmsimd, 8), (0.5, true), None);
+kernel!(bf16_soft_shrink_wasmsimd_x8 = run(f32_soft_shrink[0 1](x), bf16_memory),
+    BF16_SOFT_SHRINK_WASMSIMD_X8, "soft_shrink", "", (Bf16, Accurate, Plain), (Wasmsimd, 8), (0.5, true));

@@ -10,8 +10,5 @@ macro_rules! f32_softmax_finish {
     }};
 }
 
-#[target_feature(enable = "simd128")]
-unsafe fn f32_softmax_finish_wasmsimd_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_softmax_finish[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_SOFTMAX_FINISH_WASMSIMD_X8: f32_softmax_finish_wasmsimd_x8, "softmax_finish", "", (F32, Accurate, Pass), (Wasmsimd, 8), (0.5, true), None);
+kernel!(f32_softmax_finish_wasmsimd_x8 = run(f32_softmax_finish[0 1](x), f32_memory),
+    F32_SOFTMAX_FINISH_WASMSIMD_X8, "softmax_finish", "", (F32, Accurate, Pass), (Wasmsimd, 8), (0.5, true));

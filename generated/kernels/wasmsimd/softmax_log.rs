@@ -12,8 +12,5 @@ macro_rules! f32_softmax_log {
     }};
 }
 
-#[target_feature(enable = "simd128")]
-unsafe fn f32_softmax_log_wasmsimd_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_softmax_log[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_SOFTMAX_LOG_WASMSIMD_X8: f32_softmax_log_wasmsimd_x8, "softmax_log", "", (F32, Accurate, Pass), (Wasmsimd, 8), (0.5, true), None);
+kernel!(f32_softmax_log_wasmsimd_x8 = run(f32_softmax_log[0 1](x), f32_memory),
+    F32_SOFTMAX_LOG_WASMSIMD_X8, "softmax_log", "", (F32, Accurate, Pass), (Wasmsimd, 8), (0.5, true));

@@ -8,8 +8,5 @@ macro_rules! f32_softmax_max {
     }};
 }
 
-#[target_feature(enable = "simd128")]
-unsafe fn f32_softmax_max_wasmsimd_x8(len: usize, x: In, y: Out, params: &Params, second: In) -> f32 {
-    fold!(f32_softmax_max[0 1](len, x; params) => max_fold, false, y, f32_memory)
-}
-row!(F32_SOFTMAX_MAX_WASMSIMD_X8: folding f32_softmax_max_wasmsimd_x8, "softmax_max", "", (F32, Accurate, Pass), (Wasmsimd, 8), (0.0, true), None);
+kernel!(f32_softmax_max_wasmsimd_x8 = fold(f32_softmax_max[0 1](x), f32_memory, max_fold, false),
+    F32_SOFTMAX_MAX_WASMSIMD_X8, "softmax_max", "", (F32, Accurate, Pass), (Wasmsimd, 8), (0.0, true));

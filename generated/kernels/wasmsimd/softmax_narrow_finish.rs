@@ -33,17 +33,9 @@ macro_rules! f16_softmax_narrow_finish_rr1_p3 {
 }
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "simd128")]
-unsafe fn f16_softmax_narrow_finish_wasmsimd_rr1_p3_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f16_softmax_narrow_finish_rr1_p3[0 1](len, x, second, params) => y, f16_memory);
-}
-#[cfg(actkern_half)]
-row!(F16_SOFTMAX_NARROW_FINISH_WASMSIMD_RR1_P3_X8: f16_softmax_narrow_finish_wasmsimd_rr1_p3_x8, "softmax_narrow_finish", "rr1_p3", (F16, Accurate, Pass), (Wasmsimd, 8), (0.73, true), None);
+kernel!(f16_softmax_narrow_finish_wasmsimd_rr1_p3_x8 = run(f16_softmax_narrow_finish_rr1_p3[0 1](x, second), f16_memory),
+    F16_SOFTMAX_NARROW_FINISH_WASMSIMD_RR1_P3_X8, "softmax_narrow_finish", "rr1_p3", (F16, Accurate, Pass), (Wasmsimd, 8), (0.73, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "simd128")]
-unsafe fn bf16_softmax_narrow_finish_wasmsimd_rr1_p3_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f16_softmax_narrow_finish_rr1_p3[0 1](len, x, second, params) => y, bf16_ties_away_memory);
-}
-#[cfg(actkern_half)]
-row!(BF16_SOFTMAX_NARROW_FINISH_WASMSIMD_RR1_P3_X8: bf16_softmax_narrow_finish_wasmsimd_rr1_p3_x8, "softmax_narrow_finish", "rr1_p3", (Bf16, Accurate, Pass), (Wasmsimd, 8), (0.53, true), None);
+kernel!(bf16_softmax_narrow_finish_wasmsimd_rr1_p3_x8 = run(f16_softmax_narrow_finish_rr1_p3[0 1](x, second), bf16_ties_away_memory),
+    BF16_SOFTMAX_NARROW_FINISH_WASMSIMD_RR1_P3_X8, "softmax_narrow_finish", "rr1_p3", (Bf16, Accurate, Pass), (Wasmsimd, 8), (0.53, true));

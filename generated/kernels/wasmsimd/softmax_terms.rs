@@ -16,21 +16,19 @@ macro_rules! f32_softmax_terms_rr2_p5 {
         let t_15 = ($(f32x4_sub(v12.$i, v14.$i),)+);
         let v17 = ($(i32x4_shl(m_8.$i, 23),)+);
         let v20 = ($(f32x4_add(t_15.$i, f32x4_splat(5.053925)),)+);
-        let v22 = ($(f32x4_mul(v20.$i, t_15.$i),)+);
-        let v23 = ($(f32x4_add(v22.$i, f32x4_splat(20.105356)),)+);
-        let v25 = ($(f32x4_mul(v23.$i, t_15.$i),)+);
-        let high_26 = ($(f32x4_add(v25.$i, f32x4_splat(60.311474)),)+);
-        let v28 = ($(f32x4_mul(high_26.$i, t_15.$i),)+);
-        let v29 = ($(f32x4_add(v28.$i, f32x4_splat(120.62496)),)+);
-        let v31 = ($(f32x4_mul(v29.$i, t_15.$i),)+);
-        let v32 = ($(f32x4_add(v31.$i, f32x4_splat(120.625)),)+);
-        let v33 = ($(f32x4_mul(v32.$i, v17.$i),)+);
-        ($(v33.$i,)+)
+        let v21 = ($(f32x4_mul(t_15.$i, t_15.$i),)+);
+        let v24 = ($(f32x4_mul(t_15.$i, f32x4_splat(20.105356)),)+);
+        let v25 = ($(f32x4_add(v24.$i, f32x4_splat(60.311474)),)+);
+        let v26 = ($(f32x4_mul(v20.$i, v21.$i),)+);
+        let high_27 = ($(f32x4_add(v26.$i, v25.$i),)+);
+        let v30 = ($(f32x4_mul(t_15.$i, f32x4_splat(120.62496)),)+);
+        let v31 = ($(f32x4_add(v30.$i, f32x4_splat(120.625)),)+);
+        let v32 = ($(f32x4_mul(high_27.$i, v21.$i),)+);
+        let v33 = ($(f32x4_add(v32.$i, v31.$i),)+);
+        let v34 = ($(f32x4_mul(v33.$i, v17.$i),)+);
+        ($(v34.$i,)+)
     }};
 }
 
-#[target_feature(enable = "simd128")]
-unsafe fn f32_softmax_terms_wasmsimd_rr2_p5_x8(len: usize, x: In, y: Out, params: &Params, second: In) -> f32 {
-    fold!(f32_softmax_terms_rr2_p5[0 1](len, x; params) => sum_fold, true, y, f32_memory)
-}
-row!(F32_SOFTMAX_TERMS_WASMSIMD_RR2_P5_X8: folding f32_softmax_terms_wasmsimd_rr2_p5_x8, "softmax_terms", "rr2_p5", (F32, Accurate, Pass), (Wasmsimd, 8), (7.0, true), None);
+kernel!(f32_softmax_terms_wasmsimd_rr2_p5_x8 = fold(f32_softmax_terms_rr2_p5[0 1](x), f32_memory, sum_fold, true),
+    F32_SOFTMAX_TERMS_WASMSIMD_RR2_P5_X8, "softmax_terms", "rr2_p5", (F32, Accurate, Pass), (Wasmsimd, 8), (7.0, true));

@@ -57,7 +57,7 @@ macro_rules! f32_softplus_rr2_p6_log9 {
             ($(v75.$i,)+)
         } else {
             rt::unusual();
-            let v77 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(-262.00964), z_5.$i) } else { f32x4_pmax(z_5.$i, f32x4_splat(-262.00964)) },)+);
+            let v77 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(-261.8017), z_5.$i) } else { f32x4_pmax(z_5.$i, f32x4_splat(-261.8017)) },)+);
             let v78 = ($(f32x4_mul(v77.$i, f32x4_splat(1.442695)),)+);
             let m_79 = ($(f32x4_add(v78.$i, f32x4_splat(12583039.0)),)+);
             let v80 = ($(f32x4_sub(m_79.$i, f32x4_splat(12583039.0)),)+);
@@ -153,7 +153,7 @@ macro_rules! f16_softplus_rr1_p3_log5 {
             ($(v52.$i,)+)
         } else {
             rt::unusual();
-            let v54 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(-262.00964), z_5.$i) } else { f32x4_pmax(z_5.$i, f32x4_splat(-262.00964)) },)+);
+            let v54 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(-261.8017), z_5.$i) } else { f32x4_pmax(z_5.$i, f32x4_splat(-261.8017)) },)+);
             let v55 = ($(f32x4_mul(v54.$i, f32x4_splat(1.442695)),)+);
             let m_56 = ($(f32x4_add(v55.$i, f32x4_splat(12583039.0)),)+);
             let v57 = ($(f32x4_sub(m_56.$i, f32x4_splat(12583039.0)),)+);
@@ -231,7 +231,7 @@ macro_rules! bf16_softplus_rr1_p3_log4 {
             ($(v49.$i,)+)
         } else {
             rt::unusual();
-            let v51 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(-262.00964), z_5.$i) } else { f32x4_pmax(z_5.$i, f32x4_splat(-262.00964)) },)+);
+            let v51 = ($(if cfg!(target_feature = "relaxed-simd") { f32x4_max(f32x4_splat(-261.8017), z_5.$i) } else { f32x4_pmax(z_5.$i, f32x4_splat(-261.8017)) },)+);
             let v52 = ($(f32x4_mul(v51.$i, f32x4_splat(1.442695)),)+);
             let m_53 = ($(f32x4_add(v52.$i, f32x4_splat(12583039.0)),)+);
             let v54 = ($(f32x4_sub(m_53.$i, f32x4_splat(12583039.0)),)+);
@@ -270,24 +270,13 @@ macro_rules! bf16_softplus_rr1_p3_log4 {
     }};
 }
 
-#[target_feature(enable = "simd128")]
-unsafe fn f32_softplus_wasmsimd_rr2_p6_log9_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f32_softplus_rr2_p6_log9[0 1](len, x, params) => y, f32_memory);
-}
-row!(F32_SOFTPLUS_WASMSIMD_RR2_P6_LOG9_X8: f32_softplus_wasmsimd_rr2_p6_log9_x8, "softplus", "rr2_p6_log9", (F32, Accurate, Plain), (Wasmsimd, 8), (2.56, true), None);
+kernel!(f32_softplus_wasmsimd_rr2_p6_log9_x8 = run(f32_softplus_rr2_p6_log9[0 1](x), f32_memory),
+    F32_SOFTPLUS_WASMSIMD_RR2_P6_LOG9_X8, "softplus", "rr2_p6_log9", (F32, Accurate, Plain), (Wasmsimd, 8), (2.56, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "simd128")]
-unsafe fn f16_softplus_wasmsimd_rr1_p3_log5_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(f16_softplus_rr1_p3_log5[0 1](len, x, params) => y, f16_memory);
-}
-#[cfg(actkern_half)]
-row!(F16_SOFTPLUS_WASMSIMD_RR1_P3_LOG5_X8: f16_softplus_wasmsimd_rr1_p3_log5_x8, "softplus", "rr1_p3_log5", (F16, Accurate, Plain), (Wasmsimd, 8), (0.78, true), None);
+kernel!(f16_softplus_wasmsimd_rr1_p3_log5_x8 = run(f16_softplus_rr1_p3_log5[0 1](x), f16_memory),
+    F16_SOFTPLUS_WASMSIMD_RR1_P3_LOG5_X8, "softplus", "rr1_p3_log5", (F16, Accurate, Plain), (Wasmsimd, 8), (0.78, true));
 
 #[cfg(actkern_half)]
-#[target_feature(enable = "simd128")]
-unsafe fn bf16_softplus_wasmsimd_rr1_p3_log4_x8(len: usize, x: In, y: Out, params: &Params, second: In) {
-    run!(bf16_softplus_rr1_p3_log4[0 1](len, x, params) => y, bf16_ties_away_memory);
-}
-#[cfg(actkern_half)]
-row!(BF16_SOFTPLUS_WASMSIMD_RR1_P3_LOG4_X8: bf16_softplus_wasmsimd_rr1_p3_log4_x8, "softplus", "rr1_p3_log4", (Bf16, Accurate, Plain), (Wasmsimd, 8), (0.59, true), None);
+kernel!(bf16_softplus_wasmsimd_rr1_p3_log4_x8 = run(bf16_softplus_rr1_p3_log4[0 1](x), bf16_ties_away_memory),
+    BF16_SOFTPLUS_WASMSIMD_RR1_P3_LOG4_X8, "softplus", "rr1_p3_log4", (Bf16, Accurate, Plain), (Wasmsimd, 8), (0.59, true));
