@@ -1,0 +1,67 @@
+//! Greedy generation.
+
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, bail, ensure};
+
+use crate::activations::{Activations, Provider};
+use crate::model::Gpt2;
+
+/// The time that one phase of a generation took.
+#[derive(Clone, Copy, Default)]
+pub struct Times {
+    pub gelu: Duration,
+    pub softmax: Duration,
+    /// The forward passes, activations included.
+    pub overall: Duration,
+}
+
+/// The outcome of one run of the model.
+#[derive(Clone, Default)]
+pub struct Generation {
+    pub tokens: Vec<u32>,
+    /// The logits that each token was picked from.
+    pub logits: Vec<Vec<f32>>,
+    /// The pass over the prompt, which gives the first token.
+    pub prefill: Times,
+    /// The passes that give the other tokens, one each.
+    pub decode: Times,
+}
+
+impl Generation {
+    /// Continues `prompt` by the likeliest token, `count` times.
+    pub fn run(model: &Gpt2, provider: Provider, prompt: &[u32], count: usize) -> Result<Self> {
+        let mut cache = model.cache(prompt.len() + count);
+        let mut run = Self::default();
+        for _ in 0..count {
+            let (input, times) = match run.tokens.last() {
+                None => (prompt, &mut run.prefill),
+                Some(token) => (std::slice::from_ref(token), &mut run.decode),
+            };
+            let (mut activations, start) = (Activations::new(provider), Instant::now());
+            let logits = model.forward(input, &mut cache, &mut activations)?;
+            times.overall += start.elapsed();
+            times.gelu += activations.in_gelu;
+            times.softmax += activations.in_softmax;
+
+            run.tokens.push(likeliest(&logits).with_context(|| format!("with {provider:?}"))?);
+            run.logits.push(logits);
+        }
+        Ok(run)
+    }
+
+    /// The largest difference between the logits of two runs, or an error if their tokens differ.
+    pub fn compare(&self, other: &Self) -> Result<f32> {
+        if self.tokens != other.tokens {
+            bail!("the tokens differ: {:?} against {:?}", self.tokens, other.tokens);
+        }
+        let pairs = self.logits.iter().flatten().zip(other.logits.iter().flatten());
+        Ok(pairs.map(|(a, b)| (a - b).abs()).fold(0.0, f32::max))
+    }
+}
+
+fn likeliest(logits: &[f32]) -> Result<u32> {
+    ensure!(logits.iter().all(|logit| logit.is_finite()), "a logit is not finite");
+    let best = (0..).zip(logits).max_by(|(_, a), (_, b)| a.total_cmp(b));
+    Ok(best.context("the vocabulary is empty")?.0)
+}
