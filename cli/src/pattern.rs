@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use anyhow::{Result, bail, ensure};
+use wildmatch::WildMatch;
 
 use crate::catalog::{self, Kernel};
 
@@ -56,7 +57,7 @@ impl<'a> Pattern<'a> {
 
     fn matches(&self, name: &str, op: &str) -> bool {
         if self.text.contains(['*', '?']) {
-            glob(self.text, name)
+            WildMatch::new(self.text).matches(name)
         } else {
             has_words(name, self.text) && self.op.is_none_or(|named| named == op)
         }
@@ -65,23 +66,6 @@ impl<'a> Pattern<'a> {
 
 fn has_words(text: &str, words: &str) -> bool {
     format!("_{text}_").contains(&format!("_{words}_"))
-}
-
-/// Whether all of `name` fits `pattern`, where `*` is any text and `?` any character.
-pub fn glob(pattern: &str, name: &str) -> bool {
-    // Whether the pattern so far fits the first `i` bytes.
-    let mut fits: Vec<bool> = (0..=name.len()).map(|i| i == 0).collect();
-    for wanted in pattern.bytes() {
-        if wanted == b'*' {
-            (1..fits.len()).for_each(|i| fits[i] |= fits[i - 1]);
-        } else {
-            for (i, found) in name.bytes().enumerate().rev() {
-                fits[i + 1] = fits[i] && (wanted == b'?' || wanted == found);
-            }
-            fits[0] = false;
-        }
-    }
-    fits[name.len()]
 }
 
 fn advice(text: &str, kernels: &[Kernel]) -> String {

@@ -3,6 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::{panic, thread};
 
+use wildmatch::WildMatch;
+
 use crate::error::{Error, Result};
 use crate::limits;
 use crate::output::Output;
@@ -19,7 +21,7 @@ pub struct Generator {
     pub specs: Option<PathBuf>,
     /// The only architecture to write kernels for.
     pub arch: Option<String>,
-    /// Comma-separated patterns, with `*` for any text, of kernels to add to the default set.
+    /// Comma-separated patterns, with `*` and `?` as wildcards, of kernels to add to the default set.
     pub sweep: Option<String>,
     /// Keeps the assembly's symbols apart from those of other crates and versions.
     pub symbol_prefix: String,
@@ -53,7 +55,7 @@ impl Generator {
         let patterns = self.sweep_patterns(&plan)?;
         let wants = |name: &str, backend: &Backend, in_default_set: bool| {
             self.arch.as_ref().is_none_or(|arch| backend.runs_on(arch))
-                && (in_default_set || patterns.iter().any(|pattern| matches(pattern, name)))
+                && (in_default_set || patterns.iter().any(|pattern| pattern.matches(name)))
         };
         let is_wanted =
             |kernel: &Kernel<'_>| wants(&kernel.name, kernel.recipe.backend, kernel.in_default_set);
@@ -71,10 +73,11 @@ impl Generator {
         render(&job, &self.root.join("templates"))
     }
 
-    fn sweep_patterns(&self, plan: &Plan<'_>) -> Result<Vec<&str>> {
+    fn sweep_patterns(&self, plan: &Plan<'_>) -> Result<Vec<WildMatch>> {
         let patterns = self.sweep.iter().flat_map(|list| list.split(',')).map(str::trim);
-        let patterns: Vec<&str> = patterns.filter(|pattern| !pattern.is_empty()).collect();
-        match patterns.iter().find(|pattern| !plan.names().any(|name| matches(pattern, name))) {
+        let patterns: Vec<WildMatch> =
+            patterns.filter(|pattern| !pattern.is_empty()).map(WildMatch::new).collect();
+        match patterns.iter().find(|pattern| !plan.names().any(|name| pattern.matches(name))) {
             None => Ok(patterns),
             Some(pattern) => {
                 let families =
@@ -82,8 +85,8 @@ impl Generator {
                 Err(Error::new(format!(
                     "the sweep pattern `{pattern}` matches no kernel that the specs list"
                 ))
-                .suggest(pattern, families)
-                .hint("a pattern covers the whole name, with `*` for any text"))
+                .suggest(&pattern.to_string(), families)
+                .hint("a pattern covers the whole name, with `*` for any text and `?` for any character"))
             }
         }
     }
@@ -91,30 +94,4 @@ impl Generator {
 
 pub(crate) fn symbol_prefix(package: &str, version: &str) -> String {
     format!("{package}_{version}").replace(|c: char| !c.is_ascii_alphanumeric(), "_")
-}
-
-fn matches(pattern: &str, name: &str) -> bool {
-    let Some((start, rest)) = pattern.split_once('*') else { return pattern == name };
-    let (middle, end) = rest.rsplit_once('*').unwrap_or(("", rest));
-    let between = name.strip_prefix(start).and_then(|name| name.strip_suffix(end));
-    between
-        .and_then(|name| {
-            middle.split('*').try_fold(name, |name, piece| Some(name.split_once(piece)?.1))
-        })
-        .is_some()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::matches;
-
-    #[test]
-    fn patterns_cover_the_whole_name() {
-        for pattern in ["*", "f32_elu_*", "*_avx2_*_x32", "f32_elu_avx2_p6_x32", "f32**32"] {
-            assert!(matches(pattern, "f32_elu_avx2_p6_x32"), "{pattern}");
-        }
-        for pattern in ["elu", "f32_elu", "*_x3", "*p6*avx2*", "f32_elu_avx2_p6_x32*2"] {
-            assert!(!matches(pattern, "f32_elu_avx2_p6_x32"), "{pattern}");
-        }
-    }
 }

@@ -8,6 +8,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
+use wildmatch::WildMatch;
 
 use self::choice::Candidate;
 use self::file::{Evidence, Tuned};
@@ -89,7 +90,7 @@ fn contests(wanted: &[Kernel]) -> Vec<Vec<Kernel>> {
     let narrowed = option_env!("ACTKERN_SWEEP").filter(|globs| !globs.trim().is_empty());
     let is_swept = |kernel: Kernel| {
         narrowed.is_none_or(|globs| {
-            globs.split(',').any(|glob| pattern::glob(glob.trim(), kernel.name()))
+            globs.split(',').any(|glob| WildMatch::new(glob.trim()).matches(kernel.name()))
         })
     };
     let is_wanted = |kernel: &Kernel| {
