@@ -50,16 +50,18 @@ pub fn of<'a>(op: &'a Op, specs: &'a Specs) -> Result<Vec<Kernel<'a>>> {
                     limits::KERNELS_PER_OP.saturating_sub(kernels.len()),
                 )?;
 
-                if lists.is_empty()
-                    && isa.is_primary(backend)
-                    && isa.usual_dtypes.contains(&family.dtype)
+                let is_usual = |kernel: &Kernel<'_>| kernel.recipe.variant.value == usual[0].value;
+                let has_pick = found.iter().any(|kernel| kernel.is_eligible || is_usual(kernel));
+                if !has_pick && isa.is_primary(backend) && isa.usual_dtypes.contains(&family.dtype)
                 {
                     let program = Rc::new(recipe.program()?);
                     let below = isa
                         .parent
                         .and_then(|parent| usual_programs.get(&(parent, backend.key.as_str())));
                     if !below.is_some_and(|below| adds_nothing(&recipe, &program, below, specs)) {
-                        for variant in usual {
+                        // Beside a list, only what dispatch needs is added.
+                        let first_added = found.len();
+                        for variant in if lists.is_empty() { usual } else { &usual[..1] } {
                             found.extend(unrolled(
                                 Recipe { variant, ..recipe },
                                 level,
@@ -67,12 +69,10 @@ pub fn of<'a>(op: &'a Op, specs: &'a Specs) -> Result<Vec<Kernel<'a>>> {
                                 false,
                             )?);
                         }
-                        check_usual_is_eligible(&found[0])?;
+                        check_usual_is_eligible(&found[first_added])?;
                     }
                     usual_programs.insert((level, &backend.key), program);
-                } else if let Some(kernel) =
-                    found.iter().find(|kernel| kernel.recipe.variant.value == usual[0].value)
-                {
+                } else if let Some(kernel) = found.iter().find(|kernel| is_usual(kernel)) {
                     check_usual_is_eligible(kernel)?;
                     usual_programs.insert((level, &backend.key), Rc::clone(&kernel.program));
                 }

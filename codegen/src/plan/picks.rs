@@ -45,8 +45,9 @@ pub fn tables<'a>(specs: &'a Specs, kernels: &[Kernel<'a>]) -> Result<Vec<Dispat
                     "`{}` has no scalar kernel that dispatch may pick",
                     family.name(&op.name.value)
                 );
-                return Err(Error::at(&op.name.span, message)
-                    .hint("list the op's first usual variant for `scalar`"));
+                return Err(
+                    Error::at(&op.name.span, message).hint("list the dtype in `isas/scalar.toml`")
+                );
             }
             let mut rows = Vec::new();
             for (level, isa) in specs.isas.iter().enumerate().rev() {

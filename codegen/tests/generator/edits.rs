@@ -40,6 +40,7 @@ fn a_pin_or_a_pattern_adds_one_kernel_and_leaves_dispatch_alone() {
     assert_has(&pinned["tests.rs"], "f32_demo_avx2_x8");
     assert!(!pinned["tests.rs"].contains("f32_demo_avx2_x16"));
     assert!(pinned == plain.swept_files("*demo_avx2_x8"));
+    assert!(pinned == plain.swept_files("f??_demo_avx2_x?"));
     assert_eq!(plain.swept_files("*")["dispatch.rs"], plain.files()["dispatch.rs"]);
 }
 
@@ -54,6 +55,16 @@ fn a_tuned_pick_replaces_the_usual_one() {
     let dispatch = &checkout.files()["dispatch.rs"];
     assert_has(dispatch, "F32_DEMO_AVX2_X8");
     assert!(!dispatch.contains("F32_DEMO_AVX2_X32"));
+}
+
+#[test]
+fn a_list_without_the_usual_variant_leaves_dispatch_alone() {
+    let usual = op_with("formulas = { p = 'fma(x, x, 1)', q = 'x' }\nvariants.f32 = ['p']\n");
+    let list = "[[kernels]]\nisa = ['scalar', 'avx2']\nvariants = ['q']";
+    let listed = Checkout::with(&[(OP, &(usual.clone() + list))]).swept_files("*");
+    assert_has(&listed["dispatch.rs"], "F32_DEMO_AVX2_P_X32");
+    assert_eq!(listed["dispatch.rs"], Checkout::with(&[(OP, &usual)]).files()["dispatch.rs"]);
+    assert_has(&listed["tests.rs"], "f32_demo_avx2_q_x32");
 }
 
 #[test]
