@@ -28,11 +28,16 @@ pub fn test_catalog(catalog: &'static Catalog) {
     let failure =
         |kernel| checker.check(kernel).err().map(|why| format!("{}: {why}", kernel.name()));
     let failures: Vec<String> = kernels.iter().copied().filter_map(failure).collect();
+    println!("{}", tally(&Vec::from_iter(kernels.iter().map(|kernel| kernel.isa()))));
+    assert!(failures.is_empty(), "{}", failures.join("\n"));
+}
+
+/// The line by which scripts tell a pass from a skip, given the ISA of each kernel that has run.
+pub fn tally(ran: &[Isa]) -> String {
     let counts: Vec<String> = Isa::all()
-        .map(|isa| (isa, kernels.iter().filter(|kernel| kernel.isa() == isa).count()))
+        .map(|isa| (isa, ran.iter().filter(|&&other| other == isa).count()))
         .filter(|&(_, count)| count > 0)
         .map(|(isa, count)| format!("{isa}={count}"))
         .collect();
-    println!("kernels run: {} ({})", kernels.len(), counts.join(", "));
-    assert!(failures.is_empty(), "{}", failures.join("\n"));
+    format!("kernels run: {} ({})", ran.len(), counts.join(", "))
 }

@@ -1,14 +1,27 @@
-//! What the tests, benchmarks and command of `actkern` share.
+//! Checks the kernels that [actkern](https://docs.rs/actkern) generates.
+//!
+//! A crate with activations of its own calls [`test_catalog`] from a test.
 
+// The hidden items serve actkern's own tests, benchmarks and command. They are not public API.
+#[doc(hidden)]
 pub mod aligned;
 mod catalog_test;
+#[doc(hidden)]
 pub mod check;
+#[doc(hidden)]
 pub mod codes;
+#[doc(hidden)]
 pub mod floats;
+#[doc(hidden)]
 pub mod judge;
+#[doc(hidden)]
 pub mod passes;
+#[doc(hidden)]
 pub mod plain;
+#[doc(hidden)]
 pub mod random;
 pub mod rows;
 
+#[doc(hidden)]
+pub use catalog_test::tally;
 pub use catalog_test::test_catalog;

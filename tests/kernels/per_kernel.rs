@@ -50,11 +50,5 @@ fn every_kernel_has_one_case() {
 
 /// The line that `scripts/cross` reads to tell a pass from a skip.
 pub fn tally() -> String {
-    let ran = RAN.lock().unwrap();
-    let counts = Isa::all().map(|isa| (isa, ran.iter().filter(|&&other| other == isa).count()));
-    let counts: Vec<String> = counts
-        .filter(|&(_, count)| count > 0)
-        .map(|(isa, count)| format!("{isa}={count}"))
-        .collect();
-    format!("kernels run: {} ({})", ran.len(), counts.join(", "))
+    actkern_harness::tally(&RAN.lock().unwrap())
 }

@@ -4,7 +4,7 @@
 mod model;
 mod operands;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::env;
 use std::process::ExitCode;
 use std::sync::Mutex;
@@ -55,8 +55,8 @@ fn integer(bits: i32) -> Expected {
     Exactly(f32::from_bits(bits.cast_unsigned()))
 }
 
-/// How many kernels have run, by ISA.
-static TALLY: Mutex<BTreeMap<&str, usize>> = Mutex::new(BTreeMap::new());
+/// The ISA of each kernel that has run.
+static RAN: Mutex<Vec<Isa>> = Mutex::new(Vec::new());
 
 fn main() -> ExitCode {
     let arguments = Arguments::from_args();
@@ -70,10 +70,7 @@ fn main() -> ExitCode {
     }));
     let conclusion = libtest_mimic::run(&arguments, trials);
     if !arguments.list {
-        let tally = TALLY.lock().unwrap();
-        let by_isa: Vec<String> =
-            tally.iter().map(|(isa, count)| format!("{isa}={count}")).collect();
-        println!("kernels run: {} ({})", tally.values().sum::<usize>(), by_isa.join(", "));
+        println!("{}", actkern_harness::tally(&RAN.lock().unwrap()));
     }
     conclusion.exit_code()
 }
@@ -138,7 +135,7 @@ fn check(kernel: &'static KernelInfo) -> Result<(), Failed> {
     if judged < 500 {
         return Err(format!("only {judged} cases are within the contract").into());
     }
-    *TALLY.lock()?.entry(kernel.isa().name()).or_default() += 1;
+    RAN.lock()?.push(kernel.isa());
     Ok(())
 }
 
