@@ -12,6 +12,8 @@
 mod downstream;
 mod error;
 mod formula;
+#[cfg(fuzzing)]
+mod fuzzing;
 mod generator;
 mod limits;
 mod lower;
@@ -28,6 +30,8 @@ pub use error::Error;
 /// For actkern's own build script and tools. Not public API.
 #[doc(hidden)]
 pub mod __private {
+    #[cfg(fuzzing)]
+    pub use crate::fuzzing::Expander;
     pub use crate::generator::Generator;
     pub use crate::output::Output;
     pub use crate::steps::primitive::names as primitive_names;

@@ -171,7 +171,7 @@ pub enum Item {
     Block(Rc<Block>),
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Library {
     items: BTreeMap<String, (Item, Span)>,
     /// A user's definitions, which hide those of `items` from the user's formulas alone.
@@ -179,7 +179,7 @@ pub struct Library {
     /// Those of `items` that a user's formulas may name, and so that later releases must keep.
     public: BTreeSet<String>,
     /// The definitions of primitives, for ISAs that do not spell them.
-    pub fallbacks: BTreeMap<String, Formula>,
+    pub fallbacks: BTreeMap<String, Rc<Formula>>,
 }
 
 impl Library {
@@ -258,7 +258,8 @@ impl Library {
                 return Err(Error::at(&name.span, "only actkern's own specs define fallbacks")
                     .hint("a block of this name replaces the call in your formulas"));
             }
-            if self.fallbacks.insert(name.value.clone(), parse(&file.text(text))?).is_some() {
+            if self.fallbacks.insert(name.value.clone(), parse(&file.text(text))?.into()).is_some()
+            {
                 return Err(Error::at(
                     &name.span,
                     format!("duplicate fallback for `{}`", name.value),

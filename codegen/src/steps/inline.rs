@@ -324,7 +324,7 @@ impl<'a> Inliner<'a> {
                 return Ok(Value::Step(self.push(Kind::Apply(apply), signature.result)));
             }
             Some(Primitive::Defined(formula)) => Some(&**formula),
-            None => self.library.fallbacks.get(name),
+            None => self.library.fallbacks.get(name).map(Rc::as_ref),
         };
         let is_circular = self.fallbacks.iter().any(|(outer, _)| *outer == name);
         let definition =

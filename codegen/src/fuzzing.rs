@@ -1,0 +1,77 @@
+//! The generator's stages, from memory and with actkern's own specs read once, for `fuzz/`.
+
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use crate::error::{Error, Result};
+use crate::lower::{asm, rust};
+use crate::plan::Plan;
+use crate::render::{Job, render};
+use crate::source::{File, Origin};
+use crate::spec::Specs;
+use crate::spec::math::{Item, Library};
+use crate::spec::op::Op;
+
+/// Expands one op at a time, as a dependent's build script would.
+pub struct Expander {
+    specs: Specs,
+    own_library: Library,
+    templates: PathBuf,
+}
+
+impl Expander {
+    /// `root` holds `kernel-specs` and `templates`.
+    pub fn new(root: &Path) -> Result<Self> {
+        let mut specs = Specs::load(&root.join("kernel-specs"), None)?;
+        (specs.tuned, specs.bytes) = Default::default();
+        Ok(Self { own_library: specs.library.clone(), specs, templates: root.join("templates") })
+    }
+
+    /// Takes the texts of an op and of a math file through every stage, the templates if `renders`.
+    /// An error comes with the name of its stage.
+    pub fn expand(
+        &mut self,
+        op: &str,
+        math: &str,
+        renders: bool,
+    ) -> std::result::Result<(), (&'static str, Error)> {
+        self.parse(op, math).map_err(|error| ("parsing", error))?;
+        let plan = Plan::new(&self.specs).map_err(|error| ("inlining", error))?;
+        if renders { self.render(&plan) } else { lower(&plan) }.map_err(|error| ("lowering", error))
+    }
+
+    fn parse(&mut self, op: &str, math: &str) -> Result<()> {
+        let file = |path: &str, text: &str| {
+            Rc::new(File { path: path.to_owned(), text: text.to_owned(), origin: Origin::User })
+        };
+        let Specs { isas, library, ops, .. } = &mut self.specs;
+        library.clone_from(&self.own_library);
+        library.add_file(&file("math/demo.toml", math))?;
+        let op = Op::read("demo".to_owned(), &file("ops/demo.toml", op), isas)?;
+        library.define(&op.name, Item::Block(op.block.clone()))?;
+        *ops = vec![op];
+        Ok(())
+    }
+
+    fn render(&self, plan: &Plan<'_>) -> Result<()> {
+        let job = Job {
+            specs: &self.specs,
+            plan,
+            is_wanted: &|kernel| kernel.in_default_set,
+            byte_kernels: Vec::new(),
+            symbol_prefix: "demo",
+            is_runtime: false,
+        };
+        render(&job, &self.templates).map(drop)
+    }
+}
+
+fn lower(plan: &Plan<'_>) -> Result<()> {
+    plan.kernels.iter().filter(|kernel| kernel.in_default_set).try_for_each(|kernel| {
+        if kernel.recipe.backend.is_asm {
+            asm::routine(kernel, "k0").map(drop)
+        } else {
+            rust::unrolled(&kernel.program, kernel.recipe.backend).map(drop)
+        }
+    })
+}
