@@ -7,7 +7,7 @@ use crate::error::{Error, Result};
 use crate::lower::{asm, rust};
 use crate::plan::Plan;
 use crate::render::{Job, render};
-use crate::source::{File, Origin};
+use crate::source::{File, Origin, Text};
 use crate::spec::Specs;
 use crate::spec::math::{Item, Library};
 use crate::spec::op::Op;
@@ -24,6 +24,12 @@ impl Expander {
     pub fn new(root: &Path) -> Result<Self> {
         let mut specs = Specs::load(&root.join("kernel-specs"), None)?;
         (specs.tuned, specs.bytes) = Default::default();
+        // The seeds are actkern's own ops, which also call what is closed to users.
+        let span = File::new(String::new(), String::new()).span(0..0);
+        let names = Vec::from_iter(specs.library.names_where(&span, |_| true).map(str::to_owned));
+        for value in names {
+            specs.library.publish(&Text { value, span: span.clone() })?;
+        }
         Ok(Self { own_library: specs.library.clone(), specs, templates: root.join("templates") })
     }
 

@@ -20,6 +20,7 @@ pub mod passes;
 pub mod plain;
 #[doc(hidden)]
 pub mod random;
+#[doc(hidden)]
 pub mod rows;
 
 #[doc(hidden)]
