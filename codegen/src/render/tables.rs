@@ -17,6 +17,8 @@ struct Lists<'a> {
     version: &'static str,
     modules: Vec<ModuleList<'a>>,
     ops: Vec<OpName<'a>>,
+    /// The modules of float kernels, in the order of a table's rows.
+    ranked: Vec<Ranked>,
     tables: Vec<Table>,
     byte_arithmetic: Vec<bytes::Arithmetic>,
     benches: Vec<Bench<'a>>,
@@ -27,6 +29,12 @@ pub struct ModuleList<'a> {
     pub name: String,
     pub cfg: Option<String>,
     pub rows: Vec<Row<'a>>,
+}
+
+#[derive(Serialize)]
+struct Ranked {
+    name: String,
+    cfg: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -75,6 +83,7 @@ pub fn render<'a>(
                 has_second: op.forms[0] == Form::Binary,
             })
             .collect(),
+        ranked: ranked(job),
         tables: job
             .plan
             .tables
@@ -90,6 +99,17 @@ pub fn render<'a>(
     ["mod.rs", "dispatch.rs", "tests.rs", "benches.rs"]
         .into_iter()
         .try_for_each(|file| renderer.write(file, file, &lists))
+}
+
+fn ranked(job: &Job<'_>) -> Vec<Ranked> {
+    let backends = job
+        .specs
+        .isas
+        .iter()
+        .flat_map(|isa| isa.backends.iter().map(move |backend| (isa, backend)));
+    let rank =
+        |(isa, backend)| Ranked { name: module_name(isa, backend), cfg: module_cfg(backend) };
+    backends.rev().map(rank).collect()
 }
 
 fn module_list<'a>(module: &Module<'a>) -> ModuleList<'a> {
