@@ -117,6 +117,14 @@ fn parallel() {
         let title = format!("gelu on {threads} threads / on one");
         compare(&title, len, &|x, y| Gelu.parallel().apply(x, y), &|x, y| Gelu.apply(x, y));
     }
+    let softmax = actkern::Softmax::new();
+    for len in [1 << 17, 1 << 20] {
+        let title = format!("softmax on {threads} threads / on one");
+        let on = |op: actkern::Softmax<'static, f32>| {
+            move |x: &[f32], y: &mut [f32]| op.apply(x, y, 512).expect("whole rows")
+        };
+        compare(&title, len, &on(softmax.parallel()), &on(softmax));
+    }
     for len in [1 << 21, 1 << 24] {
         let title = format!("relu on {threads} threads / on one");
         compare(&title, len, &|x, y| Relu.parallel().apply(x, y), &|x, y| Relu.apply(x, y));

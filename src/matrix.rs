@@ -1,6 +1,7 @@
 //! Buffers that hold strided rows.
 
 use core::marker::PhantomData;
+use core::mem::MaybeUninit;
 
 use crate::buffers::Buffers;
 use crate::threads::Threads;
@@ -22,6 +23,16 @@ impl<'a, T: Send + Sync> Matrix<'a, T> {
     pub(crate) fn copying(x: &'a [T], y: &'a mut [T], shape: Rows) -> Result<Self, Error> {
         shape.check(x.len(), y.len())?;
         Ok(Self { x: x.as_ptr(), y: y.as_mut_ptr(), shape, borrow: PhantomData })
+    }
+
+    #[inline]
+    pub(crate) fn uninit(
+        x: &'a [T],
+        y: &'a mut [MaybeUninit<T>],
+        shape: Rows,
+    ) -> Result<Self, Error> {
+        shape.check(x.len(), y.len())?;
+        Ok(Self { x: x.as_ptr(), y: y.as_mut_ptr().cast(), shape, borrow: PhantomData })
     }
 
     #[inline]

@@ -8,6 +8,8 @@ use crate::Error;
 /// neither read nor write the padding between rows, and the last row needs none. A buffer may be
 /// longer than its shape. The shape is checked by the call that takes it, before any write.
 ///
+/// The slices span the padding, so do not make one from a strided view that does not own its gaps.
+///
 /// ```
 /// use actkern::Rows;
 ///

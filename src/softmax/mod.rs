@@ -3,6 +3,7 @@
 mod passes;
 pub(crate) mod short;
 
+use core::mem::MaybeUninit;
 use core::ops::Range;
 use core::ptr;
 
@@ -171,6 +172,29 @@ impl<T: Element> Softmax<'_, T> {
     pub fn apply(&self, x: &[T], y: &mut [T], cols: usize) -> Result<(), Error> {
         assert_same_len("input", x.len(), y.len());
         self.apply_rows(x, y, Rows::new(whole_rows(x.len(), Some(cols))?, cols))
+    }
+
+    /// Like [`apply`](Self::apply), for an output that is not yet initialised. Returns that output.
+    ///
+    /// # Errors
+    ///
+    /// If `cols` is zero or does not divide the length, or the mask does not fit.
+    ///
+    /// # Panics
+    ///
+    /// If the lengths differ, before any write.
+    #[inline]
+    #[track_caller]
+    pub fn apply_uninit<'y>(
+        &self,
+        x: &[T],
+        y: &'y mut [MaybeUninit<T>],
+        cols: usize,
+    ) -> Result<&'y mut [T], Error> {
+        assert_same_len("input", x.len(), y.len());
+        self.run(Matrix::uninit(x, y, Rows::new(whole_rows(x.len(), Some(cols))?, cols))?)?;
+        // SAFETY: the rows are the whole of `y`, and `run` has written each.
+        Ok(unsafe { y.assume_init_mut() })
     }
 
     /// Replaces each row of `cols` values with its results.

@@ -241,6 +241,10 @@ fn every_form_gives_the_same_bits<T: Float>(op: Softmax<'_, T>) {
             op.apply_in_place(&mut values, cols).unwrap();
             assert_eq!(patterns(&values), patterns(&alone));
 
+            let mut room = Vec::with_capacity(x.len());
+            let written = op.apply_uninit(&x, &mut room.spare_capacity_mut()[..x.len()], cols);
+            assert_eq!(patterns(written.unwrap()), patterns(&alone));
+
             let (shape, expected) = (Rows::new(rows, cols), padded(&alone, cols + 3));
             let mut y = vec![padding; expected.len()];
             let strided = shape.with_strides(cols + 1, cols + 3);

@@ -21,7 +21,7 @@ pub fn softmax_last_dim(x: &Tensor) -> Result<Tensor> {
 trait SliceOp {
     const NAME: &'static str;
 
-    fn copying<T: Element + WithDType>(&self, x: &[T], dims: &[usize]) -> Result<Vec<T>>;
+    fn copying<T: Element>(&self, x: &[T], dims: &[usize]) -> Result<Vec<T>>;
 
     fn in_place<T: Element>(&self, values: &mut [T], dims: &[usize]) -> Result<()>;
 }
@@ -50,9 +50,12 @@ struct LastDimSoftmax;
 impl SliceOp for LastDimSoftmax {
     const NAME: &'static str = "actkern-softmax";
 
-    fn copying<T: Element + WithDType>(&self, x: &[T], dims: &[usize]) -> Result<Vec<T>> {
-        let mut y = vec![T::zero(); x.len()];
-        Softmax::new().parallel().apply(x, &mut y, last_dim(dims)?).map_err(Error::wrap)?;
+    fn copying<T: Element>(&self, x: &[T], dims: &[usize]) -> Result<Vec<T>> {
+        let mut y = Vec::with_capacity(x.len());
+        let room = &mut y.spare_capacity_mut()[..x.len()];
+        Softmax::new().parallel().apply_uninit(x, room, last_dim(dims)?).map_err(Error::wrap)?;
+        // SAFETY: `apply_uninit` has initialised that many elements.
+        unsafe { y.set_len(x.len()) };
         Ok(y)
     }
 
