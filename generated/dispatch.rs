@@ -3,3893 +3,2360 @@
 use super::kernels::*;
 use super::rt::Table;
 
-pub static F32_CELU: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "relaxed-simd"))]
-    &wasmrelaxedsimd::F32_CELU_WASMRELAXEDSIMD_RR2_P6_X8,
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::F32_CELU_WASMSIMD_RR2_P6_X8,
-    #[cfg(target_arch = "wasm32")]
-    &wasm::F32_CELU_WASM_RR2_P6_X2,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::F32_CELU_AVX512F_RR2_P6_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F32_CELU_AVX2_RR2_P6_X32,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx::F32_CELU_AVX_RR2_P6_X16,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse41::F32_CELU_SSE41_RR2_P6_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::F32_CELU_SSE2_RR2_P6_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::F32_CELU_RVV_RR2_P6_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::F32_CELU_SVE_RR2_P6_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F32_CELU_NEONFMA_RR2_P6_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neonfma::F32_CELU_NEONFMA_RR2_P6_X8,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F32_CELU_NEON_RR2_P6_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::F32_CELU_NEON_RR2_P6_X8,
-    &scalar::F32_CELU_SCALAR_RR2_P6_X2,
-]);
-
-#[cfg(actkern_half)]
-pub static F16_CELU: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::F16_CELU_WASMSIMD_RR1_P4_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::F16_CELU_AVX512F_RR1_P4_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F16_CELU_AVX2_RR1_P4_X48,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::F16_CELU_SSE2_RR1_P4_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::F16_CELU_RVV_RR1_P4_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::F16_CELU_SVE_RR1_P4_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F16_CELU_NEONFMA_RR1_P4_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neonfma::F16_CELU_NEONFMA_RR1_P4_X8,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F16_CELU_NEON_RR1_P4_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::F16_CELU_NEON_RR1_P4_X8,
-    &scalar::F16_CELU_SCALAR_RR1_P4_X2,
-]);
-
-#[cfg(actkern_half)]
-pub static BF16_CELU: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::BF16_CELU_WASMSIMD_RR1_P3_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::BF16_CELU_AVX512F_RR1_P3_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::BF16_CELU_AVX2_RR1_P3_X48,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::BF16_CELU_SSE2_RR1_P3_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::BF16_CELU_RVV_RR1_P3_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::BF16_CELU_SVE_RR1_P3_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::BF16_CELU_NEONFMA_RR1_P3_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neonfma::BF16_CELU_NEONFMA_RR1_P3_X8,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::BF16_CELU_NEON_RR1_P3_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::BF16_CELU_NEON_RR1_P3_X8,
-    &scalar::BF16_CELU_SCALAR_RR1_P3_X2,
-]);
-
-pub static F32_CLAMP: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::F32_CLAMP_WASMSIMD_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::F32_CLAMP_AVX512F_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F32_CLAMP_AVX2_X32,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx::F32_CLAMP_AVX_X16,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse41::F32_CLAMP_SSE41_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::F32_CLAMP_SSE2_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse::F32_CLAMP_SSE_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::F32_CLAMP_RVV_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::F32_CLAMP_SVE_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F32_CLAMP_NEON_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::F32_CLAMP_NEON_X8,
-    &scalar::F32_CLAMP_SCALAR_X2,
-]);
-
-#[cfg(actkern_half)]
-pub static F16_CLAMP: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::F16_CLAMP_WASMSIMD_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512fp16::F16_CLAMP_AVX512FP16_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::F16_CLAMP_AVX512F_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F16_CLAMP_AVX2_X24,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::F16_CLAMP_SSE2_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::F16_CLAMP_RVV_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::F16_CLAMP_SVE_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neonfp16::F16_CLAMP_NEONFP16_X32,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F16_CLAMP_NEONFMA_ASM_X4,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F16_CLAMP_NEON_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::F16_CLAMP_NEON_X8,
-    &scalar::F16_CLAMP_SCALAR_X2,
-]);
-
-#[cfg(actkern_half)]
-pub static BF16_CLAMP: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::BF16_CLAMP_WASMSIMD_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::BF16_CLAMP_AVX512F_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::BF16_CLAMP_AVX2_X32,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::BF16_CLAMP_SSE2_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::BF16_CLAMP_RVV_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::BF16_CLAMP_SVE_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::BF16_CLAMP_NEON_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::BF16_CLAMP_NEON_X8,
-    &scalar::BF16_CLAMP_SCALAR_X2,
-]);
-
-pub static F32_ELU: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "relaxed-simd"))]
-    &wasmrelaxedsimd::F32_ELU_WASMRELAXEDSIMD_RR2_P6_X8,
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::F32_ELU_WASMSIMD_RR2_P6_X8,
-    #[cfg(target_arch = "wasm32")]
-    &wasm::F32_ELU_WASM_RR2_P6_X2,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::F32_ELU_AVX512F_RR1_P6_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F32_ELU_AVX2_RR1_P6_X16,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx::F32_ELU_AVX_RR2_P6_X16,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse41::F32_ELU_SSE41_RR2_P6_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::F32_ELU_SSE2_RR2_P6_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse::F32_ELU_SSE_RR2_P6_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::F32_ELU_RVV_RR1_P6_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::F32_ELU_SVE_RR1_P6_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F32_ELU_NEONFMA_RR1_P6_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neonfma::F32_ELU_NEONFMA_RR1_P6_X8,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F32_ELU_NEON_RR2_P6_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::F32_ELU_NEON_RR2_P6_X8,
-    &scalar::F32_ELU_SCALAR_RR2_P6_X2,
-]);
-
-#[cfg(actkern_half)]
-pub static F16_ELU: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::F16_ELU_WASMSIMD_RAT3X3_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::F16_ELU_AVX512F_RAT3X3_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F16_ELU_AVX2_RAT3X3_X16,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::F16_ELU_SSE2_RAT3X3_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::F16_ELU_RVV_RAT3X3_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::F16_ELU_SVE_RAT3X3_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F16_ELU_NEONFMA_RAT3X3_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neonfma::F16_ELU_NEONFMA_RAT3X3_X8,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F16_ELU_NEON_RAT3X3_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::F16_ELU_NEON_RAT3X3_X8,
-    &scalar::F16_ELU_SCALAR_RAT3X3_X2,
-]);
-
-#[cfg(actkern_half)]
-pub static BF16_ELU: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::BF16_ELU_WASMSIMD_RAT1X3_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::BF16_ELU_AVX512F_RAT1X3_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::BF16_ELU_AVX2_RAT1X3_X32,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::BF16_ELU_SSE2_RAT1X3_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::BF16_ELU_RVV_RAT1X3_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::BF16_ELU_SVE_RAT1X3_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::BF16_ELU_NEONFMA_RAT1X3_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neonfma::BF16_ELU_NEONFMA_RAT1X3_X8,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::BF16_ELU_NEON_RAT1X3_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::BF16_ELU_NEON_RAT1X3_X8,
-    &scalar::BF16_ELU_SCALAR_RAT1X3_X2,
-]);
-
-pub static F32_ERF: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "relaxed-simd"))]
-    &wasmrelaxedsimd::F32_ERF_WASMRELAXEDSIMD_X8,
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::F32_ERF_WASMSIMD_X8,
-    #[cfg(target_arch = "wasm32")]
-    &wasm::F32_ERF_WASM_X2,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::F32_ERF_AVX512F_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F32_ERF_AVX2_X32,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx::F32_ERF_AVX_X16,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse41::F32_ERF_SSE41_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::F32_ERF_SSE2_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::F32_ERF_RVV_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::F32_ERF_SVE_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F32_ERF_NEONFMA_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neonfma::F32_ERF_NEONFMA_X8,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F32_ERF_NEON_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::F32_ERF_NEON_X8,
-    &scalar::F32_ERF_SCALAR_X2,
-]);
-
-#[cfg(actkern_half)]
-pub static F16_ERF: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::F16_ERF_WASMSIMD_P13_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::F16_ERF_AVX512F_P13_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F16_ERF_AVX2_P13_X48,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::F16_ERF_SSE2_P13_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::F16_ERF_RVV_P13_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::F16_ERF_SVE_P13_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F16_ERF_NEONFMA_P13_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neonfma::F16_ERF_NEONFMA_P13_X8,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F16_ERF_NEON_P13_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::F16_ERF_NEON_P13_X8,
-    &scalar::F16_ERF_SCALAR_P13_X2,
-]);
-
-#[cfg(actkern_half)]
-pub static BF16_ERF: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::BF16_ERF_WASMSIMD_P9_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::BF16_ERF_AVX512F_P9_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::BF16_ERF_AVX2_P9_X32,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::BF16_ERF_SSE2_P9_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::BF16_ERF_RVV_P9_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::BF16_ERF_SVE_P9_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::BF16_ERF_NEONFMA_P9_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neonfma::BF16_ERF_NEONFMA_P9_X8,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::BF16_ERF_NEON_P9_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::BF16_ERF_NEON_P9_X8,
-    &scalar::BF16_ERF_SCALAR_P9_X2,
-]);
-
-pub static F32_EXP: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "relaxed-simd"))]
-    &wasmrelaxedsimd::F32_EXP_WASMRELAXEDSIMD_RR2_P6_X8,
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::F32_EXP_WASMSIMD_RR2_P6_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::F32_EXP_AVX512F_RR2_P6_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F32_EXP_AVX2_RR2_P6_X24,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx::F32_EXP_AVX_RR2_P6_X16,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::F32_EXP_SSE2_RR2_P6_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::F32_EXP_RVV_RR2_P6_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::F32_EXP_SVE_RR2_P6_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F32_EXP_NEONFMA_RR2_P6_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neonfma::F32_EXP_NEONFMA_RR2_P6_X8,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F32_EXP_NEON_RR2_P6_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::F32_EXP_NEON_RR2_P6_X8,
-    &scalar::F32_EXP_SCALAR_RR2_P6_X2,
-]);
-
-pub static F32_EXP_FAST: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "relaxed-simd"))]
-    &wasmrelaxedsimd::F32_EXP_FAST_WASMRELAXEDSIMD_RR2_P5_X8,
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::F32_EXP_FAST_WASMSIMD_RR2_P5_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::F32_EXP_FAST_AVX512F_RR1_P5_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F32_EXP_FAST_AVX2_RR1_P5_X24,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx::F32_EXP_FAST_AVX_RR2_P5_X16,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::F32_EXP_FAST_SSE2_RR2_P5_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::F32_EXP_FAST_RVV_RR1_P5_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::F32_EXP_FAST_SVE_RR1_P5_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F32_EXP_FAST_NEONFMA_RR1_P5_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neonfma::F32_EXP_FAST_NEONFMA_RR1_P5_X8,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F32_EXP_FAST_NEON_RR2_P5_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::F32_EXP_FAST_NEON_RR2_P5_X8,
-    &scalar::F32_EXP_FAST_SCALAR_RR2_P5_X2,
-]);
-
-#[cfg(actkern_half)]
-pub static F16_EXP: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::F16_EXP_WASMSIMD_RR1_P3_CLAMP_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::F16_EXP_AVX512F_RR1_P3_CLAMP_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F16_EXP_AVX2_RR1_P3_CLAMP_X24,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::F16_EXP_SSE2_RR1_P3_CLAMP_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::F16_EXP_RVV_RR1_P3_CLAMP_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::F16_EXP_SVE_RR1_P3_CLAMP_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F16_EXP_NEONFMA_RR1_P3_CLAMP_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neonfma::F16_EXP_NEONFMA_RR1_P3_CLAMP_X8,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F16_EXP_NEON_RR1_P3_CLAMP_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::F16_EXP_NEON_RR1_P3_CLAMP_X8,
-    &scalar::F16_EXP_SCALAR_RR1_P3_CLAMP_X2,
-]);
-
-#[cfg(actkern_half)]
-pub static BF16_EXP: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::BF16_EXP_WASMSIMD_RR1_P2_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::BF16_EXP_AVX512F_RR1_P2_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::BF16_EXP_AVX2_RR1_P2_X32,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::BF16_EXP_SSE2_RR1_P2_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::BF16_EXP_RVV_RR1_P2_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::BF16_EXP_SVE_RR1_P2_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::BF16_EXP_NEONFMA_RR1_P2_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neonfma::BF16_EXP_NEONFMA_RR1_P2_X8,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::BF16_EXP_NEON_RR1_P2_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::BF16_EXP_NEON_RR1_P2_X8,
-    &scalar::BF16_EXP_SCALAR_RR1_P2_X2,
-]);
-
-pub static F32_EXPM1: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "relaxed-simd"))]
-    &wasmrelaxedsimd::F32_EXPM1_WASMRELAXEDSIMD_RR2_P6_X8,
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::F32_EXPM1_WASMSIMD_RR2_P6_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::F32_EXPM1_AVX512F_RR2_P6_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F32_EXPM1_AVX2_RR2_P6_X32,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx::F32_EXPM1_AVX_RR2_P6_X16,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse41::F32_EXPM1_SSE41_RR2_P6_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::F32_EXPM1_SSE2_RR2_P6_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::F32_EXPM1_RVV_RR2_P6_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::F32_EXPM1_SVE_RR2_P6_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F32_EXPM1_NEONFMA_RR2_P6_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neonfma::F32_EXPM1_NEONFMA_RR2_P6_X8,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F32_EXPM1_NEON_RR2_P6_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::F32_EXPM1_NEON_RR2_P6_X8,
-    &scalar::F32_EXPM1_SCALAR_RR2_P6_X2,
-]);
-
-#[cfg(actkern_half)]
-pub static F16_EXPM1: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::F16_EXPM1_WASMSIMD_RR1_P4_CLAMP_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::F16_EXPM1_AVX512F_RR1_P4_CLAMP_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F16_EXPM1_AVX2_RR1_P4_CLAMP_X32,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::F16_EXPM1_SSE2_RR1_P4_CLAMP_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::F16_EXPM1_RVV_RR1_P4_CLAMP_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::F16_EXPM1_SVE_RR1_P4_CLAMP_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F16_EXPM1_NEONFMA_RR1_P4_CLAMP_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neonfma::F16_EXPM1_NEONFMA_RR1_P4_CLAMP_X8,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F16_EXPM1_NEON_RR1_P4_CLAMP_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::F16_EXPM1_NEON_RR1_P4_CLAMP_X8,
-    &scalar::F16_EXPM1_SCALAR_RR1_P4_CLAMP_X2,
-]);
-
-#[cfg(actkern_half)]
-pub static BF16_EXPM1: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::BF16_EXPM1_WASMSIMD_RR1_P3_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::BF16_EXPM1_AVX512F_RR1_P3_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::BF16_EXPM1_AVX2_RR1_P3_X32,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::BF16_EXPM1_SSE2_RR1_P3_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::BF16_EXPM1_RVV_RR1_P3_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::BF16_EXPM1_SVE_RR1_P3_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::BF16_EXPM1_NEONFMA_RR1_P3_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neonfma::BF16_EXPM1_NEONFMA_RR1_P3_X8,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::BF16_EXPM1_NEON_RR1_P3_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::BF16_EXPM1_NEON_RR1_P3_X8,
-    &scalar::BF16_EXPM1_SCALAR_RR1_P3_X2,
-]);
-
-pub static F32_EXPM1MINUS: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "relaxed-simd"))]
-    &wasmrelaxedsimd::F32_EXPM1MINUS_WASMRELAXEDSIMD_RR2_P6_X8,
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::F32_EXPM1MINUS_WASMSIMD_RR2_P6_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::F32_EXPM1MINUS_AVX512F_RR1_P6_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F32_EXPM1MINUS_AVX2_RR1_P6_X16,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx::F32_EXPM1MINUS_AVX_RR2_P6_X16,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::F32_EXPM1MINUS_SSE2_RR2_P6_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse::F32_EXPM1MINUS_SSE_RR2_P6_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::F32_EXPM1MINUS_RVV_RR1_P6_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::F32_EXPM1MINUS_SVE_RR1_P6_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F32_EXPM1MINUS_NEONFMA_RR1_P6_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neonfma::F32_EXPM1MINUS_NEONFMA_RR1_P6_X8,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F32_EXPM1MINUS_NEON_RR2_P6_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::F32_EXPM1MINUS_NEON_RR2_P6_X8,
-    &scalar::F32_EXPM1MINUS_SCALAR_RR2_P6_X2,
-]);
-
-#[cfg(actkern_half)]
-pub static F16_EXPM1MINUS: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::F16_EXPM1MINUS_WASMSIMD_RAT3X3_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::F16_EXPM1MINUS_AVX512F_RAT3X3_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F16_EXPM1MINUS_AVX2_RAT3X3_X24,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::F16_EXPM1MINUS_SSE2_RAT3X3_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::F16_EXPM1MINUS_RVV_RAT3X3_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::F16_EXPM1MINUS_SVE_RAT3X3_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F16_EXPM1MINUS_NEONFMA_RAT3X3_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neonfma::F16_EXPM1MINUS_NEONFMA_RAT3X3_X8,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F16_EXPM1MINUS_NEON_RAT3X3_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::F16_EXPM1MINUS_NEON_RAT3X3_X8,
-    &scalar::F16_EXPM1MINUS_SCALAR_RAT3X3_X2,
-]);
-
-#[cfg(actkern_half)]
-pub static BF16_EXPM1MINUS: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::BF16_EXPM1MINUS_WASMSIMD_RAT1X3_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::BF16_EXPM1MINUS_AVX512F_RAT1X3_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::BF16_EXPM1MINUS_AVX2_RAT1X3_X32,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::BF16_EXPM1MINUS_SSE2_RAT1X3_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::BF16_EXPM1MINUS_RVV_RAT1X3_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::BF16_EXPM1MINUS_SVE_RAT1X3_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::BF16_EXPM1MINUS_NEONFMA_RAT1X3_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neonfma::BF16_EXPM1MINUS_NEONFMA_RAT1X3_X8,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::BF16_EXPM1MINUS_NEON_RAT1X3_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::BF16_EXPM1MINUS_NEON_RAT1X3_X8,
-    &scalar::BF16_EXPM1MINUS_SCALAR_RAT1X3_X2,
-]);
-
-pub static F32_GELU: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "relaxed-simd"))]
-    &wasmrelaxedsimd::F32_GELU_WASMRELAXEDSIMD_SPLIT_P5_RAT4X5_X8,
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::F32_GELU_WASMSIMD_SPLIT_P5_RAT4X5_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::F32_GELU_AVX512F_P5_RAT4X5_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F32_GELU_AVX2_P5_RAT4X5_X24,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx::F32_GELU_AVX_SPLIT_P5_RAT4X5_X16,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::F32_GELU_SSE2_SPLIT_P5_RAT4X5_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::F32_GELU_RVV_P5_RAT4X5_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::F32_GELU_SVE_P5_RAT4X5_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F32_GELU_NEONFMA_P5_RAT4X5_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neonfma::F32_GELU_NEONFMA_P5_RAT4X5_X8,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F32_GELU_NEON_SPLIT_P5_RAT4X5_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::F32_GELU_NEON_SPLIT_P5_RAT4X5_X8,
-    &scalar::F32_GELU_SCALAR_SPLIT_P5_RAT4X5_X2,
-]);
-
-pub static F32_GELU_FAST: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "relaxed-simd"))]
-    &wasmrelaxedsimd::F32_GELU_FAST_WASMRELAXEDSIMD_P6_POW16_X8,
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::F32_GELU_FAST_WASMSIMD_P6_POW16_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::F32_GELU_FAST_AVX512F_P6_POW16_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F32_GELU_FAST_AVX2_P6_POW16_X16,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx::F32_GELU_FAST_AVX_P6_POW16_X16,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::F32_GELU_FAST_SSE2_P6_POW16_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::F32_GELU_FAST_RVV_P6_POW16_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::F32_GELU_FAST_SVE_P6_POW16_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F32_GELU_FAST_NEONFMA_P6_POW16_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neonfma::F32_GELU_FAST_NEONFMA_P6_POW16_X8,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F32_GELU_FAST_NEON_P6_POW16_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::F32_GELU_FAST_NEON_P6_POW16_X8,
-    &scalar::F32_GELU_FAST_SCALAR_P6_POW16_X2,
-]);
-
-#[cfg(actkern_half)]
-pub static F16_GELU: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::F16_GELU_WASMSIMD_P5_POW32_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::F16_GELU_AVX512F_P5_POW32_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F16_GELU_AVX2_P5_POW32_X24,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::F16_GELU_SSE2_P5_POW32_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::F16_GELU_RVV_P5_POW32_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::F16_GELU_SVE_P5_POW32_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F16_GELU_NEONFMA_P5_POW32_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neonfma::F16_GELU_NEONFMA_P5_POW32_X8,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F16_GELU_NEON_P5_POW32_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::F16_GELU_NEON_P5_POW32_X8,
-    &scalar::F16_GELU_SCALAR_P5_POW32_X2,
-]);
-
-#[cfg(actkern_half)]
-pub static BF16_GELU: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::BF16_GELU_WASMSIMD_P3_RAT1X2_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::BF16_GELU_AVX512F_P3_RAT1X2_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::BF16_GELU_AVX2_P3_RAT1X2_X32,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::BF16_GELU_SSE2_P3_RAT1X2_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::BF16_GELU_RVV_P3_RAT1X2_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::BF16_GELU_SVE_P3_RAT1X2_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::BF16_GELU_NEONFMA_P3_RAT1X2_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neonfma::BF16_GELU_NEONFMA_P3_RAT1X2_X8,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::BF16_GELU_NEON_P3_RAT1X2_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::BF16_GELU_NEON_P3_RAT1X2_X8,
-    &scalar::BF16_GELU_SCALAR_P3_RAT1X2_X2,
-]);
-
-pub static F32_GELU_GATED: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "relaxed-simd"))]
-    &wasmrelaxedsimd::F32_GELU_GATED_WASMRELAXEDSIMD_SPLIT_P5_RAT4X5_X8,
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::F32_GELU_GATED_WASMSIMD_SPLIT_P5_RAT4X5_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::F32_GELU_GATED_AVX512F_P5_RAT4X5_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F32_GELU_GATED_AVX2_P5_RAT4X5_X24,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx::F32_GELU_GATED_AVX_SPLIT_P5_RAT4X5_X16,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::F32_GELU_GATED_SSE2_SPLIT_P5_RAT4X5_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::F32_GELU_GATED_RVV_P5_RAT4X5_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::F32_GELU_GATED_SVE_P5_RAT4X5_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F32_GELU_GATED_NEONFMA_P5_RAT4X5_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neonfma::F32_GELU_GATED_NEONFMA_P5_RAT4X5_X8,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F32_GELU_GATED_NEON_SPLIT_P5_RAT4X5_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::F32_GELU_GATED_NEON_SPLIT_P5_RAT4X5_X8,
-    &scalar::F32_GELU_GATED_SCALAR_SPLIT_P5_RAT4X5_X2,
-]);
-
-pub static F32_GELU_GATED_FAST: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "relaxed-simd"))]
-    &wasmrelaxedsimd::F32_GELU_GATED_FAST_WASMRELAXEDSIMD_P6_POW16_X8,
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::F32_GELU_GATED_FAST_WASMSIMD_P6_POW16_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::F32_GELU_GATED_FAST_AVX512F_P6_POW16_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F32_GELU_GATED_FAST_AVX2_P6_POW16_X16,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx::F32_GELU_GATED_FAST_AVX_P6_POW16_X16,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::F32_GELU_GATED_FAST_SSE2_P6_POW16_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::F32_GELU_GATED_FAST_RVV_P6_POW16_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::F32_GELU_GATED_FAST_SVE_P6_POW16_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F32_GELU_GATED_FAST_NEONFMA_P6_POW16_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neonfma::F32_GELU_GATED_FAST_NEONFMA_P6_POW16_X8,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F32_GELU_GATED_FAST_NEON_P6_POW16_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::F32_GELU_GATED_FAST_NEON_P6_POW16_X8,
-    &scalar::F32_GELU_GATED_FAST_SCALAR_P6_POW16_X2,
-]);
-
-#[cfg(actkern_half)]
-pub static F16_GELU_GATED: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::F16_GELU_GATED_WASMSIMD_SPLIT_P5_RAT4X5_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::F16_GELU_GATED_AVX512F_P5_RAT4X5_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F16_GELU_GATED_AVX2_P5_RAT4X5_X24,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::F16_GELU_GATED_SSE2_SPLIT_P5_RAT4X5_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::F16_GELU_GATED_RVV_P5_RAT4X5_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::F16_GELU_GATED_SVE_P5_RAT4X5_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F16_GELU_GATED_NEONFMA_P5_RAT4X5_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neonfma::F16_GELU_GATED_NEONFMA_P5_RAT4X5_X8,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F16_GELU_GATED_NEON_SPLIT_P5_RAT4X5_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::F16_GELU_GATED_NEON_SPLIT_P5_RAT4X5_X8,
-    &scalar::F16_GELU_GATED_SCALAR_SPLIT_P5_RAT4X5_X2,
-]);
-
-#[cfg(actkern_half)]
-pub static BF16_GELU_GATED: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::BF16_GELU_GATED_WASMSIMD_SPLIT_P5_RAT4X5_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::BF16_GELU_GATED_AVX512F_P5_RAT4X5_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::BF16_GELU_GATED_AVX2_P5_RAT4X5_X32,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::BF16_GELU_GATED_SSE2_SPLIT_P5_RAT4X5_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::BF16_GELU_GATED_RVV_P5_RAT4X5_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::BF16_GELU_GATED_SVE_P5_RAT4X5_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::BF16_GELU_GATED_NEONFMA_P5_RAT4X5_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neonfma::BF16_GELU_GATED_NEONFMA_P5_RAT4X5_X8,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::BF16_GELU_GATED_NEON_SPLIT_P5_RAT4X5_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::BF16_GELU_GATED_NEON_SPLIT_P5_RAT4X5_X8,
-    &scalar::BF16_GELU_GATED_SCALAR_SPLIT_P5_RAT4X5_X2,
-]);
-
-pub static F32_GELU_BIAS: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "relaxed-simd"))]
-    &wasmrelaxedsimd::F32_GELU_BIAS_WASMRELAXEDSIMD_SPLIT_P5_RAT4X5_X8,
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::F32_GELU_BIAS_WASMSIMD_SPLIT_P5_RAT4X5_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::F32_GELU_BIAS_AVX512F_P5_RAT4X5_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F32_GELU_BIAS_AVX2_P5_RAT4X5_X24,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx::F32_GELU_BIAS_AVX_SPLIT_P5_RAT4X5_X16,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::F32_GELU_BIAS_SSE2_SPLIT_P5_RAT4X5_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::F32_GELU_BIAS_RVV_P5_RAT4X5_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::F32_GELU_BIAS_SVE_P5_RAT4X5_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F32_GELU_BIAS_NEONFMA_P5_RAT4X5_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neonfma::F32_GELU_BIAS_NEONFMA_P5_RAT4X5_X8,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F32_GELU_BIAS_NEON_SPLIT_P5_RAT4X5_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::F32_GELU_BIAS_NEON_SPLIT_P5_RAT4X5_X8,
-    &scalar::F32_GELU_BIAS_SCALAR_SPLIT_P5_RAT4X5_X2,
-]);
-
-pub static F32_GELU_BIAS_FAST: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "relaxed-simd"))]
-    &wasmrelaxedsimd::F32_GELU_BIAS_FAST_WASMRELAXEDSIMD_P6_POW16_X8,
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::F32_GELU_BIAS_FAST_WASMSIMD_P6_POW16_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::F32_GELU_BIAS_FAST_AVX512F_P6_POW16_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F32_GELU_BIAS_FAST_AVX2_P6_POW16_X16,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx::F32_GELU_BIAS_FAST_AVX_P6_POW16_X16,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::F32_GELU_BIAS_FAST_SSE2_P6_POW16_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::F32_GELU_BIAS_FAST_RVV_P6_POW16_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::F32_GELU_BIAS_FAST_SVE_P6_POW16_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F32_GELU_BIAS_FAST_NEONFMA_P6_POW16_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neonfma::F32_GELU_BIAS_FAST_NEONFMA_P6_POW16_X8,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F32_GELU_BIAS_FAST_NEON_P6_POW16_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::F32_GELU_BIAS_FAST_NEON_P6_POW16_X8,
-    &scalar::F32_GELU_BIAS_FAST_SCALAR_P6_POW16_X2,
-]);
-
-#[cfg(actkern_half)]
-pub static F16_GELU_BIAS: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::F16_GELU_BIAS_WASMSIMD_SPLIT_P5_RAT4X5_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::F16_GELU_BIAS_AVX512F_P5_RAT4X5_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F16_GELU_BIAS_AVX2_P5_RAT4X5_X24,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::F16_GELU_BIAS_SSE2_SPLIT_P5_RAT4X5_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::F16_GELU_BIAS_RVV_P5_RAT4X5_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::F16_GELU_BIAS_SVE_P5_RAT4X5_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F16_GELU_BIAS_NEONFMA_P5_RAT4X5_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neonfma::F16_GELU_BIAS_NEONFMA_P5_RAT4X5_X8,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F16_GELU_BIAS_NEON_SPLIT_P5_RAT4X5_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::F16_GELU_BIAS_NEON_SPLIT_P5_RAT4X5_X8,
-    &scalar::F16_GELU_BIAS_SCALAR_SPLIT_P5_RAT4X5_X2,
-]);
-
-#[cfg(actkern_half)]
-pub static BF16_GELU_BIAS: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::BF16_GELU_BIAS_WASMSIMD_SPLIT_P5_RAT4X5_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::BF16_GELU_BIAS_AVX512F_P5_RAT4X5_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::BF16_GELU_BIAS_AVX2_P5_RAT4X5_X32,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::BF16_GELU_BIAS_SSE2_SPLIT_P5_RAT4X5_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::BF16_GELU_BIAS_RVV_P5_RAT4X5_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::BF16_GELU_BIAS_SVE_P5_RAT4X5_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::BF16_GELU_BIAS_NEONFMA_P5_RAT4X5_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neonfma::BF16_GELU_BIAS_NEONFMA_P5_RAT4X5_X8,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::BF16_GELU_BIAS_NEON_SPLIT_P5_RAT4X5_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::BF16_GELU_BIAS_NEON_SPLIT_P5_RAT4X5_X8,
-    &scalar::BF16_GELU_BIAS_SCALAR_SPLIT_P5_RAT4X5_X2,
-]);
-
-pub static F32_GELU_TANH: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "relaxed-simd"))]
-    &wasmrelaxedsimd::F32_GELU_TANH_WASMRELAXEDSIMD_RR2_RAT2X2_X8,
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::F32_GELU_TANH_WASMSIMD_RR2_RAT2X2_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::F32_GELU_TANH_AVX512F_RR2_RAT2X2_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F32_GELU_TANH_AVX2_RR2_RAT2X2_X48,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx::F32_GELU_TANH_AVX_RR2_RAT2X2_X16,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::F32_GELU_TANH_SSE2_RR2_RAT2X2_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::F32_GELU_TANH_RVV_RR2_RAT2X2_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::F32_GELU_TANH_SVE_RR2_RAT2X2_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F32_GELU_TANH_NEONFMA_RR2_RAT2X2_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neonfma::F32_GELU_TANH_NEONFMA_RR2_RAT2X2_X8,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F32_GELU_TANH_NEON_RR2_RAT2X2_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::F32_GELU_TANH_NEON_RR2_RAT2X2_X8,
-    &scalar::F32_GELU_TANH_SCALAR_RR2_RAT2X2_X2,
-]);
-
-pub static F32_GELU_TANH_FAST: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "relaxed-simd"))]
-    &wasmrelaxedsimd::F32_GELU_TANH_FAST_WASMRELAXEDSIMD_P6_POW16_X8,
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::F32_GELU_TANH_FAST_WASMSIMD_P6_POW16_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::F32_GELU_TANH_FAST_AVX512F_P6_POW16_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F32_GELU_TANH_FAST_AVX2_P6_POW16_X16,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx::F32_GELU_TANH_FAST_AVX_P6_POW16_X16,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::F32_GELU_TANH_FAST_SSE2_P6_POW16_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::F32_GELU_TANH_FAST_RVV_P6_POW16_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::F32_GELU_TANH_FAST_SVE_P6_POW16_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F32_GELU_TANH_FAST_NEONFMA_P6_POW16_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neonfma::F32_GELU_TANH_FAST_NEONFMA_P6_POW16_X8,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F32_GELU_TANH_FAST_NEON_P6_POW16_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::F32_GELU_TANH_FAST_NEON_P6_POW16_X8,
-    &scalar::F32_GELU_TANH_FAST_SCALAR_P6_POW16_X2,
-]);
-
-#[cfg(actkern_half)]
-pub static F16_GELU_TANH: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::F16_GELU_TANH_WASMSIMD_RR1_P3_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::F16_GELU_TANH_AVX512F_RR1_P3_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F16_GELU_TANH_AVX2_RR1_P3_X48,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::F16_GELU_TANH_SSE2_RR1_P3_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::F16_GELU_TANH_RVV_RR1_P3_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::F16_GELU_TANH_SVE_RR1_P3_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F16_GELU_TANH_NEONFMA_RR1_P3_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neonfma::F16_GELU_TANH_NEONFMA_RR1_P3_X8,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F16_GELU_TANH_NEON_RR1_P3_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::F16_GELU_TANH_NEON_RR1_P3_X8,
-    &scalar::F16_GELU_TANH_SCALAR_RR1_P3_X2,
-]);
-
-#[cfg(actkern_half)]
-pub static BF16_GELU_TANH: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::BF16_GELU_TANH_WASMSIMD_RR1_RAT2X2_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::BF16_GELU_TANH_AVX512F_RR1_RAT2X2_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::BF16_GELU_TANH_AVX2_RR1_RAT2X2_X48,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::BF16_GELU_TANH_SSE2_RR1_RAT2X2_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::BF16_GELU_TANH_RVV_RR1_RAT2X2_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::BF16_GELU_TANH_SVE_RR1_RAT2X2_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::BF16_GELU_TANH_NEONFMA_RR1_RAT2X2_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neonfma::BF16_GELU_TANH_NEONFMA_RR1_RAT2X2_X8,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::BF16_GELU_TANH_NEON_RR1_RAT2X2_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::BF16_GELU_TANH_NEON_RR1_RAT2X2_X8,
-    &scalar::BF16_GELU_TANH_SCALAR_RR1_RAT2X2_X2,
-]);
-
-pub static F32_GELU_TANH_GATED: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "relaxed-simd"))]
-    &wasmrelaxedsimd::F32_GELU_TANH_GATED_WASMRELAXEDSIMD_RR2_RAT2X2_X8,
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::F32_GELU_TANH_GATED_WASMSIMD_RR2_RAT2X2_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::F32_GELU_TANH_GATED_AVX512F_RR2_RAT2X2_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F32_GELU_TANH_GATED_AVX2_RR2_RAT2X2_X48,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx::F32_GELU_TANH_GATED_AVX_RR2_RAT2X2_X16,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::F32_GELU_TANH_GATED_SSE2_RR2_RAT2X2_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::F32_GELU_TANH_GATED_RVV_RR2_RAT2X2_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::F32_GELU_TANH_GATED_SVE_RR2_RAT2X2_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F32_GELU_TANH_GATED_NEONFMA_RR2_RAT2X2_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neonfma::F32_GELU_TANH_GATED_NEONFMA_RR2_RAT2X2_X8,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F32_GELU_TANH_GATED_NEON_RR2_RAT2X2_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::F32_GELU_TANH_GATED_NEON_RR2_RAT2X2_X8,
-    &scalar::F32_GELU_TANH_GATED_SCALAR_RR2_RAT2X2_X2,
-]);
-
-pub static F32_GELU_TANH_GATED_FAST: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "relaxed-simd"))]
-    &wasmrelaxedsimd::F32_GELU_TANH_GATED_FAST_WASMRELAXEDSIMD_P6_POW16_X8,
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::F32_GELU_TANH_GATED_FAST_WASMSIMD_P6_POW16_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::F32_GELU_TANH_GATED_FAST_AVX512F_P6_POW16_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F32_GELU_TANH_GATED_FAST_AVX2_P6_POW16_X16,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx::F32_GELU_TANH_GATED_FAST_AVX_P6_POW16_X16,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::F32_GELU_TANH_GATED_FAST_SSE2_P6_POW16_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::F32_GELU_TANH_GATED_FAST_RVV_P6_POW16_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::F32_GELU_TANH_GATED_FAST_SVE_P6_POW16_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F32_GELU_TANH_GATED_FAST_NEONFMA_P6_POW16_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neonfma::F32_GELU_TANH_GATED_FAST_NEONFMA_P6_POW16_X8,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F32_GELU_TANH_GATED_FAST_NEON_P6_POW16_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::F32_GELU_TANH_GATED_FAST_NEON_P6_POW16_X8,
-    &scalar::F32_GELU_TANH_GATED_FAST_SCALAR_P6_POW16_X2,
-]);
-
-#[cfg(actkern_half)]
-pub static F16_GELU_TANH_GATED: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::F16_GELU_TANH_GATED_WASMSIMD_RR2_RAT2X2_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::F16_GELU_TANH_GATED_AVX512F_RR2_RAT2X2_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F16_GELU_TANH_GATED_AVX2_RR2_RAT2X2_X48,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::F16_GELU_TANH_GATED_SSE2_RR2_RAT2X2_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::F16_GELU_TANH_GATED_RVV_RR2_RAT2X2_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::F16_GELU_TANH_GATED_SVE_RR2_RAT2X2_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F16_GELU_TANH_GATED_NEONFMA_RR2_RAT2X2_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neonfma::F16_GELU_TANH_GATED_NEONFMA_RR2_RAT2X2_X8,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F16_GELU_TANH_GATED_NEON_RR2_RAT2X2_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::F16_GELU_TANH_GATED_NEON_RR2_RAT2X2_X8,
-    &scalar::F16_GELU_TANH_GATED_SCALAR_RR2_RAT2X2_X2,
-]);
-
-#[cfg(actkern_half)]
-pub static BF16_GELU_TANH_GATED: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::BF16_GELU_TANH_GATED_WASMSIMD_RR2_RAT2X2_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::BF16_GELU_TANH_GATED_AVX512F_RR2_RAT2X2_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::BF16_GELU_TANH_GATED_AVX2_RR2_RAT2X2_X48,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::BF16_GELU_TANH_GATED_SSE2_RR2_RAT2X2_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::BF16_GELU_TANH_GATED_RVV_RR2_RAT2X2_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::BF16_GELU_TANH_GATED_SVE_RR2_RAT2X2_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::BF16_GELU_TANH_GATED_NEONFMA_RR2_RAT2X2_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neonfma::BF16_GELU_TANH_GATED_NEONFMA_RR2_RAT2X2_X8,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::BF16_GELU_TANH_GATED_NEON_RR2_RAT2X2_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::BF16_GELU_TANH_GATED_NEON_RR2_RAT2X2_X8,
-    &scalar::BF16_GELU_TANH_GATED_SCALAR_RR2_RAT2X2_X2,
-]);
-
-pub static F32_GELU_TANH_BIAS: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "relaxed-simd"))]
-    &wasmrelaxedsimd::F32_GELU_TANH_BIAS_WASMRELAXEDSIMD_RR2_RAT2X2_X8,
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::F32_GELU_TANH_BIAS_WASMSIMD_RR2_RAT2X2_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::F32_GELU_TANH_BIAS_AVX512F_RR2_RAT2X2_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F32_GELU_TANH_BIAS_AVX2_RR2_RAT2X2_X48,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx::F32_GELU_TANH_BIAS_AVX_RR2_RAT2X2_X16,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::F32_GELU_TANH_BIAS_SSE2_RR2_RAT2X2_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::F32_GELU_TANH_BIAS_RVV_RR2_RAT2X2_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::F32_GELU_TANH_BIAS_SVE_RR2_RAT2X2_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F32_GELU_TANH_BIAS_NEONFMA_RR2_RAT2X2_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neonfma::F32_GELU_TANH_BIAS_NEONFMA_RR2_RAT2X2_X8,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F32_GELU_TANH_BIAS_NEON_RR2_RAT2X2_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::F32_GELU_TANH_BIAS_NEON_RR2_RAT2X2_X8,
-    &scalar::F32_GELU_TANH_BIAS_SCALAR_RR2_RAT2X2_X2,
-]);
-
-pub static F32_GELU_TANH_BIAS_FAST: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "relaxed-simd"))]
-    &wasmrelaxedsimd::F32_GELU_TANH_BIAS_FAST_WASMRELAXEDSIMD_P6_POW16_X8,
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::F32_GELU_TANH_BIAS_FAST_WASMSIMD_P6_POW16_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::F32_GELU_TANH_BIAS_FAST_AVX512F_P6_POW16_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F32_GELU_TANH_BIAS_FAST_AVX2_P6_POW16_X16,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx::F32_GELU_TANH_BIAS_FAST_AVX_P6_POW16_X16,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::F32_GELU_TANH_BIAS_FAST_SSE2_P6_POW16_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::F32_GELU_TANH_BIAS_FAST_RVV_P6_POW16_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::F32_GELU_TANH_BIAS_FAST_SVE_P6_POW16_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F32_GELU_TANH_BIAS_FAST_NEONFMA_P6_POW16_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neonfma::F32_GELU_TANH_BIAS_FAST_NEONFMA_P6_POW16_X8,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F32_GELU_TANH_BIAS_FAST_NEON_P6_POW16_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::F32_GELU_TANH_BIAS_FAST_NEON_P6_POW16_X8,
-    &scalar::F32_GELU_TANH_BIAS_FAST_SCALAR_P6_POW16_X2,
-]);
-
-#[cfg(actkern_half)]
-pub static F16_GELU_TANH_BIAS: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::F16_GELU_TANH_BIAS_WASMSIMD_RR2_RAT2X2_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::F16_GELU_TANH_BIAS_AVX512F_RR2_RAT2X2_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F16_GELU_TANH_BIAS_AVX2_RR2_RAT2X2_X48,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::F16_GELU_TANH_BIAS_SSE2_RR2_RAT2X2_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::F16_GELU_TANH_BIAS_RVV_RR2_RAT2X2_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::F16_GELU_TANH_BIAS_SVE_RR2_RAT2X2_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F16_GELU_TANH_BIAS_NEONFMA_RR2_RAT2X2_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neonfma::F16_GELU_TANH_BIAS_NEONFMA_RR2_RAT2X2_X8,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F16_GELU_TANH_BIAS_NEON_RR2_RAT2X2_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::F16_GELU_TANH_BIAS_NEON_RR2_RAT2X2_X8,
-    &scalar::F16_GELU_TANH_BIAS_SCALAR_RR2_RAT2X2_X2,
-]);
-
-#[cfg(actkern_half)]
-pub static BF16_GELU_TANH_BIAS: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::BF16_GELU_TANH_BIAS_WASMSIMD_RR2_RAT2X2_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::BF16_GELU_TANH_BIAS_AVX512F_RR2_RAT2X2_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::BF16_GELU_TANH_BIAS_AVX2_RR2_RAT2X2_X48,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::BF16_GELU_TANH_BIAS_SSE2_RR2_RAT2X2_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::BF16_GELU_TANH_BIAS_RVV_RR2_RAT2X2_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::BF16_GELU_TANH_BIAS_SVE_RR2_RAT2X2_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::BF16_GELU_TANH_BIAS_NEONFMA_RR2_RAT2X2_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neonfma::BF16_GELU_TANH_BIAS_NEONFMA_RR2_RAT2X2_X8,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::BF16_GELU_TANH_BIAS_NEON_RR2_RAT2X2_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::BF16_GELU_TANH_BIAS_NEON_RR2_RAT2X2_X8,
-    &scalar::BF16_GELU_TANH_BIAS_SCALAR_RR2_RAT2X2_X2,
-]);
-
-pub static F32_HARD_SHRINK: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::F32_HARD_SHRINK_WASMSIMD_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::F32_HARD_SHRINK_AVX512F_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx::F32_HARD_SHRINK_AVX_X32,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::F32_HARD_SHRINK_SSE2_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::F32_HARD_SHRINK_RVV_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::F32_HARD_SHRINK_SVE_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F32_HARD_SHRINK_NEON_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::F32_HARD_SHRINK_NEON_X8,
-    &scalar::F32_HARD_SHRINK_SCALAR_X2,
-]);
-
-#[cfg(actkern_half)]
-pub static F16_HARD_SHRINK: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::F16_HARD_SHRINK_WASMSIMD_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::F16_HARD_SHRINK_AVX512F_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F16_HARD_SHRINK_AVX2_X48,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::F16_HARD_SHRINK_SSE2_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::F16_HARD_SHRINK_RVV_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::F16_HARD_SHRINK_SVE_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F16_HARD_SHRINK_NEONFMA_ASM_X4,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F16_HARD_SHRINK_NEON_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::F16_HARD_SHRINK_NEON_X8,
-    &scalar::F16_HARD_SHRINK_SCALAR_X2,
-]);
-
-#[cfg(actkern_half)]
-pub static BF16_HARD_SHRINK: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::BF16_HARD_SHRINK_WASMSIMD_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::BF16_HARD_SHRINK_AVX512F_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::BF16_HARD_SHRINK_AVX2_X32,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::BF16_HARD_SHRINK_SSE2_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::BF16_HARD_SHRINK_RVV_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::BF16_HARD_SHRINK_SVE_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::BF16_HARD_SHRINK_NEON_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::BF16_HARD_SHRINK_NEON_X8,
-    &scalar::BF16_HARD_SHRINK_SCALAR_X2,
-]);
-
-pub static F32_HARD_SIGMOID: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "relaxed-simd"))]
-    &wasmrelaxedsimd::F32_HARD_SIGMOID_WASMRELAXEDSIMD_X8,
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::F32_HARD_SIGMOID_WASMSIMD_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::F32_HARD_SIGMOID_AVX512F_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F32_HARD_SIGMOID_AVX2_X24,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx::F32_HARD_SIGMOID_AVX_X16,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse41::F32_HARD_SIGMOID_SSE41_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::F32_HARD_SIGMOID_SSE2_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::F32_HARD_SIGMOID_RVV_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::F32_HARD_SIGMOID_SVE_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F32_HARD_SIGMOID_NEONFMA_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neonfma::F32_HARD_SIGMOID_NEONFMA_X8,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F32_HARD_SIGMOID_NEON_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::F32_HARD_SIGMOID_NEON_X8,
-    &scalar::F32_HARD_SIGMOID_SCALAR_X2,
-]);
-
-#[cfg(actkern_half)]
-pub static F16_HARD_SIGMOID: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::F16_HARD_SIGMOID_WASMSIMD_SPLIT_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::F16_HARD_SIGMOID_AVX512F_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F16_HARD_SIGMOID_AVX2_X24,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::F16_HARD_SIGMOID_SSE2_SPLIT_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::F16_HARD_SIGMOID_RVV_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::F16_HARD_SIGMOID_SVE_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F16_HARD_SIGMOID_NEONFMA_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neonfma::F16_HARD_SIGMOID_NEONFMA_X8,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F16_HARD_SIGMOID_NEON_SPLIT_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::F16_HARD_SIGMOID_NEON_SPLIT_X8,
-    &scalar::F16_HARD_SIGMOID_SCALAR_SPLIT_X2,
-]);
-
-#[cfg(actkern_half)]
-pub static BF16_HARD_SIGMOID: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::BF16_HARD_SIGMOID_WASMSIMD_SPLIT_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::BF16_HARD_SIGMOID_AVX512F_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::BF16_HARD_SIGMOID_AVX2_X48,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::BF16_HARD_SIGMOID_SSE2_SPLIT_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::BF16_HARD_SIGMOID_RVV_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::BF16_HARD_SIGMOID_SVE_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::BF16_HARD_SIGMOID_NEONFMA_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neonfma::BF16_HARD_SIGMOID_NEONFMA_X8,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::BF16_HARD_SIGMOID_NEON_SPLIT_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::BF16_HARD_SIGMOID_NEON_SPLIT_X8,
-    &scalar::BF16_HARD_SIGMOID_SCALAR_SPLIT_X2,
-]);
-
-pub static F32_HARD_SWISH: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::F32_HARD_SWISH_WASMSIMD_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::F32_HARD_SWISH_AVX512F_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx::F32_HARD_SWISH_AVX_X32,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse::F32_HARD_SWISH_SSE_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::F32_HARD_SWISH_RVV_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::F32_HARD_SWISH_SVE_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F32_HARD_SWISH_NEON_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::F32_HARD_SWISH_NEON_X8,
-    &scalar::F32_HARD_SWISH_SCALAR_X2,
-]);
-
-pub static F32_HARD_SWISH_FAST: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "relaxed-simd"))]
-    &wasmrelaxedsimd::F32_HARD_SWISH_FAST_WASMRELAXEDSIMD_FOLDED_X8,
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::F32_HARD_SWISH_FAST_WASMSIMD_FOLDED_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::F32_HARD_SWISH_FAST_AVX512F_FOLDED_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F32_HARD_SWISH_FAST_AVX2_FOLDED_X24,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx::F32_HARD_SWISH_FAST_AVX_FOLDED_X16,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse::F32_HARD_SWISH_FAST_SSE_FOLDED_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::F32_HARD_SWISH_FAST_RVV_FOLDED_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::F32_HARD_SWISH_FAST_SVE_FOLDED_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F32_HARD_SWISH_FAST_NEONFMA_FOLDED_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neonfma::F32_HARD_SWISH_FAST_NEONFMA_FOLDED_X8,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F32_HARD_SWISH_FAST_NEON_FOLDED_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::F32_HARD_SWISH_FAST_NEON_FOLDED_X8,
-    &scalar::F32_HARD_SWISH_FAST_SCALAR_FOLDED_X2,
-]);
-
-#[cfg(actkern_half)]
-pub static F16_HARD_SWISH: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::F16_HARD_SWISH_WASMSIMD_FOLDED_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::F16_HARD_SWISH_AVX512F_FOLDED_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F16_HARD_SWISH_AVX2_FOLDED_X48,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::F16_HARD_SWISH_SSE2_FOLDED_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::F16_HARD_SWISH_RVV_FOLDED_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::F16_HARD_SWISH_SVE_FOLDED_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F16_HARD_SWISH_NEONFMA_FOLDED_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neonfma::F16_HARD_SWISH_NEONFMA_FOLDED_X8,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F16_HARD_SWISH_NEON_FOLDED_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::F16_HARD_SWISH_NEON_FOLDED_X8,
-    &scalar::F16_HARD_SWISH_SCALAR_FOLDED_X2,
-]);
-
-#[cfg(actkern_half)]
-pub static BF16_HARD_SWISH: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::BF16_HARD_SWISH_WASMSIMD_FOLDED_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::BF16_HARD_SWISH_AVX512F_FOLDED_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::BF16_HARD_SWISH_AVX2_FOLDED_X32,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::BF16_HARD_SWISH_SSE2_FOLDED_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::BF16_HARD_SWISH_RVV_FOLDED_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::BF16_HARD_SWISH_SVE_FOLDED_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::BF16_HARD_SWISH_NEONFMA_FOLDED_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neonfma::BF16_HARD_SWISH_NEONFMA_FOLDED_X8,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::BF16_HARD_SWISH_NEON_FOLDED_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::BF16_HARD_SWISH_NEON_FOLDED_X8,
-    &scalar::BF16_HARD_SWISH_SCALAR_FOLDED_X2,
-]);
-
-pub static F32_LEAKY_RELU: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "relaxed-simd"))]
-    &wasmrelaxedsimd::F32_LEAKY_RELU_WASMRELAXEDSIMD_X8,
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::F32_LEAKY_RELU_WASMSIMD_BITSELECT_X8,
-    #[cfg(target_arch = "wasm32")]
-    &wasm::F32_LEAKY_RELU_WASM_X2,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::F32_LEAKY_RELU_AVX512F_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F32_LEAKY_RELU_AVX2_MAX_X16,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx::F32_LEAKY_RELU_AVX_X16,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse41::F32_LEAKY_RELU_SSE41_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::F32_LEAKY_RELU_SSE2_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse::F32_LEAKY_RELU_SSE_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::F32_LEAKY_RELU_RVV_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::F32_LEAKY_RELU_SVE_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F32_LEAKY_RELU_NEON_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::F32_LEAKY_RELU_NEON_X8,
-    &scalar::F32_LEAKY_RELU_SCALAR_X2,
-]);
-
-#[cfg(actkern_half)]
-pub static F16_LEAKY_RELU: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::F16_LEAKY_RELU_WASMSIMD_COMPARE_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512fp16::F16_LEAKY_RELU_AVX512FP16_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::F16_LEAKY_RELU_AVX512F_COMPARE_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F16_LEAKY_RELU_AVX2_COMPARE_X24,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::F16_LEAKY_RELU_SSE2_COMPARE_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::F16_LEAKY_RELU_RVV_COMPARE_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::F16_LEAKY_RELU_SVE_COMPARE_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neonfp16::F16_LEAKY_RELU_NEONFP16_X32,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F16_LEAKY_RELU_NEONFMA_COMPARE_ASM_X4,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F16_LEAKY_RELU_NEON_COMPARE_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::F16_LEAKY_RELU_NEON_COMPARE_X8,
-    &scalar::F16_LEAKY_RELU_SCALAR_COMPARE_X2,
-]);
-
-#[cfg(actkern_half)]
-pub static BF16_LEAKY_RELU: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::BF16_LEAKY_RELU_WASMSIMD_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::BF16_LEAKY_RELU_AVX512F_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::BF16_LEAKY_RELU_AVX2_X32,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::BF16_LEAKY_RELU_SSE2_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::BF16_LEAKY_RELU_RVV_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::BF16_LEAKY_RELU_SVE_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::BF16_LEAKY_RELU_NEON_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::BF16_LEAKY_RELU_NEON_X8,
-    &scalar::BF16_LEAKY_RELU_SCALAR_X2,
-]);
-
-pub static F32_LOG: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "relaxed-simd"))]
-    &wasmrelaxedsimd::F32_LOG_WASMRELAXEDSIMD_P9_X8,
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::F32_LOG_WASMSIMD_P9_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::F32_LOG_AVX512F_P9_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F32_LOG_AVX2_P9_X48,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx::F32_LOG_AVX_P9_X16,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse41::F32_LOG_SSE41_P9_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::F32_LOG_SSE2_P9_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::F32_LOG_RVV_P9_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::F32_LOG_SVE_P9_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F32_LOG_NEONFMA_P9_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neonfma::F32_LOG_NEONFMA_P9_X8,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F32_LOG_NEON_P9_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::F32_LOG_NEON_P9_X8,
-    &scalar::F32_LOG_SCALAR_P9_X2,
-]);
-
-#[cfg(actkern_half)]
-pub static F16_LOG: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::F16_LOG_WASMSIMD_P5_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::F16_LOG_AVX512F_P5_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F16_LOG_AVX2_P5_X48,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::F16_LOG_SSE2_P5_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::F16_LOG_RVV_P5_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::F16_LOG_SVE_P5_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F16_LOG_NEONFMA_P5_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neonfma::F16_LOG_NEONFMA_P5_X8,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F16_LOG_NEON_P5_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::F16_LOG_NEON_P5_X8,
-    &scalar::F16_LOG_SCALAR_P5_X2,
-]);
-
-#[cfg(actkern_half)]
-pub static BF16_LOG: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::BF16_LOG_WASMSIMD_P4_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::BF16_LOG_AVX512F_P4_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::BF16_LOG_AVX2_P4_X48,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::BF16_LOG_SSE2_P4_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::BF16_LOG_RVV_P4_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::BF16_LOG_SVE_P4_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::BF16_LOG_NEONFMA_P4_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neonfma::BF16_LOG_NEONFMA_P4_X8,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::BF16_LOG_NEON_P4_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::BF16_LOG_NEON_P4_X8,
-    &scalar::BF16_LOG_SCALAR_P4_X2,
-]);
-
-pub static F32_LOG1P: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "relaxed-simd"))]
-    &wasmrelaxedsimd::F32_LOG1P_WASMRELAXEDSIMD_P9_X8,
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::F32_LOG1P_WASMSIMD_P9_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::F32_LOG1P_AVX512F_P9_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F32_LOG1P_AVX2_P9_X24,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx::F32_LOG1P_AVX_P9_X16,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse41::F32_LOG1P_SSE41_P9_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::F32_LOG1P_SSE2_P9_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::F32_LOG1P_RVV_P9_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::F32_LOG1P_SVE_P9_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F32_LOG1P_NEONFMA_P9_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neonfma::F32_LOG1P_NEONFMA_P9_X8,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F32_LOG1P_NEON_P9_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::F32_LOG1P_NEON_P9_X8,
-    &scalar::F32_LOG1P_SCALAR_P9_X2,
-]);
-
-#[cfg(actkern_half)]
-pub static F16_LOG1P: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::F16_LOG1P_WASMSIMD_P5_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::F16_LOG1P_AVX512F_P5_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F16_LOG1P_AVX2_P5_X32,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::F16_LOG1P_SSE2_P5_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::F16_LOG1P_RVV_P5_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::F16_LOG1P_SVE_P5_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F16_LOG1P_NEONFMA_P5_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neonfma::F16_LOG1P_NEONFMA_P5_X8,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F16_LOG1P_NEON_P5_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::F16_LOG1P_NEON_P5_X8,
-    &scalar::F16_LOG1P_SCALAR_P5_X2,
-]);
-
-#[cfg(actkern_half)]
-pub static BF16_LOG1P: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::BF16_LOG1P_WASMSIMD_P4_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::BF16_LOG1P_AVX512F_P4_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::BF16_LOG1P_AVX2_P4_X32,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::BF16_LOG1P_SSE2_P4_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::BF16_LOG1P_RVV_P4_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::BF16_LOG1P_SVE_P4_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::BF16_LOG1P_NEONFMA_P4_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neonfma::BF16_LOG1P_NEONFMA_P4_X8,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::BF16_LOG1P_NEON_P4_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::BF16_LOG1P_NEON_P4_X8,
-    &scalar::BF16_LOG1P_SCALAR_P4_X2,
-]);
-
-pub static F32_LOG_SIGMOID: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "relaxed-simd"))]
-    &wasmrelaxedsimd::F32_LOG_SIGMOID_WASMRELAXEDSIMD_RR2_P6_LOG9_X8,
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::F32_LOG_SIGMOID_WASMSIMD_RR2_P6_LOG9_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::F32_LOG_SIGMOID_AVX512F_RR2_P6_LOG9_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F32_LOG_SIGMOID_AVX2_RR2_P6_LOG9_X48,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx::F32_LOG_SIGMOID_AVX_RR2_P6_LOG9_X16,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::F32_LOG_SIGMOID_SSE2_RR2_P6_LOG9_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::F32_LOG_SIGMOID_RVV_RR2_P6_LOG9_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::F32_LOG_SIGMOID_SVE_RR2_P6_LOG9_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F32_LOG_SIGMOID_NEONFMA_RR2_P6_LOG9_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neonfma::F32_LOG_SIGMOID_NEONFMA_RR2_P6_LOG9_X8,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F32_LOG_SIGMOID_NEON_RR2_P6_LOG9_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::F32_LOG_SIGMOID_NEON_RR2_P6_LOG9_X8,
-    &scalar::F32_LOG_SIGMOID_SCALAR_RR2_P6_LOG9_X2,
-]);
-
-pub static F32_LOG_SIGMOID_FAST: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "relaxed-simd"))]
-    &wasmrelaxedsimd::F32_LOG_SIGMOID_FAST_WASMRELAXEDSIMD_FLUSH_RR1_P5_LOG8_X8,
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::F32_LOG_SIGMOID_FAST_WASMSIMD_FLUSH_RR1_P5_LOG8_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::F32_LOG_SIGMOID_FAST_AVX512F_FLUSH_RR1_P5_LOG8_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F32_LOG_SIGMOID_FAST_AVX2_FLUSH_RR1_P5_LOG8_X48,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx::F32_LOG_SIGMOID_FAST_AVX_FLUSH_RR1_P5_LOG8_X16,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::F32_LOG_SIGMOID_FAST_SSE2_FLUSH_RR1_P5_LOG8_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::F32_LOG_SIGMOID_FAST_RVV_FLUSH_RR1_P5_LOG8_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::F32_LOG_SIGMOID_FAST_SVE_FLUSH_RR1_P5_LOG8_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F32_LOG_SIGMOID_FAST_NEONFMA_FLUSH_RR1_P5_LOG8_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neonfma::F32_LOG_SIGMOID_FAST_NEONFMA_FLUSH_RR1_P5_LOG8_X8,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F32_LOG_SIGMOID_FAST_NEON_FLUSH_RR1_P5_LOG8_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::F32_LOG_SIGMOID_FAST_NEON_FLUSH_RR1_P5_LOG8_X8,
-    &scalar::F32_LOG_SIGMOID_FAST_SCALAR_FLUSH_RR1_P5_LOG8_X2,
-]);
-
-#[cfg(actkern_half)]
-pub static F16_LOG_SIGMOID: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::F16_LOG_SIGMOID_WASMSIMD_RR1_P3_LOG5_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::F16_LOG_SIGMOID_AVX512F_RR1_P3_LOG5_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F16_LOG_SIGMOID_AVX2_RR1_P3_LOG5_X32,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::F16_LOG_SIGMOID_SSE2_RR1_P3_LOG5_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::F16_LOG_SIGMOID_RVV_RR1_P3_LOG5_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::F16_LOG_SIGMOID_SVE_RR1_P3_LOG5_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F16_LOG_SIGMOID_NEONFMA_RR1_P3_LOG5_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neonfma::F16_LOG_SIGMOID_NEONFMA_RR1_P3_LOG5_X8,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F16_LOG_SIGMOID_NEON_RR1_P3_LOG5_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::F16_LOG_SIGMOID_NEON_RR1_P3_LOG5_X8,
-    &scalar::F16_LOG_SIGMOID_SCALAR_RR1_P3_LOG5_X2,
-]);
-
-#[cfg(actkern_half)]
-pub static BF16_LOG_SIGMOID: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::BF16_LOG_SIGMOID_WASMSIMD_RR1_P3_LOG4_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::BF16_LOG_SIGMOID_AVX512F_RR1_P3_LOG4_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::BF16_LOG_SIGMOID_AVX2_RR1_P3_LOG4_X32,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::BF16_LOG_SIGMOID_SSE2_RR1_P3_LOG4_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::BF16_LOG_SIGMOID_RVV_RR1_P3_LOG4_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::BF16_LOG_SIGMOID_SVE_RR1_P3_LOG4_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::BF16_LOG_SIGMOID_NEONFMA_RR1_P3_LOG4_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neonfma::BF16_LOG_SIGMOID_NEONFMA_RR1_P3_LOG4_X8,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::BF16_LOG_SIGMOID_NEON_RR1_P3_LOG4_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::BF16_LOG_SIGMOID_NEON_RR1_P3_LOG4_X8,
-    &scalar::BF16_LOG_SIGMOID_SCALAR_RR1_P3_LOG4_X2,
-]);
-
-pub static F32_MISH: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "relaxed-simd"))]
-    &wasmrelaxedsimd::F32_MISH_WASMRELAXEDSIMD_RR2_P5_X8,
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::F32_MISH_WASMSIMD_RR2_P5_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::F32_MISH_AVX512F_RR2_P5_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F32_MISH_AVX2_RR2_P5_X32,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx::F32_MISH_AVX_RR2_P5_X16,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::F32_MISH_SSE2_RR2_P5_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::F32_MISH_RVV_RR2_P5_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::F32_MISH_SVE_RR2_P5_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F32_MISH_NEONFMA_RR2_P5_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neonfma::F32_MISH_NEONFMA_RR2_P5_X8,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F32_MISH_NEON_RR2_P5_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::F32_MISH_NEON_RR2_P5_X8,
-    &scalar::F32_MISH_SCALAR_RR2_P5_X2,
-]);
-
-#[cfg(actkern_half)]
-pub static F16_MISH: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::F16_MISH_WASMSIMD_RR1_P3_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::F16_MISH_AVX512F_RR1_P3_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F16_MISH_AVX2_RR1_P3_X32,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::F16_MISH_SSE2_RR1_P3_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::F16_MISH_RVV_RR1_P3_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::F16_MISH_SVE_RR1_P3_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F16_MISH_NEONFMA_RR1_P3_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neonfma::F16_MISH_NEONFMA_RR1_P3_X8,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F16_MISH_NEON_RR1_P3_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::F16_MISH_NEON_RR1_P3_X8,
-    &scalar::F16_MISH_SCALAR_RR1_P3_X2,
-]);
-
-#[cfg(actkern_half)]
-pub static BF16_MISH: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::BF16_MISH_WASMSIMD_RR1_P3_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::BF16_MISH_AVX512F_RR1_P3_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::BF16_MISH_AVX2_RR1_P3_X32,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::BF16_MISH_SSE2_RR1_P3_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::BF16_MISH_RVV_RR1_P3_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::BF16_MISH_SVE_RR1_P3_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::BF16_MISH_NEONFMA_RR1_P3_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neonfma::BF16_MISH_NEONFMA_RR1_P3_X8,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::BF16_MISH_NEON_RR1_P3_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::BF16_MISH_NEON_RR1_P3_X8,
-    &scalar::BF16_MISH_SCALAR_RR1_P3_X2,
-]);
-
-pub static F32_PRELU: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::F32_PRELU_WASMSIMD_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::F32_PRELU_AVX512F_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx::F32_PRELU_AVX_X16,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse41::F32_PRELU_SSE41_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::F32_PRELU_SSE2_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::F32_PRELU_RVV_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::F32_PRELU_SVE_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F32_PRELU_NEON_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::F32_PRELU_NEON_X8,
-    &scalar::F32_PRELU_SCALAR_X2,
-]);
-
-#[cfg(actkern_half)]
-pub static F16_PRELU: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::F16_PRELU_WASMSIMD_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512fp16::F16_PRELU_AVX512FP16_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::F16_PRELU_AVX512F_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F16_PRELU_AVX2_X24,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::F16_PRELU_SSE2_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::F16_PRELU_RVV_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::F16_PRELU_SVE_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neonfp16::F16_PRELU_NEONFP16_X32,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F16_PRELU_NEONFMA_ASM_X4,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F16_PRELU_NEON_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::F16_PRELU_NEON_X8,
-    &scalar::F16_PRELU_SCALAR_X2,
-]);
-
-#[cfg(actkern_half)]
-pub static BF16_PRELU: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::BF16_PRELU_WASMSIMD_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::BF16_PRELU_AVX512F_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::BF16_PRELU_AVX2_X32,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::BF16_PRELU_SSE2_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::BF16_PRELU_RVV_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::BF16_PRELU_SVE_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::BF16_PRELU_NEON_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::BF16_PRELU_NEON_X8,
-    &scalar::BF16_PRELU_SCALAR_X2,
-]);
-
-pub static F32_RELU: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::F32_RELU_WASMSIMD_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::F32_RELU_AVX512F_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F32_RELU_AVX2_X32,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx::F32_RELU_AVX_X16,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse41::F32_RELU_SSE41_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::F32_RELU_SSE2_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse::F32_RELU_SSE_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::F32_RELU_RVV_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::F32_RELU_SVE_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F32_RELU_NEON_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::F32_RELU_NEON_X8,
-    &scalar::F32_RELU_SCALAR_X2,
-]);
-
-#[cfg(actkern_half)]
-pub static F16_RELU: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::F16_RELU_WASMSIMD_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512fp16::F16_RELU_AVX512FP16_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::F16_RELU_AVX512F_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F16_RELU_AVX2_X24,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::F16_RELU_SSE2_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::F16_RELU_RVV_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::F16_RELU_SVE_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neonfp16::F16_RELU_NEONFP16_X32,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F16_RELU_NEONFMA_ASM_X4,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F16_RELU_NEON_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::F16_RELU_NEON_X8,
-    &scalar::F16_RELU_SCALAR_X2,
-]);
-
-#[cfg(actkern_half)]
-pub static BF16_RELU: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::BF16_RELU_WASMSIMD_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::BF16_RELU_AVX512F_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::BF16_RELU_AVX2_X32,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::BF16_RELU_SSE2_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::BF16_RELU_RVV_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::BF16_RELU_SVE_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::BF16_RELU_NEON_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::BF16_RELU_NEON_X8,
-    &scalar::BF16_RELU_SCALAR_X2,
-]);
-
-pub static F32_RELU_GATED: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::F32_RELU_GATED_WASMSIMD_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::F32_RELU_GATED_AVX512F_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx::F32_RELU_GATED_AVX_X32,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::F32_RELU_GATED_SSE2_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::F32_RELU_GATED_RVV_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::F32_RELU_GATED_SVE_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F32_RELU_GATED_NEON_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::F32_RELU_GATED_NEON_X8,
-    &scalar::F32_RELU_GATED_SCALAR_X2,
-]);
-
-#[cfg(actkern_half)]
-pub static F16_RELU_GATED: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::F16_RELU_GATED_WASMSIMD_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::F16_RELU_GATED_AVX512F_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F16_RELU_GATED_AVX2_X16,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::F16_RELU_GATED_SSE2_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::F16_RELU_GATED_RVV_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::F16_RELU_GATED_SVE_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F16_RELU_GATED_NEONFMA_ASM_X4,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F16_RELU_GATED_NEON_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::F16_RELU_GATED_NEON_X8,
-    &scalar::F16_RELU_GATED_SCALAR_X2,
-]);
-
-#[cfg(actkern_half)]
-pub static BF16_RELU_GATED: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::BF16_RELU_GATED_WASMSIMD_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::BF16_RELU_GATED_AVX512F_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::BF16_RELU_GATED_AVX2_X32,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::BF16_RELU_GATED_SSE2_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::BF16_RELU_GATED_RVV_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::BF16_RELU_GATED_SVE_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::BF16_RELU_GATED_NEON_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::BF16_RELU_GATED_NEON_X8,
-    &scalar::BF16_RELU_GATED_SCALAR_X2,
-]);
-
-pub static F32_RELU_BIAS: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::F32_RELU_BIAS_WASMSIMD_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::F32_RELU_BIAS_AVX512F_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx::F32_RELU_BIAS_AVX_X16,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::F32_RELU_BIAS_SSE2_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::F32_RELU_BIAS_RVV_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::F32_RELU_BIAS_SVE_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F32_RELU_BIAS_NEON_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::F32_RELU_BIAS_NEON_X8,
-    &scalar::F32_RELU_BIAS_SCALAR_X2,
-]);
-
-#[cfg(actkern_half)]
-pub static F16_RELU_BIAS: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::F16_RELU_BIAS_WASMSIMD_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::F16_RELU_BIAS_AVX512F_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F16_RELU_BIAS_AVX2_X16,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::F16_RELU_BIAS_SSE2_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::F16_RELU_BIAS_RVV_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::F16_RELU_BIAS_SVE_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F16_RELU_BIAS_NEONFMA_ASM_X4,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F16_RELU_BIAS_NEON_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::F16_RELU_BIAS_NEON_X8,
-    &scalar::F16_RELU_BIAS_SCALAR_X2,
-]);
-
-#[cfg(actkern_half)]
-pub static BF16_RELU_BIAS: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::BF16_RELU_BIAS_WASMSIMD_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::BF16_RELU_BIAS_AVX512F_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::BF16_RELU_BIAS_AVX2_X32,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::BF16_RELU_BIAS_SSE2_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::BF16_RELU_BIAS_RVV_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::BF16_RELU_BIAS_SVE_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::BF16_RELU_BIAS_NEON_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::BF16_RELU_BIAS_NEON_X8,
-    &scalar::BF16_RELU_BIAS_SCALAR_X2,
-]);
-
-pub static F32_RELU6: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::F32_RELU6_WASMSIMD_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::F32_RELU6_AVX512F_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx::F32_RELU6_AVX_X16,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::F32_RELU6_SSE2_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::F32_RELU6_RVV_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::F32_RELU6_SVE_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F32_RELU6_NEON_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::F32_RELU6_NEON_X8,
-    &scalar::F32_RELU6_SCALAR_X2,
-]);
-
-#[cfg(actkern_half)]
-pub static F16_RELU6: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::F16_RELU6_WASMSIMD_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512fp16::F16_RELU6_AVX512FP16_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::F16_RELU6_AVX512F_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F16_RELU6_AVX2_X24,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::F16_RELU6_SSE2_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::F16_RELU6_RVV_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::F16_RELU6_SVE_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neonfp16::F16_RELU6_NEONFP16_X32,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F16_RELU6_NEONFMA_ASM_X4,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F16_RELU6_NEON_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::F16_RELU6_NEON_X8,
-    &scalar::F16_RELU6_SCALAR_X2,
-]);
-
-#[cfg(actkern_half)]
-pub static BF16_RELU6: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::BF16_RELU6_WASMSIMD_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::BF16_RELU6_AVX512F_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::BF16_RELU6_AVX2_X32,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::BF16_RELU6_SSE2_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::BF16_RELU6_RVV_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::BF16_RELU6_SVE_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::BF16_RELU6_NEON_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::BF16_RELU6_NEON_X8,
-    &scalar::BF16_RELU6_SCALAR_X2,
-]);
-
-pub static F32_RELU_SQUARED: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::F32_RELU_SQUARED_WASMSIMD_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::F32_RELU_SQUARED_AVX512F_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx::F32_RELU_SQUARED_AVX_X16,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::F32_RELU_SQUARED_SSE2_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::F32_RELU_SQUARED_RVV_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::F32_RELU_SQUARED_SVE_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F32_RELU_SQUARED_NEON_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::F32_RELU_SQUARED_NEON_X8,
-    &scalar::F32_RELU_SQUARED_SCALAR_X2,
-]);
-
-#[cfg(actkern_half)]
-pub static F16_RELU_SQUARED: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::F16_RELU_SQUARED_WASMSIMD_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::F16_RELU_SQUARED_AVX512F_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F16_RELU_SQUARED_AVX2_X24,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::F16_RELU_SQUARED_SSE2_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::F16_RELU_SQUARED_RVV_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::F16_RELU_SQUARED_SVE_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F16_RELU_SQUARED_NEONFMA_ASM_X4,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F16_RELU_SQUARED_NEON_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::F16_RELU_SQUARED_NEON_X8,
-    &scalar::F16_RELU_SQUARED_SCALAR_X2,
-]);
-
-#[cfg(actkern_half)]
-pub static BF16_RELU_SQUARED: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::BF16_RELU_SQUARED_WASMSIMD_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::BF16_RELU_SQUARED_AVX512F_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::BF16_RELU_SQUARED_AVX2_X48,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::BF16_RELU_SQUARED_SSE2_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::BF16_RELU_SQUARED_RVV_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::BF16_RELU_SQUARED_SVE_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::BF16_RELU_SQUARED_NEON_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::BF16_RELU_SQUARED_NEON_X8,
-    &scalar::BF16_RELU_SQUARED_SCALAR_X2,
-]);
-
-pub static F32_RELU_SQUARED_GATED: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::F32_RELU_SQUARED_GATED_WASMSIMD_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::F32_RELU_SQUARED_GATED_AVX512F_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx::F32_RELU_SQUARED_GATED_AVX_X16,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::F32_RELU_SQUARED_GATED_SSE2_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::F32_RELU_SQUARED_GATED_RVV_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::F32_RELU_SQUARED_GATED_SVE_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F32_RELU_SQUARED_GATED_NEON_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::F32_RELU_SQUARED_GATED_NEON_X8,
-    &scalar::F32_RELU_SQUARED_GATED_SCALAR_X2,
-]);
-
-#[cfg(actkern_half)]
-pub static F16_RELU_SQUARED_GATED: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::F16_RELU_SQUARED_GATED_WASMSIMD_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::F16_RELU_SQUARED_GATED_AVX512F_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F16_RELU_SQUARED_GATED_AVX2_X24,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::F16_RELU_SQUARED_GATED_SSE2_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::F16_RELU_SQUARED_GATED_RVV_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::F16_RELU_SQUARED_GATED_SVE_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F16_RELU_SQUARED_GATED_NEONFMA_ASM_X4,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F16_RELU_SQUARED_GATED_NEON_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::F16_RELU_SQUARED_GATED_NEON_X8,
-    &scalar::F16_RELU_SQUARED_GATED_SCALAR_X2,
-]);
-
-#[cfg(actkern_half)]
-pub static BF16_RELU_SQUARED_GATED: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::BF16_RELU_SQUARED_GATED_WASMSIMD_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::BF16_RELU_SQUARED_GATED_AVX512F_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::BF16_RELU_SQUARED_GATED_AVX2_X32,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::BF16_RELU_SQUARED_GATED_SSE2_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::BF16_RELU_SQUARED_GATED_RVV_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::BF16_RELU_SQUARED_GATED_SVE_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::BF16_RELU_SQUARED_GATED_NEON_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::BF16_RELU_SQUARED_GATED_NEON_X8,
-    &scalar::BF16_RELU_SQUARED_GATED_SCALAR_X2,
-]);
-
-pub static F32_SELU: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "relaxed-simd"))]
-    &wasmrelaxedsimd::F32_SELU_WASMRELAXEDSIMD_RR2_P6_X8,
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::F32_SELU_WASMSIMD_RR2_P6_X8,
-    #[cfg(target_arch = "wasm32")]
-    &wasm::F32_SELU_WASM_RR2_P6_X2,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::F32_SELU_AVX512F_RR1_P6_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F32_SELU_AVX2_RR1_P6_X24,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx::F32_SELU_AVX_RR2_P6_X16,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse41::F32_SELU_SSE41_RR2_P6_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::F32_SELU_SSE2_RR2_P6_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::F32_SELU_RVV_RR1_P6_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::F32_SELU_SVE_RR1_P6_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F32_SELU_NEONFMA_RR1_P6_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neonfma::F32_SELU_NEONFMA_RR1_P6_X8,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F32_SELU_NEON_RR2_P6_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::F32_SELU_NEON_RR2_P6_X8,
-    &scalar::F32_SELU_SCALAR_RR2_P6_X2,
-]);
-
-#[cfg(actkern_half)]
-pub static F16_SELU: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::F16_SELU_WASMSIMD_RAT3X3_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::F16_SELU_AVX512F_RAT3X3_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F16_SELU_AVX2_RAT3X3_X24,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::F16_SELU_SSE2_RAT3X3_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::F16_SELU_RVV_RAT3X3_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::F16_SELU_SVE_RAT3X3_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F16_SELU_NEONFMA_RAT3X3_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neonfma::F16_SELU_NEONFMA_RAT3X3_X8,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F16_SELU_NEON_RAT3X3_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::F16_SELU_NEON_RAT3X3_X8,
-    &scalar::F16_SELU_SCALAR_RAT3X3_X2,
-]);
-
-#[cfg(actkern_half)]
-pub static BF16_SELU: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::BF16_SELU_WASMSIMD_RAT1X3_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::BF16_SELU_AVX512F_RAT1X3_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::BF16_SELU_AVX2_RAT1X3_X32,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::BF16_SELU_SSE2_RAT1X3_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::BF16_SELU_RVV_RAT1X3_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::BF16_SELU_SVE_RAT1X3_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::BF16_SELU_NEONFMA_RAT1X3_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neonfma::BF16_SELU_NEONFMA_RAT1X3_X8,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::BF16_SELU_NEON_RAT1X3_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::BF16_SELU_NEON_RAT1X3_X8,
-    &scalar::BF16_SELU_SCALAR_RAT1X3_X2,
-]);
-
-pub static F32_SIGMOID: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "relaxed-simd"))]
-    &wasmrelaxedsimd::F32_SIGMOID_WASMRELAXEDSIMD_RR2_P5_X8,
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::F32_SIGMOID_WASMSIMD_RR2_P5_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::F32_SIGMOID_AVX512F_RR2_P5_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F32_SIGMOID_AVX2_RR2_P5_X16,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx::F32_SIGMOID_AVX_RR2_P5_X16,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::F32_SIGMOID_SSE2_RR2_P5_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::F32_SIGMOID_RVV_RR2_P5_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::F32_SIGMOID_SVE_RR2_P5_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F32_SIGMOID_NEONFMA_RR2_P5_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neonfma::F32_SIGMOID_NEONFMA_RR2_P5_X8,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F32_SIGMOID_NEON_RR2_P5_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::F32_SIGMOID_NEON_RR2_P5_X8,
-    &scalar::F32_SIGMOID_SCALAR_RR2_P5_X2,
-]);
-
-pub static F32_SIGMOID_FAST: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "relaxed-simd"))]
-    &wasmrelaxedsimd::F32_SIGMOID_FAST_WASMRELAXEDSIMD_RR2_P5_X8,
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::F32_SIGMOID_FAST_WASMSIMD_RR2_P5_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::F32_SIGMOID_FAST_AVX512F_RR1_P5_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F32_SIGMOID_FAST_AVX2_RR1_P5_X16,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx::F32_SIGMOID_FAST_AVX_RR2_P5_X16,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::F32_SIGMOID_FAST_SSE2_RR2_P5_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::F32_SIGMOID_FAST_RVV_RR1_P5_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::F32_SIGMOID_FAST_SVE_RR1_P5_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F32_SIGMOID_FAST_NEONFMA_RR1_P5_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neonfma::F32_SIGMOID_FAST_NEONFMA_RR1_P5_X8,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F32_SIGMOID_FAST_NEON_RR2_P5_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::F32_SIGMOID_FAST_NEON_RR2_P5_X8,
-    &scalar::F32_SIGMOID_FAST_SCALAR_RR2_P5_X2,
-]);
-
-#[cfg(actkern_half)]
-pub static F16_SIGMOID: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::F16_SIGMOID_WASMSIMD_RR1_P3_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::F16_SIGMOID_AVX512F_RR1_P3_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F16_SIGMOID_AVX2_RR1_P3_X24,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::F16_SIGMOID_SSE2_RR1_P3_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::F16_SIGMOID_RVV_RR1_P3_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::F16_SIGMOID_SVE_RR1_P3_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F16_SIGMOID_NEONFMA_RR1_P3_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neonfma::F16_SIGMOID_NEONFMA_RR1_P3_X8,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F16_SIGMOID_NEON_RR1_P3_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::F16_SIGMOID_NEON_RR1_P3_X8,
-    &scalar::F16_SIGMOID_SCALAR_RR1_P3_X2,
-]);
-
-#[cfg(actkern_half)]
-pub static BF16_SIGMOID: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::BF16_SIGMOID_WASMSIMD_RR1_P2_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::BF16_SIGMOID_AVX512F_RR1_P2_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::BF16_SIGMOID_AVX2_RR1_P2_X16,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::BF16_SIGMOID_SSE2_RR1_P2_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::BF16_SIGMOID_RVV_RR1_P2_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::BF16_SIGMOID_SVE_RR1_P2_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::BF16_SIGMOID_NEONFMA_RR1_P2_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neonfma::BF16_SIGMOID_NEONFMA_RR1_P2_X8,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::BF16_SIGMOID_NEON_RR1_P2_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::BF16_SIGMOID_NEON_RR1_P2_X8,
-    &scalar::BF16_SIGMOID_SCALAR_RR1_P2_X2,
-]);
-
-pub static F32_SIGMOID_GATED: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "relaxed-simd"))]
-    &wasmrelaxedsimd::F32_SIGMOID_GATED_WASMRELAXEDSIMD_RR2_P5_X8,
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::F32_SIGMOID_GATED_WASMSIMD_RR2_P5_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::F32_SIGMOID_GATED_AVX512F_RR2_P5_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F32_SIGMOID_GATED_AVX2_RR2_P5_X16,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx::F32_SIGMOID_GATED_AVX_RR2_P5_X16,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::F32_SIGMOID_GATED_SSE2_RR2_P5_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::F32_SIGMOID_GATED_RVV_RR2_P5_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::F32_SIGMOID_GATED_SVE_RR2_P5_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F32_SIGMOID_GATED_NEONFMA_RR2_P5_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neonfma::F32_SIGMOID_GATED_NEONFMA_RR2_P5_X8,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F32_SIGMOID_GATED_NEON_RR2_P5_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::F32_SIGMOID_GATED_NEON_RR2_P5_X8,
-    &scalar::F32_SIGMOID_GATED_SCALAR_RR2_P5_X2,
-]);
-
-pub static F32_SIGMOID_GATED_FAST: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "relaxed-simd"))]
-    &wasmrelaxedsimd::F32_SIGMOID_GATED_FAST_WASMRELAXEDSIMD_RR2_P5_X8,
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::F32_SIGMOID_GATED_FAST_WASMSIMD_RR2_P5_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::F32_SIGMOID_GATED_FAST_AVX512F_RR1_P5_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F32_SIGMOID_GATED_FAST_AVX2_RR1_P5_X24,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx::F32_SIGMOID_GATED_FAST_AVX_RR2_P5_X16,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::F32_SIGMOID_GATED_FAST_SSE2_RR2_P5_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::F32_SIGMOID_GATED_FAST_RVV_RR1_P5_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::F32_SIGMOID_GATED_FAST_SVE_RR1_P5_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F32_SIGMOID_GATED_FAST_NEONFMA_RR1_P5_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neonfma::F32_SIGMOID_GATED_FAST_NEONFMA_RR1_P5_X8,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F32_SIGMOID_GATED_FAST_NEON_RR2_P5_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::F32_SIGMOID_GATED_FAST_NEON_RR2_P5_X8,
-    &scalar::F32_SIGMOID_GATED_FAST_SCALAR_RR2_P5_X2,
-]);
-
-#[cfg(actkern_half)]
-pub static F16_SIGMOID_GATED: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::F16_SIGMOID_GATED_WASMSIMD_RR2_P5_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::F16_SIGMOID_GATED_AVX512F_RR2_P5_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F16_SIGMOID_GATED_AVX2_RR2_P5_X32,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::F16_SIGMOID_GATED_SSE2_RR2_P5_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::F16_SIGMOID_GATED_RVV_RR2_P5_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::F16_SIGMOID_GATED_SVE_RR2_P5_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F16_SIGMOID_GATED_NEONFMA_RR2_P5_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neonfma::F16_SIGMOID_GATED_NEONFMA_RR2_P5_X8,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F16_SIGMOID_GATED_NEON_RR2_P5_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::F16_SIGMOID_GATED_NEON_RR2_P5_X8,
-    &scalar::F16_SIGMOID_GATED_SCALAR_RR2_P5_X2,
-]);
-
-#[cfg(actkern_half)]
-pub static BF16_SIGMOID_GATED: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::BF16_SIGMOID_GATED_WASMSIMD_RR2_P5_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::BF16_SIGMOID_GATED_AVX512F_RR2_P5_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::BF16_SIGMOID_GATED_AVX2_RR2_P5_X32,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::BF16_SIGMOID_GATED_SSE2_RR2_P5_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::BF16_SIGMOID_GATED_RVV_RR2_P5_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::BF16_SIGMOID_GATED_SVE_RR2_P5_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::BF16_SIGMOID_GATED_NEONFMA_RR2_P5_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neonfma::BF16_SIGMOID_GATED_NEONFMA_RR2_P5_X8,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::BF16_SIGMOID_GATED_NEON_RR2_P5_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::BF16_SIGMOID_GATED_NEON_RR2_P5_X8,
-    &scalar::BF16_SIGMOID_GATED_SCALAR_RR2_P5_X2,
-]);
-
-pub static F32_SILU: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "relaxed-simd"))]
-    &wasmrelaxedsimd::F32_SILU_WASMRELAXEDSIMD_RR2_P6_X8,
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::F32_SILU_WASMSIMD_RR2_P6_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::F32_SILU_AVX512F_RR2_P6_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F32_SILU_AVX2_RR2_P6_X48,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx::F32_SILU_AVX_RR2_P6_X16,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse41::F32_SILU_SSE41_RR2_P6_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::F32_SILU_SSE2_RR2_P6_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::F32_SILU_RVV_RR2_P6_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::F32_SILU_SVE_RR2_P6_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F32_SILU_NEONFMA_RR2_P6_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neonfma::F32_SILU_NEONFMA_RR2_P6_X8,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F32_SILU_NEON_RR2_P6_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::F32_SILU_NEON_RR2_P6_X8,
-    &scalar::F32_SILU_SCALAR_RR2_P6_X2,
-]);
-
-pub static F32_SILU_FAST: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "relaxed-simd"))]
-    &wasmrelaxedsimd::F32_SILU_FAST_WASMRELAXEDSIMD_RR1_P4_CLAMP_X8,
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::F32_SILU_FAST_WASMSIMD_RR1_P4_CLAMP_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::F32_SILU_FAST_AVX512F_RR1_P4_CLAMP_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F32_SILU_FAST_AVX2_RR1_P4_CLAMP_X16,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx::F32_SILU_FAST_AVX_RR1_P4_CLAMP_X16,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::F32_SILU_FAST_SSE2_RR1_P4_CLAMP_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::F32_SILU_FAST_RVV_RR1_P4_CLAMP_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::F32_SILU_FAST_SVE_RR1_P4_CLAMP_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F32_SILU_FAST_NEONFMA_RR1_P4_CLAMP_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neonfma::F32_SILU_FAST_NEONFMA_RR1_P4_CLAMP_X8,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F32_SILU_FAST_NEON_RR1_P4_CLAMP_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::F32_SILU_FAST_NEON_RR1_P4_CLAMP_X8,
-    &scalar::F32_SILU_FAST_SCALAR_RR1_P4_CLAMP_X2,
-]);
-
-#[cfg(actkern_half)]
-pub static F16_SILU: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::F16_SILU_WASMSIMD_RR1_P3_CLAMP_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::F16_SILU_AVX512F_RR1_P3_CLAMP_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F16_SILU_AVX2_RR1_P3_CLAMP_X48,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::F16_SILU_SSE2_RR1_P3_CLAMP_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::F16_SILU_RVV_RR1_P3_CLAMP_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::F16_SILU_SVE_RR1_P3_CLAMP_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F16_SILU_NEONFMA_RR1_P3_CLAMP_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neonfma::F16_SILU_NEONFMA_RR1_P3_CLAMP_X8,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F16_SILU_NEON_RR1_P3_CLAMP_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::F16_SILU_NEON_RR1_P3_CLAMP_X8,
-    &scalar::F16_SILU_SCALAR_RR1_P3_CLAMP_X2,
-]);
-
-#[cfg(actkern_half)]
-pub static BF16_SILU: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::BF16_SILU_WASMSIMD_RR1_P2_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::BF16_SILU_AVX512F_RR1_P2_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::BF16_SILU_AVX2_RR1_P2_X16,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::BF16_SILU_SSE2_RR1_P2_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::BF16_SILU_RVV_RR1_P2_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::BF16_SILU_SVE_RR1_P2_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::BF16_SILU_NEONFMA_RR1_P2_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neonfma::BF16_SILU_NEONFMA_RR1_P2_X8,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::BF16_SILU_NEON_RR1_P2_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::BF16_SILU_NEON_RR1_P2_X8,
-    &scalar::BF16_SILU_SCALAR_RR1_P2_X2,
-]);
-
-pub static F32_SILU_GATED: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "relaxed-simd"))]
-    &wasmrelaxedsimd::F32_SILU_GATED_WASMRELAXEDSIMD_RR2_P6_X8,
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::F32_SILU_GATED_WASMSIMD_RR2_P6_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::F32_SILU_GATED_AVX512F_RR2_P6_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F32_SILU_GATED_AVX2_RR2_P6_X32,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx::F32_SILU_GATED_AVX_RR2_P6_X16,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse41::F32_SILU_GATED_SSE41_RR2_P6_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::F32_SILU_GATED_SSE2_RR2_P6_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::F32_SILU_GATED_RVV_RR2_P6_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::F32_SILU_GATED_SVE_RR2_P6_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F32_SILU_GATED_NEONFMA_RR2_P6_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neonfma::F32_SILU_GATED_NEONFMA_RR2_P6_X8,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F32_SILU_GATED_NEON_RR2_P6_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::F32_SILU_GATED_NEON_RR2_P6_X8,
-    &scalar::F32_SILU_GATED_SCALAR_RR2_P6_X2,
-]);
-
-pub static F32_SILU_GATED_FAST: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "relaxed-simd"))]
-    &wasmrelaxedsimd::F32_SILU_GATED_FAST_WASMRELAXEDSIMD_RR1_P4_CLAMP_X8,
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::F32_SILU_GATED_FAST_WASMSIMD_RR1_P4_CLAMP_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::F32_SILU_GATED_FAST_AVX512F_RR1_P4_CLAMP_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F32_SILU_GATED_FAST_AVX2_RR1_P4_CLAMP_X48,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx::F32_SILU_GATED_FAST_AVX_RR1_P4_CLAMP_X16,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::F32_SILU_GATED_FAST_SSE2_RR1_P4_CLAMP_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::F32_SILU_GATED_FAST_RVV_RR1_P4_CLAMP_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::F32_SILU_GATED_FAST_SVE_RR1_P4_CLAMP_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F32_SILU_GATED_FAST_NEONFMA_RR1_P4_CLAMP_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neonfma::F32_SILU_GATED_FAST_NEONFMA_RR1_P4_CLAMP_X8,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F32_SILU_GATED_FAST_NEON_RR1_P4_CLAMP_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::F32_SILU_GATED_FAST_NEON_RR1_P4_CLAMP_X8,
-    &scalar::F32_SILU_GATED_FAST_SCALAR_RR1_P4_CLAMP_X2,
-]);
-
-#[cfg(actkern_half)]
-pub static F16_SILU_GATED: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::F16_SILU_GATED_WASMSIMD_RR2_P6_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::F16_SILU_GATED_AVX512F_RR2_P6_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F16_SILU_GATED_AVX2_RR2_P6_X48,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::F16_SILU_GATED_SSE2_RR2_P6_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::F16_SILU_GATED_RVV_RR2_P6_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::F16_SILU_GATED_SVE_RR2_P6_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F16_SILU_GATED_NEONFMA_RR2_P6_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neonfma::F16_SILU_GATED_NEONFMA_RR2_P6_X8,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F16_SILU_GATED_NEON_RR2_P6_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::F16_SILU_GATED_NEON_RR2_P6_X8,
-    &scalar::F16_SILU_GATED_SCALAR_RR2_P6_X2,
-]);
-
-#[cfg(actkern_half)]
-pub static BF16_SILU_GATED: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::BF16_SILU_GATED_WASMSIMD_RR2_P6_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::BF16_SILU_GATED_AVX512F_RR2_P6_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::BF16_SILU_GATED_AVX2_RR2_P6_X48,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::BF16_SILU_GATED_SSE2_RR2_P6_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::BF16_SILU_GATED_RVV_RR2_P6_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::BF16_SILU_GATED_SVE_RR2_P6_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::BF16_SILU_GATED_NEONFMA_RR2_P6_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neonfma::BF16_SILU_GATED_NEONFMA_RR2_P6_X8,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::BF16_SILU_GATED_NEON_RR2_P6_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::BF16_SILU_GATED_NEON_RR2_P6_X8,
-    &scalar::BF16_SILU_GATED_SCALAR_RR2_P6_X2,
-]);
-
-pub static F32_SILU_BIAS: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "relaxed-simd"))]
-    &wasmrelaxedsimd::F32_SILU_BIAS_WASMRELAXEDSIMD_RR2_P6_X8,
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::F32_SILU_BIAS_WASMSIMD_RR2_P6_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::F32_SILU_BIAS_AVX512F_RR2_P6_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F32_SILU_BIAS_AVX2_RR2_P6_X48,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx::F32_SILU_BIAS_AVX_RR2_P6_X16,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse41::F32_SILU_BIAS_SSE41_RR2_P6_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::F32_SILU_BIAS_SSE2_RR2_P6_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::F32_SILU_BIAS_RVV_RR2_P6_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::F32_SILU_BIAS_SVE_RR2_P6_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F32_SILU_BIAS_NEONFMA_RR2_P6_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neonfma::F32_SILU_BIAS_NEONFMA_RR2_P6_X8,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F32_SILU_BIAS_NEON_RR2_P6_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::F32_SILU_BIAS_NEON_RR2_P6_X8,
-    &scalar::F32_SILU_BIAS_SCALAR_RR2_P6_X2,
-]);
-
-pub static F32_SILU_BIAS_FAST: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "relaxed-simd"))]
-    &wasmrelaxedsimd::F32_SILU_BIAS_FAST_WASMRELAXEDSIMD_RR1_P4_CLAMP_X8,
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::F32_SILU_BIAS_FAST_WASMSIMD_RR1_P4_CLAMP_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::F32_SILU_BIAS_FAST_AVX512F_RR1_P4_CLAMP_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F32_SILU_BIAS_FAST_AVX2_RR1_P4_CLAMP_X48,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx::F32_SILU_BIAS_FAST_AVX_RR1_P4_CLAMP_X16,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::F32_SILU_BIAS_FAST_SSE2_RR1_P4_CLAMP_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::F32_SILU_BIAS_FAST_RVV_RR1_P4_CLAMP_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::F32_SILU_BIAS_FAST_SVE_RR1_P4_CLAMP_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F32_SILU_BIAS_FAST_NEONFMA_RR1_P4_CLAMP_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neonfma::F32_SILU_BIAS_FAST_NEONFMA_RR1_P4_CLAMP_X8,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F32_SILU_BIAS_FAST_NEON_RR1_P4_CLAMP_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::F32_SILU_BIAS_FAST_NEON_RR1_P4_CLAMP_X8,
-    &scalar::F32_SILU_BIAS_FAST_SCALAR_RR1_P4_CLAMP_X2,
-]);
-
-#[cfg(actkern_half)]
-pub static F16_SILU_BIAS: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::F16_SILU_BIAS_WASMSIMD_RR2_P6_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::F16_SILU_BIAS_AVX512F_RR2_P6_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F16_SILU_BIAS_AVX2_RR2_P6_X48,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::F16_SILU_BIAS_SSE2_RR2_P6_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::F16_SILU_BIAS_RVV_RR2_P6_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::F16_SILU_BIAS_SVE_RR2_P6_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F16_SILU_BIAS_NEONFMA_RR2_P6_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neonfma::F16_SILU_BIAS_NEONFMA_RR2_P6_X8,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F16_SILU_BIAS_NEON_RR2_P6_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::F16_SILU_BIAS_NEON_RR2_P6_X8,
-    &scalar::F16_SILU_BIAS_SCALAR_RR2_P6_X2,
-]);
-
-#[cfg(actkern_half)]
-pub static BF16_SILU_BIAS: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::BF16_SILU_BIAS_WASMSIMD_RR2_P6_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::BF16_SILU_BIAS_AVX512F_RR2_P6_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::BF16_SILU_BIAS_AVX2_RR2_P6_X48,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::BF16_SILU_BIAS_SSE2_RR2_P6_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::BF16_SILU_BIAS_RVV_RR2_P6_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::BF16_SILU_BIAS_SVE_RR2_P6_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::BF16_SILU_BIAS_NEONFMA_RR2_P6_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neonfma::BF16_SILU_BIAS_NEONFMA_RR2_P6_X8,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::BF16_SILU_BIAS_NEON_RR2_P6_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::BF16_SILU_BIAS_NEON_RR2_P6_X8,
-    &scalar::BF16_SILU_BIAS_SCALAR_RR2_P6_X2,
-]);
-
-pub static F32_SOFT_SHRINK: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::F32_SOFT_SHRINK_WASMSIMD_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::F32_SOFT_SHRINK_AVX512F_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx::F32_SOFT_SHRINK_AVX_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::F32_SOFT_SHRINK_SSE2_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::F32_SOFT_SHRINK_RVV_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::F32_SOFT_SHRINK_SVE_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F32_SOFT_SHRINK_NEON_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::F32_SOFT_SHRINK_NEON_X8,
-    &scalar::F32_SOFT_SHRINK_SCALAR_X2,
-]);
-
-#[cfg(actkern_half)]
-pub static F16_SOFT_SHRINK: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::F16_SOFT_SHRINK_WASMSIMD_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::F16_SOFT_SHRINK_AVX512F_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F16_SOFT_SHRINK_AVX2_X24,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::F16_SOFT_SHRINK_SSE2_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::F16_SOFT_SHRINK_RVV_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::F16_SOFT_SHRINK_SVE_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F16_SOFT_SHRINK_NEONFMA_ASM_X4,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F16_SOFT_SHRINK_NEON_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::F16_SOFT_SHRINK_NEON_X8,
-    &scalar::F16_SOFT_SHRINK_SCALAR_X2,
-]);
-
-#[cfg(actkern_half)]
-pub static BF16_SOFT_SHRINK: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::BF16_SOFT_SHRINK_WASMSIMD_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::BF16_SOFT_SHRINK_AVX512F_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::BF16_SOFT_SHRINK_AVX2_X32,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::BF16_SOFT_SHRINK_SSE2_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::BF16_SOFT_SHRINK_RVV_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::BF16_SOFT_SHRINK_SVE_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::BF16_SOFT_SHRINK_NEON_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::BF16_SOFT_SHRINK_NEON_X8,
-    &scalar::BF16_SOFT_SHRINK_SCALAR_X2,
-]);
-
-pub static F32_SOFTPLUS: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "relaxed-simd"))]
-    &wasmrelaxedsimd::F32_SOFTPLUS_WASMRELAXEDSIMD_RR2_P6_LOG9_X8,
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::F32_SOFTPLUS_WASMSIMD_RR2_P6_LOG9_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::F32_SOFTPLUS_AVX512F_RR2_P6_LOG9_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F32_SOFTPLUS_AVX2_RR2_P6_LOG9_X48,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx::F32_SOFTPLUS_AVX_RR2_P6_LOG9_X16,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse41::F32_SOFTPLUS_SSE41_RR2_P6_LOG9_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::F32_SOFTPLUS_SSE2_RR2_P6_LOG9_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::F32_SOFTPLUS_RVV_RR2_P6_LOG9_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::F32_SOFTPLUS_SVE_RR2_P6_LOG9_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F32_SOFTPLUS_NEONFMA_RR2_P6_LOG9_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neonfma::F32_SOFTPLUS_NEONFMA_RR2_P6_LOG9_X8,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F32_SOFTPLUS_NEON_RR2_P6_LOG9_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::F32_SOFTPLUS_NEON_RR2_P6_LOG9_X8,
-    &scalar::F32_SOFTPLUS_SCALAR_RR2_P6_LOG9_X2,
-]);
-
-#[cfg(actkern_half)]
-pub static F16_SOFTPLUS: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::F16_SOFTPLUS_WASMSIMD_RR1_P3_LOG5_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::F16_SOFTPLUS_AVX512F_RR1_P3_LOG5_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F16_SOFTPLUS_AVX2_RR1_P3_LOG5_X48,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::F16_SOFTPLUS_SSE2_RR1_P3_LOG5_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::F16_SOFTPLUS_RVV_RR1_P3_LOG5_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::F16_SOFTPLUS_SVE_RR1_P3_LOG5_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F16_SOFTPLUS_NEONFMA_RR1_P3_LOG5_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neonfma::F16_SOFTPLUS_NEONFMA_RR1_P3_LOG5_X8,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F16_SOFTPLUS_NEON_RR1_P3_LOG5_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::F16_SOFTPLUS_NEON_RR1_P3_LOG5_X8,
-    &scalar::F16_SOFTPLUS_SCALAR_RR1_P3_LOG5_X2,
-]);
-
-#[cfg(actkern_half)]
-pub static BF16_SOFTPLUS: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::BF16_SOFTPLUS_WASMSIMD_RR1_P3_LOG4_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::BF16_SOFTPLUS_AVX512F_RR1_P3_LOG4_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::BF16_SOFTPLUS_AVX2_RR1_P3_LOG4_X48,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::BF16_SOFTPLUS_SSE2_RR1_P3_LOG4_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::BF16_SOFTPLUS_RVV_RR1_P3_LOG4_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::BF16_SOFTPLUS_SVE_RR1_P3_LOG4_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::BF16_SOFTPLUS_NEONFMA_RR1_P3_LOG4_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neonfma::BF16_SOFTPLUS_NEONFMA_RR1_P3_LOG4_X8,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::BF16_SOFTPLUS_NEON_RR1_P3_LOG4_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::BF16_SOFTPLUS_NEON_RR1_P3_LOG4_X8,
-    &scalar::BF16_SOFTPLUS_SCALAR_RR1_P3_LOG4_X2,
-]);
-
-pub static F32_SOFTSIGN: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::F32_SOFTSIGN_WASMSIMD_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::F32_SOFTSIGN_AVX512F_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx::F32_SOFTSIGN_AVX_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::F32_SOFTSIGN_SSE2_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::F32_SOFTSIGN_RVV_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::F32_SOFTSIGN_SVE_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F32_SOFTSIGN_NEON_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::F32_SOFTSIGN_NEON_X8,
-    &scalar::F32_SOFTSIGN_SCALAR_X2,
-]);
-
-#[cfg(actkern_half)]
-pub static F16_SOFTSIGN: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::F16_SOFTSIGN_WASMSIMD_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::F16_SOFTSIGN_AVX512F_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F16_SOFTSIGN_AVX2_X16,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::F16_SOFTSIGN_SSE2_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::F16_SOFTSIGN_RVV_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::F16_SOFTSIGN_SVE_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F16_SOFTSIGN_NEONFMA_ASM_X4,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F16_SOFTSIGN_NEON_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::F16_SOFTSIGN_NEON_X8,
-    &scalar::F16_SOFTSIGN_SCALAR_X2,
-]);
-
-#[cfg(actkern_half)]
-pub static BF16_SOFTSIGN: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::BF16_SOFTSIGN_WASMSIMD_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::BF16_SOFTSIGN_AVX512F_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::BF16_SOFTSIGN_AVX2_X32,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::BF16_SOFTSIGN_SSE2_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::BF16_SOFTSIGN_RVV_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::BF16_SOFTSIGN_SVE_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::BF16_SOFTSIGN_NEON_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::BF16_SOFTSIGN_NEON_X8,
-    &scalar::BF16_SOFTSIGN_SCALAR_X2,
-]);
-
-pub static F32_SWISH: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "relaxed-simd"))]
-    &wasmrelaxedsimd::F32_SWISH_WASMRELAXEDSIMD_RR2_P6_X8,
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::F32_SWISH_WASMSIMD_RR2_P6_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::F32_SWISH_AVX512F_RR2_P6_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F32_SWISH_AVX2_RR2_P6_X48,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx::F32_SWISH_AVX_RR2_P6_X16,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::F32_SWISH_SSE2_RR2_P6_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::F32_SWISH_RVV_RR2_P6_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::F32_SWISH_SVE_RR2_P6_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F32_SWISH_NEONFMA_RR2_P6_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neonfma::F32_SWISH_NEONFMA_RR2_P6_X8,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F32_SWISH_NEON_RR2_P6_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::F32_SWISH_NEON_RR2_P6_X8,
-    &scalar::F32_SWISH_SCALAR_RR2_P6_X2,
-]);
-
-#[cfg(actkern_half)]
-pub static F16_SWISH: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::F16_SWISH_WASMSIMD_RR1_P3_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::F16_SWISH_AVX512F_RR1_P3_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F16_SWISH_AVX2_RR1_P3_X24,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::F16_SWISH_SSE2_RR1_P3_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::F16_SWISH_RVV_RR1_P3_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::F16_SWISH_SVE_RR1_P3_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F16_SWISH_NEONFMA_RR1_P3_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neonfma::F16_SWISH_NEONFMA_RR1_P3_X8,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F16_SWISH_NEON_RR1_P3_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::F16_SWISH_NEON_RR1_P3_X8,
-    &scalar::F16_SWISH_SCALAR_RR1_P3_X2,
-]);
-
-#[cfg(actkern_half)]
-pub static BF16_SWISH: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::BF16_SWISH_WASMSIMD_RR1_P2_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::BF16_SWISH_AVX512F_RR1_P2_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::BF16_SWISH_AVX2_RR1_P2_X48,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::BF16_SWISH_SSE2_RR1_P2_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::BF16_SWISH_RVV_RR1_P2_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::BF16_SWISH_SVE_RR1_P2_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::BF16_SWISH_NEONFMA_RR1_P2_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neonfma::BF16_SWISH_NEONFMA_RR1_P2_X8,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::BF16_SWISH_NEON_RR1_P2_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::BF16_SWISH_NEON_RR1_P2_X8,
-    &scalar::BF16_SWISH_SCALAR_RR1_P2_X2,
-]);
-
-pub static F32_TANH: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "relaxed-simd"))]
-    &wasmrelaxedsimd::F32_TANH_WASMRELAXEDSIMD_RR2_P5_X8,
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::F32_TANH_WASMSIMD_RR2_P5_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::F32_TANH_AVX512F_RR1_P5_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F32_TANH_AVX2_RR1_P5_X32,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx::F32_TANH_AVX_RR2_P5_X16,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::F32_TANH_SSE2_RR2_P5_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::F32_TANH_RVV_RR1_P5_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::F32_TANH_SVE_RR1_P5_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F32_TANH_NEONFMA_RR1_P5_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neonfma::F32_TANH_NEONFMA_RR1_P5_X8,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F32_TANH_NEON_RR2_P5_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::F32_TANH_NEON_RR2_P5_X8,
-    &scalar::F32_TANH_SCALAR_RR2_P5_X2,
-]);
-
-pub static F32_TANH_FAST: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "relaxed-simd"))]
-    &wasmrelaxedsimd::F32_TANH_FAST_WASMRELAXEDSIMD_RR2_P5_X8,
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::F32_TANH_FAST_WASMSIMD_RR2_P5_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::F32_TANH_FAST_AVX512F_RAT9X8_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F32_TANH_FAST_AVX2_RAT9X8_X32,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx::F32_TANH_FAST_AVX_RR2_P5_X16,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::F32_TANH_FAST_SSE2_RR2_P5_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::F32_TANH_FAST_RVV_RAT9X8_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::F32_TANH_FAST_SVE_RAT9X8_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F32_TANH_FAST_NEONFMA_RAT9X8_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neonfma::F32_TANH_FAST_NEONFMA_RAT9X8_X8,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F32_TANH_FAST_NEON_RR2_P5_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::F32_TANH_FAST_NEON_RR2_P5_X8,
-    &scalar::F32_TANH_FAST_SCALAR_RR2_P5_X2,
-]);
-
-#[cfg(actkern_half)]
-pub static F16_TANH: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::F16_TANH_WASMSIMD_RAT5X4_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::F16_TANH_AVX512F_RAT5X4_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F16_TANH_AVX2_RAT5X4_X32,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::F16_TANH_SSE2_RAT5X4_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::F16_TANH_RVV_RAT5X4_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::F16_TANH_SVE_RAT5X4_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F16_TANH_NEONFMA_RAT5X4_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neonfma::F16_TANH_NEONFMA_RAT5X4_X8,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F16_TANH_NEON_RAT5X4_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::F16_TANH_NEON_RAT5X4_X8,
-    &scalar::F16_TANH_SCALAR_RAT5X4_X2,
-]);
-
-#[cfg(actkern_half)]
-pub static BF16_TANH: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::BF16_TANH_WASMSIMD_RAT5X4_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::BF16_TANH_AVX512F_RAT5X4_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::BF16_TANH_AVX2_RAT5X4_X48,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::BF16_TANH_SSE2_RAT5X4_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::BF16_TANH_RVV_RAT5X4_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::BF16_TANH_SVE_RAT5X4_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::BF16_TANH_NEONFMA_RAT5X4_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neonfma::BF16_TANH_NEONFMA_RAT5X4_X8,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::BF16_TANH_NEON_RAT5X4_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::BF16_TANH_NEON_RAT5X4_X8,
-    &scalar::BF16_TANH_SCALAR_RAT5X4_X2,
-]);
-
-pub static F32_TANH_SHRINK: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "relaxed-simd"))]
-    &wasmrelaxedsimd::F32_TANH_SHRINK_WASMRELAXEDSIMD_X8,
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::F32_TANH_SHRINK_WASMSIMD_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::F32_TANH_SHRINK_AVX512F_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F32_TANH_SHRINK_AVX2_X24,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx::F32_TANH_SHRINK_AVX_X16,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::F32_TANH_SHRINK_SSE2_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::F32_TANH_SHRINK_RVV_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::F32_TANH_SHRINK_SVE_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F32_TANH_SHRINK_NEONFMA_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neonfma::F32_TANH_SHRINK_NEONFMA_X8,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F32_TANH_SHRINK_NEON_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::F32_TANH_SHRINK_NEON_X8,
-    &scalar::F32_TANH_SHRINK_SCALAR_X2,
-]);
-
-#[cfg(actkern_half)]
-pub static F16_TANH_SHRINK: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::F16_TANH_SHRINK_WASMSIMD_RAT5X4_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::F16_TANH_SHRINK_AVX512F_RAT5X4_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F16_TANH_SHRINK_AVX2_RAT5X4_X48,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::F16_TANH_SHRINK_SSE2_RAT5X4_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::F16_TANH_SHRINK_RVV_RAT5X4_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::F16_TANH_SHRINK_SVE_RAT5X4_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F16_TANH_SHRINK_NEONFMA_RAT5X4_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neonfma::F16_TANH_SHRINK_NEONFMA_RAT5X4_X8,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F16_TANH_SHRINK_NEON_RAT5X4_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::F16_TANH_SHRINK_NEON_RAT5X4_X8,
-    &scalar::F16_TANH_SHRINK_SCALAR_RAT5X4_X2,
-]);
-
-#[cfg(actkern_half)]
-pub static BF16_TANH_SHRINK: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::BF16_TANH_SHRINK_WASMSIMD_RAT5X4_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::BF16_TANH_SHRINK_AVX512F_RAT5X4_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::BF16_TANH_SHRINK_AVX2_RAT5X4_X16,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::BF16_TANH_SHRINK_SSE2_RAT5X4_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::BF16_TANH_SHRINK_RVV_RAT5X4_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::BF16_TANH_SHRINK_SVE_RAT5X4_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::BF16_TANH_SHRINK_NEONFMA_RAT5X4_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neonfma::BF16_TANH_SHRINK_NEONFMA_RAT5X4_X8,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::BF16_TANH_SHRINK_NEON_RAT5X4_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::BF16_TANH_SHRINK_NEON_RAT5X4_X8,
-    &scalar::BF16_TANH_SHRINK_SCALAR_RAT5X4_X2,
-]);
-
-pub static F32_THRESHOLDED_RELU: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::F32_THRESHOLDED_RELU_WASMSIMD_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::F32_THRESHOLDED_RELU_AVX512F_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx::F32_THRESHOLDED_RELU_AVX_X32,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::F32_THRESHOLDED_RELU_SSE2_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::F32_THRESHOLDED_RELU_RVV_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::F32_THRESHOLDED_RELU_SVE_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F32_THRESHOLDED_RELU_NEON_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::F32_THRESHOLDED_RELU_NEON_X8,
-    &scalar::F32_THRESHOLDED_RELU_SCALAR_X2,
-]);
-
-#[cfg(actkern_half)]
-pub static F16_THRESHOLDED_RELU: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::F16_THRESHOLDED_RELU_WASMSIMD_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::F16_THRESHOLDED_RELU_AVX512F_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F16_THRESHOLDED_RELU_AVX2_X32,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::F16_THRESHOLDED_RELU_SSE2_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::F16_THRESHOLDED_RELU_RVV_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::F16_THRESHOLDED_RELU_SVE_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F16_THRESHOLDED_RELU_NEONFMA_ASM_X4,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F16_THRESHOLDED_RELU_NEON_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::F16_THRESHOLDED_RELU_NEON_X8,
-    &scalar::F16_THRESHOLDED_RELU_SCALAR_X2,
-]);
-
-#[cfg(actkern_half)]
-pub static BF16_THRESHOLDED_RELU: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::BF16_THRESHOLDED_RELU_WASMSIMD_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::BF16_THRESHOLDED_RELU_AVX512F_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::BF16_THRESHOLDED_RELU_AVX2_X32,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::BF16_THRESHOLDED_RELU_SSE2_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::BF16_THRESHOLDED_RELU_RVV_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::BF16_THRESHOLDED_RELU_SVE_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::BF16_THRESHOLDED_RELU_NEON_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::BF16_THRESHOLDED_RELU_NEON_X8,
-    &scalar::BF16_THRESHOLDED_RELU_SCALAR_X2,
-]);
-
-pub static F32_SOFTMAX_FINISH: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::F32_SOFTMAX_FINISH_WASMSIMD_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::F32_SOFTMAX_FINISH_AVX512F_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx::F32_SOFTMAX_FINISH_AVX_X32,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::F32_SOFTMAX_FINISH_SSE2_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::F32_SOFTMAX_FINISH_RVV_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::F32_SOFTMAX_FINISH_SVE_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F32_SOFTMAX_FINISH_NEON_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::F32_SOFTMAX_FINISH_NEON_X8,
-    &scalar::F32_SOFTMAX_FINISH_SCALAR_X2,
-]);
-
-pub static F32_SOFTMAX_LOG: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::F32_SOFTMAX_LOG_WASMSIMD_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::F32_SOFTMAX_LOG_AVX512F_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx::F32_SOFTMAX_LOG_AVX_X32,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::F32_SOFTMAX_LOG_SSE2_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::F32_SOFTMAX_LOG_RVV_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::F32_SOFTMAX_LOG_SVE_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F32_SOFTMAX_LOG_NEON_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::F32_SOFTMAX_LOG_NEON_X8,
-    &scalar::F32_SOFTMAX_LOG_SCALAR_X2,
-]);
-
-pub static F32_SOFTMAX_LOGITS: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::F32_SOFTMAX_LOGITS_WASMSIMD_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::F32_SOFTMAX_LOGITS_AVX512F_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx::F32_SOFTMAX_LOGITS_AVX_X32,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::F32_SOFTMAX_LOGITS_SSE2_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::F32_SOFTMAX_LOGITS_RVV_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::F32_SOFTMAX_LOGITS_SVE_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F32_SOFTMAX_LOGITS_NEONFMA_ASM_X8,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F32_SOFTMAX_LOGITS_NEON_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::F32_SOFTMAX_LOGITS_NEON_X8,
-    &scalar::F32_SOFTMAX_LOGITS_SCALAR_X2,
-]);
-
-pub static F32_SOFTMAX_MAX: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::F32_SOFTMAX_MAX_WASMSIMD_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::F32_SOFTMAX_MAX_AVX512F_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx::F32_SOFTMAX_MAX_AVX_X32,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::F32_SOFTMAX_MAX_SSE2_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::F32_SOFTMAX_MAX_RVV_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::F32_SOFTMAX_MAX_SVE_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F32_SOFTMAX_MAX_NEON_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::F32_SOFTMAX_MAX_NEON_X8,
-    &scalar::F32_SOFTMAX_MAX_SCALAR_X2,
-]);
-
-#[cfg(actkern_half)]
-pub static F16_SOFTMAX_NARROW_FINISH: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::F16_SOFTMAX_NARROW_FINISH_WASMSIMD_RR1_P3_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::F16_SOFTMAX_NARROW_FINISH_AVX512F_RR1_P3_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F16_SOFTMAX_NARROW_FINISH_AVX2_RR1_P3_X48,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::F16_SOFTMAX_NARROW_FINISH_SSE2_RR1_P3_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::F16_SOFTMAX_NARROW_FINISH_RVV_RR1_P3_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::F16_SOFTMAX_NARROW_FINISH_SVE_RR1_P3_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F16_SOFTMAX_NARROW_FINISH_NEONFMA_RR1_P3_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neonfma::F16_SOFTMAX_NARROW_FINISH_NEONFMA_RR1_P3_X8,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F16_SOFTMAX_NARROW_FINISH_NEON_RR1_P3_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::F16_SOFTMAX_NARROW_FINISH_NEON_RR1_P3_X8,
-    &scalar::F16_SOFTMAX_NARROW_FINISH_SCALAR_RR1_P3_X2,
-]);
-
-#[cfg(actkern_half)]
-pub static BF16_SOFTMAX_NARROW_FINISH: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::BF16_SOFTMAX_NARROW_FINISH_WASMSIMD_RR1_P3_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::BF16_SOFTMAX_NARROW_FINISH_AVX512F_RR1_P3_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::BF16_SOFTMAX_NARROW_FINISH_AVX2_RR1_P3_X32,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::BF16_SOFTMAX_NARROW_FINISH_SSE2_RR1_P3_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::BF16_SOFTMAX_NARROW_FINISH_RVV_RR1_P3_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::BF16_SOFTMAX_NARROW_FINISH_SVE_RR1_P3_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::BF16_SOFTMAX_NARROW_FINISH_NEONFMA_RR1_P3_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neonfma::BF16_SOFTMAX_NARROW_FINISH_NEONFMA_RR1_P3_X8,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::BF16_SOFTMAX_NARROW_FINISH_NEON_RR1_P3_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::BF16_SOFTMAX_NARROW_FINISH_NEON_RR1_P3_X8,
-    &scalar::BF16_SOFTMAX_NARROW_FINISH_SCALAR_RR1_P3_X2,
-]);
-
-#[cfg(actkern_half)]
-pub static F16_SOFTMAX_NARROW_LOG: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::F16_SOFTMAX_NARROW_LOG_WASMSIMD_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::F16_SOFTMAX_NARROW_LOG_AVX512F_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F16_SOFTMAX_NARROW_LOG_AVX2_X24,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::F16_SOFTMAX_NARROW_LOG_SSE2_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::F16_SOFTMAX_NARROW_LOG_RVV_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::F16_SOFTMAX_NARROW_LOG_SVE_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F16_SOFTMAX_NARROW_LOG_NEONFMA_ASM_X4,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F16_SOFTMAX_NARROW_LOG_NEON_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::F16_SOFTMAX_NARROW_LOG_NEON_X8,
-    &scalar::F16_SOFTMAX_NARROW_LOG_SCALAR_X2,
-]);
-
-#[cfg(actkern_half)]
-pub static BF16_SOFTMAX_NARROW_LOG: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::BF16_SOFTMAX_NARROW_LOG_WASMSIMD_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::BF16_SOFTMAX_NARROW_LOG_AVX512F_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::BF16_SOFTMAX_NARROW_LOG_AVX2_X48,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::BF16_SOFTMAX_NARROW_LOG_SSE2_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::BF16_SOFTMAX_NARROW_LOG_RVV_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::BF16_SOFTMAX_NARROW_LOG_SVE_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::BF16_SOFTMAX_NARROW_LOG_NEON_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::BF16_SOFTMAX_NARROW_LOG_NEON_X8,
-    &scalar::BF16_SOFTMAX_NARROW_LOG_SCALAR_X2,
-]);
-
-#[cfg(actkern_half)]
-pub static F16_SOFTMAX_NARROW_MAX: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::F16_SOFTMAX_NARROW_MAX_WASMSIMD_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::F16_SOFTMAX_NARROW_MAX_AVX512F_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F16_SOFTMAX_NARROW_MAX_AVX2_X16,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::F16_SOFTMAX_NARROW_MAX_SSE2_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::F16_SOFTMAX_NARROW_MAX_RVV_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::F16_SOFTMAX_NARROW_MAX_SVE_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F16_SOFTMAX_NARROW_MAX_NEONFMA_ASM_X4,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F16_SOFTMAX_NARROW_MAX_NEON_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::F16_SOFTMAX_NARROW_MAX_NEON_X8,
-    &scalar::F16_SOFTMAX_NARROW_MAX_SCALAR_X2,
-]);
-
-#[cfg(actkern_half)]
-pub static BF16_SOFTMAX_NARROW_MAX: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::BF16_SOFTMAX_NARROW_MAX_WASMSIMD_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::BF16_SOFTMAX_NARROW_MAX_AVX512F_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::BF16_SOFTMAX_NARROW_MAX_AVX2_X48,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::BF16_SOFTMAX_NARROW_MAX_SSE2_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::BF16_SOFTMAX_NARROW_MAX_RVV_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::BF16_SOFTMAX_NARROW_MAX_SVE_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::BF16_SOFTMAX_NARROW_MAX_NEON_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::BF16_SOFTMAX_NARROW_MAX_NEON_X8,
-    &scalar::BF16_SOFTMAX_NARROW_MAX_SCALAR_X2,
-]);
-
-#[cfg(actkern_half)]
-pub static F16_SOFTMAX_NARROW_SUM: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::F16_SOFTMAX_NARROW_SUM_WASMSIMD_RR1_P3_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::F16_SOFTMAX_NARROW_SUM_AVX512F_RR1_P3_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F16_SOFTMAX_NARROW_SUM_AVX2_RR1_P3_X24,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::F16_SOFTMAX_NARROW_SUM_SSE2_RR1_P3_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::F16_SOFTMAX_NARROW_SUM_RVV_RR1_P3_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::F16_SOFTMAX_NARROW_SUM_SVE_RR1_P3_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F16_SOFTMAX_NARROW_SUM_NEONFMA_RR1_P3_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neonfma::F16_SOFTMAX_NARROW_SUM_NEONFMA_RR1_P3_X8,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F16_SOFTMAX_NARROW_SUM_NEON_RR1_P3_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::F16_SOFTMAX_NARROW_SUM_NEON_RR1_P3_X8,
-    &scalar::F16_SOFTMAX_NARROW_SUM_SCALAR_RR1_P3_X2,
-]);
-
-#[cfg(actkern_half)]
-pub static BF16_SOFTMAX_NARROW_SUM: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::BF16_SOFTMAX_NARROW_SUM_WASMSIMD_RR1_P3_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::BF16_SOFTMAX_NARROW_SUM_AVX512F_RR1_P3_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::BF16_SOFTMAX_NARROW_SUM_AVX2_RR1_P3_X48,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::BF16_SOFTMAX_NARROW_SUM_SSE2_RR1_P3_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::BF16_SOFTMAX_NARROW_SUM_RVV_RR1_P3_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::BF16_SOFTMAX_NARROW_SUM_SVE_RR1_P3_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::BF16_SOFTMAX_NARROW_SUM_NEONFMA_RR1_P3_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neonfma::BF16_SOFTMAX_NARROW_SUM_NEONFMA_RR1_P3_X8,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::BF16_SOFTMAX_NARROW_SUM_NEON_RR1_P3_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::BF16_SOFTMAX_NARROW_SUM_NEON_RR1_P3_X8,
-    &scalar::BF16_SOFTMAX_NARROW_SUM_SCALAR_RR1_P3_X2,
-]);
-
-pub static F32_SOFTMAX_ROWS: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "relaxed-simd"))]
-    &wasmrelaxedsimd::F32_SOFTMAX_ROWS_WASMRELAXEDSIMD_RR2_P5_X8,
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::F32_SOFTMAX_ROWS_WASMSIMD_RR2_P5_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::F32_SOFTMAX_ROWS_AVX512F_RR1_P5_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F32_SOFTMAX_ROWS_AVX2_RR1_P5_X32,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx::F32_SOFTMAX_ROWS_AVX_RR2_P5_X16,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::F32_SOFTMAX_ROWS_SSE2_RR2_P5_X8,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neonfma::F32_SOFTMAX_ROWS_NEONFMA_RR1_P5_X8,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::F32_SOFTMAX_ROWS_NEON_RR2_P5_X8,
-    &scalar::F32_SOFTMAX_ROWS_SCALAR_RR2_P5_X2,
-]);
-
-#[cfg(actkern_half)]
-pub static F16_SOFTMAX_ROWS: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::F16_SOFTMAX_ROWS_WASMSIMD_RR1_P3_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::F16_SOFTMAX_ROWS_AVX512F_RR1_P3_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F16_SOFTMAX_ROWS_AVX2_RR1_P3_X32,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::F16_SOFTMAX_ROWS_SSE2_RR1_P3_X8,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neonfma::F16_SOFTMAX_ROWS_NEONFMA_RR1_P3_X8,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::F16_SOFTMAX_ROWS_NEON_RR1_P3_X8,
-    &scalar::F16_SOFTMAX_ROWS_SCALAR_RR1_P3_X2,
-]);
-
-#[cfg(actkern_half)]
-pub static BF16_SOFTMAX_ROWS: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::BF16_SOFTMAX_ROWS_WASMSIMD_RR1_P3_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::BF16_SOFTMAX_ROWS_AVX512F_RR1_P3_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::BF16_SOFTMAX_ROWS_AVX2_RR1_P3_X32,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::BF16_SOFTMAX_ROWS_SSE2_RR1_P3_X8,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neonfma::BF16_SOFTMAX_ROWS_NEONFMA_RR1_P3_X8,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::BF16_SOFTMAX_ROWS_NEON_RR1_P3_X8,
-    &scalar::BF16_SOFTMAX_ROWS_SCALAR_RR1_P3_X2,
-]);
-
-pub static F32_SOFTMAX_SUM: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "relaxed-simd"))]
-    &wasmrelaxedsimd::F32_SOFTMAX_SUM_WASMRELAXEDSIMD_RR2_P5_X8,
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::F32_SOFTMAX_SUM_WASMSIMD_RR2_P5_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::F32_SOFTMAX_SUM_AVX512F_RR1_P5_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F32_SOFTMAX_SUM_AVX2_RR1_P5_X40,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx::F32_SOFTMAX_SUM_AVX_RR2_P5_X16,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::F32_SOFTMAX_SUM_SSE2_RR2_P5_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::F32_SOFTMAX_SUM_RVV_RR1_P5_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::F32_SOFTMAX_SUM_SVE_RR1_P5_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F32_SOFTMAX_SUM_NEONFMA_RR1_P5_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neonfma::F32_SOFTMAX_SUM_NEONFMA_RR1_P5_X8,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F32_SOFTMAX_SUM_NEON_RR2_P5_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::F32_SOFTMAX_SUM_NEON_RR2_P5_X8,
-    &scalar::F32_SOFTMAX_SUM_SCALAR_RR2_P5_X2,
-]);
-
-pub static F32_SOFTMAX_TERMS: Table = Table::new(&[
-    #[cfg(all(target_arch = "wasm32", target_feature = "relaxed-simd"))]
-    &wasmrelaxedsimd::F32_SOFTMAX_TERMS_WASMRELAXEDSIMD_RR2_P5_X8,
-    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-    &wasmsimd::F32_SOFTMAX_TERMS_WASMSIMD_RR2_P5_X8,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx512f::F32_SOFTMAX_TERMS_AVX512F_RR1_P5_X64,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx2::F32_SOFTMAX_TERMS_AVX2_RR1_P5_X40,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &avx::F32_SOFTMAX_TERMS_AVX_RR2_P5_X16,
-    #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
-    &sse2::F32_SOFTMAX_TERMS_SSE2_RR2_P5_X8,
-    #[cfg(all(target_arch = "riscv64", actkern_asm))]
-    &rvv_riscv64::F32_SOFTMAX_TERMS_RVV_RR1_P5_ASM_X2V,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
-    &sve_aarch64::F32_SOFTMAX_TERMS_SVE_RR1_P5_ASM_X2V,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neonfma_arm::F32_SOFTMAX_TERMS_NEONFMA_RR1_P5_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neonfma::F32_SOFTMAX_TERMS_NEONFMA_RR1_P5_X8,
-    #[cfg(all(target_arch = "arm", actkern_asm))]
-    &neon_arm::F32_SOFTMAX_TERMS_NEON_RR2_P5_ASM_X4,
-    #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
-    &neon::F32_SOFTMAX_TERMS_NEON_RR2_P5_X8,
-    &scalar::F32_SOFTMAX_TERMS_SCALAR_RR2_P5_X2,
-]);
+/// A table of those float kernels whose modules this target has.
+macro_rules! table {
+    (
+        $(wasmrelaxedsimd::$wasmrelaxedsimd:ident,)?
+        $(wasmsimd::$wasmsimd:ident,)?
+        $(wasm::$wasm:ident,)?
+        $(avx512fp16::$avx512fp16:ident,)?
+        $(avx512vbmi::$avx512vbmi:ident,)?
+        $(avx512f::$avx512f:ident,)?
+        $(avx2_x86_64::$avx2_x86_64:ident,)?
+        $(avx2::$avx2:ident,)?
+        $(avx::$avx:ident,)?
+        $(sse41::$sse41:ident,)?
+        $(sse2::$sse2:ident,)?
+        $(sse::$sse:ident,)?
+        $(rvv_riscv64::$rvv_riscv64:ident,)?
+        $(sve_aarch64::$sve_aarch64:ident,)?
+        $(neonfp16_aarch64::$neonfp16_aarch64:ident,)?
+        $(neonfp16::$neonfp16:ident,)?
+        $(neonfma_arm::$neonfma_arm:ident,)?
+        $(neonfma_aarch64::$neonfma_aarch64:ident,)?
+        $(neonfma::$neonfma:ident,)?
+        $(neon_arm::$neon_arm:ident,)?
+        $(neon_aarch64::$neon_aarch64:ident,)?
+        $(neon::$neon:ident,)?
+        $(scalar::$scalar:ident,)?
+    ) => {
+        Table::new(&[
+            $(#[cfg(all(target_arch = "wasm32", target_feature = "relaxed-simd"))] &wasmrelaxedsimd::$wasmrelaxedsimd,)?
+            $(#[cfg(all(target_arch = "wasm32", target_feature = "simd128"))] &wasmsimd::$wasmsimd,)?
+            $(#[cfg(target_arch = "wasm32")] &wasm::$wasm,)?
+            $(#[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))] &avx512fp16::$avx512fp16,)?
+            $(#[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))] &avx512vbmi::$avx512vbmi,)?
+            $(#[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))] &avx512f::$avx512f,)?
+            $(#[cfg(all(target_arch = "x86_64", target_feature = "sse2", actkern_asm))] &avx2_x86_64::$avx2_x86_64,)?
+            $(#[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))] &avx2::$avx2,)?
+            $(#[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))] &avx::$avx,)?
+            $(#[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))] &sse41::$sse41,)?
+            $(#[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))] &sse2::$sse2,)?
+            $(#[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))] &sse::$sse,)?
+            $(#[cfg(all(target_arch = "riscv64", actkern_asm))] &rvv_riscv64::$rvv_riscv64,)?
+            $(#[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))] &sve_aarch64::$sve_aarch64,)?
+            $(#[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))] &neonfp16_aarch64::$neonfp16_aarch64,)?
+            $(#[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))] &neonfp16::$neonfp16,)?
+            $(#[cfg(all(target_arch = "arm", actkern_asm))] &neonfma_arm::$neonfma_arm,)?
+            $(#[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))] &neonfma_aarch64::$neonfma_aarch64,)?
+            $(#[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))] &neonfma::$neonfma,)?
+            $(#[cfg(all(target_arch = "arm", actkern_asm))] &neon_arm::$neon_arm,)?
+            $(#[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))] &neon_aarch64::$neon_aarch64,)?
+            $(#[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))] &neon::$neon,)?
+            $(&scalar::$scalar,)?
+        ])
+    };
+}
+
+pub static F32_CELU: Table = table![
+    wasmrelaxedsimd::F32_CELU_WASMRELAXEDSIMD_RR2_P6_X8,
+    wasmsimd::F32_CELU_WASMSIMD_RR2_P6_X8,
+    wasm::F32_CELU_WASM_RR2_P6_X2,
+    avx512f::F32_CELU_AVX512F_RR2_P6_X32,
+    avx2::F32_CELU_AVX2_RR2_P6_X32,
+    avx::F32_CELU_AVX_RR2_P6_X16,
+    sse41::F32_CELU_SSE41_RR2_P6_X8,
+    sse2::F32_CELU_SSE2_RR2_P6_X8,
+    rvv_riscv64::F32_CELU_RVV_RR2_P6_ASM_X2V,
+    sve_aarch64::F32_CELU_SVE_RR2_P6_ASM_X2V,
+    neonfma_arm::F32_CELU_NEONFMA_RR2_P6_ASM_X4,
+    neonfma::F32_CELU_NEONFMA_RR2_P6_X16,
+    neon_arm::F32_CELU_NEON_RR2_P6_ASM_X4,
+    neon::F32_CELU_NEON_RR2_P6_X8,
+    scalar::F32_CELU_SCALAR_RR2_P6_X2,
+];
+
+#[cfg(actkern_half)]
+pub static F16_CELU: Table = table![
+    wasmsimd::F16_CELU_WASMSIMD_RR1_P4_X8,
+    avx512f::F16_CELU_AVX512F_RR1_P4_X32,
+    avx2::F16_CELU_AVX2_RR1_P4_X48,
+    sse2::F16_CELU_SSE2_RR1_P4_X8,
+    rvv_riscv64::F16_CELU_RVV_RR1_P4_ASM_X2V,
+    sve_aarch64::F16_CELU_SVE_RR1_P4_ASM_X2V,
+    neonfma_arm::F16_CELU_NEONFMA_RR1_P4_ASM_X4,
+    neonfma::F16_CELU_NEONFMA_RR1_P4_X16,
+    neon_arm::F16_CELU_NEON_RR1_P4_ASM_X4,
+    neon::F16_CELU_NEON_RR1_P4_X8,
+    scalar::F16_CELU_SCALAR_RR1_P4_X2,
+];
+
+#[cfg(actkern_half)]
+pub static BF16_CELU: Table = table![
+    wasmsimd::BF16_CELU_WASMSIMD_RR1_P3_X8,
+    avx512f::BF16_CELU_AVX512F_RR1_P3_X32,
+    avx2::BF16_CELU_AVX2_RR1_P3_X48,
+    sse2::BF16_CELU_SSE2_RR1_P3_X8,
+    rvv_riscv64::BF16_CELU_RVV_RR1_P3_ASM_X2V,
+    sve_aarch64::BF16_CELU_SVE_RR1_P3_ASM_X4V,
+    neonfma_arm::BF16_CELU_NEONFMA_RR1_P3_ASM_X4,
+    neonfma::BF16_CELU_NEONFMA_RR1_P3_X16,
+    neon_arm::BF16_CELU_NEON_RR1_P3_ASM_X4,
+    neon::BF16_CELU_NEON_RR1_P3_X8,
+    scalar::BF16_CELU_SCALAR_RR1_P3_X2,
+];
+
+pub static F32_CLAMP: Table = table![
+    wasmsimd::F32_CLAMP_WASMSIMD_X8,
+    avx512f::F32_CLAMP_AVX512F_X64,
+    avx2::F32_CLAMP_AVX2_X32,
+    avx::F32_CLAMP_AVX_X16,
+    sse41::F32_CLAMP_SSE41_X8,
+    sse2::F32_CLAMP_SSE2_X8,
+    sse::F32_CLAMP_SSE_X8,
+    rvv_riscv64::F32_CLAMP_RVV_ASM_X2V,
+    sve_aarch64::F32_CLAMP_SVE_ASM_X4V,
+    neon_arm::F32_CLAMP_NEON_ASM_X4,
+    neon::F32_CLAMP_NEON_X16,
+    scalar::F32_CLAMP_SCALAR_X2,
+];
+
+#[cfg(actkern_half)]
+pub static F16_CLAMP: Table = table![
+    wasmsimd::F16_CLAMP_WASMSIMD_X8,
+    avx512fp16::F16_CLAMP_AVX512FP16_X64,
+    avx512f::F16_CLAMP_AVX512F_X64,
+    avx2::F16_CLAMP_AVX2_X24,
+    sse2::F16_CLAMP_SSE2_X8,
+    rvv_riscv64::F16_CLAMP_RVV_ASM_X2V,
+    sve_aarch64::F16_CLAMP_SVE_ASM_X4V,
+    neonfp16::F16_CLAMP_NEONFP16_X32,
+    neonfma_arm::F16_CLAMP_NEONFMA_ASM_X4,
+    neon_arm::F16_CLAMP_NEON_ASM_X4,
+    neon::F16_CLAMP_NEON_X8,
+    scalar::F16_CLAMP_SCALAR_X2,
+];
+
+#[cfg(actkern_half)]
+pub static BF16_CLAMP: Table = table![
+    wasmsimd::BF16_CLAMP_WASMSIMD_X8,
+    avx512f::BF16_CLAMP_AVX512F_X32,
+    avx2::BF16_CLAMP_AVX2_X32,
+    sse2::BF16_CLAMP_SSE2_X8,
+    rvv_riscv64::BF16_CLAMP_RVV_ASM_X2V,
+    sve_aarch64::BF16_CLAMP_SVE_ASM_X2V,
+    neon_arm::BF16_CLAMP_NEON_ASM_X4,
+    neon::BF16_CLAMP_NEON_X16,
+    scalar::BF16_CLAMP_SCALAR_X2,
+];
+
+pub static F32_ELU: Table = table![
+    wasmrelaxedsimd::F32_ELU_WASMRELAXEDSIMD_RR2_P6_X8,
+    wasmsimd::F32_ELU_WASMSIMD_RR2_P6_X8,
+    wasm::F32_ELU_WASM_RR2_P6_X2,
+    avx512f::F32_ELU_AVX512F_RR1_P6_X32,
+    avx2::F32_ELU_AVX2_RR1_P6_X16,
+    avx::F32_ELU_AVX_RR2_P6_X16,
+    sse41::F32_ELU_SSE41_RR2_P6_X8,
+    sse2::F32_ELU_SSE2_RR2_P6_X8,
+    sse::F32_ELU_SSE_RR2_P6_X8,
+    rvv_riscv64::F32_ELU_RVV_RR1_P6_ASM_X2V,
+    sve_aarch64::F32_ELU_SVE_RR1_P6_ASM_X4V,
+    neonfma_arm::F32_ELU_NEONFMA_RR1_P6_ASM_X4,
+    neonfma::F32_ELU_NEONFMA_RR1_P6_X16,
+    neon_arm::F32_ELU_NEON_RR2_P6_ASM_X4,
+    neon::F32_ELU_NEON_RR2_P6_X8,
+    scalar::F32_ELU_SCALAR_RR2_P6_X2,
+];
+
+#[cfg(actkern_half)]
+pub static F16_ELU: Table = table![
+    wasmsimd::F16_ELU_WASMSIMD_RAT3X3_X8,
+    avx512f::F16_ELU_AVX512F_RAT3X3_X32,
+    avx2::F16_ELU_AVX2_RAT3X3_X16,
+    sse2::F16_ELU_SSE2_RAT3X3_X8,
+    rvv_riscv64::F16_ELU_RVV_RAT3X3_ASM_X2V,
+    sve_aarch64::F16_ELU_SVE_RAT3X3_ASM_X2V,
+    neonfma_arm::F16_ELU_NEONFMA_RAT3X3_ASM_X4,
+    neonfma::F16_ELU_NEONFMA_RAT3X3_X8,
+    neon_arm::F16_ELU_NEON_RAT3X3_ASM_X4,
+    neon::F16_ELU_NEON_RAT3X3_X8,
+    scalar::F16_ELU_SCALAR_RAT3X3_X2,
+];
+
+#[cfg(actkern_half)]
+pub static BF16_ELU: Table = table![
+    wasmsimd::BF16_ELU_WASMSIMD_RAT1X3_X8,
+    avx512f::BF16_ELU_AVX512F_RAT1X3_X64,
+    avx2::BF16_ELU_AVX2_RAT1X3_X32,
+    sse2::BF16_ELU_SSE2_RAT1X3_X8,
+    rvv_riscv64::BF16_ELU_RVV_RAT1X3_ASM_X2V,
+    sve_aarch64::BF16_ELU_SVE_RAT1X3_ASM_X4V,
+    neonfma_arm::BF16_ELU_NEONFMA_RAT1X3_ASM_X4,
+    neonfma::BF16_ELU_NEONFMA_RAT1X3_X16,
+    neon_arm::BF16_ELU_NEON_RAT1X3_ASM_X4,
+    neon::BF16_ELU_NEON_RAT1X3_X8,
+    scalar::BF16_ELU_SCALAR_RAT1X3_X2,
+];
+
+pub static F32_ERF: Table = table![
+    wasmrelaxedsimd::F32_ERF_WASMRELAXEDSIMD_X8,
+    wasmsimd::F32_ERF_WASMSIMD_X8,
+    wasm::F32_ERF_WASM_X2,
+    avx512f::F32_ERF_AVX512F_X32,
+    avx2::F32_ERF_AVX2_X32,
+    avx::F32_ERF_AVX_X16,
+    sse41::F32_ERF_SSE41_X8,
+    sse2::F32_ERF_SSE2_X8,
+    rvv_riscv64::F32_ERF_RVV_ASM_X2V,
+    sve_aarch64::F32_ERF_SVE_ASM_X4V,
+    neonfma_arm::F32_ERF_NEONFMA_ASM_X4,
+    neonfma::F32_ERF_NEONFMA_X8,
+    neon_arm::F32_ERF_NEON_ASM_X4,
+    neon::F32_ERF_NEON_X8,
+    scalar::F32_ERF_SCALAR_X2,
+];
+
+#[cfg(actkern_half)]
+pub static F16_ERF: Table = table![
+    wasmsimd::F16_ERF_WASMSIMD_P13_X8,
+    avx512f::F16_ERF_AVX512F_P13_X32,
+    avx2::F16_ERF_AVX2_P13_X48,
+    sse2::F16_ERF_SSE2_P13_X8,
+    rvv_riscv64::F16_ERF_RVV_P13_ASM_X2V,
+    sve_aarch64::F16_ERF_SVE_P13_ASM_X4V,
+    neonfma_arm::F16_ERF_NEONFMA_P13_ASM_X4,
+    neonfma::F16_ERF_NEONFMA_P13_X16,
+    neon_arm::F16_ERF_NEON_P13_ASM_X4,
+    neon::F16_ERF_NEON_P13_X8,
+    scalar::F16_ERF_SCALAR_P13_X2,
+];
+
+#[cfg(actkern_half)]
+pub static BF16_ERF: Table = table![
+    wasmsimd::BF16_ERF_WASMSIMD_P9_X8,
+    avx512f::BF16_ERF_AVX512F_P9_X32,
+    avx2::BF16_ERF_AVX2_P9_X32,
+    sse2::BF16_ERF_SSE2_P9_X8,
+    rvv_riscv64::BF16_ERF_RVV_P9_ASM_X2V,
+    sve_aarch64::BF16_ERF_SVE_P9_ASM_X4V,
+    neonfma_arm::BF16_ERF_NEONFMA_P9_ASM_X4,
+    neonfma::BF16_ERF_NEONFMA_P9_X16,
+    neon_arm::BF16_ERF_NEON_P9_ASM_X4,
+    neon::BF16_ERF_NEON_P9_X8,
+    scalar::BF16_ERF_SCALAR_P9_X2,
+];
+
+pub static F32_EXP: Table = table![
+    wasmrelaxedsimd::F32_EXP_WASMRELAXEDSIMD_RR2_P6_X8,
+    wasmsimd::F32_EXP_WASMSIMD_RR2_P6_X8,
+    avx512f::F32_EXP_AVX512F_RR2_P6_X32,
+    avx2::F32_EXP_AVX2_RR2_P6_X24,
+    avx::F32_EXP_AVX_RR2_P6_X16,
+    sse2::F32_EXP_SSE2_RR2_P6_X8,
+    rvv_riscv64::F32_EXP_RVV_RR2_P6_ASM_X2V,
+    sve_aarch64::F32_EXP_SVE_RR2_P6_ASM_X4V,
+    neonfma_arm::F32_EXP_NEONFMA_RR2_P6_ASM_X4,
+    neonfma::F32_EXP_NEONFMA_RR2_P6_X16,
+    neon_arm::F32_EXP_NEON_RR2_P6_ASM_X4,
+    neon::F32_EXP_NEON_RR2_P6_X8,
+    scalar::F32_EXP_SCALAR_RR2_P6_X2,
+];
+
+pub static F32_EXP_FAST: Table = table![
+    wasmrelaxedsimd::F32_EXP_FAST_WASMRELAXEDSIMD_RR2_P5_X8,
+    wasmsimd::F32_EXP_FAST_WASMSIMD_RR2_P5_X8,
+    avx512f::F32_EXP_FAST_AVX512F_RR1_P5_X32,
+    avx2::F32_EXP_FAST_AVX2_RR1_P5_X24,
+    avx::F32_EXP_FAST_AVX_RR2_P5_X16,
+    sse2::F32_EXP_FAST_SSE2_RR2_P5_X8,
+    rvv_riscv64::F32_EXP_FAST_RVV_RR1_P5_ASM_X2V,
+    sve_aarch64::F32_EXP_FAST_SVE_RR1_P5_ASM_X4V,
+    neonfma_arm::F32_EXP_FAST_NEONFMA_RR1_P5_ASM_X4,
+    neonfma::F32_EXP_FAST_NEONFMA_RR1_P5_X16,
+    neon_arm::F32_EXP_FAST_NEON_RR2_P5_ASM_X4,
+    neon::F32_EXP_FAST_NEON_RR2_P5_X8,
+    scalar::F32_EXP_FAST_SCALAR_RR2_P5_X2,
+];
+
+#[cfg(actkern_half)]
+pub static F16_EXP: Table = table![
+    wasmsimd::F16_EXP_WASMSIMD_RR1_P3_CLAMP_X8,
+    avx512f::F16_EXP_AVX512F_RR1_P3_CLAMP_X16,
+    avx2::F16_EXP_AVX2_RR1_P3_CLAMP_X24,
+    sse2::F16_EXP_SSE2_RR1_P3_CLAMP_X8,
+    rvv_riscv64::F16_EXP_RVV_RR1_P3_CLAMP_ASM_X2V,
+    sve_aarch64::F16_EXP_SVE_RR1_P3_CLAMP_ASM_X4V,
+    neonfma_arm::F16_EXP_NEONFMA_RR1_P3_CLAMP_ASM_X4,
+    neonfma::F16_EXP_NEONFMA_RR1_P3_CLAMP_X16,
+    neon_arm::F16_EXP_NEON_RR1_P3_CLAMP_ASM_X4,
+    neon::F16_EXP_NEON_RR1_P3_CLAMP_X8,
+    scalar::F16_EXP_SCALAR_RR1_P3_CLAMP_X2,
+];
+
+#[cfg(actkern_half)]
+pub static BF16_EXP: Table = table![
+    wasmsimd::BF16_EXP_WASMSIMD_RR1_P2_X8,
+    avx512f::BF16_EXP_AVX512F_RR1_P2_X16,
+    avx2::BF16_EXP_AVX2_RR1_P2_X32,
+    sse2::BF16_EXP_SSE2_RR1_P2_X8,
+    rvv_riscv64::BF16_EXP_RVV_RR1_P2_ASM_X2V,
+    sve_aarch64::BF16_EXP_SVE_RR1_P2_ASM_X4V,
+    neonfma_arm::BF16_EXP_NEONFMA_RR1_P2_ASM_X4,
+    neonfma::BF16_EXP_NEONFMA_RR1_P2_X16,
+    neon_arm::BF16_EXP_NEON_RR1_P2_ASM_X4,
+    neon::BF16_EXP_NEON_RR1_P2_X8,
+    scalar::BF16_EXP_SCALAR_RR1_P2_X2,
+];
+
+pub static F32_EXPM1: Table = table![
+    wasmrelaxedsimd::F32_EXPM1_WASMRELAXEDSIMD_RR2_P6_X8,
+    wasmsimd::F32_EXPM1_WASMSIMD_RR2_P6_X8,
+    avx512f::F32_EXPM1_AVX512F_RR2_P6_X32,
+    avx2::F32_EXPM1_AVX2_RR2_P6_X32,
+    avx::F32_EXPM1_AVX_RR2_P6_X16,
+    sse41::F32_EXPM1_SSE41_RR2_P6_X8,
+    sse2::F32_EXPM1_SSE2_RR2_P6_X8,
+    rvv_riscv64::F32_EXPM1_RVV_RR2_P6_ASM_X2V,
+    sve_aarch64::F32_EXPM1_SVE_RR2_P6_ASM_X4V,
+    neonfma_arm::F32_EXPM1_NEONFMA_RR2_P6_ASM_X4,
+    neonfma::F32_EXPM1_NEONFMA_RR2_P6_X16,
+    neon_arm::F32_EXPM1_NEON_RR2_P6_ASM_X4,
+    neon::F32_EXPM1_NEON_RR2_P6_X8,
+    scalar::F32_EXPM1_SCALAR_RR2_P6_X2,
+];
+
+#[cfg(actkern_half)]
+pub static F16_EXPM1: Table = table![
+    wasmsimd::F16_EXPM1_WASMSIMD_RR1_P4_CLAMP_X8,
+    avx512f::F16_EXPM1_AVX512F_RR1_P4_CLAMP_X16,
+    avx2::F16_EXPM1_AVX2_RR1_P4_CLAMP_X32,
+    sse2::F16_EXPM1_SSE2_RR1_P4_CLAMP_X8,
+    rvv_riscv64::F16_EXPM1_RVV_RR1_P4_CLAMP_ASM_X2V,
+    sve_aarch64::F16_EXPM1_SVE_RR1_P4_CLAMP_ASM_X4V,
+    neonfma_arm::F16_EXPM1_NEONFMA_RR1_P4_CLAMP_ASM_X4,
+    neonfma::F16_EXPM1_NEONFMA_RR1_P4_CLAMP_X16,
+    neon_arm::F16_EXPM1_NEON_RR1_P4_CLAMP_ASM_X4,
+    neon::F16_EXPM1_NEON_RR1_P4_CLAMP_X8,
+    scalar::F16_EXPM1_SCALAR_RR1_P4_CLAMP_X2,
+];
+
+#[cfg(actkern_half)]
+pub static BF16_EXPM1: Table = table![
+    wasmsimd::BF16_EXPM1_WASMSIMD_RR1_P3_X8,
+    avx512f::BF16_EXPM1_AVX512F_RR1_P3_X32,
+    avx2::BF16_EXPM1_AVX2_RR1_P3_X32,
+    sse2::BF16_EXPM1_SSE2_RR1_P3_X8,
+    rvv_riscv64::BF16_EXPM1_RVV_RR1_P3_ASM_X2V,
+    sve_aarch64::BF16_EXPM1_SVE_RR1_P3_ASM_X4V,
+    neonfma_arm::BF16_EXPM1_NEONFMA_RR1_P3_ASM_X4,
+    neonfma::BF16_EXPM1_NEONFMA_RR1_P3_X16,
+    neon_arm::BF16_EXPM1_NEON_RR1_P3_ASM_X4,
+    neon::BF16_EXPM1_NEON_RR1_P3_X8,
+    scalar::BF16_EXPM1_SCALAR_RR1_P3_X2,
+];
+
+pub static F32_EXPM1MINUS: Table = table![
+    wasmrelaxedsimd::F32_EXPM1MINUS_WASMRELAXEDSIMD_RR2_P6_X8,
+    wasmsimd::F32_EXPM1MINUS_WASMSIMD_RR2_P6_X8,
+    avx512f::F32_EXPM1MINUS_AVX512F_RR1_P6_X32,
+    avx2::F32_EXPM1MINUS_AVX2_RR1_P6_X16,
+    avx::F32_EXPM1MINUS_AVX_RR2_P6_X16,
+    sse2::F32_EXPM1MINUS_SSE2_RR2_P6_X8,
+    sse::F32_EXPM1MINUS_SSE_RR2_P6_X8,
+    rvv_riscv64::F32_EXPM1MINUS_RVV_RR1_P6_ASM_X2V,
+    sve_aarch64::F32_EXPM1MINUS_SVE_RR1_P6_ASM_X4V,
+    neonfma_arm::F32_EXPM1MINUS_NEONFMA_RR1_P6_ASM_X4,
+    neonfma::F32_EXPM1MINUS_NEONFMA_RR1_P6_X16,
+    neon_arm::F32_EXPM1MINUS_NEON_RR2_P6_ASM_X4,
+    neon::F32_EXPM1MINUS_NEON_RR2_P6_X8,
+    scalar::F32_EXPM1MINUS_SCALAR_RR2_P6_X2,
+];
+
+#[cfg(actkern_half)]
+pub static F16_EXPM1MINUS: Table = table![
+    wasmsimd::F16_EXPM1MINUS_WASMSIMD_RAT3X3_X8,
+    avx512f::F16_EXPM1MINUS_AVX512F_RAT3X3_X32,
+    avx2::F16_EXPM1MINUS_AVX2_RAT3X3_X24,
+    sse2::F16_EXPM1MINUS_SSE2_RAT3X3_X8,
+    rvv_riscv64::F16_EXPM1MINUS_RVV_RAT3X3_ASM_X2V,
+    sve_aarch64::F16_EXPM1MINUS_SVE_RAT3X3_ASM_X2V,
+    neonfma_arm::F16_EXPM1MINUS_NEONFMA_RAT3X3_ASM_X4,
+    neonfma::F16_EXPM1MINUS_NEONFMA_RAT3X3_X8,
+    neon_arm::F16_EXPM1MINUS_NEON_RAT3X3_ASM_X4,
+    neon::F16_EXPM1MINUS_NEON_RAT3X3_X8,
+    scalar::F16_EXPM1MINUS_SCALAR_RAT3X3_X2,
+];
+
+#[cfg(actkern_half)]
+pub static BF16_EXPM1MINUS: Table = table![
+    wasmsimd::BF16_EXPM1MINUS_WASMSIMD_RAT1X3_X8,
+    avx512f::BF16_EXPM1MINUS_AVX512F_RAT1X3_X64,
+    avx2::BF16_EXPM1MINUS_AVX2_RAT1X3_X32,
+    sse2::BF16_EXPM1MINUS_SSE2_RAT1X3_X8,
+    rvv_riscv64::BF16_EXPM1MINUS_RVV_RAT1X3_ASM_X2V,
+    sve_aarch64::BF16_EXPM1MINUS_SVE_RAT1X3_ASM_X4V,
+    neonfma_arm::BF16_EXPM1MINUS_NEONFMA_RAT1X3_ASM_X4,
+    neonfma::BF16_EXPM1MINUS_NEONFMA_RAT1X3_X16,
+    neon_arm::BF16_EXPM1MINUS_NEON_RAT1X3_ASM_X4,
+    neon::BF16_EXPM1MINUS_NEON_RAT1X3_X8,
+    scalar::BF16_EXPM1MINUS_SCALAR_RAT1X3_X2,
+];
+
+pub static F32_GELU: Table = table![
+    wasmrelaxedsimd::F32_GELU_WASMRELAXEDSIMD_SPLIT_P5_RAT4X5_X8,
+    wasmsimd::F32_GELU_WASMSIMD_SPLIT_P5_RAT4X5_X8,
+    avx512f::F32_GELU_AVX512F_P5_RAT4X5_X32,
+    avx2::F32_GELU_AVX2_P5_RAT4X5_X24,
+    avx::F32_GELU_AVX_SPLIT_P5_RAT4X5_X16,
+    sse2::F32_GELU_SSE2_SPLIT_P5_RAT4X5_X8,
+    rvv_riscv64::F32_GELU_RVV_P5_RAT4X5_ASM_X2V,
+    sve_aarch64::F32_GELU_SVE_P5_RAT4X5_ASM_X4V,
+    neonfma_arm::F32_GELU_NEONFMA_P5_RAT4X5_ASM_X4,
+    neonfma::F32_GELU_NEONFMA_P5_RAT4X5_X8,
+    neon_arm::F32_GELU_NEON_SPLIT_P5_RAT4X5_ASM_X4,
+    neon::F32_GELU_NEON_SPLIT_P5_RAT4X5_X8,
+    scalar::F32_GELU_SCALAR_SPLIT_P5_RAT4X5_X2,
+];
+
+pub static F32_GELU_FAST: Table = table![
+    wasmrelaxedsimd::F32_GELU_FAST_WASMRELAXEDSIMD_P6_POW16_X8,
+    wasmsimd::F32_GELU_FAST_WASMSIMD_P6_POW16_X8,
+    avx512f::F32_GELU_FAST_AVX512F_P6_POW16_X64,
+    avx2::F32_GELU_FAST_AVX2_P6_POW16_X16,
+    avx::F32_GELU_FAST_AVX_P6_POW16_X16,
+    sse2::F32_GELU_FAST_SSE2_P6_POW16_X8,
+    rvv_riscv64::F32_GELU_FAST_RVV_P6_POW16_ASM_X2V,
+    sve_aarch64::F32_GELU_FAST_SVE_P6_POW16_ASM_X4V,
+    neonfma_arm::F32_GELU_FAST_NEONFMA_P6_POW16_ASM_X4,
+    neonfma::F32_GELU_FAST_NEONFMA_P6_POW16_X16,
+    neon_arm::F32_GELU_FAST_NEON_P6_POW16_ASM_X4,
+    neon::F32_GELU_FAST_NEON_P6_POW16_X8,
+    scalar::F32_GELU_FAST_SCALAR_P6_POW16_X2,
+];
+
+#[cfg(actkern_half)]
+pub static F16_GELU: Table = table![
+    wasmsimd::F16_GELU_WASMSIMD_P5_POW32_X8,
+    avx512f::F16_GELU_AVX512F_P5_POW32_X16,
+    avx2::F16_GELU_AVX2_P5_POW32_X24,
+    sse2::F16_GELU_SSE2_P5_POW32_X8,
+    rvv_riscv64::F16_GELU_RVV_P5_POW32_ASM_X2V,
+    sve_aarch64::F16_GELU_SVE_P5_POW32_ASM_X4V,
+    neonfma_arm::F16_GELU_NEONFMA_P5_POW32_ASM_X4,
+    neonfma::F16_GELU_NEONFMA_P5_POW32_X16,
+    neon_arm::F16_GELU_NEON_P5_POW32_ASM_X4,
+    neon::F16_GELU_NEON_P5_POW32_X8,
+    scalar::F16_GELU_SCALAR_P5_POW32_X2,
+];
+
+#[cfg(actkern_half)]
+pub static BF16_GELU: Table = table![
+    wasmsimd::BF16_GELU_WASMSIMD_P3_RAT1X2_X8,
+    avx512f::BF16_GELU_AVX512F_P3_RAT1X2_X64,
+    avx2::BF16_GELU_AVX2_P3_RAT1X2_X32,
+    sse2::BF16_GELU_SSE2_P3_RAT1X2_X8,
+    rvv_riscv64::BF16_GELU_RVV_P3_RAT1X2_ASM_X2V,
+    sve_aarch64::BF16_GELU_SVE_P3_RAT1X2_ASM_X4V,
+    neonfma_arm::BF16_GELU_NEONFMA_P3_RAT1X2_ASM_X4,
+    neonfma::BF16_GELU_NEONFMA_P3_RAT1X2_X16,
+    neon_arm::BF16_GELU_NEON_P3_RAT1X2_ASM_X4,
+    neon::BF16_GELU_NEON_P3_RAT1X2_X8,
+    scalar::BF16_GELU_SCALAR_P3_RAT1X2_X2,
+];
+
+pub static F32_GELU_GATED: Table = table![
+    wasmrelaxedsimd::F32_GELU_GATED_WASMRELAXEDSIMD_SPLIT_P5_RAT4X5_X8,
+    wasmsimd::F32_GELU_GATED_WASMSIMD_SPLIT_P5_RAT4X5_X8,
+    avx512f::F32_GELU_GATED_AVX512F_P5_RAT4X5_X32,
+    avx2::F32_GELU_GATED_AVX2_P5_RAT4X5_X24,
+    avx::F32_GELU_GATED_AVX_SPLIT_P5_RAT4X5_X16,
+    sse2::F32_GELU_GATED_SSE2_SPLIT_P5_RAT4X5_X8,
+    rvv_riscv64::F32_GELU_GATED_RVV_P5_RAT4X5_ASM_X2V,
+    sve_aarch64::F32_GELU_GATED_SVE_P5_RAT4X5_ASM_X4V,
+    neonfma_arm::F32_GELU_GATED_NEONFMA_P5_RAT4X5_ASM_X4,
+    neonfma::F32_GELU_GATED_NEONFMA_P5_RAT4X5_X8,
+    neon_arm::F32_GELU_GATED_NEON_SPLIT_P5_RAT4X5_ASM_X4,
+    neon::F32_GELU_GATED_NEON_SPLIT_P5_RAT4X5_X8,
+    scalar::F32_GELU_GATED_SCALAR_SPLIT_P5_RAT4X5_X2,
+];
+
+pub static F32_GELU_GATED_FAST: Table = table![
+    wasmrelaxedsimd::F32_GELU_GATED_FAST_WASMRELAXEDSIMD_P6_POW16_X8,
+    wasmsimd::F32_GELU_GATED_FAST_WASMSIMD_P6_POW16_X8,
+    avx512f::F32_GELU_GATED_FAST_AVX512F_P6_POW16_X64,
+    avx2::F32_GELU_GATED_FAST_AVX2_P6_POW16_X16,
+    avx::F32_GELU_GATED_FAST_AVX_P6_POW16_X16,
+    sse2::F32_GELU_GATED_FAST_SSE2_P6_POW16_X8,
+    rvv_riscv64::F32_GELU_GATED_FAST_RVV_P6_POW16_ASM_X2V,
+    sve_aarch64::F32_GELU_GATED_FAST_SVE_P6_POW16_ASM_X4V,
+    neonfma_arm::F32_GELU_GATED_FAST_NEONFMA_P6_POW16_ASM_X4,
+    neonfma::F32_GELU_GATED_FAST_NEONFMA_P6_POW16_X16,
+    neon_arm::F32_GELU_GATED_FAST_NEON_P6_POW16_ASM_X4,
+    neon::F32_GELU_GATED_FAST_NEON_P6_POW16_X8,
+    scalar::F32_GELU_GATED_FAST_SCALAR_P6_POW16_X2,
+];
+
+#[cfg(actkern_half)]
+pub static F16_GELU_GATED: Table = table![
+    wasmsimd::F16_GELU_GATED_WASMSIMD_SPLIT_P5_RAT4X5_X8,
+    avx512f::F16_GELU_GATED_AVX512F_P5_RAT4X5_X64,
+    avx2::F16_GELU_GATED_AVX2_P5_RAT4X5_X24,
+    sse2::F16_GELU_GATED_SSE2_SPLIT_P5_RAT4X5_X8,
+    rvv_riscv64::F16_GELU_GATED_RVV_P5_RAT4X5_ASM_X2V,
+    sve_aarch64::F16_GELU_GATED_SVE_P5_RAT4X5_ASM_X2V,
+    neonfma_arm::F16_GELU_GATED_NEONFMA_P5_RAT4X5_ASM_X4,
+    neonfma::F16_GELU_GATED_NEONFMA_P5_RAT4X5_X8,
+    neon_arm::F16_GELU_GATED_NEON_SPLIT_P5_RAT4X5_ASM_X4,
+    neon::F16_GELU_GATED_NEON_SPLIT_P5_RAT4X5_X8,
+    scalar::F16_GELU_GATED_SCALAR_SPLIT_P5_RAT4X5_X2,
+];
+
+#[cfg(actkern_half)]
+pub static BF16_GELU_GATED: Table = table![
+    wasmsimd::BF16_GELU_GATED_WASMSIMD_SPLIT_P5_RAT4X5_X8,
+    avx512f::BF16_GELU_GATED_AVX512F_P5_RAT4X5_X16,
+    avx2::BF16_GELU_GATED_AVX2_P5_RAT4X5_X32,
+    sse2::BF16_GELU_GATED_SSE2_SPLIT_P5_RAT4X5_X8,
+    rvv_riscv64::BF16_GELU_GATED_RVV_P5_RAT4X5_ASM_X2V,
+    sve_aarch64::BF16_GELU_GATED_SVE_P5_RAT4X5_ASM_X4V,
+    neonfma_arm::BF16_GELU_GATED_NEONFMA_P5_RAT4X5_ASM_X4,
+    neonfma::BF16_GELU_GATED_NEONFMA_P5_RAT4X5_X8,
+    neon_arm::BF16_GELU_GATED_NEON_SPLIT_P5_RAT4X5_ASM_X4,
+    neon::BF16_GELU_GATED_NEON_SPLIT_P5_RAT4X5_X8,
+    scalar::BF16_GELU_GATED_SCALAR_SPLIT_P5_RAT4X5_X2,
+];
+
+pub static F32_GELU_BIAS: Table = table![
+    wasmrelaxedsimd::F32_GELU_BIAS_WASMRELAXEDSIMD_SPLIT_P5_RAT4X5_X8,
+    wasmsimd::F32_GELU_BIAS_WASMSIMD_SPLIT_P5_RAT4X5_X8,
+    avx512f::F32_GELU_BIAS_AVX512F_P5_RAT4X5_X64,
+    avx2::F32_GELU_BIAS_AVX2_P5_RAT4X5_X24,
+    avx::F32_GELU_BIAS_AVX_SPLIT_P5_RAT4X5_X16,
+    sse2::F32_GELU_BIAS_SSE2_SPLIT_P5_RAT4X5_X8,
+    rvv_riscv64::F32_GELU_BIAS_RVV_P5_RAT4X5_ASM_X2V,
+    sve_aarch64::F32_GELU_BIAS_SVE_P5_RAT4X5_ASM_X4V,
+    neonfma_arm::F32_GELU_BIAS_NEONFMA_P5_RAT4X5_ASM_X4,
+    neonfma::F32_GELU_BIAS_NEONFMA_P5_RAT4X5_X8,
+    neon_arm::F32_GELU_BIAS_NEON_SPLIT_P5_RAT4X5_ASM_X4,
+    neon::F32_GELU_BIAS_NEON_SPLIT_P5_RAT4X5_X8,
+    scalar::F32_GELU_BIAS_SCALAR_SPLIT_P5_RAT4X5_X2,
+];
+
+pub static F32_GELU_BIAS_FAST: Table = table![
+    wasmrelaxedsimd::F32_GELU_BIAS_FAST_WASMRELAXEDSIMD_P6_POW16_X8,
+    wasmsimd::F32_GELU_BIAS_FAST_WASMSIMD_P6_POW16_X8,
+    avx512f::F32_GELU_BIAS_FAST_AVX512F_P6_POW16_X16,
+    avx2::F32_GELU_BIAS_FAST_AVX2_P6_POW16_X16,
+    avx::F32_GELU_BIAS_FAST_AVX_P6_POW16_X16,
+    sse2::F32_GELU_BIAS_FAST_SSE2_P6_POW16_X8,
+    rvv_riscv64::F32_GELU_BIAS_FAST_RVV_P6_POW16_ASM_X2V,
+    sve_aarch64::F32_GELU_BIAS_FAST_SVE_P6_POW16_ASM_X4V,
+    neonfma_arm::F32_GELU_BIAS_FAST_NEONFMA_P6_POW16_ASM_X4,
+    neonfma::F32_GELU_BIAS_FAST_NEONFMA_P6_POW16_X16,
+    neon_arm::F32_GELU_BIAS_FAST_NEON_P6_POW16_ASM_X4,
+    neon::F32_GELU_BIAS_FAST_NEON_P6_POW16_X8,
+    scalar::F32_GELU_BIAS_FAST_SCALAR_P6_POW16_X2,
+];
+
+#[cfg(actkern_half)]
+pub static F16_GELU_BIAS: Table = table![
+    wasmsimd::F16_GELU_BIAS_WASMSIMD_SPLIT_P5_RAT4X5_X8,
+    avx512f::F16_GELU_BIAS_AVX512F_P5_RAT4X5_X64,
+    avx2::F16_GELU_BIAS_AVX2_P5_RAT4X5_X24,
+    sse2::F16_GELU_BIAS_SSE2_SPLIT_P5_RAT4X5_X8,
+    rvv_riscv64::F16_GELU_BIAS_RVV_P5_RAT4X5_ASM_X2V,
+    sve_aarch64::F16_GELU_BIAS_SVE_P5_RAT4X5_ASM_X2V,
+    neonfma_arm::F16_GELU_BIAS_NEONFMA_P5_RAT4X5_ASM_X4,
+    neonfma::F16_GELU_BIAS_NEONFMA_P5_RAT4X5_X8,
+    neon_arm::F16_GELU_BIAS_NEON_SPLIT_P5_RAT4X5_ASM_X4,
+    neon::F16_GELU_BIAS_NEON_SPLIT_P5_RAT4X5_X8,
+    scalar::F16_GELU_BIAS_SCALAR_SPLIT_P5_RAT4X5_X2,
+];
+
+#[cfg(actkern_half)]
+pub static BF16_GELU_BIAS: Table = table![
+    wasmsimd::BF16_GELU_BIAS_WASMSIMD_SPLIT_P5_RAT4X5_X8,
+    avx512f::BF16_GELU_BIAS_AVX512F_P5_RAT4X5_X64,
+    avx2::BF16_GELU_BIAS_AVX2_P5_RAT4X5_X32,
+    sse2::BF16_GELU_BIAS_SSE2_SPLIT_P5_RAT4X5_X8,
+    rvv_riscv64::BF16_GELU_BIAS_RVV_P5_RAT4X5_ASM_X2V,
+    sve_aarch64::BF16_GELU_BIAS_SVE_P5_RAT4X5_ASM_X4V,
+    neonfma_arm::BF16_GELU_BIAS_NEONFMA_P5_RAT4X5_ASM_X4,
+    neonfma::BF16_GELU_BIAS_NEONFMA_P5_RAT4X5_X8,
+    neon_arm::BF16_GELU_BIAS_NEON_SPLIT_P5_RAT4X5_ASM_X4,
+    neon::BF16_GELU_BIAS_NEON_SPLIT_P5_RAT4X5_X8,
+    scalar::BF16_GELU_BIAS_SCALAR_SPLIT_P5_RAT4X5_X2,
+];
+
+pub static F32_GELU_TANH: Table = table![
+    wasmrelaxedsimd::F32_GELU_TANH_WASMRELAXEDSIMD_RR2_RAT2X2_X8,
+    wasmsimd::F32_GELU_TANH_WASMSIMD_RR2_RAT2X2_X8,
+    avx512f::F32_GELU_TANH_AVX512F_RR2_RAT2X2_X32,
+    avx2::F32_GELU_TANH_AVX2_RR2_RAT2X2_X48,
+    avx::F32_GELU_TANH_AVX_RR2_RAT2X2_X16,
+    sse2::F32_GELU_TANH_SSE2_RR2_RAT2X2_X8,
+    rvv_riscv64::F32_GELU_TANH_RVV_RR2_RAT2X2_ASM_X2V,
+    sve_aarch64::F32_GELU_TANH_SVE_RR2_RAT2X2_ASM_X4V,
+    neonfma_arm::F32_GELU_TANH_NEONFMA_RR2_RAT2X2_ASM_X4,
+    neonfma::F32_GELU_TANH_NEONFMA_RR2_RAT2X2_X8,
+    neon_arm::F32_GELU_TANH_NEON_RR2_RAT2X2_ASM_X4,
+    neon::F32_GELU_TANH_NEON_RR2_RAT2X2_X8,
+    scalar::F32_GELU_TANH_SCALAR_RR2_RAT2X2_X2,
+];
+
+pub static F32_GELU_TANH_FAST: Table = table![
+    wasmrelaxedsimd::F32_GELU_TANH_FAST_WASMRELAXEDSIMD_P6_POW16_X8,
+    wasmsimd::F32_GELU_TANH_FAST_WASMSIMD_P6_POW16_X8,
+    avx512f::F32_GELU_TANH_FAST_AVX512F_P6_POW16_X64,
+    avx2::F32_GELU_TANH_FAST_AVX2_P6_POW16_X16,
+    avx::F32_GELU_TANH_FAST_AVX_P6_POW16_X16,
+    sse2::F32_GELU_TANH_FAST_SSE2_P6_POW16_X8,
+    rvv_riscv64::F32_GELU_TANH_FAST_RVV_P6_POW16_ASM_X2V,
+    sve_aarch64::F32_GELU_TANH_FAST_SVE_P6_POW16_ASM_X4V,
+    neonfma_arm::F32_GELU_TANH_FAST_NEONFMA_P6_POW16_ASM_X4,
+    neonfma::F32_GELU_TANH_FAST_NEONFMA_P6_POW16_X16,
+    neon_arm::F32_GELU_TANH_FAST_NEON_P6_POW16_ASM_X4,
+    neon::F32_GELU_TANH_FAST_NEON_P6_POW16_X8,
+    scalar::F32_GELU_TANH_FAST_SCALAR_P6_POW16_X2,
+];
+
+#[cfg(actkern_half)]
+pub static F16_GELU_TANH: Table = table![
+    wasmsimd::F16_GELU_TANH_WASMSIMD_RR1_P3_X8,
+    avx512f::F16_GELU_TANH_AVX512F_RR1_P3_X32,
+    avx2::F16_GELU_TANH_AVX2_RR1_P3_X48,
+    sse2::F16_GELU_TANH_SSE2_RR1_P3_X8,
+    rvv_riscv64::F16_GELU_TANH_RVV_RR1_P3_ASM_X2V,
+    sve_aarch64::F16_GELU_TANH_SVE_RR1_P3_ASM_X4V,
+    neonfma_arm::F16_GELU_TANH_NEONFMA_RR1_P3_ASM_X4,
+    neonfma::F16_GELU_TANH_NEONFMA_RR1_P3_X16,
+    neon_arm::F16_GELU_TANH_NEON_RR1_P3_ASM_X4,
+    neon::F16_GELU_TANH_NEON_RR1_P3_X8,
+    scalar::F16_GELU_TANH_SCALAR_RR1_P3_X2,
+];
+
+#[cfg(actkern_half)]
+pub static BF16_GELU_TANH: Table = table![
+    wasmsimd::BF16_GELU_TANH_WASMSIMD_RR1_RAT2X2_X8,
+    avx512f::BF16_GELU_TANH_AVX512F_RR1_RAT2X2_X32,
+    avx2::BF16_GELU_TANH_AVX2_RR1_RAT2X2_X48,
+    sse2::BF16_GELU_TANH_SSE2_RR1_RAT2X2_X8,
+    rvv_riscv64::BF16_GELU_TANH_RVV_RR1_RAT2X2_ASM_X2V,
+    sve_aarch64::BF16_GELU_TANH_SVE_RR1_RAT2X2_ASM_X4V,
+    neonfma_arm::BF16_GELU_TANH_NEONFMA_RR1_RAT2X2_ASM_X4,
+    neonfma::BF16_GELU_TANH_NEONFMA_RR1_RAT2X2_X16,
+    neon_arm::BF16_GELU_TANH_NEON_RR1_RAT2X2_ASM_X4,
+    neon::BF16_GELU_TANH_NEON_RR1_RAT2X2_X8,
+    scalar::BF16_GELU_TANH_SCALAR_RR1_RAT2X2_X2,
+];
+
+pub static F32_GELU_TANH_GATED: Table = table![
+    wasmrelaxedsimd::F32_GELU_TANH_GATED_WASMRELAXEDSIMD_RR2_RAT2X2_X8,
+    wasmsimd::F32_GELU_TANH_GATED_WASMSIMD_RR2_RAT2X2_X8,
+    avx512f::F32_GELU_TANH_GATED_AVX512F_RR2_RAT2X2_X32,
+    avx2::F32_GELU_TANH_GATED_AVX2_RR2_RAT2X2_X48,
+    avx::F32_GELU_TANH_GATED_AVX_RR2_RAT2X2_X16,
+    sse2::F32_GELU_TANH_GATED_SSE2_RR2_RAT2X2_X8,
+    rvv_riscv64::F32_GELU_TANH_GATED_RVV_RR2_RAT2X2_ASM_X2V,
+    sve_aarch64::F32_GELU_TANH_GATED_SVE_RR2_RAT2X2_ASM_X4V,
+    neonfma_arm::F32_GELU_TANH_GATED_NEONFMA_RR2_RAT2X2_ASM_X4,
+    neonfma::F32_GELU_TANH_GATED_NEONFMA_RR2_RAT2X2_X8,
+    neon_arm::F32_GELU_TANH_GATED_NEON_RR2_RAT2X2_ASM_X4,
+    neon::F32_GELU_TANH_GATED_NEON_RR2_RAT2X2_X8,
+    scalar::F32_GELU_TANH_GATED_SCALAR_RR2_RAT2X2_X2,
+];
+
+pub static F32_GELU_TANH_GATED_FAST: Table = table![
+    wasmrelaxedsimd::F32_GELU_TANH_GATED_FAST_WASMRELAXEDSIMD_P6_POW16_X8,
+    wasmsimd::F32_GELU_TANH_GATED_FAST_WASMSIMD_P6_POW16_X8,
+    avx512f::F32_GELU_TANH_GATED_FAST_AVX512F_P6_POW16_X64,
+    avx2::F32_GELU_TANH_GATED_FAST_AVX2_P6_POW16_X16,
+    avx::F32_GELU_TANH_GATED_FAST_AVX_P6_POW16_X16,
+    sse2::F32_GELU_TANH_GATED_FAST_SSE2_P6_POW16_X8,
+    rvv_riscv64::F32_GELU_TANH_GATED_FAST_RVV_P6_POW16_ASM_X2V,
+    sve_aarch64::F32_GELU_TANH_GATED_FAST_SVE_P6_POW16_ASM_X4V,
+    neonfma_arm::F32_GELU_TANH_GATED_FAST_NEONFMA_P6_POW16_ASM_X4,
+    neonfma::F32_GELU_TANH_GATED_FAST_NEONFMA_P6_POW16_X16,
+    neon_arm::F32_GELU_TANH_GATED_FAST_NEON_P6_POW16_ASM_X4,
+    neon::F32_GELU_TANH_GATED_FAST_NEON_P6_POW16_X8,
+    scalar::F32_GELU_TANH_GATED_FAST_SCALAR_P6_POW16_X2,
+];
+
+#[cfg(actkern_half)]
+pub static F16_GELU_TANH_GATED: Table = table![
+    wasmsimd::F16_GELU_TANH_GATED_WASMSIMD_RR2_RAT2X2_X8,
+    avx512f::F16_GELU_TANH_GATED_AVX512F_RR2_RAT2X2_X32,
+    avx2::F16_GELU_TANH_GATED_AVX2_RR2_RAT2X2_X48,
+    sse2::F16_GELU_TANH_GATED_SSE2_RR2_RAT2X2_X8,
+    rvv_riscv64::F16_GELU_TANH_GATED_RVV_RR2_RAT2X2_ASM_X2V,
+    sve_aarch64::F16_GELU_TANH_GATED_SVE_RR2_RAT2X2_ASM_X2V,
+    neonfma_arm::F16_GELU_TANH_GATED_NEONFMA_RR2_RAT2X2_ASM_X4,
+    neonfma::F16_GELU_TANH_GATED_NEONFMA_RR2_RAT2X2_X8,
+    neon_arm::F16_GELU_TANH_GATED_NEON_RR2_RAT2X2_ASM_X4,
+    neon::F16_GELU_TANH_GATED_NEON_RR2_RAT2X2_X8,
+    scalar::F16_GELU_TANH_GATED_SCALAR_RR2_RAT2X2_X2,
+];
+
+#[cfg(actkern_half)]
+pub static BF16_GELU_TANH_GATED: Table = table![
+    wasmsimd::BF16_GELU_TANH_GATED_WASMSIMD_RR2_RAT2X2_X8,
+    avx512f::BF16_GELU_TANH_GATED_AVX512F_RR2_RAT2X2_X32,
+    avx2::BF16_GELU_TANH_GATED_AVX2_RR2_RAT2X2_X48,
+    sse2::BF16_GELU_TANH_GATED_SSE2_RR2_RAT2X2_X8,
+    rvv_riscv64::BF16_GELU_TANH_GATED_RVV_RR2_RAT2X2_ASM_X2V,
+    sve_aarch64::BF16_GELU_TANH_GATED_SVE_RR2_RAT2X2_ASM_X4V,
+    neonfma_arm::BF16_GELU_TANH_GATED_NEONFMA_RR2_RAT2X2_ASM_X4,
+    neonfma::BF16_GELU_TANH_GATED_NEONFMA_RR2_RAT2X2_X16,
+    neon_arm::BF16_GELU_TANH_GATED_NEON_RR2_RAT2X2_ASM_X4,
+    neon::BF16_GELU_TANH_GATED_NEON_RR2_RAT2X2_X8,
+    scalar::BF16_GELU_TANH_GATED_SCALAR_RR2_RAT2X2_X2,
+];
+
+pub static F32_GELU_TANH_BIAS: Table = table![
+    wasmrelaxedsimd::F32_GELU_TANH_BIAS_WASMRELAXEDSIMD_RR2_RAT2X2_X8,
+    wasmsimd::F32_GELU_TANH_BIAS_WASMSIMD_RR2_RAT2X2_X8,
+    avx512f::F32_GELU_TANH_BIAS_AVX512F_RR2_RAT2X2_X16,
+    avx2::F32_GELU_TANH_BIAS_AVX2_RR2_RAT2X2_X48,
+    avx::F32_GELU_TANH_BIAS_AVX_RR2_RAT2X2_X16,
+    sse2::F32_GELU_TANH_BIAS_SSE2_RR2_RAT2X2_X8,
+    rvv_riscv64::F32_GELU_TANH_BIAS_RVV_RR2_RAT2X2_ASM_X2V,
+    sve_aarch64::F32_GELU_TANH_BIAS_SVE_RR2_RAT2X2_ASM_X4V,
+    neonfma_arm::F32_GELU_TANH_BIAS_NEONFMA_RR2_RAT2X2_ASM_X4,
+    neonfma::F32_GELU_TANH_BIAS_NEONFMA_RR2_RAT2X2_X16,
+    neon_arm::F32_GELU_TANH_BIAS_NEON_RR2_RAT2X2_ASM_X4,
+    neon::F32_GELU_TANH_BIAS_NEON_RR2_RAT2X2_X8,
+    scalar::F32_GELU_TANH_BIAS_SCALAR_RR2_RAT2X2_X2,
+];
+
+pub static F32_GELU_TANH_BIAS_FAST: Table = table![
+    wasmrelaxedsimd::F32_GELU_TANH_BIAS_FAST_WASMRELAXEDSIMD_P6_POW16_X8,
+    wasmsimd::F32_GELU_TANH_BIAS_FAST_WASMSIMD_P6_POW16_X8,
+    avx512f::F32_GELU_TANH_BIAS_FAST_AVX512F_P6_POW16_X16,
+    avx2::F32_GELU_TANH_BIAS_FAST_AVX2_P6_POW16_X16,
+    avx::F32_GELU_TANH_BIAS_FAST_AVX_P6_POW16_X16,
+    sse2::F32_GELU_TANH_BIAS_FAST_SSE2_P6_POW16_X8,
+    rvv_riscv64::F32_GELU_TANH_BIAS_FAST_RVV_P6_POW16_ASM_X2V,
+    sve_aarch64::F32_GELU_TANH_BIAS_FAST_SVE_P6_POW16_ASM_X4V,
+    neonfma_arm::F32_GELU_TANH_BIAS_FAST_NEONFMA_P6_POW16_ASM_X4,
+    neonfma::F32_GELU_TANH_BIAS_FAST_NEONFMA_P6_POW16_X16,
+    neon_arm::F32_GELU_TANH_BIAS_FAST_NEON_P6_POW16_ASM_X4,
+    neon::F32_GELU_TANH_BIAS_FAST_NEON_P6_POW16_X8,
+    scalar::F32_GELU_TANH_BIAS_FAST_SCALAR_P6_POW16_X2,
+];
+
+#[cfg(actkern_half)]
+pub static F16_GELU_TANH_BIAS: Table = table![
+    wasmsimd::F16_GELU_TANH_BIAS_WASMSIMD_RR2_RAT2X2_X8,
+    avx512f::F16_GELU_TANH_BIAS_AVX512F_RR2_RAT2X2_X64,
+    avx2::F16_GELU_TANH_BIAS_AVX2_RR2_RAT2X2_X48,
+    sse2::F16_GELU_TANH_BIAS_SSE2_RR2_RAT2X2_X8,
+    rvv_riscv64::F16_GELU_TANH_BIAS_RVV_RR2_RAT2X2_ASM_X2V,
+    sve_aarch64::F16_GELU_TANH_BIAS_SVE_RR2_RAT2X2_ASM_X4V,
+    neonfma_arm::F16_GELU_TANH_BIAS_NEONFMA_RR2_RAT2X2_ASM_X4,
+    neonfma::F16_GELU_TANH_BIAS_NEONFMA_RR2_RAT2X2_X16,
+    neon_arm::F16_GELU_TANH_BIAS_NEON_RR2_RAT2X2_ASM_X4,
+    neon::F16_GELU_TANH_BIAS_NEON_RR2_RAT2X2_X8,
+    scalar::F16_GELU_TANH_BIAS_SCALAR_RR2_RAT2X2_X2,
+];
+
+#[cfg(actkern_half)]
+pub static BF16_GELU_TANH_BIAS: Table = table![
+    wasmsimd::BF16_GELU_TANH_BIAS_WASMSIMD_RR2_RAT2X2_X8,
+    avx512f::BF16_GELU_TANH_BIAS_AVX512F_RR2_RAT2X2_X64,
+    avx2::BF16_GELU_TANH_BIAS_AVX2_RR2_RAT2X2_X48,
+    sse2::BF16_GELU_TANH_BIAS_SSE2_RR2_RAT2X2_X8,
+    rvv_riscv64::BF16_GELU_TANH_BIAS_RVV_RR2_RAT2X2_ASM_X2V,
+    sve_aarch64::BF16_GELU_TANH_BIAS_SVE_RR2_RAT2X2_ASM_X4V,
+    neonfma_arm::BF16_GELU_TANH_BIAS_NEONFMA_RR2_RAT2X2_ASM_X4,
+    neonfma::BF16_GELU_TANH_BIAS_NEONFMA_RR2_RAT2X2_X8,
+    neon_arm::BF16_GELU_TANH_BIAS_NEON_RR2_RAT2X2_ASM_X4,
+    neon::BF16_GELU_TANH_BIAS_NEON_RR2_RAT2X2_X8,
+    scalar::BF16_GELU_TANH_BIAS_SCALAR_RR2_RAT2X2_X2,
+];
+
+pub static F32_HARD_SHRINK: Table = table![
+    wasmsimd::F32_HARD_SHRINK_WASMSIMD_X8,
+    avx512f::F32_HARD_SHRINK_AVX512F_X64,
+    avx::F32_HARD_SHRINK_AVX_X32,
+    sse2::F32_HARD_SHRINK_SSE2_X8,
+    rvv_riscv64::F32_HARD_SHRINK_RVV_ASM_X2V,
+    sve_aarch64::F32_HARD_SHRINK_SVE_ASM_X4V,
+    neon_arm::F32_HARD_SHRINK_NEON_ASM_X4,
+    neon::F32_HARD_SHRINK_NEON_X16,
+    scalar::F32_HARD_SHRINK_SCALAR_X2,
+];
+
+#[cfg(actkern_half)]
+pub static F16_HARD_SHRINK: Table = table![
+    wasmsimd::F16_HARD_SHRINK_WASMSIMD_X8,
+    avx512f::F16_HARD_SHRINK_AVX512F_X32,
+    avx2::F16_HARD_SHRINK_AVX2_X48,
+    sse2::F16_HARD_SHRINK_SSE2_X8,
+    rvv_riscv64::F16_HARD_SHRINK_RVV_ASM_X2V,
+    sve_aarch64::F16_HARD_SHRINK_SVE_ASM_X4V,
+    neonfma_arm::F16_HARD_SHRINK_NEONFMA_ASM_X4,
+    neon_arm::F16_HARD_SHRINK_NEON_ASM_X4,
+    neon::F16_HARD_SHRINK_NEON_X16,
+    scalar::F16_HARD_SHRINK_SCALAR_X2,
+];
+
+#[cfg(actkern_half)]
+pub static BF16_HARD_SHRINK: Table = table![
+    wasmsimd::BF16_HARD_SHRINK_WASMSIMD_X8,
+    avx512f::BF16_HARD_SHRINK_AVX512F_X64,
+    avx2::BF16_HARD_SHRINK_AVX2_X32,
+    sse2::BF16_HARD_SHRINK_SSE2_X8,
+    rvv_riscv64::BF16_HARD_SHRINK_RVV_ASM_X2V,
+    sve_aarch64::BF16_HARD_SHRINK_SVE_ASM_X4V,
+    neon_arm::BF16_HARD_SHRINK_NEON_ASM_X4,
+    neon::BF16_HARD_SHRINK_NEON_X16,
+    scalar::BF16_HARD_SHRINK_SCALAR_X2,
+];
+
+pub static F32_HARD_SIGMOID: Table = table![
+    wasmrelaxedsimd::F32_HARD_SIGMOID_WASMRELAXEDSIMD_X8,
+    wasmsimd::F32_HARD_SIGMOID_WASMSIMD_X8,
+    avx512f::F32_HARD_SIGMOID_AVX512F_X64,
+    avx2::F32_HARD_SIGMOID_AVX2_X24,
+    avx::F32_HARD_SIGMOID_AVX_X16,
+    sse41::F32_HARD_SIGMOID_SSE41_X8,
+    sse2::F32_HARD_SIGMOID_SSE2_X8,
+    rvv_riscv64::F32_HARD_SIGMOID_RVV_ASM_X2V,
+    sve_aarch64::F32_HARD_SIGMOID_SVE_ASM_X4V,
+    neonfma_arm::F32_HARD_SIGMOID_NEONFMA_ASM_X4,
+    neonfma::F32_HARD_SIGMOID_NEONFMA_X8,
+    neon_arm::F32_HARD_SIGMOID_NEON_ASM_X4,
+    neon::F32_HARD_SIGMOID_NEON_X8,
+    scalar::F32_HARD_SIGMOID_SCALAR_X2,
+];
+
+#[cfg(actkern_half)]
+pub static F16_HARD_SIGMOID: Table = table![
+    wasmsimd::F16_HARD_SIGMOID_WASMSIMD_SPLIT_X8,
+    avx512f::F16_HARD_SIGMOID_AVX512F_X64,
+    avx2::F16_HARD_SIGMOID_AVX2_X24,
+    sse2::F16_HARD_SIGMOID_SSE2_SPLIT_X8,
+    rvv_riscv64::F16_HARD_SIGMOID_RVV_ASM_X2V,
+    sve_aarch64::F16_HARD_SIGMOID_SVE_ASM_X4V,
+    neonfma_arm::F16_HARD_SIGMOID_NEONFMA_ASM_X4,
+    neonfma::F16_HARD_SIGMOID_NEONFMA_X16,
+    neon_arm::F16_HARD_SIGMOID_NEON_SPLIT_ASM_X4,
+    neon::F16_HARD_SIGMOID_NEON_SPLIT_X8,
+    scalar::F16_HARD_SIGMOID_SCALAR_SPLIT_X2,
+];
+
+#[cfg(actkern_half)]
+pub static BF16_HARD_SIGMOID: Table = table![
+    wasmsimd::BF16_HARD_SIGMOID_WASMSIMD_SPLIT_X8,
+    avx512f::BF16_HARD_SIGMOID_AVX512F_X32,
+    avx2::BF16_HARD_SIGMOID_AVX2_X48,
+    sse2::BF16_HARD_SIGMOID_SSE2_SPLIT_X8,
+    rvv_riscv64::BF16_HARD_SIGMOID_RVV_ASM_X2V,
+    sve_aarch64::BF16_HARD_SIGMOID_SVE_ASM_X4V,
+    neonfma_arm::BF16_HARD_SIGMOID_NEONFMA_ASM_X4,
+    neonfma::BF16_HARD_SIGMOID_NEONFMA_X16,
+    neon_arm::BF16_HARD_SIGMOID_NEON_SPLIT_ASM_X4,
+    neon::BF16_HARD_SIGMOID_NEON_SPLIT_X8,
+    scalar::BF16_HARD_SIGMOID_SCALAR_SPLIT_X2,
+];
+
+pub static F32_HARD_SWISH: Table = table![
+    wasmsimd::F32_HARD_SWISH_WASMSIMD_X8,
+    avx512f::F32_HARD_SWISH_AVX512F_X64,
+    avx::F32_HARD_SWISH_AVX_X32,
+    sse::F32_HARD_SWISH_SSE_X8,
+    rvv_riscv64::F32_HARD_SWISH_RVV_ASM_X2V,
+    sve_aarch64::F32_HARD_SWISH_SVE_ASM_X4V,
+    neon_arm::F32_HARD_SWISH_NEON_ASM_X4,
+    neon::F32_HARD_SWISH_NEON_X8,
+    scalar::F32_HARD_SWISH_SCALAR_X2,
+];
+
+pub static F32_HARD_SWISH_FAST: Table = table![
+    wasmrelaxedsimd::F32_HARD_SWISH_FAST_WASMRELAXEDSIMD_FOLDED_X8,
+    wasmsimd::F32_HARD_SWISH_FAST_WASMSIMD_FOLDED_X8,
+    avx512f::F32_HARD_SWISH_FAST_AVX512F_FOLDED_X64,
+    avx2::F32_HARD_SWISH_FAST_AVX2_FOLDED_X24,
+    avx::F32_HARD_SWISH_FAST_AVX_FOLDED_X16,
+    sse::F32_HARD_SWISH_FAST_SSE_FOLDED_X8,
+    rvv_riscv64::F32_HARD_SWISH_FAST_RVV_FOLDED_ASM_X2V,
+    sve_aarch64::F32_HARD_SWISH_FAST_SVE_FOLDED_ASM_X4V,
+    neonfma_arm::F32_HARD_SWISH_FAST_NEONFMA_FOLDED_ASM_X4,
+    neonfma::F32_HARD_SWISH_FAST_NEONFMA_FOLDED_X16,
+    neon_arm::F32_HARD_SWISH_FAST_NEON_FOLDED_ASM_X4,
+    neon::F32_HARD_SWISH_FAST_NEON_FOLDED_X8,
+    scalar::F32_HARD_SWISH_FAST_SCALAR_FOLDED_X2,
+];
+
+#[cfg(actkern_half)]
+pub static F16_HARD_SWISH: Table = table![
+    wasmsimd::F16_HARD_SWISH_WASMSIMD_FOLDED_X8,
+    avx512f::F16_HARD_SWISH_AVX512F_FOLDED_X32,
+    avx2::F16_HARD_SWISH_AVX2_FOLDED_X48,
+    sse2::F16_HARD_SWISH_SSE2_FOLDED_X8,
+    rvv_riscv64::F16_HARD_SWISH_RVV_FOLDED_ASM_X2V,
+    sve_aarch64::F16_HARD_SWISH_SVE_FOLDED_ASM_X4V,
+    neonfma_arm::F16_HARD_SWISH_NEONFMA_FOLDED_ASM_X4,
+    neonfma::F16_HARD_SWISH_NEONFMA_FOLDED_X16,
+    neon_arm::F16_HARD_SWISH_NEON_FOLDED_ASM_X4,
+    neon::F16_HARD_SWISH_NEON_FOLDED_X8,
+    scalar::F16_HARD_SWISH_SCALAR_FOLDED_X2,
+];
+
+#[cfg(actkern_half)]
+pub static BF16_HARD_SWISH: Table = table![
+    wasmsimd::BF16_HARD_SWISH_WASMSIMD_FOLDED_X8,
+    avx512f::BF16_HARD_SWISH_AVX512F_FOLDED_X64,
+    avx2::BF16_HARD_SWISH_AVX2_FOLDED_X32,
+    sse2::BF16_HARD_SWISH_SSE2_FOLDED_X8,
+    rvv_riscv64::BF16_HARD_SWISH_RVV_FOLDED_ASM_X2V,
+    sve_aarch64::BF16_HARD_SWISH_SVE_FOLDED_ASM_X4V,
+    neonfma_arm::BF16_HARD_SWISH_NEONFMA_FOLDED_ASM_X4,
+    neonfma::BF16_HARD_SWISH_NEONFMA_FOLDED_X16,
+    neon_arm::BF16_HARD_SWISH_NEON_FOLDED_ASM_X4,
+    neon::BF16_HARD_SWISH_NEON_FOLDED_X8,
+    scalar::BF16_HARD_SWISH_SCALAR_FOLDED_X2,
+];
+
+pub static F32_LEAKY_RELU: Table = table![
+    wasmrelaxedsimd::F32_LEAKY_RELU_WASMRELAXEDSIMD_X8,
+    wasmsimd::F32_LEAKY_RELU_WASMSIMD_BITSELECT_X8,
+    wasm::F32_LEAKY_RELU_WASM_X2,
+    avx512f::F32_LEAKY_RELU_AVX512F_X64,
+    avx2::F32_LEAKY_RELU_AVX2_MAX_X16,
+    avx::F32_LEAKY_RELU_AVX_X16,
+    sse41::F32_LEAKY_RELU_SSE41_X8,
+    sse2::F32_LEAKY_RELU_SSE2_X8,
+    sse::F32_LEAKY_RELU_SSE_X8,
+    rvv_riscv64::F32_LEAKY_RELU_RVV_ASM_X2V,
+    sve_aarch64::F32_LEAKY_RELU_SVE_ASM_X4V,
+    neon_arm::F32_LEAKY_RELU_NEON_ASM_X4,
+    neon::F32_LEAKY_RELU_NEON_X16,
+    scalar::F32_LEAKY_RELU_SCALAR_X2,
+];
+
+#[cfg(actkern_half)]
+pub static F16_LEAKY_RELU: Table = table![
+    wasmsimd::F16_LEAKY_RELU_WASMSIMD_COMPARE_X8,
+    avx512fp16::F16_LEAKY_RELU_AVX512FP16_X64,
+    avx512f::F16_LEAKY_RELU_AVX512F_COMPARE_X32,
+    avx2::F16_LEAKY_RELU_AVX2_COMPARE_X24,
+    sse2::F16_LEAKY_RELU_SSE2_COMPARE_X8,
+    rvv_riscv64::F16_LEAKY_RELU_RVV_COMPARE_ASM_X2V,
+    sve_aarch64::F16_LEAKY_RELU_SVE_COMPARE_ASM_X2V,
+    neonfp16::F16_LEAKY_RELU_NEONFP16_X32,
+    neonfma_arm::F16_LEAKY_RELU_NEONFMA_COMPARE_ASM_X4,
+    neon_arm::F16_LEAKY_RELU_NEON_COMPARE_ASM_X4,
+    neon::F16_LEAKY_RELU_NEON_COMPARE_X16,
+    scalar::F16_LEAKY_RELU_SCALAR_COMPARE_X2,
+];
+
+#[cfg(actkern_half)]
+pub static BF16_LEAKY_RELU: Table = table![
+    wasmsimd::BF16_LEAKY_RELU_WASMSIMD_X8,
+    avx512f::BF16_LEAKY_RELU_AVX512F_X64,
+    avx2::BF16_LEAKY_RELU_AVX2_X32,
+    sse2::BF16_LEAKY_RELU_SSE2_X8,
+    rvv_riscv64::BF16_LEAKY_RELU_RVV_ASM_X2V,
+    sve_aarch64::BF16_LEAKY_RELU_SVE_ASM_X4V,
+    neon_arm::BF16_LEAKY_RELU_NEON_ASM_X4,
+    neon::BF16_LEAKY_RELU_NEON_X16,
+    scalar::BF16_LEAKY_RELU_SCALAR_X2,
+];
+
+pub static F32_LOG: Table = table![
+    wasmrelaxedsimd::F32_LOG_WASMRELAXEDSIMD_P9_X8,
+    wasmsimd::F32_LOG_WASMSIMD_P9_X8,
+    avx512f::F32_LOG_AVX512F_P9_X32,
+    avx2::F32_LOG_AVX2_P9_X48,
+    avx::F32_LOG_AVX_P9_X16,
+    sse41::F32_LOG_SSE41_P9_X8,
+    sse2::F32_LOG_SSE2_P9_X8,
+    rvv_riscv64::F32_LOG_RVV_P9_ASM_X2V,
+    sve_aarch64::F32_LOG_SVE_P9_ASM_X4V,
+    neonfma_arm::F32_LOG_NEONFMA_P9_ASM_X4,
+    neonfma::F32_LOG_NEONFMA_P9_X16,
+    neon_arm::F32_LOG_NEON_P9_ASM_X4,
+    neon::F32_LOG_NEON_P9_X8,
+    scalar::F32_LOG_SCALAR_P9_X2,
+];
+
+#[cfg(actkern_half)]
+pub static F16_LOG: Table = table![
+    wasmsimd::F16_LOG_WASMSIMD_P5_X8,
+    avx512f::F16_LOG_AVX512F_P5_X32,
+    avx2::F16_LOG_AVX2_P5_X48,
+    sse2::F16_LOG_SSE2_P5_X8,
+    rvv_riscv64::F16_LOG_RVV_P5_ASM_X2V,
+    sve_aarch64::F16_LOG_SVE_P5_ASM_X4V,
+    neonfma_arm::F16_LOG_NEONFMA_P5_ASM_X4,
+    neonfma::F16_LOG_NEONFMA_P5_X16,
+    neon_arm::F16_LOG_NEON_P5_ASM_X4,
+    neon::F16_LOG_NEON_P5_X8,
+    scalar::F16_LOG_SCALAR_P5_X2,
+];
+
+#[cfg(actkern_half)]
+pub static BF16_LOG: Table = table![
+    wasmsimd::BF16_LOG_WASMSIMD_P4_X8,
+    avx512f::BF16_LOG_AVX512F_P4_X32,
+    avx2::BF16_LOG_AVX2_P4_X48,
+    sse2::BF16_LOG_SSE2_P4_X8,
+    rvv_riscv64::BF16_LOG_RVV_P4_ASM_X2V,
+    sve_aarch64::BF16_LOG_SVE_P4_ASM_X1V,
+    neonfma_arm::BF16_LOG_NEONFMA_P4_ASM_X4,
+    neonfma::BF16_LOG_NEONFMA_P4_X16,
+    neon_arm::BF16_LOG_NEON_P4_ASM_X4,
+    neon::BF16_LOG_NEON_P4_X8,
+    scalar::BF16_LOG_SCALAR_P4_X2,
+];
+
+pub static F32_LOG1P: Table = table![
+    wasmrelaxedsimd::F32_LOG1P_WASMRELAXEDSIMD_P9_X8,
+    wasmsimd::F32_LOG1P_WASMSIMD_P9_X8,
+    avx512f::F32_LOG1P_AVX512F_P9_X32,
+    avx2::F32_LOG1P_AVX2_P9_X24,
+    avx::F32_LOG1P_AVX_P9_X16,
+    sse41::F32_LOG1P_SSE41_P9_X8,
+    sse2::F32_LOG1P_SSE2_P9_X8,
+    rvv_riscv64::F32_LOG1P_RVV_P9_ASM_X2V,
+    sve_aarch64::F32_LOG1P_SVE_P9_ASM_X4V,
+    neonfma_arm::F32_LOG1P_NEONFMA_P9_ASM_X4,
+    neonfma::F32_LOG1P_NEONFMA_P9_X8,
+    neon_arm::F32_LOG1P_NEON_P9_ASM_X4,
+    neon::F32_LOG1P_NEON_P9_X8,
+    scalar::F32_LOG1P_SCALAR_P9_X2,
+];
+
+#[cfg(actkern_half)]
+pub static F16_LOG1P: Table = table![
+    wasmsimd::F16_LOG1P_WASMSIMD_P5_X8,
+    avx512f::F16_LOG1P_AVX512F_P5_X32,
+    avx2::F16_LOG1P_AVX2_P5_X32,
+    sse2::F16_LOG1P_SSE2_P5_X8,
+    rvv_riscv64::F16_LOG1P_RVV_P5_ASM_X2V,
+    sve_aarch64::F16_LOG1P_SVE_P5_ASM_X4V,
+    neonfma_arm::F16_LOG1P_NEONFMA_P5_ASM_X4,
+    neonfma::F16_LOG1P_NEONFMA_P5_X16,
+    neon_arm::F16_LOG1P_NEON_P5_ASM_X4,
+    neon::F16_LOG1P_NEON_P5_X8,
+    scalar::F16_LOG1P_SCALAR_P5_X2,
+];
+
+#[cfg(actkern_half)]
+pub static BF16_LOG1P: Table = table![
+    wasmsimd::BF16_LOG1P_WASMSIMD_P4_X8,
+    avx512f::BF16_LOG1P_AVX512F_P4_X32,
+    avx2::BF16_LOG1P_AVX2_P4_X32,
+    sse2::BF16_LOG1P_SSE2_P4_X8,
+    rvv_riscv64::BF16_LOG1P_RVV_P4_ASM_X2V,
+    sve_aarch64::BF16_LOG1P_SVE_P4_ASM_X4V,
+    neonfma_arm::BF16_LOG1P_NEONFMA_P4_ASM_X4,
+    neonfma::BF16_LOG1P_NEONFMA_P4_X16,
+    neon_arm::BF16_LOG1P_NEON_P4_ASM_X4,
+    neon::BF16_LOG1P_NEON_P4_X8,
+    scalar::BF16_LOG1P_SCALAR_P4_X2,
+];
+
+pub static F32_LOG_SIGMOID: Table = table![
+    wasmrelaxedsimd::F32_LOG_SIGMOID_WASMRELAXEDSIMD_RR2_P6_LOG9_X8,
+    wasmsimd::F32_LOG_SIGMOID_WASMSIMD_RR2_P6_LOG9_X8,
+    avx512f::F32_LOG_SIGMOID_AVX512F_RR2_P6_LOG9_X32,
+    avx2::F32_LOG_SIGMOID_AVX2_RR2_P6_LOG9_X48,
+    avx::F32_LOG_SIGMOID_AVX_RR2_P6_LOG9_X16,
+    sse2::F32_LOG_SIGMOID_SSE2_RR2_P6_LOG9_X8,
+    rvv_riscv64::F32_LOG_SIGMOID_RVV_RR2_P6_LOG9_ASM_X2V,
+    sve_aarch64::F32_LOG_SIGMOID_SVE_RR2_P6_LOG9_ASM_X4V,
+    neonfma_arm::F32_LOG_SIGMOID_NEONFMA_RR2_P6_LOG9_ASM_X4,
+    neonfma::F32_LOG_SIGMOID_NEONFMA_RR2_P6_LOG9_X16,
+    neon_arm::F32_LOG_SIGMOID_NEON_RR2_P6_LOG9_ASM_X4,
+    neon::F32_LOG_SIGMOID_NEON_RR2_P6_LOG9_X8,
+    scalar::F32_LOG_SIGMOID_SCALAR_RR2_P6_LOG9_X2,
+];
+
+pub static F32_LOG_SIGMOID_FAST: Table = table![
+    wasmrelaxedsimd::F32_LOG_SIGMOID_FAST_WASMRELAXEDSIMD_FLUSH_RR1_P5_LOG8_X8,
+    wasmsimd::F32_LOG_SIGMOID_FAST_WASMSIMD_FLUSH_RR1_P5_LOG8_X8,
+    avx512f::F32_LOG_SIGMOID_FAST_AVX512F_FLUSH_RR1_P5_LOG8_X32,
+    avx2::F32_LOG_SIGMOID_FAST_AVX2_FLUSH_RR1_P5_LOG8_X48,
+    avx::F32_LOG_SIGMOID_FAST_AVX_FLUSH_RR1_P5_LOG8_X16,
+    sse2::F32_LOG_SIGMOID_FAST_SSE2_FLUSH_RR1_P5_LOG8_X8,
+    rvv_riscv64::F32_LOG_SIGMOID_FAST_RVV_FLUSH_RR1_P5_LOG8_ASM_X2V,
+    sve_aarch64::F32_LOG_SIGMOID_FAST_SVE_FLUSH_RR1_P5_LOG8_ASM_X4V,
+    neonfma_arm::F32_LOG_SIGMOID_FAST_NEONFMA_FLUSH_RR1_P5_LOG8_ASM_X4,
+    neonfma::F32_LOG_SIGMOID_FAST_NEONFMA_FLUSH_RR1_P5_LOG8_X8,
+    neon_arm::F32_LOG_SIGMOID_FAST_NEON_FLUSH_RR1_P5_LOG8_ASM_X4,
+    neon::F32_LOG_SIGMOID_FAST_NEON_FLUSH_RR1_P5_LOG8_X8,
+    scalar::F32_LOG_SIGMOID_FAST_SCALAR_FLUSH_RR1_P5_LOG8_X2,
+];
+
+#[cfg(actkern_half)]
+pub static F16_LOG_SIGMOID: Table = table![
+    wasmsimd::F16_LOG_SIGMOID_WASMSIMD_RR1_P3_LOG5_X8,
+    avx512f::F16_LOG_SIGMOID_AVX512F_RR1_P3_LOG5_X16,
+    avx2::F16_LOG_SIGMOID_AVX2_RR1_P3_LOG5_X32,
+    sse2::F16_LOG_SIGMOID_SSE2_RR1_P3_LOG5_X8,
+    rvv_riscv64::F16_LOG_SIGMOID_RVV_RR1_P3_LOG5_ASM_X2V,
+    sve_aarch64::F16_LOG_SIGMOID_SVE_RR1_P3_LOG5_ASM_X4V,
+    neonfma_arm::F16_LOG_SIGMOID_NEONFMA_RR1_P3_LOG5_ASM_X4,
+    neonfma::F16_LOG_SIGMOID_NEONFMA_RR1_P3_LOG5_X16,
+    neon_arm::F16_LOG_SIGMOID_NEON_RR1_P3_LOG5_ASM_X4,
+    neon::F16_LOG_SIGMOID_NEON_RR1_P3_LOG5_X8,
+    scalar::F16_LOG_SIGMOID_SCALAR_RR1_P3_LOG5_X2,
+];
+
+#[cfg(actkern_half)]
+pub static BF16_LOG_SIGMOID: Table = table![
+    wasmsimd::BF16_LOG_SIGMOID_WASMSIMD_RR1_P3_LOG4_X8,
+    avx512f::BF16_LOG_SIGMOID_AVX512F_RR1_P3_LOG4_X32,
+    avx2::BF16_LOG_SIGMOID_AVX2_RR1_P3_LOG4_X32,
+    sse2::BF16_LOG_SIGMOID_SSE2_RR1_P3_LOG4_X8,
+    rvv_riscv64::BF16_LOG_SIGMOID_RVV_RR1_P3_LOG4_ASM_X2V,
+    sve_aarch64::BF16_LOG_SIGMOID_SVE_RR1_P3_LOG4_ASM_X4V,
+    neonfma_arm::BF16_LOG_SIGMOID_NEONFMA_RR1_P3_LOG4_ASM_X4,
+    neonfma::BF16_LOG_SIGMOID_NEONFMA_RR1_P3_LOG4_X16,
+    neon_arm::BF16_LOG_SIGMOID_NEON_RR1_P3_LOG4_ASM_X4,
+    neon::BF16_LOG_SIGMOID_NEON_RR1_P3_LOG4_X8,
+    scalar::BF16_LOG_SIGMOID_SCALAR_RR1_P3_LOG4_X2,
+];
+
+pub static F32_MISH: Table = table![
+    wasmrelaxedsimd::F32_MISH_WASMRELAXEDSIMD_RR2_P5_X8,
+    wasmsimd::F32_MISH_WASMSIMD_RR2_P5_X8,
+    avx512f::F32_MISH_AVX512F_RR2_P5_X32,
+    avx2::F32_MISH_AVX2_RR2_P5_X32,
+    avx::F32_MISH_AVX_RR2_P5_X16,
+    sse2::F32_MISH_SSE2_RR2_P5_X8,
+    rvv_riscv64::F32_MISH_RVV_RR2_P5_ASM_X2V,
+    sve_aarch64::F32_MISH_SVE_RR2_P5_ASM_X4V,
+    neonfma_arm::F32_MISH_NEONFMA_RR2_P5_ASM_X4,
+    neonfma::F32_MISH_NEONFMA_RR2_P5_X16,
+    neon_arm::F32_MISH_NEON_RR2_P5_ASM_X4,
+    neon::F32_MISH_NEON_RR2_P5_X8,
+    scalar::F32_MISH_SCALAR_RR2_P5_X2,
+];
+
+#[cfg(actkern_half)]
+pub static F16_MISH: Table = table![
+    wasmsimd::F16_MISH_WASMSIMD_RR1_P3_X8,
+    avx512f::F16_MISH_AVX512F_RR1_P3_X16,
+    avx2::F16_MISH_AVX2_RR1_P3_X32,
+    sse2::F16_MISH_SSE2_RR1_P3_X8,
+    rvv_riscv64::F16_MISH_RVV_RR1_P3_ASM_X2V,
+    sve_aarch64::F16_MISH_SVE_RR1_P3_ASM_X4V,
+    neonfma_arm::F16_MISH_NEONFMA_RR1_P3_ASM_X4,
+    neonfma::F16_MISH_NEONFMA_RR1_P3_X16,
+    neon_arm::F16_MISH_NEON_RR1_P3_ASM_X4,
+    neon::F16_MISH_NEON_RR1_P3_X8,
+    scalar::F16_MISH_SCALAR_RR1_P3_X2,
+];
+
+#[cfg(actkern_half)]
+pub static BF16_MISH: Table = table![
+    wasmsimd::BF16_MISH_WASMSIMD_RR1_P3_X8,
+    avx512f::BF16_MISH_AVX512F_RR1_P3_X32,
+    avx2::BF16_MISH_AVX2_RR1_P3_X32,
+    sse2::BF16_MISH_SSE2_RR1_P3_X8,
+    rvv_riscv64::BF16_MISH_RVV_RR1_P3_ASM_X2V,
+    sve_aarch64::BF16_MISH_SVE_RR1_P3_ASM_X4V,
+    neonfma_arm::BF16_MISH_NEONFMA_RR1_P3_ASM_X4,
+    neonfma::BF16_MISH_NEONFMA_RR1_P3_X16,
+    neon_arm::BF16_MISH_NEON_RR1_P3_ASM_X4,
+    neon::BF16_MISH_NEON_RR1_P3_X8,
+    scalar::BF16_MISH_SCALAR_RR1_P3_X2,
+];
+
+pub static F32_PRELU: Table = table![
+    wasmsimd::F32_PRELU_WASMSIMD_X8,
+    avx512f::F32_PRELU_AVX512F_X64,
+    avx::F32_PRELU_AVX_X16,
+    sse41::F32_PRELU_SSE41_X8,
+    sse2::F32_PRELU_SSE2_X8,
+    rvv_riscv64::F32_PRELU_RVV_ASM_X2V,
+    sve_aarch64::F32_PRELU_SVE_ASM_X4V,
+    neon_arm::F32_PRELU_NEON_ASM_X4,
+    neon::F32_PRELU_NEON_X16,
+    scalar::F32_PRELU_SCALAR_X2,
+];
+
+#[cfg(actkern_half)]
+pub static F16_PRELU: Table = table![
+    wasmsimd::F16_PRELU_WASMSIMD_X8,
+    avx512fp16::F16_PRELU_AVX512FP16_X64,
+    avx512f::F16_PRELU_AVX512F_X16,
+    avx2::F16_PRELU_AVX2_X24,
+    sse2::F16_PRELU_SSE2_X8,
+    rvv_riscv64::F16_PRELU_RVV_ASM_X2V,
+    sve_aarch64::F16_PRELU_SVE_ASM_X2V,
+    neonfp16::F16_PRELU_NEONFP16_X32,
+    neonfma_arm::F16_PRELU_NEONFMA_ASM_X4,
+    neon_arm::F16_PRELU_NEON_ASM_X4,
+    neon::F16_PRELU_NEON_X16,
+    scalar::F16_PRELU_SCALAR_X2,
+];
+
+#[cfg(actkern_half)]
+pub static BF16_PRELU: Table = table![
+    wasmsimd::BF16_PRELU_WASMSIMD_X8,
+    avx512f::BF16_PRELU_AVX512F_X64,
+    avx2::BF16_PRELU_AVX2_X32,
+    sse2::BF16_PRELU_SSE2_X8,
+    rvv_riscv64::BF16_PRELU_RVV_ASM_X2V,
+    sve_aarch64::BF16_PRELU_SVE_ASM_X4V,
+    neon_arm::BF16_PRELU_NEON_ASM_X4,
+    neon::BF16_PRELU_NEON_X16,
+    scalar::BF16_PRELU_SCALAR_X2,
+];
+
+pub static F32_RELU: Table = table![
+    wasmsimd::F32_RELU_WASMSIMD_X8,
+    avx512f::F32_RELU_AVX512F_X64,
+    avx2::F32_RELU_AVX2_X32,
+    avx::F32_RELU_AVX_X16,
+    sse41::F32_RELU_SSE41_X8,
+    sse2::F32_RELU_SSE2_X8,
+    sse::F32_RELU_SSE_X8,
+    rvv_riscv64::F32_RELU_RVV_ASM_X2V,
+    sve_aarch64::F32_RELU_SVE_ASM_X4V,
+    neon_arm::F32_RELU_NEON_ASM_X4,
+    neon::F32_RELU_NEON_X8,
+    scalar::F32_RELU_SCALAR_X2,
+];
+
+#[cfg(actkern_half)]
+pub static F16_RELU: Table = table![
+    wasmsimd::F16_RELU_WASMSIMD_X8,
+    avx512fp16::F16_RELU_AVX512FP16_X64,
+    avx512f::F16_RELU_AVX512F_X64,
+    avx2::F16_RELU_AVX2_X24,
+    sse2::F16_RELU_SSE2_X8,
+    rvv_riscv64::F16_RELU_RVV_ASM_X2V,
+    sve_aarch64::F16_RELU_SVE_ASM_X4V,
+    neonfp16::F16_RELU_NEONFP16_X32,
+    neonfma_arm::F16_RELU_NEONFMA_ASM_X4,
+    neon_arm::F16_RELU_NEON_ASM_X4,
+    neon::F16_RELU_NEON_X16,
+    scalar::F16_RELU_SCALAR_X2,
+];
+
+#[cfg(actkern_half)]
+pub static BF16_RELU: Table = table![
+    wasmsimd::BF16_RELU_WASMSIMD_X8,
+    avx512f::BF16_RELU_AVX512F_X64,
+    avx2::BF16_RELU_AVX2_X32,
+    sse2::BF16_RELU_SSE2_X8,
+    rvv_riscv64::BF16_RELU_RVV_ASM_X2V,
+    sve_aarch64::BF16_RELU_SVE_ASM_X2V,
+    neon_arm::BF16_RELU_NEON_ASM_X4,
+    neon::BF16_RELU_NEON_X16,
+    scalar::BF16_RELU_SCALAR_X2,
+];
+
+pub static F32_RELU_GATED: Table = table![
+    wasmsimd::F32_RELU_GATED_WASMSIMD_X8,
+    avx512f::F32_RELU_GATED_AVX512F_X64,
+    avx::F32_RELU_GATED_AVX_X32,
+    sse2::F32_RELU_GATED_SSE2_X8,
+    rvv_riscv64::F32_RELU_GATED_RVV_ASM_X2V,
+    sve_aarch64::F32_RELU_GATED_SVE_ASM_X4V,
+    neon_arm::F32_RELU_GATED_NEON_ASM_X4,
+    neon::F32_RELU_GATED_NEON_X16,
+    scalar::F32_RELU_GATED_SCALAR_X2,
+];
+
+#[cfg(actkern_half)]
+pub static F16_RELU_GATED: Table = table![
+    wasmsimd::F16_RELU_GATED_WASMSIMD_X8,
+    avx512f::F16_RELU_GATED_AVX512F_X32,
+    avx2::F16_RELU_GATED_AVX2_X16,
+    sse2::F16_RELU_GATED_SSE2_X8,
+    rvv_riscv64::F16_RELU_GATED_RVV_ASM_X2V,
+    sve_aarch64::F16_RELU_GATED_SVE_ASM_X2V,
+    neonfma_arm::F16_RELU_GATED_NEONFMA_ASM_X4,
+    neon_arm::F16_RELU_GATED_NEON_ASM_X4,
+    neon::F16_RELU_GATED_NEON_X16,
+    scalar::F16_RELU_GATED_SCALAR_X2,
+];
+
+#[cfg(actkern_half)]
+pub static BF16_RELU_GATED: Table = table![
+    wasmsimd::BF16_RELU_GATED_WASMSIMD_X8,
+    avx512f::BF16_RELU_GATED_AVX512F_X32,
+    avx2::BF16_RELU_GATED_AVX2_X32,
+    sse2::BF16_RELU_GATED_SSE2_X8,
+    rvv_riscv64::BF16_RELU_GATED_RVV_ASM_X2V,
+    sve_aarch64::BF16_RELU_GATED_SVE_ASM_X4V,
+    neon_arm::BF16_RELU_GATED_NEON_ASM_X4,
+    neon::BF16_RELU_GATED_NEON_X8,
+    scalar::BF16_RELU_GATED_SCALAR_X2,
+];
+
+pub static F32_RELU_BIAS: Table = table![
+    wasmsimd::F32_RELU_BIAS_WASMSIMD_X8,
+    avx512f::F32_RELU_BIAS_AVX512F_X64,
+    avx::F32_RELU_BIAS_AVX_X16,
+    sse2::F32_RELU_BIAS_SSE2_X8,
+    rvv_riscv64::F32_RELU_BIAS_RVV_ASM_X2V,
+    sve_aarch64::F32_RELU_BIAS_SVE_ASM_X4V,
+    neon_arm::F32_RELU_BIAS_NEON_ASM_X4,
+    neon::F32_RELU_BIAS_NEON_X16,
+    scalar::F32_RELU_BIAS_SCALAR_X2,
+];
+
+#[cfg(actkern_half)]
+pub static F16_RELU_BIAS: Table = table![
+    wasmsimd::F16_RELU_BIAS_WASMSIMD_X8,
+    avx512f::F16_RELU_BIAS_AVX512F_X32,
+    avx2::F16_RELU_BIAS_AVX2_X16,
+    sse2::F16_RELU_BIAS_SSE2_X8,
+    rvv_riscv64::F16_RELU_BIAS_RVV_ASM_X2V,
+    sve_aarch64::F16_RELU_BIAS_SVE_ASM_X4V,
+    neonfma_arm::F16_RELU_BIAS_NEONFMA_ASM_X4,
+    neon_arm::F16_RELU_BIAS_NEON_ASM_X4,
+    neon::F16_RELU_BIAS_NEON_X16,
+    scalar::F16_RELU_BIAS_SCALAR_X2,
+];
+
+#[cfg(actkern_half)]
+pub static BF16_RELU_BIAS: Table = table![
+    wasmsimd::BF16_RELU_BIAS_WASMSIMD_X8,
+    avx512f::BF16_RELU_BIAS_AVX512F_X32,
+    avx2::BF16_RELU_BIAS_AVX2_X32,
+    sse2::BF16_RELU_BIAS_SSE2_X8,
+    rvv_riscv64::BF16_RELU_BIAS_RVV_ASM_X2V,
+    sve_aarch64::BF16_RELU_BIAS_SVE_ASM_X4V,
+    neon_arm::BF16_RELU_BIAS_NEON_ASM_X4,
+    neon::BF16_RELU_BIAS_NEON_X16,
+    scalar::BF16_RELU_BIAS_SCALAR_X2,
+];
+
+pub static F32_RELU6: Table = table![
+    wasmsimd::F32_RELU6_WASMSIMD_X8,
+    avx512f::F32_RELU6_AVX512F_X64,
+    avx::F32_RELU6_AVX_X16,
+    sse2::F32_RELU6_SSE2_X8,
+    rvv_riscv64::F32_RELU6_RVV_ASM_X2V,
+    sve_aarch64::F32_RELU6_SVE_ASM_X4V,
+    neon_arm::F32_RELU6_NEON_ASM_X4,
+    neon::F32_RELU6_NEON_X16,
+    scalar::F32_RELU6_SCALAR_X2,
+];
+
+#[cfg(actkern_half)]
+pub static F16_RELU6: Table = table![
+    wasmsimd::F16_RELU6_WASMSIMD_X8,
+    avx512fp16::F16_RELU6_AVX512FP16_X64,
+    avx512f::F16_RELU6_AVX512F_X64,
+    avx2::F16_RELU6_AVX2_X24,
+    sse2::F16_RELU6_SSE2_X8,
+    rvv_riscv64::F16_RELU6_RVV_ASM_X2V,
+    sve_aarch64::F16_RELU6_SVE_ASM_X4V,
+    neonfp16::F16_RELU6_NEONFP16_X32,
+    neonfma_arm::F16_RELU6_NEONFMA_ASM_X4,
+    neon_arm::F16_RELU6_NEON_ASM_X4,
+    neon::F16_RELU6_NEON_X8,
+    scalar::F16_RELU6_SCALAR_X2,
+];
+
+#[cfg(actkern_half)]
+pub static BF16_RELU6: Table = table![
+    wasmsimd::BF16_RELU6_WASMSIMD_X8,
+    avx512f::BF16_RELU6_AVX512F_X32,
+    avx2::BF16_RELU6_AVX2_X32,
+    sse2::BF16_RELU6_SSE2_X8,
+    rvv_riscv64::BF16_RELU6_RVV_ASM_X2V,
+    sve_aarch64::BF16_RELU6_SVE_ASM_X2V,
+    neon_arm::BF16_RELU6_NEON_ASM_X4,
+    neon::BF16_RELU6_NEON_X16,
+    scalar::BF16_RELU6_SCALAR_X2,
+];
+
+pub static F32_RELU_SQUARED: Table = table![
+    wasmsimd::F32_RELU_SQUARED_WASMSIMD_X8,
+    avx512f::F32_RELU_SQUARED_AVX512F_X64,
+    avx::F32_RELU_SQUARED_AVX_X16,
+    sse2::F32_RELU_SQUARED_SSE2_X8,
+    rvv_riscv64::F32_RELU_SQUARED_RVV_ASM_X2V,
+    sve_aarch64::F32_RELU_SQUARED_SVE_ASM_X4V,
+    neon_arm::F32_RELU_SQUARED_NEON_ASM_X4,
+    neon::F32_RELU_SQUARED_NEON_X16,
+    scalar::F32_RELU_SQUARED_SCALAR_X2,
+];
+
+#[cfg(actkern_half)]
+pub static F16_RELU_SQUARED: Table = table![
+    wasmsimd::F16_RELU_SQUARED_WASMSIMD_X8,
+    avx512f::F16_RELU_SQUARED_AVX512F_X32,
+    avx2::F16_RELU_SQUARED_AVX2_X24,
+    sse2::F16_RELU_SQUARED_SSE2_X8,
+    rvv_riscv64::F16_RELU_SQUARED_RVV_ASM_X2V,
+    sve_aarch64::F16_RELU_SQUARED_SVE_ASM_X4V,
+    neonfma_arm::F16_RELU_SQUARED_NEONFMA_ASM_X4,
+    neon_arm::F16_RELU_SQUARED_NEON_ASM_X4,
+    neon::F16_RELU_SQUARED_NEON_X16,
+    scalar::F16_RELU_SQUARED_SCALAR_X2,
+];
+
+#[cfg(actkern_half)]
+pub static BF16_RELU_SQUARED: Table = table![
+    wasmsimd::BF16_RELU_SQUARED_WASMSIMD_X8,
+    avx512f::BF16_RELU_SQUARED_AVX512F_X32,
+    avx2::BF16_RELU_SQUARED_AVX2_X48,
+    sse2::BF16_RELU_SQUARED_SSE2_X8,
+    rvv_riscv64::BF16_RELU_SQUARED_RVV_ASM_X2V,
+    sve_aarch64::BF16_RELU_SQUARED_SVE_ASM_X4V,
+    neon_arm::BF16_RELU_SQUARED_NEON_ASM_X4,
+    neon::BF16_RELU_SQUARED_NEON_X16,
+    scalar::BF16_RELU_SQUARED_SCALAR_X2,
+];
+
+pub static F32_RELU_SQUARED_GATED: Table = table![
+    wasmsimd::F32_RELU_SQUARED_GATED_WASMSIMD_X8,
+    avx512f::F32_RELU_SQUARED_GATED_AVX512F_X64,
+    avx::F32_RELU_SQUARED_GATED_AVX_X16,
+    sse2::F32_RELU_SQUARED_GATED_SSE2_X8,
+    rvv_riscv64::F32_RELU_SQUARED_GATED_RVV_ASM_X2V,
+    sve_aarch64::F32_RELU_SQUARED_GATED_SVE_ASM_X4V,
+    neon_arm::F32_RELU_SQUARED_GATED_NEON_ASM_X4,
+    neon::F32_RELU_SQUARED_GATED_NEON_X16,
+    scalar::F32_RELU_SQUARED_GATED_SCALAR_X2,
+];
+
+#[cfg(actkern_half)]
+pub static F16_RELU_SQUARED_GATED: Table = table![
+    wasmsimd::F16_RELU_SQUARED_GATED_WASMSIMD_X8,
+    avx512f::F16_RELU_SQUARED_GATED_AVX512F_X32,
+    avx2::F16_RELU_SQUARED_GATED_AVX2_X24,
+    sse2::F16_RELU_SQUARED_GATED_SSE2_X8,
+    rvv_riscv64::F16_RELU_SQUARED_GATED_RVV_ASM_X2V,
+    sve_aarch64::F16_RELU_SQUARED_GATED_SVE_ASM_X4V,
+    neonfma_arm::F16_RELU_SQUARED_GATED_NEONFMA_ASM_X4,
+    neon_arm::F16_RELU_SQUARED_GATED_NEON_ASM_X4,
+    neon::F16_RELU_SQUARED_GATED_NEON_X8,
+    scalar::F16_RELU_SQUARED_GATED_SCALAR_X2,
+];
+
+#[cfg(actkern_half)]
+pub static BF16_RELU_SQUARED_GATED: Table = table![
+    wasmsimd::BF16_RELU_SQUARED_GATED_WASMSIMD_X8,
+    avx512f::BF16_RELU_SQUARED_GATED_AVX512F_X32,
+    avx2::BF16_RELU_SQUARED_GATED_AVX2_X32,
+    sse2::BF16_RELU_SQUARED_GATED_SSE2_X8,
+    rvv_riscv64::BF16_RELU_SQUARED_GATED_RVV_ASM_X2V,
+    sve_aarch64::BF16_RELU_SQUARED_GATED_SVE_ASM_X4V,
+    neon_arm::BF16_RELU_SQUARED_GATED_NEON_ASM_X4,
+    neon::BF16_RELU_SQUARED_GATED_NEON_X16,
+    scalar::BF16_RELU_SQUARED_GATED_SCALAR_X2,
+];
+
+pub static F32_SELU: Table = table![
+    wasmrelaxedsimd::F32_SELU_WASMRELAXEDSIMD_RR2_P6_X8,
+    wasmsimd::F32_SELU_WASMSIMD_RR2_P6_X8,
+    wasm::F32_SELU_WASM_RR2_P6_X2,
+    avx512f::F32_SELU_AVX512F_RR1_P6_X32,
+    avx2::F32_SELU_AVX2_RR1_P6_X24,
+    avx::F32_SELU_AVX_RR2_P6_X16,
+    sse41::F32_SELU_SSE41_RR2_P6_X8,
+    sse2::F32_SELU_SSE2_RR2_P6_X8,
+    rvv_riscv64::F32_SELU_RVV_RR1_P6_ASM_X2V,
+    sve_aarch64::F32_SELU_SVE_RR1_P6_ASM_X4V,
+    neonfma_arm::F32_SELU_NEONFMA_RR1_P6_ASM_X4,
+    neonfma::F32_SELU_NEONFMA_RR1_P6_X16,
+    neon_arm::F32_SELU_NEON_RR2_P6_ASM_X4,
+    neon::F32_SELU_NEON_RR2_P6_X8,
+    scalar::F32_SELU_SCALAR_RR2_P6_X2,
+];
+
+#[cfg(actkern_half)]
+pub static F16_SELU: Table = table![
+    wasmsimd::F16_SELU_WASMSIMD_RAT3X3_X8,
+    avx512f::F16_SELU_AVX512F_RAT3X3_X32,
+    avx2::F16_SELU_AVX2_RAT3X3_X24,
+    sse2::F16_SELU_SSE2_RAT3X3_X8,
+    rvv_riscv64::F16_SELU_RVV_RAT3X3_ASM_X2V,
+    sve_aarch64::F16_SELU_SVE_RAT3X3_ASM_X2V,
+    neonfma_arm::F16_SELU_NEONFMA_RAT3X3_ASM_X4,
+    neonfma::F16_SELU_NEONFMA_RAT3X3_X8,
+    neon_arm::F16_SELU_NEON_RAT3X3_ASM_X4,
+    neon::F16_SELU_NEON_RAT3X3_X8,
+    scalar::F16_SELU_SCALAR_RAT3X3_X2,
+];
+
+#[cfg(actkern_half)]
+pub static BF16_SELU: Table = table![
+    wasmsimd::BF16_SELU_WASMSIMD_RAT1X3_X8,
+    avx512f::BF16_SELU_AVX512F_RAT1X3_X16,
+    avx2::BF16_SELU_AVX2_RAT1X3_X32,
+    sse2::BF16_SELU_SSE2_RAT1X3_X8,
+    rvv_riscv64::BF16_SELU_RVV_RAT1X3_ASM_X2V,
+    sve_aarch64::BF16_SELU_SVE_RAT1X3_ASM_X4V,
+    neonfma_arm::BF16_SELU_NEONFMA_RAT1X3_ASM_X4,
+    neonfma::BF16_SELU_NEONFMA_RAT1X3_X8,
+    neon_arm::BF16_SELU_NEON_RAT1X3_ASM_X4,
+    neon::BF16_SELU_NEON_RAT1X3_X8,
+    scalar::BF16_SELU_SCALAR_RAT1X3_X2,
+];
+
+pub static F32_SIGMOID: Table = table![
+    wasmrelaxedsimd::F32_SIGMOID_WASMRELAXEDSIMD_RR2_P5_X8,
+    wasmsimd::F32_SIGMOID_WASMSIMD_RR2_P5_X8,
+    avx512f::F32_SIGMOID_AVX512F_RR2_P5_X32,
+    avx2::F32_SIGMOID_AVX2_RR2_P5_X16,
+    avx::F32_SIGMOID_AVX_RR2_P5_X16,
+    sse2::F32_SIGMOID_SSE2_RR2_P5_X8,
+    rvv_riscv64::F32_SIGMOID_RVV_RR2_P5_ASM_X2V,
+    sve_aarch64::F32_SIGMOID_SVE_RR2_P5_ASM_X4V,
+    neonfma_arm::F32_SIGMOID_NEONFMA_RR2_P5_ASM_X4,
+    neonfma::F32_SIGMOID_NEONFMA_RR2_P5_X16,
+    neon_arm::F32_SIGMOID_NEON_RR2_P5_ASM_X4,
+    neon::F32_SIGMOID_NEON_RR2_P5_X8,
+    scalar::F32_SIGMOID_SCALAR_RR2_P5_X2,
+];
+
+pub static F32_SIGMOID_FAST: Table = table![
+    wasmrelaxedsimd::F32_SIGMOID_FAST_WASMRELAXEDSIMD_RR2_P5_X8,
+    wasmsimd::F32_SIGMOID_FAST_WASMSIMD_RR2_P5_X8,
+    avx512f::F32_SIGMOID_FAST_AVX512F_RR1_P5_X32,
+    avx2::F32_SIGMOID_FAST_AVX2_RR1_P5_X16,
+    avx::F32_SIGMOID_FAST_AVX_RR2_P5_X16,
+    sse2::F32_SIGMOID_FAST_SSE2_RR2_P5_X8,
+    rvv_riscv64::F32_SIGMOID_FAST_RVV_RR1_P5_ASM_X2V,
+    sve_aarch64::F32_SIGMOID_FAST_SVE_RR1_P5_ASM_X4V,
+    neonfma_arm::F32_SIGMOID_FAST_NEONFMA_RR1_P5_ASM_X4,
+    neonfma::F32_SIGMOID_FAST_NEONFMA_RR1_P5_X16,
+    neon_arm::F32_SIGMOID_FAST_NEON_RR2_P5_ASM_X4,
+    neon::F32_SIGMOID_FAST_NEON_RR2_P5_X8,
+    scalar::F32_SIGMOID_FAST_SCALAR_RR2_P5_X2,
+];
+
+#[cfg(actkern_half)]
+pub static F16_SIGMOID: Table = table![
+    wasmsimd::F16_SIGMOID_WASMSIMD_RR1_P3_X8,
+    avx512f::F16_SIGMOID_AVX512F_RR1_P3_X32,
+    avx2::F16_SIGMOID_AVX2_RR1_P3_X24,
+    sse2::F16_SIGMOID_SSE2_RR1_P3_X8,
+    rvv_riscv64::F16_SIGMOID_RVV_RR1_P3_ASM_X2V,
+    sve_aarch64::F16_SIGMOID_SVE_RR1_P3_ASM_X4V,
+    neonfma_arm::F16_SIGMOID_NEONFMA_RR1_P3_ASM_X4,
+    neonfma::F16_SIGMOID_NEONFMA_RR1_P3_X8,
+    neon_arm::F16_SIGMOID_NEON_RR1_P3_ASM_X4,
+    neon::F16_SIGMOID_NEON_RR1_P3_X8,
+    scalar::F16_SIGMOID_SCALAR_RR1_P3_X2,
+];
+
+#[cfg(actkern_half)]
+pub static BF16_SIGMOID: Table = table![
+    wasmsimd::BF16_SIGMOID_WASMSIMD_RR1_P2_X8,
+    avx512f::BF16_SIGMOID_AVX512F_RR1_P2_X32,
+    avx2::BF16_SIGMOID_AVX2_RR1_P2_X16,
+    sse2::BF16_SIGMOID_SSE2_RR1_P2_X8,
+    rvv_riscv64::BF16_SIGMOID_RVV_RR1_P2_ASM_X2V,
+    sve_aarch64::BF16_SIGMOID_SVE_RR1_P2_ASM_X4V,
+    neonfma_arm::BF16_SIGMOID_NEONFMA_RR1_P2_ASM_X4,
+    neonfma::BF16_SIGMOID_NEONFMA_RR1_P2_X16,
+    neon_arm::BF16_SIGMOID_NEON_RR1_P2_ASM_X4,
+    neon::BF16_SIGMOID_NEON_RR1_P2_X8,
+    scalar::BF16_SIGMOID_SCALAR_RR1_P2_X2,
+];
+
+pub static F32_SIGMOID_GATED: Table = table![
+    wasmrelaxedsimd::F32_SIGMOID_GATED_WASMRELAXEDSIMD_RR2_P5_X8,
+    wasmsimd::F32_SIGMOID_GATED_WASMSIMD_RR2_P5_X8,
+    avx512f::F32_SIGMOID_GATED_AVX512F_RR2_P5_X32,
+    avx2::F32_SIGMOID_GATED_AVX2_RR2_P5_X16,
+    avx::F32_SIGMOID_GATED_AVX_RR2_P5_X16,
+    sse2::F32_SIGMOID_GATED_SSE2_RR2_P5_X8,
+    rvv_riscv64::F32_SIGMOID_GATED_RVV_RR2_P5_ASM_X2V,
+    sve_aarch64::F32_SIGMOID_GATED_SVE_RR2_P5_ASM_X4V,
+    neonfma_arm::F32_SIGMOID_GATED_NEONFMA_RR2_P5_ASM_X4,
+    neonfma::F32_SIGMOID_GATED_NEONFMA_RR2_P5_X16,
+    neon_arm::F32_SIGMOID_GATED_NEON_RR2_P5_ASM_X4,
+    neon::F32_SIGMOID_GATED_NEON_RR2_P5_X8,
+    scalar::F32_SIGMOID_GATED_SCALAR_RR2_P5_X2,
+];
+
+pub static F32_SIGMOID_GATED_FAST: Table = table![
+    wasmrelaxedsimd::F32_SIGMOID_GATED_FAST_WASMRELAXEDSIMD_RR2_P5_X8,
+    wasmsimd::F32_SIGMOID_GATED_FAST_WASMSIMD_RR2_P5_X8,
+    avx512f::F32_SIGMOID_GATED_FAST_AVX512F_RR1_P5_X32,
+    avx2::F32_SIGMOID_GATED_FAST_AVX2_RR1_P5_X24,
+    avx::F32_SIGMOID_GATED_FAST_AVX_RR2_P5_X16,
+    sse2::F32_SIGMOID_GATED_FAST_SSE2_RR2_P5_X8,
+    rvv_riscv64::F32_SIGMOID_GATED_FAST_RVV_RR1_P5_ASM_X2V,
+    sve_aarch64::F32_SIGMOID_GATED_FAST_SVE_RR1_P5_ASM_X4V,
+    neonfma_arm::F32_SIGMOID_GATED_FAST_NEONFMA_RR1_P5_ASM_X4,
+    neonfma::F32_SIGMOID_GATED_FAST_NEONFMA_RR1_P5_X16,
+    neon_arm::F32_SIGMOID_GATED_FAST_NEON_RR2_P5_ASM_X4,
+    neon::F32_SIGMOID_GATED_FAST_NEON_RR2_P5_X8,
+    scalar::F32_SIGMOID_GATED_FAST_SCALAR_RR2_P5_X2,
+];
+
+#[cfg(actkern_half)]
+pub static F16_SIGMOID_GATED: Table = table![
+    wasmsimd::F16_SIGMOID_GATED_WASMSIMD_RR2_P5_X8,
+    avx512f::F16_SIGMOID_GATED_AVX512F_RR2_P5_X32,
+    avx2::F16_SIGMOID_GATED_AVX2_RR2_P5_X32,
+    sse2::F16_SIGMOID_GATED_SSE2_RR2_P5_X8,
+    rvv_riscv64::F16_SIGMOID_GATED_RVV_RR2_P5_ASM_X2V,
+    sve_aarch64::F16_SIGMOID_GATED_SVE_RR2_P5_ASM_X4V,
+    neonfma_arm::F16_SIGMOID_GATED_NEONFMA_RR2_P5_ASM_X4,
+    neonfma::F16_SIGMOID_GATED_NEONFMA_RR2_P5_X16,
+    neon_arm::F16_SIGMOID_GATED_NEON_RR2_P5_ASM_X4,
+    neon::F16_SIGMOID_GATED_NEON_RR2_P5_X8,
+    scalar::F16_SIGMOID_GATED_SCALAR_RR2_P5_X2,
+];
+
+#[cfg(actkern_half)]
+pub static BF16_SIGMOID_GATED: Table = table![
+    wasmsimd::BF16_SIGMOID_GATED_WASMSIMD_RR2_P5_X8,
+    avx512f::BF16_SIGMOID_GATED_AVX512F_RR2_P5_X32,
+    avx2::BF16_SIGMOID_GATED_AVX2_RR2_P5_X32,
+    sse2::BF16_SIGMOID_GATED_SSE2_RR2_P5_X8,
+    rvv_riscv64::BF16_SIGMOID_GATED_RVV_RR2_P5_ASM_X2V,
+    sve_aarch64::BF16_SIGMOID_GATED_SVE_RR2_P5_ASM_X4V,
+    neonfma_arm::BF16_SIGMOID_GATED_NEONFMA_RR2_P5_ASM_X4,
+    neonfma::BF16_SIGMOID_GATED_NEONFMA_RR2_P5_X16,
+    neon_arm::BF16_SIGMOID_GATED_NEON_RR2_P5_ASM_X4,
+    neon::BF16_SIGMOID_GATED_NEON_RR2_P5_X8,
+    scalar::BF16_SIGMOID_GATED_SCALAR_RR2_P5_X2,
+];
+
+pub static F32_SILU: Table = table![
+    wasmrelaxedsimd::F32_SILU_WASMRELAXEDSIMD_RR2_P6_X8,
+    wasmsimd::F32_SILU_WASMSIMD_RR2_P6_X8,
+    avx512f::F32_SILU_AVX512F_RR2_P6_X32,
+    avx2::F32_SILU_AVX2_RR2_P6_X48,
+    avx::F32_SILU_AVX_RR2_P6_X16,
+    sse41::F32_SILU_SSE41_RR2_P6_X8,
+    sse2::F32_SILU_SSE2_RR2_P6_X8,
+    rvv_riscv64::F32_SILU_RVV_RR2_P6_ASM_X2V,
+    sve_aarch64::F32_SILU_SVE_RR2_P6_ASM_X4V,
+    neonfma_arm::F32_SILU_NEONFMA_RR2_P6_ASM_X4,
+    neonfma::F32_SILU_NEONFMA_RR2_P6_X16,
+    neon_arm::F32_SILU_NEON_RR2_P6_ASM_X4,
+    neon::F32_SILU_NEON_RR2_P6_X8,
+    scalar::F32_SILU_SCALAR_RR2_P6_X2,
+];
+
+pub static F32_SILU_FAST: Table = table![
+    wasmrelaxedsimd::F32_SILU_FAST_WASMRELAXEDSIMD_RR1_P4_CLAMP_X8,
+    wasmsimd::F32_SILU_FAST_WASMSIMD_RR1_P4_CLAMP_X8,
+    avx512f::F32_SILU_FAST_AVX512F_RR1_P4_CLAMP_X64,
+    avx2::F32_SILU_FAST_AVX2_RR1_P4_CLAMP_X16,
+    avx::F32_SILU_FAST_AVX_RR1_P4_CLAMP_X16,
+    sse2::F32_SILU_FAST_SSE2_RR1_P4_CLAMP_X8,
+    rvv_riscv64::F32_SILU_FAST_RVV_RR1_P4_CLAMP_ASM_X2V,
+    sve_aarch64::F32_SILU_FAST_SVE_RR1_P4_CLAMP_ASM_X4V,
+    neonfma_arm::F32_SILU_FAST_NEONFMA_RR1_P4_CLAMP_ASM_X4,
+    neonfma::F32_SILU_FAST_NEONFMA_RR1_P4_CLAMP_X16,
+    neon_arm::F32_SILU_FAST_NEON_RR1_P4_CLAMP_ASM_X4,
+    neon::F32_SILU_FAST_NEON_RR1_P4_CLAMP_X8,
+    scalar::F32_SILU_FAST_SCALAR_RR1_P4_CLAMP_X2,
+];
+
+#[cfg(actkern_half)]
+pub static F16_SILU: Table = table![
+    wasmsimd::F16_SILU_WASMSIMD_RR1_P3_CLAMP_X8,
+    avx512f::F16_SILU_AVX512F_RR1_P3_CLAMP_X32,
+    avx2::F16_SILU_AVX2_RR1_P3_CLAMP_X48,
+    sse2::F16_SILU_SSE2_RR1_P3_CLAMP_X8,
+    rvv_riscv64::F16_SILU_RVV_RR1_P3_CLAMP_ASM_X2V,
+    sve_aarch64::F16_SILU_SVE_RR1_P3_CLAMP_ASM_X4V,
+    neonfma_arm::F16_SILU_NEONFMA_RR1_P3_CLAMP_ASM_X4,
+    neonfma::F16_SILU_NEONFMA_RR1_P3_CLAMP_X8,
+    neon_arm::F16_SILU_NEON_RR1_P3_CLAMP_ASM_X4,
+    neon::F16_SILU_NEON_RR1_P3_CLAMP_X8,
+    scalar::F16_SILU_SCALAR_RR1_P3_CLAMP_X2,
+];
+
+#[cfg(actkern_half)]
+pub static BF16_SILU: Table = table![
+    wasmsimd::BF16_SILU_WASMSIMD_RR1_P2_X8,
+    avx512f::BF16_SILU_AVX512F_RR1_P2_X64,
+    avx2::BF16_SILU_AVX2_RR1_P2_X16,
+    sse2::BF16_SILU_SSE2_RR1_P2_X8,
+    rvv_riscv64::BF16_SILU_RVV_RR1_P2_ASM_X2V,
+    sve_aarch64::BF16_SILU_SVE_RR1_P2_ASM_X4V,
+    neonfma_arm::BF16_SILU_NEONFMA_RR1_P2_ASM_X4,
+    neonfma::BF16_SILU_NEONFMA_RR1_P2_X16,
+    neon_arm::BF16_SILU_NEON_RR1_P2_ASM_X4,
+    neon::BF16_SILU_NEON_RR1_P2_X8,
+    scalar::BF16_SILU_SCALAR_RR1_P2_X2,
+];
+
+pub static F32_SILU_GATED: Table = table![
+    wasmrelaxedsimd::F32_SILU_GATED_WASMRELAXEDSIMD_RR2_P6_X8,
+    wasmsimd::F32_SILU_GATED_WASMSIMD_RR2_P6_X8,
+    avx512f::F32_SILU_GATED_AVX512F_RR2_P6_X32,
+    avx2::F32_SILU_GATED_AVX2_RR2_P6_X32,
+    avx::F32_SILU_GATED_AVX_RR2_P6_X16,
+    sse41::F32_SILU_GATED_SSE41_RR2_P6_X8,
+    sse2::F32_SILU_GATED_SSE2_RR2_P6_X8,
+    rvv_riscv64::F32_SILU_GATED_RVV_RR2_P6_ASM_X2V,
+    sve_aarch64::F32_SILU_GATED_SVE_RR2_P6_ASM_X4V,
+    neonfma_arm::F32_SILU_GATED_NEONFMA_RR2_P6_ASM_X4,
+    neonfma::F32_SILU_GATED_NEONFMA_RR2_P6_X16,
+    neon_arm::F32_SILU_GATED_NEON_RR2_P6_ASM_X4,
+    neon::F32_SILU_GATED_NEON_RR2_P6_X8,
+    scalar::F32_SILU_GATED_SCALAR_RR2_P6_X2,
+];
+
+pub static F32_SILU_GATED_FAST: Table = table![
+    wasmrelaxedsimd::F32_SILU_GATED_FAST_WASMRELAXEDSIMD_RR1_P4_CLAMP_X8,
+    wasmsimd::F32_SILU_GATED_FAST_WASMSIMD_RR1_P4_CLAMP_X8,
+    avx512f::F32_SILU_GATED_FAST_AVX512F_RR1_P4_CLAMP_X32,
+    avx2::F32_SILU_GATED_FAST_AVX2_RR1_P4_CLAMP_X48,
+    avx::F32_SILU_GATED_FAST_AVX_RR1_P4_CLAMP_X16,
+    sse2::F32_SILU_GATED_FAST_SSE2_RR1_P4_CLAMP_X8,
+    rvv_riscv64::F32_SILU_GATED_FAST_RVV_RR1_P4_CLAMP_ASM_X2V,
+    sve_aarch64::F32_SILU_GATED_FAST_SVE_RR1_P4_CLAMP_ASM_X4V,
+    neonfma_arm::F32_SILU_GATED_FAST_NEONFMA_RR1_P4_CLAMP_ASM_X4,
+    neonfma::F32_SILU_GATED_FAST_NEONFMA_RR1_P4_CLAMP_X16,
+    neon_arm::F32_SILU_GATED_FAST_NEON_RR1_P4_CLAMP_ASM_X4,
+    neon::F32_SILU_GATED_FAST_NEON_RR1_P4_CLAMP_X8,
+    scalar::F32_SILU_GATED_FAST_SCALAR_RR1_P4_CLAMP_X2,
+];
+
+#[cfg(actkern_half)]
+pub static F16_SILU_GATED: Table = table![
+    wasmsimd::F16_SILU_GATED_WASMSIMD_RR2_P6_X8,
+    avx512f::F16_SILU_GATED_AVX512F_RR2_P6_X64,
+    avx2::F16_SILU_GATED_AVX2_RR2_P6_X48,
+    sse2::F16_SILU_GATED_SSE2_RR2_P6_X8,
+    rvv_riscv64::F16_SILU_GATED_RVV_RR2_P6_ASM_X2V,
+    sve_aarch64::F16_SILU_GATED_SVE_RR2_P6_ASM_X2V,
+    neonfma_arm::F16_SILU_GATED_NEONFMA_RR2_P6_ASM_X4,
+    neonfma::F16_SILU_GATED_NEONFMA_RR2_P6_X16,
+    neon_arm::F16_SILU_GATED_NEON_RR2_P6_ASM_X4,
+    neon::F16_SILU_GATED_NEON_RR2_P6_X8,
+    scalar::F16_SILU_GATED_SCALAR_RR2_P6_X2,
+];
+
+#[cfg(actkern_half)]
+pub static BF16_SILU_GATED: Table = table![
+    wasmsimd::BF16_SILU_GATED_WASMSIMD_RR2_P6_X8,
+    avx512f::BF16_SILU_GATED_AVX512F_RR2_P6_X32,
+    avx2::BF16_SILU_GATED_AVX2_RR2_P6_X48,
+    sse2::BF16_SILU_GATED_SSE2_RR2_P6_X8,
+    rvv_riscv64::BF16_SILU_GATED_RVV_RR2_P6_ASM_X2V,
+    sve_aarch64::BF16_SILU_GATED_SVE_RR2_P6_ASM_X4V,
+    neonfma_arm::BF16_SILU_GATED_NEONFMA_RR2_P6_ASM_X4,
+    neonfma::BF16_SILU_GATED_NEONFMA_RR2_P6_X16,
+    neon_arm::BF16_SILU_GATED_NEON_RR2_P6_ASM_X4,
+    neon::BF16_SILU_GATED_NEON_RR2_P6_X8,
+    scalar::BF16_SILU_GATED_SCALAR_RR2_P6_X2,
+];
+
+pub static F32_SILU_BIAS: Table = table![
+    wasmrelaxedsimd::F32_SILU_BIAS_WASMRELAXEDSIMD_RR2_P6_X8,
+    wasmsimd::F32_SILU_BIAS_WASMSIMD_RR2_P6_X8,
+    avx512f::F32_SILU_BIAS_AVX512F_RR2_P6_X32,
+    avx2::F32_SILU_BIAS_AVX2_RR2_P6_X48,
+    avx::F32_SILU_BIAS_AVX_RR2_P6_X16,
+    sse41::F32_SILU_BIAS_SSE41_RR2_P6_X8,
+    sse2::F32_SILU_BIAS_SSE2_RR2_P6_X8,
+    rvv_riscv64::F32_SILU_BIAS_RVV_RR2_P6_ASM_X2V,
+    sve_aarch64::F32_SILU_BIAS_SVE_RR2_P6_ASM_X4V,
+    neonfma_arm::F32_SILU_BIAS_NEONFMA_RR2_P6_ASM_X4,
+    neonfma::F32_SILU_BIAS_NEONFMA_RR2_P6_X16,
+    neon_arm::F32_SILU_BIAS_NEON_RR2_P6_ASM_X4,
+    neon::F32_SILU_BIAS_NEON_RR2_P6_X8,
+    scalar::F32_SILU_BIAS_SCALAR_RR2_P6_X2,
+];
+
+pub static F32_SILU_BIAS_FAST: Table = table![
+    wasmrelaxedsimd::F32_SILU_BIAS_FAST_WASMRELAXEDSIMD_RR1_P4_CLAMP_X8,
+    wasmsimd::F32_SILU_BIAS_FAST_WASMSIMD_RR1_P4_CLAMP_X8,
+    avx512f::F32_SILU_BIAS_FAST_AVX512F_RR1_P4_CLAMP_X64,
+    avx2::F32_SILU_BIAS_FAST_AVX2_RR1_P4_CLAMP_X48,
+    avx::F32_SILU_BIAS_FAST_AVX_RR1_P4_CLAMP_X16,
+    sse2::F32_SILU_BIAS_FAST_SSE2_RR1_P4_CLAMP_X8,
+    rvv_riscv64::F32_SILU_BIAS_FAST_RVV_RR1_P4_CLAMP_ASM_X2V,
+    sve_aarch64::F32_SILU_BIAS_FAST_SVE_RR1_P4_CLAMP_ASM_X4V,
+    neonfma_arm::F32_SILU_BIAS_FAST_NEONFMA_RR1_P4_CLAMP_ASM_X4,
+    neonfma::F32_SILU_BIAS_FAST_NEONFMA_RR1_P4_CLAMP_X16,
+    neon_arm::F32_SILU_BIAS_FAST_NEON_RR1_P4_CLAMP_ASM_X4,
+    neon::F32_SILU_BIAS_FAST_NEON_RR1_P4_CLAMP_X8,
+    scalar::F32_SILU_BIAS_FAST_SCALAR_RR1_P4_CLAMP_X2,
+];
+
+#[cfg(actkern_half)]
+pub static F16_SILU_BIAS: Table = table![
+    wasmsimd::F16_SILU_BIAS_WASMSIMD_RR2_P6_X8,
+    avx512f::F16_SILU_BIAS_AVX512F_RR2_P6_X32,
+    avx2::F16_SILU_BIAS_AVX2_RR2_P6_X48,
+    sse2::F16_SILU_BIAS_SSE2_RR2_P6_X8,
+    rvv_riscv64::F16_SILU_BIAS_RVV_RR2_P6_ASM_X2V,
+    sve_aarch64::F16_SILU_BIAS_SVE_RR2_P6_ASM_X2V,
+    neonfma_arm::F16_SILU_BIAS_NEONFMA_RR2_P6_ASM_X4,
+    neonfma::F16_SILU_BIAS_NEONFMA_RR2_P6_X16,
+    neon_arm::F16_SILU_BIAS_NEON_RR2_P6_ASM_X4,
+    neon::F16_SILU_BIAS_NEON_RR2_P6_X8,
+    scalar::F16_SILU_BIAS_SCALAR_RR2_P6_X2,
+];
+
+#[cfg(actkern_half)]
+pub static BF16_SILU_BIAS: Table = table![
+    wasmsimd::BF16_SILU_BIAS_WASMSIMD_RR2_P6_X8,
+    avx512f::BF16_SILU_BIAS_AVX512F_RR2_P6_X32,
+    avx2::BF16_SILU_BIAS_AVX2_RR2_P6_X48,
+    sse2::BF16_SILU_BIAS_SSE2_RR2_P6_X8,
+    rvv_riscv64::BF16_SILU_BIAS_RVV_RR2_P6_ASM_X2V,
+    sve_aarch64::BF16_SILU_BIAS_SVE_RR2_P6_ASM_X4V,
+    neonfma_arm::BF16_SILU_BIAS_NEONFMA_RR2_P6_ASM_X4,
+    neonfma::BF16_SILU_BIAS_NEONFMA_RR2_P6_X16,
+    neon_arm::BF16_SILU_BIAS_NEON_RR2_P6_ASM_X4,
+    neon::BF16_SILU_BIAS_NEON_RR2_P6_X8,
+    scalar::BF16_SILU_BIAS_SCALAR_RR2_P6_X2,
+];
+
+pub static F32_SOFT_SHRINK: Table = table![
+    wasmsimd::F32_SOFT_SHRINK_WASMSIMD_X8,
+    avx512f::F32_SOFT_SHRINK_AVX512F_X64,
+    avx::F32_SOFT_SHRINK_AVX_X8,
+    sse2::F32_SOFT_SHRINK_SSE2_X8,
+    rvv_riscv64::F32_SOFT_SHRINK_RVV_ASM_X2V,
+    sve_aarch64::F32_SOFT_SHRINK_SVE_ASM_X4V,
+    neon_arm::F32_SOFT_SHRINK_NEON_ASM_X4,
+    neon::F32_SOFT_SHRINK_NEON_X16,
+    scalar::F32_SOFT_SHRINK_SCALAR_X2,
+];
+
+#[cfg(actkern_half)]
+pub static F16_SOFT_SHRINK: Table = table![
+    wasmsimd::F16_SOFT_SHRINK_WASMSIMD_X8,
+    avx512f::F16_SOFT_SHRINK_AVX512F_X64,
+    avx2::F16_SOFT_SHRINK_AVX2_X24,
+    sse2::F16_SOFT_SHRINK_SSE2_X8,
+    rvv_riscv64::F16_SOFT_SHRINK_RVV_ASM_X2V,
+    sve_aarch64::F16_SOFT_SHRINK_SVE_ASM_X4V,
+    neonfma_arm::F16_SOFT_SHRINK_NEONFMA_ASM_X4,
+    neon_arm::F16_SOFT_SHRINK_NEON_ASM_X4,
+    neon::F16_SOFT_SHRINK_NEON_X16,
+    scalar::F16_SOFT_SHRINK_SCALAR_X2,
+];
+
+#[cfg(actkern_half)]
+pub static BF16_SOFT_SHRINK: Table = table![
+    wasmsimd::BF16_SOFT_SHRINK_WASMSIMD_X8,
+    avx512f::BF16_SOFT_SHRINK_AVX512F_X32,
+    avx2::BF16_SOFT_SHRINK_AVX2_X32,
+    sse2::BF16_SOFT_SHRINK_SSE2_X8,
+    rvv_riscv64::BF16_SOFT_SHRINK_RVV_ASM_X2V,
+    sve_aarch64::BF16_SOFT_SHRINK_SVE_ASM_X4V,
+    neon_arm::BF16_SOFT_SHRINK_NEON_ASM_X4,
+    neon::BF16_SOFT_SHRINK_NEON_X8,
+    scalar::BF16_SOFT_SHRINK_SCALAR_X2,
+];
+
+pub static F32_SOFTPLUS: Table = table![
+    wasmrelaxedsimd::F32_SOFTPLUS_WASMRELAXEDSIMD_RR2_P6_LOG9_X8,
+    wasmsimd::F32_SOFTPLUS_WASMSIMD_RR2_P6_LOG9_X8,
+    avx512f::F32_SOFTPLUS_AVX512F_RR2_P6_LOG9_X32,
+    avx2::F32_SOFTPLUS_AVX2_RR2_P6_LOG9_X48,
+    avx::F32_SOFTPLUS_AVX_RR2_P6_LOG9_X16,
+    sse41::F32_SOFTPLUS_SSE41_RR2_P6_LOG9_X8,
+    sse2::F32_SOFTPLUS_SSE2_RR2_P6_LOG9_X8,
+    rvv_riscv64::F32_SOFTPLUS_RVV_RR2_P6_LOG9_ASM_X2V,
+    sve_aarch64::F32_SOFTPLUS_SVE_RR2_P6_LOG9_ASM_X4V,
+    neonfma_arm::F32_SOFTPLUS_NEONFMA_RR2_P6_LOG9_ASM_X4,
+    neonfma::F32_SOFTPLUS_NEONFMA_RR2_P6_LOG9_X8,
+    neon_arm::F32_SOFTPLUS_NEON_RR2_P6_LOG9_ASM_X4,
+    neon::F32_SOFTPLUS_NEON_RR2_P6_LOG9_X8,
+    scalar::F32_SOFTPLUS_SCALAR_RR2_P6_LOG9_X2,
+];
+
+#[cfg(actkern_half)]
+pub static F16_SOFTPLUS: Table = table![
+    wasmsimd::F16_SOFTPLUS_WASMSIMD_RR1_P3_LOG5_X8,
+    avx512f::F16_SOFTPLUS_AVX512F_RR1_P3_LOG5_X16,
+    avx2::F16_SOFTPLUS_AVX2_RR1_P3_LOG5_X48,
+    sse2::F16_SOFTPLUS_SSE2_RR1_P3_LOG5_X8,
+    rvv_riscv64::F16_SOFTPLUS_RVV_RR1_P3_LOG5_ASM_X2V,
+    sve_aarch64::F16_SOFTPLUS_SVE_RR1_P3_LOG5_ASM_X4V,
+    neonfma_arm::F16_SOFTPLUS_NEONFMA_RR1_P3_LOG5_ASM_X4,
+    neonfma::F16_SOFTPLUS_NEONFMA_RR1_P3_LOG5_X8,
+    neon_arm::F16_SOFTPLUS_NEON_RR1_P3_LOG5_ASM_X4,
+    neon::F16_SOFTPLUS_NEON_RR1_P3_LOG5_X8,
+    scalar::F16_SOFTPLUS_SCALAR_RR1_P3_LOG5_X2,
+];
+
+#[cfg(actkern_half)]
+pub static BF16_SOFTPLUS: Table = table![
+    wasmsimd::BF16_SOFTPLUS_WASMSIMD_RR1_P3_LOG4_X8,
+    avx512f::BF16_SOFTPLUS_AVX512F_RR1_P3_LOG4_X32,
+    avx2::BF16_SOFTPLUS_AVX2_RR1_P3_LOG4_X48,
+    sse2::BF16_SOFTPLUS_SSE2_RR1_P3_LOG4_X8,
+    rvv_riscv64::BF16_SOFTPLUS_RVV_RR1_P3_LOG4_ASM_X2V,
+    sve_aarch64::BF16_SOFTPLUS_SVE_RR1_P3_LOG4_ASM_X4V,
+    neonfma_arm::BF16_SOFTPLUS_NEONFMA_RR1_P3_LOG4_ASM_X4,
+    neonfma::BF16_SOFTPLUS_NEONFMA_RR1_P3_LOG4_X8,
+    neon_arm::BF16_SOFTPLUS_NEON_RR1_P3_LOG4_ASM_X4,
+    neon::BF16_SOFTPLUS_NEON_RR1_P3_LOG4_X8,
+    scalar::BF16_SOFTPLUS_SCALAR_RR1_P3_LOG4_X2,
+];
+
+pub static F32_SOFTSIGN: Table = table![
+    wasmsimd::F32_SOFTSIGN_WASMSIMD_X8,
+    avx512f::F32_SOFTSIGN_AVX512F_X32,
+    avx::F32_SOFTSIGN_AVX_X8,
+    sse2::F32_SOFTSIGN_SSE2_X8,
+    rvv_riscv64::F32_SOFTSIGN_RVV_ASM_X2V,
+    sve_aarch64::F32_SOFTSIGN_SVE_ASM_X4V,
+    neon_arm::F32_SOFTSIGN_NEON_ASM_X4,
+    neon::F32_SOFTSIGN_NEON_X8,
+    scalar::F32_SOFTSIGN_SCALAR_X2,
+];
+
+#[cfg(actkern_half)]
+pub static F16_SOFTSIGN: Table = table![
+    wasmsimd::F16_SOFTSIGN_WASMSIMD_X8,
+    avx512f::F16_SOFTSIGN_AVX512F_X64,
+    avx2::F16_SOFTSIGN_AVX2_X16,
+    sse2::F16_SOFTSIGN_SSE2_X8,
+    rvv_riscv64::F16_SOFTSIGN_RVV_ASM_X2V,
+    sve_aarch64::F16_SOFTSIGN_SVE_ASM_X2V,
+    neonfma_arm::F16_SOFTSIGN_NEONFMA_ASM_X4,
+    neon_arm::F16_SOFTSIGN_NEON_ASM_X4,
+    neon::F16_SOFTSIGN_NEON_X8,
+    scalar::F16_SOFTSIGN_SCALAR_X2,
+];
+
+#[cfg(actkern_half)]
+pub static BF16_SOFTSIGN: Table = table![
+    wasmsimd::BF16_SOFTSIGN_WASMSIMD_X8,
+    avx512f::BF16_SOFTSIGN_AVX512F_X64,
+    avx2::BF16_SOFTSIGN_AVX2_X32,
+    sse2::BF16_SOFTSIGN_SSE2_X8,
+    rvv_riscv64::BF16_SOFTSIGN_RVV_ASM_X2V,
+    sve_aarch64::BF16_SOFTSIGN_SVE_ASM_X4V,
+    neon_arm::BF16_SOFTSIGN_NEON_ASM_X4,
+    neon::BF16_SOFTSIGN_NEON_X8,
+    scalar::BF16_SOFTSIGN_SCALAR_X2,
+];
+
+pub static F32_SWISH: Table = table![
+    wasmrelaxedsimd::F32_SWISH_WASMRELAXEDSIMD_RR2_P6_X8,
+    wasmsimd::F32_SWISH_WASMSIMD_RR2_P6_X8,
+    avx512f::F32_SWISH_AVX512F_RR2_P6_X32,
+    avx2::F32_SWISH_AVX2_RR2_P6_X48,
+    avx::F32_SWISH_AVX_RR2_P6_X16,
+    sse2::F32_SWISH_SSE2_RR2_P6_X8,
+    rvv_riscv64::F32_SWISH_RVV_RR2_P6_ASM_X2V,
+    sve_aarch64::F32_SWISH_SVE_RR2_P6_ASM_X4V,
+    neonfma_arm::F32_SWISH_NEONFMA_RR2_P6_ASM_X4,
+    neonfma::F32_SWISH_NEONFMA_RR2_P6_X16,
+    neon_arm::F32_SWISH_NEON_RR2_P6_ASM_X4,
+    neon::F32_SWISH_NEON_RR2_P6_X8,
+    scalar::F32_SWISH_SCALAR_RR2_P6_X2,
+];
+
+#[cfg(actkern_half)]
+pub static F16_SWISH: Table = table![
+    wasmsimd::F16_SWISH_WASMSIMD_RR1_P3_X8,
+    avx512f::F16_SWISH_AVX512F_RR1_P3_X32,
+    avx2::F16_SWISH_AVX2_RR1_P3_X24,
+    sse2::F16_SWISH_SSE2_RR1_P3_X8,
+    rvv_riscv64::F16_SWISH_RVV_RR1_P3_ASM_X2V,
+    sve_aarch64::F16_SWISH_SVE_RR1_P3_ASM_X4V,
+    neonfma_arm::F16_SWISH_NEONFMA_RR1_P3_ASM_X4,
+    neonfma::F16_SWISH_NEONFMA_RR1_P3_X16,
+    neon_arm::F16_SWISH_NEON_RR1_P3_ASM_X4,
+    neon::F16_SWISH_NEON_RR1_P3_X8,
+    scalar::F16_SWISH_SCALAR_RR1_P3_X2,
+];
+
+#[cfg(actkern_half)]
+pub static BF16_SWISH: Table = table![
+    wasmsimd::BF16_SWISH_WASMSIMD_RR1_P2_X8,
+    avx512f::BF16_SWISH_AVX512F_RR1_P2_X32,
+    avx2::BF16_SWISH_AVX2_RR1_P2_X48,
+    sse2::BF16_SWISH_SSE2_RR1_P2_X8,
+    rvv_riscv64::BF16_SWISH_RVV_RR1_P2_ASM_X2V,
+    sve_aarch64::BF16_SWISH_SVE_RR1_P2_ASM_X4V,
+    neonfma_arm::BF16_SWISH_NEONFMA_RR1_P2_ASM_X4,
+    neonfma::BF16_SWISH_NEONFMA_RR1_P2_X16,
+    neon_arm::BF16_SWISH_NEON_RR1_P2_ASM_X4,
+    neon::BF16_SWISH_NEON_RR1_P2_X8,
+    scalar::BF16_SWISH_SCALAR_RR1_P2_X2,
+];
+
+pub static F32_TANH: Table = table![
+    wasmrelaxedsimd::F32_TANH_WASMRELAXEDSIMD_RR2_P5_X8,
+    wasmsimd::F32_TANH_WASMSIMD_RR2_P5_X8,
+    avx512f::F32_TANH_AVX512F_RR1_P5_X32,
+    avx2::F32_TANH_AVX2_RR1_P5_X32,
+    avx::F32_TANH_AVX_RR2_P5_X16,
+    sse2::F32_TANH_SSE2_RR2_P5_X8,
+    rvv_riscv64::F32_TANH_RVV_RR1_P5_ASM_X2V,
+    sve_aarch64::F32_TANH_SVE_RR1_P5_ASM_X4V,
+    neonfma_arm::F32_TANH_NEONFMA_RR1_P5_ASM_X4,
+    neonfma::F32_TANH_NEONFMA_RR1_P5_X16,
+    neon_arm::F32_TANH_NEON_RR2_P5_ASM_X4,
+    neon::F32_TANH_NEON_RR2_P5_X8,
+    scalar::F32_TANH_SCALAR_RR2_P5_X2,
+];
+
+pub static F32_TANH_FAST: Table = table![
+    wasmrelaxedsimd::F32_TANH_FAST_WASMRELAXEDSIMD_RR2_P5_X8,
+    wasmsimd::F32_TANH_FAST_WASMSIMD_RR2_P5_X8,
+    avx512f::F32_TANH_FAST_AVX512F_RAT9X8_X32,
+    avx2::F32_TANH_FAST_AVX2_RAT9X8_X32,
+    avx::F32_TANH_FAST_AVX_RR2_P5_X16,
+    sse2::F32_TANH_FAST_SSE2_RR2_P5_X8,
+    rvv_riscv64::F32_TANH_FAST_RVV_RAT9X8_ASM_X2V,
+    sve_aarch64::F32_TANH_FAST_SVE_RAT9X8_ASM_X4V,
+    neonfma_arm::F32_TANH_FAST_NEONFMA_RAT9X8_ASM_X4,
+    neonfma::F32_TANH_FAST_NEONFMA_RAT9X8_X8,
+    neon_arm::F32_TANH_FAST_NEON_RR2_P5_ASM_X4,
+    neon::F32_TANH_FAST_NEON_RR2_P5_X8,
+    scalar::F32_TANH_FAST_SCALAR_RR2_P5_X2,
+];
+
+#[cfg(actkern_half)]
+pub static F16_TANH: Table = table![
+    wasmsimd::F16_TANH_WASMSIMD_RAT5X4_X8,
+    avx512f::F16_TANH_AVX512F_RAT5X4_X16,
+    avx2::F16_TANH_AVX2_RAT5X4_X32,
+    sse2::F16_TANH_SSE2_RAT5X4_X8,
+    rvv_riscv64::F16_TANH_RVV_RAT5X4_ASM_X2V,
+    sve_aarch64::F16_TANH_SVE_RAT5X4_ASM_X4V,
+    neonfma_arm::F16_TANH_NEONFMA_RAT5X4_ASM_X4,
+    neonfma::F16_TANH_NEONFMA_RAT5X4_X16,
+    neon_arm::F16_TANH_NEON_RAT5X4_ASM_X4,
+    neon::F16_TANH_NEON_RAT5X4_X8,
+    scalar::F16_TANH_SCALAR_RAT5X4_X2,
+];
+
+#[cfg(actkern_half)]
+pub static BF16_TANH: Table = table![
+    wasmsimd::BF16_TANH_WASMSIMD_RAT5X4_X8,
+    avx512f::BF16_TANH_AVX512F_RAT5X4_X64,
+    avx2::BF16_TANH_AVX2_RAT5X4_X48,
+    sse2::BF16_TANH_SSE2_RAT5X4_X8,
+    rvv_riscv64::BF16_TANH_RVV_RAT5X4_ASM_X2V,
+    sve_aarch64::BF16_TANH_SVE_RAT5X4_ASM_X4V,
+    neonfma_arm::BF16_TANH_NEONFMA_RAT5X4_ASM_X4,
+    neonfma::BF16_TANH_NEONFMA_RAT5X4_X16,
+    neon_arm::BF16_TANH_NEON_RAT5X4_ASM_X4,
+    neon::BF16_TANH_NEON_RAT5X4_X8,
+    scalar::BF16_TANH_SCALAR_RAT5X4_X2,
+];
+
+pub static F32_TANH_SHRINK: Table = table![
+    wasmrelaxedsimd::F32_TANH_SHRINK_WASMRELAXEDSIMD_X8,
+    wasmsimd::F32_TANH_SHRINK_WASMSIMD_X8,
+    avx512f::F32_TANH_SHRINK_AVX512F_X32,
+    avx2::F32_TANH_SHRINK_AVX2_X24,
+    avx::F32_TANH_SHRINK_AVX_X16,
+    sse2::F32_TANH_SHRINK_SSE2_X8,
+    rvv_riscv64::F32_TANH_SHRINK_RVV_ASM_X2V,
+    sve_aarch64::F32_TANH_SHRINK_SVE_ASM_X2V,
+    neonfma_arm::F32_TANH_SHRINK_NEONFMA_ASM_X4,
+    neonfma::F32_TANH_SHRINK_NEONFMA_X8,
+    neon_arm::F32_TANH_SHRINK_NEON_ASM_X4,
+    neon::F32_TANH_SHRINK_NEON_X8,
+    scalar::F32_TANH_SHRINK_SCALAR_X2,
+];
+
+#[cfg(actkern_half)]
+pub static F16_TANH_SHRINK: Table = table![
+    wasmsimd::F16_TANH_SHRINK_WASMSIMD_RAT5X4_X8,
+    avx512f::F16_TANH_SHRINK_AVX512F_RAT5X4_X16,
+    avx2::F16_TANH_SHRINK_AVX2_RAT5X4_X48,
+    sse2::F16_TANH_SHRINK_SSE2_RAT5X4_X8,
+    rvv_riscv64::F16_TANH_SHRINK_RVV_RAT5X4_ASM_X2V,
+    sve_aarch64::F16_TANH_SHRINK_SVE_RAT5X4_ASM_X2V,
+    neonfma_arm::F16_TANH_SHRINK_NEONFMA_RAT5X4_ASM_X4,
+    neonfma::F16_TANH_SHRINK_NEONFMA_RAT5X4_X8,
+    neon_arm::F16_TANH_SHRINK_NEON_RAT5X4_ASM_X4,
+    neon::F16_TANH_SHRINK_NEON_RAT5X4_X8,
+    scalar::F16_TANH_SHRINK_SCALAR_RAT5X4_X2,
+];
+
+#[cfg(actkern_half)]
+pub static BF16_TANH_SHRINK: Table = table![
+    wasmsimd::BF16_TANH_SHRINK_WASMSIMD_RAT5X4_X8,
+    avx512f::BF16_TANH_SHRINK_AVX512F_RAT5X4_X32,
+    avx2::BF16_TANH_SHRINK_AVX2_RAT5X4_X16,
+    sse2::BF16_TANH_SHRINK_SSE2_RAT5X4_X8,
+    rvv_riscv64::BF16_TANH_SHRINK_RVV_RAT5X4_ASM_X2V,
+    sve_aarch64::BF16_TANH_SHRINK_SVE_RAT5X4_ASM_X4V,
+    neonfma_arm::BF16_TANH_SHRINK_NEONFMA_RAT5X4_ASM_X4,
+    neonfma::BF16_TANH_SHRINK_NEONFMA_RAT5X4_X16,
+    neon_arm::BF16_TANH_SHRINK_NEON_RAT5X4_ASM_X4,
+    neon::BF16_TANH_SHRINK_NEON_RAT5X4_X8,
+    scalar::BF16_TANH_SHRINK_SCALAR_RAT5X4_X2,
+];
+
+pub static F32_THRESHOLDED_RELU: Table = table![
+    wasmsimd::F32_THRESHOLDED_RELU_WASMSIMD_X8,
+    avx512f::F32_THRESHOLDED_RELU_AVX512F_X64,
+    avx::F32_THRESHOLDED_RELU_AVX_X32,
+    sse2::F32_THRESHOLDED_RELU_SSE2_X8,
+    rvv_riscv64::F32_THRESHOLDED_RELU_RVV_ASM_X2V,
+    sve_aarch64::F32_THRESHOLDED_RELU_SVE_ASM_X4V,
+    neon_arm::F32_THRESHOLDED_RELU_NEON_ASM_X4,
+    neon::F32_THRESHOLDED_RELU_NEON_X16,
+    scalar::F32_THRESHOLDED_RELU_SCALAR_X2,
+];
+
+#[cfg(actkern_half)]
+pub static F16_THRESHOLDED_RELU: Table = table![
+    wasmsimd::F16_THRESHOLDED_RELU_WASMSIMD_X8,
+    avx512f::F16_THRESHOLDED_RELU_AVX512F_X32,
+    avx2::F16_THRESHOLDED_RELU_AVX2_X32,
+    sse2::F16_THRESHOLDED_RELU_SSE2_X8,
+    rvv_riscv64::F16_THRESHOLDED_RELU_RVV_ASM_X2V,
+    sve_aarch64::F16_THRESHOLDED_RELU_SVE_ASM_X4V,
+    neonfma_arm::F16_THRESHOLDED_RELU_NEONFMA_ASM_X4,
+    neon_arm::F16_THRESHOLDED_RELU_NEON_ASM_X4,
+    neon::F16_THRESHOLDED_RELU_NEON_X16,
+    scalar::F16_THRESHOLDED_RELU_SCALAR_X2,
+];
+
+#[cfg(actkern_half)]
+pub static BF16_THRESHOLDED_RELU: Table = table![
+    wasmsimd::BF16_THRESHOLDED_RELU_WASMSIMD_X8,
+    avx512f::BF16_THRESHOLDED_RELU_AVX512F_X64,
+    avx2::BF16_THRESHOLDED_RELU_AVX2_X32,
+    sse2::BF16_THRESHOLDED_RELU_SSE2_X8,
+    rvv_riscv64::BF16_THRESHOLDED_RELU_RVV_ASM_X2V,
+    sve_aarch64::BF16_THRESHOLDED_RELU_SVE_ASM_X4V,
+    neon_arm::BF16_THRESHOLDED_RELU_NEON_ASM_X4,
+    neon::BF16_THRESHOLDED_RELU_NEON_X8,
+    scalar::BF16_THRESHOLDED_RELU_SCALAR_X2,
+];
+
+pub static F32_SOFTMAX_FINISH: Table = table![
+    wasmsimd::F32_SOFTMAX_FINISH_WASMSIMD_X8,
+    avx512f::F32_SOFTMAX_FINISH_AVX512F_X64,
+    avx::F32_SOFTMAX_FINISH_AVX_X32,
+    sse2::F32_SOFTMAX_FINISH_SSE2_X8,
+    rvv_riscv64::F32_SOFTMAX_FINISH_RVV_ASM_X2V,
+    sve_aarch64::F32_SOFTMAX_FINISH_SVE_ASM_X4V,
+    neon_arm::F32_SOFTMAX_FINISH_NEON_ASM_X4,
+    neon::F32_SOFTMAX_FINISH_NEON_X8,
+    scalar::F32_SOFTMAX_FINISH_SCALAR_X2,
+];
+
+pub static F32_SOFTMAX_LOG: Table = table![
+    wasmsimd::F32_SOFTMAX_LOG_WASMSIMD_X8,
+    avx512f::F32_SOFTMAX_LOG_AVX512F_X64,
+    avx::F32_SOFTMAX_LOG_AVX_X32,
+    sse2::F32_SOFTMAX_LOG_SSE2_X8,
+    rvv_riscv64::F32_SOFTMAX_LOG_RVV_ASM_X2V,
+    sve_aarch64::F32_SOFTMAX_LOG_SVE_ASM_X4V,
+    neon_arm::F32_SOFTMAX_LOG_NEON_ASM_X4,
+    neon::F32_SOFTMAX_LOG_NEON_X16,
+    scalar::F32_SOFTMAX_LOG_SCALAR_X2,
+];
+
+pub static F32_SOFTMAX_LOGITS: Table = table![
+    wasmsimd::F32_SOFTMAX_LOGITS_WASMSIMD_X8,
+    avx512f::F32_SOFTMAX_LOGITS_AVX512F_X64,
+    avx::F32_SOFTMAX_LOGITS_AVX_X32,
+    sse2::F32_SOFTMAX_LOGITS_SSE2_X8,
+    rvv_riscv64::F32_SOFTMAX_LOGITS_RVV_ASM_X2V,
+    sve_aarch64::F32_SOFTMAX_LOGITS_SVE_ASM_X4V,
+    neonfma_arm::F32_SOFTMAX_LOGITS_NEONFMA_ASM_X8,
+    neon_arm::F32_SOFTMAX_LOGITS_NEON_ASM_X4,
+    neon::F32_SOFTMAX_LOGITS_NEON_X16,
+    scalar::F32_SOFTMAX_LOGITS_SCALAR_X2,
+];
+
+pub static F32_SOFTMAX_MAX: Table = table![
+    wasmsimd::F32_SOFTMAX_MAX_WASMSIMD_X8,
+    avx512f::F32_SOFTMAX_MAX_AVX512F_X64,
+    avx::F32_SOFTMAX_MAX_AVX_X32,
+    sse2::F32_SOFTMAX_MAX_SSE2_X8,
+    rvv_riscv64::F32_SOFTMAX_MAX_RVV_ASM_X2V,
+    sve_aarch64::F32_SOFTMAX_MAX_SVE_ASM_X4V,
+    neon_arm::F32_SOFTMAX_MAX_NEON_ASM_X4,
+    neon::F32_SOFTMAX_MAX_NEON_X16,
+    scalar::F32_SOFTMAX_MAX_SCALAR_X2,
+];
+
+#[cfg(actkern_half)]
+pub static F16_SOFTMAX_NARROW_FINISH: Table = table![
+    wasmsimd::F16_SOFTMAX_NARROW_FINISH_WASMSIMD_RR1_P3_X8,
+    avx512f::F16_SOFTMAX_NARROW_FINISH_AVX512F_RR1_P3_X16,
+    avx2::F16_SOFTMAX_NARROW_FINISH_AVX2_RR1_P3_X48,
+    sse2::F16_SOFTMAX_NARROW_FINISH_SSE2_RR1_P3_X8,
+    rvv_riscv64::F16_SOFTMAX_NARROW_FINISH_RVV_RR1_P3_ASM_X2V,
+    sve_aarch64::F16_SOFTMAX_NARROW_FINISH_SVE_RR1_P3_ASM_X4V,
+    neonfma_arm::F16_SOFTMAX_NARROW_FINISH_NEONFMA_RR1_P3_ASM_X4,
+    neonfma::F16_SOFTMAX_NARROW_FINISH_NEONFMA_RR1_P3_X16,
+    neon_arm::F16_SOFTMAX_NARROW_FINISH_NEON_RR1_P3_ASM_X4,
+    neon::F16_SOFTMAX_NARROW_FINISH_NEON_RR1_P3_X8,
+    scalar::F16_SOFTMAX_NARROW_FINISH_SCALAR_RR1_P3_X2,
+];
+
+#[cfg(actkern_half)]
+pub static BF16_SOFTMAX_NARROW_FINISH: Table = table![
+    wasmsimd::BF16_SOFTMAX_NARROW_FINISH_WASMSIMD_RR1_P3_X8,
+    avx512f::BF16_SOFTMAX_NARROW_FINISH_AVX512F_RR1_P3_X32,
+    avx2::BF16_SOFTMAX_NARROW_FINISH_AVX2_RR1_P3_X32,
+    sse2::BF16_SOFTMAX_NARROW_FINISH_SSE2_RR1_P3_X8,
+    rvv_riscv64::BF16_SOFTMAX_NARROW_FINISH_RVV_RR1_P3_ASM_X2V,
+    sve_aarch64::BF16_SOFTMAX_NARROW_FINISH_SVE_RR1_P3_ASM_X4V,
+    neonfma_arm::BF16_SOFTMAX_NARROW_FINISH_NEONFMA_RR1_P3_ASM_X4,
+    neonfma::BF16_SOFTMAX_NARROW_FINISH_NEONFMA_RR1_P3_X16,
+    neon_arm::BF16_SOFTMAX_NARROW_FINISH_NEON_RR1_P3_ASM_X4,
+    neon::BF16_SOFTMAX_NARROW_FINISH_NEON_RR1_P3_X8,
+    scalar::BF16_SOFTMAX_NARROW_FINISH_SCALAR_RR1_P3_X2,
+];
+
+#[cfg(actkern_half)]
+pub static F16_SOFTMAX_NARROW_LOG: Table = table![
+    wasmsimd::F16_SOFTMAX_NARROW_LOG_WASMSIMD_X8,
+    avx512f::F16_SOFTMAX_NARROW_LOG_AVX512F_X32,
+    avx2::F16_SOFTMAX_NARROW_LOG_AVX2_X24,
+    sse2::F16_SOFTMAX_NARROW_LOG_SSE2_X8,
+    rvv_riscv64::F16_SOFTMAX_NARROW_LOG_RVV_ASM_X2V,
+    sve_aarch64::F16_SOFTMAX_NARROW_LOG_SVE_ASM_X2V,
+    neonfma_arm::F16_SOFTMAX_NARROW_LOG_NEONFMA_ASM_X4,
+    neon_arm::F16_SOFTMAX_NARROW_LOG_NEON_ASM_X4,
+    neon::F16_SOFTMAX_NARROW_LOG_NEON_X8,
+    scalar::F16_SOFTMAX_NARROW_LOG_SCALAR_X2,
+];
+
+#[cfg(actkern_half)]
+pub static BF16_SOFTMAX_NARROW_LOG: Table = table![
+    wasmsimd::BF16_SOFTMAX_NARROW_LOG_WASMSIMD_X8,
+    avx512f::BF16_SOFTMAX_NARROW_LOG_AVX512F_X64,
+    avx2::BF16_SOFTMAX_NARROW_LOG_AVX2_X48,
+    sse2::BF16_SOFTMAX_NARROW_LOG_SSE2_X8,
+    rvv_riscv64::BF16_SOFTMAX_NARROW_LOG_RVV_ASM_X2V,
+    sve_aarch64::BF16_SOFTMAX_NARROW_LOG_SVE_ASM_X4V,
+    neon_arm::BF16_SOFTMAX_NARROW_LOG_NEON_ASM_X4,
+    neon::BF16_SOFTMAX_NARROW_LOG_NEON_X16,
+    scalar::BF16_SOFTMAX_NARROW_LOG_SCALAR_X2,
+];
+
+#[cfg(actkern_half)]
+pub static F16_SOFTMAX_NARROW_MAX: Table = table![
+    wasmsimd::F16_SOFTMAX_NARROW_MAX_WASMSIMD_X8,
+    avx512f::F16_SOFTMAX_NARROW_MAX_AVX512F_X64,
+    avx2::F16_SOFTMAX_NARROW_MAX_AVX2_X16,
+    sse2::F16_SOFTMAX_NARROW_MAX_SSE2_X8,
+    rvv_riscv64::F16_SOFTMAX_NARROW_MAX_RVV_ASM_X2V,
+    sve_aarch64::F16_SOFTMAX_NARROW_MAX_SVE_ASM_X4V,
+    neonfma_arm::F16_SOFTMAX_NARROW_MAX_NEONFMA_ASM_X4,
+    neon_arm::F16_SOFTMAX_NARROW_MAX_NEON_ASM_X4,
+    neon::F16_SOFTMAX_NARROW_MAX_NEON_X16,
+    scalar::F16_SOFTMAX_NARROW_MAX_SCALAR_X2,
+];
+
+#[cfg(actkern_half)]
+pub static BF16_SOFTMAX_NARROW_MAX: Table = table![
+    wasmsimd::BF16_SOFTMAX_NARROW_MAX_WASMSIMD_X8,
+    avx512f::BF16_SOFTMAX_NARROW_MAX_AVX512F_X64,
+    avx2::BF16_SOFTMAX_NARROW_MAX_AVX2_X48,
+    sse2::BF16_SOFTMAX_NARROW_MAX_SSE2_X8,
+    rvv_riscv64::BF16_SOFTMAX_NARROW_MAX_RVV_ASM_X2V,
+    sve_aarch64::BF16_SOFTMAX_NARROW_MAX_SVE_ASM_X4V,
+    neon_arm::BF16_SOFTMAX_NARROW_MAX_NEON_ASM_X4,
+    neon::BF16_SOFTMAX_NARROW_MAX_NEON_X16,
+    scalar::BF16_SOFTMAX_NARROW_MAX_SCALAR_X2,
+];
+
+#[cfg(actkern_half)]
+pub static F16_SOFTMAX_NARROW_SUM: Table = table![
+    wasmsimd::F16_SOFTMAX_NARROW_SUM_WASMSIMD_RR1_P3_X8,
+    avx512f::F16_SOFTMAX_NARROW_SUM_AVX512F_RR1_P3_X64,
+    avx2::F16_SOFTMAX_NARROW_SUM_AVX2_RR1_P3_X24,
+    sse2::F16_SOFTMAX_NARROW_SUM_SSE2_RR1_P3_X8,
+    rvv_riscv64::F16_SOFTMAX_NARROW_SUM_RVV_RR1_P3_ASM_X2V,
+    sve_aarch64::F16_SOFTMAX_NARROW_SUM_SVE_RR1_P3_ASM_X4V,
+    neonfma_arm::F16_SOFTMAX_NARROW_SUM_NEONFMA_RR1_P3_ASM_X4,
+    neonfma::F16_SOFTMAX_NARROW_SUM_NEONFMA_RR1_P3_X16,
+    neon_arm::F16_SOFTMAX_NARROW_SUM_NEON_RR1_P3_ASM_X4,
+    neon::F16_SOFTMAX_NARROW_SUM_NEON_RR1_P3_X8,
+    scalar::F16_SOFTMAX_NARROW_SUM_SCALAR_RR1_P3_X2,
+];
+
+#[cfg(actkern_half)]
+pub static BF16_SOFTMAX_NARROW_SUM: Table = table![
+    wasmsimd::BF16_SOFTMAX_NARROW_SUM_WASMSIMD_RR1_P3_X8,
+    avx512f::BF16_SOFTMAX_NARROW_SUM_AVX512F_RR1_P3_X64,
+    avx2::BF16_SOFTMAX_NARROW_SUM_AVX2_RR1_P3_X48,
+    sse2::BF16_SOFTMAX_NARROW_SUM_SSE2_RR1_P3_X8,
+    rvv_riscv64::BF16_SOFTMAX_NARROW_SUM_RVV_RR1_P3_ASM_X2V,
+    sve_aarch64::BF16_SOFTMAX_NARROW_SUM_SVE_RR1_P3_ASM_X4V,
+    neonfma_arm::BF16_SOFTMAX_NARROW_SUM_NEONFMA_RR1_P3_ASM_X4,
+    neonfma::BF16_SOFTMAX_NARROW_SUM_NEONFMA_RR1_P3_X16,
+    neon_arm::BF16_SOFTMAX_NARROW_SUM_NEON_RR1_P3_ASM_X4,
+    neon::BF16_SOFTMAX_NARROW_SUM_NEON_RR1_P3_X8,
+    scalar::BF16_SOFTMAX_NARROW_SUM_SCALAR_RR1_P3_X2,
+];
+
+pub static F32_SOFTMAX_ROWS: Table = table![
+    wasmrelaxedsimd::F32_SOFTMAX_ROWS_WASMRELAXEDSIMD_RR2_P5_X8,
+    wasmsimd::F32_SOFTMAX_ROWS_WASMSIMD_RR2_P5_X8,
+    avx512f::F32_SOFTMAX_ROWS_AVX512F_RR1_P5_X64,
+    avx2::F32_SOFTMAX_ROWS_AVX2_RR1_P5_X32,
+    avx::F32_SOFTMAX_ROWS_AVX_RR2_P5_X16,
+    sse2::F32_SOFTMAX_ROWS_SSE2_RR2_P5_X8,
+    neonfma::F32_SOFTMAX_ROWS_NEONFMA_RR1_P5_X16,
+    neon::F32_SOFTMAX_ROWS_NEON_RR2_P5_X8,
+    scalar::F32_SOFTMAX_ROWS_SCALAR_RR2_P5_X2,
+];
+
+#[cfg(actkern_half)]
+pub static F16_SOFTMAX_ROWS: Table = table![
+    wasmsimd::F16_SOFTMAX_ROWS_WASMSIMD_RR1_P3_X8,
+    avx512f::F16_SOFTMAX_ROWS_AVX512F_RR1_P3_X64,
+    avx2::F16_SOFTMAX_ROWS_AVX2_RR1_P3_X32,
+    sse2::F16_SOFTMAX_ROWS_SSE2_RR1_P3_X8,
+    neonfma::F16_SOFTMAX_ROWS_NEONFMA_RR1_P3_X16,
+    neon::F16_SOFTMAX_ROWS_NEON_RR1_P3_X8,
+    scalar::F16_SOFTMAX_ROWS_SCALAR_RR1_P3_X2,
+];
+
+#[cfg(actkern_half)]
+pub static BF16_SOFTMAX_ROWS: Table = table![
+    wasmsimd::BF16_SOFTMAX_ROWS_WASMSIMD_RR1_P3_X8,
+    avx512f::BF16_SOFTMAX_ROWS_AVX512F_RR1_P3_X64,
+    avx2::BF16_SOFTMAX_ROWS_AVX2_RR1_P3_X32,
+    sse2::BF16_SOFTMAX_ROWS_SSE2_RR1_P3_X8,
+    neonfma::BF16_SOFTMAX_ROWS_NEONFMA_RR1_P3_X16,
+    neon::BF16_SOFTMAX_ROWS_NEON_RR1_P3_X8,
+    scalar::BF16_SOFTMAX_ROWS_SCALAR_RR1_P3_X2,
+];
+
+pub static F32_SOFTMAX_SUM: Table = table![
+    wasmrelaxedsimd::F32_SOFTMAX_SUM_WASMRELAXEDSIMD_RR2_P5_X8,
+    wasmsimd::F32_SOFTMAX_SUM_WASMSIMD_RR2_P5_X8,
+    avx512f::F32_SOFTMAX_SUM_AVX512F_RR1_P5_X64,
+    avx2::F32_SOFTMAX_SUM_AVX2_RR1_P5_X40,
+    avx::F32_SOFTMAX_SUM_AVX_RR2_P5_X16,
+    sse2::F32_SOFTMAX_SUM_SSE2_RR2_P5_X8,
+    rvv_riscv64::F32_SOFTMAX_SUM_RVV_RR1_P5_ASM_X2V,
+    sve_aarch64::F32_SOFTMAX_SUM_SVE_RR1_P5_ASM_X4V,
+    neonfma_arm::F32_SOFTMAX_SUM_NEONFMA_RR1_P5_ASM_X4,
+    neonfma::F32_SOFTMAX_SUM_NEONFMA_RR1_P5_X16,
+    neon_arm::F32_SOFTMAX_SUM_NEON_RR2_P5_ASM_X4,
+    neon::F32_SOFTMAX_SUM_NEON_RR2_P5_X8,
+    scalar::F32_SOFTMAX_SUM_SCALAR_RR2_P5_X2,
+];
+
+pub static F32_SOFTMAX_TERMS: Table = table![
+    wasmrelaxedsimd::F32_SOFTMAX_TERMS_WASMRELAXEDSIMD_RR2_P5_X8,
+    wasmsimd::F32_SOFTMAX_TERMS_WASMSIMD_RR2_P5_X8,
+    avx512f::F32_SOFTMAX_TERMS_AVX512F_RR1_P5_X64,
+    avx2::F32_SOFTMAX_TERMS_AVX2_RR1_P5_X40,
+    avx::F32_SOFTMAX_TERMS_AVX_RR2_P5_X16,
+    sse2::F32_SOFTMAX_TERMS_SSE2_RR2_P5_X8,
+    rvv_riscv64::F32_SOFTMAX_TERMS_RVV_RR1_P5_ASM_X2V,
+    sve_aarch64::F32_SOFTMAX_TERMS_SVE_RR1_P5_ASM_X4V,
+    neonfma_arm::F32_SOFTMAX_TERMS_NEONFMA_RR1_P5_ASM_X4,
+    neonfma::F32_SOFTMAX_TERMS_NEONFMA_RR1_P5_X16,
+    neon_arm::F32_SOFTMAX_TERMS_NEON_RR2_P5_ASM_X4,
+    neon::F32_SOFTMAX_TERMS_NEON_RR2_P5_X8,
+    scalar::F32_SOFTMAX_TERMS_SCALAR_RR2_P5_X2,
+];
 
 pub static U8_LUT: Table = Table::new(&[
     #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]

@@ -518,11 +518,11 @@
         "f16_celu_neon_rr1_p4_x8",
         #[cfg(actkern_half)]
         "bf16_celu_neon_rr1_p3_x8",
-        "f32_clamp_neon_x8",
+        "f32_clamp_neon_x16",
         #[cfg(actkern_half)]
         "f16_clamp_neon_x8",
         #[cfg(actkern_half)]
-        "bf16_clamp_neon_x8",
+        "bf16_clamp_neon_x16",
         "f32_elu_neon_rr2_p6_x8",
         #[cfg(actkern_half)]
         "f16_elu_neon_rat3x3_x8",
@@ -586,11 +586,11 @@
         "f16_gelu_tanh_bias_neon_rr2_rat2x2_x8",
         #[cfg(actkern_half)]
         "bf16_gelu_tanh_bias_neon_rr2_rat2x2_x8",
-        "f32_hard_shrink_neon_x8",
+        "f32_hard_shrink_neon_x16",
         #[cfg(actkern_half)]
-        "f16_hard_shrink_neon_x8",
+        "f16_hard_shrink_neon_x16",
         #[cfg(actkern_half)]
-        "bf16_hard_shrink_neon_x8",
+        "bf16_hard_shrink_neon_x16",
         "f32_hard_sigmoid_neon_x8",
         #[cfg(actkern_half)]
         "f16_hard_sigmoid_neon_split_x8",
@@ -604,10 +604,11 @@
         "bf16_hard_swish_neon_folded_x8",
         "f32_leaky_relu_neon_x4",
         "f32_leaky_relu_neon_x8",
+        "f32_leaky_relu_neon_x16",
         #[cfg(actkern_half)]
-        "f16_leaky_relu_neon_compare_x8",
+        "f16_leaky_relu_neon_compare_x16",
         #[cfg(actkern_half)]
-        "bf16_leaky_relu_neon_x8",
+        "bf16_leaky_relu_neon_x16",
         "f32_log_neon_p9_x8",
         #[cfg(actkern_half)]
         "f16_log_neon_p5_x8",
@@ -629,41 +630,41 @@
         "f16_mish_neon_rr1_p3_x8",
         #[cfg(actkern_half)]
         "bf16_mish_neon_rr1_p3_x8",
-        "f32_prelu_neon_x8",
+        "f32_prelu_neon_x16",
         #[cfg(actkern_half)]
-        "f16_prelu_neon_x8",
+        "f16_prelu_neon_x16",
         #[cfg(actkern_half)]
-        "bf16_prelu_neon_x8",
+        "bf16_prelu_neon_x16",
         "f32_relu_neon_x8",
         #[cfg(actkern_half)]
-        "f16_relu_neon_x8",
+        "f16_relu_neon_x16",
         #[cfg(actkern_half)]
-        "bf16_relu_neon_x8",
-        "f32_relu_gated_neon_x8",
+        "bf16_relu_neon_x16",
+        "f32_relu_gated_neon_x16",
         #[cfg(actkern_half)]
-        "f16_relu_gated_neon_x8",
+        "f16_relu_gated_neon_x16",
         #[cfg(actkern_half)]
         "bf16_relu_gated_neon_x8",
-        "f32_relu_bias_neon_x8",
+        "f32_relu_bias_neon_x16",
         #[cfg(actkern_half)]
-        "f16_relu_bias_neon_x8",
+        "f16_relu_bias_neon_x16",
         #[cfg(actkern_half)]
-        "bf16_relu_bias_neon_x8",
-        "f32_relu6_neon_x8",
+        "bf16_relu_bias_neon_x16",
+        "f32_relu6_neon_x16",
         #[cfg(actkern_half)]
         "f16_relu6_neon_x8",
         #[cfg(actkern_half)]
-        "bf16_relu6_neon_x8",
-        "f32_relu_squared_neon_x8",
+        "bf16_relu6_neon_x16",
+        "f32_relu_squared_neon_x16",
         #[cfg(actkern_half)]
-        "f16_relu_squared_neon_x8",
+        "f16_relu_squared_neon_x16",
         #[cfg(actkern_half)]
-        "bf16_relu_squared_neon_x8",
-        "f32_relu_squared_gated_neon_x8",
+        "bf16_relu_squared_neon_x16",
+        "f32_relu_squared_gated_neon_x16",
         #[cfg(actkern_half)]
         "f16_relu_squared_gated_neon_x8",
         #[cfg(actkern_half)]
-        "bf16_relu_squared_gated_neon_x8",
+        "bf16_relu_squared_gated_neon_x16",
         "f32_selu_neon_rr2_p6_x8",
         #[cfg(actkern_half)]
         "f16_selu_neon_rat3x3_x8",
@@ -699,15 +700,15 @@
         "f16_silu_bias_neon_rr2_p6_x8",
         #[cfg(actkern_half)]
         "bf16_silu_bias_neon_rr2_p6_x8",
-        "f32_soft_shrink_neon_x8",
+        "f32_soft_shrink_neon_x16",
         #[cfg(actkern_half)]
-        "f16_soft_shrink_neon_x8",
+        "f16_soft_shrink_neon_x16",
         #[cfg(actkern_half)]
         "bf16_soft_shrink_neon_x8",
         "f32_softmax_finish_neon_x8",
-        "f32_softmax_log_neon_x8",
-        "f32_softmax_logits_neon_x8",
-        "f32_softmax_max_neon_x8",
+        "f32_softmax_log_neon_x16",
+        "f32_softmax_logits_neon_x16",
+        "f32_softmax_max_neon_x16",
         #[cfg(actkern_half)]
         "f16_softmax_narrow_finish_neon_rr1_p3_x8",
         #[cfg(actkern_half)]
@@ -715,11 +716,11 @@
         #[cfg(actkern_half)]
         "f16_softmax_narrow_log_neon_x8",
         #[cfg(actkern_half)]
-        "bf16_softmax_narrow_log_neon_x8",
+        "bf16_softmax_narrow_log_neon_x16",
         #[cfg(actkern_half)]
-        "f16_softmax_narrow_max_neon_x8",
+        "f16_softmax_narrow_max_neon_x16",
         #[cfg(actkern_half)]
-        "bf16_softmax_narrow_max_neon_x8",
+        "bf16_softmax_narrow_max_neon_x16",
         #[cfg(actkern_half)]
         "f16_softmax_narrow_sum_neon_rr1_p3_x8",
         #[cfg(actkern_half)]
@@ -757,9 +758,9 @@
         "f16_tanh_shrink_neon_rat5x4_x8",
         #[cfg(actkern_half)]
         "bf16_tanh_shrink_neon_rat5x4_x8",
-        "f32_thresholded_relu_neon_x8",
+        "f32_thresholded_relu_neon_x16",
         #[cfg(actkern_half)]
-        "f16_thresholded_relu_neon_x8",
+        "f16_thresholded_relu_neon_x16",
         #[cfg(actkern_half)]
         "bf16_thresholded_relu_neon_x8",
     ],
@@ -975,176 +976,177 @@
     ],
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little")))]
     &[
-        "f32_celu_neonfma_rr2_p6_x8",
+        "f32_celu_neonfma_rr2_p6_x16",
         #[cfg(actkern_half)]
-        "f16_celu_neonfma_rr1_p4_x8",
+        "f16_celu_neonfma_rr1_p4_x16",
         #[cfg(actkern_half)]
-        "bf16_celu_neonfma_rr1_p3_x8",
-        "f32_elu_neonfma_rr1_p6_x8",
+        "bf16_celu_neonfma_rr1_p3_x16",
+        "f32_elu_neonfma_rr1_p6_x16",
         #[cfg(actkern_half)]
         "f16_elu_neonfma_rat3x3_x8",
         #[cfg(actkern_half)]
-        "bf16_elu_neonfma_rat1x3_x8",
+        "bf16_elu_neonfma_rat1x3_x16",
         "f32_erf_neonfma_x8",
         #[cfg(actkern_half)]
-        "f16_erf_neonfma_p13_x8",
+        "f16_erf_neonfma_p13_x16",
         #[cfg(actkern_half)]
-        "bf16_erf_neonfma_p9_x8",
-        "f32_exp_neonfma_rr2_p6_x8",
-        "f32_exp_fast_neonfma_rr1_p5_x8",
+        "bf16_erf_neonfma_p9_x16",
+        "f32_exp_neonfma_rr2_p6_x16",
+        "f32_exp_fast_neonfma_rr1_p5_x16",
         #[cfg(actkern_half)]
-        "f16_exp_neonfma_rr1_p3_clamp_x8",
+        "f16_exp_neonfma_rr1_p3_clamp_x16",
         #[cfg(actkern_half)]
-        "bf16_exp_neonfma_rr1_p2_x8",
-        "f32_expm1_neonfma_rr2_p6_x8",
+        "bf16_exp_neonfma_rr1_p2_x16",
+        "f32_expm1_neonfma_rr2_p6_x16",
         #[cfg(actkern_half)]
-        "f16_expm1_neonfma_rr1_p4_clamp_x8",
+        "f16_expm1_neonfma_rr1_p4_clamp_x16",
         #[cfg(actkern_half)]
-        "bf16_expm1_neonfma_rr1_p3_x8",
+        "bf16_expm1_neonfma_rr1_p3_x16",
         "f32_expm1minus_neonfma_rr1_p6_x8",
+        "f32_expm1minus_neonfma_rr1_p6_x16",
         "f32_expm1minus_neonfma_rr1_lut16_p3_x8",
         #[cfg(actkern_half)]
         "f16_expm1minus_neonfma_rat3x3_x8",
         #[cfg(actkern_half)]
-        "bf16_expm1minus_neonfma_rat1x3_x8",
+        "bf16_expm1minus_neonfma_rat1x3_x16",
         "f32_gelu_neonfma_p5_rat4x5_x8",
-        "f32_gelu_fast_neonfma_p6_pow16_x8",
+        "f32_gelu_fast_neonfma_p6_pow16_x16",
         #[cfg(actkern_half)]
-        "f16_gelu_neonfma_p5_pow32_x8",
+        "f16_gelu_neonfma_p5_pow32_x16",
         #[cfg(actkern_half)]
-        "bf16_gelu_neonfma_p3_rat1x2_x8",
+        "bf16_gelu_neonfma_p3_rat1x2_x16",
         "f32_gelu_gated_neonfma_p5_rat4x5_x8",
-        "f32_gelu_gated_fast_neonfma_p6_pow16_x8",
+        "f32_gelu_gated_fast_neonfma_p6_pow16_x16",
         #[cfg(actkern_half)]
         "f16_gelu_gated_neonfma_p5_rat4x5_x8",
         #[cfg(actkern_half)]
         "bf16_gelu_gated_neonfma_p5_rat4x5_x8",
         "f32_gelu_bias_neonfma_p5_rat4x5_x8",
-        "f32_gelu_bias_fast_neonfma_p6_pow16_x8",
+        "f32_gelu_bias_fast_neonfma_p6_pow16_x16",
         #[cfg(actkern_half)]
         "f16_gelu_bias_neonfma_p5_rat4x5_x8",
         #[cfg(actkern_half)]
         "bf16_gelu_bias_neonfma_p5_rat4x5_x8",
         "f32_gelu_tanh_neonfma_rr2_rat2x2_x8",
-        "f32_gelu_tanh_fast_neonfma_p6_pow16_x8",
+        "f32_gelu_tanh_fast_neonfma_p6_pow16_x16",
         #[cfg(actkern_half)]
-        "f16_gelu_tanh_neonfma_rr1_p3_x8",
+        "f16_gelu_tanh_neonfma_rr1_p3_x16",
         #[cfg(actkern_half)]
-        "bf16_gelu_tanh_neonfma_rr1_rat2x2_x8",
+        "bf16_gelu_tanh_neonfma_rr1_rat2x2_x16",
         "f32_gelu_tanh_gated_neonfma_rr2_rat2x2_x8",
-        "f32_gelu_tanh_gated_fast_neonfma_p6_pow16_x8",
+        "f32_gelu_tanh_gated_fast_neonfma_p6_pow16_x16",
         #[cfg(actkern_half)]
         "f16_gelu_tanh_gated_neonfma_rr2_rat2x2_x8",
         #[cfg(actkern_half)]
-        "bf16_gelu_tanh_gated_neonfma_rr2_rat2x2_x8",
-        "f32_gelu_tanh_bias_neonfma_rr2_rat2x2_x8",
-        "f32_gelu_tanh_bias_fast_neonfma_p6_pow16_x8",
+        "bf16_gelu_tanh_gated_neonfma_rr2_rat2x2_x16",
+        "f32_gelu_tanh_bias_neonfma_rr2_rat2x2_x16",
+        "f32_gelu_tanh_bias_fast_neonfma_p6_pow16_x16",
         #[cfg(actkern_half)]
-        "f16_gelu_tanh_bias_neonfma_rr2_rat2x2_x8",
+        "f16_gelu_tanh_bias_neonfma_rr2_rat2x2_x16",
         #[cfg(actkern_half)]
         "bf16_gelu_tanh_bias_neonfma_rr2_rat2x2_x8",
         "f32_hard_sigmoid_neonfma_x8",
         #[cfg(actkern_half)]
-        "f16_hard_sigmoid_neonfma_x8",
+        "f16_hard_sigmoid_neonfma_x16",
         #[cfg(actkern_half)]
-        "bf16_hard_sigmoid_neonfma_x8",
-        "f32_hard_swish_fast_neonfma_folded_x8",
+        "bf16_hard_sigmoid_neonfma_x16",
+        "f32_hard_swish_fast_neonfma_folded_x16",
         #[cfg(actkern_half)]
-        "f16_hard_swish_neonfma_folded_x8",
+        "f16_hard_swish_neonfma_folded_x16",
         #[cfg(actkern_half)]
-        "bf16_hard_swish_neonfma_folded_x8",
-        "f32_log_neonfma_p9_x8",
+        "bf16_hard_swish_neonfma_folded_x16",
+        "f32_log_neonfma_p9_x16",
         #[cfg(actkern_half)]
-        "f16_log_neonfma_p5_x8",
+        "f16_log_neonfma_p5_x16",
         #[cfg(actkern_half)]
-        "bf16_log_neonfma_p4_x8",
+        "bf16_log_neonfma_p4_x16",
         "f32_log1p_neonfma_p9_x8",
         #[cfg(actkern_half)]
-        "f16_log1p_neonfma_p5_x8",
+        "f16_log1p_neonfma_p5_x16",
         #[cfg(actkern_half)]
-        "bf16_log1p_neonfma_p4_x8",
-        "f32_log_sigmoid_neonfma_rr2_p6_log9_x8",
+        "bf16_log1p_neonfma_p4_x16",
+        "f32_log_sigmoid_neonfma_rr2_p6_log9_x16",
         "f32_log_sigmoid_fast_neonfma_flush_rr1_p5_log8_x8",
         #[cfg(actkern_half)]
-        "f16_log_sigmoid_neonfma_rr1_p3_log5_x8",
+        "f16_log_sigmoid_neonfma_rr1_p3_log5_x16",
         #[cfg(actkern_half)]
-        "bf16_log_sigmoid_neonfma_rr1_p3_log4_x8",
-        "f32_mish_neonfma_rr2_p5_x8",
+        "bf16_log_sigmoid_neonfma_rr1_p3_log4_x16",
+        "f32_mish_neonfma_rr2_p5_x16",
         #[cfg(actkern_half)]
-        "f16_mish_neonfma_rr1_p3_x8",
+        "f16_mish_neonfma_rr1_p3_x16",
         #[cfg(actkern_half)]
-        "bf16_mish_neonfma_rr1_p3_x8",
-        "f32_selu_neonfma_rr1_p6_x8",
+        "bf16_mish_neonfma_rr1_p3_x16",
+        "f32_selu_neonfma_rr1_p6_x16",
         #[cfg(actkern_half)]
         "f16_selu_neonfma_rat3x3_x8",
         #[cfg(actkern_half)]
         "bf16_selu_neonfma_rat1x3_x8",
-        "f32_sigmoid_neonfma_rr2_p5_x8",
-        "f32_sigmoid_fast_neonfma_rr1_p5_x8",
+        "f32_sigmoid_neonfma_rr2_p5_x16",
+        "f32_sigmoid_fast_neonfma_rr1_p5_x16",
         #[cfg(actkern_half)]
         "f16_sigmoid_neonfma_rr1_p3_x8",
         #[cfg(actkern_half)]
-        "bf16_sigmoid_neonfma_rr1_p2_x8",
-        "f32_sigmoid_gated_neonfma_rr2_p5_x8",
-        "f32_sigmoid_gated_fast_neonfma_rr1_p5_x8",
+        "bf16_sigmoid_neonfma_rr1_p2_x16",
+        "f32_sigmoid_gated_neonfma_rr2_p5_x16",
+        "f32_sigmoid_gated_fast_neonfma_rr1_p5_x16",
         #[cfg(actkern_half)]
-        "f16_sigmoid_gated_neonfma_rr2_p5_x8",
+        "f16_sigmoid_gated_neonfma_rr2_p5_x16",
         #[cfg(actkern_half)]
-        "bf16_sigmoid_gated_neonfma_rr2_p5_x8",
-        "f32_silu_neonfma_rr2_p6_x8",
-        "f32_silu_fast_neonfma_rr1_p4_clamp_x8",
+        "bf16_sigmoid_gated_neonfma_rr2_p5_x16",
+        "f32_silu_neonfma_rr2_p6_x16",
+        "f32_silu_fast_neonfma_rr1_p4_clamp_x16",
         #[cfg(actkern_half)]
         "f16_silu_neonfma_rr1_p3_clamp_x8",
         #[cfg(actkern_half)]
-        "bf16_silu_neonfma_rr1_p2_x8",
-        "f32_silu_gated_neonfma_rr2_p6_x8",
-        "f32_silu_gated_fast_neonfma_rr1_p4_clamp_x8",
+        "bf16_silu_neonfma_rr1_p2_x16",
+        "f32_silu_gated_neonfma_rr2_p6_x16",
+        "f32_silu_gated_fast_neonfma_rr1_p4_clamp_x16",
         #[cfg(actkern_half)]
-        "f16_silu_gated_neonfma_rr2_p6_x8",
+        "f16_silu_gated_neonfma_rr2_p6_x16",
         #[cfg(actkern_half)]
-        "bf16_silu_gated_neonfma_rr2_p6_x8",
-        "f32_silu_bias_neonfma_rr2_p6_x8",
-        "f32_silu_bias_fast_neonfma_rr1_p4_clamp_x8",
+        "bf16_silu_gated_neonfma_rr2_p6_x16",
+        "f32_silu_bias_neonfma_rr2_p6_x16",
+        "f32_silu_bias_fast_neonfma_rr1_p4_clamp_x16",
         #[cfg(actkern_half)]
-        "f16_silu_bias_neonfma_rr2_p6_x8",
+        "f16_silu_bias_neonfma_rr2_p6_x16",
         #[cfg(actkern_half)]
-        "bf16_silu_bias_neonfma_rr2_p6_x8",
+        "bf16_silu_bias_neonfma_rr2_p6_x16",
         #[cfg(actkern_half)]
-        "f16_softmax_narrow_finish_neonfma_rr1_p3_x8",
+        "f16_softmax_narrow_finish_neonfma_rr1_p3_x16",
         #[cfg(actkern_half)]
-        "bf16_softmax_narrow_finish_neonfma_rr1_p3_x8",
+        "bf16_softmax_narrow_finish_neonfma_rr1_p3_x16",
         #[cfg(actkern_half)]
-        "f16_softmax_narrow_sum_neonfma_rr1_p3_x8",
+        "f16_softmax_narrow_sum_neonfma_rr1_p3_x16",
         #[cfg(actkern_half)]
-        "bf16_softmax_narrow_sum_neonfma_rr1_p3_x8",
-        "f32_softmax_rows_neonfma_rr1_p5_x8",
+        "bf16_softmax_narrow_sum_neonfma_rr1_p3_x16",
+        "f32_softmax_rows_neonfma_rr1_p5_x16",
         #[cfg(actkern_half)]
-        "f16_softmax_rows_neonfma_rr1_p3_x8",
+        "f16_softmax_rows_neonfma_rr1_p3_x16",
         #[cfg(actkern_half)]
-        "bf16_softmax_rows_neonfma_rr1_p3_x8",
-        "f32_softmax_sum_neonfma_rr1_p5_x8",
-        "f32_softmax_terms_neonfma_rr1_p5_x8",
+        "bf16_softmax_rows_neonfma_rr1_p3_x16",
+        "f32_softmax_sum_neonfma_rr1_p5_x16",
+        "f32_softmax_terms_neonfma_rr1_p5_x16",
         "f32_softplus_neonfma_rr2_p6_log9_x8",
         #[cfg(actkern_half)]
         "f16_softplus_neonfma_rr1_p3_log5_x8",
         #[cfg(actkern_half)]
         "bf16_softplus_neonfma_rr1_p3_log4_x8",
-        "f32_swish_neonfma_rr2_p6_x8",
+        "f32_swish_neonfma_rr2_p6_x16",
         #[cfg(actkern_half)]
-        "f16_swish_neonfma_rr1_p3_x8",
+        "f16_swish_neonfma_rr1_p3_x16",
         #[cfg(actkern_half)]
-        "bf16_swish_neonfma_rr1_p2_x8",
-        "f32_tanh_neonfma_rr1_p5_x8",
+        "bf16_swish_neonfma_rr1_p2_x16",
+        "f32_tanh_neonfma_rr1_p5_x16",
         "f32_tanh_fast_neonfma_rat9x8_x8",
         #[cfg(actkern_half)]
-        "f16_tanh_neonfma_rat5x4_x8",
+        "f16_tanh_neonfma_rat5x4_x16",
         #[cfg(actkern_half)]
-        "bf16_tanh_neonfma_rat5x4_x8",
+        "bf16_tanh_neonfma_rat5x4_x16",
         "f32_tanh_shrink_neonfma_x8",
         #[cfg(actkern_half)]
         "f16_tanh_shrink_neonfma_rat5x4_x8",
         #[cfg(actkern_half)]
-        "bf16_tanh_shrink_neonfma_rat5x4_x8",
+        "bf16_tanh_shrink_neonfma_rat5x4_x16",
     ],
     #[cfg(all(target_arch = "aarch64", all(target_feature = "neon", target_endian = "little"), actkern_asm))]
     &[
@@ -1184,244 +1186,244 @@
         #[cfg(actkern_half)]
         "f16_celu_sve_rr1_p4_asm_x2v",
         #[cfg(actkern_half)]
-        "bf16_celu_sve_rr1_p3_asm_x2v",
-        "f32_clamp_sve_asm_x2v",
+        "bf16_celu_sve_rr1_p3_asm_x4v",
+        "f32_clamp_sve_asm_x4v",
         #[cfg(actkern_half)]
-        "f16_clamp_sve_asm_x2v",
+        "f16_clamp_sve_asm_x4v",
         #[cfg(actkern_half)]
         "bf16_clamp_sve_asm_x2v",
-        "f32_elu_sve_rr1_p6_asm_x2v",
+        "f32_elu_sve_rr1_p6_asm_x4v",
         #[cfg(actkern_half)]
         "f16_elu_sve_rat3x3_asm_x2v",
         #[cfg(actkern_half)]
-        "bf16_elu_sve_rat1x3_asm_x2v",
-        "f32_erf_sve_asm_x2v",
+        "bf16_elu_sve_rat1x3_asm_x4v",
+        "f32_erf_sve_asm_x4v",
         #[cfg(actkern_half)]
-        "f16_erf_sve_p13_asm_x2v",
+        "f16_erf_sve_p13_asm_x4v",
         #[cfg(actkern_half)]
-        "bf16_erf_sve_p9_asm_x2v",
-        "f32_exp_sve_rr2_p6_asm_x2v",
-        "f32_exp_fast_sve_rr1_p5_asm_x2v",
+        "bf16_erf_sve_p9_asm_x4v",
+        "f32_exp_sve_rr2_p6_asm_x4v",
+        "f32_exp_fast_sve_rr1_p5_asm_x4v",
         #[cfg(actkern_half)]
-        "f16_exp_sve_rr1_p3_clamp_asm_x2v",
+        "f16_exp_sve_rr1_p3_clamp_asm_x4v",
         #[cfg(actkern_half)]
-        "bf16_exp_sve_rr1_p2_asm_x2v",
-        "f32_expm1_sve_rr2_p6_asm_x2v",
+        "bf16_exp_sve_rr1_p2_asm_x4v",
+        "f32_expm1_sve_rr2_p6_asm_x4v",
         #[cfg(actkern_half)]
-        "f16_expm1_sve_rr1_p4_clamp_asm_x2v",
+        "f16_expm1_sve_rr1_p4_clamp_asm_x4v",
         #[cfg(actkern_half)]
-        "bf16_expm1_sve_rr1_p3_asm_x2v",
-        "f32_expm1minus_sve_rr1_p6_asm_x2v",
+        "bf16_expm1_sve_rr1_p3_asm_x4v",
+        "f32_expm1minus_sve_rr1_p6_asm_x4v",
         #[cfg(actkern_half)]
         "f16_expm1minus_sve_rat3x3_asm_x2v",
         #[cfg(actkern_half)]
-        "bf16_expm1minus_sve_rat1x3_asm_x2v",
-        "f32_gelu_sve_p5_rat4x5_asm_x2v",
-        "f32_gelu_fast_sve_p6_pow16_asm_x2v",
+        "bf16_expm1minus_sve_rat1x3_asm_x4v",
+        "f32_gelu_sve_p5_rat4x5_asm_x4v",
+        "f32_gelu_fast_sve_p6_pow16_asm_x4v",
         #[cfg(actkern_half)]
-        "f16_gelu_sve_p5_pow32_asm_x2v",
+        "f16_gelu_sve_p5_pow32_asm_x4v",
         #[cfg(actkern_half)]
-        "bf16_gelu_sve_p3_rat1x2_asm_x2v",
-        "f32_gelu_gated_sve_p5_rat4x5_asm_x2v",
-        "f32_gelu_gated_fast_sve_p6_pow16_asm_x2v",
+        "bf16_gelu_sve_p3_rat1x2_asm_x4v",
+        "f32_gelu_gated_sve_p5_rat4x5_asm_x4v",
+        "f32_gelu_gated_fast_sve_p6_pow16_asm_x4v",
         #[cfg(actkern_half)]
         "f16_gelu_gated_sve_p5_rat4x5_asm_x2v",
         #[cfg(actkern_half)]
-        "bf16_gelu_gated_sve_p5_rat4x5_asm_x2v",
-        "f32_gelu_bias_sve_p5_rat4x5_asm_x2v",
-        "f32_gelu_bias_fast_sve_p6_pow16_asm_x2v",
+        "bf16_gelu_gated_sve_p5_rat4x5_asm_x4v",
+        "f32_gelu_bias_sve_p5_rat4x5_asm_x4v",
+        "f32_gelu_bias_fast_sve_p6_pow16_asm_x4v",
         #[cfg(actkern_half)]
         "f16_gelu_bias_sve_p5_rat4x5_asm_x2v",
         #[cfg(actkern_half)]
-        "bf16_gelu_bias_sve_p5_rat4x5_asm_x2v",
-        "f32_gelu_tanh_sve_rr2_rat2x2_asm_x2v",
-        "f32_gelu_tanh_fast_sve_p6_pow16_asm_x2v",
+        "bf16_gelu_bias_sve_p5_rat4x5_asm_x4v",
+        "f32_gelu_tanh_sve_rr2_rat2x2_asm_x4v",
+        "f32_gelu_tanh_fast_sve_p6_pow16_asm_x4v",
         #[cfg(actkern_half)]
-        "f16_gelu_tanh_sve_rr1_p3_asm_x2v",
+        "f16_gelu_tanh_sve_rr1_p3_asm_x4v",
         #[cfg(actkern_half)]
-        "bf16_gelu_tanh_sve_rr1_rat2x2_asm_x2v",
-        "f32_gelu_tanh_gated_sve_rr2_rat2x2_asm_x2v",
-        "f32_gelu_tanh_gated_fast_sve_p6_pow16_asm_x2v",
+        "bf16_gelu_tanh_sve_rr1_rat2x2_asm_x4v",
+        "f32_gelu_tanh_gated_sve_rr2_rat2x2_asm_x4v",
+        "f32_gelu_tanh_gated_fast_sve_p6_pow16_asm_x4v",
         #[cfg(actkern_half)]
         "f16_gelu_tanh_gated_sve_rr2_rat2x2_asm_x2v",
         #[cfg(actkern_half)]
-        "bf16_gelu_tanh_gated_sve_rr2_rat2x2_asm_x2v",
-        "f32_gelu_tanh_bias_sve_rr2_rat2x2_asm_x2v",
-        "f32_gelu_tanh_bias_fast_sve_p6_pow16_asm_x2v",
+        "bf16_gelu_tanh_gated_sve_rr2_rat2x2_asm_x4v",
+        "f32_gelu_tanh_bias_sve_rr2_rat2x2_asm_x4v",
+        "f32_gelu_tanh_bias_fast_sve_p6_pow16_asm_x4v",
         #[cfg(actkern_half)]
-        "f16_gelu_tanh_bias_sve_rr2_rat2x2_asm_x2v",
+        "f16_gelu_tanh_bias_sve_rr2_rat2x2_asm_x4v",
         #[cfg(actkern_half)]
-        "bf16_gelu_tanh_bias_sve_rr2_rat2x2_asm_x2v",
-        "f32_hard_shrink_sve_asm_x2v",
+        "bf16_gelu_tanh_bias_sve_rr2_rat2x2_asm_x4v",
+        "f32_hard_shrink_sve_asm_x4v",
         #[cfg(actkern_half)]
-        "f16_hard_shrink_sve_asm_x2v",
+        "f16_hard_shrink_sve_asm_x4v",
         #[cfg(actkern_half)]
-        "bf16_hard_shrink_sve_asm_x2v",
-        "f32_hard_sigmoid_sve_asm_x2v",
+        "bf16_hard_shrink_sve_asm_x4v",
+        "f32_hard_sigmoid_sve_asm_x4v",
         #[cfg(actkern_half)]
-        "f16_hard_sigmoid_sve_asm_x2v",
+        "f16_hard_sigmoid_sve_asm_x4v",
         #[cfg(actkern_half)]
-        "bf16_hard_sigmoid_sve_asm_x2v",
-        "f32_hard_swish_sve_asm_x2v",
-        "f32_hard_swish_fast_sve_folded_asm_x2v",
+        "bf16_hard_sigmoid_sve_asm_x4v",
+        "f32_hard_swish_sve_asm_x4v",
+        "f32_hard_swish_fast_sve_folded_asm_x4v",
         #[cfg(actkern_half)]
-        "f16_hard_swish_sve_folded_asm_x2v",
+        "f16_hard_swish_sve_folded_asm_x4v",
         #[cfg(actkern_half)]
-        "bf16_hard_swish_sve_folded_asm_x2v",
-        "f32_leaky_relu_sve_asm_x2v",
+        "bf16_hard_swish_sve_folded_asm_x4v",
+        "f32_leaky_relu_sve_asm_x4v",
         #[cfg(actkern_half)]
         "f16_leaky_relu_sve_compare_asm_x2v",
         #[cfg(actkern_half)]
-        "bf16_leaky_relu_sve_asm_x2v",
-        "f32_log_sve_p9_asm_x2v",
+        "bf16_leaky_relu_sve_asm_x4v",
+        "f32_log_sve_p9_asm_x4v",
         #[cfg(actkern_half)]
-        "f16_log_sve_p5_asm_x2v",
+        "f16_log_sve_p5_asm_x4v",
         #[cfg(actkern_half)]
-        "bf16_log_sve_p4_asm_x2v",
-        "f32_log1p_sve_p9_asm_x2v",
+        "bf16_log_sve_p4_asm_x1v",
+        "f32_log1p_sve_p9_asm_x4v",
         #[cfg(actkern_half)]
-        "f16_log1p_sve_p5_asm_x2v",
+        "f16_log1p_sve_p5_asm_x4v",
         #[cfg(actkern_half)]
-        "bf16_log1p_sve_p4_asm_x2v",
-        "f32_log_sigmoid_sve_rr2_p6_log9_asm_x2v",
-        "f32_log_sigmoid_fast_sve_flush_rr1_p5_log8_asm_x2v",
+        "bf16_log1p_sve_p4_asm_x4v",
+        "f32_log_sigmoid_sve_rr2_p6_log9_asm_x4v",
+        "f32_log_sigmoid_fast_sve_flush_rr1_p5_log8_asm_x4v",
         #[cfg(actkern_half)]
-        "f16_log_sigmoid_sve_rr1_p3_log5_asm_x2v",
+        "f16_log_sigmoid_sve_rr1_p3_log5_asm_x4v",
         #[cfg(actkern_half)]
-        "bf16_log_sigmoid_sve_rr1_p3_log4_asm_x2v",
-        "f32_mish_sve_rr2_p5_asm_x2v",
+        "bf16_log_sigmoid_sve_rr1_p3_log4_asm_x4v",
+        "f32_mish_sve_rr2_p5_asm_x4v",
         #[cfg(actkern_half)]
-        "f16_mish_sve_rr1_p3_asm_x2v",
+        "f16_mish_sve_rr1_p3_asm_x4v",
         #[cfg(actkern_half)]
-        "bf16_mish_sve_rr1_p3_asm_x2v",
-        "f32_prelu_sve_asm_x2v",
+        "bf16_mish_sve_rr1_p3_asm_x4v",
+        "f32_prelu_sve_asm_x4v",
         #[cfg(actkern_half)]
         "f16_prelu_sve_asm_x2v",
         #[cfg(actkern_half)]
-        "bf16_prelu_sve_asm_x2v",
-        "f32_relu_sve_asm_x2v",
+        "bf16_prelu_sve_asm_x4v",
+        "f32_relu_sve_asm_x4v",
         #[cfg(actkern_half)]
-        "f16_relu_sve_asm_x2v",
+        "f16_relu_sve_asm_x4v",
         #[cfg(actkern_half)]
         "bf16_relu_sve_asm_x2v",
-        "f32_relu_gated_sve_asm_x2v",
+        "f32_relu_gated_sve_asm_x4v",
         #[cfg(actkern_half)]
         "f16_relu_gated_sve_asm_x2v",
         #[cfg(actkern_half)]
-        "bf16_relu_gated_sve_asm_x2v",
-        "f32_relu_bias_sve_asm_x2v",
+        "bf16_relu_gated_sve_asm_x4v",
+        "f32_relu_bias_sve_asm_x4v",
         #[cfg(actkern_half)]
-        "f16_relu_bias_sve_asm_x2v",
+        "f16_relu_bias_sve_asm_x4v",
         #[cfg(actkern_half)]
-        "bf16_relu_bias_sve_asm_x2v",
-        "f32_relu6_sve_asm_x2v",
+        "bf16_relu_bias_sve_asm_x4v",
+        "f32_relu6_sve_asm_x4v",
         #[cfg(actkern_half)]
-        "f16_relu6_sve_asm_x2v",
+        "f16_relu6_sve_asm_x4v",
         #[cfg(actkern_half)]
         "bf16_relu6_sve_asm_x2v",
-        "f32_relu_squared_sve_asm_x2v",
+        "f32_relu_squared_sve_asm_x4v",
         #[cfg(actkern_half)]
-        "f16_relu_squared_sve_asm_x2v",
+        "f16_relu_squared_sve_asm_x4v",
         #[cfg(actkern_half)]
-        "bf16_relu_squared_sve_asm_x2v",
-        "f32_relu_squared_gated_sve_asm_x2v",
+        "bf16_relu_squared_sve_asm_x4v",
+        "f32_relu_squared_gated_sve_asm_x4v",
         #[cfg(actkern_half)]
-        "f16_relu_squared_gated_sve_asm_x2v",
+        "f16_relu_squared_gated_sve_asm_x4v",
         #[cfg(actkern_half)]
-        "bf16_relu_squared_gated_sve_asm_x2v",
-        "f32_selu_sve_rr1_p6_asm_x2v",
+        "bf16_relu_squared_gated_sve_asm_x4v",
+        "f32_selu_sve_rr1_p6_asm_x4v",
         #[cfg(actkern_half)]
         "f16_selu_sve_rat3x3_asm_x2v",
         #[cfg(actkern_half)]
-        "bf16_selu_sve_rat1x3_asm_x2v",
-        "f32_sigmoid_sve_rr2_p5_asm_x2v",
-        "f32_sigmoid_fast_sve_rr1_p5_asm_x2v",
+        "bf16_selu_sve_rat1x3_asm_x4v",
+        "f32_sigmoid_sve_rr2_p5_asm_x4v",
+        "f32_sigmoid_fast_sve_rr1_p5_asm_x4v",
         #[cfg(actkern_half)]
-        "f16_sigmoid_sve_rr1_p3_asm_x2v",
+        "f16_sigmoid_sve_rr1_p3_asm_x4v",
         #[cfg(actkern_half)]
-        "bf16_sigmoid_sve_rr1_p2_asm_x2v",
-        "f32_sigmoid_gated_sve_rr2_p5_asm_x2v",
-        "f32_sigmoid_gated_fast_sve_rr1_p5_asm_x2v",
+        "bf16_sigmoid_sve_rr1_p2_asm_x4v",
+        "f32_sigmoid_gated_sve_rr2_p5_asm_x4v",
+        "f32_sigmoid_gated_fast_sve_rr1_p5_asm_x4v",
         #[cfg(actkern_half)]
-        "f16_sigmoid_gated_sve_rr2_p5_asm_x2v",
+        "f16_sigmoid_gated_sve_rr2_p5_asm_x4v",
         #[cfg(actkern_half)]
-        "bf16_sigmoid_gated_sve_rr2_p5_asm_x2v",
-        "f32_silu_sve_rr2_p6_asm_x2v",
-        "f32_silu_fast_sve_rr1_p4_clamp_asm_x2v",
+        "bf16_sigmoid_gated_sve_rr2_p5_asm_x4v",
+        "f32_silu_sve_rr2_p6_asm_x4v",
+        "f32_silu_fast_sve_rr1_p4_clamp_asm_x4v",
         #[cfg(actkern_half)]
-        "f16_silu_sve_rr1_p3_clamp_asm_x2v",
+        "f16_silu_sve_rr1_p3_clamp_asm_x4v",
         #[cfg(actkern_half)]
-        "bf16_silu_sve_rr1_p2_asm_x2v",
-        "f32_silu_gated_sve_rr2_p6_asm_x2v",
-        "f32_silu_gated_fast_sve_rr1_p4_clamp_asm_x2v",
+        "bf16_silu_sve_rr1_p2_asm_x4v",
+        "f32_silu_gated_sve_rr2_p6_asm_x4v",
+        "f32_silu_gated_fast_sve_rr1_p4_clamp_asm_x4v",
         #[cfg(actkern_half)]
         "f16_silu_gated_sve_rr2_p6_asm_x2v",
         #[cfg(actkern_half)]
-        "bf16_silu_gated_sve_rr2_p6_asm_x2v",
-        "f32_silu_bias_sve_rr2_p6_asm_x2v",
-        "f32_silu_bias_fast_sve_rr1_p4_clamp_asm_x2v",
+        "bf16_silu_gated_sve_rr2_p6_asm_x4v",
+        "f32_silu_bias_sve_rr2_p6_asm_x4v",
+        "f32_silu_bias_fast_sve_rr1_p4_clamp_asm_x4v",
         #[cfg(actkern_half)]
         "f16_silu_bias_sve_rr2_p6_asm_x2v",
         #[cfg(actkern_half)]
-        "bf16_silu_bias_sve_rr2_p6_asm_x2v",
-        "f32_soft_shrink_sve_asm_x2v",
+        "bf16_silu_bias_sve_rr2_p6_asm_x4v",
+        "f32_soft_shrink_sve_asm_x4v",
         #[cfg(actkern_half)]
-        "f16_soft_shrink_sve_asm_x2v",
+        "f16_soft_shrink_sve_asm_x4v",
         #[cfg(actkern_half)]
-        "bf16_soft_shrink_sve_asm_x2v",
-        "f32_softmax_finish_sve_asm_x2v",
-        "f32_softmax_log_sve_asm_x2v",
-        "f32_softmax_logits_sve_asm_x2v",
-        "f32_softmax_max_sve_asm_x2v",
+        "bf16_soft_shrink_sve_asm_x4v",
+        "f32_softmax_finish_sve_asm_x4v",
+        "f32_softmax_log_sve_asm_x4v",
+        "f32_softmax_logits_sve_asm_x4v",
+        "f32_softmax_max_sve_asm_x4v",
         #[cfg(actkern_half)]
-        "f16_softmax_narrow_finish_sve_rr1_p3_asm_x2v",
+        "f16_softmax_narrow_finish_sve_rr1_p3_asm_x4v",
         #[cfg(actkern_half)]
-        "bf16_softmax_narrow_finish_sve_rr1_p3_asm_x2v",
+        "bf16_softmax_narrow_finish_sve_rr1_p3_asm_x4v",
         #[cfg(actkern_half)]
         "f16_softmax_narrow_log_sve_asm_x2v",
         #[cfg(actkern_half)]
-        "bf16_softmax_narrow_log_sve_asm_x2v",
+        "bf16_softmax_narrow_log_sve_asm_x4v",
         #[cfg(actkern_half)]
-        "f16_softmax_narrow_max_sve_asm_x2v",
+        "f16_softmax_narrow_max_sve_asm_x4v",
         #[cfg(actkern_half)]
-        "bf16_softmax_narrow_max_sve_asm_x2v",
+        "bf16_softmax_narrow_max_sve_asm_x4v",
         #[cfg(actkern_half)]
-        "f16_softmax_narrow_sum_sve_rr1_p3_asm_x2v",
+        "f16_softmax_narrow_sum_sve_rr1_p3_asm_x4v",
         #[cfg(actkern_half)]
-        "bf16_softmax_narrow_sum_sve_rr1_p3_asm_x2v",
-        "f32_softmax_sum_sve_rr1_p5_asm_x2v",
-        "f32_softmax_terms_sve_rr1_p5_asm_x2v",
-        "f32_softplus_sve_rr2_p6_log9_asm_x2v",
+        "bf16_softmax_narrow_sum_sve_rr1_p3_asm_x4v",
+        "f32_softmax_sum_sve_rr1_p5_asm_x4v",
+        "f32_softmax_terms_sve_rr1_p5_asm_x4v",
+        "f32_softplus_sve_rr2_p6_log9_asm_x4v",
         #[cfg(actkern_half)]
-        "f16_softplus_sve_rr1_p3_log5_asm_x2v",
+        "f16_softplus_sve_rr1_p3_log5_asm_x4v",
         #[cfg(actkern_half)]
-        "bf16_softplus_sve_rr1_p3_log4_asm_x2v",
-        "f32_softsign_sve_asm_x2v",
+        "bf16_softplus_sve_rr1_p3_log4_asm_x4v",
+        "f32_softsign_sve_asm_x4v",
         #[cfg(actkern_half)]
         "f16_softsign_sve_asm_x2v",
         #[cfg(actkern_half)]
-        "bf16_softsign_sve_asm_x2v",
-        "f32_swish_sve_rr2_p6_asm_x2v",
+        "bf16_softsign_sve_asm_x4v",
+        "f32_swish_sve_rr2_p6_asm_x4v",
         #[cfg(actkern_half)]
-        "f16_swish_sve_rr1_p3_asm_x2v",
+        "f16_swish_sve_rr1_p3_asm_x4v",
         #[cfg(actkern_half)]
-        "bf16_swish_sve_rr1_p2_asm_x2v",
-        "f32_tanh_sve_rr1_p5_asm_x2v",
-        "f32_tanh_fast_sve_rat9x8_asm_x2v",
+        "bf16_swish_sve_rr1_p2_asm_x4v",
+        "f32_tanh_sve_rr1_p5_asm_x4v",
+        "f32_tanh_fast_sve_rat9x8_asm_x4v",
         #[cfg(actkern_half)]
-        "f16_tanh_sve_rat5x4_asm_x2v",
+        "f16_tanh_sve_rat5x4_asm_x4v",
         #[cfg(actkern_half)]
-        "bf16_tanh_sve_rat5x4_asm_x2v",
+        "bf16_tanh_sve_rat5x4_asm_x4v",
         "f32_tanh_shrink_sve_asm_x2v",
         #[cfg(actkern_half)]
         "f16_tanh_shrink_sve_rat5x4_asm_x2v",
         #[cfg(actkern_half)]
-        "bf16_tanh_shrink_sve_rat5x4_asm_x2v",
-        "f32_thresholded_relu_sve_asm_x2v",
+        "bf16_tanh_shrink_sve_rat5x4_asm_x4v",
+        "f32_thresholded_relu_sve_asm_x4v",
         #[cfg(actkern_half)]
-        "f16_thresholded_relu_sve_asm_x2v",
+        "f16_thresholded_relu_sve_asm_x4v",
         #[cfg(actkern_half)]
-        "bf16_thresholded_relu_sve_asm_x2v",
+        "bf16_thresholded_relu_sve_asm_x4v",
     ],
     #[cfg(all(target_arch = "riscv64", actkern_asm))]
     &[
@@ -2276,126 +2278,127 @@
     ],
     #[cfg(all(any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse2"))]
     &[
-        "f32_celu_avx512f_rr2_p6_x64",
+        "f32_celu_avx512f_rr2_p6_x32",
         #[cfg(actkern_half)]
-        "f16_celu_avx512f_rr1_p4_x64",
+        "f16_celu_avx512f_rr1_p4_x32",
         #[cfg(actkern_half)]
-        "bf16_celu_avx512f_rr1_p3_x64",
+        "bf16_celu_avx512f_rr1_p3_x32",
         "f32_clamp_avx512f_x64",
         #[cfg(actkern_half)]
         "f16_clamp_avx512f_x64",
         #[cfg(actkern_half)]
-        "bf16_clamp_avx512f_x64",
-        "f32_elu_avx512f_rr1_p6_x64",
+        "bf16_clamp_avx512f_x32",
+        "f32_elu_avx512f_rr1_p6_x32",
         #[cfg(actkern_half)]
-        "f16_elu_avx512f_rat3x3_x64",
+        "f16_elu_avx512f_rat3x3_x32",
         #[cfg(actkern_half)]
         "bf16_elu_avx512f_rat1x3_x64",
-        "f32_erf_avx512f_x64",
+        "f32_erf_avx512f_x32",
         #[cfg(actkern_half)]
-        "f16_erf_avx512f_p13_x64",
+        "f16_erf_avx512f_p13_x32",
         #[cfg(actkern_half)]
-        "bf16_erf_avx512f_p9_x64",
-        "f32_exp_avx512f_rr2_p6_x64",
-        "f32_exp_fast_avx512f_rr1_p5_x64",
+        "bf16_erf_avx512f_p9_x32",
+        "f32_exp_avx512f_rr2_p6_x32",
+        "f32_exp_fast_avx512f_rr1_p5_x32",
         #[cfg(actkern_half)]
-        "f16_exp_avx512f_rr1_p3_clamp_x64",
+        "f16_exp_avx512f_rr1_p3_clamp_x16",
         #[cfg(actkern_half)]
-        "bf16_exp_avx512f_rr1_p2_x64",
-        "f32_expm1_avx512f_rr2_p6_x64",
+        "bf16_exp_avx512f_rr1_p2_x16",
+        "f32_expm1_avx512f_rr2_p6_x32",
         #[cfg(actkern_half)]
-        "f16_expm1_avx512f_rr1_p4_clamp_x64",
+        "f16_expm1_avx512f_rr1_p4_clamp_x16",
         #[cfg(actkern_half)]
-        "bf16_expm1_avx512f_rr1_p3_x64",
+        "bf16_expm1_avx512f_rr1_p3_x32",
+        "f32_expm1minus_avx512f_rr1_p6_x32",
         "f32_expm1minus_avx512f_rr1_p6_x64",
         "f32_expm1minus_avx512f_rr1_lut16_p3_perm_x64",
         #[cfg(actkern_half)]
-        "f16_expm1minus_avx512f_rat3x3_x64",
+        "f16_expm1minus_avx512f_rat3x3_x32",
         #[cfg(actkern_half)]
         "bf16_expm1minus_avx512f_rat1x3_x64",
-        "f32_gelu_avx512f_p5_rat4x5_x64",
+        "f32_gelu_avx512f_p5_rat4x5_x32",
         "f32_gelu_fast_avx512f_p6_pow16_x64",
         #[cfg(actkern_half)]
-        "f16_gelu_avx512f_p5_pow32_x64",
+        "f16_gelu_avx512f_p5_pow32_x16",
         #[cfg(actkern_half)]
         "bf16_gelu_avx512f_p3_rat1x2_x64",
-        "f32_gelu_gated_avx512f_p5_rat4x5_x64",
+        "f32_gelu_gated_avx512f_p5_rat4x5_x32",
         "f32_gelu_gated_fast_avx512f_p6_pow16_x64",
         #[cfg(actkern_half)]
         "f16_gelu_gated_avx512f_p5_rat4x5_x64",
         #[cfg(actkern_half)]
-        "bf16_gelu_gated_avx512f_p5_rat4x5_x64",
+        "bf16_gelu_gated_avx512f_p5_rat4x5_x16",
         "f32_gelu_bias_avx512f_p5_rat4x5_x64",
-        "f32_gelu_bias_fast_avx512f_p6_pow16_x64",
+        "f32_gelu_bias_fast_avx512f_p6_pow16_x16",
         #[cfg(actkern_half)]
         "f16_gelu_bias_avx512f_p5_rat4x5_x64",
         #[cfg(actkern_half)]
         "bf16_gelu_bias_avx512f_p5_rat4x5_x64",
-        "f32_gelu_tanh_avx512f_rr2_rat2x2_x64",
+        "f32_gelu_tanh_avx512f_rr2_rat2x2_x32",
         "f32_gelu_tanh_fast_avx512f_p6_pow16_x64",
         #[cfg(actkern_half)]
-        "f16_gelu_tanh_avx512f_rr1_p3_x64",
+        "f16_gelu_tanh_avx512f_rr1_p3_x32",
         #[cfg(actkern_half)]
-        "bf16_gelu_tanh_avx512f_rr1_rat2x2_x64",
-        "f32_gelu_tanh_gated_avx512f_rr2_rat2x2_x64",
+        "bf16_gelu_tanh_avx512f_rr1_rat2x2_x32",
+        "f32_gelu_tanh_gated_avx512f_rr2_rat2x2_x32",
         "f32_gelu_tanh_gated_fast_avx512f_p6_pow16_x64",
         #[cfg(actkern_half)]
-        "f16_gelu_tanh_gated_avx512f_rr2_rat2x2_x64",
+        "f16_gelu_tanh_gated_avx512f_rr2_rat2x2_x32",
         #[cfg(actkern_half)]
-        "bf16_gelu_tanh_gated_avx512f_rr2_rat2x2_x64",
-        "f32_gelu_tanh_bias_avx512f_rr2_rat2x2_x64",
-        "f32_gelu_tanh_bias_fast_avx512f_p6_pow16_x64",
+        "bf16_gelu_tanh_gated_avx512f_rr2_rat2x2_x32",
+        "f32_gelu_tanh_bias_avx512f_rr2_rat2x2_x16",
+        "f32_gelu_tanh_bias_fast_avx512f_p6_pow16_x16",
         #[cfg(actkern_half)]
         "f16_gelu_tanh_bias_avx512f_rr2_rat2x2_x64",
         #[cfg(actkern_half)]
         "bf16_gelu_tanh_bias_avx512f_rr2_rat2x2_x64",
         "f32_hard_shrink_avx512f_x64",
         #[cfg(actkern_half)]
-        "f16_hard_shrink_avx512f_x64",
+        "f16_hard_shrink_avx512f_x32",
         #[cfg(actkern_half)]
         "bf16_hard_shrink_avx512f_x64",
         "f32_hard_sigmoid_avx512f_x64",
         #[cfg(actkern_half)]
         "f16_hard_sigmoid_avx512f_x64",
         #[cfg(actkern_half)]
-        "bf16_hard_sigmoid_avx512f_x64",
+        "bf16_hard_sigmoid_avx512f_x32",
         "f32_hard_swish_avx512f_x64",
         "f32_hard_swish_fast_avx512f_folded_x64",
         #[cfg(actkern_half)]
-        "f16_hard_swish_avx512f_folded_x64",
+        "f16_hard_swish_avx512f_folded_x32",
         #[cfg(actkern_half)]
         "bf16_hard_swish_avx512f_folded_x64",
         "f32_leaky_relu_avx512f_x16",
         "f32_leaky_relu_avx512f_x32",
         "f32_leaky_relu_avx512f_x64",
         #[cfg(actkern_half)]
-        "f16_leaky_relu_avx512f_compare_x64",
+        "f16_leaky_relu_avx512f_compare_x32",
         #[cfg(actkern_half)]
         "bf16_leaky_relu_avx512f_x64",
-        "f32_log_avx512f_p9_x64",
+        "f32_log_avx512f_p9_x32",
         #[cfg(actkern_half)]
-        "f16_log_avx512f_p5_x64",
+        "f16_log_avx512f_p5_x32",
         #[cfg(actkern_half)]
-        "bf16_log_avx512f_p4_x64",
-        "f32_log1p_avx512f_p9_x64",
+        "bf16_log_avx512f_p4_x32",
+        "f32_log1p_avx512f_p9_x32",
         #[cfg(actkern_half)]
-        "f16_log1p_avx512f_p5_x64",
+        "f16_log1p_avx512f_p5_x32",
         #[cfg(actkern_half)]
-        "bf16_log1p_avx512f_p4_x64",
-        "f32_log_sigmoid_avx512f_rr2_p6_log9_x64",
-        "f32_log_sigmoid_fast_avx512f_flush_rr1_p5_log8_x64",
+        "bf16_log1p_avx512f_p4_x32",
+        "f32_log_sigmoid_avx512f_rr2_p6_log9_x32",
+        "f32_log_sigmoid_fast_avx512f_flush_rr1_p5_log8_x32",
         #[cfg(actkern_half)]
-        "f16_log_sigmoid_avx512f_rr1_p3_log5_x64",
+        "f16_log_sigmoid_avx512f_rr1_p3_log5_x16",
         #[cfg(actkern_half)]
-        "bf16_log_sigmoid_avx512f_rr1_p3_log4_x64",
-        "f32_mish_avx512f_rr2_p5_x64",
+        "bf16_log_sigmoid_avx512f_rr1_p3_log4_x32",
+        "f32_mish_avx512f_rr2_p5_x32",
         #[cfg(actkern_half)]
-        "f16_mish_avx512f_rr1_p3_x64",
+        "f16_mish_avx512f_rr1_p3_x16",
         #[cfg(actkern_half)]
-        "bf16_mish_avx512f_rr1_p3_x64",
+        "bf16_mish_avx512f_rr1_p3_x32",
         "f32_prelu_avx512f_x64",
         #[cfg(actkern_half)]
-        "f16_prelu_avx512f_x64",
+        "f16_prelu_avx512f_x16",
         #[cfg(actkern_half)]
         "bf16_prelu_avx512f_x64",
         "f32_relu_avx512f_x64",
@@ -2405,79 +2408,79 @@
         "bf16_relu_avx512f_x64",
         "f32_relu_gated_avx512f_x64",
         #[cfg(actkern_half)]
-        "f16_relu_gated_avx512f_x64",
+        "f16_relu_gated_avx512f_x32",
         #[cfg(actkern_half)]
-        "bf16_relu_gated_avx512f_x64",
+        "bf16_relu_gated_avx512f_x32",
         "f32_relu_bias_avx512f_x64",
         #[cfg(actkern_half)]
-        "f16_relu_bias_avx512f_x64",
+        "f16_relu_bias_avx512f_x32",
         #[cfg(actkern_half)]
-        "bf16_relu_bias_avx512f_x64",
+        "bf16_relu_bias_avx512f_x32",
         "f32_relu6_avx512f_x64",
         #[cfg(actkern_half)]
         "f16_relu6_avx512f_x64",
         #[cfg(actkern_half)]
-        "bf16_relu6_avx512f_x64",
+        "bf16_relu6_avx512f_x32",
         "f32_relu_squared_avx512f_x64",
         #[cfg(actkern_half)]
-        "f16_relu_squared_avx512f_x64",
+        "f16_relu_squared_avx512f_x32",
         #[cfg(actkern_half)]
-        "bf16_relu_squared_avx512f_x64",
+        "bf16_relu_squared_avx512f_x32",
         "f32_relu_squared_gated_avx512f_x64",
         #[cfg(actkern_half)]
-        "f16_relu_squared_gated_avx512f_x64",
+        "f16_relu_squared_gated_avx512f_x32",
         #[cfg(actkern_half)]
-        "bf16_relu_squared_gated_avx512f_x64",
-        "f32_selu_avx512f_rr1_p6_x64",
+        "bf16_relu_squared_gated_avx512f_x32",
+        "f32_selu_avx512f_rr1_p6_x32",
         #[cfg(actkern_half)]
-        "f16_selu_avx512f_rat3x3_x64",
+        "f16_selu_avx512f_rat3x3_x32",
         #[cfg(actkern_half)]
-        "bf16_selu_avx512f_rat1x3_x64",
-        "f32_sigmoid_avx512f_rr2_p5_x64",
-        "f32_sigmoid_fast_avx512f_rr1_p5_x64",
+        "bf16_selu_avx512f_rat1x3_x16",
+        "f32_sigmoid_avx512f_rr2_p5_x32",
+        "f32_sigmoid_fast_avx512f_rr1_p5_x32",
         #[cfg(actkern_half)]
-        "f16_sigmoid_avx512f_rr1_p3_x64",
+        "f16_sigmoid_avx512f_rr1_p3_x32",
         #[cfg(actkern_half)]
-        "bf16_sigmoid_avx512f_rr1_p2_x64",
-        "f32_sigmoid_gated_avx512f_rr2_p5_x64",
-        "f32_sigmoid_gated_fast_avx512f_rr1_p5_x64",
+        "bf16_sigmoid_avx512f_rr1_p2_x32",
+        "f32_sigmoid_gated_avx512f_rr2_p5_x32",
+        "f32_sigmoid_gated_fast_avx512f_rr1_p5_x32",
         #[cfg(actkern_half)]
-        "f16_sigmoid_gated_avx512f_rr2_p5_x64",
+        "f16_sigmoid_gated_avx512f_rr2_p5_x32",
         #[cfg(actkern_half)]
-        "bf16_sigmoid_gated_avx512f_rr2_p5_x64",
-        "f32_silu_avx512f_rr2_p6_x64",
+        "bf16_sigmoid_gated_avx512f_rr2_p5_x32",
+        "f32_silu_avx512f_rr2_p6_x32",
         "f32_silu_fast_avx512f_rr1_p4_clamp_x64",
         #[cfg(actkern_half)]
-        "f16_silu_avx512f_rr1_p3_clamp_x64",
+        "f16_silu_avx512f_rr1_p3_clamp_x32",
         #[cfg(actkern_half)]
         "bf16_silu_avx512f_rr1_p2_x64",
-        "f32_silu_gated_avx512f_rr2_p6_x64",
-        "f32_silu_gated_fast_avx512f_rr1_p4_clamp_x64",
+        "f32_silu_gated_avx512f_rr2_p6_x32",
+        "f32_silu_gated_fast_avx512f_rr1_p4_clamp_x32",
         #[cfg(actkern_half)]
         "f16_silu_gated_avx512f_rr2_p6_x64",
         #[cfg(actkern_half)]
-        "bf16_silu_gated_avx512f_rr2_p6_x64",
-        "f32_silu_bias_avx512f_rr2_p6_x64",
+        "bf16_silu_gated_avx512f_rr2_p6_x32",
+        "f32_silu_bias_avx512f_rr2_p6_x32",
         "f32_silu_bias_fast_avx512f_rr1_p4_clamp_x64",
         #[cfg(actkern_half)]
-        "f16_silu_bias_avx512f_rr2_p6_x64",
+        "f16_silu_bias_avx512f_rr2_p6_x32",
         #[cfg(actkern_half)]
-        "bf16_silu_bias_avx512f_rr2_p6_x64",
+        "bf16_silu_bias_avx512f_rr2_p6_x32",
         "f32_soft_shrink_avx512f_x64",
         #[cfg(actkern_half)]
         "f16_soft_shrink_avx512f_x64",
         #[cfg(actkern_half)]
-        "bf16_soft_shrink_avx512f_x64",
+        "bf16_soft_shrink_avx512f_x32",
         "f32_softmax_finish_avx512f_x64",
         "f32_softmax_log_avx512f_x64",
         "f32_softmax_logits_avx512f_x64",
         "f32_softmax_max_avx512f_x64",
         #[cfg(actkern_half)]
-        "f16_softmax_narrow_finish_avx512f_rr1_p3_x64",
+        "f16_softmax_narrow_finish_avx512f_rr1_p3_x16",
         #[cfg(actkern_half)]
-        "bf16_softmax_narrow_finish_avx512f_rr1_p3_x64",
+        "bf16_softmax_narrow_finish_avx512f_rr1_p3_x32",
         #[cfg(actkern_half)]
-        "f16_softmax_narrow_log_avx512f_x64",
+        "f16_softmax_narrow_log_avx512f_x32",
         #[cfg(actkern_half)]
         "bf16_softmax_narrow_log_avx512f_x64",
         #[cfg(actkern_half)]
@@ -2495,35 +2498,35 @@
         "bf16_softmax_rows_avx512f_rr1_p3_x64",
         "f32_softmax_sum_avx512f_rr1_p5_x64",
         "f32_softmax_terms_avx512f_rr1_p5_x64",
-        "f32_softplus_avx512f_rr2_p6_log9_x64",
+        "f32_softplus_avx512f_rr2_p6_log9_x32",
         #[cfg(actkern_half)]
-        "f16_softplus_avx512f_rr1_p3_log5_x64",
+        "f16_softplus_avx512f_rr1_p3_log5_x16",
         #[cfg(actkern_half)]
-        "bf16_softplus_avx512f_rr1_p3_log4_x64",
-        "f32_softsign_avx512f_x64",
+        "bf16_softplus_avx512f_rr1_p3_log4_x32",
+        "f32_softsign_avx512f_x32",
         #[cfg(actkern_half)]
         "f16_softsign_avx512f_x64",
         #[cfg(actkern_half)]
         "bf16_softsign_avx512f_x64",
-        "f32_swish_avx512f_rr2_p6_x64",
+        "f32_swish_avx512f_rr2_p6_x32",
         #[cfg(actkern_half)]
-        "f16_swish_avx512f_rr1_p3_x64",
+        "f16_swish_avx512f_rr1_p3_x32",
         #[cfg(actkern_half)]
-        "bf16_swish_avx512f_rr1_p2_x64",
-        "f32_tanh_avx512f_rr1_p5_x64",
-        "f32_tanh_fast_avx512f_rat9x8_x64",
+        "bf16_swish_avx512f_rr1_p2_x32",
+        "f32_tanh_avx512f_rr1_p5_x32",
+        "f32_tanh_fast_avx512f_rat9x8_x32",
         #[cfg(actkern_half)]
-        "f16_tanh_avx512f_rat5x4_x64",
+        "f16_tanh_avx512f_rat5x4_x16",
         #[cfg(actkern_half)]
         "bf16_tanh_avx512f_rat5x4_x64",
-        "f32_tanh_shrink_avx512f_x64",
+        "f32_tanh_shrink_avx512f_x32",
         #[cfg(actkern_half)]
-        "f16_tanh_shrink_avx512f_rat5x4_x64",
+        "f16_tanh_shrink_avx512f_rat5x4_x16",
         #[cfg(actkern_half)]
-        "bf16_tanh_shrink_avx512f_rat5x4_x64",
+        "bf16_tanh_shrink_avx512f_rat5x4_x32",
         "f32_thresholded_relu_avx512f_x64",
         #[cfg(actkern_half)]
-        "f16_thresholded_relu_avx512f_x64",
+        "f16_thresholded_relu_avx512f_x32",
         #[cfg(actkern_half)]
         "bf16_thresholded_relu_avx512f_x64",
     ],

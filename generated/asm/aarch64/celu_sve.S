@@ -299,135 +299,216 @@ L(k1_pool):
 	POOL 1, 0x4b400000, 0x00000000, 0x3fb8aa3b, 0xc18aa3d7, 0x43410000, 0x42a00000, 0x80000000, 0x42fe0000, 0x3f317218, 0x3d2a6f70, 0x3e2b8425, 0x3f000115, 0x3f800000
 END SYMBOL(actkern_0_1_0_f16_celu_sve_rr1_p4_asm_x2v)
 
-BEGIN SYMBOL(actkern_0_1_0_bf16_celu_sve_rr1_p3_asm_x2v)
+BEGIN SYMBOL(actkern_0_1_0_bf16_celu_sve_rr1_p3_asm_x4v)
 	adr x5, L(k2_pool)
 	ptrue p0.s
-	cntw x6, all, mul #2
+	cntw x6, all, mul #4
 	ld1rw z0.s, p0/z, [x5, #0]
 	ld1rw z1.s, p0/z, [x3, #0]
 	ld1rw z2.s, p0/z, [x5, #4]
 	ld1rw z3.s, p0/z, [x5, #8]
-	ld1rw z4.s, p0/z, [x5, #12]
-	ld1rw z5.s, p0/z, [x5, #16]
-	ld1rw z6.s, p0/z, [x5, #20]
-	ld1rw z7.s, p0/z, [x5, #24]
-	ld1rw z16.s, p0/z, [x5, #28]
-	ld1rw z17.s, p0/z, [x5, #32]
 	cmp x0, x6
 	b.lo L(k2_rest)
 L(k2_block):
-	ld1h z18.s, p0/z, [x1, #0, mul vl]
-	lsl z18.s, z18.s, #16
-	ld1h z19.s, p0/z, [x1, #1, mul vl]
-	lsl z19.s, z19.s, #16
-	mov z20.d, z1.d
-	fdivr z20.s, p0/m, z20.s, z18.s
-	mov z21.d, z1.d
-	fdivr z21.s, p0/m, z21.s, z19.s
-	fmax z20.s, p0/m, z20.s, z4.s
-	fmax z21.s, p0/m, z21.s, z4.s
-	fmin z20.s, p0/m, z20.s, z5.s
-	fmin z21.s, p0/m, z21.s, z5.s
-	fsub z22.s, z20.s, z6.s
-	fsub z23.s, z21.s, z6.s
-	fmax z22.s, p0/m, z22.s, z2.s
-	fmax z23.s, p0/m, z23.s, z2.s
-	fmad z22.s, p0/m, z3.s, z0.s
-	fmad z23.s, p0/m, z3.s, z0.s
-	fsub z22.s, z22.s, z0.s
-	fsub z23.s, z23.s, z0.s
-	eor z24.d, z22.d, z7.d
-	eor z25.d, z23.d, z7.d
-	fadd z24.s, z24.s, z16.s
-	fadd z25.s, z25.s, z16.s
+	ld1h z4.s, p0/z, [x1, #0, mul vl]
+	lsl z4.s, z4.s, #16
+	ld1h z5.s, p0/z, [x1, #1, mul vl]
+	lsl z5.s, z5.s, #16
+	ld1h z6.s, p0/z, [x1, #2, mul vl]
+	lsl z6.s, z6.s, #16
+	mov z7.d, z1.d
+	fdivr z7.s, p0/m, z7.s, z4.s
+	mov z16.d, z1.d
+	fdivr z16.s, p0/m, z16.s, z5.s
+	mov z17.d, z1.d
+	fdivr z17.s, p0/m, z17.s, z6.s
+	ld1rw z18.s, p0/z, [x5, #12]
+	fmax z7.s, p0/m, z7.s, z18.s
+	fmax z16.s, p0/m, z16.s, z18.s
+	fmax z17.s, p0/m, z17.s, z18.s
+	ld1rw z18.s, p0/z, [x5, #16]
+	fmin z7.s, p0/m, z7.s, z18.s
+	fmin z16.s, p0/m, z16.s, z18.s
+	fmin z17.s, p0/m, z17.s, z18.s
+	ld1rw z18.s, p0/z, [x5, #20]
+	fsub z19.s, z7.s, z18.s
+	fsub z20.s, z16.s, z18.s
+	fsub z21.s, z17.s, z18.s
+	fmax z19.s, p0/m, z19.s, z2.s
+	fmax z20.s, p0/m, z20.s, z2.s
+	fmax z21.s, p0/m, z21.s, z2.s
+	fmad z19.s, p0/m, z3.s, z0.s
+	fmad z20.s, p0/m, z3.s, z0.s
+	fmad z21.s, p0/m, z3.s, z0.s
+	fsub z19.s, z19.s, z0.s
+	fsub z20.s, z20.s, z0.s
+	fsub z21.s, z21.s, z0.s
+	ld1rw z18.s, p0/z, [x5, #24]
+	eor z22.d, z19.d, z18.d
+	eor z23.d, z20.d, z18.d
+	eor z24.d, z21.d, z18.d
+	ld1rw z18.s, p0/z, [x5, #28]
+	fadd z22.s, z22.s, z18.s
+	fadd z23.s, z23.s, z18.s
+	fadd z24.s, z24.s, z18.s
+	fadd z22.s, z0.s, z22.s
+	fadd z23.s, z0.s, z23.s
 	fadd z24.s, z0.s, z24.s
-	fadd z25.s, z0.s, z25.s
+	mov z18.d, z3.d
+	fmad z18.s, p0/m, z7.s, z22.s
+	mov z25.d, z3.d
+	fmad z25.s, p0/m, z16.s, z23.s
 	mov z26.d, z3.d
-	fmad z26.s, p0/m, z20.s, z24.s
-	mov z27.d, z3.d
-	fmad z27.s, p0/m, z21.s, z25.s
+	fmad z26.s, p0/m, z17.s, z24.s
+	fsub z22.s, z18.s, z22.s
+	fsub z23.s, z25.s, z23.s
 	fsub z24.s, z26.s, z24.s
-	fsub z25.s, z27.s, z25.s
-	fmsb z24.s, p0/m, z17.s, z20.s
-	fmsb z25.s, p0/m, z17.s, z21.s
+	ld1rw z27.s, p0/z, [x5, #32]
+	fmsb z22.s, p0/m, z27.s, z7.s
+	fmsb z23.s, p0/m, z27.s, z16.s
+	fmsb z24.s, p0/m, z27.s, z17.s
+	lsl z18.s, z18.s, #23
+	lsl z25.s, z25.s, #23
 	lsl z26.s, z26.s, #23
-	lsl z27.s, z27.s, #23
-	fmul z21.s, z24.s, z24.s
-	fmul z20.s, z25.s, z25.s
-	ld1rw z28.s, p0/z, [x5, #40]
+	fmul z27.s, z22.s, z22.s
+	fmul z17.s, z23.s, z23.s
+	fmul z16.s, z24.s, z24.s
+	ld1rw z7.s, p0/z, [x5, #40]
+	ld1rw z28.s, p0/z, [x5, #36]
+	fmad z28.s, p0/m, z22.s, z7.s
 	ld1rw z29.s, p0/z, [x5, #36]
-	fmad z29.s, p0/m, z24.s, z28.s
+	fmad z29.s, p0/m, z23.s, z7.s
 	ld1rw z30.s, p0/z, [x5, #36]
-	fmad z30.s, p0/m, z25.s, z28.s
-	fmad z21.s, p0/m, z29.s, z24.s
-	fmad z20.s, p0/m, z30.s, z25.s
-	ld1rw z25.s, p0/z, [x5, #44]
-	fsub z30.s, z26.s, z25.s
-	fsub z24.s, z27.s, z25.s
-	fmad z26.s, p0/m, z21.s, z30.s
-	fmad z27.s, p0/m, z20.s, z24.s
+	fmad z30.s, p0/m, z24.s, z7.s
+	fmad z27.s, p0/m, z28.s, z22.s
+	fmad z17.s, p0/m, z29.s, z23.s
+	fmad z16.s, p0/m, z30.s, z24.s
+	ld1rw z24.s, p0/z, [x5, #44]
+	fsub z30.s, z18.s, z24.s
+	fsub z23.s, z25.s, z24.s
+	fsub z29.s, z26.s, z24.s
+	fmad z18.s, p0/m, z27.s, z30.s
+	fmad z25.s, p0/m, z17.s, z23.s
+	fmad z26.s, p0/m, z16.s, z29.s
+	fmul z18.s, z1.s, z18.s
+	fmul z25.s, z1.s, z25.s
 	fmul z26.s, z1.s, z26.s
-	fmul z27.s, z1.s, z27.s
-	movprfx z31, z22
-	fcvtzs z31.s, p0/m, z22.s
+	movprfx z31, z19
+	fcvtzs z31.s, p0/m, z19.s
+	fscale z18.s, p0/m, z18.s, z31.s
+	movprfx z31, z20
+	fcvtzs z31.s, p0/m, z20.s
+	fscale z25.s, p0/m, z25.s, z31.s
+	movprfx z31, z21
+	fcvtzs z31.s, p0/m, z21.s
 	fscale z26.s, p0/m, z26.s, z31.s
-	movprfx z31, z23
-	fcvtzs z31.s, p0/m, z23.s
-	fscale z27.s, p0/m, z27.s, z31.s
-	cmpgt p1.s, p0/z, z2.s, z18.s
-	cmpgt p2.s, p0/z, z2.s, z19.s
-	sel z18.s, p1, z26.s, z18.s
-	sel z19.s, p2, z27.s, z19.s
-	ld1rw z27.s, p0/z, [x5, #48]
-	add z18.s, z18.s, z27.s
-	add z19.s, z19.s, z27.s
-	lsr z31.s, z18.s, #16
+	cmpgt p1.s, p0/z, z2.s, z4.s
+	cmpgt p2.s, p0/z, z2.s, z5.s
+	cmpgt p3.s, p0/z, z2.s, z6.s
+	sel z4.s, p1, z18.s, z4.s
+	sel z5.s, p2, z25.s, z5.s
+	sel z6.s, p3, z26.s, z6.s
+	ld1rw z26.s, p0/z, [x5, #48]
+	add z4.s, z4.s, z26.s
+	add z5.s, z5.s, z26.s
+	add z6.s, z6.s, z26.s
+	lsr z31.s, z4.s, #16
 	st1h z31.s, p0, [x2, #0, mul vl]
-	lsr z31.s, z19.s, #16
+	lsr z31.s, z5.s, #16
 	st1h z31.s, p0, [x2, #1, mul vl]
-	inch x1, all, mul #2
-	inch x2, all, mul #2
+	lsr z31.s, z6.s, #16
+	st1h z31.s, p0, [x2, #2, mul vl]
+	ld1h z6.s, p0/z, [x1, #3, mul vl]
+	lsl z6.s, z6.s, #16
+	mov z5.d, z1.d
+	fdivr z5.s, p0/m, z5.s, z6.s
+	ld1rw z4.s, p0/z, [x5, #12]
+	fmax z5.s, p0/m, z5.s, z4.s
+	ld1rw z4.s, p0/z, [x5, #16]
+	fmin z5.s, p0/m, z5.s, z4.s
+	ld1rw z4.s, p0/z, [x5, #20]
+	fsub z26.s, z5.s, z4.s
+	fmax z26.s, p0/m, z26.s, z2.s
+	fmad z26.s, p0/m, z3.s, z0.s
+	fsub z26.s, z26.s, z0.s
+	ld1rw z4.s, p0/z, [x5, #24]
+	eor z25.d, z26.d, z4.d
+	ld1rw z4.s, p0/z, [x5, #28]
+	fadd z25.s, z25.s, z4.s
+	fadd z25.s, z0.s, z25.s
+	mov z4.d, z3.d
+	fmad z4.s, p0/m, z5.s, z25.s
+	fsub z25.s, z4.s, z25.s
+	ld1rw z18.s, p0/z, [x5, #32]
+	fmsb z25.s, p0/m, z18.s, z5.s
+	lsl z4.s, z4.s, #23
+	fmul z18.s, z25.s, z25.s
+	ld1rw z5.s, p0/z, [x5, #40]
+	ld1rw z21.s, p0/z, [x5, #36]
+	fmad z21.s, p0/m, z25.s, z5.s
+	fmad z18.s, p0/m, z21.s, z25.s
+	ld1rw z25.s, p0/z, [x5, #44]
+	fsub z21.s, z4.s, z25.s
+	fmad z4.s, p0/m, z18.s, z21.s
+	fmul z4.s, z1.s, z4.s
+	movprfx z31, z26
+	fcvtzs z31.s, p0/m, z26.s
+	fscale z4.s, p0/m, z4.s, z31.s
+	cmpgt p3.s, p0/z, z2.s, z6.s
+	sel z6.s, p3, z4.s, z6.s
+	ld1rw z4.s, p0/z, [x5, #48]
+	add z6.s, z6.s, z4.s
+	lsr z31.s, z6.s, #16
+	st1h z31.s, p0, [x2, #3, mul vl]
+	inch x1, all, mul #4
+	inch x2, all, mul #4
 	sub x0, x0, x6
 	cmp x0, x6
 	b.hs L(k2_block)
 L(k2_rest):
 	whilelt p0.s, xzr, x0
 	b.none L(k2_end)
-	ld1h z19.s, p0/z, [x1, #0, mul vl]
-	lsl z19.s, z19.s, #16
-	mov z18.d, z1.d
-	fdivr z18.s, p0/m, z18.s, z19.s
-	fmax z18.s, p0/m, z18.s, z4.s
-	fmin z18.s, p0/m, z18.s, z5.s
-	fsub z27.s, z18.s, z6.s
-	fmax z27.s, p0/m, z27.s, z2.s
-	fmad z27.s, p0/m, z3.s, z0.s
-	fsub z27.s, z27.s, z0.s
-	eor z26.d, z27.d, z7.d
-	fadd z26.s, z26.s, z16.s
-	fadd z26.s, z0.s, z26.s
-	mov z23.d, z3.d
-	fmad z23.s, p0/m, z18.s, z26.s
-	fsub z26.s, z23.s, z26.s
-	fmsb z26.s, p0/m, z17.s, z18.s
-	lsl z23.s, z23.s, #23
-	fmul z18.s, z26.s, z26.s
-	ld1rw z22.s, p0/z, [x5, #40]
-	ld1rw z24.s, p0/z, [x5, #36]
-	fmad z24.s, p0/m, z26.s, z22.s
-	fmad z18.s, p0/m, z24.s, z26.s
-	ld1rw z26.s, p0/z, [x5, #44]
-	fsub z24.s, z23.s, z26.s
-	fmad z23.s, p0/m, z18.s, z24.s
-	fmul z23.s, z1.s, z23.s
-	movprfx z31, z27
-	fcvtzs z31.s, p0/m, z27.s
-	fscale z23.s, p0/m, z23.s, z31.s
-	cmpgt p2.s, p0/z, z2.s, z19.s
-	sel z19.s, p2, z23.s, z19.s
-	ld1rw z23.s, p0/z, [x5, #48]
-	add z19.s, z19.s, z23.s
-	lsr z31.s, z19.s, #16
+	ld1h z6.s, p0/z, [x1, #0, mul vl]
+	lsl z6.s, z6.s, #16
+	mov z4.d, z1.d
+	fdivr z4.s, p0/m, z4.s, z6.s
+	ld1rw z26.s, p0/z, [x5, #12]
+	fmax z4.s, p0/m, z4.s, z26.s
+	ld1rw z26.s, p0/z, [x5, #16]
+	fmin z4.s, p0/m, z4.s, z26.s
+	ld1rw z26.s, p0/z, [x5, #20]
+	fsub z21.s, z4.s, z26.s
+	fmax z21.s, p0/m, z21.s, z2.s
+	fmad z21.s, p0/m, z3.s, z0.s
+	fsub z21.s, z21.s, z0.s
+	ld1rw z26.s, p0/z, [x5, #24]
+	eor z18.d, z21.d, z26.d
+	ld1rw z26.s, p0/z, [x5, #28]
+	fadd z18.s, z18.s, z26.s
+	fadd z18.s, z0.s, z18.s
+	mov z26.d, z3.d
+	fmad z26.s, p0/m, z4.s, z18.s
+	fsub z18.s, z26.s, z18.s
+	ld1rw z25.s, p0/z, [x5, #32]
+	fmsb z18.s, p0/m, z25.s, z4.s
+	lsl z26.s, z26.s, #23
+	fmul z25.s, z18.s, z18.s
+	ld1rw z4.s, p0/z, [x5, #40]
+	ld1rw z5.s, p0/z, [x5, #36]
+	fmad z5.s, p0/m, z18.s, z4.s
+	fmad z25.s, p0/m, z5.s, z18.s
+	ld1rw z18.s, p0/z, [x5, #44]
+	fsub z5.s, z26.s, z18.s
+	fmad z26.s, p0/m, z25.s, z5.s
+	fmul z26.s, z1.s, z26.s
+	movprfx z31, z21
+	fcvtzs z31.s, p0/m, z21.s
+	fscale z26.s, p0/m, z26.s, z31.s
+	cmpgt p3.s, p0/z, z2.s, z6.s
+	sel z6.s, p3, z26.s, z6.s
+	ld1rw z26.s, p0/z, [x5, #48]
+	add z6.s, z6.s, z26.s
+	lsr z31.s, z6.s, #16
 	st1h z31.s, p0, [x2, #0, mul vl]
 	inch x1, all, mul #1
 	inch x2, all, mul #1
@@ -438,4 +519,4 @@ L(k2_end):
 	.p2align 4
 L(k2_pool):
 	POOL 1, 0x4b400000, 0x00000000, 0x3fb8aa3b, 0xc18aa3d7, 0x43410000, 0x42a00000, 0x80000000, 0x42fe0000, 0x3f317218, 0x3e2b0396, 0x3f00f152, 0x3f800000, 0x00008000
-END SYMBOL(actkern_0_1_0_bf16_celu_sve_rr1_p3_asm_x2v)
+END SYMBOL(actkern_0_1_0_bf16_celu_sve_rr1_p3_asm_x4v)

@@ -5,10 +5,10 @@
 #include "../header.h"
 	.arch armv8-a+simd+fp16+sve
 
-BEGIN SYMBOL(actkern_0_1_0_f32_clamp_sve_asm_x2v)
+BEGIN SYMBOL(actkern_0_1_0_f32_clamp_sve_asm_x4v)
 	adr x5, L(k0_pool)
 	ptrue p0.s
-	cntw x6, all, mul #2
+	cntw x6, all, mul #4
 	ld1rw z0.s, p0/z, [x3, #0]
 	ld1rw z1.s, p0/z, [x3, #4]
 	cmp x0, x6
@@ -16,24 +16,32 @@ BEGIN SYMBOL(actkern_0_1_0_f32_clamp_sve_asm_x2v)
 L(k0_block):
 	ld1w z2.s, p0/z, [x1, #0, mul vl]
 	ld1w z3.s, p0/z, [x1, #1, mul vl]
+	ld1w z4.s, p0/z, [x1, #2, mul vl]
+	ld1w z5.s, p0/z, [x1, #3, mul vl]
 	fmax z2.s, p0/m, z2.s, z0.s
 	fmax z3.s, p0/m, z3.s, z0.s
+	fmax z4.s, p0/m, z4.s, z0.s
+	fmax z5.s, p0/m, z5.s, z0.s
 	fmin z2.s, p0/m, z2.s, z1.s
 	fmin z3.s, p0/m, z3.s, z1.s
+	fmin z4.s, p0/m, z4.s, z1.s
+	fmin z5.s, p0/m, z5.s, z1.s
 	st1w z2.s, p0, [x2, #0, mul vl]
 	st1w z3.s, p0, [x2, #1, mul vl]
-	incb x1, all, mul #2
-	incb x2, all, mul #2
+	st1w z4.s, p0, [x2, #2, mul vl]
+	st1w z5.s, p0, [x2, #3, mul vl]
+	incb x1, all, mul #4
+	incb x2, all, mul #4
 	sub x0, x0, x6
 	cmp x0, x6
 	b.hs L(k0_block)
 L(k0_rest):
 	whilelt p0.s, xzr, x0
 	b.none L(k0_end)
-	ld1w z3.s, p0/z, [x1, #0, mul vl]
-	fmax z3.s, p0/m, z3.s, z0.s
-	fmin z3.s, p0/m, z3.s, z1.s
-	st1w z3.s, p0, [x2, #0, mul vl]
+	ld1w z5.s, p0/z, [x1, #0, mul vl]
+	fmax z5.s, p0/m, z5.s, z0.s
+	fmin z5.s, p0/m, z5.s, z1.s
+	st1w z5.s, p0, [x2, #0, mul vl]
 	incb x1, all, mul #1
 	incb x2, all, mul #1
 	decw x0
@@ -42,12 +50,12 @@ L(k0_end):
 	ret
 	.p2align 4
 L(k0_pool):
-END SYMBOL(actkern_0_1_0_f32_clamp_sve_asm_x2v)
+END SYMBOL(actkern_0_1_0_f32_clamp_sve_asm_x4v)
 
-BEGIN SYMBOL(actkern_0_1_0_f16_clamp_sve_asm_x2v)
+BEGIN SYMBOL(actkern_0_1_0_f16_clamp_sve_asm_x4v)
 	adr x5, L(k1_pool)
 	ptrue p0.s
-	cntw x6, all, mul #2
+	cntw x6, all, mul #4
 	ld1rw z0.s, p0/z, [x3, #0]
 	ld1rw z1.s, p0/z, [x3, #4]
 	cmp x0, x6
@@ -57,30 +65,44 @@ L(k1_block):
 	fcvt z2.s, p0/m, z2.h
 	ld1h z3.s, p0/z, [x1, #1, mul vl]
 	fcvt z3.s, p0/m, z3.h
+	ld1h z4.s, p0/z, [x1, #2, mul vl]
+	fcvt z4.s, p0/m, z4.h
+	ld1h z5.s, p0/z, [x1, #3, mul vl]
+	fcvt z5.s, p0/m, z5.h
 	fmax z2.s, p0/m, z2.s, z0.s
 	fmax z3.s, p0/m, z3.s, z0.s
+	fmax z4.s, p0/m, z4.s, z0.s
+	fmax z5.s, p0/m, z5.s, z0.s
 	fmin z2.s, p0/m, z2.s, z1.s
 	fmin z3.s, p0/m, z3.s, z1.s
+	fmin z4.s, p0/m, z4.s, z1.s
+	fmin z5.s, p0/m, z5.s, z1.s
 	movprfx z31, z2
 	fcvt z31.h, p0/m, z2.s
 	st1h z31.s, p0, [x2, #0, mul vl]
 	movprfx z31, z3
 	fcvt z31.h, p0/m, z3.s
 	st1h z31.s, p0, [x2, #1, mul vl]
-	inch x1, all, mul #2
-	inch x2, all, mul #2
+	movprfx z31, z4
+	fcvt z31.h, p0/m, z4.s
+	st1h z31.s, p0, [x2, #2, mul vl]
+	movprfx z31, z5
+	fcvt z31.h, p0/m, z5.s
+	st1h z31.s, p0, [x2, #3, mul vl]
+	inch x1, all, mul #4
+	inch x2, all, mul #4
 	sub x0, x0, x6
 	cmp x0, x6
 	b.hs L(k1_block)
 L(k1_rest):
 	whilelt p0.s, xzr, x0
 	b.none L(k1_end)
-	ld1h z3.s, p0/z, [x1, #0, mul vl]
-	fcvt z3.s, p0/m, z3.h
-	fmax z3.s, p0/m, z3.s, z0.s
-	fmin z3.s, p0/m, z3.s, z1.s
-	movprfx z31, z3
-	fcvt z31.h, p0/m, z3.s
+	ld1h z5.s, p0/z, [x1, #0, mul vl]
+	fcvt z5.s, p0/m, z5.h
+	fmax z5.s, p0/m, z5.s, z0.s
+	fmin z5.s, p0/m, z5.s, z1.s
+	movprfx z31, z5
+	fcvt z31.h, p0/m, z5.s
 	st1h z31.s, p0, [x2, #0, mul vl]
 	inch x1, all, mul #1
 	inch x2, all, mul #1
@@ -90,7 +112,7 @@ L(k1_end):
 	ret
 	.p2align 4
 L(k1_pool):
-END SYMBOL(actkern_0_1_0_f16_clamp_sve_asm_x2v)
+END SYMBOL(actkern_0_1_0_f16_clamp_sve_asm_x4v)
 
 BEGIN SYMBOL(actkern_0_1_0_bf16_clamp_sve_asm_x2v)
 	adr x5, L(k2_pool)

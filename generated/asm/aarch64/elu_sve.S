@@ -5,96 +5,144 @@
 #include "../header.h"
 	.arch armv8-a+simd+fp16+sve
 
-BEGIN SYMBOL(actkern_0_1_0_f32_elu_sve_rr1_p6_asm_x2v)
+BEGIN SYMBOL(actkern_0_1_0_f32_elu_sve_rr1_p6_asm_x4v)
 	adr x5, L(k0_pool)
 	ptrue p0.s
-	cntw x6, all, mul #2
+	cntw x6, all, mul #4
 	ld1rw z0.s, p0/z, [x5, #0]
 	ld1rw z1.s, p0/z, [x5, #4]
-	ld1rw z2.s, p0/z, [x5, #8]
-	ld1rw z3.s, p0/z, [x5, #12]
-	ld1rw z4.s, p0/z, [x5, #16]
-	ld1rw z5.s, p0/z, [x5, #20]
-	ld1rw z6.s, p0/z, [x5, #24]
-	ld1rw z7.s, p0/z, [x5, #28]
-	ld1rw z16.s, p0/z, [x5, #32]
-	ld1rw z17.s, p0/z, [x5, #36]
-	ld1rw z18.s, p0/z, [x3, #0]
-	ld1rw z19.s, p0/z, [x5, #40]
 	cmp x0, x6
 	b.lo L(k0_rest)
 L(k0_block):
-	ld1w z20.s, p0/z, [x1, #0, mul vl]
-	ld1w z21.s, p0/z, [x1, #1, mul vl]
-	mov z22.d, z1.d
-	fmax z22.s, p0/m, z22.s, z20.s
-	mov z23.d, z1.d
-	fmax z23.s, p0/m, z23.s, z21.s
-	mov z24.d, z2.d
-	fmad z24.s, p0/m, z22.s, z0.s
-	mov z25.d, z2.d
-	fmad z25.s, p0/m, z23.s, z0.s
-	fsub z26.s, z24.s, z0.s
-	fsub z27.s, z25.s, z0.s
-	fmsb z26.s, p0/m, z3.s, z22.s
-	fmsb z27.s, p0/m, z3.s, z23.s
-	lsl z24.s, z24.s, #23
-	lsl z25.s, z25.s, #23
-	fmul z23.s, z26.s, z26.s
-	fmul z22.s, z27.s, z27.s
-	mov z28.d, z4.d
-	fmad z28.s, p0/m, z26.s, z5.s
-	mov z29.d, z4.d
-	fmad z29.s, p0/m, z27.s, z5.s
-	fmad z28.s, p0/m, z26.s, z6.s
-	fmad z29.s, p0/m, z27.s, z6.s
-	fmad z28.s, p0/m, z26.s, z7.s
-	fmad z29.s, p0/m, z27.s, z7.s
-	fmad z28.s, p0/m, z26.s, z16.s
-	fmad z29.s, p0/m, z27.s, z16.s
-	fmad z23.s, p0/m, z28.s, z26.s
-	fmad z22.s, p0/m, z29.s, z27.s
-	fsub z27.s, z24.s, z17.s
-	fsub z29.s, z25.s, z17.s
-	fmad z24.s, p0/m, z23.s, z27.s
-	fmad z25.s, p0/m, z22.s, z29.s
-	fmul z24.s, z18.s, z24.s
-	fmul z25.s, z18.s, z25.s
-	cmpgt p1.s, p0/z, z19.s, z20.s
-	cmpgt p2.s, p0/z, z19.s, z21.s
-	sel z20.s, p1, z24.s, z20.s
-	sel z21.s, p2, z25.s, z21.s
-	st1w z20.s, p0, [x2, #0, mul vl]
-	st1w z21.s, p0, [x2, #1, mul vl]
-	incb x1, all, mul #2
-	incb x2, all, mul #2
+	ld1w z2.s, p0/z, [x1, #0, mul vl]
+	ld1w z3.s, p0/z, [x1, #1, mul vl]
+	ld1w z4.s, p0/z, [x1, #2, mul vl]
+	ld1w z5.s, p0/z, [x1, #3, mul vl]
+	mov z6.d, z1.d
+	fmax z6.s, p0/m, z6.s, z2.s
+	mov z7.d, z1.d
+	fmax z7.s, p0/m, z7.s, z3.s
+	mov z16.d, z1.d
+	fmax z16.s, p0/m, z16.s, z4.s
+	mov z17.d, z1.d
+	fmax z17.s, p0/m, z17.s, z5.s
+	ld1rw z18.s, p0/z, [x5, #8]
+	fmad z18.s, p0/m, z6.s, z0.s
+	ld1rw z19.s, p0/z, [x5, #8]
+	fmad z19.s, p0/m, z7.s, z0.s
+	ld1rw z20.s, p0/z, [x5, #8]
+	fmad z20.s, p0/m, z16.s, z0.s
+	ld1rw z21.s, p0/z, [x5, #8]
+	fmad z21.s, p0/m, z17.s, z0.s
+	fsub z22.s, z18.s, z0.s
+	fsub z23.s, z19.s, z0.s
+	fsub z24.s, z20.s, z0.s
+	fsub z25.s, z21.s, z0.s
+	ld1rw z26.s, p0/z, [x5, #12]
+	fmsb z22.s, p0/m, z26.s, z6.s
+	fmsb z23.s, p0/m, z26.s, z7.s
+	fmsb z24.s, p0/m, z26.s, z16.s
+	fmsb z25.s, p0/m, z26.s, z17.s
+	lsl z18.s, z18.s, #23
+	lsl z19.s, z19.s, #23
+	lsl z20.s, z20.s, #23
+	lsl z21.s, z21.s, #23
+	fmul z26.s, z22.s, z22.s
+	fmul z17.s, z23.s, z23.s
+	fmul z16.s, z24.s, z24.s
+	fmul z7.s, z25.s, z25.s
+	ld1rw z6.s, p0/z, [x5, #20]
+	ld1rw z27.s, p0/z, [x5, #16]
+	fmad z27.s, p0/m, z22.s, z6.s
+	ld1rw z28.s, p0/z, [x5, #16]
+	fmad z28.s, p0/m, z23.s, z6.s
+	ld1rw z29.s, p0/z, [x5, #16]
+	fmad z29.s, p0/m, z24.s, z6.s
+	ld1rw z30.s, p0/z, [x5, #16]
+	fmad z30.s, p0/m, z25.s, z6.s
+	ld1rw z6.s, p0/z, [x5, #24]
+	fmad z27.s, p0/m, z22.s, z6.s
+	fmad z28.s, p0/m, z23.s, z6.s
+	fmad z29.s, p0/m, z24.s, z6.s
+	fmad z30.s, p0/m, z25.s, z6.s
+	ld1rw z6.s, p0/z, [x5, #28]
+	fmad z27.s, p0/m, z22.s, z6.s
+	fmad z28.s, p0/m, z23.s, z6.s
+	fmad z29.s, p0/m, z24.s, z6.s
+	fmad z30.s, p0/m, z25.s, z6.s
+	ld1rw z6.s, p0/z, [x5, #32]
+	fmad z27.s, p0/m, z22.s, z6.s
+	fmad z28.s, p0/m, z23.s, z6.s
+	fmad z29.s, p0/m, z24.s, z6.s
+	fmad z30.s, p0/m, z25.s, z6.s
+	fmad z26.s, p0/m, z27.s, z22.s
+	fmad z17.s, p0/m, z28.s, z23.s
+	fmad z16.s, p0/m, z29.s, z24.s
+	fmad z7.s, p0/m, z30.s, z25.s
+	ld1rw z25.s, p0/z, [x5, #36]
+	fsub z30.s, z18.s, z25.s
+	fsub z24.s, z19.s, z25.s
+	fsub z29.s, z20.s, z25.s
+	fsub z23.s, z21.s, z25.s
+	fmad z18.s, p0/m, z26.s, z30.s
+	fmad z19.s, p0/m, z17.s, z24.s
+	fmad z20.s, p0/m, z16.s, z29.s
+	fmad z21.s, p0/m, z7.s, z23.s
+	ld1rw z23.s, p0/z, [x3, #0]
+	fmul z18.s, z23.s, z18.s
+	fmul z19.s, z23.s, z19.s
+	fmul z20.s, z23.s, z20.s
+	fmul z21.s, z23.s, z21.s
+	ld1rw z23.s, p0/z, [x5, #40]
+	cmpgt p1.s, p0/z, z23.s, z2.s
+	cmpgt p2.s, p0/z, z23.s, z3.s
+	cmpgt p3.s, p0/z, z23.s, z4.s
+	cmpgt p4.s, p0/z, z23.s, z5.s
+	sel z2.s, p1, z18.s, z2.s
+	sel z3.s, p2, z19.s, z3.s
+	sel z4.s, p3, z20.s, z4.s
+	sel z5.s, p4, z21.s, z5.s
+	st1w z2.s, p0, [x2, #0, mul vl]
+	st1w z3.s, p0, [x2, #1, mul vl]
+	st1w z4.s, p0, [x2, #2, mul vl]
+	st1w z5.s, p0, [x2, #3, mul vl]
+	incb x1, all, mul #4
+	incb x2, all, mul #4
 	sub x0, x0, x6
 	cmp x0, x6
 	b.hs L(k0_block)
 L(k0_rest):
 	whilelt p0.s, xzr, x0
 	b.none L(k0_end)
-	ld1w z21.s, p0/z, [x1, #0, mul vl]
-	mov z20.d, z1.d
-	fmax z20.s, p0/m, z20.s, z21.s
-	mov z25.d, z2.d
-	fmad z25.s, p0/m, z20.s, z0.s
-	fsub z24.s, z25.s, z0.s
-	fmsb z24.s, p0/m, z3.s, z20.s
-	lsl z25.s, z25.s, #23
-	fmul z20.s, z24.s, z24.s
-	mov z29.d, z4.d
-	fmad z29.s, p0/m, z24.s, z5.s
-	fmad z29.s, p0/m, z24.s, z6.s
-	fmad z29.s, p0/m, z24.s, z7.s
-	fmad z29.s, p0/m, z24.s, z16.s
-	fmad z20.s, p0/m, z29.s, z24.s
-	fsub z24.s, z25.s, z17.s
-	fmad z25.s, p0/m, z20.s, z24.s
-	fmul z25.s, z18.s, z25.s
-	cmpgt p2.s, p0/z, z19.s, z21.s
-	sel z21.s, p2, z25.s, z21.s
-	st1w z21.s, p0, [x2, #0, mul vl]
+	ld1w z5.s, p0/z, [x1, #0, mul vl]
+	mov z4.d, z1.d
+	fmax z4.s, p0/m, z4.s, z5.s
+	ld1rw z3.s, p0/z, [x5, #8]
+	fmad z3.s, p0/m, z4.s, z0.s
+	fsub z2.s, z3.s, z0.s
+	ld1rw z21.s, p0/z, [x5, #12]
+	fmsb z2.s, p0/m, z21.s, z4.s
+	lsl z3.s, z3.s, #23
+	fmul z21.s, z2.s, z2.s
+	ld1rw z4.s, p0/z, [x5, #20]
+	ld1rw z20.s, p0/z, [x5, #16]
+	fmad z20.s, p0/m, z2.s, z4.s
+	ld1rw z4.s, p0/z, [x5, #24]
+	fmad z20.s, p0/m, z2.s, z4.s
+	ld1rw z4.s, p0/z, [x5, #28]
+	fmad z20.s, p0/m, z2.s, z4.s
+	ld1rw z4.s, p0/z, [x5, #32]
+	fmad z20.s, p0/m, z2.s, z4.s
+	fmad z21.s, p0/m, z20.s, z2.s
+	ld1rw z2.s, p0/z, [x5, #36]
+	fsub z20.s, z3.s, z2.s
+	fmad z3.s, p0/m, z21.s, z20.s
+	ld1rw z20.s, p0/z, [x3, #0]
+	fmul z3.s, z20.s, z3.s
+	ld1rw z20.s, p0/z, [x5, #40]
+	cmpgt p4.s, p0/z, z20.s, z5.s
+	sel z5.s, p4, z3.s, z5.s
+	st1w z5.s, p0, [x2, #0, mul vl]
 	incb x1, all, mul #1
 	incb x2, all, mul #1
 	decw x0
@@ -104,7 +152,7 @@ L(k0_end):
 	.p2align 4
 L(k0_pool):
 	POOL 1, 0x4b40007f, 0xc18aa3d7, 0x3fb8aa3b, 0x3f317218, 0x3ab5bf3a, 0x3c091330, 0x3d2aab86, 0x3e2aaa59, 0x3effffff, 0x3f800000, 0x00000000
-END SYMBOL(actkern_0_1_0_f32_elu_sve_rr1_p6_asm_x2v)
+END SYMBOL(actkern_0_1_0_f32_elu_sve_rr1_p6_asm_x4v)
 
 BEGIN SYMBOL(actkern_0_1_0_f16_elu_sve_rat3x3_asm_x2v)
 	adr x5, L(k1_pool)
@@ -202,10 +250,10 @@ L(k1_pool):
 	POOL 1, 0x3f800000, 0xc18aa3d7, 0x3d0c2c17, 0xbe079a53, 0xbd03a0d3, 0x3e37c4d2, 0xbf224071, 0xbf800000, 0x00000000
 END SYMBOL(actkern_0_1_0_f16_elu_sve_rat3x3_asm_x2v)
 
-BEGIN SYMBOL(actkern_0_1_0_bf16_elu_sve_rat1x3_asm_x2v)
+BEGIN SYMBOL(actkern_0_1_0_bf16_elu_sve_rat1x3_asm_x4v)
 	adr x5, L(k2_pool)
 	ptrue p0.s
-	cntw x6, all, mul #2
+	cntw x6, all, mul #4
 	ld1rw z0.s, p0/z, [x5, #0]
 	ld1rw z1.s, p0/z, [x5, #4]
 	ld1rw z2.s, p0/z, [x5, #8]
@@ -222,57 +270,89 @@ L(k2_block):
 	lsl z17.s, z17.s, #16
 	ld1h z18.s, p0/z, [x1, #1, mul vl]
 	lsl z18.s, z18.s, #16
-	mov z19.d, z0.d
-	fmax z19.s, p0/m, z19.s, z17.s
-	mov z20.d, z0.d
-	fmax z20.s, p0/m, z20.s, z18.s
-	mov z21.d, z1.d
-	fmad z21.s, p0/m, z19.s, z2.s
-	mov z22.d, z1.d
-	fmad z22.s, p0/m, z20.s, z2.s
-	fmad z21.s, p0/m, z19.s, z3.s
-	fmad z22.s, p0/m, z20.s, z3.s
-	fmad z21.s, p0/m, z19.s, z4.s
-	fmad z22.s, p0/m, z20.s, z4.s
-	fdiv z19.s, p0/m, z19.s, z21.s
-	fdiv z20.s, p0/m, z20.s, z22.s
-	fmax z19.s, p0/m, z19.s, z5.s
-	fmax z20.s, p0/m, z20.s, z5.s
-	fmul z19.s, z6.s, z19.s
-	fmul z20.s, z6.s, z20.s
+	ld1h z19.s, p0/z, [x1, #2, mul vl]
+	lsl z19.s, z19.s, #16
+	ld1h z20.s, p0/z, [x1, #3, mul vl]
+	lsl z20.s, z20.s, #16
+	mov z21.d, z0.d
+	fmax z21.s, p0/m, z21.s, z17.s
+	mov z22.d, z0.d
+	fmax z22.s, p0/m, z22.s, z18.s
+	mov z23.d, z0.d
+	fmax z23.s, p0/m, z23.s, z19.s
+	mov z24.d, z0.d
+	fmax z24.s, p0/m, z24.s, z20.s
+	mov z25.d, z1.d
+	fmad z25.s, p0/m, z21.s, z2.s
+	mov z26.d, z1.d
+	fmad z26.s, p0/m, z22.s, z2.s
+	mov z27.d, z1.d
+	fmad z27.s, p0/m, z23.s, z2.s
+	mov z28.d, z1.d
+	fmad z28.s, p0/m, z24.s, z2.s
+	fmad z25.s, p0/m, z21.s, z3.s
+	fmad z26.s, p0/m, z22.s, z3.s
+	fmad z27.s, p0/m, z23.s, z3.s
+	fmad z28.s, p0/m, z24.s, z3.s
+	fmad z25.s, p0/m, z21.s, z4.s
+	fmad z26.s, p0/m, z22.s, z4.s
+	fmad z27.s, p0/m, z23.s, z4.s
+	fmad z28.s, p0/m, z24.s, z4.s
+	fdiv z21.s, p0/m, z21.s, z25.s
+	fdiv z22.s, p0/m, z22.s, z26.s
+	fdiv z23.s, p0/m, z23.s, z27.s
+	fdiv z24.s, p0/m, z24.s, z28.s
+	fmax z21.s, p0/m, z21.s, z5.s
+	fmax z22.s, p0/m, z22.s, z5.s
+	fmax z23.s, p0/m, z23.s, z5.s
+	fmax z24.s, p0/m, z24.s, z5.s
+	fmul z21.s, z6.s, z21.s
+	fmul z22.s, z6.s, z22.s
+	fmul z23.s, z6.s, z23.s
+	fmul z24.s, z6.s, z24.s
 	cmpgt p1.s, p0/z, z7.s, z17.s
 	cmpgt p2.s, p0/z, z7.s, z18.s
-	sel z17.s, p1, z19.s, z17.s
-	sel z18.s, p2, z20.s, z18.s
+	cmpgt p3.s, p0/z, z7.s, z19.s
+	cmpgt p4.s, p0/z, z7.s, z20.s
+	sel z17.s, p1, z21.s, z17.s
+	sel z18.s, p2, z22.s, z18.s
+	sel z19.s, p3, z23.s, z19.s
+	sel z20.s, p4, z24.s, z20.s
 	add z17.s, z17.s, z16.s
 	add z18.s, z18.s, z16.s
+	add z19.s, z19.s, z16.s
+	add z20.s, z20.s, z16.s
 	lsr z31.s, z17.s, #16
 	st1h z31.s, p0, [x2, #0, mul vl]
 	lsr z31.s, z18.s, #16
 	st1h z31.s, p0, [x2, #1, mul vl]
-	inch x1, all, mul #2
-	inch x2, all, mul #2
+	lsr z31.s, z19.s, #16
+	st1h z31.s, p0, [x2, #2, mul vl]
+	lsr z31.s, z20.s, #16
+	st1h z31.s, p0, [x2, #3, mul vl]
+	inch x1, all, mul #4
+	inch x2, all, mul #4
 	sub x0, x0, x6
 	cmp x0, x6
 	b.hs L(k2_block)
 L(k2_rest):
 	whilelt p0.s, xzr, x0
 	b.none L(k2_end)
-	ld1h z18.s, p0/z, [x1, #0, mul vl]
-	lsl z18.s, z18.s, #16
-	mov z17.d, z0.d
-	fmax z17.s, p0/m, z17.s, z18.s
-	mov z20.d, z1.d
-	fmad z20.s, p0/m, z17.s, z2.s
-	fmad z20.s, p0/m, z17.s, z3.s
-	fmad z20.s, p0/m, z17.s, z4.s
-	fdiv z17.s, p0/m, z17.s, z20.s
-	fmax z17.s, p0/m, z17.s, z5.s
-	fmul z17.s, z6.s, z17.s
-	cmpgt p2.s, p0/z, z7.s, z18.s
-	sel z18.s, p2, z17.s, z18.s
-	add z18.s, z18.s, z16.s
-	lsr z31.s, z18.s, #16
+	ld1h z20.s, p0/z, [x1, #0, mul vl]
+	lsl z20.s, z20.s, #16
+	mov z19.d, z0.d
+	fmax z19.s, p0/m, z19.s, z20.s
+	mov z18.d, z1.d
+	fmad z18.s, p0/m, z19.s, z2.s
+	fmad z18.s, p0/m, z19.s, z3.s
+	fmad z18.s, p0/m, z19.s, z4.s
+	fdiv z19.s, p0/m, z19.s, z18.s
+	fmax z19.s, p0/m, z19.s, z5.s
+	fmul z19.s, z6.s, z19.s
+	cmpgt p4.s, p0/z, z7.s, z20.s
+	sel z20.s, p4, z19.s, z20.s
+	add z20.s, z20.s, z16.s
+	lsr z31.s, z20.s, #16
 	st1h z31.s, p0, [x2, #0, mul vl]
 	inch x1, all, mul #1
 	inch x2, all, mul #1
@@ -283,4 +363,4 @@ L(k2_end):
 	.p2align 4
 L(k2_pool):
 	POOL 1, 0xc18aa3d7, 0x3bb40fe7, 0x3db631d9, 0xbf001909, 0x3f800000, 0xbf800000, 0x00000000, 0x00008000
-END SYMBOL(actkern_0_1_0_bf16_elu_sve_rat1x3_asm_x2v)
+END SYMBOL(actkern_0_1_0_bf16_elu_sve_rat1x3_asm_x4v)

@@ -5,131 +5,193 @@
 #include "../header.h"
 	.arch armv8-a+simd+fp16+sve
 
-BEGIN SYMBOL(actkern_0_1_0_f32_erf_sve_asm_x2v)
+BEGIN SYMBOL(actkern_0_1_0_f32_erf_sve_asm_x4v)
 	adr x5, L(k0_pool)
 	ptrue p0.s
-	cntw x6, all, mul #2
+	cntw x6, all, mul #4
 	ld1rw z0.s, p0/z, [x5, #0]
 	ld1rw z1.s, p0/z, [x5, #4]
 	ld1rw z2.s, p0/z, [x5, #8]
 	ld1rw z3.s, p0/z, [x5, #12]
 	ld1rw z4.s, p0/z, [x5, #16]
 	ld1rw z5.s, p0/z, [x5, #20]
-	ld1rw z6.s, p0/z, [x5, #24]
-	ld1rw z7.s, p0/z, [x5, #28]
-	ld1rw z16.s, p0/z, [x5, #32]
-	ld1rw z17.s, p0/z, [x5, #36]
-	ld1rw z18.s, p0/z, [x5, #40]
-	ld1rw z19.s, p0/z, [x5, #44]
-	ld1rw z20.s, p0/z, [x5, #48]
-	ld1rw z21.s, p0/z, [x5, #52]
 	cmp x0, x6
 	b.lo L(k0_rest)
 L(k0_block):
-	ld1w z22.s, p0/z, [x1, #0, mul vl]
-	ld1w z23.s, p0/z, [x1, #1, mul vl]
-	and z24.d, z22.d, z0.d
-	and z25.d, z23.d, z0.d
-	fmin z24.s, p0/m, z24.s, z1.s
-	fmin z25.s, p0/m, z25.s, z1.s
-	fmul z26.s, z24.s, z24.s
-	fmul z27.s, z25.s, z25.s
+	ld1w z6.s, p0/z, [x1, #0, mul vl]
+	ld1w z7.s, p0/z, [x1, #1, mul vl]
+	ld1w z16.s, p0/z, [x1, #2, mul vl]
+	ld1w z17.s, p0/z, [x1, #3, mul vl]
+	and z18.d, z6.d, z0.d
+	and z19.d, z7.d, z0.d
+	and z20.d, z16.d, z0.d
+	and z21.d, z17.d, z0.d
+	fmin z18.s, p0/m, z18.s, z1.s
+	fmin z19.s, p0/m, z19.s, z1.s
+	fmin z20.s, p0/m, z20.s, z1.s
+	fmin z21.s, p0/m, z21.s, z1.s
+	fmul z22.s, z18.s, z18.s
+	fmul z23.s, z19.s, z19.s
+	fmul z24.s, z20.s, z20.s
+	fmul z25.s, z21.s, z21.s
+	mov z26.d, z2.d
+	fmad z26.s, p0/m, z22.s, z3.s
+	mov z27.d, z2.d
+	fmad z27.s, p0/m, z23.s, z3.s
 	mov z28.d, z2.d
-	fmad z28.s, p0/m, z26.s, z3.s
+	fmad z28.s, p0/m, z24.s, z3.s
 	mov z29.d, z2.d
-	fmad z29.s, p0/m, z27.s, z3.s
-	fmad z28.s, p0/m, z26.s, z4.s
-	fmad z29.s, p0/m, z27.s, z4.s
-	fmad z28.s, p0/m, z26.s, z5.s
-	fmad z29.s, p0/m, z27.s, z5.s
-	fmad z28.s, p0/m, z26.s, z6.s
-	fmad z29.s, p0/m, z27.s, z6.s
-	fmad z28.s, p0/m, z26.s, z7.s
-	fmad z29.s, p0/m, z27.s, z7.s
-	fmad z28.s, p0/m, z26.s, z16.s
-	fmad z29.s, p0/m, z27.s, z16.s
-	fmad z28.s, p0/m, z24.s, z24.s
-	fmad z29.s, p0/m, z25.s, z25.s
-	fsub z24.s, z24.s, z17.s
-	fsub z25.s, z25.s, z17.s
-	mov z27.d, z18.d
-	fmad z27.s, p0/m, z24.s, z19.s
-	mov z26.d, z18.d
-	fmad z26.s, p0/m, z25.s, z19.s
-	fmad z27.s, p0/m, z24.s, z20.s
-	fmad z26.s, p0/m, z25.s, z20.s
-	fmad z27.s, p0/m, z24.s, z21.s
-	fmad z26.s, p0/m, z25.s, z21.s
+	fmad z29.s, p0/m, z25.s, z3.s
+	fmad z26.s, p0/m, z22.s, z4.s
+	fmad z27.s, p0/m, z23.s, z4.s
+	fmad z28.s, p0/m, z24.s, z4.s
+	fmad z29.s, p0/m, z25.s, z4.s
+	fmad z26.s, p0/m, z22.s, z5.s
+	fmad z27.s, p0/m, z23.s, z5.s
+	fmad z28.s, p0/m, z24.s, z5.s
+	fmad z29.s, p0/m, z25.s, z5.s
+	ld1rw z30.s, p0/z, [x5, #24]
+	fmad z26.s, p0/m, z22.s, z30.s
+	fmad z27.s, p0/m, z23.s, z30.s
+	fmad z28.s, p0/m, z24.s, z30.s
+	fmad z29.s, p0/m, z25.s, z30.s
+	ld1rw z30.s, p0/z, [x5, #28]
+	fmad z26.s, p0/m, z22.s, z30.s
+	fmad z27.s, p0/m, z23.s, z30.s
+	fmad z28.s, p0/m, z24.s, z30.s
+	fmad z29.s, p0/m, z25.s, z30.s
+	ld1rw z30.s, p0/z, [x5, #32]
+	fmad z26.s, p0/m, z22.s, z30.s
+	fmad z27.s, p0/m, z23.s, z30.s
+	fmad z28.s, p0/m, z24.s, z30.s
+	fmad z29.s, p0/m, z25.s, z30.s
+	fmad z26.s, p0/m, z18.s, z18.s
+	fmad z27.s, p0/m, z19.s, z19.s
+	fmad z28.s, p0/m, z20.s, z20.s
+	fmad z29.s, p0/m, z21.s, z21.s
+	ld1rw z30.s, p0/z, [x5, #36]
+	fsub z18.s, z18.s, z30.s
+	fsub z19.s, z19.s, z30.s
+	fsub z20.s, z20.s, z30.s
+	fsub z21.s, z21.s, z30.s
+	ld1rw z30.s, p0/z, [x5, #44]
+	ld1rw z25.s, p0/z, [x5, #40]
+	fmad z25.s, p0/m, z18.s, z30.s
+	ld1rw z24.s, p0/z, [x5, #40]
+	fmad z24.s, p0/m, z19.s, z30.s
+	ld1rw z23.s, p0/z, [x5, #40]
+	fmad z23.s, p0/m, z20.s, z30.s
+	ld1rw z22.s, p0/z, [x5, #40]
+	fmad z22.s, p0/m, z21.s, z30.s
+	ld1rw z30.s, p0/z, [x5, #48]
+	fmad z25.s, p0/m, z18.s, z30.s
+	fmad z24.s, p0/m, z19.s, z30.s
+	fmad z23.s, p0/m, z20.s, z30.s
+	fmad z22.s, p0/m, z21.s, z30.s
+	ld1rw z30.s, p0/z, [x5, #52]
+	fmad z25.s, p0/m, z18.s, z30.s
+	fmad z24.s, p0/m, z19.s, z30.s
+	fmad z23.s, p0/m, z20.s, z30.s
+	fmad z22.s, p0/m, z21.s, z30.s
 	ld1rw z30.s, p0/z, [x5, #56]
-	fmad z27.s, p0/m, z24.s, z30.s
-	fmad z26.s, p0/m, z25.s, z30.s
+	fmad z25.s, p0/m, z18.s, z30.s
+	fmad z24.s, p0/m, z19.s, z30.s
+	fmad z23.s, p0/m, z20.s, z30.s
+	fmad z22.s, p0/m, z21.s, z30.s
 	ld1rw z30.s, p0/z, [x5, #60]
-	fmad z27.s, p0/m, z24.s, z30.s
-	fmad z26.s, p0/m, z25.s, z30.s
+	fmad z25.s, p0/m, z18.s, z30.s
+	fmad z24.s, p0/m, z19.s, z30.s
+	fmad z23.s, p0/m, z20.s, z30.s
+	fmad z22.s, p0/m, z21.s, z30.s
 	ld1rw z30.s, p0/z, [x5, #64]
-	fmad z27.s, p0/m, z24.s, z30.s
-	fmad z26.s, p0/m, z25.s, z30.s
-	fmul z27.s, z27.s, z27.s
-	fmul z26.s, z26.s, z26.s
-	fmul z27.s, z27.s, z27.s
-	fmul z26.s, z26.s, z26.s
+	fmad z25.s, p0/m, z18.s, z30.s
+	fmad z24.s, p0/m, z19.s, z30.s
+	fmad z23.s, p0/m, z20.s, z30.s
+	fmad z22.s, p0/m, z21.s, z30.s
+	fmul z25.s, z25.s, z25.s
+	fmul z24.s, z24.s, z24.s
+	fmul z23.s, z23.s, z23.s
+	fmul z22.s, z22.s, z22.s
+	fmul z25.s, z25.s, z25.s
+	fmul z24.s, z24.s, z24.s
+	fmul z23.s, z23.s, z23.s
+	fmul z22.s, z22.s, z22.s
 	ld1rw z30.s, p0/z, [x5, #68]
-	fmsb z27.s, p0/m, z27.s, z30.s
-	fmsb z26.s, p0/m, z26.s, z30.s
+	fmsb z25.s, p0/m, z25.s, z30.s
+	fmsb z24.s, p0/m, z24.s, z30.s
+	fmsb z23.s, p0/m, z23.s, z30.s
+	fmsb z22.s, p0/m, z22.s, z30.s
 	ld1rw z30.s, p0/z, [x5, #72]
-	cmpgt p1.s, p0/z, z30.s, z24.s
-	cmpgt p2.s, p0/z, z30.s, z25.s
-	sel z27.s, p1, z28.s, z27.s
-	sel z26.s, p2, z29.s, z26.s
+	cmpgt p1.s, p0/z, z30.s, z18.s
+	cmpgt p2.s, p0/z, z30.s, z19.s
+	cmpgt p3.s, p0/z, z30.s, z20.s
+	cmpgt p4.s, p0/z, z30.s, z21.s
+	sel z25.s, p1, z26.s, z25.s
+	sel z24.s, p2, z27.s, z24.s
+	sel z23.s, p3, z28.s, z23.s
+	sel z22.s, p4, z29.s, z22.s
 	ld1rw z29.s, p0/z, [x5, #76]
-	and z22.d, z22.d, z29.d
-	and z23.d, z23.d, z29.d
-	orr z22.d, z27.d, z22.d
-	orr z23.d, z26.d, z23.d
-	st1w z22.s, p0, [x2, #0, mul vl]
-	st1w z23.s, p0, [x2, #1, mul vl]
-	incb x1, all, mul #2
-	incb x2, all, mul #2
+	and z6.d, z6.d, z29.d
+	and z7.d, z7.d, z29.d
+	and z16.d, z16.d, z29.d
+	and z17.d, z17.d, z29.d
+	orr z6.d, z25.d, z6.d
+	orr z7.d, z24.d, z7.d
+	orr z16.d, z23.d, z16.d
+	orr z17.d, z22.d, z17.d
+	st1w z6.s, p0, [x2, #0, mul vl]
+	st1w z7.s, p0, [x2, #1, mul vl]
+	st1w z16.s, p0, [x2, #2, mul vl]
+	st1w z17.s, p0, [x2, #3, mul vl]
+	incb x1, all, mul #4
+	incb x2, all, mul #4
 	sub x0, x0, x6
 	cmp x0, x6
 	b.hs L(k0_block)
 L(k0_rest):
 	whilelt p0.s, xzr, x0
 	b.none L(k0_end)
-	ld1w z23.s, p0/z, [x1, #0, mul vl]
-	and z22.d, z23.d, z0.d
-	fmin z22.s, p0/m, z22.s, z1.s
-	fmul z26.s, z22.s, z22.s
-	mov z27.d, z2.d
-	fmad z27.s, p0/m, z26.s, z3.s
-	fmad z27.s, p0/m, z26.s, z4.s
-	fmad z27.s, p0/m, z26.s, z5.s
-	fmad z27.s, p0/m, z26.s, z6.s
-	fmad z27.s, p0/m, z26.s, z7.s
-	fmad z27.s, p0/m, z26.s, z16.s
-	fmad z27.s, p0/m, z22.s, z22.s
-	fsub z22.s, z22.s, z17.s
-	mov z26.d, z18.d
-	fmad z26.s, p0/m, z22.s, z19.s
-	fmad z26.s, p0/m, z22.s, z20.s
-	fmad z26.s, p0/m, z22.s, z21.s
-	ld1rw z29.s, p0/z, [x5, #56]
-	fmad z26.s, p0/m, z22.s, z29.s
-	ld1rw z29.s, p0/z, [x5, #60]
-	fmad z26.s, p0/m, z22.s, z29.s
-	ld1rw z29.s, p0/z, [x5, #64]
-	fmad z26.s, p0/m, z22.s, z29.s
-	fmul z26.s, z26.s, z26.s
-	fmul z26.s, z26.s, z26.s
-	ld1rw z29.s, p0/z, [x5, #68]
-	fmsb z26.s, p0/m, z26.s, z29.s
-	ld1rw z29.s, p0/z, [x5, #72]
-	cmpgt p2.s, p0/z, z29.s, z22.s
-	sel z26.s, p2, z27.s, z26.s
-	ld1rw z27.s, p0/z, [x5, #76]
-	and z23.d, z23.d, z27.d
-	orr z23.d, z26.d, z23.d
-	st1w z23.s, p0, [x2, #0, mul vl]
+	ld1w z17.s, p0/z, [x1, #0, mul vl]
+	and z16.d, z17.d, z0.d
+	fmin z16.s, p0/m, z16.s, z1.s
+	fmul z7.s, z16.s, z16.s
+	mov z6.d, z2.d
+	fmad z6.s, p0/m, z7.s, z3.s
+	fmad z6.s, p0/m, z7.s, z4.s
+	fmad z6.s, p0/m, z7.s, z5.s
+	ld1rw z22.s, p0/z, [x5, #24]
+	fmad z6.s, p0/m, z7.s, z22.s
+	ld1rw z22.s, p0/z, [x5, #28]
+	fmad z6.s, p0/m, z7.s, z22.s
+	ld1rw z22.s, p0/z, [x5, #32]
+	fmad z6.s, p0/m, z7.s, z22.s
+	fmad z6.s, p0/m, z16.s, z16.s
+	ld1rw z22.s, p0/z, [x5, #36]
+	fsub z16.s, z16.s, z22.s
+	ld1rw z22.s, p0/z, [x5, #44]
+	ld1rw z7.s, p0/z, [x5, #40]
+	fmad z7.s, p0/m, z16.s, z22.s
+	ld1rw z22.s, p0/z, [x5, #48]
+	fmad z7.s, p0/m, z16.s, z22.s
+	ld1rw z22.s, p0/z, [x5, #52]
+	fmad z7.s, p0/m, z16.s, z22.s
+	ld1rw z22.s, p0/z, [x5, #56]
+	fmad z7.s, p0/m, z16.s, z22.s
+	ld1rw z22.s, p0/z, [x5, #60]
+	fmad z7.s, p0/m, z16.s, z22.s
+	ld1rw z22.s, p0/z, [x5, #64]
+	fmad z7.s, p0/m, z16.s, z22.s
+	fmul z7.s, z7.s, z7.s
+	fmul z7.s, z7.s, z7.s
+	ld1rw z22.s, p0/z, [x5, #68]
+	fmsb z7.s, p0/m, z7.s, z22.s
+	ld1rw z22.s, p0/z, [x5, #72]
+	cmpgt p4.s, p0/z, z22.s, z16.s
+	sel z7.s, p4, z6.s, z7.s
+	ld1rw z6.s, p0/z, [x5, #76]
+	and z17.d, z17.d, z6.d
+	orr z17.d, z7.d, z17.d
+	st1w z17.s, p0, [x2, #0, mul vl]
 	incb x1, all, mul #1
 	incb x2, all, mul #1
 	decw x0
@@ -139,12 +201,12 @@ L(k0_end):
 	.p2align 4
 L(k0_pool):
 	POOL 1, 0x7fffffff, 0x40800000, 0x3881d577, 0xba42847c, 0x3ba7682f, 0xbcdb93c0, 0x3de70ef0, 0xbec0936b, 0x3e0375d2, 0x3fa00000, 0x394d4d05, 0xbac5fcef, 0x3a9dee7d, 0x3ca7416a, 0xbcd1eefa, 0xbe8e8576, 0x3f39d51f, 0x3f800000, 0x00000000, 0x80000000
-END SYMBOL(actkern_0_1_0_f32_erf_sve_asm_x2v)
+END SYMBOL(actkern_0_1_0_f32_erf_sve_asm_x4v)
 
-BEGIN SYMBOL(actkern_0_1_0_f16_erf_sve_p13_asm_x2v)
+BEGIN SYMBOL(actkern_0_1_0_f16_erf_sve_p13_asm_x4v)
 	adr x5, L(k1_pool)
 	ptrue p0.s
-	cntw x6, all, mul #2
+	cntw x6, all, mul #4
 	ld1rw z0.s, p0/z, [x5, #0]
 	ld1rw z1.s, p0/z, [x5, #4]
 	ld1rw z2.s, p0/z, [x5, #8]
@@ -161,57 +223,89 @@ L(k1_block):
 	fcvt z17.s, p0/m, z17.h
 	ld1h z18.s, p0/z, [x1, #1, mul vl]
 	fcvt z18.s, p0/m, z18.h
+	ld1h z19.s, p0/z, [x1, #2, mul vl]
+	fcvt z19.s, p0/m, z19.h
+	ld1h z20.s, p0/z, [x1, #3, mul vl]
+	fcvt z20.s, p0/m, z20.h
 	fmax z17.s, p0/m, z17.s, z0.s
 	fmax z18.s, p0/m, z18.s, z0.s
+	fmax z19.s, p0/m, z19.s, z0.s
+	fmax z20.s, p0/m, z20.s, z0.s
 	fmin z17.s, p0/m, z17.s, z1.s
 	fmin z18.s, p0/m, z18.s, z1.s
-	fmul z19.s, z17.s, z17.s
-	fmul z20.s, z18.s, z18.s
-	mov z21.d, z2.d
-	fmad z21.s, p0/m, z19.s, z3.s
-	mov z22.d, z2.d
-	fmad z22.s, p0/m, z20.s, z3.s
-	fmad z21.s, p0/m, z19.s, z4.s
-	fmad z22.s, p0/m, z20.s, z4.s
-	fmad z21.s, p0/m, z19.s, z5.s
-	fmad z22.s, p0/m, z20.s, z5.s
-	fmad z21.s, p0/m, z19.s, z6.s
-	fmad z22.s, p0/m, z20.s, z6.s
-	fmad z21.s, p0/m, z19.s, z7.s
-	fmad z22.s, p0/m, z20.s, z7.s
-	fmad z21.s, p0/m, z19.s, z16.s
-	fmad z22.s, p0/m, z20.s, z16.s
-	fmul z21.s, z17.s, z21.s
-	fmul z22.s, z18.s, z22.s
-	movprfx z31, z21
-	fcvt z31.h, p0/m, z21.s
+	fmin z19.s, p0/m, z19.s, z1.s
+	fmin z20.s, p0/m, z20.s, z1.s
+	fmul z21.s, z17.s, z17.s
+	fmul z22.s, z18.s, z18.s
+	fmul z23.s, z19.s, z19.s
+	fmul z24.s, z20.s, z20.s
+	mov z25.d, z2.d
+	fmad z25.s, p0/m, z21.s, z3.s
+	mov z26.d, z2.d
+	fmad z26.s, p0/m, z22.s, z3.s
+	mov z27.d, z2.d
+	fmad z27.s, p0/m, z23.s, z3.s
+	mov z28.d, z2.d
+	fmad z28.s, p0/m, z24.s, z3.s
+	fmad z25.s, p0/m, z21.s, z4.s
+	fmad z26.s, p0/m, z22.s, z4.s
+	fmad z27.s, p0/m, z23.s, z4.s
+	fmad z28.s, p0/m, z24.s, z4.s
+	fmad z25.s, p0/m, z21.s, z5.s
+	fmad z26.s, p0/m, z22.s, z5.s
+	fmad z27.s, p0/m, z23.s, z5.s
+	fmad z28.s, p0/m, z24.s, z5.s
+	fmad z25.s, p0/m, z21.s, z6.s
+	fmad z26.s, p0/m, z22.s, z6.s
+	fmad z27.s, p0/m, z23.s, z6.s
+	fmad z28.s, p0/m, z24.s, z6.s
+	fmad z25.s, p0/m, z21.s, z7.s
+	fmad z26.s, p0/m, z22.s, z7.s
+	fmad z27.s, p0/m, z23.s, z7.s
+	fmad z28.s, p0/m, z24.s, z7.s
+	fmad z25.s, p0/m, z21.s, z16.s
+	fmad z26.s, p0/m, z22.s, z16.s
+	fmad z27.s, p0/m, z23.s, z16.s
+	fmad z28.s, p0/m, z24.s, z16.s
+	fmul z25.s, z17.s, z25.s
+	fmul z26.s, z18.s, z26.s
+	fmul z27.s, z19.s, z27.s
+	fmul z28.s, z20.s, z28.s
+	movprfx z31, z25
+	fcvt z31.h, p0/m, z25.s
 	st1h z31.s, p0, [x2, #0, mul vl]
-	movprfx z31, z22
-	fcvt z31.h, p0/m, z22.s
+	movprfx z31, z26
+	fcvt z31.h, p0/m, z26.s
 	st1h z31.s, p0, [x2, #1, mul vl]
-	inch x1, all, mul #2
-	inch x2, all, mul #2
+	movprfx z31, z27
+	fcvt z31.h, p0/m, z27.s
+	st1h z31.s, p0, [x2, #2, mul vl]
+	movprfx z31, z28
+	fcvt z31.h, p0/m, z28.s
+	st1h z31.s, p0, [x2, #3, mul vl]
+	inch x1, all, mul #4
+	inch x2, all, mul #4
 	sub x0, x0, x6
 	cmp x0, x6
 	b.hs L(k1_block)
 L(k1_rest):
 	whilelt p0.s, xzr, x0
 	b.none L(k1_end)
-	ld1h z22.s, p0/z, [x1, #0, mul vl]
-	fcvt z22.s, p0/m, z22.h
-	fmax z22.s, p0/m, z22.s, z0.s
-	fmin z22.s, p0/m, z22.s, z1.s
-	fmul z21.s, z22.s, z22.s
-	mov z18.d, z2.d
-	fmad z18.s, p0/m, z21.s, z3.s
-	fmad z18.s, p0/m, z21.s, z4.s
-	fmad z18.s, p0/m, z21.s, z5.s
-	fmad z18.s, p0/m, z21.s, z6.s
-	fmad z18.s, p0/m, z21.s, z7.s
-	fmad z18.s, p0/m, z21.s, z16.s
-	fmul z18.s, z22.s, z18.s
-	movprfx z31, z18
-	fcvt z31.h, p0/m, z18.s
+	ld1h z28.s, p0/z, [x1, #0, mul vl]
+	fcvt z28.s, p0/m, z28.h
+	fmax z28.s, p0/m, z28.s, z0.s
+	fmin z28.s, p0/m, z28.s, z1.s
+	fmul z27.s, z28.s, z28.s
+	mov z26.d, z2.d
+	fmad z26.s, p0/m, z27.s, z3.s
+	fmad z26.s, p0/m, z27.s, z4.s
+	fmad z26.s, p0/m, z27.s, z5.s
+	fmad z26.s, p0/m, z27.s, z6.s
+	fmad z26.s, p0/m, z27.s, z7.s
+	fmad z26.s, p0/m, z27.s, z16.s
+	fmul z26.s, z28.s, z26.s
+	movprfx z31, z26
+	fcvt z31.h, p0/m, z26.s
 	st1h z31.s, p0, [x2, #0, mul vl]
 	inch x1, all, mul #1
 	inch x2, all, mul #1
@@ -222,12 +316,12 @@ L(k1_end):
 	.p2align 4
 L(k1_pool):
 	POOL 1, 0xc029999a, 0x4029999a, 0x37051cd9, 0xb9767d8d, 0x3b44d66d, 0xbcb599b2, 0x3ddc8761, 0xbebf6993, 0x3f9068e7
-END SYMBOL(actkern_0_1_0_f16_erf_sve_p13_asm_x2v)
+END SYMBOL(actkern_0_1_0_f16_erf_sve_p13_asm_x4v)
 
-BEGIN SYMBOL(actkern_0_1_0_bf16_erf_sve_p9_asm_x2v)
+BEGIN SYMBOL(actkern_0_1_0_bf16_erf_sve_p9_asm_x4v)
 	adr x5, L(k2_pool)
 	ptrue p0.s
-	cntw x6, all, mul #2
+	cntw x6, all, mul #4
 	ld1rw z0.s, p0/z, [x5, #0]
 	ld1rw z1.s, p0/z, [x5, #4]
 	ld1rw z2.s, p0/z, [x5, #8]
@@ -243,51 +337,79 @@ L(k2_block):
 	lsl z16.s, z16.s, #16
 	ld1h z17.s, p0/z, [x1, #1, mul vl]
 	lsl z17.s, z17.s, #16
+	ld1h z18.s, p0/z, [x1, #2, mul vl]
+	lsl z18.s, z18.s, #16
+	ld1h z19.s, p0/z, [x1, #3, mul vl]
+	lsl z19.s, z19.s, #16
 	fmax z16.s, p0/m, z16.s, z0.s
 	fmax z17.s, p0/m, z17.s, z0.s
+	fmax z18.s, p0/m, z18.s, z0.s
+	fmax z19.s, p0/m, z19.s, z0.s
 	fmin z16.s, p0/m, z16.s, z1.s
 	fmin z17.s, p0/m, z17.s, z1.s
-	fmul z18.s, z16.s, z16.s
-	fmul z19.s, z17.s, z17.s
-	mov z20.d, z2.d
-	fmad z20.s, p0/m, z18.s, z3.s
-	mov z21.d, z2.d
-	fmad z21.s, p0/m, z19.s, z3.s
-	fmad z20.s, p0/m, z18.s, z4.s
-	fmad z21.s, p0/m, z19.s, z4.s
-	fmad z20.s, p0/m, z18.s, z5.s
-	fmad z21.s, p0/m, z19.s, z5.s
-	fmad z20.s, p0/m, z18.s, z6.s
-	fmad z21.s, p0/m, z19.s, z6.s
-	fmul z20.s, z16.s, z20.s
-	fmul z21.s, z17.s, z21.s
-	add z20.s, z20.s, z7.s
-	add z21.s, z21.s, z7.s
-	lsr z31.s, z20.s, #16
+	fmin z18.s, p0/m, z18.s, z1.s
+	fmin z19.s, p0/m, z19.s, z1.s
+	fmul z20.s, z16.s, z16.s
+	fmul z21.s, z17.s, z17.s
+	fmul z22.s, z18.s, z18.s
+	fmul z23.s, z19.s, z19.s
+	mov z24.d, z2.d
+	fmad z24.s, p0/m, z20.s, z3.s
+	mov z25.d, z2.d
+	fmad z25.s, p0/m, z21.s, z3.s
+	mov z26.d, z2.d
+	fmad z26.s, p0/m, z22.s, z3.s
+	mov z27.d, z2.d
+	fmad z27.s, p0/m, z23.s, z3.s
+	fmad z24.s, p0/m, z20.s, z4.s
+	fmad z25.s, p0/m, z21.s, z4.s
+	fmad z26.s, p0/m, z22.s, z4.s
+	fmad z27.s, p0/m, z23.s, z4.s
+	fmad z24.s, p0/m, z20.s, z5.s
+	fmad z25.s, p0/m, z21.s, z5.s
+	fmad z26.s, p0/m, z22.s, z5.s
+	fmad z27.s, p0/m, z23.s, z5.s
+	fmad z24.s, p0/m, z20.s, z6.s
+	fmad z25.s, p0/m, z21.s, z6.s
+	fmad z26.s, p0/m, z22.s, z6.s
+	fmad z27.s, p0/m, z23.s, z6.s
+	fmul z24.s, z16.s, z24.s
+	fmul z25.s, z17.s, z25.s
+	fmul z26.s, z18.s, z26.s
+	fmul z27.s, z19.s, z27.s
+	add z24.s, z24.s, z7.s
+	add z25.s, z25.s, z7.s
+	add z26.s, z26.s, z7.s
+	add z27.s, z27.s, z7.s
+	lsr z31.s, z24.s, #16
 	st1h z31.s, p0, [x2, #0, mul vl]
-	lsr z31.s, z21.s, #16
+	lsr z31.s, z25.s, #16
 	st1h z31.s, p0, [x2, #1, mul vl]
-	inch x1, all, mul #2
-	inch x2, all, mul #2
+	lsr z31.s, z26.s, #16
+	st1h z31.s, p0, [x2, #2, mul vl]
+	lsr z31.s, z27.s, #16
+	st1h z31.s, p0, [x2, #3, mul vl]
+	inch x1, all, mul #4
+	inch x2, all, mul #4
 	sub x0, x0, x6
 	cmp x0, x6
 	b.hs L(k2_block)
 L(k2_rest):
 	whilelt p0.s, xzr, x0
 	b.none L(k2_end)
-	ld1h z21.s, p0/z, [x1, #0, mul vl]
-	lsl z21.s, z21.s, #16
-	fmax z21.s, p0/m, z21.s, z0.s
-	fmin z21.s, p0/m, z21.s, z1.s
-	fmul z20.s, z21.s, z21.s
-	mov z17.d, z2.d
-	fmad z17.s, p0/m, z20.s, z3.s
-	fmad z17.s, p0/m, z20.s, z4.s
-	fmad z17.s, p0/m, z20.s, z5.s
-	fmad z17.s, p0/m, z20.s, z6.s
-	fmul z17.s, z21.s, z17.s
-	add z17.s, z17.s, z7.s
-	lsr z31.s, z17.s, #16
+	ld1h z27.s, p0/z, [x1, #0, mul vl]
+	lsl z27.s, z27.s, #16
+	fmax z27.s, p0/m, z27.s, z0.s
+	fmin z27.s, p0/m, z27.s, z1.s
+	fmul z26.s, z27.s, z27.s
+	mov z25.d, z2.d
+	fmad z25.s, p0/m, z26.s, z3.s
+	fmad z25.s, p0/m, z26.s, z4.s
+	fmad z25.s, p0/m, z26.s, z5.s
+	fmad z25.s, p0/m, z26.s, z6.s
+	fmul z25.s, z27.s, z25.s
+	add z25.s, z25.s, z7.s
+	lsr z31.s, z25.s, #16
 	st1h z31.s, p0, [x2, #0, mul vl]
 	inch x1, all, mul #1
 	inch x2, all, mul #1
@@ -298,4 +420,4 @@ L(k2_end):
 	.p2align 4
 L(k2_pool):
 	POOL 1, 0xc0100000, 0x40100000, 0x3a568e64, 0xbc5c06f5, 0x3dbcd75a, 0xbeba32cd, 0x3f904284, 0x00008000
-END SYMBOL(actkern_0_1_0_bf16_erf_sve_p9_asm_x2v)
+END SYMBOL(actkern_0_1_0_bf16_erf_sve_p9_asm_x4v)

@@ -5,10 +5,10 @@
 #include "../header.h"
 	.arch armv8-a+simd+fp16+sve
 
-BEGIN SYMBOL(actkern_0_1_0_f32_exp_sve_rr2_p6_asm_x2v)
+BEGIN SYMBOL(actkern_0_1_0_f32_exp_sve_rr2_p6_asm_x4v)
 	adr x5, L(k0_pool)
 	ptrue p0.s
-	cntw x6, all, mul #2
+	cntw x6, all, mul #4
 	ld1rw z0.s, p0/z, [x5, #0]
 	ld1rw z1.s, p0/z, [x5, #4]
 	ld1rw z2.s, p0/z, [x5, #8]
@@ -19,76 +19,116 @@ BEGIN SYMBOL(actkern_0_1_0_f32_exp_sve_rr2_p6_asm_x2v)
 	ld1rw z7.s, p0/z, [x5, #28]
 	ld1rw z16.s, p0/z, [x5, #32]
 	ld1rw z17.s, p0/z, [x5, #36]
-	ld1rw z18.s, p0/z, [x5, #40]
-	ld1rw z19.s, p0/z, [x5, #44]
 	cmp x0, x6
 	b.lo L(k0_rest)
 L(k0_block):
-	ld1w z20.s, p0/z, [x1, #0, mul vl]
-	ld1w z21.s, p0/z, [x1, #1, mul vl]
+	ld1w z18.s, p0/z, [x1, #0, mul vl]
+	ld1w z19.s, p0/z, [x1, #1, mul vl]
+	ld1w z20.s, p0/z, [x1, #2, mul vl]
+	ld1w z21.s, p0/z, [x1, #3, mul vl]
+	fmax z18.s, p0/m, z18.s, z2.s
+	fmax z19.s, p0/m, z19.s, z2.s
 	fmax z20.s, p0/m, z20.s, z2.s
 	fmax z21.s, p0/m, z21.s, z2.s
+	fmin z18.s, p0/m, z18.s, z3.s
+	fmin z19.s, p0/m, z19.s, z3.s
 	fmin z20.s, p0/m, z20.s, z3.s
 	fmin z21.s, p0/m, z21.s, z3.s
 	mov z22.d, z4.d
-	fmad z22.s, p0/m, z20.s, z0.s
+	fmad z22.s, p0/m, z18.s, z0.s
 	mov z23.d, z4.d
-	fmad z23.s, p0/m, z21.s, z0.s
+	fmad z23.s, p0/m, z19.s, z0.s
+	mov z24.d, z4.d
+	fmad z24.s, p0/m, z20.s, z0.s
+	mov z25.d, z4.d
+	fmad z25.s, p0/m, z21.s, z0.s
 	fsub z22.s, z22.s, z0.s
 	fsub z23.s, z23.s, z0.s
-	fmls z20.s, p0/m, z22.s, z5.s
-	fmls z21.s, p0/m, z23.s, z5.s
-	fmls z20.s, p0/m, z22.s, z6.s
-	fmls z21.s, p0/m, z23.s, z6.s
-	mov z24.d, z7.d
-	fmad z24.s, p0/m, z20.s, z16.s
-	mov z25.d, z7.d
-	fmad z25.s, p0/m, z21.s, z16.s
-	fmad z24.s, p0/m, z20.s, z17.s
-	fmad z25.s, p0/m, z21.s, z17.s
-	fmad z24.s, p0/m, z20.s, z18.s
-	fmad z25.s, p0/m, z21.s, z18.s
-	fmad z24.s, p0/m, z20.s, z19.s
-	fmad z25.s, p0/m, z21.s, z19.s
-	fmad z24.s, p0/m, z20.s, z1.s
-	fmad z25.s, p0/m, z21.s, z1.s
-	fmad z24.s, p0/m, z20.s, z1.s
-	fmad z25.s, p0/m, z21.s, z1.s
+	fsub z24.s, z24.s, z0.s
+	fsub z25.s, z25.s, z0.s
+	fmls z18.s, p0/m, z22.s, z5.s
+	fmls z19.s, p0/m, z23.s, z5.s
+	fmls z20.s, p0/m, z24.s, z5.s
+	fmls z21.s, p0/m, z25.s, z5.s
+	fmls z18.s, p0/m, z22.s, z6.s
+	fmls z19.s, p0/m, z23.s, z6.s
+	fmls z20.s, p0/m, z24.s, z6.s
+	fmls z21.s, p0/m, z25.s, z6.s
+	mov z26.d, z7.d
+	fmad z26.s, p0/m, z18.s, z16.s
+	mov z27.d, z7.d
+	fmad z27.s, p0/m, z19.s, z16.s
+	mov z28.d, z7.d
+	fmad z28.s, p0/m, z20.s, z16.s
+	mov z29.d, z7.d
+	fmad z29.s, p0/m, z21.s, z16.s
+	fmad z26.s, p0/m, z18.s, z17.s
+	fmad z27.s, p0/m, z19.s, z17.s
+	fmad z28.s, p0/m, z20.s, z17.s
+	fmad z29.s, p0/m, z21.s, z17.s
+	ld1rw z30.s, p0/z, [x5, #40]
+	fmad z26.s, p0/m, z18.s, z30.s
+	fmad z27.s, p0/m, z19.s, z30.s
+	fmad z28.s, p0/m, z20.s, z30.s
+	fmad z29.s, p0/m, z21.s, z30.s
+	ld1rw z30.s, p0/z, [x5, #44]
+	fmad z26.s, p0/m, z18.s, z30.s
+	fmad z27.s, p0/m, z19.s, z30.s
+	fmad z28.s, p0/m, z20.s, z30.s
+	fmad z29.s, p0/m, z21.s, z30.s
+	fmad z26.s, p0/m, z18.s, z1.s
+	fmad z27.s, p0/m, z19.s, z1.s
+	fmad z28.s, p0/m, z20.s, z1.s
+	fmad z29.s, p0/m, z21.s, z1.s
+	fmad z26.s, p0/m, z18.s, z1.s
+	fmad z27.s, p0/m, z19.s, z1.s
+	fmad z28.s, p0/m, z20.s, z1.s
+	fmad z29.s, p0/m, z21.s, z1.s
 	movprfx z31, z22
 	fcvtzs z31.s, p0/m, z22.s
-	fscale z24.s, p0/m, z24.s, z31.s
+	fscale z26.s, p0/m, z26.s, z31.s
 	movprfx z31, z23
 	fcvtzs z31.s, p0/m, z23.s
-	fscale z25.s, p0/m, z25.s, z31.s
-	st1w z24.s, p0, [x2, #0, mul vl]
-	st1w z25.s, p0, [x2, #1, mul vl]
-	incb x1, all, mul #2
-	incb x2, all, mul #2
+	fscale z27.s, p0/m, z27.s, z31.s
+	movprfx z31, z24
+	fcvtzs z31.s, p0/m, z24.s
+	fscale z28.s, p0/m, z28.s, z31.s
+	movprfx z31, z25
+	fcvtzs z31.s, p0/m, z25.s
+	fscale z29.s, p0/m, z29.s, z31.s
+	st1w z26.s, p0, [x2, #0, mul vl]
+	st1w z27.s, p0, [x2, #1, mul vl]
+	st1w z28.s, p0, [x2, #2, mul vl]
+	st1w z29.s, p0, [x2, #3, mul vl]
+	incb x1, all, mul #4
+	incb x2, all, mul #4
 	sub x0, x0, x6
 	cmp x0, x6
 	b.hs L(k0_block)
 L(k0_rest):
 	whilelt p0.s, xzr, x0
 	b.none L(k0_end)
-	ld1w z25.s, p0/z, [x1, #0, mul vl]
-	fmax z25.s, p0/m, z25.s, z2.s
-	fmin z25.s, p0/m, z25.s, z3.s
-	mov z24.d, z4.d
-	fmad z24.s, p0/m, z25.s, z0.s
-	fsub z24.s, z24.s, z0.s
-	fmls z25.s, p0/m, z24.s, z5.s
-	fmls z25.s, p0/m, z24.s, z6.s
-	mov z23.d, z7.d
-	fmad z23.s, p0/m, z25.s, z16.s
-	fmad z23.s, p0/m, z25.s, z17.s
-	fmad z23.s, p0/m, z25.s, z18.s
-	fmad z23.s, p0/m, z25.s, z19.s
-	fmad z23.s, p0/m, z25.s, z1.s
-	fmad z23.s, p0/m, z25.s, z1.s
-	movprfx z31, z24
-	fcvtzs z31.s, p0/m, z24.s
-	fscale z23.s, p0/m, z23.s, z31.s
-	st1w z23.s, p0, [x2, #0, mul vl]
+	ld1w z29.s, p0/z, [x1, #0, mul vl]
+	fmax z29.s, p0/m, z29.s, z2.s
+	fmin z29.s, p0/m, z29.s, z3.s
+	mov z28.d, z4.d
+	fmad z28.s, p0/m, z29.s, z0.s
+	fsub z28.s, z28.s, z0.s
+	fmls z29.s, p0/m, z28.s, z5.s
+	fmls z29.s, p0/m, z28.s, z6.s
+	mov z27.d, z7.d
+	fmad z27.s, p0/m, z29.s, z16.s
+	fmad z27.s, p0/m, z29.s, z17.s
+	ld1rw z26.s, p0/z, [x5, #40]
+	fmad z27.s, p0/m, z29.s, z26.s
+	ld1rw z26.s, p0/z, [x5, #44]
+	fmad z27.s, p0/m, z29.s, z26.s
+	fmad z27.s, p0/m, z29.s, z1.s
+	fmad z27.s, p0/m, z29.s, z1.s
+	movprfx z31, z28
+	fcvtzs z31.s, p0/m, z28.s
+	fscale z27.s, p0/m, z27.s, z31.s
+	st1w z27.s, p0, [x2, #0, mul vl]
 	incb x1, all, mul #1
 	incb x2, all, mul #1
 	decw x0
@@ -98,12 +138,12 @@ L(k0_end):
 	.p2align 4
 L(k0_pool):
 	POOL 1, 0x4b400000, 0x3f800000, 0xc3300f34, 0x42b20000, 0x3fb8aa3b, 0x3f317000, 0x3805fdf4, 0x3ab43520, 0x3c091e7b, 0x3d2aadc1, 0x3e2aaa46, 0x3efffffc
-END SYMBOL(actkern_0_1_0_f32_exp_sve_rr2_p6_asm_x2v)
+END SYMBOL(actkern_0_1_0_f32_exp_sve_rr2_p6_asm_x4v)
 
-BEGIN SYMBOL(actkern_0_1_0_f32_exp_fast_sve_rr1_p5_asm_x2v)
+BEGIN SYMBOL(actkern_0_1_0_f32_exp_fast_sve_rr1_p5_asm_x4v)
 	adr x5, L(k1_pool)
 	ptrue p0.s
-	cntw x6, all, mul #2
+	cntw x6, all, mul #4
 	ld1rw z0.s, p0/z, [x5, #0]
 	ld1rw z1.s, p0/z, [x5, #4]
 	ld1rw z2.s, p0/z, [x5, #8]
@@ -120,63 +160,97 @@ BEGIN SYMBOL(actkern_0_1_0_f32_exp_fast_sve_rr1_p5_asm_x2v)
 L(k1_block):
 	ld1w z19.s, p0/z, [x1, #0, mul vl]
 	ld1w z20.s, p0/z, [x1, #1, mul vl]
+	ld1w z21.s, p0/z, [x1, #2, mul vl]
+	ld1w z22.s, p0/z, [x1, #3, mul vl]
 	fmax z19.s, p0/m, z19.s, z1.s
 	fmax z20.s, p0/m, z20.s, z1.s
+	fmax z21.s, p0/m, z21.s, z1.s
+	fmax z22.s, p0/m, z22.s, z1.s
 	fmin z19.s, p0/m, z19.s, z2.s
 	fmin z20.s, p0/m, z20.s, z2.s
-	mov z21.d, z3.d
-	fmad z21.s, p0/m, z19.s, z0.s
-	mov z22.d, z3.d
-	fmad z22.s, p0/m, z20.s, z0.s
-	fsub z21.s, z21.s, z0.s
-	fsub z22.s, z22.s, z0.s
-	fmls z19.s, p0/m, z21.s, z4.s
-	fmls z20.s, p0/m, z22.s, z4.s
-	mov z23.d, z5.d
-	fmad z23.s, p0/m, z19.s, z6.s
-	mov z24.d, z5.d
-	fmad z24.s, p0/m, z20.s, z6.s
-	fmad z23.s, p0/m, z19.s, z7.s
-	fmad z24.s, p0/m, z20.s, z7.s
-	fmad z23.s, p0/m, z19.s, z16.s
-	fmad z24.s, p0/m, z20.s, z16.s
-	fmad z23.s, p0/m, z19.s, z17.s
-	fmad z24.s, p0/m, z20.s, z17.s
-	fmad z23.s, p0/m, z19.s, z18.s
-	fmad z24.s, p0/m, z20.s, z18.s
-	movprfx z31, z21
-	fcvtzs z31.s, p0/m, z21.s
-	fscale z23.s, p0/m, z23.s, z31.s
-	movprfx z31, z22
-	fcvtzs z31.s, p0/m, z22.s
-	fscale z24.s, p0/m, z24.s, z31.s
-	st1w z23.s, p0, [x2, #0, mul vl]
-	st1w z24.s, p0, [x2, #1, mul vl]
-	incb x1, all, mul #2
-	incb x2, all, mul #2
+	fmin z21.s, p0/m, z21.s, z2.s
+	fmin z22.s, p0/m, z22.s, z2.s
+	mov z23.d, z3.d
+	fmad z23.s, p0/m, z19.s, z0.s
+	mov z24.d, z3.d
+	fmad z24.s, p0/m, z20.s, z0.s
+	mov z25.d, z3.d
+	fmad z25.s, p0/m, z21.s, z0.s
+	mov z26.d, z3.d
+	fmad z26.s, p0/m, z22.s, z0.s
+	fsub z23.s, z23.s, z0.s
+	fsub z24.s, z24.s, z0.s
+	fsub z25.s, z25.s, z0.s
+	fsub z26.s, z26.s, z0.s
+	fmls z19.s, p0/m, z23.s, z4.s
+	fmls z20.s, p0/m, z24.s, z4.s
+	fmls z21.s, p0/m, z25.s, z4.s
+	fmls z22.s, p0/m, z26.s, z4.s
+	mov z27.d, z5.d
+	fmad z27.s, p0/m, z19.s, z6.s
+	mov z28.d, z5.d
+	fmad z28.s, p0/m, z20.s, z6.s
+	mov z29.d, z5.d
+	fmad z29.s, p0/m, z21.s, z6.s
+	mov z30.d, z5.d
+	fmad z30.s, p0/m, z22.s, z6.s
+	fmad z27.s, p0/m, z19.s, z7.s
+	fmad z28.s, p0/m, z20.s, z7.s
+	fmad z29.s, p0/m, z21.s, z7.s
+	fmad z30.s, p0/m, z22.s, z7.s
+	fmad z27.s, p0/m, z19.s, z16.s
+	fmad z28.s, p0/m, z20.s, z16.s
+	fmad z29.s, p0/m, z21.s, z16.s
+	fmad z30.s, p0/m, z22.s, z16.s
+	fmad z27.s, p0/m, z19.s, z17.s
+	fmad z28.s, p0/m, z20.s, z17.s
+	fmad z29.s, p0/m, z21.s, z17.s
+	fmad z30.s, p0/m, z22.s, z17.s
+	fmad z27.s, p0/m, z19.s, z18.s
+	fmad z28.s, p0/m, z20.s, z18.s
+	fmad z29.s, p0/m, z21.s, z18.s
+	fmad z30.s, p0/m, z22.s, z18.s
+	movprfx z31, z23
+	fcvtzs z31.s, p0/m, z23.s
+	fscale z27.s, p0/m, z27.s, z31.s
+	movprfx z31, z24
+	fcvtzs z31.s, p0/m, z24.s
+	fscale z28.s, p0/m, z28.s, z31.s
+	movprfx z31, z25
+	fcvtzs z31.s, p0/m, z25.s
+	fscale z29.s, p0/m, z29.s, z31.s
+	movprfx z31, z26
+	fcvtzs z31.s, p0/m, z26.s
+	fscale z30.s, p0/m, z30.s, z31.s
+	st1w z27.s, p0, [x2, #0, mul vl]
+	st1w z28.s, p0, [x2, #1, mul vl]
+	st1w z29.s, p0, [x2, #2, mul vl]
+	st1w z30.s, p0, [x2, #3, mul vl]
+	incb x1, all, mul #4
+	incb x2, all, mul #4
 	sub x0, x0, x6
 	cmp x0, x6
 	b.hs L(k1_block)
 L(k1_rest):
 	whilelt p0.s, xzr, x0
 	b.none L(k1_end)
-	ld1w z24.s, p0/z, [x1, #0, mul vl]
-	fmax z24.s, p0/m, z24.s, z1.s
-	fmin z24.s, p0/m, z24.s, z2.s
-	mov z23.d, z3.d
-	fmad z23.s, p0/m, z24.s, z0.s
-	fsub z23.s, z23.s, z0.s
-	fmls z24.s, p0/m, z23.s, z4.s
-	mov z22.d, z5.d
-	fmad z22.s, p0/m, z24.s, z6.s
-	fmad z22.s, p0/m, z24.s, z7.s
-	fmad z22.s, p0/m, z24.s, z16.s
-	fmad z22.s, p0/m, z24.s, z17.s
-	fmad z22.s, p0/m, z24.s, z18.s
-	movprfx z31, z23
-	fcvtzs z31.s, p0/m, z23.s
-	fscale z22.s, p0/m, z22.s, z31.s
-	st1w z22.s, p0, [x2, #0, mul vl]
+	ld1w z30.s, p0/z, [x1, #0, mul vl]
+	fmax z30.s, p0/m, z30.s, z1.s
+	fmin z30.s, p0/m, z30.s, z2.s
+	mov z29.d, z3.d
+	fmad z29.s, p0/m, z30.s, z0.s
+	fsub z29.s, z29.s, z0.s
+	fmls z30.s, p0/m, z29.s, z4.s
+	mov z28.d, z5.d
+	fmad z28.s, p0/m, z30.s, z6.s
+	fmad z28.s, p0/m, z30.s, z7.s
+	fmad z28.s, p0/m, z30.s, z16.s
+	fmad z28.s, p0/m, z30.s, z17.s
+	fmad z28.s, p0/m, z30.s, z18.s
+	movprfx z31, z29
+	fcvtzs z31.s, p0/m, z29.s
+	fscale z28.s, p0/m, z28.s, z31.s
+	st1w z28.s, p0, [x2, #0, mul vl]
 	incb x1, all, mul #1
 	incb x2, all, mul #1
 	decw x0
@@ -186,12 +260,12 @@ L(k1_end):
 	.p2align 4
 L(k1_pool):
 	POOL 1, 0x4b400000, 0xc3300f34, 0x42b20000, 0x3fb8aa3b, 0x3f317218, 0x3c07cfce, 0x3d2b9d0d, 0x3e2aad40, 0x3efffee3, 0x3f7ffffb, 0x3f800000
-END SYMBOL(actkern_0_1_0_f32_exp_fast_sve_rr1_p5_asm_x2v)
+END SYMBOL(actkern_0_1_0_f32_exp_fast_sve_rr1_p5_asm_x4v)
 
-BEGIN SYMBOL(actkern_0_1_0_f16_exp_sve_rr1_p3_clamp_asm_x2v)
+BEGIN SYMBOL(actkern_0_1_0_f16_exp_sve_rr1_p3_clamp_asm_x4v)
 	adr x5, L(k2_pool)
 	ptrue p0.s
-	cntw x6, all, mul #2
+	cntw x6, all, mul #4
 	ld1rw z0.s, p0/z, [x5, #0]
 	ld1rw z1.s, p0/z, [x5, #4]
 	ld1rw z2.s, p0/z, [x5, #8]
@@ -208,60 +282,94 @@ L(k2_block):
 	fcvt z17.s, p0/m, z17.h
 	ld1h z18.s, p0/z, [x1, #1, mul vl]
 	fcvt z18.s, p0/m, z18.h
+	ld1h z19.s, p0/z, [x1, #2, mul vl]
+	fcvt z19.s, p0/m, z19.h
+	ld1h z20.s, p0/z, [x1, #3, mul vl]
+	fcvt z20.s, p0/m, z20.h
 	fmax z17.s, p0/m, z17.s, z1.s
 	fmax z18.s, p0/m, z18.s, z1.s
+	fmax z19.s, p0/m, z19.s, z1.s
+	fmax z20.s, p0/m, z20.s, z1.s
 	fmin z17.s, p0/m, z17.s, z2.s
 	fmin z18.s, p0/m, z18.s, z2.s
-	mov z19.d, z3.d
-	fmad z19.s, p0/m, z17.s, z0.s
-	mov z20.d, z3.d
-	fmad z20.s, p0/m, z18.s, z0.s
-	fsub z21.s, z19.s, z0.s
-	fsub z22.s, z20.s, z0.s
-	fmsb z21.s, p0/m, z4.s, z17.s
-	fmsb z22.s, p0/m, z4.s, z18.s
+	fmin z19.s, p0/m, z19.s, z2.s
+	fmin z20.s, p0/m, z20.s, z2.s
+	mov z21.d, z3.d
+	fmad z21.s, p0/m, z17.s, z0.s
+	mov z22.d, z3.d
+	fmad z22.s, p0/m, z18.s, z0.s
+	mov z23.d, z3.d
+	fmad z23.s, p0/m, z19.s, z0.s
+	mov z24.d, z3.d
+	fmad z24.s, p0/m, z20.s, z0.s
+	fsub z25.s, z21.s, z0.s
+	fsub z26.s, z22.s, z0.s
+	fsub z27.s, z23.s, z0.s
+	fsub z28.s, z24.s, z0.s
+	fmsb z25.s, p0/m, z4.s, z17.s
+	fmsb z26.s, p0/m, z4.s, z18.s
+	fmsb z27.s, p0/m, z4.s, z19.s
+	fmsb z28.s, p0/m, z4.s, z20.s
+	mov z20.d, z5.d
+	fmad z20.s, p0/m, z25.s, z6.s
+	mov z19.d, z5.d
+	fmad z19.s, p0/m, z26.s, z6.s
 	mov z18.d, z5.d
-	fmad z18.s, p0/m, z21.s, z6.s
+	fmad z18.s, p0/m, z27.s, z6.s
 	mov z17.d, z5.d
-	fmad z17.s, p0/m, z22.s, z6.s
-	fmad z18.s, p0/m, z21.s, z7.s
-	fmad z17.s, p0/m, z22.s, z7.s
-	fmad z18.s, p0/m, z21.s, z16.s
-	fmad z17.s, p0/m, z22.s, z16.s
-	lsl z19.s, z19.s, #23
-	lsl z20.s, z20.s, #23
-	fmul z19.s, z18.s, z19.s
-	fmul z20.s, z17.s, z20.s
-	movprfx z31, z19
-	fcvt z31.h, p0/m, z19.s
+	fmad z17.s, p0/m, z28.s, z6.s
+	fmad z20.s, p0/m, z25.s, z7.s
+	fmad z19.s, p0/m, z26.s, z7.s
+	fmad z18.s, p0/m, z27.s, z7.s
+	fmad z17.s, p0/m, z28.s, z7.s
+	fmad z20.s, p0/m, z25.s, z16.s
+	fmad z19.s, p0/m, z26.s, z16.s
+	fmad z18.s, p0/m, z27.s, z16.s
+	fmad z17.s, p0/m, z28.s, z16.s
+	lsl z21.s, z21.s, #23
+	lsl z22.s, z22.s, #23
+	lsl z23.s, z23.s, #23
+	lsl z24.s, z24.s, #23
+	fmul z21.s, z20.s, z21.s
+	fmul z22.s, z19.s, z22.s
+	fmul z23.s, z18.s, z23.s
+	fmul z24.s, z17.s, z24.s
+	movprfx z31, z21
+	fcvt z31.h, p0/m, z21.s
 	st1h z31.s, p0, [x2, #0, mul vl]
-	movprfx z31, z20
-	fcvt z31.h, p0/m, z20.s
+	movprfx z31, z22
+	fcvt z31.h, p0/m, z22.s
 	st1h z31.s, p0, [x2, #1, mul vl]
-	inch x1, all, mul #2
-	inch x2, all, mul #2
+	movprfx z31, z23
+	fcvt z31.h, p0/m, z23.s
+	st1h z31.s, p0, [x2, #2, mul vl]
+	movprfx z31, z24
+	fcvt z31.h, p0/m, z24.s
+	st1h z31.s, p0, [x2, #3, mul vl]
+	inch x1, all, mul #4
+	inch x2, all, mul #4
 	sub x0, x0, x6
 	cmp x0, x6
 	b.hs L(k2_block)
 L(k2_rest):
 	whilelt p0.s, xzr, x0
 	b.none L(k2_end)
-	ld1h z20.s, p0/z, [x1, #0, mul vl]
-	fcvt z20.s, p0/m, z20.h
-	fmax z20.s, p0/m, z20.s, z1.s
-	fmin z20.s, p0/m, z20.s, z2.s
-	mov z19.d, z3.d
-	fmad z19.s, p0/m, z20.s, z0.s
-	fsub z17.s, z19.s, z0.s
-	fmsb z17.s, p0/m, z4.s, z20.s
-	mov z20.d, z5.d
-	fmad z20.s, p0/m, z17.s, z6.s
-	fmad z20.s, p0/m, z17.s, z7.s
-	fmad z20.s, p0/m, z17.s, z16.s
-	lsl z19.s, z19.s, #23
-	fmul z19.s, z20.s, z19.s
-	movprfx z31, z19
-	fcvt z31.h, p0/m, z19.s
+	ld1h z24.s, p0/z, [x1, #0, mul vl]
+	fcvt z24.s, p0/m, z24.h
+	fmax z24.s, p0/m, z24.s, z1.s
+	fmin z24.s, p0/m, z24.s, z2.s
+	mov z23.d, z3.d
+	fmad z23.s, p0/m, z24.s, z0.s
+	fsub z22.s, z23.s, z0.s
+	fmsb z22.s, p0/m, z4.s, z24.s
+	mov z24.d, z5.d
+	fmad z24.s, p0/m, z22.s, z6.s
+	fmad z24.s, p0/m, z22.s, z7.s
+	fmad z24.s, p0/m, z22.s, z16.s
+	lsl z23.s, z23.s, #23
+	fmul z23.s, z24.s, z23.s
+	movprfx z31, z23
+	fcvt z31.h, p0/m, z23.s
 	st1h z31.s, p0, [x2, #0, mul vl]
 	inch x1, all, mul #1
 	inch x2, all, mul #1
@@ -272,12 +380,12 @@ L(k2_end):
 	.p2align 4
 L(k2_pool):
 	POOL 1, 0x4b40007f, 0xc1900000, 0x41400000, 0x3fb8aa3b, 0x3f317218, 0x3e2924d3, 0x3f010eb0, 0x3f80066b, 0x3f800000
-END SYMBOL(actkern_0_1_0_f16_exp_sve_rr1_p3_clamp_asm_x2v)
+END SYMBOL(actkern_0_1_0_f16_exp_sve_rr1_p3_clamp_asm_x4v)
 
-BEGIN SYMBOL(actkern_0_1_0_bf16_exp_sve_rr1_p2_asm_x2v)
+BEGIN SYMBOL(actkern_0_1_0_bf16_exp_sve_rr1_p2_asm_x4v)
 	adr x5, L(k3_pool)
 	ptrue p0.s
-	cntw x6, all, mul #2
+	cntw x6, all, mul #4
 	ld1rw z0.s, p0/z, [x5, #0]
 	ld1rw z1.s, p0/z, [x5, #4]
 	ld1rw z2.s, p0/z, [x5, #8]
@@ -294,60 +402,94 @@ L(k3_block):
 	lsl z17.s, z17.s, #16
 	ld1h z18.s, p0/z, [x1, #1, mul vl]
 	lsl z18.s, z18.s, #16
+	ld1h z19.s, p0/z, [x1, #2, mul vl]
+	lsl z19.s, z19.s, #16
+	ld1h z20.s, p0/z, [x1, #3, mul vl]
+	lsl z20.s, z20.s, #16
 	fmax z17.s, p0/m, z17.s, z1.s
 	fmax z18.s, p0/m, z18.s, z1.s
+	fmax z19.s, p0/m, z19.s, z1.s
+	fmax z20.s, p0/m, z20.s, z1.s
 	fmin z17.s, p0/m, z17.s, z2.s
 	fmin z18.s, p0/m, z18.s, z2.s
-	mov z19.d, z3.d
-	fmad z19.s, p0/m, z17.s, z0.s
-	mov z20.d, z3.d
-	fmad z20.s, p0/m, z18.s, z0.s
-	fsub z19.s, z19.s, z0.s
-	fsub z20.s, z20.s, z0.s
-	fmls z17.s, p0/m, z19.s, z4.s
-	fmls z18.s, p0/m, z20.s, z4.s
-	mov z21.d, z5.d
-	fmad z21.s, p0/m, z17.s, z6.s
-	mov z22.d, z5.d
-	fmad z22.s, p0/m, z18.s, z6.s
-	fmad z21.s, p0/m, z17.s, z7.s
-	fmad z22.s, p0/m, z18.s, z7.s
-	movprfx z31, z19
-	fcvtzs z31.s, p0/m, z19.s
-	fscale z21.s, p0/m, z21.s, z31.s
-	movprfx z31, z20
-	fcvtzs z31.s, p0/m, z20.s
-	fscale z22.s, p0/m, z22.s, z31.s
-	add z21.s, z21.s, z16.s
-	add z22.s, z22.s, z16.s
-	lsr z31.s, z21.s, #16
+	fmin z19.s, p0/m, z19.s, z2.s
+	fmin z20.s, p0/m, z20.s, z2.s
+	mov z21.d, z3.d
+	fmad z21.s, p0/m, z17.s, z0.s
+	mov z22.d, z3.d
+	fmad z22.s, p0/m, z18.s, z0.s
+	mov z23.d, z3.d
+	fmad z23.s, p0/m, z19.s, z0.s
+	mov z24.d, z3.d
+	fmad z24.s, p0/m, z20.s, z0.s
+	fsub z21.s, z21.s, z0.s
+	fsub z22.s, z22.s, z0.s
+	fsub z23.s, z23.s, z0.s
+	fsub z24.s, z24.s, z0.s
+	fmls z17.s, p0/m, z21.s, z4.s
+	fmls z18.s, p0/m, z22.s, z4.s
+	fmls z19.s, p0/m, z23.s, z4.s
+	fmls z20.s, p0/m, z24.s, z4.s
+	mov z25.d, z5.d
+	fmad z25.s, p0/m, z17.s, z6.s
+	mov z26.d, z5.d
+	fmad z26.s, p0/m, z18.s, z6.s
+	mov z27.d, z5.d
+	fmad z27.s, p0/m, z19.s, z6.s
+	mov z28.d, z5.d
+	fmad z28.s, p0/m, z20.s, z6.s
+	fmad z25.s, p0/m, z17.s, z7.s
+	fmad z26.s, p0/m, z18.s, z7.s
+	fmad z27.s, p0/m, z19.s, z7.s
+	fmad z28.s, p0/m, z20.s, z7.s
+	movprfx z31, z21
+	fcvtzs z31.s, p0/m, z21.s
+	fscale z25.s, p0/m, z25.s, z31.s
+	movprfx z31, z22
+	fcvtzs z31.s, p0/m, z22.s
+	fscale z26.s, p0/m, z26.s, z31.s
+	movprfx z31, z23
+	fcvtzs z31.s, p0/m, z23.s
+	fscale z27.s, p0/m, z27.s, z31.s
+	movprfx z31, z24
+	fcvtzs z31.s, p0/m, z24.s
+	fscale z28.s, p0/m, z28.s, z31.s
+	add z25.s, z25.s, z16.s
+	add z26.s, z26.s, z16.s
+	add z27.s, z27.s, z16.s
+	add z28.s, z28.s, z16.s
+	lsr z31.s, z25.s, #16
 	st1h z31.s, p0, [x2, #0, mul vl]
-	lsr z31.s, z22.s, #16
+	lsr z31.s, z26.s, #16
 	st1h z31.s, p0, [x2, #1, mul vl]
-	inch x1, all, mul #2
-	inch x2, all, mul #2
+	lsr z31.s, z27.s, #16
+	st1h z31.s, p0, [x2, #2, mul vl]
+	lsr z31.s, z28.s, #16
+	st1h z31.s, p0, [x2, #3, mul vl]
+	inch x1, all, mul #4
+	inch x2, all, mul #4
 	sub x0, x0, x6
 	cmp x0, x6
 	b.hs L(k3_block)
 L(k3_rest):
 	whilelt p0.s, xzr, x0
 	b.none L(k3_end)
-	ld1h z22.s, p0/z, [x1, #0, mul vl]
-	lsl z22.s, z22.s, #16
-	fmax z22.s, p0/m, z22.s, z1.s
-	fmin z22.s, p0/m, z22.s, z2.s
-	mov z21.d, z3.d
-	fmad z21.s, p0/m, z22.s, z0.s
-	fsub z21.s, z21.s, z0.s
-	fmls z22.s, p0/m, z21.s, z4.s
-	mov z20.d, z5.d
-	fmad z20.s, p0/m, z22.s, z6.s
-	fmad z20.s, p0/m, z22.s, z7.s
-	movprfx z31, z21
-	fcvtzs z31.s, p0/m, z21.s
-	fscale z20.s, p0/m, z20.s, z31.s
-	add z20.s, z20.s, z16.s
-	lsr z31.s, z20.s, #16
+	ld1h z28.s, p0/z, [x1, #0, mul vl]
+	lsl z28.s, z28.s, #16
+	fmax z28.s, p0/m, z28.s, z1.s
+	fmin z28.s, p0/m, z28.s, z2.s
+	mov z27.d, z3.d
+	fmad z27.s, p0/m, z28.s, z0.s
+	fsub z27.s, z27.s, z0.s
+	fmls z28.s, p0/m, z27.s, z4.s
+	mov z26.d, z5.d
+	fmad z26.s, p0/m, z28.s, z6.s
+	fmad z26.s, p0/m, z28.s, z7.s
+	movprfx z31, z27
+	fcvtzs z31.s, p0/m, z27.s
+	fscale z26.s, p0/m, z26.s, z31.s
+	add z26.s, z26.s, z16.s
+	lsr z31.s, z26.s, #16
 	st1h z31.s, p0, [x2, #0, mul vl]
 	inch x1, all, mul #1
 	inch x2, all, mul #1
@@ -358,4 +500,4 @@ L(k3_end):
 	.p2align 4
 L(k3_pool):
 	POOL 1, 0x4b400000, 0xc3300f34, 0x42b20000, 0x3fb8aa3b, 0x3f317218, 0x3efe15ab, 0x3f81e6f7, 0x3f800e85, 0x00008000
-END SYMBOL(actkern_0_1_0_bf16_exp_sve_rr1_p2_asm_x2v)
+END SYMBOL(actkern_0_1_0_bf16_exp_sve_rr1_p2_asm_x4v)

@@ -5,129 +5,191 @@
 #include "../header.h"
 	.arch armv8-a+simd+fp16+sve
 
-BEGIN SYMBOL(actkern_0_1_0_f32_expm1_sve_rr2_p6_asm_x2v)
+BEGIN SYMBOL(actkern_0_1_0_f32_expm1_sve_rr2_p6_asm_x4v)
 	adr x5, L(k0_pool)
 	ptrue p0.s
-	cntw x6, all, mul #2
+	cntw x6, all, mul #4
 	ld1rw z0.s, p0/z, [x5, #0]
 	ld1rw z1.s, p0/z, [x5, #4]
-	ld1rw z2.s, p0/z, [x5, #8]
-	ld1rw z3.s, p0/z, [x5, #12]
-	ld1rw z4.s, p0/z, [x5, #16]
-	ld1rw z5.s, p0/z, [x5, #20]
-	ld1rw z6.s, p0/z, [x5, #24]
-	ld1rw z7.s, p0/z, [x5, #28]
-	ld1rw z16.s, p0/z, [x5, #32]
-	ld1rw z17.s, p0/z, [x5, #36]
-	ld1rw z18.s, p0/z, [x5, #40]
-	ld1rw z19.s, p0/z, [x5, #44]
 	cmp x0, x6
 	b.lo L(k0_rest)
 L(k0_block):
-	ld1w z20.s, p0/z, [x1, #0, mul vl]
-	ld1w z21.s, p0/z, [x1, #1, mul vl]
-	mov z22.d, z1.d
-	fmax z22.s, p0/m, z22.s, z20.s
-	mov z23.d, z1.d
-	fmax z23.s, p0/m, z23.s, z21.s
-	fcmgt p1.s, p0/z, z20.s, z2.s
-	fcmgt p2.s, p0/z, z21.s, z2.s
-	fmin z22.s, p0/m, z22.s, z3.s
-	fmin z23.s, p0/m, z23.s, z3.s
-	sel z24.s, p1, z4.s, z5.s
-	sel z25.s, p2, z4.s, z5.s
-	fadd z24.s, z24.s, z6.s
-	fadd z25.s, z25.s, z6.s
-	fadd z24.s, z7.s, z24.s
-	fadd z25.s, z7.s, z25.s
-	mov z26.d, z16.d
-	fmad z26.s, p0/m, z22.s, z24.s
-	mov z27.d, z16.d
-	fmad z27.s, p0/m, z23.s, z25.s
-	fsub z24.s, z26.s, z24.s
-	fsub z25.s, z27.s, z25.s
-	fmls z22.s, p0/m, z24.s, z17.s
-	fmls z23.s, p0/m, z25.s, z17.s
-	fmsb z24.s, p0/m, z18.s, z22.s
-	fmsb z25.s, p0/m, z18.s, z23.s
-	lsl z26.s, z26.s, #23
-	lsl z27.s, z27.s, #23
-	fmul z23.s, z24.s, z24.s
-	fmul z22.s, z25.s, z25.s
-	ld1rw z28.s, p0/z, [x5, #48]
-	mov z29.d, z19.d
-	fmad z29.s, p0/m, z24.s, z28.s
-	mov z30.d, z19.d
-	fmad z30.s, p0/m, z25.s, z28.s
-	ld1rw z28.s, p0/z, [x5, #52]
-	fmad z29.s, p0/m, z24.s, z28.s
-	fmad z30.s, p0/m, z25.s, z28.s
-	ld1rw z28.s, p0/z, [x5, #56]
-	fmad z29.s, p0/m, z24.s, z28.s
-	fmad z30.s, p0/m, z25.s, z28.s
-	ld1rw z28.s, p0/z, [x5, #60]
-	fmad z29.s, p0/m, z24.s, z28.s
-	fmad z30.s, p0/m, z25.s, z28.s
-	fmad z23.s, p0/m, z29.s, z24.s
-	fmad z22.s, p0/m, z30.s, z25.s
-	fsub z25.s, z26.s, z0.s
-	fsub z30.s, z27.s, z0.s
-	fmad z26.s, p0/m, z23.s, z25.s
-	fmad z27.s, p0/m, z22.s, z30.s
-	ld1rw z30.s, p0/z, [x5, #64]
-	sel z22.s, p1, z30.s, z0.s
-	sel z25.s, p2, z30.s, z0.s
-	fmul z22.s, z26.s, z22.s
-	fmul z25.s, z27.s, z25.s
-	ld1rw z27.s, p0/z, [x5, #68]
-	and z20.d, z20.d, z27.d
-	and z21.d, z21.d, z27.d
-	orr z20.d, z22.d, z20.d
-	orr z21.d, z25.d, z21.d
-	st1w z20.s, p0, [x2, #0, mul vl]
-	st1w z21.s, p0, [x2, #1, mul vl]
-	incb x1, all, mul #2
-	incb x2, all, mul #2
+	ld1w z2.s, p0/z, [x1, #0, mul vl]
+	ld1w z3.s, p0/z, [x1, #1, mul vl]
+	ld1w z4.s, p0/z, [x1, #2, mul vl]
+	ld1w z5.s, p0/z, [x1, #3, mul vl]
+	mov z6.d, z1.d
+	fmax z6.s, p0/m, z6.s, z2.s
+	mov z7.d, z1.d
+	fmax z7.s, p0/m, z7.s, z3.s
+	mov z16.d, z1.d
+	fmax z16.s, p0/m, z16.s, z4.s
+	mov z17.d, z1.d
+	fmax z17.s, p0/m, z17.s, z5.s
+	ld1rw z18.s, p0/z, [x5, #8]
+	fcmgt p1.s, p0/z, z2.s, z18.s
+	fcmgt p2.s, p0/z, z3.s, z18.s
+	fcmgt p3.s, p0/z, z4.s, z18.s
+	fcmgt p4.s, p0/z, z5.s, z18.s
+	ld1rw z18.s, p0/z, [x5, #12]
+	fmin z6.s, p0/m, z6.s, z18.s
+	fmin z7.s, p0/m, z7.s, z18.s
+	fmin z16.s, p0/m, z16.s, z18.s
+	fmin z17.s, p0/m, z17.s, z18.s
+	ld1rw z18.s, p0/z, [x5, #16]
+	ld1rw z19.s, p0/z, [x5, #20]
+	sel z20.s, p1, z18.s, z19.s
+	sel z21.s, p2, z18.s, z19.s
+	sel z22.s, p3, z18.s, z19.s
+	sel z23.s, p4, z18.s, z19.s
+	ld1rw z19.s, p0/z, [x5, #24]
+	fadd z20.s, z20.s, z19.s
+	fadd z21.s, z21.s, z19.s
+	fadd z22.s, z22.s, z19.s
+	fadd z23.s, z23.s, z19.s
+	ld1rw z19.s, p0/z, [x5, #28]
+	fadd z20.s, z19.s, z20.s
+	fadd z21.s, z19.s, z21.s
+	fadd z22.s, z19.s, z22.s
+	fadd z23.s, z19.s, z23.s
+	ld1rw z19.s, p0/z, [x5, #32]
+	fmad z19.s, p0/m, z6.s, z20.s
+	ld1rw z18.s, p0/z, [x5, #32]
+	fmad z18.s, p0/m, z7.s, z21.s
+	ld1rw z24.s, p0/z, [x5, #32]
+	fmad z24.s, p0/m, z16.s, z22.s
+	ld1rw z25.s, p0/z, [x5, #32]
+	fmad z25.s, p0/m, z17.s, z23.s
+	fsub z20.s, z19.s, z20.s
+	fsub z21.s, z18.s, z21.s
+	fsub z22.s, z24.s, z22.s
+	fsub z23.s, z25.s, z23.s
+	ld1rw z26.s, p0/z, [x5, #36]
+	fmls z6.s, p0/m, z20.s, z26.s
+	fmls z7.s, p0/m, z21.s, z26.s
+	fmls z16.s, p0/m, z22.s, z26.s
+	fmls z17.s, p0/m, z23.s, z26.s
+	ld1rw z26.s, p0/z, [x5, #40]
+	fmsb z20.s, p0/m, z26.s, z6.s
+	fmsb z21.s, p0/m, z26.s, z7.s
+	fmsb z22.s, p0/m, z26.s, z16.s
+	fmsb z23.s, p0/m, z26.s, z17.s
+	lsl z19.s, z19.s, #23
+	lsl z18.s, z18.s, #23
+	lsl z24.s, z24.s, #23
+	lsl z25.s, z25.s, #23
+	fmul z26.s, z20.s, z20.s
+	fmul z17.s, z21.s, z21.s
+	fmul z16.s, z22.s, z22.s
+	fmul z7.s, z23.s, z23.s
+	ld1rw z6.s, p0/z, [x5, #48]
+	ld1rw z27.s, p0/z, [x5, #44]
+	fmad z27.s, p0/m, z20.s, z6.s
+	ld1rw z28.s, p0/z, [x5, #44]
+	fmad z28.s, p0/m, z21.s, z6.s
+	ld1rw z29.s, p0/z, [x5, #44]
+	fmad z29.s, p0/m, z22.s, z6.s
+	ld1rw z30.s, p0/z, [x5, #44]
+	fmad z30.s, p0/m, z23.s, z6.s
+	ld1rw z6.s, p0/z, [x5, #52]
+	fmad z27.s, p0/m, z20.s, z6.s
+	fmad z28.s, p0/m, z21.s, z6.s
+	fmad z29.s, p0/m, z22.s, z6.s
+	fmad z30.s, p0/m, z23.s, z6.s
+	ld1rw z6.s, p0/z, [x5, #56]
+	fmad z27.s, p0/m, z20.s, z6.s
+	fmad z28.s, p0/m, z21.s, z6.s
+	fmad z29.s, p0/m, z22.s, z6.s
+	fmad z30.s, p0/m, z23.s, z6.s
+	ld1rw z6.s, p0/z, [x5, #60]
+	fmad z27.s, p0/m, z20.s, z6.s
+	fmad z28.s, p0/m, z21.s, z6.s
+	fmad z29.s, p0/m, z22.s, z6.s
+	fmad z30.s, p0/m, z23.s, z6.s
+	fmad z26.s, p0/m, z27.s, z20.s
+	fmad z17.s, p0/m, z28.s, z21.s
+	fmad z16.s, p0/m, z29.s, z22.s
+	fmad z7.s, p0/m, z30.s, z23.s
+	fsub z23.s, z19.s, z0.s
+	fsub z30.s, z18.s, z0.s
+	fsub z22.s, z24.s, z0.s
+	fsub z29.s, z25.s, z0.s
+	fmad z19.s, p0/m, z26.s, z23.s
+	fmad z18.s, p0/m, z17.s, z30.s
+	fmad z24.s, p0/m, z16.s, z22.s
+	fmad z25.s, p0/m, z7.s, z29.s
+	ld1rw z29.s, p0/z, [x5, #64]
+	sel z7.s, p1, z29.s, z0.s
+	sel z22.s, p2, z29.s, z0.s
+	sel z16.s, p3, z29.s, z0.s
+	sel z30.s, p4, z29.s, z0.s
+	fmul z7.s, z19.s, z7.s
+	fmul z22.s, z18.s, z22.s
+	fmul z16.s, z24.s, z16.s
+	fmul z30.s, z25.s, z30.s
+	ld1rw z25.s, p0/z, [x5, #68]
+	and z2.d, z2.d, z25.d
+	and z3.d, z3.d, z25.d
+	and z4.d, z4.d, z25.d
+	and z5.d, z5.d, z25.d
+	orr z2.d, z7.d, z2.d
+	orr z3.d, z22.d, z3.d
+	orr z4.d, z16.d, z4.d
+	orr z5.d, z30.d, z5.d
+	st1w z2.s, p0, [x2, #0, mul vl]
+	st1w z3.s, p0, [x2, #1, mul vl]
+	st1w z4.s, p0, [x2, #2, mul vl]
+	st1w z5.s, p0, [x2, #3, mul vl]
+	incb x1, all, mul #4
+	incb x2, all, mul #4
 	sub x0, x0, x6
 	cmp x0, x6
 	b.hs L(k0_block)
 L(k0_rest):
 	whilelt p0.s, xzr, x0
 	b.none L(k0_end)
-	ld1w z21.s, p0/z, [x1, #0, mul vl]
-	mov z20.d, z1.d
-	fmax z20.s, p0/m, z20.s, z21.s
-	fcmgt p2.s, p0/z, z21.s, z2.s
-	fmin z20.s, p0/m, z20.s, z3.s
-	sel z25.s, p2, z4.s, z5.s
-	fadd z25.s, z25.s, z6.s
-	fadd z25.s, z7.s, z25.s
-	mov z22.d, z16.d
-	fmad z22.s, p0/m, z20.s, z25.s
-	fsub z25.s, z22.s, z25.s
-	fmls z20.s, p0/m, z25.s, z17.s
-	fmsb z25.s, p0/m, z18.s, z20.s
-	lsl z22.s, z22.s, #23
-	fmul z20.s, z25.s, z25.s
-	ld1rw z27.s, p0/z, [x5, #48]
-	mov z26.d, z19.d
-	fmad z26.s, p0/m, z25.s, z27.s
-	ld1rw z27.s, p0/z, [x5, #52]
-	fmad z26.s, p0/m, z25.s, z27.s
-	ld1rw z27.s, p0/z, [x5, #56]
-	fmad z26.s, p0/m, z25.s, z27.s
-	ld1rw z27.s, p0/z, [x5, #60]
-	fmad z26.s, p0/m, z25.s, z27.s
-	fmad z20.s, p0/m, z26.s, z25.s
-	fsub z25.s, z22.s, z0.s
-	fmad z22.s, p0/m, z20.s, z25.s
-	ld1rw z25.s, p0/z, [x5, #64]
-	sel z20.s, p2, z25.s, z0.s
-	fmul z20.s, z22.s, z20.s
-	ld1rw z22.s, p0/z, [x5, #68]
-	and z21.d, z21.d, z22.d
-	orr z21.d, z20.d, z21.d
-	st1w z21.s, p0, [x2, #0, mul vl]
+	ld1w z5.s, p0/z, [x1, #0, mul vl]
+	mov z4.d, z1.d
+	fmax z4.s, p0/m, z4.s, z5.s
+	ld1rw z3.s, p0/z, [x5, #8]
+	fcmgt p4.s, p0/z, z5.s, z3.s
+	ld1rw z3.s, p0/z, [x5, #12]
+	fmin z4.s, p0/m, z4.s, z3.s
+	ld1rw z3.s, p0/z, [x5, #16]
+	ld1rw z2.s, p0/z, [x5, #20]
+	sel z30.s, p4, z3.s, z2.s
+	ld1rw z2.s, p0/z, [x5, #24]
+	fadd z30.s, z30.s, z2.s
+	ld1rw z2.s, p0/z, [x5, #28]
+	fadd z30.s, z2.s, z30.s
+	ld1rw z2.s, p0/z, [x5, #32]
+	fmad z2.s, p0/m, z4.s, z30.s
+	fsub z30.s, z2.s, z30.s
+	ld1rw z3.s, p0/z, [x5, #36]
+	fmls z4.s, p0/m, z30.s, z3.s
+	ld1rw z3.s, p0/z, [x5, #40]
+	fmsb z30.s, p0/m, z3.s, z4.s
+	lsl z2.s, z2.s, #23
+	fmul z3.s, z30.s, z30.s
+	ld1rw z4.s, p0/z, [x5, #48]
+	ld1rw z16.s, p0/z, [x5, #44]
+	fmad z16.s, p0/m, z30.s, z4.s
+	ld1rw z4.s, p0/z, [x5, #52]
+	fmad z16.s, p0/m, z30.s, z4.s
+	ld1rw z4.s, p0/z, [x5, #56]
+	fmad z16.s, p0/m, z30.s, z4.s
+	ld1rw z4.s, p0/z, [x5, #60]
+	fmad z16.s, p0/m, z30.s, z4.s
+	fmad z3.s, p0/m, z16.s, z30.s
+	fsub z30.s, z2.s, z0.s
+	fmad z2.s, p0/m, z3.s, z30.s
+	ld1rw z30.s, p0/z, [x5, #64]
+	sel z3.s, p4, z30.s, z0.s
+	fmul z3.s, z2.s, z3.s
+	ld1rw z2.s, p0/z, [x5, #68]
+	and z5.d, z5.d, z2.d
+	orr z5.d, z3.d, z5.d
+	st1w z5.s, p0, [x2, #0, mul vl]
 	incb x1, all, mul #1
 	incb x2, all, mul #1
 	decw x0
@@ -137,98 +199,146 @@ L(k0_end):
 	.p2align 4
 L(k0_pool):
 	POOL 1, 0x3f800000, 0xc18aa3d7, 0x42a00000, 0x42b20000, 0xc2800000, 0x00000000, 0x42fe0000, 0x4b400000, 0x3fb8aa3b, 0x3f317000, 0x3805fdf4, 0x3ab5bf3a, 0x3c091330, 0x3d2aab86, 0x3e2aaa59, 0x3effffff, 0x5f800000, 0x80000000
-END SYMBOL(actkern_0_1_0_f32_expm1_sve_rr2_p6_asm_x2v)
+END SYMBOL(actkern_0_1_0_f32_expm1_sve_rr2_p6_asm_x4v)
 
-BEGIN SYMBOL(actkern_0_1_0_f16_expm1_sve_rr1_p4_clamp_asm_x2v)
+BEGIN SYMBOL(actkern_0_1_0_f16_expm1_sve_rr1_p4_clamp_asm_x4v)
 	adr x5, L(k1_pool)
 	ptrue p0.s
-	cntw x6, all, mul #2
+	cntw x6, all, mul #4
 	ld1rw z0.s, p0/z, [x5, #0]
 	ld1rw z1.s, p0/z, [x5, #4]
-	ld1rw z2.s, p0/z, [x5, #8]
-	ld1rw z3.s, p0/z, [x5, #12]
-	ld1rw z4.s, p0/z, [x5, #16]
-	ld1rw z5.s, p0/z, [x5, #20]
-	ld1rw z6.s, p0/z, [x5, #24]
-	ld1rw z7.s, p0/z, [x5, #28]
-	ld1rw z16.s, p0/z, [x5, #32]
-	ld1rw z17.s, p0/z, [x5, #36]
 	cmp x0, x6
 	b.lo L(k1_rest)
 L(k1_block):
-	ld1h z18.s, p0/z, [x1, #0, mul vl]
-	fcvt z18.s, p0/m, z18.h
-	ld1h z19.s, p0/z, [x1, #1, mul vl]
-	fcvt z19.s, p0/m, z19.h
-	mov z20.d, z1.d
-	fmin z20.s, p0/m, z20.s, z18.s
-	mov z21.d, z1.d
-	fmin z21.s, p0/m, z21.s, z19.s
-	fmax z20.s, p0/m, z20.s, z2.s
-	fmax z21.s, p0/m, z21.s, z2.s
-	mov z22.d, z3.d
-	fmad z22.s, p0/m, z20.s, z0.s
-	mov z23.d, z3.d
-	fmad z23.s, p0/m, z21.s, z0.s
-	fsub z24.s, z22.s, z0.s
-	fsub z25.s, z23.s, z0.s
-	fmsb z24.s, p0/m, z4.s, z20.s
-	fmsb z25.s, p0/m, z4.s, z21.s
-	lsl z22.s, z22.s, #23
-	lsl z23.s, z23.s, #23
-	fmul z21.s, z24.s, z24.s
-	fmul z20.s, z25.s, z25.s
-	mov z26.d, z5.d
-	fmad z26.s, p0/m, z24.s, z6.s
-	mov z27.d, z5.d
-	fmad z27.s, p0/m, z25.s, z6.s
-	fmad z26.s, p0/m, z24.s, z7.s
-	fmad z27.s, p0/m, z25.s, z7.s
-	fmad z21.s, p0/m, z26.s, z24.s
-	fmad z20.s, p0/m, z27.s, z25.s
-	fsub z25.s, z22.s, z16.s
-	fsub z27.s, z23.s, z16.s
-	fmad z22.s, p0/m, z21.s, z25.s
-	fmad z23.s, p0/m, z20.s, z27.s
-	and z18.d, z18.d, z17.d
-	and z19.d, z19.d, z17.d
-	orr z18.d, z22.d, z18.d
-	orr z19.d, z23.d, z19.d
-	movprfx z31, z18
-	fcvt z31.h, p0/m, z18.s
+	ld1h z2.s, p0/z, [x1, #0, mul vl]
+	fcvt z2.s, p0/m, z2.h
+	ld1h z3.s, p0/z, [x1, #1, mul vl]
+	fcvt z3.s, p0/m, z3.h
+	ld1h z4.s, p0/z, [x1, #2, mul vl]
+	fcvt z4.s, p0/m, z4.h
+	ld1h z5.s, p0/z, [x1, #3, mul vl]
+	fcvt z5.s, p0/m, z5.h
+	mov z6.d, z1.d
+	fmin z6.s, p0/m, z6.s, z2.s
+	mov z7.d, z1.d
+	fmin z7.s, p0/m, z7.s, z3.s
+	mov z16.d, z1.d
+	fmin z16.s, p0/m, z16.s, z4.s
+	mov z17.d, z1.d
+	fmin z17.s, p0/m, z17.s, z5.s
+	ld1rw z18.s, p0/z, [x5, #8]
+	fmax z6.s, p0/m, z6.s, z18.s
+	fmax z7.s, p0/m, z7.s, z18.s
+	fmax z16.s, p0/m, z16.s, z18.s
+	fmax z17.s, p0/m, z17.s, z18.s
+	ld1rw z18.s, p0/z, [x5, #12]
+	fmad z18.s, p0/m, z6.s, z0.s
+	ld1rw z19.s, p0/z, [x5, #12]
+	fmad z19.s, p0/m, z7.s, z0.s
+	ld1rw z20.s, p0/z, [x5, #12]
+	fmad z20.s, p0/m, z16.s, z0.s
+	ld1rw z21.s, p0/z, [x5, #12]
+	fmad z21.s, p0/m, z17.s, z0.s
+	fsub z22.s, z18.s, z0.s
+	fsub z23.s, z19.s, z0.s
+	fsub z24.s, z20.s, z0.s
+	fsub z25.s, z21.s, z0.s
+	ld1rw z26.s, p0/z, [x5, #16]
+	fmsb z22.s, p0/m, z26.s, z6.s
+	fmsb z23.s, p0/m, z26.s, z7.s
+	fmsb z24.s, p0/m, z26.s, z16.s
+	fmsb z25.s, p0/m, z26.s, z17.s
+	lsl z18.s, z18.s, #23
+	lsl z19.s, z19.s, #23
+	lsl z20.s, z20.s, #23
+	lsl z21.s, z21.s, #23
+	fmul z26.s, z22.s, z22.s
+	fmul z17.s, z23.s, z23.s
+	fmul z16.s, z24.s, z24.s
+	fmul z7.s, z25.s, z25.s
+	ld1rw z6.s, p0/z, [x5, #24]
+	ld1rw z27.s, p0/z, [x5, #20]
+	fmad z27.s, p0/m, z22.s, z6.s
+	ld1rw z28.s, p0/z, [x5, #20]
+	fmad z28.s, p0/m, z23.s, z6.s
+	ld1rw z29.s, p0/z, [x5, #20]
+	fmad z29.s, p0/m, z24.s, z6.s
+	ld1rw z30.s, p0/z, [x5, #20]
+	fmad z30.s, p0/m, z25.s, z6.s
+	ld1rw z6.s, p0/z, [x5, #28]
+	fmad z27.s, p0/m, z22.s, z6.s
+	fmad z28.s, p0/m, z23.s, z6.s
+	fmad z29.s, p0/m, z24.s, z6.s
+	fmad z30.s, p0/m, z25.s, z6.s
+	fmad z26.s, p0/m, z27.s, z22.s
+	fmad z17.s, p0/m, z28.s, z23.s
+	fmad z16.s, p0/m, z29.s, z24.s
+	fmad z7.s, p0/m, z30.s, z25.s
+	ld1rw z25.s, p0/z, [x5, #32]
+	fsub z30.s, z18.s, z25.s
+	fsub z24.s, z19.s, z25.s
+	fsub z29.s, z20.s, z25.s
+	fsub z23.s, z21.s, z25.s
+	fmad z18.s, p0/m, z26.s, z30.s
+	fmad z19.s, p0/m, z17.s, z24.s
+	fmad z20.s, p0/m, z16.s, z29.s
+	fmad z21.s, p0/m, z7.s, z23.s
+	ld1rw z23.s, p0/z, [x5, #36]
+	and z2.d, z2.d, z23.d
+	and z3.d, z3.d, z23.d
+	and z4.d, z4.d, z23.d
+	and z5.d, z5.d, z23.d
+	orr z2.d, z18.d, z2.d
+	orr z3.d, z19.d, z3.d
+	orr z4.d, z20.d, z4.d
+	orr z5.d, z21.d, z5.d
+	movprfx z31, z2
+	fcvt z31.h, p0/m, z2.s
 	st1h z31.s, p0, [x2, #0, mul vl]
-	movprfx z31, z19
-	fcvt z31.h, p0/m, z19.s
+	movprfx z31, z3
+	fcvt z31.h, p0/m, z3.s
 	st1h z31.s, p0, [x2, #1, mul vl]
-	inch x1, all, mul #2
-	inch x2, all, mul #2
+	movprfx z31, z4
+	fcvt z31.h, p0/m, z4.s
+	st1h z31.s, p0, [x2, #2, mul vl]
+	movprfx z31, z5
+	fcvt z31.h, p0/m, z5.s
+	st1h z31.s, p0, [x2, #3, mul vl]
+	inch x1, all, mul #4
+	inch x2, all, mul #4
 	sub x0, x0, x6
 	cmp x0, x6
 	b.hs L(k1_block)
 L(k1_rest):
 	whilelt p0.s, xzr, x0
 	b.none L(k1_end)
-	ld1h z19.s, p0/z, [x1, #0, mul vl]
-	fcvt z19.s, p0/m, z19.h
-	mov z18.d, z1.d
-	fmin z18.s, p0/m, z18.s, z19.s
-	fmax z18.s, p0/m, z18.s, z2.s
-	mov z23.d, z3.d
-	fmad z23.s, p0/m, z18.s, z0.s
-	fsub z22.s, z23.s, z0.s
-	fmsb z22.s, p0/m, z4.s, z18.s
-	lsl z23.s, z23.s, #23
-	fmul z18.s, z22.s, z22.s
-	mov z27.d, z5.d
-	fmad z27.s, p0/m, z22.s, z6.s
-	fmad z27.s, p0/m, z22.s, z7.s
-	fmad z18.s, p0/m, z27.s, z22.s
-	fsub z22.s, z23.s, z16.s
-	fmad z23.s, p0/m, z18.s, z22.s
-	and z19.d, z19.d, z17.d
-	orr z19.d, z23.d, z19.d
-	movprfx z31, z19
-	fcvt z31.h, p0/m, z19.s
+	ld1h z5.s, p0/z, [x1, #0, mul vl]
+	fcvt z5.s, p0/m, z5.h
+	mov z4.d, z1.d
+	fmin z4.s, p0/m, z4.s, z5.s
+	ld1rw z3.s, p0/z, [x5, #8]
+	fmax z4.s, p0/m, z4.s, z3.s
+	ld1rw z3.s, p0/z, [x5, #12]
+	fmad z3.s, p0/m, z4.s, z0.s
+	fsub z2.s, z3.s, z0.s
+	ld1rw z21.s, p0/z, [x5, #16]
+	fmsb z2.s, p0/m, z21.s, z4.s
+	lsl z3.s, z3.s, #23
+	fmul z21.s, z2.s, z2.s
+	ld1rw z4.s, p0/z, [x5, #24]
+	ld1rw z20.s, p0/z, [x5, #20]
+	fmad z20.s, p0/m, z2.s, z4.s
+	ld1rw z4.s, p0/z, [x5, #28]
+	fmad z20.s, p0/m, z2.s, z4.s
+	fmad z21.s, p0/m, z20.s, z2.s
+	ld1rw z2.s, p0/z, [x5, #32]
+	fsub z20.s, z3.s, z2.s
+	fmad z3.s, p0/m, z21.s, z20.s
+	ld1rw z20.s, p0/z, [x5, #36]
+	and z5.d, z5.d, z20.d
+	orr z5.d, z3.d, z5.d
+	movprfx z31, z5
+	fcvt z31.h, p0/m, z5.s
 	st1h z31.s, p0, [x2, #0, mul vl]
 	inch x1, all, mul #1
 	inch x2, all, mul #1
@@ -239,120 +349,181 @@ L(k1_end):
 	.p2align 4
 L(k1_pool):
 	POOL 1, 0x4b40007f, 0x41400000, 0xc18aa3d7, 0x3fb8aa3b, 0x3f317218, 0x3d2a6f70, 0x3e2b8425, 0x3f000115, 0x3f800000, 0x80000000
-END SYMBOL(actkern_0_1_0_f16_expm1_sve_rr1_p4_clamp_asm_x2v)
+END SYMBOL(actkern_0_1_0_f16_expm1_sve_rr1_p4_clamp_asm_x4v)
 
-BEGIN SYMBOL(actkern_0_1_0_bf16_expm1_sve_rr1_p3_asm_x2v)
+BEGIN SYMBOL(actkern_0_1_0_bf16_expm1_sve_rr1_p3_asm_x4v)
 	adr x5, L(k2_pool)
 	ptrue p0.s
-	cntw x6, all, mul #2
+	cntw x6, all, mul #4
 	ld1rw z0.s, p0/z, [x5, #0]
 	ld1rw z1.s, p0/z, [x5, #4]
-	ld1rw z2.s, p0/z, [x5, #8]
-	ld1rw z3.s, p0/z, [x5, #12]
-	ld1rw z4.s, p0/z, [x5, #16]
-	ld1rw z5.s, p0/z, [x5, #20]
-	ld1rw z6.s, p0/z, [x5, #24]
-	ld1rw z7.s, p0/z, [x5, #28]
-	ld1rw z16.s, p0/z, [x5, #32]
-	ld1rw z17.s, p0/z, [x5, #36]
-	ld1rw z18.s, p0/z, [x5, #40]
-	ld1rw z19.s, p0/z, [x5, #44]
-	ld1rw z20.s, p0/z, [x5, #48]
 	cmp x0, x6
 	b.lo L(k2_rest)
 L(k2_block):
-	ld1h z21.s, p0/z, [x1, #0, mul vl]
-	lsl z21.s, z21.s, #16
-	ld1h z22.s, p0/z, [x1, #1, mul vl]
-	lsl z22.s, z22.s, #16
-	mov z23.d, z1.d
-	fmax z23.s, p0/m, z23.s, z21.s
-	mov z24.d, z1.d
-	fmax z24.s, p0/m, z24.s, z22.s
-	fcmgt p1.s, p0/z, z21.s, z2.s
-	fcmgt p2.s, p0/z, z22.s, z2.s
-	fmin z23.s, p0/m, z23.s, z3.s
-	fmin z24.s, p0/m, z24.s, z3.s
-	sel z25.s, p1, z4.s, z5.s
-	sel z26.s, p2, z4.s, z5.s
-	fadd z25.s, z25.s, z6.s
-	fadd z26.s, z26.s, z6.s
-	fadd z25.s, z7.s, z25.s
-	fadd z26.s, z7.s, z26.s
-	mov z27.d, z16.d
-	fmad z27.s, p0/m, z23.s, z25.s
-	mov z28.d, z16.d
-	fmad z28.s, p0/m, z24.s, z26.s
-	fsub z25.s, z27.s, z25.s
-	fsub z26.s, z28.s, z26.s
-	fmsb z25.s, p0/m, z17.s, z23.s
-	fmsb z26.s, p0/m, z17.s, z24.s
-	lsl z27.s, z27.s, #23
-	lsl z28.s, z28.s, #23
-	fmul z24.s, z25.s, z25.s
-	fmul z23.s, z26.s, z26.s
-	mov z29.d, z18.d
-	fmad z29.s, p0/m, z25.s, z19.s
-	mov z30.d, z18.d
-	fmad z30.s, p0/m, z26.s, z19.s
-	fmad z24.s, p0/m, z29.s, z25.s
-	fmad z23.s, p0/m, z30.s, z26.s
-	fsub z26.s, z27.s, z0.s
-	fsub z30.s, z28.s, z0.s
-	fmad z27.s, p0/m, z24.s, z26.s
-	fmad z28.s, p0/m, z23.s, z30.s
-	sel z30.s, p1, z20.s, z0.s
-	sel z23.s, p2, z20.s, z0.s
-	fmul z30.s, z27.s, z30.s
-	fmul z23.s, z28.s, z23.s
-	ld1rw z28.s, p0/z, [x5, #52]
-	and z21.d, z21.d, z28.d
-	and z22.d, z22.d, z28.d
-	orr z21.d, z30.d, z21.d
-	orr z22.d, z23.d, z22.d
-	ld1rw z23.s, p0/z, [x5, #56]
-	add z21.s, z21.s, z23.s
-	add z22.s, z22.s, z23.s
-	lsr z31.s, z21.s, #16
+	ld1h z2.s, p0/z, [x1, #0, mul vl]
+	lsl z2.s, z2.s, #16
+	ld1h z3.s, p0/z, [x1, #1, mul vl]
+	lsl z3.s, z3.s, #16
+	ld1h z4.s, p0/z, [x1, #2, mul vl]
+	lsl z4.s, z4.s, #16
+	ld1h z5.s, p0/z, [x1, #3, mul vl]
+	lsl z5.s, z5.s, #16
+	mov z6.d, z1.d
+	fmax z6.s, p0/m, z6.s, z2.s
+	mov z7.d, z1.d
+	fmax z7.s, p0/m, z7.s, z3.s
+	mov z16.d, z1.d
+	fmax z16.s, p0/m, z16.s, z4.s
+	mov z17.d, z1.d
+	fmax z17.s, p0/m, z17.s, z5.s
+	ld1rw z18.s, p0/z, [x5, #8]
+	fcmgt p1.s, p0/z, z2.s, z18.s
+	fcmgt p2.s, p0/z, z3.s, z18.s
+	fcmgt p3.s, p0/z, z4.s, z18.s
+	fcmgt p4.s, p0/z, z5.s, z18.s
+	ld1rw z18.s, p0/z, [x5, #12]
+	fmin z6.s, p0/m, z6.s, z18.s
+	fmin z7.s, p0/m, z7.s, z18.s
+	fmin z16.s, p0/m, z16.s, z18.s
+	fmin z17.s, p0/m, z17.s, z18.s
+	ld1rw z18.s, p0/z, [x5, #16]
+	ld1rw z19.s, p0/z, [x5, #20]
+	sel z20.s, p1, z18.s, z19.s
+	sel z21.s, p2, z18.s, z19.s
+	sel z22.s, p3, z18.s, z19.s
+	sel z23.s, p4, z18.s, z19.s
+	ld1rw z19.s, p0/z, [x5, #24]
+	fadd z20.s, z20.s, z19.s
+	fadd z21.s, z21.s, z19.s
+	fadd z22.s, z22.s, z19.s
+	fadd z23.s, z23.s, z19.s
+	ld1rw z19.s, p0/z, [x5, #28]
+	fadd z20.s, z19.s, z20.s
+	fadd z21.s, z19.s, z21.s
+	fadd z22.s, z19.s, z22.s
+	fadd z23.s, z19.s, z23.s
+	ld1rw z19.s, p0/z, [x5, #32]
+	fmad z19.s, p0/m, z6.s, z20.s
+	ld1rw z18.s, p0/z, [x5, #32]
+	fmad z18.s, p0/m, z7.s, z21.s
+	ld1rw z24.s, p0/z, [x5, #32]
+	fmad z24.s, p0/m, z16.s, z22.s
+	ld1rw z25.s, p0/z, [x5, #32]
+	fmad z25.s, p0/m, z17.s, z23.s
+	fsub z20.s, z19.s, z20.s
+	fsub z21.s, z18.s, z21.s
+	fsub z22.s, z24.s, z22.s
+	fsub z23.s, z25.s, z23.s
+	ld1rw z26.s, p0/z, [x5, #36]
+	fmsb z20.s, p0/m, z26.s, z6.s
+	fmsb z21.s, p0/m, z26.s, z7.s
+	fmsb z22.s, p0/m, z26.s, z16.s
+	fmsb z23.s, p0/m, z26.s, z17.s
+	lsl z19.s, z19.s, #23
+	lsl z18.s, z18.s, #23
+	lsl z24.s, z24.s, #23
+	lsl z25.s, z25.s, #23
+	fmul z26.s, z20.s, z20.s
+	fmul z17.s, z21.s, z21.s
+	fmul z16.s, z22.s, z22.s
+	fmul z7.s, z23.s, z23.s
+	ld1rw z6.s, p0/z, [x5, #44]
+	ld1rw z27.s, p0/z, [x5, #40]
+	fmad z27.s, p0/m, z20.s, z6.s
+	ld1rw z28.s, p0/z, [x5, #40]
+	fmad z28.s, p0/m, z21.s, z6.s
+	ld1rw z29.s, p0/z, [x5, #40]
+	fmad z29.s, p0/m, z22.s, z6.s
+	ld1rw z30.s, p0/z, [x5, #40]
+	fmad z30.s, p0/m, z23.s, z6.s
+	fmad z26.s, p0/m, z27.s, z20.s
+	fmad z17.s, p0/m, z28.s, z21.s
+	fmad z16.s, p0/m, z29.s, z22.s
+	fmad z7.s, p0/m, z30.s, z23.s
+	fsub z23.s, z19.s, z0.s
+	fsub z30.s, z18.s, z0.s
+	fsub z22.s, z24.s, z0.s
+	fsub z29.s, z25.s, z0.s
+	fmad z19.s, p0/m, z26.s, z23.s
+	fmad z18.s, p0/m, z17.s, z30.s
+	fmad z24.s, p0/m, z16.s, z22.s
+	fmad z25.s, p0/m, z7.s, z29.s
+	ld1rw z29.s, p0/z, [x5, #48]
+	sel z7.s, p1, z29.s, z0.s
+	sel z22.s, p2, z29.s, z0.s
+	sel z16.s, p3, z29.s, z0.s
+	sel z30.s, p4, z29.s, z0.s
+	fmul z7.s, z19.s, z7.s
+	fmul z22.s, z18.s, z22.s
+	fmul z16.s, z24.s, z16.s
+	fmul z30.s, z25.s, z30.s
+	ld1rw z25.s, p0/z, [x5, #52]
+	and z2.d, z2.d, z25.d
+	and z3.d, z3.d, z25.d
+	and z4.d, z4.d, z25.d
+	and z5.d, z5.d, z25.d
+	orr z2.d, z7.d, z2.d
+	orr z3.d, z22.d, z3.d
+	orr z4.d, z16.d, z4.d
+	orr z5.d, z30.d, z5.d
+	ld1rw z30.s, p0/z, [x5, #56]
+	add z2.s, z2.s, z30.s
+	add z3.s, z3.s, z30.s
+	add z4.s, z4.s, z30.s
+	add z5.s, z5.s, z30.s
+	lsr z31.s, z2.s, #16
 	st1h z31.s, p0, [x2, #0, mul vl]
-	lsr z31.s, z22.s, #16
+	lsr z31.s, z3.s, #16
 	st1h z31.s, p0, [x2, #1, mul vl]
-	inch x1, all, mul #2
-	inch x2, all, mul #2
+	lsr z31.s, z4.s, #16
+	st1h z31.s, p0, [x2, #2, mul vl]
+	lsr z31.s, z5.s, #16
+	st1h z31.s, p0, [x2, #3, mul vl]
+	inch x1, all, mul #4
+	inch x2, all, mul #4
 	sub x0, x0, x6
 	cmp x0, x6
 	b.hs L(k2_block)
 L(k2_rest):
 	whilelt p0.s, xzr, x0
 	b.none L(k2_end)
-	ld1h z22.s, p0/z, [x1, #0, mul vl]
-	lsl z22.s, z22.s, #16
-	mov z21.d, z1.d
-	fmax z21.s, p0/m, z21.s, z22.s
-	fcmgt p2.s, p0/z, z22.s, z2.s
-	fmin z21.s, p0/m, z21.s, z3.s
-	sel z23.s, p2, z4.s, z5.s
-	fadd z23.s, z23.s, z6.s
-	fadd z23.s, z7.s, z23.s
-	mov z30.d, z16.d
-	fmad z30.s, p0/m, z21.s, z23.s
-	fsub z23.s, z30.s, z23.s
-	fmsb z23.s, p0/m, z17.s, z21.s
-	lsl z30.s, z30.s, #23
-	fmul z21.s, z23.s, z23.s
-	mov z28.d, z18.d
-	fmad z28.s, p0/m, z23.s, z19.s
-	fmad z21.s, p0/m, z28.s, z23.s
-	fsub z23.s, z30.s, z0.s
-	fmad z30.s, p0/m, z21.s, z23.s
-	sel z23.s, p2, z20.s, z0.s
-	fmul z23.s, z30.s, z23.s
-	ld1rw z30.s, p0/z, [x5, #52]
-	and z22.d, z22.d, z30.d
-	orr z22.d, z23.d, z22.d
-	ld1rw z23.s, p0/z, [x5, #56]
-	add z22.s, z22.s, z23.s
-	lsr z31.s, z22.s, #16
+	ld1h z5.s, p0/z, [x1, #0, mul vl]
+	lsl z5.s, z5.s, #16
+	mov z4.d, z1.d
+	fmax z4.s, p0/m, z4.s, z5.s
+	ld1rw z3.s, p0/z, [x5, #8]
+	fcmgt p4.s, p0/z, z5.s, z3.s
+	ld1rw z3.s, p0/z, [x5, #12]
+	fmin z4.s, p0/m, z4.s, z3.s
+	ld1rw z3.s, p0/z, [x5, #16]
+	ld1rw z2.s, p0/z, [x5, #20]
+	sel z30.s, p4, z3.s, z2.s
+	ld1rw z2.s, p0/z, [x5, #24]
+	fadd z30.s, z30.s, z2.s
+	ld1rw z2.s, p0/z, [x5, #28]
+	fadd z30.s, z2.s, z30.s
+	ld1rw z2.s, p0/z, [x5, #32]
+	fmad z2.s, p0/m, z4.s, z30.s
+	fsub z30.s, z2.s, z30.s
+	ld1rw z3.s, p0/z, [x5, #36]
+	fmsb z30.s, p0/m, z3.s, z4.s
+	lsl z2.s, z2.s, #23
+	fmul z3.s, z30.s, z30.s
+	ld1rw z4.s, p0/z, [x5, #44]
+	ld1rw z16.s, p0/z, [x5, #40]
+	fmad z16.s, p0/m, z30.s, z4.s
+	fmad z3.s, p0/m, z16.s, z30.s
+	fsub z30.s, z2.s, z0.s
+	fmad z2.s, p0/m, z3.s, z30.s
+	ld1rw z30.s, p0/z, [x5, #48]
+	sel z3.s, p4, z30.s, z0.s
+	fmul z3.s, z2.s, z3.s
+	ld1rw z2.s, p0/z, [x5, #52]
+	and z5.d, z5.d, z2.d
+	orr z5.d, z3.d, z5.d
+	ld1rw z3.s, p0/z, [x5, #56]
+	add z5.s, z5.s, z3.s
+	lsr z31.s, z5.s, #16
 	st1h z31.s, p0, [x2, #0, mul vl]
 	inch x1, all, mul #1
 	inch x2, all, mul #1
@@ -363,4 +534,4 @@ L(k2_end):
 	.p2align 4
 L(k2_pool):
 	POOL 1, 0x3f800000, 0xc18aa3d7, 0x42a00000, 0x42b20000, 0xc2800000, 0x00000000, 0x42fe0000, 0x4b400000, 0x3fb8aa3b, 0x3f317218, 0x3e2b0396, 0x3f00f152, 0x5f800000, 0x80000000, 0x00008000
-END SYMBOL(actkern_0_1_0_bf16_expm1_sve_rr1_p3_asm_x2v)
+END SYMBOL(actkern_0_1_0_bf16_expm1_sve_rr1_p3_asm_x4v)

@@ -5,59 +5,93 @@
 #include "../header.h"
 	.arch armv8-a+simd+fp16+sve
 
-BEGIN SYMBOL(actkern_0_1_0_f32_expm1minus_sve_rr1_p6_asm_x2v)
+BEGIN SYMBOL(actkern_0_1_0_f32_expm1minus_sve_rr1_p6_asm_x4v)
 	adr x5, L(k0_pool)
 	ptrue p0.s
-	cntw x6, all, mul #2
+	cntw x6, all, mul #4
 	ld1rw z0.s, p0/z, [x5, #0]
 	ld1rw z1.s, p0/z, [x5, #4]
 	ld1rw z2.s, p0/z, [x5, #8]
 	ld1rw z3.s, p0/z, [x5, #12]
 	ld1rw z4.s, p0/z, [x5, #16]
 	ld1rw z5.s, p0/z, [x5, #20]
-	ld1rw z6.s, p0/z, [x5, #24]
-	ld1rw z7.s, p0/z, [x5, #28]
-	ld1rw z16.s, p0/z, [x5, #32]
-	ld1rw z17.s, p0/z, [x5, #36]
 	cmp x0, x6
 	b.lo L(k0_rest)
 L(k0_block):
-	ld1w z18.s, p0/z, [x1, #0, mul vl]
-	ld1w z19.s, p0/z, [x1, #1, mul vl]
-	fmax z18.s, p0/m, z18.s, z1.s
-	fmax z19.s, p0/m, z19.s, z1.s
+	ld1w z6.s, p0/z, [x1, #0, mul vl]
+	ld1w z7.s, p0/z, [x1, #1, mul vl]
+	ld1w z16.s, p0/z, [x1, #2, mul vl]
+	ld1w z17.s, p0/z, [x1, #3, mul vl]
+	fmax z6.s, p0/m, z6.s, z1.s
+	fmax z7.s, p0/m, z7.s, z1.s
+	fmax z16.s, p0/m, z16.s, z1.s
+	fmax z17.s, p0/m, z17.s, z1.s
+	mov z18.d, z2.d
+	fmad z18.s, p0/m, z6.s, z0.s
+	mov z19.d, z2.d
+	fmad z19.s, p0/m, z7.s, z0.s
 	mov z20.d, z2.d
-	fmad z20.s, p0/m, z18.s, z0.s
+	fmad z20.s, p0/m, z16.s, z0.s
 	mov z21.d, z2.d
-	fmad z21.s, p0/m, z19.s, z0.s
-	fsub z22.s, z20.s, z0.s
-	fsub z23.s, z21.s, z0.s
-	fmsb z22.s, p0/m, z3.s, z18.s
-	fmsb z23.s, p0/m, z3.s, z19.s
+	fmad z21.s, p0/m, z17.s, z0.s
+	fsub z22.s, z18.s, z0.s
+	fsub z23.s, z19.s, z0.s
+	fsub z24.s, z20.s, z0.s
+	fsub z25.s, z21.s, z0.s
+	fmsb z22.s, p0/m, z3.s, z6.s
+	fmsb z23.s, p0/m, z3.s, z7.s
+	fmsb z24.s, p0/m, z3.s, z16.s
+	fmsb z25.s, p0/m, z3.s, z17.s
+	lsl z18.s, z18.s, #23
+	lsl z19.s, z19.s, #23
 	lsl z20.s, z20.s, #23
 	lsl z21.s, z21.s, #23
-	fmul z19.s, z22.s, z22.s
-	fmul z18.s, z23.s, z23.s
-	mov z24.d, z4.d
-	fmad z24.s, p0/m, z22.s, z5.s
-	mov z25.d, z4.d
-	fmad z25.s, p0/m, z23.s, z5.s
-	fmad z24.s, p0/m, z22.s, z6.s
-	fmad z25.s, p0/m, z23.s, z6.s
-	fmad z24.s, p0/m, z22.s, z7.s
-	fmad z25.s, p0/m, z23.s, z7.s
-	fmad z24.s, p0/m, z22.s, z16.s
-	fmad z25.s, p0/m, z23.s, z16.s
-	fmad z19.s, p0/m, z24.s, z22.s
-	fmad z18.s, p0/m, z25.s, z23.s
-	fsub z23.s, z20.s, z17.s
-	fsub z25.s, z21.s, z17.s
-	fmad z20.s, p0/m, z19.s, z23.s
-	fmad z21.s, p0/m, z18.s, z25.s
-	st1w z20.s, p0, [x2, #0, mul vl]
-	st1w z21.s, p0, [x2, #1, mul vl]
-	incb x1, all, mul #2
-	incb x2, all, mul #2
+	fmul z17.s, z22.s, z22.s
+	fmul z16.s, z23.s, z23.s
+	fmul z7.s, z24.s, z24.s
+	fmul z6.s, z25.s, z25.s
+	mov z26.d, z4.d
+	fmad z26.s, p0/m, z22.s, z5.s
+	mov z27.d, z4.d
+	fmad z27.s, p0/m, z23.s, z5.s
+	mov z28.d, z4.d
+	fmad z28.s, p0/m, z24.s, z5.s
+	mov z29.d, z4.d
+	fmad z29.s, p0/m, z25.s, z5.s
+	ld1rw z30.s, p0/z, [x5, #24]
+	fmad z26.s, p0/m, z22.s, z30.s
+	fmad z27.s, p0/m, z23.s, z30.s
+	fmad z28.s, p0/m, z24.s, z30.s
+	fmad z29.s, p0/m, z25.s, z30.s
+	ld1rw z30.s, p0/z, [x5, #28]
+	fmad z26.s, p0/m, z22.s, z30.s
+	fmad z27.s, p0/m, z23.s, z30.s
+	fmad z28.s, p0/m, z24.s, z30.s
+	fmad z29.s, p0/m, z25.s, z30.s
+	ld1rw z30.s, p0/z, [x5, #32]
+	fmad z26.s, p0/m, z22.s, z30.s
+	fmad z27.s, p0/m, z23.s, z30.s
+	fmad z28.s, p0/m, z24.s, z30.s
+	fmad z29.s, p0/m, z25.s, z30.s
+	fmad z17.s, p0/m, z26.s, z22.s
+	fmad z16.s, p0/m, z27.s, z23.s
+	fmad z7.s, p0/m, z28.s, z24.s
+	fmad z6.s, p0/m, z29.s, z25.s
+	ld1rw z25.s, p0/z, [x5, #36]
+	fsub z29.s, z18.s, z25.s
+	fsub z24.s, z19.s, z25.s
+	fsub z28.s, z20.s, z25.s
+	fsub z23.s, z21.s, z25.s
+	fmad z18.s, p0/m, z17.s, z29.s
+	fmad z19.s, p0/m, z16.s, z24.s
+	fmad z20.s, p0/m, z7.s, z28.s
+	fmad z21.s, p0/m, z6.s, z23.s
+	st1w z18.s, p0, [x2, #0, mul vl]
+	st1w z19.s, p0, [x2, #1, mul vl]
+	st1w z20.s, p0, [x2, #2, mul vl]
+	st1w z21.s, p0, [x2, #3, mul vl]
+	incb x1, all, mul #4
+	incb x2, all, mul #4
 	sub x0, x0, x6
 	cmp x0, x6
 	b.hs L(k0_block)
@@ -68,18 +102,22 @@ L(k0_rest):
 	fmax z21.s, p0/m, z21.s, z1.s
 	mov z20.d, z2.d
 	fmad z20.s, p0/m, z21.s, z0.s
-	fsub z25.s, z20.s, z0.s
-	fmsb z25.s, p0/m, z3.s, z21.s
+	fsub z19.s, z20.s, z0.s
+	fmsb z19.s, p0/m, z3.s, z21.s
 	lsl z20.s, z20.s, #23
-	fmul z21.s, z25.s, z25.s
+	fmul z21.s, z19.s, z19.s
 	mov z18.d, z4.d
-	fmad z18.s, p0/m, z25.s, z5.s
-	fmad z18.s, p0/m, z25.s, z6.s
-	fmad z18.s, p0/m, z25.s, z7.s
-	fmad z18.s, p0/m, z25.s, z16.s
-	fmad z21.s, p0/m, z18.s, z25.s
-	fsub z25.s, z20.s, z17.s
-	fmad z20.s, p0/m, z21.s, z25.s
+	fmad z18.s, p0/m, z19.s, z5.s
+	ld1rw z23.s, p0/z, [x5, #24]
+	fmad z18.s, p0/m, z19.s, z23.s
+	ld1rw z23.s, p0/z, [x5, #28]
+	fmad z18.s, p0/m, z19.s, z23.s
+	ld1rw z23.s, p0/z, [x5, #32]
+	fmad z18.s, p0/m, z19.s, z23.s
+	fmad z21.s, p0/m, z18.s, z19.s
+	ld1rw z19.s, p0/z, [x5, #36]
+	fsub z18.s, z20.s, z19.s
+	fmad z20.s, p0/m, z21.s, z18.s
 	st1w z20.s, p0, [x2, #0, mul vl]
 	incb x1, all, mul #1
 	incb x2, all, mul #1
@@ -90,7 +128,7 @@ L(k0_end):
 	.p2align 4
 L(k0_pool):
 	POOL 1, 0x4b40007f, 0xc18aa3d7, 0x3fb8aa3b, 0x3f317218, 0x3ab5bf3a, 0x3c091330, 0x3d2aab86, 0x3e2aaa59, 0x3effffff, 0x3f800000
-END SYMBOL(actkern_0_1_0_f32_expm1minus_sve_rr1_p6_asm_x2v)
+END SYMBOL(actkern_0_1_0_f32_expm1minus_sve_rr1_p6_asm_x4v)
 
 BEGIN SYMBOL(actkern_0_1_0_f16_expm1minus_sve_rat3x3_asm_x2v)
 	adr x5, L(k1_pool)
@@ -174,10 +212,10 @@ L(k1_pool):
 	POOL 1, 0x3f800000, 0xc18aa3d7, 0x3d0c2c17, 0xbe079a53, 0xbd03a0d3, 0x3e37c4d2, 0xbf224071, 0xbf800000
 END SYMBOL(actkern_0_1_0_f16_expm1minus_sve_rat3x3_asm_x2v)
 
-BEGIN SYMBOL(actkern_0_1_0_bf16_expm1minus_sve_rat1x3_asm_x2v)
+BEGIN SYMBOL(actkern_0_1_0_bf16_expm1minus_sve_rat1x3_asm_x4v)
 	adr x5, L(k2_pool)
 	ptrue p0.s
-	cntw x6, all, mul #2
+	cntw x6, all, mul #4
 	ld1rw z0.s, p0/z, [x5, #0]
 	ld1rw z1.s, p0/z, [x5, #4]
 	ld1rw z2.s, p0/z, [x5, #8]
@@ -192,45 +230,69 @@ L(k2_block):
 	lsl z7.s, z7.s, #16
 	ld1h z16.s, p0/z, [x1, #1, mul vl]
 	lsl z16.s, z16.s, #16
+	ld1h z17.s, p0/z, [x1, #2, mul vl]
+	lsl z17.s, z17.s, #16
+	ld1h z18.s, p0/z, [x1, #3, mul vl]
+	lsl z18.s, z18.s, #16
 	fmax z7.s, p0/m, z7.s, z0.s
 	fmax z16.s, p0/m, z16.s, z0.s
-	mov z17.d, z1.d
-	fmad z17.s, p0/m, z7.s, z2.s
-	mov z18.d, z1.d
-	fmad z18.s, p0/m, z16.s, z2.s
-	fmad z17.s, p0/m, z7.s, z3.s
-	fmad z18.s, p0/m, z16.s, z3.s
-	fmad z17.s, p0/m, z7.s, z4.s
-	fmad z18.s, p0/m, z16.s, z4.s
-	fdiv z7.s, p0/m, z7.s, z17.s
-	fdiv z16.s, p0/m, z16.s, z18.s
+	fmax z17.s, p0/m, z17.s, z0.s
+	fmax z18.s, p0/m, z18.s, z0.s
+	mov z19.d, z1.d
+	fmad z19.s, p0/m, z7.s, z2.s
+	mov z20.d, z1.d
+	fmad z20.s, p0/m, z16.s, z2.s
+	mov z21.d, z1.d
+	fmad z21.s, p0/m, z17.s, z2.s
+	mov z22.d, z1.d
+	fmad z22.s, p0/m, z18.s, z2.s
+	fmad z19.s, p0/m, z7.s, z3.s
+	fmad z20.s, p0/m, z16.s, z3.s
+	fmad z21.s, p0/m, z17.s, z3.s
+	fmad z22.s, p0/m, z18.s, z3.s
+	fmad z19.s, p0/m, z7.s, z4.s
+	fmad z20.s, p0/m, z16.s, z4.s
+	fmad z21.s, p0/m, z17.s, z4.s
+	fmad z22.s, p0/m, z18.s, z4.s
+	fdiv z7.s, p0/m, z7.s, z19.s
+	fdiv z16.s, p0/m, z16.s, z20.s
+	fdiv z17.s, p0/m, z17.s, z21.s
+	fdiv z18.s, p0/m, z18.s, z22.s
 	fmax z7.s, p0/m, z7.s, z5.s
 	fmax z16.s, p0/m, z16.s, z5.s
+	fmax z17.s, p0/m, z17.s, z5.s
+	fmax z18.s, p0/m, z18.s, z5.s
 	add z7.s, z7.s, z6.s
 	add z16.s, z16.s, z6.s
+	add z17.s, z17.s, z6.s
+	add z18.s, z18.s, z6.s
 	lsr z31.s, z7.s, #16
 	st1h z31.s, p0, [x2, #0, mul vl]
 	lsr z31.s, z16.s, #16
 	st1h z31.s, p0, [x2, #1, mul vl]
-	inch x1, all, mul #2
-	inch x2, all, mul #2
+	lsr z31.s, z17.s, #16
+	st1h z31.s, p0, [x2, #2, mul vl]
+	lsr z31.s, z18.s, #16
+	st1h z31.s, p0, [x2, #3, mul vl]
+	inch x1, all, mul #4
+	inch x2, all, mul #4
 	sub x0, x0, x6
 	cmp x0, x6
 	b.hs L(k2_block)
 L(k2_rest):
 	whilelt p0.s, xzr, x0
 	b.none L(k2_end)
-	ld1h z16.s, p0/z, [x1, #0, mul vl]
-	lsl z16.s, z16.s, #16
-	fmax z16.s, p0/m, z16.s, z0.s
-	mov z7.d, z1.d
-	fmad z7.s, p0/m, z16.s, z2.s
-	fmad z7.s, p0/m, z16.s, z3.s
-	fmad z7.s, p0/m, z16.s, z4.s
-	fdiv z16.s, p0/m, z16.s, z7.s
-	fmax z16.s, p0/m, z16.s, z5.s
-	add z16.s, z16.s, z6.s
-	lsr z31.s, z16.s, #16
+	ld1h z18.s, p0/z, [x1, #0, mul vl]
+	lsl z18.s, z18.s, #16
+	fmax z18.s, p0/m, z18.s, z0.s
+	mov z17.d, z1.d
+	fmad z17.s, p0/m, z18.s, z2.s
+	fmad z17.s, p0/m, z18.s, z3.s
+	fmad z17.s, p0/m, z18.s, z4.s
+	fdiv z18.s, p0/m, z18.s, z17.s
+	fmax z18.s, p0/m, z18.s, z5.s
+	add z18.s, z18.s, z6.s
+	lsr z31.s, z18.s, #16
 	st1h z31.s, p0, [x2, #0, mul vl]
 	inch x1, all, mul #1
 	inch x2, all, mul #1
@@ -241,4 +303,4 @@ L(k2_end):
 	.p2align 4
 L(k2_pool):
 	POOL 1, 0xc18aa3d7, 0x3bb40fe7, 0x3db631d9, 0xbf001909, 0x3f800000, 0xbf800000, 0x00008000
-END SYMBOL(actkern_0_1_0_bf16_expm1minus_sve_rat1x3_asm_x2v)
+END SYMBOL(actkern_0_1_0_bf16_expm1minus_sve_rat1x3_asm_x4v)

@@ -5,146 +5,214 @@
 #include "../header.h"
 	.arch armv8-a+simd+fp16+sve
 
-BEGIN SYMBOL(actkern_0_1_0_f32_gelu_sve_p5_rat4x5_asm_x2v)
+BEGIN SYMBOL(actkern_0_1_0_f32_gelu_sve_p5_rat4x5_asm_x4v)
 	adr x5, L(k0_pool)
 	ptrue p0.s
-	cntw x6, all, mul #2
+	cntw x6, all, mul #4
 	ld1rw z0.s, p0/z, [x5, #0]
 	ld1rw z1.s, p0/z, [x5, #4]
-	ld1rw z2.s, p0/z, [x5, #8]
-	ld1rw z3.s, p0/z, [x5, #12]
-	ld1rw z4.s, p0/z, [x5, #16]
-	ld1rw z5.s, p0/z, [x5, #20]
-	ld1rw z6.s, p0/z, [x5, #24]
-	ld1rw z7.s, p0/z, [x5, #28]
-	ld1rw z16.s, p0/z, [x5, #32]
-	ld1rw z17.s, p0/z, [x5, #36]
-	ld1rw z18.s, p0/z, [x5, #40]
-	ld1rw z19.s, p0/z, [x5, #44]
 	cmp x0, x6
 	b.lo L(k0_rest)
 L(k0_block):
-	ld1w z20.s, p0/z, [x1, #0, mul vl]
-	ld1w z21.s, p0/z, [x1, #1, mul vl]
-	and z22.d, z20.d, z0.d
-	and z23.d, z21.d, z0.d
-	fmin z22.s, p0/m, z22.s, z1.s
-	fmin z23.s, p0/m, z23.s, z1.s
-	fmul z24.s, z22.s, z22.s
-	fmul z25.s, z23.s, z23.s
-	fmad z24.s, p0/m, z2.s, z3.s
-	fmad z25.s, p0/m, z2.s, z3.s
-	mov z26.d, z5.d
-	fnmls z26.s, p0/m, z24.s, z4.s
-	mov z27.d, z5.d
-	fnmls z27.s, p0/m, z25.s, z4.s
-	fmla z26.s, p0/m, z22.s, z22.s
-	fmla z27.s, p0/m, z23.s, z23.s
-	mov z28.d, z6.d
-	fmad z28.s, p0/m, z26.s, z7.s
-	mov z29.d, z6.d
-	fmad z29.s, p0/m, z27.s, z7.s
-	fmad z28.s, p0/m, z26.s, z16.s
-	fmad z29.s, p0/m, z27.s, z16.s
-	fmad z28.s, p0/m, z26.s, z17.s
-	fmad z29.s, p0/m, z27.s, z17.s
-	fmad z28.s, p0/m, z26.s, z18.s
-	fmad z29.s, p0/m, z27.s, z18.s
-	fmad z28.s, p0/m, z26.s, z19.s
-	fmad z29.s, p0/m, z27.s, z19.s
-	lsl z24.s, z24.s, #23
-	lsl z25.s, z25.s, #23
-	add z24.s, z28.s, z24.s
-	add z25.s, z29.s, z25.s
-	fmul z24.s, z22.s, z24.s
-	fmul z25.s, z23.s, z25.s
-	ld1rw z29.s, p0/z, [x5, #52]
+	ld1w z2.s, p0/z, [x1, #0, mul vl]
+	ld1w z3.s, p0/z, [x1, #1, mul vl]
+	ld1w z4.s, p0/z, [x1, #2, mul vl]
+	ld1w z5.s, p0/z, [x1, #3, mul vl]
+	and z6.d, z2.d, z0.d
+	and z7.d, z3.d, z0.d
+	and z16.d, z4.d, z0.d
+	and z17.d, z5.d, z0.d
+	fmin z6.s, p0/m, z6.s, z1.s
+	fmin z7.s, p0/m, z7.s, z1.s
+	fmin z16.s, p0/m, z16.s, z1.s
+	fmin z17.s, p0/m, z17.s, z1.s
+	fmul z18.s, z6.s, z6.s
+	fmul z19.s, z7.s, z7.s
+	fmul z20.s, z16.s, z16.s
+	fmul z21.s, z17.s, z17.s
+	ld1rw z22.s, p0/z, [x5, #8]
+	ld1rw z23.s, p0/z, [x5, #12]
+	fmad z18.s, p0/m, z22.s, z23.s
+	fmad z19.s, p0/m, z22.s, z23.s
+	fmad z20.s, p0/m, z22.s, z23.s
+	fmad z21.s, p0/m, z22.s, z23.s
+	ld1rw z23.s, p0/z, [x5, #16]
+	ld1rw z22.s, p0/z, [x5, #20]
+	fnmls z22.s, p0/m, z18.s, z23.s
+	ld1rw z24.s, p0/z, [x5, #20]
+	fnmls z24.s, p0/m, z19.s, z23.s
+	ld1rw z25.s, p0/z, [x5, #20]
+	fnmls z25.s, p0/m, z20.s, z23.s
+	ld1rw z26.s, p0/z, [x5, #20]
+	fnmls z26.s, p0/m, z21.s, z23.s
+	fmla z22.s, p0/m, z6.s, z6.s
+	fmla z24.s, p0/m, z7.s, z7.s
+	fmla z25.s, p0/m, z16.s, z16.s
+	fmla z26.s, p0/m, z17.s, z17.s
+	ld1rw z23.s, p0/z, [x5, #28]
+	ld1rw z27.s, p0/z, [x5, #24]
+	fmad z27.s, p0/m, z22.s, z23.s
+	ld1rw z28.s, p0/z, [x5, #24]
+	fmad z28.s, p0/m, z24.s, z23.s
+	ld1rw z29.s, p0/z, [x5, #24]
+	fmad z29.s, p0/m, z25.s, z23.s
+	ld1rw z30.s, p0/z, [x5, #24]
+	fmad z30.s, p0/m, z26.s, z23.s
+	ld1rw z23.s, p0/z, [x5, #32]
+	fmad z27.s, p0/m, z22.s, z23.s
+	fmad z28.s, p0/m, z24.s, z23.s
+	fmad z29.s, p0/m, z25.s, z23.s
+	fmad z30.s, p0/m, z26.s, z23.s
+	ld1rw z23.s, p0/z, [x5, #36]
+	fmad z27.s, p0/m, z22.s, z23.s
+	fmad z28.s, p0/m, z24.s, z23.s
+	fmad z29.s, p0/m, z25.s, z23.s
+	fmad z30.s, p0/m, z26.s, z23.s
+	ld1rw z23.s, p0/z, [x5, #40]
+	fmad z27.s, p0/m, z22.s, z23.s
+	fmad z28.s, p0/m, z24.s, z23.s
+	fmad z29.s, p0/m, z25.s, z23.s
+	fmad z30.s, p0/m, z26.s, z23.s
+	ld1rw z23.s, p0/z, [x5, #44]
+	fmad z27.s, p0/m, z22.s, z23.s
+	fmad z28.s, p0/m, z24.s, z23.s
+	fmad z29.s, p0/m, z25.s, z23.s
+	fmad z30.s, p0/m, z26.s, z23.s
+	lsl z18.s, z18.s, #23
+	lsl z19.s, z19.s, #23
+	lsl z20.s, z20.s, #23
+	lsl z21.s, z21.s, #23
+	add z18.s, z27.s, z18.s
+	add z19.s, z28.s, z19.s
+	add z20.s, z29.s, z20.s
+	add z21.s, z30.s, z21.s
+	fmul z18.s, z6.s, z18.s
+	fmul z19.s, z7.s, z19.s
+	fmul z20.s, z16.s, z20.s
+	fmul z21.s, z17.s, z21.s
+	ld1rw z30.s, p0/z, [x5, #52]
+	ld1rw z29.s, p0/z, [x5, #48]
+	fmad z29.s, p0/m, z6.s, z30.s
 	ld1rw z28.s, p0/z, [x5, #48]
-	fmad z28.s, p0/m, z22.s, z29.s
+	fmad z28.s, p0/m, z7.s, z30.s
 	ld1rw z27.s, p0/z, [x5, #48]
-	fmad z27.s, p0/m, z23.s, z29.s
-	ld1rw z29.s, p0/z, [x5, #56]
-	fmad z28.s, p0/m, z22.s, z29.s
-	fmad z27.s, p0/m, z23.s, z29.s
-	ld1rw z29.s, p0/z, [x5, #60]
-	fmad z28.s, p0/m, z22.s, z29.s
-	fmad z27.s, p0/m, z23.s, z29.s
-	ld1rw z29.s, p0/z, [x5, #64]
-	fmad z28.s, p0/m, z22.s, z29.s
-	fmad z27.s, p0/m, z23.s, z29.s
-	ld1rw z29.s, p0/z, [x5, #68]
-	fadd z26.s, z22.s, z29.s
-	fadd z30.s, z23.s, z29.s
-	ld1rw z29.s, p0/z, [x5, #72]
-	fmad z26.s, p0/m, z22.s, z29.s
-	fmad z30.s, p0/m, z23.s, z29.s
-	ld1rw z29.s, p0/z, [x5, #76]
-	fmad z26.s, p0/m, z22.s, z29.s
-	fmad z30.s, p0/m, z23.s, z29.s
-	ld1rw z29.s, p0/z, [x5, #80]
-	fmad z26.s, p0/m, z22.s, z29.s
-	fmad z30.s, p0/m, z23.s, z29.s
-	ld1rw z29.s, p0/z, [x5, #84]
-	fmad z26.s, p0/m, z22.s, z29.s
-	fmad z30.s, p0/m, z23.s, z29.s
-	fdiv z28.s, p0/m, z28.s, z26.s
-	fdiv z27.s, p0/m, z27.s, z30.s
-	ld1rw z30.s, p0/z, [x5, #88]
-	fmax z20.s, p0/m, z20.s, z30.s
-	fmax z21.s, p0/m, z21.s, z30.s
-	fmsb z24.s, p0/m, z28.s, z20.s
-	fmsb z25.s, p0/m, z27.s, z21.s
-	st1w z24.s, p0, [x2, #0, mul vl]
-	st1w z25.s, p0, [x2, #1, mul vl]
-	incb x1, all, mul #2
-	incb x2, all, mul #2
+	fmad z27.s, p0/m, z16.s, z30.s
+	ld1rw z23.s, p0/z, [x5, #48]
+	fmad z23.s, p0/m, z17.s, z30.s
+	ld1rw z30.s, p0/z, [x5, #56]
+	fmad z29.s, p0/m, z6.s, z30.s
+	fmad z28.s, p0/m, z7.s, z30.s
+	fmad z27.s, p0/m, z16.s, z30.s
+	fmad z23.s, p0/m, z17.s, z30.s
+	ld1rw z30.s, p0/z, [x5, #60]
+	fmad z29.s, p0/m, z6.s, z30.s
+	fmad z28.s, p0/m, z7.s, z30.s
+	fmad z27.s, p0/m, z16.s, z30.s
+	fmad z23.s, p0/m, z17.s, z30.s
+	ld1rw z30.s, p0/z, [x5, #64]
+	fmad z29.s, p0/m, z6.s, z30.s
+	fmad z28.s, p0/m, z7.s, z30.s
+	fmad z27.s, p0/m, z16.s, z30.s
+	fmad z23.s, p0/m, z17.s, z30.s
+	ld1rw z30.s, p0/z, [x5, #68]
+	fadd z26.s, z6.s, z30.s
+	fadd z25.s, z7.s, z30.s
+	fadd z24.s, z16.s, z30.s
+	fadd z22.s, z17.s, z30.s
+	ld1rw z30.s, p0/z, [x5, #72]
+	fmad z26.s, p0/m, z6.s, z30.s
+	fmad z25.s, p0/m, z7.s, z30.s
+	fmad z24.s, p0/m, z16.s, z30.s
+	fmad z22.s, p0/m, z17.s, z30.s
+	ld1rw z30.s, p0/z, [x5, #76]
+	fmad z26.s, p0/m, z6.s, z30.s
+	fmad z25.s, p0/m, z7.s, z30.s
+	fmad z24.s, p0/m, z16.s, z30.s
+	fmad z22.s, p0/m, z17.s, z30.s
+	ld1rw z30.s, p0/z, [x5, #80]
+	fmad z26.s, p0/m, z6.s, z30.s
+	fmad z25.s, p0/m, z7.s, z30.s
+	fmad z24.s, p0/m, z16.s, z30.s
+	fmad z22.s, p0/m, z17.s, z30.s
+	ld1rw z30.s, p0/z, [x5, #84]
+	fmad z26.s, p0/m, z6.s, z30.s
+	fmad z25.s, p0/m, z7.s, z30.s
+	fmad z24.s, p0/m, z16.s, z30.s
+	fmad z22.s, p0/m, z17.s, z30.s
+	fdiv z29.s, p0/m, z29.s, z26.s
+	fdiv z28.s, p0/m, z28.s, z25.s
+	fdiv z27.s, p0/m, z27.s, z24.s
+	fdiv z23.s, p0/m, z23.s, z22.s
+	ld1rw z22.s, p0/z, [x5, #88]
+	fmax z2.s, p0/m, z2.s, z22.s
+	fmax z3.s, p0/m, z3.s, z22.s
+	fmax z4.s, p0/m, z4.s, z22.s
+	fmax z5.s, p0/m, z5.s, z22.s
+	fmsb z18.s, p0/m, z29.s, z2.s
+	fmsb z19.s, p0/m, z28.s, z3.s
+	fmsb z20.s, p0/m, z27.s, z4.s
+	fmsb z21.s, p0/m, z23.s, z5.s
+	st1w z18.s, p0, [x2, #0, mul vl]
+	st1w z19.s, p0, [x2, #1, mul vl]
+	st1w z20.s, p0, [x2, #2, mul vl]
+	st1w z21.s, p0, [x2, #3, mul vl]
+	incb x1, all, mul #4
+	incb x2, all, mul #4
 	sub x0, x0, x6
 	cmp x0, x6
 	b.hs L(k0_block)
 L(k0_rest):
 	whilelt p0.s, xzr, x0
 	b.none L(k0_end)
-	ld1w z25.s, p0/z, [x1, #0, mul vl]
-	and z24.d, z25.d, z0.d
-	fmin z24.s, p0/m, z24.s, z1.s
-	fmul z21.s, z24.s, z24.s
-	fmad z21.s, p0/m, z2.s, z3.s
-	mov z27.d, z5.d
-	fnmls z27.s, p0/m, z21.s, z4.s
-	fmla z27.s, p0/m, z24.s, z24.s
-	mov z20.d, z6.d
-	fmad z20.s, p0/m, z27.s, z7.s
-	fmad z20.s, p0/m, z27.s, z16.s
-	fmad z20.s, p0/m, z27.s, z17.s
-	fmad z20.s, p0/m, z27.s, z18.s
-	fmad z20.s, p0/m, z27.s, z19.s
-	lsl z21.s, z21.s, #23
-	add z21.s, z20.s, z21.s
-	fmul z21.s, z24.s, z21.s
-	ld1rw z20.s, p0/z, [x5, #52]
-	ld1rw z27.s, p0/z, [x5, #48]
-	fmad z27.s, p0/m, z24.s, z20.s
-	ld1rw z20.s, p0/z, [x5, #56]
-	fmad z27.s, p0/m, z24.s, z20.s
-	ld1rw z20.s, p0/z, [x5, #60]
-	fmad z27.s, p0/m, z24.s, z20.s
-	ld1rw z20.s, p0/z, [x5, #64]
-	fmad z27.s, p0/m, z24.s, z20.s
-	ld1rw z20.s, p0/z, [x5, #68]
-	fadd z28.s, z24.s, z20.s
-	ld1rw z20.s, p0/z, [x5, #72]
-	fmad z28.s, p0/m, z24.s, z20.s
-	ld1rw z20.s, p0/z, [x5, #76]
-	fmad z28.s, p0/m, z24.s, z20.s
-	ld1rw z20.s, p0/z, [x5, #80]
-	fmad z28.s, p0/m, z24.s, z20.s
-	ld1rw z20.s, p0/z, [x5, #84]
-	fmad z28.s, p0/m, z24.s, z20.s
-	fdiv z27.s, p0/m, z27.s, z28.s
-	ld1rw z28.s, p0/z, [x5, #88]
-	fmax z25.s, p0/m, z25.s, z28.s
-	fmsb z21.s, p0/m, z27.s, z25.s
-	st1w z21.s, p0, [x2, #0, mul vl]
+	ld1w z21.s, p0/z, [x1, #0, mul vl]
+	and z20.d, z21.d, z0.d
+	fmin z20.s, p0/m, z20.s, z1.s
+	fmul z19.s, z20.s, z20.s
+	ld1rw z18.s, p0/z, [x5, #8]
+	ld1rw z5.s, p0/z, [x5, #12]
+	fmad z19.s, p0/m, z18.s, z5.s
+	ld1rw z5.s, p0/z, [x5, #16]
+	ld1rw z18.s, p0/z, [x5, #20]
+	fnmls z18.s, p0/m, z19.s, z5.s
+	fmla z18.s, p0/m, z20.s, z20.s
+	ld1rw z5.s, p0/z, [x5, #28]
+	ld1rw z23.s, p0/z, [x5, #24]
+	fmad z23.s, p0/m, z18.s, z5.s
+	ld1rw z5.s, p0/z, [x5, #32]
+	fmad z23.s, p0/m, z18.s, z5.s
+	ld1rw z5.s, p0/z, [x5, #36]
+	fmad z23.s, p0/m, z18.s, z5.s
+	ld1rw z5.s, p0/z, [x5, #40]
+	fmad z23.s, p0/m, z18.s, z5.s
+	ld1rw z5.s, p0/z, [x5, #44]
+	fmad z23.s, p0/m, z18.s, z5.s
+	lsl z19.s, z19.s, #23
+	add z19.s, z23.s, z19.s
+	fmul z19.s, z20.s, z19.s
+	ld1rw z23.s, p0/z, [x5, #52]
+	ld1rw z5.s, p0/z, [x5, #48]
+	fmad z5.s, p0/m, z20.s, z23.s
+	ld1rw z23.s, p0/z, [x5, #56]
+	fmad z5.s, p0/m, z20.s, z23.s
+	ld1rw z23.s, p0/z, [x5, #60]
+	fmad z5.s, p0/m, z20.s, z23.s
+	ld1rw z23.s, p0/z, [x5, #64]
+	fmad z5.s, p0/m, z20.s, z23.s
+	ld1rw z23.s, p0/z, [x5, #68]
+	fadd z18.s, z20.s, z23.s
+	ld1rw z23.s, p0/z, [x5, #72]
+	fmad z18.s, p0/m, z20.s, z23.s
+	ld1rw z23.s, p0/z, [x5, #76]
+	fmad z18.s, p0/m, z20.s, z23.s
+	ld1rw z23.s, p0/z, [x5, #80]
+	fmad z18.s, p0/m, z20.s, z23.s
+	ld1rw z23.s, p0/z, [x5, #84]
+	fmad z18.s, p0/m, z20.s, z23.s
+	fdiv z5.s, p0/m, z5.s, z18.s
+	ld1rw z18.s, p0/z, [x5, #88]
+	fmax z21.s, p0/m, z21.s, z18.s
+	fmsb z19.s, p0/m, z5.s, z21.s
+	st1w z19.s, p0, [x2, #0, mul vl]
 	incb x1, all, mul #1
 	incb x2, all, mul #1
 	decw x0
@@ -154,12 +222,12 @@ L(k0_end):
 	.p2align 4
 L(k0_pool):
 	POOL 1, 0x7fffffff, 0x41680000, 0xbf38aa54, 0x4b400000, 0x3fb17200, 0x4b851580, 0xc987e103, 0x4b2b9d76, 0xccaaad58, 0x4dffff28, 0xcf00000f, 0x4f800000, 0x2ecd50e0, 0x31b01526, 0x332319fc, 0x340222a3, 0x3447fa6b, 0x425d2cb1, 0x43cc0d3f, 0x44abee33, 0x4510d8f3, 0x44c7fa6a, 0x00000000
-END SYMBOL(actkern_0_1_0_f32_gelu_sve_p5_rat4x5_asm_x2v)
+END SYMBOL(actkern_0_1_0_f32_gelu_sve_p5_rat4x5_asm_x4v)
 
-BEGIN SYMBOL(actkern_0_1_0_f32_gelu_fast_sve_p6_pow16_asm_x2v)
+BEGIN SYMBOL(actkern_0_1_0_f32_gelu_fast_sve_p6_pow16_asm_x4v)
 	adr x5, L(k1_pool)
 	ptrue p0.s
-	cntw x6, all, mul #2
+	cntw x6, all, mul #4
 	ld1rw z0.s, p0/z, [x5, #0]
 	ld1rw z1.s, p0/z, [x5, #4]
 	ld1rw z2.s, p0/z, [x5, #8]
@@ -175,66 +243,102 @@ BEGIN SYMBOL(actkern_0_1_0_f32_gelu_fast_sve_p6_pow16_asm_x2v)
 L(k1_block):
 	ld1w z18.s, p0/z, [x1, #0, mul vl]
 	ld1w z19.s, p0/z, [x1, #1, mul vl]
-	and z20.d, z18.d, z0.d
-	and z21.d, z19.d, z0.d
-	fmin z20.s, p0/m, z20.s, z1.s
-	fmin z21.s, p0/m, z21.s, z1.s
-	mov z22.d, z2.d
-	fmad z22.s, p0/m, z20.s, z3.s
-	mov z23.d, z2.d
-	fmad z23.s, p0/m, z21.s, z3.s
-	fmad z22.s, p0/m, z20.s, z4.s
-	fmad z23.s, p0/m, z21.s, z4.s
-	fmad z22.s, p0/m, z20.s, z5.s
-	fmad z23.s, p0/m, z21.s, z5.s
-	fmad z22.s, p0/m, z20.s, z6.s
-	fmad z23.s, p0/m, z21.s, z6.s
-	fmad z22.s, p0/m, z20.s, z7.s
-	fmad z23.s, p0/m, z21.s, z7.s
-	fmad z22.s, p0/m, z20.s, z16.s
-	fmad z23.s, p0/m, z21.s, z16.s
-	fmul z22.s, z22.s, z22.s
-	fmul z23.s, z23.s, z23.s
-	fmul z22.s, z22.s, z22.s
-	fmul z23.s, z23.s, z23.s
-	fmul z22.s, z22.s, z22.s
-	fmul z23.s, z23.s, z23.s
+	ld1w z20.s, p0/z, [x1, #2, mul vl]
+	ld1w z21.s, p0/z, [x1, #3, mul vl]
+	and z22.d, z18.d, z0.d
+	and z23.d, z19.d, z0.d
+	and z24.d, z20.d, z0.d
+	and z25.d, z21.d, z0.d
+	fmin z22.s, p0/m, z22.s, z1.s
+	fmin z23.s, p0/m, z23.s, z1.s
+	fmin z24.s, p0/m, z24.s, z1.s
+	fmin z25.s, p0/m, z25.s, z1.s
+	mov z26.d, z2.d
+	fmad z26.s, p0/m, z22.s, z3.s
+	mov z27.d, z2.d
+	fmad z27.s, p0/m, z23.s, z3.s
+	mov z28.d, z2.d
+	fmad z28.s, p0/m, z24.s, z3.s
+	mov z29.d, z2.d
+	fmad z29.s, p0/m, z25.s, z3.s
+	fmad z26.s, p0/m, z22.s, z4.s
+	fmad z27.s, p0/m, z23.s, z4.s
+	fmad z28.s, p0/m, z24.s, z4.s
+	fmad z29.s, p0/m, z25.s, z4.s
+	fmad z26.s, p0/m, z22.s, z5.s
+	fmad z27.s, p0/m, z23.s, z5.s
+	fmad z28.s, p0/m, z24.s, z5.s
+	fmad z29.s, p0/m, z25.s, z5.s
+	fmad z26.s, p0/m, z22.s, z6.s
+	fmad z27.s, p0/m, z23.s, z6.s
+	fmad z28.s, p0/m, z24.s, z6.s
+	fmad z29.s, p0/m, z25.s, z6.s
+	fmad z26.s, p0/m, z22.s, z7.s
+	fmad z27.s, p0/m, z23.s, z7.s
+	fmad z28.s, p0/m, z24.s, z7.s
+	fmad z29.s, p0/m, z25.s, z7.s
+	fmad z26.s, p0/m, z22.s, z16.s
+	fmad z27.s, p0/m, z23.s, z16.s
+	fmad z28.s, p0/m, z24.s, z16.s
+	fmad z29.s, p0/m, z25.s, z16.s
+	fmul z26.s, z26.s, z26.s
+	fmul z27.s, z27.s, z27.s
+	fmul z28.s, z28.s, z28.s
+	fmul z29.s, z29.s, z29.s
+	fmul z26.s, z26.s, z26.s
+	fmul z27.s, z27.s, z27.s
+	fmul z28.s, z28.s, z28.s
+	fmul z29.s, z29.s, z29.s
+	fmul z26.s, z26.s, z26.s
+	fmul z27.s, z27.s, z27.s
+	fmul z28.s, z28.s, z28.s
+	fmul z29.s, z29.s, z29.s
 	fmax z18.s, p0/m, z18.s, z17.s
 	fmax z19.s, p0/m, z19.s, z17.s
-	fmul z22.s, z22.s, z22.s
-	fmul z23.s, z23.s, z23.s
-	fdiv z20.s, p0/m, z20.s, z22.s
-	fdiv z21.s, p0/m, z21.s, z23.s
-	fsub z20.s, z18.s, z20.s
-	fsub z21.s, z19.s, z21.s
-	st1w z20.s, p0, [x2, #0, mul vl]
-	st1w z21.s, p0, [x2, #1, mul vl]
-	incb x1, all, mul #2
-	incb x2, all, mul #2
+	fmax z20.s, p0/m, z20.s, z17.s
+	fmax z21.s, p0/m, z21.s, z17.s
+	fmul z26.s, z26.s, z26.s
+	fmul z27.s, z27.s, z27.s
+	fmul z28.s, z28.s, z28.s
+	fmul z29.s, z29.s, z29.s
+	fdiv z22.s, p0/m, z22.s, z26.s
+	fdiv z23.s, p0/m, z23.s, z27.s
+	fdiv z24.s, p0/m, z24.s, z28.s
+	fdiv z25.s, p0/m, z25.s, z29.s
+	fsub z22.s, z18.s, z22.s
+	fsub z23.s, z19.s, z23.s
+	fsub z24.s, z20.s, z24.s
+	fsub z25.s, z21.s, z25.s
+	st1w z22.s, p0, [x2, #0, mul vl]
+	st1w z23.s, p0, [x2, #1, mul vl]
+	st1w z24.s, p0, [x2, #2, mul vl]
+	st1w z25.s, p0, [x2, #3, mul vl]
+	incb x1, all, mul #4
+	incb x2, all, mul #4
 	sub x0, x0, x6
 	cmp x0, x6
 	b.hs L(k1_block)
 L(k1_rest):
 	whilelt p0.s, xzr, x0
 	b.none L(k1_end)
-	ld1w z21.s, p0/z, [x1, #0, mul vl]
-	and z20.d, z21.d, z0.d
-	fmin z20.s, p0/m, z20.s, z1.s
-	mov z19.d, z2.d
-	fmad z19.s, p0/m, z20.s, z3.s
-	fmad z19.s, p0/m, z20.s, z4.s
-	fmad z19.s, p0/m, z20.s, z5.s
-	fmad z19.s, p0/m, z20.s, z6.s
-	fmad z19.s, p0/m, z20.s, z7.s
-	fmad z19.s, p0/m, z20.s, z16.s
-	fmul z19.s, z19.s, z19.s
-	fmul z19.s, z19.s, z19.s
-	fmul z19.s, z19.s, z19.s
-	fmax z21.s, p0/m, z21.s, z17.s
-	fmul z19.s, z19.s, z19.s
-	fdiv z20.s, p0/m, z20.s, z19.s
-	fsub z20.s, z21.s, z20.s
-	st1w z20.s, p0, [x2, #0, mul vl]
+	ld1w z25.s, p0/z, [x1, #0, mul vl]
+	and z24.d, z25.d, z0.d
+	fmin z24.s, p0/m, z24.s, z1.s
+	mov z23.d, z2.d
+	fmad z23.s, p0/m, z24.s, z3.s
+	fmad z23.s, p0/m, z24.s, z4.s
+	fmad z23.s, p0/m, z24.s, z5.s
+	fmad z23.s, p0/m, z24.s, z6.s
+	fmad z23.s, p0/m, z24.s, z7.s
+	fmad z23.s, p0/m, z24.s, z16.s
+	fmul z23.s, z23.s, z23.s
+	fmul z23.s, z23.s, z23.s
+	fmul z23.s, z23.s, z23.s
+	fmax z25.s, p0/m, z25.s, z17.s
+	fmul z23.s, z23.s, z23.s
+	fdiv z24.s, p0/m, z24.s, z23.s
+	fsub z24.s, z25.s, z24.s
+	st1w z24.s, p0, [x2, #0, mul vl]
 	incb x1, all, mul #1
 	incb x2, all, mul #1
 	decw x0
@@ -244,12 +348,12 @@ L(k1_end):
 	.p2align 4
 L(k1_pool):
 	POOL 1, 0x7fffffff, 0x42000000, 0x36ea1a0a, 0x3826bfb9, 0x389d25a9, 0x3b5cef3f, 0x3cb52691, 0x3d55414b, 0x3f85aacc, 0x00000000
-END SYMBOL(actkern_0_1_0_f32_gelu_fast_sve_p6_pow16_asm_x2v)
+END SYMBOL(actkern_0_1_0_f32_gelu_fast_sve_p6_pow16_asm_x4v)
 
-BEGIN SYMBOL(actkern_0_1_0_f16_gelu_sve_p5_pow32_asm_x2v)
+BEGIN SYMBOL(actkern_0_1_0_f16_gelu_sve_p5_pow32_asm_x4v)
 	adr x5, L(k2_pool)
 	ptrue p0.s
-	cntw x6, all, mul #2
+	cntw x6, all, mul #4
 	ld1rw z0.s, p0/z, [x5, #0]
 	ld1rw z1.s, p0/z, [x5, #4]
 	ld1rw z2.s, p0/z, [x5, #8]
@@ -266,72 +370,114 @@ L(k2_block):
 	fcvt z17.s, p0/m, z17.h
 	ld1h z18.s, p0/z, [x1, #1, mul vl]
 	fcvt z18.s, p0/m, z18.h
-	and z19.d, z17.d, z0.d
-	and z20.d, z18.d, z0.d
-	fmin z19.s, p0/m, z19.s, z1.s
-	fmin z20.s, p0/m, z20.s, z1.s
-	mov z21.d, z2.d
-	fmad z21.s, p0/m, z19.s, z3.s
-	mov z22.d, z2.d
-	fmad z22.s, p0/m, z20.s, z3.s
-	fmad z21.s, p0/m, z19.s, z4.s
-	fmad z22.s, p0/m, z20.s, z4.s
-	fmad z21.s, p0/m, z19.s, z5.s
-	fmad z22.s, p0/m, z20.s, z5.s
-	fmad z21.s, p0/m, z19.s, z6.s
-	fmad z22.s, p0/m, z20.s, z6.s
-	fmad z21.s, p0/m, z19.s, z7.s
-	fmad z22.s, p0/m, z20.s, z7.s
-	fmul z21.s, z21.s, z21.s
-	fmul z22.s, z22.s, z22.s
-	fmul z21.s, z21.s, z21.s
-	fmul z22.s, z22.s, z22.s
-	fmul z21.s, z21.s, z21.s
-	fmul z22.s, z22.s, z22.s
-	fmul z21.s, z21.s, z21.s
-	fmul z22.s, z22.s, z22.s
+	ld1h z19.s, p0/z, [x1, #2, mul vl]
+	fcvt z19.s, p0/m, z19.h
+	ld1h z20.s, p0/z, [x1, #3, mul vl]
+	fcvt z20.s, p0/m, z20.h
+	and z21.d, z17.d, z0.d
+	and z22.d, z18.d, z0.d
+	and z23.d, z19.d, z0.d
+	and z24.d, z20.d, z0.d
+	fmin z21.s, p0/m, z21.s, z1.s
+	fmin z22.s, p0/m, z22.s, z1.s
+	fmin z23.s, p0/m, z23.s, z1.s
+	fmin z24.s, p0/m, z24.s, z1.s
+	mov z25.d, z2.d
+	fmad z25.s, p0/m, z21.s, z3.s
+	mov z26.d, z2.d
+	fmad z26.s, p0/m, z22.s, z3.s
+	mov z27.d, z2.d
+	fmad z27.s, p0/m, z23.s, z3.s
+	mov z28.d, z2.d
+	fmad z28.s, p0/m, z24.s, z3.s
+	fmad z25.s, p0/m, z21.s, z4.s
+	fmad z26.s, p0/m, z22.s, z4.s
+	fmad z27.s, p0/m, z23.s, z4.s
+	fmad z28.s, p0/m, z24.s, z4.s
+	fmad z25.s, p0/m, z21.s, z5.s
+	fmad z26.s, p0/m, z22.s, z5.s
+	fmad z27.s, p0/m, z23.s, z5.s
+	fmad z28.s, p0/m, z24.s, z5.s
+	fmad z25.s, p0/m, z21.s, z6.s
+	fmad z26.s, p0/m, z22.s, z6.s
+	fmad z27.s, p0/m, z23.s, z6.s
+	fmad z28.s, p0/m, z24.s, z6.s
+	fmad z25.s, p0/m, z21.s, z7.s
+	fmad z26.s, p0/m, z22.s, z7.s
+	fmad z27.s, p0/m, z23.s, z7.s
+	fmad z28.s, p0/m, z24.s, z7.s
+	fmul z25.s, z25.s, z25.s
+	fmul z26.s, z26.s, z26.s
+	fmul z27.s, z27.s, z27.s
+	fmul z28.s, z28.s, z28.s
+	fmul z25.s, z25.s, z25.s
+	fmul z26.s, z26.s, z26.s
+	fmul z27.s, z27.s, z27.s
+	fmul z28.s, z28.s, z28.s
+	fmul z25.s, z25.s, z25.s
+	fmul z26.s, z26.s, z26.s
+	fmul z27.s, z27.s, z27.s
+	fmul z28.s, z28.s, z28.s
+	fmul z25.s, z25.s, z25.s
+	fmul z26.s, z26.s, z26.s
+	fmul z27.s, z27.s, z27.s
+	fmul z28.s, z28.s, z28.s
 	fmax z17.s, p0/m, z17.s, z16.s
 	fmax z18.s, p0/m, z18.s, z16.s
-	fmul z21.s, z21.s, z21.s
-	fmul z22.s, z22.s, z22.s
-	fdiv z19.s, p0/m, z19.s, z21.s
-	fdiv z20.s, p0/m, z20.s, z22.s
-	fsub z19.s, z17.s, z19.s
-	fsub z20.s, z18.s, z20.s
-	movprfx z31, z19
-	fcvt z31.h, p0/m, z19.s
+	fmax z19.s, p0/m, z19.s, z16.s
+	fmax z20.s, p0/m, z20.s, z16.s
+	fmul z25.s, z25.s, z25.s
+	fmul z26.s, z26.s, z26.s
+	fmul z27.s, z27.s, z27.s
+	fmul z28.s, z28.s, z28.s
+	fdiv z21.s, p0/m, z21.s, z25.s
+	fdiv z22.s, p0/m, z22.s, z26.s
+	fdiv z23.s, p0/m, z23.s, z27.s
+	fdiv z24.s, p0/m, z24.s, z28.s
+	fsub z21.s, z17.s, z21.s
+	fsub z22.s, z18.s, z22.s
+	fsub z23.s, z19.s, z23.s
+	fsub z24.s, z20.s, z24.s
+	movprfx z31, z21
+	fcvt z31.h, p0/m, z21.s
 	st1h z31.s, p0, [x2, #0, mul vl]
-	movprfx z31, z20
-	fcvt z31.h, p0/m, z20.s
+	movprfx z31, z22
+	fcvt z31.h, p0/m, z22.s
 	st1h z31.s, p0, [x2, #1, mul vl]
-	inch x1, all, mul #2
-	inch x2, all, mul #2
+	movprfx z31, z23
+	fcvt z31.h, p0/m, z23.s
+	st1h z31.s, p0, [x2, #2, mul vl]
+	movprfx z31, z24
+	fcvt z31.h, p0/m, z24.s
+	st1h z31.s, p0, [x2, #3, mul vl]
+	inch x1, all, mul #4
+	inch x2, all, mul #4
 	sub x0, x0, x6
 	cmp x0, x6
 	b.hs L(k2_block)
 L(k2_rest):
 	whilelt p0.s, xzr, x0
 	b.none L(k2_end)
-	ld1h z20.s, p0/z, [x1, #0, mul vl]
-	fcvt z20.s, p0/m, z20.h
-	and z19.d, z20.d, z0.d
-	fmin z19.s, p0/m, z19.s, z1.s
-	mov z18.d, z2.d
-	fmad z18.s, p0/m, z19.s, z3.s
-	fmad z18.s, p0/m, z19.s, z4.s
-	fmad z18.s, p0/m, z19.s, z5.s
-	fmad z18.s, p0/m, z19.s, z6.s
-	fmad z18.s, p0/m, z19.s, z7.s
-	fmul z18.s, z18.s, z18.s
-	fmul z18.s, z18.s, z18.s
-	fmul z18.s, z18.s, z18.s
-	fmul z18.s, z18.s, z18.s
-	fmax z20.s, p0/m, z20.s, z16.s
-	fmul z18.s, z18.s, z18.s
-	fdiv z19.s, p0/m, z19.s, z18.s
-	fsub z19.s, z20.s, z19.s
-	movprfx z31, z19
-	fcvt z31.h, p0/m, z19.s
+	ld1h z24.s, p0/z, [x1, #0, mul vl]
+	fcvt z24.s, p0/m, z24.h
+	and z23.d, z24.d, z0.d
+	fmin z23.s, p0/m, z23.s, z1.s
+	mov z22.d, z2.d
+	fmad z22.s, p0/m, z23.s, z3.s
+	fmad z22.s, p0/m, z23.s, z4.s
+	fmad z22.s, p0/m, z23.s, z5.s
+	fmad z22.s, p0/m, z23.s, z6.s
+	fmad z22.s, p0/m, z23.s, z7.s
+	fmul z22.s, z22.s, z22.s
+	fmul z22.s, z22.s, z22.s
+	fmul z22.s, z22.s, z22.s
+	fmul z22.s, z22.s, z22.s
+	fmax z24.s, p0/m, z24.s, z16.s
+	fmul z22.s, z22.s, z22.s
+	fdiv z23.s, p0/m, z23.s, z22.s
+	fsub z23.s, z24.s, z23.s
+	movprfx z31, z23
+	fcvt z31.h, p0/m, z23.s
 	st1h z31.s, p0, [x2, #0, mul vl]
 	inch x1, all, mul #1
 	inch x2, all, mul #1
@@ -342,120 +488,176 @@ L(k2_end):
 	.p2align 4
 L(k2_pool):
 	POOL 1, 0x7fffffff, 0x42000000, 0x37aa2aeb, 0xb8adb6aa, 0x3abb1feb, 0x3c2b8bfb, 0x3cd0c9f6, 0x3f82cd81, 0x00000000
-END SYMBOL(actkern_0_1_0_f16_gelu_sve_p5_pow32_asm_x2v)
+END SYMBOL(actkern_0_1_0_f16_gelu_sve_p5_pow32_asm_x4v)
 
-BEGIN SYMBOL(actkern_0_1_0_bf16_gelu_sve_p3_rat1x2_asm_x2v)
+BEGIN SYMBOL(actkern_0_1_0_bf16_gelu_sve_p3_rat1x2_asm_x4v)
 	adr x5, L(k3_pool)
 	ptrue p0.s
-	cntw x6, all, mul #2
+	cntw x6, all, mul #4
 	ld1rw z0.s, p0/z, [x5, #0]
 	ld1rw z1.s, p0/z, [x5, #4]
-	ld1rw z2.s, p0/z, [x5, #8]
-	ld1rw z3.s, p0/z, [x5, #12]
-	ld1rw z4.s, p0/z, [x5, #16]
-	ld1rw z5.s, p0/z, [x5, #20]
-	ld1rw z6.s, p0/z, [x5, #24]
-	ld1rw z7.s, p0/z, [x5, #28]
-	ld1rw z16.s, p0/z, [x5, #32]
-	ld1rw z17.s, p0/z, [x5, #36]
-	ld1rw z18.s, p0/z, [x5, #40]
-	ld1rw z19.s, p0/z, [x5, #44]
 	cmp x0, x6
 	b.lo L(k3_rest)
 L(k3_block):
-	ld1h z20.s, p0/z, [x1, #0, mul vl]
-	lsl z20.s, z20.s, #16
-	ld1h z21.s, p0/z, [x1, #1, mul vl]
-	lsl z21.s, z21.s, #16
-	and z22.d, z20.d, z0.d
-	and z23.d, z21.d, z0.d
-	fmin z22.s, p0/m, z22.s, z1.s
-	fmin z23.s, p0/m, z23.s, z1.s
-	fmul z24.s, z22.s, z22.s
-	fmul z25.s, z23.s, z23.s
-	fmad z24.s, p0/m, z2.s, z3.s
-	fmad z25.s, p0/m, z2.s, z3.s
-	mov z26.d, z5.d
-	fnmls z26.s, p0/m, z24.s, z4.s
-	mov z27.d, z5.d
-	fnmls z27.s, p0/m, z25.s, z4.s
-	fmla z26.s, p0/m, z22.s, z22.s
-	fmla z27.s, p0/m, z23.s, z23.s
-	mov z28.d, z6.d
-	fmad z28.s, p0/m, z26.s, z7.s
-	mov z29.d, z6.d
-	fmad z29.s, p0/m, z27.s, z7.s
-	fmad z28.s, p0/m, z26.s, z16.s
-	fmad z29.s, p0/m, z27.s, z16.s
-	fmad z28.s, p0/m, z26.s, z17.s
-	fmad z29.s, p0/m, z27.s, z17.s
-	lsl z24.s, z24.s, #23
-	lsl z25.s, z25.s, #23
-	add z24.s, z28.s, z24.s
-	add z25.s, z29.s, z25.s
-	fmul z24.s, z22.s, z24.s
-	fmul z25.s, z23.s, z25.s
-	mov z29.d, z18.d
-	fmad z29.s, p0/m, z22.s, z19.s
-	mov z28.d, z18.d
-	fmad z28.s, p0/m, z23.s, z19.s
-	ld1rw z27.s, p0/z, [x5, #48]
-	fadd z26.s, z22.s, z27.s
-	fadd z30.s, z23.s, z27.s
-	ld1rw z27.s, p0/z, [x5, #52]
-	fmad z26.s, p0/m, z22.s, z27.s
-	fmad z30.s, p0/m, z23.s, z27.s
+	ld1h z2.s, p0/z, [x1, #0, mul vl]
+	lsl z2.s, z2.s, #16
+	ld1h z3.s, p0/z, [x1, #1, mul vl]
+	lsl z3.s, z3.s, #16
+	ld1h z4.s, p0/z, [x1, #2, mul vl]
+	lsl z4.s, z4.s, #16
+	ld1h z5.s, p0/z, [x1, #3, mul vl]
+	lsl z5.s, z5.s, #16
+	and z6.d, z2.d, z0.d
+	and z7.d, z3.d, z0.d
+	and z16.d, z4.d, z0.d
+	and z17.d, z5.d, z0.d
+	fmin z6.s, p0/m, z6.s, z1.s
+	fmin z7.s, p0/m, z7.s, z1.s
+	fmin z16.s, p0/m, z16.s, z1.s
+	fmin z17.s, p0/m, z17.s, z1.s
+	fmul z18.s, z6.s, z6.s
+	fmul z19.s, z7.s, z7.s
+	fmul z20.s, z16.s, z16.s
+	fmul z21.s, z17.s, z17.s
+	ld1rw z22.s, p0/z, [x5, #8]
+	ld1rw z23.s, p0/z, [x5, #12]
+	fmad z18.s, p0/m, z22.s, z23.s
+	fmad z19.s, p0/m, z22.s, z23.s
+	fmad z20.s, p0/m, z22.s, z23.s
+	fmad z21.s, p0/m, z22.s, z23.s
+	ld1rw z23.s, p0/z, [x5, #16]
+	ld1rw z22.s, p0/z, [x5, #20]
+	fnmls z22.s, p0/m, z18.s, z23.s
+	ld1rw z24.s, p0/z, [x5, #20]
+	fnmls z24.s, p0/m, z19.s, z23.s
+	ld1rw z25.s, p0/z, [x5, #20]
+	fnmls z25.s, p0/m, z20.s, z23.s
+	ld1rw z26.s, p0/z, [x5, #20]
+	fnmls z26.s, p0/m, z21.s, z23.s
+	fmla z22.s, p0/m, z6.s, z6.s
+	fmla z24.s, p0/m, z7.s, z7.s
+	fmla z25.s, p0/m, z16.s, z16.s
+	fmla z26.s, p0/m, z17.s, z17.s
+	ld1rw z23.s, p0/z, [x5, #28]
+	ld1rw z27.s, p0/z, [x5, #24]
+	fmad z27.s, p0/m, z22.s, z23.s
+	ld1rw z28.s, p0/z, [x5, #24]
+	fmad z28.s, p0/m, z24.s, z23.s
+	ld1rw z29.s, p0/z, [x5, #24]
+	fmad z29.s, p0/m, z25.s, z23.s
+	ld1rw z30.s, p0/z, [x5, #24]
+	fmad z30.s, p0/m, z26.s, z23.s
+	ld1rw z23.s, p0/z, [x5, #32]
+	fmad z27.s, p0/m, z22.s, z23.s
+	fmad z28.s, p0/m, z24.s, z23.s
+	fmad z29.s, p0/m, z25.s, z23.s
+	fmad z30.s, p0/m, z26.s, z23.s
+	ld1rw z23.s, p0/z, [x5, #36]
+	fmad z27.s, p0/m, z22.s, z23.s
+	fmad z28.s, p0/m, z24.s, z23.s
+	fmad z29.s, p0/m, z25.s, z23.s
+	fmad z30.s, p0/m, z26.s, z23.s
+	lsl z18.s, z18.s, #23
+	lsl z19.s, z19.s, #23
+	lsl z20.s, z20.s, #23
+	lsl z21.s, z21.s, #23
+	add z18.s, z27.s, z18.s
+	add z19.s, z28.s, z19.s
+	add z20.s, z29.s, z20.s
+	add z21.s, z30.s, z21.s
+	fmul z18.s, z6.s, z18.s
+	fmul z19.s, z7.s, z19.s
+	fmul z20.s, z16.s, z20.s
+	fmul z21.s, z17.s, z21.s
+	ld1rw z30.s, p0/z, [x5, #44]
+	ld1rw z29.s, p0/z, [x5, #40]
+	fmad z29.s, p0/m, z6.s, z30.s
+	ld1rw z28.s, p0/z, [x5, #40]
+	fmad z28.s, p0/m, z7.s, z30.s
+	ld1rw z27.s, p0/z, [x5, #40]
+	fmad z27.s, p0/m, z16.s, z30.s
+	ld1rw z23.s, p0/z, [x5, #40]
+	fmad z23.s, p0/m, z17.s, z30.s
+	ld1rw z30.s, p0/z, [x5, #48]
+	fadd z26.s, z6.s, z30.s
+	fadd z25.s, z7.s, z30.s
+	fadd z24.s, z16.s, z30.s
+	fadd z22.s, z17.s, z30.s
+	ld1rw z30.s, p0/z, [x5, #52]
+	fmad z26.s, p0/m, z6.s, z30.s
+	fmad z25.s, p0/m, z7.s, z30.s
+	fmad z24.s, p0/m, z16.s, z30.s
+	fmad z22.s, p0/m, z17.s, z30.s
 	fdiv z29.s, p0/m, z29.s, z26.s
-	fdiv z28.s, p0/m, z28.s, z30.s
-	ld1rw z30.s, p0/z, [x5, #56]
-	fmax z20.s, p0/m, z20.s, z30.s
-	fmax z21.s, p0/m, z21.s, z30.s
-	fmsb z24.s, p0/m, z29.s, z20.s
-	fmsb z25.s, p0/m, z28.s, z21.s
-	ld1rw z21.s, p0/z, [x5, #60]
-	add z24.s, z24.s, z21.s
-	add z25.s, z25.s, z21.s
-	lsr z31.s, z24.s, #16
+	fdiv z28.s, p0/m, z28.s, z25.s
+	fdiv z27.s, p0/m, z27.s, z24.s
+	fdiv z23.s, p0/m, z23.s, z22.s
+	ld1rw z22.s, p0/z, [x5, #56]
+	fmax z2.s, p0/m, z2.s, z22.s
+	fmax z3.s, p0/m, z3.s, z22.s
+	fmax z4.s, p0/m, z4.s, z22.s
+	fmax z5.s, p0/m, z5.s, z22.s
+	fmsb z18.s, p0/m, z29.s, z2.s
+	fmsb z19.s, p0/m, z28.s, z3.s
+	fmsb z20.s, p0/m, z27.s, z4.s
+	fmsb z21.s, p0/m, z23.s, z5.s
+	ld1rw z5.s, p0/z, [x5, #60]
+	add z18.s, z18.s, z5.s
+	add z19.s, z19.s, z5.s
+	add z20.s, z20.s, z5.s
+	add z21.s, z21.s, z5.s
+	lsr z31.s, z18.s, #16
 	st1h z31.s, p0, [x2, #0, mul vl]
-	lsr z31.s, z25.s, #16
+	lsr z31.s, z19.s, #16
 	st1h z31.s, p0, [x2, #1, mul vl]
-	inch x1, all, mul #2
-	inch x2, all, mul #2
+	lsr z31.s, z20.s, #16
+	st1h z31.s, p0, [x2, #2, mul vl]
+	lsr z31.s, z21.s, #16
+	st1h z31.s, p0, [x2, #3, mul vl]
+	inch x1, all, mul #4
+	inch x2, all, mul #4
 	sub x0, x0, x6
 	cmp x0, x6
 	b.hs L(k3_block)
 L(k3_rest):
 	whilelt p0.s, xzr, x0
 	b.none L(k3_end)
-	ld1h z25.s, p0/z, [x1, #0, mul vl]
-	lsl z25.s, z25.s, #16
-	and z24.d, z25.d, z0.d
-	fmin z24.s, p0/m, z24.s, z1.s
-	fmul z21.s, z24.s, z24.s
-	fmad z21.s, p0/m, z2.s, z3.s
-	mov z28.d, z5.d
-	fnmls z28.s, p0/m, z21.s, z4.s
-	fmla z28.s, p0/m, z24.s, z24.s
-	mov z20.d, z6.d
-	fmad z20.s, p0/m, z28.s, z7.s
-	fmad z20.s, p0/m, z28.s, z16.s
-	fmad z20.s, p0/m, z28.s, z17.s
-	lsl z21.s, z21.s, #23
-	add z21.s, z20.s, z21.s
-	fmul z21.s, z24.s, z21.s
-	mov z20.d, z18.d
-	fmad z20.s, p0/m, z24.s, z19.s
-	ld1rw z28.s, p0/z, [x5, #48]
-	fadd z29.s, z24.s, z28.s
-	ld1rw z28.s, p0/z, [x5, #52]
-	fmad z29.s, p0/m, z24.s, z28.s
-	fdiv z20.s, p0/m, z20.s, z29.s
-	ld1rw z29.s, p0/z, [x5, #56]
-	fmax z25.s, p0/m, z25.s, z29.s
-	fmsb z21.s, p0/m, z20.s, z25.s
-	ld1rw z25.s, p0/z, [x5, #60]
-	add z21.s, z21.s, z25.s
-	lsr z31.s, z21.s, #16
+	ld1h z21.s, p0/z, [x1, #0, mul vl]
+	lsl z21.s, z21.s, #16
+	and z20.d, z21.d, z0.d
+	fmin z20.s, p0/m, z20.s, z1.s
+	fmul z19.s, z20.s, z20.s
+	ld1rw z18.s, p0/z, [x5, #8]
+	ld1rw z5.s, p0/z, [x5, #12]
+	fmad z19.s, p0/m, z18.s, z5.s
+	ld1rw z5.s, p0/z, [x5, #16]
+	ld1rw z18.s, p0/z, [x5, #20]
+	fnmls z18.s, p0/m, z19.s, z5.s
+	fmla z18.s, p0/m, z20.s, z20.s
+	ld1rw z5.s, p0/z, [x5, #28]
+	ld1rw z23.s, p0/z, [x5, #24]
+	fmad z23.s, p0/m, z18.s, z5.s
+	ld1rw z5.s, p0/z, [x5, #32]
+	fmad z23.s, p0/m, z18.s, z5.s
+	ld1rw z5.s, p0/z, [x5, #36]
+	fmad z23.s, p0/m, z18.s, z5.s
+	lsl z19.s, z19.s, #23
+	add z19.s, z23.s, z19.s
+	fmul z19.s, z20.s, z19.s
+	ld1rw z23.s, p0/z, [x5, #44]
+	ld1rw z5.s, p0/z, [x5, #40]
+	fmad z5.s, p0/m, z20.s, z23.s
+	ld1rw z23.s, p0/z, [x5, #48]
+	fadd z18.s, z20.s, z23.s
+	ld1rw z23.s, p0/z, [x5, #52]
+	fmad z18.s, p0/m, z20.s, z23.s
+	fdiv z5.s, p0/m, z5.s, z18.s
+	ld1rw z18.s, p0/z, [x5, #56]
+	fmax z21.s, p0/m, z21.s, z18.s
+	fmsb z19.s, p0/m, z5.s, z21.s
+	ld1rw z21.s, p0/z, [x5, #60]
+	add z19.s, z19.s, z21.s
+	lsr z31.s, z19.s, #16
 	st1h z31.s, p0, [x2, #0, mul vl]
 	inch x1, all, mul #1
 	inch x2, all, mul #1
@@ -466,106 +668,170 @@ L(k3_end):
 	.p2align 4
 L(k3_pool):
 	POOL 1, 0x7fffffff, 0x41680000, 0xbf38aa54, 0x4b400000, 0x3fb17200, 0x4b851580, 0xcca9252e, 0x4e010ed3, 0xcf00067c, 0x4f800000, 0x2ec9e737, 0x2f853b0e, 0x4019f945, 0x400569b8, 0x00000000, 0x00008000
-END SYMBOL(actkern_0_1_0_bf16_gelu_sve_p3_rat1x2_asm_x2v)
+END SYMBOL(actkern_0_1_0_bf16_gelu_sve_p3_rat1x2_asm_x4v)
 
-BEGIN SYMBOL(actkern_0_1_0_f32_gelu_gated_sve_p5_rat4x5_asm_x2v)
+BEGIN SYMBOL(actkern_0_1_0_f32_gelu_gated_sve_p5_rat4x5_asm_x4v)
 	adr x5, L(k4_pool)
 	ptrue p0.s
-	cntw x6, all, mul #2
+	cntw x6, all, mul #4
 	ld1rw z0.s, p0/z, [x5, #0]
 	ld1rw z1.s, p0/z, [x5, #4]
-	ld1rw z2.s, p0/z, [x5, #8]
-	ld1rw z3.s, p0/z, [x5, #12]
-	ld1rw z4.s, p0/z, [x5, #16]
-	ld1rw z5.s, p0/z, [x5, #20]
-	ld1rw z6.s, p0/z, [x5, #24]
-	ld1rw z7.s, p0/z, [x5, #28]
-	ld1rw z16.s, p0/z, [x5, #32]
-	ld1rw z17.s, p0/z, [x5, #36]
-	ld1rw z18.s, p0/z, [x5, #40]
-	ld1rw z19.s, p0/z, [x5, #44]
 	cmp x0, x6
 	b.lo L(k4_rest)
 L(k4_block):
-	ld1w z20.s, p0/z, [x1, #0, mul vl]
-	ld1w z21.s, p0/z, [x1, #1, mul vl]
-	and z22.d, z20.d, z0.d
-	and z23.d, z21.d, z0.d
-	fmin z22.s, p0/m, z22.s, z1.s
-	fmin z23.s, p0/m, z23.s, z1.s
-	fmul z24.s, z22.s, z22.s
-	fmul z25.s, z23.s, z23.s
-	fmad z24.s, p0/m, z2.s, z3.s
-	fmad z25.s, p0/m, z2.s, z3.s
-	mov z26.d, z5.d
-	fnmls z26.s, p0/m, z24.s, z4.s
-	mov z27.d, z5.d
-	fnmls z27.s, p0/m, z25.s, z4.s
-	fmla z26.s, p0/m, z22.s, z22.s
-	fmla z27.s, p0/m, z23.s, z23.s
-	mov z28.d, z6.d
-	fmad z28.s, p0/m, z26.s, z7.s
-	mov z29.d, z6.d
-	fmad z29.s, p0/m, z27.s, z7.s
-	fmad z28.s, p0/m, z26.s, z16.s
-	fmad z29.s, p0/m, z27.s, z16.s
-	fmad z28.s, p0/m, z26.s, z17.s
-	fmad z29.s, p0/m, z27.s, z17.s
-	fmad z28.s, p0/m, z26.s, z18.s
-	fmad z29.s, p0/m, z27.s, z18.s
-	fmad z28.s, p0/m, z26.s, z19.s
-	fmad z29.s, p0/m, z27.s, z19.s
-	lsl z24.s, z24.s, #23
-	lsl z25.s, z25.s, #23
-	add z24.s, z28.s, z24.s
-	add z25.s, z29.s, z25.s
-	fmul z24.s, z22.s, z24.s
-	fmul z25.s, z23.s, z25.s
-	ld1rw z29.s, p0/z, [x5, #52]
+	ld1w z2.s, p0/z, [x1, #0, mul vl]
+	ld1w z3.s, p0/z, [x1, #1, mul vl]
+	ld1w z4.s, p0/z, [x1, #2, mul vl]
+	ld1w z5.s, p0/z, [x1, #3, mul vl]
+	and z6.d, z2.d, z0.d
+	and z7.d, z3.d, z0.d
+	and z16.d, z4.d, z0.d
+	and z17.d, z5.d, z0.d
+	fmin z6.s, p0/m, z6.s, z1.s
+	fmin z7.s, p0/m, z7.s, z1.s
+	fmin z16.s, p0/m, z16.s, z1.s
+	fmin z17.s, p0/m, z17.s, z1.s
+	fmul z18.s, z6.s, z6.s
+	fmul z19.s, z7.s, z7.s
+	fmul z20.s, z16.s, z16.s
+	fmul z21.s, z17.s, z17.s
+	ld1rw z22.s, p0/z, [x5, #8]
+	ld1rw z23.s, p0/z, [x5, #12]
+	fmad z18.s, p0/m, z22.s, z23.s
+	fmad z19.s, p0/m, z22.s, z23.s
+	fmad z20.s, p0/m, z22.s, z23.s
+	fmad z21.s, p0/m, z22.s, z23.s
+	ld1rw z23.s, p0/z, [x5, #16]
+	ld1rw z22.s, p0/z, [x5, #20]
+	fnmls z22.s, p0/m, z18.s, z23.s
+	ld1rw z24.s, p0/z, [x5, #20]
+	fnmls z24.s, p0/m, z19.s, z23.s
+	ld1rw z25.s, p0/z, [x5, #20]
+	fnmls z25.s, p0/m, z20.s, z23.s
+	ld1rw z26.s, p0/z, [x5, #20]
+	fnmls z26.s, p0/m, z21.s, z23.s
+	fmla z22.s, p0/m, z6.s, z6.s
+	fmla z24.s, p0/m, z7.s, z7.s
+	fmla z25.s, p0/m, z16.s, z16.s
+	fmla z26.s, p0/m, z17.s, z17.s
+	ld1rw z23.s, p0/z, [x5, #28]
+	ld1rw z27.s, p0/z, [x5, #24]
+	fmad z27.s, p0/m, z22.s, z23.s
+	ld1rw z28.s, p0/z, [x5, #24]
+	fmad z28.s, p0/m, z24.s, z23.s
+	ld1rw z29.s, p0/z, [x5, #24]
+	fmad z29.s, p0/m, z25.s, z23.s
+	ld1rw z30.s, p0/z, [x5, #24]
+	fmad z30.s, p0/m, z26.s, z23.s
+	ld1rw z23.s, p0/z, [x5, #32]
+	fmad z27.s, p0/m, z22.s, z23.s
+	fmad z28.s, p0/m, z24.s, z23.s
+	fmad z29.s, p0/m, z25.s, z23.s
+	fmad z30.s, p0/m, z26.s, z23.s
+	ld1rw z23.s, p0/z, [x5, #36]
+	fmad z27.s, p0/m, z22.s, z23.s
+	fmad z28.s, p0/m, z24.s, z23.s
+	fmad z29.s, p0/m, z25.s, z23.s
+	fmad z30.s, p0/m, z26.s, z23.s
+	ld1rw z23.s, p0/z, [x5, #40]
+	fmad z27.s, p0/m, z22.s, z23.s
+	fmad z28.s, p0/m, z24.s, z23.s
+	fmad z29.s, p0/m, z25.s, z23.s
+	fmad z30.s, p0/m, z26.s, z23.s
+	ld1rw z23.s, p0/z, [x5, #44]
+	fmad z27.s, p0/m, z22.s, z23.s
+	fmad z28.s, p0/m, z24.s, z23.s
+	fmad z29.s, p0/m, z25.s, z23.s
+	fmad z30.s, p0/m, z26.s, z23.s
+	lsl z18.s, z18.s, #23
+	lsl z19.s, z19.s, #23
+	lsl z20.s, z20.s, #23
+	lsl z21.s, z21.s, #23
+	add z18.s, z27.s, z18.s
+	add z19.s, z28.s, z19.s
+	add z20.s, z29.s, z20.s
+	add z21.s, z30.s, z21.s
+	fmul z18.s, z6.s, z18.s
+	fmul z19.s, z7.s, z19.s
+	fmul z20.s, z16.s, z20.s
+	fmul z21.s, z17.s, z21.s
+	ld1rw z30.s, p0/z, [x5, #52]
+	ld1rw z29.s, p0/z, [x5, #48]
+	fmad z29.s, p0/m, z6.s, z30.s
 	ld1rw z28.s, p0/z, [x5, #48]
-	fmad z28.s, p0/m, z22.s, z29.s
+	fmad z28.s, p0/m, z7.s, z30.s
 	ld1rw z27.s, p0/z, [x5, #48]
-	fmad z27.s, p0/m, z23.s, z29.s
-	ld1rw z29.s, p0/z, [x5, #56]
-	fmad z28.s, p0/m, z22.s, z29.s
-	fmad z27.s, p0/m, z23.s, z29.s
-	ld1rw z29.s, p0/z, [x5, #60]
-	fmad z28.s, p0/m, z22.s, z29.s
-	fmad z27.s, p0/m, z23.s, z29.s
-	ld1rw z29.s, p0/z, [x5, #64]
-	fmad z28.s, p0/m, z22.s, z29.s
-	fmad z27.s, p0/m, z23.s, z29.s
-	ld1rw z29.s, p0/z, [x5, #68]
-	fadd z26.s, z22.s, z29.s
-	fadd z30.s, z23.s, z29.s
-	ld1rw z29.s, p0/z, [x5, #72]
-	fmad z26.s, p0/m, z22.s, z29.s
-	fmad z30.s, p0/m, z23.s, z29.s
-	ld1rw z29.s, p0/z, [x5, #76]
-	fmad z26.s, p0/m, z22.s, z29.s
-	fmad z30.s, p0/m, z23.s, z29.s
-	ld1rw z29.s, p0/z, [x5, #80]
-	fmad z26.s, p0/m, z22.s, z29.s
-	fmad z30.s, p0/m, z23.s, z29.s
-	ld1rw z29.s, p0/z, [x5, #84]
-	fmad z26.s, p0/m, z22.s, z29.s
-	fmad z30.s, p0/m, z23.s, z29.s
-	fdiv z28.s, p0/m, z28.s, z26.s
-	fdiv z27.s, p0/m, z27.s, z30.s
-	ld1rw z30.s, p0/z, [x5, #88]
-	fmax z20.s, p0/m, z20.s, z30.s
-	fmax z21.s, p0/m, z21.s, z30.s
-	fmsb z24.s, p0/m, z28.s, z20.s
-	fmsb z25.s, p0/m, z27.s, z21.s
-	ld1w z21.s, p0/z, [x4, #0, mul vl]
-	ld1w z27.s, p0/z, [x4, #1, mul vl]
-	fmul z21.s, z24.s, z21.s
-	fmul z27.s, z25.s, z27.s
-	st1w z21.s, p0, [x2, #0, mul vl]
-	st1w z27.s, p0, [x2, #1, mul vl]
-	incb x1, all, mul #2
-	incb x2, all, mul #2
-	incb x4, all, mul #2
+	fmad z27.s, p0/m, z16.s, z30.s
+	ld1rw z23.s, p0/z, [x5, #48]
+	fmad z23.s, p0/m, z17.s, z30.s
+	ld1rw z30.s, p0/z, [x5, #56]
+	fmad z29.s, p0/m, z6.s, z30.s
+	fmad z28.s, p0/m, z7.s, z30.s
+	fmad z27.s, p0/m, z16.s, z30.s
+	fmad z23.s, p0/m, z17.s, z30.s
+	ld1rw z30.s, p0/z, [x5, #60]
+	fmad z29.s, p0/m, z6.s, z30.s
+	fmad z28.s, p0/m, z7.s, z30.s
+	fmad z27.s, p0/m, z16.s, z30.s
+	fmad z23.s, p0/m, z17.s, z30.s
+	ld1rw z30.s, p0/z, [x5, #64]
+	fmad z29.s, p0/m, z6.s, z30.s
+	fmad z28.s, p0/m, z7.s, z30.s
+	fmad z27.s, p0/m, z16.s, z30.s
+	fmad z23.s, p0/m, z17.s, z30.s
+	ld1rw z30.s, p0/z, [x5, #68]
+	fadd z26.s, z6.s, z30.s
+	fadd z25.s, z7.s, z30.s
+	fadd z24.s, z16.s, z30.s
+	fadd z22.s, z17.s, z30.s
+	ld1rw z30.s, p0/z, [x5, #72]
+	fmad z26.s, p0/m, z6.s, z30.s
+	fmad z25.s, p0/m, z7.s, z30.s
+	fmad z24.s, p0/m, z16.s, z30.s
+	fmad z22.s, p0/m, z17.s, z30.s
+	ld1rw z30.s, p0/z, [x5, #76]
+	fmad z26.s, p0/m, z6.s, z30.s
+	fmad z25.s, p0/m, z7.s, z30.s
+	fmad z24.s, p0/m, z16.s, z30.s
+	fmad z22.s, p0/m, z17.s, z30.s
+	ld1rw z30.s, p0/z, [x5, #80]
+	fmad z26.s, p0/m, z6.s, z30.s
+	fmad z25.s, p0/m, z7.s, z30.s
+	fmad z24.s, p0/m, z16.s, z30.s
+	fmad z22.s, p0/m, z17.s, z30.s
+	ld1rw z30.s, p0/z, [x5, #84]
+	fmad z26.s, p0/m, z6.s, z30.s
+	fmad z25.s, p0/m, z7.s, z30.s
+	fmad z24.s, p0/m, z16.s, z30.s
+	fmad z22.s, p0/m, z17.s, z30.s
+	fdiv z29.s, p0/m, z29.s, z26.s
+	fdiv z28.s, p0/m, z28.s, z25.s
+	fdiv z27.s, p0/m, z27.s, z24.s
+	fdiv z23.s, p0/m, z23.s, z22.s
+	ld1rw z22.s, p0/z, [x5, #88]
+	fmax z2.s, p0/m, z2.s, z22.s
+	fmax z3.s, p0/m, z3.s, z22.s
+	fmax z4.s, p0/m, z4.s, z22.s
+	fmax z5.s, p0/m, z5.s, z22.s
+	fmsb z18.s, p0/m, z29.s, z2.s
+	fmsb z19.s, p0/m, z28.s, z3.s
+	fmsb z20.s, p0/m, z27.s, z4.s
+	fmsb z21.s, p0/m, z23.s, z5.s
+	ld1w z5.s, p0/z, [x4, #0, mul vl]
+	ld1w z23.s, p0/z, [x4, #1, mul vl]
+	ld1w z4.s, p0/z, [x4, #2, mul vl]
+	ld1w z27.s, p0/z, [x4, #3, mul vl]
+	fmul z5.s, z18.s, z5.s
+	fmul z23.s, z19.s, z23.s
+	fmul z4.s, z20.s, z4.s
+	fmul z27.s, z21.s, z27.s
+	st1w z5.s, p0, [x2, #0, mul vl]
+	st1w z23.s, p0, [x2, #1, mul vl]
+	st1w z4.s, p0, [x2, #2, mul vl]
+	st1w z27.s, p0, [x2, #3, mul vl]
+	incb x1, all, mul #4
+	incb x2, all, mul #4
+	incb x4, all, mul #4
 	sub x0, x0, x6
 	cmp x0, x6
 	b.hs L(k4_block)
@@ -573,47 +839,55 @@ L(k4_rest):
 	whilelt p0.s, xzr, x0
 	b.none L(k4_end)
 	ld1w z27.s, p0/z, [x1, #0, mul vl]
-	and z21.d, z27.d, z0.d
-	fmin z21.s, p0/m, z21.s, z1.s
-	fmul z25.s, z21.s, z21.s
-	fmad z25.s, p0/m, z2.s, z3.s
-	mov z24.d, z5.d
-	fnmls z24.s, p0/m, z25.s, z4.s
-	fmla z24.s, p0/m, z21.s, z21.s
-	mov z20.d, z6.d
-	fmad z20.s, p0/m, z24.s, z7.s
-	fmad z20.s, p0/m, z24.s, z16.s
-	fmad z20.s, p0/m, z24.s, z17.s
-	fmad z20.s, p0/m, z24.s, z18.s
-	fmad z20.s, p0/m, z24.s, z19.s
-	lsl z25.s, z25.s, #23
-	add z25.s, z20.s, z25.s
-	fmul z25.s, z21.s, z25.s
+	and z4.d, z27.d, z0.d
+	fmin z4.s, p0/m, z4.s, z1.s
+	fmul z23.s, z4.s, z4.s
+	ld1rw z5.s, p0/z, [x5, #8]
+	ld1rw z21.s, p0/z, [x5, #12]
+	fmad z23.s, p0/m, z5.s, z21.s
+	ld1rw z21.s, p0/z, [x5, #16]
+	ld1rw z5.s, p0/z, [x5, #20]
+	fnmls z5.s, p0/m, z23.s, z21.s
+	fmla z5.s, p0/m, z4.s, z4.s
+	ld1rw z21.s, p0/z, [x5, #28]
+	ld1rw z20.s, p0/z, [x5, #24]
+	fmad z20.s, p0/m, z5.s, z21.s
+	ld1rw z21.s, p0/z, [x5, #32]
+	fmad z20.s, p0/m, z5.s, z21.s
+	ld1rw z21.s, p0/z, [x5, #36]
+	fmad z20.s, p0/m, z5.s, z21.s
+	ld1rw z21.s, p0/z, [x5, #40]
+	fmad z20.s, p0/m, z5.s, z21.s
+	ld1rw z21.s, p0/z, [x5, #44]
+	fmad z20.s, p0/m, z5.s, z21.s
+	lsl z23.s, z23.s, #23
+	add z23.s, z20.s, z23.s
+	fmul z23.s, z4.s, z23.s
 	ld1rw z20.s, p0/z, [x5, #52]
-	ld1rw z24.s, p0/z, [x5, #48]
-	fmad z24.s, p0/m, z21.s, z20.s
+	ld1rw z21.s, p0/z, [x5, #48]
+	fmad z21.s, p0/m, z4.s, z20.s
 	ld1rw z20.s, p0/z, [x5, #56]
-	fmad z24.s, p0/m, z21.s, z20.s
+	fmad z21.s, p0/m, z4.s, z20.s
 	ld1rw z20.s, p0/z, [x5, #60]
-	fmad z24.s, p0/m, z21.s, z20.s
+	fmad z21.s, p0/m, z4.s, z20.s
 	ld1rw z20.s, p0/z, [x5, #64]
-	fmad z24.s, p0/m, z21.s, z20.s
+	fmad z21.s, p0/m, z4.s, z20.s
 	ld1rw z20.s, p0/z, [x5, #68]
-	fadd z28.s, z21.s, z20.s
+	fadd z5.s, z4.s, z20.s
 	ld1rw z20.s, p0/z, [x5, #72]
-	fmad z28.s, p0/m, z21.s, z20.s
+	fmad z5.s, p0/m, z4.s, z20.s
 	ld1rw z20.s, p0/z, [x5, #76]
-	fmad z28.s, p0/m, z21.s, z20.s
+	fmad z5.s, p0/m, z4.s, z20.s
 	ld1rw z20.s, p0/z, [x5, #80]
-	fmad z28.s, p0/m, z21.s, z20.s
+	fmad z5.s, p0/m, z4.s, z20.s
 	ld1rw z20.s, p0/z, [x5, #84]
-	fmad z28.s, p0/m, z21.s, z20.s
-	fdiv z24.s, p0/m, z24.s, z28.s
-	ld1rw z28.s, p0/z, [x5, #88]
-	fmax z27.s, p0/m, z27.s, z28.s
-	fmsb z25.s, p0/m, z24.s, z27.s
+	fmad z5.s, p0/m, z4.s, z20.s
+	fdiv z21.s, p0/m, z21.s, z5.s
+	ld1rw z5.s, p0/z, [x5, #88]
+	fmax z27.s, p0/m, z27.s, z5.s
+	fmsb z23.s, p0/m, z21.s, z27.s
 	ld1w z27.s, p0/z, [x4, #0, mul vl]
-	fmul z27.s, z25.s, z27.s
+	fmul z27.s, z23.s, z27.s
 	st1w z27.s, p0, [x2, #0, mul vl]
 	incb x1, all, mul #1
 	incb x2, all, mul #1
@@ -625,12 +899,12 @@ L(k4_end):
 	.p2align 4
 L(k4_pool):
 	POOL 1, 0x7fffffff, 0x41680000, 0xbf38aa54, 0x4b400000, 0x3fb17200, 0x4b851580, 0xc987e103, 0x4b2b9d76, 0xccaaad58, 0x4dffff28, 0xcf00000f, 0x4f800000, 0x2ecd50e0, 0x31b01526, 0x332319fc, 0x340222a3, 0x3447fa6b, 0x425d2cb1, 0x43cc0d3f, 0x44abee33, 0x4510d8f3, 0x44c7fa6a, 0x00000000
-END SYMBOL(actkern_0_1_0_f32_gelu_gated_sve_p5_rat4x5_asm_x2v)
+END SYMBOL(actkern_0_1_0_f32_gelu_gated_sve_p5_rat4x5_asm_x4v)
 
-BEGIN SYMBOL(actkern_0_1_0_f32_gelu_gated_fast_sve_p6_pow16_asm_x2v)
+BEGIN SYMBOL(actkern_0_1_0_f32_gelu_gated_fast_sve_p6_pow16_asm_x4v)
 	adr x5, L(k5_pool)
 	ptrue p0.s
-	cntw x6, all, mul #2
+	cntw x6, all, mul #4
 	ld1rw z0.s, p0/z, [x5, #0]
 	ld1rw z1.s, p0/z, [x5, #4]
 	ld1rw z2.s, p0/z, [x5, #8]
@@ -646,47 +920,87 @@ BEGIN SYMBOL(actkern_0_1_0_f32_gelu_gated_fast_sve_p6_pow16_asm_x2v)
 L(k5_block):
 	ld1w z18.s, p0/z, [x1, #0, mul vl]
 	ld1w z19.s, p0/z, [x1, #1, mul vl]
-	and z20.d, z18.d, z0.d
-	and z21.d, z19.d, z0.d
-	fmin z20.s, p0/m, z20.s, z1.s
-	fmin z21.s, p0/m, z21.s, z1.s
-	mov z22.d, z2.d
-	fmad z22.s, p0/m, z20.s, z3.s
-	mov z23.d, z2.d
-	fmad z23.s, p0/m, z21.s, z3.s
-	fmad z22.s, p0/m, z20.s, z4.s
-	fmad z23.s, p0/m, z21.s, z4.s
-	fmad z22.s, p0/m, z20.s, z5.s
-	fmad z23.s, p0/m, z21.s, z5.s
-	fmad z22.s, p0/m, z20.s, z6.s
-	fmad z23.s, p0/m, z21.s, z6.s
-	fmad z22.s, p0/m, z20.s, z7.s
-	fmad z23.s, p0/m, z21.s, z7.s
-	fmad z22.s, p0/m, z20.s, z16.s
-	fmad z23.s, p0/m, z21.s, z16.s
-	fmul z22.s, z22.s, z22.s
-	fmul z23.s, z23.s, z23.s
-	fmul z22.s, z22.s, z22.s
-	fmul z23.s, z23.s, z23.s
-	fmul z22.s, z22.s, z22.s
-	fmul z23.s, z23.s, z23.s
+	ld1w z20.s, p0/z, [x1, #2, mul vl]
+	ld1w z21.s, p0/z, [x1, #3, mul vl]
+	and z22.d, z18.d, z0.d
+	and z23.d, z19.d, z0.d
+	and z24.d, z20.d, z0.d
+	and z25.d, z21.d, z0.d
+	fmin z22.s, p0/m, z22.s, z1.s
+	fmin z23.s, p0/m, z23.s, z1.s
+	fmin z24.s, p0/m, z24.s, z1.s
+	fmin z25.s, p0/m, z25.s, z1.s
+	mov z26.d, z2.d
+	fmad z26.s, p0/m, z22.s, z3.s
+	mov z27.d, z2.d
+	fmad z27.s, p0/m, z23.s, z3.s
+	mov z28.d, z2.d
+	fmad z28.s, p0/m, z24.s, z3.s
+	mov z29.d, z2.d
+	fmad z29.s, p0/m, z25.s, z3.s
+	fmad z26.s, p0/m, z22.s, z4.s
+	fmad z27.s, p0/m, z23.s, z4.s
+	fmad z28.s, p0/m, z24.s, z4.s
+	fmad z29.s, p0/m, z25.s, z4.s
+	fmad z26.s, p0/m, z22.s, z5.s
+	fmad z27.s, p0/m, z23.s, z5.s
+	fmad z28.s, p0/m, z24.s, z5.s
+	fmad z29.s, p0/m, z25.s, z5.s
+	fmad z26.s, p0/m, z22.s, z6.s
+	fmad z27.s, p0/m, z23.s, z6.s
+	fmad z28.s, p0/m, z24.s, z6.s
+	fmad z29.s, p0/m, z25.s, z6.s
+	fmad z26.s, p0/m, z22.s, z7.s
+	fmad z27.s, p0/m, z23.s, z7.s
+	fmad z28.s, p0/m, z24.s, z7.s
+	fmad z29.s, p0/m, z25.s, z7.s
+	fmad z26.s, p0/m, z22.s, z16.s
+	fmad z27.s, p0/m, z23.s, z16.s
+	fmad z28.s, p0/m, z24.s, z16.s
+	fmad z29.s, p0/m, z25.s, z16.s
+	fmul z26.s, z26.s, z26.s
+	fmul z27.s, z27.s, z27.s
+	fmul z28.s, z28.s, z28.s
+	fmul z29.s, z29.s, z29.s
+	fmul z26.s, z26.s, z26.s
+	fmul z27.s, z27.s, z27.s
+	fmul z28.s, z28.s, z28.s
+	fmul z29.s, z29.s, z29.s
+	fmul z26.s, z26.s, z26.s
+	fmul z27.s, z27.s, z27.s
+	fmul z28.s, z28.s, z28.s
+	fmul z29.s, z29.s, z29.s
 	fmax z18.s, p0/m, z18.s, z17.s
 	fmax z19.s, p0/m, z19.s, z17.s
-	fmul z22.s, z22.s, z22.s
-	fmul z23.s, z23.s, z23.s
-	fdiv z20.s, p0/m, z20.s, z22.s
-	fdiv z21.s, p0/m, z21.s, z23.s
-	fsub z20.s, z18.s, z20.s
-	fsub z21.s, z19.s, z21.s
-	ld1w z19.s, p0/z, [x4, #0, mul vl]
-	ld1w z18.s, p0/z, [x4, #1, mul vl]
-	fmul z19.s, z20.s, z19.s
-	fmul z18.s, z21.s, z18.s
-	st1w z19.s, p0, [x2, #0, mul vl]
-	st1w z18.s, p0, [x2, #1, mul vl]
-	incb x1, all, mul #2
-	incb x2, all, mul #2
-	incb x4, all, mul #2
+	fmax z20.s, p0/m, z20.s, z17.s
+	fmax z21.s, p0/m, z21.s, z17.s
+	fmul z26.s, z26.s, z26.s
+	fmul z27.s, z27.s, z27.s
+	fmul z28.s, z28.s, z28.s
+	fmul z29.s, z29.s, z29.s
+	fdiv z22.s, p0/m, z22.s, z26.s
+	fdiv z23.s, p0/m, z23.s, z27.s
+	fdiv z24.s, p0/m, z24.s, z28.s
+	fdiv z25.s, p0/m, z25.s, z29.s
+	fsub z22.s, z18.s, z22.s
+	fsub z23.s, z19.s, z23.s
+	fsub z24.s, z20.s, z24.s
+	fsub z25.s, z21.s, z25.s
+	ld1w z21.s, p0/z, [x4, #0, mul vl]
+	ld1w z20.s, p0/z, [x4, #1, mul vl]
+	ld1w z19.s, p0/z, [x4, #2, mul vl]
+	ld1w z18.s, p0/z, [x4, #3, mul vl]
+	fmul z21.s, z22.s, z21.s
+	fmul z20.s, z23.s, z20.s
+	fmul z19.s, z24.s, z19.s
+	fmul z18.s, z25.s, z18.s
+	st1w z21.s, p0, [x2, #0, mul vl]
+	st1w z20.s, p0, [x2, #1, mul vl]
+	st1w z19.s, p0, [x2, #2, mul vl]
+	st1w z18.s, p0, [x2, #3, mul vl]
+	incb x1, all, mul #4
+	incb x2, all, mul #4
+	incb x4, all, mul #4
 	sub x0, x0, x6
 	cmp x0, x6
 	b.hs L(k5_block)
@@ -696,19 +1010,19 @@ L(k5_rest):
 	ld1w z18.s, p0/z, [x1, #0, mul vl]
 	and z19.d, z18.d, z0.d
 	fmin z19.s, p0/m, z19.s, z1.s
-	mov z21.d, z2.d
-	fmad z21.s, p0/m, z19.s, z3.s
-	fmad z21.s, p0/m, z19.s, z4.s
-	fmad z21.s, p0/m, z19.s, z5.s
-	fmad z21.s, p0/m, z19.s, z6.s
-	fmad z21.s, p0/m, z19.s, z7.s
-	fmad z21.s, p0/m, z19.s, z16.s
-	fmul z21.s, z21.s, z21.s
-	fmul z21.s, z21.s, z21.s
-	fmul z21.s, z21.s, z21.s
+	mov z20.d, z2.d
+	fmad z20.s, p0/m, z19.s, z3.s
+	fmad z20.s, p0/m, z19.s, z4.s
+	fmad z20.s, p0/m, z19.s, z5.s
+	fmad z20.s, p0/m, z19.s, z6.s
+	fmad z20.s, p0/m, z19.s, z7.s
+	fmad z20.s, p0/m, z19.s, z16.s
+	fmul z20.s, z20.s, z20.s
+	fmul z20.s, z20.s, z20.s
+	fmul z20.s, z20.s, z20.s
 	fmax z18.s, p0/m, z18.s, z17.s
-	fmul z21.s, z21.s, z21.s
-	fdiv z19.s, p0/m, z19.s, z21.s
+	fmul z20.s, z20.s, z20.s
+	fdiv z19.s, p0/m, z19.s, z20.s
 	fsub z19.s, z18.s, z19.s
 	ld1w z18.s, p0/z, [x4, #0, mul vl]
 	fmul z18.s, z19.s, z18.s
@@ -723,7 +1037,7 @@ L(k5_end):
 	.p2align 4
 L(k5_pool):
 	POOL 1, 0x7fffffff, 0x42000000, 0x36ea1a0a, 0x3826bfb9, 0x389d25a9, 0x3b5cef3f, 0x3cb52691, 0x3d55414b, 0x3f85aacc, 0x00000000
-END SYMBOL(actkern_0_1_0_f32_gelu_gated_fast_sve_p6_pow16_asm_x2v)
+END SYMBOL(actkern_0_1_0_f32_gelu_gated_fast_sve_p6_pow16_asm_x4v)
 
 BEGIN SYMBOL(actkern_0_1_0_f16_gelu_gated_sve_p5_rat4x5_asm_x2v)
 	adr x5, L(k6_pool)
@@ -896,113 +1210,185 @@ L(k6_pool):
 	POOL 1, 0x7fffffff, 0x41680000, 0xbf38aa54, 0x4b400000, 0x3fb17200, 0x4b851580, 0xc987e103, 0x4b2b9d76, 0xccaaad58, 0x4dffff28, 0xcf00000f, 0x4f800000, 0x2ecd50e0, 0x31b01526, 0x332319fc, 0x340222a3, 0x3447fa6b, 0x425d2cb1, 0x43cc0d3f, 0x44abee33, 0x4510d8f3, 0x44c7fa6a, 0x00000000
 END SYMBOL(actkern_0_1_0_f16_gelu_gated_sve_p5_rat4x5_asm_x2v)
 
-BEGIN SYMBOL(actkern_0_1_0_bf16_gelu_gated_sve_p5_rat4x5_asm_x2v)
+BEGIN SYMBOL(actkern_0_1_0_bf16_gelu_gated_sve_p5_rat4x5_asm_x4v)
 	adr x5, L(k7_pool)
 	ptrue p0.s
-	cntw x6, all, mul #2
+	cntw x6, all, mul #4
 	ld1rw z0.s, p0/z, [x5, #0]
 	ld1rw z1.s, p0/z, [x5, #4]
-	ld1rw z2.s, p0/z, [x5, #8]
-	ld1rw z3.s, p0/z, [x5, #12]
-	ld1rw z4.s, p0/z, [x5, #16]
-	ld1rw z5.s, p0/z, [x5, #20]
-	ld1rw z6.s, p0/z, [x5, #24]
-	ld1rw z7.s, p0/z, [x5, #28]
-	ld1rw z16.s, p0/z, [x5, #32]
-	ld1rw z17.s, p0/z, [x5, #36]
-	ld1rw z18.s, p0/z, [x5, #40]
-	ld1rw z19.s, p0/z, [x5, #44]
 	cmp x0, x6
 	b.lo L(k7_rest)
 L(k7_block):
-	ld1h z20.s, p0/z, [x1, #0, mul vl]
-	lsl z20.s, z20.s, #16
-	ld1h z21.s, p0/z, [x1, #1, mul vl]
-	lsl z21.s, z21.s, #16
-	and z22.d, z20.d, z0.d
-	and z23.d, z21.d, z0.d
-	fmin z22.s, p0/m, z22.s, z1.s
-	fmin z23.s, p0/m, z23.s, z1.s
-	fmul z24.s, z22.s, z22.s
-	fmul z25.s, z23.s, z23.s
-	fmad z24.s, p0/m, z2.s, z3.s
-	fmad z25.s, p0/m, z2.s, z3.s
-	mov z26.d, z5.d
-	fnmls z26.s, p0/m, z24.s, z4.s
-	mov z27.d, z5.d
-	fnmls z27.s, p0/m, z25.s, z4.s
-	fmla z26.s, p0/m, z22.s, z22.s
-	fmla z27.s, p0/m, z23.s, z23.s
-	mov z28.d, z6.d
-	fmad z28.s, p0/m, z26.s, z7.s
-	mov z29.d, z6.d
-	fmad z29.s, p0/m, z27.s, z7.s
-	fmad z28.s, p0/m, z26.s, z16.s
-	fmad z29.s, p0/m, z27.s, z16.s
-	fmad z28.s, p0/m, z26.s, z17.s
-	fmad z29.s, p0/m, z27.s, z17.s
-	fmad z28.s, p0/m, z26.s, z18.s
-	fmad z29.s, p0/m, z27.s, z18.s
-	fmad z28.s, p0/m, z26.s, z19.s
-	fmad z29.s, p0/m, z27.s, z19.s
-	lsl z24.s, z24.s, #23
-	lsl z25.s, z25.s, #23
-	add z24.s, z28.s, z24.s
-	add z25.s, z29.s, z25.s
-	fmul z24.s, z22.s, z24.s
-	fmul z25.s, z23.s, z25.s
-	ld1rw z29.s, p0/z, [x5, #52]
+	ld1h z2.s, p0/z, [x1, #0, mul vl]
+	lsl z2.s, z2.s, #16
+	ld1h z3.s, p0/z, [x1, #1, mul vl]
+	lsl z3.s, z3.s, #16
+	ld1h z4.s, p0/z, [x1, #2, mul vl]
+	lsl z4.s, z4.s, #16
+	ld1h z5.s, p0/z, [x1, #3, mul vl]
+	lsl z5.s, z5.s, #16
+	and z6.d, z2.d, z0.d
+	and z7.d, z3.d, z0.d
+	and z16.d, z4.d, z0.d
+	and z17.d, z5.d, z0.d
+	fmin z6.s, p0/m, z6.s, z1.s
+	fmin z7.s, p0/m, z7.s, z1.s
+	fmin z16.s, p0/m, z16.s, z1.s
+	fmin z17.s, p0/m, z17.s, z1.s
+	fmul z18.s, z6.s, z6.s
+	fmul z19.s, z7.s, z7.s
+	fmul z20.s, z16.s, z16.s
+	fmul z21.s, z17.s, z17.s
+	ld1rw z22.s, p0/z, [x5, #8]
+	ld1rw z23.s, p0/z, [x5, #12]
+	fmad z18.s, p0/m, z22.s, z23.s
+	fmad z19.s, p0/m, z22.s, z23.s
+	fmad z20.s, p0/m, z22.s, z23.s
+	fmad z21.s, p0/m, z22.s, z23.s
+	ld1rw z23.s, p0/z, [x5, #16]
+	ld1rw z22.s, p0/z, [x5, #20]
+	fnmls z22.s, p0/m, z18.s, z23.s
+	ld1rw z24.s, p0/z, [x5, #20]
+	fnmls z24.s, p0/m, z19.s, z23.s
+	ld1rw z25.s, p0/z, [x5, #20]
+	fnmls z25.s, p0/m, z20.s, z23.s
+	ld1rw z26.s, p0/z, [x5, #20]
+	fnmls z26.s, p0/m, z21.s, z23.s
+	fmla z22.s, p0/m, z6.s, z6.s
+	fmla z24.s, p0/m, z7.s, z7.s
+	fmla z25.s, p0/m, z16.s, z16.s
+	fmla z26.s, p0/m, z17.s, z17.s
+	ld1rw z23.s, p0/z, [x5, #28]
+	ld1rw z27.s, p0/z, [x5, #24]
+	fmad z27.s, p0/m, z22.s, z23.s
+	ld1rw z28.s, p0/z, [x5, #24]
+	fmad z28.s, p0/m, z24.s, z23.s
+	ld1rw z29.s, p0/z, [x5, #24]
+	fmad z29.s, p0/m, z25.s, z23.s
+	ld1rw z30.s, p0/z, [x5, #24]
+	fmad z30.s, p0/m, z26.s, z23.s
+	ld1rw z23.s, p0/z, [x5, #32]
+	fmad z27.s, p0/m, z22.s, z23.s
+	fmad z28.s, p0/m, z24.s, z23.s
+	fmad z29.s, p0/m, z25.s, z23.s
+	fmad z30.s, p0/m, z26.s, z23.s
+	ld1rw z23.s, p0/z, [x5, #36]
+	fmad z27.s, p0/m, z22.s, z23.s
+	fmad z28.s, p0/m, z24.s, z23.s
+	fmad z29.s, p0/m, z25.s, z23.s
+	fmad z30.s, p0/m, z26.s, z23.s
+	ld1rw z23.s, p0/z, [x5, #40]
+	fmad z27.s, p0/m, z22.s, z23.s
+	fmad z28.s, p0/m, z24.s, z23.s
+	fmad z29.s, p0/m, z25.s, z23.s
+	fmad z30.s, p0/m, z26.s, z23.s
+	ld1rw z23.s, p0/z, [x5, #44]
+	fmad z27.s, p0/m, z22.s, z23.s
+	fmad z28.s, p0/m, z24.s, z23.s
+	fmad z29.s, p0/m, z25.s, z23.s
+	fmad z30.s, p0/m, z26.s, z23.s
+	lsl z18.s, z18.s, #23
+	lsl z19.s, z19.s, #23
+	lsl z20.s, z20.s, #23
+	lsl z21.s, z21.s, #23
+	add z18.s, z27.s, z18.s
+	add z19.s, z28.s, z19.s
+	add z20.s, z29.s, z20.s
+	add z21.s, z30.s, z21.s
+	fmul z18.s, z6.s, z18.s
+	fmul z19.s, z7.s, z19.s
+	fmul z20.s, z16.s, z20.s
+	fmul z21.s, z17.s, z21.s
+	ld1rw z30.s, p0/z, [x5, #52]
+	ld1rw z29.s, p0/z, [x5, #48]
+	fmad z29.s, p0/m, z6.s, z30.s
 	ld1rw z28.s, p0/z, [x5, #48]
-	fmad z28.s, p0/m, z22.s, z29.s
+	fmad z28.s, p0/m, z7.s, z30.s
 	ld1rw z27.s, p0/z, [x5, #48]
-	fmad z27.s, p0/m, z23.s, z29.s
-	ld1rw z29.s, p0/z, [x5, #56]
-	fmad z28.s, p0/m, z22.s, z29.s
-	fmad z27.s, p0/m, z23.s, z29.s
-	ld1rw z29.s, p0/z, [x5, #60]
-	fmad z28.s, p0/m, z22.s, z29.s
-	fmad z27.s, p0/m, z23.s, z29.s
-	ld1rw z29.s, p0/z, [x5, #64]
-	fmad z28.s, p0/m, z22.s, z29.s
-	fmad z27.s, p0/m, z23.s, z29.s
-	ld1rw z29.s, p0/z, [x5, #68]
-	fadd z26.s, z22.s, z29.s
-	fadd z30.s, z23.s, z29.s
-	ld1rw z29.s, p0/z, [x5, #72]
-	fmad z26.s, p0/m, z22.s, z29.s
-	fmad z30.s, p0/m, z23.s, z29.s
-	ld1rw z29.s, p0/z, [x5, #76]
-	fmad z26.s, p0/m, z22.s, z29.s
-	fmad z30.s, p0/m, z23.s, z29.s
-	ld1rw z29.s, p0/z, [x5, #80]
-	fmad z26.s, p0/m, z22.s, z29.s
-	fmad z30.s, p0/m, z23.s, z29.s
-	ld1rw z29.s, p0/z, [x5, #84]
-	fmad z26.s, p0/m, z22.s, z29.s
-	fmad z30.s, p0/m, z23.s, z29.s
-	fdiv z28.s, p0/m, z28.s, z26.s
-	fdiv z27.s, p0/m, z27.s, z30.s
-	ld1rw z30.s, p0/z, [x5, #88]
-	fmax z20.s, p0/m, z20.s, z30.s
-	fmax z21.s, p0/m, z21.s, z30.s
-	fmsb z24.s, p0/m, z28.s, z20.s
-	fmsb z25.s, p0/m, z27.s, z21.s
-	ld1h z21.s, p0/z, [x4, #0, mul vl]
-	lsl z21.s, z21.s, #16
-	ld1h z27.s, p0/z, [x4, #1, mul vl]
+	fmad z27.s, p0/m, z16.s, z30.s
+	ld1rw z23.s, p0/z, [x5, #48]
+	fmad z23.s, p0/m, z17.s, z30.s
+	ld1rw z30.s, p0/z, [x5, #56]
+	fmad z29.s, p0/m, z6.s, z30.s
+	fmad z28.s, p0/m, z7.s, z30.s
+	fmad z27.s, p0/m, z16.s, z30.s
+	fmad z23.s, p0/m, z17.s, z30.s
+	ld1rw z30.s, p0/z, [x5, #60]
+	fmad z29.s, p0/m, z6.s, z30.s
+	fmad z28.s, p0/m, z7.s, z30.s
+	fmad z27.s, p0/m, z16.s, z30.s
+	fmad z23.s, p0/m, z17.s, z30.s
+	ld1rw z30.s, p0/z, [x5, #64]
+	fmad z29.s, p0/m, z6.s, z30.s
+	fmad z28.s, p0/m, z7.s, z30.s
+	fmad z27.s, p0/m, z16.s, z30.s
+	fmad z23.s, p0/m, z17.s, z30.s
+	ld1rw z30.s, p0/z, [x5, #68]
+	fadd z26.s, z6.s, z30.s
+	fadd z25.s, z7.s, z30.s
+	fadd z24.s, z16.s, z30.s
+	fadd z22.s, z17.s, z30.s
+	ld1rw z30.s, p0/z, [x5, #72]
+	fmad z26.s, p0/m, z6.s, z30.s
+	fmad z25.s, p0/m, z7.s, z30.s
+	fmad z24.s, p0/m, z16.s, z30.s
+	fmad z22.s, p0/m, z17.s, z30.s
+	ld1rw z30.s, p0/z, [x5, #76]
+	fmad z26.s, p0/m, z6.s, z30.s
+	fmad z25.s, p0/m, z7.s, z30.s
+	fmad z24.s, p0/m, z16.s, z30.s
+	fmad z22.s, p0/m, z17.s, z30.s
+	ld1rw z30.s, p0/z, [x5, #80]
+	fmad z26.s, p0/m, z6.s, z30.s
+	fmad z25.s, p0/m, z7.s, z30.s
+	fmad z24.s, p0/m, z16.s, z30.s
+	fmad z22.s, p0/m, z17.s, z30.s
+	ld1rw z30.s, p0/z, [x5, #84]
+	fmad z26.s, p0/m, z6.s, z30.s
+	fmad z25.s, p0/m, z7.s, z30.s
+	fmad z24.s, p0/m, z16.s, z30.s
+	fmad z22.s, p0/m, z17.s, z30.s
+	fdiv z29.s, p0/m, z29.s, z26.s
+	fdiv z28.s, p0/m, z28.s, z25.s
+	fdiv z27.s, p0/m, z27.s, z24.s
+	fdiv z23.s, p0/m, z23.s, z22.s
+	ld1rw z22.s, p0/z, [x5, #88]
+	fmax z2.s, p0/m, z2.s, z22.s
+	fmax z3.s, p0/m, z3.s, z22.s
+	fmax z4.s, p0/m, z4.s, z22.s
+	fmax z5.s, p0/m, z5.s, z22.s
+	fmsb z18.s, p0/m, z29.s, z2.s
+	fmsb z19.s, p0/m, z28.s, z3.s
+	fmsb z20.s, p0/m, z27.s, z4.s
+	fmsb z21.s, p0/m, z23.s, z5.s
+	ld1h z5.s, p0/z, [x4, #0, mul vl]
+	lsl z5.s, z5.s, #16
+	ld1h z23.s, p0/z, [x4, #1, mul vl]
+	lsl z23.s, z23.s, #16
+	ld1h z4.s, p0/z, [x4, #2, mul vl]
+	lsl z4.s, z4.s, #16
+	ld1h z27.s, p0/z, [x4, #3, mul vl]
 	lsl z27.s, z27.s, #16
-	fmul z21.s, z24.s, z21.s
-	fmul z27.s, z25.s, z27.s
-	ld1rw z25.s, p0/z, [x5, #92]
-	add z21.s, z21.s, z25.s
-	add z27.s, z27.s, z25.s
-	lsr z31.s, z21.s, #16
+	fmul z5.s, z18.s, z5.s
+	fmul z23.s, z19.s, z23.s
+	fmul z4.s, z20.s, z4.s
+	fmul z27.s, z21.s, z27.s
+	ld1rw z21.s, p0/z, [x5, #92]
+	add z5.s, z5.s, z21.s
+	add z23.s, z23.s, z21.s
+	add z4.s, z4.s, z21.s
+	add z27.s, z27.s, z21.s
+	lsr z31.s, z5.s, #16
 	st1h z31.s, p0, [x2, #0, mul vl]
-	lsr z31.s, z27.s, #16
+	lsr z31.s, z23.s, #16
 	st1h z31.s, p0, [x2, #1, mul vl]
-	inch x1, all, mul #2
-	inch x2, all, mul #2
-	inch x4, all, mul #2
+	lsr z31.s, z4.s, #16
+	st1h z31.s, p0, [x2, #2, mul vl]
+	lsr z31.s, z27.s, #16
+	st1h z31.s, p0, [x2, #3, mul vl]
+	inch x1, all, mul #4
+	inch x2, all, mul #4
+	inch x4, all, mul #4
 	sub x0, x0, x6
 	cmp x0, x6
 	b.hs L(k7_block)
@@ -1011,50 +1397,58 @@ L(k7_rest):
 	b.none L(k7_end)
 	ld1h z27.s, p0/z, [x1, #0, mul vl]
 	lsl z27.s, z27.s, #16
-	and z21.d, z27.d, z0.d
-	fmin z21.s, p0/m, z21.s, z1.s
-	fmul z25.s, z21.s, z21.s
-	fmad z25.s, p0/m, z2.s, z3.s
-	mov z24.d, z5.d
-	fnmls z24.s, p0/m, z25.s, z4.s
-	fmla z24.s, p0/m, z21.s, z21.s
-	mov z20.d, z6.d
-	fmad z20.s, p0/m, z24.s, z7.s
-	fmad z20.s, p0/m, z24.s, z16.s
-	fmad z20.s, p0/m, z24.s, z17.s
-	fmad z20.s, p0/m, z24.s, z18.s
-	fmad z20.s, p0/m, z24.s, z19.s
-	lsl z25.s, z25.s, #23
-	add z25.s, z20.s, z25.s
-	fmul z25.s, z21.s, z25.s
+	and z4.d, z27.d, z0.d
+	fmin z4.s, p0/m, z4.s, z1.s
+	fmul z23.s, z4.s, z4.s
+	ld1rw z5.s, p0/z, [x5, #8]
+	ld1rw z21.s, p0/z, [x5, #12]
+	fmad z23.s, p0/m, z5.s, z21.s
+	ld1rw z21.s, p0/z, [x5, #16]
+	ld1rw z5.s, p0/z, [x5, #20]
+	fnmls z5.s, p0/m, z23.s, z21.s
+	fmla z5.s, p0/m, z4.s, z4.s
+	ld1rw z21.s, p0/z, [x5, #28]
+	ld1rw z20.s, p0/z, [x5, #24]
+	fmad z20.s, p0/m, z5.s, z21.s
+	ld1rw z21.s, p0/z, [x5, #32]
+	fmad z20.s, p0/m, z5.s, z21.s
+	ld1rw z21.s, p0/z, [x5, #36]
+	fmad z20.s, p0/m, z5.s, z21.s
+	ld1rw z21.s, p0/z, [x5, #40]
+	fmad z20.s, p0/m, z5.s, z21.s
+	ld1rw z21.s, p0/z, [x5, #44]
+	fmad z20.s, p0/m, z5.s, z21.s
+	lsl z23.s, z23.s, #23
+	add z23.s, z20.s, z23.s
+	fmul z23.s, z4.s, z23.s
 	ld1rw z20.s, p0/z, [x5, #52]
-	ld1rw z24.s, p0/z, [x5, #48]
-	fmad z24.s, p0/m, z21.s, z20.s
+	ld1rw z21.s, p0/z, [x5, #48]
+	fmad z21.s, p0/m, z4.s, z20.s
 	ld1rw z20.s, p0/z, [x5, #56]
-	fmad z24.s, p0/m, z21.s, z20.s
+	fmad z21.s, p0/m, z4.s, z20.s
 	ld1rw z20.s, p0/z, [x5, #60]
-	fmad z24.s, p0/m, z21.s, z20.s
+	fmad z21.s, p0/m, z4.s, z20.s
 	ld1rw z20.s, p0/z, [x5, #64]
-	fmad z24.s, p0/m, z21.s, z20.s
+	fmad z21.s, p0/m, z4.s, z20.s
 	ld1rw z20.s, p0/z, [x5, #68]
-	fadd z28.s, z21.s, z20.s
+	fadd z5.s, z4.s, z20.s
 	ld1rw z20.s, p0/z, [x5, #72]
-	fmad z28.s, p0/m, z21.s, z20.s
+	fmad z5.s, p0/m, z4.s, z20.s
 	ld1rw z20.s, p0/z, [x5, #76]
-	fmad z28.s, p0/m, z21.s, z20.s
+	fmad z5.s, p0/m, z4.s, z20.s
 	ld1rw z20.s, p0/z, [x5, #80]
-	fmad z28.s, p0/m, z21.s, z20.s
+	fmad z5.s, p0/m, z4.s, z20.s
 	ld1rw z20.s, p0/z, [x5, #84]
-	fmad z28.s, p0/m, z21.s, z20.s
-	fdiv z24.s, p0/m, z24.s, z28.s
-	ld1rw z28.s, p0/z, [x5, #88]
-	fmax z27.s, p0/m, z27.s, z28.s
-	fmsb z25.s, p0/m, z24.s, z27.s
+	fmad z5.s, p0/m, z4.s, z20.s
+	fdiv z21.s, p0/m, z21.s, z5.s
+	ld1rw z5.s, p0/z, [x5, #88]
+	fmax z27.s, p0/m, z27.s, z5.s
+	fmsb z23.s, p0/m, z21.s, z27.s
 	ld1h z27.s, p0/z, [x4, #0, mul vl]
 	lsl z27.s, z27.s, #16
-	fmul z27.s, z25.s, z27.s
-	ld1rw z25.s, p0/z, [x5, #92]
-	add z27.s, z27.s, z25.s
+	fmul z27.s, z23.s, z27.s
+	ld1rw z23.s, p0/z, [x5, #92]
+	add z27.s, z27.s, z23.s
 	lsr z31.s, z27.s, #16
 	st1h z31.s, p0, [x2, #0, mul vl]
 	inch x1, all, mul #1
@@ -1067,155 +1461,227 @@ L(k7_end):
 	.p2align 4
 L(k7_pool):
 	POOL 1, 0x7fffffff, 0x41680000, 0xbf38aa54, 0x4b400000, 0x3fb17200, 0x4b851580, 0xc987e103, 0x4b2b9d76, 0xccaaad58, 0x4dffff28, 0xcf00000f, 0x4f800000, 0x2ecd50e0, 0x31b01526, 0x332319fc, 0x340222a3, 0x3447fa6b, 0x425d2cb1, 0x43cc0d3f, 0x44abee33, 0x4510d8f3, 0x44c7fa6a, 0x00000000, 0x00008000
-END SYMBOL(actkern_0_1_0_bf16_gelu_gated_sve_p5_rat4x5_asm_x2v)
+END SYMBOL(actkern_0_1_0_bf16_gelu_gated_sve_p5_rat4x5_asm_x4v)
 
-BEGIN SYMBOL(actkern_0_1_0_f32_gelu_bias_sve_p5_rat4x5_asm_x2v)
+BEGIN SYMBOL(actkern_0_1_0_f32_gelu_bias_sve_p5_rat4x5_asm_x4v)
 	adr x5, L(k8_pool)
 	ptrue p0.s
-	cntw x6, all, mul #2
+	cntw x6, all, mul #4
 	ld1rw z0.s, p0/z, [x5, #0]
 	ld1rw z1.s, p0/z, [x5, #4]
-	ld1rw z2.s, p0/z, [x5, #8]
-	ld1rw z3.s, p0/z, [x5, #12]
-	ld1rw z4.s, p0/z, [x5, #16]
-	ld1rw z5.s, p0/z, [x5, #20]
-	ld1rw z6.s, p0/z, [x5, #24]
-	ld1rw z7.s, p0/z, [x5, #28]
-	ld1rw z16.s, p0/z, [x5, #32]
-	ld1rw z17.s, p0/z, [x5, #36]
-	ld1rw z18.s, p0/z, [x5, #40]
-	ld1rw z19.s, p0/z, [x5, #44]
 	cmp x0, x6
 	b.lo L(k8_rest)
 L(k8_block):
-	ld1w z20.s, p0/z, [x1, #0, mul vl]
-	ld1w z21.s, p0/z, [x1, #1, mul vl]
-	ld1w z22.s, p0/z, [x4, #0, mul vl]
-	ld1w z23.s, p0/z, [x4, #1, mul vl]
-	fadd z22.s, z20.s, z22.s
-	fadd z23.s, z21.s, z23.s
-	and z21.d, z22.d, z0.d
-	and z20.d, z23.d, z0.d
-	fmin z21.s, p0/m, z21.s, z1.s
-	fmin z20.s, p0/m, z20.s, z1.s
-	fmul z24.s, z21.s, z21.s
-	fmul z25.s, z20.s, z20.s
-	fmad z24.s, p0/m, z2.s, z3.s
-	fmad z25.s, p0/m, z2.s, z3.s
-	mov z26.d, z5.d
-	fnmls z26.s, p0/m, z24.s, z4.s
-	mov z27.d, z5.d
-	fnmls z27.s, p0/m, z25.s, z4.s
-	fmla z26.s, p0/m, z21.s, z21.s
-	fmla z27.s, p0/m, z20.s, z20.s
-	mov z28.d, z6.d
-	fmad z28.s, p0/m, z26.s, z7.s
-	mov z29.d, z6.d
-	fmad z29.s, p0/m, z27.s, z7.s
-	fmad z28.s, p0/m, z26.s, z16.s
-	fmad z29.s, p0/m, z27.s, z16.s
-	fmad z28.s, p0/m, z26.s, z17.s
-	fmad z29.s, p0/m, z27.s, z17.s
-	fmad z28.s, p0/m, z26.s, z18.s
-	fmad z29.s, p0/m, z27.s, z18.s
-	fmad z28.s, p0/m, z26.s, z19.s
-	fmad z29.s, p0/m, z27.s, z19.s
-	lsl z24.s, z24.s, #23
-	lsl z25.s, z25.s, #23
-	add z24.s, z28.s, z24.s
-	add z25.s, z29.s, z25.s
-	fmul z24.s, z21.s, z24.s
-	fmul z25.s, z20.s, z25.s
-	ld1rw z29.s, p0/z, [x5, #52]
+	ld1w z2.s, p0/z, [x1, #0, mul vl]
+	ld1w z3.s, p0/z, [x1, #1, mul vl]
+	ld1w z4.s, p0/z, [x1, #2, mul vl]
+	ld1w z5.s, p0/z, [x1, #3, mul vl]
+	ld1w z6.s, p0/z, [x4, #0, mul vl]
+	ld1w z7.s, p0/z, [x4, #1, mul vl]
+	ld1w z16.s, p0/z, [x4, #2, mul vl]
+	ld1w z17.s, p0/z, [x4, #3, mul vl]
+	fadd z6.s, z2.s, z6.s
+	fadd z7.s, z3.s, z7.s
+	fadd z16.s, z4.s, z16.s
+	fadd z17.s, z5.s, z17.s
+	and z5.d, z6.d, z0.d
+	and z4.d, z7.d, z0.d
+	and z3.d, z16.d, z0.d
+	and z2.d, z17.d, z0.d
+	fmin z5.s, p0/m, z5.s, z1.s
+	fmin z4.s, p0/m, z4.s, z1.s
+	fmin z3.s, p0/m, z3.s, z1.s
+	fmin z2.s, p0/m, z2.s, z1.s
+	fmul z18.s, z5.s, z5.s
+	fmul z19.s, z4.s, z4.s
+	fmul z20.s, z3.s, z3.s
+	fmul z21.s, z2.s, z2.s
+	ld1rw z22.s, p0/z, [x5, #8]
+	ld1rw z23.s, p0/z, [x5, #12]
+	fmad z18.s, p0/m, z22.s, z23.s
+	fmad z19.s, p0/m, z22.s, z23.s
+	fmad z20.s, p0/m, z22.s, z23.s
+	fmad z21.s, p0/m, z22.s, z23.s
+	ld1rw z23.s, p0/z, [x5, #16]
+	ld1rw z22.s, p0/z, [x5, #20]
+	fnmls z22.s, p0/m, z18.s, z23.s
+	ld1rw z24.s, p0/z, [x5, #20]
+	fnmls z24.s, p0/m, z19.s, z23.s
+	ld1rw z25.s, p0/z, [x5, #20]
+	fnmls z25.s, p0/m, z20.s, z23.s
+	ld1rw z26.s, p0/z, [x5, #20]
+	fnmls z26.s, p0/m, z21.s, z23.s
+	fmla z22.s, p0/m, z5.s, z5.s
+	fmla z24.s, p0/m, z4.s, z4.s
+	fmla z25.s, p0/m, z3.s, z3.s
+	fmla z26.s, p0/m, z2.s, z2.s
+	ld1rw z23.s, p0/z, [x5, #28]
+	ld1rw z27.s, p0/z, [x5, #24]
+	fmad z27.s, p0/m, z22.s, z23.s
+	ld1rw z28.s, p0/z, [x5, #24]
+	fmad z28.s, p0/m, z24.s, z23.s
+	ld1rw z29.s, p0/z, [x5, #24]
+	fmad z29.s, p0/m, z25.s, z23.s
+	ld1rw z30.s, p0/z, [x5, #24]
+	fmad z30.s, p0/m, z26.s, z23.s
+	ld1rw z23.s, p0/z, [x5, #32]
+	fmad z27.s, p0/m, z22.s, z23.s
+	fmad z28.s, p0/m, z24.s, z23.s
+	fmad z29.s, p0/m, z25.s, z23.s
+	fmad z30.s, p0/m, z26.s, z23.s
+	ld1rw z23.s, p0/z, [x5, #36]
+	fmad z27.s, p0/m, z22.s, z23.s
+	fmad z28.s, p0/m, z24.s, z23.s
+	fmad z29.s, p0/m, z25.s, z23.s
+	fmad z30.s, p0/m, z26.s, z23.s
+	ld1rw z23.s, p0/z, [x5, #40]
+	fmad z27.s, p0/m, z22.s, z23.s
+	fmad z28.s, p0/m, z24.s, z23.s
+	fmad z29.s, p0/m, z25.s, z23.s
+	fmad z30.s, p0/m, z26.s, z23.s
+	ld1rw z23.s, p0/z, [x5, #44]
+	fmad z27.s, p0/m, z22.s, z23.s
+	fmad z28.s, p0/m, z24.s, z23.s
+	fmad z29.s, p0/m, z25.s, z23.s
+	fmad z30.s, p0/m, z26.s, z23.s
+	lsl z18.s, z18.s, #23
+	lsl z19.s, z19.s, #23
+	lsl z20.s, z20.s, #23
+	lsl z21.s, z21.s, #23
+	add z18.s, z27.s, z18.s
+	add z19.s, z28.s, z19.s
+	add z20.s, z29.s, z20.s
+	add z21.s, z30.s, z21.s
+	fmul z18.s, z5.s, z18.s
+	fmul z19.s, z4.s, z19.s
+	fmul z20.s, z3.s, z20.s
+	fmul z21.s, z2.s, z21.s
+	ld1rw z30.s, p0/z, [x5, #52]
+	ld1rw z29.s, p0/z, [x5, #48]
+	fmad z29.s, p0/m, z5.s, z30.s
 	ld1rw z28.s, p0/z, [x5, #48]
-	fmad z28.s, p0/m, z21.s, z29.s
+	fmad z28.s, p0/m, z4.s, z30.s
 	ld1rw z27.s, p0/z, [x5, #48]
-	fmad z27.s, p0/m, z20.s, z29.s
-	ld1rw z29.s, p0/z, [x5, #56]
-	fmad z28.s, p0/m, z21.s, z29.s
-	fmad z27.s, p0/m, z20.s, z29.s
-	ld1rw z29.s, p0/z, [x5, #60]
-	fmad z28.s, p0/m, z21.s, z29.s
-	fmad z27.s, p0/m, z20.s, z29.s
-	ld1rw z29.s, p0/z, [x5, #64]
-	fmad z28.s, p0/m, z21.s, z29.s
-	fmad z27.s, p0/m, z20.s, z29.s
-	ld1rw z29.s, p0/z, [x5, #68]
-	fadd z26.s, z21.s, z29.s
-	fadd z30.s, z20.s, z29.s
-	ld1rw z29.s, p0/z, [x5, #72]
-	fmad z26.s, p0/m, z21.s, z29.s
-	fmad z30.s, p0/m, z20.s, z29.s
-	ld1rw z29.s, p0/z, [x5, #76]
-	fmad z26.s, p0/m, z21.s, z29.s
-	fmad z30.s, p0/m, z20.s, z29.s
-	ld1rw z29.s, p0/z, [x5, #80]
-	fmad z26.s, p0/m, z21.s, z29.s
-	fmad z30.s, p0/m, z20.s, z29.s
-	ld1rw z29.s, p0/z, [x5, #84]
-	fmad z26.s, p0/m, z21.s, z29.s
-	fmad z30.s, p0/m, z20.s, z29.s
-	fdiv z28.s, p0/m, z28.s, z26.s
-	fdiv z27.s, p0/m, z27.s, z30.s
-	ld1rw z30.s, p0/z, [x5, #88]
-	fmax z22.s, p0/m, z22.s, z30.s
-	fmax z23.s, p0/m, z23.s, z30.s
-	fmsb z24.s, p0/m, z28.s, z22.s
-	fmsb z25.s, p0/m, z27.s, z23.s
-	st1w z24.s, p0, [x2, #0, mul vl]
-	st1w z25.s, p0, [x2, #1, mul vl]
-	incb x1, all, mul #2
-	incb x2, all, mul #2
-	incb x4, all, mul #2
+	fmad z27.s, p0/m, z3.s, z30.s
+	ld1rw z23.s, p0/z, [x5, #48]
+	fmad z23.s, p0/m, z2.s, z30.s
+	ld1rw z30.s, p0/z, [x5, #56]
+	fmad z29.s, p0/m, z5.s, z30.s
+	fmad z28.s, p0/m, z4.s, z30.s
+	fmad z27.s, p0/m, z3.s, z30.s
+	fmad z23.s, p0/m, z2.s, z30.s
+	ld1rw z30.s, p0/z, [x5, #60]
+	fmad z29.s, p0/m, z5.s, z30.s
+	fmad z28.s, p0/m, z4.s, z30.s
+	fmad z27.s, p0/m, z3.s, z30.s
+	fmad z23.s, p0/m, z2.s, z30.s
+	ld1rw z30.s, p0/z, [x5, #64]
+	fmad z29.s, p0/m, z5.s, z30.s
+	fmad z28.s, p0/m, z4.s, z30.s
+	fmad z27.s, p0/m, z3.s, z30.s
+	fmad z23.s, p0/m, z2.s, z30.s
+	ld1rw z30.s, p0/z, [x5, #68]
+	fadd z26.s, z5.s, z30.s
+	fadd z25.s, z4.s, z30.s
+	fadd z24.s, z3.s, z30.s
+	fadd z22.s, z2.s, z30.s
+	ld1rw z30.s, p0/z, [x5, #72]
+	fmad z26.s, p0/m, z5.s, z30.s
+	fmad z25.s, p0/m, z4.s, z30.s
+	fmad z24.s, p0/m, z3.s, z30.s
+	fmad z22.s, p0/m, z2.s, z30.s
+	ld1rw z30.s, p0/z, [x5, #76]
+	fmad z26.s, p0/m, z5.s, z30.s
+	fmad z25.s, p0/m, z4.s, z30.s
+	fmad z24.s, p0/m, z3.s, z30.s
+	fmad z22.s, p0/m, z2.s, z30.s
+	ld1rw z30.s, p0/z, [x5, #80]
+	fmad z26.s, p0/m, z5.s, z30.s
+	fmad z25.s, p0/m, z4.s, z30.s
+	fmad z24.s, p0/m, z3.s, z30.s
+	fmad z22.s, p0/m, z2.s, z30.s
+	ld1rw z30.s, p0/z, [x5, #84]
+	fmad z26.s, p0/m, z5.s, z30.s
+	fmad z25.s, p0/m, z4.s, z30.s
+	fmad z24.s, p0/m, z3.s, z30.s
+	fmad z22.s, p0/m, z2.s, z30.s
+	fdiv z29.s, p0/m, z29.s, z26.s
+	fdiv z28.s, p0/m, z28.s, z25.s
+	fdiv z27.s, p0/m, z27.s, z24.s
+	fdiv z23.s, p0/m, z23.s, z22.s
+	ld1rw z22.s, p0/z, [x5, #88]
+	fmax z6.s, p0/m, z6.s, z22.s
+	fmax z7.s, p0/m, z7.s, z22.s
+	fmax z16.s, p0/m, z16.s, z22.s
+	fmax z17.s, p0/m, z17.s, z22.s
+	fmsb z18.s, p0/m, z29.s, z6.s
+	fmsb z19.s, p0/m, z28.s, z7.s
+	fmsb z20.s, p0/m, z27.s, z16.s
+	fmsb z21.s, p0/m, z23.s, z17.s
+	st1w z18.s, p0, [x2, #0, mul vl]
+	st1w z19.s, p0, [x2, #1, mul vl]
+	st1w z20.s, p0, [x2, #2, mul vl]
+	st1w z21.s, p0, [x2, #3, mul vl]
+	incb x1, all, mul #4
+	incb x2, all, mul #4
+	incb x4, all, mul #4
 	sub x0, x0, x6
 	cmp x0, x6
 	b.hs L(k8_block)
 L(k8_rest):
 	whilelt p0.s, xzr, x0
 	b.none L(k8_end)
-	ld1w z25.s, p0/z, [x1, #0, mul vl]
-	ld1w z24.s, p0/z, [x4, #0, mul vl]
-	fadd z24.s, z25.s, z24.s
-	and z25.d, z24.d, z0.d
-	fmin z25.s, p0/m, z25.s, z1.s
-	fmul z23.s, z25.s, z25.s
-	fmad z23.s, p0/m, z2.s, z3.s
-	mov z27.d, z5.d
-	fnmls z27.s, p0/m, z23.s, z4.s
-	fmla z27.s, p0/m, z25.s, z25.s
-	mov z22.d, z6.d
-	fmad z22.s, p0/m, z27.s, z7.s
-	fmad z22.s, p0/m, z27.s, z16.s
-	fmad z22.s, p0/m, z27.s, z17.s
-	fmad z22.s, p0/m, z27.s, z18.s
-	fmad z22.s, p0/m, z27.s, z19.s
-	lsl z23.s, z23.s, #23
-	add z23.s, z22.s, z23.s
-	fmul z23.s, z25.s, z23.s
-	ld1rw z22.s, p0/z, [x5, #52]
-	ld1rw z27.s, p0/z, [x5, #48]
-	fmad z27.s, p0/m, z25.s, z22.s
-	ld1rw z22.s, p0/z, [x5, #56]
-	fmad z27.s, p0/m, z25.s, z22.s
-	ld1rw z22.s, p0/z, [x5, #60]
-	fmad z27.s, p0/m, z25.s, z22.s
-	ld1rw z22.s, p0/z, [x5, #64]
-	fmad z27.s, p0/m, z25.s, z22.s
-	ld1rw z22.s, p0/z, [x5, #68]
-	fadd z28.s, z25.s, z22.s
-	ld1rw z22.s, p0/z, [x5, #72]
-	fmad z28.s, p0/m, z25.s, z22.s
-	ld1rw z22.s, p0/z, [x5, #76]
-	fmad z28.s, p0/m, z25.s, z22.s
-	ld1rw z22.s, p0/z, [x5, #80]
-	fmad z28.s, p0/m, z25.s, z22.s
-	ld1rw z22.s, p0/z, [x5, #84]
-	fmad z28.s, p0/m, z25.s, z22.s
-	fdiv z27.s, p0/m, z27.s, z28.s
-	ld1rw z28.s, p0/z, [x5, #88]
-	fmax z24.s, p0/m, z24.s, z28.s
-	fmsb z23.s, p0/m, z27.s, z24.s
-	st1w z23.s, p0, [x2, #0, mul vl]
+	ld1w z21.s, p0/z, [x1, #0, mul vl]
+	ld1w z20.s, p0/z, [x4, #0, mul vl]
+	fadd z20.s, z21.s, z20.s
+	and z21.d, z20.d, z0.d
+	fmin z21.s, p0/m, z21.s, z1.s
+	fmul z19.s, z21.s, z21.s
+	ld1rw z18.s, p0/z, [x5, #8]
+	ld1rw z17.s, p0/z, [x5, #12]
+	fmad z19.s, p0/m, z18.s, z17.s
+	ld1rw z17.s, p0/z, [x5, #16]
+	ld1rw z18.s, p0/z, [x5, #20]
+	fnmls z18.s, p0/m, z19.s, z17.s
+	fmla z18.s, p0/m, z21.s, z21.s
+	ld1rw z17.s, p0/z, [x5, #28]
+	ld1rw z23.s, p0/z, [x5, #24]
+	fmad z23.s, p0/m, z18.s, z17.s
+	ld1rw z17.s, p0/z, [x5, #32]
+	fmad z23.s, p0/m, z18.s, z17.s
+	ld1rw z17.s, p0/z, [x5, #36]
+	fmad z23.s, p0/m, z18.s, z17.s
+	ld1rw z17.s, p0/z, [x5, #40]
+	fmad z23.s, p0/m, z18.s, z17.s
+	ld1rw z17.s, p0/z, [x5, #44]
+	fmad z23.s, p0/m, z18.s, z17.s
+	lsl z19.s, z19.s, #23
+	add z19.s, z23.s, z19.s
+	fmul z19.s, z21.s, z19.s
+	ld1rw z23.s, p0/z, [x5, #52]
+	ld1rw z17.s, p0/z, [x5, #48]
+	fmad z17.s, p0/m, z21.s, z23.s
+	ld1rw z23.s, p0/z, [x5, #56]
+	fmad z17.s, p0/m, z21.s, z23.s
+	ld1rw z23.s, p0/z, [x5, #60]
+	fmad z17.s, p0/m, z21.s, z23.s
+	ld1rw z23.s, p0/z, [x5, #64]
+	fmad z17.s, p0/m, z21.s, z23.s
+	ld1rw z23.s, p0/z, [x5, #68]
+	fadd z18.s, z21.s, z23.s
+	ld1rw z23.s, p0/z, [x5, #72]
+	fmad z18.s, p0/m, z21.s, z23.s
+	ld1rw z23.s, p0/z, [x5, #76]
+	fmad z18.s, p0/m, z21.s, z23.s
+	ld1rw z23.s, p0/z, [x5, #80]
+	fmad z18.s, p0/m, z21.s, z23.s
+	ld1rw z23.s, p0/z, [x5, #84]
+	fmad z18.s, p0/m, z21.s, z23.s
+	fdiv z17.s, p0/m, z17.s, z18.s
+	ld1rw z18.s, p0/z, [x5, #88]
+	fmax z20.s, p0/m, z20.s, z18.s
+	fmsb z19.s, p0/m, z17.s, z20.s
+	st1w z19.s, p0, [x2, #0, mul vl]
 	incb x1, all, mul #1
 	incb x2, all, mul #1
 	incb x4, all, mul #1
@@ -1226,12 +1692,12 @@ L(k8_end):
 	.p2align 4
 L(k8_pool):
 	POOL 1, 0x7fffffff, 0x41680000, 0xbf38aa54, 0x4b400000, 0x3fb17200, 0x4b851580, 0xc987e103, 0x4b2b9d76, 0xccaaad58, 0x4dffff28, 0xcf00000f, 0x4f800000, 0x2ecd50e0, 0x31b01526, 0x332319fc, 0x340222a3, 0x3447fa6b, 0x425d2cb1, 0x43cc0d3f, 0x44abee33, 0x4510d8f3, 0x44c7fa6a, 0x00000000
-END SYMBOL(actkern_0_1_0_f32_gelu_bias_sve_p5_rat4x5_asm_x2v)
+END SYMBOL(actkern_0_1_0_f32_gelu_bias_sve_p5_rat4x5_asm_x4v)
 
-BEGIN SYMBOL(actkern_0_1_0_f32_gelu_bias_fast_sve_p6_pow16_asm_x2v)
+BEGIN SYMBOL(actkern_0_1_0_f32_gelu_bias_fast_sve_p6_pow16_asm_x4v)
 	adr x5, L(k9_pool)
 	ptrue p0.s
-	cntw x6, all, mul #2
+	cntw x6, all, mul #4
 	ld1rw z0.s, p0/z, [x5, #0]
 	ld1rw z1.s, p0/z, [x5, #4]
 	ld1rw z2.s, p0/z, [x5, #8]
@@ -1247,47 +1713,87 @@ BEGIN SYMBOL(actkern_0_1_0_f32_gelu_bias_fast_sve_p6_pow16_asm_x2v)
 L(k9_block):
 	ld1w z18.s, p0/z, [x1, #0, mul vl]
 	ld1w z19.s, p0/z, [x1, #1, mul vl]
-	ld1w z20.s, p0/z, [x4, #0, mul vl]
-	ld1w z21.s, p0/z, [x4, #1, mul vl]
-	fadd z20.s, z18.s, z20.s
-	fadd z21.s, z19.s, z21.s
-	and z19.d, z20.d, z0.d
-	and z18.d, z21.d, z0.d
+	ld1w z20.s, p0/z, [x1, #2, mul vl]
+	ld1w z21.s, p0/z, [x1, #3, mul vl]
+	ld1w z22.s, p0/z, [x4, #0, mul vl]
+	ld1w z23.s, p0/z, [x4, #1, mul vl]
+	ld1w z24.s, p0/z, [x4, #2, mul vl]
+	ld1w z25.s, p0/z, [x4, #3, mul vl]
+	fadd z22.s, z18.s, z22.s
+	fadd z23.s, z19.s, z23.s
+	fadd z24.s, z20.s, z24.s
+	fadd z25.s, z21.s, z25.s
+	and z21.d, z22.d, z0.d
+	and z20.d, z23.d, z0.d
+	and z19.d, z24.d, z0.d
+	and z18.d, z25.d, z0.d
+	fmin z21.s, p0/m, z21.s, z1.s
+	fmin z20.s, p0/m, z20.s, z1.s
 	fmin z19.s, p0/m, z19.s, z1.s
 	fmin z18.s, p0/m, z18.s, z1.s
-	mov z22.d, z2.d
-	fmad z22.s, p0/m, z19.s, z3.s
-	mov z23.d, z2.d
-	fmad z23.s, p0/m, z18.s, z3.s
-	fmad z22.s, p0/m, z19.s, z4.s
-	fmad z23.s, p0/m, z18.s, z4.s
-	fmad z22.s, p0/m, z19.s, z5.s
-	fmad z23.s, p0/m, z18.s, z5.s
-	fmad z22.s, p0/m, z19.s, z6.s
-	fmad z23.s, p0/m, z18.s, z6.s
-	fmad z22.s, p0/m, z19.s, z7.s
-	fmad z23.s, p0/m, z18.s, z7.s
-	fmad z22.s, p0/m, z19.s, z16.s
-	fmad z23.s, p0/m, z18.s, z16.s
-	fmul z22.s, z22.s, z22.s
-	fmul z23.s, z23.s, z23.s
-	fmul z22.s, z22.s, z22.s
-	fmul z23.s, z23.s, z23.s
-	fmul z22.s, z22.s, z22.s
-	fmul z23.s, z23.s, z23.s
-	fmax z20.s, p0/m, z20.s, z17.s
-	fmax z21.s, p0/m, z21.s, z17.s
-	fmul z22.s, z22.s, z22.s
-	fmul z23.s, z23.s, z23.s
-	fdiv z19.s, p0/m, z19.s, z22.s
-	fdiv z18.s, p0/m, z18.s, z23.s
-	fsub z19.s, z20.s, z19.s
-	fsub z18.s, z21.s, z18.s
-	st1w z19.s, p0, [x2, #0, mul vl]
-	st1w z18.s, p0, [x2, #1, mul vl]
-	incb x1, all, mul #2
-	incb x2, all, mul #2
-	incb x4, all, mul #2
+	mov z26.d, z2.d
+	fmad z26.s, p0/m, z21.s, z3.s
+	mov z27.d, z2.d
+	fmad z27.s, p0/m, z20.s, z3.s
+	mov z28.d, z2.d
+	fmad z28.s, p0/m, z19.s, z3.s
+	mov z29.d, z2.d
+	fmad z29.s, p0/m, z18.s, z3.s
+	fmad z26.s, p0/m, z21.s, z4.s
+	fmad z27.s, p0/m, z20.s, z4.s
+	fmad z28.s, p0/m, z19.s, z4.s
+	fmad z29.s, p0/m, z18.s, z4.s
+	fmad z26.s, p0/m, z21.s, z5.s
+	fmad z27.s, p0/m, z20.s, z5.s
+	fmad z28.s, p0/m, z19.s, z5.s
+	fmad z29.s, p0/m, z18.s, z5.s
+	fmad z26.s, p0/m, z21.s, z6.s
+	fmad z27.s, p0/m, z20.s, z6.s
+	fmad z28.s, p0/m, z19.s, z6.s
+	fmad z29.s, p0/m, z18.s, z6.s
+	fmad z26.s, p0/m, z21.s, z7.s
+	fmad z27.s, p0/m, z20.s, z7.s
+	fmad z28.s, p0/m, z19.s, z7.s
+	fmad z29.s, p0/m, z18.s, z7.s
+	fmad z26.s, p0/m, z21.s, z16.s
+	fmad z27.s, p0/m, z20.s, z16.s
+	fmad z28.s, p0/m, z19.s, z16.s
+	fmad z29.s, p0/m, z18.s, z16.s
+	fmul z26.s, z26.s, z26.s
+	fmul z27.s, z27.s, z27.s
+	fmul z28.s, z28.s, z28.s
+	fmul z29.s, z29.s, z29.s
+	fmul z26.s, z26.s, z26.s
+	fmul z27.s, z27.s, z27.s
+	fmul z28.s, z28.s, z28.s
+	fmul z29.s, z29.s, z29.s
+	fmul z26.s, z26.s, z26.s
+	fmul z27.s, z27.s, z27.s
+	fmul z28.s, z28.s, z28.s
+	fmul z29.s, z29.s, z29.s
+	fmax z22.s, p0/m, z22.s, z17.s
+	fmax z23.s, p0/m, z23.s, z17.s
+	fmax z24.s, p0/m, z24.s, z17.s
+	fmax z25.s, p0/m, z25.s, z17.s
+	fmul z26.s, z26.s, z26.s
+	fmul z27.s, z27.s, z27.s
+	fmul z28.s, z28.s, z28.s
+	fmul z29.s, z29.s, z29.s
+	fdiv z21.s, p0/m, z21.s, z26.s
+	fdiv z20.s, p0/m, z20.s, z27.s
+	fdiv z19.s, p0/m, z19.s, z28.s
+	fdiv z18.s, p0/m, z18.s, z29.s
+	fsub z21.s, z22.s, z21.s
+	fsub z20.s, z23.s, z20.s
+	fsub z19.s, z24.s, z19.s
+	fsub z18.s, z25.s, z18.s
+	st1w z21.s, p0, [x2, #0, mul vl]
+	st1w z20.s, p0, [x2, #1, mul vl]
+	st1w z19.s, p0, [x2, #2, mul vl]
+	st1w z18.s, p0, [x2, #3, mul vl]
+	incb x1, all, mul #4
+	incb x2, all, mul #4
+	incb x4, all, mul #4
 	sub x0, x0, x6
 	cmp x0, x6
 	b.hs L(k9_block)
@@ -1299,19 +1805,19 @@ L(k9_rest):
 	fadd z19.s, z18.s, z19.s
 	and z18.d, z19.d, z0.d
 	fmin z18.s, p0/m, z18.s, z1.s
-	mov z21.d, z2.d
-	fmad z21.s, p0/m, z18.s, z3.s
-	fmad z21.s, p0/m, z18.s, z4.s
-	fmad z21.s, p0/m, z18.s, z5.s
-	fmad z21.s, p0/m, z18.s, z6.s
-	fmad z21.s, p0/m, z18.s, z7.s
-	fmad z21.s, p0/m, z18.s, z16.s
-	fmul z21.s, z21.s, z21.s
-	fmul z21.s, z21.s, z21.s
-	fmul z21.s, z21.s, z21.s
+	mov z20.d, z2.d
+	fmad z20.s, p0/m, z18.s, z3.s
+	fmad z20.s, p0/m, z18.s, z4.s
+	fmad z20.s, p0/m, z18.s, z5.s
+	fmad z20.s, p0/m, z18.s, z6.s
+	fmad z20.s, p0/m, z18.s, z7.s
+	fmad z20.s, p0/m, z18.s, z16.s
+	fmul z20.s, z20.s, z20.s
+	fmul z20.s, z20.s, z20.s
+	fmul z20.s, z20.s, z20.s
 	fmax z19.s, p0/m, z19.s, z17.s
-	fmul z21.s, z21.s, z21.s
-	fdiv z18.s, p0/m, z18.s, z21.s
+	fmul z20.s, z20.s, z20.s
+	fdiv z18.s, p0/m, z18.s, z20.s
 	fsub z18.s, z19.s, z18.s
 	st1w z18.s, p0, [x2, #0, mul vl]
 	incb x1, all, mul #1
@@ -1324,7 +1830,7 @@ L(k9_end):
 	.p2align 4
 L(k9_pool):
 	POOL 1, 0x7fffffff, 0x42000000, 0x36ea1a0a, 0x3826bfb9, 0x389d25a9, 0x3b5cef3f, 0x3cb52691, 0x3d55414b, 0x3f85aacc, 0x00000000
-END SYMBOL(actkern_0_1_0_f32_gelu_bias_fast_sve_p6_pow16_asm_x2v)
+END SYMBOL(actkern_0_1_0_f32_gelu_bias_fast_sve_p6_pow16_asm_x4v)
 
 BEGIN SYMBOL(actkern_0_1_0_f16_gelu_bias_sve_p5_rat4x5_asm_x2v)
 	adr x5, L(k10_pool)
@@ -1497,177 +2003,263 @@ L(k10_pool):
 	POOL 1, 0x7fffffff, 0x41680000, 0xbf38aa54, 0x4b400000, 0x3fb17200, 0x4b851580, 0xc987e103, 0x4b2b9d76, 0xccaaad58, 0x4dffff28, 0xcf00000f, 0x4f800000, 0x2ecd50e0, 0x31b01526, 0x332319fc, 0x340222a3, 0x3447fa6b, 0x425d2cb1, 0x43cc0d3f, 0x44abee33, 0x4510d8f3, 0x44c7fa6a, 0x00000000
 END SYMBOL(actkern_0_1_0_f16_gelu_bias_sve_p5_rat4x5_asm_x2v)
 
-BEGIN SYMBOL(actkern_0_1_0_bf16_gelu_bias_sve_p5_rat4x5_asm_x2v)
+BEGIN SYMBOL(actkern_0_1_0_bf16_gelu_bias_sve_p5_rat4x5_asm_x4v)
 	adr x5, L(k11_pool)
 	ptrue p0.s
-	cntw x6, all, mul #2
+	cntw x6, all, mul #4
 	ld1rw z0.s, p0/z, [x5, #0]
 	ld1rw z1.s, p0/z, [x5, #4]
-	ld1rw z2.s, p0/z, [x5, #8]
-	ld1rw z3.s, p0/z, [x5, #12]
-	ld1rw z4.s, p0/z, [x5, #16]
-	ld1rw z5.s, p0/z, [x5, #20]
-	ld1rw z6.s, p0/z, [x5, #24]
-	ld1rw z7.s, p0/z, [x5, #28]
-	ld1rw z16.s, p0/z, [x5, #32]
-	ld1rw z17.s, p0/z, [x5, #36]
-	ld1rw z18.s, p0/z, [x5, #40]
-	ld1rw z19.s, p0/z, [x5, #44]
 	cmp x0, x6
 	b.lo L(k11_rest)
 L(k11_block):
-	ld1h z20.s, p0/z, [x1, #0, mul vl]
-	lsl z20.s, z20.s, #16
-	ld1h z21.s, p0/z, [x1, #1, mul vl]
-	lsl z21.s, z21.s, #16
-	ld1h z22.s, p0/z, [x4, #0, mul vl]
-	lsl z22.s, z22.s, #16
-	ld1h z23.s, p0/z, [x4, #1, mul vl]
-	lsl z23.s, z23.s, #16
-	fadd z22.s, z20.s, z22.s
-	fadd z23.s, z21.s, z23.s
-	and z21.d, z22.d, z0.d
-	and z20.d, z23.d, z0.d
-	fmin z21.s, p0/m, z21.s, z1.s
-	fmin z20.s, p0/m, z20.s, z1.s
-	fmul z24.s, z21.s, z21.s
-	fmul z25.s, z20.s, z20.s
-	fmad z24.s, p0/m, z2.s, z3.s
-	fmad z25.s, p0/m, z2.s, z3.s
-	mov z26.d, z5.d
-	fnmls z26.s, p0/m, z24.s, z4.s
-	mov z27.d, z5.d
-	fnmls z27.s, p0/m, z25.s, z4.s
-	fmla z26.s, p0/m, z21.s, z21.s
-	fmla z27.s, p0/m, z20.s, z20.s
-	mov z28.d, z6.d
-	fmad z28.s, p0/m, z26.s, z7.s
-	mov z29.d, z6.d
-	fmad z29.s, p0/m, z27.s, z7.s
-	fmad z28.s, p0/m, z26.s, z16.s
-	fmad z29.s, p0/m, z27.s, z16.s
-	fmad z28.s, p0/m, z26.s, z17.s
-	fmad z29.s, p0/m, z27.s, z17.s
-	fmad z28.s, p0/m, z26.s, z18.s
-	fmad z29.s, p0/m, z27.s, z18.s
-	fmad z28.s, p0/m, z26.s, z19.s
-	fmad z29.s, p0/m, z27.s, z19.s
-	lsl z24.s, z24.s, #23
-	lsl z25.s, z25.s, #23
-	add z24.s, z28.s, z24.s
-	add z25.s, z29.s, z25.s
-	fmul z24.s, z21.s, z24.s
-	fmul z25.s, z20.s, z25.s
-	ld1rw z29.s, p0/z, [x5, #52]
+	ld1h z2.s, p0/z, [x1, #0, mul vl]
+	lsl z2.s, z2.s, #16
+	ld1h z3.s, p0/z, [x1, #1, mul vl]
+	lsl z3.s, z3.s, #16
+	ld1h z4.s, p0/z, [x1, #2, mul vl]
+	lsl z4.s, z4.s, #16
+	ld1h z5.s, p0/z, [x1, #3, mul vl]
+	lsl z5.s, z5.s, #16
+	ld1h z6.s, p0/z, [x4, #0, mul vl]
+	lsl z6.s, z6.s, #16
+	ld1h z7.s, p0/z, [x4, #1, mul vl]
+	lsl z7.s, z7.s, #16
+	ld1h z16.s, p0/z, [x4, #2, mul vl]
+	lsl z16.s, z16.s, #16
+	ld1h z17.s, p0/z, [x4, #3, mul vl]
+	lsl z17.s, z17.s, #16
+	fadd z6.s, z2.s, z6.s
+	fadd z7.s, z3.s, z7.s
+	fadd z16.s, z4.s, z16.s
+	fadd z17.s, z5.s, z17.s
+	and z5.d, z6.d, z0.d
+	and z4.d, z7.d, z0.d
+	and z3.d, z16.d, z0.d
+	and z2.d, z17.d, z0.d
+	fmin z5.s, p0/m, z5.s, z1.s
+	fmin z4.s, p0/m, z4.s, z1.s
+	fmin z3.s, p0/m, z3.s, z1.s
+	fmin z2.s, p0/m, z2.s, z1.s
+	fmul z18.s, z5.s, z5.s
+	fmul z19.s, z4.s, z4.s
+	fmul z20.s, z3.s, z3.s
+	fmul z21.s, z2.s, z2.s
+	ld1rw z22.s, p0/z, [x5, #8]
+	ld1rw z23.s, p0/z, [x5, #12]
+	fmad z18.s, p0/m, z22.s, z23.s
+	fmad z19.s, p0/m, z22.s, z23.s
+	fmad z20.s, p0/m, z22.s, z23.s
+	fmad z21.s, p0/m, z22.s, z23.s
+	ld1rw z23.s, p0/z, [x5, #16]
+	ld1rw z22.s, p0/z, [x5, #20]
+	fnmls z22.s, p0/m, z18.s, z23.s
+	ld1rw z24.s, p0/z, [x5, #20]
+	fnmls z24.s, p0/m, z19.s, z23.s
+	ld1rw z25.s, p0/z, [x5, #20]
+	fnmls z25.s, p0/m, z20.s, z23.s
+	ld1rw z26.s, p0/z, [x5, #20]
+	fnmls z26.s, p0/m, z21.s, z23.s
+	fmla z22.s, p0/m, z5.s, z5.s
+	fmla z24.s, p0/m, z4.s, z4.s
+	fmla z25.s, p0/m, z3.s, z3.s
+	fmla z26.s, p0/m, z2.s, z2.s
+	ld1rw z23.s, p0/z, [x5, #28]
+	ld1rw z27.s, p0/z, [x5, #24]
+	fmad z27.s, p0/m, z22.s, z23.s
+	ld1rw z28.s, p0/z, [x5, #24]
+	fmad z28.s, p0/m, z24.s, z23.s
+	ld1rw z29.s, p0/z, [x5, #24]
+	fmad z29.s, p0/m, z25.s, z23.s
+	ld1rw z30.s, p0/z, [x5, #24]
+	fmad z30.s, p0/m, z26.s, z23.s
+	ld1rw z23.s, p0/z, [x5, #32]
+	fmad z27.s, p0/m, z22.s, z23.s
+	fmad z28.s, p0/m, z24.s, z23.s
+	fmad z29.s, p0/m, z25.s, z23.s
+	fmad z30.s, p0/m, z26.s, z23.s
+	ld1rw z23.s, p0/z, [x5, #36]
+	fmad z27.s, p0/m, z22.s, z23.s
+	fmad z28.s, p0/m, z24.s, z23.s
+	fmad z29.s, p0/m, z25.s, z23.s
+	fmad z30.s, p0/m, z26.s, z23.s
+	ld1rw z23.s, p0/z, [x5, #40]
+	fmad z27.s, p0/m, z22.s, z23.s
+	fmad z28.s, p0/m, z24.s, z23.s
+	fmad z29.s, p0/m, z25.s, z23.s
+	fmad z30.s, p0/m, z26.s, z23.s
+	ld1rw z23.s, p0/z, [x5, #44]
+	fmad z27.s, p0/m, z22.s, z23.s
+	fmad z28.s, p0/m, z24.s, z23.s
+	fmad z29.s, p0/m, z25.s, z23.s
+	fmad z30.s, p0/m, z26.s, z23.s
+	lsl z18.s, z18.s, #23
+	lsl z19.s, z19.s, #23
+	lsl z20.s, z20.s, #23
+	lsl z21.s, z21.s, #23
+	add z18.s, z27.s, z18.s
+	add z19.s, z28.s, z19.s
+	add z20.s, z29.s, z20.s
+	add z21.s, z30.s, z21.s
+	fmul z18.s, z5.s, z18.s
+	fmul z19.s, z4.s, z19.s
+	fmul z20.s, z3.s, z20.s
+	fmul z21.s, z2.s, z21.s
+	ld1rw z30.s, p0/z, [x5, #52]
+	ld1rw z29.s, p0/z, [x5, #48]
+	fmad z29.s, p0/m, z5.s, z30.s
 	ld1rw z28.s, p0/z, [x5, #48]
-	fmad z28.s, p0/m, z21.s, z29.s
+	fmad z28.s, p0/m, z4.s, z30.s
 	ld1rw z27.s, p0/z, [x5, #48]
-	fmad z27.s, p0/m, z20.s, z29.s
-	ld1rw z29.s, p0/z, [x5, #56]
-	fmad z28.s, p0/m, z21.s, z29.s
-	fmad z27.s, p0/m, z20.s, z29.s
-	ld1rw z29.s, p0/z, [x5, #60]
-	fmad z28.s, p0/m, z21.s, z29.s
-	fmad z27.s, p0/m, z20.s, z29.s
-	ld1rw z29.s, p0/z, [x5, #64]
-	fmad z28.s, p0/m, z21.s, z29.s
-	fmad z27.s, p0/m, z20.s, z29.s
-	ld1rw z29.s, p0/z, [x5, #68]
-	fadd z26.s, z21.s, z29.s
-	fadd z30.s, z20.s, z29.s
-	ld1rw z29.s, p0/z, [x5, #72]
-	fmad z26.s, p0/m, z21.s, z29.s
-	fmad z30.s, p0/m, z20.s, z29.s
-	ld1rw z29.s, p0/z, [x5, #76]
-	fmad z26.s, p0/m, z21.s, z29.s
-	fmad z30.s, p0/m, z20.s, z29.s
-	ld1rw z29.s, p0/z, [x5, #80]
-	fmad z26.s, p0/m, z21.s, z29.s
-	fmad z30.s, p0/m, z20.s, z29.s
-	ld1rw z29.s, p0/z, [x5, #84]
-	fmad z26.s, p0/m, z21.s, z29.s
-	fmad z30.s, p0/m, z20.s, z29.s
-	fdiv z28.s, p0/m, z28.s, z26.s
-	fdiv z27.s, p0/m, z27.s, z30.s
-	ld1rw z30.s, p0/z, [x5, #88]
-	fmax z22.s, p0/m, z22.s, z30.s
-	fmax z23.s, p0/m, z23.s, z30.s
-	fmsb z24.s, p0/m, z28.s, z22.s
-	fmsb z25.s, p0/m, z27.s, z23.s
-	ld1rw z23.s, p0/z, [x5, #92]
-	add z27.s, z24.s, z23.s
-	add z22.s, z25.s, z23.s
-	lsr z24.s, z24.s, #16
-	lsr z25.s, z25.s, #16
-	ld1rw z23.s, p0/z, [x5, #96]
-	and z24.d, z24.d, z23.d
-	and z25.d, z25.d, z23.d
-	add z24.s, z27.s, z24.s
-	add z25.s, z22.s, z25.s
-	lsr z31.s, z24.s, #16
+	fmad z27.s, p0/m, z3.s, z30.s
+	ld1rw z23.s, p0/z, [x5, #48]
+	fmad z23.s, p0/m, z2.s, z30.s
+	ld1rw z30.s, p0/z, [x5, #56]
+	fmad z29.s, p0/m, z5.s, z30.s
+	fmad z28.s, p0/m, z4.s, z30.s
+	fmad z27.s, p0/m, z3.s, z30.s
+	fmad z23.s, p0/m, z2.s, z30.s
+	ld1rw z30.s, p0/z, [x5, #60]
+	fmad z29.s, p0/m, z5.s, z30.s
+	fmad z28.s, p0/m, z4.s, z30.s
+	fmad z27.s, p0/m, z3.s, z30.s
+	fmad z23.s, p0/m, z2.s, z30.s
+	ld1rw z30.s, p0/z, [x5, #64]
+	fmad z29.s, p0/m, z5.s, z30.s
+	fmad z28.s, p0/m, z4.s, z30.s
+	fmad z27.s, p0/m, z3.s, z30.s
+	fmad z23.s, p0/m, z2.s, z30.s
+	ld1rw z30.s, p0/z, [x5, #68]
+	fadd z26.s, z5.s, z30.s
+	fadd z25.s, z4.s, z30.s
+	fadd z24.s, z3.s, z30.s
+	fadd z22.s, z2.s, z30.s
+	ld1rw z30.s, p0/z, [x5, #72]
+	fmad z26.s, p0/m, z5.s, z30.s
+	fmad z25.s, p0/m, z4.s, z30.s
+	fmad z24.s, p0/m, z3.s, z30.s
+	fmad z22.s, p0/m, z2.s, z30.s
+	ld1rw z30.s, p0/z, [x5, #76]
+	fmad z26.s, p0/m, z5.s, z30.s
+	fmad z25.s, p0/m, z4.s, z30.s
+	fmad z24.s, p0/m, z3.s, z30.s
+	fmad z22.s, p0/m, z2.s, z30.s
+	ld1rw z30.s, p0/z, [x5, #80]
+	fmad z26.s, p0/m, z5.s, z30.s
+	fmad z25.s, p0/m, z4.s, z30.s
+	fmad z24.s, p0/m, z3.s, z30.s
+	fmad z22.s, p0/m, z2.s, z30.s
+	ld1rw z30.s, p0/z, [x5, #84]
+	fmad z26.s, p0/m, z5.s, z30.s
+	fmad z25.s, p0/m, z4.s, z30.s
+	fmad z24.s, p0/m, z3.s, z30.s
+	fmad z22.s, p0/m, z2.s, z30.s
+	fdiv z29.s, p0/m, z29.s, z26.s
+	fdiv z28.s, p0/m, z28.s, z25.s
+	fdiv z27.s, p0/m, z27.s, z24.s
+	fdiv z23.s, p0/m, z23.s, z22.s
+	ld1rw z22.s, p0/z, [x5, #88]
+	fmax z6.s, p0/m, z6.s, z22.s
+	fmax z7.s, p0/m, z7.s, z22.s
+	fmax z16.s, p0/m, z16.s, z22.s
+	fmax z17.s, p0/m, z17.s, z22.s
+	fmsb z18.s, p0/m, z29.s, z6.s
+	fmsb z19.s, p0/m, z28.s, z7.s
+	fmsb z20.s, p0/m, z27.s, z16.s
+	fmsb z21.s, p0/m, z23.s, z17.s
+	ld1rw z17.s, p0/z, [x5, #92]
+	add z23.s, z18.s, z17.s
+	add z16.s, z19.s, z17.s
+	add z27.s, z20.s, z17.s
+	add z7.s, z21.s, z17.s
+	lsr z18.s, z18.s, #16
+	lsr z19.s, z19.s, #16
+	lsr z20.s, z20.s, #16
+	lsr z21.s, z21.s, #16
+	ld1rw z17.s, p0/z, [x5, #96]
+	and z18.d, z18.d, z17.d
+	and z19.d, z19.d, z17.d
+	and z20.d, z20.d, z17.d
+	and z21.d, z21.d, z17.d
+	add z18.s, z23.s, z18.s
+	add z19.s, z16.s, z19.s
+	add z20.s, z27.s, z20.s
+	add z21.s, z7.s, z21.s
+	lsr z31.s, z18.s, #16
 	st1h z31.s, p0, [x2, #0, mul vl]
-	lsr z31.s, z25.s, #16
+	lsr z31.s, z19.s, #16
 	st1h z31.s, p0, [x2, #1, mul vl]
-	inch x1, all, mul #2
-	inch x2, all, mul #2
-	inch x4, all, mul #2
+	lsr z31.s, z20.s, #16
+	st1h z31.s, p0, [x2, #2, mul vl]
+	lsr z31.s, z21.s, #16
+	st1h z31.s, p0, [x2, #3, mul vl]
+	inch x1, all, mul #4
+	inch x2, all, mul #4
+	inch x4, all, mul #4
 	sub x0, x0, x6
 	cmp x0, x6
 	b.hs L(k11_block)
 L(k11_rest):
 	whilelt p0.s, xzr, x0
 	b.none L(k11_end)
-	ld1h z25.s, p0/z, [x1, #0, mul vl]
-	lsl z25.s, z25.s, #16
-	ld1h z24.s, p0/z, [x4, #0, mul vl]
-	lsl z24.s, z24.s, #16
-	fadd z24.s, z25.s, z24.s
-	and z25.d, z24.d, z0.d
-	fmin z25.s, p0/m, z25.s, z1.s
-	fmul z22.s, z25.s, z25.s
-	fmad z22.s, p0/m, z2.s, z3.s
-	mov z27.d, z5.d
-	fnmls z27.s, p0/m, z22.s, z4.s
-	fmla z27.s, p0/m, z25.s, z25.s
-	mov z23.d, z6.d
-	fmad z23.s, p0/m, z27.s, z7.s
-	fmad z23.s, p0/m, z27.s, z16.s
-	fmad z23.s, p0/m, z27.s, z17.s
-	fmad z23.s, p0/m, z27.s, z18.s
-	fmad z23.s, p0/m, z27.s, z19.s
-	lsl z22.s, z22.s, #23
-	add z22.s, z23.s, z22.s
-	fmul z22.s, z25.s, z22.s
-	ld1rw z23.s, p0/z, [x5, #52]
-	ld1rw z27.s, p0/z, [x5, #48]
-	fmad z27.s, p0/m, z25.s, z23.s
-	ld1rw z23.s, p0/z, [x5, #56]
-	fmad z27.s, p0/m, z25.s, z23.s
-	ld1rw z23.s, p0/z, [x5, #60]
-	fmad z27.s, p0/m, z25.s, z23.s
-	ld1rw z23.s, p0/z, [x5, #64]
-	fmad z27.s, p0/m, z25.s, z23.s
-	ld1rw z23.s, p0/z, [x5, #68]
-	fadd z28.s, z25.s, z23.s
-	ld1rw z23.s, p0/z, [x5, #72]
-	fmad z28.s, p0/m, z25.s, z23.s
-	ld1rw z23.s, p0/z, [x5, #76]
-	fmad z28.s, p0/m, z25.s, z23.s
-	ld1rw z23.s, p0/z, [x5, #80]
-	fmad z28.s, p0/m, z25.s, z23.s
-	ld1rw z23.s, p0/z, [x5, #84]
-	fmad z28.s, p0/m, z25.s, z23.s
-	fdiv z27.s, p0/m, z27.s, z28.s
-	ld1rw z28.s, p0/z, [x5, #88]
-	fmax z24.s, p0/m, z24.s, z28.s
-	fmsb z22.s, p0/m, z27.s, z24.s
-	ld1rw z24.s, p0/z, [x5, #92]
-	add z27.s, z22.s, z24.s
-	lsr z22.s, z22.s, #16
-	ld1rw z24.s, p0/z, [x5, #96]
-	and z22.d, z22.d, z24.d
-	add z22.s, z27.s, z22.s
-	lsr z31.s, z22.s, #16
+	ld1h z21.s, p0/z, [x1, #0, mul vl]
+	lsl z21.s, z21.s, #16
+	ld1h z20.s, p0/z, [x4, #0, mul vl]
+	lsl z20.s, z20.s, #16
+	fadd z20.s, z21.s, z20.s
+	and z21.d, z20.d, z0.d
+	fmin z21.s, p0/m, z21.s, z1.s
+	fmul z19.s, z21.s, z21.s
+	ld1rw z18.s, p0/z, [x5, #8]
+	ld1rw z7.s, p0/z, [x5, #12]
+	fmad z19.s, p0/m, z18.s, z7.s
+	ld1rw z7.s, p0/z, [x5, #16]
+	ld1rw z18.s, p0/z, [x5, #20]
+	fnmls z18.s, p0/m, z19.s, z7.s
+	fmla z18.s, p0/m, z21.s, z21.s
+	ld1rw z7.s, p0/z, [x5, #28]
+	ld1rw z27.s, p0/z, [x5, #24]
+	fmad z27.s, p0/m, z18.s, z7.s
+	ld1rw z7.s, p0/z, [x5, #32]
+	fmad z27.s, p0/m, z18.s, z7.s
+	ld1rw z7.s, p0/z, [x5, #36]
+	fmad z27.s, p0/m, z18.s, z7.s
+	ld1rw z7.s, p0/z, [x5, #40]
+	fmad z27.s, p0/m, z18.s, z7.s
+	ld1rw z7.s, p0/z, [x5, #44]
+	fmad z27.s, p0/m, z18.s, z7.s
+	lsl z19.s, z19.s, #23
+	add z19.s, z27.s, z19.s
+	fmul z19.s, z21.s, z19.s
+	ld1rw z27.s, p0/z, [x5, #52]
+	ld1rw z7.s, p0/z, [x5, #48]
+	fmad z7.s, p0/m, z21.s, z27.s
+	ld1rw z27.s, p0/z, [x5, #56]
+	fmad z7.s, p0/m, z21.s, z27.s
+	ld1rw z27.s, p0/z, [x5, #60]
+	fmad z7.s, p0/m, z21.s, z27.s
+	ld1rw z27.s, p0/z, [x5, #64]
+	fmad z7.s, p0/m, z21.s, z27.s
+	ld1rw z27.s, p0/z, [x5, #68]
+	fadd z18.s, z21.s, z27.s
+	ld1rw z27.s, p0/z, [x5, #72]
+	fmad z18.s, p0/m, z21.s, z27.s
+	ld1rw z27.s, p0/z, [x5, #76]
+	fmad z18.s, p0/m, z21.s, z27.s
+	ld1rw z27.s, p0/z, [x5, #80]
+	fmad z18.s, p0/m, z21.s, z27.s
+	ld1rw z27.s, p0/z, [x5, #84]
+	fmad z18.s, p0/m, z21.s, z27.s
+	fdiv z7.s, p0/m, z7.s, z18.s
+	ld1rw z18.s, p0/z, [x5, #88]
+	fmax z20.s, p0/m, z20.s, z18.s
+	fmsb z19.s, p0/m, z7.s, z20.s
+	ld1rw z20.s, p0/z, [x5, #92]
+	add z7.s, z19.s, z20.s
+	lsr z19.s, z19.s, #16
+	ld1rw z20.s, p0/z, [x5, #96]
+	and z19.d, z19.d, z20.d
+	add z19.s, z7.s, z19.s
+	lsr z31.s, z19.s, #16
 	st1h z31.s, p0, [x2, #0, mul vl]
 	inch x1, all, mul #1
 	inch x2, all, mul #1
@@ -1679,4 +2271,4 @@ L(k11_end):
 	.p2align 4
 L(k11_pool):
 	POOL 1, 0x7fffffff, 0x41680000, 0xbf38aa54, 0x4b400000, 0x3fb17200, 0x4b851580, 0xc987e103, 0x4b2b9d76, 0xccaaad58, 0x4dffff28, 0xcf00000f, 0x4f800000, 0x2ecd50e0, 0x31b01526, 0x332319fc, 0x340222a3, 0x3447fa6b, 0x425d2cb1, 0x43cc0d3f, 0x44abee33, 0x4510d8f3, 0x44c7fa6a, 0x00000000, 0x00007fff, 0x00000001
-END SYMBOL(actkern_0_1_0_bf16_gelu_bias_sve_p5_rat4x5_asm_x2v)
+END SYMBOL(actkern_0_1_0_bf16_gelu_bias_sve_p5_rat4x5_asm_x4v)

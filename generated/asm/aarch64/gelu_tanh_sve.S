@@ -5,121 +5,188 @@
 #include "../header.h"
 	.arch armv8-a+simd+fp16+sve
 
-BEGIN SYMBOL(actkern_0_1_0_f32_gelu_tanh_sve_rr2_rat2x2_asm_x2v)
+BEGIN SYMBOL(actkern_0_1_0_f32_gelu_tanh_sve_rr2_rat2x2_asm_x4v)
 	adr x5, L(k0_pool)
 	ptrue p0.s
-	cntw x6, all, mul #2
+	cntw x6, all, mul #4
 	ld1rw z0.s, p0/z, [x5, #0]
 	ld1rw z1.s, p0/z, [x5, #4]
 	ld1rw z2.s, p0/z, [x5, #8]
 	ld1rw z3.s, p0/z, [x5, #12]
-	ld1rw z4.s, p0/z, [x5, #16]
-	ld1rw z5.s, p0/z, [x5, #20]
-	ld1rw z6.s, p0/z, [x5, #24]
-	ld1rw z7.s, p0/z, [x5, #28]
-	ld1rw z16.s, p0/z, [x5, #32]
-	ld1rw z17.s, p0/z, [x5, #36]
-	ld1rw z18.s, p0/z, [x5, #40]
 	cmp x0, x6
 	b.lo L(k0_rest)
 L(k0_block):
-	ld1w z19.s, p0/z, [x1, #0, mul vl]
-	ld1w z20.s, p0/z, [x1, #1, mul vl]
-	and z21.d, z19.d, z4.d
-	and z22.d, z20.d, z4.d
-	fmin z21.s, p0/m, z21.s, z5.s
-	fmin z22.s, p0/m, z22.s, z5.s
-	mov z23.d, z0.d
-	fmla z23.s, p0/m, z21.s, z21.s
-	mov z24.d, z0.d
-	fmla z24.s, p0/m, z22.s, z22.s
-	fmul z25.s, z21.s, z6.s
-	fmul z26.s, z22.s, z6.s
-	fmad z25.s, p0/m, z23.s, z1.s
-	fmad z26.s, p0/m, z24.s, z1.s
-	fsub z27.s, z25.s, z1.s
-	fsub z28.s, z26.s, z1.s
-	fmul z27.s, z27.s, z7.s
-	fmul z28.s, z28.s, z7.s
-	fmla z27.s, p0/m, z21.s, z23.s
-	fmla z28.s, p0/m, z22.s, z24.s
-	mov z29.d, z16.d
-	fmad z29.s, p0/m, z23.s, z17.s
-	mov z30.d, z16.d
-	fmad z30.s, p0/m, z24.s, z17.s
-	fsub z23.s, z0.s, z23.s
-	fsub z24.s, z0.s, z24.s
-	fmla z23.s, p0/m, z21.s, z21.s
-	fmla z24.s, p0/m, z22.s, z22.s
-	fadd z23.s, z29.s, z23.s
-	fadd z24.s, z30.s, z24.s
-	fmad z23.s, p0/m, z21.s, z27.s
-	fmad z24.s, p0/m, z22.s, z28.s
-	mov z28.d, z18.d
-	fmla z28.s, p0/m, z23.s, z23.s
-	mov z27.d, z18.d
-	fmla z27.s, p0/m, z24.s, z24.s
-	mov z30.d, z23.d
-	fmsb z30.s, p0/m, z2.s, z28.s
-	mov z29.d, z24.d
-	fmsb z29.s, p0/m, z2.s, z27.s
-	fmad z23.s, p0/m, z2.s, z28.s
-	fmad z24.s, p0/m, z2.s, z27.s
-	lsl z25.s, z25.s, #23
-	lsl z26.s, z26.s, #23
-	add z25.s, z30.s, z25.s
-	add z26.s, z29.s, z26.s
-	fmul z21.s, z21.s, z25.s
-	fmul z22.s, z22.s, z26.s
-	fmad z25.s, p0/m, z3.s, z23.s
-	fmad z26.s, p0/m, z3.s, z24.s
-	fdiv z21.s, p0/m, z21.s, z25.s
-	fdiv z22.s, p0/m, z22.s, z26.s
-	ld1rw z26.s, p0/z, [x5, #44]
-	fmax z19.s, p0/m, z19.s, z26.s
-	fmax z20.s, p0/m, z20.s, z26.s
-	fmsb z21.s, p0/m, z3.s, z19.s
-	fmsb z22.s, p0/m, z3.s, z20.s
-	st1w z21.s, p0, [x2, #0, mul vl]
-	st1w z22.s, p0, [x2, #1, mul vl]
-	incb x1, all, mul #2
-	incb x2, all, mul #2
+	ld1w z4.s, p0/z, [x1, #0, mul vl]
+	ld1w z5.s, p0/z, [x1, #1, mul vl]
+	ld1w z6.s, p0/z, [x1, #2, mul vl]
+	ld1rw z7.s, p0/z, [x5, #16]
+	and z16.d, z4.d, z7.d
+	and z17.d, z5.d, z7.d
+	and z18.d, z6.d, z7.d
+	ld1rw z7.s, p0/z, [x5, #20]
+	fmin z16.s, p0/m, z16.s, z7.s
+	fmin z17.s, p0/m, z17.s, z7.s
+	fmin z18.s, p0/m, z18.s, z7.s
+	mov z7.d, z0.d
+	fmla z7.s, p0/m, z16.s, z16.s
+	mov z19.d, z0.d
+	fmla z19.s, p0/m, z17.s, z17.s
+	mov z20.d, z0.d
+	fmla z20.s, p0/m, z18.s, z18.s
+	ld1rw z21.s, p0/z, [x5, #24]
+	fmul z22.s, z16.s, z21.s
+	fmul z23.s, z17.s, z21.s
+	fmul z24.s, z18.s, z21.s
+	fmad z22.s, p0/m, z7.s, z1.s
+	fmad z23.s, p0/m, z19.s, z1.s
+	fmad z24.s, p0/m, z20.s, z1.s
+	fsub z21.s, z22.s, z1.s
+	fsub z25.s, z23.s, z1.s
+	fsub z26.s, z24.s, z1.s
+	ld1rw z27.s, p0/z, [x5, #28]
+	fmul z21.s, z21.s, z27.s
+	fmul z25.s, z25.s, z27.s
+	fmul z26.s, z26.s, z27.s
+	fmla z21.s, p0/m, z16.s, z7.s
+	fmla z25.s, p0/m, z17.s, z19.s
+	fmla z26.s, p0/m, z18.s, z20.s
+	ld1rw z27.s, p0/z, [x5, #36]
+	ld1rw z28.s, p0/z, [x5, #32]
+	fmad z28.s, p0/m, z7.s, z27.s
+	ld1rw z29.s, p0/z, [x5, #32]
+	fmad z29.s, p0/m, z19.s, z27.s
+	ld1rw z30.s, p0/z, [x5, #32]
+	fmad z30.s, p0/m, z20.s, z27.s
+	fsub z7.s, z0.s, z7.s
+	fsub z19.s, z0.s, z19.s
+	fsub z20.s, z0.s, z20.s
+	fmla z7.s, p0/m, z16.s, z16.s
+	fmla z19.s, p0/m, z17.s, z17.s
+	fmla z20.s, p0/m, z18.s, z18.s
+	fadd z7.s, z28.s, z7.s
+	fadd z19.s, z29.s, z19.s
+	fadd z20.s, z30.s, z20.s
+	fmad z7.s, p0/m, z16.s, z21.s
+	fmad z19.s, p0/m, z17.s, z25.s
+	fmad z20.s, p0/m, z18.s, z26.s
+	ld1rw z26.s, p0/z, [x5, #40]
+	fmla z26.s, p0/m, z7.s, z7.s
+	ld1rw z25.s, p0/z, [x5, #40]
+	fmla z25.s, p0/m, z19.s, z19.s
+	ld1rw z21.s, p0/z, [x5, #40]
+	fmla z21.s, p0/m, z20.s, z20.s
+	mov z30.d, z7.d
+	fmsb z30.s, p0/m, z2.s, z26.s
+	mov z29.d, z19.d
+	fmsb z29.s, p0/m, z2.s, z25.s
+	mov z28.d, z20.d
+	fmsb z28.s, p0/m, z2.s, z21.s
+	fmad z7.s, p0/m, z2.s, z26.s
+	fmad z19.s, p0/m, z2.s, z25.s
+	fmad z20.s, p0/m, z2.s, z21.s
+	lsl z22.s, z22.s, #23
+	lsl z23.s, z23.s, #23
+	lsl z24.s, z24.s, #23
+	add z22.s, z30.s, z22.s
+	add z23.s, z29.s, z23.s
+	add z24.s, z28.s, z24.s
+	fmul z16.s, z16.s, z22.s
+	fmul z17.s, z17.s, z23.s
+	fmul z18.s, z18.s, z24.s
+	fmad z22.s, p0/m, z3.s, z7.s
+	fmad z23.s, p0/m, z3.s, z19.s
+	fmad z24.s, p0/m, z3.s, z20.s
+	fdiv z16.s, p0/m, z16.s, z22.s
+	fdiv z17.s, p0/m, z17.s, z23.s
+	fdiv z18.s, p0/m, z18.s, z24.s
+	ld1rw z24.s, p0/z, [x5, #44]
+	fmax z4.s, p0/m, z4.s, z24.s
+	fmax z5.s, p0/m, z5.s, z24.s
+	fmax z6.s, p0/m, z6.s, z24.s
+	fmsb z16.s, p0/m, z3.s, z4.s
+	fmsb z17.s, p0/m, z3.s, z5.s
+	fmsb z18.s, p0/m, z3.s, z6.s
+	st1w z16.s, p0, [x2, #0, mul vl]
+	st1w z17.s, p0, [x2, #1, mul vl]
+	st1w z18.s, p0, [x2, #2, mul vl]
+	ld1w z18.s, p0/z, [x1, #3, mul vl]
+	ld1rw z17.s, p0/z, [x5, #16]
+	and z16.d, z18.d, z17.d
+	ld1rw z17.s, p0/z, [x5, #20]
+	fmin z16.s, p0/m, z16.s, z17.s
+	mov z17.d, z0.d
+	fmla z17.s, p0/m, z16.s, z16.s
+	ld1rw z6.s, p0/z, [x5, #24]
+	fmul z5.s, z16.s, z6.s
+	fmad z5.s, p0/m, z17.s, z1.s
+	fsub z6.s, z5.s, z1.s
+	ld1rw z4.s, p0/z, [x5, #28]
+	fmul z6.s, z6.s, z4.s
+	fmla z6.s, p0/m, z16.s, z17.s
+	ld1rw z4.s, p0/z, [x5, #36]
+	ld1rw z24.s, p0/z, [x5, #32]
+	fmad z24.s, p0/m, z17.s, z4.s
+	fsub z17.s, z0.s, z17.s
+	fmla z17.s, p0/m, z16.s, z16.s
+	fadd z17.s, z24.s, z17.s
+	fmad z17.s, p0/m, z16.s, z6.s
+	ld1rw z6.s, p0/z, [x5, #40]
+	fmla z6.s, p0/m, z17.s, z17.s
+	mov z24.d, z17.d
+	fmsb z24.s, p0/m, z2.s, z6.s
+	fmad z17.s, p0/m, z2.s, z6.s
+	lsl z5.s, z5.s, #23
+	add z5.s, z24.s, z5.s
+	fmul z16.s, z16.s, z5.s
+	fmad z5.s, p0/m, z3.s, z17.s
+	fdiv z16.s, p0/m, z16.s, z5.s
+	ld1rw z5.s, p0/z, [x5, #44]
+	fmax z18.s, p0/m, z18.s, z5.s
+	fmsb z16.s, p0/m, z3.s, z18.s
+	st1w z16.s, p0, [x2, #3, mul vl]
+	incb x1, all, mul #4
+	incb x2, all, mul #4
 	sub x0, x0, x6
 	cmp x0, x6
 	b.hs L(k0_block)
 L(k0_rest):
 	whilelt p0.s, xzr, x0
 	b.none L(k0_end)
-	ld1w z22.s, p0/z, [x1, #0, mul vl]
-	and z21.d, z22.d, z4.d
-	fmin z21.s, p0/m, z21.s, z5.s
-	mov z20.d, z0.d
-	fmla z20.s, p0/m, z21.s, z21.s
-	fmul z19.s, z21.s, z6.s
-	fmad z19.s, p0/m, z20.s, z1.s
-	fsub z26.s, z19.s, z1.s
-	fmul z26.s, z26.s, z7.s
-	fmla z26.s, p0/m, z21.s, z20.s
-	mov z25.d, z16.d
-	fmad z25.s, p0/m, z20.s, z17.s
-	fsub z20.s, z0.s, z20.s
-	fmla z20.s, p0/m, z21.s, z21.s
-	fadd z20.s, z25.s, z20.s
-	fmad z20.s, p0/m, z21.s, z26.s
-	mov z26.d, z18.d
-	fmla z26.s, p0/m, z20.s, z20.s
-	mov z25.d, z20.d
-	fmsb z25.s, p0/m, z2.s, z26.s
-	fmad z20.s, p0/m, z2.s, z26.s
-	lsl z19.s, z19.s, #23
-	add z19.s, z25.s, z19.s
-	fmul z21.s, z21.s, z19.s
-	fmad z19.s, p0/m, z3.s, z20.s
-	fdiv z21.s, p0/m, z21.s, z19.s
-	ld1rw z19.s, p0/z, [x5, #44]
-	fmax z22.s, p0/m, z22.s, z19.s
-	fmsb z21.s, p0/m, z3.s, z22.s
-	st1w z21.s, p0, [x2, #0, mul vl]
+	ld1w z16.s, p0/z, [x1, #0, mul vl]
+	ld1rw z18.s, p0/z, [x5, #16]
+	and z5.d, z16.d, z18.d
+	ld1rw z18.s, p0/z, [x5, #20]
+	fmin z5.s, p0/m, z5.s, z18.s
+	mov z18.d, z0.d
+	fmla z18.s, p0/m, z5.s, z5.s
+	ld1rw z17.s, p0/z, [x5, #24]
+	fmul z24.s, z5.s, z17.s
+	fmad z24.s, p0/m, z18.s, z1.s
+	fsub z17.s, z24.s, z1.s
+	ld1rw z6.s, p0/z, [x5, #28]
+	fmul z17.s, z17.s, z6.s
+	fmla z17.s, p0/m, z5.s, z18.s
+	ld1rw z6.s, p0/z, [x5, #36]
+	ld1rw z4.s, p0/z, [x5, #32]
+	fmad z4.s, p0/m, z18.s, z6.s
+	fsub z18.s, z0.s, z18.s
+	fmla z18.s, p0/m, z5.s, z5.s
+	fadd z18.s, z4.s, z18.s
+	fmad z18.s, p0/m, z5.s, z17.s
+	ld1rw z17.s, p0/z, [x5, #40]
+	fmla z17.s, p0/m, z18.s, z18.s
+	mov z4.d, z18.d
+	fmsb z4.s, p0/m, z2.s, z17.s
+	fmad z18.s, p0/m, z2.s, z17.s
+	lsl z24.s, z24.s, #23
+	add z24.s, z4.s, z24.s
+	fmul z5.s, z5.s, z24.s
+	fmad z24.s, p0/m, z3.s, z18.s
+	fdiv z5.s, p0/m, z5.s, z24.s
+	ld1rw z24.s, p0/z, [x5, #44]
+	fmax z16.s, p0/m, z16.s, z24.s
+	fmsb z5.s, p0/m, z3.s, z16.s
+	st1w z5.s, p0, [x2, #0, mul vl]
 	incb x1, all, mul #1
 	incb x2, all, mul #1
 	decw x0
@@ -129,12 +196,12 @@ L(k0_end):
 	.p2align 4
 L(k0_pool):
 	POOL 1, 0x41b2e800, 0x4b400020, 0x42a89902, 0x2f800000, 0x7fffffff, 0x412ccccd, 0xbdd2d3cb, 0x411b6d00, 0x360c3dc6, 0x3a17b768, 0x4513ad3c, 0x00000000
-END SYMBOL(actkern_0_1_0_f32_gelu_tanh_sve_rr2_rat2x2_asm_x2v)
+END SYMBOL(actkern_0_1_0_f32_gelu_tanh_sve_rr2_rat2x2_asm_x4v)
 
-BEGIN SYMBOL(actkern_0_1_0_f32_gelu_tanh_fast_sve_p6_pow16_asm_x2v)
+BEGIN SYMBOL(actkern_0_1_0_f32_gelu_tanh_fast_sve_p6_pow16_asm_x4v)
 	adr x5, L(k1_pool)
 	ptrue p0.s
-	cntw x6, all, mul #2
+	cntw x6, all, mul #4
 	ld1rw z0.s, p0/z, [x5, #0]
 	ld1rw z1.s, p0/z, [x5, #4]
 	ld1rw z2.s, p0/z, [x5, #8]
@@ -150,66 +217,102 @@ BEGIN SYMBOL(actkern_0_1_0_f32_gelu_tanh_fast_sve_p6_pow16_asm_x2v)
 L(k1_block):
 	ld1w z18.s, p0/z, [x1, #0, mul vl]
 	ld1w z19.s, p0/z, [x1, #1, mul vl]
-	and z20.d, z18.d, z0.d
-	and z21.d, z19.d, z0.d
-	fmin z20.s, p0/m, z20.s, z1.s
-	fmin z21.s, p0/m, z21.s, z1.s
-	mov z22.d, z2.d
-	fmad z22.s, p0/m, z20.s, z3.s
-	mov z23.d, z2.d
-	fmad z23.s, p0/m, z21.s, z3.s
-	fmad z22.s, p0/m, z20.s, z4.s
-	fmad z23.s, p0/m, z21.s, z4.s
-	fmad z22.s, p0/m, z20.s, z5.s
-	fmad z23.s, p0/m, z21.s, z5.s
-	fmad z22.s, p0/m, z20.s, z6.s
-	fmad z23.s, p0/m, z21.s, z6.s
-	fmad z22.s, p0/m, z20.s, z7.s
-	fmad z23.s, p0/m, z21.s, z7.s
-	fmad z22.s, p0/m, z20.s, z16.s
-	fmad z23.s, p0/m, z21.s, z16.s
-	fmul z22.s, z22.s, z22.s
-	fmul z23.s, z23.s, z23.s
-	fmul z22.s, z22.s, z22.s
-	fmul z23.s, z23.s, z23.s
-	fmul z22.s, z22.s, z22.s
-	fmul z23.s, z23.s, z23.s
+	ld1w z20.s, p0/z, [x1, #2, mul vl]
+	ld1w z21.s, p0/z, [x1, #3, mul vl]
+	and z22.d, z18.d, z0.d
+	and z23.d, z19.d, z0.d
+	and z24.d, z20.d, z0.d
+	and z25.d, z21.d, z0.d
+	fmin z22.s, p0/m, z22.s, z1.s
+	fmin z23.s, p0/m, z23.s, z1.s
+	fmin z24.s, p0/m, z24.s, z1.s
+	fmin z25.s, p0/m, z25.s, z1.s
+	mov z26.d, z2.d
+	fmad z26.s, p0/m, z22.s, z3.s
+	mov z27.d, z2.d
+	fmad z27.s, p0/m, z23.s, z3.s
+	mov z28.d, z2.d
+	fmad z28.s, p0/m, z24.s, z3.s
+	mov z29.d, z2.d
+	fmad z29.s, p0/m, z25.s, z3.s
+	fmad z26.s, p0/m, z22.s, z4.s
+	fmad z27.s, p0/m, z23.s, z4.s
+	fmad z28.s, p0/m, z24.s, z4.s
+	fmad z29.s, p0/m, z25.s, z4.s
+	fmad z26.s, p0/m, z22.s, z5.s
+	fmad z27.s, p0/m, z23.s, z5.s
+	fmad z28.s, p0/m, z24.s, z5.s
+	fmad z29.s, p0/m, z25.s, z5.s
+	fmad z26.s, p0/m, z22.s, z6.s
+	fmad z27.s, p0/m, z23.s, z6.s
+	fmad z28.s, p0/m, z24.s, z6.s
+	fmad z29.s, p0/m, z25.s, z6.s
+	fmad z26.s, p0/m, z22.s, z7.s
+	fmad z27.s, p0/m, z23.s, z7.s
+	fmad z28.s, p0/m, z24.s, z7.s
+	fmad z29.s, p0/m, z25.s, z7.s
+	fmad z26.s, p0/m, z22.s, z16.s
+	fmad z27.s, p0/m, z23.s, z16.s
+	fmad z28.s, p0/m, z24.s, z16.s
+	fmad z29.s, p0/m, z25.s, z16.s
+	fmul z26.s, z26.s, z26.s
+	fmul z27.s, z27.s, z27.s
+	fmul z28.s, z28.s, z28.s
+	fmul z29.s, z29.s, z29.s
+	fmul z26.s, z26.s, z26.s
+	fmul z27.s, z27.s, z27.s
+	fmul z28.s, z28.s, z28.s
+	fmul z29.s, z29.s, z29.s
+	fmul z26.s, z26.s, z26.s
+	fmul z27.s, z27.s, z27.s
+	fmul z28.s, z28.s, z28.s
+	fmul z29.s, z29.s, z29.s
 	fmax z18.s, p0/m, z18.s, z17.s
 	fmax z19.s, p0/m, z19.s, z17.s
-	fmul z22.s, z22.s, z22.s
-	fmul z23.s, z23.s, z23.s
-	fdiv z20.s, p0/m, z20.s, z22.s
-	fdiv z21.s, p0/m, z21.s, z23.s
-	fsub z20.s, z18.s, z20.s
-	fsub z21.s, z19.s, z21.s
-	st1w z20.s, p0, [x2, #0, mul vl]
-	st1w z21.s, p0, [x2, #1, mul vl]
-	incb x1, all, mul #2
-	incb x2, all, mul #2
+	fmax z20.s, p0/m, z20.s, z17.s
+	fmax z21.s, p0/m, z21.s, z17.s
+	fmul z26.s, z26.s, z26.s
+	fmul z27.s, z27.s, z27.s
+	fmul z28.s, z28.s, z28.s
+	fmul z29.s, z29.s, z29.s
+	fdiv z22.s, p0/m, z22.s, z26.s
+	fdiv z23.s, p0/m, z23.s, z27.s
+	fdiv z24.s, p0/m, z24.s, z28.s
+	fdiv z25.s, p0/m, z25.s, z29.s
+	fsub z22.s, z18.s, z22.s
+	fsub z23.s, z19.s, z23.s
+	fsub z24.s, z20.s, z24.s
+	fsub z25.s, z21.s, z25.s
+	st1w z22.s, p0, [x2, #0, mul vl]
+	st1w z23.s, p0, [x2, #1, mul vl]
+	st1w z24.s, p0, [x2, #2, mul vl]
+	st1w z25.s, p0, [x2, #3, mul vl]
+	incb x1, all, mul #4
+	incb x2, all, mul #4
 	sub x0, x0, x6
 	cmp x0, x6
 	b.hs L(k1_block)
 L(k1_rest):
 	whilelt p0.s, xzr, x0
 	b.none L(k1_end)
-	ld1w z21.s, p0/z, [x1, #0, mul vl]
-	and z20.d, z21.d, z0.d
-	fmin z20.s, p0/m, z20.s, z1.s
-	mov z19.d, z2.d
-	fmad z19.s, p0/m, z20.s, z3.s
-	fmad z19.s, p0/m, z20.s, z4.s
-	fmad z19.s, p0/m, z20.s, z5.s
-	fmad z19.s, p0/m, z20.s, z6.s
-	fmad z19.s, p0/m, z20.s, z7.s
-	fmad z19.s, p0/m, z20.s, z16.s
-	fmul z19.s, z19.s, z19.s
-	fmul z19.s, z19.s, z19.s
-	fmul z19.s, z19.s, z19.s
-	fmax z21.s, p0/m, z21.s, z17.s
-	fmul z19.s, z19.s, z19.s
-	fdiv z20.s, p0/m, z20.s, z19.s
-	fsub z20.s, z21.s, z20.s
-	st1w z20.s, p0, [x2, #0, mul vl]
+	ld1w z25.s, p0/z, [x1, #0, mul vl]
+	and z24.d, z25.d, z0.d
+	fmin z24.s, p0/m, z24.s, z1.s
+	mov z23.d, z2.d
+	fmad z23.s, p0/m, z24.s, z3.s
+	fmad z23.s, p0/m, z24.s, z4.s
+	fmad z23.s, p0/m, z24.s, z5.s
+	fmad z23.s, p0/m, z24.s, z6.s
+	fmad z23.s, p0/m, z24.s, z7.s
+	fmad z23.s, p0/m, z24.s, z16.s
+	fmul z23.s, z23.s, z23.s
+	fmul z23.s, z23.s, z23.s
+	fmul z23.s, z23.s, z23.s
+	fmax z25.s, p0/m, z25.s, z17.s
+	fmul z23.s, z23.s, z23.s
+	fdiv z24.s, p0/m, z24.s, z23.s
+	fsub z24.s, z25.s, z24.s
+	st1w z24.s, p0, [x2, #0, mul vl]
 	incb x1, all, mul #1
 	incb x2, all, mul #1
 	decw x0
@@ -219,98 +322,144 @@ L(k1_end):
 	.p2align 4
 L(k1_pool):
 	POOL 1, 0x7fffffff, 0x42000000, 0x37c2da57, 0x38ba6415, 0xb9150657, 0x3b69534e, 0x3cb4074c, 0x3d556631, 0x3f85aab4, 0x00000000
-END SYMBOL(actkern_0_1_0_f32_gelu_tanh_fast_sve_p6_pow16_asm_x2v)
+END SYMBOL(actkern_0_1_0_f32_gelu_tanh_fast_sve_p6_pow16_asm_x4v)
 
-BEGIN SYMBOL(actkern_0_1_0_f16_gelu_tanh_sve_rr1_p3_asm_x2v)
+BEGIN SYMBOL(actkern_0_1_0_f16_gelu_tanh_sve_rr1_p3_asm_x4v)
 	adr x5, L(k2_pool)
 	ptrue p0.s
-	cntw x6, all, mul #2
+	cntw x6, all, mul #4
 	ld1rw z0.s, p0/z, [x5, #0]
 	ld1rw z1.s, p0/z, [x5, #4]
 	ld1rw z2.s, p0/z, [x5, #8]
 	ld1rw z3.s, p0/z, [x5, #12]
 	ld1rw z4.s, p0/z, [x5, #16]
 	ld1rw z5.s, p0/z, [x5, #20]
-	ld1rw z6.s, p0/z, [x5, #24]
-	ld1rw z7.s, p0/z, [x5, #28]
-	ld1rw z16.s, p0/z, [x5, #32]
-	ld1rw z17.s, p0/z, [x5, #36]
 	cmp x0, x6
 	b.lo L(k2_rest)
 L(k2_block):
-	ld1h z18.s, p0/z, [x1, #0, mul vl]
-	fcvt z18.s, p0/m, z18.h
-	ld1h z19.s, p0/z, [x1, #1, mul vl]
-	fcvt z19.s, p0/m, z19.h
-	fmax z18.s, p0/m, z18.s, z2.s
-	fmax z19.s, p0/m, z19.s, z2.s
+	ld1h z6.s, p0/z, [x1, #0, mul vl]
+	fcvt z6.s, p0/m, z6.h
+	ld1h z7.s, p0/z, [x1, #1, mul vl]
+	fcvt z7.s, p0/m, z7.h
+	ld1h z16.s, p0/z, [x1, #2, mul vl]
+	fcvt z16.s, p0/m, z16.h
+	ld1h z17.s, p0/z, [x1, #3, mul vl]
+	fcvt z17.s, p0/m, z17.h
+	fmax z6.s, p0/m, z6.s, z2.s
+	fmax z7.s, p0/m, z7.s, z2.s
+	fmax z16.s, p0/m, z16.s, z2.s
+	fmax z17.s, p0/m, z17.s, z2.s
+	mov z18.d, z3.d
+	fmin z18.s, p0/m, z18.s, z6.s
+	mov z19.d, z3.d
+	fmin z19.s, p0/m, z19.s, z7.s
 	mov z20.d, z3.d
-	fmin z20.s, p0/m, z20.s, z18.s
+	fmin z20.s, p0/m, z20.s, z16.s
 	mov z21.d, z3.d
-	fmin z21.s, p0/m, z21.s, z19.s
+	fmin z21.s, p0/m, z21.s, z17.s
 	mov z22.d, z4.d
-	fmla z22.s, p0/m, z20.s, z20.s
+	fmla z22.s, p0/m, z18.s, z18.s
 	mov z23.d, z4.d
-	fmla z23.s, p0/m, z21.s, z21.s
-	fmul z22.s, z20.s, z22.s
-	fmul z23.s, z21.s, z23.s
+	fmla z23.s, p0/m, z19.s, z19.s
+	mov z24.d, z4.d
+	fmla z24.s, p0/m, z20.s, z20.s
+	mov z25.d, z4.d
+	fmla z25.s, p0/m, z21.s, z21.s
+	fmul z22.s, z18.s, z22.s
+	fmul z23.s, z19.s, z23.s
+	fmul z24.s, z20.s, z24.s
+	fmul z25.s, z21.s, z25.s
 	mov z21.d, z5.d
 	fmad z21.s, p0/m, z22.s, z0.s
 	mov z20.d, z5.d
 	fmad z20.s, p0/m, z23.s, z0.s
-	fsub z24.s, z21.s, z0.s
-	fsub z25.s, z20.s, z0.s
-	fmsb z24.s, p0/m, z6.s, z22.s
-	fmsb z25.s, p0/m, z6.s, z23.s
+	mov z19.d, z5.d
+	fmad z19.s, p0/m, z24.s, z0.s
+	mov z18.d, z5.d
+	fmad z18.s, p0/m, z25.s, z0.s
+	fsub z26.s, z21.s, z0.s
+	fsub z27.s, z20.s, z0.s
+	fsub z28.s, z19.s, z0.s
+	fsub z29.s, z18.s, z0.s
+	ld1rw z30.s, p0/z, [x5, #24]
+	fmsb z26.s, p0/m, z30.s, z22.s
+	fmsb z27.s, p0/m, z30.s, z23.s
+	fmsb z28.s, p0/m, z30.s, z24.s
+	fmsb z29.s, p0/m, z30.s, z25.s
 	lsl z21.s, z21.s, #23
 	lsl z20.s, z20.s, #23
-	mov z23.d, z7.d
-	fmad z23.s, p0/m, z24.s, z16.s
-	mov z22.d, z7.d
-	fmad z22.s, p0/m, z25.s, z16.s
-	fmad z23.s, p0/m, z24.s, z17.s
-	fmad z22.s, p0/m, z25.s, z17.s
-	fmad z23.s, p0/m, z24.s, z1.s
-	fmad z22.s, p0/m, z25.s, z1.s
-	fmad z21.s, p0/m, z23.s, z1.s
-	fmad z20.s, p0/m, z22.s, z1.s
-	fdiv z18.s, p0/m, z18.s, z21.s
-	fdiv z19.s, p0/m, z19.s, z20.s
-	movprfx z31, z18
-	fcvt z31.h, p0/m, z18.s
+	lsl z19.s, z19.s, #23
+	lsl z18.s, z18.s, #23
+	ld1rw z30.s, p0/z, [x5, #32]
+	ld1rw z25.s, p0/z, [x5, #28]
+	fmad z25.s, p0/m, z26.s, z30.s
+	ld1rw z24.s, p0/z, [x5, #28]
+	fmad z24.s, p0/m, z27.s, z30.s
+	ld1rw z23.s, p0/z, [x5, #28]
+	fmad z23.s, p0/m, z28.s, z30.s
+	ld1rw z22.s, p0/z, [x5, #28]
+	fmad z22.s, p0/m, z29.s, z30.s
+	ld1rw z30.s, p0/z, [x5, #36]
+	fmad z25.s, p0/m, z26.s, z30.s
+	fmad z24.s, p0/m, z27.s, z30.s
+	fmad z23.s, p0/m, z28.s, z30.s
+	fmad z22.s, p0/m, z29.s, z30.s
+	fmad z25.s, p0/m, z26.s, z1.s
+	fmad z24.s, p0/m, z27.s, z1.s
+	fmad z23.s, p0/m, z28.s, z1.s
+	fmad z22.s, p0/m, z29.s, z1.s
+	fmad z21.s, p0/m, z25.s, z1.s
+	fmad z20.s, p0/m, z24.s, z1.s
+	fmad z19.s, p0/m, z23.s, z1.s
+	fmad z18.s, p0/m, z22.s, z1.s
+	fdiv z6.s, p0/m, z6.s, z21.s
+	fdiv z7.s, p0/m, z7.s, z20.s
+	fdiv z16.s, p0/m, z16.s, z19.s
+	fdiv z17.s, p0/m, z17.s, z18.s
+	movprfx z31, z6
+	fcvt z31.h, p0/m, z6.s
 	st1h z31.s, p0, [x2, #0, mul vl]
-	movprfx z31, z19
-	fcvt z31.h, p0/m, z19.s
+	movprfx z31, z7
+	fcvt z31.h, p0/m, z7.s
 	st1h z31.s, p0, [x2, #1, mul vl]
-	inch x1, all, mul #2
-	inch x2, all, mul #2
+	movprfx z31, z16
+	fcvt z31.h, p0/m, z16.s
+	st1h z31.s, p0, [x2, #2, mul vl]
+	movprfx z31, z17
+	fcvt z31.h, p0/m, z17.s
+	st1h z31.s, p0, [x2, #3, mul vl]
+	inch x1, all, mul #4
+	inch x2, all, mul #4
 	sub x0, x0, x6
 	cmp x0, x6
 	b.hs L(k2_block)
 L(k2_rest):
 	whilelt p0.s, xzr, x0
 	b.none L(k2_end)
-	ld1h z19.s, p0/z, [x1, #0, mul vl]
-	fcvt z19.s, p0/m, z19.h
-	fmax z19.s, p0/m, z19.s, z2.s
-	mov z18.d, z3.d
-	fmin z18.s, p0/m, z18.s, z19.s
-	mov z20.d, z4.d
-	fmla z20.s, p0/m, z18.s, z18.s
-	fmul z20.s, z18.s, z20.s
-	mov z18.d, z5.d
-	fmad z18.s, p0/m, z20.s, z0.s
-	fsub z21.s, z18.s, z0.s
-	fmsb z21.s, p0/m, z6.s, z20.s
-	lsl z18.s, z18.s, #23
-	mov z20.d, z7.d
-	fmad z20.s, p0/m, z21.s, z16.s
-	fmad z20.s, p0/m, z21.s, z17.s
-	fmad z20.s, p0/m, z21.s, z1.s
-	fmad z18.s, p0/m, z20.s, z1.s
-	fdiv z19.s, p0/m, z19.s, z18.s
-	movprfx z31, z19
-	fcvt z31.h, p0/m, z19.s
+	ld1h z17.s, p0/z, [x1, #0, mul vl]
+	fcvt z17.s, p0/m, z17.h
+	fmax z17.s, p0/m, z17.s, z2.s
+	mov z16.d, z3.d
+	fmin z16.s, p0/m, z16.s, z17.s
+	mov z7.d, z4.d
+	fmla z7.s, p0/m, z16.s, z16.s
+	fmul z7.s, z16.s, z7.s
+	mov z16.d, z5.d
+	fmad z16.s, p0/m, z7.s, z0.s
+	fsub z6.s, z16.s, z0.s
+	ld1rw z18.s, p0/z, [x5, #24]
+	fmsb z6.s, p0/m, z18.s, z7.s
+	lsl z16.s, z16.s, #23
+	ld1rw z18.s, p0/z, [x5, #32]
+	ld1rw z7.s, p0/z, [x5, #28]
+	fmad z7.s, p0/m, z6.s, z18.s
+	ld1rw z18.s, p0/z, [x5, #36]
+	fmad z7.s, p0/m, z6.s, z18.s
+	fmad z7.s, p0/m, z6.s, z1.s
+	fmad z16.s, p0/m, z7.s, z1.s
+	fdiv z17.s, p0/m, z17.s, z16.s
+	movprfx z31, z17
+	fcvt z31.h, p0/m, z17.s
 	st1h z31.s, p0, [x2, #0, mul vl]
 	inch x1, all, mul #1
 	inch x2, all, mul #1
@@ -321,111 +470,166 @@ L(k2_end):
 	.p2align 4
 L(k2_pool):
 	POOL 1, 0x4b40007f, 0x3f800000, 0xc0c00000, 0x40c00000, 0x41b2e92f, 0xbdd2d3e8, 0xc11b6ceb, 0xb87bb32f, 0x3b2837ee, 0xbd9229d1
-END SYMBOL(actkern_0_1_0_f16_gelu_tanh_sve_rr1_p3_asm_x2v)
+END SYMBOL(actkern_0_1_0_f16_gelu_tanh_sve_rr1_p3_asm_x4v)
 
-BEGIN SYMBOL(actkern_0_1_0_bf16_gelu_tanh_sve_rr1_rat2x2_asm_x2v)
+BEGIN SYMBOL(actkern_0_1_0_bf16_gelu_tanh_sve_rr1_rat2x2_asm_x4v)
 	adr x5, L(k3_pool)
 	ptrue p0.s
-	cntw x6, all, mul #2
+	cntw x6, all, mul #4
 	ld1rw z0.s, p0/z, [x5, #0]
 	ld1rw z1.s, p0/z, [x5, #4]
 	ld1rw z2.s, p0/z, [x5, #8]
 	ld1rw z3.s, p0/z, [x5, #12]
 	ld1rw z4.s, p0/z, [x5, #16]
-	ld1rw z5.s, p0/z, [x5, #20]
-	ld1rw z6.s, p0/z, [x5, #24]
-	ld1rw z7.s, p0/z, [x5, #28]
-	ld1rw z16.s, p0/z, [x5, #32]
-	ld1rw z17.s, p0/z, [x5, #36]
-	ld1rw z18.s, p0/z, [x5, #40]
 	cmp x0, x6
 	b.lo L(k3_rest)
 L(k3_block):
-	ld1h z19.s, p0/z, [x1, #0, mul vl]
-	lsl z19.s, z19.s, #16
-	ld1h z20.s, p0/z, [x1, #1, mul vl]
-	lsl z20.s, z20.s, #16
-	and z21.d, z19.d, z3.d
-	and z22.d, z20.d, z3.d
-	fmin z21.s, p0/m, z21.s, z4.s
-	fmin z22.s, p0/m, z22.s, z4.s
-	mov z23.d, z5.d
-	fmla z23.s, p0/m, z21.s, z21.s
-	mov z24.d, z5.d
-	fmla z24.s, p0/m, z22.s, z22.s
-	fmul z23.s, z21.s, z23.s
-	fmul z24.s, z22.s, z24.s
-	mov z25.d, z6.d
-	fmad z25.s, p0/m, z23.s, z0.s
-	mov z26.d, z6.d
-	fmad z26.s, p0/m, z24.s, z0.s
-	fsub z27.s, z25.s, z0.s
-	fsub z28.s, z26.s, z0.s
-	fmad z27.s, p0/m, z7.s, z23.s
-	fmad z28.s, p0/m, z7.s, z24.s
-	mov z24.d, z16.d
-	fmla z24.s, p0/m, z27.s, z27.s
-	mov z23.d, z16.d
-	fmla z23.s, p0/m, z28.s, z28.s
-	mov z29.d, z27.d
-	fmsb z29.s, p0/m, z1.s, z24.s
-	mov z30.d, z28.d
-	fmsb z30.s, p0/m, z1.s, z23.s
-	fmad z27.s, p0/m, z1.s, z24.s
-	fmad z28.s, p0/m, z1.s, z23.s
-	lsl z25.s, z25.s, #23
-	lsl z26.s, z26.s, #23
-	add z25.s, z29.s, z25.s
-	add z26.s, z30.s, z26.s
-	fmul z21.s, z21.s, z25.s
-	fmul z22.s, z22.s, z26.s
-	fmad z25.s, p0/m, z2.s, z27.s
-	fmad z26.s, p0/m, z2.s, z28.s
-	fdiv z21.s, p0/m, z21.s, z25.s
-	fdiv z22.s, p0/m, z22.s, z26.s
-	fmax z19.s, p0/m, z19.s, z17.s
-	fmax z20.s, p0/m, z20.s, z17.s
-	fmsb z21.s, p0/m, z2.s, z19.s
-	fmsb z22.s, p0/m, z2.s, z20.s
-	add z21.s, z21.s, z18.s
-	add z22.s, z22.s, z18.s
-	lsr z31.s, z21.s, #16
+	ld1h z5.s, p0/z, [x1, #0, mul vl]
+	lsl z5.s, z5.s, #16
+	ld1h z6.s, p0/z, [x1, #1, mul vl]
+	lsl z6.s, z6.s, #16
+	ld1h z7.s, p0/z, [x1, #2, mul vl]
+	lsl z7.s, z7.s, #16
+	and z16.d, z5.d, z3.d
+	and z17.d, z6.d, z3.d
+	and z18.d, z7.d, z3.d
+	fmin z16.s, p0/m, z16.s, z4.s
+	fmin z17.s, p0/m, z17.s, z4.s
+	fmin z18.s, p0/m, z18.s, z4.s
+	ld1rw z19.s, p0/z, [x5, #20]
+	fmla z19.s, p0/m, z16.s, z16.s
+	ld1rw z20.s, p0/z, [x5, #20]
+	fmla z20.s, p0/m, z17.s, z17.s
+	ld1rw z21.s, p0/z, [x5, #20]
+	fmla z21.s, p0/m, z18.s, z18.s
+	fmul z19.s, z16.s, z19.s
+	fmul z20.s, z17.s, z20.s
+	fmul z21.s, z18.s, z21.s
+	ld1rw z22.s, p0/z, [x5, #24]
+	fmad z22.s, p0/m, z19.s, z0.s
+	ld1rw z23.s, p0/z, [x5, #24]
+	fmad z23.s, p0/m, z20.s, z0.s
+	ld1rw z24.s, p0/z, [x5, #24]
+	fmad z24.s, p0/m, z21.s, z0.s
+	fsub z25.s, z22.s, z0.s
+	fsub z26.s, z23.s, z0.s
+	fsub z27.s, z24.s, z0.s
+	ld1rw z28.s, p0/z, [x5, #28]
+	fmad z25.s, p0/m, z28.s, z19.s
+	fmad z26.s, p0/m, z28.s, z20.s
+	fmad z27.s, p0/m, z28.s, z21.s
+	ld1rw z28.s, p0/z, [x5, #32]
+	fmla z28.s, p0/m, z25.s, z25.s
+	ld1rw z21.s, p0/z, [x5, #32]
+	fmla z21.s, p0/m, z26.s, z26.s
+	ld1rw z20.s, p0/z, [x5, #32]
+	fmla z20.s, p0/m, z27.s, z27.s
+	mov z19.d, z25.d
+	fmsb z19.s, p0/m, z1.s, z28.s
+	mov z29.d, z26.d
+	fmsb z29.s, p0/m, z1.s, z21.s
+	mov z30.d, z27.d
+	fmsb z30.s, p0/m, z1.s, z20.s
+	fmad z25.s, p0/m, z1.s, z28.s
+	fmad z26.s, p0/m, z1.s, z21.s
+	fmad z27.s, p0/m, z1.s, z20.s
+	lsl z22.s, z22.s, #23
+	lsl z23.s, z23.s, #23
+	lsl z24.s, z24.s, #23
+	add z22.s, z19.s, z22.s
+	add z23.s, z29.s, z23.s
+	add z24.s, z30.s, z24.s
+	fmul z16.s, z16.s, z22.s
+	fmul z17.s, z17.s, z23.s
+	fmul z18.s, z18.s, z24.s
+	fmad z22.s, p0/m, z2.s, z25.s
+	fmad z23.s, p0/m, z2.s, z26.s
+	fmad z24.s, p0/m, z2.s, z27.s
+	fdiv z16.s, p0/m, z16.s, z22.s
+	fdiv z17.s, p0/m, z17.s, z23.s
+	fdiv z18.s, p0/m, z18.s, z24.s
+	ld1rw z24.s, p0/z, [x5, #36]
+	fmax z5.s, p0/m, z5.s, z24.s
+	fmax z6.s, p0/m, z6.s, z24.s
+	fmax z7.s, p0/m, z7.s, z24.s
+	fmsb z16.s, p0/m, z2.s, z5.s
+	fmsb z17.s, p0/m, z2.s, z6.s
+	fmsb z18.s, p0/m, z2.s, z7.s
+	ld1rw z7.s, p0/z, [x5, #40]
+	add z16.s, z16.s, z7.s
+	add z17.s, z17.s, z7.s
+	add z18.s, z18.s, z7.s
+	lsr z31.s, z16.s, #16
 	st1h z31.s, p0, [x2, #0, mul vl]
-	lsr z31.s, z22.s, #16
+	lsr z31.s, z17.s, #16
 	st1h z31.s, p0, [x2, #1, mul vl]
-	inch x1, all, mul #2
-	inch x2, all, mul #2
+	lsr z31.s, z18.s, #16
+	st1h z31.s, p0, [x2, #2, mul vl]
+	ld1h z18.s, p0/z, [x1, #3, mul vl]
+	lsl z18.s, z18.s, #16
+	and z17.d, z18.d, z3.d
+	fmin z17.s, p0/m, z17.s, z4.s
+	ld1rw z16.s, p0/z, [x5, #20]
+	fmla z16.s, p0/m, z17.s, z17.s
+	fmul z16.s, z17.s, z16.s
+	ld1rw z7.s, p0/z, [x5, #24]
+	fmad z7.s, p0/m, z16.s, z0.s
+	fsub z6.s, z7.s, z0.s
+	ld1rw z5.s, p0/z, [x5, #28]
+	fmad z6.s, p0/m, z5.s, z16.s
+	ld1rw z5.s, p0/z, [x5, #32]
+	fmla z5.s, p0/m, z6.s, z6.s
+	mov z16.d, z6.d
+	fmsb z16.s, p0/m, z1.s, z5.s
+	fmad z6.s, p0/m, z1.s, z5.s
+	lsl z7.s, z7.s, #23
+	add z7.s, z16.s, z7.s
+	fmul z17.s, z17.s, z7.s
+	fmad z7.s, p0/m, z2.s, z6.s
+	fdiv z17.s, p0/m, z17.s, z7.s
+	ld1rw z7.s, p0/z, [x5, #36]
+	fmax z18.s, p0/m, z18.s, z7.s
+	fmsb z17.s, p0/m, z2.s, z18.s
+	ld1rw z18.s, p0/z, [x5, #40]
+	add z17.s, z17.s, z18.s
+	lsr z31.s, z17.s, #16
+	st1h z31.s, p0, [x2, #3, mul vl]
+	inch x1, all, mul #4
+	inch x2, all, mul #4
 	sub x0, x0, x6
 	cmp x0, x6
 	b.hs L(k3_block)
 L(k3_rest):
 	whilelt p0.s, xzr, x0
 	b.none L(k3_end)
-	ld1h z22.s, p0/z, [x1, #0, mul vl]
-	lsl z22.s, z22.s, #16
-	and z21.d, z22.d, z3.d
-	fmin z21.s, p0/m, z21.s, z4.s
-	mov z20.d, z5.d
-	fmla z20.s, p0/m, z21.s, z21.s
-	fmul z20.s, z21.s, z20.s
-	mov z19.d, z6.d
-	fmad z19.s, p0/m, z20.s, z0.s
-	fsub z26.s, z19.s, z0.s
-	fmad z26.s, p0/m, z7.s, z20.s
-	mov z20.d, z16.d
-	fmla z20.s, p0/m, z26.s, z26.s
-	mov z25.d, z26.d
-	fmsb z25.s, p0/m, z1.s, z20.s
-	fmad z26.s, p0/m, z1.s, z20.s
-	lsl z19.s, z19.s, #23
-	add z19.s, z25.s, z19.s
-	fmul z21.s, z21.s, z19.s
-	fmad z19.s, p0/m, z2.s, z26.s
-	fdiv z21.s, p0/m, z21.s, z19.s
-	fmax z22.s, p0/m, z22.s, z17.s
-	fmsb z21.s, p0/m, z2.s, z22.s
-	add z21.s, z21.s, z18.s
-	lsr z31.s, z21.s, #16
+	ld1h z17.s, p0/z, [x1, #0, mul vl]
+	lsl z17.s, z17.s, #16
+	and z18.d, z17.d, z3.d
+	fmin z18.s, p0/m, z18.s, z4.s
+	ld1rw z7.s, p0/z, [x5, #20]
+	fmla z7.s, p0/m, z18.s, z18.s
+	fmul z7.s, z18.s, z7.s
+	ld1rw z6.s, p0/z, [x5, #24]
+	fmad z6.s, p0/m, z7.s, z0.s
+	fsub z16.s, z6.s, z0.s
+	ld1rw z5.s, p0/z, [x5, #28]
+	fmad z16.s, p0/m, z5.s, z7.s
+	ld1rw z5.s, p0/z, [x5, #32]
+	fmla z5.s, p0/m, z16.s, z16.s
+	mov z7.d, z16.d
+	fmsb z7.s, p0/m, z1.s, z5.s
+	fmad z16.s, p0/m, z1.s, z5.s
+	lsl z6.s, z6.s, #23
+	add z6.s, z7.s, z6.s
+	fmul z18.s, z18.s, z6.s
+	fmad z6.s, p0/m, z2.s, z16.s
+	fdiv z18.s, p0/m, z18.s, z6.s
+	ld1rw z6.s, p0/z, [x5, #36]
+	fmax z17.s, p0/m, z17.s, z6.s
+	fmsb z18.s, p0/m, z2.s, z17.s
+	ld1rw z17.s, p0/z, [x5, #40]
+	add z18.s, z18.s, z17.s
+	lsr z31.s, z18.s, #16
 	st1h z31.s, p0, [x2, #0, mul vl]
 	inch x1, all, mul #1
 	inch x2, all, mul #1
@@ -436,130 +640,201 @@ L(k3_end):
 	.p2align 4
 L(k3_pool):
 	POOL 1, 0x4b400020, 0x42a89902, 0x2f800000, 0x7fffffff, 0x412ccccd, 0x41b2e92f, 0xbdd2d3cb, 0x411b6d00, 0x4513ad3c, 0x00000000, 0x00008000
-END SYMBOL(actkern_0_1_0_bf16_gelu_tanh_sve_rr1_rat2x2_asm_x2v)
+END SYMBOL(actkern_0_1_0_bf16_gelu_tanh_sve_rr1_rat2x2_asm_x4v)
 
-BEGIN SYMBOL(actkern_0_1_0_f32_gelu_tanh_gated_sve_rr2_rat2x2_asm_x2v)
+BEGIN SYMBOL(actkern_0_1_0_f32_gelu_tanh_gated_sve_rr2_rat2x2_asm_x4v)
 	adr x5, L(k4_pool)
 	ptrue p0.s
-	cntw x6, all, mul #2
+	cntw x6, all, mul #4
 	ld1rw z0.s, p0/z, [x5, #0]
 	ld1rw z1.s, p0/z, [x5, #4]
 	ld1rw z2.s, p0/z, [x5, #8]
 	ld1rw z3.s, p0/z, [x5, #12]
-	ld1rw z4.s, p0/z, [x5, #16]
-	ld1rw z5.s, p0/z, [x5, #20]
-	ld1rw z6.s, p0/z, [x5, #24]
-	ld1rw z7.s, p0/z, [x5, #28]
-	ld1rw z16.s, p0/z, [x5, #32]
-	ld1rw z17.s, p0/z, [x5, #36]
-	ld1rw z18.s, p0/z, [x5, #40]
 	cmp x0, x6
 	b.lo L(k4_rest)
 L(k4_block):
-	ld1w z19.s, p0/z, [x1, #0, mul vl]
-	ld1w z20.s, p0/z, [x1, #1, mul vl]
-	and z21.d, z19.d, z4.d
-	and z22.d, z20.d, z4.d
-	fmin z21.s, p0/m, z21.s, z5.s
-	fmin z22.s, p0/m, z22.s, z5.s
-	mov z23.d, z0.d
-	fmla z23.s, p0/m, z21.s, z21.s
-	mov z24.d, z0.d
-	fmla z24.s, p0/m, z22.s, z22.s
-	fmul z25.s, z21.s, z6.s
-	fmul z26.s, z22.s, z6.s
-	fmad z25.s, p0/m, z23.s, z1.s
-	fmad z26.s, p0/m, z24.s, z1.s
-	fsub z27.s, z25.s, z1.s
-	fsub z28.s, z26.s, z1.s
-	fmul z27.s, z27.s, z7.s
-	fmul z28.s, z28.s, z7.s
-	fmla z27.s, p0/m, z21.s, z23.s
-	fmla z28.s, p0/m, z22.s, z24.s
-	mov z29.d, z16.d
-	fmad z29.s, p0/m, z23.s, z17.s
-	mov z30.d, z16.d
-	fmad z30.s, p0/m, z24.s, z17.s
-	fsub z23.s, z0.s, z23.s
-	fsub z24.s, z0.s, z24.s
-	fmla z23.s, p0/m, z21.s, z21.s
-	fmla z24.s, p0/m, z22.s, z22.s
-	fadd z23.s, z29.s, z23.s
-	fadd z24.s, z30.s, z24.s
-	fmad z23.s, p0/m, z21.s, z27.s
-	fmad z24.s, p0/m, z22.s, z28.s
-	mov z28.d, z18.d
-	fmla z28.s, p0/m, z23.s, z23.s
-	mov z27.d, z18.d
-	fmla z27.s, p0/m, z24.s, z24.s
-	mov z30.d, z23.d
-	fmsb z30.s, p0/m, z2.s, z28.s
-	mov z29.d, z24.d
-	fmsb z29.s, p0/m, z2.s, z27.s
-	fmad z23.s, p0/m, z2.s, z28.s
-	fmad z24.s, p0/m, z2.s, z27.s
-	lsl z25.s, z25.s, #23
-	lsl z26.s, z26.s, #23
-	add z25.s, z30.s, z25.s
-	add z26.s, z29.s, z26.s
-	fmul z21.s, z21.s, z25.s
-	fmul z22.s, z22.s, z26.s
-	fmad z25.s, p0/m, z3.s, z23.s
-	fmad z26.s, p0/m, z3.s, z24.s
-	fdiv z21.s, p0/m, z21.s, z25.s
-	fdiv z22.s, p0/m, z22.s, z26.s
-	ld1rw z26.s, p0/z, [x5, #44]
-	fmax z19.s, p0/m, z19.s, z26.s
-	fmax z20.s, p0/m, z20.s, z26.s
-	fmsb z21.s, p0/m, z3.s, z19.s
-	fmsb z22.s, p0/m, z3.s, z20.s
-	ld1w z20.s, p0/z, [x4, #0, mul vl]
-	ld1w z19.s, p0/z, [x4, #1, mul vl]
-	fmul z20.s, z21.s, z20.s
-	fmul z19.s, z22.s, z19.s
-	st1w z20.s, p0, [x2, #0, mul vl]
-	st1w z19.s, p0, [x2, #1, mul vl]
-	incb x1, all, mul #2
-	incb x2, all, mul #2
-	incb x4, all, mul #2
+	ld1w z4.s, p0/z, [x1, #0, mul vl]
+	ld1w z5.s, p0/z, [x1, #1, mul vl]
+	ld1w z6.s, p0/z, [x1, #2, mul vl]
+	ld1rw z7.s, p0/z, [x5, #16]
+	and z16.d, z4.d, z7.d
+	and z17.d, z5.d, z7.d
+	and z18.d, z6.d, z7.d
+	ld1rw z7.s, p0/z, [x5, #20]
+	fmin z16.s, p0/m, z16.s, z7.s
+	fmin z17.s, p0/m, z17.s, z7.s
+	fmin z18.s, p0/m, z18.s, z7.s
+	mov z7.d, z0.d
+	fmla z7.s, p0/m, z16.s, z16.s
+	mov z19.d, z0.d
+	fmla z19.s, p0/m, z17.s, z17.s
+	mov z20.d, z0.d
+	fmla z20.s, p0/m, z18.s, z18.s
+	ld1rw z21.s, p0/z, [x5, #24]
+	fmul z22.s, z16.s, z21.s
+	fmul z23.s, z17.s, z21.s
+	fmul z24.s, z18.s, z21.s
+	fmad z22.s, p0/m, z7.s, z1.s
+	fmad z23.s, p0/m, z19.s, z1.s
+	fmad z24.s, p0/m, z20.s, z1.s
+	fsub z21.s, z22.s, z1.s
+	fsub z25.s, z23.s, z1.s
+	fsub z26.s, z24.s, z1.s
+	ld1rw z27.s, p0/z, [x5, #28]
+	fmul z21.s, z21.s, z27.s
+	fmul z25.s, z25.s, z27.s
+	fmul z26.s, z26.s, z27.s
+	fmla z21.s, p0/m, z16.s, z7.s
+	fmla z25.s, p0/m, z17.s, z19.s
+	fmla z26.s, p0/m, z18.s, z20.s
+	ld1rw z27.s, p0/z, [x5, #36]
+	ld1rw z28.s, p0/z, [x5, #32]
+	fmad z28.s, p0/m, z7.s, z27.s
+	ld1rw z29.s, p0/z, [x5, #32]
+	fmad z29.s, p0/m, z19.s, z27.s
+	ld1rw z30.s, p0/z, [x5, #32]
+	fmad z30.s, p0/m, z20.s, z27.s
+	fsub z7.s, z0.s, z7.s
+	fsub z19.s, z0.s, z19.s
+	fsub z20.s, z0.s, z20.s
+	fmla z7.s, p0/m, z16.s, z16.s
+	fmla z19.s, p0/m, z17.s, z17.s
+	fmla z20.s, p0/m, z18.s, z18.s
+	fadd z7.s, z28.s, z7.s
+	fadd z19.s, z29.s, z19.s
+	fadd z20.s, z30.s, z20.s
+	fmad z7.s, p0/m, z16.s, z21.s
+	fmad z19.s, p0/m, z17.s, z25.s
+	fmad z20.s, p0/m, z18.s, z26.s
+	ld1rw z26.s, p0/z, [x5, #40]
+	fmla z26.s, p0/m, z7.s, z7.s
+	ld1rw z25.s, p0/z, [x5, #40]
+	fmla z25.s, p0/m, z19.s, z19.s
+	ld1rw z21.s, p0/z, [x5, #40]
+	fmla z21.s, p0/m, z20.s, z20.s
+	mov z30.d, z7.d
+	fmsb z30.s, p0/m, z2.s, z26.s
+	mov z29.d, z19.d
+	fmsb z29.s, p0/m, z2.s, z25.s
+	mov z28.d, z20.d
+	fmsb z28.s, p0/m, z2.s, z21.s
+	fmad z7.s, p0/m, z2.s, z26.s
+	fmad z19.s, p0/m, z2.s, z25.s
+	fmad z20.s, p0/m, z2.s, z21.s
+	lsl z22.s, z22.s, #23
+	lsl z23.s, z23.s, #23
+	lsl z24.s, z24.s, #23
+	add z22.s, z30.s, z22.s
+	add z23.s, z29.s, z23.s
+	add z24.s, z28.s, z24.s
+	fmul z16.s, z16.s, z22.s
+	fmul z17.s, z17.s, z23.s
+	fmul z18.s, z18.s, z24.s
+	fmad z22.s, p0/m, z3.s, z7.s
+	fmad z23.s, p0/m, z3.s, z19.s
+	fmad z24.s, p0/m, z3.s, z20.s
+	fdiv z16.s, p0/m, z16.s, z22.s
+	fdiv z17.s, p0/m, z17.s, z23.s
+	fdiv z18.s, p0/m, z18.s, z24.s
+	ld1rw z24.s, p0/z, [x5, #44]
+	fmax z4.s, p0/m, z4.s, z24.s
+	fmax z5.s, p0/m, z5.s, z24.s
+	fmax z6.s, p0/m, z6.s, z24.s
+	fmsb z16.s, p0/m, z3.s, z4.s
+	fmsb z17.s, p0/m, z3.s, z5.s
+	fmsb z18.s, p0/m, z3.s, z6.s
+	ld1w z6.s, p0/z, [x4, #0, mul vl]
+	ld1w z5.s, p0/z, [x4, #1, mul vl]
+	ld1w z4.s, p0/z, [x4, #2, mul vl]
+	fmul z6.s, z16.s, z6.s
+	fmul z5.s, z17.s, z5.s
+	fmul z4.s, z18.s, z4.s
+	st1w z6.s, p0, [x2, #0, mul vl]
+	st1w z5.s, p0, [x2, #1, mul vl]
+	st1w z4.s, p0, [x2, #2, mul vl]
+	ld1w z4.s, p0/z, [x1, #3, mul vl]
+	ld1rw z5.s, p0/z, [x5, #16]
+	and z6.d, z4.d, z5.d
+	ld1rw z5.s, p0/z, [x5, #20]
+	fmin z6.s, p0/m, z6.s, z5.s
+	mov z5.d, z0.d
+	fmla z5.s, p0/m, z6.s, z6.s
+	ld1rw z18.s, p0/z, [x5, #24]
+	fmul z17.s, z6.s, z18.s
+	fmad z17.s, p0/m, z5.s, z1.s
+	fsub z18.s, z17.s, z1.s
+	ld1rw z16.s, p0/z, [x5, #28]
+	fmul z18.s, z18.s, z16.s
+	fmla z18.s, p0/m, z6.s, z5.s
+	ld1rw z16.s, p0/z, [x5, #36]
+	ld1rw z24.s, p0/z, [x5, #32]
+	fmad z24.s, p0/m, z5.s, z16.s
+	fsub z5.s, z0.s, z5.s
+	fmla z5.s, p0/m, z6.s, z6.s
+	fadd z5.s, z24.s, z5.s
+	fmad z5.s, p0/m, z6.s, z18.s
+	ld1rw z18.s, p0/z, [x5, #40]
+	fmla z18.s, p0/m, z5.s, z5.s
+	mov z24.d, z5.d
+	fmsb z24.s, p0/m, z2.s, z18.s
+	fmad z5.s, p0/m, z2.s, z18.s
+	lsl z17.s, z17.s, #23
+	add z17.s, z24.s, z17.s
+	fmul z6.s, z6.s, z17.s
+	fmad z17.s, p0/m, z3.s, z5.s
+	fdiv z6.s, p0/m, z6.s, z17.s
+	ld1rw z17.s, p0/z, [x5, #44]
+	fmax z4.s, p0/m, z4.s, z17.s
+	fmsb z6.s, p0/m, z3.s, z4.s
+	ld1w z4.s, p0/z, [x4, #3, mul vl]
+	fmul z4.s, z6.s, z4.s
+	st1w z4.s, p0, [x2, #3, mul vl]
+	incb x1, all, mul #4
+	incb x2, all, mul #4
+	incb x4, all, mul #4
 	sub x0, x0, x6
 	cmp x0, x6
 	b.hs L(k4_block)
 L(k4_rest):
 	whilelt p0.s, xzr, x0
 	b.none L(k4_end)
-	ld1w z19.s, p0/z, [x1, #0, mul vl]
-	and z20.d, z19.d, z4.d
-	fmin z20.s, p0/m, z20.s, z5.s
-	mov z22.d, z0.d
-	fmla z22.s, p0/m, z20.s, z20.s
-	fmul z21.s, z20.s, z6.s
-	fmad z21.s, p0/m, z22.s, z1.s
-	fsub z26.s, z21.s, z1.s
-	fmul z26.s, z26.s, z7.s
-	fmla z26.s, p0/m, z20.s, z22.s
-	mov z25.d, z16.d
-	fmad z25.s, p0/m, z22.s, z17.s
-	fsub z22.s, z0.s, z22.s
-	fmla z22.s, p0/m, z20.s, z20.s
-	fadd z22.s, z25.s, z22.s
-	fmad z22.s, p0/m, z20.s, z26.s
-	mov z26.d, z18.d
-	fmla z26.s, p0/m, z22.s, z22.s
-	mov z25.d, z22.d
-	fmsb z25.s, p0/m, z2.s, z26.s
-	fmad z22.s, p0/m, z2.s, z26.s
-	lsl z21.s, z21.s, #23
-	add z21.s, z25.s, z21.s
-	fmul z20.s, z20.s, z21.s
-	fmad z21.s, p0/m, z3.s, z22.s
-	fdiv z20.s, p0/m, z20.s, z21.s
-	ld1rw z21.s, p0/z, [x5, #44]
-	fmax z19.s, p0/m, z19.s, z21.s
-	fmsb z20.s, p0/m, z3.s, z19.s
-	ld1w z19.s, p0/z, [x4, #0, mul vl]
-	fmul z19.s, z20.s, z19.s
-	st1w z19.s, p0, [x2, #0, mul vl]
+	ld1w z4.s, p0/z, [x1, #0, mul vl]
+	ld1rw z6.s, p0/z, [x5, #16]
+	and z17.d, z4.d, z6.d
+	ld1rw z6.s, p0/z, [x5, #20]
+	fmin z17.s, p0/m, z17.s, z6.s
+	mov z6.d, z0.d
+	fmla z6.s, p0/m, z17.s, z17.s
+	ld1rw z5.s, p0/z, [x5, #24]
+	fmul z24.s, z17.s, z5.s
+	fmad z24.s, p0/m, z6.s, z1.s
+	fsub z5.s, z24.s, z1.s
+	ld1rw z18.s, p0/z, [x5, #28]
+	fmul z5.s, z5.s, z18.s
+	fmla z5.s, p0/m, z17.s, z6.s
+	ld1rw z18.s, p0/z, [x5, #36]
+	ld1rw z16.s, p0/z, [x5, #32]
+	fmad z16.s, p0/m, z6.s, z18.s
+	fsub z6.s, z0.s, z6.s
+	fmla z6.s, p0/m, z17.s, z17.s
+	fadd z6.s, z16.s, z6.s
+	fmad z6.s, p0/m, z17.s, z5.s
+	ld1rw z5.s, p0/z, [x5, #40]
+	fmla z5.s, p0/m, z6.s, z6.s
+	mov z16.d, z6.d
+	fmsb z16.s, p0/m, z2.s, z5.s
+	fmad z6.s, p0/m, z2.s, z5.s
+	lsl z24.s, z24.s, #23
+	add z24.s, z16.s, z24.s
+	fmul z17.s, z17.s, z24.s
+	fmad z24.s, p0/m, z3.s, z6.s
+	fdiv z17.s, p0/m, z17.s, z24.s
+	ld1rw z24.s, p0/z, [x5, #44]
+	fmax z4.s, p0/m, z4.s, z24.s
+	fmsb z17.s, p0/m, z3.s, z4.s
+	ld1w z4.s, p0/z, [x4, #0, mul vl]
+	fmul z4.s, z17.s, z4.s
+	st1w z4.s, p0, [x2, #0, mul vl]
 	incb x1, all, mul #1
 	incb x2, all, mul #1
 	incb x4, all, mul #1
@@ -570,12 +845,12 @@ L(k4_end):
 	.p2align 4
 L(k4_pool):
 	POOL 1, 0x41b2e800, 0x4b400020, 0x42a89902, 0x2f800000, 0x7fffffff, 0x412ccccd, 0xbdd2d3cb, 0x411b6d00, 0x360c3dc6, 0x3a17b768, 0x4513ad3c, 0x00000000
-END SYMBOL(actkern_0_1_0_f32_gelu_tanh_gated_sve_rr2_rat2x2_asm_x2v)
+END SYMBOL(actkern_0_1_0_f32_gelu_tanh_gated_sve_rr2_rat2x2_asm_x4v)
 
-BEGIN SYMBOL(actkern_0_1_0_f32_gelu_tanh_gated_fast_sve_p6_pow16_asm_x2v)
+BEGIN SYMBOL(actkern_0_1_0_f32_gelu_tanh_gated_fast_sve_p6_pow16_asm_x4v)
 	adr x5, L(k5_pool)
 	ptrue p0.s
-	cntw x6, all, mul #2
+	cntw x6, all, mul #4
 	ld1rw z0.s, p0/z, [x5, #0]
 	ld1rw z1.s, p0/z, [x5, #4]
 	ld1rw z2.s, p0/z, [x5, #8]
@@ -591,47 +866,87 @@ BEGIN SYMBOL(actkern_0_1_0_f32_gelu_tanh_gated_fast_sve_p6_pow16_asm_x2v)
 L(k5_block):
 	ld1w z18.s, p0/z, [x1, #0, mul vl]
 	ld1w z19.s, p0/z, [x1, #1, mul vl]
-	and z20.d, z18.d, z0.d
-	and z21.d, z19.d, z0.d
-	fmin z20.s, p0/m, z20.s, z1.s
-	fmin z21.s, p0/m, z21.s, z1.s
-	mov z22.d, z2.d
-	fmad z22.s, p0/m, z20.s, z3.s
-	mov z23.d, z2.d
-	fmad z23.s, p0/m, z21.s, z3.s
-	fmad z22.s, p0/m, z20.s, z4.s
-	fmad z23.s, p0/m, z21.s, z4.s
-	fmad z22.s, p0/m, z20.s, z5.s
-	fmad z23.s, p0/m, z21.s, z5.s
-	fmad z22.s, p0/m, z20.s, z6.s
-	fmad z23.s, p0/m, z21.s, z6.s
-	fmad z22.s, p0/m, z20.s, z7.s
-	fmad z23.s, p0/m, z21.s, z7.s
-	fmad z22.s, p0/m, z20.s, z16.s
-	fmad z23.s, p0/m, z21.s, z16.s
-	fmul z22.s, z22.s, z22.s
-	fmul z23.s, z23.s, z23.s
-	fmul z22.s, z22.s, z22.s
-	fmul z23.s, z23.s, z23.s
-	fmul z22.s, z22.s, z22.s
-	fmul z23.s, z23.s, z23.s
+	ld1w z20.s, p0/z, [x1, #2, mul vl]
+	ld1w z21.s, p0/z, [x1, #3, mul vl]
+	and z22.d, z18.d, z0.d
+	and z23.d, z19.d, z0.d
+	and z24.d, z20.d, z0.d
+	and z25.d, z21.d, z0.d
+	fmin z22.s, p0/m, z22.s, z1.s
+	fmin z23.s, p0/m, z23.s, z1.s
+	fmin z24.s, p0/m, z24.s, z1.s
+	fmin z25.s, p0/m, z25.s, z1.s
+	mov z26.d, z2.d
+	fmad z26.s, p0/m, z22.s, z3.s
+	mov z27.d, z2.d
+	fmad z27.s, p0/m, z23.s, z3.s
+	mov z28.d, z2.d
+	fmad z28.s, p0/m, z24.s, z3.s
+	mov z29.d, z2.d
+	fmad z29.s, p0/m, z25.s, z3.s
+	fmad z26.s, p0/m, z22.s, z4.s
+	fmad z27.s, p0/m, z23.s, z4.s
+	fmad z28.s, p0/m, z24.s, z4.s
+	fmad z29.s, p0/m, z25.s, z4.s
+	fmad z26.s, p0/m, z22.s, z5.s
+	fmad z27.s, p0/m, z23.s, z5.s
+	fmad z28.s, p0/m, z24.s, z5.s
+	fmad z29.s, p0/m, z25.s, z5.s
+	fmad z26.s, p0/m, z22.s, z6.s
+	fmad z27.s, p0/m, z23.s, z6.s
+	fmad z28.s, p0/m, z24.s, z6.s
+	fmad z29.s, p0/m, z25.s, z6.s
+	fmad z26.s, p0/m, z22.s, z7.s
+	fmad z27.s, p0/m, z23.s, z7.s
+	fmad z28.s, p0/m, z24.s, z7.s
+	fmad z29.s, p0/m, z25.s, z7.s
+	fmad z26.s, p0/m, z22.s, z16.s
+	fmad z27.s, p0/m, z23.s, z16.s
+	fmad z28.s, p0/m, z24.s, z16.s
+	fmad z29.s, p0/m, z25.s, z16.s
+	fmul z26.s, z26.s, z26.s
+	fmul z27.s, z27.s, z27.s
+	fmul z28.s, z28.s, z28.s
+	fmul z29.s, z29.s, z29.s
+	fmul z26.s, z26.s, z26.s
+	fmul z27.s, z27.s, z27.s
+	fmul z28.s, z28.s, z28.s
+	fmul z29.s, z29.s, z29.s
+	fmul z26.s, z26.s, z26.s
+	fmul z27.s, z27.s, z27.s
+	fmul z28.s, z28.s, z28.s
+	fmul z29.s, z29.s, z29.s
 	fmax z18.s, p0/m, z18.s, z17.s
 	fmax z19.s, p0/m, z19.s, z17.s
-	fmul z22.s, z22.s, z22.s
-	fmul z23.s, z23.s, z23.s
-	fdiv z20.s, p0/m, z20.s, z22.s
-	fdiv z21.s, p0/m, z21.s, z23.s
-	fsub z20.s, z18.s, z20.s
-	fsub z21.s, z19.s, z21.s
-	ld1w z19.s, p0/z, [x4, #0, mul vl]
-	ld1w z18.s, p0/z, [x4, #1, mul vl]
-	fmul z19.s, z20.s, z19.s
-	fmul z18.s, z21.s, z18.s
-	st1w z19.s, p0, [x2, #0, mul vl]
-	st1w z18.s, p0, [x2, #1, mul vl]
-	incb x1, all, mul #2
-	incb x2, all, mul #2
-	incb x4, all, mul #2
+	fmax z20.s, p0/m, z20.s, z17.s
+	fmax z21.s, p0/m, z21.s, z17.s
+	fmul z26.s, z26.s, z26.s
+	fmul z27.s, z27.s, z27.s
+	fmul z28.s, z28.s, z28.s
+	fmul z29.s, z29.s, z29.s
+	fdiv z22.s, p0/m, z22.s, z26.s
+	fdiv z23.s, p0/m, z23.s, z27.s
+	fdiv z24.s, p0/m, z24.s, z28.s
+	fdiv z25.s, p0/m, z25.s, z29.s
+	fsub z22.s, z18.s, z22.s
+	fsub z23.s, z19.s, z23.s
+	fsub z24.s, z20.s, z24.s
+	fsub z25.s, z21.s, z25.s
+	ld1w z21.s, p0/z, [x4, #0, mul vl]
+	ld1w z20.s, p0/z, [x4, #1, mul vl]
+	ld1w z19.s, p0/z, [x4, #2, mul vl]
+	ld1w z18.s, p0/z, [x4, #3, mul vl]
+	fmul z21.s, z22.s, z21.s
+	fmul z20.s, z23.s, z20.s
+	fmul z19.s, z24.s, z19.s
+	fmul z18.s, z25.s, z18.s
+	st1w z21.s, p0, [x2, #0, mul vl]
+	st1w z20.s, p0, [x2, #1, mul vl]
+	st1w z19.s, p0, [x2, #2, mul vl]
+	st1w z18.s, p0, [x2, #3, mul vl]
+	incb x1, all, mul #4
+	incb x2, all, mul #4
+	incb x4, all, mul #4
 	sub x0, x0, x6
 	cmp x0, x6
 	b.hs L(k5_block)
@@ -641,19 +956,19 @@ L(k5_rest):
 	ld1w z18.s, p0/z, [x1, #0, mul vl]
 	and z19.d, z18.d, z0.d
 	fmin z19.s, p0/m, z19.s, z1.s
-	mov z21.d, z2.d
-	fmad z21.s, p0/m, z19.s, z3.s
-	fmad z21.s, p0/m, z19.s, z4.s
-	fmad z21.s, p0/m, z19.s, z5.s
-	fmad z21.s, p0/m, z19.s, z6.s
-	fmad z21.s, p0/m, z19.s, z7.s
-	fmad z21.s, p0/m, z19.s, z16.s
-	fmul z21.s, z21.s, z21.s
-	fmul z21.s, z21.s, z21.s
-	fmul z21.s, z21.s, z21.s
+	mov z20.d, z2.d
+	fmad z20.s, p0/m, z19.s, z3.s
+	fmad z20.s, p0/m, z19.s, z4.s
+	fmad z20.s, p0/m, z19.s, z5.s
+	fmad z20.s, p0/m, z19.s, z6.s
+	fmad z20.s, p0/m, z19.s, z7.s
+	fmad z20.s, p0/m, z19.s, z16.s
+	fmul z20.s, z20.s, z20.s
+	fmul z20.s, z20.s, z20.s
+	fmul z20.s, z20.s, z20.s
 	fmax z18.s, p0/m, z18.s, z17.s
-	fmul z21.s, z21.s, z21.s
-	fdiv z19.s, p0/m, z19.s, z21.s
+	fmul z20.s, z20.s, z20.s
+	fdiv z19.s, p0/m, z19.s, z20.s
 	fsub z19.s, z18.s, z19.s
 	ld1w z18.s, p0/z, [x4, #0, mul vl]
 	fmul z18.s, z19.s, z18.s
@@ -668,7 +983,7 @@ L(k5_end):
 	.p2align 4
 L(k5_pool):
 	POOL 1, 0x7fffffff, 0x42000000, 0x37c2da57, 0x38ba6415, 0xb9150657, 0x3b69534e, 0x3cb4074c, 0x3d556631, 0x3f85aab4, 0x00000000
-END SYMBOL(actkern_0_1_0_f32_gelu_tanh_gated_fast_sve_p6_pow16_asm_x2v)
+END SYMBOL(actkern_0_1_0_f32_gelu_tanh_gated_fast_sve_p6_pow16_asm_x4v)
 
 BEGIN SYMBOL(actkern_0_1_0_f16_gelu_tanh_gated_sve_rr2_rat2x2_asm_x2v)
 	adr x5, L(k6_pool)
@@ -816,141 +1131,221 @@ L(k6_pool):
 	POOL 1, 0x41b2e800, 0x4b400020, 0x42a89902, 0x2f800000, 0x7fffffff, 0x412ccccd, 0xbdd2d3cb, 0x411b6d00, 0x360c3dc6, 0x3a17b768, 0x4513ad3c, 0x00000000
 END SYMBOL(actkern_0_1_0_f16_gelu_tanh_gated_sve_rr2_rat2x2_asm_x2v)
 
-BEGIN SYMBOL(actkern_0_1_0_bf16_gelu_tanh_gated_sve_rr2_rat2x2_asm_x2v)
+BEGIN SYMBOL(actkern_0_1_0_bf16_gelu_tanh_gated_sve_rr2_rat2x2_asm_x4v)
 	adr x5, L(k7_pool)
 	ptrue p0.s
-	cntw x6, all, mul #2
+	cntw x6, all, mul #4
 	ld1rw z0.s, p0/z, [x5, #0]
 	ld1rw z1.s, p0/z, [x5, #4]
 	ld1rw z2.s, p0/z, [x5, #8]
 	ld1rw z3.s, p0/z, [x5, #12]
-	ld1rw z4.s, p0/z, [x5, #16]
-	ld1rw z5.s, p0/z, [x5, #20]
-	ld1rw z6.s, p0/z, [x5, #24]
-	ld1rw z7.s, p0/z, [x5, #28]
-	ld1rw z16.s, p0/z, [x5, #32]
-	ld1rw z17.s, p0/z, [x5, #36]
-	ld1rw z18.s, p0/z, [x5, #40]
 	cmp x0, x6
 	b.lo L(k7_rest)
 L(k7_block):
-	ld1h z19.s, p0/z, [x1, #0, mul vl]
-	lsl z19.s, z19.s, #16
-	ld1h z20.s, p0/z, [x1, #1, mul vl]
-	lsl z20.s, z20.s, #16
-	and z21.d, z19.d, z4.d
-	and z22.d, z20.d, z4.d
-	fmin z21.s, p0/m, z21.s, z5.s
-	fmin z22.s, p0/m, z22.s, z5.s
-	mov z23.d, z0.d
-	fmla z23.s, p0/m, z21.s, z21.s
-	mov z24.d, z0.d
-	fmla z24.s, p0/m, z22.s, z22.s
-	fmul z25.s, z21.s, z6.s
-	fmul z26.s, z22.s, z6.s
-	fmad z25.s, p0/m, z23.s, z1.s
-	fmad z26.s, p0/m, z24.s, z1.s
-	fsub z27.s, z25.s, z1.s
-	fsub z28.s, z26.s, z1.s
-	fmul z27.s, z27.s, z7.s
-	fmul z28.s, z28.s, z7.s
-	fmla z27.s, p0/m, z21.s, z23.s
-	fmla z28.s, p0/m, z22.s, z24.s
-	mov z29.d, z16.d
-	fmad z29.s, p0/m, z23.s, z17.s
-	mov z30.d, z16.d
-	fmad z30.s, p0/m, z24.s, z17.s
-	fsub z23.s, z0.s, z23.s
-	fsub z24.s, z0.s, z24.s
-	fmla z23.s, p0/m, z21.s, z21.s
-	fmla z24.s, p0/m, z22.s, z22.s
-	fadd z23.s, z29.s, z23.s
-	fadd z24.s, z30.s, z24.s
-	fmad z23.s, p0/m, z21.s, z27.s
-	fmad z24.s, p0/m, z22.s, z28.s
-	mov z28.d, z18.d
-	fmla z28.s, p0/m, z23.s, z23.s
-	mov z27.d, z18.d
-	fmla z27.s, p0/m, z24.s, z24.s
-	mov z30.d, z23.d
-	fmsb z30.s, p0/m, z2.s, z28.s
-	mov z29.d, z24.d
-	fmsb z29.s, p0/m, z2.s, z27.s
-	fmad z23.s, p0/m, z2.s, z28.s
-	fmad z24.s, p0/m, z2.s, z27.s
-	lsl z25.s, z25.s, #23
-	lsl z26.s, z26.s, #23
-	add z25.s, z30.s, z25.s
-	add z26.s, z29.s, z26.s
-	fmul z21.s, z21.s, z25.s
-	fmul z22.s, z22.s, z26.s
-	fmad z25.s, p0/m, z3.s, z23.s
-	fmad z26.s, p0/m, z3.s, z24.s
-	fdiv z21.s, p0/m, z21.s, z25.s
-	fdiv z22.s, p0/m, z22.s, z26.s
-	ld1rw z26.s, p0/z, [x5, #44]
-	fmax z19.s, p0/m, z19.s, z26.s
-	fmax z20.s, p0/m, z20.s, z26.s
-	fmsb z21.s, p0/m, z3.s, z19.s
-	fmsb z22.s, p0/m, z3.s, z20.s
-	ld1h z20.s, p0/z, [x4, #0, mul vl]
-	lsl z20.s, z20.s, #16
-	ld1h z19.s, p0/z, [x4, #1, mul vl]
-	lsl z19.s, z19.s, #16
-	fmul z20.s, z21.s, z20.s
-	fmul z19.s, z22.s, z19.s
-	ld1rw z22.s, p0/z, [x5, #48]
-	add z20.s, z20.s, z22.s
-	add z19.s, z19.s, z22.s
-	lsr z31.s, z20.s, #16
+	ld1h z4.s, p0/z, [x1, #0, mul vl]
+	lsl z4.s, z4.s, #16
+	ld1h z5.s, p0/z, [x1, #1, mul vl]
+	lsl z5.s, z5.s, #16
+	ld1h z6.s, p0/z, [x1, #2, mul vl]
+	lsl z6.s, z6.s, #16
+	ld1rw z7.s, p0/z, [x5, #16]
+	and z16.d, z4.d, z7.d
+	and z17.d, z5.d, z7.d
+	and z18.d, z6.d, z7.d
+	ld1rw z7.s, p0/z, [x5, #20]
+	fmin z16.s, p0/m, z16.s, z7.s
+	fmin z17.s, p0/m, z17.s, z7.s
+	fmin z18.s, p0/m, z18.s, z7.s
+	mov z7.d, z0.d
+	fmla z7.s, p0/m, z16.s, z16.s
+	mov z19.d, z0.d
+	fmla z19.s, p0/m, z17.s, z17.s
+	mov z20.d, z0.d
+	fmla z20.s, p0/m, z18.s, z18.s
+	ld1rw z21.s, p0/z, [x5, #24]
+	fmul z22.s, z16.s, z21.s
+	fmul z23.s, z17.s, z21.s
+	fmul z24.s, z18.s, z21.s
+	fmad z22.s, p0/m, z7.s, z1.s
+	fmad z23.s, p0/m, z19.s, z1.s
+	fmad z24.s, p0/m, z20.s, z1.s
+	fsub z21.s, z22.s, z1.s
+	fsub z25.s, z23.s, z1.s
+	fsub z26.s, z24.s, z1.s
+	ld1rw z27.s, p0/z, [x5, #28]
+	fmul z21.s, z21.s, z27.s
+	fmul z25.s, z25.s, z27.s
+	fmul z26.s, z26.s, z27.s
+	fmla z21.s, p0/m, z16.s, z7.s
+	fmla z25.s, p0/m, z17.s, z19.s
+	fmla z26.s, p0/m, z18.s, z20.s
+	ld1rw z27.s, p0/z, [x5, #36]
+	ld1rw z28.s, p0/z, [x5, #32]
+	fmad z28.s, p0/m, z7.s, z27.s
+	ld1rw z29.s, p0/z, [x5, #32]
+	fmad z29.s, p0/m, z19.s, z27.s
+	ld1rw z30.s, p0/z, [x5, #32]
+	fmad z30.s, p0/m, z20.s, z27.s
+	fsub z7.s, z0.s, z7.s
+	fsub z19.s, z0.s, z19.s
+	fsub z20.s, z0.s, z20.s
+	fmla z7.s, p0/m, z16.s, z16.s
+	fmla z19.s, p0/m, z17.s, z17.s
+	fmla z20.s, p0/m, z18.s, z18.s
+	fadd z7.s, z28.s, z7.s
+	fadd z19.s, z29.s, z19.s
+	fadd z20.s, z30.s, z20.s
+	fmad z7.s, p0/m, z16.s, z21.s
+	fmad z19.s, p0/m, z17.s, z25.s
+	fmad z20.s, p0/m, z18.s, z26.s
+	ld1rw z26.s, p0/z, [x5, #40]
+	fmla z26.s, p0/m, z7.s, z7.s
+	ld1rw z25.s, p0/z, [x5, #40]
+	fmla z25.s, p0/m, z19.s, z19.s
+	ld1rw z21.s, p0/z, [x5, #40]
+	fmla z21.s, p0/m, z20.s, z20.s
+	mov z30.d, z7.d
+	fmsb z30.s, p0/m, z2.s, z26.s
+	mov z29.d, z19.d
+	fmsb z29.s, p0/m, z2.s, z25.s
+	mov z28.d, z20.d
+	fmsb z28.s, p0/m, z2.s, z21.s
+	fmad z7.s, p0/m, z2.s, z26.s
+	fmad z19.s, p0/m, z2.s, z25.s
+	fmad z20.s, p0/m, z2.s, z21.s
+	lsl z22.s, z22.s, #23
+	lsl z23.s, z23.s, #23
+	lsl z24.s, z24.s, #23
+	add z22.s, z30.s, z22.s
+	add z23.s, z29.s, z23.s
+	add z24.s, z28.s, z24.s
+	fmul z16.s, z16.s, z22.s
+	fmul z17.s, z17.s, z23.s
+	fmul z18.s, z18.s, z24.s
+	fmad z22.s, p0/m, z3.s, z7.s
+	fmad z23.s, p0/m, z3.s, z19.s
+	fmad z24.s, p0/m, z3.s, z20.s
+	fdiv z16.s, p0/m, z16.s, z22.s
+	fdiv z17.s, p0/m, z17.s, z23.s
+	fdiv z18.s, p0/m, z18.s, z24.s
+	ld1rw z24.s, p0/z, [x5, #44]
+	fmax z4.s, p0/m, z4.s, z24.s
+	fmax z5.s, p0/m, z5.s, z24.s
+	fmax z6.s, p0/m, z6.s, z24.s
+	fmsb z16.s, p0/m, z3.s, z4.s
+	fmsb z17.s, p0/m, z3.s, z5.s
+	fmsb z18.s, p0/m, z3.s, z6.s
+	ld1h z6.s, p0/z, [x4, #0, mul vl]
+	lsl z6.s, z6.s, #16
+	ld1h z5.s, p0/z, [x4, #1, mul vl]
+	lsl z5.s, z5.s, #16
+	ld1h z4.s, p0/z, [x4, #2, mul vl]
+	lsl z4.s, z4.s, #16
+	fmul z6.s, z16.s, z6.s
+	fmul z5.s, z17.s, z5.s
+	fmul z4.s, z18.s, z4.s
+	ld1rw z18.s, p0/z, [x5, #48]
+	add z6.s, z6.s, z18.s
+	add z5.s, z5.s, z18.s
+	add z4.s, z4.s, z18.s
+	lsr z31.s, z6.s, #16
 	st1h z31.s, p0, [x2, #0, mul vl]
-	lsr z31.s, z19.s, #16
+	lsr z31.s, z5.s, #16
 	st1h z31.s, p0, [x2, #1, mul vl]
-	inch x1, all, mul #2
-	inch x2, all, mul #2
-	inch x4, all, mul #2
+	lsr z31.s, z4.s, #16
+	st1h z31.s, p0, [x2, #2, mul vl]
+	ld1h z4.s, p0/z, [x1, #3, mul vl]
+	lsl z4.s, z4.s, #16
+	ld1rw z5.s, p0/z, [x5, #16]
+	and z6.d, z4.d, z5.d
+	ld1rw z5.s, p0/z, [x5, #20]
+	fmin z6.s, p0/m, z6.s, z5.s
+	mov z5.d, z0.d
+	fmla z5.s, p0/m, z6.s, z6.s
+	ld1rw z18.s, p0/z, [x5, #24]
+	fmul z17.s, z6.s, z18.s
+	fmad z17.s, p0/m, z5.s, z1.s
+	fsub z18.s, z17.s, z1.s
+	ld1rw z16.s, p0/z, [x5, #28]
+	fmul z18.s, z18.s, z16.s
+	fmla z18.s, p0/m, z6.s, z5.s
+	ld1rw z16.s, p0/z, [x5, #36]
+	ld1rw z24.s, p0/z, [x5, #32]
+	fmad z24.s, p0/m, z5.s, z16.s
+	fsub z5.s, z0.s, z5.s
+	fmla z5.s, p0/m, z6.s, z6.s
+	fadd z5.s, z24.s, z5.s
+	fmad z5.s, p0/m, z6.s, z18.s
+	ld1rw z18.s, p0/z, [x5, #40]
+	fmla z18.s, p0/m, z5.s, z5.s
+	mov z24.d, z5.d
+	fmsb z24.s, p0/m, z2.s, z18.s
+	fmad z5.s, p0/m, z2.s, z18.s
+	lsl z17.s, z17.s, #23
+	add z17.s, z24.s, z17.s
+	fmul z6.s, z6.s, z17.s
+	fmad z17.s, p0/m, z3.s, z5.s
+	fdiv z6.s, p0/m, z6.s, z17.s
+	ld1rw z17.s, p0/z, [x5, #44]
+	fmax z4.s, p0/m, z4.s, z17.s
+	fmsb z6.s, p0/m, z3.s, z4.s
+	ld1h z4.s, p0/z, [x4, #3, mul vl]
+	lsl z4.s, z4.s, #16
+	fmul z4.s, z6.s, z4.s
+	ld1rw z6.s, p0/z, [x5, #48]
+	add z4.s, z4.s, z6.s
+	lsr z31.s, z4.s, #16
+	st1h z31.s, p0, [x2, #3, mul vl]
+	inch x1, all, mul #4
+	inch x2, all, mul #4
+	inch x4, all, mul #4
 	sub x0, x0, x6
 	cmp x0, x6
 	b.hs L(k7_block)
 L(k7_rest):
 	whilelt p0.s, xzr, x0
 	b.none L(k7_end)
-	ld1h z19.s, p0/z, [x1, #0, mul vl]
-	lsl z19.s, z19.s, #16
-	and z20.d, z19.d, z4.d
-	fmin z20.s, p0/m, z20.s, z5.s
-	mov z22.d, z0.d
-	fmla z22.s, p0/m, z20.s, z20.s
-	fmul z21.s, z20.s, z6.s
-	fmad z21.s, p0/m, z22.s, z1.s
-	fsub z26.s, z21.s, z1.s
-	fmul z26.s, z26.s, z7.s
-	fmla z26.s, p0/m, z20.s, z22.s
-	mov z25.d, z16.d
-	fmad z25.s, p0/m, z22.s, z17.s
-	fsub z22.s, z0.s, z22.s
-	fmla z22.s, p0/m, z20.s, z20.s
-	fadd z22.s, z25.s, z22.s
-	fmad z22.s, p0/m, z20.s, z26.s
-	mov z26.d, z18.d
-	fmla z26.s, p0/m, z22.s, z22.s
-	mov z25.d, z22.d
-	fmsb z25.s, p0/m, z2.s, z26.s
-	fmad z22.s, p0/m, z2.s, z26.s
-	lsl z21.s, z21.s, #23
-	add z21.s, z25.s, z21.s
-	fmul z20.s, z20.s, z21.s
-	fmad z21.s, p0/m, z3.s, z22.s
-	fdiv z20.s, p0/m, z20.s, z21.s
-	ld1rw z21.s, p0/z, [x5, #44]
-	fmax z19.s, p0/m, z19.s, z21.s
-	fmsb z20.s, p0/m, z3.s, z19.s
-	ld1h z19.s, p0/z, [x4, #0, mul vl]
-	lsl z19.s, z19.s, #16
-	fmul z19.s, z20.s, z19.s
-	ld1rw z20.s, p0/z, [x5, #48]
-	add z19.s, z19.s, z20.s
-	lsr z31.s, z19.s, #16
+	ld1h z4.s, p0/z, [x1, #0, mul vl]
+	lsl z4.s, z4.s, #16
+	ld1rw z6.s, p0/z, [x5, #16]
+	and z17.d, z4.d, z6.d
+	ld1rw z6.s, p0/z, [x5, #20]
+	fmin z17.s, p0/m, z17.s, z6.s
+	mov z6.d, z0.d
+	fmla z6.s, p0/m, z17.s, z17.s
+	ld1rw z5.s, p0/z, [x5, #24]
+	fmul z24.s, z17.s, z5.s
+	fmad z24.s, p0/m, z6.s, z1.s
+	fsub z5.s, z24.s, z1.s
+	ld1rw z18.s, p0/z, [x5, #28]
+	fmul z5.s, z5.s, z18.s
+	fmla z5.s, p0/m, z17.s, z6.s
+	ld1rw z18.s, p0/z, [x5, #36]
+	ld1rw z16.s, p0/z, [x5, #32]
+	fmad z16.s, p0/m, z6.s, z18.s
+	fsub z6.s, z0.s, z6.s
+	fmla z6.s, p0/m, z17.s, z17.s
+	fadd z6.s, z16.s, z6.s
+	fmad z6.s, p0/m, z17.s, z5.s
+	ld1rw z5.s, p0/z, [x5, #40]
+	fmla z5.s, p0/m, z6.s, z6.s
+	mov z16.d, z6.d
+	fmsb z16.s, p0/m, z2.s, z5.s
+	fmad z6.s, p0/m, z2.s, z5.s
+	lsl z24.s, z24.s, #23
+	add z24.s, z16.s, z24.s
+	fmul z17.s, z17.s, z24.s
+	fmad z24.s, p0/m, z3.s, z6.s
+	fdiv z17.s, p0/m, z17.s, z24.s
+	ld1rw z24.s, p0/z, [x5, #44]
+	fmax z4.s, p0/m, z4.s, z24.s
+	fmsb z17.s, p0/m, z3.s, z4.s
+	ld1h z4.s, p0/z, [x4, #0, mul vl]
+	lsl z4.s, z4.s, #16
+	fmul z4.s, z17.s, z4.s
+	ld1rw z17.s, p0/z, [x5, #48]
+	add z4.s, z4.s, z17.s
+	lsr z31.s, z4.s, #16
 	st1h z31.s, p0, [x2, #0, mul vl]
 	inch x1, all, mul #1
 	inch x2, all, mul #1
@@ -962,130 +1357,201 @@ L(k7_end):
 	.p2align 4
 L(k7_pool):
 	POOL 1, 0x41b2e800, 0x4b400020, 0x42a89902, 0x2f800000, 0x7fffffff, 0x412ccccd, 0xbdd2d3cb, 0x411b6d00, 0x360c3dc6, 0x3a17b768, 0x4513ad3c, 0x00000000, 0x00008000
-END SYMBOL(actkern_0_1_0_bf16_gelu_tanh_gated_sve_rr2_rat2x2_asm_x2v)
+END SYMBOL(actkern_0_1_0_bf16_gelu_tanh_gated_sve_rr2_rat2x2_asm_x4v)
 
-BEGIN SYMBOL(actkern_0_1_0_f32_gelu_tanh_bias_sve_rr2_rat2x2_asm_x2v)
+BEGIN SYMBOL(actkern_0_1_0_f32_gelu_tanh_bias_sve_rr2_rat2x2_asm_x4v)
 	adr x5, L(k8_pool)
 	ptrue p0.s
-	cntw x6, all, mul #2
+	cntw x6, all, mul #4
 	ld1rw z0.s, p0/z, [x5, #0]
 	ld1rw z1.s, p0/z, [x5, #4]
 	ld1rw z2.s, p0/z, [x5, #8]
 	ld1rw z3.s, p0/z, [x5, #12]
-	ld1rw z4.s, p0/z, [x5, #16]
-	ld1rw z5.s, p0/z, [x5, #20]
-	ld1rw z6.s, p0/z, [x5, #24]
-	ld1rw z7.s, p0/z, [x5, #28]
-	ld1rw z16.s, p0/z, [x5, #32]
-	ld1rw z17.s, p0/z, [x5, #36]
-	ld1rw z18.s, p0/z, [x5, #40]
 	cmp x0, x6
 	b.lo L(k8_rest)
 L(k8_block):
-	ld1w z19.s, p0/z, [x1, #0, mul vl]
-	ld1w z20.s, p0/z, [x1, #1, mul vl]
-	ld1w z21.s, p0/z, [x4, #0, mul vl]
-	ld1w z22.s, p0/z, [x4, #1, mul vl]
-	fadd z21.s, z19.s, z21.s
-	fadd z22.s, z20.s, z22.s
-	and z20.d, z21.d, z4.d
-	and z19.d, z22.d, z4.d
-	fmin z20.s, p0/m, z20.s, z5.s
-	fmin z19.s, p0/m, z19.s, z5.s
-	mov z23.d, z0.d
-	fmla z23.s, p0/m, z20.s, z20.s
-	mov z24.d, z0.d
-	fmla z24.s, p0/m, z19.s, z19.s
-	fmul z25.s, z20.s, z6.s
-	fmul z26.s, z19.s, z6.s
-	fmad z25.s, p0/m, z23.s, z1.s
-	fmad z26.s, p0/m, z24.s, z1.s
-	fsub z27.s, z25.s, z1.s
-	fsub z28.s, z26.s, z1.s
-	fmul z27.s, z27.s, z7.s
-	fmul z28.s, z28.s, z7.s
-	fmla z27.s, p0/m, z20.s, z23.s
-	fmla z28.s, p0/m, z19.s, z24.s
-	mov z29.d, z16.d
-	fmad z29.s, p0/m, z23.s, z17.s
-	mov z30.d, z16.d
-	fmad z30.s, p0/m, z24.s, z17.s
-	fsub z23.s, z0.s, z23.s
-	fsub z24.s, z0.s, z24.s
-	fmla z23.s, p0/m, z20.s, z20.s
-	fmla z24.s, p0/m, z19.s, z19.s
-	fadd z23.s, z29.s, z23.s
-	fadd z24.s, z30.s, z24.s
-	fmad z23.s, p0/m, z20.s, z27.s
-	fmad z24.s, p0/m, z19.s, z28.s
-	mov z28.d, z18.d
-	fmla z28.s, p0/m, z23.s, z23.s
-	mov z27.d, z18.d
-	fmla z27.s, p0/m, z24.s, z24.s
-	mov z30.d, z23.d
-	fmsb z30.s, p0/m, z2.s, z28.s
-	mov z29.d, z24.d
-	fmsb z29.s, p0/m, z2.s, z27.s
-	fmad z23.s, p0/m, z2.s, z28.s
-	fmad z24.s, p0/m, z2.s, z27.s
-	lsl z25.s, z25.s, #23
-	lsl z26.s, z26.s, #23
-	add z25.s, z30.s, z25.s
-	add z26.s, z29.s, z26.s
-	fmul z20.s, z20.s, z25.s
-	fmul z19.s, z19.s, z26.s
-	fmad z25.s, p0/m, z3.s, z23.s
-	fmad z26.s, p0/m, z3.s, z24.s
-	fdiv z20.s, p0/m, z20.s, z25.s
-	fdiv z19.s, p0/m, z19.s, z26.s
-	ld1rw z26.s, p0/z, [x5, #44]
-	fmax z21.s, p0/m, z21.s, z26.s
-	fmax z22.s, p0/m, z22.s, z26.s
-	fmsb z20.s, p0/m, z3.s, z21.s
-	fmsb z19.s, p0/m, z3.s, z22.s
-	st1w z20.s, p0, [x2, #0, mul vl]
-	st1w z19.s, p0, [x2, #1, mul vl]
-	incb x1, all, mul #2
-	incb x2, all, mul #2
-	incb x4, all, mul #2
+	ld1w z4.s, p0/z, [x1, #0, mul vl]
+	ld1w z5.s, p0/z, [x1, #1, mul vl]
+	ld1w z6.s, p0/z, [x1, #2, mul vl]
+	ld1w z7.s, p0/z, [x4, #0, mul vl]
+	ld1w z16.s, p0/z, [x4, #1, mul vl]
+	ld1w z17.s, p0/z, [x4, #2, mul vl]
+	fadd z7.s, z4.s, z7.s
+	fadd z16.s, z5.s, z16.s
+	fadd z17.s, z6.s, z17.s
+	ld1rw z6.s, p0/z, [x5, #16]
+	and z5.d, z7.d, z6.d
+	and z4.d, z16.d, z6.d
+	and z18.d, z17.d, z6.d
+	ld1rw z6.s, p0/z, [x5, #20]
+	fmin z5.s, p0/m, z5.s, z6.s
+	fmin z4.s, p0/m, z4.s, z6.s
+	fmin z18.s, p0/m, z18.s, z6.s
+	mov z6.d, z0.d
+	fmla z6.s, p0/m, z5.s, z5.s
+	mov z19.d, z0.d
+	fmla z19.s, p0/m, z4.s, z4.s
+	mov z20.d, z0.d
+	fmla z20.s, p0/m, z18.s, z18.s
+	ld1rw z21.s, p0/z, [x5, #24]
+	fmul z22.s, z5.s, z21.s
+	fmul z23.s, z4.s, z21.s
+	fmul z24.s, z18.s, z21.s
+	fmad z22.s, p0/m, z6.s, z1.s
+	fmad z23.s, p0/m, z19.s, z1.s
+	fmad z24.s, p0/m, z20.s, z1.s
+	fsub z21.s, z22.s, z1.s
+	fsub z25.s, z23.s, z1.s
+	fsub z26.s, z24.s, z1.s
+	ld1rw z27.s, p0/z, [x5, #28]
+	fmul z21.s, z21.s, z27.s
+	fmul z25.s, z25.s, z27.s
+	fmul z26.s, z26.s, z27.s
+	fmla z21.s, p0/m, z5.s, z6.s
+	fmla z25.s, p0/m, z4.s, z19.s
+	fmla z26.s, p0/m, z18.s, z20.s
+	ld1rw z27.s, p0/z, [x5, #36]
+	ld1rw z28.s, p0/z, [x5, #32]
+	fmad z28.s, p0/m, z6.s, z27.s
+	ld1rw z29.s, p0/z, [x5, #32]
+	fmad z29.s, p0/m, z19.s, z27.s
+	ld1rw z30.s, p0/z, [x5, #32]
+	fmad z30.s, p0/m, z20.s, z27.s
+	fsub z6.s, z0.s, z6.s
+	fsub z19.s, z0.s, z19.s
+	fsub z20.s, z0.s, z20.s
+	fmla z6.s, p0/m, z5.s, z5.s
+	fmla z19.s, p0/m, z4.s, z4.s
+	fmla z20.s, p0/m, z18.s, z18.s
+	fadd z6.s, z28.s, z6.s
+	fadd z19.s, z29.s, z19.s
+	fadd z20.s, z30.s, z20.s
+	fmad z6.s, p0/m, z5.s, z21.s
+	fmad z19.s, p0/m, z4.s, z25.s
+	fmad z20.s, p0/m, z18.s, z26.s
+	ld1rw z26.s, p0/z, [x5, #40]
+	fmla z26.s, p0/m, z6.s, z6.s
+	ld1rw z25.s, p0/z, [x5, #40]
+	fmla z25.s, p0/m, z19.s, z19.s
+	ld1rw z21.s, p0/z, [x5, #40]
+	fmla z21.s, p0/m, z20.s, z20.s
+	mov z30.d, z6.d
+	fmsb z30.s, p0/m, z2.s, z26.s
+	mov z29.d, z19.d
+	fmsb z29.s, p0/m, z2.s, z25.s
+	mov z28.d, z20.d
+	fmsb z28.s, p0/m, z2.s, z21.s
+	fmad z6.s, p0/m, z2.s, z26.s
+	fmad z19.s, p0/m, z2.s, z25.s
+	fmad z20.s, p0/m, z2.s, z21.s
+	lsl z22.s, z22.s, #23
+	lsl z23.s, z23.s, #23
+	lsl z24.s, z24.s, #23
+	add z22.s, z30.s, z22.s
+	add z23.s, z29.s, z23.s
+	add z24.s, z28.s, z24.s
+	fmul z5.s, z5.s, z22.s
+	fmul z4.s, z4.s, z23.s
+	fmul z18.s, z18.s, z24.s
+	fmad z22.s, p0/m, z3.s, z6.s
+	fmad z23.s, p0/m, z3.s, z19.s
+	fmad z24.s, p0/m, z3.s, z20.s
+	fdiv z5.s, p0/m, z5.s, z22.s
+	fdiv z4.s, p0/m, z4.s, z23.s
+	fdiv z18.s, p0/m, z18.s, z24.s
+	ld1rw z24.s, p0/z, [x5, #44]
+	fmax z7.s, p0/m, z7.s, z24.s
+	fmax z16.s, p0/m, z16.s, z24.s
+	fmax z17.s, p0/m, z17.s, z24.s
+	fmsb z5.s, p0/m, z3.s, z7.s
+	fmsb z4.s, p0/m, z3.s, z16.s
+	fmsb z18.s, p0/m, z3.s, z17.s
+	st1w z5.s, p0, [x2, #0, mul vl]
+	st1w z4.s, p0, [x2, #1, mul vl]
+	st1w z18.s, p0, [x2, #2, mul vl]
+	ld1w z18.s, p0/z, [x1, #3, mul vl]
+	ld1w z4.s, p0/z, [x4, #3, mul vl]
+	fadd z4.s, z18.s, z4.s
+	ld1rw z18.s, p0/z, [x5, #16]
+	and z5.d, z4.d, z18.d
+	ld1rw z18.s, p0/z, [x5, #20]
+	fmin z5.s, p0/m, z5.s, z18.s
+	mov z18.d, z0.d
+	fmla z18.s, p0/m, z5.s, z5.s
+	ld1rw z17.s, p0/z, [x5, #24]
+	fmul z16.s, z5.s, z17.s
+	fmad z16.s, p0/m, z18.s, z1.s
+	fsub z17.s, z16.s, z1.s
+	ld1rw z7.s, p0/z, [x5, #28]
+	fmul z17.s, z17.s, z7.s
+	fmla z17.s, p0/m, z5.s, z18.s
+	ld1rw z7.s, p0/z, [x5, #36]
+	ld1rw z24.s, p0/z, [x5, #32]
+	fmad z24.s, p0/m, z18.s, z7.s
+	fsub z18.s, z0.s, z18.s
+	fmla z18.s, p0/m, z5.s, z5.s
+	fadd z18.s, z24.s, z18.s
+	fmad z18.s, p0/m, z5.s, z17.s
+	ld1rw z17.s, p0/z, [x5, #40]
+	fmla z17.s, p0/m, z18.s, z18.s
+	mov z24.d, z18.d
+	fmsb z24.s, p0/m, z2.s, z17.s
+	fmad z18.s, p0/m, z2.s, z17.s
+	lsl z16.s, z16.s, #23
+	add z16.s, z24.s, z16.s
+	fmul z5.s, z5.s, z16.s
+	fmad z16.s, p0/m, z3.s, z18.s
+	fdiv z5.s, p0/m, z5.s, z16.s
+	ld1rw z16.s, p0/z, [x5, #44]
+	fmax z4.s, p0/m, z4.s, z16.s
+	fmsb z5.s, p0/m, z3.s, z4.s
+	st1w z5.s, p0, [x2, #3, mul vl]
+	incb x1, all, mul #4
+	incb x2, all, mul #4
+	incb x4, all, mul #4
 	sub x0, x0, x6
 	cmp x0, x6
 	b.hs L(k8_block)
 L(k8_rest):
 	whilelt p0.s, xzr, x0
 	b.none L(k8_end)
-	ld1w z19.s, p0/z, [x1, #0, mul vl]
-	ld1w z20.s, p0/z, [x4, #0, mul vl]
-	fadd z20.s, z19.s, z20.s
-	and z19.d, z20.d, z4.d
-	fmin z19.s, p0/m, z19.s, z5.s
-	mov z22.d, z0.d
-	fmla z22.s, p0/m, z19.s, z19.s
-	fmul z21.s, z19.s, z6.s
-	fmad z21.s, p0/m, z22.s, z1.s
-	fsub z26.s, z21.s, z1.s
-	fmul z26.s, z26.s, z7.s
-	fmla z26.s, p0/m, z19.s, z22.s
-	mov z25.d, z16.d
-	fmad z25.s, p0/m, z22.s, z17.s
-	fsub z22.s, z0.s, z22.s
-	fmla z22.s, p0/m, z19.s, z19.s
-	fadd z22.s, z25.s, z22.s
-	fmad z22.s, p0/m, z19.s, z26.s
-	mov z26.d, z18.d
-	fmla z26.s, p0/m, z22.s, z22.s
-	mov z25.d, z22.d
-	fmsb z25.s, p0/m, z2.s, z26.s
-	fmad z22.s, p0/m, z2.s, z26.s
-	lsl z21.s, z21.s, #23
-	add z21.s, z25.s, z21.s
-	fmul z19.s, z19.s, z21.s
-	fmad z21.s, p0/m, z3.s, z22.s
-	fdiv z19.s, p0/m, z19.s, z21.s
-	ld1rw z21.s, p0/z, [x5, #44]
-	fmax z20.s, p0/m, z20.s, z21.s
-	fmsb z19.s, p0/m, z3.s, z20.s
-	st1w z19.s, p0, [x2, #0, mul vl]
+	ld1w z5.s, p0/z, [x1, #0, mul vl]
+	ld1w z4.s, p0/z, [x4, #0, mul vl]
+	fadd z4.s, z5.s, z4.s
+	ld1rw z5.s, p0/z, [x5, #16]
+	and z16.d, z4.d, z5.d
+	ld1rw z5.s, p0/z, [x5, #20]
+	fmin z16.s, p0/m, z16.s, z5.s
+	mov z5.d, z0.d
+	fmla z5.s, p0/m, z16.s, z16.s
+	ld1rw z18.s, p0/z, [x5, #24]
+	fmul z24.s, z16.s, z18.s
+	fmad z24.s, p0/m, z5.s, z1.s
+	fsub z18.s, z24.s, z1.s
+	ld1rw z17.s, p0/z, [x5, #28]
+	fmul z18.s, z18.s, z17.s
+	fmla z18.s, p0/m, z16.s, z5.s
+	ld1rw z17.s, p0/z, [x5, #36]
+	ld1rw z7.s, p0/z, [x5, #32]
+	fmad z7.s, p0/m, z5.s, z17.s
+	fsub z5.s, z0.s, z5.s
+	fmla z5.s, p0/m, z16.s, z16.s
+	fadd z5.s, z7.s, z5.s
+	fmad z5.s, p0/m, z16.s, z18.s
+	ld1rw z18.s, p0/z, [x5, #40]
+	fmla z18.s, p0/m, z5.s, z5.s
+	mov z7.d, z5.d
+	fmsb z7.s, p0/m, z2.s, z18.s
+	fmad z5.s, p0/m, z2.s, z18.s
+	lsl z24.s, z24.s, #23
+	add z24.s, z7.s, z24.s
+	fmul z16.s, z16.s, z24.s
+	fmad z24.s, p0/m, z3.s, z5.s
+	fdiv z16.s, p0/m, z16.s, z24.s
+	ld1rw z24.s, p0/z, [x5, #44]
+	fmax z4.s, p0/m, z4.s, z24.s
+	fmsb z16.s, p0/m, z3.s, z4.s
+	st1w z16.s, p0, [x2, #0, mul vl]
 	incb x1, all, mul #1
 	incb x2, all, mul #1
 	incb x4, all, mul #1
@@ -1096,12 +1562,12 @@ L(k8_end):
 	.p2align 4
 L(k8_pool):
 	POOL 1, 0x41b2e800, 0x4b400020, 0x42a89902, 0x2f800000, 0x7fffffff, 0x412ccccd, 0xbdd2d3cb, 0x411b6d00, 0x360c3dc6, 0x3a17b768, 0x4513ad3c, 0x00000000
-END SYMBOL(actkern_0_1_0_f32_gelu_tanh_bias_sve_rr2_rat2x2_asm_x2v)
+END SYMBOL(actkern_0_1_0_f32_gelu_tanh_bias_sve_rr2_rat2x2_asm_x4v)
 
-BEGIN SYMBOL(actkern_0_1_0_f32_gelu_tanh_bias_fast_sve_p6_pow16_asm_x2v)
+BEGIN SYMBOL(actkern_0_1_0_f32_gelu_tanh_bias_fast_sve_p6_pow16_asm_x4v)
 	adr x5, L(k9_pool)
 	ptrue p0.s
-	cntw x6, all, mul #2
+	cntw x6, all, mul #4
 	ld1rw z0.s, p0/z, [x5, #0]
 	ld1rw z1.s, p0/z, [x5, #4]
 	ld1rw z2.s, p0/z, [x5, #8]
@@ -1117,47 +1583,87 @@ BEGIN SYMBOL(actkern_0_1_0_f32_gelu_tanh_bias_fast_sve_p6_pow16_asm_x2v)
 L(k9_block):
 	ld1w z18.s, p0/z, [x1, #0, mul vl]
 	ld1w z19.s, p0/z, [x1, #1, mul vl]
-	ld1w z20.s, p0/z, [x4, #0, mul vl]
-	ld1w z21.s, p0/z, [x4, #1, mul vl]
-	fadd z20.s, z18.s, z20.s
-	fadd z21.s, z19.s, z21.s
-	and z19.d, z20.d, z0.d
-	and z18.d, z21.d, z0.d
+	ld1w z20.s, p0/z, [x1, #2, mul vl]
+	ld1w z21.s, p0/z, [x1, #3, mul vl]
+	ld1w z22.s, p0/z, [x4, #0, mul vl]
+	ld1w z23.s, p0/z, [x4, #1, mul vl]
+	ld1w z24.s, p0/z, [x4, #2, mul vl]
+	ld1w z25.s, p0/z, [x4, #3, mul vl]
+	fadd z22.s, z18.s, z22.s
+	fadd z23.s, z19.s, z23.s
+	fadd z24.s, z20.s, z24.s
+	fadd z25.s, z21.s, z25.s
+	and z21.d, z22.d, z0.d
+	and z20.d, z23.d, z0.d
+	and z19.d, z24.d, z0.d
+	and z18.d, z25.d, z0.d
+	fmin z21.s, p0/m, z21.s, z1.s
+	fmin z20.s, p0/m, z20.s, z1.s
 	fmin z19.s, p0/m, z19.s, z1.s
 	fmin z18.s, p0/m, z18.s, z1.s
-	mov z22.d, z2.d
-	fmad z22.s, p0/m, z19.s, z3.s
-	mov z23.d, z2.d
-	fmad z23.s, p0/m, z18.s, z3.s
-	fmad z22.s, p0/m, z19.s, z4.s
-	fmad z23.s, p0/m, z18.s, z4.s
-	fmad z22.s, p0/m, z19.s, z5.s
-	fmad z23.s, p0/m, z18.s, z5.s
-	fmad z22.s, p0/m, z19.s, z6.s
-	fmad z23.s, p0/m, z18.s, z6.s
-	fmad z22.s, p0/m, z19.s, z7.s
-	fmad z23.s, p0/m, z18.s, z7.s
-	fmad z22.s, p0/m, z19.s, z16.s
-	fmad z23.s, p0/m, z18.s, z16.s
-	fmul z22.s, z22.s, z22.s
-	fmul z23.s, z23.s, z23.s
-	fmul z22.s, z22.s, z22.s
-	fmul z23.s, z23.s, z23.s
-	fmul z22.s, z22.s, z22.s
-	fmul z23.s, z23.s, z23.s
-	fmax z20.s, p0/m, z20.s, z17.s
-	fmax z21.s, p0/m, z21.s, z17.s
-	fmul z22.s, z22.s, z22.s
-	fmul z23.s, z23.s, z23.s
-	fdiv z19.s, p0/m, z19.s, z22.s
-	fdiv z18.s, p0/m, z18.s, z23.s
-	fsub z19.s, z20.s, z19.s
-	fsub z18.s, z21.s, z18.s
-	st1w z19.s, p0, [x2, #0, mul vl]
-	st1w z18.s, p0, [x2, #1, mul vl]
-	incb x1, all, mul #2
-	incb x2, all, mul #2
-	incb x4, all, mul #2
+	mov z26.d, z2.d
+	fmad z26.s, p0/m, z21.s, z3.s
+	mov z27.d, z2.d
+	fmad z27.s, p0/m, z20.s, z3.s
+	mov z28.d, z2.d
+	fmad z28.s, p0/m, z19.s, z3.s
+	mov z29.d, z2.d
+	fmad z29.s, p0/m, z18.s, z3.s
+	fmad z26.s, p0/m, z21.s, z4.s
+	fmad z27.s, p0/m, z20.s, z4.s
+	fmad z28.s, p0/m, z19.s, z4.s
+	fmad z29.s, p0/m, z18.s, z4.s
+	fmad z26.s, p0/m, z21.s, z5.s
+	fmad z27.s, p0/m, z20.s, z5.s
+	fmad z28.s, p0/m, z19.s, z5.s
+	fmad z29.s, p0/m, z18.s, z5.s
+	fmad z26.s, p0/m, z21.s, z6.s
+	fmad z27.s, p0/m, z20.s, z6.s
+	fmad z28.s, p0/m, z19.s, z6.s
+	fmad z29.s, p0/m, z18.s, z6.s
+	fmad z26.s, p0/m, z21.s, z7.s
+	fmad z27.s, p0/m, z20.s, z7.s
+	fmad z28.s, p0/m, z19.s, z7.s
+	fmad z29.s, p0/m, z18.s, z7.s
+	fmad z26.s, p0/m, z21.s, z16.s
+	fmad z27.s, p0/m, z20.s, z16.s
+	fmad z28.s, p0/m, z19.s, z16.s
+	fmad z29.s, p0/m, z18.s, z16.s
+	fmul z26.s, z26.s, z26.s
+	fmul z27.s, z27.s, z27.s
+	fmul z28.s, z28.s, z28.s
+	fmul z29.s, z29.s, z29.s
+	fmul z26.s, z26.s, z26.s
+	fmul z27.s, z27.s, z27.s
+	fmul z28.s, z28.s, z28.s
+	fmul z29.s, z29.s, z29.s
+	fmul z26.s, z26.s, z26.s
+	fmul z27.s, z27.s, z27.s
+	fmul z28.s, z28.s, z28.s
+	fmul z29.s, z29.s, z29.s
+	fmax z22.s, p0/m, z22.s, z17.s
+	fmax z23.s, p0/m, z23.s, z17.s
+	fmax z24.s, p0/m, z24.s, z17.s
+	fmax z25.s, p0/m, z25.s, z17.s
+	fmul z26.s, z26.s, z26.s
+	fmul z27.s, z27.s, z27.s
+	fmul z28.s, z28.s, z28.s
+	fmul z29.s, z29.s, z29.s
+	fdiv z21.s, p0/m, z21.s, z26.s
+	fdiv z20.s, p0/m, z20.s, z27.s
+	fdiv z19.s, p0/m, z19.s, z28.s
+	fdiv z18.s, p0/m, z18.s, z29.s
+	fsub z21.s, z22.s, z21.s
+	fsub z20.s, z23.s, z20.s
+	fsub z19.s, z24.s, z19.s
+	fsub z18.s, z25.s, z18.s
+	st1w z21.s, p0, [x2, #0, mul vl]
+	st1w z20.s, p0, [x2, #1, mul vl]
+	st1w z19.s, p0, [x2, #2, mul vl]
+	st1w z18.s, p0, [x2, #3, mul vl]
+	incb x1, all, mul #4
+	incb x2, all, mul #4
+	incb x4, all, mul #4
 	sub x0, x0, x6
 	cmp x0, x6
 	b.hs L(k9_block)
@@ -1169,19 +1675,19 @@ L(k9_rest):
 	fadd z19.s, z18.s, z19.s
 	and z18.d, z19.d, z0.d
 	fmin z18.s, p0/m, z18.s, z1.s
-	mov z21.d, z2.d
-	fmad z21.s, p0/m, z18.s, z3.s
-	fmad z21.s, p0/m, z18.s, z4.s
-	fmad z21.s, p0/m, z18.s, z5.s
-	fmad z21.s, p0/m, z18.s, z6.s
-	fmad z21.s, p0/m, z18.s, z7.s
-	fmad z21.s, p0/m, z18.s, z16.s
-	fmul z21.s, z21.s, z21.s
-	fmul z21.s, z21.s, z21.s
-	fmul z21.s, z21.s, z21.s
+	mov z20.d, z2.d
+	fmad z20.s, p0/m, z18.s, z3.s
+	fmad z20.s, p0/m, z18.s, z4.s
+	fmad z20.s, p0/m, z18.s, z5.s
+	fmad z20.s, p0/m, z18.s, z6.s
+	fmad z20.s, p0/m, z18.s, z7.s
+	fmad z20.s, p0/m, z18.s, z16.s
+	fmul z20.s, z20.s, z20.s
+	fmul z20.s, z20.s, z20.s
+	fmul z20.s, z20.s, z20.s
 	fmax z19.s, p0/m, z19.s, z17.s
-	fmul z21.s, z21.s, z21.s
-	fdiv z18.s, p0/m, z18.s, z21.s
+	fmul z20.s, z20.s, z20.s
+	fdiv z18.s, p0/m, z18.s, z20.s
 	fsub z18.s, z19.s, z18.s
 	st1w z18.s, p0, [x2, #0, mul vl]
 	incb x1, all, mul #1
@@ -1194,141 +1700,220 @@ L(k9_end):
 	.p2align 4
 L(k9_pool):
 	POOL 1, 0x7fffffff, 0x42000000, 0x37c2da57, 0x38ba6415, 0xb9150657, 0x3b69534e, 0x3cb4074c, 0x3d556631, 0x3f85aab4, 0x00000000
-END SYMBOL(actkern_0_1_0_f32_gelu_tanh_bias_fast_sve_p6_pow16_asm_x2v)
+END SYMBOL(actkern_0_1_0_f32_gelu_tanh_bias_fast_sve_p6_pow16_asm_x4v)
 
-BEGIN SYMBOL(actkern_0_1_0_f16_gelu_tanh_bias_sve_rr2_rat2x2_asm_x2v)
+BEGIN SYMBOL(actkern_0_1_0_f16_gelu_tanh_bias_sve_rr2_rat2x2_asm_x4v)
 	adr x5, L(k10_pool)
 	ptrue p0.s
-	cntw x6, all, mul #2
+	cntw x6, all, mul #4
 	ld1rw z0.s, p0/z, [x5, #0]
 	ld1rw z1.s, p0/z, [x5, #4]
 	ld1rw z2.s, p0/z, [x5, #8]
 	ld1rw z3.s, p0/z, [x5, #12]
-	ld1rw z4.s, p0/z, [x5, #16]
-	ld1rw z5.s, p0/z, [x5, #20]
-	ld1rw z6.s, p0/z, [x5, #24]
-	ld1rw z7.s, p0/z, [x5, #28]
-	ld1rw z16.s, p0/z, [x5, #32]
-	ld1rw z17.s, p0/z, [x5, #36]
-	ld1rw z18.s, p0/z, [x5, #40]
 	cmp x0, x6
 	b.lo L(k10_rest)
 L(k10_block):
-	ld1h z19.s, p0/z, [x1, #0, mul vl]
-	fcvt z19.s, p0/m, z19.h
-	ld1h z20.s, p0/z, [x1, #1, mul vl]
-	fcvt z20.s, p0/m, z20.h
-	ld1h z21.s, p0/z, [x4, #0, mul vl]
-	fcvt z21.s, p0/m, z21.h
-	ld1h z22.s, p0/z, [x4, #1, mul vl]
-	fcvt z22.s, p0/m, z22.h
-	fadd z21.s, z19.s, z21.s
-	fadd z22.s, z20.s, z22.s
-	and z20.d, z21.d, z4.d
-	and z19.d, z22.d, z4.d
-	fmin z20.s, p0/m, z20.s, z5.s
-	fmin z19.s, p0/m, z19.s, z5.s
-	mov z23.d, z0.d
-	fmla z23.s, p0/m, z20.s, z20.s
-	mov z24.d, z0.d
-	fmla z24.s, p0/m, z19.s, z19.s
-	fmul z25.s, z20.s, z6.s
-	fmul z26.s, z19.s, z6.s
-	fmad z25.s, p0/m, z23.s, z1.s
-	fmad z26.s, p0/m, z24.s, z1.s
-	fsub z27.s, z25.s, z1.s
-	fsub z28.s, z26.s, z1.s
-	fmul z27.s, z27.s, z7.s
-	fmul z28.s, z28.s, z7.s
-	fmla z27.s, p0/m, z20.s, z23.s
-	fmla z28.s, p0/m, z19.s, z24.s
-	mov z29.d, z16.d
-	fmad z29.s, p0/m, z23.s, z17.s
-	mov z30.d, z16.d
-	fmad z30.s, p0/m, z24.s, z17.s
-	fsub z23.s, z0.s, z23.s
-	fsub z24.s, z0.s, z24.s
-	fmla z23.s, p0/m, z20.s, z20.s
-	fmla z24.s, p0/m, z19.s, z19.s
-	fadd z23.s, z29.s, z23.s
-	fadd z24.s, z30.s, z24.s
-	fmad z23.s, p0/m, z20.s, z27.s
-	fmad z24.s, p0/m, z19.s, z28.s
-	mov z28.d, z18.d
-	fmla z28.s, p0/m, z23.s, z23.s
-	mov z27.d, z18.d
-	fmla z27.s, p0/m, z24.s, z24.s
-	mov z30.d, z23.d
-	fmsb z30.s, p0/m, z2.s, z28.s
-	mov z29.d, z24.d
-	fmsb z29.s, p0/m, z2.s, z27.s
-	fmad z23.s, p0/m, z2.s, z28.s
-	fmad z24.s, p0/m, z2.s, z27.s
-	lsl z25.s, z25.s, #23
-	lsl z26.s, z26.s, #23
-	add z25.s, z30.s, z25.s
-	add z26.s, z29.s, z26.s
-	fmul z20.s, z20.s, z25.s
-	fmul z19.s, z19.s, z26.s
-	fmad z25.s, p0/m, z3.s, z23.s
-	fmad z26.s, p0/m, z3.s, z24.s
-	fdiv z20.s, p0/m, z20.s, z25.s
-	fdiv z19.s, p0/m, z19.s, z26.s
-	ld1rw z26.s, p0/z, [x5, #44]
-	fmax z21.s, p0/m, z21.s, z26.s
-	fmax z22.s, p0/m, z22.s, z26.s
-	fmsb z20.s, p0/m, z3.s, z21.s
-	fmsb z19.s, p0/m, z3.s, z22.s
-	movprfx z31, z20
-	fcvt z31.h, p0/m, z20.s
+	ld1h z4.s, p0/z, [x1, #0, mul vl]
+	fcvt z4.s, p0/m, z4.h
+	ld1h z5.s, p0/z, [x1, #1, mul vl]
+	fcvt z5.s, p0/m, z5.h
+	ld1h z6.s, p0/z, [x1, #2, mul vl]
+	fcvt z6.s, p0/m, z6.h
+	ld1h z7.s, p0/z, [x4, #0, mul vl]
+	fcvt z7.s, p0/m, z7.h
+	ld1h z16.s, p0/z, [x4, #1, mul vl]
+	fcvt z16.s, p0/m, z16.h
+	ld1h z17.s, p0/z, [x4, #2, mul vl]
+	fcvt z17.s, p0/m, z17.h
+	fadd z7.s, z4.s, z7.s
+	fadd z16.s, z5.s, z16.s
+	fadd z17.s, z6.s, z17.s
+	ld1rw z6.s, p0/z, [x5, #16]
+	and z5.d, z7.d, z6.d
+	and z4.d, z16.d, z6.d
+	and z18.d, z17.d, z6.d
+	ld1rw z6.s, p0/z, [x5, #20]
+	fmin z5.s, p0/m, z5.s, z6.s
+	fmin z4.s, p0/m, z4.s, z6.s
+	fmin z18.s, p0/m, z18.s, z6.s
+	mov z6.d, z0.d
+	fmla z6.s, p0/m, z5.s, z5.s
+	mov z19.d, z0.d
+	fmla z19.s, p0/m, z4.s, z4.s
+	mov z20.d, z0.d
+	fmla z20.s, p0/m, z18.s, z18.s
+	ld1rw z21.s, p0/z, [x5, #24]
+	fmul z22.s, z5.s, z21.s
+	fmul z23.s, z4.s, z21.s
+	fmul z24.s, z18.s, z21.s
+	fmad z22.s, p0/m, z6.s, z1.s
+	fmad z23.s, p0/m, z19.s, z1.s
+	fmad z24.s, p0/m, z20.s, z1.s
+	fsub z21.s, z22.s, z1.s
+	fsub z25.s, z23.s, z1.s
+	fsub z26.s, z24.s, z1.s
+	ld1rw z27.s, p0/z, [x5, #28]
+	fmul z21.s, z21.s, z27.s
+	fmul z25.s, z25.s, z27.s
+	fmul z26.s, z26.s, z27.s
+	fmla z21.s, p0/m, z5.s, z6.s
+	fmla z25.s, p0/m, z4.s, z19.s
+	fmla z26.s, p0/m, z18.s, z20.s
+	ld1rw z27.s, p0/z, [x5, #36]
+	ld1rw z28.s, p0/z, [x5, #32]
+	fmad z28.s, p0/m, z6.s, z27.s
+	ld1rw z29.s, p0/z, [x5, #32]
+	fmad z29.s, p0/m, z19.s, z27.s
+	ld1rw z30.s, p0/z, [x5, #32]
+	fmad z30.s, p0/m, z20.s, z27.s
+	fsub z6.s, z0.s, z6.s
+	fsub z19.s, z0.s, z19.s
+	fsub z20.s, z0.s, z20.s
+	fmla z6.s, p0/m, z5.s, z5.s
+	fmla z19.s, p0/m, z4.s, z4.s
+	fmla z20.s, p0/m, z18.s, z18.s
+	fadd z6.s, z28.s, z6.s
+	fadd z19.s, z29.s, z19.s
+	fadd z20.s, z30.s, z20.s
+	fmad z6.s, p0/m, z5.s, z21.s
+	fmad z19.s, p0/m, z4.s, z25.s
+	fmad z20.s, p0/m, z18.s, z26.s
+	ld1rw z26.s, p0/z, [x5, #40]
+	fmla z26.s, p0/m, z6.s, z6.s
+	ld1rw z25.s, p0/z, [x5, #40]
+	fmla z25.s, p0/m, z19.s, z19.s
+	ld1rw z21.s, p0/z, [x5, #40]
+	fmla z21.s, p0/m, z20.s, z20.s
+	mov z30.d, z6.d
+	fmsb z30.s, p0/m, z2.s, z26.s
+	mov z29.d, z19.d
+	fmsb z29.s, p0/m, z2.s, z25.s
+	mov z28.d, z20.d
+	fmsb z28.s, p0/m, z2.s, z21.s
+	fmad z6.s, p0/m, z2.s, z26.s
+	fmad z19.s, p0/m, z2.s, z25.s
+	fmad z20.s, p0/m, z2.s, z21.s
+	lsl z22.s, z22.s, #23
+	lsl z23.s, z23.s, #23
+	lsl z24.s, z24.s, #23
+	add z22.s, z30.s, z22.s
+	add z23.s, z29.s, z23.s
+	add z24.s, z28.s, z24.s
+	fmul z5.s, z5.s, z22.s
+	fmul z4.s, z4.s, z23.s
+	fmul z18.s, z18.s, z24.s
+	fmad z22.s, p0/m, z3.s, z6.s
+	fmad z23.s, p0/m, z3.s, z19.s
+	fmad z24.s, p0/m, z3.s, z20.s
+	fdiv z5.s, p0/m, z5.s, z22.s
+	fdiv z4.s, p0/m, z4.s, z23.s
+	fdiv z18.s, p0/m, z18.s, z24.s
+	ld1rw z24.s, p0/z, [x5, #44]
+	fmax z7.s, p0/m, z7.s, z24.s
+	fmax z16.s, p0/m, z16.s, z24.s
+	fmax z17.s, p0/m, z17.s, z24.s
+	fmsb z5.s, p0/m, z3.s, z7.s
+	fmsb z4.s, p0/m, z3.s, z16.s
+	fmsb z18.s, p0/m, z3.s, z17.s
+	movprfx z31, z5
+	fcvt z31.h, p0/m, z5.s
 	st1h z31.s, p0, [x2, #0, mul vl]
-	movprfx z31, z19
-	fcvt z31.h, p0/m, z19.s
+	movprfx z31, z4
+	fcvt z31.h, p0/m, z4.s
 	st1h z31.s, p0, [x2, #1, mul vl]
-	inch x1, all, mul #2
-	inch x2, all, mul #2
-	inch x4, all, mul #2
+	movprfx z31, z18
+	fcvt z31.h, p0/m, z18.s
+	st1h z31.s, p0, [x2, #2, mul vl]
+	ld1h z18.s, p0/z, [x1, #3, mul vl]
+	fcvt z18.s, p0/m, z18.h
+	ld1h z4.s, p0/z, [x4, #3, mul vl]
+	fcvt z4.s, p0/m, z4.h
+	fadd z4.s, z18.s, z4.s
+	ld1rw z18.s, p0/z, [x5, #16]
+	and z5.d, z4.d, z18.d
+	ld1rw z18.s, p0/z, [x5, #20]
+	fmin z5.s, p0/m, z5.s, z18.s
+	mov z18.d, z0.d
+	fmla z18.s, p0/m, z5.s, z5.s
+	ld1rw z17.s, p0/z, [x5, #24]
+	fmul z16.s, z5.s, z17.s
+	fmad z16.s, p0/m, z18.s, z1.s
+	fsub z17.s, z16.s, z1.s
+	ld1rw z7.s, p0/z, [x5, #28]
+	fmul z17.s, z17.s, z7.s
+	fmla z17.s, p0/m, z5.s, z18.s
+	ld1rw z7.s, p0/z, [x5, #36]
+	ld1rw z24.s, p0/z, [x5, #32]
+	fmad z24.s, p0/m, z18.s, z7.s
+	fsub z18.s, z0.s, z18.s
+	fmla z18.s, p0/m, z5.s, z5.s
+	fadd z18.s, z24.s, z18.s
+	fmad z18.s, p0/m, z5.s, z17.s
+	ld1rw z17.s, p0/z, [x5, #40]
+	fmla z17.s, p0/m, z18.s, z18.s
+	mov z24.d, z18.d
+	fmsb z24.s, p0/m, z2.s, z17.s
+	fmad z18.s, p0/m, z2.s, z17.s
+	lsl z16.s, z16.s, #23
+	add z16.s, z24.s, z16.s
+	fmul z5.s, z5.s, z16.s
+	fmad z16.s, p0/m, z3.s, z18.s
+	fdiv z5.s, p0/m, z5.s, z16.s
+	ld1rw z16.s, p0/z, [x5, #44]
+	fmax z4.s, p0/m, z4.s, z16.s
+	fmsb z5.s, p0/m, z3.s, z4.s
+	movprfx z31, z5
+	fcvt z31.h, p0/m, z5.s
+	st1h z31.s, p0, [x2, #3, mul vl]
+	inch x1, all, mul #4
+	inch x2, all, mul #4
+	inch x4, all, mul #4
 	sub x0, x0, x6
 	cmp x0, x6
 	b.hs L(k10_block)
 L(k10_rest):
 	whilelt p0.s, xzr, x0
 	b.none L(k10_end)
-	ld1h z19.s, p0/z, [x1, #0, mul vl]
-	fcvt z19.s, p0/m, z19.h
-	ld1h z20.s, p0/z, [x4, #0, mul vl]
-	fcvt z20.s, p0/m, z20.h
-	fadd z20.s, z19.s, z20.s
-	and z19.d, z20.d, z4.d
-	fmin z19.s, p0/m, z19.s, z5.s
-	mov z22.d, z0.d
-	fmla z22.s, p0/m, z19.s, z19.s
-	fmul z21.s, z19.s, z6.s
-	fmad z21.s, p0/m, z22.s, z1.s
-	fsub z26.s, z21.s, z1.s
-	fmul z26.s, z26.s, z7.s
-	fmla z26.s, p0/m, z19.s, z22.s
-	mov z25.d, z16.d
-	fmad z25.s, p0/m, z22.s, z17.s
-	fsub z22.s, z0.s, z22.s
-	fmla z22.s, p0/m, z19.s, z19.s
-	fadd z22.s, z25.s, z22.s
-	fmad z22.s, p0/m, z19.s, z26.s
-	mov z26.d, z18.d
-	fmla z26.s, p0/m, z22.s, z22.s
-	mov z25.d, z22.d
-	fmsb z25.s, p0/m, z2.s, z26.s
-	fmad z22.s, p0/m, z2.s, z26.s
-	lsl z21.s, z21.s, #23
-	add z21.s, z25.s, z21.s
-	fmul z19.s, z19.s, z21.s
-	fmad z21.s, p0/m, z3.s, z22.s
-	fdiv z19.s, p0/m, z19.s, z21.s
-	ld1rw z21.s, p0/z, [x5, #44]
-	fmax z20.s, p0/m, z20.s, z21.s
-	fmsb z19.s, p0/m, z3.s, z20.s
-	movprfx z31, z19
-	fcvt z31.h, p0/m, z19.s
+	ld1h z5.s, p0/z, [x1, #0, mul vl]
+	fcvt z5.s, p0/m, z5.h
+	ld1h z4.s, p0/z, [x4, #0, mul vl]
+	fcvt z4.s, p0/m, z4.h
+	fadd z4.s, z5.s, z4.s
+	ld1rw z5.s, p0/z, [x5, #16]
+	and z16.d, z4.d, z5.d
+	ld1rw z5.s, p0/z, [x5, #20]
+	fmin z16.s, p0/m, z16.s, z5.s
+	mov z5.d, z0.d
+	fmla z5.s, p0/m, z16.s, z16.s
+	ld1rw z18.s, p0/z, [x5, #24]
+	fmul z24.s, z16.s, z18.s
+	fmad z24.s, p0/m, z5.s, z1.s
+	fsub z18.s, z24.s, z1.s
+	ld1rw z17.s, p0/z, [x5, #28]
+	fmul z18.s, z18.s, z17.s
+	fmla z18.s, p0/m, z16.s, z5.s
+	ld1rw z17.s, p0/z, [x5, #36]
+	ld1rw z7.s, p0/z, [x5, #32]
+	fmad z7.s, p0/m, z5.s, z17.s
+	fsub z5.s, z0.s, z5.s
+	fmla z5.s, p0/m, z16.s, z16.s
+	fadd z5.s, z7.s, z5.s
+	fmad z5.s, p0/m, z16.s, z18.s
+	ld1rw z18.s, p0/z, [x5, #40]
+	fmla z18.s, p0/m, z5.s, z5.s
+	mov z7.d, z5.d
+	fmsb z7.s, p0/m, z2.s, z18.s
+	fmad z5.s, p0/m, z2.s, z18.s
+	lsl z24.s, z24.s, #23
+	add z24.s, z7.s, z24.s
+	fmul z16.s, z16.s, z24.s
+	fmad z24.s, p0/m, z3.s, z5.s
+	fdiv z16.s, p0/m, z16.s, z24.s
+	ld1rw z24.s, p0/z, [x5, #44]
+	fmax z4.s, p0/m, z4.s, z24.s
+	fmsb z16.s, p0/m, z3.s, z4.s
+	movprfx z31, z16
+	fcvt z31.h, p0/m, z16.s
 	st1h z31.s, p0, [x2, #0, mul vl]
 	inch x1, all, mul #1
 	inch x2, all, mul #1
@@ -1340,154 +1925,241 @@ L(k10_end):
 	.p2align 4
 L(k10_pool):
 	POOL 1, 0x41b2e800, 0x4b400020, 0x42a89902, 0x2f800000, 0x7fffffff, 0x412ccccd, 0xbdd2d3cb, 0x411b6d00, 0x360c3dc6, 0x3a17b768, 0x4513ad3c, 0x00000000
-END SYMBOL(actkern_0_1_0_f16_gelu_tanh_bias_sve_rr2_rat2x2_asm_x2v)
+END SYMBOL(actkern_0_1_0_f16_gelu_tanh_bias_sve_rr2_rat2x2_asm_x4v)
 
-BEGIN SYMBOL(actkern_0_1_0_bf16_gelu_tanh_bias_sve_rr2_rat2x2_asm_x2v)
+BEGIN SYMBOL(actkern_0_1_0_bf16_gelu_tanh_bias_sve_rr2_rat2x2_asm_x4v)
 	adr x5, L(k11_pool)
 	ptrue p0.s
-	cntw x6, all, mul #2
+	cntw x6, all, mul #4
 	ld1rw z0.s, p0/z, [x5, #0]
 	ld1rw z1.s, p0/z, [x5, #4]
 	ld1rw z2.s, p0/z, [x5, #8]
 	ld1rw z3.s, p0/z, [x5, #12]
-	ld1rw z4.s, p0/z, [x5, #16]
-	ld1rw z5.s, p0/z, [x5, #20]
-	ld1rw z6.s, p0/z, [x5, #24]
-	ld1rw z7.s, p0/z, [x5, #28]
-	ld1rw z16.s, p0/z, [x5, #32]
-	ld1rw z17.s, p0/z, [x5, #36]
-	ld1rw z18.s, p0/z, [x5, #40]
 	cmp x0, x6
 	b.lo L(k11_rest)
 L(k11_block):
-	ld1h z19.s, p0/z, [x1, #0, mul vl]
-	lsl z19.s, z19.s, #16
-	ld1h z20.s, p0/z, [x1, #1, mul vl]
-	lsl z20.s, z20.s, #16
-	ld1h z21.s, p0/z, [x4, #0, mul vl]
-	lsl z21.s, z21.s, #16
-	ld1h z22.s, p0/z, [x4, #1, mul vl]
-	lsl z22.s, z22.s, #16
-	fadd z21.s, z19.s, z21.s
-	fadd z22.s, z20.s, z22.s
-	and z20.d, z21.d, z4.d
-	and z19.d, z22.d, z4.d
-	fmin z20.s, p0/m, z20.s, z5.s
-	fmin z19.s, p0/m, z19.s, z5.s
-	mov z23.d, z0.d
-	fmla z23.s, p0/m, z20.s, z20.s
-	mov z24.d, z0.d
-	fmla z24.s, p0/m, z19.s, z19.s
-	fmul z25.s, z20.s, z6.s
-	fmul z26.s, z19.s, z6.s
-	fmad z25.s, p0/m, z23.s, z1.s
-	fmad z26.s, p0/m, z24.s, z1.s
-	fsub z27.s, z25.s, z1.s
-	fsub z28.s, z26.s, z1.s
-	fmul z27.s, z27.s, z7.s
-	fmul z28.s, z28.s, z7.s
-	fmla z27.s, p0/m, z20.s, z23.s
-	fmla z28.s, p0/m, z19.s, z24.s
-	mov z29.d, z16.d
-	fmad z29.s, p0/m, z23.s, z17.s
-	mov z30.d, z16.d
-	fmad z30.s, p0/m, z24.s, z17.s
-	fsub z23.s, z0.s, z23.s
-	fsub z24.s, z0.s, z24.s
-	fmla z23.s, p0/m, z20.s, z20.s
-	fmla z24.s, p0/m, z19.s, z19.s
-	fadd z23.s, z29.s, z23.s
-	fadd z24.s, z30.s, z24.s
-	fmad z23.s, p0/m, z20.s, z27.s
-	fmad z24.s, p0/m, z19.s, z28.s
-	mov z28.d, z18.d
-	fmla z28.s, p0/m, z23.s, z23.s
-	mov z27.d, z18.d
-	fmla z27.s, p0/m, z24.s, z24.s
-	mov z30.d, z23.d
-	fmsb z30.s, p0/m, z2.s, z28.s
-	mov z29.d, z24.d
-	fmsb z29.s, p0/m, z2.s, z27.s
-	fmad z23.s, p0/m, z2.s, z28.s
-	fmad z24.s, p0/m, z2.s, z27.s
-	lsl z25.s, z25.s, #23
-	lsl z26.s, z26.s, #23
-	add z25.s, z30.s, z25.s
-	add z26.s, z29.s, z26.s
-	fmul z20.s, z20.s, z25.s
-	fmul z19.s, z19.s, z26.s
-	fmad z25.s, p0/m, z3.s, z23.s
-	fmad z26.s, p0/m, z3.s, z24.s
-	fdiv z20.s, p0/m, z20.s, z25.s
-	fdiv z19.s, p0/m, z19.s, z26.s
-	ld1rw z26.s, p0/z, [x5, #44]
-	fmax z21.s, p0/m, z21.s, z26.s
-	fmax z22.s, p0/m, z22.s, z26.s
-	fmsb z20.s, p0/m, z3.s, z21.s
-	fmsb z19.s, p0/m, z3.s, z22.s
-	ld1rw z22.s, p0/z, [x5, #48]
-	add z21.s, z20.s, z22.s
-	add z26.s, z19.s, z22.s
-	lsr z20.s, z20.s, #16
-	lsr z19.s, z19.s, #16
-	ld1rw z22.s, p0/z, [x5, #52]
-	and z20.d, z20.d, z22.d
-	and z19.d, z19.d, z22.d
-	add z20.s, z21.s, z20.s
-	add z19.s, z26.s, z19.s
-	lsr z31.s, z20.s, #16
+	ld1h z4.s, p0/z, [x1, #0, mul vl]
+	lsl z4.s, z4.s, #16
+	ld1h z5.s, p0/z, [x1, #1, mul vl]
+	lsl z5.s, z5.s, #16
+	ld1h z6.s, p0/z, [x1, #2, mul vl]
+	lsl z6.s, z6.s, #16
+	ld1h z7.s, p0/z, [x4, #0, mul vl]
+	lsl z7.s, z7.s, #16
+	ld1h z16.s, p0/z, [x4, #1, mul vl]
+	lsl z16.s, z16.s, #16
+	ld1h z17.s, p0/z, [x4, #2, mul vl]
+	lsl z17.s, z17.s, #16
+	fadd z7.s, z4.s, z7.s
+	fadd z16.s, z5.s, z16.s
+	fadd z17.s, z6.s, z17.s
+	ld1rw z6.s, p0/z, [x5, #16]
+	and z5.d, z7.d, z6.d
+	and z4.d, z16.d, z6.d
+	and z18.d, z17.d, z6.d
+	ld1rw z6.s, p0/z, [x5, #20]
+	fmin z5.s, p0/m, z5.s, z6.s
+	fmin z4.s, p0/m, z4.s, z6.s
+	fmin z18.s, p0/m, z18.s, z6.s
+	mov z6.d, z0.d
+	fmla z6.s, p0/m, z5.s, z5.s
+	mov z19.d, z0.d
+	fmla z19.s, p0/m, z4.s, z4.s
+	mov z20.d, z0.d
+	fmla z20.s, p0/m, z18.s, z18.s
+	ld1rw z21.s, p0/z, [x5, #24]
+	fmul z22.s, z5.s, z21.s
+	fmul z23.s, z4.s, z21.s
+	fmul z24.s, z18.s, z21.s
+	fmad z22.s, p0/m, z6.s, z1.s
+	fmad z23.s, p0/m, z19.s, z1.s
+	fmad z24.s, p0/m, z20.s, z1.s
+	fsub z21.s, z22.s, z1.s
+	fsub z25.s, z23.s, z1.s
+	fsub z26.s, z24.s, z1.s
+	ld1rw z27.s, p0/z, [x5, #28]
+	fmul z21.s, z21.s, z27.s
+	fmul z25.s, z25.s, z27.s
+	fmul z26.s, z26.s, z27.s
+	fmla z21.s, p0/m, z5.s, z6.s
+	fmla z25.s, p0/m, z4.s, z19.s
+	fmla z26.s, p0/m, z18.s, z20.s
+	ld1rw z27.s, p0/z, [x5, #36]
+	ld1rw z28.s, p0/z, [x5, #32]
+	fmad z28.s, p0/m, z6.s, z27.s
+	ld1rw z29.s, p0/z, [x5, #32]
+	fmad z29.s, p0/m, z19.s, z27.s
+	ld1rw z30.s, p0/z, [x5, #32]
+	fmad z30.s, p0/m, z20.s, z27.s
+	fsub z6.s, z0.s, z6.s
+	fsub z19.s, z0.s, z19.s
+	fsub z20.s, z0.s, z20.s
+	fmla z6.s, p0/m, z5.s, z5.s
+	fmla z19.s, p0/m, z4.s, z4.s
+	fmla z20.s, p0/m, z18.s, z18.s
+	fadd z6.s, z28.s, z6.s
+	fadd z19.s, z29.s, z19.s
+	fadd z20.s, z30.s, z20.s
+	fmad z6.s, p0/m, z5.s, z21.s
+	fmad z19.s, p0/m, z4.s, z25.s
+	fmad z20.s, p0/m, z18.s, z26.s
+	ld1rw z26.s, p0/z, [x5, #40]
+	fmla z26.s, p0/m, z6.s, z6.s
+	ld1rw z25.s, p0/z, [x5, #40]
+	fmla z25.s, p0/m, z19.s, z19.s
+	ld1rw z21.s, p0/z, [x5, #40]
+	fmla z21.s, p0/m, z20.s, z20.s
+	mov z30.d, z6.d
+	fmsb z30.s, p0/m, z2.s, z26.s
+	mov z29.d, z19.d
+	fmsb z29.s, p0/m, z2.s, z25.s
+	mov z28.d, z20.d
+	fmsb z28.s, p0/m, z2.s, z21.s
+	fmad z6.s, p0/m, z2.s, z26.s
+	fmad z19.s, p0/m, z2.s, z25.s
+	fmad z20.s, p0/m, z2.s, z21.s
+	lsl z22.s, z22.s, #23
+	lsl z23.s, z23.s, #23
+	lsl z24.s, z24.s, #23
+	add z22.s, z30.s, z22.s
+	add z23.s, z29.s, z23.s
+	add z24.s, z28.s, z24.s
+	fmul z5.s, z5.s, z22.s
+	fmul z4.s, z4.s, z23.s
+	fmul z18.s, z18.s, z24.s
+	fmad z22.s, p0/m, z3.s, z6.s
+	fmad z23.s, p0/m, z3.s, z19.s
+	fmad z24.s, p0/m, z3.s, z20.s
+	fdiv z5.s, p0/m, z5.s, z22.s
+	fdiv z4.s, p0/m, z4.s, z23.s
+	fdiv z18.s, p0/m, z18.s, z24.s
+	ld1rw z24.s, p0/z, [x5, #44]
+	fmax z7.s, p0/m, z7.s, z24.s
+	fmax z16.s, p0/m, z16.s, z24.s
+	fmax z17.s, p0/m, z17.s, z24.s
+	fmsb z5.s, p0/m, z3.s, z7.s
+	fmsb z4.s, p0/m, z3.s, z16.s
+	fmsb z18.s, p0/m, z3.s, z17.s
+	ld1rw z17.s, p0/z, [x5, #48]
+	add z16.s, z5.s, z17.s
+	add z7.s, z4.s, z17.s
+	add z24.s, z18.s, z17.s
+	lsr z5.s, z5.s, #16
+	lsr z4.s, z4.s, #16
+	lsr z18.s, z18.s, #16
+	ld1rw z17.s, p0/z, [x5, #52]
+	and z5.d, z5.d, z17.d
+	and z4.d, z4.d, z17.d
+	and z18.d, z18.d, z17.d
+	add z5.s, z16.s, z5.s
+	add z4.s, z7.s, z4.s
+	add z18.s, z24.s, z18.s
+	lsr z31.s, z5.s, #16
 	st1h z31.s, p0, [x2, #0, mul vl]
-	lsr z31.s, z19.s, #16
+	lsr z31.s, z4.s, #16
 	st1h z31.s, p0, [x2, #1, mul vl]
-	inch x1, all, mul #2
-	inch x2, all, mul #2
-	inch x4, all, mul #2
+	lsr z31.s, z18.s, #16
+	st1h z31.s, p0, [x2, #2, mul vl]
+	ld1h z18.s, p0/z, [x1, #3, mul vl]
+	lsl z18.s, z18.s, #16
+	ld1h z4.s, p0/z, [x4, #3, mul vl]
+	lsl z4.s, z4.s, #16
+	fadd z4.s, z18.s, z4.s
+	ld1rw z18.s, p0/z, [x5, #16]
+	and z5.d, z4.d, z18.d
+	ld1rw z18.s, p0/z, [x5, #20]
+	fmin z5.s, p0/m, z5.s, z18.s
+	mov z18.d, z0.d
+	fmla z18.s, p0/m, z5.s, z5.s
+	ld1rw z24.s, p0/z, [x5, #24]
+	fmul z7.s, z5.s, z24.s
+	fmad z7.s, p0/m, z18.s, z1.s
+	fsub z24.s, z7.s, z1.s
+	ld1rw z16.s, p0/z, [x5, #28]
+	fmul z24.s, z24.s, z16.s
+	fmla z24.s, p0/m, z5.s, z18.s
+	ld1rw z16.s, p0/z, [x5, #36]
+	ld1rw z17.s, p0/z, [x5, #32]
+	fmad z17.s, p0/m, z18.s, z16.s
+	fsub z18.s, z0.s, z18.s
+	fmla z18.s, p0/m, z5.s, z5.s
+	fadd z18.s, z17.s, z18.s
+	fmad z18.s, p0/m, z5.s, z24.s
+	ld1rw z24.s, p0/z, [x5, #40]
+	fmla z24.s, p0/m, z18.s, z18.s
+	mov z17.d, z18.d
+	fmsb z17.s, p0/m, z2.s, z24.s
+	fmad z18.s, p0/m, z2.s, z24.s
+	lsl z7.s, z7.s, #23
+	add z7.s, z17.s, z7.s
+	fmul z5.s, z5.s, z7.s
+	fmad z7.s, p0/m, z3.s, z18.s
+	fdiv z5.s, p0/m, z5.s, z7.s
+	ld1rw z7.s, p0/z, [x5, #44]
+	fmax z4.s, p0/m, z4.s, z7.s
+	fmsb z5.s, p0/m, z3.s, z4.s
+	ld1rw z4.s, p0/z, [x5, #48]
+	add z7.s, z5.s, z4.s
+	lsr z5.s, z5.s, #16
+	ld1rw z4.s, p0/z, [x5, #52]
+	and z5.d, z5.d, z4.d
+	add z5.s, z7.s, z5.s
+	lsr z31.s, z5.s, #16
+	st1h z31.s, p0, [x2, #3, mul vl]
+	inch x1, all, mul #4
+	inch x2, all, mul #4
+	inch x4, all, mul #4
 	sub x0, x0, x6
 	cmp x0, x6
 	b.hs L(k11_block)
 L(k11_rest):
 	whilelt p0.s, xzr, x0
 	b.none L(k11_end)
-	ld1h z19.s, p0/z, [x1, #0, mul vl]
-	lsl z19.s, z19.s, #16
-	ld1h z20.s, p0/z, [x4, #0, mul vl]
-	lsl z20.s, z20.s, #16
-	fadd z20.s, z19.s, z20.s
-	and z19.d, z20.d, z4.d
-	fmin z19.s, p0/m, z19.s, z5.s
-	mov z26.d, z0.d
-	fmla z26.s, p0/m, z19.s, z19.s
-	fmul z21.s, z19.s, z6.s
-	fmad z21.s, p0/m, z26.s, z1.s
-	fsub z22.s, z21.s, z1.s
-	fmul z22.s, z22.s, z7.s
-	fmla z22.s, p0/m, z19.s, z26.s
-	mov z25.d, z16.d
-	fmad z25.s, p0/m, z26.s, z17.s
-	fsub z26.s, z0.s, z26.s
-	fmla z26.s, p0/m, z19.s, z19.s
-	fadd z26.s, z25.s, z26.s
-	fmad z26.s, p0/m, z19.s, z22.s
-	mov z22.d, z18.d
-	fmla z22.s, p0/m, z26.s, z26.s
-	mov z25.d, z26.d
-	fmsb z25.s, p0/m, z2.s, z22.s
-	fmad z26.s, p0/m, z2.s, z22.s
-	lsl z21.s, z21.s, #23
-	add z21.s, z25.s, z21.s
-	fmul z19.s, z19.s, z21.s
-	fmad z21.s, p0/m, z3.s, z26.s
-	fdiv z19.s, p0/m, z19.s, z21.s
-	ld1rw z21.s, p0/z, [x5, #44]
-	fmax z20.s, p0/m, z20.s, z21.s
-	fmsb z19.s, p0/m, z3.s, z20.s
-	ld1rw z20.s, p0/z, [x5, #48]
-	add z21.s, z19.s, z20.s
-	lsr z19.s, z19.s, #16
-	ld1rw z20.s, p0/z, [x5, #52]
-	and z19.d, z19.d, z20.d
-	add z19.s, z21.s, z19.s
-	lsr z31.s, z19.s, #16
+	ld1h z5.s, p0/z, [x1, #0, mul vl]
+	lsl z5.s, z5.s, #16
+	ld1h z7.s, p0/z, [x4, #0, mul vl]
+	lsl z7.s, z7.s, #16
+	fadd z7.s, z5.s, z7.s
+	ld1rw z5.s, p0/z, [x5, #16]
+	and z4.d, z7.d, z5.d
+	ld1rw z5.s, p0/z, [x5, #20]
+	fmin z4.s, p0/m, z4.s, z5.s
+	mov z5.d, z0.d
+	fmla z5.s, p0/m, z4.s, z4.s
+	ld1rw z18.s, p0/z, [x5, #24]
+	fmul z17.s, z4.s, z18.s
+	fmad z17.s, p0/m, z5.s, z1.s
+	fsub z18.s, z17.s, z1.s
+	ld1rw z24.s, p0/z, [x5, #28]
+	fmul z18.s, z18.s, z24.s
+	fmla z18.s, p0/m, z4.s, z5.s
+	ld1rw z24.s, p0/z, [x5, #36]
+	ld1rw z16.s, p0/z, [x5, #32]
+	fmad z16.s, p0/m, z5.s, z24.s
+	fsub z5.s, z0.s, z5.s
+	fmla z5.s, p0/m, z4.s, z4.s
+	fadd z5.s, z16.s, z5.s
+	fmad z5.s, p0/m, z4.s, z18.s
+	ld1rw z18.s, p0/z, [x5, #40]
+	fmla z18.s, p0/m, z5.s, z5.s
+	mov z16.d, z5.d
+	fmsb z16.s, p0/m, z2.s, z18.s
+	fmad z5.s, p0/m, z2.s, z18.s
+	lsl z17.s, z17.s, #23
+	add z17.s, z16.s, z17.s
+	fmul z4.s, z4.s, z17.s
+	fmad z17.s, p0/m, z3.s, z5.s
+	fdiv z4.s, p0/m, z4.s, z17.s
+	ld1rw z17.s, p0/z, [x5, #44]
+	fmax z7.s, p0/m, z7.s, z17.s
+	fmsb z4.s, p0/m, z3.s, z7.s
+	ld1rw z7.s, p0/z, [x5, #48]
+	add z17.s, z4.s, z7.s
+	lsr z4.s, z4.s, #16
+	ld1rw z7.s, p0/z, [x5, #52]
+	and z4.d, z4.d, z7.d
+	add z4.s, z17.s, z4.s
+	lsr z31.s, z4.s, #16
 	st1h z31.s, p0, [x2, #0, mul vl]
 	inch x1, all, mul #1
 	inch x2, all, mul #1
@@ -1499,4 +2171,4 @@ L(k11_end):
 	.p2align 4
 L(k11_pool):
 	POOL 1, 0x41b2e800, 0x4b400020, 0x42a89902, 0x2f800000, 0x7fffffff, 0x412ccccd, 0xbdd2d3cb, 0x411b6d00, 0x360c3dc6, 0x3a17b768, 0x4513ad3c, 0x00000000, 0x00007fff, 0x00000001
-END SYMBOL(actkern_0_1_0_bf16_gelu_tanh_bias_sve_rr2_rat2x2_asm_x2v)
+END SYMBOL(actkern_0_1_0_bf16_gelu_tanh_bias_sve_rr2_rat2x2_asm_x4v)

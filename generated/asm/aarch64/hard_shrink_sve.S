@@ -5,10 +5,10 @@
 #include "../header.h"
 	.arch armv8-a+simd+fp16+sve
 
-BEGIN SYMBOL(actkern_0_1_0_f32_hard_shrink_sve_asm_x2v)
+BEGIN SYMBOL(actkern_0_1_0_f32_hard_shrink_sve_asm_x4v)
 	adr x5, L(k0_pool)
 	ptrue p0.s
-	cntw x6, all, mul #2
+	cntw x6, all, mul #4
 	ld1rw z0.s, p0/z, [x5, #0]
 	ld1rw z1.s, p0/z, [x3, #0]
 	ld1rw z2.s, p0/z, [x5, #4]
@@ -17,27 +17,37 @@ BEGIN SYMBOL(actkern_0_1_0_f32_hard_shrink_sve_asm_x2v)
 L(k0_block):
 	ld1w z3.s, p0/z, [x1, #0, mul vl]
 	ld1w z4.s, p0/z, [x1, #1, mul vl]
-	and z5.d, z3.d, z0.d
-	and z6.d, z4.d, z0.d
-	fcmge p1.s, p0/z, z1.s, z5.s
-	fcmge p2.s, p0/z, z1.s, z6.s
+	ld1w z5.s, p0/z, [x1, #2, mul vl]
+	ld1w z6.s, p0/z, [x1, #3, mul vl]
+	and z7.d, z3.d, z0.d
+	and z16.d, z4.d, z0.d
+	and z17.d, z5.d, z0.d
+	and z18.d, z6.d, z0.d
+	fcmge p1.s, p0/z, z1.s, z7.s
+	fcmge p2.s, p0/z, z1.s, z16.s
+	fcmge p3.s, p0/z, z1.s, z17.s
+	fcmge p4.s, p0/z, z1.s, z18.s
 	sel z3.s, p1, z2.s, z3.s
 	sel z4.s, p2, z2.s, z4.s
+	sel z5.s, p3, z2.s, z5.s
+	sel z6.s, p4, z2.s, z6.s
 	st1w z3.s, p0, [x2, #0, mul vl]
 	st1w z4.s, p0, [x2, #1, mul vl]
-	incb x1, all, mul #2
-	incb x2, all, mul #2
+	st1w z5.s, p0, [x2, #2, mul vl]
+	st1w z6.s, p0, [x2, #3, mul vl]
+	incb x1, all, mul #4
+	incb x2, all, mul #4
 	sub x0, x0, x6
 	cmp x0, x6
 	b.hs L(k0_block)
 L(k0_rest):
 	whilelt p0.s, xzr, x0
 	b.none L(k0_end)
-	ld1w z4.s, p0/z, [x1, #0, mul vl]
-	and z3.d, z4.d, z0.d
-	fcmge p2.s, p0/z, z1.s, z3.s
-	sel z4.s, p2, z2.s, z4.s
-	st1w z4.s, p0, [x2, #0, mul vl]
+	ld1w z6.s, p0/z, [x1, #0, mul vl]
+	and z5.d, z6.d, z0.d
+	fcmge p4.s, p0/z, z1.s, z5.s
+	sel z6.s, p4, z2.s, z6.s
+	st1w z6.s, p0, [x2, #0, mul vl]
 	incb x1, all, mul #1
 	incb x2, all, mul #1
 	decw x0
@@ -47,12 +57,12 @@ L(k0_end):
 	.p2align 4
 L(k0_pool):
 	POOL 1, 0x7fffffff, 0x00000000
-END SYMBOL(actkern_0_1_0_f32_hard_shrink_sve_asm_x2v)
+END SYMBOL(actkern_0_1_0_f32_hard_shrink_sve_asm_x4v)
 
-BEGIN SYMBOL(actkern_0_1_0_f16_hard_shrink_sve_asm_x2v)
+BEGIN SYMBOL(actkern_0_1_0_f16_hard_shrink_sve_asm_x4v)
 	adr x5, L(k1_pool)
 	ptrue p0.s
-	cntw x6, all, mul #2
+	cntw x6, all, mul #4
 	ld1rw z0.s, p0/z, [x5, #0]
 	ld1rw z1.s, p0/z, [x3, #0]
 	ld1rw z2.s, p0/z, [x5, #4]
@@ -63,33 +73,49 @@ L(k1_block):
 	fcvt z3.s, p0/m, z3.h
 	ld1h z4.s, p0/z, [x1, #1, mul vl]
 	fcvt z4.s, p0/m, z4.h
-	and z5.d, z3.d, z0.d
-	and z6.d, z4.d, z0.d
-	fcmge p1.s, p0/z, z1.s, z5.s
-	fcmge p2.s, p0/z, z1.s, z6.s
+	ld1h z5.s, p0/z, [x1, #2, mul vl]
+	fcvt z5.s, p0/m, z5.h
+	ld1h z6.s, p0/z, [x1, #3, mul vl]
+	fcvt z6.s, p0/m, z6.h
+	and z7.d, z3.d, z0.d
+	and z16.d, z4.d, z0.d
+	and z17.d, z5.d, z0.d
+	and z18.d, z6.d, z0.d
+	fcmge p1.s, p0/z, z1.s, z7.s
+	fcmge p2.s, p0/z, z1.s, z16.s
+	fcmge p3.s, p0/z, z1.s, z17.s
+	fcmge p4.s, p0/z, z1.s, z18.s
 	sel z3.s, p1, z2.s, z3.s
 	sel z4.s, p2, z2.s, z4.s
+	sel z5.s, p3, z2.s, z5.s
+	sel z6.s, p4, z2.s, z6.s
 	movprfx z31, z3
 	fcvt z31.h, p0/m, z3.s
 	st1h z31.s, p0, [x2, #0, mul vl]
 	movprfx z31, z4
 	fcvt z31.h, p0/m, z4.s
 	st1h z31.s, p0, [x2, #1, mul vl]
-	inch x1, all, mul #2
-	inch x2, all, mul #2
+	movprfx z31, z5
+	fcvt z31.h, p0/m, z5.s
+	st1h z31.s, p0, [x2, #2, mul vl]
+	movprfx z31, z6
+	fcvt z31.h, p0/m, z6.s
+	st1h z31.s, p0, [x2, #3, mul vl]
+	inch x1, all, mul #4
+	inch x2, all, mul #4
 	sub x0, x0, x6
 	cmp x0, x6
 	b.hs L(k1_block)
 L(k1_rest):
 	whilelt p0.s, xzr, x0
 	b.none L(k1_end)
-	ld1h z4.s, p0/z, [x1, #0, mul vl]
-	fcvt z4.s, p0/m, z4.h
-	and z3.d, z4.d, z0.d
-	fcmge p2.s, p0/z, z1.s, z3.s
-	sel z4.s, p2, z2.s, z4.s
-	movprfx z31, z4
-	fcvt z31.h, p0/m, z4.s
+	ld1h z6.s, p0/z, [x1, #0, mul vl]
+	fcvt z6.s, p0/m, z6.h
+	and z5.d, z6.d, z0.d
+	fcmge p4.s, p0/z, z1.s, z5.s
+	sel z6.s, p4, z2.s, z6.s
+	movprfx z31, z6
+	fcvt z31.h, p0/m, z6.s
 	st1h z31.s, p0, [x2, #0, mul vl]
 	inch x1, all, mul #1
 	inch x2, all, mul #1
@@ -100,12 +126,12 @@ L(k1_end):
 	.p2align 4
 L(k1_pool):
 	POOL 1, 0x7fffffff, 0x00000000
-END SYMBOL(actkern_0_1_0_f16_hard_shrink_sve_asm_x2v)
+END SYMBOL(actkern_0_1_0_f16_hard_shrink_sve_asm_x4v)
 
-BEGIN SYMBOL(actkern_0_1_0_bf16_hard_shrink_sve_asm_x2v)
+BEGIN SYMBOL(actkern_0_1_0_bf16_hard_shrink_sve_asm_x4v)
 	adr x5, L(k2_pool)
 	ptrue p0.s
-	cntw x6, all, mul #2
+	cntw x6, all, mul #4
 	ld1rw z0.s, p0/z, [x5, #0]
 	ld1rw z1.s, p0/z, [x3, #0]
 	ld1rw z2.s, p0/z, [x5, #4]
@@ -118,42 +144,64 @@ L(k2_block):
 	lsl z5.s, z5.s, #16
 	ld1h z6.s, p0/z, [x1, #1, mul vl]
 	lsl z6.s, z6.s, #16
-	and z7.d, z5.d, z0.d
-	and z16.d, z6.d, z0.d
-	fcmge p1.s, p0/z, z1.s, z7.s
-	fcmge p2.s, p0/z, z1.s, z16.s
+	ld1h z7.s, p0/z, [x1, #2, mul vl]
+	lsl z7.s, z7.s, #16
+	ld1h z16.s, p0/z, [x1, #3, mul vl]
+	lsl z16.s, z16.s, #16
+	and z17.d, z5.d, z0.d
+	and z18.d, z6.d, z0.d
+	and z19.d, z7.d, z0.d
+	and z20.d, z16.d, z0.d
+	fcmge p1.s, p0/z, z1.s, z17.s
+	fcmge p2.s, p0/z, z1.s, z18.s
+	fcmge p3.s, p0/z, z1.s, z19.s
+	fcmge p4.s, p0/z, z1.s, z20.s
 	sel z5.s, p1, z2.s, z5.s
 	sel z6.s, p2, z2.s, z6.s
-	add z16.s, z5.s, z3.s
-	add z7.s, z6.s, z3.s
+	sel z7.s, p3, z2.s, z7.s
+	sel z16.s, p4, z2.s, z16.s
+	add z20.s, z5.s, z3.s
+	add z19.s, z6.s, z3.s
+	add z18.s, z7.s, z3.s
+	add z17.s, z16.s, z3.s
 	lsr z5.s, z5.s, #16
 	lsr z6.s, z6.s, #16
+	lsr z7.s, z7.s, #16
+	lsr z16.s, z16.s, #16
 	and z5.d, z5.d, z4.d
 	and z6.d, z6.d, z4.d
-	add z5.s, z16.s, z5.s
-	add z6.s, z7.s, z6.s
+	and z7.d, z7.d, z4.d
+	and z16.d, z16.d, z4.d
+	add z5.s, z20.s, z5.s
+	add z6.s, z19.s, z6.s
+	add z7.s, z18.s, z7.s
+	add z16.s, z17.s, z16.s
 	lsr z31.s, z5.s, #16
 	st1h z31.s, p0, [x2, #0, mul vl]
 	lsr z31.s, z6.s, #16
 	st1h z31.s, p0, [x2, #1, mul vl]
-	inch x1, all, mul #2
-	inch x2, all, mul #2
+	lsr z31.s, z7.s, #16
+	st1h z31.s, p0, [x2, #2, mul vl]
+	lsr z31.s, z16.s, #16
+	st1h z31.s, p0, [x2, #3, mul vl]
+	inch x1, all, mul #4
+	inch x2, all, mul #4
 	sub x0, x0, x6
 	cmp x0, x6
 	b.hs L(k2_block)
 L(k2_rest):
 	whilelt p0.s, xzr, x0
 	b.none L(k2_end)
-	ld1h z6.s, p0/z, [x1, #0, mul vl]
-	lsl z6.s, z6.s, #16
-	and z5.d, z6.d, z0.d
-	fcmge p2.s, p0/z, z1.s, z5.s
-	sel z6.s, p2, z2.s, z6.s
-	add z5.s, z6.s, z3.s
-	lsr z6.s, z6.s, #16
-	and z6.d, z6.d, z4.d
-	add z6.s, z5.s, z6.s
-	lsr z31.s, z6.s, #16
+	ld1h z16.s, p0/z, [x1, #0, mul vl]
+	lsl z16.s, z16.s, #16
+	and z7.d, z16.d, z0.d
+	fcmge p4.s, p0/z, z1.s, z7.s
+	sel z16.s, p4, z2.s, z16.s
+	add z7.s, z16.s, z3.s
+	lsr z16.s, z16.s, #16
+	and z16.d, z16.d, z4.d
+	add z16.s, z7.s, z16.s
+	lsr z31.s, z16.s, #16
 	st1h z31.s, p0, [x2, #0, mul vl]
 	inch x1, all, mul #1
 	inch x2, all, mul #1
@@ -164,4 +212,4 @@ L(k2_end):
 	.p2align 4
 L(k2_pool):
 	POOL 1, 0x7fffffff, 0x00000000, 0x00007fff, 0x00000001
-END SYMBOL(actkern_0_1_0_bf16_hard_shrink_sve_asm_x2v)
+END SYMBOL(actkern_0_1_0_bf16_hard_shrink_sve_asm_x4v)

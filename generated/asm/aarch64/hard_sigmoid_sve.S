@@ -5,10 +5,10 @@
 #include "../header.h"
 	.arch armv8-a+simd+fp16+sve
 
-BEGIN SYMBOL(actkern_0_1_0_f32_hard_sigmoid_sve_asm_x2v)
+BEGIN SYMBOL(actkern_0_1_0_f32_hard_sigmoid_sve_asm_x4v)
 	adr x5, L(k0_pool)
 	ptrue p0.s
-	cntw x6, all, mul #2
+	cntw x6, all, mul #4
 	ld1rw z0.s, p0/z, [x3, #0]
 	ld1rw z1.s, p0/z, [x5, #0]
 	fcmeq p1.s, p0/z, z0.s, z1.s
@@ -33,27 +33,37 @@ BEGIN SYMBOL(actkern_0_1_0_f32_hard_sigmoid_sve_asm_x2v)
 L(k0_block):
 	ld1w z7.s, p0/z, [x1, #0, mul vl]
 	ld1w z16.s, p0/z, [x1, #1, mul vl]
+	ld1w z17.s, p0/z, [x1, #2, mul vl]
+	ld1w z18.s, p0/z, [x1, #3, mul vl]
 	fmad z7.s, p0/m, z3.s, z2.s
 	fmad z16.s, p0/m, z3.s, z2.s
+	fmad z17.s, p0/m, z3.s, z2.s
+	fmad z18.s, p0/m, z3.s, z2.s
 	fmax z7.s, p0/m, z7.s, z0.s
 	fmax z16.s, p0/m, z16.s, z0.s
+	fmax z17.s, p0/m, z17.s, z0.s
+	fmax z18.s, p0/m, z18.s, z0.s
 	fmin z7.s, p0/m, z7.s, z1.s
 	fmin z16.s, p0/m, z16.s, z1.s
+	fmin z17.s, p0/m, z17.s, z1.s
+	fmin z18.s, p0/m, z18.s, z1.s
 	st1w z7.s, p0, [x2, #0, mul vl]
 	st1w z16.s, p0, [x2, #1, mul vl]
-	incb x1, all, mul #2
-	incb x2, all, mul #2
+	st1w z17.s, p0, [x2, #2, mul vl]
+	st1w z18.s, p0, [x2, #3, mul vl]
+	incb x1, all, mul #4
+	incb x2, all, mul #4
 	sub x0, x0, x6
 	cmp x0, x6
 	b.hs L(k0_block)
 L(k0_rest):
 	whilelt p0.s, xzr, x0
 	b.none L(k0_end)
-	ld1w z16.s, p0/z, [x1, #0, mul vl]
-	fmad z16.s, p0/m, z3.s, z2.s
-	fmax z16.s, p0/m, z16.s, z0.s
-	fmin z16.s, p0/m, z16.s, z1.s
-	st1w z16.s, p0, [x2, #0, mul vl]
+	ld1w z18.s, p0/z, [x1, #0, mul vl]
+	fmad z18.s, p0/m, z3.s, z2.s
+	fmax z18.s, p0/m, z18.s, z0.s
+	fmin z18.s, p0/m, z18.s, z1.s
+	st1w z18.s, p0, [x2, #0, mul vl]
 	incb x1, all, mul #1
 	incb x2, all, mul #1
 	decw x0
@@ -63,12 +73,12 @@ L(k0_end):
 	.p2align 4
 L(k0_pool):
 	POOL 1, 0x00000000, 0x3f800000
-END SYMBOL(actkern_0_1_0_f32_hard_sigmoid_sve_asm_x2v)
+END SYMBOL(actkern_0_1_0_f32_hard_sigmoid_sve_asm_x4v)
 
-BEGIN SYMBOL(actkern_0_1_0_f16_hard_sigmoid_sve_asm_x2v)
+BEGIN SYMBOL(actkern_0_1_0_f16_hard_sigmoid_sve_asm_x4v)
 	adr x5, L(k1_pool)
 	ptrue p0.s
-	cntw x6, all, mul #2
+	cntw x6, all, mul #4
 	ld1rw z0.s, p0/z, [x3, #0]
 	ld1rw z1.s, p0/z, [x5, #0]
 	fcmeq p1.s, p0/z, z0.s, z1.s
@@ -95,33 +105,49 @@ L(k1_block):
 	fcvt z7.s, p0/m, z7.h
 	ld1h z16.s, p0/z, [x1, #1, mul vl]
 	fcvt z16.s, p0/m, z16.h
+	ld1h z17.s, p0/z, [x1, #2, mul vl]
+	fcvt z17.s, p0/m, z17.h
+	ld1h z18.s, p0/z, [x1, #3, mul vl]
+	fcvt z18.s, p0/m, z18.h
 	fmad z7.s, p0/m, z3.s, z2.s
 	fmad z16.s, p0/m, z3.s, z2.s
+	fmad z17.s, p0/m, z3.s, z2.s
+	fmad z18.s, p0/m, z3.s, z2.s
 	fmax z7.s, p0/m, z7.s, z0.s
 	fmax z16.s, p0/m, z16.s, z0.s
+	fmax z17.s, p0/m, z17.s, z0.s
+	fmax z18.s, p0/m, z18.s, z0.s
 	fmin z7.s, p0/m, z7.s, z1.s
 	fmin z16.s, p0/m, z16.s, z1.s
+	fmin z17.s, p0/m, z17.s, z1.s
+	fmin z18.s, p0/m, z18.s, z1.s
 	movprfx z31, z7
 	fcvt z31.h, p0/m, z7.s
 	st1h z31.s, p0, [x2, #0, mul vl]
 	movprfx z31, z16
 	fcvt z31.h, p0/m, z16.s
 	st1h z31.s, p0, [x2, #1, mul vl]
-	inch x1, all, mul #2
-	inch x2, all, mul #2
+	movprfx z31, z17
+	fcvt z31.h, p0/m, z17.s
+	st1h z31.s, p0, [x2, #2, mul vl]
+	movprfx z31, z18
+	fcvt z31.h, p0/m, z18.s
+	st1h z31.s, p0, [x2, #3, mul vl]
+	inch x1, all, mul #4
+	inch x2, all, mul #4
 	sub x0, x0, x6
 	cmp x0, x6
 	b.hs L(k1_block)
 L(k1_rest):
 	whilelt p0.s, xzr, x0
 	b.none L(k1_end)
-	ld1h z16.s, p0/z, [x1, #0, mul vl]
-	fcvt z16.s, p0/m, z16.h
-	fmad z16.s, p0/m, z3.s, z2.s
-	fmax z16.s, p0/m, z16.s, z0.s
-	fmin z16.s, p0/m, z16.s, z1.s
-	movprfx z31, z16
-	fcvt z31.h, p0/m, z16.s
+	ld1h z18.s, p0/z, [x1, #0, mul vl]
+	fcvt z18.s, p0/m, z18.h
+	fmad z18.s, p0/m, z3.s, z2.s
+	fmax z18.s, p0/m, z18.s, z0.s
+	fmin z18.s, p0/m, z18.s, z1.s
+	movprfx z31, z18
+	fcvt z31.h, p0/m, z18.s
 	st1h z31.s, p0, [x2, #0, mul vl]
 	inch x1, all, mul #1
 	inch x2, all, mul #1
@@ -132,12 +158,12 @@ L(k1_end):
 	.p2align 4
 L(k1_pool):
 	POOL 1, 0x00000000, 0x3f800000
-END SYMBOL(actkern_0_1_0_f16_hard_sigmoid_sve_asm_x2v)
+END SYMBOL(actkern_0_1_0_f16_hard_sigmoid_sve_asm_x4v)
 
-BEGIN SYMBOL(actkern_0_1_0_bf16_hard_sigmoid_sve_asm_x2v)
+BEGIN SYMBOL(actkern_0_1_0_bf16_hard_sigmoid_sve_asm_x4v)
 	adr x5, L(k2_pool)
 	ptrue p0.s
-	cntw x6, all, mul #2
+	cntw x6, all, mul #4
 	ld1rw z0.s, p0/z, [x3, #0]
 	ld1rw z1.s, p0/z, [x5, #8]
 	fcmeq p1.s, p0/z, z0.s, z1.s
@@ -166,42 +192,64 @@ L(k2_block):
 	lsl z17.s, z17.s, #16
 	ld1h z18.s, p0/z, [x1, #1, mul vl]
 	lsl z18.s, z18.s, #16
+	ld1h z19.s, p0/z, [x1, #2, mul vl]
+	lsl z19.s, z19.s, #16
+	ld1h z20.s, p0/z, [x1, #3, mul vl]
+	lsl z20.s, z20.s, #16
 	fmad z17.s, p0/m, z3.s, z2.s
 	fmad z18.s, p0/m, z3.s, z2.s
+	fmad z19.s, p0/m, z3.s, z2.s
+	fmad z20.s, p0/m, z3.s, z2.s
 	fmax z17.s, p0/m, z17.s, z0.s
 	fmax z18.s, p0/m, z18.s, z0.s
+	fmax z19.s, p0/m, z19.s, z0.s
+	fmax z20.s, p0/m, z20.s, z0.s
 	fmin z17.s, p0/m, z17.s, z1.s
 	fmin z18.s, p0/m, z18.s, z1.s
-	add z19.s, z17.s, z4.s
-	add z20.s, z18.s, z4.s
+	fmin z19.s, p0/m, z19.s, z1.s
+	fmin z20.s, p0/m, z20.s, z1.s
+	add z21.s, z17.s, z4.s
+	add z22.s, z18.s, z4.s
+	add z23.s, z19.s, z4.s
+	add z24.s, z20.s, z4.s
 	lsr z17.s, z17.s, #16
 	lsr z18.s, z18.s, #16
+	lsr z19.s, z19.s, #16
+	lsr z20.s, z20.s, #16
 	and z17.d, z17.d, z5.d
 	and z18.d, z18.d, z5.d
-	add z17.s, z19.s, z17.s
-	add z18.s, z20.s, z18.s
+	and z19.d, z19.d, z5.d
+	and z20.d, z20.d, z5.d
+	add z17.s, z21.s, z17.s
+	add z18.s, z22.s, z18.s
+	add z19.s, z23.s, z19.s
+	add z20.s, z24.s, z20.s
 	lsr z31.s, z17.s, #16
 	st1h z31.s, p0, [x2, #0, mul vl]
 	lsr z31.s, z18.s, #16
 	st1h z31.s, p0, [x2, #1, mul vl]
-	inch x1, all, mul #2
-	inch x2, all, mul #2
+	lsr z31.s, z19.s, #16
+	st1h z31.s, p0, [x2, #2, mul vl]
+	lsr z31.s, z20.s, #16
+	st1h z31.s, p0, [x2, #3, mul vl]
+	inch x1, all, mul #4
+	inch x2, all, mul #4
 	sub x0, x0, x6
 	cmp x0, x6
 	b.hs L(k2_block)
 L(k2_rest):
 	whilelt p0.s, xzr, x0
 	b.none L(k2_end)
-	ld1h z18.s, p0/z, [x1, #0, mul vl]
-	lsl z18.s, z18.s, #16
-	fmad z18.s, p0/m, z3.s, z2.s
-	fmax z18.s, p0/m, z18.s, z0.s
-	fmin z18.s, p0/m, z18.s, z1.s
-	add z17.s, z18.s, z4.s
-	lsr z18.s, z18.s, #16
-	and z18.d, z18.d, z5.d
-	add z18.s, z17.s, z18.s
-	lsr z31.s, z18.s, #16
+	ld1h z20.s, p0/z, [x1, #0, mul vl]
+	lsl z20.s, z20.s, #16
+	fmad z20.s, p0/m, z3.s, z2.s
+	fmax z20.s, p0/m, z20.s, z0.s
+	fmin z20.s, p0/m, z20.s, z1.s
+	add z19.s, z20.s, z4.s
+	lsr z20.s, z20.s, #16
+	and z20.d, z20.d, z5.d
+	add z20.s, z19.s, z20.s
+	lsr z31.s, z20.s, #16
 	st1h z31.s, p0, [x2, #0, mul vl]
 	inch x1, all, mul #1
 	inch x2, all, mul #1
@@ -212,4 +260,4 @@ L(k2_end):
 	.p2align 4
 L(k2_pool):
 	POOL 1, 0x00007fff, 0x00000001, 0x00000000, 0x3f800000
-END SYMBOL(actkern_0_1_0_bf16_hard_sigmoid_sve_asm_x2v)
+END SYMBOL(actkern_0_1_0_bf16_hard_sigmoid_sve_asm_x4v)

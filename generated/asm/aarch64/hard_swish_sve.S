@@ -5,10 +5,10 @@
 #include "../header.h"
 	.arch armv8-a+simd+fp16+sve
 
-BEGIN SYMBOL(actkern_0_1_0_f32_hard_swish_sve_asm_x2v)
+BEGIN SYMBOL(actkern_0_1_0_f32_hard_swish_sve_asm_x4v)
 	adr x5, L(k0_pool)
 	ptrue p0.s
-	cntw x6, all, mul #2
+	cntw x6, all, mul #4
 	ld1rw z0.s, p0/z, [x5, #0]
 	ld1rw z1.s, p0/z, [x5, #4]
 	ld1rw z2.s, p0/z, [x5, #8]
@@ -18,33 +18,47 @@ BEGIN SYMBOL(actkern_0_1_0_f32_hard_swish_sve_asm_x2v)
 L(k0_block):
 	ld1w z4.s, p0/z, [x1, #0, mul vl]
 	ld1w z5.s, p0/z, [x1, #1, mul vl]
+	ld1w z6.s, p0/z, [x1, #2, mul vl]
+	ld1w z7.s, p0/z, [x1, #3, mul vl]
 	fmax z4.s, p0/m, z4.s, z0.s
 	fmax z5.s, p0/m, z5.s, z0.s
-	fadd z6.s, z4.s, z1.s
-	fadd z7.s, z5.s, z1.s
-	fmin z6.s, p0/m, z6.s, z2.s
-	fmin z7.s, p0/m, z7.s, z2.s
-	fmul z6.s, z6.s, z3.s
-	fmul z7.s, z7.s, z3.s
-	fmul z6.s, z4.s, z6.s
-	fmul z7.s, z5.s, z7.s
-	st1w z6.s, p0, [x2, #0, mul vl]
-	st1w z7.s, p0, [x2, #1, mul vl]
-	incb x1, all, mul #2
-	incb x2, all, mul #2
+	fmax z6.s, p0/m, z6.s, z0.s
+	fmax z7.s, p0/m, z7.s, z0.s
+	fadd z16.s, z4.s, z1.s
+	fadd z17.s, z5.s, z1.s
+	fadd z18.s, z6.s, z1.s
+	fadd z19.s, z7.s, z1.s
+	fmin z16.s, p0/m, z16.s, z2.s
+	fmin z17.s, p0/m, z17.s, z2.s
+	fmin z18.s, p0/m, z18.s, z2.s
+	fmin z19.s, p0/m, z19.s, z2.s
+	fmul z16.s, z16.s, z3.s
+	fmul z17.s, z17.s, z3.s
+	fmul z18.s, z18.s, z3.s
+	fmul z19.s, z19.s, z3.s
+	fmul z16.s, z4.s, z16.s
+	fmul z17.s, z5.s, z17.s
+	fmul z18.s, z6.s, z18.s
+	fmul z19.s, z7.s, z19.s
+	st1w z16.s, p0, [x2, #0, mul vl]
+	st1w z17.s, p0, [x2, #1, mul vl]
+	st1w z18.s, p0, [x2, #2, mul vl]
+	st1w z19.s, p0, [x2, #3, mul vl]
+	incb x1, all, mul #4
+	incb x2, all, mul #4
 	sub x0, x0, x6
 	cmp x0, x6
 	b.hs L(k0_block)
 L(k0_rest):
 	whilelt p0.s, xzr, x0
 	b.none L(k0_end)
-	ld1w z7.s, p0/z, [x1, #0, mul vl]
-	fmax z7.s, p0/m, z7.s, z0.s
-	fadd z6.s, z7.s, z1.s
-	fmin z6.s, p0/m, z6.s, z2.s
-	fmul z6.s, z6.s, z3.s
-	fmul z6.s, z7.s, z6.s
-	st1w z6.s, p0, [x2, #0, mul vl]
+	ld1w z19.s, p0/z, [x1, #0, mul vl]
+	fmax z19.s, p0/m, z19.s, z0.s
+	fadd z18.s, z19.s, z1.s
+	fmin z18.s, p0/m, z18.s, z2.s
+	fmul z18.s, z18.s, z3.s
+	fmul z18.s, z19.s, z18.s
+	st1w z18.s, p0, [x2, #0, mul vl]
 	incb x1, all, mul #1
 	incb x2, all, mul #1
 	decw x0
@@ -54,12 +68,12 @@ L(k0_end):
 	.p2align 4
 L(k0_pool):
 	POOL 1, 0xc0400000, 0x40400000, 0x40c00000, 0x3e2aaaab
-END SYMBOL(actkern_0_1_0_f32_hard_swish_sve_asm_x2v)
+END SYMBOL(actkern_0_1_0_f32_hard_swish_sve_asm_x4v)
 
-BEGIN SYMBOL(actkern_0_1_0_f32_hard_swish_fast_sve_folded_asm_x2v)
+BEGIN SYMBOL(actkern_0_1_0_f32_hard_swish_fast_sve_folded_asm_x4v)
 	adr x5, L(k1_pool)
 	ptrue p0.s
-	cntw x6, all, mul #2
+	cntw x6, all, mul #4
 	ld1rw z0.s, p0/z, [x5, #0]
 	ld1rw z1.s, p0/z, [x5, #4]
 	ld1rw z2.s, p0/z, [x5, #8]
@@ -69,33 +83,47 @@ BEGIN SYMBOL(actkern_0_1_0_f32_hard_swish_fast_sve_folded_asm_x2v)
 L(k1_block):
 	ld1w z4.s, p0/z, [x1, #0, mul vl]
 	ld1w z5.s, p0/z, [x1, #1, mul vl]
+	ld1w z6.s, p0/z, [x1, #2, mul vl]
+	ld1w z7.s, p0/z, [x1, #3, mul vl]
 	fmax z4.s, p0/m, z4.s, z0.s
 	fmax z5.s, p0/m, z5.s, z0.s
-	mov z6.d, z1.d
-	fmad z6.s, p0/m, z4.s, z2.s
-	mov z7.d, z1.d
-	fmad z7.s, p0/m, z5.s, z2.s
-	fmin z6.s, p0/m, z6.s, z3.s
-	fmin z7.s, p0/m, z7.s, z3.s
-	fmul z6.s, z4.s, z6.s
-	fmul z7.s, z5.s, z7.s
-	st1w z6.s, p0, [x2, #0, mul vl]
-	st1w z7.s, p0, [x2, #1, mul vl]
-	incb x1, all, mul #2
-	incb x2, all, mul #2
+	fmax z6.s, p0/m, z6.s, z0.s
+	fmax z7.s, p0/m, z7.s, z0.s
+	mov z16.d, z1.d
+	fmad z16.s, p0/m, z4.s, z2.s
+	mov z17.d, z1.d
+	fmad z17.s, p0/m, z5.s, z2.s
+	mov z18.d, z1.d
+	fmad z18.s, p0/m, z6.s, z2.s
+	mov z19.d, z1.d
+	fmad z19.s, p0/m, z7.s, z2.s
+	fmin z16.s, p0/m, z16.s, z3.s
+	fmin z17.s, p0/m, z17.s, z3.s
+	fmin z18.s, p0/m, z18.s, z3.s
+	fmin z19.s, p0/m, z19.s, z3.s
+	fmul z16.s, z4.s, z16.s
+	fmul z17.s, z5.s, z17.s
+	fmul z18.s, z6.s, z18.s
+	fmul z19.s, z7.s, z19.s
+	st1w z16.s, p0, [x2, #0, mul vl]
+	st1w z17.s, p0, [x2, #1, mul vl]
+	st1w z18.s, p0, [x2, #2, mul vl]
+	st1w z19.s, p0, [x2, #3, mul vl]
+	incb x1, all, mul #4
+	incb x2, all, mul #4
 	sub x0, x0, x6
 	cmp x0, x6
 	b.hs L(k1_block)
 L(k1_rest):
 	whilelt p0.s, xzr, x0
 	b.none L(k1_end)
-	ld1w z7.s, p0/z, [x1, #0, mul vl]
-	fmax z7.s, p0/m, z7.s, z0.s
-	mov z6.d, z1.d
-	fmad z6.s, p0/m, z7.s, z2.s
-	fmin z6.s, p0/m, z6.s, z3.s
-	fmul z6.s, z7.s, z6.s
-	st1w z6.s, p0, [x2, #0, mul vl]
+	ld1w z19.s, p0/z, [x1, #0, mul vl]
+	fmax z19.s, p0/m, z19.s, z0.s
+	mov z18.d, z1.d
+	fmad z18.s, p0/m, z19.s, z2.s
+	fmin z18.s, p0/m, z18.s, z3.s
+	fmul z18.s, z19.s, z18.s
+	st1w z18.s, p0, [x2, #0, mul vl]
 	incb x1, all, mul #1
 	incb x2, all, mul #1
 	decw x0
@@ -105,12 +133,12 @@ L(k1_end):
 	.p2align 4
 L(k1_pool):
 	POOL 1, 0xc0400000, 0x3e2aaaac, 0x3f000001, 0x3f800000
-END SYMBOL(actkern_0_1_0_f32_hard_swish_fast_sve_folded_asm_x2v)
+END SYMBOL(actkern_0_1_0_f32_hard_swish_fast_sve_folded_asm_x4v)
 
-BEGIN SYMBOL(actkern_0_1_0_f16_hard_swish_sve_folded_asm_x2v)
+BEGIN SYMBOL(actkern_0_1_0_f16_hard_swish_sve_folded_asm_x4v)
 	adr x5, L(k2_pool)
 	ptrue p0.s
-	cntw x6, all, mul #2
+	cntw x6, all, mul #4
 	ld1rw z0.s, p0/z, [x5, #0]
 	ld1rw z1.s, p0/z, [x5, #4]
 	ld1rw z2.s, p0/z, [x5, #8]
@@ -122,39 +150,59 @@ L(k2_block):
 	fcvt z4.s, p0/m, z4.h
 	ld1h z5.s, p0/z, [x1, #1, mul vl]
 	fcvt z5.s, p0/m, z5.h
+	ld1h z6.s, p0/z, [x1, #2, mul vl]
+	fcvt z6.s, p0/m, z6.h
+	ld1h z7.s, p0/z, [x1, #3, mul vl]
+	fcvt z7.s, p0/m, z7.h
 	fmax z4.s, p0/m, z4.s, z0.s
 	fmax z5.s, p0/m, z5.s, z0.s
-	mov z6.d, z1.d
-	fmad z6.s, p0/m, z4.s, z2.s
-	mov z7.d, z1.d
-	fmad z7.s, p0/m, z5.s, z2.s
-	fmin z6.s, p0/m, z6.s, z3.s
-	fmin z7.s, p0/m, z7.s, z3.s
-	fmul z6.s, z4.s, z6.s
-	fmul z7.s, z5.s, z7.s
-	movprfx z31, z6
-	fcvt z31.h, p0/m, z6.s
+	fmax z6.s, p0/m, z6.s, z0.s
+	fmax z7.s, p0/m, z7.s, z0.s
+	mov z16.d, z1.d
+	fmad z16.s, p0/m, z4.s, z2.s
+	mov z17.d, z1.d
+	fmad z17.s, p0/m, z5.s, z2.s
+	mov z18.d, z1.d
+	fmad z18.s, p0/m, z6.s, z2.s
+	mov z19.d, z1.d
+	fmad z19.s, p0/m, z7.s, z2.s
+	fmin z16.s, p0/m, z16.s, z3.s
+	fmin z17.s, p0/m, z17.s, z3.s
+	fmin z18.s, p0/m, z18.s, z3.s
+	fmin z19.s, p0/m, z19.s, z3.s
+	fmul z16.s, z4.s, z16.s
+	fmul z17.s, z5.s, z17.s
+	fmul z18.s, z6.s, z18.s
+	fmul z19.s, z7.s, z19.s
+	movprfx z31, z16
+	fcvt z31.h, p0/m, z16.s
 	st1h z31.s, p0, [x2, #0, mul vl]
-	movprfx z31, z7
-	fcvt z31.h, p0/m, z7.s
+	movprfx z31, z17
+	fcvt z31.h, p0/m, z17.s
 	st1h z31.s, p0, [x2, #1, mul vl]
-	inch x1, all, mul #2
-	inch x2, all, mul #2
+	movprfx z31, z18
+	fcvt z31.h, p0/m, z18.s
+	st1h z31.s, p0, [x2, #2, mul vl]
+	movprfx z31, z19
+	fcvt z31.h, p0/m, z19.s
+	st1h z31.s, p0, [x2, #3, mul vl]
+	inch x1, all, mul #4
+	inch x2, all, mul #4
 	sub x0, x0, x6
 	cmp x0, x6
 	b.hs L(k2_block)
 L(k2_rest):
 	whilelt p0.s, xzr, x0
 	b.none L(k2_end)
-	ld1h z7.s, p0/z, [x1, #0, mul vl]
-	fcvt z7.s, p0/m, z7.h
-	fmax z7.s, p0/m, z7.s, z0.s
-	mov z6.d, z1.d
-	fmad z6.s, p0/m, z7.s, z2.s
-	fmin z6.s, p0/m, z6.s, z3.s
-	fmul z6.s, z7.s, z6.s
-	movprfx z31, z6
-	fcvt z31.h, p0/m, z6.s
+	ld1h z19.s, p0/z, [x1, #0, mul vl]
+	fcvt z19.s, p0/m, z19.h
+	fmax z19.s, p0/m, z19.s, z0.s
+	mov z18.d, z1.d
+	fmad z18.s, p0/m, z19.s, z2.s
+	fmin z18.s, p0/m, z18.s, z3.s
+	fmul z18.s, z19.s, z18.s
+	movprfx z31, z18
+	fcvt z31.h, p0/m, z18.s
 	st1h z31.s, p0, [x2, #0, mul vl]
 	inch x1, all, mul #1
 	inch x2, all, mul #1
@@ -165,12 +213,12 @@ L(k2_end):
 	.p2align 4
 L(k2_pool):
 	POOL 1, 0xc0400000, 0x3e2aaaac, 0x3f000001, 0x3f800000
-END SYMBOL(actkern_0_1_0_f16_hard_swish_sve_folded_asm_x2v)
+END SYMBOL(actkern_0_1_0_f16_hard_swish_sve_folded_asm_x4v)
 
-BEGIN SYMBOL(actkern_0_1_0_bf16_hard_swish_sve_folded_asm_x2v)
+BEGIN SYMBOL(actkern_0_1_0_bf16_hard_swish_sve_folded_asm_x4v)
 	adr x5, L(k3_pool)
 	ptrue p0.s
-	cntw x6, all, mul #2
+	cntw x6, all, mul #4
 	ld1rw z0.s, p0/z, [x5, #0]
 	ld1rw z1.s, p0/z, [x5, #4]
 	ld1rw z2.s, p0/z, [x5, #8]
@@ -183,39 +231,59 @@ L(k3_block):
 	lsl z5.s, z5.s, #16
 	ld1h z6.s, p0/z, [x1, #1, mul vl]
 	lsl z6.s, z6.s, #16
+	ld1h z7.s, p0/z, [x1, #2, mul vl]
+	lsl z7.s, z7.s, #16
+	ld1h z16.s, p0/z, [x1, #3, mul vl]
+	lsl z16.s, z16.s, #16
 	fmax z5.s, p0/m, z5.s, z0.s
 	fmax z6.s, p0/m, z6.s, z0.s
-	mov z7.d, z1.d
-	fmad z7.s, p0/m, z5.s, z2.s
-	mov z16.d, z1.d
-	fmad z16.s, p0/m, z6.s, z2.s
-	fmin z7.s, p0/m, z7.s, z3.s
-	fmin z16.s, p0/m, z16.s, z3.s
-	fmul z7.s, z5.s, z7.s
-	fmul z16.s, z6.s, z16.s
-	add z7.s, z7.s, z4.s
-	add z16.s, z16.s, z4.s
-	lsr z31.s, z7.s, #16
+	fmax z7.s, p0/m, z7.s, z0.s
+	fmax z16.s, p0/m, z16.s, z0.s
+	mov z17.d, z1.d
+	fmad z17.s, p0/m, z5.s, z2.s
+	mov z18.d, z1.d
+	fmad z18.s, p0/m, z6.s, z2.s
+	mov z19.d, z1.d
+	fmad z19.s, p0/m, z7.s, z2.s
+	mov z20.d, z1.d
+	fmad z20.s, p0/m, z16.s, z2.s
+	fmin z17.s, p0/m, z17.s, z3.s
+	fmin z18.s, p0/m, z18.s, z3.s
+	fmin z19.s, p0/m, z19.s, z3.s
+	fmin z20.s, p0/m, z20.s, z3.s
+	fmul z17.s, z5.s, z17.s
+	fmul z18.s, z6.s, z18.s
+	fmul z19.s, z7.s, z19.s
+	fmul z20.s, z16.s, z20.s
+	add z17.s, z17.s, z4.s
+	add z18.s, z18.s, z4.s
+	add z19.s, z19.s, z4.s
+	add z20.s, z20.s, z4.s
+	lsr z31.s, z17.s, #16
 	st1h z31.s, p0, [x2, #0, mul vl]
-	lsr z31.s, z16.s, #16
+	lsr z31.s, z18.s, #16
 	st1h z31.s, p0, [x2, #1, mul vl]
-	inch x1, all, mul #2
-	inch x2, all, mul #2
+	lsr z31.s, z19.s, #16
+	st1h z31.s, p0, [x2, #2, mul vl]
+	lsr z31.s, z20.s, #16
+	st1h z31.s, p0, [x2, #3, mul vl]
+	inch x1, all, mul #4
+	inch x2, all, mul #4
 	sub x0, x0, x6
 	cmp x0, x6
 	b.hs L(k3_block)
 L(k3_rest):
 	whilelt p0.s, xzr, x0
 	b.none L(k3_end)
-	ld1h z16.s, p0/z, [x1, #0, mul vl]
-	lsl z16.s, z16.s, #16
-	fmax z16.s, p0/m, z16.s, z0.s
-	mov z7.d, z1.d
-	fmad z7.s, p0/m, z16.s, z2.s
-	fmin z7.s, p0/m, z7.s, z3.s
-	fmul z7.s, z16.s, z7.s
-	add z7.s, z7.s, z4.s
-	lsr z31.s, z7.s, #16
+	ld1h z20.s, p0/z, [x1, #0, mul vl]
+	lsl z20.s, z20.s, #16
+	fmax z20.s, p0/m, z20.s, z0.s
+	mov z19.d, z1.d
+	fmad z19.s, p0/m, z20.s, z2.s
+	fmin z19.s, p0/m, z19.s, z3.s
+	fmul z19.s, z20.s, z19.s
+	add z19.s, z19.s, z4.s
+	lsr z31.s, z19.s, #16
 	st1h z31.s, p0, [x2, #0, mul vl]
 	inch x1, all, mul #1
 	inch x2, all, mul #1
@@ -226,4 +294,4 @@ L(k3_end):
 	.p2align 4
 L(k3_pool):
 	POOL 1, 0xc0400000, 0x3e2aaaac, 0x3f000001, 0x3f800000, 0x00008000
-END SYMBOL(actkern_0_1_0_bf16_hard_swish_sve_folded_asm_x2v)
+END SYMBOL(actkern_0_1_0_bf16_hard_swish_sve_folded_asm_x4v)

@@ -5,124 +5,188 @@
 #include "../header.h"
 	.arch armv8-a+simd+fp16+sve
 
-BEGIN SYMBOL(actkern_0_1_0_f32_log1p_sve_p9_asm_x2v)
+BEGIN SYMBOL(actkern_0_1_0_f32_log1p_sve_p9_asm_x4v)
 	adr x5, L(k0_pool)
 	ptrue p0.s
-	cntw x6, all, mul #2
+	cntw x6, all, mul #4
 	ld1rw z0.s, p0/z, [x5, #0]
 	ld1rw z1.s, p0/z, [x5, #4]
-	ld1rw z2.s, p0/z, [x5, #8]
-	ld1rw z3.s, p0/z, [x5, #12]
-	ld1rw z4.s, p0/z, [x5, #16]
-	ld1rw z5.s, p0/z, [x5, #20]
-	ld1rw z6.s, p0/z, [x5, #24]
-	ld1rw z7.s, p0/z, [x5, #28]
-	ld1rw z16.s, p0/z, [x5, #32]
-	ld1rw z17.s, p0/z, [x5, #36]
-	ld1rw z18.s, p0/z, [x5, #40]
-	ld1rw z19.s, p0/z, [x5, #44]
 	cmp x0, x6
 	b.lo L(k0_rest)
 L(k0_block):
-	ld1w z20.s, p0/z, [x1, #0, mul vl]
-	ld1w z21.s, p0/z, [x1, #1, mul vl]
-	fadd z22.s, z0.s, z20.s
-	fadd z23.s, z0.s, z21.s
-	sub z24.s, z3.s, z22.s
-	sub z25.s, z3.s, z23.s
-	and z24.d, z24.d, z1.d
-	and z25.d, z25.d, z1.d
-	add z20.s, z20.s, z24.s
-	add z21.s, z21.s, z25.s
-	add z26.s, z4.s, z24.s
-	add z27.s, z4.s, z25.s
-	fmsb z26.s, p0/m, z5.s, z0.s
-	fmsb z27.s, p0/m, z5.s, z0.s
-	fsub z26.s, z20.s, z26.s
-	fsub z27.s, z21.s, z27.s
-	scvtf z24.s, p0/m, z24.s
-	scvtf z25.s, p0/m, z25.s
-	fmul z21.s, z26.s, z26.s
-	fmul z20.s, z27.s, z27.s
-	mov z28.d, z6.d
-	fmad z28.s, p0/m, z26.s, z7.s
-	mov z29.d, z6.d
-	fmad z29.s, p0/m, z27.s, z7.s
-	fmad z28.s, p0/m, z26.s, z16.s
-	fmad z29.s, p0/m, z27.s, z16.s
-	fmad z28.s, p0/m, z26.s, z17.s
-	fmad z29.s, p0/m, z27.s, z17.s
-	fmad z28.s, p0/m, z26.s, z18.s
-	fmad z29.s, p0/m, z27.s, z18.s
-	fmad z28.s, p0/m, z26.s, z19.s
-	fmad z29.s, p0/m, z27.s, z19.s
-	ld1rw z30.s, p0/z, [x5, #48]
-	fmad z28.s, p0/m, z26.s, z30.s
-	fmad z29.s, p0/m, z27.s, z30.s
-	ld1rw z30.s, p0/z, [x5, #52]
-	fmad z28.s, p0/m, z26.s, z30.s
-	fmad z29.s, p0/m, z27.s, z30.s
-	fmad z21.s, p0/m, z28.s, z26.s
-	fmad z20.s, p0/m, z29.s, z27.s
-	ld1rw z27.s, p0/z, [x5, #56]
-	fmsb z24.s, p0/m, z27.s, z21.s
-	fmsb z25.s, p0/m, z27.s, z20.s
-	fcmeq p1.s, p0/z, z22.s, z2.s
-	fcmeq p2.s, p0/z, z23.s, z2.s
-	ld1rw z27.s, p0/z, [x5, #60]
-	sel z20.s, p1, z1.s, z27.s
-	sel z21.s, p2, z1.s, z27.s
-	fcmgt p2.s, p0/z, z22.s, z2.s
-	fcmgt p1.s, p0/z, z23.s, z2.s
-	ld1rw z27.s, p0/z, [x5, #64]
-	fcmgt p3.s, p0/z, z27.s, z22.s
-	fcmgt p4.s, p0/z, z27.s, z23.s
-	sel z22.s, p3, z24.s, z22.s
-	sel z23.s, p4, z25.s, z23.s
-	sel z20.s, p2, z22.s, z20.s
-	sel z21.s, p1, z23.s, z21.s
-	st1w z20.s, p0, [x2, #0, mul vl]
-	st1w z21.s, p0, [x2, #1, mul vl]
-	incb x1, all, mul #2
-	incb x2, all, mul #2
+	ld1w z2.s, p0/z, [x1, #0, mul vl]
+	ld1w z3.s, p0/z, [x1, #1, mul vl]
+	ld1w z4.s, p0/z, [x1, #2, mul vl]
+	ld1w z5.s, p0/z, [x1, #3, mul vl]
+	fadd z6.s, z0.s, z2.s
+	fadd z7.s, z0.s, z3.s
+	fadd z16.s, z0.s, z4.s
+	fadd z17.s, z0.s, z5.s
+	ld1rw z18.s, p0/z, [x5, #12]
+	sub z19.s, z18.s, z6.s
+	sub z20.s, z18.s, z7.s
+	sub z21.s, z18.s, z16.s
+	sub z22.s, z18.s, z17.s
+	and z19.d, z19.d, z1.d
+	and z20.d, z20.d, z1.d
+	and z21.d, z21.d, z1.d
+	and z22.d, z22.d, z1.d
+	add z2.s, z2.s, z19.s
+	add z3.s, z3.s, z20.s
+	add z4.s, z4.s, z21.s
+	add z5.s, z5.s, z22.s
+	ld1rw z18.s, p0/z, [x5, #16]
+	add z23.s, z18.s, z19.s
+	add z24.s, z18.s, z20.s
+	add z25.s, z18.s, z21.s
+	add z26.s, z18.s, z22.s
+	ld1rw z18.s, p0/z, [x5, #20]
+	fmsb z23.s, p0/m, z18.s, z0.s
+	fmsb z24.s, p0/m, z18.s, z0.s
+	fmsb z25.s, p0/m, z18.s, z0.s
+	fmsb z26.s, p0/m, z18.s, z0.s
+	fsub z23.s, z2.s, z23.s
+	fsub z24.s, z3.s, z24.s
+	fsub z25.s, z4.s, z25.s
+	fsub z26.s, z5.s, z26.s
+	scvtf z19.s, p0/m, z19.s
+	scvtf z20.s, p0/m, z20.s
+	scvtf z21.s, p0/m, z21.s
+	scvtf z22.s, p0/m, z22.s
+	fmul z5.s, z23.s, z23.s
+	fmul z4.s, z24.s, z24.s
+	fmul z3.s, z25.s, z25.s
+	fmul z2.s, z26.s, z26.s
+	ld1rw z18.s, p0/z, [x5, #28]
+	ld1rw z27.s, p0/z, [x5, #24]
+	fmad z27.s, p0/m, z23.s, z18.s
+	ld1rw z28.s, p0/z, [x5, #24]
+	fmad z28.s, p0/m, z24.s, z18.s
+	ld1rw z29.s, p0/z, [x5, #24]
+	fmad z29.s, p0/m, z25.s, z18.s
+	ld1rw z30.s, p0/z, [x5, #24]
+	fmad z30.s, p0/m, z26.s, z18.s
+	ld1rw z18.s, p0/z, [x5, #32]
+	fmad z27.s, p0/m, z23.s, z18.s
+	fmad z28.s, p0/m, z24.s, z18.s
+	fmad z29.s, p0/m, z25.s, z18.s
+	fmad z30.s, p0/m, z26.s, z18.s
+	ld1rw z18.s, p0/z, [x5, #36]
+	fmad z27.s, p0/m, z23.s, z18.s
+	fmad z28.s, p0/m, z24.s, z18.s
+	fmad z29.s, p0/m, z25.s, z18.s
+	fmad z30.s, p0/m, z26.s, z18.s
+	ld1rw z18.s, p0/z, [x5, #40]
+	fmad z27.s, p0/m, z23.s, z18.s
+	fmad z28.s, p0/m, z24.s, z18.s
+	fmad z29.s, p0/m, z25.s, z18.s
+	fmad z30.s, p0/m, z26.s, z18.s
+	ld1rw z18.s, p0/z, [x5, #44]
+	fmad z27.s, p0/m, z23.s, z18.s
+	fmad z28.s, p0/m, z24.s, z18.s
+	fmad z29.s, p0/m, z25.s, z18.s
+	fmad z30.s, p0/m, z26.s, z18.s
+	ld1rw z18.s, p0/z, [x5, #48]
+	fmad z27.s, p0/m, z23.s, z18.s
+	fmad z28.s, p0/m, z24.s, z18.s
+	fmad z29.s, p0/m, z25.s, z18.s
+	fmad z30.s, p0/m, z26.s, z18.s
+	ld1rw z18.s, p0/z, [x5, #52]
+	fmad z27.s, p0/m, z23.s, z18.s
+	fmad z28.s, p0/m, z24.s, z18.s
+	fmad z29.s, p0/m, z25.s, z18.s
+	fmad z30.s, p0/m, z26.s, z18.s
+	fmad z5.s, p0/m, z27.s, z23.s
+	fmad z4.s, p0/m, z28.s, z24.s
+	fmad z3.s, p0/m, z29.s, z25.s
+	fmad z2.s, p0/m, z30.s, z26.s
+	ld1rw z26.s, p0/z, [x5, #56]
+	fmsb z19.s, p0/m, z26.s, z5.s
+	fmsb z20.s, p0/m, z26.s, z4.s
+	fmsb z21.s, p0/m, z26.s, z3.s
+	fmsb z22.s, p0/m, z26.s, z2.s
+	ld1rw z26.s, p0/z, [x5, #8]
+	fcmeq p1.s, p0/z, z6.s, z26.s
+	fcmeq p2.s, p0/z, z7.s, z26.s
+	fcmeq p3.s, p0/z, z16.s, z26.s
+	fcmeq p4.s, p0/z, z17.s, z26.s
+	ld1rw z26.s, p0/z, [x5, #60]
+	sel z2.s, p1, z1.s, z26.s
+	sel z3.s, p2, z1.s, z26.s
+	sel z4.s, p3, z1.s, z26.s
+	sel z5.s, p4, z1.s, z26.s
+	ld1rw z26.s, p0/z, [x5, #8]
+	fcmgt p4.s, p0/z, z6.s, z26.s
+	fcmgt p3.s, p0/z, z7.s, z26.s
+	fcmgt p2.s, p0/z, z16.s, z26.s
+	fcmgt p1.s, p0/z, z17.s, z26.s
+	ld1rw z26.s, p0/z, [x5, #64]
+	fcmgt p5.s, p0/z, z26.s, z6.s
+	fcmgt p6.s, p0/z, z26.s, z7.s
+	fcmgt p7.s, p0/z, z26.s, z16.s
+	fcmgt p8.s, p0/z, z26.s, z17.s
+	sel z6.s, p5, z19.s, z6.s
+	sel z7.s, p6, z20.s, z7.s
+	sel z16.s, p7, z21.s, z16.s
+	sel z17.s, p8, z22.s, z17.s
+	sel z2.s, p4, z6.s, z2.s
+	sel z3.s, p3, z7.s, z3.s
+	sel z4.s, p2, z16.s, z4.s
+	sel z5.s, p1, z17.s, z5.s
+	st1w z2.s, p0, [x2, #0, mul vl]
+	st1w z3.s, p0, [x2, #1, mul vl]
+	st1w z4.s, p0, [x2, #2, mul vl]
+	st1w z5.s, p0, [x2, #3, mul vl]
+	incb x1, all, mul #4
+	incb x2, all, mul #4
 	sub x0, x0, x6
 	cmp x0, x6
 	b.hs L(k0_block)
 L(k0_rest):
 	whilelt p0.s, xzr, x0
 	b.none L(k0_end)
-	ld1w z21.s, p0/z, [x1, #0, mul vl]
-	fadd z20.s, z0.s, z21.s
-	sub z23.s, z3.s, z20.s
-	and z23.d, z23.d, z1.d
-	add z21.s, z21.s, z23.s
-	add z22.s, z4.s, z23.s
-	fmsb z22.s, p0/m, z5.s, z0.s
-	fsub z22.s, z21.s, z22.s
-	scvtf z23.s, p0/m, z23.s
-	fmul z21.s, z22.s, z22.s
-	mov z25.d, z6.d
-	fmad z25.s, p0/m, z22.s, z7.s
-	fmad z25.s, p0/m, z22.s, z16.s
-	fmad z25.s, p0/m, z22.s, z17.s
-	fmad z25.s, p0/m, z22.s, z18.s
-	fmad z25.s, p0/m, z22.s, z19.s
-	ld1rw z24.s, p0/z, [x5, #48]
-	fmad z25.s, p0/m, z22.s, z24.s
-	ld1rw z24.s, p0/z, [x5, #52]
-	fmad z25.s, p0/m, z22.s, z24.s
-	fmad z21.s, p0/m, z25.s, z22.s
-	ld1rw z22.s, p0/z, [x5, #56]
-	fmsb z23.s, p0/m, z22.s, z21.s
-	fcmeq p1.s, p0/z, z20.s, z2.s
-	ld1rw z22.s, p0/z, [x5, #60]
-	sel z21.s, p1, z1.s, z22.s
-	fcmgt p1.s, p0/z, z20.s, z2.s
-	ld1rw z22.s, p0/z, [x5, #64]
-	fcmgt p2.s, p0/z, z22.s, z20.s
-	sel z20.s, p2, z23.s, z20.s
-	sel z21.s, p1, z20.s, z21.s
-	st1w z21.s, p0, [x2, #0, mul vl]
+	ld1w z5.s, p0/z, [x1, #0, mul vl]
+	fadd z4.s, z0.s, z5.s
+	ld1rw z3.s, p0/z, [x5, #12]
+	sub z2.s, z3.s, z4.s
+	and z2.d, z2.d, z1.d
+	add z5.s, z5.s, z2.s
+	ld1rw z3.s, p0/z, [x5, #16]
+	add z17.s, z3.s, z2.s
+	ld1rw z3.s, p0/z, [x5, #20]
+	fmsb z17.s, p0/m, z3.s, z0.s
+	fsub z17.s, z5.s, z17.s
+	scvtf z2.s, p0/m, z2.s
+	fmul z5.s, z17.s, z17.s
+	ld1rw z3.s, p0/z, [x5, #28]
+	ld1rw z16.s, p0/z, [x5, #24]
+	fmad z16.s, p0/m, z17.s, z3.s
+	ld1rw z3.s, p0/z, [x5, #32]
+	fmad z16.s, p0/m, z17.s, z3.s
+	ld1rw z3.s, p0/z, [x5, #36]
+	fmad z16.s, p0/m, z17.s, z3.s
+	ld1rw z3.s, p0/z, [x5, #40]
+	fmad z16.s, p0/m, z17.s, z3.s
+	ld1rw z3.s, p0/z, [x5, #44]
+	fmad z16.s, p0/m, z17.s, z3.s
+	ld1rw z3.s, p0/z, [x5, #48]
+	fmad z16.s, p0/m, z17.s, z3.s
+	ld1rw z3.s, p0/z, [x5, #52]
+	fmad z16.s, p0/m, z17.s, z3.s
+	fmad z5.s, p0/m, z16.s, z17.s
+	ld1rw z17.s, p0/z, [x5, #56]
+	fmsb z2.s, p0/m, z17.s, z5.s
+	ld1rw z17.s, p0/z, [x5, #8]
+	fcmeq p1.s, p0/z, z4.s, z17.s
+	ld1rw z17.s, p0/z, [x5, #60]
+	sel z5.s, p1, z1.s, z17.s
+	ld1rw z17.s, p0/z, [x5, #8]
+	fcmgt p1.s, p0/z, z4.s, z17.s
+	ld1rw z17.s, p0/z, [x5, #64]
+	fcmgt p2.s, p0/z, z17.s, z4.s
+	sel z4.s, p2, z2.s, z4.s
+	sel z5.s, p1, z4.s, z5.s
+	st1w z5.s, p0, [x2, #0, mul vl]
 	incb x1, all, mul #1
 	incb x2, all, mul #1
 	decw x0
@@ -132,113 +196,176 @@ L(k0_end):
 	.p2align 4
 L(k0_pool):
 	POOL 1, 0x3f800000, 0xff800000, 0x00000000, 0x3fb504f3, 0x40800000, 0x3e800000, 0x3db307d0, 0xbe128a1b, 0x3e18bf0e, 0xbe29ad1c, 0x3e4c699b, 0xbe800258, 0x3eaaab79, 0xbefffffd, 0x33b17218, 0x7fc00000, 0x7f800000
-END SYMBOL(actkern_0_1_0_f32_log1p_sve_p9_asm_x2v)
+END SYMBOL(actkern_0_1_0_f32_log1p_sve_p9_asm_x4v)
 
-BEGIN SYMBOL(actkern_0_1_0_f16_log1p_sve_p5_asm_x2v)
+BEGIN SYMBOL(actkern_0_1_0_f16_log1p_sve_p5_asm_x4v)
 	adr x5, L(k1_pool)
 	ptrue p0.s
-	cntw x6, all, mul #2
+	cntw x6, all, mul #4
 	ld1rw z0.s, p0/z, [x5, #0]
 	ld1rw z1.s, p0/z, [x5, #4]
-	ld1rw z2.s, p0/z, [x5, #8]
-	ld1rw z3.s, p0/z, [x5, #12]
-	ld1rw z4.s, p0/z, [x5, #16]
-	ld1rw z5.s, p0/z, [x5, #20]
-	ld1rw z6.s, p0/z, [x5, #24]
-	ld1rw z7.s, p0/z, [x5, #28]
-	ld1rw z16.s, p0/z, [x5, #32]
-	ld1rw z17.s, p0/z, [x5, #36]
-	ld1rw z18.s, p0/z, [x5, #40]
-	ld1rw z19.s, p0/z, [x5, #44]
-	ld1rw z20.s, p0/z, [x5, #48]
 	cmp x0, x6
 	b.lo L(k1_rest)
 L(k1_block):
-	ld1h z21.s, p0/z, [x1, #0, mul vl]
-	fcvt z21.s, p0/m, z21.h
-	ld1h z22.s, p0/z, [x1, #1, mul vl]
-	fcvt z22.s, p0/m, z22.h
-	fadd z23.s, z0.s, z21.s
-	fadd z24.s, z0.s, z22.s
-	sub z25.s, z3.s, z23.s
-	sub z26.s, z3.s, z24.s
-	and z25.d, z25.d, z1.d
-	and z26.d, z26.d, z1.d
-	add z21.s, z21.s, z25.s
-	add z22.s, z22.s, z26.s
-	add z27.s, z4.s, z25.s
-	add z28.s, z4.s, z26.s
-	fmsb z27.s, p0/m, z5.s, z0.s
-	fmsb z28.s, p0/m, z5.s, z0.s
-	fsub z27.s, z21.s, z27.s
-	fsub z28.s, z22.s, z28.s
-	scvtf z25.s, p0/m, z25.s
-	scvtf z26.s, p0/m, z26.s
-	fmul z22.s, z27.s, z27.s
-	fmul z21.s, z28.s, z28.s
-	mov z29.d, z6.d
-	fmad z29.s, p0/m, z27.s, z7.s
-	mov z30.d, z6.d
-	fmad z30.s, p0/m, z28.s, z7.s
-	fmad z29.s, p0/m, z27.s, z16.s
-	fmad z30.s, p0/m, z28.s, z16.s
-	fmad z29.s, p0/m, z27.s, z17.s
-	fmad z30.s, p0/m, z28.s, z17.s
-	fmad z22.s, p0/m, z29.s, z27.s
-	fmad z21.s, p0/m, z30.s, z28.s
-	fmsb z25.s, p0/m, z18.s, z22.s
-	fmsb z26.s, p0/m, z18.s, z21.s
-	fcmeq p1.s, p0/z, z23.s, z2.s
-	fcmeq p2.s, p0/z, z24.s, z2.s
-	sel z21.s, p1, z1.s, z19.s
-	sel z22.s, p2, z1.s, z19.s
-	fcmgt p2.s, p0/z, z23.s, z2.s
-	fcmgt p1.s, p0/z, z24.s, z2.s
-	fcmgt p3.s, p0/z, z20.s, z23.s
-	fcmgt p4.s, p0/z, z20.s, z24.s
-	sel z23.s, p3, z25.s, z23.s
-	sel z24.s, p4, z26.s, z24.s
-	sel z21.s, p2, z23.s, z21.s
-	sel z22.s, p1, z24.s, z22.s
-	movprfx z31, z21
-	fcvt z31.h, p0/m, z21.s
+	ld1h z2.s, p0/z, [x1, #0, mul vl]
+	fcvt z2.s, p0/m, z2.h
+	ld1h z3.s, p0/z, [x1, #1, mul vl]
+	fcvt z3.s, p0/m, z3.h
+	ld1h z4.s, p0/z, [x1, #2, mul vl]
+	fcvt z4.s, p0/m, z4.h
+	ld1h z5.s, p0/z, [x1, #3, mul vl]
+	fcvt z5.s, p0/m, z5.h
+	fadd z6.s, z0.s, z2.s
+	fadd z7.s, z0.s, z3.s
+	fadd z16.s, z0.s, z4.s
+	fadd z17.s, z0.s, z5.s
+	ld1rw z18.s, p0/z, [x5, #12]
+	sub z19.s, z18.s, z6.s
+	sub z20.s, z18.s, z7.s
+	sub z21.s, z18.s, z16.s
+	sub z22.s, z18.s, z17.s
+	and z19.d, z19.d, z1.d
+	and z20.d, z20.d, z1.d
+	and z21.d, z21.d, z1.d
+	and z22.d, z22.d, z1.d
+	add z2.s, z2.s, z19.s
+	add z3.s, z3.s, z20.s
+	add z4.s, z4.s, z21.s
+	add z5.s, z5.s, z22.s
+	ld1rw z18.s, p0/z, [x5, #16]
+	add z23.s, z18.s, z19.s
+	add z24.s, z18.s, z20.s
+	add z25.s, z18.s, z21.s
+	add z26.s, z18.s, z22.s
+	ld1rw z18.s, p0/z, [x5, #20]
+	fmsb z23.s, p0/m, z18.s, z0.s
+	fmsb z24.s, p0/m, z18.s, z0.s
+	fmsb z25.s, p0/m, z18.s, z0.s
+	fmsb z26.s, p0/m, z18.s, z0.s
+	fsub z23.s, z2.s, z23.s
+	fsub z24.s, z3.s, z24.s
+	fsub z25.s, z4.s, z25.s
+	fsub z26.s, z5.s, z26.s
+	scvtf z19.s, p0/m, z19.s
+	scvtf z20.s, p0/m, z20.s
+	scvtf z21.s, p0/m, z21.s
+	scvtf z22.s, p0/m, z22.s
+	fmul z5.s, z23.s, z23.s
+	fmul z4.s, z24.s, z24.s
+	fmul z3.s, z25.s, z25.s
+	fmul z2.s, z26.s, z26.s
+	ld1rw z18.s, p0/z, [x5, #28]
+	ld1rw z27.s, p0/z, [x5, #24]
+	fmad z27.s, p0/m, z23.s, z18.s
+	ld1rw z28.s, p0/z, [x5, #24]
+	fmad z28.s, p0/m, z24.s, z18.s
+	ld1rw z29.s, p0/z, [x5, #24]
+	fmad z29.s, p0/m, z25.s, z18.s
+	ld1rw z30.s, p0/z, [x5, #24]
+	fmad z30.s, p0/m, z26.s, z18.s
+	ld1rw z18.s, p0/z, [x5, #32]
+	fmad z27.s, p0/m, z23.s, z18.s
+	fmad z28.s, p0/m, z24.s, z18.s
+	fmad z29.s, p0/m, z25.s, z18.s
+	fmad z30.s, p0/m, z26.s, z18.s
+	ld1rw z18.s, p0/z, [x5, #36]
+	fmad z27.s, p0/m, z23.s, z18.s
+	fmad z28.s, p0/m, z24.s, z18.s
+	fmad z29.s, p0/m, z25.s, z18.s
+	fmad z30.s, p0/m, z26.s, z18.s
+	fmad z5.s, p0/m, z27.s, z23.s
+	fmad z4.s, p0/m, z28.s, z24.s
+	fmad z3.s, p0/m, z29.s, z25.s
+	fmad z2.s, p0/m, z30.s, z26.s
+	ld1rw z26.s, p0/z, [x5, #40]
+	fmsb z19.s, p0/m, z26.s, z5.s
+	fmsb z20.s, p0/m, z26.s, z4.s
+	fmsb z21.s, p0/m, z26.s, z3.s
+	fmsb z22.s, p0/m, z26.s, z2.s
+	ld1rw z26.s, p0/z, [x5, #8]
+	fcmeq p1.s, p0/z, z6.s, z26.s
+	fcmeq p2.s, p0/z, z7.s, z26.s
+	fcmeq p3.s, p0/z, z16.s, z26.s
+	fcmeq p4.s, p0/z, z17.s, z26.s
+	ld1rw z26.s, p0/z, [x5, #44]
+	sel z2.s, p1, z1.s, z26.s
+	sel z3.s, p2, z1.s, z26.s
+	sel z4.s, p3, z1.s, z26.s
+	sel z5.s, p4, z1.s, z26.s
+	ld1rw z26.s, p0/z, [x5, #8]
+	fcmgt p4.s, p0/z, z6.s, z26.s
+	fcmgt p3.s, p0/z, z7.s, z26.s
+	fcmgt p2.s, p0/z, z16.s, z26.s
+	fcmgt p1.s, p0/z, z17.s, z26.s
+	ld1rw z26.s, p0/z, [x5, #48]
+	fcmgt p5.s, p0/z, z26.s, z6.s
+	fcmgt p6.s, p0/z, z26.s, z7.s
+	fcmgt p7.s, p0/z, z26.s, z16.s
+	fcmgt p8.s, p0/z, z26.s, z17.s
+	sel z6.s, p5, z19.s, z6.s
+	sel z7.s, p6, z20.s, z7.s
+	sel z16.s, p7, z21.s, z16.s
+	sel z17.s, p8, z22.s, z17.s
+	sel z2.s, p4, z6.s, z2.s
+	sel z3.s, p3, z7.s, z3.s
+	sel z4.s, p2, z16.s, z4.s
+	sel z5.s, p1, z17.s, z5.s
+	movprfx z31, z2
+	fcvt z31.h, p0/m, z2.s
 	st1h z31.s, p0, [x2, #0, mul vl]
-	movprfx z31, z22
-	fcvt z31.h, p0/m, z22.s
+	movprfx z31, z3
+	fcvt z31.h, p0/m, z3.s
 	st1h z31.s, p0, [x2, #1, mul vl]
-	inch x1, all, mul #2
-	inch x2, all, mul #2
+	movprfx z31, z4
+	fcvt z31.h, p0/m, z4.s
+	st1h z31.s, p0, [x2, #2, mul vl]
+	movprfx z31, z5
+	fcvt z31.h, p0/m, z5.s
+	st1h z31.s, p0, [x2, #3, mul vl]
+	inch x1, all, mul #4
+	inch x2, all, mul #4
 	sub x0, x0, x6
 	cmp x0, x6
 	b.hs L(k1_block)
 L(k1_rest):
 	whilelt p0.s, xzr, x0
 	b.none L(k1_end)
-	ld1h z22.s, p0/z, [x1, #0, mul vl]
-	fcvt z22.s, p0/m, z22.h
-	fadd z21.s, z0.s, z22.s
-	sub z24.s, z3.s, z21.s
-	and z24.d, z24.d, z1.d
-	add z22.s, z22.s, z24.s
-	add z23.s, z4.s, z24.s
-	fmsb z23.s, p0/m, z5.s, z0.s
-	fsub z23.s, z22.s, z23.s
-	scvtf z24.s, p0/m, z24.s
-	fmul z22.s, z23.s, z23.s
-	mov z26.d, z6.d
-	fmad z26.s, p0/m, z23.s, z7.s
-	fmad z26.s, p0/m, z23.s, z16.s
-	fmad z26.s, p0/m, z23.s, z17.s
-	fmad z22.s, p0/m, z26.s, z23.s
-	fmsb z24.s, p0/m, z18.s, z22.s
-	fcmeq p1.s, p0/z, z21.s, z2.s
-	sel z22.s, p1, z1.s, z19.s
-	fcmgt p1.s, p0/z, z21.s, z2.s
-	fcmgt p2.s, p0/z, z20.s, z21.s
-	sel z21.s, p2, z24.s, z21.s
-	sel z22.s, p1, z21.s, z22.s
-	movprfx z31, z22
-	fcvt z31.h, p0/m, z22.s
+	ld1h z5.s, p0/z, [x1, #0, mul vl]
+	fcvt z5.s, p0/m, z5.h
+	fadd z4.s, z0.s, z5.s
+	ld1rw z3.s, p0/z, [x5, #12]
+	sub z2.s, z3.s, z4.s
+	and z2.d, z2.d, z1.d
+	add z5.s, z5.s, z2.s
+	ld1rw z3.s, p0/z, [x5, #16]
+	add z17.s, z3.s, z2.s
+	ld1rw z3.s, p0/z, [x5, #20]
+	fmsb z17.s, p0/m, z3.s, z0.s
+	fsub z17.s, z5.s, z17.s
+	scvtf z2.s, p0/m, z2.s
+	fmul z5.s, z17.s, z17.s
+	ld1rw z3.s, p0/z, [x5, #28]
+	ld1rw z16.s, p0/z, [x5, #24]
+	fmad z16.s, p0/m, z17.s, z3.s
+	ld1rw z3.s, p0/z, [x5, #32]
+	fmad z16.s, p0/m, z17.s, z3.s
+	ld1rw z3.s, p0/z, [x5, #36]
+	fmad z16.s, p0/m, z17.s, z3.s
+	fmad z5.s, p0/m, z16.s, z17.s
+	ld1rw z17.s, p0/z, [x5, #40]
+	fmsb z2.s, p0/m, z17.s, z5.s
+	ld1rw z17.s, p0/z, [x5, #8]
+	fcmeq p1.s, p0/z, z4.s, z17.s
+	ld1rw z17.s, p0/z, [x5, #44]
+	sel z5.s, p1, z1.s, z17.s
+	ld1rw z17.s, p0/z, [x5, #8]
+	fcmgt p1.s, p0/z, z4.s, z17.s
+	ld1rw z17.s, p0/z, [x5, #48]
+	fcmgt p2.s, p0/z, z17.s, z4.s
+	sel z4.s, p2, z2.s, z4.s
+	sel z5.s, p1, z4.s, z5.s
+	movprfx z31, z5
+	fcvt z31.h, p0/m, z5.s
 	st1h z31.s, p0, [x2, #0, mul vl]
 	inch x1, all, mul #1
 	inch x2, all, mul #1
@@ -249,110 +376,171 @@ L(k1_end):
 	.p2align 4
 L(k1_pool):
 	POOL 1, 0x3f800000, 0xff800000, 0x00000000, 0x3fb504f3, 0x40800000, 0x3e800000, 0x3e36aff1, 0xbe8a322e, 0x3eabe1d2, 0xbeffc32d, 0x33b17218, 0x7fc00000, 0x7f800000
-END SYMBOL(actkern_0_1_0_f16_log1p_sve_p5_asm_x2v)
+END SYMBOL(actkern_0_1_0_f16_log1p_sve_p5_asm_x4v)
 
-BEGIN SYMBOL(actkern_0_1_0_bf16_log1p_sve_p4_asm_x2v)
+BEGIN SYMBOL(actkern_0_1_0_bf16_log1p_sve_p4_asm_x4v)
 	adr x5, L(k2_pool)
 	ptrue p0.s
-	cntw x6, all, mul #2
+	cntw x6, all, mul #4
 	ld1rw z0.s, p0/z, [x5, #0]
 	ld1rw z1.s, p0/z, [x5, #4]
-	ld1rw z2.s, p0/z, [x5, #8]
-	ld1rw z3.s, p0/z, [x5, #12]
-	ld1rw z4.s, p0/z, [x5, #16]
-	ld1rw z5.s, p0/z, [x5, #20]
-	ld1rw z6.s, p0/z, [x5, #24]
-	ld1rw z7.s, p0/z, [x5, #28]
-	ld1rw z16.s, p0/z, [x5, #32]
-	ld1rw z17.s, p0/z, [x5, #36]
-	ld1rw z18.s, p0/z, [x5, #40]
-	ld1rw z19.s, p0/z, [x5, #44]
-	ld1rw z20.s, p0/z, [x5, #48]
 	cmp x0, x6
 	b.lo L(k2_rest)
 L(k2_block):
-	ld1h z21.s, p0/z, [x1, #0, mul vl]
-	lsl z21.s, z21.s, #16
-	ld1h z22.s, p0/z, [x1, #1, mul vl]
-	lsl z22.s, z22.s, #16
-	fadd z23.s, z0.s, z21.s
-	fadd z24.s, z0.s, z22.s
-	sub z25.s, z3.s, z23.s
-	sub z26.s, z3.s, z24.s
-	and z25.d, z25.d, z1.d
-	and z26.d, z26.d, z1.d
-	add z21.s, z21.s, z25.s
-	add z22.s, z22.s, z26.s
-	add z27.s, z4.s, z25.s
-	add z28.s, z4.s, z26.s
-	fmsb z27.s, p0/m, z5.s, z0.s
-	fmsb z28.s, p0/m, z5.s, z0.s
-	fsub z27.s, z21.s, z27.s
-	fsub z28.s, z22.s, z28.s
-	scvtf z25.s, p0/m, z25.s
-	scvtf z26.s, p0/m, z26.s
-	fmul z22.s, z27.s, z27.s
-	fmul z21.s, z28.s, z28.s
-	mov z29.d, z6.d
-	fmad z29.s, p0/m, z27.s, z7.s
-	mov z30.d, z6.d
-	fmad z30.s, p0/m, z28.s, z7.s
-	fmad z29.s, p0/m, z27.s, z16.s
-	fmad z30.s, p0/m, z28.s, z16.s
-	fmad z22.s, p0/m, z29.s, z27.s
-	fmad z21.s, p0/m, z30.s, z28.s
-	fmsb z25.s, p0/m, z17.s, z22.s
-	fmsb z26.s, p0/m, z17.s, z21.s
-	fcmeq p1.s, p0/z, z23.s, z2.s
-	fcmeq p2.s, p0/z, z24.s, z2.s
-	sel z21.s, p1, z1.s, z18.s
-	sel z22.s, p2, z1.s, z18.s
-	fcmgt p2.s, p0/z, z23.s, z2.s
-	fcmgt p1.s, p0/z, z24.s, z2.s
-	fcmgt p3.s, p0/z, z19.s, z23.s
-	fcmgt p4.s, p0/z, z19.s, z24.s
-	sel z23.s, p3, z25.s, z23.s
-	sel z24.s, p4, z26.s, z24.s
-	sel z21.s, p2, z23.s, z21.s
-	sel z22.s, p1, z24.s, z22.s
-	add z21.s, z21.s, z20.s
-	add z22.s, z22.s, z20.s
-	lsr z31.s, z21.s, #16
+	ld1h z2.s, p0/z, [x1, #0, mul vl]
+	lsl z2.s, z2.s, #16
+	ld1h z3.s, p0/z, [x1, #1, mul vl]
+	lsl z3.s, z3.s, #16
+	ld1h z4.s, p0/z, [x1, #2, mul vl]
+	lsl z4.s, z4.s, #16
+	ld1h z5.s, p0/z, [x1, #3, mul vl]
+	lsl z5.s, z5.s, #16
+	fadd z6.s, z0.s, z2.s
+	fadd z7.s, z0.s, z3.s
+	fadd z16.s, z0.s, z4.s
+	fadd z17.s, z0.s, z5.s
+	ld1rw z18.s, p0/z, [x5, #12]
+	sub z19.s, z18.s, z6.s
+	sub z20.s, z18.s, z7.s
+	sub z21.s, z18.s, z16.s
+	sub z22.s, z18.s, z17.s
+	and z19.d, z19.d, z1.d
+	and z20.d, z20.d, z1.d
+	and z21.d, z21.d, z1.d
+	and z22.d, z22.d, z1.d
+	add z2.s, z2.s, z19.s
+	add z3.s, z3.s, z20.s
+	add z4.s, z4.s, z21.s
+	add z5.s, z5.s, z22.s
+	ld1rw z18.s, p0/z, [x5, #16]
+	add z23.s, z18.s, z19.s
+	add z24.s, z18.s, z20.s
+	add z25.s, z18.s, z21.s
+	add z26.s, z18.s, z22.s
+	ld1rw z18.s, p0/z, [x5, #20]
+	fmsb z23.s, p0/m, z18.s, z0.s
+	fmsb z24.s, p0/m, z18.s, z0.s
+	fmsb z25.s, p0/m, z18.s, z0.s
+	fmsb z26.s, p0/m, z18.s, z0.s
+	fsub z23.s, z2.s, z23.s
+	fsub z24.s, z3.s, z24.s
+	fsub z25.s, z4.s, z25.s
+	fsub z26.s, z5.s, z26.s
+	scvtf z19.s, p0/m, z19.s
+	scvtf z20.s, p0/m, z20.s
+	scvtf z21.s, p0/m, z21.s
+	scvtf z22.s, p0/m, z22.s
+	fmul z5.s, z23.s, z23.s
+	fmul z4.s, z24.s, z24.s
+	fmul z3.s, z25.s, z25.s
+	fmul z2.s, z26.s, z26.s
+	ld1rw z18.s, p0/z, [x5, #28]
+	ld1rw z27.s, p0/z, [x5, #24]
+	fmad z27.s, p0/m, z23.s, z18.s
+	ld1rw z28.s, p0/z, [x5, #24]
+	fmad z28.s, p0/m, z24.s, z18.s
+	ld1rw z29.s, p0/z, [x5, #24]
+	fmad z29.s, p0/m, z25.s, z18.s
+	ld1rw z30.s, p0/z, [x5, #24]
+	fmad z30.s, p0/m, z26.s, z18.s
+	ld1rw z18.s, p0/z, [x5, #32]
+	fmad z27.s, p0/m, z23.s, z18.s
+	fmad z28.s, p0/m, z24.s, z18.s
+	fmad z29.s, p0/m, z25.s, z18.s
+	fmad z30.s, p0/m, z26.s, z18.s
+	fmad z5.s, p0/m, z27.s, z23.s
+	fmad z4.s, p0/m, z28.s, z24.s
+	fmad z3.s, p0/m, z29.s, z25.s
+	fmad z2.s, p0/m, z30.s, z26.s
+	ld1rw z26.s, p0/z, [x5, #36]
+	fmsb z19.s, p0/m, z26.s, z5.s
+	fmsb z20.s, p0/m, z26.s, z4.s
+	fmsb z21.s, p0/m, z26.s, z3.s
+	fmsb z22.s, p0/m, z26.s, z2.s
+	ld1rw z26.s, p0/z, [x5, #8]
+	fcmeq p1.s, p0/z, z6.s, z26.s
+	fcmeq p2.s, p0/z, z7.s, z26.s
+	fcmeq p3.s, p0/z, z16.s, z26.s
+	fcmeq p4.s, p0/z, z17.s, z26.s
+	ld1rw z26.s, p0/z, [x5, #40]
+	sel z2.s, p1, z1.s, z26.s
+	sel z3.s, p2, z1.s, z26.s
+	sel z4.s, p3, z1.s, z26.s
+	sel z5.s, p4, z1.s, z26.s
+	ld1rw z26.s, p0/z, [x5, #8]
+	fcmgt p4.s, p0/z, z6.s, z26.s
+	fcmgt p3.s, p0/z, z7.s, z26.s
+	fcmgt p2.s, p0/z, z16.s, z26.s
+	fcmgt p1.s, p0/z, z17.s, z26.s
+	ld1rw z26.s, p0/z, [x5, #44]
+	fcmgt p5.s, p0/z, z26.s, z6.s
+	fcmgt p6.s, p0/z, z26.s, z7.s
+	fcmgt p7.s, p0/z, z26.s, z16.s
+	fcmgt p8.s, p0/z, z26.s, z17.s
+	sel z6.s, p5, z19.s, z6.s
+	sel z7.s, p6, z20.s, z7.s
+	sel z16.s, p7, z21.s, z16.s
+	sel z17.s, p8, z22.s, z17.s
+	sel z2.s, p4, z6.s, z2.s
+	sel z3.s, p3, z7.s, z3.s
+	sel z4.s, p2, z16.s, z4.s
+	sel z5.s, p1, z17.s, z5.s
+	ld1rw z17.s, p0/z, [x5, #48]
+	add z2.s, z2.s, z17.s
+	add z3.s, z3.s, z17.s
+	add z4.s, z4.s, z17.s
+	add z5.s, z5.s, z17.s
+	lsr z31.s, z2.s, #16
 	st1h z31.s, p0, [x2, #0, mul vl]
-	lsr z31.s, z22.s, #16
+	lsr z31.s, z3.s, #16
 	st1h z31.s, p0, [x2, #1, mul vl]
-	inch x1, all, mul #2
-	inch x2, all, mul #2
+	lsr z31.s, z4.s, #16
+	st1h z31.s, p0, [x2, #2, mul vl]
+	lsr z31.s, z5.s, #16
+	st1h z31.s, p0, [x2, #3, mul vl]
+	inch x1, all, mul #4
+	inch x2, all, mul #4
 	sub x0, x0, x6
 	cmp x0, x6
 	b.hs L(k2_block)
 L(k2_rest):
 	whilelt p0.s, xzr, x0
 	b.none L(k2_end)
-	ld1h z22.s, p0/z, [x1, #0, mul vl]
-	lsl z22.s, z22.s, #16
-	fadd z21.s, z0.s, z22.s
-	sub z24.s, z3.s, z21.s
-	and z24.d, z24.d, z1.d
-	add z22.s, z22.s, z24.s
-	add z23.s, z4.s, z24.s
-	fmsb z23.s, p0/m, z5.s, z0.s
-	fsub z23.s, z22.s, z23.s
-	scvtf z24.s, p0/m, z24.s
-	fmul z22.s, z23.s, z23.s
-	mov z26.d, z6.d
-	fmad z26.s, p0/m, z23.s, z7.s
-	fmad z26.s, p0/m, z23.s, z16.s
-	fmad z22.s, p0/m, z26.s, z23.s
-	fmsb z24.s, p0/m, z17.s, z22.s
-	fcmeq p1.s, p0/z, z21.s, z2.s
-	sel z22.s, p1, z1.s, z18.s
-	fcmgt p1.s, p0/z, z21.s, z2.s
-	fcmgt p2.s, p0/z, z19.s, z21.s
-	sel z21.s, p2, z24.s, z21.s
-	sel z22.s, p1, z21.s, z22.s
-	add z22.s, z22.s, z20.s
-	lsr z31.s, z22.s, #16
+	ld1h z5.s, p0/z, [x1, #0, mul vl]
+	lsl z5.s, z5.s, #16
+	fadd z4.s, z0.s, z5.s
+	ld1rw z3.s, p0/z, [x5, #12]
+	sub z2.s, z3.s, z4.s
+	and z2.d, z2.d, z1.d
+	add z5.s, z5.s, z2.s
+	ld1rw z3.s, p0/z, [x5, #16]
+	add z17.s, z3.s, z2.s
+	ld1rw z3.s, p0/z, [x5, #20]
+	fmsb z17.s, p0/m, z3.s, z0.s
+	fsub z17.s, z5.s, z17.s
+	scvtf z2.s, p0/m, z2.s
+	fmul z5.s, z17.s, z17.s
+	ld1rw z3.s, p0/z, [x5, #28]
+	ld1rw z16.s, p0/z, [x5, #24]
+	fmad z16.s, p0/m, z17.s, z3.s
+	ld1rw z3.s, p0/z, [x5, #32]
+	fmad z16.s, p0/m, z17.s, z3.s
+	fmad z5.s, p0/m, z16.s, z17.s
+	ld1rw z17.s, p0/z, [x5, #36]
+	fmsb z2.s, p0/m, z17.s, z5.s
+	ld1rw z17.s, p0/z, [x5, #8]
+	fcmeq p1.s, p0/z, z4.s, z17.s
+	ld1rw z17.s, p0/z, [x5, #40]
+	sel z5.s, p1, z1.s, z17.s
+	ld1rw z17.s, p0/z, [x5, #8]
+	fcmgt p1.s, p0/z, z4.s, z17.s
+	ld1rw z17.s, p0/z, [x5, #44]
+	fcmgt p2.s, p0/z, z17.s, z4.s
+	sel z4.s, p2, z2.s, z4.s
+	sel z5.s, p1, z4.s, z5.s
+	ld1rw z4.s, p0/z, [x5, #48]
+	add z5.s, z5.s, z4.s
+	lsr z31.s, z5.s, #16
 	st1h z31.s, p0, [x2, #0, mul vl]
 	inch x1, all, mul #1
 	inch x2, all, mul #1
@@ -363,4 +551,4 @@ L(k2_end):
 	.p2align 4
 L(k2_pool):
 	POOL 1, 0x3f800000, 0xff800000, 0x00000000, 0x3fb504f3, 0x40800000, 0x3e800000, 0xbe668530, 0x3eb39afa, 0xbf007876, 0x33b17218, 0x7fc00000, 0x7f800000, 0x00008000
-END SYMBOL(actkern_0_1_0_bf16_log1p_sve_p4_asm_x2v)
+END SYMBOL(actkern_0_1_0_bf16_log1p_sve_p4_asm_x4v)

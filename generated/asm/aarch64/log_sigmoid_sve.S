@@ -5,159 +5,235 @@
 #include "../header.h"
 	.arch armv8-a+simd+fp16+sve
 
-BEGIN SYMBOL(actkern_0_1_0_f32_log_sigmoid_sve_rr2_p6_log9_asm_x2v)
+BEGIN SYMBOL(actkern_0_1_0_f32_log_sigmoid_sve_rr2_p6_log9_asm_x4v)
 	adr x5, L(k0_pool)
 	ptrue p0.s
-	cntw x6, all, mul #2
+	cntw x6, all, mul #4
 	ld1rw z0.s, p0/z, [x5, #0]
 	ld1rw z1.s, p0/z, [x5, #4]
-	ld1rw z2.s, p0/z, [x5, #8]
-	ld1rw z3.s, p0/z, [x5, #12]
-	ld1rw z4.s, p0/z, [x5, #16]
-	ld1rw z5.s, p0/z, [x5, #20]
-	ld1rw z6.s, p0/z, [x5, #24]
-	ld1rw z7.s, p0/z, [x5, #28]
-	ld1rw z16.s, p0/z, [x5, #32]
-	ld1rw z17.s, p0/z, [x5, #36]
-	ld1rw z18.s, p0/z, [x5, #40]
-	ld1rw z19.s, p0/z, [x5, #44]
 	cmp x0, x6
 	b.lo L(k0_rest)
 L(k0_block):
-	ld1w z20.s, p0/z, [x1, #0, mul vl]
-	ld1w z21.s, p0/z, [x1, #1, mul vl]
-	orr z22.d, z20.d, z2.d
-	orr z23.d, z21.d, z2.d
-	fmin z20.s, p0/m, z20.s, z3.s
-	fmin z21.s, p0/m, z21.s, z3.s
-	fmax z22.s, p0/m, z22.s, z4.s
-	fmax z23.s, p0/m, z23.s, z4.s
-	mov z24.d, z5.d
-	fmad z24.s, p0/m, z22.s, z0.s
-	mov z25.d, z5.d
-	fmad z25.s, p0/m, z23.s, z0.s
-	fsub z26.s, z24.s, z0.s
-	fsub z27.s, z25.s, z0.s
-	fmls z22.s, p0/m, z26.s, z6.s
-	fmls z23.s, p0/m, z27.s, z6.s
-	fmsb z26.s, p0/m, z7.s, z22.s
-	fmsb z27.s, p0/m, z7.s, z23.s
-	mov z23.d, z16.d
-	fmax z23.s, p0/m, z23.s, z24.s
-	mov z22.d, z16.d
-	fmax z22.s, p0/m, z22.s, z25.s
-	mov z28.d, z17.d
-	fmad z28.s, p0/m, z26.s, z18.s
-	mov z29.d, z17.d
-	fmad z29.s, p0/m, z27.s, z18.s
-	fmad z28.s, p0/m, z26.s, z19.s
-	fmad z29.s, p0/m, z27.s, z19.s
-	ld1rw z30.s, p0/z, [x5, #48]
-	fmad z28.s, p0/m, z26.s, z30.s
-	fmad z29.s, p0/m, z27.s, z30.s
-	ld1rw z30.s, p0/z, [x5, #52]
-	fmad z28.s, p0/m, z26.s, z30.s
-	fmad z29.s, p0/m, z27.s, z30.s
-	fmad z28.s, p0/m, z26.s, z1.s
-	fmad z29.s, p0/m, z27.s, z1.s
-	fmad z28.s, p0/m, z26.s, z1.s
-	fmad z29.s, p0/m, z27.s, z1.s
-	lsl z27.s, z23.s, #23
-	lsl z26.s, z22.s, #23
-	fmul z27.s, z28.s, z27.s
-	fmul z26.s, z29.s, z26.s
-	fsub z23.s, z24.s, z23.s
-	fsub z22.s, z25.s, z22.s
-	ld1rw z25.s, p0/z, [x5, #60]
-	ld1rw z24.s, p0/z, [x5, #56]
-	fmad z24.s, p0/m, z27.s, z25.s
-	ld1rw z29.s, p0/z, [x5, #56]
-	fmad z29.s, p0/m, z26.s, z25.s
-	ld1rw z25.s, p0/z, [x5, #64]
-	fmad z24.s, p0/m, z27.s, z25.s
-	fmad z29.s, p0/m, z26.s, z25.s
-	ld1rw z25.s, p0/z, [x5, #68]
-	fmad z24.s, p0/m, z27.s, z25.s
-	fmad z29.s, p0/m, z26.s, z25.s
-	ld1rw z25.s, p0/z, [x5, #72]
-	fmad z24.s, p0/m, z27.s, z25.s
-	fmad z29.s, p0/m, z26.s, z25.s
-	ld1rw z25.s, p0/z, [x5, #76]
-	fmad z24.s, p0/m, z27.s, z25.s
-	fmad z29.s, p0/m, z26.s, z25.s
-	ld1rw z25.s, p0/z, [x5, #80]
-	fmad z24.s, p0/m, z27.s, z25.s
-	fmad z29.s, p0/m, z26.s, z25.s
-	ld1rw z25.s, p0/z, [x5, #84]
-	fmad z24.s, p0/m, z27.s, z25.s
-	fmad z29.s, p0/m, z26.s, z25.s
-	fmul z24.s, z27.s, z24.s
-	fmul z29.s, z26.s, z29.s
-	fmad z24.s, p0/m, z27.s, z27.s
-	fmad z29.s, p0/m, z26.s, z26.s
-	fadd z23.s, z23.s, z0.s
-	fadd z22.s, z22.s, z0.s
-	lsl z23.s, z23.s, #23
-	lsl z22.s, z22.s, #23
-	fmul z23.s, z24.s, z23.s
-	fmul z22.s, z29.s, z22.s
-	fsub z23.s, z20.s, z23.s
-	fsub z22.s, z21.s, z22.s
-	st1w z23.s, p0, [x2, #0, mul vl]
-	st1w z22.s, p0, [x2, #1, mul vl]
-	incb x1, all, mul #2
-	incb x2, all, mul #2
+	ld1w z2.s, p0/z, [x1, #0, mul vl]
+	ld1w z3.s, p0/z, [x1, #1, mul vl]
+	ld1w z4.s, p0/z, [x1, #2, mul vl]
+	ld1w z5.s, p0/z, [x1, #3, mul vl]
+	ld1rw z6.s, p0/z, [x5, #8]
+	orr z7.d, z2.d, z6.d
+	orr z16.d, z3.d, z6.d
+	orr z17.d, z4.d, z6.d
+	orr z18.d, z5.d, z6.d
+	ld1rw z6.s, p0/z, [x5, #12]
+	fmin z2.s, p0/m, z2.s, z6.s
+	fmin z3.s, p0/m, z3.s, z6.s
+	fmin z4.s, p0/m, z4.s, z6.s
+	fmin z5.s, p0/m, z5.s, z6.s
+	ld1rw z6.s, p0/z, [x5, #16]
+	fmax z7.s, p0/m, z7.s, z6.s
+	fmax z16.s, p0/m, z16.s, z6.s
+	fmax z17.s, p0/m, z17.s, z6.s
+	fmax z18.s, p0/m, z18.s, z6.s
+	ld1rw z6.s, p0/z, [x5, #20]
+	fmad z6.s, p0/m, z7.s, z0.s
+	ld1rw z19.s, p0/z, [x5, #20]
+	fmad z19.s, p0/m, z16.s, z0.s
+	ld1rw z20.s, p0/z, [x5, #20]
+	fmad z20.s, p0/m, z17.s, z0.s
+	ld1rw z21.s, p0/z, [x5, #20]
+	fmad z21.s, p0/m, z18.s, z0.s
+	fsub z22.s, z6.s, z0.s
+	fsub z23.s, z19.s, z0.s
+	fsub z24.s, z20.s, z0.s
+	fsub z25.s, z21.s, z0.s
+	ld1rw z26.s, p0/z, [x5, #24]
+	fmls z7.s, p0/m, z22.s, z26.s
+	fmls z16.s, p0/m, z23.s, z26.s
+	fmls z17.s, p0/m, z24.s, z26.s
+	fmls z18.s, p0/m, z25.s, z26.s
+	ld1rw z26.s, p0/z, [x5, #28]
+	fmsb z22.s, p0/m, z26.s, z7.s
+	fmsb z23.s, p0/m, z26.s, z16.s
+	fmsb z24.s, p0/m, z26.s, z17.s
+	fmsb z25.s, p0/m, z26.s, z18.s
+	ld1rw z26.s, p0/z, [x5, #32]
+	fmax z26.s, p0/m, z26.s, z6.s
+	ld1rw z18.s, p0/z, [x5, #32]
+	fmax z18.s, p0/m, z18.s, z19.s
+	ld1rw z17.s, p0/z, [x5, #32]
+	fmax z17.s, p0/m, z17.s, z20.s
+	ld1rw z16.s, p0/z, [x5, #32]
+	fmax z16.s, p0/m, z16.s, z21.s
+	ld1rw z7.s, p0/z, [x5, #40]
+	ld1rw z27.s, p0/z, [x5, #36]
+	fmad z27.s, p0/m, z22.s, z7.s
+	ld1rw z28.s, p0/z, [x5, #36]
+	fmad z28.s, p0/m, z23.s, z7.s
+	ld1rw z29.s, p0/z, [x5, #36]
+	fmad z29.s, p0/m, z24.s, z7.s
+	ld1rw z30.s, p0/z, [x5, #36]
+	fmad z30.s, p0/m, z25.s, z7.s
+	ld1rw z7.s, p0/z, [x5, #44]
+	fmad z27.s, p0/m, z22.s, z7.s
+	fmad z28.s, p0/m, z23.s, z7.s
+	fmad z29.s, p0/m, z24.s, z7.s
+	fmad z30.s, p0/m, z25.s, z7.s
+	ld1rw z7.s, p0/z, [x5, #48]
+	fmad z27.s, p0/m, z22.s, z7.s
+	fmad z28.s, p0/m, z23.s, z7.s
+	fmad z29.s, p0/m, z24.s, z7.s
+	fmad z30.s, p0/m, z25.s, z7.s
+	ld1rw z7.s, p0/z, [x5, #52]
+	fmad z27.s, p0/m, z22.s, z7.s
+	fmad z28.s, p0/m, z23.s, z7.s
+	fmad z29.s, p0/m, z24.s, z7.s
+	fmad z30.s, p0/m, z25.s, z7.s
+	fmad z27.s, p0/m, z22.s, z1.s
+	fmad z28.s, p0/m, z23.s, z1.s
+	fmad z29.s, p0/m, z24.s, z1.s
+	fmad z30.s, p0/m, z25.s, z1.s
+	fmad z27.s, p0/m, z22.s, z1.s
+	fmad z28.s, p0/m, z23.s, z1.s
+	fmad z29.s, p0/m, z24.s, z1.s
+	fmad z30.s, p0/m, z25.s, z1.s
+	lsl z25.s, z26.s, #23
+	lsl z24.s, z18.s, #23
+	lsl z23.s, z17.s, #23
+	lsl z22.s, z16.s, #23
+	fmul z25.s, z27.s, z25.s
+	fmul z24.s, z28.s, z24.s
+	fmul z23.s, z29.s, z23.s
+	fmul z22.s, z30.s, z22.s
+	fsub z26.s, z6.s, z26.s
+	fsub z18.s, z19.s, z18.s
+	fsub z17.s, z20.s, z17.s
+	fsub z16.s, z21.s, z16.s
+	ld1rw z21.s, p0/z, [x5, #60]
+	ld1rw z20.s, p0/z, [x5, #56]
+	fmad z20.s, p0/m, z25.s, z21.s
+	ld1rw z19.s, p0/z, [x5, #56]
+	fmad z19.s, p0/m, z24.s, z21.s
+	ld1rw z6.s, p0/z, [x5, #56]
+	fmad z6.s, p0/m, z23.s, z21.s
+	ld1rw z30.s, p0/z, [x5, #56]
+	fmad z30.s, p0/m, z22.s, z21.s
+	ld1rw z21.s, p0/z, [x5, #64]
+	fmad z20.s, p0/m, z25.s, z21.s
+	fmad z19.s, p0/m, z24.s, z21.s
+	fmad z6.s, p0/m, z23.s, z21.s
+	fmad z30.s, p0/m, z22.s, z21.s
+	ld1rw z21.s, p0/z, [x5, #68]
+	fmad z20.s, p0/m, z25.s, z21.s
+	fmad z19.s, p0/m, z24.s, z21.s
+	fmad z6.s, p0/m, z23.s, z21.s
+	fmad z30.s, p0/m, z22.s, z21.s
+	ld1rw z21.s, p0/z, [x5, #72]
+	fmad z20.s, p0/m, z25.s, z21.s
+	fmad z19.s, p0/m, z24.s, z21.s
+	fmad z6.s, p0/m, z23.s, z21.s
+	fmad z30.s, p0/m, z22.s, z21.s
+	ld1rw z21.s, p0/z, [x5, #76]
+	fmad z20.s, p0/m, z25.s, z21.s
+	fmad z19.s, p0/m, z24.s, z21.s
+	fmad z6.s, p0/m, z23.s, z21.s
+	fmad z30.s, p0/m, z22.s, z21.s
+	ld1rw z21.s, p0/z, [x5, #80]
+	fmad z20.s, p0/m, z25.s, z21.s
+	fmad z19.s, p0/m, z24.s, z21.s
+	fmad z6.s, p0/m, z23.s, z21.s
+	fmad z30.s, p0/m, z22.s, z21.s
+	ld1rw z21.s, p0/z, [x5, #84]
+	fmad z20.s, p0/m, z25.s, z21.s
+	fmad z19.s, p0/m, z24.s, z21.s
+	fmad z6.s, p0/m, z23.s, z21.s
+	fmad z30.s, p0/m, z22.s, z21.s
+	fmul z20.s, z25.s, z20.s
+	fmul z19.s, z24.s, z19.s
+	fmul z6.s, z23.s, z6.s
+	fmul z30.s, z22.s, z30.s
+	fmad z20.s, p0/m, z25.s, z25.s
+	fmad z19.s, p0/m, z24.s, z24.s
+	fmad z6.s, p0/m, z23.s, z23.s
+	fmad z30.s, p0/m, z22.s, z22.s
+	fadd z26.s, z26.s, z0.s
+	fadd z18.s, z18.s, z0.s
+	fadd z17.s, z17.s, z0.s
+	fadd z16.s, z16.s, z0.s
+	lsl z26.s, z26.s, #23
+	lsl z18.s, z18.s, #23
+	lsl z17.s, z17.s, #23
+	lsl z16.s, z16.s, #23
+	fmul z26.s, z20.s, z26.s
+	fmul z18.s, z19.s, z18.s
+	fmul z17.s, z6.s, z17.s
+	fmul z16.s, z30.s, z16.s
+	fsub z26.s, z2.s, z26.s
+	fsub z18.s, z3.s, z18.s
+	fsub z17.s, z4.s, z17.s
+	fsub z16.s, z5.s, z16.s
+	st1w z26.s, p0, [x2, #0, mul vl]
+	st1w z18.s, p0, [x2, #1, mul vl]
+	st1w z17.s, p0, [x2, #2, mul vl]
+	st1w z16.s, p0, [x2, #3, mul vl]
+	incb x1, all, mul #4
+	incb x2, all, mul #4
 	sub x0, x0, x6
 	cmp x0, x6
 	b.hs L(k0_block)
 L(k0_rest):
 	whilelt p0.s, xzr, x0
 	b.none L(k0_end)
-	ld1w z22.s, p0/z, [x1, #0, mul vl]
-	orr z23.d, z22.d, z2.d
-	fmin z22.s, p0/m, z22.s, z3.s
-	fmax z23.s, p0/m, z23.s, z4.s
-	mov z21.d, z5.d
-	fmad z21.s, p0/m, z23.s, z0.s
-	fsub z20.s, z21.s, z0.s
-	fmls z23.s, p0/m, z20.s, z6.s
-	fmsb z20.s, p0/m, z7.s, z23.s
-	mov z23.d, z16.d
-	fmax z23.s, p0/m, z23.s, z21.s
-	mov z29.d, z17.d
-	fmad z29.s, p0/m, z20.s, z18.s
-	fmad z29.s, p0/m, z20.s, z19.s
-	ld1rw z24.s, p0/z, [x5, #48]
-	fmad z29.s, p0/m, z20.s, z24.s
-	ld1rw z24.s, p0/z, [x5, #52]
-	fmad z29.s, p0/m, z20.s, z24.s
-	fmad z29.s, p0/m, z20.s, z1.s
-	fmad z29.s, p0/m, z20.s, z1.s
-	lsl z20.s, z23.s, #23
-	fmul z20.s, z29.s, z20.s
-	fsub z23.s, z21.s, z23.s
-	ld1rw z21.s, p0/z, [x5, #60]
-	ld1rw z29.s, p0/z, [x5, #56]
-	fmad z29.s, p0/m, z20.s, z21.s
-	ld1rw z21.s, p0/z, [x5, #64]
-	fmad z29.s, p0/m, z20.s, z21.s
-	ld1rw z21.s, p0/z, [x5, #68]
-	fmad z29.s, p0/m, z20.s, z21.s
-	ld1rw z21.s, p0/z, [x5, #72]
-	fmad z29.s, p0/m, z20.s, z21.s
-	ld1rw z21.s, p0/z, [x5, #76]
-	fmad z29.s, p0/m, z20.s, z21.s
-	ld1rw z21.s, p0/z, [x5, #80]
-	fmad z29.s, p0/m, z20.s, z21.s
-	ld1rw z21.s, p0/z, [x5, #84]
-	fmad z29.s, p0/m, z20.s, z21.s
-	fmul z29.s, z20.s, z29.s
-	fmad z29.s, p0/m, z20.s, z20.s
-	fadd z23.s, z23.s, z0.s
-	lsl z23.s, z23.s, #23
-	fmul z23.s, z29.s, z23.s
-	fsub z23.s, z22.s, z23.s
-	st1w z23.s, p0, [x2, #0, mul vl]
+	ld1w z16.s, p0/z, [x1, #0, mul vl]
+	ld1rw z17.s, p0/z, [x5, #8]
+	orr z18.d, z16.d, z17.d
+	ld1rw z17.s, p0/z, [x5, #12]
+	fmin z16.s, p0/m, z16.s, z17.s
+	ld1rw z17.s, p0/z, [x5, #16]
+	fmax z18.s, p0/m, z18.s, z17.s
+	ld1rw z17.s, p0/z, [x5, #20]
+	fmad z17.s, p0/m, z18.s, z0.s
+	fsub z26.s, z17.s, z0.s
+	ld1rw z5.s, p0/z, [x5, #24]
+	fmls z18.s, p0/m, z26.s, z5.s
+	ld1rw z5.s, p0/z, [x5, #28]
+	fmsb z26.s, p0/m, z5.s, z18.s
+	ld1rw z5.s, p0/z, [x5, #32]
+	fmax z5.s, p0/m, z5.s, z17.s
+	ld1rw z18.s, p0/z, [x5, #40]
+	ld1rw z4.s, p0/z, [x5, #36]
+	fmad z4.s, p0/m, z26.s, z18.s
+	ld1rw z18.s, p0/z, [x5, #44]
+	fmad z4.s, p0/m, z26.s, z18.s
+	ld1rw z18.s, p0/z, [x5, #48]
+	fmad z4.s, p0/m, z26.s, z18.s
+	ld1rw z18.s, p0/z, [x5, #52]
+	fmad z4.s, p0/m, z26.s, z18.s
+	fmad z4.s, p0/m, z26.s, z1.s
+	fmad z4.s, p0/m, z26.s, z1.s
+	lsl z26.s, z5.s, #23
+	fmul z26.s, z4.s, z26.s
+	fsub z5.s, z17.s, z5.s
+	ld1rw z17.s, p0/z, [x5, #60]
+	ld1rw z4.s, p0/z, [x5, #56]
+	fmad z4.s, p0/m, z26.s, z17.s
+	ld1rw z17.s, p0/z, [x5, #64]
+	fmad z4.s, p0/m, z26.s, z17.s
+	ld1rw z17.s, p0/z, [x5, #68]
+	fmad z4.s, p0/m, z26.s, z17.s
+	ld1rw z17.s, p0/z, [x5, #72]
+	fmad z4.s, p0/m, z26.s, z17.s
+	ld1rw z17.s, p0/z, [x5, #76]
+	fmad z4.s, p0/m, z26.s, z17.s
+	ld1rw z17.s, p0/z, [x5, #80]
+	fmad z4.s, p0/m, z26.s, z17.s
+	ld1rw z17.s, p0/z, [x5, #84]
+	fmad z4.s, p0/m, z26.s, z17.s
+	fmul z4.s, z26.s, z4.s
+	fmad z4.s, p0/m, z26.s, z26.s
+	fadd z5.s, z5.s, z0.s
+	lsl z5.s, z5.s, #23
+	fmul z5.s, z4.s, z5.s
+	fsub z5.s, z16.s, z5.s
+	st1w z5.s, p0, [x2, #0, mul vl]
 	incb x1, all, mul #1
 	incb x2, all, mul #1
 	decw x0
@@ -167,127 +243,186 @@ L(k0_end):
 	.p2align 4
 L(k0_pool):
 	POOL 1, 0x4b40007f, 0x3f800000, 0x80000000, 0x00000000, 0xc2d20000, 0x3fb8aa3b, 0x3f317000, 0x3805fdf4, 0x4b400002, 0x3ab43520, 0x3c091e7b, 0x3d2aadc1, 0x3e2aaa46, 0x3efffffc, 0x3bafd06d, 0xbcf651cc, 0x3da2383d, 0xbe0cd7c7, 0x3e4422aa, 0xbe7e89b4, 0x3eaa9aef, 0xbeffff8a
-END SYMBOL(actkern_0_1_0_f32_log_sigmoid_sve_rr2_p6_log9_asm_x2v)
+END SYMBOL(actkern_0_1_0_f32_log_sigmoid_sve_rr2_p6_log9_asm_x4v)
 
-BEGIN SYMBOL(actkern_0_1_0_f32_log_sigmoid_fast_sve_flush_rr1_p5_log8_asm_x2v)
+BEGIN SYMBOL(actkern_0_1_0_f32_log_sigmoid_fast_sve_flush_rr1_p5_log8_asm_x4v)
 	adr x5, L(k1_pool)
 	ptrue p0.s
-	cntw x6, all, mul #2
+	cntw x6, all, mul #4
 	ld1rw z0.s, p0/z, [x5, #0]
 	ld1rw z1.s, p0/z, [x5, #4]
 	ld1rw z2.s, p0/z, [x5, #8]
 	ld1rw z3.s, p0/z, [x5, #12]
 	ld1rw z4.s, p0/z, [x5, #16]
 	ld1rw z5.s, p0/z, [x5, #20]
-	ld1rw z6.s, p0/z, [x5, #24]
-	ld1rw z7.s, p0/z, [x5, #28]
-	ld1rw z16.s, p0/z, [x5, #32]
-	ld1rw z17.s, p0/z, [x5, #36]
-	ld1rw z18.s, p0/z, [x5, #40]
-	ld1rw z19.s, p0/z, [x5, #44]
-	ld1rw z20.s, p0/z, [x5, #48]
-	ld1rw z21.s, p0/z, [x5, #52]
-	ld1rw z22.s, p0/z, [x5, #56]
 	cmp x0, x6
 	b.lo L(k1_rest)
 L(k1_block):
-	ld1w z23.s, p0/z, [x1, #0, mul vl]
-	ld1w z24.s, p0/z, [x1, #1, mul vl]
-	orr z25.d, z23.d, z2.d
-	orr z26.d, z24.d, z2.d
-	fmax z25.s, p0/m, z25.s, z3.s
-	fmax z26.s, p0/m, z26.s, z3.s
-	mov z27.d, z4.d
-	fmad z27.s, p0/m, z25.s, z0.s
-	mov z28.d, z4.d
-	fmad z28.s, p0/m, z26.s, z0.s
-	fsub z29.s, z27.s, z0.s
-	fsub z30.s, z28.s, z0.s
-	fmsb z29.s, p0/m, z5.s, z25.s
-	fmsb z30.s, p0/m, z5.s, z26.s
-	fmin z23.s, p0/m, z23.s, z6.s
-	fmin z24.s, p0/m, z24.s, z6.s
-	mov z26.d, z7.d
-	fmad z26.s, p0/m, z29.s, z16.s
-	mov z25.d, z7.d
-	fmad z25.s, p0/m, z30.s, z16.s
-	fmad z26.s, p0/m, z29.s, z17.s
-	fmad z25.s, p0/m, z30.s, z17.s
-	fmad z26.s, p0/m, z29.s, z18.s
-	fmad z25.s, p0/m, z30.s, z18.s
-	fmad z26.s, p0/m, z29.s, z19.s
-	fmad z25.s, p0/m, z30.s, z19.s
-	fmad z26.s, p0/m, z29.s, z1.s
-	fmad z25.s, p0/m, z30.s, z1.s
-	lsl z27.s, z27.s, #23
-	lsl z28.s, z28.s, #23
-	fmul z27.s, z26.s, z27.s
-	fmul z28.s, z25.s, z28.s
-	mov z25.d, z20.d
-	fmad z25.s, p0/m, z27.s, z21.s
-	mov z26.d, z20.d
-	fmad z26.s, p0/m, z28.s, z21.s
-	fmad z25.s, p0/m, z27.s, z22.s
-	fmad z26.s, p0/m, z28.s, z22.s
+	ld1w z6.s, p0/z, [x1, #0, mul vl]
+	ld1w z7.s, p0/z, [x1, #1, mul vl]
+	ld1w z16.s, p0/z, [x1, #2, mul vl]
+	ld1w z17.s, p0/z, [x1, #3, mul vl]
+	orr z18.d, z6.d, z2.d
+	orr z19.d, z7.d, z2.d
+	orr z20.d, z16.d, z2.d
+	orr z21.d, z17.d, z2.d
+	fmax z18.s, p0/m, z18.s, z3.s
+	fmax z19.s, p0/m, z19.s, z3.s
+	fmax z20.s, p0/m, z20.s, z3.s
+	fmax z21.s, p0/m, z21.s, z3.s
+	mov z22.d, z4.d
+	fmad z22.s, p0/m, z18.s, z0.s
+	mov z23.d, z4.d
+	fmad z23.s, p0/m, z19.s, z0.s
+	mov z24.d, z4.d
+	fmad z24.s, p0/m, z20.s, z0.s
+	mov z25.d, z4.d
+	fmad z25.s, p0/m, z21.s, z0.s
+	fsub z26.s, z22.s, z0.s
+	fsub z27.s, z23.s, z0.s
+	fsub z28.s, z24.s, z0.s
+	fsub z29.s, z25.s, z0.s
+	fmsb z26.s, p0/m, z5.s, z18.s
+	fmsb z27.s, p0/m, z5.s, z19.s
+	fmsb z28.s, p0/m, z5.s, z20.s
+	fmsb z29.s, p0/m, z5.s, z21.s
+	ld1rw z21.s, p0/z, [x5, #24]
+	fmin z6.s, p0/m, z6.s, z21.s
+	fmin z7.s, p0/m, z7.s, z21.s
+	fmin z16.s, p0/m, z16.s, z21.s
+	fmin z17.s, p0/m, z17.s, z21.s
+	ld1rw z21.s, p0/z, [x5, #32]
+	ld1rw z20.s, p0/z, [x5, #28]
+	fmad z20.s, p0/m, z26.s, z21.s
+	ld1rw z19.s, p0/z, [x5, #28]
+	fmad z19.s, p0/m, z27.s, z21.s
+	ld1rw z18.s, p0/z, [x5, #28]
+	fmad z18.s, p0/m, z28.s, z21.s
+	ld1rw z30.s, p0/z, [x5, #28]
+	fmad z30.s, p0/m, z29.s, z21.s
+	ld1rw z21.s, p0/z, [x5, #36]
+	fmad z20.s, p0/m, z26.s, z21.s
+	fmad z19.s, p0/m, z27.s, z21.s
+	fmad z18.s, p0/m, z28.s, z21.s
+	fmad z30.s, p0/m, z29.s, z21.s
+	ld1rw z21.s, p0/z, [x5, #40]
+	fmad z20.s, p0/m, z26.s, z21.s
+	fmad z19.s, p0/m, z27.s, z21.s
+	fmad z18.s, p0/m, z28.s, z21.s
+	fmad z30.s, p0/m, z29.s, z21.s
+	ld1rw z21.s, p0/z, [x5, #44]
+	fmad z20.s, p0/m, z26.s, z21.s
+	fmad z19.s, p0/m, z27.s, z21.s
+	fmad z18.s, p0/m, z28.s, z21.s
+	fmad z30.s, p0/m, z29.s, z21.s
+	fmad z20.s, p0/m, z26.s, z1.s
+	fmad z19.s, p0/m, z27.s, z1.s
+	fmad z18.s, p0/m, z28.s, z1.s
+	fmad z30.s, p0/m, z29.s, z1.s
+	lsl z22.s, z22.s, #23
+	lsl z23.s, z23.s, #23
+	lsl z24.s, z24.s, #23
+	lsl z25.s, z25.s, #23
+	fmul z22.s, z20.s, z22.s
+	fmul z23.s, z19.s, z23.s
+	fmul z24.s, z18.s, z24.s
+	fmul z25.s, z30.s, z25.s
+	ld1rw z30.s, p0/z, [x5, #52]
+	ld1rw z18.s, p0/z, [x5, #48]
+	fmad z18.s, p0/m, z22.s, z30.s
+	ld1rw z19.s, p0/z, [x5, #48]
+	fmad z19.s, p0/m, z23.s, z30.s
+	ld1rw z20.s, p0/z, [x5, #48]
+	fmad z20.s, p0/m, z24.s, z30.s
+	ld1rw z29.s, p0/z, [x5, #48]
+	fmad z29.s, p0/m, z25.s, z30.s
+	ld1rw z30.s, p0/z, [x5, #56]
+	fmad z18.s, p0/m, z22.s, z30.s
+	fmad z19.s, p0/m, z23.s, z30.s
+	fmad z20.s, p0/m, z24.s, z30.s
+	fmad z29.s, p0/m, z25.s, z30.s
 	ld1rw z30.s, p0/z, [x5, #60]
-	fmad z25.s, p0/m, z27.s, z30.s
-	fmad z26.s, p0/m, z28.s, z30.s
+	fmad z18.s, p0/m, z22.s, z30.s
+	fmad z19.s, p0/m, z23.s, z30.s
+	fmad z20.s, p0/m, z24.s, z30.s
+	fmad z29.s, p0/m, z25.s, z30.s
 	ld1rw z30.s, p0/z, [x5, #64]
-	fmad z25.s, p0/m, z27.s, z30.s
-	fmad z26.s, p0/m, z28.s, z30.s
+	fmad z18.s, p0/m, z22.s, z30.s
+	fmad z19.s, p0/m, z23.s, z30.s
+	fmad z20.s, p0/m, z24.s, z30.s
+	fmad z29.s, p0/m, z25.s, z30.s
 	ld1rw z30.s, p0/z, [x5, #68]
-	fmad z25.s, p0/m, z27.s, z30.s
-	fmad z26.s, p0/m, z28.s, z30.s
+	fmad z18.s, p0/m, z22.s, z30.s
+	fmad z19.s, p0/m, z23.s, z30.s
+	fmad z20.s, p0/m, z24.s, z30.s
+	fmad z29.s, p0/m, z25.s, z30.s
 	ld1rw z30.s, p0/z, [x5, #72]
-	fmad z25.s, p0/m, z27.s, z30.s
-	fmad z26.s, p0/m, z28.s, z30.s
-	fmad z25.s, p0/m, z27.s, z1.s
-	fmad z26.s, p0/m, z28.s, z1.s
-	fmul z25.s, z27.s, z25.s
-	fmul z26.s, z28.s, z26.s
-	fsub z25.s, z23.s, z25.s
-	fsub z26.s, z24.s, z26.s
-	st1w z25.s, p0, [x2, #0, mul vl]
-	st1w z26.s, p0, [x2, #1, mul vl]
-	incb x1, all, mul #2
-	incb x2, all, mul #2
+	fmad z18.s, p0/m, z22.s, z30.s
+	fmad z19.s, p0/m, z23.s, z30.s
+	fmad z20.s, p0/m, z24.s, z30.s
+	fmad z29.s, p0/m, z25.s, z30.s
+	fmad z18.s, p0/m, z22.s, z1.s
+	fmad z19.s, p0/m, z23.s, z1.s
+	fmad z20.s, p0/m, z24.s, z1.s
+	fmad z29.s, p0/m, z25.s, z1.s
+	fmul z18.s, z22.s, z18.s
+	fmul z19.s, z23.s, z19.s
+	fmul z20.s, z24.s, z20.s
+	fmul z29.s, z25.s, z29.s
+	fsub z18.s, z6.s, z18.s
+	fsub z19.s, z7.s, z19.s
+	fsub z20.s, z16.s, z20.s
+	fsub z29.s, z17.s, z29.s
+	st1w z18.s, p0, [x2, #0, mul vl]
+	st1w z19.s, p0, [x2, #1, mul vl]
+	st1w z20.s, p0, [x2, #2, mul vl]
+	st1w z29.s, p0, [x2, #3, mul vl]
+	incb x1, all, mul #4
+	incb x2, all, mul #4
 	sub x0, x0, x6
 	cmp x0, x6
 	b.hs L(k1_block)
 L(k1_rest):
 	whilelt p0.s, xzr, x0
 	b.none L(k1_end)
-	ld1w z26.s, p0/z, [x1, #0, mul vl]
-	orr z25.d, z26.d, z2.d
-	fmax z25.s, p0/m, z25.s, z3.s
-	mov z24.d, z4.d
-	fmad z24.s, p0/m, z25.s, z0.s
-	fsub z23.s, z24.s, z0.s
-	fmsb z23.s, p0/m, z5.s, z25.s
-	fmin z26.s, p0/m, z26.s, z6.s
-	mov z25.d, z7.d
-	fmad z25.s, p0/m, z23.s, z16.s
-	fmad z25.s, p0/m, z23.s, z17.s
-	fmad z25.s, p0/m, z23.s, z18.s
-	fmad z25.s, p0/m, z23.s, z19.s
-	fmad z25.s, p0/m, z23.s, z1.s
-	lsl z24.s, z24.s, #23
-	fmul z24.s, z25.s, z24.s
-	mov z25.d, z20.d
-	fmad z25.s, p0/m, z24.s, z21.s
-	fmad z25.s, p0/m, z24.s, z22.s
-	ld1rw z23.s, p0/z, [x5, #60]
-	fmad z25.s, p0/m, z24.s, z23.s
-	ld1rw z23.s, p0/z, [x5, #64]
-	fmad z25.s, p0/m, z24.s, z23.s
-	ld1rw z23.s, p0/z, [x5, #68]
-	fmad z25.s, p0/m, z24.s, z23.s
-	ld1rw z23.s, p0/z, [x5, #72]
-	fmad z25.s, p0/m, z24.s, z23.s
-	fmad z25.s, p0/m, z24.s, z1.s
-	fmul z25.s, z24.s, z25.s
-	fsub z25.s, z26.s, z25.s
-	st1w z25.s, p0, [x2, #0, mul vl]
+	ld1w z29.s, p0/z, [x1, #0, mul vl]
+	orr z20.d, z29.d, z2.d
+	fmax z20.s, p0/m, z20.s, z3.s
+	mov z19.d, z4.d
+	fmad z19.s, p0/m, z20.s, z0.s
+	fsub z18.s, z19.s, z0.s
+	fmsb z18.s, p0/m, z5.s, z20.s
+	ld1rw z20.s, p0/z, [x5, #24]
+	fmin z29.s, p0/m, z29.s, z20.s
+	ld1rw z20.s, p0/z, [x5, #32]
+	ld1rw z17.s, p0/z, [x5, #28]
+	fmad z17.s, p0/m, z18.s, z20.s
+	ld1rw z20.s, p0/z, [x5, #36]
+	fmad z17.s, p0/m, z18.s, z20.s
+	ld1rw z20.s, p0/z, [x5, #40]
+	fmad z17.s, p0/m, z18.s, z20.s
+	ld1rw z20.s, p0/z, [x5, #44]
+	fmad z17.s, p0/m, z18.s, z20.s
+	fmad z17.s, p0/m, z18.s, z1.s
+	lsl z19.s, z19.s, #23
+	fmul z19.s, z17.s, z19.s
+	ld1rw z17.s, p0/z, [x5, #52]
+	ld1rw z18.s, p0/z, [x5, #48]
+	fmad z18.s, p0/m, z19.s, z17.s
+	ld1rw z17.s, p0/z, [x5, #56]
+	fmad z18.s, p0/m, z19.s, z17.s
+	ld1rw z17.s, p0/z, [x5, #60]
+	fmad z18.s, p0/m, z19.s, z17.s
+	ld1rw z17.s, p0/z, [x5, #64]
+	fmad z18.s, p0/m, z19.s, z17.s
+	ld1rw z17.s, p0/z, [x5, #68]
+	fmad z18.s, p0/m, z19.s, z17.s
+	ld1rw z17.s, p0/z, [x5, #72]
+	fmad z18.s, p0/m, z19.s, z17.s
+	fmad z18.s, p0/m, z19.s, z1.s
+	fmul z18.s, z19.s, z18.s
+	fsub z18.s, z29.s, z18.s
+	st1w z18.s, p0, [x2, #0, mul vl]
 	incb x1, all, mul #1
 	incb x2, all, mul #1
 	decw x0
@@ -297,132 +432,197 @@ L(k1_end):
 	.p2align 4
 L(k1_pool):
 	POOL 1, 0x4b40007f, 0x3f800000, 0x80000000, 0xc2b00000, 0x3fb8aa3b, 0x3f317218, 0x00000000, 0x3c07cfce, 0x3d2b9d0d, 0x3e2aad40, 0x3efffee3, 0x3f7ffffb, 0xbc0fd25a, 0x3d3840f6, 0xbddf4548, 0x3e36c09f, 0xbe7b41a3, 0x3eaa6a10, 0xbefffd9d
-END SYMBOL(actkern_0_1_0_f32_log_sigmoid_fast_sve_flush_rr1_p5_log8_asm_x2v)
+END SYMBOL(actkern_0_1_0_f32_log_sigmoid_fast_sve_flush_rr1_p5_log8_asm_x4v)
 
-BEGIN SYMBOL(actkern_0_1_0_f16_log_sigmoid_sve_rr1_p3_log5_asm_x2v)
+BEGIN SYMBOL(actkern_0_1_0_f16_log_sigmoid_sve_rr1_p3_log5_asm_x4v)
 	adr x5, L(k2_pool)
 	ptrue p0.s
-	cntw x6, all, mul #2
+	cntw x6, all, mul #4
 	ld1rw z0.s, p0/z, [x5, #0]
 	ld1rw z1.s, p0/z, [x5, #4]
-	ld1rw z2.s, p0/z, [x5, #8]
-	ld1rw z3.s, p0/z, [x5, #12]
-	ld1rw z4.s, p0/z, [x5, #16]
-	ld1rw z5.s, p0/z, [x5, #20]
-	ld1rw z6.s, p0/z, [x5, #24]
-	ld1rw z7.s, p0/z, [x5, #28]
-	ld1rw z16.s, p0/z, [x5, #32]
-	ld1rw z17.s, p0/z, [x5, #36]
-	ld1rw z18.s, p0/z, [x5, #40]
-	ld1rw z19.s, p0/z, [x5, #44]
-	ld1rw z20.s, p0/z, [x5, #48]
 	cmp x0, x6
 	b.lo L(k2_rest)
 L(k2_block):
-	ld1h z21.s, p0/z, [x1, #0, mul vl]
-	fcvt z21.s, p0/m, z21.h
-	ld1h z22.s, p0/z, [x1, #1, mul vl]
-	fcvt z22.s, p0/m, z22.h
-	orr z23.d, z21.d, z2.d
-	orr z24.d, z22.d, z2.d
-	fmin z21.s, p0/m, z21.s, z3.s
-	fmin z22.s, p0/m, z22.s, z3.s
-	fmax z23.s, p0/m, z23.s, z4.s
-	fmax z24.s, p0/m, z24.s, z4.s
-	mov z25.d, z5.d
-	fmad z25.s, p0/m, z23.s, z0.s
-	mov z26.d, z5.d
-	fmad z26.s, p0/m, z24.s, z0.s
-	fsub z27.s, z25.s, z0.s
-	fsub z28.s, z26.s, z0.s
-	fmsb z27.s, p0/m, z6.s, z23.s
-	fmsb z28.s, p0/m, z6.s, z24.s
-	mov z24.d, z7.d
-	fmax z24.s, p0/m, z24.s, z25.s
-	mov z23.d, z7.d
-	fmax z23.s, p0/m, z23.s, z26.s
-	mov z29.d, z16.d
-	fmad z29.s, p0/m, z27.s, z17.s
-	mov z30.d, z16.d
-	fmad z30.s, p0/m, z28.s, z17.s
-	fmad z29.s, p0/m, z27.s, z18.s
-	fmad z30.s, p0/m, z28.s, z18.s
-	fmad z29.s, p0/m, z27.s, z1.s
-	fmad z30.s, p0/m, z28.s, z1.s
-	lsl z28.s, z24.s, #23
-	lsl z27.s, z23.s, #23
-	fmul z28.s, z29.s, z28.s
-	fmul z27.s, z30.s, z27.s
-	fsub z24.s, z25.s, z24.s
-	fsub z23.s, z26.s, z23.s
-	mov z26.d, z19.d
-	fmad z26.s, p0/m, z28.s, z20.s
-	mov z25.d, z19.d
-	fmad z25.s, p0/m, z27.s, z20.s
-	ld1rw z30.s, p0/z, [x5, #52]
-	fmad z26.s, p0/m, z28.s, z30.s
-	fmad z25.s, p0/m, z27.s, z30.s
-	ld1rw z30.s, p0/z, [x5, #56]
-	fmad z26.s, p0/m, z28.s, z30.s
-	fmad z25.s, p0/m, z27.s, z30.s
-	fmad z26.s, p0/m, z28.s, z1.s
-	fmad z25.s, p0/m, z27.s, z1.s
-	fmul z26.s, z28.s, z26.s
+	ld1h z2.s, p0/z, [x1, #0, mul vl]
+	fcvt z2.s, p0/m, z2.h
+	ld1h z3.s, p0/z, [x1, #1, mul vl]
+	fcvt z3.s, p0/m, z3.h
+	ld1h z4.s, p0/z, [x1, #2, mul vl]
+	fcvt z4.s, p0/m, z4.h
+	ld1h z5.s, p0/z, [x1, #3, mul vl]
+	fcvt z5.s, p0/m, z5.h
+	ld1rw z6.s, p0/z, [x5, #8]
+	orr z7.d, z2.d, z6.d
+	orr z16.d, z3.d, z6.d
+	orr z17.d, z4.d, z6.d
+	orr z18.d, z5.d, z6.d
+	ld1rw z6.s, p0/z, [x5, #12]
+	fmin z2.s, p0/m, z2.s, z6.s
+	fmin z3.s, p0/m, z3.s, z6.s
+	fmin z4.s, p0/m, z4.s, z6.s
+	fmin z5.s, p0/m, z5.s, z6.s
+	ld1rw z6.s, p0/z, [x5, #16]
+	fmax z7.s, p0/m, z7.s, z6.s
+	fmax z16.s, p0/m, z16.s, z6.s
+	fmax z17.s, p0/m, z17.s, z6.s
+	fmax z18.s, p0/m, z18.s, z6.s
+	ld1rw z6.s, p0/z, [x5, #20]
+	fmad z6.s, p0/m, z7.s, z0.s
+	ld1rw z19.s, p0/z, [x5, #20]
+	fmad z19.s, p0/m, z16.s, z0.s
+	ld1rw z20.s, p0/z, [x5, #20]
+	fmad z20.s, p0/m, z17.s, z0.s
+	ld1rw z21.s, p0/z, [x5, #20]
+	fmad z21.s, p0/m, z18.s, z0.s
+	fsub z22.s, z6.s, z0.s
+	fsub z23.s, z19.s, z0.s
+	fsub z24.s, z20.s, z0.s
+	fsub z25.s, z21.s, z0.s
+	ld1rw z26.s, p0/z, [x5, #24]
+	fmsb z22.s, p0/m, z26.s, z7.s
+	fmsb z23.s, p0/m, z26.s, z16.s
+	fmsb z24.s, p0/m, z26.s, z17.s
+	fmsb z25.s, p0/m, z26.s, z18.s
+	ld1rw z26.s, p0/z, [x5, #28]
+	fmax z26.s, p0/m, z26.s, z6.s
+	ld1rw z18.s, p0/z, [x5, #28]
+	fmax z18.s, p0/m, z18.s, z19.s
+	ld1rw z17.s, p0/z, [x5, #28]
+	fmax z17.s, p0/m, z17.s, z20.s
+	ld1rw z16.s, p0/z, [x5, #28]
+	fmax z16.s, p0/m, z16.s, z21.s
+	ld1rw z7.s, p0/z, [x5, #36]
+	ld1rw z27.s, p0/z, [x5, #32]
+	fmad z27.s, p0/m, z22.s, z7.s
+	ld1rw z28.s, p0/z, [x5, #32]
+	fmad z28.s, p0/m, z23.s, z7.s
+	ld1rw z29.s, p0/z, [x5, #32]
+	fmad z29.s, p0/m, z24.s, z7.s
+	ld1rw z30.s, p0/z, [x5, #32]
+	fmad z30.s, p0/m, z25.s, z7.s
+	ld1rw z7.s, p0/z, [x5, #40]
+	fmad z27.s, p0/m, z22.s, z7.s
+	fmad z28.s, p0/m, z23.s, z7.s
+	fmad z29.s, p0/m, z24.s, z7.s
+	fmad z30.s, p0/m, z25.s, z7.s
+	fmad z27.s, p0/m, z22.s, z1.s
+	fmad z28.s, p0/m, z23.s, z1.s
+	fmad z29.s, p0/m, z24.s, z1.s
+	fmad z30.s, p0/m, z25.s, z1.s
+	lsl z25.s, z26.s, #23
+	lsl z24.s, z18.s, #23
+	lsl z23.s, z17.s, #23
+	lsl z22.s, z16.s, #23
 	fmul z25.s, z27.s, z25.s
-	fadd z24.s, z24.s, z0.s
-	fadd z23.s, z23.s, z0.s
-	lsl z24.s, z24.s, #23
-	lsl z23.s, z23.s, #23
-	fmul z24.s, z26.s, z24.s
-	fmul z23.s, z25.s, z23.s
-	fsub z24.s, z21.s, z24.s
-	fsub z23.s, z22.s, z23.s
-	movprfx z31, z24
-	fcvt z31.h, p0/m, z24.s
+	fmul z24.s, z28.s, z24.s
+	fmul z23.s, z29.s, z23.s
+	fmul z22.s, z30.s, z22.s
+	fsub z26.s, z6.s, z26.s
+	fsub z18.s, z19.s, z18.s
+	fsub z17.s, z20.s, z17.s
+	fsub z16.s, z21.s, z16.s
+	ld1rw z21.s, p0/z, [x5, #48]
+	ld1rw z20.s, p0/z, [x5, #44]
+	fmad z20.s, p0/m, z25.s, z21.s
+	ld1rw z19.s, p0/z, [x5, #44]
+	fmad z19.s, p0/m, z24.s, z21.s
+	ld1rw z6.s, p0/z, [x5, #44]
+	fmad z6.s, p0/m, z23.s, z21.s
+	ld1rw z30.s, p0/z, [x5, #44]
+	fmad z30.s, p0/m, z22.s, z21.s
+	ld1rw z21.s, p0/z, [x5, #52]
+	fmad z20.s, p0/m, z25.s, z21.s
+	fmad z19.s, p0/m, z24.s, z21.s
+	fmad z6.s, p0/m, z23.s, z21.s
+	fmad z30.s, p0/m, z22.s, z21.s
+	ld1rw z21.s, p0/z, [x5, #56]
+	fmad z20.s, p0/m, z25.s, z21.s
+	fmad z19.s, p0/m, z24.s, z21.s
+	fmad z6.s, p0/m, z23.s, z21.s
+	fmad z30.s, p0/m, z22.s, z21.s
+	fmad z20.s, p0/m, z25.s, z1.s
+	fmad z19.s, p0/m, z24.s, z1.s
+	fmad z6.s, p0/m, z23.s, z1.s
+	fmad z30.s, p0/m, z22.s, z1.s
+	fmul z20.s, z25.s, z20.s
+	fmul z19.s, z24.s, z19.s
+	fmul z6.s, z23.s, z6.s
+	fmul z30.s, z22.s, z30.s
+	fadd z26.s, z26.s, z0.s
+	fadd z18.s, z18.s, z0.s
+	fadd z17.s, z17.s, z0.s
+	fadd z16.s, z16.s, z0.s
+	lsl z26.s, z26.s, #23
+	lsl z18.s, z18.s, #23
+	lsl z17.s, z17.s, #23
+	lsl z16.s, z16.s, #23
+	fmul z26.s, z20.s, z26.s
+	fmul z18.s, z19.s, z18.s
+	fmul z17.s, z6.s, z17.s
+	fmul z16.s, z30.s, z16.s
+	fsub z26.s, z2.s, z26.s
+	fsub z18.s, z3.s, z18.s
+	fsub z17.s, z4.s, z17.s
+	fsub z16.s, z5.s, z16.s
+	movprfx z31, z26
+	fcvt z31.h, p0/m, z26.s
 	st1h z31.s, p0, [x2, #0, mul vl]
-	movprfx z31, z23
-	fcvt z31.h, p0/m, z23.s
+	movprfx z31, z18
+	fcvt z31.h, p0/m, z18.s
 	st1h z31.s, p0, [x2, #1, mul vl]
-	inch x1, all, mul #2
-	inch x2, all, mul #2
+	movprfx z31, z17
+	fcvt z31.h, p0/m, z17.s
+	st1h z31.s, p0, [x2, #2, mul vl]
+	movprfx z31, z16
+	fcvt z31.h, p0/m, z16.s
+	st1h z31.s, p0, [x2, #3, mul vl]
+	inch x1, all, mul #4
+	inch x2, all, mul #4
 	sub x0, x0, x6
 	cmp x0, x6
 	b.hs L(k2_block)
 L(k2_rest):
 	whilelt p0.s, xzr, x0
 	b.none L(k2_end)
-	ld1h z23.s, p0/z, [x1, #0, mul vl]
-	fcvt z23.s, p0/m, z23.h
-	orr z24.d, z23.d, z2.d
-	fmin z23.s, p0/m, z23.s, z3.s
-	fmax z24.s, p0/m, z24.s, z4.s
-	mov z22.d, z5.d
-	fmad z22.s, p0/m, z24.s, z0.s
-	fsub z21.s, z22.s, z0.s
-	fmsb z21.s, p0/m, z6.s, z24.s
-	mov z24.d, z7.d
-	fmax z24.s, p0/m, z24.s, z22.s
-	mov z25.d, z16.d
-	fmad z25.s, p0/m, z21.s, z17.s
-	fmad z25.s, p0/m, z21.s, z18.s
-	fmad z25.s, p0/m, z21.s, z1.s
-	lsl z21.s, z24.s, #23
-	fmul z21.s, z25.s, z21.s
-	fsub z24.s, z22.s, z24.s
-	mov z22.d, z19.d
-	fmad z22.s, p0/m, z21.s, z20.s
-	ld1rw z25.s, p0/z, [x5, #52]
-	fmad z22.s, p0/m, z21.s, z25.s
-	ld1rw z25.s, p0/z, [x5, #56]
-	fmad z22.s, p0/m, z21.s, z25.s
-	fmad z22.s, p0/m, z21.s, z1.s
-	fmul z22.s, z21.s, z22.s
-	fadd z24.s, z24.s, z0.s
-	lsl z24.s, z24.s, #23
-	fmul z24.s, z22.s, z24.s
-	fsub z24.s, z23.s, z24.s
-	movprfx z31, z24
-	fcvt z31.h, p0/m, z24.s
+	ld1h z16.s, p0/z, [x1, #0, mul vl]
+	fcvt z16.s, p0/m, z16.h
+	ld1rw z17.s, p0/z, [x5, #8]
+	orr z18.d, z16.d, z17.d
+	ld1rw z17.s, p0/z, [x5, #12]
+	fmin z16.s, p0/m, z16.s, z17.s
+	ld1rw z17.s, p0/z, [x5, #16]
+	fmax z18.s, p0/m, z18.s, z17.s
+	ld1rw z17.s, p0/z, [x5, #20]
+	fmad z17.s, p0/m, z18.s, z0.s
+	fsub z26.s, z17.s, z0.s
+	ld1rw z5.s, p0/z, [x5, #24]
+	fmsb z26.s, p0/m, z5.s, z18.s
+	ld1rw z5.s, p0/z, [x5, #28]
+	fmax z5.s, p0/m, z5.s, z17.s
+	ld1rw z18.s, p0/z, [x5, #36]
+	ld1rw z4.s, p0/z, [x5, #32]
+	fmad z4.s, p0/m, z26.s, z18.s
+	ld1rw z18.s, p0/z, [x5, #40]
+	fmad z4.s, p0/m, z26.s, z18.s
+	fmad z4.s, p0/m, z26.s, z1.s
+	lsl z26.s, z5.s, #23
+	fmul z26.s, z4.s, z26.s
+	fsub z5.s, z17.s, z5.s
+	ld1rw z17.s, p0/z, [x5, #48]
+	ld1rw z4.s, p0/z, [x5, #44]
+	fmad z4.s, p0/m, z26.s, z17.s
+	ld1rw z17.s, p0/z, [x5, #52]
+	fmad z4.s, p0/m, z26.s, z17.s
+	ld1rw z17.s, p0/z, [x5, #56]
+	fmad z4.s, p0/m, z26.s, z17.s
+	fmad z4.s, p0/m, z26.s, z1.s
+	fmul z4.s, z26.s, z4.s
+	fadd z5.s, z5.s, z0.s
+	lsl z5.s, z5.s, #23
+	fmul z5.s, z4.s, z5.s
+	fsub z5.s, z16.s, z5.s
+	movprfx z31, z5
+	fcvt z31.h, p0/m, z5.s
 	st1h z31.s, p0, [x2, #0, mul vl]
 	inch x1, all, mul #1
 	inch x2, all, mul #1
@@ -433,129 +633,192 @@ L(k2_end):
 	.p2align 4
 L(k2_pool):
 	POOL 1, 0x4b40007f, 0x3f800000, 0x80000000, 0x00000000, 0xc2d20000, 0x3fb8aa3b, 0x3f317218, 0x4b400002, 0x3e2924d3, 0x3f010eb0, 0x3f80066b, 0x3d308ffb, 0xbe253c40, 0x3e9e52ad, 0xbefedc4b
-END SYMBOL(actkern_0_1_0_f16_log_sigmoid_sve_rr1_p3_log5_asm_x2v)
+END SYMBOL(actkern_0_1_0_f16_log_sigmoid_sve_rr1_p3_log5_asm_x4v)
 
-BEGIN SYMBOL(actkern_0_1_0_bf16_log_sigmoid_sve_rr1_p3_log4_asm_x2v)
+BEGIN SYMBOL(actkern_0_1_0_bf16_log_sigmoid_sve_rr1_p3_log4_asm_x4v)
 	adr x5, L(k3_pool)
 	ptrue p0.s
-	cntw x6, all, mul #2
+	cntw x6, all, mul #4
 	ld1rw z0.s, p0/z, [x5, #0]
 	ld1rw z1.s, p0/z, [x5, #4]
-	ld1rw z2.s, p0/z, [x5, #8]
-	ld1rw z3.s, p0/z, [x5, #12]
-	ld1rw z4.s, p0/z, [x5, #16]
-	ld1rw z5.s, p0/z, [x5, #20]
-	ld1rw z6.s, p0/z, [x5, #24]
-	ld1rw z7.s, p0/z, [x5, #28]
-	ld1rw z16.s, p0/z, [x5, #32]
-	ld1rw z17.s, p0/z, [x5, #36]
-	ld1rw z18.s, p0/z, [x5, #40]
-	ld1rw z19.s, p0/z, [x5, #44]
-	ld1rw z20.s, p0/z, [x5, #48]
 	cmp x0, x6
 	b.lo L(k3_rest)
 L(k3_block):
-	ld1h z21.s, p0/z, [x1, #0, mul vl]
-	lsl z21.s, z21.s, #16
-	ld1h z22.s, p0/z, [x1, #1, mul vl]
-	lsl z22.s, z22.s, #16
-	orr z23.d, z21.d, z2.d
-	orr z24.d, z22.d, z2.d
-	fmin z21.s, p0/m, z21.s, z3.s
-	fmin z22.s, p0/m, z22.s, z3.s
-	fmax z23.s, p0/m, z23.s, z4.s
-	fmax z24.s, p0/m, z24.s, z4.s
-	mov z25.d, z5.d
-	fmad z25.s, p0/m, z23.s, z0.s
-	mov z26.d, z5.d
-	fmad z26.s, p0/m, z24.s, z0.s
-	fsub z27.s, z25.s, z0.s
-	fsub z28.s, z26.s, z0.s
-	fmsb z27.s, p0/m, z6.s, z23.s
-	fmsb z28.s, p0/m, z6.s, z24.s
-	mov z24.d, z7.d
-	fmax z24.s, p0/m, z24.s, z25.s
-	mov z23.d, z7.d
-	fmax z23.s, p0/m, z23.s, z26.s
-	mov z29.d, z16.d
-	fmad z29.s, p0/m, z27.s, z17.s
-	mov z30.d, z16.d
-	fmad z30.s, p0/m, z28.s, z17.s
-	fmad z29.s, p0/m, z27.s, z18.s
-	fmad z30.s, p0/m, z28.s, z18.s
-	fmad z29.s, p0/m, z27.s, z1.s
-	fmad z30.s, p0/m, z28.s, z1.s
-	lsl z28.s, z24.s, #23
-	lsl z27.s, z23.s, #23
-	fmul z28.s, z29.s, z28.s
-	fmul z27.s, z30.s, z27.s
-	fsub z24.s, z25.s, z24.s
-	fsub z23.s, z26.s, z23.s
-	mov z26.d, z19.d
-	fmad z26.s, p0/m, z28.s, z20.s
-	mov z25.d, z19.d
-	fmad z25.s, p0/m, z27.s, z20.s
-	ld1rw z30.s, p0/z, [x5, #52]
-	fmad z26.s, p0/m, z28.s, z30.s
-	fmad z25.s, p0/m, z27.s, z30.s
-	fmad z26.s, p0/m, z28.s, z1.s
-	fmad z25.s, p0/m, z27.s, z1.s
-	fmul z26.s, z28.s, z26.s
+	ld1h z2.s, p0/z, [x1, #0, mul vl]
+	lsl z2.s, z2.s, #16
+	ld1h z3.s, p0/z, [x1, #1, mul vl]
+	lsl z3.s, z3.s, #16
+	ld1h z4.s, p0/z, [x1, #2, mul vl]
+	lsl z4.s, z4.s, #16
+	ld1h z5.s, p0/z, [x1, #3, mul vl]
+	lsl z5.s, z5.s, #16
+	ld1rw z6.s, p0/z, [x5, #8]
+	orr z7.d, z2.d, z6.d
+	orr z16.d, z3.d, z6.d
+	orr z17.d, z4.d, z6.d
+	orr z18.d, z5.d, z6.d
+	ld1rw z6.s, p0/z, [x5, #12]
+	fmin z2.s, p0/m, z2.s, z6.s
+	fmin z3.s, p0/m, z3.s, z6.s
+	fmin z4.s, p0/m, z4.s, z6.s
+	fmin z5.s, p0/m, z5.s, z6.s
+	ld1rw z6.s, p0/z, [x5, #16]
+	fmax z7.s, p0/m, z7.s, z6.s
+	fmax z16.s, p0/m, z16.s, z6.s
+	fmax z17.s, p0/m, z17.s, z6.s
+	fmax z18.s, p0/m, z18.s, z6.s
+	ld1rw z6.s, p0/z, [x5, #20]
+	fmad z6.s, p0/m, z7.s, z0.s
+	ld1rw z19.s, p0/z, [x5, #20]
+	fmad z19.s, p0/m, z16.s, z0.s
+	ld1rw z20.s, p0/z, [x5, #20]
+	fmad z20.s, p0/m, z17.s, z0.s
+	ld1rw z21.s, p0/z, [x5, #20]
+	fmad z21.s, p0/m, z18.s, z0.s
+	fsub z22.s, z6.s, z0.s
+	fsub z23.s, z19.s, z0.s
+	fsub z24.s, z20.s, z0.s
+	fsub z25.s, z21.s, z0.s
+	ld1rw z26.s, p0/z, [x5, #24]
+	fmsb z22.s, p0/m, z26.s, z7.s
+	fmsb z23.s, p0/m, z26.s, z16.s
+	fmsb z24.s, p0/m, z26.s, z17.s
+	fmsb z25.s, p0/m, z26.s, z18.s
+	ld1rw z26.s, p0/z, [x5, #28]
+	fmax z26.s, p0/m, z26.s, z6.s
+	ld1rw z18.s, p0/z, [x5, #28]
+	fmax z18.s, p0/m, z18.s, z19.s
+	ld1rw z17.s, p0/z, [x5, #28]
+	fmax z17.s, p0/m, z17.s, z20.s
+	ld1rw z16.s, p0/z, [x5, #28]
+	fmax z16.s, p0/m, z16.s, z21.s
+	ld1rw z7.s, p0/z, [x5, #36]
+	ld1rw z27.s, p0/z, [x5, #32]
+	fmad z27.s, p0/m, z22.s, z7.s
+	ld1rw z28.s, p0/z, [x5, #32]
+	fmad z28.s, p0/m, z23.s, z7.s
+	ld1rw z29.s, p0/z, [x5, #32]
+	fmad z29.s, p0/m, z24.s, z7.s
+	ld1rw z30.s, p0/z, [x5, #32]
+	fmad z30.s, p0/m, z25.s, z7.s
+	ld1rw z7.s, p0/z, [x5, #40]
+	fmad z27.s, p0/m, z22.s, z7.s
+	fmad z28.s, p0/m, z23.s, z7.s
+	fmad z29.s, p0/m, z24.s, z7.s
+	fmad z30.s, p0/m, z25.s, z7.s
+	fmad z27.s, p0/m, z22.s, z1.s
+	fmad z28.s, p0/m, z23.s, z1.s
+	fmad z29.s, p0/m, z24.s, z1.s
+	fmad z30.s, p0/m, z25.s, z1.s
+	lsl z25.s, z26.s, #23
+	lsl z24.s, z18.s, #23
+	lsl z23.s, z17.s, #23
+	lsl z22.s, z16.s, #23
 	fmul z25.s, z27.s, z25.s
-	fadd z24.s, z24.s, z0.s
-	fadd z23.s, z23.s, z0.s
-	lsl z24.s, z24.s, #23
-	lsl z23.s, z23.s, #23
-	fmul z24.s, z26.s, z24.s
-	fmul z23.s, z25.s, z23.s
-	fsub z24.s, z21.s, z24.s
-	fsub z23.s, z22.s, z23.s
-	ld1rw z22.s, p0/z, [x5, #56]
-	add z24.s, z24.s, z22.s
-	add z23.s, z23.s, z22.s
-	lsr z31.s, z24.s, #16
+	fmul z24.s, z28.s, z24.s
+	fmul z23.s, z29.s, z23.s
+	fmul z22.s, z30.s, z22.s
+	fsub z26.s, z6.s, z26.s
+	fsub z18.s, z19.s, z18.s
+	fsub z17.s, z20.s, z17.s
+	fsub z16.s, z21.s, z16.s
+	ld1rw z21.s, p0/z, [x5, #48]
+	ld1rw z20.s, p0/z, [x5, #44]
+	fmad z20.s, p0/m, z25.s, z21.s
+	ld1rw z19.s, p0/z, [x5, #44]
+	fmad z19.s, p0/m, z24.s, z21.s
+	ld1rw z6.s, p0/z, [x5, #44]
+	fmad z6.s, p0/m, z23.s, z21.s
+	ld1rw z30.s, p0/z, [x5, #44]
+	fmad z30.s, p0/m, z22.s, z21.s
+	ld1rw z21.s, p0/z, [x5, #52]
+	fmad z20.s, p0/m, z25.s, z21.s
+	fmad z19.s, p0/m, z24.s, z21.s
+	fmad z6.s, p0/m, z23.s, z21.s
+	fmad z30.s, p0/m, z22.s, z21.s
+	fmad z20.s, p0/m, z25.s, z1.s
+	fmad z19.s, p0/m, z24.s, z1.s
+	fmad z6.s, p0/m, z23.s, z1.s
+	fmad z30.s, p0/m, z22.s, z1.s
+	fmul z20.s, z25.s, z20.s
+	fmul z19.s, z24.s, z19.s
+	fmul z6.s, z23.s, z6.s
+	fmul z30.s, z22.s, z30.s
+	fadd z26.s, z26.s, z0.s
+	fadd z18.s, z18.s, z0.s
+	fadd z17.s, z17.s, z0.s
+	fadd z16.s, z16.s, z0.s
+	lsl z26.s, z26.s, #23
+	lsl z18.s, z18.s, #23
+	lsl z17.s, z17.s, #23
+	lsl z16.s, z16.s, #23
+	fmul z26.s, z20.s, z26.s
+	fmul z18.s, z19.s, z18.s
+	fmul z17.s, z6.s, z17.s
+	fmul z16.s, z30.s, z16.s
+	fsub z26.s, z2.s, z26.s
+	fsub z18.s, z3.s, z18.s
+	fsub z17.s, z4.s, z17.s
+	fsub z16.s, z5.s, z16.s
+	ld1rw z5.s, p0/z, [x5, #56]
+	add z26.s, z26.s, z5.s
+	add z18.s, z18.s, z5.s
+	add z17.s, z17.s, z5.s
+	add z16.s, z16.s, z5.s
+	lsr z31.s, z26.s, #16
 	st1h z31.s, p0, [x2, #0, mul vl]
-	lsr z31.s, z23.s, #16
+	lsr z31.s, z18.s, #16
 	st1h z31.s, p0, [x2, #1, mul vl]
-	inch x1, all, mul #2
-	inch x2, all, mul #2
+	lsr z31.s, z17.s, #16
+	st1h z31.s, p0, [x2, #2, mul vl]
+	lsr z31.s, z16.s, #16
+	st1h z31.s, p0, [x2, #3, mul vl]
+	inch x1, all, mul #4
+	inch x2, all, mul #4
 	sub x0, x0, x6
 	cmp x0, x6
 	b.hs L(k3_block)
 L(k3_rest):
 	whilelt p0.s, xzr, x0
 	b.none L(k3_end)
-	ld1h z23.s, p0/z, [x1, #0, mul vl]
-	lsl z23.s, z23.s, #16
-	orr z24.d, z23.d, z2.d
-	fmin z23.s, p0/m, z23.s, z3.s
-	fmax z24.s, p0/m, z24.s, z4.s
-	mov z22.d, z5.d
-	fmad z22.s, p0/m, z24.s, z0.s
-	fsub z21.s, z22.s, z0.s
-	fmsb z21.s, p0/m, z6.s, z24.s
-	mov z24.d, z7.d
-	fmax z24.s, p0/m, z24.s, z22.s
-	mov z25.d, z16.d
-	fmad z25.s, p0/m, z21.s, z17.s
-	fmad z25.s, p0/m, z21.s, z18.s
-	fmad z25.s, p0/m, z21.s, z1.s
-	lsl z21.s, z24.s, #23
-	fmul z21.s, z25.s, z21.s
-	fsub z24.s, z22.s, z24.s
-	mov z22.d, z19.d
-	fmad z22.s, p0/m, z21.s, z20.s
-	ld1rw z25.s, p0/z, [x5, #52]
-	fmad z22.s, p0/m, z21.s, z25.s
-	fmad z22.s, p0/m, z21.s, z1.s
-	fmul z22.s, z21.s, z22.s
-	fadd z24.s, z24.s, z0.s
-	lsl z24.s, z24.s, #23
-	fmul z24.s, z22.s, z24.s
-	fsub z24.s, z23.s, z24.s
-	ld1rw z23.s, p0/z, [x5, #56]
-	add z24.s, z24.s, z23.s
-	lsr z31.s, z24.s, #16
+	ld1h z16.s, p0/z, [x1, #0, mul vl]
+	lsl z16.s, z16.s, #16
+	ld1rw z17.s, p0/z, [x5, #8]
+	orr z18.d, z16.d, z17.d
+	ld1rw z17.s, p0/z, [x5, #12]
+	fmin z16.s, p0/m, z16.s, z17.s
+	ld1rw z17.s, p0/z, [x5, #16]
+	fmax z18.s, p0/m, z18.s, z17.s
+	ld1rw z17.s, p0/z, [x5, #20]
+	fmad z17.s, p0/m, z18.s, z0.s
+	fsub z26.s, z17.s, z0.s
+	ld1rw z5.s, p0/z, [x5, #24]
+	fmsb z26.s, p0/m, z5.s, z18.s
+	ld1rw z5.s, p0/z, [x5, #28]
+	fmax z5.s, p0/m, z5.s, z17.s
+	ld1rw z18.s, p0/z, [x5, #36]
+	ld1rw z4.s, p0/z, [x5, #32]
+	fmad z4.s, p0/m, z26.s, z18.s
+	ld1rw z18.s, p0/z, [x5, #40]
+	fmad z4.s, p0/m, z26.s, z18.s
+	fmad z4.s, p0/m, z26.s, z1.s
+	lsl z26.s, z5.s, #23
+	fmul z26.s, z4.s, z26.s
+	fsub z5.s, z17.s, z5.s
+	ld1rw z17.s, p0/z, [x5, #48]
+	ld1rw z4.s, p0/z, [x5, #44]
+	fmad z4.s, p0/m, z26.s, z17.s
+	ld1rw z17.s, p0/z, [x5, #52]
+	fmad z4.s, p0/m, z26.s, z17.s
+	fmad z4.s, p0/m, z26.s, z1.s
+	fmul z4.s, z26.s, z4.s
+	fadd z5.s, z5.s, z0.s
+	lsl z5.s, z5.s, #23
+	fmul z5.s, z4.s, z5.s
+	fsub z5.s, z16.s, z5.s
+	ld1rw z16.s, p0/z, [x5, #56]
+	add z5.s, z5.s, z16.s
+	lsr z31.s, z5.s, #16
 	st1h z31.s, p0, [x2, #0, mul vl]
 	inch x1, all, mul #1
 	inch x2, all, mul #1
@@ -566,4 +829,4 @@ L(k3_end):
 	.p2align 4
 L(k3_pool):
 	POOL 1, 0x4b40007f, 0x3f800000, 0x80000000, 0x00000000, 0xc2d20000, 0x3fb8aa3b, 0x3f317218, 0x4b400002, 0x3e2924d3, 0x3f010eb0, 0x3f80066b, 0xbda01ecf, 0x3e857994, 0xbefab96b, 0x00008000
-END SYMBOL(actkern_0_1_0_bf16_log_sigmoid_sve_rr1_p3_log4_asm_x2v)
+END SYMBOL(actkern_0_1_0_bf16_log_sigmoid_sve_rr1_p3_log4_asm_x4v)

@@ -5,135 +5,203 @@
 #include "../header.h"
 	.arch armv8-a+simd+fp16+sve
 
-BEGIN SYMBOL(actkern_0_1_0_f32_log_sve_p9_asm_x2v)
+BEGIN SYMBOL(actkern_0_1_0_f32_log_sve_p9_asm_x4v)
 	adr x5, L(k0_pool)
 	ptrue p0.s
-	cntw x6, all, mul #2
+	cntw x6, all, mul #4
 	ld1rw z0.s, p0/z, [x5, #0]
 	ld1rw z1.s, p0/z, [x5, #4]
-	ld1rw z2.s, p0/z, [x5, #8]
-	ld1rw z3.s, p0/z, [x5, #12]
-	ld1rw z4.s, p0/z, [x5, #16]
-	ld1rw z5.s, p0/z, [x5, #20]
-	ld1rw z6.s, p0/z, [x5, #24]
-	ld1rw z7.s, p0/z, [x5, #28]
-	ld1rw z16.s, p0/z, [x5, #32]
-	ld1rw z17.s, p0/z, [x5, #36]
-	ld1rw z18.s, p0/z, [x5, #40]
-	ld1rw z19.s, p0/z, [x5, #44]
 	cmp x0, x6
 	b.lo L(k0_rest)
 L(k0_block):
-	ld1w z20.s, p0/z, [x1, #0, mul vl]
-	ld1w z21.s, p0/z, [x1, #1, mul vl]
-	fcmgt p1.s, p0/z, z2.s, z20.s
-	fcmgt p2.s, p0/z, z2.s, z21.s
-	fmul z22.s, z20.s, z3.s
-	fmul z23.s, z21.s, z3.s
-	sel z22.s, p1, z22.s, z20.s
-	sel z23.s, p2, z23.s, z21.s
-	sub z24.s, z4.s, z22.s
-	sub z25.s, z4.s, z23.s
-	and z24.d, z24.d, z1.d
-	and z25.d, z25.d, z1.d
-	mov z26.d, z24.d
-	scvtf z26.s, p0/m, z26.s
-	mov z27.d, z25.d
-	scvtf z27.s, p0/m, z27.s
-	sel z28.s, p1, z5.s, z0.s
-	sel z29.s, p2, z5.s, z0.s
-	fadd z28.s, z26.s, z28.s
-	fadd z29.s, z27.s, z29.s
-	add z24.s, z22.s, z24.s
-	add z25.s, z23.s, z25.s
-	fsub z24.s, z24.s, z6.s
-	fsub z25.s, z25.s, z6.s
-	fmul z23.s, z24.s, z24.s
-	fmul z22.s, z25.s, z25.s
-	mov z27.d, z7.d
-	fmad z27.s, p0/m, z24.s, z16.s
-	mov z26.d, z7.d
-	fmad z26.s, p0/m, z25.s, z16.s
-	fmad z27.s, p0/m, z24.s, z17.s
-	fmad z26.s, p0/m, z25.s, z17.s
-	fmad z27.s, p0/m, z24.s, z18.s
-	fmad z26.s, p0/m, z25.s, z18.s
-	fmad z27.s, p0/m, z24.s, z19.s
-	fmad z26.s, p0/m, z25.s, z19.s
-	ld1rw z30.s, p0/z, [x5, #48]
-	fmad z27.s, p0/m, z24.s, z30.s
-	fmad z26.s, p0/m, z25.s, z30.s
-	ld1rw z30.s, p0/z, [x5, #52]
-	fmad z27.s, p0/m, z24.s, z30.s
-	fmad z26.s, p0/m, z25.s, z30.s
-	ld1rw z30.s, p0/z, [x5, #56]
-	fmad z27.s, p0/m, z24.s, z30.s
-	fmad z26.s, p0/m, z25.s, z30.s
-	fmad z23.s, p0/m, z27.s, z24.s
-	fmad z22.s, p0/m, z26.s, z25.s
-	ld1rw z25.s, p0/z, [x5, #60]
-	fmsb z28.s, p0/m, z25.s, z23.s
-	fmsb z29.s, p0/m, z25.s, z22.s
-	fcmeq p2.s, p0/z, z20.s, z0.s
-	fcmeq p1.s, p0/z, z21.s, z0.s
-	ld1rw z25.s, p0/z, [x5, #64]
-	sel z22.s, p2, z1.s, z25.s
-	sel z23.s, p1, z1.s, z25.s
-	fcmgt p1.s, p0/z, z20.s, z0.s
-	fcmgt p2.s, p0/z, z21.s, z0.s
-	ld1rw z25.s, p0/z, [x5, #68]
-	fcmgt p3.s, p0/z, z25.s, z20.s
-	fcmgt p4.s, p0/z, z25.s, z21.s
-	sel z20.s, p3, z28.s, z20.s
-	sel z21.s, p4, z29.s, z21.s
-	sel z22.s, p1, z20.s, z22.s
-	sel z23.s, p2, z21.s, z23.s
-	st1w z22.s, p0, [x2, #0, mul vl]
-	st1w z23.s, p0, [x2, #1, mul vl]
-	incb x1, all, mul #2
-	incb x2, all, mul #2
+	ld1w z2.s, p0/z, [x1, #0, mul vl]
+	ld1w z3.s, p0/z, [x1, #1, mul vl]
+	ld1w z4.s, p0/z, [x1, #2, mul vl]
+	ld1w z5.s, p0/z, [x1, #3, mul vl]
+	ld1rw z6.s, p0/z, [x5, #8]
+	fcmgt p1.s, p0/z, z6.s, z2.s
+	fcmgt p2.s, p0/z, z6.s, z3.s
+	fcmgt p3.s, p0/z, z6.s, z4.s
+	fcmgt p4.s, p0/z, z6.s, z5.s
+	ld1rw z6.s, p0/z, [x5, #12]
+	fmul z7.s, z2.s, z6.s
+	fmul z16.s, z3.s, z6.s
+	fmul z17.s, z4.s, z6.s
+	fmul z18.s, z5.s, z6.s
+	sel z7.s, p1, z7.s, z2.s
+	sel z16.s, p2, z16.s, z3.s
+	sel z17.s, p3, z17.s, z4.s
+	sel z18.s, p4, z18.s, z5.s
+	ld1rw z6.s, p0/z, [x5, #16]
+	sub z19.s, z6.s, z7.s
+	sub z20.s, z6.s, z16.s
+	sub z21.s, z6.s, z17.s
+	sub z22.s, z6.s, z18.s
+	and z19.d, z19.d, z1.d
+	and z20.d, z20.d, z1.d
+	and z21.d, z21.d, z1.d
+	and z22.d, z22.d, z1.d
+	mov z6.d, z19.d
+	scvtf z6.s, p0/m, z6.s
+	mov z23.d, z20.d
+	scvtf z23.s, p0/m, z23.s
+	mov z24.d, z21.d
+	scvtf z24.s, p0/m, z24.s
+	mov z25.d, z22.d
+	scvtf z25.s, p0/m, z25.s
+	ld1rw z26.s, p0/z, [x5, #20]
+	sel z27.s, p1, z26.s, z0.s
+	sel z28.s, p2, z26.s, z0.s
+	sel z29.s, p3, z26.s, z0.s
+	sel z30.s, p4, z26.s, z0.s
+	fadd z27.s, z6.s, z27.s
+	fadd z28.s, z23.s, z28.s
+	fadd z29.s, z24.s, z29.s
+	fadd z30.s, z25.s, z30.s
+	add z19.s, z7.s, z19.s
+	add z20.s, z16.s, z20.s
+	add z21.s, z17.s, z21.s
+	add z22.s, z18.s, z22.s
+	ld1rw z18.s, p0/z, [x5, #24]
+	fsub z19.s, z19.s, z18.s
+	fsub z20.s, z20.s, z18.s
+	fsub z21.s, z21.s, z18.s
+	fsub z22.s, z22.s, z18.s
+	fmul z18.s, z19.s, z19.s
+	fmul z17.s, z20.s, z20.s
+	fmul z16.s, z21.s, z21.s
+	fmul z7.s, z22.s, z22.s
+	ld1rw z25.s, p0/z, [x5, #32]
+	ld1rw z24.s, p0/z, [x5, #28]
+	fmad z24.s, p0/m, z19.s, z25.s
+	ld1rw z23.s, p0/z, [x5, #28]
+	fmad z23.s, p0/m, z20.s, z25.s
+	ld1rw z6.s, p0/z, [x5, #28]
+	fmad z6.s, p0/m, z21.s, z25.s
+	ld1rw z26.s, p0/z, [x5, #28]
+	fmad z26.s, p0/m, z22.s, z25.s
+	ld1rw z25.s, p0/z, [x5, #36]
+	fmad z24.s, p0/m, z19.s, z25.s
+	fmad z23.s, p0/m, z20.s, z25.s
+	fmad z6.s, p0/m, z21.s, z25.s
+	fmad z26.s, p0/m, z22.s, z25.s
+	ld1rw z25.s, p0/z, [x5, #40]
+	fmad z24.s, p0/m, z19.s, z25.s
+	fmad z23.s, p0/m, z20.s, z25.s
+	fmad z6.s, p0/m, z21.s, z25.s
+	fmad z26.s, p0/m, z22.s, z25.s
+	ld1rw z25.s, p0/z, [x5, #44]
+	fmad z24.s, p0/m, z19.s, z25.s
+	fmad z23.s, p0/m, z20.s, z25.s
+	fmad z6.s, p0/m, z21.s, z25.s
+	fmad z26.s, p0/m, z22.s, z25.s
+	ld1rw z25.s, p0/z, [x5, #48]
+	fmad z24.s, p0/m, z19.s, z25.s
+	fmad z23.s, p0/m, z20.s, z25.s
+	fmad z6.s, p0/m, z21.s, z25.s
+	fmad z26.s, p0/m, z22.s, z25.s
+	ld1rw z25.s, p0/z, [x5, #52]
+	fmad z24.s, p0/m, z19.s, z25.s
+	fmad z23.s, p0/m, z20.s, z25.s
+	fmad z6.s, p0/m, z21.s, z25.s
+	fmad z26.s, p0/m, z22.s, z25.s
+	ld1rw z25.s, p0/z, [x5, #56]
+	fmad z24.s, p0/m, z19.s, z25.s
+	fmad z23.s, p0/m, z20.s, z25.s
+	fmad z6.s, p0/m, z21.s, z25.s
+	fmad z26.s, p0/m, z22.s, z25.s
+	fmad z18.s, p0/m, z24.s, z19.s
+	fmad z17.s, p0/m, z23.s, z20.s
+	fmad z16.s, p0/m, z6.s, z21.s
+	fmad z7.s, p0/m, z26.s, z22.s
+	ld1rw z22.s, p0/z, [x5, #60]
+	fmsb z27.s, p0/m, z22.s, z18.s
+	fmsb z28.s, p0/m, z22.s, z17.s
+	fmsb z29.s, p0/m, z22.s, z16.s
+	fmsb z30.s, p0/m, z22.s, z7.s
+	fcmeq p4.s, p0/z, z2.s, z0.s
+	fcmeq p3.s, p0/z, z3.s, z0.s
+	fcmeq p2.s, p0/z, z4.s, z0.s
+	fcmeq p1.s, p0/z, z5.s, z0.s
+	ld1rw z22.s, p0/z, [x5, #64]
+	sel z7.s, p4, z1.s, z22.s
+	sel z16.s, p3, z1.s, z22.s
+	sel z17.s, p2, z1.s, z22.s
+	sel z18.s, p1, z1.s, z22.s
+	fcmgt p1.s, p0/z, z2.s, z0.s
+	fcmgt p2.s, p0/z, z3.s, z0.s
+	fcmgt p3.s, p0/z, z4.s, z0.s
+	fcmgt p4.s, p0/z, z5.s, z0.s
+	ld1rw z22.s, p0/z, [x5, #68]
+	fcmgt p5.s, p0/z, z22.s, z2.s
+	fcmgt p6.s, p0/z, z22.s, z3.s
+	fcmgt p7.s, p0/z, z22.s, z4.s
+	fcmgt p8.s, p0/z, z22.s, z5.s
+	sel z2.s, p5, z27.s, z2.s
+	sel z3.s, p6, z28.s, z3.s
+	sel z4.s, p7, z29.s, z4.s
+	sel z5.s, p8, z30.s, z5.s
+	sel z7.s, p1, z2.s, z7.s
+	sel z16.s, p2, z3.s, z16.s
+	sel z17.s, p3, z4.s, z17.s
+	sel z18.s, p4, z5.s, z18.s
+	st1w z7.s, p0, [x2, #0, mul vl]
+	st1w z16.s, p0, [x2, #1, mul vl]
+	st1w z17.s, p0, [x2, #2, mul vl]
+	st1w z18.s, p0, [x2, #3, mul vl]
+	incb x1, all, mul #4
+	incb x2, all, mul #4
 	sub x0, x0, x6
 	cmp x0, x6
 	b.hs L(k0_block)
 L(k0_rest):
 	whilelt p0.s, xzr, x0
 	b.none L(k0_end)
-	ld1w z23.s, p0/z, [x1, #0, mul vl]
-	fcmgt p2.s, p0/z, z2.s, z23.s
-	fmul z22.s, z23.s, z3.s
-	sel z22.s, p2, z22.s, z23.s
-	sub z21.s, z4.s, z22.s
-	and z21.d, z21.d, z1.d
-	mov z20.d, z21.d
-	scvtf z20.s, p0/m, z20.s
-	sel z29.s, p2, z5.s, z0.s
-	fadd z29.s, z20.s, z29.s
-	add z21.s, z22.s, z21.s
-	fsub z21.s, z21.s, z6.s
-	fmul z22.s, z21.s, z21.s
-	mov z20.d, z7.d
-	fmad z20.s, p0/m, z21.s, z16.s
-	fmad z20.s, p0/m, z21.s, z17.s
-	fmad z20.s, p0/m, z21.s, z18.s
-	fmad z20.s, p0/m, z21.s, z19.s
-	ld1rw z28.s, p0/z, [x5, #48]
-	fmad z20.s, p0/m, z21.s, z28.s
-	ld1rw z28.s, p0/z, [x5, #52]
-	fmad z20.s, p0/m, z21.s, z28.s
-	ld1rw z28.s, p0/z, [x5, #56]
-	fmad z20.s, p0/m, z21.s, z28.s
-	fmad z22.s, p0/m, z20.s, z21.s
-	ld1rw z21.s, p0/z, [x5, #60]
-	fmsb z29.s, p0/m, z21.s, z22.s
-	fcmeq p2.s, p0/z, z23.s, z0.s
-	ld1rw z21.s, p0/z, [x5, #64]
-	sel z22.s, p2, z1.s, z21.s
-	fcmgt p2.s, p0/z, z23.s, z0.s
-	ld1rw z21.s, p0/z, [x5, #68]
-	fcmgt p1.s, p0/z, z21.s, z23.s
-	sel z23.s, p1, z29.s, z23.s
-	sel z22.s, p2, z23.s, z22.s
-	st1w z22.s, p0, [x2, #0, mul vl]
+	ld1w z18.s, p0/z, [x1, #0, mul vl]
+	ld1rw z17.s, p0/z, [x5, #8]
+	fcmgt p4.s, p0/z, z17.s, z18.s
+	ld1rw z17.s, p0/z, [x5, #12]
+	fmul z16.s, z18.s, z17.s
+	sel z16.s, p4, z16.s, z18.s
+	ld1rw z17.s, p0/z, [x5, #16]
+	sub z7.s, z17.s, z16.s
+	and z7.d, z7.d, z1.d
+	mov z17.d, z7.d
+	scvtf z17.s, p0/m, z17.s
+	ld1rw z5.s, p0/z, [x5, #20]
+	sel z4.s, p4, z5.s, z0.s
+	fadd z4.s, z17.s, z4.s
+	add z7.s, z16.s, z7.s
+	ld1rw z16.s, p0/z, [x5, #24]
+	fsub z7.s, z7.s, z16.s
+	fmul z16.s, z7.s, z7.s
+	ld1rw z17.s, p0/z, [x5, #32]
+	ld1rw z5.s, p0/z, [x5, #28]
+	fmad z5.s, p0/m, z7.s, z17.s
+	ld1rw z17.s, p0/z, [x5, #36]
+	fmad z5.s, p0/m, z7.s, z17.s
+	ld1rw z17.s, p0/z, [x5, #40]
+	fmad z5.s, p0/m, z7.s, z17.s
+	ld1rw z17.s, p0/z, [x5, #44]
+	fmad z5.s, p0/m, z7.s, z17.s
+	ld1rw z17.s, p0/z, [x5, #48]
+	fmad z5.s, p0/m, z7.s, z17.s
+	ld1rw z17.s, p0/z, [x5, #52]
+	fmad z5.s, p0/m, z7.s, z17.s
+	ld1rw z17.s, p0/z, [x5, #56]
+	fmad z5.s, p0/m, z7.s, z17.s
+	fmad z16.s, p0/m, z5.s, z7.s
+	ld1rw z7.s, p0/z, [x5, #60]
+	fmsb z4.s, p0/m, z7.s, z16.s
+	fcmeq p4.s, p0/z, z18.s, z0.s
+	ld1rw z7.s, p0/z, [x5, #64]
+	sel z16.s, p4, z1.s, z7.s
+	fcmgt p4.s, p0/z, z18.s, z0.s
+	ld1rw z7.s, p0/z, [x5, #68]
+	fcmgt p3.s, p0/z, z7.s, z18.s
+	sel z18.s, p3, z4.s, z18.s
+	sel z16.s, p4, z18.s, z16.s
+	st1w z16.s, p0, [x2, #0, mul vl]
 	incb x1, all, mul #1
 	incb x2, all, mul #1
 	decw x0
@@ -143,124 +211,191 @@ L(k0_end):
 	.p2align 4
 L(k0_pool):
 	POOL 1, 0x00000000, 0xff800000, 0x00800000, 0x4b000000, 0x3fb504f3, 0x4d380000, 0x3f800000, 0x3db307d0, 0xbe128a1b, 0x3e18bf0e, 0xbe29ad1c, 0x3e4c699b, 0xbe800258, 0x3eaaab79, 0xbefffffd, 0x33b17218, 0x7fc00000, 0x7f800000
-END SYMBOL(actkern_0_1_0_f32_log_sve_p9_asm_x2v)
+END SYMBOL(actkern_0_1_0_f32_log_sve_p9_asm_x4v)
 
-BEGIN SYMBOL(actkern_0_1_0_f16_log_sve_p5_asm_x2v)
+BEGIN SYMBOL(actkern_0_1_0_f16_log_sve_p5_asm_x4v)
 	adr x5, L(k1_pool)
 	ptrue p0.s
-	cntw x6, all, mul #2
+	cntw x6, all, mul #4
 	ld1rw z0.s, p0/z, [x5, #0]
 	ld1rw z1.s, p0/z, [x5, #4]
-	ld1rw z2.s, p0/z, [x5, #8]
-	ld1rw z3.s, p0/z, [x5, #12]
-	ld1rw z4.s, p0/z, [x5, #16]
-	ld1rw z5.s, p0/z, [x5, #20]
-	ld1rw z6.s, p0/z, [x5, #24]
-	ld1rw z7.s, p0/z, [x5, #28]
-	ld1rw z16.s, p0/z, [x5, #32]
-	ld1rw z17.s, p0/z, [x5, #36]
-	ld1rw z18.s, p0/z, [x5, #40]
-	ld1rw z19.s, p0/z, [x5, #44]
-	ld1rw z20.s, p0/z, [x5, #48]
 	cmp x0, x6
 	b.lo L(k1_rest)
 L(k1_block):
-	ld1h z21.s, p0/z, [x1, #0, mul vl]
-	fcvt z21.s, p0/m, z21.h
-	ld1h z22.s, p0/z, [x1, #1, mul vl]
-	fcvt z22.s, p0/m, z22.h
-	fcmgt p1.s, p0/z, z2.s, z21.s
-	fcmgt p2.s, p0/z, z2.s, z22.s
-	fmul z23.s, z21.s, z3.s
-	fmul z24.s, z22.s, z3.s
-	sel z23.s, p1, z23.s, z21.s
-	sel z24.s, p2, z24.s, z22.s
-	sub z25.s, z4.s, z23.s
-	sub z26.s, z4.s, z24.s
-	and z25.d, z25.d, z1.d
-	and z26.d, z26.d, z1.d
-	mov z27.d, z25.d
-	scvtf z27.s, p0/m, z27.s
-	mov z28.d, z26.d
-	scvtf z28.s, p0/m, z28.s
-	sel z29.s, p1, z5.s, z0.s
-	sel z30.s, p2, z5.s, z0.s
-	fadd z29.s, z27.s, z29.s
-	fadd z30.s, z28.s, z30.s
-	add z25.s, z23.s, z25.s
-	add z26.s, z24.s, z26.s
-	fsub z25.s, z25.s, z6.s
-	fsub z26.s, z26.s, z6.s
-	fmul z24.s, z25.s, z25.s
-	fmul z23.s, z26.s, z26.s
-	mov z28.d, z7.d
-	fmad z28.s, p0/m, z25.s, z16.s
-	mov z27.d, z7.d
-	fmad z27.s, p0/m, z26.s, z16.s
-	fmad z28.s, p0/m, z25.s, z17.s
-	fmad z27.s, p0/m, z26.s, z17.s
-	fmad z28.s, p0/m, z25.s, z18.s
-	fmad z27.s, p0/m, z26.s, z18.s
-	fmad z24.s, p0/m, z28.s, z25.s
-	fmad z23.s, p0/m, z27.s, z26.s
-	fmsb z29.s, p0/m, z19.s, z24.s
-	fmsb z30.s, p0/m, z19.s, z23.s
-	fcmeq p2.s, p0/z, z21.s, z0.s
-	fcmeq p1.s, p0/z, z22.s, z0.s
-	sel z23.s, p2, z1.s, z20.s
-	sel z24.s, p1, z1.s, z20.s
-	fcmgt p1.s, p0/z, z21.s, z0.s
-	fcmgt p2.s, p0/z, z22.s, z0.s
-	ld1rw z26.s, p0/z, [x5, #52]
-	fcmgt p3.s, p0/z, z26.s, z21.s
-	fcmgt p4.s, p0/z, z26.s, z22.s
-	sel z21.s, p3, z29.s, z21.s
-	sel z22.s, p4, z30.s, z22.s
-	sel z23.s, p1, z21.s, z23.s
-	sel z24.s, p2, z22.s, z24.s
-	movprfx z31, z23
-	fcvt z31.h, p0/m, z23.s
+	ld1h z2.s, p0/z, [x1, #0, mul vl]
+	fcvt z2.s, p0/m, z2.h
+	ld1h z3.s, p0/z, [x1, #1, mul vl]
+	fcvt z3.s, p0/m, z3.h
+	ld1h z4.s, p0/z, [x1, #2, mul vl]
+	fcvt z4.s, p0/m, z4.h
+	ld1h z5.s, p0/z, [x1, #3, mul vl]
+	fcvt z5.s, p0/m, z5.h
+	ld1rw z6.s, p0/z, [x5, #8]
+	fcmgt p1.s, p0/z, z6.s, z2.s
+	fcmgt p2.s, p0/z, z6.s, z3.s
+	fcmgt p3.s, p0/z, z6.s, z4.s
+	fcmgt p4.s, p0/z, z6.s, z5.s
+	ld1rw z6.s, p0/z, [x5, #12]
+	fmul z7.s, z2.s, z6.s
+	fmul z16.s, z3.s, z6.s
+	fmul z17.s, z4.s, z6.s
+	fmul z18.s, z5.s, z6.s
+	sel z7.s, p1, z7.s, z2.s
+	sel z16.s, p2, z16.s, z3.s
+	sel z17.s, p3, z17.s, z4.s
+	sel z18.s, p4, z18.s, z5.s
+	ld1rw z6.s, p0/z, [x5, #16]
+	sub z19.s, z6.s, z7.s
+	sub z20.s, z6.s, z16.s
+	sub z21.s, z6.s, z17.s
+	sub z22.s, z6.s, z18.s
+	and z19.d, z19.d, z1.d
+	and z20.d, z20.d, z1.d
+	and z21.d, z21.d, z1.d
+	and z22.d, z22.d, z1.d
+	mov z6.d, z19.d
+	scvtf z6.s, p0/m, z6.s
+	mov z23.d, z20.d
+	scvtf z23.s, p0/m, z23.s
+	mov z24.d, z21.d
+	scvtf z24.s, p0/m, z24.s
+	mov z25.d, z22.d
+	scvtf z25.s, p0/m, z25.s
+	ld1rw z26.s, p0/z, [x5, #20]
+	sel z27.s, p1, z26.s, z0.s
+	sel z28.s, p2, z26.s, z0.s
+	sel z29.s, p3, z26.s, z0.s
+	sel z30.s, p4, z26.s, z0.s
+	fadd z27.s, z6.s, z27.s
+	fadd z28.s, z23.s, z28.s
+	fadd z29.s, z24.s, z29.s
+	fadd z30.s, z25.s, z30.s
+	add z19.s, z7.s, z19.s
+	add z20.s, z16.s, z20.s
+	add z21.s, z17.s, z21.s
+	add z22.s, z18.s, z22.s
+	ld1rw z18.s, p0/z, [x5, #24]
+	fsub z19.s, z19.s, z18.s
+	fsub z20.s, z20.s, z18.s
+	fsub z21.s, z21.s, z18.s
+	fsub z22.s, z22.s, z18.s
+	fmul z18.s, z19.s, z19.s
+	fmul z17.s, z20.s, z20.s
+	fmul z16.s, z21.s, z21.s
+	fmul z7.s, z22.s, z22.s
+	ld1rw z25.s, p0/z, [x5, #32]
+	ld1rw z24.s, p0/z, [x5, #28]
+	fmad z24.s, p0/m, z19.s, z25.s
+	ld1rw z23.s, p0/z, [x5, #28]
+	fmad z23.s, p0/m, z20.s, z25.s
+	ld1rw z6.s, p0/z, [x5, #28]
+	fmad z6.s, p0/m, z21.s, z25.s
+	ld1rw z26.s, p0/z, [x5, #28]
+	fmad z26.s, p0/m, z22.s, z25.s
+	ld1rw z25.s, p0/z, [x5, #36]
+	fmad z24.s, p0/m, z19.s, z25.s
+	fmad z23.s, p0/m, z20.s, z25.s
+	fmad z6.s, p0/m, z21.s, z25.s
+	fmad z26.s, p0/m, z22.s, z25.s
+	ld1rw z25.s, p0/z, [x5, #40]
+	fmad z24.s, p0/m, z19.s, z25.s
+	fmad z23.s, p0/m, z20.s, z25.s
+	fmad z6.s, p0/m, z21.s, z25.s
+	fmad z26.s, p0/m, z22.s, z25.s
+	fmad z18.s, p0/m, z24.s, z19.s
+	fmad z17.s, p0/m, z23.s, z20.s
+	fmad z16.s, p0/m, z6.s, z21.s
+	fmad z7.s, p0/m, z26.s, z22.s
+	ld1rw z22.s, p0/z, [x5, #44]
+	fmsb z27.s, p0/m, z22.s, z18.s
+	fmsb z28.s, p0/m, z22.s, z17.s
+	fmsb z29.s, p0/m, z22.s, z16.s
+	fmsb z30.s, p0/m, z22.s, z7.s
+	fcmeq p4.s, p0/z, z2.s, z0.s
+	fcmeq p3.s, p0/z, z3.s, z0.s
+	fcmeq p2.s, p0/z, z4.s, z0.s
+	fcmeq p1.s, p0/z, z5.s, z0.s
+	ld1rw z22.s, p0/z, [x5, #48]
+	sel z7.s, p4, z1.s, z22.s
+	sel z16.s, p3, z1.s, z22.s
+	sel z17.s, p2, z1.s, z22.s
+	sel z18.s, p1, z1.s, z22.s
+	fcmgt p1.s, p0/z, z2.s, z0.s
+	fcmgt p2.s, p0/z, z3.s, z0.s
+	fcmgt p3.s, p0/z, z4.s, z0.s
+	fcmgt p4.s, p0/z, z5.s, z0.s
+	ld1rw z22.s, p0/z, [x5, #52]
+	fcmgt p5.s, p0/z, z22.s, z2.s
+	fcmgt p6.s, p0/z, z22.s, z3.s
+	fcmgt p7.s, p0/z, z22.s, z4.s
+	fcmgt p8.s, p0/z, z22.s, z5.s
+	sel z2.s, p5, z27.s, z2.s
+	sel z3.s, p6, z28.s, z3.s
+	sel z4.s, p7, z29.s, z4.s
+	sel z5.s, p8, z30.s, z5.s
+	sel z7.s, p1, z2.s, z7.s
+	sel z16.s, p2, z3.s, z16.s
+	sel z17.s, p3, z4.s, z17.s
+	sel z18.s, p4, z5.s, z18.s
+	movprfx z31, z7
+	fcvt z31.h, p0/m, z7.s
 	st1h z31.s, p0, [x2, #0, mul vl]
-	movprfx z31, z24
-	fcvt z31.h, p0/m, z24.s
+	movprfx z31, z16
+	fcvt z31.h, p0/m, z16.s
 	st1h z31.s, p0, [x2, #1, mul vl]
-	inch x1, all, mul #2
-	inch x2, all, mul #2
+	movprfx z31, z17
+	fcvt z31.h, p0/m, z17.s
+	st1h z31.s, p0, [x2, #2, mul vl]
+	movprfx z31, z18
+	fcvt z31.h, p0/m, z18.s
+	st1h z31.s, p0, [x2, #3, mul vl]
+	inch x1, all, mul #4
+	inch x2, all, mul #4
 	sub x0, x0, x6
 	cmp x0, x6
 	b.hs L(k1_block)
 L(k1_rest):
 	whilelt p0.s, xzr, x0
 	b.none L(k1_end)
-	ld1h z24.s, p0/z, [x1, #0, mul vl]
-	fcvt z24.s, p0/m, z24.h
-	fcmgt p2.s, p0/z, z2.s, z24.s
-	fmul z23.s, z24.s, z3.s
-	sel z23.s, p2, z23.s, z24.s
-	sub z22.s, z4.s, z23.s
-	and z22.d, z22.d, z1.d
-	mov z21.d, z22.d
-	scvtf z21.s, p0/m, z21.s
-	sel z30.s, p2, z5.s, z0.s
-	fadd z30.s, z21.s, z30.s
-	add z22.s, z23.s, z22.s
-	fsub z22.s, z22.s, z6.s
-	fmul z23.s, z22.s, z22.s
-	mov z21.d, z7.d
-	fmad z21.s, p0/m, z22.s, z16.s
-	fmad z21.s, p0/m, z22.s, z17.s
-	fmad z21.s, p0/m, z22.s, z18.s
-	fmad z23.s, p0/m, z21.s, z22.s
-	fmsb z30.s, p0/m, z19.s, z23.s
-	fcmeq p2.s, p0/z, z24.s, z0.s
-	sel z23.s, p2, z1.s, z20.s
-	fcmgt p2.s, p0/z, z24.s, z0.s
-	ld1rw z22.s, p0/z, [x5, #52]
-	fcmgt p1.s, p0/z, z22.s, z24.s
-	sel z24.s, p1, z30.s, z24.s
-	sel z23.s, p2, z24.s, z23.s
-	movprfx z31, z23
-	fcvt z31.h, p0/m, z23.s
+	ld1h z18.s, p0/z, [x1, #0, mul vl]
+	fcvt z18.s, p0/m, z18.h
+	ld1rw z17.s, p0/z, [x5, #8]
+	fcmgt p4.s, p0/z, z17.s, z18.s
+	ld1rw z17.s, p0/z, [x5, #12]
+	fmul z16.s, z18.s, z17.s
+	sel z16.s, p4, z16.s, z18.s
+	ld1rw z17.s, p0/z, [x5, #16]
+	sub z7.s, z17.s, z16.s
+	and z7.d, z7.d, z1.d
+	mov z17.d, z7.d
+	scvtf z17.s, p0/m, z17.s
+	ld1rw z5.s, p0/z, [x5, #20]
+	sel z4.s, p4, z5.s, z0.s
+	fadd z4.s, z17.s, z4.s
+	add z7.s, z16.s, z7.s
+	ld1rw z16.s, p0/z, [x5, #24]
+	fsub z7.s, z7.s, z16.s
+	fmul z16.s, z7.s, z7.s
+	ld1rw z17.s, p0/z, [x5, #32]
+	ld1rw z5.s, p0/z, [x5, #28]
+	fmad z5.s, p0/m, z7.s, z17.s
+	ld1rw z17.s, p0/z, [x5, #36]
+	fmad z5.s, p0/m, z7.s, z17.s
+	ld1rw z17.s, p0/z, [x5, #40]
+	fmad z5.s, p0/m, z7.s, z17.s
+	fmad z16.s, p0/m, z5.s, z7.s
+	ld1rw z7.s, p0/z, [x5, #44]
+	fmsb z4.s, p0/m, z7.s, z16.s
+	fcmeq p4.s, p0/z, z18.s, z0.s
+	ld1rw z7.s, p0/z, [x5, #48]
+	sel z16.s, p4, z1.s, z7.s
+	fcmgt p4.s, p0/z, z18.s, z0.s
+	ld1rw z7.s, p0/z, [x5, #52]
+	fcmgt p3.s, p0/z, z7.s, z18.s
+	sel z18.s, p3, z4.s, z18.s
+	sel z16.s, p4, z18.s, z16.s
+	movprfx z31, z16
+	fcvt z31.h, p0/m, z16.s
 	st1h z31.s, p0, [x2, #0, mul vl]
 	inch x1, all, mul #1
 	inch x2, all, mul #1
@@ -271,12 +406,12 @@ L(k1_end):
 	.p2align 4
 L(k1_pool):
 	POOL 1, 0x00000000, 0xff800000, 0x00800000, 0x4b000000, 0x3fb504f3, 0x4d380000, 0x3f800000, 0x3e36aff1, 0xbe8a322e, 0x3eabe1d2, 0xbeffc32d, 0x33b17218, 0x7fc00000, 0x7f800000
-END SYMBOL(actkern_0_1_0_f16_log_sve_p5_asm_x2v)
+END SYMBOL(actkern_0_1_0_f16_log_sve_p5_asm_x4v)
 
-BEGIN SYMBOL(actkern_0_1_0_bf16_log_sve_p4_asm_x2v)
+BEGIN SYMBOL(actkern_0_1_0_bf16_log_sve_p4_asm_x1v)
 	adr x5, L(k2_pool)
 	ptrue p0.s
-	cntw x6, all, mul #2
+	cntw x6, all, mul #1
 	ld1rw z0.s, p0/z, [x5, #0]
 	ld1rw z1.s, p0/z, [x5, #4]
 	ld1rw z2.s, p0/z, [x5, #8]
@@ -290,102 +425,73 @@ BEGIN SYMBOL(actkern_0_1_0_bf16_log_sve_p4_asm_x2v)
 	ld1rw z18.s, p0/z, [x5, #40]
 	ld1rw z19.s, p0/z, [x5, #44]
 	ld1rw z20.s, p0/z, [x5, #48]
+	ld1rw z21.s, p0/z, [x5, #52]
 	cmp x0, x6
 	b.lo L(k2_rest)
 L(k2_block):
-	ld1h z21.s, p0/z, [x1, #0, mul vl]
-	lsl z21.s, z21.s, #16
-	ld1h z22.s, p0/z, [x1, #1, mul vl]
+	ld1h z22.s, p0/z, [x1, #0, mul vl]
 	lsl z22.s, z22.s, #16
-	fcmgt p1.s, p0/z, z2.s, z21.s
-	fcmgt p2.s, p0/z, z2.s, z22.s
-	fmul z23.s, z21.s, z3.s
-	fmul z24.s, z22.s, z3.s
-	sel z23.s, p1, z23.s, z21.s
-	sel z24.s, p2, z24.s, z22.s
-	sub z25.s, z4.s, z23.s
-	sub z26.s, z4.s, z24.s
-	and z25.d, z25.d, z1.d
-	and z26.d, z26.d, z1.d
-	mov z27.d, z25.d
-	scvtf z27.s, p0/m, z27.s
-	mov z28.d, z26.d
-	scvtf z28.s, p0/m, z28.s
-	sel z29.s, p1, z5.s, z0.s
-	sel z30.s, p2, z5.s, z0.s
-	fadd z29.s, z27.s, z29.s
-	fadd z30.s, z28.s, z30.s
-	add z25.s, z23.s, z25.s
-	add z26.s, z24.s, z26.s
-	fsub z25.s, z25.s, z6.s
-	fsub z26.s, z26.s, z6.s
-	fmul z24.s, z25.s, z25.s
-	fmul z23.s, z26.s, z26.s
-	mov z28.d, z7.d
-	fmad z28.s, p0/m, z25.s, z16.s
-	mov z27.d, z7.d
-	fmad z27.s, p0/m, z26.s, z16.s
-	fmad z28.s, p0/m, z25.s, z17.s
-	fmad z27.s, p0/m, z26.s, z17.s
-	fmad z24.s, p0/m, z28.s, z25.s
-	fmad z23.s, p0/m, z27.s, z26.s
-	fmsb z29.s, p0/m, z18.s, z24.s
-	fmsb z30.s, p0/m, z18.s, z23.s
-	fcmeq p2.s, p0/z, z21.s, z0.s
+	fcmgt p1.s, p0/z, z2.s, z22.s
+	fmul z23.s, z22.s, z3.s
+	sel z23.s, p1, z23.s, z22.s
+	sub z24.s, z4.s, z23.s
+	and z24.d, z24.d, z1.d
+	mov z25.d, z24.d
+	scvtf z25.s, p0/m, z25.s
+	sel z26.s, p1, z5.s, z0.s
+	fadd z26.s, z25.s, z26.s
+	add z24.s, z23.s, z24.s
+	fsub z24.s, z24.s, z6.s
+	fmul z23.s, z24.s, z24.s
+	mov z25.d, z7.d
+	fmad z25.s, p0/m, z24.s, z16.s
+	fmad z25.s, p0/m, z24.s, z17.s
+	fmad z23.s, p0/m, z25.s, z24.s
+	fmsb z26.s, p0/m, z18.s, z23.s
 	fcmeq p1.s, p0/z, z22.s, z0.s
-	sel z23.s, p2, z1.s, z19.s
-	sel z24.s, p1, z1.s, z19.s
-	fcmgt p1.s, p0/z, z21.s, z0.s
-	fcmgt p2.s, p0/z, z22.s, z0.s
-	fcmgt p3.s, p0/z, z20.s, z21.s
-	fcmgt p4.s, p0/z, z20.s, z22.s
-	sel z21.s, p3, z29.s, z21.s
-	sel z22.s, p4, z30.s, z22.s
-	sel z23.s, p1, z21.s, z23.s
-	sel z24.s, p2, z22.s, z24.s
-	ld1rw z22.s, p0/z, [x5, #52]
-	add z23.s, z23.s, z22.s
-	add z24.s, z24.s, z22.s
+	sel z23.s, p1, z1.s, z19.s
+	fcmgt p1.s, p0/z, z22.s, z0.s
+	fcmgt p2.s, p0/z, z20.s, z22.s
+	sel z22.s, p2, z26.s, z22.s
+	sel z23.s, p1, z22.s, z23.s
+	add z23.s, z23.s, z21.s
 	lsr z31.s, z23.s, #16
 	st1h z31.s, p0, [x2, #0, mul vl]
-	lsr z31.s, z24.s, #16
-	st1h z31.s, p0, [x2, #1, mul vl]
-	inch x1, all, mul #2
-	inch x2, all, mul #2
+	inch x1, all, mul #1
+	inch x2, all, mul #1
 	sub x0, x0, x6
 	cmp x0, x6
 	b.hs L(k2_block)
 L(k2_rest):
 	whilelt p0.s, xzr, x0
 	b.none L(k2_end)
-	ld1h z24.s, p0/z, [x1, #0, mul vl]
-	lsl z24.s, z24.s, #16
-	fcmgt p2.s, p0/z, z2.s, z24.s
-	fmul z23.s, z24.s, z3.s
-	sel z23.s, p2, z23.s, z24.s
-	sub z22.s, z4.s, z23.s
-	and z22.d, z22.d, z1.d
-	mov z21.d, z22.d
-	scvtf z21.s, p0/m, z21.s
-	sel z30.s, p2, z5.s, z0.s
-	fadd z30.s, z21.s, z30.s
-	add z22.s, z23.s, z22.s
-	fsub z22.s, z22.s, z6.s
-	fmul z23.s, z22.s, z22.s
-	mov z21.d, z7.d
-	fmad z21.s, p0/m, z22.s, z16.s
-	fmad z21.s, p0/m, z22.s, z17.s
-	fmad z23.s, p0/m, z21.s, z22.s
-	fmsb z30.s, p0/m, z18.s, z23.s
-	fcmeq p2.s, p0/z, z24.s, z0.s
-	sel z23.s, p2, z1.s, z19.s
-	fcmgt p2.s, p0/z, z24.s, z0.s
-	fcmgt p1.s, p0/z, z20.s, z24.s
-	sel z24.s, p1, z30.s, z24.s
-	sel z23.s, p2, z24.s, z23.s
-	ld1rw z24.s, p0/z, [x5, #52]
-	add z23.s, z23.s, z24.s
-	lsr z31.s, z23.s, #16
+	ld1h z23.s, p0/z, [x1, #0, mul vl]
+	lsl z23.s, z23.s, #16
+	fcmgt p1.s, p0/z, z2.s, z23.s
+	fmul z22.s, z23.s, z3.s
+	sel z22.s, p1, z22.s, z23.s
+	sub z26.s, z4.s, z22.s
+	and z26.d, z26.d, z1.d
+	mov z24.d, z26.d
+	scvtf z24.s, p0/m, z24.s
+	sel z25.s, p1, z5.s, z0.s
+	fadd z25.s, z24.s, z25.s
+	add z26.s, z22.s, z26.s
+	fsub z26.s, z26.s, z6.s
+	fmul z22.s, z26.s, z26.s
+	mov z24.d, z7.d
+	fmad z24.s, p0/m, z26.s, z16.s
+	fmad z24.s, p0/m, z26.s, z17.s
+	fmad z22.s, p0/m, z24.s, z26.s
+	fmsb z25.s, p0/m, z18.s, z22.s
+	fcmeq p1.s, p0/z, z23.s, z0.s
+	sel z22.s, p1, z1.s, z19.s
+	fcmgt p1.s, p0/z, z23.s, z0.s
+	fcmgt p2.s, p0/z, z20.s, z23.s
+	sel z23.s, p2, z25.s, z23.s
+	sel z22.s, p1, z23.s, z22.s
+	add z22.s, z22.s, z21.s
+	lsr z31.s, z22.s, #16
 	st1h z31.s, p0, [x2, #0, mul vl]
 	inch x1, all, mul #1
 	inch x2, all, mul #1
@@ -396,4 +502,4 @@ L(k2_end):
 	.p2align 4
 L(k2_pool):
 	POOL 1, 0x00000000, 0xff800000, 0x00800000, 0x4b000000, 0x3fb504f3, 0x4d380000, 0x3f800000, 0xbe668530, 0x3eb39afa, 0xbf007876, 0x33b17218, 0x7fc00000, 0x7f800000, 0x00008000
-END SYMBOL(actkern_0_1_0_bf16_log_sve_p4_asm_x2v)
+END SYMBOL(actkern_0_1_0_bf16_log_sve_p4_asm_x1v)

@@ -5,124 +5,184 @@
 #include "../header.h"
 	.arch armv8-a+simd+fp16+sve
 
-BEGIN SYMBOL(actkern_0_1_0_f32_mish_sve_rr2_p5_asm_x2v)
+BEGIN SYMBOL(actkern_0_1_0_f32_mish_sve_rr2_p5_asm_x4v)
 	adr x5, L(k0_pool)
 	ptrue p0.s
-	cntw x6, all, mul #2
+	cntw x6, all, mul #4
 	ld1rw z0.s, p0/z, [x5, #0]
 	ld1rw z1.s, p0/z, [x5, #4]
-	ld1rw z2.s, p0/z, [x5, #8]
-	ld1rw z3.s, p0/z, [x5, #12]
-	ld1rw z4.s, p0/z, [x5, #16]
-	ld1rw z5.s, p0/z, [x5, #20]
-	ld1rw z6.s, p0/z, [x5, #24]
-	ld1rw z7.s, p0/z, [x5, #28]
-	ld1rw z16.s, p0/z, [x5, #32]
-	ld1rw z17.s, p0/z, [x5, #36]
-	ld1rw z18.s, p0/z, [x5, #40]
-	ld1rw z19.s, p0/z, [x5, #44]
 	cmp x0, x6
 	b.lo L(k0_rest)
 L(k0_block):
-	ld1w z20.s, p0/z, [x1, #0, mul vl]
-	ld1w z21.s, p0/z, [x1, #1, mul vl]
-	fmax z20.s, p0/m, z20.s, z2.s
-	fmax z21.s, p0/m, z21.s, z2.s
-	mov z22.d, z3.d
-	fmin z22.s, p0/m, z22.s, z20.s
-	mov z23.d, z3.d
-	fmin z23.s, p0/m, z23.s, z21.s
-	mov z24.d, z4.d
-	fmad z24.s, p0/m, z22.s, z0.s
-	mov z25.d, z4.d
-	fmad z25.s, p0/m, z23.s, z0.s
-	fsub z26.s, z24.s, z0.s
-	fsub z27.s, z25.s, z0.s
-	fmls z22.s, p0/m, z26.s, z5.s
-	fmls z23.s, p0/m, z27.s, z5.s
-	fmsb z26.s, p0/m, z6.s, z22.s
-	fmsb z27.s, p0/m, z6.s, z23.s
-	mov z23.d, z7.d
-	fmax z23.s, p0/m, z23.s, z24.s
-	mov z22.d, z7.d
-	fmax z22.s, p0/m, z22.s, z25.s
-	mov z28.d, z16.d
-	fmad z28.s, p0/m, z26.s, z17.s
-	mov z29.d, z16.d
-	fmad z29.s, p0/m, z27.s, z17.s
-	fmad z28.s, p0/m, z26.s, z18.s
-	fmad z29.s, p0/m, z27.s, z18.s
-	fmad z28.s, p0/m, z26.s, z19.s
-	fmad z29.s, p0/m, z27.s, z19.s
-	ld1rw z30.s, p0/z, [x5, #48]
-	fmad z28.s, p0/m, z26.s, z30.s
-	fmad z29.s, p0/m, z27.s, z30.s
-	ld1rw z30.s, p0/z, [x5, #52]
-	fmad z28.s, p0/m, z26.s, z30.s
-	fmad z29.s, p0/m, z27.s, z30.s
-	lsl z30.s, z23.s, #23
-	lsl z27.s, z22.s, #23
-	fmul z30.s, z28.s, z30.s
-	fmul z27.s, z29.s, z27.s
-	fsub z23.s, z24.s, z23.s
-	fsub z22.s, z25.s, z22.s
-	fadd z25.s, z30.s, z1.s
-	fadd z24.s, z27.s, z1.s
-	fmul z25.s, z30.s, z25.s
-	fmul z24.s, z27.s, z24.s
-	fadd z27.s, z25.s, z1.s
-	fadd z30.s, z24.s, z1.s
-	fdiv z25.s, p0/m, z25.s, z27.s
-	fdiv z24.s, p0/m, z24.s, z30.s
-	fmul z25.s, z20.s, z25.s
-	fmul z24.s, z21.s, z24.s
-	fadd z23.s, z23.s, z0.s
-	fadd z22.s, z22.s, z0.s
-	lsl z23.s, z23.s, #23
-	lsl z22.s, z22.s, #23
-	fmul z23.s, z25.s, z23.s
-	fmul z22.s, z24.s, z22.s
-	st1w z23.s, p0, [x2, #0, mul vl]
-	st1w z22.s, p0, [x2, #1, mul vl]
-	incb x1, all, mul #2
-	incb x2, all, mul #2
+	ld1w z2.s, p0/z, [x1, #0, mul vl]
+	ld1w z3.s, p0/z, [x1, #1, mul vl]
+	ld1w z4.s, p0/z, [x1, #2, mul vl]
+	ld1w z5.s, p0/z, [x1, #3, mul vl]
+	ld1rw z6.s, p0/z, [x5, #8]
+	fmax z2.s, p0/m, z2.s, z6.s
+	fmax z3.s, p0/m, z3.s, z6.s
+	fmax z4.s, p0/m, z4.s, z6.s
+	fmax z5.s, p0/m, z5.s, z6.s
+	ld1rw z6.s, p0/z, [x5, #12]
+	fmin z6.s, p0/m, z6.s, z2.s
+	ld1rw z7.s, p0/z, [x5, #12]
+	fmin z7.s, p0/m, z7.s, z3.s
+	ld1rw z16.s, p0/z, [x5, #12]
+	fmin z16.s, p0/m, z16.s, z4.s
+	ld1rw z17.s, p0/z, [x5, #12]
+	fmin z17.s, p0/m, z17.s, z5.s
+	ld1rw z18.s, p0/z, [x5, #16]
+	fmad z18.s, p0/m, z6.s, z0.s
+	ld1rw z19.s, p0/z, [x5, #16]
+	fmad z19.s, p0/m, z7.s, z0.s
+	ld1rw z20.s, p0/z, [x5, #16]
+	fmad z20.s, p0/m, z16.s, z0.s
+	ld1rw z21.s, p0/z, [x5, #16]
+	fmad z21.s, p0/m, z17.s, z0.s
+	fsub z22.s, z18.s, z0.s
+	fsub z23.s, z19.s, z0.s
+	fsub z24.s, z20.s, z0.s
+	fsub z25.s, z21.s, z0.s
+	ld1rw z26.s, p0/z, [x5, #20]
+	fmls z6.s, p0/m, z22.s, z26.s
+	fmls z7.s, p0/m, z23.s, z26.s
+	fmls z16.s, p0/m, z24.s, z26.s
+	fmls z17.s, p0/m, z25.s, z26.s
+	ld1rw z26.s, p0/z, [x5, #24]
+	fmsb z22.s, p0/m, z26.s, z6.s
+	fmsb z23.s, p0/m, z26.s, z7.s
+	fmsb z24.s, p0/m, z26.s, z16.s
+	fmsb z25.s, p0/m, z26.s, z17.s
+	ld1rw z26.s, p0/z, [x5, #28]
+	fmax z26.s, p0/m, z26.s, z18.s
+	ld1rw z17.s, p0/z, [x5, #28]
+	fmax z17.s, p0/m, z17.s, z19.s
+	ld1rw z16.s, p0/z, [x5, #28]
+	fmax z16.s, p0/m, z16.s, z20.s
+	ld1rw z7.s, p0/z, [x5, #28]
+	fmax z7.s, p0/m, z7.s, z21.s
+	ld1rw z6.s, p0/z, [x5, #36]
+	ld1rw z27.s, p0/z, [x5, #32]
+	fmad z27.s, p0/m, z22.s, z6.s
+	ld1rw z28.s, p0/z, [x5, #32]
+	fmad z28.s, p0/m, z23.s, z6.s
+	ld1rw z29.s, p0/z, [x5, #32]
+	fmad z29.s, p0/m, z24.s, z6.s
+	ld1rw z30.s, p0/z, [x5, #32]
+	fmad z30.s, p0/m, z25.s, z6.s
+	ld1rw z6.s, p0/z, [x5, #40]
+	fmad z27.s, p0/m, z22.s, z6.s
+	fmad z28.s, p0/m, z23.s, z6.s
+	fmad z29.s, p0/m, z24.s, z6.s
+	fmad z30.s, p0/m, z25.s, z6.s
+	ld1rw z6.s, p0/z, [x5, #44]
+	fmad z27.s, p0/m, z22.s, z6.s
+	fmad z28.s, p0/m, z23.s, z6.s
+	fmad z29.s, p0/m, z24.s, z6.s
+	fmad z30.s, p0/m, z25.s, z6.s
+	ld1rw z6.s, p0/z, [x5, #48]
+	fmad z27.s, p0/m, z22.s, z6.s
+	fmad z28.s, p0/m, z23.s, z6.s
+	fmad z29.s, p0/m, z24.s, z6.s
+	fmad z30.s, p0/m, z25.s, z6.s
+	ld1rw z6.s, p0/z, [x5, #52]
+	fmad z27.s, p0/m, z22.s, z6.s
+	fmad z28.s, p0/m, z23.s, z6.s
+	fmad z29.s, p0/m, z24.s, z6.s
+	fmad z30.s, p0/m, z25.s, z6.s
+	lsl z6.s, z26.s, #23
+	lsl z25.s, z17.s, #23
+	lsl z24.s, z16.s, #23
+	lsl z23.s, z7.s, #23
+	fmul z6.s, z27.s, z6.s
+	fmul z25.s, z28.s, z25.s
+	fmul z24.s, z29.s, z24.s
+	fmul z23.s, z30.s, z23.s
+	fsub z26.s, z18.s, z26.s
+	fsub z17.s, z19.s, z17.s
+	fsub z16.s, z20.s, z16.s
+	fsub z7.s, z21.s, z7.s
+	fadd z21.s, z6.s, z1.s
+	fadd z20.s, z25.s, z1.s
+	fadd z19.s, z24.s, z1.s
+	fadd z18.s, z23.s, z1.s
+	fmul z21.s, z6.s, z21.s
+	fmul z20.s, z25.s, z20.s
+	fmul z19.s, z24.s, z19.s
+	fmul z18.s, z23.s, z18.s
+	fadd z23.s, z21.s, z1.s
+	fadd z24.s, z20.s, z1.s
+	fadd z25.s, z19.s, z1.s
+	fadd z6.s, z18.s, z1.s
+	fdiv z21.s, p0/m, z21.s, z23.s
+	fdiv z20.s, p0/m, z20.s, z24.s
+	fdiv z19.s, p0/m, z19.s, z25.s
+	fdiv z18.s, p0/m, z18.s, z6.s
+	fmul z21.s, z2.s, z21.s
+	fmul z20.s, z3.s, z20.s
+	fmul z19.s, z4.s, z19.s
+	fmul z18.s, z5.s, z18.s
+	fadd z26.s, z26.s, z0.s
+	fadd z17.s, z17.s, z0.s
+	fadd z16.s, z16.s, z0.s
+	fadd z7.s, z7.s, z0.s
+	lsl z26.s, z26.s, #23
+	lsl z17.s, z17.s, #23
+	lsl z16.s, z16.s, #23
+	lsl z7.s, z7.s, #23
+	fmul z26.s, z21.s, z26.s
+	fmul z17.s, z20.s, z17.s
+	fmul z16.s, z19.s, z16.s
+	fmul z7.s, z18.s, z7.s
+	st1w z26.s, p0, [x2, #0, mul vl]
+	st1w z17.s, p0, [x2, #1, mul vl]
+	st1w z16.s, p0, [x2, #2, mul vl]
+	st1w z7.s, p0, [x2, #3, mul vl]
+	incb x1, all, mul #4
+	incb x2, all, mul #4
 	sub x0, x0, x6
 	cmp x0, x6
 	b.hs L(k0_block)
 L(k0_rest):
 	whilelt p0.s, xzr, x0
 	b.none L(k0_end)
-	ld1w z22.s, p0/z, [x1, #0, mul vl]
-	fmax z22.s, p0/m, z22.s, z2.s
-	mov z23.d, z3.d
-	fmin z23.s, p0/m, z23.s, z22.s
-	mov z24.d, z4.d
-	fmad z24.s, p0/m, z23.s, z0.s
-	fsub z25.s, z24.s, z0.s
-	fmls z23.s, p0/m, z25.s, z5.s
-	fmsb z25.s, p0/m, z6.s, z23.s
-	mov z23.d, z7.d
-	fmax z23.s, p0/m, z23.s, z24.s
-	mov z21.d, z16.d
-	fmad z21.s, p0/m, z25.s, z17.s
-	fmad z21.s, p0/m, z25.s, z18.s
-	fmad z21.s, p0/m, z25.s, z19.s
-	ld1rw z20.s, p0/z, [x5, #48]
-	fmad z21.s, p0/m, z25.s, z20.s
-	ld1rw z20.s, p0/z, [x5, #52]
-	fmad z21.s, p0/m, z25.s, z20.s
-	lsl z20.s, z23.s, #23
-	fmul z20.s, z21.s, z20.s
-	fsub z23.s, z24.s, z23.s
-	fadd z24.s, z20.s, z1.s
-	fmul z24.s, z20.s, z24.s
-	fadd z20.s, z24.s, z1.s
-	fdiv z24.s, p0/m, z24.s, z20.s
-	fmul z24.s, z22.s, z24.s
-	fadd z23.s, z23.s, z0.s
-	lsl z23.s, z23.s, #23
-	fmul z23.s, z24.s, z23.s
-	st1w z23.s, p0, [x2, #0, mul vl]
+	ld1w z7.s, p0/z, [x1, #0, mul vl]
+	ld1rw z16.s, p0/z, [x5, #8]
+	fmax z7.s, p0/m, z7.s, z16.s
+	ld1rw z16.s, p0/z, [x5, #12]
+	fmin z16.s, p0/m, z16.s, z7.s
+	ld1rw z17.s, p0/z, [x5, #16]
+	fmad z17.s, p0/m, z16.s, z0.s
+	fsub z26.s, z17.s, z0.s
+	ld1rw z18.s, p0/z, [x5, #20]
+	fmls z16.s, p0/m, z26.s, z18.s
+	ld1rw z18.s, p0/z, [x5, #24]
+	fmsb z26.s, p0/m, z18.s, z16.s
+	ld1rw z18.s, p0/z, [x5, #28]
+	fmax z18.s, p0/m, z18.s, z17.s
+	ld1rw z16.s, p0/z, [x5, #36]
+	ld1rw z19.s, p0/z, [x5, #32]
+	fmad z19.s, p0/m, z26.s, z16.s
+	ld1rw z16.s, p0/z, [x5, #40]
+	fmad z19.s, p0/m, z26.s, z16.s
+	ld1rw z16.s, p0/z, [x5, #44]
+	fmad z19.s, p0/m, z26.s, z16.s
+	ld1rw z16.s, p0/z, [x5, #48]
+	fmad z19.s, p0/m, z26.s, z16.s
+	ld1rw z16.s, p0/z, [x5, #52]
+	fmad z19.s, p0/m, z26.s, z16.s
+	lsl z16.s, z18.s, #23
+	fmul z16.s, z19.s, z16.s
+	fsub z18.s, z17.s, z18.s
+	fadd z17.s, z16.s, z1.s
+	fmul z17.s, z16.s, z17.s
+	fadd z16.s, z17.s, z1.s
+	fdiv z17.s, p0/m, z17.s, z16.s
+	fmul z17.s, z7.s, z17.s
+	fadd z18.s, z18.s, z0.s
+	lsl z18.s, z18.s, #23
+	fmul z18.s, z17.s, z18.s
+	st1w z18.s, p0, [x2, #0, mul vl]
 	incb x1, all, mul #1
 	incb x2, all, mul #1
 	decw x0
@@ -132,120 +192,179 @@ L(k0_end):
 	.p2align 4
 L(k0_pool):
 	POOL 1, 0x4b40007f, 0x40000000, 0xc2dc0000, 0x42200000, 0x3fb8aa3b, 0x3f317000, 0x3805fdf4, 0x4b400002, 0x3c07cfce, 0x3d2b9d0d, 0x3e2aad40, 0x3efffee3, 0x3f7ffffb, 0x3f800000
-END SYMBOL(actkern_0_1_0_f32_mish_sve_rr2_p5_asm_x2v)
+END SYMBOL(actkern_0_1_0_f32_mish_sve_rr2_p5_asm_x4v)
 
-BEGIN SYMBOL(actkern_0_1_0_f16_mish_sve_rr1_p3_asm_x2v)
+BEGIN SYMBOL(actkern_0_1_0_f16_mish_sve_rr1_p3_asm_x4v)
 	adr x5, L(k1_pool)
 	ptrue p0.s
-	cntw x6, all, mul #2
+	cntw x6, all, mul #4
 	ld1rw z0.s, p0/z, [x5, #0]
 	ld1rw z1.s, p0/z, [x5, #4]
-	ld1rw z2.s, p0/z, [x5, #8]
-	ld1rw z3.s, p0/z, [x5, #12]
-	ld1rw z4.s, p0/z, [x5, #16]
-	ld1rw z5.s, p0/z, [x5, #20]
-	ld1rw z6.s, p0/z, [x5, #24]
-	ld1rw z7.s, p0/z, [x5, #28]
-	ld1rw z16.s, p0/z, [x5, #32]
-	ld1rw z17.s, p0/z, [x5, #36]
-	ld1rw z18.s, p0/z, [x5, #40]
 	cmp x0, x6
 	b.lo L(k1_rest)
 L(k1_block):
-	ld1h z19.s, p0/z, [x1, #0, mul vl]
-	fcvt z19.s, p0/m, z19.h
-	ld1h z20.s, p0/z, [x1, #1, mul vl]
-	fcvt z20.s, p0/m, z20.h
-	fmax z19.s, p0/m, z19.s, z2.s
-	fmax z20.s, p0/m, z20.s, z2.s
-	mov z21.d, z3.d
-	fmin z21.s, p0/m, z21.s, z19.s
-	mov z22.d, z3.d
-	fmin z22.s, p0/m, z22.s, z20.s
-	mov z23.d, z4.d
-	fmad z23.s, p0/m, z21.s, z0.s
-	mov z24.d, z4.d
-	fmad z24.s, p0/m, z22.s, z0.s
-	fsub z25.s, z23.s, z0.s
-	fsub z26.s, z24.s, z0.s
-	fmsb z25.s, p0/m, z5.s, z21.s
-	fmsb z26.s, p0/m, z5.s, z22.s
-	mov z22.d, z6.d
-	fmax z22.s, p0/m, z22.s, z23.s
-	mov z21.d, z6.d
-	fmax z21.s, p0/m, z21.s, z24.s
-	mov z27.d, z7.d
-	fmad z27.s, p0/m, z25.s, z16.s
-	mov z28.d, z7.d
-	fmad z28.s, p0/m, z26.s, z16.s
-	fmad z27.s, p0/m, z25.s, z17.s
-	fmad z28.s, p0/m, z26.s, z17.s
-	fmad z27.s, p0/m, z25.s, z18.s
-	fmad z28.s, p0/m, z26.s, z18.s
-	lsl z26.s, z22.s, #23
-	lsl z25.s, z21.s, #23
-	fmul z26.s, z27.s, z26.s
+	ld1h z2.s, p0/z, [x1, #0, mul vl]
+	fcvt z2.s, p0/m, z2.h
+	ld1h z3.s, p0/z, [x1, #1, mul vl]
+	fcvt z3.s, p0/m, z3.h
+	ld1h z4.s, p0/z, [x1, #2, mul vl]
+	fcvt z4.s, p0/m, z4.h
+	ld1h z5.s, p0/z, [x1, #3, mul vl]
+	fcvt z5.s, p0/m, z5.h
+	ld1rw z6.s, p0/z, [x5, #8]
+	fmax z2.s, p0/m, z2.s, z6.s
+	fmax z3.s, p0/m, z3.s, z6.s
+	fmax z4.s, p0/m, z4.s, z6.s
+	fmax z5.s, p0/m, z5.s, z6.s
+	ld1rw z6.s, p0/z, [x5, #12]
+	fmin z6.s, p0/m, z6.s, z2.s
+	ld1rw z7.s, p0/z, [x5, #12]
+	fmin z7.s, p0/m, z7.s, z3.s
+	ld1rw z16.s, p0/z, [x5, #12]
+	fmin z16.s, p0/m, z16.s, z4.s
+	ld1rw z17.s, p0/z, [x5, #12]
+	fmin z17.s, p0/m, z17.s, z5.s
+	ld1rw z18.s, p0/z, [x5, #16]
+	fmad z18.s, p0/m, z6.s, z0.s
+	ld1rw z19.s, p0/z, [x5, #16]
+	fmad z19.s, p0/m, z7.s, z0.s
+	ld1rw z20.s, p0/z, [x5, #16]
+	fmad z20.s, p0/m, z16.s, z0.s
+	ld1rw z21.s, p0/z, [x5, #16]
+	fmad z21.s, p0/m, z17.s, z0.s
+	fsub z22.s, z18.s, z0.s
+	fsub z23.s, z19.s, z0.s
+	fsub z24.s, z20.s, z0.s
+	fsub z25.s, z21.s, z0.s
+	ld1rw z26.s, p0/z, [x5, #20]
+	fmsb z22.s, p0/m, z26.s, z6.s
+	fmsb z23.s, p0/m, z26.s, z7.s
+	fmsb z24.s, p0/m, z26.s, z16.s
+	fmsb z25.s, p0/m, z26.s, z17.s
+	ld1rw z26.s, p0/z, [x5, #24]
+	fmax z26.s, p0/m, z26.s, z18.s
+	ld1rw z17.s, p0/z, [x5, #24]
+	fmax z17.s, p0/m, z17.s, z19.s
+	ld1rw z16.s, p0/z, [x5, #24]
+	fmax z16.s, p0/m, z16.s, z20.s
+	ld1rw z7.s, p0/z, [x5, #24]
+	fmax z7.s, p0/m, z7.s, z21.s
+	ld1rw z6.s, p0/z, [x5, #32]
+	ld1rw z27.s, p0/z, [x5, #28]
+	fmad z27.s, p0/m, z22.s, z6.s
+	ld1rw z28.s, p0/z, [x5, #28]
+	fmad z28.s, p0/m, z23.s, z6.s
+	ld1rw z29.s, p0/z, [x5, #28]
+	fmad z29.s, p0/m, z24.s, z6.s
+	ld1rw z30.s, p0/z, [x5, #28]
+	fmad z30.s, p0/m, z25.s, z6.s
+	ld1rw z6.s, p0/z, [x5, #36]
+	fmad z27.s, p0/m, z22.s, z6.s
+	fmad z28.s, p0/m, z23.s, z6.s
+	fmad z29.s, p0/m, z24.s, z6.s
+	fmad z30.s, p0/m, z25.s, z6.s
+	ld1rw z6.s, p0/z, [x5, #40]
+	fmad z27.s, p0/m, z22.s, z6.s
+	fmad z28.s, p0/m, z23.s, z6.s
+	fmad z29.s, p0/m, z24.s, z6.s
+	fmad z30.s, p0/m, z25.s, z6.s
+	lsl z6.s, z26.s, #23
+	lsl z25.s, z17.s, #23
+	lsl z24.s, z16.s, #23
+	lsl z23.s, z7.s, #23
+	fmul z6.s, z27.s, z6.s
 	fmul z25.s, z28.s, z25.s
-	fsub z22.s, z23.s, z22.s
-	fsub z21.s, z24.s, z21.s
-	fadd z24.s, z26.s, z1.s
-	fadd z23.s, z25.s, z1.s
-	fmul z24.s, z26.s, z24.s
-	fmul z23.s, z25.s, z23.s
-	fadd z25.s, z24.s, z1.s
-	fadd z26.s, z23.s, z1.s
-	fdiv z24.s, p0/m, z24.s, z25.s
-	fdiv z23.s, p0/m, z23.s, z26.s
-	fmul z24.s, z19.s, z24.s
-	fmul z23.s, z20.s, z23.s
-	fadd z22.s, z22.s, z0.s
-	fadd z21.s, z21.s, z0.s
-	lsl z22.s, z22.s, #23
-	lsl z21.s, z21.s, #23
-	fmul z22.s, z24.s, z22.s
-	fmul z21.s, z23.s, z21.s
-	movprfx z31, z22
-	fcvt z31.h, p0/m, z22.s
+	fmul z24.s, z29.s, z24.s
+	fmul z23.s, z30.s, z23.s
+	fsub z26.s, z18.s, z26.s
+	fsub z17.s, z19.s, z17.s
+	fsub z16.s, z20.s, z16.s
+	fsub z7.s, z21.s, z7.s
+	fadd z21.s, z6.s, z1.s
+	fadd z20.s, z25.s, z1.s
+	fadd z19.s, z24.s, z1.s
+	fadd z18.s, z23.s, z1.s
+	fmul z21.s, z6.s, z21.s
+	fmul z20.s, z25.s, z20.s
+	fmul z19.s, z24.s, z19.s
+	fmul z18.s, z23.s, z18.s
+	fadd z23.s, z21.s, z1.s
+	fadd z24.s, z20.s, z1.s
+	fadd z25.s, z19.s, z1.s
+	fadd z6.s, z18.s, z1.s
+	fdiv z21.s, p0/m, z21.s, z23.s
+	fdiv z20.s, p0/m, z20.s, z24.s
+	fdiv z19.s, p0/m, z19.s, z25.s
+	fdiv z18.s, p0/m, z18.s, z6.s
+	fmul z21.s, z2.s, z21.s
+	fmul z20.s, z3.s, z20.s
+	fmul z19.s, z4.s, z19.s
+	fmul z18.s, z5.s, z18.s
+	fadd z26.s, z26.s, z0.s
+	fadd z17.s, z17.s, z0.s
+	fadd z16.s, z16.s, z0.s
+	fadd z7.s, z7.s, z0.s
+	lsl z26.s, z26.s, #23
+	lsl z17.s, z17.s, #23
+	lsl z16.s, z16.s, #23
+	lsl z7.s, z7.s, #23
+	fmul z26.s, z21.s, z26.s
+	fmul z17.s, z20.s, z17.s
+	fmul z16.s, z19.s, z16.s
+	fmul z7.s, z18.s, z7.s
+	movprfx z31, z26
+	fcvt z31.h, p0/m, z26.s
 	st1h z31.s, p0, [x2, #0, mul vl]
-	movprfx z31, z21
-	fcvt z31.h, p0/m, z21.s
+	movprfx z31, z17
+	fcvt z31.h, p0/m, z17.s
 	st1h z31.s, p0, [x2, #1, mul vl]
-	inch x1, all, mul #2
-	inch x2, all, mul #2
+	movprfx z31, z16
+	fcvt z31.h, p0/m, z16.s
+	st1h z31.s, p0, [x2, #2, mul vl]
+	movprfx z31, z7
+	fcvt z31.h, p0/m, z7.s
+	st1h z31.s, p0, [x2, #3, mul vl]
+	inch x1, all, mul #4
+	inch x2, all, mul #4
 	sub x0, x0, x6
 	cmp x0, x6
 	b.hs L(k1_block)
 L(k1_rest):
 	whilelt p0.s, xzr, x0
 	b.none L(k1_end)
-	ld1h z21.s, p0/z, [x1, #0, mul vl]
-	fcvt z21.s, p0/m, z21.h
-	fmax z21.s, p0/m, z21.s, z2.s
-	mov z22.d, z3.d
-	fmin z22.s, p0/m, z22.s, z21.s
-	mov z23.d, z4.d
-	fmad z23.s, p0/m, z22.s, z0.s
-	fsub z24.s, z23.s, z0.s
-	fmsb z24.s, p0/m, z5.s, z22.s
-	mov z22.d, z6.d
-	fmax z22.s, p0/m, z22.s, z23.s
-	mov z20.d, z7.d
-	fmad z20.s, p0/m, z24.s, z16.s
-	fmad z20.s, p0/m, z24.s, z17.s
-	fmad z20.s, p0/m, z24.s, z18.s
-	lsl z24.s, z22.s, #23
-	fmul z24.s, z20.s, z24.s
-	fsub z22.s, z23.s, z22.s
-	fadd z23.s, z24.s, z1.s
-	fmul z23.s, z24.s, z23.s
-	fadd z24.s, z23.s, z1.s
-	fdiv z23.s, p0/m, z23.s, z24.s
-	fmul z23.s, z21.s, z23.s
-	fadd z22.s, z22.s, z0.s
-	lsl z22.s, z22.s, #23
-	fmul z22.s, z23.s, z22.s
-	movprfx z31, z22
-	fcvt z31.h, p0/m, z22.s
+	ld1h z7.s, p0/z, [x1, #0, mul vl]
+	fcvt z7.s, p0/m, z7.h
+	ld1rw z16.s, p0/z, [x5, #8]
+	fmax z7.s, p0/m, z7.s, z16.s
+	ld1rw z16.s, p0/z, [x5, #12]
+	fmin z16.s, p0/m, z16.s, z7.s
+	ld1rw z17.s, p0/z, [x5, #16]
+	fmad z17.s, p0/m, z16.s, z0.s
+	fsub z26.s, z17.s, z0.s
+	ld1rw z18.s, p0/z, [x5, #20]
+	fmsb z26.s, p0/m, z18.s, z16.s
+	ld1rw z18.s, p0/z, [x5, #24]
+	fmax z18.s, p0/m, z18.s, z17.s
+	ld1rw z16.s, p0/z, [x5, #32]
+	ld1rw z19.s, p0/z, [x5, #28]
+	fmad z19.s, p0/m, z26.s, z16.s
+	ld1rw z16.s, p0/z, [x5, #36]
+	fmad z19.s, p0/m, z26.s, z16.s
+	ld1rw z16.s, p0/z, [x5, #40]
+	fmad z19.s, p0/m, z26.s, z16.s
+	lsl z16.s, z18.s, #23
+	fmul z16.s, z19.s, z16.s
+	fsub z18.s, z17.s, z18.s
+	fadd z17.s, z16.s, z1.s
+	fmul z17.s, z16.s, z17.s
+	fadd z16.s, z17.s, z1.s
+	fdiv z17.s, p0/m, z17.s, z16.s
+	fmul z17.s, z7.s, z17.s
+	fadd z18.s, z18.s, z0.s
+	lsl z18.s, z18.s, #23
+	fmul z18.s, z17.s, z18.s
+	movprfx z31, z18
+	fcvt z31.h, p0/m, z18.s
 	st1h z31.s, p0, [x2, #0, mul vl]
 	inch x1, all, mul #1
 	inch x2, all, mul #1
@@ -256,121 +375,181 @@ L(k1_end):
 	.p2align 4
 L(k1_pool):
 	POOL 1, 0x4b40007f, 0x40000000, 0xc2dc0000, 0x42200000, 0x3fb8aa3b, 0x3f317218, 0x4b400002, 0x3e2924d3, 0x3f010eb0, 0x3f80066b, 0x3f800000
-END SYMBOL(actkern_0_1_0_f16_mish_sve_rr1_p3_asm_x2v)
+END SYMBOL(actkern_0_1_0_f16_mish_sve_rr1_p3_asm_x4v)
 
-BEGIN SYMBOL(actkern_0_1_0_bf16_mish_sve_rr1_p3_asm_x2v)
+BEGIN SYMBOL(actkern_0_1_0_bf16_mish_sve_rr1_p3_asm_x4v)
 	adr x5, L(k2_pool)
 	ptrue p0.s
-	cntw x6, all, mul #2
+	cntw x6, all, mul #4
 	ld1rw z0.s, p0/z, [x5, #0]
 	ld1rw z1.s, p0/z, [x5, #4]
-	ld1rw z2.s, p0/z, [x5, #8]
-	ld1rw z3.s, p0/z, [x5, #12]
-	ld1rw z4.s, p0/z, [x5, #16]
-	ld1rw z5.s, p0/z, [x5, #20]
-	ld1rw z6.s, p0/z, [x5, #24]
-	ld1rw z7.s, p0/z, [x5, #28]
-	ld1rw z16.s, p0/z, [x5, #32]
-	ld1rw z17.s, p0/z, [x5, #36]
-	ld1rw z18.s, p0/z, [x5, #40]
-	ld1rw z19.s, p0/z, [x5, #44]
 	cmp x0, x6
 	b.lo L(k2_rest)
 L(k2_block):
-	ld1h z20.s, p0/z, [x1, #0, mul vl]
-	lsl z20.s, z20.s, #16
-	ld1h z21.s, p0/z, [x1, #1, mul vl]
-	lsl z21.s, z21.s, #16
-	fmax z20.s, p0/m, z20.s, z2.s
-	fmax z21.s, p0/m, z21.s, z2.s
-	mov z22.d, z3.d
-	fmin z22.s, p0/m, z22.s, z20.s
-	mov z23.d, z3.d
-	fmin z23.s, p0/m, z23.s, z21.s
-	mov z24.d, z4.d
-	fmad z24.s, p0/m, z22.s, z0.s
-	mov z25.d, z4.d
-	fmad z25.s, p0/m, z23.s, z0.s
-	fsub z26.s, z24.s, z0.s
-	fsub z27.s, z25.s, z0.s
-	fmsb z26.s, p0/m, z5.s, z22.s
-	fmsb z27.s, p0/m, z5.s, z23.s
-	mov z23.d, z6.d
-	fmax z23.s, p0/m, z23.s, z24.s
-	mov z22.d, z6.d
-	fmax z22.s, p0/m, z22.s, z25.s
-	mov z28.d, z7.d
-	fmad z28.s, p0/m, z26.s, z16.s
-	mov z29.d, z7.d
-	fmad z29.s, p0/m, z27.s, z16.s
-	fmad z28.s, p0/m, z26.s, z17.s
-	fmad z29.s, p0/m, z27.s, z17.s
-	fmad z28.s, p0/m, z26.s, z18.s
-	fmad z29.s, p0/m, z27.s, z18.s
-	lsl z27.s, z23.s, #23
-	lsl z26.s, z22.s, #23
-	fmul z27.s, z28.s, z27.s
-	fmul z26.s, z29.s, z26.s
-	fsub z23.s, z24.s, z23.s
-	fsub z22.s, z25.s, z22.s
-	fadd z25.s, z27.s, z1.s
-	fadd z24.s, z26.s, z1.s
-	fmul z25.s, z27.s, z25.s
-	fmul z24.s, z26.s, z24.s
-	fadd z26.s, z25.s, z1.s
-	fadd z27.s, z24.s, z1.s
-	fdiv z25.s, p0/m, z25.s, z26.s
-	fdiv z24.s, p0/m, z24.s, z27.s
-	fmul z25.s, z20.s, z25.s
-	fmul z24.s, z21.s, z24.s
-	fadd z23.s, z23.s, z0.s
-	fadd z22.s, z22.s, z0.s
-	lsl z23.s, z23.s, #23
-	lsl z22.s, z22.s, #23
-	fmul z23.s, z25.s, z23.s
-	fmul z22.s, z24.s, z22.s
-	add z23.s, z23.s, z19.s
-	add z22.s, z22.s, z19.s
-	lsr z31.s, z23.s, #16
+	ld1h z2.s, p0/z, [x1, #0, mul vl]
+	lsl z2.s, z2.s, #16
+	ld1h z3.s, p0/z, [x1, #1, mul vl]
+	lsl z3.s, z3.s, #16
+	ld1h z4.s, p0/z, [x1, #2, mul vl]
+	lsl z4.s, z4.s, #16
+	ld1h z5.s, p0/z, [x1, #3, mul vl]
+	lsl z5.s, z5.s, #16
+	ld1rw z6.s, p0/z, [x5, #8]
+	fmax z2.s, p0/m, z2.s, z6.s
+	fmax z3.s, p0/m, z3.s, z6.s
+	fmax z4.s, p0/m, z4.s, z6.s
+	fmax z5.s, p0/m, z5.s, z6.s
+	ld1rw z6.s, p0/z, [x5, #12]
+	fmin z6.s, p0/m, z6.s, z2.s
+	ld1rw z7.s, p0/z, [x5, #12]
+	fmin z7.s, p0/m, z7.s, z3.s
+	ld1rw z16.s, p0/z, [x5, #12]
+	fmin z16.s, p0/m, z16.s, z4.s
+	ld1rw z17.s, p0/z, [x5, #12]
+	fmin z17.s, p0/m, z17.s, z5.s
+	ld1rw z18.s, p0/z, [x5, #16]
+	fmad z18.s, p0/m, z6.s, z0.s
+	ld1rw z19.s, p0/z, [x5, #16]
+	fmad z19.s, p0/m, z7.s, z0.s
+	ld1rw z20.s, p0/z, [x5, #16]
+	fmad z20.s, p0/m, z16.s, z0.s
+	ld1rw z21.s, p0/z, [x5, #16]
+	fmad z21.s, p0/m, z17.s, z0.s
+	fsub z22.s, z18.s, z0.s
+	fsub z23.s, z19.s, z0.s
+	fsub z24.s, z20.s, z0.s
+	fsub z25.s, z21.s, z0.s
+	ld1rw z26.s, p0/z, [x5, #20]
+	fmsb z22.s, p0/m, z26.s, z6.s
+	fmsb z23.s, p0/m, z26.s, z7.s
+	fmsb z24.s, p0/m, z26.s, z16.s
+	fmsb z25.s, p0/m, z26.s, z17.s
+	ld1rw z26.s, p0/z, [x5, #24]
+	fmax z26.s, p0/m, z26.s, z18.s
+	ld1rw z17.s, p0/z, [x5, #24]
+	fmax z17.s, p0/m, z17.s, z19.s
+	ld1rw z16.s, p0/z, [x5, #24]
+	fmax z16.s, p0/m, z16.s, z20.s
+	ld1rw z7.s, p0/z, [x5, #24]
+	fmax z7.s, p0/m, z7.s, z21.s
+	ld1rw z6.s, p0/z, [x5, #32]
+	ld1rw z27.s, p0/z, [x5, #28]
+	fmad z27.s, p0/m, z22.s, z6.s
+	ld1rw z28.s, p0/z, [x5, #28]
+	fmad z28.s, p0/m, z23.s, z6.s
+	ld1rw z29.s, p0/z, [x5, #28]
+	fmad z29.s, p0/m, z24.s, z6.s
+	ld1rw z30.s, p0/z, [x5, #28]
+	fmad z30.s, p0/m, z25.s, z6.s
+	ld1rw z6.s, p0/z, [x5, #36]
+	fmad z27.s, p0/m, z22.s, z6.s
+	fmad z28.s, p0/m, z23.s, z6.s
+	fmad z29.s, p0/m, z24.s, z6.s
+	fmad z30.s, p0/m, z25.s, z6.s
+	ld1rw z6.s, p0/z, [x5, #40]
+	fmad z27.s, p0/m, z22.s, z6.s
+	fmad z28.s, p0/m, z23.s, z6.s
+	fmad z29.s, p0/m, z24.s, z6.s
+	fmad z30.s, p0/m, z25.s, z6.s
+	lsl z6.s, z26.s, #23
+	lsl z25.s, z17.s, #23
+	lsl z24.s, z16.s, #23
+	lsl z23.s, z7.s, #23
+	fmul z6.s, z27.s, z6.s
+	fmul z25.s, z28.s, z25.s
+	fmul z24.s, z29.s, z24.s
+	fmul z23.s, z30.s, z23.s
+	fsub z26.s, z18.s, z26.s
+	fsub z17.s, z19.s, z17.s
+	fsub z16.s, z20.s, z16.s
+	fsub z7.s, z21.s, z7.s
+	fadd z21.s, z6.s, z1.s
+	fadd z20.s, z25.s, z1.s
+	fadd z19.s, z24.s, z1.s
+	fadd z18.s, z23.s, z1.s
+	fmul z21.s, z6.s, z21.s
+	fmul z20.s, z25.s, z20.s
+	fmul z19.s, z24.s, z19.s
+	fmul z18.s, z23.s, z18.s
+	fadd z23.s, z21.s, z1.s
+	fadd z24.s, z20.s, z1.s
+	fadd z25.s, z19.s, z1.s
+	fadd z6.s, z18.s, z1.s
+	fdiv z21.s, p0/m, z21.s, z23.s
+	fdiv z20.s, p0/m, z20.s, z24.s
+	fdiv z19.s, p0/m, z19.s, z25.s
+	fdiv z18.s, p0/m, z18.s, z6.s
+	fmul z21.s, z2.s, z21.s
+	fmul z20.s, z3.s, z20.s
+	fmul z19.s, z4.s, z19.s
+	fmul z18.s, z5.s, z18.s
+	fadd z26.s, z26.s, z0.s
+	fadd z17.s, z17.s, z0.s
+	fadd z16.s, z16.s, z0.s
+	fadd z7.s, z7.s, z0.s
+	lsl z26.s, z26.s, #23
+	lsl z17.s, z17.s, #23
+	lsl z16.s, z16.s, #23
+	lsl z7.s, z7.s, #23
+	fmul z26.s, z21.s, z26.s
+	fmul z17.s, z20.s, z17.s
+	fmul z16.s, z19.s, z16.s
+	fmul z7.s, z18.s, z7.s
+	ld1rw z18.s, p0/z, [x5, #44]
+	add z26.s, z26.s, z18.s
+	add z17.s, z17.s, z18.s
+	add z16.s, z16.s, z18.s
+	add z7.s, z7.s, z18.s
+	lsr z31.s, z26.s, #16
 	st1h z31.s, p0, [x2, #0, mul vl]
-	lsr z31.s, z22.s, #16
+	lsr z31.s, z17.s, #16
 	st1h z31.s, p0, [x2, #1, mul vl]
-	inch x1, all, mul #2
-	inch x2, all, mul #2
+	lsr z31.s, z16.s, #16
+	st1h z31.s, p0, [x2, #2, mul vl]
+	lsr z31.s, z7.s, #16
+	st1h z31.s, p0, [x2, #3, mul vl]
+	inch x1, all, mul #4
+	inch x2, all, mul #4
 	sub x0, x0, x6
 	cmp x0, x6
 	b.hs L(k2_block)
 L(k2_rest):
 	whilelt p0.s, xzr, x0
 	b.none L(k2_end)
-	ld1h z22.s, p0/z, [x1, #0, mul vl]
-	lsl z22.s, z22.s, #16
-	fmax z22.s, p0/m, z22.s, z2.s
-	mov z23.d, z3.d
-	fmin z23.s, p0/m, z23.s, z22.s
-	mov z24.d, z4.d
-	fmad z24.s, p0/m, z23.s, z0.s
-	fsub z25.s, z24.s, z0.s
-	fmsb z25.s, p0/m, z5.s, z23.s
-	mov z23.d, z6.d
-	fmax z23.s, p0/m, z23.s, z24.s
-	mov z21.d, z7.d
-	fmad z21.s, p0/m, z25.s, z16.s
-	fmad z21.s, p0/m, z25.s, z17.s
-	fmad z21.s, p0/m, z25.s, z18.s
-	lsl z25.s, z23.s, #23
-	fmul z25.s, z21.s, z25.s
-	fsub z23.s, z24.s, z23.s
-	fadd z24.s, z25.s, z1.s
-	fmul z24.s, z25.s, z24.s
-	fadd z25.s, z24.s, z1.s
-	fdiv z24.s, p0/m, z24.s, z25.s
-	fmul z24.s, z22.s, z24.s
-	fadd z23.s, z23.s, z0.s
-	lsl z23.s, z23.s, #23
-	fmul z23.s, z24.s, z23.s
-	add z23.s, z23.s, z19.s
-	lsr z31.s, z23.s, #16
+	ld1h z7.s, p0/z, [x1, #0, mul vl]
+	lsl z7.s, z7.s, #16
+	ld1rw z16.s, p0/z, [x5, #8]
+	fmax z7.s, p0/m, z7.s, z16.s
+	ld1rw z16.s, p0/z, [x5, #12]
+	fmin z16.s, p0/m, z16.s, z7.s
+	ld1rw z17.s, p0/z, [x5, #16]
+	fmad z17.s, p0/m, z16.s, z0.s
+	fsub z26.s, z17.s, z0.s
+	ld1rw z18.s, p0/z, [x5, #20]
+	fmsb z26.s, p0/m, z18.s, z16.s
+	ld1rw z18.s, p0/z, [x5, #24]
+	fmax z18.s, p0/m, z18.s, z17.s
+	ld1rw z16.s, p0/z, [x5, #32]
+	ld1rw z19.s, p0/z, [x5, #28]
+	fmad z19.s, p0/m, z26.s, z16.s
+	ld1rw z16.s, p0/z, [x5, #36]
+	fmad z19.s, p0/m, z26.s, z16.s
+	ld1rw z16.s, p0/z, [x5, #40]
+	fmad z19.s, p0/m, z26.s, z16.s
+	lsl z16.s, z18.s, #23
+	fmul z16.s, z19.s, z16.s
+	fsub z18.s, z17.s, z18.s
+	fadd z17.s, z16.s, z1.s
+	fmul z17.s, z16.s, z17.s
+	fadd z16.s, z17.s, z1.s
+	fdiv z17.s, p0/m, z17.s, z16.s
+	fmul z17.s, z7.s, z17.s
+	fadd z18.s, z18.s, z0.s
+	lsl z18.s, z18.s, #23
+	fmul z18.s, z17.s, z18.s
+	ld1rw z17.s, p0/z, [x5, #44]
+	add z18.s, z18.s, z17.s
+	lsr z31.s, z18.s, #16
 	st1h z31.s, p0, [x2, #0, mul vl]
 	inch x1, all, mul #1
 	inch x2, all, mul #1
@@ -381,4 +560,4 @@ L(k2_end):
 	.p2align 4
 L(k2_pool):
 	POOL 1, 0x4b40007f, 0x40000000, 0xc2dc0000, 0x42200000, 0x3fb8aa3b, 0x3f317218, 0x4b400002, 0x3e2924d3, 0x3f010eb0, 0x3f80066b, 0x3f800000, 0x00008000
-END SYMBOL(actkern_0_1_0_bf16_mish_sve_rr1_p3_asm_x2v)
+END SYMBOL(actkern_0_1_0_bf16_mish_sve_rr1_p3_asm_x4v)

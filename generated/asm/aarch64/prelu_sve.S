@@ -5,41 +5,53 @@
 #include "../header.h"
 	.arch armv8-a+simd+fp16+sve
 
-BEGIN SYMBOL(actkern_0_1_0_f32_prelu_sve_asm_x2v)
+BEGIN SYMBOL(actkern_0_1_0_f32_prelu_sve_asm_x4v)
 	adr x5, L(k0_pool)
 	ptrue p0.s
-	cntw x6, all, mul #2
+	cntw x6, all, mul #4
 	ld1rw z0.s, p0/z, [x5, #0]
 	cmp x0, x6
 	b.lo L(k0_rest)
 L(k0_block):
 	ld1w z1.s, p0/z, [x1, #0, mul vl]
 	ld1w z2.s, p0/z, [x1, #1, mul vl]
-	ld1w z3.s, p0/z, [x4, #0, mul vl]
-	ld1w z4.s, p0/z, [x4, #1, mul vl]
+	ld1w z3.s, p0/z, [x1, #2, mul vl]
+	ld1w z4.s, p0/z, [x1, #3, mul vl]
+	ld1w z5.s, p0/z, [x4, #0, mul vl]
+	ld1w z6.s, p0/z, [x4, #1, mul vl]
+	ld1w z7.s, p0/z, [x4, #2, mul vl]
+	ld1w z16.s, p0/z, [x4, #3, mul vl]
 	fcmgt p1.s, p0/z, z0.s, z1.s
 	fcmgt p2.s, p0/z, z0.s, z2.s
-	fmul z3.s, z3.s, z1.s
-	fmul z4.s, z4.s, z2.s
-	sel z1.s, p1, z3.s, z1.s
-	sel z2.s, p2, z4.s, z2.s
+	fcmgt p3.s, p0/z, z0.s, z3.s
+	fcmgt p4.s, p0/z, z0.s, z4.s
+	fmul z5.s, z5.s, z1.s
+	fmul z6.s, z6.s, z2.s
+	fmul z7.s, z7.s, z3.s
+	fmul z16.s, z16.s, z4.s
+	sel z1.s, p1, z5.s, z1.s
+	sel z2.s, p2, z6.s, z2.s
+	sel z3.s, p3, z7.s, z3.s
+	sel z4.s, p4, z16.s, z4.s
 	st1w z1.s, p0, [x2, #0, mul vl]
 	st1w z2.s, p0, [x2, #1, mul vl]
-	incb x1, all, mul #2
-	incb x2, all, mul #2
-	incb x4, all, mul #2
+	st1w z3.s, p0, [x2, #2, mul vl]
+	st1w z4.s, p0, [x2, #3, mul vl]
+	incb x1, all, mul #4
+	incb x2, all, mul #4
+	incb x4, all, mul #4
 	sub x0, x0, x6
 	cmp x0, x6
 	b.hs L(k0_block)
 L(k0_rest):
 	whilelt p0.s, xzr, x0
 	b.none L(k0_end)
-	ld1w z2.s, p0/z, [x1, #0, mul vl]
-	ld1w z1.s, p0/z, [x4, #0, mul vl]
-	fcmgt p2.s, p0/z, z0.s, z2.s
-	fmul z1.s, z1.s, z2.s
-	sel z2.s, p2, z1.s, z2.s
-	st1w z2.s, p0, [x2, #0, mul vl]
+	ld1w z4.s, p0/z, [x1, #0, mul vl]
+	ld1w z3.s, p0/z, [x4, #0, mul vl]
+	fcmgt p4.s, p0/z, z0.s, z4.s
+	fmul z3.s, z3.s, z4.s
+	sel z4.s, p4, z3.s, z4.s
+	st1w z4.s, p0, [x2, #0, mul vl]
 	incb x1, all, mul #1
 	incb x2, all, mul #1
 	incb x4, all, mul #1
@@ -50,7 +62,7 @@ L(k0_end):
 	.p2align 4
 L(k0_pool):
 	POOL 1, 0x00000000
-END SYMBOL(actkern_0_1_0_f32_prelu_sve_asm_x2v)
+END SYMBOL(actkern_0_1_0_f32_prelu_sve_asm_x4v)
 
 BEGIN SYMBOL(actkern_0_1_0_f16_prelu_sve_asm_x2v)
 	adr x5, L(k1_pool)
@@ -111,10 +123,10 @@ L(k1_pool):
 	POOL 1, 0x00000000
 END SYMBOL(actkern_0_1_0_f16_prelu_sve_asm_x2v)
 
-BEGIN SYMBOL(actkern_0_1_0_bf16_prelu_sve_asm_x2v)
+BEGIN SYMBOL(actkern_0_1_0_bf16_prelu_sve_asm_x4v)
 	adr x5, L(k2_pool)
 	ptrue p0.s
-	cntw x6, all, mul #2
+	cntw x6, all, mul #4
 	ld1rw z0.s, p0/z, [x5, #0]
 	ld1rw z1.s, p0/z, [x5, #4]
 	ld1rw z2.s, p0/z, [x5, #8]
@@ -125,49 +137,75 @@ L(k2_block):
 	lsl z3.s, z3.s, #16
 	ld1h z4.s, p0/z, [x1, #1, mul vl]
 	lsl z4.s, z4.s, #16
-	ld1h z5.s, p0/z, [x4, #0, mul vl]
+	ld1h z5.s, p0/z, [x1, #2, mul vl]
 	lsl z5.s, z5.s, #16
-	ld1h z6.s, p0/z, [x4, #1, mul vl]
+	ld1h z6.s, p0/z, [x1, #3, mul vl]
 	lsl z6.s, z6.s, #16
+	ld1h z7.s, p0/z, [x4, #0, mul vl]
+	lsl z7.s, z7.s, #16
+	ld1h z16.s, p0/z, [x4, #1, mul vl]
+	lsl z16.s, z16.s, #16
+	ld1h z17.s, p0/z, [x4, #2, mul vl]
+	lsl z17.s, z17.s, #16
+	ld1h z18.s, p0/z, [x4, #3, mul vl]
+	lsl z18.s, z18.s, #16
 	fcmgt p1.s, p0/z, z0.s, z3.s
 	fcmgt p2.s, p0/z, z0.s, z4.s
-	fmul z5.s, z5.s, z3.s
-	fmul z6.s, z6.s, z4.s
-	sel z3.s, p1, z5.s, z3.s
-	sel z4.s, p2, z6.s, z4.s
-	add z6.s, z3.s, z1.s
-	add z5.s, z4.s, z1.s
+	fcmgt p3.s, p0/z, z0.s, z5.s
+	fcmgt p4.s, p0/z, z0.s, z6.s
+	fmul z7.s, z7.s, z3.s
+	fmul z16.s, z16.s, z4.s
+	fmul z17.s, z17.s, z5.s
+	fmul z18.s, z18.s, z6.s
+	sel z3.s, p1, z7.s, z3.s
+	sel z4.s, p2, z16.s, z4.s
+	sel z5.s, p3, z17.s, z5.s
+	sel z6.s, p4, z18.s, z6.s
+	add z18.s, z3.s, z1.s
+	add z17.s, z4.s, z1.s
+	add z16.s, z5.s, z1.s
+	add z7.s, z6.s, z1.s
 	lsr z3.s, z3.s, #16
 	lsr z4.s, z4.s, #16
+	lsr z5.s, z5.s, #16
+	lsr z6.s, z6.s, #16
 	and z3.d, z3.d, z2.d
 	and z4.d, z4.d, z2.d
-	add z3.s, z6.s, z3.s
-	add z4.s, z5.s, z4.s
+	and z5.d, z5.d, z2.d
+	and z6.d, z6.d, z2.d
+	add z3.s, z18.s, z3.s
+	add z4.s, z17.s, z4.s
+	add z5.s, z16.s, z5.s
+	add z6.s, z7.s, z6.s
 	lsr z31.s, z3.s, #16
 	st1h z31.s, p0, [x2, #0, mul vl]
 	lsr z31.s, z4.s, #16
 	st1h z31.s, p0, [x2, #1, mul vl]
-	inch x1, all, mul #2
-	inch x2, all, mul #2
-	inch x4, all, mul #2
+	lsr z31.s, z5.s, #16
+	st1h z31.s, p0, [x2, #2, mul vl]
+	lsr z31.s, z6.s, #16
+	st1h z31.s, p0, [x2, #3, mul vl]
+	inch x1, all, mul #4
+	inch x2, all, mul #4
+	inch x4, all, mul #4
 	sub x0, x0, x6
 	cmp x0, x6
 	b.hs L(k2_block)
 L(k2_rest):
 	whilelt p0.s, xzr, x0
 	b.none L(k2_end)
-	ld1h z4.s, p0/z, [x1, #0, mul vl]
-	lsl z4.s, z4.s, #16
-	ld1h z3.s, p0/z, [x4, #0, mul vl]
-	lsl z3.s, z3.s, #16
-	fcmgt p2.s, p0/z, z0.s, z4.s
-	fmul z3.s, z3.s, z4.s
-	sel z4.s, p2, z3.s, z4.s
-	add z3.s, z4.s, z1.s
-	lsr z4.s, z4.s, #16
-	and z4.d, z4.d, z2.d
-	add z4.s, z3.s, z4.s
-	lsr z31.s, z4.s, #16
+	ld1h z6.s, p0/z, [x1, #0, mul vl]
+	lsl z6.s, z6.s, #16
+	ld1h z5.s, p0/z, [x4, #0, mul vl]
+	lsl z5.s, z5.s, #16
+	fcmgt p4.s, p0/z, z0.s, z6.s
+	fmul z5.s, z5.s, z6.s
+	sel z6.s, p4, z5.s, z6.s
+	add z5.s, z6.s, z1.s
+	lsr z6.s, z6.s, #16
+	and z6.d, z6.d, z2.d
+	add z6.s, z5.s, z6.s
+	lsr z31.s, z6.s, #16
 	st1h z31.s, p0, [x2, #0, mul vl]
 	inch x1, all, mul #1
 	inch x2, all, mul #1
@@ -179,4 +217,4 @@ L(k2_end):
 	.p2align 4
 L(k2_pool):
 	POOL 1, 0x00000000, 0x00007fff, 0x00000001
-END SYMBOL(actkern_0_1_0_bf16_prelu_sve_asm_x2v)
+END SYMBOL(actkern_0_1_0_bf16_prelu_sve_asm_x4v)

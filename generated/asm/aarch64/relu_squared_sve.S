@@ -5,34 +5,42 @@
 #include "../header.h"
 	.arch armv8-a+simd+fp16+sve
 
-BEGIN SYMBOL(actkern_0_1_0_f32_relu_squared_sve_asm_x2v)
+BEGIN SYMBOL(actkern_0_1_0_f32_relu_squared_sve_asm_x4v)
 	adr x5, L(k0_pool)
 	ptrue p0.s
-	cntw x6, all, mul #2
+	cntw x6, all, mul #4
 	ld1rw z0.s, p0/z, [x5, #0]
 	cmp x0, x6
 	b.lo L(k0_rest)
 L(k0_block):
 	ld1w z1.s, p0/z, [x1, #0, mul vl]
 	ld1w z2.s, p0/z, [x1, #1, mul vl]
+	ld1w z3.s, p0/z, [x1, #2, mul vl]
+	ld1w z4.s, p0/z, [x1, #3, mul vl]
 	fmax z1.s, p0/m, z1.s, z0.s
 	fmax z2.s, p0/m, z2.s, z0.s
+	fmax z3.s, p0/m, z3.s, z0.s
+	fmax z4.s, p0/m, z4.s, z0.s
 	fmul z1.s, z1.s, z1.s
 	fmul z2.s, z2.s, z2.s
+	fmul z3.s, z3.s, z3.s
+	fmul z4.s, z4.s, z4.s
 	st1w z1.s, p0, [x2, #0, mul vl]
 	st1w z2.s, p0, [x2, #1, mul vl]
-	incb x1, all, mul #2
-	incb x2, all, mul #2
+	st1w z3.s, p0, [x2, #2, mul vl]
+	st1w z4.s, p0, [x2, #3, mul vl]
+	incb x1, all, mul #4
+	incb x2, all, mul #4
 	sub x0, x0, x6
 	cmp x0, x6
 	b.hs L(k0_block)
 L(k0_rest):
 	whilelt p0.s, xzr, x0
 	b.none L(k0_end)
-	ld1w z2.s, p0/z, [x1, #0, mul vl]
-	fmax z2.s, p0/m, z2.s, z0.s
-	fmul z2.s, z2.s, z2.s
-	st1w z2.s, p0, [x2, #0, mul vl]
+	ld1w z4.s, p0/z, [x1, #0, mul vl]
+	fmax z4.s, p0/m, z4.s, z0.s
+	fmul z4.s, z4.s, z4.s
+	st1w z4.s, p0, [x2, #0, mul vl]
 	incb x1, all, mul #1
 	incb x2, all, mul #1
 	decw x0
@@ -42,12 +50,12 @@ L(k0_end):
 	.p2align 4
 L(k0_pool):
 	POOL 1, 0x00000000
-END SYMBOL(actkern_0_1_0_f32_relu_squared_sve_asm_x2v)
+END SYMBOL(actkern_0_1_0_f32_relu_squared_sve_asm_x4v)
 
-BEGIN SYMBOL(actkern_0_1_0_f16_relu_squared_sve_asm_x2v)
+BEGIN SYMBOL(actkern_0_1_0_f16_relu_squared_sve_asm_x4v)
 	adr x5, L(k1_pool)
 	ptrue p0.s
-	cntw x6, all, mul #2
+	cntw x6, all, mul #4
 	ld1rw z0.s, p0/z, [x5, #0]
 	cmp x0, x6
 	b.lo L(k1_rest)
@@ -56,30 +64,44 @@ L(k1_block):
 	fcvt z1.s, p0/m, z1.h
 	ld1h z2.s, p0/z, [x1, #1, mul vl]
 	fcvt z2.s, p0/m, z2.h
+	ld1h z3.s, p0/z, [x1, #2, mul vl]
+	fcvt z3.s, p0/m, z3.h
+	ld1h z4.s, p0/z, [x1, #3, mul vl]
+	fcvt z4.s, p0/m, z4.h
 	fmax z1.s, p0/m, z1.s, z0.s
 	fmax z2.s, p0/m, z2.s, z0.s
+	fmax z3.s, p0/m, z3.s, z0.s
+	fmax z4.s, p0/m, z4.s, z0.s
 	fmul z1.s, z1.s, z1.s
 	fmul z2.s, z2.s, z2.s
+	fmul z3.s, z3.s, z3.s
+	fmul z4.s, z4.s, z4.s
 	movprfx z31, z1
 	fcvt z31.h, p0/m, z1.s
 	st1h z31.s, p0, [x2, #0, mul vl]
 	movprfx z31, z2
 	fcvt z31.h, p0/m, z2.s
 	st1h z31.s, p0, [x2, #1, mul vl]
-	inch x1, all, mul #2
-	inch x2, all, mul #2
+	movprfx z31, z3
+	fcvt z31.h, p0/m, z3.s
+	st1h z31.s, p0, [x2, #2, mul vl]
+	movprfx z31, z4
+	fcvt z31.h, p0/m, z4.s
+	st1h z31.s, p0, [x2, #3, mul vl]
+	inch x1, all, mul #4
+	inch x2, all, mul #4
 	sub x0, x0, x6
 	cmp x0, x6
 	b.hs L(k1_block)
 L(k1_rest):
 	whilelt p0.s, xzr, x0
 	b.none L(k1_end)
-	ld1h z2.s, p0/z, [x1, #0, mul vl]
-	fcvt z2.s, p0/m, z2.h
-	fmax z2.s, p0/m, z2.s, z0.s
-	fmul z2.s, z2.s, z2.s
-	movprfx z31, z2
-	fcvt z31.h, p0/m, z2.s
+	ld1h z4.s, p0/z, [x1, #0, mul vl]
+	fcvt z4.s, p0/m, z4.h
+	fmax z4.s, p0/m, z4.s, z0.s
+	fmul z4.s, z4.s, z4.s
+	movprfx z31, z4
+	fcvt z31.h, p0/m, z4.s
 	st1h z31.s, p0, [x2, #0, mul vl]
 	inch x1, all, mul #1
 	inch x2, all, mul #1
@@ -90,12 +112,12 @@ L(k1_end):
 	.p2align 4
 L(k1_pool):
 	POOL 1, 0x00000000
-END SYMBOL(actkern_0_1_0_f16_relu_squared_sve_asm_x2v)
+END SYMBOL(actkern_0_1_0_f16_relu_squared_sve_asm_x4v)
 
-BEGIN SYMBOL(actkern_0_1_0_bf16_relu_squared_sve_asm_x2v)
+BEGIN SYMBOL(actkern_0_1_0_bf16_relu_squared_sve_asm_x4v)
 	adr x5, L(k2_pool)
 	ptrue p0.s
-	cntw x6, all, mul #2
+	cntw x6, all, mul #4
 	ld1rw z0.s, p0/z, [x5, #0]
 	ld1rw z1.s, p0/z, [x5, #4]
 	ld1rw z2.s, p0/z, [x5, #8]
@@ -106,39 +128,59 @@ L(k2_block):
 	lsl z3.s, z3.s, #16
 	ld1h z4.s, p0/z, [x1, #1, mul vl]
 	lsl z4.s, z4.s, #16
+	ld1h z5.s, p0/z, [x1, #2, mul vl]
+	lsl z5.s, z5.s, #16
+	ld1h z6.s, p0/z, [x1, #3, mul vl]
+	lsl z6.s, z6.s, #16
 	fmax z3.s, p0/m, z3.s, z0.s
 	fmax z4.s, p0/m, z4.s, z0.s
+	fmax z5.s, p0/m, z5.s, z0.s
+	fmax z6.s, p0/m, z6.s, z0.s
 	fmul z3.s, z3.s, z3.s
 	fmul z4.s, z4.s, z4.s
-	add z5.s, z3.s, z1.s
-	add z6.s, z4.s, z1.s
+	fmul z5.s, z5.s, z5.s
+	fmul z6.s, z6.s, z6.s
+	add z7.s, z3.s, z1.s
+	add z16.s, z4.s, z1.s
+	add z17.s, z5.s, z1.s
+	add z18.s, z6.s, z1.s
 	lsr z3.s, z3.s, #16
 	lsr z4.s, z4.s, #16
+	lsr z5.s, z5.s, #16
+	lsr z6.s, z6.s, #16
 	and z3.d, z3.d, z2.d
 	and z4.d, z4.d, z2.d
-	add z3.s, z5.s, z3.s
-	add z4.s, z6.s, z4.s
+	and z5.d, z5.d, z2.d
+	and z6.d, z6.d, z2.d
+	add z3.s, z7.s, z3.s
+	add z4.s, z16.s, z4.s
+	add z5.s, z17.s, z5.s
+	add z6.s, z18.s, z6.s
 	lsr z31.s, z3.s, #16
 	st1h z31.s, p0, [x2, #0, mul vl]
 	lsr z31.s, z4.s, #16
 	st1h z31.s, p0, [x2, #1, mul vl]
-	inch x1, all, mul #2
-	inch x2, all, mul #2
+	lsr z31.s, z5.s, #16
+	st1h z31.s, p0, [x2, #2, mul vl]
+	lsr z31.s, z6.s, #16
+	st1h z31.s, p0, [x2, #3, mul vl]
+	inch x1, all, mul #4
+	inch x2, all, mul #4
 	sub x0, x0, x6
 	cmp x0, x6
 	b.hs L(k2_block)
 L(k2_rest):
 	whilelt p0.s, xzr, x0
 	b.none L(k2_end)
-	ld1h z4.s, p0/z, [x1, #0, mul vl]
-	lsl z4.s, z4.s, #16
-	fmax z4.s, p0/m, z4.s, z0.s
-	fmul z4.s, z4.s, z4.s
-	add z3.s, z4.s, z1.s
-	lsr z4.s, z4.s, #16
-	and z4.d, z4.d, z2.d
-	add z4.s, z3.s, z4.s
-	lsr z31.s, z4.s, #16
+	ld1h z6.s, p0/z, [x1, #0, mul vl]
+	lsl z6.s, z6.s, #16
+	fmax z6.s, p0/m, z6.s, z0.s
+	fmul z6.s, z6.s, z6.s
+	add z5.s, z6.s, z1.s
+	lsr z6.s, z6.s, #16
+	and z6.d, z6.d, z2.d
+	add z6.s, z5.s, z6.s
+	lsr z31.s, z6.s, #16
 	st1h z31.s, p0, [x2, #0, mul vl]
 	inch x1, all, mul #1
 	inch x2, all, mul #1
@@ -149,43 +191,55 @@ L(k2_end):
 	.p2align 4
 L(k2_pool):
 	POOL 1, 0x00000000, 0x00007fff, 0x00000001
-END SYMBOL(actkern_0_1_0_bf16_relu_squared_sve_asm_x2v)
+END SYMBOL(actkern_0_1_0_bf16_relu_squared_sve_asm_x4v)
 
-BEGIN SYMBOL(actkern_0_1_0_f32_relu_squared_gated_sve_asm_x2v)
+BEGIN SYMBOL(actkern_0_1_0_f32_relu_squared_gated_sve_asm_x4v)
 	adr x5, L(k3_pool)
 	ptrue p0.s
-	cntw x6, all, mul #2
+	cntw x6, all, mul #4
 	ld1rw z0.s, p0/z, [x5, #0]
 	cmp x0, x6
 	b.lo L(k3_rest)
 L(k3_block):
 	ld1w z1.s, p0/z, [x1, #0, mul vl]
 	ld1w z2.s, p0/z, [x1, #1, mul vl]
+	ld1w z3.s, p0/z, [x1, #2, mul vl]
+	ld1w z4.s, p0/z, [x1, #3, mul vl]
 	fmax z1.s, p0/m, z1.s, z0.s
 	fmax z2.s, p0/m, z2.s, z0.s
+	fmax z3.s, p0/m, z3.s, z0.s
+	fmax z4.s, p0/m, z4.s, z0.s
 	fmul z1.s, z1.s, z1.s
 	fmul z2.s, z2.s, z2.s
-	ld1w z3.s, p0/z, [x4, #0, mul vl]
-	ld1w z4.s, p0/z, [x4, #1, mul vl]
-	fmul z3.s, z1.s, z3.s
-	fmul z4.s, z2.s, z4.s
-	st1w z3.s, p0, [x2, #0, mul vl]
-	st1w z4.s, p0, [x2, #1, mul vl]
-	incb x1, all, mul #2
-	incb x2, all, mul #2
-	incb x4, all, mul #2
+	fmul z3.s, z3.s, z3.s
+	fmul z4.s, z4.s, z4.s
+	ld1w z5.s, p0/z, [x4, #0, mul vl]
+	ld1w z6.s, p0/z, [x4, #1, mul vl]
+	ld1w z7.s, p0/z, [x4, #2, mul vl]
+	ld1w z16.s, p0/z, [x4, #3, mul vl]
+	fmul z5.s, z1.s, z5.s
+	fmul z6.s, z2.s, z6.s
+	fmul z7.s, z3.s, z7.s
+	fmul z16.s, z4.s, z16.s
+	st1w z5.s, p0, [x2, #0, mul vl]
+	st1w z6.s, p0, [x2, #1, mul vl]
+	st1w z7.s, p0, [x2, #2, mul vl]
+	st1w z16.s, p0, [x2, #3, mul vl]
+	incb x1, all, mul #4
+	incb x2, all, mul #4
+	incb x4, all, mul #4
 	sub x0, x0, x6
 	cmp x0, x6
 	b.hs L(k3_block)
 L(k3_rest):
 	whilelt p0.s, xzr, x0
 	b.none L(k3_end)
-	ld1w z4.s, p0/z, [x1, #0, mul vl]
-	fmax z4.s, p0/m, z4.s, z0.s
-	fmul z4.s, z4.s, z4.s
-	ld1w z3.s, p0/z, [x4, #0, mul vl]
-	fmul z3.s, z4.s, z3.s
-	st1w z3.s, p0, [x2, #0, mul vl]
+	ld1w z16.s, p0/z, [x1, #0, mul vl]
+	fmax z16.s, p0/m, z16.s, z0.s
+	fmul z16.s, z16.s, z16.s
+	ld1w z7.s, p0/z, [x4, #0, mul vl]
+	fmul z7.s, z16.s, z7.s
+	st1w z7.s, p0, [x2, #0, mul vl]
 	incb x1, all, mul #1
 	incb x2, all, mul #1
 	incb x4, all, mul #1
@@ -196,12 +250,12 @@ L(k3_end):
 	.p2align 4
 L(k3_pool):
 	POOL 1, 0x00000000
-END SYMBOL(actkern_0_1_0_f32_relu_squared_gated_sve_asm_x2v)
+END SYMBOL(actkern_0_1_0_f32_relu_squared_gated_sve_asm_x4v)
 
-BEGIN SYMBOL(actkern_0_1_0_f16_relu_squared_gated_sve_asm_x2v)
+BEGIN SYMBOL(actkern_0_1_0_f16_relu_squared_gated_sve_asm_x4v)
 	adr x5, L(k4_pool)
 	ptrue p0.s
-	cntw x6, all, mul #2
+	cntw x6, all, mul #4
 	ld1rw z0.s, p0/z, [x5, #0]
 	cmp x0, x6
 	b.lo L(k4_rest)
@@ -210,40 +264,60 @@ L(k4_block):
 	fcvt z1.s, p0/m, z1.h
 	ld1h z2.s, p0/z, [x1, #1, mul vl]
 	fcvt z2.s, p0/m, z2.h
+	ld1h z3.s, p0/z, [x1, #2, mul vl]
+	fcvt z3.s, p0/m, z3.h
+	ld1h z4.s, p0/z, [x1, #3, mul vl]
+	fcvt z4.s, p0/m, z4.h
 	fmax z1.s, p0/m, z1.s, z0.s
 	fmax z2.s, p0/m, z2.s, z0.s
+	fmax z3.s, p0/m, z3.s, z0.s
+	fmax z4.s, p0/m, z4.s, z0.s
 	fmul z1.s, z1.s, z1.s
 	fmul z2.s, z2.s, z2.s
-	ld1h z3.s, p0/z, [x4, #0, mul vl]
-	fcvt z3.s, p0/m, z3.h
-	ld1h z4.s, p0/z, [x4, #1, mul vl]
-	fcvt z4.s, p0/m, z4.h
-	fmul z3.s, z1.s, z3.s
-	fmul z4.s, z2.s, z4.s
-	movprfx z31, z3
-	fcvt z31.h, p0/m, z3.s
+	fmul z3.s, z3.s, z3.s
+	fmul z4.s, z4.s, z4.s
+	ld1h z5.s, p0/z, [x4, #0, mul vl]
+	fcvt z5.s, p0/m, z5.h
+	ld1h z6.s, p0/z, [x4, #1, mul vl]
+	fcvt z6.s, p0/m, z6.h
+	ld1h z7.s, p0/z, [x4, #2, mul vl]
+	fcvt z7.s, p0/m, z7.h
+	ld1h z16.s, p0/z, [x4, #3, mul vl]
+	fcvt z16.s, p0/m, z16.h
+	fmul z5.s, z1.s, z5.s
+	fmul z6.s, z2.s, z6.s
+	fmul z7.s, z3.s, z7.s
+	fmul z16.s, z4.s, z16.s
+	movprfx z31, z5
+	fcvt z31.h, p0/m, z5.s
 	st1h z31.s, p0, [x2, #0, mul vl]
-	movprfx z31, z4
-	fcvt z31.h, p0/m, z4.s
+	movprfx z31, z6
+	fcvt z31.h, p0/m, z6.s
 	st1h z31.s, p0, [x2, #1, mul vl]
-	inch x1, all, mul #2
-	inch x2, all, mul #2
-	inch x4, all, mul #2
+	movprfx z31, z7
+	fcvt z31.h, p0/m, z7.s
+	st1h z31.s, p0, [x2, #2, mul vl]
+	movprfx z31, z16
+	fcvt z31.h, p0/m, z16.s
+	st1h z31.s, p0, [x2, #3, mul vl]
+	inch x1, all, mul #4
+	inch x2, all, mul #4
+	inch x4, all, mul #4
 	sub x0, x0, x6
 	cmp x0, x6
 	b.hs L(k4_block)
 L(k4_rest):
 	whilelt p0.s, xzr, x0
 	b.none L(k4_end)
-	ld1h z4.s, p0/z, [x1, #0, mul vl]
-	fcvt z4.s, p0/m, z4.h
-	fmax z4.s, p0/m, z4.s, z0.s
-	fmul z4.s, z4.s, z4.s
-	ld1h z3.s, p0/z, [x4, #0, mul vl]
-	fcvt z3.s, p0/m, z3.h
-	fmul z3.s, z4.s, z3.s
-	movprfx z31, z3
-	fcvt z31.h, p0/m, z3.s
+	ld1h z16.s, p0/z, [x1, #0, mul vl]
+	fcvt z16.s, p0/m, z16.h
+	fmax z16.s, p0/m, z16.s, z0.s
+	fmul z16.s, z16.s, z16.s
+	ld1h z7.s, p0/z, [x4, #0, mul vl]
+	fcvt z7.s, p0/m, z7.h
+	fmul z7.s, z16.s, z7.s
+	movprfx z31, z7
+	fcvt z31.h, p0/m, z7.s
 	st1h z31.s, p0, [x2, #0, mul vl]
 	inch x1, all, mul #1
 	inch x2, all, mul #1
@@ -255,12 +329,12 @@ L(k4_end):
 	.p2align 4
 L(k4_pool):
 	POOL 1, 0x00000000
-END SYMBOL(actkern_0_1_0_f16_relu_squared_gated_sve_asm_x2v)
+END SYMBOL(actkern_0_1_0_f16_relu_squared_gated_sve_asm_x4v)
 
-BEGIN SYMBOL(actkern_0_1_0_bf16_relu_squared_gated_sve_asm_x2v)
+BEGIN SYMBOL(actkern_0_1_0_bf16_relu_squared_gated_sve_asm_x4v)
 	adr x5, L(k5_pool)
 	ptrue p0.s
-	cntw x6, all, mul #2
+	cntw x6, all, mul #4
 	ld1rw z0.s, p0/z, [x5, #0]
 	ld1rw z1.s, p0/z, [x5, #4]
 	ld1rw z2.s, p0/z, [x5, #8]
@@ -271,49 +345,75 @@ L(k5_block):
 	lsl z3.s, z3.s, #16
 	ld1h z4.s, p0/z, [x1, #1, mul vl]
 	lsl z4.s, z4.s, #16
+	ld1h z5.s, p0/z, [x1, #2, mul vl]
+	lsl z5.s, z5.s, #16
+	ld1h z6.s, p0/z, [x1, #3, mul vl]
+	lsl z6.s, z6.s, #16
 	fmax z3.s, p0/m, z3.s, z0.s
 	fmax z4.s, p0/m, z4.s, z0.s
+	fmax z5.s, p0/m, z5.s, z0.s
+	fmax z6.s, p0/m, z6.s, z0.s
 	fmul z3.s, z3.s, z3.s
 	fmul z4.s, z4.s, z4.s
-	ld1h z5.s, p0/z, [x4, #0, mul vl]
-	lsl z5.s, z5.s, #16
-	ld1h z6.s, p0/z, [x4, #1, mul vl]
-	lsl z6.s, z6.s, #16
-	fmul z5.s, z3.s, z5.s
-	fmul z6.s, z4.s, z6.s
-	add z4.s, z5.s, z1.s
-	add z3.s, z6.s, z1.s
-	lsr z5.s, z5.s, #16
-	lsr z6.s, z6.s, #16
-	and z5.d, z5.d, z2.d
-	and z6.d, z6.d, z2.d
-	add z5.s, z4.s, z5.s
-	add z6.s, z3.s, z6.s
-	lsr z31.s, z5.s, #16
+	fmul z5.s, z5.s, z5.s
+	fmul z6.s, z6.s, z6.s
+	ld1h z7.s, p0/z, [x4, #0, mul vl]
+	lsl z7.s, z7.s, #16
+	ld1h z16.s, p0/z, [x4, #1, mul vl]
+	lsl z16.s, z16.s, #16
+	ld1h z17.s, p0/z, [x4, #2, mul vl]
+	lsl z17.s, z17.s, #16
+	ld1h z18.s, p0/z, [x4, #3, mul vl]
+	lsl z18.s, z18.s, #16
+	fmul z7.s, z3.s, z7.s
+	fmul z16.s, z4.s, z16.s
+	fmul z17.s, z5.s, z17.s
+	fmul z18.s, z6.s, z18.s
+	add z6.s, z7.s, z1.s
+	add z5.s, z16.s, z1.s
+	add z4.s, z17.s, z1.s
+	add z3.s, z18.s, z1.s
+	lsr z7.s, z7.s, #16
+	lsr z16.s, z16.s, #16
+	lsr z17.s, z17.s, #16
+	lsr z18.s, z18.s, #16
+	and z7.d, z7.d, z2.d
+	and z16.d, z16.d, z2.d
+	and z17.d, z17.d, z2.d
+	and z18.d, z18.d, z2.d
+	add z7.s, z6.s, z7.s
+	add z16.s, z5.s, z16.s
+	add z17.s, z4.s, z17.s
+	add z18.s, z3.s, z18.s
+	lsr z31.s, z7.s, #16
 	st1h z31.s, p0, [x2, #0, mul vl]
-	lsr z31.s, z6.s, #16
+	lsr z31.s, z16.s, #16
 	st1h z31.s, p0, [x2, #1, mul vl]
-	inch x1, all, mul #2
-	inch x2, all, mul #2
-	inch x4, all, mul #2
+	lsr z31.s, z17.s, #16
+	st1h z31.s, p0, [x2, #2, mul vl]
+	lsr z31.s, z18.s, #16
+	st1h z31.s, p0, [x2, #3, mul vl]
+	inch x1, all, mul #4
+	inch x2, all, mul #4
+	inch x4, all, mul #4
 	sub x0, x0, x6
 	cmp x0, x6
 	b.hs L(k5_block)
 L(k5_rest):
 	whilelt p0.s, xzr, x0
 	b.none L(k5_end)
-	ld1h z6.s, p0/z, [x1, #0, mul vl]
-	lsl z6.s, z6.s, #16
-	fmax z6.s, p0/m, z6.s, z0.s
-	fmul z6.s, z6.s, z6.s
-	ld1h z5.s, p0/z, [x4, #0, mul vl]
-	lsl z5.s, z5.s, #16
-	fmul z5.s, z6.s, z5.s
-	add z6.s, z5.s, z1.s
-	lsr z5.s, z5.s, #16
-	and z5.d, z5.d, z2.d
-	add z5.s, z6.s, z5.s
-	lsr z31.s, z5.s, #16
+	ld1h z18.s, p0/z, [x1, #0, mul vl]
+	lsl z18.s, z18.s, #16
+	fmax z18.s, p0/m, z18.s, z0.s
+	fmul z18.s, z18.s, z18.s
+	ld1h z17.s, p0/z, [x4, #0, mul vl]
+	lsl z17.s, z17.s, #16
+	fmul z17.s, z18.s, z17.s
+	add z18.s, z17.s, z1.s
+	lsr z17.s, z17.s, #16
+	and z17.d, z17.d, z2.d
+	add z17.s, z18.s, z17.s
+	lsr z31.s, z17.s, #16
 	st1h z31.s, p0, [x2, #0, mul vl]
 	inch x1, all, mul #1
 	inch x2, all, mul #1
@@ -325,4 +425,4 @@ L(k5_end):
 	.p2align 4
 L(k5_pool):
 	POOL 1, 0x00000000, 0x00007fff, 0x00000001
-END SYMBOL(actkern_0_1_0_bf16_relu_squared_gated_sve_asm_x2v)
+END SYMBOL(actkern_0_1_0_bf16_relu_squared_gated_sve_asm_x4v)

@@ -5,31 +5,37 @@
 #include "../header.h"
 	.arch armv8-a+simd+fp16+sve
 
-BEGIN SYMBOL(actkern_0_1_0_f32_relu_sve_asm_x2v)
+BEGIN SYMBOL(actkern_0_1_0_f32_relu_sve_asm_x4v)
 	adr x5, L(k0_pool)
 	ptrue p0.s
-	cntw x6, all, mul #2
+	cntw x6, all, mul #4
 	ld1rw z0.s, p0/z, [x5, #0]
 	cmp x0, x6
 	b.lo L(k0_rest)
 L(k0_block):
 	ld1w z1.s, p0/z, [x1, #0, mul vl]
 	ld1w z2.s, p0/z, [x1, #1, mul vl]
+	ld1w z3.s, p0/z, [x1, #2, mul vl]
+	ld1w z4.s, p0/z, [x1, #3, mul vl]
 	fmax z1.s, p0/m, z1.s, z0.s
 	fmax z2.s, p0/m, z2.s, z0.s
+	fmax z3.s, p0/m, z3.s, z0.s
+	fmax z4.s, p0/m, z4.s, z0.s
 	st1w z1.s, p0, [x2, #0, mul vl]
 	st1w z2.s, p0, [x2, #1, mul vl]
-	incb x1, all, mul #2
-	incb x2, all, mul #2
+	st1w z3.s, p0, [x2, #2, mul vl]
+	st1w z4.s, p0, [x2, #3, mul vl]
+	incb x1, all, mul #4
+	incb x2, all, mul #4
 	sub x0, x0, x6
 	cmp x0, x6
 	b.hs L(k0_block)
 L(k0_rest):
 	whilelt p0.s, xzr, x0
 	b.none L(k0_end)
-	ld1w z2.s, p0/z, [x1, #0, mul vl]
-	fmax z2.s, p0/m, z2.s, z0.s
-	st1w z2.s, p0, [x2, #0, mul vl]
+	ld1w z4.s, p0/z, [x1, #0, mul vl]
+	fmax z4.s, p0/m, z4.s, z0.s
+	st1w z4.s, p0, [x2, #0, mul vl]
 	incb x1, all, mul #1
 	incb x2, all, mul #1
 	decw x0
@@ -39,12 +45,12 @@ L(k0_end):
 	.p2align 4
 L(k0_pool):
 	POOL 1, 0x00000000
-END SYMBOL(actkern_0_1_0_f32_relu_sve_asm_x2v)
+END SYMBOL(actkern_0_1_0_f32_relu_sve_asm_x4v)
 
-BEGIN SYMBOL(actkern_0_1_0_f16_relu_sve_asm_x2v)
+BEGIN SYMBOL(actkern_0_1_0_f16_relu_sve_asm_x4v)
 	adr x5, L(k1_pool)
 	ptrue p0.s
-	cntw x6, all, mul #2
+	cntw x6, all, mul #4
 	ld1rw z0.s, p0/z, [x5, #0]
 	cmp x0, x6
 	b.lo L(k1_rest)
@@ -53,27 +59,39 @@ L(k1_block):
 	fcvt z1.s, p0/m, z1.h
 	ld1h z2.s, p0/z, [x1, #1, mul vl]
 	fcvt z2.s, p0/m, z2.h
+	ld1h z3.s, p0/z, [x1, #2, mul vl]
+	fcvt z3.s, p0/m, z3.h
+	ld1h z4.s, p0/z, [x1, #3, mul vl]
+	fcvt z4.s, p0/m, z4.h
 	fmax z1.s, p0/m, z1.s, z0.s
 	fmax z2.s, p0/m, z2.s, z0.s
+	fmax z3.s, p0/m, z3.s, z0.s
+	fmax z4.s, p0/m, z4.s, z0.s
 	movprfx z31, z1
 	fcvt z31.h, p0/m, z1.s
 	st1h z31.s, p0, [x2, #0, mul vl]
 	movprfx z31, z2
 	fcvt z31.h, p0/m, z2.s
 	st1h z31.s, p0, [x2, #1, mul vl]
-	inch x1, all, mul #2
-	inch x2, all, mul #2
+	movprfx z31, z3
+	fcvt z31.h, p0/m, z3.s
+	st1h z31.s, p0, [x2, #2, mul vl]
+	movprfx z31, z4
+	fcvt z31.h, p0/m, z4.s
+	st1h z31.s, p0, [x2, #3, mul vl]
+	inch x1, all, mul #4
+	inch x2, all, mul #4
 	sub x0, x0, x6
 	cmp x0, x6
 	b.hs L(k1_block)
 L(k1_rest):
 	whilelt p0.s, xzr, x0
 	b.none L(k1_end)
-	ld1h z2.s, p0/z, [x1, #0, mul vl]
-	fcvt z2.s, p0/m, z2.h
-	fmax z2.s, p0/m, z2.s, z0.s
-	movprfx z31, z2
-	fcvt z31.h, p0/m, z2.s
+	ld1h z4.s, p0/z, [x1, #0, mul vl]
+	fcvt z4.s, p0/m, z4.h
+	fmax z4.s, p0/m, z4.s, z0.s
+	movprfx z31, z4
+	fcvt z31.h, p0/m, z4.s
 	st1h z31.s, p0, [x2, #0, mul vl]
 	inch x1, all, mul #1
 	inch x2, all, mul #1
@@ -84,7 +102,7 @@ L(k1_end):
 	.p2align 4
 L(k1_pool):
 	POOL 1, 0x00000000
-END SYMBOL(actkern_0_1_0_f16_relu_sve_asm_x2v)
+END SYMBOL(actkern_0_1_0_f16_relu_sve_asm_x4v)
 
 BEGIN SYMBOL(actkern_0_1_0_bf16_relu_sve_asm_x2v)
 	adr x5, L(k2_pool)
@@ -142,38 +160,48 @@ L(k2_pool):
 	POOL 1, 0x00000000, 0x00007fff, 0x00000001
 END SYMBOL(actkern_0_1_0_bf16_relu_sve_asm_x2v)
 
-BEGIN SYMBOL(actkern_0_1_0_f32_relu_gated_sve_asm_x2v)
+BEGIN SYMBOL(actkern_0_1_0_f32_relu_gated_sve_asm_x4v)
 	adr x5, L(k3_pool)
 	ptrue p0.s
-	cntw x6, all, mul #2
+	cntw x6, all, mul #4
 	ld1rw z0.s, p0/z, [x5, #0]
 	cmp x0, x6
 	b.lo L(k3_rest)
 L(k3_block):
 	ld1w z1.s, p0/z, [x1, #0, mul vl]
 	ld1w z2.s, p0/z, [x1, #1, mul vl]
+	ld1w z3.s, p0/z, [x1, #2, mul vl]
+	ld1w z4.s, p0/z, [x1, #3, mul vl]
 	fmax z1.s, p0/m, z1.s, z0.s
 	fmax z2.s, p0/m, z2.s, z0.s
-	ld1w z3.s, p0/z, [x4, #0, mul vl]
-	ld1w z4.s, p0/z, [x4, #1, mul vl]
-	fmul z3.s, z1.s, z3.s
-	fmul z4.s, z2.s, z4.s
-	st1w z3.s, p0, [x2, #0, mul vl]
-	st1w z4.s, p0, [x2, #1, mul vl]
-	incb x1, all, mul #2
-	incb x2, all, mul #2
-	incb x4, all, mul #2
+	fmax z3.s, p0/m, z3.s, z0.s
+	fmax z4.s, p0/m, z4.s, z0.s
+	ld1w z5.s, p0/z, [x4, #0, mul vl]
+	ld1w z6.s, p0/z, [x4, #1, mul vl]
+	ld1w z7.s, p0/z, [x4, #2, mul vl]
+	ld1w z16.s, p0/z, [x4, #3, mul vl]
+	fmul z5.s, z1.s, z5.s
+	fmul z6.s, z2.s, z6.s
+	fmul z7.s, z3.s, z7.s
+	fmul z16.s, z4.s, z16.s
+	st1w z5.s, p0, [x2, #0, mul vl]
+	st1w z6.s, p0, [x2, #1, mul vl]
+	st1w z7.s, p0, [x2, #2, mul vl]
+	st1w z16.s, p0, [x2, #3, mul vl]
+	incb x1, all, mul #4
+	incb x2, all, mul #4
+	incb x4, all, mul #4
 	sub x0, x0, x6
 	cmp x0, x6
 	b.hs L(k3_block)
 L(k3_rest):
 	whilelt p0.s, xzr, x0
 	b.none L(k3_end)
-	ld1w z4.s, p0/z, [x1, #0, mul vl]
-	fmax z4.s, p0/m, z4.s, z0.s
-	ld1w z3.s, p0/z, [x4, #0, mul vl]
-	fmul z3.s, z4.s, z3.s
-	st1w z3.s, p0, [x2, #0, mul vl]
+	ld1w z16.s, p0/z, [x1, #0, mul vl]
+	fmax z16.s, p0/m, z16.s, z0.s
+	ld1w z7.s, p0/z, [x4, #0, mul vl]
+	fmul z7.s, z16.s, z7.s
+	st1w z7.s, p0, [x2, #0, mul vl]
 	incb x1, all, mul #1
 	incb x2, all, mul #1
 	incb x4, all, mul #1
@@ -184,7 +212,7 @@ L(k3_end):
 	.p2align 4
 L(k3_pool):
 	POOL 1, 0x00000000
-END SYMBOL(actkern_0_1_0_f32_relu_gated_sve_asm_x2v)
+END SYMBOL(actkern_0_1_0_f32_relu_gated_sve_asm_x4v)
 
 BEGIN SYMBOL(actkern_0_1_0_f16_relu_gated_sve_asm_x2v)
 	adr x5, L(k4_pool)
@@ -242,10 +270,10 @@ L(k4_pool):
 	POOL 1, 0x00000000
 END SYMBOL(actkern_0_1_0_f16_relu_gated_sve_asm_x2v)
 
-BEGIN SYMBOL(actkern_0_1_0_bf16_relu_gated_sve_asm_x2v)
+BEGIN SYMBOL(actkern_0_1_0_bf16_relu_gated_sve_asm_x4v)
 	adr x5, L(k5_pool)
 	ptrue p0.s
-	cntw x6, all, mul #2
+	cntw x6, all, mul #4
 	ld1rw z0.s, p0/z, [x5, #0]
 	ld1rw z1.s, p0/z, [x5, #4]
 	ld1rw z2.s, p0/z, [x5, #8]
@@ -256,46 +284,70 @@ L(k5_block):
 	lsl z3.s, z3.s, #16
 	ld1h z4.s, p0/z, [x1, #1, mul vl]
 	lsl z4.s, z4.s, #16
+	ld1h z5.s, p0/z, [x1, #2, mul vl]
+	lsl z5.s, z5.s, #16
+	ld1h z6.s, p0/z, [x1, #3, mul vl]
+	lsl z6.s, z6.s, #16
 	fmax z3.s, p0/m, z3.s, z0.s
 	fmax z4.s, p0/m, z4.s, z0.s
-	ld1h z5.s, p0/z, [x4, #0, mul vl]
-	lsl z5.s, z5.s, #16
-	ld1h z6.s, p0/z, [x4, #1, mul vl]
-	lsl z6.s, z6.s, #16
-	fmul z5.s, z3.s, z5.s
-	fmul z6.s, z4.s, z6.s
-	add z4.s, z5.s, z1.s
-	add z3.s, z6.s, z1.s
-	lsr z5.s, z5.s, #16
-	lsr z6.s, z6.s, #16
-	and z5.d, z5.d, z2.d
-	and z6.d, z6.d, z2.d
-	add z5.s, z4.s, z5.s
-	add z6.s, z3.s, z6.s
-	lsr z31.s, z5.s, #16
+	fmax z5.s, p0/m, z5.s, z0.s
+	fmax z6.s, p0/m, z6.s, z0.s
+	ld1h z7.s, p0/z, [x4, #0, mul vl]
+	lsl z7.s, z7.s, #16
+	ld1h z16.s, p0/z, [x4, #1, mul vl]
+	lsl z16.s, z16.s, #16
+	ld1h z17.s, p0/z, [x4, #2, mul vl]
+	lsl z17.s, z17.s, #16
+	ld1h z18.s, p0/z, [x4, #3, mul vl]
+	lsl z18.s, z18.s, #16
+	fmul z7.s, z3.s, z7.s
+	fmul z16.s, z4.s, z16.s
+	fmul z17.s, z5.s, z17.s
+	fmul z18.s, z6.s, z18.s
+	add z6.s, z7.s, z1.s
+	add z5.s, z16.s, z1.s
+	add z4.s, z17.s, z1.s
+	add z3.s, z18.s, z1.s
+	lsr z7.s, z7.s, #16
+	lsr z16.s, z16.s, #16
+	lsr z17.s, z17.s, #16
+	lsr z18.s, z18.s, #16
+	and z7.d, z7.d, z2.d
+	and z16.d, z16.d, z2.d
+	and z17.d, z17.d, z2.d
+	and z18.d, z18.d, z2.d
+	add z7.s, z6.s, z7.s
+	add z16.s, z5.s, z16.s
+	add z17.s, z4.s, z17.s
+	add z18.s, z3.s, z18.s
+	lsr z31.s, z7.s, #16
 	st1h z31.s, p0, [x2, #0, mul vl]
-	lsr z31.s, z6.s, #16
+	lsr z31.s, z16.s, #16
 	st1h z31.s, p0, [x2, #1, mul vl]
-	inch x1, all, mul #2
-	inch x2, all, mul #2
-	inch x4, all, mul #2
+	lsr z31.s, z17.s, #16
+	st1h z31.s, p0, [x2, #2, mul vl]
+	lsr z31.s, z18.s, #16
+	st1h z31.s, p0, [x2, #3, mul vl]
+	inch x1, all, mul #4
+	inch x2, all, mul #4
+	inch x4, all, mul #4
 	sub x0, x0, x6
 	cmp x0, x6
 	b.hs L(k5_block)
 L(k5_rest):
 	whilelt p0.s, xzr, x0
 	b.none L(k5_end)
-	ld1h z6.s, p0/z, [x1, #0, mul vl]
-	lsl z6.s, z6.s, #16
-	fmax z6.s, p0/m, z6.s, z0.s
-	ld1h z5.s, p0/z, [x4, #0, mul vl]
-	lsl z5.s, z5.s, #16
-	fmul z5.s, z6.s, z5.s
-	add z6.s, z5.s, z1.s
-	lsr z5.s, z5.s, #16
-	and z5.d, z5.d, z2.d
-	add z5.s, z6.s, z5.s
-	lsr z31.s, z5.s, #16
+	ld1h z18.s, p0/z, [x1, #0, mul vl]
+	lsl z18.s, z18.s, #16
+	fmax z18.s, p0/m, z18.s, z0.s
+	ld1h z17.s, p0/z, [x4, #0, mul vl]
+	lsl z17.s, z17.s, #16
+	fmul z17.s, z18.s, z17.s
+	add z18.s, z17.s, z1.s
+	lsr z17.s, z17.s, #16
+	and z17.d, z17.d, z2.d
+	add z17.s, z18.s, z17.s
+	lsr z31.s, z17.s, #16
 	st1h z31.s, p0, [x2, #0, mul vl]
 	inch x1, all, mul #1
 	inch x2, all, mul #1
@@ -307,40 +359,50 @@ L(k5_end):
 	.p2align 4
 L(k5_pool):
 	POOL 1, 0x00000000, 0x00007fff, 0x00000001
-END SYMBOL(actkern_0_1_0_bf16_relu_gated_sve_asm_x2v)
+END SYMBOL(actkern_0_1_0_bf16_relu_gated_sve_asm_x4v)
 
-BEGIN SYMBOL(actkern_0_1_0_f32_relu_bias_sve_asm_x2v)
+BEGIN SYMBOL(actkern_0_1_0_f32_relu_bias_sve_asm_x4v)
 	adr x5, L(k6_pool)
 	ptrue p0.s
-	cntw x6, all, mul #2
+	cntw x6, all, mul #4
 	ld1rw z0.s, p0/z, [x5, #0]
 	cmp x0, x6
 	b.lo L(k6_rest)
 L(k6_block):
 	ld1w z1.s, p0/z, [x1, #0, mul vl]
 	ld1w z2.s, p0/z, [x1, #1, mul vl]
-	ld1w z3.s, p0/z, [x4, #0, mul vl]
-	ld1w z4.s, p0/z, [x4, #1, mul vl]
-	fadd z3.s, z1.s, z3.s
-	fadd z4.s, z2.s, z4.s
-	fmax z3.s, p0/m, z3.s, z0.s
-	fmax z4.s, p0/m, z4.s, z0.s
-	st1w z3.s, p0, [x2, #0, mul vl]
-	st1w z4.s, p0, [x2, #1, mul vl]
-	incb x1, all, mul #2
-	incb x2, all, mul #2
-	incb x4, all, mul #2
+	ld1w z3.s, p0/z, [x1, #2, mul vl]
+	ld1w z4.s, p0/z, [x1, #3, mul vl]
+	ld1w z5.s, p0/z, [x4, #0, mul vl]
+	ld1w z6.s, p0/z, [x4, #1, mul vl]
+	ld1w z7.s, p0/z, [x4, #2, mul vl]
+	ld1w z16.s, p0/z, [x4, #3, mul vl]
+	fadd z5.s, z1.s, z5.s
+	fadd z6.s, z2.s, z6.s
+	fadd z7.s, z3.s, z7.s
+	fadd z16.s, z4.s, z16.s
+	fmax z5.s, p0/m, z5.s, z0.s
+	fmax z6.s, p0/m, z6.s, z0.s
+	fmax z7.s, p0/m, z7.s, z0.s
+	fmax z16.s, p0/m, z16.s, z0.s
+	st1w z5.s, p0, [x2, #0, mul vl]
+	st1w z6.s, p0, [x2, #1, mul vl]
+	st1w z7.s, p0, [x2, #2, mul vl]
+	st1w z16.s, p0, [x2, #3, mul vl]
+	incb x1, all, mul #4
+	incb x2, all, mul #4
+	incb x4, all, mul #4
 	sub x0, x0, x6
 	cmp x0, x6
 	b.hs L(k6_block)
 L(k6_rest):
 	whilelt p0.s, xzr, x0
 	b.none L(k6_end)
-	ld1w z4.s, p0/z, [x1, #0, mul vl]
-	ld1w z3.s, p0/z, [x4, #0, mul vl]
-	fadd z3.s, z4.s, z3.s
-	fmax z3.s, p0/m, z3.s, z0.s
-	st1w z3.s, p0, [x2, #0, mul vl]
+	ld1w z16.s, p0/z, [x1, #0, mul vl]
+	ld1w z7.s, p0/z, [x4, #0, mul vl]
+	fadd z7.s, z16.s, z7.s
+	fmax z7.s, p0/m, z7.s, z0.s
+	st1w z7.s, p0, [x2, #0, mul vl]
 	incb x1, all, mul #1
 	incb x2, all, mul #1
 	incb x4, all, mul #1
@@ -351,12 +413,12 @@ L(k6_end):
 	.p2align 4
 L(k6_pool):
 	POOL 1, 0x00000000
-END SYMBOL(actkern_0_1_0_f32_relu_bias_sve_asm_x2v)
+END SYMBOL(actkern_0_1_0_f32_relu_bias_sve_asm_x4v)
 
-BEGIN SYMBOL(actkern_0_1_0_f16_relu_bias_sve_asm_x2v)
+BEGIN SYMBOL(actkern_0_1_0_f16_relu_bias_sve_asm_x4v)
 	adr x5, L(k7_pool)
 	ptrue p0.s
-	cntw x6, all, mul #2
+	cntw x6, all, mul #4
 	ld1rw z0.s, p0/z, [x5, #0]
 	cmp x0, x6
 	b.lo L(k7_rest)
@@ -365,37 +427,55 @@ L(k7_block):
 	fcvt z1.s, p0/m, z1.h
 	ld1h z2.s, p0/z, [x1, #1, mul vl]
 	fcvt z2.s, p0/m, z2.h
-	ld1h z3.s, p0/z, [x4, #0, mul vl]
+	ld1h z3.s, p0/z, [x1, #2, mul vl]
 	fcvt z3.s, p0/m, z3.h
-	ld1h z4.s, p0/z, [x4, #1, mul vl]
+	ld1h z4.s, p0/z, [x1, #3, mul vl]
 	fcvt z4.s, p0/m, z4.h
-	fadd z3.s, z1.s, z3.s
-	fadd z4.s, z2.s, z4.s
-	fmax z3.s, p0/m, z3.s, z0.s
-	fmax z4.s, p0/m, z4.s, z0.s
-	movprfx z31, z3
-	fcvt z31.h, p0/m, z3.s
+	ld1h z5.s, p0/z, [x4, #0, mul vl]
+	fcvt z5.s, p0/m, z5.h
+	ld1h z6.s, p0/z, [x4, #1, mul vl]
+	fcvt z6.s, p0/m, z6.h
+	ld1h z7.s, p0/z, [x4, #2, mul vl]
+	fcvt z7.s, p0/m, z7.h
+	ld1h z16.s, p0/z, [x4, #3, mul vl]
+	fcvt z16.s, p0/m, z16.h
+	fadd z5.s, z1.s, z5.s
+	fadd z6.s, z2.s, z6.s
+	fadd z7.s, z3.s, z7.s
+	fadd z16.s, z4.s, z16.s
+	fmax z5.s, p0/m, z5.s, z0.s
+	fmax z6.s, p0/m, z6.s, z0.s
+	fmax z7.s, p0/m, z7.s, z0.s
+	fmax z16.s, p0/m, z16.s, z0.s
+	movprfx z31, z5
+	fcvt z31.h, p0/m, z5.s
 	st1h z31.s, p0, [x2, #0, mul vl]
-	movprfx z31, z4
-	fcvt z31.h, p0/m, z4.s
+	movprfx z31, z6
+	fcvt z31.h, p0/m, z6.s
 	st1h z31.s, p0, [x2, #1, mul vl]
-	inch x1, all, mul #2
-	inch x2, all, mul #2
-	inch x4, all, mul #2
+	movprfx z31, z7
+	fcvt z31.h, p0/m, z7.s
+	st1h z31.s, p0, [x2, #2, mul vl]
+	movprfx z31, z16
+	fcvt z31.h, p0/m, z16.s
+	st1h z31.s, p0, [x2, #3, mul vl]
+	inch x1, all, mul #4
+	inch x2, all, mul #4
+	inch x4, all, mul #4
 	sub x0, x0, x6
 	cmp x0, x6
 	b.hs L(k7_block)
 L(k7_rest):
 	whilelt p0.s, xzr, x0
 	b.none L(k7_end)
-	ld1h z4.s, p0/z, [x1, #0, mul vl]
-	fcvt z4.s, p0/m, z4.h
-	ld1h z3.s, p0/z, [x4, #0, mul vl]
-	fcvt z3.s, p0/m, z3.h
-	fadd z3.s, z4.s, z3.s
-	fmax z3.s, p0/m, z3.s, z0.s
-	movprfx z31, z3
-	fcvt z31.h, p0/m, z3.s
+	ld1h z16.s, p0/z, [x1, #0, mul vl]
+	fcvt z16.s, p0/m, z16.h
+	ld1h z7.s, p0/z, [x4, #0, mul vl]
+	fcvt z7.s, p0/m, z7.h
+	fadd z7.s, z16.s, z7.s
+	fmax z7.s, p0/m, z7.s, z0.s
+	movprfx z31, z7
+	fcvt z31.h, p0/m, z7.s
 	st1h z31.s, p0, [x2, #0, mul vl]
 	inch x1, all, mul #1
 	inch x2, all, mul #1
@@ -407,12 +487,12 @@ L(k7_end):
 	.p2align 4
 L(k7_pool):
 	POOL 1, 0x00000000
-END SYMBOL(actkern_0_1_0_f16_relu_bias_sve_asm_x2v)
+END SYMBOL(actkern_0_1_0_f16_relu_bias_sve_asm_x4v)
 
-BEGIN SYMBOL(actkern_0_1_0_bf16_relu_bias_sve_asm_x2v)
+BEGIN SYMBOL(actkern_0_1_0_bf16_relu_bias_sve_asm_x4v)
 	adr x5, L(k8_pool)
 	ptrue p0.s
-	cntw x6, all, mul #2
+	cntw x6, all, mul #4
 	ld1rw z0.s, p0/z, [x5, #0]
 	ld1rw z1.s, p0/z, [x5, #4]
 	ld1rw z2.s, p0/z, [x5, #8]
@@ -423,46 +503,70 @@ L(k8_block):
 	lsl z3.s, z3.s, #16
 	ld1h z4.s, p0/z, [x1, #1, mul vl]
 	lsl z4.s, z4.s, #16
-	ld1h z5.s, p0/z, [x4, #0, mul vl]
+	ld1h z5.s, p0/z, [x1, #2, mul vl]
 	lsl z5.s, z5.s, #16
-	ld1h z6.s, p0/z, [x4, #1, mul vl]
+	ld1h z6.s, p0/z, [x1, #3, mul vl]
 	lsl z6.s, z6.s, #16
-	fadd z5.s, z3.s, z5.s
-	fadd z6.s, z4.s, z6.s
-	fmax z5.s, p0/m, z5.s, z0.s
-	fmax z6.s, p0/m, z6.s, z0.s
-	add z4.s, z5.s, z1.s
-	add z3.s, z6.s, z1.s
-	lsr z5.s, z5.s, #16
-	lsr z6.s, z6.s, #16
-	and z5.d, z5.d, z2.d
-	and z6.d, z6.d, z2.d
-	add z5.s, z4.s, z5.s
-	add z6.s, z3.s, z6.s
-	lsr z31.s, z5.s, #16
+	ld1h z7.s, p0/z, [x4, #0, mul vl]
+	lsl z7.s, z7.s, #16
+	ld1h z16.s, p0/z, [x4, #1, mul vl]
+	lsl z16.s, z16.s, #16
+	ld1h z17.s, p0/z, [x4, #2, mul vl]
+	lsl z17.s, z17.s, #16
+	ld1h z18.s, p0/z, [x4, #3, mul vl]
+	lsl z18.s, z18.s, #16
+	fadd z7.s, z3.s, z7.s
+	fadd z16.s, z4.s, z16.s
+	fadd z17.s, z5.s, z17.s
+	fadd z18.s, z6.s, z18.s
+	fmax z7.s, p0/m, z7.s, z0.s
+	fmax z16.s, p0/m, z16.s, z0.s
+	fmax z17.s, p0/m, z17.s, z0.s
+	fmax z18.s, p0/m, z18.s, z0.s
+	add z6.s, z7.s, z1.s
+	add z5.s, z16.s, z1.s
+	add z4.s, z17.s, z1.s
+	add z3.s, z18.s, z1.s
+	lsr z7.s, z7.s, #16
+	lsr z16.s, z16.s, #16
+	lsr z17.s, z17.s, #16
+	lsr z18.s, z18.s, #16
+	and z7.d, z7.d, z2.d
+	and z16.d, z16.d, z2.d
+	and z17.d, z17.d, z2.d
+	and z18.d, z18.d, z2.d
+	add z7.s, z6.s, z7.s
+	add z16.s, z5.s, z16.s
+	add z17.s, z4.s, z17.s
+	add z18.s, z3.s, z18.s
+	lsr z31.s, z7.s, #16
 	st1h z31.s, p0, [x2, #0, mul vl]
-	lsr z31.s, z6.s, #16
+	lsr z31.s, z16.s, #16
 	st1h z31.s, p0, [x2, #1, mul vl]
-	inch x1, all, mul #2
-	inch x2, all, mul #2
-	inch x4, all, mul #2
+	lsr z31.s, z17.s, #16
+	st1h z31.s, p0, [x2, #2, mul vl]
+	lsr z31.s, z18.s, #16
+	st1h z31.s, p0, [x2, #3, mul vl]
+	inch x1, all, mul #4
+	inch x2, all, mul #4
+	inch x4, all, mul #4
 	sub x0, x0, x6
 	cmp x0, x6
 	b.hs L(k8_block)
 L(k8_rest):
 	whilelt p0.s, xzr, x0
 	b.none L(k8_end)
-	ld1h z6.s, p0/z, [x1, #0, mul vl]
-	lsl z6.s, z6.s, #16
-	ld1h z5.s, p0/z, [x4, #0, mul vl]
-	lsl z5.s, z5.s, #16
-	fadd z5.s, z6.s, z5.s
-	fmax z5.s, p0/m, z5.s, z0.s
-	add z6.s, z5.s, z1.s
-	lsr z5.s, z5.s, #16
-	and z5.d, z5.d, z2.d
-	add z5.s, z6.s, z5.s
-	lsr z31.s, z5.s, #16
+	ld1h z18.s, p0/z, [x1, #0, mul vl]
+	lsl z18.s, z18.s, #16
+	ld1h z17.s, p0/z, [x4, #0, mul vl]
+	lsl z17.s, z17.s, #16
+	fadd z17.s, z18.s, z17.s
+	fmax z17.s, p0/m, z17.s, z0.s
+	add z18.s, z17.s, z1.s
+	lsr z17.s, z17.s, #16
+	and z17.d, z17.d, z2.d
+	add z17.s, z18.s, z17.s
+	lsr z31.s, z17.s, #16
 	st1h z31.s, p0, [x2, #0, mul vl]
 	inch x1, all, mul #1
 	inch x2, all, mul #1
@@ -474,4 +578,4 @@ L(k8_end):
 	.p2align 4
 L(k8_pool):
 	POOL 1, 0x00000000, 0x00007fff, 0x00000001
-END SYMBOL(actkern_0_1_0_bf16_relu_bias_sve_asm_x2v)
+END SYMBOL(actkern_0_1_0_bf16_relu_bias_sve_asm_x4v)

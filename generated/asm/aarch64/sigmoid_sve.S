@@ -5,87 +5,127 @@
 #include "../header.h"
 	.arch armv8-a+simd+fp16+sve
 
-BEGIN SYMBOL(actkern_0_1_0_f32_sigmoid_sve_rr2_p5_asm_x2v)
+BEGIN SYMBOL(actkern_0_1_0_f32_sigmoid_sve_rr2_p5_asm_x4v)
 	adr x5, L(k0_pool)
 	ptrue p0.s
-	cntw x6, all, mul #2
+	cntw x6, all, mul #4
 	ld1rw z0.s, p0/z, [x5, #0]
 	ld1rw z1.s, p0/z, [x5, #4]
 	ld1rw z2.s, p0/z, [x5, #8]
 	ld1rw z3.s, p0/z, [x5, #12]
 	ld1rw z4.s, p0/z, [x5, #16]
 	ld1rw z5.s, p0/z, [x5, #20]
-	ld1rw z6.s, p0/z, [x5, #24]
-	ld1rw z7.s, p0/z, [x5, #28]
-	ld1rw z16.s, p0/z, [x5, #32]
-	ld1rw z17.s, p0/z, [x5, #36]
-	ld1rw z18.s, p0/z, [x5, #40]
-	ld1rw z19.s, p0/z, [x5, #44]
 	cmp x0, x6
 	b.lo L(k0_rest)
 L(k0_block):
-	ld1w z20.s, p0/z, [x1, #0, mul vl]
-	ld1w z21.s, p0/z, [x1, #1, mul vl]
-	fmax z20.s, p0/m, z20.s, z1.s
-	fmax z21.s, p0/m, z21.s, z1.s
-	fmin z20.s, p0/m, z20.s, z2.s
-	fmin z21.s, p0/m, z21.s, z2.s
-	mov z22.d, z3.d
-	fmad z22.s, p0/m, z20.s, z0.s
-	mov z23.d, z3.d
-	fmad z23.s, p0/m, z21.s, z0.s
-	fsub z24.s, z22.s, z0.s
-	fsub z25.s, z23.s, z0.s
-	fmls z20.s, p0/m, z24.s, z4.s
-	fmls z21.s, p0/m, z25.s, z4.s
-	fmsb z24.s, p0/m, z5.s, z20.s
-	fmsb z25.s, p0/m, z5.s, z21.s
-	lsl z22.s, z22.s, #23
-	lsl z23.s, z23.s, #23
-	mov z21.d, z6.d
-	fmad z21.s, p0/m, z24.s, z7.s
-	mov z20.d, z6.d
-	fmad z20.s, p0/m, z25.s, z7.s
-	fmad z21.s, p0/m, z24.s, z16.s
-	fmad z20.s, p0/m, z25.s, z16.s
-	fmad z21.s, p0/m, z24.s, z17.s
-	fmad z20.s, p0/m, z25.s, z17.s
-	fmad z21.s, p0/m, z24.s, z18.s
-	fmad z20.s, p0/m, z25.s, z18.s
-	fadd z26.s, z22.s, z19.s
-	fadd z27.s, z23.s, z19.s
-	fmad z24.s, p0/m, z21.s, z26.s
-	fmad z25.s, p0/m, z20.s, z27.s
-	fdiv z22.s, p0/m, z22.s, z24.s
-	fdiv z23.s, p0/m, z23.s, z25.s
-	st1w z22.s, p0, [x2, #0, mul vl]
-	st1w z23.s, p0, [x2, #1, mul vl]
-	incb x1, all, mul #2
-	incb x2, all, mul #2
+	ld1w z6.s, p0/z, [x1, #0, mul vl]
+	ld1w z7.s, p0/z, [x1, #1, mul vl]
+	ld1w z16.s, p0/z, [x1, #2, mul vl]
+	ld1w z17.s, p0/z, [x1, #3, mul vl]
+	fmax z6.s, p0/m, z6.s, z1.s
+	fmax z7.s, p0/m, z7.s, z1.s
+	fmax z16.s, p0/m, z16.s, z1.s
+	fmax z17.s, p0/m, z17.s, z1.s
+	fmin z6.s, p0/m, z6.s, z2.s
+	fmin z7.s, p0/m, z7.s, z2.s
+	fmin z16.s, p0/m, z16.s, z2.s
+	fmin z17.s, p0/m, z17.s, z2.s
+	mov z18.d, z3.d
+	fmad z18.s, p0/m, z6.s, z0.s
+	mov z19.d, z3.d
+	fmad z19.s, p0/m, z7.s, z0.s
+	mov z20.d, z3.d
+	fmad z20.s, p0/m, z16.s, z0.s
+	mov z21.d, z3.d
+	fmad z21.s, p0/m, z17.s, z0.s
+	fsub z22.s, z18.s, z0.s
+	fsub z23.s, z19.s, z0.s
+	fsub z24.s, z20.s, z0.s
+	fsub z25.s, z21.s, z0.s
+	fmls z6.s, p0/m, z22.s, z4.s
+	fmls z7.s, p0/m, z23.s, z4.s
+	fmls z16.s, p0/m, z24.s, z4.s
+	fmls z17.s, p0/m, z25.s, z4.s
+	fmsb z22.s, p0/m, z5.s, z6.s
+	fmsb z23.s, p0/m, z5.s, z7.s
+	fmsb z24.s, p0/m, z5.s, z16.s
+	fmsb z25.s, p0/m, z5.s, z17.s
+	lsl z18.s, z18.s, #23
+	lsl z19.s, z19.s, #23
+	lsl z20.s, z20.s, #23
+	lsl z21.s, z21.s, #23
+	ld1rw z17.s, p0/z, [x5, #28]
+	ld1rw z16.s, p0/z, [x5, #24]
+	fmad z16.s, p0/m, z22.s, z17.s
+	ld1rw z7.s, p0/z, [x5, #24]
+	fmad z7.s, p0/m, z23.s, z17.s
+	ld1rw z6.s, p0/z, [x5, #24]
+	fmad z6.s, p0/m, z24.s, z17.s
+	ld1rw z26.s, p0/z, [x5, #24]
+	fmad z26.s, p0/m, z25.s, z17.s
+	ld1rw z17.s, p0/z, [x5, #32]
+	fmad z16.s, p0/m, z22.s, z17.s
+	fmad z7.s, p0/m, z23.s, z17.s
+	fmad z6.s, p0/m, z24.s, z17.s
+	fmad z26.s, p0/m, z25.s, z17.s
+	ld1rw z17.s, p0/z, [x5, #36]
+	fmad z16.s, p0/m, z22.s, z17.s
+	fmad z7.s, p0/m, z23.s, z17.s
+	fmad z6.s, p0/m, z24.s, z17.s
+	fmad z26.s, p0/m, z25.s, z17.s
+	ld1rw z17.s, p0/z, [x5, #40]
+	fmad z16.s, p0/m, z22.s, z17.s
+	fmad z7.s, p0/m, z23.s, z17.s
+	fmad z6.s, p0/m, z24.s, z17.s
+	fmad z26.s, p0/m, z25.s, z17.s
+	ld1rw z17.s, p0/z, [x5, #44]
+	fadd z27.s, z18.s, z17.s
+	fadd z28.s, z19.s, z17.s
+	fadd z29.s, z20.s, z17.s
+	fadd z30.s, z21.s, z17.s
+	fmad z22.s, p0/m, z16.s, z27.s
+	fmad z23.s, p0/m, z7.s, z28.s
+	fmad z24.s, p0/m, z6.s, z29.s
+	fmad z25.s, p0/m, z26.s, z30.s
+	fdiv z18.s, p0/m, z18.s, z22.s
+	fdiv z19.s, p0/m, z19.s, z23.s
+	fdiv z20.s, p0/m, z20.s, z24.s
+	fdiv z21.s, p0/m, z21.s, z25.s
+	st1w z18.s, p0, [x2, #0, mul vl]
+	st1w z19.s, p0, [x2, #1, mul vl]
+	st1w z20.s, p0, [x2, #2, mul vl]
+	st1w z21.s, p0, [x2, #3, mul vl]
+	incb x1, all, mul #4
+	incb x2, all, mul #4
 	sub x0, x0, x6
 	cmp x0, x6
 	b.hs L(k0_block)
 L(k0_rest):
 	whilelt p0.s, xzr, x0
 	b.none L(k0_end)
-	ld1w z23.s, p0/z, [x1, #0, mul vl]
-	fmax z23.s, p0/m, z23.s, z1.s
-	fmin z23.s, p0/m, z23.s, z2.s
-	mov z22.d, z3.d
-	fmad z22.s, p0/m, z23.s, z0.s
-	fsub z25.s, z22.s, z0.s
-	fmls z23.s, p0/m, z25.s, z4.s
-	fmsb z25.s, p0/m, z5.s, z23.s
-	lsl z22.s, z22.s, #23
-	mov z23.d, z6.d
-	fmad z23.s, p0/m, z25.s, z7.s
-	fmad z23.s, p0/m, z25.s, z16.s
-	fmad z23.s, p0/m, z25.s, z17.s
-	fmad z23.s, p0/m, z25.s, z18.s
-	fadd z24.s, z22.s, z19.s
-	fmad z25.s, p0/m, z23.s, z24.s
-	fdiv z22.s, p0/m, z22.s, z25.s
-	st1w z22.s, p0, [x2, #0, mul vl]
+	ld1w z21.s, p0/z, [x1, #0, mul vl]
+	fmax z21.s, p0/m, z21.s, z1.s
+	fmin z21.s, p0/m, z21.s, z2.s
+	mov z20.d, z3.d
+	fmad z20.s, p0/m, z21.s, z0.s
+	fsub z19.s, z20.s, z0.s
+	fmls z21.s, p0/m, z19.s, z4.s
+	fmsb z19.s, p0/m, z5.s, z21.s
+	lsl z20.s, z20.s, #23
+	ld1rw z21.s, p0/z, [x5, #28]
+	ld1rw z18.s, p0/z, [x5, #24]
+	fmad z18.s, p0/m, z19.s, z21.s
+	ld1rw z21.s, p0/z, [x5, #32]
+	fmad z18.s, p0/m, z19.s, z21.s
+	ld1rw z21.s, p0/z, [x5, #36]
+	fmad z18.s, p0/m, z19.s, z21.s
+	ld1rw z21.s, p0/z, [x5, #40]
+	fmad z18.s, p0/m, z19.s, z21.s
+	ld1rw z21.s, p0/z, [x5, #44]
+	fadd z25.s, z20.s, z21.s
+	fmad z19.s, p0/m, z18.s, z25.s
+	fdiv z20.s, p0/m, z20.s, z19.s
+	st1w z20.s, p0, [x2, #0, mul vl]
 	incb x1, all, mul #1
 	incb x2, all, mul #1
 	decw x0
@@ -95,85 +135,124 @@ L(k0_end):
 	.p2align 4
 L(k0_pool):
 	POOL 1, 0x4b40009f, 0xc2dc6bba, 0x41a00000, 0x3fb8aa3b, 0x3f317000, 0x3805fdf4, 0xcc07cfce, 0x4d2b9d0d, 0xce2aad40, 0x4efffee3, 0xcf7ffffb, 0x4f800000
-END SYMBOL(actkern_0_1_0_f32_sigmoid_sve_rr2_p5_asm_x2v)
+END SYMBOL(actkern_0_1_0_f32_sigmoid_sve_rr2_p5_asm_x4v)
 
-BEGIN SYMBOL(actkern_0_1_0_f32_sigmoid_fast_sve_rr1_p5_asm_x2v)
+BEGIN SYMBOL(actkern_0_1_0_f32_sigmoid_fast_sve_rr1_p5_asm_x4v)
 	adr x5, L(k1_pool)
 	ptrue p0.s
-	cntw x6, all, mul #2
+	cntw x6, all, mul #4
 	ld1rw z0.s, p0/z, [x5, #0]
 	ld1rw z1.s, p0/z, [x5, #4]
 	ld1rw z2.s, p0/z, [x5, #8]
 	ld1rw z3.s, p0/z, [x5, #12]
 	ld1rw z4.s, p0/z, [x5, #16]
 	ld1rw z5.s, p0/z, [x5, #20]
-	ld1rw z6.s, p0/z, [x5, #24]
-	ld1rw z7.s, p0/z, [x5, #28]
-	ld1rw z16.s, p0/z, [x5, #32]
-	ld1rw z17.s, p0/z, [x5, #36]
-	ld1rw z18.s, p0/z, [x5, #40]
 	cmp x0, x6
 	b.lo L(k1_rest)
 L(k1_block):
-	ld1w z19.s, p0/z, [x1, #0, mul vl]
-	ld1w z20.s, p0/z, [x1, #1, mul vl]
-	fmax z19.s, p0/m, z19.s, z1.s
-	fmax z20.s, p0/m, z20.s, z1.s
-	fmin z19.s, p0/m, z19.s, z2.s
-	fmin z20.s, p0/m, z20.s, z2.s
+	ld1w z6.s, p0/z, [x1, #0, mul vl]
+	ld1w z7.s, p0/z, [x1, #1, mul vl]
+	ld1w z16.s, p0/z, [x1, #2, mul vl]
+	ld1w z17.s, p0/z, [x1, #3, mul vl]
+	fmax z6.s, p0/m, z6.s, z1.s
+	fmax z7.s, p0/m, z7.s, z1.s
+	fmax z16.s, p0/m, z16.s, z1.s
+	fmax z17.s, p0/m, z17.s, z1.s
+	fmin z6.s, p0/m, z6.s, z2.s
+	fmin z7.s, p0/m, z7.s, z2.s
+	fmin z16.s, p0/m, z16.s, z2.s
+	fmin z17.s, p0/m, z17.s, z2.s
+	mov z18.d, z3.d
+	fmad z18.s, p0/m, z6.s, z0.s
+	mov z19.d, z3.d
+	fmad z19.s, p0/m, z7.s, z0.s
+	mov z20.d, z3.d
+	fmad z20.s, p0/m, z16.s, z0.s
 	mov z21.d, z3.d
-	fmad z21.s, p0/m, z19.s, z0.s
-	mov z22.d, z3.d
-	fmad z22.s, p0/m, z20.s, z0.s
-	fsub z23.s, z21.s, z0.s
-	fsub z24.s, z22.s, z0.s
-	fmsb z23.s, p0/m, z4.s, z19.s
-	fmsb z24.s, p0/m, z4.s, z20.s
+	fmad z21.s, p0/m, z17.s, z0.s
+	fsub z22.s, z18.s, z0.s
+	fsub z23.s, z19.s, z0.s
+	fsub z24.s, z20.s, z0.s
+	fsub z25.s, z21.s, z0.s
+	fmsb z22.s, p0/m, z4.s, z6.s
+	fmsb z23.s, p0/m, z4.s, z7.s
+	fmsb z24.s, p0/m, z4.s, z16.s
+	fmsb z25.s, p0/m, z4.s, z17.s
+	lsl z18.s, z18.s, #23
+	lsl z19.s, z19.s, #23
+	lsl z20.s, z20.s, #23
 	lsl z21.s, z21.s, #23
-	lsl z22.s, z22.s, #23
-	mov z20.d, z5.d
-	fmad z20.s, p0/m, z23.s, z6.s
-	mov z19.d, z5.d
-	fmad z19.s, p0/m, z24.s, z6.s
-	fmad z20.s, p0/m, z23.s, z7.s
-	fmad z19.s, p0/m, z24.s, z7.s
-	fmad z20.s, p0/m, z23.s, z16.s
-	fmad z19.s, p0/m, z24.s, z16.s
-	fmad z20.s, p0/m, z23.s, z17.s
-	fmad z19.s, p0/m, z24.s, z17.s
-	fadd z25.s, z21.s, z18.s
-	fadd z26.s, z22.s, z18.s
-	fmad z23.s, p0/m, z20.s, z25.s
-	fmad z24.s, p0/m, z19.s, z26.s
-	fdiv z21.s, p0/m, z21.s, z23.s
-	fdiv z22.s, p0/m, z22.s, z24.s
-	st1w z21.s, p0, [x2, #0, mul vl]
-	st1w z22.s, p0, [x2, #1, mul vl]
-	incb x1, all, mul #2
-	incb x2, all, mul #2
+	ld1rw z17.s, p0/z, [x5, #24]
+	mov z16.d, z5.d
+	fmad z16.s, p0/m, z22.s, z17.s
+	mov z7.d, z5.d
+	fmad z7.s, p0/m, z23.s, z17.s
+	mov z6.d, z5.d
+	fmad z6.s, p0/m, z24.s, z17.s
+	mov z26.d, z5.d
+	fmad z26.s, p0/m, z25.s, z17.s
+	ld1rw z17.s, p0/z, [x5, #28]
+	fmad z16.s, p0/m, z22.s, z17.s
+	fmad z7.s, p0/m, z23.s, z17.s
+	fmad z6.s, p0/m, z24.s, z17.s
+	fmad z26.s, p0/m, z25.s, z17.s
+	ld1rw z17.s, p0/z, [x5, #32]
+	fmad z16.s, p0/m, z22.s, z17.s
+	fmad z7.s, p0/m, z23.s, z17.s
+	fmad z6.s, p0/m, z24.s, z17.s
+	fmad z26.s, p0/m, z25.s, z17.s
+	ld1rw z17.s, p0/z, [x5, #36]
+	fmad z16.s, p0/m, z22.s, z17.s
+	fmad z7.s, p0/m, z23.s, z17.s
+	fmad z6.s, p0/m, z24.s, z17.s
+	fmad z26.s, p0/m, z25.s, z17.s
+	ld1rw z17.s, p0/z, [x5, #40]
+	fadd z27.s, z18.s, z17.s
+	fadd z28.s, z19.s, z17.s
+	fadd z29.s, z20.s, z17.s
+	fadd z30.s, z21.s, z17.s
+	fmad z22.s, p0/m, z16.s, z27.s
+	fmad z23.s, p0/m, z7.s, z28.s
+	fmad z24.s, p0/m, z6.s, z29.s
+	fmad z25.s, p0/m, z26.s, z30.s
+	fdiv z18.s, p0/m, z18.s, z22.s
+	fdiv z19.s, p0/m, z19.s, z23.s
+	fdiv z20.s, p0/m, z20.s, z24.s
+	fdiv z21.s, p0/m, z21.s, z25.s
+	st1w z18.s, p0, [x2, #0, mul vl]
+	st1w z19.s, p0, [x2, #1, mul vl]
+	st1w z20.s, p0, [x2, #2, mul vl]
+	st1w z21.s, p0, [x2, #3, mul vl]
+	incb x1, all, mul #4
+	incb x2, all, mul #4
 	sub x0, x0, x6
 	cmp x0, x6
 	b.hs L(k1_block)
 L(k1_rest):
 	whilelt p0.s, xzr, x0
 	b.none L(k1_end)
-	ld1w z22.s, p0/z, [x1, #0, mul vl]
-	fmax z22.s, p0/m, z22.s, z1.s
-	fmin z22.s, p0/m, z22.s, z2.s
-	mov z21.d, z3.d
-	fmad z21.s, p0/m, z22.s, z0.s
-	fsub z24.s, z21.s, z0.s
-	fmsb z24.s, p0/m, z4.s, z22.s
-	lsl z21.s, z21.s, #23
-	mov z22.d, z5.d
-	fmad z22.s, p0/m, z24.s, z6.s
-	fmad z22.s, p0/m, z24.s, z7.s
-	fmad z22.s, p0/m, z24.s, z16.s
-	fmad z22.s, p0/m, z24.s, z17.s
-	fadd z23.s, z21.s, z18.s
-	fmad z24.s, p0/m, z22.s, z23.s
-	fdiv z21.s, p0/m, z21.s, z24.s
-	st1w z21.s, p0, [x2, #0, mul vl]
+	ld1w z21.s, p0/z, [x1, #0, mul vl]
+	fmax z21.s, p0/m, z21.s, z1.s
+	fmin z21.s, p0/m, z21.s, z2.s
+	mov z20.d, z3.d
+	fmad z20.s, p0/m, z21.s, z0.s
+	fsub z19.s, z20.s, z0.s
+	fmsb z19.s, p0/m, z4.s, z21.s
+	lsl z20.s, z20.s, #23
+	ld1rw z21.s, p0/z, [x5, #24]
+	mov z18.d, z5.d
+	fmad z18.s, p0/m, z19.s, z21.s
+	ld1rw z21.s, p0/z, [x5, #28]
+	fmad z18.s, p0/m, z19.s, z21.s
+	ld1rw z21.s, p0/z, [x5, #32]
+	fmad z18.s, p0/m, z19.s, z21.s
+	ld1rw z21.s, p0/z, [x5, #36]
+	fmad z18.s, p0/m, z19.s, z21.s
+	ld1rw z21.s, p0/z, [x5, #40]
+	fadd z25.s, z20.s, z21.s
+	fmad z19.s, p0/m, z18.s, z25.s
+	fdiv z20.s, p0/m, z20.s, z19.s
+	st1w z20.s, p0, [x2, #0, mul vl]
 	incb x1, all, mul #1
 	incb x2, all, mul #1
 	decw x0
@@ -183,85 +262,124 @@ L(k1_end):
 	.p2align 4
 L(k1_pool):
 	POOL 1, 0x4b40009f, 0xc2dc6bba, 0x41a00000, 0x3fb8aa3b, 0x3f317218, 0xcc07d006, 0x4d2b9d0f, 0xce2aad41, 0x4efffee5, 0xcf7ffffd, 0x4f800001
-END SYMBOL(actkern_0_1_0_f32_sigmoid_fast_sve_rr1_p5_asm_x2v)
+END SYMBOL(actkern_0_1_0_f32_sigmoid_fast_sve_rr1_p5_asm_x4v)
 
-BEGIN SYMBOL(actkern_0_1_0_f16_sigmoid_sve_rr1_p3_asm_x2v)
+BEGIN SYMBOL(actkern_0_1_0_f16_sigmoid_sve_rr1_p3_asm_x4v)
 	adr x5, L(k2_pool)
 	ptrue p0.s
-	cntw x6, all, mul #2
+	cntw x6, all, mul #4
 	ld1rw z0.s, p0/z, [x5, #0]
 	ld1rw z1.s, p0/z, [x5, #4]
 	ld1rw z2.s, p0/z, [x5, #8]
 	ld1rw z3.s, p0/z, [x5, #12]
 	ld1rw z4.s, p0/z, [x5, #16]
 	ld1rw z5.s, p0/z, [x5, #20]
-	ld1rw z6.s, p0/z, [x5, #24]
-	ld1rw z7.s, p0/z, [x5, #28]
-	ld1rw z16.s, p0/z, [x5, #32]
 	cmp x0, x6
 	b.lo L(k2_rest)
 L(k2_block):
-	ld1h z17.s, p0/z, [x1, #0, mul vl]
+	ld1h z6.s, p0/z, [x1, #0, mul vl]
+	fcvt z6.s, p0/m, z6.h
+	ld1h z7.s, p0/z, [x1, #1, mul vl]
+	fcvt z7.s, p0/m, z7.h
+	ld1h z16.s, p0/z, [x1, #2, mul vl]
+	fcvt z16.s, p0/m, z16.h
+	ld1h z17.s, p0/z, [x1, #3, mul vl]
 	fcvt z17.s, p0/m, z17.h
-	ld1h z18.s, p0/z, [x1, #1, mul vl]
-	fcvt z18.s, p0/m, z18.h
+	fmax z6.s, p0/m, z6.s, z1.s
+	fmax z7.s, p0/m, z7.s, z1.s
+	fmax z16.s, p0/m, z16.s, z1.s
 	fmax z17.s, p0/m, z17.s, z1.s
-	fmax z18.s, p0/m, z18.s, z1.s
+	fmin z6.s, p0/m, z6.s, z2.s
+	fmin z7.s, p0/m, z7.s, z2.s
+	fmin z16.s, p0/m, z16.s, z2.s
 	fmin z17.s, p0/m, z17.s, z2.s
-	fmin z18.s, p0/m, z18.s, z2.s
+	mov z18.d, z3.d
+	fmad z18.s, p0/m, z6.s, z0.s
 	mov z19.d, z3.d
-	fmad z19.s, p0/m, z17.s, z0.s
+	fmad z19.s, p0/m, z7.s, z0.s
 	mov z20.d, z3.d
-	fmad z20.s, p0/m, z18.s, z0.s
-	fsub z21.s, z19.s, z0.s
-	fsub z22.s, z20.s, z0.s
-	fmsb z21.s, p0/m, z4.s, z17.s
-	fmsb z22.s, p0/m, z4.s, z18.s
+	fmad z20.s, p0/m, z16.s, z0.s
+	mov z21.d, z3.d
+	fmad z21.s, p0/m, z17.s, z0.s
+	fsub z22.s, z18.s, z0.s
+	fsub z23.s, z19.s, z0.s
+	fsub z24.s, z20.s, z0.s
+	fsub z25.s, z21.s, z0.s
+	fmsb z22.s, p0/m, z4.s, z6.s
+	fmsb z23.s, p0/m, z4.s, z7.s
+	fmsb z24.s, p0/m, z4.s, z16.s
+	fmsb z25.s, p0/m, z4.s, z17.s
+	lsl z18.s, z18.s, #23
 	lsl z19.s, z19.s, #23
 	lsl z20.s, z20.s, #23
-	mov z18.d, z5.d
-	fmad z18.s, p0/m, z21.s, z6.s
-	mov z17.d, z5.d
-	fmad z17.s, p0/m, z22.s, z6.s
-	fmad z18.s, p0/m, z21.s, z7.s
-	fmad z17.s, p0/m, z22.s, z7.s
-	fadd z23.s, z19.s, z16.s
-	fadd z24.s, z20.s, z16.s
-	fmad z21.s, p0/m, z18.s, z23.s
-	fmad z22.s, p0/m, z17.s, z24.s
-	fdiv z19.s, p0/m, z19.s, z21.s
-	fdiv z20.s, p0/m, z20.s, z22.s
+	lsl z21.s, z21.s, #23
+	ld1rw z17.s, p0/z, [x5, #24]
+	mov z16.d, z5.d
+	fmad z16.s, p0/m, z22.s, z17.s
+	mov z7.d, z5.d
+	fmad z7.s, p0/m, z23.s, z17.s
+	mov z6.d, z5.d
+	fmad z6.s, p0/m, z24.s, z17.s
+	mov z26.d, z5.d
+	fmad z26.s, p0/m, z25.s, z17.s
+	ld1rw z17.s, p0/z, [x5, #28]
+	fmad z16.s, p0/m, z22.s, z17.s
+	fmad z7.s, p0/m, z23.s, z17.s
+	fmad z6.s, p0/m, z24.s, z17.s
+	fmad z26.s, p0/m, z25.s, z17.s
+	ld1rw z17.s, p0/z, [x5, #32]
+	fadd z27.s, z18.s, z17.s
+	fadd z28.s, z19.s, z17.s
+	fadd z29.s, z20.s, z17.s
+	fadd z30.s, z21.s, z17.s
+	fmad z22.s, p0/m, z16.s, z27.s
+	fmad z23.s, p0/m, z7.s, z28.s
+	fmad z24.s, p0/m, z6.s, z29.s
+	fmad z25.s, p0/m, z26.s, z30.s
+	fdiv z18.s, p0/m, z18.s, z22.s
+	fdiv z19.s, p0/m, z19.s, z23.s
+	fdiv z20.s, p0/m, z20.s, z24.s
+	fdiv z21.s, p0/m, z21.s, z25.s
+	movprfx z31, z18
+	fcvt z31.h, p0/m, z18.s
+	st1h z31.s, p0, [x2, #0, mul vl]
 	movprfx z31, z19
 	fcvt z31.h, p0/m, z19.s
-	st1h z31.s, p0, [x2, #0, mul vl]
+	st1h z31.s, p0, [x2, #1, mul vl]
 	movprfx z31, z20
 	fcvt z31.h, p0/m, z20.s
-	st1h z31.s, p0, [x2, #1, mul vl]
-	inch x1, all, mul #2
-	inch x2, all, mul #2
+	st1h z31.s, p0, [x2, #2, mul vl]
+	movprfx z31, z21
+	fcvt z31.h, p0/m, z21.s
+	st1h z31.s, p0, [x2, #3, mul vl]
+	inch x1, all, mul #4
+	inch x2, all, mul #4
 	sub x0, x0, x6
 	cmp x0, x6
 	b.hs L(k2_block)
 L(k2_rest):
 	whilelt p0.s, xzr, x0
 	b.none L(k2_end)
-	ld1h z20.s, p0/z, [x1, #0, mul vl]
-	fcvt z20.s, p0/m, z20.h
-	fmax z20.s, p0/m, z20.s, z1.s
-	fmin z20.s, p0/m, z20.s, z2.s
-	mov z19.d, z3.d
-	fmad z19.s, p0/m, z20.s, z0.s
-	fsub z22.s, z19.s, z0.s
-	fmsb z22.s, p0/m, z4.s, z20.s
-	lsl z19.s, z19.s, #23
-	mov z20.d, z5.d
-	fmad z20.s, p0/m, z22.s, z6.s
-	fmad z20.s, p0/m, z22.s, z7.s
-	fadd z21.s, z19.s, z16.s
-	fmad z22.s, p0/m, z20.s, z21.s
-	fdiv z19.s, p0/m, z19.s, z22.s
-	movprfx z31, z19
-	fcvt z31.h, p0/m, z19.s
+	ld1h z21.s, p0/z, [x1, #0, mul vl]
+	fcvt z21.s, p0/m, z21.h
+	fmax z21.s, p0/m, z21.s, z1.s
+	fmin z21.s, p0/m, z21.s, z2.s
+	mov z20.d, z3.d
+	fmad z20.s, p0/m, z21.s, z0.s
+	fsub z19.s, z20.s, z0.s
+	fmsb z19.s, p0/m, z4.s, z21.s
+	lsl z20.s, z20.s, #23
+	ld1rw z21.s, p0/z, [x5, #24]
+	mov z18.d, z5.d
+	fmad z18.s, p0/m, z19.s, z21.s
+	ld1rw z21.s, p0/z, [x5, #28]
+	fmad z18.s, p0/m, z19.s, z21.s
+	ld1rw z21.s, p0/z, [x5, #32]
+	fadd z25.s, z20.s, z21.s
+	fmad z19.s, p0/m, z18.s, z25.s
+	fdiv z20.s, p0/m, z20.s, z19.s
+	movprfx z31, z20
+	fcvt z31.h, p0/m, z20.s
 	st1h z31.s, p0, [x2, #0, mul vl]
 	inch x1, all, mul #1
 	inch x2, all, mul #1
@@ -272,82 +390,119 @@ L(k2_end):
 	.p2align 4
 L(k2_pool):
 	POOL 1, 0x4b40009f, 0xc2dc6bba, 0x41a00000, 0x3fb8aa3b, 0x3f317218, 0xce2924d3, 0x4f010eb0, 0xcf80066b, 0x4f800000
-END SYMBOL(actkern_0_1_0_f16_sigmoid_sve_rr1_p3_asm_x2v)
+END SYMBOL(actkern_0_1_0_f16_sigmoid_sve_rr1_p3_asm_x4v)
 
-BEGIN SYMBOL(actkern_0_1_0_bf16_sigmoid_sve_rr1_p2_asm_x2v)
+BEGIN SYMBOL(actkern_0_1_0_bf16_sigmoid_sve_rr1_p2_asm_x4v)
 	adr x5, L(k3_pool)
 	ptrue p0.s
-	cntw x6, all, mul #2
+	cntw x6, all, mul #4
 	ld1rw z0.s, p0/z, [x5, #0]
 	ld1rw z1.s, p0/z, [x5, #4]
 	ld1rw z2.s, p0/z, [x5, #8]
 	ld1rw z3.s, p0/z, [x5, #12]
 	ld1rw z4.s, p0/z, [x5, #16]
 	ld1rw z5.s, p0/z, [x5, #20]
-	ld1rw z6.s, p0/z, [x5, #24]
-	ld1rw z7.s, p0/z, [x5, #28]
-	ld1rw z16.s, p0/z, [x5, #32]
 	cmp x0, x6
 	b.lo L(k3_rest)
 L(k3_block):
-	ld1h z17.s, p0/z, [x1, #0, mul vl]
+	ld1h z6.s, p0/z, [x1, #0, mul vl]
+	lsl z6.s, z6.s, #16
+	ld1h z7.s, p0/z, [x1, #1, mul vl]
+	lsl z7.s, z7.s, #16
+	ld1h z16.s, p0/z, [x1, #2, mul vl]
+	lsl z16.s, z16.s, #16
+	ld1h z17.s, p0/z, [x1, #3, mul vl]
 	lsl z17.s, z17.s, #16
-	ld1h z18.s, p0/z, [x1, #1, mul vl]
-	lsl z18.s, z18.s, #16
+	fmax z6.s, p0/m, z6.s, z1.s
+	fmax z7.s, p0/m, z7.s, z1.s
+	fmax z16.s, p0/m, z16.s, z1.s
 	fmax z17.s, p0/m, z17.s, z1.s
-	fmax z18.s, p0/m, z18.s, z1.s
+	fmin z6.s, p0/m, z6.s, z2.s
+	fmin z7.s, p0/m, z7.s, z2.s
+	fmin z16.s, p0/m, z16.s, z2.s
 	fmin z17.s, p0/m, z17.s, z2.s
-	fmin z18.s, p0/m, z18.s, z2.s
+	mov z18.d, z3.d
+	fmad z18.s, p0/m, z6.s, z0.s
 	mov z19.d, z3.d
-	fmad z19.s, p0/m, z17.s, z0.s
+	fmad z19.s, p0/m, z7.s, z0.s
 	mov z20.d, z3.d
-	fmad z20.s, p0/m, z18.s, z0.s
-	fsub z21.s, z19.s, z0.s
-	fsub z22.s, z20.s, z0.s
-	fmsb z21.s, p0/m, z4.s, z17.s
-	fmsb z22.s, p0/m, z4.s, z18.s
+	fmad z20.s, p0/m, z16.s, z0.s
+	mov z21.d, z3.d
+	fmad z21.s, p0/m, z17.s, z0.s
+	fsub z22.s, z18.s, z0.s
+	fsub z23.s, z19.s, z0.s
+	fsub z24.s, z20.s, z0.s
+	fsub z25.s, z21.s, z0.s
+	fmsb z22.s, p0/m, z4.s, z6.s
+	fmsb z23.s, p0/m, z4.s, z7.s
+	fmsb z24.s, p0/m, z4.s, z16.s
+	fmsb z25.s, p0/m, z4.s, z17.s
+	lsl z18.s, z18.s, #23
 	lsl z19.s, z19.s, #23
 	lsl z20.s, z20.s, #23
-	mov z18.d, z5.d
-	fmad z18.s, p0/m, z21.s, z6.s
-	mov z17.d, z5.d
-	fmad z17.s, p0/m, z22.s, z6.s
-	fadd z23.s, z19.s, z7.s
-	fadd z24.s, z20.s, z7.s
-	fmad z21.s, p0/m, z18.s, z23.s
-	fmad z22.s, p0/m, z17.s, z24.s
-	fdiv z19.s, p0/m, z19.s, z21.s
-	fdiv z20.s, p0/m, z20.s, z22.s
-	add z19.s, z19.s, z16.s
-	add z20.s, z20.s, z16.s
-	lsr z31.s, z19.s, #16
+	lsl z21.s, z21.s, #23
+	ld1rw z17.s, p0/z, [x5, #24]
+	mov z16.d, z5.d
+	fmad z16.s, p0/m, z22.s, z17.s
+	mov z7.d, z5.d
+	fmad z7.s, p0/m, z23.s, z17.s
+	mov z6.d, z5.d
+	fmad z6.s, p0/m, z24.s, z17.s
+	mov z26.d, z5.d
+	fmad z26.s, p0/m, z25.s, z17.s
+	ld1rw z17.s, p0/z, [x5, #28]
+	fadd z27.s, z18.s, z17.s
+	fadd z28.s, z19.s, z17.s
+	fadd z29.s, z20.s, z17.s
+	fadd z30.s, z21.s, z17.s
+	fmad z22.s, p0/m, z16.s, z27.s
+	fmad z23.s, p0/m, z7.s, z28.s
+	fmad z24.s, p0/m, z6.s, z29.s
+	fmad z25.s, p0/m, z26.s, z30.s
+	fdiv z18.s, p0/m, z18.s, z22.s
+	fdiv z19.s, p0/m, z19.s, z23.s
+	fdiv z20.s, p0/m, z20.s, z24.s
+	fdiv z21.s, p0/m, z21.s, z25.s
+	ld1rw z25.s, p0/z, [x5, #32]
+	add z18.s, z18.s, z25.s
+	add z19.s, z19.s, z25.s
+	add z20.s, z20.s, z25.s
+	add z21.s, z21.s, z25.s
+	lsr z31.s, z18.s, #16
 	st1h z31.s, p0, [x2, #0, mul vl]
-	lsr z31.s, z20.s, #16
+	lsr z31.s, z19.s, #16
 	st1h z31.s, p0, [x2, #1, mul vl]
-	inch x1, all, mul #2
-	inch x2, all, mul #2
+	lsr z31.s, z20.s, #16
+	st1h z31.s, p0, [x2, #2, mul vl]
+	lsr z31.s, z21.s, #16
+	st1h z31.s, p0, [x2, #3, mul vl]
+	inch x1, all, mul #4
+	inch x2, all, mul #4
 	sub x0, x0, x6
 	cmp x0, x6
 	b.hs L(k3_block)
 L(k3_rest):
 	whilelt p0.s, xzr, x0
 	b.none L(k3_end)
-	ld1h z20.s, p0/z, [x1, #0, mul vl]
-	lsl z20.s, z20.s, #16
-	fmax z20.s, p0/m, z20.s, z1.s
-	fmin z20.s, p0/m, z20.s, z2.s
-	mov z19.d, z3.d
-	fmad z19.s, p0/m, z20.s, z0.s
-	fsub z22.s, z19.s, z0.s
-	fmsb z22.s, p0/m, z4.s, z20.s
-	lsl z19.s, z19.s, #23
-	mov z20.d, z5.d
-	fmad z20.s, p0/m, z22.s, z6.s
-	fadd z21.s, z19.s, z7.s
-	fmad z22.s, p0/m, z20.s, z21.s
-	fdiv z19.s, p0/m, z19.s, z22.s
-	add z19.s, z19.s, z16.s
-	lsr z31.s, z19.s, #16
+	ld1h z21.s, p0/z, [x1, #0, mul vl]
+	lsl z21.s, z21.s, #16
+	fmax z21.s, p0/m, z21.s, z1.s
+	fmin z21.s, p0/m, z21.s, z2.s
+	mov z20.d, z3.d
+	fmad z20.s, p0/m, z21.s, z0.s
+	fsub z19.s, z20.s, z0.s
+	fmsb z19.s, p0/m, z4.s, z21.s
+	lsl z20.s, z20.s, #23
+	ld1rw z21.s, p0/z, [x5, #24]
+	mov z18.d, z5.d
+	fmad z18.s, p0/m, z19.s, z21.s
+	ld1rw z21.s, p0/z, [x5, #28]
+	fadd z25.s, z20.s, z21.s
+	fmad z19.s, p0/m, z18.s, z25.s
+	fdiv z20.s, p0/m, z20.s, z19.s
+	ld1rw z19.s, p0/z, [x5, #32]
+	add z20.s, z20.s, z19.s
+	lsr z31.s, z20.s, #16
 	st1h z31.s, p0, [x2, #0, mul vl]
 	inch x1, all, mul #1
 	inch x2, all, mul #1
@@ -358,96 +513,140 @@ L(k3_end):
 	.p2align 4
 L(k3_pool):
 	POOL 1, 0x4b40009f, 0xc2dc6bba, 0x41a00000, 0x3fb8aa3b, 0x3f317218, 0x4eff9d21, 0xcf81cf09, 0x4f800000, 0x00008000
-END SYMBOL(actkern_0_1_0_bf16_sigmoid_sve_rr1_p2_asm_x2v)
+END SYMBOL(actkern_0_1_0_bf16_sigmoid_sve_rr1_p2_asm_x4v)
 
-BEGIN SYMBOL(actkern_0_1_0_f32_sigmoid_gated_sve_rr2_p5_asm_x2v)
+BEGIN SYMBOL(actkern_0_1_0_f32_sigmoid_gated_sve_rr2_p5_asm_x4v)
 	adr x5, L(k4_pool)
 	ptrue p0.s
-	cntw x6, all, mul #2
+	cntw x6, all, mul #4
 	ld1rw z0.s, p0/z, [x5, #0]
 	ld1rw z1.s, p0/z, [x5, #4]
 	ld1rw z2.s, p0/z, [x5, #8]
 	ld1rw z3.s, p0/z, [x5, #12]
 	ld1rw z4.s, p0/z, [x5, #16]
 	ld1rw z5.s, p0/z, [x5, #20]
-	ld1rw z6.s, p0/z, [x5, #24]
-	ld1rw z7.s, p0/z, [x5, #28]
-	ld1rw z16.s, p0/z, [x5, #32]
-	ld1rw z17.s, p0/z, [x5, #36]
-	ld1rw z18.s, p0/z, [x5, #40]
-	ld1rw z19.s, p0/z, [x5, #44]
 	cmp x0, x6
 	b.lo L(k4_rest)
 L(k4_block):
-	ld1w z20.s, p0/z, [x1, #0, mul vl]
-	ld1w z21.s, p0/z, [x1, #1, mul vl]
-	fmax z20.s, p0/m, z20.s, z1.s
-	fmax z21.s, p0/m, z21.s, z1.s
-	fmin z20.s, p0/m, z20.s, z2.s
-	fmin z21.s, p0/m, z21.s, z2.s
-	mov z22.d, z3.d
-	fmad z22.s, p0/m, z20.s, z0.s
-	mov z23.d, z3.d
-	fmad z23.s, p0/m, z21.s, z0.s
-	fsub z24.s, z22.s, z0.s
-	fsub z25.s, z23.s, z0.s
-	fmls z20.s, p0/m, z24.s, z4.s
-	fmls z21.s, p0/m, z25.s, z4.s
-	fmsb z24.s, p0/m, z5.s, z20.s
-	fmsb z25.s, p0/m, z5.s, z21.s
-	lsl z22.s, z22.s, #23
-	lsl z23.s, z23.s, #23
-	mov z21.d, z6.d
-	fmad z21.s, p0/m, z24.s, z7.s
-	mov z20.d, z6.d
-	fmad z20.s, p0/m, z25.s, z7.s
-	fmad z21.s, p0/m, z24.s, z16.s
-	fmad z20.s, p0/m, z25.s, z16.s
-	fmad z21.s, p0/m, z24.s, z17.s
-	fmad z20.s, p0/m, z25.s, z17.s
-	fmad z21.s, p0/m, z24.s, z18.s
-	fmad z20.s, p0/m, z25.s, z18.s
-	fadd z26.s, z22.s, z19.s
-	fadd z27.s, z23.s, z19.s
-	fmad z24.s, p0/m, z21.s, z26.s
-	fmad z25.s, p0/m, z20.s, z27.s
-	fdiv z22.s, p0/m, z22.s, z24.s
-	fdiv z23.s, p0/m, z23.s, z25.s
+	ld1w z6.s, p0/z, [x1, #0, mul vl]
+	ld1w z7.s, p0/z, [x1, #1, mul vl]
+	ld1w z16.s, p0/z, [x1, #2, mul vl]
+	ld1w z17.s, p0/z, [x1, #3, mul vl]
+	fmax z6.s, p0/m, z6.s, z1.s
+	fmax z7.s, p0/m, z7.s, z1.s
+	fmax z16.s, p0/m, z16.s, z1.s
+	fmax z17.s, p0/m, z17.s, z1.s
+	fmin z6.s, p0/m, z6.s, z2.s
+	fmin z7.s, p0/m, z7.s, z2.s
+	fmin z16.s, p0/m, z16.s, z2.s
+	fmin z17.s, p0/m, z17.s, z2.s
+	mov z18.d, z3.d
+	fmad z18.s, p0/m, z6.s, z0.s
+	mov z19.d, z3.d
+	fmad z19.s, p0/m, z7.s, z0.s
+	mov z20.d, z3.d
+	fmad z20.s, p0/m, z16.s, z0.s
+	mov z21.d, z3.d
+	fmad z21.s, p0/m, z17.s, z0.s
+	fsub z22.s, z18.s, z0.s
+	fsub z23.s, z19.s, z0.s
+	fsub z24.s, z20.s, z0.s
+	fsub z25.s, z21.s, z0.s
+	fmls z6.s, p0/m, z22.s, z4.s
+	fmls z7.s, p0/m, z23.s, z4.s
+	fmls z16.s, p0/m, z24.s, z4.s
+	fmls z17.s, p0/m, z25.s, z4.s
+	fmsb z22.s, p0/m, z5.s, z6.s
+	fmsb z23.s, p0/m, z5.s, z7.s
+	fmsb z24.s, p0/m, z5.s, z16.s
+	fmsb z25.s, p0/m, z5.s, z17.s
+	lsl z18.s, z18.s, #23
+	lsl z19.s, z19.s, #23
+	lsl z20.s, z20.s, #23
+	lsl z21.s, z21.s, #23
+	ld1rw z17.s, p0/z, [x5, #28]
+	ld1rw z16.s, p0/z, [x5, #24]
+	fmad z16.s, p0/m, z22.s, z17.s
+	ld1rw z7.s, p0/z, [x5, #24]
+	fmad z7.s, p0/m, z23.s, z17.s
+	ld1rw z6.s, p0/z, [x5, #24]
+	fmad z6.s, p0/m, z24.s, z17.s
+	ld1rw z26.s, p0/z, [x5, #24]
+	fmad z26.s, p0/m, z25.s, z17.s
+	ld1rw z17.s, p0/z, [x5, #32]
+	fmad z16.s, p0/m, z22.s, z17.s
+	fmad z7.s, p0/m, z23.s, z17.s
+	fmad z6.s, p0/m, z24.s, z17.s
+	fmad z26.s, p0/m, z25.s, z17.s
+	ld1rw z17.s, p0/z, [x5, #36]
+	fmad z16.s, p0/m, z22.s, z17.s
+	fmad z7.s, p0/m, z23.s, z17.s
+	fmad z6.s, p0/m, z24.s, z17.s
+	fmad z26.s, p0/m, z25.s, z17.s
+	ld1rw z17.s, p0/z, [x5, #40]
+	fmad z16.s, p0/m, z22.s, z17.s
+	fmad z7.s, p0/m, z23.s, z17.s
+	fmad z6.s, p0/m, z24.s, z17.s
+	fmad z26.s, p0/m, z25.s, z17.s
+	ld1rw z17.s, p0/z, [x5, #44]
+	fadd z27.s, z18.s, z17.s
+	fadd z28.s, z19.s, z17.s
+	fadd z29.s, z20.s, z17.s
+	fadd z30.s, z21.s, z17.s
+	fmad z22.s, p0/m, z16.s, z27.s
+	fmad z23.s, p0/m, z7.s, z28.s
+	fmad z24.s, p0/m, z6.s, z29.s
+	fmad z25.s, p0/m, z26.s, z30.s
+	fdiv z18.s, p0/m, z18.s, z22.s
+	fdiv z19.s, p0/m, z19.s, z23.s
+	fdiv z20.s, p0/m, z20.s, z24.s
+	fdiv z21.s, p0/m, z21.s, z25.s
 	ld1w z25.s, p0/z, [x4, #0, mul vl]
 	ld1w z24.s, p0/z, [x4, #1, mul vl]
-	fmul z25.s, z22.s, z25.s
-	fmul z24.s, z23.s, z24.s
+	ld1w z23.s, p0/z, [x4, #2, mul vl]
+	ld1w z22.s, p0/z, [x4, #3, mul vl]
+	fmul z25.s, z18.s, z25.s
+	fmul z24.s, z19.s, z24.s
+	fmul z23.s, z20.s, z23.s
+	fmul z22.s, z21.s, z22.s
 	st1w z25.s, p0, [x2, #0, mul vl]
 	st1w z24.s, p0, [x2, #1, mul vl]
-	incb x1, all, mul #2
-	incb x2, all, mul #2
-	incb x4, all, mul #2
+	st1w z23.s, p0, [x2, #2, mul vl]
+	st1w z22.s, p0, [x2, #3, mul vl]
+	incb x1, all, mul #4
+	incb x2, all, mul #4
+	incb x4, all, mul #4
 	sub x0, x0, x6
 	cmp x0, x6
 	b.hs L(k4_block)
 L(k4_rest):
 	whilelt p0.s, xzr, x0
 	b.none L(k4_end)
-	ld1w z24.s, p0/z, [x1, #0, mul vl]
-	fmax z24.s, p0/m, z24.s, z1.s
-	fmin z24.s, p0/m, z24.s, z2.s
-	mov z25.d, z3.d
-	fmad z25.s, p0/m, z24.s, z0.s
-	fsub z23.s, z25.s, z0.s
-	fmls z24.s, p0/m, z23.s, z4.s
-	fmsb z23.s, p0/m, z5.s, z24.s
-	lsl z25.s, z25.s, #23
-	mov z24.d, z6.d
-	fmad z24.s, p0/m, z23.s, z7.s
-	fmad z24.s, p0/m, z23.s, z16.s
-	fmad z24.s, p0/m, z23.s, z17.s
-	fmad z24.s, p0/m, z23.s, z18.s
-	fadd z22.s, z25.s, z19.s
-	fmad z23.s, p0/m, z24.s, z22.s
-	fdiv z25.s, p0/m, z25.s, z23.s
-	ld1w z23.s, p0/z, [x4, #0, mul vl]
-	fmul z23.s, z25.s, z23.s
-	st1w z23.s, p0, [x2, #0, mul vl]
+	ld1w z22.s, p0/z, [x1, #0, mul vl]
+	fmax z22.s, p0/m, z22.s, z1.s
+	fmin z22.s, p0/m, z22.s, z2.s
+	mov z23.d, z3.d
+	fmad z23.s, p0/m, z22.s, z0.s
+	fsub z24.s, z23.s, z0.s
+	fmls z22.s, p0/m, z24.s, z4.s
+	fmsb z24.s, p0/m, z5.s, z22.s
+	lsl z23.s, z23.s, #23
+	ld1rw z22.s, p0/z, [x5, #28]
+	ld1rw z25.s, p0/z, [x5, #24]
+	fmad z25.s, p0/m, z24.s, z22.s
+	ld1rw z22.s, p0/z, [x5, #32]
+	fmad z25.s, p0/m, z24.s, z22.s
+	ld1rw z22.s, p0/z, [x5, #36]
+	fmad z25.s, p0/m, z24.s, z22.s
+	ld1rw z22.s, p0/z, [x5, #40]
+	fmad z25.s, p0/m, z24.s, z22.s
+	ld1rw z22.s, p0/z, [x5, #44]
+	fadd z21.s, z23.s, z22.s
+	fmad z24.s, p0/m, z25.s, z21.s
+	fdiv z23.s, p0/m, z23.s, z24.s
+	ld1w z24.s, p0/z, [x4, #0, mul vl]
+	fmul z24.s, z23.s, z24.s
+	st1w z24.s, p0, [x2, #0, mul vl]
 	incb x1, all, mul #1
 	incb x2, all, mul #1
 	incb x4, all, mul #1
@@ -458,92 +657,135 @@ L(k4_end):
 	.p2align 4
 L(k4_pool):
 	POOL 1, 0x4b40009f, 0xc2dc6bba, 0x41a00000, 0x3fb8aa3b, 0x3f317000, 0x3805fdf4, 0xcc07cfce, 0x4d2b9d0d, 0xce2aad40, 0x4efffee3, 0xcf7ffffb, 0x4f800000
-END SYMBOL(actkern_0_1_0_f32_sigmoid_gated_sve_rr2_p5_asm_x2v)
+END SYMBOL(actkern_0_1_0_f32_sigmoid_gated_sve_rr2_p5_asm_x4v)
 
-BEGIN SYMBOL(actkern_0_1_0_f32_sigmoid_gated_fast_sve_rr1_p5_asm_x2v)
+BEGIN SYMBOL(actkern_0_1_0_f32_sigmoid_gated_fast_sve_rr1_p5_asm_x4v)
 	adr x5, L(k5_pool)
 	ptrue p0.s
-	cntw x6, all, mul #2
+	cntw x6, all, mul #4
 	ld1rw z0.s, p0/z, [x5, #0]
 	ld1rw z1.s, p0/z, [x5, #4]
 	ld1rw z2.s, p0/z, [x5, #8]
 	ld1rw z3.s, p0/z, [x5, #12]
 	ld1rw z4.s, p0/z, [x5, #16]
 	ld1rw z5.s, p0/z, [x5, #20]
-	ld1rw z6.s, p0/z, [x5, #24]
-	ld1rw z7.s, p0/z, [x5, #28]
-	ld1rw z16.s, p0/z, [x5, #32]
-	ld1rw z17.s, p0/z, [x5, #36]
-	ld1rw z18.s, p0/z, [x5, #40]
 	cmp x0, x6
 	b.lo L(k5_rest)
 L(k5_block):
-	ld1w z19.s, p0/z, [x1, #0, mul vl]
-	ld1w z20.s, p0/z, [x1, #1, mul vl]
-	fmax z19.s, p0/m, z19.s, z1.s
-	fmax z20.s, p0/m, z20.s, z1.s
-	fmin z19.s, p0/m, z19.s, z2.s
-	fmin z20.s, p0/m, z20.s, z2.s
+	ld1w z6.s, p0/z, [x1, #0, mul vl]
+	ld1w z7.s, p0/z, [x1, #1, mul vl]
+	ld1w z16.s, p0/z, [x1, #2, mul vl]
+	ld1w z17.s, p0/z, [x1, #3, mul vl]
+	fmax z6.s, p0/m, z6.s, z1.s
+	fmax z7.s, p0/m, z7.s, z1.s
+	fmax z16.s, p0/m, z16.s, z1.s
+	fmax z17.s, p0/m, z17.s, z1.s
+	fmin z6.s, p0/m, z6.s, z2.s
+	fmin z7.s, p0/m, z7.s, z2.s
+	fmin z16.s, p0/m, z16.s, z2.s
+	fmin z17.s, p0/m, z17.s, z2.s
+	mov z18.d, z3.d
+	fmad z18.s, p0/m, z6.s, z0.s
+	mov z19.d, z3.d
+	fmad z19.s, p0/m, z7.s, z0.s
+	mov z20.d, z3.d
+	fmad z20.s, p0/m, z16.s, z0.s
 	mov z21.d, z3.d
-	fmad z21.s, p0/m, z19.s, z0.s
-	mov z22.d, z3.d
-	fmad z22.s, p0/m, z20.s, z0.s
-	fsub z23.s, z21.s, z0.s
-	fsub z24.s, z22.s, z0.s
-	fmsb z23.s, p0/m, z4.s, z19.s
-	fmsb z24.s, p0/m, z4.s, z20.s
+	fmad z21.s, p0/m, z17.s, z0.s
+	fsub z22.s, z18.s, z0.s
+	fsub z23.s, z19.s, z0.s
+	fsub z24.s, z20.s, z0.s
+	fsub z25.s, z21.s, z0.s
+	fmsb z22.s, p0/m, z4.s, z6.s
+	fmsb z23.s, p0/m, z4.s, z7.s
+	fmsb z24.s, p0/m, z4.s, z16.s
+	fmsb z25.s, p0/m, z4.s, z17.s
+	lsl z18.s, z18.s, #23
+	lsl z19.s, z19.s, #23
+	lsl z20.s, z20.s, #23
 	lsl z21.s, z21.s, #23
-	lsl z22.s, z22.s, #23
-	mov z20.d, z5.d
-	fmad z20.s, p0/m, z23.s, z6.s
-	mov z19.d, z5.d
-	fmad z19.s, p0/m, z24.s, z6.s
-	fmad z20.s, p0/m, z23.s, z7.s
-	fmad z19.s, p0/m, z24.s, z7.s
-	fmad z20.s, p0/m, z23.s, z16.s
-	fmad z19.s, p0/m, z24.s, z16.s
-	fmad z20.s, p0/m, z23.s, z17.s
-	fmad z19.s, p0/m, z24.s, z17.s
-	fadd z25.s, z21.s, z18.s
-	fadd z26.s, z22.s, z18.s
-	fmad z23.s, p0/m, z20.s, z25.s
-	fmad z24.s, p0/m, z19.s, z26.s
-	fdiv z21.s, p0/m, z21.s, z23.s
-	fdiv z22.s, p0/m, z22.s, z24.s
-	ld1w z24.s, p0/z, [x4, #0, mul vl]
-	ld1w z23.s, p0/z, [x4, #1, mul vl]
-	fmul z24.s, z21.s, z24.s
-	fmul z23.s, z22.s, z23.s
-	st1w z24.s, p0, [x2, #0, mul vl]
-	st1w z23.s, p0, [x2, #1, mul vl]
-	incb x1, all, mul #2
-	incb x2, all, mul #2
-	incb x4, all, mul #2
+	ld1rw z17.s, p0/z, [x5, #24]
+	mov z16.d, z5.d
+	fmad z16.s, p0/m, z22.s, z17.s
+	mov z7.d, z5.d
+	fmad z7.s, p0/m, z23.s, z17.s
+	mov z6.d, z5.d
+	fmad z6.s, p0/m, z24.s, z17.s
+	mov z26.d, z5.d
+	fmad z26.s, p0/m, z25.s, z17.s
+	ld1rw z17.s, p0/z, [x5, #28]
+	fmad z16.s, p0/m, z22.s, z17.s
+	fmad z7.s, p0/m, z23.s, z17.s
+	fmad z6.s, p0/m, z24.s, z17.s
+	fmad z26.s, p0/m, z25.s, z17.s
+	ld1rw z17.s, p0/z, [x5, #32]
+	fmad z16.s, p0/m, z22.s, z17.s
+	fmad z7.s, p0/m, z23.s, z17.s
+	fmad z6.s, p0/m, z24.s, z17.s
+	fmad z26.s, p0/m, z25.s, z17.s
+	ld1rw z17.s, p0/z, [x5, #36]
+	fmad z16.s, p0/m, z22.s, z17.s
+	fmad z7.s, p0/m, z23.s, z17.s
+	fmad z6.s, p0/m, z24.s, z17.s
+	fmad z26.s, p0/m, z25.s, z17.s
+	ld1rw z17.s, p0/z, [x5, #40]
+	fadd z27.s, z18.s, z17.s
+	fadd z28.s, z19.s, z17.s
+	fadd z29.s, z20.s, z17.s
+	fadd z30.s, z21.s, z17.s
+	fmad z22.s, p0/m, z16.s, z27.s
+	fmad z23.s, p0/m, z7.s, z28.s
+	fmad z24.s, p0/m, z6.s, z29.s
+	fmad z25.s, p0/m, z26.s, z30.s
+	fdiv z18.s, p0/m, z18.s, z22.s
+	fdiv z19.s, p0/m, z19.s, z23.s
+	fdiv z20.s, p0/m, z20.s, z24.s
+	fdiv z21.s, p0/m, z21.s, z25.s
+	ld1w z25.s, p0/z, [x4, #0, mul vl]
+	ld1w z24.s, p0/z, [x4, #1, mul vl]
+	ld1w z23.s, p0/z, [x4, #2, mul vl]
+	ld1w z22.s, p0/z, [x4, #3, mul vl]
+	fmul z25.s, z18.s, z25.s
+	fmul z24.s, z19.s, z24.s
+	fmul z23.s, z20.s, z23.s
+	fmul z22.s, z21.s, z22.s
+	st1w z25.s, p0, [x2, #0, mul vl]
+	st1w z24.s, p0, [x2, #1, mul vl]
+	st1w z23.s, p0, [x2, #2, mul vl]
+	st1w z22.s, p0, [x2, #3, mul vl]
+	incb x1, all, mul #4
+	incb x2, all, mul #4
+	incb x4, all, mul #4
 	sub x0, x0, x6
 	cmp x0, x6
 	b.hs L(k5_block)
 L(k5_rest):
 	whilelt p0.s, xzr, x0
 	b.none L(k5_end)
-	ld1w z23.s, p0/z, [x1, #0, mul vl]
-	fmax z23.s, p0/m, z23.s, z1.s
-	fmin z23.s, p0/m, z23.s, z2.s
-	mov z24.d, z3.d
-	fmad z24.s, p0/m, z23.s, z0.s
-	fsub z22.s, z24.s, z0.s
-	fmsb z22.s, p0/m, z4.s, z23.s
-	lsl z24.s, z24.s, #23
-	mov z23.d, z5.d
-	fmad z23.s, p0/m, z22.s, z6.s
-	fmad z23.s, p0/m, z22.s, z7.s
-	fmad z23.s, p0/m, z22.s, z16.s
-	fmad z23.s, p0/m, z22.s, z17.s
-	fadd z21.s, z24.s, z18.s
-	fmad z22.s, p0/m, z23.s, z21.s
-	fdiv z24.s, p0/m, z24.s, z22.s
-	ld1w z22.s, p0/z, [x4, #0, mul vl]
-	fmul z22.s, z24.s, z22.s
-	st1w z22.s, p0, [x2, #0, mul vl]
+	ld1w z22.s, p0/z, [x1, #0, mul vl]
+	fmax z22.s, p0/m, z22.s, z1.s
+	fmin z22.s, p0/m, z22.s, z2.s
+	mov z23.d, z3.d
+	fmad z23.s, p0/m, z22.s, z0.s
+	fsub z24.s, z23.s, z0.s
+	fmsb z24.s, p0/m, z4.s, z22.s
+	lsl z23.s, z23.s, #23
+	ld1rw z22.s, p0/z, [x5, #24]
+	mov z25.d, z5.d
+	fmad z25.s, p0/m, z24.s, z22.s
+	ld1rw z22.s, p0/z, [x5, #28]
+	fmad z25.s, p0/m, z24.s, z22.s
+	ld1rw z22.s, p0/z, [x5, #32]
+	fmad z25.s, p0/m, z24.s, z22.s
+	ld1rw z22.s, p0/z, [x5, #36]
+	fmad z25.s, p0/m, z24.s, z22.s
+	ld1rw z22.s, p0/z, [x5, #40]
+	fadd z21.s, z23.s, z22.s
+	fmad z24.s, p0/m, z25.s, z21.s
+	fdiv z23.s, p0/m, z23.s, z24.s
+	ld1w z24.s, p0/z, [x4, #0, mul vl]
+	fmul z24.s, z23.s, z24.s
+	st1w z24.s, p0, [x2, #0, mul vl]
 	incb x1, all, mul #1
 	incb x2, all, mul #1
 	incb x4, all, mul #1
@@ -554,107 +796,159 @@ L(k5_end):
 	.p2align 4
 L(k5_pool):
 	POOL 1, 0x4b40009f, 0xc2dc6bba, 0x41a00000, 0x3fb8aa3b, 0x3f317218, 0xcc07d006, 0x4d2b9d0f, 0xce2aad41, 0x4efffee5, 0xcf7ffffd, 0x4f800001
-END SYMBOL(actkern_0_1_0_f32_sigmoid_gated_fast_sve_rr1_p5_asm_x2v)
+END SYMBOL(actkern_0_1_0_f32_sigmoid_gated_fast_sve_rr1_p5_asm_x4v)
 
-BEGIN SYMBOL(actkern_0_1_0_f16_sigmoid_gated_sve_rr2_p5_asm_x2v)
+BEGIN SYMBOL(actkern_0_1_0_f16_sigmoid_gated_sve_rr2_p5_asm_x4v)
 	adr x5, L(k6_pool)
 	ptrue p0.s
-	cntw x6, all, mul #2
+	cntw x6, all, mul #4
 	ld1rw z0.s, p0/z, [x5, #0]
 	ld1rw z1.s, p0/z, [x5, #4]
 	ld1rw z2.s, p0/z, [x5, #8]
 	ld1rw z3.s, p0/z, [x5, #12]
 	ld1rw z4.s, p0/z, [x5, #16]
 	ld1rw z5.s, p0/z, [x5, #20]
-	ld1rw z6.s, p0/z, [x5, #24]
-	ld1rw z7.s, p0/z, [x5, #28]
-	ld1rw z16.s, p0/z, [x5, #32]
-	ld1rw z17.s, p0/z, [x5, #36]
-	ld1rw z18.s, p0/z, [x5, #40]
-	ld1rw z19.s, p0/z, [x5, #44]
 	cmp x0, x6
 	b.lo L(k6_rest)
 L(k6_block):
-	ld1h z20.s, p0/z, [x1, #0, mul vl]
-	fcvt z20.s, p0/m, z20.h
-	ld1h z21.s, p0/z, [x1, #1, mul vl]
-	fcvt z21.s, p0/m, z21.h
-	fmax z20.s, p0/m, z20.s, z1.s
-	fmax z21.s, p0/m, z21.s, z1.s
-	fmin z20.s, p0/m, z20.s, z2.s
-	fmin z21.s, p0/m, z21.s, z2.s
-	mov z22.d, z3.d
-	fmad z22.s, p0/m, z20.s, z0.s
-	mov z23.d, z3.d
-	fmad z23.s, p0/m, z21.s, z0.s
-	fsub z24.s, z22.s, z0.s
-	fsub z25.s, z23.s, z0.s
-	fmls z20.s, p0/m, z24.s, z4.s
-	fmls z21.s, p0/m, z25.s, z4.s
-	fmsb z24.s, p0/m, z5.s, z20.s
-	fmsb z25.s, p0/m, z5.s, z21.s
-	lsl z22.s, z22.s, #23
-	lsl z23.s, z23.s, #23
-	mov z21.d, z6.d
-	fmad z21.s, p0/m, z24.s, z7.s
-	mov z20.d, z6.d
-	fmad z20.s, p0/m, z25.s, z7.s
-	fmad z21.s, p0/m, z24.s, z16.s
-	fmad z20.s, p0/m, z25.s, z16.s
-	fmad z21.s, p0/m, z24.s, z17.s
-	fmad z20.s, p0/m, z25.s, z17.s
-	fmad z21.s, p0/m, z24.s, z18.s
-	fmad z20.s, p0/m, z25.s, z18.s
-	fadd z26.s, z22.s, z19.s
-	fadd z27.s, z23.s, z19.s
-	fmad z24.s, p0/m, z21.s, z26.s
-	fmad z25.s, p0/m, z20.s, z27.s
-	fdiv z22.s, p0/m, z22.s, z24.s
-	fdiv z23.s, p0/m, z23.s, z25.s
+	ld1h z6.s, p0/z, [x1, #0, mul vl]
+	fcvt z6.s, p0/m, z6.h
+	ld1h z7.s, p0/z, [x1, #1, mul vl]
+	fcvt z7.s, p0/m, z7.h
+	ld1h z16.s, p0/z, [x1, #2, mul vl]
+	fcvt z16.s, p0/m, z16.h
+	ld1h z17.s, p0/z, [x1, #3, mul vl]
+	fcvt z17.s, p0/m, z17.h
+	fmax z6.s, p0/m, z6.s, z1.s
+	fmax z7.s, p0/m, z7.s, z1.s
+	fmax z16.s, p0/m, z16.s, z1.s
+	fmax z17.s, p0/m, z17.s, z1.s
+	fmin z6.s, p0/m, z6.s, z2.s
+	fmin z7.s, p0/m, z7.s, z2.s
+	fmin z16.s, p0/m, z16.s, z2.s
+	fmin z17.s, p0/m, z17.s, z2.s
+	mov z18.d, z3.d
+	fmad z18.s, p0/m, z6.s, z0.s
+	mov z19.d, z3.d
+	fmad z19.s, p0/m, z7.s, z0.s
+	mov z20.d, z3.d
+	fmad z20.s, p0/m, z16.s, z0.s
+	mov z21.d, z3.d
+	fmad z21.s, p0/m, z17.s, z0.s
+	fsub z22.s, z18.s, z0.s
+	fsub z23.s, z19.s, z0.s
+	fsub z24.s, z20.s, z0.s
+	fsub z25.s, z21.s, z0.s
+	fmls z6.s, p0/m, z22.s, z4.s
+	fmls z7.s, p0/m, z23.s, z4.s
+	fmls z16.s, p0/m, z24.s, z4.s
+	fmls z17.s, p0/m, z25.s, z4.s
+	fmsb z22.s, p0/m, z5.s, z6.s
+	fmsb z23.s, p0/m, z5.s, z7.s
+	fmsb z24.s, p0/m, z5.s, z16.s
+	fmsb z25.s, p0/m, z5.s, z17.s
+	lsl z18.s, z18.s, #23
+	lsl z19.s, z19.s, #23
+	lsl z20.s, z20.s, #23
+	lsl z21.s, z21.s, #23
+	ld1rw z17.s, p0/z, [x5, #28]
+	ld1rw z16.s, p0/z, [x5, #24]
+	fmad z16.s, p0/m, z22.s, z17.s
+	ld1rw z7.s, p0/z, [x5, #24]
+	fmad z7.s, p0/m, z23.s, z17.s
+	ld1rw z6.s, p0/z, [x5, #24]
+	fmad z6.s, p0/m, z24.s, z17.s
+	ld1rw z26.s, p0/z, [x5, #24]
+	fmad z26.s, p0/m, z25.s, z17.s
+	ld1rw z17.s, p0/z, [x5, #32]
+	fmad z16.s, p0/m, z22.s, z17.s
+	fmad z7.s, p0/m, z23.s, z17.s
+	fmad z6.s, p0/m, z24.s, z17.s
+	fmad z26.s, p0/m, z25.s, z17.s
+	ld1rw z17.s, p0/z, [x5, #36]
+	fmad z16.s, p0/m, z22.s, z17.s
+	fmad z7.s, p0/m, z23.s, z17.s
+	fmad z6.s, p0/m, z24.s, z17.s
+	fmad z26.s, p0/m, z25.s, z17.s
+	ld1rw z17.s, p0/z, [x5, #40]
+	fmad z16.s, p0/m, z22.s, z17.s
+	fmad z7.s, p0/m, z23.s, z17.s
+	fmad z6.s, p0/m, z24.s, z17.s
+	fmad z26.s, p0/m, z25.s, z17.s
+	ld1rw z17.s, p0/z, [x5, #44]
+	fadd z27.s, z18.s, z17.s
+	fadd z28.s, z19.s, z17.s
+	fadd z29.s, z20.s, z17.s
+	fadd z30.s, z21.s, z17.s
+	fmad z22.s, p0/m, z16.s, z27.s
+	fmad z23.s, p0/m, z7.s, z28.s
+	fmad z24.s, p0/m, z6.s, z29.s
+	fmad z25.s, p0/m, z26.s, z30.s
+	fdiv z18.s, p0/m, z18.s, z22.s
+	fdiv z19.s, p0/m, z19.s, z23.s
+	fdiv z20.s, p0/m, z20.s, z24.s
+	fdiv z21.s, p0/m, z21.s, z25.s
 	ld1h z25.s, p0/z, [x4, #0, mul vl]
 	fcvt z25.s, p0/m, z25.h
 	ld1h z24.s, p0/z, [x4, #1, mul vl]
 	fcvt z24.s, p0/m, z24.h
-	fmul z25.s, z22.s, z25.s
-	fmul z24.s, z23.s, z24.s
+	ld1h z23.s, p0/z, [x4, #2, mul vl]
+	fcvt z23.s, p0/m, z23.h
+	ld1h z22.s, p0/z, [x4, #3, mul vl]
+	fcvt z22.s, p0/m, z22.h
+	fmul z25.s, z18.s, z25.s
+	fmul z24.s, z19.s, z24.s
+	fmul z23.s, z20.s, z23.s
+	fmul z22.s, z21.s, z22.s
 	movprfx z31, z25
 	fcvt z31.h, p0/m, z25.s
 	st1h z31.s, p0, [x2, #0, mul vl]
 	movprfx z31, z24
 	fcvt z31.h, p0/m, z24.s
 	st1h z31.s, p0, [x2, #1, mul vl]
-	inch x1, all, mul #2
-	inch x2, all, mul #2
-	inch x4, all, mul #2
+	movprfx z31, z23
+	fcvt z31.h, p0/m, z23.s
+	st1h z31.s, p0, [x2, #2, mul vl]
+	movprfx z31, z22
+	fcvt z31.h, p0/m, z22.s
+	st1h z31.s, p0, [x2, #3, mul vl]
+	inch x1, all, mul #4
+	inch x2, all, mul #4
+	inch x4, all, mul #4
 	sub x0, x0, x6
 	cmp x0, x6
 	b.hs L(k6_block)
 L(k6_rest):
 	whilelt p0.s, xzr, x0
 	b.none L(k6_end)
-	ld1h z24.s, p0/z, [x1, #0, mul vl]
+	ld1h z22.s, p0/z, [x1, #0, mul vl]
+	fcvt z22.s, p0/m, z22.h
+	fmax z22.s, p0/m, z22.s, z1.s
+	fmin z22.s, p0/m, z22.s, z2.s
+	mov z23.d, z3.d
+	fmad z23.s, p0/m, z22.s, z0.s
+	fsub z24.s, z23.s, z0.s
+	fmls z22.s, p0/m, z24.s, z4.s
+	fmsb z24.s, p0/m, z5.s, z22.s
+	lsl z23.s, z23.s, #23
+	ld1rw z22.s, p0/z, [x5, #28]
+	ld1rw z25.s, p0/z, [x5, #24]
+	fmad z25.s, p0/m, z24.s, z22.s
+	ld1rw z22.s, p0/z, [x5, #32]
+	fmad z25.s, p0/m, z24.s, z22.s
+	ld1rw z22.s, p0/z, [x5, #36]
+	fmad z25.s, p0/m, z24.s, z22.s
+	ld1rw z22.s, p0/z, [x5, #40]
+	fmad z25.s, p0/m, z24.s, z22.s
+	ld1rw z22.s, p0/z, [x5, #44]
+	fadd z21.s, z23.s, z22.s
+	fmad z24.s, p0/m, z25.s, z21.s
+	fdiv z23.s, p0/m, z23.s, z24.s
+	ld1h z24.s, p0/z, [x4, #0, mul vl]
 	fcvt z24.s, p0/m, z24.h
-	fmax z24.s, p0/m, z24.s, z1.s
-	fmin z24.s, p0/m, z24.s, z2.s
-	mov z25.d, z3.d
-	fmad z25.s, p0/m, z24.s, z0.s
-	fsub z23.s, z25.s, z0.s
-	fmls z24.s, p0/m, z23.s, z4.s
-	fmsb z23.s, p0/m, z5.s, z24.s
-	lsl z25.s, z25.s, #23
-	mov z24.d, z6.d
-	fmad z24.s, p0/m, z23.s, z7.s
-	fmad z24.s, p0/m, z23.s, z16.s
-	fmad z24.s, p0/m, z23.s, z17.s
-	fmad z24.s, p0/m, z23.s, z18.s
-	fadd z22.s, z25.s, z19.s
-	fmad z23.s, p0/m, z24.s, z22.s
-	fdiv z25.s, p0/m, z25.s, z23.s
-	ld1h z23.s, p0/z, [x4, #0, mul vl]
-	fcvt z23.s, p0/m, z23.h
-	fmul z23.s, z25.s, z23.s
-	movprfx z31, z23
-	fcvt z31.h, p0/m, z23.s
+	fmul z24.s, z23.s, z24.s
+	movprfx z31, z24
+	fcvt z31.h, p0/m, z24.s
 	st1h z31.s, p0, [x2, #0, mul vl]
 	inch x1, all, mul #1
 	inch x2, all, mul #1
@@ -666,107 +960,160 @@ L(k6_end):
 	.p2align 4
 L(k6_pool):
 	POOL 1, 0x4b40009f, 0xc2dc6bba, 0x41a00000, 0x3fb8aa3b, 0x3f317000, 0x3805fdf4, 0xcc07cfce, 0x4d2b9d0d, 0xce2aad40, 0x4efffee3, 0xcf7ffffb, 0x4f800000
-END SYMBOL(actkern_0_1_0_f16_sigmoid_gated_sve_rr2_p5_asm_x2v)
+END SYMBOL(actkern_0_1_0_f16_sigmoid_gated_sve_rr2_p5_asm_x4v)
 
-BEGIN SYMBOL(actkern_0_1_0_bf16_sigmoid_gated_sve_rr2_p5_asm_x2v)
+BEGIN SYMBOL(actkern_0_1_0_bf16_sigmoid_gated_sve_rr2_p5_asm_x4v)
 	adr x5, L(k7_pool)
 	ptrue p0.s
-	cntw x6, all, mul #2
+	cntw x6, all, mul #4
 	ld1rw z0.s, p0/z, [x5, #0]
 	ld1rw z1.s, p0/z, [x5, #4]
 	ld1rw z2.s, p0/z, [x5, #8]
 	ld1rw z3.s, p0/z, [x5, #12]
 	ld1rw z4.s, p0/z, [x5, #16]
 	ld1rw z5.s, p0/z, [x5, #20]
-	ld1rw z6.s, p0/z, [x5, #24]
-	ld1rw z7.s, p0/z, [x5, #28]
-	ld1rw z16.s, p0/z, [x5, #32]
-	ld1rw z17.s, p0/z, [x5, #36]
-	ld1rw z18.s, p0/z, [x5, #40]
-	ld1rw z19.s, p0/z, [x5, #44]
-	ld1rw z20.s, p0/z, [x5, #48]
 	cmp x0, x6
 	b.lo L(k7_rest)
 L(k7_block):
-	ld1h z21.s, p0/z, [x1, #0, mul vl]
-	lsl z21.s, z21.s, #16
-	ld1h z22.s, p0/z, [x1, #1, mul vl]
-	lsl z22.s, z22.s, #16
-	fmax z21.s, p0/m, z21.s, z1.s
-	fmax z22.s, p0/m, z22.s, z1.s
-	fmin z21.s, p0/m, z21.s, z2.s
-	fmin z22.s, p0/m, z22.s, z2.s
-	mov z23.d, z3.d
-	fmad z23.s, p0/m, z21.s, z0.s
-	mov z24.d, z3.d
-	fmad z24.s, p0/m, z22.s, z0.s
-	fsub z25.s, z23.s, z0.s
-	fsub z26.s, z24.s, z0.s
-	fmls z21.s, p0/m, z25.s, z4.s
-	fmls z22.s, p0/m, z26.s, z4.s
-	fmsb z25.s, p0/m, z5.s, z21.s
-	fmsb z26.s, p0/m, z5.s, z22.s
-	lsl z23.s, z23.s, #23
-	lsl z24.s, z24.s, #23
-	mov z22.d, z6.d
-	fmad z22.s, p0/m, z25.s, z7.s
-	mov z21.d, z6.d
-	fmad z21.s, p0/m, z26.s, z7.s
-	fmad z22.s, p0/m, z25.s, z16.s
-	fmad z21.s, p0/m, z26.s, z16.s
-	fmad z22.s, p0/m, z25.s, z17.s
-	fmad z21.s, p0/m, z26.s, z17.s
-	fmad z22.s, p0/m, z25.s, z18.s
-	fmad z21.s, p0/m, z26.s, z18.s
-	fadd z27.s, z23.s, z19.s
-	fadd z28.s, z24.s, z19.s
-	fmad z25.s, p0/m, z22.s, z27.s
-	fmad z26.s, p0/m, z21.s, z28.s
-	fdiv z23.s, p0/m, z23.s, z25.s
-	fdiv z24.s, p0/m, z24.s, z26.s
-	ld1h z26.s, p0/z, [x4, #0, mul vl]
-	lsl z26.s, z26.s, #16
-	ld1h z25.s, p0/z, [x4, #1, mul vl]
+	ld1h z6.s, p0/z, [x1, #0, mul vl]
+	lsl z6.s, z6.s, #16
+	ld1h z7.s, p0/z, [x1, #1, mul vl]
+	lsl z7.s, z7.s, #16
+	ld1h z16.s, p0/z, [x1, #2, mul vl]
+	lsl z16.s, z16.s, #16
+	ld1h z17.s, p0/z, [x1, #3, mul vl]
+	lsl z17.s, z17.s, #16
+	fmax z6.s, p0/m, z6.s, z1.s
+	fmax z7.s, p0/m, z7.s, z1.s
+	fmax z16.s, p0/m, z16.s, z1.s
+	fmax z17.s, p0/m, z17.s, z1.s
+	fmin z6.s, p0/m, z6.s, z2.s
+	fmin z7.s, p0/m, z7.s, z2.s
+	fmin z16.s, p0/m, z16.s, z2.s
+	fmin z17.s, p0/m, z17.s, z2.s
+	mov z18.d, z3.d
+	fmad z18.s, p0/m, z6.s, z0.s
+	mov z19.d, z3.d
+	fmad z19.s, p0/m, z7.s, z0.s
+	mov z20.d, z3.d
+	fmad z20.s, p0/m, z16.s, z0.s
+	mov z21.d, z3.d
+	fmad z21.s, p0/m, z17.s, z0.s
+	fsub z22.s, z18.s, z0.s
+	fsub z23.s, z19.s, z0.s
+	fsub z24.s, z20.s, z0.s
+	fsub z25.s, z21.s, z0.s
+	fmls z6.s, p0/m, z22.s, z4.s
+	fmls z7.s, p0/m, z23.s, z4.s
+	fmls z16.s, p0/m, z24.s, z4.s
+	fmls z17.s, p0/m, z25.s, z4.s
+	fmsb z22.s, p0/m, z5.s, z6.s
+	fmsb z23.s, p0/m, z5.s, z7.s
+	fmsb z24.s, p0/m, z5.s, z16.s
+	fmsb z25.s, p0/m, z5.s, z17.s
+	lsl z18.s, z18.s, #23
+	lsl z19.s, z19.s, #23
+	lsl z20.s, z20.s, #23
+	lsl z21.s, z21.s, #23
+	ld1rw z17.s, p0/z, [x5, #28]
+	ld1rw z16.s, p0/z, [x5, #24]
+	fmad z16.s, p0/m, z22.s, z17.s
+	ld1rw z7.s, p0/z, [x5, #24]
+	fmad z7.s, p0/m, z23.s, z17.s
+	ld1rw z6.s, p0/z, [x5, #24]
+	fmad z6.s, p0/m, z24.s, z17.s
+	ld1rw z26.s, p0/z, [x5, #24]
+	fmad z26.s, p0/m, z25.s, z17.s
+	ld1rw z17.s, p0/z, [x5, #32]
+	fmad z16.s, p0/m, z22.s, z17.s
+	fmad z7.s, p0/m, z23.s, z17.s
+	fmad z6.s, p0/m, z24.s, z17.s
+	fmad z26.s, p0/m, z25.s, z17.s
+	ld1rw z17.s, p0/z, [x5, #36]
+	fmad z16.s, p0/m, z22.s, z17.s
+	fmad z7.s, p0/m, z23.s, z17.s
+	fmad z6.s, p0/m, z24.s, z17.s
+	fmad z26.s, p0/m, z25.s, z17.s
+	ld1rw z17.s, p0/z, [x5, #40]
+	fmad z16.s, p0/m, z22.s, z17.s
+	fmad z7.s, p0/m, z23.s, z17.s
+	fmad z6.s, p0/m, z24.s, z17.s
+	fmad z26.s, p0/m, z25.s, z17.s
+	ld1rw z17.s, p0/z, [x5, #44]
+	fadd z27.s, z18.s, z17.s
+	fadd z28.s, z19.s, z17.s
+	fadd z29.s, z20.s, z17.s
+	fadd z30.s, z21.s, z17.s
+	fmad z22.s, p0/m, z16.s, z27.s
+	fmad z23.s, p0/m, z7.s, z28.s
+	fmad z24.s, p0/m, z6.s, z29.s
+	fmad z25.s, p0/m, z26.s, z30.s
+	fdiv z18.s, p0/m, z18.s, z22.s
+	fdiv z19.s, p0/m, z19.s, z23.s
+	fdiv z20.s, p0/m, z20.s, z24.s
+	fdiv z21.s, p0/m, z21.s, z25.s
+	ld1h z25.s, p0/z, [x4, #0, mul vl]
 	lsl z25.s, z25.s, #16
-	fmul z26.s, z23.s, z26.s
-	fmul z25.s, z24.s, z25.s
-	add z26.s, z26.s, z20.s
-	add z25.s, z25.s, z20.s
-	lsr z31.s, z26.s, #16
-	st1h z31.s, p0, [x2, #0, mul vl]
+	ld1h z24.s, p0/z, [x4, #1, mul vl]
+	lsl z24.s, z24.s, #16
+	ld1h z23.s, p0/z, [x4, #2, mul vl]
+	lsl z23.s, z23.s, #16
+	ld1h z22.s, p0/z, [x4, #3, mul vl]
+	lsl z22.s, z22.s, #16
+	fmul z25.s, z18.s, z25.s
+	fmul z24.s, z19.s, z24.s
+	fmul z23.s, z20.s, z23.s
+	fmul z22.s, z21.s, z22.s
+	ld1rw z21.s, p0/z, [x5, #48]
+	add z25.s, z25.s, z21.s
+	add z24.s, z24.s, z21.s
+	add z23.s, z23.s, z21.s
+	add z22.s, z22.s, z21.s
 	lsr z31.s, z25.s, #16
+	st1h z31.s, p0, [x2, #0, mul vl]
+	lsr z31.s, z24.s, #16
 	st1h z31.s, p0, [x2, #1, mul vl]
-	inch x1, all, mul #2
-	inch x2, all, mul #2
-	inch x4, all, mul #2
+	lsr z31.s, z23.s, #16
+	st1h z31.s, p0, [x2, #2, mul vl]
+	lsr z31.s, z22.s, #16
+	st1h z31.s, p0, [x2, #3, mul vl]
+	inch x1, all, mul #4
+	inch x2, all, mul #4
+	inch x4, all, mul #4
 	sub x0, x0, x6
 	cmp x0, x6
 	b.hs L(k7_block)
 L(k7_rest):
 	whilelt p0.s, xzr, x0
 	b.none L(k7_end)
-	ld1h z25.s, p0/z, [x1, #0, mul vl]
-	lsl z25.s, z25.s, #16
-	fmax z25.s, p0/m, z25.s, z1.s
-	fmin z25.s, p0/m, z25.s, z2.s
-	mov z26.d, z3.d
-	fmad z26.s, p0/m, z25.s, z0.s
-	fsub z24.s, z26.s, z0.s
-	fmls z25.s, p0/m, z24.s, z4.s
-	fmsb z24.s, p0/m, z5.s, z25.s
-	lsl z26.s, z26.s, #23
-	mov z25.d, z6.d
-	fmad z25.s, p0/m, z24.s, z7.s
-	fmad z25.s, p0/m, z24.s, z16.s
-	fmad z25.s, p0/m, z24.s, z17.s
-	fmad z25.s, p0/m, z24.s, z18.s
-	fadd z23.s, z26.s, z19.s
-	fmad z24.s, p0/m, z25.s, z23.s
-	fdiv z26.s, p0/m, z26.s, z24.s
+	ld1h z22.s, p0/z, [x1, #0, mul vl]
+	lsl z22.s, z22.s, #16
+	fmax z22.s, p0/m, z22.s, z1.s
+	fmin z22.s, p0/m, z22.s, z2.s
+	mov z23.d, z3.d
+	fmad z23.s, p0/m, z22.s, z0.s
+	fsub z24.s, z23.s, z0.s
+	fmls z22.s, p0/m, z24.s, z4.s
+	fmsb z24.s, p0/m, z5.s, z22.s
+	lsl z23.s, z23.s, #23
+	ld1rw z22.s, p0/z, [x5, #28]
+	ld1rw z25.s, p0/z, [x5, #24]
+	fmad z25.s, p0/m, z24.s, z22.s
+	ld1rw z22.s, p0/z, [x5, #32]
+	fmad z25.s, p0/m, z24.s, z22.s
+	ld1rw z22.s, p0/z, [x5, #36]
+	fmad z25.s, p0/m, z24.s, z22.s
+	ld1rw z22.s, p0/z, [x5, #40]
+	fmad z25.s, p0/m, z24.s, z22.s
+	ld1rw z22.s, p0/z, [x5, #44]
+	fadd z21.s, z23.s, z22.s
+	fmad z24.s, p0/m, z25.s, z21.s
+	fdiv z23.s, p0/m, z23.s, z24.s
 	ld1h z24.s, p0/z, [x4, #0, mul vl]
 	lsl z24.s, z24.s, #16
-	fmul z24.s, z26.s, z24.s
-	add z24.s, z24.s, z20.s
+	fmul z24.s, z23.s, z24.s
+	ld1rw z23.s, p0/z, [x5, #48]
+	add z24.s, z24.s, z23.s
 	lsr z31.s, z24.s, #16
 	st1h z31.s, p0, [x2, #0, mul vl]
 	inch x1, all, mul #1
@@ -779,4 +1126,4 @@ L(k7_end):
 	.p2align 4
 L(k7_pool):
 	POOL 1, 0x4b40009f, 0xc2dc6bba, 0x41a00000, 0x3fb8aa3b, 0x3f317000, 0x3805fdf4, 0xcc07cfce, 0x4d2b9d0d, 0xce2aad40, 0x4efffee3, 0xcf7ffffb, 0x4f800000, 0x00008000
-END SYMBOL(actkern_0_1_0_bf16_sigmoid_gated_sve_rr2_p5_asm_x2v)
+END SYMBOL(actkern_0_1_0_bf16_sigmoid_gated_sve_rr2_p5_asm_x4v)

@@ -5,84 +5,134 @@
 #include "../header.h"
 	.arch armv8-a+simd+fp16+sve
 
-BEGIN SYMBOL(actkern_0_1_0_f32_silu_sve_rr2_p6_asm_x2v)
+BEGIN SYMBOL(actkern_0_1_0_f32_silu_sve_rr2_p6_asm_x4v)
 	adr x5, L(k0_pool)
 	ptrue p0.s
-	cntw x6, all, mul #2
+	cntw x6, all, mul #4
 	ld1rw z0.s, p0/z, [x5, #0]
 	ld1rw z1.s, p0/z, [x5, #4]
 	ld1rw z2.s, p0/z, [x5, #8]
 	ld1rw z3.s, p0/z, [x5, #12]
 	ld1rw z4.s, p0/z, [x5, #16]
-	ld1rw z5.s, p0/z, [x5, #20]
-	ld1rw z6.s, p0/z, [x5, #24]
-	ld1rw z7.s, p0/z, [x5, #28]
-	ld1rw z16.s, p0/z, [x5, #32]
-	ld1rw z17.s, p0/z, [x5, #36]
-	ld1rw z18.s, p0/z, [x5, #40]
-	ld1rw z19.s, p0/z, [x5, #44]
-	ld1rw z20.s, p0/z, [x5, #48]
 	cmp x0, x6
 	b.lo L(k0_rest)
 L(k0_block):
-	ld1w z21.s, p0/z, [x1, #0, mul vl]
-	ld1w z22.s, p0/z, [x1, #1, mul vl]
-	mov z23.d, z2.d
-	fmax z23.s, p0/m, z23.s, z21.s
-	mov z24.d, z2.d
-	fmax z24.s, p0/m, z24.s, z22.s
-	fcmgt p1.s, p0/z, z3.s, z21.s
-	fcmgt p2.s, p0/z, z3.s, z22.s
-	mov z22.d, z4.d
-	fmin z22.s, p0/m, z22.s, z23.s
-	mov z21.d, z4.d
-	fmin z21.s, p0/m, z21.s, z24.s
-	mov z25.d, z5.d
-	fmad z25.s, p0/m, z22.s, z1.s
-	mov z26.d, z5.d
-	fmad z26.s, p0/m, z21.s, z1.s
-	fsub z27.s, z25.s, z1.s
-	fsub z28.s, z26.s, z1.s
-	fmls z22.s, p0/m, z27.s, z6.s
-	fmls z21.s, p0/m, z28.s, z6.s
-	fmsb z27.s, p0/m, z7.s, z22.s
-	fmsb z28.s, p0/m, z7.s, z21.s
-	mov z21.d, z16.d
-	fmad z21.s, p0/m, z27.s, z17.s
-	mov z22.d, z16.d
-	fmad z22.s, p0/m, z28.s, z17.s
-	fmad z21.s, p0/m, z27.s, z18.s
-	fmad z22.s, p0/m, z28.s, z18.s
-	fmad z21.s, p0/m, z27.s, z19.s
-	fmad z22.s, p0/m, z28.s, z19.s
-	fmad z21.s, p0/m, z27.s, z20.s
-	fmad z22.s, p0/m, z28.s, z20.s
+	ld1w z5.s, p0/z, [x1, #0, mul vl]
+	ld1w z6.s, p0/z, [x1, #1, mul vl]
+	ld1w z7.s, p0/z, [x1, #2, mul vl]
+	ld1w z16.s, p0/z, [x1, #3, mul vl]
+	mov z17.d, z2.d
+	fmax z17.s, p0/m, z17.s, z5.s
+	mov z18.d, z2.d
+	fmax z18.s, p0/m, z18.s, z6.s
+	mov z19.d, z2.d
+	fmax z19.s, p0/m, z19.s, z7.s
+	mov z20.d, z2.d
+	fmax z20.s, p0/m, z20.s, z16.s
+	fcmgt p1.s, p0/z, z3.s, z5.s
+	fcmgt p2.s, p0/z, z3.s, z6.s
+	fcmgt p3.s, p0/z, z3.s, z7.s
+	fcmgt p4.s, p0/z, z3.s, z16.s
+	mov z16.d, z4.d
+	fmin z16.s, p0/m, z16.s, z17.s
+	mov z7.d, z4.d
+	fmin z7.s, p0/m, z7.s, z18.s
+	mov z6.d, z4.d
+	fmin z6.s, p0/m, z6.s, z19.s
+	mov z5.d, z4.d
+	fmin z5.s, p0/m, z5.s, z20.s
+	ld1rw z21.s, p0/z, [x5, #20]
+	fmad z21.s, p0/m, z16.s, z1.s
+	ld1rw z22.s, p0/z, [x5, #20]
+	fmad z22.s, p0/m, z7.s, z1.s
+	ld1rw z23.s, p0/z, [x5, #20]
+	fmad z23.s, p0/m, z6.s, z1.s
+	ld1rw z24.s, p0/z, [x5, #20]
+	fmad z24.s, p0/m, z5.s, z1.s
+	fsub z25.s, z21.s, z1.s
+	fsub z26.s, z22.s, z1.s
+	fsub z27.s, z23.s, z1.s
+	fsub z28.s, z24.s, z1.s
+	ld1rw z29.s, p0/z, [x5, #24]
+	fmls z16.s, p0/m, z25.s, z29.s
+	fmls z7.s, p0/m, z26.s, z29.s
+	fmls z6.s, p0/m, z27.s, z29.s
+	fmls z5.s, p0/m, z28.s, z29.s
+	ld1rw z29.s, p0/z, [x5, #28]
+	fmsb z25.s, p0/m, z29.s, z16.s
+	fmsb z26.s, p0/m, z29.s, z7.s
+	fmsb z27.s, p0/m, z29.s, z6.s
+	fmsb z28.s, p0/m, z29.s, z5.s
+	ld1rw z29.s, p0/z, [x5, #36]
+	ld1rw z5.s, p0/z, [x5, #32]
+	fmad z5.s, p0/m, z25.s, z29.s
+	ld1rw z6.s, p0/z, [x5, #32]
+	fmad z6.s, p0/m, z26.s, z29.s
+	ld1rw z7.s, p0/z, [x5, #32]
+	fmad z7.s, p0/m, z27.s, z29.s
+	ld1rw z16.s, p0/z, [x5, #32]
+	fmad z16.s, p0/m, z28.s, z29.s
+	ld1rw z29.s, p0/z, [x5, #40]
+	fmad z5.s, p0/m, z25.s, z29.s
+	fmad z6.s, p0/m, z26.s, z29.s
+	fmad z7.s, p0/m, z27.s, z29.s
+	fmad z16.s, p0/m, z28.s, z29.s
+	ld1rw z29.s, p0/z, [x5, #44]
+	fmad z5.s, p0/m, z25.s, z29.s
+	fmad z6.s, p0/m, z26.s, z29.s
+	fmad z7.s, p0/m, z27.s, z29.s
+	fmad z16.s, p0/m, z28.s, z29.s
+	ld1rw z29.s, p0/z, [x5, #48]
+	fmad z5.s, p0/m, z25.s, z29.s
+	fmad z6.s, p0/m, z26.s, z29.s
+	fmad z7.s, p0/m, z27.s, z29.s
+	fmad z16.s, p0/m, z28.s, z29.s
 	ld1rw z29.s, p0/z, [x5, #52]
-	fmad z21.s, p0/m, z27.s, z29.s
-	fmad z22.s, p0/m, z28.s, z29.s
-	fmad z21.s, p0/m, z27.s, z0.s
-	fmad z22.s, p0/m, z28.s, z0.s
+	fmad z5.s, p0/m, z25.s, z29.s
+	fmad z6.s, p0/m, z26.s, z29.s
+	fmad z7.s, p0/m, z27.s, z29.s
+	fmad z16.s, p0/m, z28.s, z29.s
+	fmad z5.s, p0/m, z25.s, z0.s
+	fmad z6.s, p0/m, z26.s, z0.s
+	fmad z7.s, p0/m, z27.s, z0.s
+	fmad z16.s, p0/m, z28.s, z0.s
 	ld1rw z28.s, p0/z, [x5, #56]
 	ld1rw z27.s, p0/z, [x5, #60]
-	sel z29.s, p1, z28.s, z27.s
-	sel z30.s, p2, z28.s, z27.s
-	fsub z29.s, z25.s, z29.s
-	fsub z30.s, z26.s, z30.s
+	sel z26.s, p1, z28.s, z27.s
+	sel z25.s, p2, z28.s, z27.s
+	sel z29.s, p3, z28.s, z27.s
+	sel z30.s, p4, z28.s, z27.s
+	fsub z26.s, z21.s, z26.s
+	fsub z25.s, z22.s, z25.s
+	fsub z29.s, z23.s, z29.s
+	fsub z30.s, z24.s, z30.s
+	lsl z26.s, z26.s, #23
+	lsl z25.s, z25.s, #23
 	lsl z29.s, z29.s, #23
 	lsl z30.s, z30.s, #23
-	fmad z21.s, p0/m, z29.s, z0.s
-	fmad z22.s, p0/m, z30.s, z0.s
-	fdiv z23.s, p0/m, z23.s, z21.s
-	fdiv z24.s, p0/m, z24.s, z22.s
-	ld1rw z22.s, p0/z, [x5, #64]
-	sel z21.s, p1, z22.s, z0.s
-	sel z30.s, p2, z22.s, z0.s
-	fmul z21.s, z23.s, z21.s
-	fmul z30.s, z24.s, z30.s
-	st1w z21.s, p0, [x2, #0, mul vl]
-	st1w z30.s, p0, [x2, #1, mul vl]
-	incb x1, all, mul #2
-	incb x2, all, mul #2
+	fmad z5.s, p0/m, z26.s, z0.s
+	fmad z6.s, p0/m, z25.s, z0.s
+	fmad z7.s, p0/m, z29.s, z0.s
+	fmad z16.s, p0/m, z30.s, z0.s
+	fdiv z17.s, p0/m, z17.s, z5.s
+	fdiv z18.s, p0/m, z18.s, z6.s
+	fdiv z19.s, p0/m, z19.s, z7.s
+	fdiv z20.s, p0/m, z20.s, z16.s
+	ld1rw z16.s, p0/z, [x5, #64]
+	sel z7.s, p1, z16.s, z0.s
+	sel z6.s, p2, z16.s, z0.s
+	sel z5.s, p3, z16.s, z0.s
+	sel z30.s, p4, z16.s, z0.s
+	fmul z7.s, z17.s, z7.s
+	fmul z6.s, z18.s, z6.s
+	fmul z5.s, z19.s, z5.s
+	fmul z30.s, z20.s, z30.s
+	st1w z7.s, p0, [x2, #0, mul vl]
+	st1w z6.s, p0, [x2, #1, mul vl]
+	st1w z5.s, p0, [x2, #2, mul vl]
+	st1w z30.s, p0, [x2, #3, mul vl]
+	incb x1, all, mul #4
+	incb x2, all, mul #4
 	sub x0, x0, x6
 	cmp x0, x6
 	b.hs L(k0_block)
@@ -90,35 +140,41 @@ L(k0_rest):
 	whilelt p0.s, xzr, x0
 	b.none L(k0_end)
 	ld1w z30.s, p0/z, [x1, #0, mul vl]
-	mov z21.d, z2.d
-	fmax z21.s, p0/m, z21.s, z30.s
-	fcmgt p2.s, p0/z, z3.s, z30.s
+	mov z5.d, z2.d
+	fmax z5.s, p0/m, z5.s, z30.s
+	fcmgt p4.s, p0/z, z3.s, z30.s
 	mov z30.d, z4.d
-	fmin z30.s, p0/m, z30.s, z21.s
-	mov z24.d, z5.d
-	fmad z24.s, p0/m, z30.s, z1.s
-	fsub z23.s, z24.s, z1.s
-	fmls z30.s, p0/m, z23.s, z6.s
-	fmsb z23.s, p0/m, z7.s, z30.s
-	mov z30.d, z16.d
-	fmad z30.s, p0/m, z23.s, z17.s
-	fmad z30.s, p0/m, z23.s, z18.s
-	fmad z30.s, p0/m, z23.s, z19.s
-	fmad z30.s, p0/m, z23.s, z20.s
-	ld1rw z22.s, p0/z, [x5, #52]
-	fmad z30.s, p0/m, z23.s, z22.s
-	fmad z30.s, p0/m, z23.s, z0.s
-	ld1rw z23.s, p0/z, [x5, #56]
-	ld1rw z22.s, p0/z, [x5, #60]
-	sel z29.s, p2, z23.s, z22.s
-	fsub z29.s, z24.s, z29.s
-	lsl z29.s, z29.s, #23
-	fmad z30.s, p0/m, z29.s, z0.s
-	fdiv z21.s, p0/m, z21.s, z30.s
+	fmin z30.s, p0/m, z30.s, z5.s
+	ld1rw z6.s, p0/z, [x5, #20]
+	fmad z6.s, p0/m, z30.s, z1.s
+	fsub z7.s, z6.s, z1.s
+	ld1rw z20.s, p0/z, [x5, #24]
+	fmls z30.s, p0/m, z7.s, z20.s
+	ld1rw z20.s, p0/z, [x5, #28]
+	fmsb z7.s, p0/m, z20.s, z30.s
+	ld1rw z20.s, p0/z, [x5, #36]
+	ld1rw z30.s, p0/z, [x5, #32]
+	fmad z30.s, p0/m, z7.s, z20.s
+	ld1rw z20.s, p0/z, [x5, #40]
+	fmad z30.s, p0/m, z7.s, z20.s
+	ld1rw z20.s, p0/z, [x5, #44]
+	fmad z30.s, p0/m, z7.s, z20.s
+	ld1rw z20.s, p0/z, [x5, #48]
+	fmad z30.s, p0/m, z7.s, z20.s
+	ld1rw z20.s, p0/z, [x5, #52]
+	fmad z30.s, p0/m, z7.s, z20.s
+	fmad z30.s, p0/m, z7.s, z0.s
+	ld1rw z7.s, p0/z, [x5, #56]
+	ld1rw z20.s, p0/z, [x5, #60]
+	sel z19.s, p4, z7.s, z20.s
+	fsub z19.s, z6.s, z19.s
+	lsl z19.s, z19.s, #23
+	fmad z30.s, p0/m, z19.s, z0.s
+	fdiv z5.s, p0/m, z5.s, z30.s
 	ld1rw z30.s, p0/z, [x5, #64]
-	sel z29.s, p2, z30.s, z0.s
-	fmul z29.s, z21.s, z29.s
-	st1w z29.s, p0, [x2, #0, mul vl]
+	sel z19.s, p4, z30.s, z0.s
+	fmul z19.s, z5.s, z19.s
+	st1w z19.s, p0, [x2, #0, mul vl]
 	incb x1, all, mul #1
 	incb x2, all, mul #1
 	decw x0
@@ -128,84 +184,120 @@ L(k0_end):
 	.p2align 4
 L(k0_pool):
 	POOL 1, 0x3f800000, 0x4b40007f, 0xc3051592, 0xc2a00000, 0x42a00000, 0xbfb8aa3b, 0xbf317000, 0xb805fdf4, 0x3ab43520, 0xbc091e7b, 0x3d2aadc1, 0xbe2aaa46, 0x3efffffc, 0xbf800000, 0x42800000, 0x00000000, 0x1f800000
-END SYMBOL(actkern_0_1_0_f32_silu_sve_rr2_p6_asm_x2v)
+END SYMBOL(actkern_0_1_0_f32_silu_sve_rr2_p6_asm_x4v)
 
-BEGIN SYMBOL(actkern_0_1_0_f32_silu_fast_sve_rr1_p4_clamp_asm_x2v)
+BEGIN SYMBOL(actkern_0_1_0_f32_silu_fast_sve_rr1_p4_clamp_asm_x4v)
 	adr x5, L(k1_pool)
 	ptrue p0.s
-	cntw x6, all, mul #2
+	cntw x6, all, mul #4
 	ld1rw z0.s, p0/z, [x5, #0]
 	ld1rw z1.s, p0/z, [x5, #4]
 	ld1rw z2.s, p0/z, [x5, #8]
 	ld1rw z3.s, p0/z, [x5, #12]
 	ld1rw z4.s, p0/z, [x5, #16]
 	ld1rw z5.s, p0/z, [x5, #20]
-	ld1rw z6.s, p0/z, [x5, #24]
-	ld1rw z7.s, p0/z, [x5, #28]
-	ld1rw z16.s, p0/z, [x5, #32]
-	ld1rw z17.s, p0/z, [x5, #36]
 	cmp x0, x6
 	b.lo L(k1_rest)
 L(k1_block):
-	ld1w z18.s, p0/z, [x1, #0, mul vl]
-	ld1w z19.s, p0/z, [x1, #1, mul vl]
-	fmax z18.s, p0/m, z18.s, z2.s
-	fmax z19.s, p0/m, z19.s, z2.s
+	ld1w z6.s, p0/z, [x1, #0, mul vl]
+	ld1w z7.s, p0/z, [x1, #1, mul vl]
+	ld1w z16.s, p0/z, [x1, #2, mul vl]
+	ld1w z17.s, p0/z, [x1, #3, mul vl]
+	fmax z6.s, p0/m, z6.s, z2.s
+	fmax z7.s, p0/m, z7.s, z2.s
+	fmax z16.s, p0/m, z16.s, z2.s
+	fmax z17.s, p0/m, z17.s, z2.s
+	mov z18.d, z3.d
+	fmin z18.s, p0/m, z18.s, z6.s
+	mov z19.d, z3.d
+	fmin z19.s, p0/m, z19.s, z7.s
 	mov z20.d, z3.d
-	fmin z20.s, p0/m, z20.s, z18.s
+	fmin z20.s, p0/m, z20.s, z16.s
 	mov z21.d, z3.d
-	fmin z21.s, p0/m, z21.s, z19.s
+	fmin z21.s, p0/m, z21.s, z17.s
 	mov z22.d, z4.d
-	fmad z22.s, p0/m, z20.s, z0.s
+	fmad z22.s, p0/m, z18.s, z0.s
 	mov z23.d, z4.d
-	fmad z23.s, p0/m, z21.s, z0.s
-	fsub z24.s, z22.s, z0.s
-	fsub z25.s, z23.s, z0.s
-	fmsb z24.s, p0/m, z5.s, z20.s
-	fmsb z25.s, p0/m, z5.s, z21.s
-	mov z21.d, z6.d
-	fmad z21.s, p0/m, z24.s, z7.s
-	mov z20.d, z6.d
-	fmad z20.s, p0/m, z25.s, z7.s
-	fmad z21.s, p0/m, z24.s, z16.s
-	fmad z20.s, p0/m, z25.s, z16.s
-	fmad z21.s, p0/m, z24.s, z17.s
-	fmad z20.s, p0/m, z25.s, z17.s
-	fmad z21.s, p0/m, z24.s, z1.s
-	fmad z20.s, p0/m, z25.s, z1.s
+	fmad z23.s, p0/m, z19.s, z0.s
+	mov z24.d, z4.d
+	fmad z24.s, p0/m, z20.s, z0.s
+	mov z25.d, z4.d
+	fmad z25.s, p0/m, z21.s, z0.s
+	fsub z26.s, z22.s, z0.s
+	fsub z27.s, z23.s, z0.s
+	fsub z28.s, z24.s, z0.s
+	fsub z29.s, z25.s, z0.s
+	fmsb z26.s, p0/m, z5.s, z18.s
+	fmsb z27.s, p0/m, z5.s, z19.s
+	fmsb z28.s, p0/m, z5.s, z20.s
+	fmsb z29.s, p0/m, z5.s, z21.s
+	ld1rw z21.s, p0/z, [x5, #28]
+	ld1rw z20.s, p0/z, [x5, #24]
+	fmad z20.s, p0/m, z26.s, z21.s
+	ld1rw z19.s, p0/z, [x5, #24]
+	fmad z19.s, p0/m, z27.s, z21.s
+	ld1rw z18.s, p0/z, [x5, #24]
+	fmad z18.s, p0/m, z28.s, z21.s
+	ld1rw z30.s, p0/z, [x5, #24]
+	fmad z30.s, p0/m, z29.s, z21.s
+	ld1rw z21.s, p0/z, [x5, #32]
+	fmad z20.s, p0/m, z26.s, z21.s
+	fmad z19.s, p0/m, z27.s, z21.s
+	fmad z18.s, p0/m, z28.s, z21.s
+	fmad z30.s, p0/m, z29.s, z21.s
+	ld1rw z21.s, p0/z, [x5, #36]
+	fmad z20.s, p0/m, z26.s, z21.s
+	fmad z19.s, p0/m, z27.s, z21.s
+	fmad z18.s, p0/m, z28.s, z21.s
+	fmad z30.s, p0/m, z29.s, z21.s
+	fmad z20.s, p0/m, z26.s, z1.s
+	fmad z19.s, p0/m, z27.s, z1.s
+	fmad z18.s, p0/m, z28.s, z1.s
+	fmad z30.s, p0/m, z29.s, z1.s
 	lsl z22.s, z22.s, #23
 	lsl z23.s, z23.s, #23
-	fmad z21.s, p0/m, z22.s, z1.s
-	fmad z20.s, p0/m, z23.s, z1.s
-	fdiv z18.s, p0/m, z18.s, z21.s
-	fdiv z19.s, p0/m, z19.s, z20.s
-	st1w z18.s, p0, [x2, #0, mul vl]
-	st1w z19.s, p0, [x2, #1, mul vl]
-	incb x1, all, mul #2
-	incb x2, all, mul #2
+	lsl z24.s, z24.s, #23
+	lsl z25.s, z25.s, #23
+	fmad z20.s, p0/m, z22.s, z1.s
+	fmad z19.s, p0/m, z23.s, z1.s
+	fmad z18.s, p0/m, z24.s, z1.s
+	fmad z30.s, p0/m, z25.s, z1.s
+	fdiv z6.s, p0/m, z6.s, z20.s
+	fdiv z7.s, p0/m, z7.s, z19.s
+	fdiv z16.s, p0/m, z16.s, z18.s
+	fdiv z17.s, p0/m, z17.s, z30.s
+	st1w z6.s, p0, [x2, #0, mul vl]
+	st1w z7.s, p0, [x2, #1, mul vl]
+	st1w z16.s, p0, [x2, #2, mul vl]
+	st1w z17.s, p0, [x2, #3, mul vl]
+	incb x1, all, mul #4
+	incb x2, all, mul #4
 	sub x0, x0, x6
 	cmp x0, x6
 	b.hs L(k1_block)
 L(k1_rest):
 	whilelt p0.s, xzr, x0
 	b.none L(k1_end)
-	ld1w z19.s, p0/z, [x1, #0, mul vl]
-	fmax z19.s, p0/m, z19.s, z2.s
-	mov z18.d, z3.d
-	fmin z18.s, p0/m, z18.s, z19.s
-	mov z20.d, z4.d
-	fmad z20.s, p0/m, z18.s, z0.s
-	fsub z21.s, z20.s, z0.s
-	fmsb z21.s, p0/m, z5.s, z18.s
-	mov z18.d, z6.d
-	fmad z18.s, p0/m, z21.s, z7.s
-	fmad z18.s, p0/m, z21.s, z16.s
-	fmad z18.s, p0/m, z21.s, z17.s
-	fmad z18.s, p0/m, z21.s, z1.s
-	lsl z20.s, z20.s, #23
-	fmad z18.s, p0/m, z20.s, z1.s
-	fdiv z19.s, p0/m, z19.s, z18.s
-	st1w z19.s, p0, [x2, #0, mul vl]
+	ld1w z17.s, p0/z, [x1, #0, mul vl]
+	fmax z17.s, p0/m, z17.s, z2.s
+	mov z16.d, z3.d
+	fmin z16.s, p0/m, z16.s, z17.s
+	mov z7.d, z4.d
+	fmad z7.s, p0/m, z16.s, z0.s
+	fsub z6.s, z7.s, z0.s
+	fmsb z6.s, p0/m, z5.s, z16.s
+	ld1rw z16.s, p0/z, [x5, #28]
+	ld1rw z30.s, p0/z, [x5, #24]
+	fmad z30.s, p0/m, z6.s, z16.s
+	ld1rw z16.s, p0/z, [x5, #32]
+	fmad z30.s, p0/m, z6.s, z16.s
+	ld1rw z16.s, p0/z, [x5, #36]
+	fmad z30.s, p0/m, z6.s, z16.s
+	fmad z30.s, p0/m, z6.s, z1.s
+	lsl z7.s, z7.s, #23
+	fmad z30.s, p0/m, z7.s, z1.s
+	fdiv z17.s, p0/m, z17.s, z30.s
+	st1w z17.s, p0, [x2, #0, mul vl]
 	incb x1, all, mul #1
 	incb x2, all, mul #1
 	decw x0
@@ -215,88 +307,127 @@ L(k1_end):
 	.p2align 4
 L(k1_pool):
 	POOL 1, 0x4b40007f, 0x3f800000, 0xc2b16666, 0x42a00000, 0xbfb8aa3b, 0xbf317218, 0x3d2a0a2b, 0xbe2be74b, 0x3f0001fa, 0xbf7ffdd4
-END SYMBOL(actkern_0_1_0_f32_silu_fast_sve_rr1_p4_clamp_asm_x2v)
+END SYMBOL(actkern_0_1_0_f32_silu_fast_sve_rr1_p4_clamp_asm_x4v)
 
-BEGIN SYMBOL(actkern_0_1_0_f16_silu_sve_rr1_p3_clamp_asm_x2v)
+BEGIN SYMBOL(actkern_0_1_0_f16_silu_sve_rr1_p3_clamp_asm_x4v)
 	adr x5, L(k2_pool)
 	ptrue p0.s
-	cntw x6, all, mul #2
+	cntw x6, all, mul #4
 	ld1rw z0.s, p0/z, [x5, #0]
 	ld1rw z1.s, p0/z, [x5, #4]
 	ld1rw z2.s, p0/z, [x5, #8]
 	ld1rw z3.s, p0/z, [x5, #12]
 	ld1rw z4.s, p0/z, [x5, #16]
 	ld1rw z5.s, p0/z, [x5, #20]
-	ld1rw z6.s, p0/z, [x5, #24]
-	ld1rw z7.s, p0/z, [x5, #28]
-	ld1rw z16.s, p0/z, [x5, #32]
 	cmp x0, x6
 	b.lo L(k2_rest)
 L(k2_block):
-	ld1h z17.s, p0/z, [x1, #0, mul vl]
+	ld1h z6.s, p0/z, [x1, #0, mul vl]
+	fcvt z6.s, p0/m, z6.h
+	ld1h z7.s, p0/z, [x1, #1, mul vl]
+	fcvt z7.s, p0/m, z7.h
+	ld1h z16.s, p0/z, [x1, #2, mul vl]
+	fcvt z16.s, p0/m, z16.h
+	ld1h z17.s, p0/z, [x1, #3, mul vl]
 	fcvt z17.s, p0/m, z17.h
-	ld1h z18.s, p0/z, [x1, #1, mul vl]
-	fcvt z18.s, p0/m, z18.h
+	fmax z6.s, p0/m, z6.s, z2.s
+	fmax z7.s, p0/m, z7.s, z2.s
+	fmax z16.s, p0/m, z16.s, z2.s
 	fmax z17.s, p0/m, z17.s, z2.s
-	fmax z18.s, p0/m, z18.s, z2.s
+	mov z18.d, z3.d
+	fmin z18.s, p0/m, z18.s, z6.s
 	mov z19.d, z3.d
-	fmin z19.s, p0/m, z19.s, z17.s
+	fmin z19.s, p0/m, z19.s, z7.s
 	mov z20.d, z3.d
-	fmin z20.s, p0/m, z20.s, z18.s
-	mov z21.d, z4.d
-	fmad z21.s, p0/m, z19.s, z0.s
+	fmin z20.s, p0/m, z20.s, z16.s
+	mov z21.d, z3.d
+	fmin z21.s, p0/m, z21.s, z17.s
 	mov z22.d, z4.d
-	fmad z22.s, p0/m, z20.s, z0.s
-	fsub z23.s, z21.s, z0.s
-	fsub z24.s, z22.s, z0.s
-	fmsb z23.s, p0/m, z5.s, z19.s
-	fmsb z24.s, p0/m, z5.s, z20.s
-	mov z20.d, z6.d
-	fmad z20.s, p0/m, z23.s, z7.s
-	mov z19.d, z6.d
-	fmad z19.s, p0/m, z24.s, z7.s
-	fmad z20.s, p0/m, z23.s, z16.s
-	fmad z19.s, p0/m, z24.s, z16.s
-	fmad z20.s, p0/m, z23.s, z1.s
-	fmad z19.s, p0/m, z24.s, z1.s
-	lsl z21.s, z21.s, #23
+	fmad z22.s, p0/m, z18.s, z0.s
+	mov z23.d, z4.d
+	fmad z23.s, p0/m, z19.s, z0.s
+	mov z24.d, z4.d
+	fmad z24.s, p0/m, z20.s, z0.s
+	mov z25.d, z4.d
+	fmad z25.s, p0/m, z21.s, z0.s
+	fsub z26.s, z22.s, z0.s
+	fsub z27.s, z23.s, z0.s
+	fsub z28.s, z24.s, z0.s
+	fsub z29.s, z25.s, z0.s
+	fmsb z26.s, p0/m, z5.s, z18.s
+	fmsb z27.s, p0/m, z5.s, z19.s
+	fmsb z28.s, p0/m, z5.s, z20.s
+	fmsb z29.s, p0/m, z5.s, z21.s
+	ld1rw z21.s, p0/z, [x5, #28]
+	ld1rw z20.s, p0/z, [x5, #24]
+	fmad z20.s, p0/m, z26.s, z21.s
+	ld1rw z19.s, p0/z, [x5, #24]
+	fmad z19.s, p0/m, z27.s, z21.s
+	ld1rw z18.s, p0/z, [x5, #24]
+	fmad z18.s, p0/m, z28.s, z21.s
+	ld1rw z30.s, p0/z, [x5, #24]
+	fmad z30.s, p0/m, z29.s, z21.s
+	ld1rw z21.s, p0/z, [x5, #32]
+	fmad z20.s, p0/m, z26.s, z21.s
+	fmad z19.s, p0/m, z27.s, z21.s
+	fmad z18.s, p0/m, z28.s, z21.s
+	fmad z30.s, p0/m, z29.s, z21.s
+	fmad z20.s, p0/m, z26.s, z1.s
+	fmad z19.s, p0/m, z27.s, z1.s
+	fmad z18.s, p0/m, z28.s, z1.s
+	fmad z30.s, p0/m, z29.s, z1.s
 	lsl z22.s, z22.s, #23
-	fmad z20.s, p0/m, z21.s, z1.s
-	fmad z19.s, p0/m, z22.s, z1.s
-	fdiv z17.s, p0/m, z17.s, z20.s
-	fdiv z18.s, p0/m, z18.s, z19.s
+	lsl z23.s, z23.s, #23
+	lsl z24.s, z24.s, #23
+	lsl z25.s, z25.s, #23
+	fmad z20.s, p0/m, z22.s, z1.s
+	fmad z19.s, p0/m, z23.s, z1.s
+	fmad z18.s, p0/m, z24.s, z1.s
+	fmad z30.s, p0/m, z25.s, z1.s
+	fdiv z6.s, p0/m, z6.s, z20.s
+	fdiv z7.s, p0/m, z7.s, z19.s
+	fdiv z16.s, p0/m, z16.s, z18.s
+	fdiv z17.s, p0/m, z17.s, z30.s
+	movprfx z31, z6
+	fcvt z31.h, p0/m, z6.s
+	st1h z31.s, p0, [x2, #0, mul vl]
+	movprfx z31, z7
+	fcvt z31.h, p0/m, z7.s
+	st1h z31.s, p0, [x2, #1, mul vl]
+	movprfx z31, z16
+	fcvt z31.h, p0/m, z16.s
+	st1h z31.s, p0, [x2, #2, mul vl]
 	movprfx z31, z17
 	fcvt z31.h, p0/m, z17.s
-	st1h z31.s, p0, [x2, #0, mul vl]
-	movprfx z31, z18
-	fcvt z31.h, p0/m, z18.s
-	st1h z31.s, p0, [x2, #1, mul vl]
-	inch x1, all, mul #2
-	inch x2, all, mul #2
+	st1h z31.s, p0, [x2, #3, mul vl]
+	inch x1, all, mul #4
+	inch x2, all, mul #4
 	sub x0, x0, x6
 	cmp x0, x6
 	b.hs L(k2_block)
 L(k2_rest):
 	whilelt p0.s, xzr, x0
 	b.none L(k2_end)
-	ld1h z18.s, p0/z, [x1, #0, mul vl]
-	fcvt z18.s, p0/m, z18.h
-	fmax z18.s, p0/m, z18.s, z2.s
-	mov z17.d, z3.d
-	fmin z17.s, p0/m, z17.s, z18.s
-	mov z19.d, z4.d
-	fmad z19.s, p0/m, z17.s, z0.s
-	fsub z20.s, z19.s, z0.s
-	fmsb z20.s, p0/m, z5.s, z17.s
-	mov z17.d, z6.d
-	fmad z17.s, p0/m, z20.s, z7.s
-	fmad z17.s, p0/m, z20.s, z16.s
-	fmad z17.s, p0/m, z20.s, z1.s
-	lsl z19.s, z19.s, #23
-	fmad z17.s, p0/m, z19.s, z1.s
-	fdiv z18.s, p0/m, z18.s, z17.s
-	movprfx z31, z18
-	fcvt z31.h, p0/m, z18.s
+	ld1h z17.s, p0/z, [x1, #0, mul vl]
+	fcvt z17.s, p0/m, z17.h
+	fmax z17.s, p0/m, z17.s, z2.s
+	mov z16.d, z3.d
+	fmin z16.s, p0/m, z16.s, z17.s
+	mov z7.d, z4.d
+	fmad z7.s, p0/m, z16.s, z0.s
+	fsub z6.s, z7.s, z0.s
+	fmsb z6.s, p0/m, z5.s, z16.s
+	ld1rw z16.s, p0/z, [x5, #28]
+	ld1rw z30.s, p0/z, [x5, #24]
+	fmad z30.s, p0/m, z6.s, z16.s
+	ld1rw z16.s, p0/z, [x5, #32]
+	fmad z30.s, p0/m, z6.s, z16.s
+	fmad z30.s, p0/m, z6.s, z1.s
+	lsl z7.s, z7.s, #23
+	fmad z30.s, p0/m, z7.s, z1.s
+	fdiv z17.s, p0/m, z17.s, z30.s
+	movprfx z31, z17
+	fcvt z31.h, p0/m, z17.s
 	st1h z31.s, p0, [x2, #0, mul vl]
 	inch x1, all, mul #1
 	inch x2, all, mul #1
@@ -307,108 +438,161 @@ L(k2_end):
 	.p2align 4
 L(k2_pool):
 	POOL 1, 0x4b40007f, 0x3f800000, 0xc2b16666, 0x42a00000, 0xbfb8aa3b, 0xbf317218, 0xbe2924d3, 0x3f010eb0, 0xbf80066b
-END SYMBOL(actkern_0_1_0_f16_silu_sve_rr1_p3_clamp_asm_x2v)
+END SYMBOL(actkern_0_1_0_f16_silu_sve_rr1_p3_clamp_asm_x4v)
 
-BEGIN SYMBOL(actkern_0_1_0_bf16_silu_sve_rr1_p2_asm_x2v)
+BEGIN SYMBOL(actkern_0_1_0_bf16_silu_sve_rr1_p2_asm_x4v)
 	adr x5, L(k3_pool)
 	ptrue p0.s
-	cntw x6, all, mul #2
+	cntw x6, all, mul #4
 	ld1rw z0.s, p0/z, [x5, #0]
 	ld1rw z1.s, p0/z, [x5, #4]
 	ld1rw z2.s, p0/z, [x5, #8]
 	ld1rw z3.s, p0/z, [x5, #12]
 	ld1rw z4.s, p0/z, [x5, #16]
-	ld1rw z5.s, p0/z, [x5, #20]
-	ld1rw z6.s, p0/z, [x5, #24]
-	ld1rw z7.s, p0/z, [x5, #28]
-	ld1rw z16.s, p0/z, [x5, #32]
-	ld1rw z17.s, p0/z, [x5, #36]
-	ld1rw z18.s, p0/z, [x5, #40]
-	ld1rw z19.s, p0/z, [x5, #44]
-	ld1rw z20.s, p0/z, [x5, #48]
-	ld1rw z21.s, p0/z, [x5, #52]
 	cmp x0, x6
 	b.lo L(k3_rest)
 L(k3_block):
-	ld1h z22.s, p0/z, [x1, #0, mul vl]
-	lsl z22.s, z22.s, #16
-	ld1h z23.s, p0/z, [x1, #1, mul vl]
-	lsl z23.s, z23.s, #16
-	mov z24.d, z2.d
-	fmax z24.s, p0/m, z24.s, z22.s
-	mov z25.d, z2.d
-	fmax z25.s, p0/m, z25.s, z23.s
-	fcmgt p1.s, p0/z, z3.s, z22.s
-	fcmgt p2.s, p0/z, z3.s, z23.s
-	mov z23.d, z4.d
-	fmin z23.s, p0/m, z23.s, z24.s
-	mov z22.d, z4.d
-	fmin z22.s, p0/m, z22.s, z25.s
-	mov z26.d, z5.d
-	fmad z26.s, p0/m, z23.s, z0.s
-	mov z27.d, z5.d
-	fmad z27.s, p0/m, z22.s, z0.s
-	fsub z28.s, z26.s, z0.s
-	fsub z29.s, z27.s, z0.s
-	fmsb z28.s, p0/m, z6.s, z23.s
-	fmsb z29.s, p0/m, z6.s, z22.s
-	mov z22.d, z7.d
-	fmad z22.s, p0/m, z28.s, z16.s
-	mov z23.d, z7.d
-	fmad z23.s, p0/m, z29.s, z16.s
-	fmad z22.s, p0/m, z28.s, z17.s
-	fmad z23.s, p0/m, z29.s, z17.s
-	sel z29.s, p1, z18.s, z19.s
-	sel z28.s, p2, z18.s, z19.s
-	fsub z29.s, z26.s, z29.s
-	fsub z28.s, z27.s, z28.s
-	lsl z29.s, z29.s, #23
-	lsl z28.s, z28.s, #23
-	fmad z22.s, p0/m, z29.s, z1.s
-	fmad z23.s, p0/m, z28.s, z1.s
-	fdiv z24.s, p0/m, z24.s, z22.s
-	fdiv z25.s, p0/m, z25.s, z23.s
-	sel z23.s, p1, z20.s, z1.s
-	sel z22.s, p2, z20.s, z1.s
-	fmul z23.s, z24.s, z23.s
-	fmul z22.s, z25.s, z22.s
-	add z23.s, z23.s, z21.s
-	add z22.s, z22.s, z21.s
-	lsr z31.s, z23.s, #16
+	ld1h z5.s, p0/z, [x1, #0, mul vl]
+	lsl z5.s, z5.s, #16
+	ld1h z6.s, p0/z, [x1, #1, mul vl]
+	lsl z6.s, z6.s, #16
+	ld1h z7.s, p0/z, [x1, #2, mul vl]
+	lsl z7.s, z7.s, #16
+	ld1h z16.s, p0/z, [x1, #3, mul vl]
+	lsl z16.s, z16.s, #16
+	mov z17.d, z2.d
+	fmax z17.s, p0/m, z17.s, z5.s
+	mov z18.d, z2.d
+	fmax z18.s, p0/m, z18.s, z6.s
+	mov z19.d, z2.d
+	fmax z19.s, p0/m, z19.s, z7.s
+	mov z20.d, z2.d
+	fmax z20.s, p0/m, z20.s, z16.s
+	fcmgt p1.s, p0/z, z3.s, z5.s
+	fcmgt p2.s, p0/z, z3.s, z6.s
+	fcmgt p3.s, p0/z, z3.s, z7.s
+	fcmgt p4.s, p0/z, z3.s, z16.s
+	mov z16.d, z4.d
+	fmin z16.s, p0/m, z16.s, z17.s
+	mov z7.d, z4.d
+	fmin z7.s, p0/m, z7.s, z18.s
+	mov z6.d, z4.d
+	fmin z6.s, p0/m, z6.s, z19.s
+	mov z5.d, z4.d
+	fmin z5.s, p0/m, z5.s, z20.s
+	ld1rw z21.s, p0/z, [x5, #20]
+	fmad z21.s, p0/m, z16.s, z0.s
+	ld1rw z22.s, p0/z, [x5, #20]
+	fmad z22.s, p0/m, z7.s, z0.s
+	ld1rw z23.s, p0/z, [x5, #20]
+	fmad z23.s, p0/m, z6.s, z0.s
+	ld1rw z24.s, p0/z, [x5, #20]
+	fmad z24.s, p0/m, z5.s, z0.s
+	fsub z25.s, z21.s, z0.s
+	fsub z26.s, z22.s, z0.s
+	fsub z27.s, z23.s, z0.s
+	fsub z28.s, z24.s, z0.s
+	ld1rw z29.s, p0/z, [x5, #24]
+	fmsb z25.s, p0/m, z29.s, z16.s
+	fmsb z26.s, p0/m, z29.s, z7.s
+	fmsb z27.s, p0/m, z29.s, z6.s
+	fmsb z28.s, p0/m, z29.s, z5.s
+	ld1rw z29.s, p0/z, [x5, #32]
+	ld1rw z5.s, p0/z, [x5, #28]
+	fmad z5.s, p0/m, z25.s, z29.s
+	ld1rw z6.s, p0/z, [x5, #28]
+	fmad z6.s, p0/m, z26.s, z29.s
+	ld1rw z7.s, p0/z, [x5, #28]
+	fmad z7.s, p0/m, z27.s, z29.s
+	ld1rw z16.s, p0/z, [x5, #28]
+	fmad z16.s, p0/m, z28.s, z29.s
+	ld1rw z29.s, p0/z, [x5, #36]
+	fmad z5.s, p0/m, z25.s, z29.s
+	fmad z6.s, p0/m, z26.s, z29.s
+	fmad z7.s, p0/m, z27.s, z29.s
+	fmad z16.s, p0/m, z28.s, z29.s
+	ld1rw z29.s, p0/z, [x5, #40]
+	ld1rw z28.s, p0/z, [x5, #44]
+	sel z27.s, p1, z29.s, z28.s
+	sel z26.s, p2, z29.s, z28.s
+	sel z25.s, p3, z29.s, z28.s
+	sel z30.s, p4, z29.s, z28.s
+	fsub z27.s, z21.s, z27.s
+	fsub z26.s, z22.s, z26.s
+	fsub z25.s, z23.s, z25.s
+	fsub z30.s, z24.s, z30.s
+	lsl z27.s, z27.s, #23
+	lsl z26.s, z26.s, #23
+	lsl z25.s, z25.s, #23
+	lsl z30.s, z30.s, #23
+	fmad z5.s, p0/m, z27.s, z1.s
+	fmad z6.s, p0/m, z26.s, z1.s
+	fmad z7.s, p0/m, z25.s, z1.s
+	fmad z16.s, p0/m, z30.s, z1.s
+	fdiv z17.s, p0/m, z17.s, z5.s
+	fdiv z18.s, p0/m, z18.s, z6.s
+	fdiv z19.s, p0/m, z19.s, z7.s
+	fdiv z20.s, p0/m, z20.s, z16.s
+	ld1rw z16.s, p0/z, [x5, #48]
+	sel z7.s, p1, z16.s, z1.s
+	sel z6.s, p2, z16.s, z1.s
+	sel z5.s, p3, z16.s, z1.s
+	sel z30.s, p4, z16.s, z1.s
+	fmul z7.s, z17.s, z7.s
+	fmul z6.s, z18.s, z6.s
+	fmul z5.s, z19.s, z5.s
+	fmul z30.s, z20.s, z30.s
+	ld1rw z20.s, p0/z, [x5, #52]
+	add z7.s, z7.s, z20.s
+	add z6.s, z6.s, z20.s
+	add z5.s, z5.s, z20.s
+	add z30.s, z30.s, z20.s
+	lsr z31.s, z7.s, #16
 	st1h z31.s, p0, [x2, #0, mul vl]
-	lsr z31.s, z22.s, #16
+	lsr z31.s, z6.s, #16
 	st1h z31.s, p0, [x2, #1, mul vl]
-	inch x1, all, mul #2
-	inch x2, all, mul #2
+	lsr z31.s, z5.s, #16
+	st1h z31.s, p0, [x2, #2, mul vl]
+	lsr z31.s, z30.s, #16
+	st1h z31.s, p0, [x2, #3, mul vl]
+	inch x1, all, mul #4
+	inch x2, all, mul #4
 	sub x0, x0, x6
 	cmp x0, x6
 	b.hs L(k3_block)
 L(k3_rest):
 	whilelt p0.s, xzr, x0
 	b.none L(k3_end)
-	ld1h z22.s, p0/z, [x1, #0, mul vl]
-	lsl z22.s, z22.s, #16
-	mov z23.d, z2.d
-	fmax z23.s, p0/m, z23.s, z22.s
-	fcmgt p2.s, p0/z, z3.s, z22.s
-	mov z22.d, z4.d
-	fmin z22.s, p0/m, z22.s, z23.s
-	mov z25.d, z5.d
-	fmad z25.s, p0/m, z22.s, z0.s
-	fsub z24.s, z25.s, z0.s
-	fmsb z24.s, p0/m, z6.s, z22.s
-	mov z22.d, z7.d
-	fmad z22.s, p0/m, z24.s, z16.s
-	fmad z22.s, p0/m, z24.s, z17.s
-	sel z24.s, p2, z18.s, z19.s
-	fsub z24.s, z25.s, z24.s
-	lsl z24.s, z24.s, #23
-	fmad z22.s, p0/m, z24.s, z1.s
-	fdiv z23.s, p0/m, z23.s, z22.s
-	sel z22.s, p2, z20.s, z1.s
-	fmul z22.s, z23.s, z22.s
-	add z22.s, z22.s, z21.s
-	lsr z31.s, z22.s, #16
+	ld1h z30.s, p0/z, [x1, #0, mul vl]
+	lsl z30.s, z30.s, #16
+	mov z5.d, z2.d
+	fmax z5.s, p0/m, z5.s, z30.s
+	fcmgt p4.s, p0/z, z3.s, z30.s
+	mov z30.d, z4.d
+	fmin z30.s, p0/m, z30.s, z5.s
+	ld1rw z6.s, p0/z, [x5, #20]
+	fmad z6.s, p0/m, z30.s, z0.s
+	fsub z7.s, z6.s, z0.s
+	ld1rw z20.s, p0/z, [x5, #24]
+	fmsb z7.s, p0/m, z20.s, z30.s
+	ld1rw z20.s, p0/z, [x5, #32]
+	ld1rw z30.s, p0/z, [x5, #28]
+	fmad z30.s, p0/m, z7.s, z20.s
+	ld1rw z20.s, p0/z, [x5, #36]
+	fmad z30.s, p0/m, z7.s, z20.s
+	ld1rw z20.s, p0/z, [x5, #40]
+	ld1rw z7.s, p0/z, [x5, #44]
+	sel z19.s, p4, z20.s, z7.s
+	fsub z19.s, z6.s, z19.s
+	lsl z19.s, z19.s, #23
+	fmad z30.s, p0/m, z19.s, z1.s
+	fdiv z5.s, p0/m, z5.s, z30.s
+	ld1rw z30.s, p0/z, [x5, #48]
+	sel z19.s, p4, z30.s, z1.s
+	fmul z19.s, z5.s, z19.s
+	ld1rw z5.s, p0/z, [x5, #52]
+	add z19.s, z19.s, z5.s
+	lsr z31.s, z19.s, #16
 	st1h z31.s, p0, [x2, #0, mul vl]
 	inch x1, all, mul #1
 	inch x2, all, mul #1
@@ -419,129 +603,189 @@ L(k3_end):
 	.p2align 4
 L(k3_pool):
 	POOL 1, 0x4b40007f, 0x3f800000, 0xc3051592, 0xc2a00000, 0x42a00000, 0xbfb8aa3b, 0xbf317218, 0x3efe15ad, 0xbf81e6f7, 0x3f800e85, 0x42800000, 0x00000000, 0x1f800000, 0x00008000
-END SYMBOL(actkern_0_1_0_bf16_silu_sve_rr1_p2_asm_x2v)
+END SYMBOL(actkern_0_1_0_bf16_silu_sve_rr1_p2_asm_x4v)
 
-BEGIN SYMBOL(actkern_0_1_0_f32_silu_gated_sve_rr2_p6_asm_x2v)
+BEGIN SYMBOL(actkern_0_1_0_f32_silu_gated_sve_rr2_p6_asm_x4v)
 	adr x5, L(k4_pool)
 	ptrue p0.s
-	cntw x6, all, mul #2
+	cntw x6, all, mul #4
 	ld1rw z0.s, p0/z, [x5, #0]
 	ld1rw z1.s, p0/z, [x5, #4]
 	ld1rw z2.s, p0/z, [x5, #8]
 	ld1rw z3.s, p0/z, [x5, #12]
 	ld1rw z4.s, p0/z, [x5, #16]
-	ld1rw z5.s, p0/z, [x5, #20]
-	ld1rw z6.s, p0/z, [x5, #24]
-	ld1rw z7.s, p0/z, [x5, #28]
-	ld1rw z16.s, p0/z, [x5, #32]
-	ld1rw z17.s, p0/z, [x5, #36]
-	ld1rw z18.s, p0/z, [x5, #40]
-	ld1rw z19.s, p0/z, [x5, #44]
-	ld1rw z20.s, p0/z, [x5, #48]
 	cmp x0, x6
 	b.lo L(k4_rest)
 L(k4_block):
-	ld1w z21.s, p0/z, [x1, #0, mul vl]
-	ld1w z22.s, p0/z, [x1, #1, mul vl]
-	mov z23.d, z2.d
-	fmax z23.s, p0/m, z23.s, z21.s
-	mov z24.d, z2.d
-	fmax z24.s, p0/m, z24.s, z22.s
-	fcmgt p1.s, p0/z, z3.s, z21.s
-	fcmgt p2.s, p0/z, z3.s, z22.s
-	mov z22.d, z4.d
-	fmin z22.s, p0/m, z22.s, z23.s
-	mov z21.d, z4.d
-	fmin z21.s, p0/m, z21.s, z24.s
-	mov z25.d, z5.d
-	fmad z25.s, p0/m, z22.s, z1.s
-	mov z26.d, z5.d
-	fmad z26.s, p0/m, z21.s, z1.s
-	fsub z27.s, z25.s, z1.s
-	fsub z28.s, z26.s, z1.s
-	fmls z22.s, p0/m, z27.s, z6.s
-	fmls z21.s, p0/m, z28.s, z6.s
-	fmsb z27.s, p0/m, z7.s, z22.s
-	fmsb z28.s, p0/m, z7.s, z21.s
-	mov z21.d, z16.d
-	fmad z21.s, p0/m, z27.s, z17.s
-	mov z22.d, z16.d
-	fmad z22.s, p0/m, z28.s, z17.s
-	fmad z21.s, p0/m, z27.s, z18.s
-	fmad z22.s, p0/m, z28.s, z18.s
-	fmad z21.s, p0/m, z27.s, z19.s
-	fmad z22.s, p0/m, z28.s, z19.s
-	fmad z21.s, p0/m, z27.s, z20.s
-	fmad z22.s, p0/m, z28.s, z20.s
+	ld1w z5.s, p0/z, [x1, #0, mul vl]
+	ld1w z6.s, p0/z, [x1, #1, mul vl]
+	ld1w z7.s, p0/z, [x1, #2, mul vl]
+	ld1w z16.s, p0/z, [x1, #3, mul vl]
+	mov z17.d, z2.d
+	fmax z17.s, p0/m, z17.s, z5.s
+	mov z18.d, z2.d
+	fmax z18.s, p0/m, z18.s, z6.s
+	mov z19.d, z2.d
+	fmax z19.s, p0/m, z19.s, z7.s
+	mov z20.d, z2.d
+	fmax z20.s, p0/m, z20.s, z16.s
+	fcmgt p1.s, p0/z, z3.s, z5.s
+	fcmgt p2.s, p0/z, z3.s, z6.s
+	fcmgt p3.s, p0/z, z3.s, z7.s
+	fcmgt p4.s, p0/z, z3.s, z16.s
+	mov z16.d, z4.d
+	fmin z16.s, p0/m, z16.s, z17.s
+	mov z7.d, z4.d
+	fmin z7.s, p0/m, z7.s, z18.s
+	mov z6.d, z4.d
+	fmin z6.s, p0/m, z6.s, z19.s
+	mov z5.d, z4.d
+	fmin z5.s, p0/m, z5.s, z20.s
+	ld1rw z21.s, p0/z, [x5, #20]
+	fmad z21.s, p0/m, z16.s, z1.s
+	ld1rw z22.s, p0/z, [x5, #20]
+	fmad z22.s, p0/m, z7.s, z1.s
+	ld1rw z23.s, p0/z, [x5, #20]
+	fmad z23.s, p0/m, z6.s, z1.s
+	ld1rw z24.s, p0/z, [x5, #20]
+	fmad z24.s, p0/m, z5.s, z1.s
+	fsub z25.s, z21.s, z1.s
+	fsub z26.s, z22.s, z1.s
+	fsub z27.s, z23.s, z1.s
+	fsub z28.s, z24.s, z1.s
+	ld1rw z29.s, p0/z, [x5, #24]
+	fmls z16.s, p0/m, z25.s, z29.s
+	fmls z7.s, p0/m, z26.s, z29.s
+	fmls z6.s, p0/m, z27.s, z29.s
+	fmls z5.s, p0/m, z28.s, z29.s
+	ld1rw z29.s, p0/z, [x5, #28]
+	fmsb z25.s, p0/m, z29.s, z16.s
+	fmsb z26.s, p0/m, z29.s, z7.s
+	fmsb z27.s, p0/m, z29.s, z6.s
+	fmsb z28.s, p0/m, z29.s, z5.s
+	ld1rw z29.s, p0/z, [x5, #36]
+	ld1rw z5.s, p0/z, [x5, #32]
+	fmad z5.s, p0/m, z25.s, z29.s
+	ld1rw z6.s, p0/z, [x5, #32]
+	fmad z6.s, p0/m, z26.s, z29.s
+	ld1rw z7.s, p0/z, [x5, #32]
+	fmad z7.s, p0/m, z27.s, z29.s
+	ld1rw z16.s, p0/z, [x5, #32]
+	fmad z16.s, p0/m, z28.s, z29.s
+	ld1rw z29.s, p0/z, [x5, #40]
+	fmad z5.s, p0/m, z25.s, z29.s
+	fmad z6.s, p0/m, z26.s, z29.s
+	fmad z7.s, p0/m, z27.s, z29.s
+	fmad z16.s, p0/m, z28.s, z29.s
+	ld1rw z29.s, p0/z, [x5, #44]
+	fmad z5.s, p0/m, z25.s, z29.s
+	fmad z6.s, p0/m, z26.s, z29.s
+	fmad z7.s, p0/m, z27.s, z29.s
+	fmad z16.s, p0/m, z28.s, z29.s
+	ld1rw z29.s, p0/z, [x5, #48]
+	fmad z5.s, p0/m, z25.s, z29.s
+	fmad z6.s, p0/m, z26.s, z29.s
+	fmad z7.s, p0/m, z27.s, z29.s
+	fmad z16.s, p0/m, z28.s, z29.s
 	ld1rw z29.s, p0/z, [x5, #52]
-	fmad z21.s, p0/m, z27.s, z29.s
-	fmad z22.s, p0/m, z28.s, z29.s
-	fmad z21.s, p0/m, z27.s, z0.s
-	fmad z22.s, p0/m, z28.s, z0.s
+	fmad z5.s, p0/m, z25.s, z29.s
+	fmad z6.s, p0/m, z26.s, z29.s
+	fmad z7.s, p0/m, z27.s, z29.s
+	fmad z16.s, p0/m, z28.s, z29.s
+	fmad z5.s, p0/m, z25.s, z0.s
+	fmad z6.s, p0/m, z26.s, z0.s
+	fmad z7.s, p0/m, z27.s, z0.s
+	fmad z16.s, p0/m, z28.s, z0.s
 	ld1rw z28.s, p0/z, [x5, #56]
 	ld1rw z27.s, p0/z, [x5, #60]
-	sel z29.s, p1, z28.s, z27.s
-	sel z30.s, p2, z28.s, z27.s
-	fsub z29.s, z25.s, z29.s
-	fsub z30.s, z26.s, z30.s
+	sel z26.s, p1, z28.s, z27.s
+	sel z25.s, p2, z28.s, z27.s
+	sel z29.s, p3, z28.s, z27.s
+	sel z30.s, p4, z28.s, z27.s
+	fsub z26.s, z21.s, z26.s
+	fsub z25.s, z22.s, z25.s
+	fsub z29.s, z23.s, z29.s
+	fsub z30.s, z24.s, z30.s
+	lsl z26.s, z26.s, #23
+	lsl z25.s, z25.s, #23
 	lsl z29.s, z29.s, #23
 	lsl z30.s, z30.s, #23
-	fmad z21.s, p0/m, z29.s, z0.s
-	fmad z22.s, p0/m, z30.s, z0.s
-	fdiv z23.s, p0/m, z23.s, z21.s
-	fdiv z24.s, p0/m, z24.s, z22.s
-	ld1rw z22.s, p0/z, [x5, #64]
-	sel z21.s, p1, z22.s, z0.s
-	sel z30.s, p2, z22.s, z0.s
-	fmul z21.s, z23.s, z21.s
-	fmul z30.s, z24.s, z30.s
-	ld1w z24.s, p0/z, [x4, #0, mul vl]
-	ld1w z23.s, p0/z, [x4, #1, mul vl]
-	fmul z24.s, z21.s, z24.s
-	fmul z23.s, z30.s, z23.s
-	st1w z24.s, p0, [x2, #0, mul vl]
-	st1w z23.s, p0, [x2, #1, mul vl]
-	incb x1, all, mul #2
-	incb x2, all, mul #2
-	incb x4, all, mul #2
+	fmad z5.s, p0/m, z26.s, z0.s
+	fmad z6.s, p0/m, z25.s, z0.s
+	fmad z7.s, p0/m, z29.s, z0.s
+	fmad z16.s, p0/m, z30.s, z0.s
+	fdiv z17.s, p0/m, z17.s, z5.s
+	fdiv z18.s, p0/m, z18.s, z6.s
+	fdiv z19.s, p0/m, z19.s, z7.s
+	fdiv z20.s, p0/m, z20.s, z16.s
+	ld1rw z16.s, p0/z, [x5, #64]
+	sel z7.s, p1, z16.s, z0.s
+	sel z6.s, p2, z16.s, z0.s
+	sel z5.s, p3, z16.s, z0.s
+	sel z30.s, p4, z16.s, z0.s
+	fmul z7.s, z17.s, z7.s
+	fmul z6.s, z18.s, z6.s
+	fmul z5.s, z19.s, z5.s
+	fmul z30.s, z20.s, z30.s
+	ld1w z20.s, p0/z, [x4, #0, mul vl]
+	ld1w z19.s, p0/z, [x4, #1, mul vl]
+	ld1w z18.s, p0/z, [x4, #2, mul vl]
+	ld1w z17.s, p0/z, [x4, #3, mul vl]
+	fmul z20.s, z7.s, z20.s
+	fmul z19.s, z6.s, z19.s
+	fmul z18.s, z5.s, z18.s
+	fmul z17.s, z30.s, z17.s
+	st1w z20.s, p0, [x2, #0, mul vl]
+	st1w z19.s, p0, [x2, #1, mul vl]
+	st1w z18.s, p0, [x2, #2, mul vl]
+	st1w z17.s, p0, [x2, #3, mul vl]
+	incb x1, all, mul #4
+	incb x2, all, mul #4
+	incb x4, all, mul #4
 	sub x0, x0, x6
 	cmp x0, x6
 	b.hs L(k4_block)
 L(k4_rest):
 	whilelt p0.s, xzr, x0
 	b.none L(k4_end)
-	ld1w z23.s, p0/z, [x1, #0, mul vl]
-	mov z24.d, z2.d
-	fmax z24.s, p0/m, z24.s, z23.s
-	fcmgt p2.s, p0/z, z3.s, z23.s
-	mov z23.d, z4.d
-	fmin z23.s, p0/m, z23.s, z24.s
-	mov z30.d, z5.d
-	fmad z30.s, p0/m, z23.s, z1.s
-	fsub z21.s, z30.s, z1.s
-	fmls z23.s, p0/m, z21.s, z6.s
-	fmsb z21.s, p0/m, z7.s, z23.s
-	mov z23.d, z16.d
-	fmad z23.s, p0/m, z21.s, z17.s
-	fmad z23.s, p0/m, z21.s, z18.s
-	fmad z23.s, p0/m, z21.s, z19.s
-	fmad z23.s, p0/m, z21.s, z20.s
-	ld1rw z22.s, p0/z, [x5, #52]
-	fmad z23.s, p0/m, z21.s, z22.s
-	fmad z23.s, p0/m, z21.s, z0.s
-	ld1rw z21.s, p0/z, [x5, #56]
-	ld1rw z22.s, p0/z, [x5, #60]
-	sel z29.s, p2, z21.s, z22.s
-	fsub z29.s, z30.s, z29.s
-	lsl z29.s, z29.s, #23
-	fmad z23.s, p0/m, z29.s, z0.s
-	fdiv z24.s, p0/m, z24.s, z23.s
-	ld1rw z23.s, p0/z, [x5, #64]
-	sel z29.s, p2, z23.s, z0.s
-	fmul z29.s, z24.s, z29.s
-	ld1w z24.s, p0/z, [x4, #0, mul vl]
-	fmul z24.s, z29.s, z24.s
-	st1w z24.s, p0, [x2, #0, mul vl]
+	ld1w z17.s, p0/z, [x1, #0, mul vl]
+	mov z18.d, z2.d
+	fmax z18.s, p0/m, z18.s, z17.s
+	fcmgt p4.s, p0/z, z3.s, z17.s
+	mov z17.d, z4.d
+	fmin z17.s, p0/m, z17.s, z18.s
+	ld1rw z19.s, p0/z, [x5, #20]
+	fmad z19.s, p0/m, z17.s, z1.s
+	fsub z20.s, z19.s, z1.s
+	ld1rw z30.s, p0/z, [x5, #24]
+	fmls z17.s, p0/m, z20.s, z30.s
+	ld1rw z30.s, p0/z, [x5, #28]
+	fmsb z20.s, p0/m, z30.s, z17.s
+	ld1rw z30.s, p0/z, [x5, #36]
+	ld1rw z17.s, p0/z, [x5, #32]
+	fmad z17.s, p0/m, z20.s, z30.s
+	ld1rw z30.s, p0/z, [x5, #40]
+	fmad z17.s, p0/m, z20.s, z30.s
+	ld1rw z30.s, p0/z, [x5, #44]
+	fmad z17.s, p0/m, z20.s, z30.s
+	ld1rw z30.s, p0/z, [x5, #48]
+	fmad z17.s, p0/m, z20.s, z30.s
+	ld1rw z30.s, p0/z, [x5, #52]
+	fmad z17.s, p0/m, z20.s, z30.s
+	fmad z17.s, p0/m, z20.s, z0.s
+	ld1rw z20.s, p0/z, [x5, #56]
+	ld1rw z30.s, p0/z, [x5, #60]
+	sel z5.s, p4, z20.s, z30.s
+	fsub z5.s, z19.s, z5.s
+	lsl z5.s, z5.s, #23
+	fmad z17.s, p0/m, z5.s, z0.s
+	fdiv z18.s, p0/m, z18.s, z17.s
+	ld1rw z17.s, p0/z, [x5, #64]
+	sel z5.s, p4, z17.s, z0.s
+	fmul z5.s, z18.s, z5.s
+	ld1w z18.s, p0/z, [x4, #0, mul vl]
+	fmul z18.s, z5.s, z18.s
+	st1w z18.s, p0, [x2, #0, mul vl]
 	incb x1, all, mul #1
 	incb x2, all, mul #1
 	incb x4, all, mul #1
@@ -552,91 +796,131 @@ L(k4_end):
 	.p2align 4
 L(k4_pool):
 	POOL 1, 0x3f800000, 0x4b40007f, 0xc3051592, 0xc2a00000, 0x42a00000, 0xbfb8aa3b, 0xbf317000, 0xb805fdf4, 0x3ab43520, 0xbc091e7b, 0x3d2aadc1, 0xbe2aaa46, 0x3efffffc, 0xbf800000, 0x42800000, 0x00000000, 0x1f800000
-END SYMBOL(actkern_0_1_0_f32_silu_gated_sve_rr2_p6_asm_x2v)
+END SYMBOL(actkern_0_1_0_f32_silu_gated_sve_rr2_p6_asm_x4v)
 
-BEGIN SYMBOL(actkern_0_1_0_f32_silu_gated_fast_sve_rr1_p4_clamp_asm_x2v)
+BEGIN SYMBOL(actkern_0_1_0_f32_silu_gated_fast_sve_rr1_p4_clamp_asm_x4v)
 	adr x5, L(k5_pool)
 	ptrue p0.s
-	cntw x6, all, mul #2
+	cntw x6, all, mul #4
 	ld1rw z0.s, p0/z, [x5, #0]
 	ld1rw z1.s, p0/z, [x5, #4]
 	ld1rw z2.s, p0/z, [x5, #8]
 	ld1rw z3.s, p0/z, [x5, #12]
 	ld1rw z4.s, p0/z, [x5, #16]
 	ld1rw z5.s, p0/z, [x5, #20]
-	ld1rw z6.s, p0/z, [x5, #24]
-	ld1rw z7.s, p0/z, [x5, #28]
-	ld1rw z16.s, p0/z, [x5, #32]
-	ld1rw z17.s, p0/z, [x5, #36]
 	cmp x0, x6
 	b.lo L(k5_rest)
 L(k5_block):
-	ld1w z18.s, p0/z, [x1, #0, mul vl]
-	ld1w z19.s, p0/z, [x1, #1, mul vl]
-	fmax z18.s, p0/m, z18.s, z2.s
-	fmax z19.s, p0/m, z19.s, z2.s
+	ld1w z6.s, p0/z, [x1, #0, mul vl]
+	ld1w z7.s, p0/z, [x1, #1, mul vl]
+	ld1w z16.s, p0/z, [x1, #2, mul vl]
+	ld1w z17.s, p0/z, [x1, #3, mul vl]
+	fmax z6.s, p0/m, z6.s, z2.s
+	fmax z7.s, p0/m, z7.s, z2.s
+	fmax z16.s, p0/m, z16.s, z2.s
+	fmax z17.s, p0/m, z17.s, z2.s
+	mov z18.d, z3.d
+	fmin z18.s, p0/m, z18.s, z6.s
+	mov z19.d, z3.d
+	fmin z19.s, p0/m, z19.s, z7.s
 	mov z20.d, z3.d
-	fmin z20.s, p0/m, z20.s, z18.s
+	fmin z20.s, p0/m, z20.s, z16.s
 	mov z21.d, z3.d
-	fmin z21.s, p0/m, z21.s, z19.s
+	fmin z21.s, p0/m, z21.s, z17.s
 	mov z22.d, z4.d
-	fmad z22.s, p0/m, z20.s, z0.s
+	fmad z22.s, p0/m, z18.s, z0.s
 	mov z23.d, z4.d
-	fmad z23.s, p0/m, z21.s, z0.s
-	fsub z24.s, z22.s, z0.s
-	fsub z25.s, z23.s, z0.s
-	fmsb z24.s, p0/m, z5.s, z20.s
-	fmsb z25.s, p0/m, z5.s, z21.s
-	mov z21.d, z6.d
-	fmad z21.s, p0/m, z24.s, z7.s
-	mov z20.d, z6.d
-	fmad z20.s, p0/m, z25.s, z7.s
-	fmad z21.s, p0/m, z24.s, z16.s
-	fmad z20.s, p0/m, z25.s, z16.s
-	fmad z21.s, p0/m, z24.s, z17.s
-	fmad z20.s, p0/m, z25.s, z17.s
-	fmad z21.s, p0/m, z24.s, z1.s
-	fmad z20.s, p0/m, z25.s, z1.s
+	fmad z23.s, p0/m, z19.s, z0.s
+	mov z24.d, z4.d
+	fmad z24.s, p0/m, z20.s, z0.s
+	mov z25.d, z4.d
+	fmad z25.s, p0/m, z21.s, z0.s
+	fsub z26.s, z22.s, z0.s
+	fsub z27.s, z23.s, z0.s
+	fsub z28.s, z24.s, z0.s
+	fsub z29.s, z25.s, z0.s
+	fmsb z26.s, p0/m, z5.s, z18.s
+	fmsb z27.s, p0/m, z5.s, z19.s
+	fmsb z28.s, p0/m, z5.s, z20.s
+	fmsb z29.s, p0/m, z5.s, z21.s
+	ld1rw z21.s, p0/z, [x5, #28]
+	ld1rw z20.s, p0/z, [x5, #24]
+	fmad z20.s, p0/m, z26.s, z21.s
+	ld1rw z19.s, p0/z, [x5, #24]
+	fmad z19.s, p0/m, z27.s, z21.s
+	ld1rw z18.s, p0/z, [x5, #24]
+	fmad z18.s, p0/m, z28.s, z21.s
+	ld1rw z30.s, p0/z, [x5, #24]
+	fmad z30.s, p0/m, z29.s, z21.s
+	ld1rw z21.s, p0/z, [x5, #32]
+	fmad z20.s, p0/m, z26.s, z21.s
+	fmad z19.s, p0/m, z27.s, z21.s
+	fmad z18.s, p0/m, z28.s, z21.s
+	fmad z30.s, p0/m, z29.s, z21.s
+	ld1rw z21.s, p0/z, [x5, #36]
+	fmad z20.s, p0/m, z26.s, z21.s
+	fmad z19.s, p0/m, z27.s, z21.s
+	fmad z18.s, p0/m, z28.s, z21.s
+	fmad z30.s, p0/m, z29.s, z21.s
+	fmad z20.s, p0/m, z26.s, z1.s
+	fmad z19.s, p0/m, z27.s, z1.s
+	fmad z18.s, p0/m, z28.s, z1.s
+	fmad z30.s, p0/m, z29.s, z1.s
 	lsl z22.s, z22.s, #23
 	lsl z23.s, z23.s, #23
-	fmad z21.s, p0/m, z22.s, z1.s
-	fmad z20.s, p0/m, z23.s, z1.s
-	fdiv z18.s, p0/m, z18.s, z21.s
-	fdiv z19.s, p0/m, z19.s, z20.s
-	ld1w z20.s, p0/z, [x4, #0, mul vl]
-	ld1w z21.s, p0/z, [x4, #1, mul vl]
-	fmul z20.s, z18.s, z20.s
-	fmul z21.s, z19.s, z21.s
-	st1w z20.s, p0, [x2, #0, mul vl]
-	st1w z21.s, p0, [x2, #1, mul vl]
-	incb x1, all, mul #2
-	incb x2, all, mul #2
-	incb x4, all, mul #2
+	lsl z24.s, z24.s, #23
+	lsl z25.s, z25.s, #23
+	fmad z20.s, p0/m, z22.s, z1.s
+	fmad z19.s, p0/m, z23.s, z1.s
+	fmad z18.s, p0/m, z24.s, z1.s
+	fmad z30.s, p0/m, z25.s, z1.s
+	fdiv z6.s, p0/m, z6.s, z20.s
+	fdiv z7.s, p0/m, z7.s, z19.s
+	fdiv z16.s, p0/m, z16.s, z18.s
+	fdiv z17.s, p0/m, z17.s, z30.s
+	ld1w z30.s, p0/z, [x4, #0, mul vl]
+	ld1w z18.s, p0/z, [x4, #1, mul vl]
+	ld1w z19.s, p0/z, [x4, #2, mul vl]
+	ld1w z20.s, p0/z, [x4, #3, mul vl]
+	fmul z30.s, z6.s, z30.s
+	fmul z18.s, z7.s, z18.s
+	fmul z19.s, z16.s, z19.s
+	fmul z20.s, z17.s, z20.s
+	st1w z30.s, p0, [x2, #0, mul vl]
+	st1w z18.s, p0, [x2, #1, mul vl]
+	st1w z19.s, p0, [x2, #2, mul vl]
+	st1w z20.s, p0, [x2, #3, mul vl]
+	incb x1, all, mul #4
+	incb x2, all, mul #4
+	incb x4, all, mul #4
 	sub x0, x0, x6
 	cmp x0, x6
 	b.hs L(k5_block)
 L(k5_rest):
 	whilelt p0.s, xzr, x0
 	b.none L(k5_end)
-	ld1w z21.s, p0/z, [x1, #0, mul vl]
-	fmax z21.s, p0/m, z21.s, z2.s
-	mov z20.d, z3.d
-	fmin z20.s, p0/m, z20.s, z21.s
-	mov z19.d, z4.d
-	fmad z19.s, p0/m, z20.s, z0.s
-	fsub z18.s, z19.s, z0.s
-	fmsb z18.s, p0/m, z5.s, z20.s
-	mov z20.d, z6.d
-	fmad z20.s, p0/m, z18.s, z7.s
-	fmad z20.s, p0/m, z18.s, z16.s
-	fmad z20.s, p0/m, z18.s, z17.s
-	fmad z20.s, p0/m, z18.s, z1.s
-	lsl z19.s, z19.s, #23
-	fmad z20.s, p0/m, z19.s, z1.s
-	fdiv z21.s, p0/m, z21.s, z20.s
-	ld1w z20.s, p0/z, [x4, #0, mul vl]
-	fmul z20.s, z21.s, z20.s
-	st1w z20.s, p0, [x2, #0, mul vl]
+	ld1w z20.s, p0/z, [x1, #0, mul vl]
+	fmax z20.s, p0/m, z20.s, z2.s
+	mov z19.d, z3.d
+	fmin z19.s, p0/m, z19.s, z20.s
+	mov z18.d, z4.d
+	fmad z18.s, p0/m, z19.s, z0.s
+	fsub z30.s, z18.s, z0.s
+	fmsb z30.s, p0/m, z5.s, z19.s
+	ld1rw z19.s, p0/z, [x5, #28]
+	ld1rw z17.s, p0/z, [x5, #24]
+	fmad z17.s, p0/m, z30.s, z19.s
+	ld1rw z19.s, p0/z, [x5, #32]
+	fmad z17.s, p0/m, z30.s, z19.s
+	ld1rw z19.s, p0/z, [x5, #36]
+	fmad z17.s, p0/m, z30.s, z19.s
+	fmad z17.s, p0/m, z30.s, z1.s
+	lsl z18.s, z18.s, #23
+	fmad z17.s, p0/m, z18.s, z1.s
+	fdiv z20.s, p0/m, z20.s, z17.s
+	ld1w z17.s, p0/z, [x4, #0, mul vl]
+	fmul z17.s, z20.s, z17.s
+	st1w z17.s, p0, [x2, #0, mul vl]
 	incb x1, all, mul #1
 	incb x2, all, mul #1
 	incb x4, all, mul #1
@@ -647,7 +931,7 @@ L(k5_end):
 	.p2align 4
 L(k5_pool):
 	POOL 1, 0x4b40007f, 0x3f800000, 0xc2b16666, 0x42a00000, 0xbfb8aa3b, 0xbf317218, 0x3d2a0a2b, 0xbe2be74b, 0x3f0001fa, 0xbf7ffdd4
-END SYMBOL(actkern_0_1_0_f32_silu_gated_fast_sve_rr1_p4_clamp_asm_x2v)
+END SYMBOL(actkern_0_1_0_f32_silu_gated_fast_sve_rr1_p4_clamp_asm_x4v)
 
 BEGIN SYMBOL(actkern_0_1_0_f16_silu_gated_sve_rr2_p6_asm_x2v)
 	adr x5, L(k6_pool)
@@ -794,140 +1078,208 @@ L(k6_pool):
 	POOL 1, 0x3f800000, 0x4b40007f, 0xc3051592, 0xc2a00000, 0x42a00000, 0xbfb8aa3b, 0xbf317000, 0xb805fdf4, 0x3ab43520, 0xbc091e7b, 0x3d2aadc1, 0xbe2aaa46, 0x3efffffc, 0xbf800000, 0x42800000, 0x00000000, 0x1f800000
 END SYMBOL(actkern_0_1_0_f16_silu_gated_sve_rr2_p6_asm_x2v)
 
-BEGIN SYMBOL(actkern_0_1_0_bf16_silu_gated_sve_rr2_p6_asm_x2v)
+BEGIN SYMBOL(actkern_0_1_0_bf16_silu_gated_sve_rr2_p6_asm_x4v)
 	adr x5, L(k7_pool)
 	ptrue p0.s
-	cntw x6, all, mul #2
+	cntw x6, all, mul #4
 	ld1rw z0.s, p0/z, [x5, #0]
 	ld1rw z1.s, p0/z, [x5, #4]
 	ld1rw z2.s, p0/z, [x5, #8]
 	ld1rw z3.s, p0/z, [x5, #12]
 	ld1rw z4.s, p0/z, [x5, #16]
-	ld1rw z5.s, p0/z, [x5, #20]
-	ld1rw z6.s, p0/z, [x5, #24]
-	ld1rw z7.s, p0/z, [x5, #28]
-	ld1rw z16.s, p0/z, [x5, #32]
-	ld1rw z17.s, p0/z, [x5, #36]
-	ld1rw z18.s, p0/z, [x5, #40]
-	ld1rw z19.s, p0/z, [x5, #44]
-	ld1rw z20.s, p0/z, [x5, #48]
 	cmp x0, x6
 	b.lo L(k7_rest)
 L(k7_block):
-	ld1h z21.s, p0/z, [x1, #0, mul vl]
-	lsl z21.s, z21.s, #16
-	ld1h z22.s, p0/z, [x1, #1, mul vl]
-	lsl z22.s, z22.s, #16
-	mov z23.d, z2.d
-	fmax z23.s, p0/m, z23.s, z21.s
-	mov z24.d, z2.d
-	fmax z24.s, p0/m, z24.s, z22.s
-	fcmgt p1.s, p0/z, z3.s, z21.s
-	fcmgt p2.s, p0/z, z3.s, z22.s
-	mov z22.d, z4.d
-	fmin z22.s, p0/m, z22.s, z23.s
-	mov z21.d, z4.d
-	fmin z21.s, p0/m, z21.s, z24.s
-	mov z25.d, z5.d
-	fmad z25.s, p0/m, z22.s, z1.s
-	mov z26.d, z5.d
-	fmad z26.s, p0/m, z21.s, z1.s
-	fsub z27.s, z25.s, z1.s
-	fsub z28.s, z26.s, z1.s
-	fmls z22.s, p0/m, z27.s, z6.s
-	fmls z21.s, p0/m, z28.s, z6.s
-	fmsb z27.s, p0/m, z7.s, z22.s
-	fmsb z28.s, p0/m, z7.s, z21.s
-	mov z21.d, z16.d
-	fmad z21.s, p0/m, z27.s, z17.s
-	mov z22.d, z16.d
-	fmad z22.s, p0/m, z28.s, z17.s
-	fmad z21.s, p0/m, z27.s, z18.s
-	fmad z22.s, p0/m, z28.s, z18.s
-	fmad z21.s, p0/m, z27.s, z19.s
-	fmad z22.s, p0/m, z28.s, z19.s
-	fmad z21.s, p0/m, z27.s, z20.s
-	fmad z22.s, p0/m, z28.s, z20.s
+	ld1h z5.s, p0/z, [x1, #0, mul vl]
+	lsl z5.s, z5.s, #16
+	ld1h z6.s, p0/z, [x1, #1, mul vl]
+	lsl z6.s, z6.s, #16
+	ld1h z7.s, p0/z, [x1, #2, mul vl]
+	lsl z7.s, z7.s, #16
+	ld1h z16.s, p0/z, [x1, #3, mul vl]
+	lsl z16.s, z16.s, #16
+	mov z17.d, z2.d
+	fmax z17.s, p0/m, z17.s, z5.s
+	mov z18.d, z2.d
+	fmax z18.s, p0/m, z18.s, z6.s
+	mov z19.d, z2.d
+	fmax z19.s, p0/m, z19.s, z7.s
+	mov z20.d, z2.d
+	fmax z20.s, p0/m, z20.s, z16.s
+	fcmgt p1.s, p0/z, z3.s, z5.s
+	fcmgt p2.s, p0/z, z3.s, z6.s
+	fcmgt p3.s, p0/z, z3.s, z7.s
+	fcmgt p4.s, p0/z, z3.s, z16.s
+	mov z16.d, z4.d
+	fmin z16.s, p0/m, z16.s, z17.s
+	mov z7.d, z4.d
+	fmin z7.s, p0/m, z7.s, z18.s
+	mov z6.d, z4.d
+	fmin z6.s, p0/m, z6.s, z19.s
+	mov z5.d, z4.d
+	fmin z5.s, p0/m, z5.s, z20.s
+	ld1rw z21.s, p0/z, [x5, #20]
+	fmad z21.s, p0/m, z16.s, z1.s
+	ld1rw z22.s, p0/z, [x5, #20]
+	fmad z22.s, p0/m, z7.s, z1.s
+	ld1rw z23.s, p0/z, [x5, #20]
+	fmad z23.s, p0/m, z6.s, z1.s
+	ld1rw z24.s, p0/z, [x5, #20]
+	fmad z24.s, p0/m, z5.s, z1.s
+	fsub z25.s, z21.s, z1.s
+	fsub z26.s, z22.s, z1.s
+	fsub z27.s, z23.s, z1.s
+	fsub z28.s, z24.s, z1.s
+	ld1rw z29.s, p0/z, [x5, #24]
+	fmls z16.s, p0/m, z25.s, z29.s
+	fmls z7.s, p0/m, z26.s, z29.s
+	fmls z6.s, p0/m, z27.s, z29.s
+	fmls z5.s, p0/m, z28.s, z29.s
+	ld1rw z29.s, p0/z, [x5, #28]
+	fmsb z25.s, p0/m, z29.s, z16.s
+	fmsb z26.s, p0/m, z29.s, z7.s
+	fmsb z27.s, p0/m, z29.s, z6.s
+	fmsb z28.s, p0/m, z29.s, z5.s
+	ld1rw z29.s, p0/z, [x5, #36]
+	ld1rw z5.s, p0/z, [x5, #32]
+	fmad z5.s, p0/m, z25.s, z29.s
+	ld1rw z6.s, p0/z, [x5, #32]
+	fmad z6.s, p0/m, z26.s, z29.s
+	ld1rw z7.s, p0/z, [x5, #32]
+	fmad z7.s, p0/m, z27.s, z29.s
+	ld1rw z16.s, p0/z, [x5, #32]
+	fmad z16.s, p0/m, z28.s, z29.s
+	ld1rw z29.s, p0/z, [x5, #40]
+	fmad z5.s, p0/m, z25.s, z29.s
+	fmad z6.s, p0/m, z26.s, z29.s
+	fmad z7.s, p0/m, z27.s, z29.s
+	fmad z16.s, p0/m, z28.s, z29.s
+	ld1rw z29.s, p0/z, [x5, #44]
+	fmad z5.s, p0/m, z25.s, z29.s
+	fmad z6.s, p0/m, z26.s, z29.s
+	fmad z7.s, p0/m, z27.s, z29.s
+	fmad z16.s, p0/m, z28.s, z29.s
+	ld1rw z29.s, p0/z, [x5, #48]
+	fmad z5.s, p0/m, z25.s, z29.s
+	fmad z6.s, p0/m, z26.s, z29.s
+	fmad z7.s, p0/m, z27.s, z29.s
+	fmad z16.s, p0/m, z28.s, z29.s
 	ld1rw z29.s, p0/z, [x5, #52]
-	fmad z21.s, p0/m, z27.s, z29.s
-	fmad z22.s, p0/m, z28.s, z29.s
-	fmad z21.s, p0/m, z27.s, z0.s
-	fmad z22.s, p0/m, z28.s, z0.s
+	fmad z5.s, p0/m, z25.s, z29.s
+	fmad z6.s, p0/m, z26.s, z29.s
+	fmad z7.s, p0/m, z27.s, z29.s
+	fmad z16.s, p0/m, z28.s, z29.s
+	fmad z5.s, p0/m, z25.s, z0.s
+	fmad z6.s, p0/m, z26.s, z0.s
+	fmad z7.s, p0/m, z27.s, z0.s
+	fmad z16.s, p0/m, z28.s, z0.s
 	ld1rw z28.s, p0/z, [x5, #56]
 	ld1rw z27.s, p0/z, [x5, #60]
-	sel z29.s, p1, z28.s, z27.s
-	sel z30.s, p2, z28.s, z27.s
-	fsub z29.s, z25.s, z29.s
-	fsub z30.s, z26.s, z30.s
+	sel z26.s, p1, z28.s, z27.s
+	sel z25.s, p2, z28.s, z27.s
+	sel z29.s, p3, z28.s, z27.s
+	sel z30.s, p4, z28.s, z27.s
+	fsub z26.s, z21.s, z26.s
+	fsub z25.s, z22.s, z25.s
+	fsub z29.s, z23.s, z29.s
+	fsub z30.s, z24.s, z30.s
+	lsl z26.s, z26.s, #23
+	lsl z25.s, z25.s, #23
 	lsl z29.s, z29.s, #23
 	lsl z30.s, z30.s, #23
-	fmad z21.s, p0/m, z29.s, z0.s
-	fmad z22.s, p0/m, z30.s, z0.s
-	fdiv z23.s, p0/m, z23.s, z21.s
-	fdiv z24.s, p0/m, z24.s, z22.s
-	ld1rw z22.s, p0/z, [x5, #64]
-	sel z21.s, p1, z22.s, z0.s
-	sel z30.s, p2, z22.s, z0.s
-	fmul z21.s, z23.s, z21.s
-	fmul z30.s, z24.s, z30.s
-	ld1h z24.s, p0/z, [x4, #0, mul vl]
-	lsl z24.s, z24.s, #16
-	ld1h z23.s, p0/z, [x4, #1, mul vl]
-	lsl z23.s, z23.s, #16
-	fmul z24.s, z21.s, z24.s
-	fmul z23.s, z30.s, z23.s
+	fmad z5.s, p0/m, z26.s, z0.s
+	fmad z6.s, p0/m, z25.s, z0.s
+	fmad z7.s, p0/m, z29.s, z0.s
+	fmad z16.s, p0/m, z30.s, z0.s
+	fdiv z17.s, p0/m, z17.s, z5.s
+	fdiv z18.s, p0/m, z18.s, z6.s
+	fdiv z19.s, p0/m, z19.s, z7.s
+	fdiv z20.s, p0/m, z20.s, z16.s
+	ld1rw z16.s, p0/z, [x5, #64]
+	sel z7.s, p1, z16.s, z0.s
+	sel z6.s, p2, z16.s, z0.s
+	sel z5.s, p3, z16.s, z0.s
+	sel z30.s, p4, z16.s, z0.s
+	fmul z7.s, z17.s, z7.s
+	fmul z6.s, z18.s, z6.s
+	fmul z5.s, z19.s, z5.s
+	fmul z30.s, z20.s, z30.s
+	ld1h z20.s, p0/z, [x4, #0, mul vl]
+	lsl z20.s, z20.s, #16
+	ld1h z19.s, p0/z, [x4, #1, mul vl]
+	lsl z19.s, z19.s, #16
+	ld1h z18.s, p0/z, [x4, #2, mul vl]
+	lsl z18.s, z18.s, #16
+	ld1h z17.s, p0/z, [x4, #3, mul vl]
+	lsl z17.s, z17.s, #16
+	fmul z20.s, z7.s, z20.s
+	fmul z19.s, z6.s, z19.s
+	fmul z18.s, z5.s, z18.s
+	fmul z17.s, z30.s, z17.s
 	ld1rw z30.s, p0/z, [x5, #68]
-	add z24.s, z24.s, z30.s
-	add z23.s, z23.s, z30.s
-	lsr z31.s, z24.s, #16
+	add z20.s, z20.s, z30.s
+	add z19.s, z19.s, z30.s
+	add z18.s, z18.s, z30.s
+	add z17.s, z17.s, z30.s
+	lsr z31.s, z20.s, #16
 	st1h z31.s, p0, [x2, #0, mul vl]
-	lsr z31.s, z23.s, #16
+	lsr z31.s, z19.s, #16
 	st1h z31.s, p0, [x2, #1, mul vl]
-	inch x1, all, mul #2
-	inch x2, all, mul #2
-	inch x4, all, mul #2
+	lsr z31.s, z18.s, #16
+	st1h z31.s, p0, [x2, #2, mul vl]
+	lsr z31.s, z17.s, #16
+	st1h z31.s, p0, [x2, #3, mul vl]
+	inch x1, all, mul #4
+	inch x2, all, mul #4
+	inch x4, all, mul #4
 	sub x0, x0, x6
 	cmp x0, x6
 	b.hs L(k7_block)
 L(k7_rest):
 	whilelt p0.s, xzr, x0
 	b.none L(k7_end)
-	ld1h z23.s, p0/z, [x1, #0, mul vl]
-	lsl z23.s, z23.s, #16
-	mov z24.d, z2.d
-	fmax z24.s, p0/m, z24.s, z23.s
-	fcmgt p2.s, p0/z, z3.s, z23.s
-	mov z23.d, z4.d
-	fmin z23.s, p0/m, z23.s, z24.s
-	mov z30.d, z5.d
-	fmad z30.s, p0/m, z23.s, z1.s
-	fsub z21.s, z30.s, z1.s
-	fmls z23.s, p0/m, z21.s, z6.s
-	fmsb z21.s, p0/m, z7.s, z23.s
-	mov z23.d, z16.d
-	fmad z23.s, p0/m, z21.s, z17.s
-	fmad z23.s, p0/m, z21.s, z18.s
-	fmad z23.s, p0/m, z21.s, z19.s
-	fmad z23.s, p0/m, z21.s, z20.s
-	ld1rw z22.s, p0/z, [x5, #52]
-	fmad z23.s, p0/m, z21.s, z22.s
-	fmad z23.s, p0/m, z21.s, z0.s
-	ld1rw z21.s, p0/z, [x5, #56]
-	ld1rw z22.s, p0/z, [x5, #60]
-	sel z29.s, p2, z21.s, z22.s
-	fsub z29.s, z30.s, z29.s
-	lsl z29.s, z29.s, #23
-	fmad z23.s, p0/m, z29.s, z0.s
-	fdiv z24.s, p0/m, z24.s, z23.s
-	ld1rw z23.s, p0/z, [x5, #64]
-	sel z29.s, p2, z23.s, z0.s
-	fmul z29.s, z24.s, z29.s
-	ld1h z24.s, p0/z, [x4, #0, mul vl]
-	lsl z24.s, z24.s, #16
-	fmul z24.s, z29.s, z24.s
-	ld1rw z29.s, p0/z, [x5, #68]
-	add z24.s, z24.s, z29.s
-	lsr z31.s, z24.s, #16
+	ld1h z17.s, p0/z, [x1, #0, mul vl]
+	lsl z17.s, z17.s, #16
+	mov z18.d, z2.d
+	fmax z18.s, p0/m, z18.s, z17.s
+	fcmgt p4.s, p0/z, z3.s, z17.s
+	mov z17.d, z4.d
+	fmin z17.s, p0/m, z17.s, z18.s
+	ld1rw z19.s, p0/z, [x5, #20]
+	fmad z19.s, p0/m, z17.s, z1.s
+	fsub z20.s, z19.s, z1.s
+	ld1rw z30.s, p0/z, [x5, #24]
+	fmls z17.s, p0/m, z20.s, z30.s
+	ld1rw z30.s, p0/z, [x5, #28]
+	fmsb z20.s, p0/m, z30.s, z17.s
+	ld1rw z30.s, p0/z, [x5, #36]
+	ld1rw z17.s, p0/z, [x5, #32]
+	fmad z17.s, p0/m, z20.s, z30.s
+	ld1rw z30.s, p0/z, [x5, #40]
+	fmad z17.s, p0/m, z20.s, z30.s
+	ld1rw z30.s, p0/z, [x5, #44]
+	fmad z17.s, p0/m, z20.s, z30.s
+	ld1rw z30.s, p0/z, [x5, #48]
+	fmad z17.s, p0/m, z20.s, z30.s
+	ld1rw z30.s, p0/z, [x5, #52]
+	fmad z17.s, p0/m, z20.s, z30.s
+	fmad z17.s, p0/m, z20.s, z0.s
+	ld1rw z20.s, p0/z, [x5, #56]
+	ld1rw z30.s, p0/z, [x5, #60]
+	sel z5.s, p4, z20.s, z30.s
+	fsub z5.s, z19.s, z5.s
+	lsl z5.s, z5.s, #23
+	fmad z17.s, p0/m, z5.s, z0.s
+	fdiv z18.s, p0/m, z18.s, z17.s
+	ld1rw z17.s, p0/z, [x5, #64]
+	sel z5.s, p4, z17.s, z0.s
+	fmul z5.s, z18.s, z5.s
+	ld1h z18.s, p0/z, [x4, #0, mul vl]
+	lsl z18.s, z18.s, #16
+	fmul z18.s, z5.s, z18.s
+	ld1rw z5.s, p0/z, [x5, #68]
+	add z18.s, z18.s, z5.s
+	lsr z31.s, z18.s, #16
 	st1h z31.s, p0, [x2, #0, mul vl]
 	inch x1, all, mul #1
 	inch x2, all, mul #1
@@ -939,91 +1291,145 @@ L(k7_end):
 	.p2align 4
 L(k7_pool):
 	POOL 1, 0x3f800000, 0x4b40007f, 0xc3051592, 0xc2a00000, 0x42a00000, 0xbfb8aa3b, 0xbf317000, 0xb805fdf4, 0x3ab43520, 0xbc091e7b, 0x3d2aadc1, 0xbe2aaa46, 0x3efffffc, 0xbf800000, 0x42800000, 0x00000000, 0x1f800000, 0x00008000
-END SYMBOL(actkern_0_1_0_bf16_silu_gated_sve_rr2_p6_asm_x2v)
+END SYMBOL(actkern_0_1_0_bf16_silu_gated_sve_rr2_p6_asm_x4v)
 
-BEGIN SYMBOL(actkern_0_1_0_f32_silu_bias_sve_rr2_p6_asm_x2v)
+BEGIN SYMBOL(actkern_0_1_0_f32_silu_bias_sve_rr2_p6_asm_x4v)
 	adr x5, L(k8_pool)
 	ptrue p0.s
-	cntw x6, all, mul #2
+	cntw x6, all, mul #4
 	ld1rw z0.s, p0/z, [x5, #0]
 	ld1rw z1.s, p0/z, [x5, #4]
 	ld1rw z2.s, p0/z, [x5, #8]
 	ld1rw z3.s, p0/z, [x5, #12]
 	ld1rw z4.s, p0/z, [x5, #16]
-	ld1rw z5.s, p0/z, [x5, #20]
-	ld1rw z6.s, p0/z, [x5, #24]
-	ld1rw z7.s, p0/z, [x5, #28]
-	ld1rw z16.s, p0/z, [x5, #32]
-	ld1rw z17.s, p0/z, [x5, #36]
-	ld1rw z18.s, p0/z, [x5, #40]
-	ld1rw z19.s, p0/z, [x5, #44]
-	ld1rw z20.s, p0/z, [x5, #48]
 	cmp x0, x6
 	b.lo L(k8_rest)
 L(k8_block):
-	ld1w z21.s, p0/z, [x1, #0, mul vl]
-	ld1w z22.s, p0/z, [x1, #1, mul vl]
-	ld1w z23.s, p0/z, [x4, #0, mul vl]
-	ld1w z24.s, p0/z, [x4, #1, mul vl]
-	fadd z23.s, z21.s, z23.s
-	fadd z24.s, z22.s, z24.s
-	mov z22.d, z2.d
-	fmax z22.s, p0/m, z22.s, z23.s
-	mov z21.d, z2.d
-	fmax z21.s, p0/m, z21.s, z24.s
-	fcmgt p1.s, p0/z, z3.s, z23.s
-	fcmgt p2.s, p0/z, z3.s, z24.s
-	mov z24.d, z4.d
-	fmin z24.s, p0/m, z24.s, z22.s
-	mov z23.d, z4.d
-	fmin z23.s, p0/m, z23.s, z21.s
-	mov z25.d, z5.d
-	fmad z25.s, p0/m, z24.s, z1.s
-	mov z26.d, z5.d
-	fmad z26.s, p0/m, z23.s, z1.s
-	fsub z27.s, z25.s, z1.s
-	fsub z28.s, z26.s, z1.s
-	fmls z24.s, p0/m, z27.s, z6.s
-	fmls z23.s, p0/m, z28.s, z6.s
-	fmsb z27.s, p0/m, z7.s, z24.s
-	fmsb z28.s, p0/m, z7.s, z23.s
-	mov z23.d, z16.d
-	fmad z23.s, p0/m, z27.s, z17.s
-	mov z24.d, z16.d
-	fmad z24.s, p0/m, z28.s, z17.s
-	fmad z23.s, p0/m, z27.s, z18.s
-	fmad z24.s, p0/m, z28.s, z18.s
-	fmad z23.s, p0/m, z27.s, z19.s
-	fmad z24.s, p0/m, z28.s, z19.s
-	fmad z23.s, p0/m, z27.s, z20.s
-	fmad z24.s, p0/m, z28.s, z20.s
+	ld1w z5.s, p0/z, [x1, #0, mul vl]
+	ld1w z6.s, p0/z, [x1, #1, mul vl]
+	ld1w z7.s, p0/z, [x1, #2, mul vl]
+	ld1w z16.s, p0/z, [x1, #3, mul vl]
+	ld1w z17.s, p0/z, [x4, #0, mul vl]
+	ld1w z18.s, p0/z, [x4, #1, mul vl]
+	ld1w z19.s, p0/z, [x4, #2, mul vl]
+	ld1w z20.s, p0/z, [x4, #3, mul vl]
+	fadd z17.s, z5.s, z17.s
+	fadd z18.s, z6.s, z18.s
+	fadd z19.s, z7.s, z19.s
+	fadd z20.s, z16.s, z20.s
+	mov z16.d, z2.d
+	fmax z16.s, p0/m, z16.s, z17.s
+	mov z7.d, z2.d
+	fmax z7.s, p0/m, z7.s, z18.s
+	mov z6.d, z2.d
+	fmax z6.s, p0/m, z6.s, z19.s
+	mov z5.d, z2.d
+	fmax z5.s, p0/m, z5.s, z20.s
+	fcmgt p1.s, p0/z, z3.s, z17.s
+	fcmgt p2.s, p0/z, z3.s, z18.s
+	fcmgt p3.s, p0/z, z3.s, z19.s
+	fcmgt p4.s, p0/z, z3.s, z20.s
+	mov z20.d, z4.d
+	fmin z20.s, p0/m, z20.s, z16.s
+	mov z19.d, z4.d
+	fmin z19.s, p0/m, z19.s, z7.s
+	mov z18.d, z4.d
+	fmin z18.s, p0/m, z18.s, z6.s
+	mov z17.d, z4.d
+	fmin z17.s, p0/m, z17.s, z5.s
+	ld1rw z21.s, p0/z, [x5, #20]
+	fmad z21.s, p0/m, z20.s, z1.s
+	ld1rw z22.s, p0/z, [x5, #20]
+	fmad z22.s, p0/m, z19.s, z1.s
+	ld1rw z23.s, p0/z, [x5, #20]
+	fmad z23.s, p0/m, z18.s, z1.s
+	ld1rw z24.s, p0/z, [x5, #20]
+	fmad z24.s, p0/m, z17.s, z1.s
+	fsub z25.s, z21.s, z1.s
+	fsub z26.s, z22.s, z1.s
+	fsub z27.s, z23.s, z1.s
+	fsub z28.s, z24.s, z1.s
+	ld1rw z29.s, p0/z, [x5, #24]
+	fmls z20.s, p0/m, z25.s, z29.s
+	fmls z19.s, p0/m, z26.s, z29.s
+	fmls z18.s, p0/m, z27.s, z29.s
+	fmls z17.s, p0/m, z28.s, z29.s
+	ld1rw z29.s, p0/z, [x5, #28]
+	fmsb z25.s, p0/m, z29.s, z20.s
+	fmsb z26.s, p0/m, z29.s, z19.s
+	fmsb z27.s, p0/m, z29.s, z18.s
+	fmsb z28.s, p0/m, z29.s, z17.s
+	ld1rw z29.s, p0/z, [x5, #36]
+	ld1rw z17.s, p0/z, [x5, #32]
+	fmad z17.s, p0/m, z25.s, z29.s
+	ld1rw z18.s, p0/z, [x5, #32]
+	fmad z18.s, p0/m, z26.s, z29.s
+	ld1rw z19.s, p0/z, [x5, #32]
+	fmad z19.s, p0/m, z27.s, z29.s
+	ld1rw z20.s, p0/z, [x5, #32]
+	fmad z20.s, p0/m, z28.s, z29.s
+	ld1rw z29.s, p0/z, [x5, #40]
+	fmad z17.s, p0/m, z25.s, z29.s
+	fmad z18.s, p0/m, z26.s, z29.s
+	fmad z19.s, p0/m, z27.s, z29.s
+	fmad z20.s, p0/m, z28.s, z29.s
+	ld1rw z29.s, p0/z, [x5, #44]
+	fmad z17.s, p0/m, z25.s, z29.s
+	fmad z18.s, p0/m, z26.s, z29.s
+	fmad z19.s, p0/m, z27.s, z29.s
+	fmad z20.s, p0/m, z28.s, z29.s
+	ld1rw z29.s, p0/z, [x5, #48]
+	fmad z17.s, p0/m, z25.s, z29.s
+	fmad z18.s, p0/m, z26.s, z29.s
+	fmad z19.s, p0/m, z27.s, z29.s
+	fmad z20.s, p0/m, z28.s, z29.s
 	ld1rw z29.s, p0/z, [x5, #52]
-	fmad z23.s, p0/m, z27.s, z29.s
-	fmad z24.s, p0/m, z28.s, z29.s
-	fmad z23.s, p0/m, z27.s, z0.s
-	fmad z24.s, p0/m, z28.s, z0.s
+	fmad z17.s, p0/m, z25.s, z29.s
+	fmad z18.s, p0/m, z26.s, z29.s
+	fmad z19.s, p0/m, z27.s, z29.s
+	fmad z20.s, p0/m, z28.s, z29.s
+	fmad z17.s, p0/m, z25.s, z0.s
+	fmad z18.s, p0/m, z26.s, z0.s
+	fmad z19.s, p0/m, z27.s, z0.s
+	fmad z20.s, p0/m, z28.s, z0.s
 	ld1rw z28.s, p0/z, [x5, #56]
 	ld1rw z27.s, p0/z, [x5, #60]
-	sel z29.s, p1, z28.s, z27.s
-	sel z30.s, p2, z28.s, z27.s
-	fsub z29.s, z25.s, z29.s
-	fsub z30.s, z26.s, z30.s
+	sel z26.s, p1, z28.s, z27.s
+	sel z25.s, p2, z28.s, z27.s
+	sel z29.s, p3, z28.s, z27.s
+	sel z30.s, p4, z28.s, z27.s
+	fsub z26.s, z21.s, z26.s
+	fsub z25.s, z22.s, z25.s
+	fsub z29.s, z23.s, z29.s
+	fsub z30.s, z24.s, z30.s
+	lsl z26.s, z26.s, #23
+	lsl z25.s, z25.s, #23
 	lsl z29.s, z29.s, #23
 	lsl z30.s, z30.s, #23
-	fmad z23.s, p0/m, z29.s, z0.s
-	fmad z24.s, p0/m, z30.s, z0.s
-	fdiv z22.s, p0/m, z22.s, z23.s
-	fdiv z21.s, p0/m, z21.s, z24.s
-	ld1rw z24.s, p0/z, [x5, #64]
-	sel z23.s, p1, z24.s, z0.s
-	sel z30.s, p2, z24.s, z0.s
-	fmul z23.s, z22.s, z23.s
-	fmul z30.s, z21.s, z30.s
-	st1w z23.s, p0, [x2, #0, mul vl]
-	st1w z30.s, p0, [x2, #1, mul vl]
-	incb x1, all, mul #2
-	incb x2, all, mul #2
-	incb x4, all, mul #2
+	fmad z17.s, p0/m, z26.s, z0.s
+	fmad z18.s, p0/m, z25.s, z0.s
+	fmad z19.s, p0/m, z29.s, z0.s
+	fmad z20.s, p0/m, z30.s, z0.s
+	fdiv z16.s, p0/m, z16.s, z17.s
+	fdiv z7.s, p0/m, z7.s, z18.s
+	fdiv z6.s, p0/m, z6.s, z19.s
+	fdiv z5.s, p0/m, z5.s, z20.s
+	ld1rw z20.s, p0/z, [x5, #64]
+	sel z19.s, p1, z20.s, z0.s
+	sel z18.s, p2, z20.s, z0.s
+	sel z17.s, p3, z20.s, z0.s
+	sel z30.s, p4, z20.s, z0.s
+	fmul z19.s, z16.s, z19.s
+	fmul z18.s, z7.s, z18.s
+	fmul z17.s, z6.s, z17.s
+	fmul z30.s, z5.s, z30.s
+	st1w z19.s, p0, [x2, #0, mul vl]
+	st1w z18.s, p0, [x2, #1, mul vl]
+	st1w z17.s, p0, [x2, #2, mul vl]
+	st1w z30.s, p0, [x2, #3, mul vl]
+	incb x1, all, mul #4
+	incb x2, all, mul #4
+	incb x4, all, mul #4
 	sub x0, x0, x6
 	cmp x0, x6
 	b.hs L(k8_block)
@@ -1031,37 +1437,43 @@ L(k8_rest):
 	whilelt p0.s, xzr, x0
 	b.none L(k8_end)
 	ld1w z30.s, p0/z, [x1, #0, mul vl]
-	ld1w z23.s, p0/z, [x4, #0, mul vl]
-	fadd z23.s, z30.s, z23.s
+	ld1w z17.s, p0/z, [x4, #0, mul vl]
+	fadd z17.s, z30.s, z17.s
 	mov z30.d, z2.d
-	fmax z30.s, p0/m, z30.s, z23.s
-	fcmgt p2.s, p0/z, z3.s, z23.s
-	mov z23.d, z4.d
-	fmin z23.s, p0/m, z23.s, z30.s
-	mov z21.d, z5.d
-	fmad z21.s, p0/m, z23.s, z1.s
-	fsub z22.s, z21.s, z1.s
-	fmls z23.s, p0/m, z22.s, z6.s
-	fmsb z22.s, p0/m, z7.s, z23.s
-	mov z23.d, z16.d
-	fmad z23.s, p0/m, z22.s, z17.s
-	fmad z23.s, p0/m, z22.s, z18.s
-	fmad z23.s, p0/m, z22.s, z19.s
-	fmad z23.s, p0/m, z22.s, z20.s
-	ld1rw z24.s, p0/z, [x5, #52]
-	fmad z23.s, p0/m, z22.s, z24.s
-	fmad z23.s, p0/m, z22.s, z0.s
-	ld1rw z22.s, p0/z, [x5, #56]
-	ld1rw z24.s, p0/z, [x5, #60]
-	sel z29.s, p2, z22.s, z24.s
-	fsub z29.s, z21.s, z29.s
-	lsl z29.s, z29.s, #23
-	fmad z23.s, p0/m, z29.s, z0.s
-	fdiv z30.s, p0/m, z30.s, z23.s
-	ld1rw z23.s, p0/z, [x5, #64]
-	sel z29.s, p2, z23.s, z0.s
-	fmul z29.s, z30.s, z29.s
-	st1w z29.s, p0, [x2, #0, mul vl]
+	fmax z30.s, p0/m, z30.s, z17.s
+	fcmgt p4.s, p0/z, z3.s, z17.s
+	mov z17.d, z4.d
+	fmin z17.s, p0/m, z17.s, z30.s
+	ld1rw z18.s, p0/z, [x5, #20]
+	fmad z18.s, p0/m, z17.s, z1.s
+	fsub z19.s, z18.s, z1.s
+	ld1rw z5.s, p0/z, [x5, #24]
+	fmls z17.s, p0/m, z19.s, z5.s
+	ld1rw z5.s, p0/z, [x5, #28]
+	fmsb z19.s, p0/m, z5.s, z17.s
+	ld1rw z5.s, p0/z, [x5, #36]
+	ld1rw z17.s, p0/z, [x5, #32]
+	fmad z17.s, p0/m, z19.s, z5.s
+	ld1rw z5.s, p0/z, [x5, #40]
+	fmad z17.s, p0/m, z19.s, z5.s
+	ld1rw z5.s, p0/z, [x5, #44]
+	fmad z17.s, p0/m, z19.s, z5.s
+	ld1rw z5.s, p0/z, [x5, #48]
+	fmad z17.s, p0/m, z19.s, z5.s
+	ld1rw z5.s, p0/z, [x5, #52]
+	fmad z17.s, p0/m, z19.s, z5.s
+	fmad z17.s, p0/m, z19.s, z0.s
+	ld1rw z19.s, p0/z, [x5, #56]
+	ld1rw z5.s, p0/z, [x5, #60]
+	sel z6.s, p4, z19.s, z5.s
+	fsub z6.s, z18.s, z6.s
+	lsl z6.s, z6.s, #23
+	fmad z17.s, p0/m, z6.s, z0.s
+	fdiv z30.s, p0/m, z30.s, z17.s
+	ld1rw z17.s, p0/z, [x5, #64]
+	sel z6.s, p4, z17.s, z0.s
+	fmul z6.s, z30.s, z6.s
+	st1w z6.s, p0, [x2, #0, mul vl]
 	incb x1, all, mul #1
 	incb x2, all, mul #1
 	incb x4, all, mul #1
@@ -1072,66 +1484,103 @@ L(k8_end):
 	.p2align 4
 L(k8_pool):
 	POOL 1, 0x3f800000, 0x4b40007f, 0xc3051592, 0xc2a00000, 0x42a00000, 0xbfb8aa3b, 0xbf317000, 0xb805fdf4, 0x3ab43520, 0xbc091e7b, 0x3d2aadc1, 0xbe2aaa46, 0x3efffffc, 0xbf800000, 0x42800000, 0x00000000, 0x1f800000
-END SYMBOL(actkern_0_1_0_f32_silu_bias_sve_rr2_p6_asm_x2v)
+END SYMBOL(actkern_0_1_0_f32_silu_bias_sve_rr2_p6_asm_x4v)
 
-BEGIN SYMBOL(actkern_0_1_0_f32_silu_bias_fast_sve_rr1_p4_clamp_asm_x2v)
+BEGIN SYMBOL(actkern_0_1_0_f32_silu_bias_fast_sve_rr1_p4_clamp_asm_x4v)
 	adr x5, L(k9_pool)
 	ptrue p0.s
-	cntw x6, all, mul #2
+	cntw x6, all, mul #4
 	ld1rw z0.s, p0/z, [x5, #0]
 	ld1rw z1.s, p0/z, [x5, #4]
 	ld1rw z2.s, p0/z, [x5, #8]
 	ld1rw z3.s, p0/z, [x5, #12]
 	ld1rw z4.s, p0/z, [x5, #16]
 	ld1rw z5.s, p0/z, [x5, #20]
-	ld1rw z6.s, p0/z, [x5, #24]
-	ld1rw z7.s, p0/z, [x5, #28]
-	ld1rw z16.s, p0/z, [x5, #32]
-	ld1rw z17.s, p0/z, [x5, #36]
 	cmp x0, x6
 	b.lo L(k9_rest)
 L(k9_block):
-	ld1w z18.s, p0/z, [x1, #0, mul vl]
-	ld1w z19.s, p0/z, [x1, #1, mul vl]
-	ld1w z20.s, p0/z, [x4, #0, mul vl]
-	ld1w z21.s, p0/z, [x4, #1, mul vl]
-	fadd z20.s, z18.s, z20.s
-	fadd z21.s, z19.s, z21.s
+	ld1w z6.s, p0/z, [x1, #0, mul vl]
+	ld1w z7.s, p0/z, [x1, #1, mul vl]
+	ld1w z16.s, p0/z, [x1, #2, mul vl]
+	ld1w z17.s, p0/z, [x1, #3, mul vl]
+	ld1w z18.s, p0/z, [x4, #0, mul vl]
+	ld1w z19.s, p0/z, [x4, #1, mul vl]
+	ld1w z20.s, p0/z, [x4, #2, mul vl]
+	ld1w z21.s, p0/z, [x4, #3, mul vl]
+	fadd z18.s, z6.s, z18.s
+	fadd z19.s, z7.s, z19.s
+	fadd z20.s, z16.s, z20.s
+	fadd z21.s, z17.s, z21.s
+	fmax z18.s, p0/m, z18.s, z2.s
+	fmax z19.s, p0/m, z19.s, z2.s
 	fmax z20.s, p0/m, z20.s, z2.s
 	fmax z21.s, p0/m, z21.s, z2.s
-	mov z19.d, z3.d
-	fmin z19.s, p0/m, z19.s, z20.s
-	mov z18.d, z3.d
-	fmin z18.s, p0/m, z18.s, z21.s
+	mov z17.d, z3.d
+	fmin z17.s, p0/m, z17.s, z18.s
+	mov z16.d, z3.d
+	fmin z16.s, p0/m, z16.s, z19.s
+	mov z7.d, z3.d
+	fmin z7.s, p0/m, z7.s, z20.s
+	mov z6.d, z3.d
+	fmin z6.s, p0/m, z6.s, z21.s
 	mov z22.d, z4.d
-	fmad z22.s, p0/m, z19.s, z0.s
+	fmad z22.s, p0/m, z17.s, z0.s
 	mov z23.d, z4.d
-	fmad z23.s, p0/m, z18.s, z0.s
-	fsub z24.s, z22.s, z0.s
-	fsub z25.s, z23.s, z0.s
-	fmsb z24.s, p0/m, z5.s, z19.s
-	fmsb z25.s, p0/m, z5.s, z18.s
-	mov z18.d, z6.d
-	fmad z18.s, p0/m, z24.s, z7.s
-	mov z19.d, z6.d
-	fmad z19.s, p0/m, z25.s, z7.s
-	fmad z18.s, p0/m, z24.s, z16.s
-	fmad z19.s, p0/m, z25.s, z16.s
-	fmad z18.s, p0/m, z24.s, z17.s
-	fmad z19.s, p0/m, z25.s, z17.s
-	fmad z18.s, p0/m, z24.s, z1.s
-	fmad z19.s, p0/m, z25.s, z1.s
+	fmad z23.s, p0/m, z16.s, z0.s
+	mov z24.d, z4.d
+	fmad z24.s, p0/m, z7.s, z0.s
+	mov z25.d, z4.d
+	fmad z25.s, p0/m, z6.s, z0.s
+	fsub z26.s, z22.s, z0.s
+	fsub z27.s, z23.s, z0.s
+	fsub z28.s, z24.s, z0.s
+	fsub z29.s, z25.s, z0.s
+	fmsb z26.s, p0/m, z5.s, z17.s
+	fmsb z27.s, p0/m, z5.s, z16.s
+	fmsb z28.s, p0/m, z5.s, z7.s
+	fmsb z29.s, p0/m, z5.s, z6.s
+	ld1rw z6.s, p0/z, [x5, #28]
+	ld1rw z7.s, p0/z, [x5, #24]
+	fmad z7.s, p0/m, z26.s, z6.s
+	ld1rw z16.s, p0/z, [x5, #24]
+	fmad z16.s, p0/m, z27.s, z6.s
+	ld1rw z17.s, p0/z, [x5, #24]
+	fmad z17.s, p0/m, z28.s, z6.s
+	ld1rw z30.s, p0/z, [x5, #24]
+	fmad z30.s, p0/m, z29.s, z6.s
+	ld1rw z6.s, p0/z, [x5, #32]
+	fmad z7.s, p0/m, z26.s, z6.s
+	fmad z16.s, p0/m, z27.s, z6.s
+	fmad z17.s, p0/m, z28.s, z6.s
+	fmad z30.s, p0/m, z29.s, z6.s
+	ld1rw z6.s, p0/z, [x5, #36]
+	fmad z7.s, p0/m, z26.s, z6.s
+	fmad z16.s, p0/m, z27.s, z6.s
+	fmad z17.s, p0/m, z28.s, z6.s
+	fmad z30.s, p0/m, z29.s, z6.s
+	fmad z7.s, p0/m, z26.s, z1.s
+	fmad z16.s, p0/m, z27.s, z1.s
+	fmad z17.s, p0/m, z28.s, z1.s
+	fmad z30.s, p0/m, z29.s, z1.s
 	lsl z22.s, z22.s, #23
 	lsl z23.s, z23.s, #23
-	fmad z18.s, p0/m, z22.s, z1.s
-	fmad z19.s, p0/m, z23.s, z1.s
-	fdiv z20.s, p0/m, z20.s, z18.s
-	fdiv z21.s, p0/m, z21.s, z19.s
-	st1w z20.s, p0, [x2, #0, mul vl]
-	st1w z21.s, p0, [x2, #1, mul vl]
-	incb x1, all, mul #2
-	incb x2, all, mul #2
-	incb x4, all, mul #2
+	lsl z24.s, z24.s, #23
+	lsl z25.s, z25.s, #23
+	fmad z7.s, p0/m, z22.s, z1.s
+	fmad z16.s, p0/m, z23.s, z1.s
+	fmad z17.s, p0/m, z24.s, z1.s
+	fmad z30.s, p0/m, z25.s, z1.s
+	fdiv z18.s, p0/m, z18.s, z7.s
+	fdiv z19.s, p0/m, z19.s, z16.s
+	fdiv z20.s, p0/m, z20.s, z17.s
+	fdiv z21.s, p0/m, z21.s, z30.s
+	st1w z18.s, p0, [x2, #0, mul vl]
+	st1w z19.s, p0, [x2, #1, mul vl]
+	st1w z20.s, p0, [x2, #2, mul vl]
+	st1w z21.s, p0, [x2, #3, mul vl]
+	incb x1, all, mul #4
+	incb x2, all, mul #4
+	incb x4, all, mul #4
 	sub x0, x0, x6
 	cmp x0, x6
 	b.hs L(k9_block)
@@ -1148,14 +1597,17 @@ L(k9_rest):
 	fmad z19.s, p0/m, z21.s, z0.s
 	fsub z18.s, z19.s, z0.s
 	fmsb z18.s, p0/m, z5.s, z21.s
-	mov z21.d, z6.d
-	fmad z21.s, p0/m, z18.s, z7.s
-	fmad z21.s, p0/m, z18.s, z16.s
-	fmad z21.s, p0/m, z18.s, z17.s
-	fmad z21.s, p0/m, z18.s, z1.s
+	ld1rw z21.s, p0/z, [x5, #28]
+	ld1rw z30.s, p0/z, [x5, #24]
+	fmad z30.s, p0/m, z18.s, z21.s
+	ld1rw z21.s, p0/z, [x5, #32]
+	fmad z30.s, p0/m, z18.s, z21.s
+	ld1rw z21.s, p0/z, [x5, #36]
+	fmad z30.s, p0/m, z18.s, z21.s
+	fmad z30.s, p0/m, z18.s, z1.s
 	lsl z19.s, z19.s, #23
-	fmad z21.s, p0/m, z19.s, z1.s
-	fdiv z20.s, p0/m, z20.s, z21.s
+	fmad z30.s, p0/m, z19.s, z1.s
+	fdiv z20.s, p0/m, z20.s, z30.s
 	st1w z20.s, p0, [x2, #0, mul vl]
 	incb x1, all, mul #1
 	incb x2, all, mul #1
@@ -1167,7 +1619,7 @@ L(k9_end):
 	.p2align 4
 L(k9_pool):
 	POOL 1, 0x4b40007f, 0x3f800000, 0xc2b16666, 0x42a00000, 0xbfb8aa3b, 0xbf317218, 0x3d2a0a2b, 0xbe2be74b, 0x3f0001fa, 0xbf7ffdd4
-END SYMBOL(actkern_0_1_0_f32_silu_bias_fast_sve_rr1_p4_clamp_asm_x2v)
+END SYMBOL(actkern_0_1_0_f32_silu_bias_fast_sve_rr1_p4_clamp_asm_x4v)
 
 BEGIN SYMBOL(actkern_0_1_0_f16_silu_bias_sve_rr2_p6_asm_x2v)
 	adr x5, L(k10_pool)
@@ -1314,105 +1766,173 @@ L(k10_pool):
 	POOL 1, 0x3f800000, 0x4b40007f, 0xc3051592, 0xc2a00000, 0x42a00000, 0xbfb8aa3b, 0xbf317000, 0xb805fdf4, 0x3ab43520, 0xbc091e7b, 0x3d2aadc1, 0xbe2aaa46, 0x3efffffc, 0xbf800000, 0x42800000, 0x00000000, 0x1f800000
 END SYMBOL(actkern_0_1_0_f16_silu_bias_sve_rr2_p6_asm_x2v)
 
-BEGIN SYMBOL(actkern_0_1_0_bf16_silu_bias_sve_rr2_p6_asm_x2v)
+BEGIN SYMBOL(actkern_0_1_0_bf16_silu_bias_sve_rr2_p6_asm_x4v)
 	adr x5, L(k11_pool)
 	ptrue p0.s
-	cntw x6, all, mul #2
+	cntw x6, all, mul #4
 	ld1rw z0.s, p0/z, [x5, #0]
 	ld1rw z1.s, p0/z, [x5, #4]
 	ld1rw z2.s, p0/z, [x5, #8]
 	ld1rw z3.s, p0/z, [x5, #12]
 	ld1rw z4.s, p0/z, [x5, #16]
-	ld1rw z5.s, p0/z, [x5, #20]
-	ld1rw z6.s, p0/z, [x5, #24]
-	ld1rw z7.s, p0/z, [x5, #28]
-	ld1rw z16.s, p0/z, [x5, #32]
-	ld1rw z17.s, p0/z, [x5, #36]
-	ld1rw z18.s, p0/z, [x5, #40]
-	ld1rw z19.s, p0/z, [x5, #44]
-	ld1rw z20.s, p0/z, [x5, #48]
 	cmp x0, x6
 	b.lo L(k11_rest)
 L(k11_block):
-	ld1h z21.s, p0/z, [x1, #0, mul vl]
-	lsl z21.s, z21.s, #16
-	ld1h z22.s, p0/z, [x1, #1, mul vl]
-	lsl z22.s, z22.s, #16
-	ld1h z23.s, p0/z, [x4, #0, mul vl]
-	lsl z23.s, z23.s, #16
-	ld1h z24.s, p0/z, [x4, #1, mul vl]
-	lsl z24.s, z24.s, #16
-	fadd z23.s, z21.s, z23.s
-	fadd z24.s, z22.s, z24.s
-	mov z22.d, z2.d
-	fmax z22.s, p0/m, z22.s, z23.s
-	mov z21.d, z2.d
-	fmax z21.s, p0/m, z21.s, z24.s
-	fcmgt p1.s, p0/z, z3.s, z23.s
-	fcmgt p2.s, p0/z, z3.s, z24.s
-	mov z24.d, z4.d
-	fmin z24.s, p0/m, z24.s, z22.s
-	mov z23.d, z4.d
-	fmin z23.s, p0/m, z23.s, z21.s
-	mov z25.d, z5.d
-	fmad z25.s, p0/m, z24.s, z1.s
-	mov z26.d, z5.d
-	fmad z26.s, p0/m, z23.s, z1.s
-	fsub z27.s, z25.s, z1.s
-	fsub z28.s, z26.s, z1.s
-	fmls z24.s, p0/m, z27.s, z6.s
-	fmls z23.s, p0/m, z28.s, z6.s
-	fmsb z27.s, p0/m, z7.s, z24.s
-	fmsb z28.s, p0/m, z7.s, z23.s
-	mov z23.d, z16.d
-	fmad z23.s, p0/m, z27.s, z17.s
-	mov z24.d, z16.d
-	fmad z24.s, p0/m, z28.s, z17.s
-	fmad z23.s, p0/m, z27.s, z18.s
-	fmad z24.s, p0/m, z28.s, z18.s
-	fmad z23.s, p0/m, z27.s, z19.s
-	fmad z24.s, p0/m, z28.s, z19.s
-	fmad z23.s, p0/m, z27.s, z20.s
-	fmad z24.s, p0/m, z28.s, z20.s
+	ld1h z5.s, p0/z, [x1, #0, mul vl]
+	lsl z5.s, z5.s, #16
+	ld1h z6.s, p0/z, [x1, #1, mul vl]
+	lsl z6.s, z6.s, #16
+	ld1h z7.s, p0/z, [x1, #2, mul vl]
+	lsl z7.s, z7.s, #16
+	ld1h z16.s, p0/z, [x1, #3, mul vl]
+	lsl z16.s, z16.s, #16
+	ld1h z17.s, p0/z, [x4, #0, mul vl]
+	lsl z17.s, z17.s, #16
+	ld1h z18.s, p0/z, [x4, #1, mul vl]
+	lsl z18.s, z18.s, #16
+	ld1h z19.s, p0/z, [x4, #2, mul vl]
+	lsl z19.s, z19.s, #16
+	ld1h z20.s, p0/z, [x4, #3, mul vl]
+	lsl z20.s, z20.s, #16
+	fadd z17.s, z5.s, z17.s
+	fadd z18.s, z6.s, z18.s
+	fadd z19.s, z7.s, z19.s
+	fadd z20.s, z16.s, z20.s
+	mov z16.d, z2.d
+	fmax z16.s, p0/m, z16.s, z17.s
+	mov z7.d, z2.d
+	fmax z7.s, p0/m, z7.s, z18.s
+	mov z6.d, z2.d
+	fmax z6.s, p0/m, z6.s, z19.s
+	mov z5.d, z2.d
+	fmax z5.s, p0/m, z5.s, z20.s
+	fcmgt p1.s, p0/z, z3.s, z17.s
+	fcmgt p2.s, p0/z, z3.s, z18.s
+	fcmgt p3.s, p0/z, z3.s, z19.s
+	fcmgt p4.s, p0/z, z3.s, z20.s
+	mov z20.d, z4.d
+	fmin z20.s, p0/m, z20.s, z16.s
+	mov z19.d, z4.d
+	fmin z19.s, p0/m, z19.s, z7.s
+	mov z18.d, z4.d
+	fmin z18.s, p0/m, z18.s, z6.s
+	mov z17.d, z4.d
+	fmin z17.s, p0/m, z17.s, z5.s
+	ld1rw z21.s, p0/z, [x5, #20]
+	fmad z21.s, p0/m, z20.s, z1.s
+	ld1rw z22.s, p0/z, [x5, #20]
+	fmad z22.s, p0/m, z19.s, z1.s
+	ld1rw z23.s, p0/z, [x5, #20]
+	fmad z23.s, p0/m, z18.s, z1.s
+	ld1rw z24.s, p0/z, [x5, #20]
+	fmad z24.s, p0/m, z17.s, z1.s
+	fsub z25.s, z21.s, z1.s
+	fsub z26.s, z22.s, z1.s
+	fsub z27.s, z23.s, z1.s
+	fsub z28.s, z24.s, z1.s
+	ld1rw z29.s, p0/z, [x5, #24]
+	fmls z20.s, p0/m, z25.s, z29.s
+	fmls z19.s, p0/m, z26.s, z29.s
+	fmls z18.s, p0/m, z27.s, z29.s
+	fmls z17.s, p0/m, z28.s, z29.s
+	ld1rw z29.s, p0/z, [x5, #28]
+	fmsb z25.s, p0/m, z29.s, z20.s
+	fmsb z26.s, p0/m, z29.s, z19.s
+	fmsb z27.s, p0/m, z29.s, z18.s
+	fmsb z28.s, p0/m, z29.s, z17.s
+	ld1rw z29.s, p0/z, [x5, #36]
+	ld1rw z17.s, p0/z, [x5, #32]
+	fmad z17.s, p0/m, z25.s, z29.s
+	ld1rw z18.s, p0/z, [x5, #32]
+	fmad z18.s, p0/m, z26.s, z29.s
+	ld1rw z19.s, p0/z, [x5, #32]
+	fmad z19.s, p0/m, z27.s, z29.s
+	ld1rw z20.s, p0/z, [x5, #32]
+	fmad z20.s, p0/m, z28.s, z29.s
+	ld1rw z29.s, p0/z, [x5, #40]
+	fmad z17.s, p0/m, z25.s, z29.s
+	fmad z18.s, p0/m, z26.s, z29.s
+	fmad z19.s, p0/m, z27.s, z29.s
+	fmad z20.s, p0/m, z28.s, z29.s
+	ld1rw z29.s, p0/z, [x5, #44]
+	fmad z17.s, p0/m, z25.s, z29.s
+	fmad z18.s, p0/m, z26.s, z29.s
+	fmad z19.s, p0/m, z27.s, z29.s
+	fmad z20.s, p0/m, z28.s, z29.s
+	ld1rw z29.s, p0/z, [x5, #48]
+	fmad z17.s, p0/m, z25.s, z29.s
+	fmad z18.s, p0/m, z26.s, z29.s
+	fmad z19.s, p0/m, z27.s, z29.s
+	fmad z20.s, p0/m, z28.s, z29.s
 	ld1rw z29.s, p0/z, [x5, #52]
-	fmad z23.s, p0/m, z27.s, z29.s
-	fmad z24.s, p0/m, z28.s, z29.s
-	fmad z23.s, p0/m, z27.s, z0.s
-	fmad z24.s, p0/m, z28.s, z0.s
+	fmad z17.s, p0/m, z25.s, z29.s
+	fmad z18.s, p0/m, z26.s, z29.s
+	fmad z19.s, p0/m, z27.s, z29.s
+	fmad z20.s, p0/m, z28.s, z29.s
+	fmad z17.s, p0/m, z25.s, z0.s
+	fmad z18.s, p0/m, z26.s, z0.s
+	fmad z19.s, p0/m, z27.s, z0.s
+	fmad z20.s, p0/m, z28.s, z0.s
 	ld1rw z28.s, p0/z, [x5, #56]
 	ld1rw z27.s, p0/z, [x5, #60]
-	sel z29.s, p1, z28.s, z27.s
-	sel z30.s, p2, z28.s, z27.s
-	fsub z29.s, z25.s, z29.s
-	fsub z30.s, z26.s, z30.s
+	sel z26.s, p1, z28.s, z27.s
+	sel z25.s, p2, z28.s, z27.s
+	sel z29.s, p3, z28.s, z27.s
+	sel z30.s, p4, z28.s, z27.s
+	fsub z26.s, z21.s, z26.s
+	fsub z25.s, z22.s, z25.s
+	fsub z29.s, z23.s, z29.s
+	fsub z30.s, z24.s, z30.s
+	lsl z26.s, z26.s, #23
+	lsl z25.s, z25.s, #23
 	lsl z29.s, z29.s, #23
 	lsl z30.s, z30.s, #23
-	fmad z23.s, p0/m, z29.s, z0.s
-	fmad z24.s, p0/m, z30.s, z0.s
-	fdiv z22.s, p0/m, z22.s, z23.s
-	fdiv z21.s, p0/m, z21.s, z24.s
-	ld1rw z24.s, p0/z, [x5, #64]
-	sel z23.s, p1, z24.s, z0.s
-	sel z30.s, p2, z24.s, z0.s
-	fmul z23.s, z22.s, z23.s
-	fmul z30.s, z21.s, z30.s
-	ld1rw z21.s, p0/z, [x5, #68]
-	add z22.s, z23.s, z21.s
-	add z24.s, z30.s, z21.s
-	lsr z23.s, z23.s, #16
+	fmad z17.s, p0/m, z26.s, z0.s
+	fmad z18.s, p0/m, z25.s, z0.s
+	fmad z19.s, p0/m, z29.s, z0.s
+	fmad z20.s, p0/m, z30.s, z0.s
+	fdiv z16.s, p0/m, z16.s, z17.s
+	fdiv z7.s, p0/m, z7.s, z18.s
+	fdiv z6.s, p0/m, z6.s, z19.s
+	fdiv z5.s, p0/m, z5.s, z20.s
+	ld1rw z20.s, p0/z, [x5, #64]
+	sel z19.s, p1, z20.s, z0.s
+	sel z18.s, p2, z20.s, z0.s
+	sel z17.s, p3, z20.s, z0.s
+	sel z30.s, p4, z20.s, z0.s
+	fmul z19.s, z16.s, z19.s
+	fmul z18.s, z7.s, z18.s
+	fmul z17.s, z6.s, z17.s
+	fmul z30.s, z5.s, z30.s
+	ld1rw z5.s, p0/z, [x5, #68]
+	add z6.s, z19.s, z5.s
+	add z7.s, z18.s, z5.s
+	add z16.s, z17.s, z5.s
+	add z20.s, z30.s, z5.s
+	lsr z19.s, z19.s, #16
+	lsr z18.s, z18.s, #16
+	lsr z17.s, z17.s, #16
 	lsr z30.s, z30.s, #16
-	ld1rw z21.s, p0/z, [x5, #72]
-	and z23.d, z23.d, z21.d
-	and z30.d, z30.d, z21.d
-	add z23.s, z22.s, z23.s
-	add z30.s, z24.s, z30.s
-	lsr z31.s, z23.s, #16
+	ld1rw z5.s, p0/z, [x5, #72]
+	and z19.d, z19.d, z5.d
+	and z18.d, z18.d, z5.d
+	and z17.d, z17.d, z5.d
+	and z30.d, z30.d, z5.d
+	add z19.s, z6.s, z19.s
+	add z18.s, z7.s, z18.s
+	add z17.s, z16.s, z17.s
+	add z30.s, z20.s, z30.s
+	lsr z31.s, z19.s, #16
 	st1h z31.s, p0, [x2, #0, mul vl]
-	lsr z31.s, z30.s, #16
+	lsr z31.s, z18.s, #16
 	st1h z31.s, p0, [x2, #1, mul vl]
-	inch x1, all, mul #2
-	inch x2, all, mul #2
-	inch x4, all, mul #2
+	lsr z31.s, z17.s, #16
+	st1h z31.s, p0, [x2, #2, mul vl]
+	lsr z31.s, z30.s, #16
+	st1h z31.s, p0, [x2, #3, mul vl]
+	inch x1, all, mul #4
+	inch x2, all, mul #4
+	inch x4, all, mul #4
 	sub x0, x0, x6
 	cmp x0, x6
 	b.hs L(k11_block)
@@ -1421,44 +1941,50 @@ L(k11_rest):
 	b.none L(k11_end)
 	ld1h z30.s, p0/z, [x1, #0, mul vl]
 	lsl z30.s, z30.s, #16
-	ld1h z23.s, p0/z, [x4, #0, mul vl]
-	lsl z23.s, z23.s, #16
-	fadd z23.s, z30.s, z23.s
+	ld1h z17.s, p0/z, [x4, #0, mul vl]
+	lsl z17.s, z17.s, #16
+	fadd z17.s, z30.s, z17.s
 	mov z30.d, z2.d
-	fmax z30.s, p0/m, z30.s, z23.s
-	fcmgt p2.s, p0/z, z3.s, z23.s
-	mov z23.d, z4.d
-	fmin z23.s, p0/m, z23.s, z30.s
-	mov z24.d, z5.d
-	fmad z24.s, p0/m, z23.s, z1.s
-	fsub z22.s, z24.s, z1.s
-	fmls z23.s, p0/m, z22.s, z6.s
-	fmsb z22.s, p0/m, z7.s, z23.s
-	mov z23.d, z16.d
-	fmad z23.s, p0/m, z22.s, z17.s
-	fmad z23.s, p0/m, z22.s, z18.s
-	fmad z23.s, p0/m, z22.s, z19.s
-	fmad z23.s, p0/m, z22.s, z20.s
-	ld1rw z21.s, p0/z, [x5, #52]
-	fmad z23.s, p0/m, z22.s, z21.s
-	fmad z23.s, p0/m, z22.s, z0.s
-	ld1rw z22.s, p0/z, [x5, #56]
-	ld1rw z21.s, p0/z, [x5, #60]
-	sel z29.s, p2, z22.s, z21.s
-	fsub z29.s, z24.s, z29.s
-	lsl z29.s, z29.s, #23
-	fmad z23.s, p0/m, z29.s, z0.s
-	fdiv z30.s, p0/m, z30.s, z23.s
-	ld1rw z23.s, p0/z, [x5, #64]
-	sel z29.s, p2, z23.s, z0.s
-	fmul z29.s, z30.s, z29.s
+	fmax z30.s, p0/m, z30.s, z17.s
+	fcmgt p4.s, p0/z, z3.s, z17.s
+	mov z17.d, z4.d
+	fmin z17.s, p0/m, z17.s, z30.s
+	ld1rw z18.s, p0/z, [x5, #20]
+	fmad z18.s, p0/m, z17.s, z1.s
+	fsub z19.s, z18.s, z1.s
+	ld1rw z20.s, p0/z, [x5, #24]
+	fmls z17.s, p0/m, z19.s, z20.s
+	ld1rw z20.s, p0/z, [x5, #28]
+	fmsb z19.s, p0/m, z20.s, z17.s
+	ld1rw z20.s, p0/z, [x5, #36]
+	ld1rw z17.s, p0/z, [x5, #32]
+	fmad z17.s, p0/m, z19.s, z20.s
+	ld1rw z20.s, p0/z, [x5, #40]
+	fmad z17.s, p0/m, z19.s, z20.s
+	ld1rw z20.s, p0/z, [x5, #44]
+	fmad z17.s, p0/m, z19.s, z20.s
+	ld1rw z20.s, p0/z, [x5, #48]
+	fmad z17.s, p0/m, z19.s, z20.s
+	ld1rw z20.s, p0/z, [x5, #52]
+	fmad z17.s, p0/m, z19.s, z20.s
+	fmad z17.s, p0/m, z19.s, z0.s
+	ld1rw z19.s, p0/z, [x5, #56]
+	ld1rw z20.s, p0/z, [x5, #60]
+	sel z16.s, p4, z19.s, z20.s
+	fsub z16.s, z18.s, z16.s
+	lsl z16.s, z16.s, #23
+	fmad z17.s, p0/m, z16.s, z0.s
+	fdiv z30.s, p0/m, z30.s, z17.s
+	ld1rw z17.s, p0/z, [x5, #64]
+	sel z16.s, p4, z17.s, z0.s
+	fmul z16.s, z30.s, z16.s
 	ld1rw z30.s, p0/z, [x5, #68]
-	add z23.s, z29.s, z30.s
-	lsr z29.s, z29.s, #16
+	add z17.s, z16.s, z30.s
+	lsr z16.s, z16.s, #16
 	ld1rw z30.s, p0/z, [x5, #72]
-	and z29.d, z29.d, z30.d
-	add z29.s, z23.s, z29.s
-	lsr z31.s, z29.s, #16
+	and z16.d, z16.d, z30.d
+	add z16.s, z17.s, z16.s
+	lsr z31.s, z16.s, #16
 	st1h z31.s, p0, [x2, #0, mul vl]
 	inch x1, all, mul #1
 	inch x2, all, mul #1
@@ -1470,4 +1996,4 @@ L(k11_end):
 	.p2align 4
 L(k11_pool):
 	POOL 1, 0x3f800000, 0x4b40007f, 0xc3051592, 0xc2a00000, 0x42a00000, 0xbfb8aa3b, 0xbf317000, 0xb805fdf4, 0x3ab43520, 0xbc091e7b, 0x3d2aadc1, 0xbe2aaa46, 0x3efffffc, 0xbf800000, 0x42800000, 0x00000000, 0x1f800000, 0x00007fff, 0x00000001
-END SYMBOL(actkern_0_1_0_bf16_silu_bias_sve_rr2_p6_asm_x2v)
+END SYMBOL(actkern_0_1_0_bf16_silu_bias_sve_rr2_p6_asm_x4v)

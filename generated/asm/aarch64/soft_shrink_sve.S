@@ -5,10 +5,10 @@
 #include "../header.h"
 	.arch armv8-a+simd+fp16+sve
 
-BEGIN SYMBOL(actkern_0_1_0_f32_soft_shrink_sve_asm_x2v)
+BEGIN SYMBOL(actkern_0_1_0_f32_soft_shrink_sve_asm_x4v)
 	adr x5, L(k0_pool)
 	ptrue p0.s
-	cntw x6, all, mul #2
+	cntw x6, all, mul #4
 	ld1rw z0.s, p0/z, [x3, #0]
 	ld1rw z1.s, p0/z, [x5, #0]
 	eor z2.d, z0.d, z1.d
@@ -19,30 +19,42 @@ BEGIN SYMBOL(actkern_0_1_0_f32_soft_shrink_sve_asm_x2v)
 L(k0_block):
 	ld1w z3.s, p0/z, [x1, #0, mul vl]
 	ld1w z4.s, p0/z, [x1, #1, mul vl]
-	mov z5.d, z2.d
-	fmax z5.s, p0/m, z5.s, z3.s
-	mov z6.d, z2.d
-	fmax z6.s, p0/m, z6.s, z4.s
-	fmin z5.s, p0/m, z5.s, z1.s
-	fmin z6.s, p0/m, z6.s, z1.s
-	fsub z5.s, z3.s, z5.s
-	fsub z6.s, z4.s, z6.s
-	st1w z5.s, p0, [x2, #0, mul vl]
-	st1w z6.s, p0, [x2, #1, mul vl]
-	incb x1, all, mul #2
-	incb x2, all, mul #2
+	ld1w z5.s, p0/z, [x1, #2, mul vl]
+	ld1w z6.s, p0/z, [x1, #3, mul vl]
+	mov z7.d, z2.d
+	fmax z7.s, p0/m, z7.s, z3.s
+	mov z16.d, z2.d
+	fmax z16.s, p0/m, z16.s, z4.s
+	mov z17.d, z2.d
+	fmax z17.s, p0/m, z17.s, z5.s
+	mov z18.d, z2.d
+	fmax z18.s, p0/m, z18.s, z6.s
+	fmin z7.s, p0/m, z7.s, z1.s
+	fmin z16.s, p0/m, z16.s, z1.s
+	fmin z17.s, p0/m, z17.s, z1.s
+	fmin z18.s, p0/m, z18.s, z1.s
+	fsub z7.s, z3.s, z7.s
+	fsub z16.s, z4.s, z16.s
+	fsub z17.s, z5.s, z17.s
+	fsub z18.s, z6.s, z18.s
+	st1w z7.s, p0, [x2, #0, mul vl]
+	st1w z16.s, p0, [x2, #1, mul vl]
+	st1w z17.s, p0, [x2, #2, mul vl]
+	st1w z18.s, p0, [x2, #3, mul vl]
+	incb x1, all, mul #4
+	incb x2, all, mul #4
 	sub x0, x0, x6
 	cmp x0, x6
 	b.hs L(k0_block)
 L(k0_rest):
 	whilelt p0.s, xzr, x0
 	b.none L(k0_end)
-	ld1w z6.s, p0/z, [x1, #0, mul vl]
-	mov z5.d, z2.d
-	fmax z5.s, p0/m, z5.s, z6.s
-	fmin z5.s, p0/m, z5.s, z1.s
-	fsub z5.s, z6.s, z5.s
-	st1w z5.s, p0, [x2, #0, mul vl]
+	ld1w z18.s, p0/z, [x1, #0, mul vl]
+	mov z17.d, z2.d
+	fmax z17.s, p0/m, z17.s, z18.s
+	fmin z17.s, p0/m, z17.s, z1.s
+	fsub z17.s, z18.s, z17.s
+	st1w z17.s, p0, [x2, #0, mul vl]
 	incb x1, all, mul #1
 	incb x2, all, mul #1
 	decw x0
@@ -52,12 +64,12 @@ L(k0_end):
 	.p2align 4
 L(k0_pool):
 	POOL 1, 0x80000000
-END SYMBOL(actkern_0_1_0_f32_soft_shrink_sve_asm_x2v)
+END SYMBOL(actkern_0_1_0_f32_soft_shrink_sve_asm_x4v)
 
-BEGIN SYMBOL(actkern_0_1_0_f16_soft_shrink_sve_asm_x2v)
+BEGIN SYMBOL(actkern_0_1_0_f16_soft_shrink_sve_asm_x4v)
 	adr x5, L(k1_pool)
 	ptrue p0.s
-	cntw x6, all, mul #2
+	cntw x6, all, mul #4
 	ld1rw z0.s, p0/z, [x3, #0]
 	ld1rw z1.s, p0/z, [x5, #0]
 	eor z2.d, z0.d, z1.d
@@ -70,36 +82,54 @@ L(k1_block):
 	fcvt z3.s, p0/m, z3.h
 	ld1h z4.s, p0/z, [x1, #1, mul vl]
 	fcvt z4.s, p0/m, z4.h
-	mov z5.d, z2.d
-	fmax z5.s, p0/m, z5.s, z3.s
-	mov z6.d, z2.d
-	fmax z6.s, p0/m, z6.s, z4.s
-	fmin z5.s, p0/m, z5.s, z1.s
-	fmin z6.s, p0/m, z6.s, z1.s
-	fsub z5.s, z3.s, z5.s
-	fsub z6.s, z4.s, z6.s
-	movprfx z31, z5
-	fcvt z31.h, p0/m, z5.s
+	ld1h z5.s, p0/z, [x1, #2, mul vl]
+	fcvt z5.s, p0/m, z5.h
+	ld1h z6.s, p0/z, [x1, #3, mul vl]
+	fcvt z6.s, p0/m, z6.h
+	mov z7.d, z2.d
+	fmax z7.s, p0/m, z7.s, z3.s
+	mov z16.d, z2.d
+	fmax z16.s, p0/m, z16.s, z4.s
+	mov z17.d, z2.d
+	fmax z17.s, p0/m, z17.s, z5.s
+	mov z18.d, z2.d
+	fmax z18.s, p0/m, z18.s, z6.s
+	fmin z7.s, p0/m, z7.s, z1.s
+	fmin z16.s, p0/m, z16.s, z1.s
+	fmin z17.s, p0/m, z17.s, z1.s
+	fmin z18.s, p0/m, z18.s, z1.s
+	fsub z7.s, z3.s, z7.s
+	fsub z16.s, z4.s, z16.s
+	fsub z17.s, z5.s, z17.s
+	fsub z18.s, z6.s, z18.s
+	movprfx z31, z7
+	fcvt z31.h, p0/m, z7.s
 	st1h z31.s, p0, [x2, #0, mul vl]
-	movprfx z31, z6
-	fcvt z31.h, p0/m, z6.s
+	movprfx z31, z16
+	fcvt z31.h, p0/m, z16.s
 	st1h z31.s, p0, [x2, #1, mul vl]
-	inch x1, all, mul #2
-	inch x2, all, mul #2
+	movprfx z31, z17
+	fcvt z31.h, p0/m, z17.s
+	st1h z31.s, p0, [x2, #2, mul vl]
+	movprfx z31, z18
+	fcvt z31.h, p0/m, z18.s
+	st1h z31.s, p0, [x2, #3, mul vl]
+	inch x1, all, mul #4
+	inch x2, all, mul #4
 	sub x0, x0, x6
 	cmp x0, x6
 	b.hs L(k1_block)
 L(k1_rest):
 	whilelt p0.s, xzr, x0
 	b.none L(k1_end)
-	ld1h z6.s, p0/z, [x1, #0, mul vl]
-	fcvt z6.s, p0/m, z6.h
-	mov z5.d, z2.d
-	fmax z5.s, p0/m, z5.s, z6.s
-	fmin z5.s, p0/m, z5.s, z1.s
-	fsub z5.s, z6.s, z5.s
-	movprfx z31, z5
-	fcvt z31.h, p0/m, z5.s
+	ld1h z18.s, p0/z, [x1, #0, mul vl]
+	fcvt z18.s, p0/m, z18.h
+	mov z17.d, z2.d
+	fmax z17.s, p0/m, z17.s, z18.s
+	fmin z17.s, p0/m, z17.s, z1.s
+	fsub z17.s, z18.s, z17.s
+	movprfx z31, z17
+	fcvt z31.h, p0/m, z17.s
 	st1h z31.s, p0, [x2, #0, mul vl]
 	inch x1, all, mul #1
 	inch x2, all, mul #1
@@ -110,12 +140,12 @@ L(k1_end):
 	.p2align 4
 L(k1_pool):
 	POOL 1, 0x80000000
-END SYMBOL(actkern_0_1_0_f16_soft_shrink_sve_asm_x2v)
+END SYMBOL(actkern_0_1_0_f16_soft_shrink_sve_asm_x4v)
 
-BEGIN SYMBOL(actkern_0_1_0_bf16_soft_shrink_sve_asm_x2v)
+BEGIN SYMBOL(actkern_0_1_0_bf16_soft_shrink_sve_asm_x4v)
 	adr x5, L(k2_pool)
 	ptrue p0.s
-	cntw x6, all, mul #2
+	cntw x6, all, mul #4
 	ld1rw z0.s, p0/z, [x3, #0]
 	ld1rw z1.s, p0/z, [x5, #8]
 	eor z2.d, z0.d, z1.d
@@ -130,45 +160,69 @@ L(k2_block):
 	lsl z5.s, z5.s, #16
 	ld1h z6.s, p0/z, [x1, #1, mul vl]
 	lsl z6.s, z6.s, #16
-	mov z7.d, z2.d
-	fmax z7.s, p0/m, z7.s, z5.s
-	mov z16.d, z2.d
-	fmax z16.s, p0/m, z16.s, z6.s
-	fmin z7.s, p0/m, z7.s, z1.s
-	fmin z16.s, p0/m, z16.s, z1.s
-	fsub z7.s, z5.s, z7.s
-	fsub z16.s, z6.s, z16.s
-	add z6.s, z7.s, z0.s
-	add z5.s, z16.s, z0.s
-	lsr z7.s, z7.s, #16
-	lsr z16.s, z16.s, #16
-	and z7.d, z7.d, z3.d
-	and z16.d, z16.d, z3.d
-	add z7.s, z6.s, z7.s
-	add z16.s, z5.s, z16.s
-	lsr z31.s, z7.s, #16
+	ld1h z7.s, p0/z, [x1, #2, mul vl]
+	lsl z7.s, z7.s, #16
+	ld1h z16.s, p0/z, [x1, #3, mul vl]
+	lsl z16.s, z16.s, #16
+	mov z17.d, z2.d
+	fmax z17.s, p0/m, z17.s, z5.s
+	mov z18.d, z2.d
+	fmax z18.s, p0/m, z18.s, z6.s
+	mov z19.d, z2.d
+	fmax z19.s, p0/m, z19.s, z7.s
+	mov z20.d, z2.d
+	fmax z20.s, p0/m, z20.s, z16.s
+	fmin z17.s, p0/m, z17.s, z1.s
+	fmin z18.s, p0/m, z18.s, z1.s
+	fmin z19.s, p0/m, z19.s, z1.s
+	fmin z20.s, p0/m, z20.s, z1.s
+	fsub z17.s, z5.s, z17.s
+	fsub z18.s, z6.s, z18.s
+	fsub z19.s, z7.s, z19.s
+	fsub z20.s, z16.s, z20.s
+	add z16.s, z17.s, z0.s
+	add z7.s, z18.s, z0.s
+	add z6.s, z19.s, z0.s
+	add z5.s, z20.s, z0.s
+	lsr z17.s, z17.s, #16
+	lsr z18.s, z18.s, #16
+	lsr z19.s, z19.s, #16
+	lsr z20.s, z20.s, #16
+	and z17.d, z17.d, z3.d
+	and z18.d, z18.d, z3.d
+	and z19.d, z19.d, z3.d
+	and z20.d, z20.d, z3.d
+	add z17.s, z16.s, z17.s
+	add z18.s, z7.s, z18.s
+	add z19.s, z6.s, z19.s
+	add z20.s, z5.s, z20.s
+	lsr z31.s, z17.s, #16
 	st1h z31.s, p0, [x2, #0, mul vl]
-	lsr z31.s, z16.s, #16
+	lsr z31.s, z18.s, #16
 	st1h z31.s, p0, [x2, #1, mul vl]
-	inch x1, all, mul #2
-	inch x2, all, mul #2
+	lsr z31.s, z19.s, #16
+	st1h z31.s, p0, [x2, #2, mul vl]
+	lsr z31.s, z20.s, #16
+	st1h z31.s, p0, [x2, #3, mul vl]
+	inch x1, all, mul #4
+	inch x2, all, mul #4
 	sub x0, x0, x6
 	cmp x0, x6
 	b.hs L(k2_block)
 L(k2_rest):
 	whilelt p0.s, xzr, x0
 	b.none L(k2_end)
-	ld1h z16.s, p0/z, [x1, #0, mul vl]
-	lsl z16.s, z16.s, #16
-	mov z7.d, z2.d
-	fmax z7.s, p0/m, z7.s, z16.s
-	fmin z7.s, p0/m, z7.s, z1.s
-	fsub z7.s, z16.s, z7.s
-	add z16.s, z7.s, z0.s
-	lsr z7.s, z7.s, #16
-	and z7.d, z7.d, z3.d
-	add z7.s, z16.s, z7.s
-	lsr z31.s, z7.s, #16
+	ld1h z20.s, p0/z, [x1, #0, mul vl]
+	lsl z20.s, z20.s, #16
+	mov z19.d, z2.d
+	fmax z19.s, p0/m, z19.s, z20.s
+	fmin z19.s, p0/m, z19.s, z1.s
+	fsub z19.s, z20.s, z19.s
+	add z20.s, z19.s, z0.s
+	lsr z19.s, z19.s, #16
+	and z19.d, z19.d, z3.d
+	add z19.s, z20.s, z19.s
+	lsr z31.s, z19.s, #16
 	st1h z31.s, p0, [x2, #0, mul vl]
 	inch x1, all, mul #1
 	inch x2, all, mul #1
@@ -179,4 +233,4 @@ L(k2_end):
 	.p2align 4
 L(k2_pool):
 	POOL 1, 0x00007fff, 0x00000001, 0x80000000
-END SYMBOL(actkern_0_1_0_bf16_soft_shrink_sve_asm_x2v)
+END SYMBOL(actkern_0_1_0_bf16_soft_shrink_sve_asm_x4v)

@@ -5,31 +5,37 @@
 #include "../header.h"
 	.arch armv8-a+simd+fp16+sve
 
-BEGIN SYMBOL(actkern_0_1_0_f32_softmax_finish_sve_asm_x2v)
+BEGIN SYMBOL(actkern_0_1_0_f32_softmax_finish_sve_asm_x4v)
 	adr x5, L(k0_pool)
 	ptrue p0.s
-	cntw x6, all, mul #2
+	cntw x6, all, mul #4
 	ld1rw z0.s, p0/z, [x3, #0]
 	cmp x0, x6
 	b.lo L(k0_rest)
 L(k0_block):
 	ld1w z1.s, p0/z, [x1, #0, mul vl]
 	ld1w z2.s, p0/z, [x1, #1, mul vl]
+	ld1w z3.s, p0/z, [x1, #2, mul vl]
+	ld1w z4.s, p0/z, [x1, #3, mul vl]
 	fmul z1.s, z1.s, z0.s
 	fmul z2.s, z2.s, z0.s
+	fmul z3.s, z3.s, z0.s
+	fmul z4.s, z4.s, z0.s
 	st1w z1.s, p0, [x2, #0, mul vl]
 	st1w z2.s, p0, [x2, #1, mul vl]
-	incb x1, all, mul #2
-	incb x2, all, mul #2
+	st1w z3.s, p0, [x2, #2, mul vl]
+	st1w z4.s, p0, [x2, #3, mul vl]
+	incb x1, all, mul #4
+	incb x2, all, mul #4
 	sub x0, x0, x6
 	cmp x0, x6
 	b.hs L(k0_block)
 L(k0_rest):
 	whilelt p0.s, xzr, x0
 	b.none L(k0_end)
-	ld1w z2.s, p0/z, [x1, #0, mul vl]
-	fmul z2.s, z2.s, z0.s
-	st1w z2.s, p0, [x2, #0, mul vl]
+	ld1w z4.s, p0/z, [x1, #0, mul vl]
+	fmul z4.s, z4.s, z0.s
+	st1w z4.s, p0, [x2, #0, mul vl]
 	incb x1, all, mul #1
 	incb x2, all, mul #1
 	decw x0
@@ -38,4 +44,4 @@ L(k0_end):
 	ret
 	.p2align 4
 L(k0_pool):
-END SYMBOL(actkern_0_1_0_f32_softmax_finish_sve_asm_x2v)
+END SYMBOL(actkern_0_1_0_f32_softmax_finish_sve_asm_x4v)

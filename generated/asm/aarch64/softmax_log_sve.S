@@ -5,10 +5,10 @@
 #include "../header.h"
 	.arch armv8-a+simd+fp16+sve
 
-BEGIN SYMBOL(actkern_0_1_0_f32_softmax_log_sve_asm_x2v)
+BEGIN SYMBOL(actkern_0_1_0_f32_softmax_log_sve_asm_x4v)
 	adr x5, L(k0_pool)
 	ptrue p0.s
-	cntw x6, all, mul #2
+	cntw x6, all, mul #4
 	ld1rw z0.s, p0/z, [x3, #0]
 	ld1rw z1.s, p0/z, [x3, #4]
 	cmp x0, x6
@@ -16,24 +16,32 @@ BEGIN SYMBOL(actkern_0_1_0_f32_softmax_log_sve_asm_x2v)
 L(k0_block):
 	ld1w z2.s, p0/z, [x1, #0, mul vl]
 	ld1w z3.s, p0/z, [x1, #1, mul vl]
+	ld1w z4.s, p0/z, [x1, #2, mul vl]
+	ld1w z5.s, p0/z, [x1, #3, mul vl]
 	fsub z2.s, z2.s, z0.s
 	fsub z3.s, z3.s, z0.s
+	fsub z4.s, z4.s, z0.s
+	fsub z5.s, z5.s, z0.s
 	fsub z2.s, z2.s, z1.s
 	fsub z3.s, z3.s, z1.s
+	fsub z4.s, z4.s, z1.s
+	fsub z5.s, z5.s, z1.s
 	st1w z2.s, p0, [x2, #0, mul vl]
 	st1w z3.s, p0, [x2, #1, mul vl]
-	incb x1, all, mul #2
-	incb x2, all, mul #2
+	st1w z4.s, p0, [x2, #2, mul vl]
+	st1w z5.s, p0, [x2, #3, mul vl]
+	incb x1, all, mul #4
+	incb x2, all, mul #4
 	sub x0, x0, x6
 	cmp x0, x6
 	b.hs L(k0_block)
 L(k0_rest):
 	whilelt p0.s, xzr, x0
 	b.none L(k0_end)
-	ld1w z3.s, p0/z, [x1, #0, mul vl]
-	fsub z3.s, z3.s, z0.s
-	fsub z3.s, z3.s, z1.s
-	st1w z3.s, p0, [x2, #0, mul vl]
+	ld1w z5.s, p0/z, [x1, #0, mul vl]
+	fsub z5.s, z5.s, z0.s
+	fsub z5.s, z5.s, z1.s
+	st1w z5.s, p0, [x2, #0, mul vl]
 	incb x1, all, mul #1
 	incb x2, all, mul #1
 	decw x0
@@ -42,4 +50,4 @@ L(k0_end):
 	ret
 	.p2align 4
 L(k0_pool):
-END SYMBOL(actkern_0_1_0_f32_softmax_log_sve_asm_x2v)
+END SYMBOL(actkern_0_1_0_f32_softmax_log_sve_asm_x4v)

@@ -5,10 +5,10 @@
 #include "../header.h"
 	.arch armv8-a+simd+fp16+sve
 
-BEGIN SYMBOL(actkern_0_1_0_f32_softmax_logits_sve_asm_x2v)
+BEGIN SYMBOL(actkern_0_1_0_f32_softmax_logits_sve_asm_x4v)
 	adr x5, L(k0_pool)
 	ptrue p0.s
-	cntw x6, all, mul #2
+	cntw x6, all, mul #4
 	ld1rw z0.s, p0/z, [x5, #0]
 	ld1rw z1.s, p0/z, [x3, #4]
 	fcmgt p1.s, p0/z, z1.s, z0.s
@@ -22,38 +22,52 @@ BEGIN SYMBOL(actkern_0_1_0_f32_softmax_logits_sve_asm_x2v)
 L(k0_block):
 	ld1w z5.s, p0/z, [x1, #0, mul vl]
 	ld1w z6.s, p0/z, [x1, #1, mul vl]
-	ld1w z7.s, p0/z, [x4, #0, mul vl]
-	ld1w z16.s, p0/z, [x4, #1, mul vl]
+	ld1w z7.s, p0/z, [x1, #2, mul vl]
+	ld1w z16.s, p0/z, [x1, #3, mul vl]
+	ld1w z17.s, p0/z, [x4, #0, mul vl]
+	ld1w z18.s, p0/z, [x4, #1, mul vl]
+	ld1w z19.s, p0/z, [x4, #2, mul vl]
+	ld1w z20.s, p0/z, [x4, #3, mul vl]
 	fmul z5.s, z5.s, z1.s
 	fmul z6.s, z6.s, z1.s
-	sel z7.s, p1, z7.s, z0.s
-	sel z16.s, p1, z16.s, z0.s
-	fadd z7.s, z5.s, z7.s
-	fadd z16.s, z6.s, z16.s
-	st1w z7.s, p0, [x2, #0, mul vl]
-	st1w z16.s, p0, [x2, #1, mul vl]
-	fmax z7.s, p0/m, z7.s, z16.s
-	fmax z7.s, p0/m, z7.s, z3.s
-	mov z3.d, z7.d
-	incb x1, all, mul #2
-	incb x2, all, mul #2
-	incb x4, all, mul #2
+	fmul z7.s, z7.s, z1.s
+	fmul z16.s, z16.s, z1.s
+	sel z17.s, p1, z17.s, z0.s
+	sel z18.s, p1, z18.s, z0.s
+	sel z19.s, p1, z19.s, z0.s
+	sel z20.s, p1, z20.s, z0.s
+	fadd z17.s, z5.s, z17.s
+	fadd z18.s, z6.s, z18.s
+	fadd z19.s, z7.s, z19.s
+	fadd z20.s, z16.s, z20.s
+	st1w z17.s, p0, [x2, #0, mul vl]
+	st1w z18.s, p0, [x2, #1, mul vl]
+	st1w z19.s, p0, [x2, #2, mul vl]
+	st1w z20.s, p0, [x2, #3, mul vl]
+	fmax z17.s, p0/m, z17.s, z18.s
+	fmax z19.s, p0/m, z19.s, z20.s
+	fmax z17.s, p0/m, z17.s, z19.s
+	fmax z17.s, p0/m, z17.s, z3.s
+	mov z3.d, z17.d
+	incb x1, all, mul #4
+	incb x2, all, mul #4
+	incb x4, all, mul #4
 	sub x0, x0, x6
 	cmp x0, x6
 	b.hs L(k0_block)
 L(k0_rest):
 	whilelt p0.s, xzr, x0
 	b.none L(k0_end)
-	ld1w z7.s, p0/z, [x1, #0, mul vl]
-	ld1w z16.s, p0/z, [x4, #0, mul vl]
-	fmul z7.s, z7.s, z1.s
-	sel z16.s, p1, z16.s, z0.s
-	fadd z16.s, z7.s, z16.s
-	st1w z16.s, p0, [x2, #0, mul vl]
-	sel z7.s, p0, z16.s, z4.s
+	ld1w z17.s, p0/z, [x1, #0, mul vl]
+	ld1w z19.s, p0/z, [x4, #0, mul vl]
+	fmul z17.s, z17.s, z1.s
+	sel z19.s, p1, z19.s, z0.s
+	fadd z19.s, z17.s, z19.s
+	st1w z19.s, p0, [x2, #0, mul vl]
+	sel z17.s, p0, z19.s, z4.s
 	ptrue p0.s
-	fmax z7.s, p0/m, z7.s, z3.s
-	mov z3.d, z7.d
+	fmax z17.s, p0/m, z17.s, z3.s
+	mov z3.d, z17.d
 	incb x1, all, mul #1
 	incb x2, all, mul #1
 	incb x4, all, mul #1
@@ -67,4 +81,4 @@ L(k0_end):
 	.p2align 4
 L(k0_pool):
 	POOL 1, 0x00000000, 0xff800000
-END SYMBOL(actkern_0_1_0_f32_softmax_logits_sve_asm_x2v)
+END SYMBOL(actkern_0_1_0_f32_softmax_logits_sve_asm_x4v)

@@ -5,10 +5,10 @@
 #include "../header.h"
 	.arch armv8-a+simd+fp16+sve
 
-BEGIN SYMBOL(actkern_0_1_0_f32_softmax_max_sve_asm_x2v)
+BEGIN SYMBOL(actkern_0_1_0_f32_softmax_max_sve_asm_x4v)
 	adr x5, L(k0_pool)
 	ptrue p0.s
-	cntw x6, all, mul #2
+	cntw x6, all, mul #4
 	ld1rw z0.s, p0/z, [x5, #0]
 	ld1rw z1.s, p0/z, [x5, #0]
 	cmp x0, x6
@@ -16,11 +16,15 @@ BEGIN SYMBOL(actkern_0_1_0_f32_softmax_max_sve_asm_x2v)
 L(k0_block):
 	ld1w z2.s, p0/z, [x1, #0, mul vl]
 	ld1w z3.s, p0/z, [x1, #1, mul vl]
+	ld1w z4.s, p0/z, [x1, #2, mul vl]
+	ld1w z5.s, p0/z, [x1, #3, mul vl]
 	fmax z2.s, p0/m, z2.s, z3.s
+	fmax z4.s, p0/m, z4.s, z5.s
+	fmax z2.s, p0/m, z2.s, z4.s
 	fmax z2.s, p0/m, z2.s, z0.s
 	mov z0.d, z2.d
-	incb x1, all, mul #2
-	incb x2, all, mul #2
+	incb x1, all, mul #4
+	incb x2, all, mul #4
 	sub x0, x0, x6
 	cmp x0, x6
 	b.hs L(k0_block)
@@ -28,10 +32,10 @@ L(k0_rest):
 	whilelt p0.s, xzr, x0
 	b.none L(k0_end)
 	ld1w z2.s, p0/z, [x1, #0, mul vl]
-	sel z3.s, p0, z2.s, z1.s
+	sel z4.s, p0, z2.s, z1.s
 	ptrue p0.s
-	fmax z3.s, p0/m, z3.s, z0.s
-	mov z0.d, z3.d
+	fmax z4.s, p0/m, z4.s, z0.s
+	mov z0.d, z4.d
 	incb x1, all, mul #1
 	incb x2, all, mul #1
 	decw x0
@@ -44,4 +48,4 @@ L(k0_end):
 	.p2align 4
 L(k0_pool):
 	POOL 1, 0xff800000
-END SYMBOL(actkern_0_1_0_f32_softmax_max_sve_asm_x2v)
+END SYMBOL(actkern_0_1_0_f32_softmax_max_sve_asm_x4v)

@@ -5,10 +5,10 @@
 #include "../header.h"
 	.arch armv8-a+simd+fp16+sve
 
-BEGIN SYMBOL(actkern_0_1_0_f16_softmax_narrow_finish_sve_rr1_p3_asm_x2v)
+BEGIN SYMBOL(actkern_0_1_0_f16_softmax_narrow_finish_sve_rr1_p3_asm_x4v)
 	adr x5, L(k0_pool)
 	ptrue p0.s
-	cntw x6, all, mul #2
+	cntw x6, all, mul #4
 	ld1rw z0.s, p0/z, [x5, #4]
 	ld1rw z1.s, p0/z, [x3, #4]
 	fcmgt p1.s, p0/z, z1.s, z0.s
@@ -23,88 +23,134 @@ BEGIN SYMBOL(actkern_0_1_0_f16_softmax_narrow_finish_sve_rr1_p3_asm_x2v)
 	ld1rw z16.s, p0/z, [x5, #24]
 	ld1rw z17.s, p0/z, [x5, #28]
 	ld1rw z18.s, p0/z, [x5, #32]
-	ld1rw z19.s, p0/z, [x3, #12]
-	ld1rw z20.s, p0/z, [x3, #4]
 	cmp x0, x6
 	b.lo L(k0_rest)
 L(k0_block):
-	ld1h z21.s, p0/z, [x1, #0, mul vl]
+	ld1h z19.s, p0/z, [x1, #0, mul vl]
+	fcvt z19.s, p0/m, z19.h
+	ld1h z20.s, p0/z, [x1, #1, mul vl]
+	fcvt z20.s, p0/m, z20.h
+	ld1h z21.s, p0/z, [x1, #2, mul vl]
 	fcvt z21.s, p0/m, z21.h
-	ld1h z22.s, p0/z, [x1, #1, mul vl]
+	ld1h z22.s, p0/z, [x1, #3, mul vl]
 	fcvt z22.s, p0/m, z22.h
 	ld1h z23.s, p0/z, [x4, #0, mul vl]
 	fcvt z23.s, p0/m, z23.h
 	ld1h z24.s, p0/z, [x4, #1, mul vl]
 	fcvt z24.s, p0/m, z24.h
+	ld1h z25.s, p0/z, [x4, #2, mul vl]
+	fcvt z25.s, p0/m, z25.h
+	ld1h z26.s, p0/z, [x4, #3, mul vl]
+	fcvt z26.s, p0/m, z26.h
+	fmul z19.s, z19.s, z0.s
+	fmul z20.s, z20.s, z0.s
 	fmul z21.s, z21.s, z0.s
 	fmul z22.s, z22.s, z0.s
 	sel z23.s, p1, z23.s, z2.s
 	sel z24.s, p1, z24.s, z2.s
-	fadd z23.s, z21.s, z23.s
-	fadd z24.s, z22.s, z24.s
+	sel z25.s, p1, z25.s, z2.s
+	sel z26.s, p1, z26.s, z2.s
+	fadd z23.s, z19.s, z23.s
+	fadd z24.s, z20.s, z24.s
+	fadd z25.s, z21.s, z25.s
+	fadd z26.s, z22.s, z26.s
 	fsub z23.s, z23.s, z3.s
 	fsub z24.s, z24.s, z3.s
+	fsub z25.s, z25.s, z3.s
+	fsub z26.s, z26.s, z3.s
 	fmax z23.s, p0/m, z23.s, z4.s
 	fmax z24.s, p0/m, z24.s, z4.s
+	fmax z25.s, p0/m, z25.s, z4.s
+	fmax z26.s, p0/m, z26.s, z4.s
 	mov z22.d, z5.d
 	fmad z22.s, p0/m, z23.s, z1.s
 	mov z21.d, z5.d
 	fmad z21.s, p0/m, z24.s, z1.s
-	fsub z25.s, z22.s, z1.s
-	fsub z26.s, z21.s, z1.s
-	fmsb z25.s, p0/m, z6.s, z23.s
-	fmsb z26.s, p0/m, z6.s, z24.s
+	mov z20.d, z5.d
+	fmad z20.s, p0/m, z25.s, z1.s
+	mov z19.d, z5.d
+	fmad z19.s, p0/m, z26.s, z1.s
+	fsub z27.s, z22.s, z1.s
+	fsub z28.s, z21.s, z1.s
+	fsub z29.s, z20.s, z1.s
+	fsub z30.s, z19.s, z1.s
+	fmsb z27.s, p0/m, z6.s, z23.s
+	fmsb z28.s, p0/m, z6.s, z24.s
+	fmsb z29.s, p0/m, z6.s, z25.s
+	fmsb z30.s, p0/m, z6.s, z26.s
 	lsl z22.s, z22.s, #23
 	lsl z21.s, z21.s, #23
+	lsl z20.s, z20.s, #23
+	lsl z19.s, z19.s, #23
+	mov z26.d, z7.d
+	fmad z26.s, p0/m, z27.s, z16.s
+	mov z25.d, z7.d
+	fmad z25.s, p0/m, z28.s, z16.s
 	mov z24.d, z7.d
-	fmad z24.s, p0/m, z25.s, z16.s
+	fmad z24.s, p0/m, z29.s, z16.s
 	mov z23.d, z7.d
-	fmad z23.s, p0/m, z26.s, z16.s
-	fmad z24.s, p0/m, z25.s, z17.s
-	fmad z23.s, p0/m, z26.s, z17.s
-	fmad z24.s, p0/m, z25.s, z18.s
-	fmad z23.s, p0/m, z26.s, z18.s
-	fmul z22.s, z24.s, z22.s
-	fmul z21.s, z23.s, z21.s
-	fmul z22.s, z22.s, z19.s
-	fmul z21.s, z21.s, z19.s
+	fmad z23.s, p0/m, z30.s, z16.s
+	fmad z26.s, p0/m, z27.s, z17.s
+	fmad z25.s, p0/m, z28.s, z17.s
+	fmad z24.s, p0/m, z29.s, z17.s
+	fmad z23.s, p0/m, z30.s, z17.s
+	fmad z26.s, p0/m, z27.s, z18.s
+	fmad z25.s, p0/m, z28.s, z18.s
+	fmad z24.s, p0/m, z29.s, z18.s
+	fmad z23.s, p0/m, z30.s, z18.s
+	fmul z22.s, z26.s, z22.s
+	fmul z21.s, z25.s, z21.s
+	fmul z20.s, z24.s, z20.s
+	fmul z19.s, z23.s, z19.s
+	ld1rw z23.s, p0/z, [x3, #12]
+	fmul z22.s, z22.s, z23.s
+	fmul z21.s, z21.s, z23.s
+	fmul z20.s, z20.s, z23.s
+	fmul z19.s, z19.s, z23.s
 	movprfx z31, z22
 	fcvt z31.h, p0/m, z22.s
 	st1h z31.s, p0, [x2, #0, mul vl]
 	movprfx z31, z21
 	fcvt z31.h, p0/m, z21.s
 	st1h z31.s, p0, [x2, #1, mul vl]
-	inch x1, all, mul #2
-	inch x2, all, mul #2
-	inch x4, all, mul #2
+	movprfx z31, z20
+	fcvt z31.h, p0/m, z20.s
+	st1h z31.s, p0, [x2, #2, mul vl]
+	movprfx z31, z19
+	fcvt z31.h, p0/m, z19.s
+	st1h z31.s, p0, [x2, #3, mul vl]
+	inch x1, all, mul #4
+	inch x2, all, mul #4
+	inch x4, all, mul #4
 	sub x0, x0, x6
 	cmp x0, x6
 	b.hs L(k0_block)
 L(k0_rest):
 	whilelt p0.s, xzr, x0
 	b.none L(k0_end)
-	ld1h z21.s, p0/z, [x1, #0, mul vl]
-	fcvt z21.s, p0/m, z21.h
-	ld1h z22.s, p0/z, [x4, #0, mul vl]
-	fcvt z22.s, p0/m, z22.h
-	fmul z21.s, z21.s, z0.s
-	sel z22.s, p1, z22.s, z2.s
-	fadd z22.s, z21.s, z22.s
-	fsub z22.s, z22.s, z3.s
-	fmax z22.s, p0/m, z22.s, z4.s
-	mov z21.d, z5.d
-	fmad z21.s, p0/m, z22.s, z1.s
-	fsub z23.s, z21.s, z1.s
-	fmsb z23.s, p0/m, z6.s, z22.s
-	lsl z21.s, z21.s, #23
-	mov z22.d, z7.d
-	fmad z22.s, p0/m, z23.s, z16.s
-	fmad z22.s, p0/m, z23.s, z17.s
-	fmad z22.s, p0/m, z23.s, z18.s
-	fmul z21.s, z22.s, z21.s
-	fmul z21.s, z21.s, z19.s
-	movprfx z31, z21
-	fcvt z31.h, p0/m, z21.s
+	ld1h z19.s, p0/z, [x1, #0, mul vl]
+	fcvt z19.s, p0/m, z19.h
+	ld1h z20.s, p0/z, [x4, #0, mul vl]
+	fcvt z20.s, p0/m, z20.h
+	fmul z19.s, z19.s, z0.s
+	sel z20.s, p1, z20.s, z2.s
+	fadd z20.s, z19.s, z20.s
+	fsub z20.s, z20.s, z3.s
+	fmax z20.s, p0/m, z20.s, z4.s
+	mov z19.d, z5.d
+	fmad z19.s, p0/m, z20.s, z1.s
+	fsub z21.s, z19.s, z1.s
+	fmsb z21.s, p0/m, z6.s, z20.s
+	lsl z19.s, z19.s, #23
+	mov z20.d, z7.d
+	fmad z20.s, p0/m, z21.s, z16.s
+	fmad z20.s, p0/m, z21.s, z17.s
+	fmad z20.s, p0/m, z21.s, z18.s
+	fmul z19.s, z20.s, z19.s
+	ld1rw z20.s, p0/z, [x3, #12]
+	fmul z19.s, z19.s, z20.s
+	movprfx z31, z19
+	fcvt z31.h, p0/m, z19.s
 	st1h z31.s, p0, [x2, #0, mul vl]
 	inch x1, all, mul #1
 	inch x2, all, mul #1
@@ -116,12 +162,12 @@ L(k0_end):
 	.p2align 4
 L(k0_pool):
 	POOL 1, 0x4b40009f, 0x00000000, 0xc2dc6bba, 0x3fb8aa3b, 0x3f317218, 0x3e2924d3, 0x3f010eb0, 0x3f80066b, 0x3f800000
-END SYMBOL(actkern_0_1_0_f16_softmax_narrow_finish_sve_rr1_p3_asm_x2v)
+END SYMBOL(actkern_0_1_0_f16_softmax_narrow_finish_sve_rr1_p3_asm_x4v)
 
-BEGIN SYMBOL(actkern_0_1_0_bf16_softmax_narrow_finish_sve_rr1_p3_asm_x2v)
+BEGIN SYMBOL(actkern_0_1_0_bf16_softmax_narrow_finish_sve_rr1_p3_asm_x4v)
 	adr x5, L(k1_pool)
 	ptrue p0.s
-	cntw x6, all, mul #2
+	cntw x6, all, mul #4
 	ld1rw z0.s, p0/z, [x5, #4]
 	ld1rw z1.s, p0/z, [x3, #4]
 	fcmgt p1.s, p0/z, z1.s, z0.s
@@ -136,89 +182,136 @@ BEGIN SYMBOL(actkern_0_1_0_bf16_softmax_narrow_finish_sve_rr1_p3_asm_x2v)
 	ld1rw z16.s, p0/z, [x5, #24]
 	ld1rw z17.s, p0/z, [x5, #28]
 	ld1rw z18.s, p0/z, [x5, #32]
-	ld1rw z19.s, p0/z, [x3, #12]
-	ld1rw z20.s, p0/z, [x5, #36]
-	ld1rw z21.s, p0/z, [x3, #4]
 	cmp x0, x6
 	b.lo L(k1_rest)
 L(k1_block):
-	ld1h z22.s, p0/z, [x1, #0, mul vl]
+	ld1h z19.s, p0/z, [x1, #0, mul vl]
+	lsl z19.s, z19.s, #16
+	ld1h z20.s, p0/z, [x1, #1, mul vl]
+	lsl z20.s, z20.s, #16
+	ld1h z21.s, p0/z, [x1, #2, mul vl]
+	lsl z21.s, z21.s, #16
+	ld1h z22.s, p0/z, [x1, #3, mul vl]
 	lsl z22.s, z22.s, #16
-	ld1h z23.s, p0/z, [x1, #1, mul vl]
+	ld1h z23.s, p0/z, [x4, #0, mul vl]
 	lsl z23.s, z23.s, #16
-	ld1h z24.s, p0/z, [x4, #0, mul vl]
+	ld1h z24.s, p0/z, [x4, #1, mul vl]
 	lsl z24.s, z24.s, #16
-	ld1h z25.s, p0/z, [x4, #1, mul vl]
+	ld1h z25.s, p0/z, [x4, #2, mul vl]
 	lsl z25.s, z25.s, #16
+	ld1h z26.s, p0/z, [x4, #3, mul vl]
+	lsl z26.s, z26.s, #16
+	fmul z19.s, z19.s, z0.s
+	fmul z20.s, z20.s, z0.s
+	fmul z21.s, z21.s, z0.s
 	fmul z22.s, z22.s, z0.s
-	fmul z23.s, z23.s, z0.s
+	sel z23.s, p1, z23.s, z2.s
 	sel z24.s, p1, z24.s, z2.s
 	sel z25.s, p1, z25.s, z2.s
-	fadd z24.s, z22.s, z24.s
-	fadd z25.s, z23.s, z25.s
+	sel z26.s, p1, z26.s, z2.s
+	fadd z23.s, z19.s, z23.s
+	fadd z24.s, z20.s, z24.s
+	fadd z25.s, z21.s, z25.s
+	fadd z26.s, z22.s, z26.s
+	fsub z23.s, z23.s, z3.s
 	fsub z24.s, z24.s, z3.s
 	fsub z25.s, z25.s, z3.s
+	fsub z26.s, z26.s, z3.s
+	fmax z23.s, p0/m, z23.s, z4.s
 	fmax z24.s, p0/m, z24.s, z4.s
 	fmax z25.s, p0/m, z25.s, z4.s
-	mov z23.d, z5.d
-	fmad z23.s, p0/m, z24.s, z1.s
+	fmax z26.s, p0/m, z26.s, z4.s
 	mov z22.d, z5.d
-	fmad z22.s, p0/m, z25.s, z1.s
-	fsub z26.s, z23.s, z1.s
+	fmad z22.s, p0/m, z23.s, z1.s
+	mov z21.d, z5.d
+	fmad z21.s, p0/m, z24.s, z1.s
+	mov z20.d, z5.d
+	fmad z20.s, p0/m, z25.s, z1.s
+	mov z19.d, z5.d
+	fmad z19.s, p0/m, z26.s, z1.s
 	fsub z27.s, z22.s, z1.s
-	fmsb z26.s, p0/m, z6.s, z24.s
-	fmsb z27.s, p0/m, z6.s, z25.s
-	lsl z23.s, z23.s, #23
+	fsub z28.s, z21.s, z1.s
+	fsub z29.s, z20.s, z1.s
+	fsub z30.s, z19.s, z1.s
+	fmsb z27.s, p0/m, z6.s, z23.s
+	fmsb z28.s, p0/m, z6.s, z24.s
+	fmsb z29.s, p0/m, z6.s, z25.s
+	fmsb z30.s, p0/m, z6.s, z26.s
 	lsl z22.s, z22.s, #23
+	lsl z21.s, z21.s, #23
+	lsl z20.s, z20.s, #23
+	lsl z19.s, z19.s, #23
+	mov z26.d, z7.d
+	fmad z26.s, p0/m, z27.s, z16.s
 	mov z25.d, z7.d
-	fmad z25.s, p0/m, z26.s, z16.s
+	fmad z25.s, p0/m, z28.s, z16.s
 	mov z24.d, z7.d
-	fmad z24.s, p0/m, z27.s, z16.s
-	fmad z25.s, p0/m, z26.s, z17.s
-	fmad z24.s, p0/m, z27.s, z17.s
-	fmad z25.s, p0/m, z26.s, z18.s
-	fmad z24.s, p0/m, z27.s, z18.s
-	fmul z23.s, z25.s, z23.s
-	fmul z22.s, z24.s, z22.s
-	fmul z23.s, z23.s, z19.s
-	fmul z22.s, z22.s, z19.s
-	add z23.s, z23.s, z20.s
-	add z22.s, z22.s, z20.s
-	lsr z31.s, z23.s, #16
-	st1h z31.s, p0, [x2, #0, mul vl]
+	fmad z24.s, p0/m, z29.s, z16.s
+	mov z23.d, z7.d
+	fmad z23.s, p0/m, z30.s, z16.s
+	fmad z26.s, p0/m, z27.s, z17.s
+	fmad z25.s, p0/m, z28.s, z17.s
+	fmad z24.s, p0/m, z29.s, z17.s
+	fmad z23.s, p0/m, z30.s, z17.s
+	fmad z26.s, p0/m, z27.s, z18.s
+	fmad z25.s, p0/m, z28.s, z18.s
+	fmad z24.s, p0/m, z29.s, z18.s
+	fmad z23.s, p0/m, z30.s, z18.s
+	fmul z22.s, z26.s, z22.s
+	fmul z21.s, z25.s, z21.s
+	fmul z20.s, z24.s, z20.s
+	fmul z19.s, z23.s, z19.s
+	ld1rw z23.s, p0/z, [x3, #12]
+	fmul z22.s, z22.s, z23.s
+	fmul z21.s, z21.s, z23.s
+	fmul z20.s, z20.s, z23.s
+	fmul z19.s, z19.s, z23.s
+	ld1rw z23.s, p0/z, [x5, #36]
+	add z22.s, z22.s, z23.s
+	add z21.s, z21.s, z23.s
+	add z20.s, z20.s, z23.s
+	add z19.s, z19.s, z23.s
 	lsr z31.s, z22.s, #16
+	st1h z31.s, p0, [x2, #0, mul vl]
+	lsr z31.s, z21.s, #16
 	st1h z31.s, p0, [x2, #1, mul vl]
-	inch x1, all, mul #2
-	inch x2, all, mul #2
-	inch x4, all, mul #2
+	lsr z31.s, z20.s, #16
+	st1h z31.s, p0, [x2, #2, mul vl]
+	lsr z31.s, z19.s, #16
+	st1h z31.s, p0, [x2, #3, mul vl]
+	inch x1, all, mul #4
+	inch x2, all, mul #4
+	inch x4, all, mul #4
 	sub x0, x0, x6
 	cmp x0, x6
 	b.hs L(k1_block)
 L(k1_rest):
 	whilelt p0.s, xzr, x0
 	b.none L(k1_end)
-	ld1h z22.s, p0/z, [x1, #0, mul vl]
-	lsl z22.s, z22.s, #16
-	ld1h z23.s, p0/z, [x4, #0, mul vl]
-	lsl z23.s, z23.s, #16
-	fmul z22.s, z22.s, z0.s
-	sel z23.s, p1, z23.s, z2.s
-	fadd z23.s, z22.s, z23.s
-	fsub z23.s, z23.s, z3.s
-	fmax z23.s, p0/m, z23.s, z4.s
-	mov z22.d, z5.d
-	fmad z22.s, p0/m, z23.s, z1.s
-	fsub z24.s, z22.s, z1.s
-	fmsb z24.s, p0/m, z6.s, z23.s
-	lsl z22.s, z22.s, #23
-	mov z23.d, z7.d
-	fmad z23.s, p0/m, z24.s, z16.s
-	fmad z23.s, p0/m, z24.s, z17.s
-	fmad z23.s, p0/m, z24.s, z18.s
-	fmul z22.s, z23.s, z22.s
-	fmul z22.s, z22.s, z19.s
-	add z22.s, z22.s, z20.s
-	lsr z31.s, z22.s, #16
+	ld1h z19.s, p0/z, [x1, #0, mul vl]
+	lsl z19.s, z19.s, #16
+	ld1h z20.s, p0/z, [x4, #0, mul vl]
+	lsl z20.s, z20.s, #16
+	fmul z19.s, z19.s, z0.s
+	sel z20.s, p1, z20.s, z2.s
+	fadd z20.s, z19.s, z20.s
+	fsub z20.s, z20.s, z3.s
+	fmax z20.s, p0/m, z20.s, z4.s
+	mov z19.d, z5.d
+	fmad z19.s, p0/m, z20.s, z1.s
+	fsub z21.s, z19.s, z1.s
+	fmsb z21.s, p0/m, z6.s, z20.s
+	lsl z19.s, z19.s, #23
+	mov z20.d, z7.d
+	fmad z20.s, p0/m, z21.s, z16.s
+	fmad z20.s, p0/m, z21.s, z17.s
+	fmad z20.s, p0/m, z21.s, z18.s
+	fmul z19.s, z20.s, z19.s
+	ld1rw z20.s, p0/z, [x3, #12]
+	fmul z19.s, z19.s, z20.s
+	ld1rw z20.s, p0/z, [x5, #36]
+	add z19.s, z19.s, z20.s
+	lsr z31.s, z19.s, #16
 	st1h z31.s, p0, [x2, #0, mul vl]
 	inch x1, all, mul #1
 	inch x2, all, mul #1
@@ -230,4 +323,4 @@ L(k1_end):
 	.p2align 4
 L(k1_pool):
 	POOL 1, 0x4b40009f, 0x00000000, 0xc2dc6bba, 0x3fb8aa3b, 0x3f317218, 0x3e2924d3, 0x3f010eb0, 0x3f80066b, 0x3f800000, 0x00008000
-END SYMBOL(actkern_0_1_0_bf16_softmax_narrow_finish_sve_rr1_p3_asm_x2v)
+END SYMBOL(actkern_0_1_0_bf16_softmax_narrow_finish_sve_rr1_p3_asm_x4v)

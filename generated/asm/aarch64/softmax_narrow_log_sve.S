@@ -77,10 +77,10 @@ L(k0_pool):
 	POOL 1, 0x00000000
 END SYMBOL(actkern_0_1_0_f16_softmax_narrow_log_sve_asm_x2v)
 
-BEGIN SYMBOL(actkern_0_1_0_bf16_softmax_narrow_log_sve_asm_x2v)
+BEGIN SYMBOL(actkern_0_1_0_bf16_softmax_narrow_log_sve_asm_x4v)
 	adr x5, L(k1_pool)
 	ptrue p0.s
-	cntw x6, all, mul #2
+	cntw x6, all, mul #4
 	ld1rw z0.s, p0/z, [x5, #0]
 	ld1rw z1.s, p0/z, [x3, #4]
 	fcmgt p1.s, p0/z, z1.s, z0.s
@@ -97,46 +97,70 @@ L(k1_block):
 	lsl z6.s, z6.s, #16
 	ld1h z7.s, p0/z, [x1, #1, mul vl]
 	lsl z7.s, z7.s, #16
-	ld1h z16.s, p0/z, [x4, #0, mul vl]
+	ld1h z16.s, p0/z, [x1, #2, mul vl]
 	lsl z16.s, z16.s, #16
-	ld1h z17.s, p0/z, [x4, #1, mul vl]
+	ld1h z17.s, p0/z, [x1, #3, mul vl]
 	lsl z17.s, z17.s, #16
+	ld1h z18.s, p0/z, [x4, #0, mul vl]
+	lsl z18.s, z18.s, #16
+	ld1h z19.s, p0/z, [x4, #1, mul vl]
+	lsl z19.s, z19.s, #16
+	ld1h z20.s, p0/z, [x4, #2, mul vl]
+	lsl z20.s, z20.s, #16
+	ld1h z21.s, p0/z, [x4, #3, mul vl]
+	lsl z21.s, z21.s, #16
 	fmul z6.s, z6.s, z1.s
 	fmul z7.s, z7.s, z1.s
-	sel z16.s, p1, z16.s, z0.s
-	sel z17.s, p1, z17.s, z0.s
-	fadd z16.s, z6.s, z16.s
-	fadd z17.s, z7.s, z17.s
-	fsub z16.s, z16.s, z2.s
-	fsub z17.s, z17.s, z2.s
-	fsub z16.s, z16.s, z3.s
-	fsub z17.s, z17.s, z3.s
-	add z16.s, z16.s, z4.s
-	add z17.s, z17.s, z4.s
-	lsr z31.s, z16.s, #16
+	fmul z16.s, z16.s, z1.s
+	fmul z17.s, z17.s, z1.s
+	sel z18.s, p1, z18.s, z0.s
+	sel z19.s, p1, z19.s, z0.s
+	sel z20.s, p1, z20.s, z0.s
+	sel z21.s, p1, z21.s, z0.s
+	fadd z18.s, z6.s, z18.s
+	fadd z19.s, z7.s, z19.s
+	fadd z20.s, z16.s, z20.s
+	fadd z21.s, z17.s, z21.s
+	fsub z18.s, z18.s, z2.s
+	fsub z19.s, z19.s, z2.s
+	fsub z20.s, z20.s, z2.s
+	fsub z21.s, z21.s, z2.s
+	fsub z18.s, z18.s, z3.s
+	fsub z19.s, z19.s, z3.s
+	fsub z20.s, z20.s, z3.s
+	fsub z21.s, z21.s, z3.s
+	add z18.s, z18.s, z4.s
+	add z19.s, z19.s, z4.s
+	add z20.s, z20.s, z4.s
+	add z21.s, z21.s, z4.s
+	lsr z31.s, z18.s, #16
 	st1h z31.s, p0, [x2, #0, mul vl]
-	lsr z31.s, z17.s, #16
+	lsr z31.s, z19.s, #16
 	st1h z31.s, p0, [x2, #1, mul vl]
-	inch x1, all, mul #2
-	inch x2, all, mul #2
-	inch x4, all, mul #2
+	lsr z31.s, z20.s, #16
+	st1h z31.s, p0, [x2, #2, mul vl]
+	lsr z31.s, z21.s, #16
+	st1h z31.s, p0, [x2, #3, mul vl]
+	inch x1, all, mul #4
+	inch x2, all, mul #4
+	inch x4, all, mul #4
 	sub x0, x0, x6
 	cmp x0, x6
 	b.hs L(k1_block)
 L(k1_rest):
 	whilelt p0.s, xzr, x0
 	b.none L(k1_end)
-	ld1h z17.s, p0/z, [x1, #0, mul vl]
-	lsl z17.s, z17.s, #16
-	ld1h z16.s, p0/z, [x4, #0, mul vl]
-	lsl z16.s, z16.s, #16
-	fmul z17.s, z17.s, z1.s
-	sel z16.s, p1, z16.s, z0.s
-	fadd z16.s, z17.s, z16.s
-	fsub z16.s, z16.s, z2.s
-	fsub z16.s, z16.s, z3.s
-	add z16.s, z16.s, z4.s
-	lsr z31.s, z16.s, #16
+	ld1h z21.s, p0/z, [x1, #0, mul vl]
+	lsl z21.s, z21.s, #16
+	ld1h z20.s, p0/z, [x4, #0, mul vl]
+	lsl z20.s, z20.s, #16
+	fmul z21.s, z21.s, z1.s
+	sel z20.s, p1, z20.s, z0.s
+	fadd z20.s, z21.s, z20.s
+	fsub z20.s, z20.s, z2.s
+	fsub z20.s, z20.s, z3.s
+	add z20.s, z20.s, z4.s
+	lsr z31.s, z20.s, #16
 	st1h z31.s, p0, [x2, #0, mul vl]
 	inch x1, all, mul #1
 	inch x2, all, mul #1
@@ -148,4 +172,4 @@ L(k1_end):
 	.p2align 4
 L(k1_pool):
 	POOL 1, 0x00000000, 0x00008000
-END SYMBOL(actkern_0_1_0_bf16_softmax_narrow_log_sve_asm_x2v)
+END SYMBOL(actkern_0_1_0_bf16_softmax_narrow_log_sve_asm_x4v)

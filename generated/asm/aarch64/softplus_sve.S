@@ -5,194 +5,305 @@
 #include "../header.h"
 	.arch armv8-a+simd+fp16+sve
 
-BEGIN SYMBOL(actkern_0_1_0_f32_softplus_sve_rr2_p6_log9_asm_x2v)
+BEGIN SYMBOL(actkern_0_1_0_f32_softplus_sve_rr2_p6_log9_asm_x4v)
 	adr x5, L(k0_pool)
 	ptrue p0.s
-	cntw x6, all, mul #2
+	cntw x6, all, mul #4
 	ld1rw z0.s, p0/z, [x5, #0]
 	ld1rw z1.s, p0/z, [x3, #0]
 	ld1rw z2.s, p0/z, [x5, #4]
 	ld1rw z3.s, p0/z, [x5, #8]
-	ld1rw z4.s, p0/z, [x5, #12]
-	ld1rw z5.s, p0/z, [x5, #16]
-	ld1rw z6.s, p0/z, [x5, #20]
-	ld1rw z7.s, p0/z, [x5, #24]
-	ld1rw z16.s, p0/z, [x5, #28]
-	ld1rw z17.s, p0/z, [x5, #32]
 	cmp x0, x6
 	b.lo L(k0_rest)
 L(k0_block):
-	ld1w z18.s, p0/z, [x1, #0, mul vl]
-	ld1w z19.s, p0/z, [x1, #1, mul vl]
-	fmul z20.s, z1.s, z18.s
-	fmul z21.s, z1.s, z19.s
-	orr z22.d, z20.d, z3.d
-	orr z23.d, z21.d, z3.d
-	mov z24.d, z4.d
-	fmax z24.s, p0/m, z24.s, z20.s
-	mov z25.d, z4.d
-	fmax z25.s, p0/m, z25.s, z21.s
-	fcmge p1.s, p0/z, z20.s, z5.s
-	fcmge p2.s, p0/z, z21.s, z5.s
-	fmax z22.s, p0/m, z22.s, z6.s
-	fmax z23.s, p0/m, z23.s, z6.s
-	mov z21.d, z7.d
-	fmad z21.s, p0/m, z22.s, z0.s
-	mov z20.d, z7.d
-	fmad z20.s, p0/m, z23.s, z0.s
-	fsub z26.s, z21.s, z0.s
-	fsub z27.s, z20.s, z0.s
-	fmls z22.s, p0/m, z26.s, z16.s
-	fmls z23.s, p0/m, z27.s, z16.s
-	fmsb z26.s, p0/m, z17.s, z22.s
-	fmsb z27.s, p0/m, z17.s, z23.s
-	ld1rw z23.s, p0/z, [x5, #36]
-	fmax z23.s, p0/m, z23.s, z21.s
-	ld1rw z22.s, p0/z, [x5, #36]
-	fmax z22.s, p0/m, z22.s, z20.s
-	ld1rw z28.s, p0/z, [x5, #44]
+	ld1w z4.s, p0/z, [x1, #0, mul vl]
+	ld1w z5.s, p0/z, [x1, #1, mul vl]
+	ld1w z6.s, p0/z, [x1, #2, mul vl]
+	fmul z7.s, z1.s, z4.s
+	fmul z16.s, z1.s, z5.s
+	fmul z17.s, z1.s, z6.s
+	orr z18.d, z7.d, z3.d
+	orr z19.d, z16.d, z3.d
+	orr z20.d, z17.d, z3.d
+	ld1rw z21.s, p0/z, [x5, #12]
+	fmax z21.s, p0/m, z21.s, z7.s
+	ld1rw z22.s, p0/z, [x5, #12]
+	fmax z22.s, p0/m, z22.s, z16.s
+	ld1rw z23.s, p0/z, [x5, #12]
+	fmax z23.s, p0/m, z23.s, z17.s
+	ld1rw z24.s, p0/z, [x5, #16]
+	fcmge p1.s, p0/z, z7.s, z24.s
+	fcmge p2.s, p0/z, z16.s, z24.s
+	fcmge p3.s, p0/z, z17.s, z24.s
+	ld1rw z24.s, p0/z, [x5, #20]
+	fmax z18.s, p0/m, z18.s, z24.s
+	fmax z19.s, p0/m, z19.s, z24.s
+	fmax z20.s, p0/m, z20.s, z24.s
+	ld1rw z24.s, p0/z, [x5, #24]
+	fmad z24.s, p0/m, z18.s, z0.s
+	ld1rw z17.s, p0/z, [x5, #24]
+	fmad z17.s, p0/m, z19.s, z0.s
+	ld1rw z16.s, p0/z, [x5, #24]
+	fmad z16.s, p0/m, z20.s, z0.s
+	fsub z7.s, z24.s, z0.s
+	fsub z25.s, z17.s, z0.s
+	fsub z26.s, z16.s, z0.s
+	ld1rw z27.s, p0/z, [x5, #28]
+	fmls z18.s, p0/m, z7.s, z27.s
+	fmls z19.s, p0/m, z25.s, z27.s
+	fmls z20.s, p0/m, z26.s, z27.s
+	ld1rw z27.s, p0/z, [x5, #32]
+	fmsb z7.s, p0/m, z27.s, z18.s
+	fmsb z25.s, p0/m, z27.s, z19.s
+	fmsb z26.s, p0/m, z27.s, z20.s
+	ld1rw z27.s, p0/z, [x5, #36]
+	fmax z27.s, p0/m, z27.s, z24.s
+	ld1rw z20.s, p0/z, [x5, #36]
+	fmax z20.s, p0/m, z20.s, z17.s
+	ld1rw z19.s, p0/z, [x5, #36]
+	fmax z19.s, p0/m, z19.s, z16.s
+	ld1rw z18.s, p0/z, [x5, #44]
+	ld1rw z28.s, p0/z, [x5, #40]
+	fmad z28.s, p0/m, z7.s, z18.s
 	ld1rw z29.s, p0/z, [x5, #40]
-	fmad z29.s, p0/m, z26.s, z28.s
+	fmad z29.s, p0/m, z25.s, z18.s
 	ld1rw z30.s, p0/z, [x5, #40]
-	fmad z30.s, p0/m, z27.s, z28.s
-	ld1rw z28.s, p0/z, [x5, #48]
-	fmad z29.s, p0/m, z26.s, z28.s
-	fmad z30.s, p0/m, z27.s, z28.s
-	ld1rw z28.s, p0/z, [x5, #52]
-	fmad z29.s, p0/m, z26.s, z28.s
-	fmad z30.s, p0/m, z27.s, z28.s
-	ld1rw z28.s, p0/z, [x5, #56]
-	fmad z29.s, p0/m, z26.s, z28.s
-	fmad z30.s, p0/m, z27.s, z28.s
-	fmad z29.s, p0/m, z26.s, z2.s
-	fmad z30.s, p0/m, z27.s, z2.s
-	fmad z29.s, p0/m, z26.s, z2.s
-	fmad z30.s, p0/m, z27.s, z2.s
-	lsl z27.s, z23.s, #23
-	lsl z26.s, z22.s, #23
-	fmul z27.s, z29.s, z27.s
-	fmul z26.s, z30.s, z26.s
-	fsub z23.s, z21.s, z23.s
-	fsub z22.s, z20.s, z22.s
-	ld1rw z20.s, p0/z, [x5, #64]
-	ld1rw z21.s, p0/z, [x5, #60]
-	fmad z21.s, p0/m, z27.s, z20.s
+	fmad z30.s, p0/m, z26.s, z18.s
+	ld1rw z18.s, p0/z, [x5, #48]
+	fmad z28.s, p0/m, z7.s, z18.s
+	fmad z29.s, p0/m, z25.s, z18.s
+	fmad z30.s, p0/m, z26.s, z18.s
+	ld1rw z18.s, p0/z, [x5, #52]
+	fmad z28.s, p0/m, z7.s, z18.s
+	fmad z29.s, p0/m, z25.s, z18.s
+	fmad z30.s, p0/m, z26.s, z18.s
+	ld1rw z18.s, p0/z, [x5, #56]
+	fmad z28.s, p0/m, z7.s, z18.s
+	fmad z29.s, p0/m, z25.s, z18.s
+	fmad z30.s, p0/m, z26.s, z18.s
+	fmad z28.s, p0/m, z7.s, z2.s
+	fmad z29.s, p0/m, z25.s, z2.s
+	fmad z30.s, p0/m, z26.s, z2.s
+	fmad z28.s, p0/m, z7.s, z2.s
+	fmad z29.s, p0/m, z25.s, z2.s
+	fmad z30.s, p0/m, z26.s, z2.s
+	lsl z26.s, z27.s, #23
+	lsl z25.s, z20.s, #23
+	lsl z7.s, z19.s, #23
+	fmul z26.s, z28.s, z26.s
+	fmul z25.s, z29.s, z25.s
+	fmul z7.s, z30.s, z7.s
+	fsub z27.s, z24.s, z27.s
+	fsub z20.s, z17.s, z20.s
+	fsub z19.s, z16.s, z19.s
+	ld1rw z16.s, p0/z, [x5, #64]
+	ld1rw z17.s, p0/z, [x5, #60]
+	fmad z17.s, p0/m, z26.s, z16.s
+	ld1rw z24.s, p0/z, [x5, #60]
+	fmad z24.s, p0/m, z25.s, z16.s
 	ld1rw z30.s, p0/z, [x5, #60]
-	fmad z30.s, p0/m, z26.s, z20.s
-	ld1rw z20.s, p0/z, [x5, #68]
-	fmad z21.s, p0/m, z27.s, z20.s
-	fmad z30.s, p0/m, z26.s, z20.s
-	ld1rw z20.s, p0/z, [x5, #72]
-	fmad z21.s, p0/m, z27.s, z20.s
-	fmad z30.s, p0/m, z26.s, z20.s
-	ld1rw z20.s, p0/z, [x5, #76]
-	fmad z21.s, p0/m, z27.s, z20.s
-	fmad z30.s, p0/m, z26.s, z20.s
-	ld1rw z20.s, p0/z, [x5, #80]
-	fmad z21.s, p0/m, z27.s, z20.s
-	fmad z30.s, p0/m, z26.s, z20.s
-	ld1rw z20.s, p0/z, [x5, #84]
-	fmad z21.s, p0/m, z27.s, z20.s
-	fmad z30.s, p0/m, z26.s, z20.s
-	ld1rw z20.s, p0/z, [x5, #88]
-	fmad z21.s, p0/m, z27.s, z20.s
-	fmad z30.s, p0/m, z26.s, z20.s
-	fmul z21.s, z27.s, z21.s
-	fmul z30.s, z26.s, z30.s
-	fmad z21.s, p0/m, z27.s, z27.s
-	fmad z30.s, p0/m, z26.s, z26.s
-	fadd z21.s, z24.s, z21.s
-	fadd z30.s, z25.s, z30.s
-	fdiv z21.s, p0/m, z21.s, z1.s
+	fmad z30.s, p0/m, z7.s, z16.s
+	ld1rw z16.s, p0/z, [x5, #68]
+	fmad z17.s, p0/m, z26.s, z16.s
+	fmad z24.s, p0/m, z25.s, z16.s
+	fmad z30.s, p0/m, z7.s, z16.s
+	ld1rw z16.s, p0/z, [x5, #72]
+	fmad z17.s, p0/m, z26.s, z16.s
+	fmad z24.s, p0/m, z25.s, z16.s
+	fmad z30.s, p0/m, z7.s, z16.s
+	ld1rw z16.s, p0/z, [x5, #76]
+	fmad z17.s, p0/m, z26.s, z16.s
+	fmad z24.s, p0/m, z25.s, z16.s
+	fmad z30.s, p0/m, z7.s, z16.s
+	ld1rw z16.s, p0/z, [x5, #80]
+	fmad z17.s, p0/m, z26.s, z16.s
+	fmad z24.s, p0/m, z25.s, z16.s
+	fmad z30.s, p0/m, z7.s, z16.s
+	ld1rw z16.s, p0/z, [x5, #84]
+	fmad z17.s, p0/m, z26.s, z16.s
+	fmad z24.s, p0/m, z25.s, z16.s
+	fmad z30.s, p0/m, z7.s, z16.s
+	ld1rw z16.s, p0/z, [x5, #88]
+	fmad z17.s, p0/m, z26.s, z16.s
+	fmad z24.s, p0/m, z25.s, z16.s
+	fmad z30.s, p0/m, z7.s, z16.s
+	fmul z17.s, z26.s, z17.s
+	fmul z24.s, z25.s, z24.s
+	fmul z30.s, z7.s, z30.s
+	fmad z17.s, p0/m, z26.s, z26.s
+	fmad z24.s, p0/m, z25.s, z25.s
+	fmad z30.s, p0/m, z7.s, z7.s
+	fadd z17.s, z21.s, z17.s
+	fadd z24.s, z22.s, z24.s
+	fadd z30.s, z23.s, z30.s
+	fdiv z17.s, p0/m, z17.s, z1.s
+	fdiv z24.s, p0/m, z24.s, z1.s
 	fdiv z30.s, p0/m, z30.s, z1.s
-	ld1rw z25.s, p0/z, [x5, #92]
-	fmax z25.s, p0/m, z25.s, z23.s
-	ld1rw z24.s, p0/z, [x5, #92]
-	fmax z24.s, p0/m, z24.s, z22.s
-	fsub z23.s, z23.s, z25.s
-	fsub z22.s, z22.s, z24.s
+	ld1rw z23.s, p0/z, [x5, #92]
+	fmax z23.s, p0/m, z23.s, z27.s
+	ld1rw z22.s, p0/z, [x5, #92]
+	fmax z22.s, p0/m, z22.s, z20.s
+	ld1rw z21.s, p0/z, [x5, #92]
+	fmax z21.s, p0/m, z21.s, z19.s
+	fsub z27.s, z27.s, z23.s
+	fsub z20.s, z20.s, z22.s
+	fsub z19.s, z19.s, z21.s
+	fadd z27.s, z27.s, z0.s
+	fadd z20.s, z20.s, z0.s
+	fadd z19.s, z19.s, z0.s
+	lsl z27.s, z27.s, #23
+	lsl z20.s, z20.s, #23
+	lsl z19.s, z19.s, #23
+	fmul z27.s, z17.s, z27.s
+	fmul z20.s, z24.s, z20.s
+	fmul z19.s, z30.s, z19.s
 	fadd z23.s, z23.s, z0.s
 	fadd z22.s, z22.s, z0.s
+	fadd z21.s, z21.s, z0.s
 	lsl z23.s, z23.s, #23
 	lsl z22.s, z22.s, #23
-	fmul z23.s, z21.s, z23.s
-	fmul z22.s, z30.s, z22.s
-	fadd z25.s, z25.s, z0.s
-	fadd z24.s, z24.s, z0.s
-	lsl z25.s, z25.s, #23
-	lsl z24.s, z24.s, #23
-	fmul z25.s, z23.s, z25.s
-	fmul z24.s, z22.s, z24.s
-	sel z25.s, p1, z18.s, z25.s
-	sel z24.s, p2, z19.s, z24.s
-	st1w z25.s, p0, [x2, #0, mul vl]
-	st1w z24.s, p0, [x2, #1, mul vl]
-	incb x1, all, mul #2
-	incb x2, all, mul #2
+	lsl z21.s, z21.s, #23
+	fmul z23.s, z27.s, z23.s
+	fmul z22.s, z20.s, z22.s
+	fmul z21.s, z19.s, z21.s
+	sel z23.s, p1, z4.s, z23.s
+	sel z22.s, p2, z5.s, z22.s
+	sel z21.s, p3, z6.s, z21.s
+	st1w z23.s, p0, [x2, #0, mul vl]
+	st1w z22.s, p0, [x2, #1, mul vl]
+	st1w z21.s, p0, [x2, #2, mul vl]
+	ld1w z21.s, p0/z, [x1, #3, mul vl]
+	fmul z22.s, z1.s, z21.s
+	orr z23.d, z22.d, z3.d
+	ld1rw z6.s, p0/z, [x5, #12]
+	fmax z6.s, p0/m, z6.s, z22.s
+	ld1rw z5.s, p0/z, [x5, #16]
+	fcmge p3.s, p0/z, z22.s, z5.s
+	ld1rw z5.s, p0/z, [x5, #20]
+	fmax z23.s, p0/m, z23.s, z5.s
+	ld1rw z5.s, p0/z, [x5, #24]
+	fmad z5.s, p0/m, z23.s, z0.s
+	fsub z22.s, z5.s, z0.s
+	ld1rw z4.s, p0/z, [x5, #28]
+	fmls z23.s, p0/m, z22.s, z4.s
+	ld1rw z4.s, p0/z, [x5, #32]
+	fmsb z22.s, p0/m, z4.s, z23.s
+	ld1rw z4.s, p0/z, [x5, #36]
+	fmax z4.s, p0/m, z4.s, z5.s
+	ld1rw z23.s, p0/z, [x5, #44]
+	ld1rw z19.s, p0/z, [x5, #40]
+	fmad z19.s, p0/m, z22.s, z23.s
+	ld1rw z23.s, p0/z, [x5, #48]
+	fmad z19.s, p0/m, z22.s, z23.s
+	ld1rw z23.s, p0/z, [x5, #52]
+	fmad z19.s, p0/m, z22.s, z23.s
+	ld1rw z23.s, p0/z, [x5, #56]
+	fmad z19.s, p0/m, z22.s, z23.s
+	fmad z19.s, p0/m, z22.s, z2.s
+	fmad z19.s, p0/m, z22.s, z2.s
+	lsl z22.s, z4.s, #23
+	fmul z22.s, z19.s, z22.s
+	fsub z4.s, z5.s, z4.s
+	ld1rw z5.s, p0/z, [x5, #64]
+	ld1rw z19.s, p0/z, [x5, #60]
+	fmad z19.s, p0/m, z22.s, z5.s
+	ld1rw z5.s, p0/z, [x5, #68]
+	fmad z19.s, p0/m, z22.s, z5.s
+	ld1rw z5.s, p0/z, [x5, #72]
+	fmad z19.s, p0/m, z22.s, z5.s
+	ld1rw z5.s, p0/z, [x5, #76]
+	fmad z19.s, p0/m, z22.s, z5.s
+	ld1rw z5.s, p0/z, [x5, #80]
+	fmad z19.s, p0/m, z22.s, z5.s
+	ld1rw z5.s, p0/z, [x5, #84]
+	fmad z19.s, p0/m, z22.s, z5.s
+	ld1rw z5.s, p0/z, [x5, #88]
+	fmad z19.s, p0/m, z22.s, z5.s
+	fmul z19.s, z22.s, z19.s
+	fmad z19.s, p0/m, z22.s, z22.s
+	fadd z19.s, z6.s, z19.s
+	fdiv z19.s, p0/m, z19.s, z1.s
+	ld1rw z6.s, p0/z, [x5, #92]
+	fmax z6.s, p0/m, z6.s, z4.s
+	fsub z4.s, z4.s, z6.s
+	fadd z4.s, z4.s, z0.s
+	lsl z4.s, z4.s, #23
+	fmul z4.s, z19.s, z4.s
+	fadd z6.s, z6.s, z0.s
+	lsl z6.s, z6.s, #23
+	fmul z6.s, z4.s, z6.s
+	sel z6.s, p3, z21.s, z6.s
+	st1w z6.s, p0, [x2, #3, mul vl]
+	incb x1, all, mul #4
+	incb x2, all, mul #4
 	sub x0, x0, x6
 	cmp x0, x6
 	b.hs L(k0_block)
 L(k0_rest):
 	whilelt p0.s, xzr, x0
 	b.none L(k0_end)
-	ld1w z24.s, p0/z, [x1, #0, mul vl]
-	fmul z25.s, z1.s, z24.s
-	orr z19.d, z25.d, z3.d
-	mov z18.d, z4.d
-	fmax z18.s, p0/m, z18.s, z25.s
-	fcmge p2.s, p0/z, z25.s, z5.s
-	fmax z19.s, p0/m, z19.s, z6.s
-	mov z25.d, z7.d
-	fmad z25.s, p0/m, z19.s, z0.s
-	fsub z22.s, z25.s, z0.s
-	fmls z19.s, p0/m, z22.s, z16.s
-	fmsb z22.s, p0/m, z17.s, z19.s
-	ld1rw z19.s, p0/z, [x5, #36]
-	fmax z19.s, p0/m, z19.s, z25.s
-	ld1rw z23.s, p0/z, [x5, #44]
-	ld1rw z30.s, p0/z, [x5, #40]
-	fmad z30.s, p0/m, z22.s, z23.s
-	ld1rw z23.s, p0/z, [x5, #48]
-	fmad z30.s, p0/m, z22.s, z23.s
-	ld1rw z23.s, p0/z, [x5, #52]
-	fmad z30.s, p0/m, z22.s, z23.s
-	ld1rw z23.s, p0/z, [x5, #56]
-	fmad z30.s, p0/m, z22.s, z23.s
-	fmad z30.s, p0/m, z22.s, z2.s
-	fmad z30.s, p0/m, z22.s, z2.s
-	lsl z22.s, z19.s, #23
-	fmul z22.s, z30.s, z22.s
-	fsub z19.s, z25.s, z19.s
-	ld1rw z25.s, p0/z, [x5, #64]
-	ld1rw z30.s, p0/z, [x5, #60]
-	fmad z30.s, p0/m, z22.s, z25.s
-	ld1rw z25.s, p0/z, [x5, #68]
-	fmad z30.s, p0/m, z22.s, z25.s
-	ld1rw z25.s, p0/z, [x5, #72]
-	fmad z30.s, p0/m, z22.s, z25.s
-	ld1rw z25.s, p0/z, [x5, #76]
-	fmad z30.s, p0/m, z22.s, z25.s
-	ld1rw z25.s, p0/z, [x5, #80]
-	fmad z30.s, p0/m, z22.s, z25.s
-	ld1rw z25.s, p0/z, [x5, #84]
-	fmad z30.s, p0/m, z22.s, z25.s
-	ld1rw z25.s, p0/z, [x5, #88]
-	fmad z30.s, p0/m, z22.s, z25.s
-	fmul z30.s, z22.s, z30.s
-	fmad z30.s, p0/m, z22.s, z22.s
-	fadd z30.s, z18.s, z30.s
-	fdiv z30.s, p0/m, z30.s, z1.s
-	ld1rw z18.s, p0/z, [x5, #92]
-	fmax z18.s, p0/m, z18.s, z19.s
-	fsub z19.s, z19.s, z18.s
+	ld1w z6.s, p0/z, [x1, #0, mul vl]
+	fmul z21.s, z1.s, z6.s
+	orr z4.d, z21.d, z3.d
+	ld1rw z19.s, p0/z, [x5, #12]
+	fmax z19.s, p0/m, z19.s, z21.s
+	ld1rw z22.s, p0/z, [x5, #16]
+	fcmge p3.s, p0/z, z21.s, z22.s
+	ld1rw z22.s, p0/z, [x5, #20]
+	fmax z4.s, p0/m, z4.s, z22.s
+	ld1rw z22.s, p0/z, [x5, #24]
+	fmad z22.s, p0/m, z4.s, z0.s
+	fsub z21.s, z22.s, z0.s
+	ld1rw z5.s, p0/z, [x5, #28]
+	fmls z4.s, p0/m, z21.s, z5.s
+	ld1rw z5.s, p0/z, [x5, #32]
+	fmsb z21.s, p0/m, z5.s, z4.s
+	ld1rw z5.s, p0/z, [x5, #36]
+	fmax z5.s, p0/m, z5.s, z22.s
+	ld1rw z4.s, p0/z, [x5, #44]
+	ld1rw z23.s, p0/z, [x5, #40]
+	fmad z23.s, p0/m, z21.s, z4.s
+	ld1rw z4.s, p0/z, [x5, #48]
+	fmad z23.s, p0/m, z21.s, z4.s
+	ld1rw z4.s, p0/z, [x5, #52]
+	fmad z23.s, p0/m, z21.s, z4.s
+	ld1rw z4.s, p0/z, [x5, #56]
+	fmad z23.s, p0/m, z21.s, z4.s
+	fmad z23.s, p0/m, z21.s, z2.s
+	fmad z23.s, p0/m, z21.s, z2.s
+	lsl z21.s, z5.s, #23
+	fmul z21.s, z23.s, z21.s
+	fsub z5.s, z22.s, z5.s
+	ld1rw z22.s, p0/z, [x5, #64]
+	ld1rw z23.s, p0/z, [x5, #60]
+	fmad z23.s, p0/m, z21.s, z22.s
+	ld1rw z22.s, p0/z, [x5, #68]
+	fmad z23.s, p0/m, z21.s, z22.s
+	ld1rw z22.s, p0/z, [x5, #72]
+	fmad z23.s, p0/m, z21.s, z22.s
+	ld1rw z22.s, p0/z, [x5, #76]
+	fmad z23.s, p0/m, z21.s, z22.s
+	ld1rw z22.s, p0/z, [x5, #80]
+	fmad z23.s, p0/m, z21.s, z22.s
+	ld1rw z22.s, p0/z, [x5, #84]
+	fmad z23.s, p0/m, z21.s, z22.s
+	ld1rw z22.s, p0/z, [x5, #88]
+	fmad z23.s, p0/m, z21.s, z22.s
+	fmul z23.s, z21.s, z23.s
+	fmad z23.s, p0/m, z21.s, z21.s
+	fadd z23.s, z19.s, z23.s
+	fdiv z23.s, p0/m, z23.s, z1.s
+	ld1rw z19.s, p0/z, [x5, #92]
+	fmax z19.s, p0/m, z19.s, z5.s
+	fsub z5.s, z5.s, z19.s
+	fadd z5.s, z5.s, z0.s
+	lsl z5.s, z5.s, #23
+	fmul z5.s, z23.s, z5.s
 	fadd z19.s, z19.s, z0.s
 	lsl z19.s, z19.s, #23
-	fmul z19.s, z30.s, z19.s
-	fadd z18.s, z18.s, z0.s
-	lsl z18.s, z18.s, #23
-	fmul z18.s, z19.s, z18.s
-	sel z18.s, p2, z24.s, z18.s
-	st1w z18.s, p0, [x2, #0, mul vl]
+	fmul z19.s, z5.s, z19.s
+	sel z19.s, p3, z6.s, z19.s
+	st1w z19.s, p0, [x2, #0, mul vl]
 	incb x1, all, mul #1
 	incb x2, all, mul #1
 	decw x0
@@ -202,168 +313,260 @@ L(k0_end):
 	.p2align 4
 L(k0_pool):
 	POOL 1, 0x4b40007f, 0x3f800000, 0x80000000, 0x00000000, 0x41880000, 0xc382e69e, 0x3fb8aa3b, 0x3f317000, 0x3805fdf4, 0x4b400002, 0x3ab43520, 0x3c091e7b, 0x3d2aadc1, 0x3e2aaa46, 0x3efffffc, 0x3bafd06d, 0xbcf651cc, 0x3da2383d, 0xbe0cd7c7, 0x3e4422aa, 0xbe7e89b4, 0x3eaa9aef, 0xbeffff8a, 0xc2fc0000
-END SYMBOL(actkern_0_1_0_f32_softplus_sve_rr2_p6_log9_asm_x2v)
+END SYMBOL(actkern_0_1_0_f32_softplus_sve_rr2_p6_log9_asm_x4v)
 
-BEGIN SYMBOL(actkern_0_1_0_f16_softplus_sve_rr1_p3_log5_asm_x2v)
+BEGIN SYMBOL(actkern_0_1_0_f16_softplus_sve_rr1_p3_log5_asm_x4v)
 	adr x5, L(k1_pool)
 	ptrue p0.s
-	cntw x6, all, mul #2
+	cntw x6, all, mul #4
 	ld1rw z0.s, p0/z, [x5, #0]
 	ld1rw z1.s, p0/z, [x3, #0]
 	ld1rw z2.s, p0/z, [x5, #4]
 	ld1rw z3.s, p0/z, [x5, #8]
-	ld1rw z4.s, p0/z, [x5, #12]
-	ld1rw z5.s, p0/z, [x5, #16]
-	ld1rw z6.s, p0/z, [x5, #20]
-	ld1rw z7.s, p0/z, [x5, #24]
-	ld1rw z16.s, p0/z, [x5, #28]
-	ld1rw z17.s, p0/z, [x5, #32]
 	cmp x0, x6
 	b.lo L(k1_rest)
 L(k1_block):
-	ld1h z18.s, p0/z, [x1, #0, mul vl]
-	fcvt z18.s, p0/m, z18.h
-	ld1h z19.s, p0/z, [x1, #1, mul vl]
-	fcvt z19.s, p0/m, z19.h
-	fmul z20.s, z1.s, z18.s
-	fmul z21.s, z1.s, z19.s
-	orr z22.d, z20.d, z3.d
-	orr z23.d, z21.d, z3.d
-	mov z24.d, z4.d
-	fmax z24.s, p0/m, z24.s, z20.s
-	mov z25.d, z4.d
-	fmax z25.s, p0/m, z25.s, z21.s
-	fcmge p1.s, p0/z, z20.s, z5.s
-	fcmge p2.s, p0/z, z21.s, z5.s
-	fmax z22.s, p0/m, z22.s, z6.s
-	fmax z23.s, p0/m, z23.s, z6.s
-	mov z21.d, z7.d
-	fmad z21.s, p0/m, z22.s, z0.s
-	mov z20.d, z7.d
-	fmad z20.s, p0/m, z23.s, z0.s
-	fsub z26.s, z21.s, z0.s
-	fsub z27.s, z20.s, z0.s
-	fmsb z26.s, p0/m, z16.s, z22.s
-	fmsb z27.s, p0/m, z16.s, z23.s
-	mov z23.d, z17.d
-	fmax z23.s, p0/m, z23.s, z21.s
-	mov z22.d, z17.d
-	fmax z22.s, p0/m, z22.s, z20.s
-	ld1rw z28.s, p0/z, [x5, #40]
+	ld1h z4.s, p0/z, [x1, #0, mul vl]
+	fcvt z4.s, p0/m, z4.h
+	ld1h z5.s, p0/z, [x1, #1, mul vl]
+	fcvt z5.s, p0/m, z5.h
+	ld1h z6.s, p0/z, [x1, #2, mul vl]
+	fcvt z6.s, p0/m, z6.h
+	fmul z7.s, z1.s, z4.s
+	fmul z16.s, z1.s, z5.s
+	fmul z17.s, z1.s, z6.s
+	orr z18.d, z7.d, z3.d
+	orr z19.d, z16.d, z3.d
+	orr z20.d, z17.d, z3.d
+	ld1rw z21.s, p0/z, [x5, #12]
+	fmax z21.s, p0/m, z21.s, z7.s
+	ld1rw z22.s, p0/z, [x5, #12]
+	fmax z22.s, p0/m, z22.s, z16.s
+	ld1rw z23.s, p0/z, [x5, #12]
+	fmax z23.s, p0/m, z23.s, z17.s
+	ld1rw z24.s, p0/z, [x5, #16]
+	fcmge p1.s, p0/z, z7.s, z24.s
+	fcmge p2.s, p0/z, z16.s, z24.s
+	fcmge p3.s, p0/z, z17.s, z24.s
+	ld1rw z24.s, p0/z, [x5, #20]
+	fmax z18.s, p0/m, z18.s, z24.s
+	fmax z19.s, p0/m, z19.s, z24.s
+	fmax z20.s, p0/m, z20.s, z24.s
+	ld1rw z24.s, p0/z, [x5, #24]
+	fmad z24.s, p0/m, z18.s, z0.s
+	ld1rw z17.s, p0/z, [x5, #24]
+	fmad z17.s, p0/m, z19.s, z0.s
+	ld1rw z16.s, p0/z, [x5, #24]
+	fmad z16.s, p0/m, z20.s, z0.s
+	fsub z7.s, z24.s, z0.s
+	fsub z25.s, z17.s, z0.s
+	fsub z26.s, z16.s, z0.s
+	ld1rw z27.s, p0/z, [x5, #28]
+	fmsb z7.s, p0/m, z27.s, z18.s
+	fmsb z25.s, p0/m, z27.s, z19.s
+	fmsb z26.s, p0/m, z27.s, z20.s
+	ld1rw z27.s, p0/z, [x5, #32]
+	fmax z27.s, p0/m, z27.s, z24.s
+	ld1rw z20.s, p0/z, [x5, #32]
+	fmax z20.s, p0/m, z20.s, z17.s
+	ld1rw z19.s, p0/z, [x5, #32]
+	fmax z19.s, p0/m, z19.s, z16.s
+	ld1rw z18.s, p0/z, [x5, #40]
+	ld1rw z28.s, p0/z, [x5, #36]
+	fmad z28.s, p0/m, z7.s, z18.s
 	ld1rw z29.s, p0/z, [x5, #36]
-	fmad z29.s, p0/m, z26.s, z28.s
+	fmad z29.s, p0/m, z25.s, z18.s
 	ld1rw z30.s, p0/z, [x5, #36]
-	fmad z30.s, p0/m, z27.s, z28.s
-	ld1rw z28.s, p0/z, [x5, #44]
-	fmad z29.s, p0/m, z26.s, z28.s
-	fmad z30.s, p0/m, z27.s, z28.s
-	fmad z29.s, p0/m, z26.s, z2.s
-	fmad z30.s, p0/m, z27.s, z2.s
-	lsl z27.s, z23.s, #23
-	lsl z26.s, z22.s, #23
-	fmul z27.s, z29.s, z27.s
-	fmul z26.s, z30.s, z26.s
-	fsub z23.s, z21.s, z23.s
-	fsub z22.s, z20.s, z22.s
-	ld1rw z20.s, p0/z, [x5, #52]
-	ld1rw z21.s, p0/z, [x5, #48]
-	fmad z21.s, p0/m, z27.s, z20.s
-	ld1rw z30.s, p0/z, [x5, #48]
-	fmad z30.s, p0/m, z26.s, z20.s
-	ld1rw z20.s, p0/z, [x5, #56]
-	fmad z21.s, p0/m, z27.s, z20.s
-	fmad z30.s, p0/m, z26.s, z20.s
-	ld1rw z20.s, p0/z, [x5, #60]
-	fmad z21.s, p0/m, z27.s, z20.s
-	fmad z30.s, p0/m, z26.s, z20.s
-	fmad z21.s, p0/m, z27.s, z2.s
+	fmad z30.s, p0/m, z26.s, z18.s
+	ld1rw z18.s, p0/z, [x5, #44]
+	fmad z28.s, p0/m, z7.s, z18.s
+	fmad z29.s, p0/m, z25.s, z18.s
+	fmad z30.s, p0/m, z26.s, z18.s
+	fmad z28.s, p0/m, z7.s, z2.s
+	fmad z29.s, p0/m, z25.s, z2.s
 	fmad z30.s, p0/m, z26.s, z2.s
-	fmul z21.s, z27.s, z21.s
-	fmul z30.s, z26.s, z30.s
-	fadd z21.s, z24.s, z21.s
-	fadd z30.s, z25.s, z30.s
-	fdiv z21.s, p0/m, z21.s, z1.s
+	lsl z26.s, z27.s, #23
+	lsl z25.s, z20.s, #23
+	lsl z7.s, z19.s, #23
+	fmul z26.s, z28.s, z26.s
+	fmul z25.s, z29.s, z25.s
+	fmul z7.s, z30.s, z7.s
+	fsub z27.s, z24.s, z27.s
+	fsub z20.s, z17.s, z20.s
+	fsub z19.s, z16.s, z19.s
+	ld1rw z16.s, p0/z, [x5, #52]
+	ld1rw z17.s, p0/z, [x5, #48]
+	fmad z17.s, p0/m, z26.s, z16.s
+	ld1rw z24.s, p0/z, [x5, #48]
+	fmad z24.s, p0/m, z25.s, z16.s
+	ld1rw z30.s, p0/z, [x5, #48]
+	fmad z30.s, p0/m, z7.s, z16.s
+	ld1rw z16.s, p0/z, [x5, #56]
+	fmad z17.s, p0/m, z26.s, z16.s
+	fmad z24.s, p0/m, z25.s, z16.s
+	fmad z30.s, p0/m, z7.s, z16.s
+	ld1rw z16.s, p0/z, [x5, #60]
+	fmad z17.s, p0/m, z26.s, z16.s
+	fmad z24.s, p0/m, z25.s, z16.s
+	fmad z30.s, p0/m, z7.s, z16.s
+	fmad z17.s, p0/m, z26.s, z2.s
+	fmad z24.s, p0/m, z25.s, z2.s
+	fmad z30.s, p0/m, z7.s, z2.s
+	fmul z17.s, z26.s, z17.s
+	fmul z24.s, z25.s, z24.s
+	fmul z30.s, z7.s, z30.s
+	fadd z17.s, z21.s, z17.s
+	fadd z24.s, z22.s, z24.s
+	fadd z30.s, z23.s, z30.s
+	fdiv z17.s, p0/m, z17.s, z1.s
+	fdiv z24.s, p0/m, z24.s, z1.s
 	fdiv z30.s, p0/m, z30.s, z1.s
-	ld1rw z25.s, p0/z, [x5, #64]
-	fmax z25.s, p0/m, z25.s, z23.s
-	ld1rw z24.s, p0/z, [x5, #64]
-	fmax z24.s, p0/m, z24.s, z22.s
-	fsub z23.s, z23.s, z25.s
-	fsub z22.s, z22.s, z24.s
+	ld1rw z23.s, p0/z, [x5, #64]
+	fmax z23.s, p0/m, z23.s, z27.s
+	ld1rw z22.s, p0/z, [x5, #64]
+	fmax z22.s, p0/m, z22.s, z20.s
+	ld1rw z21.s, p0/z, [x5, #64]
+	fmax z21.s, p0/m, z21.s, z19.s
+	fsub z27.s, z27.s, z23.s
+	fsub z20.s, z20.s, z22.s
+	fsub z19.s, z19.s, z21.s
+	fadd z27.s, z27.s, z0.s
+	fadd z20.s, z20.s, z0.s
+	fadd z19.s, z19.s, z0.s
+	lsl z27.s, z27.s, #23
+	lsl z20.s, z20.s, #23
+	lsl z19.s, z19.s, #23
+	fmul z27.s, z17.s, z27.s
+	fmul z20.s, z24.s, z20.s
+	fmul z19.s, z30.s, z19.s
 	fadd z23.s, z23.s, z0.s
 	fadd z22.s, z22.s, z0.s
+	fadd z21.s, z21.s, z0.s
 	lsl z23.s, z23.s, #23
 	lsl z22.s, z22.s, #23
-	fmul z23.s, z21.s, z23.s
-	fmul z22.s, z30.s, z22.s
-	fadd z25.s, z25.s, z0.s
-	fadd z24.s, z24.s, z0.s
-	lsl z25.s, z25.s, #23
-	lsl z24.s, z24.s, #23
-	fmul z25.s, z23.s, z25.s
-	fmul z24.s, z22.s, z24.s
-	sel z25.s, p1, z18.s, z25.s
-	sel z24.s, p2, z19.s, z24.s
-	movprfx z31, z25
-	fcvt z31.h, p0/m, z25.s
+	lsl z21.s, z21.s, #23
+	fmul z23.s, z27.s, z23.s
+	fmul z22.s, z20.s, z22.s
+	fmul z21.s, z19.s, z21.s
+	sel z23.s, p1, z4.s, z23.s
+	sel z22.s, p2, z5.s, z22.s
+	sel z21.s, p3, z6.s, z21.s
+	movprfx z31, z23
+	fcvt z31.h, p0/m, z23.s
 	st1h z31.s, p0, [x2, #0, mul vl]
-	movprfx z31, z24
-	fcvt z31.h, p0/m, z24.s
+	movprfx z31, z22
+	fcvt z31.h, p0/m, z22.s
 	st1h z31.s, p0, [x2, #1, mul vl]
-	inch x1, all, mul #2
-	inch x2, all, mul #2
+	movprfx z31, z21
+	fcvt z31.h, p0/m, z21.s
+	st1h z31.s, p0, [x2, #2, mul vl]
+	ld1h z21.s, p0/z, [x1, #3, mul vl]
+	fcvt z21.s, p0/m, z21.h
+	fmul z22.s, z1.s, z21.s
+	orr z23.d, z22.d, z3.d
+	ld1rw z6.s, p0/z, [x5, #12]
+	fmax z6.s, p0/m, z6.s, z22.s
+	ld1rw z5.s, p0/z, [x5, #16]
+	fcmge p3.s, p0/z, z22.s, z5.s
+	ld1rw z5.s, p0/z, [x5, #20]
+	fmax z23.s, p0/m, z23.s, z5.s
+	ld1rw z5.s, p0/z, [x5, #24]
+	fmad z5.s, p0/m, z23.s, z0.s
+	fsub z22.s, z5.s, z0.s
+	ld1rw z4.s, p0/z, [x5, #28]
+	fmsb z22.s, p0/m, z4.s, z23.s
+	ld1rw z4.s, p0/z, [x5, #32]
+	fmax z4.s, p0/m, z4.s, z5.s
+	ld1rw z23.s, p0/z, [x5, #40]
+	ld1rw z19.s, p0/z, [x5, #36]
+	fmad z19.s, p0/m, z22.s, z23.s
+	ld1rw z23.s, p0/z, [x5, #44]
+	fmad z19.s, p0/m, z22.s, z23.s
+	fmad z19.s, p0/m, z22.s, z2.s
+	lsl z22.s, z4.s, #23
+	fmul z22.s, z19.s, z22.s
+	fsub z4.s, z5.s, z4.s
+	ld1rw z5.s, p0/z, [x5, #52]
+	ld1rw z19.s, p0/z, [x5, #48]
+	fmad z19.s, p0/m, z22.s, z5.s
+	ld1rw z5.s, p0/z, [x5, #56]
+	fmad z19.s, p0/m, z22.s, z5.s
+	ld1rw z5.s, p0/z, [x5, #60]
+	fmad z19.s, p0/m, z22.s, z5.s
+	fmad z19.s, p0/m, z22.s, z2.s
+	fmul z19.s, z22.s, z19.s
+	fadd z19.s, z6.s, z19.s
+	fdiv z19.s, p0/m, z19.s, z1.s
+	ld1rw z6.s, p0/z, [x5, #64]
+	fmax z6.s, p0/m, z6.s, z4.s
+	fsub z4.s, z4.s, z6.s
+	fadd z4.s, z4.s, z0.s
+	lsl z4.s, z4.s, #23
+	fmul z4.s, z19.s, z4.s
+	fadd z6.s, z6.s, z0.s
+	lsl z6.s, z6.s, #23
+	fmul z6.s, z4.s, z6.s
+	sel z6.s, p3, z21.s, z6.s
+	movprfx z31, z6
+	fcvt z31.h, p0/m, z6.s
+	st1h z31.s, p0, [x2, #3, mul vl]
+	inch x1, all, mul #4
+	inch x2, all, mul #4
 	sub x0, x0, x6
 	cmp x0, x6
 	b.hs L(k1_block)
 L(k1_rest):
 	whilelt p0.s, xzr, x0
 	b.none L(k1_end)
-	ld1h z24.s, p0/z, [x1, #0, mul vl]
-	fcvt z24.s, p0/m, z24.h
-	fmul z25.s, z1.s, z24.s
-	orr z19.d, z25.d, z3.d
-	mov z18.d, z4.d
-	fmax z18.s, p0/m, z18.s, z25.s
-	fcmge p2.s, p0/z, z25.s, z5.s
-	fmax z19.s, p0/m, z19.s, z6.s
-	mov z25.d, z7.d
-	fmad z25.s, p0/m, z19.s, z0.s
-	fsub z22.s, z25.s, z0.s
-	fmsb z22.s, p0/m, z16.s, z19.s
-	mov z19.d, z17.d
-	fmax z19.s, p0/m, z19.s, z25.s
-	ld1rw z23.s, p0/z, [x5, #40]
-	ld1rw z30.s, p0/z, [x5, #36]
-	fmad z30.s, p0/m, z22.s, z23.s
-	ld1rw z23.s, p0/z, [x5, #44]
-	fmad z30.s, p0/m, z22.s, z23.s
-	fmad z30.s, p0/m, z22.s, z2.s
-	lsl z22.s, z19.s, #23
-	fmul z22.s, z30.s, z22.s
-	fsub z19.s, z25.s, z19.s
-	ld1rw z25.s, p0/z, [x5, #52]
-	ld1rw z30.s, p0/z, [x5, #48]
-	fmad z30.s, p0/m, z22.s, z25.s
-	ld1rw z25.s, p0/z, [x5, #56]
-	fmad z30.s, p0/m, z22.s, z25.s
-	ld1rw z25.s, p0/z, [x5, #60]
-	fmad z30.s, p0/m, z22.s, z25.s
-	fmad z30.s, p0/m, z22.s, z2.s
-	fmul z30.s, z22.s, z30.s
-	fadd z30.s, z18.s, z30.s
-	fdiv z30.s, p0/m, z30.s, z1.s
-	ld1rw z18.s, p0/z, [x5, #64]
-	fmax z18.s, p0/m, z18.s, z19.s
-	fsub z19.s, z19.s, z18.s
+	ld1h z6.s, p0/z, [x1, #0, mul vl]
+	fcvt z6.s, p0/m, z6.h
+	fmul z21.s, z1.s, z6.s
+	orr z4.d, z21.d, z3.d
+	ld1rw z19.s, p0/z, [x5, #12]
+	fmax z19.s, p0/m, z19.s, z21.s
+	ld1rw z22.s, p0/z, [x5, #16]
+	fcmge p3.s, p0/z, z21.s, z22.s
+	ld1rw z22.s, p0/z, [x5, #20]
+	fmax z4.s, p0/m, z4.s, z22.s
+	ld1rw z22.s, p0/z, [x5, #24]
+	fmad z22.s, p0/m, z4.s, z0.s
+	fsub z21.s, z22.s, z0.s
+	ld1rw z5.s, p0/z, [x5, #28]
+	fmsb z21.s, p0/m, z5.s, z4.s
+	ld1rw z5.s, p0/z, [x5, #32]
+	fmax z5.s, p0/m, z5.s, z22.s
+	ld1rw z4.s, p0/z, [x5, #40]
+	ld1rw z23.s, p0/z, [x5, #36]
+	fmad z23.s, p0/m, z21.s, z4.s
+	ld1rw z4.s, p0/z, [x5, #44]
+	fmad z23.s, p0/m, z21.s, z4.s
+	fmad z23.s, p0/m, z21.s, z2.s
+	lsl z21.s, z5.s, #23
+	fmul z21.s, z23.s, z21.s
+	fsub z5.s, z22.s, z5.s
+	ld1rw z22.s, p0/z, [x5, #52]
+	ld1rw z23.s, p0/z, [x5, #48]
+	fmad z23.s, p0/m, z21.s, z22.s
+	ld1rw z22.s, p0/z, [x5, #56]
+	fmad z23.s, p0/m, z21.s, z22.s
+	ld1rw z22.s, p0/z, [x5, #60]
+	fmad z23.s, p0/m, z21.s, z22.s
+	fmad z23.s, p0/m, z21.s, z2.s
+	fmul z23.s, z21.s, z23.s
+	fadd z23.s, z19.s, z23.s
+	fdiv z23.s, p0/m, z23.s, z1.s
+	ld1rw z19.s, p0/z, [x5, #64]
+	fmax z19.s, p0/m, z19.s, z5.s
+	fsub z5.s, z5.s, z19.s
+	fadd z5.s, z5.s, z0.s
+	lsl z5.s, z5.s, #23
+	fmul z5.s, z23.s, z5.s
 	fadd z19.s, z19.s, z0.s
 	lsl z19.s, z19.s, #23
-	fmul z19.s, z30.s, z19.s
-	fadd z18.s, z18.s, z0.s
-	lsl z18.s, z18.s, #23
-	fmul z18.s, z19.s, z18.s
-	sel z18.s, p2, z24.s, z18.s
-	movprfx z31, z18
-	fcvt z31.h, p0/m, z18.s
+	fmul z19.s, z5.s, z19.s
+	sel z19.s, p3, z6.s, z19.s
+	movprfx z31, z19
+	fcvt z31.h, p0/m, z19.s
 	st1h z31.s, p0, [x2, #0, mul vl]
 	inch x1, all, mul #1
 	inch x2, all, mul #1
@@ -374,165 +577,255 @@ L(k1_end):
 	.p2align 4
 L(k1_pool):
 	POOL 1, 0x4b40007f, 0x3f800000, 0x80000000, 0x00000000, 0x41880000, 0xc382e69e, 0x3fb8aa3b, 0x3f317218, 0x4b400002, 0x3e2924d3, 0x3f010eb0, 0x3f80066b, 0x3d308ffb, 0xbe253c40, 0x3e9e52ad, 0xbefedc4b, 0xc2fc0000
-END SYMBOL(actkern_0_1_0_f16_softplus_sve_rr1_p3_log5_asm_x2v)
+END SYMBOL(actkern_0_1_0_f16_softplus_sve_rr1_p3_log5_asm_x4v)
 
-BEGIN SYMBOL(actkern_0_1_0_bf16_softplus_sve_rr1_p3_log4_asm_x2v)
+BEGIN SYMBOL(actkern_0_1_0_bf16_softplus_sve_rr1_p3_log4_asm_x4v)
 	adr x5, L(k2_pool)
 	ptrue p0.s
-	cntw x6, all, mul #2
+	cntw x6, all, mul #4
 	ld1rw z0.s, p0/z, [x5, #0]
 	ld1rw z1.s, p0/z, [x3, #0]
 	ld1rw z2.s, p0/z, [x5, #4]
 	ld1rw z3.s, p0/z, [x5, #8]
-	ld1rw z4.s, p0/z, [x5, #12]
-	ld1rw z5.s, p0/z, [x5, #16]
-	ld1rw z6.s, p0/z, [x5, #20]
-	ld1rw z7.s, p0/z, [x5, #24]
-	ld1rw z16.s, p0/z, [x5, #28]
-	ld1rw z17.s, p0/z, [x5, #32]
 	cmp x0, x6
 	b.lo L(k2_rest)
 L(k2_block):
-	ld1h z18.s, p0/z, [x1, #0, mul vl]
-	lsl z18.s, z18.s, #16
-	ld1h z19.s, p0/z, [x1, #1, mul vl]
-	lsl z19.s, z19.s, #16
-	fmul z20.s, z1.s, z18.s
-	fmul z21.s, z1.s, z19.s
-	orr z22.d, z20.d, z3.d
-	orr z23.d, z21.d, z3.d
-	mov z24.d, z4.d
-	fmax z24.s, p0/m, z24.s, z20.s
-	mov z25.d, z4.d
-	fmax z25.s, p0/m, z25.s, z21.s
-	fcmge p1.s, p0/z, z20.s, z5.s
-	fcmge p2.s, p0/z, z21.s, z5.s
-	fmax z22.s, p0/m, z22.s, z6.s
-	fmax z23.s, p0/m, z23.s, z6.s
-	mov z21.d, z7.d
-	fmad z21.s, p0/m, z22.s, z0.s
-	mov z20.d, z7.d
-	fmad z20.s, p0/m, z23.s, z0.s
-	fsub z26.s, z21.s, z0.s
-	fsub z27.s, z20.s, z0.s
-	fmsb z26.s, p0/m, z16.s, z22.s
-	fmsb z27.s, p0/m, z16.s, z23.s
-	mov z23.d, z17.d
-	fmax z23.s, p0/m, z23.s, z21.s
-	mov z22.d, z17.d
-	fmax z22.s, p0/m, z22.s, z20.s
-	ld1rw z28.s, p0/z, [x5, #40]
+	ld1h z4.s, p0/z, [x1, #0, mul vl]
+	lsl z4.s, z4.s, #16
+	ld1h z5.s, p0/z, [x1, #1, mul vl]
+	lsl z5.s, z5.s, #16
+	ld1h z6.s, p0/z, [x1, #2, mul vl]
+	lsl z6.s, z6.s, #16
+	fmul z7.s, z1.s, z4.s
+	fmul z16.s, z1.s, z5.s
+	fmul z17.s, z1.s, z6.s
+	orr z18.d, z7.d, z3.d
+	orr z19.d, z16.d, z3.d
+	orr z20.d, z17.d, z3.d
+	ld1rw z21.s, p0/z, [x5, #12]
+	fmax z21.s, p0/m, z21.s, z7.s
+	ld1rw z22.s, p0/z, [x5, #12]
+	fmax z22.s, p0/m, z22.s, z16.s
+	ld1rw z23.s, p0/z, [x5, #12]
+	fmax z23.s, p0/m, z23.s, z17.s
+	ld1rw z24.s, p0/z, [x5, #16]
+	fcmge p1.s, p0/z, z7.s, z24.s
+	fcmge p2.s, p0/z, z16.s, z24.s
+	fcmge p3.s, p0/z, z17.s, z24.s
+	ld1rw z24.s, p0/z, [x5, #20]
+	fmax z18.s, p0/m, z18.s, z24.s
+	fmax z19.s, p0/m, z19.s, z24.s
+	fmax z20.s, p0/m, z20.s, z24.s
+	ld1rw z24.s, p0/z, [x5, #24]
+	fmad z24.s, p0/m, z18.s, z0.s
+	ld1rw z17.s, p0/z, [x5, #24]
+	fmad z17.s, p0/m, z19.s, z0.s
+	ld1rw z16.s, p0/z, [x5, #24]
+	fmad z16.s, p0/m, z20.s, z0.s
+	fsub z7.s, z24.s, z0.s
+	fsub z25.s, z17.s, z0.s
+	fsub z26.s, z16.s, z0.s
+	ld1rw z27.s, p0/z, [x5, #28]
+	fmsb z7.s, p0/m, z27.s, z18.s
+	fmsb z25.s, p0/m, z27.s, z19.s
+	fmsb z26.s, p0/m, z27.s, z20.s
+	ld1rw z27.s, p0/z, [x5, #32]
+	fmax z27.s, p0/m, z27.s, z24.s
+	ld1rw z20.s, p0/z, [x5, #32]
+	fmax z20.s, p0/m, z20.s, z17.s
+	ld1rw z19.s, p0/z, [x5, #32]
+	fmax z19.s, p0/m, z19.s, z16.s
+	ld1rw z18.s, p0/z, [x5, #40]
+	ld1rw z28.s, p0/z, [x5, #36]
+	fmad z28.s, p0/m, z7.s, z18.s
 	ld1rw z29.s, p0/z, [x5, #36]
-	fmad z29.s, p0/m, z26.s, z28.s
+	fmad z29.s, p0/m, z25.s, z18.s
 	ld1rw z30.s, p0/z, [x5, #36]
-	fmad z30.s, p0/m, z27.s, z28.s
-	ld1rw z28.s, p0/z, [x5, #44]
-	fmad z29.s, p0/m, z26.s, z28.s
-	fmad z30.s, p0/m, z27.s, z28.s
-	fmad z29.s, p0/m, z26.s, z2.s
-	fmad z30.s, p0/m, z27.s, z2.s
-	lsl z27.s, z23.s, #23
-	lsl z26.s, z22.s, #23
-	fmul z27.s, z29.s, z27.s
-	fmul z26.s, z30.s, z26.s
-	fsub z23.s, z21.s, z23.s
-	fsub z22.s, z20.s, z22.s
-	ld1rw z20.s, p0/z, [x5, #52]
-	ld1rw z21.s, p0/z, [x5, #48]
-	fmad z21.s, p0/m, z27.s, z20.s
-	ld1rw z30.s, p0/z, [x5, #48]
-	fmad z30.s, p0/m, z26.s, z20.s
-	ld1rw z20.s, p0/z, [x5, #56]
-	fmad z21.s, p0/m, z27.s, z20.s
-	fmad z30.s, p0/m, z26.s, z20.s
-	fmad z21.s, p0/m, z27.s, z2.s
+	fmad z30.s, p0/m, z26.s, z18.s
+	ld1rw z18.s, p0/z, [x5, #44]
+	fmad z28.s, p0/m, z7.s, z18.s
+	fmad z29.s, p0/m, z25.s, z18.s
+	fmad z30.s, p0/m, z26.s, z18.s
+	fmad z28.s, p0/m, z7.s, z2.s
+	fmad z29.s, p0/m, z25.s, z2.s
 	fmad z30.s, p0/m, z26.s, z2.s
-	fmul z21.s, z27.s, z21.s
-	fmul z30.s, z26.s, z30.s
-	fadd z21.s, z24.s, z21.s
-	fadd z30.s, z25.s, z30.s
-	fdiv z21.s, p0/m, z21.s, z1.s
+	lsl z26.s, z27.s, #23
+	lsl z25.s, z20.s, #23
+	lsl z7.s, z19.s, #23
+	fmul z26.s, z28.s, z26.s
+	fmul z25.s, z29.s, z25.s
+	fmul z7.s, z30.s, z7.s
+	fsub z27.s, z24.s, z27.s
+	fsub z20.s, z17.s, z20.s
+	fsub z19.s, z16.s, z19.s
+	ld1rw z16.s, p0/z, [x5, #52]
+	ld1rw z17.s, p0/z, [x5, #48]
+	fmad z17.s, p0/m, z26.s, z16.s
+	ld1rw z24.s, p0/z, [x5, #48]
+	fmad z24.s, p0/m, z25.s, z16.s
+	ld1rw z30.s, p0/z, [x5, #48]
+	fmad z30.s, p0/m, z7.s, z16.s
+	ld1rw z16.s, p0/z, [x5, #56]
+	fmad z17.s, p0/m, z26.s, z16.s
+	fmad z24.s, p0/m, z25.s, z16.s
+	fmad z30.s, p0/m, z7.s, z16.s
+	fmad z17.s, p0/m, z26.s, z2.s
+	fmad z24.s, p0/m, z25.s, z2.s
+	fmad z30.s, p0/m, z7.s, z2.s
+	fmul z17.s, z26.s, z17.s
+	fmul z24.s, z25.s, z24.s
+	fmul z30.s, z7.s, z30.s
+	fadd z17.s, z21.s, z17.s
+	fadd z24.s, z22.s, z24.s
+	fadd z30.s, z23.s, z30.s
+	fdiv z17.s, p0/m, z17.s, z1.s
+	fdiv z24.s, p0/m, z24.s, z1.s
 	fdiv z30.s, p0/m, z30.s, z1.s
-	ld1rw z25.s, p0/z, [x5, #60]
-	fmax z25.s, p0/m, z25.s, z23.s
-	ld1rw z24.s, p0/z, [x5, #60]
-	fmax z24.s, p0/m, z24.s, z22.s
-	fsub z23.s, z23.s, z25.s
-	fsub z22.s, z22.s, z24.s
+	ld1rw z23.s, p0/z, [x5, #60]
+	fmax z23.s, p0/m, z23.s, z27.s
+	ld1rw z22.s, p0/z, [x5, #60]
+	fmax z22.s, p0/m, z22.s, z20.s
+	ld1rw z21.s, p0/z, [x5, #60]
+	fmax z21.s, p0/m, z21.s, z19.s
+	fsub z27.s, z27.s, z23.s
+	fsub z20.s, z20.s, z22.s
+	fsub z19.s, z19.s, z21.s
+	fadd z27.s, z27.s, z0.s
+	fadd z20.s, z20.s, z0.s
+	fadd z19.s, z19.s, z0.s
+	lsl z27.s, z27.s, #23
+	lsl z20.s, z20.s, #23
+	lsl z19.s, z19.s, #23
+	fmul z27.s, z17.s, z27.s
+	fmul z20.s, z24.s, z20.s
+	fmul z19.s, z30.s, z19.s
 	fadd z23.s, z23.s, z0.s
 	fadd z22.s, z22.s, z0.s
+	fadd z21.s, z21.s, z0.s
 	lsl z23.s, z23.s, #23
 	lsl z22.s, z22.s, #23
-	fmul z23.s, z21.s, z23.s
-	fmul z22.s, z30.s, z22.s
-	fadd z25.s, z25.s, z0.s
-	fadd z24.s, z24.s, z0.s
-	lsl z25.s, z25.s, #23
-	lsl z24.s, z24.s, #23
-	fmul z25.s, z23.s, z25.s
-	fmul z24.s, z22.s, z24.s
-	sel z25.s, p1, z18.s, z25.s
-	sel z24.s, p2, z19.s, z24.s
-	ld1rw z19.s, p0/z, [x5, #64]
-	add z25.s, z25.s, z19.s
-	add z24.s, z24.s, z19.s
-	lsr z31.s, z25.s, #16
+	lsl z21.s, z21.s, #23
+	fmul z23.s, z27.s, z23.s
+	fmul z22.s, z20.s, z22.s
+	fmul z21.s, z19.s, z21.s
+	sel z23.s, p1, z4.s, z23.s
+	sel z22.s, p2, z5.s, z22.s
+	sel z21.s, p3, z6.s, z21.s
+	ld1rw z6.s, p0/z, [x5, #64]
+	add z23.s, z23.s, z6.s
+	add z22.s, z22.s, z6.s
+	add z21.s, z21.s, z6.s
+	lsr z31.s, z23.s, #16
 	st1h z31.s, p0, [x2, #0, mul vl]
-	lsr z31.s, z24.s, #16
+	lsr z31.s, z22.s, #16
 	st1h z31.s, p0, [x2, #1, mul vl]
-	inch x1, all, mul #2
-	inch x2, all, mul #2
+	lsr z31.s, z21.s, #16
+	st1h z31.s, p0, [x2, #2, mul vl]
+	ld1h z21.s, p0/z, [x1, #3, mul vl]
+	lsl z21.s, z21.s, #16
+	fmul z22.s, z1.s, z21.s
+	orr z23.d, z22.d, z3.d
+	ld1rw z6.s, p0/z, [x5, #12]
+	fmax z6.s, p0/m, z6.s, z22.s
+	ld1rw z5.s, p0/z, [x5, #16]
+	fcmge p3.s, p0/z, z22.s, z5.s
+	ld1rw z5.s, p0/z, [x5, #20]
+	fmax z23.s, p0/m, z23.s, z5.s
+	ld1rw z5.s, p0/z, [x5, #24]
+	fmad z5.s, p0/m, z23.s, z0.s
+	fsub z22.s, z5.s, z0.s
+	ld1rw z4.s, p0/z, [x5, #28]
+	fmsb z22.s, p0/m, z4.s, z23.s
+	ld1rw z4.s, p0/z, [x5, #32]
+	fmax z4.s, p0/m, z4.s, z5.s
+	ld1rw z23.s, p0/z, [x5, #40]
+	ld1rw z19.s, p0/z, [x5, #36]
+	fmad z19.s, p0/m, z22.s, z23.s
+	ld1rw z23.s, p0/z, [x5, #44]
+	fmad z19.s, p0/m, z22.s, z23.s
+	fmad z19.s, p0/m, z22.s, z2.s
+	lsl z22.s, z4.s, #23
+	fmul z22.s, z19.s, z22.s
+	fsub z4.s, z5.s, z4.s
+	ld1rw z5.s, p0/z, [x5, #52]
+	ld1rw z19.s, p0/z, [x5, #48]
+	fmad z19.s, p0/m, z22.s, z5.s
+	ld1rw z5.s, p0/z, [x5, #56]
+	fmad z19.s, p0/m, z22.s, z5.s
+	fmad z19.s, p0/m, z22.s, z2.s
+	fmul z19.s, z22.s, z19.s
+	fadd z19.s, z6.s, z19.s
+	fdiv z19.s, p0/m, z19.s, z1.s
+	ld1rw z6.s, p0/z, [x5, #60]
+	fmax z6.s, p0/m, z6.s, z4.s
+	fsub z4.s, z4.s, z6.s
+	fadd z4.s, z4.s, z0.s
+	lsl z4.s, z4.s, #23
+	fmul z4.s, z19.s, z4.s
+	fadd z6.s, z6.s, z0.s
+	lsl z6.s, z6.s, #23
+	fmul z6.s, z4.s, z6.s
+	sel z6.s, p3, z21.s, z6.s
+	ld1rw z21.s, p0/z, [x5, #64]
+	add z6.s, z6.s, z21.s
+	lsr z31.s, z6.s, #16
+	st1h z31.s, p0, [x2, #3, mul vl]
+	inch x1, all, mul #4
+	inch x2, all, mul #4
 	sub x0, x0, x6
 	cmp x0, x6
 	b.hs L(k2_block)
 L(k2_rest):
 	whilelt p0.s, xzr, x0
 	b.none L(k2_end)
-	ld1h z24.s, p0/z, [x1, #0, mul vl]
-	lsl z24.s, z24.s, #16
-	fmul z25.s, z1.s, z24.s
-	orr z19.d, z25.d, z3.d
-	mov z18.d, z4.d
-	fmax z18.s, p0/m, z18.s, z25.s
-	fcmge p2.s, p0/z, z25.s, z5.s
-	fmax z19.s, p0/m, z19.s, z6.s
-	mov z25.d, z7.d
-	fmad z25.s, p0/m, z19.s, z0.s
-	fsub z22.s, z25.s, z0.s
-	fmsb z22.s, p0/m, z16.s, z19.s
-	mov z19.d, z17.d
-	fmax z19.s, p0/m, z19.s, z25.s
-	ld1rw z23.s, p0/z, [x5, #40]
-	ld1rw z30.s, p0/z, [x5, #36]
-	fmad z30.s, p0/m, z22.s, z23.s
-	ld1rw z23.s, p0/z, [x5, #44]
-	fmad z30.s, p0/m, z22.s, z23.s
-	fmad z30.s, p0/m, z22.s, z2.s
-	lsl z22.s, z19.s, #23
-	fmul z22.s, z30.s, z22.s
-	fsub z19.s, z25.s, z19.s
-	ld1rw z25.s, p0/z, [x5, #52]
-	ld1rw z30.s, p0/z, [x5, #48]
-	fmad z30.s, p0/m, z22.s, z25.s
-	ld1rw z25.s, p0/z, [x5, #56]
-	fmad z30.s, p0/m, z22.s, z25.s
-	fmad z30.s, p0/m, z22.s, z2.s
-	fmul z30.s, z22.s, z30.s
-	fadd z30.s, z18.s, z30.s
-	fdiv z30.s, p0/m, z30.s, z1.s
-	ld1rw z18.s, p0/z, [x5, #60]
-	fmax z18.s, p0/m, z18.s, z19.s
-	fsub z19.s, z19.s, z18.s
+	ld1h z6.s, p0/z, [x1, #0, mul vl]
+	lsl z6.s, z6.s, #16
+	fmul z21.s, z1.s, z6.s
+	orr z4.d, z21.d, z3.d
+	ld1rw z19.s, p0/z, [x5, #12]
+	fmax z19.s, p0/m, z19.s, z21.s
+	ld1rw z22.s, p0/z, [x5, #16]
+	fcmge p3.s, p0/z, z21.s, z22.s
+	ld1rw z22.s, p0/z, [x5, #20]
+	fmax z4.s, p0/m, z4.s, z22.s
+	ld1rw z22.s, p0/z, [x5, #24]
+	fmad z22.s, p0/m, z4.s, z0.s
+	fsub z21.s, z22.s, z0.s
+	ld1rw z5.s, p0/z, [x5, #28]
+	fmsb z21.s, p0/m, z5.s, z4.s
+	ld1rw z5.s, p0/z, [x5, #32]
+	fmax z5.s, p0/m, z5.s, z22.s
+	ld1rw z4.s, p0/z, [x5, #40]
+	ld1rw z23.s, p0/z, [x5, #36]
+	fmad z23.s, p0/m, z21.s, z4.s
+	ld1rw z4.s, p0/z, [x5, #44]
+	fmad z23.s, p0/m, z21.s, z4.s
+	fmad z23.s, p0/m, z21.s, z2.s
+	lsl z21.s, z5.s, #23
+	fmul z21.s, z23.s, z21.s
+	fsub z5.s, z22.s, z5.s
+	ld1rw z22.s, p0/z, [x5, #52]
+	ld1rw z23.s, p0/z, [x5, #48]
+	fmad z23.s, p0/m, z21.s, z22.s
+	ld1rw z22.s, p0/z, [x5, #56]
+	fmad z23.s, p0/m, z21.s, z22.s
+	fmad z23.s, p0/m, z21.s, z2.s
+	fmul z23.s, z21.s, z23.s
+	fadd z23.s, z19.s, z23.s
+	fdiv z23.s, p0/m, z23.s, z1.s
+	ld1rw z19.s, p0/z, [x5, #60]
+	fmax z19.s, p0/m, z19.s, z5.s
+	fsub z5.s, z5.s, z19.s
+	fadd z5.s, z5.s, z0.s
+	lsl z5.s, z5.s, #23
+	fmul z5.s, z23.s, z5.s
 	fadd z19.s, z19.s, z0.s
 	lsl z19.s, z19.s, #23
-	fmul z19.s, z30.s, z19.s
-	fadd z18.s, z18.s, z0.s
-	lsl z18.s, z18.s, #23
-	fmul z18.s, z19.s, z18.s
-	sel z18.s, p2, z24.s, z18.s
-	ld1rw z24.s, p0/z, [x5, #64]
-	add z18.s, z18.s, z24.s
-	lsr z31.s, z18.s, #16
+	fmul z19.s, z5.s, z19.s
+	sel z19.s, p3, z6.s, z19.s
+	ld1rw z6.s, p0/z, [x5, #64]
+	add z19.s, z19.s, z6.s
+	lsr z31.s, z19.s, #16
 	st1h z31.s, p0, [x2, #0, mul vl]
 	inch x1, all, mul #1
 	inch x2, all, mul #1
@@ -543,4 +836,4 @@ L(k2_end):
 	.p2align 4
 L(k2_pool):
 	POOL 1, 0x4b40007f, 0x3f800000, 0x80000000, 0x00000000, 0x41880000, 0xc382e69e, 0x3fb8aa3b, 0x3f317218, 0x4b400002, 0x3e2924d3, 0x3f010eb0, 0x3f80066b, 0xbda01ecf, 0x3e857994, 0xbefab96b, 0xc2fc0000, 0x00008000
-END SYMBOL(actkern_0_1_0_bf16_softplus_sve_rr1_p3_log4_asm_x2v)
+END SYMBOL(actkern_0_1_0_bf16_softplus_sve_rr1_p3_log4_asm_x4v)

@@ -5,10 +5,10 @@
 #include "../header.h"
 	.arch armv8-a+simd+fp16+sve
 
-BEGIN SYMBOL(actkern_0_1_0_f32_softsign_sve_asm_x2v)
+BEGIN SYMBOL(actkern_0_1_0_f32_softsign_sve_asm_x4v)
 	adr x5, L(k0_pool)
 	ptrue p0.s
-	cntw x6, all, mul #2
+	cntw x6, all, mul #4
 	ld1rw z0.s, p0/z, [x5, #0]
 	ld1rw z1.s, p0/z, [x5, #4]
 	ld1rw z2.s, p0/z, [x5, #8]
@@ -18,33 +18,47 @@ BEGIN SYMBOL(actkern_0_1_0_f32_softsign_sve_asm_x2v)
 L(k0_block):
 	ld1w z4.s, p0/z, [x1, #0, mul vl]
 	ld1w z5.s, p0/z, [x1, #1, mul vl]
+	ld1w z6.s, p0/z, [x1, #2, mul vl]
+	ld1w z7.s, p0/z, [x1, #3, mul vl]
 	fmax z4.s, p0/m, z4.s, z0.s
 	fmax z5.s, p0/m, z5.s, z0.s
+	fmax z6.s, p0/m, z6.s, z0.s
+	fmax z7.s, p0/m, z7.s, z0.s
 	fmin z4.s, p0/m, z4.s, z1.s
 	fmin z5.s, p0/m, z5.s, z1.s
-	and z6.d, z4.d, z2.d
-	and z7.d, z5.d, z2.d
-	fadd z6.s, z3.s, z6.s
-	fadd z7.s, z3.s, z7.s
-	fdiv z4.s, p0/m, z4.s, z6.s
-	fdiv z5.s, p0/m, z5.s, z7.s
+	fmin z6.s, p0/m, z6.s, z1.s
+	fmin z7.s, p0/m, z7.s, z1.s
+	and z16.d, z4.d, z2.d
+	and z17.d, z5.d, z2.d
+	and z18.d, z6.d, z2.d
+	and z19.d, z7.d, z2.d
+	fadd z16.s, z3.s, z16.s
+	fadd z17.s, z3.s, z17.s
+	fadd z18.s, z3.s, z18.s
+	fadd z19.s, z3.s, z19.s
+	fdiv z4.s, p0/m, z4.s, z16.s
+	fdiv z5.s, p0/m, z5.s, z17.s
+	fdiv z6.s, p0/m, z6.s, z18.s
+	fdiv z7.s, p0/m, z7.s, z19.s
 	st1w z4.s, p0, [x2, #0, mul vl]
 	st1w z5.s, p0, [x2, #1, mul vl]
-	incb x1, all, mul #2
-	incb x2, all, mul #2
+	st1w z6.s, p0, [x2, #2, mul vl]
+	st1w z7.s, p0, [x2, #3, mul vl]
+	incb x1, all, mul #4
+	incb x2, all, mul #4
 	sub x0, x0, x6
 	cmp x0, x6
 	b.hs L(k0_block)
 L(k0_rest):
 	whilelt p0.s, xzr, x0
 	b.none L(k0_end)
-	ld1w z5.s, p0/z, [x1, #0, mul vl]
-	fmax z5.s, p0/m, z5.s, z0.s
-	fmin z5.s, p0/m, z5.s, z1.s
-	and z4.d, z5.d, z2.d
-	fadd z4.s, z3.s, z4.s
-	fdiv z5.s, p0/m, z5.s, z4.s
-	st1w z5.s, p0, [x2, #0, mul vl]
+	ld1w z7.s, p0/z, [x1, #0, mul vl]
+	fmax z7.s, p0/m, z7.s, z0.s
+	fmin z7.s, p0/m, z7.s, z1.s
+	and z6.d, z7.d, z2.d
+	fadd z6.s, z3.s, z6.s
+	fdiv z7.s, p0/m, z7.s, z6.s
+	st1w z7.s, p0, [x2, #0, mul vl]
 	incb x1, all, mul #1
 	incb x2, all, mul #1
 	decw x0
@@ -54,7 +68,7 @@ L(k0_end):
 	.p2align 4
 L(k0_pool):
 	POOL 1, 0xcc800000, 0x4c800000, 0x7fffffff, 0x3f800000
-END SYMBOL(actkern_0_1_0_f32_softsign_sve_asm_x2v)
+END SYMBOL(actkern_0_1_0_f32_softsign_sve_asm_x4v)
 
 BEGIN SYMBOL(actkern_0_1_0_f16_softsign_sve_asm_x2v)
 	adr x5, L(k1_pool)
@@ -116,10 +130,10 @@ L(k1_pool):
 	POOL 1, 0xcc800000, 0x4c800000, 0x7fffffff, 0x3f800000
 END SYMBOL(actkern_0_1_0_f16_softsign_sve_asm_x2v)
 
-BEGIN SYMBOL(actkern_0_1_0_bf16_softsign_sve_asm_x2v)
+BEGIN SYMBOL(actkern_0_1_0_bf16_softsign_sve_asm_x4v)
 	adr x5, L(k2_pool)
 	ptrue p0.s
-	cntw x6, all, mul #2
+	cntw x6, all, mul #4
 	ld1rw z0.s, p0/z, [x5, #0]
 	ld1rw z1.s, p0/z, [x5, #4]
 	ld1rw z2.s, p0/z, [x5, #8]
@@ -132,39 +146,59 @@ L(k2_block):
 	lsl z5.s, z5.s, #16
 	ld1h z6.s, p0/z, [x1, #1, mul vl]
 	lsl z6.s, z6.s, #16
+	ld1h z7.s, p0/z, [x1, #2, mul vl]
+	lsl z7.s, z7.s, #16
+	ld1h z16.s, p0/z, [x1, #3, mul vl]
+	lsl z16.s, z16.s, #16
 	fmax z5.s, p0/m, z5.s, z0.s
 	fmax z6.s, p0/m, z6.s, z0.s
+	fmax z7.s, p0/m, z7.s, z0.s
+	fmax z16.s, p0/m, z16.s, z0.s
 	fmin z5.s, p0/m, z5.s, z1.s
 	fmin z6.s, p0/m, z6.s, z1.s
-	and z7.d, z5.d, z2.d
-	and z16.d, z6.d, z2.d
-	fadd z7.s, z3.s, z7.s
-	fadd z16.s, z3.s, z16.s
-	fdiv z5.s, p0/m, z5.s, z7.s
-	fdiv z6.s, p0/m, z6.s, z16.s
+	fmin z7.s, p0/m, z7.s, z1.s
+	fmin z16.s, p0/m, z16.s, z1.s
+	and z17.d, z5.d, z2.d
+	and z18.d, z6.d, z2.d
+	and z19.d, z7.d, z2.d
+	and z20.d, z16.d, z2.d
+	fadd z17.s, z3.s, z17.s
+	fadd z18.s, z3.s, z18.s
+	fadd z19.s, z3.s, z19.s
+	fadd z20.s, z3.s, z20.s
+	fdiv z5.s, p0/m, z5.s, z17.s
+	fdiv z6.s, p0/m, z6.s, z18.s
+	fdiv z7.s, p0/m, z7.s, z19.s
+	fdiv z16.s, p0/m, z16.s, z20.s
 	add z5.s, z5.s, z4.s
 	add z6.s, z6.s, z4.s
+	add z7.s, z7.s, z4.s
+	add z16.s, z16.s, z4.s
 	lsr z31.s, z5.s, #16
 	st1h z31.s, p0, [x2, #0, mul vl]
 	lsr z31.s, z6.s, #16
 	st1h z31.s, p0, [x2, #1, mul vl]
-	inch x1, all, mul #2
-	inch x2, all, mul #2
+	lsr z31.s, z7.s, #16
+	st1h z31.s, p0, [x2, #2, mul vl]
+	lsr z31.s, z16.s, #16
+	st1h z31.s, p0, [x2, #3, mul vl]
+	inch x1, all, mul #4
+	inch x2, all, mul #4
 	sub x0, x0, x6
 	cmp x0, x6
 	b.hs L(k2_block)
 L(k2_rest):
 	whilelt p0.s, xzr, x0
 	b.none L(k2_end)
-	ld1h z6.s, p0/z, [x1, #0, mul vl]
-	lsl z6.s, z6.s, #16
-	fmax z6.s, p0/m, z6.s, z0.s
-	fmin z6.s, p0/m, z6.s, z1.s
-	and z5.d, z6.d, z2.d
-	fadd z5.s, z3.s, z5.s
-	fdiv z6.s, p0/m, z6.s, z5.s
-	add z6.s, z6.s, z4.s
-	lsr z31.s, z6.s, #16
+	ld1h z16.s, p0/z, [x1, #0, mul vl]
+	lsl z16.s, z16.s, #16
+	fmax z16.s, p0/m, z16.s, z0.s
+	fmin z16.s, p0/m, z16.s, z1.s
+	and z7.d, z16.d, z2.d
+	fadd z7.s, z3.s, z7.s
+	fdiv z16.s, p0/m, z16.s, z7.s
+	add z16.s, z16.s, z4.s
+	lsr z31.s, z16.s, #16
 	st1h z31.s, p0, [x2, #0, mul vl]
 	inch x1, all, mul #1
 	inch x2, all, mul #1
@@ -175,4 +209,4 @@ L(k2_end):
 	.p2align 4
 L(k2_pool):
 	POOL 1, 0xcc800000, 0x4c800000, 0x7fffffff, 0x3f800000, 0x00008000
-END SYMBOL(actkern_0_1_0_bf16_softsign_sve_asm_x2v)
+END SYMBOL(actkern_0_1_0_bf16_softsign_sve_asm_x4v)

@@ -5,145 +5,225 @@
 #include "../header.h"
 	.arch armv8-a+simd+fp16+sve
 
-BEGIN SYMBOL(actkern_0_1_0_f32_swish_sve_rr2_p6_asm_x2v)
+BEGIN SYMBOL(actkern_0_1_0_f32_swish_sve_rr2_p6_asm_x4v)
 	adr x5, L(k0_pool)
 	ptrue p0.s
-	cntw x6, all, mul #2
+	cntw x6, all, mul #4
 	ld1rw z0.s, p0/z, [x5, #0]
 	ld1rw z1.s, p0/z, [x5, #4]
 	ld1rw z2.s, p0/z, [x5, #8]
 	ld1rw z3.s, p0/z, [x3, #0]
 	ld1rw z4.s, p0/z, [x5, #12]
-	ld1rw z5.s, p0/z, [x5, #16]
-	ld1rw z6.s, p0/z, [x5, #20]
-	ld1rw z7.s, p0/z, [x5, #24]
-	ld1rw z16.s, p0/z, [x5, #28]
-	ld1rw z17.s, p0/z, [x5, #32]
-	ld1rw z18.s, p0/z, [x5, #36]
 	cmp x0, x6
 	b.lo L(k0_rest)
 L(k0_block):
-	ld1w z19.s, p0/z, [x1, #0, mul vl]
-	ld1w z20.s, p0/z, [x1, #1, mul vl]
-	fmul z21.s, z3.s, z19.s
-	fmul z22.s, z3.s, z20.s
-	mov z23.d, z1.d
-	fmax z23.s, p0/m, z23.s, z21.s
-	mov z24.d, z1.d
-	fmax z24.s, p0/m, z24.s, z22.s
-	fmin z23.s, p0/m, z23.s, z4.s
-	fmin z24.s, p0/m, z24.s, z4.s
-	mov z25.d, z5.d
-	fmad z25.s, p0/m, z23.s, z0.s
-	mov z26.d, z5.d
-	fmad z26.s, p0/m, z24.s, z0.s
-	fsub z27.s, z25.s, z0.s
-	fsub z28.s, z26.s, z0.s
-	fmls z23.s, p0/m, z27.s, z6.s
-	fmls z24.s, p0/m, z28.s, z6.s
-	fmsb z27.s, p0/m, z7.s, z23.s
-	fmsb z28.s, p0/m, z7.s, z24.s
-	mov z24.d, z16.d
-	fmad z24.s, p0/m, z27.s, z17.s
-	mov z23.d, z16.d
-	fmad z23.s, p0/m, z28.s, z17.s
-	fmad z24.s, p0/m, z27.s, z18.s
-	fmad z23.s, p0/m, z28.s, z18.s
-	ld1rw z29.s, p0/z, [x5, #40]
-	fmad z24.s, p0/m, z27.s, z29.s
-	fmad z23.s, p0/m, z28.s, z29.s
-	ld1rw z29.s, p0/z, [x5, #44]
-	fmad z24.s, p0/m, z27.s, z29.s
-	fmad z23.s, p0/m, z28.s, z29.s
-	ld1rw z29.s, p0/z, [x5, #48]
-	fmad z24.s, p0/m, z27.s, z29.s
-	fmad z23.s, p0/m, z28.s, z29.s
-	fmad z24.s, p0/m, z27.s, z2.s
-	fmad z23.s, p0/m, z28.s, z2.s
-	ld1rw z28.s, p0/z, [x5, #52]
-	fmin z28.s, p0/m, z28.s, z25.s
+	ld1w z5.s, p0/z, [x1, #0, mul vl]
+	ld1w z6.s, p0/z, [x1, #1, mul vl]
+	ld1w z7.s, p0/z, [x1, #2, mul vl]
+	fmul z16.s, z3.s, z5.s
+	fmul z17.s, z3.s, z6.s
+	fmul z18.s, z3.s, z7.s
+	mov z19.d, z1.d
+	fmax z19.s, p0/m, z19.s, z16.s
+	mov z20.d, z1.d
+	fmax z20.s, p0/m, z20.s, z17.s
+	mov z21.d, z1.d
+	fmax z21.s, p0/m, z21.s, z18.s
+	fmin z19.s, p0/m, z19.s, z4.s
+	fmin z20.s, p0/m, z20.s, z4.s
+	fmin z21.s, p0/m, z21.s, z4.s
+	ld1rw z22.s, p0/z, [x5, #16]
+	fmad z22.s, p0/m, z19.s, z0.s
+	ld1rw z23.s, p0/z, [x5, #16]
+	fmad z23.s, p0/m, z20.s, z0.s
+	ld1rw z24.s, p0/z, [x5, #16]
+	fmad z24.s, p0/m, z21.s, z0.s
+	fsub z25.s, z22.s, z0.s
+	fsub z26.s, z23.s, z0.s
+	fsub z27.s, z24.s, z0.s
+	ld1rw z28.s, p0/z, [x5, #20]
+	fmls z19.s, p0/m, z25.s, z28.s
+	fmls z20.s, p0/m, z26.s, z28.s
+	fmls z21.s, p0/m, z27.s, z28.s
+	ld1rw z28.s, p0/z, [x5, #24]
+	fmsb z25.s, p0/m, z28.s, z19.s
+	fmsb z26.s, p0/m, z28.s, z20.s
+	fmsb z27.s, p0/m, z28.s, z21.s
+	ld1rw z28.s, p0/z, [x5, #32]
+	ld1rw z21.s, p0/z, [x5, #28]
+	fmad z21.s, p0/m, z25.s, z28.s
+	ld1rw z20.s, p0/z, [x5, #28]
+	fmad z20.s, p0/m, z26.s, z28.s
+	ld1rw z19.s, p0/z, [x5, #28]
+	fmad z19.s, p0/m, z27.s, z28.s
+	ld1rw z28.s, p0/z, [x5, #36]
+	fmad z21.s, p0/m, z25.s, z28.s
+	fmad z20.s, p0/m, z26.s, z28.s
+	fmad z19.s, p0/m, z27.s, z28.s
+	ld1rw z28.s, p0/z, [x5, #40]
+	fmad z21.s, p0/m, z25.s, z28.s
+	fmad z20.s, p0/m, z26.s, z28.s
+	fmad z19.s, p0/m, z27.s, z28.s
+	ld1rw z28.s, p0/z, [x5, #44]
+	fmad z21.s, p0/m, z25.s, z28.s
+	fmad z20.s, p0/m, z26.s, z28.s
+	fmad z19.s, p0/m, z27.s, z28.s
+	ld1rw z28.s, p0/z, [x5, #48]
+	fmad z21.s, p0/m, z25.s, z28.s
+	fmad z20.s, p0/m, z26.s, z28.s
+	fmad z19.s, p0/m, z27.s, z28.s
+	fmad z21.s, p0/m, z25.s, z2.s
+	fmad z20.s, p0/m, z26.s, z2.s
+	fmad z19.s, p0/m, z27.s, z2.s
 	ld1rw z27.s, p0/z, [x5, #52]
-	fmin z27.s, p0/m, z27.s, z26.s
-	fsub z25.s, z28.s, z25.s
-	fsub z26.s, z27.s, z26.s
+	fmin z27.s, p0/m, z27.s, z22.s
+	ld1rw z26.s, p0/z, [x5, #52]
+	fmin z26.s, p0/m, z26.s, z23.s
+	ld1rw z25.s, p0/z, [x5, #52]
+	fmin z25.s, p0/m, z25.s, z24.s
+	fsub z22.s, z27.s, z22.s
+	fsub z23.s, z26.s, z23.s
+	fsub z24.s, z25.s, z24.s
+	ld1rw z28.s, p0/z, [x5, #56]
+	fmax z28.s, p0/m, z28.s, z22.s
 	ld1rw z29.s, p0/z, [x5, #56]
-	fmax z29.s, p0/m, z29.s, z25.s
+	fmax z29.s, p0/m, z29.s, z23.s
 	ld1rw z30.s, p0/z, [x5, #56]
-	fmax z30.s, p0/m, z30.s, z26.s
-	fcmgt p1.s, p0/z, z1.s, z21.s
-	fcmgt p2.s, p0/z, z1.s, z22.s
-	ld1rw z22.s, p0/z, [x5, #60]
-	sel z19.s, p1, z22.s, z19.s
-	sel z20.s, p2, z22.s, z20.s
-	lsl z28.s, z28.s, #23
+	fmax z30.s, p0/m, z30.s, z24.s
+	fcmgt p1.s, p0/z, z1.s, z16.s
+	fcmgt p2.s, p0/z, z1.s, z17.s
+	fcmgt p3.s, p0/z, z1.s, z18.s
+	ld1rw z18.s, p0/z, [x5, #60]
+	sel z5.s, p1, z18.s, z5.s
+	sel z6.s, p2, z18.s, z6.s
+	sel z7.s, p3, z18.s, z7.s
 	lsl z27.s, z27.s, #23
-	fmad z24.s, p0/m, z28.s, z2.s
-	fmad z23.s, p0/m, z27.s, z2.s
-	fdiv z19.s, p0/m, z19.s, z24.s
-	fdiv z20.s, p0/m, z20.s, z23.s
-	fadd z23.s, z29.s, z0.s
-	fadd z24.s, z30.s, z0.s
-	lsl z23.s, z23.s, #23
-	lsl z24.s, z24.s, #23
-	fmul z23.s, z19.s, z23.s
-	fmul z24.s, z20.s, z24.s
-	fsub z29.s, z25.s, z29.s
-	fsub z30.s, z26.s, z30.s
+	lsl z26.s, z26.s, #23
+	lsl z25.s, z25.s, #23
+	fmad z21.s, p0/m, z27.s, z2.s
+	fmad z20.s, p0/m, z26.s, z2.s
+	fmad z19.s, p0/m, z25.s, z2.s
+	fdiv z5.s, p0/m, z5.s, z21.s
+	fdiv z6.s, p0/m, z6.s, z20.s
+	fdiv z7.s, p0/m, z7.s, z19.s
+	fadd z19.s, z28.s, z0.s
+	fadd z20.s, z29.s, z0.s
+	fadd z21.s, z30.s, z0.s
+	lsl z19.s, z19.s, #23
+	lsl z20.s, z20.s, #23
+	lsl z21.s, z21.s, #23
+	fmul z19.s, z5.s, z19.s
+	fmul z20.s, z6.s, z20.s
+	fmul z21.s, z7.s, z21.s
+	fsub z28.s, z22.s, z28.s
+	fsub z29.s, z23.s, z29.s
+	fsub z30.s, z24.s, z30.s
+	fadd z28.s, z28.s, z0.s
 	fadd z29.s, z29.s, z0.s
 	fadd z30.s, z30.s, z0.s
+	lsl z28.s, z28.s, #23
 	lsl z29.s, z29.s, #23
 	lsl z30.s, z30.s, #23
-	fmul z29.s, z23.s, z29.s
-	fmul z30.s, z24.s, z30.s
-	st1w z29.s, p0, [x2, #0, mul vl]
-	st1w z30.s, p0, [x2, #1, mul vl]
-	incb x1, all, mul #2
-	incb x2, all, mul #2
+	fmul z28.s, z19.s, z28.s
+	fmul z29.s, z20.s, z29.s
+	fmul z30.s, z21.s, z30.s
+	st1w z28.s, p0, [x2, #0, mul vl]
+	st1w z29.s, p0, [x2, #1, mul vl]
+	st1w z30.s, p0, [x2, #2, mul vl]
+	ld1w z30.s, p0/z, [x1, #3, mul vl]
+	fmul z29.s, z3.s, z30.s
+	mov z28.d, z1.d
+	fmax z28.s, p0/m, z28.s, z29.s
+	fmin z28.s, p0/m, z28.s, z4.s
+	ld1rw z21.s, p0/z, [x5, #16]
+	fmad z21.s, p0/m, z28.s, z0.s
+	fsub z20.s, z21.s, z0.s
+	ld1rw z19.s, p0/z, [x5, #20]
+	fmls z28.s, p0/m, z20.s, z19.s
+	ld1rw z19.s, p0/z, [x5, #24]
+	fmsb z20.s, p0/m, z19.s, z28.s
+	ld1rw z19.s, p0/z, [x5, #32]
+	ld1rw z28.s, p0/z, [x5, #28]
+	fmad z28.s, p0/m, z20.s, z19.s
+	ld1rw z19.s, p0/z, [x5, #36]
+	fmad z28.s, p0/m, z20.s, z19.s
+	ld1rw z19.s, p0/z, [x5, #40]
+	fmad z28.s, p0/m, z20.s, z19.s
+	ld1rw z19.s, p0/z, [x5, #44]
+	fmad z28.s, p0/m, z20.s, z19.s
+	ld1rw z19.s, p0/z, [x5, #48]
+	fmad z28.s, p0/m, z20.s, z19.s
+	fmad z28.s, p0/m, z20.s, z2.s
+	ld1rw z20.s, p0/z, [x5, #52]
+	fmin z20.s, p0/m, z20.s, z21.s
+	fsub z21.s, z20.s, z21.s
+	ld1rw z19.s, p0/z, [x5, #56]
+	fmax z19.s, p0/m, z19.s, z21.s
+	fcmgt p3.s, p0/z, z1.s, z29.s
+	ld1rw z29.s, p0/z, [x5, #60]
+	sel z30.s, p3, z29.s, z30.s
+	lsl z20.s, z20.s, #23
+	fmad z28.s, p0/m, z20.s, z2.s
+	fdiv z30.s, p0/m, z30.s, z28.s
+	fadd z28.s, z19.s, z0.s
+	lsl z28.s, z28.s, #23
+	fmul z28.s, z30.s, z28.s
+	fsub z19.s, z21.s, z19.s
+	fadd z19.s, z19.s, z0.s
+	lsl z19.s, z19.s, #23
+	fmul z19.s, z28.s, z19.s
+	st1w z19.s, p0, [x2, #3, mul vl]
+	incb x1, all, mul #4
+	incb x2, all, mul #4
 	sub x0, x0, x6
 	cmp x0, x6
 	b.hs L(k0_block)
 L(k0_rest):
 	whilelt p0.s, xzr, x0
 	b.none L(k0_end)
-	ld1w z30.s, p0/z, [x1, #0, mul vl]
-	fmul z29.s, z3.s, z30.s
-	mov z24.d, z1.d
-	fmax z24.s, p0/m, z24.s, z29.s
-	fmin z24.s, p0/m, z24.s, z4.s
-	mov z23.d, z5.d
-	fmad z23.s, p0/m, z24.s, z0.s
-	fsub z26.s, z23.s, z0.s
-	fmls z24.s, p0/m, z26.s, z6.s
-	fmsb z26.s, p0/m, z7.s, z24.s
-	mov z24.d, z16.d
-	fmad z24.s, p0/m, z26.s, z17.s
-	fmad z24.s, p0/m, z26.s, z18.s
-	ld1rw z25.s, p0/z, [x5, #40]
-	fmad z24.s, p0/m, z26.s, z25.s
-	ld1rw z25.s, p0/z, [x5, #44]
-	fmad z24.s, p0/m, z26.s, z25.s
-	ld1rw z25.s, p0/z, [x5, #48]
-	fmad z24.s, p0/m, z26.s, z25.s
-	fmad z24.s, p0/m, z26.s, z2.s
-	ld1rw z26.s, p0/z, [x5, #52]
-	fmin z26.s, p0/m, z26.s, z23.s
-	fsub z23.s, z26.s, z23.s
-	ld1rw z25.s, p0/z, [x5, #56]
-	fmax z25.s, p0/m, z25.s, z23.s
-	fcmgt p2.s, p0/z, z1.s, z29.s
-	ld1rw z29.s, p0/z, [x5, #60]
-	sel z30.s, p2, z29.s, z30.s
-	lsl z26.s, z26.s, #23
-	fmad z24.s, p0/m, z26.s, z2.s
-	fdiv z30.s, p0/m, z30.s, z24.s
-	fadd z24.s, z25.s, z0.s
-	lsl z24.s, z24.s, #23
-	fmul z24.s, z30.s, z24.s
-	fsub z25.s, z23.s, z25.s
-	fadd z25.s, z25.s, z0.s
-	lsl z25.s, z25.s, #23
-	fmul z25.s, z24.s, z25.s
-	st1w z25.s, p0, [x2, #0, mul vl]
+	ld1w z19.s, p0/z, [x1, #0, mul vl]
+	fmul z28.s, z3.s, z19.s
+	mov z21.d, z1.d
+	fmax z21.s, p0/m, z21.s, z28.s
+	fmin z21.s, p0/m, z21.s, z4.s
+	ld1rw z30.s, p0/z, [x5, #16]
+	fmad z30.s, p0/m, z21.s, z0.s
+	fsub z20.s, z30.s, z0.s
+	ld1rw z29.s, p0/z, [x5, #20]
+	fmls z21.s, p0/m, z20.s, z29.s
+	ld1rw z29.s, p0/z, [x5, #24]
+	fmsb z20.s, p0/m, z29.s, z21.s
+	ld1rw z29.s, p0/z, [x5, #32]
+	ld1rw z21.s, p0/z, [x5, #28]
+	fmad z21.s, p0/m, z20.s, z29.s
+	ld1rw z29.s, p0/z, [x5, #36]
+	fmad z21.s, p0/m, z20.s, z29.s
+	ld1rw z29.s, p0/z, [x5, #40]
+	fmad z21.s, p0/m, z20.s, z29.s
+	ld1rw z29.s, p0/z, [x5, #44]
+	fmad z21.s, p0/m, z20.s, z29.s
+	ld1rw z29.s, p0/z, [x5, #48]
+	fmad z21.s, p0/m, z20.s, z29.s
+	fmad z21.s, p0/m, z20.s, z2.s
+	ld1rw z20.s, p0/z, [x5, #52]
+	fmin z20.s, p0/m, z20.s, z30.s
+	fsub z30.s, z20.s, z30.s
+	ld1rw z29.s, p0/z, [x5, #56]
+	fmax z29.s, p0/m, z29.s, z30.s
+	fcmgt p3.s, p0/z, z1.s, z28.s
+	ld1rw z28.s, p0/z, [x5, #60]
+	sel z19.s, p3, z28.s, z19.s
+	lsl z20.s, z20.s, #23
+	fmad z21.s, p0/m, z20.s, z2.s
+	fdiv z19.s, p0/m, z19.s, z21.s
+	fadd z21.s, z29.s, z0.s
+	lsl z21.s, z21.s, #23
+	fmul z21.s, z19.s, z21.s
+	fsub z29.s, z30.s, z29.s
+	fadd z29.s, z29.s, z0.s
+	lsl z29.s, z29.s, #23
+	fmul z29.s, z21.s, z29.s
+	st1w z29.s, p0, [x2, #0, mul vl]
 	incb x1, all, mul #1
 	incb x2, all, mul #1
 	decw x0
@@ -153,137 +233,209 @@ L(k0_end):
 	.p2align 4
 L(k0_pool):
 	POOL 1, 0x4b40007f, 0xc3430000, 0x3f800000, 0x42a00000, 0xbfb8aa3b, 0xbf317000, 0xb805fdf4, 0x3ab43520, 0xbc091e7b, 0x3d2aadc1, 0xbe2aaa46, 0x3efffffc, 0xbf800000, 0x4b4000f7, 0xc2c80000, 0x00000000
-END SYMBOL(actkern_0_1_0_f32_swish_sve_rr2_p6_asm_x2v)
+END SYMBOL(actkern_0_1_0_f32_swish_sve_rr2_p6_asm_x4v)
 
-BEGIN SYMBOL(actkern_0_1_0_f16_swish_sve_rr1_p3_asm_x2v)
+BEGIN SYMBOL(actkern_0_1_0_f16_swish_sve_rr1_p3_asm_x4v)
 	adr x5, L(k1_pool)
 	ptrue p0.s
-	cntw x6, all, mul #2
+	cntw x6, all, mul #4
 	ld1rw z0.s, p0/z, [x5, #0]
 	ld1rw z1.s, p0/z, [x5, #4]
 	ld1rw z2.s, p0/z, [x5, #8]
 	ld1rw z3.s, p0/z, [x3, #0]
 	ld1rw z4.s, p0/z, [x5, #12]
-	ld1rw z5.s, p0/z, [x5, #16]
-	ld1rw z6.s, p0/z, [x5, #20]
-	ld1rw z7.s, p0/z, [x5, #24]
-	ld1rw z16.s, p0/z, [x5, #28]
-	ld1rw z17.s, p0/z, [x5, #32]
-	ld1rw z18.s, p0/z, [x5, #36]
 	cmp x0, x6
 	b.lo L(k1_rest)
 L(k1_block):
-	ld1h z19.s, p0/z, [x1, #0, mul vl]
-	fcvt z19.s, p0/m, z19.h
-	ld1h z20.s, p0/z, [x1, #1, mul vl]
-	fcvt z20.s, p0/m, z20.h
-	fmul z21.s, z3.s, z19.s
-	fmul z22.s, z3.s, z20.s
-	mov z23.d, z1.d
-	fmax z23.s, p0/m, z23.s, z21.s
-	mov z24.d, z1.d
-	fmax z24.s, p0/m, z24.s, z22.s
-	fmin z23.s, p0/m, z23.s, z4.s
-	fmin z24.s, p0/m, z24.s, z4.s
-	mov z25.d, z5.d
-	fmad z25.s, p0/m, z23.s, z0.s
-	mov z26.d, z5.d
-	fmad z26.s, p0/m, z24.s, z0.s
-	fsub z27.s, z25.s, z0.s
-	fsub z28.s, z26.s, z0.s
-	fmsb z27.s, p0/m, z6.s, z23.s
-	fmsb z28.s, p0/m, z6.s, z24.s
-	mov z24.d, z7.d
-	fmad z24.s, p0/m, z27.s, z16.s
-	mov z23.d, z7.d
-	fmad z23.s, p0/m, z28.s, z16.s
-	fmad z24.s, p0/m, z27.s, z17.s
-	fmad z23.s, p0/m, z28.s, z17.s
-	fmad z24.s, p0/m, z27.s, z2.s
-	fmad z23.s, p0/m, z28.s, z2.s
-	mov z28.d, z18.d
-	fmin z28.s, p0/m, z28.s, z25.s
-	mov z27.d, z18.d
-	fmin z27.s, p0/m, z27.s, z26.s
-	fsub z25.s, z28.s, z25.s
-	fsub z26.s, z27.s, z26.s
+	ld1h z5.s, p0/z, [x1, #0, mul vl]
+	fcvt z5.s, p0/m, z5.h
+	ld1h z6.s, p0/z, [x1, #1, mul vl]
+	fcvt z6.s, p0/m, z6.h
+	ld1h z7.s, p0/z, [x1, #2, mul vl]
+	fcvt z7.s, p0/m, z7.h
+	fmul z16.s, z3.s, z5.s
+	fmul z17.s, z3.s, z6.s
+	fmul z18.s, z3.s, z7.s
+	mov z19.d, z1.d
+	fmax z19.s, p0/m, z19.s, z16.s
+	mov z20.d, z1.d
+	fmax z20.s, p0/m, z20.s, z17.s
+	mov z21.d, z1.d
+	fmax z21.s, p0/m, z21.s, z18.s
+	fmin z19.s, p0/m, z19.s, z4.s
+	fmin z20.s, p0/m, z20.s, z4.s
+	fmin z21.s, p0/m, z21.s, z4.s
+	ld1rw z22.s, p0/z, [x5, #16]
+	fmad z22.s, p0/m, z19.s, z0.s
+	ld1rw z23.s, p0/z, [x5, #16]
+	fmad z23.s, p0/m, z20.s, z0.s
+	ld1rw z24.s, p0/z, [x5, #16]
+	fmad z24.s, p0/m, z21.s, z0.s
+	fsub z25.s, z22.s, z0.s
+	fsub z26.s, z23.s, z0.s
+	fsub z27.s, z24.s, z0.s
+	ld1rw z28.s, p0/z, [x5, #20]
+	fmsb z25.s, p0/m, z28.s, z19.s
+	fmsb z26.s, p0/m, z28.s, z20.s
+	fmsb z27.s, p0/m, z28.s, z21.s
+	ld1rw z28.s, p0/z, [x5, #28]
+	ld1rw z21.s, p0/z, [x5, #24]
+	fmad z21.s, p0/m, z25.s, z28.s
+	ld1rw z20.s, p0/z, [x5, #24]
+	fmad z20.s, p0/m, z26.s, z28.s
+	ld1rw z19.s, p0/z, [x5, #24]
+	fmad z19.s, p0/m, z27.s, z28.s
+	ld1rw z28.s, p0/z, [x5, #32]
+	fmad z21.s, p0/m, z25.s, z28.s
+	fmad z20.s, p0/m, z26.s, z28.s
+	fmad z19.s, p0/m, z27.s, z28.s
+	fmad z21.s, p0/m, z25.s, z2.s
+	fmad z20.s, p0/m, z26.s, z2.s
+	fmad z19.s, p0/m, z27.s, z2.s
+	ld1rw z27.s, p0/z, [x5, #36]
+	fmin z27.s, p0/m, z27.s, z22.s
+	ld1rw z26.s, p0/z, [x5, #36]
+	fmin z26.s, p0/m, z26.s, z23.s
+	ld1rw z25.s, p0/z, [x5, #36]
+	fmin z25.s, p0/m, z25.s, z24.s
+	fsub z22.s, z27.s, z22.s
+	fsub z23.s, z26.s, z23.s
+	fsub z24.s, z25.s, z24.s
+	ld1rw z28.s, p0/z, [x5, #40]
+	fmax z28.s, p0/m, z28.s, z22.s
 	ld1rw z29.s, p0/z, [x5, #40]
-	fmax z29.s, p0/m, z29.s, z25.s
+	fmax z29.s, p0/m, z29.s, z23.s
 	ld1rw z30.s, p0/z, [x5, #40]
-	fmax z30.s, p0/m, z30.s, z26.s
-	fcmgt p1.s, p0/z, z1.s, z21.s
-	fcmgt p2.s, p0/z, z1.s, z22.s
-	ld1rw z22.s, p0/z, [x5, #44]
-	sel z19.s, p1, z22.s, z19.s
-	sel z20.s, p2, z22.s, z20.s
-	lsl z28.s, z28.s, #23
+	fmax z30.s, p0/m, z30.s, z24.s
+	fcmgt p1.s, p0/z, z1.s, z16.s
+	fcmgt p2.s, p0/z, z1.s, z17.s
+	fcmgt p3.s, p0/z, z1.s, z18.s
+	ld1rw z18.s, p0/z, [x5, #44]
+	sel z5.s, p1, z18.s, z5.s
+	sel z6.s, p2, z18.s, z6.s
+	sel z7.s, p3, z18.s, z7.s
 	lsl z27.s, z27.s, #23
-	fmad z24.s, p0/m, z28.s, z2.s
-	fmad z23.s, p0/m, z27.s, z2.s
-	fdiv z19.s, p0/m, z19.s, z24.s
-	fdiv z20.s, p0/m, z20.s, z23.s
-	fadd z23.s, z29.s, z0.s
-	fadd z24.s, z30.s, z0.s
-	lsl z23.s, z23.s, #23
-	lsl z24.s, z24.s, #23
-	fmul z23.s, z19.s, z23.s
-	fmul z24.s, z20.s, z24.s
-	fsub z29.s, z25.s, z29.s
-	fsub z30.s, z26.s, z30.s
+	lsl z26.s, z26.s, #23
+	lsl z25.s, z25.s, #23
+	fmad z21.s, p0/m, z27.s, z2.s
+	fmad z20.s, p0/m, z26.s, z2.s
+	fmad z19.s, p0/m, z25.s, z2.s
+	fdiv z5.s, p0/m, z5.s, z21.s
+	fdiv z6.s, p0/m, z6.s, z20.s
+	fdiv z7.s, p0/m, z7.s, z19.s
+	fadd z19.s, z28.s, z0.s
+	fadd z20.s, z29.s, z0.s
+	fadd z21.s, z30.s, z0.s
+	lsl z19.s, z19.s, #23
+	lsl z20.s, z20.s, #23
+	lsl z21.s, z21.s, #23
+	fmul z19.s, z5.s, z19.s
+	fmul z20.s, z6.s, z20.s
+	fmul z21.s, z7.s, z21.s
+	fsub z28.s, z22.s, z28.s
+	fsub z29.s, z23.s, z29.s
+	fsub z30.s, z24.s, z30.s
+	fadd z28.s, z28.s, z0.s
 	fadd z29.s, z29.s, z0.s
 	fadd z30.s, z30.s, z0.s
+	lsl z28.s, z28.s, #23
 	lsl z29.s, z29.s, #23
 	lsl z30.s, z30.s, #23
-	fmul z29.s, z23.s, z29.s
-	fmul z30.s, z24.s, z30.s
+	fmul z28.s, z19.s, z28.s
+	fmul z29.s, z20.s, z29.s
+	fmul z30.s, z21.s, z30.s
+	movprfx z31, z28
+	fcvt z31.h, p0/m, z28.s
+	st1h z31.s, p0, [x2, #0, mul vl]
 	movprfx z31, z29
 	fcvt z31.h, p0/m, z29.s
-	st1h z31.s, p0, [x2, #0, mul vl]
+	st1h z31.s, p0, [x2, #1, mul vl]
 	movprfx z31, z30
 	fcvt z31.h, p0/m, z30.s
-	st1h z31.s, p0, [x2, #1, mul vl]
-	inch x1, all, mul #2
-	inch x2, all, mul #2
+	st1h z31.s, p0, [x2, #2, mul vl]
+	ld1h z30.s, p0/z, [x1, #3, mul vl]
+	fcvt z30.s, p0/m, z30.h
+	fmul z29.s, z3.s, z30.s
+	mov z28.d, z1.d
+	fmax z28.s, p0/m, z28.s, z29.s
+	fmin z28.s, p0/m, z28.s, z4.s
+	ld1rw z21.s, p0/z, [x5, #16]
+	fmad z21.s, p0/m, z28.s, z0.s
+	fsub z20.s, z21.s, z0.s
+	ld1rw z19.s, p0/z, [x5, #20]
+	fmsb z20.s, p0/m, z19.s, z28.s
+	ld1rw z19.s, p0/z, [x5, #28]
+	ld1rw z28.s, p0/z, [x5, #24]
+	fmad z28.s, p0/m, z20.s, z19.s
+	ld1rw z19.s, p0/z, [x5, #32]
+	fmad z28.s, p0/m, z20.s, z19.s
+	fmad z28.s, p0/m, z20.s, z2.s
+	ld1rw z20.s, p0/z, [x5, #36]
+	fmin z20.s, p0/m, z20.s, z21.s
+	fsub z21.s, z20.s, z21.s
+	ld1rw z19.s, p0/z, [x5, #40]
+	fmax z19.s, p0/m, z19.s, z21.s
+	fcmgt p3.s, p0/z, z1.s, z29.s
+	ld1rw z29.s, p0/z, [x5, #44]
+	sel z30.s, p3, z29.s, z30.s
+	lsl z20.s, z20.s, #23
+	fmad z28.s, p0/m, z20.s, z2.s
+	fdiv z30.s, p0/m, z30.s, z28.s
+	fadd z28.s, z19.s, z0.s
+	lsl z28.s, z28.s, #23
+	fmul z28.s, z30.s, z28.s
+	fsub z19.s, z21.s, z19.s
+	fadd z19.s, z19.s, z0.s
+	lsl z19.s, z19.s, #23
+	fmul z19.s, z28.s, z19.s
+	movprfx z31, z19
+	fcvt z31.h, p0/m, z19.s
+	st1h z31.s, p0, [x2, #3, mul vl]
+	inch x1, all, mul #4
+	inch x2, all, mul #4
 	sub x0, x0, x6
 	cmp x0, x6
 	b.hs L(k1_block)
 L(k1_rest):
 	whilelt p0.s, xzr, x0
 	b.none L(k1_end)
-	ld1h z30.s, p0/z, [x1, #0, mul vl]
-	fcvt z30.s, p0/m, z30.h
-	fmul z29.s, z3.s, z30.s
-	mov z24.d, z1.d
-	fmax z24.s, p0/m, z24.s, z29.s
-	fmin z24.s, p0/m, z24.s, z4.s
-	mov z23.d, z5.d
-	fmad z23.s, p0/m, z24.s, z0.s
-	fsub z26.s, z23.s, z0.s
-	fmsb z26.s, p0/m, z6.s, z24.s
-	mov z24.d, z7.d
-	fmad z24.s, p0/m, z26.s, z16.s
-	fmad z24.s, p0/m, z26.s, z17.s
-	fmad z24.s, p0/m, z26.s, z2.s
-	mov z26.d, z18.d
-	fmin z26.s, p0/m, z26.s, z23.s
-	fsub z23.s, z26.s, z23.s
-	ld1rw z25.s, p0/z, [x5, #40]
-	fmax z25.s, p0/m, z25.s, z23.s
-	fcmgt p2.s, p0/z, z1.s, z29.s
-	ld1rw z29.s, p0/z, [x5, #44]
-	sel z30.s, p2, z29.s, z30.s
-	lsl z26.s, z26.s, #23
-	fmad z24.s, p0/m, z26.s, z2.s
-	fdiv z30.s, p0/m, z30.s, z24.s
-	fadd z24.s, z25.s, z0.s
-	lsl z24.s, z24.s, #23
-	fmul z24.s, z30.s, z24.s
-	fsub z25.s, z23.s, z25.s
-	fadd z25.s, z25.s, z0.s
-	lsl z25.s, z25.s, #23
-	fmul z25.s, z24.s, z25.s
-	movprfx z31, z25
-	fcvt z31.h, p0/m, z25.s
+	ld1h z19.s, p0/z, [x1, #0, mul vl]
+	fcvt z19.s, p0/m, z19.h
+	fmul z28.s, z3.s, z19.s
+	mov z21.d, z1.d
+	fmax z21.s, p0/m, z21.s, z28.s
+	fmin z21.s, p0/m, z21.s, z4.s
+	ld1rw z30.s, p0/z, [x5, #16]
+	fmad z30.s, p0/m, z21.s, z0.s
+	fsub z20.s, z30.s, z0.s
+	ld1rw z29.s, p0/z, [x5, #20]
+	fmsb z20.s, p0/m, z29.s, z21.s
+	ld1rw z29.s, p0/z, [x5, #28]
+	ld1rw z21.s, p0/z, [x5, #24]
+	fmad z21.s, p0/m, z20.s, z29.s
+	ld1rw z29.s, p0/z, [x5, #32]
+	fmad z21.s, p0/m, z20.s, z29.s
+	fmad z21.s, p0/m, z20.s, z2.s
+	ld1rw z20.s, p0/z, [x5, #36]
+	fmin z20.s, p0/m, z20.s, z30.s
+	fsub z30.s, z20.s, z30.s
+	ld1rw z29.s, p0/z, [x5, #40]
+	fmax z29.s, p0/m, z29.s, z30.s
+	fcmgt p3.s, p0/z, z1.s, z28.s
+	ld1rw z28.s, p0/z, [x5, #44]
+	sel z19.s, p3, z28.s, z19.s
+	lsl z20.s, z20.s, #23
+	fmad z21.s, p0/m, z20.s, z2.s
+	fdiv z19.s, p0/m, z19.s, z21.s
+	fadd z21.s, z29.s, z0.s
+	lsl z21.s, z21.s, #23
+	fmul z21.s, z19.s, z21.s
+	fsub z29.s, z30.s, z29.s
+	fadd z29.s, z29.s, z0.s
+	lsl z29.s, z29.s, #23
+	fmul z29.s, z21.s, z29.s
+	movprfx z31, z29
+	fcvt z31.h, p0/m, z29.s
 	st1h z31.s, p0, [x2, #0, mul vl]
 	inch x1, all, mul #1
 	inch x2, all, mul #1
@@ -294,138 +446,210 @@ L(k1_end):
 	.p2align 4
 L(k1_pool):
 	POOL 1, 0x4b40007f, 0xc3430000, 0x3f800000, 0x42a00000, 0xbfb8aa3b, 0xbf317218, 0xbe2924d3, 0x3f010eb0, 0xbf80066b, 0x4b4000f7, 0xc2c80000, 0x00000000
-END SYMBOL(actkern_0_1_0_f16_swish_sve_rr1_p3_asm_x2v)
+END SYMBOL(actkern_0_1_0_f16_swish_sve_rr1_p3_asm_x4v)
 
-BEGIN SYMBOL(actkern_0_1_0_bf16_swish_sve_rr1_p2_asm_x2v)
+BEGIN SYMBOL(actkern_0_1_0_bf16_swish_sve_rr1_p2_asm_x4v)
 	adr x5, L(k2_pool)
 	ptrue p0.s
-	cntw x6, all, mul #2
+	cntw x6, all, mul #4
 	ld1rw z0.s, p0/z, [x5, #0]
 	ld1rw z1.s, p0/z, [x5, #4]
 	ld1rw z2.s, p0/z, [x3, #0]
 	ld1rw z3.s, p0/z, [x5, #8]
 	ld1rw z4.s, p0/z, [x5, #12]
-	ld1rw z5.s, p0/z, [x5, #16]
-	ld1rw z6.s, p0/z, [x5, #20]
-	ld1rw z7.s, p0/z, [x5, #24]
-	ld1rw z16.s, p0/z, [x5, #28]
-	ld1rw z17.s, p0/z, [x5, #32]
-	ld1rw z18.s, p0/z, [x5, #36]
 	cmp x0, x6
 	b.lo L(k2_rest)
 L(k2_block):
-	ld1h z19.s, p0/z, [x1, #0, mul vl]
-	lsl z19.s, z19.s, #16
-	ld1h z20.s, p0/z, [x1, #1, mul vl]
-	lsl z20.s, z20.s, #16
-	fmul z21.s, z2.s, z19.s
-	fmul z22.s, z2.s, z20.s
-	mov z23.d, z1.d
-	fmax z23.s, p0/m, z23.s, z21.s
-	mov z24.d, z1.d
-	fmax z24.s, p0/m, z24.s, z22.s
-	fmin z23.s, p0/m, z23.s, z3.s
-	fmin z24.s, p0/m, z24.s, z3.s
-	mov z25.d, z4.d
-	fmad z25.s, p0/m, z23.s, z0.s
-	mov z26.d, z4.d
-	fmad z26.s, p0/m, z24.s, z0.s
-	fsub z27.s, z25.s, z0.s
-	fsub z28.s, z26.s, z0.s
-	fmsb z27.s, p0/m, z5.s, z23.s
-	fmsb z28.s, p0/m, z5.s, z24.s
-	mov z24.d, z6.d
-	fmad z24.s, p0/m, z27.s, z7.s
-	mov z23.d, z6.d
-	fmad z23.s, p0/m, z28.s, z7.s
-	fmad z24.s, p0/m, z27.s, z16.s
-	fmad z23.s, p0/m, z28.s, z16.s
-	mov z28.d, z17.d
-	fmin z28.s, p0/m, z28.s, z25.s
-	mov z27.d, z17.d
-	fmin z27.s, p0/m, z27.s, z26.s
-	fsub z25.s, z28.s, z25.s
-	fsub z26.s, z27.s, z26.s
-	mov z29.d, z18.d
-	fmax z29.s, p0/m, z29.s, z25.s
-	mov z30.d, z18.d
-	fmax z30.s, p0/m, z30.s, z26.s
-	fcmgt p1.s, p0/z, z1.s, z21.s
-	fcmgt p2.s, p0/z, z1.s, z22.s
-	ld1rw z22.s, p0/z, [x5, #40]
-	sel z19.s, p1, z22.s, z19.s
-	sel z20.s, p2, z22.s, z20.s
+	ld1h z5.s, p0/z, [x1, #0, mul vl]
+	lsl z5.s, z5.s, #16
+	ld1h z6.s, p0/z, [x1, #1, mul vl]
+	lsl z6.s, z6.s, #16
+	ld1h z7.s, p0/z, [x1, #2, mul vl]
+	lsl z7.s, z7.s, #16
+	fmul z16.s, z2.s, z5.s
+	fmul z17.s, z2.s, z6.s
+	fmul z18.s, z2.s, z7.s
+	mov z19.d, z1.d
+	fmax z19.s, p0/m, z19.s, z16.s
+	mov z20.d, z1.d
+	fmax z20.s, p0/m, z20.s, z17.s
+	mov z21.d, z1.d
+	fmax z21.s, p0/m, z21.s, z18.s
+	fmin z19.s, p0/m, z19.s, z3.s
+	fmin z20.s, p0/m, z20.s, z3.s
+	fmin z21.s, p0/m, z21.s, z3.s
+	mov z22.d, z4.d
+	fmad z22.s, p0/m, z19.s, z0.s
+	mov z23.d, z4.d
+	fmad z23.s, p0/m, z20.s, z0.s
+	mov z24.d, z4.d
+	fmad z24.s, p0/m, z21.s, z0.s
+	fsub z25.s, z22.s, z0.s
+	fsub z26.s, z23.s, z0.s
+	fsub z27.s, z24.s, z0.s
+	ld1rw z28.s, p0/z, [x5, #16]
+	fmsb z25.s, p0/m, z28.s, z19.s
+	fmsb z26.s, p0/m, z28.s, z20.s
+	fmsb z27.s, p0/m, z28.s, z21.s
+	ld1rw z28.s, p0/z, [x5, #24]
+	ld1rw z21.s, p0/z, [x5, #20]
+	fmad z21.s, p0/m, z25.s, z28.s
+	ld1rw z20.s, p0/z, [x5, #20]
+	fmad z20.s, p0/m, z26.s, z28.s
+	ld1rw z19.s, p0/z, [x5, #20]
+	fmad z19.s, p0/m, z27.s, z28.s
+	ld1rw z28.s, p0/z, [x5, #28]
+	fmad z21.s, p0/m, z25.s, z28.s
+	fmad z20.s, p0/m, z26.s, z28.s
+	fmad z19.s, p0/m, z27.s, z28.s
+	ld1rw z28.s, p0/z, [x5, #32]
+	fmin z28.s, p0/m, z28.s, z22.s
+	ld1rw z27.s, p0/z, [x5, #32]
+	fmin z27.s, p0/m, z27.s, z23.s
+	ld1rw z26.s, p0/z, [x5, #32]
+	fmin z26.s, p0/m, z26.s, z24.s
+	fsub z22.s, z28.s, z22.s
+	fsub z23.s, z27.s, z23.s
+	fsub z24.s, z26.s, z24.s
+	ld1rw z25.s, p0/z, [x5, #36]
+	fmax z25.s, p0/m, z25.s, z22.s
+	ld1rw z29.s, p0/z, [x5, #36]
+	fmax z29.s, p0/m, z29.s, z23.s
+	ld1rw z30.s, p0/z, [x5, #36]
+	fmax z30.s, p0/m, z30.s, z24.s
+	fcmgt p1.s, p0/z, z1.s, z16.s
+	fcmgt p2.s, p0/z, z1.s, z17.s
+	fcmgt p3.s, p0/z, z1.s, z18.s
+	ld1rw z18.s, p0/z, [x5, #40]
+	sel z5.s, p1, z18.s, z5.s
+	sel z6.s, p2, z18.s, z6.s
+	sel z7.s, p3, z18.s, z7.s
 	lsl z28.s, z28.s, #23
 	lsl z27.s, z27.s, #23
-	ld1rw z22.s, p0/z, [x5, #44]
-	fmad z24.s, p0/m, z28.s, z22.s
-	fmad z23.s, p0/m, z27.s, z22.s
-	fdiv z19.s, p0/m, z19.s, z24.s
-	fdiv z20.s, p0/m, z20.s, z23.s
-	fadd z23.s, z29.s, z0.s
-	fadd z24.s, z30.s, z0.s
-	lsl z23.s, z23.s, #23
-	lsl z24.s, z24.s, #23
-	fmul z23.s, z19.s, z23.s
-	fmul z24.s, z20.s, z24.s
-	fsub z29.s, z25.s, z29.s
-	fsub z30.s, z26.s, z30.s
+	lsl z26.s, z26.s, #23
+	ld1rw z18.s, p0/z, [x5, #44]
+	fmad z21.s, p0/m, z28.s, z18.s
+	fmad z20.s, p0/m, z27.s, z18.s
+	fmad z19.s, p0/m, z26.s, z18.s
+	fdiv z5.s, p0/m, z5.s, z21.s
+	fdiv z6.s, p0/m, z6.s, z20.s
+	fdiv z7.s, p0/m, z7.s, z19.s
+	fadd z19.s, z25.s, z0.s
+	fadd z20.s, z29.s, z0.s
+	fadd z21.s, z30.s, z0.s
+	lsl z19.s, z19.s, #23
+	lsl z20.s, z20.s, #23
+	lsl z21.s, z21.s, #23
+	fmul z19.s, z5.s, z19.s
+	fmul z20.s, z6.s, z20.s
+	fmul z21.s, z7.s, z21.s
+	fsub z25.s, z22.s, z25.s
+	fsub z29.s, z23.s, z29.s
+	fsub z30.s, z24.s, z30.s
+	fadd z25.s, z25.s, z0.s
 	fadd z29.s, z29.s, z0.s
 	fadd z30.s, z30.s, z0.s
+	lsl z25.s, z25.s, #23
 	lsl z29.s, z29.s, #23
 	lsl z30.s, z30.s, #23
-	fmul z29.s, z23.s, z29.s
-	fmul z30.s, z24.s, z30.s
-	ld1rw z24.s, p0/z, [x5, #48]
-	add z29.s, z29.s, z24.s
-	add z30.s, z30.s, z24.s
-	lsr z31.s, z29.s, #16
+	fmul z25.s, z19.s, z25.s
+	fmul z29.s, z20.s, z29.s
+	fmul z30.s, z21.s, z30.s
+	ld1rw z21.s, p0/z, [x5, #48]
+	add z25.s, z25.s, z21.s
+	add z29.s, z29.s, z21.s
+	add z30.s, z30.s, z21.s
+	lsr z31.s, z25.s, #16
 	st1h z31.s, p0, [x2, #0, mul vl]
-	lsr z31.s, z30.s, #16
+	lsr z31.s, z29.s, #16
 	st1h z31.s, p0, [x2, #1, mul vl]
-	inch x1, all, mul #2
-	inch x2, all, mul #2
+	lsr z31.s, z30.s, #16
+	st1h z31.s, p0, [x2, #2, mul vl]
+	ld1h z30.s, p0/z, [x1, #3, mul vl]
+	lsl z30.s, z30.s, #16
+	fmul z29.s, z2.s, z30.s
+	mov z25.d, z1.d
+	fmax z25.s, p0/m, z25.s, z29.s
+	fmin z25.s, p0/m, z25.s, z3.s
+	mov z21.d, z4.d
+	fmad z21.s, p0/m, z25.s, z0.s
+	fsub z20.s, z21.s, z0.s
+	ld1rw z19.s, p0/z, [x5, #16]
+	fmsb z20.s, p0/m, z19.s, z25.s
+	ld1rw z19.s, p0/z, [x5, #24]
+	ld1rw z25.s, p0/z, [x5, #20]
+	fmad z25.s, p0/m, z20.s, z19.s
+	ld1rw z19.s, p0/z, [x5, #28]
+	fmad z25.s, p0/m, z20.s, z19.s
+	ld1rw z19.s, p0/z, [x5, #32]
+	fmin z19.s, p0/m, z19.s, z21.s
+	fsub z21.s, z19.s, z21.s
+	ld1rw z20.s, p0/z, [x5, #36]
+	fmax z20.s, p0/m, z20.s, z21.s
+	fcmgt p3.s, p0/z, z1.s, z29.s
+	ld1rw z29.s, p0/z, [x5, #40]
+	sel z30.s, p3, z29.s, z30.s
+	lsl z19.s, z19.s, #23
+	ld1rw z29.s, p0/z, [x5, #44]
+	fmad z25.s, p0/m, z19.s, z29.s
+	fdiv z30.s, p0/m, z30.s, z25.s
+	fadd z25.s, z20.s, z0.s
+	lsl z25.s, z25.s, #23
+	fmul z25.s, z30.s, z25.s
+	fsub z20.s, z21.s, z20.s
+	fadd z20.s, z20.s, z0.s
+	lsl z20.s, z20.s, #23
+	fmul z20.s, z25.s, z20.s
+	ld1rw z25.s, p0/z, [x5, #48]
+	add z20.s, z20.s, z25.s
+	lsr z31.s, z20.s, #16
+	st1h z31.s, p0, [x2, #3, mul vl]
+	inch x1, all, mul #4
+	inch x2, all, mul #4
 	sub x0, x0, x6
 	cmp x0, x6
 	b.hs L(k2_block)
 L(k2_rest):
 	whilelt p0.s, xzr, x0
 	b.none L(k2_end)
-	ld1h z30.s, p0/z, [x1, #0, mul vl]
-	lsl z30.s, z30.s, #16
-	fmul z29.s, z2.s, z30.s
-	mov z24.d, z1.d
-	fmax z24.s, p0/m, z24.s, z29.s
-	fmin z24.s, p0/m, z24.s, z3.s
-	mov z23.d, z4.d
-	fmad z23.s, p0/m, z24.s, z0.s
-	fsub z26.s, z23.s, z0.s
-	fmsb z26.s, p0/m, z5.s, z24.s
-	mov z24.d, z6.d
-	fmad z24.s, p0/m, z26.s, z7.s
-	fmad z24.s, p0/m, z26.s, z16.s
-	mov z26.d, z17.d
-	fmin z26.s, p0/m, z26.s, z23.s
-	fsub z23.s, z26.s, z23.s
-	mov z25.d, z18.d
-	fmax z25.s, p0/m, z25.s, z23.s
-	fcmgt p2.s, p0/z, z1.s, z29.s
-	ld1rw z29.s, p0/z, [x5, #40]
-	sel z30.s, p2, z29.s, z30.s
-	lsl z26.s, z26.s, #23
-	ld1rw z29.s, p0/z, [x5, #44]
-	fmad z24.s, p0/m, z26.s, z29.s
-	fdiv z30.s, p0/m, z30.s, z24.s
-	fadd z24.s, z25.s, z0.s
-	lsl z24.s, z24.s, #23
-	fmul z24.s, z30.s, z24.s
-	fsub z25.s, z23.s, z25.s
-	fadd z25.s, z25.s, z0.s
-	lsl z25.s, z25.s, #23
-	fmul z25.s, z24.s, z25.s
-	ld1rw z24.s, p0/z, [x5, #48]
-	add z25.s, z25.s, z24.s
-	lsr z31.s, z25.s, #16
+	ld1h z20.s, p0/z, [x1, #0, mul vl]
+	lsl z20.s, z20.s, #16
+	fmul z25.s, z2.s, z20.s
+	mov z21.d, z1.d
+	fmax z21.s, p0/m, z21.s, z25.s
+	fmin z21.s, p0/m, z21.s, z3.s
+	mov z30.d, z4.d
+	fmad z30.s, p0/m, z21.s, z0.s
+	fsub z29.s, z30.s, z0.s
+	ld1rw z19.s, p0/z, [x5, #16]
+	fmsb z29.s, p0/m, z19.s, z21.s
+	ld1rw z19.s, p0/z, [x5, #24]
+	ld1rw z21.s, p0/z, [x5, #20]
+	fmad z21.s, p0/m, z29.s, z19.s
+	ld1rw z19.s, p0/z, [x5, #28]
+	fmad z21.s, p0/m, z29.s, z19.s
+	ld1rw z19.s, p0/z, [x5, #32]
+	fmin z19.s, p0/m, z19.s, z30.s
+	fsub z30.s, z19.s, z30.s
+	ld1rw z29.s, p0/z, [x5, #36]
+	fmax z29.s, p0/m, z29.s, z30.s
+	fcmgt p3.s, p0/z, z1.s, z25.s
+	ld1rw z25.s, p0/z, [x5, #40]
+	sel z20.s, p3, z25.s, z20.s
+	lsl z19.s, z19.s, #23
+	ld1rw z25.s, p0/z, [x5, #44]
+	fmad z21.s, p0/m, z19.s, z25.s
+	fdiv z20.s, p0/m, z20.s, z21.s
+	fadd z21.s, z29.s, z0.s
+	lsl z21.s, z21.s, #23
+	fmul z21.s, z20.s, z21.s
+	fsub z29.s, z30.s, z29.s
+	fadd z29.s, z29.s, z0.s
+	lsl z29.s, z29.s, #23
+	fmul z29.s, z21.s, z29.s
+	ld1rw z21.s, p0/z, [x5, #48]
+	add z29.s, z29.s, z21.s
+	lsr z31.s, z29.s, #16
 	st1h z31.s, p0, [x2, #0, mul vl]
 	inch x1, all, mul #1
 	inch x2, all, mul #1
@@ -436,4 +660,4 @@ L(k2_end):
 	.p2align 4
 L(k2_pool):
 	POOL 1, 0x4b40007f, 0xc3430000, 0x42a00000, 0xbfb8aa3b, 0xbf317218, 0x3efe15ad, 0xbf81e6f7, 0x3f800e85, 0x4b4000f7, 0xc2c80000, 0x00000000, 0x3f800000, 0x00008000
-END SYMBOL(actkern_0_1_0_bf16_swish_sve_rr1_p2_asm_x2v)
+END SYMBOL(actkern_0_1_0_bf16_swish_sve_rr1_p2_asm_x4v)

@@ -174,78 +174,118 @@ L(k1_pool):
 	POOL 1, 0xc0900000, 0x40900000, 0x3f718ac9, 0x41bf03de, 0x41fbcb98, 0x428f43ed
 END SYMBOL(actkern_0_1_0_f16_tanh_shrink_sve_rat5x4_asm_x2v)
 
-BEGIN SYMBOL(actkern_0_1_0_bf16_tanh_shrink_sve_rat5x4_asm_x2v)
+BEGIN SYMBOL(actkern_0_1_0_bf16_tanh_shrink_sve_rat5x4_asm_x4v)
 	adr x5, L(k2_pool)
 	ptrue p0.s
-	cntw x6, all, mul #2
+	cntw x6, all, mul #4
 	ld1rw z0.s, p0/z, [x5, #0]
 	ld1rw z1.s, p0/z, [x5, #4]
 	ld1rw z2.s, p0/z, [x5, #8]
 	ld1rw z3.s, p0/z, [x5, #12]
-	ld1rw z4.s, p0/z, [x5, #16]
-	ld1rw z5.s, p0/z, [x5, #20]
-	ld1rw z6.s, p0/z, [x5, #24]
 	cmp x0, x6
 	b.lo L(k2_rest)
 L(k2_block):
-	ld1h z7.s, p0/z, [x1, #0, mul vl]
-	lsl z7.s, z7.s, #16
-	ld1h z16.s, p0/z, [x1, #1, mul vl]
-	lsl z16.s, z16.s, #16
+	ld1h z4.s, p0/z, [x1, #0, mul vl]
+	lsl z4.s, z4.s, #16
+	ld1h z5.s, p0/z, [x1, #1, mul vl]
+	lsl z5.s, z5.s, #16
+	ld1h z6.s, p0/z, [x1, #2, mul vl]
+	lsl z6.s, z6.s, #16
+	mov z7.d, z0.d
+	fmax z7.s, p0/m, z7.s, z4.s
+	mov z16.d, z0.d
+	fmax z16.s, p0/m, z16.s, z5.s
 	mov z17.d, z0.d
-	fmax z17.s, p0/m, z17.s, z7.s
-	mov z18.d, z0.d
-	fmax z18.s, p0/m, z18.s, z16.s
+	fmax z17.s, p0/m, z17.s, z6.s
+	fmin z7.s, p0/m, z7.s, z1.s
+	fmin z16.s, p0/m, z16.s, z1.s
 	fmin z17.s, p0/m, z17.s, z1.s
-	fmin z18.s, p0/m, z18.s, z1.s
-	fmul z19.s, z17.s, z17.s
-	fmul z20.s, z18.s, z18.s
-	fmul z21.s, z17.s, z19.s
-	fmul z22.s, z18.s, z20.s
-	mov z23.d, z2.d
-	fmad z23.s, p0/m, z19.s, z3.s
+	fmul z18.s, z7.s, z7.s
+	fmul z19.s, z16.s, z16.s
+	fmul z20.s, z17.s, z17.s
+	fmul z21.s, z7.s, z18.s
+	fmul z22.s, z16.s, z19.s
+	fmul z23.s, z17.s, z20.s
 	mov z24.d, z2.d
-	fmad z24.s, p0/m, z20.s, z3.s
-	fadd z25.s, z19.s, z4.s
-	fadd z26.s, z20.s, z4.s
-	fmad z25.s, p0/m, z19.s, z5.s
-	fmad z26.s, p0/m, z20.s, z5.s
-	fdiv z23.s, p0/m, z23.s, z25.s
-	fdiv z24.s, p0/m, z24.s, z26.s
-	fsub z17.s, z7.s, z17.s
-	fsub z18.s, z16.s, z18.s
-	fmad z21.s, p0/m, z23.s, z17.s
-	fmad z22.s, p0/m, z24.s, z18.s
-	add z21.s, z21.s, z6.s
-	add z22.s, z22.s, z6.s
+	fmad z24.s, p0/m, z18.s, z3.s
+	mov z25.d, z2.d
+	fmad z25.s, p0/m, z19.s, z3.s
+	mov z26.d, z2.d
+	fmad z26.s, p0/m, z20.s, z3.s
+	ld1rw z27.s, p0/z, [x5, #16]
+	fadd z28.s, z18.s, z27.s
+	fadd z29.s, z19.s, z27.s
+	fadd z30.s, z20.s, z27.s
+	ld1rw z27.s, p0/z, [x5, #20]
+	fmad z28.s, p0/m, z18.s, z27.s
+	fmad z29.s, p0/m, z19.s, z27.s
+	fmad z30.s, p0/m, z20.s, z27.s
+	fdiv z24.s, p0/m, z24.s, z28.s
+	fdiv z25.s, p0/m, z25.s, z29.s
+	fdiv z26.s, p0/m, z26.s, z30.s
+	fsub z7.s, z4.s, z7.s
+	fsub z16.s, z5.s, z16.s
+	fsub z17.s, z6.s, z17.s
+	fmad z21.s, p0/m, z24.s, z7.s
+	fmad z22.s, p0/m, z25.s, z16.s
+	fmad z23.s, p0/m, z26.s, z17.s
+	ld1rw z17.s, p0/z, [x5, #24]
+	add z21.s, z21.s, z17.s
+	add z22.s, z22.s, z17.s
+	add z23.s, z23.s, z17.s
 	lsr z31.s, z21.s, #16
 	st1h z31.s, p0, [x2, #0, mul vl]
 	lsr z31.s, z22.s, #16
 	st1h z31.s, p0, [x2, #1, mul vl]
-	inch x1, all, mul #2
-	inch x2, all, mul #2
+	lsr z31.s, z23.s, #16
+	st1h z31.s, p0, [x2, #2, mul vl]
+	ld1h z23.s, p0/z, [x1, #3, mul vl]
+	lsl z23.s, z23.s, #16
+	mov z22.d, z0.d
+	fmax z22.s, p0/m, z22.s, z23.s
+	fmin z22.s, p0/m, z22.s, z1.s
+	fmul z21.s, z22.s, z22.s
+	fmul z17.s, z22.s, z21.s
+	mov z26.d, z2.d
+	fmad z26.s, p0/m, z21.s, z3.s
+	ld1rw z16.s, p0/z, [x5, #16]
+	fadd z25.s, z21.s, z16.s
+	ld1rw z16.s, p0/z, [x5, #20]
+	fmad z25.s, p0/m, z21.s, z16.s
+	fdiv z26.s, p0/m, z26.s, z25.s
+	fsub z22.s, z23.s, z22.s
+	fmad z17.s, p0/m, z26.s, z22.s
+	ld1rw z22.s, p0/z, [x5, #24]
+	add z17.s, z17.s, z22.s
+	lsr z31.s, z17.s, #16
+	st1h z31.s, p0, [x2, #3, mul vl]
+	inch x1, all, mul #4
+	inch x2, all, mul #4
 	sub x0, x0, x6
 	cmp x0, x6
 	b.hs L(k2_block)
 L(k2_rest):
 	whilelt p0.s, xzr, x0
 	b.none L(k2_end)
-	ld1h z22.s, p0/z, [x1, #0, mul vl]
-	lsl z22.s, z22.s, #16
-	mov z21.d, z0.d
-	fmax z21.s, p0/m, z21.s, z22.s
-	fmin z21.s, p0/m, z21.s, z1.s
-	fmul z18.s, z21.s, z21.s
-	fmul z24.s, z21.s, z18.s
-	mov z17.d, z2.d
-	fmad z17.s, p0/m, z18.s, z3.s
-	fadd z23.s, z18.s, z4.s
-	fmad z23.s, p0/m, z18.s, z5.s
-	fdiv z17.s, p0/m, z17.s, z23.s
-	fsub z21.s, z22.s, z21.s
-	fmad z24.s, p0/m, z17.s, z21.s
-	add z24.s, z24.s, z6.s
-	lsr z31.s, z24.s, #16
+	ld1h z17.s, p0/z, [x1, #0, mul vl]
+	lsl z17.s, z17.s, #16
+	mov z22.d, z0.d
+	fmax z22.s, p0/m, z22.s, z17.s
+	fmin z22.s, p0/m, z22.s, z1.s
+	fmul z26.s, z22.s, z22.s
+	fmul z23.s, z22.s, z26.s
+	mov z25.d, z2.d
+	fmad z25.s, p0/m, z26.s, z3.s
+	ld1rw z16.s, p0/z, [x5, #16]
+	fadd z21.s, z26.s, z16.s
+	ld1rw z16.s, p0/z, [x5, #20]
+	fmad z21.s, p0/m, z26.s, z16.s
+	fdiv z25.s, p0/m, z25.s, z21.s
+	fsub z22.s, z17.s, z22.s
+	fmad z23.s, p0/m, z25.s, z22.s
+	ld1rw z22.s, p0/z, [x5, #24]
+	add z23.s, z23.s, z22.s
+	lsr z31.s, z23.s, #16
 	st1h z31.s, p0, [x2, #0, mul vl]
 	inch x1, all, mul #1
 	inch x2, all, mul #1
@@ -256,4 +296,4 @@ L(k2_end):
 	.p2align 4
 L(k2_pool):
 	POOL 1, 0xc0900000, 0x40900000, 0x3f718ac9, 0x41bf03de, 0x41fbcb98, 0x428f43ed, 0x00008000
-END SYMBOL(actkern_0_1_0_bf16_tanh_shrink_sve_rat5x4_asm_x2v)
+END SYMBOL(actkern_0_1_0_bf16_tanh_shrink_sve_rat5x4_asm_x4v)

@@ -5,63 +5,102 @@
 #include "../header.h"
 	.arch armv8-a+simd+fp16+sve
 
-BEGIN SYMBOL(actkern_0_1_0_f32_tanh_sve_rr1_p5_asm_x2v)
+BEGIN SYMBOL(actkern_0_1_0_f32_tanh_sve_rr1_p5_asm_x4v)
 	adr x5, L(k0_pool)
 	ptrue p0.s
-	cntw x6, all, mul #2
+	cntw x6, all, mul #4
 	ld1rw z0.s, p0/z, [x5, #0]
 	ld1rw z1.s, p0/z, [x5, #4]
 	ld1rw z2.s, p0/z, [x5, #8]
 	ld1rw z3.s, p0/z, [x5, #12]
 	ld1rw z4.s, p0/z, [x5, #16]
 	ld1rw z5.s, p0/z, [x5, #20]
-	ld1rw z6.s, p0/z, [x5, #24]
-	ld1rw z7.s, p0/z, [x5, #28]
 	cmp x0, x6
 	b.lo L(k0_rest)
 L(k0_block):
-	ld1w z16.s, p0/z, [x1, #0, mul vl]
-	ld1w z17.s, p0/z, [x1, #1, mul vl]
+	ld1w z6.s, p0/z, [x1, #0, mul vl]
+	ld1w z7.s, p0/z, [x1, #1, mul vl]
+	ld1w z16.s, p0/z, [x1, #2, mul vl]
+	ld1w z17.s, p0/z, [x1, #3, mul vl]
+	fmax z6.s, p0/m, z6.s, z2.s
+	fmax z7.s, p0/m, z7.s, z2.s
 	fmax z16.s, p0/m, z16.s, z2.s
 	fmax z17.s, p0/m, z17.s, z2.s
+	fmin z6.s, p0/m, z6.s, z3.s
+	fmin z7.s, p0/m, z7.s, z3.s
 	fmin z16.s, p0/m, z16.s, z3.s
 	fmin z17.s, p0/m, z17.s, z3.s
 	mov z18.d, z4.d
-	fmad z18.s, p0/m, z16.s, z1.s
+	fmad z18.s, p0/m, z6.s, z1.s
 	mov z19.d, z4.d
-	fmad z19.s, p0/m, z17.s, z1.s
-	fsub z20.s, z18.s, z1.s
-	fsub z21.s, z19.s, z1.s
-	fmsb z20.s, p0/m, z5.s, z16.s
-	fmsb z21.s, p0/m, z5.s, z17.s
+	fmad z19.s, p0/m, z7.s, z1.s
+	mov z20.d, z4.d
+	fmad z20.s, p0/m, z16.s, z1.s
+	mov z21.d, z4.d
+	fmad z21.s, p0/m, z17.s, z1.s
+	fsub z22.s, z18.s, z1.s
+	fsub z23.s, z19.s, z1.s
+	fsub z24.s, z20.s, z1.s
+	fsub z25.s, z21.s, z1.s
+	fmsb z22.s, p0/m, z5.s, z6.s
+	fmsb z23.s, p0/m, z5.s, z7.s
+	fmsb z24.s, p0/m, z5.s, z16.s
+	fmsb z25.s, p0/m, z5.s, z17.s
 	lsl z18.s, z18.s, #23
 	lsl z19.s, z19.s, #23
-	fmul z17.s, z20.s, z20.s
-	fmul z16.s, z21.s, z21.s
-	mov z22.d, z6.d
-	fmad z22.s, p0/m, z17.s, z7.s
-	mov z23.d, z6.d
-	fmad z23.s, p0/m, z16.s, z7.s
-	fmad z22.s, p0/m, z17.s, z0.s
-	fmad z23.s, p0/m, z16.s, z0.s
-	fmul z22.s, z20.s, z22.s
-	fmul z23.s, z21.s, z23.s
-	fadd z21.s, z18.s, z0.s
-	fadd z20.s, z19.s, z0.s
+	lsl z20.s, z20.s, #23
+	lsl z21.s, z21.s, #23
+	fmul z17.s, z22.s, z22.s
+	fmul z16.s, z23.s, z23.s
+	fmul z7.s, z24.s, z24.s
+	fmul z6.s, z25.s, z25.s
+	ld1rw z26.s, p0/z, [x5, #28]
+	ld1rw z27.s, p0/z, [x5, #24]
+	fmad z27.s, p0/m, z17.s, z26.s
+	ld1rw z28.s, p0/z, [x5, #24]
+	fmad z28.s, p0/m, z16.s, z26.s
+	ld1rw z29.s, p0/z, [x5, #24]
+	fmad z29.s, p0/m, z7.s, z26.s
+	ld1rw z30.s, p0/z, [x5, #24]
+	fmad z30.s, p0/m, z6.s, z26.s
+	fmad z27.s, p0/m, z17.s, z0.s
+	fmad z28.s, p0/m, z16.s, z0.s
+	fmad z29.s, p0/m, z7.s, z0.s
+	fmad z30.s, p0/m, z6.s, z0.s
+	fmul z27.s, z22.s, z27.s
+	fmul z28.s, z23.s, z28.s
+	fmul z29.s, z24.s, z29.s
+	fmul z30.s, z25.s, z30.s
+	fadd z25.s, z18.s, z0.s
+	fadd z24.s, z19.s, z0.s
+	fadd z23.s, z20.s, z0.s
+	fadd z22.s, z21.s, z0.s
 	fsub z18.s, z0.s, z18.s
 	fsub z19.s, z0.s, z19.s
-	mov z16.d, z21.d
-	fnmsb z16.s, p0/m, z22.s, z18.s
-	mov z17.d, z20.d
-	fnmsb z17.s, p0/m, z23.s, z19.s
-	fmsb z18.s, p0/m, z22.s, z21.s
-	fmsb z19.s, p0/m, z23.s, z20.s
-	fdiv z16.s, p0/m, z16.s, z18.s
-	fdiv z17.s, p0/m, z17.s, z19.s
-	st1w z16.s, p0, [x2, #0, mul vl]
-	st1w z17.s, p0, [x2, #1, mul vl]
-	incb x1, all, mul #2
-	incb x2, all, mul #2
+	fsub z20.s, z0.s, z20.s
+	fsub z21.s, z0.s, z21.s
+	mov z6.d, z25.d
+	fnmsb z6.s, p0/m, z27.s, z18.s
+	mov z7.d, z24.d
+	fnmsb z7.s, p0/m, z28.s, z19.s
+	mov z16.d, z23.d
+	fnmsb z16.s, p0/m, z29.s, z20.s
+	mov z17.d, z22.d
+	fnmsb z17.s, p0/m, z30.s, z21.s
+	fmsb z18.s, p0/m, z27.s, z25.s
+	fmsb z19.s, p0/m, z28.s, z24.s
+	fmsb z20.s, p0/m, z29.s, z23.s
+	fmsb z21.s, p0/m, z30.s, z22.s
+	fdiv z6.s, p0/m, z6.s, z18.s
+	fdiv z7.s, p0/m, z7.s, z19.s
+	fdiv z16.s, p0/m, z16.s, z20.s
+	fdiv z17.s, p0/m, z17.s, z21.s
+	st1w z6.s, p0, [x2, #0, mul vl]
+	st1w z7.s, p0, [x2, #1, mul vl]
+	st1w z16.s, p0, [x2, #2, mul vl]
+	st1w z17.s, p0, [x2, #3, mul vl]
+	incb x1, all, mul #4
+	incb x2, all, mul #4
 	sub x0, x0, x6
 	cmp x0, x6
 	b.hs L(k0_block)
@@ -73,19 +112,20 @@ L(k0_rest):
 	fmin z17.s, p0/m, z17.s, z3.s
 	mov z16.d, z4.d
 	fmad z16.s, p0/m, z17.s, z1.s
-	fsub z19.s, z16.s, z1.s
-	fmsb z19.s, p0/m, z5.s, z17.s
+	fsub z7.s, z16.s, z1.s
+	fmsb z7.s, p0/m, z5.s, z17.s
 	lsl z16.s, z16.s, #23
-	fmul z17.s, z19.s, z19.s
-	mov z18.d, z6.d
-	fmad z18.s, p0/m, z17.s, z7.s
-	fmad z18.s, p0/m, z17.s, z0.s
-	fmul z18.s, z19.s, z18.s
-	fadd z19.s, z16.s, z0.s
+	fmul z17.s, z7.s, z7.s
+	ld1rw z6.s, p0/z, [x5, #28]
+	ld1rw z21.s, p0/z, [x5, #24]
+	fmad z21.s, p0/m, z17.s, z6.s
+	fmad z21.s, p0/m, z17.s, z0.s
+	fmul z21.s, z7.s, z21.s
+	fadd z7.s, z16.s, z0.s
 	fsub z16.s, z0.s, z16.s
-	mov z17.d, z19.d
-	fnmsb z17.s, p0/m, z18.s, z16.s
-	fmsb z16.s, p0/m, z18.s, z19.s
+	mov z17.d, z7.d
+	fnmsb z17.s, p0/m, z21.s, z16.s
+	fmsb z16.s, p0/m, z21.s, z7.s
 	fdiv z17.s, p0/m, z17.s, z16.s
 	st1w z17.s, p0, [x2, #0, mul vl]
 	incb x1, all, mul #1
@@ -97,82 +137,119 @@ L(k0_end):
 	.p2align 4
 L(k0_pool):
 	POOL 1, 0x3f800000, 0x4b40007f, 0xc1200000, 0x41200000, 0x4038aa3b, 0x3eb17218, 0x3e0640bf, 0xbeaaa7f7
-END SYMBOL(actkern_0_1_0_f32_tanh_sve_rr1_p5_asm_x2v)
+END SYMBOL(actkern_0_1_0_f32_tanh_sve_rr1_p5_asm_x4v)
 
-BEGIN SYMBOL(actkern_0_1_0_f32_tanh_fast_sve_rat9x8_asm_x2v)
+BEGIN SYMBOL(actkern_0_1_0_f32_tanh_fast_sve_rat9x8_asm_x4v)
 	adr x5, L(k1_pool)
 	ptrue p0.s
-	cntw x6, all, mul #2
+	cntw x6, all, mul #4
 	ld1rw z0.s, p0/z, [x5, #0]
 	ld1rw z1.s, p0/z, [x5, #4]
 	ld1rw z2.s, p0/z, [x5, #8]
 	ld1rw z3.s, p0/z, [x5, #12]
 	ld1rw z4.s, p0/z, [x5, #16]
 	ld1rw z5.s, p0/z, [x5, #20]
-	ld1rw z6.s, p0/z, [x5, #24]
-	ld1rw z7.s, p0/z, [x5, #28]
-	ld1rw z16.s, p0/z, [x5, #32]
-	ld1rw z17.s, p0/z, [x5, #36]
-	ld1rw z18.s, p0/z, [x5, #40]
 	cmp x0, x6
 	b.lo L(k1_rest)
 L(k1_block):
-	ld1w z19.s, p0/z, [x1, #0, mul vl]
-	ld1w z20.s, p0/z, [x1, #1, mul vl]
-	fmax z19.s, p0/m, z19.s, z0.s
-	fmax z20.s, p0/m, z20.s, z0.s
-	fmin z19.s, p0/m, z19.s, z1.s
-	fmin z20.s, p0/m, z20.s, z1.s
-	fmul z21.s, z19.s, z19.s
-	fmul z22.s, z20.s, z20.s
+	ld1w z6.s, p0/z, [x1, #0, mul vl]
+	ld1w z7.s, p0/z, [x1, #1, mul vl]
+	ld1w z16.s, p0/z, [x1, #2, mul vl]
+	ld1w z17.s, p0/z, [x1, #3, mul vl]
+	fmax z6.s, p0/m, z6.s, z0.s
+	fmax z7.s, p0/m, z7.s, z0.s
+	fmax z16.s, p0/m, z16.s, z0.s
+	fmax z17.s, p0/m, z17.s, z0.s
+	fmin z6.s, p0/m, z6.s, z1.s
+	fmin z7.s, p0/m, z7.s, z1.s
+	fmin z16.s, p0/m, z16.s, z1.s
+	fmin z17.s, p0/m, z17.s, z1.s
+	fmul z18.s, z6.s, z6.s
+	fmul z19.s, z7.s, z7.s
+	fmul z20.s, z16.s, z16.s
+	fmul z21.s, z17.s, z17.s
+	mov z22.d, z2.d
+	fmad z22.s, p0/m, z18.s, z3.s
 	mov z23.d, z2.d
-	fmad z23.s, p0/m, z21.s, z3.s
+	fmad z23.s, p0/m, z19.s, z3.s
 	mov z24.d, z2.d
-	fmad z24.s, p0/m, z22.s, z3.s
-	fmad z23.s, p0/m, z21.s, z4.s
-	fmad z24.s, p0/m, z22.s, z4.s
-	fmad z23.s, p0/m, z21.s, z5.s
-	fmad z24.s, p0/m, z22.s, z5.s
-	fadd z25.s, z21.s, z6.s
-	fadd z26.s, z22.s, z6.s
-	fmad z25.s, p0/m, z21.s, z7.s
-	fmad z26.s, p0/m, z22.s, z7.s
-	fmad z25.s, p0/m, z21.s, z16.s
-	fmad z26.s, p0/m, z22.s, z16.s
-	fmad z25.s, p0/m, z21.s, z17.s
-	fmad z26.s, p0/m, z22.s, z17.s
-	fdiv z23.s, p0/m, z23.s, z25.s
-	fdiv z24.s, p0/m, z24.s, z26.s
-	fadd z23.s, z18.s, z23.s
-	fadd z24.s, z18.s, z24.s
-	fmul z23.s, z19.s, z23.s
-	fmul z24.s, z20.s, z24.s
-	st1w z23.s, p0, [x2, #0, mul vl]
-	st1w z24.s, p0, [x2, #1, mul vl]
-	incb x1, all, mul #2
-	incb x2, all, mul #2
+	fmad z24.s, p0/m, z20.s, z3.s
+	mov z25.d, z2.d
+	fmad z25.s, p0/m, z21.s, z3.s
+	fmad z22.s, p0/m, z18.s, z4.s
+	fmad z23.s, p0/m, z19.s, z4.s
+	fmad z24.s, p0/m, z20.s, z4.s
+	fmad z25.s, p0/m, z21.s, z4.s
+	fmad z22.s, p0/m, z18.s, z5.s
+	fmad z23.s, p0/m, z19.s, z5.s
+	fmad z24.s, p0/m, z20.s, z5.s
+	fmad z25.s, p0/m, z21.s, z5.s
+	ld1rw z26.s, p0/z, [x5, #24]
+	fadd z27.s, z18.s, z26.s
+	fadd z28.s, z19.s, z26.s
+	fadd z29.s, z20.s, z26.s
+	fadd z30.s, z21.s, z26.s
+	ld1rw z26.s, p0/z, [x5, #28]
+	fmad z27.s, p0/m, z18.s, z26.s
+	fmad z28.s, p0/m, z19.s, z26.s
+	fmad z29.s, p0/m, z20.s, z26.s
+	fmad z30.s, p0/m, z21.s, z26.s
+	ld1rw z26.s, p0/z, [x5, #32]
+	fmad z27.s, p0/m, z18.s, z26.s
+	fmad z28.s, p0/m, z19.s, z26.s
+	fmad z29.s, p0/m, z20.s, z26.s
+	fmad z30.s, p0/m, z21.s, z26.s
+	ld1rw z26.s, p0/z, [x5, #36]
+	fmad z27.s, p0/m, z18.s, z26.s
+	fmad z28.s, p0/m, z19.s, z26.s
+	fmad z29.s, p0/m, z20.s, z26.s
+	fmad z30.s, p0/m, z21.s, z26.s
+	fdiv z22.s, p0/m, z22.s, z27.s
+	fdiv z23.s, p0/m, z23.s, z28.s
+	fdiv z24.s, p0/m, z24.s, z29.s
+	fdiv z25.s, p0/m, z25.s, z30.s
+	ld1rw z30.s, p0/z, [x5, #40]
+	fadd z22.s, z30.s, z22.s
+	fadd z23.s, z30.s, z23.s
+	fadd z24.s, z30.s, z24.s
+	fadd z25.s, z30.s, z25.s
+	fmul z22.s, z6.s, z22.s
+	fmul z23.s, z7.s, z23.s
+	fmul z24.s, z16.s, z24.s
+	fmul z25.s, z17.s, z25.s
+	st1w z22.s, p0, [x2, #0, mul vl]
+	st1w z23.s, p0, [x2, #1, mul vl]
+	st1w z24.s, p0, [x2, #2, mul vl]
+	st1w z25.s, p0, [x2, #3, mul vl]
+	incb x1, all, mul #4
+	incb x2, all, mul #4
 	sub x0, x0, x6
 	cmp x0, x6
 	b.hs L(k1_block)
 L(k1_rest):
 	whilelt p0.s, xzr, x0
 	b.none L(k1_end)
-	ld1w z24.s, p0/z, [x1, #0, mul vl]
-	fmax z24.s, p0/m, z24.s, z0.s
-	fmin z24.s, p0/m, z24.s, z1.s
-	fmul z23.s, z24.s, z24.s
-	mov z20.d, z2.d
-	fmad z20.s, p0/m, z23.s, z3.s
-	fmad z20.s, p0/m, z23.s, z4.s
-	fmad z20.s, p0/m, z23.s, z5.s
-	fadd z19.s, z23.s, z6.s
-	fmad z19.s, p0/m, z23.s, z7.s
-	fmad z19.s, p0/m, z23.s, z16.s
-	fmad z19.s, p0/m, z23.s, z17.s
-	fdiv z20.s, p0/m, z20.s, z19.s
-	fadd z20.s, z18.s, z20.s
-	fmul z20.s, z24.s, z20.s
-	st1w z20.s, p0, [x2, #0, mul vl]
+	ld1w z25.s, p0/z, [x1, #0, mul vl]
+	fmax z25.s, p0/m, z25.s, z0.s
+	fmin z25.s, p0/m, z25.s, z1.s
+	fmul z24.s, z25.s, z25.s
+	mov z23.d, z2.d
+	fmad z23.s, p0/m, z24.s, z3.s
+	fmad z23.s, p0/m, z24.s, z4.s
+	fmad z23.s, p0/m, z24.s, z5.s
+	ld1rw z22.s, p0/z, [x5, #24]
+	fadd z17.s, z24.s, z22.s
+	ld1rw z22.s, p0/z, [x5, #28]
+	fmad z17.s, p0/m, z24.s, z22.s
+	ld1rw z22.s, p0/z, [x5, #32]
+	fmad z17.s, p0/m, z24.s, z22.s
+	ld1rw z22.s, p0/z, [x5, #36]
+	fmad z17.s, p0/m, z24.s, z22.s
+	fdiv z23.s, p0/m, z23.s, z17.s
+	ld1rw z17.s, p0/z, [x5, #40]
+	fadd z23.s, z17.s, z23.s
+	fmul z23.s, z25.s, z23.s
+	st1w z23.s, p0, [x2, #0, mul vl]
 	incb x1, all, mul #1
 	incb x2, all, mul #1
 	decw x0
@@ -182,12 +259,12 @@ L(k1_end):
 	.p2align 4
 L(k1_pool):
 	POOL 1, 0xc0ff044e, 0x40ff044e, 0x4197414c, 0x456cab6b, 0x48175cd4, 0x49939c10, 0x43cde036, 0x46fa245e, 0x490c7534, 0x49963d22, 0x3c8f5c29
-END SYMBOL(actkern_0_1_0_f32_tanh_fast_sve_rat9x8_asm_x2v)
+END SYMBOL(actkern_0_1_0_f32_tanh_fast_sve_rat9x8_asm_x4v)
 
-BEGIN SYMBOL(actkern_0_1_0_f16_tanh_sve_rat5x4_asm_x2v)
+BEGIN SYMBOL(actkern_0_1_0_f16_tanh_sve_rat5x4_asm_x4v)
 	adr x5, L(k2_pool)
 	ptrue p0.s
-	cntw x6, all, mul #2
+	cntw x6, all, mul #4
 	ld1rw z0.s, p0/z, [x5, #0]
 	ld1rw z1.s, p0/z, [x5, #4]
 	ld1rw z2.s, p0/z, [x5, #8]
@@ -202,54 +279,84 @@ L(k2_block):
 	fcvt z7.s, p0/m, z7.h
 	ld1h z16.s, p0/z, [x1, #1, mul vl]
 	fcvt z16.s, p0/m, z16.h
+	ld1h z17.s, p0/z, [x1, #2, mul vl]
+	fcvt z17.s, p0/m, z17.h
+	ld1h z18.s, p0/z, [x1, #3, mul vl]
+	fcvt z18.s, p0/m, z18.h
 	fmax z7.s, p0/m, z7.s, z0.s
 	fmax z16.s, p0/m, z16.s, z0.s
+	fmax z17.s, p0/m, z17.s, z0.s
+	fmax z18.s, p0/m, z18.s, z0.s
 	fmin z7.s, p0/m, z7.s, z1.s
 	fmin z16.s, p0/m, z16.s, z1.s
-	fmul z17.s, z7.s, z7.s
-	fmul z18.s, z16.s, z16.s
-	mov z19.d, z2.d
-	fmad z19.s, p0/m, z17.s, z3.s
-	mov z20.d, z2.d
-	fmad z20.s, p0/m, z18.s, z3.s
-	fmad z19.s, p0/m, z17.s, z4.s
-	fmad z20.s, p0/m, z18.s, z4.s
-	fmul z19.s, z7.s, z19.s
-	fmul z20.s, z16.s, z20.s
-	fadd z16.s, z17.s, z5.s
-	fadd z7.s, z18.s, z5.s
-	fmad z16.s, p0/m, z17.s, z6.s
-	fmad z7.s, p0/m, z18.s, z6.s
-	fdiv z19.s, p0/m, z19.s, z16.s
-	fdiv z20.s, p0/m, z20.s, z7.s
-	movprfx z31, z19
-	fcvt z31.h, p0/m, z19.s
+	fmin z17.s, p0/m, z17.s, z1.s
+	fmin z18.s, p0/m, z18.s, z1.s
+	fmul z19.s, z7.s, z7.s
+	fmul z20.s, z16.s, z16.s
+	fmul z21.s, z17.s, z17.s
+	fmul z22.s, z18.s, z18.s
+	mov z23.d, z2.d
+	fmad z23.s, p0/m, z19.s, z3.s
+	mov z24.d, z2.d
+	fmad z24.s, p0/m, z20.s, z3.s
+	mov z25.d, z2.d
+	fmad z25.s, p0/m, z21.s, z3.s
+	mov z26.d, z2.d
+	fmad z26.s, p0/m, z22.s, z3.s
+	fmad z23.s, p0/m, z19.s, z4.s
+	fmad z24.s, p0/m, z20.s, z4.s
+	fmad z25.s, p0/m, z21.s, z4.s
+	fmad z26.s, p0/m, z22.s, z4.s
+	fmul z23.s, z7.s, z23.s
+	fmul z24.s, z16.s, z24.s
+	fmul z25.s, z17.s, z25.s
+	fmul z26.s, z18.s, z26.s
+	fadd z18.s, z19.s, z5.s
+	fadd z17.s, z20.s, z5.s
+	fadd z16.s, z21.s, z5.s
+	fadd z7.s, z22.s, z5.s
+	fmad z18.s, p0/m, z19.s, z6.s
+	fmad z17.s, p0/m, z20.s, z6.s
+	fmad z16.s, p0/m, z21.s, z6.s
+	fmad z7.s, p0/m, z22.s, z6.s
+	fdiv z23.s, p0/m, z23.s, z18.s
+	fdiv z24.s, p0/m, z24.s, z17.s
+	fdiv z25.s, p0/m, z25.s, z16.s
+	fdiv z26.s, p0/m, z26.s, z7.s
+	movprfx z31, z23
+	fcvt z31.h, p0/m, z23.s
 	st1h z31.s, p0, [x2, #0, mul vl]
-	movprfx z31, z20
-	fcvt z31.h, p0/m, z20.s
+	movprfx z31, z24
+	fcvt z31.h, p0/m, z24.s
 	st1h z31.s, p0, [x2, #1, mul vl]
-	inch x1, all, mul #2
-	inch x2, all, mul #2
+	movprfx z31, z25
+	fcvt z31.h, p0/m, z25.s
+	st1h z31.s, p0, [x2, #2, mul vl]
+	movprfx z31, z26
+	fcvt z31.h, p0/m, z26.s
+	st1h z31.s, p0, [x2, #3, mul vl]
+	inch x1, all, mul #4
+	inch x2, all, mul #4
 	sub x0, x0, x6
 	cmp x0, x6
 	b.hs L(k2_block)
 L(k2_rest):
 	whilelt p0.s, xzr, x0
 	b.none L(k2_end)
-	ld1h z20.s, p0/z, [x1, #0, mul vl]
-	fcvt z20.s, p0/m, z20.h
-	fmax z20.s, p0/m, z20.s, z0.s
-	fmin z20.s, p0/m, z20.s, z1.s
-	fmul z19.s, z20.s, z20.s
-	mov z7.d, z2.d
-	fmad z7.s, p0/m, z19.s, z3.s
-	fmad z7.s, p0/m, z19.s, z4.s
-	fmul z7.s, z20.s, z7.s
-	fadd z20.s, z19.s, z5.s
-	fmad z20.s, p0/m, z19.s, z6.s
-	fdiv z7.s, p0/m, z7.s, z20.s
-	movprfx z31, z7
-	fcvt z31.h, p0/m, z7.s
+	ld1h z26.s, p0/z, [x1, #0, mul vl]
+	fcvt z26.s, p0/m, z26.h
+	fmax z26.s, p0/m, z26.s, z0.s
+	fmin z26.s, p0/m, z26.s, z1.s
+	fmul z25.s, z26.s, z26.s
+	mov z24.d, z2.d
+	fmad z24.s, p0/m, z25.s, z3.s
+	fmad z24.s, p0/m, z25.s, z4.s
+	fmul z24.s, z26.s, z24.s
+	fadd z26.s, z25.s, z5.s
+	fmad z26.s, p0/m, z25.s, z6.s
+	fdiv z24.s, p0/m, z24.s, z26.s
+	movprfx z31, z24
+	fcvt z31.h, p0/m, z24.s
 	st1h z31.s, p0, [x2, #0, mul vl]
 	inch x1, all, mul #1
 	inch x2, all, mul #1
@@ -260,12 +367,12 @@ L(k2_end):
 	.p2align 4
 L(k2_pool):
 	POOL 1, 0xc0900000, 0x40900000, 0x3d5dc05d, 0x40fa34e9, 0x42967ad0, 0x42038ab0, 0x42967be5
-END SYMBOL(actkern_0_1_0_f16_tanh_sve_rat5x4_asm_x2v)
+END SYMBOL(actkern_0_1_0_f16_tanh_sve_rat5x4_asm_x4v)
 
-BEGIN SYMBOL(actkern_0_1_0_bf16_tanh_sve_rat5x4_asm_x2v)
+BEGIN SYMBOL(actkern_0_1_0_bf16_tanh_sve_rat5x4_asm_x4v)
 	adr x5, L(k3_pool)
 	ptrue p0.s
-	cntw x6, all, mul #2
+	cntw x6, all, mul #4
 	ld1rw z0.s, p0/z, [x5, #0]
 	ld1rw z1.s, p0/z, [x5, #4]
 	ld1rw z2.s, p0/z, [x5, #8]
@@ -281,54 +388,84 @@ L(k3_block):
 	lsl z16.s, z16.s, #16
 	ld1h z17.s, p0/z, [x1, #1, mul vl]
 	lsl z17.s, z17.s, #16
+	ld1h z18.s, p0/z, [x1, #2, mul vl]
+	lsl z18.s, z18.s, #16
+	ld1h z19.s, p0/z, [x1, #3, mul vl]
+	lsl z19.s, z19.s, #16
 	fmax z16.s, p0/m, z16.s, z0.s
 	fmax z17.s, p0/m, z17.s, z0.s
+	fmax z18.s, p0/m, z18.s, z0.s
+	fmax z19.s, p0/m, z19.s, z0.s
 	fmin z16.s, p0/m, z16.s, z1.s
 	fmin z17.s, p0/m, z17.s, z1.s
-	fmul z18.s, z16.s, z16.s
-	fmul z19.s, z17.s, z17.s
-	mov z20.d, z2.d
-	fmad z20.s, p0/m, z18.s, z3.s
-	mov z21.d, z2.d
-	fmad z21.s, p0/m, z19.s, z3.s
-	fmad z20.s, p0/m, z18.s, z4.s
-	fmad z21.s, p0/m, z19.s, z4.s
-	fmul z20.s, z16.s, z20.s
-	fmul z21.s, z17.s, z21.s
-	fadd z17.s, z18.s, z5.s
-	fadd z16.s, z19.s, z5.s
-	fmad z17.s, p0/m, z18.s, z6.s
-	fmad z16.s, p0/m, z19.s, z6.s
-	fdiv z20.s, p0/m, z20.s, z17.s
-	fdiv z21.s, p0/m, z21.s, z16.s
-	add z20.s, z20.s, z7.s
-	add z21.s, z21.s, z7.s
-	lsr z31.s, z20.s, #16
+	fmin z18.s, p0/m, z18.s, z1.s
+	fmin z19.s, p0/m, z19.s, z1.s
+	fmul z20.s, z16.s, z16.s
+	fmul z21.s, z17.s, z17.s
+	fmul z22.s, z18.s, z18.s
+	fmul z23.s, z19.s, z19.s
+	mov z24.d, z2.d
+	fmad z24.s, p0/m, z20.s, z3.s
+	mov z25.d, z2.d
+	fmad z25.s, p0/m, z21.s, z3.s
+	mov z26.d, z2.d
+	fmad z26.s, p0/m, z22.s, z3.s
+	mov z27.d, z2.d
+	fmad z27.s, p0/m, z23.s, z3.s
+	fmad z24.s, p0/m, z20.s, z4.s
+	fmad z25.s, p0/m, z21.s, z4.s
+	fmad z26.s, p0/m, z22.s, z4.s
+	fmad z27.s, p0/m, z23.s, z4.s
+	fmul z24.s, z16.s, z24.s
+	fmul z25.s, z17.s, z25.s
+	fmul z26.s, z18.s, z26.s
+	fmul z27.s, z19.s, z27.s
+	fadd z19.s, z20.s, z5.s
+	fadd z18.s, z21.s, z5.s
+	fadd z17.s, z22.s, z5.s
+	fadd z16.s, z23.s, z5.s
+	fmad z19.s, p0/m, z20.s, z6.s
+	fmad z18.s, p0/m, z21.s, z6.s
+	fmad z17.s, p0/m, z22.s, z6.s
+	fmad z16.s, p0/m, z23.s, z6.s
+	fdiv z24.s, p0/m, z24.s, z19.s
+	fdiv z25.s, p0/m, z25.s, z18.s
+	fdiv z26.s, p0/m, z26.s, z17.s
+	fdiv z27.s, p0/m, z27.s, z16.s
+	add z24.s, z24.s, z7.s
+	add z25.s, z25.s, z7.s
+	add z26.s, z26.s, z7.s
+	add z27.s, z27.s, z7.s
+	lsr z31.s, z24.s, #16
 	st1h z31.s, p0, [x2, #0, mul vl]
-	lsr z31.s, z21.s, #16
+	lsr z31.s, z25.s, #16
 	st1h z31.s, p0, [x2, #1, mul vl]
-	inch x1, all, mul #2
-	inch x2, all, mul #2
+	lsr z31.s, z26.s, #16
+	st1h z31.s, p0, [x2, #2, mul vl]
+	lsr z31.s, z27.s, #16
+	st1h z31.s, p0, [x2, #3, mul vl]
+	inch x1, all, mul #4
+	inch x2, all, mul #4
 	sub x0, x0, x6
 	cmp x0, x6
 	b.hs L(k3_block)
 L(k3_rest):
 	whilelt p0.s, xzr, x0
 	b.none L(k3_end)
-	ld1h z21.s, p0/z, [x1, #0, mul vl]
-	lsl z21.s, z21.s, #16
-	fmax z21.s, p0/m, z21.s, z0.s
-	fmin z21.s, p0/m, z21.s, z1.s
-	fmul z20.s, z21.s, z21.s
-	mov z16.d, z2.d
-	fmad z16.s, p0/m, z20.s, z3.s
-	fmad z16.s, p0/m, z20.s, z4.s
-	fmul z16.s, z21.s, z16.s
-	fadd z21.s, z20.s, z5.s
-	fmad z21.s, p0/m, z20.s, z6.s
-	fdiv z16.s, p0/m, z16.s, z21.s
-	add z16.s, z16.s, z7.s
-	lsr z31.s, z16.s, #16
+	ld1h z27.s, p0/z, [x1, #0, mul vl]
+	lsl z27.s, z27.s, #16
+	fmax z27.s, p0/m, z27.s, z0.s
+	fmin z27.s, p0/m, z27.s, z1.s
+	fmul z26.s, z27.s, z27.s
+	mov z25.d, z2.d
+	fmad z25.s, p0/m, z26.s, z3.s
+	fmad z25.s, p0/m, z26.s, z4.s
+	fmul z25.s, z27.s, z25.s
+	fadd z27.s, z26.s, z5.s
+	fmad z27.s, p0/m, z26.s, z6.s
+	fdiv z25.s, p0/m, z25.s, z27.s
+	add z25.s, z25.s, z7.s
+	lsr z31.s, z25.s, #16
 	st1h z31.s, p0, [x2, #0, mul vl]
 	inch x1, all, mul #1
 	inch x2, all, mul #1
@@ -339,4 +476,4 @@ L(k3_end):
 	.p2align 4
 L(k3_pool):
 	POOL 1, 0xc0900000, 0x40900000, 0x3d5dc05d, 0x40fa34e9, 0x42967ad0, 0x42038ab0, 0x42967be5, 0x00008000
-END SYMBOL(actkern_0_1_0_bf16_tanh_sve_rat5x4_asm_x2v)
+END SYMBOL(actkern_0_1_0_bf16_tanh_sve_rat5x4_asm_x4v)

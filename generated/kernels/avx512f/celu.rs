@@ -159,13 +159,13 @@ macro_rules! bf16_celu_rr1_p3 {
     }};
 }
 
-kernel!(f32_celu_avx512f_rr2_p6_x64 = run(f32_celu_rr2_p6[0 1 2 3](x), f32_memory),
-    F32_CELU_AVX512F_RR2_P6_X64, "celu", "rr2_p6", (F32, Accurate, Plain), (Avx512f, 64), (0.95, true));
+kernel!(f32_celu_avx512f_rr2_p6_x32 = run(f32_celu_rr2_p6[0 1](x), f32_memory),
+    F32_CELU_AVX512F_RR2_P6_X32, "celu", "rr2_p6", (F32, Accurate, Plain), (Avx512f, 32), (0.95, true));
 
 #[cfg(actkern_half)]
-kernel!(f16_celu_avx512f_rr1_p4_x64 = run(f16_celu_rr1_p4[0 1 2 3](x), f16_memory),
-    F16_CELU_AVX512F_RR1_P4_X64, "celu", "rr1_p4", (F16, Accurate, Plain), (Avx512f, 64), (0.54, true));
+kernel!(f16_celu_avx512f_rr1_p4_x32 = run(f16_celu_rr1_p4[0 1](x), f16_memory),
+    F16_CELU_AVX512F_RR1_P4_X32, "celu", "rr1_p4", (F16, Accurate, Plain), (Avx512f, 32), (0.54, true));
 
 #[cfg(actkern_half)]
-kernel!(bf16_celu_avx512f_rr1_p3_x64 = run(bf16_celu_rr1_p3[0 1 2 3](x), bf16_ties_away_memory),
-    BF16_CELU_AVX512F_RR1_P3_X64, "celu", "rr1_p3", (Bf16, Accurate, Plain), (Avx512f, 64), (0.59, true));
+kernel!(bf16_celu_avx512f_rr1_p3_x32 = run(bf16_celu_rr1_p3[0 1](x), bf16_ties_away_memory),
+    BF16_CELU_AVX512F_RR1_P3_X32, "celu", "rr1_p3", (Bf16, Accurate, Plain), (Avx512f, 32), (0.59, true));

@@ -20,5 +20,5 @@ kernel!(f16_clamp_avx512f_x64 = run(f32_clamp[0 1 2 3](x), f16_memory),
     F16_CLAMP_AVX512F_X64, "clamp", "", (F16, Accurate, Plain), (Avx512f, 64), (0.0, true));
 
 #[cfg(actkern_half)]
-kernel!(bf16_clamp_avx512f_x64 = run(f32_clamp[0 1 2 3](x), bf16_memory),
-    BF16_CLAMP_AVX512F_X64, "clamp", "", (Bf16, Accurate, Plain), (Avx512f, 64), (0.0, true));
+kernel!(bf16_clamp_avx512f_x32 = run(f32_clamp[0 1](x), bf16_memory),
+    BF16_CLAMP_AVX512F_X32, "clamp", "", (Bf16, Accurate, Plain), (Avx512f, 32), (0.0, true));

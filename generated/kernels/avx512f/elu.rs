@@ -115,12 +115,12 @@ macro_rules! bf16_elu_rat1x3 {
     }};
 }
 
-kernel!(f32_elu_avx512f_rr1_p6_x64 = run(f32_elu_rr1_p6[0 1 2 3](x), f32_memory),
-    F32_ELU_AVX512F_RR1_P6_X64, "elu", "rr1_p6", (F32, Accurate, Plain), (Avx512f, 64), (0.95, true));
+kernel!(f32_elu_avx512f_rr1_p6_x32 = run(f32_elu_rr1_p6[0 1](x), f32_memory),
+    F32_ELU_AVX512F_RR1_P6_X32, "elu", "rr1_p6", (F32, Accurate, Plain), (Avx512f, 32), (0.95, true));
 
 #[cfg(actkern_half)]
-kernel!(f16_elu_avx512f_rat3x3_x64 = run(f16_elu_rat3x3[0 1 2 3](x), f16_memory),
-    F16_ELU_AVX512F_RAT3X3_X64, "elu", "rat3x3", (F16, Accurate, Plain), (Avx512f, 64), (0.73, true));
+kernel!(f16_elu_avx512f_rat3x3_x32 = run(f16_elu_rat3x3[0 1](x), f16_memory),
+    F16_ELU_AVX512F_RAT3X3_X32, "elu", "rat3x3", (F16, Accurate, Plain), (Avx512f, 32), (0.73, true));
 
 #[cfg(actkern_half)]
 kernel!(bf16_elu_avx512f_rat1x3_x64 = run(bf16_elu_rat1x3[0 1 2 3](x), bf16_ties_away_memory),

@@ -62,13 +62,13 @@ macro_rules! bf16_erf_p9 {
     }};
 }
 
-kernel!(f32_erf_avx512f_x64 = run(f32_erf[0 1 2 3](x), f32_memory),
-    F32_ERF_AVX512F_X64, "erf", "", (F32, Accurate, Plain), (Avx512f, 64), (1.85, true));
+kernel!(f32_erf_avx512f_x32 = run(f32_erf[0 1](x), f32_memory),
+    F32_ERF_AVX512F_X32, "erf", "", (F32, Accurate, Plain), (Avx512f, 32), (1.85, true));
 
 #[cfg(actkern_half)]
-kernel!(f16_erf_avx512f_p13_x64 = run(f16_erf_p13[0 1 2 3](x), f16_memory),
-    F16_ERF_AVX512F_P13_X64, "erf", "p13", (F16, Accurate, Plain), (Avx512f, 64), (0.83, true));
+kernel!(f16_erf_avx512f_p13_x32 = run(f16_erf_p13[0 1](x), f16_memory),
+    F16_ERF_AVX512F_P13_X32, "erf", "p13", (F16, Accurate, Plain), (Avx512f, 32), (0.83, true));
 
 #[cfg(actkern_half)]
-kernel!(bf16_erf_avx512f_p9_x64 = run(bf16_erf_p9[0 1 2 3](x), bf16_ties_away_memory),
-    BF16_ERF_AVX512F_P9_X64, "erf", "p9", (Bf16, Accurate, Plain), (Avx512f, 64), (0.79, true));
+kernel!(bf16_erf_avx512f_p9_x32 = run(bf16_erf_p9[0 1](x), bf16_ties_away_memory),
+    BF16_ERF_AVX512F_P9_X32, "erf", "p9", (Bf16, Accurate, Plain), (Avx512f, 32), (0.79, true));

@@ -124,16 +124,16 @@ macro_rules! bf16_exp_rr1_p2 {
     }};
 }
 
-kernel!(f32_exp_avx512f_rr2_p6_x64 = run(f32_exp_rr2_p6[0 1 2 3](x), f32_memory),
-    F32_EXP_AVX512F_RR2_P6_X64, "exp", "rr2_p6", (F32, Accurate, Plain), (Avx512f, 64), (0.91, true));
+kernel!(f32_exp_avx512f_rr2_p6_x32 = run(f32_exp_rr2_p6[0 1](x), f32_memory),
+    F32_EXP_AVX512F_RR2_P6_X32, "exp", "rr2_p6", (F32, Accurate, Plain), (Avx512f, 32), (0.91, true));
 
-kernel!(f32_exp_fast_avx512f_rr1_p5_x64 = run(f32_exp_fast_rr1_p5[0 1 2 3](x), f32_memory),
-    F32_EXP_FAST_AVX512F_RR1_P5_X64, "exp", "rr1_p5", (F32, Fast, Plain), (Avx512f, 64), (5.35, true));
-
-#[cfg(actkern_half)]
-kernel!(f16_exp_avx512f_rr1_p3_clamp_x64 = run(f16_exp_rr1_p3_clamp[0 1 2 3](x), f16_memory),
-    F16_EXP_AVX512F_RR1_P3_CLAMP_X64, "exp", "rr1_p3_clamp", (F16, Accurate, Plain), (Avx512f, 64), (0.67, true));
+kernel!(f32_exp_fast_avx512f_rr1_p5_x32 = run(f32_exp_fast_rr1_p5[0 1](x), f32_memory),
+    F32_EXP_FAST_AVX512F_RR1_P5_X32, "exp", "rr1_p5", (F32, Fast, Plain), (Avx512f, 32), (5.35, true));
 
 #[cfg(actkern_half)]
-kernel!(bf16_exp_avx512f_rr1_p2_x64 = run(bf16_exp_rr1_p2[0 1 2 3](x), bf16_ties_away_memory),
-    BF16_EXP_AVX512F_RR1_P2_X64, "exp", "rr1_p2", (Bf16, Accurate, Plain), (Avx512f, 64), (0.87, true));
+kernel!(f16_exp_avx512f_rr1_p3_clamp_x16 = run(f16_exp_rr1_p3_clamp[0](x), f16_memory),
+    F16_EXP_AVX512F_RR1_P3_CLAMP_X16, "exp", "rr1_p3_clamp", (F16, Accurate, Plain), (Avx512f, 16), (0.67, true));
+
+#[cfg(actkern_half)]
+kernel!(bf16_exp_avx512f_rr1_p2_x16 = run(bf16_exp_rr1_p2[0](x), bf16_ties_away_memory),
+    BF16_EXP_AVX512F_RR1_P2_X16, "exp", "rr1_p2", (Bf16, Accurate, Plain), (Avx512f, 16), (0.87, true));

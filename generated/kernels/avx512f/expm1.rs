@@ -116,13 +116,13 @@ macro_rules! bf16_expm1_rr1_p3 {
     }};
 }
 
-kernel!(f32_expm1_avx512f_rr2_p6_x64 = run(f32_expm1_rr2_p6[0 1 2 3](x), f32_memory),
-    F32_EXPM1_AVX512F_RR2_P6_X64, "expm1", "rr2_p6", (F32, Accurate, Plain), (Avx512f, 64), (1.53, true));
+kernel!(f32_expm1_avx512f_rr2_p6_x32 = run(f32_expm1_rr2_p6[0 1](x), f32_memory),
+    F32_EXPM1_AVX512F_RR2_P6_X32, "expm1", "rr2_p6", (F32, Accurate, Plain), (Avx512f, 32), (1.53, true));
 
 #[cfg(actkern_half)]
-kernel!(f16_expm1_avx512f_rr1_p4_clamp_x64 = run(f16_expm1_rr1_p4_clamp[0 1 2 3](x), f16_memory),
-    F16_EXPM1_AVX512F_RR1_P4_CLAMP_X64, "expm1", "rr1_p4_clamp", (F16, Accurate, Plain), (Avx512f, 64), (0.54, true));
+kernel!(f16_expm1_avx512f_rr1_p4_clamp_x16 = run(f16_expm1_rr1_p4_clamp[0](x), f16_memory),
+    F16_EXPM1_AVX512F_RR1_P4_CLAMP_X16, "expm1", "rr1_p4_clamp", (F16, Accurate, Plain), (Avx512f, 16), (0.54, true));
 
 #[cfg(actkern_half)]
-kernel!(bf16_expm1_avx512f_rr1_p3_x64 = run(bf16_expm1_rr1_p3[0 1 2 3](x), bf16_ties_away_memory),
-    BF16_EXPM1_AVX512F_RR1_P3_X64, "expm1", "rr1_p3", (Bf16, Accurate, Plain), (Avx512f, 64), (0.59, true));
+kernel!(bf16_expm1_avx512f_rr1_p3_x32 = run(bf16_expm1_rr1_p3[0 1](x), bf16_ties_away_memory),
+    BF16_EXPM1_AVX512F_RR1_P3_X32, "expm1", "rr1_p3", (Bf16, Accurate, Plain), (Avx512f, 32), (0.59, true));

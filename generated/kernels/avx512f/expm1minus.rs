@@ -69,6 +69,9 @@ macro_rules! bf16_expm1minus_rat1x3 {
     }};
 }
 
+kernel!(f32_expm1minus_avx512f_rr1_p6_x32 = run(f32_expm1minus_rr1_p6[0 1](x), f32_memory),
+    F32_EXPM1MINUS_AVX512F_RR1_P6_X32, "expm1minus", "rr1_p6", (F32, Accurate, Plain), (Avx512f, 32), (0.95, true));
+
 kernel!(f32_expm1minus_avx512f_rr1_p6_x64 = run(f32_expm1minus_rr1_p6[0 1 2 3](x), f32_memory),
     F32_EXPM1MINUS_AVX512F_RR1_P6_X64, "expm1minus", "rr1_p6", (F32, Accurate, Plain), (Avx512f, 64), (0.95, true));
 
@@ -76,8 +79,8 @@ kernel!(f32_expm1minus_avx512f_rr1_lut16_p3_perm_x64 = run(f32_expm1minus_rr1_lu
     F32_EXPM1MINUS_AVX512F_RR1_LUT16_P3_PERM_X64, "expm1minus", "rr1_lut16_p3_perm", (F32, Accurate, Plain), (Avx512f, 64), (2.1, false));
 
 #[cfg(actkern_half)]
-kernel!(f16_expm1minus_avx512f_rat3x3_x64 = run(f16_expm1minus_rat3x3[0 1 2 3](x), f16_memory),
-    F16_EXPM1MINUS_AVX512F_RAT3X3_X64, "expm1minus", "rat3x3", (F16, Accurate, Plain), (Avx512f, 64), (0.73, true));
+kernel!(f16_expm1minus_avx512f_rat3x3_x32 = run(f16_expm1minus_rat3x3[0 1](x), f16_memory),
+    F16_EXPM1MINUS_AVX512F_RAT3X3_X32, "expm1minus", "rat3x3", (F16, Accurate, Plain), (Avx512f, 32), (0.73, true));
 
 #[cfg(actkern_half)]
 kernel!(bf16_expm1minus_avx512f_rat1x3_x64 = run(bf16_expm1minus_rat1x3[0 1 2 3](x), bf16_ties_away_memory),

@@ -210,22 +210,22 @@ macro_rules! f32_gelu_bias_fast_p6_pow16 {
     }};
 }
 
-kernel!(f32_gelu_avx512f_p5_rat4x5_x64 = run(f32_gelu_p5_rat4x5[0 1 2 3](x), f32_memory),
-    F32_GELU_AVX512F_P5_RAT4X5_X64, "gelu", "p5_rat4x5", (F32, Accurate, Plain), (Avx512f, 64), (7.19, true));
+kernel!(f32_gelu_avx512f_p5_rat4x5_x32 = run(f32_gelu_p5_rat4x5[0 1](x), f32_memory),
+    F32_GELU_AVX512F_P5_RAT4X5_X32, "gelu", "p5_rat4x5", (F32, Accurate, Plain), (Avx512f, 32), (7.19, true));
 
 kernel!(f32_gelu_fast_avx512f_p6_pow16_x64 = run(f32_gelu_fast_p6_pow16[0 1 2 3](x), f32_memory),
     F32_GELU_FAST_AVX512F_P6_POW16_X64, "gelu", "p6_pow16", (F32, Fast, Plain), (Avx512f, 64), (0.0, true));
 
 #[cfg(actkern_half)]
-kernel!(f16_gelu_avx512f_p5_pow32_x64 = run(f16_gelu_p5_pow32[0 1 2 3](x), f16_memory),
-    F16_GELU_AVX512F_P5_POW32_X64, "gelu", "p5_pow32", (F16, Accurate, Plain), (Avx512f, 64), (0.55, true));
+kernel!(f16_gelu_avx512f_p5_pow32_x16 = run(f16_gelu_p5_pow32[0](x), f16_memory),
+    F16_GELU_AVX512F_P5_POW32_X16, "gelu", "p5_pow32", (F16, Accurate, Plain), (Avx512f, 16), (0.55, true));
 
 #[cfg(actkern_half)]
 kernel!(bf16_gelu_avx512f_p3_rat1x2_x64 = run(bf16_gelu_p3_rat1x2[0 1 2 3](x), bf16_ties_away_memory),
     BF16_GELU_AVX512F_P3_RAT1X2_X64, "gelu", "p3_rat1x2", (Bf16, Accurate, Plain), (Avx512f, 64), (0.85, true));
 
-kernel!(f32_gelu_gated_avx512f_p5_rat4x5_x64 = run(f32_gelu_gated_p5_rat4x5[0 1 2 3](x, second), f32_memory),
-    F32_GELU_GATED_AVX512F_P5_RAT4X5_X64, "gelu", "p5_rat4x5", (F32, Accurate, Gated), (Avx512f, 64), (14.88, true));
+kernel!(f32_gelu_gated_avx512f_p5_rat4x5_x32 = run(f32_gelu_gated_p5_rat4x5[0 1](x, second), f32_memory),
+    F32_GELU_GATED_AVX512F_P5_RAT4X5_X32, "gelu", "p5_rat4x5", (F32, Accurate, Gated), (Avx512f, 32), (14.88, true));
 
 kernel!(f32_gelu_gated_fast_avx512f_p6_pow16_x64 = run(f32_gelu_gated_fast_p6_pow16[0 1 2 3](x, second), f32_memory),
     F32_GELU_GATED_FAST_AVX512F_P6_POW16_X64, "gelu", "p6_pow16", (F32, Fast, Gated), (Avx512f, 64), (0.5, true));
@@ -235,14 +235,14 @@ kernel!(f16_gelu_gated_avx512f_p5_rat4x5_x64 = run(f32_gelu_gated_p5_rat4x5[0 1 
     F16_GELU_GATED_AVX512F_P5_RAT4X5_X64, "gelu", "p5_rat4x5", (F16, Accurate, Gated), (Avx512f, 64), (1.0, true));
 
 #[cfg(actkern_half)]
-kernel!(bf16_gelu_gated_avx512f_p5_rat4x5_x64 = run(f32_gelu_gated_p5_rat4x5[0 1 2 3](x, second), bf16_ties_away_memory),
-    BF16_GELU_GATED_AVX512F_P5_RAT4X5_X64, "gelu", "p5_rat4x5", (Bf16, Accurate, Gated), (Avx512f, 64), (1.0, true));
+kernel!(bf16_gelu_gated_avx512f_p5_rat4x5_x16 = run(f32_gelu_gated_p5_rat4x5[0](x, second), bf16_ties_away_memory),
+    BF16_GELU_GATED_AVX512F_P5_RAT4X5_X16, "gelu", "p5_rat4x5", (Bf16, Accurate, Gated), (Avx512f, 16), (1.0, true));
 
 kernel!(f32_gelu_bias_avx512f_p5_rat4x5_x64 = run(f32_gelu_bias_p5_rat4x5[0 1 2 3](x, second), f32_memory),
     F32_GELU_BIAS_AVX512F_P5_RAT4X5_X64, "gelu", "p5_rat4x5", (F32, Accurate, Bias), (Avx512f, 64), (7.19, true));
 
-kernel!(f32_gelu_bias_fast_avx512f_p6_pow16_x64 = run(f32_gelu_bias_fast_p6_pow16[0 1 2 3](x, second), f32_memory),
-    F32_GELU_BIAS_FAST_AVX512F_P6_POW16_X64, "gelu", "p6_pow16", (F32, Fast, Bias), (Avx512f, 64), (0.0, true));
+kernel!(f32_gelu_bias_fast_avx512f_p6_pow16_x16 = run(f32_gelu_bias_fast_p6_pow16[0](x, second), f32_memory),
+    F32_GELU_BIAS_FAST_AVX512F_P6_POW16_X16, "gelu", "p6_pow16", (F32, Fast, Bias), (Avx512f, 16), (0.0, true));
 
 #[cfg(actkern_half)]
 kernel!(f16_gelu_bias_avx512f_p5_rat4x5_x64 = run(f32_gelu_bias_p5_rat4x5[0 1 2 3](x, second), f16_memory),

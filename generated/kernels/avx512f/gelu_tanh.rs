@@ -198,39 +198,39 @@ macro_rules! f32_gelu_tanh_bias_fast_p6_pow16 {
     }};
 }
 
-kernel!(f32_gelu_tanh_avx512f_rr2_rat2x2_x64 = run(f32_gelu_tanh_rr2_rat2x2[0 1 2 3](x), f32_memory),
-    F32_GELU_TANH_AVX512F_RR2_RAT2X2_X64, "gelu_tanh", "rr2_rat2x2", (F32, Accurate, Plain), (Avx512f, 64), (11.07, true));
+kernel!(f32_gelu_tanh_avx512f_rr2_rat2x2_x32 = run(f32_gelu_tanh_rr2_rat2x2[0 1](x), f32_memory),
+    F32_GELU_TANH_AVX512F_RR2_RAT2X2_X32, "gelu_tanh", "rr2_rat2x2", (F32, Accurate, Plain), (Avx512f, 32), (11.07, true));
 
 kernel!(f32_gelu_tanh_fast_avx512f_p6_pow16_x64 = run(f32_gelu_tanh_fast_p6_pow16[0 1 2 3](x), f32_memory),
     F32_GELU_TANH_FAST_AVX512F_P6_POW16_X64, "gelu_tanh", "p6_pow16", (F32, Fast, Plain), (Avx512f, 64), (0.0, true));
 
 #[cfg(actkern_half)]
-kernel!(f16_gelu_tanh_avx512f_rr1_p3_x64 = run(f16_gelu_tanh_rr1_p3[0 1 2 3](x), f16_memory),
-    F16_GELU_TANH_AVX512F_RR1_P3_X64, "gelu_tanh", "rr1_p3", (F16, Accurate, Plain), (Avx512f, 64), (0.68, true));
+kernel!(f16_gelu_tanh_avx512f_rr1_p3_x32 = run(f16_gelu_tanh_rr1_p3[0 1](x), f16_memory),
+    F16_GELU_TANH_AVX512F_RR1_P3_X32, "gelu_tanh", "rr1_p3", (F16, Accurate, Plain), (Avx512f, 32), (0.68, true));
 
 #[cfg(actkern_half)]
-kernel!(bf16_gelu_tanh_avx512f_rr1_rat2x2_x64 = run(bf16_gelu_tanh_rr1_rat2x2[0 1 2 3](x), bf16_ties_away_memory),
-    BF16_GELU_TANH_AVX512F_RR1_RAT2X2_X64, "gelu_tanh", "rr1_rat2x2", (Bf16, Accurate, Plain), (Avx512f, 64), (0.53, true));
+kernel!(bf16_gelu_tanh_avx512f_rr1_rat2x2_x32 = run(bf16_gelu_tanh_rr1_rat2x2[0 1](x), bf16_ties_away_memory),
+    BF16_GELU_TANH_AVX512F_RR1_RAT2X2_X32, "gelu_tanh", "rr1_rat2x2", (Bf16, Accurate, Plain), (Avx512f, 32), (0.53, true));
 
-kernel!(f32_gelu_tanh_gated_avx512f_rr2_rat2x2_x64 = run(f32_gelu_tanh_gated_rr2_rat2x2[0 1 2 3](x, second), f32_memory),
-    F32_GELU_TANH_GATED_AVX512F_RR2_RAT2X2_X64, "gelu_tanh", "rr2_rat2x2", (F32, Accurate, Gated), (Avx512f, 64), (22.64, true));
+kernel!(f32_gelu_tanh_gated_avx512f_rr2_rat2x2_x32 = run(f32_gelu_tanh_gated_rr2_rat2x2[0 1](x, second), f32_memory),
+    F32_GELU_TANH_GATED_AVX512F_RR2_RAT2X2_X32, "gelu_tanh", "rr2_rat2x2", (F32, Accurate, Gated), (Avx512f, 32), (22.64, true));
 
 kernel!(f32_gelu_tanh_gated_fast_avx512f_p6_pow16_x64 = run(f32_gelu_tanh_gated_fast_p6_pow16[0 1 2 3](x, second), f32_memory),
     F32_GELU_TANH_GATED_FAST_AVX512F_P6_POW16_X64, "gelu_tanh", "p6_pow16", (F32, Fast, Gated), (Avx512f, 64), (0.5, true));
 
 #[cfg(actkern_half)]
-kernel!(f16_gelu_tanh_gated_avx512f_rr2_rat2x2_x64 = run(f32_gelu_tanh_gated_rr2_rat2x2[0 1 2 3](x, second), f16_memory),
-    F16_GELU_TANH_GATED_AVX512F_RR2_RAT2X2_X64, "gelu_tanh", "rr2_rat2x2", (F16, Accurate, Gated), (Avx512f, 64), (1.0, true));
+kernel!(f16_gelu_tanh_gated_avx512f_rr2_rat2x2_x32 = run(f32_gelu_tanh_gated_rr2_rat2x2[0 1](x, second), f16_memory),
+    F16_GELU_TANH_GATED_AVX512F_RR2_RAT2X2_X32, "gelu_tanh", "rr2_rat2x2", (F16, Accurate, Gated), (Avx512f, 32), (1.0, true));
 
 #[cfg(actkern_half)]
-kernel!(bf16_gelu_tanh_gated_avx512f_rr2_rat2x2_x64 = run(f32_gelu_tanh_gated_rr2_rat2x2[0 1 2 3](x, second), bf16_ties_away_memory),
-    BF16_GELU_TANH_GATED_AVX512F_RR2_RAT2X2_X64, "gelu_tanh", "rr2_rat2x2", (Bf16, Accurate, Gated), (Avx512f, 64), (1.0, true));
+kernel!(bf16_gelu_tanh_gated_avx512f_rr2_rat2x2_x32 = run(f32_gelu_tanh_gated_rr2_rat2x2[0 1](x, second), bf16_ties_away_memory),
+    BF16_GELU_TANH_GATED_AVX512F_RR2_RAT2X2_X32, "gelu_tanh", "rr2_rat2x2", (Bf16, Accurate, Gated), (Avx512f, 32), (1.0, true));
 
-kernel!(f32_gelu_tanh_bias_avx512f_rr2_rat2x2_x64 = run(f32_gelu_tanh_bias_rr2_rat2x2[0 1 2 3](x, second), f32_memory),
-    F32_GELU_TANH_BIAS_AVX512F_RR2_RAT2X2_X64, "gelu_tanh", "rr2_rat2x2", (F32, Accurate, Bias), (Avx512f, 64), (11.07, true));
+kernel!(f32_gelu_tanh_bias_avx512f_rr2_rat2x2_x16 = run(f32_gelu_tanh_bias_rr2_rat2x2[0](x, second), f32_memory),
+    F32_GELU_TANH_BIAS_AVX512F_RR2_RAT2X2_X16, "gelu_tanh", "rr2_rat2x2", (F32, Accurate, Bias), (Avx512f, 16), (11.07, true));
 
-kernel!(f32_gelu_tanh_bias_fast_avx512f_p6_pow16_x64 = run(f32_gelu_tanh_bias_fast_p6_pow16[0 1 2 3](x, second), f32_memory),
-    F32_GELU_TANH_BIAS_FAST_AVX512F_P6_POW16_X64, "gelu_tanh", "p6_pow16", (F32, Fast, Bias), (Avx512f, 64), (0.0, true));
+kernel!(f32_gelu_tanh_bias_fast_avx512f_p6_pow16_x16 = run(f32_gelu_tanh_bias_fast_p6_pow16[0](x, second), f32_memory),
+    F32_GELU_TANH_BIAS_FAST_AVX512F_P6_POW16_X16, "gelu_tanh", "p6_pow16", (F32, Fast, Bias), (Avx512f, 16), (0.0, true));
 
 #[cfg(actkern_half)]
 kernel!(f16_gelu_tanh_bias_avx512f_rr2_rat2x2_x64 = run(f32_gelu_tanh_bias_rr2_rat2x2[0 1 2 3](x, second), f16_memory),

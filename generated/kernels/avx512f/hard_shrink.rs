@@ -16,8 +16,8 @@ kernel!(f32_hard_shrink_avx512f_x64 = run(f32_hard_shrink[0 1 2 3](x), f32_memor
     F32_HARD_SHRINK_AVX512F_X64, "hard_shrink", "", (F32, Accurate, Plain), (Avx512f, 64), (0.0, true));
 
 #[cfg(actkern_half)]
-kernel!(f16_hard_shrink_avx512f_x64 = run(f32_hard_shrink[0 1 2 3](x), f16_memory),
-    F16_HARD_SHRINK_AVX512F_X64, "hard_shrink", "", (F16, Accurate, Plain), (Avx512f, 64), (0.0, true));
+kernel!(f16_hard_shrink_avx512f_x32 = run(f32_hard_shrink[0 1](x), f16_memory),
+    F16_HARD_SHRINK_AVX512F_X32, "hard_shrink", "", (F16, Accurate, Plain), (Avx512f, 32), (0.0, true));
 
 #[cfg(actkern_half)]
 kernel!(bf16_hard_shrink_avx512f_x64 = run(f32_hard_shrink[0 1 2 3](x), bf16_memory),

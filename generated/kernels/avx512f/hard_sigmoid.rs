@@ -27,5 +27,5 @@ kernel!(f16_hard_sigmoid_avx512f_x64 = run(f32_hard_sigmoid[0 1 2 3](x), f16_mem
     F16_HARD_SIGMOID_AVX512F_X64, "hard_sigmoid", "", (F16, Accurate, Plain), (Avx512f, 64), (0.51, true));
 
 #[cfg(actkern_half)]
-kernel!(bf16_hard_sigmoid_avx512f_x64 = run(f32_hard_sigmoid[0 1 2 3](x), bf16_memory),
-    BF16_HARD_SIGMOID_AVX512F_X64, "hard_sigmoid", "", (Bf16, Accurate, Plain), (Avx512f, 64), (0.51, true));
+kernel!(bf16_hard_sigmoid_avx512f_x32 = run(f32_hard_sigmoid[0 1](x), bf16_memory),
+    BF16_HARD_SIGMOID_AVX512F_X32, "hard_sigmoid", "", (Bf16, Accurate, Plain), (Avx512f, 32), (0.51, true));

@@ -30,8 +30,8 @@ kernel!(f32_hard_swish_fast_avx512f_folded_x64 = run(f32_hard_swish_fast_folded[
     F32_HARD_SWISH_FAST_AVX512F_FOLDED_X64, "hard_swish", "folded", (F32, Fast, Plain), (Avx512f, 64), (0.0, true));
 
 #[cfg(actkern_half)]
-kernel!(f16_hard_swish_avx512f_folded_x64 = run(f32_hard_swish_fast_folded[0 1 2 3](x), f16_memory),
-    F16_HARD_SWISH_AVX512F_FOLDED_X64, "hard_swish", "folded", (F16, Accurate, Plain), (Avx512f, 64), (0.51, true));
+kernel!(f16_hard_swish_avx512f_folded_x32 = run(f32_hard_swish_fast_folded[0 1](x), f16_memory),
+    F16_HARD_SWISH_AVX512F_FOLDED_X32, "hard_swish", "folded", (F16, Accurate, Plain), (Avx512f, 32), (0.51, true));
 
 #[cfg(actkern_half)]
 kernel!(bf16_hard_swish_avx512f_folded_x64 = run(f32_hard_swish_fast_folded[0 1 2 3](x), bf16_ties_away_memory),

@@ -32,8 +32,8 @@ kernel!(f32_leaky_relu_avx512f_x64 = run(f32_leaky_relu[0 1 2 3](x), f32_memory)
     F32_LEAKY_RELU_AVX512F_X64, "leaky_relu", "", (F32, Accurate, Plain), (Avx512f, 64), (0.5, true));
 
 #[cfg(actkern_half)]
-kernel!(f16_leaky_relu_avx512f_compare_x64 = run(f16_leaky_relu_compare[0 1 2 3](x), f16_memory),
-    F16_LEAKY_RELU_AVX512F_COMPARE_X64, "leaky_relu", "compare", (F16, Accurate, Plain), (Avx512f, 64), (0.5, true));
+kernel!(f16_leaky_relu_avx512f_compare_x32 = run(f16_leaky_relu_compare[0 1](x), f16_memory),
+    F16_LEAKY_RELU_AVX512F_COMPARE_X32, "leaky_relu", "compare", (F16, Accurate, Plain), (Avx512f, 32), (0.5, true));
 
 #[cfg(actkern_half)]
 kernel!(bf16_leaky_relu_avx512f_x64 = run(f32_leaky_relu[0 1 2 3](x), bf16_memory),

@@ -110,13 +110,13 @@ macro_rules! bf16_log1p_p4 {
     }};
 }
 
-kernel!(f32_log1p_avx512f_p9_x64 = run(f32_log1p_p9[0 1 2 3](x), f32_memory),
-    F32_LOG1P_AVX512F_P9_X64, "log1p", "p9", (F32, Accurate, Plain), (Avx512f, 64), (1.76, true));
+kernel!(f32_log1p_avx512f_p9_x32 = run(f32_log1p_p9[0 1](x), f32_memory),
+    F32_LOG1P_AVX512F_P9_X32, "log1p", "p9", (F32, Accurate, Plain), (Avx512f, 32), (1.76, true));
 
 #[cfg(actkern_half)]
-kernel!(f16_log1p_avx512f_p5_x64 = run(f16_log1p_p5[0 1 2 3](x), f16_memory),
-    F16_LOG1P_AVX512F_P5_X64, "log1p", "p5", (F16, Accurate, Plain), (Avx512f, 64), (0.61, true));
+kernel!(f16_log1p_avx512f_p5_x32 = run(f16_log1p_p5[0 1](x), f16_memory),
+    F16_LOG1P_AVX512F_P5_X32, "log1p", "p5", (F16, Accurate, Plain), (Avx512f, 32), (0.61, true));
 
 #[cfg(actkern_half)]
-kernel!(bf16_log1p_avx512f_p4_x64 = run(bf16_log1p_p4[0 1 2 3](x), bf16_ties_away_memory),
-    BF16_LOG1P_AVX512F_P4_X64, "log1p", "p4", (Bf16, Accurate, Plain), (Avx512f, 64), (0.6, true));
+kernel!(bf16_log1p_avx512f_p4_x32 = run(bf16_log1p_p4[0 1](x), bf16_ties_away_memory),
+    BF16_LOG1P_AVX512F_P4_X32, "log1p", "p4", (Bf16, Accurate, Plain), (Avx512f, 32), (0.6, true));

@@ -104,13 +104,13 @@ macro_rules! f16_mish_rr1_p3 {
     }};
 }
 
-kernel!(f32_mish_avx512f_rr2_p5_x64 = run(f32_mish_rr2_p5[0 1 2 3](x), f32_memory),
-    F32_MISH_AVX512F_RR2_P5_X64, "mish", "rr2_p5", (F32, Accurate, Plain), (Avx512f, 64), (5.73, true));
+kernel!(f32_mish_avx512f_rr2_p5_x32 = run(f32_mish_rr2_p5[0 1](x), f32_memory),
+    F32_MISH_AVX512F_RR2_P5_X32, "mish", "rr2_p5", (F32, Accurate, Plain), (Avx512f, 32), (5.73, true));
 
 #[cfg(actkern_half)]
-kernel!(f16_mish_avx512f_rr1_p3_x64 = run(f16_mish_rr1_p3[0 1 2 3](x), f16_memory),
-    F16_MISH_AVX512F_RR1_P3_X64, "mish", "rr1_p3", (F16, Accurate, Plain), (Avx512f, 64), (0.7, true));
+kernel!(f16_mish_avx512f_rr1_p3_x16 = run(f16_mish_rr1_p3[0](x), f16_memory),
+    F16_MISH_AVX512F_RR1_P3_X16, "mish", "rr1_p3", (F16, Accurate, Plain), (Avx512f, 16), (0.7, true));
 
 #[cfg(actkern_half)]
-kernel!(bf16_mish_avx512f_rr1_p3_x64 = run(f16_mish_rr1_p3[0 1 2 3](x), bf16_ties_away_memory),
-    BF16_MISH_AVX512F_RR1_P3_X64, "mish", "rr1_p3", (Bf16, Accurate, Plain), (Avx512f, 64), (0.52, true));
+kernel!(bf16_mish_avx512f_rr1_p3_x32 = run(f16_mish_rr1_p3[0 1](x), bf16_ties_away_memory),
+    BF16_MISH_AVX512F_RR1_P3_X32, "mish", "rr1_p3", (Bf16, Accurate, Plain), (Avx512f, 32), (0.52, true));

@@ -15,8 +15,8 @@ kernel!(f32_prelu_avx512f_x64 = run(f32_prelu[0 1 2 3](x, second), f32_memory),
     F32_PRELU_AVX512F_X64, "prelu", "", (F32, Accurate, Binary), (Avx512f, 64), (0.5, true));
 
 #[cfg(actkern_half)]
-kernel!(f16_prelu_avx512f_x64 = run(f32_prelu[0 1 2 3](x, second), f16_memory),
-    F16_PRELU_AVX512F_X64, "prelu", "", (F16, Accurate, Binary), (Avx512f, 64), (0.5, true));
+kernel!(f16_prelu_avx512f_x16 = run(f32_prelu[0](x, second), f16_memory),
+    F16_PRELU_AVX512F_X16, "prelu", "", (F16, Accurate, Binary), (Avx512f, 16), (0.5, true));
 
 #[cfg(actkern_half)]
 kernel!(bf16_prelu_avx512f_x64 = run(f32_prelu[0 1 2 3](x, second), bf16_memory),

@@ -40,20 +40,20 @@ kernel!(f32_relu_gated_avx512f_x64 = run(f32_relu_gated[0 1 2 3](x, second), f32
     F32_RELU_GATED_AVX512F_X64, "relu", "", (F32, Accurate, Gated), (Avx512f, 64), (0.5, true));
 
 #[cfg(actkern_half)]
-kernel!(f16_relu_gated_avx512f_x64 = run(f32_relu_gated[0 1 2 3](x, second), f16_memory),
-    F16_RELU_GATED_AVX512F_X64, "relu", "", (F16, Accurate, Gated), (Avx512f, 64), (1.0, true));
+kernel!(f16_relu_gated_avx512f_x32 = run(f32_relu_gated[0 1](x, second), f16_memory),
+    F16_RELU_GATED_AVX512F_X32, "relu", "", (F16, Accurate, Gated), (Avx512f, 32), (1.0, true));
 
 #[cfg(actkern_half)]
-kernel!(bf16_relu_gated_avx512f_x64 = run(f32_relu_gated[0 1 2 3](x, second), bf16_memory),
-    BF16_RELU_GATED_AVX512F_X64, "relu", "", (Bf16, Accurate, Gated), (Avx512f, 64), (1.0, true));
+kernel!(bf16_relu_gated_avx512f_x32 = run(f32_relu_gated[0 1](x, second), bf16_memory),
+    BF16_RELU_GATED_AVX512F_X32, "relu", "", (Bf16, Accurate, Gated), (Avx512f, 32), (1.0, true));
 
 kernel!(f32_relu_bias_avx512f_x64 = run(f32_relu_bias[0 1 2 3](x, second), f32_memory),
     F32_RELU_BIAS_AVX512F_X64, "relu", "", (F32, Accurate, Bias), (Avx512f, 64), (0.0, true));
 
 #[cfg(actkern_half)]
-kernel!(f16_relu_bias_avx512f_x64 = run(f32_relu_bias[0 1 2 3](x, second), f16_memory),
-    F16_RELU_BIAS_AVX512F_X64, "relu", "", (F16, Accurate, Bias), (Avx512f, 64), (1.0, true));
+kernel!(f16_relu_bias_avx512f_x32 = run(f32_relu_bias[0 1](x, second), f16_memory),
+    F16_RELU_BIAS_AVX512F_X32, "relu", "", (F16, Accurate, Bias), (Avx512f, 32), (1.0, true));
 
 #[cfg(actkern_half)]
-kernel!(bf16_relu_bias_avx512f_x64 = run(f32_relu_bias[0 1 2 3](x, second), bf16_memory),
-    BF16_RELU_BIAS_AVX512F_X64, "relu", "", (Bf16, Accurate, Bias), (Avx512f, 64), (1.0, true));
+kernel!(bf16_relu_bias_avx512f_x32 = run(f32_relu_bias[0 1](x, second), bf16_memory),
+    BF16_RELU_BIAS_AVX512F_X32, "relu", "", (Bf16, Accurate, Bias), (Avx512f, 32), (1.0, true));

@@ -18,5 +18,5 @@ kernel!(f16_relu6_avx512f_x64 = run(f32_relu6[0 1 2 3](x), f16_memory),
     F16_RELU6_AVX512F_X64, "relu6", "", (F16, Accurate, Plain), (Avx512f, 64), (0.0, true));
 
 #[cfg(actkern_half)]
-kernel!(bf16_relu6_avx512f_x64 = run(f32_relu6[0 1 2 3](x), bf16_memory),
-    BF16_RELU6_AVX512F_X64, "relu6", "", (Bf16, Accurate, Plain), (Avx512f, 64), (0.0, true));
+kernel!(bf16_relu6_avx512f_x32 = run(f32_relu6[0 1](x), bf16_memory),
+    BF16_RELU6_AVX512F_X32, "relu6", "", (Bf16, Accurate, Plain), (Avx512f, 32), (0.0, true));

@@ -23,20 +23,20 @@ kernel!(f32_relu_squared_avx512f_x64 = run(f32_relu_squared[0 1 2 3](x), f32_mem
     F32_RELU_SQUARED_AVX512F_X64, "relu_squared", "", (F32, Accurate, Plain), (Avx512f, 64), (0.5, true));
 
 #[cfg(actkern_half)]
-kernel!(f16_relu_squared_avx512f_x64 = run(f32_relu_squared[0 1 2 3](x), f16_memory),
-    F16_RELU_SQUARED_AVX512F_X64, "relu_squared", "", (F16, Accurate, Plain), (Avx512f, 64), (0.5, true));
+kernel!(f16_relu_squared_avx512f_x32 = run(f32_relu_squared[0 1](x), f16_memory),
+    F16_RELU_SQUARED_AVX512F_X32, "relu_squared", "", (F16, Accurate, Plain), (Avx512f, 32), (0.5, true));
 
 #[cfg(actkern_half)]
-kernel!(bf16_relu_squared_avx512f_x64 = run(f32_relu_squared[0 1 2 3](x), bf16_memory),
-    BF16_RELU_SQUARED_AVX512F_X64, "relu_squared", "", (Bf16, Accurate, Plain), (Avx512f, 64), (0.5, true));
+kernel!(bf16_relu_squared_avx512f_x32 = run(f32_relu_squared[0 1](x), bf16_memory),
+    BF16_RELU_SQUARED_AVX512F_X32, "relu_squared", "", (Bf16, Accurate, Plain), (Avx512f, 32), (0.5, true));
 
 kernel!(f32_relu_squared_gated_avx512f_x64 = run(f32_relu_squared_gated[0 1 2 3](x, second), f32_memory),
     F32_RELU_SQUARED_GATED_AVX512F_X64, "relu_squared", "", (F32, Accurate, Gated), (Avx512f, 64), (1.5, true));
 
 #[cfg(actkern_half)]
-kernel!(f16_relu_squared_gated_avx512f_x64 = run(f32_relu_squared_gated[0 1 2 3](x, second), f16_memory),
-    F16_RELU_SQUARED_GATED_AVX512F_X64, "relu_squared", "", (F16, Accurate, Gated), (Avx512f, 64), (1.0, true));
+kernel!(f16_relu_squared_gated_avx512f_x32 = run(f32_relu_squared_gated[0 1](x, second), f16_memory),
+    F16_RELU_SQUARED_GATED_AVX512F_X32, "relu_squared", "", (F16, Accurate, Gated), (Avx512f, 32), (1.0, true));
 
 #[cfg(actkern_half)]
-kernel!(bf16_relu_squared_gated_avx512f_x64 = run(f32_relu_squared_gated[0 1 2 3](x, second), bf16_memory),
-    BF16_RELU_SQUARED_GATED_AVX512F_X64, "relu_squared", "", (Bf16, Accurate, Gated), (Avx512f, 64), (1.0, true));
+kernel!(bf16_relu_squared_gated_avx512f_x32 = run(f32_relu_squared_gated[0 1](x, second), bf16_memory),
+    BF16_RELU_SQUARED_GATED_AVX512F_X32, "relu_squared", "", (Bf16, Accurate, Gated), (Avx512f, 32), (1.0, true));

@@ -60,13 +60,13 @@ macro_rules! bf16_selu_rat1x3 {
     }};
 }
 
-kernel!(f32_selu_avx512f_rr1_p6_x64 = run(f32_selu_rr1_p6[0 1 2 3](x), f32_memory),
-    F32_SELU_AVX512F_RR1_P6_X64, "selu", "rr1_p6", (F32, Accurate, Plain), (Avx512f, 64), (1.87, true));
+kernel!(f32_selu_avx512f_rr1_p6_x32 = run(f32_selu_rr1_p6[0 1](x), f32_memory),
+    F32_SELU_AVX512F_RR1_P6_X32, "selu", "rr1_p6", (F32, Accurate, Plain), (Avx512f, 32), (1.87, true));
 
 #[cfg(actkern_half)]
-kernel!(f16_selu_avx512f_rat3x3_x64 = run(f16_selu_rat3x3[0 1 2 3](x), f16_memory),
-    F16_SELU_AVX512F_RAT3X3_X64, "selu", "rat3x3", (F16, Accurate, Plain), (Avx512f, 64), (0.72, true));
+kernel!(f16_selu_avx512f_rat3x3_x32 = run(f16_selu_rat3x3[0 1](x), f16_memory),
+    F16_SELU_AVX512F_RAT3X3_X32, "selu", "rat3x3", (F16, Accurate, Plain), (Avx512f, 32), (0.72, true));
 
 #[cfg(actkern_half)]
-kernel!(bf16_selu_avx512f_rat1x3_x64 = run(bf16_selu_rat1x3[0 1 2 3](x), bf16_ties_away_memory),
-    BF16_SELU_AVX512F_RAT1X3_X64, "selu", "rat1x3", (Bf16, Accurate, Plain), (Avx512f, 64), (0.75, true));
+kernel!(bf16_selu_avx512f_rat1x3_x16 = run(bf16_selu_rat1x3[0](x), bf16_ties_away_memory),
+    BF16_SELU_AVX512F_RAT1X3_X16, "selu", "rat1x3", (Bf16, Accurate, Plain), (Avx512f, 16), (0.75, true));

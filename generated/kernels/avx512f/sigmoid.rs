@@ -115,30 +115,30 @@ macro_rules! f32_sigmoid_gated_fast_rr1_p5 {
     }};
 }
 
-kernel!(f32_sigmoid_avx512f_rr2_p5_x64 = run(f32_sigmoid_rr2_p5[0 1 2 3](x), f32_memory),
-    F32_SIGMOID_AVX512F_RR2_P5_X64, "sigmoid", "rr2_p5", (F32, Accurate, Plain), (Avx512f, 64), (3.47, true));
+kernel!(f32_sigmoid_avx512f_rr2_p5_x32 = run(f32_sigmoid_rr2_p5[0 1](x), f32_memory),
+    F32_SIGMOID_AVX512F_RR2_P5_X32, "sigmoid", "rr2_p5", (F32, Accurate, Plain), (Avx512f, 32), (3.47, true));
 
-kernel!(f32_sigmoid_fast_avx512f_rr1_p5_x64 = run(f32_sigmoid_fast_rr1_p5[0 1 2 3](x), f32_memory),
-    F32_SIGMOID_FAST_AVX512F_RR1_P5_X64, "sigmoid", "rr1_p5", (F32, Fast, Plain), (Avx512f, 64), (4.42, true));
-
-#[cfg(actkern_half)]
-kernel!(f16_sigmoid_avx512f_rr1_p3_x64 = run(f16_sigmoid_rr1_p3[0 1 2 3](x), f16_memory),
-    F16_SIGMOID_AVX512F_RR1_P3_X64, "sigmoid", "rr1_p3", (F16, Accurate, Plain), (Avx512f, 64), (0.67, true));
+kernel!(f32_sigmoid_fast_avx512f_rr1_p5_x32 = run(f32_sigmoid_fast_rr1_p5[0 1](x), f32_memory),
+    F32_SIGMOID_FAST_AVX512F_RR1_P5_X32, "sigmoid", "rr1_p5", (F32, Fast, Plain), (Avx512f, 32), (4.42, true));
 
 #[cfg(actkern_half)]
-kernel!(bf16_sigmoid_avx512f_rr1_p2_x64 = run(bf16_sigmoid_rr1_p2[0 1 2 3](x), bf16_ties_away_memory),
-    BF16_SIGMOID_AVX512F_RR1_P2_X64, "sigmoid", "rr1_p2", (Bf16, Accurate, Plain), (Avx512f, 64), (0.81, true));
-
-kernel!(f32_sigmoid_gated_avx512f_rr2_p5_x64 = run(f32_sigmoid_gated_rr2_p5[0 1 2 3](x, second), f32_memory),
-    F32_SIGMOID_GATED_AVX512F_RR2_P5_X64, "sigmoid", "rr2_p5", (F32, Accurate, Gated), (Avx512f, 64), (7.44, true));
-
-kernel!(f32_sigmoid_gated_fast_avx512f_rr1_p5_x64 = run(f32_sigmoid_gated_fast_rr1_p5[0 1 2 3](x, second), f32_memory),
-    F32_SIGMOID_GATED_FAST_AVX512F_RR1_P5_X64, "sigmoid", "rr1_p5", (F32, Fast, Gated), (Avx512f, 64), (9.34, true));
+kernel!(f16_sigmoid_avx512f_rr1_p3_x32 = run(f16_sigmoid_rr1_p3[0 1](x), f16_memory),
+    F16_SIGMOID_AVX512F_RR1_P3_X32, "sigmoid", "rr1_p3", (F16, Accurate, Plain), (Avx512f, 32), (0.67, true));
 
 #[cfg(actkern_half)]
-kernel!(f16_sigmoid_gated_avx512f_rr2_p5_x64 = run(f32_sigmoid_gated_rr2_p5[0 1 2 3](x, second), f16_memory),
-    F16_SIGMOID_GATED_AVX512F_RR2_P5_X64, "sigmoid", "rr2_p5", (F16, Accurate, Gated), (Avx512f, 64), (1.0, true));
+kernel!(bf16_sigmoid_avx512f_rr1_p2_x32 = run(bf16_sigmoid_rr1_p2[0 1](x), bf16_ties_away_memory),
+    BF16_SIGMOID_AVX512F_RR1_P2_X32, "sigmoid", "rr1_p2", (Bf16, Accurate, Plain), (Avx512f, 32), (0.81, true));
+
+kernel!(f32_sigmoid_gated_avx512f_rr2_p5_x32 = run(f32_sigmoid_gated_rr2_p5[0 1](x, second), f32_memory),
+    F32_SIGMOID_GATED_AVX512F_RR2_P5_X32, "sigmoid", "rr2_p5", (F32, Accurate, Gated), (Avx512f, 32), (7.44, true));
+
+kernel!(f32_sigmoid_gated_fast_avx512f_rr1_p5_x32 = run(f32_sigmoid_gated_fast_rr1_p5[0 1](x, second), f32_memory),
+    F32_SIGMOID_GATED_FAST_AVX512F_RR1_P5_X32, "sigmoid", "rr1_p5", (F32, Fast, Gated), (Avx512f, 32), (9.34, true));
 
 #[cfg(actkern_half)]
-kernel!(bf16_sigmoid_gated_avx512f_rr2_p5_x64 = run(f32_sigmoid_gated_rr2_p5[0 1 2 3](x, second), bf16_ties_away_memory),
-    BF16_SIGMOID_GATED_AVX512F_RR2_P5_X64, "sigmoid", "rr2_p5", (Bf16, Accurate, Gated), (Avx512f, 64), (1.0, true));
+kernel!(f16_sigmoid_gated_avx512f_rr2_p5_x32 = run(f32_sigmoid_gated_rr2_p5[0 1](x, second), f16_memory),
+    F16_SIGMOID_GATED_AVX512F_RR2_P5_X32, "sigmoid", "rr2_p5", (F16, Accurate, Gated), (Avx512f, 32), (1.0, true));
+
+#[cfg(actkern_half)]
+kernel!(bf16_sigmoid_gated_avx512f_rr2_p5_x32 = run(f32_sigmoid_gated_rr2_p5[0 1](x, second), bf16_ties_away_memory),
+    BF16_SIGMOID_GATED_AVX512F_RR2_P5_X32, "sigmoid", "rr2_p5", (Bf16, Accurate, Gated), (Avx512f, 32), (1.0, true));

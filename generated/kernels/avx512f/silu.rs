@@ -260,44 +260,44 @@ macro_rules! f32_silu_bias_fast_rr1_p4_clamp {
     }};
 }
 
-kernel!(f32_silu_avx512f_rr2_p6_x64 = run(f32_silu_rr2_p6[0 1 2 3](x), f32_memory),
-    F32_SILU_AVX512F_RR2_P6_X64, "silu", "rr2_p6", (F32, Accurate, Plain), (Avx512f, 64), (2.4, true));
+kernel!(f32_silu_avx512f_rr2_p6_x32 = run(f32_silu_rr2_p6[0 1](x), f32_memory),
+    F32_SILU_AVX512F_RR2_P6_X32, "silu", "rr2_p6", (F32, Accurate, Plain), (Avx512f, 32), (2.4, true));
 
 kernel!(f32_silu_fast_avx512f_rr1_p4_clamp_x64 = run(f32_silu_fast_rr1_p4_clamp[0 1 2 3](x), f32_memory),
     F32_SILU_FAST_AVX512F_RR1_P4_CLAMP_X64, "silu", "rr1_p4_clamp", (F32, Fast, Plain), (Avx512f, 64), (1.34, true));
 
 #[cfg(actkern_half)]
-kernel!(f16_silu_avx512f_rr1_p3_clamp_x64 = run(f16_silu_rr1_p3_clamp[0 1 2 3](x), f16_memory),
-    F16_SILU_AVX512F_RR1_P3_CLAMP_X64, "silu", "rr1_p3_clamp", (F16, Accurate, Plain), (Avx512f, 64), (0.69, true));
+kernel!(f16_silu_avx512f_rr1_p3_clamp_x32 = run(f16_silu_rr1_p3_clamp[0 1](x), f16_memory),
+    F16_SILU_AVX512F_RR1_P3_CLAMP_X32, "silu", "rr1_p3_clamp", (F16, Accurate, Plain), (Avx512f, 32), (0.69, true));
 
 #[cfg(actkern_half)]
 kernel!(bf16_silu_avx512f_rr1_p2_x64 = run(bf16_silu_rr1_p2[0 1 2 3](x), bf16_ties_away_memory),
     BF16_SILU_AVX512F_RR1_P2_X64, "silu", "rr1_p2", (Bf16, Accurate, Plain), (Avx512f, 64), (0.86, true));
 
-kernel!(f32_silu_gated_avx512f_rr2_p6_x64 = run(f32_silu_gated_rr2_p6[0 1 2 3](x, second), f32_memory),
-    F32_SILU_GATED_AVX512F_RR2_P6_X64, "silu", "rr2_p6", (F32, Accurate, Gated), (Avx512f, 64), (5.3, true));
+kernel!(f32_silu_gated_avx512f_rr2_p6_x32 = run(f32_silu_gated_rr2_p6[0 1](x, second), f32_memory),
+    F32_SILU_GATED_AVX512F_RR2_P6_X32, "silu", "rr2_p6", (F32, Accurate, Gated), (Avx512f, 32), (5.3, true));
 
-kernel!(f32_silu_gated_fast_avx512f_rr1_p4_clamp_x64 = run(f32_silu_gated_fast_rr1_p4_clamp[0 1 2 3](x, second), f32_memory),
-    F32_SILU_GATED_FAST_AVX512F_RR1_P4_CLAMP_X64, "silu", "rr1_p4_clamp", (F32, Fast, Gated), (Avx512f, 64), (3.18, true));
+kernel!(f32_silu_gated_fast_avx512f_rr1_p4_clamp_x32 = run(f32_silu_gated_fast_rr1_p4_clamp[0 1](x, second), f32_memory),
+    F32_SILU_GATED_FAST_AVX512F_RR1_P4_CLAMP_X32, "silu", "rr1_p4_clamp", (F32, Fast, Gated), (Avx512f, 32), (3.18, true));
 
 #[cfg(actkern_half)]
 kernel!(f16_silu_gated_avx512f_rr2_p6_x64 = run(f32_silu_gated_rr2_p6[0 1 2 3](x, second), f16_memory),
     F16_SILU_GATED_AVX512F_RR2_P6_X64, "silu", "rr2_p6", (F16, Accurate, Gated), (Avx512f, 64), (1.0, true));
 
 #[cfg(actkern_half)]
-kernel!(bf16_silu_gated_avx512f_rr2_p6_x64 = run(f32_silu_gated_rr2_p6[0 1 2 3](x, second), bf16_ties_away_memory),
-    BF16_SILU_GATED_AVX512F_RR2_P6_X64, "silu", "rr2_p6", (Bf16, Accurate, Gated), (Avx512f, 64), (1.0, true));
+kernel!(bf16_silu_gated_avx512f_rr2_p6_x32 = run(f32_silu_gated_rr2_p6[0 1](x, second), bf16_ties_away_memory),
+    BF16_SILU_GATED_AVX512F_RR2_P6_X32, "silu", "rr2_p6", (Bf16, Accurate, Gated), (Avx512f, 32), (1.0, true));
 
-kernel!(f32_silu_bias_avx512f_rr2_p6_x64 = run(f32_silu_bias_rr2_p6[0 1 2 3](x, second), f32_memory),
-    F32_SILU_BIAS_AVX512F_RR2_P6_X64, "silu", "rr2_p6", (F32, Accurate, Bias), (Avx512f, 64), (2.4, true));
+kernel!(f32_silu_bias_avx512f_rr2_p6_x32 = run(f32_silu_bias_rr2_p6[0 1](x, second), f32_memory),
+    F32_SILU_BIAS_AVX512F_RR2_P6_X32, "silu", "rr2_p6", (F32, Accurate, Bias), (Avx512f, 32), (2.4, true));
 
 kernel!(f32_silu_bias_fast_avx512f_rr1_p4_clamp_x64 = run(f32_silu_bias_fast_rr1_p4_clamp[0 1 2 3](x, second), f32_memory),
     F32_SILU_BIAS_FAST_AVX512F_RR1_P4_CLAMP_X64, "silu", "rr1_p4_clamp", (F32, Fast, Bias), (Avx512f, 64), (1.34, true));
 
 #[cfg(actkern_half)]
-kernel!(f16_silu_bias_avx512f_rr2_p6_x64 = run(f32_silu_bias_rr2_p6[0 1 2 3](x, second), f16_memory),
-    F16_SILU_BIAS_AVX512F_RR2_P6_X64, "silu", "rr2_p6", (F16, Accurate, Bias), (Avx512f, 64), (1.0, true));
+kernel!(f16_silu_bias_avx512f_rr2_p6_x32 = run(f32_silu_bias_rr2_p6[0 1](x, second), f16_memory),
+    F16_SILU_BIAS_AVX512F_RR2_P6_X32, "silu", "rr2_p6", (F16, Accurate, Bias), (Avx512f, 32), (1.0, true));
 
 #[cfg(actkern_half)]
-kernel!(bf16_silu_bias_avx512f_rr2_p6_x64 = run(f32_silu_bias_rr2_p6[0 1 2 3](x, second), bf16_memory),
-    BF16_SILU_BIAS_AVX512F_RR2_P6_X64, "silu", "rr2_p6", (Bf16, Accurate, Bias), (Avx512f, 64), (1.0, true));
+kernel!(bf16_silu_bias_avx512f_rr2_p6_x32 = run(f32_silu_bias_rr2_p6[0 1](x, second), bf16_memory),
+    BF16_SILU_BIAS_AVX512F_RR2_P6_X32, "silu", "rr2_p6", (Bf16, Accurate, Bias), (Avx512f, 32), (1.0, true));

@@ -21,5 +21,5 @@ kernel!(f16_soft_shrink_avx512f_x64 = run(f32_soft_shrink[0 1 2 3](x), f16_memor
     F16_SOFT_SHRINK_AVX512F_X64, "soft_shrink", "", (F16, Accurate, Plain), (Avx512f, 64), (0.5, true));
 
 #[cfg(actkern_half)]
-kernel!(bf16_soft_shrink_avx512f_x64 = run(f32_soft_shrink[0 1 2 3](x), bf16_memory),
-    BF16_SOFT_SHRINK_AVX512F_X64, "soft_shrink", "", (Bf16, Accurate, Plain), (Avx512f, 64), (0.5, true));
+kernel!(bf16_soft_shrink_avx512f_x32 = run(f32_soft_shrink[0 1](x), bf16_memory),
+    BF16_SOFT_SHRINK_AVX512F_X32, "soft_shrink", "", (Bf16, Accurate, Plain), (Avx512f, 32), (0.5, true));

@@ -28,9 +28,9 @@ macro_rules! f16_softmax_narrow_finish_rr1_p3 {
 }
 
 #[cfg(actkern_half)]
-kernel!(f16_softmax_narrow_finish_avx512f_rr1_p3_x64 = run(f16_softmax_narrow_finish_rr1_p3[0 1 2 3](x, second), f16_memory),
-    F16_SOFTMAX_NARROW_FINISH_AVX512F_RR1_P3_X64, "softmax_narrow_finish", "rr1_p3", (F16, Accurate, Pass), (Avx512f, 64), (0.73, true));
+kernel!(f16_softmax_narrow_finish_avx512f_rr1_p3_x16 = run(f16_softmax_narrow_finish_rr1_p3[0](x, second), f16_memory),
+    F16_SOFTMAX_NARROW_FINISH_AVX512F_RR1_P3_X16, "softmax_narrow_finish", "rr1_p3", (F16, Accurate, Pass), (Avx512f, 16), (0.73, true));
 
 #[cfg(actkern_half)]
-kernel!(bf16_softmax_narrow_finish_avx512f_rr1_p3_x64 = run(f16_softmax_narrow_finish_rr1_p3[0 1 2 3](x, second), bf16_ties_away_memory),
-    BF16_SOFTMAX_NARROW_FINISH_AVX512F_RR1_P3_X64, "softmax_narrow_finish", "rr1_p3", (Bf16, Accurate, Pass), (Avx512f, 64), (0.53, true));
+kernel!(bf16_softmax_narrow_finish_avx512f_rr1_p3_x32 = run(f16_softmax_narrow_finish_rr1_p3[0 1](x, second), bf16_ties_away_memory),
+    BF16_SOFTMAX_NARROW_FINISH_AVX512F_RR1_P3_X32, "softmax_narrow_finish", "rr1_p3", (Bf16, Accurate, Pass), (Avx512f, 32), (0.53, true));

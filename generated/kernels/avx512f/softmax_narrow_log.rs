@@ -19,8 +19,8 @@ macro_rules! f16_softmax_narrow_log {
 }
 
 #[cfg(actkern_half)]
-kernel!(f16_softmax_narrow_log_avx512f_x64 = run(f16_softmax_narrow_log[0 1 2 3](x, second), f16_memory),
-    F16_SOFTMAX_NARROW_LOG_AVX512F_X64, "softmax_narrow_log", "", (F16, Accurate, Pass), (Avx512f, 64), (0.501, true));
+kernel!(f16_softmax_narrow_log_avx512f_x32 = run(f16_softmax_narrow_log[0 1](x, second), f16_memory),
+    F16_SOFTMAX_NARROW_LOG_AVX512F_X32, "softmax_narrow_log", "", (F16, Accurate, Pass), (Avx512f, 32), (0.501, true));
 
 #[cfg(actkern_half)]
 kernel!(bf16_softmax_narrow_log_avx512f_x64 = run(f16_softmax_narrow_log[0 1 2 3](x, second), bf16_ties_away_memory),

@@ -202,13 +202,13 @@ macro_rules! bf16_softplus_rr1_p3_log4 {
     }};
 }
 
-kernel!(f32_softplus_avx512f_rr2_p6_log9_x64 = run(f32_softplus_rr2_p6_log9[0 1 2 3](x), f32_memory),
-    F32_SOFTPLUS_AVX512F_RR2_P6_LOG9_X64, "softplus", "rr2_p6_log9", (F32, Accurate, Plain), (Avx512f, 64), (2.19, true));
+kernel!(f32_softplus_avx512f_rr2_p6_log9_x32 = run(f32_softplus_rr2_p6_log9[0 1](x), f32_memory),
+    F32_SOFTPLUS_AVX512F_RR2_P6_LOG9_X32, "softplus", "rr2_p6_log9", (F32, Accurate, Plain), (Avx512f, 32), (2.19, true));
 
 #[cfg(actkern_half)]
-kernel!(f16_softplus_avx512f_rr1_p3_log5_x64 = run(f16_softplus_rr1_p3_log5[0 1 2 3](x), f16_memory),
-    F16_SOFTPLUS_AVX512F_RR1_P3_LOG5_X64, "softplus", "rr1_p3_log5", (F16, Accurate, Plain), (Avx512f, 64), (0.78, true));
+kernel!(f16_softplus_avx512f_rr1_p3_log5_x16 = run(f16_softplus_rr1_p3_log5[0](x), f16_memory),
+    F16_SOFTPLUS_AVX512F_RR1_P3_LOG5_X16, "softplus", "rr1_p3_log5", (F16, Accurate, Plain), (Avx512f, 16), (0.78, true));
 
 #[cfg(actkern_half)]
-kernel!(bf16_softplus_avx512f_rr1_p3_log4_x64 = run(bf16_softplus_rr1_p3_log4[0 1 2 3](x), bf16_ties_away_memory),
-    BF16_SOFTPLUS_AVX512F_RR1_P3_LOG4_X64, "softplus", "rr1_p3_log4", (Bf16, Accurate, Plain), (Avx512f, 64), (0.59, true));
+kernel!(bf16_softplus_avx512f_rr1_p3_log4_x32 = run(bf16_softplus_rr1_p3_log4[0 1](x), bf16_ties_away_memory),
+    BF16_SOFTPLUS_AVX512F_RR1_P3_LOG4_X32, "softplus", "rr1_p3_log4", (Bf16, Accurate, Plain), (Avx512f, 32), (0.59, true));

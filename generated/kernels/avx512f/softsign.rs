@@ -13,8 +13,8 @@ macro_rules! f32_softsign {
     }};
 }
 
-kernel!(f32_softsign_avx512f_x64 = run(f32_softsign[0 1 2 3](x), f32_memory),
-    F32_SOFTSIGN_AVX512F_X64, "softsign", "", (F32, Accurate, Plain), (Avx512f, 64), (1.5, true));
+kernel!(f32_softsign_avx512f_x32 = run(f32_softsign[0 1](x), f32_memory),
+    F32_SOFTSIGN_AVX512F_X32, "softsign", "", (F32, Accurate, Plain), (Avx512f, 32), (1.5, true));
 
 #[cfg(actkern_half)]
 kernel!(f16_softsign_avx512f_x64 = run(f32_softsign[0 1 2 3](x), f16_memory),

@@ -155,13 +155,13 @@ macro_rules! bf16_swish_rr1_p2 {
     }};
 }
 
-kernel!(f32_swish_avx512f_rr2_p6_x64 = run(f32_swish_rr2_p6[0 1 2 3](x), f32_memory),
-    F32_SWISH_AVX512F_RR2_P6_X64, "swish", "rr2_p6", (F32, Accurate, Plain), (Avx512f, 64), (2.4, true));
+kernel!(f32_swish_avx512f_rr2_p6_x32 = run(f32_swish_rr2_p6[0 1](x), f32_memory),
+    F32_SWISH_AVX512F_RR2_P6_X32, "swish", "rr2_p6", (F32, Accurate, Plain), (Avx512f, 32), (2.4, true));
 
 #[cfg(actkern_half)]
-kernel!(f16_swish_avx512f_rr1_p3_x64 = run(f16_swish_rr1_p3[0 1 2 3](x), f16_memory),
-    F16_SWISH_AVX512F_RR1_P3_X64, "swish", "rr1_p3", (F16, Accurate, Plain), (Avx512f, 64), (0.69, true));
+kernel!(f16_swish_avx512f_rr1_p3_x32 = run(f16_swish_rr1_p3[0 1](x), f16_memory),
+    F16_SWISH_AVX512F_RR1_P3_X32, "swish", "rr1_p3", (F16, Accurate, Plain), (Avx512f, 32), (0.69, true));
 
 #[cfg(actkern_half)]
-kernel!(bf16_swish_avx512f_rr1_p2_x64 = run(bf16_swish_rr1_p2[0 1 2 3](x), bf16_ties_away_memory),
-    BF16_SWISH_AVX512F_RR1_P2_X64, "swish", "rr1_p2", (Bf16, Accurate, Plain), (Avx512f, 64), (0.86, true));
+kernel!(bf16_swish_avx512f_rr1_p2_x32 = run(bf16_swish_rr1_p2[0 1](x), bf16_ties_away_memory),
+    BF16_SWISH_AVX512F_RR1_P2_X32, "swish", "rr1_p2", (Bf16, Accurate, Plain), (Avx512f, 32), (0.86, true));

@@ -57,15 +57,15 @@ macro_rules! f16_tanh_rat5x4 {
     }};
 }
 
-kernel!(f32_tanh_avx512f_rr1_p5_x64 = run(f32_tanh_rr1_p5[0 1 2 3](x), f32_memory),
-    F32_TANH_AVX512F_RR1_P5_X64, "tanh", "rr1_p5", (F32, Accurate, Plain), (Avx512f, 64), (2.59, true));
+kernel!(f32_tanh_avx512f_rr1_p5_x32 = run(f32_tanh_rr1_p5[0 1](x), f32_memory),
+    F32_TANH_AVX512F_RR1_P5_X32, "tanh", "rr1_p5", (F32, Accurate, Plain), (Avx512f, 32), (2.59, true));
 
-kernel!(f32_tanh_fast_avx512f_rat9x8_x64 = run(f32_tanh_fast_rat9x8[0 1 2 3](x), f32_memory),
-    F32_TANH_FAST_AVX512F_RAT9X8_X64, "tanh", "rat9x8", (F32, Fast, Plain), (Avx512f, 64), (4.72, true));
+kernel!(f32_tanh_fast_avx512f_rat9x8_x32 = run(f32_tanh_fast_rat9x8[0 1](x), f32_memory),
+    F32_TANH_FAST_AVX512F_RAT9X8_X32, "tanh", "rat9x8", (F32, Fast, Plain), (Avx512f, 32), (4.72, true));
 
 #[cfg(actkern_half)]
-kernel!(f16_tanh_avx512f_rat5x4_x64 = run(f16_tanh_rat5x4[0 1 2 3](x), f16_memory),
-    F16_TANH_AVX512F_RAT5X4_X64, "tanh", "rat5x4", (F16, Accurate, Plain), (Avx512f, 64), (0.56, true));
+kernel!(f16_tanh_avx512f_rat5x4_x16 = run(f16_tanh_rat5x4[0](x), f16_memory),
+    F16_TANH_AVX512F_RAT5X4_X16, "tanh", "rat5x4", (F16, Accurate, Plain), (Avx512f, 16), (0.56, true));
 
 #[cfg(actkern_half)]
 kernel!(bf16_tanh_avx512f_rat5x4_x64 = run(f16_tanh_rat5x4[0 1 2 3](x), bf16_ties_away_memory),

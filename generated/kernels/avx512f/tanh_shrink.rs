@@ -37,13 +37,13 @@ macro_rules! f16_tanh_shrink_rat5x4 {
     }};
 }
 
-kernel!(f32_tanh_shrink_avx512f_x64 = run(f32_tanh_shrink[0 1 2 3](x), f32_memory),
-    F32_TANH_SHRINK_AVX512F_X64, "tanh_shrink", "", (F32, Accurate, Plain), (Avx512f, 64), (6.0, true));
+kernel!(f32_tanh_shrink_avx512f_x32 = run(f32_tanh_shrink[0 1](x), f32_memory),
+    F32_TANH_SHRINK_AVX512F_X32, "tanh_shrink", "", (F32, Accurate, Plain), (Avx512f, 32), (6.0, true));
 
 #[cfg(actkern_half)]
-kernel!(f16_tanh_shrink_avx512f_rat5x4_x64 = run(f16_tanh_shrink_rat5x4[0 1 2 3](x), f16_memory),
-    F16_TANH_SHRINK_AVX512F_RAT5X4_X64, "tanh_shrink", "rat5x4", (F16, Accurate, Plain), (Avx512f, 64), (0.55, true));
+kernel!(f16_tanh_shrink_avx512f_rat5x4_x16 = run(f16_tanh_shrink_rat5x4[0](x), f16_memory),
+    F16_TANH_SHRINK_AVX512F_RAT5X4_X16, "tanh_shrink", "rat5x4", (F16, Accurate, Plain), (Avx512f, 16), (0.55, true));
 
 #[cfg(actkern_half)]
-kernel!(bf16_tanh_shrink_avx512f_rat5x4_x64 = run(f16_tanh_shrink_rat5x4[0 1 2 3](x), bf16_ties_away_memory),
-    BF16_TANH_SHRINK_AVX512F_RAT5X4_X64, "tanh_shrink", "rat5x4", (Bf16, Accurate, Plain), (Avx512f, 64), (0.51, true));
+kernel!(bf16_tanh_shrink_avx512f_rat5x4_x32 = run(f16_tanh_shrink_rat5x4[0 1](x), bf16_ties_away_memory),
+    BF16_TANH_SHRINK_AVX512F_RAT5X4_X32, "tanh_shrink", "rat5x4", (Bf16, Accurate, Plain), (Avx512f, 32), (0.51, true));

@@ -15,8 +15,8 @@ kernel!(f32_thresholded_relu_avx512f_x64 = run(f32_thresholded_relu[0 1 2 3](x),
     F32_THRESHOLDED_RELU_AVX512F_X64, "thresholded_relu", "", (F32, Accurate, Plain), (Avx512f, 64), (0.0, true));
 
 #[cfg(actkern_half)]
-kernel!(f16_thresholded_relu_avx512f_x64 = run(f32_thresholded_relu[0 1 2 3](x), f16_memory),
-    F16_THRESHOLDED_RELU_AVX512F_X64, "thresholded_relu", "", (F16, Accurate, Plain), (Avx512f, 64), (0.0, true));
+kernel!(f16_thresholded_relu_avx512f_x32 = run(f32_thresholded_relu[0 1](x), f16_memory),
+    F16_THRESHOLDED_RELU_AVX512F_X32, "thresholded_relu", "", (F16, Accurate, Plain), (Avx512f, 32), (0.0, true));
 
 #[cfg(actkern_half)]
 kernel!(bf16_thresholded_relu_avx512f_x64 = run(f32_thresholded_relu[0 1 2 3](x), bf16_memory),

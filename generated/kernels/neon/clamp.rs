@@ -12,13 +12,13 @@ macro_rules! f32_clamp {
     }};
 }
 
-kernel!(f32_clamp_neon_x8 = run(f32_clamp[0 1](x), f32_memory),
-    F32_CLAMP_NEON_X8, "clamp", "", (F32, Accurate, Plain), (Neon, 8), (0.0, true));
+kernel!(f32_clamp_neon_x16 = run(f32_clamp[0 1 2 3](x), f32_memory),
+    F32_CLAMP_NEON_X16, "clamp", "", (F32, Accurate, Plain), (Neon, 16), (0.0, true));
 
 #[cfg(actkern_half)]
 kernel!(f16_clamp_neon_x8 = run(f32_clamp[0 1](x), f16_memory),
     F16_CLAMP_NEON_X8, "clamp", "", (F16, Accurate, Plain), (Neon, 8), (0.0, true));
 
 #[cfg(actkern_half)]
-kernel!(bf16_clamp_neon_x8 = run(f32_clamp[0 1](x), bf16_memory),
-    BF16_CLAMP_NEON_X8, "clamp", "", (Bf16, Accurate, Plain), (Neon, 8), (0.0, true));
+kernel!(bf16_clamp_neon_x16 = run(f32_clamp[0 1 2 3](x), bf16_memory),
+    BF16_CLAMP_NEON_X16, "clamp", "", (Bf16, Accurate, Plain), (Neon, 16), (0.0, true));

@@ -12,13 +12,13 @@ macro_rules! f32_hard_shrink {
     }};
 }
 
-kernel!(f32_hard_shrink_neon_x8 = run(f32_hard_shrink[0 1](x), f32_memory),
-    F32_HARD_SHRINK_NEON_X8, "hard_shrink", "", (F32, Accurate, Plain), (Neon, 8), (0.0, true));
+kernel!(f32_hard_shrink_neon_x16 = run(f32_hard_shrink[0 1 2 3](x), f32_memory),
+    F32_HARD_SHRINK_NEON_X16, "hard_shrink", "", (F32, Accurate, Plain), (Neon, 16), (0.0, true));
 
 #[cfg(actkern_half)]
-kernel!(f16_hard_shrink_neon_x8 = run(f32_hard_shrink[0 1](x), f16_memory),
-    F16_HARD_SHRINK_NEON_X8, "hard_shrink", "", (F16, Accurate, Plain), (Neon, 8), (0.0, true));
+kernel!(f16_hard_shrink_neon_x16 = run(f32_hard_shrink[0 1 2 3](x), f16_memory),
+    F16_HARD_SHRINK_NEON_X16, "hard_shrink", "", (F16, Accurate, Plain), (Neon, 16), (0.0, true));
 
 #[cfg(actkern_half)]
-kernel!(bf16_hard_shrink_neon_x8 = run(f32_hard_shrink[0 1](x), bf16_memory),
-    BF16_HARD_SHRINK_NEON_X8, "hard_shrink", "", (Bf16, Accurate, Plain), (Neon, 8), (0.0, true));
+kernel!(bf16_hard_shrink_neon_x16 = run(f32_hard_shrink[0 1 2 3](x), bf16_memory),
+    BF16_HARD_SHRINK_NEON_X16, "hard_shrink", "", (Bf16, Accurate, Plain), (Neon, 16), (0.0, true));

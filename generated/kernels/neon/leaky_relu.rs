@@ -28,10 +28,13 @@ kernel!(f32_leaky_relu_neon_x4 = run(f32_leaky_relu[0](x), f32_memory),
 kernel!(f32_leaky_relu_neon_x8 = run(f32_leaky_relu[0 1](x), f32_memory),
     F32_LEAKY_RELU_NEON_X8, "leaky_relu", "", (F32, Accurate, Plain), (Neon, 8), (0.5, true));
 
-#[cfg(actkern_half)]
-kernel!(f16_leaky_relu_neon_compare_x8 = run(f16_leaky_relu_compare[0 1](x), f16_memory),
-    F16_LEAKY_RELU_NEON_COMPARE_X8, "leaky_relu", "compare", (F16, Accurate, Plain), (Neon, 8), (0.5, true));
+kernel!(f32_leaky_relu_neon_x16 = run(f32_leaky_relu[0 1 2 3](x), f32_memory),
+    F32_LEAKY_RELU_NEON_X16, "leaky_relu", "", (F32, Accurate, Plain), (Neon, 16), (0.5, true));
 
 #[cfg(actkern_half)]
-kernel!(bf16_leaky_relu_neon_x8 = run(f32_leaky_relu[0 1](x), bf16_memory),
-    BF16_LEAKY_RELU_NEON_X8, "leaky_relu", "", (Bf16, Accurate, Plain), (Neon, 8), (0.51, true));
+kernel!(f16_leaky_relu_neon_compare_x16 = run(f16_leaky_relu_compare[0 1 2 3](x), f16_memory),
+    F16_LEAKY_RELU_NEON_COMPARE_X16, "leaky_relu", "compare", (F16, Accurate, Plain), (Neon, 16), (0.5, true));
+
+#[cfg(actkern_half)]
+kernel!(bf16_leaky_relu_neon_x16 = run(f32_leaky_relu[0 1 2 3](x), bf16_memory),
+    BF16_LEAKY_RELU_NEON_X16, "leaky_relu", "", (Bf16, Accurate, Plain), (Neon, 16), (0.51, true));

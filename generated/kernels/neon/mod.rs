@@ -558,11 +558,11 @@ pub static KERNELS: &[&KernelInfo] = &[
     &F16_CELU_NEON_RR1_P4_X8,
     #[cfg(actkern_half)]
     &BF16_CELU_NEON_RR1_P3_X8,
-    &F32_CLAMP_NEON_X8,
+    &F32_CLAMP_NEON_X16,
     #[cfg(actkern_half)]
     &F16_CLAMP_NEON_X8,
     #[cfg(actkern_half)]
-    &BF16_CLAMP_NEON_X8,
+    &BF16_CLAMP_NEON_X16,
     &F32_ELU_NEON_RR2_P6_X8,
     #[cfg(actkern_half)]
     &F16_ELU_NEON_RAT3X3_X8,
@@ -626,11 +626,11 @@ pub static KERNELS: &[&KernelInfo] = &[
     &F16_GELU_TANH_BIAS_NEON_RR2_RAT2X2_X8,
     #[cfg(actkern_half)]
     &BF16_GELU_TANH_BIAS_NEON_RR2_RAT2X2_X8,
-    &F32_HARD_SHRINK_NEON_X8,
+    &F32_HARD_SHRINK_NEON_X16,
     #[cfg(actkern_half)]
-    &F16_HARD_SHRINK_NEON_X8,
+    &F16_HARD_SHRINK_NEON_X16,
     #[cfg(actkern_half)]
-    &BF16_HARD_SHRINK_NEON_X8,
+    &BF16_HARD_SHRINK_NEON_X16,
     &F32_HARD_SIGMOID_NEON_X8,
     #[cfg(actkern_half)]
     &F16_HARD_SIGMOID_NEON_SPLIT_X8,
@@ -644,10 +644,11 @@ pub static KERNELS: &[&KernelInfo] = &[
     &BF16_HARD_SWISH_NEON_FOLDED_X8,
     &F32_LEAKY_RELU_NEON_X4,
     &F32_LEAKY_RELU_NEON_X8,
+    &F32_LEAKY_RELU_NEON_X16,
     #[cfg(actkern_half)]
-    &F16_LEAKY_RELU_NEON_COMPARE_X8,
+    &F16_LEAKY_RELU_NEON_COMPARE_X16,
     #[cfg(actkern_half)]
-    &BF16_LEAKY_RELU_NEON_X8,
+    &BF16_LEAKY_RELU_NEON_X16,
     &F32_LOG_NEON_P9_X8,
     #[cfg(actkern_half)]
     &F16_LOG_NEON_P5_X8,
@@ -669,41 +670,41 @@ pub static KERNELS: &[&KernelInfo] = &[
     &F16_MISH_NEON_RR1_P3_X8,
     #[cfg(actkern_half)]
     &BF16_MISH_NEON_RR1_P3_X8,
-    &F32_PRELU_NEON_X8,
+    &F32_PRELU_NEON_X16,
     #[cfg(actkern_half)]
-    &F16_PRELU_NEON_X8,
+    &F16_PRELU_NEON_X16,
     #[cfg(actkern_half)]
-    &BF16_PRELU_NEON_X8,
+    &BF16_PRELU_NEON_X16,
     &F32_RELU_NEON_X8,
     #[cfg(actkern_half)]
-    &F16_RELU_NEON_X8,
+    &F16_RELU_NEON_X16,
     #[cfg(actkern_half)]
-    &BF16_RELU_NEON_X8,
-    &F32_RELU_GATED_NEON_X8,
+    &BF16_RELU_NEON_X16,
+    &F32_RELU_GATED_NEON_X16,
     #[cfg(actkern_half)]
-    &F16_RELU_GATED_NEON_X8,
+    &F16_RELU_GATED_NEON_X16,
     #[cfg(actkern_half)]
     &BF16_RELU_GATED_NEON_X8,
-    &F32_RELU_BIAS_NEON_X8,
+    &F32_RELU_BIAS_NEON_X16,
     #[cfg(actkern_half)]
-    &F16_RELU_BIAS_NEON_X8,
+    &F16_RELU_BIAS_NEON_X16,
     #[cfg(actkern_half)]
-    &BF16_RELU_BIAS_NEON_X8,
-    &F32_RELU6_NEON_X8,
+    &BF16_RELU_BIAS_NEON_X16,
+    &F32_RELU6_NEON_X16,
     #[cfg(actkern_half)]
     &F16_RELU6_NEON_X8,
     #[cfg(actkern_half)]
-    &BF16_RELU6_NEON_X8,
-    &F32_RELU_SQUARED_NEON_X8,
+    &BF16_RELU6_NEON_X16,
+    &F32_RELU_SQUARED_NEON_X16,
     #[cfg(actkern_half)]
-    &F16_RELU_SQUARED_NEON_X8,
+    &F16_RELU_SQUARED_NEON_X16,
     #[cfg(actkern_half)]
-    &BF16_RELU_SQUARED_NEON_X8,
-    &F32_RELU_SQUARED_GATED_NEON_X8,
+    &BF16_RELU_SQUARED_NEON_X16,
+    &F32_RELU_SQUARED_GATED_NEON_X16,
     #[cfg(actkern_half)]
     &F16_RELU_SQUARED_GATED_NEON_X8,
     #[cfg(actkern_half)]
-    &BF16_RELU_SQUARED_GATED_NEON_X8,
+    &BF16_RELU_SQUARED_GATED_NEON_X16,
     &F32_SELU_NEON_RR2_P6_X8,
     #[cfg(actkern_half)]
     &F16_SELU_NEON_RAT3X3_X8,
@@ -739,15 +740,15 @@ pub static KERNELS: &[&KernelInfo] = &[
     &F16_SILU_BIAS_NEON_RR2_P6_X8,
     #[cfg(actkern_half)]
     &BF16_SILU_BIAS_NEON_RR2_P6_X8,
-    &F32_SOFT_SHRINK_NEON_X8,
+    &F32_SOFT_SHRINK_NEON_X16,
     #[cfg(actkern_half)]
-    &F16_SOFT_SHRINK_NEON_X8,
+    &F16_SOFT_SHRINK_NEON_X16,
     #[cfg(actkern_half)]
     &BF16_SOFT_SHRINK_NEON_X8,
     &F32_SOFTMAX_FINISH_NEON_X8,
-    &F32_SOFTMAX_LOG_NEON_X8,
-    &F32_SOFTMAX_LOGITS_NEON_X8,
-    &F32_SOFTMAX_MAX_NEON_X8,
+    &F32_SOFTMAX_LOG_NEON_X16,
+    &F32_SOFTMAX_LOGITS_NEON_X16,
+    &F32_SOFTMAX_MAX_NEON_X16,
     #[cfg(actkern_half)]
     &F16_SOFTMAX_NARROW_FINISH_NEON_RR1_P3_X8,
     #[cfg(actkern_half)]
@@ -755,11 +756,11 @@ pub static KERNELS: &[&KernelInfo] = &[
     #[cfg(actkern_half)]
     &F16_SOFTMAX_NARROW_LOG_NEON_X8,
     #[cfg(actkern_half)]
-    &BF16_SOFTMAX_NARROW_LOG_NEON_X8,
+    &BF16_SOFTMAX_NARROW_LOG_NEON_X16,
     #[cfg(actkern_half)]
-    &F16_SOFTMAX_NARROW_MAX_NEON_X8,
+    &F16_SOFTMAX_NARROW_MAX_NEON_X16,
     #[cfg(actkern_half)]
-    &BF16_SOFTMAX_NARROW_MAX_NEON_X8,
+    &BF16_SOFTMAX_NARROW_MAX_NEON_X16,
     #[cfg(actkern_half)]
     &F16_SOFTMAX_NARROW_SUM_NEON_RR1_P3_X8,
     #[cfg(actkern_half)]
@@ -797,9 +798,9 @@ pub static KERNELS: &[&KernelInfo] = &[
     &F16_TANH_SHRINK_NEON_RAT5X4_X8,
     #[cfg(actkern_half)]
     &BF16_TANH_SHRINK_NEON_RAT5X4_X8,
-    &F32_THRESHOLDED_RELU_NEON_X8,
+    &F32_THRESHOLDED_RELU_NEON_X16,
     #[cfg(actkern_half)]
-    &F16_THRESHOLDED_RELU_NEON_X8,
+    &F16_THRESHOLDED_RELU_NEON_X16,
     #[cfg(actkern_half)]
     &BF16_THRESHOLDED_RELU_NEON_X8,
 ];

@@ -11,13 +11,13 @@ macro_rules! f32_prelu {
     }};
 }
 
-kernel!(f32_prelu_neon_x8 = run(f32_prelu[0 1](x, second), f32_memory),
-    F32_PRELU_NEON_X8, "prelu", "", (F32, Accurate, Binary), (Neon, 8), (0.5, true));
+kernel!(f32_prelu_neon_x16 = run(f32_prelu[0 1 2 3](x, second), f32_memory),
+    F32_PRELU_NEON_X16, "prelu", "", (F32, Accurate, Binary), (Neon, 16), (0.5, true));
 
 #[cfg(actkern_half)]
-kernel!(f16_prelu_neon_x8 = run(f32_prelu[0 1](x, second), f16_memory),
-    F16_PRELU_NEON_X8, "prelu", "", (F16, Accurate, Binary), (Neon, 8), (0.5, true));
+kernel!(f16_prelu_neon_x16 = run(f32_prelu[0 1 2 3](x, second), f16_memory),
+    F16_PRELU_NEON_X16, "prelu", "", (F16, Accurate, Binary), (Neon, 16), (0.5, true));
 
 #[cfg(actkern_half)]
-kernel!(bf16_prelu_neon_x8 = run(f32_prelu[0 1](x, second), bf16_memory),
-    BF16_PRELU_NEON_X8, "prelu", "", (Bf16, Accurate, Binary), (Neon, 8), (0.5, true));
+kernel!(bf16_prelu_neon_x16 = run(f32_prelu[0 1 2 3](x, second), bf16_memory),
+    BF16_PRELU_NEON_X16, "prelu", "", (Bf16, Accurate, Binary), (Neon, 16), (0.5, true));

@@ -29,31 +29,31 @@ kernel!(f32_relu_neon_x8 = run(f32_relu[0 1](x), f32_memory),
     F32_RELU_NEON_X8, "relu", "", (F32, Accurate, Plain), (Neon, 8), (0.0, true));
 
 #[cfg(actkern_half)]
-kernel!(f16_relu_neon_x8 = run(f32_relu[0 1](x), f16_memory),
-    F16_RELU_NEON_X8, "relu", "", (F16, Accurate, Plain), (Neon, 8), (0.0, true));
+kernel!(f16_relu_neon_x16 = run(f32_relu[0 1 2 3](x), f16_memory),
+    F16_RELU_NEON_X16, "relu", "", (F16, Accurate, Plain), (Neon, 16), (0.0, true));
 
 #[cfg(actkern_half)]
-kernel!(bf16_relu_neon_x8 = run(f32_relu[0 1](x), bf16_memory),
-    BF16_RELU_NEON_X8, "relu", "", (Bf16, Accurate, Plain), (Neon, 8), (0.0, true));
+kernel!(bf16_relu_neon_x16 = run(f32_relu[0 1 2 3](x), bf16_memory),
+    BF16_RELU_NEON_X16, "relu", "", (Bf16, Accurate, Plain), (Neon, 16), (0.0, true));
 
-kernel!(f32_relu_gated_neon_x8 = run(f32_relu_gated[0 1](x, second), f32_memory),
-    F32_RELU_GATED_NEON_X8, "relu", "", (F32, Accurate, Gated), (Neon, 8), (0.5, true));
+kernel!(f32_relu_gated_neon_x16 = run(f32_relu_gated[0 1 2 3](x, second), f32_memory),
+    F32_RELU_GATED_NEON_X16, "relu", "", (F32, Accurate, Gated), (Neon, 16), (0.5, true));
 
 #[cfg(actkern_half)]
-kernel!(f16_relu_gated_neon_x8 = run(f32_relu_gated[0 1](x, second), f16_memory),
-    F16_RELU_GATED_NEON_X8, "relu", "", (F16, Accurate, Gated), (Neon, 8), (1.0, true));
+kernel!(f16_relu_gated_neon_x16 = run(f32_relu_gated[0 1 2 3](x, second), f16_memory),
+    F16_RELU_GATED_NEON_X16, "relu", "", (F16, Accurate, Gated), (Neon, 16), (1.0, true));
 
 #[cfg(actkern_half)]
 kernel!(bf16_relu_gated_neon_x8 = run(f32_relu_gated[0 1](x, second), bf16_memory),
     BF16_RELU_GATED_NEON_X8, "relu", "", (Bf16, Accurate, Gated), (Neon, 8), (1.0, true));
 
-kernel!(f32_relu_bias_neon_x8 = run(f32_relu_bias[0 1](x, second), f32_memory),
-    F32_RELU_BIAS_NEON_X8, "relu", "", (F32, Accurate, Bias), (Neon, 8), (0.0, true));
+kernel!(f32_relu_bias_neon_x16 = run(f32_relu_bias[0 1 2 3](x, second), f32_memory),
+    F32_RELU_BIAS_NEON_X16, "relu", "", (F32, Accurate, Bias), (Neon, 16), (0.0, true));
 
 #[cfg(actkern_half)]
-kernel!(f16_relu_bias_neon_x8 = run(f32_relu_bias[0 1](x, second), f16_memory),
-    F16_RELU_BIAS_NEON_X8, "relu", "", (F16, Accurate, Bias), (Neon, 8), (1.0, true));
+kernel!(f16_relu_bias_neon_x16 = run(f32_relu_bias[0 1 2 3](x, second), f16_memory),
+    F16_RELU_BIAS_NEON_X16, "relu", "", (F16, Accurate, Bias), (Neon, 16), (1.0, true));
 
 #[cfg(actkern_half)]
-kernel!(bf16_relu_bias_neon_x8 = run(f32_relu_bias[0 1](x, second), bf16_memory),
-    BF16_RELU_BIAS_NEON_X8, "relu", "", (Bf16, Accurate, Bias), (Neon, 8), (1.0, true));
+kernel!(bf16_relu_bias_neon_x16 = run(f32_relu_bias[0 1 2 3](x, second), bf16_memory),
+    BF16_RELU_BIAS_NEON_X16, "relu", "", (Bf16, Accurate, Bias), (Neon, 16), (1.0, true));

@@ -10,13 +10,13 @@ macro_rules! f32_relu6 {
     }};
 }
 
-kernel!(f32_relu6_neon_x8 = run(f32_relu6[0 1](x), f32_memory),
-    F32_RELU6_NEON_X8, "relu6", "", (F32, Accurate, Plain), (Neon, 8), (0.0, true));
+kernel!(f32_relu6_neon_x16 = run(f32_relu6[0 1 2 3](x), f32_memory),
+    F32_RELU6_NEON_X16, "relu6", "", (F32, Accurate, Plain), (Neon, 16), (0.0, true));
 
 #[cfg(actkern_half)]
 kernel!(f16_relu6_neon_x8 = run(f32_relu6[0 1](x), f16_memory),
     F16_RELU6_NEON_X8, "relu6", "", (F16, Accurate, Plain), (Neon, 8), (0.0, true));
 
 #[cfg(actkern_half)]
-kernel!(bf16_relu6_neon_x8 = run(f32_relu6[0 1](x), bf16_memory),
-    BF16_RELU6_NEON_X8, "relu6", "", (Bf16, Accurate, Plain), (Neon, 8), (0.0, true));
+kernel!(bf16_relu6_neon_x16 = run(f32_relu6[0 1 2 3](x), bf16_memory),
+    BF16_RELU6_NEON_X16, "relu6", "", (Bf16, Accurate, Plain), (Neon, 16), (0.0, true));

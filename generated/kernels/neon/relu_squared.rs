@@ -19,24 +19,24 @@ macro_rules! f32_relu_squared_gated {
     }};
 }
 
-kernel!(f32_relu_squared_neon_x8 = run(f32_relu_squared[0 1](x), f32_memory),
-    F32_RELU_SQUARED_NEON_X8, "relu_squared", "", (F32, Accurate, Plain), (Neon, 8), (0.5, true));
+kernel!(f32_relu_squared_neon_x16 = run(f32_relu_squared[0 1 2 3](x), f32_memory),
+    F32_RELU_SQUARED_NEON_X16, "relu_squared", "", (F32, Accurate, Plain), (Neon, 16), (0.5, true));
 
 #[cfg(actkern_half)]
-kernel!(f16_relu_squared_neon_x8 = run(f32_relu_squared[0 1](x), f16_memory),
-    F16_RELU_SQUARED_NEON_X8, "relu_squared", "", (F16, Accurate, Plain), (Neon, 8), (0.5, true));
+kernel!(f16_relu_squared_neon_x16 = run(f32_relu_squared[0 1 2 3](x), f16_memory),
+    F16_RELU_SQUARED_NEON_X16, "relu_squared", "", (F16, Accurate, Plain), (Neon, 16), (0.5, true));
 
 #[cfg(actkern_half)]
-kernel!(bf16_relu_squared_neon_x8 = run(f32_relu_squared[0 1](x), bf16_memory),
-    BF16_RELU_SQUARED_NEON_X8, "relu_squared", "", (Bf16, Accurate, Plain), (Neon, 8), (0.5, true));
+kernel!(bf16_relu_squared_neon_x16 = run(f32_relu_squared[0 1 2 3](x), bf16_memory),
+    BF16_RELU_SQUARED_NEON_X16, "relu_squared", "", (Bf16, Accurate, Plain), (Neon, 16), (0.5, true));
 
-kernel!(f32_relu_squared_gated_neon_x8 = run(f32_relu_squared_gated[0 1](x, second), f32_memory),
-    F32_RELU_SQUARED_GATED_NEON_X8, "relu_squared", "", (F32, Accurate, Gated), (Neon, 8), (1.5, true));
+kernel!(f32_relu_squared_gated_neon_x16 = run(f32_relu_squared_gated[0 1 2 3](x, second), f32_memory),
+    F32_RELU_SQUARED_GATED_NEON_X16, "relu_squared", "", (F32, Accurate, Gated), (Neon, 16), (1.5, true));
 
 #[cfg(actkern_half)]
 kernel!(f16_relu_squared_gated_neon_x8 = run(f32_relu_squared_gated[0 1](x, second), f16_memory),
     F16_RELU_SQUARED_GATED_NEON_X8, "relu_squared", "", (F16, Accurate, Gated), (Neon, 8), (1.0, true));
 
 #[cfg(actkern_half)]
-kernel!(bf16_relu_squared_gated_neon_x8 = run(f32_relu_squared_gated[0 1](x, second), bf16_memory),
-    BF16_RELU_SQUARED_GATED_NEON_X8, "relu_squared", "", (Bf16, Accurate, Gated), (Neon, 8), (1.0, true));
+kernel!(bf16_relu_squared_gated_neon_x16 = run(f32_relu_squared_gated[0 1 2 3](x, second), bf16_memory),
+    BF16_RELU_SQUARED_GATED_NEON_X16, "relu_squared", "", (Bf16, Accurate, Gated), (Neon, 16), (1.0, true));

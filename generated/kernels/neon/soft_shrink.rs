@@ -13,12 +13,12 @@ macro_rules! f32_soft_shrink {
     }};
 }
 
-kernel!(f32_soft_shrink_neon_x8 = run(f32_soft_shrink[0 1](x), f32_memory),
-    F32_SOFT_SHRINK_NEON_X8, "soft_shrink", "", (F32, Accurate, Plain), (Neon, 8), (0.5, true));
+kernel!(f32_soft_shrink_neon_x16 = run(f32_soft_shrink[0 1 2 3](x), f32_memory),
+    F32_SOFT_SHRINK_NEON_X16, "soft_shrink", "", (F32, Accurate, Plain), (Neon, 16), (0.5, true));
 
 #[cfg(actkern_half)]
-kernel!(f16_soft_shrink_neon_x8 = run(f32_soft_shrink[0 1](x), f16_memory),
-    F16_SOFT_SHRINK_NEON_X8, "soft_shrink", "", (F16, Accurate, Plain), (Neon, 8), (0.5, true));
+kernel!(f16_soft_shrink_neon_x16 = run(f32_soft_shrink[0 1 2 3](x), f16_memory),
+    F16_SOFT_SHRINK_NEON_X16, "soft_shrink", "", (F16, Accurate, Plain), (Neon, 16), (0.5, true));
 
 #[cfg(actkern_half)]
 kernel!(bf16_soft_shrink_neon_x8 = run(f32_soft_shrink[0 1](x), bf16_memory),

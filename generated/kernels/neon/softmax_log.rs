@@ -12,5 +12,5 @@ macro_rules! f32_softmax_log {
     }};
 }
 
-kernel!(f32_softmax_log_neon_x8 = run(f32_softmax_log[0 1](x), f32_memory),
-    F32_SOFTMAX_LOG_NEON_X8, "softmax_log", "", (F32, Accurate, Pass), (Neon, 8), (0.5, true));
+kernel!(f32_softmax_log_neon_x16 = run(f32_softmax_log[0 1 2 3](x), f32_memory),
+    F32_SOFTMAX_LOG_NEON_X16, "softmax_log", "", (F32, Accurate, Pass), (Neon, 16), (0.5, true));

@@ -14,5 +14,5 @@ macro_rules! f32_softmax_logits {
     }};
 }
 
-kernel!(f32_softmax_logits_neon_x8 = fold(f32_softmax_logits[0 1](x, second), f32_memory, max_fold, true),
-    F32_SOFTMAX_LOGITS_NEON_X8, "softmax_logits", "", (F32, Accurate, Pass), (Neon, 8), (0.0, true));
+kernel!(f32_softmax_logits_neon_x16 = fold(f32_softmax_logits[0 1 2 3](x, second), f32_memory, max_fold, true),
+    F32_SOFTMAX_LOGITS_NEON_X16, "softmax_logits", "", (F32, Accurate, Pass), (Neon, 16), (0.0, true));

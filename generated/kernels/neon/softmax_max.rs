@@ -8,5 +8,5 @@ macro_rules! f32_softmax_max {
     }};
 }
 
-kernel!(f32_softmax_max_neon_x8 = fold(f32_softmax_max[0 1](x), f32_memory, max_fold, false),
-    F32_SOFTMAX_MAX_NEON_X8, "softmax_max", "", (F32, Accurate, Pass), (Neon, 8), (0.0, true));
+kernel!(f32_softmax_max_neon_x16 = fold(f32_softmax_max[0 1 2 3](x), f32_memory, max_fold, false),
+    F32_SOFTMAX_MAX_NEON_X16, "softmax_max", "", (F32, Accurate, Pass), (Neon, 16), (0.0, true));

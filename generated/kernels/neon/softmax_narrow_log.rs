@@ -23,5 +23,5 @@ kernel!(f16_softmax_narrow_log_neon_x8 = run(f16_softmax_narrow_log[0 1](x, seco
     F16_SOFTMAX_NARROW_LOG_NEON_X8, "softmax_narrow_log", "", (F16, Accurate, Pass), (Neon, 8), (0.501, true));
 
 #[cfg(actkern_half)]
-kernel!(bf16_softmax_narrow_log_neon_x8 = run(f16_softmax_narrow_log[0 1](x, second), bf16_ties_away_memory),
-    BF16_SOFTMAX_NARROW_LOG_NEON_X8, "softmax_narrow_log", "", (Bf16, Accurate, Pass), (Neon, 8), (0.501, true));
+kernel!(bf16_softmax_narrow_log_neon_x16 = run(f16_softmax_narrow_log[0 1 2 3](x, second), bf16_ties_away_memory),
+    BF16_SOFTMAX_NARROW_LOG_NEON_X16, "softmax_narrow_log", "", (Bf16, Accurate, Pass), (Neon, 16), (0.501, true));

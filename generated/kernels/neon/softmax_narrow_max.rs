@@ -15,9 +15,9 @@ macro_rules! f16_softmax_narrow_max {
 }
 
 #[cfg(actkern_half)]
-kernel!(f16_softmax_narrow_max_neon_x8 = fold(f16_softmax_narrow_max[0 1](x, second), f16_memory, max_fold, false),
-    F16_SOFTMAX_NARROW_MAX_NEON_X8, "softmax_narrow_max", "", (F16, Accurate, Pass), (Neon, 8), (0.0, true));
+kernel!(f16_softmax_narrow_max_neon_x16 = fold(f16_softmax_narrow_max[0 1 2 3](x, second), f16_memory, max_fold, false),
+    F16_SOFTMAX_NARROW_MAX_NEON_X16, "softmax_narrow_max", "", (F16, Accurate, Pass), (Neon, 16), (0.0, true));
 
 #[cfg(actkern_half)]
-kernel!(bf16_softmax_narrow_max_neon_x8 = fold(f16_softmax_narrow_max[0 1](x, second), bf16_ties_away_memory, max_fold, false),
-    BF16_SOFTMAX_NARROW_MAX_NEON_X8, "softmax_narrow_max", "", (Bf16, Accurate, Pass), (Neon, 8), (0.0, true));
+kernel!(bf16_softmax_narrow_max_neon_x16 = fold(f16_softmax_narrow_max[0 1 2 3](x, second), bf16_ties_away_memory, max_fold, false),
+    BF16_SOFTMAX_NARROW_MAX_NEON_X16, "softmax_narrow_max", "", (Bf16, Accurate, Pass), (Neon, 16), (0.0, true));

@@ -11,12 +11,12 @@ macro_rules! f32_thresholded_relu {
     }};
 }
 
-kernel!(f32_thresholded_relu_neon_x8 = run(f32_thresholded_relu[0 1](x), f32_memory),
-    F32_THRESHOLDED_RELU_NEON_X8, "thresholded_relu", "", (F32, Accurate, Plain), (Neon, 8), (0.0, true));
+kernel!(f32_thresholded_relu_neon_x16 = run(f32_thresholded_relu[0 1 2 3](x), f32_memory),
+    F32_THRESHOLDED_RELU_NEON_X16, "thresholded_relu", "", (F32, Accurate, Plain), (Neon, 16), (0.0, true));
 
 #[cfg(actkern_half)]
-kernel!(f16_thresholded_relu_neon_x8 = run(f32_thresholded_relu[0 1](x), f16_memory),
-    F16_THRESHOLDED_RELU_NEON_X8, "thresholded_relu", "", (F16, Accurate, Plain), (Neon, 8), (0.0, true));
+kernel!(f16_thresholded_relu_neon_x16 = run(f32_thresholded_relu[0 1 2 3](x), f16_memory),
+    F16_THRESHOLDED_RELU_NEON_X16, "thresholded_relu", "", (F16, Accurate, Plain), (Neon, 16), (0.0, true));
 
 #[cfg(actkern_half)]
 kernel!(bf16_thresholded_relu_neon_x8 = run(f32_thresholded_relu[0 1](x), bf16_memory),

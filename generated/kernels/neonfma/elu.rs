@@ -115,13 +115,13 @@ macro_rules! bf16_elu_rat1x3 {
     }};
 }
 
-kernel!(f32_elu_neonfma_rr1_p6_x8 = run(f32_elu_rr1_p6[0 1](x), f32_memory),
-    F32_ELU_NEONFMA_RR1_P6_X8, "elu", "rr1_p6", (F32, Accurate, Plain), (Neonfma, 8), (0.95, true));
+kernel!(f32_elu_neonfma_rr1_p6_x16 = run(f32_elu_rr1_p6[0 1 2 3](x), f32_memory),
+    F32_ELU_NEONFMA_RR1_P6_X16, "elu", "rr1_p6", (F32, Accurate, Plain), (Neonfma, 16), (0.95, true));
 
 #[cfg(actkern_half)]
 kernel!(f16_elu_neonfma_rat3x3_x8 = run(f16_elu_rat3x3[0 1](x), f16_memory),
     F16_ELU_NEONFMA_RAT3X3_X8, "elu", "rat3x3", (F16, Accurate, Plain), (Neonfma, 8), (0.73, true));
 
 #[cfg(actkern_half)]
-kernel!(bf16_elu_neonfma_rat1x3_x8 = run(bf16_elu_rat1x3[0 1](x), bf16_ties_away_memory),
-    BF16_ELU_NEONFMA_RAT1X3_X8, "elu", "rat1x3", (Bf16, Accurate, Plain), (Neonfma, 8), (0.79, true));
+kernel!(bf16_elu_neonfma_rat1x3_x16 = run(bf16_elu_rat1x3[0 1 2 3](x), bf16_ties_away_memory),
+    BF16_ELU_NEONFMA_RAT1X3_X16, "elu", "rat1x3", (Bf16, Accurate, Plain), (Neonfma, 16), (0.79, true));

@@ -66,9 +66,9 @@ kernel!(f32_erf_neonfma_x8 = run(f32_erf[0 1](x), f32_memory),
     F32_ERF_NEONFMA_X8, "erf", "", (F32, Accurate, Plain), (Neonfma, 8), (1.85, true));
 
 #[cfg(actkern_half)]
-kernel!(f16_erf_neonfma_p13_x8 = run(f16_erf_p13[0 1](x), f16_memory),
-    F16_ERF_NEONFMA_P13_X8, "erf", "p13", (F16, Accurate, Plain), (Neonfma, 8), (0.83, true));
+kernel!(f16_erf_neonfma_p13_x16 = run(f16_erf_p13[0 1 2 3](x), f16_memory),
+    F16_ERF_NEONFMA_P13_X16, "erf", "p13", (F16, Accurate, Plain), (Neonfma, 16), (0.83, true));
 
 #[cfg(actkern_half)]
-kernel!(bf16_erf_neonfma_p9_x8 = run(bf16_erf_p9[0 1](x), bf16_ties_away_memory),
-    BF16_ERF_NEONFMA_P9_X8, "erf", "p9", (Bf16, Accurate, Plain), (Neonfma, 8), (0.79, true));
+kernel!(bf16_erf_neonfma_p9_x16 = run(bf16_erf_p9[0 1 2 3](x), bf16_ties_away_memory),
+    BF16_ERF_NEONFMA_P9_X16, "erf", "p9", (Bf16, Accurate, Plain), (Neonfma, 16), (0.79, true));

@@ -142,16 +142,16 @@ macro_rules! bf16_exp_rr1_p2 {
     }};
 }
 
-kernel!(f32_exp_neonfma_rr2_p6_x8 = run(f32_exp_rr2_p6[0 1](x), f32_memory),
-    F32_EXP_NEONFMA_RR2_P6_X8, "exp", "rr2_p6", (F32, Accurate, Plain), (Neonfma, 8), (0.91, true));
+kernel!(f32_exp_neonfma_rr2_p6_x16 = run(f32_exp_rr2_p6[0 1 2 3](x), f32_memory),
+    F32_EXP_NEONFMA_RR2_P6_X16, "exp", "rr2_p6", (F32, Accurate, Plain), (Neonfma, 16), (0.91, true));
 
-kernel!(f32_exp_fast_neonfma_rr1_p5_x8 = run(f32_exp_fast_rr1_p5[0 1](x), f32_memory),
-    F32_EXP_FAST_NEONFMA_RR1_P5_X8, "exp", "rr1_p5", (F32, Fast, Plain), (Neonfma, 8), (5.35, true));
-
-#[cfg(actkern_half)]
-kernel!(f16_exp_neonfma_rr1_p3_clamp_x8 = run(f16_exp_rr1_p3_clamp[0 1](x), f16_memory),
-    F16_EXP_NEONFMA_RR1_P3_CLAMP_X8, "exp", "rr1_p3_clamp", (F16, Accurate, Plain), (Neonfma, 8), (0.67, true));
+kernel!(f32_exp_fast_neonfma_rr1_p5_x16 = run(f32_exp_fast_rr1_p5[0 1 2 3](x), f32_memory),
+    F32_EXP_FAST_NEONFMA_RR1_P5_X16, "exp", "rr1_p5", (F32, Fast, Plain), (Neonfma, 16), (5.35, true));
 
 #[cfg(actkern_half)]
-kernel!(bf16_exp_neonfma_rr1_p2_x8 = run(bf16_exp_rr1_p2[0 1](x), bf16_ties_away_memory),
-    BF16_EXP_NEONFMA_RR1_P2_X8, "exp", "rr1_p2", (Bf16, Accurate, Plain), (Neonfma, 8), (0.87, true));
+kernel!(f16_exp_neonfma_rr1_p3_clamp_x16 = run(f16_exp_rr1_p3_clamp[0 1 2 3](x), f16_memory),
+    F16_EXP_NEONFMA_RR1_P3_CLAMP_X16, "exp", "rr1_p3_clamp", (F16, Accurate, Plain), (Neonfma, 16), (0.67, true));
+
+#[cfg(actkern_half)]
+kernel!(bf16_exp_neonfma_rr1_p2_x16 = run(bf16_exp_rr1_p2[0 1 2 3](x), bf16_ties_away_memory),
+    BF16_EXP_NEONFMA_RR1_P2_X16, "exp", "rr1_p2", (Bf16, Accurate, Plain), (Neonfma, 16), (0.87, true));

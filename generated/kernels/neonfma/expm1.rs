@@ -116,13 +116,13 @@ macro_rules! bf16_expm1_rr1_p3 {
     }};
 }
 
-kernel!(f32_expm1_neonfma_rr2_p6_x8 = run(f32_expm1_rr2_p6[0 1](x), f32_memory),
-    F32_EXPM1_NEONFMA_RR2_P6_X8, "expm1", "rr2_p6", (F32, Accurate, Plain), (Neonfma, 8), (1.53, true));
+kernel!(f32_expm1_neonfma_rr2_p6_x16 = run(f32_expm1_rr2_p6[0 1 2 3](x), f32_memory),
+    F32_EXPM1_NEONFMA_RR2_P6_X16, "expm1", "rr2_p6", (F32, Accurate, Plain), (Neonfma, 16), (1.53, true));
 
 #[cfg(actkern_half)]
-kernel!(f16_expm1_neonfma_rr1_p4_clamp_x8 = run(f16_expm1_rr1_p4_clamp[0 1](x), f16_memory),
-    F16_EXPM1_NEONFMA_RR1_P4_CLAMP_X8, "expm1", "rr1_p4_clamp", (F16, Accurate, Plain), (Neonfma, 8), (0.54, true));
+kernel!(f16_expm1_neonfma_rr1_p4_clamp_x16 = run(f16_expm1_rr1_p4_clamp[0 1 2 3](x), f16_memory),
+    F16_EXPM1_NEONFMA_RR1_P4_CLAMP_X16, "expm1", "rr1_p4_clamp", (F16, Accurate, Plain), (Neonfma, 16), (0.54, true));
 
 #[cfg(actkern_half)]
-kernel!(bf16_expm1_neonfma_rr1_p3_x8 = run(bf16_expm1_rr1_p3[0 1](x), bf16_ties_away_memory),
-    BF16_EXPM1_NEONFMA_RR1_P3_X8, "expm1", "rr1_p3", (Bf16, Accurate, Plain), (Neonfma, 8), (0.59, true));
+kernel!(bf16_expm1_neonfma_rr1_p3_x16 = run(bf16_expm1_rr1_p3[0 1 2 3](x), bf16_ties_away_memory),
+    BF16_EXPM1_NEONFMA_RR1_P3_X16, "expm1", "rr1_p3", (Bf16, Accurate, Plain), (Neonfma, 16), (0.59, true));

@@ -72,6 +72,9 @@ macro_rules! bf16_expm1minus_rat1x3 {
 kernel!(f32_expm1minus_neonfma_rr1_p6_x8 = run(f32_expm1minus_rr1_p6[0 1](x), f32_memory),
     F32_EXPM1MINUS_NEONFMA_RR1_P6_X8, "expm1minus", "rr1_p6", (F32, Accurate, Plain), (Neonfma, 8), (0.95, true));
 
+kernel!(f32_expm1minus_neonfma_rr1_p6_x16 = run(f32_expm1minus_rr1_p6[0 1 2 3](x), f32_memory),
+    F32_EXPM1MINUS_NEONFMA_RR1_P6_X16, "expm1minus", "rr1_p6", (F32, Accurate, Plain), (Neonfma, 16), (0.95, true));
+
 kernel!(f32_expm1minus_neonfma_rr1_lut16_p3_x8 = run(f32_expm1minus_rr1_lut16_p3[0 1](x), f32_memory),
     F32_EXPM1MINUS_NEONFMA_RR1_LUT16_P3_X8, "expm1minus", "rr1_lut16_p3", (F32, Accurate, Plain), (Neonfma, 8), (2.1, false));
 
@@ -80,5 +83,5 @@ kernel!(f16_expm1minus_neonfma_rat3x3_x8 = run(f16_expm1minus_rat3x3[0 1](x), f1
     F16_EXPM1MINUS_NEONFMA_RAT3X3_X8, "expm1minus", "rat3x3", (F16, Accurate, Plain), (Neonfma, 8), (0.73, true));
 
 #[cfg(actkern_half)]
-kernel!(bf16_expm1minus_neonfma_rat1x3_x8 = run(bf16_expm1minus_rat1x3[0 1](x), bf16_ties_away_memory),
-    BF16_EXPM1MINUS_NEONFMA_RAT1X3_X8, "expm1minus", "rat1x3", (Bf16, Accurate, Plain), (Neonfma, 8), (0.79, true));
+kernel!(bf16_expm1minus_neonfma_rat1x3_x16 = run(bf16_expm1minus_rat1x3[0 1 2 3](x), bf16_ties_away_memory),
+    BF16_EXPM1MINUS_NEONFMA_RAT1X3_X16, "expm1minus", "rat1x3", (Bf16, Accurate, Plain), (Neonfma, 16), (0.79, true));

@@ -217,22 +217,22 @@ macro_rules! f32_gelu_bias_fast_p6_pow16 {
 kernel!(f32_gelu_neonfma_p5_rat4x5_x8 = run(f32_gelu_p5_rat4x5[0 1](x), f32_memory),
     F32_GELU_NEONFMA_P5_RAT4X5_X8, "gelu", "p5_rat4x5", (F32, Accurate, Plain), (Neonfma, 8), (7.19, true));
 
-kernel!(f32_gelu_fast_neonfma_p6_pow16_x8 = run(f32_gelu_fast_p6_pow16[0 1](x), f32_memory),
-    F32_GELU_FAST_NEONFMA_P6_POW16_X8, "gelu", "p6_pow16", (F32, Fast, Plain), (Neonfma, 8), (0.0, true));
+kernel!(f32_gelu_fast_neonfma_p6_pow16_x16 = run(f32_gelu_fast_p6_pow16[0 1 2 3](x), f32_memory),
+    F32_GELU_FAST_NEONFMA_P6_POW16_X16, "gelu", "p6_pow16", (F32, Fast, Plain), (Neonfma, 16), (0.0, true));
 
 #[cfg(actkern_half)]
-kernel!(f16_gelu_neonfma_p5_pow32_x8 = run(f16_gelu_p5_pow32[0 1](x), f16_memory),
-    F16_GELU_NEONFMA_P5_POW32_X8, "gelu", "p5_pow32", (F16, Accurate, Plain), (Neonfma, 8), (0.55, true));
+kernel!(f16_gelu_neonfma_p5_pow32_x16 = run(f16_gelu_p5_pow32[0 1 2 3](x), f16_memory),
+    F16_GELU_NEONFMA_P5_POW32_X16, "gelu", "p5_pow32", (F16, Accurate, Plain), (Neonfma, 16), (0.55, true));
 
 #[cfg(actkern_half)]
-kernel!(bf16_gelu_neonfma_p3_rat1x2_x8 = run(bf16_gelu_p3_rat1x2[0 1](x), bf16_ties_away_memory),
-    BF16_GELU_NEONFMA_P3_RAT1X2_X8, "gelu", "p3_rat1x2", (Bf16, Accurate, Plain), (Neonfma, 8), (0.85, true));
+kernel!(bf16_gelu_neonfma_p3_rat1x2_x16 = run(bf16_gelu_p3_rat1x2[0 1 2 3](x), bf16_ties_away_memory),
+    BF16_GELU_NEONFMA_P3_RAT1X2_X16, "gelu", "p3_rat1x2", (Bf16, Accurate, Plain), (Neonfma, 16), (0.85, true));
 
 kernel!(f32_gelu_gated_neonfma_p5_rat4x5_x8 = run(f32_gelu_gated_p5_rat4x5[0 1](x, second), f32_memory),
     F32_GELU_GATED_NEONFMA_P5_RAT4X5_X8, "gelu", "p5_rat4x5", (F32, Accurate, Gated), (Neonfma, 8), (14.88, true));
 
-kernel!(f32_gelu_gated_fast_neonfma_p6_pow16_x8 = run(f32_gelu_gated_fast_p6_pow16[0 1](x, second), f32_memory),
-    F32_GELU_GATED_FAST_NEONFMA_P6_POW16_X8, "gelu", "p6_pow16", (F32, Fast, Gated), (Neonfma, 8), (0.5, true));
+kernel!(f32_gelu_gated_fast_neonfma_p6_pow16_x16 = run(f32_gelu_gated_fast_p6_pow16[0 1 2 3](x, second), f32_memory),
+    F32_GELU_GATED_FAST_NEONFMA_P6_POW16_X16, "gelu", "p6_pow16", (F32, Fast, Gated), (Neonfma, 16), (0.5, true));
 
 #[cfg(actkern_half)]
 kernel!(f16_gelu_gated_neonfma_p5_rat4x5_x8 = run(f32_gelu_gated_p5_rat4x5[0 1](x, second), f16_memory),
@@ -245,8 +245,8 @@ kernel!(bf16_gelu_gated_neonfma_p5_rat4x5_x8 = run(f32_gelu_gated_p5_rat4x5[0 1]
 kernel!(f32_gelu_bias_neonfma_p5_rat4x5_x8 = run(f32_gelu_bias_p5_rat4x5[0 1](x, second), f32_memory),
     F32_GELU_BIAS_NEONFMA_P5_RAT4X5_X8, "gelu", "p5_rat4x5", (F32, Accurate, Bias), (Neonfma, 8), (7.19, true));
 
-kernel!(f32_gelu_bias_fast_neonfma_p6_pow16_x8 = run(f32_gelu_bias_fast_p6_pow16[0 1](x, second), f32_memory),
-    F32_GELU_BIAS_FAST_NEONFMA_P6_POW16_X8, "gelu", "p6_pow16", (F32, Fast, Bias), (Neonfma, 8), (0.0, true));
+kernel!(f32_gelu_bias_fast_neonfma_p6_pow16_x16 = run(f32_gelu_bias_fast_p6_pow16[0 1 2 3](x, second), f32_memory),
+    F32_GELU_BIAS_FAST_NEONFMA_P6_POW16_X16, "gelu", "p6_pow16", (F32, Fast, Bias), (Neonfma, 16), (0.0, true));
 
 #[cfg(actkern_half)]
 kernel!(f16_gelu_bias_neonfma_p5_rat4x5_x8 = run(f32_gelu_bias_p5_rat4x5[0 1](x, second), f16_memory),

@@ -201,40 +201,40 @@ macro_rules! f32_gelu_tanh_bias_fast_p6_pow16 {
 kernel!(f32_gelu_tanh_neonfma_rr2_rat2x2_x8 = run(f32_gelu_tanh_rr2_rat2x2[0 1](x), f32_memory),
     F32_GELU_TANH_NEONFMA_RR2_RAT2X2_X8, "gelu_tanh", "rr2_rat2x2", (F32, Accurate, Plain), (Neonfma, 8), (11.07, true));
 
-kernel!(f32_gelu_tanh_fast_neonfma_p6_pow16_x8 = run(f32_gelu_tanh_fast_p6_pow16[0 1](x), f32_memory),
-    F32_GELU_TANH_FAST_NEONFMA_P6_POW16_X8, "gelu_tanh", "p6_pow16", (F32, Fast, Plain), (Neonfma, 8), (0.0, true));
+kernel!(f32_gelu_tanh_fast_neonfma_p6_pow16_x16 = run(f32_gelu_tanh_fast_p6_pow16[0 1 2 3](x), f32_memory),
+    F32_GELU_TANH_FAST_NEONFMA_P6_POW16_X16, "gelu_tanh", "p6_pow16", (F32, Fast, Plain), (Neonfma, 16), (0.0, true));
 
 #[cfg(actkern_half)]
-kernel!(f16_gelu_tanh_neonfma_rr1_p3_x8 = run(f16_gelu_tanh_rr1_p3[0 1](x), f16_memory),
-    F16_GELU_TANH_NEONFMA_RR1_P3_X8, "gelu_tanh", "rr1_p3", (F16, Accurate, Plain), (Neonfma, 8), (0.68, true));
+kernel!(f16_gelu_tanh_neonfma_rr1_p3_x16 = run(f16_gelu_tanh_rr1_p3[0 1 2 3](x), f16_memory),
+    F16_GELU_TANH_NEONFMA_RR1_P3_X16, "gelu_tanh", "rr1_p3", (F16, Accurate, Plain), (Neonfma, 16), (0.68, true));
 
 #[cfg(actkern_half)]
-kernel!(bf16_gelu_tanh_neonfma_rr1_rat2x2_x8 = run(bf16_gelu_tanh_rr1_rat2x2[0 1](x), bf16_ties_away_memory),
-    BF16_GELU_TANH_NEONFMA_RR1_RAT2X2_X8, "gelu_tanh", "rr1_rat2x2", (Bf16, Accurate, Plain), (Neonfma, 8), (0.53, true));
+kernel!(bf16_gelu_tanh_neonfma_rr1_rat2x2_x16 = run(bf16_gelu_tanh_rr1_rat2x2[0 1 2 3](x), bf16_ties_away_memory),
+    BF16_GELU_TANH_NEONFMA_RR1_RAT2X2_X16, "gelu_tanh", "rr1_rat2x2", (Bf16, Accurate, Plain), (Neonfma, 16), (0.53, true));
 
 kernel!(f32_gelu_tanh_gated_neonfma_rr2_rat2x2_x8 = run(f32_gelu_tanh_gated_rr2_rat2x2[0 1](x, second), f32_memory),
     F32_GELU_TANH_GATED_NEONFMA_RR2_RAT2X2_X8, "gelu_tanh", "rr2_rat2x2", (F32, Accurate, Gated), (Neonfma, 8), (22.64, true));
 
-kernel!(f32_gelu_tanh_gated_fast_neonfma_p6_pow16_x8 = run(f32_gelu_tanh_gated_fast_p6_pow16[0 1](x, second), f32_memory),
-    F32_GELU_TANH_GATED_FAST_NEONFMA_P6_POW16_X8, "gelu_tanh", "p6_pow16", (F32, Fast, Gated), (Neonfma, 8), (0.5, true));
+kernel!(f32_gelu_tanh_gated_fast_neonfma_p6_pow16_x16 = run(f32_gelu_tanh_gated_fast_p6_pow16[0 1 2 3](x, second), f32_memory),
+    F32_GELU_TANH_GATED_FAST_NEONFMA_P6_POW16_X16, "gelu_tanh", "p6_pow16", (F32, Fast, Gated), (Neonfma, 16), (0.5, true));
 
 #[cfg(actkern_half)]
 kernel!(f16_gelu_tanh_gated_neonfma_rr2_rat2x2_x8 = run(f32_gelu_tanh_gated_rr2_rat2x2[0 1](x, second), f16_memory),
     F16_GELU_TANH_GATED_NEONFMA_RR2_RAT2X2_X8, "gelu_tanh", "rr2_rat2x2", (F16, Accurate, Gated), (Neonfma, 8), (1.0, true));
 
 #[cfg(actkern_half)]
-kernel!(bf16_gelu_tanh_gated_neonfma_rr2_rat2x2_x8 = run(f32_gelu_tanh_gated_rr2_rat2x2[0 1](x, second), bf16_ties_away_memory),
-    BF16_GELU_TANH_GATED_NEONFMA_RR2_RAT2X2_X8, "gelu_tanh", "rr2_rat2x2", (Bf16, Accurate, Gated), (Neonfma, 8), (1.0, true));
+kernel!(bf16_gelu_tanh_gated_neonfma_rr2_rat2x2_x16 = run(f32_gelu_tanh_gated_rr2_rat2x2[0 1 2 3](x, second), bf16_ties_away_memory),
+    BF16_GELU_TANH_GATED_NEONFMA_RR2_RAT2X2_X16, "gelu_tanh", "rr2_rat2x2", (Bf16, Accurate, Gated), (Neonfma, 16), (1.0, true));
 
-kernel!(f32_gelu_tanh_bias_neonfma_rr2_rat2x2_x8 = run(f32_gelu_tanh_bias_rr2_rat2x2[0 1](x, second), f32_memory),
-    F32_GELU_TANH_BIAS_NEONFMA_RR2_RAT2X2_X8, "gelu_tanh", "rr2_rat2x2", (F32, Accurate, Bias), (Neonfma, 8), (11.07, true));
+kernel!(f32_gelu_tanh_bias_neonfma_rr2_rat2x2_x16 = run(f32_gelu_tanh_bias_rr2_rat2x2[0 1 2 3](x, second), f32_memory),
+    F32_GELU_TANH_BIAS_NEONFMA_RR2_RAT2X2_X16, "gelu_tanh", "rr2_rat2x2", (F32, Accurate, Bias), (Neonfma, 16), (11.07, true));
 
-kernel!(f32_gelu_tanh_bias_fast_neonfma_p6_pow16_x8 = run(f32_gelu_tanh_bias_fast_p6_pow16[0 1](x, second), f32_memory),
-    F32_GELU_TANH_BIAS_FAST_NEONFMA_P6_POW16_X8, "gelu_tanh", "p6_pow16", (F32, Fast, Bias), (Neonfma, 8), (0.0, true));
+kernel!(f32_gelu_tanh_bias_fast_neonfma_p6_pow16_x16 = run(f32_gelu_tanh_bias_fast_p6_pow16[0 1 2 3](x, second), f32_memory),
+    F32_GELU_TANH_BIAS_FAST_NEONFMA_P6_POW16_X16, "gelu_tanh", "p6_pow16", (F32, Fast, Bias), (Neonfma, 16), (0.0, true));
 
 #[cfg(actkern_half)]
-kernel!(f16_gelu_tanh_bias_neonfma_rr2_rat2x2_x8 = run(f32_gelu_tanh_bias_rr2_rat2x2[0 1](x, second), f16_memory),
-    F16_GELU_TANH_BIAS_NEONFMA_RR2_RAT2X2_X8, "gelu_tanh", "rr2_rat2x2", (F16, Accurate, Bias), (Neonfma, 8), (1.0, true));
+kernel!(f16_gelu_tanh_bias_neonfma_rr2_rat2x2_x16 = run(f32_gelu_tanh_bias_rr2_rat2x2[0 1 2 3](x, second), f16_memory),
+    F16_GELU_TANH_BIAS_NEONFMA_RR2_RAT2X2_X16, "gelu_tanh", "rr2_rat2x2", (F16, Accurate, Bias), (Neonfma, 16), (1.0, true));
 
 #[cfg(actkern_half)]
 kernel!(bf16_gelu_tanh_bias_neonfma_rr2_rat2x2_x8 = run(f32_gelu_tanh_bias_rr2_rat2x2[0 1](x, second), bf16_memory),

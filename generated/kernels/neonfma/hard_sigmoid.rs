@@ -23,9 +23,9 @@ kernel!(f32_hard_sigmoid_neonfma_x8 = run(f32_hard_sigmoid[0 1](x), f32_memory),
     F32_HARD_SIGMOID_NEONFMA_X8, "hard_sigmoid", "", (F32, Accurate, Plain), (Neonfma, 8), (0.5, true));
 
 #[cfg(actkern_half)]
-kernel!(f16_hard_sigmoid_neonfma_x8 = run(f32_hard_sigmoid[0 1](x), f16_memory),
-    F16_HARD_SIGMOID_NEONFMA_X8, "hard_sigmoid", "", (F16, Accurate, Plain), (Neonfma, 8), (0.51, true));
+kernel!(f16_hard_sigmoid_neonfma_x16 = run(f32_hard_sigmoid[0 1 2 3](x), f16_memory),
+    F16_HARD_SIGMOID_NEONFMA_X16, "hard_sigmoid", "", (F16, Accurate, Plain), (Neonfma, 16), (0.51, true));
 
 #[cfg(actkern_half)]
-kernel!(bf16_hard_sigmoid_neonfma_x8 = run(f32_hard_sigmoid[0 1](x), bf16_memory),
-    BF16_HARD_SIGMOID_NEONFMA_X8, "hard_sigmoid", "", (Bf16, Accurate, Plain), (Neonfma, 8), (0.51, true));
+kernel!(bf16_hard_sigmoid_neonfma_x16 = run(f32_hard_sigmoid[0 1 2 3](x), bf16_memory),
+    BF16_HARD_SIGMOID_NEONFMA_X16, "hard_sigmoid", "", (Bf16, Accurate, Plain), (Neonfma, 16), (0.51, true));

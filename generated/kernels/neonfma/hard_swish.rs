@@ -12,13 +12,13 @@ macro_rules! f32_hard_swish_fast_folded {
     }};
 }
 
-kernel!(f32_hard_swish_fast_neonfma_folded_x8 = run(f32_hard_swish_fast_folded[0 1](x), f32_memory),
-    F32_HARD_SWISH_FAST_NEONFMA_FOLDED_X8, "hard_swish", "folded", (F32, Fast, Plain), (Neonfma, 8), (0.0, true));
+kernel!(f32_hard_swish_fast_neonfma_folded_x16 = run(f32_hard_swish_fast_folded[0 1 2 3](x), f32_memory),
+    F32_HARD_SWISH_FAST_NEONFMA_FOLDED_X16, "hard_swish", "folded", (F32, Fast, Plain), (Neonfma, 16), (0.0, true));
 
 #[cfg(actkern_half)]
-kernel!(f16_hard_swish_neonfma_folded_x8 = run(f32_hard_swish_fast_folded[0 1](x), f16_memory),
-    F16_HARD_SWISH_NEONFMA_FOLDED_X8, "hard_swish", "folded", (F16, Accurate, Plain), (Neonfma, 8), (0.51, true));
+kernel!(f16_hard_swish_neonfma_folded_x16 = run(f32_hard_swish_fast_folded[0 1 2 3](x), f16_memory),
+    F16_HARD_SWISH_NEONFMA_FOLDED_X16, "hard_swish", "folded", (F16, Accurate, Plain), (Neonfma, 16), (0.51, true));
 
 #[cfg(actkern_half)]
-kernel!(bf16_hard_swish_neonfma_folded_x8 = run(f32_hard_swish_fast_folded[0 1](x), bf16_ties_away_memory),
-    BF16_HARD_SWISH_NEONFMA_FOLDED_X8, "hard_swish", "folded", (Bf16, Accurate, Plain), (Neonfma, 8), (0.5, true));
+kernel!(bf16_hard_swish_neonfma_folded_x16 = run(f32_hard_swish_fast_folded[0 1 2 3](x), bf16_ties_away_memory),
+    BF16_HARD_SWISH_NEONFMA_FOLDED_X16, "hard_swish", "folded", (Bf16, Accurate, Plain), (Neonfma, 16), (0.5, true));

@@ -152,13 +152,13 @@ macro_rules! bf16_log_p4 {
     }};
 }
 
-kernel!(f32_log_neonfma_p9_x8 = run(f32_log_p9[0 1](x), f32_memory),
-    F32_LOG_NEONFMA_P9_X8, "log", "p9", (F32, Accurate, Plain), (Neonfma, 8), (1.14, true));
+kernel!(f32_log_neonfma_p9_x16 = run(f32_log_p9[0 1 2 3](x), f32_memory),
+    F32_LOG_NEONFMA_P9_X16, "log", "p9", (F32, Accurate, Plain), (Neonfma, 16), (1.14, true));
 
 #[cfg(actkern_half)]
-kernel!(f16_log_neonfma_p5_x8 = run(f16_log_p5[0 1](x), f16_memory),
-    F16_LOG_NEONFMA_P5_X8, "log", "p5", (F16, Accurate, Plain), (Neonfma, 8), (0.61, true));
+kernel!(f16_log_neonfma_p5_x16 = run(f16_log_p5[0 1 2 3](x), f16_memory),
+    F16_LOG_NEONFMA_P5_X16, "log", "p5", (F16, Accurate, Plain), (Neonfma, 16), (0.61, true));
 
 #[cfg(actkern_half)]
-kernel!(bf16_log_neonfma_p4_x8 = run(bf16_log_p4[0 1](x), bf16_ties_away_memory),
-    BF16_LOG_NEONFMA_P4_X8, "log", "p4", (Bf16, Accurate, Plain), (Neonfma, 8), (0.56, true));
+kernel!(bf16_log_neonfma_p4_x16 = run(bf16_log_p4[0 1 2 3](x), bf16_ties_away_memory),
+    BF16_LOG_NEONFMA_P4_X16, "log", "p4", (Bf16, Accurate, Plain), (Neonfma, 16), (0.56, true));

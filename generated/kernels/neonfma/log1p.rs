@@ -114,9 +114,9 @@ kernel!(f32_log1p_neonfma_p9_x8 = run(f32_log1p_p9[0 1](x), f32_memory),
     F32_LOG1P_NEONFMA_P9_X8, "log1p", "p9", (F32, Accurate, Plain), (Neonfma, 8), (1.76, true));
 
 #[cfg(actkern_half)]
-kernel!(f16_log1p_neonfma_p5_x8 = run(f16_log1p_p5[0 1](x), f16_memory),
-    F16_LOG1P_NEONFMA_P5_X8, "log1p", "p5", (F16, Accurate, Plain), (Neonfma, 8), (0.61, true));
+kernel!(f16_log1p_neonfma_p5_x16 = run(f16_log1p_p5[0 1 2 3](x), f16_memory),
+    F16_LOG1P_NEONFMA_P5_X16, "log1p", "p5", (F16, Accurate, Plain), (Neonfma, 16), (0.61, true));
 
 #[cfg(actkern_half)]
-kernel!(bf16_log1p_neonfma_p4_x8 = run(bf16_log1p_p4[0 1](x), bf16_ties_away_memory),
-    BF16_LOG1P_NEONFMA_P4_X8, "log1p", "p4", (Bf16, Accurate, Plain), (Neonfma, 8), (0.6, true));
+kernel!(bf16_log1p_neonfma_p4_x16 = run(bf16_log1p_p4[0 1 2 3](x), bf16_ties_away_memory),
+    BF16_LOG1P_NEONFMA_P4_X16, "log1p", "p4", (Bf16, Accurate, Plain), (Neonfma, 16), (0.6, true));

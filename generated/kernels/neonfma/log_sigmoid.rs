@@ -194,16 +194,16 @@ macro_rules! bf16_log_sigmoid_rr1_p3_log4 {
     }};
 }
 
-kernel!(f32_log_sigmoid_neonfma_rr2_p6_log9_x8 = run(f32_log_sigmoid_rr2_p6_log9[0 1](x), f32_memory),
-    F32_LOG_SIGMOID_NEONFMA_RR2_P6_LOG9_X8, "log_sigmoid", "rr2_p6_log9", (F32, Accurate, Plain), (Neonfma, 8), (2.19, true));
+kernel!(f32_log_sigmoid_neonfma_rr2_p6_log9_x16 = run(f32_log_sigmoid_rr2_p6_log9[0 1 2 3](x), f32_memory),
+    F32_LOG_SIGMOID_NEONFMA_RR2_P6_LOG9_X16, "log_sigmoid", "rr2_p6_log9", (F32, Accurate, Plain), (Neonfma, 16), (2.19, true));
 
 kernel!(f32_log_sigmoid_fast_neonfma_flush_rr1_p5_log8_x8 = run(f32_log_sigmoid_fast_flush_rr1_p5_log8[0 1](x), f32_memory),
     F32_LOG_SIGMOID_FAST_NEONFMA_FLUSH_RR1_P5_LOG8_X8, "log_sigmoid", "flush_rr1_p5_log8", (F32, Fast, Plain), (Neonfma, 8), (0.0, true));
 
 #[cfg(actkern_half)]
-kernel!(f16_log_sigmoid_neonfma_rr1_p3_log5_x8 = run(f16_log_sigmoid_rr1_p3_log5[0 1](x), f16_memory),
-    F16_LOG_SIGMOID_NEONFMA_RR1_P3_LOG5_X8, "log_sigmoid", "rr1_p3_log5", (F16, Accurate, Plain), (Neonfma, 8), (0.78, true));
+kernel!(f16_log_sigmoid_neonfma_rr1_p3_log5_x16 = run(f16_log_sigmoid_rr1_p3_log5[0 1 2 3](x), f16_memory),
+    F16_LOG_SIGMOID_NEONFMA_RR1_P3_LOG5_X16, "log_sigmoid", "rr1_p3_log5", (F16, Accurate, Plain), (Neonfma, 16), (0.78, true));
 
 #[cfg(actkern_half)]
-kernel!(bf16_log_sigmoid_neonfma_rr1_p3_log4_x8 = run(bf16_log_sigmoid_rr1_p3_log4[0 1](x), bf16_ties_away_memory),
-    BF16_LOG_SIGMOID_NEONFMA_RR1_P3_LOG4_X8, "log_sigmoid", "rr1_p3_log4", (Bf16, Accurate, Plain), (Neonfma, 8), (0.59, true));
+kernel!(bf16_log_sigmoid_neonfma_rr1_p3_log4_x16 = run(bf16_log_sigmoid_rr1_p3_log4[0 1 2 3](x), bf16_ties_away_memory),
+    BF16_LOG_SIGMOID_NEONFMA_RR1_P3_LOG4_X16, "log_sigmoid", "rr1_p3_log4", (Bf16, Accurate, Plain), (Neonfma, 16), (0.59, true));

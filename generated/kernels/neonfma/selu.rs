@@ -60,8 +60,8 @@ macro_rules! bf16_selu_rat1x3 {
     }};
 }
 
-kernel!(f32_selu_neonfma_rr1_p6_x8 = run(f32_selu_rr1_p6[0 1](x), f32_memory),
-    F32_SELU_NEONFMA_RR1_P6_X8, "selu", "rr1_p6", (F32, Accurate, Plain), (Neonfma, 8), (1.87, true));
+kernel!(f32_selu_neonfma_rr1_p6_x16 = run(f32_selu_rr1_p6[0 1 2 3](x), f32_memory),
+    F32_SELU_NEONFMA_RR1_P6_X16, "selu", "rr1_p6", (F32, Accurate, Plain), (Neonfma, 16), (1.87, true));
 
 #[cfg(actkern_half)]
 kernel!(f16_selu_neonfma_rat3x3_x8 = run(f16_selu_rat3x3[0 1](x), f16_memory),

@@ -115,30 +115,30 @@ macro_rules! f32_sigmoid_gated_fast_rr1_p5 {
     }};
 }
 
-kernel!(f32_sigmoid_neonfma_rr2_p5_x8 = run(f32_sigmoid_rr2_p5[0 1](x), f32_memory),
-    F32_SIGMOID_NEONFMA_RR2_P5_X8, "sigmoid", "rr2_p5", (F32, Accurate, Plain), (Neonfma, 8), (3.47, true));
+kernel!(f32_sigmoid_neonfma_rr2_p5_x16 = run(f32_sigmoid_rr2_p5[0 1 2 3](x), f32_memory),
+    F32_SIGMOID_NEONFMA_RR2_P5_X16, "sigmoid", "rr2_p5", (F32, Accurate, Plain), (Neonfma, 16), (3.47, true));
 
-kernel!(f32_sigmoid_fast_neonfma_rr1_p5_x8 = run(f32_sigmoid_fast_rr1_p5[0 1](x), f32_memory),
-    F32_SIGMOID_FAST_NEONFMA_RR1_P5_X8, "sigmoid", "rr1_p5", (F32, Fast, Plain), (Neonfma, 8), (4.42, true));
+kernel!(f32_sigmoid_fast_neonfma_rr1_p5_x16 = run(f32_sigmoid_fast_rr1_p5[0 1 2 3](x), f32_memory),
+    F32_SIGMOID_FAST_NEONFMA_RR1_P5_X16, "sigmoid", "rr1_p5", (F32, Fast, Plain), (Neonfma, 16), (4.42, true));
 
 #[cfg(actkern_half)]
 kernel!(f16_sigmoid_neonfma_rr1_p3_x8 = run(f16_sigmoid_rr1_p3[0 1](x), f16_memory),
     F16_SIGMOID_NEONFMA_RR1_P3_X8, "sigmoid", "rr1_p3", (F16, Accurate, Plain), (Neonfma, 8), (0.67, true));
 
 #[cfg(actkern_half)]
-kernel!(bf16_sigmoid_neonfma_rr1_p2_x8 = run(bf16_sigmoid_rr1_p2[0 1](x), bf16_ties_away_memory),
-    BF16_SIGMOID_NEONFMA_RR1_P2_X8, "sigmoid", "rr1_p2", (Bf16, Accurate, Plain), (Neonfma, 8), (0.81, true));
+kernel!(bf16_sigmoid_neonfma_rr1_p2_x16 = run(bf16_sigmoid_rr1_p2[0 1 2 3](x), bf16_ties_away_memory),
+    BF16_SIGMOID_NEONFMA_RR1_P2_X16, "sigmoid", "rr1_p2", (Bf16, Accurate, Plain), (Neonfma, 16), (0.81, true));
 
-kernel!(f32_sigmoid_gated_neonfma_rr2_p5_x8 = run(f32_sigmoid_gated_rr2_p5[0 1](x, second), f32_memory),
-    F32_SIGMOID_GATED_NEONFMA_RR2_P5_X8, "sigmoid", "rr2_p5", (F32, Accurate, Gated), (Neonfma, 8), (7.44, true));
+kernel!(f32_sigmoid_gated_neonfma_rr2_p5_x16 = run(f32_sigmoid_gated_rr2_p5[0 1 2 3](x, second), f32_memory),
+    F32_SIGMOID_GATED_NEONFMA_RR2_P5_X16, "sigmoid", "rr2_p5", (F32, Accurate, Gated), (Neonfma, 16), (7.44, true));
 
-kernel!(f32_sigmoid_gated_fast_neonfma_rr1_p5_x8 = run(f32_sigmoid_gated_fast_rr1_p5[0 1](x, second), f32_memory),
-    F32_SIGMOID_GATED_FAST_NEONFMA_RR1_P5_X8, "sigmoid", "rr1_p5", (F32, Fast, Gated), (Neonfma, 8), (9.34, true));
-
-#[cfg(actkern_half)]
-kernel!(f16_sigmoid_gated_neonfma_rr2_p5_x8 = run(f32_sigmoid_gated_rr2_p5[0 1](x, second), f16_memory),
-    F16_SIGMOID_GATED_NEONFMA_RR2_P5_X8, "sigmoid", "rr2_p5", (F16, Accurate, Gated), (Neonfma, 8), (1.0, true));
+kernel!(f32_sigmoid_gated_fast_neonfma_rr1_p5_x16 = run(f32_sigmoid_gated_fast_rr1_p5[0 1 2 3](x, second), f32_memory),
+    F32_SIGMOID_GATED_FAST_NEONFMA_RR1_P5_X16, "sigmoid", "rr1_p5", (F32, Fast, Gated), (Neonfma, 16), (9.34, true));
 
 #[cfg(actkern_half)]
-kernel!(bf16_sigmoid_gated_neonfma_rr2_p5_x8 = run(f32_sigmoid_gated_rr2_p5[0 1](x, second), bf16_ties_away_memory),
-    BF16_SIGMOID_GATED_NEONFMA_RR2_P5_X8, "sigmoid", "rr2_p5", (Bf16, Accurate, Gated), (Neonfma, 8), (1.0, true));
+kernel!(f16_sigmoid_gated_neonfma_rr2_p5_x16 = run(f32_sigmoid_gated_rr2_p5[0 1 2 3](x, second), f16_memory),
+    F16_SIGMOID_GATED_NEONFMA_RR2_P5_X16, "sigmoid", "rr2_p5", (F16, Accurate, Gated), (Neonfma, 16), (1.0, true));
+
+#[cfg(actkern_half)]
+kernel!(bf16_sigmoid_gated_neonfma_rr2_p5_x16 = run(f32_sigmoid_gated_rr2_p5[0 1 2 3](x, second), bf16_ties_away_memory),
+    BF16_SIGMOID_GATED_NEONFMA_RR2_P5_X16, "sigmoid", "rr2_p5", (Bf16, Accurate, Gated), (Neonfma, 16), (1.0, true));

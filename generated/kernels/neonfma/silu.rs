@@ -260,44 +260,44 @@ macro_rules! f32_silu_bias_fast_rr1_p4_clamp {
     }};
 }
 
-kernel!(f32_silu_neonfma_rr2_p6_x8 = run(f32_silu_rr2_p6[0 1](x), f32_memory),
-    F32_SILU_NEONFMA_RR2_P6_X8, "silu", "rr2_p6", (F32, Accurate, Plain), (Neonfma, 8), (2.4, true));
+kernel!(f32_silu_neonfma_rr2_p6_x16 = run(f32_silu_rr2_p6[0 1 2 3](x), f32_memory),
+    F32_SILU_NEONFMA_RR2_P6_X16, "silu", "rr2_p6", (F32, Accurate, Plain), (Neonfma, 16), (2.4, true));
 
-kernel!(f32_silu_fast_neonfma_rr1_p4_clamp_x8 = run(f32_silu_fast_rr1_p4_clamp[0 1](x), f32_memory),
-    F32_SILU_FAST_NEONFMA_RR1_P4_CLAMP_X8, "silu", "rr1_p4_clamp", (F32, Fast, Plain), (Neonfma, 8), (1.34, true));
+kernel!(f32_silu_fast_neonfma_rr1_p4_clamp_x16 = run(f32_silu_fast_rr1_p4_clamp[0 1 2 3](x), f32_memory),
+    F32_SILU_FAST_NEONFMA_RR1_P4_CLAMP_X16, "silu", "rr1_p4_clamp", (F32, Fast, Plain), (Neonfma, 16), (1.34, true));
 
 #[cfg(actkern_half)]
 kernel!(f16_silu_neonfma_rr1_p3_clamp_x8 = run(f16_silu_rr1_p3_clamp[0 1](x), f16_memory),
     F16_SILU_NEONFMA_RR1_P3_CLAMP_X8, "silu", "rr1_p3_clamp", (F16, Accurate, Plain), (Neonfma, 8), (0.69, true));
 
 #[cfg(actkern_half)]
-kernel!(bf16_silu_neonfma_rr1_p2_x8 = run(bf16_silu_rr1_p2[0 1](x), bf16_ties_away_memory),
-    BF16_SILU_NEONFMA_RR1_P2_X8, "silu", "rr1_p2", (Bf16, Accurate, Plain), (Neonfma, 8), (0.86, true));
+kernel!(bf16_silu_neonfma_rr1_p2_x16 = run(bf16_silu_rr1_p2[0 1 2 3](x), bf16_ties_away_memory),
+    BF16_SILU_NEONFMA_RR1_P2_X16, "silu", "rr1_p2", (Bf16, Accurate, Plain), (Neonfma, 16), (0.86, true));
 
-kernel!(f32_silu_gated_neonfma_rr2_p6_x8 = run(f32_silu_gated_rr2_p6[0 1](x, second), f32_memory),
-    F32_SILU_GATED_NEONFMA_RR2_P6_X8, "silu", "rr2_p6", (F32, Accurate, Gated), (Neonfma, 8), (5.3, true));
+kernel!(f32_silu_gated_neonfma_rr2_p6_x16 = run(f32_silu_gated_rr2_p6[0 1 2 3](x, second), f32_memory),
+    F32_SILU_GATED_NEONFMA_RR2_P6_X16, "silu", "rr2_p6", (F32, Accurate, Gated), (Neonfma, 16), (5.3, true));
 
-kernel!(f32_silu_gated_fast_neonfma_rr1_p4_clamp_x8 = run(f32_silu_gated_fast_rr1_p4_clamp[0 1](x, second), f32_memory),
-    F32_SILU_GATED_FAST_NEONFMA_RR1_P4_CLAMP_X8, "silu", "rr1_p4_clamp", (F32, Fast, Gated), (Neonfma, 8), (3.18, true));
-
-#[cfg(actkern_half)]
-kernel!(f16_silu_gated_neonfma_rr2_p6_x8 = run(f32_silu_gated_rr2_p6[0 1](x, second), f16_memory),
-    F16_SILU_GATED_NEONFMA_RR2_P6_X8, "silu", "rr2_p6", (F16, Accurate, Gated), (Neonfma, 8), (1.0, true));
+kernel!(f32_silu_gated_fast_neonfma_rr1_p4_clamp_x16 = run(f32_silu_gated_fast_rr1_p4_clamp[0 1 2 3](x, second), f32_memory),
+    F32_SILU_GATED_FAST_NEONFMA_RR1_P4_CLAMP_X16, "silu", "rr1_p4_clamp", (F32, Fast, Gated), (Neonfma, 16), (3.18, true));
 
 #[cfg(actkern_half)]
-kernel!(bf16_silu_gated_neonfma_rr2_p6_x8 = run(f32_silu_gated_rr2_p6[0 1](x, second), bf16_ties_away_memory),
-    BF16_SILU_GATED_NEONFMA_RR2_P6_X8, "silu", "rr2_p6", (Bf16, Accurate, Gated), (Neonfma, 8), (1.0, true));
-
-kernel!(f32_silu_bias_neonfma_rr2_p6_x8 = run(f32_silu_bias_rr2_p6[0 1](x, second), f32_memory),
-    F32_SILU_BIAS_NEONFMA_RR2_P6_X8, "silu", "rr2_p6", (F32, Accurate, Bias), (Neonfma, 8), (2.4, true));
-
-kernel!(f32_silu_bias_fast_neonfma_rr1_p4_clamp_x8 = run(f32_silu_bias_fast_rr1_p4_clamp[0 1](x, second), f32_memory),
-    F32_SILU_BIAS_FAST_NEONFMA_RR1_P4_CLAMP_X8, "silu", "rr1_p4_clamp", (F32, Fast, Bias), (Neonfma, 8), (1.34, true));
+kernel!(f16_silu_gated_neonfma_rr2_p6_x16 = run(f32_silu_gated_rr2_p6[0 1 2 3](x, second), f16_memory),
+    F16_SILU_GATED_NEONFMA_RR2_P6_X16, "silu", "rr2_p6", (F16, Accurate, Gated), (Neonfma, 16), (1.0, true));
 
 #[cfg(actkern_half)]
-kernel!(f16_silu_bias_neonfma_rr2_p6_x8 = run(f32_silu_bias_rr2_p6[0 1](x, second), f16_memory),
-    F16_SILU_BIAS_NEONFMA_RR2_P6_X8, "silu", "rr2_p6", (F16, Accurate, Bias), (Neonfma, 8), (1.0, true));
+kernel!(bf16_silu_gated_neonfma_rr2_p6_x16 = run(f32_silu_gated_rr2_p6[0 1 2 3](x, second), bf16_ties_away_memory),
+    BF16_SILU_GATED_NEONFMA_RR2_P6_X16, "silu", "rr2_p6", (Bf16, Accurate, Gated), (Neonfma, 16), (1.0, true));
+
+kernel!(f32_silu_bias_neonfma_rr2_p6_x16 = run(f32_silu_bias_rr2_p6[0 1 2 3](x, second), f32_memory),
+    F32_SILU_BIAS_NEONFMA_RR2_P6_X16, "silu", "rr2_p6", (F32, Accurate, Bias), (Neonfma, 16), (2.4, true));
+
+kernel!(f32_silu_bias_fast_neonfma_rr1_p4_clamp_x16 = run(f32_silu_bias_fast_rr1_p4_clamp[0 1 2 3](x, second), f32_memory),
+    F32_SILU_BIAS_FAST_NEONFMA_RR1_P4_CLAMP_X16, "silu", "rr1_p4_clamp", (F32, Fast, Bias), (Neonfma, 16), (1.34, true));
 
 #[cfg(actkern_half)]
-kernel!(bf16_silu_bias_neonfma_rr2_p6_x8 = run(f32_silu_bias_rr2_p6[0 1](x, second), bf16_memory),
-    BF16_SILU_BIAS_NEONFMA_RR2_P6_X8, "silu", "rr2_p6", (Bf16, Accurate, Bias), (Neonfma, 8), (1.0, true));
+kernel!(f16_silu_bias_neonfma_rr2_p6_x16 = run(f32_silu_bias_rr2_p6[0 1 2 3](x, second), f16_memory),
+    F16_SILU_BIAS_NEONFMA_RR2_P6_X16, "silu", "rr2_p6", (F16, Accurate, Bias), (Neonfma, 16), (1.0, true));
+
+#[cfg(actkern_half)]
+kernel!(bf16_silu_bias_neonfma_rr2_p6_x16 = run(f32_silu_bias_rr2_p6[0 1 2 3](x, second), bf16_memory),
+    BF16_SILU_BIAS_NEONFMA_RR2_P6_X16, "silu", "rr2_p6", (Bf16, Accurate, Bias), (Neonfma, 16), (1.0, true));

@@ -26,9 +26,9 @@ macro_rules! f16_softmax_narrow_sum_rr1_p3 {
 }
 
 #[cfg(actkern_half)]
-kernel!(f16_softmax_narrow_sum_neonfma_rr1_p3_x8 = fold(f16_softmax_narrow_sum_rr1_p3[0 1](x, second), f16_memory, sum_fold, false),
-    F16_SOFTMAX_NARROW_SUM_NEONFMA_RR1_P3_X8, "softmax_narrow_sum", "rr1_p3", (F16, Accurate, Pass), (Neonfma, 8), (0.23, true));
+kernel!(f16_softmax_narrow_sum_neonfma_rr1_p3_x16 = fold(f16_softmax_narrow_sum_rr1_p3[0 1 2 3](x, second), f16_memory, sum_fold, false),
+    F16_SOFTMAX_NARROW_SUM_NEONFMA_RR1_P3_X16, "softmax_narrow_sum", "rr1_p3", (F16, Accurate, Pass), (Neonfma, 16), (0.23, true));
 
 #[cfg(actkern_half)]
-kernel!(bf16_softmax_narrow_sum_neonfma_rr1_p3_x8 = fold(f16_softmax_narrow_sum_rr1_p3[0 1](x, second), bf16_ties_away_memory, sum_fold, false),
-    BF16_SOFTMAX_NARROW_SUM_NEONFMA_RR1_P3_X8, "softmax_narrow_sum", "rr1_p3", (Bf16, Accurate, Pass), (Neonfma, 8), (0.03, true));
+kernel!(bf16_softmax_narrow_sum_neonfma_rr1_p3_x16 = fold(f16_softmax_narrow_sum_rr1_p3[0 1 2 3](x, second), bf16_ties_away_memory, sum_fold, false),
+    BF16_SOFTMAX_NARROW_SUM_NEONFMA_RR1_P3_X16, "softmax_narrow_sum", "rr1_p3", (Bf16, Accurate, Pass), (Neonfma, 16), (0.03, true));

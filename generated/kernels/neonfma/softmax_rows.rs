@@ -35,13 +35,13 @@ macro_rules! f16_softmax_rows_rr1_p3 {
     }};
 }
 
-kernel!(f32_softmax_rows_neonfma_rr1_p5_x8 = rows(f32_softmax_rows_rr1_p5[0 1](x, second), f32_memory),
-    F32_SOFTMAX_ROWS_NEONFMA_RR1_P5_X8, "softmax_rows", "rr1_p5", (F32, Accurate, Pass), (Neonfma, 8), (16.0, true));
+kernel!(f32_softmax_rows_neonfma_rr1_p5_x16 = rows(f32_softmax_rows_rr1_p5[0 1 2 3](x, second), f32_memory),
+    F32_SOFTMAX_ROWS_NEONFMA_RR1_P5_X16, "softmax_rows", "rr1_p5", (F32, Accurate, Pass), (Neonfma, 16), (16.0, true));
 
 #[cfg(actkern_half)]
-kernel!(f16_softmax_rows_neonfma_rr1_p3_x8 = rows(f16_softmax_rows_rr1_p3[0 1](x, second), f16_memory),
-    F16_SOFTMAX_ROWS_NEONFMA_RR1_P3_X8, "softmax_rows", "rr1_p3", (F16, Accurate, Pass), (Neonfma, 8), (1.0, true));
+kernel!(f16_softmax_rows_neonfma_rr1_p3_x16 = rows(f16_softmax_rows_rr1_p3[0 1 2 3](x, second), f16_memory),
+    F16_SOFTMAX_ROWS_NEONFMA_RR1_P3_X16, "softmax_rows", "rr1_p3", (F16, Accurate, Pass), (Neonfma, 16), (1.0, true));
 
 #[cfg(actkern_half)]
-kernel!(bf16_softmax_rows_neonfma_rr1_p3_x8 = rows(f16_softmax_rows_rr1_p3[0 1](x, second), bf16_ties_away_memory),
-    BF16_SOFTMAX_ROWS_NEONFMA_RR1_P3_X8, "softmax_rows", "rr1_p3", (Bf16, Accurate, Pass), (Neonfma, 8), (1.0, true));
+kernel!(bf16_softmax_rows_neonfma_rr1_p3_x16 = rows(f16_softmax_rows_rr1_p3[0 1 2 3](x, second), bf16_ties_away_memory),
+    BF16_SOFTMAX_ROWS_NEONFMA_RR1_P3_X16, "softmax_rows", "rr1_p3", (Bf16, Accurate, Pass), (Neonfma, 16), (1.0, true));

@@ -21,5 +21,5 @@ macro_rules! f32_softmax_sum_rr1_p5 {
     }};
 }
 
-kernel!(f32_softmax_sum_neonfma_rr1_p5_x8 = fold(f32_softmax_sum_rr1_p5[0 1](x), f32_memory, sum_fold, false),
-    F32_SOFTMAX_SUM_NEONFMA_RR1_P5_X8, "softmax_sum", "rr1_p5", (F32, Accurate, Pass), (Neonfma, 8), (7.0, true));
+kernel!(f32_softmax_sum_neonfma_rr1_p5_x16 = fold(f32_softmax_sum_rr1_p5[0 1 2 3](x), f32_memory, sum_fold, false),
+    F32_SOFTMAX_SUM_NEONFMA_RR1_P5_X16, "softmax_sum", "rr1_p5", (F32, Accurate, Pass), (Neonfma, 16), (7.0, true));

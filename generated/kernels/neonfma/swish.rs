@@ -155,13 +155,13 @@ macro_rules! bf16_swish_rr1_p2 {
     }};
 }
 
-kernel!(f32_swish_neonfma_rr2_p6_x8 = run(f32_swish_rr2_p6[0 1](x), f32_memory),
-    F32_SWISH_NEONFMA_RR2_P6_X8, "swish", "rr2_p6", (F32, Accurate, Plain), (Neonfma, 8), (2.4, true));
+kernel!(f32_swish_neonfma_rr2_p6_x16 = run(f32_swish_rr2_p6[0 1 2 3](x), f32_memory),
+    F32_SWISH_NEONFMA_RR2_P6_X16, "swish", "rr2_p6", (F32, Accurate, Plain), (Neonfma, 16), (2.4, true));
 
 #[cfg(actkern_half)]
-kernel!(f16_swish_neonfma_rr1_p3_x8 = run(f16_swish_rr1_p3[0 1](x), f16_memory),
-    F16_SWISH_NEONFMA_RR1_P3_X8, "swish", "rr1_p3", (F16, Accurate, Plain), (Neonfma, 8), (0.69, true));
+kernel!(f16_swish_neonfma_rr1_p3_x16 = run(f16_swish_rr1_p3[0 1 2 3](x), f16_memory),
+    F16_SWISH_NEONFMA_RR1_P3_X16, "swish", "rr1_p3", (F16, Accurate, Plain), (Neonfma, 16), (0.69, true));
 
 #[cfg(actkern_half)]
-kernel!(bf16_swish_neonfma_rr1_p2_x8 = run(bf16_swish_rr1_p2[0 1](x), bf16_ties_away_memory),
-    BF16_SWISH_NEONFMA_RR1_P2_X8, "swish", "rr1_p2", (Bf16, Accurate, Plain), (Neonfma, 8), (0.86, true));
+kernel!(bf16_swish_neonfma_rr1_p2_x16 = run(bf16_swish_rr1_p2[0 1 2 3](x), bf16_ties_away_memory),
+    BF16_SWISH_NEONFMA_RR1_P2_X16, "swish", "rr1_p2", (Bf16, Accurate, Plain), (Neonfma, 16), (0.86, true));

@@ -58,16 +58,16 @@ macro_rules! f16_tanh_rat5x4 {
     }};
 }
 
-kernel!(f32_tanh_neonfma_rr1_p5_x8 = run(f32_tanh_rr1_p5[0 1](x), f32_memory),
-    F32_TANH_NEONFMA_RR1_P5_X8, "tanh", "rr1_p5", (F32, Accurate, Plain), (Neonfma, 8), (2.59, true));
+kernel!(f32_tanh_neonfma_rr1_p5_x16 = run(f32_tanh_rr1_p5[0 1 2 3](x), f32_memory),
+    F32_TANH_NEONFMA_RR1_P5_X16, "tanh", "rr1_p5", (F32, Accurate, Plain), (Neonfma, 16), (2.59, true));
 
 kernel!(f32_tanh_fast_neonfma_rat9x8_x8 = run(f32_tanh_fast_rat9x8[0 1](x), f32_memory),
     F32_TANH_FAST_NEONFMA_RAT9X8_X8, "tanh", "rat9x8", (F32, Fast, Plain), (Neonfma, 8), (4.72, true));
 
 #[cfg(actkern_half)]
-kernel!(f16_tanh_neonfma_rat5x4_x8 = run(f16_tanh_rat5x4[0 1](x), f16_memory),
-    F16_TANH_NEONFMA_RAT5X4_X8, "tanh", "rat5x4", (F16, Accurate, Plain), (Neonfma, 8), (0.56, true));
+kernel!(f16_tanh_neonfma_rat5x4_x16 = run(f16_tanh_rat5x4[0 1 2 3](x), f16_memory),
+    F16_TANH_NEONFMA_RAT5X4_X16, "tanh", "rat5x4", (F16, Accurate, Plain), (Neonfma, 16), (0.56, true));
 
 #[cfg(actkern_half)]
-kernel!(bf16_tanh_neonfma_rat5x4_x8 = run(f16_tanh_rat5x4[0 1](x), bf16_ties_away_memory),
-    BF16_TANH_NEONFMA_RAT5X4_X8, "tanh", "rat5x4", (Bf16, Accurate, Plain), (Neonfma, 8), (0.51, true));
+kernel!(bf16_tanh_neonfma_rat5x4_x16 = run(f16_tanh_rat5x4[0 1 2 3](x), bf16_ties_away_memory),
+    BF16_TANH_NEONFMA_RAT5X4_X16, "tanh", "rat5x4", (Bf16, Accurate, Plain), (Neonfma, 16), (0.51, true));

@@ -45,5 +45,5 @@ kernel!(f16_tanh_shrink_neonfma_rat5x4_x8 = run(f16_tanh_shrink_rat5x4[0 1](x), 
     F16_TANH_SHRINK_NEONFMA_RAT5X4_X8, "tanh_shrink", "rat5x4", (F16, Accurate, Plain), (Neonfma, 8), (0.55, true));
 
 #[cfg(actkern_half)]
-kernel!(bf16_tanh_shrink_neonfma_rat5x4_x8 = run(f16_tanh_shrink_rat5x4[0 1](x), bf16_ties_away_memory),
-    BF16_TANH_SHRINK_NEONFMA_RAT5X4_X8, "tanh_shrink", "rat5x4", (Bf16, Accurate, Plain), (Neonfma, 8), (0.51, true));
+kernel!(bf16_tanh_shrink_neonfma_rat5x4_x16 = run(f16_tanh_shrink_rat5x4[0 1 2 3](x), bf16_ties_away_memory),
+    BF16_TANH_SHRINK_NEONFMA_RAT5X4_X16, "tanh_shrink", "rat5x4", (Bf16, Accurate, Plain), (Neonfma, 16), (0.51, true));

@@ -49,25 +49,25 @@ routine!(f16_celu_sve_rr1_p4_asm_x2v, u16, false);
 row!(F16_CELU_SVE_RR1_P4_ASM_X2V: f16_celu_sve_rr1_p4_asm_x2v, "celu", "rr1_p4", (F16, Accurate, Plain), (Sve, 2), (0.54, true), Some(f16_celu_sve_rr1_p4_asm_x2v::routine));
 
 #[cfg(actkern_half)]
-routine!(bf16_celu_sve_rr1_p3_asm_x2v, u16, false);
+routine!(bf16_celu_sve_rr1_p3_asm_x4v, u16, false);
 #[cfg(actkern_half)]
-row!(BF16_CELU_SVE_RR1_P3_ASM_X2V: bf16_celu_sve_rr1_p3_asm_x2v, "celu", "rr1_p3", (Bf16, Accurate, Plain), (Sve, 2), (0.59, true), Some(bf16_celu_sve_rr1_p3_asm_x2v::routine));
+row!(BF16_CELU_SVE_RR1_P3_ASM_X4V: bf16_celu_sve_rr1_p3_asm_x4v, "celu", "rr1_p3", (Bf16, Accurate, Plain), (Sve, 4), (0.59, true), Some(bf16_celu_sve_rr1_p3_asm_x4v::routine));
 
-routine!(f32_clamp_sve_asm_x2v, f32, false);
-row!(F32_CLAMP_SVE_ASM_X2V: f32_clamp_sve_asm_x2v, "clamp", "", (F32, Accurate, Plain), (Sve, 2), (0.0, true), Some(f32_clamp_sve_asm_x2v::routine));
+routine!(f32_clamp_sve_asm_x4v, f32, false);
+row!(F32_CLAMP_SVE_ASM_X4V: f32_clamp_sve_asm_x4v, "clamp", "", (F32, Accurate, Plain), (Sve, 4), (0.0, true), Some(f32_clamp_sve_asm_x4v::routine));
 
 #[cfg(actkern_half)]
-routine!(f16_clamp_sve_asm_x2v, u16, false);
+routine!(f16_clamp_sve_asm_x4v, u16, false);
 #[cfg(actkern_half)]
-row!(F16_CLAMP_SVE_ASM_X2V: f16_clamp_sve_asm_x2v, "clamp", "", (F16, Accurate, Plain), (Sve, 2), (0.0, true), Some(f16_clamp_sve_asm_x2v::routine));
+row!(F16_CLAMP_SVE_ASM_X4V: f16_clamp_sve_asm_x4v, "clamp", "", (F16, Accurate, Plain), (Sve, 4), (0.0, true), Some(f16_clamp_sve_asm_x4v::routine));
 
 #[cfg(actkern_half)]
 routine!(bf16_clamp_sve_asm_x2v, u16, false);
 #[cfg(actkern_half)]
 row!(BF16_CLAMP_SVE_ASM_X2V: bf16_clamp_sve_asm_x2v, "clamp", "", (Bf16, Accurate, Plain), (Sve, 2), (0.0, true), Some(bf16_clamp_sve_asm_x2v::routine));
 
-routine!(f32_elu_sve_rr1_p6_asm_x2v, f32, false);
-row!(F32_ELU_SVE_RR1_P6_ASM_X2V: f32_elu_sve_rr1_p6_asm_x2v, "elu", "rr1_p6", (F32, Accurate, Plain), (Sve, 2), (0.95, true), Some(f32_elu_sve_rr1_p6_asm_x2v::routine));
+routine!(f32_elu_sve_rr1_p6_asm_x4v, f32, false);
+row!(F32_ELU_SVE_RR1_P6_ASM_X4V: f32_elu_sve_rr1_p6_asm_x4v, "elu", "rr1_p6", (F32, Accurate, Plain), (Sve, 4), (0.95, true), Some(f32_elu_sve_rr1_p6_asm_x4v::routine));
 
 #[cfg(actkern_half)]
 routine!(f16_elu_sve_rat3x3_asm_x2v, u16, false);
@@ -75,54 +75,54 @@ routine!(f16_elu_sve_rat3x3_asm_x2v, u16, false);
 row!(F16_ELU_SVE_RAT3X3_ASM_X2V: f16_elu_sve_rat3x3_asm_x2v, "elu", "rat3x3", (F16, Accurate, Plain), (Sve, 2), (0.73, true), Some(f16_elu_sve_rat3x3_asm_x2v::routine));
 
 #[cfg(actkern_half)]
-routine!(bf16_elu_sve_rat1x3_asm_x2v, u16, false);
+routine!(bf16_elu_sve_rat1x3_asm_x4v, u16, false);
 #[cfg(actkern_half)]
-row!(BF16_ELU_SVE_RAT1X3_ASM_X2V: bf16_elu_sve_rat1x3_asm_x2v, "elu", "rat1x3", (Bf16, Accurate, Plain), (Sve, 2), (0.79, true), Some(bf16_elu_sve_rat1x3_asm_x2v::routine));
+row!(BF16_ELU_SVE_RAT1X3_ASM_X4V: bf16_elu_sve_rat1x3_asm_x4v, "elu", "rat1x3", (Bf16, Accurate, Plain), (Sve, 4), (0.79, true), Some(bf16_elu_sve_rat1x3_asm_x4v::routine));
 
-routine!(f32_erf_sve_asm_x2v, f32, false);
-row!(F32_ERF_SVE_ASM_X2V: f32_erf_sve_asm_x2v, "erf", "", (F32, Accurate, Plain), (Sve, 2), (1.85, true), Some(f32_erf_sve_asm_x2v::routine));
-
-#[cfg(actkern_half)]
-routine!(f16_erf_sve_p13_asm_x2v, u16, false);
-#[cfg(actkern_half)]
-row!(F16_ERF_SVE_P13_ASM_X2V: f16_erf_sve_p13_asm_x2v, "erf", "p13", (F16, Accurate, Plain), (Sve, 2), (0.83, true), Some(f16_erf_sve_p13_asm_x2v::routine));
+routine!(f32_erf_sve_asm_x4v, f32, false);
+row!(F32_ERF_SVE_ASM_X4V: f32_erf_sve_asm_x4v, "erf", "", (F32, Accurate, Plain), (Sve, 4), (1.85, true), Some(f32_erf_sve_asm_x4v::routine));
 
 #[cfg(actkern_half)]
-routine!(bf16_erf_sve_p9_asm_x2v, u16, false);
+routine!(f16_erf_sve_p13_asm_x4v, u16, false);
 #[cfg(actkern_half)]
-row!(BF16_ERF_SVE_P9_ASM_X2V: bf16_erf_sve_p9_asm_x2v, "erf", "p9", (Bf16, Accurate, Plain), (Sve, 2), (0.79, true), Some(bf16_erf_sve_p9_asm_x2v::routine));
-
-routine!(f32_exp_sve_rr2_p6_asm_x2v, f32, false);
-row!(F32_EXP_SVE_RR2_P6_ASM_X2V: f32_exp_sve_rr2_p6_asm_x2v, "exp", "rr2_p6", (F32, Accurate, Plain), (Sve, 2), (0.91, true), Some(f32_exp_sve_rr2_p6_asm_x2v::routine));
-
-routine!(f32_exp_fast_sve_rr1_p5_asm_x2v, f32, false);
-row!(F32_EXP_FAST_SVE_RR1_P5_ASM_X2V: f32_exp_fast_sve_rr1_p5_asm_x2v, "exp", "rr1_p5", (F32, Fast, Plain), (Sve, 2), (5.35, true), Some(f32_exp_fast_sve_rr1_p5_asm_x2v::routine));
+row!(F16_ERF_SVE_P13_ASM_X4V: f16_erf_sve_p13_asm_x4v, "erf", "p13", (F16, Accurate, Plain), (Sve, 4), (0.83, true), Some(f16_erf_sve_p13_asm_x4v::routine));
 
 #[cfg(actkern_half)]
-routine!(f16_exp_sve_rr1_p3_clamp_asm_x2v, u16, false);
+routine!(bf16_erf_sve_p9_asm_x4v, u16, false);
 #[cfg(actkern_half)]
-row!(F16_EXP_SVE_RR1_P3_CLAMP_ASM_X2V: f16_exp_sve_rr1_p3_clamp_asm_x2v, "exp", "rr1_p3_clamp", (F16, Accurate, Plain), (Sve, 2), (0.67, true), Some(f16_exp_sve_rr1_p3_clamp_asm_x2v::routine));
+row!(BF16_ERF_SVE_P9_ASM_X4V: bf16_erf_sve_p9_asm_x4v, "erf", "p9", (Bf16, Accurate, Plain), (Sve, 4), (0.79, true), Some(bf16_erf_sve_p9_asm_x4v::routine));
+
+routine!(f32_exp_sve_rr2_p6_asm_x4v, f32, false);
+row!(F32_EXP_SVE_RR2_P6_ASM_X4V: f32_exp_sve_rr2_p6_asm_x4v, "exp", "rr2_p6", (F32, Accurate, Plain), (Sve, 4), (0.91, true), Some(f32_exp_sve_rr2_p6_asm_x4v::routine));
+
+routine!(f32_exp_fast_sve_rr1_p5_asm_x4v, f32, false);
+row!(F32_EXP_FAST_SVE_RR1_P5_ASM_X4V: f32_exp_fast_sve_rr1_p5_asm_x4v, "exp", "rr1_p5", (F32, Fast, Plain), (Sve, 4), (5.35, true), Some(f32_exp_fast_sve_rr1_p5_asm_x4v::routine));
 
 #[cfg(actkern_half)]
-routine!(bf16_exp_sve_rr1_p2_asm_x2v, u16, false);
+routine!(f16_exp_sve_rr1_p3_clamp_asm_x4v, u16, false);
 #[cfg(actkern_half)]
-row!(BF16_EXP_SVE_RR1_P2_ASM_X2V: bf16_exp_sve_rr1_p2_asm_x2v, "exp", "rr1_p2", (Bf16, Accurate, Plain), (Sve, 2), (0.87, true), Some(bf16_exp_sve_rr1_p2_asm_x2v::routine));
-
-routine!(f32_expm1_sve_rr2_p6_asm_x2v, f32, false);
-row!(F32_EXPM1_SVE_RR2_P6_ASM_X2V: f32_expm1_sve_rr2_p6_asm_x2v, "expm1", "rr2_p6", (F32, Accurate, Plain), (Sve, 2), (1.53, true), Some(f32_expm1_sve_rr2_p6_asm_x2v::routine));
+row!(F16_EXP_SVE_RR1_P3_CLAMP_ASM_X4V: f16_exp_sve_rr1_p3_clamp_asm_x4v, "exp", "rr1_p3_clamp", (F16, Accurate, Plain), (Sve, 4), (0.67, true), Some(f16_exp_sve_rr1_p3_clamp_asm_x4v::routine));
 
 #[cfg(actkern_half)]
-routine!(f16_expm1_sve_rr1_p4_clamp_asm_x2v, u16, false);
+routine!(bf16_exp_sve_rr1_p2_asm_x4v, u16, false);
 #[cfg(actkern_half)]
-row!(F16_EXPM1_SVE_RR1_P4_CLAMP_ASM_X2V: f16_expm1_sve_rr1_p4_clamp_asm_x2v, "expm1", "rr1_p4_clamp", (F16, Accurate, Plain), (Sve, 2), (0.54, true), Some(f16_expm1_sve_rr1_p4_clamp_asm_x2v::routine));
+row!(BF16_EXP_SVE_RR1_P2_ASM_X4V: bf16_exp_sve_rr1_p2_asm_x4v, "exp", "rr1_p2", (Bf16, Accurate, Plain), (Sve, 4), (0.87, true), Some(bf16_exp_sve_rr1_p2_asm_x4v::routine));
+
+routine!(f32_expm1_sve_rr2_p6_asm_x4v, f32, false);
+row!(F32_EXPM1_SVE_RR2_P6_ASM_X4V: f32_expm1_sve_rr2_p6_asm_x4v, "expm1", "rr2_p6", (F32, Accurate, Plain), (Sve, 4), (1.53, true), Some(f32_expm1_sve_rr2_p6_asm_x4v::routine));
 
 #[cfg(actkern_half)]
-routine!(bf16_expm1_sve_rr1_p3_asm_x2v, u16, false);
+routine!(f16_expm1_sve_rr1_p4_clamp_asm_x4v, u16, false);
 #[cfg(actkern_half)]
-row!(BF16_EXPM1_SVE_RR1_P3_ASM_X2V: bf16_expm1_sve_rr1_p3_asm_x2v, "expm1", "rr1_p3", (Bf16, Accurate, Plain), (Sve, 2), (0.59, true), Some(bf16_expm1_sve_rr1_p3_asm_x2v::routine));
+row!(F16_EXPM1_SVE_RR1_P4_CLAMP_ASM_X4V: f16_expm1_sve_rr1_p4_clamp_asm_x4v, "expm1", "rr1_p4_clamp", (F16, Accurate, Plain), (Sve, 4), (0.54, true), Some(f16_expm1_sve_rr1_p4_clamp_asm_x4v::routine));
 
-routine!(f32_expm1minus_sve_rr1_p6_asm_x2v, f32, false);
-row!(F32_EXPM1MINUS_SVE_RR1_P6_ASM_X2V: f32_expm1minus_sve_rr1_p6_asm_x2v, "expm1minus", "rr1_p6", (F32, Accurate, Plain), (Sve, 2), (0.95, true), Some(f32_expm1minus_sve_rr1_p6_asm_x2v::routine));
+#[cfg(actkern_half)]
+routine!(bf16_expm1_sve_rr1_p3_asm_x4v, u16, false);
+#[cfg(actkern_half)]
+row!(BF16_EXPM1_SVE_RR1_P3_ASM_X4V: bf16_expm1_sve_rr1_p3_asm_x4v, "expm1", "rr1_p3", (Bf16, Accurate, Plain), (Sve, 4), (0.59, true), Some(bf16_expm1_sve_rr1_p3_asm_x4v::routine));
+
+routine!(f32_expm1minus_sve_rr1_p6_asm_x4v, f32, false);
+row!(F32_EXPM1MINUS_SVE_RR1_P6_ASM_X4V: f32_expm1minus_sve_rr1_p6_asm_x4v, "expm1minus", "rr1_p6", (F32, Accurate, Plain), (Sve, 4), (0.95, true), Some(f32_expm1minus_sve_rr1_p6_asm_x4v::routine));
 
 #[cfg(actkern_half)]
 routine!(f16_expm1minus_sve_rat3x3_asm_x2v, u16, false);
@@ -130,31 +130,31 @@ routine!(f16_expm1minus_sve_rat3x3_asm_x2v, u16, false);
 row!(F16_EXPM1MINUS_SVE_RAT3X3_ASM_X2V: f16_expm1minus_sve_rat3x3_asm_x2v, "expm1minus", "rat3x3", (F16, Accurate, Plain), (Sve, 2), (0.73, true), Some(f16_expm1minus_sve_rat3x3_asm_x2v::routine));
 
 #[cfg(actkern_half)]
-routine!(bf16_expm1minus_sve_rat1x3_asm_x2v, u16, false);
+routine!(bf16_expm1minus_sve_rat1x3_asm_x4v, u16, false);
 #[cfg(actkern_half)]
-row!(BF16_EXPM1MINUS_SVE_RAT1X3_ASM_X2V: bf16_expm1minus_sve_rat1x3_asm_x2v, "expm1minus", "rat1x3", (Bf16, Accurate, Plain), (Sve, 2), (0.79, true), Some(bf16_expm1minus_sve_rat1x3_asm_x2v::routine));
+row!(BF16_EXPM1MINUS_SVE_RAT1X3_ASM_X4V: bf16_expm1minus_sve_rat1x3_asm_x4v, "expm1minus", "rat1x3", (Bf16, Accurate, Plain), (Sve, 4), (0.79, true), Some(bf16_expm1minus_sve_rat1x3_asm_x4v::routine));
 
-routine!(f32_gelu_sve_p5_rat4x5_asm_x2v, f32, false);
-row!(F32_GELU_SVE_P5_RAT4X5_ASM_X2V: f32_gelu_sve_p5_rat4x5_asm_x2v, "gelu", "p5_rat4x5", (F32, Accurate, Plain), (Sve, 2), (7.19, true), Some(f32_gelu_sve_p5_rat4x5_asm_x2v::routine));
+routine!(f32_gelu_sve_p5_rat4x5_asm_x4v, f32, false);
+row!(F32_GELU_SVE_P5_RAT4X5_ASM_X4V: f32_gelu_sve_p5_rat4x5_asm_x4v, "gelu", "p5_rat4x5", (F32, Accurate, Plain), (Sve, 4), (7.19, true), Some(f32_gelu_sve_p5_rat4x5_asm_x4v::routine));
 
-routine!(f32_gelu_fast_sve_p6_pow16_asm_x2v, f32, false);
-row!(F32_GELU_FAST_SVE_P6_POW16_ASM_X2V: f32_gelu_fast_sve_p6_pow16_asm_x2v, "gelu", "p6_pow16", (F32, Fast, Plain), (Sve, 2), (0.0, true), Some(f32_gelu_fast_sve_p6_pow16_asm_x2v::routine));
-
-#[cfg(actkern_half)]
-routine!(f16_gelu_sve_p5_pow32_asm_x2v, u16, false);
-#[cfg(actkern_half)]
-row!(F16_GELU_SVE_P5_POW32_ASM_X2V: f16_gelu_sve_p5_pow32_asm_x2v, "gelu", "p5_pow32", (F16, Accurate, Plain), (Sve, 2), (0.55, true), Some(f16_gelu_sve_p5_pow32_asm_x2v::routine));
+routine!(f32_gelu_fast_sve_p6_pow16_asm_x4v, f32, false);
+row!(F32_GELU_FAST_SVE_P6_POW16_ASM_X4V: f32_gelu_fast_sve_p6_pow16_asm_x4v, "gelu", "p6_pow16", (F32, Fast, Plain), (Sve, 4), (0.0, true), Some(f32_gelu_fast_sve_p6_pow16_asm_x4v::routine));
 
 #[cfg(actkern_half)]
-routine!(bf16_gelu_sve_p3_rat1x2_asm_x2v, u16, false);
+routine!(f16_gelu_sve_p5_pow32_asm_x4v, u16, false);
 #[cfg(actkern_half)]
-row!(BF16_GELU_SVE_P3_RAT1X2_ASM_X2V: bf16_gelu_sve_p3_rat1x2_asm_x2v, "gelu", "p3_rat1x2", (Bf16, Accurate, Plain), (Sve, 2), (0.85, true), Some(bf16_gelu_sve_p3_rat1x2_asm_x2v::routine));
+row!(F16_GELU_SVE_P5_POW32_ASM_X4V: f16_gelu_sve_p5_pow32_asm_x4v, "gelu", "p5_pow32", (F16, Accurate, Plain), (Sve, 4), (0.55, true), Some(f16_gelu_sve_p5_pow32_asm_x4v::routine));
 
-routine!(f32_gelu_gated_sve_p5_rat4x5_asm_x2v, f32, true);
-row!(F32_GELU_GATED_SVE_P5_RAT4X5_ASM_X2V: f32_gelu_gated_sve_p5_rat4x5_asm_x2v, "gelu", "p5_rat4x5", (F32, Accurate, Gated), (Sve, 2), (14.88, true), Some(f32_gelu_gated_sve_p5_rat4x5_asm_x2v::routine));
+#[cfg(actkern_half)]
+routine!(bf16_gelu_sve_p3_rat1x2_asm_x4v, u16, false);
+#[cfg(actkern_half)]
+row!(BF16_GELU_SVE_P3_RAT1X2_ASM_X4V: bf16_gelu_sve_p3_rat1x2_asm_x4v, "gelu", "p3_rat1x2", (Bf16, Accurate, Plain), (Sve, 4), (0.85, true), Some(bf16_gelu_sve_p3_rat1x2_asm_x4v::routine));
 
-routine!(f32_gelu_gated_fast_sve_p6_pow16_asm_x2v, f32, true);
-row!(F32_GELU_GATED_FAST_SVE_P6_POW16_ASM_X2V: f32_gelu_gated_fast_sve_p6_pow16_asm_x2v, "gelu", "p6_pow16", (F32, Fast, Gated), (Sve, 2), (0.5, true), Some(f32_gelu_gated_fast_sve_p6_pow16_asm_x2v::routine));
+routine!(f32_gelu_gated_sve_p5_rat4x5_asm_x4v, f32, true);
+row!(F32_GELU_GATED_SVE_P5_RAT4X5_ASM_X4V: f32_gelu_gated_sve_p5_rat4x5_asm_x4v, "gelu", "p5_rat4x5", (F32, Accurate, Gated), (Sve, 4), (14.88, true), Some(f32_gelu_gated_sve_p5_rat4x5_asm_x4v::routine));
+
+routine!(f32_gelu_gated_fast_sve_p6_pow16_asm_x4v, f32, true);
+row!(F32_GELU_GATED_FAST_SVE_P6_POW16_ASM_X4V: f32_gelu_gated_fast_sve_p6_pow16_asm_x4v, "gelu", "p6_pow16", (F32, Fast, Gated), (Sve, 4), (0.5, true), Some(f32_gelu_gated_fast_sve_p6_pow16_asm_x4v::routine));
 
 #[cfg(actkern_half)]
 routine!(f16_gelu_gated_sve_p5_rat4x5_asm_x2v, u16, true);
@@ -162,15 +162,15 @@ routine!(f16_gelu_gated_sve_p5_rat4x5_asm_x2v, u16, true);
 row!(F16_GELU_GATED_SVE_P5_RAT4X5_ASM_X2V: f16_gelu_gated_sve_p5_rat4x5_asm_x2v, "gelu", "p5_rat4x5", (F16, Accurate, Gated), (Sve, 2), (1.0, true), Some(f16_gelu_gated_sve_p5_rat4x5_asm_x2v::routine));
 
 #[cfg(actkern_half)]
-routine!(bf16_gelu_gated_sve_p5_rat4x5_asm_x2v, u16, true);
+routine!(bf16_gelu_gated_sve_p5_rat4x5_asm_x4v, u16, true);
 #[cfg(actkern_half)]
-row!(BF16_GELU_GATED_SVE_P5_RAT4X5_ASM_X2V: bf16_gelu_gated_sve_p5_rat4x5_asm_x2v, "gelu", "p5_rat4x5", (Bf16, Accurate, Gated), (Sve, 2), (1.0, true), Some(bf16_gelu_gated_sve_p5_rat4x5_asm_x2v::routine));
+row!(BF16_GELU_GATED_SVE_P5_RAT4X5_ASM_X4V: bf16_gelu_gated_sve_p5_rat4x5_asm_x4v, "gelu", "p5_rat4x5", (Bf16, Accurate, Gated), (Sve, 4), (1.0, true), Some(bf16_gelu_gated_sve_p5_rat4x5_asm_x4v::routine));
 
-routine!(f32_gelu_bias_sve_p5_rat4x5_asm_x2v, f32, true);
-row!(F32_GELU_BIAS_SVE_P5_RAT4X5_ASM_X2V: f32_gelu_bias_sve_p5_rat4x5_asm_x2v, "gelu", "p5_rat4x5", (F32, Accurate, Bias), (Sve, 2), (7.19, true), Some(f32_gelu_bias_sve_p5_rat4x5_asm_x2v::routine));
+routine!(f32_gelu_bias_sve_p5_rat4x5_asm_x4v, f32, true);
+row!(F32_GELU_BIAS_SVE_P5_RAT4X5_ASM_X4V: f32_gelu_bias_sve_p5_rat4x5_asm_x4v, "gelu", "p5_rat4x5", (F32, Accurate, Bias), (Sve, 4), (7.19, true), Some(f32_gelu_bias_sve_p5_rat4x5_asm_x4v::routine));
 
-routine!(f32_gelu_bias_fast_sve_p6_pow16_asm_x2v, f32, true);
-row!(F32_GELU_BIAS_FAST_SVE_P6_POW16_ASM_X2V: f32_gelu_bias_fast_sve_p6_pow16_asm_x2v, "gelu", "p6_pow16", (F32, Fast, Bias), (Sve, 2), (0.0, true), Some(f32_gelu_bias_fast_sve_p6_pow16_asm_x2v::routine));
+routine!(f32_gelu_bias_fast_sve_p6_pow16_asm_x4v, f32, true);
+row!(F32_GELU_BIAS_FAST_SVE_P6_POW16_ASM_X4V: f32_gelu_bias_fast_sve_p6_pow16_asm_x4v, "gelu", "p6_pow16", (F32, Fast, Bias), (Sve, 4), (0.0, true), Some(f32_gelu_bias_fast_sve_p6_pow16_asm_x4v::routine));
 
 #[cfg(actkern_half)]
 routine!(f16_gelu_bias_sve_p5_rat4x5_asm_x2v, u16, true);
@@ -178,31 +178,31 @@ routine!(f16_gelu_bias_sve_p5_rat4x5_asm_x2v, u16, true);
 row!(F16_GELU_BIAS_SVE_P5_RAT4X5_ASM_X2V: f16_gelu_bias_sve_p5_rat4x5_asm_x2v, "gelu", "p5_rat4x5", (F16, Accurate, Bias), (Sve, 2), (1.0, true), Some(f16_gelu_bias_sve_p5_rat4x5_asm_x2v::routine));
 
 #[cfg(actkern_half)]
-routine!(bf16_gelu_bias_sve_p5_rat4x5_asm_x2v, u16, true);
+routine!(bf16_gelu_bias_sve_p5_rat4x5_asm_x4v, u16, true);
 #[cfg(actkern_half)]
-row!(BF16_GELU_BIAS_SVE_P5_RAT4X5_ASM_X2V: bf16_gelu_bias_sve_p5_rat4x5_asm_x2v, "gelu", "p5_rat4x5", (Bf16, Accurate, Bias), (Sve, 2), (1.0, true), Some(bf16_gelu_bias_sve_p5_rat4x5_asm_x2v::routine));
+row!(BF16_GELU_BIAS_SVE_P5_RAT4X5_ASM_X4V: bf16_gelu_bias_sve_p5_rat4x5_asm_x4v, "gelu", "p5_rat4x5", (Bf16, Accurate, Bias), (Sve, 4), (1.0, true), Some(bf16_gelu_bias_sve_p5_rat4x5_asm_x4v::routine));
 
-routine!(f32_gelu_tanh_sve_rr2_rat2x2_asm_x2v, f32, false);
-row!(F32_GELU_TANH_SVE_RR2_RAT2X2_ASM_X2V: f32_gelu_tanh_sve_rr2_rat2x2_asm_x2v, "gelu_tanh", "rr2_rat2x2", (F32, Accurate, Plain), (Sve, 2), (11.07, true), Some(f32_gelu_tanh_sve_rr2_rat2x2_asm_x2v::routine));
+routine!(f32_gelu_tanh_sve_rr2_rat2x2_asm_x4v, f32, false);
+row!(F32_GELU_TANH_SVE_RR2_RAT2X2_ASM_X4V: f32_gelu_tanh_sve_rr2_rat2x2_asm_x4v, "gelu_tanh", "rr2_rat2x2", (F32, Accurate, Plain), (Sve, 4), (11.07, true), Some(f32_gelu_tanh_sve_rr2_rat2x2_asm_x4v::routine));
 
-routine!(f32_gelu_tanh_fast_sve_p6_pow16_asm_x2v, f32, false);
-row!(F32_GELU_TANH_FAST_SVE_P6_POW16_ASM_X2V: f32_gelu_tanh_fast_sve_p6_pow16_asm_x2v, "gelu_tanh", "p6_pow16", (F32, Fast, Plain), (Sve, 2), (0.0, true), Some(f32_gelu_tanh_fast_sve_p6_pow16_asm_x2v::routine));
-
-#[cfg(actkern_half)]
-routine!(f16_gelu_tanh_sve_rr1_p3_asm_x2v, u16, false);
-#[cfg(actkern_half)]
-row!(F16_GELU_TANH_SVE_RR1_P3_ASM_X2V: f16_gelu_tanh_sve_rr1_p3_asm_x2v, "gelu_tanh", "rr1_p3", (F16, Accurate, Plain), (Sve, 2), (0.68, true), Some(f16_gelu_tanh_sve_rr1_p3_asm_x2v::routine));
+routine!(f32_gelu_tanh_fast_sve_p6_pow16_asm_x4v, f32, false);
+row!(F32_GELU_TANH_FAST_SVE_P6_POW16_ASM_X4V: f32_gelu_tanh_fast_sve_p6_pow16_asm_x4v, "gelu_tanh", "p6_pow16", (F32, Fast, Plain), (Sve, 4), (0.0, true), Some(f32_gelu_tanh_fast_sve_p6_pow16_asm_x4v::routine));
 
 #[cfg(actkern_half)]
-routine!(bf16_gelu_tanh_sve_rr1_rat2x2_asm_x2v, u16, false);
+routine!(f16_gelu_tanh_sve_rr1_p3_asm_x4v, u16, false);
 #[cfg(actkern_half)]
-row!(BF16_GELU_TANH_SVE_RR1_RAT2X2_ASM_X2V: bf16_gelu_tanh_sve_rr1_rat2x2_asm_x2v, "gelu_tanh", "rr1_rat2x2", (Bf16, Accurate, Plain), (Sve, 2), (0.53, true), Some(bf16_gelu_tanh_sve_rr1_rat2x2_asm_x2v::routine));
+row!(F16_GELU_TANH_SVE_RR1_P3_ASM_X4V: f16_gelu_tanh_sve_rr1_p3_asm_x4v, "gelu_tanh", "rr1_p3", (F16, Accurate, Plain), (Sve, 4), (0.68, true), Some(f16_gelu_tanh_sve_rr1_p3_asm_x4v::routine));
 
-routine!(f32_gelu_tanh_gated_sve_rr2_rat2x2_asm_x2v, f32, true);
-row!(F32_GELU_TANH_GATED_SVE_RR2_RAT2X2_ASM_X2V: f32_gelu_tanh_gated_sve_rr2_rat2x2_asm_x2v, "gelu_tanh", "rr2_rat2x2", (F32, Accurate, Gated), (Sve, 2), (22.64, true), Some(f32_gelu_tanh_gated_sve_rr2_rat2x2_asm_x2v::routine));
+#[cfg(actkern_half)]
+routine!(bf16_gelu_tanh_sve_rr1_rat2x2_asm_x4v, u16, false);
+#[cfg(actkern_half)]
+row!(BF16_GELU_TANH_SVE_RR1_RAT2X2_ASM_X4V: bf16_gelu_tanh_sve_rr1_rat2x2_asm_x4v, "gelu_tanh", "rr1_rat2x2", (Bf16, Accurate, Plain), (Sve, 4), (0.53, true), Some(bf16_gelu_tanh_sve_rr1_rat2x2_asm_x4v::routine));
 
-routine!(f32_gelu_tanh_gated_fast_sve_p6_pow16_asm_x2v, f32, true);
-row!(F32_GELU_TANH_GATED_FAST_SVE_P6_POW16_ASM_X2V: f32_gelu_tanh_gated_fast_sve_p6_pow16_asm_x2v, "gelu_tanh", "p6_pow16", (F32, Fast, Gated), (Sve, 2), (0.5, true), Some(f32_gelu_tanh_gated_fast_sve_p6_pow16_asm_x2v::routine));
+routine!(f32_gelu_tanh_gated_sve_rr2_rat2x2_asm_x4v, f32, true);
+row!(F32_GELU_TANH_GATED_SVE_RR2_RAT2X2_ASM_X4V: f32_gelu_tanh_gated_sve_rr2_rat2x2_asm_x4v, "gelu_tanh", "rr2_rat2x2", (F32, Accurate, Gated), (Sve, 4), (22.64, true), Some(f32_gelu_tanh_gated_sve_rr2_rat2x2_asm_x4v::routine));
+
+routine!(f32_gelu_tanh_gated_fast_sve_p6_pow16_asm_x4v, f32, true);
+row!(F32_GELU_TANH_GATED_FAST_SVE_P6_POW16_ASM_X4V: f32_gelu_tanh_gated_fast_sve_p6_pow16_asm_x4v, "gelu_tanh", "p6_pow16", (F32, Fast, Gated), (Sve, 4), (0.5, true), Some(f32_gelu_tanh_gated_fast_sve_p6_pow16_asm_x4v::routine));
 
 #[cfg(actkern_half)]
 routine!(f16_gelu_tanh_gated_sve_rr2_rat2x2_asm_x2v, u16, true);
@@ -210,70 +210,70 @@ routine!(f16_gelu_tanh_gated_sve_rr2_rat2x2_asm_x2v, u16, true);
 row!(F16_GELU_TANH_GATED_SVE_RR2_RAT2X2_ASM_X2V: f16_gelu_tanh_gated_sve_rr2_rat2x2_asm_x2v, "gelu_tanh", "rr2_rat2x2", (F16, Accurate, Gated), (Sve, 2), (1.0, true), Some(f16_gelu_tanh_gated_sve_rr2_rat2x2_asm_x2v::routine));
 
 #[cfg(actkern_half)]
-routine!(bf16_gelu_tanh_gated_sve_rr2_rat2x2_asm_x2v, u16, true);
+routine!(bf16_gelu_tanh_gated_sve_rr2_rat2x2_asm_x4v, u16, true);
 #[cfg(actkern_half)]
-row!(BF16_GELU_TANH_GATED_SVE_RR2_RAT2X2_ASM_X2V: bf16_gelu_tanh_gated_sve_rr2_rat2x2_asm_x2v, "gelu_tanh", "rr2_rat2x2", (Bf16, Accurate, Gated), (Sve, 2), (1.0, true), Some(bf16_gelu_tanh_gated_sve_rr2_rat2x2_asm_x2v::routine));
+row!(BF16_GELU_TANH_GATED_SVE_RR2_RAT2X2_ASM_X4V: bf16_gelu_tanh_gated_sve_rr2_rat2x2_asm_x4v, "gelu_tanh", "rr2_rat2x2", (Bf16, Accurate, Gated), (Sve, 4), (1.0, true), Some(bf16_gelu_tanh_gated_sve_rr2_rat2x2_asm_x4v::routine));
 
-routine!(f32_gelu_tanh_bias_sve_rr2_rat2x2_asm_x2v, f32, true);
-row!(F32_GELU_TANH_BIAS_SVE_RR2_RAT2X2_ASM_X2V: f32_gelu_tanh_bias_sve_rr2_rat2x2_asm_x2v, "gelu_tanh", "rr2_rat2x2", (F32, Accurate, Bias), (Sve, 2), (11.07, true), Some(f32_gelu_tanh_bias_sve_rr2_rat2x2_asm_x2v::routine));
+routine!(f32_gelu_tanh_bias_sve_rr2_rat2x2_asm_x4v, f32, true);
+row!(F32_GELU_TANH_BIAS_SVE_RR2_RAT2X2_ASM_X4V: f32_gelu_tanh_bias_sve_rr2_rat2x2_asm_x4v, "gelu_tanh", "rr2_rat2x2", (F32, Accurate, Bias), (Sve, 4), (11.07, true), Some(f32_gelu_tanh_bias_sve_rr2_rat2x2_asm_x4v::routine));
 
-routine!(f32_gelu_tanh_bias_fast_sve_p6_pow16_asm_x2v, f32, true);
-row!(F32_GELU_TANH_BIAS_FAST_SVE_P6_POW16_ASM_X2V: f32_gelu_tanh_bias_fast_sve_p6_pow16_asm_x2v, "gelu_tanh", "p6_pow16", (F32, Fast, Bias), (Sve, 2), (0.0, true), Some(f32_gelu_tanh_bias_fast_sve_p6_pow16_asm_x2v::routine));
-
-#[cfg(actkern_half)]
-routine!(f16_gelu_tanh_bias_sve_rr2_rat2x2_asm_x2v, u16, true);
-#[cfg(actkern_half)]
-row!(F16_GELU_TANH_BIAS_SVE_RR2_RAT2X2_ASM_X2V: f16_gelu_tanh_bias_sve_rr2_rat2x2_asm_x2v, "gelu_tanh", "rr2_rat2x2", (F16, Accurate, Bias), (Sve, 2), (1.0, true), Some(f16_gelu_tanh_bias_sve_rr2_rat2x2_asm_x2v::routine));
+routine!(f32_gelu_tanh_bias_fast_sve_p6_pow16_asm_x4v, f32, true);
+row!(F32_GELU_TANH_BIAS_FAST_SVE_P6_POW16_ASM_X4V: f32_gelu_tanh_bias_fast_sve_p6_pow16_asm_x4v, "gelu_tanh", "p6_pow16", (F32, Fast, Bias), (Sve, 4), (0.0, true), Some(f32_gelu_tanh_bias_fast_sve_p6_pow16_asm_x4v::routine));
 
 #[cfg(actkern_half)]
-routine!(bf16_gelu_tanh_bias_sve_rr2_rat2x2_asm_x2v, u16, true);
+routine!(f16_gelu_tanh_bias_sve_rr2_rat2x2_asm_x4v, u16, true);
 #[cfg(actkern_half)]
-row!(BF16_GELU_TANH_BIAS_SVE_RR2_RAT2X2_ASM_X2V: bf16_gelu_tanh_bias_sve_rr2_rat2x2_asm_x2v, "gelu_tanh", "rr2_rat2x2", (Bf16, Accurate, Bias), (Sve, 2), (1.0, true), Some(bf16_gelu_tanh_bias_sve_rr2_rat2x2_asm_x2v::routine));
-
-routine!(f32_hard_shrink_sve_asm_x2v, f32, false);
-row!(F32_HARD_SHRINK_SVE_ASM_X2V: f32_hard_shrink_sve_asm_x2v, "hard_shrink", "", (F32, Accurate, Plain), (Sve, 2), (0.0, true), Some(f32_hard_shrink_sve_asm_x2v::routine));
+row!(F16_GELU_TANH_BIAS_SVE_RR2_RAT2X2_ASM_X4V: f16_gelu_tanh_bias_sve_rr2_rat2x2_asm_x4v, "gelu_tanh", "rr2_rat2x2", (F16, Accurate, Bias), (Sve, 4), (1.0, true), Some(f16_gelu_tanh_bias_sve_rr2_rat2x2_asm_x4v::routine));
 
 #[cfg(actkern_half)]
-routine!(f16_hard_shrink_sve_asm_x2v, u16, false);
+routine!(bf16_gelu_tanh_bias_sve_rr2_rat2x2_asm_x4v, u16, true);
 #[cfg(actkern_half)]
-row!(F16_HARD_SHRINK_SVE_ASM_X2V: f16_hard_shrink_sve_asm_x2v, "hard_shrink", "", (F16, Accurate, Plain), (Sve, 2), (0.0, true), Some(f16_hard_shrink_sve_asm_x2v::routine));
+row!(BF16_GELU_TANH_BIAS_SVE_RR2_RAT2X2_ASM_X4V: bf16_gelu_tanh_bias_sve_rr2_rat2x2_asm_x4v, "gelu_tanh", "rr2_rat2x2", (Bf16, Accurate, Bias), (Sve, 4), (1.0, true), Some(bf16_gelu_tanh_bias_sve_rr2_rat2x2_asm_x4v::routine));
+
+routine!(f32_hard_shrink_sve_asm_x4v, f32, false);
+row!(F32_HARD_SHRINK_SVE_ASM_X4V: f32_hard_shrink_sve_asm_x4v, "hard_shrink", "", (F32, Accurate, Plain), (Sve, 4), (0.0, true), Some(f32_hard_shrink_sve_asm_x4v::routine));
 
 #[cfg(actkern_half)]
-routine!(bf16_hard_shrink_sve_asm_x2v, u16, false);
+routine!(f16_hard_shrink_sve_asm_x4v, u16, false);
 #[cfg(actkern_half)]
-row!(BF16_HARD_SHRINK_SVE_ASM_X2V: bf16_hard_shrink_sve_asm_x2v, "hard_shrink", "", (Bf16, Accurate, Plain), (Sve, 2), (0.0, true), Some(bf16_hard_shrink_sve_asm_x2v::routine));
-
-routine!(f32_hard_sigmoid_sve_asm_x2v, f32, false);
-row!(F32_HARD_SIGMOID_SVE_ASM_X2V: f32_hard_sigmoid_sve_asm_x2v, "hard_sigmoid", "", (F32, Accurate, Plain), (Sve, 2), (0.5, true), Some(f32_hard_sigmoid_sve_asm_x2v::routine));
+row!(F16_HARD_SHRINK_SVE_ASM_X4V: f16_hard_shrink_sve_asm_x4v, "hard_shrink", "", (F16, Accurate, Plain), (Sve, 4), (0.0, true), Some(f16_hard_shrink_sve_asm_x4v::routine));
 
 #[cfg(actkern_half)]
-routine!(f16_hard_sigmoid_sve_asm_x2v, u16, false);
+routine!(bf16_hard_shrink_sve_asm_x4v, u16, false);
 #[cfg(actkern_half)]
-row!(F16_HARD_SIGMOID_SVE_ASM_X2V: f16_hard_sigmoid_sve_asm_x2v, "hard_sigmoid", "", (F16, Accurate, Plain), (Sve, 2), (0.51, true), Some(f16_hard_sigmoid_sve_asm_x2v::routine));
+row!(BF16_HARD_SHRINK_SVE_ASM_X4V: bf16_hard_shrink_sve_asm_x4v, "hard_shrink", "", (Bf16, Accurate, Plain), (Sve, 4), (0.0, true), Some(bf16_hard_shrink_sve_asm_x4v::routine));
+
+routine!(f32_hard_sigmoid_sve_asm_x4v, f32, false);
+row!(F32_HARD_SIGMOID_SVE_ASM_X4V: f32_hard_sigmoid_sve_asm_x4v, "hard_sigmoid", "", (F32, Accurate, Plain), (Sve, 4), (0.5, true), Some(f32_hard_sigmoid_sve_asm_x4v::routine));
 
 #[cfg(actkern_half)]
-routine!(bf16_hard_sigmoid_sve_asm_x2v, u16, false);
+routine!(f16_hard_sigmoid_sve_asm_x4v, u16, false);
 #[cfg(actkern_half)]
-row!(BF16_HARD_SIGMOID_SVE_ASM_X2V: bf16_hard_sigmoid_sve_asm_x2v, "hard_sigmoid", "", (Bf16, Accurate, Plain), (Sve, 2), (0.51, true), Some(bf16_hard_sigmoid_sve_asm_x2v::routine));
-
-routine!(f32_hard_swish_sve_asm_x2v, f32, false);
-row!(F32_HARD_SWISH_SVE_ASM_X2V: f32_hard_swish_sve_asm_x2v, "hard_swish", "", (F32, Accurate, Plain), (Sve, 2), (2.49, true), Some(f32_hard_swish_sve_asm_x2v::routine));
-
-routine!(f32_hard_swish_fast_sve_folded_asm_x2v, f32, false);
-row!(F32_HARD_SWISH_FAST_SVE_FOLDED_ASM_X2V: f32_hard_swish_fast_sve_folded_asm_x2v, "hard_swish", "folded", (F32, Fast, Plain), (Sve, 2), (0.0, true), Some(f32_hard_swish_fast_sve_folded_asm_x2v::routine));
+row!(F16_HARD_SIGMOID_SVE_ASM_X4V: f16_hard_sigmoid_sve_asm_x4v, "hard_sigmoid", "", (F16, Accurate, Plain), (Sve, 4), (0.51, true), Some(f16_hard_sigmoid_sve_asm_x4v::routine));
 
 #[cfg(actkern_half)]
-routine!(f16_hard_swish_sve_folded_asm_x2v, u16, false);
+routine!(bf16_hard_sigmoid_sve_asm_x4v, u16, false);
 #[cfg(actkern_half)]
-row!(F16_HARD_SWISH_SVE_FOLDED_ASM_X2V: f16_hard_swish_sve_folded_asm_x2v, "hard_swish", "folded", (F16, Accurate, Plain), (Sve, 2), (0.51, true), Some(f16_hard_swish_sve_folded_asm_x2v::routine));
+row!(BF16_HARD_SIGMOID_SVE_ASM_X4V: bf16_hard_sigmoid_sve_asm_x4v, "hard_sigmoid", "", (Bf16, Accurate, Plain), (Sve, 4), (0.51, true), Some(bf16_hard_sigmoid_sve_asm_x4v::routine));
+
+routine!(f32_hard_swish_sve_asm_x4v, f32, false);
+row!(F32_HARD_SWISH_SVE_ASM_X4V: f32_hard_swish_sve_asm_x4v, "hard_swish", "", (F32, Accurate, Plain), (Sve, 4), (2.49, true), Some(f32_hard_swish_sve_asm_x4v::routine));
+
+routine!(f32_hard_swish_fast_sve_folded_asm_x4v, f32, false);
+row!(F32_HARD_SWISH_FAST_SVE_FOLDED_ASM_X4V: f32_hard_swish_fast_sve_folded_asm_x4v, "hard_swish", "folded", (F32, Fast, Plain), (Sve, 4), (0.0, true), Some(f32_hard_swish_fast_sve_folded_asm_x4v::routine));
 
 #[cfg(actkern_half)]
-routine!(bf16_hard_swish_sve_folded_asm_x2v, u16, false);
+routine!(f16_hard_swish_sve_folded_asm_x4v, u16, false);
 #[cfg(actkern_half)]
-row!(BF16_HARD_SWISH_SVE_FOLDED_ASM_X2V: bf16_hard_swish_sve_folded_asm_x2v, "hard_swish", "folded", (Bf16, Accurate, Plain), (Sve, 2), (0.5, true), Some(bf16_hard_swish_sve_folded_asm_x2v::routine));
+row!(F16_HARD_SWISH_SVE_FOLDED_ASM_X4V: f16_hard_swish_sve_folded_asm_x4v, "hard_swish", "folded", (F16, Accurate, Plain), (Sve, 4), (0.51, true), Some(f16_hard_swish_sve_folded_asm_x4v::routine));
 
-routine!(f32_leaky_relu_sve_asm_x2v, f32, false);
-row!(F32_LEAKY_RELU_SVE_ASM_X2V: f32_leaky_relu_sve_asm_x2v, "leaky_relu", "", (F32, Accurate, Plain), (Sve, 2), (0.5, true), Some(f32_leaky_relu_sve_asm_x2v::routine));
+#[cfg(actkern_half)]
+routine!(bf16_hard_swish_sve_folded_asm_x4v, u16, false);
+#[cfg(actkern_half)]
+row!(BF16_HARD_SWISH_SVE_FOLDED_ASM_X4V: bf16_hard_swish_sve_folded_asm_x4v, "hard_swish", "folded", (Bf16, Accurate, Plain), (Sve, 4), (0.5, true), Some(bf16_hard_swish_sve_folded_asm_x4v::routine));
+
+routine!(f32_leaky_relu_sve_asm_x4v, f32, false);
+row!(F32_LEAKY_RELU_SVE_ASM_X4V: f32_leaky_relu_sve_asm_x4v, "leaky_relu", "", (F32, Accurate, Plain), (Sve, 4), (0.5, true), Some(f32_leaky_relu_sve_asm_x4v::routine));
 
 #[cfg(actkern_half)]
 routine!(f16_leaky_relu_sve_compare_asm_x2v, u16, false);
@@ -281,67 +281,67 @@ routine!(f16_leaky_relu_sve_compare_asm_x2v, u16, false);
 row!(F16_LEAKY_RELU_SVE_COMPARE_ASM_X2V: f16_leaky_relu_sve_compare_asm_x2v, "leaky_relu", "compare", (F16, Accurate, Plain), (Sve, 2), (0.5, true), Some(f16_leaky_relu_sve_compare_asm_x2v::routine));
 
 #[cfg(actkern_half)]
-routine!(bf16_leaky_relu_sve_asm_x2v, u16, false);
+routine!(bf16_leaky_relu_sve_asm_x4v, u16, false);
 #[cfg(actkern_half)]
-row!(BF16_LEAKY_RELU_SVE_ASM_X2V: bf16_leaky_relu_sve_asm_x2v, "leaky_relu", "", (Bf16, Accurate, Plain), (Sve, 2), (0.51, true), Some(bf16_leaky_relu_sve_asm_x2v::routine));
+row!(BF16_LEAKY_RELU_SVE_ASM_X4V: bf16_leaky_relu_sve_asm_x4v, "leaky_relu", "", (Bf16, Accurate, Plain), (Sve, 4), (0.51, true), Some(bf16_leaky_relu_sve_asm_x4v::routine));
 
-routine!(f32_log_sve_p9_asm_x2v, f32, false);
-row!(F32_LOG_SVE_P9_ASM_X2V: f32_log_sve_p9_asm_x2v, "log", "p9", (F32, Accurate, Plain), (Sve, 2), (1.14, true), Some(f32_log_sve_p9_asm_x2v::routine));
-
-#[cfg(actkern_half)]
-routine!(f16_log_sve_p5_asm_x2v, u16, false);
-#[cfg(actkern_half)]
-row!(F16_LOG_SVE_P5_ASM_X2V: f16_log_sve_p5_asm_x2v, "log", "p5", (F16, Accurate, Plain), (Sve, 2), (0.61, true), Some(f16_log_sve_p5_asm_x2v::routine));
+routine!(f32_log_sve_p9_asm_x4v, f32, false);
+row!(F32_LOG_SVE_P9_ASM_X4V: f32_log_sve_p9_asm_x4v, "log", "p9", (F32, Accurate, Plain), (Sve, 4), (1.14, true), Some(f32_log_sve_p9_asm_x4v::routine));
 
 #[cfg(actkern_half)]
-routine!(bf16_log_sve_p4_asm_x2v, u16, false);
+routine!(f16_log_sve_p5_asm_x4v, u16, false);
 #[cfg(actkern_half)]
-row!(BF16_LOG_SVE_P4_ASM_X2V: bf16_log_sve_p4_asm_x2v, "log", "p4", (Bf16, Accurate, Plain), (Sve, 2), (0.56, true), Some(bf16_log_sve_p4_asm_x2v::routine));
-
-routine!(f32_log1p_sve_p9_asm_x2v, f32, false);
-row!(F32_LOG1P_SVE_P9_ASM_X2V: f32_log1p_sve_p9_asm_x2v, "log1p", "p9", (F32, Accurate, Plain), (Sve, 2), (1.76, true), Some(f32_log1p_sve_p9_asm_x2v::routine));
+row!(F16_LOG_SVE_P5_ASM_X4V: f16_log_sve_p5_asm_x4v, "log", "p5", (F16, Accurate, Plain), (Sve, 4), (0.61, true), Some(f16_log_sve_p5_asm_x4v::routine));
 
 #[cfg(actkern_half)]
-routine!(f16_log1p_sve_p5_asm_x2v, u16, false);
+routine!(bf16_log_sve_p4_asm_x1v, u16, false);
 #[cfg(actkern_half)]
-row!(F16_LOG1P_SVE_P5_ASM_X2V: f16_log1p_sve_p5_asm_x2v, "log1p", "p5", (F16, Accurate, Plain), (Sve, 2), (0.61, true), Some(f16_log1p_sve_p5_asm_x2v::routine));
+row!(BF16_LOG_SVE_P4_ASM_X1V: bf16_log_sve_p4_asm_x1v, "log", "p4", (Bf16, Accurate, Plain), (Sve, 1), (0.56, true), Some(bf16_log_sve_p4_asm_x1v::routine));
+
+routine!(f32_log1p_sve_p9_asm_x4v, f32, false);
+row!(F32_LOG1P_SVE_P9_ASM_X4V: f32_log1p_sve_p9_asm_x4v, "log1p", "p9", (F32, Accurate, Plain), (Sve, 4), (1.76, true), Some(f32_log1p_sve_p9_asm_x4v::routine));
 
 #[cfg(actkern_half)]
-routine!(bf16_log1p_sve_p4_asm_x2v, u16, false);
+routine!(f16_log1p_sve_p5_asm_x4v, u16, false);
 #[cfg(actkern_half)]
-row!(BF16_LOG1P_SVE_P4_ASM_X2V: bf16_log1p_sve_p4_asm_x2v, "log1p", "p4", (Bf16, Accurate, Plain), (Sve, 2), (0.6, true), Some(bf16_log1p_sve_p4_asm_x2v::routine));
-
-routine!(f32_log_sigmoid_sve_rr2_p6_log9_asm_x2v, f32, false);
-row!(F32_LOG_SIGMOID_SVE_RR2_P6_LOG9_ASM_X2V: f32_log_sigmoid_sve_rr2_p6_log9_asm_x2v, "log_sigmoid", "rr2_p6_log9", (F32, Accurate, Plain), (Sve, 2), (2.19, true), Some(f32_log_sigmoid_sve_rr2_p6_log9_asm_x2v::routine));
-
-routine!(f32_log_sigmoid_fast_sve_flush_rr1_p5_log8_asm_x2v, f32, false);
-row!(F32_LOG_SIGMOID_FAST_SVE_FLUSH_RR1_P5_LOG8_ASM_X2V: f32_log_sigmoid_fast_sve_flush_rr1_p5_log8_asm_x2v, "log_sigmoid", "flush_rr1_p5_log8", (F32, Fast, Plain), (Sve, 2), (0.0, true), Some(f32_log_sigmoid_fast_sve_flush_rr1_p5_log8_asm_x2v::routine));
+row!(F16_LOG1P_SVE_P5_ASM_X4V: f16_log1p_sve_p5_asm_x4v, "log1p", "p5", (F16, Accurate, Plain), (Sve, 4), (0.61, true), Some(f16_log1p_sve_p5_asm_x4v::routine));
 
 #[cfg(actkern_half)]
-routine!(f16_log_sigmoid_sve_rr1_p3_log5_asm_x2v, u16, false);
+routine!(bf16_log1p_sve_p4_asm_x4v, u16, false);
 #[cfg(actkern_half)]
-row!(F16_LOG_SIGMOID_SVE_RR1_P3_LOG5_ASM_X2V: f16_log_sigmoid_sve_rr1_p3_log5_asm_x2v, "log_sigmoid", "rr1_p3_log5", (F16, Accurate, Plain), (Sve, 2), (0.78, true), Some(f16_log_sigmoid_sve_rr1_p3_log5_asm_x2v::routine));
+row!(BF16_LOG1P_SVE_P4_ASM_X4V: bf16_log1p_sve_p4_asm_x4v, "log1p", "p4", (Bf16, Accurate, Plain), (Sve, 4), (0.6, true), Some(bf16_log1p_sve_p4_asm_x4v::routine));
+
+routine!(f32_log_sigmoid_sve_rr2_p6_log9_asm_x4v, f32, false);
+row!(F32_LOG_SIGMOID_SVE_RR2_P6_LOG9_ASM_X4V: f32_log_sigmoid_sve_rr2_p6_log9_asm_x4v, "log_sigmoid", "rr2_p6_log9", (F32, Accurate, Plain), (Sve, 4), (2.19, true), Some(f32_log_sigmoid_sve_rr2_p6_log9_asm_x4v::routine));
+
+routine!(f32_log_sigmoid_fast_sve_flush_rr1_p5_log8_asm_x4v, f32, false);
+row!(F32_LOG_SIGMOID_FAST_SVE_FLUSH_RR1_P5_LOG8_ASM_X4V: f32_log_sigmoid_fast_sve_flush_rr1_p5_log8_asm_x4v, "log_sigmoid", "flush_rr1_p5_log8", (F32, Fast, Plain), (Sve, 4), (0.0, true), Some(f32_log_sigmoid_fast_sve_flush_rr1_p5_log8_asm_x4v::routine));
 
 #[cfg(actkern_half)]
-routine!(bf16_log_sigmoid_sve_rr1_p3_log4_asm_x2v, u16, false);
+routine!(f16_log_sigmoid_sve_rr1_p3_log5_asm_x4v, u16, false);
 #[cfg(actkern_half)]
-row!(BF16_LOG_SIGMOID_SVE_RR1_P3_LOG4_ASM_X2V: bf16_log_sigmoid_sve_rr1_p3_log4_asm_x2v, "log_sigmoid", "rr1_p3_log4", (Bf16, Accurate, Plain), (Sve, 2), (0.59, true), Some(bf16_log_sigmoid_sve_rr1_p3_log4_asm_x2v::routine));
-
-routine!(f32_mish_sve_rr2_p5_asm_x2v, f32, false);
-row!(F32_MISH_SVE_RR2_P5_ASM_X2V: f32_mish_sve_rr2_p5_asm_x2v, "mish", "rr2_p5", (F32, Accurate, Plain), (Sve, 2), (5.73, true), Some(f32_mish_sve_rr2_p5_asm_x2v::routine));
+row!(F16_LOG_SIGMOID_SVE_RR1_P3_LOG5_ASM_X4V: f16_log_sigmoid_sve_rr1_p3_log5_asm_x4v, "log_sigmoid", "rr1_p3_log5", (F16, Accurate, Plain), (Sve, 4), (0.78, true), Some(f16_log_sigmoid_sve_rr1_p3_log5_asm_x4v::routine));
 
 #[cfg(actkern_half)]
-routine!(f16_mish_sve_rr1_p3_asm_x2v, u16, false);
+routine!(bf16_log_sigmoid_sve_rr1_p3_log4_asm_x4v, u16, false);
 #[cfg(actkern_half)]
-row!(F16_MISH_SVE_RR1_P3_ASM_X2V: f16_mish_sve_rr1_p3_asm_x2v, "mish", "rr1_p3", (F16, Accurate, Plain), (Sve, 2), (0.7, true), Some(f16_mish_sve_rr1_p3_asm_x2v::routine));
+row!(BF16_LOG_SIGMOID_SVE_RR1_P3_LOG4_ASM_X4V: bf16_log_sigmoid_sve_rr1_p3_log4_asm_x4v, "log_sigmoid", "rr1_p3_log4", (Bf16, Accurate, Plain), (Sve, 4), (0.59, true), Some(bf16_log_sigmoid_sve_rr1_p3_log4_asm_x4v::routine));
+
+routine!(f32_mish_sve_rr2_p5_asm_x4v, f32, false);
+row!(F32_MISH_SVE_RR2_P5_ASM_X4V: f32_mish_sve_rr2_p5_asm_x4v, "mish", "rr2_p5", (F32, Accurate, Plain), (Sve, 4), (5.73, true), Some(f32_mish_sve_rr2_p5_asm_x4v::routine));
 
 #[cfg(actkern_half)]
-routine!(bf16_mish_sve_rr1_p3_asm_x2v, u16, false);
+routine!(f16_mish_sve_rr1_p3_asm_x4v, u16, false);
 #[cfg(actkern_half)]
-row!(BF16_MISH_SVE_RR1_P3_ASM_X2V: bf16_mish_sve_rr1_p3_asm_x2v, "mish", "rr1_p3", (Bf16, Accurate, Plain), (Sve, 2), (0.52, true), Some(bf16_mish_sve_rr1_p3_asm_x2v::routine));
+row!(F16_MISH_SVE_RR1_P3_ASM_X4V: f16_mish_sve_rr1_p3_asm_x4v, "mish", "rr1_p3", (F16, Accurate, Plain), (Sve, 4), (0.7, true), Some(f16_mish_sve_rr1_p3_asm_x4v::routine));
 
-routine!(f32_prelu_sve_asm_x2v, f32, true);
-row!(F32_PRELU_SVE_ASM_X2V: f32_prelu_sve_asm_x2v, "prelu", "", (F32, Accurate, Binary), (Sve, 2), (0.5, true), Some(f32_prelu_sve_asm_x2v::routine));
+#[cfg(actkern_half)]
+routine!(bf16_mish_sve_rr1_p3_asm_x4v, u16, false);
+#[cfg(actkern_half)]
+row!(BF16_MISH_SVE_RR1_P3_ASM_X4V: bf16_mish_sve_rr1_p3_asm_x4v, "mish", "rr1_p3", (Bf16, Accurate, Plain), (Sve, 4), (0.52, true), Some(bf16_mish_sve_rr1_p3_asm_x4v::routine));
+
+routine!(f32_prelu_sve_asm_x4v, f32, true);
+row!(F32_PRELU_SVE_ASM_X4V: f32_prelu_sve_asm_x4v, "prelu", "", (F32, Accurate, Binary), (Sve, 4), (0.5, true), Some(f32_prelu_sve_asm_x4v::routine));
 
 #[cfg(actkern_half)]
 routine!(f16_prelu_sve_asm_x2v, u16, true);
@@ -349,25 +349,25 @@ routine!(f16_prelu_sve_asm_x2v, u16, true);
 row!(F16_PRELU_SVE_ASM_X2V: f16_prelu_sve_asm_x2v, "prelu", "", (F16, Accurate, Binary), (Sve, 2), (0.5, true), Some(f16_prelu_sve_asm_x2v::routine));
 
 #[cfg(actkern_half)]
-routine!(bf16_prelu_sve_asm_x2v, u16, true);
+routine!(bf16_prelu_sve_asm_x4v, u16, true);
 #[cfg(actkern_half)]
-row!(BF16_PRELU_SVE_ASM_X2V: bf16_prelu_sve_asm_x2v, "prelu", "", (Bf16, Accurate, Binary), (Sve, 2), (0.5, true), Some(bf16_prelu_sve_asm_x2v::routine));
+row!(BF16_PRELU_SVE_ASM_X4V: bf16_prelu_sve_asm_x4v, "prelu", "", (Bf16, Accurate, Binary), (Sve, 4), (0.5, true), Some(bf16_prelu_sve_asm_x4v::routine));
 
-routine!(f32_relu_sve_asm_x2v, f32, false);
-row!(F32_RELU_SVE_ASM_X2V: f32_relu_sve_asm_x2v, "relu", "", (F32, Accurate, Plain), (Sve, 2), (0.0, true), Some(f32_relu_sve_asm_x2v::routine));
+routine!(f32_relu_sve_asm_x4v, f32, false);
+row!(F32_RELU_SVE_ASM_X4V: f32_relu_sve_asm_x4v, "relu", "", (F32, Accurate, Plain), (Sve, 4), (0.0, true), Some(f32_relu_sve_asm_x4v::routine));
 
 #[cfg(actkern_half)]
-routine!(f16_relu_sve_asm_x2v, u16, false);
+routine!(f16_relu_sve_asm_x4v, u16, false);
 #[cfg(actkern_half)]
-row!(F16_RELU_SVE_ASM_X2V: f16_relu_sve_asm_x2v, "relu", "", (F16, Accurate, Plain), (Sve, 2), (0.0, true), Some(f16_relu_sve_asm_x2v::routine));
+row!(F16_RELU_SVE_ASM_X4V: f16_relu_sve_asm_x4v, "relu", "", (F16, Accurate, Plain), (Sve, 4), (0.0, true), Some(f16_relu_sve_asm_x4v::routine));
 
 #[cfg(actkern_half)]
 routine!(bf16_relu_sve_asm_x2v, u16, false);
 #[cfg(actkern_half)]
 row!(BF16_RELU_SVE_ASM_X2V: bf16_relu_sve_asm_x2v, "relu", "", (Bf16, Accurate, Plain), (Sve, 2), (0.0, true), Some(bf16_relu_sve_asm_x2v::routine));
 
-routine!(f32_relu_gated_sve_asm_x2v, f32, true);
-row!(F32_RELU_GATED_SVE_ASM_X2V: f32_relu_gated_sve_asm_x2v, "relu", "", (F32, Accurate, Gated), (Sve, 2), (0.5, true), Some(f32_relu_gated_sve_asm_x2v::routine));
+routine!(f32_relu_gated_sve_asm_x4v, f32, true);
+row!(F32_RELU_GATED_SVE_ASM_X4V: f32_relu_gated_sve_asm_x4v, "relu", "", (F32, Accurate, Gated), (Sve, 4), (0.5, true), Some(f32_relu_gated_sve_asm_x4v::routine));
 
 #[cfg(actkern_half)]
 routine!(f16_relu_gated_sve_asm_x2v, u16, true);
@@ -375,64 +375,64 @@ routine!(f16_relu_gated_sve_asm_x2v, u16, true);
 row!(F16_RELU_GATED_SVE_ASM_X2V: f16_relu_gated_sve_asm_x2v, "relu", "", (F16, Accurate, Gated), (Sve, 2), (1.0, true), Some(f16_relu_gated_sve_asm_x2v::routine));
 
 #[cfg(actkern_half)]
-routine!(bf16_relu_gated_sve_asm_x2v, u16, true);
+routine!(bf16_relu_gated_sve_asm_x4v, u16, true);
 #[cfg(actkern_half)]
-row!(BF16_RELU_GATED_SVE_ASM_X2V: bf16_relu_gated_sve_asm_x2v, "relu", "", (Bf16, Accurate, Gated), (Sve, 2), (1.0, true), Some(bf16_relu_gated_sve_asm_x2v::routine));
+row!(BF16_RELU_GATED_SVE_ASM_X4V: bf16_relu_gated_sve_asm_x4v, "relu", "", (Bf16, Accurate, Gated), (Sve, 4), (1.0, true), Some(bf16_relu_gated_sve_asm_x4v::routine));
 
-routine!(f32_relu_bias_sve_asm_x2v, f32, true);
-row!(F32_RELU_BIAS_SVE_ASM_X2V: f32_relu_bias_sve_asm_x2v, "relu", "", (F32, Accurate, Bias), (Sve, 2), (0.0, true), Some(f32_relu_bias_sve_asm_x2v::routine));
-
-#[cfg(actkern_half)]
-routine!(f16_relu_bias_sve_asm_x2v, u16, true);
-#[cfg(actkern_half)]
-row!(F16_RELU_BIAS_SVE_ASM_X2V: f16_relu_bias_sve_asm_x2v, "relu", "", (F16, Accurate, Bias), (Sve, 2), (1.0, true), Some(f16_relu_bias_sve_asm_x2v::routine));
+routine!(f32_relu_bias_sve_asm_x4v, f32, true);
+row!(F32_RELU_BIAS_SVE_ASM_X4V: f32_relu_bias_sve_asm_x4v, "relu", "", (F32, Accurate, Bias), (Sve, 4), (0.0, true), Some(f32_relu_bias_sve_asm_x4v::routine));
 
 #[cfg(actkern_half)]
-routine!(bf16_relu_bias_sve_asm_x2v, u16, true);
+routine!(f16_relu_bias_sve_asm_x4v, u16, true);
 #[cfg(actkern_half)]
-row!(BF16_RELU_BIAS_SVE_ASM_X2V: bf16_relu_bias_sve_asm_x2v, "relu", "", (Bf16, Accurate, Bias), (Sve, 2), (1.0, true), Some(bf16_relu_bias_sve_asm_x2v::routine));
-
-routine!(f32_relu6_sve_asm_x2v, f32, false);
-row!(F32_RELU6_SVE_ASM_X2V: f32_relu6_sve_asm_x2v, "relu6", "", (F32, Accurate, Plain), (Sve, 2), (0.0, true), Some(f32_relu6_sve_asm_x2v::routine));
+row!(F16_RELU_BIAS_SVE_ASM_X4V: f16_relu_bias_sve_asm_x4v, "relu", "", (F16, Accurate, Bias), (Sve, 4), (1.0, true), Some(f16_relu_bias_sve_asm_x4v::routine));
 
 #[cfg(actkern_half)]
-routine!(f16_relu6_sve_asm_x2v, u16, false);
+routine!(bf16_relu_bias_sve_asm_x4v, u16, true);
 #[cfg(actkern_half)]
-row!(F16_RELU6_SVE_ASM_X2V: f16_relu6_sve_asm_x2v, "relu6", "", (F16, Accurate, Plain), (Sve, 2), (0.0, true), Some(f16_relu6_sve_asm_x2v::routine));
+row!(BF16_RELU_BIAS_SVE_ASM_X4V: bf16_relu_bias_sve_asm_x4v, "relu", "", (Bf16, Accurate, Bias), (Sve, 4), (1.0, true), Some(bf16_relu_bias_sve_asm_x4v::routine));
+
+routine!(f32_relu6_sve_asm_x4v, f32, false);
+row!(F32_RELU6_SVE_ASM_X4V: f32_relu6_sve_asm_x4v, "relu6", "", (F32, Accurate, Plain), (Sve, 4), (0.0, true), Some(f32_relu6_sve_asm_x4v::routine));
+
+#[cfg(actkern_half)]
+routine!(f16_relu6_sve_asm_x4v, u16, false);
+#[cfg(actkern_half)]
+row!(F16_RELU6_SVE_ASM_X4V: f16_relu6_sve_asm_x4v, "relu6", "", (F16, Accurate, Plain), (Sve, 4), (0.0, true), Some(f16_relu6_sve_asm_x4v::routine));
 
 #[cfg(actkern_half)]
 routine!(bf16_relu6_sve_asm_x2v, u16, false);
 #[cfg(actkern_half)]
 row!(BF16_RELU6_SVE_ASM_X2V: bf16_relu6_sve_asm_x2v, "relu6", "", (Bf16, Accurate, Plain), (Sve, 2), (0.0, true), Some(bf16_relu6_sve_asm_x2v::routine));
 
-routine!(f32_relu_squared_sve_asm_x2v, f32, false);
-row!(F32_RELU_SQUARED_SVE_ASM_X2V: f32_relu_squared_sve_asm_x2v, "relu_squared", "", (F32, Accurate, Plain), (Sve, 2), (0.5, true), Some(f32_relu_squared_sve_asm_x2v::routine));
+routine!(f32_relu_squared_sve_asm_x4v, f32, false);
+row!(F32_RELU_SQUARED_SVE_ASM_X4V: f32_relu_squared_sve_asm_x4v, "relu_squared", "", (F32, Accurate, Plain), (Sve, 4), (0.5, true), Some(f32_relu_squared_sve_asm_x4v::routine));
 
 #[cfg(actkern_half)]
-routine!(f16_relu_squared_sve_asm_x2v, u16, false);
+routine!(f16_relu_squared_sve_asm_x4v, u16, false);
 #[cfg(actkern_half)]
-row!(F16_RELU_SQUARED_SVE_ASM_X2V: f16_relu_squared_sve_asm_x2v, "relu_squared", "", (F16, Accurate, Plain), (Sve, 2), (0.5, true), Some(f16_relu_squared_sve_asm_x2v::routine));
+row!(F16_RELU_SQUARED_SVE_ASM_X4V: f16_relu_squared_sve_asm_x4v, "relu_squared", "", (F16, Accurate, Plain), (Sve, 4), (0.5, true), Some(f16_relu_squared_sve_asm_x4v::routine));
 
 #[cfg(actkern_half)]
-routine!(bf16_relu_squared_sve_asm_x2v, u16, false);
+routine!(bf16_relu_squared_sve_asm_x4v, u16, false);
 #[cfg(actkern_half)]
-row!(BF16_RELU_SQUARED_SVE_ASM_X2V: bf16_relu_squared_sve_asm_x2v, "relu_squared", "", (Bf16, Accurate, Plain), (Sve, 2), (0.5, true), Some(bf16_relu_squared_sve_asm_x2v::routine));
+row!(BF16_RELU_SQUARED_SVE_ASM_X4V: bf16_relu_squared_sve_asm_x4v, "relu_squared", "", (Bf16, Accurate, Plain), (Sve, 4), (0.5, true), Some(bf16_relu_squared_sve_asm_x4v::routine));
 
-routine!(f32_relu_squared_gated_sve_asm_x2v, f32, true);
-row!(F32_RELU_SQUARED_GATED_SVE_ASM_X2V: f32_relu_squared_gated_sve_asm_x2v, "relu_squared", "", (F32, Accurate, Gated), (Sve, 2), (1.5, true), Some(f32_relu_squared_gated_sve_asm_x2v::routine));
-
-#[cfg(actkern_half)]
-routine!(f16_relu_squared_gated_sve_asm_x2v, u16, true);
-#[cfg(actkern_half)]
-row!(F16_RELU_SQUARED_GATED_SVE_ASM_X2V: f16_relu_squared_gated_sve_asm_x2v, "relu_squared", "", (F16, Accurate, Gated), (Sve, 2), (1.0, true), Some(f16_relu_squared_gated_sve_asm_x2v::routine));
+routine!(f32_relu_squared_gated_sve_asm_x4v, f32, true);
+row!(F32_RELU_SQUARED_GATED_SVE_ASM_X4V: f32_relu_squared_gated_sve_asm_x4v, "relu_squared", "", (F32, Accurate, Gated), (Sve, 4), (1.5, true), Some(f32_relu_squared_gated_sve_asm_x4v::routine));
 
 #[cfg(actkern_half)]
-routine!(bf16_relu_squared_gated_sve_asm_x2v, u16, true);
+routine!(f16_relu_squared_gated_sve_asm_x4v, u16, true);
 #[cfg(actkern_half)]
-row!(BF16_RELU_SQUARED_GATED_SVE_ASM_X2V: bf16_relu_squared_gated_sve_asm_x2v, "relu_squared", "", (Bf16, Accurate, Gated), (Sve, 2), (1.0, true), Some(bf16_relu_squared_gated_sve_asm_x2v::routine));
+row!(F16_RELU_SQUARED_GATED_SVE_ASM_X4V: f16_relu_squared_gated_sve_asm_x4v, "relu_squared", "", (F16, Accurate, Gated), (Sve, 4), (1.0, true), Some(f16_relu_squared_gated_sve_asm_x4v::routine));
 
-routine!(f32_selu_sve_rr1_p6_asm_x2v, f32, false);
-row!(F32_SELU_SVE_RR1_P6_ASM_X2V: f32_selu_sve_rr1_p6_asm_x2v, "selu", "rr1_p6", (F32, Accurate, Plain), (Sve, 2), (1.87, true), Some(f32_selu_sve_rr1_p6_asm_x2v::routine));
+#[cfg(actkern_half)]
+routine!(bf16_relu_squared_gated_sve_asm_x4v, u16, true);
+#[cfg(actkern_half)]
+row!(BF16_RELU_SQUARED_GATED_SVE_ASM_X4V: bf16_relu_squared_gated_sve_asm_x4v, "relu_squared", "", (Bf16, Accurate, Gated), (Sve, 4), (1.0, true), Some(bf16_relu_squared_gated_sve_asm_x4v::routine));
+
+routine!(f32_selu_sve_rr1_p6_asm_x4v, f32, false);
+row!(F32_SELU_SVE_RR1_P6_ASM_X4V: f32_selu_sve_rr1_p6_asm_x4v, "selu", "rr1_p6", (F32, Accurate, Plain), (Sve, 4), (1.87, true), Some(f32_selu_sve_rr1_p6_asm_x4v::routine));
 
 #[cfg(actkern_half)]
 routine!(f16_selu_sve_rat3x3_asm_x2v, u16, false);
@@ -440,63 +440,63 @@ routine!(f16_selu_sve_rat3x3_asm_x2v, u16, false);
 row!(F16_SELU_SVE_RAT3X3_ASM_X2V: f16_selu_sve_rat3x3_asm_x2v, "selu", "rat3x3", (F16, Accurate, Plain), (Sve, 2), (0.72, true), Some(f16_selu_sve_rat3x3_asm_x2v::routine));
 
 #[cfg(actkern_half)]
-routine!(bf16_selu_sve_rat1x3_asm_x2v, u16, false);
+routine!(bf16_selu_sve_rat1x3_asm_x4v, u16, false);
 #[cfg(actkern_half)]
-row!(BF16_SELU_SVE_RAT1X3_ASM_X2V: bf16_selu_sve_rat1x3_asm_x2v, "selu", "rat1x3", (Bf16, Accurate, Plain), (Sve, 2), (0.75, true), Some(bf16_selu_sve_rat1x3_asm_x2v::routine));
+row!(BF16_SELU_SVE_RAT1X3_ASM_X4V: bf16_selu_sve_rat1x3_asm_x4v, "selu", "rat1x3", (Bf16, Accurate, Plain), (Sve, 4), (0.75, true), Some(bf16_selu_sve_rat1x3_asm_x4v::routine));
 
-routine!(f32_sigmoid_sve_rr2_p5_asm_x2v, f32, false);
-row!(F32_SIGMOID_SVE_RR2_P5_ASM_X2V: f32_sigmoid_sve_rr2_p5_asm_x2v, "sigmoid", "rr2_p5", (F32, Accurate, Plain), (Sve, 2), (3.47, true), Some(f32_sigmoid_sve_rr2_p5_asm_x2v::routine));
+routine!(f32_sigmoid_sve_rr2_p5_asm_x4v, f32, false);
+row!(F32_SIGMOID_SVE_RR2_P5_ASM_X4V: f32_sigmoid_sve_rr2_p5_asm_x4v, "sigmoid", "rr2_p5", (F32, Accurate, Plain), (Sve, 4), (3.47, true), Some(f32_sigmoid_sve_rr2_p5_asm_x4v::routine));
 
-routine!(f32_sigmoid_fast_sve_rr1_p5_asm_x2v, f32, false);
-row!(F32_SIGMOID_FAST_SVE_RR1_P5_ASM_X2V: f32_sigmoid_fast_sve_rr1_p5_asm_x2v, "sigmoid", "rr1_p5", (F32, Fast, Plain), (Sve, 2), (4.42, true), Some(f32_sigmoid_fast_sve_rr1_p5_asm_x2v::routine));
-
-#[cfg(actkern_half)]
-routine!(f16_sigmoid_sve_rr1_p3_asm_x2v, u16, false);
-#[cfg(actkern_half)]
-row!(F16_SIGMOID_SVE_RR1_P3_ASM_X2V: f16_sigmoid_sve_rr1_p3_asm_x2v, "sigmoid", "rr1_p3", (F16, Accurate, Plain), (Sve, 2), (0.67, true), Some(f16_sigmoid_sve_rr1_p3_asm_x2v::routine));
+routine!(f32_sigmoid_fast_sve_rr1_p5_asm_x4v, f32, false);
+row!(F32_SIGMOID_FAST_SVE_RR1_P5_ASM_X4V: f32_sigmoid_fast_sve_rr1_p5_asm_x4v, "sigmoid", "rr1_p5", (F32, Fast, Plain), (Sve, 4), (4.42, true), Some(f32_sigmoid_fast_sve_rr1_p5_asm_x4v::routine));
 
 #[cfg(actkern_half)]
-routine!(bf16_sigmoid_sve_rr1_p2_asm_x2v, u16, false);
+routine!(f16_sigmoid_sve_rr1_p3_asm_x4v, u16, false);
 #[cfg(actkern_half)]
-row!(BF16_SIGMOID_SVE_RR1_P2_ASM_X2V: bf16_sigmoid_sve_rr1_p2_asm_x2v, "sigmoid", "rr1_p2", (Bf16, Accurate, Plain), (Sve, 2), (0.81, true), Some(bf16_sigmoid_sve_rr1_p2_asm_x2v::routine));
-
-routine!(f32_sigmoid_gated_sve_rr2_p5_asm_x2v, f32, true);
-row!(F32_SIGMOID_GATED_SVE_RR2_P5_ASM_X2V: f32_sigmoid_gated_sve_rr2_p5_asm_x2v, "sigmoid", "rr2_p5", (F32, Accurate, Gated), (Sve, 2), (7.44, true), Some(f32_sigmoid_gated_sve_rr2_p5_asm_x2v::routine));
-
-routine!(f32_sigmoid_gated_fast_sve_rr1_p5_asm_x2v, f32, true);
-row!(F32_SIGMOID_GATED_FAST_SVE_RR1_P5_ASM_X2V: f32_sigmoid_gated_fast_sve_rr1_p5_asm_x2v, "sigmoid", "rr1_p5", (F32, Fast, Gated), (Sve, 2), (9.34, true), Some(f32_sigmoid_gated_fast_sve_rr1_p5_asm_x2v::routine));
+row!(F16_SIGMOID_SVE_RR1_P3_ASM_X4V: f16_sigmoid_sve_rr1_p3_asm_x4v, "sigmoid", "rr1_p3", (F16, Accurate, Plain), (Sve, 4), (0.67, true), Some(f16_sigmoid_sve_rr1_p3_asm_x4v::routine));
 
 #[cfg(actkern_half)]
-routine!(f16_sigmoid_gated_sve_rr2_p5_asm_x2v, u16, true);
+routine!(bf16_sigmoid_sve_rr1_p2_asm_x4v, u16, false);
 #[cfg(actkern_half)]
-row!(F16_SIGMOID_GATED_SVE_RR2_P5_ASM_X2V: f16_sigmoid_gated_sve_rr2_p5_asm_x2v, "sigmoid", "rr2_p5", (F16, Accurate, Gated), (Sve, 2), (1.0, true), Some(f16_sigmoid_gated_sve_rr2_p5_asm_x2v::routine));
+row!(BF16_SIGMOID_SVE_RR1_P2_ASM_X4V: bf16_sigmoid_sve_rr1_p2_asm_x4v, "sigmoid", "rr1_p2", (Bf16, Accurate, Plain), (Sve, 4), (0.81, true), Some(bf16_sigmoid_sve_rr1_p2_asm_x4v::routine));
+
+routine!(f32_sigmoid_gated_sve_rr2_p5_asm_x4v, f32, true);
+row!(F32_SIGMOID_GATED_SVE_RR2_P5_ASM_X4V: f32_sigmoid_gated_sve_rr2_p5_asm_x4v, "sigmoid", "rr2_p5", (F32, Accurate, Gated), (Sve, 4), (7.44, true), Some(f32_sigmoid_gated_sve_rr2_p5_asm_x4v::routine));
+
+routine!(f32_sigmoid_gated_fast_sve_rr1_p5_asm_x4v, f32, true);
+row!(F32_SIGMOID_GATED_FAST_SVE_RR1_P5_ASM_X4V: f32_sigmoid_gated_fast_sve_rr1_p5_asm_x4v, "sigmoid", "rr1_p5", (F32, Fast, Gated), (Sve, 4), (9.34, true), Some(f32_sigmoid_gated_fast_sve_rr1_p5_asm_x4v::routine));
 
 #[cfg(actkern_half)]
-routine!(bf16_sigmoid_gated_sve_rr2_p5_asm_x2v, u16, true);
+routine!(f16_sigmoid_gated_sve_rr2_p5_asm_x4v, u16, true);
 #[cfg(actkern_half)]
-row!(BF16_SIGMOID_GATED_SVE_RR2_P5_ASM_X2V: bf16_sigmoid_gated_sve_rr2_p5_asm_x2v, "sigmoid", "rr2_p5", (Bf16, Accurate, Gated), (Sve, 2), (1.0, true), Some(bf16_sigmoid_gated_sve_rr2_p5_asm_x2v::routine));
-
-routine!(f32_silu_sve_rr2_p6_asm_x2v, f32, false);
-row!(F32_SILU_SVE_RR2_P6_ASM_X2V: f32_silu_sve_rr2_p6_asm_x2v, "silu", "rr2_p6", (F32, Accurate, Plain), (Sve, 2), (2.4, true), Some(f32_silu_sve_rr2_p6_asm_x2v::routine));
-
-routine!(f32_silu_fast_sve_rr1_p4_clamp_asm_x2v, f32, false);
-row!(F32_SILU_FAST_SVE_RR1_P4_CLAMP_ASM_X2V: f32_silu_fast_sve_rr1_p4_clamp_asm_x2v, "silu", "rr1_p4_clamp", (F32, Fast, Plain), (Sve, 2), (1.34, true), Some(f32_silu_fast_sve_rr1_p4_clamp_asm_x2v::routine));
+row!(F16_SIGMOID_GATED_SVE_RR2_P5_ASM_X4V: f16_sigmoid_gated_sve_rr2_p5_asm_x4v, "sigmoid", "rr2_p5", (F16, Accurate, Gated), (Sve, 4), (1.0, true), Some(f16_sigmoid_gated_sve_rr2_p5_asm_x4v::routine));
 
 #[cfg(actkern_half)]
-routine!(f16_silu_sve_rr1_p3_clamp_asm_x2v, u16, false);
+routine!(bf16_sigmoid_gated_sve_rr2_p5_asm_x4v, u16, true);
 #[cfg(actkern_half)]
-row!(F16_SILU_SVE_RR1_P3_CLAMP_ASM_X2V: f16_silu_sve_rr1_p3_clamp_asm_x2v, "silu", "rr1_p3_clamp", (F16, Accurate, Plain), (Sve, 2), (0.69, true), Some(f16_silu_sve_rr1_p3_clamp_asm_x2v::routine));
+row!(BF16_SIGMOID_GATED_SVE_RR2_P5_ASM_X4V: bf16_sigmoid_gated_sve_rr2_p5_asm_x4v, "sigmoid", "rr2_p5", (Bf16, Accurate, Gated), (Sve, 4), (1.0, true), Some(bf16_sigmoid_gated_sve_rr2_p5_asm_x4v::routine));
+
+routine!(f32_silu_sve_rr2_p6_asm_x4v, f32, false);
+row!(F32_SILU_SVE_RR2_P6_ASM_X4V: f32_silu_sve_rr2_p6_asm_x4v, "silu", "rr2_p6", (F32, Accurate, Plain), (Sve, 4), (2.4, true), Some(f32_silu_sve_rr2_p6_asm_x4v::routine));
+
+routine!(f32_silu_fast_sve_rr1_p4_clamp_asm_x4v, f32, false);
+row!(F32_SILU_FAST_SVE_RR1_P4_CLAMP_ASM_X4V: f32_silu_fast_sve_rr1_p4_clamp_asm_x4v, "silu", "rr1_p4_clamp", (F32, Fast, Plain), (Sve, 4), (1.34, true), Some(f32_silu_fast_sve_rr1_p4_clamp_asm_x4v::routine));
 
 #[cfg(actkern_half)]
-routine!(bf16_silu_sve_rr1_p2_asm_x2v, u16, false);
+routine!(f16_silu_sve_rr1_p3_clamp_asm_x4v, u16, false);
 #[cfg(actkern_half)]
-row!(BF16_SILU_SVE_RR1_P2_ASM_X2V: bf16_silu_sve_rr1_p2_asm_x2v, "silu", "rr1_p2", (Bf16, Accurate, Plain), (Sve, 2), (0.86, true), Some(bf16_silu_sve_rr1_p2_asm_x2v::routine));
+row!(F16_SILU_SVE_RR1_P3_CLAMP_ASM_X4V: f16_silu_sve_rr1_p3_clamp_asm_x4v, "silu", "rr1_p3_clamp", (F16, Accurate, Plain), (Sve, 4), (0.69, true), Some(f16_silu_sve_rr1_p3_clamp_asm_x4v::routine));
 
-routine!(f32_silu_gated_sve_rr2_p6_asm_x2v, f32, true);
-row!(F32_SILU_GATED_SVE_RR2_P6_ASM_X2V: f32_silu_gated_sve_rr2_p6_asm_x2v, "silu", "rr2_p6", (F32, Accurate, Gated), (Sve, 2), (5.3, true), Some(f32_silu_gated_sve_rr2_p6_asm_x2v::routine));
+#[cfg(actkern_half)]
+routine!(bf16_silu_sve_rr1_p2_asm_x4v, u16, false);
+#[cfg(actkern_half)]
+row!(BF16_SILU_SVE_RR1_P2_ASM_X4V: bf16_silu_sve_rr1_p2_asm_x4v, "silu", "rr1_p2", (Bf16, Accurate, Plain), (Sve, 4), (0.86, true), Some(bf16_silu_sve_rr1_p2_asm_x4v::routine));
 
-routine!(f32_silu_gated_fast_sve_rr1_p4_clamp_asm_x2v, f32, true);
-row!(F32_SILU_GATED_FAST_SVE_RR1_P4_CLAMP_ASM_X2V: f32_silu_gated_fast_sve_rr1_p4_clamp_asm_x2v, "silu", "rr1_p4_clamp", (F32, Fast, Gated), (Sve, 2), (3.18, true), Some(f32_silu_gated_fast_sve_rr1_p4_clamp_asm_x2v::routine));
+routine!(f32_silu_gated_sve_rr2_p6_asm_x4v, f32, true);
+row!(F32_SILU_GATED_SVE_RR2_P6_ASM_X4V: f32_silu_gated_sve_rr2_p6_asm_x4v, "silu", "rr2_p6", (F32, Accurate, Gated), (Sve, 4), (5.3, true), Some(f32_silu_gated_sve_rr2_p6_asm_x4v::routine));
+
+routine!(f32_silu_gated_fast_sve_rr1_p4_clamp_asm_x4v, f32, true);
+row!(F32_SILU_GATED_FAST_SVE_RR1_P4_CLAMP_ASM_X4V: f32_silu_gated_fast_sve_rr1_p4_clamp_asm_x4v, "silu", "rr1_p4_clamp", (F32, Fast, Gated), (Sve, 4), (3.18, true), Some(f32_silu_gated_fast_sve_rr1_p4_clamp_asm_x4v::routine));
 
 #[cfg(actkern_half)]
 routine!(f16_silu_gated_sve_rr2_p6_asm_x2v, u16, true);
@@ -504,15 +504,15 @@ routine!(f16_silu_gated_sve_rr2_p6_asm_x2v, u16, true);
 row!(F16_SILU_GATED_SVE_RR2_P6_ASM_X2V: f16_silu_gated_sve_rr2_p6_asm_x2v, "silu", "rr2_p6", (F16, Accurate, Gated), (Sve, 2), (1.0, true), Some(f16_silu_gated_sve_rr2_p6_asm_x2v::routine));
 
 #[cfg(actkern_half)]
-routine!(bf16_silu_gated_sve_rr2_p6_asm_x2v, u16, true);
+routine!(bf16_silu_gated_sve_rr2_p6_asm_x4v, u16, true);
 #[cfg(actkern_half)]
-row!(BF16_SILU_GATED_SVE_RR2_P6_ASM_X2V: bf16_silu_gated_sve_rr2_p6_asm_x2v, "silu", "rr2_p6", (Bf16, Accurate, Gated), (Sve, 2), (1.0, true), Some(bf16_silu_gated_sve_rr2_p6_asm_x2v::routine));
+row!(BF16_SILU_GATED_SVE_RR2_P6_ASM_X4V: bf16_silu_gated_sve_rr2_p6_asm_x4v, "silu", "rr2_p6", (Bf16, Accurate, Gated), (Sve, 4), (1.0, true), Some(bf16_silu_gated_sve_rr2_p6_asm_x4v::routine));
 
-routine!(f32_silu_bias_sve_rr2_p6_asm_x2v, f32, true);
-row!(F32_SILU_BIAS_SVE_RR2_P6_ASM_X2V: f32_silu_bias_sve_rr2_p6_asm_x2v, "silu", "rr2_p6", (F32, Accurate, Bias), (Sve, 2), (2.4, true), Some(f32_silu_bias_sve_rr2_p6_asm_x2v::routine));
+routine!(f32_silu_bias_sve_rr2_p6_asm_x4v, f32, true);
+row!(F32_SILU_BIAS_SVE_RR2_P6_ASM_X4V: f32_silu_bias_sve_rr2_p6_asm_x4v, "silu", "rr2_p6", (F32, Accurate, Bias), (Sve, 4), (2.4, true), Some(f32_silu_bias_sve_rr2_p6_asm_x4v::routine));
 
-routine!(f32_silu_bias_fast_sve_rr1_p4_clamp_asm_x2v, f32, true);
-row!(F32_SILU_BIAS_FAST_SVE_RR1_P4_CLAMP_ASM_X2V: f32_silu_bias_fast_sve_rr1_p4_clamp_asm_x2v, "silu", "rr1_p4_clamp", (F32, Fast, Bias), (Sve, 2), (1.34, true), Some(f32_silu_bias_fast_sve_rr1_p4_clamp_asm_x2v::routine));
+routine!(f32_silu_bias_fast_sve_rr1_p4_clamp_asm_x4v, f32, true);
+row!(F32_SILU_BIAS_FAST_SVE_RR1_P4_CLAMP_ASM_X4V: f32_silu_bias_fast_sve_rr1_p4_clamp_asm_x4v, "silu", "rr1_p4_clamp", (F32, Fast, Bias), (Sve, 4), (1.34, true), Some(f32_silu_bias_fast_sve_rr1_p4_clamp_asm_x4v::routine));
 
 #[cfg(actkern_half)]
 routine!(f16_silu_bias_sve_rr2_p6_asm_x2v, u16, true);
@@ -520,44 +520,44 @@ routine!(f16_silu_bias_sve_rr2_p6_asm_x2v, u16, true);
 row!(F16_SILU_BIAS_SVE_RR2_P6_ASM_X2V: f16_silu_bias_sve_rr2_p6_asm_x2v, "silu", "rr2_p6", (F16, Accurate, Bias), (Sve, 2), (1.0, true), Some(f16_silu_bias_sve_rr2_p6_asm_x2v::routine));
 
 #[cfg(actkern_half)]
-routine!(bf16_silu_bias_sve_rr2_p6_asm_x2v, u16, true);
+routine!(bf16_silu_bias_sve_rr2_p6_asm_x4v, u16, true);
 #[cfg(actkern_half)]
-row!(BF16_SILU_BIAS_SVE_RR2_P6_ASM_X2V: bf16_silu_bias_sve_rr2_p6_asm_x2v, "silu", "rr2_p6", (Bf16, Accurate, Bias), (Sve, 2), (1.0, true), Some(bf16_silu_bias_sve_rr2_p6_asm_x2v::routine));
+row!(BF16_SILU_BIAS_SVE_RR2_P6_ASM_X4V: bf16_silu_bias_sve_rr2_p6_asm_x4v, "silu", "rr2_p6", (Bf16, Accurate, Bias), (Sve, 4), (1.0, true), Some(bf16_silu_bias_sve_rr2_p6_asm_x4v::routine));
 
-routine!(f32_soft_shrink_sve_asm_x2v, f32, false);
-row!(F32_SOFT_SHRINK_SVE_ASM_X2V: f32_soft_shrink_sve_asm_x2v, "soft_shrink", "", (F32, Accurate, Plain), (Sve, 2), (0.5, true), Some(f32_soft_shrink_sve_asm_x2v::routine));
-
-#[cfg(actkern_half)]
-routine!(f16_soft_shrink_sve_asm_x2v, u16, false);
-#[cfg(actkern_half)]
-row!(F16_SOFT_SHRINK_SVE_ASM_X2V: f16_soft_shrink_sve_asm_x2v, "soft_shrink", "", (F16, Accurate, Plain), (Sve, 2), (0.5, true), Some(f16_soft_shrink_sve_asm_x2v::routine));
+routine!(f32_soft_shrink_sve_asm_x4v, f32, false);
+row!(F32_SOFT_SHRINK_SVE_ASM_X4V: f32_soft_shrink_sve_asm_x4v, "soft_shrink", "", (F32, Accurate, Plain), (Sve, 4), (0.5, true), Some(f32_soft_shrink_sve_asm_x4v::routine));
 
 #[cfg(actkern_half)]
-routine!(bf16_soft_shrink_sve_asm_x2v, u16, false);
+routine!(f16_soft_shrink_sve_asm_x4v, u16, false);
 #[cfg(actkern_half)]
-row!(BF16_SOFT_SHRINK_SVE_ASM_X2V: bf16_soft_shrink_sve_asm_x2v, "soft_shrink", "", (Bf16, Accurate, Plain), (Sve, 2), (0.5, true), Some(bf16_soft_shrink_sve_asm_x2v::routine));
-
-routine!(f32_softmax_finish_sve_asm_x2v, f32, false);
-row!(F32_SOFTMAX_FINISH_SVE_ASM_X2V: f32_softmax_finish_sve_asm_x2v, "softmax_finish", "", (F32, Accurate, Pass), (Sve, 2), (0.5, true), Some(f32_softmax_finish_sve_asm_x2v::routine));
-
-routine!(f32_softmax_log_sve_asm_x2v, f32, false);
-row!(F32_SOFTMAX_LOG_SVE_ASM_X2V: f32_softmax_log_sve_asm_x2v, "softmax_log", "", (F32, Accurate, Pass), (Sve, 2), (0.5, true), Some(f32_softmax_log_sve_asm_x2v::routine));
-
-routine!(f32_softmax_logits_sve_asm_x2v, f32, true, Max, true);
-row!(F32_SOFTMAX_LOGITS_SVE_ASM_X2V: folding f32_softmax_logits_sve_asm_x2v, "softmax_logits", "", (F32, Accurate, Pass), (Sve, 2), (0.0, true), Some(f32_softmax_logits_sve_asm_x2v::routine));
-
-routine!(f32_softmax_max_sve_asm_x2v, f32, false, Max, false);
-row!(F32_SOFTMAX_MAX_SVE_ASM_X2V: folding f32_softmax_max_sve_asm_x2v, "softmax_max", "", (F32, Accurate, Pass), (Sve, 2), (0.0, true), Some(f32_softmax_max_sve_asm_x2v::routine));
+row!(F16_SOFT_SHRINK_SVE_ASM_X4V: f16_soft_shrink_sve_asm_x4v, "soft_shrink", "", (F16, Accurate, Plain), (Sve, 4), (0.5, true), Some(f16_soft_shrink_sve_asm_x4v::routine));
 
 #[cfg(actkern_half)]
-routine!(f16_softmax_narrow_finish_sve_rr1_p3_asm_x2v, u16, true);
+routine!(bf16_soft_shrink_sve_asm_x4v, u16, false);
 #[cfg(actkern_half)]
-row!(F16_SOFTMAX_NARROW_FINISH_SVE_RR1_P3_ASM_X2V: f16_softmax_narrow_finish_sve_rr1_p3_asm_x2v, "softmax_narrow_finish", "rr1_p3", (F16, Accurate, Pass), (Sve, 2), (0.73, true), Some(f16_softmax_narrow_finish_sve_rr1_p3_asm_x2v::routine));
+row!(BF16_SOFT_SHRINK_SVE_ASM_X4V: bf16_soft_shrink_sve_asm_x4v, "soft_shrink", "", (Bf16, Accurate, Plain), (Sve, 4), (0.5, true), Some(bf16_soft_shrink_sve_asm_x4v::routine));
+
+routine!(f32_softmax_finish_sve_asm_x4v, f32, false);
+row!(F32_SOFTMAX_FINISH_SVE_ASM_X4V: f32_softmax_finish_sve_asm_x4v, "softmax_finish", "", (F32, Accurate, Pass), (Sve, 4), (0.5, true), Some(f32_softmax_finish_sve_asm_x4v::routine));
+
+routine!(f32_softmax_log_sve_asm_x4v, f32, false);
+row!(F32_SOFTMAX_LOG_SVE_ASM_X4V: f32_softmax_log_sve_asm_x4v, "softmax_log", "", (F32, Accurate, Pass), (Sve, 4), (0.5, true), Some(f32_softmax_log_sve_asm_x4v::routine));
+
+routine!(f32_softmax_logits_sve_asm_x4v, f32, true, Max, true);
+row!(F32_SOFTMAX_LOGITS_SVE_ASM_X4V: folding f32_softmax_logits_sve_asm_x4v, "softmax_logits", "", (F32, Accurate, Pass), (Sve, 4), (0.0, true), Some(f32_softmax_logits_sve_asm_x4v::routine));
+
+routine!(f32_softmax_max_sve_asm_x4v, f32, false, Max, false);
+row!(F32_SOFTMAX_MAX_SVE_ASM_X4V: folding f32_softmax_max_sve_asm_x4v, "softmax_max", "", (F32, Accurate, Pass), (Sve, 4), (0.0, true), Some(f32_softmax_max_sve_asm_x4v::routine));
 
 #[cfg(actkern_half)]
-routine!(bf16_softmax_narrow_finish_sve_rr1_p3_asm_x2v, u16, true);
+routine!(f16_softmax_narrow_finish_sve_rr1_p3_asm_x4v, u16, true);
 #[cfg(actkern_half)]
-row!(BF16_SOFTMAX_NARROW_FINISH_SVE_RR1_P3_ASM_X2V: bf16_softmax_narrow_finish_sve_rr1_p3_asm_x2v, "softmax_narrow_finish", "rr1_p3", (Bf16, Accurate, Pass), (Sve, 2), (0.53, true), Some(bf16_softmax_narrow_finish_sve_rr1_p3_asm_x2v::routine));
+row!(F16_SOFTMAX_NARROW_FINISH_SVE_RR1_P3_ASM_X4V: f16_softmax_narrow_finish_sve_rr1_p3_asm_x4v, "softmax_narrow_finish", "rr1_p3", (F16, Accurate, Pass), (Sve, 4), (0.73, true), Some(f16_softmax_narrow_finish_sve_rr1_p3_asm_x4v::routine));
+
+#[cfg(actkern_half)]
+routine!(bf16_softmax_narrow_finish_sve_rr1_p3_asm_x4v, u16, true);
+#[cfg(actkern_half)]
+row!(BF16_SOFTMAX_NARROW_FINISH_SVE_RR1_P3_ASM_X4V: bf16_softmax_narrow_finish_sve_rr1_p3_asm_x4v, "softmax_narrow_finish", "rr1_p3", (Bf16, Accurate, Pass), (Sve, 4), (0.53, true), Some(bf16_softmax_narrow_finish_sve_rr1_p3_asm_x4v::routine));
 
 #[cfg(actkern_half)]
 routine!(f16_softmax_narrow_log_sve_asm_x2v, u16, true);
@@ -565,51 +565,51 @@ routine!(f16_softmax_narrow_log_sve_asm_x2v, u16, true);
 row!(F16_SOFTMAX_NARROW_LOG_SVE_ASM_X2V: f16_softmax_narrow_log_sve_asm_x2v, "softmax_narrow_log", "", (F16, Accurate, Pass), (Sve, 2), (0.501, true), Some(f16_softmax_narrow_log_sve_asm_x2v::routine));
 
 #[cfg(actkern_half)]
-routine!(bf16_softmax_narrow_log_sve_asm_x2v, u16, true);
+routine!(bf16_softmax_narrow_log_sve_asm_x4v, u16, true);
 #[cfg(actkern_half)]
-row!(BF16_SOFTMAX_NARROW_LOG_SVE_ASM_X2V: bf16_softmax_narrow_log_sve_asm_x2v, "softmax_narrow_log", "", (Bf16, Accurate, Pass), (Sve, 2), (0.501, true), Some(bf16_softmax_narrow_log_sve_asm_x2v::routine));
+row!(BF16_SOFTMAX_NARROW_LOG_SVE_ASM_X4V: bf16_softmax_narrow_log_sve_asm_x4v, "softmax_narrow_log", "", (Bf16, Accurate, Pass), (Sve, 4), (0.501, true), Some(bf16_softmax_narrow_log_sve_asm_x4v::routine));
 
 #[cfg(actkern_half)]
-routine!(f16_softmax_narrow_max_sve_asm_x2v, u16, true, Max, false);
+routine!(f16_softmax_narrow_max_sve_asm_x4v, u16, true, Max, false);
 #[cfg(actkern_half)]
-row!(F16_SOFTMAX_NARROW_MAX_SVE_ASM_X2V: folding f16_softmax_narrow_max_sve_asm_x2v, "softmax_narrow_max", "", (F16, Accurate, Pass), (Sve, 2), (0.0, true), Some(f16_softmax_narrow_max_sve_asm_x2v::routine));
+row!(F16_SOFTMAX_NARROW_MAX_SVE_ASM_X4V: folding f16_softmax_narrow_max_sve_asm_x4v, "softmax_narrow_max", "", (F16, Accurate, Pass), (Sve, 4), (0.0, true), Some(f16_softmax_narrow_max_sve_asm_x4v::routine));
 
 #[cfg(actkern_half)]
-routine!(bf16_softmax_narrow_max_sve_asm_x2v, u16, true, Max, false);
+routine!(bf16_softmax_narrow_max_sve_asm_x4v, u16, true, Max, false);
 #[cfg(actkern_half)]
-row!(BF16_SOFTMAX_NARROW_MAX_SVE_ASM_X2V: folding bf16_softmax_narrow_max_sve_asm_x2v, "softmax_narrow_max", "", (Bf16, Accurate, Pass), (Sve, 2), (0.0, true), Some(bf16_softmax_narrow_max_sve_asm_x2v::routine));
+row!(BF16_SOFTMAX_NARROW_MAX_SVE_ASM_X4V: folding bf16_softmax_narrow_max_sve_asm_x4v, "softmax_narrow_max", "", (Bf16, Accurate, Pass), (Sve, 4), (0.0, true), Some(bf16_softmax_narrow_max_sve_asm_x4v::routine));
 
 #[cfg(actkern_half)]
-routine!(f16_softmax_narrow_sum_sve_rr1_p3_asm_x2v, u16, true, Sum, false);
+routine!(f16_softmax_narrow_sum_sve_rr1_p3_asm_x4v, u16, true, Sum, false);
 #[cfg(actkern_half)]
-row!(F16_SOFTMAX_NARROW_SUM_SVE_RR1_P3_ASM_X2V: folding f16_softmax_narrow_sum_sve_rr1_p3_asm_x2v, "softmax_narrow_sum", "rr1_p3", (F16, Accurate, Pass), (Sve, 2), (0.23, true), Some(f16_softmax_narrow_sum_sve_rr1_p3_asm_x2v::routine));
+row!(F16_SOFTMAX_NARROW_SUM_SVE_RR1_P3_ASM_X4V: folding f16_softmax_narrow_sum_sve_rr1_p3_asm_x4v, "softmax_narrow_sum", "rr1_p3", (F16, Accurate, Pass), (Sve, 4), (0.23, true), Some(f16_softmax_narrow_sum_sve_rr1_p3_asm_x4v::routine));
 
 #[cfg(actkern_half)]
-routine!(bf16_softmax_narrow_sum_sve_rr1_p3_asm_x2v, u16, true, Sum, false);
+routine!(bf16_softmax_narrow_sum_sve_rr1_p3_asm_x4v, u16, true, Sum, false);
 #[cfg(actkern_half)]
-row!(BF16_SOFTMAX_NARROW_SUM_SVE_RR1_P3_ASM_X2V: folding bf16_softmax_narrow_sum_sve_rr1_p3_asm_x2v, "softmax_narrow_sum", "rr1_p3", (Bf16, Accurate, Pass), (Sve, 2), (0.03, true), Some(bf16_softmax_narrow_sum_sve_rr1_p3_asm_x2v::routine));
+row!(BF16_SOFTMAX_NARROW_SUM_SVE_RR1_P3_ASM_X4V: folding bf16_softmax_narrow_sum_sve_rr1_p3_asm_x4v, "softmax_narrow_sum", "rr1_p3", (Bf16, Accurate, Pass), (Sve, 4), (0.03, true), Some(bf16_softmax_narrow_sum_sve_rr1_p3_asm_x4v::routine));
 
-routine!(f32_softmax_sum_sve_rr1_p5_asm_x2v, f32, false, Sum, false);
-row!(F32_SOFTMAX_SUM_SVE_RR1_P5_ASM_X2V: folding f32_softmax_sum_sve_rr1_p5_asm_x2v, "softmax_sum", "rr1_p5", (F32, Accurate, Pass), (Sve, 2), (7.0, true), Some(f32_softmax_sum_sve_rr1_p5_asm_x2v::routine));
+routine!(f32_softmax_sum_sve_rr1_p5_asm_x4v, f32, false, Sum, false);
+row!(F32_SOFTMAX_SUM_SVE_RR1_P5_ASM_X4V: folding f32_softmax_sum_sve_rr1_p5_asm_x4v, "softmax_sum", "rr1_p5", (F32, Accurate, Pass), (Sve, 4), (7.0, true), Some(f32_softmax_sum_sve_rr1_p5_asm_x4v::routine));
 
-routine!(f32_softmax_terms_sve_rr1_p5_asm_x2v, f32, false, Sum, true);
-row!(F32_SOFTMAX_TERMS_SVE_RR1_P5_ASM_X2V: folding f32_softmax_terms_sve_rr1_p5_asm_x2v, "softmax_terms", "rr1_p5", (F32, Accurate, Pass), (Sve, 2), (7.0, true), Some(f32_softmax_terms_sve_rr1_p5_asm_x2v::routine));
+routine!(f32_softmax_terms_sve_rr1_p5_asm_x4v, f32, false, Sum, true);
+row!(F32_SOFTMAX_TERMS_SVE_RR1_P5_ASM_X4V: folding f32_softmax_terms_sve_rr1_p5_asm_x4v, "softmax_terms", "rr1_p5", (F32, Accurate, Pass), (Sve, 4), (7.0, true), Some(f32_softmax_terms_sve_rr1_p5_asm_x4v::routine));
 
-routine!(f32_softplus_sve_rr2_p6_log9_asm_x2v, f32, false);
-row!(F32_SOFTPLUS_SVE_RR2_P6_LOG9_ASM_X2V: f32_softplus_sve_rr2_p6_log9_asm_x2v, "softplus", "rr2_p6_log9", (F32, Accurate, Plain), (Sve, 2), (2.19, true), Some(f32_softplus_sve_rr2_p6_log9_asm_x2v::routine));
-
-#[cfg(actkern_half)]
-routine!(f16_softplus_sve_rr1_p3_log5_asm_x2v, u16, false);
-#[cfg(actkern_half)]
-row!(F16_SOFTPLUS_SVE_RR1_P3_LOG5_ASM_X2V: f16_softplus_sve_rr1_p3_log5_asm_x2v, "softplus", "rr1_p3_log5", (F16, Accurate, Plain), (Sve, 2), (0.78, true), Some(f16_softplus_sve_rr1_p3_log5_asm_x2v::routine));
+routine!(f32_softplus_sve_rr2_p6_log9_asm_x4v, f32, false);
+row!(F32_SOFTPLUS_SVE_RR2_P6_LOG9_ASM_X4V: f32_softplus_sve_rr2_p6_log9_asm_x4v, "softplus", "rr2_p6_log9", (F32, Accurate, Plain), (Sve, 4), (2.19, true), Some(f32_softplus_sve_rr2_p6_log9_asm_x4v::routine));
 
 #[cfg(actkern_half)]
-routine!(bf16_softplus_sve_rr1_p3_log4_asm_x2v, u16, false);
+routine!(f16_softplus_sve_rr1_p3_log5_asm_x4v, u16, false);
 #[cfg(actkern_half)]
-row!(BF16_SOFTPLUS_SVE_RR1_P3_LOG4_ASM_X2V: bf16_softplus_sve_rr1_p3_log4_asm_x2v, "softplus", "rr1_p3_log4", (Bf16, Accurate, Plain), (Sve, 2), (0.59, true), Some(bf16_softplus_sve_rr1_p3_log4_asm_x2v::routine));
+row!(F16_SOFTPLUS_SVE_RR1_P3_LOG5_ASM_X4V: f16_softplus_sve_rr1_p3_log5_asm_x4v, "softplus", "rr1_p3_log5", (F16, Accurate, Plain), (Sve, 4), (0.78, true), Some(f16_softplus_sve_rr1_p3_log5_asm_x4v::routine));
 
-routine!(f32_softsign_sve_asm_x2v, f32, false);
-row!(F32_SOFTSIGN_SVE_ASM_X2V: f32_softsign_sve_asm_x2v, "softsign", "", (F32, Accurate, Plain), (Sve, 2), (1.5, true), Some(f32_softsign_sve_asm_x2v::routine));
+#[cfg(actkern_half)]
+routine!(bf16_softplus_sve_rr1_p3_log4_asm_x4v, u16, false);
+#[cfg(actkern_half)]
+row!(BF16_SOFTPLUS_SVE_RR1_P3_LOG4_ASM_X4V: bf16_softplus_sve_rr1_p3_log4_asm_x4v, "softplus", "rr1_p3_log4", (Bf16, Accurate, Plain), (Sve, 4), (0.59, true), Some(bf16_softplus_sve_rr1_p3_log4_asm_x4v::routine));
+
+routine!(f32_softsign_sve_asm_x4v, f32, false);
+row!(F32_SOFTSIGN_SVE_ASM_X4V: f32_softsign_sve_asm_x4v, "softsign", "", (F32, Accurate, Plain), (Sve, 4), (1.5, true), Some(f32_softsign_sve_asm_x4v::routine));
 
 #[cfg(actkern_half)]
 routine!(f16_softsign_sve_asm_x2v, u16, false);
@@ -617,38 +617,38 @@ routine!(f16_softsign_sve_asm_x2v, u16, false);
 row!(F16_SOFTSIGN_SVE_ASM_X2V: f16_softsign_sve_asm_x2v, "softsign", "", (F16, Accurate, Plain), (Sve, 2), (0.5, true), Some(f16_softsign_sve_asm_x2v::routine));
 
 #[cfg(actkern_half)]
-routine!(bf16_softsign_sve_asm_x2v, u16, false);
+routine!(bf16_softsign_sve_asm_x4v, u16, false);
 #[cfg(actkern_half)]
-row!(BF16_SOFTSIGN_SVE_ASM_X2V: bf16_softsign_sve_asm_x2v, "softsign", "", (Bf16, Accurate, Plain), (Sve, 2), (0.5, true), Some(bf16_softsign_sve_asm_x2v::routine));
+row!(BF16_SOFTSIGN_SVE_ASM_X4V: bf16_softsign_sve_asm_x4v, "softsign", "", (Bf16, Accurate, Plain), (Sve, 4), (0.5, true), Some(bf16_softsign_sve_asm_x4v::routine));
 
-routine!(f32_swish_sve_rr2_p6_asm_x2v, f32, false);
-row!(F32_SWISH_SVE_RR2_P6_ASM_X2V: f32_swish_sve_rr2_p6_asm_x2v, "swish", "rr2_p6", (F32, Accurate, Plain), (Sve, 2), (2.4, true), Some(f32_swish_sve_rr2_p6_asm_x2v::routine));
-
-#[cfg(actkern_half)]
-routine!(f16_swish_sve_rr1_p3_asm_x2v, u16, false);
-#[cfg(actkern_half)]
-row!(F16_SWISH_SVE_RR1_P3_ASM_X2V: f16_swish_sve_rr1_p3_asm_x2v, "swish", "rr1_p3", (F16, Accurate, Plain), (Sve, 2), (0.69, true), Some(f16_swish_sve_rr1_p3_asm_x2v::routine));
+routine!(f32_swish_sve_rr2_p6_asm_x4v, f32, false);
+row!(F32_SWISH_SVE_RR2_P6_ASM_X4V: f32_swish_sve_rr2_p6_asm_x4v, "swish", "rr2_p6", (F32, Accurate, Plain), (Sve, 4), (2.4, true), Some(f32_swish_sve_rr2_p6_asm_x4v::routine));
 
 #[cfg(actkern_half)]
-routine!(bf16_swish_sve_rr1_p2_asm_x2v, u16, false);
+routine!(f16_swish_sve_rr1_p3_asm_x4v, u16, false);
 #[cfg(actkern_half)]
-row!(BF16_SWISH_SVE_RR1_P2_ASM_X2V: bf16_swish_sve_rr1_p2_asm_x2v, "swish", "rr1_p2", (Bf16, Accurate, Plain), (Sve, 2), (0.86, true), Some(bf16_swish_sve_rr1_p2_asm_x2v::routine));
-
-routine!(f32_tanh_sve_rr1_p5_asm_x2v, f32, false);
-row!(F32_TANH_SVE_RR1_P5_ASM_X2V: f32_tanh_sve_rr1_p5_asm_x2v, "tanh", "rr1_p5", (F32, Accurate, Plain), (Sve, 2), (2.59, true), Some(f32_tanh_sve_rr1_p5_asm_x2v::routine));
-
-routine!(f32_tanh_fast_sve_rat9x8_asm_x2v, f32, false);
-row!(F32_TANH_FAST_SVE_RAT9X8_ASM_X2V: f32_tanh_fast_sve_rat9x8_asm_x2v, "tanh", "rat9x8", (F32, Fast, Plain), (Sve, 2), (4.72, true), Some(f32_tanh_fast_sve_rat9x8_asm_x2v::routine));
+row!(F16_SWISH_SVE_RR1_P3_ASM_X4V: f16_swish_sve_rr1_p3_asm_x4v, "swish", "rr1_p3", (F16, Accurate, Plain), (Sve, 4), (0.69, true), Some(f16_swish_sve_rr1_p3_asm_x4v::routine));
 
 #[cfg(actkern_half)]
-routine!(f16_tanh_sve_rat5x4_asm_x2v, u16, false);
+routine!(bf16_swish_sve_rr1_p2_asm_x4v, u16, false);
 #[cfg(actkern_half)]
-row!(F16_TANH_SVE_RAT5X4_ASM_X2V: f16_tanh_sve_rat5x4_asm_x2v, "tanh", "rat5x4", (F16, Accurate, Plain), (Sve, 2), (0.56, true), Some(f16_tanh_sve_rat5x4_asm_x2v::routine));
+row!(BF16_SWISH_SVE_RR1_P2_ASM_X4V: bf16_swish_sve_rr1_p2_asm_x4v, "swish", "rr1_p2", (Bf16, Accurate, Plain), (Sve, 4), (0.86, true), Some(bf16_swish_sve_rr1_p2_asm_x4v::routine));
+
+routine!(f32_tanh_sve_rr1_p5_asm_x4v, f32, false);
+row!(F32_TANH_SVE_RR1_P5_ASM_X4V: f32_tanh_sve_rr1_p5_asm_x4v, "tanh", "rr1_p5", (F32, Accurate, Plain), (Sve, 4), (2.59, true), Some(f32_tanh_sve_rr1_p5_asm_x4v::routine));
+
+routine!(f32_tanh_fast_sve_rat9x8_asm_x4v, f32, false);
+row!(F32_TANH_FAST_SVE_RAT9X8_ASM_X4V: f32_tanh_fast_sve_rat9x8_asm_x4v, "tanh", "rat9x8", (F32, Fast, Plain), (Sve, 4), (4.72, true), Some(f32_tanh_fast_sve_rat9x8_asm_x4v::routine));
 
 #[cfg(actkern_half)]
-routine!(bf16_tanh_sve_rat5x4_asm_x2v, u16, false);
+routine!(f16_tanh_sve_rat5x4_asm_x4v, u16, false);
 #[cfg(actkern_half)]
-row!(BF16_TANH_SVE_RAT5X4_ASM_X2V: bf16_tanh_sve_rat5x4_asm_x2v, "tanh", "rat5x4", (Bf16, Accurate, Plain), (Sve, 2), (0.51, true), Some(bf16_tanh_sve_rat5x4_asm_x2v::routine));
+row!(F16_TANH_SVE_RAT5X4_ASM_X4V: f16_tanh_sve_rat5x4_asm_x4v, "tanh", "rat5x4", (F16, Accurate, Plain), (Sve, 4), (0.56, true), Some(f16_tanh_sve_rat5x4_asm_x4v::routine));
+
+#[cfg(actkern_half)]
+routine!(bf16_tanh_sve_rat5x4_asm_x4v, u16, false);
+#[cfg(actkern_half)]
+row!(BF16_TANH_SVE_RAT5X4_ASM_X4V: bf16_tanh_sve_rat5x4_asm_x4v, "tanh", "rat5x4", (Bf16, Accurate, Plain), (Sve, 4), (0.51, true), Some(bf16_tanh_sve_rat5x4_asm_x4v::routine));
 
 routine!(f32_tanh_shrink_sve_asm_x2v, f32, false);
 row!(F32_TANH_SHRINK_SVE_ASM_X2V: f32_tanh_shrink_sve_asm_x2v, "tanh_shrink", "", (F32, Accurate, Plain), (Sve, 2), (6.0, true), Some(f32_tanh_shrink_sve_asm_x2v::routine));
@@ -659,264 +659,264 @@ routine!(f16_tanh_shrink_sve_rat5x4_asm_x2v, u16, false);
 row!(F16_TANH_SHRINK_SVE_RAT5X4_ASM_X2V: f16_tanh_shrink_sve_rat5x4_asm_x2v, "tanh_shrink", "rat5x4", (F16, Accurate, Plain), (Sve, 2), (0.55, true), Some(f16_tanh_shrink_sve_rat5x4_asm_x2v::routine));
 
 #[cfg(actkern_half)]
-routine!(bf16_tanh_shrink_sve_rat5x4_asm_x2v, u16, false);
+routine!(bf16_tanh_shrink_sve_rat5x4_asm_x4v, u16, false);
 #[cfg(actkern_half)]
-row!(BF16_TANH_SHRINK_SVE_RAT5X4_ASM_X2V: bf16_tanh_shrink_sve_rat5x4_asm_x2v, "tanh_shrink", "rat5x4", (Bf16, Accurate, Plain), (Sve, 2), (0.51, true), Some(bf16_tanh_shrink_sve_rat5x4_asm_x2v::routine));
+row!(BF16_TANH_SHRINK_SVE_RAT5X4_ASM_X4V: bf16_tanh_shrink_sve_rat5x4_asm_x4v, "tanh_shrink", "rat5x4", (Bf16, Accurate, Plain), (Sve, 4), (0.51, true), Some(bf16_tanh_shrink_sve_rat5x4_asm_x4v::routine));
 
-routine!(f32_thresholded_relu_sve_asm_x2v, f32, false);
-row!(F32_THRESHOLDED_RELU_SVE_ASM_X2V: f32_thresholded_relu_sve_asm_x2v, "thresholded_relu", "", (F32, Accurate, Plain), (Sve, 2), (0.0, true), Some(f32_thresholded_relu_sve_asm_x2v::routine));
-
-#[cfg(actkern_half)]
-routine!(f16_thresholded_relu_sve_asm_x2v, u16, false);
-#[cfg(actkern_half)]
-row!(F16_THRESHOLDED_RELU_SVE_ASM_X2V: f16_thresholded_relu_sve_asm_x2v, "thresholded_relu", "", (F16, Accurate, Plain), (Sve, 2), (0.0, true), Some(f16_thresholded_relu_sve_asm_x2v::routine));
+routine!(f32_thresholded_relu_sve_asm_x4v, f32, false);
+row!(F32_THRESHOLDED_RELU_SVE_ASM_X4V: f32_thresholded_relu_sve_asm_x4v, "thresholded_relu", "", (F32, Accurate, Plain), (Sve, 4), (0.0, true), Some(f32_thresholded_relu_sve_asm_x4v::routine));
 
 #[cfg(actkern_half)]
-routine!(bf16_thresholded_relu_sve_asm_x2v, u16, false);
+routine!(f16_thresholded_relu_sve_asm_x4v, u16, false);
 #[cfg(actkern_half)]
-row!(BF16_THRESHOLDED_RELU_SVE_ASM_X2V: bf16_thresholded_relu_sve_asm_x2v, "thresholded_relu", "", (Bf16, Accurate, Plain), (Sve, 2), (0.0, true), Some(bf16_thresholded_relu_sve_asm_x2v::routine));
+row!(F16_THRESHOLDED_RELU_SVE_ASM_X4V: f16_thresholded_relu_sve_asm_x4v, "thresholded_relu", "", (F16, Accurate, Plain), (Sve, 4), (0.0, true), Some(f16_thresholded_relu_sve_asm_x4v::routine));
+
+#[cfg(actkern_half)]
+routine!(bf16_thresholded_relu_sve_asm_x4v, u16, false);
+#[cfg(actkern_half)]
+row!(BF16_THRESHOLDED_RELU_SVE_ASM_X4V: bf16_thresholded_relu_sve_asm_x4v, "thresholded_relu", "", (Bf16, Accurate, Plain), (Sve, 4), (0.0, true), Some(bf16_thresholded_relu_sve_asm_x4v::routine));
 
 pub static KERNELS: &[&KernelInfo] = &[
     &F32_CELU_SVE_RR2_P6_ASM_X2V,
     #[cfg(actkern_half)]
     &F16_CELU_SVE_RR1_P4_ASM_X2V,
     #[cfg(actkern_half)]
-    &BF16_CELU_SVE_RR1_P3_ASM_X2V,
-    &F32_CLAMP_SVE_ASM_X2V,
+    &BF16_CELU_SVE_RR1_P3_ASM_X4V,
+    &F32_CLAMP_SVE_ASM_X4V,
     #[cfg(actkern_half)]
-    &F16_CLAMP_SVE_ASM_X2V,
+    &F16_CLAMP_SVE_ASM_X4V,
     #[cfg(actkern_half)]
     &BF16_CLAMP_SVE_ASM_X2V,
-    &F32_ELU_SVE_RR1_P6_ASM_X2V,
+    &F32_ELU_SVE_RR1_P6_ASM_X4V,
     #[cfg(actkern_half)]
     &F16_ELU_SVE_RAT3X3_ASM_X2V,
     #[cfg(actkern_half)]
-    &BF16_ELU_SVE_RAT1X3_ASM_X2V,
-    &F32_ERF_SVE_ASM_X2V,
+    &BF16_ELU_SVE_RAT1X3_ASM_X4V,
+    &F32_ERF_SVE_ASM_X4V,
     #[cfg(actkern_half)]
-    &F16_ERF_SVE_P13_ASM_X2V,
+    &F16_ERF_SVE_P13_ASM_X4V,
     #[cfg(actkern_half)]
-    &BF16_ERF_SVE_P9_ASM_X2V,
-    &F32_EXP_SVE_RR2_P6_ASM_X2V,
-    &F32_EXP_FAST_SVE_RR1_P5_ASM_X2V,
+    &BF16_ERF_SVE_P9_ASM_X4V,
+    &F32_EXP_SVE_RR2_P6_ASM_X4V,
+    &F32_EXP_FAST_SVE_RR1_P5_ASM_X4V,
     #[cfg(actkern_half)]
-    &F16_EXP_SVE_RR1_P3_CLAMP_ASM_X2V,
+    &F16_EXP_SVE_RR1_P3_CLAMP_ASM_X4V,
     #[cfg(actkern_half)]
-    &BF16_EXP_SVE_RR1_P2_ASM_X2V,
-    &F32_EXPM1_SVE_RR2_P6_ASM_X2V,
+    &BF16_EXP_SVE_RR1_P2_ASM_X4V,
+    &F32_EXPM1_SVE_RR2_P6_ASM_X4V,
     #[cfg(actkern_half)]
-    &F16_EXPM1_SVE_RR1_P4_CLAMP_ASM_X2V,
+    &F16_EXPM1_SVE_RR1_P4_CLAMP_ASM_X4V,
     #[cfg(actkern_half)]
-    &BF16_EXPM1_SVE_RR1_P3_ASM_X2V,
-    &F32_EXPM1MINUS_SVE_RR1_P6_ASM_X2V,
+    &BF16_EXPM1_SVE_RR1_P3_ASM_X4V,
+    &F32_EXPM1MINUS_SVE_RR1_P6_ASM_X4V,
     #[cfg(actkern_half)]
     &F16_EXPM1MINUS_SVE_RAT3X3_ASM_X2V,
     #[cfg(actkern_half)]
-    &BF16_EXPM1MINUS_SVE_RAT1X3_ASM_X2V,
-    &F32_GELU_SVE_P5_RAT4X5_ASM_X2V,
-    &F32_GELU_FAST_SVE_P6_POW16_ASM_X2V,
+    &BF16_EXPM1MINUS_SVE_RAT1X3_ASM_X4V,
+    &F32_GELU_SVE_P5_RAT4X5_ASM_X4V,
+    &F32_GELU_FAST_SVE_P6_POW16_ASM_X4V,
     #[cfg(actkern_half)]
-    &F16_GELU_SVE_P5_POW32_ASM_X2V,
+    &F16_GELU_SVE_P5_POW32_ASM_X4V,
     #[cfg(actkern_half)]
-    &BF16_GELU_SVE_P3_RAT1X2_ASM_X2V,
-    &F32_GELU_GATED_SVE_P5_RAT4X5_ASM_X2V,
-    &F32_GELU_GATED_FAST_SVE_P6_POW16_ASM_X2V,
+    &BF16_GELU_SVE_P3_RAT1X2_ASM_X4V,
+    &F32_GELU_GATED_SVE_P5_RAT4X5_ASM_X4V,
+    &F32_GELU_GATED_FAST_SVE_P6_POW16_ASM_X4V,
     #[cfg(actkern_half)]
     &F16_GELU_GATED_SVE_P5_RAT4X5_ASM_X2V,
     #[cfg(actkern_half)]
-    &BF16_GELU_GATED_SVE_P5_RAT4X5_ASM_X2V,
-    &F32_GELU_BIAS_SVE_P5_RAT4X5_ASM_X2V,
-    &F32_GELU_BIAS_FAST_SVE_P6_POW16_ASM_X2V,
+    &BF16_GELU_GATED_SVE_P5_RAT4X5_ASM_X4V,
+    &F32_GELU_BIAS_SVE_P5_RAT4X5_ASM_X4V,
+    &F32_GELU_BIAS_FAST_SVE_P6_POW16_ASM_X4V,
     #[cfg(actkern_half)]
     &F16_GELU_BIAS_SVE_P5_RAT4X5_ASM_X2V,
     #[cfg(actkern_half)]
-    &BF16_GELU_BIAS_SVE_P5_RAT4X5_ASM_X2V,
-    &F32_GELU_TANH_SVE_RR2_RAT2X2_ASM_X2V,
-    &F32_GELU_TANH_FAST_SVE_P6_POW16_ASM_X2V,
+    &BF16_GELU_BIAS_SVE_P5_RAT4X5_ASM_X4V,
+    &F32_GELU_TANH_SVE_RR2_RAT2X2_ASM_X4V,
+    &F32_GELU_TANH_FAST_SVE_P6_POW16_ASM_X4V,
     #[cfg(actkern_half)]
-    &F16_GELU_TANH_SVE_RR1_P3_ASM_X2V,
+    &F16_GELU_TANH_SVE_RR1_P3_ASM_X4V,
     #[cfg(actkern_half)]
-    &BF16_GELU_TANH_SVE_RR1_RAT2X2_ASM_X2V,
-    &F32_GELU_TANH_GATED_SVE_RR2_RAT2X2_ASM_X2V,
-    &F32_GELU_TANH_GATED_FAST_SVE_P6_POW16_ASM_X2V,
+    &BF16_GELU_TANH_SVE_RR1_RAT2X2_ASM_X4V,
+    &F32_GELU_TANH_GATED_SVE_RR2_RAT2X2_ASM_X4V,
+    &F32_GELU_TANH_GATED_FAST_SVE_P6_POW16_ASM_X4V,
     #[cfg(actkern_half)]
     &F16_GELU_TANH_GATED_SVE_RR2_RAT2X2_ASM_X2V,
     #[cfg(actkern_half)]
-    &BF16_GELU_TANH_GATED_SVE_RR2_RAT2X2_ASM_X2V,
-    &F32_GELU_TANH_BIAS_SVE_RR2_RAT2X2_ASM_X2V,
-    &F32_GELU_TANH_BIAS_FAST_SVE_P6_POW16_ASM_X2V,
+    &BF16_GELU_TANH_GATED_SVE_RR2_RAT2X2_ASM_X4V,
+    &F32_GELU_TANH_BIAS_SVE_RR2_RAT2X2_ASM_X4V,
+    &F32_GELU_TANH_BIAS_FAST_SVE_P6_POW16_ASM_X4V,
     #[cfg(actkern_half)]
-    &F16_GELU_TANH_BIAS_SVE_RR2_RAT2X2_ASM_X2V,
+    &F16_GELU_TANH_BIAS_SVE_RR2_RAT2X2_ASM_X4V,
     #[cfg(actkern_half)]
-    &BF16_GELU_TANH_BIAS_SVE_RR2_RAT2X2_ASM_X2V,
-    &F32_HARD_SHRINK_SVE_ASM_X2V,
+    &BF16_GELU_TANH_BIAS_SVE_RR2_RAT2X2_ASM_X4V,
+    &F32_HARD_SHRINK_SVE_ASM_X4V,
     #[cfg(actkern_half)]
-    &F16_HARD_SHRINK_SVE_ASM_X2V,
+    &F16_HARD_SHRINK_SVE_ASM_X4V,
     #[cfg(actkern_half)]
-    &BF16_HARD_SHRINK_SVE_ASM_X2V,
-    &F32_HARD_SIGMOID_SVE_ASM_X2V,
+    &BF16_HARD_SHRINK_SVE_ASM_X4V,
+    &F32_HARD_SIGMOID_SVE_ASM_X4V,
     #[cfg(actkern_half)]
-    &F16_HARD_SIGMOID_SVE_ASM_X2V,
+    &F16_HARD_SIGMOID_SVE_ASM_X4V,
     #[cfg(actkern_half)]
-    &BF16_HARD_SIGMOID_SVE_ASM_X2V,
-    &F32_HARD_SWISH_SVE_ASM_X2V,
-    &F32_HARD_SWISH_FAST_SVE_FOLDED_ASM_X2V,
+    &BF16_HARD_SIGMOID_SVE_ASM_X4V,
+    &F32_HARD_SWISH_SVE_ASM_X4V,
+    &F32_HARD_SWISH_FAST_SVE_FOLDED_ASM_X4V,
     #[cfg(actkern_half)]
-    &F16_HARD_SWISH_SVE_FOLDED_ASM_X2V,
+    &F16_HARD_SWISH_SVE_FOLDED_ASM_X4V,
     #[cfg(actkern_half)]
-    &BF16_HARD_SWISH_SVE_FOLDED_ASM_X2V,
-    &F32_LEAKY_RELU_SVE_ASM_X2V,
+    &BF16_HARD_SWISH_SVE_FOLDED_ASM_X4V,
+    &F32_LEAKY_RELU_SVE_ASM_X4V,
     #[cfg(actkern_half)]
     &F16_LEAKY_RELU_SVE_COMPARE_ASM_X2V,
     #[cfg(actkern_half)]
-    &BF16_LEAKY_RELU_SVE_ASM_X2V,
-    &F32_LOG_SVE_P9_ASM_X2V,
+    &BF16_LEAKY_RELU_SVE_ASM_X4V,
+    &F32_LOG_SVE_P9_ASM_X4V,
     #[cfg(actkern_half)]
-    &F16_LOG_SVE_P5_ASM_X2V,
+    &F16_LOG_SVE_P5_ASM_X4V,
     #[cfg(actkern_half)]
-    &BF16_LOG_SVE_P4_ASM_X2V,
-    &F32_LOG1P_SVE_P9_ASM_X2V,
+    &BF16_LOG_SVE_P4_ASM_X1V,
+    &F32_LOG1P_SVE_P9_ASM_X4V,
     #[cfg(actkern_half)]
-    &F16_LOG1P_SVE_P5_ASM_X2V,
+    &F16_LOG1P_SVE_P5_ASM_X4V,
     #[cfg(actkern_half)]
-    &BF16_LOG1P_SVE_P4_ASM_X2V,
-    &F32_LOG_SIGMOID_SVE_RR2_P6_LOG9_ASM_X2V,
-    &F32_LOG_SIGMOID_FAST_SVE_FLUSH_RR1_P5_LOG8_ASM_X2V,
+    &BF16_LOG1P_SVE_P4_ASM_X4V,
+    &F32_LOG_SIGMOID_SVE_RR2_P6_LOG9_ASM_X4V,
+    &F32_LOG_SIGMOID_FAST_SVE_FLUSH_RR1_P5_LOG8_ASM_X4V,
     #[cfg(actkern_half)]
-    &F16_LOG_SIGMOID_SVE_RR1_P3_LOG5_ASM_X2V,
+    &F16_LOG_SIGMOID_SVE_RR1_P3_LOG5_ASM_X4V,
     #[cfg(actkern_half)]
-    &BF16_LOG_SIGMOID_SVE_RR1_P3_LOG4_ASM_X2V,
-    &F32_MISH_SVE_RR2_P5_ASM_X2V,
+    &BF16_LOG_SIGMOID_SVE_RR1_P3_LOG4_ASM_X4V,
+    &F32_MISH_SVE_RR2_P5_ASM_X4V,
     #[cfg(actkern_half)]
-    &F16_MISH_SVE_RR1_P3_ASM_X2V,
+    &F16_MISH_SVE_RR1_P3_ASM_X4V,
     #[cfg(actkern_half)]
-    &BF16_MISH_SVE_RR1_P3_ASM_X2V,
-    &F32_PRELU_SVE_ASM_X2V,
+    &BF16_MISH_SVE_RR1_P3_ASM_X4V,
+    &F32_PRELU_SVE_ASM_X4V,
     #[cfg(actkern_half)]
     &F16_PRELU_SVE_ASM_X2V,
     #[cfg(actkern_half)]
-    &BF16_PRELU_SVE_ASM_X2V,
-    &F32_RELU_SVE_ASM_X2V,
+    &BF16_PRELU_SVE_ASM_X4V,
+    &F32_RELU_SVE_ASM_X4V,
     #[cfg(actkern_half)]
-    &F16_RELU_SVE_ASM_X2V,
+    &F16_RELU_SVE_ASM_X4V,
     #[cfg(actkern_half)]
     &BF16_RELU_SVE_ASM_X2V,
-    &F32_RELU_GATED_SVE_ASM_X2V,
+    &F32_RELU_GATED_SVE_ASM_X4V,
     #[cfg(actkern_half)]
     &F16_RELU_GATED_SVE_ASM_X2V,
     #[cfg(actkern_half)]
-    &BF16_RELU_GATED_SVE_ASM_X2V,
-    &F32_RELU_BIAS_SVE_ASM_X2V,
+    &BF16_RELU_GATED_SVE_ASM_X4V,
+    &F32_RELU_BIAS_SVE_ASM_X4V,
     #[cfg(actkern_half)]
-    &F16_RELU_BIAS_SVE_ASM_X2V,
+    &F16_RELU_BIAS_SVE_ASM_X4V,
     #[cfg(actkern_half)]
-    &BF16_RELU_BIAS_SVE_ASM_X2V,
-    &F32_RELU6_SVE_ASM_X2V,
+    &BF16_RELU_BIAS_SVE_ASM_X4V,
+    &F32_RELU6_SVE_ASM_X4V,
     #[cfg(actkern_half)]
-    &F16_RELU6_SVE_ASM_X2V,
+    &F16_RELU6_SVE_ASM_X4V,
     #[cfg(actkern_half)]
     &BF16_RELU6_SVE_ASM_X2V,
-    &F32_RELU_SQUARED_SVE_ASM_X2V,
+    &F32_RELU_SQUARED_SVE_ASM_X4V,
     #[cfg(actkern_half)]
-    &F16_RELU_SQUARED_SVE_ASM_X2V,
+    &F16_RELU_SQUARED_SVE_ASM_X4V,
     #[cfg(actkern_half)]
-    &BF16_RELU_SQUARED_SVE_ASM_X2V,
-    &F32_RELU_SQUARED_GATED_SVE_ASM_X2V,
+    &BF16_RELU_SQUARED_SVE_ASM_X4V,
+    &F32_RELU_SQUARED_GATED_SVE_ASM_X4V,
     #[cfg(actkern_half)]
-    &F16_RELU_SQUARED_GATED_SVE_ASM_X2V,
+    &F16_RELU_SQUARED_GATED_SVE_ASM_X4V,
     #[cfg(actkern_half)]
-    &BF16_RELU_SQUARED_GATED_SVE_ASM_X2V,
-    &F32_SELU_SVE_RR1_P6_ASM_X2V,
+    &BF16_RELU_SQUARED_GATED_SVE_ASM_X4V,
+    &F32_SELU_SVE_RR1_P6_ASM_X4V,
     #[cfg(actkern_half)]
     &F16_SELU_SVE_RAT3X3_ASM_X2V,
     #[cfg(actkern_half)]
-    &BF16_SELU_SVE_RAT1X3_ASM_X2V,
-    &F32_SIGMOID_SVE_RR2_P5_ASM_X2V,
-    &F32_SIGMOID_FAST_SVE_RR1_P5_ASM_X2V,
+    &BF16_SELU_SVE_RAT1X3_ASM_X4V,
+    &F32_SIGMOID_SVE_RR2_P5_ASM_X4V,
+    &F32_SIGMOID_FAST_SVE_RR1_P5_ASM_X4V,
     #[cfg(actkern_half)]
-    &F16_SIGMOID_SVE_RR1_P3_ASM_X2V,
+    &F16_SIGMOID_SVE_RR1_P3_ASM_X4V,
     #[cfg(actkern_half)]
-    &BF16_SIGMOID_SVE_RR1_P2_ASM_X2V,
-    &F32_SIGMOID_GATED_SVE_RR2_P5_ASM_X2V,
-    &F32_SIGMOID_GATED_FAST_SVE_RR1_P5_ASM_X2V,
+    &BF16_SIGMOID_SVE_RR1_P2_ASM_X4V,
+    &F32_SIGMOID_GATED_SVE_RR2_P5_ASM_X4V,
+    &F32_SIGMOID_GATED_FAST_SVE_RR1_P5_ASM_X4V,
     #[cfg(actkern_half)]
-    &F16_SIGMOID_GATED_SVE_RR2_P5_ASM_X2V,
+    &F16_SIGMOID_GATED_SVE_RR2_P5_ASM_X4V,
     #[cfg(actkern_half)]
-    &BF16_SIGMOID_GATED_SVE_RR2_P5_ASM_X2V,
-    &F32_SILU_SVE_RR2_P6_ASM_X2V,
-    &F32_SILU_FAST_SVE_RR1_P4_CLAMP_ASM_X2V,
+    &BF16_SIGMOID_GATED_SVE_RR2_P5_ASM_X4V,
+    &F32_SILU_SVE_RR2_P6_ASM_X4V,
+    &F32_SILU_FAST_SVE_RR1_P4_CLAMP_ASM_X4V,
     #[cfg(actkern_half)]
-    &F16_SILU_SVE_RR1_P3_CLAMP_ASM_X2V,
+    &F16_SILU_SVE_RR1_P3_CLAMP_ASM_X4V,
     #[cfg(actkern_half)]
-    &BF16_SILU_SVE_RR1_P2_ASM_X2V,
-    &F32_SILU_GATED_SVE_RR2_P6_ASM_X2V,
-    &F32_SILU_GATED_FAST_SVE_RR1_P4_CLAMP_ASM_X2V,
+    &BF16_SILU_SVE_RR1_P2_ASM_X4V,
+    &F32_SILU_GATED_SVE_RR2_P6_ASM_X4V,
+    &F32_SILU_GATED_FAST_SVE_RR1_P4_CLAMP_ASM_X4V,
     #[cfg(actkern_half)]
     &F16_SILU_GATED_SVE_RR2_P6_ASM_X2V,
     #[cfg(actkern_half)]
-    &BF16_SILU_GATED_SVE_RR2_P6_ASM_X2V,
-    &F32_SILU_BIAS_SVE_RR2_P6_ASM_X2V,
-    &F32_SILU_BIAS_FAST_SVE_RR1_P4_CLAMP_ASM_X2V,
+    &BF16_SILU_GATED_SVE_RR2_P6_ASM_X4V,
+    &F32_SILU_BIAS_SVE_RR2_P6_ASM_X4V,
+    &F32_SILU_BIAS_FAST_SVE_RR1_P4_CLAMP_ASM_X4V,
     #[cfg(actkern_half)]
     &F16_SILU_BIAS_SVE_RR2_P6_ASM_X2V,
     #[cfg(actkern_half)]
-    &BF16_SILU_BIAS_SVE_RR2_P6_ASM_X2V,
-    &F32_SOFT_SHRINK_SVE_ASM_X2V,
+    &BF16_SILU_BIAS_SVE_RR2_P6_ASM_X4V,
+    &F32_SOFT_SHRINK_SVE_ASM_X4V,
     #[cfg(actkern_half)]
-    &F16_SOFT_SHRINK_SVE_ASM_X2V,
+    &F16_SOFT_SHRINK_SVE_ASM_X4V,
     #[cfg(actkern_half)]
-    &BF16_SOFT_SHRINK_SVE_ASM_X2V,
-    &F32_SOFTMAX_FINISH_SVE_ASM_X2V,
-    &F32_SOFTMAX_LOG_SVE_ASM_X2V,
-    &F32_SOFTMAX_LOGITS_SVE_ASM_X2V,
-    &F32_SOFTMAX_MAX_SVE_ASM_X2V,
+    &BF16_SOFT_SHRINK_SVE_ASM_X4V,
+    &F32_SOFTMAX_FINISH_SVE_ASM_X4V,
+    &F32_SOFTMAX_LOG_SVE_ASM_X4V,
+    &F32_SOFTMAX_LOGITS_SVE_ASM_X4V,
+    &F32_SOFTMAX_MAX_SVE_ASM_X4V,
     #[cfg(actkern_half)]
-    &F16_SOFTMAX_NARROW_FINISH_SVE_RR1_P3_ASM_X2V,
+    &F16_SOFTMAX_NARROW_FINISH_SVE_RR1_P3_ASM_X4V,
     #[cfg(actkern_half)]
-    &BF16_SOFTMAX_NARROW_FINISH_SVE_RR1_P3_ASM_X2V,
+    &BF16_SOFTMAX_NARROW_FINISH_SVE_RR1_P3_ASM_X4V,
     #[cfg(actkern_half)]
     &F16_SOFTMAX_NARROW_LOG_SVE_ASM_X2V,
     #[cfg(actkern_half)]
-    &BF16_SOFTMAX_NARROW_LOG_SVE_ASM_X2V,
+    &BF16_SOFTMAX_NARROW_LOG_SVE_ASM_X4V,
     #[cfg(actkern_half)]
-    &F16_SOFTMAX_NARROW_MAX_SVE_ASM_X2V,
+    &F16_SOFTMAX_NARROW_MAX_SVE_ASM_X4V,
     #[cfg(actkern_half)]
-    &BF16_SOFTMAX_NARROW_MAX_SVE_ASM_X2V,
+    &BF16_SOFTMAX_NARROW_MAX_SVE_ASM_X4V,
     #[cfg(actkern_half)]
-    &F16_SOFTMAX_NARROW_SUM_SVE_RR1_P3_ASM_X2V,
+    &F16_SOFTMAX_NARROW_SUM_SVE_RR1_P3_ASM_X4V,
     #[cfg(actkern_half)]
-    &BF16_SOFTMAX_NARROW_SUM_SVE_RR1_P3_ASM_X2V,
-    &F32_SOFTMAX_SUM_SVE_RR1_P5_ASM_X2V,
-    &F32_SOFTMAX_TERMS_SVE_RR1_P5_ASM_X2V,
-    &F32_SOFTPLUS_SVE_RR2_P6_LOG9_ASM_X2V,
+    &BF16_SOFTMAX_NARROW_SUM_SVE_RR1_P3_ASM_X4V,
+    &F32_SOFTMAX_SUM_SVE_RR1_P5_ASM_X4V,
+    &F32_SOFTMAX_TERMS_SVE_RR1_P5_ASM_X4V,
+    &F32_SOFTPLUS_SVE_RR2_P6_LOG9_ASM_X4V,
     #[cfg(actkern_half)]
-    &F16_SOFTPLUS_SVE_RR1_P3_LOG5_ASM_X2V,
+    &F16_SOFTPLUS_SVE_RR1_P3_LOG5_ASM_X4V,
     #[cfg(actkern_half)]
-    &BF16_SOFTPLUS_SVE_RR1_P3_LOG4_ASM_X2V,
-    &F32_SOFTSIGN_SVE_ASM_X2V,
+    &BF16_SOFTPLUS_SVE_RR1_P3_LOG4_ASM_X4V,
+    &F32_SOFTSIGN_SVE_ASM_X4V,
     #[cfg(actkern_half)]
     &F16_SOFTSIGN_SVE_ASM_X2V,
     #[cfg(actkern_half)]
-    &BF16_SOFTSIGN_SVE_ASM_X2V,
-    &F32_SWISH_SVE_RR2_P6_ASM_X2V,
+    &BF16_SOFTSIGN_SVE_ASM_X4V,
+    &F32_SWISH_SVE_RR2_P6_ASM_X4V,
     #[cfg(actkern_half)]
-    &F16_SWISH_SVE_RR1_P3_ASM_X2V,
+    &F16_SWISH_SVE_RR1_P3_ASM_X4V,
     #[cfg(actkern_half)]
-    &BF16_SWISH_SVE_RR1_P2_ASM_X2V,
-    &F32_TANH_SVE_RR1_P5_ASM_X2V,
-    &F32_TANH_FAST_SVE_RAT9X8_ASM_X2V,
+    &BF16_SWISH_SVE_RR1_P2_ASM_X4V,
+    &F32_TANH_SVE_RR1_P5_ASM_X4V,
+    &F32_TANH_FAST_SVE_RAT9X8_ASM_X4V,
     #[cfg(actkern_half)]
-    &F16_TANH_SVE_RAT5X4_ASM_X2V,
+    &F16_TANH_SVE_RAT5X4_ASM_X4V,
     #[cfg(actkern_half)]
-    &BF16_TANH_SVE_RAT5X4_ASM_X2V,
+    &BF16_TANH_SVE_RAT5X4_ASM_X4V,
     &F32_TANH_SHRINK_SVE_ASM_X2V,
     #[cfg(actkern_half)]
     &F16_TANH_SHRINK_SVE_RAT5X4_ASM_X2V,
     #[cfg(actkern_half)]
-    &BF16_TANH_SHRINK_SVE_RAT5X4_ASM_X2V,
-    &F32_THRESHOLDED_RELU_SVE_ASM_X2V,
+    &BF16_TANH_SHRINK_SVE_RAT5X4_ASM_X4V,
+    &F32_THRESHOLDED_RELU_SVE_ASM_X4V,
     #[cfg(actkern_half)]
-    &F16_THRESHOLDED_RELU_SVE_ASM_X2V,
+    &F16_THRESHOLDED_RELU_SVE_ASM_X4V,
     #[cfg(actkern_half)]
-    &BF16_THRESHOLDED_RELU_SVE_ASM_X2V,
+    &BF16_THRESHOLDED_RELU_SVE_ASM_X4V,
 ];
