@@ -22,13 +22,28 @@ pub const UNUSUAL: [Input; 6] = [
     Input::Subnormal,
 ];
 
-/// Times relative to that of uniform input, out of place.
 pub struct Cliffs {
     pub case: Case,
     pub tier: Peer,
-    /// In the order of [`UNUSUAL`].
-    pub unusual: Vec<f64>,
-    pub in_place: f64,
+    /// For uniform input out of place, then in place, then for each of [`UNUSUAL`].
+    times: Vec<f64>,
+}
+
+impl Cliffs {
+    /// Keeps the quicker of each time.
+    pub fn improve(&mut self, again: &Self) {
+        self.times.iter_mut().zip(&again.times).for_each(|(best, &again)| *best = best.min(again));
+    }
+
+    /// Relative to uniform input, in the order of [`UNUSUAL`].
+    pub fn unusual(&self) -> impl Iterator<Item = f64> {
+        self.times[2..].iter().map(|time| time / self.times[0])
+    }
+
+    /// Relative to out of place.
+    pub fn in_place(&self) -> f64 {
+        self.times[1] / self.times[0]
+    }
 }
 
 /// One row for each tier. A u8 table has no unusual inputs.
@@ -52,8 +67,7 @@ fn tiers<T: Value + Element>(case: Case, budget: Duration) -> Vec<Cliffs> {
             );
             if index == 1 { &mut tier.in_place } else { &mut tier.copying }.sample(&x, &mut y)
         });
-        let unusual = times[2..].iter().map(|time| time / times[0]).collect();
-        Cliffs { case, tier: tier.peer, unusual, in_place: times[1] / times[0] }
+        Cliffs { case, tier: tier.peer, times }
     };
     ours::tiers(case, LEN).into_iter().map(measure).collect()
 }

@@ -32,6 +32,15 @@ pub struct Outcome {
 }
 
 impl Comparison {
+    /// Keeps each peer's quicker time, if `again` repeats this comparison.
+    pub fn improve(&mut self, again: &Self) {
+        if (self.case, self.len, self.input) == (again.case, again.len, again.input) {
+            for (best, again) in self.outcomes.iter_mut().zip(&again.outcomes) {
+                best.nanoseconds = best.nanoseconds.zip(again.nanoseconds).map(|(a, b)| a.min(b));
+            }
+        }
+    }
+
     /// The fast tier stands for the accurate one where the op has no other.
     pub fn time(&self, peer: Peer) -> Option<f64> {
         match self.outcomes.iter().find(|outcome| outcome.peer == peer) {

@@ -16,6 +16,8 @@ use anyhow::{Result, bail, ensure};
 use clap::{Parser, ValueEnum};
 
 use crate::case::Case;
+use crate::cliffs::Cliffs;
+use crate::compare::Comparison;
 use crate::inputs::Input;
 use crate::peer::{Libraries, Peer};
 
@@ -52,9 +54,12 @@ struct Options {
     /// Parts of the benchmark
     #[arg(long, value_delimiter = ',', default_value = "peers,cliffs")]
     only: Vec<Section>,
-    /// How long to sample each op at each length
-    #[arg(long, default_value_t = 150)]
+    /// How long to sample each op at each length, in each pass
+    #[arg(long, default_value_t = 40)]
     millis: u64,
+    /// How often to go over all the ops
+    #[arg(long, default_value_t = 8, value_parser = clap::value_parser!(u32).range(1..))]
+    passes: u32,
     /// Rewrite the figures in docs/performance.md, and its chart
     #[arg(long, conflicts_with_all = ["op", "size", "peer", "input", "only"])]
     write: bool,
@@ -73,28 +78,26 @@ fn main() -> Result<()> {
     let options = Options::parse();
     let cases = chosen_cases(&options.op)?;
     let libraries = Libraries::open(&options.xnnpack)?;
-    let budget = Duration::from_millis(options.millis);
     println!("{}", report::machine());
 
-    let mut comparisons = Vec::new();
-    if options.only.contains(&Section::Peers) {
-        for &len in &options.size {
-            for &input in &options.input {
-                let round = compare::Round { len, input, peers: &options.peer, budget };
-                for &case in &cases {
-                    comparisons.push(round.run(case, &libraries)?);
-                }
-                println!(
-                    "\n{}, {len} elements: ns per element (time / actkern's) ULP",
-                    input.name()
-                );
-                print!("{}", report::side_by_side(&comparisons, len, input));
-            }
-        }
+    let (mut comparisons, mut cliffs) = measure(&options, &cases, &libraries, &options.size)?;
+    // A busy spell can outlast one op's turn. The longest inputs take too long to repeat as often.
+    for pass in 1..options.passes {
+        let sizes = options.size.iter().copied().filter(|&len| len < HUGE || pass == 1);
+        let again = measure(&options, &cases, &libraries, &sizes.collect::<Vec<_>>())?;
+        again
+            .0
+            .iter()
+            .for_each(|again| comparisons.iter_mut().for_each(|best| best.improve(again)));
+        cliffs.iter_mut().zip(&again.1).for_each(|(best, again)| best.improve(again));
     }
-    let mut cliffs = Vec::new();
+
+    for round in comparisons.chunks(cases.len()) {
+        let (len, input) = (round[0].len, round[0].input);
+        println!("\n{}, {len} elements: ns per element (time / actkern's) ULP", input.name());
+        print!("{}", report::side_by_side(&comparisons, len, input));
+    }
     if options.only.contains(&Section::Cliffs) {
-        cliffs.extend(cases.iter().flat_map(|&case| cliffs::measure(case, budget)));
         println!("\nTime relative to uniform input, {} elements", cliffs::LEN);
         print!("{}", report::cliffs(&cliffs));
     }
@@ -103,6 +106,29 @@ fn main() -> Result<()> {
         report::write_page(&comparisons, &cliffs)?;
     }
     Ok(())
+}
+
+/// One pass over everything that the options ask for, at these lengths.
+fn measure(
+    options: &Options,
+    cases: &[Case],
+    libraries: &Libraries,
+    sizes: &[usize],
+) -> Result<(Vec<Comparison>, Vec<Cliffs>)> {
+    let budget = Duration::from_millis(options.millis);
+    let (mut comparisons, mut cliffs) = (Vec::new(), Vec::new());
+    for &len in sizes.iter().filter(|_| options.only.contains(&Section::Peers)) {
+        for &input in &options.input {
+            let round = compare::Round { len, input, peers: &options.peer, budget };
+            for &case in cases {
+                comparisons.push(round.run(case, libraries)?);
+            }
+        }
+    }
+    if options.only.contains(&Section::Cliffs) {
+        cliffs.extend(cases.iter().flat_map(|&case| cliffs::measure(case, budget)));
+    }
+    Ok((comparisons, cliffs))
 }
 
 fn chosen_cases(names: &[String]) -> Result<Vec<Case>> {

@@ -84,7 +84,7 @@ fn by_size(all: &[Comparison], input: Input) -> Table {
 pub fn cliffs(rows: &[Cliffs]) -> Table {
     let mut table = Table::new("Op", UNUSUAL.map(Input::name).into_iter().chain(["in place"]));
     for row in rows {
-        let ratios = row.unusual.iter().chain([&row.in_place]);
+        let ratios = row.unusual().chain([row.in_place()]);
         table.push(targets::label(row.case, row.tier), ratios.map(|ratio| format!("{ratio:.2}")));
     }
     table

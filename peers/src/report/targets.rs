@@ -95,6 +95,8 @@ pub fn targets(all: &[Comparison], cliffs: &[Cliffs]) -> Table {
     row("all of those, 16M elements", "XNNPACK", speeds(&everything, Xnnpack, HUGE), 1.0, true);
     let shared = speeds(&accurate(RTEN_OPS), Rten, CACHED);
     row("f32 transcendentals, accurate", "rten-vecmath", shared, 2.0, false);
+    let softmax = speeds(&accurate("softmax"), Rten, CACHED);
+    row("f32 softmax", "rten-vecmath", softmax, 1.5, true);
     row("f32 expm1", "libmvec", speeds(&accurate("expm1"), Libmvec, CACHED), 2.0, true);
     row("f32 elu", "plain loop", speeds(&accurate("elu"), Plain, CACHED), 15.0, true);
     row(
@@ -110,11 +112,11 @@ pub fn targets(all: &[Comparison], cliffs: &[Cliffs]) -> Table {
     };
     row("outliers, infinities or NaN", "uniform input", speeds(worst_time), 0.5, true);
     // Equal speeds differ by this much from run to run.
-    row("in place", "out of place", speeds(|row| row.in_place), 0.97, true);
+    row("in place", "out of place", speeds(Cliffs::in_place), 0.97, true);
     table
 }
 
 fn worst_time(row: &Cliffs) -> f64 {
-    let times = UNUSUAL.iter().zip(&row.unusual).filter(|(input, _)| **input != Input::Subnormal);
-    times.map(|(_, time)| *time).fold(0.0, f64::max)
+    let times = UNUSUAL.iter().zip(row.unusual()).filter(|(input, _)| **input != Input::Subnormal);
+    times.map(|(_, time)| time).fold(0.0, f64::max)
 }
