@@ -200,7 +200,9 @@ fn accuracy(recipe: &Recipe<'_>) -> Result<(f32, bool)> {
     let bound = op.bound(family, &variant.value, isa.fused)?.ulp;
     let usual = &op.usual_variants(family, isa.fused)[0].value;
     // Accurate picks share their arithmetic, so that results do not depend on the tuning.
-    let has_shared_bits = op.is_exact() || arithmetic(&variant.value).eq(arithmetic(usual));
+    // Softmax is exempt, as its sums differ anyway.
+    let has_shared_bits =
+        op.is_exact() || op.pass.is_some() || arithmetic(&variant.value).eq(arithmetic(usual));
     let is_eligible =
         bound <= ceiling(op, family, isa.fused) && (family.tier == Tier::Fast || has_shared_bits);
     let max_ulp = match (family.form, family.dtype) {
