@@ -50,7 +50,7 @@ impl Table {
 pub fn cap_from_env() -> Result<Option<Isa>, Error> {
     #[cfg(feature = "std")]
     if let Some(name) = std::env::var_os("ACTKERN_MAX_ISA").filter(|name| !name.is_empty()) {
-        let isa: Isa = name.to_string_lossy().trim().parse()?;
+        let isa: Isa = name.to_string_lossy().trim_ascii().parse()?;
         return if isa.is_for_this_target() {
             Ok(Some(isa))
         } else {
@@ -68,7 +68,8 @@ fn cap() -> Option<Isa> {
     *CAP.get_or_init(|| {
         cap_from_env().unwrap_or_else(|error| {
             // A mistyped setting should not stop an engine, and neither should a closed stderr.
-            let _ = writeln!(std::io::stderr(), "actkern: ignoring ACTKERN_MAX_ISA: {error}");
+            let cause = error.about_isa();
+            let _ = writeln!(std::io::stderr(), "actkern: ignoring ACTKERN_MAX_ISA: {cause}");
             None
         })
     })

@@ -136,6 +136,21 @@ impl Error {
     pub(crate) fn wrong_kernel(kernel: &KernelInfo, needed: &'static str) -> Self {
         Self::WrongKernel { kernel: kernel.name(), needed }
     }
+
+    /// The message of an error about an ISA. Dispatch shows only these, and the others would link
+    /// the formatting of floats into every program.
+    pub(crate) fn about_isa(&self) -> impl fmt::Display {
+        fmt::from_fn(move |f| match self {
+            Self::UnknownIsa(name) => {
+                write!(f, "no ISA is named `{name}`; this target has")?;
+                Isa::all()
+                    .filter(|isa| isa.is_for_this_target())
+                    .try_for_each(|isa| write!(f, " `{isa}`"))
+            }
+            Self::UnsupportedIsa(isa) => write!(f, "this CPU does not run `{isa}`"),
+            _ => Ok(()),
+        })
+    }
 }
 
 impl fmt::Display for Error {
@@ -145,13 +160,7 @@ impl fmt::Display for Error {
                 f,
                 "this build has no kernel named `{name}`; the `sweep` feature builds all that the specs list"
             ),
-            Self::UnknownIsa(name) => {
-                write!(f, "no ISA is named `{name}`; this target has")?;
-                Isa::all()
-                    .filter(|isa| isa.is_for_this_target())
-                    .try_for_each(|isa| write!(f, " `{isa}`"))
-            }
-            Self::UnsupportedIsa(isa) => write!(f, "this CPU does not run `{isa}`"),
+            Self::UnknownIsa(_) | Self::UnsupportedIsa(_) => self.about_isa().fmt(f),
             Self::WrongKernel { kernel, needed } => {
                 write!(f, "`{kernel}` does not fit: the call needs a kernel for {needed}")
             }

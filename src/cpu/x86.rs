@@ -60,6 +60,7 @@ pub(crate) const fn feature(name: &str) -> u32 {
     panic!("an ISA table lists a feature that has no cpuid bit here")
 }
 
+#[inline(never)]
 pub(crate) fn has(feature: u32) -> bool {
     // A hypervisor traps `cpuid`, so it runs once. No CPU that gets here has no features.
     static FOUND: AtomicU32 = AtomicU32::new(0);
