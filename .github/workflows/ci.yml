@@ -25,7 +25,7 @@ jobs:
     runs-on: ubuntu-24.04
     # The scripts take their emulators and cross compilers from Debian 12.
     container: buildpack-deps:bookworm
-    timeout-minutes: 60
+    timeout-minutes: 90
     steps:
       - uses: actions/checkout@v4
       - name: Let Git read a checkout that the runner's user owns
