@@ -605,7 +605,7 @@
     ]);
     bench_op::<f32, _>(c, actkern::LeakyRelu { alpha: 0.01 }, &[
         "f32_leaky_relu_avx2_asm_x32",
-        "f32_leaky_relu_avx2_max_x16",
+        "f32_leaky_relu_avx2_max_x32",
         "f32_leaky_relu_avx2_x16",
         "f32_leaky_relu_avx2_x32",
         "f32_leaky_relu_avx2_x64",
@@ -670,7 +670,7 @@
         "bf16_leaky_relu_wasmsimd_x8",
     ]);
     bench_op::<f32, _>(c, actkern::Log, &[
-        "f32_log_avx2_p9_x48",
+        "f32_log_avx2_p9_x32",
         "f32_log_avx512f_p9_x32",
         "f32_log_avx_p9_x16",
         "f32_log_neon_p9_asm_x4",
@@ -1177,7 +1177,7 @@
         "f32_softplus_neonfma_rr2_p6_log9_asm_x4",
         "f32_softplus_neonfma_rr2_p6_log9_x8",
         "f32_softplus_rvv_rr2_p6_log9_asm_x2v",
-        "f32_softplus_scalar_rr2_p6_log9_x2",
+        "f32_softplus_scalar_rr2_p6_log9_x1",
         "f32_softplus_sse2_rr2_p6_log9_x8",
         "f32_softplus_sse41_rr2_p6_log9_x8",
         "f32_softplus_sve_rr2_p6_log9_asm_x4v",

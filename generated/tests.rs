@@ -227,7 +227,7 @@
         "bf16_softmax_rows_scalar_rr1_p3_x2",
         "f32_softmax_sum_scalar_rr2_p5_x2",
         "f32_softmax_terms_scalar_rr2_p5_x2",
-        "f32_softplus_scalar_rr2_p6_log9_x2",
+        "f32_softplus_scalar_rr2_p6_log9_x1",
         #[cfg(actkern_half)]
         "f16_softplus_scalar_rr1_p3_log5_x2",
         #[cfg(actkern_half)]
@@ -2120,12 +2120,12 @@
         "f32_leaky_relu_avx2_x16",
         "f32_leaky_relu_avx2_x32",
         "f32_leaky_relu_avx2_x64",
-        "f32_leaky_relu_avx2_max_x16",
+        "f32_leaky_relu_avx2_max_x32",
         #[cfg(actkern_half)]
         "f16_leaky_relu_avx2_compare_x24",
         #[cfg(actkern_half)]
         "bf16_leaky_relu_avx2_x32",
-        "f32_log_avx2_p9_x48",
+        "f32_log_avx2_p9_x32",
         #[cfg(actkern_half)]
         "f16_log_avx2_p5_x48",
         #[cfg(actkern_half)]
@@ -2230,13 +2230,13 @@
         "f16_softmax_narrow_sum_avx2_rr1_p3_x24",
         #[cfg(actkern_half)]
         "bf16_softmax_narrow_sum_avx2_rr1_p3_x48",
-        "f32_softmax_rows_avx2_rr1_p5_x32",
+        "f32_softmax_rows_avx2_rr1_lut8_p3_perm_x32",
         #[cfg(actkern_half)]
         "f16_softmax_rows_avx2_rr1_p3_x32",
         #[cfg(actkern_half)]
         "bf16_softmax_rows_avx2_rr1_p3_x32",
-        "f32_softmax_sum_avx2_rr1_p5_x40",
-        "f32_softmax_terms_avx2_rr1_p5_x40",
+        "f32_softmax_sum_avx2_rr1_lut8_p3_perm_x40",
+        "f32_softmax_terms_avx2_rr1_lut8_p3_perm_x32",
         "f32_softplus_avx2_rr2_p6_log9_x48",
         #[cfg(actkern_half)]
         "f16_softplus_avx2_rr1_p3_log5_x48",

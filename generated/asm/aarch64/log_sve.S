@@ -23,116 +23,119 @@ L(k0_block):
 	fcmgt p2.s, p0/z, z6.s, z3.s
 	fcmgt p3.s, p0/z, z6.s, z4.s
 	fcmgt p4.s, p0/z, z6.s, z5.s
-	ld1rw z6.s, p0/z, [x5, #12]
-	fmul z7.s, z2.s, z6.s
-	fmul z16.s, z3.s, z6.s
-	fmul z17.s, z4.s, z6.s
-	fmul z18.s, z5.s, z6.s
-	sel z7.s, p1, z7.s, z2.s
-	sel z16.s, p2, z16.s, z3.s
-	sel z17.s, p3, z17.s, z4.s
-	sel z18.s, p4, z18.s, z5.s
-	ld1rw z6.s, p0/z, [x5, #16]
-	sub z19.s, z6.s, z7.s
-	sub z20.s, z6.s, z16.s
-	sub z21.s, z6.s, z17.s
-	sub z22.s, z6.s, z18.s
+	mov z6.d, z2.d
+	scvtf z6.s, p0/m, z6.s
+	mov z7.d, z3.d
+	scvtf z7.s, p0/m, z7.s
+	mov z16.d, z4.d
+	scvtf z16.s, p0/m, z16.s
+	mov z17.d, z5.d
+	scvtf z17.s, p0/m, z17.s
+	sel z6.s, p1, z6.s, z2.s
+	sel z7.s, p2, z7.s, z3.s
+	sel z16.s, p3, z16.s, z4.s
+	sel z17.s, p4, z17.s, z5.s
+	ld1rw z18.s, p0/z, [x5, #12]
+	sub z19.s, z18.s, z6.s
+	sub z20.s, z18.s, z7.s
+	sub z21.s, z18.s, z16.s
+	sub z22.s, z18.s, z17.s
 	and z19.d, z19.d, z1.d
 	and z20.d, z20.d, z1.d
 	and z21.d, z21.d, z1.d
 	and z22.d, z22.d, z1.d
-	mov z6.d, z19.d
-	scvtf z6.s, p0/m, z6.s
+	mov z18.d, z19.d
+	scvtf z18.s, p0/m, z18.s
 	mov z23.d, z20.d
 	scvtf z23.s, p0/m, z23.s
 	mov z24.d, z21.d
 	scvtf z24.s, p0/m, z24.s
 	mov z25.d, z22.d
 	scvtf z25.s, p0/m, z25.s
-	ld1rw z26.s, p0/z, [x5, #20]
+	ld1rw z26.s, p0/z, [x5, #16]
 	sel z27.s, p1, z26.s, z0.s
 	sel z28.s, p2, z26.s, z0.s
 	sel z29.s, p3, z26.s, z0.s
 	sel z30.s, p4, z26.s, z0.s
-	fadd z27.s, z6.s, z27.s
+	fadd z27.s, z18.s, z27.s
 	fadd z28.s, z23.s, z28.s
 	fadd z29.s, z24.s, z29.s
 	fadd z30.s, z25.s, z30.s
-	add z19.s, z7.s, z19.s
-	add z20.s, z16.s, z20.s
-	add z21.s, z17.s, z21.s
-	add z22.s, z18.s, z22.s
-	ld1rw z18.s, p0/z, [x5, #24]
-	fsub z19.s, z19.s, z18.s
-	fsub z20.s, z20.s, z18.s
-	fsub z21.s, z21.s, z18.s
-	fsub z22.s, z22.s, z18.s
-	fmul z18.s, z19.s, z19.s
-	fmul z17.s, z20.s, z20.s
-	fmul z16.s, z21.s, z21.s
-	fmul z7.s, z22.s, z22.s
-	ld1rw z25.s, p0/z, [x5, #32]
-	ld1rw z24.s, p0/z, [x5, #28]
+	add z19.s, z6.s, z19.s
+	add z20.s, z7.s, z20.s
+	add z21.s, z16.s, z21.s
+	add z22.s, z17.s, z22.s
+	ld1rw z17.s, p0/z, [x5, #20]
+	fsub z19.s, z19.s, z17.s
+	fsub z20.s, z20.s, z17.s
+	fsub z21.s, z21.s, z17.s
+	fsub z22.s, z22.s, z17.s
+	fmul z17.s, z19.s, z19.s
+	fmul z16.s, z20.s, z20.s
+	fmul z7.s, z21.s, z21.s
+	fmul z6.s, z22.s, z22.s
+	ld1rw z25.s, p0/z, [x5, #28]
+	ld1rw z24.s, p0/z, [x5, #24]
 	fmad z24.s, p0/m, z19.s, z25.s
-	ld1rw z23.s, p0/z, [x5, #28]
+	ld1rw z23.s, p0/z, [x5, #24]
 	fmad z23.s, p0/m, z20.s, z25.s
-	ld1rw z6.s, p0/z, [x5, #28]
-	fmad z6.s, p0/m, z21.s, z25.s
-	ld1rw z26.s, p0/z, [x5, #28]
+	ld1rw z18.s, p0/z, [x5, #24]
+	fmad z18.s, p0/m, z21.s, z25.s
+	ld1rw z26.s, p0/z, [x5, #24]
+	fmad z26.s, p0/m, z22.s, z25.s
+	ld1rw z25.s, p0/z, [x5, #32]
+	fmad z24.s, p0/m, z19.s, z25.s
+	fmad z23.s, p0/m, z20.s, z25.s
+	fmad z18.s, p0/m, z21.s, z25.s
 	fmad z26.s, p0/m, z22.s, z25.s
 	ld1rw z25.s, p0/z, [x5, #36]
 	fmad z24.s, p0/m, z19.s, z25.s
 	fmad z23.s, p0/m, z20.s, z25.s
-	fmad z6.s, p0/m, z21.s, z25.s
+	fmad z18.s, p0/m, z21.s, z25.s
 	fmad z26.s, p0/m, z22.s, z25.s
 	ld1rw z25.s, p0/z, [x5, #40]
 	fmad z24.s, p0/m, z19.s, z25.s
 	fmad z23.s, p0/m, z20.s, z25.s
-	fmad z6.s, p0/m, z21.s, z25.s
+	fmad z18.s, p0/m, z21.s, z25.s
 	fmad z26.s, p0/m, z22.s, z25.s
 	ld1rw z25.s, p0/z, [x5, #44]
 	fmad z24.s, p0/m, z19.s, z25.s
 	fmad z23.s, p0/m, z20.s, z25.s
-	fmad z6.s, p0/m, z21.s, z25.s
+	fmad z18.s, p0/m, z21.s, z25.s
 	fmad z26.s, p0/m, z22.s, z25.s
 	ld1rw z25.s, p0/z, [x5, #48]
 	fmad z24.s, p0/m, z19.s, z25.s
 	fmad z23.s, p0/m, z20.s, z25.s
-	fmad z6.s, p0/m, z21.s, z25.s
+	fmad z18.s, p0/m, z21.s, z25.s
 	fmad z26.s, p0/m, z22.s, z25.s
 	ld1rw z25.s, p0/z, [x5, #52]
 	fmad z24.s, p0/m, z19.s, z25.s
 	fmad z23.s, p0/m, z20.s, z25.s
-	fmad z6.s, p0/m, z21.s, z25.s
+	fmad z18.s, p0/m, z21.s, z25.s
 	fmad z26.s, p0/m, z22.s, z25.s
-	ld1rw z25.s, p0/z, [x5, #56]
-	fmad z24.s, p0/m, z19.s, z25.s
-	fmad z23.s, p0/m, z20.s, z25.s
-	fmad z6.s, p0/m, z21.s, z25.s
-	fmad z26.s, p0/m, z22.s, z25.s
-	fmad z18.s, p0/m, z24.s, z19.s
-	fmad z17.s, p0/m, z23.s, z20.s
-	fmad z16.s, p0/m, z6.s, z21.s
-	fmad z7.s, p0/m, z26.s, z22.s
-	ld1rw z22.s, p0/z, [x5, #60]
-	fmsb z27.s, p0/m, z22.s, z18.s
-	fmsb z28.s, p0/m, z22.s, z17.s
-	fmsb z29.s, p0/m, z22.s, z16.s
-	fmsb z30.s, p0/m, z22.s, z7.s
+	fmad z17.s, p0/m, z24.s, z19.s
+	fmad z16.s, p0/m, z23.s, z20.s
+	fmad z7.s, p0/m, z18.s, z21.s
+	fmad z6.s, p0/m, z26.s, z22.s
+	ld1rw z22.s, p0/z, [x5, #56]
+	fmsb z27.s, p0/m, z22.s, z17.s
+	fmsb z28.s, p0/m, z22.s, z16.s
+	fmsb z29.s, p0/m, z22.s, z7.s
+	fmsb z30.s, p0/m, z22.s, z6.s
 	fcmeq p4.s, p0/z, z2.s, z0.s
 	fcmeq p3.s, p0/z, z3.s, z0.s
 	fcmeq p2.s, p0/z, z4.s, z0.s
 	fcmeq p1.s, p0/z, z5.s, z0.s
-	ld1rw z22.s, p0/z, [x5, #64]
-	sel z7.s, p4, z1.s, z22.s
-	sel z16.s, p3, z1.s, z22.s
-	sel z17.s, p2, z1.s, z22.s
-	sel z18.s, p1, z1.s, z22.s
+	ld1rw z22.s, p0/z, [x5, #60]
+	sel z6.s, p4, z1.s, z22.s
+	sel z7.s, p3, z1.s, z22.s
+	sel z16.s, p2, z1.s, z22.s
+	sel z17.s, p1, z1.s, z22.s
 	fcmgt p1.s, p0/z, z2.s, z0.s
 	fcmgt p2.s, p0/z, z3.s, z0.s
 	fcmgt p3.s, p0/z, z4.s, z0.s
 	fcmgt p4.s, p0/z, z5.s, z0.s
-	ld1rw z22.s, p0/z, [x5, #68]
+	ld1rw z22.s, p0/z, [x5, #64]
 	fcmgt p5.s, p0/z, z22.s, z2.s
 	fcmgt p6.s, p0/z, z22.s, z3.s
 	fcmgt p7.s, p0/z, z22.s, z4.s
@@ -141,14 +144,14 @@ L(k0_block):
 	sel z3.s, p6, z28.s, z3.s
 	sel z4.s, p7, z29.s, z4.s
 	sel z5.s, p8, z30.s, z5.s
-	sel z7.s, p1, z2.s, z7.s
-	sel z16.s, p2, z3.s, z16.s
-	sel z17.s, p3, z4.s, z17.s
-	sel z18.s, p4, z5.s, z18.s
-	st1w z7.s, p0, [x2, #0, mul vl]
-	st1w z16.s, p0, [x2, #1, mul vl]
-	st1w z17.s, p0, [x2, #2, mul vl]
-	st1w z18.s, p0, [x2, #3, mul vl]
+	sel z6.s, p1, z2.s, z6.s
+	sel z7.s, p2, z3.s, z7.s
+	sel z16.s, p3, z4.s, z16.s
+	sel z17.s, p4, z5.s, z17.s
+	st1w z6.s, p0, [x2, #0, mul vl]
+	st1w z7.s, p0, [x2, #1, mul vl]
+	st1w z16.s, p0, [x2, #2, mul vl]
+	st1w z17.s, p0, [x2, #3, mul vl]
 	incb x1, all, mul #4
 	incb x2, all, mul #4
 	sub x0, x0, x6
@@ -157,50 +160,50 @@ L(k0_block):
 L(k0_rest):
 	whilelt p0.s, xzr, x0
 	b.none L(k0_end)
-	ld1w z18.s, p0/z, [x1, #0, mul vl]
-	ld1rw z17.s, p0/z, [x5, #8]
-	fcmgt p4.s, p0/z, z17.s, z18.s
-	ld1rw z17.s, p0/z, [x5, #12]
-	fmul z16.s, z18.s, z17.s
-	sel z16.s, p4, z16.s, z18.s
-	ld1rw z17.s, p0/z, [x5, #16]
-	sub z7.s, z17.s, z16.s
-	and z7.d, z7.d, z1.d
-	mov z17.d, z7.d
-	scvtf z17.s, p0/m, z17.s
-	ld1rw z5.s, p0/z, [x5, #20]
+	ld1w z17.s, p0/z, [x1, #0, mul vl]
+	ld1rw z16.s, p0/z, [x5, #8]
+	fcmgt p4.s, p0/z, z16.s, z17.s
+	mov z16.d, z17.d
+	scvtf z16.s, p0/m, z16.s
+	sel z16.s, p4, z16.s, z17.s
+	ld1rw z7.s, p0/z, [x5, #12]
+	sub z6.s, z7.s, z16.s
+	and z6.d, z6.d, z1.d
+	mov z7.d, z6.d
+	scvtf z7.s, p0/m, z7.s
+	ld1rw z5.s, p0/z, [x5, #16]
 	sel z4.s, p4, z5.s, z0.s
-	fadd z4.s, z17.s, z4.s
-	add z7.s, z16.s, z7.s
-	ld1rw z16.s, p0/z, [x5, #24]
-	fsub z7.s, z7.s, z16.s
-	fmul z16.s, z7.s, z7.s
-	ld1rw z17.s, p0/z, [x5, #32]
-	ld1rw z5.s, p0/z, [x5, #28]
-	fmad z5.s, p0/m, z7.s, z17.s
-	ld1rw z17.s, p0/z, [x5, #36]
-	fmad z5.s, p0/m, z7.s, z17.s
-	ld1rw z17.s, p0/z, [x5, #40]
-	fmad z5.s, p0/m, z7.s, z17.s
-	ld1rw z17.s, p0/z, [x5, #44]
-	fmad z5.s, p0/m, z7.s, z17.s
-	ld1rw z17.s, p0/z, [x5, #48]
-	fmad z5.s, p0/m, z7.s, z17.s
-	ld1rw z17.s, p0/z, [x5, #52]
-	fmad z5.s, p0/m, z7.s, z17.s
-	ld1rw z17.s, p0/z, [x5, #56]
-	fmad z5.s, p0/m, z7.s, z17.s
-	fmad z16.s, p0/m, z5.s, z7.s
-	ld1rw z7.s, p0/z, [x5, #60]
-	fmsb z4.s, p0/m, z7.s, z16.s
-	fcmeq p4.s, p0/z, z18.s, z0.s
-	ld1rw z7.s, p0/z, [x5, #64]
-	sel z16.s, p4, z1.s, z7.s
-	fcmgt p4.s, p0/z, z18.s, z0.s
-	ld1rw z7.s, p0/z, [x5, #68]
-	fcmgt p3.s, p0/z, z7.s, z18.s
-	sel z18.s, p3, z4.s, z18.s
-	sel z16.s, p4, z18.s, z16.s
+	fadd z4.s, z7.s, z4.s
+	add z6.s, z16.s, z6.s
+	ld1rw z16.s, p0/z, [x5, #20]
+	fsub z6.s, z6.s, z16.s
+	fmul z16.s, z6.s, z6.s
+	ld1rw z7.s, p0/z, [x5, #28]
+	ld1rw z5.s, p0/z, [x5, #24]
+	fmad z5.s, p0/m, z6.s, z7.s
+	ld1rw z7.s, p0/z, [x5, #32]
+	fmad z5.s, p0/m, z6.s, z7.s
+	ld1rw z7.s, p0/z, [x5, #36]
+	fmad z5.s, p0/m, z6.s, z7.s
+	ld1rw z7.s, p0/z, [x5, #40]
+	fmad z5.s, p0/m, z6.s, z7.s
+	ld1rw z7.s, p0/z, [x5, #44]
+	fmad z5.s, p0/m, z6.s, z7.s
+	ld1rw z7.s, p0/z, [x5, #48]
+	fmad z5.s, p0/m, z6.s, z7.s
+	ld1rw z7.s, p0/z, [x5, #52]
+	fmad z5.s, p0/m, z6.s, z7.s
+	fmad z16.s, p0/m, z5.s, z6.s
+	ld1rw z6.s, p0/z, [x5, #56]
+	fmsb z4.s, p0/m, z6.s, z16.s
+	fcmeq p4.s, p0/z, z17.s, z0.s
+	ld1rw z6.s, p0/z, [x5, #60]
+	sel z16.s, p4, z1.s, z6.s
+	fcmgt p4.s, p0/z, z17.s, z0.s
+	ld1rw z6.s, p0/z, [x5, #64]
+	fcmgt p3.s, p0/z, z6.s, z17.s
+	sel z17.s, p3, z4.s, z17.s
+	sel z16.s, p4, z17.s, z16.s
 	st1w z16.s, p0, [x2, #0, mul vl]
 	incb x1, all, mul #1
 	incb x2, all, mul #1
@@ -210,7 +213,7 @@ L(k0_end):
 	ret
 	.p2align 4
 L(k0_pool):
-	POOL 1, 0x00000000, 0xff800000, 0x00800000, 0x4b000000, 0x3fb504f3, 0x4d380000, 0x3f800000, 0x3db307d0, 0xbe128a1b, 0x3e18bf0e, 0xbe29ad1c, 0x3e4c699b, 0xbe800258, 0x3eaaab79, 0xbefffffd, 0x33b17218, 0x7fc00000, 0x7f800000
+	POOL 1, 0x00000000, 0xff800000, 0x00800000, 0x3fb504f3, 0x4e950000, 0x3f800000, 0x3db307d0, 0xbe128a1b, 0x3e18bf0e, 0xbe29ad1c, 0x3e4c699b, 0xbe800258, 0x3eaaab79, 0xbefffffd, 0x33b17218, 0x7fc00000, 0x7f800000
 END SYMBOL(actkern_0_1_0_f32_log_sve_p9_asm_x4v)
 
 BEGIN SYMBOL(actkern_0_1_0_f16_log_sve_p5_asm_x4v)
@@ -235,96 +238,99 @@ L(k1_block):
 	fcmgt p2.s, p0/z, z6.s, z3.s
 	fcmgt p3.s, p0/z, z6.s, z4.s
 	fcmgt p4.s, p0/z, z6.s, z5.s
-	ld1rw z6.s, p0/z, [x5, #12]
-	fmul z7.s, z2.s, z6.s
-	fmul z16.s, z3.s, z6.s
-	fmul z17.s, z4.s, z6.s
-	fmul z18.s, z5.s, z6.s
-	sel z7.s, p1, z7.s, z2.s
-	sel z16.s, p2, z16.s, z3.s
-	sel z17.s, p3, z17.s, z4.s
-	sel z18.s, p4, z18.s, z5.s
-	ld1rw z6.s, p0/z, [x5, #16]
-	sub z19.s, z6.s, z7.s
-	sub z20.s, z6.s, z16.s
-	sub z21.s, z6.s, z17.s
-	sub z22.s, z6.s, z18.s
+	mov z6.d, z2.d
+	scvtf z6.s, p0/m, z6.s
+	mov z7.d, z3.d
+	scvtf z7.s, p0/m, z7.s
+	mov z16.d, z4.d
+	scvtf z16.s, p0/m, z16.s
+	mov z17.d, z5.d
+	scvtf z17.s, p0/m, z17.s
+	sel z6.s, p1, z6.s, z2.s
+	sel z7.s, p2, z7.s, z3.s
+	sel z16.s, p3, z16.s, z4.s
+	sel z17.s, p4, z17.s, z5.s
+	ld1rw z18.s, p0/z, [x5, #12]
+	sub z19.s, z18.s, z6.s
+	sub z20.s, z18.s, z7.s
+	sub z21.s, z18.s, z16.s
+	sub z22.s, z18.s, z17.s
 	and z19.d, z19.d, z1.d
 	and z20.d, z20.d, z1.d
 	and z21.d, z21.d, z1.d
 	and z22.d, z22.d, z1.d
-	mov z6.d, z19.d
-	scvtf z6.s, p0/m, z6.s
+	mov z18.d, z19.d
+	scvtf z18.s, p0/m, z18.s
 	mov z23.d, z20.d
 	scvtf z23.s, p0/m, z23.s
 	mov z24.d, z21.d
 	scvtf z24.s, p0/m, z24.s
 	mov z25.d, z22.d
 	scvtf z25.s, p0/m, z25.s
-	ld1rw z26.s, p0/z, [x5, #20]
+	ld1rw z26.s, p0/z, [x5, #16]
 	sel z27.s, p1, z26.s, z0.s
 	sel z28.s, p2, z26.s, z0.s
 	sel z29.s, p3, z26.s, z0.s
 	sel z30.s, p4, z26.s, z0.s
-	fadd z27.s, z6.s, z27.s
+	fadd z27.s, z18.s, z27.s
 	fadd z28.s, z23.s, z28.s
 	fadd z29.s, z24.s, z29.s
 	fadd z30.s, z25.s, z30.s
-	add z19.s, z7.s, z19.s
-	add z20.s, z16.s, z20.s
-	add z21.s, z17.s, z21.s
-	add z22.s, z18.s, z22.s
-	ld1rw z18.s, p0/z, [x5, #24]
-	fsub z19.s, z19.s, z18.s
-	fsub z20.s, z20.s, z18.s
-	fsub z21.s, z21.s, z18.s
-	fsub z22.s, z22.s, z18.s
-	fmul z18.s, z19.s, z19.s
-	fmul z17.s, z20.s, z20.s
-	fmul z16.s, z21.s, z21.s
-	fmul z7.s, z22.s, z22.s
-	ld1rw z25.s, p0/z, [x5, #32]
-	ld1rw z24.s, p0/z, [x5, #28]
+	add z19.s, z6.s, z19.s
+	add z20.s, z7.s, z20.s
+	add z21.s, z16.s, z21.s
+	add z22.s, z17.s, z22.s
+	ld1rw z17.s, p0/z, [x5, #20]
+	fsub z19.s, z19.s, z17.s
+	fsub z20.s, z20.s, z17.s
+	fsub z21.s, z21.s, z17.s
+	fsub z22.s, z22.s, z17.s
+	fmul z17.s, z19.s, z19.s
+	fmul z16.s, z20.s, z20.s
+	fmul z7.s, z21.s, z21.s
+	fmul z6.s, z22.s, z22.s
+	ld1rw z25.s, p0/z, [x5, #28]
+	ld1rw z24.s, p0/z, [x5, #24]
 	fmad z24.s, p0/m, z19.s, z25.s
-	ld1rw z23.s, p0/z, [x5, #28]
+	ld1rw z23.s, p0/z, [x5, #24]
 	fmad z23.s, p0/m, z20.s, z25.s
-	ld1rw z6.s, p0/z, [x5, #28]
-	fmad z6.s, p0/m, z21.s, z25.s
-	ld1rw z26.s, p0/z, [x5, #28]
+	ld1rw z18.s, p0/z, [x5, #24]
+	fmad z18.s, p0/m, z21.s, z25.s
+	ld1rw z26.s, p0/z, [x5, #24]
+	fmad z26.s, p0/m, z22.s, z25.s
+	ld1rw z25.s, p0/z, [x5, #32]
+	fmad z24.s, p0/m, z19.s, z25.s
+	fmad z23.s, p0/m, z20.s, z25.s
+	fmad z18.s, p0/m, z21.s, z25.s
 	fmad z26.s, p0/m, z22.s, z25.s
 	ld1rw z25.s, p0/z, [x5, #36]
 	fmad z24.s, p0/m, z19.s, z25.s
 	fmad z23.s, p0/m, z20.s, z25.s
-	fmad z6.s, p0/m, z21.s, z25.s
+	fmad z18.s, p0/m, z21.s, z25.s
 	fmad z26.s, p0/m, z22.s, z25.s
-	ld1rw z25.s, p0/z, [x5, #40]
-	fmad z24.s, p0/m, z19.s, z25.s
-	fmad z23.s, p0/m, z20.s, z25.s
-	fmad z6.s, p0/m, z21.s, z25.s
-	fmad z26.s, p0/m, z22.s, z25.s
-	fmad z18.s, p0/m, z24.s, z19.s
-	fmad z17.s, p0/m, z23.s, z20.s
-	fmad z16.s, p0/m, z6.s, z21.s
-	fmad z7.s, p0/m, z26.s, z22.s
-	ld1rw z22.s, p0/z, [x5, #44]
-	fmsb z27.s, p0/m, z22.s, z18.s
-	fmsb z28.s, p0/m, z22.s, z17.s
-	fmsb z29.s, p0/m, z22.s, z16.s
-	fmsb z30.s, p0/m, z22.s, z7.s
+	fmad z17.s, p0/m, z24.s, z19.s
+	fmad z16.s, p0/m, z23.s, z20.s
+	fmad z7.s, p0/m, z18.s, z21.s
+	fmad z6.s, p0/m, z26.s, z22.s
+	ld1rw z22.s, p0/z, [x5, #40]
+	fmsb z27.s, p0/m, z22.s, z17.s
+	fmsb z28.s, p0/m, z22.s, z16.s
+	fmsb z29.s, p0/m, z22.s, z7.s
+	fmsb z30.s, p0/m, z22.s, z6.s
 	fcmeq p4.s, p0/z, z2.s, z0.s
 	fcmeq p3.s, p0/z, z3.s, z0.s
 	fcmeq p2.s, p0/z, z4.s, z0.s
 	fcmeq p1.s, p0/z, z5.s, z0.s
-	ld1rw z22.s, p0/z, [x5, #48]
-	sel z7.s, p4, z1.s, z22.s
-	sel z16.s, p3, z1.s, z22.s
-	sel z17.s, p2, z1.s, z22.s
-	sel z18.s, p1, z1.s, z22.s
+	ld1rw z22.s, p0/z, [x5, #44]
+	sel z6.s, p4, z1.s, z22.s
+	sel z7.s, p3, z1.s, z22.s
+	sel z16.s, p2, z1.s, z22.s
+	sel z17.s, p1, z1.s, z22.s
 	fcmgt p1.s, p0/z, z2.s, z0.s
 	fcmgt p2.s, p0/z, z3.s, z0.s
 	fcmgt p3.s, p0/z, z4.s, z0.s
 	fcmgt p4.s, p0/z, z5.s, z0.s
-	ld1rw z22.s, p0/z, [x5, #52]
+	ld1rw z22.s, p0/z, [x5, #48]
 	fcmgt p5.s, p0/z, z22.s, z2.s
 	fcmgt p6.s, p0/z, z22.s, z3.s
 	fcmgt p7.s, p0/z, z22.s, z4.s
@@ -333,21 +339,21 @@ L(k1_block):
 	sel z3.s, p6, z28.s, z3.s
 	sel z4.s, p7, z29.s, z4.s
 	sel z5.s, p8, z30.s, z5.s
-	sel z7.s, p1, z2.s, z7.s
-	sel z16.s, p2, z3.s, z16.s
-	sel z17.s, p3, z4.s, z17.s
-	sel z18.s, p4, z5.s, z18.s
+	sel z6.s, p1, z2.s, z6.s
+	sel z7.s, p2, z3.s, z7.s
+	sel z16.s, p3, z4.s, z16.s
+	sel z17.s, p4, z5.s, z17.s
+	movprfx z31, z6
+	fcvt z31.h, p0/m, z6.s
+	st1h z31.s, p0, [x2, #0, mul vl]
 	movprfx z31, z7
 	fcvt z31.h, p0/m, z7.s
-	st1h z31.s, p0, [x2, #0, mul vl]
+	st1h z31.s, p0, [x2, #1, mul vl]
 	movprfx z31, z16
 	fcvt z31.h, p0/m, z16.s
-	st1h z31.s, p0, [x2, #1, mul vl]
+	st1h z31.s, p0, [x2, #2, mul vl]
 	movprfx z31, z17
 	fcvt z31.h, p0/m, z17.s
-	st1h z31.s, p0, [x2, #2, mul vl]
-	movprfx z31, z18
-	fcvt z31.h, p0/m, z18.s
 	st1h z31.s, p0, [x2, #3, mul vl]
 	inch x1, all, mul #4
 	inch x2, all, mul #4
@@ -357,43 +363,43 @@ L(k1_block):
 L(k1_rest):
 	whilelt p0.s, xzr, x0
 	b.none L(k1_end)
-	ld1h z18.s, p0/z, [x1, #0, mul vl]
-	fcvt z18.s, p0/m, z18.h
-	ld1rw z17.s, p0/z, [x5, #8]
-	fcmgt p4.s, p0/z, z17.s, z18.s
-	ld1rw z17.s, p0/z, [x5, #12]
-	fmul z16.s, z18.s, z17.s
-	sel z16.s, p4, z16.s, z18.s
-	ld1rw z17.s, p0/z, [x5, #16]
-	sub z7.s, z17.s, z16.s
-	and z7.d, z7.d, z1.d
-	mov z17.d, z7.d
-	scvtf z17.s, p0/m, z17.s
-	ld1rw z5.s, p0/z, [x5, #20]
+	ld1h z17.s, p0/z, [x1, #0, mul vl]
+	fcvt z17.s, p0/m, z17.h
+	ld1rw z16.s, p0/z, [x5, #8]
+	fcmgt p4.s, p0/z, z16.s, z17.s
+	mov z16.d, z17.d
+	scvtf z16.s, p0/m, z16.s
+	sel z16.s, p4, z16.s, z17.s
+	ld1rw z7.s, p0/z, [x5, #12]
+	sub z6.s, z7.s, z16.s
+	and z6.d, z6.d, z1.d
+	mov z7.d, z6.d
+	scvtf z7.s, p0/m, z7.s
+	ld1rw z5.s, p0/z, [x5, #16]
 	sel z4.s, p4, z5.s, z0.s
-	fadd z4.s, z17.s, z4.s
-	add z7.s, z16.s, z7.s
-	ld1rw z16.s, p0/z, [x5, #24]
-	fsub z7.s, z7.s, z16.s
-	fmul z16.s, z7.s, z7.s
-	ld1rw z17.s, p0/z, [x5, #32]
-	ld1rw z5.s, p0/z, [x5, #28]
-	fmad z5.s, p0/m, z7.s, z17.s
-	ld1rw z17.s, p0/z, [x5, #36]
-	fmad z5.s, p0/m, z7.s, z17.s
-	ld1rw z17.s, p0/z, [x5, #40]
-	fmad z5.s, p0/m, z7.s, z17.s
-	fmad z16.s, p0/m, z5.s, z7.s
-	ld1rw z7.s, p0/z, [x5, #44]
-	fmsb z4.s, p0/m, z7.s, z16.s
-	fcmeq p4.s, p0/z, z18.s, z0.s
-	ld1rw z7.s, p0/z, [x5, #48]
-	sel z16.s, p4, z1.s, z7.s
-	fcmgt p4.s, p0/z, z18.s, z0.s
-	ld1rw z7.s, p0/z, [x5, #52]
-	fcmgt p3.s, p0/z, z7.s, z18.s
-	sel z18.s, p3, z4.s, z18.s
-	sel z16.s, p4, z18.s, z16.s
+	fadd z4.s, z7.s, z4.s
+	add z6.s, z16.s, z6.s
+	ld1rw z16.s, p0/z, [x5, #20]
+	fsub z6.s, z6.s, z16.s
+	fmul z16.s, z6.s, z6.s
+	ld1rw z7.s, p0/z, [x5, #28]
+	ld1rw z5.s, p0/z, [x5, #24]
+	fmad z5.s, p0/m, z6.s, z7.s
+	ld1rw z7.s, p0/z, [x5, #32]
+	fmad z5.s, p0/m, z6.s, z7.s
+	ld1rw z7.s, p0/z, [x5, #36]
+	fmad z5.s, p0/m, z6.s, z7.s
+	fmad z16.s, p0/m, z5.s, z6.s
+	ld1rw z6.s, p0/z, [x5, #40]
+	fmsb z4.s, p0/m, z6.s, z16.s
+	fcmeq p4.s, p0/z, z17.s, z0.s
+	ld1rw z6.s, p0/z, [x5, #44]
+	sel z16.s, p4, z1.s, z6.s
+	fcmgt p4.s, p0/z, z17.s, z0.s
+	ld1rw z6.s, p0/z, [x5, #48]
+	fcmgt p3.s, p0/z, z6.s, z17.s
+	sel z17.s, p3, z4.s, z17.s
+	sel z16.s, p4, z17.s, z16.s
 	movprfx z31, z16
 	fcvt z31.h, p0/m, z16.s
 	st1h z31.s, p0, [x2, #0, mul vl]
@@ -405,7 +411,7 @@ L(k1_end):
 	ret
 	.p2align 4
 L(k1_pool):
-	POOL 1, 0x00000000, 0xff800000, 0x00800000, 0x4b000000, 0x3fb504f3, 0x4d380000, 0x3f800000, 0x3e36aff1, 0xbe8a322e, 0x3eabe1d2, 0xbeffc32d, 0x33b17218, 0x7fc00000, 0x7f800000
+	POOL 1, 0x00000000, 0xff800000, 0x00800000, 0x3fb504f3, 0x4e950000, 0x3f800000, 0x3e36aff1, 0xbe8a322e, 0x3eabe1d2, 0xbeffc32d, 0x33b17218, 0x7fc00000, 0x7f800000
 END SYMBOL(actkern_0_1_0_f16_log_sve_p5_asm_x4v)
 
 BEGIN SYMBOL(actkern_0_1_0_bf16_log_sve_p4_asm_x1v)
@@ -425,37 +431,37 @@ BEGIN SYMBOL(actkern_0_1_0_bf16_log_sve_p4_asm_x1v)
 	ld1rw z18.s, p0/z, [x5, #40]
 	ld1rw z19.s, p0/z, [x5, #44]
 	ld1rw z20.s, p0/z, [x5, #48]
-	ld1rw z21.s, p0/z, [x5, #52]
 	cmp x0, x6
 	b.lo L(k2_rest)
 L(k2_block):
-	ld1h z22.s, p0/z, [x1, #0, mul vl]
-	lsl z22.s, z22.s, #16
-	fcmgt p1.s, p0/z, z2.s, z22.s
-	fmul z23.s, z22.s, z3.s
-	sel z23.s, p1, z23.s, z22.s
-	sub z24.s, z4.s, z23.s
-	and z24.d, z24.d, z1.d
-	mov z25.d, z24.d
-	scvtf z25.s, p0/m, z25.s
-	sel z26.s, p1, z5.s, z0.s
-	fadd z26.s, z25.s, z26.s
-	add z24.s, z23.s, z24.s
-	fsub z24.s, z24.s, z6.s
-	fmul z23.s, z24.s, z24.s
-	mov z25.d, z7.d
-	fmad z25.s, p0/m, z24.s, z16.s
-	fmad z25.s, p0/m, z24.s, z17.s
-	fmad z23.s, p0/m, z25.s, z24.s
-	fmsb z26.s, p0/m, z18.s, z23.s
-	fcmeq p1.s, p0/z, z22.s, z0.s
-	sel z23.s, p1, z1.s, z19.s
-	fcmgt p1.s, p0/z, z22.s, z0.s
-	fcmgt p2.s, p0/z, z20.s, z22.s
-	sel z22.s, p2, z26.s, z22.s
-	sel z23.s, p1, z22.s, z23.s
-	add z23.s, z23.s, z21.s
-	lsr z31.s, z23.s, #16
+	ld1h z21.s, p0/z, [x1, #0, mul vl]
+	lsl z21.s, z21.s, #16
+	fcmgt p1.s, p0/z, z2.s, z21.s
+	mov z22.d, z21.d
+	scvtf z22.s, p0/m, z22.s
+	sel z22.s, p1, z22.s, z21.s
+	sub z23.s, z3.s, z22.s
+	and z23.d, z23.d, z1.d
+	mov z24.d, z23.d
+	scvtf z24.s, p0/m, z24.s
+	sel z25.s, p1, z4.s, z0.s
+	fadd z25.s, z24.s, z25.s
+	add z23.s, z22.s, z23.s
+	fsub z23.s, z23.s, z5.s
+	fmul z22.s, z23.s, z23.s
+	mov z24.d, z6.d
+	fmad z24.s, p0/m, z23.s, z7.s
+	fmad z24.s, p0/m, z23.s, z16.s
+	fmad z22.s, p0/m, z24.s, z23.s
+	fmsb z25.s, p0/m, z17.s, z22.s
+	fcmeq p1.s, p0/z, z21.s, z0.s
+	sel z22.s, p1, z1.s, z18.s
+	fcmgt p1.s, p0/z, z21.s, z0.s
+	fcmgt p2.s, p0/z, z19.s, z21.s
+	sel z21.s, p2, z25.s, z21.s
+	sel z22.s, p1, z21.s, z22.s
+	add z22.s, z22.s, z20.s
+	lsr z31.s, z22.s, #16
 	st1h z31.s, p0, [x2, #0, mul vl]
 	inch x1, all, mul #1
 	inch x2, all, mul #1
@@ -465,33 +471,34 @@ L(k2_block):
 L(k2_rest):
 	whilelt p0.s, xzr, x0
 	b.none L(k2_end)
-	ld1h z23.s, p0/z, [x1, #0, mul vl]
-	lsl z23.s, z23.s, #16
-	fcmgt p1.s, p0/z, z2.s, z23.s
-	fmul z22.s, z23.s, z3.s
-	sel z22.s, p1, z22.s, z23.s
-	sub z26.s, z4.s, z22.s
-	and z26.d, z26.d, z1.d
-	mov z24.d, z26.d
-	scvtf z24.s, p0/m, z24.s
-	sel z25.s, p1, z5.s, z0.s
-	fadd z25.s, z24.s, z25.s
-	add z26.s, z22.s, z26.s
-	fsub z26.s, z26.s, z6.s
-	fmul z22.s, z26.s, z26.s
-	mov z24.d, z7.d
-	fmad z24.s, p0/m, z26.s, z16.s
-	fmad z24.s, p0/m, z26.s, z17.s
-	fmad z22.s, p0/m, z24.s, z26.s
-	fmsb z25.s, p0/m, z18.s, z22.s
-	fcmeq p1.s, p0/z, z23.s, z0.s
-	sel z22.s, p1, z1.s, z19.s
-	fcmgt p1.s, p0/z, z23.s, z0.s
-	fcmgt p2.s, p0/z, z20.s, z23.s
-	sel z23.s, p2, z25.s, z23.s
-	sel z22.s, p1, z23.s, z22.s
-	add z22.s, z22.s, z21.s
-	lsr z31.s, z22.s, #16
+	ld1h z22.s, p0/z, [x1, #0, mul vl]
+	lsl z22.s, z22.s, #16
+	fcmgt p1.s, p0/z, z2.s, z22.s
+	mov z21.d, z22.d
+	scvtf z21.s, p0/m, z21.s
+	sel z21.s, p1, z21.s, z22.s
+	sub z25.s, z3.s, z21.s
+	and z25.d, z25.d, z1.d
+	mov z23.d, z25.d
+	scvtf z23.s, p0/m, z23.s
+	sel z24.s, p1, z4.s, z0.s
+	fadd z24.s, z23.s, z24.s
+	add z25.s, z21.s, z25.s
+	fsub z25.s, z25.s, z5.s
+	fmul z21.s, z25.s, z25.s
+	mov z23.d, z6.d
+	fmad z23.s, p0/m, z25.s, z7.s
+	fmad z23.s, p0/m, z25.s, z16.s
+	fmad z21.s, p0/m, z23.s, z25.s
+	fmsb z24.s, p0/m, z17.s, z21.s
+	fcmeq p1.s, p0/z, z22.s, z0.s
+	sel z21.s, p1, z1.s, z18.s
+	fcmgt p1.s, p0/z, z22.s, z0.s
+	fcmgt p2.s, p0/z, z19.s, z22.s
+	sel z22.s, p2, z24.s, z22.s
+	sel z21.s, p1, z22.s, z21.s
+	add z21.s, z21.s, z20.s
+	lsr z31.s, z21.s, #16
 	st1h z31.s, p0, [x2, #0, mul vl]
 	inch x1, all, mul #1
 	inch x2, all, mul #1
@@ -501,5 +508,5 @@ L(k2_end):
 	ret
 	.p2align 4
 L(k2_pool):
-	POOL 1, 0x00000000, 0xff800000, 0x00800000, 0x4b000000, 0x3fb504f3, 0x4d380000, 0x3f800000, 0xbe668530, 0x3eb39afa, 0xbf007876, 0x33b17218, 0x7fc00000, 0x7f800000, 0x00008000
+	POOL 1, 0x00000000, 0xff800000, 0x00800000, 0x3fb504f3, 0x4e950000, 0x3f800000, 0xbe668530, 0x3eb39afa, 0xbf007876, 0x33b17218, 0x7fc00000, 0x7f800000, 0x00008000
 END SYMBOL(actkern_0_1_0_bf16_log_sve_p4_asm_x1v)

@@ -18,53 +18,58 @@ BEGIN SYMBOL(actkern_0_1_0_f32_softmax_terms_neonfma_rr1_p5_asm_x8)
 	ldr q16, [x5, #112]
 	ldr q17, [x5, #128]
 	ldr q18, [x5, #144]
-	ldr q19, [x5, #144]
+	ldr q19, [x5, #160]
+	ldr q20, [x5, #160]
 	subs x0, x0, #8
 	b.lo L(k0_block_end)
 L(k0_block):
-	ldr q20, [x1], #16
 	ldr q21, [x1], #16
-	fsub v20.4s, v20.4s, v1.4s
+	ldr q22, [x1], #16
 	fsub v21.4s, v21.4s, v1.4s
-	fmax v20.4s, v2.4s, v20.4s
+	fsub v22.4s, v22.4s, v1.4s
 	fmax v21.4s, v2.4s, v21.4s
-	mov v22.16b, v0.16b
-	fmla v22.4s, v20.4s, v3.4s
+	fmax v22.4s, v2.4s, v22.4s
 	mov v23.16b, v0.16b
 	fmla v23.4s, v21.4s, v3.4s
-	fsub v24.4s, v22.4s, v0.4s
+	mov v24.16b, v0.16b
+	fmla v24.4s, v22.4s, v3.4s
 	fsub v25.4s, v23.4s, v0.4s
-	fmls v20.4s, v24.4s, v4.4s
+	fsub v26.4s, v24.4s, v0.4s
 	fmls v21.4s, v25.4s, v4.4s
-	shl v22.4s, v22.4s, #23
+	fmls v22.4s, v26.4s, v4.4s
 	shl v23.4s, v23.4s, #23
-	fadd v25.4s, v20.4s, v5.4s
-	fadd v24.4s, v21.4s, v5.4s
-	fmul v26.4s, v20.4s, v20.4s
-	fmul v27.4s, v21.4s, v21.4s
-	mov v28.16b, v7.16b
-	fmla v28.4s, v20.4s, v6.4s
-	mov v29.16b, v7.16b
-	fmla v29.4s, v21.4s, v6.4s
-	fmla v28.4s, v25.4s, v26.4s
-	fmla v29.4s, v24.4s, v27.4s
-	mov v24.16b, v17.16b
-	fmla v24.4s, v20.4s, v16.4s
-	mov v20.16b, v17.16b
-	fmla v20.4s, v21.4s, v16.4s
-	fmla v24.4s, v28.4s, v26.4s
-	fmla v20.4s, v29.4s, v27.4s
-	fmul v22.4s, v24.4s, v22.4s
-	fmul v23.4s, v20.4s, v23.4s
-	str q22, [x2], #16
+	shl v24.4s, v24.4s, #23
+	mov v26.16b, v6.16b
+	fmla v26.4s, v5.4s, v21.4s
+	mov v25.16b, v6.16b
+	fmla v25.4s, v5.4s, v22.4s
+	mov v27.16b, v7.16b
+	fmla v27.4s, v26.4s, v21.4s
+	mov v26.16b, v7.16b
+	fmla v26.4s, v25.4s, v22.4s
+	mov v25.16b, v16.16b
+	fmla v25.4s, v27.4s, v21.4s
+	mov v27.16b, v16.16b
+	fmla v27.4s, v26.4s, v22.4s
+	mov v26.16b, v17.16b
+	fmla v26.4s, v25.4s, v21.4s
+	mov v25.16b, v17.16b
+	fmla v25.4s, v27.4s, v22.4s
+	mov v27.16b, v18.16b
+	fmla v27.4s, v26.4s, v21.4s
+	mov v21.16b, v18.16b
+	fmla v21.4s, v25.4s, v22.4s
+	fmul v23.4s, v27.4s, v23.4s
+	fmul v24.4s, v21.4s, v24.4s
 	str q23, [x2], #16
-	fadd v23.4s, v22.4s, v23.4s
-	fsub v23.4s, v23.4s, v19.4s
-	fadd v22.4s, v18.4s, v23.4s
-	fsub v20.4s, v22.4s, v18.4s
-	fsub v23.4s, v20.4s, v23.4s
-	mov v18.16b, v22.16b
+	str q24, [x2], #16
+	fadd v24.4s, v23.4s, v24.4s
+	fsub v24.4s, v24.4s, v20.4s
+	fadd v23.4s, v19.4s, v24.4s
+	fsub v21.4s, v23.4s, v19.4s
+	fsub v24.4s, v21.4s, v24.4s
 	mov v19.16b, v23.16b
+	mov v20.16b, v24.16b
 	subs x0, x0, #8
 	b.hs L(k0_block)
 L(k0_block_end):
@@ -72,40 +77,42 @@ L(k0_block_end):
 	subs x0, x0, #4
 	b.lo L(k0_single_end)
 L(k0_single):
-	ldr q23, [x1], #16
-	fsub v23.4s, v23.4s, v1.4s
-	fmax v23.4s, v2.4s, v23.4s
-	mov v22.16b, v0.16b
-	fmla v22.4s, v23.4s, v3.4s
-	fsub v20.4s, v22.4s, v0.4s
-	fmls v23.4s, v20.4s, v4.4s
-	shl v22.4s, v22.4s, #23
-	fadd v20.4s, v23.4s, v5.4s
-	fmul v24.4s, v23.4s, v23.4s
+	ldr q24, [x1], #16
+	fsub v24.4s, v24.4s, v1.4s
+	fmax v24.4s, v2.4s, v24.4s
+	mov v23.16b, v0.16b
+	fmla v23.4s, v24.4s, v3.4s
+	fsub v21.4s, v23.4s, v0.4s
+	fmls v24.4s, v21.4s, v4.4s
+	shl v23.4s, v23.4s, #23
+	mov v21.16b, v6.16b
+	fmla v21.4s, v5.4s, v24.4s
 	mov v27.16b, v7.16b
-	fmla v27.4s, v23.4s, v6.4s
-	fmla v27.4s, v20.4s, v24.4s
-	mov v20.16b, v17.16b
-	fmla v20.4s, v23.4s, v16.4s
-	fmla v20.4s, v27.4s, v24.4s
-	fmul v22.4s, v20.4s, v22.4s
-	str q22, [x2], #16
-	fsub v22.4s, v22.4s, v19.4s
-	fadd v20.4s, v18.4s, v22.4s
-	fsub v24.4s, v20.4s, v18.4s
-	fsub v22.4s, v24.4s, v22.4s
-	mov v18.16b, v20.16b
-	mov v19.16b, v22.16b
+	fmla v27.4s, v21.4s, v24.4s
+	mov v21.16b, v16.16b
+	fmla v21.4s, v27.4s, v24.4s
+	mov v27.16b, v17.16b
+	fmla v27.4s, v21.4s, v24.4s
+	mov v21.16b, v18.16b
+	fmla v21.4s, v27.4s, v24.4s
+	fmul v23.4s, v21.4s, v23.4s
+	str q23, [x2], #16
+	fsub v23.4s, v23.4s, v20.4s
+	fadd v21.4s, v19.4s, v23.4s
+	fsub v24.4s, v21.4s, v19.4s
+	fsub v23.4s, v24.4s, v23.4s
+	mov v19.16b, v21.16b
+	mov v20.16b, v23.16b
 	subs x0, x0, #4
 	b.hs L(k0_single)
 L(k0_single_end):
 	add x0, x0, #4
-	fsub v19.4s, v18.4s, v19.4s
-	faddp v31.4s, v19.4s, v19.4s
+	fsub v20.4s, v19.4s, v20.4s
+	faddp v31.4s, v20.4s, v20.4s
 	faddp s31, v31.2s
 	fmov w0, s31
 	ret
 	.p2align 4
 L(k0_pool):
-	POOL 4, 0x4b40009f, 0xc2dc6bba, 0x3fb8aa3b, 0x3f317218, 0x40a1b9c1, 0x41a0d7c5, 0x42713ef3, 0x42f13ffb, 0x42f14000, 0x00000000
+	POOL 4, 0x4b40009f, 0xc2dc6bba, 0x3fb8aa3b, 0x3f317218, 0x3c07cfce, 0x3d2b9d0d, 0x3e2aad40, 0x3efffee3, 0x3f7ffffb, 0x3f800000, 0x00000000
 END SYMBOL(actkern_0_1_0_f32_softmax_terms_neonfma_rr1_p5_asm_x8)

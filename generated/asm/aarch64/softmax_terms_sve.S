@@ -13,104 +13,92 @@ BEGIN SYMBOL(actkern_0_1_0_f32_softmax_terms_sve_rr1_p5_asm_x4v)
 	ld1rw z1.s, p0/z, [x3, #0]
 	ld1rw z2.s, p0/z, [x5, #4]
 	ld1rw z3.s, p0/z, [x5, #8]
-	ld1rw z4.s, p0/z, [x5, #36]
-	ld1rw z5.s, p0/z, [x5, #36]
-	ld1rw z6.s, p0/z, [x5, #36]
+	ld1rw z4.s, p0/z, [x5, #12]
+	ld1rw z5.s, p0/z, [x5, #16]
+	ld1rw z6.s, p0/z, [x5, #20]
+	ld1rw z7.s, p0/z, [x5, #40]
+	ld1rw z16.s, p0/z, [x5, #40]
+	ld1rw z17.s, p0/z, [x5, #40]
 	cmp x0, x6
 	b.lo L(k0_rest)
 L(k0_block):
-	ld1w z7.s, p0/z, [x1, #0, mul vl]
-	ld1w z16.s, p0/z, [x1, #1, mul vl]
-	ld1w z17.s, p0/z, [x1, #2, mul vl]
-	fsub z7.s, z7.s, z1.s
-	fsub z16.s, z16.s, z1.s
-	fsub z17.s, z17.s, z1.s
-	fmax z7.s, p0/m, z7.s, z2.s
-	fmax z16.s, p0/m, z16.s, z2.s
-	fmax z17.s, p0/m, z17.s, z2.s
-	mov z18.d, z3.d
-	fmad z18.s, p0/m, z7.s, z0.s
-	mov z19.d, z3.d
-	fmad z19.s, p0/m, z16.s, z0.s
-	mov z20.d, z3.d
-	fmad z20.s, p0/m, z17.s, z0.s
-	fsub z21.s, z18.s, z0.s
-	fsub z22.s, z19.s, z0.s
-	fsub z23.s, z20.s, z0.s
-	ld1rw z24.s, p0/z, [x5, #12]
-	fmsb z21.s, p0/m, z24.s, z7.s
-	fmsb z22.s, p0/m, z24.s, z16.s
-	fmsb z23.s, p0/m, z24.s, z17.s
-	lsl z18.s, z18.s, #23
-	lsl z19.s, z19.s, #23
-	lsl z20.s, z20.s, #23
-	ld1rw z24.s, p0/z, [x5, #16]
-	fadd z17.s, z21.s, z24.s
-	fadd z16.s, z22.s, z24.s
-	fadd z7.s, z23.s, z24.s
-	fmul z24.s, z21.s, z21.s
-	fmul z25.s, z22.s, z22.s
-	fmul z26.s, z23.s, z23.s
-	ld1rw z27.s, p0/z, [x5, #24]
-	ld1rw z28.s, p0/z, [x5, #20]
-	fmad z28.s, p0/m, z21.s, z27.s
-	ld1rw z29.s, p0/z, [x5, #20]
-	fmad z29.s, p0/m, z22.s, z27.s
-	ld1rw z30.s, p0/z, [x5, #20]
-	fmad z30.s, p0/m, z23.s, z27.s
-	fmad z17.s, p0/m, z24.s, z28.s
-	fmad z16.s, p0/m, z25.s, z29.s
-	fmad z7.s, p0/m, z26.s, z30.s
-	ld1rw z30.s, p0/z, [x5, #28]
-	ld1rw z29.s, p0/z, [x5, #32]
-	fmad z21.s, p0/m, z30.s, z29.s
-	fmad z22.s, p0/m, z30.s, z29.s
-	fmad z23.s, p0/m, z30.s, z29.s
-	fmad z17.s, p0/m, z24.s, z21.s
-	fmad z16.s, p0/m, z25.s, z22.s
-	fmad z7.s, p0/m, z26.s, z23.s
-	fmul z18.s, z17.s, z18.s
-	fmul z19.s, z16.s, z19.s
-	fmul z20.s, z7.s, z20.s
-	st1w z18.s, p0, [x2, #0, mul vl]
-	st1w z19.s, p0, [x2, #1, mul vl]
-	st1w z20.s, p0, [x2, #2, mul vl]
-	fadd z19.s, z18.s, z19.s
-	fadd z19.s, z20.s, z19.s
-	fsub z19.s, z19.s, z5.s
-	fadd z20.s, z4.s, z19.s
-	fsub z18.s, z20.s, z4.s
-	fsub z19.s, z18.s, z19.s
-	mov z4.d, z20.d
-	mov z5.d, z19.d
-	ld1w z19.s, p0/z, [x1, #3, mul vl]
+	ld1w z18.s, p0/z, [x1, #0, mul vl]
+	ld1w z19.s, p0/z, [x1, #1, mul vl]
+	ld1w z20.s, p0/z, [x1, #2, mul vl]
+	ld1w z21.s, p0/z, [x1, #3, mul vl]
+	fsub z18.s, z18.s, z1.s
 	fsub z19.s, z19.s, z1.s
+	fsub z20.s, z20.s, z1.s
+	fsub z21.s, z21.s, z1.s
+	fmax z18.s, p0/m, z18.s, z2.s
 	fmax z19.s, p0/m, z19.s, z2.s
-	mov z20.d, z3.d
-	fmad z20.s, p0/m, z19.s, z0.s
-	fsub z18.s, z20.s, z0.s
-	ld1rw z7.s, p0/z, [x5, #12]
-	fmsb z18.s, p0/m, z7.s, z19.s
-	lsl z20.s, z20.s, #23
-	ld1rw z7.s, p0/z, [x5, #16]
-	fadd z19.s, z18.s, z7.s
-	fmul z7.s, z18.s, z18.s
-	ld1rw z16.s, p0/z, [x5, #24]
-	ld1rw z17.s, p0/z, [x5, #20]
-	fmad z17.s, p0/m, z18.s, z16.s
-	fmad z19.s, p0/m, z7.s, z17.s
-	ld1rw z17.s, p0/z, [x5, #28]
-	ld1rw z16.s, p0/z, [x5, #32]
-	fmad z18.s, p0/m, z17.s, z16.s
-	fmad z19.s, p0/m, z7.s, z18.s
-	fmul z20.s, z19.s, z20.s
-	st1w z20.s, p0, [x2, #3, mul vl]
-	fsub z20.s, z20.s, z5.s
-	fadd z19.s, z4.s, z20.s
-	fsub z18.s, z19.s, z4.s
-	fsub z20.s, z18.s, z20.s
-	mov z4.d, z19.d
-	mov z5.d, z20.d
+	fmax z20.s, p0/m, z20.s, z2.s
+	fmax z21.s, p0/m, z21.s, z2.s
+	mov z22.d, z3.d
+	fmad z22.s, p0/m, z18.s, z0.s
+	mov z23.d, z3.d
+	fmad z23.s, p0/m, z19.s, z0.s
+	mov z24.d, z3.d
+	fmad z24.s, p0/m, z20.s, z0.s
+	mov z25.d, z3.d
+	fmad z25.s, p0/m, z21.s, z0.s
+	fsub z26.s, z22.s, z0.s
+	fsub z27.s, z23.s, z0.s
+	fsub z28.s, z24.s, z0.s
+	fsub z29.s, z25.s, z0.s
+	fmsb z26.s, p0/m, z4.s, z18.s
+	fmsb z27.s, p0/m, z4.s, z19.s
+	fmsb z28.s, p0/m, z4.s, z20.s
+	fmsb z29.s, p0/m, z4.s, z21.s
+	lsl z22.s, z22.s, #23
+	lsl z23.s, z23.s, #23
+	lsl z24.s, z24.s, #23
+	lsl z25.s, z25.s, #23
+	mov z21.d, z5.d
+	fmad z21.s, p0/m, z26.s, z6.s
+	mov z20.d, z5.d
+	fmad z20.s, p0/m, z27.s, z6.s
+	mov z19.d, z5.d
+	fmad z19.s, p0/m, z28.s, z6.s
+	mov z18.d, z5.d
+	fmad z18.s, p0/m, z29.s, z6.s
+	ld1rw z30.s, p0/z, [x5, #24]
+	fmad z21.s, p0/m, z26.s, z30.s
+	fmad z20.s, p0/m, z27.s, z30.s
+	fmad z19.s, p0/m, z28.s, z30.s
+	fmad z18.s, p0/m, z29.s, z30.s
+	ld1rw z30.s, p0/z, [x5, #28]
+	fmad z21.s, p0/m, z26.s, z30.s
+	fmad z20.s, p0/m, z27.s, z30.s
+	fmad z19.s, p0/m, z28.s, z30.s
+	fmad z18.s, p0/m, z29.s, z30.s
+	ld1rw z30.s, p0/z, [x5, #32]
+	fmad z21.s, p0/m, z26.s, z30.s
+	fmad z20.s, p0/m, z27.s, z30.s
+	fmad z19.s, p0/m, z28.s, z30.s
+	fmad z18.s, p0/m, z29.s, z30.s
+	ld1rw z30.s, p0/z, [x5, #36]
+	fmad z21.s, p0/m, z26.s, z30.s
+	fmad z20.s, p0/m, z27.s, z30.s
+	fmad z19.s, p0/m, z28.s, z30.s
+	fmad z18.s, p0/m, z29.s, z30.s
+	fmul z22.s, z21.s, z22.s
+	fmul z23.s, z20.s, z23.s
+	fmul z24.s, z19.s, z24.s
+	fmul z25.s, z18.s, z25.s
+	st1w z22.s, p0, [x2, #0, mul vl]
+	st1w z23.s, p0, [x2, #1, mul vl]
+	st1w z24.s, p0, [x2, #2, mul vl]
+	st1w z25.s, p0, [x2, #3, mul vl]
+	fadd z23.s, z22.s, z23.s
+	fadd z25.s, z24.s, z25.s
+	fadd z25.s, z23.s, z25.s
+	fsub z25.s, z25.s, z16.s
+	fadd z23.s, z7.s, z25.s
+	fsub z24.s, z23.s, z7.s
+	fsub z25.s, z24.s, z25.s
+	mov z7.d, z23.d
+	mov z16.d, z25.d
 	incb x1, all, mul #4
 	incb x2, all, mul #4
 	sub x0, x0, x6
@@ -119,47 +107,45 @@ L(k0_block):
 L(k0_rest):
 	whilelt p0.s, xzr, x0
 	b.none L(k0_end)
-	ld1w z20.s, p0/z, [x1, #0, mul vl]
-	fsub z20.s, z20.s, z1.s
-	fmax z20.s, p0/m, z20.s, z2.s
-	mov z19.d, z3.d
-	fmad z19.s, p0/m, z20.s, z0.s
-	fsub z18.s, z19.s, z0.s
-	ld1rw z7.s, p0/z, [x5, #12]
-	fmsb z18.s, p0/m, z7.s, z20.s
-	lsl z19.s, z19.s, #23
-	ld1rw z7.s, p0/z, [x5, #16]
-	fadd z20.s, z18.s, z7.s
-	fmul z7.s, z18.s, z18.s
-	ld1rw z16.s, p0/z, [x5, #24]
-	ld1rw z17.s, p0/z, [x5, #20]
-	fmad z17.s, p0/m, z18.s, z16.s
-	fmad z20.s, p0/m, z7.s, z17.s
-	ld1rw z17.s, p0/z, [x5, #28]
-	ld1rw z16.s, p0/z, [x5, #32]
-	fmad z18.s, p0/m, z17.s, z16.s
-	fmad z20.s, p0/m, z7.s, z18.s
-	fmul z19.s, z20.s, z19.s
-	st1w z19.s, p0, [x2, #0, mul vl]
-	sel z20.s, p0, z19.s, z6.s
+	ld1w z25.s, p0/z, [x1, #0, mul vl]
+	fsub z25.s, z25.s, z1.s
+	fmax z25.s, p0/m, z25.s, z2.s
+	mov z23.d, z3.d
+	fmad z23.s, p0/m, z25.s, z0.s
+	fsub z24.s, z23.s, z0.s
+	fmsb z24.s, p0/m, z4.s, z25.s
+	lsl z23.s, z23.s, #23
+	mov z25.d, z5.d
+	fmad z25.s, p0/m, z24.s, z6.s
+	ld1rw z22.s, p0/z, [x5, #24]
+	fmad z25.s, p0/m, z24.s, z22.s
+	ld1rw z22.s, p0/z, [x5, #28]
+	fmad z25.s, p0/m, z24.s, z22.s
+	ld1rw z22.s, p0/z, [x5, #32]
+	fmad z25.s, p0/m, z24.s, z22.s
+	ld1rw z22.s, p0/z, [x5, #36]
+	fmad z25.s, p0/m, z24.s, z22.s
+	fmul z23.s, z25.s, z23.s
+	st1w z23.s, p0, [x2, #0, mul vl]
+	sel z25.s, p0, z23.s, z17.s
 	ptrue p0.s
-	fsub z20.s, z20.s, z5.s
-	fadd z19.s, z4.s, z20.s
-	fsub z18.s, z19.s, z4.s
-	fsub z20.s, z18.s, z20.s
-	mov z4.d, z19.d
-	mov z5.d, z20.d
+	fsub z25.s, z25.s, z16.s
+	fadd z23.s, z7.s, z25.s
+	fsub z22.s, z23.s, z7.s
+	fsub z25.s, z22.s, z25.s
+	mov z7.d, z23.d
+	mov z16.d, z25.d
 	incb x1, all, mul #1
 	incb x2, all, mul #1
 	decw x0
 	b L(k0_rest)
 L(k0_end):
-	fsub z5.s, z4.s, z5.s
+	fsub z16.s, z7.s, z16.s
 	ptrue p0.s
-	faddv s31, p0, z5.s
+	faddv s31, p0, z16.s
 	fmov w0, s31
 	ret
 	.p2align 4
 L(k0_pool):
-	POOL 1, 0x4b40009f, 0xc2dc6bba, 0x3fb8aa3b, 0x3f317218, 0x40a1b9c1, 0x41a0d7c5, 0x42713ef3, 0x42f13ffb, 0x42f14000, 0x00000000
+	POOL 1, 0x4b40009f, 0xc2dc6bba, 0x3fb8aa3b, 0x3f317218, 0x3c07cfce, 0x3d2b9d0d, 0x3e2aad40, 0x3efffee3, 0x3f7ffffb, 0x3f800000, 0x00000000
 END SYMBOL(actkern_0_1_0_f32_softmax_terms_sve_rr1_p5_asm_x4v)

@@ -28,68 +28,66 @@ L(k0_here):
 L(k0_block):
 	vld1.32 {q10}, [r1]!
 	vcgt.f32 q11, q8, q10
-	vmul.f32 q12, q10, q9
+	vcvt.f32.s32 q12, q10
 	vbif q12, q10, q11
-	vldr d26, [r12, #32]
-	vldr d27, [r12, #32]
-	vsub.i32 q14, q13, q12
-	vand q14, q14, q2
-	vcvt.f32.s32 q13, q14
-	vldr d30, [r12, #40]
-	vldr d31, [r12, #40]
+	vsub.i32 q13, q9, q12
+	vand q13, q13, q2
+	vcvt.f32.s32 q14, q13
+	vldr d30, [r12, #32]
+	vldr d31, [r12, #32]
 	vand q11, q11, q15
-	vadd.f32 q11, q13, q11
-	vadd.i32 q14, q12, q14
-	vldr d24, [r12, #48]
-	vldr d25, [r12, #48]
-	vsub.f32 q14, q14, q12
-	vmul.f32 q12, q14, q14
-	vldr d26, [r12, #56]
-	vldr d27, [r12, #56]
-	vmul.f32 q15, q13, q14
-	vldr d26, [r12, #64]
-	vldr d27, [r12, #64]
-	vadd.f32 q15, q15, q13
-	vmul.f32 q15, q15, q14
-	vldr d26, [r12, #72]
-	vldr d27, [r12, #72]
-	vadd.f32 q15, q15, q13
-	vmul.f32 q15, q15, q14
-	vldr d26, [r12, #80]
-	vldr d27, [r12, #80]
-	vadd.f32 q15, q15, q13
-	vmul.f32 q15, q15, q14
-	vldr d26, [r12, #88]
-	vldr d27, [r12, #88]
-	vadd.f32 q15, q15, q13
-	vmul.f32 q15, q15, q14
-	vldr d26, [r12, #96]
-	vldr d27, [r12, #96]
-	vadd.f32 q15, q15, q13
-	vmul.f32 q15, q15, q14
-	vldr d26, [r12, #104]
-	vldr d27, [r12, #104]
-	vadd.f32 q15, q15, q13
-	vmul.f32 q15, q15, q14
-	vldr d26, [r12, #112]
-	vldr d27, [r12, #112]
-	vadd.f32 q15, q15, q13
+	vadd.f32 q11, q14, q11
+	vadd.i32 q13, q12, q13
+	vldr d24, [r12, #40]
+	vldr d25, [r12, #40]
+	vsub.f32 q13, q13, q12
+	vmul.f32 q12, q13, q13
+	vldr d28, [r12, #48]
+	vldr d29, [r12, #48]
+	vmul.f32 q15, q14, q13
+	vldr d28, [r12, #56]
+	vldr d29, [r12, #56]
+	vadd.f32 q15, q15, q14
+	vmul.f32 q15, q15, q13
+	vldr d28, [r12, #64]
+	vldr d29, [r12, #64]
+	vadd.f32 q15, q15, q14
+	vmul.f32 q15, q15, q13
+	vldr d28, [r12, #72]
+	vldr d29, [r12, #72]
+	vadd.f32 q15, q15, q14
+	vmul.f32 q15, q15, q13
+	vldr d28, [r12, #80]
+	vldr d29, [r12, #80]
+	vadd.f32 q15, q15, q14
+	vmul.f32 q15, q15, q13
+	vldr d28, [r12, #88]
+	vldr d29, [r12, #88]
+	vadd.f32 q15, q15, q14
+	vmul.f32 q15, q15, q13
+	vldr d28, [r12, #96]
+	vldr d29, [r12, #96]
+	vadd.f32 q15, q15, q14
+	vmul.f32 q15, q15, q13
+	vldr d28, [r12, #104]
+	vldr d29, [r12, #104]
+	vadd.f32 q15, q15, q14
 	vmul.f32 q15, q12, q15
-	vadd.f32 q14, q15, q14
+	vadd.f32 q13, q15, q13
+	vldr d30, [r12, #112]
+	vldr d31, [r12, #112]
+	vmul.f32 q11, q11, q15
+	vsub.f32 q11, q13, q11
+	vceq.f32 q13, q10, q3
 	vldr d30, [r12, #120]
 	vldr d31, [r12, #120]
-	vmul.f32 q11, q11, q15
-	vsub.f32 q11, q14, q11
-	vceq.f32 q14, q10, q3
-	vldr d30, [r12, #128]
-	vldr d31, [r12, #128]
-	vbsl q14, q2, q15
+	vbsl q13, q2, q15
 	vcgt.f32 q15, q10, q3
-	vldr d24, [r12, #136]
-	vldr d25, [r12, #136]
-	vcgt.f32 q13, q12, q10
-	vbsl q13, q11, q10
-	vbsl q15, q13, q14
+	vldr d24, [r12, #128]
+	vldr d25, [r12, #128]
+	vcgt.f32 q14, q12, q10
+	vbsl q14, q11, q10
+	vbsl q15, q14, q13
 	vst1.32 {q15}, [r2]!
 	subs r0, r0, #4
 	bhs L(k0_block)
@@ -98,7 +96,7 @@ L(k0_block_end):
 	pop {r4, pc}
 	.p2align 4
 L(k0_pool):
-	POOL 2, 0xff800000, 0x00000000, 0x00800000, 0x4b000000, 0x3fb504f3, 0x4d380000, 0x3f800000, 0x3db307d0, 0xbe128a1b, 0x3e18bf0e, 0xbe29ad1c, 0x3e4c699b, 0xbe800258, 0x3eaaab79, 0xbefffffd, 0x33b17218, 0x7fc00000, 0x7f800000
+	POOL 2, 0xff800000, 0x00000000, 0x00800000, 0x3fb504f3, 0x4e950000, 0x3f800000, 0x3db307d0, 0xbe128a1b, 0x3e18bf0e, 0xbe29ad1c, 0x3e4c699b, 0xbe800258, 0x3eaaab79, 0xbefffffd, 0x33b17218, 0x7fc00000, 0x7f800000
 END SYMBOL(actkern_0_1_0_f32_log_neon_p9_asm_x4)
 
 BEGIN SYMBOL(actkern_0_1_0_f16_log_neon_p5_asm_x4)
@@ -144,76 +142,74 @@ L(k1_block):
 	vldr d24, [r12, #72]
 	vldr d25, [r12, #72]
 	vcgt.f32 q11, q12, q10
-	vldr d24, [r12, #80]
-	vldr d25, [r12, #80]
-	vmul.f32 q13, q10, q12
-	vbif q13, q10, q11
-	vldr d24, [r12, #88]
-	vldr d25, [r12, #88]
-	vsub.i32 q14, q12, q13
+	vcvt.f32.s32 q12, q10
+	vbif q12, q10, q11
+	vldr d26, [r12, #80]
+	vldr d27, [r12, #80]
+	vsub.i32 q14, q13, q12
 	vand q14, q14, q8
-	vcvt.f32.s32 q12, q14
-	vldr d30, [r12, #96]
-	vldr d31, [r12, #96]
+	vcvt.f32.s32 q13, q14
+	vldr d30, [r12, #88]
+	vldr d31, [r12, #88]
 	vand q11, q11, q15
-	vadd.f32 q11, q12, q11
-	vadd.i32 q14, q13, q14
+	vadd.f32 q11, q13, q11
+	vadd.i32 q14, q12, q14
+	vldr d24, [r12, #96]
+	vldr d25, [r12, #96]
+	vsub.f32 q14, q14, q12
+	vmul.f32 q12, q14, q14
 	vldr d26, [r12, #104]
 	vldr d27, [r12, #104]
-	vsub.f32 q14, q14, q13
-	vmul.f32 q13, q14, q14
-	vldr d24, [r12, #112]
-	vldr d25, [r12, #112]
-	vmul.f32 q15, q12, q14
-	vldr d24, [r12, #120]
-	vldr d25, [r12, #120]
-	vadd.f32 q15, q15, q12
+	vmul.f32 q15, q13, q14
+	vldr d26, [r12, #112]
+	vldr d27, [r12, #112]
+	vadd.f32 q15, q15, q13
 	vmul.f32 q15, q15, q14
-	vldr d24, [r12, #128]
-	vldr d25, [r12, #128]
-	vadd.f32 q15, q15, q12
+	vldr d26, [r12, #120]
+	vldr d27, [r12, #120]
+	vadd.f32 q15, q15, q13
 	vmul.f32 q15, q15, q14
-	vldr d24, [r12, #136]
-	vldr d25, [r12, #136]
-	vadd.f32 q15, q15, q12
-	vmul.f32 q15, q13, q15
+	vldr d26, [r12, #128]
+	vldr d27, [r12, #128]
+	vadd.f32 q15, q15, q13
+	vmul.f32 q15, q12, q15
 	vadd.f32 q14, q15, q14
-	vldr d30, [r12, #144]
-	vldr d31, [r12, #144]
+	vldr d30, [r12, #136]
+	vldr d31, [r12, #136]
 	vmul.f32 q11, q11, q15
 	vsub.f32 q11, q14, q11
 	vceq.f32 q14, q10, q9
-	vldr d30, [r12, #152]
-	vldr d31, [r12, #152]
+	vldr d30, [r12, #144]
+	vldr d31, [r12, #144]
 	vbsl q14, q8, q15
 	vcgt.f32 q15, q10, q9
-	vldr d26, [r12, #32]
-	vldr d27, [r12, #32]
-	vcgt.f32 q12, q13, q10
-	vbsl q12, q11, q10
-	vbsl q15, q12, q14
-	vabs.f32 q14, q15
-	vldr d24, [r12, #160]
-	vldr d25, [r12, #160]
-	vmin.f32 q14, q12, q14
 	vldr d24, [r12, #32]
 	vldr d25, [r12, #32]
-	vand q10, q14, q12
-	vldr d24, [r12, #168]
-	vldr d25, [r12, #168]
-	vmax.f32 q10, q12, q10
-	vldr d24, [r12, #176]
-	vldr d25, [r12, #176]
-	vmul.f32 q10, q10, q12
+	vcgt.f32 q13, q12, q10
+	vbsl q13, q11, q10
+	vbsl q15, q13, q14
+	vabs.f32 q14, q15
+	vldr d26, [r12, #152]
+	vldr d27, [r12, #152]
+	vmin.f32 q14, q13, q14
+	vldr d26, [r12, #32]
+	vldr d27, [r12, #32]
+	vand q10, q14, q13
+	vldr d26, [r12, #160]
+	vldr d27, [r12, #160]
+	vmax.f32 q10, q13, q10
+	vldr d26, [r12, #168]
+	vldr d27, [r12, #168]
+	vmul.f32 q10, q10, q13
 	vadd.f32 q14, q14, q10
 	vshl.i32 q14, q14, #16
 	vsub.i32 q10, q10, q2
 	vshl.i32 q10, q10, #3
 	vadd.i32 q10, q14, q10
 	vceq.f32 q14, q15, q15
-	vldr d24, [r12, #184]
-	vldr d25, [r12, #184]
-	vbsl q14, q10, q12
+	vldr d26, [r12, #176]
+	vldr d27, [r12, #176]
+	vbsl q14, q10, q13
 	vand q15, q15, q3
 	vorr q15, q14, q15
 	vshrn.i32 d0, q15, #16
@@ -225,7 +221,7 @@ L(k1_block_end):
 	pop {r4, pc}
 	.p2align 4
 L(k1_pool):
-	POOL 2, 0x3f000000, 0x80000000, 0xff800000, 0x00000000, 0x7f800000, 0x7fff0000, 0x70000000, 0x07800000, 0x04000000, 0x00800000, 0x4b000000, 0x3fb504f3, 0x4d380000, 0x3f800000, 0x3e36aff1, 0xbe8a322e, 0x3eabe1d2, 0xbeffc32d, 0x33b17218, 0x7fc00000, 0x47800000, 0x38800000, 0x46000000, 0x7e000000
+	POOL 2, 0x3f000000, 0x80000000, 0xff800000, 0x00000000, 0x7f800000, 0x7fff0000, 0x70000000, 0x07800000, 0x04000000, 0x00800000, 0x3fb504f3, 0x4e950000, 0x3f800000, 0x3e36aff1, 0xbe8a322e, 0x3eabe1d2, 0xbeffc32d, 0x33b17218, 0x7fc00000, 0x47800000, 0x38800000, 0x46000000, 0x7e000000
 END SYMBOL(actkern_0_1_0_f16_log_neon_p5_asm_x4)
 
 BEGIN SYMBOL(actkern_0_1_0_bf16_log_neon_p4_asm_x4)
@@ -250,51 +246,49 @@ L(k2_block):
 	vld1.16 {d0}, [r1]!
 	vshll.i16 q10, d0, #16
 	vcgt.f32 q11, q8, q10
-	vmul.f32 q12, q10, q9
+	vcvt.f32.s32 q12, q10
 	vbif q12, q10, q11
-	vldr d26, [r12, #32]
-	vldr d27, [r12, #32]
-	vsub.i32 q14, q13, q12
-	vand q14, q14, q2
-	vcvt.f32.s32 q13, q14
-	vldr d30, [r12, #40]
-	vldr d31, [r12, #40]
+	vsub.i32 q13, q9, q12
+	vand q13, q13, q2
+	vcvt.f32.s32 q14, q13
+	vldr d30, [r12, #32]
+	vldr d31, [r12, #32]
 	vand q11, q11, q15
-	vadd.f32 q11, q13, q11
-	vadd.i32 q14, q12, q14
-	vldr d24, [r12, #48]
-	vldr d25, [r12, #48]
-	vsub.f32 q14, q14, q12
-	vmul.f32 q12, q14, q14
-	vldr d26, [r12, #56]
-	vldr d27, [r12, #56]
-	vmul.f32 q15, q13, q14
-	vldr d26, [r12, #64]
-	vldr d27, [r12, #64]
-	vadd.f32 q15, q15, q13
-	vmul.f32 q15, q15, q14
-	vldr d26, [r12, #72]
-	vldr d27, [r12, #72]
-	vadd.f32 q15, q15, q13
+	vadd.f32 q11, q14, q11
+	vadd.i32 q13, q12, q13
+	vldr d24, [r12, #40]
+	vldr d25, [r12, #40]
+	vsub.f32 q13, q13, q12
+	vmul.f32 q12, q13, q13
+	vldr d28, [r12, #48]
+	vldr d29, [r12, #48]
+	vmul.f32 q15, q14, q13
+	vldr d28, [r12, #56]
+	vldr d29, [r12, #56]
+	vadd.f32 q15, q15, q14
+	vmul.f32 q15, q15, q13
+	vldr d28, [r12, #64]
+	vldr d29, [r12, #64]
+	vadd.f32 q15, q15, q14
 	vmul.f32 q15, q12, q15
-	vadd.f32 q14, q15, q14
+	vadd.f32 q13, q15, q13
+	vldr d30, [r12, #72]
+	vldr d31, [r12, #72]
+	vmul.f32 q11, q11, q15
+	vsub.f32 q11, q13, q11
+	vceq.f32 q13, q10, q3
 	vldr d30, [r12, #80]
 	vldr d31, [r12, #80]
-	vmul.f32 q11, q11, q15
-	vsub.f32 q11, q14, q11
-	vceq.f32 q14, q10, q3
-	vldr d30, [r12, #88]
-	vldr d31, [r12, #88]
-	vbsl q14, q2, q15
+	vbsl q13, q2, q15
 	vcgt.f32 q15, q10, q3
-	vldr d24, [r12, #96]
-	vldr d25, [r12, #96]
-	vcgt.f32 q13, q12, q10
-	vbsl q13, q11, q10
-	vbsl q15, q13, q14
-	vldr d28, [r12, #104]
-	vldr d29, [r12, #104]
-	vadd.i32 q15, q15, q14
+	vldr d24, [r12, #88]
+	vldr d25, [r12, #88]
+	vcgt.f32 q14, q12, q10
+	vbsl q14, q11, q10
+	vbsl q15, q14, q13
+	vldr d26, [r12, #96]
+	vldr d27, [r12, #96]
+	vadd.i32 q15, q15, q13
 	vshrn.i32 d0, q15, #16
 	vst1.16 {d0}, [r2]!
 	subs r0, r0, #4
@@ -304,5 +298,5 @@ L(k2_block_end):
 	pop {r4, pc}
 	.p2align 4
 L(k2_pool):
-	POOL 2, 0xff800000, 0x00000000, 0x00800000, 0x4b000000, 0x3fb504f3, 0x4d380000, 0x3f800000, 0xbe668530, 0x3eb39afa, 0xbf007876, 0x33b17218, 0x7fc00000, 0x7f800000, 0x00008000
+	POOL 2, 0xff800000, 0x00000000, 0x00800000, 0x3fb504f3, 0x4e950000, 0x3f800000, 0xbe668530, 0x3eb39afa, 0xbf007876, 0x33b17218, 0x7fc00000, 0x7f800000, 0x00008000
 END SYMBOL(actkern_0_1_0_bf16_log_neon_p4_asm_x4)

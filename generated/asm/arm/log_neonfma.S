@@ -28,59 +28,57 @@ L(k0_here):
 L(k0_block):
 	vld1.32 {q10}, [r1]!
 	vcgt.f32 q11, q8, q10
-	vmul.f32 q12, q10, q9
+	vcvt.f32.s32 q12, q10
 	vbif q12, q10, q11
-	vldr d26, [r12, #32]
-	vldr d27, [r12, #32]
-	vsub.i32 q14, q13, q12
-	vand q14, q14, q2
-	vcvt.f32.s32 q13, q14
-	vldr d30, [r12, #40]
-	vldr d31, [r12, #40]
+	vsub.i32 q13, q9, q12
+	vand q13, q13, q2
+	vcvt.f32.s32 q14, q13
+	vldr d30, [r12, #32]
+	vldr d31, [r12, #32]
 	vand q11, q11, q15
-	vadd.f32 q11, q13, q11
-	vadd.i32 q14, q12, q14
-	vldr d24, [r12, #48]
-	vldr d25, [r12, #48]
-	vsub.f32 q14, q14, q12
-	vmul.f32 q12, q14, q14
-	vldr d26, [r12, #56]
-	vldr d27, [r12, #56]
-	vldr d30, [r12, #64]
-	vldr d31, [r12, #64]
-	vfma.f32 q15, q13, q14
-	vldr d26, [r12, #72]
-	vldr d27, [r12, #72]
-	vfma.f32 q13, q15, q14
-	vldr d30, [r12, #80]
-	vldr d31, [r12, #80]
-	vfma.f32 q15, q13, q14
-	vldr d26, [r12, #88]
-	vldr d27, [r12, #88]
-	vfma.f32 q13, q15, q14
-	vldr d30, [r12, #96]
-	vldr d31, [r12, #96]
-	vfma.f32 q15, q13, q14
-	vldr d26, [r12, #104]
-	vldr d27, [r12, #104]
-	vfma.f32 q13, q15, q14
+	vadd.f32 q11, q14, q11
+	vadd.i32 q13, q12, q13
+	vldr d24, [r12, #40]
+	vldr d25, [r12, #40]
+	vsub.f32 q13, q13, q12
+	vmul.f32 q12, q13, q13
+	vldr d28, [r12, #48]
+	vldr d29, [r12, #48]
+	vldr d30, [r12, #56]
+	vldr d31, [r12, #56]
+	vfma.f32 q15, q14, q13
+	vldr d28, [r12, #64]
+	vldr d29, [r12, #64]
+	vfma.f32 q14, q15, q13
+	vldr d30, [r12, #72]
+	vldr d31, [r12, #72]
+	vfma.f32 q15, q14, q13
+	vldr d28, [r12, #80]
+	vldr d29, [r12, #80]
+	vfma.f32 q14, q15, q13
+	vldr d30, [r12, #88]
+	vldr d31, [r12, #88]
+	vfma.f32 q15, q14, q13
+	vldr d28, [r12, #96]
+	vldr d29, [r12, #96]
+	vfma.f32 q14, q15, q13
+	vldr d30, [r12, #104]
+	vldr d31, [r12, #104]
+	vfma.f32 q15, q14, q13
+	vfma.f32 q13, q12, q15
 	vldr d30, [r12, #112]
 	vldr d31, [r12, #112]
-	vfma.f32 q15, q13, q14
-	vfma.f32 q14, q12, q15
-	vldr d30, [r12, #120]
-	vldr d31, [r12, #120]
-	vfms.f32 q14, q11, q15
+	vfms.f32 q13, q11, q15
 	vceq.f32 q15, q10, q3
-	vldr d22, [r12, #128]
-	vldr d23, [r12, #128]
+	vldr d22, [r12, #120]
+	vldr d23, [r12, #120]
 	vbsl q15, q2, q11
 	vcgt.f32 q11, q10, q3
-	vldr d24, [r12, #136]
-	vldr d25, [r12, #136]
-	vcgt.f32 q13, q12, q10
-	vbsl q13, q14, q10
-	vbsl q11, q13, q15
+	vldr d24, [r12, #128]
+	vldr d25, [r12, #128]
+	vcgt.f32 q14, q12, q10
+	vbsl q14, q13, q10
+	vbsl q11, q14, q15
 	vst1.32 {q11}, [r2]!
 	subs r0, r0, #4
 	bhs L(k0_block)
@@ -89,7 +87,7 @@ L(k0_block_end):
 	pop {r4, pc}
 	.p2align 4
 L(k0_pool):
-	POOL 2, 0xff800000, 0x00000000, 0x00800000, 0x4b000000, 0x3fb504f3, 0x4d380000, 0x3f800000, 0x3db307d0, 0xbe128a1b, 0x3e18bf0e, 0xbe29ad1c, 0x3e4c699b, 0xbe800258, 0x3eaaab79, 0xbefffffd, 0x33b17218, 0x7fc00000, 0x7f800000
+	POOL 2, 0xff800000, 0x00000000, 0x00800000, 0x3fb504f3, 0x4e950000, 0x3f800000, 0x3db307d0, 0xbe128a1b, 0x3e18bf0e, 0xbe29ad1c, 0x3e4c699b, 0xbe800258, 0x3eaaab79, 0xbefffffd, 0x33b17218, 0x7fc00000, 0x7f800000
 END SYMBOL(actkern_0_1_0_f32_log_neonfma_p9_asm_x4)
 
 BEGIN SYMBOL(actkern_0_1_0_f16_log_neonfma_p5_asm_x4)
@@ -114,47 +112,45 @@ L(k1_block):
 	vld1.16 {d0}, [r1]!
 	vcvt.f32.f16 q10, d0
 	vcgt.f32 q11, q8, q10
-	vmul.f32 q12, q10, q9
+	vcvt.f32.s32 q12, q10
 	vbif q12, q10, q11
-	vldr d26, [r12, #32]
-	vldr d27, [r12, #32]
-	vsub.i32 q14, q13, q12
-	vand q14, q14, q2
-	vcvt.f32.s32 q13, q14
-	vldr d30, [r12, #40]
-	vldr d31, [r12, #40]
+	vsub.i32 q13, q9, q12
+	vand q13, q13, q2
+	vcvt.f32.s32 q14, q13
+	vldr d30, [r12, #32]
+	vldr d31, [r12, #32]
 	vand q11, q11, q15
-	vadd.f32 q11, q13, q11
-	vadd.i32 q14, q12, q14
-	vldr d24, [r12, #48]
-	vldr d25, [r12, #48]
-	vsub.f32 q14, q14, q12
-	vmul.f32 q12, q14, q14
-	vldr d26, [r12, #56]
-	vldr d27, [r12, #56]
-	vldr d30, [r12, #64]
-	vldr d31, [r12, #64]
-	vfma.f32 q15, q13, q14
-	vldr d26, [r12, #72]
-	vldr d27, [r12, #72]
-	vfma.f32 q13, q15, q14
+	vadd.f32 q11, q14, q11
+	vadd.i32 q13, q12, q13
+	vldr d24, [r12, #40]
+	vldr d25, [r12, #40]
+	vsub.f32 q13, q13, q12
+	vmul.f32 q12, q13, q13
+	vldr d28, [r12, #48]
+	vldr d29, [r12, #48]
+	vldr d30, [r12, #56]
+	vldr d31, [r12, #56]
+	vfma.f32 q15, q14, q13
+	vldr d28, [r12, #64]
+	vldr d29, [r12, #64]
+	vfma.f32 q14, q15, q13
+	vldr d30, [r12, #72]
+	vldr d31, [r12, #72]
+	vfma.f32 q15, q14, q13
+	vfma.f32 q13, q12, q15
 	vldr d30, [r12, #80]
 	vldr d31, [r12, #80]
-	vfma.f32 q15, q13, q14
-	vfma.f32 q14, q12, q15
-	vldr d30, [r12, #88]
-	vldr d31, [r12, #88]
-	vfms.f32 q14, q11, q15
+	vfms.f32 q13, q11, q15
 	vceq.f32 q15, q10, q3
-	vldr d22, [r12, #96]
-	vldr d23, [r12, #96]
+	vldr d22, [r12, #88]
+	vldr d23, [r12, #88]
 	vbsl q15, q2, q11
 	vcgt.f32 q11, q10, q3
-	vldr d24, [r12, #104]
-	vldr d25, [r12, #104]
-	vcgt.f32 q13, q12, q10
-	vbsl q13, q14, q10
-	vbsl q11, q13, q15
+	vldr d24, [r12, #96]
+	vldr d25, [r12, #96]
+	vcgt.f32 q14, q12, q10
+	vbsl q14, q13, q10
+	vbsl q11, q14, q15
 	vcvt.f16.f32 d0, q11
 	vst1.16 {d0}, [r2]!
 	subs r0, r0, #4
@@ -164,7 +160,7 @@ L(k1_block_end):
 	pop {r4, pc}
 	.p2align 4
 L(k1_pool):
-	POOL 2, 0xff800000, 0x00000000, 0x00800000, 0x4b000000, 0x3fb504f3, 0x4d380000, 0x3f800000, 0x3e36aff1, 0xbe8a322e, 0x3eabe1d2, 0xbeffc32d, 0x33b17218, 0x7fc00000, 0x7f800000
+	POOL 2, 0xff800000, 0x00000000, 0x00800000, 0x3fb504f3, 0x4e950000, 0x3f800000, 0x3e36aff1, 0xbe8a322e, 0x3eabe1d2, 0xbeffc32d, 0x33b17218, 0x7fc00000, 0x7f800000
 END SYMBOL(actkern_0_1_0_f16_log_neonfma_p5_asm_x4)
 
 BEGIN SYMBOL(actkern_0_1_0_bf16_log_neonfma_p4_asm_x4)
@@ -189,47 +185,45 @@ L(k2_block):
 	vld1.16 {d0}, [r1]!
 	vshll.i16 q10, d0, #16
 	vcgt.f32 q11, q8, q10
-	vmul.f32 q12, q10, q9
+	vcvt.f32.s32 q12, q10
 	vbif q12, q10, q11
-	vldr d26, [r12, #32]
-	vldr d27, [r12, #32]
-	vsub.i32 q14, q13, q12
-	vand q14, q14, q2
-	vcvt.f32.s32 q13, q14
-	vldr d30, [r12, #40]
-	vldr d31, [r12, #40]
+	vsub.i32 q13, q9, q12
+	vand q13, q13, q2
+	vcvt.f32.s32 q14, q13
+	vldr d30, [r12, #32]
+	vldr d31, [r12, #32]
 	vand q11, q11, q15
-	vadd.f32 q11, q13, q11
-	vadd.i32 q14, q12, q14
-	vldr d24, [r12, #48]
-	vldr d25, [r12, #48]
-	vsub.f32 q14, q14, q12
-	vmul.f32 q12, q14, q14
-	vldr d26, [r12, #56]
-	vldr d27, [r12, #56]
-	vldr d30, [r12, #64]
-	vldr d31, [r12, #64]
-	vfma.f32 q15, q13, q14
-	vldr d26, [r12, #72]
-	vldr d27, [r12, #72]
-	vfma.f32 q13, q15, q14
-	vfma.f32 q14, q12, q13
-	vldr d26, [r12, #80]
-	vldr d27, [r12, #80]
-	vfms.f32 q14, q11, q13
-	vceq.f32 q13, q10, q3
-	vldr d22, [r12, #88]
-	vldr d23, [r12, #88]
-	vbsl q13, q2, q11
+	vadd.f32 q11, q14, q11
+	vadd.i32 q13, q12, q13
+	vldr d24, [r12, #40]
+	vldr d25, [r12, #40]
+	vsub.f32 q13, q13, q12
+	vmul.f32 q12, q13, q13
+	vldr d28, [r12, #48]
+	vldr d29, [r12, #48]
+	vldr d30, [r12, #56]
+	vldr d31, [r12, #56]
+	vfma.f32 q15, q14, q13
+	vldr d28, [r12, #64]
+	vldr d29, [r12, #64]
+	vfma.f32 q14, q15, q13
+	vfma.f32 q13, q12, q14
+	vldr d28, [r12, #72]
+	vldr d29, [r12, #72]
+	vfms.f32 q13, q11, q14
+	vceq.f32 q14, q10, q3
+	vldr d22, [r12, #80]
+	vldr d23, [r12, #80]
+	vbsl q14, q2, q11
 	vcgt.f32 q11, q10, q3
-	vldr d24, [r12, #96]
-	vldr d25, [r12, #96]
+	vldr d24, [r12, #88]
+	vldr d25, [r12, #88]
 	vcgt.f32 q15, q12, q10
-	vbsl q15, q14, q10
-	vbsl q11, q15, q13
-	vldr d26, [r12, #104]
-	vldr d27, [r12, #104]
-	vadd.i32 q11, q11, q13
+	vbsl q15, q13, q10
+	vbsl q11, q15, q14
+	vldr d28, [r12, #96]
+	vldr d29, [r12, #96]
+	vadd.i32 q11, q11, q14
 	vshrn.i32 d0, q11, #16
 	vst1.16 {d0}, [r2]!
 	subs r0, r0, #4
@@ -239,5 +233,5 @@ L(k2_block_end):
 	pop {r4, pc}
 	.p2align 4
 L(k2_pool):
-	POOL 2, 0xff800000, 0x00000000, 0x00800000, 0x4b000000, 0x3fb504f3, 0x4d380000, 0x3f800000, 0xbe668530, 0x3eb39afa, 0xbf007876, 0x33b17218, 0x7fc00000, 0x7f800000, 0x00008000
+	POOL 2, 0xff800000, 0x00000000, 0x00800000, 0x3fb504f3, 0x4e950000, 0x3f800000, 0xbe668530, 0x3eb39afa, 0xbf007876, 0x33b17218, 0x7fc00000, 0x7f800000, 0x00008000
 END SYMBOL(actkern_0_1_0_bf16_log_neonfma_p4_asm_x4)

@@ -19,70 +19,72 @@ L(k0_here):
 	vldr d5, [r12, #0]
 	add lr, r3, #0
 	vld1.32 {d6[], d7[]}, [lr]
-	vldr d16, [r12, #80]
-	vldr d17, [r12, #80]
-	vldr d18, [r12, #80]
-	vldr d19, [r12, #80]
+	vldr d16, [r12, #8]
+	vldr d17, [r12, #8]
+	vldr d18, [r12, #88]
+	vldr d19, [r12, #88]
+	vldr d20, [r12, #88]
+	vldr d21, [r12, #88]
 	subs r0, r0, #4
 	blo L(k0_block_end)
 L(k0_block):
-	vld1.32 {q10}, [r1]!
-	vsub.f32 q10, q10, q3
-	vldr d22, [r12, #8]
-	vldr d23, [r12, #8]
-	vmax.f32 q10, q11, q10
-	vldr d22, [r12, #16]
-	vldr d23, [r12, #16]
-	vmul.f32 q12, q10, q11
-	vadd.f32 q12, q12, q2
-	vsub.f32 q11, q12, q2
-	vldr d26, [r12, #24]
-	vldr d27, [r12, #24]
-	vmul.f32 q14, q11, q13
-	vsub.f32 q14, q10, q14
-	vldr d20, [r12, #32]
-	vldr d21, [r12, #32]
-	vmul.f32 q11, q11, q10
-	vsub.f32 q11, q14, q11
-	vshl.i32 q12, q12, #23
-	vldr d28, [r12, #40]
-	vldr d29, [r12, #40]
-	vadd.f32 q10, q11, q14
-	vmul.f32 q14, q11, q11
-	vldr d26, [r12, #48]
-	vldr d27, [r12, #48]
-	vmul.f32 q15, q11, q13
-	vldr d26, [r12, #56]
-	vldr d27, [r12, #56]
-	vadd.f32 q15, q15, q13
-	vmul.f32 q10, q10, q14
-	vadd.f32 q15, q10, q15
-	vldr d20, [r12, #64]
-	vldr d21, [r12, #64]
-	vmul.f32 q11, q11, q10
-	vldr d20, [r12, #72]
-	vldr d21, [r12, #72]
-	vadd.f32 q11, q11, q10
-	vmul.f32 q14, q15, q14
-	vadd.f32 q11, q14, q11
+	vld1.32 {q11}, [r1]!
+	vsub.f32 q11, q11, q3
+	vmax.f32 q11, q8, q11
+	vldr d24, [r12, #16]
+	vldr d25, [r12, #16]
+	vmul.f32 q13, q11, q12
+	vadd.f32 q13, q13, q2
+	vsub.f32 q12, q13, q2
+	vldr d28, [r12, #24]
+	vldr d29, [r12, #24]
+	vmul.f32 q15, q12, q14
+	vsub.f32 q15, q11, q15
+	vldr d22, [r12, #32]
+	vldr d23, [r12, #32]
+	vmul.f32 q12, q12, q11
+	vsub.f32 q12, q15, q12
+	vshl.i32 q13, q13, #23
+	vldr d30, [r12, #40]
+	vldr d31, [r12, #40]
+	vmul.f32 q11, q15, q12
+	vldr d30, [r12, #48]
+	vldr d31, [r12, #48]
+	vadd.f32 q11, q11, q15
+	vmul.f32 q11, q11, q12
+	vldr d30, [r12, #56]
+	vldr d31, [r12, #56]
+	vadd.f32 q11, q11, q15
+	vmul.f32 q11, q11, q12
+	vldr d30, [r12, #64]
+	vldr d31, [r12, #64]
+	vadd.f32 q11, q11, q15
+	vmul.f32 q11, q11, q12
+	vldr d30, [r12, #72]
+	vldr d31, [r12, #72]
+	vadd.f32 q11, q11, q15
 	vmul.f32 q12, q11, q12
-	vst1.32 {q12}, [r2]!
-	vsub.f32 q12, q12, q9
-	vadd.f32 q11, q8, q12
-	vsub.f32 q14, q11, q8
-	vsub.f32 q12, q14, q12
-	vmov q8, q11
+	vldr d22, [r12, #80]
+	vldr d23, [r12, #80]
+	vadd.f32 q12, q12, q11
+	vmul.f32 q13, q12, q13
+	vst1.32 {q13}, [r2]!
+	vsub.f32 q13, q13, q10
+	vadd.f32 q12, q9, q13
+	vsub.f32 q11, q12, q9
+	vsub.f32 q13, q11, q13
 	vmov q9, q12
+	vmov q10, q13
 	subs r0, r0, #4
 	bhs L(k0_block)
 L(k0_block_end):
 	add r0, r0, #4
-	vsub.f32 q9, q8, q9
-	vpadd.f32 d0, d18, d19
+	vsub.f32 q10, q9, q10
+	vpadd.f32 d0, d20, d21
 	vpadd.f32 d0, d0, d0
 	vmov r0, s0
 	pop {r4, pc}
 	.p2align 4
 L(k0_pool):
-	POOL 2, 0x4b40009f, 0xc2dc6bba, 0x3fb8aa3b, 0x3f317000, 0x3805fdf4, 0x40a1b9c1, 0x41a0d7c5, 0x42713ef3, 0x42f13ffb, 0x42f14000, 0x00000000
+	POOL 2, 0x4b40009f, 0xc2dc6bba, 0x3fb8aa3b, 0x3f317000, 0x3805fdf4, 0x3c07cfce, 0x3d2b9d0d, 0x3e2aad40, 0x3efffee3, 0x3f7ffffb, 0x3f800000, 0x00000000
 END SYMBOL(actkern_0_1_0_f32_softmax_terms_neon_rr2_p5_asm_x4)

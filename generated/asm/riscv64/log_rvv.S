@@ -46,81 +46,79 @@ BEGIN SYMBOL(actkern_0_1_0_f32_log_rvv_p9_asm_x2v)
 	vmv.v.x v16, t3
 	lw t3, 64(a5)
 	vmv.v.x v17, t3
-	lw t3, 68(a5)
-	vmv.v.x v18, t3
 	bltu a0, t2, L(k0_rest)
 L(k0_block):
+	vle32.v v18, (a1)
+	add a1, a1, t1
 	vle32.v v19, (a1)
 	add a1, a1, t1
-	vle32.v v20, (a1)
-	add a1, a1, t1
+	vmflt.vv v20, v18, v3
 	vmflt.vv v21, v19, v3
-	vmflt.vv v22, v20, v3
-	vfmul.vv v23, v19, v4
-	vfmul.vv v24, v20, v4
+	vfcvt.f.x.v v22, v18
+	vfcvt.f.x.v v23, v19
+	vmv1r.v v0, v20
+	vmerge.vvm v24, v18, v22, v0
 	vmv1r.v v0, v21
-	vmerge.vvm v25, v19, v23, v0
-	vmv1r.v v0, v22
-	vmerge.vvm v23, v20, v24, v0
-	vsub.vv v24, v5, v25
-	vsub.vv v26, v5, v23
-	vand.vv v24, v24, v2
-	vand.vv v26, v26, v2
-	vfcvt.f.x.v v27, v24
-	vfcvt.f.x.v v28, v26
+	vmerge.vvm v22, v19, v23, v0
+	vsub.vv v23, v4, v24
+	vsub.vv v25, v4, v22
+	vand.vv v23, v23, v2
+	vand.vv v25, v25, v2
+	vfcvt.f.x.v v26, v23
+	vfcvt.f.x.v v27, v25
+	vmv1r.v v0, v20
+	vmerge.vvm v28, v1, v5, v0
 	vmv1r.v v0, v21
-	vmerge.vvm v29, v1, v6, v0
-	vmv1r.v v0, v22
-	vmerge.vvm v21, v1, v6, v0
-	vfadd.vv v29, v27, v29
-	vfadd.vv v21, v28, v21
-	vadd.vv v24, v25, v24
-	vadd.vv v26, v23, v26
-	vfsub.vv v24, v24, v7
-	vfsub.vv v26, v26, v7
-	vfmul.vv v23, v24, v24
-	vfmul.vv v25, v26, v26
-	vmv1r.v v28, v8
-	vfmadd.vv v28, v24, v9
-	vmv1r.v v27, v8
-	vfmadd.vv v27, v26, v9
-	vfmadd.vv v28, v24, v10
-	vfmadd.vv v27, v26, v10
-	vfmadd.vv v28, v24, v11
-	vfmadd.vv v27, v26, v11
-	vfmadd.vv v28, v24, v12
-	vfmadd.vv v27, v26, v12
-	vfmadd.vv v28, v24, v13
-	vfmadd.vv v27, v26, v13
-	vfmadd.vv v28, v24, v14
-	vfmadd.vv v27, v26, v14
-	vfmadd.vv v28, v24, v15
-	vfmadd.vv v27, v26, v15
-	vfmadd.vv v23, v28, v24
-	vfmadd.vv v25, v27, v26
-	vfnmsub.vv v29, v16, v23
-	vfnmsub.vv v21, v16, v25
-	vmfeq.vv v25, v19, v1
-	vmfeq.vv v23, v20, v1
-	vmv1r.v v0, v25
-	vmerge.vvm v26, v17, v2, v0
-	vmv1r.v v0, v23
-	vmerge.vvm v25, v17, v2, v0
-	vmflt.vv v23, v1, v19
-	vmflt.vv v27, v1, v20
-	vmflt.vv v24, v19, v18
-	vmflt.vv v28, v20, v18
+	vmerge.vvm v20, v1, v5, v0
+	vfadd.vv v28, v26, v28
+	vfadd.vv v20, v27, v20
+	vadd.vv v23, v24, v23
+	vadd.vv v25, v22, v25
+	vfsub.vv v23, v23, v6
+	vfsub.vv v25, v25, v6
+	vfmul.vv v22, v23, v23
+	vfmul.vv v24, v25, v25
+	vmv1r.v v27, v7
+	vfmadd.vv v27, v23, v8
+	vmv1r.v v26, v7
+	vfmadd.vv v26, v25, v8
+	vfmadd.vv v27, v23, v9
+	vfmadd.vv v26, v25, v9
+	vfmadd.vv v27, v23, v10
+	vfmadd.vv v26, v25, v10
+	vfmadd.vv v27, v23, v11
+	vfmadd.vv v26, v25, v11
+	vfmadd.vv v27, v23, v12
+	vfmadd.vv v26, v25, v12
+	vfmadd.vv v27, v23, v13
+	vfmadd.vv v26, v25, v13
+	vfmadd.vv v27, v23, v14
+	vfmadd.vv v26, v25, v14
+	vfmadd.vv v22, v27, v23
+	vfmadd.vv v24, v26, v25
+	vfnmsub.vv v28, v15, v22
+	vfnmsub.vv v20, v15, v24
+	vmfeq.vv v24, v18, v1
+	vmfeq.vv v22, v19, v1
 	vmv1r.v v0, v24
-	vmerge.vvm v22, v19, v29, v0
-	vmv1r.v v0, v28
-	vmerge.vvm v19, v20, v21, v0
+	vmerge.vvm v25, v16, v2, v0
+	vmv1r.v v0, v22
+	vmerge.vvm v24, v16, v2, v0
+	vmflt.vv v22, v1, v18
+	vmflt.vv v26, v1, v19
+	vmflt.vv v23, v18, v17
+	vmflt.vv v27, v19, v17
 	vmv1r.v v0, v23
-	vmerge.vvm v20, v26, v22, v0
+	vmerge.vvm v21, v18, v28, v0
 	vmv1r.v v0, v27
-	vmerge.vvm v26, v25, v19, v0
-	vse32.v v20, (a2)
+	vmerge.vvm v18, v19, v20, v0
+	vmv1r.v v0, v22
+	vmerge.vvm v19, v25, v21, v0
+	vmv1r.v v0, v26
+	vmerge.vvm v25, v24, v18, v0
+	vse32.v v19, (a2)
 	add a2, a2, t1
-	vse32.v v26, (a2)
+	vse32.v v25, (a2)
 	add a2, a2, t1
 	sub a0, a0, t2
 	bgeu a0, t2, L(k0_block)
@@ -129,41 +127,41 @@ L(k0_rest):
 	vsetvli t0, a0, e32, m1, ta, ma
 	li t3, 4
 	mul t1, t0, t3
-	vle32.v v26, (a1)
+	vle32.v v25, (a1)
 	add a1, a1, t1
-	vmflt.vv v20, v26, v3
-	vfmul.vv v25, v26, v4
-	vmv1r.v v0, v20
-	vmerge.vvm v19, v26, v25, v0
-	vsub.vv v25, v5, v19
-	vand.vv v25, v25, v2
-	vfcvt.f.x.v v27, v25
-	vmv1r.v v0, v20
-	vmerge.vvm v22, v1, v6, v0
-	vfadd.vv v22, v27, v22
-	vadd.vv v25, v19, v25
-	vfsub.vv v25, v25, v7
-	vfmul.vv v19, v25, v25
-	vmv1r.v v27, v8
-	vfmadd.vv v27, v25, v9
-	vfmadd.vv v27, v25, v10
-	vfmadd.vv v27, v25, v11
-	vfmadd.vv v27, v25, v12
-	vfmadd.vv v27, v25, v13
-	vfmadd.vv v27, v25, v14
-	vfmadd.vv v27, v25, v15
-	vfmadd.vv v19, v27, v25
-	vfnmsub.vv v22, v16, v19
-	vmfeq.vv v19, v26, v1
+	vmflt.vv v19, v25, v3
+	vfcvt.f.x.v v24, v25
 	vmv1r.v v0, v19
-	vmerge.vvm v25, v17, v2, v0
-	vmflt.vv v19, v1, v26
-	vmflt.vv v27, v26, v18
-	vmv1r.v v0, v27
-	vmerge.vvm v20, v26, v22, v0
+	vmerge.vvm v18, v25, v24, v0
+	vsub.vv v24, v4, v18
+	vand.vv v24, v24, v2
+	vfcvt.f.x.v v26, v24
 	vmv1r.v v0, v19
-	vmerge.vvm v26, v25, v20, v0
-	vse32.v v26, (a2)
+	vmerge.vvm v21, v1, v5, v0
+	vfadd.vv v21, v26, v21
+	vadd.vv v24, v18, v24
+	vfsub.vv v24, v24, v6
+	vfmul.vv v18, v24, v24
+	vmv1r.v v26, v7
+	vfmadd.vv v26, v24, v8
+	vfmadd.vv v26, v24, v9
+	vfmadd.vv v26, v24, v10
+	vfmadd.vv v26, v24, v11
+	vfmadd.vv v26, v24, v12
+	vfmadd.vv v26, v24, v13
+	vfmadd.vv v26, v24, v14
+	vfmadd.vv v18, v26, v24
+	vfnmsub.vv v21, v15, v18
+	vmfeq.vv v18, v25, v1
+	vmv1r.v v0, v18
+	vmerge.vvm v24, v16, v2, v0
+	vmflt.vv v18, v1, v25
+	vmflt.vv v26, v25, v17
+	vmv1r.v v0, v26
+	vmerge.vvm v19, v25, v21, v0
+	vmv1r.v v0, v18
+	vmerge.vvm v25, v24, v19, v0
+	vse32.v v25, (a2)
 	add a2, a2, t1
 	sub a0, a0, t0
 	j L(k0_rest)
@@ -171,7 +169,7 @@ L(k0_end):
 	ret
 	.p2align 4
 L(k0_pool):
-	POOL 1, 0x00000000, 0xff800000, 0x00800000, 0x4b000000, 0x3fb504f3, 0x4d380000, 0x3f800000, 0x3db307d0, 0xbe128a1b, 0x3e18bf0e, 0xbe29ad1c, 0x3e4c699b, 0xbe800258, 0x3eaaab79, 0xbefffffd, 0x33b17218, 0x7fc00000, 0x7f800000
+	POOL 1, 0x00000000, 0xff800000, 0x00800000, 0x3fb504f3, 0x4e950000, 0x3f800000, 0x3db307d0, 0xbe128a1b, 0x3e18bf0e, 0xbe29ad1c, 0x3e4c699b, 0xbe800258, 0x3eaaab79, 0xbefffffd, 0x33b17218, 0x7fc00000, 0x7f800000
 END SYMBOL(actkern_0_1_0_f32_log_rvv_p9_asm_x2v)
 
 BEGIN SYMBOL(actkern_0_1_0_f16_log_rvv_p5_asm_x2v)
@@ -255,49 +253,47 @@ L(k1_block):
 	vor.vv v21, v24, v21
 	vmflt.vv v24, v20, v12
 	vmflt.vv v28, v21, v12
-	vfmul.vv v25, v20, v13
-	vfmul.vv v27, v21, v13
+	vfcvt.f.x.v v25, v20
+	vfcvt.f.x.v v27, v21
 	vmv1r.v v0, v24
 	vmerge.vvm v23, v20, v25, v0
 	vmv1r.v v0, v28
 	vmerge.vvm v25, v21, v27, v0
-	vsub.vv v27, v14, v23
-	vsub.vv v26, v14, v25
+	vsub.vv v27, v13, v23
+	vsub.vv v26, v13, v25
 	vand.vv v27, v27, v4
 	vand.vv v26, v26, v4
 	vfcvt.f.x.v v22, v27
 	vfcvt.f.x.v v29, v26
 	vmv1r.v v0, v24
-	vmerge.vvm v30, v2, v15, v0
+	vmerge.vvm v30, v2, v14, v0
 	vmv1r.v v0, v28
-	vmerge.vvm v24, v2, v15, v0
+	vmerge.vvm v24, v2, v14, v0
 	vfadd.vv v30, v22, v30
 	vfadd.vv v24, v29, v24
 	vadd.vv v27, v23, v27
 	vadd.vv v26, v25, v26
-	vfsub.vv v27, v27, v16
-	vfsub.vv v26, v26, v16
+	vfsub.vv v27, v27, v15
+	vfsub.vv v26, v26, v15
 	vfmul.vv v25, v27, v27
 	vfmul.vv v23, v26, v26
-	vmv1r.v v29, v17
+	vmv1r.v v29, v16
+	vfmadd.vv v29, v27, v17
+	vmv1r.v v22, v16
+	vfmadd.vv v22, v26, v17
 	vfmadd.vv v29, v27, v18
-	vmv1r.v v22, v17
 	vfmadd.vv v22, v26, v18
 	vfmadd.vv v29, v27, v19
 	vfmadd.vv v22, v26, v19
-	lw t3, 76(a5)
-	vmv.v.x v28, t3
-	vfmadd.vv v29, v27, v28
-	vfmadd.vv v22, v26, v28
 	vfmadd.vv v25, v29, v27
 	vfmadd.vv v23, v22, v26
-	lw t3, 80(a5)
+	lw t3, 76(a5)
 	vmv.v.x v26, t3
 	vfnmsub.vv v30, v26, v25
 	vfnmsub.vv v24, v26, v23
 	vmfeq.vv v26, v20, v2
 	vmfeq.vv v23, v21, v2
-	lw t3, 84(a5)
+	lw t3, 80(a5)
 	vmv.v.x v25, t3
 	vmv1r.v v0, v26
 	vmerge.vvm v22, v25, v4, v0
@@ -331,7 +327,7 @@ L(k1_block):
 	vmerge.vvm v29, v20, v7, v0
 	vmv1r.v v0, v24
 	vmerge.vvm v20, v28, v7, v0
-	lw t3, 88(a5)
+	lw t3, 84(a5)
 	vmv.v.x v28, t3
 	vfmul.vv v29, v29, v28
 	vfmul.vv v20, v20, v28
@@ -347,7 +343,7 @@ L(k1_block):
 	vadd.vv v20, v26, v20
 	vmfeq.vv v26, v21, v21
 	vmfeq.vv v25, v22, v22
-	lw t3, 92(a5)
+	lw t3, 88(a5)
 	vmv.v.x v28, t3
 	vmv1r.v v0, v26
 	vmerge.vvm v24, v28, v29, v0
@@ -391,30 +387,28 @@ L(k1_rest):
 	vand.vv v22, v22, v3
 	vor.vv v22, v28, v22
 	vmflt.vv v28, v22, v12
-	vfmul.vv v29, v22, v13
+	vfcvt.f.x.v v29, v22
 	vmv1r.v v0, v28
 	vmerge.vvm v24, v22, v29, v0
-	vsub.vv v29, v14, v24
+	vsub.vv v29, v13, v24
 	vand.vv v29, v29, v4
 	vfcvt.f.x.v v21, v29
 	vmv1r.v v0, v28
-	vmerge.vvm v20, v2, v15, v0
+	vmerge.vvm v20, v2, v14, v0
 	vfadd.vv v20, v21, v20
 	vadd.vv v29, v24, v29
-	vfsub.vv v29, v29, v16
+	vfsub.vv v29, v29, v15
 	vfmul.vv v24, v29, v29
-	vmv1r.v v21, v17
+	vmv1r.v v21, v16
+	vfmadd.vv v21, v29, v17
 	vfmadd.vv v21, v29, v18
 	vfmadd.vv v21, v29, v19
-	lw t3, 76(a5)
-	vmv.v.x v28, t3
-	vfmadd.vv v21, v29, v28
 	vfmadd.vv v24, v21, v29
-	lw t3, 80(a5)
+	lw t3, 76(a5)
 	vmv.v.x v29, t3
 	vfnmsub.vv v20, v29, v24
 	vmfeq.vv v29, v22, v2
-	lw t3, 84(a5)
+	lw t3, 80(a5)
 	vmv.v.x v24, t3
 	vmv1r.v v0, v29
 	vmerge.vvm v21, v24, v4, v0
@@ -432,7 +426,7 @@ L(k1_rest):
 	vmflt.vv v28, v21, v7
 	vmv1r.v v0, v28
 	vmerge.vvm v20, v21, v7, v0
-	lw t3, 88(a5)
+	lw t3, 84(a5)
 	vmv.v.x v21, t3
 	vfmul.vv v20, v20, v21
 	vfadd.vv v24, v24, v20
@@ -441,7 +435,7 @@ L(k1_rest):
 	vsll.vi v20, v20, 3
 	vadd.vv v20, v24, v20
 	vmfeq.vv v24, v22, v22
-	lw t3, 92(a5)
+	lw t3, 88(a5)
 	vmv.v.x v21, t3
 	vmv1r.v v0, v24
 	vmerge.vvm v28, v21, v20, v0
@@ -458,7 +452,7 @@ L(k1_end):
 	ret
 	.p2align 4
 L(k1_pool):
-	POOL 1, 0x3f000000, 0x00000000, 0x80000000, 0xff800000, 0x7f800000, 0x47800000, 0x38800000, 0x7fff0000, 0x70000000, 0x07800000, 0x04000000, 0x00800000, 0x4b000000, 0x3fb504f3, 0x4d380000, 0x3f800000, 0x3e36aff1, 0xbe8a322e, 0x3eabe1d2, 0xbeffc32d, 0x33b17218, 0x7fc00000, 0x46000000, 0x7e000000
+	POOL 1, 0x3f000000, 0x00000000, 0x80000000, 0xff800000, 0x7f800000, 0x47800000, 0x38800000, 0x7fff0000, 0x70000000, 0x07800000, 0x04000000, 0x00800000, 0x3fb504f3, 0x4e950000, 0x3f800000, 0x3e36aff1, 0xbe8a322e, 0x3eabe1d2, 0xbeffc32d, 0x33b17218, 0x7fc00000, 0x46000000, 0x7e000000
 END SYMBOL(actkern_0_1_0_f16_log_rvv_p5_asm_x2v)
 
 BEGIN SYMBOL(actkern_0_1_0_bf16_log_rvv_p4_asm_x2v)
@@ -494,81 +488,79 @@ BEGIN SYMBOL(actkern_0_1_0_bf16_log_rvv_p4_asm_x2v)
 	vmv.v.x v12, t3
 	lw t3, 48(a5)
 	vmv.v.x v13, t3
-	lw t3, 52(a5)
-	vmv.v.x v14, t3
 	bltu a0, t2, L(k2_rest)
 L(k2_block):
 	vle16.v v31, (a1)
 	add a1, a1, t1
-	vzext.vf2 v15, v31
-	vsll.vi v15, v15, 16
+	vzext.vf2 v14, v31
+	vsll.vi v14, v14, 16
 	vle16.v v31, (a1)
 	add a1, a1, t1
-	vzext.vf2 v16, v31
-	vsll.vi v16, v16, 16
+	vzext.vf2 v15, v31
+	vsll.vi v15, v15, 16
+	vmflt.vv v16, v14, v3
 	vmflt.vv v17, v15, v3
-	vmflt.vv v18, v16, v3
-	vfmul.vv v19, v15, v4
-	vfmul.vv v20, v16, v4
+	vfcvt.f.x.v v18, v14
+	vfcvt.f.x.v v19, v15
+	vmv1r.v v0, v16
+	vmerge.vvm v20, v14, v18, v0
 	vmv1r.v v0, v17
-	vmerge.vvm v21, v15, v19, v0
-	vmv1r.v v0, v18
-	vmerge.vvm v19, v16, v20, v0
-	vsub.vv v20, v5, v21
-	vsub.vv v22, v5, v19
-	vand.vv v20, v20, v2
-	vand.vv v22, v22, v2
-	vfcvt.f.x.v v23, v20
-	vfcvt.f.x.v v24, v22
+	vmerge.vvm v18, v15, v19, v0
+	vsub.vv v19, v4, v20
+	vsub.vv v21, v4, v18
+	vand.vv v19, v19, v2
+	vand.vv v21, v21, v2
+	vfcvt.f.x.v v22, v19
+	vfcvt.f.x.v v23, v21
+	vmv1r.v v0, v16
+	vmerge.vvm v24, v1, v5, v0
 	vmv1r.v v0, v17
-	vmerge.vvm v25, v1, v6, v0
-	vmv1r.v v0, v18
-	vmerge.vvm v17, v1, v6, v0
-	vfadd.vv v25, v23, v25
-	vfadd.vv v17, v24, v17
-	vadd.vv v20, v21, v20
-	vadd.vv v22, v19, v22
-	vfsub.vv v20, v20, v7
-	vfsub.vv v22, v22, v7
-	vfmul.vv v19, v20, v20
-	vfmul.vv v21, v22, v22
-	vmv1r.v v24, v8
-	vfmadd.vv v24, v20, v9
-	vmv1r.v v23, v8
-	vfmadd.vv v23, v22, v9
-	vfmadd.vv v24, v20, v10
-	vfmadd.vv v23, v22, v10
-	vfmadd.vv v19, v24, v20
-	vfmadd.vv v21, v23, v22
-	vfnmsub.vv v25, v11, v19
-	vfnmsub.vv v17, v11, v21
-	vmfeq.vv v21, v15, v1
-	vmfeq.vv v19, v16, v1
-	vmv1r.v v0, v21
-	vmerge.vvm v22, v12, v2, v0
-	vmv1r.v v0, v19
-	vmerge.vvm v21, v12, v2, v0
-	vmflt.vv v19, v1, v15
-	vmflt.vv v23, v1, v16
-	vmflt.vv v20, v15, v13
-	vmflt.vv v24, v16, v13
+	vmerge.vvm v16, v1, v5, v0
+	vfadd.vv v24, v22, v24
+	vfadd.vv v16, v23, v16
+	vadd.vv v19, v20, v19
+	vadd.vv v21, v18, v21
+	vfsub.vv v19, v19, v6
+	vfsub.vv v21, v21, v6
+	vfmul.vv v18, v19, v19
+	vfmul.vv v20, v21, v21
+	vmv1r.v v23, v7
+	vfmadd.vv v23, v19, v8
+	vmv1r.v v22, v7
+	vfmadd.vv v22, v21, v8
+	vfmadd.vv v23, v19, v9
+	vfmadd.vv v22, v21, v9
+	vfmadd.vv v18, v23, v19
+	vfmadd.vv v20, v22, v21
+	vfnmsub.vv v24, v10, v18
+	vfnmsub.vv v16, v10, v20
+	vmfeq.vv v20, v14, v1
+	vmfeq.vv v18, v15, v1
 	vmv1r.v v0, v20
-	vmerge.vvm v18, v15, v25, v0
-	vmv1r.v v0, v24
-	vmerge.vvm v15, v16, v17, v0
+	vmerge.vvm v21, v11, v2, v0
+	vmv1r.v v0, v18
+	vmerge.vvm v20, v11, v2, v0
+	vmflt.vv v18, v1, v14
+	vmflt.vv v22, v1, v15
+	vmflt.vv v19, v14, v12
+	vmflt.vv v23, v15, v12
 	vmv1r.v v0, v19
-	vmerge.vvm v16, v22, v18, v0
+	vmerge.vvm v17, v14, v24, v0
 	vmv1r.v v0, v23
-	vmerge.vvm v22, v21, v15, v0
-	vadd.vv v16, v16, v14
-	vadd.vv v22, v22, v14
+	vmerge.vvm v14, v15, v16, v0
+	vmv1r.v v0, v18
+	vmerge.vvm v15, v21, v17, v0
+	vmv1r.v v0, v22
+	vmerge.vvm v21, v20, v14, v0
+	vadd.vv v15, v15, v13
+	vadd.vv v21, v21, v13
 	vsetvli zero, zero, e16, mf2, ta, ma
-	vnsrl.wi v31, v16, 16
+	vnsrl.wi v31, v15, 16
 	vsetvli zero, zero, e32, m1, ta, ma
 	vse16.v v31, (a2)
 	add a2, a2, t1
 	vsetvli zero, zero, e16, mf2, ta, ma
-	vnsrl.wi v31, v22, 16
+	vnsrl.wi v31, v21, 16
 	vsetvli zero, zero, e32, m1, ta, ma
 	vse16.v v31, (a2)
 	add a2, a2, t1
@@ -581,38 +573,38 @@ L(k2_rest):
 	mul t1, t0, t3
 	vle16.v v31, (a1)
 	add a1, a1, t1
-	vzext.vf2 v22, v31
-	vsll.vi v22, v22, 16
-	vmflt.vv v16, v22, v3
-	vfmul.vv v21, v22, v4
-	vmv1r.v v0, v16
-	vmerge.vvm v15, v22, v21, v0
-	vsub.vv v21, v5, v15
-	vand.vv v21, v21, v2
-	vfcvt.f.x.v v23, v21
-	vmv1r.v v0, v16
-	vmerge.vvm v18, v1, v6, v0
-	vfadd.vv v18, v23, v18
-	vadd.vv v21, v15, v21
-	vfsub.vv v21, v21, v7
-	vfmul.vv v15, v21, v21
-	vmv1r.v v23, v8
-	vfmadd.vv v23, v21, v9
-	vfmadd.vv v23, v21, v10
-	vfmadd.vv v15, v23, v21
-	vfnmsub.vv v18, v11, v15
-	vmfeq.vv v15, v22, v1
+	vzext.vf2 v21, v31
+	vsll.vi v21, v21, 16
+	vmflt.vv v15, v21, v3
+	vfcvt.f.x.v v20, v21
 	vmv1r.v v0, v15
-	vmerge.vvm v21, v12, v2, v0
-	vmflt.vv v15, v1, v22
-	vmflt.vv v23, v22, v13
-	vmv1r.v v0, v23
-	vmerge.vvm v16, v22, v18, v0
+	vmerge.vvm v14, v21, v20, v0
+	vsub.vv v20, v4, v14
+	vand.vv v20, v20, v2
+	vfcvt.f.x.v v22, v20
 	vmv1r.v v0, v15
-	vmerge.vvm v22, v21, v16, v0
-	vadd.vv v22, v22, v14
+	vmerge.vvm v17, v1, v5, v0
+	vfadd.vv v17, v22, v17
+	vadd.vv v20, v14, v20
+	vfsub.vv v20, v20, v6
+	vfmul.vv v14, v20, v20
+	vmv1r.v v22, v7
+	vfmadd.vv v22, v20, v8
+	vfmadd.vv v22, v20, v9
+	vfmadd.vv v14, v22, v20
+	vfnmsub.vv v17, v10, v14
+	vmfeq.vv v14, v21, v1
+	vmv1r.v v0, v14
+	vmerge.vvm v20, v11, v2, v0
+	vmflt.vv v14, v1, v21
+	vmflt.vv v22, v21, v12
+	vmv1r.v v0, v22
+	vmerge.vvm v15, v21, v17, v0
+	vmv1r.v v0, v14
+	vmerge.vvm v21, v20, v15, v0
+	vadd.vv v21, v21, v13
 	vsetvli zero, zero, e16, mf2, ta, ma
-	vnsrl.wi v31, v22, 16
+	vnsrl.wi v31, v21, 16
 	vsetvli zero, zero, e32, m1, ta, ma
 	vse16.v v31, (a2)
 	add a2, a2, t1
@@ -622,5 +614,5 @@ L(k2_end):
 	ret
 	.p2align 4
 L(k2_pool):
-	POOL 1, 0x00000000, 0xff800000, 0x00800000, 0x4b000000, 0x3fb504f3, 0x4d380000, 0x3f800000, 0xbe668530, 0x3eb39afa, 0xbf007876, 0x33b17218, 0x7fc00000, 0x7f800000, 0x00008000
+	POOL 1, 0x00000000, 0xff800000, 0x00800000, 0x3fb504f3, 0x4e950000, 0x3f800000, 0xbe668530, 0x3eb39afa, 0xbf007876, 0x33b17218, 0x7fc00000, 0x7f800000, 0x00008000
 END SYMBOL(actkern_0_1_0_bf16_log_rvv_p4_asm_x2v)

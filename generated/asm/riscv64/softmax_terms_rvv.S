@@ -34,61 +34,61 @@ BEGIN SYMBOL(actkern_0_1_0_f32_softmax_terms_rvv_rr1_p5_asm_x2v)
 	vmv.v.x v10, t3
 	lw t3, 36(a5)
 	vmv.v.x v11, t3
-	lw t3, 36(a5)
+	lw t3, 40(a5)
 	vmv.v.x v12, t3
-	lw t3, 36(a5)
+	lw t3, 40(a5)
 	vmv.v.x v13, t3
+	lw t3, 40(a5)
+	vmv.v.x v14, t3
 	bltu a0, t2, L(k0_rest)
 L(k0_block):
-	vle32.v v14, (a1)
-	add a1, a1, t1
 	vle32.v v15, (a1)
 	add a1, a1, t1
-	vfsub.vv v14, v14, v3
+	vle32.v v16, (a1)
+	add a1, a1, t1
 	vfsub.vv v15, v15, v3
-	vmflt.vv v16, v14, v1
+	vfsub.vv v16, v16, v3
 	vmflt.vv v17, v15, v1
-	vmv1r.v v0, v16
-	vmerge.vvm v18, v14, v1, v0
+	vmflt.vv v18, v16, v1
 	vmv1r.v v0, v17
-	vmerge.vvm v14, v15, v1, v0
-	vmv1r.v v15, v4
-	vfmadd.vv v15, v18, v2
-	vmv1r.v v17, v4
-	vfmadd.vv v17, v14, v2
-	vfsub.vv v16, v15, v2
-	vfsub.vv v19, v17, v2
-	vfnmsub.vv v16, v5, v18
-	vfnmsub.vv v19, v5, v14
-	vsll.vi v15, v15, 23
-	vsll.vi v17, v17, 23
-	vfadd.vv v14, v16, v6
-	vfadd.vv v18, v19, v6
-	vfmul.vv v20, v16, v16
-	vfmul.vv v21, v19, v19
-	vmv1r.v v22, v7
-	vfmadd.vv v22, v16, v8
-	vmv1r.v v23, v7
-	vfmadd.vv v23, v19, v8
-	vfmadd.vv v14, v20, v22
-	vfmadd.vv v18, v21, v23
-	vfmadd.vv v16, v9, v10
-	vfmadd.vv v19, v9, v10
-	vfmadd.vv v14, v20, v16
-	vfmadd.vv v18, v21, v19
-	vfmul.vv v15, v14, v15
-	vfmul.vv v17, v18, v17
-	vse32.v v15, (a2)
+	vmerge.vvm v19, v15, v1, v0
+	vmv1r.v v0, v18
+	vmerge.vvm v15, v16, v1, v0
+	vmv1r.v v16, v4
+	vfmadd.vv v16, v19, v2
+	vmv1r.v v18, v4
+	vfmadd.vv v18, v15, v2
+	vfsub.vv v17, v16, v2
+	vfsub.vv v20, v18, v2
+	vfnmsub.vv v17, v5, v19
+	vfnmsub.vv v20, v5, v15
+	vsll.vi v16, v16, 23
+	vsll.vi v18, v18, 23
+	vmv1r.v v15, v6
+	vfmadd.vv v15, v17, v7
+	vmv1r.v v19, v6
+	vfmadd.vv v19, v20, v7
+	vfmadd.vv v15, v17, v8
+	vfmadd.vv v19, v20, v8
+	vfmadd.vv v15, v17, v9
+	vfmadd.vv v19, v20, v9
+	vfmadd.vv v15, v17, v10
+	vfmadd.vv v19, v20, v10
+	vfmadd.vv v15, v17, v11
+	vfmadd.vv v19, v20, v11
+	vfmul.vv v16, v15, v16
+	vfmul.vv v18, v19, v18
+	vse32.v v16, (a2)
 	add a2, a2, t1
-	vse32.v v17, (a2)
+	vse32.v v18, (a2)
 	add a2, a2, t1
-	vfadd.vv v17, v15, v17
-	vfsub.vv v17, v17, v12
-	vfadd.vv v15, v11, v17
-	vfsub.vv v18, v15, v11
-	vfsub.vv v17, v18, v17
-	vmv1r.v v11, v15
-	vmv1r.v v12, v17
+	vfadd.vv v18, v16, v18
+	vfsub.vv v18, v18, v13
+	vfadd.vv v16, v12, v18
+	vfsub.vv v19, v16, v12
+	vfsub.vv v18, v19, v18
+	vmv1r.v v12, v16
+	vmv1r.v v13, v18
 	sub a0, a0, t2
 	bgeu a0, t2, L(k0_block)
 L(k0_rest):
@@ -96,43 +96,42 @@ L(k0_rest):
 	vsetvli t0, a0, e32, m1, ta, ma
 	li t3, 4
 	mul t1, t0, t3
-	vle32.v v17, (a1)
+	vle32.v v18, (a1)
 	add a1, a1, t1
-	vfsub.vv v17, v17, v3
-	vmflt.vv v15, v17, v1
-	vmv1r.v v0, v15
-	vmerge.vvm v18, v17, v1, v0
-	vmv1r.v v17, v4
-	vfmadd.vv v17, v18, v2
-	vfsub.vv v15, v17, v2
-	vfnmsub.vv v15, v5, v18
-	vsll.vi v17, v17, 23
-	vfadd.vv v18, v15, v6
-	vfmul.vv v14, v15, v15
-	vmv1r.v v19, v7
-	vfmadd.vv v19, v15, v8
-	vfmadd.vv v18, v14, v19
-	vfmadd.vv v15, v9, v10
-	vfmadd.vv v18, v14, v15
-	vfmul.vv v17, v18, v17
-	vse32.v v17, (a2)
+	vfsub.vv v18, v18, v3
+	vmflt.vv v16, v18, v1
+	vmv1r.v v0, v16
+	vmerge.vvm v19, v18, v1, v0
+	vmv1r.v v18, v4
+	vfmadd.vv v18, v19, v2
+	vfsub.vv v16, v18, v2
+	vfnmsub.vv v16, v5, v19
+	vsll.vi v18, v18, 23
+	vmv1r.v v19, v6
+	vfmadd.vv v19, v16, v7
+	vfmadd.vv v19, v16, v8
+	vfmadd.vv v19, v16, v9
+	vfmadd.vv v19, v16, v10
+	vfmadd.vv v19, v16, v11
+	vfmul.vv v18, v19, v18
+	vse32.v v18, (a2)
 	add a2, a2, t1
-	vmv1r.v v18, v13
+	vmv1r.v v19, v14
 	vsetvli zero, zero, e32, m1, tu, ma
-	vmv.v.v v18, v17
+	vmv.v.v v19, v18
 	vsetvli t3, zero, e32, m1, ta, ma
-	vfsub.vv v18, v18, v12
-	vfadd.vv v17, v11, v18
-	vfsub.vv v15, v17, v11
-	vfsub.vv v18, v15, v18
-	vmv1r.v v11, v17
+	vfsub.vv v19, v19, v13
+	vfadd.vv v18, v12, v19
+	vfsub.vv v16, v18, v12
+	vfsub.vv v19, v16, v19
 	vmv1r.v v12, v18
+	vmv1r.v v13, v19
 	sub a0, a0, t0
 	j L(k0_rest)
 L(k0_end):
-	vfsub.vv v12, v11, v12
+	vfsub.vv v13, v12, v13
 	vmv.v.i v0, 0
-	vfwredusum.vs v31, v12, v0
+	vfwredusum.vs v31, v13, v0
 	vsetivli zero, 1, e64, m1, ta, ma
 	vfmv.f.s ft0, v31
 	fcvt.s.d ft0, ft0
@@ -140,5 +139,5 @@ L(k0_end):
 	ret
 	.p2align 4
 L(k0_pool):
-	POOL 1, 0xc2dc6bba, 0x4b40009f, 0x3fb8aa3b, 0x3f317218, 0x40a1b9c1, 0x41a0d7c5, 0x42713ef3, 0x42f13ffb, 0x42f14000, 0x00000000
+	POOL 1, 0xc2dc6bba, 0x4b40009f, 0x3fb8aa3b, 0x3f317218, 0x3c07cfce, 0x3d2b9d0d, 0x3e2aad40, 0x3efffee3, 0x3f7ffffb, 0x3f800000, 0x00000000
 END SYMBOL(actkern_0_1_0_f32_softmax_terms_rvv_rr1_p5_asm_x2v)

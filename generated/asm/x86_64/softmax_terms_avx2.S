@@ -7,109 +7,106 @@
 BEGIN SYMBOL(actkern_0_1_0_f32_softmax_terms_avx2_rr1_p5_asm_x32)
 	lea rax, [rip + L(k0_pool)]
 	vbroadcastss ymm0, dword ptr [rax + 0]
-	vbroadcastss ymm1, dword ptr [rax + 36]
-	vbroadcastss ymm2, dword ptr [rax + 36]
+	vbroadcastss ymm1, dword ptr [rcx + 0]
+	vbroadcastss ymm2, dword ptr [rax + 40]
+	vbroadcastss ymm3, dword ptr [rax + 40]
 L(k0_block):
 	cmp rdi, 32
 	jb L(k0_block_end)
 	.p2align 4
 L(k0_block_next):
-	vmovups ymm3, [rsi + 0]
-	vmovups ymm4, [rsi + 32]
-	vbroadcastss ymm5, dword ptr [rcx + 0]
-	vsubps ymm3, ymm3, ymm5
-	vsubps ymm4, ymm4, ymm5
-	vbroadcastss ymm5, dword ptr [rax + 4]
-	vmaxps ymm3, ymm5, ymm3
-	vmaxps ymm4, ymm5, ymm4
-	vbroadcastss ymm5, dword ptr [rax + 8]
-	vfmadd213ps ymm5, ymm3, ymm0
-	vbroadcastss ymm6, dword ptr [rax + 8]
-	vfmadd213ps ymm6, ymm4, ymm0
-	vsubps ymm7, ymm5, ymm0
-	vsubps ymm8, ymm6, ymm0
-	vbroadcastss ymm9, dword ptr [rax + 12]
-	vfnmadd213ps ymm7, ymm9, ymm3
-	vfnmadd213ps ymm8, ymm9, ymm4
-	vpslld ymm5, ymm5, 23
-	vpslld ymm6, ymm6, 23
-	vbroadcastss ymm9, dword ptr [rax + 16]
-	vaddps ymm4, ymm7, ymm9
-	vaddps ymm3, ymm8, ymm9
-	vmulps ymm9, ymm7, ymm7
-	vmulps ymm10, ymm8, ymm8
-	vbroadcastss ymm11, dword ptr [rax + 24]
-	vbroadcastss ymm12, dword ptr [rax + 20]
-	vfmadd213ps ymm12, ymm7, ymm11
-	vbroadcastss ymm13, dword ptr [rax + 20]
-	vfmadd213ps ymm13, ymm8, ymm11
-	vfmadd213ps ymm4, ymm9, ymm12
-	vfmadd213ps ymm3, ymm10, ymm13
-	vbroadcastss ymm13, dword ptr [rax + 28]
-	vbroadcastss ymm12, dword ptr [rax + 32]
-	vfmadd213ps ymm7, ymm13, ymm12
-	vfmadd213ps ymm8, ymm13, ymm12
-	vfmadd213ps ymm4, ymm9, ymm7
-	vfmadd213ps ymm3, ymm10, ymm8
-	vmulps ymm5, ymm4, ymm5
-	vmulps ymm6, ymm3, ymm6
-	vmovups [rdx + 0], ymm5
-	vmovups [rdx + 32], ymm6
-	vaddps ymm6, ymm5, ymm6
-	vsubps ymm6, ymm6, ymm2
-	vaddps ymm5, ymm1, ymm6
-	vsubps ymm3, ymm5, ymm1
-	vsubps ymm6, ymm3, ymm6
-	vmovaps ymm1, ymm5
-	vmovaps ymm2, ymm6
+	vmovups ymm4, [rsi + 0]
+	vmovups ymm5, [rsi + 32]
 	vmovups ymm6, [rsi + 64]
-	vmovups ymm5, [rsi + 96]
-	vbroadcastss ymm3, dword ptr [rcx + 0]
-	vsubps ymm6, ymm6, ymm3
-	vsubps ymm5, ymm5, ymm3
-	vbroadcastss ymm3, dword ptr [rax + 4]
-	vmaxps ymm6, ymm3, ymm6
-	vmaxps ymm5, ymm3, ymm5
-	vbroadcastss ymm3, dword ptr [rax + 8]
-	vfmadd213ps ymm3, ymm6, ymm0
-	vbroadcastss ymm4, dword ptr [rax + 8]
-	vfmadd213ps ymm4, ymm5, ymm0
-	vsubps ymm8, ymm3, ymm0
-	vsubps ymm10, ymm4, ymm0
-	vbroadcastss ymm7, dword ptr [rax + 12]
-	vfnmadd213ps ymm8, ymm7, ymm6
-	vfnmadd213ps ymm10, ymm7, ymm5
-	vpslld ymm3, ymm3, 23
-	vpslld ymm4, ymm4, 23
-	vbroadcastss ymm7, dword ptr [rax + 16]
-	vaddps ymm5, ymm8, ymm7
-	vaddps ymm6, ymm10, ymm7
-	vmulps ymm7, ymm8, ymm8
-	vmulps ymm9, ymm10, ymm10
-	vbroadcastss ymm12, dword ptr [rax + 24]
+	vsubps ymm4, ymm4, ymm1
+	vsubps ymm5, ymm5, ymm1
+	vsubps ymm6, ymm6, ymm1
+	vbroadcastss ymm7, dword ptr [rax + 4]
+	vmaxps ymm4, ymm7, ymm4
+	vmaxps ymm5, ymm7, ymm5
+	vmaxps ymm6, ymm7, ymm6
+	vbroadcastss ymm7, dword ptr [rax + 8]
+	vfmadd213ps ymm7, ymm4, ymm0
+	vbroadcastss ymm8, dword ptr [rax + 8]
+	vfmadd213ps ymm8, ymm5, ymm0
+	vbroadcastss ymm9, dword ptr [rax + 8]
+	vfmadd213ps ymm9, ymm6, ymm0
+	vsubps ymm10, ymm7, ymm0
+	vsubps ymm11, ymm8, ymm0
+	vsubps ymm12, ymm9, ymm0
+	vbroadcastss ymm13, dword ptr [rax + 12]
+	vfnmadd213ps ymm10, ymm13, ymm4
+	vfnmadd213ps ymm11, ymm13, ymm5
+	vfnmadd213ps ymm12, ymm13, ymm6
+	vpslld ymm7, ymm7, 23
+	vpslld ymm8, ymm8, 23
+	vpslld ymm9, ymm9, 23
 	vbroadcastss ymm13, dword ptr [rax + 20]
-	vfmadd213ps ymm13, ymm8, ymm12
-	vbroadcastss ymm11, dword ptr [rax + 20]
-	vfmadd213ps ymm11, ymm10, ymm12
-	vfmadd213ps ymm5, ymm7, ymm13
-	vfmadd213ps ymm6, ymm9, ymm11
-	vbroadcastss ymm11, dword ptr [rax + 28]
+	vbroadcastss ymm6, dword ptr [rax + 16]
+	vfmadd213ps ymm6, ymm10, ymm13
+	vbroadcastss ymm5, dword ptr [rax + 16]
+	vfmadd213ps ymm5, ymm11, ymm13
+	vbroadcastss ymm4, dword ptr [rax + 16]
+	vfmadd213ps ymm4, ymm12, ymm13
+	vbroadcastss ymm13, dword ptr [rax + 24]
+	vfmadd213ps ymm6, ymm10, ymm13
+	vfmadd213ps ymm5, ymm11, ymm13
+	vfmadd213ps ymm4, ymm12, ymm13
+	vbroadcastss ymm13, dword ptr [rax + 28]
+	vfmadd213ps ymm6, ymm10, ymm13
+	vfmadd213ps ymm5, ymm11, ymm13
+	vfmadd213ps ymm4, ymm12, ymm13
 	vbroadcastss ymm13, dword ptr [rax + 32]
-	vfmadd213ps ymm8, ymm11, ymm13
-	vfmadd213ps ymm10, ymm11, ymm13
-	vfmadd213ps ymm5, ymm7, ymm8
-	vfmadd213ps ymm6, ymm9, ymm10
-	vmulps ymm3, ymm5, ymm3
-	vmulps ymm4, ymm6, ymm4
-	vmovups [rdx + 64], ymm3
-	vmovups [rdx + 96], ymm4
-	vaddps ymm4, ymm3, ymm4
-	vsubps ymm4, ymm4, ymm2
-	vaddps ymm3, ymm1, ymm4
-	vsubps ymm6, ymm3, ymm1
-	vsubps ymm4, ymm6, ymm4
-	vmovaps ymm1, ymm3
-	vmovaps ymm2, ymm4
+	vfmadd213ps ymm6, ymm10, ymm13
+	vfmadd213ps ymm5, ymm11, ymm13
+	vfmadd213ps ymm4, ymm12, ymm13
+	vbroadcastss ymm13, dword ptr [rax + 36]
+	vfmadd213ps ymm6, ymm10, ymm13
+	vfmadd213ps ymm5, ymm11, ymm13
+	vfmadd213ps ymm4, ymm12, ymm13
+	vmulps ymm7, ymm6, ymm7
+	vmulps ymm8, ymm5, ymm8
+	vmulps ymm9, ymm4, ymm9
+	vmovups [rdx + 0], ymm7
+	vmovups [rdx + 32], ymm8
+	vmovups [rdx + 64], ymm9
+	vaddps ymm8, ymm7, ymm8
+	vaddps ymm8, ymm9, ymm8
+	vsubps ymm8, ymm8, ymm3
+	vaddps ymm9, ymm2, ymm8
+	vsubps ymm7, ymm9, ymm2
+	vsubps ymm8, ymm7, ymm8
+	vmovaps ymm2, ymm9
+	vmovaps ymm3, ymm8
+	vmovups ymm8, [rsi + 96]
+	vsubps ymm8, ymm8, ymm1
+	vbroadcastss ymm9, dword ptr [rax + 4]
+	vmaxps ymm8, ymm9, ymm8
+	vbroadcastss ymm9, dword ptr [rax + 8]
+	vfmadd213ps ymm9, ymm8, ymm0
+	vsubps ymm7, ymm9, ymm0
+	vbroadcastss ymm4, dword ptr [rax + 12]
+	vfnmadd213ps ymm7, ymm4, ymm8
+	vpslld ymm9, ymm9, 23
+	vbroadcastss ymm4, dword ptr [rax + 20]
+	vbroadcastss ymm8, dword ptr [rax + 16]
+	vfmadd213ps ymm8, ymm7, ymm4
+	vbroadcastss ymm4, dword ptr [rax + 24]
+	vfmadd213ps ymm8, ymm7, ymm4
+	vbroadcastss ymm4, dword ptr [rax + 28]
+	vfmadd213ps ymm8, ymm7, ymm4
+	vbroadcastss ymm4, dword ptr [rax + 32]
+	vfmadd213ps ymm8, ymm7, ymm4
+	vbroadcastss ymm4, dword ptr [rax + 36]
+	vfmadd213ps ymm8, ymm7, ymm4
+	vmulps ymm9, ymm8, ymm9
+	vmovups [rdx + 96], ymm9
+	vsubps ymm9, ymm9, ymm3
+	vaddps ymm8, ymm2, ymm9
+	vsubps ymm4, ymm8, ymm2
+	vsubps ymm9, ymm4, ymm9
+	vmovaps ymm2, ymm8
+	vmovaps ymm3, ymm9
 	add rsi, 128
 	add rdx, 128
 	sub rdi, 32
@@ -121,45 +118,44 @@ L(k0_single):
 	jb L(k0_single_end)
 	.p2align 4
 L(k0_single_next):
-	vmovups ymm4, [rsi + 0]
-	vbroadcastss ymm3, dword ptr [rcx + 0]
-	vsubps ymm4, ymm4, ymm3
-	vbroadcastss ymm3, dword ptr [rax + 4]
-	vmaxps ymm4, ymm3, ymm4
-	vbroadcastss ymm3, dword ptr [rax + 8]
-	vfmadd213ps ymm3, ymm4, ymm0
-	vsubps ymm6, ymm3, ymm0
-	vbroadcastss ymm5, dword ptr [rax + 12]
-	vfnmadd213ps ymm6, ymm5, ymm4
-	vpslld ymm3, ymm3, 23
-	vbroadcastss ymm5, dword ptr [rax + 16]
-	vaddps ymm4, ymm6, ymm5
-	vmulps ymm5, ymm6, ymm6
-	vbroadcastss ymm10, dword ptr [rax + 24]
-	vbroadcastss ymm9, dword ptr [rax + 20]
-	vfmadd213ps ymm9, ymm6, ymm10
-	vfmadd213ps ymm4, ymm5, ymm9
-	vbroadcastss ymm9, dword ptr [rax + 28]
-	vbroadcastss ymm10, dword ptr [rax + 32]
-	vfmadd213ps ymm6, ymm9, ymm10
-	vfmadd213ps ymm4, ymm5, ymm6
-	vmulps ymm3, ymm4, ymm3
-	vmovups [rdx + 0], ymm3
-	vsubps ymm3, ymm3, ymm2
-	vaddps ymm4, ymm1, ymm3
-	vsubps ymm6, ymm4, ymm1
-	vsubps ymm3, ymm6, ymm3
-	vmovaps ymm1, ymm4
-	vmovaps ymm2, ymm3
+	vmovups ymm9, [rsi + 0]
+	vsubps ymm9, ymm9, ymm1
+	vbroadcastss ymm8, dword ptr [rax + 4]
+	vmaxps ymm9, ymm8, ymm9
+	vbroadcastss ymm8, dword ptr [rax + 8]
+	vfmadd213ps ymm8, ymm9, ymm0
+	vsubps ymm4, ymm8, ymm0
+	vbroadcastss ymm7, dword ptr [rax + 12]
+	vfnmadd213ps ymm4, ymm7, ymm9
+	vpslld ymm8, ymm8, 23
+	vbroadcastss ymm7, dword ptr [rax + 20]
+	vbroadcastss ymm9, dword ptr [rax + 16]
+	vfmadd213ps ymm9, ymm4, ymm7
+	vbroadcastss ymm7, dword ptr [rax + 24]
+	vfmadd213ps ymm9, ymm4, ymm7
+	vbroadcastss ymm7, dword ptr [rax + 28]
+	vfmadd213ps ymm9, ymm4, ymm7
+	vbroadcastss ymm7, dword ptr [rax + 32]
+	vfmadd213ps ymm9, ymm4, ymm7
+	vbroadcastss ymm7, dword ptr [rax + 36]
+	vfmadd213ps ymm9, ymm4, ymm7
+	vmulps ymm8, ymm9, ymm8
+	vmovups [rdx + 0], ymm8
+	vsubps ymm8, ymm8, ymm3
+	vaddps ymm9, ymm2, ymm8
+	vsubps ymm7, ymm9, ymm2
+	vsubps ymm8, ymm7, ymm8
+	vmovaps ymm2, ymm9
+	vmovaps ymm3, ymm8
 	add rsi, 32
 	add rdx, 32
 	sub rdi, 8
 	cmp rdi, 8
 	jae L(k0_single_next)
 L(k0_single_end):
-	vsubps ymm2, ymm1, ymm2
-	vextractf128 xmm15, ymm2, 1
-	vaddps xmm15, xmm15, xmm2
+	vsubps ymm3, ymm2, ymm3
+	vextractf128 xmm15, ymm3, 1
+	vaddps xmm15, xmm15, xmm3
 	vmovhlps xmm14, xmm15, xmm15
 	vaddps xmm15, xmm15, xmm14
 	vmovshdup xmm14, xmm15
@@ -169,5 +165,5 @@ L(k0_single_end):
 	ret
 	.p2align 4
 L(k0_pool):
-	POOL 1, 0x4b40009f, 0xc2dc6bba, 0x3fb8aa3b, 0x3f317218, 0x40a1b9c1, 0x41a0d7c5, 0x42713ef3, 0x42f13ffb, 0x42f14000, 0x00000000
+	POOL 1, 0x4b40009f, 0xc2dc6bba, 0x3fb8aa3b, 0x3f317218, 0x3c07cfce, 0x3d2b9d0d, 0x3e2aad40, 0x3efffee3, 0x3f7ffffb, 0x3f800000, 0x00000000
 END SYMBOL(actkern_0_1_0_f32_softmax_terms_avx2_rr1_p5_asm_x32)

@@ -160,195 +160,44 @@ mod tables {
     pub const EXP2_LUT4_EXCESS: &[u32; 4] = &[0x00000000, 0xb3092801, 0xb29302ae, 0x327ce183];
 }
 
-pub use celu_kernels::*;
-mod celu_kernels {
-    include!("celu.rs");
-}
-
-pub use clamp_kernels::*;
-mod clamp_kernels {
-    include!("clamp.rs");
-}
-
-pub use elu_kernels::*;
-mod elu_kernels {
-    include!("elu.rs");
-}
-
-pub use erf_kernels::*;
-mod erf_kernels {
-    include!("erf.rs");
-}
-
-pub use exp_kernels::*;
-mod exp_kernels {
-    include!("exp.rs");
-}
-
-pub use expm1_kernels::*;
-mod expm1_kernels {
-    include!("expm1.rs");
-}
-
-pub use expm1minus_kernels::*;
-mod expm1minus_kernels {
-    include!("expm1minus.rs");
-}
-
-pub use gelu_kernels::*;
-mod gelu_kernels {
-    include!("gelu.rs");
-}
-
-pub use gelu_tanh_kernels::*;
-mod gelu_tanh_kernels {
-    include!("gelu_tanh.rs");
-}
-
-pub use hard_shrink_kernels::*;
-mod hard_shrink_kernels {
-    include!("hard_shrink.rs");
-}
-
-pub use hard_sigmoid_kernels::*;
-mod hard_sigmoid_kernels {
-    include!("hard_sigmoid.rs");
-}
-
-pub use hard_swish_kernels::*;
-mod hard_swish_kernels {
-    include!("hard_swish.rs");
-}
-
-pub use leaky_relu_kernels::*;
-mod leaky_relu_kernels {
-    include!("leaky_relu.rs");
-}
-
-pub use log_kernels::*;
-mod log_kernels {
-    include!("log.rs");
-}
-
-pub use log1p_kernels::*;
-mod log1p_kernels {
-    include!("log1p.rs");
-}
-
-pub use log_sigmoid_kernels::*;
-mod log_sigmoid_kernels {
-    include!("log_sigmoid.rs");
-}
-
-pub use mish_kernels::*;
-mod mish_kernels {
-    include!("mish.rs");
-}
-
-pub use prelu_kernels::*;
-mod prelu_kernels {
-    include!("prelu.rs");
-}
-
-pub use relu_kernels::*;
-mod relu_kernels {
-    include!("relu.rs");
-}
-
-pub use relu6_kernels::*;
-mod relu6_kernels {
-    include!("relu6.rs");
-}
-
-pub use relu_squared_kernels::*;
-mod relu_squared_kernels {
-    include!("relu_squared.rs");
-}
-
-pub use selu_kernels::*;
-mod selu_kernels {
-    include!("selu.rs");
-}
-
-pub use sigmoid_kernels::*;
-mod sigmoid_kernels {
-    include!("sigmoid.rs");
-}
-
-pub use silu_kernels::*;
-mod silu_kernels {
-    include!("silu.rs");
-}
-
-pub use soft_shrink_kernels::*;
-mod soft_shrink_kernels {
-    include!("soft_shrink.rs");
-}
-
-pub use softmax_finish_kernels::*;
-mod softmax_finish_kernels {
-    include!("softmax_finish.rs");
-}
-
-pub use softmax_log_kernels::*;
-mod softmax_log_kernels {
-    include!("softmax_log.rs");
-}
-
-pub use softmax_logits_kernels::*;
-mod softmax_logits_kernels {
-    include!("softmax_logits.rs");
-}
-
-pub use softmax_max_kernels::*;
-mod softmax_max_kernels {
-    include!("softmax_max.rs");
-}
-
-pub use softmax_rows_kernels::*;
-mod softmax_rows_kernels {
-    include!("softmax_rows.rs");
-}
-
-pub use softmax_sum_kernels::*;
-mod softmax_sum_kernels {
-    include!("softmax_sum.rs");
-}
-
-pub use softmax_terms_kernels::*;
-mod softmax_terms_kernels {
-    include!("softmax_terms.rs");
-}
-
-pub use softplus_kernels::*;
-mod softplus_kernels {
-    include!("softplus.rs");
-}
-
-pub use softsign_kernels::*;
-mod softsign_kernels {
-    include!("softsign.rs");
-}
-
-pub use swish_kernels::*;
-mod swish_kernels {
-    include!("swish.rs");
-}
-
-pub use tanh_kernels::*;
-mod tanh_kernels {
-    include!("tanh.rs");
-}
-
-pub use tanh_shrink_kernels::*;
-mod tanh_shrink_kernels {
-    include!("tanh_shrink.rs");
-}
-
-pub use thresholded_relu_kernels::*;
-mod thresholded_relu_kernels {
-    include!("thresholded_relu.rs");
-}
+include!("celu.rs");
+include!("clamp.rs");
+include!("elu.rs");
+include!("erf.rs");
+include!("exp.rs");
+include!("expm1.rs");
+include!("expm1minus.rs");
+include!("gelu.rs");
+include!("gelu_tanh.rs");
+include!("hard_shrink.rs");
+include!("hard_sigmoid.rs");
+include!("hard_swish.rs");
+include!("leaky_relu.rs");
+include!("log.rs");
+include!("log1p.rs");
+include!("log_sigmoid.rs");
+include!("mish.rs");
+include!("prelu.rs");
+include!("relu.rs");
+include!("relu6.rs");
+include!("relu_squared.rs");
+include!("selu.rs");
+include!("sigmoid.rs");
+include!("silu.rs");
+include!("soft_shrink.rs");
+include!("softmax_finish.rs");
+include!("softmax_log.rs");
+include!("softmax_logits.rs");
+include!("softmax_max.rs");
+include!("softmax_rows.rs");
+include!("softmax_sum.rs");
+include!("softmax_terms.rs");
+include!("softplus.rs");
+include!("softsign.rs");
+include!("swish.rs");
+include!("tanh.rs");
+include!("tanh_shrink.rs");
+include!("thresholded_relu.rs");
 
 pub static KERNELS: &[&KernelInfo] = &[
     &F32_CELU_AVX_RR2_P6_X16,

@@ -2,8 +2,8 @@
 
 /// A whole softmax of each short row, with `$term` as its exponential.
 ///
-/// A row's last vector stays in a register and the others in `kept`, so each element is loaded and
-/// stored once. A sum of terms is divided by the term of 0, which may be any constant.
+/// A row's last vector stays in a register. `kept` holds the entries of the others and then, unless
+/// logarithms are wanted, their terms. The term of 0 may be any constant.
 macro_rules! rows {
     ($term:ident[$($i:tt)+]($len:ident, $x:ident, $mask:ident, $params:ident) => $y:ident, $memory:ident) => {
         use sum_fold::{multiply, subtract};
@@ -48,16 +48,16 @@ macro_rules! rows {
                 last = if is_log { difference } else { term };
                 let mut total = if count < LANES { sum_fold::keep(live, term) } else { term };
                 for at in in_blocks..before {
-                    let difference = subtract(kept.add(at).read(), largest);
-                    let term = term!(difference);
-                    kept.add(at).write(if is_log { difference } else { term });
+                    let term = term!(subtract(kept.add(at).read(), largest));
+                    if !is_log {
+                        kept.add(at).write(term);
+                    }
                     total = sum_fold::join(total, term);
                 }
                 if in_blocks > 0 {
                     let mut state = [total, sum_fold::neutral(), sum_fold::neutral()];
                     for at in (0..in_blocks).step_by(copies) {
                         let differences = ($(subtract(kept.add(at + $i).read(), largest),)+);
-                        $(kept.add(at + $i).write(differences.$i);)+
                         let terms = $term!(differences, $params; $($i)+);
                         if !is_log {
                             $(kept.add(at + $i).write(terms.$i);)+
@@ -68,19 +68,21 @@ macro_rules! rows {
                 }
                 let sum = first_lane(across!(sum_fold::join; total));
 
+                let mut shift = splat(0.0);
                 let (factor, offset) = if !(sum > 0.0) {
                     rt::unusual();
                     kept.write_bytes(0, before);
                     last = splat(0.0);
                     (1.0, if sum == 0.0 { masked } else { f32::NAN })
                 } else if is_log {
+                    shift = largest;
                     (1.0, rt::ln(sum / first_lane(term!(splat(0.0)))))
                 } else {
                     (1.0 / sum, 0.0)
                 };
                 let result = |v| subtract(multiply(v, splat(factor)), splat(offset));
                 for at in 0..before {
-                    $memory::store($y, start + at * LANES, result(kept.add(at).read()));
+                    $memory::store($y, start + at * LANES, result(subtract(kept.add(at).read(), shift)));
                 }
                 $memory::store_up_to($y, last_at, count, result(last));
                 start += cols;

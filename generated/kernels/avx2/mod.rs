@@ -533,197 +533,47 @@ mod tables {
     pub const EXP2_LUT4_EXCESS: &[u32; 4] = &[0x00000000, 0xb3092801, 0xb29302ae, 0x327ce183];
     pub const EXP2_LUT8: &[u32; 8] = &[0x3f800000, 0x3f8b95c2, 0x3f9837f0, 0x3fa5fed7, 0x3fb504f3, 0x3fc5672a, 0x3fd744fd, 0x3feac0c7];
     pub const EXP2_LUT8_EXCESS: &[u32; 8] = &[0x00000000, 0x324e0611, 0xb3092801, 0x33051aa9, 0xb29302ae, 0xb1b3d0e5, 0x327ce183, 0x31d290be];
+    pub const EXP2_LUT8_LESS_INDEX: &[u32; 8] = &[0x3f800000, 0x3f7b95c2, 0x3f7837f0, 0x3f75fed7, 0x3f7504f3, 0x3f75672a, 0x3f7744fd, 0x3f7ac0c7];
 }
 
-pub use celu_kernels::*;
-mod celu_kernels {
-    include!("celu.rs");
-}
-
-pub use clamp_kernels::*;
-mod clamp_kernels {
-    include!("clamp.rs");
-}
-
-pub use elu_kernels::*;
-mod elu_kernels {
-    include!("elu.rs");
-}
-
-pub use erf_kernels::*;
-mod erf_kernels {
-    include!("erf.rs");
-}
-
-pub use exp_kernels::*;
-mod exp_kernels {
-    include!("exp.rs");
-}
-
-pub use expm1_kernels::*;
-mod expm1_kernels {
-    include!("expm1.rs");
-}
-
-pub use expm1minus_kernels::*;
-mod expm1minus_kernels {
-    include!("expm1minus.rs");
-}
-
-pub use gelu_kernels::*;
-mod gelu_kernels {
-    include!("gelu.rs");
-}
-
-pub use gelu_tanh_kernels::*;
-mod gelu_tanh_kernels {
-    include!("gelu_tanh.rs");
-}
-
-pub use hard_shrink_kernels::*;
-mod hard_shrink_kernels {
-    include!("hard_shrink.rs");
-}
-
-pub use hard_sigmoid_kernels::*;
-mod hard_sigmoid_kernels {
-    include!("hard_sigmoid.rs");
-}
-
-pub use hard_swish_kernels::*;
-mod hard_swish_kernels {
-    include!("hard_swish.rs");
-}
-
-pub use leaky_relu_kernels::*;
-mod leaky_relu_kernels {
-    include!("leaky_relu.rs");
-}
-
-pub use log_kernels::*;
-mod log_kernels {
-    include!("log.rs");
-}
-
-pub use log1p_kernels::*;
-mod log1p_kernels {
-    include!("log1p.rs");
-}
-
-pub use log_sigmoid_kernels::*;
-mod log_sigmoid_kernels {
-    include!("log_sigmoid.rs");
-}
-
-pub use mish_kernels::*;
-mod mish_kernels {
-    include!("mish.rs");
-}
-
-pub use prelu_kernels::*;
-mod prelu_kernels {
-    include!("prelu.rs");
-}
-
-pub use relu_kernels::*;
-mod relu_kernels {
-    include!("relu.rs");
-}
-
-pub use relu6_kernels::*;
-mod relu6_kernels {
-    include!("relu6.rs");
-}
-
-pub use relu_squared_kernels::*;
-mod relu_squared_kernels {
-    include!("relu_squared.rs");
-}
-
-pub use selu_kernels::*;
-mod selu_kernels {
-    include!("selu.rs");
-}
-
-pub use sigmoid_kernels::*;
-mod sigmoid_kernels {
-    include!("sigmoid.rs");
-}
-
-pub use silu_kernels::*;
-mod silu_kernels {
-    include!("silu.rs");
-}
-
-pub use soft_shrink_kernels::*;
-mod soft_shrink_kernels {
-    include!("soft_shrink.rs");
-}
-
-pub use softmax_narrow_finish_kernels::*;
-mod softmax_narrow_finish_kernels {
-    include!("softmax_narrow_finish.rs");
-}
-
-pub use softmax_narrow_log_kernels::*;
-mod softmax_narrow_log_kernels {
-    include!("softmax_narrow_log.rs");
-}
-
-pub use softmax_narrow_max_kernels::*;
-mod softmax_narrow_max_kernels {
-    include!("softmax_narrow_max.rs");
-}
-
-pub use softmax_narrow_sum_kernels::*;
-mod softmax_narrow_sum_kernels {
-    include!("softmax_narrow_sum.rs");
-}
-
-pub use softmax_rows_kernels::*;
-mod softmax_rows_kernels {
-    include!("softmax_rows.rs");
-}
-
-pub use softmax_sum_kernels::*;
-mod softmax_sum_kernels {
-    include!("softmax_sum.rs");
-}
-
-pub use softmax_terms_kernels::*;
-mod softmax_terms_kernels {
-    include!("softmax_terms.rs");
-}
-
-pub use softplus_kernels::*;
-mod softplus_kernels {
-    include!("softplus.rs");
-}
-
-pub use softsign_kernels::*;
-mod softsign_kernels {
-    include!("softsign.rs");
-}
-
-pub use swish_kernels::*;
-mod swish_kernels {
-    include!("swish.rs");
-}
-
-pub use tanh_kernels::*;
-mod tanh_kernels {
-    include!("tanh.rs");
-}
-
-pub use tanh_shrink_kernels::*;
-mod tanh_shrink_kernels {
-    include!("tanh_shrink.rs");
-}
-
-pub use thresholded_relu_kernels::*;
-mod thresholded_relu_kernels {
-    include!("thresholded_relu.rs");
-}
+include!("celu.rs");
+include!("clamp.rs");
+include!("elu.rs");
+include!("erf.rs");
+include!("exp.rs");
+include!("expm1.rs");
+include!("expm1minus.rs");
+include!("gelu.rs");
+include!("gelu_tanh.rs");
+include!("hard_shrink.rs");
+include!("hard_sigmoid.rs");
+include!("hard_swish.rs");
+include!("leaky_relu.rs");
+include!("log.rs");
+include!("log1p.rs");
+include!("log_sigmoid.rs");
+include!("mish.rs");
+include!("prelu.rs");
+include!("relu.rs");
+include!("relu6.rs");
+include!("relu_squared.rs");
+include!("selu.rs");
+include!("sigmoid.rs");
+include!("silu.rs");
+include!("soft_shrink.rs");
+include!("softmax_narrow_finish.rs");
+include!("softmax_narrow_log.rs");
+include!("softmax_narrow_max.rs");
+include!("softmax_narrow_sum.rs");
+include!("softmax_rows.rs");
+include!("softmax_sum.rs");
+include!("softmax_terms.rs");
+include!("softplus.rs");
+include!("softsign.rs");
+include!("swish.rs");
+include!("tanh.rs");
+include!("tanh_shrink.rs");
+include!("thresholded_relu.rs");
 
 pub static KERNELS: &[&KernelInfo] = &[
     &F32_CELU_AVX2_RR2_P6_X32,
@@ -820,12 +670,12 @@ pub static KERNELS: &[&KernelInfo] = &[
     &F32_LEAKY_RELU_AVX2_X16,
     &F32_LEAKY_RELU_AVX2_X32,
     &F32_LEAKY_RELU_AVX2_X64,
-    &F32_LEAKY_RELU_AVX2_MAX_X16,
+    &F32_LEAKY_RELU_AVX2_MAX_X32,
     #[cfg(actkern_half)]
     &F16_LEAKY_RELU_AVX2_COMPARE_X24,
     #[cfg(actkern_half)]
     &BF16_LEAKY_RELU_AVX2_X32,
-    &F32_LOG_AVX2_P9_X48,
+    &F32_LOG_AVX2_P9_X32,
     #[cfg(actkern_half)]
     &F16_LOG_AVX2_P5_X48,
     #[cfg(actkern_half)]
@@ -930,13 +780,13 @@ pub static KERNELS: &[&KernelInfo] = &[
     &F16_SOFTMAX_NARROW_SUM_AVX2_RR1_P3_X24,
     #[cfg(actkern_half)]
     &BF16_SOFTMAX_NARROW_SUM_AVX2_RR1_P3_X48,
-    &F32_SOFTMAX_ROWS_AVX2_RR1_P5_X32,
+    &F32_SOFTMAX_ROWS_AVX2_RR1_LUT8_P3_PERM_X32,
     #[cfg(actkern_half)]
     &F16_SOFTMAX_ROWS_AVX2_RR1_P3_X32,
     #[cfg(actkern_half)]
     &BF16_SOFTMAX_ROWS_AVX2_RR1_P3_X32,
-    &F32_SOFTMAX_SUM_AVX2_RR1_P5_X40,
-    &F32_SOFTMAX_TERMS_AVX2_RR1_P5_X40,
+    &F32_SOFTMAX_SUM_AVX2_RR1_LUT8_P3_PERM_X40,
+    &F32_SOFTMAX_TERMS_AVX2_RR1_LUT8_P3_PERM_X32,
     &F32_SOFTPLUS_AVX2_RR2_P6_LOG9_X48,
     #[cfg(actkern_half)]
     &F16_SOFTPLUS_AVX2_RR1_P3_LOG5_X48,

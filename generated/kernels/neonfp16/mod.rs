@@ -147,30 +147,11 @@ mod f16_memory {
 mod tables {
 }
 
-pub use clamp_kernels::*;
-mod clamp_kernels {
-    include!("clamp.rs");
-}
-
-pub use leaky_relu_kernels::*;
-mod leaky_relu_kernels {
-    include!("leaky_relu.rs");
-}
-
-pub use prelu_kernels::*;
-mod prelu_kernels {
-    include!("prelu.rs");
-}
-
-pub use relu_kernels::*;
-mod relu_kernels {
-    include!("relu.rs");
-}
-
-pub use relu6_kernels::*;
-mod relu6_kernels {
-    include!("relu6.rs");
-}
+include!("clamp.rs");
+include!("leaky_relu.rs");
+include!("prelu.rs");
+include!("relu.rs");
+include!("relu6.rs");
 
 pub static KERNELS: &[&KernelInfo] = &[
     #[cfg(actkern_half)]

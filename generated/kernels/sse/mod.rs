@@ -146,35 +146,12 @@ mod f32_memory {
 mod tables {
 }
 
-pub use clamp_kernels::*;
-mod clamp_kernels {
-    include!("clamp.rs");
-}
-
-pub use elu_kernels::*;
-mod elu_kernels {
-    include!("elu.rs");
-}
-
-pub use expm1minus_kernels::*;
-mod expm1minus_kernels {
-    include!("expm1minus.rs");
-}
-
-pub use hard_swish_kernels::*;
-mod hard_swish_kernels {
-    include!("hard_swish.rs");
-}
-
-pub use leaky_relu_kernels::*;
-mod leaky_relu_kernels {
-    include!("leaky_relu.rs");
-}
-
-pub use relu_kernels::*;
-mod relu_kernels {
-    include!("relu.rs");
-}
+include!("clamp.rs");
+include!("elu.rs");
+include!("expm1minus.rs");
+include!("hard_swish.rs");
+include!("leaky_relu.rs");
+include!("relu.rs");
 
 pub static KERNELS: &[&KernelInfo] = &[
     &F32_CLAMP_SSE_X8,

@@ -146,75 +146,20 @@ mod f32_memory {
 mod tables {
 }
 
-pub use celu_kernels::*;
-mod celu_kernels {
-    include!("celu.rs");
-}
-
-pub use clamp_kernels::*;
-mod clamp_kernels {
-    include!("clamp.rs");
-}
-
-pub use elu_kernels::*;
-mod elu_kernels {
-    include!("elu.rs");
-}
-
-pub use erf_kernels::*;
-mod erf_kernels {
-    include!("erf.rs");
-}
-
-pub use expm1_kernels::*;
-mod expm1_kernels {
-    include!("expm1.rs");
-}
-
-pub use hard_sigmoid_kernels::*;
-mod hard_sigmoid_kernels {
-    include!("hard_sigmoid.rs");
-}
-
-pub use leaky_relu_kernels::*;
-mod leaky_relu_kernels {
-    include!("leaky_relu.rs");
-}
-
-pub use log_kernels::*;
-mod log_kernels {
-    include!("log.rs");
-}
-
-pub use log1p_kernels::*;
-mod log1p_kernels {
-    include!("log1p.rs");
-}
-
-pub use prelu_kernels::*;
-mod prelu_kernels {
-    include!("prelu.rs");
-}
-
-pub use relu_kernels::*;
-mod relu_kernels {
-    include!("relu.rs");
-}
-
-pub use selu_kernels::*;
-mod selu_kernels {
-    include!("selu.rs");
-}
-
-pub use silu_kernels::*;
-mod silu_kernels {
-    include!("silu.rs");
-}
-
-pub use softplus_kernels::*;
-mod softplus_kernels {
-    include!("softplus.rs");
-}
+include!("celu.rs");
+include!("clamp.rs");
+include!("elu.rs");
+include!("erf.rs");
+include!("expm1.rs");
+include!("hard_sigmoid.rs");
+include!("leaky_relu.rs");
+include!("log.rs");
+include!("log1p.rs");
+include!("prelu.rs");
+include!("relu.rs");
+include!("selu.rs");
+include!("silu.rs");
+include!("softplus.rs");
 
 pub static KERNELS: &[&KernelInfo] = &[
     &F32_CELU_SSE41_RR2_P6_X8,

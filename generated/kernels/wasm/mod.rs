@@ -140,30 +140,11 @@ mod f32_memory {
 mod tables {
 }
 
-pub use celu_kernels::*;
-mod celu_kernels {
-    include!("celu.rs");
-}
-
-pub use elu_kernels::*;
-mod elu_kernels {
-    include!("elu.rs");
-}
-
-pub use erf_kernels::*;
-mod erf_kernels {
-    include!("erf.rs");
-}
-
-pub use leaky_relu_kernels::*;
-mod leaky_relu_kernels {
-    include!("leaky_relu.rs");
-}
-
-pub use selu_kernels::*;
-mod selu_kernels {
-    include!("selu.rs");
-}
+include!("celu.rs");
+include!("elu.rs");
+include!("erf.rs");
+include!("leaky_relu.rs");
+include!("selu.rs");
 
 pub static KERNELS: &[&KernelInfo] = &[
     &F32_CELU_WASM_RR2_P6_X2,
