@@ -5,14 +5,14 @@ use actkern::{Form, KernelInfo};
 
 use crate::floats::Float;
 
-/// A term is e^d times this.
+/// A term is e^d times this. One that is stored, and so only divided by its sum, may be larger.
 const TERM_FACTOR: f64 = (1_u64 << 32) as f64;
 
 /// The result for an entry. The parameters follow those that make the entry.
 #[derive(Clone, Copy)]
 enum Value {
     Entry,
-    Term,
+    Term { factor: f64 },
     Probability,
     Scaled,
     Logarithm,
@@ -34,16 +34,18 @@ impl Pass {
     /// The definition of `kernel`, if that is a known pass.
     pub fn of(kernel: &KernelInfo) -> Option<Self> {
         let (max, sum) = (Some(Fold::Max), Some(Fold::Sum));
+        let is_monic = kernel.op() == "softmax_terms" && kernel.variant().contains("monic");
+        let term = Value::Term { factor: if is_monic { 6.0 * TERM_FACTOR } else { TERM_FACTOR } };
         let (has_mask, stores, fold, value) = match kernel.op() {
             _ if kernel.form() != Form::Pass => return None,
             "softmax_max" => (false, false, max, Value::Entry),
             "softmax_logits" => (true, true, max, Value::Entry),
-            "softmax_terms" => (false, true, sum, Value::Term),
-            "softmax_sum" => (false, false, sum, Value::Term),
+            "softmax_terms" => (false, true, sum, term),
+            "softmax_sum" => (false, false, sum, term),
             "softmax_finish" => (false, true, None, Value::Scaled),
             "softmax_log" => (false, true, None, Value::Logarithm),
             "softmax_narrow_max" => (true, false, max, Value::Entry),
-            "softmax_narrow_sum" => (true, false, sum, Value::Term),
+            "softmax_narrow_sum" => (true, false, sum, term),
             "softmax_narrow_finish" => (true, true, None, Value::Probability),
             "softmax_narrow_log" => (true, true, None, Value::Logarithm),
             _ => return None,
@@ -55,7 +57,7 @@ impl Pass {
     pub fn params(&self, largest: f32, scale: Option<f32>) -> Params {
         let [first, second] = match self.value {
             Value::Entry => [0.0, 0.0],
-            Value::Term => [largest, 0.0],
+            Value::Term { .. } => [largest, 0.0],
             Value::Probability => [largest, (0.7 / TERM_FACTOR) as f32],
             Value::Scaled => [0.7, 0.0],
             Value::Logarithm => [largest, 0.7],
@@ -74,7 +76,7 @@ impl Pass {
 
     /// The size below which a term is too small to change any probability.
     pub fn negligible(&self) -> f64 {
-        if let Value::Term = self.value { TERM_FACTOR * libm::exp(-104.0) } else { 0.0 }
+        if let Value::Term { factor } = self.value { factor * libm::exp(-104.0) } else { 0.0 }
     }
 
     /// The pass as an ordinary loop on `std`, to time kernels against.
@@ -104,7 +106,7 @@ impl Pass {
         };
         match self.value {
             Value::Entry => entry.into(),
-            Value::Term => TERM_FACTOR * exp(entry - first),
+            Value::Term { factor } => factor * exp(entry - first),
             Value::Probability => TERM_FACTOR * exp(entry - first) * f64::from(second),
             Value::Scaled => f64::from(entry) * f64::from(first),
             Value::Logarithm => f64::from(entry - first) - f64::from(second),
