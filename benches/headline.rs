@@ -13,7 +13,7 @@ use crate::common::Buffers;
 
 /// How long each routine runs in each round, and how long a comparison takes in all.
 const TURN: Duration = Duration::from_millis(1);
-const TOTAL: Duration = Duration::from_millis(500);
+const TOTAL: Duration = Duration::from_secs(2);
 const LEAST_ROUNDS: usize = 15;
 
 const ELU: Elu = Elu { alpha: 1.0 };
@@ -31,7 +31,7 @@ fn time(routine: Routine<'_>, buffers: &mut Buffers<f32>, calls: u32) -> f64 {
     start.elapsed().as_secs_f64() / f64::from(calls)
 }
 
-/// Prints the median times of `ours` and of `other`, and their ratio.
+/// Prints the least times of `ours` and of `other`, their ratio, and the ratio of the medians.
 fn compare(title: &str, len: usize, ours: Routine<'_>, other: Routine<'_>) {
     let buffers = &mut Buffers::new(Elu::info(), len);
     let routines = [ours, other];
@@ -45,18 +45,19 @@ fn compare(title: &str, len: usize, ours: Routine<'_>, other: Routine<'_>) {
     }
     let [ours, other] = samples.map(|mut seconds| {
         seconds.sort_by(f64::total_cmp);
-        seconds[seconds.len() / 2] * 1e9 / len as f64
+        [0, seconds.len() / 2].map(|rank| seconds[rank] * 1e9 / len as f64)
     });
-    println!("{title:<44} {len:>9} {ours:>8.3} {other:>8.3} {:>8.2}", other / ours);
+    let [best, median] = [0, 1].map(|rank| other[rank] / ours[rank]);
+    println!("{title:<44} {len:>9} {:>8.3} {:>8.3} {best:>8.2} {median:>8.2}", ours[0], other[0]);
 }
 
 fn main() {
-    println!("f32 from -6 to 6; medians of interleaved rounds, in ns per element");
+    println!("f32 from -6 to 6; the quickest of interleaved rounds, in ns per element");
     println!("elu runs {}", ELU.kernel::<f32>().info().name());
     println!("leaky_relu runs {}\n", LEAKY_RELU.kernel::<f32>().info().name());
     println!(
-        "{:<44} {:>9} {:>8} {:>8} {:>8}",
-        "first / second", "elements", "first", "second", "speed"
+        "{:<44} {:>9} {:>8} {:>8} {:>8} {:>8}",
+        "first / second", "elements", "first", "second", "speed", "median"
     );
 
     compare("elu / a loop on f32::exp_m1", 4096, &|x, y| ELU.apply(x, y), &|x, y| {

@@ -100,7 +100,11 @@ impl Round<'_> {
             let ulp = (peer != Peer::Memcpy).then_some(ulp);
             outcomes.push(Outcome { peer, nanoseconds: is_timed.then_some(first), ulp });
         }
-        let times = fastest(sound.len(), self.budget, |index| sound[index].1.sample(x, &mut room));
+        let times = fastest(sound.len(), self.budget, |index| {
+            // After a scalar peer's long turn, the first samples of the next are slow.
+            let repeats = if self.len <= CHECKED { 3 } else { 1 };
+            (0..repeats).map(|_| sound[index].1.sample(x, &mut room)).fold(f64::INFINITY, f64::min)
+        });
         for ((index, _), time) in sound.iter().zip(times) {
             outcomes[*index].nanoseconds = Some(time);
         }
