@@ -12,7 +12,7 @@ const METADATA: &str = "DEP_ACTKERN_0_1";
 /// Expands the specs in the folder `specs` for `actkern::include_ops!`. Call it from `build.rs`.
 ///
 /// The folder holds `ops/NAME.toml` for each op, and may hold `math/*.toml` and `tuned.toml`.
-/// Formulas may call actkern's own blocks and ops. The crate must depend on `actkern`, whose
+/// Formulas may call actkern's ops and public blocks. The crate must depend on `actkern`, whose
 /// features `half`, `asm` and `sweep` it follows.
 ///
 /// # Errors

@@ -36,3 +36,7 @@ pub mod __private {
     pub use crate::output::Output;
     pub use crate::steps::primitive::names as primitive_names;
 }
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;

@@ -197,9 +197,12 @@ impl Op {
     pub fn bound(&self, family: Family, variant: &str, fused: bool) -> Result<&Bound> {
         select(&self.max_ulp, &selector(family, variant, fused)).ok_or_else(|| {
             let key = format!("{}{}", family.arithmetic_dtype().name(), family.tier.suffix());
-            Error::at(&self.max_ulp_span, format!("`max_ulp` has no bound for `{key}`")).hint(
-                format!("add `{key} = ...`, then check it with `actkern ulp {}`", self.name.value),
-            )
+            let check = match self.name.span.file.origin {
+                Origin::User => "the crate's test".to_owned(),
+                Origin::Actkern => format!("`actkern ulp {}`", self.name.value),
+            };
+            Error::at(&self.max_ulp_span, format!("`max_ulp` has no bound for `{key}`"))
+                .hint(format!("add `{key} = ...`, then check it with {check}"))
         })
     }
 }
@@ -227,14 +230,19 @@ impl RawOp {
     }
 
     fn reference(&self, name: &Text, file: &Rc<File>) -> Result<String> {
+        let users_hint =
+            || format!("name your f64 function by a path, such as `crate::{}`", name.value);
         // A user's op may share its name with one of ours, and must not borrow that one's results.
         if self.reference.is_none() && file.origin == Origin::User {
-            return Err(Error::missing_key(&name.span, "reference"));
+            return Err(Error::missing_key(&name.span, "reference").hint(users_hint()));
         }
         let path = self.reference.as_ref().map_or_else(|| name.clone(), |path| file.text(path));
         if !path.value.split("::").all(is_identifier) {
             return Err(Error::at(&path.span, "this is not the path of a Rust function")
                 .hint("write a name in actkern's references, such as `elu`, or a path such as `crate::exact`"));
+        }
+        if file.origin == Origin::User && !path.value.contains("::") {
+            return Err(Error::at(&path.span, "this reference is not a path").hint(users_hint()));
         }
         Ok(if path.value.contains("::") {
             path.value

@@ -56,9 +56,14 @@ impl<'a> Variant<'a> {
                     format!("unknown variant `{variant}`: it chooses no formula of `{block_name}`")
                 }
             };
-            Error::at(&self.name.span, message)
+            let error = Error::at(&self.name.span, message)
                 .also(&block.name.span, "its formulas are here")
-                .hint(format!("the names in `variants` must hold one of {}", quoted(choices)))
+                .hint(format!("the names in `variants` must hold one of {}", quoted(choices)));
+            if variant.is_empty() {
+                error.hint("add a line such as `variants = { f32 = [\"rr2_p6\"] }`")
+            } else {
+                error
+            }
         })
     }
 
@@ -67,6 +72,10 @@ impl<'a> Variant<'a> {
         let Some((word, _)) = self.words.iter().find(|(_, taken)| !taken) else { return Ok(()) };
         let message =
             format!("unknown variant `{}`: nothing in the formula takes `{word}`", self.name.value);
+        if self.offered.contains(word) {
+            return Err(Error::at(&self.name.span, message)
+                .hint("it repeats or rivals another word: one variant serves the whole formula"));
+        }
         Err(Error::at(&self.name.span, message)
             .suggest(word, self.offered.iter().filter(|choice| *choice != word)))
     }
