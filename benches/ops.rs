@@ -69,7 +69,7 @@ mod cases {
                     routines.push((kernel.info().name(), Box::new(move |x, y| kernel.apply(x, y))))
                 }
                 // It is for another target, or a better CPU.
-                Err(Error::UnknownKernel(_) | Error::UnsupportedIsa(_)) => {}
+                Err(Error::UnknownKernel { .. } | Error::UnsupportedIsa(_)) => {}
                 Err(error) => panic!("{error}"),
             }
         }

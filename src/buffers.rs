@@ -16,7 +16,7 @@ pub(crate) struct Buffers<'a, T> {
     borrow: PhantomData<&'a mut [T]>,
 }
 
-// SAFETY: shared access only hands out disjoint parts.
+// SAFETY: shared access reaches the elements only by `part`, whose callers keep them disjoint.
 unsafe impl<T: Send + Sync> Sync for Buffers<'_, T> {}
 
 impl<'a, T> Buffers<'a, T> {

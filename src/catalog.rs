@@ -24,7 +24,7 @@ impl Catalog {
     /// The kernel with this name.
     pub fn kernel(&self, name: &str) -> Result<&'static KernelInfo, Error> {
         let found = self.kernels().find(|kernel| kernel.name() == name);
-        found.ok_or_else(|| Error::UnknownKernel(Name::new(name)))
+        found.ok_or_else(|| Error::UnknownKernel { name: Name::new(name) })
     }
 
     /// The op with this name.

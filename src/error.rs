@@ -9,9 +9,17 @@ use crate::{Isa, KernelInfo};
 #[non_exhaustive]
 pub enum Error {
     /// No kernel in this build has the name.
-    UnknownKernel(Name),
+    #[non_exhaustive]
+    UnknownKernel {
+        #[doc(hidden)]
+        name: Name,
+    },
     /// No ISA has the name.
-    UnknownIsa(Name),
+    #[non_exhaustive]
+    UnknownIsa {
+        #[doc(hidden)]
+        name: Name,
+    },
     /// This CPU, or its operating system, does not run the ISA.
     UnsupportedIsa(Isa),
     /// The named kernel is for another op, element type or form.
@@ -141,7 +149,7 @@ impl Error {
     /// the formatting of floats into every program.
     pub(crate) fn about_isa(&self) -> impl fmt::Display {
         fmt::from_fn(move |f| match self {
-            Self::UnknownIsa(name) => {
+            Self::UnknownIsa { name } => {
                 write!(f, "no ISA is named `{name}`; this target has")?;
                 Isa::all()
                     .filter(|isa| isa.is_for_this_target())
@@ -156,11 +164,11 @@ impl Error {
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::UnknownKernel(name) => write!(
+            Self::UnknownKernel { name } => write!(
                 f,
                 "this build has no kernel named `{name}`; the `sweep` feature builds all that the specs list"
             ),
-            Self::UnknownIsa(_) | Self::UnsupportedIsa(_) => self.about_isa().fmt(f),
+            Self::UnknownIsa { .. } | Self::UnsupportedIsa(_) => self.about_isa().fmt(f),
             Self::WrongKernel { kernel, needed } => {
                 write!(f, "`{kernel}` does not fit: the call needs a kernel for {needed}")
             }

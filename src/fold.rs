@@ -2,10 +2,7 @@
 
 use core::mem::transmute_copy;
 
-use crate::info::{In, Out, Params};
-
-/// An [`Entry`](crate::info::Entry) that returns the fold of its results.
-pub type FoldEntry = unsafe fn(usize, In, Out, &Params, In) -> f32;
+use crate::entry::{In, Out};
 
 /// A vector that is negative in one lane for each of the `count` elements of a partial load.
 ///
@@ -74,8 +71,8 @@ pub enum Fold {
 ///
 /// # Safety
 ///
-/// As for [`Entry`](crate::info::Entry), with `second` null if the routine has no such input, and
-/// `y` null if it stores nothing.
+/// As for [`Entry`](crate::entry::Entry), with `second` null if the routine has no such input, and
+/// `y` null if it stores nothing. `T` and `LANES` must be the routine's.
 #[inline(always)]
 pub unsafe fn fold_padded<T: Copy, const LANES: usize>(
     fold: Fold,

@@ -5,8 +5,9 @@ use core::{ptr, slice};
 
 use crate::activation::plain_table;
 use crate::buffers::{Buffers, assert_same_len};
-use crate::info::Params;
-use crate::op::{Op, kernel_params, threads_for};
+use crate::entry::Params;
+use crate::op::{Op, threads_for};
+use crate::params::kernel_params;
 use crate::rows::whole_rows;
 use crate::threads::Threads;
 use crate::{DType, Element, Error, Form, KernelInfo, Tier, cycle};

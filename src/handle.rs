@@ -5,9 +5,10 @@ use core::mem::MaybeUninit;
 use core::{fmt, ptr, slice};
 
 use crate::buffers::Buffers;
-use crate::info::Params;
+use crate::entry::Params;
 use crate::matrix::Matrix;
-use crate::op::{Op, kernel_params, threads_for};
+use crate::op::{Op, threads_for};
+use crate::params::kernel_params;
 use crate::threads::Threads;
 use crate::{Element, Error, Form, KernelInfo, Rows};
 

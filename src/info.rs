@@ -2,30 +2,8 @@
 
 use core::fmt;
 
-use crate::fold::FoldEntry;
+use crate::entry::{AsmEntry, Entry, FoldEntry};
 use crate::{DType, Isa};
-
-/// The start of an input, whose element type the kernel knows.
-pub type In = *const ();
-/// The start of the output.
-pub type Out = *mut ();
-/// An op's parameters in the order of its spec, padded with zeros.
-pub type Params = [f32; 4];
-
-/// A kernel: `(len, x, y, params, second)`.
-///
-/// The caller must see to it that the CPU supports the kernel's ISA, that `x` can be read and `y`
-/// written for `len` aligned elements of the kernel's dtype, and that `second` can be read likewise
-/// if the kernel's form has a second input. `y` may equal an input, and must not otherwise overlap
-/// one. For a `u8` kernel, `second` must point to a [`ByteMap`](crate::__private::ByteMap).
-pub type Entry = unsafe fn(usize, In, Out, &Params, In);
-
-/// An [`Entry`] in assembly. On a fixed-width ISA it ignores elements past the last whole vector.
-#[cfg(target_arch = "x86_64")]
-pub type AsmEntry = unsafe extern "sysv64" fn(usize, In, Out, &Params, In);
-/// An [`Entry`] in assembly. On a fixed-width ISA it ignores elements past the last whole vector.
-#[cfg(not(target_arch = "x86_64"))]
-pub type AsmEntry = unsafe extern "C" fn(usize, In, Out, &Params, In);
 
 /// How much accuracy a kernel trades for speed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -50,6 +28,7 @@ pub enum Form {
     /// `f(x + second)`.
     Bias,
     /// One pass of a row op such as [`softmax`](crate::softmax), which alone calls it.
+    /// Passes and their names may change in any release.
     Pass,
 }
 
@@ -91,7 +70,8 @@ impl KernelInfo {
     /// # Safety
     ///
     /// `run` must be sound whenever the obligations of [`Entry`] are met for the given dtype, form
-    /// and ISA, and must then write every element of its output, unless it is a pass.
+    /// and ISA, and must then write every element of its output, unless it is a pass that
+    /// does not store.
     #[doc(hidden)]
     pub const unsafe fn new(
         (name, op, variant): (&'static str, &'static str, &'static str),

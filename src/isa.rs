@@ -32,6 +32,6 @@ impl FromStr for Isa {
 
     fn from_str(name: &str) -> Result<Self, Error> {
         let found = Self::all().find(|isa| isa.name().eq_ignore_ascii_case(name));
-        found.ok_or_else(|| Error::UnknownIsa(Name::new(name)))
+        found.ok_or_else(|| Error::UnknownIsa { name: Name::new(name) })
     }
 }

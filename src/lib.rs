@@ -12,7 +12,7 @@
 //! ```
 //!
 //! Kernels do not allocate, start threads, change the floating-point mode or touch a byte outside
-//! their slices. A result depends only on the input's value, not on its position or neighbours.
+//! their slices. An activation's result depends only on the input's value, not on its position.
 //!
 //! The environment variable `ACTKERN_MAX_ISA` names the best [`Isa`] that dispatch may use.
 
@@ -31,6 +31,7 @@ mod cpu;
 mod cycle;
 mod dispatch;
 mod element;
+mod entry;
 mod error;
 mod fold;
 mod fused;
@@ -41,10 +42,12 @@ mod isa;
 mod lanes;
 mod matrix;
 mod op;
+mod params;
 mod prelu;
 mod quantized;
 mod reference;
 mod rows;
+mod rules;
 mod softmax;
 #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
 mod stream;

@@ -15,7 +15,7 @@ pub(crate) struct Matrix<'a, T> {
     borrow: PhantomData<&'a mut [T]>,
 }
 
-// SAFETY: shared access only hands out disjoint rows.
+// SAFETY: shared access reaches the elements only by `rows`, whose callers keep them disjoint.
 unsafe impl<T: Send + Sync> Sync for Matrix<'_, T> {}
 
 impl<'a, T: Send + Sync> Matrix<'a, T> {

@@ -4,12 +4,14 @@
 
 pub use crate::catalog::Catalog;
 pub use crate::dispatch::{Table, cap_from_env};
-pub use crate::fold::{Fold, FoldEntry, fold_padded, live_lanes, swap_lanes};
+pub use crate::entry::{AsmEntry, Entry, FoldEntry, In, Out, Params};
+pub use crate::fold::{Fold, fold_padded, live_lanes, swap_lanes};
 pub use crate::generated::CATALOG;
-pub use crate::info::{AsmEntry, Entry, In, Out, Params, Row};
+pub use crate::info::Row;
 pub use crate::lanes::lookup_lanes;
-pub use crate::op::{Op, OpInfo, Rules, Saturation};
+pub use crate::op::{Op, OpInfo};
 pub use crate::quantized::ByteMap;
+pub use crate::rules::{Rules, Saturation};
 pub use crate::softmax::short::{LONGEST_ROW, RowOptions, ln};
 pub use crate::tail::{load_up_to, run_padded, store_up_to};
 pub use crate::{Activation, DType, Form, Isa, KernelInfo, Tier};
@@ -18,9 +20,6 @@ pub use crate::{Activation, DType, Form, Isa, KernelInfo, Tier};
 pub mod reference {
     pub use crate::reference::*;
 }
-
-/// Where the generated test and bench cases of this build are.
-pub const GENERATED_DIR: &str = env!("ACTKERN_GENERATED");
 
 #[cfg(target_arch = "x86")]
 pub use core::arch::x86 as arch;

@@ -7,7 +7,7 @@ use core::arch::x86_64::{__m128i, _MM_HINT_T0, _mm_prefetch, _mm_sfence, _mm_str
 use core::mem::MaybeUninit;
 use core::ptr;
 
-use crate::info::{Entry, Params};
+use crate::entry::{Entry, Params};
 
 /// A smaller output may still be in a cache when the next op reads it.
 pub(crate) const LEAST_BYTES: usize = 32 << 20;

@@ -7,7 +7,7 @@
 use core::mem::MaybeUninit;
 use core::ptr::copy_nonoverlapping;
 
-use crate::info::{AsmEntry, In, Out, Params};
+use crate::entry::{AsmEntry, In, Out, Params};
 
 /// Runs `$piece` with `$size` as a constant: the largest power of two in `$bytes`.
 macro_rules! with_piece_size {
@@ -78,7 +78,7 @@ pub unsafe fn store_up_to<T, V: Copy>(y: *mut T, count: usize, vector: V) {
 ///
 /// # Safety
 ///
-/// As for [`Entry`](crate::info::Entry), with `second` null if the routine has no such input.
+/// As for [`Entry`](crate::entry::Entry), with `second` null if the routine has no such input.
 /// `V` must be an array of as many `T` as the routine's vectors hold.
 #[inline(always)]
 pub unsafe fn run_padded<T, V: Copy>(

@@ -2,7 +2,7 @@
 
 use crate::catalog::Catalog;
 use crate::dispatch::Table;
-use crate::info::Params;
+use crate::entry::Params;
 use crate::op::{Op, OpInfo};
 use crate::{Activation, DType, Form, Tier};
 

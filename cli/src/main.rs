@@ -13,6 +13,7 @@ mod sweep;
 mod timing;
 mod tune;
 mod ulp;
+mod workload;
 
 use std::process::ExitCode;
 

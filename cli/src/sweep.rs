@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use crate::catalog::{self, Kernel};
 use crate::machine::{self, Cpu};
-use crate::{call, output, pattern, plot, timing};
+use crate::{output, pattern, plot, timing, workload};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -79,7 +79,7 @@ pub fn run(args: &Args) -> Result<()> {
 
 fn time(kernels: &[Kernel], len: u32, budget: Duration) -> Result<Family> {
     let name = catalog::family(kernels[0]);
-    let mut workload = call::workload(kernels[0], len as usize)?;
+    let mut workload = workload::of(kernels[0], len as usize)?;
     let entrants: Vec<_> = iter::once(None).chain(kernels.iter().copied().map(Some)).collect();
     let times = timing::race(&mut *workload, &entrants, budget);
     let speed = |i: usize| {

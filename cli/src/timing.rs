@@ -2,9 +2,9 @@
 
 use std::time::{Duration, Instant};
 
-use crate::call::Workload;
 use crate::catalog::Kernel;
 use crate::output;
+use crate::workload::Workload;
 
 /// Long enough for the clock, and short enough that most samples miss every interruption.
 const SAMPLE: Duration = Duration::from_micros(50);

@@ -8,7 +8,7 @@ use actkern::{DType, Form, KernelInfo, Tier};
 use crate::floats::Format;
 
 /// In the fast tier, the absolute error that an op with a vanishing tail may have.
-pub const TAIL_ERROR: f64 = 1e-6;
+const TAIL_ERROR: f64 = 1e-6;
 /// The fast tier's ceiling for an op whose own is lower, unless the op is correctly rounded.
 const FAST_CEILING: f64 = 6.0;
 

@@ -12,6 +12,7 @@ pub(crate) use has_feature;
 
 const AT_HWCAP: c_ulong = 16;
 
+// SAFETY: this is libc's signature, and the function takes any value.
 unsafe extern "C" {
     safe fn getauxval(kind: c_ulong) -> c_ulong;
 }

@@ -10,7 +10,7 @@ use core::ptr;
 use self::passes::{Passes, Row};
 use crate::buffers::assert_same_len;
 use crate::dispatch::Table;
-use crate::info::Params;
+use crate::entry::Params;
 use crate::matrix::Matrix;
 use crate::rows::whole_rows;
 use crate::threads::Threads;

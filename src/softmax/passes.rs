@@ -5,11 +5,11 @@
 
 use super::Options;
 use crate::dispatch::Table;
+use crate::entry::Params;
 use crate::generated::dispatch as tables;
-use crate::info::Params;
 use crate::{DType, Element, KernelInfo};
 
-/// That constant.
+/// That constant, in the passes that a logarithm takes its sum from.
 const TERM_FACTOR: f32 = (1_u64 << 32) as f32;
 
 /// Where one row lies. Without a mask, `mask` is `x`.

@@ -3,8 +3,8 @@
 use core::ptr;
 
 use super::Options;
+use crate::entry::Params;
 use crate::generated::dispatch as tables;
-use crate::info::Params;
 use crate::{DType, Element, Isa, KernelInfo};
 
 /// The most elements in a short row. A kernel keeps as many f32 on its stack.

@@ -212,7 +212,7 @@ fn an_unknown_name_is_an_error_that_repeats_it() {
         let errors =
             [Kernel::<f32>::named(name).unwrap_err(), Relu.kernel_named::<f32>(name).unwrap_err()];
         for error in errors {
-            assert!(matches!(error, Error::UnknownKernel(_)), "{error:?}");
+            assert!(matches!(error, Error::UnknownKernel { .. }), "{error:?}");
             assert!(error.to_string().contains(shown), "{error}");
         }
     }

@@ -14,7 +14,7 @@ use self::choice::Candidate;
 use self::file::{Evidence, Tuned};
 use crate::catalog::{self, Kernel};
 use crate::machine::{self, Cpu};
-use crate::{call, output, pattern, timing};
+use crate::{output, pattern, timing, workload};
 
 /// Elements per call: a whole number of blocks at any usual unroll, in buffers that fit L1.
 const LEN: usize = 3072;
@@ -122,7 +122,7 @@ fn time(contests: &[Vec<Kernel>], each: Duration) -> Result<Vec<Vec<Candidate>>>
             progress.set_message(catalog::family(kernels[0]));
             let entrants: Vec<_> = kernels.iter().copied().map(Some).collect();
             let budget = each * kernels.len() as u32 / ROUNDS;
-            let times = timing::race(&mut *call::workload(kernels[0], LEN)?, &entrants, budget);
+            let times = timing::race(&mut *workload::of(kernels[0], LEN)?, &entrants, budget);
             for (candidate, time) in candidates.iter_mut().zip(times) {
                 candidate.cost = candidate.cost.min(time / LEN as f64);
             }

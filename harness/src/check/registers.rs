@@ -33,6 +33,7 @@ pub fn check_routine(
     params: &Params,
     map: Option<&ByteMap>,
 ) -> Outcome {
+    assert!(kernel.isa().is_supported() && map.is_some() == (kernel.dtype() == actkern::DType::U8));
     let Some(routine) = kernel.row().assembly else { return Ok(()) };
     // No work, single vectors, a whole block, and blocks followed by single vectors.
     for len in [0, block - 1, block, 3 * block - 1] {

@@ -6,7 +6,7 @@ use actkern::KernelInfo;
 ///
 /// It is twice too large for a scalable kernel that widens as it loads, which only tests more.
 pub fn block_len(kernel: &KernelInfo) -> usize {
-    if kernel.name().ends_with('v') {
+    if kernel.isa().is_scalable() {
         kernel.unroll() * scalable_vector_bytes(kernel) / kernel.dtype().size()
     } else {
         kernel.unroll()
