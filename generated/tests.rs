@@ -2230,13 +2230,13 @@
         "f16_softmax_narrow_sum_avx2_rr1_p3_x24",
         #[cfg(actkern_half)]
         "bf16_softmax_narrow_sum_avx2_rr1_p3_x48",
-        "f32_softmax_rows_avx2_rr1_lut8_p3_perm_x32",
+        "f32_softmax_rows_avx2_rr1_lut8_p3_monic_perm_x32",
         #[cfg(actkern_half)]
         "f16_softmax_rows_avx2_rr1_p3_x32",
         #[cfg(actkern_half)]
         "bf16_softmax_rows_avx2_rr1_p3_x32",
-        "f32_softmax_sum_avx2_rr1_lut8_p3_perm_x40",
-        "f32_softmax_terms_avx2_rr1_lut8_p3_perm_x32",
+        "f32_softmax_sum_avx2_rr1_p5_x48",
+        "f32_softmax_terms_avx2_rr1_lut8_p3_monic_perm_x40",
         "f32_softplus_avx2_rr2_p6_log9_x48",
         #[cfg(actkern_half)]
         "f16_softplus_avx2_rr1_p3_log5_x48",

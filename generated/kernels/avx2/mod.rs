@@ -107,7 +107,7 @@ macro_rules! kernel {
     };
 }
 
-/// Moves one vector at element `at`. The `up_to` forms touch at most `count` elements, which is not 0.
+/// Moves one vector at element `at`, which is within the buffer. The `up_to` forms touch at most `count` elements, which is not 0.
 #[cfg(actkern_half)]
 mod bf16_memory {
     use super::*;
@@ -225,7 +225,7 @@ mod bf16_memory {
     }
 }
 
-/// Moves one vector at element `at`. The `up_to` forms touch at most `count` elements, which is not 0.
+/// Moves one vector at element `at`, which is within the buffer. The `up_to` forms touch at most `count` elements, which is not 0.
 #[cfg(actkern_half)]
 mod bf16_ties_away_memory {
     use super::*;
@@ -337,7 +337,7 @@ mod bf16_ties_away_memory {
     }
 }
 
-/// Moves one vector at element `at`. The `up_to` forms touch at most `count` elements, which is not 0.
+/// Moves one vector at element `at`, which is within the buffer. The `up_to` forms touch at most `count` elements, which is not 0.
 #[cfg(actkern_half)]
 mod f16_memory {
     use super::*;
@@ -432,7 +432,7 @@ mod f16_memory {
     }
 }
 
-/// Moves one vector at element `at`. The `up_to` forms touch at most `count` elements, which is not 0.
+/// Moves one vector at element `at`, which is within the buffer. The `up_to` forms touch at most `count` elements, which is not 0.
 mod f32_memory {
     use super::*;
 
@@ -780,13 +780,13 @@ pub static KERNELS: &[&KernelInfo] = &[
     &F16_SOFTMAX_NARROW_SUM_AVX2_RR1_P3_X24,
     #[cfg(actkern_half)]
     &BF16_SOFTMAX_NARROW_SUM_AVX2_RR1_P3_X48,
-    &F32_SOFTMAX_ROWS_AVX2_RR1_LUT8_P3_PERM_X32,
+    &F32_SOFTMAX_ROWS_AVX2_RR1_LUT8_P3_MONIC_PERM_X32,
     #[cfg(actkern_half)]
     &F16_SOFTMAX_ROWS_AVX2_RR1_P3_X32,
     #[cfg(actkern_half)]
     &BF16_SOFTMAX_ROWS_AVX2_RR1_P3_X32,
-    &F32_SOFTMAX_SUM_AVX2_RR1_LUT8_P3_PERM_X40,
-    &F32_SOFTMAX_TERMS_AVX2_RR1_LUT8_P3_PERM_X32,
+    &F32_SOFTMAX_SUM_AVX2_RR1_P5_X48,
+    &F32_SOFTMAX_TERMS_AVX2_RR1_LUT8_P3_MONIC_PERM_X40,
     &F32_SOFTPLUS_AVX2_RR2_P6_LOG9_X48,
     #[cfg(actkern_half)]
     &F16_SOFTPLUS_AVX2_RR1_P3_LOG5_X48,

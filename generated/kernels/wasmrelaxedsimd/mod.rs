@@ -85,7 +85,7 @@ macro_rules! kernel {
     };
 }
 
-/// Moves one vector at element `at`. The `up_to` forms touch at most `count` elements, which is not 0.
+/// Moves one vector at element `at`, which is within the buffer. The `up_to` forms touch at most `count` elements, which is not 0.
 mod f32_memory {
     use super::*;
 

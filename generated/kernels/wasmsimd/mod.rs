@@ -85,7 +85,7 @@ macro_rules! kernel {
     };
 }
 
-/// Moves one vector at element `at`. The `up_to` forms touch at most `count` elements, which is not 0.
+/// Moves one vector at element `at`, which is within the buffer. The `up_to` forms touch at most `count` elements, which is not 0.
 #[cfg(actkern_half)]
 mod bf16_memory {
     use super::*;
@@ -151,7 +151,7 @@ mod bf16_memory {
     }
 }
 
-/// Moves one vector at element `at`. The `up_to` forms touch at most `count` elements, which is not 0.
+/// Moves one vector at element `at`, which is within the buffer. The `up_to` forms touch at most `count` elements, which is not 0.
 #[cfg(actkern_half)]
 mod bf16_ties_away_memory {
     use super::*;
@@ -214,7 +214,7 @@ mod bf16_ties_away_memory {
     }
 }
 
-/// Moves one vector at element `at`. The `up_to` forms touch at most `count` elements, which is not 0.
+/// Moves one vector at element `at`, which is within the buffer. The `up_to` forms touch at most `count` elements, which is not 0.
 #[cfg(actkern_half)]
 mod f16_memory {
     use super::*;
@@ -301,7 +301,7 @@ mod f16_memory {
     }
 }
 
-/// Moves one vector at element `at`. The `up_to` forms touch at most `count` elements, which is not 0.
+/// Moves one vector at element `at`, which is within the buffer. The `up_to` forms touch at most `count` elements, which is not 0.
 mod f32_memory {
     use super::*;
 
