@@ -55,8 +55,8 @@ impl<'a, T: Send + Sync> Matrix<'a, T> {
             let whole = unsafe { self.rows(0, rows) };
             return whole.for_each_part(threads, 1, |_, part| work(part));
         }
-        // SAFETY: each row is taken once.
         threads.split(rows, channels, |range| {
+            // SAFETY: each row is taken once.
             range.for_each(|row| work(unsafe { self.rows(row, 1) }))
         });
     }

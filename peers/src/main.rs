@@ -126,7 +126,8 @@ fn measure(
         }
     }
     if options.only.contains(&Section::Cliffs) {
-        cliffs.extend(cases.iter().flat_map(|&case| cliffs::measure(case, budget)));
+        // Its samples are long, and there are eight kinds.
+        cliffs.extend(cases.iter().flat_map(|&case| cliffs::measure(case, 4 * budget)));
     }
     Ok((comparisons, cliffs))
 }
