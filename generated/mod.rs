@@ -5,7 +5,7 @@ use ::actkern::__private as rt;
 const _: () = rt::require_version("0.1.0");
 
 /// The op types.
-#[allow(clippy::approx_constant, clippy::derivable_impls)]
+#[allow(clippy::approx_constant, clippy::derivable_impls, clippy::if_same_then_else)]
 pub mod ops {
     use super::{dispatch, rt};
 
@@ -46,7 +46,7 @@ pub mod ops {
 #[allow(unused, non_upper_case_globals, non_snake_case)]
 #[allow(clippy::approx_constant, clippy::assign_op_pattern, clippy::eq_op, clippy::neg_cmp_op_on_partial_ord)]
 #[allow(clippy::erasing_op, clippy::identity_op, clippy::let_and_return, clippy::unnecessary_cast)]
-#[allow(clippy::match_single_binding)]
+#[allow(clippy::match_single_binding, clippy::modulo_one)]
 mod kernels {
     use super::rt::{self, DType::*, Form::*, In, Isa, KernelInfo, Out, Params, Tier::*};
 
