@@ -89,8 +89,8 @@ fn faults() {
     assert_refused(&[("user/ops/demo.toml", &unreferenced)], "missing key `reference`", "add");
     assert_refused(&[(mine, &(op("x") + "reference = «'exp'»"))], "not a path", "`crate::mine`");
     let blocks = "blocks.b = { args = ['a'], formulas = { p2 = 'a', p3 = '-a' } }";
-    let rivals = users_op("b(x)") + "variants.f32 = ['«p2_p3»']";
-    assert_refused(&[(mine, &rivals), (math, blocks)], "takes `p3`", "rivals");
+    let rivals = users_op("b(x)") + "variants.f32 = [«'p2_p3'»]";
+    assert_refused(&[(math, blocks), (mine, &rivals)], "takes `p3`", "rivals");
     assert_refused(&[(mine, &users_op("«mine(x)»"))], "mine -> mine", "itself");
     assert_refused(&[(math, "public = [«'a'»]\nconstants.a = 1")], "publish", "remove");
     assert_refused(&[(MATH, "public = [«'ab'»]\nconstants.abc = 1")], "unknown name", "`abc`");
