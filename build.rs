@@ -21,19 +21,37 @@ fn build() -> Result<()> {
     let root = PathBuf::from(env::var_os("CARGO_MANIFEST_DIR").ok_or("Cargo did not run this")?);
     // For `actkern_codegen::build` in a dependent's build script.
     println!("cargo::metadata=root={}", root.display());
-    println!("cargo::rerun-if-changed=kernel-specs");
-    println!("cargo::rerun-if-changed=templates");
+    // Cargo keeps this script's output, with its absolute paths, when a project's folder is moved
+    // or copied. Watching absolute paths makes it run the script again there.
+    for folder in ["kernel-specs", "templates"] {
+        println!("cargo::rerun-if-changed={}", root.join(folder).display());
+    }
 
     let generated = generated_folder(&root)?;
     println!("cargo::rustc-env=ACTKERN_GENERATED={}", generated.display());
 
-    println!("cargo::rustc-check-cfg=cfg(actkern_half, actkern_asm)");
+    println!("cargo::rustc-check-cfg=cfg(actkern_half, actkern_asm, actkern_stream)");
     if cfg!(feature = "half") {
         enable("half");
+    }
+    let has_sse2 = target("FEATURE").split(',').any(|feature| feature == "sse2");
+    if target("ARCH") == "x86_64" && has_sse2 && allows_assembly() {
+        // The intrinsics for streaming stores are inline assembly.
+        println!("cargo::rustc-cfg=actkern_stream");
     }
     #[cfg(feature = "asm")]
     assembly::build(&generated)?;
     Ok(())
+}
+
+/// The value of the `cfg` named `target_KEY`.
+fn target(key: &str) -> String {
+    env::var(format!("CARGO_CFG_TARGET_{key}")).unwrap_or_default()
+}
+
+/// Miri cannot run it. In an SGX enclave it would lack the compiler's hardening of loads.
+fn allows_assembly() -> bool {
+    env::var_os("CARGO_CFG_MIRI").is_none() && target("ENV") != "sgx"
 }
 
 /// Turns on a part of the generated code, here and in dependents with specs of their own.
@@ -66,13 +84,12 @@ fn generated_folder(root: &Path) -> Result<PathBuf> {
 
 #[cfg(feature = "asm")]
 mod assembly {
-    use super::{Path, Result, enable, env};
+    use super::{Path, Result, allows_assembly, enable, env, target};
 
     pub fn build(generated: &Path) -> Result<()> {
         println!("cargo::rerun-if-env-changed=ACTKERN_REQUIRE_ASM");
-        let target = |key: &str| env::var(format!("CARGO_CFG_TARGET_{key}")).unwrap_or_default();
         let folder = generated.join("asm").join(target("ARCH"));
-        if !folder.is_dir() || !applies(target) {
+        if !folder.is_dir() || !allows_assembly() || !applies() {
             return Ok(());
         }
         let mut files =
@@ -100,7 +117,7 @@ mod assembly {
     }
 
     /// Whether the target takes the GNU dialect and the calling conventions that the templates assume.
-    fn applies(target: impl Fn(&str) -> String) -> bool {
+    fn applies() -> bool {
         let is_linux = ["linux", "android"].contains(&target("OS").as_str());
         let is_hosted = !["none", "uefi"].contains(&target("OS").as_str());
         target("ENV") != "msvc"

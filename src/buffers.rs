@@ -54,7 +54,7 @@ impl<'a, T> Buffers<'a, T> {
     }
 
     #[inline]
-    #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
+    #[cfg(actkern_stream)]
     pub(crate) fn is_in_place(&self) -> bool {
         self.x == self.y
     }

@@ -125,7 +125,7 @@ impl<T: Element> Kernel<T> {
     /// Writes every element of the output.
     #[inline]
     pub(crate) fn run(&self, buffers: Buffers<'_, T>) {
-        #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
+        #[cfg(actkern_stream)]
         if self.is_light
             && buffers.len() >= crate::stream::LEAST_BYTES / size_of::<T>()
             && !buffers.is_in_place()

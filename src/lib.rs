@@ -49,7 +49,7 @@ mod reference;
 mod rows;
 mod rules;
 mod softmax;
-#[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
+#[cfg(actkern_stream)]
 mod stream;
 mod tail;
 mod threads;

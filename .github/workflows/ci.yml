@@ -52,7 +52,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        os: [ubuntu-24.04-arm, macos-15, windows-2025]
+        os: [ubuntu-24.04-arm, macos-15, macos-15-intel, windows-2025, windows-11-arm]
     runs-on: ${{ matrix.os }}
     timeout-minutes: 60
     steps:
@@ -64,3 +64,15 @@ jobs:
         if: runner.os != 'Windows'
         run: echo ACTKERN_REQUIRE_ASM=1 >>"$GITHUB_ENV"
       - run: cargo test --workspace
+
+  miri:
+    name: A dependent's tests under Miri
+    runs-on: ubuntu-24.04
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v4
+      - uses: dtolnay/rust-toolchain@master
+        with:
+          toolchain: nightly
+          components: miri, rust-src
+      - run: scripts/test-miri x86_64-unknown-linux-gnu aarch64-apple-darwin

@@ -16,12 +16,15 @@ declare -A debian_arch=(
   [riscv64gc-unknown-linux-gnu]=riscv64
 )
 
+# These are only linted without `std`, which need not be built for them.
+no_std_only_targets=(x86_64-apple-darwin aarch64-pc-windows-msvc x86_64-unknown-none)
+
 # build_std SYSROOT TARGET RUST_SRC: an installer for `cached`. Only this step uses unstable Cargo features;
 # the project itself is then compiled as stable Rust against SYSROOT.
 build_std() {
   local sysroot=$1 target=$2 library=$3/lib/rustlib/src/rust/library crates=std,test,panic_abort
   local crate=$sysroot/build lib=$sysroot/lib/rustlib/$target/lib
-  [[ $target != *-none-* ]] || crates=core,alloc
+  [[ $target != *-none-* && " ${no_std_only_targets[*]} " != *" $target "* ]] || crates=core,alloc
   mkdir -p "$crate/src" "$lib"
   printf '%s\n' '[package]' 'name = "empty"' 'edition = "2021"' '[workspace]' >"$crate/Cargo.toml"
   echo '#![no_std]' >"$crate/src/lib.rs"

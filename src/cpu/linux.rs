@@ -1,5 +1,8 @@
 //! CPU features from Linux's `AT_HWCAP`, which names only those that the kernel has enabled.
 
+#[cfg(target_arch = "riscv64")]
+mod riscv;
+
 use core::ffi::c_ulong;
 
 macro_rules! has_feature {
@@ -38,5 +41,12 @@ pub(crate) const fn feature(name: &str) -> c_ulong {
 }
 
 pub(crate) fn has(feature: c_ulong) -> bool {
-    getauxval(AT_HWCAP) & feature == feature
+    let is_enabled = getauxval(AT_HWCAP) & feature == feature;
+    #[cfg(target_arch = "riscv64")]
+    if is_enabled && feature == self::feature("v") {
+        // SAFETY: Linux clears the bit for a process that starts with its vector unit off, by
+        // `prctl` or `sysctl`, and refuses to turn it off in a running one.
+        return unsafe { riscv::is_version_1() };
+    }
+    is_enabled
 }

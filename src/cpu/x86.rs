@@ -1,5 +1,8 @@
 //! CPU features from `cpuid`, which needs no standard library.
 
+#[cfg(target_vendor = "apple")]
+mod macos;
+
 #[cfg(target_arch = "x86")]
 use core::arch::x86::{__cpuid_count, _xgetbv};
 #[cfg(target_arch = "x86_64")]
@@ -83,7 +86,16 @@ fn detect() -> u32 {
     }
     // SAFETY: OSXSAVE says that the CPU has `xgetbv` and that the operating system enabled it.
     let saved_state = if leaf1.ecx & OSXSAVE != 0 { unsafe { _xgetbv(0) as u32 } } else { 0 };
+    #[cfg(target_vendor = "apple")]
+    let saved_state = with_zmm_state(saved_state, macos::saves_zmm_state(macos::sysctl));
     usable(words, saved_state)
+}
+
+/// Replaces what XCR0 says of the AVX-512 registers.
+#[cfg(any(target_vendor = "apple", test))]
+fn with_zmm_state(saved_state: u32, is_saved: bool) -> u32 {
+    let avx512_only = ZMM_STATE & !YMM_STATE;
+    if is_saved { saved_state | avx512_only } else { saved_state & !avx512_only }
 }
 
 fn usable(words: [u32; 5], saved_state: u32) -> u32 {
@@ -106,6 +118,17 @@ mod tests {
     }
 
     #[test]
+    fn macos_overrules_xcr0_on_avx512_alone() {
+        let levels = |xcr0, is_saved| {
+            let found = usable([!0; 5], with_zmm_state(xcr0, is_saved));
+            ["avx2", "avx512f"].map(|name| found & feature(name) != 0)
+        };
+        assert_eq!(levels(0b111, true), [true, true]);
+        assert_eq!(levels(0b1110_0111, false), [true, false]);
+        assert_eq!(levels(0b11, true), [false, false]);
+    }
+
+    #[test]
     fn agrees_with_the_standard_library() {
         macro_rules! compare {
             ($($name:tt)+) => {
@@ -113,6 +136,8 @@ mod tests {
             };
         }
         compare!("sse" "sse2" "sse3" "ssse3" "sse4.1" "sse4.2" "avx" "fma" "f16c" "avx2");
+        // On macOS it goes by XCR0, and so misses these.
+        #[cfg(not(target_vendor = "apple"))]
         compare!("avx512f" "avx512dq" "avx512bw" "avx512vl" "avx512vbmi" "avx512fp16");
     }
 }
