@@ -15,7 +15,10 @@ Usage: cargo run -p actkern-codegen -- [OPTIONS]
   --root DIR        the folder with kernel-specs/ and templates/ [default: this checkout]
   --out DIR         the output folder [default: generated/ in the root]
   --specs DIR       expand these specs, which may call the root's, instead; needs --out
-  --sweep PATTERNS  add the listed kernels that match, such as 'f32_elu_*'; needs --out";
+  --sweep PATTERNS  add the listed kernels that match, such as 'f32_elu_*'; needs --out
+
+It replaces and removes only files that it wrote in the output folder, unedited. If the folder
+holds anything else, hidden files aside, it writes nothing.";
 
 struct Options {
     generator: Generator,
@@ -76,7 +79,7 @@ fn run(options: &Options) -> Result<ExitCode, Error> {
     let out = options.out.clone().unwrap_or_else(|| options.generator.root.join("generated"));
     let output = options.generator.generate()?;
     if !options.check {
-        output.write_to(&out)?;
+        output.update(&out)?;
         eprintln!("{} holds {} files", out.display(), output.files().count());
         return Ok(ExitCode::SUCCESS);
     }
