@@ -13,7 +13,8 @@ const METADATA: &str = "DEP_ACTKERN_0_1";
 ///
 /// The folder holds `ops/NAME.toml` for each op, and may hold `math/*.toml` and `tuned.toml`.
 /// Formulas may call actkern's ops and public blocks. The crate must depend on `actkern`, whose
-/// features `half`, `asm` and `sweep` it follows.
+/// features `half`, `asm` and `sweep` it follows. A likely slip, such as an unused binding, becomes
+/// a Cargo warning.
 ///
 /// # Errors
 ///
@@ -40,6 +41,7 @@ pub fn build(specs: impl AsRef<Path>) -> std::result::Result<(), Error> {
         ),
     };
     let output = generator.generate()?;
+    output.warnings.iter().for_each(|warning| println!("cargo::warning={warning}"));
     let folder = PathBuf::from(cargo_variable("OUT_DIR")?).join("actkern");
     output.write_to(&folder)?;
     println!("cargo::rustc-env=ACTKERN_GENERATED={}", folder.display());

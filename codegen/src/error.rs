@@ -137,3 +137,25 @@ impl fmt::Debug for Error {
 }
 
 impl std::error::Error for Error {}
+
+/// A likely slip that does not stop generation. It is one line, as Cargo's `warning=` requires.
+#[derive(Clone)]
+pub(crate) struct Warning(pub String);
+
+impl Warning {
+    pub(crate) fn at(span: &Span, message: impl fmt::Display) -> Self {
+        let text = &span.file.text;
+        let before = &text[..text.floor_char_boundary(span.range.start)];
+        let line = before.split('\n').count();
+        let column = before.chars().rev().take_while(|&c| c != '\n').count() + 1;
+        Self::new(&format!("{}:{line}:{column}: {message}", span.file.path))
+    }
+
+    pub(crate) fn about(path: &Path, message: impl fmt::Display) -> Self {
+        Self::new(&format!("{}: {message}", path.display()))
+    }
+
+    fn new(text: &str) -> Self {
+        Self(text.replace(char::is_control, " "))
+    }
+}

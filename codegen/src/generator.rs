@@ -10,8 +10,10 @@ use crate::limits;
 use crate::output::Output;
 use crate::plan::{Kernel, Plan};
 use crate::render::{Job, render};
+use crate::source::Origin;
 use crate::spec::Specs;
 use crate::spec::backend::Backend;
+use crate::unused;
 
 /// What to generate.
 pub struct Generator {
@@ -70,7 +72,12 @@ impl Generator {
             symbol_prefix: &self.symbol_prefix,
             is_runtime: self.specs.is_none(),
         };
-        render(&job, &self.root.join("templates"))
+        let mut output = render(&job, &self.root.join("templates"))?;
+        let origin = if self.specs.is_some() { Origin::User } else { Origin::Actkern };
+        let warnings =
+            specs.warnings.iter().cloned().chain(unused::warnings(&specs, &plan, origin));
+        output.warnings = warnings.take(limits::WARNINGS).map(|warning| warning.0).collect();
+        Ok(output)
     }
 
     fn sweep_patterns(&self, plan: &Plan<'_>) -> Result<Vec<WildMatch>> {

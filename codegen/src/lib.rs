@@ -23,6 +23,7 @@ mod render;
 mod source;
 mod spec;
 mod steps;
+mod unused;
 
 pub use downstream::build;
 pub use error::Error;

@@ -13,6 +13,8 @@ pub const UNROLL_VECTORS: u32 = 64;
 pub const KERNELS_PER_OP: usize = 5_000;
 /// Of one TOML array or table. Several checks compare each entry with every other.
 pub const ENTRIES: usize = 1_024;
+/// Of one run. Any more are not shown.
+pub const WARNINGS: usize = 100;
 pub const NAME_BYTES: usize = 64;
 /// The length of the runtime's parameter array.
 pub const PARAMS: usize = 4;

@@ -78,6 +78,7 @@ fn parse_options() -> Result<Options, String> {
 fn run(options: &Options) -> Result<ExitCode, Error> {
     let out = options.out.clone().unwrap_or_else(|| options.generator.root.join("generated"));
     let output = options.generator.generate()?;
+    output.warnings.iter().for_each(|warning| eprintln!("warning: {warning}"));
     if !options.check {
         output.update(&out)?;
         eprintln!("{} holds {} files", out.display(), output.files().count());

@@ -1,7 +1,7 @@
 //! Spec files, and places in them.
 
 use std::fs;
-use std::io::Read;
+use std::io::{self, Read};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
@@ -126,6 +126,12 @@ fn too_deep(span: &Span) -> Error {
         .hint("flatten it")
 }
 
+impl Span {
+    pub fn is_at(&self, other: &Self) -> bool {
+        Rc::ptr_eq(&self.file, &other.file) && self.range == other.range
+    }
+}
+
 impl Text {
     /// A function from places in the value to places in the file.
     pub fn locator(&self) -> impl Fn(Range<usize>) -> Span + '_ {
@@ -167,15 +173,27 @@ pub fn read_text(path: &Path) -> Result<String> {
     Ok(text.strip_prefix('\u{feff}').unwrap_or(&text).replace("\r\n", "\n"))
 }
 
+/// The paths in `folder`, sorted. It need not exist.
+pub fn entries_of(folder: &Path) -> Result<Vec<PathBuf>> {
+    let listed = fs::read_dir(folder)
+        .and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>());
+    let mut paths = match listed {
+        Err(_) if is_absent(folder) => Vec::new(),
+        listed => listed.map_err(|error| Error::io("list", folder, &error))?,
+    };
+    paths.sort();
+    Ok(paths)
+}
+
+/// Unlike for `Path::exists`, a broken link is there, so that reading it fails aloud.
+pub fn is_absent(path: &Path) -> bool {
+    fs::symlink_metadata(path).is_err_and(|error| error.kind() == io::ErrorKind::NotFound)
+}
+
 /// The stems and paths of the files in `folder` with this extension, sorted. It need not exist.
 pub fn files_in(folder: &Path, extension: &str) -> Result<Vec<(String, PathBuf)>> {
-    let entries = match fs::read_dir(folder) {
-        Err(error) if error.kind() == std::io::ErrorKind::NotFound => return Ok(Vec::new()),
-        entries => entries.map_err(|error| Error::io("list", folder, &error))?,
-    };
     let mut files = Vec::new();
-    for entry in entries {
-        let path = entry.map_err(|error| Error::io("list", folder, &error))?.path();
+    for path in entries_of(folder)? {
         let stem = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
         // Editors and macOS leave hidden files beside the real ones.
         if path.extension().is_some_and(|found| found.eq_ignore_ascii_case(extension))

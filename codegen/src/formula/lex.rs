@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::Number;
+use super::{Number, POWER_HINT};
 use crate::error::{Error, Result};
 use crate::limits;
 use crate::source::Text;
@@ -43,7 +43,7 @@ pub fn tokens(text: &Text) -> Result<Vec<(Token<'_>, Range<usize>)>> {
                         Error::at(&locate(start..start + name.len()), message).hint("shorten it")
                     );
                 }
-                let infinity = Token::Number(Number { value: f64::INFINITY, is_integer: false });
+                let infinity = Token::Number(Number::float(f64::INFINITY));
                 (Some(if name == "inf" { infinity } else { Token::Name(name) }), name.len())
             }
             '0'..='9' | '.' => {
@@ -62,6 +62,7 @@ pub fn tokens(text: &Text) -> Result<Vec<(Token<'_>, Range<usize>)>> {
                         let hint = match first {
                             '?' | ':' => "write a choice as `select(mask, a, b)`",
                             ';' => "write one binding a line",
+                            '²' | '³' => POWER_HINT,
                             _ => "docs/spec-format.md lists the operators",
                         };
                         Error::at(
@@ -119,7 +120,8 @@ pub fn parse_number(text: &str) -> Option<Number> {
         ),
         None => return None,
     };
-    Some(Number { value: if text.starts_with('-') { -magnitude } else { magnitude }, is_integer })
+    let value = if text.starts_with('-') { -magnitude } else { magnitude };
+    Some(Number { value, is_integer, is_hex: is_integer && digits.starts_with("0x") })
 }
 
 #[cfg(test)]

@@ -3,21 +3,18 @@
 use std::ops::Range;
 
 use super::lex::{Token, tokens};
-use super::{Binding, Expr, ExprKind, Formula};
+use super::{Binding, Expr, ExprKind, Formula, POWER_HINT, not_a_power};
 use crate::error::{Error, Result};
 use crate::limits;
 use crate::source::{Span, Text};
 
+const COMPARISONS: &[&str] = &["<", "<=", ">", ">=", "==", "!="];
+const SHAPE_HINT: &str = "a formula is lines of `name = expression`, then the result";
+const CONTINUATION_HINT: &str = "to continue a line, put the whole expression in parentheses";
+
 /// Binary operators, loosest first.
-const PRECEDENCE: [&[&str]; 7] = [
-    &["|"],
-    &["^"],
-    &["&"],
-    &["<", "<=", ">", ">=", "==", "!="],
-    &["<<", ">>"],
-    &["+", "-"],
-    &["*", "/"],
-];
+const PRECEDENCE: [&[&str]; 7] =
+    [&["|"], &["^"], &["&"], COMPARISONS, &["<<", ">>"], &["+", "-"], &["*", "/"]];
 
 pub fn parse(text: &Text) -> Result<Formula> {
     Parser { tokens: tokens(text)?, next: 0, depth: 0, locate: &text.locator() }.formula()
@@ -39,6 +36,7 @@ impl<'a> Parser<'a> {
                 return Err(Error::at(&self.here(), "the formula has no result")
                     .hint("end it with a line that is only an expression"));
             }
+            let leading_minus = (self.peek() == Token::Symbol("-")).then(|| self.here());
             let items = self.list()?;
             if !self.take("=") {
                 self.end_of_line()?;
@@ -48,9 +46,12 @@ impl<'a> Parser<'a> {
                         &items[0].span,
                         "only the last line may be a bare expression",
                     )
-                    .hint("bind it, as `name = ...`; to continue a line, put it in parentheses"));
+                    .hint("bind it, as `name = ...`")
+                    .hint(CONTINUATION_HINT));
                 }
-                return Ok(Formula { bindings, results: items });
+                let formula = Formula { bindings, results: items };
+                leading_minus.map_or(Ok(()), |minus| check_is_no_continuation(&formula, &minus))?;
+                return Ok(formula);
             }
             let names = items.into_iter().map(bound_name).collect::<Result<_>>()?;
             bindings.push(Binding { names, value: self.binary(0)? });
@@ -74,8 +75,10 @@ impl<'a> Parser<'a> {
             && let Some(level) = PRECEDENCE.iter().position(|level| level.contains(&operator))
             && level >= loosest
         {
+            let at = self.next;
             self.next += 1;
             let right = self.nested(|parser| parser.binary(level + 1))?;
+            self.check_reading(at, &left, &right)?;
             let height = left.height.max(right.height);
             left = self.node(
                 start,
@@ -86,9 +89,47 @@ impl<'a> Parser<'a> {
         Ok(left)
     }
 
+    /// Refuses what mathematics reads otherwise, around the operator that is the token `at`.
+    fn check_reading(&self, at: usize, left: &Expr, right: &Expr) -> Result<()> {
+        let [(before, from), (operator, place), (after, to)] =
+            [at - 1, at, at + 1].map(|at| self.tokens[at].clone());
+        let Token::Symbol(operator) = operator else { return Ok(()) };
+        let is_comparison = |expr: &Expr| matches!(expr.kind, ExprKind::Binary(inner, ..) if COMPARISONS.contains(&inner));
+        if COMPARISONS.contains(&operator) && is_comparison(left) {
+            return Err(Error::at(&(self.locate)(place), "comparisons do not chain")
+                .hint("join them with `&`, as in `0 < x & x < 1`"));
+        }
+        // `^` binds so loosely that the types around `i + 2^23` and `0 < x^2 < 1` suit XOR.
+        let is_decimal = |token| matches!(token, Token::Number(number) if !number.is_hex);
+        let is_tight = from.end == place.start && place.end == to.start;
+        if operator == "^"
+            && is_tight
+            && is_decimal(after)
+            && (is_decimal(before) || is_comparison(right))
+        {
+            return Err(not_a_power(&(self.locate)(from.start..to.end)));
+        }
+        Ok(())
+    }
+
+    /// The error for the token `at`, which stands where a value must.
+    fn no_value(&self, at: usize) -> Error {
+        let before = at.checked_sub(1).map(|before| self.tokens[before].0);
+        let hint = match (before, self.tokens[at].0) {
+            (Some(Token::Symbol("*")), Token::Symbol("*")) => POWER_HINT,
+            (Some(Token::Symbol("&")), Token::Symbol("&"))
+            | (Some(Token::Symbol("|")), Token::Symbol("|")) => "`&` and `|` join comparisons",
+            (Some(Token::LineEnd), Token::Symbol(_)) | (Some(Token::Symbol(_)), Token::LineEnd) => {
+                CONTINUATION_HINT
+            }
+            (_, Token::Symbol("|")) => "write a magnitude as `abs(x)`",
+            _ => SHAPE_HINT,
+        };
+        Error::at(&(self.locate)(self.tokens[at].1.clone()), "expected a value").hint(hint)
+    }
+
     fn unary(&mut self) -> Result<Expr> {
         let (start, token, span) = (self.next, self.peek(), self.here());
-        let expected = self.expected("a value");
         self.next += 1;
         match token {
             Token::Number(number) => self.node(start, 0, ExprKind::Number(number)),
@@ -102,7 +143,7 @@ impl<'a> Parser<'a> {
                 let inner = self.nested(|parser| parser.binary(0))?;
                 self.expect(")").map(|()| inner)
             }
-            _ => Err(expected()),
+            _ => Err(self.no_value(start)),
         }
     }
 
@@ -159,13 +200,13 @@ impl<'a> Parser<'a> {
     }
 
     fn expect(&mut self, symbol: &'static str) -> Result<()> {
-        if self.take(symbol) { Ok(()) } else { Err(self.expected(&format!("`{symbol}`"))()) }
+        if self.take(symbol) { Ok(()) } else { Err(self.expected(&format!("`{symbol}`"))) }
     }
 
     fn end_of_line(&self) -> Result<()> {
         match self.peek() {
             Token::LineEnd | Token::End => Ok(()),
-            _ => Err(self.expected("an operator or the end of the line")()),
+            _ => Err(self.expected("an operator or the end of the line")),
         }
     }
 
@@ -175,14 +216,24 @@ impl<'a> Parser<'a> {
         }
     }
 
-    /// Makes the error for the next token not being `what`.
-    fn expected<'w>(&self, what: &'w str) -> impl FnOnce() -> Error + use<'w> {
-        let span = self.here();
-        move || {
-            Error::at(&span, format!("expected {what}"))
-                .hint("a formula is lines of `name = expression`, then the result")
-        }
+    /// The error for the next token not being `what`.
+    fn expected(&self, what: &str) -> Error {
+        Error::at(&self.here(), format!("expected {what}")).hint(SHAPE_HINT)
     }
+}
+
+/// A result that starts with `-` and ignores the binding above it was meant as the rest of that.
+fn check_is_no_continuation(formula: &Formula, minus: &Span) -> Result<()> {
+    let Some(Binding { names, .. }) = formula.bindings.last() else { return Ok(()) };
+    let used = formula.used_names();
+    if names.iter().all(|name| name.value == "_")
+        || names.iter().any(|name| used.contains(name.value.as_str()))
+    {
+        return Ok(());
+    }
+    Err(Error::at(minus, format!("this line is the whole result, so `{}` is lost", names[0].value))
+        .also(&names[0].span, "never used")
+        .hint(CONTINUATION_HINT))
 }
 
 fn bound_name(target: Expr) -> Result<Text> {

@@ -2,7 +2,7 @@
 
 use super::f32_literal;
 use crate::error::{Error, Result};
-use crate::formula::{Expr, ExprKind, Formula};
+use crate::formula::{Expr, ExprKind, Formula, not_a_power};
 use crate::spec::math::{Item, Library};
 use crate::spec::params::Param;
 use crate::steps::Type;
@@ -63,6 +63,9 @@ impl Scope<'_> {
                 (format!("!{}", self.operand(operand, Type::Mask)?), Type::Mask)
             }
             ExprKind::Binary(operator, left, right) => {
+                if *operator == "^" && !(is_condition(left) && is_condition(right)) {
+                    return Err(not_a_power(&expr.span));
+                }
                 let (operands, result) = match *operator {
                     "+" | "-" | "*" | "/" => (Type::Float, Type::Float),
                     "&" | "|" | "^" => (Type::Mask, Type::Mask),
@@ -106,5 +109,12 @@ impl Scope<'_> {
                 self.params.iter().map(|param| &param.name.value),
             )),
         }
+    }
+}
+
+fn is_condition(expr: &Expr) -> bool {
+    match &expr.kind {
+        ExprKind::Binary(operator, ..) => !["+", "-", "*", "/"].contains(operator),
+        other => matches!(other, ExprKind::Not(_)),
     }
 }

@@ -13,6 +13,8 @@ use crate::error::{Error, Result};
 /// The files of one run, by their paths within the output folder.
 #[derive(Default)]
 pub struct Output {
+    /// Likely slips in the specs, one line each, for the caller to show.
+    pub warnings: Vec<String>,
     files: BTreeMap<String, String>,
 }
 

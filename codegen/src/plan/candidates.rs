@@ -231,11 +231,16 @@ fn check_usual_is_eligible(kernel: &Kernel<'_>) -> Result<()> {
     }
     let most = ceiling(op, family, isa.fused);
     let bound = op.bound(family, &variant.value, isa.fused)?;
+    let hint = if family.arithmetic_dtype() == DType::F32 {
+        "put a more accurate variant first in `variants`, or set the op's `ceiling`"
+    } else {
+        "a 16-bit result stays within 1 ULP: use a more accurate variant, and lower this bound"
+    };
     Err(Error::at(
         &bound.span,
         format!("dispatch cannot pick `{}`: its bound is above the ceiling of {most}", kernel.name),
     )
-    .hint("put a more accurate variant first in `variants`, or set the op's `ceiling`"))
+    .hint(hint))
 }
 
 /// Whether the level below already runs the same instructions.

@@ -2,6 +2,7 @@
 
 pub mod bytes;
 mod candidates;
+mod examples;
 mod picks;
 
 use std::collections::HashMap;
@@ -51,6 +52,7 @@ impl<'a> Plan<'a> {
         check_families_differ(&specs.ops)?;
         let mut kernels = Vec::new();
         for op in &specs.ops {
+            examples::check(op, &specs.library)?;
             kernels.extend(candidates::of(op, specs)?);
         }
         check_names_differ(&kernels)?;

@@ -1,12 +1,15 @@
 //! The rows of the dispatch tables: what `tuned.toml` names, or else the usual kernel.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::{DispatchTable, Kernel, arithmetic};
 use crate::error::{Error, Result};
+use crate::source::Text;
 use crate::spec::Specs;
-use crate::spec::kinds::{Family, Tier};
+use crate::spec::kernel_list::KernelList;
+use crate::spec::kinds::{DType, Family, Tier};
 use crate::spec::tuned::Pick;
+use crate::steps::Recipe;
 
 /// One op's family on one level and back end.
 type Slot<'a> = (&'a str, Family, usize, &'a str);
@@ -92,6 +95,9 @@ fn tuned<'a>(specs: &'a Specs, kernels: &[Kernel<'a>]) -> Result<BTreeMap<Slot<'
         let named = by_name.get(name.as_str()).into_iter().flatten().copied();
         let named: Vec<usize> = named.filter(|&index| applies(&kernels[index])).collect();
         if named.is_empty() {
+            if let Some(error) = kernels.iter().find_map(|kernel| left_out(pick, kernel, specs)) {
+                return Err(error);
+            }
             let known = kernels.iter().filter(|kernel| applies(kernel)).map(|kernel| &kernel.name);
             return Err(Error::unknown(span, "kernel", name, known)
                 .hint("if its spec no longer lists it, delete this line"));
@@ -107,6 +113,51 @@ fn tuned<'a>(specs: &'a Specs, kernels: &[Kernel<'a>]) -> Result<BTreeMap<Slot<'
         }
     }
     Ok(picks.into_iter().map(|(slot, (index, _))| (slot, index)).collect())
+}
+
+/// The error for a `[[kernels]]` entry, that of `listed`, if it has displaced what `pick` names.
+fn left_out(pick: &Pick, listed: &Kernel<'_>, specs: &Specs) -> Option<Error> {
+    let Recipe { op, family, isa, backend, .. } = listed.recipe;
+    let has_kernel = |list: &&KernelList| {
+        list.isa == pick.isa && list.unrolls.iter().any(|unroll| unroll.span.is_at(&listed.span))
+    };
+    let list =
+        op.lists.iter().find(has_kernel).filter(|_| pick.holds_for(listed.level, backend))?;
+
+    // The variant and the unroll of a pick for one of the entry's dtypes.
+    let parts_of = |pick: &Pick, dtype: DType| {
+        let prefix = format!("{}_{}", Family { dtype, ..family }.name(&op.name.value), isa.name);
+        let (variant, unroll) = pick.kernel.value.strip_prefix(&prefix)?.rsplit_once("_x")?;
+        let variant = if backend.is_asm { variant.strip_suffix("_asm")? } else { variant };
+        let unroll = unroll.trim_end_matches('v').parse::<u32>().ok()?;
+        (pick.isa == list.isa && unroll > 0 && unroll % isa.unroll_unit() == 0)
+            .then(|| (variant.trim_start_matches('_').to_owned(), unroll))
+    };
+    let (variant, _) = parts_of(pick, family.dtype)?;
+    let remedy = if variant == listed.shown_variant {
+        let picks = specs
+            .tuned
+            .iter()
+            .flat_map(|pick| list.dtypes.iter().filter_map(move |&dtype| parts_of(pick, dtype)));
+        let listed = list.unrolls.iter().map(|unroll| unroll.vectors * isa.unroll_unit());
+        let needed: BTreeSet<u32> = picks.map(|(_, unroll)| unroll).chain(listed).collect();
+        format!("write `unroll = {:?}`", Vec::from_iter(needed))
+    } else {
+        let usual = op.usual_variants(family, isa.fused);
+        let has_variant = |variants: &[Text]| variants.iter().any(|known| known.value == variant);
+        if list.variants.as_deref().is_none_or(has_variant) || !has_variant(usual) {
+            return None;
+        }
+        format!("add `{variant}` to this entry's `variants`")
+    };
+    let name = &pick.kernel.value;
+    let message = format!("this `[[kernels]]` entry leaves out `{name}`, which dispatch picks");
+    let error = Error::at(&listed.span, message).also(&pick.kernel.span, "picked here");
+    Some(
+        error
+            .hint(format!("an entry replaces its ISA's usual kernels: {remedy}"))
+            .hint("or delete the pick, and tune again"),
+    )
 }
 
 pub fn duplicate_pick(pick: &Pick, first: &Pick) -> Error {

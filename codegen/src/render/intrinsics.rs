@@ -129,7 +129,11 @@ fn op_file<'a>(kernels: &[&'a Kernel<'a>]) -> Result<OpFile<'a>> {
                     recipe.family.name(&recipe.op.name.value),
                     recipe.variant.value
                 );
-                let name = name.trim_end_matches('_').to_owned();
+                let mut name = name.trim_end_matches('_').to_owned();
+                // A variant called `fast` or `gated` spells the name of another family's macro.
+                while file.macros.iter().any(|known| known.name == name) {
+                    name.push('_');
+                }
                 file.macros.push(Macro { name: name.clone(), has_second, formula });
                 name
             }

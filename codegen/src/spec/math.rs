@@ -8,6 +8,7 @@ use serde::de::IgnoredAny;
 use toml::Spanned;
 
 use super::names::{check_snake_case, is_identifier};
+use super::variants::Variants;
 use crate::error::{Error, Result};
 use crate::formula::{Formula, Number, parse, parse_number};
 use crate::limits;
@@ -50,6 +51,7 @@ struct RawBlock {
     formula: Option<Spanned<String>>,
     #[serde(default)]
     formulas: Keyed<Spanned<String>>,
+    default: Option<Spanned<String>>,
 }
 
 /// TOML has no hexadecimal floats, so a number may be a string.
@@ -64,10 +66,11 @@ pub enum RawNumber {
 impl RawNumber {
     pub fn read(raw: &Spanned<Self>, file: &Rc<File>) -> Result<Number> {
         let number = match raw.get_ref() {
-            &Self::Integer(value) => Some(Number { value: value as f64, is_integer: true }),
-            &Self::Float(value) => {
-                Some(Number { value, is_integer: false }).filter(|_| !value.is_nan())
+            &Self::Integer(value) => {
+                let is_hex = file.text.get(raw.span()).is_some_and(|text| text.starts_with("0x"));
+                Some(Number { is_hex, ..Number::integer(value as f64) })
             }
+            &Self::Float(value) => Some(Number::float(value)).filter(|_| !value.is_nan()),
             Self::Text(text) => parse_number(text.trim()),
         };
         number.ok_or_else(|| {
@@ -124,10 +127,14 @@ impl Table {
 
 pub struct Block {
     pub name: Text,
-    pub args: Vec<String>,
+    pub args: Vec<Text>,
     /// For a variant that names none of `alternatives`.
     pub formula: Option<Formula>,
     pub alternatives: BTreeMap<String, Formula>,
+    /// In a block without `formula`, the most accurate of `alternatives`, which stands in for it.
+    pub default: Option<String>,
+    /// Set if this is the formula of an op.
+    pub variants: Option<Rc<Variants>>,
 }
 
 impl Block {
@@ -137,7 +144,7 @@ impl Block {
         formula: Option<&Spanned<String>>,
         formulas: &Keyed<Spanned<String>>,
         file: &Rc<File>,
-    ) -> Result<Rc<Self>> {
+    ) -> Result<Self> {
         if formula.is_none() && formulas.is_empty() {
             return Err(Error::at(&name.span, format!("`{}` has no formula", name.value))
                 .hint("add `formula = \"...\"`"));
@@ -155,12 +162,34 @@ impl Block {
             alternatives.insert(key.get_ref().clone(), parse(&file.text(text))?);
         }
         let formula = formula.map(|text| parse(&file.text(text))).transpose()?;
-        Ok(Rc::new(Self {
-            name,
-            args: args.iter().map(|arg| arg.value.clone()).collect(),
-            formula,
-            alternatives,
-        }))
+        Ok(Self { name, args: args.to_vec(), formula, alternatives, default: None, variants: None })
+    }
+
+    fn with_default(self, default: Option<Text>) -> Result<Self> {
+        let Some(Text { value, span }) = default else { return Ok(self) };
+        if self.formula.is_some() {
+            return Err(Error::at(&span, "`formula` is this block's default already")
+                .hint("keep one of them"));
+        }
+        if !self.alternatives.contains_key(&value) {
+            return Err(Error::unknown(&span, "formula", &value, self.alternatives.keys()));
+        }
+        Ok(Self { default: Some(value), ..self })
+    }
+
+    /// The formula for a variant that names none.
+    pub fn default_formula(&self) -> Option<&Formula> {
+        self.formula.as_ref().or_else(|| self.alternatives.get(self.default.as_ref()?))
+    }
+
+    pub fn formulas(&self) -> impl Iterator<Item = &Formula> {
+        self.formula.iter().chain(self.alternatives.values())
+    }
+
+    /// A call of it, for hints.
+    pub fn signature(&self) -> String {
+        let args: Vec<&str> = self.args.iter().map(|arg| arg.value.as_str()).collect();
+        format!("{}({})", self.name.value, args.join(", "))
     }
 }
 
@@ -205,6 +234,18 @@ impl Library {
         all.filter(move |name| self.seen_from(place, name).is_some_and(test))
     }
 
+    pub fn is_public(&self, name: &str) -> bool {
+        self.public.contains(name)
+    }
+
+    /// Every block and op.
+    pub fn blocks(&self) -> impl Iterator<Item = &Block> {
+        self.items.values().chain(self.users_items.values()).filter_map(|(item, _)| match item {
+            Item::Block(block) => Some(&**block),
+            _ => None,
+        })
+    }
+
     /// Lets users' formulas name one of actkern's definitions.
     pub fn publish(&mut self, name: &Text) -> Result<()> {
         if name.span.file.origin == Origin::User {
@@ -244,12 +285,18 @@ impl Library {
             let name = file.text(name);
             self.define(&name, Item::Table(Rc::new(Table::read(&name, table, file)?)))?;
         }
-        for (name, block) in &raw.blocks {
+        for (name, raw_block) in &raw.blocks {
             let name = file.text(name);
-            let args: Vec<Text> = block.args.iter().map(|arg| file.text(arg)).collect();
-            let block =
-                Block::read(name.clone(), &args, block.formula.as_ref(), &block.formulas, file)?;
-            self.define(&name, Item::Block(block))?;
+            let args: Vec<Text> = raw_block.args.iter().map(|arg| file.text(arg)).collect();
+            let block = Block::read(
+                name.clone(),
+                &args,
+                raw_block.formula.as_ref(),
+                &raw_block.formulas,
+                file,
+            )?;
+            let default = raw_block.default.as_ref().map(|default| file.text(default));
+            self.define(&name, Item::Block(Rc::new(block.with_default(default)?)))?;
         }
         for (name, text) in &raw.fallbacks {
             let name = file.text(name);

@@ -5,6 +5,7 @@ pub mod bytes;
 pub mod isa;
 pub mod kernel_list;
 pub mod kinds;
+mod layout;
 pub mod math;
 pub mod names;
 pub mod op;
@@ -13,10 +14,11 @@ pub mod pass;
 pub mod rules;
 pub mod selector;
 pub mod tuned;
+pub mod variants;
 
 use std::path::Path;
 
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, Warning};
 use crate::source::{File, Origin, files_in};
 
 pub struct Specs {
@@ -28,28 +30,32 @@ pub struct Specs {
     pub tuned: Vec<tuned::Pick>,
     /// Empty for a dependent's specs, whose ops run on actkern's byte kernels.
     pub bytes: bytes::Bytes,
+    /// About files that were not read.
+    pub warnings: Vec<Warning>,
 }
 
 impl Specs {
     /// Reads `folder`. Its formulas may also use the ISAs, blocks and ops of `base`.
     pub fn load(folder: &Path, base: Option<&Path>) -> Result<Self> {
+        let origin = if base.is_some() { Origin::User } else { Origin::Actkern };
+        let warnings = layout::check(folder, origin)?;
         let isas = isa::load(&base.unwrap_or(folder).join("isas"))?;
         let mut library = math::Library::default();
         if let Some(base) = base {
             load_formulas(base, Origin::Actkern, &isas, &mut library)?;
         }
-        let origin = if base.is_some() { Origin::User } else { Origin::Actkern };
         let ops = load_formulas(folder, origin, &isas, &mut library)?;
         if ops.is_empty() {
-            return Err(Error::new(format!("{} holds no spec", folder.join("ops").display()))
-                .hint("each op is a file `ops/NAME.toml`"));
+            let error = Error::new(format!("{} holds no spec", folder.join("ops").display()))
+                .hint("each op is a file `ops/NAME.toml`");
+            return Err(warnings.into_iter().fold(error, |error, warning| error.hint(warning.0)));
         }
         let mut tuned = tuned::load(&folder.join("tuned.toml"), &isas)?;
         let bytes = match base {
             None => bytes::load(&folder.join("bytes"), &isas, &mut tuned)?,
             Some(_) => bytes::Bytes::default(),
         };
-        Ok(Self { isas, library, ops, tuned, bytes })
+        Ok(Self { isas, library, ops, tuned, bytes, warnings })
     }
 }
 

@@ -9,11 +9,12 @@ use super::isa::Isa;
 use super::kernel_list::{KernelList, RawList, distinct, read_variants};
 use super::kinds::{DType, Family, Form, Tier};
 use super::math::{Block, Keyed};
-use super::names::{check_rust_name, is_identifier, upper_camel_case};
+use super::names::{check_rust_name, rust_path, upper_camel_case};
 use super::params::{self, Param, RawParam};
 use super::pass::{Fold, Pass, RawPass};
 use super::rules::{RawRules, Rules};
 use super::selector::{Selector, select};
+use super::variants::Variants;
 use crate::error::{Error, Result};
 use crate::formula::{Formula, parse};
 use crate::source::{File, Origin, Span, Text};
@@ -72,8 +73,7 @@ pub struct Op {
     pub dtypes: Vec<DType>,
     /// The op's own form comes first.
     pub forms: Vec<Form>,
-    variants: Vec<(Selector, Vec<Text>)>,
-    unnamed_variant: Text,
+    pub variants: Rc<Variants>,
     pub max_ulp: Vec<(Selector, Bound)>,
     max_ulp_span: Span,
     pub ceiling: f32,
@@ -97,7 +97,8 @@ impl Op {
         }
         let params = params::read(&raw.params, file)?;
 
-        let mut args = vec![Text { value: "x".to_owned(), span: name.span.clone() }];
+        let formula = raw.formula.as_ref().map_or(0..0, Spanned::span);
+        let mut args = vec![Text { value: "x".to_owned(), span: file.span(formula) }];
         args.extend(raw.second.iter().map(|second| file.text(second)));
         args.extend(params.iter().map(|param| param.name.clone()));
         let block = Block::read(name.clone(), &args, raw.formula.as_ref(), &raw.formulas, file)?;
@@ -108,12 +109,7 @@ impl Op {
             .map_or(Ok(vec![DType::F32]), |list| distinct(list, file, "dtype"))?;
         let forms = raw.forms(file)?;
         let max_ulp = raw.bounds(file)?;
-        let plain_f32 = Selector {
-            dtype: DType::F32,
-            tier: Tier::Accurate,
-            variant: String::new(),
-            unfused: false,
-        };
+        let plain_f32 = Selector::of(DType::F32, Tier::Accurate, "", true);
         let ceiling = match &raw.ceiling {
             Some(ceiling) => read_bound(ceiling, file)?.ulp,
             None => select(&max_ulp, &plain_f32).map_or(1.0, |bound| bound.ulp),
@@ -123,12 +119,17 @@ impl Op {
             lists.extend(list.read(file, isas, &dtypes, &forms)?);
         }
         let pass = raw.pass.as_ref().map(|pass| Pass::read(pass, &dtypes, args.len(), file));
+        let variants = Rc::new(Variants {
+            listed: raw.variants(file)?,
+            unnamed: Text { value: String::new(), span: name.span.clone() },
+            bounds: max_ulp.iter().map(|(key, bound)| (key.clone(), bound.ulp)).collect(),
+        });
         Ok(Self {
             pass: pass.transpose()?,
             valid: raw.valid.as_ref().map(|text| parse(&file.text(text))).transpose()?,
             reference: raw.reference(&name, file)?,
-            variants: raw.variants(file)?,
-            unnamed_variant: Text { value: String::new(), span: name.span.clone() },
+            block: Rc::new(Block { variants: Some(Rc::clone(&variants)), ..block }),
+            variants,
             rules: Rules::read(&raw.rules, file)?,
             max_ulp_span: file.span(raw.max_ulp.span()),
             definition: raw.definition.or(raw.formula.map(Spanned::into_inner)).unwrap_or_default(),
@@ -137,7 +138,6 @@ impl Op {
             f16_params: raw.f16_params,
             name,
             params,
-            block,
             dtypes,
             forms,
             max_ulp,
@@ -169,7 +169,7 @@ impl Op {
     }
 
     pub fn has_fast_tier(&self) -> bool {
-        self.variants.iter().any(|(key, _)| key.tier == Tier::Fast)
+        self.variants.has_fast_tier()
     }
 
     pub fn families(&self) -> Vec<Family> {
@@ -187,15 +187,13 @@ impl Op {
 
     /// The variants of a family that lists none of its own. Dispatch prefers the first.
     pub fn usual_variants(&self, family: Family, fused: bool) -> &[Text] {
-        let wanted = selector(family, "", fused);
-        let as_f32 = Selector { dtype: DType::F32, ..wanted.clone() };
-        let listed = select(&self.variants, &wanted).or_else(|| select(&self.variants, &as_f32));
-        listed.map_or(std::slice::from_ref(&self.unnamed_variant), Vec::as_slice)
+        self.variants.usual(family.arithmetic_dtype(), family.tier, fused)
     }
 
     /// The declared bound of the op's own arithmetic in a kernel.
     pub fn bound(&self, family: Family, variant: &str, fused: bool) -> Result<&Bound> {
-        select(&self.max_ulp, &selector(family, variant, fused)).ok_or_else(|| {
+        let wanted = Selector::of(family.arithmetic_dtype(), family.tier, variant, fused);
+        select(&self.max_ulp, &wanted).ok_or_else(|| {
             let key = format!("{}{}", family.arithmetic_dtype().name(), family.tier.suffix());
             let check = match self.name.span.file.origin {
                 Origin::User => "the crate's test".to_owned(),
@@ -204,15 +202,6 @@ impl Op {
             Error::at(&self.max_ulp_span, format!("`max_ulp` has no bound for `{key}`"))
                 .hint(format!("add `{key} = ...`, then check it with {check}"))
         })
-    }
-}
-
-fn selector(family: Family, variant: &str, fused: bool) -> Selector {
-    Selector {
-        dtype: family.arithmetic_dtype(),
-        tier: family.tier,
-        variant: variant.to_owned(),
-        unfused: !fused,
     }
 }
 
@@ -237,18 +226,11 @@ impl RawOp {
             return Err(Error::missing_key(&name.span, "reference").hint(users_hint()));
         }
         let path = self.reference.as_ref().map_or_else(|| name.clone(), |path| file.text(path));
-        if !path.value.split("::").all(is_identifier) {
-            return Err(Error::at(&path.span, "this is not the path of a Rust function")
-                .hint("write a name in actkern's references, such as `elu`, or a path such as `crate::exact`"));
-        }
+        let written = rust_path(&path)?;
         if file.origin == Origin::User && !path.value.contains("::") {
             return Err(Error::at(&path.span, "this reference is not a path").hint(users_hint()));
         }
-        Ok(if path.value.contains("::") {
-            path.value
-        } else {
-            format!("rt::reference::{}", path.value)
-        })
+        Ok(if path.value.contains("::") { written } else { format!("rt::reference::{written}") })
     }
 
     fn variants(&self, file: &Rc<File>) -> Result<Vec<(Selector, Vec<Text>)>> {

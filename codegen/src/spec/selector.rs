@@ -14,6 +14,10 @@ pub struct Selector {
 }
 
 impl Selector {
+    pub fn of(dtype: DType, tier: Tier, variant: &str, fused: bool) -> Self {
+        Self { dtype, tier, variant: variant.to_owned(), unfused: !fused }
+    }
+
     pub fn read(key: &Text) -> Result<Self> {
         check_snake_case(key, "a selector")?;
         let mut words: Vec<&str> = key.value.split('_').collect();

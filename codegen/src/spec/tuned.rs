@@ -9,7 +9,7 @@ use super::backend::Backend;
 use super::isa::{self, Isa};
 use super::math::Keyed;
 use crate::error::{Error, Result};
-use crate::source::{File, Text};
+use crate::source::{File, Text, is_absent};
 
 const FORMAT: u32 = 1;
 
@@ -60,7 +60,7 @@ impl Pick {
 }
 
 pub fn load(path: &Path, isas: &[Isa]) -> Result<Vec<Pick>> {
-    if !path.exists() {
+    if is_absent(path) {
         return Ok(Vec::new());
     }
     let file = File::read(path)?;

@@ -1,11 +1,12 @@
 //! Calls: blocks, primitives and special forms.
 
+use super::bitwise::mark_of_call;
 use super::inline::{Extra, Inliner, Operand, Scope, Value, wrong_count};
 use super::{Type, primitive};
 use crate::error::{Error, Result};
-use crate::formula::{Expr, Number};
-use crate::source::{Span, Text};
-use crate::spec::math::Item;
+use crate::formula::{Expr, Number, POWER_HINT};
+use crate::source::{Origin, Span, Text};
+use crate::spec::math::{Block, Item};
 
 impl<'a> Inliner<'a> {
     pub fn call(
@@ -26,16 +27,36 @@ impl<'a> Inliner<'a> {
                 let operands =
                     args.iter().map(|arg| self.value(arg, scope)).collect::<Result<Vec<_>>>()?;
                 match self.block_named(name) {
-                    Some(block) => self.block(
-                        block,
-                        operands.into_iter().map(|arg| arg.value).collect(),
-                        span,
-                    )?,
-                    _ => return Ok(vec![self.built_in(name, &operands, span)?]),
+                    Some(block) => return self.call_block(block, operands, span),
+                    None => {
+                        let value = self.built_in(name, &operands, span)?;
+                        return Ok(vec![value.marked(mark_of_call(&name.value, &operands))]);
+                    }
                 }
             }
         };
         Ok(results.into_iter().map(|result| result.value).collect())
+    }
+
+    fn call_block(
+        &mut self,
+        block: &'a Block,
+        args: Vec<Operand>,
+        span: &Span,
+    ) -> Result<Vec<Value>> {
+        if let Some(variants) = &block.variants {
+            self.variant.enter(block, variants, span);
+        }
+        let results = self.block(block, args.into_iter().map(|arg| arg.value).collect(), span)?;
+        if block.variants.is_some() {
+            self.variant.leave();
+        }
+        // That `erf` ends by setting a sign bit does not make `erf(x) ^ a` a bit operation.
+        let is_opaque = block.variants.is_some() || block.name.span.file.origin == Origin::Actkern;
+        let value = |result: Operand| {
+            if is_opaque { result.value.marked(Value::Step) } else { result.value }
+        };
+        Ok(results.into_iter().map(value).collect())
     }
 
     fn built_in(&mut self, name: &Text, operands: &[Operand], span: &Span) -> Result<Value> {
@@ -54,6 +75,11 @@ impl<'a> Inliner<'a> {
             ) if choices.iter().any(is_int) => self.choose_integers(name, condition, choices, span),
             (name, _) if primitive::find(name).is_some_and(|signature| signature.is_callable) => {
                 self.apply(name, operands, span)
+            }
+            // The nearest name is `pow2`, which is no power.
+            (unknown @ ("pow" | "powf" | "powi" | "power" | "exp2"), _) => {
+                Err(Error::at(&name.span, format!("unknown op, block or primitive `{unknown}`"))
+                    .hint(POWER_HINT))
             }
             (unknown, _) => {
                 let blocks =
@@ -108,7 +134,7 @@ impl<'a> Inliner<'a> {
             .hint("it reads tables of 4, 8, 16 or 32"));
         }
         let by_permute = format!("lookup{size}_perm");
-        let primitive = match self.variant.choose(["gather", "perm"].into_iter()) {
+        let primitive = match self.variant.table_read() {
             Some("gather") => "lookup_gather",
             Some(_) => &by_permute,
             // A name that says nothing leaves the choice to the ISA, quickest first.

@@ -42,7 +42,7 @@ fn primitive_alone(recipe: &Recipe<'_>, primitive: &str, third: Option<f32>) -> 
     let no_variant = Text { value: String::new(), span: span.clone() };
     let mut inliner = Inliner::new(recipe.library, recipe.isa, recipe.backend, &no_variant);
     let inputs = [0, 1].map(|index| Value::Step(inliner.push(Kind::Input(index), Type::Float)));
-    let third = third.map(|value| Value::Number(Number { value: value.into(), is_integer: false }));
+    let third = third.map(|value| Value::Number(Number::float(value.into())));
     let operand = |value| Operand { value, span: span.clone() };
     let operands: Vec<Operand> = inputs.into_iter().chain(third).map(operand).collect();
     let result = operand(inliner.apply(primitive, &operands, span)?);

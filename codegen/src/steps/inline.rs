@@ -4,11 +4,12 @@ use std::collections::HashMap;
 use std::ptr;
 use std::rc::Rc;
 
+use super::claims::callee;
 use super::primitive;
 use super::variant::Variant;
 use super::{Apply, Id, Kind, Step, Type};
 use crate::error::{Error, Result};
-use crate::formula::{Expr, ExprKind, Formula, Number};
+use crate::formula::{Expr, ExprKind, Formula, Number, POWER_HINT};
 use crate::limits;
 use crate::source::{Span, Text};
 use crate::spec::backend::{Backend, Primitive};
@@ -19,7 +20,25 @@ use crate::spec::math::{Block, Item, Library, Table};
 pub enum Value {
     Number(Number),
     Step(Id),
+    /// A float step that the formula built from bits, which `^` may therefore take.
+    Pattern(Id),
+    /// A pattern of at most the sign bit, which is no plausible base of a power.
+    Sign(Id),
     Table(Rc<Table>),
+}
+
+impl Value {
+    pub fn step(&self) -> Option<Id> {
+        match *self {
+            Self::Step(id) | Self::Pattern(id) | Self::Sign(id) => Some(id),
+            _ => None,
+        }
+    }
+
+    /// The same step as a `Step`, a `Pattern` or a `Sign`.
+    pub fn marked(self, mark: fn(Id) -> Self) -> Self {
+        self.step().map_or(self, mark)
+    }
 }
 
 /// A value, and the text that gave it.
@@ -62,7 +81,7 @@ impl<'a> Inliner<'a> {
         variant: &'a Text,
     ) -> Self {
         let (variant, steps, blocks, fallbacks) =
-            (Variant::new(variant), Vec::new(), Vec::new(), Vec::new());
+            (Variant::new(library, variant, isa.fused), Vec::new(), Vec::new(), Vec::new());
         Self {
             library,
             isa,
@@ -93,31 +112,20 @@ impl<'a> Inliner<'a> {
         if args.len() != block.args.len() {
             let message =
                 format!("`{name}` takes {} arguments, not {}", block.args.len(), args.len());
-            return Err(Error::at(call, message)
-                .hint(format!("call it as `{name}({})`", block.args.join(", "))));
+            return Err(
+                Error::at(call, message).hint(format!("call it as `{}`", block.signature()))
+            );
         }
         let formula = self.variant.formula_of(block)?;
         self.blocks.push(block);
-        let results =
-            self.formula(formula, block.args.iter().map(String::as_str).zip(args).collect());
+        let results = self
+            .formula(formula, block.args.iter().map(|arg| arg.value.as_str()).zip(args).collect());
         self.blocks.pop();
         results
     }
 
-    /// The block that a call of `name` means. Within a user's block, its own name means what it hides.
     pub fn block_named(&self, name: &Text) -> Option<&'a Block> {
-        let as_block = |item: Option<&'a Item>| match item {
-            Some(Item::Block(block)) => Some(&**block),
-            _ => None,
-        };
-        let block = as_block(self.library.seen_from(&name.span, &name.value))?;
-        if !self.blocks.last().is_some_and(|&caller| ptr::eq(caller, block)) {
-            Some(block)
-        } else if primitive::callable_names().any(|built_in| built_in == name.value) {
-            None
-        } else {
-            as_block(self.library.ours_from(&name.span, &name.value)).or(Some(block))
-        }
+        callee(self.library, self.blocks.last().copied(), name)
     }
 
     fn formula(&mut self, formula: &'a Formula, mut scope: Scope<'a>) -> Result<Vec<Operand>> {
@@ -131,7 +139,7 @@ impl<'a> Inliner<'a> {
                 );
             }
             for (name, operand) in binding.names.iter().zip(values) {
-                if let Value::Step(id) = operand.value {
+                if let Some(id) = operand.value.step() {
                     self.steps[id].name.get_or_insert_with(|| name.value.clone());
                 }
                 if scope.insert(&name.value, operand.value).is_some() && name.value != "_" {
@@ -211,7 +219,10 @@ impl<'a> Inliner<'a> {
             (None, Some(Item::Table(table))) => Ok(Value::Table(Rc::clone(table))),
             (None, Some(Item::Block(block))) => {
                 Err(Error::at(span, format!("`{name}` is a function, not a value"))
-                    .hint(format!("call it as `{name}({})`", block.args.join(", "))))
+                    .hint(format!("call it as `{}`", block.signature())))
+            }
+            (None, None) if name == "e" => {
+                Err(Error::at(span, "unknown name `e`").hint(POWER_HINT))
             }
             (None, None) => {
                 let shared = self.library.names_where(span, |item| !matches!(item, Item::Block(_)));
@@ -222,17 +233,20 @@ impl<'a> Inliner<'a> {
     }
 
     pub fn type_of(&self, operand: &Operand) -> Option<Type> {
-        match operand.value {
-            Value::Step(id) => Some(self.steps[id].ty),
-            _ => None,
-        }
+        operand.value.step().map(|id| self.steps[id].ty)
     }
 
     /// The step for `operand`, which must be of type `wanted` or a number that can be.
     pub fn typed(&mut self, operand: &Operand, wanted: Type) -> Result<Id> {
         let found = match (&operand.value, wanted) {
-            (&Value::Step(id), _) if self.steps[id].ty == wanted => return Ok(id),
-            (&Value::Step(id), _) => self.steps[id].ty.to_string(),
+            (&(Value::Step(id) | Value::Pattern(id) | Value::Sign(id)), _)
+                if self.steps[id].ty == wanted =>
+            {
+                return Ok(id);
+            }
+            (&(Value::Step(id) | Value::Pattern(id) | Value::Sign(id)), _) => {
+                self.steps[id].ty.to_string()
+            }
             (Value::Number(number), Type::Float) => {
                 let rounded = number.to_f32(&operand.span)?;
                 return Ok(self.push(Kind::Constant(rounded.to_bits()), wanted));
@@ -330,9 +344,10 @@ impl<'a> Inliner<'a> {
         let definition =
             definition.filter(|_| !is_circular).ok_or_else(|| self.lacks(name, span))?;
         self.fallbacks.push((signature.name, span.clone()));
+        // A definition works on the bits of its operands at will.
         let results = self.formula(
             definition,
-            ["a", "b", "c"].into_iter().zip(ids.into_iter().map(Value::Step)).collect(),
+            ["a", "b", "c"].into_iter().zip(ids.into_iter().map(Value::Pattern)).collect(),
         )?;
         self.fallbacks.pop();
         self.typed(&only(results, span)?, signature.result).map(Value::Step)
@@ -347,6 +362,13 @@ impl<'a> Inliner<'a> {
             }
             None => Error::at(span, message),
         };
+        if name.starts_with("lookup")
+            && let Some(word) = self.variant.table_read()
+        {
+            return error.hint(format!(
+                "remove `{word}` from the variant, and each ISA reads tables its own way"
+            ));
+        }
         error.hint(format!(
             "choose a variant that does without it, or spell it in `isas/{isa}.toml`"
         ))

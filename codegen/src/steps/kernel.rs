@@ -58,6 +58,7 @@ impl<'a> Recipe<'a> {
     /// The steps of a kernel. Intrinsics convert in shared functions, so only assembly has those steps.
     pub fn program(&self) -> Result<Program> {
         let mut inliner = Inliner::new(self.library, self.isa, self.backend, self.variant);
+        inliner.variant.serve(self.op, self.family);
         inliner.guards = Some(Vec::new());
         let cheap = self.compute(&mut inliner)?;
         let guards = inliner.guards.take().unwrap_or_default();

@@ -1,18 +1,22 @@
 //! Formulas to steps: inlined, typed, and reduced to the primitives that one back end spells.
 
+mod bitwise;
 mod calls;
+mod claims;
 mod fold;
 mod inline;
 mod kernel;
 mod operators;
 pub mod primitive;
 mod variant;
+mod variant_hints;
 
 use std::rc::Rc;
 
 pub use fold::FoldSteps;
 pub use kernel::{Recipe, narrowing, widening};
 pub use primitive::Type;
+pub use variant::Variant;
 
 use crate::spec::backend::Spelling;
 use crate::spec::math::Table;

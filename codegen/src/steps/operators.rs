@@ -11,10 +11,8 @@ impl Inliner<'_> {
         match operand.value {
             Value::Number(number) => Ok(Value::Number(Number { value: -number.value, ..number })),
             _ if self.type_of(&operand) == Some(Type::Int) => {
-                let zero = Operand {
-                    value: Value::Number(Number { value: 0.0, is_integer: true }),
-                    span: span.clone(),
-                };
+                let zero =
+                    Operand { value: Value::Number(Number::integer(0.0)), span: span.clone() };
                 self.apply("isub", &[zero, operand], span)
             }
             _ => self.apply("neg", &[operand], span),
@@ -28,6 +26,9 @@ impl Inliner<'_> {
         right: Operand,
         span: &Span,
     ) -> Result<Value> {
+        if operator == "^" {
+            self.check_is_xor(&left, &right, span)?;
+        }
         if let (Value::Number(a), Value::Number(b)) = (&left.value, &right.value)
             && let Some(folded) = fold(operator, *a, *b)
         {
@@ -81,27 +82,6 @@ impl Inliner<'_> {
         }
     }
 
-    /// Applies `and`, `or`, `xor` or `andnot` to integers, or to the bits of floats.
-    pub fn bitwise(
-        &mut self,
-        primitive: &str,
-        left: Operand,
-        right: Operand,
-        span: &Span,
-    ) -> Result<Value> {
-        let mut operands = [left, right];
-        if operands.iter().find_map(|operand| self.type_of(operand)) == Some(Type::Int) {
-            return self.apply(&format!("i{primitive}"), &operands, span);
-        }
-        for operand in &mut operands {
-            if matches!(operand.value, Value::Number(Number { is_integer: true, .. })) {
-                let pattern = self.typed(operand, Type::Int)?;
-                operand.value = Value::Step(self.cast(pattern, Type::Float));
-            }
-        }
-        self.apply(primitive, &operands, span)
-    }
-
     fn inverse(
         &mut self,
         comparison: &str,
@@ -144,5 +124,6 @@ fn fold(operator: &str, a: Number, b: Number) -> Option<Number> {
             (f64::from(bits), true)
         }
     };
-    Some(Number { value, is_integer })
+    let is_bitwise = !["+", "-", "*", "/"].contains(&operator);
+    Some(Number { value, is_integer, is_hex: is_integer && (is_bitwise || a.is_hex || b.is_hex) })
 }

@@ -1,82 +1,128 @@
-//! The words of a variant's name, and the choices that they make.
+//! The formula that each block takes under a kernel's variant.
 
-use std::collections::BTreeSet;
-
-use crate::error::{Error, Result, quoted};
+use super::claims::{Claims, Setting, TABLE_READS, choose, words_of};
+use super::variant_hints::Listed;
+use crate::error::{Error, Result};
 use crate::formula::Formula;
-use crate::source::Text;
-use crate::spec::math::Block;
+use crate::source::{Span, Text};
+use crate::spec::kinds::{DType, Family, Tier};
+use crate::spec::math::{Block, Library};
+use crate::spec::op::Op;
+use crate::spec::variants::Variants;
 
 pub struct Variant<'a> {
     name: &'a Text,
-    /// Each word, and whether something has taken it.
-    words: Vec<(&'a str, bool)>,
-    /// Every choice that was on offer, for hints.
-    offered: BTreeSet<&'a str>,
+    setting: Setting<'a>,
+    /// The type that the op's result is rounded to.
+    dtype: DType,
+    /// The kernel's op, then each op whose call is being inlined. Empty for a conversion.
+    frames: Vec<Frame<'a>>,
+}
+
+struct Frame<'a> {
+    /// Where the words are written.
+    listed: Listed<'a>,
+    claims: Claims<'a>,
+    /// For the blocks that a caller's words leave undecided.
+    own_words: Vec<&'a str>,
+    /// The expression that is the kernel's result, if this op has it.
+    result: Option<&'a Span>,
 }
 
 impl<'a> Variant<'a> {
-    pub fn new(name: &'a Text) -> Self {
-        let words = name
-            .value
-            .split('_')
-            .filter(|word| !word.is_empty())
-            .map(|word| (word, false))
-            .collect();
-        Self { name, words, offered: BTreeSet::new() }
+    pub fn new(library: &'a Library, name: &'a Text, fused: bool) -> Self {
+        let setting = Setting { library, dtype: DType::F32, tier: Tier::Accurate, fused };
+        Self { name, setting, dtype: DType::F32, frames: Vec::new() }
     }
 
-    /// Takes the longest of the `choices` that is a run of this variant's words.
-    pub fn choose(&mut self, choices: impl Iterator<Item = &'a str>) -> Option<&'a str> {
-        let mut best: Option<(&str, std::ops::Range<usize>)> = None;
-        for choice in choices {
-            self.offered.insert(choice);
-            let length = choice.split('_').count();
-            let is_choice =
-                |run: &[(&str, bool)]| run.iter().map(|&(word, _)| word).eq(choice.split('_'));
-            if let Some(start) = self.words.windows(length).position(is_choice)
-                && best.as_ref().is_none_or(|(_, run)| run.len() < length)
-            {
-                best = Some((choice, start..start + length));
-            }
+    /// Says which kernel the variant is for.
+    pub fn serve(&mut self, op: &'a Op, family: Family) {
+        self.dtype = family.arithmetic_dtype();
+        self.setting.tier = family.tier;
+        self.setting.dtype = if op.variants.lists(self.dtype) { self.dtype } else { DType::F32 };
+        self.frames = vec![self.frame(&op.block, self.name, true)];
+    }
+
+    fn frame(&self, op: &'a Block, name: &'a Text, gives_result: bool) -> Frame<'a> {
+        let results = op.formula.as_ref().filter(|_| gives_result).map(|formula| &formula.results);
+        Frame {
+            listed: Listed { setting: self.setting, op, name },
+            claims: Claims::new(self.setting, op, words_of(&name.value)),
+            own_words: Vec::new(),
+            result: results.map(|results| &results[0].span),
         }
-        let (choice, run) = best?;
-        self.words[run].iter_mut().for_each(|(_, taken)| *taken = true);
-        Some(choice)
     }
 
-    pub fn formula_of(&mut self, block: &'a Block) -> Result<&'a Formula> {
-        let choices = block.alternatives.keys().map(String::as_str);
-        let chosen = self.choose(choices.clone()).map(|choice| &block.alternatives[choice]);
-        chosen.or(block.formula.as_ref()).ok_or_else(|| {
-            let (variant, block_name) = (&self.name.value, &block.name.value);
-            let message = match variant.as_str() {
-                "" => format!("`{block_name}` needs a variant"),
-                _ => {
-                    format!("unknown variant `{variant}`: it chooses no formula of `{block_name}`")
-                }
-            };
-            let error = Error::at(&self.name.span, message)
-                .also(&block.name.span, "its formulas are here")
-                .hint(format!("the names in `variants` must hold one of {}", quoted(choices)));
-            if variant.is_empty() {
-                error.hint("add a line such as `variants = { f32 = [\"rr2_p6\"] }`")
-            } else {
-                error
+    /// Starts on the formula of an op that is called at `call`.
+    pub fn enter(&mut self, op: &'a Block, variants: &'a Variants, call: &Span) {
+        let (Setting { tier, fused, .. }, accurate) =
+            (self.setting, variants.accurate_f32(self.setting.fused));
+        let caller = self.frames.last();
+        let frame = match (caller, caller.and_then(|caller| caller.claims.granted_to(op))) {
+            (Some(caller), _) if caller.claims.words.is_empty() => {
+                let gives_result = caller.result.is_some_and(|result| result.is_at(call));
+                // A 16-bit method clamps to its type's range and leaves no digits for further
+                // arithmetic: with one, `1 + tanh(x)` would never reach 0.
+                let dtype =
+                    if gives_result && self.allows(variants) { self.dtype } else { DType::F32 };
+                let tier = if variants.has_fast_tier() { tier } else { Tier::Accurate };
+                self.frame(op, &variants.usual(dtype, tier, fused)[0], gives_result)
+            }
+            (Some(caller), Some(words)) => Frame {
+                listed: caller.listed,
+                claims: Claims::new(self.setting, op, words),
+                own_words: words_of(&accurate.value),
+                result: None,
+            },
+            _ => self.frame(op, accurate, false),
+        };
+        self.frames.push(frame);
+    }
+
+    pub fn leave(&mut self) {
+        self.frames.pop();
+    }
+
+    /// Whether a callee's method for this dtype is within the bound that the kernel's op declares.
+    fn allows(&self, callee: &Variants) -> bool {
+        let bound = |variants: &Variants| variants.usual_bound(self.dtype, self.setting.fused);
+        let declared = self.frames[0].listed.op.variants.as_deref().and_then(bound);
+        bound(callee).zip(declared).is_some_and(|(needed, declared)| needed <= declared)
+    }
+
+    pub fn formula_of(&self, block: &'a Block) -> Result<&'a Formula> {
+        let frame = self.frames.last();
+        let chosen = frame.filter(|frame| !frame.claims.withholds_from(block)).and_then(|frame| {
+            let own = || choose(block, &frame.own_words).filter(|_| block.formula.is_none());
+            choose(block, &frame.claims.words).or_else(own)
+        });
+        let formula = chosen.and_then(|(choice, _)| block.alternatives.get(choice));
+        formula.or(block.default_formula()).ok_or_else(|| match frame {
+            Some(frame) => frame.listed.undecided(block),
+            None => {
+                Error::at(&block.name.span, format!("`{}` needs a `formula`", block.name.value))
+                    .hint("a conversion has no variant to choose among its `formulas`")
             }
         })
     }
 
-    /// Refuses a name that claims a method which the kernel does not use.
+    /// How the kernel's name says that tables are read.
+    pub fn table_read(&self) -> Option<&'static str> {
+        let words = words_of(&self.name.value);
+        TABLE_READS.into_iter().find(|read| words.contains(read))
+    }
+
+    /// Refuses a name that claims a method which the formula does not have.
     pub fn check_all_taken(&self) -> Result<()> {
-        let Some((word, _)) = self.words.iter().find(|(_, taken)| !taken) else { return Ok(()) };
-        let message =
-            format!("unknown variant `{}`: nothing in the formula takes `{word}`", self.name.value);
-        if self.offered.contains(word) {
-            return Err(Error::at(&self.name.span, message)
-                .hint("it repeats or rivals another word: one variant serves the whole formula"));
+        let Some(Frame { listed, claims, .. }) = self.frames.first() else { return Ok(()) };
+        match claims.unknown_words().first() {
+            Some(&at) => Err(listed.unknown_word(claims.words[at])),
+            None => Ok(()),
         }
-        Err(Error::at(&self.name.span, message)
-            .suggest(word, self.offered.iter().filter(|choice| *choice != word)))
+    }
+
+    /// The words that several calls could take, so that none does.
+    pub fn idle_words(&self) -> Vec<&'a str> {
+        self.frames.first().map(|frame| frame.claims.idle_words()).unwrap_or_default()
     }
 }

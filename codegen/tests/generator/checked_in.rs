@@ -10,6 +10,8 @@ fn generated_is_fresh_and_small() {
     let bytes: usize = output.files().map(|(_, text)| text.len()).sum();
     assert!(bytes < 5_000_000, "generated/ would hold {bytes} bytes");
 
+    assert_eq!(output.warnings, [""; 0]);
+
     let stale = output.differences(&real_root().join("generated")).unwrap();
     assert!(stale.is_empty(), "run `cargo run -p actkern-codegen` to refresh {stale:?}");
 }

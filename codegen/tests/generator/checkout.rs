@@ -76,6 +76,11 @@ impl Checkout {
     }
 
     #[track_caller]
+    pub fn warnings(&self) -> Vec<String> {
+        self.generator().generate().unwrap().warnings
+    }
+
+    #[track_caller]
     pub fn error(&self) -> String {
         generate(&self.generator()).expect_err("the specs were accepted")
     }

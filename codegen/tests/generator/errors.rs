@@ -99,6 +99,73 @@ faulty_ops! {
     bound_above_the_ceiling: op_with("ceiling = 0.9").replace("f32", "«f32»") => "above the ceiling", "`ceiling`";
     keyword_as_a_parameter: op_with("params.«type» = 1") => "Rust keyword", "another name";
     code_as_a_reference: op_with("reference = «'panic!()'»") => "not the path", "crate::exact";
+    keyword_in_a_reference: op_with("reference = «'crate::type'»") => "`type` is a Rust keyword", "r#type";
+    keyword_as_a_module: op_with("reference = «'crate::fn::f'»") => "`fn` is a Rust keyword", "rename";
+    keyword_as_a_reference: op_with("reference = «'loop'»") => "Rust keyword", "rename";
+    crate_within_a_reference: op_with("reference = «'a::crate::f'»") => "not the path", "crate::exact";
+    underscore_in_a_reference: op_with("reference = «'crate::_'»") => "not the path", "crate::exact";
+    self_type_in_a_reference: op_with("reference = «'Self::f'»") => "not the path", "crate::exact";
+    relative_reference: op_with("reference = «'super::f'»") => "generated module", "`crate::`";
+
+    default_that_is_not_valid: op_with("params.a = 0\nvalid = '«a != 0»'") => "false at a = 0", "NaN";
+    example_that_is_not_valid: op_with("params = { a.example = 2, b = 1 }\nvalid = '«a < b & a > 0»'")
+        => "false at a = 2, b = 1", "`example`";
+    default_that_rounds_to_invalid: op_with("params.a = 1e-60\nvalid = '«a > 0»'") => "a = 0", "NaN";
+    never_valid: op_with("valid = '«1 < 0»'") => "`valid` is false", "NaN";
+    default_of_nan: op_with("params.«a» = nan") => "not a finite f32", "infinite";
+    backwards_range: op_with("rules.range = ['«1»', '0']") => "`range` holds no number", "lower limit first";
+    backwards_range_of_numbers: op_with("rules.range = [«1», -1.5]") => "1 to -1.5", "lower limit first";
+    backwards_at_the_default: op_with("params.a = 2\nrules.range = ['«a»', '-a']") => "at a = 2", "first";
+    backwards_whatever_the_condition: op_with("params.a = 2\nrules = { when = 'a < 0', range = ['«1»', '0'] }")
+        => "1 to 0", "first";
+    backwards_domain: op_with("rules.domain = ['«0»', '-inf']") => "`domain` holds no number", "first";
+    limit_of_nan: op_with("rules.domain = ['0', '«inf - inf»']") => "this is NaN", "`inf`";
+    saturation_outside_the_range: op_with("rules = { range = [0, 1], saturates = [{ above = 3, to = '«x»' }] }")
+        => "outside the `range`", "correct";
+    saturations_that_cross: op_with("rules.saturates = [{ below = «9», to = -1 }, { above = -9, to = 1 }]")
+        => "past `above`", "up to it";
+    negative_tolerance: op_with("rules.unfused_absolute = '«-1e-6»'") => "not below 0", "0x1p-23";
+}
+
+#[test]
+fn references_that_rust_takes_are_kept() {
+    let paths = ["crate::r#type", "super::super::f", "f64::tanh", "crate::types::f"];
+    for (path, written) in
+        paths.map(|path| (path, path)).into_iter().chain([("a::gen", "a::r#gen")])
+    {
+        let files = Checkout::with(&[(OP, &op_with(&format!("reference = '{path}'")))]).files();
+        assert_has(&files["ops/demo.rs"], &format!(" {written}(x)"));
+    }
+}
+
+#[test]
+fn a_range_need_not_hold_where_its_condition_is_false() {
+    let spec = op_with("params.a = -1\nrules = { when = 'a > 0', range = ['-a', 'a'] }");
+    assert_has(&Checkout::with(&[(OP, &spec)]).files()["ops/demo.rs"], "[-p[0], p[0]]");
+}
+
+#[test]
+fn an_entry_that_displaces_a_pick_is_blamed_and_its_hint_works() {
+    let picks = "format = 1\n[[tuned]]\nisa = 'avx2'\ncpu = ''\nmethod = 'measured'\n\
+                 picks = { f32_demo_avx2_b_x16 = 1.0, f16_demo_avx2_a_x48 = 1.0 }";
+    let spec = |entry: &str| {
+        let keys = "dtypes = ['f32', 'f16']\nmax_ulp.f16 = 1\nformulas = { a = 'x', b = '-x' }";
+        op_with(&format!("{keys}\nvariants.f32 = ['a', 'b']\n[[kernels]]\nisa = 'avx2'\n{entry}"))
+            .replace("f32 = 1", "f32 = 0.5")
+    };
+    let tuned = ("kernel-specs/tuned.toml", picks);
+    let (lone, mended) = (spec("unroll = [«128»]"), "unroll = [16, 48, 128]");
+    assert_refused(&[tuned, (OP, &lone)], "entry leaves out `f16_demo_avx2_a_x48`", mended);
+    let one_variant = spec("variants = ['a']\nunroll = [«16», 48]");
+    assert_refused(&[tuned, (OP, &one_variant)], "leaves out `f32_demo_avx2_b_x16`", "add `b`");
+    assert_has(&Checkout::with(&[tuned, (OP, &spec(mended))]).files()["dispatch.rs"], "AVX2_B_X16");
+}
+
+#[test]
+fn faulty_defaults_of_blocks() {
+    let block = |keys: &str| format!("blocks.b = {{ args = ['a'], formulas.p5 = 'a', {keys} }}");
+    assert_refused(&[(MATH, &block("default = «'p6'»"))], "unknown formula `p6`", "`p5`");
+    assert_refused(&[(MATH, &block("formula = 'a', default = «'p5'»"))], "already", "keep one");
 }
 
 #[test]
