@@ -86,6 +86,9 @@ impl File {
                 "the line holds U+{:04X}, which TOML does not take for a space, a quote or a minus",
                 u32::from(pasted)
             )),
+            None if line.starts_with("```") => {
+                self.explain(error).hint("remove this fence, which is Markdown")
+            }
             None => self.explain(error),
         }
     }

@@ -33,7 +33,9 @@ fn other_encodings_are_refused_by_name() {
 
 #[test]
 fn pasted_lookalikes_are_named() {
-    for (line, code) in [("ceiling\u{a0}= 1", "U+00A0"), ("definition = “x”", "U+201C")] {
+    for (line, code) in
+        [("```", "Markdown"), ("ceiling\u{a0}= 1", "U+00A0"), ("definition = “x”", "U+201C")]
+    {
         assert_has(&Checkout::with(&[(OP, &op_with(line))]).error(), code);
     }
 }
