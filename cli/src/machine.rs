@@ -13,18 +13,17 @@ pub struct Cpu {
 
 impl Cpu {
     pub fn detect() -> Self {
-        let arm_part =
-            || Some(format!("ARM {} {}", cpuinfo("CPU implementer")?, cpuinfo("CPU part")?));
-        let name = brand()
-            .or_else(|| cpuinfo("model name"))
-            .or_else(|| cpuinfo("uarch"))
-            .or_else(arm_part);
+        let brand = brand().or_else(|| cpuinfo("model name")).or_else(|| cpuinfo("uarch"));
+        // A virtual machine may give many generations one brand, such as `AMD EPYC`.
+        let name = match (brand, design()) {
+            (Some(brand), Some(design)) => format!("{brand} ({design})"),
+            (Some(brand), None) => brand,
+            (None, Some(design)) => format!("{} ({design})", env::consts::ARCH),
+            (None, None) => format!("an unknown {} CPU", env::consts::ARCH),
+        };
         let khz = first_line("/sys/devices/system/cpu/cpu0/cpufreq/cpuinfo_max_freq");
         let mhz = khz.and_then(|khz| khz.parse::<f64>().ok()).map(|khz| khz / 1e3);
-        Self {
-            name: name.unwrap_or_else(|| format!("an unknown {} CPU", env::consts::ARCH)),
-            mhz: mhz.or_else(|| cpuinfo("cpu MHz")?.parse().ok()),
-        }
+        Self { name, mhz: mhz.or_else(|| cpuinfo("cpu MHz")?.parse().ok()) }
     }
 }
 
@@ -103,6 +102,25 @@ fn brand() -> Option<String> {
     )
 }
 
+/// The numbers by which the maker tells its designs apart.
+fn design() -> Option<String> {
+    match cpuid(1) {
+        Some([signature, ..]) => Some(family_and_model(signature)),
+        None => {
+            let (implementer, part) = (cpuinfo("CPU implementer")?, cpuinfo("CPU part")?);
+            Some(format!("implementer {implementer}, part {part}"))
+        }
+    }
+}
+
+/// Decodes EAX of CPUID's leaf 1, whose extended fields count only for some families.
+fn family_and_model(signature: u32) -> String {
+    let nibble = |shift: u32| signature >> shift & 0xf;
+    let family = nibble(8) + if nibble(8) == 15 { signature >> 20 & 0xff } else { 0 };
+    let model = nibble(4) + if family >= 6 { nibble(16) << 4 } else { 0 };
+    format!("family {family}, model {model}")
+}
+
 fn hypervisor() -> Option<String> {
     text(cpuid(0x4000_0000)?[1..].iter().flat_map(|word| word.to_le_bytes()).collect())
 }
@@ -126,6 +144,13 @@ fn cpuid(_leaf: u32) -> Option<[u32; 4]> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_signature_gives_the_family_and_model() {
+        assert_eq!(family_and_model(0x00a0_0f11), "family 25, model 1");
+        assert_eq!(family_and_model(0x00a1_0f11), "family 25, model 17");
+        assert_eq!(family_and_model(0x0006_06a6), "family 6, model 106");
+    }
 
     #[test]
     fn an_emulator_shows_as_a_mismatch() {

@@ -2,13 +2,16 @@
 
 mod call;
 mod catalog;
+mod files;
 mod hex;
+mod layout;
 mod list;
 mod machine;
 mod output;
 mod pattern;
 mod plot;
 mod record;
+mod sources;
 mod sweep;
 mod timing;
 mod tune;
@@ -37,6 +40,9 @@ enum Command {
     Record(record::Args),
     /// Time every candidate and write the quickest to tuned.toml
     Tune(tune::Args),
+    /// Write the picks of scripts/estimate-picks to tuned.toml
+    #[command(hide = true)]
+    SaveEstimates(tune::estimates::Args),
 }
 
 fn main() -> ExitCode {
@@ -55,6 +61,7 @@ fn run(command: &Command) -> Result<ExitCode> {
         Command::Ulp(args) => return ulp::run(args),
         Command::Record(args) => record::run(args)?,
         Command::Tune(args) => tune::run(args)?,
+        Command::SaveEstimates(args) => tune::estimates::run(args)?,
     }
     Ok(ExitCode::SUCCESS)
 }

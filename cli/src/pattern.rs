@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use actkern::Isa;
 use anyhow::{Result, bail, ensure};
 use wildmatch::WildMatch;
 
@@ -39,6 +40,11 @@ pub fn select_runnable(patterns: &[String]) -> Result<Vec<Kernel>> {
         needed.join(" or ")
     );
     Ok(runnable)
+}
+
+/// Whether the pattern spells out this ISA.
+pub fn names_isa(pattern: &str, isa: Isa) -> bool {
+    pattern.split(['_', '*', '?']).any(|word| word == isa.name())
 }
 
 struct Pattern<'a> {

@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use crate::catalog::{self, Kernel};
 use crate::machine::{self, Cpu};
-use crate::{output, pattern, plot, timing, workload};
+use crate::{files, output, pattern, plot, timing, workload};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -56,7 +56,7 @@ struct Speed {
 
 pub fn run(args: &Args) -> Result<()> {
     let kernels = pattern::select_runnable(&args.patterns)?;
-    args.svg.as_deref().map(output::check_destination).transpose()?;
+    args.svg.as_deref().map(files::destination).transpose()?;
     timing::warn_of_debug_build();
     if let Some(sign) = machine::emulator() {
         output::note(format_args!("warning: these timings are an emulator's: {sign}"));
@@ -74,7 +74,7 @@ pub fn run(args: &Args) -> Result<()> {
 
     let report = Report { cpu: Cpu::detect(), len: args.len, families };
     if args.json { output::print_json(&report) } else { output::print(report.text()) }?;
-    args.svg.as_ref().map_or(Ok(()), |path| output::write_file(path, &report.chart()?))
+    args.svg.as_ref().map_or(Ok(()), |path| files::write(path, &report.chart()?))
 }
 
 fn time(kernels: &[Kernel], len: u32, budget: Duration) -> Result<Family> {

@@ -10,9 +10,14 @@ use crate::workload::Workload;
 const SAMPLE: Duration = Duration::from_micros(50);
 const MIN_ROUNDS: usize = 9;
 
+/// Whether this build's timings are those that users get.
+pub fn is_release_build() -> bool {
+    !cfg!(debug_assertions) && matches!(env!("ACTKERN_OPT_LEVEL"), "2" | "3")
+}
+
 /// Warns if this build's timings mislead.
 pub fn warn_of_debug_build() {
-    if cfg!(debug_assertions) {
+    if !is_release_build() {
         output::note("warning: this is a debug build; time with `--release`");
     }
 }

@@ -228,49 +228,118 @@ fn record_changes_only_what_was_measured() {
 #[test]
 fn record_refuses_an_error_above_the_ceiling() {
     let folder = folder_with_results(|kernel| kernel["max_ulp"] = 1.0.into());
+    let error = record_refusal(&folder, "--table page.md --specs .");
+    assert!(error.contains("above its ceiling"), "{error}");
+}
+
+/// Runs `record` with these options, which must write nothing, and gives its error.
+fn record_refusal(folder: &tempfile::TempDir, options: &str) -> String {
     let read =
         || ["page.md", "ops/elu.toml"].map(|name| fs::read(folder.path().join(name)).unwrap());
     let before = read();
-    let error =
-        refusal(actkern("record results.json --table page.md --specs .").current_dir(&folder));
-    assert!(error.contains("above its ceiling"), "{error}");
+    let error = refusal(actkern(&format!("record results.json {options}")).current_dir(folder));
     assert_eq!(read(), before);
+    error
+}
+
+fn edit(path: &Path, change: impl FnOnce(String) -> String) {
+    fs::write(path, change(fs::read_to_string(path).unwrap())).unwrap();
+}
+
+fn edit_results(folder: &tempfile::TempDir, change: impl FnOnce(&mut Value)) {
+    edit(&folder.path().join("results.json"), |text| {
+        let mut results: Value = serde_json::from_str(&text).unwrap();
+        change(&mut results[0]);
+        results.to_string()
+    });
+}
+
+#[test]
+fn record_refuses_results_from_before_the_spec_changed() {
+    let folder = folder_with_results(|kernel| kernel["max_ulp"] = 0.981.into());
+    let spec = folder.path().join("ops/elu.toml");
+    // Neither a comment nor what `record` writes is a change.
+    for _ in 0..2 {
+        edit(&spec, |text| format!("# A note.\n{text}"));
+        stdout(actkern("record results.json --specs .").current_dir(&folder));
+    }
+    edit(&spec, |text| text.replace("alpha * ", "alpha * 1.001 * "));
+    let error = record_refusal(&folder, "--table page.md --specs .");
+    assert!(error.contains("stale") && error.contains("ops/elu.toml changed"), "{error}");
+}
+
+#[test]
+fn record_refuses_results_of_another_build() {
+    let folder = folder_with_results(|_| ());
+    edit_results(&folder, |sweep| {
+        assert!(sweep["sources"]["math/expm1.toml"].take().is_string());
+        sweep["sources"]["math/expm1.toml"] = "0".into();
+    });
+    assert!(record_refusal(&folder, "--table page.md").contains("math/expm1.toml changed"));
+    edit_results(&folder, |sweep| _ = sweep.as_object_mut().unwrap().remove("sources"));
+    assert!(record_refusal(&folder, "--specs .").contains("run `actkern ulp elu` again"));
+}
+
+#[test]
+fn record_gives_a_new_variant_its_own_key() {
+    let folder = folder_with_results(|_| ());
+    edit_results(&folder, |sweep| {
+        let mut kernel = sweep["kernels"][0].take();
+        (kernel["variant"], kernel["max_ulp"]) = ("rr1_lut4_p4".into(), 1.455.into());
+        (kernel["fma"], kernel["pick"], kernel["ceiling"]) =
+            (true.into(), false.into(), Value::Null);
+        (sweep["dtype"], sweep["kernels"]) = ("f32".into(), vec![kernel].into());
+    });
+    let read = || fs::read_to_string(folder.path().join("ops/elu.toml")).unwrap();
+    let before = read();
+    stdout(actkern("record results.json --table page.md --specs .").current_dir(&folder));
+    let after = read();
+    let is_new = |line: &&str| !before.contains(line) && !line.starts_with("worst");
+    assert_eq!(Vec::from_iter(after.lines().filter(is_new)), ["f32_rr1_lut4_p4  = 1.46"]);
+}
+
+#[test]
+#[cfg(debug_assertions)]
+fn a_debug_build_records_no_timing() {
+    let folder = tempfile::tempdir().unwrap();
+    let error = refusal(actkern("tune --file tuned.toml").current_dir(&folder));
+    assert!(error.contains("debug build") && error.contains("--release"), "{error}");
+    assert_eq!(folder.path().read_dir().unwrap().count(), 0);
 }
 
 #[test]
 #[cfg(not(feature = "sweep"))]
 fn tune_asks_for_the_sweep_build() {
-    assert!(refusal(&mut actkern("tune --dry-run")).contains("--features sweep"));
+    assert!(refusal(&mut actkern("tune --dry-run")).contains("lacks the candidates"));
 }
 
 #[test]
 #[cfg(feature = "sweep")]
-fn tune_writes_one_eligible_pick_for_each_family_and_isa() {
-    let folder = tempfile::tempdir().unwrap();
+fn tune_finds_one_eligible_pick_for_each_family() {
     let pattern =
         option_env!("ACTKERN_SWEEP").filter(|globs| !globs.is_empty()).unwrap_or("f32_elu");
-    for _ in 0..2 {
-        stdout(
-            actkern("tune --millis 0 --file tuned.toml")
-                .args(pattern.split(','))
-                .current_dir(&folder),
-        );
+    let table = stdout(actkern("tune --millis 0 --dry-run").args(pattern.split(',')));
+    let mut families = std::collections::HashSet::new();
+    for name in table.lines().skip(3).filter_map(|line| line.split(' ').next()) {
+        let kernel = actkern::kernels().find(|kernel| kernel.name() == name).unwrap();
+        assert!(kernel.row().eligible);
+        assert!(families.insert((kernel.op(), kernel.dtype(), kernel.form(), kernel.tier())));
     }
-    let tuned: toml_edit::DocumentMut =
-        fs::read_to_string(folder.path().join("tuned.toml")).unwrap().parse().unwrap();
-    let mut slots = std::collections::HashSet::new();
-    for section in tuned["tuned"].as_array_of_tables().unwrap() {
-        for (name, _) in section["picks"].as_table().unwrap() {
-            let kernel = actkern::kernels().find(|kernel| kernel.name() == name).unwrap();
-            assert!(kernel.row().eligible && section["isa"].as_str() == Some(kernel.isa().name()));
-            assert!(slots.insert((
-                kernel.op(),
-                kernel.dtype(),
-                kernel.form(),
-                kernel.tier(),
-                kernel.isa()
-            )));
-        }
-    }
-    assert!(!slots.is_empty());
+    assert!(!families.is_empty());
+}
+
+#[test]
+fn estimates_keep_comments_and_measured_picks() {
+    let folder = tempfile::tempdir().unwrap();
+    let (file, costs) = (folder.path().join("tuned.toml"), folder.path().join("costs.json"));
+    let text = "format = 1\n\n# Timed.\n[[tuned]]\nisa = 'sve'\ncpu = 'real'\nmethod = 'measured'\n\
+                picks = { f32_elu_sve_x1v = 1.0 }\n\n\
+                [[tuned]]\nisa = 'sve'\ncpu = 'model'\nmethod = 'estimated'\n\n\
+                [tuned.picks]\n# Above.\nf32_relu_sve_x1v = 2.0 # After.\n";
+    fs::write(&file, text).unwrap();
+    fs::write(&costs, r#"{"f32_elu_sve_x2v": 0.5, "f32_relu_sve_x2v": 0.25}"#).unwrap();
+    let mut command =
+        actkern("save-estimates --file tuned.toml --isa sve --arch aarch64 --cpu model");
+    stdout(command.current_dir(&folder).stdin(fs::File::open(costs).unwrap()));
+    assert_eq!(fs::read_to_string(file).unwrap(), text.replace("x1v = 2.0", "x2v = 0.25"));
 }

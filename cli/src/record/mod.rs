@@ -1,15 +1,19 @@
 //! `actkern record`.
 
+mod arithmetic;
+mod bounds;
 mod page;
 mod spec;
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use actkern::__private::CATALOG;
 use anyhow::{Context, Result, ensure};
 
+use crate::files::{self, Edit};
 use crate::output;
+use crate::sources::{self, Checkout, Fingerprints};
 use crate::ulp::report::Sweep;
 
 #[derive(clap::Args)]
@@ -29,14 +33,16 @@ pub struct Args {
 pub fn run(args: &Args) -> Result<()> {
     let mut ops = BTreeMap::<String, Vec<Sweep>>::new();
     for path in &args.results {
-        let sweeps: Vec<Sweep> =
-            serde_json::from_str(&output::read_file(path)?).with_context(|| {
-                format!("{} is not the output of `actkern ulp --json`", path.display())
-            })?;
+        let sweeps: Vec<Sweep> = serde_json::from_str(&files::read(path)?).with_context(|| {
+            format!("{} is not the output of `actkern ulp --json`", path.display())
+        })?;
         let has_bounds = |sweep: &Sweep| {
             ["plain", "binary"].contains(&sweep.form.as_str()) && sweep.dtype != "u8"
         };
-        for sweep in sweeps.into_iter().filter(has_bounds) {
+        for mut sweep in sweeps.into_iter().filter(has_bounds) {
+            if !sources::states_ceiling(&sweep.op) {
+                drop_guessed_ceilings(&mut sweep);
+            }
             check(&sweep).with_context(|| format!("cannot record {}", path.display()))?;
             ops.entry(sweep.op.clone()).or_default().push(sweep);
         }
@@ -47,31 +53,70 @@ pub fn run(args: &Args) -> Result<()> {
     );
 
     // Every file is worked out before any is written.
-    let mut files = Vec::new();
+    let mut edits = Vec::new();
     if let Some(path) = &args.table {
-        let page = page::update(&output::read_file(path)?, &ops);
-        files.push((
-            path.clone(),
-            page.with_context(|| format!("cannot update {}", path.display()))?,
-        ));
+        let mut edit = Edit::open(path)?;
+        let page = page::update(&edit.text, &ops);
+        match page.with_context(|| format!("cannot update {}", path.display()))? {
+            Some(page) => edit.text = page,
+            None => ensure!(args.specs.is_some(), "the results have no kernel that dispatch picks"),
+        }
+        edits.push(edit);
     }
     if let Some(folder) = &args.specs {
         for (op, sweeps) in &ops {
             let path = folder.join("ops").join(format!("{op}.toml"));
-            let spec = spec::update(&output::read_file(&path)?, sweeps, &spec::arithmetics_of(op));
-            let spec = spec.with_context(|| format!("cannot update {}", path.display()))?;
-            files.push((path, spec));
+            let mut edit = Edit::open(&path)?;
+            let spec = spec::update(&edit.text, op, sweeps);
+            edit.text = spec.with_context(|| format!("cannot update {}", path.display()))?;
+            edits.push(edit);
         }
     }
-    for (path, text) in files {
-        output::write_file(&path, &text)?;
-        output::print(format_args!("wrote {}", path.display()))?;
+    // This program may itself be older than the specs.
+    if let Some(folder) = args.specs.clone().or_else(|| specs_beside(args.table.as_ref()?)) {
+        let checkout = Checkout::read(&folder)?;
+        for sweep in ops.values().flatten() {
+            check_sources(sweep, &checkout.fingerprints(&sweep.op), &folder.display().to_string())?;
+        }
     }
+    files::save(&edits)?;
+    edits.iter().try_for_each(|edit| match edit.is_changed() {
+        true => output::print(format_args!("wrote {}", edit.path.display())),
+        false => output::print(format_args!("{} needs no change", edit.path.display())),
+    })
+}
+
+/// The specs of the checkout that a page such as docs/accuracy.md is in.
+fn specs_beside(page: &Path) -> Option<PathBuf> {
+    let page = page.canonicalize().ok()?;
+    page.ancestors().map(|folder| folder.join("kernel-specs")).find(|specs| specs.is_dir())
+}
+
+/// A spec with no `ceiling` promises nothing yet in f32, and only the usual 1 ULP in 16 bits.
+fn drop_guessed_ceilings(sweep: &mut Sweep) {
+    let ceiling = (sweep.dtype != "f32").then_some(1.0_f64.next_down());
+    sweep.kernels.iter_mut().for_each(|kernel| kernel.ceiling = kernel.ceiling.and(ceiling));
+}
+
+fn check_sources(sweep: &Sweep, now: &Fingerprints, place: &str) -> Result<()> {
+    let changes = sources::changes(&sweep.sources, now).join(", ");
+    ensure!(
+        changes.is_empty(),
+        "the results for `{0}` are stale: since they were measured, {changes} changed in {place}; \
+         rebuild, and run `actkern ulp {0}` again",
+        sweep.op
+    );
     Ok(())
 }
 
 fn check(sweep: &Sweep) -> Result<()> {
     ensure!(CATALOG.op(&sweep.op).is_some(), "this build has no op `{}`", sweep.op);
+    ensure!(
+        !sweep.sources.is_empty(),
+        "the results do not say which specs they are of; run `actkern ulp {}` again",
+        sweep.op
+    );
+    check_sources(sweep, &sources::built(&sweep.op), "this build")?;
     ensure!(sweep.params.is_empty(), "`{}` was not measured at its default parameters", sweep.op);
     for kernel in &sweep.kernels {
         let (name, ulp) = (&kernel.name, kernel.max_ulp);
@@ -97,6 +142,23 @@ fn round_up(ulp: f64, ceiling: Option<f64>) -> f64 {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::ulp::report::Measured;
+
+    #[test]
+    fn a_guessed_ceiling_refuses_no_f32_result() {
+        let sweep = |dtype: &str| Sweep {
+            op: "elu".to_owned(),
+            dtype: dtype.to_owned(),
+            sources: sources::built("elu"),
+            kernels: vec![Measured { max_ulp: 3.0, ceiling: Some(1.0), ..Measured::default() }],
+            ..Sweep::default()
+        };
+        for (mut sweep, is_recordable) in [(sweep("f32"), true), (sweep("f16"), false)] {
+            assert!(check(&sweep).is_err());
+            drop_guessed_ceilings(&mut sweep);
+            assert_eq!(check(&sweep).is_ok(), is_recordable);
+        }
+    }
 
     #[test]
     fn bounds_round_up_but_not_past_the_ceiling() {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use actkern::__private::CATALOG;
 use actkern::{DType, Form, Isa, KernelInfo, Tier};
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail};
 
 use super::round_up;
 use crate::ulp::report::{Measured, Sweep};
@@ -14,7 +14,8 @@ const OPS: &[&str] =
 const RANGES: &[&str] = &["Kernels", "Inputs", "Max ULP", "Worst input"];
 
 /// Sweeps of all inputs go to the table of ops, and sweeps of a range to the table of kernels.
-pub fn update(page: &str, ops: &BTreeMap<String, Vec<Sweep>>) -> Result<String> {
+/// `None` if the results fill no cell.
+pub fn update(page: &str, ops: &BTreeMap<String, Vec<Sweep>>) -> Result<Option<String>> {
     let mut op_rows = Vec::new();
     let mut range_rows = BTreeMap::<String, Vec<(&Sweep, &Measured)>>::new();
     for (op, sweeps) in ops {
@@ -33,11 +34,10 @@ pub fn update(page: &str, ops: &BTreeMap<String, Vec<Sweep>>) -> Result<String> 
     }
     let range_rows: Vec<Row> =
         range_rows.iter().filter_map(|(stem, results)| range_row(stem, results)).collect();
-    ensure!(
-        !op_rows.is_empty() || !range_rows.is_empty(),
-        "the results have no kernel that dispatch picks"
-    );
-    merge(&merge(page, OPS, op_rows)?, RANGES, range_rows)
+    if op_rows.is_empty() && range_rows.is_empty() {
+        return Ok(None);
+    }
+    merge(&merge(page, OPS, op_rows)?, RANGES, range_rows).map(Some)
 }
 
 /// The first cell is the key, and `None` keeps what the page has.
@@ -98,30 +98,33 @@ fn merge(page: &str, headings: &[&str], news: Vec<Row>) -> Result<String> {
         return Ok(page.to_owned());
     }
     let heading = format!("| {} |", headings.join(" | "));
-    let mut lines: Vec<String> = page.lines().map(str::to_owned).collect();
+    let mut lines: Vec<String> = page.split('\n').map(str::to_owned).collect();
     let found = lines.windows(2).position(|pair| pair[0] == heading && pair[1].starts_with("|-"));
     let start = found.with_context(|| format!("it has no table headed `{heading}`"))? + 2;
     let end = start + lines[start..].iter().take_while(|line| line.starts_with('|')).count();
 
-    let mut rows = BTreeMap::new();
-    for line in &lines[start..end] {
-        let cells: Vec<String> =
-            line.trim().trim_matches('|').split('|').map(|cell| cell.trim().to_owned()).collect();
-        ensure!(
-            cells.len() == headings.len(),
-            "the row `{line}` does not have {} cells",
-            headings.len()
-        );
-        rows.insert(cells[0].clone(), cells);
+    let mut rows: Vec<String> = lines.drain(start..end).collect();
+    if let Some(row) = rows.iter().find(|row| cells(row).len() != headings.len()) {
+        bail!("the row `{row}` does not have {} cells", headings.len());
     }
-    for row in news {
-        let cells = rows
-            .entry(row[0].clone().unwrap_or_default())
-            .or_insert(vec!["-".to_owned(); headings.len()]);
-        for (cell, new) in cells.iter_mut().zip(row) {
-            *cell = new.unwrap_or(cell.clone());
+    for news in news {
+        let key = news[0].as_deref().unwrap_or_default();
+        let index = rows.iter().position(|row| cells(row)[0] == key).unwrap_or_else(|| {
+            let index = rows.iter().take_while(|row| cells(row)[0] < key).count();
+            rows.insert(index, "| - ".repeat(headings.len()) + "|");
+            index
+        });
+        let old = cells(&rows[index]);
+        let new = old.iter().zip(&news).map(|(old, new)| new.as_deref().unwrap_or(old));
+        let new: Vec<&str> = new.collect();
+        if new != old {
+            rows[index] = format!("| {} |", new.join(" | "));
         }
     }
-    lines.splice(start..end, rows.values().map(|cells| format!("| {} |", cells.join(" | "))));
-    Ok(lines.join("\n") + "\n")
+    lines.splice(start..start, rows);
+    Ok(lines.join("\n"))
+}
+
+fn cells(row: &str) -> Vec<&str> {
+    row.trim().trim_matches('|').split('|').map(str::trim).collect()
 }

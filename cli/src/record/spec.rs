@@ -2,177 +2,85 @@
 
 use std::collections::BTreeMap;
 
-use actkern::{Form, Tier};
 use anyhow::{Context, Result, ensure};
-use toml_edit::{Array, DocumentMut, Item, TableLike, Value};
+use toml_edit::{DocumentMut, Item, TableLike, Value};
 
+use super::arithmetic::{self, Arithmetic};
+use super::bounds::{self, Bounds};
 use super::round_up;
 use crate::ulp::report::{Measured, Sweep};
-use crate::{catalog, hex, output};
+use crate::{hex, layout, output};
 
-/// What a key of `max_ulp` selects kernels by.
-#[derive(Clone, PartialEq)]
-pub struct Arithmetic {
-    dtype: String,
-    fast: bool,
-    variant: String,
-    unfused: bool,
-}
-
-impl Arithmetic {
-    fn of_key(key: &str) -> Self {
-        let mut words: Vec<&str> = key.split('_').collect();
-        let dtype = words.remove(0).to_owned();
-        let unfused = words.pop_if(|word| *word == "unfused").is_some();
-        let fast = words.first() == Some(&"fast");
-        Self { dtype, fast, variant: words[usize::from(fast)..].join("_"), unfused }
-    }
-
-    fn of_result(sweep: &Sweep, kernel: &Measured) -> Self {
-        let (dtype, variant) = (sweep.dtype.clone(), variant_key(&kernel.isa, &kernel.variant));
-        Self { dtype, fast: kernel.tier == "fast", variant, unfused: !kernel.fma }
-    }
-
-    /// The key that covers it most closely.
-    fn key<'a>(&self, keys: &'a [String]) -> Option<&'a String> {
-        let covering = keys.iter().map(|text| (text, Self::of_key(text))).filter(|(_, key)| {
-            let starts = key.variant.is_empty()
-                || format!("{}_", self.variant).starts_with(&format!("{}_", key.variant));
-            key.dtype == self.dtype
-                && key.fast == self.fast
-                && starts
-                && (self.unfused || !key.unfused)
-        });
-        covering.max_by_key(|(_, key)| (key.variant.len(), key.unfused)).map(|(text, _)| text)
-    }
-}
-
-/// `max_ulp` bounds all arithmetic in half precision under one word.
-fn variant_key(isa: &str, variant: &str) -> String {
-    if isa.ends_with("fp16") { "native" } else { variant }.to_owned()
-}
-
-/// The arithmetics of the op's kernels that this CPU runs.
-pub fn arithmetics_of(op: &str) -> Vec<Arithmetic> {
-    let kernels = catalog::all().into_iter().filter(|kernel| {
-        let is_basic = matches!(kernel.form(), Form::Plain | Form::Binary);
-        kernel.op() == op && is_basic && kernel.isa().is_supported()
-    });
-    let arithmetic = |kernel: catalog::Kernel| Arithmetic {
-        dtype: kernel.dtype().to_string(),
-        fast: kernel.tier() == Tier::Fast,
-        variant: variant_key(kernel.isa().name(), kernel.variant()),
-        unfused: !kernel.isa().has_fma(),
-    };
-    kernels.map(arithmetic).collect()
-}
-
-/// The spec with the measured bounds. A bound falls only if all of `built` that it covers was measured.
-pub fn update(text: &str, sweeps: &[Sweep], built: &[Arithmetic]) -> Result<String> {
+/// The spec of `op` with the measured bounds.
+pub fn update(text: &str, op: &str, sweeps: &[Sweep]) -> Result<String> {
     let is_exhaustive = sweeps.iter().all(|sweep| sweep.stride == 1 && sweep.range.is_none());
     ensure!(is_exhaustive, "a bound needs every input; sweep without `--stride` and `--range`");
-    let results: Vec<(Arithmetic, &Measured)> = (sweeps.iter())
-        .flat_map(|sweep| {
-            sweep.kernels.iter().map(move |kernel| (Arithmetic::of_result(sweep, kernel), kernel))
-        })
-        .collect();
-
     let mut spec: DocumentMut = text.parse()?;
-    let item = spec.get_mut("max_ulp").context("it has no `max_ulp`")?;
-    let bounds = item.as_table_like_mut().context("`max_ulp` is not a table")?;
-    let old_keys: Vec<String> = bounds.iter().map(|(key, _)| key.to_owned()).collect();
-    let keys = with_unfused_keys(&old_keys, &results);
+    let declared = declared_bounds(&spec).context("`max_ulp` is not a table of numbers")?;
+    let keys = Vec::from_iter(declared.keys().cloned());
 
-    let mut worst_by_key = BTreeMap::<&String, &Measured>::new();
-    for (arithmetic, kernel) in &results {
-        let key = arithmetic
-            .key(&keys)
-            .with_context(|| format!("`max_ulp` has no key for `{}`", kernel.name))?;
-        let known = worst_by_key.entry(key).or_insert(kernel);
+    let mut worst = BTreeMap::<Arithmetic, &Measured>::new();
+    for (sweep, kernel) in sweeps.iter().flat_map(|s| s.kernels.iter().map(move |k| (s, k))) {
+        let known = worst.entry(Arithmetic::of_result(sweep, kernel, &keys)).or_insert(kernel);
         if kernel.max_ulp > known.max_ulp {
             *known = kernel;
         }
     }
-    let mut worst_inputs = Vec::new();
-    for (&key, kernel) in &worst_by_key {
-        let bound = round_up(kernel.max_ulp, kernel.ceiling);
-        let inherited = Arithmetic::of_key(key).key(&old_keys).and_then(|key| bounds.get(key));
-        let declared = inherited
-            .and_then(|item| item.as_float().or(item.as_integer().map(|whole| whole as f64)));
-        let is_missed = |built: &Arithmetic| {
-            built.key(&keys) == Some(key) && !results.iter().any(|r| r.0 == *built)
-        };
-        match declared.filter(|&declared| declared > bound && built.iter().any(is_missed)) {
-            Some(declared) => {
-                output::note(format_args!(
-                    "note: `{key}` stays {declared}, as it covers variants that were not swept"
-                ));
-                set(bounds, key, declared.into());
-            }
-            None => set(bounds, key, bound.into()),
-        }
-        if key.starts_with("f32") && kernel.max_ulp > 0.5 {
-            worst_inputs.extend(&kernel.worst_input);
-        }
+    let rounded = |(arithmetic, kernel): (&Arithmetic, &&Measured)| {
+        (arithmetic.clone(), round_up(kernel.max_ulp, kernel.ceiling))
+    };
+    let measured = worst.iter().map(rounded).collect();
+    let bounds = bounds::updated(&declared, &measured, &arithmetic::all(op, &spec, &keys));
+
+    let table = spec["max_ulp"].as_table_like_mut().context("`max_ulp` is not a table")?;
+    for (key, &bound) in bounds.iter().filter(|&(key, bound)| declared.get(key) != Some(bound)) {
+        set(table, key, bound.into());
     }
-    if let Some(inline) = item.as_inline_table_mut() {
-        inline.fmt();
+    if !spec.contains_key("ceiling")
+        && let Some(ceiling) = bounds::missing_ceiling(&bounds, &arithmetic::picked(op))
+    {
+        output::note(format_args!("note: `{op}` gets the ceiling that its picks need, {ceiling}"));
+        set(spec.as_table_mut(), "ceiling", ceiling.into());
     }
-    add_worst_inputs(&mut spec, &worst_inputs)?;
+    let sets_its_bound = |(arithmetic, kernel): &(&Arithmetic, &&Measured)| {
+        arithmetic.dtype == "f32"
+            && kernel.max_ulp > 0.5
+            && bounds::bound_of(arithmetic, &bounds) == Some(measured[*arithmetic])
+    };
+    for input in worst.iter().filter(sets_its_bound).flat_map(|(_, kernel)| &kernel.worst_input) {
+        add_worst_input(&mut spec, input)?;
+    }
     Ok(spec.to_string())
 }
 
-/// Adds a key wherever kernels without FMA would loosen the bound of those with it.
-fn with_unfused_keys(keys: &[String], results: &[(Arithmetic, &Measured)]) -> Vec<String> {
-    let bound = |key: &String, unfused: bool| {
-        let covered =
-            results.iter().filter(|(a, _)| a.unfused == unfused && a.key(keys) == Some(key));
-        covered.map(|(_, kernel)| round_up(kernel.max_ulp, kernel.ceiling)).reduce(f64::max)
-    };
-    let needs_one = |key: &&String| {
-        bound(key, true).zip(bound(key, false)).is_some_and(|(unfused, fused)| unfused > fused)
-    };
-    keys.iter()
-        .cloned()
-        .chain(keys.iter().filter(needs_one).map(|key| format!("{key}_unfused")))
-        .collect()
+fn declared_bounds(spec: &DocumentMut) -> Option<Bounds> {
+    let number = |item: &Item| item.as_float().or(item.as_integer().map(|whole| whole as f64));
+    let table = spec.get("max_ulp")?.as_table_like()?;
+    table.iter().map(|(key, item)| Some((key.to_owned(), number(item)?))).collect()
 }
 
-fn add_worst_inputs(spec: &mut DocumentMut, inputs: &[&String]) -> Result<()> {
-    if inputs.is_empty() {
-        return Ok(());
-    }
+fn add_worst_input(spec: &mut DocumentMut, input: &str) -> Result<()> {
     let rules = spec.entry("rules").or_insert(toml_edit::table()).as_table_like_mut();
     let rules = rules.context("`rules` is not a table")?;
-    let mut worst = rules.get("worst").and_then(Item::as_array).cloned().unwrap_or_else(Array::new);
-    for &input in inputs {
-        let value = hex::parse(input)?;
-        if !worst
-            .iter()
-            .any(|known| known.as_str().and_then(|text| hex::parse(text).ok()) == Some(value))
-        {
-            worst.push(input);
-        }
+    let mut worst = rules.get("worst").and_then(Item::as_array).cloned().unwrap_or_default();
+    let value = hex::parse(input)?;
+    if !worst.iter().filter_map(Value::as_str).any(|known| hex::parse(known).ok() == Some(value)) {
+        worst.push(input);
+        set(rules, "worst", worst.into());
     }
-    set(rules, "worst", worst.into());
     Ok(())
 }
 
-/// Sets a value. An old one keeps its comments, and a new one lines its `=` up with the others.
-fn set(table: &mut dyn TableLike, key: &str, mut value: Value) {
-    if let Some(old) = table.get_mut(key).and_then(Item::as_value_mut) {
-        *value.decor_mut() = old.decor().clone();
-        *old = value;
-        return;
-    }
-    let padded_width = |(name, _): (&str, _)| {
-        Some(name.len() + table.key(name)?.leaf_decor().suffix()?.as_str()?.len())
-    };
-    let padding =
-        table.iter().next().and_then(padded_width).unwrap_or(0).saturating_sub(key.len()).max(1);
-    table.insert(key, value.into());
-    if let Some(mut key) = table.key_mut(key) {
-        key.leaf_decor_mut().set_suffix(" ".repeat(padding));
+/// Sets a value. An old one keeps its comments, and a new one goes last, laid out like the others.
+fn set(table: &mut dyn TableLike, name: &str, value: Value) {
+    if let Some(old) = table.get_mut(name).and_then(Item::as_value_mut) {
+        layout::replace(old, value);
+    } else if table.iter().all(|(_, item)| item.is_value()) {
+        layout::edit_entries(table, |entries| {
+            entries.push((layout::key_among(entries, name), value));
+        });
+    } else {
+        table.insert(name, value.into());
     }
 }
 
@@ -180,9 +88,8 @@ fn set(table: &mut dyn TableLike, key: &str, mut value: Value) {
 mod tests {
     use super::*;
 
-    const SPEC: &str = "max_ulp = { f32 = 2.0, f32_lut8 = 3.0, f16 = 0.9 } # Measured.\n\n[rules]\nmonotonic = true\n";
-
-    fn sweep(kernels: &[(&str, bool, f64)]) -> Sweep {
+    /// Records `(variant, fma, max_ulp)` for an op that this build lacks, so the spec says all.
+    fn record(spec: &str, stride: u32, kernels: &[(&str, bool, f64)]) -> Result<String> {
         let measured = |&(variant, fma, max_ulp): &(&str, bool, f64)| Measured {
             variant: variant.to_owned(),
             fma,
@@ -190,44 +97,43 @@ mod tests {
             worst_input: Some("0x1.8p+0".to_owned()),
             ..Measured::default()
         };
-        Sweep {
-            dtype: "f32".to_owned(),
-            stride: 1,
-            kernels: kernels.iter().map(measured).collect(),
-            ..Sweep::default()
-        }
+        let kernels = kernels.iter().map(measured).collect();
+        update(spec, "demo", &[Sweep { dtype: "f32".into(), stride, kernels, ..Sweep::default() }])
     }
 
     #[test]
     fn each_result_goes_to_its_closest_key() {
-        let sweeps = [sweep(&[
+        let spec = "max_ulp = { f32 = 2.0, f32_lut8 = 3.0, f16 = 0.9 } # Measured.\n\n\
+                    [rules]\nwhen      = 'a'\nshrinks   = true\n";
+        let results = [
             ("p6", true, 0.984),
             ("p6", false, 1.201),
             ("lut8_perm", true, 3.5),
             ("lut80", true, 0.9),
-        ])];
-        let updated = update(SPEC, &sweeps, &[]).unwrap();
+        ];
+        let updated = record(spec, 1, &results).unwrap();
         assert_eq!(
             updated,
             "max_ulp = { f32 = 0.99, f32_lut8 = 3.5, f16 = 0.9, f32_unfused = 1.21 } # Measured.\n\n\
-             [rules]\nmonotonic = true\nworst     = [\"0x1.8p+0\"]\n"
+             [rules]\nwhen      = 'a'\nshrinks   = true\nworst     = [\"0x1.8p+0\"]\n"
         );
-        assert_eq!(update(&updated, &sweeps, &[]).unwrap(), updated);
+        assert_eq!(record(&updated, 1, &results).unwrap(), updated);
     }
 
     #[test]
-    fn a_bound_that_covers_an_unswept_variant_only_rises() {
-        let built = [Arithmetic::of_key("f32_p5")];
-        assert!(
-            update(SPEC, &[sweep(&[("p6", true, 1.0)])], &built).unwrap().contains("f32 = 2.0,")
-        );
-        assert!(
-            update(SPEC, &[sweep(&[("p6", true, 2.5)])], &built).unwrap().contains("f32 = 2.5,")
-        );
+    fn a_variant_that_only_the_spec_lists_keeps_its_bound() {
+        for listing in
+            ["variants.f32 = ['p5']", "kernels = [{ isa = ['sse2', 'sve'], variants = ['p5'] }]"]
+        {
+            let spec = format!("{listing}\n[max_ulp]\n# Shipped.\nf32 = 0.95 # Tight.\n");
+            let updated = record(&spec, 1, &[("lut8_gather", true, 1.455)]).unwrap();
+            assert!(updated.starts_with(&format!("{spec}f32_lut8 = 1.46\n")), "{updated}");
+        }
     }
 
     #[test]
     fn a_sample_sets_no_bound() {
-        assert!(update(SPEC, &[Sweep { stride: 7, ..sweep(&[("p6", true, 1.0)]) }], &[]).is_err());
+        let error = record("max_ulp.f32 = 1", 7, &[("p6", true, 1.0)]).unwrap_err();
+        assert!(error.to_string().contains("every input"));
     }
 }

@@ -1,29 +1,34 @@
 //! `actkern tune`.
 
 mod choice;
+mod contest;
+mod destination;
+pub mod estimates;
 mod file;
 
-use std::env;
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Result, bail, ensure};
-use wildmatch::WildMatch;
+use anyhow::{Context, Result, bail, ensure};
 
 use self::choice::Candidate;
-use self::file::{Evidence, Tuned};
+use self::contest::{Contest, Entries};
+use self::file::{MEASURED, Pick, Tuned};
 use crate::catalog::{self, Kernel};
 use crate::machine::{self, Cpu};
-use crate::{output, pattern, timing, workload};
+use crate::{output, timing, workload};
 
 /// Elements per call: a whole number of blocks at any usual unroll, in buffers that fit L1.
 const LEN: usize = 3072;
 /// A busy spell can last seconds, so each contest is held this often, with the others between.
 const ROUNDS: u32 = 5;
+const RIGHT_BUILD: &str = "run `cargo run --release -p actkern-cli --features sweep -- tune`";
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Tune only the ops, types and ISAs of the kernels that match [default: all]
+    /// Tune only the ops and types that match, at the level that this CPU dispatches unless a
+    /// pattern names an ISA [default: all]
     #[arg(value_name = "PATTERN")]
     patterns: Vec<String>,
     /// The file to update
@@ -35,99 +40,117 @@ pub struct Args {
     /// Print the picks, and write nothing
     #[arg(long)]
     dry_run: bool,
+    #[arg(skip = option_env!("ACTKERN_SWEEP"))]
+    swept: Option<&'static str>,
 }
 
 pub fn run(args: &Args) -> Result<()> {
     ensure!(
-        cfg!(feature = "sweep"),
-        "this build lacks the candidates; run `cargo run --release -p actkern-cli --features sweep -- tune`"
+        args.dry_run || timing::is_release_build(),
+        "a debug build's timings say nothing about a release; {RIGHT_BUILD}"
     );
+    ensure!(cfg!(feature = "sweep"), "this build lacks the candidates; {RIGHT_BUILD}");
     if let Some(sign) = machine::emulator() {
         bail!("an emulator's timings say nothing about a real CPU: {sign}");
     }
-    if !args.dry_run {
-        output::check_destination(&args.file)?;
-    }
-    let mut tuned = Tuned::read(&args.file)?;
-    let contests = contests(&pattern::select_runnable(&args.patterns)?);
-    ensure!(!contests.is_empty(), "no matching kernel is a candidate in this build");
     timing::warn_of_debug_build();
+    let each = Duration::from_millis(args.millis.into());
+    tune(args, &Cpu::detect(), |contests| time(contests, each))
+}
 
-    let cpu = Cpu::detect();
-    let timed = time(&contests, Duration::from_millis(args.millis.into()))?;
-    let mut rows = Vec::new();
-    for (kernels, candidates) in contests.iter().zip(timed) {
-        let Some(pick) = choice::choose(&candidates) else { continue };
-        // 32-bit and 64-bit ARM share these ISAs' names but not their kernels.
-        let arch = pick.isa.name().starts_with("neon").then_some(env::consts::ARCH);
-        tuned.set(&Evidence { arch, cpu: &cpu.name, method: "measured" }, pick)?;
-        let before = kernels.iter().zip(&candidates).find(|(kernel, _)| catalog::is_pick(kernel));
-        let change = before
-            .filter(|(_, before)| before.name != pick.name)
-            .map(|(_, before)| format!("{} at {:.4}", before.name, before.cost));
+fn tune(
+    args: &Args,
+    cpu: &Cpu,
+    time: impl FnOnce(&[Contest]) -> Result<Vec<Vec<Candidate>>>,
+) -> Result<()> {
+    // A dry run works anywhere, and then stands on this build's picks.
+    let has_file = !args.dry_run || args.file.exists();
+    let at_start = if has_file { destination::open(&args.file)?.1 } else { Tuned::parse("")? };
+    let entries = Entries::new(&args.patterns, args.swept, &at_start, &cpu.name)?;
+    let (contests, explanations) = (&entries.contests, entries.explanations().join("\n"));
+    ensure!(!contests.is_empty(), "no matching kernel is a candidate\n{explanations}");
+    let ops = BTreeSet::from_iter(contests.iter().map(|contest| contest.kernels[0].op()));
+    if !args.dry_run {
+        destination::check_specs(&args.file, ops.clone())?;
+    }
+
+    let timed = time(contests)?;
+    let (mut rows, mut winners) = (Vec::new(), Vec::new());
+    for (contest, candidates) in contests.iter().zip(&timed) {
+        let standing = standing(contest, candidates, &at_start)?;
+        let winner = choice::choose(candidates, standing);
+        let change = (winner.name != standing.name)
+            .then(|| format!("{} at {:.4}", standing.name, standing.cost()));
         rows.push([
-            pick.name.clone(),
-            format!("{:.4}", pick.cost),
-            kernels.len().to_string(),
+            winner.name.to_owned(),
+            format!("{:.4}", winner.cost()),
+            candidates.len().to_string(),
             change.unwrap_or_default(),
         ]);
+        winners.push((contest.slot(), winner));
+    }
+    let table = output::table(["pick", ">ns/element", ">candidates", "replaces"], rows);
+    output::print(format_args!("{cpu}\n\n{table}"))?;
+    if !explanations.is_empty() {
+        output::note(explanations);
+    }
+    if args.dry_run {
+        return Ok(());
     }
 
-    output::print(format_args!(
-        "{cpu}\n\n{}",
-        output::table(["pick", ">ns/element", ">candidates", "replaces"], rows)
-    ))?;
-    if !args.dry_run {
-        output::write_file(&args.file, &tuned.text())?;
-        output::note(format_args!("wrote {}; the next build uses it", args.file.display()));
+    // Timing takes minutes, in which anything may have been edited.
+    destination::check_specs(&args.file, ops)?;
+    let (edit, mut tuned) = destination::open(&args.file)?;
+    for (slot, winner) in winners {
+        let picks = tuned.picks(slot);
+        if picks != at_start.picks(slot) {
+            output::note(format_args!(
+                "note: the pick for {} on {} was edited meanwhile, and stays as edited",
+                slot.family, slot.isa
+            ));
+        } else if !picks.iter().any(|pick| (pick.name, pick.method) == (winner.name, MEASURED)) {
+            let (name, cost) = (winner.name, winner.cost());
+            tuned.set(slot, Pick { name, cost, cpu: &cpu.name, method: MEASURED })?;
+        }
     }
-    Ok(())
+    destination::save(edit, &tuned)
 }
 
-/// All the eligible kernels of each family and ISA that `wanted` touches.
-fn contests(wanted: &[Kernel]) -> Vec<Vec<Kernel>> {
-    // Outside `ACTKERN_SWEEP` a build has only the old picks and the pinned kernels.
-    let narrowed = option_env!("ACTKERN_SWEEP").filter(|globs| !globs.trim().is_empty());
-    let is_swept = |kernel: Kernel| {
-        narrowed.is_none_or(|globs| {
-            globs.split(',').any(|glob| WildMatch::new(glob.trim()).matches(kernel.name()))
-        })
+/// The file's pick, or else this build's. Of two, dispatch takes the one in assembly.
+fn standing<'a>(contest: &Contest, timed: &'a [Candidate], tuned: &Tuned) -> Result<&'a Candidate> {
+    let picks = tuned.picks(contest.slot());
+    let precedence = |(kernel, _): &(&Kernel, _)| {
+        let is_in_file = picks.iter().any(|pick| pick.name == kernel.name());
+        (is_in_file, is_in_file || catalog::is_pick(kernel), kernel.is_assembly())
     };
-    let is_wanted = |kernel: &Kernel| {
-        is_swept(kernel) && wanted.iter().any(|other| other.name() == kernel.name())
-    };
-    let mut eligible = catalog::all();
-    eligible.retain(|kernel| kernel.row().eligible);
-    let contests =
-        eligible.chunk_by(|a, b| (catalog::family(a), a.isa()) == (catalog::family(b), b.isa()));
-    // A level that reuses a lower one's pick has only pinned assembly, which would win unopposed.
-    let contests = contests.filter(|kernels| kernels.iter().any(|kernel| catalog::is_pick(kernel)));
-    contests.filter(|kernels| kernels.iter().any(is_wanted)).map(<[Kernel]>::to_vec).collect()
+    let standing = contest.kernels.iter().zip(timed).max_by_key(precedence);
+    standing.map(|(_, candidate)| candidate).context("a contest has no candidate")
 }
 
-/// The candidates of each contest, at their best round.
-fn time(contests: &[Vec<Kernel>], each: Duration) -> Result<Vec<Vec<Candidate>>> {
-    let untimed = |kernel: &Kernel| Candidate {
-        name: kernel.name().to_owned(),
-        isa: kernel.isa(),
-        unroll: kernel.unroll(),
-        is_assembly: kernel.is_assembly(),
-        cost: f64::INFINITY,
-    };
+fn untimed(kernel: &Kernel) -> Candidate {
+    let (name, unroll, is_assembly) = (kernel.name(), kernel.unroll(), kernel.is_assembly());
+    Candidate { name, unroll, is_assembly, rounds: Vec::new() }
+}
+
+/// The candidates of each contest.
+fn time(contests: &[Contest], each: Duration) -> Result<Vec<Vec<Candidate>>> {
     let mut timed: Vec<Vec<_>> =
-        contests.iter().map(|kernels| kernels.iter().map(untimed).collect()).collect();
+        contests.iter().map(|contest| contest.kernels.iter().map(untimed).collect()).collect();
     let progress = output::progress(contests.len() as u64 * u64::from(ROUNDS))?;
     for _ in 0..ROUNDS {
-        for (kernels, candidates) in contests.iter().zip(&mut timed) {
+        for (Contest { kernels }, candidates) in contests.iter().zip(&mut timed) {
             progress.set_message(catalog::family(kernels[0]));
             let entrants: Vec<_> = kernels.iter().copied().map(Some).collect();
             let budget = each * kernels.len() as u32 / ROUNDS;
             let times = timing::race(&mut *workload::of(kernels[0], LEN)?, &entrants, budget);
             for (candidate, time) in candidates.iter_mut().zip(times) {
-                candidate.cost = candidate.cost.min(time / LEN as f64);
+                candidate.rounds.push(time / LEN as f64);
             }
             progress.inc(1);
         }
     }
     Ok(timed)
 }
+
+#[cfg(test)]
+mod tests;

@@ -24,7 +24,7 @@ use self::inputs::{Inputs, Interval};
 use self::job::{Entry, Job};
 use self::report::Sweep;
 use crate::catalog::{self, Kernel};
-use crate::{hex, output, pattern, plot};
+use crate::{files, hex, output, pattern, plot};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -68,7 +68,7 @@ fn parse_param(text: &str) -> Result<(String, f32)> {
 
 pub fn run(args: &Args) -> Result<ExitCode> {
     ensure!(args.second.is_finite(), "`--second` must be finite");
-    args.svg.as_deref().map(output::check_destination).transpose()?;
+    args.svg.as_deref().map(files::destination).transpose()?;
     let (bytes, kernels): (Vec<Kernel>, Vec<_>) =
         args.kernels()?.into_iter().partition(|kernel| kernel.dtype() == DType::U8);
     let groups =
@@ -113,7 +113,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
         )?;
     }
     if let Some(path) = &args.svg {
-        output::write_file(path, &plot::lines("input", "largest error, ULP", &panels)?)?;
+        files::write(path, &plot::lines("input", "largest error, ULP", &panels)?)?;
     }
     output::note(format_args!("{} of {total} kernels keep their bounds and rules", total - failed));
     Ok(if failed == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })

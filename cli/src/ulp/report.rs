@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::inputs::Interval;
 use super::job::{Job, Outcome};
 use super::tally::Peak;
+use crate::sources::{self, Fingerprints};
 use crate::{catalog, hex, output};
 
 /// The results for one op, dtype and form.
@@ -25,6 +26,9 @@ pub struct Sweep {
     pub range: Option<String>,
     pub stride: u32,
     pub inputs: u64,
+    /// What the kernels were made from.
+    #[serde(default)]
+    pub sources: Fingerprints,
     pub kernels: Vec<Measured>,
 }
 
@@ -75,6 +79,7 @@ impl Sweep {
                 .map(|Interval(low, high)| format!("{}..{}", hex::format(low), hex::format(high))),
             stride: job.inputs.stride,
             inputs: job.inputs.count(),
+            sources: sources::built(job.op.name),
             kernels: (0..job.entries.len())
                 .map(|index| Measured::new(job, outcome, index))
                 .collect(),
