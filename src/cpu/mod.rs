@@ -45,6 +45,14 @@ pub(crate) mod platform;
 #[path = "miri.rs"]
 pub(crate) mod platform;
 
+macro_rules! has_features {
+    ($($name:tt),*) => {
+        true $(&& $crate::cpu::platform::has_feature!($name))*
+    };
+}
+
+pub(crate) use has_features;
+
 /// Compiles the other platforms' decisions too, so that any host tests them.
 #[cfg(test)]
 #[path = "."]
@@ -54,11 +62,3 @@ mod foreign {
     mod riscv;
     mod windows;
 }
-
-macro_rules! has_features {
-    ($($name:tt),*) => {
-        true $(&& $crate::cpu::platform::has_feature!($name))*
-    };
-}
-
-pub(crate) use has_features;
