@@ -70,7 +70,8 @@ pub trait Activation: Op {
     /// This makes SwiGLU of `Silu`, GeGLU of `Gelu` or `GeluTanh`, ReGLU of `Relu` and GLU of
     /// `Sigmoid`. Those and `ReluSquared` have fused kernels; any other op is composed in cache.
     /// In f32 the error is at most twice the op's bound plus 0.5 ULP, and in the 16-bit types it is
-    /// below 1 ULP, wherever `f(gate)` is a normal f32. Without FMA, `HardSigmoid` has the absolute
+    /// below 1 ULP, wherever `f(gate)` is a normal f32. Where the [fast tier](Self::fast) allows the
+    /// op an absolute error of 1e-6, it allows the product `1e-6 * abs(up)` and its rounding. Without FMA, `HardSigmoid` has the absolute
     /// bound of its f32 form instead, here and in [`biased`](Self::biased).
     ///
     /// ```
@@ -106,7 +107,7 @@ pub trait Activation: Op {
     ///
     /// # Errors
     ///
-    /// If `channels` is 0, `x` is not a whole number of rows, or `y` is not half as long.
+    /// If `x` is not a whole number of rows, or `y` is not half as long.
     fn gated_halves<T: Element>(&self, x: &[T], y: &mut [T], channels: usize) -> Result<(), Error> {
         Fused::new(self, Form::Gated).gated_halves(x, y, channels)
     }
@@ -115,7 +116,7 @@ pub trait Activation: Op {
     ///
     /// # Errors
     ///
-    /// If `channels` is 0, or `values` is not a whole number of rows.
+    /// If `values` is not a whole number of rows.
     fn gated_halves_in_place<T: Element>(
         &self,
         values: &mut [T],
@@ -131,7 +132,7 @@ pub trait Activation: Op {
     ///
     /// # Errors
     ///
-    /// If `bias` is empty, or `x` is not a whole number of rows.
+    /// If `x` is not a whole number of rows.
     ///
     /// # Panics
     ///
@@ -145,14 +146,15 @@ pub trait Activation: Op {
     ///
     /// # Errors
     ///
-    /// If `bias` is empty, or `values` is not a whole number of rows.
+    /// If `values` is not a whole number of rows.
     fn biased_in_place<T: Element>(&self, values: &mut [T], bias: &[T]) -> Result<(), Error> {
         Fused::new(self, Form::Bias).biased(Buffers::in_place(values), bias)
     }
 
     /// The same op, splitting large calls over rayon's current pool. Its handles do so too.
     ///
-    /// Results have the same bits for any number of threads. Small calls stay on the caller's.
+    /// Every thread works in the caller's floating-point mode, so results have the same bits for any
+    /// number of them. Small calls stay on the caller's.
     #[cfg(feature = "rayon")]
     #[inline]
     fn parallel(&self) -> crate::Parallel<Self> {

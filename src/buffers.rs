@@ -82,7 +82,7 @@ impl<'a, T> Buffers<'a, T> {
     ) where
         T: Send + Sync,
     {
-        threads.split(self.len / item_len, item_len, |items| {
+        threads.split(self.len.checked_div(item_len).unwrap_or(0), item_len, |items| {
             let elements = items.start * item_len..items.end * item_len;
             // SAFETY: the ranges are within the buffers and disjoint.
             work(elements.start, unsafe { self.part(elements) });

@@ -38,6 +38,11 @@ impl Table {
         best
     }
 
+    /// The best kernel that this CPU runs, among those for the levels below `isa`.
+    pub(crate) fn best_below(&self, isa: Isa) -> &'static KernelInfo {
+        self.best_up_to(Some(isa.parent().unwrap_or(Isa::Scalar)))
+    }
+
     /// The best kernel that this CPU runs, among those for `cap` and the levels below it.
     pub fn best_up_to(&self, cap: Option<Isa>) -> &'static KernelInfo {
         let allowed = |isa: Isa| cap.is_none_or(|cap| cap.includes(isa)) && isa.is_supported();

@@ -55,7 +55,6 @@ mod sealed {
     #[doc(hidden)]
     pub trait Sealed: Sized {
         const NOT_A_NUMBER: Self;
-        const NOUGHT: Self;
         const UNIT: Self;
 
         fn into_f32(self) -> f32;
@@ -79,7 +78,6 @@ impl Element for f32 {
 
 impl sealed::Sealed for f32 {
     const NOT_A_NUMBER: Self = Self::NAN;
-    const NOUGHT: Self = 0.0;
     const UNIT: Self = 1.0;
 
     #[inline]
@@ -119,7 +117,6 @@ macro_rules! half_element {
 
         impl sealed::Sealed for $type {
             const NOT_A_NUMBER: Self = Self::NAN;
-            const NOUGHT: Self = Self::ZERO;
             const UNIT: Self = Self::ONE;
 
             #[inline]

@@ -30,7 +30,25 @@ pub enum Error {
         /// What the call needs in its place.
         needed: &'static str,
     },
-    /// A shape has no channels.
+    /// A kernel was asked for by name alone, but its op has parameters with no default.
+    #[non_exhaustive]
+    NoDefaults {
+        /// The op's name.
+        op: &'static str,
+    },
+    /// The op means nothing at these parameters: one is NaN, or its documentation rules it out.
+    #[non_exhaustive]
+    InvalidParameters {
+        /// The op's name.
+        op: &'static str,
+    },
+    /// An option that a call takes once was given twice.
+    #[non_exhaustive]
+    RepeatedOption {
+        /// The option's name, such as `mask`.
+        option: &'static str,
+    },
+    /// A shape has no channels, but its buffer has elements.
     ZeroChannels,
     /// A stride is below the channel count, so rows would overlap.
     #[non_exhaustive]
@@ -122,7 +140,15 @@ pub enum Error {
         /// The channel count.
         channels: usize,
     },
-    /// A mask is not whole rows, or does not repeat a whole number of times over the input's.
+    /// The rows are not a whole number of heads.
+    #[non_exhaustive]
+    PartialHead {
+        /// The rows of the input.
+        rows: usize,
+        /// The rows in one head.
+        queries: usize,
+    },
+    /// A mask has neither one row, nor a row for each query, nor one for each row of the input.
     #[non_exhaustive]
     MaskShape {
         /// The mask's length in elements.
@@ -172,6 +198,19 @@ impl fmt::Display for Error {
             Self::WrongKernel { kernel, needed } => {
                 write!(f, "`{kernel}` does not fit: the call needs a kernel for {needed}")
             }
+            Self::NoDefaults { op } => write!(
+                f,
+                "`{op}` has parameters with no default; give them through the op's `kernel_named`"
+            ),
+            Self::InvalidParameters { op } => {
+                write!(f, "`{op}` is not defined at these parameters; see its documentation")
+            }
+            Self::RepeatedOption { option } => {
+                write!(f, "`{option}` was given twice; combine the two into one")
+            }
+            Self::PartialHead { rows, queries } => {
+                write!(f, "{rows} rows are not a whole number of heads of {queries} queries")
+            }
             Self::ZeroChannels => f.write_str("the shape has zero channels"),
             Self::StrideTooSmall { buffer, stride, channels } => {
                 write!(f, "the {buffer} stride is {stride}, below the {channels} channels of a row")
@@ -207,7 +246,8 @@ impl fmt::Display for Error {
             }
             Self::MaskShape { len, rows, row_len } => write!(
                 f,
-                "a mask of {len} elements is not whole rows of {row_len} that repeat evenly over {rows} rows"
+                "a mask of {len} elements does not fit {rows} rows of {row_len}: it needs one row, a row \
+                 for each, or a row for each query as `queries` states them"
             ),
             Self::UnsupportedBlock { block } => {
                 write!(f, "a block has 4, 8 or 16 channels, not {block}")

@@ -7,7 +7,6 @@ use crate::activation::plain_table;
 use crate::buffers::{Buffers, assert_same_len};
 use crate::entry::Params;
 use crate::op::{Op, threads_for};
-use crate::params::kernel_params;
 use crate::rows::whole_rows;
 use crate::threads::Threads;
 use crate::{DType, Element, Error, Form, KernelInfo, Tier, cycle};
@@ -32,14 +31,10 @@ impl<T: Element> Fused<T> {
         // The 16-bit types have one bound, which the fast tier's lost tails would break.
         let tier = if T::DTYPE == DType::F32 { A::TIER } else { Tier::Accurate };
         let table = A::table(form, T::DTYPE, tier).unwrap_or_else(|| plain_table::<A, f32>(tier));
-        let params = op.__params().map(|params| kernel_params(A::F16_PARAMS, T::DTYPE, params));
-        // A parameter may have overflowed f16, and only f16's own kernels expect that.
-        let finite = |params: Params| params.map(|param| param.clamp(f32::MIN, f32::MAX));
-        let params = if A::F16_PARAMS { params.map(finite) } else { params };
         Self {
             info: table.chosen(),
             form,
-            params,
+            params: op.__params(),
             threads: threads_for::<A>(),
             element: PhantomData,
         }

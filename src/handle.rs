@@ -4,13 +4,15 @@ use core::marker::PhantomData;
 use core::mem::MaybeUninit;
 use core::{fmt, ptr, slice};
 
+use crate::activation::plain_table;
 use crate::buffers::Buffers;
+use crate::dispatch::Table;
 use crate::entry::Params;
 use crate::matrix::Matrix;
 use crate::op::{Op, threads_for};
-use crate::params::kernel_params;
+use crate::params::are_exact_in_f16;
 use crate::threads::Threads;
-use crate::{Element, Error, Form, KernelInfo, Rows};
+use crate::{DType, Element, Error, Form, KernelInfo, Rows};
 
 /// One kernel with its parameters, for engines that choose an op at run time.
 ///
@@ -37,19 +39,28 @@ pub struct Kernel<T> {
 }
 
 impl<T: Element> Kernel<T> {
-    /// The kernel with this name, at its op's default parameters, or at its spec's examples where
-    /// there are none: -1 and 1 for `Clamp`.
+    /// The kernel with this name, at its op's default parameters.
     ///
     /// [`Activation::kernel_named`](crate::Activation::kernel_named) takes other parameters.
     ///
     /// # Errors
     ///
-    /// If there is no such kernel for `T` with one input, or this CPU does not run it.
+    /// If there is no such kernel for `T` with one input, this CPU does not run it, or its op has
+    /// no defaults, as `Clamp` has none.
     pub fn named(name: &str) -> Result<Self, Error> {
         let catalog = &crate::generated::CATALOG;
         let info = check::<T>(catalog.kernel(name)?)?;
-        let params = catalog.op(info.op()).map(|op| op.kernel_params(T::DTYPE, op.example));
-        Ok(Self { info, params, threads: Threads::One, is_light: false, element: PhantomData })
+        let op = catalog.op(info.op()).filter(|op| op.has_defaults);
+        let op = op.ok_or(Error::NoDefaults { op: info.op() })?;
+        let family = |kernel: &KernelInfo| (kernel.op(), kernel.dtype(), kernel.form());
+        let table = catalog.tables.iter().find(|table| family(table.rows()[0]) == family(info));
+        Ok(Self {
+            info: serving::<T>(info, Some(op.example), table.expect("each family has a table")),
+            params: Some(op.example),
+            threads: Threads::One,
+            is_light: op.is_light,
+            element: PhantomData,
+        })
     }
 
     /// Binds `info` to the parameters of `op`, if it is a kernel of that op which this CPU runs.
@@ -66,9 +77,9 @@ impl<T: Element> Kernel<T> {
     /// `info` must be a plain kernel for `T` that this CPU runs.
     #[inline]
     pub(crate) unsafe fn new<A: Op>(op: &A, info: &'static KernelInfo) -> Self {
-        let params = op.__params().map(|params| kernel_params(A::F16_PARAMS, T::DTYPE, params));
+        let params = op.__params();
         Self {
-            info,
+            info: serving::<T>(info, params, plain_table::<A, T>(A::TIER)),
             params,
             threads: threads_for::<A>(),
             is_light: A::IS_LIGHT,
@@ -77,6 +88,9 @@ impl<T: Element> Kernel<T> {
     }
 
     /// Which kernel this is.
+    ///
+    /// A kernel that computes in half precision serves only parameters that are exact in f16. For
+    /// others, a handle has the pick of the level below, even if it was asked for by name.
     pub fn info(&self) -> &'static KernelInfo {
         self.info
     }
@@ -150,6 +164,21 @@ impl<T: Element> Kernel<T> {
         // SAFETY: `info` is a kernel for `T` that this CPU runs, with no second input, and
         // `Buffers` vouches for the pointers.
         unsafe { (self.info.row().run)(len, x.cast(), y.cast(), params, ptr::null()) }
+    }
+}
+
+/// `kernel`, unless it would round these parameters. Then the pick of `table` for a lower level.
+#[inline]
+fn serving<T: Element>(
+    kernel: &'static KernelInfo,
+    params: Option<Params>,
+    table: &Table,
+) -> &'static KernelInfo {
+    let rounds = T::DTYPE == DType::F16 && kernel.row().rounds_params;
+    if rounds && params.is_some_and(|params| !are_exact_in_f16(&params)) {
+        table.best_below(kernel.isa())
+    } else {
+        kernel
     }
 }
 

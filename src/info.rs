@@ -55,6 +55,8 @@ pub struct Row {
     pub max_ulp: f32,
     /// Whether it meets its tier's contract, so that dispatch may pick it.
     pub eligible: bool,
+    /// Whether it rounds the parameters to f16, and so serves only those that are exact there.
+    pub rounds_params: bool,
     /// The kernel.
     pub run: Entry,
     /// The routine behind `run`, if that is in assembly.
@@ -77,7 +79,7 @@ impl KernelInfo {
         (name, op, variant): (&'static str, &'static str, &'static str),
         (dtype, tier, form): (DType, Tier, Form),
         (isa, unroll): (Isa, u16),
-        (max_ulp, eligible): (f32, bool),
+        (max_ulp, eligible, rounds_params): (f32, bool, bool),
         (run, assembly): (Entry, Option<AsmEntry>),
     ) -> Self {
         Self(Row {
@@ -91,6 +93,7 @@ impl KernelInfo {
             unroll,
             max_ulp,
             eligible,
+            rounds_params,
             run,
             assembly,
             fold: None,

@@ -33,6 +33,8 @@ mod dispatch;
 mod element;
 mod entry;
 mod error;
+#[cfg(feature = "rayon")]
+mod float_mode;
 mod fold;
 mod fused;
 mod handle;
@@ -51,6 +53,8 @@ mod rules;
 mod softmax;
 #[cfg(actkern_stream)]
 mod stream;
+#[cfg(all(target_arch = "arm", actkern_asm))]
+mod subnormal;
 mod tail;
 mod threads;
 mod wrappers;

@@ -3,7 +3,6 @@
 use crate::catalog::Catalog;
 use crate::dispatch::Table;
 use crate::entry::Params;
-use crate::params::kernel_params;
 use crate::rules::Rules;
 use crate::threads::Threads;
 use crate::{DType, Form, Tier};
@@ -26,9 +25,6 @@ pub unsafe trait Op: Copy + Send + Sync + 'static {
     /// The element types that have kernels.
     #[doc(hidden)]
     const DTYPES: &'static [DType];
-    /// Whether f16 kernels take the parameters rounded to f16.
-    #[doc(hidden)]
-    const F16_PARAMS: bool = false;
 
     /// The parameters, or `None` if they are senseless. The prefix keeps it clear of users' methods.
     #[doc(hidden)]
@@ -64,11 +60,14 @@ pub struct OpInfo {
     pub param_names: &'static [&'static str],
     /// The default parameters, or the spec's examples where there are none.
     pub example: Params,
-    /// See [`Op::F16_PARAMS`].
-    pub f16_params: bool,
+    /// Whether every parameter has a default.
+    pub has_defaults: bool,
+    /// See [`Op::IS_LIGHT`].
+    pub is_light: bool,
     /// Whether these parameters are sensible.
     pub is_sensible: fn(&Params) -> bool,
-    /// The exact result for `(x, second, params)`. Only an op with two inputs reads `second`.
+    /// The exact result for `(x, second, params)`, or NaN outside the domain.
+    /// Only an op with two inputs reads `second`.
     pub reference: fn(f64, f64, &Params) -> f64,
     /// The f32 bound of the accurate tier with FMA, for any parameters.
     pub ceiling: f32,
@@ -76,11 +75,4 @@ pub struct OpInfo {
     pub rules: fn(&Params) -> Rules,
     /// The worst inputs that exhaustive sweeps found.
     pub worst: &'static [f32],
-}
-
-impl OpInfo {
-    /// The parameters as the kernels for `dtype` take them.
-    pub fn kernel_params(&self, dtype: DType, params: Params) -> Params {
-        kernel_params(self.f16_params, dtype, params)
-    }
 }

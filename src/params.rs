@@ -1,50 +1,29 @@
-//! An op's parameters, as the kernels for a dtype take them.
+//! Which parameters half-precision arithmetic can take.
 
-use crate::DType;
 use crate::entry::Params;
 
-#[inline(always)]
-pub(crate) fn kernel_params(f16_params: bool, dtype: DType, params: Params) -> Params {
-    match dtype {
-        #[cfg(feature = "half")]
-        DType::F16 if f16_params => {
-            let [a, b, c, d] = params;
-            [rounded_to_f16(a), rounded_to_f16(b), rounded_to_f16(c), rounded_to_f16(d)]
-        }
-        _ => {
-            let _ = f16_params;
-            params
-        }
-    }
-}
-
-/// A conversion there and back would cost more than a short call's kernel.
-#[cfg(feature = "half")]
-#[inline(always)]
-fn rounded_to_f16(value: f32) -> f32 {
-    #[cold]
-    fn there_and_back(value: f32) -> f32 {
-        half::f16::from_f32_const(value).to_f32_const()
-    }
-
-    const DROPPED: u32 = (1 << 13) - 1;
-    if value == 0.0 || (6.2e-5..65504.0).contains(&value.abs()) {
-        let bits = value.to_bits();
-        f32::from_bits((bits + DROPPED / 2 + ((bits >> 13) & 1)) & !DROPPED)
-    } else {
-        there_and_back(value)
-    }
+/// Whether each parameter is exactly an f16.
+#[inline]
+pub(crate) fn are_exact_in_f16(params: &Params) -> bool {
+    params.iter().all(|param| {
+        let magnitude = param.abs();
+        // Every f16 has at most 11 significant bits, and is a multiple of 2^-24.
+        let steps = magnitude * 16_777_216.0;
+        let is_multiple = steps >= 1024.0 || steps == steps as u16 as f32;
+        param.is_infinite()
+            || magnitude <= 65504.0 && param.to_bits().trailing_zeros() >= 13 && is_multiple
+    })
 }
 
 #[cfg(all(test, feature = "half"))]
 #[test]
-fn parameters_round_as_f16_does() {
+fn exactly_the_values_of_f16_are_exact() {
     // Every f16 and every tie between two, each with its neighbours.
     for bits in
         (0..1 << 20).flat_map(|high: u32| [!0, 0, 1].map(|low| (high << 12).wrapping_add(low)))
     {
         let value = f32::from_bits(bits);
-        let expected = half::f16::from_f32_const(value).to_f32_const();
-        assert_eq!(rounded_to_f16(value).to_bits(), expected.to_bits(), "{value:e}");
+        let expected = half::f16::from_f32_const(value).to_f32_const() == value;
+        assert_eq!(are_exact_in_f16(&[0.5, value, 0.0, 0.0]), expected, "{value:e}");
     }
 }

@@ -4,6 +4,7 @@ use crate::buffers::Buffers;
 use crate::cycle::{self, TILE};
 use crate::generated::ops::Prelu as PreluKernels;
 use crate::op::Op;
+use crate::rows::whole_rows;
 use crate::threads::Threads;
 use crate::{Activation, Element, Error, Form, KernelInfo, LeakyRelu, Tier};
 
@@ -66,8 +67,8 @@ impl<'a, T: Element> Prelu<'a, T> {
     ///
     /// # Errors
     ///
-    /// If the number of slopes does not fit the layout, the layout has no channels or overflows
-    /// `usize`, or its block is not 4, 8 or 16.
+    /// If the number of slopes does not fit the layout, the layout overflows `usize`, or
+    /// its block is not 4, 8 or 16.
     pub fn new(slopes: &'a [T], layout: Layout) -> Result<Self, Error> {
         let (channels, tensor_len) = match layout {
             Layout::ChannelsFirst { channels, positions } => {
@@ -82,9 +83,6 @@ impl<'a, T: Element> Prelu<'a, T> {
             ),
             Layout::Blocked { block, .. } => return Err(Error::UnsupportedBlock { block }),
         };
-        if channels == 0 {
-            return Err(Error::ZeroChannels);
-        }
         if slopes.len() != channels && slopes.len() != 1 {
             return Err(Error::SlopeCount { slopes: slopes.len(), channels });
         }
@@ -127,10 +125,7 @@ impl<'a, T: Element> Prelu<'a, T> {
     }
 
     fn run(&self, buffers: Buffers<'_, T>) -> Result<(), Error> {
-        // Only 0 is a multiple of 0, so an empty tensor goes no further either.
-        if !buffers.len().is_multiple_of(self.tensor_len) {
-            return Err(Error::PartialRow { len: buffers.len(), row_len: self.tensor_len });
-        }
+        whole_rows(buffers.len(), Some(self.tensor_len))?;
         match self.layout {
             _ if buffers.len() == 0 => {}
             Layout::ChannelsLast { .. } | Layout::ChannelsFirst { positions: 1, .. } => {

@@ -13,6 +13,8 @@ pub use crate::op::{Op, OpInfo};
 pub use crate::quantized::ByteMap;
 pub use crate::rules::{Rules, Saturation};
 pub use crate::softmax::short::{LONGEST_ROW, RowOptions, ln};
+#[cfg(all(target_arch = "arm", actkern_asm))]
+pub use crate::subnormal::around_subnormals;
 pub use crate::tail::{load_up_to, run_padded, store_up_to};
 pub use crate::{Activation, DType, Form, Isa, KernelInfo, Tier};
 

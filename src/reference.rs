@@ -9,9 +9,10 @@ use core::f64::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI, SQRT_2};
 /// Below this, `e^t` times any `f32` is far below the smallest `f32`.
 const VANISHES: f64 = -700.0;
 
-/// Rounds an inner product or quotient as the kernels do.
+/// Rounds an inner product or quotient as the kernels do, unless that overflows or underflows.
 fn round_to_f32(value: f64) -> f64 {
-    f64::from(value as f32)
+    let rounded = value as f32;
+    if rounded.is_normal() { rounded.into() } else { value }
 }
 
 /// `x * sigmoid(t)`, which tends to 0 with the sigmoid even for an infinite `x`.
@@ -96,7 +97,7 @@ pub fn expm1(x: f64) -> f64 {
     libm::expm1(x)
 }
 
-/// `e^x - 1`, which the op of this name computes for `x <= 0` only.
+/// `e^x - 1`. The op of this name has it for `x <= 0` only.
 pub fn expm1minus(x: f64) -> f64 {
     expm1(x)
 }
@@ -148,10 +149,10 @@ pub fn log_sigmoid(x: f64) -> f64 {
     -log1p_exp(-x)
 }
 
-/// `ln(1 + e^(beta * x)) / beta`, with `beta * x` rounded to `f32`; `x` where that overflows upward.
+/// `ln(1 + e^(beta * x)) / beta`, with `beta * x` rounded to `f32`.
 pub fn softplus(x: f64, beta: f64) -> f64 {
     let t = round_to_f32(beta * x);
-    if t == f64::INFINITY { x } else { log1p_exp(t) / beta }
+    log1p_exp(t) / beta
 }
 
 /// `x * sigmoid(x)`.

@@ -6,7 +6,7 @@ use crate::Error;
 ///
 /// A stride is the distance in elements from the start of one row to the start of the next. Calls
 /// neither read nor write the padding between rows, and the last row needs none. A buffer may be
-/// longer than its shape. The shape is checked by the call that takes it, before any write.
+/// longer than its shape, and a shape with no elements does nothing. The shape is checked by the call that takes it, before any write.
 ///
 /// The slices span the padding, so do not make one from a strided view that does not own its gaps.
 ///
@@ -50,7 +50,7 @@ impl Rows {
     #[inline]
     pub(crate) fn check_in_place(&self, len: usize) -> Result<(), Error> {
         let (input, output) = (self.input_stride, self.output_stride);
-        if input != output {
+        if input != output && !self.is_empty() {
             return Err(Error::UnequalStrides { input, output });
         }
         self.check_buffer("buffer", input, len)
@@ -65,16 +65,20 @@ impl Rows {
         len: usize,
     ) -> Result<(), Error> {
         let Self { rows, channels, .. } = *self;
-        if channels == 0 {
-            return Err(Error::ZeroChannels);
+        if self.is_empty() {
+            return if channels == 0 && len > 0 { Err(Error::ZeroChannels) } else { Ok(()) };
         }
         if stride < channels {
             return Err(Error::StrideTooSmall { buffer, stride, channels });
         }
-        let Some(last_row) = rows.checked_sub(1) else { return Ok(()) };
-        let end = last_row.checked_mul(stride).and_then(|start| start.checked_add(channels));
+        let end = (rows - 1).checked_mul(stride).and_then(|start| start.checked_add(channels));
         let needed = end.ok_or(Error::ShapeOverflow)?;
         if len < needed { Err(Error::BufferTooShort { buffer, len, needed }) } else { Ok(()) }
+    }
+
+    #[inline]
+    pub(crate) fn is_empty(&self) -> bool {
+        self.rows == 0 || self.channels == 0
     }
 
     /// Whether the rows follow one another in both buffers, so that they can run as one slice.
@@ -88,6 +92,7 @@ impl Rows {
 #[inline]
 pub(crate) fn whole_rows(len: usize, row_len: Option<usize>) -> Result<usize, Error> {
     match row_len.ok_or(Error::ShapeOverflow)? {
+        _ if len == 0 => Ok(0),
         0 => Err(Error::ZeroChannels),
         row_len if row_len == len => Ok(1),
         row_len if len.is_multiple_of(row_len) => Ok(len / row_len),

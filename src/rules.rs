@@ -5,7 +5,7 @@ use crate::entry::Params;
 /// The `[rules]` of a spec.
 #[derive(Clone, Copy, Debug)]
 pub struct Rules {
-    /// Results for inputs outside these limits are unspecified.
+    /// An input outside these limits gives NaN.
     pub domain: [f32; 2],
     /// No result is outside these limits.
     pub range: [f32; 2],
@@ -15,6 +15,8 @@ pub struct Rules {
     pub saturates_above: Option<Saturation>,
     /// The function never decreases.
     pub monotonic: bool,
+    /// The most that a pick's result falls from one input to the next, in ULP, if the spec says.
+    pub step_back: Option<f32>,
     /// A zero keeps its sign.
     pub keeps_zero_sign: bool,
     /// A result never has the opposite sign from its input, nor a larger magnitude.

@@ -42,6 +42,8 @@ impl Threads {
 fn share(items: usize, item_len: usize, work: &(dyn Fn(Range<usize>) + Sync)) {
     use core::sync::atomic::{AtomicUsize, Ordering};
 
+    use crate::float_mode::FloatMode;
+
     /// Small enough for the threads to finish together, and large enough to hide the claim.
     const CHUNK_ELEMENTS: usize = 1 << 14;
     let chunk = CHUNK_ELEMENTS.div_ceil(item_len);
@@ -55,9 +57,12 @@ fn share(items: usize, item_len: usize, work: &(dyn Fn(Range<usize>) + Sync)) {
         }
         run(claimed);
     };
+    // If this call starts the global pool, its other users must not inherit the caller's mode.
+    FloatMode::DEFAULT.apply_to(&|| _ = rayon::current_num_threads());
+    let mode = FloatMode::current();
     rayon::in_place_scope(|scope| {
         for _ in 1..rayon::current_num_threads().min(chunks) {
-            scope.spawn(|_| claim_chunks());
+            scope.spawn(|_| mode.apply_to(&claim_chunks));
         }
         claim_chunks();
         // The workers finish meanwhile, so the caller seldom has to sleep and be woken.

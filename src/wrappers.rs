@@ -22,7 +22,6 @@ macro_rules! wrapper {
             const TIER: Tier = $tier;
             const PARALLEL: bool = $parallel;
             const DTYPES: &'static [DType] = A::DTYPES;
-            const F16_PARAMS: bool = A::F16_PARAMS;
             const IS_LIGHT: bool = A::IS_LIGHT;
 
             #[inline]

@@ -59,7 +59,7 @@ impl<T: Float> Floats<T> {
             return Ok(Self::for_pass(Plain::Rows, rows::TIMED.pack(), len));
         }
         let op = catalog::op_of(kernel)?;
-        let params = op.kernel_params(T::DTYPE, op.example);
+        let params = op.example;
         let [low, high] = (op.rules)(&params).domain;
         let is_defined =
             |x: f32| (low..=high).contains(&x) && !(op.reference)(x.into(), 1.0, &params).is_nan();

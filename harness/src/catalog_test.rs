@@ -10,6 +10,9 @@ use crate::check::{Checker, Effort};
 /// Puts each kernel of `catalog` that this CPU runs through the checks that actkern's own pass,
 /// and prints how many that is for each ISA.
 ///
+/// It tries every 16-bit input. For f32 it takes a sample, adds the roots and poles of the reference,
+/// and then searches around the largest errors.
+///
 /// `actkern::include_ops!` defines the catalog, as `actkern_generated::CATALOG`.
 /// `ACTKERN_TEST_EFFORT=emulated` makes the samples smaller.
 ///

@@ -23,8 +23,10 @@ pub struct Subject {
     pub form: Form,
     /// Whether the ISA has fused multiply-add.
     pub fused: bool,
-    /// Whether subnormals may count as zero, in and out.
+    /// Whether its arithmetic flushes subnormal results to zero.
     pub flushes: bool,
+    /// Whether it takes its parameters as f16.
+    pub rounds_params: bool,
     /// The declared bound.
     pub max_ulp: f32,
     /// Whether dispatch may pick it, so that it must also keep its tier's ceiling.
@@ -40,6 +42,7 @@ impl From<&KernelInfo> for Subject {
             form: kernel.form(),
             fused: kernel.isa().has_fma(),
             flushes: neon32 && kernel.dtype() != DType::F16,
+            rounds_params: kernel.row().rounds_params,
             max_ulp: kernel.max_ulp(),
             eligible: kernel.row().eligible,
         }
@@ -47,6 +50,12 @@ impl From<&KernelInfo> for Subject {
 }
 
 impl Subject {
+    /// The parameters nearest to these that the kernel serves.
+    pub fn nearest_params(&self, params: Params) -> Params {
+        let rounded = |param: f32| Format::of(DType::F16).round(param.into()) as f32;
+        if self.rounds_params { params.map(rounded) } else { params }
+    }
+
     /// The error that the contract allows such a kernel of `op`, for any parameters.
     pub fn ceiling(&self, op: &OpInfo) -> f64 {
         let mut ceiling = f64::from(op.ceiling);
@@ -89,6 +98,8 @@ pub enum Fault {
     ZeroSign,
     /// The result has the opposite sign from its input, or a larger magnitude.
     Shrink,
+    /// The result of a monotonic function falls further from one input to the next than is declared.
+    StepBack,
     /// The error is above the bound.
     Bound,
 }
@@ -104,6 +115,7 @@ impl Fault {
             Self::Saturation => "saturation",
             Self::ZeroSign => "zero_sign",
             Self::Shrink => "shrink",
+            Self::StepBack => "step_back",
             Self::Bound => "bound",
         }
     }
@@ -126,6 +138,12 @@ pub struct Verdict {
     pub fault: Option<Fault>,
 }
 
+#[derive(Default)]
+struct GateError {
+    absolute: f64,
+    reaches_zero: bool,
+}
+
 /// The contract for one kernel at one set of parameters. Every value is passed as an `f64`.
 #[derive(Clone, Copy)]
 pub struct Judge {
@@ -134,6 +152,7 @@ pub struct Judge {
     format: Format,
     params: Params,
     rules: Rules,
+    is_default: bool,
     bound: f64,
     excused_error: f64,
     flushed_below: f64,
@@ -145,7 +164,7 @@ impl Judge {
         let subject: Subject = kernel.into();
         let format = Format::of(subject.dtype);
         let is_default = params == op.example;
-        let params = op.kernel_params(subject.dtype, params);
+        let params = subject.nearest_params(params);
 
         let mut rules = (op.rules)(&params);
         rules.range = rules.range.map(|limit| format.round(limit.into()) as f32);
@@ -155,10 +174,7 @@ impl Judge {
 
         let is_f32 = subject.dtype == DType::F32;
         let (declared, ceiling) = (f64::from(subject.max_ulp), subject.ceiling(op));
-        // A sum in f32 reaches inputs that the sweep of a narrow type does not.
-        let is_measured =
-            is_default && subject.form != Form::Gated && (is_f32 || subject.form != Form::Bias);
-        let bound = match (is_measured, subject.eligible) {
+        let bound = match (is_default, subject.eligible) {
             (true, true) => declared.min(ceiling),
             (true, false) => declared,
             (false, true) => ceiling,
@@ -177,6 +193,7 @@ impl Judge {
             format,
             params,
             rules,
+            is_default,
             bound,
             excused_error: tail.max(unfused),
             flushed_below,
@@ -198,6 +215,15 @@ impl Judge {
         self.bound
     }
 
+    /// The most that a monotonic function's result may fall from one input to the next, in ULP.
+    ///
+    /// A spec declares that for its picks at the default parameters. Elsewhere only the bound limits it.
+    pub fn step_back(&self) -> f64 {
+        let is_declared = self.is_default && self.subject.eligible && self.subject.form == Form::Plain;
+        let declared = self.rules.step_back.filter(|_| is_declared);
+        declared.map_or(f64::INFINITY, f64::from)
+    }
+
     /// The absolute error that passes whatever it is in ULP.
     pub fn excused_error(&self) -> f64 {
         self.excused_error
@@ -212,7 +238,12 @@ impl Judge {
     #[inline]
     pub fn exact(&self, x: f64, second: f64) -> f64 {
         let value = (self.op.reference)(self.argument(x, second), second, &self.params);
-        if self.subject.form == Form::Gated { value * second } else { value }
+        match self.subject.form {
+            // The gate is an f32, so it overflows as one.
+            Form::Gated if (value as f32).is_infinite() => f64::from(value as f32) * second,
+            Form::Gated => value * second,
+            _ => value,
+        }
     }
 
     /// Judges the result `y`.
@@ -222,28 +253,12 @@ impl Judge {
 
     /// Like [`check`](Self::check), for a caller that has the [`exact`](Self::exact) result.
     pub fn check_against(&self, x: f64, second: f64, y: f64, exact: f64) -> Verdict {
-        let mut best = self.verdict(x, second, y, exact);
-        if self.subject.flushes && (best.fault.is_some() || best.ulp > 0.5) {
-            // A select passes a subnormal on and arithmetic does not, so each value counts either way.
-            for choice in 1..16 {
-                let flush = |bit: u8, value: f64| match choice & bit {
-                    0 => value,
-                    _ if value.abs() < self.format.min_normal => 0.0_f64.copysign(value),
-                    _ => value,
-                };
-                let judge =
-                    Self { params: self.params.map(|p| flush(1, p.into()) as f32), ..*self };
-                let is_lost = flush(2, (self.rules.inner)(x as f32, &self.params).into()) == 0.0
-                    && x.abs() >= self.format.min_normal;
-                let x = if is_lost { 0.0 } else { flush(2, x) };
-                let (second, y) = (flush(4, second), flush(8, y));
-                let verdict = judge.verdict(x, second, y, judge.exact(x, second));
-                if (verdict.fault.is_some(), verdict.ulp) < (best.fault.is_some(), best.ulp) {
-                    best = verdict;
-                }
-            }
+        let verdict = self.verdict(x, second, y, exact);
+        let is_lost = || (self.rules.inner)(x as f32, &self.params).abs() < f32::MIN_POSITIVE;
+        if verdict.fault.is_some() && self.subject.flushes && !self.is_default && is_lost() {
+            return self.verdict(0.0, second, y, self.exact(0.0, second));
         }
-        best
+        verdict
     }
 
     /// What the op itself is applied to.
@@ -255,8 +270,9 @@ impl Judge {
     fn verdict(&self, x: f64, second: f64, y: f64, exact: f64) -> Verdict {
         let x = self.argument(x, second);
         let is_gated = self.subject.form == Form::Gated;
-        let [low, high] = self.rules.domain.map(f64::from);
-        if x < low || x > high || is_gated && !second.is_nan() && !self.gate_is_bounded(x) {
+        let gate_error = if is_gated { self.gate_error(x) } else { GateError::default() };
+        // Times an infinity, a gate that may be 0 may give NaN.
+        if y.is_nan() && second.is_infinite() && gate_error.reaches_zero {
             return Verdict::default();
         }
         if y.is_nan() || exact.is_nan() {
@@ -270,9 +286,10 @@ impl Judge {
             if self.subject.ceiling(self.op) == 0.0 { self.format.round(exact) } else { exact };
         let ulp_size = self.format.ulp(exact);
         let absolute = if y.is_finite() && exact.is_finite() { (y - exact).abs() } else { 0.0 };
-        let excused_error = match self.excused_error {
-            error if is_gated && error > 0.0 => error * second.abs() + ulp_size,
-            error => error,
+        let excused_error = match gate_error.absolute * second.abs() {
+            _ if !is_gated => self.excused_error,
+            error if error > 0.0 => error + ulp_size,
+            _ => 0.0,
         };
         let is_flushed = y == 0.0 && exact.abs() < self.flushed_below;
         let ulp = if is_flushed || absolute <= excused_error { 0.0 } else { absolute / ulp_size };
@@ -290,11 +307,18 @@ impl Judge {
         Verdict { ulp, absolute, fault: fault.or((ulp > self.bound).then_some(Fault::Bound)) }
     }
 
-    /// A gated form has no bound where the gate underflows or overflows in f32.
-    fn gate_is_bounded(&self, x: f64) -> bool {
-        let gate = (self.op.reference)(x, 0.0, &self.params);
-        let may_be_flushed = self.subject.flushes && gate.abs() < self.flushed_below;
-        gate == 0.0 || !gate.is_finite() || (gate as f32).is_normal() && !may_be_flushed
+    /// The gate's error where that is not relative to it: below the normal range, and in a tail.
+    fn gate_error(&self, x: f64) -> GateError {
+        let (single, gate) = (Format::of(DType::F32), (self.op.reference)(x, 0.0, &self.params));
+        let ceiling = Subject { dtype: DType::F32, form: Form::Plain, ..self.subject }.ceiling(self.op);
+        let underflow = match gate.abs() {
+            0.0 => 0.0,
+            size if size < self.flushed_below => size.max(ceiling * single.ulp(gate)),
+            size if size < single.min_normal => ceiling * single.ulp(gate),
+            _ => 0.0,
+        };
+        let absolute = self.excused_error.max(underflow);
+        GateError { absolute, reaches_zero: gate.abs() <= absolute }
     }
 
     fn broken_edge_rule(&self, x: f64, y: f64, exact: f64) -> Option<Fault> {

@@ -109,13 +109,22 @@ mod tests {
 
     use super::*;
 
+    fn results(op: &'static OpInfo, form: Form, x: &[f32]) -> Vec<f32> {
+        let mut y = vec![0.0; x.len()];
+        PlainLoop::new(op, form, op.example).run(x, &vec![0.25; x.len()], &mut y);
+        y
+    }
+
     #[test]
-    fn each_loop_computes_its_op() {
+    fn each_loop_on_std_computes_its_op() {
         let x = [-4.0_f32, -1.5, -0.25, 0.125, 0.75, 2.0, 7.0];
-        for op in CATALOG.ops {
-            let mut y = [0.0; 7];
-            PlainLoop::new(op, Form::Binary, op.example).run(&x, &[0.25; 7], &mut y);
-            for (x, y) in x.into_iter().zip(y) {
+        // Any other op's loop is its reference, which is no check.
+        let ops: Vec<_> = CATALOG.ops.iter().filter(|op| known::<f32>(op.name).is_some()).collect();
+        assert!(ops.len() >= 31);
+        for op in ops {
+            let [low, high] = (op.rules)(&op.example).domain;
+            let x: Vec<f32> = x.into_iter().filter(|x| (low..=high).contains(x)).collect();
+            for (&x, y) in x.iter().zip(results(op, Form::Binary, &x)) {
                 let exact = (op.reference)(x.into(), 0.25, &op.example) as f32;
                 let close = (y - exact).abs() <= 1e-5 * exact.abs().max(1.0);
                 assert!(
@@ -124,6 +133,17 @@ mod tests {
                     op.name
                 );
             }
+        }
+    }
+
+    #[test]
+    fn each_form_places_its_second_input() {
+        let relu = CATALOG.op("relu").unwrap();
+        let unknown = &*Box::leak(Box::new(OpInfo { name: "unknown", ..*relu }));
+        for op in [relu, unknown] {
+            let forms = [Form::Plain, Form::Gated, Form::Bias];
+            let expected = [[0.0, 3.0], [0.0, 0.75], [0.125, 3.25]];
+            assert_eq!(forms.map(|form| results(op, form, &[-0.125, 3.0])), expected);
         }
     }
 }

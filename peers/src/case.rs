@@ -119,7 +119,7 @@ macro_rules! float {
                 let Some(op) = case.info() else {
                     return x.chunks(row_len(x.len())).flat_map(exact_softmax).collect();
                 };
-                let params = op.kernel_params($dtype, op.example);
+                let params = op.example;
                 x.iter().map(|x| (op.reference)(x.to_double(), 0.0, &params)).collect()
             }
 

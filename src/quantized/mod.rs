@@ -19,8 +19,8 @@ use crate::{Activation, Error, Isa, KernelInfo, Rows};
 /// An activation on `u8` or `i8` codes, prepared once for its scales and zero points.
 ///
 /// With `y = f(input.scale * (code - input.zero_point))`, the result is
-/// `y / output.scale + output.zero_point`, clamped to the output range and rounded to nearest, ties
-/// to even. A `y` of NaN gives the output zero point, clamped likewise. The 256 results are worked
+/// `round(y / output.scale) + output.zero_point`, clamped to the output range. Ties go to even, as in
+/// ONNX and PyTorch. A `y` of NaN gives the output zero point, clamped likewise. The 256 results are worked
 /// out in `f64`, so they are within 0.501 codes of exact and the same on every CPU.
 ///
 /// A kernel then looks them up. Where a clamp or one or two straight lines give all 256 results, as
@@ -36,7 +36,7 @@ use crate::{Activation, Error, Isa, KernelInfo, Rows};
 ///
 /// let mut y = [0; 3];
 /// hard_swish.apply(&[0, 7, 9], &mut y);
-/// assert_eq!(y, [1, 4, 6]);
+/// assert_eq!(y, [1, 5, 5]);
 /// # Ok::<(), actkern::Error>(())
 /// ```
 #[derive(Clone)]
@@ -50,19 +50,19 @@ pub struct Quantized<T> {
 }
 
 impl<T: Code> Quantized<T> {
-    /// Prepares the function of `op`, whatever its tier and threads. If its parameters are
-    /// senseless, it is NaN everywhere.
+    /// Prepares the function of `op`, whatever its tier and threads.
     ///
     /// # Errors
     ///
-    /// If a scale is not positive, finite and normal, or a zero point is not a `T`.
+    /// If the op is not defined at its parameters, a scale is not positive, finite and normal, or a
+    /// zero point is not a `T`.
     pub fn new<A: Activation>(
         op: A,
         input: QuantParams,
         output: QuantParams,
     ) -> Result<Self, Error> {
-        let (params, reference) = (op.__params(), A::info().reference);
-        Self::from_fn(|x| params.map_or(f64::NAN, |p| reference(x, 0.0, &p)), input, output)
+        let params = op.__params().ok_or(Error::InvalidParameters { op: A::info().name })?;
+        Self::from_fn(|x| (A::info().reference)(x, 0.0, &params), input, output)
     }
 
     /// Prepares any function. It is called once for each of the 256 codes.
@@ -79,7 +79,7 @@ impl<T: Code> Quantized<T> {
     ///
     /// # Errors
     ///
-    /// As for [`new`](Self::new).
+    /// If a scale is not positive, finite and normal, or a zero point is not a `T`.
     pub fn from_fn(
         mut function: impl FnMut(f64) -> f64,
         input: QuantParams,
@@ -190,7 +190,7 @@ impl<T: Code> Quantized<T> {
     ///
     /// # Errors
     ///
-    /// Before any write, if there are no channels, a stride is below the channel count, a buffer is
+    /// Before any write, if a buffer with elements has no channels, a stride is below the channel count, a buffer is
     /// too short for the shape, or the shape overflows `usize`.
     pub fn apply_rows(&self, x: &[T], y: &mut [T], shape: Rows) -> Result<(), Error> {
         Matrix::copying(x, y, shape)?.for_each_run(self.threads, |row| self.prepared.run_row(row));

@@ -27,7 +27,7 @@ use crate::{Element, Error, Isa, KernelInfo, Rows};
 ///
 /// # Errors
 ///
-/// If `cols` is zero or does not divide the length.
+/// If `cols` does not divide the length.
 ///
 /// # Panics
 ///
@@ -49,7 +49,7 @@ pub fn softmax<T: Element>(x: &[T], y: &mut [T], cols: usize) -> Result<(), Erro
 ///
 /// # Errors
 ///
-/// If `cols` is zero or does not divide the length.
+/// If `cols` does not divide the length.
 ///
 /// # Panics
 ///
@@ -72,7 +72,7 @@ pub fn log_softmax<T: Element>(x: &[T], y: &mut [T], cols: usize) -> Result<(), 
 /// // Causal attention over two positions, for two heads that share the mask.
 /// let mask = [0.0, f32::NEG_INFINITY, 0.0, 0.0];
 /// let mut scores = [1.0, 9.0, 4.0, 4.0, -2.0, 5.0, 7.0, 7.0];
-/// Softmax::new().scale(0.125).mask(&mask).apply_in_place(&mut scores, 2)?;
+/// Softmax::new().scale(0.125).queries(2).mask(&mask).apply_in_place(&mut scores, 2)?;
 /// assert_eq!(scores, [1.0, 0.0, 0.5, 0.5, 1.0, 0.0, 0.5, 0.5]);
 /// # Ok::<(), actkern::Error>(())
 /// ```
@@ -84,7 +84,8 @@ pub fn log_softmax<T: Element>(x: &[T], y: &mut [T], cols: usize) -> Result<(), 
 ///
 /// - An entry of -inf, or more than 104 below the largest, gives exactly 0. The logarithm keeps -inf.
 /// - A row with NaN or +inf gives NaN throughout, and does not affect other rows.
-/// - A row that is all -inf gives NaN, or [zeros](Self::zero_masked_rows).
+/// - A row that is all -inf has probabilities of 0 if the call has a [`mask`](Self::mask) or
+///   [`zero_masked_rows`](Self::zero_masked_rows), and otherwise gives NaN.
 /// - A row's results do not depend on the other rows, the alignment or whether the call is in place.
 ///   Their last bits may differ between CPUs, and 32-bit NEON flushes subnormal ones to zero.
 #[derive(Clone, Copy, Debug)]
@@ -92,6 +93,9 @@ pub fn log_softmax<T: Element>(x: &[T], y: &mut [T], cols: usize) -> Result<(), 
 pub struct Softmax<'mask, T> {
     options: Options,
     mask: Option<&'mask [T]>,
+    queries: Option<usize>,
+    /// An option that was given twice, which calls refuse.
+    repeated: Option<&'static str>,
     threads: Threads,
 }
 
@@ -105,7 +109,7 @@ impl<T: Element> Softmax<'_, T> {
     /// Plain softmax.
     pub const fn new() -> Self {
         let options = Options { is_log: false, scale: 1.0, zeroes_masked_rows: false, isa: None };
-        Self { options, mask: None, threads: Threads::One }
+        Self { options, mask: None, queries: None, repeated: None, threads: Threads::One }
     }
 
     /// Gives the logarithm of each result, `d - ln(sum(e^d))`.
@@ -115,20 +119,35 @@ impl<T: Element> Softmax<'_, T> {
     }
 
     /// Multiplies the input by `scale` first. Every output is NaN unless it is finite.
+    ///
+    /// A call refuses a second scale, which could mean the product or a replacement.
     pub const fn scale(mut self, scale: f32) -> Self {
+        if self.options.scale != 1.0 {
+            self.repeated = Some("scale");
+        }
         self.options.scale = if scale.is_finite() { scale } else { f32::NAN };
         self
     }
 
     /// Adds `mask` to the scaled input, so that -inf there hides a finite element.
     ///
-    /// The mask holds one or more rows with no padding, and repeats: row `r` of the input takes
-    /// row `r % mask_rows`. A call refuses a mask whose rows do not divide its own.
+    /// The mask has no padding. It holds one row for all, a row for each row of the input, or a row
+    /// for each of the [`queries`](Self::queries). A call refuses any other size, and a second mask.
     pub const fn mask(self, mask: &[T]) -> Softmax<'_, T> {
-        Softmax { options: self.options, mask: Some(mask), threads: self.threads }
+        let Self { options, queries, threads, .. } = self.zero_masked_rows();
+        let repeated = if self.mask.is_some() { Some("mask") } else { self.repeated };
+        Softmax { options, mask: Some(mask), queries, repeated, threads }
     }
 
-    /// Gives zeros in place of NaN for a row whose entries are all -inf, with [`log`](Self::log) too.
+    /// States that the rows are `[heads][queries]`: row `r` is query `r % queries`, so every head
+    /// can share a mask with a row for each query. A call refuses rows that are not whole heads.
+    pub const fn queries(mut self, queries: usize) -> Self {
+        self.queries = Some(queries);
+        self
+    }
+
+    /// Gives a row whose entries are all -inf probabilities of 0, and so logarithms of -inf, in
+    /// place of NaN. A call with a [`mask`](Self::mask) does that anyway.
     ///
     /// ```
     /// let mut row = [f32::NEG_INFINITY; 3];
@@ -162,7 +181,7 @@ impl<T: Element> Softmax<'_, T> {
     ///
     /// # Errors
     ///
-    /// If `cols` is zero or does not divide the length, or the mask does not fit.
+    /// If `cols` does not divide the length, or the mask does not fit.
     ///
     /// # Panics
     ///
@@ -178,7 +197,7 @@ impl<T: Element> Softmax<'_, T> {
     ///
     /// # Errors
     ///
-    /// If `cols` is zero or does not divide the length, or the mask does not fit.
+    /// If `cols` does not divide the length, or the mask does not fit.
     ///
     /// # Panics
     ///
@@ -201,7 +220,7 @@ impl<T: Element> Softmax<'_, T> {
     ///
     /// # Errors
     ///
-    /// If `cols` is zero or does not divide the length, or the mask does not fit.
+    /// If `cols` does not divide the length, or the mask does not fit.
     #[inline]
     pub fn apply_in_place(&self, values: &mut [T], cols: usize) -> Result<(), Error> {
         let shape = Rows::new(whole_rows(values.len(), Some(cols))?, cols);
@@ -242,6 +261,8 @@ impl<T: Element> Softmax<'_, T> {
     fn run(&self, matrix: Matrix<'_, T>) -> Result<(), Error> {
         let Rows { rows, channels: cols, .. } = matrix.shape();
         if self.mask.is_none()
+            && self.queries.is_none()
+            && self.repeated.is_none()
             && self.threads == Threads::One
             && matrix.shape().is_dense()
             && let Some((kernel, params)) = short::kernel::<T>(self.options, cols)
@@ -259,11 +280,7 @@ impl<T: Element> Softmax<'_, T> {
     #[inline(never)]
     fn run_any(self, matrix: Matrix<'_, T>) -> Result<(), Error> {
         let Rows { rows, channels: cols, .. } = matrix.shape();
-        if let Some(len) = self.mask.map(<[T]>::len)
-            && !(len.is_multiple_of(cols) && rows.is_multiple_of(len / cols))
-        {
-            return Err(Error::MaskShape { len, rows, row_len: cols });
-        }
+        self.check(rows, cols)?;
         let short = short::kernel::<T>(self.options, cols);
         self.threads.split(rows, cols, |range| match short {
             // SAFETY: the ranges are disjoint, and this CPU runs the kernel, which is for `T`.
@@ -272,6 +289,18 @@ impl<T: Element> Softmax<'_, T> {
             None => unsafe { self.long_rows(&matrix, range) },
         });
         Ok(())
+    }
+
+    fn check(&self, rows: usize, cols: usize) -> Result<(), Error> {
+        let queries = self.queries.unwrap_or(rows);
+        let fits = |len| [1, queries, rows].iter().any(|mask_rows| mask_rows * cols == len);
+        match (self.repeated, self.mask.map(<[T]>::len)) {
+            (Some(option), _) => Err(Error::RepeatedOption { option }),
+            _ if rows == 0 || cols == 0 => Ok(()),
+            _ if !rows.is_multiple_of(queries) => Err(Error::PartialHead { rows, queries }),
+            (_, Some(len)) if !fits(len) => Err(Error::MaskShape { len, rows, row_len: cols }),
+            _ => Ok(()),
+        }
     }
 
     /// The mask from where `row` starts in it. That is at least one whole row.
@@ -335,6 +364,16 @@ struct Options {
 }
 
 impl Options {
+    /// The result throughout a row of -inf.
+    #[inline]
+    fn masked(self) -> f32 {
+        match (self.zeroes_masked_rows, self.is_log) {
+            (false, _) => f32::NAN,
+            (true, false) => 0.0,
+            (true, true) => f32::NEG_INFINITY,
+        }
+    }
+
     #[inline]
     fn pick(self, table: &Table) -> &'static KernelInfo {
         match self.isa {

@@ -77,7 +77,7 @@ impl Passes {
     /// `cols` elements, and `y` must be `x` or overlap neither.
     #[inline]
     pub(super) unsafe fn run<T: Element>(&self, row: Row<T>) {
-        let Options { is_log, scale, zeroes_masked_rows, .. } = self.options;
+        let Options { is_log, scale, .. } = self.options;
         let (is_f32, has_mask) = (T::DTYPE == DType::F32, f32::from(self.has_mask));
         let has_stored_entries = is_f32 && is_adjusted(self.options, self.has_mask);
         let stored = |is_stored| if is_stored { Row { x: row.y, ..row } } else { row };
@@ -92,7 +92,8 @@ impl Passes {
         // SAFETY: likewise, and the output is read only if the pass before has written it.
         let sum = unsafe { self.call(self.sum, stored(has_stored_entries), params) };
         if sum.is_nan() || sum == 0.0 {
-            let value = if sum == 0.0 && zeroes_masked_rows { T::NOUGHT } else { T::NOT_A_NUMBER };
+            let wide = [if sum == 0.0 { self.options.masked() } else { f32::NAN }];
+            let value = T::narrowed(&wide, &mut [T::NOT_A_NUMBER])[0];
             // SAFETY: the caller vouches for `cols` elements at `y`.
             return (0..self.cols).for_each(|i| unsafe { row.y.add(i).write(value) });
         }

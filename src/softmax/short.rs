@@ -19,7 +19,7 @@ pub struct RowOptions {
     pub cols: usize,
     /// Whether the results are logarithms.
     pub is_log: bool,
-    /// The result throughout a row of -inf: 0 or NaN.
+    /// The result throughout a row of -inf.
     pub masked: f32,
 }
 
@@ -62,8 +62,7 @@ pub(super) fn kernel<T: Element>(
     if kernel.isa() == Isa::Scalar && options.pick(&tables::F32_SOFTMAX_MAX).isa() != Isa::Scalar {
         return None;
     }
-    let masked = if options.zeroes_masked_rows { 0.0 } else { f32::NAN };
-    Some((kernel, RowOptions { scale, cols, is_log, masked }.pack()))
+    Some((kernel, RowOptions { scale, cols, is_log, masked: options.masked() }.pack()))
 }
 
 /// The natural logarithm, for generated code.

@@ -22,7 +22,13 @@ pub fn trials() -> Vec<Trial> {
     crate::trials![
         every_form_gives_the_same_bits,
         parameters_reach_the_kernel,
+        parameters_stay_in_f32,
+        half_precision_serves_the_slopes_that_it_holds,
+        an_inner_value_out_of_range_leaves_the_result_right,
+        an_input_outside_the_domain_gives_nan,
+        a_subnormal_input_may_have_a_normal_result,
         senseless_parameters_give_nan,
+        shapes_with_no_elements_succeed,
         infinite_and_crossed_limits_are_sensible,
         handles_of_different_ops_share_a_type,
         the_fast_tier_has_its_own_kernels_or_the_accurate_ones,
@@ -112,9 +118,87 @@ fn parameters_reach_the_kernel() {
     assert_eq!(Elu { alpha: 2.5 }.eval(f32::NEG_INFINITY), -2.5);
     assert_eq!(LeakyRelu { alpha: -3.0 }.fast().eval(-2.0_f32), 6.0);
     assert_eq!((LeakyRelu::default().alpha, Elu::default().alpha), (0.01, 1.0));
-    // For f16 this slope rounds to 1. Unrounded, it would move the result to the next value.
-    let x = f16::from_f32(-1.5);
-    assert_eq!(LeakyRelu { alpha: 1.0004 }.eval(x), x);
+}
+
+/// The results of every ISA's pick for one input.
+fn on_each_isa<T: Float>(op: impl Activation, x: f32) -> Vec<f32> {
+    let handles = Isa::all().filter_map(|isa| op.kernel_for::<T>(isa).ok());
+    let mut results: Vec<f32> = handles.map(|handle| handle.eval(T::narrow(x)).widen()).collect();
+    results.dedup_by_key(|y| if y.is_nan() { u32::MAX } else { y.to_bits() });
+    results
+}
+
+fn parameters_stay_in_f32() {
+    // As an f16 each slope would be 0, 1 or infinite.
+    for (alpha, x) in [(1e-8, -12200.0), (1.0004, -1.5), (1e5, -0.25)] {
+        let expected = f16::from_f32(alpha * x);
+        assert_eq!(on_each_isa::<f16>(LeakyRelu { alpha }, x), [expected.to_f32()]);
+        let kernels = actkern::kernels().filter(|kernel| kernel.isa().is_supported());
+        for kernel in kernels.filter(|kernel| kernel.name().starts_with("f16_leaky_relu_")) {
+            let named = LeakyRelu { alpha }.kernel_named(kernel.name()).unwrap();
+            assert_eq!(named.eval(f16::from_f32(x)), expected, "{kernel:?}");
+            let by_default = Kernel::named(kernel.name()).unwrap().eval(f16::from_f32(-9000.0));
+            assert_eq!(by_default, f16::from_f32(-90.0), "{kernel:?}");
+        }
+        let mut gate = [f16::from_f32(x)];
+        LeakyRelu { alpha }.gated_in_place(&mut gate, &[f16::ONE]);
+        assert_eq!(gate, [expected]);
+    }
+}
+
+fn half_precision_serves_the_slopes_that_it_holds() {
+    let op = LeakyRelu { alpha: f16::from_f32(0.01).to_f32() };
+    let every: Vec<f16> = (0..=u16::MAX).map(f16::from_bits).filter(|x| !x.is_nan()).collect();
+    let results = |isa| {
+        let (kernel, mut values) = (op.kernel_for::<f16>(isa).unwrap(), every.clone());
+        kernel.apply_in_place(&mut values);
+        (kernel.info().isa(), values)
+    };
+    let (_, expected) = results(Isa::Scalar);
+    for isa in Isa::all().filter(|isa| isa.is_supported()) {
+        let (used, values) = results(isa);
+        assert!(values == expected, "{isa}");
+        assert!(used == isa || ![Isa::Neonfp16, Isa::Avx512fp16].contains(&isa), "{isa}: {used}");
+    }
+}
+
+fn an_inner_value_out_of_range_leaves_the_result_right() {
+    assert_eq!(on_each_isa::<f32>(Celu { alpha: 1e30 }, -1e-20), [-1e-20]);
+    assert_eq!(on_each_isa::<f32>(Celu { alpha: -1e30 }, -1e-10), [-1e-10]);
+    assert_eq!(on_each_isa::<bf16>(Celu { alpha: 1e38 }, -0.0078125), [-0.0078125]);
+    assert_eq!(on_each_isa::<f16>(Celu { alpha: 1e38 }, -0.0078125), [-0.0078125]);
+    assert_eq!(on_each_isa::<f32>(Celu { alpha: 1e-30 }, -1e30), [-1e-30]);
+    assert_eq!(on_each_isa::<f32>(Softplus { beta: 1e30 }, 1e30), [1e30]);
+    for x in [2.0, -6.0, f32::INFINITY, f32::NEG_INFINITY] {
+        let flat = Swish { beta: 0.0 };
+        let results =
+            [on_each_isa::<f32>(flat, x), on_each_isa::<f16>(flat, x), on_each_isa::<bf16>(flat, x)];
+        assert_eq!(results.concat(), [x / 2.0; 3]);
+    }
+}
+
+fn an_input_outside_the_domain_gives_nan() {
+    let op = actkern::Expm1minus;
+    for x in [3.0, 100.0, f32::INFINITY] {
+        let results =
+            [on_each_isa::<f32>(op, x), on_each_isa::<f16>(op, x), on_each_isa::<bf16>(op, x)];
+        assert!(results.concat().iter().all(|y| y.is_nan()), "{x} gives {results:?}");
+    }
+    assert!(on_each_isa::<f32>(op, 1e-40)[..].iter().all(|y| y.is_nan()));
+    assert_eq!(on_each_isa::<f32>(op, -100.0), [-1.0]);
+}
+
+/// 32-bit NEON would count these inputs as zero.
+fn a_subnormal_input_may_have_a_normal_result() {
+    for y in on_each_isa::<f32>(actkern::Log, 1e-40) {
+        assert!((y + 92.103_41).abs() < 2e-5, "{y}");
+    }
+    assert_eq!(on_each_isa::<bf16>(actkern::Log, 1e-40), [-92.0]);
+    assert!(on_each_isa::<f32>(actkern::Log, -1e-40)[0].is_nan());
+    assert!(on_each_isa::<f32>(actkern::Selu, -1e-38).iter().all(|y| y.is_normal()));
+    let mut gates = [1e30_f32, 1e-40];
+    Relu.gated_in_place(&mut gates, &[1e-40, 1e30]);
+    assert_eq!(gates, [1e30 * 1e-40; 2]);
 }
 
 fn senseless_parameters_give_nan() {
@@ -133,8 +217,38 @@ fn senseless_parameters_give_nan() {
     check::<f32>(Clamp { min: 0.0, max: f32::NAN });
     check::<f32>(Celu { alpha: 0.0 });
     check::<f32>(Softplus { beta: -0.0 });
-    check::<f32>(Swish { beta: 0.0 }.fast());
+    check::<f32>(Swish { beta: f32::INFINITY }.fast());
     check::<f32>(SoftShrink { lambda: -1.0 });
+}
+
+fn shapes_with_no_elements_succeed() {
+    use actkern::{Layout, Prelu, QuantParams, Quantized, Rows, Softmax};
+
+    let unit = QuantParams { scale: 1.0, zero_point: 0 };
+    let codes = Quantized::<u8>::new(Relu, unit, unit).unwrap();
+    for shape in [Rows::new(0, 0), Rows::new(3, 0), Rows::new(0, 5).with_strides(1, 2)] {
+        assert_eq!(Gelu.apply_rows::<f32>(&[], &mut [], shape), Ok(()));
+        assert_eq!(Gelu.apply_rows_in_place::<f16>(&mut [], shape), Ok(()));
+        assert_eq!(Softmax::<f32>::new().mask(&[]).apply_rows(&[], &mut [], shape), Ok(()));
+        assert_eq!(Softmax::<f32>::new().apply_rows_in_place(&mut [], shape), Ok(()));
+        assert_eq!(codes.apply_rows(&[], &mut [], shape), Ok(()));
+    }
+    for cols in [0, 3, 5000] {
+        assert_eq!(actkern::softmax::<f32>(&[], &mut [], cols), Ok(()));
+        assert_eq!(Softmax::<bf16>::new().log().apply_in_place(&mut [], cols), Ok(()));
+        assert_eq!(Silu.gated_halves::<f32>(&[], &mut [], cols), Ok(()));
+        assert_eq!(Silu.gated_halves_in_place::<f32>(&mut [], cols), Ok(()));
+        assert_eq!(Gelu.biased_in_place::<f32>(&mut [], &vec![1.0; cols]), Ok(()));
+    }
+    for layout in [
+        Layout::ChannelsLast { channels: 0 },
+        Layout::ChannelsFirst { channels: 0, positions: 7 },
+        Layout::Blocked { channels: 0, positions: 7, block: 4 },
+    ] {
+        let prelu = Prelu::<f32>::new(&[], layout).unwrap();
+        assert_eq!(prelu.apply_in_place(&mut []), Ok(()));
+        assert_eq!(prelu.apply_in_place(&mut [1.0]), Err(Error::ZeroChannels));
+    }
 }
 
 fn infinite_and_crossed_limits_are_sensible() {
@@ -186,7 +300,12 @@ fn a_handle_by_name_needs_a_kernel_that_fits() {
     for kernel in actkern::kernels() {
         let fits = kernel.name().starts_with("f32_") && kernel.form() == Form::Plain;
         match (Kernel::<f32>::named(kernel.name()), fits, kernel.isa().is_supported()) {
-            (Ok(handle), true, true) => assert_eq!(handle.info().name(), kernel.name()),
+            (Ok(handle), true, true) if kernel.op() != "clamp" => {
+                assert_eq!(handle.info().name(), kernel.name())
+            }
+            (Err(error @ Error::NoDefaults { op: "clamp", .. }), true, true) => {
+                assert!(error.to_string().contains("kernel_named"));
+            }
             (Err(Error::UnsupportedIsa(isa)), true, false) => assert_eq!(isa, kernel.isa()),
             (Err(error @ Error::WrongKernel { .. }), false, _) => {
                 assert!(error.to_string().contains(kernel.name()));

@@ -68,6 +68,10 @@ fn picks(tables: &[&'static Table]) -> Vec<Pick> {
     let mut picks = Vec::<Pick>::new();
     for isa in Isa::all().filter(|&isa| isa.is_supported() && promises_bits(isa)) {
         for kernel in tables.iter().map(|table| table.best_up_to(Some(isa))) {
+            // Such a kernel does not serve the default parameters. The API's tests compare its bits.
+            if kernel.row().rounds_params {
+                continue;
+            }
             // Without a C compiler, RVV has only the scalar kernels, which promise no FMA.
             let is_fused =
                 isa.has_fma() && (isa != Isa::Rvv || actkern::kernels().any(|k| k.is_assembly()));

@@ -10,9 +10,9 @@ use crate::settings::SETTINGS;
 
 pub fn trials() -> Vec<Trial> {
     let is_capped = cap_from_env().is_ok_and(|cap| cap.is_some());
-    let uncapped = crate::trials![the_best_supported_row_is_chosen];
+    let uncapped = crate::trials![the_best_level_of_this_cpu_is_chosen];
     let expected = crate::trials![the_supported_isas_are_the_expected_ones];
-    crate::trials![tables_hold_eligible_kernels_best_first, no_vector_isa_falls_back_to_scalar]
+    crate::trials![tables_hold_eligible_kernels_of_one_family, no_vector_isa_falls_back_to_scalar]
         .into_iter()
         .chain(uncapped.into_iter().map(|trial| trial.with_ignored_flag(is_capped)))
         .chain(
@@ -41,13 +41,9 @@ fn the_supported_isas_are_the_expected_ones() {
     assert_eq!(supported().collect::<Vec<_>>(), expected, "detected (left) and expected (right)");
 }
 
-fn tables_hold_eligible_kernels_best_first() {
+fn tables_hold_eligible_kernels_of_one_family() {
     assert!(CATALOG.tables.len() >= CATALOG.ops.len());
     for rows in CATALOG.tables.iter().map(|table| table.rows()) {
-        assert!(
-            rows.is_sorted_by(|a, b| rank(a.isa()) > rank(b.isa())),
-            "{rows:?} is out of order"
-        );
         for row in rows {
             assert!(row.row().eligible, "{row:?} is not eligible");
             assert!(CATALOG.kernel(row.name()).is_ok(), "{row:?} is not in the catalog");
@@ -57,15 +53,25 @@ fn tables_hold_eligible_kernels_best_first() {
     }
 }
 
-fn the_best_supported_row_is_chosen() {
-    for table in CATALOG.tables {
-        let runnable = table.rows().iter().filter(|row| row.isa().is_supported());
-        let best = runnable.max_by_key(|row| rank(row.isa())).unwrap();
-        assert_eq!(table.chosen().name(), best.name());
+/// The expected levels are written out here, apart from the order of `Isa::all` and of the tables.
+fn the_best_level_of_this_cpu_is_chosen() {
+    use Isa::*;
+
+    let has_assembly = actkern::kernels().any(|kernel| kernel.is_assembly());
+    let is_built = |isa| has_assembly || !(cfg!(target_arch = "arm") || [Sve, Rvv].contains(&isa));
+    let best = |levels: &[Isa]| {
+        let found = levels.iter().copied().find(|&isa| isa.is_supported() && is_built(isa));
+        found.unwrap_or(Scalar)
+    };
+    let elu = [Avx512f, Avx2, Avx, Sse41, Sse2, Sve, Neonfma, Neon, Rvv, Wasmrelaxedsimd, Wasmsimd];
+    let picked = Elu { alpha: 1.0 }.kernel::<f32>().info();
+    assert_eq!((picked.isa(), picked.tier()), (best(&elu), Tier::Accurate));
+
+    // Levels that add nothing to f16 ReLU are passed over, and native half precision beats widening.
+    let relu = [Avx512fp16, Avx512f, Avx2, Sve, Neonfp16];
+    if best(&relu) != Scalar {
+        assert_eq!(Relu.kernel::<half::f16>().info().isa(), best(&relu));
     }
-    let elu = Elu { alpha: 1.0 }.kernel::<f32>().info();
-    assert_eq!(elu.tier(), Tier::Accurate);
-    assert!(!Isa::Avx2.is_supported() || rank(elu.isa()) >= rank(Isa::Avx2), "{elu:?}");
 }
 
 fn no_vector_isa_falls_back_to_scalar() {

@@ -1,6 +1,6 @@
 //! The harness must catch each kind of fault. These kernels for `exp` have one apiece.
 
-use actkern::__private::{AsmEntry, CATALOG, Catalog, Entry, In, Out, Params};
+use actkern::__private::{AsmEntry, CATALOG, Catalog, Entry, In, OpInfo, Out, Params, Rules};
 use actkern::{DType, Form, Isa, KernelInfo, Tier};
 use actkern_harness::check::{Checker, Effort, Outcome};
 use libtest_mimic::Trial;
@@ -14,6 +14,10 @@ pub fn trials() -> Vec<Trial> {
     let mut trials = crate::trials![
         a_sound_kernel_passes,
         a_wrong_coefficient_is_caught,
+        cancellation_at_a_root_is_caught,
+        a_narrow_peak_of_error_is_caught,
+        a_function_that_is_not_monotonic_is_caught,
+        a_step_back_is_caught,
         a_lost_nan_is_caught,
         a_write_past_the_tail_is_caught,
         a_write_to_the_input_is_caught,
@@ -63,10 +67,19 @@ macro_rules! entry {
 const SOUND: Entry = entry!(exp);
 
 fn kernel(name: &'static str, run: Entry, assembly: Option<AsmEntry>) -> &'static KernelInfo {
+    bounded_kernel(name, 1.51, run, assembly)
+}
+
+fn bounded_kernel(
+    name: &'static str,
+    max_ulp: f32,
+    run: Entry,
+    assembly: Option<AsmEntry>,
+) -> &'static KernelInfo {
     let (kind, isa) = ((DType::F32, Tier::Accurate, Form::Plain), (Isa::Scalar, BLOCK as u16));
     // SAFETY: these kernels reach only the harness, which is built to survive their faults.
     let info = unsafe {
-        KernelInfo::new((name, "exp", "taylor"), kind, isa, (1.51, true), (run, assembly))
+        KernelInfo::new((name, "exp", "taylor"), kind, isa, (max_ulp, true, false), (run, assembly))
     };
     Box::leak(Box::new(info))
 }
@@ -94,6 +107,67 @@ fn a_wrong_coefficient_is_caught() {
     // This costs about two ULP, and only at the ends of the reduced range.
     let wrong = entry!(|x| series(x, 1.000_02));
     assert_fails(check(wrong), "accuracy", "the bound rule");
+}
+
+/// Checks a kernel against a changed definition of `exp`, at this bound.
+fn check_as(op: OpInfo, max_ulp: f32, run: Entry) -> Outcome {
+    let op = &*Box::leak(Box::new(OpInfo { ceiling: max_ulp, worst: &[], ..op }));
+    let catalog = Catalog { ops: vec![op].leak(), kernels: &[], tables: &[] };
+    Checker::new(Box::leak(Box::new(catalog)), Effort::Emulated)
+        .check(bounded_kernel(NAME, max_ulp, run, None))
+}
+
+fn exp_info() -> &'static OpInfo {
+    CATALOG.op("exp").unwrap()
+}
+
+/// The rules of `exp`, less those on its values.
+fn free_rules(params: &Params) -> Rules {
+    let range = [f32::NEG_INFINITY, f32::INFINITY];
+    Rules { range, saturates_below: None, step_back: None, ..(exp_info().rules)(params) }
+}
+
+fn cancellation_at_a_root_is_caught() {
+    let crossing =
+        OpInfo { reference: |x, _, _| libm::exp(x) - 5.0, rules: free_rules, ..*exp_info() };
+    assert_fails(check_as(crossing, 1e6, entry!(|x| exp(x) - 5.0)), "accuracy", "x = 1.60943");
+    let touching = OpInfo {
+        reference: |x, _, _| (libm::exp(x) - 5.0).abs(),
+        rules: |params| Rules { monotonic: false, ..free_rules(params) },
+        ..*exp_info()
+    };
+    let wrong = entry!(|x| (exp(x) - 5.0).abs());
+    assert_fails(check_as(touching, 1e6, wrong), "accuracy", "x = 1.60943");
+}
+
+fn a_narrow_peak_of_error_is_caught() {
+    // The error is above 1,000 ULP on about a hundred inputs, and falls away slowly from there.
+    let wrong = entry!(|x: f32| {
+        let distance = f64::from(x - 3.3).abs();
+        let error = 2000.0 / (1.0 + distance * 1e5).sqrt();
+        if distance < 0.5 { f32::from_bits(exp(x).to_bits() + error as u32) } else { exp(x) }
+    });
+    let op = OpInfo { rules: free_rules, ..*exp_info() };
+    assert_fails(check_as(op, 1000.0, wrong), "accuracy", "the bound rule");
+}
+
+fn a_function_that_is_not_monotonic_is_caught() {
+    let op = OpInfo { reference: |x, _, _| x.abs(), rules: free_rules, ..*exp_info() };
+    assert_fails(check_as(op, 1.0, entry!(f32::abs)), "monotonic", "the reference has fallen");
+}
+
+fn a_step_back_is_caught() {
+    let wobbly = entry!(|x: f32| {
+        let is_raised = (0.1..0.2).contains(&x) && x.to_bits() % 2 == 1;
+        f32::from_bits(exp(x).to_bits() + 2 * u32::from(is_raised))
+    });
+    let declaring = |rules| OpInfo { rules, ..*exp_info() };
+    let [one, two] = [
+        declaring(|params| Rules { step_back: Some(1.0), ..free_rules(params) }),
+        declaring(|params| Rules { step_back: Some(2.0), ..free_rules(params) }),
+    ];
+    assert_fails(check_as(one, 3.0, wobbly), "monotonic", "the step_back rule");
+    assert_eq!(check_as(two, 3.0, wobbly), Ok(()));
 }
 
 fn a_lost_nan_is_caught() {

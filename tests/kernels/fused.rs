@@ -18,6 +18,7 @@ pub fn trials() -> Vec<Trial> {
     crate::trials![
         the_usual_gates_have_fused_kernels,
         gated_results_keep_their_bound,
+        the_fast_tiers_absolute_error_grows_with_up,
         halves_give_the_bits_of_two_slices,
         biased_results_keep_their_bound,
         only_the_result_is_narrowed,
@@ -78,6 +79,13 @@ fn gated_results_keep_their_bound() {
     for_each_dtype!(check(Relu));
     for_each_dtype!(check(Mish));
     for_each_dtype!(check(Elu { alpha: 2.0 }));
+}
+
+fn the_fast_tiers_absolute_error_grows_with_up() {
+    let mut gate = [-1.7919_f32];
+    Silu.fast().gated_in_place(&mut gate, &[10.0]);
+    let exact = exact(Silu, (-1.7919_f32).into()) * 10.0;
+    assert!((f64::from(gate[0]) - exact).abs() <= 10.0 * 1e-6, "{gate:?} for {exact}");
 }
 
 fn halves_give_the_bits_of_two_slices() {

@@ -4,7 +4,7 @@ use std::fmt::Debug;
 
 use actkern::__private::{ByteMap, CATALOG, Catalog, Entry};
 use actkern::{
-    Activation, Clamp, Code, DType, Error, Form, HardSwish, Isa, KernelInfo, LeakyRelu, Log,
+    Activation, Clamp, Code, DType, Error, Expm1minus, Form, HardSwish, Isa, KernelInfo, LeakyRelu, Log,
     QuantParams, Quantized, Relu, Relu6, Rows, Sigmoid, Tanh, Tier,
 };
 use actkern_harness::check::{Checker, Effort};
@@ -15,7 +15,7 @@ use libtest_mimic::Trial;
 pub fn trials() -> Vec<Trial> {
     crate::trials![
         u8_results_known_to_be_hard,
-        u8_and_i8_ties_go_to_even_after_the_zero_point,
+        u8_and_i8_ties_go_to_even_before_the_zero_point,
         u8_and_i8_tables_are_within_half_a_code,
         u8_nan_gives_the_zero_point_within_the_range,
         u8_and_i8_bad_parameters_name_their_cause,
@@ -61,7 +61,11 @@ fn assert_refused<T: Debug>(result: Result<T, Error>, words: &[&str]) {
 
 fn u8_results_known_to_be_hard() {
     for ties in on_each_isa(&Quantized::<u8>::new(HardSwish, q(0.5, 0), q(1.0, 1)).unwrap()) {
-        assert_eq!(results(&ties, [7, 9]), [4, 6]);
+        assert_eq!(results(&ties, [7, 9]), [5, 5]);
+    }
+    let same = q(0.125, 127);
+    for ties in on_each_isa(&Quantized::<u8>::new(LeakyRelu { alpha: 0.5 }, same, same).unwrap()) {
+        assert_eq!(results(&ties, [120, 122]), [123, 125]);
     }
     let (input, output) = (q(0.133_083_08, 105), q(0.075_572_94, 5));
     assert_eq!(f64::from(input.scale), 0.133_083_075_284_957_89);
@@ -75,11 +79,11 @@ fn u8_results_known_to_be_hard() {
     }
 }
 
-fn u8_and_i8_ties_go_to_even_after_the_zero_point() {
+fn u8_and_i8_ties_go_to_even_before_the_zero_point() {
     let halved = Quantized::<u8>::from_fn(|x| x / 2.0, UNIT, q(1.0, 11)).unwrap();
-    assert_eq!(results(&halved, [1, 3, 5]), [12, 12, 14]);
+    assert_eq!(results(&halved, [1, 3, 5]), [11, 13, 13]);
     let halved = Quantized::<i8>::from_fn(|x| x / 2.0, UNIT, q(1.0, -11)).unwrap();
-    assert_eq!(results(&halved, [-3, -1, 1, 3]), [-12, -12, -10, -10]);
+    assert_eq!(results(&halved, [-3, -1, 1, 3]), [-13, -11, -11, -9]);
 }
 
 fn u8_and_i8_tables_are_within_half_a_code() {
@@ -114,9 +118,8 @@ fn u8_nan_gives_the_zero_point_within_the_range() {
     let log = Quantized::<u8>::new(Log, q(1.0, 100), q(0.1, 50)).unwrap();
     assert_eq!(results(&log, [0, 99, 100, 101, 102]), [50, 50, 0, 50, 57]);
     assert_eq!(results(&log.with_output_range(55, 60).unwrap(), [99, 102, 255]), [55, 57, 60]);
-    let senseless =
-        Quantized::<u8>::new(Clamp { min: f32::NAN, max: 1.0 }, UNIT, q(1.0, 9)).unwrap();
-    assert_eq!(results(&senseless, every_code()), [9; 256]);
+    let outside_the_domain = Quantized::<u8>::new(Expm1minus, q(1.0, 100), q(0.1, 50)).unwrap();
+    assert_eq!(results(&outside_the_domain, [0, 100, 101, 255]), [40, 50, 50, 50]);
 }
 
 fn u8_and_i8_bad_parameters_name_their_cause() {
@@ -133,6 +136,10 @@ fn u8_and_i8_bad_parameters_name_their_cause() {
         let words = ["output zero point", &zero_point.to_string(), "-128 to 127"];
         assert_refused(Quantized::<i8>::new(Relu, UNIT, q(1.0, zero_point)), &words);
     }
+    let undefined = ["not defined at these parameters"];
+    assert_refused(Quantized::<u8>::new(LeakyRelu { alpha: f32::NAN }, UNIT, UNIT), &undefined);
+    assert_refused(Quantized::<i8>::new(Clamp { min: f32::NAN, max: 1.0 }, UNIT, UNIT), &undefined);
+    assert_refused(Quantized::<u8>::new(actkern::Celu { alpha: 0.0 }.fast(), UNIT, UNIT), &["celu"]);
     let relu = Quantized::<i8>::new(Relu, q(1.0, -128), q(1.0, 127)).unwrap();
     assert_refused(relu.with_output_range(5, 5), &["minimum 5", "maximum 5"]);
     assert_refused(relu.with_output_range(5, -6), &["minimum 5", "maximum -6"]);
@@ -319,7 +326,7 @@ fn u8_faulty_kernels_are_caught() {
             (("u8_lut_faulty_x4", "lut", ""), (DType::U8, Tier::Accurate, Form::Plain));
         // SAFETY: these kernels reach only the harness, which is built to survive their faults.
         let info =
-            unsafe { KernelInfo::new(names, kind, (Isa::Scalar, 4), (0.501, true), (run, None)) };
+            unsafe { KernelInfo::new(names, kind, (Isa::Scalar, 4), (0.501, true, false), (run, None)) };
         Checker::new(&EMPTY, Effort::Emulated).check(Box::leak(Box::new(info)))
     };
     assert_eq!(check(lookup!(|len| len, |code| code)), Ok(()));

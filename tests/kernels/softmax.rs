@@ -192,14 +192,15 @@ fn a_fully_masked_row_gives_nan_or_zeros<T: Float>(op: Softmax<'_, T>) {
             values
         };
         let (x, mask) = (hidden(finite.clone()), hidden(vec![T::default(); 2 * cols]));
-        for op in [op, op.log()] {
+        for (op, nothing) in [(op, 0.0), (op.log(), -INF)] {
             let visible = patterns(&results(op, &finite[cols..], cols));
-            for (op, x) in [(op, &x), (op.mask(&mask), &finite)] {
-                let [nans, zeros] = [op, op.zero_masked_rows()].map(|op| results(op, x, cols));
-                assert!(nans[..cols].iter().all(|y| y.widen().is_nan()));
-                assert_eq!(patterns(&zeros[..cols]), vec![0; cols]);
-                assert_eq!(patterns(&nans[cols..]), visible);
-                assert_eq!(patterns(&zeros[cols..]), visible);
+            let nans = results(op, &x, cols);
+            assert!(nans[..cols].iter().all(|y| y.widen().is_nan()));
+            assert_eq!(patterns(&nans[cols..]), visible);
+            for (op, x) in [(op.zero_masked_rows(), &x), (op.mask(&mask), &finite)] {
+                let y = results(op, x, cols);
+                assert_eq!(patterns(&y[..cols]), vec![T::narrow(nothing).pattern(); cols]);
+                assert_eq!(patterns(&y[cols..]), visible);
             }
         }
     }
@@ -215,7 +216,7 @@ fn the_scale_comes_before_the_mask<T: Float>(op: Softmax<'_, T>) {
             let scaled: Vec<f32> = x.iter().map(|x| x.widen() * scale).collect();
             assert_bounds(op.scale(scale), &x, &scaled, cols);
             let masked = scaled.iter().zip(mask.iter().cycle()).map(|(x, mask)| x + mask.widen());
-            assert_bounds(op.scale(scale).mask(&mask), &x, &masked.collect::<Vec<_>>(), cols);
+            assert_bounds(op.scale(scale).queries(mask_rows).mask(&mask), &x, &masked.collect::<Vec<_>>(), cols);
         }
     }
     for scale in [f32::NAN, INF, -INF] {
@@ -282,7 +283,13 @@ fn bad_shapes_are_refused_before_any_write() {
         (op.apply(x, y, 4), "6 elements are not a whole number of rows"),
         (op.apply_in_place(y, 7), "6 elements are not a whole number of rows"),
         (op.mask(&x[..4]).apply(x, y, 3), "a mask of 4 elements"),
-        (op.mask(&x[..4]).apply_in_place(y, 2), "evenly over 3 rows"),
+        (op.mask(&x[..4]).apply_in_place(y, 2), "does not fit 3 rows of 2"),
+        (op.mask(&x[..2]).apply_in_place(y, 1), "as `queries` states"),
+        (op.queries(3).mask(&x[..2]).apply_in_place(y, 1), "a mask of 2 elements"),
+        (op.queries(4).apply_in_place(y, 1), "6 rows are not a whole number of heads of 4"),
+        (op.queries(0).apply_in_place(y, 1), "heads of 0"),
+        (op.mask(x).log().mask(x).apply_in_place(y, 3), "`mask` was given twice"),
+        (op.scale(0.5).scale(2.0).apply_in_place(y, 3), "`scale` was given twice"),
         (op.mask(&[]).apply(x, y, 3), "a mask of 0 elements"),
         (op.apply_rows(x, y, two.with_strides(4, 3)), "the input has 6 elements"),
         (op.apply_rows(x, y, two.with_strides(3, 4)), "the output has 6 elements"),

@@ -195,14 +195,18 @@ impl<'a, T: Float> Worker<'a, T> {
         tally.ulp = peak(screen::largest(errors), errors, |tally| tally.ulp);
         if self.job.is_monotonic() && self.expected.measure_steps_back(y, scratch) {
             tally.step_back = peak(screen::largest(scratch), scratch, |tally| tally.step_back);
+            let allowed = judge.step_back();
+            for i in (0..block.len).filter(|&i| scratch[i] > allowed && self.job.inputs.stride == 1) {
+                tally.add_breach(Fault::StepBack, Breach { count: 1, rank: rank(i) });
+            }
         }
         tally
     }
 }
 
 /// Kernels with the same excuses and the same output have the same errors.
-fn excuses(judge: &Judge) -> (f64, f64) {
-    (judge.excused_error(), judge.flushed_below())
+fn excuses(judge: &Judge) -> [f64; 3] {
+    [judge.excused_error(), judge.flushed_below(), judge.step_back()]
 }
 
 #[inline(always)]

@@ -86,6 +86,9 @@ pub struct Row<'a> {
     unroll: u32,
     max_ulp: String,
     is_eligible: bool,
+    rounds_params: bool,
+    /// The dispatch table whose scalar kernel takes the inputs that this one would flush.
+    scalar_table: Option<String>,
     pub is_half: bool,
     has_second: bool,
     fold: Option<Fold>,
@@ -105,6 +108,8 @@ impl<'a> Row<'a> {
             // In codes: one rounding of an f64 result.
             max_ulp: f32_literal(0.501),
             is_eligible: true,
+            rounds_params: false,
+            scalar_table: None,
             is_half: false,
             has_second: false,
             fold: None,
@@ -125,6 +130,15 @@ impl<'a> Row<'a> {
             unroll: kernel.vectors * isa.unroll_unit(),
             max_ulp: f32_literal(kernel.max_ulp),
             is_eligible: kernel.is_eligible,
+            // No f16 is subnormal as an f32.
+            scalar_table: (kernel.recipe.backend.flushes_subnormals
+                && op.pass.is_none()
+                && family.dtype != DType::F16)
+                .then(|| family.name(&op.name.value).to_uppercase()),
+            // `min` and `max` give the same result whether a limit is rounded before or after.
+            rounds_params: isa.element != DType::F32
+                && !op.params.is_empty()
+                && !kernel.program.varying_primitives().iter().all(|p| ["min", "max"].contains(p)),
             is_half: family.dtype != DType::F32,
             has_second: family.form.has_second_input(),
             fold: op.fold(),

@@ -8,6 +8,7 @@ use crate::error::Result;
 use crate::formula::Formula;
 use crate::lower::expression::Scope;
 use crate::lower::f32_literal;
+use crate::source::Origin;
 use crate::spec::kinds::{DType, Family, Form, Tier};
 use crate::spec::op::Op;
 use crate::spec::rules::Saturation;
@@ -27,7 +28,9 @@ struct OpFile<'a> {
     has_default: bool,
     valid: Option<String>,
     valid_text: Option<String>,
-    f16_params: bool,
+    domain_text: Option<String>,
+    /// Whether the bounds come from a sweep of every input, as actkern's own do.
+    is_measured: bool,
     is_light: bool,
     reference: &'a str,
     dtypes: Vec<String>,
@@ -60,6 +63,7 @@ struct TableArm {
 
 #[derive(Serialize)]
 struct RuleFields {
+    has_domain: bool,
     domain: [String; 2],
     when: Option<String>,
     inner: Option<String>,
@@ -67,6 +71,7 @@ struct RuleFields {
     saturates_below: Option<[String; 2]>,
     saturates_above: Option<[String; 2]>,
     monotonic: bool,
+    step_back: Option<String>,
     keeps_zero_sign: bool,
     shrinks: bool,
     vanishing_tail: bool,
@@ -121,7 +126,10 @@ fn op_file<'a>(op: &'a Op, scope: &Scope<'_>, is_light: bool) -> Result<OpFile<'
         has_default: op.params.iter().all(|param| param.is_default),
         valid: op.valid.as_ref().map(|valid| scope.condition(valid)).transpose()?,
         valid_text: op.valid.as_ref().map(written),
-        f16_params: op.f16_params,
+        domain_text: op.rules.domain.as_deref().map(|[low, high]| {
+            format!("{} to {}", written(low), written(high))
+        }),
+        is_measured: op.name.span.file.origin == Origin::Actkern,
         is_light,
         reference: &op.reference,
         dtypes: op.dtypes.iter().map(|dtype| format!("{dtype:?}")).collect(),
@@ -169,7 +177,7 @@ fn table_arms(op: &Op) -> Vec<TableArm> {
 
 fn rules(op: &Op, scope: &Scope<'_>) -> Result<RuleFields> {
     let rules = &op.rules;
-    let limits = |pair: &Option<[Formula; 2]>| match pair {
+    let limits = |pair: Option<&[Formula; 2]>| match pair {
         Some([low, high]) => Ok([scope.number(low)?, scope.number(high)?]),
         None => Ok([f32::NEG_INFINITY, f32::INFINITY].map(f32_literal)),
     };
@@ -180,13 +188,15 @@ fn rules(op: &Op, scope: &Scope<'_>) -> Result<RuleFields> {
             .transpose()
     };
     Ok(RuleFields {
-        domain: limits(&rules.domain)?,
+        has_domain: rules.domain.is_some(),
+        domain: limits(rules.domain.as_deref())?,
         when: rules.when.as_ref().map(|when| scope.condition(when)).transpose()?,
         inner: rules.inner.as_ref().map(|inner| with_x.number(inner)).transpose()?,
-        range: limits(&rules.range)?,
+        range: limits(rules.range.as_ref())?,
         saturates_below: saturation(&rules.saturates_below)?,
         saturates_above: saturation(&rules.saturates_above)?,
         monotonic: rules.monotonic,
+        step_back: rules.step_back.map(f32_literal),
         keeps_zero_sign: rules.keeps_zero_sign,
         shrinks: rules.shrinks,
         vanishing_tail: rules.vanishing_tail,

@@ -22,6 +22,7 @@ pub struct RawBackend {
     features: Option<Vec<String>>,
     imports: Option<String>,
     usual_vectors: Option<u32>,
+    flushes_subnormals: Option<bool>,
     registers: Option<Registers>,
     #[serde(default)]
     spelling: BTreeMap<Part, String>,
@@ -155,6 +156,8 @@ pub struct Backend {
     pub imports: String,
     /// The unroll that dispatch takes, where it is not the ISA's first.
     pub usual_vectors: Option<u32>,
+    /// Whether its arithmetic counts subnormals as zero.
+    pub flushes_subnormals: bool,
     pub registers: Registers,
     spelling: BTreeMap<Part, String>,
     pub memory: BTreeMap<DType, Memory>,
@@ -240,6 +243,9 @@ impl RawBackend {
             memory: base.map(|base| base.memory.clone()).unwrap_or_default(),
             primitives: base.map(|base| base.primitives.clone()).unwrap_or_default(),
             usual_vectors: self.usual_vectors.or(base.and_then(|base| base.usual_vectors)),
+            flushes_subnormals: self
+                .flushes_subnormals
+                .unwrap_or(base.is_some_and(|base| base.flushes_subnormals)),
             span: file.span(0..0),
             key,
             is_asm,

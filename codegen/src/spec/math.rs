@@ -135,6 +135,8 @@ pub struct Block {
     pub default: Option<String>,
     /// Set if this is the formula of an op.
     pub variants: Option<Rc<Variants>>,
+    /// An op's limits on `x`, beyond which its result is NaN.
+    pub domain: Option<Rc<[Formula; 2]>>,
 }
 
 impl Block {
@@ -162,7 +164,7 @@ impl Block {
             alternatives.insert(key.get_ref().clone(), parse(&file.text(text))?);
         }
         let formula = formula.map(|text| parse(&file.text(text))).transpose()?;
-        Ok(Self { name, args: args.to_vec(), formula, alternatives, default: None, variants: None })
+        Ok(Self { name, args: args.to_vec(), formula, alternatives, default: None, variants: None, domain: None })
     }
 
     fn with_default(self, default: Option<Text>) -> Result<Self> {

@@ -31,8 +31,9 @@ struct RawOp {
     #[serde(default)]
     params: Keyed<RawParam>,
     valid: Option<Spanned<String>>,
-    #[serde(default)]
-    f16_params: bool,
+    /// Format 1 has this key. Parameters are always f32.
+    #[serde(rename = "f16_params")]
+    _f16_params: Option<bool>,
     formula: Option<Spanned<String>>,
     #[serde(default)]
     formulas: Keyed<Spanned<String>>,
@@ -65,7 +66,6 @@ pub struct Op {
     pub pass: Option<Pass>,
     pub params: Vec<Param>,
     pub valid: Option<Formula>,
-    pub f16_params: bool,
     /// Takes `x`, the second input if there is one, and the parameters.
     pub block: Rc<Block>,
     /// The path of a Rust function.
@@ -102,6 +102,7 @@ impl Op {
         args.extend(raw.second.iter().map(|second| file.text(second)));
         args.extend(params.iter().map(|param| param.name.clone()));
         let block = Block::read(name.clone(), &args, raw.formula.as_ref(), &raw.formulas, file)?;
+        let rules = Rules::read(&raw.rules, file)?;
 
         let dtypes = raw
             .dtypes
@@ -128,14 +129,13 @@ impl Op {
             pass: pass.transpose()?,
             valid: raw.valid.as_ref().map(|text| parse(&file.text(text))).transpose()?,
             reference: raw.reference(&name, file)?,
-            block: Rc::new(Block { variants: Some(Rc::clone(&variants)), ..block }),
+            block: Rc::new(Block { variants: Some(Rc::clone(&variants)), domain: rules.domain.clone(), ..block }),
             variants,
-            rules: Rules::read(&raw.rules, file)?,
+            rules,
             max_ulp_span: file.span(raw.max_ulp.span()),
             definition: raw.definition.or(raw.formula.map(Spanned::into_inner)).unwrap_or_default(),
             doc: raw.doc.into_inner(),
             known_as: raw.known_as,
-            f16_params: raw.f16_params,
             name,
             params,
             dtypes,

@@ -18,6 +18,7 @@ pub struct RawRules {
     range: Option<[Spanned<RawNumber>; 2]>,
     saturates: Vec<Spanned<RawSaturation>>,
     monotonic: bool,
+    step_back: Option<Spanned<f32>>,
     keeps_zero_sign: bool,
     shrinks: bool,
     vanishing_tail: bool,
@@ -36,13 +37,15 @@ struct RawSaturation {
 
 /// Each formula is an expression over the parameters.
 pub struct Rules {
-    pub domain: Option<[Formula; 2]>,
+    pub domain: Option<Rc<[Formula; 2]>>,
     /// The condition under which `range` and `monotonic` hold.
     pub when: Option<Formula>,
     pub range: Option<[Formula; 2]>,
     pub saturates_below: Option<Saturation>,
     pub saturates_above: Option<Saturation>,
     pub monotonic: bool,
+    /// The largest fall from one input to the next, in ULP.
+    pub step_back: Option<f32>,
     pub keeps_zero_sign: bool,
     pub shrinks: bool,
     pub vanishing_tail: bool,
@@ -87,8 +90,16 @@ impl Rules {
             };
             *side = Some(Saturation { from: expression(from)?, to: expression(to)? });
         }
+        if let Some(step) = &raw.step_back
+            && !(raw.monotonic && (0.0..f32::INFINITY).contains(step.get_ref()))
+        {
+            let message = "`step_back` needs `monotonic = true`, and a finite number of ULP";
+            return Err(Error::at(&file.span(step.span()), message)
+                .hint("it is the most that a result may fall from one input to the next"));
+        }
         Ok(Self {
-            domain: limits(&raw.domain)?,
+            step_back: raw.step_back.as_ref().map(|step| *step.get_ref()),
+            domain: limits(&raw.domain)?.map(Rc::new),
             when: raw.when.as_ref().map(|text| parse(&file.text(text))).transpose()?,
             inner: raw.inner.as_ref().map(expression).transpose()?,
             range: limits(&raw.range)?,

@@ -118,17 +118,18 @@ impl<'a> Inliner<'a> {
         }
         let formula = self.variant.formula_of(block)?;
         self.blocks.push(block);
-        let results = self
-            .formula(formula, block.args.iter().map(|arg| arg.value.as_str()).zip(args).collect());
+        let scope: Scope<'a> = block.args.iter().map(|arg| arg.value.as_str()).zip(args).collect();
+        let results = self.formula(formula, scope.clone());
         self.blocks.pop();
-        results
+        let Some(domain) = &block.domain else { return results };
+        results?.into_iter().map(|result| self.within_domain(result, domain, &scope)).collect()
     }
 
     pub fn block_named(&self, name: &Text) -> Option<&'a Block> {
         callee(self.library, self.blocks.last().copied(), name)
     }
 
-    fn formula(&mut self, formula: &'a Formula, mut scope: Scope<'a>) -> Result<Vec<Operand>> {
+    pub fn formula(&mut self, formula: &'a Formula, mut scope: Scope<'a>) -> Result<Vec<Operand>> {
         for binding in &formula.bindings {
             let values = self.values(&binding.value, &scope)?;
             if values.len() != binding.names.len() {

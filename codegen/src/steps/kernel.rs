@@ -2,12 +2,12 @@
 
 use super::inline::{Inliner, Operand, Value, only};
 use super::{Id, Kind, Program, Shortcut, Type};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::source::Text;
 use crate::spec::backend::{Backend, Part};
 use crate::spec::isa::Isa;
 use crate::spec::kinds::{DType, Family, Form};
-use crate::spec::math::{Item, Library};
+use crate::spec::math::Library;
 use crate::spec::op::Op;
 
 const ROUND_TIES_AWAY: &str = "round_bf16_ties_away";
@@ -120,12 +120,10 @@ impl<'a> Recipe<'a> {
 }
 
 fn convert(inliner: &mut Inliner<'_>, block: Option<&str>, input: Operand) -> Result<Operand> {
-    let Some(name) = block else { return Ok(input) };
-    let Some(Item::Block(block)) = inliner.library.get(name) else {
-        return Err(Error::new(format!("16-bit kernels need the block `{name}`"))
-            .hint("it belongs in `math/convert.toml`"));
-    };
-    only(inliner.block(block, vec![input.value], &input.span)?, &input.span)
+    match block {
+        Some(name) => inliner.call_own(name, vec![input]),
+        None => Ok(input),
+    }
 }
 
 /// The steps from a loaded vector to the formula's floats.

@@ -3,6 +3,7 @@
 mod bitwise;
 mod calls;
 mod claims;
+mod domain;
 mod fold;
 mod inline;
 mod kernel;

@@ -18,12 +18,12 @@ pub fn check<'a>(caller: &'a Caller, sample: &'a Sample) -> Outcome<Known<'a>> {
     let judge = Judge::new(caller.kernel, caller.op, sample.params);
     let dtype = caller.kernel.dtype();
 
-    let verdicts =
-        sample.values.iter().zip(&results).map(|(&[x, second, exact], &y)| {
-            judge.check_against(x, second, decode(dtype, y), exact)
-        });
+    let verdict = |(&[x, second, exact], &y): (&[f64; 3], &u32)| {
+        judge.check_against(x, second, decode(dtype, y), exact)
+    };
+    let verdicts: Vec<Verdict> = sample.values.iter().zip(&results).map(verdict).collect();
     let faults: Vec<_> =
-        verdicts.enumerate().filter(|(_, verdict)| verdict.fault.is_some()).collect();
+        verdicts.iter().copied().enumerate().filter(|(_, verdict)| verdict.fault.is_some()).collect();
     // A broken edge rule says more than the largest error does.
     let rank = |verdict: &Verdict| (verdict.fault != Some(Fault::Bound), verdict.ulp.to_bits());
     if let Some(&(at, verdict)) = faults.iter().max_by_key(|(_, verdict)| rank(verdict)) {
@@ -35,7 +35,8 @@ pub fn check<'a>(caller: &'a Caller, sample: &'a Sample) -> Outcome<Known<'a>> {
             results.len(),
         ));
     }
-    Ok(Known { caller, sample, results, canon: Canon::new(caller, sample.params) })
+    let errors = verdicts.iter().map(|verdict| verdict.ulp).collect();
+    Ok(Known { caller, sample, results, errors, canon: Canon::new(caller, sample.params) })
 }
 
 /// Judges one input at each position of a block and the longest tail, and as the last of a slice.
@@ -61,7 +62,7 @@ pub fn check_value(caller: &Caller, x: f64, exact: f64) -> Outcome {
     Ok(())
 }
 
-fn describe(caller: &Caller, params: Params, input: Input) -> String {
+pub fn describe(caller: &Caller, params: Params, input: Input) -> String {
     let bits = Bits::of(caller.kernel.dtype());
     let mut text = format!("x = {}", bits.show(input.x));
     if caller.has_second() {
@@ -87,7 +88,9 @@ fn explain(caller: &Caller, judge: &Judge, y: u32, exact: f64, verdict: Verdict)
 pub struct Known<'a> {
     pub caller: &'a Caller,
     pub sample: &'a Sample,
-    results: Vec<u32>,
+    pub results: Vec<u32>,
+    /// In ULP.
+    pub errors: Vec<f64>,
     canon: Canon,
 }
 
@@ -128,9 +131,6 @@ impl Known<'_> {
 /// Maps all the results that the contract does not tell apart to one pattern.
 pub struct Canon {
     bits: Bits,
-    form: Form,
-    /// `None` if it is everything.
-    domain: Option<[f32; 2]>,
     keeps_zero_sign: bool,
 }
 
@@ -139,9 +139,6 @@ impl Canon {
         let (rules, form) = ((caller.op.rules)(&params), caller.kernel.form());
         Self {
             bits: Bits::of(caller.kernel.dtype()),
-            form,
-            domain: Some(rules.domain)
-                .filter(|limits| limits.iter().any(|limit| limit.is_finite())),
             keeps_zero_sign: rules.keeps_zero_sign && form == Form::Plain,
         }
     }
@@ -149,21 +146,12 @@ impl Canon {
     #[inline]
     pub fn of(&self, input: Input, y: u32) -> u32 {
         let magnitude = self.bits.magnitude(y);
-        if magnitude > self.bits.infinity || self.is_unspecified(input) {
+        if magnitude > self.bits.infinity {
             u32::MAX
         } else if magnitude == 0 && !(self.keeps_zero_sign && self.bits.magnitude(input.x) == 0) {
             0
         } else {
             y
         }
-    }
-
-    fn is_unspecified(&self, input: Input) -> bool {
-        self.domain.is_some_and(|[low, high]| {
-            let value = |bits| decode(self.bits.dtype, bits) as f32;
-            let x =
-                value(input.x) + if self.form == Form::Bias { value(input.second) } else { 0.0 };
-            x < low || x > high
-        })
     }
 }

@@ -10,6 +10,7 @@ use actkern::{DType, Form, KernelInfo};
 use super::fenced::Fenced;
 use super::inputs::Input;
 use super::{Outcome, crash, width};
+use crate::judge::Subject;
 
 /// How far to each side of a slice the canaries reach.
 const MARGIN: usize = 256;
@@ -68,7 +69,7 @@ impl Caller {
         self.kernel.form() != Form::Plain
     }
 
-    /// The results' bits, for parameters as a user gives them.
+    /// The results' bits, for the nearest parameters that the kernel serves.
     pub fn run(&self, params: Params, inputs: &[Input]) -> Outcome<Vec<u32>> {
         self.run_in(Layout::USUAL, params, inputs, |_| 0x5a5a_5a5a)
     }
@@ -81,7 +82,7 @@ impl Caller {
         inputs: &[Input],
         junk: impl Fn(usize) -> u32,
     ) -> Outcome<Vec<u32>> {
-        let params = self.op.kernel_params(self.kernel.dtype(), params);
+        let params = Subject::from(self.kernel).nearest_params(params);
         run_fenced(self.kernel, layout, &params, None, inputs, junk)
     }
 }

@@ -38,6 +38,11 @@ impl Bits {
         if bits & self.sign == 0 { bits | self.sign } else { !bits & self.all() }
     }
 
+    /// The pattern that has this key in [`order`](Self::order).
+    pub fn at(self, key: u32) -> u32 {
+        if key & self.sign == 0 { !key & self.all() } else { self.magnitude(key) }
+    }
+
     /// The value and its bits, for a message.
     pub fn show(self, bits: u32) -> String {
         format!("{:e} ({bits:#x})", decode(self.dtype, bits) as f32)

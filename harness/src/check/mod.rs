@@ -11,11 +11,13 @@ mod crash;
 mod fenced;
 mod inputs;
 mod layout;
+mod monotonic;
 mod parameters;
 mod pass;
 mod registers;
 mod rows;
 mod sample;
+mod search;
 mod width;
 
 use std::collections::VecDeque;
@@ -45,8 +47,9 @@ impl Effort {
     }
 }
 
-/// The kernels that share their inputs and exact results: those of one op, dtype and form.
-type Family = (&'static str, DType, Form);
+/// The kernels that share their inputs and exact results: those of one op, dtype and form,
+/// and whether they round the parameters.
+type Family = (&'static str, DType, Form, bool);
 
 /// Samples take megabytes, so only those of the latest families are kept.
 const KEPT_FAMILIES: usize = 12;
@@ -80,13 +83,17 @@ impl Checker {
             return if is_listed { bytes::check_examples(kernel) } else { Ok(()) };
         }
         let caller = Caller::new(self.catalog, kernel)?;
-        let slot = self.slot((kernel.op(), kernel.dtype(), kernel.form()));
+        let slot = self.slot((kernel.op(), kernel.dtype(), kernel.form(), kernel.row().rounds_params));
         let samples = slot.get_or_init(|| Samples::new(&caller, self.effort));
 
         registers::check(&caller).map_err(named("registers"))?;
         let twin = self.twin(kernel).map(|twin| Caller::new(self.catalog, twin)).transpose()?;
         for (index, sample) in samples.iter().enumerate() {
             let known = accuracy::check(&caller, sample).map_err(named("accuracy"))?;
+            monotonic::check(&known).map_err(named("monotonic"))?;
+            if index == 0 && kernel.dtype() == DType::F32 {
+                search::check_around_the_worst(&known, self.effort).map_err(named("accuracy"))?;
+            }
             if index == 0 {
                 layout::check_lengths(&known, self.effort).map_err(named("lengths"))?;
                 layout::check_alignments(&known).map_err(named("alignment"))?;

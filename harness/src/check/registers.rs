@@ -21,8 +21,7 @@ struct Call<'a> {
 
 pub fn check(caller: &Caller) -> Outcome {
     let dtype = caller.kernel.dtype();
-    let params = caller.op.kernel_params(dtype, caller.op.example);
-    check_routine(caller.kernel, caller.block, encode(dtype, -0.75), &params, None)
+    check_routine(caller.kernel, caller.block, encode(dtype, -0.75), &caller.op.example, None)
 }
 
 /// Checks a kernel that this CPU runs, on inputs of these bits. A byte kernel needs its `map`.

@@ -26,7 +26,7 @@ pub fn check(kernel: &'static KernelInfo, effort: Effort) -> Outcome {
                 scale: random.pick(&[1.0, 0.9]),
                 cols,
                 is_log: random.index(2) == 0,
-                masked: random.pick(&[0.0, f32::NAN]),
+                masked: random.pick(&[0.0, f32::NEG_INFINITY, f32::NAN]),
             };
             let inputs = inputs(kernel, cols, random.pick(&[0.3, 5.0, 60.0]), random);
             judge(kernel, layout, options, turn % 2 == 0, &inputs)?;

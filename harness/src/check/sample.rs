@@ -1,11 +1,12 @@
 //! The inputs that a family of kernels is judged on, with their exact results.
 
 use actkern::__private::Params;
+use actkern::Form;
 
 use super::call::Caller;
 use super::inputs::{Bits, Input};
-use super::{Effort, parameters};
-use crate::floats::decode;
+use super::{Effort, parameters, search};
+use crate::floats::{decode, encode};
 use crate::judge::Judge;
 use crate::random::Random;
 
@@ -46,6 +47,9 @@ impl Samples {
         if bits.dtype.size() > 2 {
             xs.extend(landmarks(caller).flat_map(|value| bits.around(value, 8)));
             xs.extend((-149..128).flat_map(|power| bits.around(libm::exp2(power.into()), 1)));
+            // Runs of neighbours show any step back.
+            let starts = bits.dense(effort.choose(512, 16), random).into_iter();
+            xs.extend(starts.flat_map(|start| bits.around(decode(bits.dtype, start), 8)));
         }
         let mut samples = vec![Sample::new(caller, op.example, xs, random)];
 
@@ -71,18 +75,32 @@ impl Sample {
         let bits = Bits::of(caller.kernel.dtype());
         let specials = bits.specials();
         xs.extend(&specials);
+        // A second input that leaves the op's own turns where they are.
+        let second = if caller.kernel.form() == Form::Bias { 0.0 } else { 0.75 };
+        let judge = Judge::new(caller.kernel, caller.op, params);
+        let is_whole = xs.len() > bits.all() as usize;
+        let coarse: Vec<u32> = xs.iter().copied().step_by(xs.len().div_ceil(1 << 13)).collect();
+        let starts = if is_whole { &[][..] } else { &coarse };
+        let turns = search::turning_points(bits, starts, |x| judge.exact(x, second));
+        let near_turns = || turns.iter().flat_map(|&turn| bits.around(decode(bits.dtype, turn), 8));
+        xs.extend(near_turns());
+
         let mut inputs = bits.sorted_pairs(xs, caller.has_second(), random);
         if caller.has_second() {
+            inputs.extend(near_turns().map(|x| Input { x, second: encode(bits.dtype, second) }));
             inputs.extend(
                 specials
                     .iter()
                     .flat_map(|&x| specials.iter().map(move |&second| Input { x, second })),
             );
         }
+        Self::of_inputs(caller, params, inputs)
+    }
 
-        let judge = Judge::new(caller.kernel, caller.op, params);
+    pub fn of_inputs(caller: &Caller, params: Params, inputs: Vec<Input>) -> Self {
+        let (dtype, judge) = (caller.kernel.dtype(), Judge::new(caller.kernel, caller.op, params));
         let values = inputs.iter().map(|input| {
-            let [x, second] = [input.x, input.second].map(|pattern| decode(bits.dtype, pattern));
+            let [x, second] = [input.x, input.second].map(|pattern| decode(dtype, pattern));
             [x, second, judge.exact(x, second)]
         });
         Self { params, values: values.collect(), inputs }

@@ -107,7 +107,7 @@ fn lineup<T: Copy>(
 
 fn plain<T: Float>(case: Case, len: usize) -> Contender<T> {
     if let Some(op) = case.info() {
-        let plain = PlainLoop::new(op, Form::Plain, op.kernel_params(T::DTYPE, op.example));
+        let plain = PlainLoop::new(op, Form::Plain, op.example);
         return Contender::copying(move |x, y| plain.run(x, &[], y));
     }
     let cols = case::row_len(len);
