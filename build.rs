@@ -78,7 +78,9 @@ fn generated_folder(root: &Path) -> Result<PathBuf> {
     }
     let folder =
         PathBuf::from(env::var_os("OUT_DIR").ok_or("Cargo did not run this")?).join("generated");
-    generator.generate()?.write_to(&folder)?;
+    let output = generator.generate()?;
+    output.warnings.iter().for_each(|warning| println!("cargo::warning={warning}"));
+    output.write_to(&folder)?;
     Ok(folder)
 }
 

@@ -105,7 +105,7 @@ impl sealed::Sealed for f32 {
 /// operating system has not enabled the wide registers.
 #[cfg(feature = "half")]
 fn may_detect_conversions() -> bool {
-    !cfg!(any(target_arch = "x86", target_arch = "x86_64")) || crate::Isa::Avx.is_supported()
+    !cfg!(any(miri, target_arch = "x86", target_arch = "x86_64")) || crate::Isa::Avx.is_supported()
 }
 
 #[cfg(feature = "half")]

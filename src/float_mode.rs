@@ -121,7 +121,8 @@ mod tests {
             assert!(FloatMode::current() == FLUSHING);
         });
         assert_eq!(zeros(), 0);
-        let is_default = |_: rayon::BroadcastContext<'_>| FloatMode::current() == FloatMode::DEFAULT;
+        let is_default =
+            |_: rayon::BroadcastContext<'_>| FloatMode::current() == FloatMode::DEFAULT;
         assert!(rayon::broadcast(is_default).iter().all(|&is_default| is_default));
 
         FLUSHING.apply_to(&|| {

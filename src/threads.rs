@@ -28,7 +28,10 @@ impl Threads {
     pub(crate) fn split(self, items: usize, item_len: usize, work: impl Fn(Range<usize>) + Sync) {
         match self {
             #[cfg(feature = "rayon")]
-            Self::Pool { least_elements } if items.saturating_mul(item_len) >= least_elements => {
+            // Miri rejects rayon's pool.
+            Self::Pool { least_elements }
+                if !cfg!(miri) && items.saturating_mul(item_len) >= least_elements =>
+            {
                 share(items, item_len, &work);
             }
             _ if items == 0 || item_len == 0 => {}

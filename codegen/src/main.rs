@@ -1,5 +1,6 @@
 //! Rewrites actkern's `generated/` folder.
 
+use std::env;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -45,7 +46,11 @@ fn main() -> ExitCode {
 
 // Every dependent compiles this package's dependencies, so five flags do not earn a parser crate.
 fn parse_options() -> Result<Options, String> {
-    let checkout = Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap_or(Path::new("."));
+    // `cargo run` says where the checkout is now, which differs once it has been copied.
+    let own =
+        env::var_os("CARGO_MANIFEST_DIR").filter(|folder| Path::new(folder).ends_with("codegen"));
+    let own = own.unwrap_or(env!("CARGO_MANIFEST_DIR").into());
+    let checkout = Path::new(&own).parent().unwrap_or(Path::new("."));
     let mut options = Options { generator: Generator::new(checkout), out: None, check: false };
     let mut args = std::env::args_os().skip(1);
     while let Some(flag) = args.next() {

@@ -219,7 +219,8 @@ impl Judge {
     ///
     /// A spec declares that for its picks at the default parameters. Elsewhere only the bound limits it.
     pub fn step_back(&self) -> f64 {
-        let is_declared = self.is_default && self.subject.eligible && self.subject.form == Form::Plain;
+        let is_declared =
+            self.is_default && self.subject.eligible && self.subject.form == Form::Plain;
         let declared = self.rules.step_back.filter(|_| is_declared);
         declared.map_or(f64::INFINITY, f64::from)
     }
@@ -310,7 +311,8 @@ impl Judge {
     /// The gate's error where that is not relative to it: below the normal range, and in a tail.
     fn gate_error(&self, x: f64) -> GateError {
         let (single, gate) = (Format::of(DType::F32), (self.op.reference)(x, 0.0, &self.params));
-        let ceiling = Subject { dtype: DType::F32, form: Form::Plain, ..self.subject }.ceiling(self.op);
+        let ceiling =
+            Subject { dtype: DType::F32, form: Form::Plain, ..self.subject }.ceiling(self.op);
         let underflow = match gate.abs() {
             0.0 => 0.0,
             size if size < self.flushed_below => size.max(ceiling * single.ulp(gate)),

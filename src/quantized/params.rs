@@ -32,7 +32,7 @@ impl QuantParams {
     pub(super) fn quantize<T: Code>(self, value: f64) -> T {
         let steps = if value.is_nan() { 0.0 } else { value / f64::from(self.scale) };
         let [min, max] = T::LIMITS.map(f64::from);
-        let code = (libm::rint(steps) + f64::from(self.zero_point)).clamp(min, max);
+        let code = (libm::roundeven(steps) + f64::from(self.zero_point)).clamp(min, max);
         T::from_byte(code as i32 as u8)
     }
 }

@@ -171,8 +171,11 @@ fn an_inner_value_out_of_range_leaves_the_result_right() {
     assert_eq!(on_each_isa::<f32>(Softplus { beta: 1e30 }, 1e30), [1e30]);
     for x in [2.0, -6.0, f32::INFINITY, f32::NEG_INFINITY] {
         let flat = Swish { beta: 0.0 };
-        let results =
-            [on_each_isa::<f32>(flat, x), on_each_isa::<f16>(flat, x), on_each_isa::<bf16>(flat, x)];
+        let results = [
+            on_each_isa::<f32>(flat, x),
+            on_each_isa::<f16>(flat, x),
+            on_each_isa::<bf16>(flat, x),
+        ];
         assert_eq!(results.concat(), [x / 2.0; 3]);
     }
 }

@@ -110,5 +110,7 @@ fn softmax() {
     // A thread's share of the rows starts within the mask.
     let (x, mask) = (uniform::<f32>(7, LEN, 9.0), uniform::<f32>(8, 3 * ROWS, 2.0));
     compare!(op = Softmax::new(), &untouched(LEN), |y| op.apply(&x, y, CHANNELS).unwrap());
-    compare!(op = Softmax::new().queries(ROWS).mask(&mask).log(), &x, |y| op.apply_in_place(y, 3).unwrap());
+    compare!(op = Softmax::new().queries(ROWS).mask(&mask).log(), &x, |y| op
+        .apply_in_place(y, 3)
+        .unwrap());
 }

@@ -4,8 +4,8 @@ use std::fmt::Debug;
 
 use actkern::__private::{ByteMap, CATALOG, Catalog, Entry};
 use actkern::{
-    Activation, Clamp, Code, DType, Error, Expm1minus, Form, HardSwish, Isa, KernelInfo, LeakyRelu, Log,
-    QuantParams, Quantized, Relu, Relu6, Rows, Sigmoid, Tanh, Tier,
+    Activation, Clamp, Code, DType, Error, Expm1minus, Form, HardSwish, Isa, KernelInfo, LeakyRelu,
+    Log, QuantParams, Quantized, Relu, Relu6, Rows, Sigmoid, Tanh, Tier,
 };
 use actkern_harness::check::{Checker, Effort};
 use actkern_harness::codes::{Example, every_code};
@@ -139,7 +139,10 @@ fn u8_and_i8_bad_parameters_name_their_cause() {
     let undefined = ["not defined at these parameters"];
     assert_refused(Quantized::<u8>::new(LeakyRelu { alpha: f32::NAN }, UNIT, UNIT), &undefined);
     assert_refused(Quantized::<i8>::new(Clamp { min: f32::NAN, max: 1.0 }, UNIT, UNIT), &undefined);
-    assert_refused(Quantized::<u8>::new(actkern::Celu { alpha: 0.0 }.fast(), UNIT, UNIT), &["celu"]);
+    assert_refused(
+        Quantized::<u8>::new(actkern::Celu { alpha: 0.0 }.fast(), UNIT, UNIT),
+        &["celu"],
+    );
     let relu = Quantized::<i8>::new(Relu, q(1.0, -128), q(1.0, 127)).unwrap();
     assert_refused(relu.with_output_range(5, 5), &["minimum 5", "maximum 5"]);
     assert_refused(relu.with_output_range(5, -6), &["minimum 5", "maximum -6"]);
@@ -325,8 +328,9 @@ fn u8_faulty_kernels_are_caught() {
         let (names, kind) =
             (("u8_lut_faulty_x4", "lut", ""), (DType::U8, Tier::Accurate, Form::Plain));
         // SAFETY: these kernels reach only the harness, which is built to survive their faults.
-        let info =
-            unsafe { KernelInfo::new(names, kind, (Isa::Scalar, 4), (0.501, true, false), (run, None)) };
+        let info = unsafe {
+            KernelInfo::new(names, kind, (Isa::Scalar, 4), (0.501, true, false), (run, None))
+        };
         Checker::new(&EMPTY, Effort::Emulated).check(Box::leak(Box::new(info)))
     };
     assert_eq!(check(lookup!(|len| len, |code| code)), Ok(()));

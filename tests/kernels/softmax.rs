@@ -216,7 +216,12 @@ fn the_scale_comes_before_the_mask<T: Float>(op: Softmax<'_, T>) {
             let scaled: Vec<f32> = x.iter().map(|x| x.widen() * scale).collect();
             assert_bounds(op.scale(scale), &x, &scaled, cols);
             let masked = scaled.iter().zip(mask.iter().cycle()).map(|(x, mask)| x + mask.widen());
-            assert_bounds(op.scale(scale).queries(mask_rows).mask(&mask), &x, &masked.collect::<Vec<_>>(), cols);
+            assert_bounds(
+                op.scale(scale).queries(mask_rows).mask(&mask),
+                &x,
+                &masked.collect::<Vec<_>>(),
+                cols,
+            );
         }
     }
     for scale in [f32::NAN, INF, -INF] {

@@ -75,9 +75,10 @@ impl Machine {
             flushes_subnormals: false,
         };
         match isa {
-            // It divides in the VFP unit, which does not flush.
+            // It divides in the VFP unit, which does not flush, and leaves subnormal inputs to scalar code.
             "neon" | "neonfma" if cfg!(target_arch = "arm") => {
-                vec![Self { flushes_subnormals: true, ..plain }, plain]
+                let scalar = Self { promises_fma: false, fuses: false, ..plain };
+                vec![Self { flushes_subnormals: true, ..plain }, plain, scalar]
             }
             "wasmrelaxedsimd" => vec![plain, Self { fuses: true, ..plain }],
             _ => vec![plain],

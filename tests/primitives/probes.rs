@@ -48,7 +48,7 @@ probes! {
     Bits => {
         and: "a & b" => |Case { i, j, .. }| integer(i & j);
         or: "a | b" => |Case { i, j, .. }| integer(i | j);
-        xor: "a ^ b" => |Case { i, j, .. }| integer(i ^ j);
+        xor: "a ^ from_bits(bits(b))" => |Case { i, j, .. }| integer(i ^ j);
         andnot: "andnot(a, b)" => |Case { i, j, .. }| integer(!i & j);
         iand: "from_bits(bits(a) & bits(b))" => |Case { i, j, .. }| integer(i & j);
         ior: "from_bits(bits(a) | bits(b))" => |Case { i, j, .. }| integer(i | j);
@@ -83,6 +83,21 @@ probes! {
             => |Case { i, j, .. }| integer((i >> 1) ^ (j >> 31));
         lookup_integers: "from_bits(lookup(INTEGERS, bits(a)))"
             => |Case { i, .. }| integer([7, -1, 0x7f80_0001, 0][(i & 3) as usize]);
+    }
+    Integers => {
+        exp_normal: "exp_normal(select(a < 1, -95.0 - abs(a), 200.0))" => |Case { a, .. }| match a {
+            ..-15.0 => Value(0.0),
+            1.0.. => Value(f32::INFINITY),
+            _ => Free,
+        };
+        exp_split: "s, t = exp_split(a, 1, 0)\ns * exp_poly(t)" => |Case { a, .. }| match a {
+            ..-88.0 => Value(0.0),
+            89.0.. => Value(f32::INFINITY),
+            _ => Free,
+        };
+        exp_poly: "exp_poly(a)" => |Case { a, .. }| if a.abs() > 0.35 { Value(f32::NAN) } else { Free };
+        log1p_unit: "log1p_unit(a)" => |Case { a, .. }| if (a - 0.5).abs() > 0.51 { Value(f32::NAN) } else { Free };
+        domain: "expm1minus(a)" => |Case { a, .. }| if a > 0.0 { Value(f32::NAN) } else { Free };
     }
     Table(4) => { lookup4: "lookup(HALVES4, bits(a))" => |Case { i, .. }| Value((i & 3) as f32 + 0.5); }
     Table(8) => { lookup8: "lookup(HALVES8, bits(a))" => |Case { i, .. }| Value((i & 7) as f32 + 0.5); }

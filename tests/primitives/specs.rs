@@ -79,7 +79,7 @@ fn op(needs: Needs, formula: &str) -> String {
     };
     let ceiling = if needs == Needs::InexactHalves { 1.0 } else { 0.5 };
     let mut spec = format!(
-        "doc = 'A probe.'\nsecond = 'b'\nparams = {{ c = 1, d = 1 }}\nformula = '''a = x\n{formula}'''\n\
+        "doc = 'A probe.'\nsecond = 'b'\nparams = {{ c = 1, d = 1 }}\nformula = '''a = x\n_ = a + b + c + d\n{formula}'''\n\
          reference = 'crate::no_reference'\ndtypes = {dtypes:?}\nceiling = {ceiling}\n\
          max_ulp = {{ f32 = 0, f16 = 0, bf16 = 0 }}\n"
     );

@@ -196,7 +196,8 @@ impl<'a, T: Float> Worker<'a, T> {
         if self.job.is_monotonic() && self.expected.measure_steps_back(y, scratch) {
             tally.step_back = peak(screen::largest(scratch), scratch, |tally| tally.step_back);
             let allowed = judge.step_back();
-            for i in (0..block.len).filter(|&i| scratch[i] > allowed && self.job.inputs.stride == 1) {
+            for i in (0..block.len).filter(|&i| scratch[i] > allowed && self.job.inputs.stride == 1)
+            {
                 tally.add_breach(Fault::StepBack, Breach { count: 1, rank: rank(i) });
             }
         }

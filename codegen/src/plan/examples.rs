@@ -16,10 +16,10 @@ pub fn check(op: &Op, library: &Library) -> Result<()> {
         );
     }
     let rules = &op.rules;
-    at.interval("domain", &rules.domain)?;
+    at.interval("domain", rules.domain.as_deref())?;
     // Where `when` is false, only limits that use no parameter can be judged.
     let applies = rules.when.as_ref().is_none_or(|when| at.holds(when) == Some(true));
-    let range = Point { has_values: applies, ..at }.interval("range", &rules.range)?;
+    let range = Point { has_values: applies, ..at }.interval("range", rules.range.as_ref())?;
 
     let mut starts = Vec::new();
     for side in [&rules.saturates_below, &rules.saturates_above].into_iter().flatten() {
@@ -74,7 +74,7 @@ impl Point<'_> {
         }
     }
 
-    fn interval(&self, key: &str, limits: &Option<[Formula; 2]>) -> Result<Option<[f32; 2]>> {
+    fn interval(&self, key: &str, limits: Option<&[Formula; 2]>) -> Result<Option<[f32; 2]>> {
         let Some([first, second]) = limits else { return Ok(None) };
         let Some((low, high)) = self.number(first)?.zip(self.number(second)?) else {
             return Ok(None);

@@ -126,9 +126,11 @@ fn op_file<'a>(op: &'a Op, scope: &Scope<'_>, is_light: bool) -> Result<OpFile<'
         has_default: op.params.iter().all(|param| param.is_default),
         valid: op.valid.as_ref().map(|valid| scope.condition(valid)).transpose()?,
         valid_text: op.valid.as_ref().map(written),
-        domain_text: op.rules.domain.as_deref().map(|[low, high]| {
-            format!("{} to {}", written(low), written(high))
-        }),
+        domain_text: op
+            .rules
+            .domain
+            .as_deref()
+            .map(|[low, high]| format!("{} to {}", written(low), written(high))),
         is_measured: op.name.span.file.origin == Origin::Actkern,
         is_light,
         reference: &op.reference,

@@ -164,7 +164,15 @@ impl Block {
             alternatives.insert(key.get_ref().clone(), parse(&file.text(text))?);
         }
         let formula = formula.map(|text| parse(&file.text(text))).transpose()?;
-        Ok(Self { name, args: args.to_vec(), formula, alternatives, default: None, variants: None, domain: None })
+        Ok(Self {
+            name,
+            args: args.to_vec(),
+            formula,
+            alternatives,
+            default: None,
+            variants: None,
+            domain: None,
+        })
     }
 
     fn with_default(self, default: Option<Text>) -> Result<Self> {
@@ -207,7 +215,7 @@ pub struct Library {
     items: BTreeMap<String, (Item, Span)>,
     /// A user's definitions, which hide those of `items` from the user's formulas alone.
     users_items: BTreeMap<String, (Item, Span)>,
-    /// Those of `items` that a user's formulas may name, and so that later releases must keep.
+    /// Those of `items` that a user's formulas may name.
     public: BTreeSet<String>,
     /// The definitions of primitives, for ISAs that do not spell them.
     pub fallbacks: BTreeMap<String, Rc<Formula>>,

@@ -129,7 +129,11 @@ impl Op {
             pass: pass.transpose()?,
             valid: raw.valid.as_ref().map(|text| parse(&file.text(text))).transpose()?,
             reference: raw.reference(&name, file)?,
-            block: Rc::new(Block { variants: Some(Rc::clone(&variants)), domain: rules.domain.clone(), ..block }),
+            block: Rc::new(Block {
+                variants: Some(Rc::clone(&variants)),
+                domain: rules.domain.clone(),
+                ..block
+            }),
             variants,
             rules,
             max_ulp_span: file.span(raw.max_ulp.span()),

@@ -25,7 +25,9 @@ impl Inliner<'_> {
         let is_sign = primitive == "and" && operands.iter().any(|operand| is_sign(&operand.value));
         for operand in &mut operands {
             if let Value::Number(number @ Number { is_integer: true, .. }) = operand.value {
-                check_is_clearly_bits(number, &operand.span)?;
+                if primitive == "or" {
+                    check_is_clearly_bits(number, &operand.span)?;
+                }
                 let pattern = self.typed(operand, Type::Int)?;
                 operand.value = Value::Step(self.cast(pattern, Type::Float));
             }

@@ -66,7 +66,7 @@ fn xor_of_patterns_integers_and_masks_is_kept() {
 
 #[test]
 fn a_small_decimal_among_the_bits_of_floats_is_ambiguous() {
-    for formula in ["x & «1»", "(x & 0x80000000) | «1»", "andnot(«1», x)"] {
+    for formula in ["(x & 0x80000000) | «1»", "«2» | x"] {
         assert_refused(&[(OP, &op(formula))], "a float or a bit pattern", "`1.0` for the bits");
     }
     assert_has(&checkout("x | 0x1").files()["kernels/sse2/demo.rs"], "_mm_or_");

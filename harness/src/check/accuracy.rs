@@ -22,8 +22,12 @@ pub fn check<'a>(caller: &'a Caller, sample: &'a Sample) -> Outcome<Known<'a>> {
         judge.check_against(x, second, decode(dtype, y), exact)
     };
     let verdicts: Vec<Verdict> = sample.values.iter().zip(&results).map(verdict).collect();
-    let faults: Vec<_> =
-        verdicts.iter().copied().enumerate().filter(|(_, verdict)| verdict.fault.is_some()).collect();
+    let faults: Vec<_> = verdicts
+        .iter()
+        .copied()
+        .enumerate()
+        .filter(|(_, verdict)| verdict.fault.is_some())
+        .collect();
     // A broken edge rule says more than the largest error does.
     let rank = |verdict: &Verdict| (verdict.fault != Some(Fault::Bound), verdict.ulp.to_bits());
     if let Some(&(at, verdict)) = faults.iter().max_by_key(|(_, verdict)| rank(verdict)) {

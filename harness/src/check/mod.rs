@@ -83,7 +83,8 @@ impl Checker {
             return if is_listed { bytes::check_examples(kernel) } else { Ok(()) };
         }
         let caller = Caller::new(self.catalog, kernel)?;
-        let slot = self.slot((kernel.op(), kernel.dtype(), kernel.form(), kernel.row().rounds_params));
+        let slot =
+            self.slot((kernel.op(), kernel.dtype(), kernel.form(), kernel.row().rounds_params));
         let samples = slot.get_or_init(|| Samples::new(&caller, self.effort));
 
         registers::check(&caller).map_err(named("registers"))?;

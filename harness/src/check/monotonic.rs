@@ -22,7 +22,10 @@ pub fn check(known: &Known<'_>) -> Outcome {
         let place = || describe(caller, sample.params, sample.inputs[at]);
         // The reference has rounding errors of its own.
         if highest - exact > format.ulp(exact) / 2.0 {
-            return Err(format!("the reference has fallen from {highest:e} to {exact:e} at {}", place()));
+            return Err(format!(
+                "the reference has fallen from {highest:e} to {exact:e} at {}",
+                place()
+            ));
         }
         highest = highest.max(exact);
 
@@ -31,7 +34,9 @@ pub fn check(known: &Known<'_>) -> Outcome {
         let (fall, allowed) = (fall / format.ulp(exact), judge.step_back());
         if bits.order(next.x) - bits.order(sample.inputs[at].x) == 1 && fall > allowed {
             let (place, fault) = (place(), Fault::StepBack);
-            return Err(format!("{place} {fault} ({fall} ULP to the next input, with {allowed} allowed)"));
+            return Err(format!(
+                "{place} {fault} ({fall} ULP to the next input, with {allowed} allowed)"
+            ));
         }
     }
     Ok(())
