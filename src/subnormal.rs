@@ -10,22 +10,28 @@ use crate::entry::{In, Out, Params};
 const CHUNK: usize = 1024;
 
 /// The bits of an f32 or a bf16.
-pub trait Bits: Copy {
+pub trait Bits: Copy + Default {
+    /// Its value.
+    fn widened(self) -> f32;
+
     /// Whether it is subnormal.
-    fn is_tiny(self) -> bool;
+    #[inline]
+    fn is_tiny(self) -> bool {
+        self.widened().is_subnormal()
+    }
 }
 
 impl Bits for f32 {
     #[inline]
-    fn is_tiny(self) -> bool {
-        self.is_subnormal()
+    fn widened(self) -> f32 {
+        self
     }
 }
 
 impl Bits for u16 {
     #[inline]
-    fn is_tiny(self) -> bool {
-        f32::from_bits(u32::from(self) << 16).is_subnormal()
+    fn widened(self) -> f32 {
+        f32::from_bits(u32::from(self) << 16)
     }
 }
 
@@ -60,7 +66,14 @@ pub unsafe fn around_subnormals<T: Bits>(
             if normal > 0 {
                 vector(normal, x, y.cast(), second);
             } else {
+                // A result that NEON flushes stays zero, like those of the normal inputs beside
+                // it. Otherwise a monotonic op would step back.
+                let mut flushed = T::default();
+                vector(1, x, (&raw mut flushed).cast(), second);
                 scalar(1, x, y.cast(), params, second);
+                if y.read().is_tiny() && flushed.widened() == 0.0 {
+                    y.write(flushed);
+                }
             }
             done += normal.max(1);
         }
