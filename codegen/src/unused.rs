@@ -18,7 +18,14 @@ pub fn warnings<'a>(
     origin: Origin,
 ) -> impl Iterator<Item = Warning> + 'a {
     let blocks = specs.library.blocks().filter(move |block| block.name.span.file.origin == origin);
-    blocks.flat_map(|block| bindings(block).chain(inputs(block))).chain(words(plan))
+    let names = blocks.flat_map(|block| bindings(block).chain(inputs(block)));
+    names.chain(keys(specs)).chain(words(plan))
+}
+
+fn keys(specs: &Specs) -> impl Iterator<Item = Warning> + '_ {
+    specs.ops.iter().filter_map(|op| op.f16_params.as_ref()).map(|span| {
+        Warning::at(span, "`f16_params` has no effect, since parameters stay in f32: remove it")
+    })
 }
 
 fn bindings(block: &Block) -> impl Iterator<Item = Warning> + '_ {

@@ -32,8 +32,7 @@ struct RawOp {
     params: Keyed<RawParam>,
     valid: Option<Spanned<String>>,
     /// Format 1 has this key. Parameters are always f32.
-    #[serde(rename = "f16_params")]
-    _f16_params: Option<bool>,
+    f16_params: Option<Spanned<bool>>,
     formula: Option<Spanned<String>>,
     #[serde(default)]
     formulas: Keyed<Spanned<String>>,
@@ -79,6 +78,8 @@ pub struct Op {
     pub ceiling: f32,
     pub rules: Rules,
     pub lists: Vec<KernelList>,
+    /// Where the spec sets `f16_params`, which has no effect.
+    pub f16_params: Option<Span>,
 }
 
 pub struct Bound {
@@ -136,6 +137,7 @@ impl Op {
             }),
             variants,
             rules,
+            f16_params: raw.f16_params.as_ref().map(|value| file.span(value.span())),
             max_ulp_span: file.span(raw.max_ulp.span()),
             definition: raw.definition.or(raw.formula.map(Spanned::into_inner)).unwrap_or_default(),
             doc: raw.doc.into_inner(),

@@ -34,6 +34,12 @@ fn inputs_and_parameters() {
 }
 
 #[test]
+fn a_key_without_effect() {
+    let spec = op("x") + "f16_params = true";
+    assert_warns(&[(OP, &spec)], &["demo.toml:5:14: `f16_params` has no effect"]);
+}
+
+#[test]
 fn a_user_hears_only_of_their_own_specs() {
     let mine = op("b = x\ndemo(x)") + "reference = 'crate::exact'";
     assert_warns(&[(OP, &op("a = x\nx")), ("user/ops/mine.toml", &mine)], &["mine.toml:4:1: `b`"]);
