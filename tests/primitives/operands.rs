@@ -47,6 +47,8 @@ pub fn pairs(dtype: DType) -> Vec<[u32; 2]> {
         // Each exponent that `scale` takes, and integers that `to_float` must round to even.
         pairs.extend((-254..=254).map(|n: i32| [near_one(n as u32), (n as f32).to_bits()]));
         pairs.extend((0..8).map(|at| [(1 << 24) + at, at]));
+        // The Gaussian of this is subnormal.
+        pairs.push([9.5_f32.to_bits(), 0]);
     }
     pairs
 }

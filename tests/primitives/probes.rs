@@ -90,15 +90,23 @@ probes! {
             1.0.. => Value(f32::INFINITY),
             _ => Free,
         };
+        gaussian: "exp_normal(-(a * a))" => |Case { m, a, .. }| match a.abs() {
+            ..1e-5 => Value(1.0),
+            9.5 => Value(m.mul((-90.25_f64).exp() as f32, 1.0)), // 6.4e-40
+            10.5.. => Value(0.0),
+            _ => Free,
+        };
         exp_split: "s, t = exp_split(a, 1, 0)\ns * exp_poly(t)" => |Case { a, .. }| match a {
             ..-88.0 => Value(0.0),
+            -1e-9..1e-9 => Value(1.0),
             89.0.. => Value(f32::INFINITY),
             _ => Free,
         };
         exp_poly: "exp_poly(a)" => |Case { a, .. }| if a.abs() > 0.35 { Value(f32::NAN) } else { Free };
         log1p_unit: "log1p_unit(a)" => |Case { a, .. }| if (a - 0.5).abs() > 0.51 { Value(f32::NAN) } else { Free };
-        domain: "expm1minus(a)" => |Case { a, .. }| if a > 0.0 { Value(f32::NAN) } else { Free };
+        called_domain: "expm1minus(a)" => |Case { a, .. }| if a > 0.0 { Value(f32::NAN) } else { Free };
     }
+    Domain => { own_domain: "a" => |Case { a, .. }| Value(if (-1.0..=1.5).contains(&a) { a } else { f32::NAN }); }
     Table(4) => { lookup4: "lookup(HALVES4, bits(a))" => |Case { i, .. }| Value((i & 3) as f32 + 0.5); }
     Table(8) => { lookup8: "lookup(HALVES8, bits(a))" => |Case { i, .. }| Value((i & 7) as f32 + 0.5); }
     Table(16) => { lookup16: "lookup(HALVES16, bits(a))" => |Case { i, .. }| Value((i & 15) as f32 + 0.5); }

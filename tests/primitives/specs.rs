@@ -5,6 +5,8 @@
 enum Needs {
     /// Arithmetic in f32 or f16.
     Floats,
+    /// The same, for an op that is defined from -1 to 1.5.
+    Domain,
     /// The bits of an f32.
     Bits,
     Integers,
@@ -72,7 +74,7 @@ pub fn files() -> Vec<(String, String)> {
 
 fn op(needs: Needs, formula: &str) -> String {
     let dtypes: &[&str] = match needs {
-        Needs::Floats => &["f32", "f16"],
+        Needs::Floats | Needs::Domain => &["f32", "f16"],
         Needs::Halves => &["f16", "bf16"],
         Needs::InexactHalves => &["bf16"],
         _ => &["f32"],
@@ -83,9 +85,12 @@ fn op(needs: Needs, formula: &str) -> String {
          reference = 'crate::no_reference'\ndtypes = {dtypes:?}\nceiling = {ceiling}\n\
          max_ulp = {{ f32 = 0, f16 = 0, bf16 = 0 }}\n"
     );
+    if needs == Needs::Domain {
+        spec += "rules.domain = ['-1', '1.5']\n";
+    }
     for (isa, unroll, has, has_assembly) in ISAS {
         let dtypes: &[&str] = match (has, needs) {
-            (Has::F16Only, Needs::Floats | Needs::Halves) => &["f16"],
+            (Has::F16Only, Needs::Floats | Needs::Domain | Needs::Halves) => &["f16"],
             (Has::F16Only, _) | (Has::NoIntegers, Needs::Integers | Needs::Table(_)) => continue,
             (Has::Everything, Needs::Halves | Needs::InexactHalves) => dtypes,
             (_, Needs::Halves | Needs::InexactHalves) => continue,

@@ -66,8 +66,10 @@ fn xor_of_patterns_integers_and_masks_is_kept() {
 
 #[test]
 fn a_small_decimal_among_the_bits_of_floats_is_ambiguous() {
-    for formula in ["(x & 0x80000000) | «1»", "«2» | x"] {
-        assert_refused(&[(OP, &op(formula))], "a float or a bit pattern", "`1.0` for the bits");
+    for (formula, hint) in
+        [("(x & 0x80000000) | «1»", "`1.0` for the bits"), ("«2» | x", "`2.0` for the bits")]
+    {
+        assert_refused(&[(OP, &op(formula))], "a float or a bit pattern", hint);
     }
     assert_has(&checkout("x | 0x1").files()["kernels/sse2/demo.rs"], "_mm_or_");
 }

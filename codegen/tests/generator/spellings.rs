@@ -4,7 +4,7 @@ use actkern_codegen::__private::primitive_names;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
-use crate::checkout::{Checkout, read_tree};
+use crate::checkout::{Checkout, read_tree, real_root};
 
 #[path = "../../../tests/primitives/specs.rs"]
 mod probe_specs;
@@ -29,6 +29,12 @@ fn spellings(key: &str, value: &Spanned<DeValue<'_>>, file: &str) -> Vec<(String
 #[test]
 fn every_spelling_is_in_some_probe() {
     let checkout = Checkout::with(&[]);
+    // Some probes call actkern's blocks and ops.
+    for folder in ["kernel-specs/math", "kernel-specs/ops"] {
+        for (path, text) in read_tree(&real_root().join(folder)) {
+            checkout.write(&format!("{folder}/{path}"), text);
+        }
+    }
     for (path, text) in probe_specs::files() {
         checkout.write(&format!("user/{path}"), text);
     }
