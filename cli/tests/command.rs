@@ -232,6 +232,19 @@ fn record_refuses_an_error_above_the_ceiling() {
     assert!(error.contains("above its ceiling"), "{error}");
 }
 
+#[test]
+fn record_refuses_results_at_another_second_input() {
+    let folder = folder_with_results(|_| ());
+    let measure = |options: &str| {
+        let results = json(&format!("ulp f16_prelu --picks{options}"));
+        fs::write(folder.path().join("results.json"), results.to_string()).unwrap();
+    };
+    measure(" --second 1");
+    assert!(record_refusal(&folder, "--table page.md").contains("without `--second`"));
+    measure("");
+    stdout(actkern("record results.json --table page.md").current_dir(&folder));
+}
+
 /// Runs `record` with these options, which must write nothing, and gives its error.
 fn record_refusal(folder: &tempfile::TempDir, options: &str) -> String {
     let read =

@@ -14,6 +14,7 @@ use anyhow::{Context, Result, ensure};
 use crate::files::{self, Edit};
 use crate::output;
 use crate::sources::{self, Checkout, Fingerprints};
+use crate::ulp::DEFAULT_SECOND;
 use crate::ulp::report::Sweep;
 
 #[derive(clap::Args)]
@@ -118,6 +119,12 @@ fn check(sweep: &Sweep) -> Result<()> {
     );
     check_sources(sweep, &sources::built(&sweep.op), "this build")?;
     ensure!(sweep.params.is_empty(), "`{}` was not measured at its default parameters", sweep.op);
+    // At a second input such as 1, a product is exact, which would pass for a bound of 0.
+    ensure!(
+        sweep.second.is_none_or(|second| second as f32 == DEFAULT_SECOND),
+        "`{}` was not measured at the default second input; sweep without `--second`",
+        sweep.op
+    );
     for kernel in &sweep.kernels {
         let (name, ulp) = (&kernel.name, kernel.max_ulp);
         let rules = Vec::from_iter(kernel.breaches.keys().cloned()).join(", ");

@@ -26,6 +26,8 @@ use self::report::Sweep;
 use crate::catalog::{self, Kernel};
 use crate::{files, hex, output, pattern, plot};
 
+pub const DEFAULT_SECOND: f32 = 0.3;
+
 #[derive(clap::Args)]
 pub struct Args {
     /// Words of a kernel's name, or a glob
@@ -47,7 +49,7 @@ pub struct Args {
     #[arg(long = "param", value_name = "NAME=VALUE", value_parser = parse_param)]
     params: Vec<(String, f32)>,
     /// The second input of kernels that have one
-    #[arg(long, value_name = "VALUE", default_value = "0.3", allow_hyphen_values = true, value_parser = hex::parse)]
+    #[arg(long, value_name = "VALUE", default_value_t = DEFAULT_SECOND, allow_hyphen_values = true, value_parser = hex::parse)]
     second: f32,
     /// How many threads to use [default: one for each core]
     #[arg(long, value_name = "N")]
