@@ -114,15 +114,185 @@ fn a_gate_that_underflows_is_judged_by_its_absolute_error() {
 #[test]
 fn a_flushed_inner_value_is_excused_only_at_other_parameters() {
     let celu = CATALOG.op("celu").unwrap();
-    let rules = |params: &Params| Rules {
+    let rules: fn(&Params) -> Rules = |params| Rules {
         inner: |x, params| x / params[0],
         ..(CATALOG.op("celu").unwrap().rules)(params)
     };
     let (huge, flushing) = ([1e30, 0.0, 0.0, 0.0], Subject { flushes: true, ..F32 });
-    let lossy = &*Box::leak(Box::new(OpInfo { rules, ..*celu }));
-    let by_default = &*Box::leak(Box::new(OpInfo { example: huge, ..*lossy }));
+    let lossy = altered("celu", |op| op.rules = rules);
+    let by_default = altered("celu", |op| (op.rules, op.example) = (rules, huge));
     let passes = |subject, op, x| Judge::new(subject, op, huge).check(x, 0.0, 0.0).fault.is_none();
     assert!(passes(flushing, lossy, -1e-20) && !passes(flushing, lossy, -1e-7));
     assert!(!passes(F32, lossy, -1e-20) && !passes(flushing, celu, -1e-20));
     assert!(!passes(flushing, by_default, -1e-20));
+    let halved =
+        |x: f32| Judge::new(flushing, lossy, [2.0, 0.0, 0.0, 0.0]).check(x.into(), 0.0, 0.0);
+    assert!(halved(-2.0 * f32::MIN_POSITIVE).fault.is_some());
+}
+
+/// `name` with other rules or parameters.
+fn altered(name: &str, change: impl FnOnce(&mut OpInfo)) -> &'static OpInfo {
+    let mut op = OpInfo { ..*CATALOG.op(name).unwrap() };
+    change(&mut op);
+    Box::leak(Box::new(op))
+}
+
+#[test]
+fn only_32_bit_neon_may_flush() {
+    for kernel in actkern::kernels() {
+        let is_neon32 = cfg!(target_arch = "arm") && kernel.isa() != actkern::Isa::Scalar;
+        assert!(is_neon32 || !Subject::from(kernel).flushes, "{}", kernel.name());
+    }
+}
+
+#[test]
+fn a_fault_names_its_rule() {
+    assert_eq!(Fault::ZeroSign.to_string(), "breaks the zero_sign rule");
+}
+
+#[test]
+fn only_a_half_precision_kernel_is_judged_at_rounded_parameters() {
+    let slopes = [F16, Subject { rounds_params: true, ..F16 }]
+        .map(|subject| judge(subject, "leaky_relu").params()[0]);
+    assert_eq!(slopes, [0.01, 1311.0 / 131_072.0]);
+}
+
+#[test]
+fn narrow_types_round_correctly_only_where_the_op_is_exact() {
+    let gated = Subject { form: Form::Gated, ..F16 };
+    let bounds = [(F16, "relu"), (gated, "relu"), (F16, "exp")].map(|(s, op)| judge(s, op).bound());
+    assert_eq!(bounds, [0.0, 1.0_f64.next_down(), 1.0_f64.next_down()]);
+}
+
+#[test]
+fn other_parameters_have_the_ceiling_and_no_saturation_point() {
+    let elu = |subject| Judge::new(subject, CATALOG.op("elu").unwrap(), [2.0, 0.0, 0.0, 0.0]);
+    let rival = |max_ulp| Subject { eligible: false, max_ulp, ..F32 };
+    let subjects = [Subject { max_ulp: 1.0, ..F32 }, rival(0.5), rival(3.0)];
+    assert_eq!(subjects.map(|subject| elu(subject).bound()), [2.5, 2.5, 6.5]);
+    assert_eq!(judge(rival(3.0), "elu").bound(), 3.0);
+    assert_eq!(elu(F32).check(-100.0, 0.0, ULP_OF_1 - 2.0).fault, None);
+    assert_eq!(elu(F32).rules().range, [-2.0, f32::INFINITY]);
+}
+
+#[test]
+fn a_step_back_is_declared_for_plain_picks_at_the_defaults() {
+    let others = [Subject { eligible: false, ..F32 }, Subject { form: Form::Bias, ..F32 }];
+    assert_eq!(judge(F32, "softplus").step_back(), 2.0);
+    assert_eq!(others.map(|subject| judge(subject, "softplus").step_back()), [INF; 2]);
+    let steep = Judge::new(F32, CATALOG.op("softplus").unwrap(), [2.0, 0.0, 0.0, 0.0]);
+    assert_eq!(steep.step_back(), INF);
+}
+
+#[test]
+fn absolute_allowances_are_for_f32_and_have_their_stated_size() {
+    let narrow = Subject { tier: Tier::Fast, fused: false, ..F16 };
+    let excused = |op| [F32, FAST, UNFUSED, narrow].map(|s| judge(s, op).excused_error());
+    assert_eq!(excused("gelu"), [0.0, 1e-6, 0.0, 0.0]);
+    assert_eq!(excused("hard_sigmoid"), [0.0, 0.0, ULP_OF_1, 0.0]);
+    let flushed = [F32, FAST, narrow].map(|subject| judge(subject, "exp").flushed_below());
+    assert_eq!(flushed, [0.0, f64::from(f32::MIN_POSITIVE) * (1.0 + 6.0 * ULP_OF_1), 0.0]);
+}
+
+#[test]
+fn a_verdict_measures_only_finite_results() {
+    let measures = |x, y| {
+        let verdict = judge(F32, "exp").check(x, 0.0, y);
+        (verdict.ulp, verdict.absolute, verdict.fault)
+    };
+    assert_eq!(measures(0.0, 1.0 + 2.0 * ULP_OF_1), (2.0, 2.0 * ULP_OF_1, None));
+    assert_eq!(measures(0.0, INF), (0.0, 0.0, Some(Fault::Overflow)));
+    assert_eq!(measures(INF, 1.0), (0.0, 0.0, Some(Fault::Limit)));
+}
+
+#[test]
+fn only_a_zero_counts_as_flushed_and_it_keeps_the_rules() {
+    let fast = judge(FAST, "exp");
+    assert_eq!(fast.check(-90.0, 0.0, f32::MIN_POSITIVE.into()).fault, Some(Fault::Bound));
+    assert_eq!(fast.check_against(-87.0, 0.0, 0.0, fast.flushed_below()).fault, Some(Fault::Bound));
+    assert_eq!(fault(FAST, "tanh", -0.0, 0.0), Some(Fault::ZeroSign));
+
+    // Saturation asks for x itself, which may be flushed, but only to a zero within the range.
+    let (flushing, tiny) = (Subject { flushes: true, ..F32 }, 1e-40_f32);
+    assert_eq!(fault(flushing, "relu", tiny.into(), 0.0), None);
+    let clamp = Judge::new(flushing, CATALOG.op("clamp").unwrap(), [tiny, 1.0, 0.0, 0.0]);
+    assert_eq!(clamp.check(-1.0, 0.0, 0.0).fault, Some(Fault::Range));
+}
+
+#[test]
+fn a_gates_absolute_error_scales_with_the_second_input() {
+    let gated = Subject { form: Form::Gated, ..FAST };
+    let fault = |op, x, up, error: f64| {
+        let judge = judge(gated, op);
+        judge.check(x, up, judge.exact(x, up) + error).fault
+    };
+    // The product is near 2.56, where its own rounding adds 2.4e-7.
+    let verdict = |error: f64| {
+        let judge = judge(Subject { max_ulp: 1.0, ..gated }, "silu");
+        judge.check(-1.75, -10.0, judge.exact(-1.75, -10.0) + error).fault
+    };
+    assert_eq!([1.02e-5, 1.03e-5].map(verdict), [None, Some(Fault::Bound)]);
+    // A gate with no absolute error has only its bound: 12.5 ULP of 2.
+    let errors = [12.0, 13.0].map(|ulp| ulp * 2.0 * ULP_OF_1);
+    assert_eq!(errors.map(|error| fault("exp", 0.0, 2.0, error)), [None, Some(Fault::Bound)]);
+    let exact = judge(Subject { form: Form::Gated, ..F32 }, "relu");
+    assert_eq!(exact.check(1.0, 1.0, 1.0 + ULP_OF_1).fault, Some(Fault::Bound));
+}
+
+#[test]
+fn a_gates_allowance_ends_with_the_subnormal_range() {
+    let gated = Subject { form: Form::Gated, max_ulp: 0.5, ..F32 };
+    let (least, step) = (f64::from(f32::MIN_POSITIVE), f64::from(f32::from_bits(1)));
+    let identity = altered("exp", |op| op.reference = |x, _, _| x);
+    let passes = |subject, gate: f64, found: f64| {
+        let judge = Judge::new(subject, identity, identity.example);
+        judge.check(gate, 1e30, found * 1e30).fault.is_none()
+    };
+    assert!(passes(gated, least - step, least + step) && !passes(gated, least, least + 2.0 * step));
+    assert!(!passes(gated, 0.0, step));
+
+    let flushing = Subject { flushes: true, ..gated };
+    assert!(passes(flushing, least + step, 0.0) && !passes(flushing, least + 5.0 * step, 0.0));
+    assert!(passes(flushing, step, 2.9 * step) && !passes(flushing, step, 3.1 * step));
+}
+
+#[test]
+fn a_product_overflows_only_within_its_bound_of_the_threshold() {
+    let (gated, largest) = (Subject { form: Form::Gated, ..F32 }, f64::from(f32::MAX));
+    let below = |ulp: f64| largest - ulp * 2_f64.powi(104);
+    for sign in [1.0, -1.0] {
+        let fault = |ulp| judge(gated, "exp").check(0.0, sign * below(ulp), sign * INF).fault;
+        assert_eq!([3.0, 5.0].map(fault), [None, Some(Fault::Overflow)]);
+    }
+    let plain = judge(F32, "exp").check_against(88.0, 0.0, INF, largest);
+    assert_eq!(plain.fault, Some(Fault::Overflow));
+}
+
+#[test]
+fn each_edge_rule_holds_on_both_sides_and_no_further() {
+    let below_1 = 1.0 - ULP_OF_1 / 2.0;
+    for (op, x, y, expected) in [
+        ("tanh", -9.0, -1.0 - ULP_OF_1, Some(Fault::Range)),
+        ("tanh", 10.0, below_1, Some(Fault::Saturation)),
+        ("tanh", 9.0, below_1, None),
+        ("tanh", 9.0, 1.0, None),
+        ("tanh", -INF, -1.0, None),
+        ("tanh", -0.0, -0.0, None),
+        ("relu", -0.0, 0.0, None),
+        ("gelu", 1.0, -0.1, Some(Fault::Shrink)),
+        ("gelu", 5.0, 5.0 + 4.0 * ULP_OF_1, Some(Fault::Shrink)),
+        ("gelu", -20.0, 0.0, None),
+        ("soft_shrink", 0.25, 0.0, None),
+        ("hard_shrink", 0.500_976_562_5, 0.500_976_562_5, None),
+    ] {
+        assert_eq!(fault(F32, op, x, y), expected, "{op}({x}) = {y}");
+    }
+}
+
+#[test]
+fn a_narrow_limit_may_be_rounded_once_or_twice() {
+    // In f32 this is a tie between two f16 values, which goes down. Rounded at once, it goes up.
+    let (limit, step) = (1.0 + 2_f64.powi(-11) + 2_f64.powi(-30), 1.0 / 1024.0);
+    let fault = |y| judge(F16, "log").check_against(INF, 0.0, y, limit).fault;
+    assert_eq!([1.0, 1.0 + step, 1.0 - step].map(fault), [None, None, Some(Fault::Limit)]);
 }
