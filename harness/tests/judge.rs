@@ -56,6 +56,7 @@ fn the_bound_is_the_lower_of_the_declared_one_and_the_ceiling() {
     let (declared, gated) = (Subject { max_ulp: 1.5, ..F32 }, Subject { form: Form::Gated, ..F32 });
     let bounds = [declared, F32, UNFUSED, FAST, gated].map(|subject| judge(subject, "exp").bound());
     assert_eq!(bounds, [1.5, 2.0, 4.0, 6.0, 4.5]);
+    assert_eq!(judge(UNFUSED, "elu").bound(), 5.0);
     assert_eq!(judge(Subject { max_ulp: 2.5, ..gated }, "exp").bound(), 2.5);
     assert_eq!([UNFUSED, FAST].map(|subject| judge(subject, "leaky_relu").bound()), [0.5; 2]);
 }
@@ -93,6 +94,8 @@ fn narrow_types_stay_below_one_ulp_or_round_correctly() {
 fn two_input_forms_use_their_second_input() {
     let exact = |form| judge(Subject { form, ..F32 }, "relu").exact(3.0, -2.0);
     assert_eq!([Form::Plain, Form::Gated, Form::Bias].map(exact), [3.0, -6.0, 1.0]);
+    let overflowed = |up| judge(Subject { form: Form::Gated, ..F32 }, "exp").exact(100.0, up);
+    assert!(overflowed(-1e-30) == -INF && overflowed(0.0).is_nan());
 }
 
 #[test]
@@ -250,9 +253,13 @@ fn a_gates_allowance_ends_with_the_subnormal_range() {
     };
     assert!(passes(gated, least - step, least + step) && !passes(gated, least, least + 2.0 * step));
     assert!(!passes(gated, 0.0, step));
+    // A narrow kernel's gate is an f32 too.
+    let narrow = Subject { dtype: DType::Bf16, ..gated };
+    assert!(passes(narrow, step, 2.9 * step) && !passes(narrow, step, 3.1 * step));
 
     let flushing = Subject { flushes: true, ..gated };
-    assert!(passes(flushing, least + step, 0.0) && !passes(flushing, least + 5.0 * step, 0.0));
+    let threshold = judge(flushing, "exp").flushed_below();
+    assert!(passes(flushing, least + step, 0.0) && !passes(flushing, threshold, 0.0));
     assert!(passes(flushing, step, 2.9 * step) && !passes(flushing, step, 3.1 * step));
 }
 
