@@ -30,9 +30,17 @@ fn build() -> Result<()> {
     let generated = generated_folder(&root)?;
     println!("cargo::rustc-env=ACTKERN_GENERATED={}", generated.display());
 
-    println!("cargo::rustc-check-cfg=cfg(actkern_half, actkern_asm, actkern_stream)");
+    println!("cargo::rustc-check-cfg=cfg(actkern_half, actkern_asm, actkern_global_asm)");
+    println!("cargo::rustc-check-cfg=cfg(actkern_on_use, actkern_unoptimised, actkern_stream)");
     if cfg!(feature = "half") {
         enable("half");
+    }
+    // A debug build compiles the kernels here, once, and at this package's own `opt-level`.
+    if env::var("PROFILE")? == "release" && !cfg!(any(feature = "precompile", feature = "sweep")) {
+        enable("on_use");
+    }
+    if env::var("OPT_LEVEL")? == "0" {
+        println!("cargo::rustc-cfg=actkern_unoptimised");
     }
     let has_sse2 = target("FEATURE").split(',').any(|feature| feature == "sse2");
     if target("ARCH") == "x86_64" && has_sse2 && allows_assembly() {
@@ -86,44 +94,65 @@ fn generated_folder(root: &Path) -> Result<PathBuf> {
 
 #[cfg(feature = "asm")]
 mod assembly {
-    use super::{Path, Result, allows_assembly, enable, env, target};
+    use std::fs;
+
+    use super::{Path, PathBuf, Result, allows_assembly, enable, env, target};
 
     pub fn build(generated: &Path) -> Result<()> {
-        println!("cargo::rerun-if-env-changed=ACTKERN_REQUIRE_ASM");
-        let folder = generated.join("asm").join(target("ARCH"));
-        if !folder.is_dir() || !allows_assembly() || !applies() {
+        let (list, folder) = (
+            fs::read_to_string(generated.join("asm/files.txt"))?,
+            format!("asm/{}/", target("ARCH")),
+        );
+        let files: Vec<&str> = list.lines().filter(|file| file.starts_with(&folder)).collect();
+        if files.is_empty() || !allows_assembly() || !applies() {
             return Ok(());
         }
-        let mut files =
-            folder.read_dir()?.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
-        files.sort();
+        enable("asm");
 
-        let is_required = env::var_os("ACTKERN_REQUIRE_ASM")
-            .is_some_and(|value| !value.is_empty() && value != "0");
-        match cc::Build::new().files(files).cargo_warnings(is_required).try_compile("actkern_asm") {
-            Ok(()) => enable("asm"),
-            Err(error) if is_required => {
-                return Err(format!(
-                    "error: ACTKERN_REQUIRE_ASM is set, and assembly failed: {error}"
-                )
-                .into());
-            }
-            Err(error) => {
-                let cause = error.to_string().replace('\n', " ");
-                println!(
-                    "cargo::warning=building without the assembly kernels, which need a C compiler: {cause}"
-                );
-            }
+        let (format, closing) = object_format();
+        let mut text = fs::read_to_string(generated.join(format!("asm/{format}.S")))?;
+        for file in files {
+            text += &fs::read_to_string(generated.join(file))?;
+        }
+        let source = PathBuf::from(env::var_os("OUT_DIR").ok_or("Cargo did not run this")?)
+            .join("kernels.S");
+        fs::write(&source, text + &closing)?;
+        // rustc's own assembler takes the same files, wherever there is no C compiler or it is too old.
+        if target("ENV") == "msvc"
+            || cc::Build::new()
+                .file(source)
+                .cargo_warnings(false)
+                .try_compile("actkern_asm")
+                .is_err()
+        {
+            println!("cargo::rustc-cfg=actkern_global_asm");
         }
         Ok(())
     }
 
-    /// Whether the target takes the GNU dialect and the calling conventions that the templates assume.
+    /// Its name, and the directives that describe an object file with nothing else in it.
+    fn object_format() -> (&'static str, String) {
+        // One object without this note would turn CET or BTI off for the whole program.
+        let protection = |kind| {
+            format!(
+                ".section .note.gnu.property, \"a\", %note\n.p2align 3\n.long 4, 16, 5\n.asciz \"GNU\"\n.long {kind}, 4, 3, 0\n"
+            )
+        };
+        let stack = ".section .note.GNU-stack, \"\", %progbits\n".to_owned();
+        match (target("VENDOR").as_str(), target("OS").as_str(), target("ARCH").as_str()) {
+            ("apple", ..) => ("macho", ".subsections_via_symbols\n".to_owned()),
+            (_, "windows" | "cygwin", _) => ("coff", String::new()),
+            (.., "x86_64") => ("elf", stack + &protection("0xc0000002")),
+            (.., "aarch64") => ("elf", stack + &protection("0xc0000000")),
+            _ => ("elf", stack),
+        }
+    }
+
+    /// Whether the target has the calling conventions that the templates assume.
     fn applies() -> bool {
         let is_linux = ["linux", "android"].contains(&target("OS").as_str());
         let is_hosted = !["none", "uefi"].contains(&target("OS").as_str());
-        target("ENV") != "msvc"
-            && target("ENDIAN") == "little"
+        target("ENDIAN") == "little"
             && match target("ARCH").as_str() {
                 // Only Linux says whether these have their vector units.
                 "arm" | "riscv64" => is_linux,

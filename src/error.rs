@@ -2,7 +2,7 @@
 
 use core::fmt;
 
-use crate::{Isa, KernelInfo};
+use crate::cpu::isa::Isa;
 
 /// Why a request was refused. Nothing has been written when a call returns one.
 #[derive(Clone, Debug, PartialEq)]
@@ -41,6 +41,14 @@ pub enum Error {
     InvalidParameters {
         /// The op's name.
         op: &'static str,
+    },
+    /// The op has no kernel for the streams of a call: one is missing, unknown, or of another type.
+    #[non_exhaustive]
+    NoSuchForm {
+        /// The op's name.
+        op: &'static str,
+        /// The first stream that does not fit.
+        stream: &'static str,
     },
     /// An option that a call takes once was given twice.
     #[non_exhaustive]
@@ -122,6 +130,14 @@ pub enum Error {
         /// The elements in one row or tensor.
         row_len: usize,
     },
+    /// A buffer does not divide evenly among the rows that a stream with a value for each implies.
+    #[non_exhaustive]
+    UnevenRows {
+        /// Its length in elements.
+        len: usize,
+        /// The number of rows.
+        rows: usize,
+    },
     /// A buffer's length is not the one that the other arguments call for.
     #[non_exhaustive]
     WrongLength {
@@ -167,10 +183,6 @@ pub enum Error {
 }
 
 impl Error {
-    pub(crate) fn wrong_kernel(kernel: &KernelInfo, needed: &'static str) -> Self {
-        Self::WrongKernel { kernel: kernel.name(), needed }
-    }
-
     /// The message of an error about an ISA. Dispatch shows only these, and the others would link
     /// the formatting of floats into every program.
     pub(crate) fn about_isa(&self) -> impl fmt::Display {
@@ -205,6 +217,11 @@ impl fmt::Display for Error {
             Self::InvalidParameters { op } => {
                 write!(f, "`{op}` is not defined at these parameters; see its documentation")
             }
+            Self::NoSuchForm { op, stream } => write!(
+                f,
+                "`{op}` has no kernel for this call: `{stream}` is missing, unknown or of another type; \
+                 its documentation lists its signatures"
+            ),
             Self::RepeatedOption { option } => {
                 write!(f, "`{option}` was given twice; combine the two into one")
             }
@@ -238,6 +255,9 @@ impl fmt::Display for Error {
             Self::PartialRow { len, row_len } => {
                 write!(f, "{len} elements are not a whole number of rows or tensors of {row_len}")
             }
+            Self::UnevenRows { len, rows } => {
+                write!(f, "{len} elements do not divide into {rows} rows, one for each value given")
+            }
             Self::WrongLength { buffer, len, needed } => {
                 write!(f, "the {buffer} has {len} elements but must have {needed}")
             }
@@ -257,6 +277,15 @@ impl fmt::Display for Error {
 }
 
 impl core::error::Error for Error {}
+
+impl core::str::FromStr for Isa {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self, Error> {
+        let found = Self::all().find(|isa| isa.name().eq_ignore_ascii_case(name));
+        found.ok_or_else(|| Error::UnknownIsa { name: Name::new(name) })
+    }
+}
 
 /// The start of a caller's string, kept without allocating.
 #[derive(Clone, PartialEq)]

@@ -24,64 +24,42 @@ extern crate std;
 // Generated code names the crate in the same way here and in a user's crate.
 extern crate self as actkern;
 
-mod activation;
-mod buffers;
+// The layers. Each imports only from those below it here.
+mod api;
+
+mod call;
+
 mod catalog;
-mod cpu;
-mod cycle;
-mod dispatch;
-mod element;
-mod entry;
+
 mod error;
-#[cfg(feature = "rayon")]
-mod float_mode;
-mod fold;
-mod fused;
-mod handle;
-mod include;
-mod info;
-mod isa;
-mod lanes;
-mod matrix;
-mod op;
-mod params;
-mod prelu;
-mod quantized;
-mod reference;
-mod rows;
-mod rules;
-mod softmax;
-#[cfg(actkern_stream)]
-mod stream;
-#[cfg(all(target_arch = "arm", actkern_asm))]
-mod subnormal;
-mod tail;
-mod threads;
-mod wrappers;
+
+mod cpu;
+
+mod kernel;
 
 #[doc(hidden)]
 #[path = "private.rs"]
 pub mod __private;
 
-mod generated {
-    include!(concat!(env!("ACTKERN_GENERATED"), "/mod.rs"));
-}
-
-pub use activation::Activation;
-pub use catalog::kernels;
-pub use element::{DType, Element};
-pub use error::Error;
-pub use generated::ops::*;
-pub use handle::Kernel;
-pub use info::{Form, KernelInfo, Tier};
-pub use isa::Isa;
-pub use prelu::{Layout, Prelu};
-pub use quantized::{Code, QuantParams, Quantized};
-pub use rows::Rows;
-pub use softmax::{Softmax, log_softmax, softmax};
-pub use wrappers::Fast;
+pub use api::activation::Activation;
+pub use api::binary::BinaryOp;
+pub use api::convert::convert;
+pub use api::generated::*;
+pub use api::handle::{Kernel, kernels};
+pub use api::on::On;
+pub use api::prelu::{Layout, Prelu};
+pub use api::quantized::{Code, QuantParams, Quantized};
+pub use api::row_op::{OnRows, RowOp};
+pub use api::softmax::{Softmax, log_softmax, softmax};
+pub use api::wrappers::Fast;
 #[cfg(feature = "rayon")]
-pub use wrappers::Parallel;
+pub use api::wrappers::Parallel;
+pub use call::rows::{Halves, Rows};
+pub use catalog::info::{KernelInfo, Tier};
+pub use cpu::isa::Isa;
+pub use error::Error;
+pub use kernel::element::{DType, Element};
+pub use kernel::signature::{Fold, Shape, Signature, Stream};
 
 /// Runs the Rust in the manual as doctests.
 #[cfg(doctest)]

@@ -2,25 +2,28 @@
 //!
 //! None of this is public API. Those crates pin this one's exact version.
 
-pub use crate::catalog::Catalog;
-pub use crate::dispatch::{Table, cap_from_env};
-pub use crate::entry::{AsmEntry, Entry, FoldEntry, In, Out, Params};
-pub use crate::fold::{Fold, fold_padded, live_lanes, swap_lanes};
-pub use crate::generated::CATALOG;
-pub use crate::info::Row;
-pub use crate::lanes::lookup_lanes;
-pub use crate::op::{Op, OpInfo};
-pub use crate::quantized::ByteMap;
-pub use crate::rules::{Rules, Saturation};
-pub use crate::softmax::short::{LONGEST_ROW, RowOptions, ln};
+pub use crate::catalog::definition::{OpInfo, Reference, RowFunction, Rules, Saturation};
+pub use crate::catalog::dispatch::{Choice, Table, cap_from_env};
+pub use crate::catalog::generated::CATALOG;
+pub use crate::catalog::info::{Facts, Family};
+pub use crate::catalog::list::Catalog;
+pub use crate::catalog::op::Op;
+pub use crate::kernel::bytes::ByteMap;
+pub use crate::kernel::entry::{Buffer, Entry, Params, Routine, Scalars, row_by_row};
+pub use crate::kernel::interleave::{LONGEST_INTERLEAVED, run_interleaved};
+pub use crate::kernel::lanes::{last_lanes, live_lanes, lookup_lanes, swap_lanes};
+pub use crate::kernel::passes::{Stage, run_stages};
+pub use crate::kernel::root::sqrt;
 #[cfg(all(target_arch = "arm", actkern_asm))]
-pub use crate::subnormal::around_subnormals;
-pub use crate::tail::{load_up_to, run_padded, store_up_to};
-pub use crate::{Activation, DType, Form, Isa, KernelInfo, Tier};
+pub use crate::kernel::subnormal::{around_subnormals, rows_around_subnormals};
+pub use crate::kernel::tail::{load_up_to, store_up_to};
+pub use crate::{
+    Activation, BinaryOp, DType, Fold, Isa, KernelInfo, RowOp, Shape, Signature, Stream, Tier,
+};
 
 /// The f64 definition of each op.
 pub mod reference {
-    pub use crate::reference::*;
+    pub use crate::catalog::reference::*;
 }
 
 #[cfg(target_arch = "x86")]
@@ -36,10 +39,10 @@ pub const fn padded<const N: usize>(values: [f32; N]) -> Params {
     params
 }
 
-/// Marks the branch that calls it as the unusual one.
+/// Marks the branch that calls it as rarely taken.
 #[cold]
 #[inline(always)]
-pub fn unusual() {}
+pub fn rare() {}
 
 /// Stops the build of code that another version of the generator wrote.
 pub const fn require_version(generator: &str) {

@@ -18,7 +18,7 @@ const METADATA: &str = "DEP_ACTKERN_0_1";
 ///
 /// # Errors
 ///
-/// If a spec is faulty, or the output cannot be written or assembled.
+/// If a spec is faulty, or the output cannot be written.
 pub fn build(specs: impl AsRef<Path>) -> std::result::Result<(), Error> {
     let specs = specs.as_ref();
     println!("cargo::rerun-if-changed={}", specs.display());
@@ -29,11 +29,10 @@ pub fn build(specs: impl AsRef<Path>) -> std::result::Result<(), Error> {
         ))
     })?;
     let has = |feature: &str| env::var_os(format!("{METADATA}_{feature}")).is_some();
-    let arch = cargo_variable("CARGO_CFG_TARGET_ARCH")?;
     let generator = Generator {
         root: root.into(),
         specs: Some(specs.to_owned()),
-        arch: Some(arch.clone()),
+        arch: Some(cargo_variable("CARGO_CFG_TARGET_ARCH")?),
         sweep: has("SWEEP").then(|| "*".to_owned()),
         symbol_prefix: symbol_prefix(
             &format!("actkern_{}", cargo_variable("CARGO_PKG_NAME")?),
@@ -46,21 +45,18 @@ pub fn build(specs: impl AsRef<Path>) -> std::result::Result<(), Error> {
     output.write_to(&folder)?;
     println!("cargo::rustc-env=ACTKERN_GENERATED={}", folder.display());
 
-    println!("cargo::rustc-check-cfg=cfg(actkern_half, actkern_asm)");
-    if has("HALF") {
-        println!("cargo::rustc-cfg=actkern_half");
-    }
-    let assembly: Vec<PathBuf> = output
-        .files()
-        .filter(|(path, _)| path.ends_with(".S"))
-        .map(|(path, _)| folder.join(path))
-        .collect();
-    if has("ASM") && !assembly.is_empty() {
-        let assembled = cc::Build::new().files(assembly).try_compile(&generator.symbol_prefix);
-        assembled
-            .map_err(|error| Error::new(format!("cannot assemble the {arch} kernels: {error}")))?;
-        println!("cargo::rustc-cfg=actkern_asm");
-    }
+    println!("cargo::rustc-check-cfg=cfg(actkern_half, actkern_asm, actkern_global_asm)");
+    println!("cargo::rustc-check-cfg=cfg(actkern_on_use, actkern_unoptimised)");
+    let cfgs = [
+        ("half", has("HALF")),
+        ("asm", has("ASM")),
+        ("global_asm", has("ASM")),
+        ("on_use", has("ON_USE")),
+        ("unoptimised", cargo_variable("OPT_LEVEL")? == "0"),
+    ];
+    cfgs.iter()
+        .filter(|(_, holds)| *holds)
+        .for_each(|(name, _)| println!("cargo::rustc-cfg=actkern_{name}"));
     Ok(())
 }
 

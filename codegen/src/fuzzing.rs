@@ -11,6 +11,7 @@ use crate::source::{File, Origin, Text};
 use crate::spec::Specs;
 use crate::spec::math::{Item, Library};
 use crate::spec::op::Op;
+use crate::steps::Stage;
 
 /// Expands one op at a time, as a dependent's build script would.
 pub struct Expander {
@@ -75,9 +76,11 @@ impl Expander {
 fn lower(plan: &Plan<'_>) -> Result<()> {
     plan.kernels.iter().filter(|kernel| kernel.in_default_set).try_for_each(|kernel| {
         if kernel.recipe.backend.is_asm {
-            asm::routine(kernel, "k0").map(drop)
+            let mut stages = Stage::flatten(&kernel.program.stages).into_iter();
+            stages.try_for_each(|stage| asm::routine(kernel, stage, "demo").map(drop))
         } else {
-            rust::unrolled(&kernel.program, kernel.recipe.backend).map(drop)
+            rust::loops::of(&kernel.program, kernel.recipe.backend, kernel.recipe.isa.lanes)
+                .map(drop)
         }
     })
 }

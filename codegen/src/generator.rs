@@ -74,8 +74,12 @@ impl Generator {
         };
         let mut output = render(&job, &self.root.join("templates"))?;
         let origin = if self.specs.is_some() { Origin::User } else { Origin::Actkern };
-        let warnings =
-            specs.warnings.iter().cloned().chain(unused::warnings(&specs, &plan, origin));
+        let warnings = specs
+            .warnings
+            .iter()
+            .chain(&plan.warnings)
+            .cloned()
+            .chain(unused::warnings(&specs, &plan, origin));
         output.warnings = warnings.take(limits::WARNINGS).map(|warning| warning.0).collect();
         Ok(output)
     }
@@ -88,7 +92,7 @@ impl Generator {
             None => Ok(patterns),
             Some(pattern) => {
                 let families =
-                    plan.tables.iter().map(|table| table.family.name(&table.op.name.value) + "_*");
+                    plan.tables.iter().map(|table| table.op.family_name(table.family) + "_*");
                 Err(Error::new(format!(
                     "the sweep pattern `{pattern}` matches no kernel that the specs list"
                 ))

@@ -8,7 +8,7 @@
 //! }
 //! ```
 
-// The stages, in order: source -> spec and formula -> steps -> plan -> lower -> render -> output.
+// The stages, in order: source and read -> spec and formula -> steps -> plan -> lower -> render -> output.
 mod downstream;
 mod error;
 mod formula;
@@ -19,6 +19,7 @@ mod limits;
 mod lower;
 mod output;
 mod plan;
+mod read;
 mod render;
 mod source;
 mod spec;
@@ -35,7 +36,7 @@ pub mod __private {
     pub use crate::fuzzing::Expander;
     pub use crate::generator::Generator;
     pub use crate::output::Output;
-    pub use crate::steps::primitive::names as primitive_names;
+    pub use crate::spec::primitive::names as primitive_names;
 }
 
 #[cfg(doctest)]

@@ -18,3 +18,11 @@ pub const WARNINGS: usize = 100;
 pub const NAME_BYTES: usize = 64;
 /// The length of the runtime's parameter array.
 pub const PARAMS: usize = 4;
+/// Of one kernel. Assembly has a register for each of those that it sweeps.
+pub const STREAMS: usize = 8;
+pub const SWEPT_STREAMS: usize = 6;
+/// Of one op, besides the op alone.
+pub const FORMS: usize = 16;
+pub const FOLDS: usize = 8;
+/// Each `row_if` doubles the passes after it.
+pub const ROW_CONDITIONS: usize = 3;

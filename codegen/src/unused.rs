@@ -56,11 +56,11 @@ fn words<'a>(plan: &'a Plan<'a>) -> impl Iterator<Item = Warning> + 'a {
     let recipes = plan.kernels.iter().map(|kernel| kernel.recipe);
     recipes
         .filter(move |recipe| {
-            judged.insert((ptr::from_ref(recipe.variant), recipe.family, recipe.isa.fused))
+            judged.insert((ptr::from_ref(recipe.variant), recipe.family, recipe.isa.has_fma))
         })
         .flat_map(|recipe| {
             let Recipe { library, op, family, isa, variant, .. } = recipe;
-            let mut chooser = Variant::new(library, variant, isa.fused);
+            let mut chooser = Variant::new(library, variant, isa.into());
             chooser.serve(op, family);
             chooser.idle_words().into_iter().map(move |word| (variant, word))
         })

@@ -51,7 +51,8 @@ macro_rules! has_features {
     };
 }
 
-pub(crate) use has_features;
+// After the macro, which it uses.
+pub(crate) mod isa;
 
 /// Compiles the other platforms' decisions too, so that any host tests them.
 #[cfg(test)]

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Number, POWER_HINT};
+use super::tree::{Number, POWER_HINT};
 use crate::error::{Error, Result};
 use crate::limits;
 use crate::source::Text;

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::lex::{Token, tokens};
-use super::{Binding, Expr, ExprKind, Formula, POWER_HINT, not_a_power};
+use super::tree::{Binding, Expr, ExprKind, Formula, POWER_HINT, not_a_power};
 use crate::error::{Error, Result};
 use crate::limits;
 use crate::source::{Span, Text};

@@ -1,11 +1,11 @@
 //! Expressions over an op's parameters, such as `valid` and the limits of rules, as scalar Rust.
 
-use super::f32_literal;
+use super::text::f32_literal;
 use crate::error::{Error, Result};
 use crate::formula::{Expr, ExprKind, Formula, not_a_power};
 use crate::spec::math::{Item, Library};
 use crate::spec::params::Param;
-use crate::steps::Type;
+use crate::spec::primitive::Type;
 
 /// The parameters are the array `p`.
 pub struct Scope<'a> {

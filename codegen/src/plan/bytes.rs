@@ -1,7 +1,7 @@
 //! The byte kernels that the specs list, and which of them dispatch picks.
 
-use super::picks::duplicate_pick;
-use crate::error::{Error, Result};
+use super::picks::{duplicate_pick, unknown_pick};
+use crate::error::{Result, Warning};
 use crate::spec::Specs;
 use crate::spec::backend::Backend;
 use crate::spec::bytes::{ByteBackend, ByteOp, PREFIX};
@@ -20,7 +20,7 @@ pub struct ByteKernel<'a> {
 }
 
 /// Every byte kernel, by ISA, back end and op.
-pub fn kernels(specs: &Specs) -> Result<Vec<ByteKernel<'_>>> {
+pub fn kernels<'a>(specs: &'a Specs, warnings: &mut Vec<Warning>) -> Result<Vec<ByteKernel<'a>>> {
     let mut kernels = Vec::new();
     for spec in &specs.bytes.backends {
         for &op in spec.unrolls.keys() {
@@ -34,8 +34,7 @@ pub fn kernels(specs: &Specs) -> Result<Vec<ByteKernel<'_>>> {
         let known = kernels.iter().filter(|kernel| applies(pick, kernel));
         let names = known.map(|kernel| &kernel.name);
         if !names.clone().any(|name| *name == pick.kernel.value) {
-            return Err(Error::unknown(&pick.kernel.span, "kernel", &pick.kernel.value, names)
-                .hint("if its spec no longer lists it, delete this line"));
+            warnings.push(unknown_pick(pick, names));
         }
     }
     Ok(kernels)

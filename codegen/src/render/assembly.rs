@@ -1,11 +1,18 @@
 //! The `.S` files of one ISA and architecture, and the Rust that calls them.
 
+use std::collections::BTreeMap;
+
 use serde::Serialize;
 
-use super::Renderer;
-use super::module::{Module, Row};
+use super::facts::Facts;
+use super::job::Job;
+use super::module::{Listing, Module};
+use super::renderer::Renderer;
 use crate::error::Result;
 use crate::lower::asm::{Routine, routine};
+use crate::plan::Kernel;
+use crate::spec::kinds::DType;
+use crate::steps::Stage;
 
 #[derive(Serialize)]
 struct AsmFile<'a> {
@@ -13,63 +20,142 @@ struct AsmFile<'a> {
     lanes: u32,
     is_scalable: bool,
     pool_entry_words: u32,
-    kernels: Vec<AsmKernel<'a>>,
+    routines: Vec<Routine>,
 }
 
 #[derive(Serialize)]
-struct AsmKernel<'a> {
-    name: &'a str,
-    symbol: String,
-    label: String,
-    vectors: u32,
-    element_bytes: u32,
-    has_second: bool,
-    routine: Routine,
+pub struct EntryFile<'a> {
+    pub arch: &'a str,
+    pub symbol_prefix: &'a str,
+    pub entries: Vec<Entry<'a>>,
+}
+
+/// The Rust function in front of a kernel's routines.
+#[derive(Serialize)]
+pub struct Entry<'a> {
+    pub facts: Facts<'a>,
+    pub routines: Vec<String>,
+    pub call: Call<'a>,
 }
 
 #[derive(Serialize)]
-struct EntryFile<'a> {
-    abi: &'static str,
-    symbol_prefix: &'a str,
-    lanes: u32,
-    is_scalable: bool,
-    rows: Vec<Row<'a>>,
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Call<'a> {
+    Direct,
+    /// The routine takes one row.
+    RowByRow,
+    /// The routine would count subnormal inputs as zero, so a scalar kernel takes those.
+    AroundSubnormals {
+        scalar: &'a str,
+    },
+    /// `stages` is a Rust slice. Any `scalar` kernel takes the rows with a subnormal input.
+    Stages {
+        stages: String,
+        scalar: Option<&'a str>,
+    },
 }
 
-pub fn render(module: &Module<'_>, symbol_prefix: &str, renderer: &mut Renderer) -> Result<()> {
-    let (isa, arch) = (module.isa, &module.backend.key);
+#[derive(Serialize)]
+struct FileLists<'a> {
+    archs: Vec<(&'a str, Vec<&'a String>)>,
+}
+
+#[derive(Serialize)]
+struct Prelude {
+    format: &'static str,
+}
+
+pub fn render<'a>(
+    module: &Module<'a>,
+    job: &Job<'a>,
+    renderer: &mut Renderer,
+) -> Result<Listing<'a>> {
+    let (isa, arch, symbol_prefix) = (module.isa, &module.backend.key, job.symbol_prefix);
+    let (mut entries, mut files) = (Vec::new(), Vec::new());
     for (op, kernels) in &module.kernels {
-        let mut file = AsmFile {
+        let mut routines = Vec::new();
+        for kernel in kernels {
+            let stages = Stage::flatten(&kernel.program.stages);
+            let name = |at| {
+                if stages.len() == 1 {
+                    kernel.name.clone()
+                } else {
+                    format!("{}_stage{at}", kernel.name)
+                }
+            };
+            let names: Vec<String> = (0..stages.len()).map(name).collect();
+            for (stage, name) in stages.iter().zip(&names) {
+                routines.push(routine(kernel, stage, &format!("{symbol_prefix}_{name}"))?);
+            }
+            entries.push(Entry {
+                facts: Facts::of(kernel),
+                call: call(kernel, &names, job),
+                routines: names,
+            });
+        }
+        let file = AsmFile {
             features: &module.backend.features,
             lanes: isa.lanes,
             is_scalable: isa.scalable,
             pool_entry_words: module.backend.registers.pool_entry_bytes / 4,
-            kernels: Vec::new(),
+            routines,
         };
-        for (index, kernel) in kernels.iter().enumerate() {
-            let (family, label) = (kernel.recipe.family, format!("k{index}"));
-            file.kernels.push(AsmKernel {
-                name: &kernel.name,
-                symbol: format!("{symbol_prefix}_{}", kernel.name),
-                routine: routine(kernel, &label)?,
-                label,
-                vectors: kernel.vectors,
-                element_bytes: family.dtype.bytes(),
-                has_second: family.form.has_second_input(),
-            });
-        }
-        renderer.write(
-            &format!("asm/{arch}/{op}_{}.S", isa.name),
-            &format!("asm_{arch}.S"),
-            &file,
-        )?;
+        let path = format!("asm/{arch}/{op}_{}.S", isa.name);
+        renderer.write(&path, &format!("asm_{arch}.S"), &file)?;
+        files.push(path);
     }
-    let entries = EntryFile {
-        abi: if arch == "x86_64" { "sysv64" } else { "C" },
-        symbol_prefix,
-        lanes: isa.lanes,
-        is_scalable: isa.scalable,
-        rows: module.all_kernels().map(Row::of).collect(),
-    };
-    renderer.write(&format!("kernels/{}/mod.rs", module.name()), "asm_entries.rs", &entries)
+    let file = EntryFile { arch, symbol_prefix, entries };
+    renderer.write(&format!("kernels/{}/mod.rs", module.name()), "asm_entries.rs", &file)?;
+    Ok(module.listing(files))
+}
+
+fn call<'a>(kernel: &Kernel<'_>, routines: &[String], job: &Job<'a>) -> Call<'a> {
+    let (recipe, program) = (&kernel.recipe, &kernel.program);
+    // No f16 is subnormal as an f32.
+    let meets_subnormals =
+        program.streams.iter().any(|stream| !stream.is_output() && stream.dtype != DType::F16);
+    let mut tables =
+        job.plan.tables.iter().filter(|_| recipe.backend.flushes_subnormals && meets_subnormals);
+    let table =
+        tables.find(|table| std::ptr::eq(table.op, recipe.op) && table.family == recipe.family);
+    let scalar = table
+        .and_then(|table| table.picks.last())
+        .map(|&pick| job.plan.kernels[pick].name.as_str());
+    match scalar {
+        _ if kernel.is_row_op() => {
+            Call::Stages { stages: stage_list(&program.stages, &mut routines.iter()), scalar }
+        }
+        Some(scalar) => Call::AroundSubnormals { scalar },
+        None => Call::Direct,
+    }
+}
+
+/// `routines` are in the order of [`Stage::flatten`].
+fn stage_list(stages: &[Stage], routines: &mut std::slice::Iter<'_, String>) -> String {
+    let mut list = Vec::new();
+    for stage in stages {
+        let routine = routines.next().map_or("", String::as_str);
+        list.push(match stage {
+            Stage::Pass(_) => format!("Pass(routines::{routine})"),
+            Stage::Choice { then, otherwise, .. } => {
+                let branches = [then, otherwise].map(|branch| stage_list(branch, routines));
+                format!("Choice(routines::{routine}, {})", branches.join(", "))
+            }
+        });
+    }
+    format!("&[{}]", list.join(", "))
+}
+
+/// Lists each architecture's files, for the build script and for `global_asm!`.
+pub fn render_lists(listings: &[Listing<'_>], renderer: &mut Renderer) -> Result<()> {
+    let mut archs: BTreeMap<&str, Vec<&String>> = BTreeMap::new();
+    for listing in listings.iter().filter(|listing| !listing.assembly_files.is_empty()) {
+        archs.entry(listing.backend).or_default().extend(&listing.assembly_files);
+    }
+    for format in ["elf", "macho", "coff"] {
+        renderer.write(&format!("asm/{format}.S"), "asm_prelude.S", &Prelude { format })?;
+    }
+    let lists = FileLists { archs: archs.into_iter().collect() };
+    renderer.write("asm/files.txt", "asm_files.txt", &lists)?;
+    renderer.write("assembly.rs", "asm_global.rs", &lists)
 }

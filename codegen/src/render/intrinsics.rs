@@ -1,43 +1,52 @@
-//! The Rust files of one ISA: its loop and memory access, and each op's formulas and kernels.
+//! The Rust files of one ISA: its loops, folds and memory access, and each op's formulas and kernels.
 
 use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::module::{Module, Row};
-use super::{Renderer, folds};
+use super::facts::Facts;
+use super::module::{Listing, Module};
+use super::renderer::Renderer;
 use crate::error::Result;
-use crate::lower::{fill_operands, rust};
+use crate::lower::rust::formula::{Arm, Body, body};
+use crate::lower::rust::loops::{self, Loops};
+use crate::lower::text::{f32_literal, fill_operands};
 use crate::plan::Kernel;
 use crate::spec::backend::Part;
-use crate::spec::kinds::DType;
-use crate::steps::{narrowing, widening};
+use crate::spec::kinds::{DType, Fold};
+use crate::spec::signature::Shape;
+use crate::steps::{FoldSteps, Recipe};
 
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 struct IsaFile<'a> {
     imports: &'a str,
-    features: &'a str,
+    features: String,
     lanes: u32,
     vector: &'a str,
-    has_pairs: bool,
+    /// A vector of `value`.
+    splat: String,
     prefetch: Option<String>,
-    formats: BTreeMap<String, Format<'a>>,
+    loops: Vec<Loops>,
+    formats: Vec<Format<'a>>,
+    folds: Vec<FoldModule>,
+    /// How far apart the lanes are that each round of a row's last fold joins.
+    distances: Vec<u32>,
     tables: BTreeMap<String, Vec<String>>,
-    has_folds: bool,
     ops: Vec<&'a str>,
-    rows: Vec<Row<'a>>,
+    kernels: Vec<Facts<'a>>,
 }
 
 /// A module of functions that move vectors of one dtype.
 #[derive(Serialize)]
 struct Format<'a> {
-    is_half: bool,
+    name: String,
+    needs_half: bool,
     element: &'static str,
     raw: &'a str,
     unpack: String,
     pack: String,
-    widen: rust::Formula,
-    narrow: rust::Formula,
+    widen: Body,
+    narrow: Body,
     load_masked: Option<&'a str>,
     store_masked: Option<String>,
     pair: Option<Pair<'a>>,
@@ -51,129 +60,152 @@ struct Pair<'a> {
 }
 
 #[derive(Serialize)]
+struct FoldModule {
+    name: Fold,
+    neutral: String,
+    functions: Vec<(&'static str, Body)>,
+}
+
+#[derive(Default, Serialize)]
 struct OpFile<'a> {
-    macros: Vec<Macro>,
+    formulas: Vec<Formula>,
     kernels: Vec<Function<'a>>,
 }
 
 #[derive(Serialize)]
-struct Macro {
+struct Formula {
     name: String,
-    has_second: bool,
-    formula: rust::Formula,
+    arms: Vec<Arm>,
 }
 
+/// A kernel: positions among the ISA's loops, and the names of a formula and of each stream's format.
 #[derive(Serialize)]
 struct Function<'a> {
-    row: Row<'a>,
+    facts: Facts<'a>,
+    loops: usize,
     formula: String,
-    format: String,
+    formats: Vec<String>,
     vectors: u32,
 }
 
-pub fn render(module: &Module<'_>, renderer: &mut Renderer) -> Result<()> {
+pub fn render<'a>(module: &Module<'a>, renderer: &mut Renderer) -> Result<Listing<'a>> {
     let (folder, backend) = (format!("kernels/{}", module.name()), module.backend);
-    let features = &backend.features.join(",");
-    for (op, kernels) in &module.kernels {
-        renderer.write(&format!("{folder}/{op}.rs"), "rust_kernels.rs", &op_file(kernels)?)?;
-    }
-
-    let (mut formats, mut tables) = (BTreeMap::new(), BTreeMap::new());
-    for kernel in module.all_kernels() {
-        if let std::collections::btree_map::Entry::Vacant(entry) =
-            formats.entry(format_name(kernel))
-        {
-            entry.insert(format(kernel)?);
-        }
-        for table in kernel.program.tables() {
-            tables.insert(
-                table.name.clone(),
-                table.bits().iter().map(|bits| format!("{bits:#010x}")).collect(),
-            );
-        }
-    }
-    let file = IsaFile {
+    let mut file = IsaFile {
         imports: backend.imports.trim(),
-        features,
+        features: backend.features.join(","),
         lanes: module.isa.lanes,
         vector: backend.part(Part::Vector)?,
+        splat: fill_operands(backend.part(Part::Splat)?, &["value"]),
         prefetch: backend.part(Part::Prefetch).ok().map(|fetch| fill_operands(fetch, &["line"])),
-        has_pairs: backend.memory.values().any(|memory| memory.pair.is_some()),
-        formats,
-        tables,
-        has_folds: folds::render(module, &folder, renderer)?,
+        distances: (0..module.isa.lanes.ilog2()).rev().map(|round| 1 << round).collect(),
         ops: module.kernels.keys().copied().collect(),
-        rows: module.all_kernels().map(Row::of).collect(),
+        kernels: module.all_kernels().map(Facts::of).collect(),
+        ..IsaFile::default()
     };
-    renderer.write(&format!("{folder}/mod.rs"), "rust_isa.rs", &file)
+    for (op, kernels) in &module.kernels {
+        let mut op_file = OpFile::default();
+        kernels.iter().try_for_each(|kernel| file.add(kernel, &mut op_file))?;
+        renderer.write(&format!("{folder}/{op}.rs"), "rust_kernels.rs", &op_file)?;
+    }
+    // An op's name starts with a letter, so no file of one is called this.
+    renderer.write(&format!("{folder}/_loops.rs"), "rust_loops.rs", &file)?;
+    renderer.write(&format!("{folder}/_fold.rs"), "rust_fold.rs", &file)?;
+    renderer.write(&format!("{folder}/mod.rs"), "rust_isa.rs", &file)?;
+    Ok(module.listing(Vec::new()))
 }
 
-/// Kernels that differ only in unroll or in how they reach memory share a macro.
-fn op_file<'a>(kernels: &[&'a Kernel<'a>]) -> Result<OpFile<'a>> {
-    let mut file = OpFile { macros: Vec::new(), kernels: Vec::new() };
-    for kernel in kernels {
-        let recipe = &kernel.recipe;
-        let (formula, has_second) = (
-            rust::unrolled(&kernel.program, recipe.backend)?,
-            recipe.family.form.has_second_input(),
-        );
-        let name = match file
-            .macros
-            .iter()
-            .find(|known| known.formula == formula && known.has_second == has_second)
-        {
-            Some(known) => known.name.clone(),
-            None => {
-                let name = format!(
-                    "{}_{}",
-                    recipe.family.name(&recipe.op.name.value),
-                    recipe.variant.value
-                );
-                let mut name = name.trim_end_matches('_').to_owned();
-                // A variant called `fast` or `gated` spells the name of another family's macro.
-                while file.macros.iter().any(|known| known.name == name) {
-                    name.push('_');
-                }
-                file.macros.push(Macro { name: name.clone(), has_second, formula });
-                name
+impl<'a> IsaFile<'a> {
+    /// Adds a kernel, and whatever it needs that no earlier one did.
+    fn add(&mut self, kernel: &'a Kernel<'a>, op_file: &mut OpFile<'a>) -> Result<()> {
+        let (recipe, program, facts) = (&kernel.recipe, &kernel.program, Facts::of(kernel));
+        let (loops, arms) = loops::of(program, recipe.backend, self.lanes)?;
+        let position =
+            self.loops.iter().position(|known| *known == loops).unwrap_or(self.loops.len());
+        if position == self.loops.len() {
+            self.loops.push(loops);
+        }
+        let known = op_file.formulas.iter().find(|known| known.arms == arms);
+        let formula = known.map(|known| known.name.clone()).unwrap_or_else(|| {
+            op_file.formulas.push(Formula { name: kernel.name.clone(), arms });
+            kernel.name.clone()
+        });
+        for (_, fold) in program.folds() {
+            if self.folds.iter().all(|known| known.name != fold) {
+                self.folds.push(fold_module(recipe, fold)?);
             }
+        }
+        for table in program.tables() {
+            let words = table.bits().iter().map(|bits| format!("{bits:#010x}")).collect();
+            self.tables.insert(table.name.clone(), words);
+        }
+
+        // A masked move and a move in pieces fill different lanes, so a kernel's streams use one kind.
+        let swept = || program.streams.iter().filter(|stream| stream.shape != Shape::Row);
+        let has_masks = |dtype| {
+            recipe.backend.format_of(dtype).is_ok_and(|(_, memory)| memory.load_masked.is_some())
         };
-        file.kernels.push(Function {
-            row: Row::of(kernel),
-            formula: name,
-            format: format_name(kernel),
+        let all_have_masks = swept().all(|stream| has_masks(stream.dtype));
+        let mut formats = Vec::new();
+        for dtype in program.streams.iter().map(|stream| stream.dtype) {
+            let stem = recipe.conversion(dtype).narrow.unwrap_or(dtype.name());
+            let name = format!(
+                "{stem}{}_memory",
+                if has_masks(dtype) && !all_have_masks { "_unmasked" } else { "" }
+            );
+            if self.formats.iter().all(|known| known.name != name) {
+                self.formats.push(format(name.clone(), recipe, dtype, all_have_masks)?);
+            }
+            formats.push(name);
+        }
+        op_file.kernels.push(Function {
+            facts,
+            loops: position,
+            formula,
+            formats,
             vectors: kernel.vectors,
         });
+        Ok(())
     }
-    Ok(file)
 }
 
-fn format_name(kernel: &Kernel<'_>) -> String {
-    let rounding = if kernel.recipe.conversion().ties_away() { "_ties_away" } else { "" };
-    format!("{}{rounding}_memory", kernel.recipe.family.dtype.name())
+fn fold_module(recipe: &Recipe<'_>, fold: Fold) -> Result<FoldModule> {
+    let FoldSteps { join, subtract, if_finite, keep, .. } = FoldSteps::new(recipe, fold)?;
+    let function = |(name, snippet)| Ok((name, body(&snippet, recipe.backend, &["a", "b"])?));
+    let functions =
+        [("join", join), ("subtract", subtract), ("if_finite", if_finite), ("keep", keep)]
+            .into_iter()
+            .map(function);
+    Ok(FoldModule {
+        name: fold,
+        neutral: f32_literal(fold.neutral()),
+        functions: functions.collect::<Result<_>>()?,
+    })
 }
 
-fn format<'a>(kernel: &Kernel<'a>) -> Result<Format<'a>> {
-    let (recipe, backend, dtype) =
-        (&kernel.recipe, kernel.recipe.backend, kernel.recipe.family.dtype);
+fn format<'a>(
+    name: String,
+    recipe: &Recipe<'a>,
+    dtype: DType,
+    uses_masks: bool,
+) -> Result<Format<'a>> {
+    let (backend, conversion) = (recipe.backend, recipe.conversion(dtype));
     let (_, memory) = backend.format_of(dtype)?;
-    let narrow = rust::single(&narrowing(recipe)?, backend)?;
+    let narrow = body(&recipe.snippet(conversion.narrow)?, backend, &["v"])?;
+    let masked = |syntax: &'a Option<String>| syntax.as_deref().filter(|_| uses_masks);
     Ok(Format {
-        is_half: dtype != DType::F32,
+        name,
+        needs_half: dtype != DType::F32,
         element: dtype.storage(),
         raw: memory
             .raw
             .as_deref()
             .ok_or_else(|| backend.incomplete("the `raw` type of a memory format"))?,
         unpack: fill_operands(memory.load.as_deref().unwrap_or("{a}"), &["raw"]),
-        pack: fill_operands(memory.store.as_deref().unwrap_or("{a}"), &[&narrow.full.result]),
-        widen: rust::single(&widening(recipe)?, backend)?,
+        pack: fill_operands(memory.store.as_deref().unwrap_or("{a}"), &["v"]),
+        widen: body(&recipe.snippet(conversion.widen)?, backend, &["v"])?,
         narrow,
-        load_masked: memory.load_masked.as_deref(),
-        store_masked: memory
-            .store_masked
-            .as_deref()
-            .map(|store| fill_operands(store, &["narrow(v)"])),
+        load_masked: masked(&memory.load_masked),
+        store_masked: masked(&memory.store_masked).map(|store| fill_operands(store, &["pack(v)"])),
         pair: memory.pair.as_ref().map(|pair| Pair {
             raw: &pair.raw,
             unpack: pair.load.each_ref().map(|load| fill_operands(load, &["raw"])),

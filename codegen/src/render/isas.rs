@@ -3,7 +3,8 @@
 use serde::Serialize;
 
 use super::module::{join, target_cfg};
-use super::{Renderer, plain_text};
+use super::plain_text;
+use super::renderer::Renderer;
 use crate::error::Result;
 use crate::spec::isa::Isa;
 use crate::spec::names::upper_camel_case;
@@ -44,7 +45,7 @@ pub fn render(isas: &[Isa], renderer: &mut Renderer) -> Result<()> {
             variant: upper_camel_case(&isa.name),
             doc: plain_text::doc_lines(&isa.doc),
             parent: isa.parent.map(|parent| upper_camel_case(&isas[parent].name)),
-            has_fma: isa.fused,
+            has_fma: isa.has_fma,
             is_scalable: isa.scalable,
             cfg: join("any", checks.iter().filter_map(|check| check.cfg.clone()).collect()),
             checks,

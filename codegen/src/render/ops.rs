@@ -2,16 +2,27 @@
 
 use serde::Serialize;
 
+use super::job::Job;
 use super::plain_text::{code_span, doc_lines};
-use super::{Job, Renderer};
+use super::renderer::Renderer;
 use crate::error::Result;
 use crate::formula::Formula;
 use crate::lower::expression::Scope;
-use crate::lower::f32_literal;
+use crate::lower::text::f32_literal;
+use crate::plan::Kernel;
 use crate::source::Origin;
-use crate::spec::kinds::{DType, Family, Form, Tier};
+use crate::spec::kinds::{Family, Tier};
 use crate::spec::op::Op;
 use crate::spec::rules::Saturation;
+use crate::spec::signature::{Declared, Shape};
+
+/// The largest magnitude that tests give a row op whose spec has no `reach`.
+const DEFAULT_REACH: f32 = 1e6;
+
+#[derive(Serialize)]
+struct Files<'a> {
+    ops: Vec<OpFile<'a>>,
+}
 
 #[derive(Serialize)]
 struct OpFile<'a> {
@@ -23,7 +34,13 @@ struct OpFile<'a> {
     onnx: Option<String>,
     bounds: Vec<BoundRow>,
     ceiling: String,
-    has_second: bool,
+    is_internal: bool,
+    /// The runtime's trait for its calls.
+    kind: &'static str,
+    inputs: Vec<StreamField<'a>>,
+    outputs: Vec<StreamField<'a>>,
+    /// Each stream's name and type, for each accurate family.
+    signatures: Vec<Vec<String>>,
     params: Vec<ParamField<'a>>,
     has_default: bool,
     valid: Option<String>,
@@ -33,16 +50,14 @@ struct OpFile<'a> {
     is_measured: bool,
     is_light: bool,
     reference: &'a str,
-    dtypes: Vec<String>,
-    tables: Vec<TableArm>,
     rules: RuleFields,
 }
 
 #[derive(Serialize)]
 struct BoundRow {
     kernels: String,
-    fused: String,
-    unfused: String,
+    with_fma: String,
+    without_fma: String,
 }
 
 #[derive(Serialize)]
@@ -55,10 +70,11 @@ struct ParamField<'a> {
 }
 
 #[derive(Serialize)]
-struct TableArm {
-    pattern: String,
-    name: String,
-    is_half: bool,
+struct StreamField<'a> {
+    name: &'a str,
+    /// What it has a value for.
+    unit: &'static str,
+    is_optional: bool,
 }
 
 #[derive(Serialize)]
@@ -75,30 +91,41 @@ struct RuleFields {
     keeps_zero_sign: bool,
     shrinks: bool,
     vanishing_tail: bool,
+    row_relative: bool,
     unfused_absolute: String,
+    reach: String,
     worst: Vec<String>,
 }
 
 pub fn render(job: &Job<'_>, renderer: &mut Renderer) -> Result<()> {
-    for op in job.specs.ops.iter().filter(|op| op.pass.is_none()) {
+    let mut files = Files { ops: Vec::new() };
+    for kernels in job.plan.kernels.chunk_by(|a, b| std::ptr::eq(a.recipe.op, b.recipe.op)) {
+        let op = kernels[0].recipe.op;
         let scope = Scope { library: &job.specs.library, params: &op.params, has_x: false };
-        let file = op_file(op, &scope, is_light(op, job))?;
-        renderer.write(&format!("ops/{}.rs", op.name.value), "op.rs", &file)?;
+        files.ops.push(op_file(op, &scope, kernels)?);
     }
-    Ok(())
+    ["definitions.rs", "types.rs"]
+        .into_iter()
+        .try_for_each(|file| renderer.write(file, file, &files))
 }
 
-/// Whether the op is about as quick as a copy, judged by its first scalar kernel.
-fn is_light(op: &Op, job: &Job<'_>) -> bool {
+/// Whether the op is about as quick as a copy, judged by a scalar kernel.
+fn is_light(kernel: &Kernel<'_>) -> bool {
     const MOST_STEPS: usize = 6;
-    let kernel = job.plan.kernels.iter().find(|kernel| std::ptr::eq(kernel.recipe.op, op));
-    kernel.is_some_and(|kernel| {
-        let primitives = kernel.program.varying_primitives();
-        primitives.len() <= MOST_STEPS && !primitives.contains(&"div")
-    })
+    let primitives = kernel.program.varying_primitives();
+    primitives.len() <= MOST_STEPS && !primitives.contains(&"div") && !primitives.contains(&"sqrt")
 }
 
-fn op_file<'a>(op: &'a Op, scope: &Scope<'_>, is_light: bool) -> Result<OpFile<'a>> {
+fn stream_field(stream: &Declared) -> StreamField<'_> {
+    let unit = match stream.shape {
+        Shape::Element => "element",
+        Shape::Column => "column",
+        Shape::Row => "row",
+    };
+    StreamField { name: &stream.name.value, unit, is_optional: stream.is_optional }
+}
+
+fn op_file<'a>(op: &'a Op, scope: &Scope<'_>, kernels: &[Kernel<'_>]) -> Result<OpFile<'a>> {
     let params = op.params.iter().map(|param| ParamField {
         name: &param.name.value,
         doc: param.doc.as_deref().map(doc_lines).unwrap_or_default(),
@@ -119,9 +146,27 @@ fn op_file<'a>(op: &'a Op, scope: &Scope<'_>, is_light: bool) -> Result<OpFile<'
             .map(|text| code_span(text)),
         pytorch: op.known_as.pytorch.as_deref().map(code_span),
         onnx: op.known_as.onnx.as_deref().map(code_span),
-        bounds: bounds(op)?,
+        bounds: bounds(op, kernels),
         ceiling: f32_literal(op.ceiling),
-        has_second: op.forms[0] == Form::Binary,
+        is_internal: op.is_internal,
+        kind: match op.inputs.len() {
+            _ if kernels[0].is_row_op() => "RowOp",
+            0 => "Activation",
+            _ => "BinaryOp",
+        },
+        signatures: op
+            .families()
+            .into_iter()
+            .filter(|family| family.tier == Tier::Accurate)
+            .map(|family| {
+                op.streams(family)
+                    .iter()
+                    .map(|stream| format!("{}: {}", stream.name, stream.dtype.name()))
+                    .collect()
+            })
+            .collect(),
+        inputs: op.inputs.iter().map(stream_field).collect(),
+        outputs: op.outputs.iter().map(stream_field).collect(),
         params: params.collect(),
         has_default: op.params.iter().all(|param| param.is_default),
         valid: op.valid.as_ref().map(|valid| scope.condition(valid)).transpose()?,
@@ -132,49 +177,36 @@ fn op_file<'a>(op: &'a Op, scope: &Scope<'_>, is_light: bool) -> Result<OpFile<'
             .as_deref()
             .map(|[low, high]| format!("{} to {}", written(low), written(high))),
         is_measured: op.name.span.file.origin == Origin::Actkern,
-        is_light,
+        is_light: is_light(&kernels[0]),
         reference: &op.reference,
-        dtypes: op.dtypes.iter().map(|dtype| format!("{dtype:?}")).collect(),
-        tables: table_arms(op),
         rules: rules(op, scope)?,
     })
 }
 
-fn bounds(op: &Op) -> Result<Vec<BoundRow>> {
+/// The largest bound among the kernels that are built by default and that dispatch may pick.
+fn bounds(op: &Op, kernels: &[Kernel<'_>]) -> Vec<BoundRow> {
     let row = |family: Family| {
-        let bound = |fused| {
-            op.bound(family, &op.usual_variants(family, fused)[0].value, fused)
-                .map(|bound| bound.ulp.to_string())
+        let bound = |has_fma| {
+            let own = kernels.iter().filter(|kernel| {
+                (kernel.recipe.family, kernel.recipe.isa.has_fma) == (family, has_fma)
+            });
+            let bounds = own
+                .filter(|kernel| kernel.is_eligible && kernel.in_default_set)
+                .map(|kernel| kernel.max_ulp);
+            bounds.reduce(f32::max).map_or("none".to_owned(), |bound| bound.to_string())
         };
         let tier = match family.tier {
             Tier::Fast if op.rules.vanishing_tail => ", fast tier, for errors above 1e-6 absolute",
             Tier::Fast => ", fast tier",
             Tier::Accurate => "",
         };
-        Ok(BoundRow {
+        BoundRow {
             kernels: format!("{}{tier}", family.dtype.name()),
-            fused: bound(true)?,
-            unfused: bound(false)?,
-        })
+            with_fma: bound(true),
+            without_fma: bound(false),
+        }
     };
-    op.families().into_iter().filter(|family| family.form == op.forms[0]).map(row).collect()
-}
-
-/// The fast tier's arms come first, so that the accurate ones can take any tier.
-fn table_arms(op: &Op) -> Vec<TableArm> {
-    let mut families = op.families();
-    families.sort_by_key(|family| (family.form, family.dtype, family.tier != Tier::Fast));
-    let arm = |family: Family| TableArm {
-        pattern: format!(
-            "rt::Form::{:?}, rt::DType::{:?}, {}",
-            family.form,
-            family.dtype,
-            if family.tier == Tier::Fast { "rt::Tier::Fast" } else { "_" }
-        ),
-        name: family.name(&op.name.value).to_uppercase(),
-        is_half: family.dtype != DType::F32,
-    };
-    families.into_iter().map(arm).collect()
+    op.families().into_iter().filter(|family| family.form == 0).map(row).collect()
 }
 
 fn rules(op: &Op, scope: &Scope<'_>) -> Result<RuleFields> {
@@ -202,10 +234,15 @@ fn rules(op: &Op, scope: &Scope<'_>) -> Result<RuleFields> {
         keeps_zero_sign: rules.keeps_zero_sign,
         shrinks: rules.shrinks,
         vanishing_tail: rules.vanishing_tail,
+        row_relative: rules.row_relative,
         unfused_absolute: rules
             .unfused_absolute
             .as_ref()
             .map_or(Ok(f32_literal(0.0)), |limit| scope.number(limit))?,
+        reach: rules
+            .reach
+            .as_ref()
+            .map_or(Ok(f32_literal(DEFAULT_REACH)), |limit| scope.number(limit))?,
         worst: rules.worst.iter().copied().map(f32_literal).collect(),
     })
 }

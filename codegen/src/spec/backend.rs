@@ -6,13 +6,12 @@ use std::rc::Rc;
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::isa::Isa;
 use super::kinds::DType;
-use super::math::Keyed;
 use crate::error::{Error, Result};
 use crate::formula::{Formula, parse};
+use crate::source::Keyed;
 use crate::source::{File, Span};
-use crate::steps::primitive;
+use crate::spec::primitive;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -21,11 +20,11 @@ pub struct RawBackend {
     cfg: Option<String>,
     features: Option<Vec<String>>,
     imports: Option<String>,
-    usual_vectors: Option<u32>,
+    default_vectors: Option<u32>,
     flushes_subnormals: Option<bool>,
     registers: Option<Registers>,
     #[serde(default)]
-    spelling: BTreeMap<Part, String>,
+    syntax: BTreeMap<Part, String>,
     #[serde(default)]
     memory: BTreeMap<DType, Memory>,
     #[serde(default)]
@@ -36,7 +35,7 @@ pub struct RawBackend {
 #[serde(
     untagged,
     deny_unknown_fields,
-    expecting = "expected a spelling, `{ formula }`, `{ over_a, over_b, over_c }` or `false`"
+    expecting = "expected code, `{ formula }`, `{ over_a, over_b, over_c }` or `false`"
 )]
 enum RawPrimitive {
     Fresh(String),
@@ -48,11 +47,11 @@ enum RawPrimitive {
         over_b: Option<String>,
         over_c: Option<String>,
     },
-    /// Drops the inherited spelling.
+    /// Drops the inherited syntax.
     Dropped(bool),
 }
 
-/// What a back end spells besides primitives.
+/// What a back end defines besides primitives.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Part {
@@ -75,25 +74,29 @@ pub enum Part {
     Param,
     /// Assembly: copies a register.
     Copy,
-    /// Assembly: the registers that point to the input, the second input and the output.
-    X,
-    Second,
-    Y,
-    /// Assembly: puts the bits of the fold of the lanes of `{a}` in the integer return register.
+    /// Assembly: points `{base}` at the current row of the buffer numbered `{buffer}`.
+    RowStart,
+    /// Assembly: the fold of the lanes of `{a}`, in the first lane.
     MaxOfLanes,
     SumOfLanes,
-    /// Scalable assembly: `{a}` in the lanes in use and `{b}` in the rest. Then all are in use.
+    /// Assembly: `{a}` in the lanes that hold elements, and `{b}` in the rest. Then all are in use.
     FillDeadLanes,
 }
 
 #[derive(Clone, Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Registers {
-    /// Those that the allocator may use. Spellings may use the rest as scratch.
+    /// Those that the allocator may use. Primitives may use the rest as scratch.
     pub vector: Vec<u8>,
     /// Empty where masks live in vector registers.
     #[serde(default)]
     pub mask: Vec<u8>,
+    /// Those that may point into streams.
+    pub pointers: Vec<String>,
+    /// How many of the first `pointers` a routine need not save.
+    pub unsaved_pointers: usize,
+    /// Points at a stream's value for the current row.
+    pub row_pointer: String,
     /// The size of a constant in the pool.
     pub pool_entry_bytes: u32,
     /// The largest offset that `constant` can reach.
@@ -110,6 +113,9 @@ pub struct Memory {
     pub load: Option<String>,
     /// In Rust, turns the floats `{a}` into the raw type.
     pub store: Option<String>,
+    /// Assembly: loads one element into every lane, or stores the first lane.
+    pub load_one: Option<String>,
+    pub store_one: Option<String>,
     /// Rust: masked moves of `count` raw elements at `x` or `y`.
     pub load_masked: Option<String>,
     pub store_masked: Option<String>,
@@ -129,7 +135,7 @@ pub struct Pair {
 }
 
 #[derive(PartialEq)]
-pub struct Spelling {
+pub struct Syntax {
     /// The form that writes to a register of its own.
     pub fresh: Option<String>,
     /// The forms that overwrite the first, second or third operand.
@@ -138,7 +144,7 @@ pub struct Spelling {
 
 #[derive(Clone)]
 pub enum Primitive {
-    Spelled(Rc<Spelling>),
+    Native(Rc<Syntax>),
     Defined(Rc<Formula>),
 }
 
@@ -155,11 +161,11 @@ pub struct Backend {
     pub features: Vec<String>,
     pub imports: String,
     /// The unroll that dispatch takes, where it is not the ISA's first.
-    pub usual_vectors: Option<u32>,
+    pub default_vectors: Option<u32>,
     /// Whether its arithmetic counts subnormals as zero.
     pub flushes_subnormals: bool,
     pub registers: Registers,
-    spelling: BTreeMap<Part, String>,
+    syntax: BTreeMap<Part, String>,
     pub memory: BTreeMap<DType, Memory>,
     pub primitives: BTreeMap<String, Primitive>,
     pub span: Span,
@@ -171,10 +177,10 @@ impl Backend {
     }
 
     pub fn part(&self, part: Part) -> Result<&str> {
-        self.spelling
+        self.syntax
             .get(&part)
             .map(String::as_str)
-            .ok_or_else(|| self.incomplete(&format!("the spelling of {part:?}")))
+            .ok_or_else(|| self.incomplete(&format!("the syntax of {part:?}")))
     }
 
     pub fn incomplete(&self, missing: &str) -> Error {
@@ -205,11 +211,11 @@ impl RawBackend {
         key: String,
         file: &Rc<File>,
         siblings: &[Backend],
-        below: Option<&Isa>,
+        below: &[Backend],
         extends: bool,
     ) -> Result<Backend> {
         let is_asm = key != "rust";
-        let lower = below.and_then(|isa| isa.backends.iter().find(|backend| backend.key == key));
+        let lower = below.iter().find(|backend| backend.key == key);
         let base = lower.filter(|_| extends);
         let intrinsics = siblings.iter().find(|sibling| !sibling.is_asm && sibling.runs_on(&key));
 
@@ -239,10 +245,10 @@ impl RawBackend {
                 .registers
                 .or(base.map(|base| base.registers.clone()))
                 .unwrap_or_default(),
-            spelling: base.map(|base| base.spelling.clone()).unwrap_or_default(),
+            syntax: base.map(|base| base.syntax.clone()).unwrap_or_default(),
             memory: base.map(|base| base.memory.clone()).unwrap_or_default(),
             primitives: base.map(|base| base.primitives.clone()).unwrap_or_default(),
-            usual_vectors: self.usual_vectors.or(base.and_then(|base| base.usual_vectors)),
+            default_vectors: self.default_vectors.or(base.and_then(|base| base.default_vectors)),
             flushes_subnormals: self
                 .flushes_subnormals
                 .unwrap_or(base.is_some_and(|base| base.flushes_subnormals)),
@@ -251,7 +257,7 @@ impl RawBackend {
             is_asm,
             features,
         };
-        backend.spelling.extend(self.spelling);
+        backend.syntax.extend(self.syntax);
         backend.memory.extend(self.memory);
         for (name, raw) in self.primitives {
             let name = primitive::named(&file.text(&name))?.name.to_owned();
@@ -270,21 +276,21 @@ fn read_primitive(
     is_asm: bool,
 ) -> Result<Option<Primitive>> {
     let span = file.span(raw.span());
-    let spelled =
-        |fresh, overwriting| Some(Primitive::Spelled(Rc::new(Spelling { fresh, overwriting })));
+    let native =
+        |fresh, overwriting| Some(Primitive::Native(Rc::new(Syntax { fresh, overwriting })));
     Ok(match raw.into_inner() {
-        RawPrimitive::Fresh(text) => spelled(Some(text), [None, None, None]),
+        RawPrimitive::Fresh(text) => native(Some(text), [None, None, None]),
         RawPrimitive::Defined { formula } => {
             Some(Primitive::Defined(Rc::new(parse(&crate::source::Text { value: formula, span })?)))
         }
         RawPrimitive::Overwriting { over_a, over_b, over_c }
             if is_asm && (over_a.is_some() || over_b.is_some() || over_c.is_some()) =>
         {
-            spelled(None, [over_a, over_b, over_c])
+            native(None, [over_a, over_b, over_c])
         }
         RawPrimitive::Dropped(false) => None,
         _ => {
-            return Err(Error::at(&span, "this back end cannot use this spelling")
+            return Err(Error::at(&span, "this back end cannot use this syntax")
                 .hint("docs/extending.md describes ISA tables"));
         }
     })

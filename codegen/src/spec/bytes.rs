@@ -1,4 +1,4 @@
-//! `bytes/ISA.toml`: an ISA's byte kernels, and how it spells what they need.
+//! `bytes/ISA.toml`: an ISA's byte kernels, and how it writes what they need.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -9,11 +9,12 @@ use toml::Spanned;
 
 use super::isa::{self, Isa};
 use super::kernel_list::{Unroll, UnrollRule};
-use super::math::Keyed;
 use super::tuned::Pick;
 use crate::error::{Error, Result};
 use crate::limits;
-use crate::source::{File, Span, Text, files_in};
+use crate::read::files_in;
+use crate::source::Keyed;
+use crate::source::{File, Span, Text};
 
 /// How the name of every byte kernel starts.
 pub const PREFIX: &str = "u8_";
@@ -187,7 +188,7 @@ pub struct Intrinsics {
 pub struct Primitive {
     pub name: &'static str,
     pub operands: usize,
-    pub spelling: String,
+    pub syntax: String,
 }
 
 /// Reads `folder`, and takes the picks of byte kernels out of `tuned`.
@@ -244,7 +245,7 @@ impl RawRust {
             if let Some(missing) = op.primitives(lookup).into_iter().find(is_missing) {
                 let message = format!("`{}` needs the primitive `{missing}`", op.name());
                 return Err(Error::at(&file.span(raw.unroll.span()), message)
-                    .hint("spell it in `rust.primitives`"));
+                    .hint("define it in `rust.primitives`"));
             }
             unrolls.insert(*op, raw.read(file, &rule)?);
         }
@@ -290,13 +291,13 @@ impl RawUnrolls {
 }
 
 fn read_primitives(raw: Keyed<String>, file: &Rc<File>) -> Result<Vec<Primitive>> {
-    let read = |(key, spelling)| {
+    let read = |(key, syntax)| {
         let Text { value, span } = file.text(&key);
         let known = PRIMITIVES.into_iter().find(|(name, _)| *name == value);
         let (name, operands) = known.ok_or_else(|| {
             Error::unknown(&span, "primitive", &value, PRIMITIVES.map(|(name, _)| name))
         })?;
-        Ok(Primitive { name, operands, spelling })
+        Ok(Primitive { name, operands, syntax })
     };
     raw.into_iter().map(read).collect()
 }

@@ -8,12 +8,12 @@ use serde::Deserialize;
 use toml::Spanned;
 
 use super::backend::{Backend, RawBackend};
-use super::kernel_list::Unroll;
 use super::kinds::DType;
 use super::names::check_rust_name;
 use crate::error::{Error, Result};
 use crate::limits;
-use crate::source::{File, Span, Text, files_in};
+use crate::read::files_in;
+use crate::source::{File, Text};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -37,6 +37,8 @@ struct RawIsa {
 
 pub struct Isa {
     pub name: String,
+    /// Its position among the ISAs.
+    pub level: usize,
     pub doc: String,
     pub parent: Option<usize>,
     /// The type that its arithmetic is in.
@@ -44,11 +46,11 @@ pub struct Isa {
     /// Per vector; the least number on a scalable ISA.
     pub lanes: u32,
     pub scalable: bool,
-    pub fused: bool,
+    pub has_fma: bool,
     /// The types in which every op gets kernels without listing them.
-    pub usual_dtypes: Vec<DType>,
+    pub default_dtypes: Vec<DType>,
     /// In vectors. Dispatch takes the first unless `tuned.toml` says otherwise.
-    pub usual_vectors: Vec<u32>,
+    pub default_vectors: Vec<u32>,
     pub max_vectors: u32,
     /// Intrinsics come first.
     pub backends: Vec<Backend>,
@@ -58,13 +60,6 @@ impl Isa {
     /// What the number in a kernel's name counts per vector.
     pub fn unroll_unit(&self) -> u32 {
         if self.scalable { 1 } else { self.lanes }
-    }
-
-    pub fn usual_unrolls(&self, span: &Span) -> Vec<Unroll> {
-        self.usual_vectors
-            .iter()
-            .map(|&vectors| Unroll { vectors, pinned: false, span: span.clone() })
-            .collect()
     }
 
     pub fn computes(&self, dtype: DType) -> bool {
@@ -167,29 +162,31 @@ impl RawIsa {
         let mut backends = Vec::new();
         let rust = self.rust.into_iter().map(|raw| ("rust".to_owned(), raw));
         for (key, raw) in rust.chain(self.asm) {
-            let backend = raw.resolve(key, file, &backends, below, base.is_some())?;
+            let lower = below.map_or(&[][..], |below| &below.backends);
+            let backend = raw.resolve(key, file, &backends, lower, base.is_some())?;
             backends.push(backend);
         }
         let lanes = self
             .lanes
             .or(base.map(|base| base.lanes))
             .filter(|lanes| lanes.is_power_of_two() && *lanes <= 64);
-        let usual_vectors =
-            self.unroll.or(base.map(|base| base.usual_vectors.clone())).filter(|list| {
+        let default_vectors =
+            self.unroll.or(base.map(|base| base.default_vectors.clone())).filter(|list| {
                 !list.is_empty()
                     && list.iter().all(|vectors| (1..=limits::UNROLL_VECTORS).contains(vectors))
             });
         Ok(Isa {
             name,
+            level: isas.len(),
             doc: self.doc,
             parent,
             element: self.element.or(base.map(|base| base.element)).unwrap_or_default(),
             lanes: lanes.ok_or_else(|| refuse("`lanes` must be a power of two, up to 64"))?,
             scalable: self.scalable.or(base.map(|base| base.scalable)).unwrap_or(false),
-            fused: self.fused.or(base.map(|base| base.fused)).unwrap_or(false),
-            usual_dtypes: self.dtypes,
-            usual_vectors: usual_vectors
-                .ok_or_else(|| refuse("`unroll` must list the usual numbers of vectors"))?,
+            has_fma: self.fused.or(base.map(|base| base.has_fma)).unwrap_or(false),
+            default_dtypes: self.dtypes,
+            default_vectors: default_vectors
+                .ok_or_else(|| refuse("`unroll` must list the default numbers of vectors"))?,
             max_vectors: self
                 .max_vectors
                 .or(base.map(|base| base.max_vectors))

@@ -6,8 +6,9 @@ use serde::Deserialize;
 use toml::Spanned;
 
 use super::isa::{self, Isa};
-use super::kinds::{DType, Form, Tier};
+use super::kinds::{DType, Tier};
 use super::names::check_snake_case;
+use super::signature::Form;
 use crate::error::{Error, Result};
 use crate::limits;
 use crate::source::{File, Span, Text};
@@ -17,7 +18,7 @@ use crate::source::{File, Span, Text};
 pub struct RawList {
     isa: Spanned<OneOrMore>,
     dtypes: Option<Spanned<Vec<Spanned<DType>>>>,
-    form: Option<Spanned<Form>>,
+    form: Option<Spanned<String>>,
     #[serde(default)]
     fast: bool,
     #[serde(default)]
@@ -43,7 +44,8 @@ pub struct KernelList {
     pub span: Span,
     pub isa: usize,
     pub dtypes: Vec<DType>,
-    pub form: Option<Form>,
+    /// A position in the op's forms.
+    pub form: usize,
     pub tier: Tier,
     pub asm: bool,
     pub variants: Option<Vec<Text>>,
@@ -56,6 +58,14 @@ pub struct Unroll {
     pub vectors: u32,
     pub pinned: bool,
     pub span: Span,
+}
+
+impl Unroll {
+    /// Those that `isa` has where a spec lists none.
+    pub fn defaults(isa: &Isa, span: &Span) -> Vec<Self> {
+        let unroll = |&vectors| Self { vectors, pinned: false, span: span.clone() };
+        isa.default_vectors.iter().map(unroll).collect()
+    }
 }
 
 impl RawList {
@@ -72,10 +82,14 @@ impl RawList {
             return Err(Error::at(&entry, "`unnamed` needs exactly one variant")
                 .hint("list it in this entry's `variants`"));
         }
-        if let Some(form) = self.form.as_ref().filter(|form| !op_forms.contains(form.get_ref())) {
-            return Err(Error::at(&file.span(form.span()), "the op does not have this form")
-                .hint("add it to the op's `forms`"));
-        }
+        let form = self.form.as_ref().map_or(Ok(0), |form| {
+            op_forms.iter().position(|own| own.written.value == *form.get_ref()).ok_or_else(|| {
+                Error::at(&file.span(form.span()), "the op does not have this form")
+                    .hint("write it as the op's `forms` do, or add it there")
+            })
+        })?;
+        let served = op_dtypes.iter().copied().filter(|&dtype| op_forms[form].serves(dtype));
+        let served = Vec::from_iter(served);
         let names = match self.isa.get_ref() {
             OneOrMore::One(name) => std::slice::from_ref(name),
             OneOrMore::More(names) => non_empty(names, &entry)?,
@@ -86,8 +100,8 @@ impl RawList {
             let index = isa::find(isas, &name)?;
             Ok(KernelList {
                 isa: index,
-                dtypes: self.dtypes(file, &isas[index], op_dtypes, &name.span)?,
-                form: self.form.as_ref().map(|form| *form.get_ref()),
+                dtypes: self.dtypes(file, &isas[index], &served, &name.span)?,
+                form,
                 tier: if self.fast { Tier::Fast } else { Tier::Accurate },
                 asm: self.asm,
                 variants: variants.clone(),
@@ -117,7 +131,7 @@ impl RawList {
         };
         let impossible = |span: &Span, what: &str| {
             Error::at(span, format!("this entry cannot have {what} kernels"))
-                .hint("the op's `dtypes` and the ISA must both have the type, and only f32 has a fast tier")
+                .hint("the op's `dtypes`, the form and the ISA must all have the type, and only f32 has a fast tier")
         };
         let Some(listed) = &self.dtypes else {
             let dtypes: Vec<DType> = DType::ALL.into_iter().filter(possible).collect();
@@ -133,7 +147,7 @@ impl RawList {
         let rule =
             UnrollRule { isa: &isa.name, unit: isa.unroll_unit(), max_vectors: isa.max_vectors };
         let unrolls = match &self.unroll {
-            None => isa.usual_unrolls(entry),
+            None => Unroll::defaults(isa, entry),
             Some(listed) => rule.listed(listed, file)?,
         };
         rule.pinned(unrolls, &self.pin, file)

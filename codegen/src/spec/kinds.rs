@@ -1,6 +1,6 @@
 //! The closed sets that classify a kernel.
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -20,6 +20,10 @@ impl DType {
             Self::F16 => "f16",
             Self::Bf16 => "bf16",
         }
+    }
+
+    pub fn named(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|dtype| dtype.name() == name)
     }
 
     /// The Rust type that holds its bits.
@@ -44,53 +48,38 @@ impl Tier {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize)]
+/// How a row op reduces a row to one number.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Form {
-    #[serde(skip)]
-    Plain,
-    /// The op itself has two inputs.
-    #[serde(skip)]
-    Binary,
-    Gated,
-    Bias,
+pub enum Fold {
+    Max,
+    Sum,
 }
 
-impl Form {
-    pub fn suffix(self) -> &'static str {
+impl Fold {
+    /// The primitive that joins two values.
+    pub fn primitive(self) -> &'static str {
         match self {
-            Self::Plain | Self::Binary => "",
-            Self::Gated => "_gated",
-            Self::Bias => "_bias",
+            Self::Max => "max",
+            Self::Sum => "add",
         }
     }
 
-    pub fn has_second_input(self) -> bool {
-        self != Self::Plain
-    }
-
-    /// Whether the op's input or result is an f32 even in a 16-bit kernel.
-    pub fn is_fused(self) -> bool {
-        matches!(self, Self::Gated | Self::Bias)
+    /// The fold of no values.
+    pub fn neutral(self) -> f32 {
+        match self {
+            Self::Max => f32::NEG_INFINITY,
+            Self::Sum => 0.0,
+        }
     }
 }
 
 /// Kernels that compute the same thing, of which one dispatch table holds the picks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Family {
+    /// The type of `x`.
     pub dtype: DType,
-    pub form: Form,
+    /// A position in the op's forms.
+    pub form: usize,
     pub tier: Tier,
-}
-
-impl Family {
-    /// The start of its kernels' names.
-    pub fn name(self, op: &str) -> String {
-        format!("{}_{op}{}{}", self.dtype.name(), self.form.suffix(), self.tier.suffix())
-    }
-
-    /// The type whose variants and bounds apply.
-    pub fn arithmetic_dtype(self) -> DType {
-        if self.form.is_fused() { DType::F32 } else { self.dtype }
-    }
 }

@@ -5,10 +5,11 @@ use std::path::{Path, PathBuf};
 use toml::de::DeTable;
 
 use crate::error::{Error, Result, Warning};
-use crate::source::{Origin, entries_of, read_text};
+use crate::read::{entries_of, read_text};
+use crate::source::Origin;
 
 const TUNED: &str = "tuned.toml";
-const USERS_FOLDERS: [&str; 3] = ["ops", "math", "passes"];
+const USERS_FOLDERS: [&str; 2] = ["ops", "math"];
 const OWN_FOLDERS: [&str; 2] = ["isas", "bytes"];
 /// What an editor appends unasked. Any other ending after `.toml` marks a backup or a draft.
 const APPENDED: [&str; 4] = ["txt", "text", "rtf", "toml"];
@@ -69,6 +70,10 @@ fn check_spec_folder(folder: &Path, warnings: &mut Vec<Warning>) -> Result<()> {
 
 fn check_other_folder(name: &str, folder: &Path, warnings: &mut Vec<Warning>) -> Result<()> {
     let files = toml_files(folder);
+    if name == "passes" && !files.is_empty() {
+        let remedy = "write a row op as one formula in `ops`: it is cut into passes at each `row_sum` or `row_max`";
+        return Err(unread(folder, remedy.to_owned()));
+    }
     let mut known = USERS_FOLDERS.into_iter().chain(OWN_FOLDERS);
     let near = known.find(|known| is_near(&name.trim().to_lowercase(), known));
     match (near, files.iter().find_map(|file| home_of(file))) {

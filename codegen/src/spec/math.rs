@@ -12,10 +12,8 @@ use super::variants::Variants;
 use crate::error::{Error, Result};
 use crate::formula::{Formula, Number, parse, parse_number};
 use crate::limits;
-use crate::source::{File, Origin, Span, Text};
-use crate::steps::primitive;
-
-pub type Keyed<T> = BTreeMap<Spanned<String>, T>;
+use crate::source::{File, Keyed, Origin, Span, Text};
+use crate::spec::primitive;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -217,7 +215,7 @@ pub struct Library {
     users_items: BTreeMap<String, (Item, Span)>,
     /// Those of `items` that a user's formulas may name.
     public: BTreeSet<String>,
-    /// The definitions of primitives, for ISAs that do not spell them.
+    /// The definitions of primitives, for ISAs that do not have them.
     pub fallbacks: BTreeMap<String, Rc<Formula>>,
 }
 

@@ -10,16 +10,18 @@ pub mod math;
 pub mod names;
 pub mod op;
 pub mod params;
-pub mod pass;
+pub mod primitive;
 pub mod rules;
 pub mod selector;
+pub mod signature;
 pub mod tuned;
 pub mod variants;
 
 use std::path::Path;
 
 use crate::error::{Error, Result, Warning};
-use crate::source::{File, Origin, files_in};
+use crate::read::files_in;
+use crate::source::{File, Origin};
 
 pub struct Specs {
     /// Each comes after its parent.
@@ -69,16 +71,11 @@ fn load_formulas(
         library.add_file(&File::read_from(&path, origin)?)?;
     }
     let mut ops: Vec<op::Op> = Vec::new();
-    let (activations, passes) = (folder.join("ops"), folder.join("passes"));
-    for (name, path) in [files_in(&activations, "toml")?, files_in(&passes, "toml")?].concat() {
+    for (name, path) in files_in(&folder.join("ops"), "toml")? {
         let op = op::Op::read(name, &File::read_from(&path, origin)?, isas)?;
-        if op.pass.is_some() != path.starts_with(&passes) {
-            return Err(Error::at(&op.name.span, "this spec is in the wrong folder")
-                .hint("a spec with a `pass` key belongs in `passes/`, and any other in `ops/`"));
-        }
-        if op.pass.is_some() && origin == Origin::User {
-            return Err(Error::at(&op.name.span, "only actkern's own specs have passes")
-                .hint("nothing outside its runtime could call one"));
+        if op.is_internal && origin == Origin::User {
+            return Err(Error::at(&op.name.span, "only actkern's own specs are `internal`")
+                .hint("remove the key: nothing could call an op that has no type"));
         }
         if let Some(twin) = ops.iter().find(|other| other.type_name() == op.type_name()) {
             return Err(Error::at(
@@ -89,7 +86,7 @@ fn load_formulas(
             .hint("rename one of the files"));
         }
         library.define(&op.name, math::Item::Block(op.block.clone()))?;
-        if op.pass.is_none() && origin == Origin::Actkern {
+        if !op.has_row_streams() && origin == Origin::Actkern {
             library.publish(&op.name)?;
         }
         ops.push(op);

@@ -7,16 +7,18 @@ use toml::Spanned;
 
 use super::isa::Isa;
 use super::kernel_list::{KernelList, RawList, distinct, read_variants};
-use super::kinds::{DType, Family, Form, Tier};
-use super::math::{Block, Keyed};
-use super::names::{check_rust_name, rust_path, upper_camel_case};
+use super::kinds::{DType, Family, Tier};
+use super::math::Block;
+use super::names::{check_rust_name, check_snake_case, rust_path, upper_camel_case};
 use super::params::{self, Param, RawParam};
-use super::pass::{Fold, Pass, RawPass};
 use super::rules::{RawRules, Rules};
-use super::selector::{Selector, select};
+use super::selector::{Level, Selector, select};
+use super::signature::{Declared, Form, Role, Shape, Stream};
 use super::variants::Variants;
 use crate::error::{Error, Result};
 use crate::formula::{Formula, parse};
+use crate::limits;
+use crate::source::Keyed;
 use crate::source::{File, Origin, Span, Text};
 
 #[derive(Deserialize)]
@@ -26,8 +28,19 @@ struct RawOp {
     definition: Option<String>,
     #[serde(default)]
     known_as: KnownAs,
-    pass: Option<Spanned<RawPass>>,
+    #[serde(default)]
+    internal: bool,
     second: Option<Spanned<String>>,
+    #[serde(default)]
+    columns: Vec<Spanned<String>>,
+    #[serde(default)]
+    rows: Vec<Spanned<String>>,
+    #[serde(default)]
+    optional: Vec<Spanned<String>>,
+    #[serde(default)]
+    outputs: Vec<Spanned<String>>,
+    #[serde(default)]
+    row_outputs: Vec<Spanned<String>>,
     #[serde(default)]
     params: Keyed<RawParam>,
     valid: Option<Spanned<String>>,
@@ -38,7 +51,7 @@ struct RawOp {
     formulas: Keyed<Spanned<String>>,
     reference: Option<Spanned<String>>,
     dtypes: Option<Spanned<Vec<Spanned<DType>>>>,
-    forms: Option<Spanned<Vec<Spanned<Form>>>>,
+    forms: Option<Spanned<Vec<Spanned<String>>>>,
     #[serde(default)]
     variants: Keyed<Spanned<Vec<Spanned<String>>>>,
     max_ulp: Spanned<Keyed<Spanned<f64>>>,
@@ -61,16 +74,19 @@ pub struct Op {
     pub doc: String,
     pub definition: String,
     pub known_as: KnownAs,
-    /// Set if this is no activation, but a part of a row op.
-    pub pass: Option<Pass>,
+    /// Whether only the runtime calls it, so that it needs no type.
+    pub is_internal: bool,
+    /// Those besides `x`, and those besides `y`.
+    pub inputs: Vec<Declared>,
+    pub outputs: Vec<Declared>,
     pub params: Vec<Param>,
     pub valid: Option<Formula>,
-    /// Takes `x`, the second input if there is one, and the parameters.
+    /// Takes `x`, the further inputs and the parameters.
     pub block: Rc<Block>,
     /// The path of a Rust function.
     pub reference: String,
     pub dtypes: Vec<DType>,
-    /// The op's own form comes first.
+    /// The op alone comes first.
     pub forms: Vec<Form>,
     pub variants: Rc<Variants>,
     pub max_ulp: Vec<(Selector, Bound)>,
@@ -100,7 +116,8 @@ impl Op {
 
         let formula = raw.formula.as_ref().map_or(0..0, Spanned::span);
         let mut args = vec![Text { value: "x".to_owned(), span: file.span(formula) }];
-        args.extend(raw.second.iter().map(|second| file.text(second)));
+        let (inputs, outputs) = raw.streams(file)?;
+        args.extend(inputs.iter().map(|input| input.name.clone()));
         args.extend(params.iter().map(|param| param.name.clone()));
         let block = Block::read(name.clone(), &args, raw.formula.as_ref(), &raw.formulas, file)?;
         let rules = Rules::read(&raw.rules, file)?;
@@ -109,25 +126,29 @@ impl Op {
             .dtypes
             .as_ref()
             .map_or(Ok(vec![DType::F32]), |list| distinct(list, file, "dtype"))?;
-        let forms = raw.forms(file)?;
-        let max_ulp = raw.bounds(file)?;
+        let forms = raw.forms(&inputs, &outputs, &dtypes, file)?;
+        let mut lists = Vec::new();
+        for list in &raw.kernels {
+            lists.extend(list.read(file, isas, &dtypes, &forms)?);
+        }
+        let listed = raw.variants(file, isas)?;
+        let in_lists = lists.iter().filter_map(|list| list.variants.as_ref());
+        let named = listed.iter().map(|(_, variants)| variants).chain(in_lists).flatten();
+        let max_ulp = raw.bounds(file, isas, &Vec::from_iter(named))?;
         let plain_f32 = Selector::of(DType::F32, Tier::Accurate, "", true);
         let ceiling = match &raw.ceiling {
             Some(ceiling) => read_bound(ceiling, file)?.ulp,
             None => select(&max_ulp, &plain_f32).map_or(1.0, |bound| bound.ulp),
         };
-        let mut lists = Vec::new();
-        for list in &raw.kernels {
-            lists.extend(list.read(file, isas, &dtypes, &forms)?);
-        }
-        let pass = raw.pass.as_ref().map(|pass| Pass::read(pass, &dtypes, args.len(), file));
         let variants = Rc::new(Variants {
-            listed: raw.variants(file)?,
+            listed,
             unnamed: Text { value: String::new(), span: name.span.clone() },
             bounds: max_ulp.iter().map(|(key, bound)| (key.clone(), bound.ulp)).collect(),
         });
         Ok(Self {
-            pass: pass.transpose()?,
+            is_internal: raw.internal,
+            inputs,
+            outputs,
             valid: raw.valid.as_ref().map(|text| parse(&file.text(text))).transpose()?,
             reference: raw.reference(&name, file)?,
             block: Rc::new(Block {
@@ -161,46 +182,54 @@ impl Op {
         self.ceiling <= 0.5
     }
 
-    pub fn fold(&self) -> Option<Fold> {
-        self.pass.and_then(|pass| pass.fold)
-    }
-
-    pub fn has_whole_rows(&self) -> bool {
-        self.pass.is_some_and(|pass| pass.has_whole_rows)
-    }
-
-    /// Whether its kernels write their results.
-    pub fn stores(&self) -> bool {
-        self.pass.is_none_or(|pass| pass.stores)
-    }
-
-    pub fn has_fast_tier(&self) -> bool {
-        self.variants.has_fast_tier()
+    /// Whether it has streams that only a row op's call can give.
+    pub fn has_row_streams(&self) -> bool {
+        let is_beyond_second =
+            |input: &Declared| input.shape != Shape::Element || input.is_optional;
+        !self.outputs.is_empty() || self.inputs.iter().any(is_beyond_second)
     }
 
     pub fn families(&self) -> Vec<Family> {
         let mut families = Vec::new();
-        for &form in &self.forms {
-            for &dtype in &self.dtypes {
-                families.push(Family { dtype, form, tier: Tier::Accurate });
-                if dtype == DType::F32 && self.has_fast_tier() {
-                    families.push(Family { dtype, form, tier: Tier::Fast });
+        for (form, listed) in self.forms.iter().enumerate() {
+            for &dtype in self.dtypes.iter().filter(|&&dtype| listed.serves(dtype)) {
+                let family = Family { dtype, form, tier: Tier::Accurate };
+                families.push(family);
+                let is_f32 = self.streams(family)[..2].iter().all(|end| end.dtype == DType::F32);
+                if is_f32 && self.variants.has_fast_tier() {
+                    families.push(Family { tier: Tier::Fast, ..family });
                 }
             }
         }
         families
     }
 
+    /// The start of its kernels' names.
+    pub fn family_name(&self, family: Family) -> String {
+        let words = [family.dtype.name(), &self.name.value, &self.forms[family.form].name];
+        words.join("_").trim_end_matches('_').to_owned() + family.tier.suffix()
+    }
+
+    /// The streams of the family's signature.
+    pub fn streams(&self, family: Family) -> Vec<Stream> {
+        self.forms[family.form].streams(family.dtype)
+    }
+
+    /// The type whose variants and bounds apply.
+    pub fn arithmetic_dtype(&self, family: Family) -> DType {
+        if self.forms[family.form].needs_f32() { DType::F32 } else { family.dtype }
+    }
+
     /// The variants of a family that lists none of its own. Dispatch prefers the first.
-    pub fn usual_variants(&self, family: Family, fused: bool) -> &[Text] {
-        self.variants.usual(family.arithmetic_dtype(), family.tier, fused)
+    pub fn default_variants(&self, family: Family, level: impl Into<Level>) -> &[Text] {
+        self.variants.defaults(self.arithmetic_dtype(family), family.tier, level)
     }
 
     /// The declared bound of the op's own arithmetic in a kernel.
-    pub fn bound(&self, family: Family, variant: &str, fused: bool) -> Result<&Bound> {
-        let wanted = Selector::of(family.arithmetic_dtype(), family.tier, variant, fused);
-        select(&self.max_ulp, &wanted).ok_or_else(|| {
-            let key = format!("{}{}", family.arithmetic_dtype().name(), family.tier.suffix());
+    pub fn bound(&self, family: Family, variant: &str, isa: &Isa) -> Result<&Bound> {
+        let dtype = self.arithmetic_dtype(family);
+        select(&self.max_ulp, &Selector::of(dtype, family.tier, variant, isa)).ok_or_else(|| {
+            let key = format!("{}{}", dtype.name(), family.tier.suffix());
             let check = match self.name.span.file.origin {
                 Origin::User => "the crate's test".to_owned(),
                 Origin::Actkern => format!("`actkern ulp {}`", self.name.value),
@@ -212,16 +241,85 @@ impl Op {
 }
 
 impl RawOp {
-    fn forms(&self, file: &Rc<File>) -> Result<Vec<Form>> {
-        match (&self.second, &self.forms) {
-            (None, None) => Ok(vec![Form::Plain]),
-            (None, Some(list)) => Ok([vec![Form::Plain], distinct(list, file, "form")?].concat()),
-            (Some(_), None) => Ok(vec![Form::Binary]),
-            (Some(_), Some(list)) => {
-                Err(Error::at(&file.span(list.span()), "an op with two inputs has no fused forms")
-                    .hint("remove `forms` or `second`"))
+    /// The further inputs and outputs.
+    fn streams(&self, file: &Rc<File>) -> Result<(Vec<Declared>, Vec<Declared>)> {
+        let declare = |lists: &[(&[Spanned<String>], Shape)]| -> Vec<Declared> {
+            let names = lists
+                .iter()
+                .flat_map(|&(names, shape)| names.iter().map(move |name| (name, shape)));
+            let is_optional = |name| self.optional.contains(name);
+            names
+                .map(|(name, shape)| Declared {
+                    name: file.text(name),
+                    shape,
+                    is_optional: is_optional(name),
+                })
+                .collect()
+        };
+        let inputs = declare(&[
+            (self.second.as_slice(), Shape::Element),
+            (&self.columns, Shape::Column),
+            (&self.rows, Shape::Row),
+        ]);
+        let outputs = declare(&[(&self.outputs, Shape::Element), (&self.row_outputs, Shape::Row)]);
+        let known = || inputs.iter().map(|input| &input.name.value);
+        if let Some(name) =
+            self.optional.iter().find(|name| known().all(|own| own != name.get_ref()))
+        {
+            return Err(Error::unknown(&file.span(name.span()), "input", name.get_ref(), known()));
+        }
+        for (at, Declared { name, .. }) in outputs.iter().enumerate() {
+            check_snake_case(name, "an output")?;
+            let earlier =
+                inputs.iter().chain(&outputs[..at]).map(|other| other.name.value.as_str());
+            if earlier.chain(["x", "y"]).any(|other| other == name.value) {
+                return Err(Error::at(&name.span, format!("duplicate name `{}`", name.value))
+                    .hint("each stream needs a name of its own"));
             }
         }
+        Ok((inputs, outputs))
+    }
+
+    fn forms(
+        &self,
+        inputs: &[Declared],
+        outputs: &[Declared],
+        dtypes: &[DType],
+        file: &Rc<File>,
+    ) -> Result<Vec<Form>> {
+        let alone = Text { value: String::new(), span: file.span(0..0) };
+        let mut forms = vec![Form::read(alone, inputs, outputs)?];
+        self.forms.as_ref().map(|list| distinct(list, file, "form")).transpose()?;
+        for written in self.forms.iter().flat_map(Spanned::get_ref) {
+            let form = Form::read(file.text(written), inputs, outputs)?;
+            let served = || dtypes.iter().copied().filter(|&dtype| form.serves(dtype));
+            let repeats = |other: &Form| {
+                served()
+                    .any(|dtype| other.serves(dtype) && other.streams(dtype) == form.streams(dtype))
+            };
+            let fault = match () {
+                () if forms.len() > limits::FORMS => {
+                    format!("is past the limit of {} forms", limits::FORMS)
+                }
+                () if forms.iter().any(repeats) => "has the signature of another".to_owned(),
+                () if served().next().is_none() => "has no kernel in the op's `dtypes`".to_owned(),
+                () => {
+                    forms.push(form);
+                    continue;
+                }
+            };
+            return Err(
+                Error::at(&form.written.span, format!("this form {fault}")).hint("remove it")
+            );
+        }
+        let is_in_no_form =
+            |&(at, _): &(usize, _)| forms.iter().all(|form| !form.has(Role::Input(at)));
+        if let Some((_, Declared { name, .. })) = inputs.iter().enumerate().find(is_in_no_form) {
+            let message = format!("no form has the optional input `{}`", name.value);
+            return Err(Error::at(&name.span, message)
+                .hint(format!("add \"{}\" to `forms`, so that a call can give it", name.value)));
+        }
+        Ok(forms)
     }
 
     fn reference(&self, name: &Text, file: &Rc<File>) -> Result<String> {
@@ -239,27 +337,35 @@ impl RawOp {
         Ok(if path.value.contains("::") { written } else { format!("rt::reference::{written}") })
     }
 
-    fn variants(&self, file: &Rc<File>) -> Result<Vec<(Selector, Vec<Text>)>> {
+    fn variants(&self, file: &Rc<File>, isas: &[Isa]) -> Result<Vec<(Selector, Vec<Text>)>> {
         let read = |(key, list)| {
             let key = file.text(key);
-            let selector = Selector::read(&key)?;
+            let selector = Selector::read(&key, isas, &[])?;
             if !selector.variant.is_empty() {
-                return Err(Error::unknown(
-                    &key.span,
-                    "selector word",
-                    &selector.variant,
-                    ["fast", "unfused"],
-                ));
+                let word = &selector.variant;
+                let words = isas.iter().map(|isa| isa.name.as_str()).chain(["fast", "unfused"]);
+                let error = if words.clone().any(|known| word.split('_').next() == Some(known)) {
+                    Error::at(&key.span, format!("`{word}` is out of place in this key"))
+                } else {
+                    Error::unknown(&key.span, "selector word", word, words)
+                };
+                return Err(error.hint("a key of `variants` is `<dtype>[_fast][_<isa>][_unfused]`"));
             }
             Ok((selector, read_variants(list, file)?))
         };
         self.variants.iter().map(read).collect()
     }
 
-    fn bounds(&self, file: &Rc<File>) -> Result<Vec<(Selector, Bound)>> {
+    fn bounds(
+        &self,
+        file: &Rc<File>,
+        isas: &[Isa],
+        variants: &[&Text],
+    ) -> Result<Vec<(Selector, Bound)>> {
         let read = |(key, ulp)| {
             let key = file.text(key);
-            Ok((Selector::read(&key)?, Bound { span: key.span, ..read_bound(ulp, file)? }))
+            let selector = Selector::read(&key, isas, variants)?;
+            Ok((selector, Bound { span: key.span, ..read_bound(ulp, file)? }))
         };
         self.max_ulp.get_ref().iter().map(read).collect()
     }

@@ -7,10 +7,10 @@ use serde::de::value::MapAccessDeserializer;
 use serde::de::{MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
-use super::math::Keyed;
 use super::names::check_rust_name;
 use crate::error::{Error, Result};
 use crate::limits;
+use crate::source::Keyed;
 use crate::source::{File, Text};
 
 pub struct Param {
@@ -86,7 +86,7 @@ fn read_one(name: Text, fields: &Fields) -> Result<Param> {
                 &name.span,
                 format!("`{}` needs either `default` or `example`", name.value),
             )
-            .hint("give `example` only where no value is usual"));
+            .hint("give `example` only where no value makes a good default"));
         }
     };
     if example.is_nan() || (example.is_infinite() && !fields.infinite) {

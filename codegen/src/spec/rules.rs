@@ -22,8 +22,10 @@ pub struct RawRules {
     keeps_zero_sign: bool,
     shrinks: bool,
     vanishing_tail: bool,
+    row_relative: bool,
     unfused_absolute: Option<Spanned<RawNumber>>,
     inner: Option<Spanned<RawNumber>>,
+    reach: Option<Spanned<RawNumber>>,
     worst: Vec<Spanned<RawNumber>>,
 }
 
@@ -49,9 +51,11 @@ pub struct Rules {
     pub keeps_zero_sign: bool,
     pub shrinks: bool,
     pub vanishing_tail: bool,
+    pub row_relative: bool,
     pub unfused_absolute: Option<Formula>,
     /// May also use `x`.
     pub inner: Option<Formula>,
+    pub reach: Option<Formula>,
     pub worst: Vec<f32>,
 }
 
@@ -102,6 +106,7 @@ impl Rules {
             domain: limits(&raw.domain)?.map(Rc::new),
             when: raw.when.as_ref().map(|text| parse(&file.text(text))).transpose()?,
             inner: raw.inner.as_ref().map(expression).transpose()?,
+            reach: raw.reach.as_ref().map(expression).transpose()?,
             range: limits(&raw.range)?,
             saturates_below,
             saturates_above,
@@ -109,6 +114,7 @@ impl Rules {
             keeps_zero_sign: raw.keeps_zero_sign,
             shrinks: raw.shrinks,
             vanishing_tail: raw.vanishing_tail,
+            row_relative: raw.row_relative,
             unfused_absolute: raw.unfused_absolute.as_ref().map(expression).transpose()?,
             worst: raw
                 .worst

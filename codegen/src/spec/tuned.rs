@@ -7,9 +7,10 @@ use toml::Spanned;
 
 use super::backend::Backend;
 use super::isa::{self, Isa};
-use super::math::Keyed;
 use crate::error::{Error, Result};
-use crate::source::{File, Text, is_absent};
+use crate::read::is_absent;
+use crate::source::Keyed;
+use crate::source::{File, Text};
 
 const FORMAT: u32 = 1;
 

@@ -1,7 +1,7 @@
-//! An op's usual variants, which a formula that calls the op needs too.
+//! An op's default variants, which a formula that calls the op needs too.
 
 use super::kinds::{DType, Tier};
-use super::selector::{Selector, select};
+use super::selector::{Level, Selector, select};
 use crate::source::Text;
 
 pub struct Variants {
@@ -14,14 +14,15 @@ pub struct Variants {
 
 impl Variants {
     /// Never empty. Dispatch prefers the first.
-    pub fn usual(&self, dtype: DType, tier: Tier, fused: bool) -> &[Text] {
-        let listed = |dtype| select(&self.listed, &Selector::of(dtype, tier, "", fused));
+    pub fn defaults(&self, dtype: DType, tier: Tier, level: impl Into<Level>) -> &[Text] {
+        let level = level.into();
+        let listed = |dtype| select(&self.listed, &Selector::of(dtype, tier, "", level));
         let listed = listed(dtype).or_else(|| listed(DType::F32));
         listed.map_or(std::slice::from_ref(&self.unnamed), Vec::as_slice)
     }
 
-    pub fn accurate_f32(&self, fused: bool) -> &Text {
-        &self.usual(DType::F32, Tier::Accurate, fused)[0]
+    pub fn accurate_f32(&self, has_fma: bool) -> &Text {
+        &self.defaults(DType::F32, Tier::Accurate, has_fma)[0]
     }
 
     /// Whether `dtype` has variants of its own, rather than those of f32.
@@ -35,9 +36,16 @@ impl Variants {
             || self.listed.is_empty() && self.bounds.iter().any(|(key, _)| key.tier == Tier::Fast)
     }
 
-    /// The declared bound of the first usual variant, in the accurate tier.
-    pub fn usual_bound(&self, dtype: DType, fused: bool) -> Option<f32> {
-        let variant = &self.usual(dtype, Tier::Accurate, fused)[0].value;
-        select(&self.bounds, &Selector::of(dtype, Tier::Accurate, variant, fused)).copied()
+    /// Whether it has one on this ISA. Elsewhere the accurate kernels serve.
+    pub fn has_fast_tier_on(&self, level: Level) -> bool {
+        let wanted = Selector::of(DType::F32, Tier::Fast, "", level);
+        select(&self.listed, &wanted).is_some()
+            || self.listed.is_empty() && select(&self.bounds, &wanted).is_some()
+    }
+
+    /// The declared bound of the first default variant, in the accurate tier.
+    pub fn default_bound(&self, dtype: DType, has_fma: bool) -> Option<f32> {
+        let variant = &self.defaults(dtype, Tier::Accurate, has_fma)[0].value;
+        select(&self.bounds, &Selector::of(dtype, Tier::Accurate, variant, has_fma)).copied()
     }
 }

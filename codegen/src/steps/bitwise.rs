@@ -1,10 +1,11 @@
 //! `&`, `|`, `^` and `andnot`, and the uses of them on floats that cannot be meant as written.
 
+use super::graph::Id;
 use super::inline::{Inliner, Operand, Value};
-use super::{Id, Type};
 use crate::error::{Error, Result};
 use crate::formula::{Number, not_a_power};
 use crate::source::Span;
+use crate::spec::primitive::Type;
 
 /// From here on, a whole number in decimal is no plausible exponent or count.
 const SMALLEST_DECIMAL_PATTERN: f64 = 65_536.0;
@@ -59,7 +60,7 @@ impl Inliner<'_> {
         if is_xor { Ok(()) } else { Err(not_a_power(span)) }
     }
 
-    /// `x ^ abs(x)` is the usual way to take a sign.
+    /// `x ^ abs(x)` is a common way to take a sign.
     fn is_magnitude_of(&mut self, operand: &Operand, of: &Operand, span: &Span) -> Result<bool> {
         let magnitude = self.apply("abs", std::slice::from_ref(of), span)?;
         Ok(magnitude.step() == operand.value.step())

@@ -2,11 +2,12 @@
 
 use super::bitwise::mark_of_call;
 use super::inline::{Extra, Inliner, Operand, Scope, Value, wrong_count};
-use super::{Type, primitive};
 use crate::error::{Error, Result};
 use crate::formula::{Expr, Number, POWER_HINT};
 use crate::source::{Origin, Span, Text};
+use crate::spec::kinds::Fold;
 use crate::spec::math::{Block, Item};
+use crate::spec::primitive::{self, Type};
 
 impl<'a> Inliner<'a> {
     pub fn call(
@@ -17,12 +18,16 @@ impl<'a> Inliner<'a> {
         scope: &Scope<'a>,
     ) -> Result<Vec<Value>> {
         let results = match (name.value.as_str(), args) {
-            ("if_fused", [fused, unfused]) => {
-                self.values(if self.isa.fused { fused } else { unfused }, scope)?
+            ("if_fused", [with_fma, without]) => {
+                self.values(if self.isa.has_fma { with_fma } else { without }, scope)?
             }
             ("if_fused", _) => return Err(wrong_count("if_fused", 2, args.len(), span)),
             ("shortcut", [guard, cheap, full]) => self.shortcut(guard, cheap, full, scope)?,
             ("shortcut", _) => return Err(wrong_count("shortcut", 3, args.len(), span)),
+            ("row_if", _) if self.block_named(name).is_none() => {
+                let count = || wrong_count("row_if", 3, args.len(), span);
+                self.row_if(args.try_into().map_err(|_| count())?, scope)?
+            }
             _ => {
                 let operands =
                     args.iter().map(|arg| self.value(arg, scope)).collect::<Result<Vec<_>>>()?;
@@ -68,12 +73,19 @@ impl<'a> Inliner<'a> {
             (name @ ("sar" | "lookup" | "poly"), _) => {
                 Err(wrong_count(name, 2, operands.len(), span))
             }
+            ("row_sum", [value]) => self.fold(Fold::Sum, value),
+            ("row_max_of_numbers", [value]) => self.fold(Fold::Max, value),
+            (name @ ("row_sum" | "row_max_of_numbers"), _) => {
+                Err(wrong_count(name, 1, operands.len(), span))
+            }
+            ("row_length", []) => Ok(self.row_length()),
+            ("row_length", _) => Err(wrong_count("row_length", 0, operands.len(), span)),
             ("andnot", [a, b]) => self.bitwise("andnot", a.clone(), b.clone(), span),
             (
                 name @ ("select" | "zero_if" | "keep_if" | "if_negative"),
                 [condition, choices @ ..],
             ) if choices.iter().any(is_int) => self.choose_integers(name, condition, choices, span),
-            (name, _) if primitive::find(name).is_some_and(|signature| signature.is_callable) => {
+            (name, _) if primitive::find(name).is_some_and(|primitive| primitive.is_callable) => {
                 self.apply(name, operands, span)
             }
             // The nearest name is `pow2`, which is no power.

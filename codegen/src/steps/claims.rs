@@ -1,17 +1,17 @@
 //! Which calls of a formula could take each word of a variant, and which of them may.
 //!
 //! `p5` is tanh's most accurate method and one of log's 16-bit ones. So a word that two callees
-//! read differently goes only to one that has it among its own usual variants.
+//! read differently goes only to one that has it among its own default variants.
 
 use std::collections::{BTreeSet, HashSet};
 use std::ops::Range;
 use std::ptr;
 
-use super::primitive;
 use crate::formula::{Expr, ExprKind, Formula};
 use crate::source::{Origin, Text};
 use crate::spec::kinds::{DType, Tier};
 use crate::spec::math::{Block, Item, Library};
+use crate::spec::primitive;
 use crate::spec::variants::Variants;
 
 /// The words that say how `lookup` reads a table. They change no result, so they serve every call.
@@ -24,7 +24,7 @@ pub struct Setting<'a> {
     /// The type that the variant is listed under.
     pub dtype: DType,
     pub tier: Tier,
-    pub fused: bool,
+    pub has_fma: bool,
 }
 
 /// A part of a formula that takes its words together.
@@ -107,7 +107,7 @@ impl<'a> Claims<'a> {
             }
             let mut names = Vec::new();
             for expr in found.offer(party, block).into_iter().flat_map(Formula::expressions) {
-                called_names(expr, setting.fused, &mut names);
+                called_names(expr, setting.has_fma, &mut names);
             }
             for name in names {
                 match callee(setting.library, Some(block), name) {
@@ -199,7 +199,7 @@ impl<'a> Claims<'a> {
     /// Whether `word` describes a callee that keeps its own method.
     fn is_kept(&self, word: &str) -> bool {
         let by_op = self.called_ops.iter().any(|&(party, variants)| {
-            words_of(&variants.accurate_f32(self.setting.fused).value).contains(&word)
+            words_of(&variants.accurate_f32(self.setting.has_fma).value).contains(&word)
                 && !self.is_granted(party)
         });
         by_op
@@ -212,13 +212,13 @@ impl<'a> Claims<'a> {
         let Some(variants) = self.variants_of(party) else { return false };
         let is_harmless = |at: usize| {
             let has_word =
-                |fused| words_of(&variants.accurate_f32(fused).value).contains(&self.words[at]);
-            has_word(self.setting.fused) || has_word(false) || !self.is_contested(party, at)
+                |has_fma| words_of(&variants.accurate_f32(has_fma).value).contains(&self.words[at]);
+            has_word(self.setting.has_fma) || has_word(false) || !self.is_contested(party, at)
         };
         let mut taken = (0..self.words.len()).filter(|&at| self.takes(party, at));
         !self.taken_by(party).is_empty()
-            && !self.spells_part_of_own(party)
-            && (self.spells_own(party) || taken.all(is_harmless))
+            && !self.names_part_of_own(party)
+            && (self.names_own(party) || taken.all(is_harmless))
     }
 
     /// Whether another party has the word at `at` as its own, or reads it in another block.
@@ -228,29 +228,29 @@ impl<'a> Claims<'a> {
         let is_partner =
             |other| (party, other) == (Party::PublicBlocks, Party::Own) && !is_users(self.op);
         on_word().filter(|rival| rival.party != party && !is_partner(rival.party)).any(|rival| {
-            self.spells_own(rival.party)
-                || self.spells_part_of_own(rival.party)
+            self.names_own(rival.party)
+                || self.names_part_of_own(rival.party)
                 || !on_word().any(|claim| claim.party == party && ptr::eq(claim.block, rival.block))
         })
     }
 
-    /// Whether the words that an op could take are one of its usual variants for this kernel.
-    fn spells_own(&self, party: Party) -> bool {
+    /// Whether the words that an op could take are one of its default variants for this kernel.
+    fn names_own(&self, party: Party) -> bool {
         let Some(variants) = self.variants_of(party) else { return false };
-        let (Setting { dtype, tier, fused, .. }, taken) = (self.setting, self.taken_by(party));
+        let (Setting { dtype, tier, has_fma, .. }, taken) = (self.setting, self.taken_by(party));
         let families = [(dtype, tier), (DType::F32, Tier::Accurate)].into_iter();
         families
             .flat_map(|(dtype, tier)| {
-                [fused, false].map(|fused| variants.usual(dtype, tier, fused))
+                [has_fma, false].map(|has_fma| variants.defaults(dtype, tier, has_fma))
             })
             .flatten()
-            .any(|usual| BTreeSet::from_iter(words_of(&usual.value)) == taken)
+            .any(|default| BTreeSet::from_iter(words_of(&default.value)) == taken)
     }
 
     /// Whether they are too few for the op, and all belong to its accurate variant.
-    fn spells_part_of_own(&self, party: Party) -> bool {
+    fn names_part_of_own(&self, party: Party) -> bool {
         self.variants_of(party).is_some_and(|variants| {
-            let own = words_of(&variants.accurate_f32(self.setting.fused).value);
+            let own = words_of(&variants.accurate_f32(self.setting.has_fma).value);
             self.undecided.iter().any(|&(undecided, _)| undecided == party)
                 && self.taken_by(party).iter().all(|word| own.contains(word))
         })
@@ -273,12 +273,12 @@ fn is_users(block: &Block) -> bool {
     block.name.span.file.origin == Origin::User
 }
 
-fn called_names<'a>(expr: &'a Expr, fused: bool, names: &mut Vec<&'a Text>) {
+fn called_names<'a>(expr: &'a Expr, has_fma: bool, names: &mut Vec<&'a Text>) {
     if let ExprKind::Call(name, args) = &expr.kind {
         if let ("if_fused", [with_fma, without]) = (name.value.as_str(), &args[..]) {
-            return called_names(if fused { with_fma } else { without }, fused, names);
+            return called_names(if has_fma { with_fma } else { without }, has_fma, names);
         }
         names.push(name);
     }
-    expr.operands().into_iter().for_each(|operand| called_names(operand, fused, names));
+    expr.operands().into_iter().for_each(|operand| called_names(operand, has_fma, names));
 }

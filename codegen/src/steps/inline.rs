@@ -5,9 +5,8 @@ use std::ptr;
 use std::rc::Rc;
 
 use super::claims::callee;
-use super::primitive;
+use super::graph::{Apply, Id, Kind, Step, Steps};
 use super::variant::Variant;
-use super::{Apply, Id, Kind, Step, Type};
 use crate::error::{Error, Result};
 use crate::formula::{Expr, ExprKind, Formula, Number, POWER_HINT};
 use crate::limits;
@@ -15,6 +14,8 @@ use crate::source::{Span, Text};
 use crate::spec::backend::{Backend, Primitive};
 use crate::spec::isa::Isa;
 use crate::spec::math::{Block, Item, Library, Table};
+use crate::spec::primitive;
+use crate::spec::primitive::Type;
 
 #[derive(Clone)]
 pub enum Value {
@@ -25,6 +26,8 @@ pub enum Value {
     /// A pattern of at most the sign bit, which is no plausible base of a power.
     Sign(Id),
     Table(Rc<Table>),
+    /// An optional input that this form lacks.
+    Absent,
 }
 
 impl Value {
@@ -62,9 +65,12 @@ pub struct Inliner<'a> {
     pub isa: &'a Isa,
     pub backend: &'a Backend,
     pub variant: Variant<'a>,
-    pub steps: Vec<Step>,
+    pub steps: Steps,
     /// While shortcuts are being taken, their masks.
     pub guards: Option<Vec<Operand>>,
+    /// The conditions of `row_if` whose outcomes this run takes, and the first that it met besides.
+    pub decided: Vec<(Id, bool)>,
+    pub undecided: Option<Operand>,
     /// The blocks being inlined, outermost first.
     blocks: Vec<&'a Block>,
     /// The primitives whose fallbacks are being inlined, and the places that used them.
@@ -81,7 +87,7 @@ impl<'a> Inliner<'a> {
         variant: &'a Text,
     ) -> Self {
         let (variant, steps, blocks, fallbacks) =
-            (Variant::new(library, variant, isa.fused), Vec::new(), Vec::new(), Vec::new());
+            (Variant::new(library, variant, isa.into()), Steps(Vec::new()), Vec::new(), Vec::new());
         Self {
             library,
             isa,
@@ -89,6 +95,8 @@ impl<'a> Inliner<'a> {
             variant,
             steps,
             guards: None,
+            decided: Vec::new(),
+            undecided: None,
             blocks,
             fallbacks,
             depth: 0,
@@ -141,7 +149,7 @@ impl<'a> Inliner<'a> {
             }
             for (name, operand) in binding.names.iter().zip(values) {
                 if let Some(id) = operand.value.step() {
-                    self.steps[id].name.get_or_insert_with(|| name.value.clone());
+                    self.steps.0[id].name.get_or_insert_with(|| name.value.clone());
                 }
                 if scope.insert(&name.value, operand.value).is_some() && name.value != "_" {
                     return Err(Error::at(
@@ -258,6 +266,10 @@ impl<'a> Inliner<'a> {
             },
             (Value::Number(_), Type::Mask) => "a number".to_owned(),
             (Value::Table(_), _) => "a table".to_owned(),
+            (Value::Absent, _) => {
+                return Err(Error::at(&operand.span, "this optional input is absent in one form")
+                    .hint("an absent input drops out of `+`, `*` and the right of `-` and `/`, and has no other use"));
+            }
         };
         let hint = match (wanted, self.type_of(operand)) {
             (Type::Mask, _) => "a comparison such as `x < 0` gives a mask",
@@ -282,7 +294,7 @@ impl<'a> Inliner<'a> {
         equal.unwrap_or_else(|| {
             let is_uniform = !matches!(kind, Kind::Input(_))
                 && kind.operands().iter().all(|&id| self.steps[id].is_uniform);
-            self.steps.push(Step { kind, ty, is_uniform, name: None });
+            self.steps.0.push(Step { kind, ty, is_uniform, name: None });
             self.steps.len() - 1
         })
     }
@@ -300,7 +312,7 @@ impl<'a> Inliner<'a> {
         self.apply_with(name, operands, Extra::default(), span)
     }
 
-    /// Applies a primitive: as the back end spells it, or else through its definition.
+    /// Applies a primitive: as the back end writes it, or else through its definition.
     pub fn apply_with(
         &mut self,
         name: &str,
@@ -308,35 +320,34 @@ impl<'a> Inliner<'a> {
         extra: Extra,
         span: &Span,
     ) -> Result<Value> {
-        let signature = primitive::find(name).ok_or_else(|| self.lacks(name, span))?;
-        if operands.len() != signature.operands.len() {
-            return Err(wrong_count(name, signature.operands.len(), operands.len(), span));
+        let primitive = primitive::find(name).ok_or_else(|| self.lacks(name, span))?;
+        if operands.len() != primitive.operands.len() {
+            return Err(wrong_count(name, primitive.operands.len(), operands.len(), span));
         }
         if self.steps.len() > limits::STEPS {
             return Err(too_long(span));
         }
         let typed =
-            operands.iter().zip(signature.operands).map(|(operand, &ty)| self.typed(operand, ty));
+            operands.iter().zip(primitive.operands).map(|(operand, &ty)| self.typed(operand, ty));
         let mut ids = typed.collect::<Result<Vec<Id>>>()?;
         match name {
-            "bits" | "from_bits" => return Ok(Value::Step(self.cast(ids[0], signature.result))),
+            "bits" | "from_bits" => return Ok(Value::Step(self.cast(ids[0], primitive.result))),
             // Only the second operand's NaN is kept on every ISA.
-            "min" | "max" if self.steps[ids[1]].is_uniform && !self.steps[ids[0]].is_uniform => {
+            "min" | "max" if !self.steps.reads_data(ids[1]) && self.steps.reads_data(ids[0]) => {
                 ids.swap(0, 1)
             }
             _ => {}
         }
         let definition = match self.backend.primitives.get(name) {
-            Some(Primitive::Spelled(spelling)) => {
-                let (primitive, spelling) = (signature.name, Rc::clone(spelling));
+            Some(Primitive::Native(syntax)) => {
                 let apply = Apply {
-                    primitive,
-                    spelling,
+                    primitive: primitive.name,
+                    syntax: Rc::clone(syntax),
                     operands: ids,
                     count: extra.count,
                     table: extra.table,
                 };
-                return Ok(Value::Step(self.push(Kind::Apply(apply), signature.result)));
+                return Ok(Value::Step(self.push(Kind::Apply(apply), primitive.result)));
             }
             Some(Primitive::Defined(formula)) => Some(&**formula),
             None => self.library.fallbacks.get(name).map(Rc::as_ref),
@@ -344,14 +355,14 @@ impl<'a> Inliner<'a> {
         let is_circular = self.fallbacks.iter().any(|(outer, _)| *outer == name);
         let definition =
             definition.filter(|_| !is_circular).ok_or_else(|| self.lacks(name, span))?;
-        self.fallbacks.push((signature.name, span.clone()));
+        self.fallbacks.push((primitive.name, span.clone()));
         // A definition works on the bits of its operands at will.
         let results = self.formula(
             definition,
             ["a", "b", "c"].into_iter().zip(ids.into_iter().map(Value::Pattern)).collect(),
         )?;
         self.fallbacks.pop();
-        self.typed(&only(results, span)?, signature.result).map(Value::Step)
+        self.typed(&only(results, span)?, primitive.result).map(Value::Step)
     }
 
     fn lacks(&self, name: &str, span: &Span) -> Error {
@@ -371,7 +382,7 @@ impl<'a> Inliner<'a> {
             ));
         }
         error.hint(format!(
-            "choose a variant that does without it, or spell it in `isas/{isa}.toml`"
+            "choose a variant that does without it, or define it in `isas/{isa}.toml`"
         ))
     }
 }

@@ -1,41 +1,103 @@
 //! The whole computation of a kernel: conversions, the op, and what is fused with it.
 
-use super::inline::{Inliner, Operand, Value, only};
-use super::{Id, Kind, Program, Shortcut, Type};
-use crate::error::Result;
+use std::rc::Rc;
+
+use super::graph::{Id, Kind, Snippet, Steps};
+use super::inline::{Inliner, Operand, Value};
+use super::passes::{Pass, Stage, folding_passes, keep_costliest};
+use crate::error::{Error, Result};
+use crate::formula::Number;
+use crate::limits;
 use crate::source::Text;
 use crate::spec::backend::{Backend, Part};
 use crate::spec::isa::Isa;
-use crate::spec::kinds::{DType, Family, Form};
-use crate::spec::math::Library;
+use crate::spec::kinds::{DType, Family, Fold};
+use crate::spec::math::{Library, Table};
 use crate::spec::op::Op;
+use crate::spec::primitive::Type;
+use crate::spec::signature::{Role, Shape, Stream};
 
-const ROUND_TIES_AWAY: &str = "round_bf16_ties_away";
+pub struct Program {
+    pub streams: Vec<Stream>,
+    pub steps: Steps,
+    pub stages: Vec<Stage>,
+    /// Only an element-wise op has one.
+    pub shortcut: Option<Shortcut>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub struct Shortcut {
+    /// The mask that must hold in every lane.
+    pub guard: Id,
+    pub result: Id,
+}
+
+impl Program {
+    /// Every fold, in the order of the passes.
+    pub fn folds(&self) -> Vec<(Id, Fold)> {
+        let mut folds = Vec::new();
+        for stage in Stage::flatten(&self.stages) {
+            let Stage::Pass(pass) = stage else { continue };
+            for &id in &pass.folds {
+                if let Kind::Fold(fold, _) = self.steps[id].kind
+                    && !folds.contains(&(id, fold))
+                {
+                    folds.push((id, fold));
+                }
+            }
+        }
+        folds
+    }
+
+    /// The number of the buffer with a fold's value for each row. The streams and the choice come first.
+    pub fn buffer_of(&self, fold: Id) -> usize {
+        self.streams.len() + 1 + self.folds().iter().take_while(|&&(id, _)| id != fold).count()
+    }
+
+    /// How many buffers there are: the streams, the choice and the folds.
+    pub fn buffers(&self) -> usize {
+        self.streams.len() + 1 + self.folds().len()
+    }
+
+    /// Whether a result depends on more than its own element.
+    pub fn depends_on_the_row(&self) -> bool {
+        let is_length = |&id: &Id| self.steps[id].kind == Kind::Param(limits::PARAMS);
+        Stage::flatten(&self.stages).len() > 1 || self.needed().iter().any(is_length)
+    }
+
+    /// The steps of every stage, without a shortcut.
+    fn needed(&self) -> Vec<Id> {
+        let stages = Stage::flatten(&self.stages).into_iter();
+        self.steps.needed_by(stages.flat_map(|stage| stage.roots(&self.steps)), None)
+    }
+
+    /// The primitive of each step that the full formula repeats for each vector.
+    pub fn varying_primitives(&self) -> Vec<&'static str> {
+        self.steps.repeated(&self.needed()).map(|apply| apply.primitive).collect()
+    }
+
+    /// The tables that it reads on any path, each once.
+    pub fn tables(&self) -> Vec<Rc<Table>> {
+        let shortcut = self.shortcut.iter().flat_map(|shortcut| [shortcut.guard, shortcut.result]);
+        self.steps.tables(&self.steps.needed_by(self.needed().into_iter().chain(shortcut), None))
+    }
+
+    /// Whether both are the same instructions.
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        (&self.stages, self.shortcut) == (&other.stages, other.shortcut)
+            && self
+                .steps
+                .iter()
+                .map(|step| &step.kind)
+                .eq(other.steps.iter().map(|step| &step.kind))
+    }
+}
 
 /// The blocks between the floats of a memory format and those of the formula.
 #[derive(Clone, Copy)]
 pub struct Conversion {
     pub widen: Option<&'static str>,
     pub narrow: Option<&'static str>,
-}
-
-impl Conversion {
-    /// Ties are rounded to even if `exact`. Otherwise they may go away from zero, which is cheaper.
-    pub fn of(dtype: DType, backend: &Backend, exact: bool) -> Self {
-        let (widen, narrow) = match dtype {
-            DType::F16 if !backend.memory.contains_key(&dtype) => {
-                (Some("widen_f16"), Some("narrow_f16"))
-            }
-            DType::Bf16 if exact => (None, Some("round_bf16")),
-            DType::Bf16 => (None, Some(ROUND_TIES_AWAY)),
-            _ => (None, None),
-        };
-        Self { widen, narrow }
-    }
-
-    pub fn ties_away(self) -> bool {
-        self.narrow == Some(ROUND_TIES_AWAY)
-    }
 }
 
 #[derive(Clone, Copy)]
@@ -49,25 +111,48 @@ pub struct Recipe<'a> {
 }
 
 impl<'a> Recipe<'a> {
-    pub fn conversion(&self) -> Conversion {
-        // Where an op saturates to its input, the sum with a bias often is a tie.
-        let has_ties = self.op.is_exact() || self.family.form == Form::Bias;
-        Conversion::of(self.family.dtype, self.backend, has_ties)
+    pub fn conversion(&self, dtype: DType) -> Conversion {
+        let (form, streams) = (&self.op.forms[self.family.form], self.op.streams(self.family));
+        let (widen, narrow) = match dtype {
+            DType::F16 if !self.backend.memory.contains_key(&dtype) => {
+                (Some("widen_f16"), "narrow_f16")
+            }
+            DType::Bf16 if streams.iter().any(|stream| stream.dtype != dtype) => {
+                (None, "round_any_to_bf16")
+            }
+            // Where an op saturates to its input, the sum with a bias often is a tie.
+            DType::Bf16 if self.op.is_exact() || form.has(Role::Bias) => (None, "round_bf16"),
+            DType::Bf16 => (None, "round_bf16_ties_away"),
+            _ => return Conversion { widen: None, narrow: None },
+        };
+        Conversion { widen, narrow: Some(narrow) }
     }
 
-    /// The steps of a kernel. Intrinsics convert in shared functions, so only assembly has those steps.
+    /// The steps of one of a [`Conversion`]'s blocks, which intrinsics keep in shared functions.
+    pub fn snippet(&self, block: Option<&str>) -> Result<Snippet> {
+        let no_variant = Text { value: String::new(), span: self.backend.span.clone() };
+        let mut inliner = Inliner::new(self.library, self.isa, self.backend, &no_variant);
+        let value = Value::Step(inliner.push(Kind::Input(0), Type::Float));
+        let converted =
+            convert(&mut inliner, block, Operand { value, span: no_variant.span.clone() })?;
+        let result = inliner.typed(&converted, Type::Float)?;
+        Ok(Snippet { steps: inliner.steps, result })
+    }
+
     pub fn program(&self) -> Result<Program> {
         let mut inliner = Inliner::new(self.library, self.isa, self.backend, self.variant);
         inliner.variant.serve(self.op, self.family);
         inliner.guards = Some(Vec::new());
-        let cheap = self.compute(&mut inliner)?;
+        let cheap = self.results(&mut inliner)?;
         let guards = inliner.guards.take().unwrap_or_default();
-        let result = if guards.is_empty() { cheap } else { self.compute(&mut inliner)? };
+        let stages = self.stages(&mut inliner, Vec::new())?;
         inliner.variant.check_all_taken()?;
 
         let mut shortcut = None;
         if self.backend.part(Part::All).is_ok()
-            && let Some((first, others)) = guards.split_first()
+            && let ([(_, result)], Some((first, others))) = (&cheap[..], guards.split_first())
+            && !inliner.steps.iter().any(|step| matches!(step.kind, Kind::Fold(..)))
+            && matches!(stages[..], [Stage::Pass(_)])
         {
             let mut guard = first.clone();
             for other in others {
@@ -75,47 +160,127 @@ impl<'a> Recipe<'a> {
                     guard.value = inliner.binary("&", guard.clone(), other.clone(), &other.span)?;
                 }
             }
-            shortcut = Some(Shortcut { guard: inliner.typed(&guard, Type::Mask)?, result: cheap });
+            shortcut =
+                Some(Shortcut { guard: inliner.typed(&guard, Type::Mask)?, result: *result });
         }
-        Ok(Program { steps: inliner.steps, result, shortcut })
+        let program = Program {
+            streams: self.op.streams(self.family),
+            steps: inliner.steps,
+            stages,
+            shortcut,
+        };
+        if program.folds().len() > limits::FOLDS {
+            let message = format!("the formula has more than the limit of {} folds", limits::FOLDS);
+            return Err(Error::at(&self.op.name.span, message).hint("split the op in two"));
+        }
+        Ok(program)
     }
 
-    fn compute(&self, inliner: &mut Inliner<'a>) -> Result<Id> {
-        let span = &self.op.name.span;
-        let operand = |value| Operand { value, span: span.clone() };
-        let conversion = if self.backend.is_asm {
-            self.conversion()
-        } else {
-            Conversion { widen: None, narrow: None }
-        };
-        let input = |inliner: &mut Inliner<'a>, index| {
-            let loaded = Value::Step(inliner.push(Kind::Input(index), Type::Float));
-            convert(inliner, conversion.widen, operand(loaded))
+    fn folds_per_pass(&self) -> usize {
+        /// A sum holds two throughout its pass, and its unrolled addends need the others.
+        const REGISTERS_PER_FOLD: usize = 5;
+        let room = self.backend.registers.vector.len() / REGISTERS_PER_FOLD;
+        if self.backend.is_asm { room.max(1) } else { limits::FOLDS }
+    }
+
+    /// What is left of a row once the folds in `done` are known and the inliner's decisions hold.
+    fn stages(&self, inliner: &mut Inliner<'a>, mut done: Vec<Id>) -> Result<Vec<Stage>> {
+        inliner.undecided = None;
+        let stores = self.results(inliner)?;
+        let Some(undecided) = inliner.undecided.take() else {
+            let mut last = Pass { stores, ..Pass::default() };
+            let mut stages = folding_passes(
+                &inliner.steps,
+                &last.roots(&inliner.steps),
+                self.folds_per_pass(),
+                &mut done,
+            );
+            if let Some(Stage::Pass(earlier)) = stages.last_mut() {
+                let room =
+                    (self.op.streams(self.family)[1].dtype == DType::F32, !self.backend.is_asm);
+                keep_costliest(&inliner.steps, (earlier, &mut last), room);
+            }
+            stages.push(Stage::Pass(last));
+            return Ok(stages);
         };
 
-        let mut args = vec![input(inliner, 0)?];
-        if matches!(self.family.form, Form::Binary | Form::Bias) {
-            args.push(input(inliner, 1)?);
+        let (mask, span) = (inliner.typed(&undecided, Type::Mask)?, undecided.span.clone());
+        if inliner.decided.len() == limits::ROW_CONDITIONS {
+            let message =
+                format!("a row meets more than the limit of {} conditions", limits::ROW_CONDITIONS);
+            return Err(Error::at(&span, message).hint("choose between values with `select`"));
         }
-        if self.family.form == Form::Bias {
-            args = vec![operand(inliner.apply("add", &args, span)?)];
+        let one = Operand { value: Value::Number(Number::float(1.0)), span: span.clone() };
+        let value = inliner.apply("keep_if", &[undecided, one], &span)?;
+        let condition = inliner.typed(&Operand { value, span }, Type::Float)?;
+        let mut stages =
+            folding_passes(&inliner.steps, &[condition], self.folds_per_pass(), &mut done);
+        let mut branch = |holds| {
+            inliner.decided.push((mask, holds));
+            let stages = self.stages(inliner, done.clone());
+            inliner.decided.pop();
+            stages
+        };
+        stages.push(Stage::Choice { condition, then: branch(true)?, otherwise: branch(false)? });
+        Ok(stages)
+    }
+
+    /// The step of each output, with its position in the signature.
+    fn results(&self, inliner: &mut Inliner<'a>) -> Result<Vec<(usize, Id)>> {
+        let (span, streams) = (&self.op.name.span, self.op.streams(self.family));
+        let operand = |value| Operand { value, span: span.clone() };
+        let conversion =
+            |stream: &Stream| Some(self.conversion(stream.dtype)).filter(|_| self.backend.is_asm);
+        let input = |inliner: &mut Inliner<'a>, role| {
+            let Some(at) = streams.iter().position(|stream| stream.role == role) else {
+                return Ok(operand(Value::Absent));
+            };
+            let kind = if streams[at].shape == Shape::Row { Kind::RowInput } else { Kind::Input };
+            let loaded = operand(Value::Step(inliner.push(kind(at), Type::Float)));
+            convert(inliner, conversion(&streams[at]).and_then(|both| both.widen), loaded)
+        };
+
+        let mut x = input(inliner, Role::X)?;
+        if self.op.forms[self.family.form].has(Role::RowScale) {
+            let line = [x, input(inliner, Role::RowScale)?, input(inliner, Role::RowBias)?];
+            x = operand(inliner.apply("fma", &line, span)?);
         }
-        let mut args: Vec<Value> = args.into_iter().map(|arg| arg.value).collect();
+        let bias = input(inliner, Role::Bias)?;
+        let mut args = vec![inliner.binary("+", x, bias, span)?];
+        for index in 0..self.op.inputs.len() {
+            args.push(input(inliner, Role::Input(index))?.value);
+        }
         for (index, param) in self.op.params.iter().enumerate() {
             let id = inliner.push(Kind::Param(index), Type::Float);
-            inliner.steps[id].name = Some(param.name.value.clone());
+            inliner.steps.0[id].name = Some(param.name.value.clone());
             args.push(Value::Step(id));
         }
+
         let results = inliner.block(&self.op.block, args, span)?;
-        let place = results[0].span.clone();
-        let mut result = only(results, &place)?;
-        result.value = Value::Step(inliner.typed(&result, Type::Float)?);
-        if self.family.form == Form::Gated {
-            let factors = [result, input(inliner, 1)?];
-            result = operand(inliner.apply("mul", &factors, span)?);
+        let outputs: Vec<_> =
+            streams.iter().enumerate().filter(|(_, stream)| stream.is_output()).collect();
+        if results.len() != outputs.len() {
+            let message =
+                format!("this gives {} values for {} outputs", results.len(), outputs.len());
+            return Err(Error::at(&results[0].span, message)
+                .hint("the last line has `y`, then each of `outputs` and `row_outputs`"));
         }
-        let stored = convert(inliner, conversion.narrow.filter(|_| self.op.stores()), result)?;
-        inliner.typed(&stored, Type::Float)
+        let store = |(mut result, (at, stream)): (Operand, (usize, &Stream))| {
+            let id = inliner.typed(&result, Type::Float)?;
+            if stream.shape == Shape::Row && !inliner.steps[id].is_uniform {
+                return Err(Error::at(
+                    &result.span,
+                    format!("`{}` differs within a row", stream.name),
+                )
+                .hint("list it in `outputs`, or fold it"));
+            }
+            let up = input(inliner, Role::Up)?;
+            result.value = Value::Step(id);
+            result.value = inliner.binary("*", result.clone(), up, span)?;
+            let stored = convert(inliner, conversion(stream).and_then(|both| both.narrow), result)?;
+            Ok((at, inliner.typed(&stored, Type::Float)?))
+        };
+        results.into_iter().zip(outputs).map(store).collect()
     }
 }
 
@@ -124,26 +289,4 @@ fn convert(inliner: &mut Inliner<'_>, block: Option<&str>, input: Operand) -> Re
         Some(name) => inliner.call_own(name, vec![input]),
         None => Ok(input),
     }
-}
-
-/// The steps from a loaded vector to the formula's floats.
-pub fn widening(recipe: &Recipe<'_>) -> Result<Program> {
-    conversion_alone(recipe, recipe.conversion().widen)
-}
-
-/// The steps from the formula's result to the vector to store.
-pub fn narrowing(recipe: &Recipe<'_>) -> Result<Program> {
-    conversion_alone(recipe, recipe.conversion().narrow)
-}
-
-fn conversion_alone(recipe: &Recipe<'_>, block: Option<&str>) -> Result<Program> {
-    let no_variant = Text { value: String::new(), span: recipe.backend.span.clone() };
-    let mut inliner = Inliner::new(recipe.library, recipe.isa, recipe.backend, &no_variant);
-    let input = Operand {
-        value: Value::Step(inliner.push(Kind::Input(0), Type::Float)),
-        span: no_variant.span.clone(),
-    };
-    let converted = convert(&mut inliner, block, input)?;
-    let result = inliner.typed(&converted, Type::Float)?;
-    Ok(Program { steps: inliner.steps, result, shortcut: None })
 }

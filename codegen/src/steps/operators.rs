@@ -1,10 +1,10 @@
 //! The primitive behind each operator, by the types of its operands.
 
-use super::Type;
 use super::inline::{Extra, Inliner, Operand, Value};
 use crate::error::Result;
 use crate::formula::Number;
 use crate::source::Span;
+use crate::spec::primitive::Type;
 
 impl Inliner<'_> {
     pub fn negate(&mut self, operand: Operand, span: &Span) -> Result<Value> {
@@ -28,6 +28,11 @@ impl Inliner<'_> {
     ) -> Result<Value> {
         if operator == "^" {
             self.check_is_xor(&left, &right, span)?;
+        }
+        match (operator, &left.value, &right.value) {
+            ("+" | "*" | "-" | "/", _, Value::Absent) => return Ok(left.value),
+            ("+" | "*", Value::Absent, _) => return Ok(right.value),
+            _ => {}
         }
         if let (Value::Number(a), Value::Number(b)) = (&left.value, &right.value)
             && let Some(folded) = fold(operator, *a, *b)

@@ -8,10 +8,12 @@ use crate::source::{Span, Text};
 use crate::spec::kinds::{DType, Family, Tier};
 use crate::spec::math::{Block, Library};
 use crate::spec::op::Op;
+use crate::spec::selector::Level;
 use crate::spec::variants::Variants;
 
 pub struct Variant<'a> {
     name: &'a Text,
+    level: Level,
     setting: Setting<'a>,
     /// The type that the op's result is rounded to.
     dtype: DType,
@@ -30,14 +32,15 @@ struct Frame<'a> {
 }
 
 impl<'a> Variant<'a> {
-    pub fn new(library: &'a Library, name: &'a Text, fused: bool) -> Self {
-        let setting = Setting { library, dtype: DType::F32, tier: Tier::Accurate, fused };
-        Self { name, setting, dtype: DType::F32, frames: Vec::new() }
+    pub fn new(library: &'a Library, name: &'a Text, level: Level) -> Self {
+        let setting =
+            Setting { library, dtype: DType::F32, tier: Tier::Accurate, has_fma: level.has_fma };
+        Self { name, level, setting, dtype: DType::F32, frames: Vec::new() }
     }
 
     /// Says which kernel the variant is for.
     pub fn serve(&mut self, op: &'a Op, family: Family) {
-        self.dtype = family.arithmetic_dtype();
+        self.dtype = op.arithmetic_dtype(family);
         self.setting.tier = family.tier;
         self.setting.dtype = if op.variants.lists(self.dtype) { self.dtype } else { DType::F32 };
         self.frames = vec![self.frame(&op.block, self.name, true)];
@@ -55,8 +58,7 @@ impl<'a> Variant<'a> {
 
     /// Starts on the formula of an op that is called at `call`.
     pub fn enter(&mut self, op: &'a Block, variants: &'a Variants, call: &Span) {
-        let (Setting { tier, fused, .. }, accurate) =
-            (self.setting, variants.accurate_f32(self.setting.fused));
+        let (tier, accurate) = (self.setting.tier, variants.accurate_f32(self.setting.has_fma));
         let caller = self.frames.last();
         let frame = match (caller, caller.and_then(|caller| caller.claims.granted_to(op))) {
             (Some(caller), _) if caller.claims.words.is_empty() => {
@@ -65,8 +67,9 @@ impl<'a> Variant<'a> {
                 // arithmetic: with one, `1 + tanh(x)` would never reach 0.
                 let dtype =
                     if gives_result && self.allows(variants) { self.dtype } else { DType::F32 };
-                let tier = if variants.has_fast_tier() { tier } else { Tier::Accurate };
-                self.frame(op, &variants.usual(dtype, tier, fused)[0], gives_result)
+                let tier =
+                    if variants.has_fast_tier_on(self.level) { tier } else { Tier::Accurate };
+                self.frame(op, &variants.defaults(dtype, tier, self.level)[0], gives_result)
             }
             (Some(caller), Some(words)) => Frame {
                 listed: caller.listed,
@@ -85,7 +88,7 @@ impl<'a> Variant<'a> {
 
     /// Whether a callee's method for this dtype is within the bound that the kernel's op declares.
     fn allows(&self, callee: &Variants) -> bool {
-        let bound = |variants: &Variants| variants.usual_bound(self.dtype, self.setting.fused);
+        let bound = |variants: &Variants| variants.default_bound(self.dtype, self.setting.has_fma);
         let declared = self.frames[0].listed.op.variants.as_deref().and_then(bound);
         bound(callee).zip(declared).is_some_and(|(needed, declared)| needed <= declared)
     }

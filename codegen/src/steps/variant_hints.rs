@@ -23,7 +23,7 @@ impl<'a> Listed<'a> {
         let name = &self.name.value;
         let message = format!("unknown variant `{name}`: nothing in the formula takes `{word}`");
         let mut error = Error::at(&self.name.span, message);
-        if self.claims(words_of(name), self.setting.fused).offered.contains(word) {
+        if self.claims(words_of(name), self.setting.has_fma).offered.contains(word) {
             error = error.hint("it repeats or rivals another word");
         }
         self.with_repairs(error)
@@ -47,9 +47,9 @@ impl<'a> Listed<'a> {
         let needs_none = self.completed(Vec::new(), BOTH).is_some_and(|name| name.is_empty());
         let error = match &repairs[..] {
             [] if needs_none => error,
-            [] => match [true, false].map(|fused| self.completed(Vec::new(), &[fused])) {
-                [Some(fused), Some(unfused)] => error.hint(format!(
-                    "`if_fused` needs two: `variants = {{ f32 = [\"{fused}\"], f32_unfused = [\"{unfused}\"] }}`"
+            [] => match [true, false].map(|has_fma| self.completed(Vec::new(), &[has_fma])) {
+                [Some(with_fma), Some(without)] => error.hint(format!(
+                    "`if_fused` needs two: `variants = {{ f32 = [\"{with_fma}\"], f32_unfused = [\"{without}\"] }}`"
                 )),
                 _ => error.hint("give the blocks' `formulas` keys that do not rival each other"),
             },
@@ -73,7 +73,7 @@ impl<'a> Listed<'a> {
 
     /// Names that fit the formula and keep the words that do, the nearest first.
     fn repairs(&self) -> Vec<String> {
-        let claims = self.claims(words_of(&self.name.value), self.setting.fused);
+        let claims = self.claims(words_of(&self.name.value), self.setting.has_fma);
         let (mut known, unknown) = (claims.words.clone(), claims.unknown_words());
         for &at in unknown.iter().rev() {
             known.remove(at);
@@ -99,10 +99,10 @@ impl<'a> Listed<'a> {
     }
 
     /// `words` and one more for each block that needs it, if that fits on each kind of ISA.
-    fn completed(&self, mut words: Vec<&'a str>, fusing: &[bool]) -> Option<String> {
+    fn completed(&self, mut words: Vec<&'a str>, fma_cases: &[bool]) -> Option<String> {
         while words.join("_").len() <= limits::NAME_BYTES {
             let each: Vec<_> =
-                fusing.iter().map(|&fused| self.claims(words.clone(), fused)).collect();
+                fma_cases.iter().map(|&has_fma| self.claims(words.clone(), has_fma)).collect();
             let Some(block) = each.iter().find_map(Claims::first_undecided) else {
                 let fits = |claims: &Claims<'_>| {
                     claims.unknown_words().is_empty() && claims.idle_words().is_empty()
@@ -114,7 +114,7 @@ impl<'a> Listed<'a> {
         None
     }
 
-    fn claims(&self, words: Vec<&'a str>, fused: bool) -> Claims<'a> {
-        Claims::new(Setting { fused, ..self.setting }, self.op, words)
+    fn claims(&self, words: Vec<&'a str>, has_fma: bool) -> Claims<'a> {
+        Claims::new(Setting { has_fma, ..self.setting }, self.op, words)
     }
 }

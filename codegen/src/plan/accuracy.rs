@@ -1,0 +1,79 @@
+//! A kernel's bound, and whether it meets its tier's contract.
+
+use super::kernel::{Kernel, arithmetic};
+use crate::error::{Error, Result};
+use crate::spec::kinds::{DType, Tier};
+use crate::spec::signature::Role;
+use crate::steps::{Program, Recipe};
+
+/// The variant word under which `max_ulp` bounds half-precision arithmetic.
+pub const NATIVE: &str = "native";
+/// The fast tier's ceiling is at least this many ULP.
+const FAST_CEILING: f32 = 6.0;
+
+/// The kernel's bound, and whether dispatch may pick it.
+pub fn of(recipe: &Recipe<'_>, program: &Program) -> Result<(f32, bool)> {
+    let Recipe { op, family, isa, variant, .. } = *recipe;
+    let form = &op.forms[family.form];
+    if isa.element != DType::F32 {
+        let differs = op.max_ulp.iter().any(|(key, _)| key.variant == NATIVE) || form.needs_f32();
+        return Ok((op.bound(family, NATIVE, isa)?.ulp, op.is_exact() && !differs));
+    }
+    let bound = op.bound(family, &variant.value, isa)?.ulp;
+    let max_ulp = match program.streams[1].dtype {
+        // A product can move a value to where its ULP is relatively half as large.
+        DType::F32 if form.has(Role::Up) => 2.0 * bound + 0.5,
+        // An exact f32 is only rounded.
+        DType::F16 | DType::Bf16 if form.needs_f32() && bound == 0.0 && !form.has(Role::Up) => 0.5,
+        DType::F16 | DType::Bf16 if form.needs_f32() => 1.0,
+        _ => bound,
+    };
+    Ok((max_ulp, bound <= ceiling(recipe) && has_shared_bits(recipe, program)))
+}
+
+/// Accurate picks share their arithmetic, so that results depend on neither the CPU nor the tuning.
+/// A row op is exempt, as its sums differ anyway.
+fn has_shared_bits(recipe: &Recipe<'_>, program: &Program) -> bool {
+    let Recipe { op, family, isa, variant, .. } = *recipe;
+    let shared = &op.default_variants(family, isa.has_fma)[0].value;
+    family.tier == Tier::Fast
+        || op.is_exact()
+        || program.depends_on_the_row()
+        || arithmetic(&variant.value).eq(arithmetic(shared))
+}
+
+fn ceiling(recipe: &Recipe<'_>) -> f32 {
+    let Recipe { op, family, isa, .. } = *recipe;
+    if op.arithmetic_dtype(family) != DType::F32 {
+        return 1.0;
+    }
+    if op.is_exact() {
+        return op.ceiling;
+    }
+    let accurate = if isa.has_fma { op.ceiling } else { 2.0 * op.ceiling };
+    if family.tier == Tier::Fast { accurate.max(FAST_CEILING) } else { accurate }
+}
+
+/// For the kernel that dispatch takes by default.
+pub fn check_is_eligible(kernel: &Kernel<'_>) -> Result<()> {
+    let Recipe { op, family, isa, variant, .. } = kernel.recipe;
+    if kernel.is_eligible || isa.element != DType::F32 {
+        return Ok(());
+    }
+    let refusal =
+        |span, cause| Error::at(span, format!("dispatch cannot pick `{}`: {cause}", kernel.name));
+    if !has_shared_bits(&kernel.recipe, &kernel.program) {
+        return Err(refusal(
+            &variant.span,
+            "the accurate tier has the same bits on every ISA".to_owned(),
+        )
+        .hint("an ISA may read a table its own way; give it another method under a `_fast` key"));
+    }
+    let hint = if op.arithmetic_dtype(family) == DType::F32 {
+        "put a more accurate variant first in `variants`, or set the op's `ceiling`"
+    } else {
+        "a 16-bit result stays within 1 ULP: use a more accurate variant, and lower this bound"
+    };
+    let cause = format!("its bound is above the ceiling of {}", ceiling(&kernel.recipe));
+    Err(refusal(&op.bound(family, &variant.value, isa)?.span, cause).hint(hint))
+}

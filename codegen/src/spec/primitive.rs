@@ -1,0 +1,132 @@
+//! The vocabulary that ISA tables define. docs/spec-format.md gives each one's contract.
+
+use std::fmt;
+
+use Type::{Float as F, Int as I, Mask as M};
+
+use crate::error::{Error, Result};
+use crate::source::Text;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Type {
+    Float,
+    Int,
+    Mask,
+}
+
+impl fmt::Display for Type {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Float => "a float",
+            Self::Int => "an integer",
+            Self::Mask => "a mask",
+        })
+    }
+}
+
+pub struct Primitive {
+    pub name: &'static str,
+    /// ISA tables and fallbacks call them `a`, `b` and `c`.
+    pub operands: &'static [Type],
+    pub result: Type,
+    /// Whether formulas call it by this name. The others stand behind operators and special forms.
+    pub is_callable: bool,
+}
+
+const fn call(name: &'static str, operands: &'static [Type], result: Type) -> Primitive {
+    Primitive { name, operands, result, is_callable: true }
+}
+
+const fn behind(name: &'static str, operands: &'static [Type], result: Type) -> Primitive {
+    Primitive { name, operands, result, is_callable: false }
+}
+
+const PRIMITIVES: &[Primitive] = &[
+    behind("add", &[F, F], F),
+    behind("sub", &[F, F], F),
+    behind("mul", &[F, F], F),
+    behind("div", &[F, F], F),
+    behind("neg", &[F], F),
+    call("fma", &[F, F, F], F),
+    call("fms", &[F, F, F], F),
+    call("fnma", &[F, F, F], F),
+    call("min", &[F, F], F),
+    call("max", &[F, F], F),
+    call("abs", &[F], F),
+    call("copysign", &[F, F], F),
+    call("sqrt", &[F], F),
+    call("pow2", &[F], F),
+    call("scale", &[F, F], F),
+    behind("and", &[F, F], F),
+    behind("or", &[F, F], F),
+    behind("xor", &[F, F], F),
+    call("andnot", &[F, F], F),
+    behind("lt", &[F, F], M),
+    behind("le", &[F, F], M),
+    behind("eq", &[F, F], M),
+    behind("mask_and", &[M, M], M),
+    behind("mask_or", &[M, M], M),
+    behind("mask_not", &[M], M),
+    call("select", &[M, F, F], F),
+    call("zero_if", &[M, F], F),
+    call("keep_if", &[M, F], F),
+    call("if_negative", &[F, F, F], F),
+    call("bits", &[F], I),
+    call("from_bits", &[I], F),
+    call("to_float", &[I], F),
+    behind("iadd", &[I, I], I),
+    behind("isub", &[I, I], I),
+    call("imin", &[I, I], I),
+    call("imax", &[I, I], I),
+    behind("iand", &[I, I], I),
+    behind("ior", &[I, I], I),
+    behind("ixor", &[I, I], I),
+    behind("iandnot", &[I, I], I),
+    behind("ilt", &[I, I], M),
+    behind("ieq", &[I, I], M),
+    // These take a constant count, `n`.
+    behind("shl", &[I], I),
+    behind("shr", &[I], I),
+    behind("sar", &[I], I),
+    // These take a `table`: lane by lane, with a gather, or from registers.
+    behind("lookup", &[I], F),
+    behind("lookup_gather", &[I], F),
+    behind("lookup4_perm", &[I], F),
+    behind("lookup8_perm", &[I], F),
+    behind("lookup16_perm", &[I], F),
+    behind("lookup32_perm", &[I], F),
+];
+
+/// Calls whose arguments are not all plain values.
+const SPECIAL_FORMS: [&str; 9] = [
+    "sar",
+    "lookup",
+    "poly",
+    "if_fused",
+    "shortcut",
+    "row_sum",
+    "row_max_of_numbers",
+    "row_length",
+    "row_if",
+];
+
+pub fn find(name: &str) -> Option<&'static Primitive> {
+    PRIMITIVES.iter().find(|primitive| primitive.name == name)
+}
+
+/// The name of every primitive.
+pub fn names() -> impl Iterator<Item = &'static str> {
+    PRIMITIVES.iter().map(|primitive| primitive.name)
+}
+
+pub fn named(name: &Text) -> Result<&'static Primitive> {
+    find(&name.value).ok_or_else(|| Error::unknown(&name.span, "primitive", &name.value, names()))
+}
+
+pub fn callable_names() -> impl Iterator<Item = &'static str> {
+    PRIMITIVES
+        .iter()
+        .filter(|primitive| primitive.is_callable)
+        .map(|primitive| primitive.name)
+        .chain(SPECIAL_FORMS)
+}

@@ -1,0 +1,82 @@
+//! A caller's slice, of any type, before it is checked against a shape.
+
+use core::marker::PhantomData;
+use core::mem::MaybeUninit;
+
+use crate::kernel::element::Storage;
+use crate::kernel::signature::{Shape, Stream};
+
+/// A slice that is borrowed for `'a`. Its stream's name stands in errors.
+pub struct Operand<'a> {
+    pub(super) stream: Stream,
+    pub(super) start: *mut u8,
+    pub(super) len: usize,
+    pub(super) is_initialised: bool,
+    /// The values from one row to the next, if that is not what the call's shape says.
+    pub(super) stride: Option<usize>,
+    borrow: PhantomData<&'a mut ()>,
+}
+
+// SAFETY: it stands for a slice of a `Storage` type, and those are `Send` and `Sync`.
+unsafe impl Send for Operand<'_> {}
+// SAFETY: likewise.
+unsafe impl Sync for Operand<'_> {}
+
+impl<'a> Operand<'a> {
+    #[inline(always)]
+    fn new<T: Storage>(name: &'static str, values: *mut [T], is_output: bool) -> Self {
+        let stream = Stream::new(name, T::STORED_AS, Shape::Element, is_output);
+        let (start, len) = (values.cast(), values.len());
+        Self { stream, start, len, is_initialised: true, stride: None, borrow: PhantomData }
+    }
+
+    #[inline(always)]
+    pub(crate) fn input<T: Storage>(name: &'static str, values: &'a [T]) -> Self {
+        Self::new(name, core::ptr::from_ref(values).cast_mut(), false)
+    }
+
+    /// An output, which may also serve as the input of a call in place.
+    #[inline(always)]
+    pub(crate) fn output<T: Storage>(name: &'static str, values: &'a mut [T]) -> Self {
+        Self::new(name, values, true)
+    }
+
+    #[inline(always)]
+    pub(crate) fn uninit<T: Storage>(name: &'static str, values: &'a mut [MaybeUninit<T>]) -> Self {
+        let values = core::ptr::from_mut(values) as *mut [T];
+        Self { is_initialised: false, ..Self::new(name, values, true) }
+    }
+
+    /// The same slice, with exactly one value for each column or for each row.
+    #[inline(always)]
+    pub(crate) fn shaped(mut self, shape: Shape) -> Self {
+        self.stream.shape = shape;
+        self
+    }
+
+    #[inline(always)]
+    pub(crate) fn strided(self, stride: usize) -> Self {
+        Self { stride: Some(stride), ..self }
+    }
+
+    /// The same input, whose first row, or first value if it has one for each row, serves every row.
+    #[inline(always)]
+    pub(crate) fn shared(self) -> Self {
+        self.strided(0)
+    }
+
+    #[inline(always)]
+    pub(crate) fn stream(&self) -> Stream {
+        self.stream
+    }
+
+    #[inline(always)]
+    pub(crate) fn len(&self) -> usize {
+        self.len
+    }
+
+    #[inline(always)]
+    pub(crate) fn stride(&self) -> Option<usize> {
+        self.stride
+    }
+}
