@@ -1,15 +1,12 @@
 //! Ratios of two routines from interleaved runs: `cargo bench --features rayon --bench headline`.
 
-mod common;
-
 use std::hint::black_box;
 use std::time::{Duration, Instant};
 
 use actkern::__private::Op;
 use actkern::{Activation, Elu, Layout, LeakyRelu, Prelu, Silu};
 use actkern_harness::aligned::Aligned;
-
-use crate::common::Buffers;
+use actkern_harness::workload::inputs;
 
 /// How long each routine runs in each round, and how long a comparison takes in all.
 const TURN: Duration = Duration::from_millis(1);
@@ -22,8 +19,7 @@ const LEAKY_RELU: LeakyRelu = LeakyRelu { alpha: 0.01 };
 type Routine<'a> = &'a dyn Fn(&[f32], &mut [f32]);
 
 /// The seconds that one of `calls` calls takes.
-fn time(routine: Routine<'_>, buffers: &mut Buffers<f32>, calls: u32) -> f64 {
-    let (x, y) = (&buffers.x[..], &mut buffers.y[..]);
+fn time(routine: Routine<'_>, x: &[f32], y: &mut [f32], calls: u32) -> f64 {
     let start = Instant::now();
     for _ in 0..calls {
         routine(black_box(x), black_box(&mut *y));
@@ -33,15 +29,15 @@ fn time(routine: Routine<'_>, buffers: &mut Buffers<f32>, calls: u32) -> f64 {
 
 /// Prints the least times of `ours` and of `other`, their ratio, and the ratio of the medians.
 fn compare(title: &str, len: usize, ours: Routine<'_>, other: Routine<'_>) {
-    let buffers = &mut Buffers::new(Elu::info(), len);
+    let (x, y) = (&inputs(Elu::INFO, len), &mut Aligned::in_page_quarter(len, 0));
     let routines = [ours, other];
     let calls = routines.map(|routine| {
-        time(routine, buffers, 1);
-        (TURN.as_secs_f64() / time(routine, buffers, 3)).ceil() as u32
+        time(routine, x, y, 1);
+        (TURN.as_secs_f64() / time(routine, x, y, 3)).ceil() as u32
     });
     let (start, mut samples) = (Instant::now(), [Vec::new(), Vec::new()]);
     while start.elapsed() < TOTAL || samples[0].len() < LEAST_ROUNDS {
-        (0..2).for_each(|side| samples[side].push(time(routines[side], buffers, calls[side])));
+        (0..2).for_each(|side| samples[side].push(time(routines[side], x, y, calls[side])));
     }
     let [ours, other] = samples.map(|mut seconds| {
         seconds.sort_by(f64::total_cmp);
@@ -52,7 +48,7 @@ fn compare(title: &str, len: usize, ours: Routine<'_>, other: Routine<'_>) {
 }
 
 fn main() {
-    println!("f32 from -6 to 6; the quickest of interleaved rounds, in ns per element");
+    println!("f32 from -5 to 5; the quickest of interleaved rounds, in ns per element");
     println!("elu runs {}", ELU.kernel::<f32>().info().name());
     println!("leaky_relu runs {}\n", LEAKY_RELU.kernel::<f32>().info().name());
     println!(
@@ -86,7 +82,7 @@ fn swiglu(len: usize) {
     let mut up = Aligned::in_page_quarter(len, 2);
     up.fill(0.75_f32);
     compare(
-        "fused SwiGLU / silu, then a multiplying loop",
+        "one-pass SwiGLU / silu, then a multiplying loop",
         len,
         &|gate, y| Silu.gated(gate, &up, y),
         &|gate, y| {

@@ -1,10 +1,6 @@
 //! leaky_relu in place on 1,024 elements: `cargo bench --bench in_place`.
 
 #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
-#[expect(dead_code, reason = "a call in place has no use for the output")]
-mod common;
-
-#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
 mod runner;
 
 #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
@@ -16,9 +12,8 @@ mod cases {
     use actkern::{Activation, LeakyRelu};
     use actkern_harness::aligned::Aligned;
     use actkern_harness::floats::Float;
+    use actkern_harness::workload::inputs;
     use criterion::{BatchSize, Criterion, Throughput};
-
-    use crate::common::Buffers;
 
     const LEN: usize = 1024;
     const OP: LeakyRelu = LeakyRelu { alpha: 0.01 };
@@ -38,7 +33,7 @@ mod cases {
             elements: LEN as u64,
             bytes: (2 * LEN * size_of::<T>()) as u64,
         });
-        let input = Buffers::<T>::new(LeakyRelu::info(), LEN).x;
+        let input = inputs::<T>(LeakyRelu::INFO, LEN);
         // Repeated calls would shrink the values to subnormals, so each gets a fresh copy, untimed.
         let fresh = || {
             let mut values = Aligned::in_page_quarter(LEN, 0);

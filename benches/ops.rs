@@ -1,79 +1,79 @@
-//! Criterion benchmarks, named `<dtype>_<op>/<what>/<elements>`. There are thousands, so
+//! Criterion benchmarks of every kernel, named `<family>/<what>/<size>`. There are thousands, so
 //! filter: `cargo bench --bench ops -- 'f32_elu/.*/4096'`.
-
-#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
-mod common;
 
 #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
 mod runner;
 
 #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
 mod cases {
-    use std::hint::black_box;
+    use std::collections::HashMap;
+    use std::time::Instant;
 
-    use actkern::{Activation, Error, Form, Tier};
-    use actkern_harness::floats::Float;
-    use actkern_harness::plain::PlainLoop;
+    use actkern::__private::CATALOG;
+    use actkern::KernelInfo;
+    use actkern_harness::workload::{DEFAULT_COLS, Workload};
     use criterion::{BenchmarkId, Criterion, SamplingMode, Throughput};
 
-    use crate::common::Buffers;
-
+    /// Each family, with its kernels for every target.
+    const FAMILIES: &[(&str, &[&str])] =
+        include!(concat!(env!("ACTKERN_GENERATED"), "/benches.rs"));
     /// In and out together, f32 takes 8 KiB, 32 KiB (L1), 256 KiB (L2) and 128 MiB (neither).
     const LENGTHS: [usize; 4] = [1 << 10, 1 << 12, 1 << 15, 1 << 24];
-
-    type Routine<T> = Box<dyn Fn(&[T], &mut [T])>;
+    /// The rows and columns for a row op: attention rows, a hidden layer and a vocabulary.
+    const SHAPES: [(usize, usize); 4] = [(256, 16), (20, DEFAULT_COLS), (1, 4096), (1, 128_256)];
 
     pub fn run() {
         let c = &mut crate::runner::quick();
-        include!(concat!(env!("ACTKERN_GENERATED"), "/benches.rs"));
+        let runnable = actkern::kernels().filter(|kernel| kernel.isa().is_supported());
+        let runnable: HashMap<_, _> = runnable.map(|kernel| (kernel.name(), kernel)).collect();
+        for (family, names) in FAMILIES {
+            let kernels =
+                Vec::from_iter(names.iter().filter_map(|name| runnable.get(name).copied()));
+            // Without the `half` feature, a 16-bit family has none.
+            if !kernels.is_empty() {
+                bench_family(c, family, &kernels);
+            }
+        }
         c.final_summary();
     }
 
-    fn bench_op<T: Float, A: Activation>(c: &mut Criterion, op: A, names: &[&str]) {
-        let routines = routines::<T, A>(op, names);
-        let mut group = c.benchmark_group(format!("{}_{}", T::DTYPE, A::info().name));
+    fn bench_family(c: &mut Criterion, family: &str, kernels: &[&'static KernelInfo]) {
+        let (model, is_row_op) = (kernels[0], kernels[0].facts().family.is_row_op);
+        let is_own = |pick: &KernelInfo| kernels.iter().any(|kernel| kernel.name() == pick.name());
+        let table = CATALOG.tables().find(|table| is_own(table.scalar()));
+        let small = Workload::new(model, 1024, 1024);
+        let baseline = if small.has_plain_loop() { "plain_loop" } else { "f64_reference" };
+
+        let mut group = c.benchmark_group(family);
         group.sampling_mode(SamplingMode::Flat);
-        for len in LENGTHS {
-            group.throughput(Throughput::ElementsAndBytes {
-                elements: len as u64,
-                bytes: (2 * len * size_of::<T>()) as u64,
-            });
+        for (rows, cols) in if is_row_op { SHAPES } else { LENGTHS.map(|len| (1, len)) } {
+            let size = if is_row_op { format!("{rows}x{cols}") } else { cols.to_string() };
+            let elements = (rows * cols) as u64;
+            let bytes = elements * (small.bytes() / small.elements()) as u64;
+            group.throughput(Throughput::ElementsAndBytes { elements, bytes });
             // Criterion calls only the cases that pass its filter, so the others allocate nothing.
-            let mut buffers = None;
-            for (name, routine) in &routines {
-                group.bench_function(BenchmarkId::new(*name, len), |bencher| {
-                    let Buffers { x, y } =
-                        buffers.get_or_insert_with(|| Buffers::new(A::info(), len));
-                    let (x, y) = (&x[..], &mut y[..]);
-                    bencher.iter(|| routine(black_box(x), black_box(&mut *y)));
+            let mut workload = None;
+            let mut case = |name: &str, routine: &dyn Fn(&mut Workload, u64)| {
+                group.bench_function(BenchmarkId::new(name, &size), |bencher| {
+                    let workload =
+                        workload.get_or_insert_with(|| Workload::new(model, rows * cols, cols));
+                    bencher.iter_custom(|calls| {
+                        let start = Instant::now();
+                        routine(workload, calls);
+                        start.elapsed()
+                    });
                 });
+            };
+            case("copy_from_slice", &Workload::run_copy);
+            case(baseline, &Workload::run_baseline);
+            if let Some(table) = table {
+                case("dispatched", &|workload, calls| workload.run(table.chosen(), calls));
+            }
+            for kernel in kernels {
+                case(kernel.name(), &|workload, calls| workload.run(kernel, calls));
             }
         }
         group.finish();
-    }
-
-    fn routines<T: Float, A: Activation>(op: A, names: &[&str]) -> Vec<(&'static str, Routine<T>)> {
-        let plain =
-            PlainLoop::new(A::info(), Form::Plain, op.__params().expect("sensible parameters"));
-        let mut routines: Vec<(_, Routine<T>)> = vec![
-            ("copy_from_slice", Box::new(|x, y| y.copy_from_slice(x))),
-            ("plain_loop", Box::new(move |x, y| plain.run(x, &[], y))),
-            ("dispatched", Box::new(move |x, y| op.apply(x, y))),
-        ];
-        if op.fast().kernel::<T>().info().tier() == Tier::Fast {
-            routines.push(("dispatched_fast", Box::new(move |x, y| op.fast().apply(x, y))));
-        }
-        for name in names {
-            match op.kernel_named::<T>(name) {
-                Ok(kernel) => {
-                    routines.push((kernel.info().name(), Box::new(move |x, y| kernel.apply(x, y))))
-                }
-                // It is for another target, or a better CPU.
-                Err(Error::UnknownKernel { .. } | Error::UnsupportedIsa(_)) => {}
-                Err(error) => panic!("{error}"),
-            }
-        }
-        routines
     }
 }
 

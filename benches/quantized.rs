@@ -1,4 +1,4 @@
-//! Criterion benchmarks of `u8` codes: `cargo bench --bench quantized -- hard_swish`.
+//! Criterion benchmarks of `Quantized` on image layers: `cargo bench --bench quantized -- hard_swish`.
 
 #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
 mod runner;
@@ -9,7 +9,7 @@ mod cases {
 
     use actkern::{HardSwish, QuantParams, Quantized, Rows};
     use actkern_harness::aligned::Aligned;
-    use actkern_harness::codes::{Example, every_code, table_loop};
+    use actkern_harness::codes::{every_code, table_loop};
     use actkern_harness::random::Random;
     use criterion::measurement::WallTime;
     use criterion::{BenchmarkGroup, BenchmarkId, SamplingMode, Throughput};
@@ -17,12 +17,10 @@ mod cases {
     /// The side and the channels of the layers of an image network.
     const SHAPES: [(usize, usize); 6] =
         [(224, 16), (112, 32), (56, 64), (28, 128), (14, 256), (7, 512)];
-    const KERNELS: &[&str] = include!(concat!(env!("ACTKERN_GENERATED"), "/byte_benches.rs"));
 
     pub fn run() {
         let c = &mut crate::runner::quick();
         hard_swish(c.benchmark_group("u8_hard_swish"));
-        each_kernel(c.benchmark_group("u8_kernel"));
         c.final_summary();
     }
 
@@ -33,8 +31,10 @@ mod cases {
         let dispatched = Quantized::<u8>::new(HardSwish, q, q).expect("usable parameters");
         let mut table = every_code();
         dispatched.apply_in_place(&mut table);
-        let lookups = KERNELS.iter().filter(|name| name.starts_with("u8_lut_"));
-        let lookups = lookups.filter_map(|&name| Some((name, dispatched.with_kernel(name).ok()?)));
+        let lookups = actkern::kernels()
+            .map(|kernel| kernel.name())
+            .filter(|name| name.starts_with("u8_lut_"));
+        let lookups = lookups.filter_map(|name| Some((name, dispatched.with_kernel(name).ok()?)));
         let routines: Vec<_> =
             [("dispatched", dispatched.clone())].into_iter().chain(lookups).collect();
 
@@ -47,16 +47,6 @@ mod cases {
                     quantized.apply_rows(x, y, shape).expect("buffers of the shape");
                 });
             }
-        }
-        group.finish();
-    }
-
-    fn each_kernel(mut group: BenchmarkGroup<'_, WallTime>) {
-        let kernels = actkern::kernels().filter(|kernel| KERNELS.contains(&kernel.name()));
-        for kernel in kernels.filter(|kernel| kernel.isa().is_supported()) {
-            let quantized = Example::all_for(kernel)[0].on(kernel).expect("an example that fits");
-            let id = BenchmarkId::new(kernel.name(), 4096);
-            bench(&mut group, id, 4096, |x, y| quantized.apply(x, y));
         }
         group.finish();
     }

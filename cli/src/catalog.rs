@@ -1,7 +1,8 @@
 //! Views of the library's list of kernels.
 
 use actkern::__private::{CATALOG, OpInfo};
-use actkern::{Form, Isa, KernelInfo, Tier};
+use actkern::{Isa, KernelInfo, Tier};
+use actkern_harness::form::Form;
 use anyhow::{Context, Result};
 
 pub type Kernel = &'static KernelInfo;
@@ -10,7 +11,8 @@ pub type Kernel = &'static KernelInfo;
 pub fn all() -> Vec<Kernel> {
     let mut kernels: Vec<Kernel> = actkern::kernels().collect();
     kernels.sort_by_key(|kernel| {
-        let family = (kernel.op(), kernel.dtype() as u8, kernel.form() as u8, kernel.tier() as u8);
+        let form = kernel.signature().form;
+        let family = (kernel.op(), kernel.dtype() as u8, form, kernel.tier() as u8);
         let level = Isa::all().position(|isa| isa == kernel.isa());
         (family, level, kernel.variant(), kernel.is_assembly(), kernel.unroll())
     });
@@ -18,9 +20,7 @@ pub fn all() -> Vec<Kernel> {
 }
 
 pub fn op_of(kernel: Kernel) -> Result<&'static OpInfo> {
-    CATALOG
-        .op(kernel.op())
-        .with_context(|| format!("`{}` has no element-wise definition", kernel.name()))
+    CATALOG.op(kernel.op()).with_context(|| format!("`{}` has no definition", kernel.name()))
 }
 
 /// The start of the names of all the kernels that compute the same thing, such as `f32_gelu_fast`.
@@ -31,18 +31,29 @@ pub fn family(kernel: Kernel) -> &'static str {
 
 /// Whether dispatch runs it here.
 pub fn is_chosen(kernel: Kernel) -> bool {
-    CATALOG.tables.iter().any(|table| std::ptr::eq(table.chosen(), kernel))
+    CATALOG.tables().any(|table| table.chosen().name() == kernel.name())
 }
 
 /// Whether dispatch runs it on some CPU.
 pub fn is_pick(kernel: Kernel) -> bool {
-    CATALOG.tables.iter().flat_map(|table| table.rows()).any(|row| std::ptr::eq(*row, kernel))
+    CATALOG.tables().flat_map(|table| table.picks()).any(|pick| pick.name() == kernel.name())
 }
 
 pub fn tier_name(tier: Tier) -> String {
     format!("{tier:?}").to_lowercase()
 }
 
-pub fn form_name(form: Form) -> String {
-    format!("{form:?}").to_lowercase()
+/// Whether it is an element-wise op alone, on one float type. Other forms' bounds follow from those.
+pub fn is_basic(kernel: Kernel) -> bool {
+    matches!(Form::of(kernel), Some(Form::Plain | Form::Binary))
+}
+
+/// The signature's form, or a word for the op alone.
+pub fn form_name(kernel: Kernel) -> &'static str {
+    match kernel.signature().form {
+        "" if kernel.facts().family.is_row_op => "rows",
+        "" if kernel.signature().streams.len() > 2 => "binary",
+        "" => "plain",
+        form => form,
+    }
 }

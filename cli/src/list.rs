@@ -17,11 +17,11 @@ pub struct Args {
 }
 
 #[derive(Serialize)]
-struct Row {
+struct Listing {
     name: &'static str,
     op: &'static str,
     dtype: &'static str,
-    form: String,
+    form: &'static str,
     tier: String,
     isa: &'static str,
     variant: &'static str,
@@ -34,27 +34,27 @@ struct Row {
     chosen: bool,
 }
 
-impl Row {
+impl Listing {
     fn new(kernel: Kernel) -> Self {
         Self {
             name: kernel.name(),
             op: kernel.op(),
             dtype: kernel.dtype().name(),
-            form: catalog::form_name(kernel.form()),
+            form: catalog::form_name(kernel),
             tier: catalog::tier_name(kernel.tier()),
             isa: kernel.isa().name(),
             variant: kernel.variant(),
             unroll: kernel.unroll(),
             assembly: kernel.is_assembly(),
             max_ulp: kernel.max_ulp(),
-            eligible: kernel.row().eligible,
+            eligible: kernel.facts().eligible,
             runs: kernel.isa().is_supported(),
             pick: catalog::is_pick(kernel),
             chosen: catalog::is_chosen(kernel),
         }
     }
 
-    fn cells(&self) -> [String; 4] {
+    fn cells(&self) -> [String; 5] {
         let dispatch = match (self.chosen, self.pick) {
             (true, _) => "* chosen here".to_owned(),
             (false, true) => format!("pick for {}", self.isa),
@@ -62,6 +62,7 @@ impl Row {
         };
         [
             self.name.to_owned(),
+            self.form.to_owned(),
             format!("{:.2}", self.max_ulp),
             if self.runs { "yes" } else { "no" }.to_owned(),
             dispatch,
@@ -70,13 +71,14 @@ impl Row {
 }
 
 pub fn run(args: &Args) -> Result<()> {
-    let rows: Vec<Row> = pattern::select(&args.patterns)?.into_iter().map(Row::new).collect();
+    let listings: Vec<Listing> =
+        pattern::select(&args.patterns)?.into_iter().map(Listing::new).collect();
     if args.json {
-        output::print_json(&rows)
+        output::print_json(&listings)
     } else {
         output::print(output::table(
-            ["kernel", ">max ULP", "runs", "dispatch"],
-            rows.iter().map(Row::cells),
+            ["kernel", "form", ">max ULP", "runs", "dispatch"],
+            listings.iter().map(Listing::cells),
         ))
     }
 }

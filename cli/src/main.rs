@@ -1,6 +1,5 @@
 //! The `actkern` command: lists, times, checks and tunes the kernels.
 
-mod call;
 mod catalog;
 mod files;
 mod hex;
@@ -16,7 +15,6 @@ mod sweep;
 mod timing;
 mod tune;
 mod ulp;
-mod workload;
 
 use std::process::ExitCode;
 

@@ -4,12 +4,13 @@ use std::iter;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use actkern_harness::workload::{DEFAULT_COLS, Workload};
 use anyhow::Result;
 use serde::Serialize;
 
 use crate::catalog::{self, Kernel};
 use crate::machine::{self, Cpu};
-use crate::{files, output, pattern, plot, timing, workload};
+use crate::{files, output, pattern, plot, timing};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -19,6 +20,9 @@ pub struct Args {
     /// Elements per call
     #[arg(long, value_name = "N", default_value_t = 4096, value_parser = clap::value_parser!(u32).range(1..=1 << 26))]
     len: u32,
+    /// The row length for row ops, which take as many rows as fit in `--len`, and at least one
+    #[arg(long, value_name = "N", default_value_t = DEFAULT_COLS as u32, value_parser = clap::value_parser!(u32).range(1..=1 << 26))]
+    cols: u32,
     /// About how long to time for, in all
     #[arg(long, value_name = "MS", default_value_t = 2000)]
     millis: u32,
@@ -40,6 +44,8 @@ struct Report {
 #[derive(Serialize)]
 struct Family {
     name: &'static str,
+    /// The row length, for a row op.
+    cols: Option<u32>,
     plain_loop: Speed,
     kernels: Vec<Speed>,
 }
@@ -67,7 +73,7 @@ pub fn run(args: &Args) -> Result<()> {
     let mut families = Vec::new();
     for family in kernels.chunk_by(|a, b| catalog::family(a) == catalog::family(b)) {
         progress.set_message(catalog::family(family[0]));
-        families.push(time(family, args.len, share.mul_f64(family.len() as f64))?);
+        families.push(time(family, args, share.mul_f64(family.len() as f64)));
         progress.inc(family.len() as u64);
     }
     drop(progress);
@@ -77,24 +83,30 @@ pub fn run(args: &Args) -> Result<()> {
     args.svg.as_ref().map_or(Ok(()), |path| files::write(path, &report.chart()?))
 }
 
-fn time(kernels: &[Kernel], len: u32, budget: Duration) -> Result<Family> {
+fn time(kernels: &[Kernel], args: &Args, budget: Duration) -> Family {
     let name = catalog::family(kernels[0]);
-    let mut workload = workload::of(kernels[0], len as usize)?;
+    let mut workload = Workload::new(kernels[0], args.len as usize, args.cols as usize);
+    let cols = kernels[0].facts().family.is_row_op.then_some(args.cols);
+    let mut baseline = format!(
+        "{name}, {}",
+        if workload.has_plain_loop() { "plain loop" } else { "f64 reference" }
+    );
+    baseline.extend(cols.map(|cols| format!(", rows of {cols}")));
+    let elements = workload.elements() as f64;
     let entrants: Vec<_> = iter::once(None).chain(kernels.iter().copied().map(Some)).collect();
-    let times = timing::race(&mut *workload, &entrants, budget);
+    let times = timing::race(&mut workload, &entrants, budget);
     let speed = |i: usize| {
-        let ns_per_element = times[i] / f64::from(len);
+        let ns_per_element = times[i] / elements;
         Speed {
-            name: entrants[i]
-                .map_or_else(|| format!("{name}, plain loop"), |kernel| kernel.name().to_owned()),
+            name: entrants[i].map_or_else(|| baseline.clone(), |kernel| kernel.name().to_owned()),
             ns_per_element,
             elements_per_second: 1e9 / ns_per_element,
-            bytes_per_second: 1e9 / ns_per_element * workload.bytes_per_element() as f64,
+            bytes_per_second: 1e9 / ns_per_element * (workload.bytes() as f64 / elements),
             speedup: times[0] / times[i],
             chosen: entrants[i].is_some_and(catalog::is_chosen),
         }
     };
-    Ok(Family { name, plain_loop: speed(0), kernels: (1..entrants.len()).map(speed).collect() })
+    Family { name, cols, plain_loop: speed(0), kernels: (1..entrants.len()).map(speed).collect() }
 }
 
 impl Family {

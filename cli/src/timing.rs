@@ -2,9 +2,10 @@
 
 use std::time::{Duration, Instant};
 
+use actkern_harness::workload::Workload;
+
 use crate::catalog::Kernel;
 use crate::output;
-use crate::workload::Workload;
 
 /// Long enough for the clock, and short enough that most samples miss every interruption.
 const SAMPLE: Duration = Duration::from_micros(50);
@@ -22,17 +23,17 @@ pub fn warn_of_debug_build() {
     }
 }
 
-/// Nanoseconds per call for each entrant, where `None` is the plain loop.
-pub fn race(
-    workload: &mut dyn Workload,
-    entrants: &[Option<Kernel>],
-    budget: Duration,
-) -> Vec<f64> {
+/// Nanoseconds per call for each entrant, where `None` is the baseline.
+pub fn race(workload: &mut Workload, entrants: &[Option<Kernel>], budget: Duration) -> Vec<f64> {
+    let mut run = |entrant: Option<Kernel>, calls: u32| match entrant {
+        Some(kernel) => workload.run(kernel, calls.into()),
+        None => workload.run_baseline(calls.into()),
+    };
     let mut sample = |entrant: Option<Kernel>, calls: u32| {
         // The entrant before this one has had the caches and the branch predictor.
-        workload.run(entrant, 1);
+        run(entrant, 1);
         let start = Instant::now();
-        workload.run(entrant, calls);
+        run(entrant, calls);
         start.elapsed()
     };
     let calls: Vec<u32> = entrants

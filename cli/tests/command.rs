@@ -71,7 +71,10 @@ fn bad_input_names_its_cause() {
         ("ulp elu --range 1", "A..B"),
         ("ulp expm1minus --range 1..2", "no input"),
         ("ulp elu --param beta=1", "it has alpha"),
-        ("ulp softplus --param beta=0", "senseless"),
+        ("ulp softplus --param beta=0", "invalid"),
+        ("ulp softmax", "no row op"),
+        ("ulp f32_identity_to_f16", "mixed types"),
+        ("sweep softmax --cols 0", "--cols"),
         ("record Cargo.toml --table x.md", "not the output"),
     ] {
         let error = refusal(&mut actkern(args));
@@ -110,6 +113,24 @@ fn sweep_times_every_runnable_kernel_of_every_type() {
     let runnable = actkern::kernels()
         .filter(|kernel| kernel.op() == "leaky_relu" && kernel.isa().is_supported());
     assert_eq!(timed, runnable.count());
+}
+
+#[test]
+fn list_and_sweep_take_every_form() {
+    for (family, form, bytes_per_element) in [
+        ("f32_gelu_gated", "gated", 12.0),
+        ("f16_prelu", "binary", 6.0),
+        ("f32_identity_to_f16", "to_f16", 6.0),
+        ("f32_identity_scaled", "scaled", 8.125),
+        ("bf16_log_softmax", "rows", 4.0),
+        ("f32_softmax_mask", "mask", 12.0),
+    ] {
+        assert_eq!(json(&format!("list {family}_scalar"))[0]["form"], form);
+        let report = json(&format!("sweep {family}_scalar --millis 1 --len 64 --cols 20"));
+        let figure = |key: &str| report["families"][0]["kernels"][0][key].as_f64().unwrap();
+        let ratio = figure("bytes_per_second") / figure("elements_per_second");
+        assert!((ratio - bytes_per_element).abs() < 1e-9, "{family}: {ratio}");
+    }
 }
 
 #[test]
@@ -335,8 +356,13 @@ fn tune_finds_one_eligible_pick_for_each_family() {
     let mut families = std::collections::HashSet::new();
     for name in table.lines().skip(3).filter_map(|line| line.split(' ').next()) {
         let kernel = actkern::kernels().find(|kernel| kernel.name() == name).unwrap();
-        assert!(kernel.row().eligible);
-        assert!(families.insert((kernel.op(), kernel.dtype(), kernel.form(), kernel.tier())));
+        assert!(kernel.facts().eligible);
+        assert!(families.insert((
+            kernel.op(),
+            kernel.dtype(),
+            kernel.signature().form,
+            kernel.tier()
+        )));
     }
     assert!(!families.is_empty());
 }

@@ -15,7 +15,6 @@ use std::fs::File;
 use std::io::{BufReader, Read, Seek, Write};
 use std::path::PathBuf;
 
-use actkern::{DType, Form};
 use anyhow::{Context, Result, bail, ensure};
 
 use crate::verdict::{ABSOLUTE_TOLERANCE, RELATIVE_TOLERANCE, Verdict, judge};
@@ -76,8 +75,7 @@ fn report(verdicts: &BTreeMap<String, Verdict>, out: &mut impl Write) -> Result<
 }
 
 fn all_ops() -> BTreeSet<&'static str> {
-    let kernels = actkern::kernels().filter(|kernel| {
-        kernel.dtype() == DType::F32 && matches!(kernel.form(), Form::Plain | Form::Binary)
-    });
-    kernels.map(|kernel| kernel.op()).chain(["softmax", "log_softmax"]).collect()
+    // `identity` only serves conversions, and `lut` only bytes.
+    let ops = actkern::kernels().map(|kernel| kernel.op());
+    ops.filter(|op| !["identity", "lut"].contains(op)).collect()
 }

@@ -1,7 +1,9 @@
 //! Quantised functions with their exact results, for judging and timing byte kernels.
 
 use actkern::__private::{CATALOG, OpInfo};
-use actkern::{Code, Error, Form, KernelInfo, QuantParams, Quantized};
+use actkern::{Code, Error, KernelInfo, QuantParams, Quantized};
+
+use crate::form::Form;
 
 /// An op between two quantisations.
 #[derive(Clone, Copy)]
@@ -25,7 +27,9 @@ impl Example {
             _ => vec![(q(0.047, 131), q(0.031, 40)), (q(0.3, 200), q(1.0 / 256.0, 3)), same],
         };
         let has_one_input = |op: &OpInfo| {
-            CATALOG.kernels().any(|other| other.op() == op.name && other.form() == Form::Plain)
+            CATALOG
+                .kernels()
+                .any(|other| other.op() == op.name && Form::of(other) == Some(Form::Plain))
         };
         let is_wanted =
             |op: &&OpInfo| op.name == kernel.op() || kernel.op() == "lut" && has_one_input(op);
@@ -40,14 +44,14 @@ impl Example {
     ///
     /// If this CPU does not run the kernel, or the kernel does not give the function.
     pub fn on(&self, kernel: &KernelInfo) -> Result<Quantized<u8>, Error> {
-        let function = |x| (self.op.reference)(x, 0.0, &self.op.example);
+        let function = |x| self.op.exact(x, 0.0, &self.op.example);
         Quantized::from_fn(function, self.input, self.output)?.with_kernel(kernel.name())
     }
 
     /// The result for a code before rounding, within `limits`.
     fn exact(&self, code: i32, limits: [i32; 2]) -> f64 {
         let x = f64::from(code - self.input.zero_point) * f64::from(self.input.scale);
-        let y = (self.op.reference)(x, 0.0, &self.op.example) / f64::from(self.output.scale);
+        let y = self.op.exact(x, 0.0, &self.op.example) / f64::from(self.output.scale);
         let unclamped = f64::from(self.output.zero_point) + if y.is_nan() { 0.0 } else { y };
         unclamped.clamp(limits[0].into(), limits[1].into())
     }

@@ -3,9 +3,10 @@
 use std::fmt;
 
 use actkern::__private::{OpInfo, Params, Rules};
-use actkern::{DType, Form, KernelInfo, Tier};
+use actkern::{DType, KernelInfo, Tier};
 
 use crate::floats::Format;
+use crate::form::Form;
 
 /// In the fast tier, the absolute error that an op with a vanishing tail may have.
 const TAIL_ERROR: f64 = 1e-6;
@@ -15,11 +16,11 @@ const FAST_CEILING: f64 = 6.0;
 /// What the contract needs to know about a kernel.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Subject {
-    /// The element type.
+    /// The type of the results.
     pub dtype: DType,
     /// The tier.
     pub tier: Tier,
-    /// The form.
+    /// The form. A kernel that has none is judged on the argument that it makes of its streams.
     pub form: Form,
     /// Whether the ISA has fused multiply-add.
     pub fused: bool,
@@ -36,15 +37,18 @@ pub struct Subject {
 impl From<&KernelInfo> for Subject {
     fn from(kernel: &KernelInfo) -> Self {
         let neon32 = cfg!(target_arch = "arm") && kernel.isa().name().starts_with("neon");
+        let streams = kernel.signature().streams;
+        let (dtype, is_gated) =
+            (streams[1].dtype, kernel.signature().form.split('_').any(|word| word == "gated"));
         Self {
-            dtype: kernel.dtype(),
+            dtype,
             tier: kernel.tier(),
-            form: kernel.form(),
+            form: Form::of(kernel).unwrap_or(if is_gated { Form::Gated } else { Form::Plain }),
             fused: kernel.isa().has_fma(),
-            flushes: neon32 && kernel.dtype() != DType::F16,
-            rounds_params: kernel.row().rounds_params,
+            flushes: neon32 && dtype != DType::F16,
+            rounds_params: kernel.facts().rounds_params,
             max_ulp: kernel.max_ulp(),
-            eligible: kernel.row().eligible,
+            eligible: kernel.facts().eligible,
         }
     }
 }
@@ -159,7 +163,7 @@ pub struct Judge {
 }
 
 impl Judge {
-    /// The contract for a kernel of `op`, at sensible parameters as a user gives them.
+    /// The contract for a kernel of `op`, at valid parameters as a user gives them.
     pub fn new(kernel: impl Into<Subject>, op: &'static OpInfo, params: Params) -> Self {
         let subject: Subject = kernel.into();
         let format = Format::of(subject.dtype);
@@ -238,7 +242,12 @@ impl Judge {
     /// The exact result. The plain form ignores `second`.
     #[inline]
     pub fn exact(&self, x: f64, second: f64) -> f64 {
-        let value = (self.op.reference)(self.argument(x, second), second, &self.params);
+        self.after_the_op(self.op.exact(self.argument(x, second), second, &self.params), second)
+    }
+
+    /// The exact result, from the op's own.
+    #[inline]
+    pub fn after_the_op(&self, value: f64, second: f64) -> f64 {
         match self.subject.form {
             // The gate is an f32, so it overflows as one.
             Form::Gated if (value as f32).is_infinite() => f64::from(value as f32) * second,
@@ -310,7 +319,7 @@ impl Judge {
 
     /// The gate's error where that is not relative to it: below the normal range, and in a tail.
     fn gate_error(&self, x: f64) -> GateError {
-        let (single, gate) = (Format::of(DType::F32), (self.op.reference)(x, 0.0, &self.params));
+        let (single, gate) = (Format::of(DType::F32), self.op.exact(x, 0.0, &self.params));
         let ceiling =
             Subject { dtype: DType::F32, form: Form::Plain, ..self.subject }.ceiling(self.op);
         let underflow = match gate.abs() {

@@ -13,15 +13,15 @@ pub mod codes;
 #[doc(hidden)]
 pub mod floats;
 #[doc(hidden)]
-pub mod judge;
+pub mod form;
 #[doc(hidden)]
-pub mod passes;
+pub mod judge;
 #[doc(hidden)]
 pub mod plain;
 #[doc(hidden)]
 pub mod random;
 #[doc(hidden)]
-pub mod rows;
+pub mod workload;
 
 #[doc(hidden)]
 pub use catalog_test::tally;

@@ -3,9 +3,9 @@
 use std::f32::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI};
 
 use actkern::__private::{OpInfo, Params};
-use actkern::Form;
 
 use crate::floats::Float;
+use crate::form::Form;
 
 type Body<T> = fn(&PlainLoop<T>, &[T], &[T], &mut [T]);
 
@@ -22,7 +22,7 @@ impl<T: Float> PlainLoop<T> {
     pub fn new(op: &'static OpInfo, form: Form, params: Params) -> Self {
         let body = known(op.name).unwrap_or(|this, x, second, y| {
             this.each(x, second, y, |x, second| {
-                (this.op.reference)(x.into(), second.into(), &this.params) as f32
+                this.op.exact(x.into(), second.into(), &this.params) as f32
             });
         });
         Self { op, form, params, body }
@@ -40,7 +40,7 @@ impl<T: Float> PlainLoop<T> {
             Form::Plain => zip(x, x, y, |x, _| f(x, 0.0)),
             Form::Gated => zip(x, second, y, |x, up| f(x, 0.0) * up),
             Form::Bias => zip(x, second, y, |x, bias| f(x + bias, 0.0)),
-            _ => zip(x, second, y, f),
+            Form::Binary => zip(x, second, y, f),
         }
     }
 }
@@ -64,6 +64,7 @@ fn known<T: Float>(op: &str) -> Option<Body<T>> {
     const ROOT_2_OVER_PI: f32 = FRAC_2_SQRT_PI * FRAC_1_SQRT_2;
 
     Some(match op {
+        "identity" => plain!(x => x),
         "relu" => plain!(x => x.max(0.0)),
         "relu6" => plain!(x => x.clamp(0.0, 6.0)),
         "clamp" => plain!(x, min, max => x.clamp(min, max)),
@@ -125,7 +126,7 @@ mod tests {
             let [low, high] = (op.rules)(&op.example).domain;
             let x: Vec<f32> = x.into_iter().filter(|x| (low..=high).contains(x)).collect();
             for (&x, y) in x.iter().zip(results(op, Form::Binary, &x)) {
-                let exact = (op.reference)(x.into(), 0.25, &op.example) as f32;
+                let exact = op.exact(x.into(), 0.25, &op.example) as f32;
                 let close = (y - exact).abs() <= 1e-5 * exact.abs().max(1.0);
                 assert!(
                     close || y.is_nan() && exact.is_nan(),

@@ -1,7 +1,8 @@
 //! Each rule of the contract refuses what it should, and each allowance reaches no further than it should.
 
-use actkern::__private::{CATALOG, OpInfo, Params, Rules};
-use actkern::{DType, Form, Tier};
+use actkern::__private::{CATALOG, OpInfo, Params, Reference, Rules};
+use actkern::{DType, Tier};
+use actkern_harness::form::Form;
 use actkern_harness::judge::{Fault, Judge, Subject};
 
 const INF: f64 = f64::INFINITY;
@@ -246,7 +247,7 @@ fn a_gates_absolute_error_scales_with_the_second_input() {
 fn a_gates_allowance_ends_with_the_subnormal_range() {
     let gated = Subject { form: Form::Gated, max_ulp: 0.5, ..F32 };
     let (least, step) = (f64::from(f32::MIN_POSITIVE), f64::from(f32::from_bits(1)));
-    let identity = altered("exp", |op| op.reference = |x, _, _| x);
+    let identity = altered("exp", |op| op.reference = Reference::Unary(|x, _| x));
     let passes = |subject, gate: f64, found: f64| {
         let judge = Judge::new(subject, identity, identity.example);
         judge.check(gate, 1e30, found * 1e30).fault.is_none()

@@ -120,7 +120,7 @@ macro_rules! float {
                     return x.chunks(row_len(x.len())).flat_map(exact_softmax).collect();
                 };
                 let params = op.example;
-                x.iter().map(|x| (op.reference)(x.to_double(), 0.0, &params)).collect()
+                x.iter().map(|x| op.exact(x.to_double(), 0.0, &params)).collect()
             }
 
             fn distance(self, exact: f64) -> f64 {

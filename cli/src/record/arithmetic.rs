@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use actkern::{Form, Isa, Tier};
+use actkern::{Isa, Tier};
 use toml_edit::{DocumentMut, Item};
 
 use crate::catalog::{self, Kernel};
@@ -16,7 +16,10 @@ const NATIVE: &str = "native";
 pub struct Arithmetic {
     pub dtype: String,
     pub fast: bool,
+    /// The ISA, where a key of the spec sets it apart from the others.
+    pub isa: Option<&'static str>,
     pub variant: String,
+    /// Whether the ISA lacks FMA.
     pub unfused: bool,
 }
 
@@ -26,38 +29,45 @@ impl Arithmetic {
         let dtype = words.remove(0).to_owned();
         let unfused = words.pop_if(|word| *word == "unfused").is_some();
         let fast = words.first() == Some(&"fast");
-        Self { dtype, fast, variant: words[usize::from(fast)..].join("_"), unfused }
+        let words = &words[usize::from(fast)..];
+        let isa = words.first().and_then(|word| isa_named(word)).map(Isa::name);
+        Self { dtype, fast, isa, variant: words[usize::from(isa.is_some())..].join("_"), unfused }
     }
 
     pub fn of_result(sweep: &Sweep, kernel: &Measured, keys: &[String]) -> Self {
         let (dtype, fast) = (sweep.dtype.clone(), kernel.tier == "fast");
-        let own = Self { dtype, fast, variant: kernel.variant.clone(), unfused: !kernel.fma };
-        let native = Self { variant: NATIVE.to_owned(), ..own.clone() };
+        let isa = isa_named(&kernel.isa).map(Isa::name);
+        let own = Self { dtype, fast, isa, variant: kernel.variant.clone(), unfused: !kernel.fma };
+        let native = Self { variant: NATIVE.to_owned(), ..own.clone() }.simplified(keys);
         // Dispatch picks such a kernel only where its bits are the others', and a key would end that.
-        let is_apart = !kernel.pick || keys.contains(&native.key());
-        if is_native(&kernel.isa) && is_apart { native } else { own.without_table_method(keys) }
+        let is_apart = !kernel.pick
+            || native.closest(keys).is_some_and(|key| Self::of_key(key).variant == NATIVE);
+        if is_native(&kernel.isa) && is_apart { native } else { own.simplified(keys) }
     }
 
     fn of_kernel(kernel: Kernel) -> Self {
         Self {
             dtype: kernel.dtype().to_string(),
             fast: kernel.tier() == Tier::Fast,
+            isa: Some(kernel.isa().name()),
             variant: kernel.variant().to_owned(),
             unfused: !kernel.isa().has_fma(),
         }
     }
 
-    /// How a table is read changes no result, so it counts only if one of `keys` names it.
-    fn without_table_method(self, keys: &[String]) -> Self {
+    /// The ISA and how a table is read change no result, so they count only if one of `keys` names them.
+    fn simplified(self, keys: &[String]) -> Self {
         let variant = self.variant.trim_end_matches("_perm").trim_end_matches("_gather");
-        let shorter = Self { variant: variant.to_owned(), ..self.clone() };
-        if shorter.closest(keys) == self.closest(keys) { shorter } else { self }
+        let closest = self.closest(keys);
+        let own = Self { isa: closest.and_then(|key| Self::of_key(key).isa), ..self.clone() };
+        let shorter = Self { variant: variant.to_owned(), ..own.clone() };
+        if shorter.closest(keys) == closest { shorter } else { own }
     }
 
     /// The key that names exactly this.
     pub fn key(&self) -> String {
         let (fast, unfused) = (self.fast.then_some("fast"), self.unfused.then_some("unfused"));
-        let words = [Some(self.dtype.as_str()), fast, Some(&self.variant), unfused];
+        let words = [Some(self.dtype.as_str()), fast, self.isa, Some(&self.variant), unfused];
         Vec::from_iter(words.into_iter().flatten().filter(|word| !word.is_empty())).join("_")
     }
 
@@ -69,11 +79,18 @@ impl Arithmetic {
                     || format!("{}_", self.variant).starts_with(&format!("{}_", key.variant));
                 key.dtype == self.dtype
                     && key.fast == self.fast
+                    && (key.isa.is_none() || key.isa == self.isa)
                     && starts
                     && (self.unfused || !key.unfused)
             });
-        covering.max_by_key(|(_, key)| (key.variant.len(), key.unfused)).map(|(text, _)| text)
+        covering
+            .max_by_key(|(_, key)| (key.isa.is_some(), key.variant.len(), key.unfused))
+            .map(|(text, _)| text)
     }
+}
+
+fn isa_named(name: &str) -> Option<Isa> {
+    Isa::all().find(|isa| isa.name() == name)
 }
 
 fn is_native(isa: &str) -> bool {
@@ -82,8 +99,7 @@ fn is_native(isa: &str) -> bool {
 
 fn kernels_of(op: &str) -> impl Iterator<Item = Kernel> {
     actkern::kernels().filter(move |kernel| {
-        let is_basic = matches!(kernel.form(), Form::Plain | Form::Binary);
-        kernel.op() == op && is_basic && !is_native(kernel.isa().name())
+        kernel.op() == op && catalog::is_basic(kernel) && !is_native(kernel.isa().name())
     })
 }
 
@@ -99,35 +115,42 @@ pub fn all(op: &str, spec: &DocumentMut, keys: &[String]) -> BTreeSet<Arithmetic
     let has_fma = Isa::all().any(|isa| isa.has_fma() && isa.is_supported());
     // A formula with nothing to fuse has no kernel of its own on this CPU's level with FMA.
     let is_distinct = |a: &Arithmetic| {
-        let is_fused_sibling =
+        let is_fma_sibling =
             |b: &Arithmetic| (&a.dtype, a.fast, false) == (&b.dtype, b.fast, b.unfused);
-        a.unfused || !has_fma || runnable.is_empty() || runnable.iter().any(is_fused_sibling)
+        a.unfused || !has_fma || runnable.is_empty() || runnable.iter().any(is_fma_sibling)
     };
     let all = kernels_of(op).map(Arithmetic::of_kernel).chain(listed(spec));
-    all.filter(is_distinct).map(|arithmetic| arithmetic.without_table_method(keys)).collect()
+    all.filter(is_distinct).map(|arithmetic| arithmetic.simplified(keys)).collect()
 }
 
 /// What `variants` and the kernel lists name.
 fn listed(spec: &DocumentMut) -> Vec<Arithmetic> {
     let dtypes = spec.get("dtypes").map_or(vec!["f32"], |list| strings(Some(list)));
     let mut found = Vec::new();
-    let mut add = |dtype: &str, fast, unfused, variants: Option<&Item>| {
+    let mut add = |dtype: &str, fast, isa: Isa, variants: Option<&Item>| {
         found.extend(strings(variants).into_iter().map(|variant| Arithmetic {
             dtype: dtype.to_owned(),
             fast,
+            isa: Some(isa.name()),
             variant: variant.to_owned(),
-            unfused,
+            unfused: !isa.has_fma(),
         }));
     };
-    let usual = |key: &str| spec.get("variants")?.get(key);
+    let variants = spec.get("variants").and_then(Item::as_table_like);
+    let keys =
+        Vec::from_iter(variants.iter().flat_map(|v| v.iter()).map(|(key, _)| key.to_owned()));
     let families = dtypes.iter().map(|&dtype| (dtype, false)).chain([("f32", true)]);
-    for ((dtype, fast), unfused) in families.flat_map(|family| [(family, false), (family, true)]) {
-        // A 16-bit type with no key takes f32's.
-        let keys = [(dtype, unfused), (dtype, false), ("f32", unfused), ("f32", false)];
-        let mut keys = keys.into_iter().map(|(dtype, unfused)| {
-            Arithmetic { dtype: dtype.to_owned(), fast, variant: String::new(), unfused }.key()
-        });
-        add(dtype, fast, unfused, keys.find_map(|key| usual(&key)));
+    for (dtype, fast) in families {
+        for isa in Isa::all().filter(|isa| !is_native(isa.name())) {
+            let closest = |dtype: &str| {
+                let (dtype, unfused) = (dtype.to_owned(), !isa.has_fma());
+                Arithmetic { dtype, fast, isa: Some(isa.name()), variant: String::new(), unfused }
+                    .closest(&keys)
+            };
+            // A 16-bit type with no key takes f32's.
+            let key = closest(dtype).or_else(|| closest("f32"));
+            add(dtype, fast, isa, key.and_then(|key| variants?.get(key)));
+        }
     }
     for list in elements(spec.get("kernels")) {
         let is_set = |key: &str| list.get(key).and_then(Item::as_bool) == Some(true);
@@ -136,7 +159,7 @@ fn listed(spec: &DocumentMut) -> Vec<Arithmetic> {
         let isas = strings(list.get("isa")).into_iter().filter(|isa| !is_native(isa));
         for isa in isas.filter_map(|isa| isa.parse::<Isa>().ok()).filter(|_| !is_set("unnamed")) {
             for dtype in if is_f32 { &["f32"] } else { &own[..] } {
-                add(dtype, is_set("fast"), !isa.has_fma(), list.get("variants"));
+                add(dtype, is_set("fast"), isa, list.get("variants"));
             }
         }
     }

@@ -55,16 +55,16 @@ pub fn updated(
         if key.is_some_and(may_share) {
             continue;
         }
-        let fused = Arithmetic { unfused: false, ..arithmetic.clone() };
+        let with_fma = Arithmetic { unfused: false, ..arithmetic.clone() };
         let is_only_unfused = |key: &&String| {
             let members = under(key, &bounds);
             members.iter().all(|member| member.unfused == (*member == arithmetic))
         };
         let own = match key.filter(is_only_unfused) {
             Some(key) => Arithmetic { unfused: true, ..Arithmetic::of_key(key) },
-            None if all.contains(&fused) || fused.variant.is_empty() => arithmetic.clone(),
+            None if all.contains(&with_fma) || with_fma.variant.is_empty() => arithmetic.clone(),
             None if bounds.contains_key(&arithmetic.key()) => arithmetic.clone(),
-            None => fused,
+            None => with_fma,
         };
         bounds.insert(own.key(), wanted);
     }

@@ -3,12 +3,13 @@
 mod arithmetic;
 mod bounds;
 mod page;
+mod rounding;
 mod spec;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use actkern::__private::CATALOG;
+use actkern::__private::{CATALOG, Reference};
 use anyhow::{Context, Result, ensure};
 
 use crate::files::{self, Edit};
@@ -50,7 +51,7 @@ pub fn run(args: &Args) -> Result<()> {
     }
     ensure!(
         !ops.is_empty(),
-        "the results have nothing to record; gated, bias and u8 kernels have no bounds of their own"
+        "the results have nothing to record; only the plain form of an element-wise op on floats has measured bounds"
     );
 
     // Every file is worked out before any is written.
@@ -93,7 +94,7 @@ fn specs_beside(page: &Path) -> Option<PathBuf> {
     page.ancestors().map(|folder| folder.join("kernel-specs")).find(|specs| specs.is_dir())
 }
 
-/// A spec with no `ceiling` promises nothing yet in f32, and only the usual 1 ULP in 16 bits.
+/// A spec with no `ceiling` promises nothing yet in f32, and only the standard 1 ULP in 16 bits.
 fn drop_guessed_ceilings(sweep: &mut Sweep) {
     let ceiling = (sweep.dtype != "f32").then_some(1.0_f64.next_down());
     sweep.kernels.iter_mut().for_each(|kernel| kernel.ceiling = kernel.ceiling.and(ceiling));
@@ -111,7 +112,13 @@ fn check_sources(sweep: &Sweep, now: &Fingerprints, place: &str) -> Result<()> {
 }
 
 fn check(sweep: &Sweep) -> Result<()> {
-    ensure!(CATALOG.op(&sweep.op).is_some(), "this build has no op `{}`", sweep.op);
+    let op =
+        CATALOG.op(&sweep.op).with_context(|| format!("this build has no op `{}`", sweep.op))?;
+    ensure!(
+        !matches!(op.reference, Reference::Rows { .. }),
+        "`{}` is a row op, which `actkern ulp` does not sweep",
+        sweep.op
+    );
     ensure!(
         !sweep.sources.is_empty(),
         "the results do not say which specs they are of; run `actkern ulp {}` again",
@@ -135,17 +142,6 @@ fn check(sweep: &Sweep) -> Result<()> {
     Ok(())
 }
 
-/// The error, rounded up to two decimals, or to as many more as keep it within `ceiling`.
-fn round_up(ulp: f64, ceiling: Option<f64>) -> f64 {
-    let mut candidates = (2..8).map(|decimals| {
-        let scale = 10_f64.powi(decimals);
-        let bound = (ulp * scale).ceil() / scale;
-        // Kernels hold their bounds as f32.
-        if f64::from(bound as f32) >= ulp { bound } else { ((ulp * scale).ceil() + 1.0) / scale }
-    });
-    candidates.find(|&bound| ceiling.is_none_or(|ceiling| bound <= ceiling)).unwrap_or(ulp)
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -165,14 +161,5 @@ mod tests {
             drop_guessed_ceilings(&mut sweep);
             assert_eq!(check(&sweep).is_ok(), is_recordable);
         }
-    }
-
-    #[test]
-    fn bounds_round_up_but_not_past_the_ceiling() {
-        assert_eq!(
-            [0.0, 0.5, 0.5001, 1.234, 0.7].map(|ulp| round_up(ulp, None)),
-            [0.0, 0.5, 0.51, 1.24, 0.71]
-        );
-        assert_eq!(round_up(0.9952, Some(1.0_f64.next_down())), 0.996);
     }
 }

@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 
 use actkern::__private::CATALOG;
-use actkern::{DType, Form, Isa, KernelInfo, Tier};
+use actkern::{DType, Isa, KernelInfo, Tier};
 use anyhow::{Context, Result, bail};
 
-use super::round_up;
+use super::rounding::round_up;
+use crate::catalog;
 use crate::ulp::report::{Measured, Sweep};
 
 const OPS: &[&str] =
@@ -32,7 +33,7 @@ pub fn update(page: &str, ops: &BTreeMap<String, Vec<Sweep>>) -> Result<Option<S
                 .push((sweep, kernel));
         }
     }
-    let range_rows: Vec<Row> =
+    let range_rows: Vec<Cells> =
         range_rows.iter().filter_map(|(stem, results)| range_row(stem, results)).collect();
     if op_rows.is_empty() && range_rows.is_empty() {
         return Ok(None);
@@ -40,10 +41,10 @@ pub fn update(page: &str, ops: &BTreeMap<String, Vec<Sweep>>) -> Result<Option<S
     merge(&merge(page, OPS, op_rows)?, RANGES, range_rows).map(Some)
 }
 
-/// The first cell is the key, and `None` keeps what the page has.
-type Row = Vec<Option<String>>;
+/// One row of a table. The first cell is the key, and `None` keeps what the page has.
+type Cells = Vec<Option<String>>;
 
-fn op_row(op: &str, results: &[(&Sweep, &Measured)]) -> Option<Row> {
+fn op_row(op: &str, results: &[(&Sweep, &Measured)]) -> Option<Cells> {
     let picks = |dtype: &str, tier: &str, fma: Option<bool>| {
         worst(results.iter().copied().filter(|(sweep, kernel)| {
             kernel.pick
@@ -67,16 +68,16 @@ fn op_row(op: &str, results: &[(&Sweep, &Measured)]) -> Option<Row> {
 
 /// Whether this CPU's ISAs with FMA run the same f32 kernel as those without.
 fn fma_reuses_a_lower_level(op: &str) -> bool {
-    let fused = Isa::all().filter(|isa| isa.has_fma() && isa.is_supported()).last();
-    let mut picks = CATALOG.tables.iter().map(|table| table.best_up_to(fused));
-    let is_wanted = |pick: &&KernelInfo| {
+    let with_fma = Isa::all().filter(|isa| isa.has_fma() && isa.is_supported()).last();
+    let mut picks = CATALOG.tables().map(|table| table.best_up_to(with_fma));
+    let is_wanted = |pick: &&'static KernelInfo| {
         (pick.op(), pick.dtype(), pick.tier()) == (op, DType::F32, Tier::Accurate)
-            && !matches!(pick.form(), Form::Gated | Form::Bias)
+            && catalog::is_basic(pick)
     };
-    fused.is_some() && picks.find(is_wanted).is_some_and(|pick| !pick.isa().has_fma())
+    with_fma.is_some() && picks.find(is_wanted).is_some_and(|pick| !pick.isa().has_fma())
 }
 
-fn range_row(stem: &str, results: &[(&Sweep, &Measured)]) -> Option<Row> {
+fn range_row(stem: &str, results: &[(&Sweep, &Measured)]) -> Option<Cells> {
     let range = results.last()?.0.range.as_ref()?;
     let [bound, input] =
         worst(results.iter().copied().filter(|(sweep, _)| sweep.range.as_ref() == Some(range)))?;
@@ -93,7 +94,7 @@ fn worst<'a>(
     Some([format!("{}{mark}", round_up(kernel.max_ulp, kernel.ceiling)), input])
 }
 
-fn merge(page: &str, headings: &[&str], news: Vec<Row>) -> Result<String> {
+fn merge(page: &str, headings: &[&str], news: Vec<Cells>) -> Result<String> {
     if news.is_empty() {
         return Ok(page.to_owned());
     }

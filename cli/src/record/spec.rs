@@ -7,7 +7,7 @@ use toml_edit::{DocumentMut, Item, TableLike, Value};
 
 use super::arithmetic::{self, Arithmetic};
 use super::bounds::{self, Bounds};
-use super::round_up;
+use super::rounding::round_up;
 use crate::ulp::report::{Measured, Sweep};
 use crate::{hex, layout, output};
 
@@ -129,6 +129,23 @@ mod tests {
             let updated = record(&spec, 1, &[("lut8_gather", true, 1.455)]).unwrap();
             assert!(updated.starts_with(&format!("{spec}f32_lut8 = 1.46\n")), "{updated}");
         }
+    }
+
+    #[test]
+    fn a_key_for_one_isa_takes_that_isas_results_alone() {
+        let spec = "variants = { f32 = ['p5'], f32_avx2 = ['lut8'] }\n\
+                    max_ulp = { f32 = 2.0, f32_avx2 = 3.0, f32_sve = 4.0, f32_unfused = 5.0 }\n";
+        let measured = |(isa, variant, max_ulp): (&str, &str, f64)| Measured {
+            isa: isa.to_owned(),
+            variant: variant.to_owned(),
+            fma: true,
+            max_ulp,
+            ..Measured::default()
+        };
+        let kernels = [("avx2", "lut8", 2.5), ("avx512f", "p5", 1.5)].map(measured).to_vec();
+        let sweep = Sweep { dtype: "f32".into(), stride: 1, kernels, ..Sweep::default() };
+        let expected = spec.replace("2.0", "1.5").replace("3.0", "2.5");
+        assert_eq!(update(spec, "demo", &[sweep]).unwrap(), expected);
     }
 
     #[test]

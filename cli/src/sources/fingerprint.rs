@@ -38,7 +38,7 @@ struct Spec {
 impl Checkout {
     pub fn read(folder: &Path) -> Result<Self> {
         let mut specs = BTreeMap::new();
-        for kind in ["ops", "passes", "math", "isas"] {
+        for kind in ["ops", "math", "isas"] {
             for path in files_under(&folder.join(kind), &["toml"])? {
                 let stem = path.file_stem().unwrap_or_default().to_string_lossy();
                 let spec = Spec::parse(&read(&path)?, kind, &stem);
@@ -56,11 +56,9 @@ impl Checkout {
         Ok(Self { specs, code })
     }
 
-    /// The names of its ops and passes.
+    /// The names of its ops.
     pub fn ops(&self) -> impl Iterator<Item = &str> {
-        self.specs.keys().filter_map(|path| {
-            path.strip_prefix("ops/").or(path.strip_prefix("passes/"))?.strip_suffix(".toml")
-        })
+        self.specs.keys().filter_map(|path| path.strip_prefix("ops/")?.strip_suffix(".toml"))
     }
 
     pub fn states_ceiling(&self, op: &str) -> bool {
@@ -90,7 +88,7 @@ impl Spec {
         let document: DocumentMut = text.parse().unwrap_or_default();
         document.iter().for_each(|(key, item)| spec.add(key, item));
         spec.defines = match kind {
-            "ops" | "passes" => BTreeSet::from([stem.to_owned()]),
+            "ops" => BTreeSet::from([stem.to_owned()]),
             "math" => {
                 spec.values.keys().filter_map(|key| Some(key.split('.').nth(1)?.into())).collect()
             }

@@ -115,7 +115,7 @@ impl Entries {
                 }
             }
             if is_held {
-                let eligible = rivals.iter().copied().filter(|kernel| kernel.row().eligible);
+                let eligible = rivals.iter().copied().filter(|kernel| kernel.facts().eligible);
                 entries.contests.push(Contest { kernels: eligible.collect() });
             }
         }
@@ -147,8 +147,7 @@ fn rank(isa: Isa) -> Option<usize> {
 
 /// The level at which this CPU runs most ops.
 fn own_level() -> Isa {
-    let count =
-        |isa: &Isa| CATALOG.tables.iter().filter(|table| table.chosen().isa() == *isa).count();
+    let count = |isa: &Isa| CATALOG.tables().filter(|table| table.chosen().isa() == *isa).count();
     Isa::all().max_by_key(count).unwrap_or(Isa::Scalar)
 }
 
@@ -169,13 +168,14 @@ fn level_exclusion(
 }
 
 fn kernel_exclusion(kernel: Kernel, swept: Option<&str>) -> Option<Exclusion> {
-    if kernel.row().eligible {
+    if kernel.facts().eligible {
         return (!is_swept(kernel, swept)).then_some(Exclusion::NotSwept);
     }
-    let keeps_ceiling = CATALOG.op(kernel.op()).is_some_and(|op| match kernel.dtype() {
-        DType::F32 => f64::from(kernel.max_ulp()) <= Subject::from(kernel).ceiling(op),
-        _ => kernel.max_ulp() <= 1.0,
-    });
+    let keeps_ceiling =
+        CATALOG.op(kernel.op()).is_some_and(|op| match Subject::from(kernel).dtype {
+            DType::F32 => f64::from(kernel.max_ulp()) <= Subject::from(kernel).ceiling(op),
+            _ => kernel.max_ulp() <= 1.0,
+        });
     Some(match keeps_ceiling {
         _ if kernel.isa().name().ends_with("fp16") => Exclusion::HalfPrecision,
         true => Exclusion::OtherArithmetic,
@@ -233,7 +233,7 @@ mod tests {
     #[test]
     fn a_variant_that_cannot_win_is_told_why_and_how() {
         let is_rival = |kernel: &Kernel| {
-            (kernel.op(), kernel.isa()) == ("expm1minus", Isa::Scalar) && !kernel.row().eligible
+            (kernel.op(), kernel.isa()) == ("expm1minus", Isa::Scalar) && !kernel.facts().eligible
         };
         let rival =
             actkern::kernels().filter(is_rival).min_by(|a, b| a.max_ulp().total_cmp(&b.max_ulp()));

@@ -109,6 +109,43 @@ impl Tuned {
         Ok(())
     }
 
+    /// Drops each pick that `is_obsolete(name, isa, arch)`, unless a comment would go with it.
+    /// Gives their names, and whether each went.
+    pub fn drop_picks(
+        &mut self,
+        is_obsolete: impl Fn(&str, &str, Option<&str>) -> bool,
+    ) -> Result<Vec<(String, bool)>> {
+        let mut found = Vec::new();
+        for index in (0..self.sections().count()).rev() {
+            let section = &self.0["tuned"][index];
+            let (isa, arch) = (field(section, "isa").unwrap_or_default(), field(section, "arch"));
+            let names =
+                picks_of(section).into_iter().flat_map(TableLike::iter).map(|(name, _)| name);
+            let obsolete = names.filter(|name| is_obsolete(name, isa, arch)).map(str::to_owned);
+            let mut is_emptied = false;
+            for name in Vec::from_iter(obsolete) {
+                let (mut without, mut is_last) = (self.clone(), false);
+                without.edit(index, |entries| {
+                    entries.retain(|(key, _)| key.get() != name);
+                    is_last = entries.is_empty();
+                })?;
+                let is_dropped = without.comment_marks() == self.comment_marks();
+                if is_dropped {
+                    (*self, is_emptied) = (without, is_last);
+                }
+                found.push((name, is_dropped));
+            }
+            if is_emptied {
+                self.remove_unless_commented(index);
+            }
+        }
+        Ok(found)
+    }
+
+    fn comment_marks(&self) -> usize {
+        self.text().matches('#').count()
+    }
+
     fn edit(&mut self, section: usize, change: impl FnOnce(&mut Vec<Entry>)) -> Result<()> {
         let picks = self.0["tuned"][section]["picks"].as_table_like_mut();
         layout::edit_entries(picks.context("`picks` is not a table")?, change);
@@ -163,7 +200,7 @@ impl Tuned {
             Item::ArrayOfTables(sections) => _ = sections.remove(index),
             _ => {}
         }
-        if without.text().matches('#').count() == self.text().matches('#').count() {
+        if without.comment_marks() == self.comment_marks() {
             *self = without;
         }
     }

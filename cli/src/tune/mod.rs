@@ -5,11 +5,13 @@ mod contest;
 mod destination;
 pub mod estimates;
 mod file;
+mod obsolete;
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use actkern_harness::workload::{DEFAULT_COLS, Workload};
 use anyhow::{Context, Result, bail, ensure};
 
 use self::choice::Candidate;
@@ -17,9 +19,9 @@ use self::contest::{Contest, Entries};
 use self::file::{MEASURED, Pick, Tuned};
 use crate::catalog::{self, Kernel};
 use crate::machine::{self, Cpu};
-use crate::{output, timing, workload};
+use crate::{output, timing};
 
-/// Elements per call: a whole number of blocks at any usual unroll, in buffers that fit L1.
+/// Elements per call: a whole number of blocks at any common unroll, in buffers that fit L1.
 const LEN: usize = 3072;
 /// A busy spell can last seconds, so each contest is held this often, with the others between.
 const ROUNDS: u32 = 5;
@@ -113,6 +115,9 @@ fn tune(
             tuned.set(slot, Pick { name, cost, cpu: &cpu.name, method: MEASURED })?;
         }
     }
+    let has_every_kernel =
+        cfg!(feature = "sweep") && args.swept.is_none_or(|globs| globs.trim().is_empty());
+    obsolete::drop_picks(&mut tuned, &args.file, has_every_kernel)?;
     destination::save(edit, &tuned)
 }
 
@@ -142,9 +147,10 @@ fn time(contests: &[Contest], each: Duration) -> Result<Vec<Vec<Candidate>>> {
             progress.set_message(catalog::family(kernels[0]));
             let entrants: Vec<_> = kernels.iter().copied().map(Some).collect();
             let budget = each * kernels.len() as u32 / ROUNDS;
-            let times = timing::race(&mut *workload::of(kernels[0], LEN)?, &entrants, budget);
+            let mut workload = Workload::new(kernels[0], LEN, DEFAULT_COLS);
+            let times = timing::race(&mut workload, &entrants, budget);
             for (candidate, time) in candidates.iter_mut().zip(times) {
-                candidate.rounds.push(time / LEN as f64);
+                candidate.rounds.push(time / workload.elements() as f64);
             }
             progress.inc(1);
         }

@@ -42,6 +42,27 @@ fn the_file_changes_only_for_a_clear_winner() {
 }
 
 #[test]
+fn picks_of_families_that_are_gone_are_dropped() {
+    let (_folder, file) = folder_with_file();
+    let head = "\n[[tuned]]\nisa = 'sve'\ncpu = 'model'\nmethod = 'estimated'\n\n[tuned.picks]\n";
+    let gone = "f32_softmax_sum_sve_rr1_p5_asm_x2v = 0.3\n";
+    let kept = "f32_relu_sve_asm_x4v = 0.1\nf16_softmax_rows_sve_asm_x1v = 0.2 # Mine.\n";
+    fs::write(&file, format!("{FILE}{head}{gone}{kept}{head}{gone}")).unwrap();
+    assert_eq!(tune_with(&file, 1.0, || ()).unwrap(), format!("{FILE}{head}{kept}"));
+}
+
+#[test]
+fn a_missing_unroll_is_dropped_only_by_a_build_with_every_kernel() {
+    let (_folder, file) = folder_with_file();
+    for has_every_kernel in [false, true] {
+        let text = FILE.replace("f32_relu_scalar_x4", "f32_relu_scalar_x999");
+        let mut tuned = Tuned::parse(&text).unwrap();
+        obsolete::drop_picks(&mut tuned, &file, has_every_kernel).unwrap();
+        assert_eq!(tuned.names().count(), if has_every_kernel { 1 } else { 2 });
+    }
+}
+
+#[test]
 fn edits_made_meanwhile_stay() {
     let (_folder, file) = folder_with_file();
     let edited = format!("# Mine.\n{FILE}").replace("f32_relu_scalar_x4", "f32_relu_scalar_x1");

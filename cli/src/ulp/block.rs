@@ -1,25 +1,16 @@
 //! Running every kernel of a job on one block of inputs.
 
-use actkern::{DType, Form};
 use actkern_harness::floats::Float;
-use actkern_harness::judge::{Fault, Judge, Subject};
+use actkern_harness::judge::{Fault, Judge};
 
+use super::call;
 use super::inputs::Ranks;
 use super::job::{Job, Outcome};
 use super::screen::{self, Expected};
 use super::tally::{Breach, Peak, Tally};
-use crate::call;
-use crate::catalog::Kernel;
 
 /// Inputs per block: few enough that its arrays stay in the nearest caches.
 pub const BLOCK: usize = 1024;
-
-/// Whether the screen knows all of the contract for this kernel.
-pub fn can_screen(kernel: Kernel) -> bool {
-    kernel.dtype() == DType::F32
-        && matches!(kernel.form(), Form::Plain | Form::Binary)
-        && !Subject::from(kernel).flushes
-}
 
 /// Inputs that are a stride apart.
 #[derive(Clone, Copy)]
@@ -54,7 +45,7 @@ impl<'a, T: Float> Worker<'a, T> {
     pub fn new(job: &'a Job) -> Self {
         Self {
             job,
-            screens: job.entries.iter().all(|entry| can_screen(entry.kernel)),
+            screens: job.entries.iter().all(|entry| screen::can_screen(entry.kernel)),
             x: Vec::new(),
             second: vec![T::nearest(job.second); BLOCK + 1],
             y: Vec::new(),

@@ -2,36 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use super::inputs::{Inputs, Interval};
+use super::inputs::Interval;
 use super::job::{Job, Outcome};
 use crate::plot::{Line, Panel};
 
 /// The inputs that are drawn in place of a missing or infinite end of `--range`.
 const WINDOW: f64 = 20.0;
 const COLUMNS: f64 = 200.0;
-
-/// Equal slices of a sweep's ranks.
-#[derive(Clone, Copy)]
-pub struct Bins {
-    first: u32,
-    shift: u32,
-}
-
-impl Bins {
-    /// Up to 2^17 bins, which for all of f32 is 256 to each power of two.
-    pub fn new(inputs: &Inputs) -> Self {
-        let width = inputs.span.end().saturating_sub(*inputs.span.start());
-        Self { first: *inputs.span.start(), shift: (32 - width.leading_zeros()).saturating_sub(17) }
-    }
-
-    pub fn of(self, rank: u32) -> u32 {
-        (rank - self.first) >> self.shift
-    }
-
-    fn start(self, bin: u32) -> u32 {
-        self.first + (bin << self.shift)
-    }
-}
 
 /// The largest error in each column, with one line for each set of kernels that gave the same results.
 pub fn panel(job: &Job, outcome: &Outcome, range: Option<Interval>) -> Option<Panel> {

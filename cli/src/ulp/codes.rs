@@ -23,7 +23,7 @@ pub fn sweep(kernels: &[Kernel]) -> Result<Sweep> {
     Ok(Sweep {
         op: kernels[0].op().to_owned(),
         dtype: kernels[0].dtype().to_string(),
-        form: catalog::form_name(kernels[0].form()),
+        form: catalog::form_name(kernels[0]).to_owned(),
         stride: 1,
         inputs: 256 * examples.len() as u64,
         kernels: measured,

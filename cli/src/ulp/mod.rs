@@ -1,6 +1,8 @@
 //! `actkern ulp`.
 
+mod bins;
 mod block;
+mod call;
 mod chart;
 mod codes;
 mod inputs;
@@ -8,18 +10,21 @@ mod job;
 pub mod report;
 mod screen;
 mod tally;
+mod threads;
 
+use std::collections::BTreeSet;
 use std::num::{NonZeroU32, NonZeroUsize};
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::thread;
 
-use actkern::__private::{CATALOG, OpInfo, Params};
-use actkern::{DType, Form};
+use actkern::__private::{OpInfo, Params};
+use actkern::DType;
+use actkern_harness::form::Form;
 use actkern_harness::judge::Judge;
 use anyhow::{Context, Result, bail, ensure};
 
-use self::chart::Bins;
+use self::bins::Bins;
 use self::inputs::{Inputs, Interval};
 use self::job::{Entry, Job};
 use self::report::Sweep;
@@ -73,8 +78,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     args.svg.as_deref().map(files::destination).transpose()?;
     let (bytes, kernels): (Vec<Kernel>, Vec<_>) =
         args.kernels()?.into_iter().partition(|kernel| kernel.dtype() == DType::U8);
-    let groups =
-        kernels.chunk_by(|a, b| (a.op(), a.dtype(), a.form()) == (b.op(), b.dtype(), b.form()));
+    let groups = kernels.chunk_by(|a, b| (a.op(), a.signature()) == (b.op(), b.signature()));
     let mut jobs = groups.map(|kernels| args.job(kernels)).collect::<Result<Vec<_>>>()?;
     jobs.retain(|job| job.inputs.count() > 0);
     ensure!(
@@ -88,7 +92,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     let (mut sweeps, mut panels) = (Vec::new(), Vec::new());
     for job in &jobs {
         progress.set_message(job.title());
-        let outcome = job.run(threads, &progress)?;
+        let outcome = threads::run(job, threads, &progress)?;
         let sweep = Sweep::new(job, &outcome, &args.params_for(job.op)?, args.range);
         if !args.json {
             progress.suspend(|| output::print(sweep.text(&job.title())))?;
@@ -124,17 +128,22 @@ pub fn run(args: &Args) -> Result<ExitCode> {
 impl Args {
     fn kernels(&self) -> Result<Vec<Kernel>> {
         let mut kernels = pattern::select_runnable(&self.patterns)?;
-        if kernels.iter().any(|kernel| kernel.form() == Form::Pass) {
-            output::note(format_args!(
-                "skipping the passes of softmax, which the tests judge by rows"
-            ));
+        let can_sweep = |kernel: &Kernel| kernel.dtype() == DType::U8 || Form::of(kernel).is_some();
+        let skipped = kernels.iter().filter(|kernel| !can_sweep(kernel));
+        let skipped = BTreeSet::from_iter(skipped.map(|kernel| catalog::family(kernel)));
+        if !skipped.is_empty() {
+            let message = format!(
+                "`ulp` does not sweep {}: it takes no row op, and no form with mixed types or further \
+                 inputs; `cargo test --test kernels` checks those",
+                Vec::from_iter(skipped).join(", ")
+            );
+            kernels.retain(can_sweep);
+            ensure!(!kernels.is_empty(), message);
+            output::note(format_args!("note: {message}"));
         }
         // These options are about floats.
         let takes_bytes = self.range.is_none() && self.params.is_empty() && self.svg.is_none();
-        kernels.retain(|kernel| match kernel.dtype() {
-            DType::U8 => takes_bytes,
-            _ => CATALOG.op(kernel.op()).is_some(),
-        });
+        kernels.retain(|kernel| takes_bytes || kernel.dtype() != DType::U8);
         ensure!(
             !kernels.is_empty(),
             "none of the matching kernels is an element-wise function of floats; `--range`, `--param` and `--svg` need one"
@@ -144,7 +153,7 @@ impl Args {
             !kernels.is_empty(),
             "dispatch picks none of the matching kernels; leave out `--picks`"
         );
-        let is_basic = |kernel: &Kernel| matches!(kernel.form(), Form::Plain | Form::Binary);
+        let is_basic = |kernel: &Kernel| catalog::is_basic(kernel);
         if !self.all_forms && kernels.iter().any(is_basic) {
             kernels.retain(is_basic);
         }
@@ -177,8 +186,8 @@ impl Args {
             params[index] = *value;
         }
         ensure!(
-            (op.is_sensible)(&params),
-            "these parameters are senseless for `{}`, so no kernel would run",
+            (op.is_valid)(&params),
+            "these parameters are invalid for `{}`, so no kernel would run",
             op.name
         );
         Ok(params)

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use actkern::__private::Params;
-use actkern::Form;
+use actkern_harness::form::Form;
 use actkern_harness::judge::Subject;
 use serde::{Deserialize, Serialize};
 
@@ -70,7 +70,7 @@ impl Sweep {
         Self {
             op: job.op.name.to_owned(),
             dtype: job.dtype().to_string(),
-            form: catalog::form_name(job.form()),
+            form: catalog::form_name(job.entries[0].kernel).to_owned(),
             params: changed
                 .map(|((name, value), _)| ((*name).to_owned(), format!("{value:?}")))
                 .collect(),
@@ -142,7 +142,7 @@ impl Measured {
             tier: catalog::tier_name(subject.tier),
             isa: entry.kernel.isa().to_string(),
             variant: entry.kernel.variant().to_owned(),
-            fma: subject.fused,
+            fma: entry.kernel.isa().has_fma(),
             pick: catalog::is_pick(entry.kernel),
             ceiling: subject.eligible.then(|| subject.ceiling(job.op)),
             bound: entry.judge.bound(),
@@ -190,6 +190,7 @@ mod tests {
     use super::*;
     use crate::ulp::inputs::Inputs;
     use crate::ulp::job::Entry;
+    use crate::ulp::threads;
 
     /// Judges tanh's kernel as one of `op`, once for each bound.
     fn tanh_as(op: &str, bounds: &[f32]) -> Vec<Measured> {
@@ -198,7 +199,8 @@ mod tests {
         let entries = bounds.iter().map(|&bound| Entry { kernel, judge: judge(bound) }).collect();
         let inputs = Inputs::new(DType::F32, None, 40_009, judge(0.0).rules().domain, &[]);
         let job = Job { op, entries, inputs, second: 0.0, bins: None };
-        Sweep::new(&job, &job.run(1, &ProgressBar::hidden()).unwrap(), &op.example, None).kernels
+        Sweep::new(&job, &threads::run(&job, 1, &ProgressBar::hidden()).unwrap(), &op.example, None)
+            .kernels
     }
 
     #[test]

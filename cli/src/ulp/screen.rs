@@ -5,10 +5,17 @@
 
 use actkern::DType;
 use actkern_harness::floats::Format;
-use actkern_harness::judge::Judge;
+use actkern_harness::judge::{Judge, Subject};
+
+use crate::catalog::{self, Kernel};
 
 /// Accumulators that hide the latency of a reduction. Their number also fixes the order of a sum.
 const LANES: usize = 16;
+
+/// Whether the screen knows all of the contract for this kernel.
+pub fn can_screen(kernel: Kernel) -> bool {
+    kernel.dtype() == DType::F32 && catalog::is_basic(kernel) && !Subject::from(kernel).flushes
+}
 
 /// What the kernels of one op should give for a block of inputs.
 #[derive(Default)]
@@ -157,8 +164,6 @@ mod tests {
     use actkern_harness::judge::Fault;
 
     use super::*;
-    use crate::catalog;
-    use crate::ulp::block::can_screen;
 
     #[test]
     fn the_screen_passes_only_what_the_judge_passes_and_with_its_errors() {

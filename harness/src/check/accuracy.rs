@@ -3,13 +3,14 @@
 use std::fmt::Write;
 
 use actkern::__private::Params;
-use actkern::Form;
 
-use super::Outcome;
-use super::call::{Caller, Layout};
+use super::call::Layout;
+use super::caller::Caller;
 use super::inputs::{Bits, Input};
+use super::outcome::Outcome;
 use super::sample::Sample;
 use crate::floats::{decode, encode};
+use crate::form::Form;
 use crate::judge::{Fault, Judge, Verdict};
 
 /// Judges the kernel on all of `sample`.
@@ -140,7 +141,7 @@ pub struct Canon {
 
 impl Canon {
     pub fn new(caller: &Caller, params: Params) -> Self {
-        let (rules, form) = ((caller.op.rules)(&params), caller.kernel.form());
+        let (rules, form) = ((caller.op.rules)(&params), caller.form);
         Self {
             bits: Bits::of(caller.kernel.dtype()),
             keeps_zero_sign: rules.keeps_zero_sign && form == Form::Plain,

@@ -3,41 +3,42 @@
 use actkern::__private::ByteMap;
 use actkern::KernelInfo;
 
-use super::call::{Layout, Output, Place, run_fenced};
-use super::inputs::Input;
-use super::{Effort, Outcome, named, registers, width};
+use super::call::{Extent, Layout, Output, Place, Scalars, run_fenced};
+use super::outcome::{Effort, Outcome, named};
+use super::width;
 use crate::codes::{Example, every_code};
 use crate::random::Random;
 
 pub fn check(kernel: &'static KernelInfo, effort: Effort) -> Outcome {
-    if !kernel.isa().is_supported() {
-        return Err(format!("this CPU does not run `{}`", kernel.isa()));
-    }
     let (random, block) = (&mut Random::new(6), width::block_len(kernel));
     let map = lively_map(random);
-    registers::check_routine(kernel, block, 0x9c3e_07f1, &[0.0; 4], Some(&map))
-        .map_err(named("registers"))?;
 
     for round in 0..effort.choose(300, 24) {
         let map = random_map(random);
         // Each round moves the codes to other lanes, and they reach a whole block and a tail.
         let codes: Vec<u8> = (0..block + 256 + 3).map(|at| (at + round) as u8).collect();
-        compare(kernel, &map, &codes, Layout::USUAL).map_err(named("accuracy"))?;
+        compare(kernel, &map, &codes, Layout::ALIGNED, 1).map_err(named("accuracy"))?;
     }
 
     let mut codes = |len| (0..len).map(|_| random.bits() as u8).collect::<Vec<_>>();
     let layouts = |place| [Output::Apart, Output::OverInput].map(|output| Layout { place, output });
     for len in 0..=2 * block + 67 {
-        let places = [Place::BeforeFence, Place::AfterFence, Place::Offsets([len, 0, 3 * len + 1])];
+        let places = [Place::BeforeFence, Place::AfterFence, Place::Offsets([len, 3 * len + 1, 0])];
         let layouts = places.map(layouts).concat();
         // A slow CPU keeps the layout that sees an overrun, and takes the others in turn.
         let few = [layouts[0], layouts[1 + len % 5]];
         for &layout in effort.choose(&layouts[..], &few) {
-            compare(kernel, &map, &codes(len), layout).map_err(named("lengths"))?;
+            compare(kernel, &map, &codes(len), layout, 1).map_err(named("lengths"))?;
         }
     }
-    for layout in (0..64).flat_map(|n| layouts(Place::Offsets([n, 0, 5 * n + 2]))) {
-        compare(kernel, &map, &codes(block + 19), layout).map_err(named("alignment"))?;
+    for layout in (0..64).flat_map(|n| layouts(Place::Offsets([n, 5 * n + 2, 0]))) {
+        compare(kernel, &map, &codes(block + 19), layout, 1).map_err(named("alignment"))?;
+    }
+    for (cols, layout) in [1, block, block + 19]
+        .into_iter()
+        .flat_map(|cols| layouts(Place::BeforeFence).map(|layout| (cols, layout)))
+    {
+        compare(kernel, &map, &codes(3 * cols), layout, 3).map_err(named("rows"))?;
     }
     Ok(())
 }
@@ -54,11 +55,20 @@ pub fn check_examples(kernel: &KernelInfo) -> Outcome {
     Ok(())
 }
 
-fn compare(kernel: &'static KernelInfo, map: &ByteMap, codes: &[u8], layout: Layout) -> Outcome {
-    let inputs: Vec<Input> = codes.iter().map(|&x| Input { x: x.into(), second: 0 }).collect();
+fn compare(
+    kernel: &'static KernelInfo,
+    map: &ByteMap,
+    codes: &[u8],
+    layout: Layout,
+    rows: usize,
+) -> Outcome {
     let expected: Vec<u8> = codes.iter().map(|&code| model(kernel.op(), map, code)).collect();
-    let junk = |at: usize| u32::from(!expected[at]);
-    let results = run_fenced(kernel, layout, &[0.0; 4], Some(map), &inputs, junk)?;
+    let streams = [
+        codes.iter().map(|&code| code.into()).collect(),
+        expected.iter().map(|&code| u32::from(!code)).collect(),
+    ];
+    let extent = Extent { rows, cols: codes.len() / rows, padding: 3 };
+    let results = run_fenced(kernel, layout, &Scalars::Map(map), extent, &streams)?.swap_remove(1);
     match (0..codes.len()).find(|&at| results[at] != expected[at].into()) {
         None => Ok(()),
         Some(at) => Err(format!(

@@ -4,19 +4,17 @@ use std::cell::RefCell;
 use std::ops::Range;
 use std::ptr;
 
-use actkern::__private::{ByteMap, Catalog, In, OpInfo, Out, Params};
-use actkern::{DType, Form, KernelInfo};
+use actkern::__private::{Buffer, ByteMap, Params};
+use actkern::{DType, KernelInfo, Shape, Stream};
 
+use super::crash;
 use super::fenced::Fenced;
-use super::inputs::Input;
-use super::{Outcome, crash, width};
-use crate::judge::Subject;
+use super::outcome::Outcome;
 
 /// How far to each side of a slice the canaries reach.
 const MARGIN: usize = 256;
-/// Each buffer has its own, so that a copy of the bytes past an input is seen too.
-const CANARIES: [[u8; MARGIN]; 3] = [[0xa5; MARGIN], [0x3c; MARGIN], [0xc9; MARGIN]];
-const ROLES: [&str; 3] = ["input", "second input", "output"];
+/// Each stream has its own, so that a copy of the bytes past an input is seen too.
+const CANARIES: [u8; 8] = [0xa5, 0xc9, 0x3c, 0x47, 0xd2, 0x6e, 0xb1, 0x58];
 
 /// Where the slices lie in their buffers.
 #[derive(Clone, Copy, Debug)]
@@ -25,16 +23,16 @@ pub enum Place {
     AfterFence,
     /// Straight before an unreadable page.
     BeforeFence,
-    /// This many elements into a cache line, for the input, the second input and the output.
+    /// This many elements into a cache line, for `x`, `y` and each other stream.
     Offsets([usize; 3]),
 }
 
-/// Which buffer the kernel writes. The value is that buffer's index.
+/// Where `y` is. The value is that stream's position.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Output {
     OverInput = 0,
-    OverSecond = 1,
-    Apart = 2,
+    Apart = 1,
+    OverSecond = 2,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -44,118 +42,89 @@ pub struct Layout {
 }
 
 impl Layout {
-    pub const USUAL: Self = Self { place: Place::Offsets([0; 3]), output: Output::Apart };
+    pub const ALIGNED: Self = Self { place: Place::Offsets([0; 3]), output: Output::Apart };
 }
 
-/// A kernel that this CPU runs.
-pub struct Caller {
-    pub kernel: &'static KernelInfo,
-    pub op: &'static OpInfo,
-    /// The elements that one pass of the main loop takes.
-    pub block: usize,
+#[derive(Clone, Copy, Debug)]
+pub struct Extent {
+    pub rows: usize,
+    pub cols: usize,
+    /// Between rows, a stream has this many elements for each of its position and 1.
+    pub padding: usize,
 }
 
-impl Caller {
-    pub fn new(catalog: &Catalog, kernel: &'static KernelInfo) -> Outcome<Self> {
-        if !kernel.isa().is_supported() {
-            return Err(format!("this CPU does not run `{}`", kernel.isa()));
+impl Extent {
+    pub fn row(cols: usize) -> Self {
+        Self { rows: 1, cols, padding: 0 }
+    }
+
+    /// The rows and columns of a stream's values.
+    pub fn of(self, stream: &Stream) -> (usize, usize) {
+        match stream.shape {
+            Shape::Column => (1, self.cols),
+            Shape::Row => (self.rows, 1),
+            _ => (self.rows, self.cols),
         }
-        let op = catalog.op(kernel.op());
-        let op = op.ok_or_else(|| format!("the catalog has no op `{}`", kernel.op()))?;
-        Ok(Self { kernel, op, block: width::block_len(kernel) })
-    }
-
-    pub fn has_second(&self) -> bool {
-        self.kernel.form() != Form::Plain
-    }
-
-    /// The results' bits, for the nearest parameters that the kernel serves.
-    pub fn run(&self, params: Params, inputs: &[Input]) -> Outcome<Vec<u32>> {
-        self.run_in(Layout::USUAL, params, inputs, |_| 0x5a5a_5a5a)
-    }
-
-    /// Like `run`. An output of its own holds `junk(index)` beforehand.
-    pub fn run_in(
-        &self,
-        layout: Layout,
-        params: Params,
-        inputs: &[Input],
-        junk: impl Fn(usize) -> u32,
-    ) -> Outcome<Vec<u32>> {
-        let params = Subject::from(self.kernel).nearest_params(params);
-        run_fenced(self.kernel, layout, &params, None, inputs, junk)
     }
 }
 
-/// The results' bits from a kernel that this CPU runs. A byte kernel, and no other, takes a `map`.
+pub enum Scalars<'a> {
+    Params(Params),
+    Map(&'a ByteMap),
+}
+
+/// Calls a kernel that this CPU runs, with these bits in its streams, and gives their bits afterwards.
 pub fn run_fenced(
     kernel: &'static KernelInfo,
     layout: Layout,
-    params: &Params,
-    map: Option<&ByteMap>,
-    inputs: &[Input],
-    junk: impl Fn(usize) -> u32,
-) -> Outcome<Vec<u32>> {
-    assert!(kernel.isa().is_supported() && map.is_some() == (kernel.dtype() == DType::U8));
-    let fences = Fences { kernel, has_second: kernel.form() != Form::Plain, stores: true, layout };
-    between_fences(fences, inputs, junk, |x, y, second| {
-        let second = map.map_or(second, |map| ptr::from_ref(map).cast());
-        // SAFETY: the CPU runs the kernel, which has its map and the slices that its form uses.
-        unsafe { (kernel.row().run)(inputs.len(), x, y, params, second) }
-    })
-}
-
-/// The buffers of one call, and what the kernel may do to them.
-pub struct Fences {
-    pub kernel: &'static KernelInfo,
-    pub has_second: bool,
-    pub stores: bool,
-    pub layout: Layout,
-}
-
-/// Makes `call(x, y, second)`, and gives the bits that it stores.
-///
-/// Each slice has `inputs.len()` aligned elements, and the output is an input or apart from both.
-pub fn between_fences(
-    Fences { kernel, has_second, stores, layout }: Fences,
-    inputs: &[Input],
-    junk: impl Fn(usize) -> u32,
-    call: impl FnOnce(In, Out, In),
-) -> Outcome<Vec<u32>> {
-    let size = kernel.dtype().size();
-    let before = |role: usize, index: usize| match role {
-        0 => inputs[index].x,
-        1 => inputs[index].second,
-        _ => junk(index),
+    scalars: &Scalars<'_>,
+    extent: Extent,
+    before: &[Vec<u32>],
+) -> Outcome<Vec<Vec<u32>>> {
+    let (streams, written) = (kernel.signature().streams, layout.output as usize);
+    let scalars = match (scalars, kernel.dtype() == DType::U8) {
+        (Scalars::Params(params), false) => ptr::from_ref(params).cast(),
+        (Scalars::Map(map), true) => ptr::from_ref(*map).cast(),
+        _ => panic!("a byte kernel, and no other, takes a map"),
     };
-    let written = layout.output as usize;
-    let is_used = [true, has_second, layout.output == Output::Apart];
+    assert!(kernel.isa().is_supported() && before.len() == streams.len());
+    assert!(
+        streams[written].dtype == streams[1].dtype
+            && extent.of(&streams[written]) == extent.of(&streams[1])
+    );
+    if extent.rows * extent.cols == 0 {
+        return Ok(before.to_vec());
+    }
 
-    with_buffers(inputs.len() * size + 4 * MARGIN, |buffers| {
-        let mut slices = [None, None, None];
-        for (role, buffer) in buffers.iter_mut().enumerate().filter(|(role, _)| is_used[*role]) {
-            let mut slice = Slice::new(buffer.bytes(), role, layout.place, inputs.len(), size);
-            slice.fill(|index| before(role, index));
-            slices[role] = Some(slice);
-        }
-        let starts = slices.each_mut().map(|s| s.as_mut().map_or(ptr::null_mut(), Slice::start));
-        assert!(is_used[written], "a plain kernel has no second input to write over");
-        crash::blaming(kernel.name(), || call(starts[0], starts[written], starts[1]));
+    let most_bytes = 4 * extent.rows * (extent.cols + extent.padding * streams.len());
+    with_buffers(most_bytes + 4 * MARGIN, |fenced| {
+        let slice = |(at, buffer)| {
+            Slice::new(Fenced::bytes(buffer), at, &streams[at], layout.place, extent)
+        };
+        let mut slices: Vec<Slice<'_>> = (0..streams.len()).zip(fenced).map(slice).collect();
+        slices.iter_mut().zip(before).for_each(|(slice, values)| slice.fill(values));
+        let mut buffers: Vec<Buffer> = slices.iter_mut().map(Slice::buffer).collect();
+        buffers[1] = buffers[written];
+        // SAFETY: the CPU runs the kernel, which has its scalars, and a buffer of the right size for
+        // each stream. Only `y` may be an input too, and then it is exactly that.
+        crash::blaming(kernel.name(), || unsafe {
+            (kernel.facts().run)(extent.cols, buffers.as_ptr(), scalars, extent.rows)
+        });
 
-        let mut results = Vec::new();
-        for slice in slices.iter().flatten() {
-            slice.check_canaries()?;
-            let values = slice.read();
-            if slice.role == written && stores {
-                results = values;
-            } else if let Some(at) = (0..values.len()).find(|&i| values[i] != before(slice.role, i))
+        let mut after: Vec<Vec<u32>> = slices.iter().map(Slice::read).collect::<Outcome<_>>()?;
+        for (at, stream) in
+            streams.iter().enumerate().filter(|&(at, stream)| !stream.is_output && at != written)
+        {
+            if let Some(changed) =
+                after[at].iter().zip(&before[at]).position(|(now, was)| now != was)
             {
-                return Err(format!("wrote to element {at} of the {}", ROLES[slice.role]));
+                return Err(format!("wrote to element {changed} of the input `{}`", stream.name));
             }
         }
-        Ok(results)
+        after.swap(1, written);
+        Ok(after)
     })
-    .map_err(|fault| format!("{fault}, at length {} with {layout:?}", inputs.len()))
+    .map_err(|fault| format!("{fault}, with {extent:?} and {layout:?}"))
 }
 
 /// Lends this thread's buffers, each of at least `size` bytes.
@@ -165,7 +134,7 @@ fn with_buffers<R>(size: usize, body: impl FnOnce(&mut [Fenced]) -> R) -> R {
     }
     BUFFERS.with_borrow_mut(|buffers| {
         if buffers.first_mut().is_none_or(|buffer| buffer.bytes().len() < size) {
-            *buffers = ROLES.map(|_| Fenced::new(size)).into();
+            *buffers = CANARIES.map(|_| Fenced::new(size)).into();
         }
         body(buffers)
     })
@@ -174,71 +143,94 @@ fn with_buffers<R>(size: usize, body: impl FnOnce(&mut [Fenced]) -> R) -> R {
 /// The part of a buffer that a kernel is given.
 struct Slice<'a> {
     buffer: &'a mut [u8],
-    bytes: Range<usize>,
-    role: usize,
-    element_size: usize,
+    stream: &'a Stream,
+    canary: u8,
+    /// The bytes of each row.
+    rows: Vec<Range<usize>>,
+    stride: usize,
 }
 
 impl<'a> Slice<'a> {
     fn new(
         buffer: &'a mut [u8],
-        role: usize,
+        at: usize,
+        stream: &'a Stream,
         place: Place,
-        len: usize,
-        element_size: usize,
+        extent: Extent,
     ) -> Self {
+        let ((rows, cols), size) = (extent.of(stream), stream.dtype.size());
+        let stride = if stream.shape == Shape::Column {
+            0
+        } else {
+            (cols + extent.padding * (at + 1)) * size
+        };
         // Without unreadable pages, only canaries can see a stray write.
         let inset = if cfg!(any(unix, windows)) { 0 } else { MARGIN };
         let start = match place {
             Place::AfterFence => inset,
-            Place::BeforeFence => buffer.len() - inset - len * element_size,
-            Place::Offsets(offsets) => MARGIN + offsets[role] * element_size % 64,
+            Place::BeforeFence => buffer.len() - inset - (rows - 1) * stride - cols * size,
+            Place::Offsets(offsets) => MARGIN + offsets[at.min(2)] * size % 64,
         };
-        Self { buffer, bytes: start..start + len * element_size, role, element_size }
+        let rows =
+            (0..rows).map(|row| start + row * stride).map(|start| start..start + cols * size);
+        Self { buffer, stream, canary: CANARIES[at], rows: rows.collect(), stride }
     }
 
-    fn start(&mut self) -> *mut () {
-        self.buffer.as_mut_ptr().wrapping_add(self.bytes.start).cast()
-    }
-
-    fn margins(&self) -> [Range<usize>; 2] {
-        let Range { start, end } = self.bytes;
-        [start.saturating_sub(MARGIN)..start, end..self.buffer.len().min(end + MARGIN)]
-    }
-
-    fn fill(&mut self, value: impl Fn(usize) -> u32) {
-        for margin in self.margins() {
-            self.buffer[margin].fill(CANARIES[self.role][0]);
-        }
-        let bytes = &mut self.buffer[self.bytes.clone()];
-        if self.element_size == 1 {
-            bytes.iter_mut().enumerate().for_each(|(index, byte)| *byte = value(index) as u8);
-        } else if self.element_size == 2 {
-            let elements = bytes.as_chunks_mut().0.iter_mut().enumerate();
-            elements.for_each(|(index, element)| *element = (value(index) as u16).to_ne_bytes());
-        } else {
-            let elements = bytes.as_chunks_mut().0.iter_mut().enumerate();
-            elements.for_each(|(index, element)| *element = value(index).to_ne_bytes());
+    fn buffer(&mut self) -> Buffer {
+        Buffer {
+            start: self.buffer.as_mut_ptr().wrapping_add(self.rows[0].start),
+            stride: self.stride,
         }
     }
 
-    fn read(&self) -> Vec<u32> {
-        let bytes = &self.buffer[self.bytes.clone()];
-        if self.element_size == 1 {
-            bytes.iter().map(|&byte| byte.into()).collect()
-        } else if self.element_size == 2 {
-            bytes.as_chunks().0.iter().map(|&element| u16::from_ne_bytes(element).into()).collect()
-        } else {
-            bytes.as_chunks().0.iter().map(|&element| u32::from_ne_bytes(element)).collect()
-        }
+    fn with_margins(&self) -> Range<usize> {
+        self.rows[0].start.saturating_sub(MARGIN)
+            ..self.buffer.len().min(self.rows[self.rows.len() - 1].end + MARGIN)
     }
 
-    fn check_canaries(&self) -> Outcome {
-        for (margin, side) in self.margins().into_iter().zip(["before the start", "past the end"]) {
-            if self.buffer[margin.clone()] != CANARIES[self.role][..margin.len()] {
-                return Err(format!("wrote {side} of the {}", ROLES[self.role]));
+    fn fill(&mut self, values: &[u32]) {
+        let (whole, size) = (self.with_margins(), self.stream.dtype.size());
+        self.buffer[whole].fill(self.canary);
+        assert_eq!(values.len() * size, self.rows.len() * self.rows[0].len());
+        for (row, values) in self.rows.iter().zip(values.chunks(self.rows[0].len() / size)) {
+            for (element, &value) in self.buffer[row.clone()].chunks_exact_mut(size).zip(values) {
+                match element {
+                    [byte] => *byte = value as u8,
+                    [_, _] => element.copy_from_slice(&(value as u16).to_ne_bytes()),
+                    _ => element[..4].copy_from_slice(&value.to_ne_bytes()),
+                }
             }
         }
-        Ok(())
+    }
+
+    /// The values, if the canaries around each row are whole.
+    fn read(&self) -> Outcome<Vec<u32>> {
+        let (whole, name) = (self.with_margins(), self.stream.name);
+        let is_whole = |gap: Range<usize>| {
+            self.buffer[gap].iter().fold(true, |all, &byte| all & (byte == self.canary))
+        };
+        if !is_whole(whole.start..self.rows[0].start) {
+            return Err(format!("wrote before the start of `{name}`"));
+        }
+        let mut values = Vec::new();
+        for (at, row) in self.rows.iter().enumerate() {
+            if !is_whole(row.end..self.rows.get(at + 1).map_or(whole.end, |next| next.start)) {
+                return Err(format!("wrote past the end of row {at} of `{name}`"));
+            }
+            let bytes = &self.buffer[row.clone()];
+            match self.stream.dtype.size() {
+                1 => values.extend(bytes.iter().map(|&byte| u32::from(byte))),
+                2 => values.extend(
+                    bytes
+                        .as_chunks()
+                        .0
+                        .iter()
+                        .map(|&element| u32::from(u16::from_ne_bytes(element))),
+                ),
+                _ => values
+                    .extend(bytes.as_chunks().0.iter().map(|&element| u32::from_ne_bytes(element))),
+            }
+        }
+        Ok(values)
     }
 }

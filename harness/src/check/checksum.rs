@@ -1,9 +1,9 @@
 //! A hash of a kernel's results, to compare CPUs that no one run has together.
 
-use super::Outcome;
 use super::accuracy::Canon;
-use super::call::Caller;
+use super::caller::Caller;
 use super::inputs::Bits;
+use super::outcome::Outcome;
 use crate::random::Random;
 
 /// The inputs depend only on the dtype and on whether there are two.

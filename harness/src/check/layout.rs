@@ -2,7 +2,7 @@
 
 use super::accuracy::Known;
 use super::call::{Layout, Output, Place};
-use super::{Effort, Outcome};
+use super::outcome::{Effort, Outcome};
 use crate::random::Random;
 
 /// Every length from 0 to past three blocks, against both fences, misaligned and in place.
@@ -53,7 +53,7 @@ pub fn check_lone_extremes(known: &Known<'_>) -> Outcome {
         for (position, extreme) in extremes.into_iter().enumerate() {
             let mut indices = background.clone();
             indices[position] = extreme;
-            known.check_repeats(&indices, Layout::USUAL)?;
+            known.check_repeats(&indices, Layout::ALIGNED)?;
         }
     }
     Ok(())
@@ -67,7 +67,7 @@ pub fn check_shuffled(known: &Known<'_>, effort: Effort) -> Outcome {
     for position in 0..count {
         indices.swap(position, position + random.index(len - position));
     }
-    known.check_repeats(&indices[..count], Layout::USUAL)
+    known.check_repeats(&indices[..count], Layout::ALIGNED)
 }
 
 /// Each place with each output that the kernel's form allows.

@@ -6,46 +6,33 @@
 mod accuracy;
 mod bytes;
 mod call;
+mod caller;
 mod checksum;
 mod crash;
 mod fenced;
 mod inputs;
 mod layout;
 mod monotonic;
+mod outcome;
 mod parameters;
-mod pass;
 mod registers;
 mod rows;
 mod sample;
 mod search;
+mod turns;
 mod width;
 
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use actkern::__private::Catalog;
-use actkern::{DType, Form, KernelInfo};
+use actkern::{DType, KernelInfo};
 
-use self::call::Caller;
+use self::caller::Caller;
+use self::outcome::named;
+pub use self::outcome::{Effort, Outcome};
 use self::sample::Samples;
-
-/// A failure says which check it was, and on what input.
-pub type Outcome<T = ()> = Result<T, String>;
-
-/// How large the samples are. Every 16-bit input and every length is tested either way.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Effort {
-    /// For a real CPU.
-    Native,
-    /// For a CPU that is some hundred times slower.
-    Emulated,
-}
-
-impl Effort {
-    fn choose<T>(self, native: T, emulated: T) -> T {
-        if self == Self::Native { native } else { emulated }
-    }
-}
+use crate::form::Form;
 
 /// The kernels that share their inputs and exact results: those of one op, dtype and form,
 /// and whether they round the parameters.
@@ -71,23 +58,27 @@ impl Checker {
     ///
     /// A kernel that touches an unreadable page ends the process, with its name on stderr.
     pub fn check(&self, kernel: &'static KernelInfo) -> Outcome {
-        if crate::rows::has_whole_rows(kernel) {
-            return rows::check(kernel, self.effort);
+        if !kernel.isa().is_supported() {
+            return Err(format!("this CPU does not run `{}`", kernel.isa()));
         }
-        if kernel.form() == Form::Pass {
-            return pass::check(kernel, self.effort);
-        }
+        registers::check(kernel).map_err(named("registers"))?;
         if kernel.dtype() == DType::U8 {
             bytes::check(kernel, self.effort)?;
             let is_listed = self.catalog.kernel(kernel.name()).is_ok();
             return if is_listed { bytes::check_examples(kernel) } else { Ok(()) };
         }
+        if Form::of(kernel).is_some() {
+            self.check_elements(kernel)?;
+        }
+        rows::check(kernel, caller::op_of(self.catalog, kernel)?, self.effort)
+            .map_err(named("rows"))
+    }
+
+    fn check_elements(&self, kernel: &'static KernelInfo) -> Outcome {
         let caller = Caller::new(self.catalog, kernel)?;
         let slot =
-            self.slot((kernel.op(), kernel.dtype(), kernel.form(), kernel.row().rounds_params));
+            self.slot((kernel.op(), kernel.dtype(), caller.form, kernel.facts().rounds_params));
         let samples = slot.get_or_init(|| Samples::new(&caller, self.effort));
-
-        registers::check(&caller).map_err(named("registers"))?;
         let twin = self.twin(kernel).map(|twin| Caller::new(self.catalog, twin)).transpose()?;
         for (index, sample) in samples.iter().enumerate() {
             let known = accuracy::check(&caller, sample).map_err(named("accuracy"))?;
@@ -131,12 +122,8 @@ impl Checker {
 
     /// The first kernel that differs from `kernel` only in its unroll or back end, unless that is itself.
     fn twin(&self, kernel: &KernelInfo) -> Option<&'static KernelInfo> {
-        let method = |k: &KernelInfo| (k.isa(), k.dtype(), k.form(), k.tier(), k.op(), k.variant());
+        let method = |k: &KernelInfo| (k.isa(), k.op(), k.tier(), k.variant(), k.signature());
         let first = self.catalog.kernels().find(|other| method(other) == method(kernel));
         first.filter(|first| first.name() != kernel.name())
     }
-}
-
-fn named(check: &'static str) -> impl Fn(String) -> String {
-    move |detail| format!("{check}: {detail}")
 }

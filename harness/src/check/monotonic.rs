@@ -1,18 +1,17 @@
 //! A monotonic function's results must rise with its input.
 
-use actkern::Form;
-
-use super::Outcome;
 use super::accuracy::{Known, describe};
 use super::inputs::Bits;
+use super::outcome::Outcome;
 use crate::floats::{Format, decode};
+use crate::form::Form;
 use crate::judge::{Fault, Judge};
 
 /// The exact results must never fall, and the kernel's no further between neighbours than declared.
 pub fn check(known: &Known<'_>) -> Outcome {
     let Known { caller, sample, results, .. } = known;
     let judge = Judge::new(caller.kernel, caller.op, sample.params);
-    if !judge.rules().monotonic || caller.kernel.form() != Form::Plain {
+    if !judge.rules().monotonic || caller.form != Form::Plain {
         return Ok(());
     }
     let dtype = caller.kernel.dtype();

@@ -24,8 +24,8 @@ const NOTABLE: [f32; 16] = [
     1.0,
 ];
 
-/// Sensible parameters of `op`: each of the first `count` notable values in each place, and then
-/// `count` random sets, less those that are senseless.
+/// Valid parameters of `op`: each of the first `count` notable values in each place, and then
+/// `count` random sets, less those that are invalid.
 pub fn unusual(op: &OpInfo, count: usize, random: &mut Random) -> Vec<Params> {
     let places = op.param_names.len();
     let mut sets = Vec::new();
@@ -45,6 +45,6 @@ pub fn unusual(op: &OpInfo, count: usize, random: &mut Random) -> Vec<Params> {
         });
         sets.push(params);
     }
-    sets.retain(|params| *params != op.example && (op.is_sensible)(params));
+    sets.retain(|params| *params != op.example && (op.is_valid)(params));
     sets
 }

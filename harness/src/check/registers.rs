@@ -3,44 +3,35 @@
 //! The routine is called with a distinct value in each. Those that the compiler reserves cannot be
 //! operands, so the assembly saves them itself and passes their values through scratch registers.
 
-use actkern::__private::{AsmEntry, ByteMap, In, Out, Params};
-use actkern::KernelInfo;
+use actkern::__private::{Buffer, ByteMap, Routine, Scalars};
+use actkern::{DType, KernelInfo};
 
-use super::call::Caller;
-use super::{Outcome, crash};
-use crate::floats::encode;
+use super::outcome::Outcome;
+use super::{crash, width};
 
-struct Call<'a> {
-    routine: AsmEntry,
-    len: usize,
-    x: In,
-    y: Out,
-    params: &'a Params,
-    second: In,
+struct Call {
+    routine: Routine,
+    cols: usize,
+    buffers: *const Buffer,
+    scalars: Scalars,
 }
 
-pub fn check(caller: &Caller) -> Outcome {
-    let dtype = caller.kernel.dtype();
-    check_routine(caller.kernel, caller.block, encode(dtype, -0.75), &caller.op.example, None)
-}
-
-/// Checks a kernel that this CPU runs, on inputs of these bits. A byte kernel needs its `map`.
-pub fn check_routine(
-    kernel: &'static KernelInfo,
-    block: usize,
-    bits: u32,
-    params: &Params,
-    map: Option<&ByteMap>,
-) -> Outcome {
-    assert!(kernel.isa().is_supported() && map.is_some() == (kernel.dtype() == actkern::DType::U8));
-    let Some(routine) = kernel.row().assembly else { return Ok(()) };
-    // No work, single vectors, a whole block, and blocks followed by single vectors.
-    for len in [0, block - 1, block, 3 * block - 1] {
-        let x = vec![bits; len];
-        let mut y = vec![0_u32; len];
-        let (x, y) = (x.as_ptr().cast(), y.as_mut_ptr().cast());
-        let second = map.map_or(x, |map| std::ptr::from_ref(map).cast());
-        let call = Call { routine, len, x, y, params, second };
+/// Checks each routine of a kernel that this CPU runs, on one row.
+pub fn check(kernel: &'static KernelInfo) -> Outcome {
+    let Some(routines) = kernel.facts().assembly else { return Ok(()) };
+    let (block, map, params) =
+        (width::block_len(kernel), ByteMap::new(&[7; 256], 0), [0.75_f32; 5]);
+    let scalars =
+        if kernel.dtype() == DType::U8 { (&raw const map).cast() } else { params.as_ptr().cast() };
+    // One element, single vectors, a whole block, and blocks followed by single vectors.
+    let lengths = [1, (block - 1).max(1), block, 3 * block - 1];
+    for (&routine, len) in routines.iter().flat_map(|routine| lengths.map(|len| (routine, len))) {
+        // There are more than any kernel's streams and folds.
+        let mut values = vec![vec![0xbf40_bf40_u32; len]; 32];
+        let buffer =
+            |values: &mut Vec<u32>| Buffer { start: values.as_mut_ptr().cast(), stride: 0 };
+        let buffers: Vec<Buffer> = values.iter_mut().map(buffer).collect();
+        let call = Call { routine, cols: len, buffers: buffers.as_ptr(), scalars };
 
         let before: [u64; 32] =
             std::array::from_fn(|index| 0x1357_9bdf_0246_8ace_u64.wrapping_mul(index as u64 + 1));
@@ -68,7 +59,7 @@ pub fn check_routine(
 ///
 /// The call's arguments must meet the routine's obligations.
 #[cfg(target_arch = "x86_64")]
-unsafe fn call_with(call: &Call<'_>, values: &mut [u64; 32]) -> &'static [&'static str] {
+unsafe fn call_with(call: &Call, values: &mut [u64; 32]) -> &'static [&'static str] {
     // SAFETY: the caller vouches for the call. Two pushes keep the stack aligned.
     unsafe {
         std::arch::asm!(
@@ -78,8 +69,7 @@ unsafe fn call_with(call: &Call<'_>, values: &mut [u64; 32]) -> &'static [&'stat
             "mov r10, rbx", "mov r11, rbp",
             "pop rbp", "pop rbx",
             in("rax") call.routine,
-            in("rdi") call.len, in("rsi") call.x, in("rdx") call.y,
-            in("rcx") call.params, in("r8") call.second,
+            in("rdi") call.cols, in("rsi") call.buffers, in("rdx") call.scalars, in("rcx") 1_usize,
             inout("r10") values[0], inout("r11") values[1], inout("r12") values[2],
             inout("r13") values[3], inout("r14") values[4], inout("r15") values[5],
             clobber_abi("sysv64"),
@@ -89,7 +79,7 @@ unsafe fn call_with(call: &Call<'_>, values: &mut [u64; 32]) -> &'static [&'stat
 }
 
 #[cfg(target_arch = "aarch64")]
-unsafe fn call_with(call: &Call<'_>, values: &mut [u64; 32]) -> &'static [&'static str] {
+unsafe fn call_with(call: &Call, values: &mut [u64; 32]) -> &'static [&'static str] {
     // SAFETY: the caller vouches for the call. x18 is set only on Linux: elsewhere the OS owns it.
     unsafe {
         std::arch::asm!(
@@ -99,8 +89,7 @@ unsafe fn call_with(call: &Call<'_>, values: &mut [u64; 32]) -> &'static [&'stat
             "mov x9, x19", "mov x10, x29",
             "ldp x19, x29, [sp], #16",
             in("x8") call.routine,
-            in("x0") call.len, in("x1") call.x, in("x2") call.y,
-            in("x3") call.params, in("x4") call.second,
+            in("x0") call.cols, in("x1") call.buffers, in("x2") call.scalars, in("x3") 1_usize,
             inout("x9") values[0], inout("x20") values[1], inout("x21") values[2],
             inout("x22") values[3], inout("x23") values[4], inout("x24") values[5],
             inout("x25") values[6], inout("x26") values[7], inout("x27") values[8],
@@ -120,22 +109,20 @@ unsafe fn call_with(call: &Call<'_>, values: &mut [u64; 32]) -> &'static [&'stat
 }
 
 #[cfg(all(target_arch = "arm", target_abi = "eabihf"))]
-unsafe fn call_with(call: &Call<'_>, values: &mut [u64; 32]) -> &'static [&'static str] {
-    // There are too few scratch registers, so r4 to r11, the routine and `second` go through memory.
-    let mut frame: [usize; 10] = std::array::from_fn(|index| values[index] as usize);
-    frame[8..].copy_from_slice(&[call.routine as usize, call.second.expose_provenance()]);
-    // SAFETY: the caller vouches for the call. Twelve words keep the stack aligned.
+unsafe fn call_with(call: &Call, values: &mut [u64; 32]) -> &'static [&'static str] {
+    // There are too few scratch registers, so r4 to r11 and the routine go through memory.
+    let mut frame: [usize; 9] = std::array::from_fn(|index| values[index] as usize);
+    frame[8] = call.routine as usize;
+    // SAFETY: the caller vouches for the call. Ten words keep the stack aligned.
     unsafe {
         std::arch::asm!(
             "push {{r4-r12, lr}}",
-            "ldr lr, [r12, #36]", "str lr, [sp, #-8]!",
             "ldr lr, [r12, #32]", "ldm r12, {{r4-r11}}",
             "blx lr",
-            "add sp, sp, #8",
             "ldr r12, [sp, #32]", "stm r12, {{r4-r11}}",
             "pop {{r4-r12, lr}}",
             in("r12") frame.as_mut_ptr(),
-            in("r0") call.len, in("r1") call.x, in("r2") call.y, in("r3") call.params,
+            in("r0") call.cols, in("r1") call.buffers, in("r2") call.scalars, in("r3") 1_usize,
             inout("d8") values[8], inout("d9") values[9], inout("d10") values[10],
             inout("d11") values[11], inout("d12") values[12], inout("d13") values[13],
             inout("d14") values[14], inout("d15") values[15],
@@ -152,7 +139,7 @@ unsafe fn call_with(call: &Call<'_>, values: &mut [u64; 32]) -> &'static [&'stat
 }
 
 #[cfg(target_arch = "riscv64")]
-unsafe fn call_with(call: &Call<'_>, values: &mut [u64; 32]) -> &'static [&'static str] {
+unsafe fn call_with(call: &Call, values: &mut [u64; 32]) -> &'static [&'static str] {
     let mut floats: [f64; 12] = std::array::from_fn(|index| f64::from_bits(values[12 + index]));
     // SAFETY: the caller vouches for the call. Two words keep the stack aligned.
     unsafe {
@@ -163,8 +150,7 @@ unsafe fn call_with(call: &Call<'_>, values: &mut [u64; 32]) -> &'static [&'stat
             "mv t3, s0", "mv t4, s1",
             "ld s0, 0(sp)", "ld s1, 8(sp)", "addi sp, sp, 16",
             in("a5") call.routine,
-            in("a0") call.len, in("a1") call.x, in("a2") call.y,
-            in("a3") call.params, in("a4") call.second,
+            in("a0") call.cols, in("a1") call.buffers, in("a2") call.scalars, in("a3") 1_usize,
             inout("t3") values[0], inout("t4") values[1], inout("s2") values[2],
             inout("s3") values[3], inout("s4") values[4], inout("s5") values[5],
             inout("s6") values[6], inout("s7") values[7], inout("s8") values[8],
@@ -189,8 +175,8 @@ unsafe fn call_with(call: &Call<'_>, values: &mut [u64; 32]) -> &'static [&'stat
     all(target_arch = "arm", target_abi = "eabihf"),
     target_arch = "riscv64"
 )))]
-unsafe fn call_with(call: &Call<'_>, _: &mut [u64; 32]) -> &'static [&'static str] {
+unsafe fn call_with(call: &Call, _: &mut [u64; 32]) -> &'static [&'static str] {
     // SAFETY: the caller vouches for the call.
-    unsafe { (call.routine)(call.len, call.x, call.y, call.params, call.second) };
+    unsafe { (call.routine)(call.cols, call.buffers, call.scalars, 1) };
     &[]
 }

@@ -1,96 +1,244 @@
-//! The checks of a kernel that does a whole softmax of each short row.
+//! Calls of several rows, for any signature: each result against the reference, and each row
+//! against a call of its own.
 
-use std::ptr;
+use actkern::__private::{OpInfo, Params, Reference, RowFunction};
+use actkern::{KernelInfo, Shape, Stream};
 
-use actkern::__private::{LONGEST_ROW, RowOptions};
-use actkern::KernelInfo;
-
-use super::call::{Fences, Layout, Output, Place, between_fences};
-use super::inputs::{Bits, Input};
-use super::{Effort, Outcome, width};
-use crate::floats::{decode, encode};
+use super::call::{Extent, Layout, Output, Place, Scalars, run_fenced};
+use super::inputs::Bits;
+use super::outcome::{Effort, Outcome};
+use super::width;
+use crate::floats::{Format, decode, encode};
+use crate::form::Form;
+use crate::judge::{Judge, Subject};
 use crate::random::Random;
-use crate::rows::{exact, is_within_bound};
 
-pub fn check(kernel: &'static KernelInfo, effort: Effort) -> Outcome {
-    if !kernel.isa().is_supported() {
-        return Err(format!("this CPU does not run `{}`", kernel.isa()));
-    }
-    let random = &mut Random::new(9);
-    for cols in (1..=2 * width::block_len(kernel) + 17).chain([LONGEST_ROW - 1, LONGEST_ROW]) {
-        let misaligned = Place::Offsets([(); 3].map(|()| 1 + random.index(15)));
-        let places = [Place::BeforeFence, Place::AfterFence, misaligned];
-        for (turn, place) in places.into_iter().cycle().take(effort.choose(12, 2)).enumerate() {
-            let layout = Layout { place, output: random.pick(&[Output::Apart, Output::OverInput]) };
-            let options = RowOptions {
-                scale: random.pick(&[1.0, 0.9]),
-                cols,
-                is_log: random.index(2) == 0,
-                masked: random.pick(&[0.0, f32::NEG_INFINITY, f32::NAN]),
-            };
-            let inputs = inputs(kernel, cols, random.pick(&[0.3, 5.0, 60.0]), random);
-            judge(kernel, layout, options, turn % 2 == 0, &inputs)?;
-        }
+/// The kinds of row that `draw` takes turns at. The last few hold infinities or NaN.
+const FINITE_KINDS: usize = 6;
+const KINDS: usize = 10;
+
+struct Case {
+    kernel: &'static KernelInfo,
+    op: &'static OpInfo,
+    streams: &'static [Stream],
+    params: Params,
+    /// The largest magnitude of a row that is judged.
+    reach: f64,
+}
+
+pub fn check(kernel: &'static KernelInfo, op: &'static OpInfo, effort: Effort) -> Outcome {
+    let (random, block) = (&mut Random::new(9), width::block_len(kernel));
+    let is_row_op = kernel.facts().family.is_row_op;
+    let mut lengths: Vec<usize> = match Form::of(kernel) {
+        // One row of such a kernel has had every check.
+        Some(_) => vec![1, block, block + 19],
+        None => (1..=2 * block + 17).collect(),
+    };
+    // Around the most that a pass keeps on the stack, and where a plain sum would drift.
+    lengths.extend(
+        effort.choose(&[4095, 4096, 4133, 70_001][..], &[4133]).iter().filter(|_| is_row_op),
+    );
+
+    let mut first_kind = 0;
+    for (turn, cols) in lengths.into_iter().enumerate() {
+        let params = Subject::from(kernel).nearest_params(mild_params(op, turn, random));
+        let reach = if is_row_op { (op.rules)(&params).reach.into() } else { f64::INFINITY };
+        let case = Case { kernel, op, streams: kernel.signature().streams, params, reach };
+        // Very short rows run in batches.
+        let rows = if cols <= 5 && is_row_op {
+            75
+        } else if cols > 1000 {
+            2
+        } else {
+            effort.choose(KINDS, 3)
+        };
+        let extent = Extent { rows, cols, padding: random.pick(&[0, 1, 5]) };
+        case.check(extent, if cols > 1000 { 1 } else { first_kind }, random)?;
+        first_kind += rows;
     }
     Ok(())
 }
 
-/// A row of -inf, an ordinary one, one with a NaN, and a shorter one.
-///
-/// The entries are negative, so that a padding of zeros would change the largest and the sum.
-fn inputs(kernel: &KernelInfo, cols: usize, reach: f64, random: &mut Random) -> Vec<Input> {
-    let (len, nan_at) = (3 * cols + random.index(cols), 2 * cols + random.index(cols));
-    let input = |at: usize| {
-        let x = match at {
-            _ if at < cols => f64::NEG_INFINITY,
-            _ if at == nan_at => f64::NAN,
-            _ => random.within(reach) - reach - 200.0,
-        };
-        let [x, second] = [x, random.within(2.0)].map(|value| encode(kernel.dtype(), value));
-        Input { x, second }
-    };
-    (0..len).map(input).collect()
+/// The example parameters, or every other time with one of them changed.
+fn mild_params(op: &OpInfo, turn: usize, random: &mut Random) -> Params {
+    let mut params = op.example;
+    if turn % 2 == 1 && !op.param_names.is_empty() {
+        params[random.index(op.param_names.len())] = random.pick(&[0.75, 1.0]);
+    }
+    if (op.is_valid)(&params) { params } else { op.example }
 }
 
-fn judge(
-    kernel: &'static KernelInfo,
-    layout: Layout,
-    options: RowOptions,
-    has_mask: bool,
-    inputs: &[Input],
-) -> Outcome {
-    let (dtype, RowOptions { scale, cols, is_log, masked }) = (kernel.dtype(), options);
-    let fences = Fences { kernel, has_second: true, stores: true, layout };
-    let call = |x, y, mask| {
-        let mask = if has_mask { mask } else { ptr::null() };
-        // SAFETY: the CPU runs the kernel, each slice has this length, and the mask may be null.
-        unsafe { (kernel.row().run)(inputs.len(), x, y, &options.pack(), mask) }
-    };
-    let stored = between_fences(fences, inputs, |_| Bits::of(dtype).all() / 3, call)?;
-
-    let value = |bits| decode(dtype, bits) as f32;
-    let entry =
-        |input: &Input| value(input.x) * scale + if has_mask { value(input.second) } else { 0.0 };
-    for (row, (inputs, stored)) in inputs.chunks(cols).zip(stored.chunks(cols)).enumerate() {
-        let expected = match row {
-            0 => vec![masked.into(); cols],
-            2 => vec![f64::NAN; cols],
-            _ => exact(&inputs.iter().map(entry).collect::<Vec<_>>(), is_log),
+impl Case {
+    fn check(&self, extent: Extent, first_kind: usize, random: &mut Random) -> Outcome {
+        let kind = |row| (first_kind + row) % KINDS;
+        let mut values = |(at, stream): (usize, &Stream)| {
+            let (rows, cols) = extent.of(stream);
+            let kind = |row| if at == 0 { kind(row) } else { 0 };
+            (0..rows).flat_map(|row| self.draw(stream, kind(row), cols, random)).collect()
         };
-        for (col, (&y, exact)) in stored.iter().zip(expected).enumerate() {
-            let y = decode(dtype, y);
-            let is_right = match exact {
-                _ if exact.is_nan() => y.is_nan(),
-                _ if row == 0 => y == exact,
-                _ => is_within_bound(dtype, is_log, y, exact),
+        let before: Vec<Vec<u32>> = self.streams.iter().enumerate().map(&mut values).collect();
+        let mut run = |extent, before: &[Vec<u32>]| {
+            let misaligned = Place::Offsets([(); 3].map(|()| 1 + random.index(15)));
+            let place = random.pick(&[
+                Place::BeforeFence,
+                Place::BeforeFence,
+                Place::AfterFence,
+                misaligned,
+            ]);
+            let is_in_place =
+                self.streams[0].dtype == self.streams[1].dtype && random.index(2) == 0;
+            let layout = Layout {
+                place,
+                output: if is_in_place { Output::OverInput } else { Output::Apart },
             };
-            if !is_right {
+            run_fenced(self.kernel, layout, &Scalars::Params(self.params), extent, before)
+                .map(|after| (after, layout))
+        };
+        let (after, layout) = run(extent, &before)?;
+
+        for row in 0..extent.rows {
+            let of_row = |all: &[Vec<u32>]| -> Vec<Vec<u32>> {
+                let part = |(stream, values): (&Stream, &Vec<u32>)| {
+                    let (rows, cols) = extent.of(stream);
+                    values[row % rows * cols..][..cols].to_vec()
+                };
+                self.streams.iter().zip(all).map(part).collect()
+            };
+            let (inputs, results) = (of_row(&before), of_row(&after));
+            let (alone, _) = run(Extent::row(extent.cols), &inputs)?;
+            let is_judged = kind(row) < FINITE_KINDS || self.reach.is_infinite();
+            let judged = if is_judged { self.judge(&inputs, &results) } else { Ok(()) };
+            judged.and_then(|()| self.compare(&results, &alone)).map_err(|fault| {
+                format!(
+                    "{fault}, in row {row} of {extent:?} with {layout:?} and the parameters {:?}",
+                    self.params
+                )
+            })?;
+        }
+        Ok(())
+    }
+
+    /// The bits of one row of a stream.
+    fn draw(&self, stream: &Stream, kind: usize, cols: usize, random: &mut Random) -> Vec<u32> {
+        let (limit, special_at) =
+            (self.reach.min(Format::of(stream.dtype).max), random.index(cols));
+        let value = |col| match kind {
+            0 => random.within(2.0),
+            // In these two, a padding of zeros would change the largest, the least and the mean.
+            1 => random.within(5.0) - 200.0,
+            2 => random.within(0.3) + 3.0,
+            3 => random.within(60.0),
+            4 if col == special_at => 17.0 + random.within(3.0),
+            5 => random.within(1.0) * limit.powf(random.within(1.0).abs()),
+            6 if col == special_at => f64::NAN,
+            7 if col == special_at => f64::INFINITY,
+            8 if col % 3 == special_at % 3 => f64::NEG_INFINITY,
+            9 => f64::NEG_INFINITY,
+            _ => random.within(1.0),
+        };
+        let within_reach =
+            |value: f64| if value.is_finite() { value.clamp(-limit, limit) } else { value };
+        (0..cols).map(value).map(|value| encode(stream.dtype, within_reach(value))).collect()
+    }
+
+    fn compare(&self, results: &[Vec<u32>], alone: &[Vec<u32>]) -> Outcome {
+        for (at, stream) in self.streams.iter().enumerate().filter(|(_, stream)| stream.is_output) {
+            let value = |bits| decode(stream.dtype, bits);
+            let differ = |&(&a, &b): &(&u32, &u32)| {
+                value(a) != value(b) && !(value(a).is_nan() && value(b).is_nan())
+            };
+            if let Some((&y, &other)) = results[at].iter().zip(&alone[at]).find(differ) {
+                let [y, other] = [y, other].map(|bits| Bits::of(stream.dtype).show(bits));
+                return Err(format!("`{}` has {y}, but {other} in a call of its own", stream.name));
+            }
+        }
+        Ok(())
+    }
+
+    fn judge(&self, inputs: &[Vec<u32>], results: &[Vec<u32>]) -> Outcome {
+        let decoded = |(at, stream): (usize, &Stream)| {
+            let bits = if stream.is_output { &results[at] } else { &inputs[at] };
+            bits.iter().map(|&bits| decode(stream.dtype, bits)).collect()
+        };
+        let row: Vec<Vec<f64>> = self.streams.iter().enumerate().map(decoded).collect();
+        match self.op.reference {
+            Reference::Rows { inputs, function } => self.judge_row(&row, inputs, function),
+            Reference::Unary(_) => self.judge_elements(&row, 2),
+            Reference::Binary(_) => self.judge_elements(&row, 3),
+        }
+    }
+
+    /// The op's own streams come first, and then those that its form adds.
+    fn judge_elements(&self, row: &[Vec<f64>], own_streams: usize) -> Outcome {
+        let subject = Subject::from(self.kernel);
+        let is_gated = subject.form == Form::Gated;
+        let judge = Judge::new(
+            Subject { form: if is_gated { Form::Gated } else { Form::Plain }, ..subject },
+            self.op,
+            self.params,
+        );
+        for (col, &y) in row[1].iter().enumerate() {
+            let added = |name| {
+                let at = (own_streams..row.len()).find(|&at| self.streams[at].name == name)?;
+                Some(row[at][if self.streams[at].shape == Shape::Row { 0 } else { col }] as f32)
+            };
+            let mut x = row[0][col] as f32;
+            if let Some((scale, bias)) = added("row_scale").zip(added("row_bias")) {
+                x = if subject.fused { x.mul_add(scale, bias) } else { x * scale + bias };
+            }
+            let x = f64::from(added("bias").map_or(x, |bias| x + bias));
+            let second = if own_streams > 2 { row[2][col] } else { 0.0 };
+            let last = added("up").map_or(second, f64::from);
+            let exact = judge.after_the_op(self.op.exact(x, second, &self.params), last);
+            if let Some(fault) = judge.check_against(x, last, y, exact).fault {
                 return Err(format!(
-                    "row {row}, column {col} gives {y:e} for {exact:e}, \
-                     with {options:?}, {layout:?} and has_mask = {has_mask}"
+                    "column {col}, at {x:e}, gives {y:e} for {exact:e}, which {fault}"
                 ));
             }
         }
+        Ok(())
     }
-    Ok(())
+
+    fn judge_row(&self, row: &[Vec<f64>], names: &[&str], function: RowFunction) -> Outcome {
+        let named =
+            |name| self.streams.iter().position(|stream| stream.name == name && !stream.is_output);
+        let inputs: Vec<&[f64]> =
+            names.iter().map(|&name| named(name).map_or(&[][..], |at| &row[at])).collect();
+        let outputs = || self.streams.iter().zip(row).filter(|(stream, _)| stream.is_output);
+        let mut exact: Vec<Vec<f64>> =
+            outputs().map(|(_, values)| vec![0.0; values.len()]).collect();
+        function(
+            &inputs,
+            &self.params,
+            &mut Vec::from_iter(exact.iter_mut().map(Vec::as_mut_slice)),
+        );
+
+        let (subject, rules) = (Subject::from(self.kernel), (self.op.rules)(&self.params));
+        for ((stream, results), exact) in outputs().zip(exact) {
+            // A value for each row is stored as f32, but only as accurate as the kernel's `y`.
+            let format = Format::of(self.streams[1].dtype);
+            let sizes =
+                row[0].iter().chain(&exact).filter(|value| rules.row_relative && value.is_finite());
+            let least_size = sizes.fold(0.0, |largest, value| value.abs().max(largest));
+            for (col, (&y, exact)) in results.iter().zip(exact).enumerate() {
+                let ulp = (y - exact).abs() / format.ulp(exact.abs().max(least_size));
+                let is_flushed =
+                    subject.flushes && y == 0.0 && exact.abs() < 1.001 * format.min_normal;
+                let is_close = ulp <= subject.max_ulp.into()
+                    || y.is_infinite() && y == format.round(exact)
+                    || is_flushed;
+                let is_in_range = stream.name != "y"
+                    || (f64::from(rules.range[0])..=rules.range[1].into()).contains(&y);
+                if !(is_close && is_in_range || y.is_nan() && exact.is_nan()) {
+                    let (name, bound) = (stream.name, subject.max_ulp);
+                    let rule = if is_close { "range" } else { "bound" };
+                    return Err(format!(
+                        "column {col} of `{name}` gives {y:e} for {exact:e}, which breaks the {rule} rule \
+                         ({ulp:.3} ULP, with {bound} allowed)"
+                    ));
+                }
+            }
+        }
+        Ok(())
+    }
 }

@@ -1,12 +1,13 @@
 //! The inputs that a family of kernels is judged on, with their exact results.
 
 use actkern::__private::Params;
-use actkern::Form;
 
-use super::call::Caller;
+use super::caller::Caller;
 use super::inputs::{Bits, Input};
-use super::{Effort, parameters, search};
+use super::outcome::Effort;
+use super::{parameters, turns};
 use crate::floats::{decode, encode};
+use crate::form::Form;
 use crate::judge::Judge;
 use crate::random::Random;
 
@@ -76,12 +77,12 @@ impl Sample {
         let specials = bits.specials();
         xs.extend(&specials);
         // A second input that leaves the op's own turns where they are.
-        let second = if caller.kernel.form() == Form::Bias { 0.0 } else { 0.75 };
+        let second = if caller.form == Form::Bias { 0.0 } else { 0.75 };
         let judge = Judge::new(caller.kernel, caller.op, params);
         let is_whole = xs.len() > bits.all() as usize;
         let coarse: Vec<u32> = xs.iter().copied().step_by(xs.len().div_ceil(1 << 13)).collect();
         let starts = if is_whole { &[][..] } else { &coarse };
-        let turns = search::turning_points(bits, starts, |x| judge.exact(x, second));
+        let turns = turns::turning_points(bits, starts, |x| judge.exact(x, second));
         let near_turns = || turns.iter().flat_map(|&turn| bits.around(decode(bits.dtype, turn), 8));
         xs.extend(near_turns());
 

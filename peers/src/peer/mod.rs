@@ -8,8 +8,8 @@ mod xnnpack;
 
 use std::path::Path;
 
-use actkern::Form;
 use actkern_harness::floats::Float;
+use actkern_harness::form::Form;
 use actkern_harness::plain::PlainLoop;
 use anyhow::Result;
 use clap::ValueEnum;
