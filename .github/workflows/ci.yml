@@ -60,9 +60,6 @@ jobs:
       - uses: dtolnay/rust-toolchain@master
         with:
           toolchain: ${{ env.RUST_VERSION }}
-      - name: Require the assembly kernels, which only MSVC goes without
-        if: runner.os != 'Windows'
-        run: echo ACTKERN_REQUIRE_ASM=1 >>"$GITHUB_ENV"
       - run: cargo test --workspace
 
   miri:

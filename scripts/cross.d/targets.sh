@@ -76,9 +76,4 @@ use_target() {
     need_debian clang-22 llvm-22
     export "CC_$name=clang-22" "AR_$name=llvm-lib-22"
   fi
-
-  case $target in
-    *-msvc | i686-* | thumb* | wasm32-*) unset ACTKERN_REQUIRE_ASM ;;
-    *) export ACTKERN_REQUIRE_ASM=1 ;;
-  esac
 }

@@ -5,11 +5,12 @@ use std::mem::MaybeUninit;
 use std::panic::{self, AssertUnwindSafe};
 
 use actkern::{
-    Activation, Celu, Clamp, Elu, Error, Form, Gelu, HardSigmoid, Isa, Kernel, LeakyRelu, Relu,
-    Silu, SoftShrink, Softplus, Swish, Tier,
+    Activation, Celu, Clamp, Elu, Error, Gelu, HardSigmoid, Isa, Kernel, LeakyRelu, Relu, Silu,
+    SoftShrink, Softplus, Swish, Tier,
 };
 use actkern_harness::check::Effort;
 use actkern_harness::floats::Float;
+use actkern_harness::form::Form;
 use half::{bf16, f16};
 use libtest_mimic::Trial;
 
@@ -27,7 +28,7 @@ pub fn trials() -> Vec<Trial> {
         an_inner_value_out_of_range_leaves_the_result_right,
         an_input_outside_the_domain_gives_nan,
         a_subnormal_input_may_have_a_normal_result,
-        senseless_parameters_give_nan,
+        invalid_parameters_give_nan,
         shapes_with_no_elements_succeed,
         infinite_and_crossed_limits_are_sensible,
         handles_of_different_ops_share_a_type,
@@ -204,7 +205,7 @@ fn a_subnormal_input_may_have_a_normal_result() {
     assert_eq!(gates, [1e30 * 1e-40; 2]);
 }
 
-fn senseless_parameters_give_nan() {
+fn invalid_parameters_give_nan() {
     fn check<T: Float>(op: impl Activation) {
         let x = &ramp::<T>()[..];
         let handles = Isa::all().filter_map(|isa| op.kernel_for::<T>(isa).ok());
@@ -301,7 +302,7 @@ fn a_handle_by_isa_needs_that_isa() {
 
 fn a_handle_by_name_needs_a_kernel_that_fits() {
     for kernel in actkern::kernels() {
-        let fits = kernel.name().starts_with("f32_") && kernel.form() == Form::Plain;
+        let fits = kernel.name().starts_with("f32_") && Form::of(kernel) == Some(Form::Plain);
         match (Kernel::<f32>::named(kernel.name()), fits, kernel.isa().is_supported()) {
             (Ok(handle), true, true) if kernel.op() != "clamp" => {
                 assert_eq!(handle.info().name(), kernel.name())
@@ -376,10 +377,10 @@ pub fn panic_message(body: impl FnOnce()) -> String {
     }
     static HOOK: std::sync::Once = std::sync::Once::new();
     HOOK.call_once(|| {
-        let usual = panic::take_hook();
+        let default = panic::take_hook();
         panic::set_hook(Box::new(move |info| {
             if !IS_EXPECTED.get() {
-                usual(info);
+                default(info);
             }
         }));
     });

@@ -1,4 +1,4 @@
-//! The picks give the same bits on every ISA with FMA, and on every ISA without.
+//! The accurate picks give the same bits on every ISA with FMA, and on every ISA without.
 //!
 //! That carries an exhaustive sweep on one CPU over to those that are only emulated.
 
@@ -6,7 +6,8 @@ use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use actkern::__private::{CATALOG, Table};
-use actkern::{DType, Form, Isa, KernelInfo, Tier};
+use actkern::{Isa, KernelInfo, Tier};
+use actkern_harness::form::Form;
 use libtest_mimic::{Failed, Trial};
 
 use crate::settings::SETTINGS;
@@ -14,8 +15,7 @@ use crate::{CHECKER, fixture};
 
 const FIXTURE: &str = include_str!("../fixtures/checksums.tsv");
 pub const REWRITE: &str = "ACTKERN_REWRITE_CHECKSUMS=1 cargo test --test kernels";
-const COLUMNS: [&str; 4] = ["fused", "unfused", "fast_fused", "fast_unfused"];
-const NO_KERNEL: &str = "-";
+const COLUMNS: [&str; 2] = ["fused", "unfused"];
 
 /// What dispatch gives one ISA, which may be a lower level's kernel.
 struct Pick {
@@ -25,8 +25,8 @@ struct Pick {
 }
 
 pub fn trials() -> Vec<Trial> {
-    let families = families().into_iter().map(|(family, tables)| {
-        let mut picks = picks(&tables);
+    let families = families().into_iter().map(|(family, table)| {
+        let mut picks = picks(table);
         picks.retain(|pick| SETTINGS.runs(pick.isa));
         let (name, is_ignored) = (format!("checksum::{family}"), picks.is_empty());
         Trial::test(name, move || compare(&family, picks)).with_ignored_flag(is_ignored)
@@ -34,28 +34,19 @@ pub fn trials() -> Vec<Trial> {
     crate::trials![no_row_is_left_over].into_iter().chain(families).collect()
 }
 
-/// The tables of each dtype, op and form: one for each tier.
-fn families() -> BTreeMap<String, Vec<&'static Table>> {
-    let mut families = BTreeMap::<_, Vec<_>>::new();
-    for &table in CATALOG.tables {
-        let kernel = table.rows()[0];
-        // Byte kernels are compared with a model that has only one answer.
-        if kernel.dtype() == DType::U8 {
-            continue;
-        }
-        let form = match kernel.form() {
-            // A sum's last bits depend on the vector's width.
-            Form::Pass => continue,
-            Form::Gated => "_gated",
-            Form::Bias => "_bias",
-            _ => "",
-        };
-        families
-            .entry(format!("{}_{}{form}", kernel.dtype(), kernel.op()))
-            .or_default()
-            .push(table);
-    }
-    families
+/// The accurate table of each dtype, op and form.
+///
+/// Bytes and conversions have only one right answer, and a row's sum depends on the vector's width.
+fn families() -> BTreeMap<String, &'static Table> {
+    let is_pinned = |table: &&Table| {
+        table.family().tier == Tier::Accurate && Form::of(table.scalar()).is_some()
+    };
+    let named = CATALOG.tables().filter(is_pinned).map(|table| {
+        let kernel = table.scalar();
+        let name = format!("{}_{}_{}", kernel.dtype(), kernel.op(), kernel.signature().form);
+        (name.trim_end_matches('_').to_owned(), table)
+    });
+    named.collect()
 }
 
 /// 32-bit NEON flushes subnormals, and a relaxed `madd` may or may not be fused.
@@ -64,26 +55,20 @@ pub fn promises_bits(isa: Isa) -> bool {
 }
 
 /// The picks that this CPU runs and that promise their bits, lowest ISA first.
-fn picks(tables: &[&'static Table]) -> Vec<Pick> {
-    let mut picks = Vec::<Pick>::new();
-    for isa in Isa::all().filter(|&isa| isa.is_supported() && promises_bits(isa)) {
-        for kernel in tables.iter().map(|table| table.best_up_to(Some(isa))) {
-            // Such a kernel does not serve the default parameters. The API's tests compare its bits.
-            if kernel.row().rounds_params {
-                continue;
-            }
-            // Without a C compiler, RVV has only the scalar kernels, which promise no FMA.
-            let is_fused =
-                isa.has_fma() && (isa != Isa::Rvv || actkern::kernels().any(|k| k.is_assembly()));
-            let column = 2 * usize::from(kernel.tier() == Tier::Fast) + usize::from(!is_fused);
-            picks.push(Pick { isa, column, kernel });
-        }
-    }
-    picks
+fn picks(table: &Table) -> Vec<Pick> {
+    let isas = Isa::all().filter(|&isa| isa.is_supported() && promises_bits(isa));
+    let picks = isas.map(|isa| {
+        // Without assembly, RVV has only the scalar kernels, which promise no FMA.
+        let is_fused =
+            isa.has_fma() && (isa != Isa::Rvv || actkern::kernels().any(|k| k.is_assembly()));
+        Pick { isa, column: usize::from(!is_fused), kernel: table.best_up_to(Some(isa)) }
+    });
+    // Such a kernel does not serve the default parameters. The API's tests compare its bits.
+    picks.filter(|pick| !pick.kernel.facts().rounds_params).collect()
 }
 
 fn compare(family: &str, picks: Vec<Pick>) -> Result<(), Failed> {
-    let row = fixture::rows::<5>(FIXTURE).find(|row| row[0] == family);
+    let row = fixture::rows::<3>(FIXTURE).find(|row| row[0] == family);
     let row = row.ok_or_else(|| format!("no checksums for {family}; run `{REWRITE}`"))?;
     let mut sums = BTreeMap::new();
     let mut faults = String::new();
@@ -114,7 +99,7 @@ pub fn checksum(kernel: &'static KernelInfo) -> Result<String, String> {
 
 fn no_row_is_left_over() {
     let families = families();
-    for [family, ..] in fixture::rows::<5>(FIXTURE) {
+    for [family, ..] in fixture::rows::<3>(FIXTURE) {
         assert!(families.contains_key(family), "{family} has no kernels; run `{REWRITE}`");
     }
 }
@@ -123,13 +108,12 @@ fn no_row_is_left_over() {
 pub fn rewrite() {
     let mut text =
         format!("# To rewrite, on a CPU with FMA: {REWRITE}\nfamily\t{}\n", COLUMNS.join("\t"));
-    for (family, tables) in families() {
-        let picks = picks(&tables);
-        let cells: [String; 4] = std::array::from_fn(|column| {
+    for (family, table) in families() {
+        let picks = picks(table);
+        let cells = [0, 1].map(|column| {
             let best = picks.iter().rfind(|pick| pick.column == column);
-            best.map_or(NO_KERNEL.into(), |pick| checksum(pick.kernel).unwrap())
+            checksum(best.expect("rewriting the checksums needs an ISA with FMA").kernel).unwrap()
         });
-        assert_ne!(cells[0], NO_KERNEL, "rewriting the checksums needs an ISA with FMA");
         text += &format!("{family}\t{}\n", cells.join("\t"));
     }
     let path = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/checksums.tsv");

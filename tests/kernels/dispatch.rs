@@ -2,7 +2,6 @@
 
 use actkern::__private::{CATALOG, cap_from_env};
 use actkern::{Activation, DType, Elu, Isa, Relu, Tier};
-use actkern_harness::rows::has_whole_rows;
 use libtest_mimic::Trial;
 
 use crate::child;
@@ -42,12 +41,12 @@ fn the_supported_isas_are_the_expected_ones() {
 }
 
 fn tables_hold_eligible_kernels_of_one_family() {
-    assert!(CATALOG.tables.len() >= CATALOG.ops.len());
-    for rows in CATALOG.tables.iter().map(|table| table.rows()) {
+    assert!(CATALOG.tables().count() >= CATALOG.ops.len());
+    for rows in CATALOG.tables().map(|table| table.picks()) {
         for row in rows {
-            assert!(row.row().eligible, "{row:?} is not eligible");
+            assert!(row.facts().eligible, "{row:?} is not eligible");
             assert!(CATALOG.kernel(row.name()).is_ok(), "{row:?} is not in the catalog");
-            let [this, first] = [row, &rows[0]].map(|k| (k.op(), k.dtype(), k.form()));
+            let [this, first] = [row, &rows[0]].map(|k| (k.op(), k.signature()));
             assert_eq!(this, first, "{rows:?} mixes families");
         }
     }
@@ -80,11 +79,9 @@ fn no_vector_isa_falls_back_to_scalar() {
     let only_assembly = cfg!(any(target_arch = "arm", target_arch = "riscv64"));
     let is_built = !only_assembly || actkern::kernels().any(|kernel| kernel.is_assembly());
     for isa in supported().filter(is_vector).filter(|_| is_built) {
-        let picks = CATALOG.tables.iter().map(|table| table.best_up_to(Some(isa)));
+        let picks = CATALOG.tables().map(|table| table.best_up_to(Some(isa)));
         // Bytes need more than vectors, so the quantised tests have a rule of their own.
-        let picks = picks.filter(|pick| pick.dtype() != DType::U8);
-        // Softmax takes the separate passes in place of such a kernel.
-        for pick in picks.filter(|pick| !(only_assembly && has_whole_rows(pick))) {
+        for pick in picks.filter(|pick| pick.dtype() != DType::U8) {
             assert!(!matches!(pick.isa(), Isa::Scalar | Isa::Wasm), "{isa} picks {pick:?}");
         }
     }

@@ -1,7 +1,11 @@
 //! The harness must catch each kind of fault. These kernels for `exp` have one apiece.
 
-use actkern::__private::{AsmEntry, CATALOG, Catalog, Entry, In, OpInfo, Out, Params, Rules};
-use actkern::{DType, Form, Isa, KernelInfo, Tier};
+mod rows;
+
+use actkern::__private::{
+    Buffer, CATALOG, Catalog, Entry, Facts, OpInfo, Params, Reference, Routine, Rules, Scalars,
+};
+use actkern::KernelInfo;
 use actkern_harness::check::{Checker, Effort, Outcome};
 use libtest_mimic::Trial;
 
@@ -33,6 +37,7 @@ pub fn trials() -> Vec<Trial> {
         a_read_outside_the_input_is_caught,
     ));
     trials.extend(clobbering::trials());
+    trials.extend(rows::trials());
     trials
 }
 
@@ -49,13 +54,25 @@ fn exp(x: f32) -> f32 {
     series(x, 1.0)
 }
 
-/// A kernel from a body over `len` and pointers to `f32`.
+/// # Safety
+///
+/// Both must have `len` elements.
+unsafe fn sound_row(len: usize, x: *const f32, y: *mut f32) {
+    // SAFETY: the caller vouches for them.
+    (0..len).for_each(|i| unsafe { *y.add(i) = exp(*x.add(i)) });
+}
+
+/// A kernel from a body over one row: its `len`, and pointers to `f32`.
 macro_rules! entry {
     (|$len:ident, $x:ident, $y:ident| $body:expr) => {{
-        unsafe fn entry($len: usize, x: In, y: Out, _: &Params, _: In) {
-            let ($x, $y) = (x.cast::<f32>(), y.cast::<f32>());
+        unsafe fn entry($len: usize, buffers: *const Buffer, _: Scalars, rows: usize) {
             // SAFETY: only the harness calls it, with buffers that have room for the planted fault.
-            unsafe { $body }
+            unsafe {
+                for [x, y] in (0..rows).map(|row| [0, 1].map(|at| (*buffers.add(at)).row(row))) {
+                    let ($x, $y) = (x.cast::<f32>().cast_const(), y.cast::<f32>());
+                    $body;
+                }
+            }
         }
         entry
     }};
@@ -66,7 +83,7 @@ macro_rules! entry {
 
 const SOUND: Entry = entry!(exp);
 
-fn kernel(name: &'static str, run: Entry, assembly: Option<AsmEntry>) -> &'static KernelInfo {
+fn kernel(name: &'static str, run: Entry, assembly: Option<Routine>) -> &'static KernelInfo {
     bounded_kernel(name, 1.51, run, assembly)
 }
 
@@ -74,14 +91,29 @@ fn bounded_kernel(
     name: &'static str,
     max_ulp: f32,
     run: Entry,
-    assembly: Option<AsmEntry>,
+    assembly: Option<Routine>,
 ) -> &'static KernelInfo {
-    let (kind, isa) = ((DType::F32, Tier::Accurate, Form::Plain), (Isa::Scalar, BLOCK as u16));
+    let assembly = assembly.map(|routine| &*Box::leak(Box::new(&*vec![routine].leak())));
+    let (variant, unroll) = ("taylor", BLOCK as u16);
+    leak(Facts {
+        name,
+        variant,
+        unroll,
+        max_ulp,
+        run,
+        assembly,
+        ..*scalar_pick("f32_exp_scalar").facts()
+    })
+}
+
+/// The first of actkern's own kernels whose name starts so.
+fn scalar_pick(start: &str) -> &'static KernelInfo {
+    CATALOG.kernels().find(|kernel| kernel.name().starts_with(start)).expect(start)
+}
+
+fn leak(facts: Facts) -> &'static KernelInfo {
     // SAFETY: these kernels reach only the harness, which is built to survive their faults.
-    let info = unsafe {
-        KernelInfo::new((name, "exp", "taylor"), kind, isa, (max_ulp, true, false), (run, assembly))
-    };
-    Box::leak(Box::new(info))
+    Box::leak(Box::new(unsafe { KernelInfo::new(facts) }))
 }
 
 fn checker(kernels: Vec<&'static KernelInfo>) -> Checker {
@@ -128,11 +160,14 @@ fn free_rules(params: &Params) -> Rules {
 }
 
 fn cancellation_at_a_root_is_caught() {
-    let crossing =
-        OpInfo { reference: |x, _, _| libm::exp(x) - 5.0, rules: free_rules, ..*exp_info() };
+    let crossing = OpInfo {
+        reference: Reference::Unary(|x, _| libm::exp(x) - 5.0),
+        rules: free_rules,
+        ..*exp_info()
+    };
     assert_fails(check_as(crossing, 1e6, entry!(|x| exp(x) - 5.0)), "accuracy", "x = 1.60943");
     let touching = OpInfo {
-        reference: |x, _, _| (libm::exp(x) - 5.0).abs(),
+        reference: Reference::Unary(|x, _| (libm::exp(x) - 5.0).abs()),
         rules: |params| Rules { monotonic: false, ..free_rules(params) },
         ..*exp_info()
     };
@@ -152,7 +187,8 @@ fn a_narrow_peak_of_error_is_caught() {
 }
 
 fn a_function_that_is_not_monotonic_is_caught() {
-    let op = OpInfo { reference: |x, _, _| x.abs(), rules: free_rules, ..*exp_info() };
+    let op =
+        OpInfo { reference: Reference::Unary(|x, _| x.abs()), rules: free_rules, ..*exp_info() };
     assert_fails(check_as(op, 1.0, entry!(f32::abs)), "monotonic", "the reference has fallen");
 }
 
@@ -180,7 +216,7 @@ fn a_lost_nan_is_caught() {
 fn a_write_past_the_tail_is_caught() {
     // It stays within the cache line, as a vector store would, and so never reaches a fence.
     let wrong = entry!(|len, x, y| {
-        SOUND(len, x.cast(), y.cast(), &[0.0; 4], x.cast());
+        sound_row(len, x, y);
         if len == 2 * BLOCK + 3 && !y.add(len).addr().is_multiple_of(64) {
             *y.add(len) = 0.0;
         }
@@ -199,7 +235,7 @@ fn a_write_to_the_input_is_caught() {
 fn a_skipped_tail_is_caught() {
     let wrong = entry!(|len, x, y| {
         let done = if len == 3 * BLOCK + 1 { len - 1 } else { len };
-        SOUND(done, x.cast(), y.cast(), &[0.0; 4], x.cast())
+        sound_row(done, x, y)
     });
     assert_fails(check(wrong), "lengths", "as element 24 of 25");
 }
@@ -254,12 +290,17 @@ fn one_changed_result_changes_the_checksum() {
 
 /// The child's part: checks a kernel that reads one element beyond the side that `SIDE` points to.
 pub fn check_reader<const SIDE: isize>() {
-    unsafe fn reader<const SIDE: isize>(len: usize, x: In, y: Out, params: &Params, second: In) {
+    unsafe fn reader<const SIDE: isize>(
+        len: usize,
+        buffers: *const Buffer,
+        params: Scalars,
+        rows: usize,
+    ) {
         let beyond = if SIDE > 0 { len.cast_signed() } else { -1 };
         // SAFETY: the read is the planted fault, and at worst ends this child process.
         unsafe {
-            x.cast::<f32>().wrapping_offset(beyond).read_volatile();
-            SOUND(len, x, y, params, second);
+            (*buffers).start.cast::<f32>().wrapping_offset(beyond).read_volatile();
+            SOUND(len, buffers, params, rows);
         }
     }
     println!("survived with {:?}", check(reader::<SIDE>));
@@ -281,13 +322,13 @@ mod clobbering {
     macro_rules! routines {
         ($($(#[$cfg:meta])+ extern $abi:literal { $($register:literal => $code:literal,)+ })+) => {{
             #[allow(unused_mut)]
-            let mut routines: Vec<(&str, AsmEntry)> = Vec::new();
+            let mut routines: Vec<(&str, Routine)> = Vec::new();
             $($(#[$cfg])+ routines.extend([$({
                 #[unsafe(naked)]
-                unsafe extern $abi fn routine(_: usize, _: In, _: Out, _: &Params, _: In) {
+                unsafe extern $abi fn routine(_: usize, _: *const Buffer, _: Scalars, _: usize) {
                     std::arch::naked_asm!($code)
                 }
-                ($register, routine as AsmEntry)
+                ($register, routine as Routine)
             }),+]);)+
             routines
         }};

@@ -4,10 +4,10 @@ use std::panic::{self, AssertUnwindSafe};
 
 use actkern::__private::Op;
 use actkern::{
-    Activation, DType, Elu, Error, Form, Gelu, GeluTanh, Mish, Relu, ReluSquared, Sigmoid, Silu,
-    Tier,
+    Activation, DType, Elu, Error, Gelu, GeluTanh, Mish, Relu, ReluSquared, Sigmoid, Silu, Tier,
 };
 use actkern_harness::floats::{Float, Format};
+use actkern_harness::form::Form;
 use half::f16;
 use libtest_mimic::Trial;
 
@@ -16,13 +16,13 @@ use crate::samples::{for_each_dtype, patterns, uniform, untouched};
 pub fn trials() -> Vec<Trial> {
     let unwinding = crate::trials![a_short_up_input_panics_before_any_write];
     crate::trials![
-        the_usual_gates_have_fused_kernels,
+        the_common_gates_have_fused_kernels,
         gated_results_keep_their_bound,
         the_fast_tiers_absolute_error_grows_with_up,
         halves_give_the_bits_of_two_slices,
         biased_results_keep_their_bound,
         only_the_result_is_narrowed,
-        senseless_parameters_give_nan,
+        invalid_parameters_give_nan,
         a_slope_that_overflows_f16_leaves_zero_alone,
         bad_shapes_are_refused_before_any_write,
     ]
@@ -31,11 +31,13 @@ pub fn trials() -> Vec<Trial> {
     .collect()
 }
 
-fn the_usual_gates_have_fused_kernels() {
+fn the_common_gates_have_fused_kernels() {
     fn is_fused<A: Op>(_: A, form: Form) -> bool {
-        [DType::F32, DType::F16, DType::Bf16]
-            .iter()
-            .all(|&dtype| A::table(form, dtype, Tier::Accurate).is_some())
+        let kernels = || A::TABLES.iter().map(|table| table.scalar());
+        [DType::F32, DType::F16, DType::Bf16].iter().all(|&dtype| {
+            let wanted = (Some(form), dtype, Tier::Accurate);
+            kernels().any(|kernel| (Form::of(kernel), kernel.dtype(), kernel.tier()) == wanted)
+        })
     }
     for form in [Form::Gated, Form::Bias] {
         assert!(
@@ -51,7 +53,7 @@ fn the_usual_gates_have_fused_kernels() {
 }
 
 fn exact<A: Activation>(op: A, x: f64) -> f64 {
-    (A::info().reference)(x, 0.0, &op.__params().unwrap())
+    A::INFO.exact(x, 0.0, &op.__params().unwrap())
 }
 
 #[track_caller]
@@ -150,7 +152,7 @@ fn only_the_result_is_narrowed() {
     check(Mish);
 }
 
-fn senseless_parameters_give_nan() {
+fn invalid_parameters_give_nan() {
     let (op, mut gate, mut x) = (Elu { alpha: f32::NAN }, [1.0_f32; 3], [1.0_f32; 3]);
     op.gated_in_place(&mut gate, &[1.0; 3]);
     op.biased_in_place(&mut x, &[1.0]).unwrap();

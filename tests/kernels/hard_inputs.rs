@@ -1,6 +1,6 @@
 //! Inputs at which a plausible formula goes wrong, on every kernel that dispatch could pick.
 
-use actkern::Form;
+use actkern_harness::form::Form;
 use libtest_mimic::Trial;
 
 use crate::settings::SETTINGS;
@@ -13,7 +13,7 @@ pub fn trials() -> Vec<Trial> {
 fn trial([op, dtype, input, exact, why]: [&'static str; 5]) -> Trial {
     let mut kernels: Vec<_> = actkern::kernels()
         .filter(|kernel| kernel.op() == op && kernel.dtype().name() == dtype)
-        .filter(|kernel| kernel.form() == Form::Plain && kernel.row().eligible)
+        .filter(|kernel| Form::of(kernel) == Some(Form::Plain) && kernel.facts().eligible)
         .collect();
     assert!(!kernels.is_empty(), "hard-inputs.tsv names {dtype} {op}, which has no kernel");
     kernels.retain(|kernel| SETTINGS.runs(kernel.isa()));

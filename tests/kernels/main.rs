@@ -8,20 +8,25 @@
 //! | `ACTKERN_REWRITE_CHECKSUMS=1` | rewrites the checksums in `tests/fixtures` instead of testing |
 
 mod api;
+mod builder;
 mod checksums;
 mod child;
+mod convert;
 mod dispatch;
 mod faulty;
 mod fixture;
 mod fused;
 mod hard_inputs;
 mod names;
+mod op_traits;
 #[cfg(feature = "rayon")]
 mod parallel;
 mod per_kernel;
 mod prelu;
 mod quantized;
 mod references;
+mod refusals;
+mod released_manual;
 mod samples;
 mod settings;
 mod softmax;
@@ -37,7 +42,7 @@ use libtest_mimic::{Arguments, Trial};
 
 use crate::settings::SETTINGS;
 
-static CHECKER: LazyLock<Checker> = LazyLock::new(|| Checker::new(&CATALOG, SETTINGS.effort));
+static CHECKER: LazyLock<Checker> = LazyLock::new(|| Checker::new(CATALOG, SETTINGS.effort));
 
 /// A trial for each function, named after it and its module. The functions fail by panicking.
 macro_rules! trials {
@@ -66,6 +71,11 @@ fn main() -> ExitCode {
 
     let groups: &[fn() -> Vec<Trial>] = &[
         api::trials,
+        builder::trials,
+        refusals::trials,
+        op_traits::trials,
+        convert::trials,
+        released_manual::trials,
         fused::trials,
         prelu::trials,
         strided::trials,

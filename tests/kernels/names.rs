@@ -1,6 +1,6 @@
 //! Kernel names: those that are promised exist, and each says what its kernel is.
 
-use actkern::{Form, Isa, Tier};
+use actkern::{Isa, Tier};
 use libtest_mimic::Trial;
 
 pub fn trials() -> Vec<Trial> {
@@ -16,7 +16,7 @@ fn promised_kernels_exist() {
     assert!(missing.is_empty(), "missing {missing:#?}");
 }
 
-/// Whether this build has the promise's ISA and back end. Without a C compiler it has no assembly.
+/// Whether this build has the promise's ISA and back end.
 fn applies_here(promise: &str) -> bool {
     let isa: Isa = promise.split('_').find_map(|word| word.parse().ok()).expect(promise);
     let is_built = isa.is_supported() || actkern::kernels().any(|kernel| kernel.isa() == isa);
@@ -41,8 +41,7 @@ fn each_name_describes_its_kernel() {
         let mut words = vec![
             kernel.dtype().name(),
             kernel.op(),
-            word(kernel.form() == Form::Gated, "gated"),
-            word(kernel.form() == Form::Bias, "bias"),
+            kernel.signature().form,
             word(kernel.tier() == Tier::Fast, "fast"),
             kernel.isa().name(),
             kernel.variant(),

@@ -89,7 +89,11 @@ fn an_empty_tensor_fits_only_an_empty_slice() {
     let prelu =
         Prelu::new(&[0.5_f32], Layout::ChannelsFirst { channels: 1, positions: 0 }).unwrap();
     assert_eq!(prelu.apply_in_place(&mut []), Ok(()));
-    assert_eq!(prelu.apply_in_place(&mut [1.0]), Err(Error::ZeroChannels));
+    let blocked = Prelu::new(&[0.5_f32], Layout::Blocked { channels: 1, positions: 0, block: 4 });
+    for prelu in [prelu, blocked.unwrap()] {
+        let refusal = prelu.apply_in_place(&mut [1.0]);
+        assert!(matches!(refusal, Err(Error::PartialRow { len: 1, row_len: 0, .. })));
+    }
 }
 
 fn bad_shapes_are_refused_before_any_write() {

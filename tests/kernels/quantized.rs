@@ -2,10 +2,10 @@
 
 use std::fmt::Debug;
 
-use actkern::__private::{ByteMap, CATALOG, Catalog, Entry};
+use actkern::__private::{ByteMap, CATALOG, Catalog, Entry, Facts, Reference};
 use actkern::{
-    Activation, Clamp, Code, DType, Error, Expm1minus, Form, HardSwish, Isa, KernelInfo, LeakyRelu,
-    Log, QuantParams, Quantized, Relu, Relu6, Rows, Sigmoid, Tanh, Tier,
+    Activation, Clamp, Code, DType, Error, Expm1minus, HardSwish, Isa, KernelInfo, LeakyRelu, Log,
+    QuantParams, Quantized, Relu, Relu6, Rows, Sigmoid, Tanh,
 };
 use actkern_harness::check::{Checker, Effort};
 use actkern_harness::codes::{Example, every_code};
@@ -89,7 +89,7 @@ fn u8_and_i8_ties_go_to_even_before_the_zero_point() {
 fn u8_and_i8_tables_are_within_half_a_code() {
     fn check<T: Code>(example: Example, codes: &[T], [min, max]: [T; 2], limits: [i32; 2]) {
         let Example { op, input, output } = example;
-        let whole = Quantized::<T>::from_fn(|x| (op.reference)(x, 0.0, &op.example), input, output);
+        let whole = Quantized::<T>::from_fn(|x| op.exact(x, 0.0, &op.example), input, output);
         let whole = whole.unwrap();
         let narrowed = whole.with_output_range(min, max).unwrap();
         for (quantized, limits) in [(whole, limits), (narrowed, [min.into(), max.into()])] {
@@ -99,7 +99,8 @@ fn u8_and_i8_tables_are_within_half_a_code() {
     }
 
     let examples = Example::all_for(kernel_for("lut", Isa::Scalar));
-    assert!(examples.len() >= CATALOG.ops.len());
+    let unary = CATALOG.ops.iter().filter(|op| matches!(op.reference, Reference::Unary(_)));
+    assert!(examples.len() >= unary.count());
     for example in examples {
         check::<u8>(example, &every_code(), [20, 201], [0, 255]);
         let [input, output] =
@@ -227,9 +228,7 @@ fn u8_lookups_use_vectors_where_bytes_can_be_shuffled() {
             Err(error) => assert!(error == Error::UnsupportedIsa(isa) && !isa.is_supported()),
         }
     }
-    let is_chosen =
-        |table: &&_| std::ptr::eq(actkern::__private::Table::chosen(table), tanh.info());
-    assert!(CATALOG.tables.iter().any(is_chosen), "{tanh:?}");
+    assert!(CATALOG.tables().any(|table| table.chosen().name() == tanh.info().name()), "{tanh:?}");
 }
 
 fn u8_and_i8_arithmetic_is_taken_only_where_exact() {
@@ -310,13 +309,16 @@ fn u8_faulty_kernels_are_caught() {
     /// A lookup of `$count(len)` codes, each changed by `$index`.
     macro_rules! lookup {
         ($count:expr, $index:expr) => {
-            |len, x, y, _, map| {
+            |len, buffers, map, rows| {
                 // SAFETY: the harness passes a map, and survives a write just past the output.
                 unsafe {
                     let table = &(*map.cast::<ByteMap>()).table;
-                    for at in 0..$count(len) {
-                        let code = $index(x.cast::<u8>().add(at.min(len - 1)).read());
-                        y.cast::<u8>().add(at).write(table[usize::from(code)]);
+                    for row in 0..rows {
+                        let [x, y] = [0, 1].map(|stream| (*buffers.add(stream)).row(row));
+                        for at in 0..$count(len) {
+                            let code = $index(x.add(at.min(len - 1)).read());
+                            y.add(at).write(table[usize::from(code)]);
+                        }
                     }
                 }
             }
@@ -325,12 +327,10 @@ fn u8_faulty_kernels_are_caught() {
 
     static EMPTY: Catalog = Catalog { ops: &[], kernels: &[], tables: &[] };
     let check = |run: Entry| {
-        let (names, kind) =
-            (("u8_lut_faulty_x4", "lut", ""), (DType::U8, Tier::Accurate, Form::Plain));
+        let sound = *kernel_for("lut", Isa::Scalar).facts();
+        let facts = Facts { name: "u8_lut_faulty_x4", unroll: 4, run, ..sound };
         // SAFETY: these kernels reach only the harness, which is built to survive their faults.
-        let info = unsafe {
-            KernelInfo::new(names, kind, (Isa::Scalar, 4), (0.501, true, false), (run, None))
-        };
+        let info = unsafe { KernelInfo::new(facts) };
         Checker::new(&EMPTY, Effort::Emulated).check(Box::leak(Box::new(info)))
     };
     assert_eq!(check(lookup!(|len| len, |code| code)), Ok(()));

@@ -1,6 +1,6 @@
 //! The f64 references, against the values that `scripts/reference-fixture` computes with mpmath.
 
-use actkern::__private::{CATALOG, Params, reference};
+use actkern::__private::{CATALOG, OpInfo, Params, Reference};
 use libtest_mimic::Trial;
 
 use crate::fixture::{number, rows};
@@ -22,10 +22,7 @@ fn agree_with_mpmath() {
             std::array::from_fn(|index| given.get(index).map_or(0.0, |&p| p as f32));
         let (x, exact) = (number(x), number(exact));
         // The fixture gives a second input as the first parameter.
-        let value = match name {
-            "prelu" => reference::prelu(x, given[0]),
-            _ => (CATALOG.op(name).expect(name).reference)(x, 0.0, &params),
-        };
+        let value = CATALOG.op(name).expect(name).exact(x, *given.first().unwrap_or(&0.0), &params);
         let allowed =
             if exact.is_finite() { RELATIVE_ERROR * exact.abs() + NEGLIGIBLE } else { 0.0 };
         assert!(
@@ -35,8 +32,13 @@ fn agree_with_mpmath() {
     }
 }
 
+/// The softmax tests have an exact softmax of their own.
+fn element_wise_ops() -> impl Iterator<Item = &'static OpInfo> {
+    CATALOG.ops.iter().copied().filter(|op| !matches!(op.reference, Reference::Rows { .. }))
+}
+
 fn cover_every_op() {
-    for op in CATALOG.ops {
+    for op in element_wise_ops().filter(|op| op.name != "identity") {
         let is_covered = rows::<4>(FIXTURE).any(|[name, ..]| name == op.name);
         assert!(is_covered, "add `{}` to scripts/reference-fixture and run it", op.name);
     }
@@ -44,7 +46,7 @@ fn cover_every_op() {
 
 /// The kernels' own NaN rule is judged against the reference.
 fn give_nan_for_nan() {
-    for op in CATALOG.ops {
-        assert!((op.reference)(f64::NAN, 1.0, &op.example).is_nan(), "{}", op.name);
+    for op in element_wise_ops() {
+        assert!(op.exact(f64::NAN, 1.0, &op.example).is_nan(), "{}", op.name);
     }
 }

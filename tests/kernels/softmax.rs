@@ -1,11 +1,9 @@
 //! Softmax as a user calls it, on each ISA that the CPU has.
 
-use actkern::__private::LONGEST_ROW;
-use actkern::{Error, Isa, Kernel, Rows, Softmax, log_softmax, softmax};
+use actkern::{DType, Error, Isa, Kernel, Rows, Softmax, log_softmax, softmax};
 use actkern_harness::check::Effort;
 use actkern_harness::floats::{Float, Format};
 use actkern_harness::random::Random;
-use actkern_harness::rows::{exact, is_within_bound};
 use half::{bf16, f16};
 use libtest_mimic::Trial;
 
@@ -13,8 +11,9 @@ use crate::api::panic_message;
 use crate::settings::SETTINGS;
 
 const INF: f32 = f32::INFINITY;
-/// The shortest rows that run in separate passes.
-const LONG: usize = LONGEST_ROW + 1;
+/// The longest rows whose values a kernel may keep on the stack between its passes.
+const LONGEST_KEPT: usize = 4096;
+const LONG: usize = LONGEST_KEPT + 1;
 /// Partial vectors, whole ones, and several blocks.
 const WIDTHS: [usize; 8] = [1, 2, 7, 16, 49, 65, 200, LONG];
 
@@ -29,19 +28,22 @@ macro_rules! on_each_isa {
 pub fn trials() -> Vec<Trial> {
     let per_isa = on_each_isa![
         random_rows_keep_the_bounds,
+        every_length_keeps_the_bounds_with_and_without_a_mask,
         long_rows_keep_the_bounds,
+        a_logarithm_near_zero_keeps_its_digits,
         the_tail_is_kept_and_then_exactly_zero,
         equal_entries_share_exactly,
         nan_and_infinity_spoil_only_their_row,
         a_fully_masked_row_gives_nan_or_zeros,
         the_scale_comes_before_the_mask,
+        a_subnormal_input_counts,
         every_form_gives_the_same_bits,
     ];
     let unwinding = crate::trials![a_length_mismatch_panics_before_any_write];
     crate::trials![
         the_functions_are_the_plain_builder,
         bad_shapes_are_refused_before_any_write,
-        passes_have_no_handles
+        row_kernels_have_no_handles
     ]
     .into_iter()
     .chain(unwinding.into_iter().map(|trial| trial.with_ignored_flag(!cfg!(panic = "unwind"))))
@@ -83,6 +85,28 @@ fn results<T: Float>(op: Softmax<'_, T>, x: &[T], cols: usize) -> Vec<T> {
     y
 }
 
+/// The definition in `Softmax`'s documentation, in f64.
+fn exact(entries: &[f32], is_log: bool) -> Vec<f64> {
+    let largest = entries.iter().copied().fold(-INF, f32::max);
+    let differences = entries.iter().map(|entry| f64::from(entry - largest));
+    // The term of one largest entry is 1. Left out, it cannot swamp the others.
+    let top = entries.iter().position(|&entry| entry == largest);
+    let others = differences.clone().enumerate().filter(|&(col, _)| Some(col) != top);
+    let rest: f64 = others.map(|(_, d)| d.exp()).sum();
+    differences.map(|d| if is_log { d - rest.ln_1p() } else { d.exp() / (1.0 + rest) }).collect()
+}
+
+/// Whether one result keeps the bound that `Softmax` documents.
+fn is_within_bound(dtype: DType, is_log: bool, y: f64, exact: f64) -> bool {
+    let format = Format::of(dtype);
+    let may_flush = cfg!(target_arch = "arm") && dtype != DType::F16;
+    let is_flushed = may_flush && y == 0.0 && exact.abs() < 1.001 * format.min_normal;
+    let ulp = (y - exact).abs() / format.ulp(exact);
+    let is_close = if dtype == DType::F32 { ulp <= 16.0 } else { ulp < 1.0 };
+    let is_in_range = if is_log { y <= 0.0 } else { (0.0..=1.0).contains(&y) };
+    (is_close || is_flushed || y == format.round(exact)) && is_in_range
+}
+
 /// Judges `op` and its logarithm on `x`, which its options turn into `entries`.
 #[track_caller]
 fn assert_bounds<T: Float>(op: Softmax<'_, T>, x: &[T], entries: &[f32], cols: usize) {
@@ -115,11 +139,41 @@ fn random_rows_keep_the_bounds<T: Float>(op: Softmax<'_, T>) {
     let (rows, widths) = if is_emulated() {
         (2, WIDTHS.to_vec())
     } else {
-        (5, (1..=200).chain([LONGEST_ROW, LONG]).collect())
+        (5, (1..=200).chain([LONGEST_KEPT, LONG]).collect())
     };
     for cols in widths {
         for reach in [0.01, 5.0, 55.0, 6e4, Format::of(T::DTYPE).max] {
             assert_plain_bounds(op, &draw::<T>(rows * cols, reach, random), cols);
+        }
+    }
+}
+
+fn every_length_keeps_the_bounds_with_and_without_a_mask<T: Float>(op: Softmax<'_, T>) {
+    let random = &mut Random::new(19);
+    for cols in (1..=70).chain(4090..=4100).step_by(if is_emulated() { 3 } else { 1 }) {
+        // The shortest rows run side by side, so there are more of them than fill a batch.
+        let rows = if cols <= 8 { 301 } else { 3 };
+        let x = draw::<T>(rows * cols, 9.0, random);
+        assert_plain_bounds(op, &x, cols);
+        for mask_rows in [1, rows] {
+            let mut mask = draw::<T>(mask_rows * cols, 3.0, random);
+            for row in mask.chunks_mut(cols).filter(|_| cols > 1) {
+                row[random.index(cols)] = T::narrow(-INF);
+            }
+            let masked = x.iter().zip(mask.iter().cycle()).map(|(x, m)| x.widen() + m.widen());
+            assert_bounds(op.mask(&mask), &x, &masked.collect::<Vec<_>>(), cols);
+        }
+    }
+}
+
+fn a_logarithm_near_zero_keeps_its_digits<T: Float>(op: Softmax<'_, T>) {
+    for cols in WIDTHS.map(|cols| cols + 1) {
+        let mut x = vec![T::narrow(-INF); cols];
+        (x[0], x[cols - 1]) = (T::narrow(16.942_385), T::narrow(0.0));
+        assert_plain_bounds(op, &x, cols);
+        if T::DTYPE == DType::F32 {
+            let first = results(op.log(), &x, cols)[0].widen();
+            assert!((first + 4.385e-8).abs() < 1e-11, "{first:e} in a row of {cols}");
         }
     }
 }
@@ -129,7 +183,7 @@ fn long_rows_keep_the_bounds<T: Float>(op: Softmax<'_, T>) {
     assert_plain_bounds(op, &draw::<T>(cols, 12.0, &mut Random::new(12)), cols);
     // Equal terms round the same way at each step, and small ones vanish beside the largest.
     for others in [-0.1, -16.7, -19.5] {
-        for (cols, largest_at) in [(cols, 0), (LONGEST_ROW, 0), (LONGEST_ROW, LONGEST_ROW - 1)] {
+        for (cols, largest_at) in [(cols, 0), (LONGEST_KEPT, 0), (LONGEST_KEPT, LONGEST_KEPT - 1)] {
             let mut x = vec![T::narrow(others); cols];
             x[largest_at] = T::narrow(0.0);
             assert_plain_bounds(op, &x, cols);
@@ -142,7 +196,7 @@ fn the_tail_is_kept_and_then_exactly_zero<T: Float>(op: Softmax<'_, T>) {
     let tail = (0..steps).map(|step| -80.0 - 35.0 * step as f32 / steps as f32);
     let x: Vec<f32> = [0.0, -104.000_01, -1e4, -INF].into_iter().chain(tail).collect();
     assert_plain_bounds(op, &narrow::<T>(&x), x.len());
-    for part in x.chunks(LONGEST_ROW - 1) {
+    for part in x.chunks(LONGEST_KEPT - 1) {
         assert_plain_bounds(op, &narrow::<T>(&[part, &[0.0]].concat()), part.len() + 1);
     }
 
@@ -204,6 +258,12 @@ fn a_fully_masked_row_gives_nan_or_zeros<T: Float>(op: Softmax<'_, T>) {
             }
         }
     }
+}
+
+fn a_subnormal_input_counts<T: Float>(op: Softmax<'_, T>) {
+    let (tiny, scale) = (Format::of(T::DTYPE).min_normal / 2.0, 2.0_f32.powi(127));
+    let x = [0.0, 0.0, tiny, 0.0, 0.0, 0.0].map(T::nearest);
+    assert_bounds(op.scale(scale), &x, &x.map(|x| x.widen() * scale), 2);
 }
 
 fn the_scale_comes_before_the_mask<T: Float>(op: Softmax<'_, T>) {
@@ -294,6 +354,8 @@ fn bad_shapes_are_refused_before_any_write() {
         (op.queries(4).apply_in_place(y, 1), "6 rows are not a whole number of heads of 4"),
         (op.queries(0).apply_in_place(y, 1), "heads of 0"),
         (op.mask(x).log().mask(x).apply_in_place(y, 3), "`mask` was given twice"),
+        (op.queries(2).queries(1).apply_in_place(y, 3), "`queries` was given twice"),
+        (op.queries(2).queries(2).mask(x).apply_in_place(y, 3), "`queries` was given twice"),
         (op.scale(0.5).scale(2.0).apply_in_place(y, 3), "`scale` was given twice"),
         (op.mask(&[]).apply(x, y, 3), "a mask of 0 elements"),
         (op.apply_rows(x, y, two.with_strides(4, 3)), "the input has 6 elements"),
@@ -316,9 +378,8 @@ fn a_length_mismatch_panics_before_any_write() {
     assert_eq!(y, [9.0; 4]);
 }
 
-fn passes_have_no_handles() {
-    let pass =
-        actkern::kernels().find(|kernel| kernel.name().starts_with("f32_softmax_max_scalar"));
-    let error = Kernel::<f32>::named(pass.unwrap().name()).unwrap_err();
+fn row_kernels_have_no_handles() {
+    let kernel = actkern::kernels().find(|kernel| kernel.name().starts_with("f32_softmax_scalar"));
+    let error = Kernel::<f32>::named(kernel.unwrap().name()).unwrap_err();
     assert!(error.to_string().ends_with("needs a kernel for an activation"), "{error}");
 }

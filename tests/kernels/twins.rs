@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 
 use actkern::__private::CATALOG;
 use actkern::{DType, KernelInfo};
+use actkern_harness::form::Form;
 use libtest_mimic::{Failed, Trial};
 
 use crate::checksums::{REWRITE, checksum, promises_bits};
@@ -26,12 +27,13 @@ pub fn trials() -> Vec<Trial> {
 
 /// The f32 kernels with a method of their own that no dispatch table holds.
 fn variants() -> impl Iterator<Item = &'static KernelInfo> {
-    let picks = CATALOG.tables.iter().flat_map(|table| table.rows());
+    let picks = CATALOG.tables().flat_map(|table| table.picks());
     let picks: Vec<&str> = picks.map(|pick| pick.name()).collect();
     CATALOG.kernels().filter(move |kernel| {
         let is_inexact = CATALOG.op(kernel.op()).is_some_and(|op| op.ceiling > 0.5);
         kernel.dtype() == DType::F32
             && is_inexact
+            && Form::of(kernel).is_some()
             && promises_bits(kernel.isa())
             && !picks.contains(&kernel.name())
     })

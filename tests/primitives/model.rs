@@ -112,6 +112,10 @@ impl Machine {
         self.round(self.read(a) / self.read(b))
     }
 
+    pub fn sqrt(self, a: f32) -> f32 {
+        self.round(self.read(a).sqrt())
+    }
+
     pub fn fma(self, a: f32, b: f32, c: f32) -> f32 {
         if !self.fuses {
             return self.add(self.mul(a, b), c);

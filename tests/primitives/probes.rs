@@ -9,6 +9,8 @@ probes! {
         mul: "a * b" => |Case { m, a, b, .. }| Value(m.mul(a, b));
         div: "a / b" => |Case { m, a, b, .. }| Value(m.div(a, b));
         div_over_b: "c / a" => |Case { m, a, c, .. }| Value(m.div(c, a));
+        sqrt: "sqrt(a)" => |Case { m, a, .. }| Value(m.sqrt(a));
+        rsqrt: "rsqrt(a)" => |Case { m, a, .. }| Value(m.div(1.0, m.sqrt(a)));
         neg: "-a" => |Case { a, .. }| Exactly(-a);
         abs: "abs(a)" => |Case { a, .. }| Exactly(a.abs());
         constant: "a * -0.375" => |Case { m, a, .. }| Value(m.mul(a, -0.375));

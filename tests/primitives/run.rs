@@ -1,23 +1,29 @@
-//! Runs each probe's kernels against its model. It reads `ACTKERN_EXPECT_ISAS` and
-//! `ACTKERN_TEST_ISAS` as the kernel tests do.
+//! Runs each probe's kernels against its model, and puts those of `ops/` through the harness. It reads
+//! `ACTKERN_EXPECT_ISAS`, `ACTKERN_TEST_ISAS` and `ACTKERN_TEST_EFFORT` as the kernel tests do.
 
+mod calls;
 mod model;
 mod operands;
+mod references;
 
 use std::collections::BTreeSet;
 use std::env;
 use std::process::ExitCode;
-use std::sync::Mutex;
+use std::sync::{LazyLock, Mutex};
 
+use actkern::__private::Buffer;
 use actkern::{DType, Isa, KernelInfo};
+use actkern_harness::check::{Checker, Effort};
 use libtest_mimic::{Arguments, Failed, Trial};
 
-use crate::actkern_generated::CATALOG;
 use crate::model::Expected::{self, *};
 use crate::model::Machine;
 use crate::operands::widen;
+use crate::ops::actkern_generated::CATALOG;
 
-actkern::include_ops!();
+mod ops {
+    actkern::include_ops!();
+}
 
 /// Specs must name a reference, and probes have models instead.
 fn no_reference(_: f64, _: f64, _: f64, _: f64) -> f64 {
@@ -58,10 +64,18 @@ fn integer(bits: i32) -> Expected {
 /// The ISA of each kernel that has run.
 static RAN: Mutex<Vec<Isa>> = Mutex::new(Vec::new());
 
+static CHECKER: LazyLock<Checker> = LazyLock::new(|| {
+    let is_emulated = env::var_os("ACTKERN_TEST_EFFORT").is_some_and(|effort| effort == "emulated");
+    Checker::new(CATALOG, if is_emulated { Effort::Emulated } else { Effort::Native })
+});
+
 fn main() -> ExitCode {
     let arguments = Arguments::from_args();
     let tested = isas_named_by("ACTKERN_TEST_ISAS");
-    let mut trials = vec![Trial::test("isas_are_as_expected", isas_are_as_expected)];
+    let mut trials = vec![
+        Trial::test("isas_are_as_expected", isas_are_as_expected),
+        Trial::test("streams_are_found_by_name", calls::streams_are_found_by_name),
+    ];
     trials.extend(CATALOG.kernels().map(|kernel| {
         let isa = kernel.isa();
         let is_wanted = tested.as_ref().is_none_or(|names| names.contains(isa.name()));
@@ -95,7 +109,15 @@ fn isas_are_as_expected() -> Result<(), Failed> {
 }
 
 fn check(kernel: &'static KernelInfo) -> Result<(), Failed> {
-    let probe = PROBES.iter().find(|probe| probe.name == kernel.op()).ok_or("no such probe")?;
+    match PROBES.iter().find(|probe| probe.name == kernel.op()) {
+        Some(probe) => check_against_model(kernel, probe)?,
+        None => CHECKER.check(kernel)?,
+    }
+    RAN.lock()?.push(kernel.isa());
+    Ok(())
+}
+
+fn check_against_model(kernel: &'static KernelInfo, probe: &Probe) -> Result<(), Failed> {
     let (dtype, machines) = (kernel.dtype(), Machine::all_for(kernel));
     let pairs = if probe.name == "probe_round_trip" {
         operands::all_halves()
@@ -135,7 +157,6 @@ fn check(kernel: &'static KernelInfo) -> Result<(), Failed> {
     if judged < 500 {
         return Err(format!("only {judged} cases are within the contract").into());
     }
-    RAN.lock()?.push(kernel.isa());
     Ok(())
 }
 
@@ -152,15 +173,10 @@ fn run<T: Copy + Default + Into<u32>>(
     let [a, b] = [0, 1].map(|side| pairs.iter().map(|pair| narrow(pair[side])).collect::<Vec<T>>());
     let mut y = vec![T::default(); pairs.len()];
     let params = [c, d, 0.0, 0.0];
-    // SAFETY: the CPU and the element size are checked above, and the three buffers are equally long.
-    unsafe {
-        (kernel.row().run)(
-            y.len(),
-            a.as_ptr().cast(),
-            y.as_mut_ptr().cast(),
-            &params,
-            b.as_ptr().cast(),
-        );
-    }
+    let starts = [a.as_ptr().cast_mut(), y.as_mut_ptr(), b.as_ptr().cast_mut()];
+    let buffers = starts.map(|start| Buffer { start: start.cast(), stride: 0 });
+    // SAFETY: the CPU and the element size are checked above. A probe's streams are `x`, `y` and
+    // `b`, and each buffer is one row of the same length, which is not 0.
+    unsafe { (kernel.facts().run)(y.len(), buffers.as_ptr(), params.as_ptr().cast(), 1) };
     Ok(y.into_iter().map(Into::into).collect())
 }

@@ -58,6 +58,14 @@ macro_rules! probes {
 }
 include!("probes.rs");
 
+/// Ops that probe signatures and passes. The harness judges them against their references.
+const WHOLE_OPS: [(&str, &str); 4] = [
+    ("ops/forms.toml", include_str!("ops/forms.toml")),
+    ("ops/none.toml", include_str!("ops/none.toml")),
+    ("ops/normalize.toml", include_str!("ops/normalize.toml")),
+    ("ops/streams.toml", include_str!("ops/streams.toml")),
+];
+
 /// The path and text of each file.
 pub fn files() -> Vec<(String, String)> {
     let ops = PROBES
@@ -69,7 +77,8 @@ pub fn files() -> Vec<(String, String)> {
     };
     let tables =
         [4, 8, 16, 32].map(table).concat() + "tables.INTEGERS.values = [7, -1, 0x7f800001, 0]\n";
-    ops.chain([("math/tables.toml".to_owned(), tables)]).collect()
+    let whole_ops = WHOLE_OPS.map(|(path, text)| (path.to_owned(), text.to_owned()));
+    ops.chain(whole_ops).chain([("math/tables.toml".to_owned(), tables)]).collect()
 }
 
 fn op(needs: Needs, formula: &str) -> String {

@@ -31,17 +31,17 @@ fn lookups(text: &str) -> Vec<u32> {
 fn the_default_set_is_the_pick_and_the_pins() {
     let checkout = checkout("{ unroll = [64, 32, 96, 160], pin = [96] }");
     let files = checkout.files();
-    assert_eq!(lookups(&files["dispatch.rs"]), [64]);
+    assert_eq!(lookups(&files["tables.rs"]), [64]);
     assert_eq!(lookups(&files["tests.rs"]), [64, 96]);
-    assert_eq!(lookups(&files["byte_benches.rs"]), [64, 96]);
+    assert_eq!(lookups(&files["benches.rs"]), [64, 96]);
 
     let swept = checkout.swept_files("u8_lut_*");
     assert_eq!(lookups(&swept["tests.rs"]), [64, 32, 96, 160]);
-    assert_eq!(swept["dispatch.rs"], files["dispatch.rs"]);
+    assert_eq!(swept["tables.rs"], files["tables.rs"]);
 
     checkout.write(TUNED, tuned("picks.u8_lut_avx2_x160 = 0.1"));
     let files = checkout.files();
-    assert_eq!(lookups(&files["dispatch.rs"]), [160]);
+    assert_eq!(lookups(&files["tables.rs"]), [160]);
     assert_eq!(lookups(&files["tests.rs"]), [96, 160]);
 }
 
@@ -49,7 +49,8 @@ fn the_default_set_is_the_pick_and_the_pins() {
 fn faulty_picks() {
     let checkout = checkout("{ unroll = [64, 32] }");
     checkout.write(TUNED, tuned("picks.u8_lut_avx2_x96 = 0.1"));
-    assert_has(&checkout.error(), "unknown kernel");
+    assert_has(&checkout.warnings().concat(), "no spec lists `u8_lut_avx2_x96`");
+    assert_eq!(lookups(&checkout.files()["tables.rs"]), [64]);
     checkout.write(TUNED, tuned("picks = { u8_lut_avx2_x32 = 0.1, u8_lut_avx2_x64 = 0.1 }"));
     assert_has(&checkout.error(), "duplicate pick");
 }

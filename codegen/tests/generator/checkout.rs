@@ -41,7 +41,8 @@ impl Checkout {
                 checkout.write(&format!("{folder}/{path}"), text);
             }
         }
-        for path in ["kernel-specs/math/convert.toml", "kernel-specs/math/fallbacks.toml"] {
+        for name in ["convert", "fallbacks", "rows"] {
+            let path = &format!("kernel-specs/math/{name}.toml");
             checkout.write(path, fs::read(real_root().join(path)).unwrap());
         }
         files.iter().for_each(|(path, text)| checkout.write(path, text));
@@ -110,6 +111,22 @@ pub fn read_tree(folder: &Path) -> Files {
         }
     }
     files
+}
+
+/// The line that starts with `start`.
+#[track_caller]
+pub fn line_of<'a>(text: &'a str, start: &str) -> &'a str {
+    let found = text.lines().find(|line| line.starts_with(start));
+    found.unwrap_or_else(|| panic!("no line starts with {start:?} in:\n{text}"))
+}
+
+/// The kernels in a family's dispatch table, best ISA first.
+#[track_caller]
+pub fn picks(files: &Files, family: &str) -> Vec<String> {
+    let start = format!("table!({}, present![", family.to_uppercase());
+    let (_, rest) = files["tables.rs"].split_once(&start).expect("the family has no table");
+    let paths = rest.split_once(']').unwrap().0.split(',');
+    paths.filter_map(|path| Some(path.split_once("::")?.1.to_lowercase())).collect()
 }
 
 #[track_caller]

@@ -122,13 +122,13 @@ fn an_earlier_output_in_a_subfolder_is_not_its_own() {
 #[test]
 fn an_edited_or_copied_file_is_the_users() {
     let checkout = generated_checkout();
-    let original = &read_tree(&checkout.path("generated"))["ops/demo.rs"];
+    let original = &read_tree(&checkout.path("generated"))["types.rs"];
     let edited = format!("{original}// Mine.\n");
     for (path, text, cause) in [
-        ("generated/ops/demo.rs", edited.as_str(), "demo.rs was edited"),
-        ("generated/ops/demo.rs", "// Mine.", "demo.rs is not a generated file"),
-        ("generated/ops/mine.rs", &edited, "mine.rs was edited"),
-        ("generated/ops/mine.rs", original, "mine.rs was edited or moved"),
+        ("generated/types.rs", edited.as_str(), "types.rs was edited"),
+        ("generated/types.rs", "// Mine.", "types.rs is not a generated file"),
+        ("generated/kernels/mine.rs", &edited, "mine.rs was edited"),
+        ("generated/kernels/mine.rs", original, "mine.rs was edited or moved"),
     ] {
         checkout.write(path, text);
         assert_refused(&checkout, &[], cause);

@@ -19,7 +19,7 @@ fn an_unroll_adds_its_kernel_test_and_bench_under_sweep_and_nothing_else() {
 
     let (before, after) = (before.swept_files("*"), after.swept_files("*"));
     let paths = changed(&before, &after);
-    assert_eq!(paths, ["benches.rs", "kernels/avx2/demo.rs", "kernels/avx2/mod.rs", "tests.rs"]);
+    assert_eq!(paths, ["benches.rs", "catalog.rs", "kernels/avx2/demo.rs", "tests.rs"]);
     for path in paths {
         let mut old_lines = before[path].lines().peekable();
         let added: Vec<&str> =
@@ -27,7 +27,7 @@ fn an_unroll_adds_its_kernel_test_and_bench_under_sweep_and_nothing_else() {
         assert_eq!(old_lines.next(), None, "{path} lost a line");
         assert_has(&added.concat().to_lowercase(), "f32_demo_avx2_x24");
     }
-    assert_has(&after["kernels/avx2/demo.rs"], "[0 1 2](");
+    assert_has(&after["kernels/avx2/demo.rs"], "[0 1 2] ");
     for list in ["tests.rs", "benches.rs"] {
         assert_eq!(after[list].lines().count(), before[list].lines().count() + 1);
     }
@@ -41,29 +41,29 @@ fn a_pin_or_a_pattern_adds_one_kernel_and_leaves_dispatch_alone() {
     assert!(!pinned["tests.rs"].contains("f32_demo_avx2_x16"));
     assert!(pinned == plain.swept_files("*demo_avx2_x8"));
     assert!(pinned == plain.swept_files("f??_demo_avx2_x?"));
-    assert_eq!(plain.swept_files("*")["dispatch.rs"], plain.files()["dispatch.rs"]);
+    assert_eq!(plain.swept_files("*")["tables.rs"], plain.files()["tables.rs"]);
 }
 
 #[test]
-fn a_tuned_pick_replaces_the_usual_one() {
+fn a_tuned_pick_replaces_the_default_one() {
     let checkout = with_unrolls("8, 32", "");
-    assert_has(&checkout.files()["dispatch.rs"], "F32_DEMO_AVX2_X32");
+    assert_has(&checkout.files()["tables.rs"], "F32_DEMO_AVX2_X32");
     checkout.write(
         "kernel-specs/tuned.toml",
         "format = 1\n[[tuned]]\nisa = 'avx2'\ncpu = 'any'\nmethod = 'measured'\npicks.f32_demo_avx2_x8 = 1.0",
     );
-    let dispatch = &checkout.files()["dispatch.rs"];
+    let dispatch = &checkout.files()["tables.rs"];
     assert_has(dispatch, "F32_DEMO_AVX2_X8");
     assert!(!dispatch.contains("F32_DEMO_AVX2_X32"));
 }
 
 #[test]
-fn a_list_without_the_usual_variant_leaves_dispatch_alone() {
-    let usual = op_with("formulas = { p = 'fma(x, x, 1)', q = 'x' }\nvariants.f32 = ['p']\n");
+fn a_list_without_the_default_variant_leaves_dispatch_alone() {
+    let default = op_with("formulas = { p = 'fma(x, x, 1)', q = 'x' }\nvariants.f32 = ['p']\n");
     let list = "[[kernels]]\nisa = ['scalar', 'avx2']\nvariants = ['q']";
-    let listed = Checkout::with(&[(OP, &(usual.clone() + list))]).swept_files("*");
-    assert_has(&listed["dispatch.rs"], "F32_DEMO_AVX2_P_X32");
-    assert_eq!(listed["dispatch.rs"], Checkout::with(&[(OP, &usual)]).files()["dispatch.rs"]);
+    let listed = Checkout::with(&[(OP, &(default.clone() + list))]).swept_files("*");
+    assert_has(&listed["tables.rs"], "F32_DEMO_AVX2_P_X32");
+    assert_eq!(listed["tables.rs"], Checkout::with(&[(OP, &default)]).files()["tables.rs"]);
     assert_has(&listed["tests.rs"], "f32_demo_avx2_q_x32");
 }
 
@@ -72,7 +72,9 @@ fn a_formula_reaches_every_back_end() {
     let files = |formula| Checkout::with(&[(OP, &op(formula))]).files();
     let (before, after) = (files("x * 2"), files("x * 3"));
     let of_the_op: Vec<&String> = after.keys().filter(|path| path.contains("demo")).collect();
-    assert_eq!(changed(&before, &after), of_the_op);
+    let mut changed = changed(&before, &after);
+    assert_eq!(changed.pop(), Some("types.rs"), "its rustdoc shows the formula");
+    assert_eq!(changed, of_the_op);
     assert_has(&after["kernels/avx/demo.rs"], "_mm256_set1_ps(3.0)");
     for arch in ["aarch64/demo_sve", "arm/demo_neon", "riscv64/demo_rvv"] {
         assert_has(&after[&format!("asm/{arch}.S")], "0x40400000");

@@ -28,10 +28,11 @@ macro_rules! faulty_ops {
     ($($name:ident: $text:expr => $message:literal, $hint:literal;)+) => {$(
         #[test]
         fn $name() {
-            assert_refused(&[(OP, &$text)], $message, $hint);
+            $crate::errors::assert_refused(&[($crate::checkout::OP, &$text)], $message, $hint);
         }
     )+};
 }
+pub(crate) use faulty_ops;
 
 fn list(lines: &str) -> String {
     op_with(&format!("[[kernels]]\n{lines}"))
@@ -134,31 +135,14 @@ fn references_that_rust_takes_are_kept() {
         paths.map(|path| (path, path)).into_iter().chain([("a::gen", "a::r#gen")])
     {
         let files = Checkout::with(&[(OP, &op_with(&format!("reference = '{path}'")))]).files();
-        assert_has(&files["ops/demo.rs"], &format!(" {written}(x)"));
+        assert_has(&files["definitions.rs"], &format!(" {written}(x)"));
     }
 }
 
 #[test]
 fn a_range_need_not_hold_where_its_condition_is_false() {
     let spec = op_with("params.a = -1\nrules = { when = 'a > 0', range = ['-a', 'a'] }");
-    assert_has(&Checkout::with(&[(OP, &spec)]).files()["ops/demo.rs"], "[-p[0], p[0]]");
-}
-
-#[test]
-fn an_entry_that_displaces_a_pick_is_blamed_and_its_hint_works() {
-    let picks = "format = 1\n[[tuned]]\nisa = 'avx2'\ncpu = ''\nmethod = 'measured'\n\
-                 picks = { f32_demo_avx2_b_x16 = 1.0, f16_demo_avx2_a_x48 = 1.0 }";
-    let spec = |entry: &str| {
-        let keys = "dtypes = ['f32', 'f16']\nmax_ulp.f16 = 1\nformulas = { a = 'x', b = '-x' }";
-        op_with(&format!("{keys}\nvariants.f32 = ['a', 'b']\n[[kernels]]\nisa = 'avx2'\n{entry}"))
-            .replace("f32 = 1", "f32 = 0.5")
-    };
-    let tuned = ("kernel-specs/tuned.toml", picks);
-    let (lone, mended) = (spec("unroll = [«128»]"), "unroll = [16, 48, 128]");
-    assert_refused(&[tuned, (OP, &lone)], "entry leaves out `f16_demo_avx2_a_x48`", mended);
-    let one_variant = spec("variants = ['a']\nunroll = [«16», 48]");
-    assert_refused(&[tuned, (OP, &one_variant)], "leaves out `f32_demo_avx2_b_x16`", "add `b`");
-    assert_has(&Checkout::with(&[tuned, (OP, &spec(mended))]).files()["dispatch.rs"], "AVX2_B_X16");
+    assert_has(&Checkout::with(&[(OP, &spec)]).files()["definitions.rs"], "[-p[0], p[0]]");
 }
 
 #[test]
@@ -203,8 +187,6 @@ fn faulty_tables() {
 #[test]
 fn faulty_tuning() {
     const TUNED: &str = "kernel-specs/tuned.toml";
-    let pick = "format = 1\n[[tuned]]\nisa = 'avx'\ncpu = ''\nmethod = 'measured'\npicks.«f32_demo_avx_x33» = 1.0";
-    assert_refused(&[(TUNED, pick)], "unknown kernel", "`f32_demo_avx_x32`?");
     assert_refused(&[(TUNED, "format = «2»")], "only format 1", "upgrade");
 }
 

@@ -49,6 +49,7 @@ fn near_misses_of_a_specs_name_or_place_are_refused() {
     assert_unread("ops/new/deeper/other.toml", &users_op(), "move it to");
     assert_unread("op/other.toml", &users_op(), "belong in `ops`");
     assert_unread("maths/shared.toml", "constants.C = 1", "belong in `math`");
+    assert_unread("passes/total.toml", &users_op(), "one formula in `ops`");
     let only = Checkout::with(&[("user/Ops/mine.toml", &users_op())]);
     assert_has(&only.error(), "belong in `ops`");
 }
@@ -68,7 +69,7 @@ fn what_may_be_put_aside_gets_a_warning() {
     assert_has(&copy.warnings().concat(), "only `tuned.toml` is");
 
     let shouted = with("ops/other.TOML", &users_op());
-    assert!(shouted.files().contains_key("ops/other.rs"));
+    assert!(shouted.files().contains_key("kernels/scalar/other.rs"));
     assert_has(&shouted.warnings().concat(), "`other.toml`");
 }
 

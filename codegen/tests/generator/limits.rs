@@ -115,10 +115,10 @@ fn kernels_of_one_op() {
     let formulas = joined(200, "\n", |at| format!("formulas.v{at} = 'x'"));
     let variants = joined(200, ", ", |at| format!("'v{at}'"));
     let unrolls = joined(64, ", ", |at| (at + 1).to_string());
-    let usual = format!("variants.f32 = [{variants}]");
+    let defaults = format!("variants.f32 = [{variants}]");
     let listed =
         format!("[[kernels]]\nisa = 'scalar'\nvariants = [{variants}]\nunroll = [{unrolls}]");
-    for lists in [usual, listed] {
+    for lists in [defaults, listed] {
         assert_over_limit(
             &[(OP, &op_with(&format!("{formulas}\n{lists}")))],
             "limit of 5000 kernels",

@@ -59,7 +59,7 @@ fn xor_of_patterns_integers_and_masks_is_kept() {
     }
     let spec = op_with("params.a = 1\nvalid = 'a > 0 ^ a > 2'");
     assert_has(
-        &Checkout::with(&[(OP, &spec)]).files()["ops/demo.rs"],
+        &Checkout::with(&[(OP, &spec)]).files()["definitions.rs"],
         "(p[0] > 0.0) ^ (p[0] > 2.0)",
     );
 }

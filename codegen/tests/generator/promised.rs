@@ -23,5 +23,5 @@ fn each_promised_call_takes_its_variants() {
     let generator = Generator { specs: Some(checkout.path("user")), ..Generator::new(real_root()) };
     let files = generate(&generator).unwrap_or_else(|error| panic!("{error}"));
     assert!(names.len() > 100);
-    assert!(names.iter().all(|name| files.contains_key(&format!("ops/{name}.rs"))));
+    assert!(names.iter().all(|name| files.contains_key(&format!("kernels/scalar/{name}.rs"))));
 }

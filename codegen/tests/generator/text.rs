@@ -8,7 +8,7 @@ const SPEC: &str = "doc = '''\nGröße, 漢字 and 🦀.\nMore.'''\nmax_ulp.f32 
 #[test]
 fn bom_and_crlf_change_nothing() {
     let plain = Checkout::with(&[(OP, SPEC)]).files();
-    assert_has(&plain["ops/demo.rs"], "/// Größe, 漢字 and 🦀.\n/// More.\n");
+    assert_has(&plain["types.rs"], "/// Größe, 漢字 and 🦀.\n/// More.\n");
     let windows = format!("\u{feff}{}", SPEC.replace('\n', "\r\n"));
     assert!(Checkout::with(&[(OP, &windows)]).files() == plain);
 }
@@ -72,7 +72,7 @@ fn doc_text_stays_text() {
     assert!(tame.keys().eq(wild.keys()));
     tame.iter().for_each(|(path, text)| assert_eq!(code(text), code(&wild[path]), "{path}"));
 
-    let text = &wild["ops/demo.rs"];
+    let text = &wild["types.rs"];
     assert_has(text, "{{ 6 * 7 }} {% if %}");
     assert!(!text.contains(['\r', '\t', '\0', '\u{1b}', '\u{2028}', '\u{202e}']), "{text}");
     let outside_code_spans = text.split('`').step_by(2).collect::<String>().replace("\\<", "");

@@ -94,8 +94,8 @@ fn faults() {
     assert_refused(&[(mine, &users_op("«mine(x)»"))], "mine -> mine", "itself");
     assert_refused(&[(math, "public = [«'a'»]\nconstants.a = 1")], "publish", "remove");
     assert_refused(&[(MATH, "public = [«'ab'»]\nconstants.abc = 1")], "unknown name", "`abc`");
-    let pass = format!("«»{}pass.store = true", users_op("x"));
-    assert_refused(&[("user/passes/mine.toml", &pass)], "have passes", "runtime");
+    let internal = format!("«»{}internal = true", users_op("x"));
+    assert_refused(&[(mine, &internal)], "`internal`", "remove");
     assert_refused(&[(math, "fallbacks.«add» = 'a'")], "fallbacks", "a block");
 }
 

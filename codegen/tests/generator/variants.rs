@@ -28,7 +28,7 @@ fn expand(specs: &[(&str, &str)]) -> Files {
 fn constants(files: &Files, isa: &str, family: &str) -> BTreeSet<String> {
     let text = &files[&format!("kernels/{isa}/{}.rs", family.split('_').nth(1).unwrap())];
     let (_, kernel) = text.split_once(&format!("kernel!({family}_{isa}_")).unwrap();
-    let (name, _) = kernel.split_once("run(").unwrap().1.split_once('[').unwrap();
+    let (name, _) = kernel.split_once('(').unwrap().1.split_once('[').unwrap();
     let (_, rest) = text.split_once(&format!("macro_rules! {name} {{")).unwrap();
     let splats = rest.split_once("\n}\n").unwrap().0.split("set1_ps(").skip(1);
     let constants =

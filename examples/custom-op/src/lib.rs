@@ -1,4 +1,4 @@
-//! Two activations that actkern lacks, from the specs in `kernel-specs/`.
+//! Ops that actkern lacks, from the specs in `kernel-specs/`.
 //!
 //! ```
 //! use actkern::Activation;
@@ -21,4 +21,13 @@ fn softcap(x: f64, cap: f64) -> f64 {
 
 fn capped_exp(x: f64) -> f64 {
     x.clamp(f64::NEG_INFINITY, 11.0).exp()
+}
+
+fn shifted_relu(x: f64, threshold: f64) -> f64 {
+    (x - threshold).clamp(0.0, f64::INFINITY)
+}
+
+fn l2_norm(x: &[f64], epsilon: f64, y: &mut [f64]) {
+    let length = (x.iter().map(|x| x * x).sum::<f64>() + epsilon).sqrt();
+    y.iter_mut().zip(x).for_each(|(y, x)| *y = x / length);
 }

@@ -94,9 +94,52 @@ fn every_form<T: Float>(op: impl Activation, exact: fn(f64) -> f64) {
     assert_close(&run(&|y| op.biased_in_place(y, &x[..9]).unwrap()), biased);
 }
 
+/// Each stream in `T`, with results in `T` and in f32. The last shape crosses a staging block.
+fn builder<T: Float>(op: impl Activation, exact: fn(f64) -> f64) {
+    for (rows, cols) in [(3, 5), (1, 515)] {
+        let (len, x) = (rows * cols, inputs::<T>(2 * rows * cols));
+        let (per_row, bias) = (inputs::<T>(rows), inputs::<T>(cols));
+        let mut fresh = vec![MaybeUninit::<f32>::uninit(); len];
+        let call = op.on(&x[..len]).row_scale(&per_row).row_bias(&per_row).bias(&bias);
+        assert_close(call.times(&x[..len]).write_uninit(&mut fresh).unwrap(), |i| {
+            exact((input(i) + 1.0) * input(i / cols) + input(i % cols)) * input(i)
+        });
+
+        let pair = |i| exact(input(2 * i)) * input(2 * i + 1);
+        let mut fresh = vec![MaybeUninit::<T>::uninit(); len];
+        assert_close(op.on_pairs(&x).write_uninit(&mut fresh).unwrap(), pair);
+        let mut values = x.clone();
+        op.on_pairs_mut(&mut values).write_in_place().unwrap();
+        assert_close(&values, |i| if i % 2 == 0 { pair(i / 2) } else { input(i) });
+
+        let mut values = x.clone();
+        op.on_halves_mut(&mut values, cols, Halves::UpFirst).write_in_place().unwrap();
+        assert_close(&values, |i| match i / cols % 2 {
+            0 => input(i),
+            _ => exact(input(i)) * input(i - cols),
+        });
+    }
+
+    let (x, up, mut y) = (inputs::<T>(LEN), inputs::<T>(7), inputs::<T>(14));
+    let shape = Rows::new(2, 7).with_strides(11, 7);
+    op.on(&x).times_strided(&up, 0).rows(shape).write(&mut y).unwrap();
+    assert_close(&y, |i| exact(input(i / 7 * 11 + i % 7)) * input(i % 7));
+}
+
+fn conversions<X: Float>() {
+    fn check<X: Float, Y: Float>() {
+        let mut y = [Y::new(9.0); LEN];
+        convert(&inputs::<X>(LEN), &mut y);
+        assert_close(&y, input);
+    }
+    check::<X, f32>();
+    check::<X, f16>();
+    check::<X, bf16>();
+}
+
 fn prelu<T: Float>() {
     let slopes = [0.5, 0.25].map(T::new);
-    let cases: [(Layout, usize, fn(usize) -> usize); 4] = [
+    let cases: [(_, _, fn(usize) -> usize); 4] = [
         (Layout::ChannelsFirst { channels: 2, positions: 3 }, 6, |i| i / 3),
         (Layout::ChannelsFirst { channels: 2, positions: 300 }, 600, |i| i / 300),
         (Layout::ChannelsLast { channels: 2 }, LEN, |i| i % 2),
@@ -111,8 +154,8 @@ fn prelu<T: Float>() {
 }
 
 fn softmax<T: Float>() {
-    // Short rows and long ones take different kernels.
-    for (rows, cols) in [(3, 1), (2, 9), (1, 1030)] {
+    // Rows that are interleaved, in one batch and in several, then short ones, and a long one.
+    for (rows, cols) in [(3, 1), (5, 4), (140, 2), (2, 5), (2, 9), (1, 4099)] {
         let x = inputs::<T>(rows * cols);
         let exact = |factor: f64| {
             let weight = move |i| (factor * input(i)).exp();
@@ -133,8 +176,10 @@ fn softmax<T: Float>() {
 
 /// Miri picks the sign and payload of a NaN at random.
 fn every_kernel<T: Float>() {
-    let is_plain =
-        |kernel: &&KernelInfo| kernel.dtype() == T::DTYPE && kernel.form() == Form::Plain;
+    let is_plain = |kernel: &&KernelInfo| {
+        let Signature { streams, folds, .. } = kernel.signature();
+        folds.is_empty() && streams.iter().map(|stream| stream.dtype).eq([T::DTYPE; 2])
+    };
     let runnable = kernels().filter(is_plain).filter(|kernel| kernel.isa().is_supported());
     let mut count = 0;
     for info in runnable {
@@ -158,6 +203,12 @@ macro_rules! for_each_float {
                 every_form::<$type>(Silu, silu);
                 every_form::<$type>(LeakyRelu { alpha: 0.5 }, |x| x.max(0.5 * x));
                 every_kernel::<$type>();
+            }
+
+            #[test]
+            fn options_and_mixed_types() {
+                builder::<$type>(Silu, silu);
+                conversions::<$type>();
             }
 
             #[test]

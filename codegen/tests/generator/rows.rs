@@ -1,0 +1,79 @@
+//! How a row op's formula is cut into passes, and what a row op cannot have.
+
+use crate::checkout::{Checkout, OP, assert_has, line_of, op};
+use crate::errors::faulty_ops;
+
+/// The folds of the signature, and how many routines the RVV kernel has: one for each pass and choice.
+#[track_caller]
+fn folds_and_routines(formula: &str) -> (String, usize) {
+    let files = Checkout::with(&[(OP, &op(formula))]).files();
+    let (_, folds) = line_of(&files["families.rs"], "family!(F32_DEMO:").rsplit_once('[').unwrap();
+    let routines = line_of(&files["kernels/rvv_riscv64/mod.rs"], "    declare!(");
+    (
+        folds.replace(['"', ']', ')', ';'], "").trim_end_matches([',', ' ']).into(),
+        routines.matches("f32_demo").count(),
+    )
+}
+
+#[test]
+fn folds_share_a_pass_unless_one_needs_another() {
+    for (formula, folds, routines) in [
+        ("x / row_sum(x)", "Sum", 2),
+        ("x / row_sum(x) + row_sum(x)", "Sum", 2),
+        ("x * row_sum(x) / row_sum(x * x)", "Sum, Sum", 2),
+        ("d = x - row_mean(x)\nd * rsqrt(row_mean(d * d))", "Sum, Sum", 3),
+        // The sum finds a NaN.
+        ("x - row_max(x)", "Max, Sum", 2),
+        ("s = row_sum(x)\nrow_if(s > 1, x / s, x / row_sum(x * x))", "Sum, Sum", 5),
+    ] {
+        assert_eq!(folds_and_routines(formula), (folds.to_owned(), routines), "{formula}");
+    }
+}
+
+fn sums(count: usize) -> String {
+    (0..count).map(|at| format!("row_sum(x + {at}) + ")).collect::<String>() + "x"
+}
+
+/// `last` within `count` conditions.
+fn conditions(count: usize, last: &str) -> String {
+    let outer = (0..count).map(|at| format!("row_if(s > {at}, -x, "));
+    format!("s = row_sum(x)\n{}{last}{}", outer.collect::<String>(), ")".repeat(count))
+}
+
+#[test]
+fn folds_and_conditions_at_their_limits_work() {
+    // 32-bit ARM has too few registers for so many in one pass.
+    let in_f16 = op(&sums(8)) + "dtypes = ['f16']\nmax_ulp.f16 = 1";
+    assert_has(&Checkout::with(&[(OP, &in_f16)]).files()["tests.rs"], "f16_demo_neon_asm");
+    assert_eq!(folds_and_routines(&sums(8)).0.matches("Sum").count(), 8);
+    assert_eq!(folds_and_routines(&conditions(3, "x")).1, 1 + 3 + 4);
+}
+
+#[test]
+fn a_users_block_hides_a_call_that_came_after_it() {
+    let math = "blocks.row_sum = { args = ['a'], formula = 'a + 1' }\n\
+                blocks.row_if = { args = ['a'], formula = '-a' }\n\
+                blocks.sqrt = { args = ['a'], formula = 'a * a' }";
+    let spec = op("sqrt(row_if(row_sum(x)))") + "reference = 'crate::exact'";
+    let files =
+        Checkout::with(&[("user/ops/mine.toml", &spec), ("user/math/m.toml", math)]).files();
+    assert_has(&files["types.rs"], "impl rt::Activation for Mine");
+    assert!(!files["kernels/avx/mine.rs"].contains("sqrt_ps"));
+}
+
+faulty_ops! {
+    too_many_folds: format!("«»{}", op(&sums(9))) => "limit of 8 folds", "split";
+    too_many_conditions: op(&conditions(3, "row_if(«s < -1», x, s)")) => "limit of 3 conditions", "`select`";
+    condition_that_varies: op("row_if(«x > 0», x, -x)") => "differs within a row", "`select`";
+    condition_that_is_no_mask: op("row_if(«row_sum(x)», x, -x)") => "expected a mask", "comparison";
+    choice_without_a_branch: op("«row_if(row_sum(x) > 0, x)»") => "takes 3 arguments", "spec-format.md";
+    fold_of_two_values: op("«row_sum(x, x)»") => "takes 1 arguments", "spec-format.md";
+    fold_of_a_mask: op("x / row_sum(«x > 0»)") => "found a mask", "select";
+    length_of_something: op("x / «row_length(x)»") => "takes 0 arguments", "spec-format.md";
+    row_op_with_a_gate: op("x / row_sum(x)") + "forms = [«'gated'»]" => "no such form", "`optional`";
+    row_op_with_a_domain: op("x / row_sum(x)") + "rules.domain = ['«0»', '1']" => "no `domain`", "`reach`";
+    row_op_in_half_precision: op("x / row_sum(x)")
+        + "dtypes = ['f16']\nmax_ulp.f16 = 1\n[[kernels]]\nisa = '«neonfp16»'" => "cannot run a row op", "f32";
+    row_op_in_one_variant: op("x") + "formulas.p = 'x / row_sum(x)'\nvariants.f32 = ['', «'p'»]"
+        => "only some", "every formula";
+}
