@@ -3,7 +3,7 @@
 use std::mem::MaybeUninit;
 
 use actkern::Halves::{GateFirst, UpFirst};
-use actkern::{Activation, Elu, Error, Rows, Silu};
+use actkern::{Activation, Elu, Error, Rows, Silu, Softmax};
 use libtest_mimic::Trial;
 
 use crate::samples::untouched;
@@ -19,6 +19,7 @@ pub fn trials() -> Vec<Trial> {
         calls_in_place_are_checked_alike,
         repeated_options_and_invalid_parameters_are_refused,
         shapes_with_no_elements_write_nothing,
+        streams_that_just_fit_are_taken,
     ]
 }
 
@@ -232,5 +233,22 @@ fn shapes_with_no_elements_write_nothing() {
         Silu.on_halves(none, 0, UpFirst),
     ] {
         assert_eq!(call.write::<f32>(&mut []), Ok(()));
+    }
+    assert_eq!(Silu.on(none).rows(Rows::new(0, 4)).bias(none).write(&mut y), Ok(()));
+    for shape in [Rows::new(0, 4), Rows::new(4, 0)] {
+        assert_eq!(
+            Softmax::new().queries(3).mask(ones(5)).apply_rows(none, &mut [], shape),
+            Ok(())
+        );
+    }
+}
+
+fn streams_that_just_fit_are_taken() {
+    let mut y = [0.0_f32; 4];
+    assert_eq!(Silu.on(ones(4)).row_scale(&[0.0_f32, 0.0]).write(&mut y), Ok(()));
+    assert_eq!(y, [0.0; 4]);
+    for mask in [ones(2), ones(4)] {
+        assert_eq!(Softmax::new().mask(mask).apply(ones(4), &mut y, 2), Ok(()));
+        assert_eq!(y, [0.5; 4]);
     }
 }
