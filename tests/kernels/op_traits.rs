@@ -124,9 +124,9 @@ fn a_row_ops_streams_must_fit() {
         (Shares.on(&x, 3).rows(shape), 4, "the row has 2"),
         (Shares.on(&X, 2).rows(Rows::new(usize::MAX / 2 + 1, 2)), 4, "overflows"),
         (dense().input("mask", &X).input("mask", &X), 4, "`mask` was given twice"),
-        (dense().input("weight", &X), 4, "no kernel for streams"),
-        (dense().input("mask", &[f16::ONE; 4]), 4, "no kernel for streams"),
-        (dense().output("mask", &mut [0.0_f32; 4]), 4, "no kernel for streams"),
+        (dense().input("weight", &X), 4, "`weight` is missing, unknown"),
+        (dense().input("mask", &[f16::ONE; 4]), 4, "`mask` is missing, unknown"),
+        (dense().output("mask", &mut [0.0_f32; 4]), 4, "`mask` is missing, unknown"),
     ] {
         assert_refused(cause, len, |y| call.write(y));
     }
