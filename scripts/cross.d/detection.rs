@@ -6,7 +6,7 @@ mod cpu;
 fn main() {
     macro_rules! print_detected {
         ($($name:tt)+) => {
-            $(if cpu::has_features!($name) {
+            $(if cpu::platform::has_feature!($name) {
                 println!($name);
             })+
         };

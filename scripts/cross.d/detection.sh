@@ -10,6 +10,7 @@ copy_detection() {
   mkdir -p "$detection_folder"
   cp -r src/cpu "$parts/detection.rs" "$detection_folder"
   cd "$detection_folder" || exit
+  : >cpu/isa.rs # It needs generated code, and detects nothing.
 }
 
 # compile_detection TARGET [RUSTC_ARG...]: leaves the program `detection` and its LLVM IR.
