@@ -2,7 +2,7 @@
 //! against a call of its own.
 
 use actkern::__private::{OpInfo, Params, Reference, RowFunction};
-use actkern::{KernelInfo, Shape, Stream};
+use actkern::{Isa, KernelInfo, Shape, Stream};
 
 use super::call::{Extent, Layout, Output, Place, Scalars, run_fenced};
 use super::inputs::Bits;
@@ -182,19 +182,23 @@ impl Case {
                 let at = (own_streams..row.len()).find(|&at| self.streams[at].name == name)?;
                 Some(row[at][if self.streams[at].shape == Shape::Row { 0 } else { col }] as f32)
             };
-            let mut x = row[0][col] as f32;
-            if let Some((scale, bias)) = added("row_scale").zip(added("row_bias")) {
-                x = if subject.fused { x.mul_add(scale, bias) } else { x * scale + bias };
-            }
-            let x = f64::from(added("bias").map_or(x, |bias| x + bias));
-            let second = if own_streams > 2 { row[2][col] } else { 0.0 };
-            let last = added("up").map_or(second, f64::from);
-            let exact = judge.after_the_op(self.op.exact(x, second, &self.params), last);
-            if let Some(fault) = judge.check_against(x, last, y, exact).fault {
-                return Err(format!(
-                    "column {col}, at {x:e}, gives {y:e} for {exact:e}, which {fault}"
-                ));
-            }
+            let judge_with = |is_fused: bool| {
+                let mut x = row[0][col] as f32;
+                if let Some((scale, bias)) = added("row_scale").zip(added("row_bias")) {
+                    x = if is_fused { x.mul_add(scale, bias) } else { x * scale + bias };
+                }
+                let x = f64::from(added("bias").map_or(x, |bias| x + bias));
+                let second = if own_streams > 2 { row[2][col] } else { 0.0 };
+                let last = added("up").map_or(second, f64::from);
+                let exact = judge.after_the_op(self.op.exact(x, second, &self.params), last);
+                judge.check_against(x, last, y, exact).fault.map_or(Ok(()), |fault| {
+                    Err(format!("column {col}, at {x:e}, gives {y:e} for {exact:e}, which {fault}"))
+                })
+            };
+            // Relaxed SIMD leaves it to the engine whether a multiply-add is fused.
+            let may_fuse = self.kernel.isa() == Isa::Wasmrelaxedsimd;
+            judge_with(subject.fused)
+                .or_else(|fault| if may_fuse { judge_with(true) } else { Err(fault) })?;
         }
         Ok(())
     }
