@@ -62,7 +62,8 @@ fn the_best_level_of_this_cpu_is_chosen() {
         let found = levels.iter().copied().find(|&isa| isa.is_supported() && is_built(isa));
         found.unwrap_or(Scalar)
     };
-    let elu = [Avx512f, Avx2, Avx, Sse41, Sse2, Sve, Neonfma, Neon, Rvv, Wasmrelaxedsimd, Wasmsimd];
+    let elu =
+        [Avx512f, Avx2, Avx, Sse41, Sse2, Sve, Neonfma, Neon, Rvv, Wasmrelaxedsimd, Wasmsimd, Wasm];
     let picked = Elu { alpha: 1.0 }.kernel::<f32>().info();
     assert_eq!((picked.isa(), picked.tier()), (best(&elu), Tier::Accurate));
 
