@@ -9,7 +9,7 @@ pub use crate::catalog::info::{Facts, Family};
 pub use crate::catalog::list::Catalog;
 pub use crate::catalog::op::Op;
 pub use crate::kernel::bytes::ByteMap;
-pub use crate::kernel::entry::{Buffer, Entry, Params, Routine, Scalars, row_by_row};
+pub use crate::kernel::entry::{Buffer, Entry, Function, Params, Routine, Scalars};
 pub use crate::kernel::interleave::{LONGEST_INTERLEAVED, run_interleaved};
 pub use crate::kernel::lanes::{last_lanes, live_lanes, lookup_lanes, swap_lanes};
 pub use crate::kernel::passes::{Stage, run_stages};

@@ -180,7 +180,7 @@ impl Workload {
         for _ in 0..calls {
             // SAFETY: the CPU runs the kernel. Each of its streams has a buffer of its own, of the
             // right type and shape, the scalars suit that type, and `new` allows no empty call.
-            unsafe { run(self.cols, buffers.as_ptr(), scalars, self.rows) };
+            unsafe { run.call(self.cols, buffers.as_ptr(), scalars, self.rows) };
         }
     }
 

@@ -2,7 +2,7 @@
 
 use core::mem::MaybeUninit;
 
-use super::elementwise::{Work, table_for};
+use super::elementwise::{Work, run_on_two, table_for};
 use super::handle::Kernel;
 use super::on::{On, packed_inputs};
 use super::wrappers::Fast;
@@ -49,13 +49,13 @@ pub trait Activation: Op {
         #[cold]
         #[inline(never)]
         #[track_caller]
-        fn first<T: Element>(op: &impl Activation, x: &[T], y: &mut [T]) {
+        fn first<T: Element>(op: impl Activation, x: &[T], y: &mut [T]) {
             op.kernel().apply(x, y);
         }
 
         match known_kernel(self) {
             Some(kernel) => kernel.apply(x, y),
-            None => first(self, x, y),
+            None => first(*self, x, y),
         }
     }
 
@@ -64,13 +64,13 @@ pub trait Activation: Op {
     fn apply_in_place<T: Element>(&self, values: &mut [T]) {
         #[cold]
         #[inline(never)]
-        fn first<T: Element>(op: &impl Activation, values: &mut [T]) {
+        fn first<T: Element>(op: impl Activation, values: &mut [T]) {
             op.kernel().apply_in_place(values);
         }
 
         match known_kernel(self) {
             Some(kernel) => kernel.apply_in_place(values),
-            None => first(self, values),
+            None => first(*self, values),
         }
     }
 
@@ -132,11 +132,7 @@ pub trait Activation: Op {
     #[inline]
     #[track_caller]
     fn gated<T: Element>(&self, gate: &[T], up: &[T], y: &mut [T]) {
-        gated(
-            self,
-            Call::of_slices(Operand::input("input", gate), Some(Operand::output("output", y))),
-            up,
-        );
+        run_on_two(self, Operand::input("input", gate), up, Some(y));
     }
 
     /// Like [`gated`](Self::gated), writing over the gate.
@@ -147,7 +143,7 @@ pub trait Activation: Op {
     #[inline]
     #[track_caller]
     fn gated_in_place<T: Element>(&self, gate: &mut [T], up: &[T]) {
-        gated(self, Call::of_slices(Operand::output("buffer", gate), None), up);
+        run_on_two(self, Operand::output("buffer", gate), up, None);
     }
 
     /// Like [`gated`](Self::gated), where each row of `x` is `channels` gates and then as many ups.
@@ -288,13 +284,6 @@ fn known_kernel<A: Op, T: Element>(op: &A) -> Option<Kernel<T>> {
 
 const GATED: Options = Options { gated: true, ..Options::NONE };
 const BIAS: Options = Options { bias: true, ..Options::NONE };
-
-#[inline(always)]
-#[track_caller]
-fn gated<'a, A: Op, T: Element>(op: &A, mut call: Call<'a, 3>, up: &'a [T]) {
-    call.push_slice(Operand::input("`up` input", up));
-    Work::of(op, GATED, const { table_for::<A>(GATED, T::DTYPE) }).run(call);
-}
 
 fn gated_halves<A: Op, T: Element>(
     op: &A,

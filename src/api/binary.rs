@@ -1,10 +1,8 @@
 //! The trait of ops with two inputs.
 
-use super::elementwise::{Work, table_for};
+use super::elementwise::run_on_two;
 use super::on::{On, packed_inputs};
 use super::wrappers::Fast;
-use crate::call::checked::Call;
-use crate::call::composed::Options;
 use crate::call::operand::Operand;
 use crate::call::rows::{Halves, Packing};
 use crate::catalog::op::Op;
@@ -45,11 +43,7 @@ pub trait BinaryOp: Op {
     #[inline]
     #[track_caller]
     fn apply<T: Element>(&self, x: &[T], second: &[T], y: &mut [T]) {
-        run(
-            self,
-            Call::of_slices(Operand::input("input", x), Some(Operand::output("output", y))),
-            second,
-        );
+        run_on_two(self, Operand::input("input", x), second, Some(y));
     }
 
     /// Like [`apply`](Self::apply), writing over the first input.
@@ -60,7 +54,7 @@ pub trait BinaryOp: Op {
     #[inline]
     #[track_caller]
     fn apply_in_place<T: Element>(&self, values: &mut [T], second: &[T]) {
-        run(self, Call::of_slices(Operand::output("buffer", values), None), second);
+        run_on_two(self, Operand::output("buffer", values), second, None);
     }
 
     /// The function of two values, with the same bits as the slice forms give.
@@ -87,11 +81,3 @@ pub trait BinaryOp: Op {
 impl<A: BinaryOp> BinaryOp for Fast<A> {}
 #[cfg(feature = "rayon")]
 impl<A: BinaryOp> BinaryOp for super::wrappers::Parallel<A> {}
-
-#[inline(always)]
-#[track_caller]
-fn run<'a, A: Op, T: Element>(op: &A, mut call: Call<'a, 3>, second: &'a [T]) {
-    const SECOND: Options = Options { second: true, ..Options::NONE };
-    call.push_slice(Operand::input("second input", second));
-    Work::of(op, SECOND, const { table_for::<A>(SECOND, T::DTYPE) }).run(call);
-}

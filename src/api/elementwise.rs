@@ -2,11 +2,13 @@
 
 use crate::call::checked::Call;
 use crate::call::composed::Options;
+use crate::call::operand::Operand;
 use crate::call::threads::Threads;
+use crate::catalog::definition::Reference;
 use crate::catalog::dispatch::{Runnable, Table};
 use crate::catalog::info::Tier;
 use crate::catalog::op::Op;
-use crate::kernel::element::DType;
+use crate::kernel::element::{DType, Element};
 use crate::kernel::entry::Params;
 
 /// The most forms that a spec lists, with the op alone.
@@ -90,23 +92,56 @@ impl Work {
     }
 }
 
+/// Runs `op` on `x` and one more slice: the second input of an op that has two, or else `up`.
+///
+/// # Panics
+///
+/// If the lengths differ.
+#[inline(always)]
+#[track_caller]
+pub(super) fn run_on_two<'a, A: Op, T: Element>(
+    op: &A,
+    x: Operand<'a>,
+    other: &'a [T],
+    y: Option<&'a mut [T]>,
+) {
+    let mut call = Call::<3>::of_slices(x, y.map(|y| Operand::output("output", y)));
+    let name = if is_binary::<A>() { "second input" } else { "`up` input" };
+    call.push_slice(Operand::input(name, other));
+    Work::of(op, with_partner::<A>(), const { table_for::<A>(with_partner::<A>(), T::DTYPE) })
+        .run(call);
+}
+
+#[inline(always)]
+pub(super) const fn is_binary<A: Op>() -> bool {
+    const { matches!(A::INFO.reference, Reference::Binary(_)) }
+}
+
+/// The options of a call on `x` and one more input with a value for each element.
+#[inline(always)]
+pub(super) const fn with_partner<A: Op>() -> Options {
+    Options { second: is_binary::<A>(), gated: !is_binary::<A>(), ..Options::NONE }
+}
+
 /// The 16-bit types have one bound, which the fast tier's lost tails would break.
 pub(super) const fn tier_for<A: Op>(output: DType) -> Tier {
     if matches!(output, DType::F32) { A::TIER } else { Tier::Accurate }
 }
 
 /// The table of `A` alone in f32, which any other call can be composed around.
-pub(super) const fn alone<A: Op>(second: bool, output: DType) -> Option<&'static Table> {
-    Options { second, ..Options::NONE }.table(A::TABLES, DType::F32, tier_for::<A>(output))
+pub(super) const fn alone<A: Op>(output: DType) -> Option<&'static Table> {
+    Options { second: is_binary::<A>(), ..Options::NONE }.table(
+        A::TABLES,
+        DType::F32,
+        tier_for::<A>(output),
+    )
 }
 
 /// The table for these options if every stream has one type, and whether it fuses them.
 pub(super) const fn table_for<A: Op>(options: Options, dtype: DType) -> (&'static Table, bool) {
     match options.table(A::TABLES, dtype, tier_for::<A>(dtype)) {
         Some(fused) => (fused, true),
-        None => {
-            (alone::<A>(options.second, dtype).expect("the op's spec does not list f32"), false)
-        }
+        None => (alone::<A>(dtype).expect("the op's spec does not list f32"), false),
     }
 }
 

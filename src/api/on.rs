@@ -3,12 +3,11 @@
 use core::marker::PhantomData;
 use core::mem::MaybeUninit;
 
-use super::elementwise::{Work, alone, forms};
+use super::elementwise::{Work, alone, forms, is_binary};
 use crate::call::checked::Call;
 use crate::call::composed::Options;
-use crate::call::operand::Operand;
+use crate::call::operand::{Operand, initialise};
 use crate::call::rows::{Packing, Rows, exact_len, whole_rows};
-use crate::catalog::definition::Reference;
 use crate::catalog::op::Op;
 use crate::error::Error;
 use crate::kernel::element::Element;
@@ -185,14 +184,12 @@ impl<'a, A: Op, S> On<'a, A, S> {
     /// Runs the call, and gives the number of its results.
     #[inline(always)]
     fn run<X: Element, Y: Element>(self, y: Option<Operand<'_>>) -> Result<usize, Error> {
-        let (op, is_binary) =
-            const { (A::INFO.name, matches!(A::INFO.reference, Reference::Binary(_))) };
+        let (op, is_binary) = (const { A::INFO.name }, is_binary::<A>());
         let is_packed = self.packing != Packing::Alone;
         let has_two_ups = is_packed && !is_binary && self.up.is_some();
         if let Some(option) = self.repeated.or(has_two_ups.then_some("times")) {
             return Err(Error::RepeatedOption { option });
         }
-        self.op.__params().ok_or(Error::InvalidParameters { op })?;
 
         let shape = self.shape.map_or_else(|| self.dense_shape(), Ok)?;
         let results = shape.rows.checked_mul(shape.channels).ok_or(Error::ShapeOverflow)?;
@@ -227,17 +224,13 @@ impl<'a, A: Op, S> On<'a, A, S> {
             None => call.push_partner(),
         };
 
-        let fused = const { &forms::<A>(X::DTYPE, Y::DTYPE) }.iter().map_while(|table| *table);
-        let table = match fused.into_iter().find(|table| table.key() == call.key()) {
-            Some(table) => (table, true),
-            None => {
-                let alone = const {
-                    alone::<A>(matches!(A::INFO.reference, Reference::Binary(_)), Y::DTYPE)
-                };
-                (alone.ok_or(Error::NoSuchForm { op, stream: "x" })?, false)
-            }
-        };
-        Work::of(&self.op, options, table).run(call);
+        let mut fused = const { &forms::<A>(X::DTYPE, Y::DTYPE) }.iter().map_while(|table| *table);
+        let alone = const { alone::<A>(Y::DTYPE) }.map(|table| (table, false));
+        let table = fused.find(|table| table.key() == call.key()).map(|table| (table, true));
+        let table = table.or(alone).ok_or(Error::NoSuchForm { op, stream: "x" })?;
+        let work = Work::of(&self.op, options, table);
+        work.params.ok_or(Error::InvalidParameters { op })?;
+        work.run(call);
         Ok(results)
     }
 }
@@ -258,11 +251,8 @@ impl<'a, A: Op, X: Element> On<'a, A, &'a [X]> {
     ///
     /// Also if `y` has room for more than the results.
     pub fn write_uninit<Y: Element>(self, y: &mut [MaybeUninit<Y>]) -> Result<&mut [Y], Error> {
-        self.shape.map(|shape| shape.check_fills(y.len())).transpose()?;
-        let written = self.run::<X, Y>(Some(Operand::uninit("output", y)))?;
-        assert!(written == y.len());
-        // SAFETY: the call has written as many distinct values of `y` as it has.
-        Ok(unsafe { y.assume_init_mut() })
+        // SAFETY: `run` writes each result to a place of its own, and counts them.
+        unsafe { initialise(y, self.shape, |y| self.run::<X, Y>(Some(y))) }
     }
 }
 

@@ -6,7 +6,7 @@ use core::mem::MaybeUninit;
 use super::elementwise::forms;
 use super::wrappers::Fast;
 use crate::call::checked::Call;
-use crate::call::operand::Operand;
+use crate::call::operand::{Operand, initialise};
 use crate::call::rows::{Packing, Rows, exact_len, whole_rows};
 use crate::call::threads::Threads;
 use crate::catalog::dispatch::Table;
@@ -225,11 +225,8 @@ impl<'a, A: Op, X: Element> OnRows<'a, A, &'a [X]> {
     ///
     /// Also if `y` has room for more than the results.
     pub fn write_uninit<Y: Element>(self, y: &mut [MaybeUninit<Y>]) -> Result<&mut [Y], Error> {
-        self.shape.map(|shape| shape.check_fills(y.len())).transpose()?;
-        let written = self.run::<X, Y>(Some(Operand::uninit("output", y)))?;
-        assert!(written == y.len());
-        // SAFETY: the call has written as many distinct values of `y` as it has.
-        Ok(unsafe { y.assume_init_mut() })
+        // SAFETY: `run` writes each result to a place of its own, and counts them.
+        unsafe { initialise(y, self.shape, |y| self.run::<X, Y>(Some(y))) }
     }
 }
 

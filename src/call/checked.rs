@@ -10,7 +10,7 @@ use crate::catalog::dispatch::Runnable;
 use crate::error::Error;
 use crate::kernel::bytes::ByteMap;
 use crate::kernel::element::DType;
-use crate::kernel::entry::{Buffer, Params, Scalars};
+use crate::kernel::entry::{Buffer, Function, Params, Scalars};
 use crate::kernel::signature::{Key, Shape, Stream};
 
 /// Up to `N` streams over `rows` rows of `cols` elements: `x`, `y`, and then any others.
@@ -200,11 +200,19 @@ impl<'a, const N: usize> Call<'a, N> {
     unsafe fn enter(self, kernel: Runnable, scalars: Scalars) {
         let fits = kernel.info().key == self.key() && !self.is_paired.contains(&true);
         assert!(fits, "the kernel does not have the call's signature");
-        if !self.is_empty() {
-            // A copy, so that the rest of the call need not be in memory.
-            let buffers = self.buffers;
-            // SAFETY: the CPU runs the kernel, which has the streams that this type vouches for.
-            unsafe { (kernel.info().facts().run)(self.cols, buffers.as_ptr(), scalars, self.rows) }
+        // SAFETY: the CPU runs the kernel, which has the streams that this type vouches for.
+        unsafe {
+            match kernel.info().facts().run {
+                _ if self.is_empty() => {}
+                Function::Slice(entry) if self.count == 2 && self.rows == 1 => {
+                    entry(self.cols, self.buffers[0].start, self.buffers[1].start, scalars);
+                }
+                function => {
+                    // A copy, so that the rest of the call need not be in memory.
+                    let buffers = self.buffers;
+                    function.call(self.cols, buffers.as_ptr(), scalars, self.rows);
+                }
+            }
         }
     }
 

@@ -54,6 +54,7 @@ impl Options {
 }
 
 /// The kernels that convert from one float type to another.
+#[inline] // Otherwise every build would compile them.
 pub(crate) const fn conversion(from: DType, to: DType) -> Option<&'static Table> {
     let streams =
         [Stream::new("", from, Shape::Element, false), Stream::new("", to, Shape::Element, true)];

@@ -3,6 +3,8 @@
 use core::marker::PhantomData;
 use core::mem::MaybeUninit;
 
+use super::rows::Rows;
+use crate::error::Error;
 use crate::kernel::element::Storage;
 use crate::kernel::signature::{Shape, Stream};
 
@@ -79,4 +81,21 @@ impl<'a> Operand<'a> {
     pub(crate) fn stride(&self) -> Option<usize> {
         self.stride
     }
+}
+
+/// Gives `y` back initialised, once `run` has written its results there. A `shape` must have as many.
+///
+/// # Safety
+///
+/// If `run` succeeds, it must have written as many distinct values of its operand as it returns.
+#[inline(always)]
+pub(crate) unsafe fn initialise<Y: Storage>(
+    y: &mut [MaybeUninit<Y>],
+    shape: Option<Rows>,
+    run: impl FnOnce(Operand<'_>) -> Result<usize, Error>,
+) -> Result<&mut [Y], Error> {
+    shape.map(|shape| shape.check_fills(y.len())).transpose()?;
+    assert!(run(Operand::uninit("output", y))? == y.len());
+    // SAFETY: that is every value.
+    Ok(unsafe { y.assume_init_mut() })
 }

@@ -45,7 +45,7 @@ impl Rows {
     }
 
     /// Succeeds only if the shape has as many elements as an output of `len`.
-    pub(crate) fn check_fills(&self, len: usize) -> Result<(), Error> {
+    pub(super) fn check_fills(&self, len: usize) -> Result<(), Error> {
         exact_len("output", len, self.rows.checked_mul(self.channels).ok_or(Error::ShapeOverflow)?)
     }
 

@@ -49,7 +49,7 @@ impl<const N: usize> Call<'_, N> {
         // streamed bytes before the fence.
         unsafe {
             let run = |bytes: usize, x, y| {
-                let [x, y] = [x, y].map(|start| Buffer { start, stride: 0 });
+                let [x, y] = Buffer::of_slices(x, y);
                 let parts = [(self.streams[0], x), (self.streams[1], y)];
                 Call::<2>::from_raw(1, bytes >> size.ilog2(), &parts).run(kernel, params);
             };

@@ -27,14 +27,15 @@ impl Runnable {
 
     /// This kernel, unless it would round these parameters. Then the pick for a lower level.
     #[inline(always)]
-    pub(crate) fn serving(self, params: Params, table: &Table) -> Self {
-        if self.0.facts().rounds_params { self.unless_inexact(params, table) } else { self }
+    pub(crate) fn serving(self, [a, b, c, d]: Params, table: &Table) -> Self {
+        if self.0.facts().rounds_params { self.unless_inexact(a, b, c, d, table) } else { self }
     }
 
+    /// As an array, the parameters would be stored before every call, not only before this one.
     #[cold]
     #[inline(never)]
-    fn unless_inexact(self, params: Params, table: &Table) -> Self {
-        if are_exact_in_f16(&params) {
+    fn unless_inexact(self, a: f32, b: f32, c: f32, d: f32, table: &Table) -> Self {
+        if are_exact_in_f16(&[a, b, c, d]) {
             return self;
         }
         table.pick_up_to(Some(self.0.isa().parent().unwrap_or(Isa::Scalar)))

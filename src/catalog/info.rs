@@ -4,7 +4,7 @@ use core::fmt;
 
 use crate::cpu::isa::Isa;
 use crate::kernel::element::DType;
-use crate::kernel::entry::{Entry, Routine};
+use crate::kernel::entry::{Function, Routine};
 use crate::kernel::signature::{Key, Signature};
 
 /// How much accuracy a kernel trades for speed.
@@ -49,7 +49,7 @@ pub struct Facts {
     /// Whether it rounds the parameters to f16, and so serves only those that are exact there.
     pub rounds_params: bool,
     /// The kernel.
-    pub run: Entry,
+    pub run: Function,
     /// The routines behind `run`, if that is in assembly.
     pub assembly: Option<&'static &'static [Routine]>,
 }
@@ -63,7 +63,7 @@ pub struct KernelInfo {
 impl KernelInfo {
     /// # Safety
     ///
-    /// `run` must be sound whenever the obligations of [`Entry`] are met for the family's signature
+    /// `run` must be sound whenever the obligations of [`Entry`](crate::kernel::entry::Entry) are met for the family's signature
     /// and the ISA, and must then write every value of each output.
     #[doc(hidden)]
     pub const unsafe fn new(facts: Facts) -> Self {

@@ -20,6 +20,12 @@ impl Buffer {
     /// Holds a place in an array of buffers.
     pub const UNUSED: Self = Self { start: core::ptr::null_mut(), stride: 0 };
 
+    /// Those of a call on one row.
+    #[inline(always)]
+    pub fn of_slices(x: *mut u8, y: *mut u8) -> [Self; 2] {
+        [Self { start: x, stride: 0 }, Self { start: y, stride: 0 }]
+    }
+
     /// The first value of a row.
     #[inline(always)]
     pub fn row(self, row: usize) -> *mut u8 {
@@ -45,6 +51,9 @@ impl Buffer {
 /// - an output's values are exactly those of an input, or overlap no other value.
 pub type Entry = unsafe fn(usize, *const Buffer, Scalars, usize);
 
+/// What an [`Entry`] takes.
+pub type Arguments = (usize, *const Buffer, Scalars, usize);
+
 /// One pass of a kernel, in assembly. It takes what an [`Entry`] does.
 #[cfg(target_arch = "x86_64")]
 pub type Routine = unsafe extern "sysv64" fn(usize, *const Buffer, Scalars, usize);
@@ -52,25 +61,31 @@ pub type Routine = unsafe extern "sysv64" fn(usize, *const Buffer, Scalars, usiz
 #[cfg(not(target_arch = "x86_64"))]
 pub type Routine = unsafe extern "C" fn(usize, *const Buffer, Scalars, usize);
 
-/// Runs a kernel of `x` and `y` alone on one row after another.
-///
-/// # Safety
-///
-/// As for [`Entry`].
-#[cold]
-#[inline(never)]
-pub unsafe fn row_by_row(
-    cols: usize,
-    buffers: *const Buffer,
-    scalars: Scalars,
-    rows: usize,
-    kernel: Entry,
-) {
-    for row in 0..rows {
-        // SAFETY: the caller vouches for both buffers, and so for each of their rows.
+/// The function behind a kernel.
+#[derive(Clone, Copy)]
+pub enum Function {
+    /// It loops over the rows itself.
+    Rows(Entry),
+    /// An element-wise kernel of `x` and `y` alone, on one row: `(cols, x, y, scalars)`. With all
+    /// that in registers, a call on a few elements is about a tenth quicker.
+    Slice(unsafe fn(usize, *mut u8, *mut u8, Scalars)),
+}
+
+impl Function {
+    /// # Safety
+    ///
+    /// As for [`Entry`].
+    #[inline(always)]
+    pub unsafe fn call(self, cols: usize, buffers: *const Buffer, scalars: Scalars, rows: usize) {
+        // SAFETY: the caller vouches for the buffers, and so for each of their rows.
         unsafe {
-            let one = (*buffers.cast::<[Buffer; 2]>()).map(|buffer| buffer.skip(row, 0));
-            kernel(cols, one.as_ptr(), scalars, 1);
+            match self {
+                Self::Rows(entry) => entry(cols, buffers, scalars, rows),
+                Self::Slice(entry) => {
+                    let [x, y] = *buffers.cast::<[Buffer; 2]>();
+                    (0..rows).for_each(|row| entry(cols, x.row(row), y.row(row), scalars));
+                }
+            }
         }
     }
 }

@@ -5,8 +5,8 @@
 
 use core::mem::MaybeUninit;
 
-use super::entry::{Buffer, Scalars};
-use super::signature::{MOST_STREAMS, Stream};
+use super::entry::{Arguments, Buffer, Entry};
+use super::signature::MOST_STREAMS;
 
 /// Longer rows gain less than the copies cost.
 pub const LONGEST_INTERLEAVED: usize = 4;
@@ -17,27 +17,28 @@ const BLOCK_ELEMENTS: usize = 256;
 ///
 /// # Safety
 ///
-/// As for [`Entry`](super::entry::Entry), with at most [`LONGEST_INTERLEAVED`] columns. `streams`
-/// must be the kernel's, and none may have a value for each row.
+/// As for [`Entry`], with at most [`LONGEST_INTERLEAVED`] columns. `streams`
+/// must have the element size of each of the kernel's, and whether it is an output. None may have a
+/// value for each row.
 #[inline(never)]
 pub unsafe fn run_interleaved<const LANES: usize>(
-    kernel: impl Fn(usize, *const Buffer, Scalars, usize),
-    streams: &[Stream],
-    (cols, buffers, scalars, rows): (usize, *const Buffer, Scalars, usize),
+    kernel: Entry,
+    streams: &[(usize, bool)],
+    (cols, buffers, scalars, rows): Arguments,
 ) {
     let mut scratch = [const { MaybeUninit::<[u32; BLOCK_ELEMENTS]>::uninit() }; MOST_STREAMS];
     let mut blocks = [Buffer::UNUSED; MOST_STREAMS];
-    for ((block, scratch), stream) in blocks.iter_mut().zip(&mut scratch).zip(streams) {
-        let stride = cols * LANES * stream.dtype.size();
+    for ((block, scratch), (size, _)) in blocks.iter_mut().zip(&mut scratch).zip(streams) {
+        let stride = cols * LANES * size;
         *block = Buffer { start: scratch.as_mut_ptr().cast(), stride };
     }
     let batch = BLOCK_ELEMENTS / LONGEST_INTERLEAVED;
     for first in (0..rows).step_by(batch) {
         let count = batch.min(rows - first);
         let copy = |outputs: bool| {
-            for (index, stream) in streams.iter().enumerate() {
-                let copy = match (stream.is_output, stream.dtype.size()) {
-                    (is_output, _) if is_output != outputs => continue,
+            for (index, &(size, is_output)) in streams.iter().enumerate() {
+                let copy = match (is_output, size) {
+                    _ if is_output != outputs => continue,
                     (false, 2) => gather::<u16, LANES>,
                     (false, _) => gather::<u32, LANES>,
                     (true, 2) => scatter::<u16, LANES>,
@@ -48,7 +49,8 @@ pub unsafe fn run_interleaved<const LANES: usize>(
             }
         };
         copy(false);
-        kernel(cols * LANES, blocks.as_ptr(), scalars, count.div_ceil(LANES));
+        // SAFETY: the blocks hold these rows of the kernel's streams, and its inputs are filled.
+        unsafe { kernel(cols * LANES, blocks.as_ptr(), scalars, count.div_ceil(LANES)) };
         copy(true);
     }
 }

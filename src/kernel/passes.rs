@@ -3,7 +3,7 @@
 //! Each routine takes a batch of rows before the next starts, so that short rows do not wait on
 //! their folds. The folds travel between routines as further streams, with a value for each row.
 
-use super::entry::{Buffer, Params, Routine, Scalars};
+use super::entry::{Arguments, Buffer, Params, Routine, Scalars};
 use super::signature::MOST_STREAMS;
 
 /// The most folds of one kernel.
@@ -32,7 +32,7 @@ type Buffers = [Buffer; MOST_STREAMS + 1 + MOST_FOLDS];
 pub unsafe fn run_stages(
     stages: &[Stage],
     streams: usize,
-    (cols, buffers, scalars, rows): (usize, *const Buffer, Scalars, usize),
+    (cols, buffers, scalars, rows): Arguments,
 ) {
     // SAFETY: the caller vouches for the parameters, and for a buffer for each stream.
     let ([a, b, c, d], buffers) =

@@ -4,7 +4,7 @@
 //! the scalar kernel, which runs on the VFP unit, takes just those elements.
 
 use super::element::DType;
-use super::entry::{Buffer, Entry, Params, Routine, Scalars};
+use super::entry::{Arguments, Buffer, Function, Params, Routine, Scalars};
 use super::passes::{Stage, run_stages};
 use super::signature::{MOST_STREAMS, Shape, Stream};
 
@@ -15,16 +15,16 @@ const CHUNK: usize = 1024;
 ///
 /// # Safety
 ///
-/// As for [`Entry`]. The CPU must have NEON, and both kernels these streams and no fold.
+/// As for [`Entry`](super::entry::Entry). The CPU must have NEON, and both kernels these streams and no fold.
 pub unsafe fn around_subnormals(
-    (vector, scalar): (Routine, Entry),
+    (vector, scalar): (Routine, Function),
     streams: &[Stream],
-    (cols, buffers, scalars, rows): (usize, *const Buffer, Scalars, usize),
+    (cols, buffers, scalars, rows): Arguments,
 ) {
     // SAFETY: the caller vouches for the call, and each run is a part of one of its rows.
     unsafe {
         if (*scalars.cast::<Params>()).iter().any(|param| param.is_subnormal()) {
-            return scalar(cols, buffers, scalars, rows);
+            return scalar.call(cols, buffers, scalars, rows);
         }
         let mut run = [Buffer::UNUSED; MOST_STREAMS];
         for row in 0..rows {
@@ -52,9 +52,9 @@ pub unsafe fn around_subnormals(
 ///
 /// As for [`run_stages`]. The CPU must have NEON, and both kernels these streams.
 pub unsafe fn rows_around_subnormals(
-    (stages, scalar): (&[Stage], Entry),
+    (stages, scalar): (&[Stage], Function),
     streams: &[Stream],
-    (cols, buffers, scalars, rows): (usize, *const Buffer, Scalars, usize),
+    (cols, buffers, scalars, rows): Arguments,
 ) {
     // SAFETY: the caller vouches for the call, and each run is some of its rows.
     unsafe {
@@ -71,7 +71,7 @@ pub unsafe fn rows_around_subnormals(
             run.iter_mut().zip(buffers).for_each(|(moved, buffer)| *moved = buffer.skip(first, 0));
             let normal = (first..rows).take(CHUNK.div_ceil(cols)).take_while(is_normal).count();
             match normal {
-                0 => scalar(cols, run.as_ptr(), scalars, 1),
+                0 => scalar.call(cols, run.as_ptr(), scalars, 1),
                 _ => run_stages(stages, streams.len(), (cols, run.as_ptr(), scalars, normal)),
             }
             first += normal.max(1);
@@ -86,7 +86,7 @@ pub unsafe fn rows_around_subnormals(
 ///
 /// As for [`around_subnormals`], with buffers of one element.
 unsafe fn one_element(
-    (vector, scalar): (Routine, Entry),
+    (vector, scalar): (Routine, Function),
     output: DType,
     mut buffers: [Buffer; MOST_STREAMS],
     scalars: Scalars,
@@ -100,7 +100,7 @@ unsafe fn one_element(
         buffers[1].start = to_flushed;
         vector(1, buffers.as_ptr(), scalars, 1);
         buffers[1].start = to_kept;
-        scalar(1, buffers.as_ptr(), scalars, 1);
+        scalar.call(1, buffers.as_ptr(), scalars, 1);
         let is_flushed = output != DType::F16 && kept.is_subnormal() && flushed == 0.0;
         y.copy_from_nonoverlapping(if is_flushed { to_flushed } else { to_kept }, size);
     }

@@ -7,13 +7,13 @@
 use core::mem::MaybeUninit;
 use core::ptr::copy_nonoverlapping;
 
-/// Runs `$piece` with `$size` as a constant: the largest power of two in `$bytes`.
+/// Runs `$piece` with `$size` as a constant: the largest power of two in the bytes of `$count` elements.
 macro_rules! with_piece_size {
-    ($bytes:ident < $whole:expr, $element:expr, |$size:ident| $piece:block) => {
-        with_piece_size!(@ $bytes, $whole, $element, $size, $piece, 32 16 8 4 2 1)
+    ($count:ident < $whole:expr, $element:expr, |$size:ident| $piece:block) => {
+        with_piece_size!(@ $count, $whole, $element, $size, $piece, 32 16 8 4 2 1)
     };
-    (@ $bytes:ident, $whole:expr, $element:expr, $size:ident, $piece:block, $($n:literal)+) => {
-        $(if $n < $whole && $n >= $element && ($n == $element || $bytes >= $n) {
+    (@ $count:ident, $whole:expr, $element:expr, $size:ident, $piece:block, $($n:literal)+) => {
+        $(if $n < $whole && $n >= $element && ($n == $element || $count >= $n / $element) {
             const $size: usize = $n;
             $piece
         } else)+ {}
@@ -30,11 +30,11 @@ macro_rules! with_piece_size {
 pub unsafe fn load_up_to<T, V>(x: *const T, count: usize) -> V {
     const { assert!(size_of::<V>().is_power_of_two() && size_of::<V>() <= 64) };
     let (x, bytes) = (x.cast::<u8>(), count * size_of::<T>());
-    if bytes >= size_of::<V>() {
+    if count >= size_of::<V>() / size_of::<T>() {
         // SAFETY: the caller's elements cover a whole vector.
         return unsafe { x.cast::<V>().read_unaligned() };
     }
-    with_piece_size!(bytes < size_of::<V>(), size_of::<T>(), |PIECE| {
+    with_piece_size!(count < size_of::<V>(), size_of::<T>(), |PIECE| {
         let mut vector = MaybeUninit::<V>::zeroed();
         let lanes = vector.as_mut_ptr().cast::<u8>();
         // SAFETY: `PIECE <= bytes`, and two pieces fit in the vector, whose size is a larger power
@@ -58,12 +58,12 @@ pub unsafe fn load_up_to<T, V>(x: *const T, count: usize) -> V {
 pub unsafe fn store_up_to<T, V: Copy>(y: *mut T, count: usize, vector: V) {
     const { assert!(size_of::<V>().is_power_of_two() && size_of::<V>() <= 64) };
     let (y, bytes) = (y.cast::<u8>(), count * size_of::<T>());
-    if bytes >= size_of::<V>() {
+    if count >= size_of::<V>() / size_of::<T>() {
         // SAFETY: the caller's elements cover a whole vector.
         return unsafe { y.cast::<V>().write_unaligned(vector) };
     }
     let lanes = (&raw const vector).cast::<u8>();
-    with_piece_size!(bytes < size_of::<V>(), size_of::<T>(), |PIECE| {
+    with_piece_size!(count < size_of::<V>(), size_of::<T>(), |PIECE| {
         // SAFETY: as for the load.
         unsafe {
             copy_nonoverlapping(lanes, y, PIECE);

@@ -3,7 +3,8 @@
 mod rows;
 
 use actkern::__private::{
-    Buffer, CATALOG, Catalog, Entry, Facts, OpInfo, Params, Reference, Routine, Rules, Scalars,
+    Buffer, CATALOG, Catalog, Entry, Facts, Function, OpInfo, Params, Reference, Routine, Rules,
+    Scalars,
 };
 use actkern::KernelInfo;
 use actkern_harness::check::{Checker, Effort, Outcome};
@@ -100,7 +101,7 @@ fn bounded_kernel(
         variant,
         unroll,
         max_ulp,
-        run,
+        run: Function::Rows(run),
         assembly,
         ..*scalar_pick("f32_exp_scalar").facts()
     })

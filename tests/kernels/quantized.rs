@@ -2,7 +2,7 @@
 
 use std::fmt::Debug;
 
-use actkern::__private::{ByteMap, CATALOG, Catalog, Entry, Facts, Reference};
+use actkern::__private::{ByteMap, CATALOG, Catalog, Entry, Facts, Function, Reference};
 use actkern::{
     Activation, Clamp, Code, DType, Error, Expm1minus, HardSwish, Isa, KernelInfo, LeakyRelu, Log,
     QuantParams, Quantized, Relu, Relu6, Rows, Sigmoid, Tanh,
@@ -328,7 +328,8 @@ fn u8_faulty_kernels_are_caught() {
     static EMPTY: Catalog = Catalog { ops: &[], kernels: &[], tables: &[] };
     let check = |run: Entry| {
         let sound = *kernel_for("lut", Isa::Scalar).facts();
-        let facts = Facts { name: "u8_lut_faulty_x4", unroll: 4, run, ..sound };
+        let facts =
+            Facts { name: "u8_lut_faulty_x4", unroll: 4, run: Function::Rows(run), ..sound };
         // SAFETY: these kernels reach only the harness, which is built to survive their faults.
         let info = unsafe { KernelInfo::new(facts) };
         Checker::new(&EMPTY, Effort::Emulated).check(Box::leak(Box::new(info)))

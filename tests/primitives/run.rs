@@ -177,6 +177,6 @@ fn run<T: Copy + Default + Into<u32>>(
     let buffers = starts.map(|start| Buffer { start: start.cast(), stride: 0 });
     // SAFETY: the CPU and the element size are checked above. A probe's streams are `x`, `y` and
     // `b`, and each buffer is one row of the same length, which is not 0.
-    unsafe { (kernel.facts().run)(y.len(), buffers.as_ptr(), params.as_ptr().cast(), 1) };
+    unsafe { kernel.facts().run.call(y.len(), buffers.as_ptr(), params.as_ptr().cast(), 1) };
     Ok(y.into_iter().map(Into::into).collect())
 }

@@ -17,5 +17,5 @@ pub fn run<T: Float>(kernel: Kernel, params: &Params, x: &[T], second: &[T], y: 
     let starts = [x.as_ptr().cast_mut(), y.as_mut_ptr(), second.as_ptr().cast_mut()];
     let buffers = starts.map(|start| Buffer { start: start.cast(), stride: 0 });
     // SAFETY: the assertions cover the ISA, the streams and the lengths, and `y` is borrowed alone.
-    unsafe { (kernel.facts().run)(y.len(), buffers.as_ptr(), ptr::from_ref(params).cast(), 1) };
+    unsafe { kernel.facts().run.call(y.len(), buffers.as_ptr(), ptr::from_ref(params).cast(), 1) };
 }

@@ -20,7 +20,7 @@ pub struct Facts<'a> {
     max_ulp: String,
     is_eligible: bool,
     rounds_params: bool,
-    needs_half: bool,
+    pub needs_half: bool,
 }
 
 impl<'a> Facts<'a> {

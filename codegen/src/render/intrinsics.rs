@@ -8,12 +8,14 @@ use super::facts::Facts;
 use super::module::{Listing, Module};
 use super::renderer::Renderer;
 use crate::error::Result;
-use crate::lower::rust::formula::{Arm, Body, body};
+use crate::lower::rust::formula::{Path, Section, body};
 use crate::lower::rust::loops::{self, Loops};
+use crate::lower::rust::primitives;
 use crate::lower::text::{f32_literal, fill_operands};
 use crate::plan::Kernel;
 use crate::spec::backend::Part;
 use crate::spec::kinds::{DType, Fold};
+use crate::spec::names::upper_camel_case;
 use crate::spec::signature::Shape;
 use crate::steps::{FoldSteps, Recipe};
 
@@ -22,10 +24,9 @@ struct IsaFile<'a> {
     imports: &'a str,
     features: String,
     lanes: u32,
-    vector: &'a str,
-    /// A vector of `value`.
-    splat: String,
-    prefetch: Option<String>,
+    /// The back end's syntax, for operands called `a` and `b`.
+    syntax: BTreeMap<Part, String>,
+    primitives: Vec<primitives::Function>,
     loops: Vec<Loops>,
     formats: Vec<Format<'a>>,
     folds: Vec<FoldModule>,
@@ -33,10 +34,9 @@ struct IsaFile<'a> {
     distances: Vec<u32>,
     tables: BTreeMap<String, Vec<String>>,
     ops: Vec<&'a str>,
-    kernels: Vec<Facts<'a>>,
 }
 
-/// A module of functions that move vectors of one dtype.
+/// How vectors of one dtype move.
 #[derive(Serialize)]
 struct Format<'a> {
     name: String,
@@ -45,8 +45,8 @@ struct Format<'a> {
     raw: &'a str,
     unpack: String,
     pack: String,
-    widen: Body,
-    narrow: Body,
+    widen: Path,
+    narrow: Path,
     load_masked: Option<&'a str>,
     store_masked: Option<String>,
     pair: Option<Pair<'a>>,
@@ -63,7 +63,7 @@ struct Pair<'a> {
 struct FoldModule {
     name: Fold,
     neutral: String,
-    functions: Vec<(&'static str, Body)>,
+    functions: Vec<(&'static str, Path)>,
 }
 
 #[derive(Default, Serialize)]
@@ -75,13 +75,16 @@ struct OpFile<'a> {
 #[derive(Serialize)]
 struct Formula {
     name: String,
-    arms: Vec<Arm>,
+    sections: Vec<Section>,
+    needs_half: bool,
 }
 
 /// A kernel: positions among the ISA's loops, and the names of a formula and of each stream's format.
 #[derive(Serialize)]
 struct Function<'a> {
     facts: Facts<'a>,
+    /// Which of the runtime's `Function` it is.
+    function: &'static str,
     loops: usize,
     formula: String,
     formats: Vec<String>,
@@ -90,16 +93,20 @@ struct Function<'a> {
 
 pub fn render<'a>(module: &Module<'a>, renderer: &mut Renderer) -> Result<Listing<'a>> {
     let (folder, backend) = (format!("kernels/{}", module.name()), module.backend);
+    for required in [Part::Vector, Part::Mask, Part::Splat] {
+        backend.part(required)?;
+    }
     let mut file = IsaFile {
         imports: backend.imports.trim(),
         features: backend.features.join(","),
         lanes: module.isa.lanes,
-        vector: backend.part(Part::Vector)?,
-        splat: fill_operands(backend.part(Part::Splat)?, &["value"]),
-        prefetch: backend.part(Part::Prefetch).ok().map(|fetch| fill_operands(fetch, &["line"])),
+        syntax: backend
+            .parts()
+            .map(|(part, code)| (part, fill_operands(code, &["a", "b"])))
+            .collect(),
+        primitives: primitives::of(backend),
         distances: (0..module.isa.lanes.ilog2()).rev().map(|round| 1 << round).collect(),
         ops: module.kernels.keys().copied().collect(),
-        kernels: module.all_kernels().map(Facts::of).collect(),
         ..IsaFile::default()
     };
     for (op, kernels) in &module.kernels {
@@ -108,8 +115,9 @@ pub fn render<'a>(module: &Module<'a>, renderer: &mut Renderer) -> Result<Listin
         renderer.write(&format!("{folder}/{op}.rs"), "rust_kernels.rs", &op_file)?;
     }
     // An op's name starts with a letter, so no file of one is called this.
-    renderer.write(&format!("{folder}/_loops.rs"), "rust_loops.rs", &file)?;
-    renderer.write(&format!("{folder}/_fold.rs"), "rust_fold.rs", &file)?;
+    for part in ["primitives", "memory", "fold", "loops"] {
+        renderer.write(&format!("{folder}/_{part}.rs"), &format!("rust_{part}.rs"), &file)?;
+    }
     renderer.write(&format!("{folder}/mod.rs"), "rust_isa.rs", &file)?;
     Ok(module.listing(Vec::new()))
 }
@@ -118,17 +126,20 @@ impl<'a> IsaFile<'a> {
     /// Adds a kernel, and whatever it needs that no earlier one did.
     fn add(&mut self, kernel: &'a Kernel<'a>, op_file: &mut OpFile<'a>) -> Result<()> {
         let (recipe, program, facts) = (&kernel.recipe, &kernel.program, Facts::of(kernel));
-        let (loops, arms) = loops::of(program, recipe.backend, self.lanes)?;
+        let (loops, sections) = loops::of(program, recipe.backend, self.lanes);
         let position =
             self.loops.iter().position(|known| *known == loops).unwrap_or(self.loops.len());
         if position == self.loops.len() {
             self.loops.push(loops);
         }
-        let known = op_file.formulas.iter().find(|known| known.arms == arms);
-        let formula = known.map(|known| known.name.clone()).unwrap_or_else(|| {
-            op_file.formulas.push(Formula { name: kernel.name.clone(), arms });
-            kernel.name.clone()
-        });
+        let formulas = &mut op_file.formulas;
+        let known =
+            formulas.iter().position(|known| known.sections == sections).unwrap_or_else(|| {
+                formulas.push(Formula { name: kernel.name.clone(), sections, needs_half: true });
+                formulas.len() - 1
+            });
+        formulas[known].needs_half &= facts.needs_half;
+        let formula = formulas[known].name.clone();
         for (_, fold) in program.folds() {
             if self.folds.iter().all(|known| known.name != fold) {
                 self.folds.push(fold_module(recipe, fold)?);
@@ -145,20 +156,23 @@ impl<'a> IsaFile<'a> {
             recipe.backend.format_of(dtype).is_ok_and(|(_, memory)| memory.load_masked.is_some())
         };
         let all_have_masks = swept().all(|stream| has_masks(stream.dtype));
+        // Pairs put the elements in another order, so all the streams move them or none.
+        let is_one_type = swept().all(|stream| stream.dtype == program.streams[0].dtype);
         let mut formats = Vec::new();
         for dtype in program.streams.iter().map(|stream| stream.dtype) {
-            let stem = recipe.conversion(dtype).narrow.unwrap_or(dtype.name());
-            let name = format!(
-                "{stem}{}_memory",
-                if has_masks(dtype) && !all_have_masks { "_unmasked" } else { "" }
-            );
+            let (name, uses) = format_name(recipe, dtype, (all_have_masks, is_one_type))?;
             if self.formats.iter().all(|known| known.name != name) {
-                self.formats.push(format(name.clone(), recipe, dtype, all_have_masks)?);
+                self.formats.push(format(name.clone(), recipe, dtype, uses)?);
             }
             formats.push(name);
         }
         op_file.kernels.push(Function {
             facts,
+            function: if program.streams.len() == 2 && !kernel.is_row_op() {
+                "Slice"
+            } else {
+                "Rows"
+            },
             loops: position,
             formula,
             formats,
@@ -170,7 +184,7 @@ impl<'a> IsaFile<'a> {
 
 fn fold_module(recipe: &Recipe<'_>, fold: Fold) -> Result<FoldModule> {
     let FoldSteps { join, subtract, if_finite, keep, .. } = FoldSteps::new(recipe, fold)?;
-    let function = |(name, snippet)| Ok((name, body(&snippet, recipe.backend, &["a", "b"])?));
+    let function = |(name, snippet)| (name, body(&snippet, &["[a]", "[b]"]));
     let functions =
         [("join", join), ("subtract", subtract), ("if_finite", if_finite), ("keep", keep)]
             .into_iter()
@@ -178,19 +192,32 @@ fn fold_module(recipe: &Recipe<'_>, fold: Fold) -> Result<FoldModule> {
     Ok(FoldModule {
         name: fold,
         neutral: f32_literal(fold.neutral()),
-        functions: functions.collect::<Result<_>>()?,
+        functions: functions.collect(),
     })
+}
+
+/// The format's name, and whether it uses masked moves and pairs, of those that are allowed.
+fn format_name(
+    recipe: &Recipe<'_>,
+    dtype: DType,
+    (may_mask, may_pair): (bool, bool),
+) -> Result<(String, (bool, bool))> {
+    let (_, memory) = recipe.backend.format_of(dtype)?;
+    let uses = (may_mask && memory.load_masked.is_some(), may_pair && memory.pair.is_some());
+    let stem = recipe.conversion(dtype).narrow.unwrap_or(dtype.name());
+    let (masked, paired) =
+        (if uses.0 { "_masked" } else { "" }, if uses.1 { "_pairs" } else { "" });
+    Ok((upper_camel_case(&format!("{stem}{masked}{paired}")), uses))
 }
 
 fn format<'a>(
     name: String,
     recipe: &Recipe<'a>,
     dtype: DType,
-    uses_masks: bool,
+    (uses_masks, uses_pairs): (bool, bool),
 ) -> Result<Format<'a>> {
     let (backend, conversion) = (recipe.backend, recipe.conversion(dtype));
     let (_, memory) = backend.format_of(dtype)?;
-    let narrow = body(&recipe.snippet(conversion.narrow)?, backend, &["v"])?;
     let masked = |syntax: &'a Option<String>| syntax.as_deref().filter(|_| uses_masks);
     Ok(Format {
         name,
@@ -202,11 +229,11 @@ fn format<'a>(
             .ok_or_else(|| backend.incomplete("the `raw` type of a memory format"))?,
         unpack: fill_operands(memory.load.as_deref().unwrap_or("{a}"), &["raw"]),
         pack: fill_operands(memory.store.as_deref().unwrap_or("{a}"), &["v"]),
-        widen: body(&recipe.snippet(conversion.widen)?, backend, &["v"])?,
-        narrow,
+        widen: body(&recipe.snippet(conversion.widen)?, &["v"]),
+        narrow: body(&recipe.snippet(conversion.narrow)?, &["v"]),
         load_masked: masked(&memory.load_masked),
-        store_masked: masked(&memory.store_masked).map(|store| fill_operands(store, &["pack(v)"])),
-        pair: memory.pair.as_ref().map(|pair| Pair {
+        store_masked: masked(&memory.store_masked).map(|store| fill_operands(store, &["raw"])),
+        pair: memory.pair.as_ref().filter(|_| uses_pairs).map(|pair| Pair {
             raw: &pair.raw,
             unpack: pair.load.each_ref().map(|load| fill_operands(load, &["raw"])),
             pack: fill_operands(&pair.store, &["first", "second"]),

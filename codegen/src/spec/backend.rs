@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use toml::Spanned;
 
 use super::kinds::DType;
@@ -52,11 +52,15 @@ enum RawPrimitive {
 }
 
 /// What a back end defines besides primitives.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Part {
-    /// Rust: the type of a vector of floats.
+    /// Rust: the types of a vector of floats, of one of integers, and of a comparison's result.
     Vector,
+    Integers,
+    Mask,
+    /// Rust: the type of a shift's `{n}`, if not `i32`.
+    Count,
     /// Rust: a vector of the `f32` `{a}`.
     Splat,
     /// Rust: a vector of the `i32` `{a}`.
@@ -181,6 +185,10 @@ impl Backend {
             .get(&part)
             .map(String::as_str)
             .ok_or_else(|| self.incomplete(&format!("the syntax of {part:?}")))
+    }
+
+    pub fn parts(&self) -> impl Iterator<Item = (Part, &str)> {
+        self.syntax.iter().map(|(&part, code)| (part, code.as_str()))
     }
 
     pub fn incomplete(&self, missing: &str) -> Error {

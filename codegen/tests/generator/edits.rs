@@ -75,7 +75,7 @@ fn a_formula_reaches_every_back_end() {
     let mut changed = changed(&before, &after);
     assert_eq!(changed.pop(), Some("types.rs"), "its rustdoc shows the formula");
     assert_eq!(changed, of_the_op);
-    assert_has(&after["kernels/avx/demo.rs"], "_mm256_set1_ps(3.0)");
+    assert_has(&after["kernels/avx/demo.rs"], "splat(3.0)");
     for arch in ["aarch64/demo_sve", "arm/demo_neon", "riscv64/demo_rvv"] {
         assert_has(&after[&format!("asm/{arch}.S")], "0x40400000");
     }
@@ -86,8 +86,8 @@ fn constants_fold_equal_steps_merge_and_unused_ones_go() {
     let kernel =
         |formula| Checkout::with(&[(OP, &op(formula))]).files()["kernels/avx/demo.rs"].clone();
     let text = kernel("unused = x / 7\n(x + 1 / 4) * (x + 0.25)");
-    assert_eq!(text.matches("_mm256_add_ps").count(), 1, "{text}");
-    assert!(!text.contains("_mm256_div_ps"), "{text}");
+    assert_eq!(text.matches("= add(").count(), 1, "{text}");
+    assert!(!text.contains("div("), "{text}");
     assert_eq!(kernel("1 - x - 2 * x / 3"), kernel("(1 - x) - ((2 * x) / 3)"));
     assert_ne!(kernel("1 - x - 2"), kernel("1 - (x - 2)"));
 }

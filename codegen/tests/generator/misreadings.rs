@@ -103,5 +103,5 @@ fn a_broken_line_never_loses_a_term() {
     }
     let kernel = |formula| checkout(formula).files()["kernels/avx/demo.rs"].clone();
     assert_eq!(kernel("(x * 2\n- 0.5 * x)"), kernel("x * 2 - 0.5 * x"));
-    assert_has(&kernel("y = x * 2\n-y"), "_mm256_mul_ps");
+    assert_has(&kernel("y = x * 2\n-y"), "= mul(");
 }

@@ -28,9 +28,9 @@ fn expand(specs: &[(&str, &str)]) -> Files {
 fn constants(files: &Files, isa: &str, family: &str) -> BTreeSet<String> {
     let text = &files[&format!("kernels/{isa}/{}.rs", family.split('_').nth(1).unwrap())];
     let (_, kernel) = text.split_once(&format!("kernel!({family}_{isa}_")).unwrap();
-    let (name, _) = kernel.split_once('(').unwrap().1.split_once('[').unwrap();
-    let (_, rest) = text.split_once(&format!("macro_rules! {name} {{")).unwrap();
-    let splats = rest.split_once("\n}\n").unwrap().0.split("set1_ps(").skip(1);
+    let (name, _) = kernel.split_once("::<").unwrap().1.split_once(',').unwrap();
+    let (_, rest) = text.split_once(&format!("section!({name}<")).unwrap();
+    let splats = rest.split_once("\n});\n").unwrap().0.split("splat(").skip(1);
     let constants =
         BTreeSet::from_iter(splats.map(|rest| rest.split(')').next().unwrap().to_owned()));
     assert!(constants.len() > 2, "{text}");
@@ -200,6 +200,6 @@ fn a_way_of_reading_tables_that_an_isa_lacks_can_be_removed() {
 fn a_variant_named_like_a_tier_keeps_its_own_formula() {
     let keys = "formulas.fast = 'x * 3'\nvariants = { f32 = ['fast'], f32_fast = [''] }\nmax_ulp.f32_fast = 1";
     let text = &Checkout::with(&[(OP, &(op("x * 2") + keys))]).files()["kernels/avx/demo.rs"];
-    let macros = BTreeSet::from_iter(text.lines().filter(|line| line.starts_with("macro_rules!")));
-    assert_eq!(macros.len(), 2, "{text}");
+    let formulas = BTreeSet::from_iter(text.lines().filter(|line| line.starts_with("enum ")));
+    assert_eq!(formulas.len(), 2, "{text}");
 }

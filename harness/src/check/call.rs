@@ -108,7 +108,7 @@ pub fn run_fenced(
         // SAFETY: the CPU runs the kernel, which has its scalars, and a buffer of the right size for
         // each stream. Only `y` may be an input too, and then it is exactly that.
         crash::blaming(kernel.name(), || unsafe {
-            (kernel.facts().run)(extent.cols, buffers.as_ptr(), scalars, extent.rows)
+            kernel.facts().run.call(extent.cols, buffers.as_ptr(), scalars, extent.rows)
         });
 
         let mut after: Vec<Vec<u32>> = slices.iter().map(Slice::read).collect::<Outcome<_>>()?;

@@ -1,6 +1,6 @@
 //! Faults planted around sound kernels of row ops, conversions, fused forms and bytes.
 
-use actkern::__private::{Buffer, Facts, Scalars};
+use actkern::__private::{Buffer, Facts, Function, Scalars};
 use libtest_mimic::Trial;
 
 use super::{assert_fails, checker, leak, scalar_pick};
@@ -33,12 +33,13 @@ macro_rules! planted {
                 let $buffers =
                     std::slice::from_raw_parts(buffers, KERNEL.signature().streams.len());
                 let $sound = |buffers: &[Buffer], rows| {
-                    (KERNEL.facts().run)($cols, buffers.as_ptr(), scalars, rows)
+                    KERNEL.facts().run.call($cols, buffers.as_ptr(), scalars, rows)
                 };
                 $body;
             }
         }
-        checker(Vec::new()).check(leak(Facts { run, ..*scalar_pick($start).facts() }))
+        checker(Vec::new())
+            .check(leak(Facts { run: Function::Rows(run), ..*scalar_pick($start).facts() }))
     }};
 }
 

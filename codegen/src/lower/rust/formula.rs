@@ -1,224 +1,144 @@
-//! Steps to Rust expressions.
+//! Steps to Rust statements.
 //!
-//! A formula becomes a macro with an arm for each pass. In it each varying step is a tuple with one
-//! field per copy, so the copies of an unrolled loop interleave step by step.
+//! Each step is one call of a primitive on all `N` unrolled copies of its operands. So the copies
+//! interleave step by step, and the compiler checks a formula once however many kernels unroll it.
 
 use serde::Serialize;
 
-use crate::error::Result;
-use crate::lower::text::{f32_literal, fill, fill_operands, operand_index};
-use crate::spec::backend::{Backend, Part, Primitive};
+use crate::lower::text::f32_literal;
+use crate::spec::backend::{Backend, Part};
 use crate::spec::primitive::Type;
 use crate::steps::{Apply, Id, Kind, Program, Snippet, Steps};
 
+/// What one pass, or one step between passes, computes of a formula.
 #[derive(PartialEq, Serialize)]
-pub struct Arm {
-    pub name: String,
+pub struct Section {
     /// The vectors that it takes: streams, by their positions, and then any kept value.
     pub inputs: Vec<String>,
     /// What both paths need; all the steps, without a shortcut.
-    common: Vec<Line>,
-    shortcut: Option<Shortcut>,
+    common: Vec<String>,
+    /// The test, and the path to take if it holds.
+    shortcut: Option<(String, Path)>,
     full: Path,
 }
 
-/// The body of a function.
-#[derive(Serialize)]
-pub struct Body {
-    lines: Vec<Line>,
-    pub result: String,
-}
-
 #[derive(PartialEq, Serialize)]
-struct Shortcut {
-    /// What one copy adds to the test: its mask, or the magnitude that the mask limits.
-    guard: String,
-    /// Merges that into `merged`.
-    merge: String,
-    /// Whether `merged` allows the shortcut.
-    test: String,
-    cheap: Path,
-}
-
-#[derive(PartialEq, Serialize)]
-struct Path {
-    lines: Vec<Line>,
-    /// Each is one copy of a result.
+pub struct Path {
+    lines: Vec<String>,
     results: Vec<String>,
-}
-
-#[derive(PartialEq, Serialize)]
-struct Line {
-    name: String,
-    value: String,
-    is_uniform: bool,
 }
 
 struct Writer<'a> {
     steps: &'a Steps,
-    backend: &'a Backend,
     /// The expression for a step that is not computed here.
     given: &'a dyn Fn(Id) -> Option<String>,
-    /// What selects one copy of a varying value.
-    copy: &'a str,
 }
 
-/// The name that loops and arms give a stream's vectors.
+/// The name that loops and sections give a stream's vectors.
 pub fn stream_name(position: usize) -> String {
     ["x", "y"].get(position).map_or_else(|| format!("stream{position}"), |&name| name.to_owned())
 }
 
-/// The arm that gives `roots`. It takes the step `kept`, and those that are `hoisted`, rather than
-/// computing them.
-pub fn arm(
-    name: String,
+/// The section that gives `roots`. It takes the step `kept`, and those that are `hoisted`, rather
+/// than computing them.
+pub fn section(
     program: &Program,
     backend: &Backend,
     roots: &[Id],
     (kept, hoisted): (Option<Id>, &[Id]),
-) -> Result<Arm> {
+) -> Section {
     let steps = &program.steps;
-    let first_hoisted = program.buffers();
-    let given = |id: Id| match steps[id].kind {
-        _ if hoisted.contains(&id) => hoisted
-            .iter()
-            .position(|&own| own == id)
-            .map(|at| format!("$row[{}]", first_hoisted + at)),
-        _ if Some(id) == kept => Some("$kept[$i]".to_owned()),
-        Kind::Input(stream) => Some(format!("${}[$i]", stream_name(stream))),
-        Kind::RowInput(stream) => Some(format!("$row[{stream}]")),
-        Kind::Fold(..) => Some(format!("$row[{}]", program.buffer_of(id))),
+    let of_row = |place: usize| Some(format!("[row[{place}]; N]"));
+    let given = |id: Id| match (hoisted.iter().position(|&own| own == id), &steps[id].kind) {
+        (Some(at), _) => of_row(program.buffers() + at),
+        _ if Some(id) == kept => Some("kept".to_owned()),
+        (_, &Kind::Input(stream)) => Some(stream_name(stream)),
+        (_, &Kind::RowInput(stream)) => of_row(stream),
+        (_, Kind::Fold(..)) => of_row(program.buffer_of(id)),
         _ => None,
     };
-    let writer = Writer { steps, backend, given: &given, copy: ".$i" };
+    let writer = Writer { steps, given: &given };
     let taken = Vec::from_iter(hoisted.iter().copied().chain(kept));
     let mut common = steps.needed_up_to(roots.iter().copied(), &taken);
     let mut all = common.clone();
-    let mut shortcut = None;
-    if let Some(cheap) = program.shortcut {
-        let (merged, merger, mask) = writer.guard(cheap.guard)?;
-        let [for_guard, for_cheap] =
-            [merged, cheap.result].map(|root| steps.needed_by([root], None));
+    let shortcut = program.shortcut.map(|cheap| {
+        let (tested, test) = writer.test(cheap.guard, backend);
+        let [for_test, for_cheap] = [tested, cheap.result].map(|id| steps.needed_by([id], None));
         common.retain(|id| for_cheap.contains(id));
-        common = steps.needed_by(common.into_iter().chain(for_guard), None);
-        all = steps.needed_by([roots[0], merged, cheap.result], None);
-        let guard = writer.copy_of(merged)?;
-        shortcut = Some(Shortcut {
-            merge: fill_operands(merger, &["merged", &guard]),
-            guard,
-            test: fill_operands(backend.part(Part::All)?, &[&mask]),
-            cheap: writer.path(&[cheap.result], &common, &[])?,
-        });
-    }
+        common = steps.needed_by(common.iter().copied().chain(for_test), None);
+        all = steps.needed_by([roots[0], tested, cheap.result], None);
+        (test, writer.path(&[cheap.result], &common, &[]))
+    });
     let stream =
         |&id: &Id| if let Kind::Input(at) = steps[id].kind { Some(stream_name(at)) } else { None };
-    let inputs = all.iter().filter_map(stream).chain(kept.map(|_| "kept".to_owned())).collect();
-    Ok(Arm {
-        name,
-        inputs,
-        full: writer.path(roots, &common, &taken)?,
-        common: writer.lines(&common)?,
+    Section {
+        inputs: all.iter().filter_map(stream).chain(kept.map(|_| "kept".to_owned())).collect(),
+        full: writer.path(roots, &common, &taken),
+        common: writer.lines(&common),
         shortcut,
-    })
+    }
 }
 
-/// The body of a function whose arguments, all vectors, have these names.
-pub fn body(snippet: &Snippet, backend: &Backend, arguments: &[&str]) -> Result<Body> {
-    let Snippet { steps, result } = snippet;
+/// The body of a function whose arguments have these names.
+pub fn body(Snippet { steps, result }: &Snippet, arguments: &[&str]) -> Path {
     let given = |id: Id| {
         if let Kind::Input(at) = steps[id].kind { Some(arguments[at].to_owned()) } else { None }
     };
-    let writer = Writer { steps, backend, given: &given, copy: "" };
-    Ok(Body {
-        lines: writer.lines(&steps.needed_by([*result], None))?,
-        result: writer.value(*result)?,
-    })
+    Writer { steps, given: &given }.path(&[*result], &[], &[])
 }
 
 impl Writer<'_> {
-    /// The step whose copies are merged, the syntax that merges two, and the mask from `merged`.
-    fn guard(&self, mask: Id) -> Result<(Id, &str, String)> {
-        if let Ok(larger) = self.backend.part(Part::LargerMagnitude)
-            && let Kind::Apply(comparison) = &self.steps[mask].kind
-            && let ("lt" | "le", &[value, limit]) = (comparison.primitive, &comparison.operands[..])
+    /// Whether `mask` holds in every lane of every copy, and the step that this reads.
+    fn test(&self, mask: Id, backend: &Backend) -> (Id, String) {
+        if backend.part(Part::LargerMagnitude).is_ok()
+            && let Kind::Apply(Apply { primitive, operands, .. }) = &self.steps[mask].kind
+            && let ("lt" | "le", &[value, limit]) = (*primitive, &operands[..])
             && let Kind::Constant(_) = self.steps[limit].kind
             && self.steps.is_magnitude(value)
         {
-            let compare = comparison.syntax.fresh.as_deref().unwrap_or_default();
-            return Ok((value, larger, fill_operands(compare, &["merged", &self.value(limit)?])));
+            let [magnitude, limit] = [value, limit].map(|id| self.value(id));
+            return (value, format!("all({primitive}(largest::<N>({magnitude}), {limit}))"));
         }
-        let Some(Primitive::Native(and)) = self.backend.primitives.get("mask_and") else {
-            return Err(self.backend.incomplete("the syntax of `mask_and`, which shortcuts need"));
-        };
-        Ok((mask, and.fresh.as_deref().unwrap_or_default(), "merged".to_owned()))
+        (mask, format!("all::<N>({})", self.value(mask)))
     }
 
-    /// A uniform value names no copy, and the macro's repetition must.
-    fn copy_of(&self, id: Id) -> Result<String> {
-        let value = self.value(id)?;
-        Ok(if self.steps[id].is_uniform { format!("($i, {value}).1") } else { value })
-    }
-
-    fn path(&self, results: &[Id], done: &[Id], taken: &[Id]) -> Result<Path> {
+    fn path(&self, results: &[Id], done: &[Id], taken: &[Id]) -> Path {
         let mut needed = self.steps.needed_up_to(results.iter().copied(), taken);
         needed.retain(|id| !done.contains(id));
-        let results = results.iter().map(|&id| self.copy_of(id)).collect::<Result<_>>()?;
-        Ok(Path { lines: self.lines(&needed)?, results })
+        let results = results.iter().map(|&id| self.value(id)).collect();
+        Path { lines: self.lines(&needed), results }
     }
 
-    fn lines(&self, ids: &[Id]) -> Result<Vec<Line>> {
-        let mut lines = Vec::new();
-        for &id in ids.iter().filter(|&&id| (self.given)(id).is_none()) {
-            let step = &self.steps[id];
-            let value = match &step.kind {
-                Kind::Param(index) => {
-                    fill_operands(self.backend.part(Part::Splat)?, &[&format!("$params[{index}]")])
-                }
-                Kind::Apply(apply) => self.apply(apply)?,
-                _ => continue,
+    fn lines(&self, ids: &[Id]) -> Vec<String> {
+        let line = |&id: &Id| {
+            let value = match &self.steps[id].kind {
+                _ if (self.given)(id).is_some() => return None,
+                Kind::Param(index) => format!("splat(params[{index}])"),
+                Kind::Apply(apply) => self.call(apply),
+                _ => return None,
             };
-            lines.push(Line { name: self.name(id), value, is_uniform: step.is_uniform });
-        }
-        Ok(lines)
+            Some(format!("let {} = {value};", self.name(id)))
+        };
+        ids.iter().filter_map(line).collect()
     }
 
-    fn apply(&self, apply: &Apply) -> Result<String> {
-        let operands = apply
-            .operands
-            .iter()
-            .map(|&operand| self.value(operand))
-            .collect::<Result<Vec<_>>>()?;
-        Ok(fill(apply.syntax.fresh.as_deref().unwrap_or_default(), |key| match key {
-            "n" => apply.count.map(|count| count.to_string()),
-            "table" => apply.table.as_ref().map(|table| format!("tables::{}", table.name)),
-            "mask" => apply.table.as_ref().map(|table| (table.values.len() - 1).to_string()),
-            _ => operands.get(operand_index(key)?).cloned(),
-        }))
+    fn call(&self, apply: &Apply) -> String {
+        let table = apply.table.iter().map(|table| format!("tables::{}", table.name));
+        let arguments =
+            Vec::from_iter(table.chain(apply.operands.iter().map(|&id| self.value(id))));
+        let count = apply.count.map(|count| format!("::<{count}, _>")).unwrap_or_default();
+        format!("{}{count}({})", apply.primitive, arguments.join(", "))
     }
 
-    /// An expression for one copy of a step. Constants and casts stand where they are used.
-    fn value(&self, id: Id) -> Result<String> {
-        let step = &self.steps[id];
-        if let Some(given) = (self.given)(id) {
-            return Ok(given);
-        }
-        Ok(match step.kind {
-            Kind::Constant(bits) if step.ty == Type::Int => {
-                fill_operands(self.backend.part(Part::SplatInt)?, &[&i32_literal(bits)])
-            }
-            Kind::Constant(bits) => fill_operands(
-                self.backend.part(Part::Splat)?,
-                &[&f32_literal(f32::from_bits(bits))],
-            ),
-            Kind::Cast(operand) => {
-                let cast = if step.ty == Type::Int { "bits" } else { "from_bits" };
-                let Some(Primitive::Native(syntax)) = self.backend.primitives.get(cast) else {
-                    return Err(self.backend.incomplete(&format!("the syntax of `{cast}`")));
-                };
-                fill_operands(syntax.fresh.as_deref().unwrap_or_default(), &[&self.value(operand)?])
-            }
-            _ if step.is_uniform => self.name(id),
-            _ => self.name(id) + self.copy,
+    /// An expression for a step. Constants and casts stand where they are used.
+    fn value(&self, id: Id) -> String {
+        let is_integer = self.steps[id].ty == Type::Int;
+        (self.given)(id).unwrap_or_else(|| match self.steps[id].kind {
+            Kind::Constant(bits) if is_integer => format!("splat_int({})", i32_literal(bits)),
+            Kind::Constant(bits) => format!("splat({})", f32_literal(f32::from_bits(bits))),
+            Kind::Cast(operand) if is_integer => format!("bits({})", self.value(operand)),
+            Kind::Cast(operand) => format!("from_bits({})", self.value(operand)),
+            _ => self.name(id),
         })
     }
 
