@@ -3,7 +3,7 @@
 use std::hint::black_box;
 use std::time::{Duration, Instant};
 
-use actkern::__private::Op;
+use actkern::__private::Definition;
 use actkern::{Activation, Elu, Layout, LeakyRelu, Prelu, Silu};
 use actkern_harness::aligned::Aligned;
 use actkern_harness::workload::inputs;

@@ -8,7 +8,7 @@ mod cases {
     use std::hint::black_box;
     use std::ops::Mul;
 
-    use actkern::__private::Op;
+    use actkern::__private::Definition;
     use actkern::{Activation, LeakyRelu};
     use actkern_harness::aligned::Aligned;
     use actkern_harness::floats::Float;

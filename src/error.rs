@@ -20,6 +20,14 @@ pub enum Error {
         #[doc(hidden)]
         name: Name,
     },
+    /// No activation with default parameters has the name.
+    #[non_exhaustive]
+    UnknownActivation {
+        #[doc(hidden)]
+        name: Name,
+        /// The names that there are.
+        known: &'static [&'static str],
+    },
     /// This CPU, or its operating system, does not run the ISA.
     UnsupportedIsa(Isa),
     /// The named kernel is for another op, element type or form.
@@ -55,6 +63,24 @@ pub enum Error {
     RepeatedOption {
         /// The option's name, such as `mask`.
         option: &'static str,
+    },
+    /// An option means nothing with this value, or in this call.
+    #[non_exhaustive]
+    InvalidOption {
+        /// The option's name, such as `window`.
+        option: &'static str,
+        /// What it needs.
+        needs: &'static str,
+    },
+    /// Under a causal mask, the last query's position is beyond the last key's.
+    #[non_exhaustive]
+    TooFewKeys {
+        /// The position of the first query.
+        position: usize,
+        /// The rows in one head.
+        queries: usize,
+        /// The elements in one row.
+        keys: usize,
     },
     /// A shape has no channels, but its buffer has elements.
     ZeroChannels,
@@ -207,6 +233,16 @@ impl fmt::Display for Error {
                 "this build has no kernel named `{name}`; the `sweep` feature builds all that the specs list"
             ),
             Self::UnknownIsa { .. } | Self::UnsupportedIsa(_) => self.about_isa().fmt(f),
+            Self::UnknownActivation { name, known } => {
+                write!(f, "no activation with default parameters is named `{name}`; there are")?;
+                known.iter().try_for_each(|known| write!(f, " `{known}`"))
+            }
+            Self::InvalidOption { option, needs } => write!(f, "`{option}` needs {needs}"),
+            Self::TooFewKeys { position, queries, keys } => write!(
+                f,
+                "{queries} causal queries from position {position} reach past the {keys} keys of a row; \
+                 if the rows hold several heads, state `queries`"
+            ),
             Self::WrongKernel { kernel, needed } => {
                 write!(f, "`{kernel}` does not fit: the call needs a kernel for {needed}")
             }

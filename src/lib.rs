@@ -42,15 +42,18 @@ mod kernel;
 pub mod __private;
 
 pub use api::activation::Activation;
+pub use api::any::AnyActivation;
 pub use api::binary::BinaryOp;
 pub use api::convert::convert;
 pub use api::generated::*;
+pub use api::group_norm::GroupNorm;
 pub use api::handle::{Kernel, kernels};
+pub use api::norm::{LayerNorm, RmsNorm};
 pub use api::on::On;
 pub use api::prelu::{Layout, Prelu};
 pub use api::quantized::{Code, QuantParams, Quantized};
 pub use api::row_op::{OnRows, RowOp};
-pub use api::softmax::{Softmax, log_softmax, softmax};
+pub use api::softmax::{Softmax, SoftmaxState, log_softmax, softmax};
 pub use api::wrappers::Fast;
 #[cfg(feature = "rayon")]
 pub use api::wrappers::Parallel;

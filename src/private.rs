@@ -7,7 +7,7 @@ pub use crate::catalog::dispatch::{Choice, Table, cap_from_env};
 pub use crate::catalog::generated::CATALOG;
 pub use crate::catalog::info::{Facts, Family};
 pub use crate::catalog::list::Catalog;
-pub use crate::catalog::op::Op;
+pub use crate::catalog::op::{Definition, Op};
 pub use crate::kernel::bytes::ByteMap;
 pub use crate::kernel::entry::{Buffer, Entry, Function, Params, Routine, Scalars};
 pub use crate::kernel::interleave::{LONGEST_INTERLEAVED, run_interleaved};

@@ -21,7 +21,8 @@ impl Format {
             DType::F32 => [f32::EPSILON, f32::MIN_POSITIVE, f32::MAX],
             DType::F16 => [f16::EPSILON, f16::MIN_POSITIVE, f16::MAX].map(f16::to_f32_const),
             DType::Bf16 => [bf16::EPSILON, bf16::MIN_POSITIVE, bf16::MAX].map(bf16::to_f32_const),
-            _ => not_a_float(dtype),
+            // The i8 codes that a float kernel writes, which are 1 apart.
+            _ => [1.0 / 128.0, 128.0, 128.0],
         }
         .map(f64::from);
         Self { epsilon, min_normal, max }
@@ -49,7 +50,7 @@ pub fn decode(dtype: DType, bits: u32) -> f64 {
         DType::F32 => f32::from_pattern(bits).to_double(),
         DType::F16 => f16::from_pattern(bits).to_double(),
         DType::Bf16 => bf16::from_pattern(bits).to_double(),
-        _ => not_a_float(dtype),
+        _ => (bits as i8).into(),
     }
 }
 
@@ -59,12 +60,8 @@ pub fn encode(dtype: DType, value: f64) -> u32 {
         DType::F32 => f32::nearest(value).pattern(),
         DType::F16 => f16::nearest(value).pattern(),
         DType::Bf16 => bf16::nearest(value).pattern(),
-        _ => not_a_float(dtype),
+        _ => (value.round_ties_even() as i8).cast_unsigned().into(),
     }
-}
-
-fn not_a_float(dtype: DType) -> ! {
-    panic!("{dtype} is not a floating-point type")
 }
 
 /// An element type, for code that is generic over them.

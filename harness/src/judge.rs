@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use actkern::__private::{OpInfo, Params, Rules};
+use actkern::__private::{OpInfo, Params, Reference, Rules};
 use actkern::{DType, KernelInfo, Tier};
 
 use crate::floats::Format;
@@ -340,7 +340,9 @@ impl Judge {
         };
         let below = rules.saturates_below.filter(|limit| x <= limit.from.into());
         let above = rules.saturates_above.filter(|limit| x >= limit.from.into());
-        if x.is_infinite() && !is_rounded(exact) {
+        // The limit of a two-input op may be a function of the other input, which has an error of its own.
+        let is_constant = exact == 0.0 || !matches!(self.op.reference, Reference::Binary(_));
+        if x.is_infinite() && is_constant && !is_rounded(exact) {
             Some(Fault::Limit)
         } else if y < rules.range[0].into() || y > rules.range[1].into() {
             Some(Fault::Range)

@@ -94,6 +94,19 @@ fn known<T: Float>(op: &str) -> Option<Body<T>> {
         "softplus" => plain!(x, beta => (beta * x).exp().ln_1p() / beta),
         "silu" => plain!(x => x / (1.0 + (-x).exp())),
         "swish" => plain!(x, beta => x / (1.0 + (-beta * x).exp())),
+        "quick_gelu" => plain!(x => x / (1.0 + (-1.702 * x).exp())),
+        "softcap" => plain!(x, cap => cap * (x / cap).tanh()),
+        "scaled_elu" => {
+            plain!(x, alpha, gamma => gamma * if x < 0.0 { alpha * x.exp_m1() } else { x })
+        }
+        "plus" => |this, x, addends, y| this.each(x, addends, y, |x, addend| x + addend),
+        "clamped_swiglu" => |this, x, up, y| {
+            let [alpha, limit, offset, _] = this.params;
+            this.each(x, up, y, |x, up| {
+                let gate = x.min(limit);
+                gate / (1.0 + (-alpha * gate).exp()) * (up.clamp(-limit, limit) + offset)
+            })
+        },
         "gelu" => plain!(x => 0.5 * x * (1.0 + libm::erff(x * FRAC_1_SQRT_2))),
         "gelu_tanh" => {
             plain!(x => 0.5 * x * (1.0 + (ROOT_2_OVER_PI * (x + 0.044715 * x * x * x)).tanh()))

@@ -9,7 +9,7 @@ use half::{bf16, f16};
 
 use crate::aligned::Aligned;
 use crate::codes::table_loop;
-use crate::floats::Float;
+use crate::floats::{Float, encode};
 use crate::form::Form;
 use crate::plain::PlainLoop;
 use crate::random::Random;
@@ -73,10 +73,10 @@ impl Values {
         let (width, step) = match stream.shape {
             Shape::Column => (cols, 0),
             Shape::Row => (1, 1),
-            _ => (cols, cols),
+            other => (cols * other.width(), cols * other.width()),
         };
         let len = (rows - 1) * step + width;
-        let bytes = Aligned::in_page_quarter(len * size_of_dtype(stream.dtype), quarter);
+        let bytes = Aligned::in_page_quarter(len * stream.dtype.size(), quarter);
         Self { stream, bytes, width, step }
     }
 
@@ -93,13 +93,9 @@ impl Values {
     }
 
     fn buffer(&mut self) -> Buffer {
-        let stride = self.step * size_of_dtype(self.stream.dtype);
+        let stride = self.step * self.stream.dtype.size();
         Buffer { start: self.bytes.as_mut_ptr(), stride }
     }
-}
-
-fn size_of_dtype(dtype: DType) -> usize {
-    if dtype == DType::U8 { 1 } else { with_float!(dtype, T => size_of::<T>()) }
 }
 
 /// What a call reads besides its streams.
@@ -139,6 +135,7 @@ impl Workload {
             let mut values = Values::new(stream, rows, cols, quarter);
             match constants {
                 Constants::Bytes(_) => fill_cyclically(&mut values.bytes, || random.bits() as u8),
+                Constants::Params(_) if stream.dtype == DType::U8 => values.bytes.fill(0),
                 Constants::Params(op) => with_float!(stream.dtype, T => match index {
                     0 => fill_inputs::<T>(op, values.floats()),
                     _ => fill_cyclically(values.floats(), || T::nearest(random.within(1.0))),
@@ -243,7 +240,11 @@ fn reference_row(op: &OpInfo, streams: &mut [Values], row: usize, wide: &mut [Ve
             with_float!(values.stream.dtype, T => {
                 wide.iter_mut().zip(values.row::<T>(row)).for_each(|(wide, x)| *wide = x.to_double());
             });
-            inputs.push((values.stream.name, &wide[..]));
+            let (shape, step) = (values.stream.shape, values.stream.shape.width().max(1));
+            let len = wide.len() / step;
+            (0..len)
+                .for_each(|col| wide[col] = wide[col * step + usize::from(shape == Shape::Odd)]);
+            inputs.push((values.stream.name, &wide[..len]));
         }
     }
     let input = |name: &str| inputs.iter().find(|input| input.0 == name).map(|input| input.1);
@@ -253,7 +254,10 @@ fn reference_row(op: &OpInfo, streams: &mut [Values], row: usize, wide: &mut [Ve
     } else {
         let names = ["x", "row_scale", "row_bias", "bias", "up"];
         let [x, row_scale, row_bias, bias, up] = names.map(input);
-        let second = inputs.iter().find(|input| !names.contains(&input.0)).map(|input| input.1);
+        // A second input comes straight after `x`, and may be called `up`.
+        let is_binary = matches!(op.reference, Reference::Binary(_));
+        let second = is_binary.then(|| inputs[1].1);
+        let up = up.filter(|_| !is_binary || inputs.len() > 2);
         for (col, y) in outputs[0].iter_mut().enumerate() {
             let at = |row: Option<&[f64]>, absent| row.map_or(absent, |row| row[col % row.len()]);
             let argument = at(x, 0.0) * at(row_scale, 1.0) + at(row_bias, 0.0) + at(bias, 0.0);
@@ -262,6 +266,11 @@ fn reference_row(op: &OpInfo, streams: &mut [Values], row: usize, wide: &mut [Ve
     }
     for (values, wide) in streams.iter_mut().zip(wide).filter(|(values, _)| values.stream.is_output)
     {
+        if values.stream.dtype == DType::U8 {
+            let codes = values.bytes[row * values.step..].iter_mut().zip(wide);
+            codes.for_each(|(code, wide)| *code = encode(DType::U8, *wide) as u8);
+            continue;
+        }
         with_float!(values.stream.dtype, T => {
             values.row(row).iter_mut().zip(wide).for_each(|(y, wide)| *y = T::narrow(*wide as f32));
         });
@@ -292,7 +301,11 @@ mod tests {
             let workload = &mut Workload::new(kernel, 100, 30);
             let found = results(workload, |workload| workload.run(kernel, 1));
             let expected = results(workload, |workload| workload.run_baseline(1));
-            assert_eq!(found.len(), if kernel.facts().family.is_row_op { 90 } else { 100 });
+            let len = if kernel.facts().family.is_row_op { 90 } else { 100 };
+            assert_eq!(
+                found.len(),
+                if kernel.signature().streams[1].shape == Shape::Row { 3 } else { len }
+            );
             for (found, expected) in found.into_iter().zip(expected) {
                 // A bias can take an input out of the op's domain.
                 let is_undefined = kernel.signature().form == "bias" && expected.is_nan();

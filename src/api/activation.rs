@@ -2,7 +2,7 @@
 
 use core::mem::MaybeUninit;
 
-use super::elementwise::{Work, run_on_two, table_for};
+use super::elementwise::{Work, on_two, run_on_two, table_for};
 use super::handle::Kernel;
 use super::on::{On, packed_inputs};
 use super::wrappers::Fast;
@@ -10,8 +10,9 @@ use crate::call::checked::{Call, assert_same_len};
 use crate::call::composed::Options;
 use crate::call::operand::Operand;
 use crate::call::rows::{Halves, Packing, Rows, exact_len, whole_rows};
-use crate::catalog::dispatch::{Runnable, Table};
-use crate::catalog::op::Op;
+use crate::catalog::dispatch::{Runnable, Table, supported};
+use crate::catalog::list::Catalog;
+use crate::catalog::op::{Op, look_up, name_of};
 use crate::cpu::isa::Isa;
 use crate::error::Error;
 use crate::kernel::element::Element;
@@ -112,7 +113,7 @@ pub trait Activation: Op {
     /// Writes `f(gate) * up` to `y` in one pass. `f(gate)` stays in f32 for every element type.
     ///
     /// This makes SwiGLU of `Silu`, GeGLU of `Gelu` or `GeluTanh`, ReGLU of `Relu` and GLU of
-    /// `Sigmoid`. Those and `ReluSquared` have fused kernels; any other op is composed in cache.
+    /// `Sigmoid`. Those, `Swish` and `ReluSquared` have fused kernels; any other op is composed in cache.
     /// In f32 the error is at most twice the op's bound plus 0.5 ULP, and in the 16-bit types it is
     /// below 1 ULP, wherever `f(gate)` is a normal f32. Where the [fast tier](Self::fast) allows the
     /// op an absolute error of 1e-6, it allows the product `1e-6 * abs(up)` and its rounding. Without FMA, `HardSigmoid` has the absolute
@@ -229,7 +230,7 @@ pub trait Activation: Op {
     /// A handle to the kernel that dispatch picks.
     #[inline]
     fn kernel<T: Element>(&self) -> Kernel<T> {
-        let table = plain_table::<Self, T>();
+        let table = plain_table::<Self, T>(self);
         Kernel::new(Work::new(self, table, table.pick()))
     }
 
@@ -241,11 +242,8 @@ pub trait Activation: Op {
     ///
     /// If this CPU does not run `isa`.
     fn kernel_for<T: Element>(&self, isa: Isa) -> Result<Kernel<T>, Error> {
-        if !isa.is_supported() {
-            return Err(Error::UnsupportedIsa(isa));
-        }
-        let table = plain_table::<Self, T>();
-        Ok(Kernel::new(Work::new(self, table, table.pick_up_to(Some(isa)))))
+        let table = plain_table::<Self, T>(self);
+        Ok(Kernel::new(Work::new(self, table, table.pick_up_to(supported(isa)?))))
     }
 
     /// A handle to the kernel with this name, at this op's parameters.
@@ -254,12 +252,13 @@ pub trait Activation: Op {
     ///
     /// If this op has no such kernel for `T`, or this CPU does not run it.
     fn kernel_named<T: Element>(&self, name: &str) -> Result<Kernel<T>, Error> {
-        let (kernel, op) = (Self::CATALOG.kernel(name)?, const { Self::INFO.name });
+        let catalog = look_up!(self, |D| -> &'static Catalog { D::CATALOG });
+        let (kernel, op) = (catalog.kernel(name)?, name_of(self));
         if kernel.op() != op {
             return Err(Error::WrongKernel { kernel: kernel.name(), needed: op });
         }
         let kernel: Runnable = Kernel::<T>::check(kernel)?;
-        Ok(Kernel::new(Work::new(self, plain_table::<Self, T>(), kernel)))
+        Ok(Kernel::new(Work::new(self, plain_table::<Self, T>(self), kernel)))
     }
 }
 
@@ -268,22 +267,18 @@ impl<A: Activation> Activation for Fast<A> {}
 impl<A: Activation> Activation for super::wrappers::Parallel<A> {}
 
 #[inline(always)]
-fn plain_table<A: Op, T: Element>() -> &'static Table {
-    const {
-        let table = Options::NONE.table(A::TABLES, T::DTYPE, A::TIER);
-        table.expect("the op's spec does not list this element type")
-    }
+pub(super) fn plain_table<A: Op, T: Element>(op: &A) -> &'static Table {
+    look_up!(op, <A: Op, T: Element> |D| -> &'static Table {
+        Options::NONE.table(D::TABLES, T::DTYPE, A::TIER).expect("the op's spec does not list this element type")
+    })
 }
 
 /// The pick, once dispatch has made it. With the first call apart, the others save no registers.
 #[inline(always)]
 fn known_kernel<A: Op, T: Element>(op: &A) -> Option<Kernel<T>> {
-    let table = plain_table::<A, T>();
+    let table = plain_table::<A, T>(op);
     Some(Kernel::new(Work::new(op, table, table.known_pick()?)))
 }
-
-const GATED: Options = Options { gated: true, ..Options::NONE };
-const BIAS: Options = Options { bias: true, ..Options::NONE };
 
 fn gated_halves<A: Op, T: Element>(
     op: &A,
@@ -295,7 +290,7 @@ fn gated_halves<A: Op, T: Element>(
     let x = (x, Packing::Halves(Halves::GateFirst));
     let mut call = Call::<3>::new(Rows::new(rows, channels), x, y)?;
     call.push_partner();
-    Work::of(op, GATED, const { table_for::<A>(GATED, T::DTYPE) }).run(call);
+    on_two::<A, T>(op).run(call);
     Ok(())
 }
 
@@ -308,6 +303,9 @@ fn biased<A: Op, T: Element>(
     let shape = Rows::new(whole_rows(x.len(), Some(bias.len()))?, bias.len());
     let mut call = Call::<3>::new(shape, (x, Packing::Alone), y)?;
     call.push(Operand::input("bias", bias).shaped(Shape::Column))?;
-    Work::of(op, BIAS, const { table_for::<A>(BIAS, T::DTYPE) }).run(call);
+    let table = look_up!(op, <A: Op, T: Element> |D| -> (&'static Table, bool) {
+        table_for::<A, D>(Options::BIAS, T::DTYPE)
+    });
+    Work::of(op, Options::BIAS, table).run(call);
     Ok(())
 }

@@ -3,23 +3,23 @@
 use crate::call::checked::Call;
 use crate::call::composed::Options;
 use crate::call::operand::Operand;
+use crate::call::rewired::Fill;
 use crate::call::threads::Threads;
-use crate::catalog::definition::Reference;
-use crate::catalog::dispatch::{Runnable, Table};
+use crate::catalog::dispatch::{Forms, Runnable, Table};
 use crate::catalog::info::Tier;
-use crate::catalog::op::Op;
+use crate::catalog::op::{Definition, Op, is_light, look_up, name_of};
+use crate::cpu::isa::Isa;
+use crate::error::Error;
 use crate::kernel::element::{DType, Element};
 use crate::kernel::entry::Params;
-
-/// The most forms that a spec lists, with the op alone.
-const MOST_FORMS: usize = 17;
 
 /// A kernel, and how to run it.
 #[derive(Clone, Copy)]
 pub(super) struct Work {
     pub(super) kernel: Runnable,
-    /// Set if the kernel is only the op's own step of a call with these options.
-    pub(super) composed: Option<Options>,
+    /// Set if the kernel is only the op's own step of a call with these options. The other steps
+    /// keep to the ISA, if there is one.
+    pub(super) composed: Option<(Options, Option<Isa>)>,
     /// `None` if they are invalid.
     pub(super) params: Option<Params>,
     pub(super) threads: Threads,
@@ -33,7 +33,7 @@ impl Work {
     #[inline(always)]
     pub(super) fn new<A: Op>(op: &A, table: &Table, kernel: Runnable) -> Self {
         let params = op.__params();
-        let may_round = const { !A::INFO.param_names.is_empty() }
+        let may_round = look_up!(op, |D| -> bool { !D::INFO.param_names.is_empty() })
             && table.family().signature.streams[0].dtype == DType::F16;
         Self {
             kernel: params
@@ -41,8 +41,8 @@ impl Work {
                 .map_or(kernel, |params| kernel.serving(params, table)),
             composed: None,
             params,
-            threads: Threads::of::<A>(),
-            is_light: const { A::INFO.is_light },
+            threads: Threads::of(op),
+            is_light: is_light(op),
         }
     }
 
@@ -58,17 +58,46 @@ impl Work {
         }
     }
 
-    /// Dispatch's pick for a call with these options.
+    /// Dispatch's pick for a call with these options, from what [`table_for`] gives.
     #[inline(always)]
     pub(super) fn of<A: Op>(op: &A, options: Options, (table, is_fused): (&Table, bool)) -> Self {
-        Self { composed: (!is_fused).then_some(options), ..Self::new(op, table, table.pick()) }
+        Self {
+            composed: (!is_fused).then_some((options, None)),
+            ..Self::new(op, table, table.pick())
+        }
+    }
+
+    /// The pick for a call from `X` to `Y` that has these options, in any types.
+    #[inline(always)]
+    pub(super) fn for_call<A: Op, X: Element, Y: Element, const N: usize>(
+        op: &A,
+        options: Options,
+        call: &Call<'_, N>,
+        isa: Option<Isa>,
+    ) -> Result<Self, Error> {
+        let forms = forms::<A, X, Y>(op);
+        let fused = call.find(forms).or_else(|| call.find_unpaired(forms));
+        let alone = look_up!(op, <A: Op, Y: Element> |D| -> Option<&'static Table> {
+            alone::<A, D>(Y::DTYPE)
+        });
+        let table = fused.or(alone).ok_or(Error::NoSuchForm { op: name_of(op), stream: "x" })?;
+        let work = Self::new(op, table, table.pick_up_to(isa));
+        work.params.ok_or(Error::InvalidParameters { op: name_of(op) })?;
+        Ok(Self { composed: fused.is_none().then_some((options, isa)), ..work })
+    }
+
+    /// The same for one step of a job whose caller has shared it among threads, and whose output
+    /// is soon read again.
+    #[inline(always)]
+    pub(super) fn as_step(self) -> Self {
+        Self { threads: Threads::One, is_light: false, ..self }
     }
 
     /// Writes every value of the output. Only a `Work` that is not composed may come here.
     #[inline(always)]
     pub(super) fn run_fused<const N: usize>(&self, call: Call<'_, N>) {
         let (Some(params), kernel) = (self.params, self.kernel) else {
-            return call.fill_with_nan();
+            return call.fill(Fill::Nan);
         };
         #[cfg(actkern_stream)]
         if self.is_light && call.is_worth_streaming() {
@@ -77,15 +106,18 @@ impl Work {
         if call.is_direct(self.threads) {
             return call.run(kernel, &params);
         }
-        call.share_elements(self.threads, |part| part.staged(|part| part.run(kernel, &params)));
+        let takes_pairs = kernel.info().key == call.key();
+        call.share_elements(self.threads, |part| {
+            part.staged(takes_pairs, |part| part.run(kernel, &params))
+        });
     }
 
     /// Writes every value of the output.
     #[inline(always)]
     pub(super) fn run<const N: usize>(&self, call: Call<'_, N>) {
         match (self.composed, &self.params) {
-            (Some(options), Some(params)) => call.share_elements(self.threads, |part| {
-                part.staged(|part| part.run_composed(options, self.kernel, params))
+            (Some((options, isa)), Some(params)) => call.share_elements(self.threads, |part| {
+                part.staged(false, |part| part.run_composed(options, self.kernel, params, isa))
             }),
             _ => self.run_fused(call),
         }
@@ -106,56 +138,51 @@ pub(super) fn run_on_two<'a, A: Op, T: Element>(
     y: Option<&'a mut [T]>,
 ) {
     let mut call = Call::<3>::of_slices(x, y.map(|y| Operand::output("output", y)));
-    let name = if is_binary::<A>() { "second input" } else { "`up` input" };
-    call.push_slice(Operand::input(name, other));
-    Work::of(op, with_partner::<A>(), const { table_for::<A>(with_partner::<A>(), T::DTYPE) })
-        .run(call);
+    call.push_slice(Operand::input(
+        if A::IS_BINARY { "second input" } else { "`up` input" },
+        other,
+    ));
+    on_two::<A, T>(op).run(call);
 }
 
+/// The work of a call on `x` and one more input with a value for each element.
 #[inline(always)]
-pub(super) const fn is_binary<A: Op>() -> bool {
-    const { matches!(A::INFO.reference, Reference::Binary(_)) }
-}
-
-/// The options of a call on `x` and one more input with a value for each element.
-#[inline(always)]
-pub(super) const fn with_partner<A: Op>() -> Options {
-    Options { second: is_binary::<A>(), gated: !is_binary::<A>(), ..Options::NONE }
+pub(super) fn on_two<A: Op, T: Element>(op: &A) -> Work {
+    const fn options<A: Op>() -> Options {
+        if A::IS_BINARY { Options::SECOND } else { Options::GATED }
+    }
+    let table = look_up!(op, <A: Op, T: Element> |D| -> (&'static Table, bool) {
+        table_for::<A, D>(options::<A>(), T::DTYPE)
+    });
+    Work::of(op, options::<A>(), table)
 }
 
 /// The 16-bit types have one bound, which the fast tier's lost tails would break.
-pub(super) const fn tier_for<A: Op>(output: DType) -> Tier {
+const fn tier_for<A: Op>(output: DType) -> Tier {
     if matches!(output, DType::F32) { A::TIER } else { Tier::Accurate }
 }
 
-/// The table of `A` alone in f32, which any other call can be composed around.
-pub(super) const fn alone<A: Op>(output: DType) -> Option<&'static Table> {
-    Options { second: is_binary::<A>(), ..Options::NONE }.table(
-        A::TABLES,
-        DType::F32,
-        tier_for::<A>(output),
-    )
+/// The table of the op alone in f32, which any other call can be composed around.
+const fn alone<A: Op, D: Definition>(output: DType) -> Option<&'static Table> {
+    let options = if A::IS_BINARY { Options::SECOND } else { Options::NONE };
+    options.table(D::TABLES, DType::F32, tier_for::<A>(output))
 }
 
 /// The table for these options if every stream has one type, and whether it fuses them.
-pub(super) const fn table_for<A: Op>(options: Options, dtype: DType) -> (&'static Table, bool) {
-    match options.table(A::TABLES, dtype, tier_for::<A>(dtype)) {
+pub(super) const fn table_for<A: Op, D: Definition>(
+    options: Options,
+    dtype: DType,
+) -> (&'static Table, bool) {
+    match options.table(D::TABLES, dtype, tier_for::<A>(dtype)) {
         Some(fused) => (fused, true),
-        None => (alone::<A>(dtype).expect("the op's spec does not list f32"), false),
+        None => (alone::<A, D>(dtype).expect("the op's spec does not list f32"), false),
     }
 }
 
-/// The tables of `A` from `x` to `y`, in its tier, and then `None`s.
-pub(super) const fn forms<A: Op>(x: DType, y: DType) -> [Option<&'static Table>; MOST_FORMS] {
-    let (mut found, mut count, mut tables) = ([None; MOST_FORMS], 0, A::TABLES);
-    while let [table, rest @ ..] = tables {
-        let (streams, tier) = (table.family().signature.streams, table.family().tier);
-        let is_wanted = streams[0].dtype as u8 == x as u8 && streams[1].dtype as u8 == y as u8;
-        if is_wanted && matches!(tier, Tier::Accurate) {
-            found[count] = Some(table.in_tier(A::TABLES, tier_for::<A>(y)));
-            count += 1;
-        }
-        tables = rest;
-    }
-    found
+/// The tables of `op` from `X` to `Y`, in its tier.
+#[inline(always)]
+pub(super) fn forms<A: Op, X: Element, Y: Element>(op: &A) -> &'static Forms {
+    look_up!(op, <A: Op, X: Element, Y: Element> |D| -> &'static Forms {
+        &Table::forms(D::TABLES, X::DTYPE, Y::DTYPE, tier_for::<A>(Y::DTYPE))
+    })
 }

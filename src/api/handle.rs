@@ -146,7 +146,7 @@ impl<T: Element> Kernel<T> {
 
     /// Writes every element of the output.
     #[inline(always)]
-    pub(super) fn run<const N: usize>(&self, call: Call<'_, N>) {
+    fn run<const N: usize>(&self, call: Call<'_, N>) {
         self.work.run_fused(call);
     }
 }

@@ -3,12 +3,15 @@
 use core::marker::PhantomData;
 use core::mem::MaybeUninit;
 
-use super::elementwise::{Work, alone, forms, is_binary};
+use super::elementwise::Work;
+use super::quantize::quantize;
 use crate::call::checked::Call;
 use crate::call::composed::Options;
 use crate::call::operand::{Operand, initialise};
 use crate::call::rows::{Packing, Rows, exact_len, whole_rows};
+use crate::catalog::dispatch::supported;
 use crate::catalog::op::Op;
+use crate::cpu::isa::Isa;
 use crate::error::Error;
 use crate::kernel::element::Element;
 use crate::kernel::signature::Shape;
@@ -46,6 +49,7 @@ pub struct On<'a, A, S> {
     row_bias: Option<Operand<'a>>,
     bias: Option<Operand<'a>>,
     up: Option<Operand<'a>>,
+    isa: Option<Isa>,
     repeated: Option<&'static str>,
     /// The slice that `x` came from.
     source: PhantomData<S>,
@@ -101,6 +105,7 @@ macro_rules! set {
         $call
     }};
 }
+pub(super) use set;
 
 impl<'a, A: Op, S> On<'a, A, S> {
     #[inline(always)]
@@ -116,6 +121,7 @@ impl<'a, A: Op, S> On<'a, A, S> {
             row_bias: None,
             bias: None,
             up: None,
+            isa: None,
             repeated: None,
             source: PhantomData,
         }
@@ -166,6 +172,16 @@ impl<'a, A: Op, S> On<'a, A, S> {
         set!(self.shape = shape, "rows")
     }
 
+    /// Runs the picks for `isa`, whatever `ACTKERN_MAX_ISA` says.
+    ///
+    /// # Errors
+    ///
+    /// If this CPU does not run `isa`.
+    #[inline]
+    pub fn with_isa(self, isa: Isa) -> Result<Self, Error> {
+        Ok(Self { isa: supported(isa)?, ..self })
+    }
+
     /// The shape that the options imply, if none was given.
     #[inline(always)]
     fn dense_shape(&self) -> Result<Rows, Error> {
@@ -184,8 +200,19 @@ impl<'a, A: Op, S> On<'a, A, S> {
     /// Runs the call, and gives the number of its results.
     #[inline(always)]
     fn run<X: Element, Y: Element>(self, y: Option<Operand<'_>>) -> Result<usize, Error> {
-        let (op, is_binary) = (const { A::INFO.name }, is_binary::<A>());
-        let is_packed = self.packing != Packing::Alone;
+        let (op, isa) = (self.op, self.isa);
+        let (call, options) = self.check(y)?;
+        let results = call.rows() * call.cols();
+        Work::for_call::<A, X, Y, _>(&op, options, &call, isa)?.run(call);
+        Ok(results)
+    }
+
+    #[inline(always)]
+    fn check<'y>(self, y: Option<Operand<'y>>) -> Result<(Call<'y, 7>, Options), Error>
+    where
+        'a: 'y,
+    {
+        let (is_binary, is_packed) = (A::IS_BINARY, self.packing != Packing::Alone);
         let has_two_ups = is_packed && !is_binary && self.up.is_some();
         if let Some(option) = self.repeated.or(has_two_ups.then_some("times")) {
             return Err(Error::RepeatedOption { option });
@@ -223,15 +250,7 @@ impl<'a, A: Op, S> On<'a, A, S> {
             }
             None => call.push_partner(),
         };
-
-        let mut fused = const { &forms::<A>(X::DTYPE, Y::DTYPE) }.iter().map_while(|table| *table);
-        let alone = const { alone::<A>(Y::DTYPE) }.map(|table| (table, false));
-        let table = fused.find(|table| table.key() == call.key()).map(|table| (table, true));
-        let table = table.or(alone).ok_or(Error::NoSuchForm { op, stream: "x" })?;
-        let work = Work::of(&self.op, options, table);
-        work.params.ok_or(Error::InvalidParameters { op })?;
-        work.run(call);
-        Ok(results)
+        Ok((call, options))
     }
 }
 
@@ -253,6 +272,35 @@ impl<'a, A: Op, X: Element> On<'a, A, &'a [X]> {
     pub fn write_uninit<Y: Element>(self, y: &mut [MaybeUninit<Y>]) -> Result<&mut [Y], Error> {
         // SAFETY: `run` writes each result to a place of its own, and counts them.
         unsafe { initialise(y, self.shape, |y| self.run::<X, Y>(Some(y))) }
+    }
+
+    /// Writes the results as i8 `codes`, with one of `scales` for each `block` columns of a row.
+    ///
+    /// A scale is the block's largest magnitude over 127, and a code is the f32 result over its scale,
+    /// rounded to nearest with ties to even, within 0.501. If the scale would be below the least
+    /// normal f32, it is 0. If the block has a NaN or an infinity, it is NaN. In both cases the codes are 0.
+    ///
+    /// The codes have the output's stride, and the scales are dense. For a scale per row, make the block a row.
+    ///
+    /// ```
+    /// use actkern::{Activation, Relu};
+    ///
+    /// let (mut codes, mut scales) = ([0; 4], [0.0; 2]);
+    /// Relu.on(&[254.0_f32, 5.0, -1.0, -2.0]).quantize(&mut codes, &mut scales, 2)?;
+    /// assert_eq!((codes, scales), ([127, 2, 0, 0], [2.0, 0.0]));
+    /// # Ok::<(), actkern::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// As [`On`] describes, and unless a row is whole blocks and there is exactly a scale for each.
+    pub fn quantize(self, codes: &mut [i8], scales: &mut [f32], block: usize) -> Result<(), Error> {
+        let (op, isa) = (self.op, self.isa);
+        let (mut call, options) = self.check(Some(Operand::output("codes", codes)))?;
+        let no_elements = call.slice(0..0, 0..0);
+        let work =
+            Work::for_call::<A, X, f32, _>(&op, options, &no_elements.writing_to(&mut []), isa)?;
+        quantize(work, call, scales, block, isa)
     }
 }
 

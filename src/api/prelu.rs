@@ -1,6 +1,6 @@
 //! Leaky ReLU with one slope for each channel.
 
-use super::activation::Activation;
+use super::activation::plain_table;
 use super::elementwise::Work;
 use super::generated::LeakyRelu;
 use crate::call::checked::{Call, assert_same_len};
@@ -8,8 +8,10 @@ use crate::call::composed::Options;
 use crate::call::operand::Operand;
 use crate::call::rows::{Packing, Rows, whole_rows};
 use crate::call::threads::Threads;
+use crate::catalog::dispatch::supported;
 use crate::catalog::generated::tables::PRELU;
 use crate::catalog::info::Tier;
+use crate::cpu::isa::Isa;
 use crate::error::Error;
 use crate::kernel::element::Element;
 
@@ -67,6 +69,7 @@ pub struct Prelu<'a, T> {
     layout: Layout,
     tensor_len: usize,
     threads: Threads,
+    isa: Option<Isa>,
 }
 
 impl<'a, T: Element> Prelu<'a, T> {
@@ -98,6 +101,7 @@ impl<'a, T: Element> Prelu<'a, T> {
             layout,
             tensor_len: tensor_len.ok_or(Error::ShapeOverflow)?,
             threads: Threads::One,
+            isa: None,
         })
     }
 
@@ -106,6 +110,16 @@ impl<'a, T: Element> Prelu<'a, T> {
     #[must_use]
     pub fn parallel(self) -> Self {
         Self { threads: Threads::FOR_LIGHT_WORK, ..self }
+    }
+
+    /// Runs the picks for `isa`, whatever `ACTKERN_MAX_ISA` says.
+    ///
+    /// # Errors
+    ///
+    /// If this CPU does not run `isa`.
+    #[inline]
+    pub fn with_isa(self, isa: Isa) -> Result<Self, Error> {
+        Ok(Self { isa: supported(isa)?, ..self })
     }
 
     /// Writes the function of `x` to `y`, which is never read.
@@ -153,14 +167,14 @@ impl<'a, T: Element> Prelu<'a, T> {
         let call = Call::<3>::new(Rows::new(x.len() / cols, cols), (x, Packing::Alone), y)?;
         call.share_rows(self.threads, |first, rows| match self.layout {
             Layout::ChannelsLast { .. } | Layout::ChannelsFirst { positions: 1, .. } => {
-                repeating(rows, self.slopes)
+                repeating(self.isa, rows, self.slopes)
             }
             Layout::ChannelsFirst { positions, .. } => {
                 let slopes = self.slopes.iter().copied().cycle().skip(first % self.slopes.len());
                 if positions < LONG_CHANNEL {
-                    short_channels(rows, positions, slopes)
+                    short_channels(self.isa, rows, positions, slopes)
                 } else {
-                    long_channels(rows, slopes)
+                    long_channels(self.isa, rows, slopes)
                 }
             }
             Layout::Blocked { channels, block, .. } => self.blocks(rows, first, channels, block),
@@ -178,25 +192,32 @@ impl<'a, T: Element> Prelu<'a, T> {
                 &[shared] => lanes.fill(shared),
                 own => lanes.copy_from_slice(&own[start..start + lanes.len()]),
             }
-            repeating(planes.take_rows(1), &slopes[..block]);
+            repeating(self.isa, planes.take_rows(1), &slopes[..block]);
         }
     }
 }
 
-fn long_channels<T: Element>(mut channels: Call<'_, 3>, slopes: impl Iterator<Item = T>) {
+fn long_channels<T: Element>(
+    isa: Option<Isa>,
+    mut channels: Call<'_, 3>,
+    slopes: impl Iterator<Item = T>,
+) {
     for slope in slopes.take(channels.rows()) {
         let (channel, alpha) = (channels.take_rows(1), slope.__widened());
         // `LeakyRelu` would take such a slope as invalid, and spoil the positive values too.
         if alpha.is_finite() {
-            LeakyRelu { alpha }.kernel::<T>().run(channel)
+            let op = LeakyRelu { alpha };
+            let table = plain_table::<_, T>(&op);
+            Work::new(&op, table, table.pick_up_to(isa)).run_fused(channel)
         } else {
-            repeating(channel, &[slope])
+            repeating(isa, channel, &[slope])
         }
     }
 }
 
 /// Spreads the slopes of several channels over a tile, so that a call fills whole vectors.
 fn short_channels<T: Element>(
+    isa: Option<Isa>,
     mut channels: Call<'_, 3>,
     positions: usize,
     mut slopes: impl Iterator<Item = T>,
@@ -209,18 +230,17 @@ fn short_channels<T: Element>(
         for (start, slope) in (0..len).step_by(positions).zip(&mut slopes) {
             tile[start..start + LONG_CHANNEL].fill(slope);
         }
-        repeating(run, &tile[..len]);
+        repeating(isa, run, &tile[..len]);
     }
 }
 
 /// Runs dense elements that are a whole number of times as many as the slopes.
-fn repeating<'a, T: Element>(call: Call<'a, 3>, slopes: &'a [T]) {
+fn repeating<'a, T: Element>(isa: Option<Isa>, call: Call<'a, 3>, slopes: &'a [T]) {
     let table = const {
-        let table =
-            Options { second: true, ..Options::NONE }.table(PRELU, T::DTYPE, Tier::Accurate);
+        let table = Options::SECOND.table(PRELU, T::DTYPE, Tier::Accurate);
         table.expect("prelu's spec lists every element type")
     };
     let mut call = call.reshaped(slopes.len());
     call.push(Operand::input("slopes", slopes).shared()).expect("a row is as long as the slopes");
-    Work::light(table.pick()).run_fused(call);
+    Work::light(table.pick_up_to(isa)).run_fused(call);
 }

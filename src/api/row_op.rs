@@ -9,8 +9,9 @@ use crate::call::checked::Call;
 use crate::call::operand::{Operand, initialise};
 use crate::call::rows::{Packing, Rows, exact_len, whole_rows};
 use crate::call::threads::Threads;
-use crate::catalog::dispatch::Table;
-use crate::catalog::op::Op;
+use crate::catalog::dispatch::{Table, supported};
+use crate::catalog::op::{Op, name_of};
+use crate::cpu::isa::Isa;
 use crate::error::Error;
 use crate::kernel::element::Element;
 use crate::kernel::signature::{MOST_STREAMS, Shape, Stream};
@@ -86,6 +87,7 @@ pub struct OnRows<'a, A, S> {
     cols: usize,
     shape: Option<Rows>,
     others: [Option<Operand<'a>>; MOST_STREAMS - 2],
+    isa: Option<Isa>,
     /// The first fault in the options.
     fault: Option<Error>,
     /// The slice that `x` came from.
@@ -101,6 +103,7 @@ impl<'a, A: Op, S> OnRows<'a, A, S> {
             cols,
             shape: None,
             others: [const { None }; _],
+            isa: None,
             fault: None,
             source: PhantomData,
         }
@@ -129,15 +132,23 @@ impl<'a, A: Op, S> OnRows<'a, A, S> {
         self
     }
 
+    /// Runs the picks for `isa`, whatever `ACTKERN_MAX_ISA` says.
+    ///
+    /// # Errors
+    ///
+    /// If this CPU does not run `isa`.
+    #[inline]
+    pub fn with_isa(self, isa: Isa) -> Result<Self, Error> {
+        Ok(Self { isa: supported(isa)?, ..self })
+    }
+
     fn with(mut self, operand: Operand<'a>) -> Self {
         let option = operand.stream().name;
         let is_repeated = self.others.iter().flatten().any(|other| other.stream().name == option);
         match self.others.iter_mut().find(|place| place.is_none()) {
             _ if is_repeated => self.fault = Some(Error::RepeatedOption { option }),
             Some(place) => *place = Some(operand),
-            None => {
-                self.fault = Some(Error::NoSuchForm { op: const { A::INFO.name }, stream: option })
-            }
+            None => self.fault = Some(Error::NoSuchForm { op: name_of(&self.op), stream: option }),
         }
         self
     }
@@ -160,12 +171,12 @@ impl<'a, A: Op, S> OnRows<'a, A, S> {
 
     /// Runs the call, and gives the number of its results.
     fn run<X: Element, Y: Element>(mut self, y: Option<Operand<'_>>) -> Result<usize, Error> {
-        let op = const { A::INFO.name };
+        let op = name_of(&self.op);
         self.fault.take().map_or(Ok(()), Err)?;
         let params = self.op.__params().ok_or(Error::InvalidParameters { op })?;
         let others_of = |table: &Table| &table.family().signature.streams[2..];
         let fits = |table: &&Table| self.misfits(others_of(table)).next().is_none();
-        let tables = const { &forms::<A>(X::DTYPE, Y::DTYPE) }.iter().map_while(|table| *table);
+        let tables = forms::<A, X, Y>(&self.op).iter().map_while(|table| *table);
         let table = tables.clone().find(fits).ok_or_else(|| {
             let misfits = tables.map(|table| self.misfits(others_of(table)));
             let nearest = misfits
@@ -203,8 +214,8 @@ impl<'a, A: Op, S> OnRows<'a, A, S> {
                 other => operand.shaped(other),
             })?;
         }
-        let kernel = table.pick();
-        call.run_rows(Threads::of::<A>(), kernel, &params);
+        let kernel = table.pick_up_to(self.isa);
+        call.run_rows(Threads::of(&self.op), kernel, &params);
         Ok(shape.rows * shape.channels)
     }
 }

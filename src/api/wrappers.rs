@@ -1,10 +1,7 @@
 //! Ops that run another op in a different way.
 
-use crate::catalog::definition::OpInfo;
-use crate::catalog::dispatch::Table;
 use crate::catalog::info::Tier;
-use crate::catalog::list::Catalog;
-use crate::catalog::op::Op;
+use crate::catalog::op::{Lookup, Op};
 use crate::kernel::entry::Params;
 
 /// An op in the fast tier, from [`Activation::fast`](crate::Activation::fast).
@@ -21,9 +18,12 @@ macro_rules! wrapper {
         impl<A: Op> Op for $wrapper<A> {
             const TIER: Tier = $tier;
             const PARALLEL: bool = $parallel;
-            const INFO: &'static OpInfo = A::INFO;
-            const TABLES: &'static [&'static Table] = A::TABLES;
-            const CATALOG: &'static Catalog = A::CATALOG;
+            const IS_BINARY: bool = A::IS_BINARY;
+
+            #[inline(always)]
+            fn __look_up<L: Lookup>(&self) -> L::Found {
+                self.0.__look_up::<L>()
+            }
 
             #[inline]
             fn __params(&self) -> Option<Params> {

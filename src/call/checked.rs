@@ -1,12 +1,11 @@
 //! Streams that have been checked against a shape, and the one place that runs a kernel on them.
 
 use core::marker::PhantomData;
-use core::ops::Range;
 
 use super::operand::Operand;
 use super::rows::{Halves, Packing, Rows, exact_len};
 use super::threads::Threads;
-use crate::catalog::dispatch::Runnable;
+use crate::catalog::dispatch::{Forms, Runnable, Table};
 use crate::error::Error;
 use crate::kernel::bytes::ByteMap;
 use crate::kernel::element::DType;
@@ -15,18 +14,17 @@ use crate::kernel::signature::{Key, Shape, Stream};
 
 /// Up to `N` streams over `rows` rows of `cols` elements: `x`, `y`, and then any others.
 ///
-/// For `'a`, the buffers meet the obligations of [`Entry`](crate::kernel::entry::Entry), except
-/// that the values of a paired one are two apart.
+/// For `'a`, the buffers meet the obligations of [`Entry`](crate::kernel::entry::Entry), and only
+/// `y` may be uninitialised.
 pub(crate) struct Call<'a, const N: usize> {
     pub(super) rows: usize,
     pub(super) cols: usize,
     pub(super) count: usize,
     pub(super) streams: [Stream; N],
     pub(super) buffers: [Buffer; N],
-    pub(super) is_paired: [bool; N],
     /// The second stream that the input holds, until it is given its place.
-    partner: Option<Buffer>,
-    borrow: PhantomData<&'a mut ()>,
+    pub(super) partner: Option<Buffer>,
+    pub(super) borrow: PhantomData<&'a mut ()>,
 }
 
 // SAFETY: shared access reaches the values only by `part`, whose callers keep the parts disjoint.
@@ -61,24 +59,16 @@ impl<'a, const N: usize> Call<'a, N> {
             Packing::Alone => (first, None),
             Packing::Halves(Halves::GateFirst) => (first, Some(after(cols))),
             Packing::Halves(Halves::UpFirst) => (after(cols), Some(first)),
-            Packing::Pairs => (first, Some(after(1))),
+            Packing::Pairs => (first, Some(first)),
         };
-        let stream = Stream { is_output: false, ..x.stream };
-        let (streams, buffers, is_paired) = ([stream; N], [own; N], [false; N]);
-        let mut call = Self {
-            rows,
-            cols,
-            count: 0,
-            streams,
-            buffers,
-            is_paired,
-            partner,
-            borrow: PhantomData,
-        };
-        call.add(stream, own, packing == Packing::Pairs);
+        let own_shape = if packing == Packing::Pairs { Shape::Even } else { Shape::Element };
+        let stream = Stream { shape: own_shape, ..x.stream };
+        let (streams, buffers) = ([Stream { is_output: false, ..stream }; N], [own; N]);
+        let mut call =
+            Self { rows, cols, count: 1, streams, buffers, partner, borrow: PhantomData };
         match y {
             Some(y) => call.push(y.strided(shape.output_stride))?,
-            None => call.add(x.stream, own, packing == Packing::Pairs),
+            None => call.add(stream, own),
         }
         Ok(call)
     }
@@ -98,9 +88,8 @@ impl<'a, const N: usize> Call<'a, N> {
     }
 
     #[inline(always)]
-    fn add(&mut self, stream: Stream, buffer: Buffer, is_paired: bool) {
-        let at = self.count;
-        (self.streams[at], self.buffers[at], self.is_paired[at]) = (stream, buffer, is_paired);
+    pub(super) fn add(&mut self, stream: Stream, buffer: Buffer) {
+        (self.streams[self.count], self.buffers[self.count]) = (stream, buffer);
         self.count += 1;
     }
 
@@ -108,6 +97,7 @@ impl<'a, const N: usize> Call<'a, N> {
     #[inline(always)]
     pub(crate) fn push(&mut self, operand: Operand<'a>) -> Result<(), Error> {
         let (Operand { stream, start, len, stride, .. }, name) = (&operand, operand.stream.name);
+        assert!(operand.is_initialised || self.count == 1);
         let is_shared = *stride == Some(0) && !stream.is_output;
         let (shape, width) = (Rows::new(self.rows, self.cols), self.cols);
         let stride = match stream.shape {
@@ -115,6 +105,7 @@ impl<'a, const N: usize> Call<'a, N> {
                 let stride = stride.unwrap_or(width);
                 shape.check(name, stride, *len).map(|()| stride)?
             }
+            Shape::Even | Shape::Odd => unreachable!("only `x` comes in pairs"),
             _ if shape.is_empty() => 0,
             Shape::Element | Shape::Column => {
                 assert!(!stream.is_output);
@@ -124,7 +115,7 @@ impl<'a, const N: usize> Call<'a, N> {
             Shape::Row => exact_len(name, *len, self.rows).map(|()| 1)?,
         };
         let stride = stride.wrapping_mul(stream.dtype.size());
-        self.add(*stream, Buffer { start: *start, stride }, false);
+        self.add(*stream, Buffer { start: *start, stride });
         Ok(())
     }
 
@@ -143,8 +134,9 @@ impl<'a, const N: usize> Call<'a, N> {
     /// Adds the second stream of a packed input. Returns whether there was one.
     #[inline(always)]
     pub(crate) fn push_partner(&mut self) -> bool {
-        let partner = self.partner.take();
-        partner.map(|buffer| self.add(self.streams[0], buffer, self.is_paired[0])).is_some()
+        let x = self.streams[0];
+        let stream = Stream { shape: if x.is_paired() { Shape::Odd } else { x.shape }, ..x };
+        self.partner.take().map(|buffer| self.add(stream, buffer)).is_some()
     }
 
     #[inline(always)]
@@ -165,12 +157,19 @@ impl<'a, const N: usize> Call<'a, N> {
     /// Whether it can go straight to its kernel. A short call then builds no `Call` in memory.
     #[inline(always)]
     pub(crate) fn is_direct(&self, threads: Threads) -> bool {
-        self.rows == 1 && !self.is_paired[0] && threads.keeps(self.cols)
+        self.rows == 1 && !self.streams[0].is_paired() && threads.keeps(self.cols)
     }
 
     #[inline(always)]
     pub(crate) fn key(&self) -> Key {
         Key::of(&self.streams[..self.count])
+    }
+
+    /// The one of these tables that has the call's signature.
+    #[inline(always)]
+    pub(crate) fn find(&self, forms: &Forms) -> Option<&'static Table> {
+        let key = self.key();
+        forms.iter().map_while(|table| *table).find(|table| table.key() == key)
     }
 
     /// Runs a float kernel.
@@ -198,8 +197,7 @@ impl<'a, const N: usize> Call<'a, N> {
     /// `scalars` must be what a kernel with the call's signature takes.
     #[inline(always)]
     unsafe fn enter(self, kernel: Runnable, scalars: Scalars) {
-        let fits = kernel.info().key == self.key() && !self.is_paired.contains(&true);
-        assert!(fits, "the kernel does not have the call's signature");
+        assert!(kernel.info().key == self.key(), "the kernel does not have the call's signature");
         // SAFETY: the CPU runs the kernel, which has the streams that this type vouches for.
         unsafe {
             match kernel.info().facts().run {
@@ -216,134 +214,15 @@ impl<'a, const N: usize> Call<'a, N> {
         }
     }
 
-    /// The bytes from one of a stream's columns to the next.
-    #[inline(always)]
-    pub(super) fn step(&self, index: usize) -> usize {
-        let Stream { dtype, shape, .. } = self.streams[index];
-        if shape == Shape::Row { 0 } else { dtype.size() << u8::from(self.is_paired[index]) }
-    }
-
     /// # Safety
     ///
-    /// The ranges must be within the call, and nothing else may use their outputs while the part
-    /// lives. Parts that share a row must have no output with a value for each row.
-    #[inline(always)]
-    pub(super) unsafe fn part(&self, rows: Range<usize>, cols: Range<usize>) -> Self {
-        let mut buffers = self.buffers;
-        for (index, buffer) in buffers.iter_mut().enumerate().take(self.count) {
-            *buffer = buffer.skip(rows.start, cols.start * self.step(index));
-        }
-        Self { rows: rows.len(), cols: cols.len(), buffers, partner: None, ..*self }
-    }
-
-    /// Splits off the first `count` rows, or all if there are fewer.
-    #[inline(always)]
-    pub(crate) fn take_rows(&mut self, count: usize) -> Self {
-        let (count, cols) = (count.min(self.rows), self.cols);
-        // SAFETY: the two parts are within the call, and share no row.
-        unsafe {
-            let front = self.part(0..count, 0..cols);
-            *self = self.part(count..self.rows, 0..cols);
-            front
-        }
-    }
-
-    /// Whether a stream has a value for each element, and its rows follow one another.
-    #[inline(always)]
-    pub(super) fn is_dense(&self, index: usize) -> bool {
-        self.streams[index].shape == Shape::Element
-            && (self.rows == 1 || self.buffers[index].stride == self.cols * self.step(index))
-    }
-
-    /// The same elements in rows of `cols`, if that divides them and every stream is dense.
-    #[inline(always)]
-    pub(crate) fn reshaped(mut self, cols: usize) -> Self {
-        if self.is_empty() || cols == self.cols || !(0..self.count).all(|at| self.is_dense(at)) {
-            return self;
-        }
-        let len = self.rows * self.cols;
-        if len.is_multiple_of(cols) {
-            (self.rows, self.cols, self.partner) = (len / cols, cols, None);
-            for index in 0..self.count {
-                self.buffers[index].stride = cols * self.step(index);
-            }
-        }
-        self
-    }
-
-    /// The same elements as one row, if every stream is dense.
-    #[inline(always)]
-    pub(crate) fn flattened(self) -> Self {
-        let len = self.rows * self.cols;
-        self.reshaped(len)
-    }
-
-    /// Like [`run`](Self::run), with whole rows shared among `threads`.
-    #[inline(always)]
-    pub(crate) fn run_rows(self, threads: Threads, kernel: Runnable, params: &Params) {
-        if threads.keeps(self.rows * self.cols) {
-            return self.run(kernel, params);
-        }
-        self.share_rows(threads, |_, rows| rows.run(kernel, params));
-    }
-
-    /// Calls `work` on runs of whole rows that together are the call, each with its first row.
-    #[inline(always)]
-    pub(crate) fn share_rows(self, threads: Threads, work: impl Fn(usize, Self) + Sync) {
-        threads.split(self.rows, self.cols, |rows| {
-            // SAFETY: the ranges are within the call, and share no row.
-            work(rows.start, unsafe { self.part(rows, 0..self.cols) });
-        });
-    }
-
-    /// Calls `work` on parts that together are the call, which must have no output but `y`.
-    #[inline(always)]
-    pub(crate) fn share_elements(self, threads: Threads, work: impl Fn(Self) + Sync) {
-        /// Longer rows are cut, so that a few of them still keep every thread busy.
-        const LONGEST_PART: usize = 1 << 14;
-        let whole = self.flattened();
-        if threads == Threads::One {
-            return work(whole);
-        }
-        assert!(whole.streams[2..whole.count].iter().all(|stream| !stream.is_output));
-        let (cols, cuts) = (whole.cols, whole.cols.div_ceil(LONGEST_PART));
-        threads.split(whole.rows * cuts, cols.div_ceil(cuts.max(1)), |parts| {
-            // SAFETY: the parts are within the call and disjoint, and `y` has a value for each element.
-            unsafe {
-                if cuts == 1 || parts.len() == whole.rows * cuts {
-                    return work(whole.part(parts.start / cuts..parts.end / cuts, 0..cols));
-                }
-                for (row, first) in parts.map(|part| (part / cuts, part % cuts * LONGEST_PART)) {
-                    work(whole.part(row..row + 1, first..cols.min(first + LONGEST_PART)));
-                }
-            }
-        });
-    }
-
-    /// Writes NaN to every value of `y`.
-    #[cold]
-    pub(crate) fn fill_with_nan(self) {
-        let (single, half) = (f32::NAN.to_ne_bytes(), u16::MAX.to_ne_bytes());
-        let nan: &[u8] = if self.streams[1].dtype == DType::F32 { &single } else { &half };
-        assert!(nan.len() == self.streams[1].dtype.size());
-        for row in (0..self.rows).take_while(|_| self.cols > 0) {
-            for col in 0..self.cols {
-                let value = self.buffers[1].skip(row, col * self.step(1)).start;
-                // SAFETY: this type vouches for the value, which is as long.
-                unsafe { value.copy_from_nonoverlapping(nan.as_ptr(), nan.len()) };
-            }
-        }
-    }
-
-    /// # Safety
-    ///
-    /// The buffers must be as this type describes, and none paired.
+    /// The buffers must be as this type describes.
     #[inline(always)]
     pub(super) unsafe fn from_raw(rows: usize, cols: usize, parts: &[(Stream, Buffer)]) -> Self {
-        let (streams, buffers, is_paired) = ([parts[0].0; N], [Buffer::UNUSED; N], [false; N]);
-        let (partner, borrow) = (None, PhantomData);
-        let mut call = Self { rows, cols, count: 0, streams, buffers, is_paired, partner, borrow };
-        parts.iter().for_each(|&(stream, buffer)| call.add(stream, buffer, false));
+        let (streams, buffers) = ([parts[0].0; N], [Buffer::UNUSED; N]);
+        let mut call =
+            Self { rows, cols, count: 0, streams, buffers, partner: None, borrow: PhantomData };
+        parts.iter().for_each(|&(stream, buffer)| call.add(stream, buffer));
         call
     }
 }

@@ -7,6 +7,7 @@ use super::staging::Scratch;
 use crate::catalog::dispatch::{Runnable, Table};
 use crate::catalog::generated::tables::IDENTITY;
 use crate::catalog::info::Tier;
+use crate::cpu::isa::Isa;
 use crate::kernel::element::DType;
 use crate::kernel::entry::{Buffer, Params};
 use crate::kernel::signature::{Shape, Stream};
@@ -51,6 +52,10 @@ impl Options {
     }
 
     pub(crate) const NONE: Self = Self { second: false, scaled: false, bias: false, gated: false };
+    pub(crate) const SECOND: Self = Self { second: true, ..Self::NONE };
+    pub(crate) const SCALED: Self = Self { scaled: true, ..Self::NONE };
+    pub(crate) const BIAS: Self = Self { bias: true, ..Self::NONE };
+    pub(crate) const GATED: Self = Self { gated: true, ..Self::NONE };
 }
 
 /// The kernels that convert from one float type to another.
@@ -61,27 +66,27 @@ pub(crate) const fn conversion(from: DType, to: DType) -> Option<&'static Table>
     Table::find(IDENTITY, &streams, Tier::Accurate)
 }
 
-/// Dispatch's pick from a table that is looked up at build time.
+/// The pick up to an ISA from a table that is looked up at build time.
 macro_rules! pick {
-    ($table:expr) => {
-        const { $table }.expect("identity's spec lists this form").pick()
+    ($table:expr, $isa:expr) => {
+        const { $table }.expect("identity's spec lists this form").pick_up_to($isa)
     };
 }
 
 /// Only a build with the 16-bit types has a call that needs these.
 #[inline]
-fn widening(dtype: DType) -> Runnable {
+fn widening(dtype: DType, isa: Option<Isa>) -> Runnable {
     match dtype {
-        DType::F16 => pick!(conversion(DType::F16, DType::F32)),
-        _ => pick!(conversion(DType::Bf16, DType::F32)),
+        DType::F16 => pick!(conversion(DType::F16, DType::F32), isa),
+        _ => pick!(conversion(DType::Bf16, DType::F32), isa),
     }
 }
 
 #[inline]
-fn narrowing(dtype: DType) -> Runnable {
+fn narrowing(dtype: DType, isa: Option<Isa>) -> Runnable {
     match dtype {
-        DType::F16 => pick!(conversion(DType::F32, DType::F16)),
-        _ => pick!(conversion(DType::F32, DType::Bf16)),
+        DType::F16 => pick!(conversion(DType::F32, DType::F16), isa),
+        _ => pick!(conversion(DType::F32, DType::Bf16), isa),
     }
 }
 
@@ -90,37 +95,45 @@ type Step = (Runnable, core::ops::Range<usize>);
 
 impl<const N: usize> Call<'_, N> {
     /// Runs a call that has these options around `op`, an f32 kernel. No stream may be paired.
-    pub(crate) fn run_composed(self, options: Options, op: Runnable, params: &Params) {
+    pub(crate) fn run_composed(
+        self,
+        options: Options,
+        op: Runnable,
+        params: &Params,
+        isa: Option<Isa>,
+    ) {
         macro_rules! identity {
             ($option:ident) => {
-                pick!(Options { $option: true, ..Options::NONE }.table(
-                    IDENTITY,
-                    DType::F32,
-                    Tier::Accurate
-                ))
+                pick!(Options::$option.table(IDENTITY, DType::F32, Tier::Accurate), isa)
             };
         }
         let second = 2..2 + usize::from(options.second);
         let scaled = second.end..second.end + 2 * usize::from(options.scaled);
         let bias = scaled.end..scaled.end + usize::from(options.bias);
         let gated = bias.end..bias.end + usize::from(options.gated);
-        assert!(gated.end == self.count && !self.is_paired.contains(&true));
+        assert!(gated.end == self.count && !self.streams[0].is_paired());
 
         let [x, y] = [0, 1].map(|index| self.streams[index].dtype);
         let steps: [Option<Step>; 6] = [
-            (x != DType::F32).then(|| (widening(x), 0..0)),
-            options.scaled.then(|| (identity!(scaled), scaled)),
-            options.bias.then(|| (identity!(bias), bias)),
+            (x != DType::F32).then(|| (widening(x, isa), 0..0)),
+            options.scaled.then(|| (identity!(SCALED), scaled)),
+            options.bias.then(|| (identity!(BIAS), bias)),
             Some((op, second)),
-            options.gated.then(|| (identity!(gated), gated)),
-            (y != DType::F32).then(|| (narrowing(y), 0..0)),
+            options.gated.then(|| (identity!(GATED), gated)),
+            (y != DType::F32).then(|| (narrowing(y, isa), 0..0)),
         ];
         let mut scratch = [const { Scratch::new() }; 3];
-        self.for_each_block(|block| block.run_steps(&steps, params, &mut scratch));
+        self.for_each_block(|block| block.run_steps(&steps, params, isa, &mut scratch));
     }
 
     /// The first step reads `x`, the last writes `y`, and the value between them is in scratch.
-    fn run_steps(self, steps: &[Option<Step>], params: &Params, scratch: &mut [Scratch; 3]) {
+    fn run_steps(
+        self,
+        steps: &[Option<Step>],
+        params: &Params,
+        isa: Option<Isa>,
+        scratch: &mut [Scratch; 3],
+    ) {
         let [own, others @ ..] = scratch;
         let single = |is_output| Stream::new("", DType::F32, Shape::Element, is_output);
         let between = own.buffer(self.cols * size_of::<f32>());
@@ -134,7 +147,7 @@ impl<const N: usize> Call<'_, N> {
             for ((part, index), scratch) in
                 parts[2..].iter_mut().zip(operands.clone()).zip(&mut *others)
             {
-                *part = self.widened(index, scratch);
+                *part = self.widened(index, isa, scratch);
             }
             // SAFETY: each buffer is the call's own, or scratch with room for this block that an
             // earlier step has filled if it is read. An output is the input, or apart from all.
@@ -146,7 +159,7 @@ impl<const N: usize> Call<'_, N> {
     }
 
     /// An input of this block as f32, in `scratch` if it needs converting.
-    fn widened(&self, index: usize, scratch: &mut Scratch) -> (Stream, Buffer) {
+    fn widened(&self, index: usize, isa: Option<Isa>, scratch: &mut Scratch) -> (Stream, Buffer) {
         let (stream, buffer) = (self.streams[index], self.buffers[index]);
         if stream.dtype == DType::F32 {
             return (stream, buffer);
@@ -160,7 +173,7 @@ impl<const N: usize> Call<'_, N> {
         ];
         // SAFETY: these are the stream's values in this block, which the scratch has room for.
         let conversion = unsafe { Call::<2>::from_raw(rows, cols, &parts) };
-        conversion.flattened().run(widening(stream.dtype), &[0.0; 4]);
+        conversion.flattened().run(widening(stream.dtype, isa), &[0.0; 4]);
         (Stream { dtype: DType::F32, ..stream }, wide)
     }
 }

@@ -8,6 +8,8 @@ pub mod composed;
 #[cfg(feature = "rayon")]
 mod float_mode;
 pub mod operand;
+mod parts;
+pub mod rewired;
 pub mod rows;
 mod staging;
 #[cfg(actkern_stream)]

@@ -5,7 +5,7 @@ use core::mem::MaybeUninit;
 
 use super::rows::Rows;
 use crate::error::Error;
-use crate::kernel::element::Storage;
+use crate::kernel::element::{DType, Element, Storage};
 use crate::kernel::signature::{Shape, Stream};
 
 /// A slice that is borrowed for `'a`. Its stream's name stands in errors.
@@ -80,6 +80,55 @@ impl<'a> Operand<'a> {
     #[inline(always)]
     pub(crate) fn stride(&self) -> Option<usize> {
         self.stride
+    }
+}
+
+/// A caller's input of any float type, for a builder that can be copied.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Floats<'a> {
+    dtype: DType,
+    /// Its values, as bytes that are aligned for the type.
+    bytes: &'a [u8],
+}
+
+impl<'a> Floats<'a> {
+    pub(crate) const fn new<T: Element>(values: &'a [T]) -> Self {
+        // SAFETY: a float has no padding.
+        let bytes =
+            unsafe { core::slice::from_raw_parts(values.as_ptr().cast(), size_of_val(values)) };
+        Self { dtype: T::DTYPE, bytes }
+    }
+
+    #[inline]
+    pub(crate) fn len(self) -> usize {
+        self.bytes.len() / self.dtype.size()
+    }
+
+    #[inline]
+    pub(crate) fn skip(self, count: usize) -> Self {
+        Self { bytes: &self.bytes[count * self.dtype.size()..], ..self }
+    }
+
+    #[inline]
+    pub(crate) fn take(self, count: usize) -> Self {
+        Self { bytes: &self.bytes[..count * self.dtype.size()], ..self }
+    }
+
+    #[inline]
+    pub(crate) fn get(self, at: usize) -> f32 {
+        match (self.dtype, self.skip(at).take(1).bytes) {
+            #[cfg(feature = "half")]
+            (DType::F16, &[a, b]) => half::f16::from_ne_bytes([a, b]).to_f32_const(),
+            #[cfg(feature = "half")]
+            (DType::Bf16, &[a, b]) => half::bf16::from_ne_bytes([a, b]).to_f32_const(),
+            (_, bytes) => f32::from_ne_bytes(bytes.try_into().expect("the only other type is f32")),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn operand(self, name: &'static str) -> Operand<'a> {
+        let stream = Stream::new(name, self.dtype, Shape::Element, false);
+        Operand { stream, len: self.len(), ..Operand::input(name, self.bytes) }
     }
 }
 

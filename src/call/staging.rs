@@ -3,6 +3,7 @@
 use core::mem::MaybeUninit;
 
 use super::checked::Call;
+use crate::catalog::dispatch::{Forms, Table};
 use crate::kernel::entry::Buffer;
 use crate::kernel::signature::Shape;
 
@@ -43,14 +44,22 @@ impl<const N: usize> Call<'_, N> {
 
     /// Calls `work` on parts that together are the call, and that an element-wise kernel runs well.
     #[inline(always)]
-    pub(crate) fn staged(self, work: impl Fn(Call<'_, N>)) {
-        if self.is_paired[0] {
+    pub(crate) fn staged(self, takes_pairs: bool, work: impl Fn(Call<'_, N>)) {
+        if self.streams[0].is_paired() && !takes_pairs {
             self.unpaired(work)
         } else if self.rows > 1 && self.cols <= BLOCK / 2 {
             self.tiled(work)
         } else {
             work(self)
         }
+    }
+
+    /// The one of these tables that has the call's signature once its pairs are taken apart.
+    pub(crate) fn find_unpaired(&self, forms: &Forms) -> Option<&'static Table> {
+        let mut call = Call { partner: None, ..*self };
+        let paired = call.streams.iter_mut().filter(|stream| stream.is_paired());
+        paired.for_each(|stream| stream.shape = Shape::Element);
+        call.find(forms)
     }
 
     /// Takes each paired stream through a block of its own.
@@ -61,9 +70,11 @@ impl<const N: usize> Call<'_, N> {
             let copy = if size == 2 { copy_values::<u16> } else { copy_values::<u32> };
             let (mut scratch, mut result) = (scratch.iter_mut(), None);
             for index in 0..block.count {
-                if core::mem::take(&mut block.is_paired[index]) {
+                if block.streams[index].is_paired() {
+                    let shape = core::mem::replace(&mut block.streams[index].shape, Shape::Element);
                     let dense = scratch.next().expect("x, y and a partner").buffer(cols * size);
                     let paired = core::mem::replace(&mut block.buffers[index], dense);
+                    let paired = paired.skip(0, if shape == Shape::Odd { size } else { 0 });
                     if block.streams[index].is_output {
                         result = Some((dense, paired));
                     } else {

@@ -36,7 +36,7 @@ impl<const N: usize> Call<'_, N> {
     #[cold]
     #[inline(never)]
     pub(crate) fn run_streaming(self, threads: Threads, kernel: Runnable, params: Params) {
-        assert!(self.is_worth_streaming() && !self.is_paired.contains(&true));
+        assert!(self.is_worth_streaming() && !self.streams[0].is_paired());
         self.share_elements(threads, |part| part.stream_row(kernel, &params));
     }
 

@@ -17,23 +17,23 @@ pub(crate) enum Threads {
 
 #[cfg(feature = "rayon")]
 impl Threads {
-    // docs/performance.md has the measurements behind both sizes.
+    // docs/performance.md has the measurements behind the sizes.
     /// For kernels that spend their time computing.
     pub(crate) const FOR_HEAVY_WORK: Self = Self::Pool { least_elements: 1 << 17 };
+    /// For normalisations, which take about half as long.
+    pub(crate) const FOR_LIGHT_ROWS: Self = Self::Pool { least_elements: 1 << 18 };
     /// For kernels that are about as quick as a copy.
     pub(crate) const FOR_LIGHT_WORK: Self = Self::Pool { least_elements: 1 << 21 };
 }
 
 impl Threads {
-    #[cfg_attr(not(feature = "rayon"), allow(clippy::extra_unused_type_parameters))]
-    pub(crate) const fn of<A: Op>() -> Self {
+    #[inline(always)]
+    #[cfg_attr(not(feature = "rayon"), allow(unused_variables))]
+    pub(crate) fn of<A: Op>(op: &A) -> Self {
         #[cfg(feature = "rayon")]
         if A::PARALLEL {
-            return if const { A::INFO.is_light } {
-                Self::FOR_LIGHT_WORK
-            } else {
-                Self::FOR_HEAVY_WORK
-            };
+            let is_light = crate::catalog::op::is_light(op);
+            return if is_light { Self::FOR_LIGHT_WORK } else { Self::FOR_HEAVY_WORK };
         }
         Self::One
     }

@@ -83,6 +83,8 @@ pub struct Rules {
     pub shrinks: bool,
     /// In the fast tier, an absolute error of 1e-6 also passes.
     pub vanishing_tail: bool,
+    /// A row op's result also passes with this absolute error, before it is rounded to its type.
+    pub absolute: f32,
     /// Without FMA, this absolute error also passes.
     pub unfused_absolute: f32,
     /// A row op's error counts in ULP of the row's largest input or result.

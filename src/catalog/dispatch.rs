@@ -7,6 +7,7 @@ use super::info::{Family, KernelInfo, Tier};
 use super::params::are_exact_in_f16;
 use crate::cpu::isa::Isa;
 use crate::error::Error;
+use crate::kernel::element::DType;
 use crate::kernel::entry::Params;
 use crate::kernel::signature::{Key, Stream};
 
@@ -16,8 +17,7 @@ pub(crate) struct Runnable(&'static KernelInfo);
 
 impl Runnable {
     pub(crate) fn new(kernel: &'static KernelInfo) -> Result<Self, Error> {
-        let isa = kernel.isa();
-        if isa.is_supported() { Ok(Self(kernel)) } else { Err(Error::UnsupportedIsa(isa)) }
+        supported(kernel.isa()).map(|_| Self(kernel))
     }
 
     #[inline(always)]
@@ -42,6 +42,12 @@ impl Runnable {
     }
 }
 
+/// An ISA that a caller asks for in place of dispatch's choice, if this CPU runs it.
+#[inline]
+pub(crate) fn supported(isa: Isa) -> Result<Option<Isa>, Error> {
+    if isa.is_supported() { Ok(Some(isa)) } else { Err(Error::UnsupportedIsa(isa)) }
+}
+
 /// Where a table keeps its choice, as a constant cannot.
 pub struct Choice(AtomicPtr<KernelInfo>);
 
@@ -52,6 +58,9 @@ impl Choice {
         Self(AtomicPtr::new(ptr::null_mut()))
     }
 }
+
+/// An op's tables between two types, and then `None`s. A spec lists at most 16 forms besides the op alone.
+pub(crate) type Forms = [Option<&'static Table>; 17];
 
 /// The picks of one family, best ISA first.
 pub struct Table {
@@ -91,12 +100,23 @@ impl Table {
         found
     }
 
+    /// Among an op's tables, those from `x` to `y`: in `tier` where there is one, else accurate.
+    pub(crate) const fn forms(all: &[&'static Table], x: DType, y: DType, tier: Tier) -> Forms {
+        let (mut found, mut count, mut tables): (Forms, _, _) = ([None; _], 0, all);
+        while let [table, rest @ ..] = tables {
+            let streams = table.family.signature.streams;
+            let is_wanted = streams[0].dtype as u8 == x as u8 && streams[1].dtype as u8 == y as u8;
+            if is_wanted && matches!(table.family.tier, Tier::Accurate) {
+                found[count] = Some(table.in_tier(all, tier));
+                count += 1;
+            }
+            tables = rest;
+        }
+        found
+    }
+
     /// Among an op's tables, the one of the same form and type in `tier`, or else this one.
-    pub(crate) const fn in_tier(
-        &'static self,
-        mut tables: &[&'static Table],
-        tier: Tier,
-    ) -> &'static Table {
+    const fn in_tier(&'static self, mut tables: &[&'static Table], tier: Tier) -> &'static Table {
         while let [table, rest @ ..] = tables {
             let [own, other] = [self.family.signature.form, table.family.signature.form];
             if table.family.tier as u8 == tier as u8

@@ -9,6 +9,7 @@ pub mod list;
 pub mod op;
 mod params;
 pub mod reference;
+mod row_reference;
 
 /// actkern's own kernels, dispatch tables and definitions.
 pub mod generated {

@@ -6,6 +6,8 @@
 
 use core::f64::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI, SQRT_2};
 
+pub use super::row_reference::*;
+
 /// Below this, `e^t` times any `f32` is far below the smallest `f32`.
 const VANISHES: f64 = -700.0;
 
@@ -201,36 +203,34 @@ pub fn tanh_shrink(x: f64) -> f64 {
     }
 }
 
-/// `x`, which conversions and composed calls are built on.
+/// `x`.
 pub fn identity(x: f64) -> f64 {
     x
 }
 
-/// Leaves in `y` each entry less the largest, and gives `ln(sum(e^y))`.
-///
-/// Each step that makes an entry or a difference is rounded to `f32`.
-fn log_sum(x: &[f64], mask: Option<&[f64]>, [scale, least_sum]: [f64; 2], y: &mut [f64]) -> f64 {
-    let entry = |at: usize| x[at] as f32 * scale as f32 + mask.map_or(0.0, |mask| mask[at] as f32);
-    let largest = (0..x.len()).map(entry).fold(f32::MIN, f32::max);
-    y.iter_mut().enumerate().for_each(|(at, y)| *y = (entry(at) - largest).into());
-    // The 1 of one largest entry stays apart, so that a sum just above 1 keeps its digits.
-    let top = y.iter().position(|&difference| difference == 0.0);
-    let others = y.iter().enumerate().filter(|&(at, _)| Some(at) != top);
-    let rest: f64 = others.map(|(_, &difference)| libm::exp(difference)).sum();
-    match top {
-        Some(_) => libm::log1p(rest),
-        None => rest + libm::log(least_sum),
-    }
+/// `x + addend`.
+pub fn plus(x: f64, addend: f64) -> f64 {
+    x + addend
 }
 
-/// The logarithms of the softmax of `x * scale + mask`. A row of -inf sums to `least_sum`.
-pub fn log_softmax(x: &[f64], mask: Option<&[f64]>, scale: f64, least_sum: f64, y: &mut [f64]) {
-    let log_sum = log_sum(x, mask, [scale, least_sum], y);
-    y.iter_mut().for_each(|y| *y -= log_sum);
+/// [`swish`] with a `beta` of 1.702, as an `f32`.
+pub fn quick_gelu(x: f64) -> f64 {
+    swish(x, 1.702_f32.into())
 }
 
-/// The exponentials of [`log_softmax`].
-pub fn softmax(x: &[f64], mask: Option<&[f64]>, scale: f64, least_sum: f64, y: &mut [f64]) {
-    log_softmax(x, mask, scale, least_sum, y);
-    y.iter_mut().for_each(|y| *y = libm::exp(*y));
+/// `cap * tanh(x / cap)`, with `x / cap` rounded to `f32`.
+pub fn softcap(x: f64, cap: f64) -> f64 {
+    cap * tanh(round_to_f32(x / cap))
+}
+
+/// `gamma` times [`elu`].
+pub fn scaled_elu(x: f64, alpha: f64, gamma: f64) -> f64 {
+    if gamma == 0.0 && x.is_infinite() { 0.0 } else { gamma * elu(x, alpha) }
+}
+
+/// [`swish`] of the gate up to `limit`, times `offset` more than `up` within `limit`.
+pub fn clamped_swiglu(gate: f64, up: f64, alpha: f64, limit: f64, offset: f64) -> f64 {
+    let (gate, factor) = (clamp(gate, f64::NEG_INFINITY, limit), clamp(up, -limit, limit) + offset);
+    // However small the sigmoid is, it is not 0.
+    factor * if factor.is_infinite() { gate } else { swish(gate, alpha) }
 }

@@ -12,7 +12,7 @@ pub enum DType {
     F16,
     /// The upper half of an `f32`.
     Bf16,
-    /// The codes of [`Quantized`](crate::Quantized), `u8` or `i8`.
+    /// The codes of [`Quantized`](crate::Quantized) and of [`On::quantize`](crate::On::quantize), `u8` or `i8`.
     U8,
 }
 

@@ -46,8 +46,8 @@ impl Buffer {
 /// - the CPU runs the kernel's ISA, and neither `rows` nor `cols` is 0;
 /// - `buffers` points to a buffer for each stream of the kernel's signature, and `scalars` to what
 ///   [`Scalars`] says;
-/// - each row of a buffer holds aligned values of its stream's type, `cols` of them or for a stream
-///   per row one, which can be read if it is an input and written if it is an output;
+/// - each row of a buffer holds aligned values of its stream's type, as many as its shape
+///   says, which can be read if it is an input and written if it is an output;
 /// - an output's values are exactly those of an input, or overlap no other value.
 pub type Entry = unsafe fn(usize, *const Buffer, Scalars, usize);
 

@@ -15,6 +15,23 @@ pub enum Shape {
     Column,
     /// One for each row.
     Row,
+    /// A pair for each element, of which it is the first.
+    Even,
+    /// A pair for each element, of which it is the second.
+    Odd,
+}
+
+impl Shape {
+    /// The values in memory for each column of a row.
+    #[doc(hidden)]
+    #[inline(always)]
+    pub const fn width(self) -> usize {
+        match self {
+            Self::Row => 0,
+            Self::Element | Self::Column => 1,
+            Self::Even | Self::Odd => 2,
+        }
+    }
 }
 
 /// How a row op reduces a row to one number.
@@ -47,6 +64,18 @@ impl Stream {
     pub const fn new(name: &'static str, dtype: DType, shape: Shape, is_output: bool) -> Self {
         Self { name, dtype, shape, is_output }
     }
+
+    /// The bytes from one column to the next.
+    #[doc(hidden)]
+    #[inline(always)]
+    pub const fn step(&self) -> usize {
+        self.shape.width() * self.dtype.size()
+    }
+
+    #[inline(always)]
+    pub(crate) const fn is_paired(&self) -> bool {
+        self.shape.width() == 2
+    }
 }
 
 /// All of some streams but their names, in a form that one comparison checks.
@@ -58,7 +87,7 @@ impl Key {
     pub(crate) const fn of(mut streams: &[Stream]) -> Self {
         let mut key = 0;
         while let [stream, rest @ ..] = streams {
-            let kind = (stream.is_output as u64) << 6 | (stream.shape as u64) << 4;
+            let kind = (stream.is_output as u64) << 6 | (stream.shape as u64) << 3;
             (key, streams) = (key << 8 | 1 << 7 | kind | stream.dtype as u64, rest);
         }
         Self(key)

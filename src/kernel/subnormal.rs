@@ -32,8 +32,7 @@ pub unsafe fn around_subnormals(
             while done < cols {
                 let mut normal = CHUNK.min(cols - done);
                 for (index, stream) in streams.iter().enumerate() {
-                    let step = if stream.shape == Shape::Row { 0 } else { stream.dtype.size() };
-                    run[index] = (*buffers.add(index)).skip(row, done * step);
+                    run[index] = (*buffers.add(index)).skip(row, done * stream.step());
                     normal = normal_run(stream, run[index].start, normal);
                 }
                 match normal {
@@ -112,14 +111,19 @@ unsafe fn one_element(
 ///
 /// The CPU must have NEON, and an input's values for those elements must be readable at `start`.
 unsafe fn normal_run(stream: &Stream, start: *const u8, count: usize) -> usize {
+    let width = stream.shape.width();
     // SAFETY: each read is within the caller's values.
     unsafe {
         match (stream.shape, stream.dtype) {
             // No f16 is subnormal as an f32.
             _ if stream.is_output || stream.dtype == DType::F16 => count,
             (Shape::Row, _) => count * usize::from(!start.cast::<f32>().read().is_subnormal()),
-            (_, DType::F32) => scan(start.cast::<u32>(), count, f32::from_bits),
-            _ => scan(start.cast::<u16>(), count, |bits| f32::from_bits(u32::from(bits) << 16)),
+            (_, DType::F32) => scan(start.cast::<u32>(), count * width, f32::from_bits) / width,
+            _ => {
+                scan(start.cast::<u16>(), count * width, |bits| {
+                    f32::from_bits(u32::from(bits) << 16)
+                }) / width
+            }
         }
     }
 }

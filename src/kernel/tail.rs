@@ -10,7 +10,7 @@ use core::ptr::copy_nonoverlapping;
 /// Runs `$piece` with `$size` as a constant: the largest power of two in the bytes of `$count` elements.
 macro_rules! with_piece_size {
     ($count:ident < $whole:expr, $element:expr, |$size:ident| $piece:block) => {
-        with_piece_size!(@ $count, $whole, $element, $size, $piece, 32 16 8 4 2 1)
+        with_piece_size!(@ $count, $whole, $element, $size, $piece, 64 32 16 8 4 2 1)
     };
     (@ $count:ident, $whole:expr, $element:expr, $size:ident, $piece:block, $($n:literal)+) => {
         $(if $n < $whole && $n >= $element && ($n == $element || $count >= $n / $element) {
@@ -28,7 +28,7 @@ macro_rules! with_piece_size {
 /// valid for `V`.
 #[inline(always)]
 pub unsafe fn load_up_to<T, V>(x: *const T, count: usize) -> V {
-    const { assert!(size_of::<V>().is_power_of_two() && size_of::<V>() <= 64) };
+    const { assert!(size_of::<V>().is_power_of_two() && size_of::<V>() <= 128) };
     let (x, bytes) = (x.cast::<u8>(), count * size_of::<T>());
     if count >= size_of::<V>() / size_of::<T>() {
         // SAFETY: the caller's elements cover a whole vector.
@@ -56,7 +56,7 @@ pub unsafe fn load_up_to<T, V>(x: *const T, count: usize) -> V {
 /// `count` must not be zero, and `y` must be writable for that many elements.
 #[inline(always)]
 pub unsafe fn store_up_to<T, V: Copy>(y: *mut T, count: usize, vector: V) {
-    const { assert!(size_of::<V>().is_power_of_two() && size_of::<V>() <= 64) };
+    const { assert!(size_of::<V>().is_power_of_two() && size_of::<V>() <= 128) };
     let (y, bytes) = (y.cast::<u8>(), count * size_of::<T>());
     if count >= size_of::<V>() / size_of::<T>() {
         // SAFETY: the caller's elements cover a whole vector.

@@ -233,7 +233,7 @@ fn shapes_with_no_elements_succeed() {
     for shape in [Rows::new(0, 0), Rows::new(3, 0), Rows::new(0, 5).with_strides(1, 2)] {
         assert_eq!(Gelu.apply_rows::<f32>(&[], &mut [], shape), Ok(()));
         assert_eq!(Gelu.apply_rows_in_place::<f16>(&mut [], shape), Ok(()));
-        assert_eq!(Softmax::<f32>::new().mask(&[]).apply_rows(&[], &mut [], shape), Ok(()));
+        assert_eq!(Softmax::<f32>::new().mask::<f32>(&[]).apply_rows(&[], &mut [], shape), Ok(()));
         assert_eq!(Softmax::<f32>::new().apply_rows_in_place(&mut [], shape), Ok(()));
         assert_eq!(codes.apply_rows(&[], &mut [], shape), Ok(()));
     }

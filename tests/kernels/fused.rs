@@ -2,7 +2,7 @@
 
 use std::panic::{self, AssertUnwindSafe};
 
-use actkern::__private::Op;
+use actkern::__private::{CATALOG, Definition};
 use actkern::{
     Activation, DType, Elu, Error, Gelu, GeluTanh, Mish, Relu, ReluSquared, Sigmoid, Silu, Tier,
 };
@@ -32,7 +32,7 @@ pub fn trials() -> Vec<Trial> {
 }
 
 fn the_common_gates_have_fused_kernels() {
-    fn is_fused<A: Op>(_: A, form: Form) -> bool {
+    fn is_fused<A: Definition>(_: A, form: Form) -> bool {
         let kernels = || A::TABLES.iter().map(|table| table.scalar());
         [DType::F32, DType::F16, DType::Bf16].iter().all(|&dtype| {
             let wanted = (Some(form), dtype, Tier::Accurate);
@@ -52,8 +52,9 @@ fn the_common_gates_have_fused_kernels() {
     assert!(is_fused(Sigmoid, Form::Gated) && is_fused(ReluSquared, Form::Gated));
 }
 
-fn exact<A: Activation>(op: A, x: f64) -> f64 {
-    A::INFO.exact(x, 0.0, &op.__params().unwrap())
+fn exact(op: impl Activation, x: f64) -> f64 {
+    let info = CATALOG.op(op.kernel::<f32>().info().op()).unwrap();
+    info.exact(x, 0.0, &op.__params().unwrap())
 }
 
 #[track_caller]

@@ -1,8 +1,8 @@
-//! `BinaryOp` and `RowOp`. No public op has either, so types here borrow the tables of internal ones.
+//! `BinaryOp` and `RowOp`. The types here borrow the tables of internal ops whose results are exact.
 
 use std::mem::MaybeUninit;
 
-use actkern::__private::{CATALOG, Catalog, Op, OpInfo, Params, Table};
+use actkern::__private::{CATALOG, Catalog, Definition, OpInfo, Params, Table};
 use actkern::{BinaryOp, Halves, RowOp, Rows};
 use half::{bf16, f16};
 use libtest_mimic::Trial;
@@ -37,21 +37,21 @@ macro_rules! op {
         #[derive(Clone, Copy)]
         struct $type;
         impl $kind for $type {}
-        impl Op for $type {
+        impl Definition for $type {
             const INFO: &'static OpInfo = find!(CATALOG.ops, $name, |op| op.name);
             const TABLES: &'static [&'static Table] =
                 find!(CATALOG.tables, $name, |tables| tables[0].family().op);
             const CATALOG: &'static Catalog = CATALOG;
 
-            fn __params(&self) -> Option<Params> {
-                Some($params)
+            fn params(&self) -> Params {
+                $params
             }
         }
     };
 }
 
 op!(Sloped: BinaryOp = "prelu" at [0.0; 4]);
-op!(Shares: RowOp = "softmax" at [1.0, 0.0, 0.0, 0.0]);
+op!(Shares: RowOp = "softmax" at [1.0, 0.0, f32::NEG_INFINITY, 0.0]);
 
 const X: [f32; 4] = [-4.0, 2.0, -1.0, -8.0];
 const SLOPES: [f32; 4] = [0.5, 9.0, 3.0, 0.25];

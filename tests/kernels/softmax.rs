@@ -357,7 +357,7 @@ fn bad_shapes_are_refused_before_any_write() {
         (op.queries(2).queries(1).apply_in_place(y, 3), "`queries` was given twice"),
         (op.queries(2).queries(2).mask(x).apply_in_place(y, 3), "`queries` was given twice"),
         (op.scale(0.5).scale(2.0).apply_in_place(y, 3), "`scale` was given twice"),
-        (op.mask(&[]).apply(x, y, 3), "a mask of 0 elements"),
+        (op.mask::<f32>(&[]).apply(x, y, 3), "a mask of 0 elements"),
         (op.apply_rows(x, y, two.with_strides(4, 3)), "the input has 6 elements"),
         (op.apply_rows(x, y, two.with_strides(3, 4)), "the output has 6 elements"),
         (op.apply_rows(x, y, two.with_strides(3, 2)), "the output stride is 2"),

@@ -51,7 +51,11 @@ pub fn of<'a>(op: &'a Op, specs: &'a Specs) -> Result<Vec<Kernel<'a>>> {
                 let is_default =
                     |kernel: &Kernel<'_>| kernel.recipe.variant.value == defaults[0].value;
                 let has_pick = found.iter().any(|kernel| kernel.is_eligible || is_default(kernel));
-                let is_due = has_tier && dtypes().all(|dtype| isa.default_dtypes.contains(&dtype));
+                let is_stored = |dtype| match dtype {
+                    DType::I8 => backend.memory.contains_key(&dtype),
+                    _ => isa.default_dtypes.contains(&dtype),
+                };
+                let is_due = has_tier && dtypes().all(is_stored);
                 if !has_pick && isa.is_primary(backend) && is_due {
                     let program = Rc::new(recipe.program()?);
                     let below = isa
@@ -184,7 +188,9 @@ fn check_row_ops(op: &Op, kernels: &[Kernel<'_>]) -> Result<()> {
             )
         } else if !is_row_op {
             return Ok(());
-        } else if let Some(form) = op.forms.iter().find(|form| form.has_fused_streams()) {
+        } else if let Some(form) =
+            op.forms.iter().find(|form| form.has_fused_streams() || form.reads_pairs())
+        {
             (
                 &form.written.span,
                 "a row op has no such form",

@@ -20,7 +20,15 @@ struct AsmFile<'a> {
     lanes: u32,
     is_scalable: bool,
     pool_entry_words: u32,
-    routines: Vec<Routine>,
+    routines: Vec<Named>,
+}
+
+#[derive(Serialize)]
+struct Named {
+    name: String,
+    symbol: String,
+    #[serde(flatten)]
+    routine: Routine,
 }
 
 #[derive(Serialize)]
@@ -73,19 +81,22 @@ pub fn render<'a>(
     let (isa, arch, symbol_prefix) = (module.isa, &module.backend.key, job.symbol_prefix);
     let (mut entries, mut files) = (Vec::new(), Vec::new());
     for (op, kernels) in &module.kernels {
-        let mut routines = Vec::new();
+        let mut routines: Vec<Named> = Vec::new();
         for kernel in kernels {
             let stages = Stage::flatten(&kernel.program.stages);
-            let name = |at| {
-                if stages.len() == 1 {
-                    kernel.name.clone()
-                } else {
-                    format!("{}_stage{at}", kernel.name)
+            let mut names = Vec::new();
+            for (at, stage) in stages.iter().enumerate() {
+                let suffix = if stages.len() == 1 { String::new() } else { format!("_stage{at}") };
+                let name = kernel.name.clone() + &suffix;
+                let symbol = format!("{symbol_prefix}_{name}");
+                let routine = routine(kernel, stage, &symbol)?;
+                // Forms that differ only in what their last pass reads share the passes before it.
+                let same =
+                    routines.iter().find(|known| stages.len() > 1 && known.routine == routine);
+                names.push(same.map_or(&name, |known| &known.name).clone());
+                if same.is_none() {
+                    routines.push(Named { name, symbol, routine });
                 }
-            };
-            let names: Vec<String> = (0..stages.len()).map(name).collect();
-            for (stage, name) in stages.iter().zip(&names) {
-                routines.push(routine(kernel, stage, &format!("{symbol_prefix}_{name}"))?);
             }
             entries.push(Entry {
                 facts: Facts::of(kernel),

@@ -60,5 +60,5 @@ impl<'a> Facts<'a> {
 
 /// Whether a kernel is built only with the `half` feature.
 pub fn needs_half(streams: &[Stream]) -> bool {
-    streams.iter().any(|stream| stream.dtype != DType::F32)
+    streams.iter().any(|stream| stream.dtype.is_half())
 }

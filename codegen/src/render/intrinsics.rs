@@ -1,6 +1,6 @@
 //! The Rust files of one ISA: its loops, folds and memory access, and each op's formulas and kernels.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
@@ -16,7 +16,7 @@ use crate::plan::Kernel;
 use crate::spec::backend::Part;
 use crate::spec::kinds::{DType, Fold};
 use crate::spec::names::upper_camel_case;
-use crate::spec::signature::Shape;
+use crate::spec::signature::{Shape, Stream};
 use crate::steps::{FoldSteps, Recipe};
 
 #[derive(Default, Serialize)]
@@ -27,7 +27,8 @@ struct IsaFile<'a> {
     /// The back end's syntax, for operands called `a` and `b`.
     syntax: BTreeMap<Part, String>,
     primitives: Vec<primitives::Function>,
-    loops: Vec<Loops>,
+    /// Positions among those of all ISAs.
+    loops: BTreeSet<usize>,
     formats: Vec<Format<'a>>,
     folds: Vec<FoldModule>,
     /// How far apart the lanes are that each round of a row's last fold joins.
@@ -43,7 +44,8 @@ struct Format<'a> {
     needs_half: bool,
     element: &'static str,
     raw: &'a str,
-    unpack: String,
+    /// Codes are only stored.
+    unpack: Option<String>,
     pack: String,
     widen: Path,
     narrow: Path,
@@ -91,7 +93,25 @@ struct Function<'a> {
     vectors: u32,
 }
 
-pub fn render<'a>(module: &Module<'a>, renderer: &mut Renderer) -> Result<Listing<'a>> {
+#[derive(Serialize)]
+struct LoopFile<'a> {
+    name: String,
+    loops: &'a Loops,
+}
+
+/// Writes the loops that [`render`] has gathered. Each ISA includes those that it needs.
+pub fn render_loops(all: &[Loops], renderer: &mut Renderer) -> Result<()> {
+    all.iter().enumerate().try_for_each(|(index, loops)| {
+        let file = LoopFile { name: format!("loops{index}"), loops };
+        renderer.write(&format!("kernels/{}.rs", file.name), "rust_loops.rs", &file)
+    })
+}
+
+pub fn render<'a>(
+    module: &Module<'a>,
+    all_loops: &mut Vec<Loops>,
+    renderer: &mut Renderer,
+) -> Result<Listing<'a>> {
     let (folder, backend) = (format!("kernels/{}", module.name()), module.backend);
     for required in [Part::Vector, Part::Mask, Part::Splat] {
         backend.part(required)?;
@@ -111,11 +131,11 @@ pub fn render<'a>(module: &Module<'a>, renderer: &mut Renderer) -> Result<Listin
     };
     for (op, kernels) in &module.kernels {
         let mut op_file = OpFile::default();
-        kernels.iter().try_for_each(|kernel| file.add(kernel, &mut op_file))?;
+        kernels.iter().try_for_each(|kernel| file.add(kernel, all_loops, &mut op_file))?;
         renderer.write(&format!("{folder}/{op}.rs"), "rust_kernels.rs", &op_file)?;
     }
     // An op's name starts with a letter, so no file of one is called this.
-    for part in ["primitives", "memory", "fold", "loops"] {
+    for part in ["primitives", "memory", "fold"] {
         renderer.write(&format!("{folder}/_{part}.rs"), &format!("rust_{part}.rs"), &file)?;
     }
     renderer.write(&format!("{folder}/mod.rs"), "rust_isa.rs", &file)?;
@@ -124,14 +144,20 @@ pub fn render<'a>(module: &Module<'a>, renderer: &mut Renderer) -> Result<Listin
 
 impl<'a> IsaFile<'a> {
     /// Adds a kernel, and whatever it needs that no earlier one did.
-    fn add(&mut self, kernel: &'a Kernel<'a>, op_file: &mut OpFile<'a>) -> Result<()> {
+    fn add(
+        &mut self,
+        kernel: &'a Kernel<'a>,
+        all_loops: &mut Vec<Loops>,
+        op_file: &mut OpFile<'a>,
+    ) -> Result<()> {
         let (recipe, program, facts) = (&kernel.recipe, &kernel.program, Facts::of(kernel));
-        let (loops, sections) = loops::of(program, recipe.backend, self.lanes);
+        let (loops, sections) = loops::of(program, recipe.backend);
         let position =
-            self.loops.iter().position(|known| *known == loops).unwrap_or(self.loops.len());
-        if position == self.loops.len() {
-            self.loops.push(loops);
+            all_loops.iter().position(|known| *known == loops).unwrap_or(all_loops.len());
+        if position == all_loops.len() {
+            all_loops.push(loops);
         }
+        self.loops.insert(position);
         let formulas = &mut op_file.formulas;
         let known =
             formulas.iter().position(|known| known.sections == sections).unwrap_or_else(|| {
@@ -155,16 +181,21 @@ impl<'a> IsaFile<'a> {
         let has_masks = |dtype| {
             recipe.backend.format_of(dtype).is_ok_and(|(_, memory)| memory.load_masked.is_some())
         };
-        let all_have_masks = swept().all(|stream| has_masks(stream.dtype));
+        let is_plain = !program.streams[0].shape.is_paired();
+        let all_have_masks = is_plain && swept().all(|stream| has_masks(stream.dtype));
         // Pairs put the elements in another order, so all the streams move them or none.
-        let is_one_type = swept().all(|stream| stream.dtype == program.streams[0].dtype);
+        let is_one_type =
+            is_plain && swept().all(|stream| stream.dtype == program.streams[0].dtype);
         let mut formats = Vec::new();
-        for dtype in program.streams.iter().map(|stream| stream.dtype) {
+        for &Stream { dtype, shape, .. } in &program.streams {
             let (name, uses) = format_name(recipe, dtype, (all_have_masks, is_one_type))?;
             if self.formats.iter().all(|known| known.name != name) {
                 self.formats.push(format(name.clone(), recipe, dtype, uses)?);
             }
-            formats.push(name);
+            formats.push(match shape {
+                Shape::Even | Shape::Odd => format!("Alternate<{name}, {}>", shape == Shape::Odd),
+                _ => name,
+            });
         }
         op_file.kernels.push(Function {
             facts,
@@ -221,13 +252,14 @@ fn format<'a>(
     let masked = |syntax: &'a Option<String>| syntax.as_deref().filter(|_| uses_masks);
     Ok(Format {
         name,
-        needs_half: dtype != DType::F32,
+        needs_half: dtype.is_half(),
         element: dtype.storage(),
         raw: memory
             .raw
             .as_deref()
             .ok_or_else(|| backend.incomplete("the `raw` type of a memory format"))?,
-        unpack: fill_operands(memory.load.as_deref().unwrap_or("{a}"), &["raw"]),
+        unpack: (dtype != DType::I8)
+            .then(|| fill_operands(memory.load.as_deref().unwrap_or("{a}"), &["raw"])),
         pack: fill_operands(memory.store.as_deref().unwrap_or("{a}"), &["v"]),
         widen: body(&recipe.snippet(conversion.widen)?, &["v"]),
         narrow: body(&recipe.snippet(conversion.narrow)?, &["v"]),

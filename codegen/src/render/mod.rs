@@ -22,14 +22,15 @@ use crate::output::Output;
 
 pub fn render(job: &Job<'_>, templates: &Path) -> Result<Output> {
     let mut renderer = Renderer::load(templates)?;
-    let mut listings = Vec::new();
+    let (mut listings, mut loops) = (Vec::new(), Vec::new());
     for module in Module::all(job) {
         listings.push(if module.backend.is_asm {
             assembly::render(&module, job, &mut renderer)?
         } else {
-            intrinsics::render(&module, &mut renderer)?
+            intrinsics::render(&module, &mut loops, &mut renderer)?
         });
     }
+    intrinsics::render_loops(&loops, &mut renderer)?;
     listings.extend(bytes::render(job, &mut renderer)?);
     assembly::render_lists(&listings, &mut renderer)?;
     if job.is_runtime {

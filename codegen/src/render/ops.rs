@@ -32,6 +32,8 @@ struct OpFile<'a> {
     definition: Option<String>,
     pytorch: Option<String>,
     onnx: Option<String>,
+    /// Those that `AnyActivation` parses.
+    config_names: Vec<&'a str>,
     bounds: Vec<BoundRow>,
     ceiling: String,
     is_internal: bool,
@@ -92,6 +94,7 @@ struct RuleFields {
     shrinks: bool,
     vanishing_tail: bool,
     row_relative: bool,
+    absolute: String,
     unfused_absolute: String,
     reach: String,
     worst: Vec<String>,
@@ -102,10 +105,18 @@ pub fn render(job: &Job<'_>, renderer: &mut Renderer) -> Result<()> {
     for kernels in job.plan.kernels.chunk_by(|a, b| std::ptr::eq(a.recipe.op, b.recipe.op)) {
         let op = kernels[0].recipe.op;
         let scope = Scope { library: &job.specs.library, params: &op.params, has_x: false };
-        files.ops.push(op_file(op, &scope, kernels)?);
+        let mut file = op_file(op, &scope, kernels)?;
+        // A config's `swish` means SiLU.
+        let is_taken =
+            job.specs.ops.iter().any(|other| other.known_as.transformers.contains(&op.name.value));
+        if file.has_default && !is_taken {
+            file.config_names.insert(0, file.name);
+        }
+        files.ops.push(file);
     }
     ["definitions.rs", "types.rs"]
         .into_iter()
+        .chain(job.is_runtime.then_some("activations.rs"))
         .try_for_each(|file| renderer.write(file, file, &files))
 }
 
@@ -118,7 +129,7 @@ fn is_light(kernel: &Kernel<'_>) -> bool {
 
 fn stream_field(stream: &Declared) -> StreamField<'_> {
     let unit = match stream.shape {
-        Shape::Element => "element",
+        Shape::Element | Shape::Even | Shape::Odd => "element",
         Shape::Column => "column",
         Shape::Row => "row",
     };
@@ -146,6 +157,7 @@ fn op_file<'a>(op: &'a Op, scope: &Scope<'_>, kernels: &[Kernel<'_>]) -> Result<
             .map(|text| code_span(text)),
         pytorch: op.known_as.pytorch.as_deref().map(code_span),
         onnx: op.known_as.onnx.as_deref().map(code_span),
+        config_names: op.known_as.transformers.iter().map(String::as_str).collect(),
         bounds: bounds(op, kernels),
         ceiling: f32_literal(op.ceiling),
         is_internal: op.is_internal,
@@ -215,6 +227,9 @@ fn rules(op: &Op, scope: &Scope<'_>) -> Result<RuleFields> {
         Some([low, high]) => Ok([scope.number(low)?, scope.number(high)?]),
         None => Ok([f32::NEG_INFINITY, f32::INFINITY].map(f32_literal)),
     };
+    let number_or = |formula: &Option<Formula>, default| {
+        formula.as_ref().map_or(Ok(f32_literal(default)), |formula| scope.number(formula))
+    };
     let with_x = Scope { has_x: true, ..*scope };
     let saturation = |side: &Option<Saturation>| {
         side.as_ref()
@@ -235,14 +250,9 @@ fn rules(op: &Op, scope: &Scope<'_>) -> Result<RuleFields> {
         shrinks: rules.shrinks,
         vanishing_tail: rules.vanishing_tail,
         row_relative: rules.row_relative,
-        unfused_absolute: rules
-            .unfused_absolute
-            .as_ref()
-            .map_or(Ok(f32_literal(0.0)), |limit| scope.number(limit))?,
-        reach: rules
-            .reach
-            .as_ref()
-            .map_or(Ok(f32_literal(DEFAULT_REACH)), |limit| scope.number(limit))?,
+        absolute: number_or(&rules.absolute, 0.0)?,
+        unfused_absolute: number_or(&rules.unfused_absolute, 0.0)?,
+        reach: number_or(&rules.reach, DEFAULT_REACH)?,
         worst: rules.worst.iter().copied().map(f32_literal).collect(),
     })
 }

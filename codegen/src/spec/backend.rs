@@ -70,6 +70,9 @@ pub enum Part {
     /// Rust: the larger of the floats `{a}` and `{b}`, whose sign bits are clear, or NaN if either is.
     /// With it, a shortcut that limits a magnitude compares once a block.
     LargerMagnitude,
+    /// Rust: the even lanes of `{a}` and then of `{b}`; or the odd ones.
+    EvenLanes,
+    OddLanes,
     /// Rust: starts to fetch the cache line at the `*const i8` `{a}`.
     Prefetch,
     /// Assembly: loads the pool's entry at `{offset}`.
@@ -107,7 +110,8 @@ pub struct Registers {
     pub pool_reach: u32,
 }
 
-/// How one vector of a dtype moves between memory and a register. A `bf16` store truncates.
+/// How one vector of a dtype moves between memory and a register. A `bf16` store truncates, and an `i8`
+/// store takes the lowest byte of each lane.
 #[derive(Clone, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Memory {
@@ -120,6 +124,9 @@ pub struct Memory {
     /// Assembly: loads one element into every lane, or stores the first lane.
     pub load_one: Option<String>,
     pub store_one: Option<String>,
+    /// Assembly: like `load` and `load_one`, for value `{odd}` of each pair.
+    pub load_alternate: Option<String>,
+    pub load_one_alternate: Option<String>,
     /// Rust: masked moves of `count` raw elements at `x` or `y`.
     pub load_masked: Option<String>,
     pub store_masked: Option<String>,

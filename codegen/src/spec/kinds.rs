@@ -9,9 +9,12 @@ pub enum DType {
     F32,
     F16,
     Bf16,
+    /// Only the `y` of an op that writes codes has it.
+    I8,
 }
 
 impl DType {
+    /// The float types.
     pub const ALL: [Self; 3] = [Self::F32, Self::F16, Self::Bf16];
 
     pub fn name(self) -> &'static str {
@@ -19,6 +22,7 @@ impl DType {
             Self::F32 => "f32",
             Self::F16 => "f16",
             Self::Bf16 => "bf16",
+            Self::I8 => "i8",
         }
     }
 
@@ -28,11 +32,20 @@ impl DType {
 
     /// The Rust type that holds its bits.
     pub fn storage(self) -> &'static str {
-        if self == Self::F32 { "f32" } else { "u16" }
+        if self.is_half() { "u16" } else { self.name() }
     }
 
     pub fn bytes(self) -> u32 {
-        if self == Self::F32 { 4 } else { 2 }
+        match self {
+            Self::F32 => 4,
+            Self::F16 | Self::Bf16 => 2,
+            Self::I8 => 1,
+        }
+    }
+
+    /// Whether it is built only with the `half` feature.
+    pub fn is_half(self) -> bool {
+        matches!(self, Self::F16 | Self::Bf16)
     }
 }
 

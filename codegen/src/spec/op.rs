@@ -13,7 +13,7 @@ use super::names::{check_rust_name, check_snake_case, rust_path, upper_camel_cas
 use super::params::{self, Param, RawParam};
 use super::rules::{RawRules, Rules};
 use super::selector::{Level, Selector, select};
-use super::signature::{Declared, Form, Role, Shape, Stream};
+use super::signature::{Declared, Form, Role, Shape, Stream, Written};
 use super::variants::Variants;
 use crate::error::{Error, Result};
 use crate::formula::{Formula, parse};
@@ -30,6 +30,7 @@ struct RawOp {
     known_as: KnownAs,
     #[serde(default)]
     internal: bool,
+    y: Option<Spanned<Written>>,
     second: Option<Spanned<String>>,
     #[serde(default)]
     columns: Vec<Spanned<String>>,
@@ -67,6 +68,9 @@ struct RawOp {
 pub struct KnownAs {
     pub pytorch: Option<String>,
     pub onnx: Option<String>,
+    /// Its other names in a Hugging Face config.
+    #[serde(default)]
+    pub transformers: Vec<String>,
 }
 
 pub struct Op {
@@ -126,6 +130,14 @@ impl Op {
             .dtypes
             .as_ref()
             .map_or(Ok(vec![DType::F32]), |list| distinct(list, file, "dtype"))?;
+        if let Some(list) = raw.dtypes.as_ref().filter(|_| dtypes.contains(&DType::I8)) {
+            return Err(Error::at(&file.span(list.span()), "`i8` is not a float type")
+                .hint("`Quantized` runs any activation on codes"));
+        }
+        if let Some(y) = raw.y.as_ref().filter(|_| !raw.internal) {
+            return Err(Error::at(&file.span(y.span()), "only an `internal` op has the key `y`")
+                .hint("remove it"));
+        }
         let forms = raw.forms(&inputs, &outputs, &dtypes, file)?;
         let mut lists = Vec::new();
         for list in &raw.kernels {
@@ -288,10 +300,11 @@ impl RawOp {
         file: &Rc<File>,
     ) -> Result<Vec<Form>> {
         let alone = Text { value: String::new(), span: file.span(0..0) };
-        let mut forms = vec![Form::read(alone, inputs, outputs)?];
+        let y = self.y.as_ref().map_or(Written::Floats, |y| *y.get_ref());
+        let mut forms = vec![Form::read(alone, y, inputs, outputs)?];
         self.forms.as_ref().map(|list| distinct(list, file, "form")).transpose()?;
         for written in self.forms.iter().flat_map(Spanned::get_ref) {
-            let form = Form::read(file.text(written), inputs, outputs)?;
+            let form = Form::read(file.text(written), y, inputs, outputs)?;
             let served = || dtypes.iter().copied().filter(|&dtype| form.serves(dtype));
             let repeats = |other: &Form| {
                 served()

@@ -23,6 +23,7 @@ pub struct RawRules {
     shrinks: bool,
     vanishing_tail: bool,
     row_relative: bool,
+    absolute: Option<Spanned<RawNumber>>,
     unfused_absolute: Option<Spanned<RawNumber>>,
     inner: Option<Spanned<RawNumber>>,
     reach: Option<Spanned<RawNumber>>,
@@ -52,6 +53,7 @@ pub struct Rules {
     pub shrinks: bool,
     pub vanishing_tail: bool,
     pub row_relative: bool,
+    pub absolute: Option<Formula>,
     pub unfused_absolute: Option<Formula>,
     /// May also use `x`.
     pub inner: Option<Formula>,
@@ -115,6 +117,7 @@ impl Rules {
             shrinks: raw.shrinks,
             vanishing_tail: raw.vanishing_tail,
             row_relative: raw.row_relative,
+            absolute: raw.absolute.as_ref().map(expression).transpose()?,
             unfused_absolute: raw.unfused_absolute.as_ref().map(expression).transpose()?,
             worst: raw
                 .worst

@@ -1,5 +1,7 @@
 //! The streams that a spec declares, and the forms that make signatures of them.
 
+use serde::Deserialize;
+
 use super::kinds::DType;
 use super::names::check_snake_case;
 use crate::error::{Error, Result};
@@ -11,6 +13,27 @@ use crate::source::Text;
 pub enum Shape {
     Element,
     Column,
+    Row,
+    /// The first or the second of a pair for each element.
+    Even,
+    Odd,
+}
+
+impl Shape {
+    pub fn is_paired(self) -> bool {
+        matches!(self, Self::Even | Self::Odd)
+    }
+}
+
+/// What `y` holds.
+#[derive(Clone, Copy, Default, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Written {
+    #[default]
+    Floats,
+    /// An i8 for each element.
+    Codes,
+    /// An f32 for each row.
     Row,
 }
 
@@ -71,8 +94,13 @@ pub struct Form {
 }
 
 impl Form {
-    /// Reads `[DTYPE_]WORD[_DTYPE]..`, where a word is `to`, an input's name, or one of [`FUSED`].
-    pub fn read(written: Text, inputs: &[Declared], outputs: &[Declared]) -> Result<Self> {
+    /// Reads `[DTYPE_]WORD[_DTYPE]..`, where a word is `to`, `pairs`, an input's name, or one of [`FUSED`].
+    pub fn read(
+        written: Text,
+        y: Written,
+        inputs: &[Declared],
+        outputs: &[Declared],
+    ) -> Result<Self> {
         if !written.value.is_empty() {
             check_snake_case(&written, "a form")?;
         }
@@ -80,7 +108,7 @@ impl Form {
         let only = take_dtype(&mut rest);
         let name = rest.to_owned();
         let mut known: Vec<&str> = inputs.iter().map(|input| input.name.value.as_str()).collect();
-        known.extend(["to"].into_iter().chain(FUSED.map(|(word, ..)| word)));
+        known.extend(["to", "pairs"].into_iter().chain(FUSED.map(|(word, ..)| word)));
         known.sort_by_key(|word| std::cmp::Reverse(word.len()));
 
         let mut asked: Vec<(&str, Option<DType>)> = Vec::new();
@@ -103,10 +131,14 @@ impl Form {
             Some(asked.remove(at).1)
         };
 
-        let y = take("to", &|_| true).flatten();
+        let (y_shape, y_dtype) = match y {
+            Written::Floats => (Shape::Element, take("to", &|_| true).flatten()),
+            Written::Codes => (Shape::Element, Some(DType::I8)),
+            Written::Row => (Shape::Row, None),
+        };
         let mut streams = vec![
             ("x".to_owned(), Role::X, Shape::Element, None),
-            ("y".to_owned(), Role::Result(0), Shape::Element, y),
+            ("y".to_owned(), Role::Result(0), y_shape, y_dtype),
         ];
         for (index, Declared { name, shape, is_optional }) in inputs.iter().enumerate() {
             let dtype = take(&name.value, &|dtype| *is_optional || dtype.is_some());
@@ -114,6 +146,7 @@ impl Form {
                 streams.push((name.value.clone(), Role::Input(index), *shape, dtype.flatten()));
             }
         }
+        let reads_pairs = take("pairs", &|dtype| dtype.is_none()).is_some();
         for (word, name, role, shape) in FUSED {
             let words = asked.iter().filter(|&&(other, _)| other == word);
             streams.extend(words.map(|&(_, dtype)| (name.to_owned(), role, shape, dtype)));
@@ -121,6 +154,14 @@ impl Form {
         if let Some((word, _)) = asked.iter().find(|(word, _)| FUSED.iter().all(|f| f.0 != *word)) {
             return Err(Error::at(&written.span, format!("every form has `{word}`"))
                 .hint(format!("list it in `optional`, or give it a type, as in `{word}_f32`")));
+        }
+        if reads_pairs {
+            let partner = streams[2..].iter_mut().find(|stream| stream.2 == Shape::Element);
+            let partner = partner.filter(|stream| stream.3.is_none()).ok_or_else(|| {
+                Error::at(&written.span, "`pairs` needs a second input of the type of `x`")
+                    .hint("write `gated_pairs`, or give the op a `second`")
+            })?;
+            (partner.2, streams[0].2) = (Shape::Odd, Shape::Even);
         }
         let further = outputs.iter().zip(1..);
         streams.extend(
@@ -170,6 +211,10 @@ impl Form {
         self.streams.iter().any(|stream| stream.1 == role)
     }
 
+    pub fn reads_pairs(&self) -> bool {
+        self.streams[0].2.is_paired()
+    }
+
     /// Whether it adds a step before or after the op.
     pub fn has_fused_streams(&self) -> bool {
         self.streams.iter().any(|stream| stream.1 >= Role::RowScale)
@@ -177,7 +222,9 @@ impl Form {
 
     /// Whether the op's input or result may be finer than the type of `x`, so that it needs f32's methods.
     pub fn needs_f32(&self) -> bool {
-        self.has_fused_streams() || self.streams.iter().any(|stream| stream.3.is_some())
+        self.has_fused_streams()
+            || self.streams[1].2 == Shape::Row
+            || self.streams.iter().any(|stream| stream.3.is_some())
     }
 }
 

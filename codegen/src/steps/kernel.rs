@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::graph::{Id, Kind, Snippet, Steps};
 use super::inline::{Inliner, Operand, Value};
-use super::passes::{Pass, Stage, folding_passes, keep_costliest};
+use super::passes::{Pass, Stage, folding_passes, keep_costliest, store_early};
 use crate::error::{Error, Result};
 use crate::formula::Number;
 use crate::limits;
@@ -123,6 +123,7 @@ impl<'a> Recipe<'a> {
             // Where an op saturates to its input, the sum with a bias often is a tie.
             DType::Bf16 if self.op.is_exact() || form.has(Role::Bias) => (None, "round_bf16"),
             DType::Bf16 => (None, "round_bf16_ties_away"),
+            DType::I8 => (None, "round_i8"),
             _ => return Conversion { widen: None, narrow: None },
         };
         Conversion { widen, narrow: Some(narrow) }
@@ -196,8 +197,10 @@ impl<'a> Recipe<'a> {
                 &mut done,
             );
             if let Some(Stage::Pass(earlier)) = stages.last_mut() {
-                let room =
-                    (self.op.streams(self.family)[1].dtype == DType::F32, !self.backend.is_asm);
+                let streams = self.op.streams(self.family);
+                let is_swept = |at: usize| streams[at].shape != Shape::Row;
+                store_early(&inliner.steps, (earlier, &mut last), is_swept);
+                let room = (streams[1].dtype == DType::F32, !self.backend.is_asm);
                 keep_costliest(&inliner.steps, (earlier, &mut last), room);
             }
             stages.push(Stage::Pass(last));

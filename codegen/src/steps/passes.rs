@@ -17,7 +17,7 @@ pub enum Stage {
     },
 }
 
-/// One sweep over a row. Only the last stores, so a call in place keeps its input until then.
+/// One sweep over a row. Only the last that sweeps stores, so a call in place keeps its input until then.
 #[derive(Clone, Default, PartialEq)]
 pub struct Pass {
     /// The position of each output in the signature, and its step.
@@ -97,6 +97,18 @@ pub fn folding_passes(steps: &Steps, roots: &[Id], room: usize, done: &mut Vec<I
         ready.truncate(room);
         done.extend(&ready);
         passes.push(Stage::Pass(Pass { folds: ready, ..Pass::default() }));
+    }
+}
+
+/// Moves the stores of elements to `earlier` if they need none of its folds. `last` then sweeps nothing.
+pub fn store_early(
+    steps: &Steps,
+    (earlier, last): (&mut Pass, &mut Pass),
+    is_swept: impl Fn(usize) -> bool,
+) {
+    let swept = last.stores.iter().filter(|&&(at, _)| is_swept(at)).map(|&(_, id)| id);
+    if steps.needed_by(swept, None).iter().all(|id| !earlier.folds.contains(id)) {
+        earlier.stores.extend(last.stores.extract_if(.., |&mut (at, _)| is_swept(at)));
     }
 }
 

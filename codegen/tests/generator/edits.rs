@@ -27,7 +27,7 @@ fn an_unroll_adds_its_kernel_test_and_bench_under_sweep_and_nothing_else() {
         assert_eq!(old_lines.next(), None, "{path} lost a line");
         assert_has(&added.concat().to_lowercase(), "f32_demo_avx2_x24");
     }
-    assert_has(&after["kernels/avx2/demo.rs"], "[0 1 2] ");
+    assert_has(&after["kernels/avx2/demo.rs"], ", 3, F32, F32>");
     for list in ["tests.rs", "benches.rs"] {
         assert_eq!(after[list].lines().count(), before[list].lines().count() + 1);
     }

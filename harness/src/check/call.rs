@@ -96,7 +96,7 @@ pub fn run_fenced(
         return Ok(before.to_vec());
     }
 
-    let most_bytes = 4 * extent.rows * (extent.cols + extent.padding * streams.len());
+    let most_bytes = 4 * extent.rows * (2 * extent.cols + extent.padding * streams.len());
     with_buffers(most_bytes + 4 * MARGIN, |fenced| {
         let slice = |(at, buffer)| {
             Slice::new(Fenced::bytes(buffer), at, &streams[at], layout.place, extent)
@@ -159,6 +159,7 @@ impl<'a> Slice<'a> {
         extent: Extent,
     ) -> Self {
         let ((rows, cols), size) = (extent.of(stream), stream.dtype.size());
+        let cols = cols * stream.shape.width().max(1);
         let stride = if stream.shape == Shape::Column {
             0
         } else {
@@ -191,6 +192,13 @@ impl<'a> Slice<'a> {
     fn fill(&mut self, values: &[u32]) {
         let (whole, size) = (self.with_margins(), self.stream.dtype.size());
         self.buffer[whole].fill(self.canary);
+        // The other value of each pair is a canary.
+        let canary = u32::from_ne_bytes([self.canary; 4]);
+        let values: &[u32] = match self.stream.shape {
+            Shape::Even => &values.iter().flat_map(|&value| [value, canary]).collect::<Vec<_>>(),
+            Shape::Odd => &values.iter().flat_map(|&value| [canary, value]).collect::<Vec<_>>(),
+            _ => values,
+        };
         assert_eq!(values.len() * size, self.rows.len() * self.rows[0].len());
         for (row, values) in self.rows.iter().zip(values.chunks(self.rows[0].len() / size)) {
             for (element, &value) in self.buffer[row.clone()].chunks_exact_mut(size).zip(values) {
@@ -231,6 +239,10 @@ impl<'a> Slice<'a> {
                     .extend(bytes.as_chunks().0.iter().map(|&element| u32::from_ne_bytes(element))),
             }
         }
-        Ok(values)
+        let is_odd = usize::from(self.stream.shape == Shape::Odd);
+        Ok(match self.stream.shape.width() {
+            2 => values.into_iter().skip(is_odd).step_by(2).collect(),
+            _ => values,
+        })
     }
 }

@@ -27,7 +27,7 @@ pub fn check(kernel: &'static KernelInfo) -> Outcome {
     let lengths = [1, (block - 1).max(1), block, 3 * block - 1];
     for (&routine, len) in routines.iter().flat_map(|routine| lengths.map(|len| (routine, len))) {
         // There are more than any kernel's streams and folds.
-        let mut values = vec![vec![0xbf40_bf40_u32; len]; 32];
+        let mut values = vec![vec![0xbf40_bf40_u32; 2 * len]; 32];
         let buffer =
             |values: &mut Vec<u32>| Buffer { start: values.as_mut_ptr().cast(), stride: 0 };
         let buffers: Vec<Buffer> = values.iter_mut().map(buffer).collect();
@@ -37,7 +37,7 @@ pub fn check(kernel: &'static KernelInfo) -> Outcome {
             std::array::from_fn(|index| 0x1357_9bdf_0246_8ace_u64.wrapping_mul(index as u64 + 1));
         let mut after = before;
         let mut names: &[&str] = &[];
-        // SAFETY: the CPU runs the kernel, and each buffer has `len` elements of the widest dtype.
+        // SAFETY: the CPU runs the kernel, and each buffer has `len` pairs of the widest dtype.
         crash::blaming(kernel.name(), || names = unsafe { call_with(&call, &mut after) });
         if names.is_empty() {
             return Err(

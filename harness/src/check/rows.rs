@@ -2,7 +2,7 @@
 //! against a call of its own.
 
 use actkern::__private::{OpInfo, Params, Reference, RowFunction};
-use actkern::{Isa, KernelInfo, Shape, Stream};
+use actkern::{DType, Isa, KernelInfo, Shape, Stream};
 
 use super::call::{Extent, Layout, Output, Place, Scalars, run_fenced};
 use super::inputs::Bits;
@@ -14,8 +14,8 @@ use crate::judge::{Judge, Subject};
 use crate::random::Random;
 
 /// The kinds of row that `draw` takes turns at. The last few hold infinities or NaN.
-const FINITE_KINDS: usize = 6;
-const KINDS: usize = 10;
+const FINITE_KINDS: usize = 8;
+const KINDS: usize = 12;
 
 struct Case {
     kernel: &'static KernelInfo,
@@ -53,7 +53,7 @@ pub fn check(kernel: &'static KernelInfo, op: &'static OpInfo, effort: Effort) -
             effort.choose(KINDS, 3)
         };
         let extent = Extent { rows, cols, padding: random.pick(&[0, 1, 5]) };
-        case.check(extent, if cols > 1000 { 1 } else { first_kind }, random)?;
+        case.check(extent, if cols > 1000 { [1, 6][turn % 2] } else { first_kind }, random)?;
         first_kind += rows;
     }
     Ok(())
@@ -85,8 +85,8 @@ impl Case {
                 Place::AfterFence,
                 misaligned,
             ]);
-            let is_in_place =
-                self.streams[0].dtype == self.streams[1].dtype && random.index(2) == 0;
+            let [x, y] = [0, 1].map(|at| (self.streams[at].dtype, self.streams[at].shape));
+            let is_in_place = x == y && random.index(2) == 0;
             let layout = Layout {
                 place,
                 output: if is_in_place { Output::OverInput } else { Output::Apart },
@@ -120,9 +120,16 @@ impl Case {
 
     /// The bits of one row of a stream.
     fn draw(&self, stream: &Stream, kind: usize, cols: usize, random: &mut Random) -> Vec<u32> {
-        let (limit, special_at) =
-            (self.reach.min(Format::of(stream.dtype).max), random.index(cols));
+        let format = Format::of(stream.dtype);
+        let (limit, special_at) = (self.reach.min(format.max), random.index(cols));
+        // Any magnitude of the type, subnormals included, for an op that claims every row.
+        let is_row_op = self.kernel.facts().family.is_row_op;
+        let least = format.min_normal * format.epsilon;
+        let size = least * (limit / least).powf(random.within(1.0).abs());
+        let is_unlimited = is_row_op && self.reach.is_infinite();
         let value = |col| match kind {
+            // A running sum, say, is never negative.
+            0 if is_row_op && stream.shape == Shape::Row => random.within(2.0).abs(),
             0 => random.within(2.0),
             // In these two, a padding of zeros would change the largest, the least and the mean.
             1 => random.within(5.0) - 200.0,
@@ -130,10 +137,15 @@ impl Case {
             3 => random.within(60.0),
             4 if col == special_at => 17.0 + random.within(3.0),
             5 => random.within(1.0) * limit.powf(random.within(1.0).abs()),
-            6 if col == special_at => f64::NAN,
-            7 if col == special_at => f64::INFINITY,
-            8 if col % 3 == special_at % 3 => f64::NEG_INFINITY,
-            9 => f64::NEG_INFINITY,
+            6 if is_unlimited => random.within(size),
+            // The mean dwarfs the spread.
+            7 if is_unlimited => {
+                size + if col % 97 == special_at % 97 { format.ulp(size) } else { 0.0 }
+            }
+            8 if col == special_at => f64::NAN,
+            9 if col == special_at => f64::INFINITY,
+            10 if col % 3 == special_at % 3 => f64::NEG_INFINITY,
+            11 => f64::NEG_INFINITY,
             _ => random.within(1.0),
         };
         let within_reach =
@@ -220,15 +232,21 @@ impl Case {
         let (subject, rules) = (Subject::from(self.kernel), (self.op.rules)(&self.params));
         for ((stream, results), exact) in outputs().zip(exact) {
             // A value for each row is stored as f32, but only as accurate as the kernel's `y`.
-            let format = Format::of(self.streams[1].dtype);
+            let dtype = if subject.dtype == DType::U8 { stream.dtype } else { subject.dtype };
+            let format = Format::of(dtype);
             let sizes =
                 row[0].iter().chain(&exact).filter(|value| rules.row_relative && value.is_finite());
             let least_size = sizes.fold(0.0, |largest, value| value.abs().max(largest));
             for (col, (&y, exact)) in results.iter().zip(exact).enumerate() {
                 let ulp = (y - exact).abs() / format.ulp(exact.abs().max(least_size));
-                let is_flushed =
-                    subject.flushes && y == 0.0 && exact.abs() < 1.001 * format.min_normal;
+                let is_flushed = subject.flushes
+                    && dtype != DType::U8
+                    && y == 0.0
+                    && exact.abs() < 1.001 * format.min_normal;
+                let rounding = if dtype == DType::F32 { 0.0 } else { 0.5 * format.ulp(y) };
                 let is_close = ulp <= subject.max_ulp.into()
+                    || rules.absolute > 0.0
+                        && (y - exact).abs() <= f64::from(rules.absolute) + rounding
                     || y.is_infinite() && y == format.round(exact)
                     || is_flushed;
                 let is_in_range = stream.name != "y"

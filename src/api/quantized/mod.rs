@@ -13,8 +13,10 @@ use crate::call::checked::Call;
 use crate::call::operand::Operand;
 use crate::call::rows::{Packing, Rows};
 use crate::call::threads::Threads;
+use crate::catalog::definition::OpInfo;
 use crate::catalog::generated::CATALOG;
 use crate::catalog::info::KernelInfo;
+use crate::catalog::op::{look_up, name_of};
 use crate::cpu::isa::Isa;
 use crate::error::Error;
 use crate::kernel::bytes::ByteMap;
@@ -64,8 +66,9 @@ impl<T: Code> Quantized<T> {
         input: QuantParams,
         output: QuantParams,
     ) -> Result<Self, Error> {
-        let params = op.__params().ok_or(Error::InvalidParameters { op: A::INFO.name })?;
-        Self::from_fn(|x| A::INFO.exact(x, 0.0, &params), input, output)
+        let params = op.__params().ok_or(Error::InvalidParameters { op: name_of(&op) })?;
+        let info = look_up!(op, |D| -> &'static OpInfo { D::INFO });
+        Self::from_fn(|x| info.exact(x, 0.0, &params), input, output)
     }
 
     /// Prepares any function. It is called once for each of the 256 codes.

@@ -25,8 +25,8 @@ pub enum Width {
     Whole,
     /// Those that a scalable ISA has been told of.
     Partial,
-    /// The first. The others repeat it.
-    Element,
+    /// As many as the assembler's `\lanes` says: all, or the first, which the others then repeat.
+    WholeOrOne,
 }
 
 pub struct Emitter<'a> {
@@ -253,11 +253,15 @@ impl<'a> Emitter<'a> {
     /// Loads or stores one copy.
     pub fn transfer(&mut self, access: &Access<'_>, copy: u32, register: Register) {
         let offset = copy * self.task.lanes * access.element_bytes;
-        let syntax = access.syntaxes[usize::from(self.width == Width::Element)];
+        let [vector, one] = access.syntaxes;
+        let either = format!(r".if \lanes > 1; {vector}; .else; {one}; .endif");
+        let syntax = if self.width == Width::WholeOrOne { &either } else { vector };
         self.write(syntax, register, &[Some(register)], |key| match key {
             "base" => Some(access.pointer.to_owned()),
             "index" => Some(copy.to_string()),
+            "double_index" => Some((2 * copy).to_string()),
             "offset" => Some(offset.to_string()),
+            "odd" => Some(u8::from(access.is_odd).to_string()),
             _ => None,
         });
     }

@@ -77,10 +77,17 @@ impl<'a> Emitter<'a> {
         }
         let folding = accumulator.folding;
         let neutral = self.reload(Reloadable::Constant(folding.steps.fold.neutral().to_bits()))?;
-        let filled = self.bank.take(Type::Float)?;
-        self.write(folding.fill_dead_lanes, filled, &[Some(value), Some(neutral)], |_| None);
+        let sources = [Some(value), Some(neutral)];
+        let mut filled = value;
+        if self.width == Width::WholeOrOne {
+            let syntax = format!(r".if \lanes == 1; {}; .endif", folding.fill_dead_lanes);
+            self.write(&syntax, value, &sources, |_| None);
+        } else {
+            filled = self.bank.take(Type::Float)?;
+            self.write(folding.fill_dead_lanes, filled, &sources, |_| None);
+            self.bank.release(value);
+        }
         self.bank.release(neutral);
-        self.bank.release(value);
         Ok(filled)
     }
 

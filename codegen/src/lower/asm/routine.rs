@@ -14,19 +14,17 @@ use crate::plan::Kernel;
 use crate::spec::kinds::DType;
 use crate::steps::{Id, Kind, Stage};
 
-#[derive(Default, Serialize)]
+#[derive(Default, PartialEq, Serialize)]
 pub struct Routine {
-    symbol: String,
     vectors: u32,
     /// Runs once, and for each row.
     setup: Vec<String>,
     row_setup: Vec<String>,
     /// Whether it has the loops below. A choice has none.
     sweeps: bool,
-    /// Computes all the copies of the unrolled loop, then one vector, and at a fixed width one element.
+    /// Computes all the copies of the unrolled loop, then one vector or what is left of one.
     block: Vec<String>,
     single: Vec<String>,
-    element: Vec<String>,
     /// Runs at the end of each row.
     row_finish: Vec<String>,
     pointers: Vec<Pointer>,
@@ -39,7 +37,7 @@ pub struct Routine {
     spare_registers: usize,
 }
 
-#[derive(Serialize)]
+#[derive(PartialEq, Serialize)]
 struct Pointer {
     register: String,
     element_bytes: u32,
@@ -98,7 +96,6 @@ pub fn routine(kernel: &Kernel<'_>, stage: &Stage, symbol: &str) -> Result<Routi
         element_bytes: access.element_bytes,
     };
     Ok(Routine {
-        symbol: symbol.to_owned(),
         vectors: kernel.vectors,
         pointers: accesses().map(pointer).collect(),
         saved: registers.pointers[..accesses().count()]
@@ -147,18 +144,13 @@ fn emit(task: &Task<'_>, vectors: u32, schedule: Schedule<'_>) -> Attempt<Routin
     routine.row_setup = mem::take(&mut emitter.lines);
 
     routine.sweeps = !task.results().is_empty();
-    for first in (0..vectors).step_by(schedule.interleave as usize) {
+    let has_block = task.is_scalable || vectors > 1;
+    for first in (0..vectors).step_by(schedule.interleave as usize).filter(|_| has_block) {
         let copies = first..vectors.min(first + schedule.interleave);
         routine.block.extend(group(&mut emitter, &looped, copies, &accumulators)?);
     }
-    if task.is_scalable || vectors > 1 {
-        emitter.width = if task.is_scalable { Width::Partial } else { Width::Whole };
-        routine.single = group(&mut emitter, &looped, 0..1, &accumulators)?;
-    }
-    if !task.is_scalable {
-        emitter.width = Width::Element;
-        routine.element = group(&mut emitter, &looped, 0..1, &accumulators)?;
-    }
+    emitter.width = if task.is_scalable { Width::Partial } else { Width::WholeOrOne };
+    routine.single = group(&mut emitter, &looped, 0..1, &accumulators)?;
     accumulators.into_iter().try_for_each(|accumulator| emitter.finish_fold(accumulator))?;
     Ok(Routine { spare_registers: emitter.bank.least_free, row_finish: emitter.lines, ..routine })
 }

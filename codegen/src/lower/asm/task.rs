@@ -6,7 +6,7 @@ use crate::error::Result;
 use crate::spec::backend::{Backend, Part};
 use crate::spec::kinds::{DType, Fold};
 use crate::spec::math::Table;
-use crate::spec::signature::Shape;
+use crate::spec::signature::{Shape, Stream};
 use crate::steps::{FoldSteps, Id, Kind, Program, Recipe, Stage};
 
 /// A value that can be loaded again.
@@ -25,6 +25,8 @@ pub struct Access<'a> {
     pub buffer: usize,
     pub pointer: &'a str,
     pub element_bytes: u32,
+    /// Whether it takes the second of each pair.
+    pub is_odd: bool,
     /// Moves a vector, and one element. A scalable ISA needs only the first.
     pub syntaxes: [&'a str; 2],
 }
@@ -138,12 +140,12 @@ impl<'a> Task<'a> {
     }
 
     fn add_access(&mut self, id: Id, buffer: usize, is_store: bool) -> Result<()> {
-        let (backend, dtype) = (self.backend, self.program.streams[buffer].dtype);
-        let (_, memory) = backend.format_of(dtype)?;
-        let (vector, one) = if is_store {
-            (&memory.store, &memory.store_one)
-        } else {
-            (&memory.load, &memory.load_one)
+        let (backend, Stream { dtype, shape, .. }) = (self.backend, &self.program.streams[buffer]);
+        let (_, memory) = backend.format_of(*dtype)?;
+        let (vector, one) = match is_store {
+            true => (&memory.store, &memory.store_one),
+            false if shape.is_paired() => (&memory.load_alternate, &memory.load_one_alternate),
+            false => (&memory.load, &memory.load_one),
         };
         let syntaxes = vector.as_deref().zip(one.as_deref().or(self.is_scalable.then_some("")));
         let pointer = backend.registers.pointers.get(self.loads.len() + self.stores.len());
@@ -152,7 +154,8 @@ impl<'a> Task<'a> {
             buffer,
             pointer: pointer
                 .ok_or_else(|| backend.incomplete("a pointer register for each stream"))?,
-            element_bytes: dtype.bytes(),
+            element_bytes: dtype.bytes() << u8::from(shape.is_paired()),
+            is_odd: *shape == Shape::Odd,
             syntaxes: syntaxes.ok_or_else(|| backend.incomplete("a load or a store"))?.into(),
         };
         if is_store { &mut self.stores } else { &mut self.loads }.push(access);

@@ -1,6 +1,6 @@
 //! The loops of a kernel, as data for the one template that writes them.
 //!
-//! They name no op and no type, so kernels whose signatures and passes are alike share them.
+//! They name no op, type or ISA, so kernels whose signatures and passes are alike share them.
 
 use serde::Serialize;
 
@@ -80,7 +80,7 @@ struct Builder<'a> {
 }
 
 /// The loops of `program`, and the sections of the formula that they run.
-pub fn of(program: &Program, backend: &Backend, lanes: u32) -> (Loops, Vec<Section>) {
+pub fn of(program: &Program, backend: &Backend) -> (Loops, Vec<Section>) {
     let (sections, events, row_values) = (Vec::new(), Vec::new(), program.buffers());
     let mut builder = Builder { program, backend, sections, events, row_values };
     builder.stages(&program.stages);
@@ -102,7 +102,6 @@ pub fn of(program: &Program, backend: &Backend, lanes: u32) -> (Loops, Vec<Secti
         row_values,
         has_rows,
         interleaves: has_rows
-            && lanes > 1
             && events.iter().all(is_sweep)
             && !(0..streams.len()).any(|at| per_row(&at)),
         sections: sections.iter().map(|(own, results)| (own.inputs.clone(), *results)).collect(),
@@ -138,6 +137,9 @@ impl Builder<'_> {
         {
             let section = self.section(&[id], (None, &[]));
             self.events.push(Event::StoreRow { section, stream: stream_name(at) });
+        }
+        if swept.roots(&program.steps).is_empty() {
+            return;
         }
         let hoisted = self.hoist(&swept);
         match pass.takes {

@@ -1,0 +1,135 @@
+//! The steps of a longer job, as calls on some of the job's streams and on values in between.
+
+use core::mem::MaybeUninit;
+
+use super::checked::Call;
+use crate::kernel::element::DType;
+use crate::kernel::entry::Buffer;
+use crate::kernel::signature::{Shape, Stream};
+
+/// Stack space for the values between two steps. Only as much as is used is ever cleared.
+pub(crate) struct Room {
+    values: [MaybeUninit<f32>; Self::LEN],
+    cleared: usize,
+}
+
+impl Room {
+    pub(crate) const LEN: usize = 4096;
+    /// This many values, and what they are made from, stay in the nearest cache.
+    pub(crate) const BATCH: usize = 1024;
+
+    #[inline(always)]
+    pub(crate) const fn new() -> Self {
+        Self { values: [MaybeUninit::uninit(); _], cleared: 0 }
+    }
+
+    #[inline]
+    pub(crate) fn take(&mut self, len: usize) -> &mut [f32] {
+        let values = &mut self.values[..len];
+        values[self.cleared.min(len)..].fill(MaybeUninit::new(0.0));
+        self.cleared = self.cleared.max(len);
+        // SAFETY: they have been cleared, now or before.
+        unsafe { values.assume_init_mut() }
+    }
+}
+
+/// A value that every float type has.
+#[derive(Clone, Copy)]
+pub(crate) enum Fill {
+    Zero,
+    NegativeInfinity,
+    Nan,
+}
+
+impl<const N: usize> Call<'_, N> {
+    #[inline(always)]
+    fn dense(&self, values: *mut [f32], is_output: bool) -> (Stream, Buffer) {
+        assert!(values.len() == self.rows * self.cols);
+        let buffer = Buffer { start: values.cast(), stride: self.cols * size_of::<f32>() };
+        (Stream::new("", DType::F32, Shape::Element, is_output), buffer)
+    }
+
+    /// The same inputs, with dense `values` for `y`.
+    #[inline(always)]
+    pub(crate) fn writing_to<'b>(&'b self, values: &'b mut [f32]) -> Call<'b, N> {
+        assert!(self.streams[2..self.count].iter().all(|stream| !stream.is_output));
+        let mut call = Call { partner: None, ..*self };
+        (call.streams[1], call.buffers[1]) = self.dense(values, true);
+        call
+    }
+
+    /// A call from dense `values` to this one's `y`.
+    #[inline(always)]
+    pub(crate) fn reading_from<'b, const M: usize>(&'b mut self, values: &'b [f32]) -> Call<'b, M> {
+        let x = self.dense(core::ptr::from_ref(values).cast_mut(), false);
+        // SAFETY: `values` covers the shape, and cannot be a part of `y`, which this call has borrowed.
+        unsafe { Call::from_raw(self.rows, self.cols, &[x, (self.streams[1], self.buffers[1])]) }
+    }
+
+    /// A call from the stream at `x` to the output at `y`, with the further `inputs`. None may be
+    /// this call's `y` but the output.
+    #[inline(always)]
+    pub(crate) fn rewired<const M: usize>(
+        &mut self,
+        [x, y]: [usize; 2],
+        inputs: &[usize],
+    ) -> Call<'_, M> {
+        let input = |at: usize| {
+            assert!(at != 1 && at < self.count);
+            (Stream { is_output: false, ..self.streams[at] }, self.buffers[at])
+        };
+        assert!(y < self.count && self.streams[y].is_output);
+        // SAFETY: the inputs are initialised, and each is the output itself or apart from it.
+        let mut call = unsafe {
+            Call::from_raw(self.rows, self.cols, &[input(x), (self.streams[y], self.buffers[y])])
+        };
+        inputs.iter().map(|&at| input(at)).for_each(|(stream, buffer)| call.add(stream, buffer));
+        call
+    }
+
+    /// A call on this one's `x` alone, with one of `values` for each row as its `y`.
+    #[inline(always)]
+    pub(crate) fn folding_to<'b, const M: usize>(&'b self, values: &'b mut [f32]) -> Call<'b, M> {
+        assert!(values.len() == self.rows);
+        let buffer = Buffer { start: values.as_mut_ptr().cast(), stride: size_of::<f32>() };
+        let y = (Stream::new("", DType::F32, Shape::Row, true), buffer);
+        // SAFETY: `values` has one for each row, and cannot be a part of `x`.
+        unsafe { Call::from_raw(self.rows, self.cols, &[(self.streams[0], self.buffers[0]), y]) }
+    }
+
+    /// Writes one value to every element of `y`. For codes it is 0.
+    pub(crate) fn fill(self, value: Fill) {
+        let (stream, y) = (self.streams[1], self.buffers[1]);
+        assert!(stream.shape != Shape::Row);
+        let upper_half: u16 = match value {
+            Fill::Zero => 0,
+            Fill::NegativeInfinity if stream.dtype == DType::F16 => 0xfc00,
+            Fill::NegativeInfinity => 0xff80,
+            Fill::Nan => 0x7fc0,
+        };
+        let (cols, step) = (self.cols, stream.shape.width());
+        for row in (0..self.rows).take_while(|_| cols > 0).map(|row| y.row(row)) {
+            // SAFETY: this type vouches for the row, whose values have that size.
+            unsafe {
+                match stream.dtype.size() {
+                    4 => fill_row(row, cols, step, u32::from(upper_half) << 16),
+                    2 => fill_row(row, cols, step, upper_half),
+                    _ => fill_row(row, cols, step, 0_u8),
+                }
+            }
+        }
+    }
+}
+
+/// # Safety
+///
+/// `count` times `step` values must be writable at `start`. It writes the first of each `step`.
+unsafe fn fill_row<T: Copy>(start: *mut u8, count: usize, step: usize, value: T) {
+    // SAFETY: the caller vouches for them.
+    let values =
+        unsafe { core::slice::from_raw_parts_mut(start.cast::<MaybeUninit<T>>(), count * step) };
+    match step {
+        1 => values.fill(MaybeUninit::new(value)),
+        _ => values.iter_mut().step_by(step).for_each(|place| _ = place.write(value)),
+    }
+}
