@@ -1,7 +1,8 @@
 //! Every call of an unoptimised build must fit a thread of 64 KiB.
 
 use actkern::__private::{Buffer, ByteMap, CATALOG};
-use actkern::{Activation, DType, Isa, Mish, QuantParams, Quantized, Rows, Softmax};
+use actkern::{Activation, DType, GroupNorm, Isa, LayerNorm, Mish, QuantParams, Quantized, Rows};
+use actkern::{Softmax, SoftmaxState};
 use half::{bf16, f16};
 
 const COLS: [usize; 4] = [2, 7, 512, 5000];
@@ -30,12 +31,12 @@ fn main() {
                 .zip([0x7b00_7b00_u32, 0x3c00_3c00].repeat(2))
                 .chain([(512, 0x3c00_3c00)])
             {
-                let mut values = vec![vec![bits; cols]; kernel.signature().streams.len()];
+                let mut values = vec![vec![bits; 2 * cols]; kernel.signature().streams.len()];
                 let buffer =
                     |values: &mut Vec<u32>| Buffer { start: values.as_mut_ptr().cast(), stride: 0 };
                 let buffers: Vec<Buffer> = values.iter_mut().map(buffer).collect();
-                // SAFETY: the CPU runs the kernel, and each stream has a row of the widest type.
-                unsafe { (kernel.facts().run)(cols, buffers.as_ptr(), scalars, 1) };
+                // SAFETY: the CPU runs the kernel, and each stream has a row of pairs of the widest type.
+                unsafe { kernel.facts().run.call(cols, buffers.as_ptr(), scalars, 1) };
             }
         });
     }
@@ -68,6 +69,15 @@ fn main() {
                 Mish.on(&x).rows(Rows::new(1, cols)).bias(&bias).row_scale(&[1.0_f32]).times(&x);
             call.write(&mut y).unwrap();
             assert!(y[0].to_f32() > 4e9);
+        });
+        on_a_small_stack("calls with steps in between", move || {
+            let (mut x, mask, mut y) = (vec![f16::MAX; cols], vec![bf16::ZERO; cols], vec![f16::ONE; cols]);
+            GroupNorm::new(&[1.0_f32], 1, 1e-5).activation(Mish).apply_in_place(&mut y, cols).unwrap();
+            LayerNorm::new(&x, 1e-5).add_apply_in_place(&mut y, &mut x.clone()).unwrap();
+            Mish.on(&x).times(&mask).quantize(&mut vec![0; cols], &mut [0.0], cols).unwrap();
+            let attention = Softmax::new().softcap(30.0).mask(&mask);
+            attention.update(&mut y, Rows::new(1, cols), &mut [SoftmaxState::EMPTY]).unwrap();
+            attention.log().apply_in_place(&mut x, cols).unwrap();
         });
         on_a_small_stack("a quantised call", move || {
             let q = QuantParams { scale: 0.05, zero_point: 127 };

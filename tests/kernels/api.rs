@@ -304,10 +304,10 @@ fn a_handle_by_name_needs_a_kernel_that_fits() {
     for kernel in actkern::kernels() {
         let fits = kernel.name().starts_with("f32_") && Form::of(kernel) == Some(Form::Plain);
         match (Kernel::<f32>::named(kernel.name()), fits, kernel.isa().is_supported()) {
-            (Ok(handle), true, true) if kernel.op() != "clamp" => {
+            (Ok(handle), true, true) if !["clamp", "softcap"].contains(&kernel.op()) => {
                 assert_eq!(handle.info().name(), kernel.name())
             }
-            (Err(error @ Error::NoDefaults { op: "clamp", .. }), true, true) => {
+            (Err(error @ Error::NoDefaults { op: "clamp" | "softcap", .. }), true, true) => {
                 assert!(error.to_string().contains("kernel_named"));
             }
             (Err(Error::UnsupportedIsa(isa)), true, false) => assert_eq!(isa, kernel.isa()),

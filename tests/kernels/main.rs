@@ -7,20 +7,25 @@
 //! | `ACTKERN_TEST_EFFORT=emulated` | smaller samples |
 //! | `ACTKERN_REWRITE_CHECKSUMS=1` | rewrites the checksums in `tests/fixtures` instead of testing |
 
+mod any;
 mod api;
+mod attention;
 mod builder;
 mod checksums;
 mod child;
 mod convert;
 mod dispatch;
+mod epilogues;
 mod faulty;
 mod fixture;
 mod fused;
 mod hard_inputs;
 mod names;
+mod norms;
 mod op_traits;
 #[cfg(feature = "rayon")]
 mod parallel;
+mod per_isa;
 mod per_kernel;
 mod prelu;
 mod quantized;
@@ -88,6 +93,10 @@ fn main() -> ExitCode {
         faulty::trials,
         hard_inputs::trials,
         softmax::trials,
+        attention::trials,
+        norms::trials,
+        any::trials,
+        epilogues::trials,
         checksums::trials,
         twins::trials,
         per_kernel::trials,

@@ -1,6 +1,9 @@
 //! The `rayon` feature: the same bits for any number of threads.
 
-use actkern::{Activation, Gelu, Layout, Mish, Prelu, QuantParams, Quantized, Rows, Silu, Softmax};
+use actkern::{
+    Activation, AnyActivation, Gelu, GroupNorm, LayerNorm, Layout, Mish, Prelu, QuantParams,
+    Quantized, RmsNorm, Rows, Silu, Softmax,
+};
 use libtest_mimic::Trial;
 use rayon::ThreadPoolBuilder;
 
@@ -12,7 +15,7 @@ const CHANNELS: usize = 3 * 101;
 const LEN: usize = ROWS * CHANNELS;
 
 pub fn trials() -> Vec<Trial> {
-    crate::trials![slices, rows, fused_forms, prelu, softmax, codes]
+    crate::trials![slices, rows, fused_forms, prelu, softmax, codes, norms, block_codes]
 }
 
 /// Runs each call on a fresh output: `serial` once, and `parallel` in pools of several sizes.
@@ -113,4 +116,30 @@ fn softmax() {
     compare!(op = Softmax::new().queries(ROWS).mask(&mask).log(), &x, |y| op
         .apply_in_place(y, 3)
         .unwrap());
+    // And within a head.
+    let attention =
+        Softmax::new().queries(3).causal(97).window(60).softcap(5.0).sinks(&mask[..ROWS / 3 * 3]);
+    compare!(op = attention, &x[..ROWS / 3 * 3 * 300], |y| op.apply_in_place(y, 100).unwrap());
+}
+
+fn norms() {
+    let (x, weight) = (uniform::<f32>(9, LEN, 9.0), uniform::<f32>(10, CHANNELS, 2.0));
+    compare!(op = LayerNorm::new(&weight, 1e-5), &x, |y| op.apply_in_place(y).unwrap());
+    compare!(op = RmsNorm::new(&weight, 1e-6), &x, |y| op
+        .add_apply_in_place(y, &mut x.clone())
+        .unwrap());
+    compare!(op = GroupNorm::new(&weight, 101, 1e-5).activation(Silu), &x, |y| op
+        .apply_in_place(y, ROWS)
+        .unwrap());
+}
+
+fn block_codes() {
+    let x = uniform::<f32>(11, LEN, 9.0);
+    for block in [3, 101, CHANNELS] {
+        compare!(op = AnyActivation::from(Silu), &vec![(0, 0.0); LEN], |y| {
+            let (mut codes, mut scales) = (vec![0; LEN], vec![0.0; LEN / block]);
+            op.on(&x).bias(&x[..CHANNELS]).quantize(&mut codes, &mut scales, block).unwrap();
+            y.iter_mut().enumerate().for_each(|(at, y)| *y = (codes[at], scales[at / block]));
+        });
+    }
 }

@@ -4,10 +4,11 @@ use actkern::{DType, Error, Isa, Kernel, Rows, Softmax, log_softmax, softmax};
 use actkern_harness::check::Effort;
 use actkern_harness::floats::{Float, Format};
 use actkern_harness::random::Random;
-use half::{bf16, f16};
 use libtest_mimic::Trial;
 
 use crate::api::panic_message;
+use crate::per_isa::on_each_isa;
+use crate::samples::patterns;
 use crate::settings::SETTINGS;
 
 const INF: f32 = f32::INFINITY;
@@ -17,16 +18,9 @@ const LONG: usize = LONGEST_KEPT + 1;
 /// Partial vectors, whole ones, and several blocks.
 const WIDTHS: [usize; 8] = [1, 2, 7, 16, 49, 65, 200, LONG];
 
-/// A trial for each function, element type and ISA.
-macro_rules! on_each_isa {
-    ($($test:ident),+ $(,)?) => {
-        [$(typed::<f32>(stringify!($test), $test), typed::<f16>(stringify!($test), $test),
-            typed::<bf16>(stringify!($test), $test)),+].into_iter().flatten()
-    };
-}
-
 pub fn trials() -> Vec<Trial> {
     let per_isa = on_each_isa![
+        |isa| Softmax::new().with_isa(isa).unwrap();
         random_rows_keep_the_bounds,
         every_length_keeps_the_bounds_with_and_without_a_mask,
         long_rows_keep_the_bounds,
@@ -51,28 +45,12 @@ pub fn trials() -> Vec<Trial> {
     .collect()
 }
 
-fn typed<T: Float>(name: &str, test: fn(Softmax<'static, T>)) -> Vec<Trial> {
-    let trial = |isa| {
-        let name = format!("softmax::{name}::{}_{isa}", T::DTYPE);
-        Trial::test(name, move || {
-            test(Softmax::new().with_isa(isa)?);
-            Ok(())
-        })
-    };
-    let isas = Isa::all().filter(|isa| isa.is_supported());
-    isas.map(|isa| trial(isa).with_ignored_flag(!SETTINGS.runs(isa))).collect()
-}
-
 fn narrow<T: Float>(values: &[f32]) -> Vec<T> {
     values.iter().map(|&value| T::narrow(value)).collect()
 }
 
 fn widen<T: Float>(values: &[T]) -> Vec<f32> {
     values.iter().map(|value| value.widen()).collect()
-}
-
-fn patterns<T: Float>(values: &[T]) -> Vec<u32> {
-    values.iter().map(|value| value.pattern()).collect()
 }
 
 fn draw<T: Float>(len: usize, reach: f64, random: &mut Random) -> Vec<T> {
@@ -86,7 +64,7 @@ fn results<T: Float>(op: Softmax<'_, T>, x: &[T], cols: usize) -> Vec<T> {
 }
 
 /// The definition in `Softmax`'s documentation, in f64.
-fn exact(entries: &[f32], is_log: bool) -> Vec<f64> {
+pub fn exact(entries: &[f32], is_log: bool) -> Vec<f64> {
     let largest = entries.iter().copied().fold(-INF, f32::max);
     let differences = entries.iter().map(|entry| f64::from(entry - largest));
     // The term of one largest entry is 1. Left out, it cannot swamp the others.
@@ -97,7 +75,7 @@ fn exact(entries: &[f32], is_log: bool) -> Vec<f64> {
 }
 
 /// Whether one result keeps the bound that `Softmax` documents.
-fn is_within_bound(dtype: DType, is_log: bool, y: f64, exact: f64) -> bool {
+pub fn is_within_bound(dtype: DType, is_log: bool, y: f64, exact: f64) -> bool {
     let format = Format::of(dtype);
     let may_flush = cfg!(target_arch = "arm") && dtype != DType::F16;
     let is_flushed = may_flush && y == 0.0 && exact.abs() < 1.001 * format.min_normal;

@@ -54,7 +54,7 @@ fn xor_of_patterns_integers_and_masks_is_kept() {
     for xor in xors.split("; ") {
         let files = checkout(xor).files();
         // XOR of masks is built from the other operators.
-        let instruction = if xor.starts_with("select") { "_mm_or_" } else { "_mm_xor_" };
+        let instruction = if xor.starts_with("select") { "= or(" } else { "= xor(" };
         assert!(files["kernels/sse2/demo.rs"].contains(instruction), "{xor}");
     }
     let spec = op_with("params.a = 1\nvalid = 'a > 0 ^ a > 2'");
@@ -71,7 +71,7 @@ fn a_small_decimal_among_the_bits_of_floats_is_ambiguous() {
     {
         assert_refused(&[(OP, &op(formula))], "a float or a bit pattern", hint);
     }
-    assert_has(&checkout("x | 0x1").files()["kernels/sse2/demo.rs"], "_mm_or_");
+    assert_has(&checkout("x | 0x1").files()["kernels/sse2/demo.rs"], "= or(");
 }
 
 #[test]
