@@ -5,7 +5,7 @@ use std::fmt;
 use actkern::__private::{CATALOG, OpInfo};
 use actkern::DType;
 use actkern_harness::floats::{Float, Format};
-use half::f16;
+use half::{bf16, f16};
 
 const F32_OPS: &str = "leaky_relu clamp hard_swish exp expm1 elu sigmoid silu swish tanh gelu \
                        gelu_tanh erf softplus log log1p softmax";
@@ -142,8 +142,9 @@ macro_rules! float {
 
 float!(f32, DType::F32, 1e-3);
 float!(f16, DType::F16, 2e-2);
+float!(bf16, DType::Bf16, 2e-2);
 
-fn exact_softmax<T: Float>(row: &[T]) -> Vec<f64> {
+pub fn exact_softmax<T: Float>(row: &[T]) -> Vec<f64> {
     let max = row.iter().map(|x| x.widen()).fold(f32::NEG_INFINITY, f32::max);
     let powers: Vec<f64> = row.iter().map(|x| f64::from(x.widen() - max).exp()).collect();
     let sum: f64 = powers.iter().sum();

@@ -9,7 +9,7 @@ use crate::case::{Case, Type, Value};
 use crate::contender::Contender;
 use crate::inputs::Input;
 use crate::peer::{Libraries, Lineup, Peer};
-use crate::timing::fastest;
+use crate::timing::{fastest, warmed};
 
 /// Of a longer output, this many elements at the end are checked.
 const CHECKED: usize = 65_536;
@@ -101,9 +101,8 @@ impl Round<'_> {
             outcomes.push(Outcome { peer, nanoseconds: is_timed.then_some(first), ulp });
         }
         let times = fastest(sound.len(), self.budget, |index| {
-            // After a scalar peer's long turn, the first samples of the next are slow.
-            let repeats = if self.len <= CHECKED { 3 } else { 1 };
-            (0..repeats).map(|_| sound[index].1.sample(x, &mut room)).fold(f64::INFINITY, f64::min)
+            let mut sample = || sound[index].1.sample(x, &mut room);
+            if self.len <= CHECKED { warmed(sample) } else { sample() }
         });
         for ((index, _), time) in sound.iter().zip(times) {
             outcomes[*index].nanoseconds = Some(time);
@@ -113,7 +112,7 @@ impl Round<'_> {
 }
 
 /// Whether `y` is the right function at all, and its worst error in ULP.
-fn judge<T: Value>(y: &[T], exact: &[f64]) -> (bool, f64) {
+pub fn judge<T: Value>(y: &[T], exact: &[f64]) -> (bool, f64) {
     let (mut is_right, mut worst) = (true, 0.0_f64);
     for (y, &exact) in y.iter().zip(exact) {
         let distance = y.distance(exact);

@@ -42,7 +42,13 @@ fn time(len: usize, work: impl FnOnce()) -> f64 {
     if len >= LONG_LEN { thread_nanoseconds(work) } else { nanoseconds(work) - *CLOCK_COST }
 }
 
-type Repeated<T> = Box<dyn FnMut(&[T], &mut [T], usize)>;
+/// Nanoseconds per element. `run` is told how many calls to make, each of `len` elements.
+pub fn sample_calls(len: usize, run: impl FnOnce(usize)) -> f64 {
+    let calls = SAMPLE_LEN.div_ceil(len);
+    time(len, || run(calls)) / (calls * len) as f64
+}
+
+pub type Repeated<X, Y = X> = Box<dyn FnMut(&[X], &mut [Y], usize)>;
 type Chunked<T> = Box<dyn FnMut(&mut [T], usize)>;
 
 /// The loop over calls is inside the box, so that a call costs what it costs a user.
@@ -75,8 +81,8 @@ impl<T: Copy> Contender<T> {
     pub fn sample(&mut self, x: &[T], room: &mut [T]) -> f64 {
         match self {
             Self::Copying(run) => {
-                let (y, calls) = (&mut room[..x.len()], SAMPLE_LEN.div_ceil(x.len()));
-                time(x.len(), || run(x, y, calls)) / (calls * x.len()) as f64
+                let y = &mut room[..x.len()];
+                sample_calls(x.len(), |calls| run(x, y, calls))
             }
             // Repeated calls would drift to a fixed point, so each gets a fresh copy, made untimed.
             Self::InPlace(run) => {

@@ -7,7 +7,7 @@ use clap::ValueEnum;
 use crate::case::{Case, Type, Value};
 
 /// Elements after an input, for XNNPACK, which reads past its end.
-const SLACK: usize = 128;
+pub const SLACK: usize = 128;
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum Input {

@@ -4,6 +4,7 @@ mod case;
 mod cliffs;
 mod compare;
 mod contender;
+mod engine;
 mod inputs;
 mod peer;
 mod report;
@@ -18,6 +19,7 @@ use clap::{Parser, ValueEnum};
 use crate::case::Case;
 use crate::cliffs::Cliffs;
 use crate::compare::Comparison;
+use crate::engine::{Job, Row};
 use crate::inputs::Input;
 use crate::peer::{Libraries, Peer};
 
@@ -33,26 +35,28 @@ enum Section {
     Peers,
     /// actkern on unusual inputs, and in place
     Cliffs,
+    /// Norms, attention, epilogues, conversions and fused forms
+    Engine,
 }
 
 /// Times actkern beside other activation libraries. Each filter takes a list with commas.
 #[derive(Parser)]
 #[command(name = "scripts/peers")]
 struct Options {
-    /// Ops, such as `gelu`, or with a dtype, such as `f16_elu` [default: all]
+    /// Ops, such as `gelu`, or with a dtype, such as `f16_elu`, or parts of the engine cases' names [default: all]
     #[arg(long, value_delimiter = ',')]
     op: Vec<String>,
     /// Lengths in elements, for the comparison with peers
     #[arg(long, value_delimiter = ',', default_values_t = SIZES, value_parser = length)]
     size: Vec<usize>,
-    /// What to time besides actkern [default: all]
+    /// What to time besides actkern, in the comparison with peers [default: all]
     #[arg(long, value_delimiter = ',')]
     peer: Vec<Peer>,
     /// Inputs for the comparison with peers
     #[arg(long, value_delimiter = ',', default_value = "uniform,outliers")]
     input: Vec<Input>,
     /// Parts of the benchmark
-    #[arg(long, value_delimiter = ',', default_value = "peers,cliffs")]
+    #[arg(long, value_delimiter = ',', default_value = "peers,cliffs,engine")]
     only: Vec<Section>,
     /// How long to sample each op at each length, in each pass
     #[arg(long, default_value_t = 40)]
@@ -66,6 +70,9 @@ struct Options {
     /// The shared library that holds XNNPACK
     #[arg(long, hide = true)]
     xnnpack: PathBuf,
+    /// The shared library that holds oneDNN
+    #[arg(long, hide = true)]
+    onednn: Option<PathBuf>,
 }
 
 fn length(text: &str) -> Result<usize> {
@@ -76,10 +83,11 @@ fn length(text: &str) -> Result<usize> {
 
 fn main() -> Result<()> {
     let options = Options::parse();
-    let cases = chosen_cases(&options.op)?;
-    let libraries = Libraries::open(&options.xnnpack)?;
+    let (cases, jobs) = chosen(&options)?;
+    let libraries = Libraries::open(&options.xnnpack, options.onednn.as_deref())?;
     println!("{}", report::machine());
 
+    let mut engine = measure_engine(&options, &jobs, &libraries)?;
     let (mut comparisons, mut cliffs) = measure(&options, &cases, &libraries, &options.size)?;
     // A busy spell can outlast one op's turn. The longest inputs take too long to repeat as often.
     for pass in 1..options.passes {
@@ -90,20 +98,28 @@ fn main() -> Result<()> {
             .iter()
             .for_each(|again| comparisons.iter_mut().for_each(|best| best.improve(again)));
         cliffs.iter_mut().zip(&again.1).for_each(|(best, again)| best.improve(again));
+        let again = measure_engine(&options, &jobs, &libraries)?;
+        engine.iter_mut().zip(&again).for_each(|(best, again)| best.improve(again));
     }
 
-    for round in comparisons.chunks(cases.len()) {
+    for round in comparisons.chunks(cases.len().max(1)) {
         let (len, input) = (round[0].len, round[0].input);
         println!("\n{}, {len} elements: ns per element (time / actkern's) ULP", input.name());
         print!("{}", report::side_by_side(&comparisons, len, input));
     }
-    if options.only.contains(&Section::Cliffs) {
+    if !cliffs.is_empty() {
         println!("\nTime relative to uniform input, {} elements", cliffs::LEN);
         print!("{}", report::cliffs(&cliffs));
     }
-    print!("\n{}", report::targets(&comparisons, &cliffs));
+    if !engine.is_empty() {
+        println!("\nIn an engine: ns per result, and the other's time / actkern's");
+        print!("{}", report::engine(&engine));
+    }
+    if !cases.is_empty() {
+        print!("\n{}", report::targets(&comparisons, &cliffs));
+    }
     if options.write {
-        report::write_page(&comparisons, &cliffs)?;
+        report::write_page(&comparisons, &cliffs, &engine)?;
     }
     Ok(())
 }
@@ -132,18 +148,34 @@ fn measure(
     Ok((comparisons, cliffs))
 }
 
-fn chosen_cases(names: &[String]) -> Result<Vec<Case>> {
-    let mut cases = Case::all();
+/// One pass over the engine's cases.
+fn measure_engine(options: &Options, jobs: &[Job], libraries: &Libraries) -> Result<Vec<Row>> {
+    let mut rows = Vec::new();
+    for job in jobs {
+        rows.extend(job.measure(libraries, Duration::from_millis(options.millis))?);
+    }
+    Ok(rows)
+}
+
+/// What `--op` names, in the sections that `--only` asks for.
+fn chosen(Options { op: names, only, .. }: &Options) -> Result<(Vec<Case>, Vec<Job>)> {
+    let has_ops = only.iter().any(|&section| section != Section::Engine);
+    let mut cases = if has_ops { Case::all() } else { Vec::new() };
+    let mut jobs = if only.contains(&Section::Engine) { Job::all() } else { Vec::new() };
     let is_named = |case: &Case, name: &str| {
         name == case.op || name == format!("{}_{}", case.dtype.name(), case.op)
     };
     for name in names {
-        if !cases.iter().any(|case| is_named(case, name)) {
-            let known: Vec<String> =
-                cases.iter().map(|case| case.to_string().replace(' ', "_")).collect();
+        if !cases.iter().any(|case| is_named(case, name))
+            && !jobs.iter().any(|job| job.is_named(name))
+        {
+            let ops = cases.iter().map(|case| case.to_string().replace(' ', "_"));
+            let known: Vec<_> =
+                ops.chain(jobs.iter().map(|job| format!("`{}`", job.name))).collect();
             bail!("no op `{name}`; there are {}", known.join(", "));
         }
     }
     cases.retain(|case| names.is_empty() || names.iter().any(|name| is_named(case, name)));
-    Ok(cases)
+    jobs.retain(|job| names.is_empty() || names.iter().any(|name| job.is_named(name)));
+    Ok((cases, jobs))
 }

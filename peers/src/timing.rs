@@ -16,3 +16,8 @@ pub fn fastest(count: usize, budget: Duration, mut sample: impl FnMut(usize) -> 
     }
     best
 }
+
+/// The least of a few samples, as the first are slow after another contender's long turn.
+pub fn warmed(mut sample: impl FnMut() -> f64) -> f64 {
+    (0..3).map(|_| sample()).fold(f64::INFINITY, f64::min)
+}

@@ -1,6 +1,7 @@
 //! The libraries, and which of them compute each case.
 
 mod libmvec;
+pub mod onednn;
 pub mod ours;
 mod rten;
 mod tract;
@@ -11,7 +12,7 @@ use std::path::Path;
 use actkern_harness::floats::Float;
 use actkern_harness::form::Form;
 use actkern_harness::plain::PlainLoop;
-use anyhow::Result;
+use anyhow::{Context, Result};
 use clap::ValueEnum;
 use half::f16;
 
@@ -53,13 +54,26 @@ pub type Lineup<T> = Vec<(Peer, Contender<T>)>;
 
 /// The peers that are loaded at run time.
 pub struct Libraries {
-    xnnpack: xnnpack::Xnnpack,
+    onednn: Option<onednn::Onednn>,
+    pub xnnpack: xnnpack::Xnnpack,
     libmvec: libmvec::Libmvec,
 }
 
 impl Libraries {
-    pub fn open(xnnpack: &Path) -> Result<Self> {
-        Ok(Self { xnnpack: xnnpack::Xnnpack::open(xnnpack)?, libmvec: libmvec::Libmvec::open()? })
+    pub fn open(xnnpack: &Path, onednn: Option<&Path>) -> Result<Self> {
+        Ok(Self {
+            // It comes first, as it brings a newer libstdc++ than XNNPACK may find.
+            onednn: onednn.map(onednn::Onednn::open).transpose()?,
+            xnnpack: xnnpack::Xnnpack::open(xnnpack)?,
+            libmvec: libmvec::Libmvec::open()?,
+        })
+    }
+
+    pub fn onednn(&self) -> Result<&onednn::Onednn> {
+        self.onednn.as_ref().context(
+            "the norms are timed against oneDNN, which takes micromamba to install; \
+             put that on PATH, or pass `--only peers,cliffs`",
+        )
     }
 
     pub fn for_f32(&self, case: Case, len: usize) -> Result<Lineup<f32>> {

@@ -4,11 +4,12 @@ use std::ffi::{c_int, c_void};
 use std::path::Path;
 use std::ptr::{null, null_mut};
 
+use actkern::{DType, Element};
 use anyhow::{Context, Result, ensure};
 use libloading::Library;
 
 use crate::case::{Case, Quantisation, TABLE_INPUT, TABLE_OUTPUT, Type, row_len};
-use crate::contender::Contender;
+use crate::contender::{Contender, Repeated};
 
 type Handle = *mut c_void;
 type Status = c_int;
@@ -36,6 +37,22 @@ pub struct Xnnpack(&'static Library);
 struct Operator {
     handle: Handle,
     delete: Delete,
+}
+
+impl Operator {
+    /// Calls of an operator that was made for `len` elements, from `X` to `Y`.
+    fn repeated<X, Y>(self, setup: Setup, run: Run, len: usize) -> Repeated<X, Y> {
+        Box::new(move |x, y, calls| {
+            let operator = &self;
+            assert!(x.len() == len && y.len() == len);
+            // SAFETY: the buffers have the operator's types and shape. XNNPACK may read a little
+            // past the input, which is followed by `inputs::SLACK` more elements.
+            unsafe {
+                assert_eq!(setup(operator.handle, x.as_ptr().cast(), y.as_mut_ptr().cast()), 0);
+                (0..calls).for_each(|_| assert_eq!(run(operator.handle, null()), 0));
+            }
+        })
+    }
 }
 
 impl Drop for Operator {
@@ -88,16 +105,34 @@ impl Xnnpack {
             };
             (operator, setup, self.function::<Run>("xnn_run_operator")?)
         };
-        Ok(Some(Contender::Copying(Box::new(move |x, y, calls| {
-            let operator = &operator;
-            assert!(x.len() == len && y.len() == len);
-            // SAFETY: the buffers have the operator's type and shape. XNNPACK may read a little
-            // past the input, where `Input::values` leaves room.
-            unsafe {
-                assert_eq!(setup(operator.handle, x.as_ptr().cast(), y.as_mut_ptr().cast()), 0);
-                (0..calls).for_each(|_| assert_eq!(run(operator.handle, null()), 0));
+        Ok(Some(Contender::Copying(operator.repeated(setup, run, len))))
+    }
+
+    /// `None` if this build does not convert between these types.
+    pub fn convert<X: Element, Y: Element>(&self, len: usize) -> Result<Option<Repeated<X, Y>>> {
+        const CONVERT: c_int = 5;
+        const UNSUPPORTED: [Status; 2] = [4, 5];
+        let [from, to] = [X::DTYPE, Y::DTYPE].map(|dtype| match dtype {
+            DType::F32 => 1,
+            DType::F16 => 2,
+            DType::Bf16 => 14,
+            _ => unreachable!("an element is a float"),
+        });
+        // SAFETY: each function has the type that it is given, and a conversion takes no parameters.
+        unsafe {
+            let mut operator =
+                Operator { handle: null_mut(), delete: self.function("xnn_delete_operator")? };
+            let create: CreateUnary = self.function("xnn_create_unary_elementwise_nc")?;
+            let reshape: Reshape = self.function("xnn_reshape_unary_elementwise_nc")?;
+            let handle = &mut operator.handle;
+            match create(CONVERT, from, to, null(), null(), null(), null(), 0, handle) {
+                status if UNSUPPORTED.contains(&status) => return Ok(None),
+                status => succeeded(status)?,
             }
-        }))))
+            succeeded(reshape(operator.handle, 1, len, len, len, null()))?;
+            let setup = self.function("xnn_setup_unary_elementwise_nc")?;
+            Ok(Some(operator.repeated(setup, self.function("xnn_run_operator")?, len)))
+        }
     }
 
     /// # Safety

@@ -1,11 +1,13 @@
 //! The measurements as Markdown tables, for the terminal and for docs/performance.md.
 
 mod chart;
+mod engine;
 mod page;
 mod table;
 mod targets;
 
 use actkern::{Activation, Exp};
+pub use engine::engine;
 pub use page::write_page;
 use table::Table;
 pub use targets::targets;

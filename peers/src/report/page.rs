@@ -9,11 +9,12 @@ use super::{by_size, chart, machine, side_by_side, targets};
 use crate::CACHED;
 use crate::cliffs::Cliffs;
 use crate::compare::Comparison;
+use crate::engine::Row;
 use crate::inputs::Input;
 
 const END: &str = "<!-- end -->";
 
-pub fn write_page(all: &[Comparison], cliffs: &[Cliffs]) -> Result<()> {
+pub fn write_page(all: &[Comparison], cliffs: &[Cliffs], engine: &[Row]) -> Result<()> {
     let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../docs/performance.md");
     let mut page = fs::read_to_string(&path).context("cannot read docs/performance.md")?;
     let parts = [
@@ -23,6 +24,7 @@ pub fn write_page(all: &[Comparison], cliffs: &[Cliffs]) -> Result<()> {
         ("outliers", side_by_side(all, CACHED, Input::Outliers).to_string()),
         ("sizes", by_size(all, Input::Uniform).to_string()),
         ("cliffs", super::cliffs(cliffs).to_string()),
+        ("engine", super::engine(engine).to_string()),
     ];
     for (name, text) in parts {
         page = with_part(&page, name, &text)
