@@ -3,15 +3,16 @@
 use crate::call::checked::Call;
 use crate::call::composed::Options;
 use crate::call::operand::Operand;
-use crate::call::rewired::Fill;
+use crate::call::rewired::{Fill, Room};
 use crate::call::threads::Threads;
-use crate::catalog::dispatch::{Forms, Runnable, Table};
+use crate::catalog::dispatch::{Forms, Runnable, Table, find_form};
 use crate::catalog::info::Tier;
 use crate::catalog::op::{Definition, Op, is_light, look_up, name_of};
 use crate::cpu::isa::Isa;
 use crate::error::Error;
 use crate::kernel::element::{DType, Element};
 use crate::kernel::entry::Params;
+use crate::kernel::signature::Stream;
 
 /// A kernel, and how to run it.
 #[derive(Clone, Copy)]
@@ -67,7 +68,7 @@ impl Work {
         }
     }
 
-    /// The pick for a call from `X` to `Y` that has these options, in any types.
+    /// The pick for a call from `X` that has these options, once its `y` is a `Y`.
     #[inline(always)]
     pub(super) fn for_call<A: Op, X: Element, Y: Element, const N: usize>(
         op: &A,
@@ -75,11 +76,19 @@ impl Work {
         call: &Call<'_, N>,
         isa: Option<Isa>,
     ) -> Result<Self, Error> {
+        /// In shorter rows a fused kernel spends long on their ends. Composed, the op runs across them.
+        const LEAST_SCALED_COLS: usize = 128;
+        let is_ragged = options.scaled
+            && !is_light(op)
+            && call.cols() < LEAST_SCALED_COLS
+            && !call.cols().is_multiple_of(16);
+        let key = call.key().with(1, Stream { dtype: Y::DTYPE, ..call.key().stream(1) });
         let forms = forms::<A, X, Y>(op);
-        let fused = call.find(forms).or_else(|| call.find_unpaired(forms));
+        let fused = find_form(forms, key).or_else(|| find_form(forms, key.unpaired()));
         let alone = look_up!(op, <A: Op, Y: Element> |D| -> Option<&'static Table> {
             alone::<A, D>(Y::DTYPE)
         });
+        let fused = fused.filter(|_| !is_ragged || alone.is_none());
         let table = fused.or(alone).ok_or(Error::NoSuchForm { op: name_of(op), stream: "x" })?;
         let work = Self::new(op, table, table.pick_up_to(isa));
         work.params.ok_or(Error::InvalidParameters { op: name_of(op) })?;
@@ -103,12 +112,13 @@ impl Work {
         if self.is_light && call.is_worth_streaming() {
             return call.run_streaming(self.threads, kernel, params);
         }
-        if call.is_direct(self.threads) {
+        // Only pairs that it cannot read make a kernel's signature differ from its call's.
+        let fits = !call.key().stream(0).is_paired() || kernel.info().key == call.key();
+        if fits && call.is_direct(self.threads) {
             return call.run(kernel, &params);
         }
-        let takes_pairs = kernel.info().key == call.key();
         call.share_elements(self.threads, |part| {
-            part.staged(takes_pairs, |part| part.run(kernel, &params))
+            part.staged(fits, |part| part.run(kernel, &params))
         });
     }
 
@@ -121,6 +131,19 @@ impl Work {
             }),
             _ => self.run_fused(call),
         }
+    }
+
+    /// Gives the results in dense rows, in place of writing them to the call's `y`.
+    #[inline]
+    pub(super) fn run_to<'r, const N: usize>(
+        &self,
+        call: &Call<'_, N>,
+        room: &'r mut Room,
+    ) -> &'r mut [f32] {
+        let results = &mut room.0[..call.rows() * call.cols()];
+        self.run(call.writing_to(results));
+        // SAFETY: `run` has written every one.
+        unsafe { results.assume_init_mut() }
     }
 }
 

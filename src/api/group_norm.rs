@@ -3,7 +3,7 @@
 use super::activation::Activation;
 use super::elementwise::Work;
 use super::generated::Identity;
-use super::steps::{line, moments, scaled};
+use super::steps::{moments, scaled};
 use crate::call::checked::Call;
 use crate::call::composed::Options;
 use crate::call::operand::Operand;
@@ -153,7 +153,7 @@ impl<'a, W: Element, A: Activation> GroupNorm<'a, W, A> {
         let reciprocal = if variance == 0.0 { 0.0 } else { 1.0 / libm::sqrt(variance + epsilon) };
         let mut channels = group.reshaped(positions);
         while channels.rows() > 0 {
-            let run = channels.take_rows(CHANNELS_AT_ONCE);
+            let mut run = channels.take_rows(CHANNELS_AT_ONCE);
             let [mut scales, mut biases] = [[0.0; CHANNELS_AT_ONCE]; 2];
             for (scale, bias) in scales.iter_mut().zip(&mut biases).take(run.rows()) {
                 let slope = reciprocal * f64::from(self.weight[channel].__widened());
@@ -163,7 +163,7 @@ impl<'a, W: Element, A: Activation> GroupNorm<'a, W, A> {
             }
             let per_row = [&scales[..run.rows()], &biases[..run.rows()]];
             match prepared {
-                AS_IT_IS => scaled::<T, T>(&self.activation, run, per_row, self.isa),
+                AS_IT_IS => scaled::<T, T>(&self.activation, &mut run, per_row, self.isa).run(run),
                 _ => self.run_prepared::<T>(run, prepared, per_row),
             }
         }
@@ -178,14 +178,16 @@ impl<'a, W: Element, A: Activation> GroupNorm<'a, W, A> {
         per_row: [&[f32]; 2],
     ) {
         let (room, rows, cols) = (&mut Room::new(), run.rows(), run.cols());
+        let (scale, bias) = ([scale], [-shift]);
         let height = (Room::BATCH / cols).max(1);
         for row in (0..rows).step_by(height).map(|row| row..rows.min(row + height)) {
             for col in (0..cols).step_by(Room::BATCH) {
                 let mut part = run.slice(row.clone(), col..cols.min(col + Room::BATCH));
-                let values = room.take(part.rows() * part.cols());
-                line::<T, f32>(part.writing_to(values), scale, -shift, self.isa);
-                let per_row = per_row.map(|all| &all[row.clone()]);
-                scaled::<f32, T>(&self.activation, part.reading_from(values), per_row, self.isa);
+                let work = scaled::<T, f32>(&Identity, &mut part, [&scale, &bias], self.isa);
+                let values = work.run_to(&part, room);
+                let (mut rest, per_row) =
+                    (part.reading_from(values), per_row.map(|all| &all[row.clone()]));
+                scaled::<f32, T>(&self.activation, &mut rest, per_row, self.isa).run(rest);
             }
         }
     }

@@ -260,6 +260,7 @@ impl<'a, A: Op, X: Element> On<'a, A, &'a [X]> {
     /// # Errors
     ///
     /// As [`On`] describes.
+    #[inline]
     pub fn write<Y: Element>(self, y: &mut [Y]) -> Result<(), Error> {
         self.run::<X, Y>(Some(Operand::output("output", y))).map(drop)
     }
@@ -296,10 +297,8 @@ impl<'a, A: Op, X: Element> On<'a, A, &'a [X]> {
     /// As [`On`] describes, and unless a row is whole blocks and there is exactly a scale for each.
     pub fn quantize(self, codes: &mut [i8], scales: &mut [f32], block: usize) -> Result<(), Error> {
         let (op, isa) = (self.op, self.isa);
-        let (mut call, options) = self.check(Some(Operand::output("codes", codes)))?;
-        let no_elements = call.slice(0..0, 0..0);
-        let work =
-            Work::for_call::<A, X, f32, _>(&op, options, &no_elements.writing_to(&mut []), isa)?;
+        let (call, options) = self.check(Some(Operand::output("codes", codes)))?;
+        let work = Work::for_call::<A, X, f32, _>(&op, options, &call, isa)?;
         quantize(work, call, scales, block, isa)
     }
 }

@@ -43,8 +43,7 @@ fn short_blocks<const N: usize>(
     scales: &mut [f32],
     least_scale: f32,
 ) {
-    let results = room.take(call.rows() * call.cols());
-    work.run(call.writing_to(results));
+    let results = work.run_to(&call, room);
     let mut blocks = call.reading_from::<3>(results).reshaped(results.len() / scales.len());
     blocks.push(Operand::output("scales", scales).shaped(Shape::Row)).expect("one for each block");
     blocks.run(kernel, &[least_scale, 0.0, 0.0, 0.0]);

@@ -6,7 +6,7 @@ use crate::call::checked::Call;
 use crate::call::composed::{Options, conversion};
 use crate::call::operand::Operand;
 use crate::call::rows::{Packing, Rows};
-use crate::catalog::dispatch::Table;
+use crate::catalog::dispatch::{Table, find_form};
 use crate::catalog::generated::tables::{MOMENTS, PLUS};
 use crate::catalog::info::Tier;
 use crate::catalog::op::Op;
@@ -29,36 +29,37 @@ pub(super) fn convert<T: Element>(call: Call<'_, 2>, isa: Option<Isa>) {
     Work::light(table.pick_up_to(isa)).as_step().run_fused(call);
 }
 
-/// Writes `op(x * scale + bias)`. There is one scale and bias for each row, or one for all.
+/// Gives a call the streams for `op(x * scale + bias)`, and returns the work that does that from `X`
+/// to `Y`. There is a scale and a bias for each row, or one for all.
+#[inline]
 pub(super) fn scaled<'a, X: Element, Y: Element>(
     op: &impl Op,
-    mut call: Call<'a, 4>,
+    call: &mut Call<'a, 4>,
     per_row: [&'a [f32]; 2],
     isa: Option<Isa>,
-) {
+) -> Work {
     for values in per_row {
         let operand = Operand::input("", values).shaped(Shape::Row);
         call.push(if values.len() == 1 { operand.shared() } else { operand })
             .expect("one for each row");
     }
-    let work = Work::for_call::<_, X, Y, _>(op, Options::SCALED, &call, isa);
-    work.expect("the op was checked").as_step().run(call);
+    Work::for_call::<_, X, Y, _>(op, Options::SCALED, call, isa)
+        .expect("the op was checked")
+        .as_step()
 }
 
-/// Writes `x * scale + bias`.
-pub(super) fn line<X: Element, Y: Element>(
-    call: Call<'_, 4>,
-    scale: f32,
-    bias: f32,
-    isa: Option<Isa>,
-) {
+/// Writes `x * scale + bias`, from f32.
+pub(super) fn line<Y: Element>(call: Call<'_, 4>, scale: f32, bias: f32, isa: Option<Isa>) {
     let (scale, bias) = ([scale], [bias]);
-    scaled::<X, Y>(&Identity, call, [&scale, &bias], isa);
+    let mut call = call;
+    scaled::<f32, Y>(&Identity, &mut call, [&scale, &bias], isa).run(call);
 }
 
 /// Writes the sum of two inputs. The first is a `T`, as the output is, and the second may be any type.
+#[inline]
 pub(super) fn plus<T: Element>(call: Call<'_, 3>, isa: Option<Isa>) {
-    let fused = call.find(const { &Table::forms(PLUS, T::DTYPE, T::DTYPE, Tier::Accurate) });
+    let fused =
+        find_form(const { &Table::forms(PLUS, T::DTYPE, T::DTYPE, Tier::Accurate) }, call.key());
     let alone =
         const { Options::SECOND.table(PLUS, DType::F32, Tier::Accurate).expect("it lists f32") };
     let composed = fused.is_none().then_some((Options::SECOND, isa));

@@ -5,12 +5,12 @@ use core::marker::PhantomData;
 use super::operand::Operand;
 use super::rows::{Halves, Packing, Rows, exact_len};
 use super::threads::Threads;
-use crate::catalog::dispatch::{Forms, Runnable, Table};
+use crate::catalog::dispatch::Runnable;
 use crate::error::Error;
 use crate::kernel::bytes::ByteMap;
 use crate::kernel::element::DType;
 use crate::kernel::entry::{Buffer, Function, Params, Scalars};
-use crate::kernel::signature::{Key, Shape, Stream};
+use crate::kernel::signature::{Key, MOST_STREAMS, Shape, Stream};
 
 /// Up to `N` streams over `rows` rows of `cols` elements: `x`, `y`, and then any others.
 ///
@@ -20,7 +20,7 @@ pub(crate) struct Call<'a, const N: usize> {
     pub(super) rows: usize,
     pub(super) cols: usize,
     pub(super) count: usize,
-    pub(super) streams: [Stream; N],
+    pub(super) key: Key,
     pub(super) buffers: [Buffer; N],
     /// The second stream that the input holds, until it is given its place.
     pub(super) partner: Option<Buffer>,
@@ -63,9 +63,8 @@ impl<'a, const N: usize> Call<'a, N> {
         };
         let own_shape = if packing == Packing::Pairs { Shape::Even } else { Shape::Element };
         let stream = Stream { shape: own_shape, ..x.stream };
-        let (streams, buffers) = ([Stream { is_output: false, ..stream }; N], [own; N]);
-        let mut call =
-            Self { rows, cols, count: 1, streams, buffers, partner, borrow: PhantomData };
+        let (key, buffers) = (Key::of(&[Stream { is_output: false, ..stream }]), [own; N]);
+        let mut call = Self { rows, cols, count: 1, key, buffers, partner, borrow: PhantomData };
         match y {
             Some(y) => call.push(y.strided(shape.output_stride))?,
             None => call.add(stream, own),
@@ -89,7 +88,9 @@ impl<'a, const N: usize> Call<'a, N> {
 
     #[inline(always)]
     pub(super) fn add(&mut self, stream: Stream, buffer: Buffer) {
-        (self.streams[self.count], self.buffers[self.count]) = (stream, buffer);
+        const { assert!(N <= MOST_STREAMS) };
+        self.buffers[self.count] = buffer;
+        self.key = self.key.with(self.count, stream);
         self.count += 1;
     }
 
@@ -134,7 +135,7 @@ impl<'a, const N: usize> Call<'a, N> {
     /// Adds the second stream of a packed input. Returns whether there was one.
     #[inline(always)]
     pub(crate) fn push_partner(&mut self) -> bool {
-        let x = self.streams[0];
+        let x = self.stream(0);
         let stream = Stream { shape: if x.is_paired() { Shape::Odd } else { x.shape }, ..x };
         self.partner.take().map(|buffer| self.add(stream, buffer)).is_some()
     }
@@ -154,22 +155,21 @@ impl<'a, const N: usize> Call<'a, N> {
         self.rows == 0 || self.cols == 0
     }
 
-    /// Whether it can go straight to its kernel. A short call then builds no `Call` in memory.
+    /// Whether it can go straight to its kernel, with no rows to join. A short call then builds no
+    /// `Call` in memory.
     #[inline(always)]
     pub(crate) fn is_direct(&self, threads: Threads) -> bool {
-        self.rows == 1 && !self.streams[0].is_paired() && threads.keeps(self.cols)
+        (self.rows == 1 || !self.is_dense(1)) && threads.keeps(self.rows * self.cols)
     }
 
     #[inline(always)]
     pub(crate) fn key(&self) -> Key {
-        Key::of(&self.streams[..self.count])
+        self.key
     }
 
-    /// The one of these tables that has the call's signature.
     #[inline(always)]
-    pub(crate) fn find(&self, forms: &Forms) -> Option<&'static Table> {
-        let key = self.key();
-        forms.iter().map_while(|table| *table).find(|table| table.key() == key)
+    pub(super) fn stream(&self, at: usize) -> Stream {
+        self.key.stream(at)
     }
 
     /// Runs a float kernel.
@@ -179,7 +179,7 @@ impl<'a, const N: usize> Call<'a, N> {
     /// If its signature is not that of the call.
     #[inline(always)]
     pub(crate) fn run(self, kernel: Runnable, params: &Params) {
-        assert!(self.streams[0].dtype != DType::U8);
+        assert!(self.stream(0).dtype != DType::U8);
         // SAFETY: a kernel with the call's signature is for floats, and so takes parameters.
         unsafe { self.enter(kernel, core::ptr::from_ref(params).cast()) }
     }
@@ -187,7 +187,7 @@ impl<'a, const N: usize> Call<'a, N> {
     /// Like [`run`](Self::run), for a byte kernel.
     #[inline(always)]
     pub(crate) fn run_bytes(self, kernel: Runnable, map: &ByteMap) {
-        assert!(self.streams[0].dtype == DType::U8);
+        assert!(self.stream(0).dtype == DType::U8);
         // SAFETY: a kernel with the call's signature is for bytes, and so takes a map.
         unsafe { self.enter(kernel, core::ptr::from_ref(map).cast()) }
     }
@@ -219,9 +219,9 @@ impl<'a, const N: usize> Call<'a, N> {
     /// The buffers must be as this type describes.
     #[inline(always)]
     pub(super) unsafe fn from_raw(rows: usize, cols: usize, parts: &[(Stream, Buffer)]) -> Self {
-        let (streams, buffers) = ([parts[0].0; N], [Buffer::UNUSED; N]);
+        let (key, buffers) = (Key::EMPTY, [Buffer::UNUSED; N]);
         let mut call =
-            Self { rows, cols, count: 0, streams, buffers, partner: None, borrow: PhantomData };
+            Self { rows, cols, count: 0, key, buffers, partner: None, borrow: PhantomData };
         parts.iter().for_each(|&(stream, buffer)| call.add(stream, buffer));
         call
     }

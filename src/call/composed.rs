@@ -111,9 +111,9 @@ impl<const N: usize> Call<'_, N> {
         let scaled = second.end..second.end + 2 * usize::from(options.scaled);
         let bias = scaled.end..scaled.end + usize::from(options.bias);
         let gated = bias.end..bias.end + usize::from(options.gated);
-        assert!(gated.end == self.count && !self.streams[0].is_paired());
+        assert!(gated.end == self.count && !self.stream(0).is_paired());
 
-        let [x, y] = [0, 1].map(|index| self.streams[index].dtype);
+        let [x, y] = [0, 1].map(|index| self.stream(index).dtype);
         let steps: [Option<Step>; 6] = [
             (x != DType::F32).then(|| (widening(x, isa), 0..0)),
             options.scaled.then(|| (identity!(SCALED), scaled)),
@@ -137,12 +137,12 @@ impl<const N: usize> Call<'_, N> {
         let [own, others @ ..] = scratch;
         let single = |is_output| Stream::new("", DType::F32, Shape::Element, is_output);
         let between = own.buffer(self.cols * size_of::<f32>());
-        let mut value = (self.streams[0], self.buffers[0]);
+        let mut value = (self.stream(0), self.buffers[0]);
         let mut steps = steps.iter().flatten().peekable();
         while let Some((kernel, operands)) = steps.next() {
             let is_last = steps.peek().is_none();
             let result =
-                if is_last { (self.streams[1], self.buffers[1]) } else { (single(true), between) };
+                if is_last { (self.stream(1), self.buffers[1]) } else { (single(true), between) };
             let mut parts = [value, result, value, value];
             for ((part, index), scratch) in
                 parts[2..].iter_mut().zip(operands.clone()).zip(&mut *others)
@@ -160,7 +160,7 @@ impl<const N: usize> Call<'_, N> {
 
     /// An input of this block as f32, in `scratch` if it needs converting.
     fn widened(&self, index: usize, isa: Option<Isa>, scratch: &mut Scratch) -> (Stream, Buffer) {
-        let (stream, buffer) = (self.streams[index], self.buffers[index]);
+        let (stream, buffer) = (self.stream(index), self.buffers[index]);
         if stream.dtype == DType::F32 {
             return (stream, buffer);
         }

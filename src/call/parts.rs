@@ -14,7 +14,7 @@ impl<const N: usize> Call<'_, N> {
     /// The bytes from one of a stream's columns to the next.
     #[inline(always)]
     pub(super) fn step(&self, index: usize) -> usize {
-        self.streams[index].step()
+        self.stream(index).step()
     }
 
     /// # Safety
@@ -54,7 +54,7 @@ impl<const N: usize> Call<'_, N> {
     /// Whether a stream has a value for each element, and its rows follow one another.
     #[inline(always)]
     pub(super) fn is_dense(&self, index: usize) -> bool {
-        !matches!(self.streams[index].shape, Shape::Column | Shape::Row)
+        !matches!(self.stream(index).shape, Shape::Column | Shape::Row)
             && (self.rows == 1 || self.buffers[index].stride == self.cols * self.step(index))
     }
 
@@ -108,7 +108,7 @@ impl<const N: usize> Call<'_, N> {
         if threads == Threads::One {
             return work(whole);
         }
-        assert!(whole.streams[2..whole.count].iter().all(|stream| !stream.is_output));
+        assert!(whole.key.has_one_output());
         let (cols, cuts) = (whole.cols, whole.cols.div_ceil(LONGEST_PART));
         threads.split(whole.rows * cuts, cols.div_ceil(cuts.max(1)), |parts| {
             // SAFETY: the parts are within the call and disjoint, and `y` has a value for each element.
@@ -134,7 +134,7 @@ impl<const N: usize> Call<'_, N> {
         per_block: &mut [f32],
         work: impl Fn(&mut Room, Self, &mut [f32]) + Sync,
     ) {
-        assert!(self.streams[2..self.count].iter().all(|stream| !stream.is_output));
+        assert!(self.key.has_one_output());
         let (across, at_once) = (self.cols / block, (most / block).max(1));
         assert!(across * block == self.cols && per_block.len() == self.rows * across);
         let joins_rows = across == 1 || self.is_dense(1);

@@ -7,29 +7,18 @@ use crate::kernel::element::DType;
 use crate::kernel::entry::Buffer;
 use crate::kernel::signature::{Shape, Stream};
 
-/// Stack space for the values between two steps. Only as much as is used is ever cleared.
-pub(crate) struct Room {
-    values: [MaybeUninit<f32>; Self::LEN],
-    cleared: usize,
-}
+/// Stack space for the values between two steps.
+#[repr(align(64))]
+pub(crate) struct Room(pub(crate) [MaybeUninit<f32>; Self::LEN]);
 
 impl Room {
     pub(crate) const LEN: usize = 4096;
     /// This many values, and what they are made from, stay in the nearest cache.
-    pub(crate) const BATCH: usize = 1024;
+    pub(crate) const BATCH: usize = 1536;
 
     #[inline(always)]
     pub(crate) const fn new() -> Self {
-        Self { values: [MaybeUninit::uninit(); _], cleared: 0 }
-    }
-
-    #[inline]
-    pub(crate) fn take(&mut self, len: usize) -> &mut [f32] {
-        let values = &mut self.values[..len];
-        values[self.cleared.min(len)..].fill(MaybeUninit::new(0.0));
-        self.cleared = self.cleared.max(len);
-        // SAFETY: they have been cleared, now or before.
-        unsafe { values.assume_init_mut() }
+        Self([const { MaybeUninit::uninit() }; _])
     }
 }
 
@@ -51,10 +40,11 @@ impl<const N: usize> Call<'_, N> {
 
     /// The same inputs, with dense `values` for `y`.
     #[inline(always)]
-    pub(crate) fn writing_to<'b>(&'b self, values: &'b mut [f32]) -> Call<'b, N> {
-        assert!(self.streams[2..self.count].iter().all(|stream| !stream.is_output));
+    pub(crate) fn writing_to<'b>(&'b self, values: &'b mut [MaybeUninit<f32>]) -> Call<'b, N> {
+        assert!(self.key.has_one_output());
+        let (stream, buffer) = self.dense(core::ptr::from_mut(values) as *mut [f32], true);
         let mut call = Call { partner: None, ..*self };
-        (call.streams[1], call.buffers[1]) = self.dense(values, true);
+        (call.key, call.buffers[1]) = (self.key.with(1, stream), buffer);
         call
     }
 
@@ -63,7 +53,7 @@ impl<const N: usize> Call<'_, N> {
     pub(crate) fn reading_from<'b, const M: usize>(&'b mut self, values: &'b [f32]) -> Call<'b, M> {
         let x = self.dense(core::ptr::from_ref(values).cast_mut(), false);
         // SAFETY: `values` covers the shape, and cannot be a part of `y`, which this call has borrowed.
-        unsafe { Call::from_raw(self.rows, self.cols, &[x, (self.streams[1], self.buffers[1])]) }
+        unsafe { Call::from_raw(self.rows, self.cols, &[x, (self.stream(1), self.buffers[1])]) }
     }
 
     /// A call from the stream at `x` to the output at `y`, with the further `inputs`. None may be
@@ -76,12 +66,12 @@ impl<const N: usize> Call<'_, N> {
     ) -> Call<'_, M> {
         let input = |at: usize| {
             assert!(at != 1 && at < self.count);
-            (Stream { is_output: false, ..self.streams[at] }, self.buffers[at])
+            (Stream { is_output: false, ..self.stream(at) }, self.buffers[at])
         };
-        assert!(y < self.count && self.streams[y].is_output);
+        assert!(y < self.count && self.stream(y).is_output);
         // SAFETY: the inputs are initialised, and each is the output itself or apart from it.
         let mut call = unsafe {
-            Call::from_raw(self.rows, self.cols, &[input(x), (self.streams[y], self.buffers[y])])
+            Call::from_raw(self.rows, self.cols, &[input(x), (self.stream(y), self.buffers[y])])
         };
         inputs.iter().map(|&at| input(at)).for_each(|(stream, buffer)| call.add(stream, buffer));
         call
@@ -94,12 +84,12 @@ impl<const N: usize> Call<'_, N> {
         let buffer = Buffer { start: values.as_mut_ptr().cast(), stride: size_of::<f32>() };
         let y = (Stream::new("", DType::F32, Shape::Row, true), buffer);
         // SAFETY: `values` has one for each row, and cannot be a part of `x`.
-        unsafe { Call::from_raw(self.rows, self.cols, &[(self.streams[0], self.buffers[0]), y]) }
+        unsafe { Call::from_raw(self.rows, self.cols, &[(self.stream(0), self.buffers[0]), y]) }
     }
 
-    /// Writes one value to every element of `y`. For codes it is 0.
+    /// Writes one value to every element of `y`.
     pub(crate) fn fill(self, value: Fill) {
-        let (stream, y) = (self.streams[1], self.buffers[1]);
+        let (stream, y) = (self.stream(1), self.buffers[1]);
         assert!(stream.shape != Shape::Row);
         let upper_half: u16 = match value {
             Fill::Zero => 0,
@@ -112,9 +102,10 @@ impl<const N: usize> Call<'_, N> {
             // SAFETY: this type vouches for the row, whose values have that size.
             unsafe {
                 match stream.dtype.size() {
+                    size if upper_half == 0 && step == 1 => row.write_bytes(0, cols * size),
                     4 => fill_row(row, cols, step, u32::from(upper_half) << 16),
                     2 => fill_row(row, cols, step, upper_half),
-                    _ => fill_row(row, cols, step, 0_u8),
+                    _ => unreachable!("codes are only cleared"),
                 }
             }
         }

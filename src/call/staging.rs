@@ -3,12 +3,12 @@
 use core::mem::MaybeUninit;
 
 use super::checked::Call;
-use crate::catalog::dispatch::{Forms, Table};
 use crate::kernel::entry::Buffer;
 use crate::kernel::signature::Shape;
 
-/// Elements in a block. A few blocks stay in the nearest cache, and on a small stack.
-pub(super) const BLOCK: usize = 512;
+/// Elements in a block: whole loops at every common unroll. A few blocks stay in the nearest cache,
+/// and on a small stack.
+pub(super) const BLOCK: usize = 768;
 
 /// Room for a block of any float type.
 #[repr(align(64))]
@@ -31,7 +31,7 @@ impl<const N: usize> Call<'_, N> {
         if self.is_empty() {
             return;
         }
-        assert!(self.streams[2..self.count].iter().all(|stream| !stream.is_output));
+        assert!(self.key.has_one_output());
         let height = (BLOCK / self.cols).max(1);
         for row in (0..self.rows).step_by(height) {
             for col in (0..self.cols).step_by(BLOCK) {
@@ -45,7 +45,7 @@ impl<const N: usize> Call<'_, N> {
     /// Calls `work` on parts that together are the call, and that an element-wise kernel runs well.
     #[inline(always)]
     pub(crate) fn staged(self, takes_pairs: bool, work: impl Fn(Call<'_, N>)) {
-        if self.streams[0].is_paired() && !takes_pairs {
+        if self.stream(0).is_paired() && !takes_pairs {
             self.unpaired(work)
         } else if self.rows > 1 && self.cols <= BLOCK / 2 {
             self.tiled(work)
@@ -54,28 +54,20 @@ impl<const N: usize> Call<'_, N> {
         }
     }
 
-    /// The one of these tables that has the call's signature once its pairs are taken apart.
-    pub(crate) fn find_unpaired(&self, forms: &Forms) -> Option<&'static Table> {
-        let mut call = Call { partner: None, ..*self };
-        let paired = call.streams.iter_mut().filter(|stream| stream.is_paired());
-        paired.for_each(|stream| stream.shape = Shape::Element);
-        call.find(forms)
-    }
-
     /// Takes each paired stream through a block of its own.
     fn unpaired(self, work: impl Fn(Call<'_, N>)) {
         let mut scratch = [const { Scratch::new() }; 3];
         self.for_each_block(|mut block| {
-            let (rows, cols, size) = (block.rows, block.cols, block.streams[0].dtype.size());
+            let (rows, cols, size) = (block.rows, block.cols, block.stream(0).dtype.size());
             let copy = if size == 2 { copy_values::<u16> } else { copy_values::<u32> };
             let (mut scratch, mut result) = (scratch.iter_mut(), None);
             for index in 0..block.count {
-                if block.streams[index].is_paired() {
-                    let shape = core::mem::replace(&mut block.streams[index].shape, Shape::Element);
+                if block.stream(index).is_paired() {
+                    let shape = block.stream(index).shape;
                     let dense = scratch.next().expect("x, y and a partner").buffer(cols * size);
                     let paired = core::mem::replace(&mut block.buffers[index], dense);
                     let paired = paired.skip(0, if shape == Shape::Odd { size } else { 0 });
-                    if block.streams[index].is_output {
+                    if block.stream(index).is_output {
                         result = Some((dense, paired));
                     } else {
                         // SAFETY: the call vouches for the pairs, and a block fits its scratch.
@@ -83,6 +75,7 @@ impl<const N: usize> Call<'_, N> {
                     }
                 }
             }
+            block.key = block.key.unpaired();
             work(block.flattened());
             if let Some((dense, paired)) = result {
                 // SAFETY: likewise. `work` is an element-wise kernel, which writes every value of `y`.
@@ -94,7 +87,7 @@ impl<const N: usize> Call<'_, N> {
     /// Makes short rows long, by repeating the one stream that they all share.
     fn tiled(mut self, work: impl Fn(Call<'_, N>)) {
         let is_shared = |call: &Self, index: usize| {
-            call.buffers[index].stride == 0 && call.streams[index].shape != Shape::Row
+            call.buffers[index].stride == 0 && call.stream(index).shape != Shape::Row
         };
         let mut loose = (0..self.count).filter(|&index| !self.is_dense(index));
         let (Some(shared), None) = (loose.next(), loose.next()) else { return work(self) };

@@ -26,7 +26,7 @@ impl<const N: usize> Call<'_, N> {
     /// Whether it is one long row, with an output of the input's type that is apart from it.
     #[inline(always)]
     pub(crate) fn is_worth_streaming(&self) -> bool {
-        let (x, y) = (self.streams[0].dtype, self.streams[1].dtype);
+        let (x, y) = (self.stream(0).dtype, self.stream(1).dtype);
         self.cols >= LEAST_BYTES / y.size()
             && (self.count, self.rows, x) == (2, 1, y)
             && self.buffers[0].start != self.buffers[1].start
@@ -36,7 +36,7 @@ impl<const N: usize> Call<'_, N> {
     #[cold]
     #[inline(never)]
     pub(crate) fn run_streaming(self, threads: Threads, kernel: Runnable, params: Params) {
-        assert!(self.is_worth_streaming() && !self.streams[0].is_paired());
+        assert!(self.is_worth_streaming() && !self.stream(0).is_paired());
         self.share_elements(threads, |part| part.stream_row(kernel, &params));
     }
 
@@ -50,7 +50,7 @@ impl<const N: usize> Call<'_, N> {
         unsafe {
             let run = |bytes: usize, x, y| {
                 let [x, y] = Buffer::of_slices(x, y);
-                let parts = [(self.streams[0], x), (self.streams[1], y)];
+                let parts = [(self.stream(0), x), (self.stream(1), y)];
                 Call::<2>::from_raw(1, bytes >> size.ilog2(), &parts).run(kernel, params);
             };
             run(done, x, y);

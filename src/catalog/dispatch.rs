@@ -62,6 +62,12 @@ impl Choice {
 /// An op's tables between two types, and then `None`s. A spec lists at most 16 forms besides the op alone.
 pub(crate) type Forms = [Option<&'static Table>; 17];
 
+/// The one of these that has this signature.
+#[inline(always)]
+pub(crate) fn find_form(forms: &Forms, key: Key) -> Option<&'static Table> {
+    forms.iter().map_while(|table| *table).find(|table| table.key() == key)
+}
+
 /// The picks of one family, best ISA first.
 pub struct Table {
     family: &'static Family,
@@ -135,6 +141,7 @@ impl Table {
         self.family
     }
 
+    #[inline]
     pub(crate) const fn key(&self) -> Key {
         self.scalar().key
     }
@@ -145,6 +152,7 @@ impl Table {
     }
 
     /// The pick that runs everywhere.
+    #[inline]
     pub const fn scalar(&self) -> &'static KernelInfo {
         self.picks[self.picks.len() - 1]
     }

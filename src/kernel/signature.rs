@@ -78,19 +78,64 @@ impl Stream {
     }
 }
 
-/// All of some streams but their names, in a form that one comparison checks.
+/// All of some streams but their names, at a byte each, so that one comparison checks a call.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Key(u64);
 
 impl Key {
+    pub(crate) const EMPTY: Self = Self(0);
+
     #[inline(always)]
-    pub(crate) const fn of(mut streams: &[Stream]) -> Self {
-        let mut key = 0;
-        while let [stream, rest @ ..] = streams {
-            let kind = (stream.is_output as u64) << 6 | (stream.shape as u64) << 3;
-            (key, streams) = (key << 8 | 1 << 7 | kind | stream.dtype as u64, rest);
+    pub(crate) const fn of(streams: &[Stream]) -> Self {
+        let (mut key, mut at) = (Self::EMPTY, 0);
+        while at < streams.len() {
+            (key, at) = (key.with(at, streams[at]), at + 1);
         }
-        Self(key)
+        key
+    }
+
+    /// The same, with this stream at a position below [`MOST_STREAMS`].
+    #[inline(always)]
+    pub(crate) const fn with(self, at: usize, stream: Stream) -> Self {
+        let byte = 1 << 7
+            | (stream.is_output as u64) << 6
+            | (stream.shape as u64) << 3
+            | stream.dtype as u64;
+        Self(self.0 & !(0xff << (8 * at)) | byte << (8 * at))
+    }
+
+    #[inline(always)]
+    pub(crate) const fn stream(self, at: usize) -> Stream {
+        let byte = self.0 >> (8 * at);
+        let dtype = match byte & 3 {
+            0 => DType::F32,
+            1 => DType::F16,
+            2 => DType::Bf16,
+            _ => DType::U8,
+        };
+        let shape = match byte >> 3 & 7 {
+            0 => Shape::Element,
+            1 => Shape::Column,
+            2 => Shape::Row,
+            3 => Shape::Even,
+            _ => Shape::Odd,
+        };
+        Stream::new("", dtype, shape, byte >> 6 & 1 == 1)
+    }
+
+    /// Whether `y` is the only output.
+    #[inline(always)]
+    pub(crate) const fn has_one_output(self) -> bool {
+        self.0 & 0x4040_4040_4040_4040 == 0x4000
+    }
+
+    /// The same once any pairs have been taken apart.
+    #[inline(always)]
+    pub(crate) fn unpaired(self) -> Self {
+        let paired = (0..MOST_STREAMS)
+            .filter(|&at| self.stream(0).is_paired() && self.stream(at).is_paired());
+        paired
+            .fold(self, |key, at| key.with(at, Stream { shape: Shape::Element, ..key.stream(at) }))
     }
 
     pub(crate) const fn is(self, other: Self) -> bool {
@@ -130,5 +175,17 @@ impl Signature {
     ) -> Self {
         assert!(2 <= streams.len() && streams.len() <= MOST_STREAMS);
         Self { form, streams, scalars, folds }
+    }
+}
+
+#[test]
+fn a_key_gives_back_every_kind_of_stream() {
+    for dtype in [DType::F32, DType::F16, DType::Bf16, DType::U8] {
+        for shape in [Shape::Element, Shape::Column, Shape::Row, Shape::Even, Shape::Odd] {
+            let [input, output] =
+                [false, true].map(|is_output| Stream::new("", dtype, shape, is_output));
+            let key = Key::of(&[output; MOST_STREAMS]).with(6, input);
+            assert_eq!([5, 6, 7].map(|at| key.stream(at)), [output, input, output]);
+        }
     }
 }

@@ -80,6 +80,7 @@ pub struct Op {
     pub known_as: KnownAs,
     /// Whether only the runtime calls it, so that it needs no type.
     pub is_internal: bool,
+    pub y: Written,
     /// Those besides `x`, and those besides `y`.
     pub inputs: Vec<Declared>,
     pub outputs: Vec<Declared>,
@@ -159,6 +160,7 @@ impl Op {
         });
         Ok(Self {
             is_internal: raw.internal,
+            y: raw.written(),
             inputs,
             outputs,
             valid: raw.valid.as_ref().map(|text| parse(&file.text(text))).transpose()?,
@@ -253,6 +255,10 @@ impl Op {
 }
 
 impl RawOp {
+    fn written(&self) -> Written {
+        self.y.as_ref().map_or(Written::Floats, |y| *y.get_ref())
+    }
+
     /// The further inputs and outputs.
     fn streams(&self, file: &Rc<File>) -> Result<(Vec<Declared>, Vec<Declared>)> {
         let declare = |lists: &[(&[Spanned<String>], Shape)]| -> Vec<Declared> {
@@ -300,7 +306,7 @@ impl RawOp {
         file: &Rc<File>,
     ) -> Result<Vec<Form>> {
         let alone = Text { value: String::new(), span: file.span(0..0) };
-        let y = self.y.as_ref().map_or(Written::Floats, |y| *y.get_ref());
+        let y = self.written();
         let mut forms = vec![Form::read(alone, y, inputs, outputs)?];
         self.forms.as_ref().map(|list| distinct(list, file, "form")).transpose()?;
         for written in self.forms.iter().flat_map(Spanned::get_ref) {

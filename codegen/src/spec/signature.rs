@@ -31,6 +31,8 @@ impl Shape {
 pub enum Written {
     #[default]
     Floats,
+    /// Floats that the formula has rounded with `as_stored`.
+    Rounded,
     /// An i8 for each element.
     Codes,
     /// An f32 for each row.
@@ -133,6 +135,7 @@ impl Form {
 
         let (y_shape, y_dtype) = match y {
             Written::Floats => (Shape::Element, take("to", &|_| true).flatten()),
+            Written::Rounded => (Shape::Element, None),
             Written::Codes => (Shape::Element, Some(DType::I8)),
             Written::Row => (Shape::Row, None),
         };

@@ -15,7 +15,7 @@ use crate::spec::kinds::{DType, Family, Fold};
 use crate::spec::math::{Library, Table};
 use crate::spec::op::Op;
 use crate::spec::primitive::Type;
-use crate::spec::signature::{Role, Shape, Stream};
+use crate::spec::signature::{Role, Shape, Stream, Written};
 
 pub struct Program {
     pub streams: Vec<Stream>,
@@ -117,12 +117,22 @@ impl<'a> Recipe<'a> {
             DType::F16 if !self.backend.memory.contains_key(&dtype) => {
                 (Some("widen_f16"), "narrow_f16")
             }
-            DType::Bf16 if streams.iter().any(|stream| stream.dtype != dtype) => {
-                (None, "round_any_to_bf16")
+            DType::Bf16 if self.op.y == Written::Rounded => {
+                return Conversion { widen: None, narrow: None };
             }
-            // Where an op saturates to its input, the sum with a bias often is a tie.
-            DType::Bf16 if self.op.is_exact() || form.has(Role::Bias) => (None, "round_bf16"),
-            DType::Bf16 => (None, "round_bf16_ties_away"),
+            DType::Bf16 => {
+                let is_mixed = streams.iter().any(|stream| stream.dtype != dtype);
+                // Where an op saturates to its input, a sum with a bias, or a wider input, often is a tie.
+                let meets_ties =
+                    self.op.is_exact() || form.has(Role::Bias) || is_mixed && !form.has(Role::Up);
+                let block = match (is_mixed, meets_ties) {
+                    (false, true) => "round_bf16",
+                    (false, false) => "round_bf16_ties_away",
+                    (true, true) => "round_any_to_bf16",
+                    (true, false) => "round_any_to_bf16_ties_away",
+                };
+                (None, block)
+            }
             DType::I8 => (None, "round_i8"),
             _ => return Conversion { widen: None, narrow: None },
         };

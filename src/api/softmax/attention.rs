@@ -6,7 +6,7 @@ use super::{Softmax, SoftmaxState};
 use crate::call::checked::Call;
 use crate::call::operand::Floats;
 use crate::call::rewired::Fill;
-use crate::catalog::dispatch::Table;
+use crate::catalog::dispatch::{Table, find_form};
 use crate::catalog::generated::tables::{LOG_SOFTMAX, SOFTMAX};
 use crate::catalog::info::Tier;
 use crate::error::Error;
@@ -56,7 +56,7 @@ impl<T: Element> Softmax<'_, T> {
             self.for_each_run(rows, first, queries, |_, mut run| {
                 let mut call = run.call.rewired::<3>([0, 1], &[]);
                 run.mask.inspect(|mask| mask.join(&mut call));
-                match call.find(forms).filter(|_| self.cap.is_none()) {
+                match find_form(forms, call.key()).filter(|_| self.cap.is_none()) {
                     Some(table) => {
                         call.run(table.pick_up_to(self.isa), &self.params(self.scale, run.sink))
                     }

@@ -6,7 +6,7 @@ use core::ops::Range;
 
 use super::attention::Run;
 use super::{Softmax, SoftmaxState};
-use crate::api::generated::Softcap;
+use crate::api::generated::{Identity, Softcap};
 use crate::api::steps::{convert, in_place, line, moments, plus, scaled};
 use crate::call::composed::Options;
 use crate::call::rewired::Room;
@@ -69,7 +69,7 @@ impl<T: Element> Softmax<'_, T> {
         for piece in pieces() {
             let (values, len) = (self.entries(run, piece.clone(), room), piece.1.len());
             let (scale, bias) = if self.is_log {
-                line::<f32, f32>(in_place(values, len), 1.0, -max, self.isa);
+                line::<f32>(in_place(values, len), 1.0, -max, self.isa);
                 (1.0, -libm::log1p(rest))
             } else {
                 SoftmaxState::update::<f32>(
@@ -81,7 +81,7 @@ impl<T: Element> Softmax<'_, T> {
                 (1.0 / (1.0 + rest), 0.0)
             };
             let mut part = run.call.slice(piece.0, piece.1);
-            line::<f32, T>(part.reading_from(values), scale as f32, bias as f32, self.isa);
+            line::<T>(part.reading_from(values), scale as f32, bias as f32, self.isa);
         }
     }
 
@@ -155,17 +155,12 @@ impl<T: Element> Softmax<'_, T> {
         room: &'r mut Room,
     ) -> &'r mut [f32] {
         let mask = run.mask.map(|mask| mask.skip(rows.start, cols.start));
-        let part = run.call.slice(rows, cols);
-        let values = room.take(part.rows() * part.cols());
-        match self.cap {
-            Some(cap) => scaled::<T, f32>(
-                &Softcap { cap },
-                part.writing_to(values),
-                [&[self.scale], &[-0.0]],
-                self.isa,
-            ),
-            None => line::<T, f32>(part.writing_to(values), self.scale, -0.0, self.isa),
-        }
+        let (scale, mut part) = ([self.scale], run.call.slice(rows, cols));
+        let work = match self.cap {
+            Some(cap) => scaled::<T, f32>(&Softcap { cap }, &mut part, [&scale, &[-0.0]], self.isa),
+            None => scaled::<T, f32>(&Identity, &mut part, [&scale, &[-0.0]], self.isa),
+        };
+        let values = work.run_to(&part, room);
         if let Some(mask) = mask {
             let mut sum = in_place(values, part.cols());
             mask.join(&mut sum);

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::formula::{Section, section, stream_name};
 use crate::spec::backend::Backend;
-use crate::spec::kinds::Fold;
+use crate::spec::kinds::{DType, Fold};
 use crate::spec::primitive::Type;
 use crate::spec::signature::Shape;
 use crate::steps::{Id, Kind, Pass, Program, Stage};
@@ -27,6 +27,10 @@ pub struct Loops {
     has_stack_block: bool,
     /// The inputs of each section of the formula, and how many results it has.
     sections: Vec<(Vec<String>, usize)>,
+    /// Whether a row of exactly one block is so common that it gets a copy with no inner loops.
+    expects_one_block: bool,
+    /// The first pass and what follows from its folds, if that can run a row ahead of the other events.
+    ahead: Vec<Event>,
     events: Vec<Event>,
 }
 
@@ -59,6 +63,7 @@ struct Sweep {
     kept_in: Option<&'static str>,
     /// `whole`, or for a pass that takes its value from the stack, `start` and then `rest`.
     part: &'static str,
+    fetches_next_row: bool,
 }
 
 /// What a sweep does with one of its section's results.
@@ -84,7 +89,7 @@ pub fn of(program: &Program, backend: &Backend) -> (Loops, Vec<Section>) {
     let (sections, events, row_values) = (Vec::new(), Vec::new(), program.buffers());
     let mut builder = Builder { program, backend, sections, events, row_values };
     builder.stages(&program.stages);
-    let Builder { sections, events, row_values, .. } = builder;
+    let Builder { sections, mut events, row_values, .. } = builder;
 
     let streams = &program.streams;
     let per_row = |&at: &usize| streams[at].shape == Shape::Row;
@@ -108,9 +113,35 @@ pub fn of(program: &Program, backend: &Backend) -> (Loops, Vec<Section>) {
         has_stack_block: events
             .iter()
             .any(|event| matches!(event, Event::Sweep(Sweep { part: "start", .. }))),
+        expects_one_block: streams[1].dtype == DType::I8,
+        ahead: take_ahead(&mut events),
         events,
     };
     (loops, sections.into_iter().map(|(section, _)| section).collect())
+}
+
+/// Removes a first pass that only folds, and the steps for the row that follow it, if another pass is left.
+fn take_ahead(events: &mut Vec<Event>) -> Vec<Event> {
+    let only_folds =
+        |sweep: &Sweep| sweep.results.iter().all(|result| matches!(result, Use::Fold { .. }));
+    let [Event::Sweep(first), rest @ ..] = &events[..] else { return Vec::new() };
+    if !only_folds(first) || !rest.iter().any(|event| matches!(event, Event::Sweep(_))) {
+        return Vec::new();
+    }
+    let of_row = rest
+        .iter()
+        .take_while(|event| matches!(event, Event::Hoist { .. } | Event::StoreRow { .. }));
+    let mut ahead: Vec<Event> = events.drain(..=of_row.count()).collect();
+    if let Some(Event::Sweep(next)) =
+        events.iter_mut().find(|event| matches!(event, Event::Sweep(_)))
+    {
+        next.fetches_next_row = true;
+    }
+    // The first branch is taken to be the usual one. Its values do no harm in the other.
+    if let [Event::If { .. }, Event::Hoist { .. }, ..] = events[..] {
+        ahead.push(events.remove(1));
+    }
+    ahead
 }
 
 impl Builder<'_> {
@@ -188,7 +219,13 @@ impl Builder<'_> {
             .keeps
             .or(pass.takes)
             .map(|kept| if kept.is_in_output { "output" } else { "stack" });
-        self.events.push(Event::Sweep(Sweep { section, results, kept_in, part }));
+        self.events.push(Event::Sweep(Sweep {
+            section,
+            results,
+            kept_in,
+            part,
+            fetches_next_row: false,
+        }));
     }
 
     /// Adds a section, and gives its position.
