@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use anyhow::Result;
-use candle_gpt2::activations::Provider;
-use candle_gpt2::generate::{Generation, Times};
+use candle_llama::activations::Provider;
+use candle_llama::generate::{Generation, Times};
 
 /// Prints a table of the medians of `rounds` runs with each provider.
 pub fn report(rounds: usize, run: impl Fn(Provider) -> Result<Generation>) -> Result<()> {

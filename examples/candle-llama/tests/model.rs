@@ -7,9 +7,9 @@ use std::process::Command;
 
 use anyhow::Result;
 use candle_core::{Device, Tensor};
-use candle_gpt2::activations::{Activations, Provider};
-use candle_gpt2::files::Source;
-use candle_gpt2::generate::Generation;
+use candle_llama::activations::{Activations, Provider};
+use candle_llama::files::Source;
+use candle_llama::generate::Generation;
 
 const CONFIG: &str = r#"{"n_positions": 12, "vocab_size": 4, "n_embd": 8, "n_head": 2,
     "n_layer": 2, "layer_norm_epsilon": 1e-5, "activation_function": "gelu_new"}"#;
@@ -51,7 +51,7 @@ fn tiny_model(name: &str) -> Result<PathBuf> {
 
 /// The command's output if it succeeds, and otherwise its error.
 fn command(folder: &Path, prompt: &str) -> Result<String, String> {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_candle-gpt2"));
+    let mut command = Command::new(env!("CARGO_BIN_EXE_candle-llama"));
     command.arg("--folder").arg(folder).args(["--prompt", prompt, "--tokens", "9"]);
     let output = command.output().expect("the command starts");
     let text = |bytes| String::from_utf8_lossy(bytes).into_owned();

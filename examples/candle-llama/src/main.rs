@@ -8,9 +8,9 @@ use std::path::PathBuf;
 use actkern::{Activation, GeluTanh};
 use anyhow::{Result, anyhow, ensure};
 use candle_core::Device;
-use candle_gpt2::activations::Provider;
-use candle_gpt2::files::Source;
-use candle_gpt2::generate::Generation;
+use candle_llama::activations::Provider;
+use candle_llama::files::Source;
+use candle_llama::generate::Generation;
 use clap::Parser;
 
 /// Runs GPT-2 with candle's GELU and softmax and with actkern's, and fails if the tokens differ.

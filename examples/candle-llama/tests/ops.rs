@@ -2,7 +2,7 @@
 
 use actkern::{GeluTanh, Silu};
 use candle_core::{DType, Device, Result, Tensor};
-use candle_gpt2::ops::{activate, softmax_last_dim};
+use candle_llama::ops::{activate, softmax_last_dim};
 
 /// Each type, with the relative error allowed: actkern's bound, and the rounding of `x - max`.
 const DTYPES: [(DType, f64); 3] =
