@@ -9,7 +9,7 @@ use candle_core::{DType, Device};
 use candle_nn::VarBuilder;
 use tokenizers::Tokenizer;
 
-use crate::model::{Config, Gpt2};
+use crate::model::{Config, Llama};
 
 const CONFIG: &str = "config.json";
 const TOKENIZER: &str = "tokenizer.json";
@@ -53,11 +53,11 @@ impl Source {
         })
     }
 
-    pub fn model(&self, config: &Config) -> Result<Gpt2> {
+    pub fn model(&self, config: &Config) -> Result<Llama> {
         let weights = self.parse(WEIGHTS, |bytes| {
             Ok(VarBuilder::from_buffered_safetensors(bytes, DType::F32, &Device::Cpu)?)
         })?;
-        Gpt2::load(config, weights).context("cannot load the model as GPT-2")
+        Llama::load(config, weights).context("cannot load the model as Llama")
     }
 
     fn parse<T>(&self, file: &str, parse: impl FnOnce(Vec<u8>) -> Result<T>) -> Result<T> {

@@ -4,15 +4,19 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 
-use crate::activations::{Activations, Provider};
-use crate::model::Gpt2;
+use crate::model::Llama;
+use crate::steps::Provider;
+
+/// The share of the largest logit by which two runs may differ. Rounding stays far below it.
+const TOLERANCE: f32 = 1e-3;
 
 /// The time that one phase of a generation took.
 #[derive(Clone, Copy, Default)]
 pub struct Times {
-    pub gelu: Duration,
+    pub norm: Duration,
     pub softmax: Duration,
-    /// The forward passes, activations included.
+    pub swiglu: Duration,
+    /// The forward passes, those three included.
     pub overall: Duration,
 }
 
@@ -30,7 +34,7 @@ pub struct Generation {
 
 impl Generation {
     /// Continues `prompt` by the likeliest token, `count` times.
-    pub fn run(model: &Gpt2, provider: Provider, prompt: &[u32], count: usize) -> Result<Self> {
+    pub fn run(model: &Llama, provider: Provider, prompt: &[u32], count: usize) -> Result<Self> {
         let mut cache = model.cache(prompt.len() + count);
         let mut run = Self::default();
         for _ in 0..count {
@@ -38,11 +42,12 @@ impl Generation {
                 None => (prompt, &mut run.prefill),
                 Some(token) => (std::slice::from_ref(token), &mut run.decode),
             };
-            let (mut activations, start) = (Activations::new(provider), Instant::now());
-            let logits = model.forward(input, &mut cache, &mut activations)?;
+            let start = Instant::now();
+            let (logits, steps) = model.forward(input, &mut cache, provider)?;
             times.overall += start.elapsed();
-            times.gelu += activations.in_gelu;
-            times.softmax += activations.in_softmax;
+            times.norm += steps.in_norm;
+            times.softmax += steps.in_softmax;
+            times.swiglu += steps.in_swiglu;
 
             run.tokens.push(likeliest(&logits).with_context(|| format!("with {provider:?}"))?);
             run.logits.push(logits);
@@ -50,13 +55,21 @@ impl Generation {
         Ok(run)
     }
 
-    /// The largest difference between the logits of two runs, or an error if their tokens differ.
+    /// In magnitude.
+    pub fn largest_logit(&self) -> f32 {
+        self.logits.iter().flatten().map(|logit| logit.abs()).fold(0.0, f32::max)
+    }
+
+    /// The largest difference between the logits of two runs. It is an error if their tokens
+    /// differ, or their logits by more than rounding, since a wrong op can leave the tokens alone.
     pub fn compare(&self, other: &Self) -> Result<f32> {
         if self.tokens != other.tokens {
             bail!("the tokens differ: {:?} against {:?}", self.tokens, other.tokens);
         }
         let pairs = self.logits.iter().flatten().zip(other.logits.iter().flatten());
-        Ok(pairs.map(|(a, b)| (a - b).abs()).fold(0.0, f32::max))
+        let difference = pairs.map(|(a, b)| (a - b).abs()).fold(0.0, f32::max);
+        ensure!(difference <= TOLERANCE * self.largest_logit(), "logits differ by {difference}");
+        Ok(difference)
     }
 }
 

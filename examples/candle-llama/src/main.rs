@@ -5,20 +5,19 @@ mod timing;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use actkern::{Activation, GeluTanh};
 use anyhow::{Result, anyhow, ensure};
 use candle_core::Device;
-use candle_llama::activations::Provider;
 use candle_llama::files::Source;
 use candle_llama::generate::Generation;
+use candle_llama::steps::Provider;
 use clap::Parser;
 
-/// Runs GPT-2 with candle's GELU and softmax and with actkern's, and fails if the tokens differ.
+/// Runs Llama with candle's norm, softmax and SwiGLU and with actkern's, and fails if they differ.
 #[derive(Parser)]
 #[command(after_help = "RAYON_NUM_THREADS sets the number of threads, for both.")]
 struct Args {
     /// The model's name on the Hugging Face Hub, for `hf download`
-    #[arg(long, default_value = "distilbert/distilgpt2", conflicts_with = "folder")]
+    #[arg(long, default_value = "HuggingFaceTB/SmolLM2-135M", conflicts_with = "folder")]
     model: String,
     /// Read config.json, tokenizer.json and model.safetensors from this folder instead
     #[arg(long)]
@@ -50,10 +49,10 @@ fn run(args: Args) -> Result<()> {
     let (prompt, count) = (encoding.get_ids(), args.tokens.get());
     ensure!(!prompt.is_empty(), "the prompt has no tokens");
     ensure!(
-        prompt.len().saturating_add(count) <= config.n_positions,
+        prompt.len().saturating_add(count) <= config.max_position_embeddings,
         "the prompt's {} tokens and {count} new ones do not fit the model's {} positions",
         prompt.len(),
-        config.n_positions
+        config.max_position_embeddings
     );
 
     let model = source.model(&config)?;
@@ -65,10 +64,10 @@ fn run(args: Args) -> Result<()> {
         println!("{name} {text:?}");
     }
     let difference = candle.compare(&actkern)?;
-    let largest = candle.logits.iter().flatten().map(|logit| logit.abs()).fold(0.0, f32::max);
+    let largest = candle.largest_logit();
     println!("the same {count} tokens, after a prompt of {}", prompt.len());
     println!("largest difference in the logits: {difference:.1e}; largest logit: {largest:.1}");
-    println!("actkern's GELU: {}", GeluTanh.kernel::<f32>().info().name());
+    println!("actkern's activation: {}", config.hidden_act.actkern.name());
 
     if args.rounds > 0 {
         timing::report(args.rounds, generate)?;

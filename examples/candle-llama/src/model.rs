@@ -1,47 +1,71 @@
-//! The GPT-2 network, for one sequence in f32.
+//! The Llama network, for one sequence in f32.
 
 use candle_core::{Device, Module, Result, Tensor, bail};
 use candle_nn::kv_cache::KvCache;
-use candle_nn::{Embedding, LayerNorm, Linear, VarBuilder, embedding, layer_norm};
+use candle_nn::rotary_emb::rope;
+use candle_nn::{Embedding, Linear, VarBuilder, embedding, linear_no_bias};
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 
-use crate::activations::Activations;
+use crate::steps::{HiddenAct, Provider, Steps};
 
 /// What matters here of a `config.json`.
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 pub struct Config {
-    pub n_positions: usize,
+    pub max_position_embeddings: usize,
+    pub hidden_act: HiddenAct,
+    model_type: String,
     vocab_size: usize,
-    n_embd: usize,
-    n_head: usize,
-    n_layer: usize,
-    n_inner: Option<usize>,
-    layer_norm_epsilon: f64,
-    activation_function: String,
-    scale_attn_weights: Option<bool>,
-    scale_attn_by_inverse_layer_idx: Option<bool>,
-    tie_word_embeddings: Option<bool>,
+    hidden_size: usize,
+    intermediate_size: usize,
+    num_hidden_layers: usize,
+    num_attention_heads: usize,
+    num_key_value_heads: usize,
+    rms_norm_eps: f32,
+    rope_theta: f32,
+    rope_scaling: Option<IgnoredAny>,
+    attention_bias: Option<bool>,
+    mlp_bias: Option<bool>,
+    tie_word_embeddings: bool,
 }
 
 impl Config {
-    /// Refuses the variants of GPT-2 that this network would compute wrongly.
+    /// Refuses the models that this network would compute wrongly.
     fn check(&self) -> Result<()> {
-        let Self { n_embd, n_head, activation_function: activation, .. } = self;
-        if !matches!(activation.as_str(), "gelu_new" | "gelu_pytorch_tanh") {
-            bail!("the model's activation is `{activation}`, not the tanh form of GELU");
+        let Self { hidden_size: width, num_attention_heads: heads, model_type, .. } = self;
+        if model_type != "llama" {
+            bail!("the model's type is `{model_type}`");
         }
-        if *n_head == 0 || !n_embd.is_multiple_of(*n_head) {
-            bail!("{n_head} heads do not divide a width of {n_embd}");
+        if *heads == 0 || !width.is_multiple_of(*heads) {
+            bail!("{heads} heads do not divide a width of {width}");
         }
-        if self.scale_attn_weights == Some(false)
-            || self.scale_attn_by_inverse_layer_idx == Some(true)
-        {
-            bail!("the model does not scale its attention scores as GPT-2 does");
+        if !heads.is_multiple_of(self.num_key_value_heads) {
+            bail!("{heads} heads cannot share {} heads of keys", self.num_key_value_heads);
         }
-        if self.tie_word_embeddings == Some(false) {
+        if self.rope_scaling.is_some() {
+            bail!("the model scales its rotary embedding");
+        }
+        if self.attention_bias == Some(true) || self.mlp_bias == Some(true) {
+            bail!("the model has biases");
+        }
+        if !self.tie_word_embeddings {
             bail!("the model does not tie its output weights to its embeddings");
         }
         Ok(())
+    }
+
+    fn head_width(&self) -> usize {
+        self.hidden_size / self.num_attention_heads
+    }
+
+    /// The cosines and sines of the rotary embedding, for `len` positions from `first`.
+    fn rotation(&self, first: usize, len: usize) -> Result<[Tensor; 2]> {
+        let pairs = self.head_width() / 2;
+        let frequency = |pair: usize| self.rope_theta.powf(-(pair as f32) / pairs as f32);
+        let row = |position: usize| (0..pairs).map(move |pair| position as f32 * frequency(pair));
+        let angles = (first..first + len).flat_map(row).collect();
+        let angles = Tensor::from_vec(angles, (len, pairs), &Device::Cpu)?;
+        Ok([angles.cos()?, angles.sin()?])
     }
 }
 
@@ -51,26 +75,24 @@ pub struct Cache {
     len: usize,
 }
 
-pub struct Gpt2 {
+pub struct Llama {
+    config: Config,
     tokens: Embedding,
-    positions: Embedding,
     blocks: Vec<Block>,
-    final_norm: LayerNorm,
+    final_norm: Tensor,
 }
 
-impl Gpt2 {
+impl Llama {
     pub fn load(config: &Config, weights: VarBuilder) -> Result<Self> {
         config.check()?;
-        // Checkpoints come with this prefix and without.
-        let is_prefixed = weights.contains_tensor("transformer.wte.weight");
-        let weights = if is_prefixed { weights.pp("transformer") } else { weights };
+        let weights = weights.pp("model");
         Ok(Self {
-            tokens: embedding(config.vocab_size, config.n_embd, weights.pp("wte"))?,
-            positions: embedding(config.n_positions, config.n_embd, weights.pp("wpe"))?,
-            blocks: (0..config.n_layer)
-                .map(|layer| Block::load(config, weights.pp("h").pp(layer)))
+            config: config.clone(),
+            tokens: embedding(config.vocab_size, config.hidden_size, weights.pp("embed_tokens"))?,
+            blocks: (0..config.num_hidden_layers)
+                .map(|layer| Block::load(config, weights.pp("layers").pp(layer)))
                 .collect::<Result<_>>()?,
-            final_norm: layer_norm(config.n_embd, config.layer_norm_epsilon, weights.pp("ln_f"))?,
+            final_norm: weights.get(config.hidden_size, "norm.weight")?,
         })
     }
 
@@ -79,97 +101,82 @@ impl Gpt2 {
         Cache { layers: self.blocks.iter().map(|_| KvCache::new(1, tokens)).collect(), len: 0 }
     }
 
-    /// Adds `tokens` to the cache, and gives the logits of the token after them.
+    /// Adds `tokens` to the cache. Gives the logits of the token after them, and the steps' times.
     pub fn forward(
         &self,
         tokens: &[u32],
         cache: &mut Cache,
-        activations: &mut Activations,
-    ) -> Result<Vec<f32>> {
+        provider: Provider,
+    ) -> Result<(Vec<f32>, Steps)> {
         let Some(last) = tokens.len().checked_sub(1) else { bail!("there are no tokens to read") };
-        let positions = self.positions.embeddings().narrow(0, cache.len, tokens.len())?;
-        let mut x = (self.tokens.forward(&Tensor::new(tokens, &Device::Cpu)?)? + positions)?;
-        // A single token sees every key.
-        let mask = (last > 0).then(|| causal_mask(cache.len, tokens.len())).transpose()?;
+        let (config, mut steps) = (&self.config, Steps::new(provider));
+        let rotation = config.rotation(cache.len, tokens.len())?;
+        let mut x = self.tokens.forward(&Tensor::new(tokens, &Device::Cpu)?)?;
         for (block, layer_cache) in self.blocks.iter().zip(&mut cache.layers) {
-            x = block.forward(&x, mask.as_ref(), layer_cache, activations)?;
+            let normed = steps.rms_norm(&x, &block.attention_norm, config.rms_norm_eps)?;
+            x = (x + block.attend(config, &normed, &rotation, layer_cache, &mut steps)?)?;
+            let normed = steps.rms_norm(&x, &block.mlp_norm, config.rms_norm_eps)?;
+            let (gate, up) = (block.gate.forward(&normed)?, block.up.forward(&normed)?);
+            x = (x + block.down.forward(&steps.swiglu(&gate, &up, config.hidden_act)?)?)?;
         }
         cache.len += tokens.len();
-        let x = self.final_norm.forward(&x.narrow(0, last, 1)?)?;
-        x.matmul(&self.tokens.embeddings().t()?)?.squeeze(0)?.to_vec1()
+        let x = steps.rms_norm(&x.narrow(0, last, 1)?, &self.final_norm, config.rms_norm_eps)?;
+        Ok((x.matmul(&self.tokens.embeddings().t()?)?.squeeze(0)?.to_vec1()?, steps))
     }
 }
 
-/// Hides from each of `new` tokens those that follow it.
-fn causal_mask(past: usize, new: usize) -> Result<Tensor> {
-    let keys = past + new;
-    let row = |query| (0..keys).map(move |key| if key > query { f32::NEG_INFINITY } else { 0.0 });
-    Tensor::from_vec((past..keys).flat_map(row).collect(), (new, keys), &Device::Cpu)
-}
-
 struct Block {
-    heads: usize,
-    attention_norm: LayerNorm,
-    query_key_value: Linear,
+    attention_norm: Tensor,
+    query: Linear,
+    key: Linear,
+    value: Linear,
     attention_output: Linear,
-    mlp_norm: LayerNorm,
+    mlp_norm: Tensor,
+    gate: Linear,
     up: Linear,
     down: Linear,
 }
 
 impl Block {
     fn load(config: &Config, weights: VarBuilder) -> Result<Self> {
-        let width = config.n_embd;
-        let inner = config.n_inner.unwrap_or(4 * width);
-        let norm = |name| layer_norm(width, config.layer_norm_epsilon, weights.pp(name));
-        // GPT-2 stores the transpose of what `Linear` takes.
-        let linear = |name, inputs: usize, outputs: usize| -> Result<Linear> {
-            let weights = weights.pp(name);
-            let matrix = weights.get((inputs, outputs), "weight")?.t()?;
-            Ok(Linear::new(matrix, Some(weights.get(outputs, "bias")?)))
-        };
+        let (width, inner) = (config.hidden_size, config.intermediate_size);
+        let key_width = config.num_key_value_heads * config.head_width();
+        let linear = |name, inputs, outputs| linear_no_bias(inputs, outputs, weights.pp(name));
         Ok(Self {
-            heads: config.n_head,
-            attention_norm: norm("ln_1")?,
-            query_key_value: linear("attn.c_attn", width, 3 * width)?,
-            attention_output: linear("attn.c_proj", width, width)?,
-            mlp_norm: norm("ln_2")?,
-            up: linear("mlp.c_fc", width, inner)?,
-            down: linear("mlp.c_proj", inner, width)?,
+            attention_norm: weights.get(width, "input_layernorm.weight")?,
+            query: linear("self_attn.q_proj", width, width)?,
+            key: linear("self_attn.k_proj", width, key_width)?,
+            value: linear("self_attn.v_proj", width, key_width)?,
+            attention_output: linear("self_attn.o_proj", width, width)?,
+            mlp_norm: weights.get(width, "post_attention_layernorm.weight")?,
+            gate: linear("mlp.gate_proj", width, inner)?,
+            up: linear("mlp.up_proj", width, inner)?,
+            down: linear("mlp.down_proj", inner, width)?,
         })
-    }
-
-    fn forward(
-        &self,
-        x: &Tensor,
-        mask: Option<&Tensor>,
-        cache: &mut KvCache,
-        activations: &mut Activations,
-    ) -> Result<Tensor> {
-        let x = (x + self.attend(&self.attention_norm.forward(x)?, mask, cache, activations)?)?;
-        let hidden = activations.gelu(&self.up.forward(&self.mlp_norm.forward(&x)?)?)?;
-        x + self.down.forward(&hidden)?
     }
 
     fn attend(
         &self,
+        config: &Config,
         x: &Tensor,
-        mask: Option<&Tensor>,
+        [cos, sin]: &[Tensor; 2],
         cache: &mut KvCache,
-        activations: &mut Activations,
+        steps: &mut Steps,
     ) -> Result<Tensor> {
-        let (len, width) = x.dims2()?;
-        let head_width = width / self.heads;
-        let parts = self.query_key_value.forward(x)?.reshape((len, 3, self.heads, head_width))?;
-        let parts = parts.permute((1, 2, 0, 3))?.contiguous()?;
-        let queries = (parts.get(0)? / (head_width as f64).sqrt())?;
-        let (keys, values) = cache.append(&parts.get(1)?, &parts.get(2)?)?;
+        let ((len, width), head_width) = (x.dims2()?, config.head_width());
+        let heads_of = |linear: &Linear| {
+            linear.forward(x)?.reshape((len, (), head_width))?.transpose(0, 1)?.contiguous()
+        };
+        let rotated = |linear| rope(&heads_of(linear)?.unsqueeze(0)?, cos, sin)?.squeeze(0);
+        let (keys, values) = cache.append(&rotated(&self.key)?, &heads_of(&self.value)?)?;
 
-        let mut scores = queries.matmul(&keys.t()?)?;
-        if let Some(mask) = mask {
-            scores = scores.broadcast_add(mask)?;
-        }
-        let mixed = activations.softmax(&scores)?.matmul(&values)?;
+        // Heads that share keys are stacked for the products, which saves copying the cache.
+        let (heads, groups) = (config.num_attention_heads, config.num_key_value_heads);
+        let stacked = |x: Tensor| x.reshape((groups, heads / groups * len, ()));
+        let apart = |x: Tensor| x.reshape((heads, len, ()));
+        let scores = apart(stacked(rotated(&self.query)?)?.matmul(&keys.t()?)?)?;
+        let weights = steps.causal_softmax(&scores, (head_width as f32).sqrt().recip())?;
+        let mixed = apart(stacked(weights)?.matmul(&values)?)?;
         self.attention_output.forward(&mixed.transpose(0, 1)?.reshape((len, width))?)
     }
 }

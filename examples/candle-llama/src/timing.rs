@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use anyhow::Result;
-use candle_llama::activations::Provider;
 use candle_llama::generate::{Generation, Times};
+use candle_llama::steps::Provider;
 
 /// Prints a table of the medians of `rounds` runs with each provider.
 pub fn report(rounds: usize, run: impl Fn(Provider) -> Result<Generation>) -> Result<()> {
@@ -34,8 +34,9 @@ pub fn report(rounds: usize, run: impl Fn(Provider) -> Result<Generation>) -> Re
                 println!("{phase_name:8}{name:8}{candle:>30}{actkern:>30}{speed_up:>10.2}");
             }
         };
-        row("GELU", |times| times.gelu);
+        row("norm", |times| times.norm);
         row("softmax", |times| times.softmax);
+        row("SwiGLU", |times| times.swiglu);
         row("overall", |times| times.overall);
     }
     Ok(())
