@@ -2,7 +2,9 @@
 //!
 //! `scripts/onnx-conformance` fetches the wheel and starts this.
 
+mod attention;
 mod calls;
+mod norms;
 mod onnx;
 mod operators;
 #[cfg(test)]
@@ -38,7 +40,7 @@ fn run_cases(mut wheel: Wheel<impl Read + Seek>) -> Result<BTreeMap<String, Verd
                 verdicts.insert(name, Verdict::NotApplicable(reason));
             }
         } else if let Some(node) = wheel.only_node(&name)?
-            && let Some(operator) = operators::find(&node.operator)
+            && let Some(operator) = operators::find(&node.operator, &name)
         {
             let verdict = judge(wheel.case(&name, node), operator);
             verdicts.insert(name, verdict);
@@ -75,7 +77,7 @@ fn report(verdicts: &BTreeMap<String, Verdict>, out: &mut impl Write) -> Result<
 }
 
 fn all_ops() -> BTreeSet<&'static str> {
-    // `identity` only serves conversions, and `lut` only bytes.
-    let ops = actkern::kernels().map(|kernel| kernel.op());
-    ops.filter(|op| !["identity", "lut"].contains(op)).collect()
+    // These are steps of other calls, and `lut` is every op on bytes.
+    const STEPS: [&str; 3] = ["lut", "moments", "plus"];
+    actkern::kernels().map(|kernel| kernel.op()).filter(|op| !STEPS.contains(op)).collect()
 }

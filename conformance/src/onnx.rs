@@ -1,6 +1,7 @@
 //! The few fields of ONNX's protobuf messages that a case needs.
 
 use anyhow::{Result, bail, ensure};
+use half::{bf16, f16};
 use prost::Message;
 
 #[derive(Clone, Message)]
@@ -34,6 +35,10 @@ impl Node {
     pub fn float(&self, name: &str, default: f32) -> f32 {
         self.attribute(name).map_or(default, |attribute| attribute.float)
     }
+
+    pub fn int(&self, name: &str, default: i64) -> i64 {
+        self.attribute(name).map_or(default, |attribute| attribute.int)
+    }
 }
 
 #[derive(Clone, Message)]
@@ -65,28 +70,40 @@ pub struct StoredTensor {
 pub enum Type {
     F32 = 1,
     I8 = 3,
+    I64 = 7,
+    Bool = 9,
+    F16 = 10,
+    Bf16 = 16,
 }
 
 pub struct Tensor {
     pub name: String,
     pub dims: Vec<usize>,
     pub element: Type,
-    /// Exact, for either type.
+    /// Exact, as the only 64-bit integers are short lengths.
     pub values: Vec<f32>,
 }
 
 impl Tensor {
     pub fn decode(bytes: &[u8]) -> Result<Self> {
         let StoredTensor { dims, data_type, name, raw_data } = StoredTensor::decode(bytes)?;
-        let (element, values): (_, Vec<f32>) = if data_type == Type::F32 as i32 {
-            (Type::F32, raw_data.as_chunks().0.iter().copied().map(f32::from_le_bytes).collect())
-        } else if data_type == Type::I8 as i32 {
-            (Type::I8, raw_data.iter().map(|byte| byte.cast_signed().into()).collect())
-        } else {
+        let types = [Type::F32, Type::I8, Type::I64, Type::Bool, Type::F16, Type::Bf16];
+        let Some(element) = types.into_iter().find(|&element| element as i32 == data_type) else {
             bail!("the runner cannot read `{name}`, of ONNX's element type {data_type}");
+        };
+        let values = match element {
+            Type::F32 => read(&raw_data, f32::from_le_bytes),
+            Type::I8 | Type::Bool => read(&raw_data, |bytes| i8::from_le_bytes(bytes).into()),
+            Type::I64 => read(&raw_data, |bytes| i64::from_le_bytes(bytes) as f32),
+            Type::F16 => read(&raw_data, |bytes| f16::from_le_bytes(bytes).into()),
+            Type::Bf16 => read(&raw_data, |bytes| bf16::from_le_bytes(bytes).into()),
         };
         let dims: Vec<usize> = dims.into_iter().map(usize::try_from).collect::<Result<_, _>>()?;
         ensure!(values.len() == dims.iter().product(), "`{name}` does not fill its shape {dims:?}");
         Ok(Self { name, dims, element, values })
     }
+}
+
+fn read<const SIZE: usize>(bytes: &[u8], value: fn([u8; SIZE]) -> f32) -> Vec<f32> {
+    bytes.as_chunks().0.iter().copied().map(value).collect()
 }

@@ -1,30 +1,43 @@
 //! What each ONNX operator is in actkern. The defaults here are ONNX's.
 
 use actkern::{
-    Celu, Clamp, Elu, Erf, Exp, Gelu, GeluTanh, HardShrink, HardSigmoid, HardSwish, LeakyRelu, Log,
-    Mish, Relu, Selu, Sigmoid, Silu, SoftShrink, Softplus, Softsign, Swish, Tanh, ThresholdedRelu,
+    Activation, Celu, Clamp, Elu, Erf, Exp, Gelu, GeluTanh, HardShrink, HardSigmoid, HardSwish,
+    Identity, LeakyRelu, Log, Mish, Relu, ScaledElu, Selu, Sigmoid, Silu, SoftShrink, Softplus,
+    Softsign, Swish, Tanh, ThresholdedRelu,
 };
 use anyhow::{Context, Result, bail};
 
-use crate::calls::{Answer, elementwise, prelu, softmax};
+use crate::attention::attention;
+use crate::calls::{Answer, cast, elementwise, prelu, softmax};
+use crate::norms;
 use crate::wheel::Case;
 
 pub type Operator = fn(&Case) -> Result<Answer>;
 
 /// How to run an ONNX operator, if actkern has it.
-pub fn find(name: &str) -> Option<Operator> {
+///
+/// `Cast` and `Identity` take every type, and only a case's name tells which before it is read.
+pub fn find(name: &str, case_name: &str) -> Option<Operator> {
+    let is_float = |name| ["FLOAT", "FLOAT16", "BFLOAT16"].contains(&name);
+    let types = case_name.strip_prefix("test_cast_").and_then(|types| types.split_once("_to_"));
     Some(match name {
+        "Attention" => attention,
+        "BatchNormalization" => norms::batch,
+        "Cast" if types.is_some_and(|(from, to)| is_float(from) && is_float(to)) => cast,
         "Celu" => |case| elementwise(case, Celu { alpha: case.node.float("alpha", 1.0) }),
         "Clip" => clip,
         "Elu" => |case| elementwise(case, Elu { alpha: case.node.float("alpha", 1.0) }),
         "Erf" => |case| elementwise(case, Erf),
         "Exp" => |case| elementwise(case, Exp),
         "Gelu" => gelu,
+        "GroupNormalization" | "InstanceNormalization" => norms::group,
         "HardSigmoid" => |case| {
             let (alpha, beta) = (case.node.float("alpha", 0.2), case.node.float("beta", 0.5));
             elementwise(case, HardSigmoid { alpha, beta })
         },
         "HardSwish" => |case| elementwise(case, HardSwish),
+        "Identity" if case_name == "test_identity" => |case| elementwise(case, Identity),
+        "LayerNormalization" => norms::layer,
         "LeakyRelu" => {
             |case| elementwise(case, LeakyRelu { alpha: case.node.float("alpha", 0.01) })
         }
@@ -33,6 +46,7 @@ pub fn find(name: &str) -> Option<Operator> {
         "Mish" => |case| elementwise(case, Mish),
         "PRelu" => prelu,
         "Relu" => |case| elementwise(case, Relu),
+        "RMSNormalization" => norms::rms,
         "Selu" => selu,
         "Shrink" => shrink,
         "Sigmoid" => |case| elementwise(case, Sigmoid),
@@ -65,14 +79,13 @@ fn gelu(case: &Case) -> Result<Answer> {
 }
 
 fn selu(case: &Case) -> Result<Answer> {
-    const DEFAULTS: [f32; 2] = [1.673_263_2, 1.050_701];
-    let given = [case.node.float("alpha", DEFAULTS[0]), case.node.float("gamma", DEFAULTS[1])];
-    if given == DEFAULTS {
-        return elementwise(case, Selu);
-    }
-    let [alpha, gamma] = given;
-    let reason = format!("Selu has fixed constants, not alpha = {alpha} and gamma = {gamma}");
-    Ok(Answer::NotApplicable(reason))
+    let (alpha, gamma) = (1.673_263_2, 1.050_701);
+    let op = ScaledElu {
+        alpha: case.node.float("alpha", alpha),
+        gamma: case.node.float("gamma", gamma),
+    };
+    let answer = elementwise(case, op)?;
+    if op == (ScaledElu { alpha, gamma }) { and_also(answer, case, Selu) } else { Ok(answer) }
 }
 
 fn shrink(case: &Case) -> Result<Answer> {
@@ -88,12 +101,14 @@ fn shrink(case: &Case) -> Result<Answer> {
 
 fn swish(case: &Case) -> Result<Answer> {
     let beta = case.node.float("alpha", 1.0);
-    let mut answer = elementwise(case, Swish { beta })?;
-    if beta == 1.0
-        && let (Answer::Outputs(all), Answer::Outputs(silu)) =
-            (&mut answer, elementwise(case, Silu)?)
-    {
-        all.extend(silu);
+    let answer = elementwise(case, Swish { beta })?;
+    if beta == 1.0 { and_also(answer, case, Silu) } else { Ok(answer) }
+}
+
+/// Adds the outputs of an op that has the case's parameters built in.
+fn and_also(mut answer: Answer, case: &Case, op: impl Activation) -> Result<Answer> {
+    if let (Answer::Outputs(all), Answer::Outputs(more)) = (&mut answer, elementwise(case, op)?) {
+        all.extend(more);
     }
     Ok(answer)
 }

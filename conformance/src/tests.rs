@@ -22,6 +22,7 @@ fn run(operator: &str, data_type: i32, x: f32, expected: f32) -> Result<(String,
         ("model.onnx", Model { graph: Graph { nodes: vec![node] } }.encode_to_vec()),
         ("test_data_set_0/input_0.pb", tensor("x", x)),
         ("test_data_set_0/output_0.pb", tensor("y", expected)),
+        ("test_data_set_0/output_1.pb", tensor("Mean", 7.0)),
     ] {
         zip.start_file(format!("{CASES}test_one/{file}"), SimpleFileOptions::default())?;
         zip.write_all(&bytes)?;
@@ -48,9 +49,16 @@ fn a_case_passes_only_within_the_tolerance() -> Result<()> {
 }
 
 #[test]
+fn outputs_that_are_not_compared_are_named() -> Result<()> {
+    let (text, succeeded) = run("Relu", Type::F32 as i32, 1.0, 1.0)?;
+    assert!(succeeded && text.contains("not compared: Mean"), "{text}");
+    Ok(())
+}
+
+#[test]
 fn an_unreadable_case_fails() -> Result<()> {
-    let (text, succeeded) = run("Relu", 10, 1.0, 1.0)?;
-    assert!(!succeeded && text.contains("element type 10") && text.contains("1 failed"), "{text}");
+    let (text, succeeded) = run("Relu", 11, 1.0, 1.0)?;
+    assert!(!succeeded && text.contains("element type 11") && text.contains("1 failed"), "{text}");
     Ok(())
 }
 

@@ -28,18 +28,14 @@ pub fn judge(case: Result<Case>, operator: Operator) -> Verdict {
 
 fn check(case: &Case, outputs: &[Output]) -> Result<Verdict> {
     let (x, expected) = (case.required_input(0)?, &case.expected);
-    ensure!(
-        (&x.dims, x.element) == (&expected.dims, expected.element),
-        "the expected output differs from the input in shape or type"
-    );
     for Output { ran_on, values, .. } in outputs {
+        ensure!(values.len() == expected.values.len(), "the expected output has another size");
         let is_wrong = |&i: &usize| !is_close(values[i].into(), expected.values[i].into());
         let wrong: Vec<usize> = (0..expected.values.len()).filter(is_wrong).collect();
         if let Some(&i) = wrong.first() {
-            let (x, got, expected, count) =
-                (x.values[i], values[i], expected.values[i], wrong.len());
+            let (got, expected, count) = (values[i], expected.values[i], wrong.len());
             bail!(
-                "{ran_on} gives {got} at {x}, not {expected} ({count} of {} wrong)",
+                "{ran_on} gives {got} for element {i}, not {expected} ({count} of {} wrong)",
                 values.len()
             );
         }
@@ -51,7 +47,11 @@ fn check(case: &Case, outputs: &[Output]) -> Result<Verdict> {
         _ => format!("{} kernels or ISAs", ways.len()),
     };
     let names = Vec::from_iter(ops.iter().copied()).join(" and ");
-    Ok(Verdict::Passed { detail: format!("{names}, {:?}, on {ways}", x.element), ops })
+    let mut detail = format!("{names}, {:?}, on {ways}", x.element);
+    if !case.unchecked.is_empty() {
+        detail += &format!("; not compared: {}", case.unchecked.join(", "));
+    }
+    Ok(Verdict::Passed { detail, ops })
 }
 
 fn is_close(got: f64, expected: f64) -> bool {

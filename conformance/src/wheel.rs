@@ -11,11 +11,13 @@ use crate::onnx::{Model, Node, Tensor};
 
 pub const CASES: &str = "onnx/backend/test/data/node/";
 
-/// One operator, its inputs and the output that ONNX expects.
+/// One operator, its inputs and the first output that ONNX expects.
 pub struct Case {
     pub node: Node,
     pub inputs: Vec<Tensor>,
     pub expected: Tensor,
+    /// The names of its other outputs, which actkern does not give.
+    pub unchecked: Vec<String>,
 }
 
 impl Case {
@@ -31,6 +33,23 @@ impl Case {
 
     pub fn required_input(&self, position: usize) -> Result<&Tensor> {
         self.input(position)?.with_context(|| format!("input {position} is left out"))
+    }
+
+    /// The values of the first `N` inputs.
+    pub fn values<const N: usize>(&self) -> Result<[&[f32]; N]> {
+        let mut all = [&[][..]; N];
+        for (position, values) in all.iter_mut().enumerate() {
+            *values = &self.required_input(position)?.values;
+        }
+        Ok(all)
+    }
+
+    /// The first input's dimensions from the node's `axis` on, of which there is at least one.
+    pub fn dims_from_axis(&self) -> Result<&[usize]> {
+        let (dims, axis) = (&self.required_input(0)?.dims, self.node.int("axis", -1));
+        let from_start = usize::try_from(if axis < 0 { axis + dims.len() as i64 } else { axis });
+        let axis = from_start.ok().filter(|&axis| axis < dims.len());
+        Ok(&dims[axis.context("the axis is out of range")?..])
     }
 }
 
@@ -68,18 +87,25 @@ impl<R: Read + Seek> Wheel<R> {
     }
 
     pub fn case(&mut self, name: &str, node: Node) -> Result<Case> {
-        let (mut inputs, mut expected) = (Vec::new(), None);
+        let (mut inputs, mut expected, mut unchecked) = (Vec::new(), None, Vec::new());
         for file in self.files[name].clone() {
             if file.starts_with("test_data_set_0/input_") {
                 inputs.push(Tensor::decode(&self.read(name, &file)?)?);
             } else if file == "test_data_set_0/output_0.pb" {
                 expected = Some(Tensor::decode(&self.read(name, &file)?)?);
+            } else if file.starts_with("test_data_set_0/output_") {
+                unchecked.push(Tensor::decode(&self.read(name, &file)?)?.name);
             } else {
                 // It could hold more data, or tolerances of the case's own.
                 ensure!(file == "model.onnx", "the runner would ignore {file}");
             }
         }
-        Ok(Case { node, inputs, expected: expected.context("there is no expected output")? })
+        Ok(Case {
+            node,
+            inputs,
+            expected: expected.context("there is no expected output")?,
+            unchecked,
+        })
     }
 
     fn read(&mut self, case: &str, file: &str) -> Result<Vec<u8>> {
