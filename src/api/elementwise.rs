@@ -76,19 +76,12 @@ impl Work {
         call: &Call<'_, N>,
         isa: Option<Isa>,
     ) -> Result<Self, Error> {
-        /// In shorter rows a fused kernel spends long on their ends. Composed, the op runs across them.
-        const LEAST_SCALED_COLS: usize = 128;
-        let is_ragged = options.scaled
-            && !is_light(op)
-            && call.cols() < LEAST_SCALED_COLS
-            && !call.cols().is_multiple_of(16);
         let key = call.key().with(1, Stream { dtype: Y::DTYPE, ..call.key().stream(1) });
         let forms = forms::<A, X, Y>(op);
-        let fused = find_form(forms, key).or_else(|| find_form(forms, key.unpaired()));
+        let fused = find_form(forms, key).or_else(move || find_form(forms, key.unpaired()));
         let alone = look_up!(op, <A: Op, Y: Element> |D| -> Option<&'static Table> {
             alone::<A, D>(Y::DTYPE)
         });
-        let fused = fused.filter(|_| !is_ragged || alone.is_none());
         let table = fused.or(alone).ok_or(Error::NoSuchForm { op: name_of(op), stream: "x" })?;
         let work = Self::new(op, table, table.pick_up_to(isa));
         work.params.ok_or(Error::InvalidParameters { op: name_of(op) })?;

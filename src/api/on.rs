@@ -218,14 +218,23 @@ impl<'a, A: Op, S> On<'a, A, S> {
             return Err(Error::RepeatedOption { option });
         }
 
-        let shape = self.shape.map_or_else(|| self.dense_shape(), Ok)?;
+        let shape = match self.shape {
+            Some(shape) => shape,
+            None => self.dense_shape()?,
+        };
         let results = shape.rows.checked_mul(shape.channels).ok_or(Error::ShapeOverflow)?;
         exact_len("row of halves", self.cols.unwrap_or(shape.channels), shape.channels)?;
-        for dense in [&y, &self.second, &self.up].into_iter().flatten() {
-            if self.shape.is_none() && dense.stride().is_none() {
-                exact_len(dense.stream().name, dense.len(), results)?;
+        let is_implied = self.shape.is_none();
+        let check = |operand: &Option<Operand<'_>>| match operand {
+            Some(dense) if is_implied && dense.stride().is_none() => {
+                exact_len(dense.stream().name, dense.len(), results)
             }
-        }
+            _ => Ok(()),
+        };
+        // In a loop, these would keep the whole builder in memory.
+        check(&y)?;
+        check(&self.second)?;
+        check(&self.up)?;
 
         let stride = if is_packed { shape.channels } else { shape.input_stride };
         let scaled = self.row_scale.is_some() || self.row_bias.is_some();
@@ -242,7 +251,9 @@ impl<'a, A: Op, S> On<'a, A, S> {
             call.push(self.row_scale.unwrap_or(neutral(&[1.0])))?;
             call.push(self.row_bias.unwrap_or(neutral(&[-0.0])))?;
         }
-        self.bias.map(|bias| call.push(bias)).transpose()?;
+        if let Some(bias) = self.bias {
+            call.push(bias)?;
+        }
         options.gated = match self.up {
             Some(up) => {
                 let stride = up.stride().unwrap_or(stride);

@@ -123,10 +123,12 @@ impl<const N: usize> Call<'_, N> {
             (y != DType::F32).then(|| (narrowing(y, isa), 0..0)),
         ];
         let mut scratch = [const { Scratch::new() }; 3];
-        self.for_each_block(|block| block.run_steps(&steps, params, isa, &mut scratch));
+        let last = steps.iter().rposition(Option::is_some).expect("the op is a step");
+        self.for_each_block(|block| block.run_steps(&steps[..=last], params, isa, &mut scratch));
     }
 
     /// The first step reads `x`, the last writes `y`, and the value between them is in scratch.
+    #[inline(always)]
     fn run_steps(
         self,
         steps: &[Option<Step>],
@@ -138,27 +140,25 @@ impl<const N: usize> Call<'_, N> {
         let single = |is_output| Stream::new("", DType::F32, Shape::Element, is_output);
         let between = own.buffer(self.cols * size_of::<f32>());
         let mut value = (self.stream(0), self.buffers[0]);
-        let mut steps = steps.iter().flatten().peekable();
-        while let Some((kernel, operands)) = steps.next() {
-            let is_last = steps.peek().is_none();
+        for (at, step) in steps.iter().enumerate() {
+            let Some((kernel, operands)) = step else { continue };
+            let is_last = at + 1 == steps.len();
             let result =
                 if is_last { (self.stream(1), self.buffers[1]) } else { (single(true), between) };
-            let mut parts = [value, result, value, value];
-            for ((part, index), scratch) in
-                parts[2..].iter_mut().zip(operands.clone()).zip(&mut *others)
-            {
-                *part = self.widened(index, isa, scratch);
-            }
             // SAFETY: each buffer is the call's own, or scratch with room for this block that an
             // earlier step has filled if it is read. An output is the input, or apart from all.
-            let step =
-                unsafe { Call::<4>::from_raw(self.rows, self.cols, &parts[..2 + operands.len()]) };
-            step.flattened().run(*kernel, params);
+            let mut step = unsafe { Call::<4>::from_raw(self.rows, self.cols, &[value, result]) };
+            for (index, scratch) in operands.clone().zip(&mut *others) {
+                let (stream, buffer) = self.widened(index, isa, scratch);
+                step.add(stream, buffer);
+            }
+            if self.rows == 1 { step } else { step.flattened() }.run(*kernel, params);
             value = (single(false), between);
         }
     }
 
     /// An input of this block as f32, in `scratch` if it needs converting.
+    #[inline]
     fn widened(&self, index: usize, isa: Option<Isa>, scratch: &mut Scratch) -> (Stream, Buffer) {
         let (stream, buffer) = (self.stream(index), self.buffers[index]);
         if stream.dtype == DType::F32 {

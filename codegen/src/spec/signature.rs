@@ -33,7 +33,7 @@ pub enum Written {
     Floats,
     /// Floats that the formula has rounded with `as_stored`.
     Rounded,
-    /// An i8 for each element.
+    /// An i8 for each element, which is the lowest byte of the result's bits.
     Codes,
     /// An f32 for each row.
     Row,

@@ -133,7 +133,6 @@ impl<'a> Recipe<'a> {
                 };
                 (None, block)
             }
-            DType::I8 => (None, "round_i8"),
             _ => return Conversion { widen: None, narrow: None },
         };
         Conversion { widen, narrow: Some(narrow) }
