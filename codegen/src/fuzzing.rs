@@ -79,7 +79,7 @@ fn lower(plan: &Plan<'_>) -> Result<()> {
             let mut stages = Stage::flatten(&kernel.program.stages).into_iter();
             stages.try_for_each(|stage| asm::routine(kernel, stage, "demo").map(drop))
         } else {
-            rust::loops::of(&kernel.program, kernel.recipe.backend);
+            rust::loops::of(&kernel.program, &kernel.recipe);
             Ok(())
         }
     })

@@ -3,10 +3,12 @@
 use super::activation::Activation;
 use super::elementwise::Work;
 use super::generated::Identity;
-use super::steps::{moments, scaled};
+use super::norm::check_options;
+use super::steps::{in_place, moments, scaled};
 use crate::call::checked::Call;
 use crate::call::composed::Options;
 use crate::call::operand::Operand;
+use crate::call::parts::parts;
 use crate::call::rewired::Room;
 use crate::call::rows::{Packing, Rows, exact_len, whole_rows};
 use crate::call::threads::Threads;
@@ -117,12 +119,7 @@ impl<'a, W: Element, A: Activation> GroupNorm<'a, W, A> {
         positions: usize,
     ) -> Result<(), Error> {
         let channels = self.weight.len();
-        if !(0.0..f32::INFINITY).contains(&self.epsilon) {
-            return Err(Error::InvalidParameters { op: "group_norm" });
-        }
-        if self.has_two_biases {
-            return Err(Error::RepeatedOption { option: "bias" });
-        }
+        check_options("group_norm", self.epsilon, self.has_two_biases)?;
         if self.groups == 0 || !channels.is_multiple_of(self.groups) {
             return Err(Error::InvalidOption { option: "groups", needs: "to divide the channels" });
         }
@@ -131,7 +128,11 @@ impl<'a, W: Element, A: Activation> GroupNorm<'a, W, A> {
         let per_group = channels / self.groups;
         let shape = Rows::new(batch * self.groups, per_group * positions);
         let call = Call::<4>::new(shape, (x, Packing::Alone), y)?;
-        let work = Work::for_call::<A, T, T, _>(&self.activation, Options::NONE, &call, self.isa)?;
+        // If the activation runs from f32, it can be composed with anything.
+        let mut no_values = [];
+        let probe = in_place::<2>(&mut no_values, 1);
+        let work =
+            Work::for_call::<A, f32, f32, _>(&self.activation, Options::NONE, &probe, self.isa)?;
 
         let threads = if A::PARALLEL { work.threads } else { self.threads };
         call.share_rows(threads, |first, mut groups| {
@@ -177,18 +178,14 @@ impl<'a, W: Element, A: Activation> GroupNorm<'a, W, A> {
         [scale, shift]: [f32; 2],
         per_row: [&[f32]; 2],
     ) {
-        let (room, rows, cols) = (&mut Room::new(), run.rows(), run.cols());
-        let (scale, bias) = ([scale], [-shift]);
-        let height = (Room::BATCH / cols).max(1);
-        for row in (0..rows).step_by(height).map(|row| row..rows.min(row + height)) {
-            for col in (0..cols).step_by(Room::BATCH) {
-                let mut part = run.slice(row.clone(), col..cols.min(col + Room::BATCH));
-                let work = scaled::<T, f32>(&Identity, &mut part, [&scale, &bias], self.isa);
-                let values = work.run_to(&part, room);
-                let (mut rest, per_row) =
-                    (part.reading_from(values), per_row.map(|all| &all[row.clone()]));
-                scaled::<f32, T>(&self.activation, &mut rest, per_row, self.isa).run(rest);
-            }
+        let (room, scale, bias) = (&mut Room::new(), [scale], [-shift]);
+        for (rows, cols) in parts(0..run.rows(), run.cols(), [Room::BATCH; 2]) {
+            let mut part = run.slice(rows.clone(), cols);
+            let work = scaled::<T, f32>(&Identity, &mut part, [&scale, &bias], self.isa);
+            let values = work.run_to(&part, room);
+            let (mut rest, per_row) =
+                (part.reading_from(values), per_row.map(|all| &all[rows.clone()]));
+            scaled::<f32, T>(&self.activation, &mut rest, per_row, self.isa).run(rest);
         }
     }
 }

@@ -38,7 +38,7 @@ macro_rules! shared_doc {
 /// ```
 ///
 /// In f32 it is within 4 ULP, or 6 without FMA, for every finite row of up to 262,144, however large
-/// or small, and weights that are 0 or from 1e-20 to 1e15 in magnitude. A 16-bit result is that,
+/// or small, and weights that are 0 or from 1e-20 to 1e13 in magnitude. A 16-bit result is that,
 /// rounded once. A row with a NaN or an infinity gives NaN, and so do zeros with an `epsilon` of 0.
 ///
 #[doc = shared_doc!()]
@@ -99,6 +99,19 @@ struct Norm<'a, W> {
     threads: Threads,
 }
 
+#[inline]
+pub(super) fn check_options(
+    op: &'static str,
+    epsilon: f32,
+    has_two_biases: bool,
+) -> Result<(), Error> {
+    match epsilon {
+        _ if has_two_biases => Err(Error::RepeatedOption { option: "bias" }),
+        0.0..f32::INFINITY => Ok(()),
+        _ => Err(Error::InvalidParameters { op }),
+    }
+}
+
 /// Among a norm's tables, the one for rows of `T` and `columns` streams of `W`.
 const fn table<T: Element, W: Element>(
     tables: &[&'static Table],
@@ -121,12 +134,7 @@ impl<'a, W: Element> Norm<'a, W> {
         [residual, y]: [Option<Operand<'a>>; 2],
     ) -> Result<usize, Error> {
         let table = table.ok_or(Error::NoSuchForm { op, stream: "weight" })?;
-        if !(0.0..f32::INFINITY).contains(&self.epsilon) {
-            return Err(Error::InvalidParameters { op });
-        }
-        if self.has_two_biases {
-            return Err(Error::RepeatedOption { option: "bias" });
-        }
+        check_options(op, self.epsilon, self.has_two_biases)?;
         let cols = self.weight.len();
         exact_len("bias", self.bias.len(), cols)?;
         for dense in [&residual, &y].into_iter().flatten().filter(|_| shape.is_none()) {
@@ -263,6 +271,16 @@ macro_rules! calls {
                 shape: Rows,
             ) -> Result<(), Error> {
                 self.run::<T>(Some(shape), input(x), [sums(residual), output(y)]).map(drop)
+            }
+
+            /// Like [`add_apply_in_place`](Self::add_apply_in_place), for rows that may be padded.
+            pub fn add_apply_rows_in_place<T: Element>(
+                &self,
+                x: &mut [T],
+                residual: &mut [T],
+                shape: Rows,
+            ) -> Result<(), Error> {
+                self.run::<T>(Some(shape), buffer(x), [sums(residual), None]).map(drop)
             }
 
             #[inline]

@@ -8,7 +8,7 @@ pub mod composed;
 #[cfg(feature = "rayon")]
 mod float_mode;
 pub mod operand;
-mod parts;
+pub mod parts;
 pub mod rewired;
 pub mod rows;
 mod staging;

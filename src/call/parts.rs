@@ -10,6 +10,24 @@ use crate::catalog::dispatch::Runnable;
 use crate::kernel::entry::Params;
 use crate::kernel::signature::Shape;
 
+/// Rows, and columns.
+pub(crate) type Part = (Range<usize>, Range<usize>);
+
+/// Cuts rows of `cols` into batches of at most `batch` elements, or else single rows, and those
+/// into pieces of at most `longest`.
+#[inline]
+pub(crate) fn parts(
+    rows: Range<usize>,
+    cols: usize,
+    [batch, longest]: [usize; 2],
+) -> impl Iterator<Item = Part> {
+    let (end, height) = (rows.end, (batch / cols).max(1));
+    rows.step_by(height).flat_map(move |row| {
+        let piece = move |col| (row..end.min(row + height), col..cols.min(col + longest));
+        (0..cols).step_by(longest).map(piece)
+    })
+}
+
 impl<const N: usize> Call<'_, N> {
     /// The bytes from one of a stream's columns to the next.
     #[inline(always)]

@@ -3,6 +3,7 @@
 use core::mem::MaybeUninit;
 
 use super::checked::Call;
+use super::parts::parts;
 use crate::kernel::entry::Buffer;
 use crate::kernel::signature::Shape;
 
@@ -32,14 +33,9 @@ impl<const N: usize> Call<'_, N> {
             return;
         }
         assert!(self.key.has_one_output());
-        let height = (BLOCK / self.cols).max(1);
-        for row in (0..self.rows).step_by(height) {
-            for col in (0..self.cols).step_by(BLOCK) {
-                let (rows, cols) = (self.rows.min(row + height), self.cols.min(col + BLOCK));
-                // SAFETY: the parts are within the call and disjoint.
-                work(unsafe { self.part(row..rows, col..cols) });
-            }
-        }
+        // SAFETY: the parts are within the call and disjoint.
+        parts(0..self.rows, self.cols, [BLOCK; 2])
+            .for_each(|(rows, cols)| work(unsafe { self.part(rows, cols) }));
     }
 
     /// Calls `work` on parts that together are the call, and that an element-wise kernel runs well.

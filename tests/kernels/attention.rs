@@ -24,6 +24,7 @@ pub fn trials() -> Vec<Trial> {
         |isa| isa;
         every_mix_of_options_keeps_the_bounds,
         long_composed_rows_keep_their_edge_cases,
+        a_sink_that_is_nan_or_infinite_spoils_its_head,
         tiles_keep_the_bounds,
         hidden_and_spoilt_tiles_have_their_states,
     ];
@@ -166,6 +167,18 @@ fn long_composed_rows_keep_their_edge_cases<T: Float>(isa: Isa) {
     }
 }
 
+fn a_sink_that_is_nan_or_infinite_spoils_its_head<T: Float>(isa: Isa) {
+    let sinks = [f32::from_bits(0x7fff_ffff), INF, -INF];
+    let op = Softmax::new().with_isa(isa).unwrap().queries(1).sinks(&sinks);
+    for (op, cols) in
+        [(op, 2), (op.log(), 40), (op.softcap(CAP), LONG), (op.softcap(CAP).log(), LONG)]
+    {
+        let mut y = vec![T::narrow(0.0); 3 * cols];
+        op.apply_in_place(&mut y, cols).unwrap();
+        assert!(y.iter().enumerate().all(|(at, y)| y.widen().is_nan() == (at < 2 * cols)));
+    }
+}
+
 #[track_caller]
 fn assert_near(found: f32, exact: f64) {
     assert!(
@@ -265,6 +278,7 @@ fn bad_options_are_refused() {
         (op.queries(2).causal(2), "from position 2"),
         (op.queries(2).causal(usize::MAX), "reach past"),
         (op.queries(2).causal(0).causal(0), "`causal` was given twice"),
+        (op.scale(1.0).scale(2.0), "`scale` was given twice"),
         (op.window(2), "`window` needs `causal`"),
         (op.queries(2).causal(0).window(0), "at least 1 key"),
         (op.softcap(0.0), "`softcap` needs"),

@@ -22,10 +22,14 @@ pub fn trials() -> Vec<Trial> {
         every_form_gives_the_same_bits,
         a_groups_activation_takes_f32,
     ];
-    crate::trials![a_mean_that_dwarfs_the_spread_is_taken_off, bad_calls_are_refused]
-        .into_iter()
-        .chain(per_isa)
-        .collect()
+    crate::trials![
+        a_mean_that_dwarfs_the_spread_is_taken_off,
+        weights_at_their_limits_keep_the_bound,
+        bad_calls_are_refused
+    ]
+    .into_iter()
+    .chain(per_isa)
+    .collect()
 }
 
 /// Rows at both ends of the type's range, with outliers, and with a mean that dwarfs the spread.
@@ -140,6 +144,19 @@ fn a_mean_that_dwarfs_the_spread_is_taken_off() {
     assert_eq!(row.map(|y| (y * 1e4).round()), [-13416.0, -4472.0, 4472.0, 13416.0]);
 }
 
+fn weights_at_their_limits_keep_the_bound() {
+    for (size, weight) in [1e-30_f32, 3e-14, 1e18, 2e18, 1e38]
+        .into_iter()
+        .flat_map(|size| [(size, 1e-20_f32), (size, 1e13)])
+    {
+        let mut row = vec![0.0; 1 << 18];
+        row[7] = size;
+        RmsNorm::new(&vec![weight; row.len()], 0.0).apply_in_place(&mut row).unwrap();
+        let exact = 512.0 * f64::from(weight);
+        assert_within(row[7], exact, 4.0 * Format::of(DType::F32).ulp(exact), (0, row.len()));
+    }
+}
+
 fn a_constant_row_gives_the_bias<T: Float>(isa: Isa) {
     let format = Format::of(T::DTYPE);
     let (weight, mut bias) = (uniform::<T>(1, 51, 2.0), uniform::<T>(2, 51, 2.0));
@@ -178,7 +195,8 @@ fn a_constant_row_gives_the_bias<T: Float>(isa: Isa) {
 
 fn a_nan_spoils_only_its_row<T: Float>(isa: Isa) {
     let weight = uniform::<T>(1, 20, 1.0);
-    let calls: [&dyn Fn(&mut [T]); 3] = [
+    type Call<'a, T> = &'a dyn Fn(&mut [T]);
+    let calls: [Call<'_, T>; 3] = [
         &|x| RmsNorm::new(&weight, 1e-6).with_isa(isa).unwrap().apply_in_place(x).unwrap(),
         &|x| LayerNorm::new(&weight, 1e-6).with_isa(isa).unwrap().apply_in_place(x).unwrap(),
         &|x| {
@@ -234,6 +252,17 @@ fn every_form_gives_the_same_bits<T: Float>(isa: Isa) {
             assert_eq!(
                 (patterns(&y), patterns(&stored)),
                 (patterns(&padded(&expected, 1)), patterns(&padded(&sums, 3)))
+            );
+            let (mut over, mut sums) = (padded(&x, 3), padded(&residual, 3));
+            norm.add_apply_rows_in_place(
+                &mut over,
+                &mut sums,
+                shape.with_strides(cols + 3, cols + 3),
+            )
+            .unwrap();
+            assert_eq!(
+                (patterns(&over), patterns(&sums)),
+                (patterns(&padded(&expected, 3)), patterns(&stored))
             );
             y.fill(untouched(1)[0]);
             norm.apply_rows(&stored, &mut y, shape).unwrap();

@@ -151,7 +151,7 @@ impl<'a> IsaFile<'a> {
         op_file: &mut OpFile<'a>,
     ) -> Result<()> {
         let (recipe, program, facts) = (&kernel.recipe, &kernel.program, Facts::of(kernel));
-        let (loops, sections) = loops::of(program, recipe.backend);
+        let (loops, sections) = loops::of(program, recipe);
         let position =
             all_loops.iter().position(|known| *known == loops).unwrap_or(all_loops.len());
         if position == all_loops.len() {

@@ -31,6 +31,8 @@ struct RawOp {
     #[serde(default)]
     internal: bool,
     y: Option<Spanned<Written>>,
+    #[serde(default)]
+    one_block: bool,
     second: Option<Spanned<String>>,
     #[serde(default)]
     columns: Vec<Spanned<String>>,
@@ -81,6 +83,8 @@ pub struct Op {
     /// Whether only the runtime calls it, so that it needs no type.
     pub is_internal: bool,
     pub y: Written,
+    /// Whether its rows are most often exactly as long as a kernel's unroll.
+    pub expects_one_block: bool,
     /// Those besides `x`, and those besides `y`.
     pub inputs: Vec<Declared>,
     pub outputs: Vec<Declared>,
@@ -161,6 +165,7 @@ impl Op {
         Ok(Self {
             is_internal: raw.internal,
             y: raw.written(),
+            expects_one_block: raw.one_block,
             inputs,
             outputs,
             valid: raw.valid.as_ref().map(|text| parse(&file.text(text))).transpose()?,

@@ -57,9 +57,10 @@ impl<T: Element> Softmax<'_, T> {
                 let mut call = run.call.rewired::<3>([0, 1], &[]);
                 run.mask.inspect(|mask| mask.join(&mut call));
                 match find_form(forms, call.key()).filter(|_| self.cap.is_none()) {
-                    Some(table) => {
-                        call.run(table.pick_up_to(self.isa), &self.params(self.scale, run.sink))
-                    }
+                    Some(table) => call.run(
+                        table.pick_up_to(self.isa),
+                        &self.params(self.scale.unwrap_or(1.0), run.sink),
+                    ),
                     None => self.run_composed(run),
                 }
             });
@@ -78,7 +79,7 @@ impl<T: Element> Softmax<'_, T> {
                 (None, None) => SoftmaxState::update::<T>(
                     states,
                     run.call.rewired([0, 1], &[]),
-                    self.scale,
+                    self.scale.unwrap_or(1.0),
                     self.isa,
                 ),
                 _ => self.update_composed(&mut run, states),
@@ -127,6 +128,8 @@ impl<T: Element> Softmax<'_, T> {
             if !visible.is_empty() {
                 let mask = mask.map(|mask| mask.skip(row % mask_rows, visible.start));
                 let sink = self.sinks.map_or(f32::NEG_INFINITY, |sinks| sinks.get(head));
+                // Like a NaN, +inf spoils the row. Rounding to bf16 counts on a NaN's usual bits.
+                let sink = if sink < f32::INFINITY { sink } else { f32::NAN };
                 work(row, Run { call: run.slice(0..count, visible), mask, sink });
             }
             row += count;

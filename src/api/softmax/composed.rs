@@ -1,30 +1,18 @@
-//! The calls that have no kernel of their own: those with a cap, or with a rarer type of mask.
+//! The calls that have no kernel of their own: those with a cap, with a rarer type of mask, or with a
+//! mask on a tile.
 //!
 //! Their entries go to the stack as f32, and the f32 kernels take them from there.
-
-use core::ops::Range;
 
 use super::attention::Run;
 use super::{Softmax, SoftmaxState};
 use crate::api::generated::{Identity, Softcap};
 use crate::api::steps::{convert, in_place, line, moments, plus, scaled};
-use crate::call::composed::Options;
+use crate::call::parts::{Part, parts};
 use crate::call::rewired::Room;
-use crate::catalog::generated::tables::{LOG_SOFTMAX, SOFTMAX};
-use crate::catalog::info::Tier;
 use crate::kernel::element::{DType, Element};
 
-/// Rows, and columns.
-type Part = (Range<usize>, Range<usize>);
-
 /// Parts that fit the room: batches of short rows, or pieces of one long row.
-fn parts(rows: Range<usize>, cols: usize) -> impl Iterator<Item = Part> {
-    let (end, height) = (rows.end, (Room::BATCH / cols).max(1));
-    rows.step_by(height).flat_map(move |row| {
-        let piece = move |col| (row..end.min(row + height), col..cols.min(col + Room::LEN));
-        (0..cols).step_by(Room::LEN).map(piece)
-    })
-}
+const SIZES: [usize; 2] = [Room::BATCH, Room::LEN];
 
 impl<T: Element> Softmax<'_, T> {
     #[inline(never)]
@@ -33,25 +21,21 @@ impl<T: Element> Softmax<'_, T> {
         if cols > Room::LEN {
             return (0..rows).for_each(|row| self.run_long_row(&mut run, row, room));
         }
-        parts(0..rows, cols).for_each(|part| self.run_part(&mut run, part, room));
+        parts(0..rows, cols, SIZES).for_each(|part| self.run_part(&mut run, part, room));
     }
 
     /// Takes a part's rows as whole ones.
     fn run_part(&self, run: &mut Run<'_>, part: Part, room: &mut Room) {
-        let table = match self.is_log {
-            true => const { Options::NONE.table(LOG_SOFTMAX, DType::F32, Tier::Accurate) },
-            false => const { Options::NONE.table(SOFTMAX, DType::F32, Tier::Accurate) },
-        };
-        let kernel = table.expect("the spec lists f32").pick_up_to(self.isa);
         let values = self.entries(run, part.clone(), room);
-        in_place::<2>(values, part.1.len()).run(kernel, &self.params(1.0, run.sink));
+        in_place::<2>(values, part.1.len())
+            .run(self.plain_kernel::<f32>(), &self.params(1.0, run.sink));
         convert::<T>(run.call.slice(part.0, part.1).reading_from(values), self.isa);
     }
 
     /// Finds the row's largest entry and its sum, piece by piece, and then computes each piece again.
     fn run_long_row(&self, run: &mut Run<'_>, row: usize, room: &mut Room) {
         let cols = run.call.cols();
-        let pieces = || parts(row..row + 1, cols);
+        let pieces = || parts(row..row + 1, cols, SIZES);
         // The sum is 1, for one largest entry, plus `rest`. Apart, a small `rest` keeps its digits.
         let (mut max, mut rest) = (run.sink, 0.0_f64);
         for piece in pieces() {
@@ -112,7 +96,7 @@ impl<T: Element> Softmax<'_, T> {
                 .zip(states)
                 .for_each(|(row, state)| self.update_row(run, row, state, room));
         }
-        for part in parts(0..states.len(), cols) {
+        for part in parts(0..states.len(), cols, SIZES) {
             let values = self.entries(run, part.clone(), room);
             SoftmaxState::update::<f32>(
                 &mut states[part.0.clone()],
@@ -127,7 +111,7 @@ impl<T: Element> Softmax<'_, T> {
     /// Updates one row that is long, or whose terms are rounded before they are summed.
     fn update_row(&self, run: &mut Run<'_>, row: usize, state: &mut SoftmaxState, room: &mut Room) {
         let cols = run.call.cols();
-        let pieces = || parts(row..row + 1, cols);
+        let pieces = || parts(row..row + 1, cols, SIZES);
         // The first piece raises it further as it is stored.
         let mut max = state.max();
         for piece in pieces().skip(1) {
@@ -155,7 +139,7 @@ impl<T: Element> Softmax<'_, T> {
         room: &'r mut Room,
     ) -> &'r mut [f32] {
         let mask = run.mask.map(|mask| mask.skip(rows.start, cols.start));
-        let (scale, mut part) = ([self.scale], run.call.slice(rows, cols));
+        let (scale, mut part) = ([self.scale.unwrap_or(1.0)], run.call.slice(rows, cols));
         let work = match self.cap {
             Some(cap) => scaled::<T, f32>(&Softcap { cap }, &mut part, [&scale, &[-0.0]], self.isa),
             None => scaled::<T, f32>(&Identity, &mut part, [&scale, &[-0.0]], self.isa),

@@ -14,7 +14,7 @@ use crate::call::composed::Options;
 use crate::call::operand::{Floats, Operand, initialise};
 use crate::call::rows::{Packing, Rows, exact_len, whole_rows};
 use crate::call::threads::Threads;
-use crate::catalog::dispatch::{Table, supported};
+use crate::catalog::dispatch::{Runnable, supported};
 use crate::catalog::generated::tables::{LOG_SOFTMAX, SOFTMAX};
 use crate::catalog::info::Tier;
 use crate::cpu::isa::Isa;
@@ -86,7 +86,7 @@ pub fn log_softmax<T: Element>(x: &[T], y: &mut [T], cols: usize) -> Result<(), 
 /// in f16 and bf16.
 ///
 /// - An entry of -inf, or more than 104 below the largest, gives exactly 0. The logarithm keeps -inf.
-/// - A row with NaN or +inf gives NaN throughout, and does not affect other rows.
+/// - A row with NaN or +inf gives NaN for all its visible keys, and does not affect other rows.
 /// - A row that is all -inf has probabilities of 0 if the call has a [`mask`](Self::mask),
 ///   [`causal`](Self::causal) or [`zero_masked_rows`](Self::zero_masked_rows), and otherwise gives NaN.
 /// - A row's results do not depend on the other rows, the alignment or whether the call is in place.
@@ -96,7 +96,7 @@ pub fn log_softmax<T: Element>(x: &[T], y: &mut [T], cols: usize) -> Result<(), 
 #[must_use]
 pub struct Softmax<'a, T> {
     is_log: bool,
-    scale: f32,
+    scale: Option<f32>,
     cap: Option<f32>,
     zeroes_masked_rows: bool,
     /// An ISA that this CPU runs, to take in place of dispatch's choice.
@@ -125,7 +125,7 @@ impl<'a, T: Element> Softmax<'a, T> {
     pub const fn new() -> Self {
         Self {
             is_log: false,
-            scale: 1.0,
+            scale: None,
             cap: None,
             zeroes_masked_rows: false,
             isa: None,
@@ -147,15 +147,9 @@ impl<'a, T: Element> Softmax<'a, T> {
         self
     }
 
-    /// Multiplies the input by `scale` first. Every output is NaN unless it is finite.
-    ///
-    /// A call refuses a second scale, which could mean the product or a replacement.
+    /// Multiplies the input by `scale` first. Every entry is NaN unless it is finite.
     pub const fn scale(mut self, scale: f32) -> Self {
-        if self.scale != 1.0 {
-            self.repeated = Some("scale");
-        }
-        self.scale = if scale.is_finite() { scale } else { f32::NAN };
-        self
+        set!(self.scale = if scale.is_finite() { scale } else { f32::NAN }, "scale")
     }
 
     /// Passes the scaled input through [`Softcap`](crate::Softcap), before any mask. A call refuses
@@ -371,22 +365,19 @@ impl<'a, T: Element> Softmax<'a, T> {
         {
             return self.attend(call);
         }
-        const fn plain<T: Element>(tables: &[&'static Table]) -> &'static Table {
-            Options::NONE
-                .table(tables, T::DTYPE, Tier::Accurate)
-                .expect("the spec lists every type")
-        }
-        let table = if self.is_log {
-            const { plain::<T>(LOG_SOFTMAX) }
-        } else {
-            const { plain::<T>(SOFTMAX) }
-        };
-        call.run_rows(
-            self.threads,
-            table.pick_up_to(self.isa),
-            &self.params(self.scale, f32::NEG_INFINITY),
-        );
+        let params = self.params(self.scale.unwrap_or(1.0), f32::NEG_INFINITY);
+        call.run_rows(self.threads, self.plain_kernel::<T>(), &params);
         Ok(())
+    }
+
+    /// The kernel for rows of `U` with no mask.
+    #[inline(always)]
+    fn plain_kernel<U: Element>(&self) -> Runnable {
+        let table = match self.is_log {
+            true => const { Options::NONE.table(LOG_SOFTMAX, U::DTYPE, Tier::Accurate) },
+            false => const { Options::NONE.table(SOFTMAX, U::DTYPE, Tier::Accurate) },
+        };
+        table.expect("the spec lists every type").pick_up_to(self.isa)
     }
 
     #[inline(always)]

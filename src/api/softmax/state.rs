@@ -12,7 +12,7 @@ use crate::kernel::signature::{MOST_STREAMS, Shape};
 /// The state of one row between the calls of [`Softmax::update`](crate::Softmax::update).
 ///
 /// While every entry so far is -inf, the sum is 0. Once one is NaN or +inf, all three values are NaN,
-/// and so are the row's terms.
+/// and so are the terms of its visible keys in that tile.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct SoftmaxState {
     max: f32,

@@ -6,10 +6,10 @@ use serde::Serialize;
 
 use super::formula::{Section, section, stream_name};
 use crate::spec::backend::Backend;
-use crate::spec::kinds::{DType, Fold};
+use crate::spec::kinds::Fold;
 use crate::spec::primitive::Type;
 use crate::spec::signature::Shape;
-use crate::steps::{Id, Kind, Pass, Program, Stage};
+use crate::steps::{Id, Kind, Pass, Program, Recipe, Stage};
 
 #[derive(PartialEq, Serialize)]
 pub struct Loops {
@@ -85,7 +85,7 @@ struct Builder<'a> {
 }
 
 /// The loops of `program`, and the sections of the formula that they run.
-pub fn of(program: &Program, backend: &Backend) -> (Loops, Vec<Section>) {
+pub fn of(program: &Program, &Recipe { op, backend, .. }: &Recipe<'_>) -> (Loops, Vec<Section>) {
     let (sections, events, row_values) = (Vec::new(), Vec::new(), program.buffers());
     let mut builder = Builder { program, backend, sections, events, row_values };
     builder.stages(&program.stages);
@@ -113,7 +113,7 @@ pub fn of(program: &Program, backend: &Backend) -> (Loops, Vec<Section>) {
         has_stack_block: events
             .iter()
             .any(|event| matches!(event, Event::Sweep(Sweep { part: "start", .. }))),
-        expects_one_block: streams[1].dtype == DType::I8,
+        expects_one_block: op.expects_one_block,
         ahead: take_ahead(&mut events),
         events,
     };
