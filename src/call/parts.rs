@@ -73,7 +73,8 @@ impl<const N: usize> Call<'_, N> {
     #[inline(always)]
     pub(super) fn is_dense(&self, index: usize) -> bool {
         !matches!(self.stream(index).shape, Shape::Column | Shape::Row)
-            && (self.rows == 1 || self.buffers[index].stride == self.cols * self.step(index))
+            && (self.rows == 1
+                || self.buffers[index].stride == self.cols.wrapping_mul(self.step(index)))
     }
 
     /// The same elements in rows of `cols`, if that divides them and every stream is dense.

@@ -59,10 +59,11 @@ macro_rules! probes {
 include!("probes.rs");
 
 /// Ops that probe signatures and passes. The harness judges them against their references.
-const WHOLE_OPS: [(&str, &str); 4] = [
+const WHOLE_OPS: [(&str, &str); 5] = [
     ("ops/forms.toml", include_str!("ops/forms.toml")),
     ("ops/none.toml", include_str!("ops/none.toml")),
     ("ops/normalize.toml", include_str!("ops/normalize.toml")),
+    ("ops/pairs.toml", include_str!("ops/pairs.toml")),
     ("ops/streams.toml", include_str!("ops/streams.toml")),
 ];
 

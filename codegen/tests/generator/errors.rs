@@ -40,7 +40,7 @@ fn list(lines: &str) -> String {
 
 faulty_ops! {
     unknown_key: op_with("«dtpyes» = ['f32']") => "unknown key `dtpyes`", "did you mean `dtypes`?";
-    unknown_key_with_backticks: op_with("«'a`b'» = 1") => "unknown key `a`b`", "`formula`";
+    unknown_key_with_backticks: op_with("«'a`b'» = 1") => "unknown key `a`b`", "`doc`";
     unknown_key_in_a_list: list("isa = 'avx2'\n«unrol» = [8]") => "unknown key `unrol`", "`unroll`?";
     unknown_key_in_a_parameter: op_with("params.a = { «defualt» = 1 }") => "unknown key", "`default`?";
     unknown_op: op("1 + «deom»(x)") => "unknown op, block or primitive `deom`", "`demo`?";

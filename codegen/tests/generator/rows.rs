@@ -46,7 +46,8 @@ fn folds_and_conditions_at_their_limits_work() {
     let in_f16 = op(&sums(8)) + "dtypes = ['f16']\nmax_ulp.f16 = 1";
     assert_has(&Checkout::with(&[(OP, &in_f16)]).files()["tests.rs"], "f16_demo_neon_asm");
     assert_eq!(folds_and_routines(&sums(8)).0.matches("Sum").count(), 8);
-    assert_eq!(folds_and_routines(&conditions(3, "x")).1, 1 + 3 + 4);
+    // The three branches that give `-x` share a routine.
+    assert_eq!(folds_and_routines(&conditions(3, "x")).1, 1 + 3 + 2);
 }
 
 #[test]
