@@ -99,7 +99,7 @@ impl Work {
     #[inline(always)]
     pub(super) fn run_fused<const N: usize>(&self, call: Call<'_, N>) {
         let (Some(params), kernel) = (self.params, self.kernel) else {
-            return call.fill(Fill::Nan);
+            return spoil(call);
         };
         #[cfg(actkern_stream)]
         if self.is_light && call.is_worth_streaming() {
@@ -138,6 +138,12 @@ impl Work {
         // SAFETY: `run` has written every one.
         unsafe { results.assume_init_mut() }
     }
+}
+
+#[cold]
+#[inline(never)]
+fn spoil<const N: usize>(call: Call<'_, N>) {
+    call.fill(Fill::Nan);
 }
 
 /// Runs `op` on `x` and one more slice: the second input of an op that has two, or else `up`.

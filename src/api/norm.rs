@@ -5,7 +5,6 @@ use core::mem::MaybeUninit;
 use super::steps::plus;
 use crate::call::checked::Call;
 use crate::call::operand::{Operand, initialise};
-use crate::call::rewired::Room;
 use crate::call::rows::{Packing, Rows, exact_len, whole_rows};
 use crate::call::threads::Threads;
 use crate::catalog::dispatch::{Table, supported};
@@ -155,9 +154,10 @@ impl<'a, W: Element> Norm<'a, W> {
             call.push(residual.strided(shape.input_stride))?;
             let residual = 2 + columns.len();
             call.share_rows(self.threads, |_, mut rows| {
-                // The sums are still in the nearest cache when they are normalised.
+                /// This many sums are still in the nearest cache when they are normalised.
+                const BATCH: usize = 4096;
                 while rows.rows() > 0 {
-                    let mut batch = rows.take_rows((Room::BATCH / cols).max(1));
+                    let mut batch = rows.take_rows((BATCH / cols).max(1));
                     plus::<T>(batch.rewired([residual, residual], &[0]), self.isa);
                     batch.rewired::<4>([residual, 1], columns).run(kernel, &params);
                 }

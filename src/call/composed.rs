@@ -3,7 +3,7 @@
 //! The steps run a block at a time, so the values between them stay in the nearest cache.
 
 use super::checked::Call;
-use super::staging::Scratch;
+use super::staging::{BLOCK, Scratch};
 use crate::catalog::dispatch::{Runnable, Table};
 use crate::catalog::generated::tables::IDENTITY;
 use crate::catalog::info::Tier;
@@ -90,6 +90,9 @@ fn narrowing(dtype: DType, isa: Option<Isa>) -> Runnable {
     }
 }
 
+/// The most values that stay in the nearest cache while a step reads as many others.
+const LONG_BLOCK: usize = 4608;
+
 /// A kernel from the value so far to the next, and the call's streams that it also takes.
 type Step = (Runnable, core::ops::Range<usize>);
 
@@ -122,23 +125,29 @@ impl<const N: usize> Call<'_, N> {
             options.gated.then(|| (identity!(GATED), gated)),
             (y != DType::F32).then(|| (narrowing(y, isa), 0..0)),
         ];
-        let mut scratch = [const { Scratch::new() }; 3];
+        let (mut own, mut scratch) = (Scratch::new(), [const { Scratch::new() }; 2]);
         let last = steps.iter().rposition(Option::is_some).expect("the op is a step");
-        self.for_each_block(|block| block.run_steps(&steps[..=last], params, isa, &mut scratch));
+        // With nothing to convert, `y` holds the value between steps. No scratch then limits the blocks.
+        let is_f32 = |at| self.stream(at).dtype == DType::F32;
+        let is_in_y = (0..self.count).all(is_f32) && self.is_dense(1);
+        self.for_each_block(if is_in_y { LONG_BLOCK } else { BLOCK }, |block| {
+            let between =
+                if is_in_y { block.buffers[1] } else { own.buffer(block.cols * size_of::<f32>()) };
+            block.run_steps(&steps[..=last], params, isa, between, &mut scratch);
+        });
     }
 
-    /// The first step reads `x`, the last writes `y`, and the value between them is in scratch.
+    /// The first step reads `x`, the last writes `y`, and the value is in `between` from one to the next.
     #[inline(always)]
     fn run_steps(
         self,
         steps: &[Option<Step>],
         params: &Params,
         isa: Option<Isa>,
-        scratch: &mut [Scratch; 3],
+        between: Buffer,
+        others: &mut [Scratch; 2],
     ) {
-        let [own, others @ ..] = scratch;
         let single = |is_output| Stream::new("", DType::F32, Shape::Element, is_output);
-        let between = own.buffer(self.cols * size_of::<f32>());
         let mut value = (self.stream(0), self.buffers[0]);
         for (at, step) in steps.iter().enumerate() {
             let Some((kernel, operands)) = step else { continue };

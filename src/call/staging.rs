@@ -26,15 +26,15 @@ impl Scratch {
 }
 
 impl<const N: usize> Call<'_, N> {
-    /// Calls `work` on parts of at most [`BLOCK`] elements. The call must have no output but `y`.
+    /// Calls `work` on parts of at most `most` elements. The call must have no output but `y`.
     #[inline]
-    pub(super) fn for_each_block(self, mut work: impl FnMut(Self)) {
+    pub(super) fn for_each_block(self, most: usize, mut work: impl FnMut(Self)) {
         if self.is_empty() {
             return;
         }
         assert!(self.key.has_one_output());
         // SAFETY: the parts are within the call and disjoint.
-        parts(0..self.rows, self.cols, [BLOCK; 2])
+        parts(0..self.rows, self.cols, [most; 2])
             .for_each(|(rows, cols)| work(unsafe { self.part(rows, cols) }));
     }
 
@@ -53,7 +53,7 @@ impl<const N: usize> Call<'_, N> {
     /// Takes each paired stream through a block of its own.
     fn unpaired(self, work: impl Fn(Call<'_, N>)) {
         let mut scratch = [const { Scratch::new() }; 3];
-        self.for_each_block(|mut block| {
+        self.for_each_block(BLOCK, |mut block| {
             let (rows, cols, size) = (block.rows, block.cols, block.stream(0).dtype.size());
             let copy = if size == 2 { copy_values::<u16> } else { copy_values::<u32> };
             let (mut scratch, mut result) = (scratch.iter_mut(), None);
