@@ -174,6 +174,35 @@ fn softmax<T: Float>() {
     }
 }
 
+/// The calls that pass values from one kernel to the next.
+fn engine<T: Float>() {
+    let (x, ones) = (inputs::<T>(12), [T::new(1.0); 6]);
+    let (mut residual, mut y) = (x.clone(), x.clone());
+    actkern::RmsNorm::new(&ones, 0.0).add_apply(&x, &mut residual, &mut y).unwrap();
+    let rms =
+        |row: usize| ((6 * row..6 * row + 6).map(|i| input(i).powi(2)).sum::<f64>() / 6.0).sqrt();
+    assert_close(&y, |i| input(i) / rms(i / 6));
+
+    let mut y = [63.0, 65.0, -1.0, 1.0].map(T::new);
+    actkern::GroupNorm::new(&ones[..2], 2, 0.0).activation(Silu).apply_in_place(&mut y, 2).unwrap();
+    assert_close(&y, |i| silu([-1.0, 1.0][i % 2]));
+
+    let (mut codes, mut scales) = ([0; 4], [0.0; 2]);
+    Relu.on(&[127.0, 3.0, 0.0, 254.0].map(T::new)).quantize(&mut codes, &mut scales, 2).unwrap();
+    assert_eq!((codes, scales), ([127, 3, 0, 127], [1.0, 2.0]));
+
+    for op in [Softmax::new().causal(0), Softmax::new().causal(0).softcap(9.0).mask(&ones[..2])] {
+        let mut fresh = [MaybeUninit::uninit(); 4];
+        assert_close(
+            op.sinks(&[f32::NEG_INFINITY]).apply_uninit(&ones[..4], &mut fresh, 2).unwrap(),
+            |i| [1.0, 0.0, 0.5, 0.5][i],
+        );
+        let mut states = [actkern::SoftmaxState::EMPTY; 2];
+        op.update(&mut [T::new(1.0); 4], Rows::new(2, 2), &mut states).unwrap();
+        assert_eq!(states.map(|state| state.sum().round()), [1.0, 2.0]);
+    }
+}
+
 /// Miri picks the sign and payload of a NaN at random.
 fn every_kernel<T: Float>() {
     let is_plain = |kernel: &&KernelInfo| {
@@ -184,7 +213,8 @@ fn every_kernel<T: Float>() {
     let mut count = 0;
     for info in runnable {
         let clamp = Clamp { min: -1.0, max: 1.0 }.kernel_named(info.name());
-        let kernel = clamp.or_else(|_| Kernel::<T>::named(info.name())).unwrap();
+        let capped = clamp.or_else(|_| actkern::Softcap { cap: 2.0 }.kernel_named(info.name()));
+        let kernel = capped.or_else(|_| Kernel::<T>::named(info.name())).unwrap();
         let mut values = [f32::NAN, f32::INFINITY, f32::NEG_INFINITY, 0.0, -0.5].map(T::new);
         kernel.apply_in_place(&mut values);
         assert!(values[0].get().is_nan() && !values[3].get().is_nan(), "{}", info.name());
@@ -220,6 +250,7 @@ macro_rules! for_each_float {
             fn row_ops() {
                 prelu::<$type>();
                 softmax::<$type>();
+                engine::<$type>();
             }
         }
     )*};
