@@ -11,6 +11,8 @@ pub use crate::catalog::op::{Definition, Op};
 pub use crate::kernel::bytes::ByteMap;
 pub use crate::kernel::entry::{Buffer, Entry, Function, Params, Routine, Scalars};
 pub use crate::kernel::interleave::{LONGEST_INTERLEAVED, run_interleaved};
+#[cfg(feature = "half")]
+pub use crate::kernel::lanes::{bf16_bits, f16_bits, in_two_lanes};
 pub use crate::kernel::lanes::{last_lanes, live_lanes, lookup_lanes, swap_lanes};
 pub use crate::kernel::passes::{Stage, run_stages};
 pub use crate::kernel::root::sqrt;

@@ -63,6 +63,9 @@ impl Subject {
     /// The error that the contract allows such a kernel of `op`, for any parameters.
     pub fn ceiling(&self, op: &OpInfo) -> f64 {
         let mut ceiling = f64::from(op.ceiling);
+        if self.dtype == DType::F16 && self.tier == Tier::Fast && ceiling > 0.5 {
+            return ceiling.max(FAST_CEILING);
+        }
         if self.dtype != DType::F32 {
             return if ceiling == 0.0 && self.form != Form::Gated {
                 0.0
@@ -185,8 +188,8 @@ impl Judge {
             (false, false) => ceiling.max(after_a_product(declared)),
         };
 
-        let is_fast = is_f32 && subject.tier == Tier::Fast;
-        let tail = if is_fast && rules.vanishing_tail { TAIL_ERROR } else { 0.0 };
+        let is_fast = subject.tier == Tier::Fast;
+        let tail = if is_fast && is_f32 && rules.vanishing_tail { TAIL_ERROR } else { 0.0 };
         let unfused = if is_f32 && !subject.fused { rules.unfused_absolute.into() } else { 0.0 };
         // A result within the ceiling of the smallest normal value may have been subnormal.
         let smallest = format.min_normal * (1.0 + ceiling * format.epsilon);
@@ -221,10 +224,11 @@ impl Judge {
 
     /// The most that a monotonic function's result may fall from one input to the next, in ULP.
     ///
-    /// A spec declares that for its picks at the default parameters. Elsewhere only the bound limits it.
+    /// A spec declares that for its accurate picks at the default parameters. Elsewhere only the bound limits it.
     pub fn step_back(&self) -> f64 {
+        let Subject { eligible, tier, form, .. } = self.subject;
         let is_declared =
-            self.is_default && self.subject.eligible && self.subject.form == Form::Plain;
+            self.is_default && eligible && (tier, form) == (Tier::Accurate, Form::Plain);
         let declared = self.rules.step_back.filter(|_| is_declared);
         declared.map_or(f64::INFINITY, f64::from)
     }

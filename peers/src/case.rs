@@ -7,9 +7,11 @@ use actkern::DType;
 use actkern_harness::floats::{Float, Format};
 use half::{bf16, f16};
 
-const F32_OPS: &str = "leaky_relu clamp hard_swish exp expm1 elu sigmoid silu swish tanh gelu \
-                       gelu_tanh erf softplus log log1p softmax";
-const F16_OPS: &str = "leaky_relu hard_swish exp elu sigmoid tanh gelu gelu_tanh";
+const F32_OPS: &str = "relu relu6 leaky_relu clamp hard_sigmoid hard_swish exp expm1 elu sigmoid log_sigmoid \
+                       silu swish quick_gelu tanh gelu gelu_tanh erf softplus mish log log1p softmax";
+const BF16_OPS: &str = "relu relu6 leaky_relu clamp hard_sigmoid hard_swish exp elu sigmoid log_sigmoid \
+                        silu swish quick_gelu tanh gelu gelu_tanh softplus mish log softmax";
+const F16_OPS: &str = "leaky_relu clamp hard_swish exp elu sigmoid tanh gelu gelu_tanh";
 
 /// The u8 table holds the sigmoid of codes that span [-5, 5].
 pub const TABLE_INPUT: Quantisation = Quantisation { zero_point: 128, scale: 10.0 / 256.0 };
@@ -49,6 +51,7 @@ pub fn row_len(len: usize) -> usize {
 pub enum Type {
     F32,
     F16,
+    Bf16,
     U8,
 }
 
@@ -57,6 +60,7 @@ impl Type {
         match self {
             Self::F32 => "f32",
             Self::F16 => "f16",
+            Self::Bf16 => "bf16",
             Self::U8 => "u8",
         }
     }
@@ -71,7 +75,12 @@ pub struct Case {
 
 impl Case {
     pub fn all() -> Vec<Self> {
-        let lists = [(Type::F32, F32_OPS), (Type::F16, F16_OPS), (Type::U8, "table")];
+        let lists = [
+            (Type::F32, F32_OPS),
+            (Type::F16, F16_OPS),
+            (Type::Bf16, BF16_OPS),
+            (Type::U8, "table"),
+        ];
         lists.into_iter().flat_map(|(dtype, ops)| Self::list(dtype, ops)).collect()
     }
 

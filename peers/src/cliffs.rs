@@ -46,12 +46,12 @@ impl Cliffs {
     }
 }
 
-/// One row for each tier. A u8 table has no unusual inputs.
+/// One row for each tier. bf16 takes f32's paths, and a u8 table has no unusual inputs.
 pub fn measure(case: Case, budget: Duration) -> Vec<Cliffs> {
     match case.dtype {
         Type::F32 => tiers::<f32>(case, budget),
         Type::F16 => tiers::<f16>(case, budget),
-        Type::U8 => Vec::new(),
+        Type::Bf16 | Type::U8 => Vec::new(),
     }
 }
 

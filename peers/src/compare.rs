@@ -68,6 +68,7 @@ impl Round<'_> {
         let outcomes = match case.dtype {
             Type::F32 => self.outcomes(case, libraries.for_f32(case, self.len)?),
             Type::F16 => self.outcomes(case, libraries.for_f16(case, self.len)?),
+            Type::Bf16 => self.outcomes(case, libraries.for_bf16(case, self.len)?),
             Type::U8 => self.outcomes(case, libraries.for_u8(case, self.len)?),
         };
         let is_sound = |outcome: &Outcome| !outcome.peer.is_ours() || outcome.nanoseconds.is_some();

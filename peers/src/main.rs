@@ -102,7 +102,7 @@ fn main() -> Result<()> {
         engine.iter_mut().zip(&again).for_each(|(best, again)| best.improve(again));
     }
 
-    for round in comparisons.chunks(cases.len().max(1)) {
+    for round in comparisons.chunk_by(|a, b| (a.len, a.input) == (b.len, b.input)) {
         let (len, input) = (round[0].len, round[0].input);
         println!("\n{}, {len} elements: ns per element (time / actkern's) ULP", input.name());
         print!("{}", report::side_by_side(&comparisons, len, input));
@@ -136,7 +136,10 @@ fn measure(
     for &len in sizes.iter().filter(|_| options.only.contains(&Section::Peers)) {
         for &input in &options.input {
             let round = compare::Round { len, input, peers: &options.peer, budget };
-            for &case in cases {
+            // Of the longest, only what the page shows is timed unless ops are named.
+            let is_shown =
+                |case| len < HUGE || input == Input::Uniform && peer::xnnpack::computes(case);
+            for &case in cases.iter().filter(|&&case| is_shown(case) || !options.op.is_empty()) {
                 comparisons.push(round.run(case, libraries)?);
             }
         }

@@ -218,10 +218,11 @@ pub trait Activation: Op {
 
     /// The same op in the fast tier.
     ///
-    /// In f32 its error is at most 6 ULP or the accurate tier's ceiling, whichever is larger; exact
-    /// and correctly rounded ops stay so. Where the function has a vanishing tail, the error may
-    /// instead be 1e-6 absolute. Subnormal results may be zero, and bits may differ between CPUs.
-    /// An op with nothing to gain runs its accurate kernels.
+    /// In f32 and f16 its error is at most 6 ULP or the accurate tier's f32 ceiling, whichever is
+    /// larger; exact and correctly rounded ops stay so. Where the function has a vanishing tail, an
+    /// f32 result's error may instead be 1e-6 absolute. bf16 stays below 1 ULP, and so does f16 in a
+    /// call with options or mixed types. Subnormal results may be zero, and bits may differ between
+    /// CPUs. An op with nothing to gain runs its accurate kernels.
     #[inline]
     fn fast(&self) -> Fast<Self> {
         Fast(*self)

@@ -69,7 +69,7 @@ impl Work {
     }
 
     /// The pick for a call from `X` that has these options, once its `y` is a `Y`.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn for_call<A: Op, X: Element, Y: Element, const N: usize>(
         op: &A,
         options: Options,
@@ -96,7 +96,7 @@ impl Work {
     }
 
     /// Writes every value of the output. Only a `Work` that is not composed may come here.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn run_fused<const N: usize>(&self, call: Call<'_, N>) {
         let (Some(params), kernel) = (self.params, self.kernel) else {
             return spoil(call);
@@ -116,7 +116,7 @@ impl Work {
     }
 
     /// Writes every value of the output.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn run<const N: usize>(&self, call: Call<'_, N>) {
         match (self.composed, &self.params) {
             (Some((options, isa)), Some(params)) => call.share_elements(self.threads, |part| {
@@ -179,15 +179,12 @@ pub(super) fn on_two<A: Op, T: Element>(op: &A) -> Work {
     Work::of(op, options::<A>(), table)
 }
 
-/// The 16-bit types have one bound, which the fast tier's lost tails would break.
-const fn tier_for<A: Op>(output: DType) -> Tier {
-    if matches!(output, DType::F32) { A::TIER } else { Tier::Accurate }
-}
-
 /// The table of the op alone in f32, which any other call can be composed around.
 const fn alone<A: Op, D: Definition>(output: DType) -> Option<&'static Table> {
     let options = if A::IS_BINARY { Options::SECOND } else { Options::NONE };
-    options.table(D::TABLES, DType::F32, tier_for::<A>(output))
+    // The fast tier of f32 may lose a tail, which would break a 16-bit result's bound.
+    let tier = if matches!(output, DType::F32) { A::TIER } else { Tier::Accurate };
+    options.table(D::TABLES, DType::F32, tier)
 }
 
 /// The table for these options if every stream has one type, and whether it fuses them.
@@ -195,7 +192,7 @@ pub(super) const fn table_for<A: Op, D: Definition>(
     options: Options,
     dtype: DType,
 ) -> (&'static Table, bool) {
-    match options.table(D::TABLES, dtype, tier_for::<A>(dtype)) {
+    match options.table(D::TABLES, dtype, A::TIER) {
         Some(fused) => (fused, true),
         None => (alone::<A, D>(dtype).expect("the op's spec does not list f32"), false),
     }
@@ -205,6 +202,6 @@ pub(super) const fn table_for<A: Op, D: Definition>(
 #[inline(always)]
 pub(super) fn forms<A: Op, X: Element, Y: Element>(op: &A) -> &'static Forms {
     look_up!(op, <A: Op, X: Element, Y: Element> |D| -> &'static Forms {
-        &Table::forms(D::TABLES, X::DTYPE, Y::DTYPE, tier_for::<A>(Y::DTYPE))
+        &Table::forms(D::TABLES, X::DTYPE, Y::DTYPE, A::TIER)
     })
 }

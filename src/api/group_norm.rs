@@ -16,6 +16,7 @@ use crate::catalog::dispatch::supported;
 use crate::cpu::isa::Isa;
 use crate::error::Error;
 use crate::kernel::element::Element;
+use crate::kernel::root::sqrt_f64;
 
 /// The channels of one call of the activation.
 const CHANNELS_AT_ONCE: usize = 64;
@@ -151,7 +152,7 @@ impl<'a, W: Element, A: Activation> GroupNorm<'a, W, A> {
         let Statistics { prepared, mean, variance } = Statistics::of::<T>(&group, self.isa);
         let epsilon = f64::from(self.epsilon) * f64::from(prepared[0]) * f64::from(prepared[0]);
         // The variance of a constant group is 0, and so is every value that this multiplies.
-        let reciprocal = if variance == 0.0 { 0.0 } else { 1.0 / libm::sqrt(variance + epsilon) };
+        let reciprocal = if variance == 0.0 { 0.0 } else { 1.0 / sqrt_f64(variance + epsilon) };
         let mut channels = group.reshaped(positions);
         while channels.rows() > 0 {
             let mut run = channels.take_rows(CHANNELS_AT_ONCE);
@@ -178,7 +179,8 @@ impl<'a, W: Element, A: Activation> GroupNorm<'a, W, A> {
         [scale, shift]: [f32; 2],
         per_row: [&[f32]; 2],
     ) {
-        let (room, scale, bias) = (&mut Room::new(), [scale], [-shift]);
+        let room = &mut { Room::EMPTY };
+        let (scale, bias) = ([scale], [-shift]);
         for (rows, cols) in parts(0..run.rows(), run.cols(), [Room::BATCH; 2]) {
             let mut part = run.slice(rows.clone(), cols);
             let work = scaled::<T, f32>(&Identity, &mut part, [&scale, &bias], self.isa);

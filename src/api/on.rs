@@ -108,7 +108,7 @@ macro_rules! set {
 pub(super) use set;
 
 impl<'a, A: Op, S> On<'a, A, S> {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn new(op: A, x: Operand<'a>, second: Option<Operand<'a>>) -> Self {
         Self {
             op,
@@ -127,7 +127,7 @@ impl<'a, A: Op, S> On<'a, A, S> {
         }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn packed(self, packing: Packing, cols: Option<usize>) -> Self {
         Self { packing, cols, ..self }
     }
@@ -183,7 +183,7 @@ impl<'a, A: Op, S> On<'a, A, S> {
     }
 
     /// The shape that the options imply, if none was given.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn dense_shape(&self) -> Result<Rows, Error> {
         let (len, width) = (self.x.len(), self.packing.width());
         let cols = self.cols.or(self.bias.as_ref().map(Operand::len));
@@ -198,7 +198,7 @@ impl<'a, A: Op, S> On<'a, A, S> {
     }
 
     /// Runs the call, and gives the number of its results.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn run<X: Element, Y: Element>(self, y: Option<Operand<'_>>) -> Result<usize, Error> {
         let (op, isa) = (self.op, self.isa);
         let (call, options) = self.check(y)?;
@@ -207,7 +207,7 @@ impl<'a, A: Op, S> On<'a, A, S> {
         Ok(results)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn check<'y>(self, y: Option<Operand<'y>>) -> Result<(Call<'y, 7>, Options), Error>
     where
         'a: 'y,

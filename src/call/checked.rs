@@ -35,7 +35,7 @@ impl<'a, const N: usize> Call<'a, N> {
     ///
     /// The shape counts results. A packed input's rows are twice as long, and so is a stride of its
     /// that the shape leaves dense.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn new(
         shape: Rows,
         (x, packing): (Operand<'a>, Packing),
@@ -95,7 +95,7 @@ impl<'a, const N: usize> Call<'a, N> {
     }
 
     /// Adds a stream. One with a value for each element is dense unless it has a stride.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn push(&mut self, operand: Operand<'a>) -> Result<(), Error> {
         let (Operand { stream, start, len, stride, .. }, name) = (&operand, operand.stream.name);
         assert!(operand.is_initialised || self.count == 1);
@@ -177,7 +177,7 @@ impl<'a, const N: usize> Call<'a, N> {
     /// # Panics
     ///
     /// If its signature is not that of the call.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn run(self, kernel: Runnable, params: &Params) {
         assert!(self.stream(0).dtype != DType::U8);
         // SAFETY: a kernel with the call's signature is for floats, and so takes parameters.

@@ -125,7 +125,7 @@ impl<const N: usize> Call<'_, N> {
             options.gated.then(|| (identity!(GATED), gated)),
             (y != DType::F32).then(|| (narrowing(y, isa), 0..0)),
         ];
-        let (mut own, mut scratch) = (Scratch::new(), [const { Scratch::new() }; 2]);
+        let [own, scratch @ ..] = &mut const { [Scratch::EMPTY; 3] };
         let last = steps.iter().rposition(Option::is_some).expect("the op is a step");
         // With nothing to convert, `y` holds the value between steps. No scratch then limits the blocks.
         let is_f32 = |at| self.stream(at).dtype == DType::F32;
@@ -133,12 +133,12 @@ impl<const N: usize> Call<'_, N> {
         self.for_each_block(if is_in_y { LONG_BLOCK } else { BLOCK }, |block| {
             let between =
                 if is_in_y { block.buffers[1] } else { own.buffer(block.cols * size_of::<f32>()) };
-            block.run_steps(&steps[..=last], params, isa, between, &mut scratch);
+            block.run_steps(&steps[..=last], params, isa, between, scratch);
         });
     }
 
     /// The first step reads `x`, the last writes `y`, and the value is in `between` from one to the next.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn run_steps(
         self,
         steps: &[Option<Step>],

@@ -39,7 +39,7 @@ impl<const N: usize> Call<'_, N> {
     ///
     /// The ranges must be within the call, and nothing else may use their outputs while the part
     /// lives. Parts that share a row must have no output with a value for each row.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) unsafe fn part(&self, rows: Range<usize>, cols: Range<usize>) -> Self {
         let mut buffers = self.buffers;
         for (index, buffer) in buffers.iter_mut().enumerate().take(self.count) {
@@ -94,14 +94,14 @@ impl<const N: usize> Call<'_, N> {
     }
 
     /// The same elements as one row, if every stream is dense.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn flattened(self) -> Self {
         let len = self.rows * self.cols;
         self.reshaped(len)
     }
 
     /// Like [`run`](Self::run), with whole rows shared among `threads`.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn run_rows(self, threads: Threads, kernel: Runnable, params: &Params) {
         if threads.keeps(self.rows * self.cols) {
             return self.run(kernel, params);
@@ -110,7 +110,7 @@ impl<const N: usize> Call<'_, N> {
     }
 
     /// Calls `work` on runs of whole rows that together are the call, each with its first row.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn share_rows(self, threads: Threads, work: impl Fn(usize, Self) + Sync) {
         threads.split(self.rows, self.cols, |rows| {
             // SAFETY: the ranges are within the call, and share no row.
@@ -119,7 +119,7 @@ impl<const N: usize> Call<'_, N> {
     }
 
     /// Calls `work` on parts that together are the call, which must have no output but `y`.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn share_elements(self, threads: Threads, work: impl Fn(Self) + Sync) {
         /// Longer rows are cut, so that a few of them still keep every thread busy.
         const LONGEST_PART: usize = 1 << 14;
@@ -160,7 +160,7 @@ impl<const N: usize> Call<'_, N> {
         // An atomic pointer can be shared between threads. It is only read.
         let (len, values) = (per_block.len(), AtomicPtr::new(per_block.as_mut_ptr()));
         threads.split(len, block, |mut blocks| {
-            let room = &mut Room::new();
+            let room = &mut { Room::EMPTY };
             while !blocks.is_empty() {
                 let (row, first) = (blocks.start / across, blocks.start % across);
                 let wanted = blocks.len().min(at_once);

@@ -16,10 +16,8 @@ impl Room {
     /// This many values, and what they are made from, stay in the nearest cache.
     pub(crate) const BATCH: usize = 1536;
 
-    #[inline(always)]
-    pub(crate) const fn new() -> Self {
-        Self([const { MaybeUninit::uninit() }; _])
-    }
+    /// From a function, an unoptimised build would hold two of them.
+    pub(crate) const EMPTY: Self = Self([MaybeUninit::uninit(); _]);
 }
 
 /// A value that every float type has.

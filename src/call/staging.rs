@@ -8,17 +8,15 @@ use crate::kernel::entry::Buffer;
 use crate::kernel::signature::Shape;
 
 /// Elements in a block: whole loops at every common unroll. A few blocks stay in the nearest cache,
-/// and on a small stack.
-pub(super) const BLOCK: usize = 768;
+/// and on a small stack, of which unoptimised code leaves less.
+pub(super) const BLOCK: usize = if cfg!(actkern_unoptimised) { 192 } else { 768 };
 
 /// Room for a block of any float type.
 #[repr(align(64))]
 pub(super) struct Scratch(MaybeUninit<[f32; BLOCK]>);
 
 impl Scratch {
-    pub(super) const fn new() -> Self {
-        Self(MaybeUninit::uninit())
-    }
+    pub(super) const EMPTY: Self = Self(MaybeUninit::uninit());
 
     pub(super) fn buffer(&mut self, stride: usize) -> Buffer {
         Buffer { start: self.0.as_mut_ptr().cast(), stride }
@@ -39,7 +37,7 @@ impl<const N: usize> Call<'_, N> {
     }
 
     /// Calls `work` on parts that together are the call, and that an element-wise kernel runs well.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn staged(self, takes_pairs: bool, work: impl Fn(Call<'_, N>)) {
         if self.stream(0).is_paired() && !takes_pairs {
             self.unpaired(work)
@@ -52,7 +50,7 @@ impl<const N: usize> Call<'_, N> {
 
     /// Takes each paired stream through a block of its own.
     fn unpaired(self, work: impl Fn(Call<'_, N>)) {
-        let mut scratch = [const { Scratch::new() }; 3];
+        let mut scratch = const { [Scratch::EMPTY; 3] };
         self.for_each_block(BLOCK, |mut block| {
             let (rows, cols, size) = (block.rows, block.cols, block.stream(0).dtype.size());
             let copy = if size == 2 { copy_values::<u16> } else { copy_values::<u32> };
@@ -91,7 +89,8 @@ impl<const N: usize> Call<'_, N> {
             return work(self);
         }
         let copies = copies_per_block(self.cols).min(self.rows);
-        let (mut scratch, bytes) = (Scratch::new(), self.cols * self.step(shared));
+        let mut scratch = Scratch::EMPTY;
+        let bytes = self.cols * self.step(shared);
         let tile = scratch.buffer(0);
         // SAFETY: the call vouches for the shared row, and its copies fit in a block.
         unsafe {

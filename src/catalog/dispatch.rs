@@ -38,7 +38,8 @@ impl Runnable {
         if are_exact_in_f16(&[a, b, c, d]) {
             return self;
         }
-        table.pick_up_to(Some(self.0.isa().parent().unwrap_or(Isa::Scalar)))
+        let lower = table.best_up_to(Some(self.0.isa().parent().unwrap_or(Isa::Scalar)));
+        Self(lower).serving([a, b, c, d], table)
     }
 }
 

@@ -123,7 +123,7 @@ impl KernelInfo {
 
     /// The error bound at the op's default parameters, in units in the last place: codes, for `u8`.
     ///
-    /// In the fast tier of an op with a vanishing tail, it covers only errors above 1e-6 absolute.
+    /// In f32's fast tier of an op with a vanishing tail, it covers only errors above 1e-6 absolute.
     pub const fn max_ulp(&self) -> f32 {
         self.facts.max_ulp
     }

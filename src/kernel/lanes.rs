@@ -85,3 +85,24 @@ pub unsafe fn swap_lanes<const LANES: usize, V>(vector: V, distance: usize) -> V
     // SAFETY: likewise.
     unsafe { transmute_copy(&swapped) }
 }
+
+/// The bits of the nearest f16, for a 16-bit lane.
+#[cfg(feature = "half")]
+#[inline]
+pub const fn f16_bits(value: f32) -> i16 {
+    half::f16::from_f32_const(value).to_bits().cast_signed()
+}
+
+/// The bits of the nearest bf16.
+#[cfg(feature = "half")]
+#[inline]
+pub const fn bf16_bits(value: f32) -> i16 {
+    half::bf16::from_f32_const(value).to_bits().cast_signed()
+}
+
+/// A word with `lane` in both halves, so that assembly loads it as it would an f32.
+#[cfg(feature = "half")]
+#[inline]
+pub const fn in_two_lanes(lane: i16) -> u32 {
+    lane.cast_unsigned() as u32 * 0x1_0001
+}

@@ -7,5 +7,12 @@ pub fn sqrt(x: f32) -> f32 {
     x.sqrt()
 }
 
+/// The same for an `f64`.
+#[cfg(feature = "std")]
+#[inline(always)]
+pub(crate) fn sqrt_f64(x: f64) -> f64 {
+    x.sqrt()
+}
+
 #[cfg(not(feature = "std"))]
-pub use libm::sqrtf as sqrt;
+pub use libm::{sqrt as sqrt_f64, sqrtf as sqrt};

@@ -243,6 +243,18 @@ impl Case {
                 [(y[place].to_double(), y_format), (in_place[gate].to_double(), x_format)]
             {
                 let (error, ulp) = ((found - expected).abs(), format.ulp(expected));
+                // Without options, a call in f16 has that type's fast tier.
+                let is_alone = !self.has_bias
+                    && !self.has_row_scale
+                    && !self.has_row_bias
+                    && self.up == Up::None;
+                let is_fast_f16 =
+                    A::TIER == Tier::Fast && is_alone && [X::DTYPE, dtype] == [DType::F16; 2];
+                let ulp = if is_fast_f16 {
+                    ulp * f64::from(op.kernel::<X>().info().max_ulp())
+                } else {
+                    ulp
+                };
                 let tail = if A::TIER == Tier::Fast { 1e-6 * up.abs() + ulp } else { 0.0 };
                 assert!(
                     if dtype == DType::F32 { error <= tail.max(bound * ulp) } else { error < ulp },

@@ -1,11 +1,11 @@
 //! A variant gives the same bits on every ISA with FMA, and on every ISA without.
 //!
-//! `checksums` shows that for the picks. This carries a native sweep over to the other kernels.
+//! `checksums` shows that for the accurate picks. This carries a native sweep over to the other kernels.
 
 use std::collections::BTreeMap;
 
 use actkern::__private::CATALOG;
-use actkern::{DType, KernelInfo};
+use actkern::{DType, KernelInfo, Tier};
 use actkern_harness::form::Form;
 use libtest_mimic::{Failed, Trial};
 
@@ -25,9 +25,11 @@ pub fn trials() -> Vec<Trial> {
     variants().filter(is_recorded).map(trial).collect()
 }
 
-/// The f32 kernels with a method of their own that no dispatch table holds.
+/// The f32 kernels with a method of their own that no accurate dispatch table holds.
 fn variants() -> impl Iterator<Item = &'static KernelInfo> {
     let picks = CATALOG.tables().flat_map(|table| table.picks());
+    let picks =
+        picks.filter(|pick| pick.tier() == Tier::Accurate || Form::of(pick) != Some(Form::Plain));
     let picks: Vec<&str> = picks.map(|pick| pick.name()).collect();
     CATALOG.kernels().filter(move |kernel| {
         let is_inexact = CATALOG.op(kernel.op()).is_some_and(|op| op.ceiling > 0.5);
@@ -67,7 +69,8 @@ fn compare(kernel: &'static KernelInfo) -> Result<(), Failed> {
 pub fn rewrite() {
     let ops: Vec<&str> = variants().map(KernelInfo::op).collect();
     let is_twin = |kernel: &&KernelInfo| {
-        kernel.dtype() == DType::F32 && ops.contains(&kernel.op()) && kernel.isa().is_supported()
+        let is_plain = kernel.dtype() == DType::F32 && Form::of(kernel) == Some(Form::Plain);
+        is_plain && ops.contains(&kernel.op()) && kernel.isa().is_supported()
     };
     let twins: BTreeMap<String, &KernelInfo> =
         CATALOG.kernels().filter(is_twin).map(|kernel| (arithmetic(kernel), kernel)).collect();

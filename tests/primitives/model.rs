@@ -2,6 +2,8 @@
 
 use actkern::{DType, KernelInfo};
 
+use crate::operands::widen;
+
 #[derive(Clone, Copy, Debug)]
 pub enum Expected {
     /// These bits. In a 16-bit kernel, a NaN stands for any.
@@ -12,15 +14,22 @@ pub enum Expected {
     Unsigned(f32),
     /// Like `Value`, with ties of the narrowing going away from zero.
     TiesAway(f32),
+    /// Within this share of the value.
+    Near(f32, f32),
+    /// These bits of a 16-bit lane, whatever they mean.
+    Bits(u16),
     /// The operands are outside the contract.
     Free,
 }
 
 impl Expected {
-    /// Whether a kernel of `dtype` may give `found`.
-    pub fn allows(self, dtype: DType, found: f32) -> bool {
+    /// Whether a kernel of `dtype` may give the result with these bits.
+    pub fn allows(self, dtype: DType, result: u32) -> bool {
+        let found = widen(dtype, result);
         let (value, to_whole): (f32, fn(f64) -> f64) = match self {
             Self::Free => return true,
+            Self::Near(value, share) => return (found - value).abs() <= (share * value).abs(),
+            Self::Bits(bits) => return result == u32::from(bits),
             Self::Exactly(value) if dtype == DType::F32 => {
                 return value.to_bits() == found.to_bits();
             }
@@ -68,7 +77,11 @@ impl Machine {
     pub fn all_for(kernel: &KernelInfo) -> Vec<Self> {
         let (isa, promises_fma) = (kernel.isa().name(), kernel.isa().has_fma());
         let plain = Self {
-            arithmetic: if isa.ends_with("fp16") { DType::F16 } else { DType::F32 },
+            arithmetic: if isa.ends_with("fp16") || kernel.variant() == "native" {
+                DType::F16
+            } else {
+                DType::F32
+            },
             promises_fma,
             storage: kernel.dtype(),
             fuses: promises_fma,
@@ -146,6 +159,38 @@ impl Machine {
             return Expected::Free;
         }
         Expected::Exactly(if sign.is_sign_negative() { negative } else { other })
+    }
+
+    pub fn estimated_reciprocal(self, a: f32) -> Expected {
+        let (share, normal) = (pow2(-9), pow2(-14)..pow2(14));
+        let is_power_of_two = a.to_bits() << 9 == 0;
+        match normal.contains(&a.abs().into()) {
+            true if !is_power_of_two => Expected::Near(1.0 / a, share as f32),
+            is_normal if is_normal || a == 0.0 || !a.is_finite() => {
+                Expected::Value(self.div(1.0, a))
+            }
+            _ => Expected::Free,
+        }
+    }
+
+    pub fn fraction(self, a: f32) -> Expected {
+        let (wide, floor) = (self.read(a), self.read(a).floor());
+        let nearest = (wide - floor) as f32;
+        match wide.abs() {
+            size if size.is_infinite() => Expected::Unsigned(0.0),
+            size if size > pow2(22) => Expected::Free,
+            _ if f64::from(nearest) + floor > wide => Expected::Value(nearest.next_down()),
+            _ => Expected::Unsigned(nearest),
+        }
+    }
+
+    pub fn scale_floor(self, a: f32, z: f32) -> Expected {
+        if z.is_nan() || !(pow2(-20)..pow2(20)).contains(&a.abs().into()) {
+            return Expected::Free;
+        }
+        Expected::Value(
+            self.round(f64::from(a) * pow2(self.read(z).floor().clamp(-300.0, 300.0) as i32)),
+        )
     }
 
     pub fn scale(self, a: f32, n: f32) -> Expected {

@@ -11,6 +11,9 @@ probes! {
         div_over_b: "c / a" => |Case { m, a, c, .. }| Value(m.div(c, a));
         sqrt: "sqrt(a)" => |Case { m, a, .. }| Value(m.sqrt(a));
         rsqrt: "rsqrt(a)" => |Case { m, a, .. }| Value(m.div(1.0, m.sqrt(a)));
+        reciprocal: "reciprocal(a)" => |Case { m, a, .. }| Value(m.div(1.0, a));
+        min_magnitude: "min_magnitude(a, b)"
+            => |Case { m, a, b, .. }| if b.is_nan() { Free } else { m.extreme(f32::min, a.abs(), b.abs()) };
         neg: "-a" => |Case { a, .. }| Exactly(-a);
         abs: "abs(a)" => |Case { a, .. }| Exactly(a.abs());
         constant: "a * -0.375" => |Case { m, a, .. }| Value(m.mul(a, -0.375));
@@ -69,6 +72,16 @@ probes! {
     }
     Integers => {
         scale: "scale(a, b)" => |Case { m, a, b, .. }| m.scale(a, b);
+        scale_floor: "scale_floor(a, b)" => |Case { m, a, b, .. }| m.scale_floor(a, b);
+        fraction: "fraction(a)" => |Case { m, a, .. }| m.fraction(a);
+        pow2_fine: "pow2_fine(a)" => |Case { i, .. }| {
+            let entry = (f64::from(i & 63) / 64.0).exp2() as f32;
+            integer(entry.to_bits().cast_signed() & 0x7f_ffff | (i >> 6 & 0xff) << 23)
+        };
+        piecewise: "piecewise(LINES, bits(a), b)" => |Case { m, b, i, .. }| {
+            let [offset, slope] = [[0.0, 1.0], [2.0, -3.0], [0.5, 0.0], [-4.0, 8.0]][(i & 3) as usize];
+            Value(m.fma(slope, b, offset))
+        };
         to_float: "to_float(bits(a))" => |Case { i, .. }| Value(i as f32);
         iadd: "from_bits(bits(a) + bits(b))" => |Case { i, j, .. }| integer(i.wrapping_add(j));
         isub: "from_bits(bits(a) - bits(b))" => |Case { i, j, .. }| integer(i.wrapping_sub(j));
@@ -113,6 +126,30 @@ probes! {
     Table(8) => { lookup8: "lookup(HALVES8, bits(a))" => |Case { i, .. }| Value((i & 7) as f32 + 0.5); }
     Table(16) => { lookup16: "lookup(HALVES16, bits(a))" => |Case { i, .. }| Value((i & 15) as f32 + 0.5); }
     Table(32) => { lookup32: "lookup(HALVES32, bits(a))" => |Case { i, .. }| Value((i & 31) as f32 + 0.5); }
+    I16 => {
+        i16_sums: "from_bits((bits(a) + bits(b)) ^ (0x8001 - bits(a)))"
+            => |Case { i, j, .. }| Bits((i + j) as u16 ^ (0x8001 - i) as u16);
+        i16_extremes: "from_bits(imin(bits(a), bits(b)) - (imax(bits(a), bits(b)) << 1))" => |Case { i, j, .. }| {
+            let (i, j) = (i as i16, j as i16);
+            Bits(i.min(j).wrapping_sub(i.max(j) << 1) as u16)
+        };
+        i16_shifts: "from_bits((bits(a) >> 3) + sar(bits(b), 5))"
+            => |Case { i, j, .. }| Bits((i as u16 >> 3).wrapping_add((j as i16 >> 5) as u16));
+        i16_bits: "from_bits(bits(a & b) + (bits(a) | 0x0ff0) + andnot(bits(a), bits(b)))"
+            => |Case { i, j, .. }| Bits(((i & j) + (i | 0x0ff0) + (!i & j)) as u16);
+        i16_masks: "select((bits(a) < bits(b)) & (bits(a) != 1) | (bits(b) == 3), a, keep_if(bits(b) > 9, b))"
+            => |Case { i, j, .. }| {
+                let (i, j) = (i as i16, j as i16);
+                Bits(if i < j && i != 1 || j == 3 { i } else if j > 9 { j } else { 0 } as u16)
+            };
+        i16_signs: "if_negative(a, zero_if(bits(b) < 9, b), a)"
+            => |Case { i, j, .. }| Bits(if (i as i16) >= 0 { i } else if (j as i16) < 9 { 0 } else { j } as u16);
+        i16_rounds: "select(bits(a) < 0, c, 1.5)" => |Case { c, i, .. }| Value(if (i as i16) < 0 { c } else { 1.5 });
+    }
+    Estimates => { estimate: "reciprocal(a)" => |Case { m, a, .. }| m.estimated_reciprocal(a); }
+    Native => {
+        native_to_float: "to_float(bits(a))" => |Case { m, i, .. }| Value(m.round((i as i16).into()));
+    }
     Halves => {
         round_trip: "a" => |Case { a, .. }| Value(a);
         narrow: "a * c" => |Case { m, a, c, .. }| Value(m.mul(a, c));

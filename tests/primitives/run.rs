@@ -76,7 +76,12 @@ fn main() -> ExitCode {
         Trial::test("isas_are_as_expected", isas_are_as_expected),
         Trial::test("streams_are_found_by_name", calls::streams_are_found_by_name),
     ];
-    trials.extend(CATALOG.kernels().map(|kernel| {
+    // A probe of 16-bit lanes has other kernels only because every op must.
+    let is_filler = |kernel: &KernelInfo| {
+        kernel.variant().is_empty()
+            && ["probe_i16_", "probe_native_"].iter().any(|start| kernel.op().starts_with(start))
+    };
+    trials.extend(CATALOG.kernels().filter(|kernel| !is_filler(kernel)).map(|kernel| {
         let isa = kernel.isa();
         let is_wanted = tested.as_ref().is_none_or(|names| names.contains(isa.name()));
         Trial::test(kernel.name(), move || check(kernel))
@@ -141,8 +146,8 @@ fn check_against_model(kernel: &'static KernelInfo, probe: &Probe) -> Result<(),
             let (found, on) =
                 (widen(dtype, result), |m| (probe.model)(Case { m, a, b, c, d, i, j }));
             let expected = on(machines[0]);
-            if !expected.allows(dtype, found)
-                && !machines[1..].iter().any(|&m| on(m).allows(dtype, found))
+            if !expected.allows(dtype, result)
+                && !machines[1..].iter().any(|&m| on(m).allows(dtype, result))
             {
                 return Err(format!(
                     "`{}` gives {found:?} ({result:#x}), not {expected:?}, for a = {a:?} ({i:#x}), \

@@ -9,7 +9,7 @@ use crate::catalog::{self, Kernel};
 use crate::ulp::report::{Measured, Sweep};
 
 /// `max_ulp` bounds all arithmetic in half precision under this word.
-const NATIVE: &str = "native";
+pub const NATIVE: &str = "native";
 
 /// Kernels that give the same results. A variant sorts before those that it starts.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -139,7 +139,7 @@ fn listed(spec: &DocumentMut) -> Vec<Arithmetic> {
     let variants = spec.get("variants").and_then(Item::as_table_like);
     let keys =
         Vec::from_iter(variants.iter().flat_map(|v| v.iter()).map(|(key, _)| key.to_owned()));
-    let families = dtypes.iter().map(|&dtype| (dtype, false)).chain([("f32", true)]);
+    let families = dtypes.iter().flat_map(|&dtype| [(dtype, false), (dtype, true)]);
     for (dtype, fast) in families {
         for isa in Isa::all().filter(|isa| !is_native(isa.name())) {
             let closest = |dtype: &str| {
@@ -147,8 +147,8 @@ fn listed(spec: &DocumentMut) -> Vec<Arithmetic> {
                 Arithmetic { dtype, fast, isa: Some(isa.name()), variant: String::new(), unfused }
                     .closest(&keys)
             };
-            // A 16-bit type with no key takes f32's.
-            let key = closest(dtype).or_else(|| closest("f32"));
+            // In the accurate tier, a 16-bit type with no key takes f32's.
+            let key = closest(dtype).or_else(|| closest("f32").filter(|_| !fast));
             add(dtype, fast, isa, key.and_then(|key| variants?.get(key)));
         }
     }

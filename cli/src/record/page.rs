@@ -6,12 +6,22 @@ use actkern::__private::CATALOG;
 use actkern::{DType, Isa, KernelInfo, Tier};
 use anyhow::{Context, Result, bail};
 
+use super::arithmetic::NATIVE;
 use super::rounding::round_up;
 use crate::catalog;
 use crate::ulp::report::{Measured, Sweep};
 
-const OPS: &[&str] =
-    &["Op", "f32, FMA", "f32, no FMA", "f32, fast", "f16", "bf16", "Worst f32 input, FMA"];
+const OPS: &[&str] = &[
+    "Op",
+    "f32, FMA",
+    "f32, no FMA",
+    "f32, fast",
+    "f16",
+    "f16, fast",
+    "f16, native",
+    "bf16",
+    "Worst f32 input, FMA",
+];
 const RANGES: &[&str] = &["Kernels", "Inputs", "Max ULP", "Worst input"];
 
 /// Sweeps of all inputs go to the table of ops, and sweeps of a range to the table of kernels.
@@ -45,20 +55,21 @@ pub fn update(page: &str, ops: &BTreeMap<String, Vec<Sweep>>) -> Result<Option<S
 type Cells = Vec<Option<String>>;
 
 fn op_row(op: &str, results: &[(&Sweep, &Measured)]) -> Option<Cells> {
-    let picks = |dtype: &str, tier: &str, fma: Option<bool>| {
+    let picks = |dtype: &str, tier: &str, is_wanted: &dyn Fn(&Measured) -> bool| {
         worst(results.iter().copied().filter(|(sweep, kernel)| {
-            kernel.pick
-                && sweep.dtype == dtype
-                && kernel.tier == tier
-                && fma.is_none_or(|fma| fma == kernel.fma)
+            kernel.pick && sweep.dtype == dtype && kernel.tier == tier && is_wanted(kernel)
         }))
     };
+    let (has_fma, is_native) =
+        (!fma_reuses_a_lower_level(op), |kernel: &Measured| kernel.variant.starts_with(NATIVE));
     let columns = [
-        picks("f32", "accurate", Some(!fma_reuses_a_lower_level(op))),
-        picks("f32", "accurate", Some(false)),
-        picks("f32", "fast", None),
-        picks("f16", "accurate", None),
-        picks("bf16", "accurate", None),
+        picks("f32", "accurate", &|kernel| kernel.fma == has_fma),
+        picks("f32", "accurate", &|kernel| !kernel.fma),
+        picks("f32", "fast", &|_| true),
+        picks("f16", "accurate", &|_| true),
+        picks("f16", "fast", &|kernel| !is_native(kernel)),
+        picks("f16", "fast", &is_native),
+        picks("bf16", "accurate", &|_| true),
     ];
     let input = columns[0].as_ref().map(|[_, input]| input.clone());
     let bounds = columns.map(|column| column.map(|[bound, _]| bound));

@@ -3,11 +3,11 @@
 use super::kernel::{Kernel, arithmetic};
 use crate::error::{Error, Result};
 use crate::spec::kinds::{DType, Tier};
+use crate::spec::lanes::{Lanes, NATIVE};
+use crate::spec::selector::Selector;
 use crate::spec::signature::Role;
 use crate::steps::{Program, Recipe};
 
-/// The variant word under which `max_ulp` bounds half-precision arithmetic.
-pub const NATIVE: &str = "native";
 /// The fast tier's ceiling is at least this many ULP.
 const FAST_CEILING: f32 = 6.0;
 
@@ -15,8 +15,9 @@ const FAST_CEILING: f32 = 6.0;
 pub fn of(recipe: &Recipe<'_>, program: &Program) -> Result<(f32, bool)> {
     let Recipe { op, family, isa, variant, .. } = *recipe;
     let form = &op.forms[family.form];
-    if isa.element != DType::F32 {
-        let differs = op.max_ulp.iter().any(|(key, _)| key.variant == NATIVE) || form.needs_f32();
+    if recipe.backend.computes_in_f16() && family.tier == Tier::Accurate {
+        let is_apart = |key: &Selector| key.variant == NATIVE && key.tier == Tier::Accurate;
+        let differs = op.max_ulp.iter().any(|(key, _)| is_apart(key)) || form.needs_f32();
         return Ok((op.bound(family, NATIVE, isa)?.ulp, op.is_exact() && !differs));
     }
     let bound = op.bound(family, &variant.value, isa)?.ulp;
@@ -44,25 +45,27 @@ fn has_shared_bits(recipe: &Recipe<'_>, program: &Program) -> bool {
 
 fn ceiling(recipe: &Recipe<'_>) -> f32 {
     let Recipe { op, family, isa, .. } = *recipe;
-    if op.arithmetic_dtype(family) != DType::F32 {
-        return 1.0;
-    }
-    if op.is_exact() {
-        return op.ceiling;
-    }
     let accurate = if isa.has_fma { op.ceiling } else { 2.0 * op.ceiling };
-    if family.tier == Tier::Fast { accurate.max(FAST_CEILING) } else { accurate }
+    match (op.arithmetic_dtype(family), family.tier) {
+        (DType::F32, _) if op.is_exact() => op.ceiling,
+        (DType::F32, Tier::Accurate) => accurate,
+        (DType::F32, Tier::Fast) => accurate.max(FAST_CEILING),
+        (DType::F16, Tier::Fast) if !op.is_exact() => op.ceiling.max(FAST_CEILING),
+        _ => 1.0,
+    }
 }
 
 /// For the kernel that dispatch takes by default.
 pub fn check_is_eligible(kernel: &Kernel<'_>) -> Result<()> {
     let Recipe { op, family, isa, variant, .. } = kernel.recipe;
-    if kernel.is_eligible || isa.element != DType::F32 {
+    let is_only_listed = isa.element != DType::F32 && op.lanes(family, variant) == Lanes::F32;
+    if kernel.is_eligible || is_only_listed {
         return Ok(());
     }
     let refusal =
         |span, cause| Error::at(span, format!("dispatch cannot pick `{}`: {cause}", kernel.name));
-    if !has_shared_bits(&kernel.recipe, &kernel.program) {
+    let is_accurate_f16 = kernel.recipe.backend.computes_in_f16() && family.tier == Tier::Accurate;
+    if is_accurate_f16 || !has_shared_bits(&kernel.recipe, &kernel.program) {
         return Err(refusal(
             &variant.span,
             "the accurate tier has the same bits on every ISA".to_owned(),
@@ -72,7 +75,7 @@ pub fn check_is_eligible(kernel: &Kernel<'_>) -> Result<()> {
     let hint = if op.arithmetic_dtype(family) == DType::F32 {
         "put a more accurate variant first in `variants`, or set the op's `ceiling`"
     } else {
-        "a 16-bit result stays within 1 ULP: use a more accurate variant, and lower this bound"
+        "a 16-bit result stays within 1 ULP, but for f16's fast tier: use a more accurate variant, and lower this bound"
     };
     let cause = format!("its bound is above the ceiling of {}", ceiling(&kernel.recipe));
     Err(refusal(&op.bound(family, &variant.value, isa)?.span, cause).hint(hint))

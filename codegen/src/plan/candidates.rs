@@ -3,20 +3,23 @@
 use std::collections::HashMap;
 use std::rc::Rc;
 
-use super::accuracy::{self, NATIVE};
+use super::accuracy;
 use super::kernel::{Kernel, duplicate};
 use crate::error::{Error, Result};
 use crate::limits;
 use crate::source::Span;
 use crate::spec::Specs;
+use crate::spec::backend::Backend;
 use crate::spec::kernel_list::{KernelList, Unroll};
 use crate::spec::kinds::{DType, Tier};
+use crate::spec::lanes::{Lanes, NATIVE};
 use crate::spec::op::Op;
+use crate::spec::selector::Level;
 use crate::spec::signature::Shape;
 use crate::steps::{Program, Recipe};
 
 pub fn of<'a>(op: &'a Op, specs: &'a Specs) -> Result<Vec<Kernel<'a>>> {
-    check_lists(op, specs)?;
+    check_lists(op)?;
     let mut kernels = Vec::new();
     for family in op.families() {
         // The steps of the default variant on each level and back end that runs it.
@@ -27,8 +30,11 @@ pub fn of<'a>(op: &'a Op, specs: &'a Specs) -> Result<Vec<Kernel<'a>>> {
         };
         for isa in &specs.isas {
             let (level, defaults) = (isa.level, op.default_variants(family, isa));
-            let has_tier =
-                family.tier == Tier::Accurate || op.variants.has_fast_tier_on(isa.into());
+            let has_tier = family.tier == Tier::Accurate
+                || op.variants.has_fast_tier_on(family.dtype, isa.into());
+            // A level that lists no types has kernels where the op has a method for it.
+            let has_own_method = op.lanes(family, defaults[0]) != Lanes::F32
+                || op.variants.single_out(op.arithmetic_dtype(family), family.tier, isa.into());
             for backend in &isa.backends {
                 let recipe = Recipe {
                     library: &specs.library,
@@ -36,7 +42,7 @@ pub fn of<'a>(op: &'a Op, specs: &'a Specs) -> Result<Vec<Kernel<'a>>> {
                     family,
                     isa,
                     backend,
-                    variant: &defaults[0],
+                    variant: defaults[0],
                 };
                 let applies = |list: &&KernelList| {
                     (list.isa, list.tier, list.form) == (level, family.tier, family.form)
@@ -53,18 +59,24 @@ pub fn of<'a>(op: &'a Op, specs: &'a Specs) -> Result<Vec<Kernel<'a>>> {
                 let has_pick = found.iter().any(|kernel| kernel.is_eligible || is_default(kernel));
                 let is_stored = |dtype| match dtype {
                     DType::I8 => backend.memory.contains_key(&dtype),
-                    _ => isa.default_dtypes.contains(&dtype),
+                    _ => {
+                        isa.default_dtypes.contains(&dtype) || has_own_method && isa.computes(dtype)
+                    }
                 };
                 let is_due = has_tier && dtypes().all(is_stored);
                 if !has_pick && isa.is_primary(backend) && is_due {
-                    let program = Rc::new(recipe.program()?);
+                    let recipe_in_lanes = in_its_lanes(recipe)?;
+                    let program = Rc::new(recipe_in_lanes.program()?);
                     let below = isa
                         .parent
                         .and_then(|parent| default_programs.get(&(parent, backend.key.as_str())));
-                    if !below.is_some_and(|below| adds_nothing(&recipe, &program, below, specs)) {
+                    if !below
+                        .is_some_and(|below| adds_nothing(&recipe_in_lanes, &program, below, specs))
+                    {
                         // Beside a list, only what dispatch needs is added.
                         let first_added = found.len();
-                        for variant in if lists.is_empty() { defaults } else { &defaults[..1] } {
+                        let has_choice = lists.is_empty() && !backend.is_16_bit;
+                        for variant in if has_choice { &defaults } else { &defaults[..1] } {
                             found.extend(unrolled(
                                 Recipe { variant, ..recipe },
                                 &Unroll::defaults(isa, &variant.span),
@@ -98,19 +110,25 @@ pub fn of<'a>(op: &'a Op, specs: &'a Specs) -> Result<Vec<Kernel<'a>>> {
     Ok(kernels)
 }
 
-fn check_lists(op: &Op, specs: &Specs) -> Result<()> {
-    for list in &op.lists {
-        let isa = &specs.isas[list.isa];
-        if list.asm && !isa.backends.iter().any(|backend| backend.is_asm) {
-            return Err(Error::at(&list.span, format!("`{}` has no assembly back end", isa.name))
-                .hint("remove `asm = true`"));
-        }
-        if list.tier == Tier::Fast && !op.variants.has_fast_tier() {
-            return Err(Error::at(&list.span, "the op has no fast tier")
-                .hint("give `variants` an `f32_fast` key"));
+fn check_lists(op: &Op) -> Result<()> {
+    for list in op.lists.iter().filter(|list| list.tier == Tier::Fast) {
+        if let Some(dtype) = list.dtypes.iter().find(|&&dtype| !op.variants.has_fast_tier(dtype)) {
+            return Err(Error::at(
+                &list.span,
+                format!("the op has no fast tier in {}", dtype.name()),
+            )
+            .hint(format!("give `variants` the key `{}_fast`", dtype.name())));
         }
     }
     Ok(())
+}
+
+/// `recipe`, with the table for the lanes that its variant asks for.
+fn in_its_lanes(recipe: Recipe<'_>) -> Result<Recipe<'_>> {
+    let table =
+        recipe.isa.table_for(recipe.backend, recipe.op.lanes(recipe.family, recipe.variant));
+    let backend = table.ok_or_else(|| recipe.backend.incomplete("a table for 16-bit lanes"))?;
+    Ok(Recipe { backend, ..recipe })
 }
 
 /// The kernels of these entries, which may number at most `room`.
@@ -121,11 +139,9 @@ fn listed<'a>(
 ) -> Result<Vec<Kernel<'a>>> {
     let mut kernels: Vec<Kernel<'a>> = Vec::new();
     for list in lists {
-        for variant in list
-            .variants
-            .as_deref()
-            .unwrap_or(recipe.op.default_variants(recipe.family, recipe.isa))
-        {
+        let defaults =
+            || recipe.op.default_variants(recipe.family, Level::from(recipe.isa).widening());
+        for variant in list.variants.as_ref().map_or_else(defaults, Vec::from_iter) {
             if kernels.len() + list.unrolls.len() > room {
                 return Err(too_many(&list.span));
             }
@@ -147,6 +163,7 @@ fn too_many(span: &Span) -> Error {
 }
 
 fn unrolled<'a>(recipe: Recipe<'a>, unrolls: &[Unroll], unnamed: bool) -> Result<Vec<Kernel<'a>>> {
+    let recipe = in_its_lanes(recipe)?;
     let Recipe { op, family, isa, backend, variant, .. } = recipe;
     let program = Rc::new(recipe.program()?);
     let shown_variant = if unnamed { String::new() } else { variant.value.clone() };
@@ -161,7 +178,7 @@ fn unrolled<'a>(recipe: Recipe<'a>, unrolls: &[Unroll], unnamed: bool) -> Result
     let kernel = |unroll: &Unroll| Kernel {
         name: format!(
             "{stem}_x{}{}",
-            unroll.vectors * isa.unroll_unit(),
+            unroll.vectors * isa.unroll_unit(backend),
             if isa.scalable { "v" } else { "" }
         ),
         recipe,
@@ -202,13 +219,11 @@ fn check_row_ops(op: &Op, kernels: &[Kernel<'_>]) -> Result<()> {
                 "a row op has no `domain`",
                 "`reach` limits the rows that tests try",
             )
-        } else if let Some(kernel) =
-            kernels.iter().find(|kernel| kernel.recipe.isa.element != DType::F32)
-        {
+        } else if let Some(kernel) = kernels.iter().find(|kernel| kernel.recipe.backend.is_16_bit) {
             (
                 &kernel.span,
-                "this ISA cannot run a row op",
-                "a fold is kept in f32, and it computes in a narrower type",
+                "16-bit lanes cannot run a row op",
+                "a fold is kept in f32: remove this ISA or variant",
             )
         } else {
             return Ok(());
@@ -219,12 +234,14 @@ fn check_row_ops(op: &Op, kernels: &[Kernel<'_>]) -> Result<()> {
 /// Whether the level below already runs the same instructions.
 fn adds_nothing(recipe: &Recipe<'_>, program: &Program, below: &Program, specs: &Specs) -> bool {
     let Some(parent) = recipe.isa.parent.map(|parent| &specs.isas[parent]) else { return false };
-    let memory = |backend: &crate::spec::backend::Backend| {
+    let memory = |backend: &Backend| {
         let format = |dtype| backend.format_of(dtype).ok().map(|(_, memory)| memory.clone());
         Vec::from_iter(program.streams.iter().map(|stream| format(stream.dtype)))
     };
-    let lower = parent.backends.iter().find(|backend| backend.key == recipe.backend.key);
-    (parent.lanes, parent.scalable) == (recipe.isa.lanes, recipe.isa.scalable)
+    let table = |backend: &Backend| (backend.key.clone(), backend.lanes, backend.is_16_bit);
+    let mut tables = parent.backends.iter().chain(&parent.lanes16);
+    let lower = tables.find(|backend| table(backend) == table(recipe.backend));
+    parent.scalable == recipe.isa.scalable
         && lower.map(memory) == Some(memory(recipe.backend))
         && program.is_same_as(below)
 }

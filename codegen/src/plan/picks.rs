@@ -56,7 +56,7 @@ pub fn tables<'a>(
                 let has_only_listed_kernels =
                     isa.default_dtypes.is_empty() && isa.parent == Some(0);
                 let borrows = has_only_listed_kernels && isa.lanes > 1
-                    || !op.variants.has_fast_tier_on(isa.into());
+                    || !op.variants.has_fast_tier_on(family.dtype, isa.into());
                 let accurate = Family { tier: Tier::Accurate, ..family };
                 picks.extend(if own.is_empty() && borrows {
                     on_level(accurate, isa.level)

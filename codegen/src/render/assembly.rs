@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::facts::Facts;
 use super::job::Job;
-use super::module::{Listing, Module};
+use super::module::{Listing, Module, table_name};
 use super::renderer::Renderer;
 use crate::error::Result;
 use crate::lower::asm::{Routine, routine};
@@ -18,6 +18,7 @@ use crate::steps::Stage;
 struct AsmFile<'a> {
     features: &'a [String],
     lanes: u32,
+    is_16_bit: bool,
     is_scalable: bool,
     pool_entry_words: u32,
     routines: Vec<Named>,
@@ -50,6 +51,10 @@ pub struct Entry<'a> {
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Call<'a> {
     Direct,
+    /// The routine takes each parameter as two lanes of this 16-bit type.
+    RoundedParams {
+        dtype: &'static str,
+    },
     /// The routine takes one row.
     RowByRow,
     /// The routine would count subnormal inputs as zero, so a scalar kernel takes those.
@@ -106,12 +111,13 @@ pub fn render<'a>(
         }
         let file = AsmFile {
             features: &module.backend.features,
-            lanes: isa.lanes,
+            lanes: module.backend.lanes,
+            is_16_bit: module.backend.is_16_bit,
             is_scalable: isa.scalable,
             pool_entry_words: module.backend.registers.pool_entry_bytes / 4,
             routines,
         };
-        let path = format!("asm/{arch}/{op}_{}.S", isa.name);
+        let path = format!("asm/{arch}/{op}_{}.S", table_name(isa, module.backend));
         renderer.write(&path, &format!("asm_{arch}.S"), &file)?;
         files.push(path);
     }
@@ -137,6 +143,9 @@ fn call<'a>(kernel: &Kernel<'_>, routines: &[String], job: &Job<'a>) -> Call<'a>
             Call::Stages { stages: stage_list(&program.stages, &mut routines.iter()), scalar }
         }
         Some(scalar) => Call::AroundSubnormals { scalar },
+        None if recipe.backend.is_16_bit && !recipe.op.params.is_empty() => {
+            Call::RoundedParams { dtype: program.lane_type.name() }
+        }
         None => Call::Direct,
     }
 }

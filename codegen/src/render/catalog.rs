@@ -61,7 +61,12 @@ pub fn render(job: &Job<'_>, modules: &[Listing<'_>], renderer: &mut Renderer) -
         families.entry(&kernel.family).or_default().insert(kernel.name);
     }
     let isas = job.specs.isas.iter();
-    let backends = isas.flat_map(|isa| isa.backends.iter().map(move |backend| (isa, backend)));
+    let backends = isas.flat_map(|isa| {
+        let tables = isa.backends.iter().flat_map(move |backend| {
+            isa.lanes16.iter().filter(move |table| table.key == backend.key).chain([backend])
+        });
+        tables.map(move |table| (isa, table))
+    });
     let ops = job.plan.tables.chunk_by(|a, b| std::ptr::eq(a.op, b.op)).map(|tables| OpTables {
         name: &tables[0].op.name.value,
         params: tables[0].op.params.iter().map(|param| param.name.value.as_str()).collect(),

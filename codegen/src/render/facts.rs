@@ -6,7 +6,7 @@ use crate::lower::text::f32_literal;
 use crate::plan::Kernel;
 use crate::plan::bytes::ByteKernel;
 use crate::spec::bytes::PREFIX;
-use crate::spec::kinds::DType;
+use crate::spec::lanes::Lanes;
 use crate::spec::names::upper_camel_case;
 use crate::spec::signature::Stream;
 
@@ -46,11 +46,12 @@ impl<'a> Facts<'a> {
             family: op.family_name(kernel.recipe.family),
             variant: &kernel.shown_variant,
             isa: upper_camel_case(&isa.name),
-            unroll: kernel.vectors * isa.unroll_unit(),
+            unroll: kernel.vectors * isa.unroll_unit(kernel.recipe.backend),
             max_ulp: f32_literal(kernel.max_ulp),
             is_eligible: kernel.is_eligible,
             // `min` and `max` give the same result whether a limit is rounded before or after.
-            rounds_params: isa.element != DType::F32
+            rounds_params: kernel.recipe.backend.is_16_bit
+                && op.lanes(kernel.recipe.family, kernel.recipe.variant) != Lanes::I16
                 && !op.params.is_empty()
                 && !kernel.program.varying_primitives().iter().all(|p| ["min", "max"].contains(p)),
             needs_half: needs_half(&kernel.program.streams),

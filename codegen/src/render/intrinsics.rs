@@ -24,6 +24,7 @@ struct IsaFile<'a> {
     imports: &'a str,
     features: String,
     lanes: u32,
+    is_16_bit: bool,
     /// The back end's syntax, for operands called `a` and `b`.
     syntax: BTreeMap<Part, String>,
     primitives: Vec<primitives::Function>,
@@ -113,19 +114,22 @@ pub fn render<'a>(
     renderer: &mut Renderer,
 ) -> Result<Listing<'a>> {
     let (folder, backend) = (format!("kernels/{}", module.name()), module.backend);
-    for required in [Part::Vector, Part::Mask, Part::Splat] {
+    for required in
+        [Part::Vector, Part::Mask, if backend.is_16_bit { Part::SplatInt } else { Part::Splat }]
+    {
         backend.part(required)?;
     }
     let mut file = IsaFile {
         imports: backend.imports.trim(),
         features: backend.features.join(","),
-        lanes: module.isa.lanes,
+        lanes: backend.lanes,
+        is_16_bit: backend.is_16_bit,
         syntax: backend
             .parts()
             .map(|(part, code)| (part, fill_operands(code, &["a", "b"])))
             .collect(),
         primitives: primitives::of(backend),
-        distances: (0..module.isa.lanes.ilog2()).rev().map(|round| 1 << round).collect(),
+        distances: (0..backend.lanes.ilog2()).rev().map(|round| 1 << round).collect(),
         ops: module.kernels.keys().copied().collect(),
         ..IsaFile::default()
     };

@@ -30,14 +30,12 @@ pub struct Module<'a> {
 
 impl<'a> Module<'a> {
     pub fn all(job: &Job<'a>) -> Vec<Self> {
-        let mut modules: BTreeMap<(usize, &str), Self> = BTreeMap::new();
+        let mut modules: BTreeMap<(usize, &str, bool), Self> = BTreeMap::new();
         for kernel in job.plan.kernels.iter().filter(|kernel| (job.is_wanted)(kernel)) {
             let (isa, backend) = (kernel.recipe.isa, kernel.recipe.backend);
-            let module = modules.entry((isa.level, &backend.key)).or_insert_with(|| Self {
-                isa,
-                backend,
-                kernels: BTreeMap::new(),
-            });
+            let module = modules
+                .entry((isa.level, &backend.key, backend.is_16_bit))
+                .or_insert_with(|| Self { isa, backend, kernels: BTreeMap::new() });
             module.kernels.entry(&kernel.recipe.op.name.value).or_default().push(kernel);
         }
         modules.into_values().collect()
@@ -63,7 +61,13 @@ impl<'a> Module<'a> {
 }
 
 pub fn module_name(isa: &Isa, backend: &Backend) -> String {
-    if backend.is_asm { format!("{}_{}", isa.name, backend.key) } else { isa.name.clone() }
+    let table = table_name(isa, backend);
+    if backend.is_asm { format!("{table}_{}", backend.key) } else { table }
+}
+
+/// The ISA's name, and which of its tables a back end has.
+pub fn table_name(isa: &Isa, backend: &Backend) -> String {
+    if backend.lanes == isa.lanes { isa.name.clone() } else { format!("{}_lanes16", isa.name) }
 }
 
 /// The condition under which the target has a back end's ISA.
@@ -75,6 +79,7 @@ pub fn target_cfg(backend: &Backend) -> Option<String> {
 pub fn module_cfg(backend: &Backend) -> Option<String> {
     let mut conditions = target_conditions(backend);
     conditions.extend(backend.is_asm.then(|| "actkern_asm".to_owned()));
+    conditions.extend(backend.is_16_bit.then(|| "actkern_half".to_owned()));
     join("all", conditions)
 }
 

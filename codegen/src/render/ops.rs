@@ -208,7 +208,9 @@ fn bounds(op: &Op, kernels: &[Kernel<'_>]) -> Vec<BoundRow> {
             bounds.reduce(f32::max).map_or("none".to_owned(), |bound| bound.to_string())
         };
         let tier = match family.tier {
-            Tier::Fast if op.rules.vanishing_tail => ", fast tier, for errors above 1e-6 absolute",
+            Tier::Fast if op.rules.vanishing_tail && !family.dtype.is_half() => {
+                ", fast tier, for errors above 1e-6 absolute"
+            }
             Tier::Fast => ", fast tier",
             Tier::Accurate => "",
         };

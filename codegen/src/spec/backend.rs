@@ -13,7 +13,7 @@ use crate::source::Keyed;
 use crate::source::{File, Span};
 use crate::spec::primitive;
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct RawBackend {
     archs: Option<Vec<String>>,
@@ -63,7 +63,7 @@ pub enum Part {
     Count,
     /// Rust: a vector of the `f32` `{a}`.
     Splat,
-    /// Rust: a vector of the `i32` `{a}`.
+    /// Rust: a vector of the `i32`, or in 16-bit lanes the `i16`, `{a}`.
     SplatInt,
     /// Rust: whether every lane of the mask `{a}` is set. Without it shortcuts are ignored.
     All,
@@ -164,6 +164,10 @@ pub struct Backend {
     /// `rust`, or the architecture of the assembly.
     pub key: String,
     pub is_asm: bool,
+    /// Per vector; the least number on a scalable ISA.
+    pub lanes: u32,
+    /// Whether a lane has 16 bits rather than 32.
+    pub is_16_bit: bool,
     /// Empty for all.
     pub archs: Vec<String>,
     /// A further condition on the target.
@@ -187,6 +191,26 @@ impl Backend {
         self.archs.is_empty() || self.archs.iter().any(|own| own == arch)
     }
 
+    pub fn computes_in_f16(&self) -> bool {
+        self.is_16_bit && self.primitives.contains_key("add")
+    }
+
+    /// The start of a table for 16-bit lanes on the same target: that of the level below, or an empty one.
+    pub fn in_16_bit_lanes(&self, inherited: Option<&Self>) -> Self {
+        let unsized_syntax = || if self.is_asm { self.syntax.clone() } else { BTreeMap::new() };
+        Self {
+            is_16_bit: true,
+            flushes_subnormals: false,
+            default_vectors: None,
+            imports: inherited.unwrap_or(self).imports.clone(),
+            registers: inherited.unwrap_or(self).registers.clone(),
+            syntax: inherited.map_or_else(unsized_syntax, |base| base.syntax.clone()),
+            memory: inherited.map(|base| base.memory.clone()).unwrap_or_default(),
+            primitives: inherited.map(|base| base.primitives.clone()).unwrap_or_default(),
+            ..self.clone()
+        }
+    }
+
     pub fn part(&self, part: Part) -> Result<&str> {
         self.syntax
             .get(&part)
@@ -204,12 +228,12 @@ impl Backend {
     }
 
     /// The memory format that carries `dtype`. Without its own, f16 travels in the upper halves of
-    /// the lanes as bf16 does, and a formula converts it.
+    /// the lanes as bf16 does, and a formula converts it. 16-bit lanes move bf16 as they do f16.
     pub fn format_of(&self, dtype: DType) -> Result<(DType, &Memory)> {
-        let format = if dtype == DType::F16 && !self.memory.contains_key(&dtype) {
-            DType::Bf16
-        } else {
-            dtype
+        let format = match dtype {
+            DType::Bf16 if self.is_16_bit => DType::F16,
+            DType::F16 if !self.memory.contains_key(&dtype) => DType::Bf16,
+            _ => dtype,
         };
         let memory = self
             .memory
@@ -220,10 +244,10 @@ impl Backend {
 }
 
 impl RawBackend {
-    /// Completes this table from its `siblings`, the level `below` and, if it `extends` that, its table.
-    pub fn resolve(
-        self,
-        key: String,
+    /// Where this table runs, from its `siblings` and the level `below`. If it `extends` that, it starts as its table.
+    pub fn start(
+        &self,
+        (key, lanes): (String, u32),
         file: &Rc<File>,
         siblings: &[Backend],
         below: &[Backend],
@@ -243,40 +267,42 @@ impl RawBackend {
             )
             .hint("it takes those of `rust`, which runs on the same architecture"));
         }
-        features.extend(self.features.unwrap_or_default());
+        features.extend(self.features.clone().unwrap_or_default());
 
-        let mut backend = Backend {
+        Ok(Backend {
             archs: if is_asm {
                 vec![key.clone()]
             } else {
-                self.archs.or(lower.map(|b| b.archs.clone())).unwrap_or_default()
+                self.archs.clone().or(lower.map(|b| b.archs.clone())).unwrap_or_default()
             },
-            cfg: self.cfg.or(intrinsics.or(lower).and_then(|backend| backend.cfg.clone())),
-            imports: self
-                .imports
-                .or(lower.map(|backend| backend.imports.clone()))
-                .unwrap_or_default(),
-            registers: self
-                .registers
-                .or(base.map(|base| base.registers.clone()))
-                .unwrap_or_default(),
+            cfg: self.cfg.clone().or(intrinsics.or(lower).and_then(|backend| backend.cfg.clone())),
+            imports: lower.map(|backend| backend.imports.clone()).unwrap_or_default(),
+            registers: base.map(|base| base.registers.clone()).unwrap_or_default(),
             syntax: base.map(|base| base.syntax.clone()).unwrap_or_default(),
             memory: base.map(|base| base.memory.clone()).unwrap_or_default(),
             primitives: base.map(|base| base.primitives.clone()).unwrap_or_default(),
-            default_vectors: self.default_vectors.or(base.and_then(|base| base.default_vectors)),
-            flushes_subnormals: self
-                .flushes_subnormals
-                .unwrap_or(base.is_some_and(|base| base.flushes_subnormals)),
+            default_vectors: base.and_then(|base| base.default_vectors),
+            flushes_subnormals: base.is_some_and(|base| base.flushes_subnormals),
             span: file.span(0..0),
+            is_16_bit: false,
             key,
+            lanes,
             is_asm,
             features,
-        };
+        })
+    }
+
+    /// Adds what this table defines.
+    pub fn complete(self, mut backend: Backend, file: &Rc<File>) -> Result<Backend> {
+        backend.imports = self.imports.unwrap_or(backend.imports);
+        backend.registers = self.registers.unwrap_or(backend.registers);
+        backend.default_vectors = self.default_vectors.or(backend.default_vectors);
+        backend.flushes_subnormals = self.flushes_subnormals.unwrap_or(backend.flushes_subnormals);
         backend.syntax.extend(self.syntax);
         backend.memory.extend(self.memory);
         for (name, raw) in self.primitives {
             let name = primitive::named(&file.text(&name))?.name.to_owned();
-            match read_primitive(raw, file, is_asm)? {
+            match read_primitive(raw, file, backend.is_asm)? {
                 Some(primitive) => backend.primitives.insert(name, primitive),
                 None => backend.primitives.remove(&name),
             };

@@ -9,6 +9,7 @@ use toml::Spanned;
 
 use super::backend::{Backend, RawBackend};
 use super::kinds::DType;
+use super::lanes::Lanes;
 use super::names::check_rust_name;
 use crate::error::{Error, Result};
 use crate::limits;
@@ -33,6 +34,16 @@ struct RawIsa {
     rust: Option<RawBackend>,
     #[serde(default)]
     asm: BTreeMap<String, RawBackend>,
+    #[serde(default)]
+    lanes16: RawLanes16,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct RawLanes16 {
+    rust: Option<RawBackend>,
+    #[serde(default)]
+    asm: BTreeMap<String, RawBackend>,
 }
 
 pub struct Isa {
@@ -54,12 +65,29 @@ pub struct Isa {
     pub max_vectors: u32,
     /// Intrinsics come first.
     pub backends: Vec<Backend>,
+    /// Their tables for 16-bit lanes, where its own have 32.
+    pub lanes16: Vec<Backend>,
 }
 
 impl Isa {
     /// What the number in a kernel's name counts per vector.
-    pub fn unroll_unit(&self) -> u32 {
-        if self.scalable { 1 } else { self.lanes }
+    pub fn unroll_unit(&self, backend: &Backend) -> u32 {
+        if self.scalable { 1 } else { backend.lanes }
+    }
+
+    /// The table with which one of its back ends writes a kernel in these lanes.
+    pub fn table_for<'a>(&'a self, backend: &'a Backend, lanes: Lanes) -> Option<&'a Backend> {
+        let mut tables =
+            self.lanes16.iter().chain([backend]).filter(|table| table.key == backend.key);
+        match lanes {
+            Lanes::F32 => Some(backend),
+            Lanes::I16 => tables.find(|table| table.is_16_bit),
+            Lanes::F16 => tables.find(|table| table.computes_in_f16()),
+        }
+    }
+
+    fn table_of_16_bits(&self, key: &str) -> Option<&Backend> {
+        self.table_for(self.backends.iter().find(|backend| backend.key == key)?, Lanes::I16)
     }
 
     pub fn computes(&self, dtype: DType) -> bool {
@@ -159,17 +187,34 @@ impl RawIsa {
         if self.extends.is_some() && self.follows.is_some() {
             return Err(refuse("a table has `extends` or `follows`, not both"));
         }
-        let mut backends = Vec::new();
-        let rust = self.rust.into_iter().map(|raw| ("rust".to_owned(), raw));
-        for (key, raw) in rust.chain(self.asm) {
-            let lower = below.map_or(&[][..], |below| &below.backends);
-            let backend = raw.resolve(key, file, &backends, lower, base.is_some())?;
-            backends.push(backend);
-        }
         let lanes = self
             .lanes
             .or(base.map(|base| base.lanes))
-            .filter(|lanes| lanes.is_power_of_two() && *lanes <= 64);
+            .filter(|lanes| lanes.is_power_of_two() && *lanes <= 64)
+            .ok_or_else(|| refuse("`lanes` must be a power of two, up to 64"))?;
+        let element = self.element.or(base.map(|base| base.element)).unwrap_or_default();
+        let (mut backends, mut lanes16) = (Vec::new(), Vec::new());
+        let mut raw16: BTreeMap<_, _> = by_key(self.lanes16.rust, self.lanes16.asm).collect();
+        for (key, raw) in by_key(self.rust, self.asm) {
+            let lower = below.map_or(&[][..], |below| &below.backends);
+            let (inherited, own16) =
+                (base.and_then(|base| base.table_of_16_bits(&key)), raw16.remove(&key));
+            let start = raw.start((key, lanes), file, &backends, lower, base.is_some())?;
+            let is_16_bit = element != DType::F32;
+            let backend = raw
+                .complete(if is_16_bit { start.in_16_bit_lanes(inherited) } else { start }, file)?;
+            if !is_16_bit && (inherited.is_some() || own16.is_some()) {
+                let mut start = backend.in_16_bit_lanes(inherited);
+                start.lanes *= 2;
+                lanes16.push(own16.unwrap_or_default().complete(start, file)?);
+            }
+            backends.push(backend);
+        }
+        if let Some(key) = raw16.keys().next() {
+            return Err(refuse(&format!(
+                "`lanes16` has the back end `{key}`, and the ISA does not"
+            )));
+        }
         let default_vectors =
             self.unroll.or(base.map(|base| base.default_vectors.clone())).filter(|list| {
                 !list.is_empty()
@@ -180,8 +225,8 @@ impl RawIsa {
             level: isas.len(),
             doc: self.doc,
             parent,
-            element: self.element.or(base.map(|base| base.element)).unwrap_or_default(),
-            lanes: lanes.ok_or_else(|| refuse("`lanes` must be a power of two, up to 64"))?,
+            element,
+            lanes,
             scalable: self.scalable.or(base.map(|base| base.scalable)).unwrap_or(false),
             has_fma: self.fused.or(base.map(|base| base.has_fma)).unwrap_or(false),
             default_dtypes: self.dtypes,
@@ -192,6 +237,15 @@ impl RawIsa {
                 .or(base.map(|base| base.max_vectors))
                 .unwrap_or(limits::UNROLL_VECTORS),
             backends,
+            lanes16,
         })
     }
+}
+
+/// Intrinsics come first.
+fn by_key(
+    rust: Option<RawBackend>,
+    asm: BTreeMap<String, RawBackend>,
+) -> impl Iterator<Item = (String, RawBackend)> {
+    rust.into_iter().map(|raw| ("rust".to_owned(), raw)).chain(asm)
 }

@@ -7,6 +7,7 @@ use toml::Spanned;
 
 use super::isa::{self, Isa};
 use super::kinds::{DType, Tier};
+use super::lanes::Lanes;
 use super::names::check_snake_case;
 use super::signature::Form;
 use crate::error::{Error, Result};
@@ -90,6 +91,11 @@ impl RawList {
         })?;
         let served = op_dtypes.iter().copied().filter(|&dtype| op_forms[form].serves(dtype));
         let served = Vec::from_iter(served);
+        let lanes = match served.iter().copied().find(|dtype| dtype.is_half()) {
+            Some(dtype) if !op_forms[form].needs_f32() => lanes_of(variants.as_deref(), dtype)?,
+            _ => Lanes::F32,
+        };
+        let served = Vec::from_iter(served.into_iter().filter(|&dtype| lanes.hold(dtype)));
         let names = match self.isa.get_ref() {
             OneOrMore::One(name) => std::slice::from_ref(name),
             OneOrMore::More(names) => non_empty(names, &entry)?,
@@ -100,13 +106,13 @@ impl RawList {
             let index = isa::find(isas, &name)?;
             Ok(KernelList {
                 isa: index,
-                dtypes: self.dtypes(file, &isas[index], &served, &name.span)?,
+                dtypes: self.dtypes(file, (&isas[index], lanes), &served, &name.span)?,
                 form,
                 tier: if self.fast { Tier::Fast } else { Tier::Accurate },
                 asm: self.asm,
                 variants: variants.clone(),
                 unnamed: self.unnamed,
-                unrolls: self.unrolls(file, &isas[index], &name.span)?,
+                unrolls: self.unrolls(file, (&isas[index], lanes), &name.span)?,
                 span: name.span,
             })
         };
@@ -120,21 +126,20 @@ impl RawList {
     fn dtypes(
         &self,
         file: &Rc<File>,
-        isa: &Isa,
+        (isa, lanes): (&Isa, Lanes),
         op_dtypes: &[DType],
         entry: &Span,
     ) -> Result<Vec<DType>> {
-        let possible = |dtype: &DType| {
-            op_dtypes.contains(dtype)
-                && isa.computes(*dtype)
-                && (!self.fast || *dtype == DType::F32)
-        };
+        let possible = |dtype: &DType| op_dtypes.contains(dtype) && isa.computes(*dtype);
         let impossible = |span: &Span, what: &str| {
-            Error::at(span, format!("this entry cannot have {what} kernels"))
-                .hint("the op's `dtypes`, the form and the ISA must all have the type, and only f32 has a fast tier")
+            Error::at(span, format!("this entry cannot have {what} kernels")).hint(
+                "the op's `dtypes`, the form, the variants and the ISA must all have the type",
+            )
         };
         let Some(listed) = &self.dtypes else {
-            let dtypes: Vec<DType> = DType::ALL.into_iter().filter(possible).collect();
+            let is_f32_alone = self.fast && lanes == Lanes::F32 && isa.element == DType::F32;
+            let implied = if is_f32_alone { &[DType::F32][..] } else { &DType::ALL };
+            let dtypes: Vec<DType> = implied.iter().copied().filter(possible).collect();
             return if dtypes.is_empty() { Err(impossible(entry, "any")) } else { Ok(dtypes) };
         };
         match listed.get_ref().iter().find(|dtype| !possible(dtype.get_ref())) {
@@ -143,14 +148,49 @@ impl RawList {
         }
     }
 
-    fn unrolls(&self, file: &Rc<File>, isa: &Isa, entry: &Span) -> Result<Vec<Unroll>> {
-        let rule =
-            UnrollRule { isa: &isa.name, unit: isa.unroll_unit(), max_vectors: isa.max_vectors };
+    fn unrolls(
+        &self,
+        file: &Rc<File>,
+        (isa, lanes): (&Isa, Lanes),
+        entry: &Span,
+    ) -> Result<Vec<Unroll>> {
+        let mut backends = isa.backends.iter().filter(|own| own.is_asm || !self.asm);
+        let table = backends.next().map(|backend| isa.table_for(backend, lanes));
+        let unit = match table {
+            Some(Some(table)) => isa.unroll_unit(table),
+            Some(None) => {
+                return Err(Error::at(
+                    entry,
+                    format!("`{}` does not have the lanes of these variants", isa.name),
+                )
+                .hint(
+                    "`native` needs half-precision arithmetic, and `i16` a table for 16-bit lanes",
+                ));
+            }
+            None => {
+                return Err(Error::at(entry, format!("`{}` has no assembly back end", isa.name))
+                    .hint("remove `asm = true`"));
+            }
+        };
+        let rule = UnrollRule { isa: &isa.name, unit, max_vectors: isa.max_vectors };
         let unrolls = match &self.unroll {
             None => Unroll::defaults(isa, entry),
             Some(listed) => rule.listed(listed, file)?,
         };
         rule.pinned(unrolls, &self.pin, file)
+    }
+}
+
+/// The lanes of an entry's variants. They decide what its unrolls count, so all have the same.
+fn lanes_of(variants: Option<&[Text]>, dtype: DType) -> Result<Lanes> {
+    let Some([first, others @ ..]) = variants else { return Ok(Lanes::F32) };
+    let lanes = Lanes::of(&first.value, dtype);
+    match others.iter().find(|other| Lanes::of(&other.value, dtype) != lanes) {
+        Some(other) => {
+            Err(Error::at(&other.span, "this variant has other lanes than the entry's first")
+                .hint("give it an entry of its own"))
+        }
+        None => Ok(lanes),
     }
 }
 

@@ -4,13 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use serde::Deserialize;
-use serde::de::IgnoredAny;
 use toml::Spanned;
 
 use super::names::{check_snake_case, is_identifier};
+use super::table::{RawNumber, RawTable, Table};
 use super::variants::Variants;
 use crate::error::{Error, Result};
-use crate::formula::{Formula, Number, parse, parse_number};
+use crate::formula::{Formula, Number, parse};
 use crate::limits;
 use crate::source::{File, Keyed, Origin, Span, Text};
 use crate::spec::primitive;
@@ -32,16 +32,6 @@ struct RawFile {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct RawTable {
-    #[serde(rename = "doc")]
-    _doc: Option<String>,
-    #[serde(rename = "fit")]
-    _fit: Option<IgnoredAny>,
-    values: Vec<Spanned<RawNumber>>,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
 struct RawBlock {
     #[serde(rename = "doc")]
     _doc: Option<String>,
@@ -50,77 +40,6 @@ struct RawBlock {
     #[serde(default)]
     formulas: Keyed<Spanned<String>>,
     default: Option<Spanned<String>>,
-}
-
-/// TOML has no hexadecimal floats, so a number may be a string.
-#[derive(Deserialize)]
-#[serde(untagged, expecting = "expected a number, or a string such as \"0x1.8p23\"")]
-pub enum RawNumber {
-    Integer(i64),
-    Float(f64),
-    Text(String),
-}
-
-impl RawNumber {
-    pub fn read(raw: &Spanned<Self>, file: &Rc<File>) -> Result<Number> {
-        let number = match raw.get_ref() {
-            &Self::Integer(value) => {
-                let is_hex = file.text.get(raw.span()).is_some_and(|text| text.starts_with("0x"));
-                Some(Number { is_hex, ..Number::integer(value as f64) })
-            }
-            &Self::Float(value) => Some(Number::float(value)).filter(|_| !value.is_nan()),
-            Self::Text(text) => parse_number(text.trim()),
-        };
-        number.ok_or_else(|| {
-            Error::at(&file.span(raw.span()), "this is not a number")
-                .hint("numbers look like `3`, `0.5`, `\"0xff\"` or `\"0x1.8p23\"`")
-        })
-    }
-}
-
-pub struct Table {
-    /// Its name in generated code.
-    pub name: String,
-    pub values: Vec<Number>,
-}
-
-impl Table {
-    fn read(name: &Text, raw: &RawTable, file: &Rc<File>) -> Result<Self> {
-        // That keeps it clear of Rust's keywords and of the assembly's own labels.
-        if !name.value.starts_with(|c: char| c.is_ascii_uppercase())
-            || name.value.contains(char::is_lowercase)
-        {
-            return Err(Error::at(&name.span, "a table's name must be in upper case")
-                .hint("write it like `EXP_P5`"));
-        }
-        if raw.values.is_empty() {
-            return Err(Error::at(&name.span, "the table is empty")
-                .hint("`scripts/refit` fills it from its `fit`"));
-        }
-        let entry = |written: &Spanned<RawNumber>| {
-            let number = RawNumber::read(written, file)?;
-            number.to_f32(&file.span(written.span())).map(|_| number)
-        };
-        let prefix = if file.origin == Origin::User { "user_" } else { "" };
-        Ok(Self {
-            name: format!("{prefix}{}", name.value),
-            values: raw.values.iter().map(entry).collect::<Result<_>>()?,
-        })
-    }
-
-    pub fn holds_integers(&self) -> bool {
-        self.values.iter().all(|value| value.integer_bits().is_some())
-    }
-
-    pub fn bits(&self) -> Vec<u32> {
-        let as_floats =
-            || self.values.iter().map(|number| (number.value as f32).to_bits()).collect();
-        self.values
-            .iter()
-            .map(|number| number.integer_bits())
-            .collect::<Option<_>>()
-            .unwrap_or_else(as_floats)
-    }
 }
 
 pub struct Block {

@@ -5,6 +5,7 @@ pub mod bytes;
 pub mod isa;
 pub mod kernel_list;
 pub mod kinds;
+pub mod lanes;
 mod layout;
 pub mod math;
 pub mod names;
@@ -14,6 +15,7 @@ pub mod primitive;
 pub mod rules;
 pub mod selector;
 pub mod signature;
+pub mod table;
 pub mod tuned;
 pub mod variants;
 

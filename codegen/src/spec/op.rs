@@ -8,13 +8,14 @@ use toml::Spanned;
 use super::isa::Isa;
 use super::kernel_list::{KernelList, RawList, distinct, read_variants};
 use super::kinds::{DType, Family, Tier};
+use super::lanes::Lanes;
 use super::math::Block;
 use super::names::{check_rust_name, check_snake_case, rust_path, upper_camel_case};
 use super::params::{self, Param, RawParam};
 use super::rules::{RawRules, Rules};
 use super::selector::{Level, Selector, select};
 use super::signature::{Declared, Form, Role, Shape, Stream, Written};
-use super::variants::Variants;
+use super::variants::{GATED, Variants};
 use crate::error::{Error, Result};
 use crate::formula::{Formula, parse};
 use crate::limits;
@@ -215,7 +216,7 @@ impl Op {
                 let family = Family { dtype, form, tier: Tier::Accurate };
                 families.push(family);
                 let is_f32 = self.streams(family)[..2].iter().all(|end| end.dtype == DType::F32);
-                if is_f32 && self.variants.has_fast_tier() {
+                if (is_f32 || !listed.needs_f32()) && self.variants.has_fast_tier(dtype) {
                     families.push(Family { tier: Tier::Fast, ..family });
                 }
             }
@@ -240,8 +241,18 @@ impl Op {
     }
 
     /// The variants of a family that lists none of its own. Dispatch prefers the first.
-    pub fn default_variants(&self, family: Family, level: impl Into<Level>) -> &[Text] {
-        self.variants.defaults(self.arithmetic_dtype(family), family.tier, level)
+    pub fn default_variants(&self, family: Family, level: impl Into<Level>) -> Vec<&Text> {
+        let (form, level) = (&self.forms[family.form], level.into());
+        let level = if form.reads_pairs() { level.widening() } else { level };
+        let result = form.has(Role::Up).then(|| self.streams(family)[1].dtype);
+        result.and_then(|dtype| self.variants.for_gated(dtype, level)).unwrap_or_else(|| {
+            self.variants.defaults(self.arithmetic_dtype(family), family.tier, level)
+        })
+    }
+
+    /// The lanes that `variant` asks for.
+    pub fn lanes(&self, family: Family, variant: &Text) -> Lanes {
+        Lanes::of(&variant.value, self.arithmetic_dtype(family))
     }
 
     /// The declared bound of the op's own arithmetic in a kernel.
@@ -365,17 +376,37 @@ impl RawOp {
         let read = |(key, list)| {
             let key = file.text(key);
             let selector = Selector::read(&key, isas, &[])?;
-            if !selector.variant.is_empty() {
+            let is_for_gated = selector.variant == GATED
+                && selector.dtype.is_half()
+                && selector.tier == Tier::Accurate;
+            if !selector.variant.is_empty() && !is_for_gated {
                 let word = &selector.variant;
-                let words = isas.iter().map(|isa| isa.name.as_str()).chain(["fast", "unfused"]);
+                let words =
+                    isas.iter().map(|isa| isa.name.as_str()).chain(["fast", GATED, "unfused"]);
                 let error = if words.clone().any(|known| word.split('_').next() == Some(known)) {
                     Error::at(&key.span, format!("`{word}` is out of place in this key"))
                 } else {
                     Error::unknown(&key.span, "selector word", word, words)
                 };
-                return Err(error.hint("a key of `variants` is `<dtype>[_fast][_<isa>][_unfused]`"));
+                return Err(error.hint(
+                    "a key of `variants` is `<dtype>[_fast][_<isa>][_unfused]`, `f16_gated` or `bf16_gated`",
+                ));
             }
-            Ok((selector, read_variants(list, file)?))
+            let variants = read_variants(list, file)?;
+            let misfit = variants.iter().find(|variant| {
+                let lanes = Lanes::of(&variant.value, selector.dtype);
+                !lanes.hold(selector.dtype) || is_for_gated && lanes != Lanes::F32
+            });
+            if let Some(variant) = misfit {
+                return Err(Error::at(
+                    &variant.span,
+                    format!("`{}` cannot use these lanes", key.value),
+                )
+                .hint(
+                    "`native` is for f16 and `i16` for both 16-bit types, and neither is for a gated form",
+                ));
+            }
+            Ok((selector, variants))
         };
         self.variants.iter().map(read).collect()
     }

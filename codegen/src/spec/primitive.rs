@@ -33,6 +33,17 @@ pub struct Primitive {
     pub is_callable: bool,
 }
 
+impl Primitive {
+    /// Whether it is the same in any float format of a lane's width.
+    pub fn works_on_bits(&self) -> bool {
+        const ON_FLOATS: [&str; 9] =
+            ["and", "or", "xor", "andnot", "select", "zero_if", "keep_if", "if_negative", "bits"];
+        ON_FLOATS.contains(&self.name)
+            || self.name == "from_bits"
+            || self.result != F && !self.operands.contains(&F)
+    }
+}
+
 const fn call(name: &'static str, operands: &'static [Type], result: Type) -> Primitive {
     Primitive { name, operands, result, is_callable: true }
 }
@@ -55,8 +66,13 @@ const PRIMITIVES: &[Primitive] = &[
     call("abs", &[F], F),
     call("copysign", &[F, F], F),
     call("sqrt", &[F], F),
+    call("reciprocal", &[F], F),
+    call("min_magnitude", &[F, F], F),
+    call("fraction", &[F], F),
     call("pow2", &[F], F),
+    call("pow2_fine", &[F], F),
     call("scale", &[F, F], F),
+    call("scale_floor", &[F, F], F),
     behind("and", &[F, F], F),
     behind("or", &[F, F], F),
     behind("xor", &[F, F], F),
@@ -98,10 +114,11 @@ const PRIMITIVES: &[Primitive] = &[
 ];
 
 /// Calls whose arguments are not all plain values.
-const SPECIAL_FORMS: [&str; 9] = [
+const SPECIAL_FORMS: [&str; 10] = [
     "sar",
     "lookup",
     "poly",
+    "piecewise",
     "if_fused",
     "shortcut",
     "row_sum",

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::math::RawNumber;
+use super::table::RawNumber;
 use crate::error::{Error, Result};
 use crate::formula::{Formula, parse};
 use crate::source::{File, Text};

@@ -1,7 +1,9 @@
 //! The keys of `variants` and `max_ulp`: `<dtype>[_fast][_<isa>][_<variant>][_unfused]`.
 
+use super::backend::Backend;
 use super::isa::Isa;
 use super::kinds::{DType, Tier};
+use super::lanes::Lanes;
 use super::names::check_snake_case;
 use crate::error::{Error, Result};
 use crate::source::Text;
@@ -11,17 +13,39 @@ use crate::source::Text;
 pub struct Level {
     pub isa: Option<usize>,
     pub has_fma: bool,
+    has_i16: bool,
+    has_f16: bool,
+}
+
+impl Level {
+    pub fn has(self, lanes: Lanes) -> bool {
+        match lanes {
+            Lanes::F32 => true,
+            Lanes::I16 => self.has_i16,
+            Lanes::F16 => self.has_f16,
+        }
+    }
+
+    /// The same level, for a kernel that cannot use 16-bit lanes.
+    pub fn widening(self) -> Self {
+        Self { has_i16: false, has_f16: false, ..self }
+    }
 }
 
 impl From<bool> for Level {
     fn from(has_fma: bool) -> Self {
-        Self { isa: None, has_fma }
+        Self { isa: None, has_fma, has_i16: false, has_f16: false }
     }
 }
 
 impl From<&Isa> for Level {
     fn from(isa: &Isa) -> Self {
-        Self { isa: Some(isa.level), has_fma: isa.has_fma }
+        Self {
+            isa: Some(isa.level),
+            has_fma: isa.has_fma,
+            has_i16: !isa.lanes16.is_empty(),
+            has_f16: isa.backends.iter().chain(&isa.lanes16).any(Backend::computes_in_f16),
+        }
     }
 }
 
@@ -36,7 +60,7 @@ pub struct Selector {
 
 impl Selector {
     pub fn of(dtype: DType, tier: Tier, variant: &str, level: impl Into<Level>) -> Self {
-        let Level { isa, has_fma } = level.into();
+        let Level { isa, has_fma, .. } = level.into();
         Self { dtype, tier, isa, variant: variant.to_owned(), unfused: !has_fma }
     }
 
@@ -52,10 +76,6 @@ impl Selector {
             Some((&"fast", rest)) => (Tier::Fast, rest),
             _ => (Tier::Accurate, &words[..]),
         };
-        if tier == Tier::Fast && dtype != DType::F32 {
-            return Err(Error::at(&key.span, "only f32 has a fast tier")
-                .hint("16-bit types have one bound, below 1 ULP"));
-        }
         let starts_variant =
             |word: &str| variants.iter().any(|own| own.value.split('_').next() == Some(word));
         let isa_word = variant.first().copied().filter(|word| !starts_variant(word));
@@ -82,9 +102,15 @@ impl Selector {
 }
 
 /// The entry whose key covers `wanted` most closely.
-pub fn select<'a, T>(entries: &'a [(Selector, T)], wanted: &Selector) -> Option<&'a T> {
+pub fn closest<'a, T>(
+    entries: &'a [(Selector, T)],
+    wanted: &Selector,
+) -> Option<&'a (Selector, T)> {
     let covering = entries.iter().filter(|(key, _)| key.covers(wanted));
-    covering
-        .max_by_key(|(key, _)| (key.isa, key.variant.len(), key.unfused))
-        .map(|(_, value)| value)
+    covering.max_by_key(|(key, _)| (key.isa, key.variant.len(), key.unfused))
+}
+
+/// That entry's value.
+pub fn select<'a, T>(entries: &'a [(Selector, T)], wanted: &Selector) -> Option<&'a T> {
+    closest(entries, wanted).map(|(_, value)| value)
 }

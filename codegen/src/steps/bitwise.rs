@@ -89,7 +89,9 @@ pub fn mark_of_call(name: &str, operands: &[Operand]) -> fn(Id) -> Value {
 
 fn is_sign(value: &Value) -> bool {
     match value {
-        Value::Number(number) if number.is_integer => number.integer_bits() == Some(0x8000_0000),
+        Value::Number(number) if number.is_integer => {
+            matches!(number.integer_bits(), Some(0x8000_0000 | 0x8000))
+        }
         Value::Number(number) => is_pattern(*number),
         other => matches!(other, Value::Sign(_)),
     }

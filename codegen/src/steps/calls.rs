@@ -1,5 +1,7 @@
 //! Calls: blocks, primitives and special forms.
 
+use std::rc::Rc;
+
 use super::bitwise::mark_of_call;
 use super::inline::{Extra, Inliner, Operand, Scope, Value, wrong_count};
 use crate::error::{Error, Result};
@@ -8,6 +10,7 @@ use crate::source::{Origin, Span, Text};
 use crate::spec::kinds::Fold;
 use crate::spec::math::{Block, Item};
 use crate::spec::primitive::{self, Type};
+use crate::spec::table::LOOKUP_SIZES;
 
 impl<'a> Inliner<'a> {
     pub fn call(
@@ -73,6 +76,8 @@ impl<'a> Inliner<'a> {
             (name @ ("sar" | "lookup" | "poly"), _) => {
                 Err(wrong_count(name, 2, operands.len(), span))
             }
+            ("piecewise", [table, index, at]) => self.piecewise(table, index, at, span),
+            ("piecewise", _) => Err(wrong_count("piecewise", 3, operands.len(), span)),
             ("row_sum", [value]) => self.fold(Fold::Sum, value),
             ("row_max_of_numbers", [value]) => self.fold(Fold::Max, value),
             (name @ ("row_sum" | "row_max_of_numbers"), _) => {
@@ -138,7 +143,7 @@ impl<'a> Inliner<'a> {
     fn lookup(&mut self, table: &Operand, index: &Operand, span: &Span) -> Result<Value> {
         let entries = table.table()?;
         let size = entries.values.len();
-        if ![4, 8, 16, 32].contains(&size) {
+        if !LOOKUP_SIZES.contains(&size) {
             return Err(Error::at(
                 &table.span,
                 format!("`lookup` cannot read a table of {size} entries"),
@@ -167,6 +172,28 @@ impl<'a> Inliner<'a> {
         } else {
             Ok(value)
         }
+    }
+
+    /// Horner's rule, with each coefficient looked up for the lane's own piece.
+    fn piecewise(
+        &mut self,
+        table: &Operand,
+        index: &Operand,
+        at: &Operand,
+        span: &Span,
+    ) -> Result<Value> {
+        let operand = |value| Operand { value, span: table.span.clone() };
+        let columns = if let Value::Table(table) = &table.value { &table.columns[..] } else { &[] };
+        let Some((highest, lower)) = columns.split_last() else {
+            return Err(Error::at(&table.span, "type error: expected a table of `pieces`")
+                .hint("it has a row of coefficients for each piece"));
+        };
+        let column = |column| operand(Value::Table(Rc::clone(column)));
+        let highest = self.lookup(&column(highest), index, span)?;
+        lower.iter().rev().try_fold(highest, |sum, next| {
+            let next = self.lookup(&column(next), index, span)?;
+            self.apply("fma", &[operand(sum), at.clone(), operand(next)], span)
+        })
     }
 
     fn poly(&mut self, table: &Operand, at: &Operand, span: &Span) -> Result<Value> {

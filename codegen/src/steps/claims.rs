@@ -112,7 +112,10 @@ impl<'a> Claims<'a> {
             for name in names {
                 match callee(setting.library, Some(block), name) {
                     Some(called) => waiting.push((found.party_of(called, party, block), called)),
-                    None => found.reads_a_table |= name.value == "lookup",
+                    None => {
+                        found.reads_a_table |=
+                            ["lookup", "piecewise"].contains(&name.value.as_str())
+                    }
                 }
             }
         }

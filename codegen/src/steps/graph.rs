@@ -5,8 +5,8 @@ use std::rc::Rc;
 
 use crate::spec::backend::Syntax;
 use crate::spec::kinds::Fold;
-use crate::spec::math::Table;
 use crate::spec::primitive::Type;
+use crate::spec::table::Table;
 
 /// The position of a step.
 pub type Id = usize;
@@ -37,7 +37,7 @@ pub enum Kind {
     RowInput(usize),
     /// A parameter or, after the last that there can be, the length of a row.
     Param(usize),
-    /// The bits of an `f32` or an `i32`.
+    /// The bits of a lane.
     Constant(u32),
     /// The same bits as another type, which costs no instruction.
     Cast(Id),

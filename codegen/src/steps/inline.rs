@@ -13,9 +13,12 @@ use crate::limits;
 use crate::source::{Span, Text};
 use crate::spec::backend::{Backend, Primitive};
 use crate::spec::isa::Isa;
-use crate::spec::math::{Block, Item, Library, Table};
+use crate::spec::kinds::DType;
+use crate::spec::lanes::Lanes;
+use crate::spec::math::{Block, Item, Library};
 use crate::spec::primitive;
 use crate::spec::primitive::Type;
+use crate::spec::table::Table;
 
 #[derive(Clone)]
 pub enum Value {
@@ -66,6 +69,8 @@ pub struct Inliner<'a> {
     pub backend: &'a Backend,
     pub variant: Variant<'a>,
     pub steps: Steps,
+    /// The type of a float in a lane.
+    pub lane_type: DType,
     /// While shortcuts are being taken, their masks.
     pub guards: Option<Vec<Operand>>,
     /// The conditions of `row_if` whose outcomes this run takes, and the first that it met besides.
@@ -94,6 +99,7 @@ impl<'a> Inliner<'a> {
             backend,
             variant,
             steps,
+            lane_type: DType::F32,
             guards: None,
             decided: Vec::new(),
             undecided: None,
@@ -257,10 +263,10 @@ impl<'a> Inliner<'a> {
                 self.steps[id].ty.to_string()
             }
             (Value::Number(number), Type::Float) => {
-                let rounded = number.to_f32(&operand.span)?;
-                return Ok(self.push(Kind::Constant(rounded.to_bits()), wanted));
+                let bits = self.float_bits(*number, &operand.span)?;
+                return Ok(self.push(Kind::Constant(bits), wanted));
             }
-            (Value::Number(number), Type::Int) => match number.integer_bits() {
+            (Value::Number(number), Type::Int) => match self.integer_bits(*number) {
                 Some(bits) => return Ok(self.push(Kind::Constant(bits), wanted)),
                 None => format!("the number {:?}", number.value),
             },
@@ -278,7 +284,7 @@ impl<'a> Inliner<'a> {
                 "`to_float(i)` converts an integer, `from_bits(i)` keeps its bits, and `lookup` reads a table"
             }
             (Type::Int, _) => {
-                "`bits(a)` gives the bits of a float; a literal must be whole and fit in 32 bits"
+                "`bits(a)` gives the bits of a float; a literal must be whole and fit in a lane"
             }
         };
         Err(Error::at(&operand.span, format!("type error: expected {wanted}, found {found}"))
@@ -330,6 +336,13 @@ impl<'a> Inliner<'a> {
         let typed =
             operands.iter().zip(primitive.operands).map(|(operand, &ty)| self.typed(operand, ty));
         let mut ids = typed.collect::<Result<Vec<Id>>>()?;
+        if let Some(bits) = self.folded(name, &ids) {
+            return Ok(Value::Step(self.push(Kind::Constant(bits), primitive.result)));
+        }
+        if self.variant.lanes() == Lanes::I16 && !primitive.works_on_bits() {
+            return Err(Error::at(span, format!("an `i16` variant cannot use `{name}`"))
+                .hint("it has only integer and bit operations, on `bits(x)`"));
+        }
         match name {
             "bits" | "from_bits" => return Ok(Value::Step(self.cast(ids[0], primitive.result))),
             // Only the second operand's NaN is kept on every ISA.
@@ -338,20 +351,22 @@ impl<'a> Inliner<'a> {
             }
             _ => {}
         }
-        let definition = match self.backend.primitives.get(name) {
-            Some(Primitive::Native(syntax)) => {
-                let apply = Apply {
-                    primitive: primitive.name,
-                    syntax: Rc::clone(syntax),
-                    operands: ids,
-                    count: extra.count,
-                    table: extra.table,
-                };
-                return Ok(Value::Step(self.push(Kind::Apply(apply), primitive.result)));
-            }
-            Some(Primitive::Defined(formula)) => Some(&**formula),
-            None => self.library.fallbacks.get(name).map(Rc::as_ref),
-        };
+        let own = self.backend.primitives.get(name);
+        let definition =
+            match own.filter(|_| name != "reciprocal" || self.variant.admits_estimates()) {
+                Some(Primitive::Native(syntax)) => {
+                    let apply = Apply {
+                        primitive: primitive.name,
+                        syntax: Rc::clone(syntax),
+                        operands: ids,
+                        count: extra.count,
+                        table: extra.table,
+                    };
+                    return Ok(Value::Step(self.push(Kind::Apply(apply), primitive.result)));
+                }
+                Some(Primitive::Defined(formula)) => Some(&**formula),
+                None => self.library.fallbacks.get(name).map(Rc::as_ref),
+            };
         let is_circular = self.fallbacks.iter().any(|(outer, _)| *outer == name);
         let definition =
             definition.filter(|_| !is_circular).ok_or_else(|| self.lacks(name, span))?;
@@ -360,8 +375,11 @@ impl<'a> Inliner<'a> {
         let results = self.formula(
             definition,
             ["a", "b", "c"].into_iter().zip(ids.into_iter().map(Value::Pattern)).collect(),
-        )?;
+        );
         self.fallbacks.pop();
+        // Some definitions are for 32 bits alone.
+        let results = results
+            .map_err(|error| if self.backend.is_16_bit { self.lacks(name, span) } else { error })?;
         self.typed(&only(results, span)?, primitive.result).map(Value::Step)
     }
 
@@ -390,7 +408,11 @@ impl<'a> Inliner<'a> {
 impl Operand {
     pub fn table(&self) -> Result<Rc<Table>> {
         match &self.value {
-            Value::Table(table) => Ok(Rc::clone(table)),
+            Value::Table(table) if table.columns.is_empty() => Ok(Rc::clone(table)),
+            Value::Table(_) => {
+                Err(Error::at(&self.span, "type error: expected a table of `values`")
+                    .hint("`piecewise(TABLE, i, t)` reads a table of `pieces`"))
+            }
             _ => Err(Error::at(&self.span, "type error: expected a table")
                 .hint("tables are defined in `math/`, under `[tables]`")),
         }

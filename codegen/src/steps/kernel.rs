@@ -12,14 +12,17 @@ use crate::source::Text;
 use crate::spec::backend::{Backend, Part};
 use crate::spec::isa::Isa;
 use crate::spec::kinds::{DType, Family, Fold};
-use crate::spec::math::{Library, Table};
+use crate::spec::math::Library;
 use crate::spec::op::Op;
 use crate::spec::primitive::Type;
 use crate::spec::signature::{Role, Shape, Stream, Written};
+use crate::spec::table::Table;
 
 pub struct Program {
     pub streams: Vec<Stream>,
     pub steps: Steps,
+    /// The type of a float in a lane, and so of the bits of constants.
+    pub lane_type: DType,
     pub stages: Vec<Stage>,
     /// Only an element-wise op has one.
     pub shortcut: Option<Shortcut>,
@@ -84,7 +87,8 @@ impl Program {
 
     /// Whether both are the same instructions.
     pub fn is_same_as(&self, other: &Self) -> bool {
-        (&self.stages, self.shortcut) == (&other.stages, other.shortcut)
+        (&self.stages, self.shortcut, self.lane_type)
+            == (&other.stages, other.shortcut, other.lane_type)
             && self
                 .steps
                 .iter()
@@ -114,6 +118,7 @@ impl<'a> Recipe<'a> {
     pub fn conversion(&self, dtype: DType) -> Conversion {
         let (form, streams) = (&self.op.forms[self.family.form], self.op.streams(self.family));
         let (widen, narrow) = match dtype {
+            _ if self.backend.is_16_bit => return Conversion { widen: None, narrow: None },
             DType::F16 if !self.backend.memory.contains_key(&dtype) => {
                 (Some("widen_f16"), "narrow_f16")
             }
@@ -152,6 +157,9 @@ impl<'a> Recipe<'a> {
     pub fn program(&self) -> Result<Program> {
         let mut inliner = Inliner::new(self.library, self.isa, self.backend, self.variant);
         inliner.variant.serve(self.op, self.family);
+        if self.backend.is_16_bit {
+            inliner.lane_type = self.family.dtype;
+        }
         inliner.guards = Some(Vec::new());
         let cheap = self.results(&mut inliner)?;
         let guards = inliner.guards.take().unwrap_or_default();
@@ -175,6 +183,7 @@ impl<'a> Recipe<'a> {
         }
         let program = Program {
             streams: self.op.streams(self.family),
+            lane_type: inliner.lane_type,
             steps: inliner.steps,
             stages,
             shortcut,

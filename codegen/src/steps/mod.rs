@@ -3,6 +3,7 @@
 mod bitwise;
 mod calls;
 mod claims;
+mod constants;
 mod domain;
 mod fold;
 mod graph;

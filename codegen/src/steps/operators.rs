@@ -75,7 +75,7 @@ impl Inliner<'_> {
         count: &Operand,
         span: &Span,
     ) -> Result<Value> {
-        match count.constant_below(32)? {
+        match count.constant_below(self.lane_bits())? {
             // Some ISAs cannot encode a shift by zero.
             0 => self.typed(&value, Type::Int).map(Value::Step),
             count => self.apply_with(

@@ -6,6 +6,7 @@ use crate::error::{Error, Result};
 use crate::formula::Formula;
 use crate::source::{Span, Text};
 use crate::spec::kinds::{DType, Family, Tier};
+use crate::spec::lanes::Lanes;
 use crate::spec::math::{Block, Library};
 use crate::spec::op::Op;
 use crate::spec::selector::Level;
@@ -35,7 +36,7 @@ impl<'a> Variant<'a> {
     pub fn new(library: &'a Library, name: &'a Text, level: Level) -> Self {
         let setting =
             Setting { library, dtype: DType::F32, tier: Tier::Accurate, has_fma: level.has_fma };
-        Self { name, level, setting, dtype: DType::F32, frames: Vec::new() }
+        Self { name, level: level.widening(), setting, dtype: DType::F32, frames: Vec::new() }
     }
 
     /// Says which kernel the variant is for.
@@ -67,9 +68,12 @@ impl<'a> Variant<'a> {
                 // arithmetic: with one, `1 + tanh(x)` would never reach 0.
                 let dtype =
                     if gives_result && self.allows(variants) { self.dtype } else { DType::F32 };
-                let tier =
-                    if variants.has_fast_tier_on(self.level) { tier } else { Tier::Accurate };
-                self.frame(op, &variants.defaults(dtype, tier, self.level)[0], gives_result)
+                let tier = if variants.has_fast_tier_on(dtype, self.level) {
+                    tier
+                } else {
+                    Tier::Accurate
+                };
+                self.frame(op, variants.defaults(dtype, tier, self.level)[0], gives_result)
             }
             (Some(caller), Some(words)) => Frame {
                 listed: caller.listed,
@@ -109,6 +113,15 @@ impl<'a> Variant<'a> {
         })
     }
 
+    /// An estimate's bits differ between CPUs, and its error is far above an f32's bound.
+    pub fn admits_estimates(&self) -> bool {
+        self.setting.tier == Tier::Fast && self.dtype == DType::F16
+    }
+
+    pub fn lanes(&self) -> Lanes {
+        Lanes::of(&self.name.value, self.dtype)
+    }
+
     /// How the kernel's name says that tables are read.
     pub fn table_read(&self) -> Option<&'static str> {
         let words = words_of(&self.name.value);
@@ -118,8 +131,9 @@ impl<'a> Variant<'a> {
     /// Refuses a name that claims a method which the formula does not have.
     pub fn check_all_taken(&self) -> Result<()> {
         let Some(Frame { listed, claims, .. }) = self.frames.first() else { return Ok(()) };
-        match claims.unknown_words().first() {
-            Some(&at) => Err(listed.unknown_word(claims.words[at])),
+        let names_lanes = |&at: &usize| at == 0 && self.lanes() != Lanes::F32;
+        match claims.unknown_words().into_iter().find(|at| !names_lanes(at)) {
+            Some(at) => Err(listed.unknown_word(claims.words[at])),
             None => Ok(()),
         }
     }

@@ -43,7 +43,7 @@ fn the_examples_of_its_manual() {
 }
 
 #[test]
-fn its_tuned_toml_loses_only_the_picks_of_softmaxs_passes() {
+fn its_tuned_toml_loses_only_the_picks_of_methods_that_are_gone() {
     let (checkout, tuned) = (Checkout::with(&[]), &read_tree(&fixture(""))["tuned.toml"]);
     for (path, text) in read_tree(&real_root().join("kernel-specs")) {
         checkout.write(&format!("kernel-specs/{path}"), text);
@@ -53,8 +53,14 @@ fn its_tuned_toml_loses_only_the_picks_of_softmaxs_passes() {
     let (_, tables) = output.files().find(|&(path, _)| path == "tables.rs").unwrap();
 
     let keys = tuned.lines().filter_map(|line| line.split(' ').next());
-    let (gone, kept): (Vec<_>, Vec<_>) =
-        keys.filter(|key| key.contains("_x")).partition(|pick| pick.contains("_softmax_"));
+    let is_gone = |pick: &&str| {
+        let is_16_bit_product =
+            !pick.starts_with("f32") && pick.contains("_gated_") && pick.contains("_rr2_");
+        is_16_bit_product
+            || pick.contains("_softmax_")
+            || pick.contains("rat4x5") && !pick.contains("_split_")
+    };
+    let (gone, kept): (Vec<_>, Vec<_>) = keys.filter(|key| key.contains("_x")).partition(is_gone);
     assert!(kept.len() > 400, "found only {} picks", kept.len());
     for pick in kept {
         assert!(tables.contains(&format!("::{},", pick.to_uppercase())), "{pick} is not picked");

@@ -63,12 +63,33 @@ fn a_row_op_may_differ_between_isas_in_the_accurate_tier() {
     );
 }
 
+#[test]
+fn a_level_with_no_types_has_the_kernels_that_a_key_gives_it() {
+    let files =
+        files("variants = { f32_fast = ['p'], f32_fast_avx512skx = ['q'] }\nmax_ulp.f32_fast = 3");
+    assert!(picks(&files, "f32_demo_fast").contains(&"f32_demo_fast_avx512skx_q_x64".to_owned()));
+    assert_eq!(files["tests.rs"].matches("_avx512skx_").count(), 1);
+}
+
+#[test]
+fn a_16_bit_product_may_have_its_own_method() {
+    let files = files(
+        "dtypes = ['f32', 'f16']\nforms = ['gated', 'bias', 'f32_gated_to_f16']\nmax_ulp.f16 = 1\n\
+         variants = { f32 = ['p'], f16_gated = ['q'] }",
+    );
+    let families =
+        ["f32_demo_gated", "f16_demo", "f16_demo_bias", "f16_demo_gated", "f32_demo_gated_to_f16"];
+    let takes_q =
+        families.map(|family| picks(&files, family).iter().all(|pick| pick.contains("_q_")));
+    assert_eq!(takes_q, [false, false, false, true, true]);
+}
+
 faulty_ops! {
     accurate_method_of_one_isa: spec("variants.f32_avx2 = [«'q'»]") => "same bits on every ISA", "`_fast`";
     unknown_isa_in_variants: spec("variants.«f32_fast_avx3» = ['q']") => "selector word `avx3`", "`avx";
     unknown_isa_in_a_bound: op_with("max_ulp.«f32_avx3» = 1") => "`avx3`", "avx";
     isa_before_the_tier: spec("variants.«f32_avx2_fast» = ['q']") => "`fast` is out of place", "_fast][_<isa>";
-    fast_16_bit_type: spec("variants.«f16_fast» = ['q']") => "only f32", "one bound";
+    gated_key_of_f32: spec("variants.«f32_gated» = ['q']") => "`gated` is out of place", "`f16_gated`";
     fast_tier_without_a_bound: op_with("variants.f32_fast = ['']")
         .replace("max_ulp.f32 = 1", "max_ulp = «{ f32 = 1, f32_fast_avx2 = 2 }»")
         => "no bound for `f32_fast`", "add `f32_fast";

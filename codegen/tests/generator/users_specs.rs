@@ -50,7 +50,7 @@ fn a_users_name_hides_ours_from_their_formulas_alone() {
 #[test]
 fn within_a_users_definition_its_name_means_ours() {
     assert_means("demo", "demo(x) * 2", "", "(x - 5) * 2");
-    assert_means("abs", "abs(x)", "", "x & 0x7fffffff");
+    assert_means("abs", "abs(x)", "", "x & (from_bits(-1) ^ -0.0)");
 }
 
 #[test]

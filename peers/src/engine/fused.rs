@@ -1,12 +1,15 @@
 //! Fused forms, against their parts called in turn.
 
 use actkern::{Activation, Gelu, Mish, RmsNorm, Silu, Swish};
+use actkern_harness::floats::Float;
 use anyhow::Result;
+use half::{bf16, f16};
 
 use super::exact::{self, EPSILON};
-use super::side::{FITS, Output, WRONG, input, unchecked};
+use super::side::{FITS, Output, Side, WRONG, input, unchecked};
 use super::{Job, Race, Row};
 use crate::CACHED;
+use crate::case::Value;
 use crate::compare::judge;
 
 const PARTS: &str = "its parts";
@@ -18,6 +21,10 @@ pub fn jobs() -> Vec<Job> {
         Job::new("gated swish, beta 1.702", move |race| gated(race, Swish { beta: 1.702 }, swish)),
         Job::new("gated silu", |race| gated(race, Silu, exact::op("silu"))),
         Job::new("gated mish", |race| gated(race, Mish, exact::op("mish"))),
+        Job::new("f16 gated silu", |race| narrow::<f16>(race, Silu, exact::op("silu"))),
+        Job::new("bf16 gated silu", |race| narrow::<bf16>(race, Silu, exact::op("silu"))),
+        Job::new("f16 gated gelu", |race| narrow::<f16>(race, Gelu, exact::op("gelu"))),
+        Job::new("bf16 gated gelu", |race| narrow::<bf16>(race, Gelu, exact::op("gelu"))),
         Job::new("biased gelu, rows of 1024", biased),
         Job::new("add and rms_norm, rows of 1024", add_and_norm),
     ]
@@ -31,6 +38,26 @@ fn gated(race: &Race, op: impl Activation, f: impl Fn(f64) -> f64) -> Result<Vec
         wide(|| y.iter_mut().zip(&*up).for_each(|(y, up)| *y *= up));
     });
     race.run(y.side(&exact, |y| op.gated(&gate, &up, y)), [(PARTS, parts)])
+}
+
+/// A gated call in a 16-bit type, against the same in f32.
+fn narrow<T: Value + Float>(
+    race: &Race,
+    op: impl Activation,
+    f: impl Fn(f64) -> f64,
+) -> Result<Vec<Row>> {
+    fn side<'a, T: Value + Float>(
+        op: impl Activation + 'a,
+        f: impl Fn(f64) -> f64,
+        y: &'a Output<T>,
+    ) -> Side<'a> {
+        let (gate, up) = (input::<T>(CACHED, 1), input::<T>(CACHED, 2));
+        let exact: Vec<f64> =
+            gate.iter().zip(&*up).map(|(gate, up)| f(gate.to_double()) * up.to_double()).collect();
+        y.side(&exact, move |y| op.gated(&gate, &up, y))
+    }
+    let (y, wide) = (Output::<T>::new(CACHED), Output::<f32>::new(CACHED));
+    race.run(side(op, &f, &y), [("the same in f32", side(op, &f, &wide))])
 }
 
 fn biased(race: &Race) -> Result<Vec<Row>> {

@@ -1,6 +1,6 @@
-//! The norms, against oneDNN.
+//! The norms and softmax, against oneDNN.
 
-use actkern::{GroupNorm, LayerNorm, RmsNorm, Silu};
+use actkern::{GroupNorm, LayerNorm, RmsNorm, Silu, Softmax};
 use actkern_harness::aligned::Aligned;
 use actkern_harness::floats::Float;
 use anyhow::Result;
@@ -9,8 +9,8 @@ use half::bf16;
 use super::exact::{self, EPSILON};
 use super::side::{ABSENT, FITS, Output, Side, input};
 use super::{Job, Race, Row};
-use crate::case::Value;
-use crate::peer::onednn::{Kind, Norm, Primitive};
+use crate::case::{Value, exact_softmax};
+use crate::peer::onednn::{Function, Kind, Norm, Primitive};
 
 /// Input and output together fit in a second-level cache.
 const LEN: usize = 32_768;
@@ -25,6 +25,16 @@ pub fn jobs() -> Vec<Job> {
         }
     }
     jobs.push(Job::new("group_norm and silu, 320 x 32 x 32", groups));
+    for (name, function) in [("softmax", Function::Softmax), ("log_softmax", Function::LogSoftmax)]
+    {
+        for (dtype, run) in
+            [("f32", softmax::<f32> as fn(&Race, _, _) -> _), ("bf16", softmax::<bf16>)]
+        {
+            jobs.extend([128, 1024, 4096, 65_536].map(|cols| {
+                Job::new(format!("{dtype} {name}, rows of {cols}"), move |r| run(r, function, cols))
+            }));
+        }
+    }
     jobs
 }
 
@@ -39,11 +49,24 @@ fn rows<T: Value + Float>(race: &Race, kind: Kind, cols: usize) -> Result<Vec<Ro
         None => y.side(&exact, |y| RmsNorm::new(&weight, EPSILON).apply(&x, y).expect(FITS)),
     };
     let axes = &[(LEN / cols, cols), (cols, 1)];
-    let norm = Norm { kind, axes, x: &x, weight: &weight, bias, epsilon: EPSILON };
-    let primitive = race.libraries.onednn()?.primitive(&norm)?;
+    let norm = Norm { kind, axes, weight: &weight, bias, epsilon: EPSILON };
+    let primitive = race.libraries.onednn()?.norm(&norm)?;
     let is_in_mean = primitive.as_ref().is_some_and(|primitive| !primitive.is_reference());
-    let rows = race.run(ours, [rival("oneDNN", primitive, &y, &exact)])?;
+    let rows = race.run(ours, [rival("oneDNN", primitive, &x, &y, &exact)])?;
     Ok(rows.into_iter().map(|row| Row { is_in_mean, ..row }).collect())
+}
+
+fn softmax<T: Value + Float>(race: &Race, function: Function, cols: usize) -> Result<Vec<Row>> {
+    let (len, is_log) = (cols.max(LEN), matches!(function, Function::LogSoftmax));
+    let (x, y) = (input::<T>(len, 1), Output::new(len));
+    let shares = x.chunks(cols).flat_map(exact_softmax);
+    let exact: Vec<f64> = shares.map(|share| if is_log { share.ln() } else { share }).collect();
+    let ours = if is_log { Softmax::new().log() } else { Softmax::new() };
+    let primitive = race.libraries.onednn()?.function(function, len / cols, cols)?;
+    race.run(
+        y.side(&exact, |y| ours.apply(&x, y, cols).expect(FITS)),
+        [rival("oneDNN", primitive, &x, &y, &exact)],
+    )
 }
 
 fn groups(race: &Race) -> Result<Vec<Row>> {
@@ -70,8 +93,8 @@ fn groups(race: &Race) -> Result<Vec<Row>> {
     let theirs = |name, x, exact: &[f64], [channel, row, col]: [usize; 3]| -> Result<_> {
         let axes = &[(1, LEN), (CHANNELS, channel), (SIDE, row), (SIDE, col)];
         let kind = Kind::GroupsWithSilu(GROUPS);
-        let norm = Norm { kind, axes, x, weight: &weight, bias: Some(&bias), epsilon: EPSILON };
-        Ok(rival(name, race.libraries.onednn()?.primitive(&norm)?, &y, exact))
+        let norm = Norm { kind, axes, weight: &weight, bias: Some(&bias), epsilon: EPSILON };
+        Ok(rival(name, race.libraries.onednn()?.norm(&norm)?, x, &y, exact))
     };
     let rivals = [
         theirs("oneDNN", &x, &exact, [PLANE, SIDE, 1])?,
@@ -84,9 +107,10 @@ fn groups(race: &Race) -> Result<Vec<Row>> {
 fn rival<'a, T: Value>(
     name: &str,
     primitive: Option<Primitive<'a, T>>,
+    x: &'a [T],
     y: &'a Output<T>,
     exact: &[f64],
 ) -> (String, Side<'a>) {
     let Some(mut primitive) = primitive else { return (name.to_owned(), Err(ABSENT)) };
-    (format!("{name} `{}`", primitive.name), y.side(exact, move |y| primitive.run(y)))
+    (format!("{name} `{}`", primitive.name), y.side(exact, move |y| primitive.run(x, y)))
 }

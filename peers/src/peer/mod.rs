@@ -5,7 +5,7 @@ pub mod onednn;
 pub mod ours;
 mod rten;
 mod tract;
-mod xnnpack;
+pub mod xnnpack;
 
 use std::path::Path;
 
@@ -14,7 +14,7 @@ use actkern_harness::form::Form;
 use actkern_harness::plain::PlainLoop;
 use anyhow::{Context, Result};
 use clap::ValueEnum;
-use half::f16;
+use half::{bf16, f16};
 
 use crate::case::{self, Case};
 use crate::contender::Contender;
@@ -26,6 +26,7 @@ pub enum Peer {
     #[value(skip)]
     ActkernFast,
     Xnnpack,
+    Onednn,
     Rten,
     Tract,
     Libmvec,
@@ -34,10 +35,11 @@ pub enum Peer {
 }
 
 impl Peer {
-    pub const NAMED: [(Self, &str); 8] = [
+    pub const NAMED: [(Self, &str); 9] = [
         (Self::Actkern, "actkern"),
         (Self::ActkernFast, "actkern fast"),
         (Self::Xnnpack, "XNNPACK"),
+        (Self::Onednn, "oneDNN"),
         (Self::Rten, "rten-vecmath"),
         (Self::Tract, "tract-linalg"),
         (Self::Libmvec, "libmvec"),
@@ -71,7 +73,7 @@ impl Libraries {
 
     pub fn onednn(&self) -> Result<&onednn::Onednn> {
         self.onednn.as_ref().context(
-            "the norms are timed against oneDNN, which takes micromamba to install; \
+            "the engine's cases are timed against oneDNN, which takes micromamba to install; \
              put that on PATH, or pass `--only peers,cliffs`",
         )
     }
@@ -79,6 +81,7 @@ impl Libraries {
     pub fn for_f32(&self, case: Case, len: usize) -> Result<Lineup<f32>> {
         let others = [
             (Peer::Xnnpack, self.xnnpack.contender(case, len)?),
+            (Peer::Onednn, self.of_onednn(case, len)?),
             (Peer::Rten, rten::contender(case, len)),
             (Peer::Tract, tract::for_f32(case, len)),
             (Peer::Libmvec, self.libmvec.contender(case)),
@@ -94,6 +97,23 @@ impl Libraries {
             (Peer::Plain, Some(plain(case, len))),
         ];
         Ok(lineup(ours::lineup(case, len), others))
+    }
+
+    pub fn for_bf16(&self, case: Case, len: usize) -> Result<Lineup<bf16>> {
+        let others =
+            [(Peer::Onednn, self.of_onednn(case, len)?), (Peer::Plain, Some(plain(case, len)))];
+        Ok(lineup(ours::lineup(case, len), others))
+    }
+
+    /// Its reference implementations are left out, as no engine would use them.
+    fn of_onednn<T: Float>(&self, case: Case, len: usize) -> Result<Option<Contender<T>>> {
+        let (Some(onednn), Some(function)) = (&self.onednn, onednn::Function::of(case)) else {
+            return Ok(None);
+        };
+        let cols = if case.op == "softmax" { case::row_len(len) } else { len };
+        let primitive =
+            onednn.function(function, len / cols, cols)?.filter(|own| !own.is_reference());
+        Ok(primitive.map(|mut primitive| Contender::copying(move |x, y| primitive.run(x, y))))
     }
 
     pub fn for_u8(&self, case: Case, len: usize) -> Result<Lineup<u8>> {

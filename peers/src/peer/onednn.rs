@@ -1,4 +1,4 @@
-//! oneDNN's normalisations, through its C API. The constants are those of its 3.13 headers.
+//! oneDNN's primitives, through its C API. The constants are those of its 3.13 headers.
 
 use std::ffi::{CStr, c_char, c_int, c_uint, c_void};
 use std::marker::PhantomData;
@@ -8,6 +8,8 @@ use std::ptr::{null, null_mut};
 use actkern::{DType, Element};
 use anyhow::{Context, Result, bail, ensure};
 use libloading::Library;
+
+use crate::case::Case;
 
 type Handle = *mut c_void;
 type Status = c_int;
@@ -21,6 +23,7 @@ const CPU: c_int = 1;
 const IN_ORDER: c_uint = 1;
 const FORWARD_INFERENCE: c_int = 96;
 const SWISH: c_int = 44;
+const SOFTMAX: c_int = 0x30000;
 const IMPLEMENTATION_NAME: c_int = 8;
 const USE_SCALE: c_uint = 0x2;
 const USE_SHIFT: c_uint = 0x4;
@@ -44,12 +47,48 @@ pub enum Kind {
     GroupsWithSilu(usize),
 }
 
+/// An algorithm of one input: element-wise with its two parameters, or over rows.
+#[derive(Clone, Copy)]
+pub enum Function {
+    Eltwise(c_int, f32, f32),
+    Softmax,
+    LogSoftmax,
+}
+
+impl Function {
+    pub fn of(case: Case) -> Option<Self> {
+        let [first, second, ..] = case.info().map(|op| op.example).unwrap_or_default();
+        let (algorithm, alpha, beta) = match case.op {
+            "softmax" => return Some(Self::Softmax),
+            "relu" | "leaky_relu" => (32, first, 0.0),
+            "tanh" => (33, 0.0, 0.0),
+            "elu" => (34, first, 0.0),
+            "softplus" => (39, first, 0.0),
+            "log_sigmoid" => (39, -1.0, 0.0),
+            "hard_sigmoid" => (40, first, second),
+            "sigmoid" => (41, 0.0, 0.0),
+            "exp" => (42, 0.0, 0.0),
+            "gelu_tanh" => (43, 0.0, 0.0),
+            "silu" => (SWISH, 1.0, 0.0),
+            "swish" => (SWISH, first, 0.0),
+            "quick_gelu" => (SWISH, 1.702, 0.0),
+            "log" => (45, 0.0, 0.0),
+            "clamp" => (46, first, second),
+            "relu6" => (46, 0.0, 6.0),
+            "gelu" => (49, 0.0, 0.0),
+            "mish" => (51, 0.0, 0.0),
+            "hard_swish" => (52, 1.0 / 6.0, 0.5),
+            _ => return None,
+        };
+        Some(Self::Eltwise(algorithm, alpha, beta))
+    }
+}
+
 /// A dense tensor, and how to normalise it. Its second axis holds the columns or channels.
-pub struct Norm<'a, 'b, T> {
+pub struct Norm<'a, 'b> {
     pub kind: Kind,
     /// The length and the stride of each.
     pub axes: &'b [(usize, usize)],
-    pub x: &'a [T],
     pub weight: &'a [f32],
     pub bias: Option<&'a [f32]>,
     pub epsilon: f32,
@@ -95,30 +134,67 @@ impl Onednn {
     }
 
     /// `None` if oneDNN has no implementation for this CPU.
-    pub fn primitive<'a, T: Element>(
-        &self,
-        norm: &Norm<'a, '_, T>,
-    ) -> Result<Option<Primitive<'a, T>>> {
-        let (len, channels) = (norm.x.len(), norm.axes[1].0);
-        assert_eq!(
-            norm.axes.iter().map(|(len, stride)| (len - 1) * stride).sum::<usize>(),
-            len - 1
-        );
+    pub fn norm<'a, T: Element>(&self, norm: &Norm<'a, '_>) -> Result<Option<Primitive<'a, T>>> {
+        let len = 1 + norm.axes.iter().map(|(len, stride)| (len - 1) * stride).sum::<usize>();
+        let (channels, mut owned) = (norm.axes[1].0, Owned::default());
         assert!(norm.weight.len() == channels && norm.bias.is_none_or(|b| b.len() == channels));
-        let (library, mut owned) = (self.library, Owned::default());
         let tensor = self.layout(&mut owned, T::DTYPE, norm.axes)?;
         let vector = self.layout(&mut owned, DType::F32, &[(channels, 1)])?;
         let Some(descriptor) = self.descriptor(&mut owned, norm, tensor)? else { return Ok(None) };
+        let mut others = vec![(SCALE, vector, norm.weight.as_ptr().cast())];
+        others.extend(norm.bias.map(|bias| (SHIFT, vector, bias.as_ptr().cast())));
+        // SAFETY: the weight and the bias fit their layout, as asserted, and `len` is the tensor's extent.
+        unsafe { self.primitive(owned, descriptor, (tensor, len), others).map(Some) }
+    }
 
-        let mut buffers = vec![
-            (DST, tensor, null::<c_void>()),
-            (SRC, tensor, norm.x.as_ptr().cast()),
-            (SCALE, vector, norm.weight.as_ptr().cast()),
-        ];
-        buffers.extend(norm.bias.map(|bias| (SHIFT, vector, bias.as_ptr().cast())));
+    /// Likewise, for dense rows.
+    pub fn function<T: Element>(
+        &self,
+        function: Function,
+        rows: usize,
+        cols: usize,
+    ) -> Result<Option<Primitive<'static, T>>> {
+        let (library, mut owned, mut handle) = (self.library, Owned::default(), null_mut());
+        let tensor = self.layout(&mut owned, T::DTYPE, &[(rows, cols), (cols, 1)])?;
+        // SAFETY: each function has the types that it is given, and every handle is live or, where
+        // that asks for a default, null. The tensor has `rows * cols` elements.
+        unsafe {
+            let status = if let Function::Eltwise(algorithm, alpha, beta) = function {
+                call!(library, "dnnl_eltwise_forward_primitive_desc_create",
+                    &mut handle => *mut Handle, self.engine => Handle, FORWARD_INFERENCE => c_int,
+                    algorithm => c_int, tensor => Handle, tensor => Handle, alpha => f32, beta => f32,
+                    null_mut() => Handle)
+            } else {
+                let algorithm = SOFTMAX + c_int::from(matches!(function, Function::LogSoftmax));
+                call!(library, "dnnl_softmax_forward_primitive_desc_create",
+                    &mut handle => *mut Handle, self.engine => Handle, FORWARD_INFERENCE => c_int,
+                    algorithm => c_int, tensor => Handle, tensor => Handle, 1 => c_int, null_mut() => Handle)
+            };
+            if status == UNIMPLEMENTED {
+                return Ok(None);
+            }
+            succeeded(status)?;
+            let descriptor = self.own(&mut owned, "primitive_desc", handle)?;
+            self.primitive(owned, descriptor, (tensor, rows * cols), Vec::new()).map(Some)
+        }
+    }
+
+    /// # Safety
+    ///
+    /// `owned` must hold the handles, `tensor` must span `len` of `T`, and each of `others` must
+    /// fit its layout and live for `'a`.
+    unsafe fn primitive<'a, T>(
+        &self,
+        mut owned: Owned,
+        descriptor: Handle,
+        (tensor, len): (Handle, usize),
+        others: Vec<(c_int, Handle, *const c_void)>,
+    ) -> Result<Primitive<'a, T>> {
+        let library = self.library;
+        let buffers = [(DST, tensor, null()), (SRC, tensor, null())].into_iter().chain(others);
         let (mut arguments, mut handle, mut name) = (Vec::new(), null_mut(), null());
         // SAFETY: each function has the types that it is given, and every handle is live. The inputs
-        // fit their layouts, as asserted, and are only read. The name is a C string of the descriptor's.
+        // fit their layouts, and are only read. The name is a C string of the descriptor's.
         unsafe {
             for (role, layout, data) in buffers {
                 succeeded(call!(library, "dnnl_memory_create", &mut handle => *mut Handle,
@@ -129,18 +205,18 @@ impl Onednn {
                 IMPLEMENTATION_NAME => c_int, 0 => c_int, &mut name => *mut *const c_char))?;
             succeeded(call!(library, "dnnl_primitive_create",
                 &mut handle => *mut Handle, descriptor => Handle))?;
-            Ok(Some(Primitive {
+            Ok(Primitive {
                 name: CStr::from_ptr(name).to_string_lossy().into_owned(),
                 handle: self.own(&mut owned, "primitive", handle)?,
                 stream: self.stream,
                 arguments,
-                output: null_mut(),
+                bound: [null_mut(); 2],
                 len,
                 set_data: *library.get(b"dnnl_memory_set_data_handle")?,
                 execute: *library.get(b"dnnl_primitive_execute")?,
                 _owned: owned,
                 inputs: PhantomData,
-            }))
+            })
         }
     }
 
@@ -163,12 +239,7 @@ impl Onednn {
         }
     }
 
-    fn descriptor<T>(
-        &self,
-        owned: &mut Owned,
-        norm: &Norm<T>,
-        tensor: Handle,
-    ) -> Result<Option<Handle>> {
+    fn descriptor(&self, owned: &mut Owned, norm: &Norm, tensor: Handle) -> Result<Option<Handle>> {
         let (library, mut handle) = (self.library, null_mut());
         let flags = USE_SCALE
             | norm.bias.map_or(0, |_| USE_SHIFT)
@@ -216,15 +287,15 @@ impl Onednn {
     }
 }
 
-/// A primitive that is already created, and bound to its inputs.
+/// A primitive that is already created, and bound to any weights.
 pub struct Primitive<'a, T> {
     /// What oneDNN calls the implementation that it chose.
     pub name: String,
     handle: Handle,
     stream: Handle,
-    /// The output is the first.
+    /// The output is the first, and then the input.
     arguments: Vec<Argument>,
-    output: *mut T,
+    bound: [*mut T; 2],
     len: usize,
     set_data: SetData,
     execute: Execute,
@@ -238,14 +309,18 @@ impl<T> Primitive<'_, T> {
     }
 
     /// A CPU stream under OpenMP is synchronous, so there is nothing to wait for.
-    pub fn run(&mut self, y: &mut [T]) {
-        assert_eq!(y.len(), self.len);
+    pub fn run(&mut self, x: &[T], y: &mut [T]) {
+        assert!(x.len() == self.len && y.len() == self.len);
         let (count, arguments) = (self.arguments.len() as c_int, self.arguments.as_ptr());
-        // SAFETY: the handles are live, the inputs are still borrowed, and `y` fits the output's layout.
+        // SAFETY: the handles are live, the weights are still borrowed, and `x` and `y` fit their
+        // layout. `x` is only read.
         unsafe {
-            if self.output != y.as_mut_ptr() {
-                self.output = y.as_mut_ptr();
-                assert_eq!((self.set_data)(self.arguments[0].1, self.output.cast()), 0);
+            let buffers = [y.as_mut_ptr(), x.as_ptr().cast_mut()];
+            if self.bound != buffers {
+                self.bound = buffers;
+                for (argument, buffer) in self.arguments.iter().zip(buffers) {
+                    assert_eq!((self.set_data)(argument.1, buffer.cast()), 0);
+                }
             }
             assert_eq!((self.execute)(self.handle, self.stream, count, arguments), 0);
         }

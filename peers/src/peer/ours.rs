@@ -21,6 +21,12 @@ pub fn lineup<T: Element>(case: Case, len: usize) -> Lineup<T> {
 pub fn tiers<T: Element>(case: Case, len: usize) -> Vec<Tier<T>> {
     let [first, second, ..] = case.info().map(|op| op.example).unwrap_or_default();
     match case.op {
+        "relu" => both(Relu),
+        "relu6" => both(Relu6),
+        "hard_sigmoid" => both(HardSigmoid { alpha: first, beta: second }),
+        "log_sigmoid" => both(LogSigmoid),
+        "quick_gelu" => both(QuickGelu),
+        "mish" => both(Mish),
         "leaky_relu" => both(LeakyRelu { alpha: first }),
         "clamp" => both(Clamp { min: first, max: second }),
         "hard_swish" => both(HardSwish),

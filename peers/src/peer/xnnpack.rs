@@ -77,6 +77,7 @@ impl Xnnpack {
         let (dtype, size) = match case.dtype {
             Type::F32 => (1, 4),
             Type::F16 => (2, 2),
+            Type::Bf16 => return Ok(None),
             Type::U8 => (4, 1),
         };
         assert_eq!(size_of::<T>(), size);
@@ -142,6 +143,11 @@ impl Xnnpack {
         // SAFETY: the caller vouches for the type, and the library is never unloaded.
         Ok(*unsafe { self.0.get::<F>(name.as_bytes()) }?)
     }
+}
+
+/// Whether it has an operator for the case.
+pub fn computes(case: Case) -> bool {
+    case.dtype != Type::Bf16 && (case.op == "softmax" || op_code(case).is_some())
 }
 
 fn op_code(case: Case) -> Option<c_int> {

@@ -1,11 +1,15 @@
 //! The speeds that the project aims for, against those that were measured.
 
+use actkern::{Activation, Exp};
+
 use super::{Table, find};
 use crate::case::{Case, Type};
 use crate::cliffs::{Cliffs, UNUSUAL};
 use crate::compare::Comparison;
 use crate::inputs::Input;
-use crate::peer::Peer::{self, Actkern, ActkernFast, Libmvec, Memcpy, Plain, Rten, Xnnpack};
+use crate::peer::Peer::{
+    self, Actkern, ActkernFast, Libmvec, Memcpy, Onednn, Plain, Rten, Xnnpack,
+};
 use crate::{CACHED, HUGE, TINY};
 
 const SIX: &str = "exp elu sigmoid tanh gelu gelu_tanh";
@@ -17,33 +21,33 @@ pub struct Group {
     dtype: Type,
     ops: &'static str,
     pub tier: Peer,
-    mean: f64,
+    mean: [f64; 2],
     least: Option<f64>,
 }
 
 const fn group(
     title: &'static str,
     (dtype, ops, tier): (Type, &'static str, Peer),
-    (mean, least): (f64, Option<f64>),
+    (mean, least): ([f64; 2], Option<f64>),
 ) -> Group {
     Group { title, dtype, ops, tier, mean, least }
 }
 
-pub const GROUPS: [Group; 6] = [
-    group("f32 transcendentals, fast", (Type::F32, SIX, ActkernFast), (1.25, Some(1.0))),
-    group("f32 transcendentals, accurate", (Type::F32, SIX, Actkern), (1.0, Some(0.65))),
+const F16_OPS: &str = "exp elu sigmoid tanh gelu_tanh hard_swish";
+
+/// Each mean is for AVX2, and then for AVX-512.
+pub const GROUPS: [Group; 7] = [
+    group("f32 transcendentals, fast", (Type::F32, SIX, ActkernFast), ([1.35, 1.5], Some(1.1))),
+    group("f32 transcendentals, accurate", (Type::F32, SIX, Actkern), ([1.1, 1.1], Some(0.8))),
+    group("f16, fast", (Type::F16, F16_OPS, ActkernFast), ([1.6, 1.7], Some(1.1))),
+    group("f16, accurate", (Type::F16, F16_OPS, Actkern), ([1.5, 1.45], Some(0.95))),
     group(
         "f32 piecewise, fast",
         (Type::F32, "leaky_relu clamp hard_swish", ActkernFast),
-        (1.0, Some(0.9)),
+        ([1.2, 1.1], Some(1.0)),
     ),
-    group(
-        "f16",
-        (Type::F16, "exp elu sigmoid tanh gelu_tanh hard_swish", Actkern),
-        (1.4, Some(1.0)),
-    ),
-    group("f32 softmax", (Type::F32, "softmax", Actkern), (1.15, None)),
-    group("u8 table", (Type::U8, "table", Actkern), (1.35, None)),
+    group("f32 softmax", (Type::F32, "softmax", Actkern), ([1.2, 1.3], None)),
+    group("u8 table", (Type::U8, "table", Actkern), ([1.35, 1.35], None)),
 ];
 
 impl Group {
@@ -84,15 +88,25 @@ pub fn targets(all: &[Comparison], cliffs: &[Cliffs]) -> Table {
         let (target, reached) = (format!("{kind} {target:.2}"), format!("{reached:.2}"));
         table.push(title, [against, &target, &reached, met, &short.join(", ")]);
     };
+    let is_avx512 = Exp.kernel::<f32>().info().isa().name().starts_with("avx512");
     for group in &GROUPS {
         let ratios = speeds(&group.members(), Xnnpack, CACHED);
-        row(group.title, "XNNPACK", ratios.clone(), group.mean, false);
+        row(group.title, "XNNPACK", ratios.clone(), group.mean[usize::from(is_avx512)], false);
         if let Some(least) = group.least {
             row(group.title, "XNNPACK", ratios, least, true);
         }
     }
     row("all of those, 7 elements", "XNNPACK", speeds(&everything, Xnnpack, TINY), 2.0, true);
-    row("all of those, 16M elements", "XNNPACK", speeds(&everything, Xnnpack, HUGE), 1.0, true);
+    row("all of those, 16M elements", "XNNPACK", speeds(&everything, Xnnpack, HUGE), 0.97, true);
+    let mut shared = Vec::from_iter(Case::all().into_iter().map(|case| (case, Actkern)));
+    shared.retain(|&member| speeds(&[member], Onednn, CACHED).is_some());
+    row(
+        "every op that it has for this CPU, accurate",
+        "oneDNN",
+        speeds(&shared, Onednn, CACHED),
+        1.1,
+        true,
+    );
     let shared = speeds(&accurate(RTEN_OPS), Rten, CACHED);
     row("f32 transcendentals, accurate", "rten-vecmath", shared, 2.0, false);
     let softmax = speeds(&accurate("softmax"), Rten, CACHED);

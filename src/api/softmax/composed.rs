@@ -17,7 +17,8 @@ const SIZES: [usize; 2] = [Room::BATCH, Room::LEN];
 impl<T: Element> Softmax<'_, T> {
     #[inline(never)]
     pub(super) fn run_composed(&self, mut run: Run<'_>) {
-        let (room, rows, cols) = (&mut Room::new(), run.call.rows(), run.call.cols());
+        let room = &mut { Room::EMPTY };
+        let (rows, cols) = (run.call.rows(), run.call.cols());
         if cols > Room::LEN {
             return (0..rows).for_each(|row| self.run_long_row(&mut run, row, room));
         }
@@ -90,7 +91,8 @@ impl<T: Element> Softmax<'_, T> {
 
     #[inline(never)]
     pub(super) fn update_composed(&self, run: &mut Run<'_>, states: &mut [SoftmaxState]) {
-        let (room, cols) = (&mut Room::new(), run.call.cols());
+        let room = &mut { Room::EMPTY };
+        let cols = run.call.cols();
         if cols > Room::LEN || T::DTYPE != DType::F32 {
             return (0..)
                 .zip(states)

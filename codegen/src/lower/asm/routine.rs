@@ -11,7 +11,6 @@ use super::fold::Accumulator;
 use super::task::{Access, Reloadable, Task};
 use crate::error::{Error, Result};
 use crate::plan::Kernel;
-use crate::spec::kinds::DType;
 use crate::steps::{Id, Kind, Stage};
 
 #[derive(Default, PartialEq, Serialize)]
@@ -86,10 +85,7 @@ pub fn routine(kernel: &Kernel<'_>, stage: &Stage, symbol: &str) -> Result<Routi
     }
 
     let word = |bits: u32| format!("{bits:#010x}");
-    let pool_word = |&bits: &u32| match kernel.recipe.isa.element {
-        DType::F32 => word(bits),
-        _ => word(u32::from(half::f16::from_f32_const(f32::from_bits(bits)).to_bits()) * 0x1_0001),
-    };
+    let pool_word = |&bits: &u32| word(if task.backend.is_16_bit { bits * 0x1_0001 } else { bits });
     let accesses = || task.stores.iter().chain(&task.loads);
     let pointer = |access: &Access<'_>| Pointer {
         register: access.pointer.to_owned(),

@@ -5,8 +5,8 @@ use std::rc::Rc;
 use crate::error::Result;
 use crate::spec::backend::{Backend, Part};
 use crate::spec::kinds::{DType, Fold};
-use crate::spec::math::Table;
 use crate::spec::signature::{Shape, Stream};
+use crate::spec::table::Table;
 use crate::steps::{FoldSteps, Id, Kind, Program, Recipe, Stage};
 
 /// A value that can be loaded again.
@@ -77,7 +77,7 @@ impl<'a> Task<'a> {
         let mut task = Self {
             program,
             backend,
-            lanes: recipe.isa.lanes,
+            lanes: backend.lanes,
             is_scalable: recipe.isa.scalable,
             symbol,
             looped: Vec::new(),

@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use crate::lower::text::f32_literal;
 use crate::spec::backend::{Backend, Part};
+use crate::spec::kinds::DType;
 use crate::spec::primitive::Type;
 use crate::steps::{Apply, Id, Kind, Program, Snippet, Steps};
 
@@ -30,6 +31,7 @@ pub struct Path {
 
 struct Writer<'a> {
     steps: &'a Steps,
+    lane_type: DType,
     /// The expression for a step that is not computed here.
     given: &'a dyn Fn(Id) -> Option<String>,
 }
@@ -57,7 +59,7 @@ pub fn section(
         (_, Kind::Fold(..)) => of_row(program.buffer_of(id)),
         _ => None,
     };
-    let writer = Writer { steps, given: &given };
+    let writer = Writer { steps, lane_type: program.lane_type, given: &given };
     let taken = Vec::from_iter(hoisted.iter().copied().chain(kept));
     let mut common = steps.needed_up_to(roots.iter().copied(), &taken);
     let mut all = common.clone();
@@ -84,7 +86,7 @@ pub fn body(Snippet { steps, result }: &Snippet, arguments: &[&str]) -> Path {
     let given = |id: Id| {
         if let Kind::Input(at) = steps[id].kind { Some(arguments[at].to_owned()) } else { None }
     };
-    Writer { steps, given: &given }.path(&[*result], &[], &[])
+    Writer { steps, lane_type: DType::F32, given: &given }.path(&[*result], &[], &[])
 }
 
 impl Writer<'_> {
@@ -113,6 +115,12 @@ impl Writer<'_> {
         let line = |&id: &Id| {
             let value = match &self.steps[id].kind {
                 _ if (self.given)(id).is_some() => return None,
+                Kind::Param(index) if self.lane_type.is_half() => {
+                    format!(
+                        "from_bits(splat_int(rt::{}_bits(params[{index}])))",
+                        self.lane_type.name()
+                    )
+                }
                 Kind::Param(index) => format!("splat(params[{index}])"),
                 Kind::Apply(apply) => self.call(apply),
                 _ => return None,
@@ -134,6 +142,10 @@ impl Writer<'_> {
     fn value(&self, id: Id) -> String {
         let is_integer = self.steps[id].ty == Type::Int;
         (self.given)(id).unwrap_or_else(|| match self.steps[id].kind {
+            Kind::Constant(bits) if self.lane_type.is_half() => {
+                let integers = format!("splat_int({bits:#06x}_u16 as i16)");
+                if is_integer { integers } else { format!("from_bits({integers})") }
+            }
             Kind::Constant(bits) if is_integer => format!("splat_int({})", i32_literal(bits)),
             Kind::Constant(bits) => format!("splat({})", f32_literal(f32::from_bits(bits))),
             Kind::Cast(operand) if is_integer => format!("bits({})", self.value(operand)),

@@ -1,0 +1,52 @@
+//! Numbers as the bits of a lane, and the steps on them alone that are done at build time.
+
+use super::graph::{Id, Kind};
+use super::inline::Inliner;
+use crate::error::Result;
+use crate::formula::Number;
+use crate::source::Span;
+use crate::spec::kinds::DType;
+
+impl Inliner<'_> {
+    pub fn lane_bits(&self) -> u32 {
+        8 * self.lane_type.bytes()
+    }
+
+    fn all_ones(&self) -> u32 {
+        u32::MAX >> (32 - self.lane_bits())
+    }
+
+    pub fn float_bits(&self, number: Number, span: &Span) -> Result<u32> {
+        let single = number.to_f32(span)?;
+        Ok(match self.lane_type {
+            DType::F16 => half::f16::from_f32_const(single).to_bits().into(),
+            DType::Bf16 => half::bf16::from_f32_const(single).to_bits().into(),
+            _ => single.to_bits(),
+        })
+    }
+
+    /// `None` unless it is whole and fits, with or without a sign.
+    pub fn integer_bits(&self, number: Number) -> Option<u32> {
+        let most = f64::from(self.all_ones());
+        let fits = (-(most + 1.0) / 2.0..=most).contains(&number.value);
+        number.integer_bits().filter(|_| fits).map(|bits| bits & self.all_ones())
+    }
+
+    /// The result of an integer or bit operation on two constants.
+    pub fn folded(&self, primitive: &str, operands: &[Id]) -> Option<u32> {
+        let &[a, b] = operands else { return None };
+        let (&Kind::Constant(a), &Kind::Constant(b)) = (&self.steps[a].kind, &self.steps[b].kind)
+        else {
+            return None;
+        };
+        let bits = match primitive {
+            "and" | "iand" => a & b,
+            "or" | "ior" => a | b,
+            "xor" | "ixor" => a ^ b,
+            "iadd" => a.wrapping_add(b),
+            "isub" => a.wrapping_sub(b),
+            _ => return None,
+        };
+        Some(bits & self.all_ones())
+    }
+}
