@@ -221,11 +221,14 @@ fn folder_with_results(edit: impl Fn(&mut Value)) -> tempfile::TempDir {
         (Path::new(env!("CARGO_MANIFEST_DIR")).join(".."), tempfile::tempdir().unwrap());
     fs::create_dir(folder.path().join("ops")).unwrap();
     fs::copy(root.join("kernel-specs/ops/elu.toml"), folder.path().join("ops/elu.toml")).unwrap();
-    let page = "Before.\n\n| Op | f32, FMA | f32, no FMA | f32, fast | f16 | bf16 | Worst f32 input, FMA |\n|---|\n\
-                | elu | 1 | 2 | 3 | 4 | 5 | 6 |\n| exp | 1 | 2 | 3 | 4 | 5 | 6 |\n\nAfter.\n";
+    let page = "Before.\n\n\
+                | Op | f32, FMA | f32, no FMA | f32, fast | f16 | f16, fast | f16, native | bf16 | Worst f32 input, FMA |\n\
+                |---|\n| elu | 1 | 2 | 3 | 4 | 5 | 6 | 7 | 8 |\n| exp | 1 | 2 | 3 | 4 | 5 | 6 | 7 | 8 |\n\nAfter.\n";
     fs::write(folder.path().join("page.md"), page).unwrap();
     let mut results = json("ulp f16_elu --picks");
-    results[0]["kernels"].as_array_mut().unwrap().iter_mut().for_each(edit);
+    let kernels = results[0]["kernels"].as_array_mut().unwrap();
+    kernels.retain(|kernel| kernel["tier"] == "accurate");
+    kernels.iter_mut().for_each(edit);
     fs::write(folder.path().join("results.json"), results.to_string()).unwrap();
     folder
 }
@@ -244,6 +247,23 @@ fn record_changes_only_what_was_measured() {
         !changed.is_empty()
             && changed.iter().all(|line| line.contains("f16") && line.contains("= 0.99"))
     );
+}
+
+#[test]
+fn record_keeps_the_fast_tiers_of_f16_apart() {
+    let folder = folder_with_results(|kernel| kernel["tier"] = "fast".into());
+    edit_results(&folder, |sweep| {
+        let method = |(variant, error): (&str, f64)| {
+            let mut kernel = sweep["kernels"][0].clone();
+            (kernel["variant"], kernel["max_ulp"], kernel["ceiling"]) =
+                (variant.into(), error.into(), 6.0.into());
+            kernel
+        };
+        sweep["kernels"] = [("rat1x3", 3.5), ("native", 2.5)].map(method).to_vec().into();
+    });
+    stdout(actkern("record results.json --table page.md").current_dir(&folder));
+    let page = fs::read_to_string(folder.path().join("page.md")).unwrap();
+    assert!(page.contains("| elu | 1 | 2 | 3 | 4 | 3.5 | 2.5 | 7 | 8 |"), "{page}");
 }
 
 #[test]

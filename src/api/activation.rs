@@ -221,8 +221,8 @@ pub trait Activation: Op {
     /// In f32 and f16 its error is at most 6 ULP or the accurate tier's f32 ceiling, whichever is
     /// larger; exact and correctly rounded ops stay so. Where the function has a vanishing tail, an
     /// f32 result's error may instead be 1e-6 absolute. bf16 stays below 1 ULP, and so does f16 in a
-    /// call with options or mixed types. Subnormal results may be zero, and bits may differ between
-    /// CPUs. An op with nothing to gain runs its accurate kernels.
+    /// call with a bias, a scale, a gate or mixed types. Subnormal results may be zero, and bits may
+    /// differ between CPUs. An op with nothing to gain runs its accurate kernels.
     #[inline]
     fn fast(&self) -> Fast<Self> {
         Fast(*self)

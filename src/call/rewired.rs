@@ -16,7 +16,7 @@ impl Room {
     /// This many values, and what they are made from, stay in the nearest cache.
     pub(crate) const BATCH: usize = 1536;
 
-    /// From a function, an unoptimised build would hold two of them.
+    /// A constant, because an unoptimised `new()` would put a second copy on the stack.
     pub(crate) const EMPTY: Self = Self([MaybeUninit::uninit(); _]);
 }
 

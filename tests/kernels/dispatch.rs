@@ -68,7 +68,7 @@ fn the_best_level_of_this_cpu_is_chosen() {
     assert_eq!((picked.isa(), picked.tier()), (best(&elu), Tier::Accurate));
 
     // Levels that add nothing to f16 ReLU are passed over, and native half precision beats widening.
-    let relu = [Avx512fp16, Avx512f, Avx2, Sve, Neonfp16];
+    let relu = [Avx512fp16, Avx512skx, Avx512f, Avx2, Sve, Neonfp16];
     if best(&relu) != Scalar {
         assert_eq!(Relu.kernel::<half::f16>().info().isa(), best(&relu));
     }

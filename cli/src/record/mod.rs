@@ -94,10 +94,15 @@ fn specs_beside(page: &Path) -> Option<PathBuf> {
     page.ancestors().map(|folder| folder.join("kernel-specs")).find(|specs| specs.is_dir())
 }
 
-/// A spec with no `ceiling` promises nothing yet in f32, and only the standard 1 ULP in 16 bits.
+/// A spec with no `ceiling` promises nothing yet in f32, and only its tier's standard in 16 bits.
 fn drop_guessed_ceilings(sweep: &mut Sweep) {
-    let ceiling = (sweep.dtype != "f32").then_some(1.0_f64.next_down());
-    sweep.kernels.iter_mut().for_each(|kernel| kernel.ceiling = kernel.ceiling.and(ceiling));
+    for kernel in &mut sweep.kernels {
+        kernel.ceiling = match (sweep.dtype.as_str(), kernel.tier.as_str()) {
+            ("f32", _) => None,
+            ("f16", "fast") => kernel.ceiling,
+            _ => kernel.ceiling.and(Some(1.0_f64.next_down())),
+        };
+    }
 }
 
 fn check_sources(sweep: &Sweep, now: &Fingerprints, place: &str) -> Result<()> {

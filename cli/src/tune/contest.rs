@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::{env, slice};
 
 use actkern::__private::CATALOG;
-use actkern::{DType, Isa};
+use actkern::{DType, Isa, Tier};
 use actkern_harness::judge::Subject;
 use anyhow::Result;
 use wildmatch::WildMatch;
@@ -176,8 +176,10 @@ fn kernel_exclusion(kernel: Kernel, swept: Option<&str>) -> Option<Exclusion> {
             DType::F32 => f64::from(kernel.max_ulp()) <= Subject::from(kernel).ceiling(op),
             _ => kernel.max_ulp() <= 1.0,
         });
+    let is_half_precision =
+        kernel.isa().name().ends_with("fp16") || kernel.variant().starts_with("native");
     Some(match keeps_ceiling {
-        _ if kernel.isa().name().ends_with("fp16") => Exclusion::HalfPrecision,
+        _ if is_half_precision && kernel.tier() == Tier::Accurate => Exclusion::HalfPrecision,
         true => Exclusion::OtherArithmetic,
         false => Exclusion::AboveCeiling,
     })
@@ -203,8 +205,10 @@ mod tests {
 
     #[test]
     fn only_the_dispatched_level_is_tuned_unless_another_is_named() {
-        let levels =
-            |pattern| Vec::from_iter(entries(pattern).contests.iter().map(|c| c.slot().isa));
+        let levels = |pattern| {
+            let slots = entries(pattern).contests.into_iter().map(|contest| contest.slot());
+            Vec::from_iter(slots.filter(|slot| slot.family == "f32_elu").map(|slot| slot.isa))
+        };
         let dispatched = Elu { alpha: 1.0 }.kernel::<f32>().info().isa();
         assert_eq!(levels("f32_elu"), [dispatched]);
         assert_eq!(levels("f32_elu_*"), [dispatched]);

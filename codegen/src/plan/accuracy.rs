@@ -15,7 +15,7 @@ const FAST_CEILING: f32 = 6.0;
 pub fn of(recipe: &Recipe<'_>, program: &Program) -> Result<(f32, bool)> {
     let Recipe { op, family, isa, variant, .. } = *recipe;
     let form = &op.forms[family.form];
-    if recipe.backend.computes_in_f16() && family.tier == Tier::Accurate {
+    if is_accurate_in_f16(recipe) {
         let is_apart = |key: &Selector| key.variant == NATIVE && key.tier == Tier::Accurate;
         let differs = op.max_ulp.iter().any(|(key, _)| is_apart(key)) || form.needs_f32();
         return Ok((op.bound(family, NATIVE, isa)?.ulp, op.is_exact() && !differs));
@@ -30,6 +30,13 @@ pub fn of(recipe: &Recipe<'_>, program: &Program) -> Result<(f32, bool)> {
         _ => bound,
     };
     Ok((max_ulp, bound <= ceiling(recipe) && has_shared_bits(recipe, program)))
+}
+
+/// Whether it is of the accurate tier, and computes in half precision.
+fn is_accurate_in_f16(&Recipe { op, family, backend, variant, .. }: &Recipe<'_>) -> bool {
+    family.tier == Tier::Accurate
+        && backend.computes_in_f16()
+        && op.lanes(family, variant) != Lanes::I16
 }
 
 /// Accurate picks share their arithmetic, so that results depend on neither the CPU nor the tuning.
@@ -64,8 +71,7 @@ pub fn check_is_eligible(kernel: &Kernel<'_>) -> Result<()> {
     }
     let refusal =
         |span, cause| Error::at(span, format!("dispatch cannot pick `{}`: {cause}", kernel.name));
-    let is_accurate_f16 = kernel.recipe.backend.computes_in_f16() && family.tier == Tier::Accurate;
-    if is_accurate_f16 || !has_shared_bits(&kernel.recipe, &kernel.program) {
+    if is_accurate_in_f16(&kernel.recipe) || !has_shared_bits(&kernel.recipe, &kernel.program) {
         return Err(refusal(
             &variant.span,
             "the accurate tier has the same bits on every ISA".to_owned(),

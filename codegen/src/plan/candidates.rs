@@ -7,7 +7,7 @@ use super::accuracy;
 use super::kernel::{Kernel, duplicate};
 use crate::error::{Error, Result};
 use crate::limits;
-use crate::source::Span;
+use crate::source::{Span, Text};
 use crate::spec::Specs;
 use crate::spec::backend::Backend;
 use crate::spec::kernel_list::{KernelList, Unroll};
@@ -139,9 +139,9 @@ fn listed<'a>(
 ) -> Result<Vec<Kernel<'a>>> {
     let mut kernels: Vec<Kernel<'a>> = Vec::new();
     for list in lists {
-        let defaults =
-            || recipe.op.default_variants(recipe.family, Level::from(recipe.isa).widening());
-        for variant in list.variants.as_ref().map_or_else(defaults, Vec::from_iter) {
+        for variant in
+            list.variants.as_ref().map_or_else(|| implied_variants(recipe), Vec::from_iter)
+        {
             if kernels.len() + list.unrolls.len() > room {
                 return Err(too_many(&list.span));
             }
@@ -154,6 +154,16 @@ fn listed<'a>(
         }
     }
     Ok(kernels)
+}
+
+/// The default variants in the lanes of the back end's own table, for an entry that names none.
+fn implied_variants(
+    Recipe { op, family, isa, backend, variant: first, .. }: Recipe<'_>,
+) -> Vec<&Text> {
+    if backend.is_16_bit && op.lanes(family, first) == Lanes::F16 {
+        return vec![first];
+    }
+    op.default_variants(family, Level::from(isa).widening())
 }
 
 fn too_many(span: &Span) -> Error {

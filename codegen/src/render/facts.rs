@@ -53,7 +53,7 @@ impl<'a> Facts<'a> {
             rounds_params: kernel.recipe.backend.is_16_bit
                 && op.lanes(kernel.recipe.family, kernel.recipe.variant) != Lanes::I16
                 && !op.params.is_empty()
-                && !kernel.program.varying_primitives().iter().all(|p| ["min", "max"].contains(p)),
+                && !kernel.program.only_clamps(),
             needs_half: needs_half(&kernel.program.streams),
         }
     }

@@ -2,7 +2,7 @@
 
 use super::kinds::DType;
 
-/// The word for arithmetic in half precision. `max_ulp` bounds all such kernels under it.
+/// The word for arithmetic in half precision. In the accurate tier, `max_ulp` bounds it under this word.
 pub const NATIVE: &str = "native";
 const INTEGERS: &str = "i16";
 

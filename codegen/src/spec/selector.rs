@@ -103,10 +103,10 @@ impl Selector {
 
 /// The entry whose key covers `wanted` most closely.
 pub fn closest<'a, T>(
-    entries: &'a [(Selector, T)],
+    entries: impl IntoIterator<Item = &'a (Selector, T)>,
     wanted: &Selector,
 ) -> Option<&'a (Selector, T)> {
-    let covering = entries.iter().filter(|(key, _)| key.covers(wanted));
+    let covering = entries.into_iter().filter(|(key, _)| key.covers(wanted));
     covering.max_by_key(|(key, _)| (key.isa, key.variant.len(), key.unfused))
 }
 

@@ -33,9 +33,15 @@ impl Variants {
 
     /// Those for a gated form whose result has this 16-bit type, if it does not take f32's.
     pub fn for_gated(&self, dtype: DType, level: Level) -> Option<Vec<&Text>> {
-        let (key, listed) =
-            closest(&self.listed, &Selector::of(dtype, Tier::Accurate, GATED, level))?;
-        (key.variant == GATED).then(|| listed.iter().collect())
+        let gated = self.listed.iter().filter(|(key, _)| key.variant == GATED);
+        let (_, listed) = closest(gated, &Selector::of(dtype, Tier::Accurate, GATED, level))?;
+        Some(listed.iter().collect())
+    }
+
+    /// The first variant for this type that has these lanes, in any tier.
+    pub fn in_lanes(&self, dtype: DType, lanes: Lanes) -> Option<&Text> {
+        let own = self.listed.iter().filter(|(key, _)| key.dtype == dtype);
+        own.flat_map(|(_, listed)| listed).find(|variant| Lanes::of(&variant.value, dtype) == lanes)
     }
 
     /// Whether a key names this ISA.

@@ -2,7 +2,7 @@
 
 use super::graph::{Id, Kind};
 use super::inline::Inliner;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::formula::Number;
 use crate::source::Span;
 use crate::spec::kinds::DType;
@@ -23,6 +23,19 @@ impl Inliner<'_> {
             DType::Bf16 => half::bf16::from_f32_const(single).to_bits().into(),
             _ => single.to_bits(),
         })
+    }
+
+    /// Refuses a finite number whose `bits` are those of an infinity.
+    pub fn check_is_in_range(&self, number: Number, bits: u32, span: &Span) -> Result<()> {
+        let infinity = Number::float(f64::INFINITY.copysign(number.value));
+        if number.value.is_finite() && bits == self.float_bits(infinity, span)? {
+            return Err(Error::at(
+                span,
+                format!("this number overflows {}", self.lane_type.name()),
+            )
+            .hint("write one that a 16-bit lane holds, or `inf`"));
+        }
+        Ok(())
     }
 
     /// `None` unless it is whole and fits, with or without a sign.

@@ -264,6 +264,10 @@ impl<'a> Inliner<'a> {
             }
             (Value::Number(number), Type::Float) => {
                 let bits = self.float_bits(*number, &operand.span)?;
+                // A formula for any lanes may mean no limit by a huge one. These two kinds cannot.
+                if self.variant.lanes() != Lanes::F32 || !self.fallbacks.is_empty() {
+                    self.check_is_in_range(*number, bits, &operand.span)?;
+                }
                 return Ok(self.push(Kind::Constant(bits), wanted));
             }
             (Value::Number(number), Type::Int) => match self.integer_bits(*number) {

@@ -79,6 +79,14 @@ impl Program {
         self.steps.repeated(&self.needed()).map(|apply| apply.primitive).collect()
     }
 
+    /// Whether all that it does is to take minima and maxima.
+    pub fn only_clamps(&self) -> bool {
+        self.needed().into_iter().all(|id| match &self.steps[id].kind {
+            Kind::Apply(apply) => ["min", "max"].contains(&apply.primitive),
+            _ => true,
+        })
+    }
+
     /// The tables that it reads on any path, each once.
     pub fn tables(&self) -> Vec<Rc<Table>> {
         let shortcut = self.shortcut.iter().flat_map(|shortcut| [shortcut.guard, shortcut.result]);

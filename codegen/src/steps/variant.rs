@@ -60,6 +60,11 @@ impl<'a> Variant<'a> {
     /// Starts on the formula of an op that is called at `call`.
     pub fn enter(&mut self, op: &'a Block, variants: &'a Variants, call: &Span) {
         let (tier, accurate) = (self.setting.tier, variants.accurate_f32(self.setting.has_fma));
+        if self.lanes() != Lanes::F32
+            && let Some(own) = variants.in_lanes(self.dtype, self.lanes())
+        {
+            return self.frames.push(self.frame(op, own, false));
+        }
         let caller = self.frames.last();
         let frame = match (caller, caller.and_then(|caller| caller.claims.granted_to(op))) {
             (Some(caller), _) if caller.claims.words.is_empty() => {

@@ -55,7 +55,43 @@ fn a_native_fast_tier_leaves_other_isas_their_accurate_kernels() {
     assert!(!files["families.rs"].contains("F32_DEMO_FAST"));
 }
 
+const FAST: &str = "ceiling = 1\nvariants.f16_fast = ['native']\nmax_ulp.f16_fast = 6\n";
+
+#[test]
+fn an_entry_for_an_isa_of_16_bit_lanes_takes_the_native_formula() {
+    let entry = "[[kernels]]\nisa = 'neonfp16'\nfast = true\nunroll = [16]";
+    let files = files(&format!("{FAST}formulas.native = 'x * 3'\n{entry}"));
+    assert_has(&files["kernels/neonfp16/demo.rs"], "kernel!(f16_demo_fast_neonfp16_native_x16 ");
+}
+
+#[test]
+fn a_called_op_takes_its_method_for_the_same_lanes() {
+    let callee = spec(&format!("{FAST}formulas.native = 'x * 3'"));
+    let caller = spec(&format!("{FAST}formulas.native = 'inner(x) + x'"));
+    let files = Checkout::with(&[(OP, &caller), ("kernel-specs/ops/inner.toml", &callee)]).files();
+    assert_has(&files["kernels/neonfp16/demo.rs"], "0x4200_u16");
+}
+
+#[test]
+fn arithmetic_on_parameters_alone_counts_as_rounding_them() {
+    let rounds = |formula| {
+        let keys = format!(
+            "params = {{ a = 1, b = 2 }}\nvariants.f16 = ['native']\nformulas.native = '{formula}'"
+        );
+        files(&keys)["kernels/neonfp16/demo.rs"].trim_end().ends_with("true);")
+    };
+    assert_eq!(["min(max(x, a), b)", "min(x, b - a)"].map(rounds), [false, true]);
+}
+
+#[test]
+fn a_bound_for_half_precision_leaves_integer_lanes_alone() {
+    let files = files(&format!("{INTEGERS}variants.f16 = ['i16']\nmax_ulp.f16_native = 2"));
+    assert!(picks_with(&files, "f16_demo", "_i16_").contains(&"sve".to_owned()));
+}
+
 faulty_ops! {
+    constant_that_overflows: spec(&format!("{FAST}formulas.native = 'x + «0x1p23»'")) => "overflows f16", "`inf`";
+    call_for_32_bits: spec(&format!("{FAST}formulas.native = '«fraction(x)»'")) => "lacks the primitive `fraction`", "variant";
     native_bf16: spec("variants.bf16 = [«'native'»]") => "cannot use these lanes", "`native` is for f16";
     native_in_the_accurate_tier: spec("ceiling = 1\nvariants.f16 = [«'native'»]") => "same bits on every ISA", "`_fast`";
     arithmetic_on_integers: spec("variants.bf16 = ['i16']\nformulas.i16 = '«x + 1»'")

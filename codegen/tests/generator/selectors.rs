@@ -75,7 +75,7 @@ fn a_level_with_no_types_has_the_kernels_that_a_key_gives_it() {
 fn a_16_bit_product_may_have_its_own_method() {
     let files = files(
         "dtypes = ['f32', 'f16']\nforms = ['gated', 'bias', 'f32_gated_to_f16']\nmax_ulp.f16 = 1\n\
-         variants = { f32 = ['p'], f16_gated = ['q'] }",
+         variants = { f32 = ['p'], f16_avx2 = ['p'], f16_gated = ['q'] }",
     );
     let families =
         ["f32_demo_gated", "f16_demo", "f16_demo_bias", "f16_demo_gated", "f32_demo_gated_to_f16"];

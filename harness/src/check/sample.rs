@@ -8,7 +8,7 @@ use super::outcome::Effort;
 use super::{parameters, turns};
 use crate::floats::{decode, encode};
 use crate::form::Form;
-use crate::judge::Judge;
+use crate::judge::{Judge, Subject};
 use crate::random::Random;
 
 /// Where some op changes its formula, saturates, underflows or overflows.
@@ -55,7 +55,11 @@ impl Samples {
         let mut samples = vec![Sample::new(caller, op.example, xs, random)];
 
         let count = effort.choose(512, 64);
-        for params in parameters::unusual(op, effort.choose(16, 5), random) {
+        let mut unusual = parameters::unusual(op, effort.choose(16, 5), random);
+        // Rounded to f16, a parameter may become infinite. No call gives a kernel such a one.
+        unusual
+            .retain(|&params| (op.is_valid)(&Subject::from(caller.kernel).nearest_params(params)));
+        for params in unusual {
             let mut xs = [bits.spread(count, random), bits.dense(count, random)].concat();
             let places = &params[..op.param_names.len()];
             xs.extend(
