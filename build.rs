@@ -36,8 +36,15 @@ fn build() -> Result<()> {
         enable("half");
     }
     // A debug build compiles the kernels here, once, and at this package's own `opt-level`.
-    if env::var("PROFILE")? == "release" && !cfg!(any(feature = "precompile", feature = "sweep")) {
+    let is_on_use =
+        env::var("PROFILE")? == "release" && !cfg!(any(feature = "precompile", feature = "sweep"));
+    if is_on_use {
         enable("on_use");
+    }
+    // A call's checks cost least when they are inlined whole, but that is slow to compile.
+    println!("cargo::rustc-check-cfg=cfg(actkern_inline)");
+    if is_on_use && env::var("OPT_LEVEL")? != "0" || env::var("OPT_LEVEL")? == "3" {
+        println!("cargo::rustc-cfg=actkern_inline");
     }
     if env::var("OPT_LEVEL")? == "0" {
         println!("cargo::rustc-cfg=actkern_unoptimised");

@@ -55,8 +55,11 @@ need_debian() {
   fi
   note "installing ${missing[*]}"
   local apt=("${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=600)
-  "${apt[@]}" update || note "warning: apt-get update failed; using the package lists as they are"
-  "${apt[@]}" install -y --no-install-recommends "${missing[@]}" >/dev/null ||
+  # Steps that run side by side take turns, since `apt-get update` does not wait for its lock.
+  mkdir -p "$cache"
+  flock "$cache/apt.lock" "${apt[@]}" update ||
+    note "warning: apt-get update failed; using the package lists as they are"
+  flock "$cache/apt.lock" "${apt[@]}" install -y --no-install-recommends "${missing[@]}" >/dev/null ||
     die "apt-get could not install: ${missing[*]}"
 }
 

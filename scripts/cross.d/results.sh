@@ -27,6 +27,7 @@ record() {
 }
 
 # judge_run LOG STATUS [ISAS]: print what ran, or print why that is no pass and fail.
+# With `none` for ISAS, the binary checks no kernels.
 judge_run() {
   local log=$1 status=$2 isas=${3:-} isa kernels tests
   kernels=$(grep -aoE 'kernels run: [0-9]+.*' "$log" | tail -n 1) || true
@@ -37,6 +38,9 @@ judge_run() {
     echo "exit status $status"
   elif [[ -z $tests ]]; then
     echo "no 'test result: ok' line"
+  elif [[ $isas == none ]]; then
+    echo "$tests"
+    return 0
   elif [[ -z $kernels ]]; then
     echo "no 'kernels run' line"
   elif [[ $kernels != "kernels run: "[1-9]* ]]; then

@@ -48,7 +48,8 @@ need_std() {
   [[ ! -d $(rustc --print target-libdir --target "$target") ]] || return 0
   local built=$cache/std-$version/$target source=$cache/rust-src-$version
   if [[ ! -e $built/.complete ]]; then
-    if rustup target add "$target" &>/dev/null; then return 0; fi
+    mkdir -p "$cache"
+    if flock "$cache/rustup.lock" rustup target add "$target" &>/dev/null; then return 0; fi
     note "rustup cannot add $target; building its standard library from source"
     cached "$source" install_conda "rust-src=$version" --no-deps
     cached "$built" build_std "$target" "$source"

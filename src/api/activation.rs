@@ -44,7 +44,7 @@ pub trait Activation: Op {
     /// # Panics
     ///
     /// If the lengths differ, before any write.
-    #[inline(always)]
+    #[cfg_attr(actkern_inline, inline(always))]
     #[track_caller]
     fn apply<T: Element>(&self, x: &[T], y: &mut [T]) {
         #[cold]
@@ -267,7 +267,7 @@ impl<A: Activation> Activation for Fast<A> {}
 #[cfg(feature = "rayon")]
 impl<A: Activation> Activation for super::wrappers::Parallel<A> {}
 
-#[inline(always)]
+#[cfg_attr(actkern_inline, inline(always))]
 pub(super) fn plain_table<A: Op, T: Element>(op: &A) -> &'static Table {
     look_up!(op, <A: Op, T: Element> |D| -> &'static Table {
         Options::NONE.table(D::TABLES, T::DTYPE, A::TIER).expect("the op's spec does not list this element type")
@@ -275,7 +275,7 @@ pub(super) fn plain_table<A: Op, T: Element>(op: &A) -> &'static Table {
 }
 
 /// The pick, once dispatch has made it. With the first call apart, the others save no registers.
-#[inline(always)]
+#[cfg_attr(actkern_inline, inline(always))]
 fn known_kernel<A: Op, T: Element>(op: &A) -> Option<Kernel<T>> {
     let table = plain_table::<A, T>(op);
     Some(Kernel::new(Work::new(op, table, table.known_pick()?)))

@@ -31,7 +31,7 @@ pub(super) struct Work {
 
 impl Work {
     /// `kernel`, which is of the family of `table`, at the parameters of `op`.
-    #[inline(always)]
+    #[cfg_attr(actkern_inline, inline(always))]
     pub(super) fn new<A: Op>(op: &A, table: &Table, kernel: Runnable) -> Self {
         let params = op.__params();
         let may_round = look_up!(op, |D| -> bool { !D::INFO.param_names.is_empty() })
@@ -48,7 +48,7 @@ impl Work {
     }
 
     /// A kernel with no parameters that is about as quick as a copy, on the caller's thread.
-    #[inline(always)]
+    #[cfg_attr(actkern_inline, inline(always))]
     pub(super) fn light(kernel: Runnable) -> Self {
         Self {
             kernel,
@@ -60,7 +60,7 @@ impl Work {
     }
 
     /// Dispatch's pick for a call with these options, from what [`table_for`] gives.
-    #[inline(always)]
+    #[cfg_attr(actkern_inline, inline(always))]
     pub(super) fn of<A: Op>(op: &A, options: Options, (table, is_fused): (&Table, bool)) -> Self {
         Self {
             composed: (!is_fused).then_some((options, None)),
@@ -90,7 +90,7 @@ impl Work {
 
     /// The same for one step of a job whose caller has shared it among threads, and whose output
     /// is soon read again.
-    #[inline(always)]
+    #[cfg_attr(actkern_inline, inline(always))]
     pub(super) fn as_step(self) -> Self {
         Self { threads: Threads::One, is_light: false, ..self }
     }
@@ -151,7 +151,7 @@ fn spoil<const N: usize>(call: Call<'_, N>) {
 /// # Panics
 ///
 /// If the lengths differ.
-#[inline(always)]
+#[cfg_attr(actkern_inline, inline(always))]
 #[track_caller]
 pub(super) fn run_on_two<'a, A: Op, T: Element>(
     op: &A,
@@ -168,7 +168,7 @@ pub(super) fn run_on_two<'a, A: Op, T: Element>(
 }
 
 /// The work of a call on `x` and one more input with a value for each element.
-#[inline(always)]
+#[cfg_attr(actkern_inline, inline(always))]
 pub(super) fn on_two<A: Op, T: Element>(op: &A) -> Work {
     const fn options<A: Op>() -> Options {
         if A::IS_BINARY { Options::SECOND } else { Options::GATED }
@@ -199,7 +199,7 @@ pub(super) const fn table_for<A: Op, D: Definition>(
 }
 
 /// The tables of `op` from `X` to `Y`, in its tier.
-#[inline(always)]
+#[cfg_attr(actkern_inline, inline(always))]
 pub(super) fn forms<A: Op, X: Element, Y: Element>(op: &A) -> &'static Forms {
     look_up!(op, <A: Op, X: Element, Y: Element> |D| -> &'static Forms {
         &Table::forms(D::TABLES, X::DTYPE, Y::DTYPE, A::TIER)

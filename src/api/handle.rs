@@ -73,7 +73,7 @@ impl<T: Element> Kernel<T> {
         }))
     }
 
-    #[inline(always)]
+    #[cfg_attr(actkern_inline, inline(always))]
     pub(super) fn new(work: Work) -> Self {
         Self { work, element: PhantomData }
     }
@@ -145,7 +145,7 @@ impl<T: Element> Kernel<T> {
     }
 
     /// Writes every element of the output.
-    #[inline(always)]
+    #[cfg_attr(actkern_inline, inline(always))]
     fn run<const N: usize>(&self, call: Call<'_, N>) {
         self.work.run_fused(call);
     }

@@ -95,7 +95,7 @@ pub struct OnRows<'a, A, S> {
 }
 
 impl<'a, A: Op, S> OnRows<'a, A, S> {
-    #[inline(always)]
+    #[cfg_attr(actkern_inline, inline(always))]
     fn new(op: A, x: Operand<'a>, cols: usize) -> Self {
         Self {
             op,

@@ -20,7 +20,7 @@ macro_rules! wrapper {
             const PARALLEL: bool = $parallel;
             const IS_BINARY: bool = A::IS_BINARY;
 
-            #[inline(always)]
+            #[cfg_attr(actkern_inline, inline(always))]
             fn __look_up<L: Lookup>(&self) -> L::Found {
                 self.0.__look_up::<L>()
             }

@@ -77,7 +77,7 @@ impl<'a, const N: usize> Call<'a, N> {
     /// # Panics
     ///
     /// If the lengths differ.
-    #[inline(always)]
+    #[cfg_attr(actkern_inline, inline(always))]
     #[track_caller]
     pub(crate) fn of_slices(x: Operand<'a>, y: Option<Operand<'a>>) -> Self {
         assert_same_len("input", x.len, y.as_ref().map_or(x.len, Operand::len));
@@ -86,7 +86,7 @@ impl<'a, const N: usize> Call<'a, N> {
             .unwrap_or_else(|_| unreachable!("a slice is one row"))
     }
 
-    #[inline(always)]
+    #[cfg_attr(actkern_inline, inline(always))]
     pub(super) fn add(&mut self, stream: Stream, buffer: Buffer) {
         const { assert!(N <= MOST_STREAMS) };
         self.buffers[self.count] = buffer;
@@ -125,7 +125,7 @@ impl<'a, const N: usize> Call<'a, N> {
     /// # Panics
     ///
     /// If its length is not theirs.
-    #[inline(always)]
+    #[cfg_attr(actkern_inline, inline(always))]
     #[track_caller]
     pub(crate) fn push_slice(&mut self, input: Operand<'a>) {
         assert_same_len(input.stream.name, input.len, self.cols);
@@ -133,41 +133,41 @@ impl<'a, const N: usize> Call<'a, N> {
     }
 
     /// Adds the second stream of a packed input. Returns whether there was one.
-    #[inline(always)]
+    #[cfg_attr(actkern_inline, inline(always))]
     pub(crate) fn push_partner(&mut self) -> bool {
         let x = self.stream(0);
         let stream = Stream { shape: if x.is_paired() { Shape::Odd } else { x.shape }, ..x };
         self.partner.take().map(|buffer| self.add(stream, buffer)).is_some()
     }
 
-    #[inline(always)]
+    #[cfg_attr(actkern_inline, inline(always))]
     pub(crate) fn rows(&self) -> usize {
         self.rows
     }
 
-    #[inline(always)]
+    #[cfg_attr(actkern_inline, inline(always))]
     pub(crate) fn cols(&self) -> usize {
         self.cols
     }
 
-    #[inline(always)]
+    #[cfg_attr(actkern_inline, inline(always))]
     pub(crate) fn is_empty(&self) -> bool {
         self.rows == 0 || self.cols == 0
     }
 
     /// Whether it can go straight to its kernel, with no rows to join. A short call then builds no
     /// `Call` in memory.
-    #[inline(always)]
+    #[cfg_attr(actkern_inline, inline(always))]
     pub(crate) fn is_direct(&self, threads: Threads) -> bool {
         (self.rows == 1 || !self.is_dense(1)) && threads.keeps(self.rows * self.cols)
     }
 
-    #[inline(always)]
+    #[cfg_attr(actkern_inline, inline(always))]
     pub(crate) fn key(&self) -> Key {
         self.key
     }
 
-    #[inline(always)]
+    #[cfg_attr(actkern_inline, inline(always))]
     pub(super) fn stream(&self, at: usize) -> Stream {
         self.key.stream(at)
     }
@@ -185,7 +185,7 @@ impl<'a, const N: usize> Call<'a, N> {
     }
 
     /// Like [`run`](Self::run), for a byte kernel.
-    #[inline(always)]
+    #[cfg_attr(actkern_inline, inline(always))]
     pub(crate) fn run_bytes(self, kernel: Runnable, map: &ByteMap) {
         assert!(self.stream(0).dtype == DType::U8);
         // SAFETY: a kernel with the call's signature is for bytes, and so takes a map.
@@ -195,7 +195,7 @@ impl<'a, const N: usize> Call<'a, N> {
     /// # Safety
     ///
     /// `scalars` must be what a kernel with the call's signature takes.
-    #[inline(always)]
+    #[cfg_attr(actkern_inline, inline(always))]
     unsafe fn enter(self, kernel: Runnable, scalars: Scalars) {
         assert!(kernel.info().key == self.key(), "the kernel does not have the call's signature");
         // SAFETY: the CPU runs the kernel, which has the streams that this type vouches for.
@@ -217,7 +217,7 @@ impl<'a, const N: usize> Call<'a, N> {
     /// # Safety
     ///
     /// The buffers must be as this type describes.
-    #[inline(always)]
+    #[cfg_attr(actkern_inline, inline(always))]
     pub(super) unsafe fn from_raw(rows: usize, cols: usize, parts: &[(Stream, Buffer)]) -> Self {
         let (key, buffers) = (Key::EMPTY, [Buffer::UNUSED; N]);
         let mut call =

@@ -25,59 +25,59 @@ unsafe impl Send for Operand<'_> {}
 unsafe impl Sync for Operand<'_> {}
 
 impl<'a> Operand<'a> {
-    #[inline(always)]
+    #[cfg_attr(actkern_inline, inline(always))]
     fn new<T: Storage>(name: &'static str, values: *mut [T], is_output: bool) -> Self {
         let stream = Stream::new(name, T::STORED_AS, Shape::Element, is_output);
         let (start, len) = (values.cast(), values.len());
         Self { stream, start, len, is_initialised: true, stride: None, borrow: PhantomData }
     }
 
-    #[inline(always)]
+    #[cfg_attr(actkern_inline, inline(always))]
     pub(crate) fn input<T: Storage>(name: &'static str, values: &'a [T]) -> Self {
         Self::new(name, core::ptr::from_ref(values).cast_mut(), false)
     }
 
     /// An output, which may also serve as the input of a call in place.
-    #[inline(always)]
+    #[cfg_attr(actkern_inline, inline(always))]
     pub(crate) fn output<T: Storage>(name: &'static str, values: &'a mut [T]) -> Self {
         Self::new(name, values, true)
     }
 
-    #[inline(always)]
+    #[cfg_attr(actkern_inline, inline(always))]
     pub(crate) fn uninit<T: Storage>(name: &'static str, values: &'a mut [MaybeUninit<T>]) -> Self {
         let values = core::ptr::from_mut(values) as *mut [T];
         Self { is_initialised: false, ..Self::new(name, values, true) }
     }
 
     /// The same slice, with exactly one value for each column or for each row.
-    #[inline(always)]
+    #[cfg_attr(actkern_inline, inline(always))]
     pub(crate) fn shaped(mut self, shape: Shape) -> Self {
         self.stream.shape = shape;
         self
     }
 
-    #[inline(always)]
+    #[cfg_attr(actkern_inline, inline(always))]
     pub(crate) fn strided(self, stride: usize) -> Self {
         Self { stride: Some(stride), ..self }
     }
 
     /// The same input, whose first row, or first value if it has one for each row, serves every row.
-    #[inline(always)]
+    #[cfg_attr(actkern_inline, inline(always))]
     pub(crate) fn shared(self) -> Self {
         self.strided(0)
     }
 
-    #[inline(always)]
+    #[cfg_attr(actkern_inline, inline(always))]
     pub(crate) fn stream(&self) -> Stream {
         self.stream
     }
 
-    #[inline(always)]
+    #[cfg_attr(actkern_inline, inline(always))]
     pub(crate) fn len(&self) -> usize {
         self.len
     }
 
-    #[inline(always)]
+    #[cfg_attr(actkern_inline, inline(always))]
     pub(crate) fn stride(&self) -> Option<usize> {
         self.stride
     }
@@ -137,7 +137,7 @@ impl<'a> Floats<'a> {
 /// # Safety
 ///
 /// If `run` succeeds, it must have written as many distinct values of its operand as it returns.
-#[inline(always)]
+#[cfg_attr(actkern_inline, inline(always))]
 pub(crate) unsafe fn initialise<Y: Storage>(
     y: &mut [MaybeUninit<Y>],
     shape: Option<Rows>,

@@ -30,7 +30,7 @@ pub(crate) fn parts(
 
 impl<const N: usize> Call<'_, N> {
     /// The bytes from one of a stream's columns to the next.
-    #[inline(always)]
+    #[cfg_attr(actkern_inline, inline(always))]
     pub(super) fn step(&self, index: usize) -> usize {
         self.stream(index).step()
     }
@@ -49,7 +49,7 @@ impl<const N: usize> Call<'_, N> {
     }
 
     /// A part of the call, for as long as that is borrowed.
-    #[inline(always)]
+    #[cfg_attr(actkern_inline, inline(always))]
     pub(crate) fn slice(&mut self, rows: Range<usize>, cols: Range<usize>) -> Call<'_, N> {
         assert!(rows.start <= rows.end && rows.end <= self.rows);
         assert!(cols.start <= cols.end && cols.end <= self.cols);
@@ -58,7 +58,7 @@ impl<const N: usize> Call<'_, N> {
     }
 
     /// Splits off the first `count` rows, or all if there are fewer.
-    #[inline(always)]
+    #[cfg_attr(actkern_inline, inline(always))]
     pub(crate) fn take_rows(&mut self, count: usize) -> Self {
         let (count, cols) = (count.min(self.rows), self.cols);
         // SAFETY: the two parts are within the call, and share no row.
@@ -70,7 +70,7 @@ impl<const N: usize> Call<'_, N> {
     }
 
     /// Whether a stream has a value for each element, and its rows follow one another.
-    #[inline(always)]
+    #[cfg_attr(actkern_inline, inline(always))]
     pub(super) fn is_dense(&self, index: usize) -> bool {
         !matches!(self.stream(index).shape, Shape::Column | Shape::Row)
             && (self.rows == 1
@@ -78,7 +78,7 @@ impl<const N: usize> Call<'_, N> {
     }
 
     /// The same elements in rows of `cols`, if that divides them and every stream is dense.
-    #[inline(always)]
+    #[cfg_attr(actkern_inline, inline(always))]
     pub(crate) fn reshaped(mut self, cols: usize) -> Self {
         if self.is_empty() || cols == self.cols || !(0..self.count).all(|at| self.is_dense(at)) {
             return self;

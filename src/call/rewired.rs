@@ -29,7 +29,7 @@ pub(crate) enum Fill {
 }
 
 impl<const N: usize> Call<'_, N> {
-    #[inline(always)]
+    #[cfg_attr(actkern_inline, inline(always))]
     fn dense(&self, values: *mut [f32], is_output: bool) -> (Stream, Buffer) {
         assert!(values.len() == self.rows * self.cols);
         let buffer = Buffer { start: values.cast(), stride: self.cols * size_of::<f32>() };
@@ -37,7 +37,7 @@ impl<const N: usize> Call<'_, N> {
     }
 
     /// The same inputs, with dense `values` for `y`.
-    #[inline(always)]
+    #[cfg_attr(actkern_inline, inline(always))]
     pub(crate) fn writing_to<'b>(&'b self, values: &'b mut [MaybeUninit<f32>]) -> Call<'b, N> {
         assert!(self.key.has_one_output());
         let (stream, buffer) = self.dense(core::ptr::from_mut(values) as *mut [f32], true);
@@ -47,7 +47,7 @@ impl<const N: usize> Call<'_, N> {
     }
 
     /// A call from dense `values` to this one's `y`.
-    #[inline(always)]
+    #[cfg_attr(actkern_inline, inline(always))]
     pub(crate) fn reading_from<'b, const M: usize>(&'b mut self, values: &'b [f32]) -> Call<'b, M> {
         let x = self.dense(core::ptr::from_ref(values).cast_mut(), false);
         // SAFETY: `values` covers the shape, and cannot be a part of `y`, which this call has borrowed.
@@ -56,7 +56,7 @@ impl<const N: usize> Call<'_, N> {
 
     /// A call from the stream at `x` to the output at `y`, with the further `inputs`. None may be
     /// this call's `y` but the output.
-    #[inline(always)]
+    #[cfg_attr(actkern_inline, inline(always))]
     pub(crate) fn rewired<const M: usize>(
         &mut self,
         [x, y]: [usize; 2],
@@ -76,7 +76,7 @@ impl<const N: usize> Call<'_, N> {
     }
 
     /// A call on this one's `x` alone, with one of `values` for each row as its `y`.
-    #[inline(always)]
+    #[cfg_attr(actkern_inline, inline(always))]
     pub(crate) fn folding_to<'b, const M: usize>(&'b self, values: &'b mut [f32]) -> Call<'b, M> {
         assert!(values.len() == self.rows);
         let buffer = Buffer { start: values.as_mut_ptr().cast(), stride: size_of::<f32>() };

@@ -39,7 +39,7 @@ impl Rows {
 }
 
 impl Rows {
-    #[inline(always)]
+    #[cfg_attr(actkern_inline, inline(always))]
     pub(crate) fn is_empty(&self) -> bool {
         self.rows == 0 || self.channels == 0
     }
@@ -50,7 +50,7 @@ impl Rows {
     }
 
     /// Succeeds only if every row lies within `len` elements at `stride`. Errors name `buffer`.
-    #[inline(always)]
+    #[cfg_attr(actkern_inline, inline(always))]
     pub(super) fn check(
         &self,
         buffer: &'static str,
@@ -89,7 +89,7 @@ pub enum Packing {
 
 impl Packing {
     /// The input's values for each result.
-    #[inline(always)]
+    #[cfg_attr(actkern_inline, inline(always))]
     pub(crate) fn width(self) -> usize {
         if self == Self::Alone { 1 } else { 2 }
     }
@@ -107,7 +107,7 @@ pub(crate) fn whole_rows(len: usize, row_len: Option<usize>) -> Result<usize, Er
     }
 }
 
-#[inline(always)]
+#[cfg_attr(actkern_inline, inline(always))]
 pub(crate) fn exact_len(buffer: &'static str, len: usize, needed: usize) -> Result<(), Error> {
     if len == needed { Ok(()) } else { Err(Error::WrongLength { buffer, len, needed }) }
 }

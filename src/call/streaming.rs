@@ -24,7 +24,7 @@ const AHEAD: usize = size_of::<Block>() + 2048;
 
 impl<const N: usize> Call<'_, N> {
     /// Whether it is one long row, with an output of the input's type that is apart from it.
-    #[inline(always)]
+    #[cfg_attr(actkern_inline, inline(always))]
     pub(crate) fn is_worth_streaming(&self) -> bool {
         let (x, y) = (self.stream(0).dtype, self.stream(1).dtype);
         self.cols >= LEAST_BYTES / y.size()

@@ -27,7 +27,7 @@ impl Threads {
 }
 
 impl Threads {
-    #[inline(always)]
+    #[cfg_attr(actkern_inline, inline(always))]
     #[cfg_attr(not(feature = "rayon"), allow(unused_variables))]
     pub(crate) fn of<A: Op>(op: &A) -> Self {
         #[cfg(feature = "rayon")]
@@ -39,7 +39,7 @@ impl Threads {
     }
 
     /// Whether a call of this many elements stays on the caller's thread.
-    #[inline(always)]
+    #[cfg_attr(actkern_inline, inline(always))]
     #[cfg_attr(not(feature = "rayon"), allow(unused_variables))]
     pub(crate) fn keeps(self, elements: usize) -> bool {
         match self {

@@ -20,13 +20,13 @@ impl Runnable {
         supported(kernel.isa()).map(|_| Self(kernel))
     }
 
-    #[inline(always)]
+    #[cfg_attr(actkern_inline, inline(always))]
     pub(crate) fn info(self) -> &'static KernelInfo {
         self.0
     }
 
     /// This kernel, unless it would round these parameters. Then the pick for a lower level.
-    #[inline(always)]
+    #[cfg_attr(actkern_inline, inline(always))]
     pub(crate) fn serving(self, [a, b, c, d]: Params, table: &Table) -> Self {
         if self.0.facts().rounds_params { self.unless_inexact(a, b, c, d, table) } else { self }
     }
@@ -64,7 +64,7 @@ impl Choice {
 pub(crate) type Forms = [Option<&'static Table>; 17];
 
 /// The one of these that has this signature.
-#[inline(always)]
+#[cfg_attr(actkern_inline, inline(always))]
 pub(crate) fn find_form(forms: &Forms, key: Key) -> Option<&'static Table> {
     forms.iter().map_while(|table| *table).find(|table| table.key() == key)
 }

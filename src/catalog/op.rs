@@ -54,7 +54,7 @@ pub trait Op: Copy + Send + Sync + 'static {
 impl<D: Definition> Op for D {
     const IS_BINARY: bool = matches!(D::INFO.reference, Reference::Binary(_));
 
-    #[inline(always)]
+    #[cfg_attr(actkern_inline, inline(always))]
     fn __look_up<L: Lookup>(&self) -> L::Found {
         L::of::<D>()
     }
@@ -75,7 +75,7 @@ macro_rules! look_up {
         impl<$($($type: $bound),+)?> $crate::catalog::op::Lookup for Constant<$($($type),+)?> {
             type Found = $found;
 
-            #[inline(always)]
+            #[cfg_attr(actkern_inline, inline(always))]
             fn of<$D: $crate::catalog::op::Definition>() -> $found {
                 const { $value }
             }
@@ -85,13 +85,13 @@ macro_rules! look_up {
 }
 pub(crate) use look_up;
 
-#[inline(always)]
+#[cfg_attr(actkern_inline, inline(always))]
 pub(crate) fn name_of(op: &impl Op) -> &'static str {
     look_up!(op, |D| -> &'static str { D::INFO.name })
 }
 
 /// Whether its kernels are about as quick as a copy.
-#[inline(always)]
+#[cfg_attr(actkern_inline, inline(always))]
 pub(crate) fn is_light(op: &impl Op) -> bool {
     look_up!(op, |D| -> bool { D::INFO.is_light })
 }

@@ -5,8 +5,8 @@ use actkern_harness::floats::{Float, Format};
 use half::{bf16, f16};
 use libtest_mimic::Trial;
 
+use crate::failures::assert_refused;
 use crate::per_isa::on_each_isa;
-use crate::refusals::assert_refused;
 use crate::samples::{patterns, uniform, untouched};
 use crate::softmax::{exact, is_within_bound};
 

@@ -7,6 +7,7 @@ use std::fmt::Write;
 
 use actkern::__private::{CATALOG, Table};
 use actkern::{Isa, KernelInfo, Tier};
+use actkern_harness::check::promises_bits;
 use actkern_harness::form::Form;
 use libtest_mimic::{Failed, Trial};
 
@@ -47,11 +48,6 @@ fn families() -> BTreeMap<String, &'static Table> {
         (name.trim_end_matches('_').to_owned(), table)
     });
     named.collect()
-}
-
-/// 32-bit NEON flushes subnormals, and a relaxed `madd` may or may not be fused.
-pub fn promises_bits(isa: Isa) -> bool {
-    isa != Isa::Wasmrelaxedsimd && (isa == Isa::Scalar || !cfg!(target_arch = "arm"))
 }
 
 /// The picks that this CPU runs and that promise their bits, lowest ISA first.

@@ -6,7 +6,7 @@ use actkern_harness::floats::{Float, Format};
 use half::{bf16, f16};
 use libtest_mimic::Trial;
 
-use crate::api::panic_message;
+use crate::failures::panic_message;
 use crate::samples::{for_each_dtype, patterns, uniform, untouched};
 use crate::settings::SETTINGS;
 

@@ -4,8 +4,8 @@ use actkern::{Activation, BinaryOp, ClampedSwiglu, Identity, Isa, Rows, Silu};
 use actkern_harness::floats::Float;
 use libtest_mimic::Trial;
 
+use crate::failures::assert_refused;
 use crate::per_isa::on_each_isa;
-use crate::refusals::assert_refused;
 use crate::samples::{patterns, uniform, untouched};
 
 pub fn trials() -> Vec<Trial> {

@@ -1,4 +1,5 @@
-//! The tests of the kernels and the API, in one binary because an emulator is slow to start.
+//! The tests of the kernels, and of the calls whose results depend on the ISA. They are one binary because
+//! an emulator is slow to start.
 //!
 //! | Variable | Effect |
 //! |---|---|
@@ -7,35 +8,21 @@
 //! | `ACTKERN_TEST_EFFORT=emulated` | smaller samples |
 //! | `ACTKERN_REWRITE_CHECKSUMS=1` | rewrites the checksums in `tests/fixtures` instead of testing |
 
-mod any;
-mod api;
+#[path = "../common/mod.rs"]
+mod common;
+
 mod attention;
-mod builder;
 mod checksums;
-mod child;
 mod convert;
 mod dispatch;
 mod epilogues;
-mod faulty;
-mod fixture;
-mod fused;
 mod hard_inputs;
-mod names;
 mod norms;
-mod op_traits;
 #[cfg(feature = "rayon")]
 mod parallel;
-mod per_isa;
 mod per_kernel;
-mod prelu;
 mod quantized;
-mod references;
-mod refusals;
-mod released_manual;
-mod samples;
-mod settings;
 mod softmax;
-mod strided;
 mod twins;
 
 use std::process::ExitCode;
@@ -45,26 +32,16 @@ use actkern::__private::CATALOG;
 use actkern_harness::check::Checker;
 use libtest_mimic::{Arguments, Trial};
 
-use crate::settings::SETTINGS;
+use self::common::settings::SETTINGS;
+use self::common::{child, failures, fixture, per_isa, samples, settings, trials};
 
 static CHECKER: LazyLock<Checker> = LazyLock::new(|| Checker::new(CATALOG, SETTINGS.effort));
 
-/// A trial for each function, named after it and its module. The functions fail by panicking.
-macro_rules! trials {
-    ($($test:ident),+ $(,)?) => {
-        vec![$(libtest_mimic::Trial::test(
-            format!("{}::{}", module_path!().trim_start_matches("kernels::"), stringify!($test)),
-            || {
-                $test();
-                Ok(())
-            },
-        )),+]
-    };
-}
-use trials;
-
 fn main() -> ExitCode {
-    if child::play_role() {
+    if let Some(role) = child::role() {
+        if role == "print-picks" {
+            dispatch::print_picks();
+        }
         return ExitCode::SUCCESS;
     }
     let arguments = Arguments::from_args();
@@ -75,27 +52,15 @@ fn main() -> ExitCode {
     }
 
     let groups: &[fn() -> Vec<Trial>] = &[
-        api::trials,
-        builder::trials,
-        refusals::trials,
-        op_traits::trials,
         convert::trials,
-        released_manual::trials,
-        fused::trials,
-        prelu::trials,
-        strided::trials,
         #[cfg(feature = "rayon")]
         parallel::trials,
         dispatch::trials,
-        names::trials,
         quantized::trials,
-        references::trials,
-        faulty::trials,
         hard_inputs::trials,
         softmax::trials,
         attention::trials,
         norms::trials,
-        any::trials,
         epilogues::trials,
         checksums::trials,
         twins::trials,

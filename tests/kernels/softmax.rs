@@ -6,7 +6,7 @@ use actkern_harness::floats::{Float, Format};
 use actkern_harness::random::Random;
 use libtest_mimic::Trial;
 
-use crate::api::panic_message;
+use crate::failures::panic_message;
 use crate::per_isa::on_each_isa;
 use crate::samples::patterns;
 use crate::settings::SETTINGS;

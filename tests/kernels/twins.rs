@@ -6,10 +6,11 @@ use std::collections::BTreeMap;
 
 use actkern::__private::CATALOG;
 use actkern::{DType, KernelInfo, Tier};
+use actkern_harness::check::promises_bits;
 use actkern_harness::form::Form;
 use libtest_mimic::{Failed, Trial};
 
-use crate::checksums::{REWRITE, checksum, promises_bits};
+use crate::checksums::{REWRITE, checksum};
 use crate::fixture;
 use crate::settings::SETTINGS;
 

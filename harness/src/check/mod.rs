@@ -26,17 +26,18 @@ use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use actkern::__private::Catalog;
-use actkern::{DType, KernelInfo};
+use actkern::{DType, KernelInfo, Tier};
 
 use self::caller::Caller;
+pub use self::checksum::promises_bits;
 use self::outcome::named;
 pub use self::outcome::{Effort, Outcome};
 use self::sample::Samples;
 use crate::form::Form;
 
 /// The kernels that share their inputs and exact results: those of one op, dtype and form,
-/// and whether they round the parameters.
-type Family = (&'static str, DType, Form, bool);
+/// whether they round the parameters, and whether they get every 16-bit input.
+type Family = (&'static str, DType, Form, bool, bool);
 
 /// Samples take megabytes, so only those of the latest families are kept.
 const KEPT_FAMILIES: usize = 12;
@@ -76,9 +77,15 @@ impl Checker {
 
     fn check_elements(&self, kernel: &'static KernelInfo) -> Outcome {
         let caller = Caller::new(self.catalog, kernel)?;
+        let rounds_params = kernel.facts().rounds_params;
+        // A checksum of every 16-bit input ties the others to kernels that were judged natively.
+        let is_exhaustive = self.effort == Effort::Native
+            || rounds_params
+            || kernel.tier() == Tier::Fast
+            || !promises_bits(kernel.isa());
         let slot =
-            self.slot((kernel.op(), kernel.dtype(), caller.form, kernel.facts().rounds_params));
-        let samples = slot.get_or_init(|| Samples::new(&caller, self.effort));
+            self.slot((kernel.op(), kernel.dtype(), caller.form, rounds_params, is_exhaustive));
+        let samples = slot.get_or_init(|| Samples::new(&caller, self.effort, is_exhaustive));
         let twin = self.twin(kernel).map(|twin| Caller::new(self.catalog, twin)).transpose()?;
         for (index, sample) in samples.iter().enumerate() {
             let known = accuracy::check(&caller, sample).map_err(named("accuracy"))?;

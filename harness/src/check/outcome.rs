@@ -3,7 +3,7 @@
 /// A failure says which check it was, and on what input.
 pub type Outcome<T = ()> = Result<T, String>;
 
-/// How large the samples are. Every 16-bit input and every length is tested either way.
+/// How large the samples are. Every length is tested either way.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Effort {
     /// For a real CPU.

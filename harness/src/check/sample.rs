@@ -40,11 +40,15 @@ pub struct Sample {
 pub struct Samples(Vec<Sample>);
 
 impl Samples {
-    pub fn new(caller: &Caller, effort: Effort) -> Self {
+    /// With `is_exhaustive`, a 16-bit type's first sample has every input.
+    pub fn new(caller: &Caller, effort: Effort, is_exhaustive: bool) -> Self {
         let (op, bits) = (caller.op, Bits::of(caller.kernel.dtype()));
         let random = &mut Random::new(1);
 
         let mut xs = bits.cover(effort.choose(1 << 16, 1 << 12), random);
+        if bits.dtype.size() == 2 && !is_exhaustive {
+            xs = [bits.spread(1 << 11, random), bits.dense(1 << 11, random)].concat();
+        }
         if bits.dtype.size() > 2 {
             xs.extend(landmarks(caller).flat_map(|value| bits.around(value, 8)));
             xs.extend((-149..128).flat_map(|power| bits.around(libm::exp2(power.into()), 1)));

@@ -93,7 +93,7 @@ impl Prepared {
         self.kernel.info()
     }
 
-    #[inline(always)]
+    #[cfg_attr(actkern_inline, inline(always))]
     pub(super) fn run(&self, threads: Threads, call: Call<'_, 2>) {
         if call.is_direct(threads) {
             return call.run_bytes(self.kernel, &self.map);

@@ -213,7 +213,7 @@ impl<T: Code> Quantized<T> {
         Call::new(shape, (codes, Packing::Alone), None).map(|call| self.run(call))
     }
 
-    #[inline(always)]
+    #[cfg_attr(actkern_inline, inline(always))]
     fn run(&self, call: Call<'_, 2>) {
         self.prepared.run(self.threads, call);
     }

@@ -354,7 +354,7 @@ impl<'a, T: Element> Softmax<'a, T> {
     }
 
     /// It is inlined, as a single short row takes less time than the code for any options.
-    #[inline(always)]
+    #[cfg_attr(actkern_inline, inline(always))]
     fn run(&self, shape: Rows, x: Operand<'_>, y: Option<Operand<'_>>) -> Result<(), Error> {
         let call = Call::<4>::new(shape, (x, Packing::Alone), y)?;
         self.check(shape)?;
@@ -371,7 +371,7 @@ impl<'a, T: Element> Softmax<'a, T> {
     }
 
     /// The kernel for rows of `U` with no mask.
-    #[inline(always)]
+    #[cfg_attr(actkern_inline, inline(always))]
     fn plain_kernel<U: Element>(&self) -> Runnable {
         let table = match self.is_log {
             true => const { Options::NONE.table(LOG_SOFTMAX, U::DTYPE, Tier::Accurate) },
@@ -380,12 +380,12 @@ impl<'a, T: Element> Softmax<'a, T> {
         table.expect("the spec lists every type").pick_up_to(self.isa)
     }
 
-    #[inline(always)]
+    #[cfg_attr(actkern_inline, inline(always))]
     fn params(&self, scale: f32, sink: f32) -> Params {
         [scale, f32::from(self.zeroes_masked_rows), sink, 0.0]
     }
 
-    #[inline(always)]
+    #[cfg_attr(actkern_inline, inline(always))]
     fn check(&self, Rows { rows, channels: cols, .. }: Rows) -> Result<(), Error> {
         let queries = self.queries.unwrap_or(rows);
         let fits = |len| [1, queries, rows].iter().any(|mask_rows| mask_rows * cols == len);

@@ -7,7 +7,7 @@ use actkern::{BinaryOp, Halves, RowOp, Rows};
 use half::{bf16, f16};
 use libtest_mimic::Trial;
 
-use crate::refusals::assert_refused;
+use crate::failures::assert_refused;
 
 pub fn trials() -> Vec<Trial> {
     crate::trials![

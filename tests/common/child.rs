@@ -6,23 +6,14 @@ use actkern_harness::check::Effort;
 use libtest_mimic::{Completion, Trial};
 
 use crate::settings::SETTINGS;
-use crate::{dispatch, faulty};
 
 const FLAG: &str = "--child-role";
 
-/// Whether this process was a child, and has done its part.
-pub fn play_role() -> bool {
-    let arguments: Vec<_> = std::env::args_os().skip(1).collect();
-    let arguments: Vec<_> =
-        arguments.iter().map(|argument| argument.to_str().unwrap_or("")).collect();
-    match arguments[..] {
-        [FLAG, "idle"] => {}
-        [FLAG, "print-picks"] => dispatch::print_picks(),
-        [FLAG, "read-past-the-end"] => faulty::check_reader::<1>(),
-        [FLAG, "read-before-the-start"] => faulty::check_reader::<-1>(),
-        _ => return false,
-    }
-    true
+/// The role of this process, if it is a child. One called `idle` has nothing to do.
+pub fn role() -> Option<String> {
+    let mut arguments = std::env::args_os().skip(1);
+    arguments.next().filter(|flag| flag == FLAG)?;
+    arguments.next()?.into_string().ok()
 }
 
 pub fn run(role: &str, variables: &[(&str, &str)]) -> Output {

@@ -1,6 +1,6 @@
 //! PReLU in each layout.
 
-use actkern::{Error, Layout, Prelu};
+use actkern::{Error, Isa, Layout, Prelu};
 use actkern_harness::floats::Float;
 use libtest_mimic::Trial;
 
@@ -39,6 +39,15 @@ fn check<T: Float>(
         let expected = patterns(&expected.collect::<Vec<_>>());
         assert_eq!(patterns(&y), expected, "{layout:?}");
         assert_eq!(patterns(&in_place), expected, "{layout:?}");
+        for isa in Isa::all() {
+            let capped = prelu.with_isa(isa);
+            assert_eq!(capped.is_ok(), isa.is_supported(), "{isa}");
+            if let Ok(capped) = capped {
+                y = untouched(x.len());
+                capped.apply(&x, &mut y).unwrap();
+                assert_eq!(patterns(&y), expected, "{layout:?} on {isa}");
+            }
+        }
     }
 }
 

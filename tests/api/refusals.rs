@@ -3,9 +3,10 @@
 use std::mem::MaybeUninit;
 
 use actkern::Halves::{GateFirst, UpFirst};
-use actkern::{Activation, Elu, Error, Rows, Silu, Softmax};
+use actkern::{Activation, Elu, Rows, Silu, Softmax};
 use libtest_mimic::Trial;
 
+use crate::failures::assert_refused;
 use crate::samples::untouched;
 
 pub fn trials() -> Vec<Trial> {
@@ -28,15 +29,6 @@ const MAX: usize = usize::MAX;
 
 fn ones(len: usize) -> &'static [f32] {
     &ONES[..len]
-}
-
-/// `call` must refuse an output of `len`, with `cause` in its message, and leave it as it was.
-#[track_caller]
-pub fn assert_refused(cause: &str, len: usize, call: impl FnOnce(&mut [f32]) -> Result<(), Error>) {
-    let mut y = untouched(len);
-    let message = call(&mut y).expect_err(cause).to_string();
-    assert!(message.contains(cause), "`{message}` lacks `{cause}`");
-    assert_eq!(y, untouched::<f32>(len));
 }
 
 fn a_stream_that_misses_by_one_is_refused() {

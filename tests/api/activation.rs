@@ -1,8 +1,6 @@
 //! The safe API, as a user calls it.
 
-use std::cell::Cell;
 use std::mem::MaybeUninit;
-use std::panic::{self, AssertUnwindSafe};
 
 use actkern::{
     Activation, Celu, Clamp, Elu, Error, Gelu, HardSigmoid, Isa, Kernel, LeakyRelu, Relu, Silu,
@@ -14,6 +12,7 @@ use actkern_harness::form::Form;
 use half::{bf16, f16};
 use libtest_mimic::Trial;
 
+use crate::failures::panic_message;
 use crate::settings::SETTINGS;
 
 pub fn trials() -> Vec<Trial> {
@@ -368,25 +367,4 @@ fn a_length_mismatch_panics_before_any_write() {
         let spare = unsafe { spare.assume_init_ref() };
         assert!(y.iter().chain(spare).all(|&value| value == -7.0), "{y:?} and {spare:?}");
     }
-}
-
-/// What `body` panics with. That panic is not printed.
-pub fn panic_message(body: impl FnOnce()) -> String {
-    thread_local! {
-        static IS_EXPECTED: Cell<bool> = const { Cell::new(false) };
-    }
-    static HOOK: std::sync::Once = std::sync::Once::new();
-    HOOK.call_once(|| {
-        let default = panic::take_hook();
-        panic::set_hook(Box::new(move |info| {
-            if !IS_EXPECTED.get() {
-                default(info);
-            }
-        }));
-    });
-
-    IS_EXPECTED.set(true);
-    let outcome = panic::catch_unwind(AssertUnwindSafe(body));
-    IS_EXPECTED.set(false);
-    *outcome.expect_err("the call must panic").downcast().expect("a formatted message")
 }
