@@ -23,7 +23,9 @@ fn build() -> Result<()> {
     println!("cargo::metadata=root={}", root.display());
     // Cargo keeps this script's output, with its absolute paths, when a project's folder is moved
     // or copied. Watching absolute paths makes it run the script again there.
-    for folder in ["kernel-specs", "templates"] {
+    let sources: &[&str] =
+        if cfg!(feature = "codegen") { &["kernel-specs", "templates"] } else { &["generated"] };
+    for folder in sources {
         println!("cargo::rerun-if-changed={}", root.join(folder).display());
     }
 
@@ -77,7 +79,6 @@ fn enable(part: &str) {
 
 #[cfg(not(feature = "codegen"))]
 fn generated_folder(root: &Path) -> Result<PathBuf> {
-    println!("cargo::rerun-if-changed=generated");
     Ok(root.join("generated"))
 }
 

@@ -12,6 +12,16 @@ use self::fingerprint::{CODE_FOLDERS, Checkout};
 
 fn main() -> Result<()> {
     let root = PathBuf::from(env::var("DEP_ACTKERN_0_1_ROOT")?);
+    println!("cargo::rustc-env=ACTKERN_ROOT={}", root.display());
+    println!("cargo::rustc-env=ACTKERN_HAS_ASM={}", env::var_os("DEP_ACTKERN_0_1_ASM").is_some());
+    println!("cargo::rustc-env=ACTKERN_OPT_LEVEL={}", env::var("OPT_LEVEL")?);
+    let destination = PathBuf::from(env::var("OUT_DIR")?).join("sources.rs");
+    if !cfg!(feature = "generator") {
+        // Such a build runs a folder's kernels, and must stay fresh while the specs are edited.
+        println!("cargo::rerun-if-changed=build.rs");
+        return Ok(fs::write(destination, "&[]")?);
+    }
+
     let specs = root.join("kernel-specs");
     let code = CODE_FOLDERS.iter().map(|folder| root.join(folder));
     for folder in code.chain([specs.clone()]).filter(|folder| folder.exists()) {
@@ -23,8 +33,5 @@ fn main() -> Result<()> {
         format!("({op:?}, {}, &{fingerprints:?}),\n", checkout.states_ceiling(op))
     });
     let table = format!("&[{}]", String::from_iter(ops));
-    fs::write(PathBuf::from(env::var("OUT_DIR")?).join("sources.rs"), table)?;
-
-    println!("cargo::rustc-env=ACTKERN_OPT_LEVEL={}", env::var("OPT_LEVEL")?);
-    Ok(())
+    Ok(fs::write(destination, table)?)
 }

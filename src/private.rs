@@ -2,7 +2,7 @@
 //!
 //! None of this is public API. Those crates pin this one's exact version.
 
-pub use crate::catalog::definition::{OpInfo, Reference, RowFunction, Rules, Saturation};
+pub use crate::catalog::definition::{Budget, OpInfo, Reference, RowFunction, Rules, Saturation};
 pub use crate::catalog::dispatch::{Choice, Table, cap_from_env};
 pub use crate::catalog::generated::CATALOG;
 pub use crate::catalog::info::{Facts, Family};
@@ -23,9 +23,9 @@ pub use crate::{
     Activation, BinaryOp, DType, Fold, Isa, KernelInfo, RowOp, Shape, Signature, Stream, Tier,
 };
 
-/// The f64 definition of each op.
-pub mod reference {
-    pub use crate::catalog::reference::*;
+/// What evaluates a spec's `exact`.
+pub mod exact {
+    pub use crate::catalog::exact::*;
 }
 
 #[cfg(target_arch = "x86")]

@@ -1,15 +1,40 @@
 //! Views of the library's list of kernels.
 
-use actkern::__private::{CATALOG, OpInfo};
+use std::sync::OnceLock;
+
+use actkern::__private::{Catalog, OpInfo};
 use actkern::{Isa, KernelInfo, Tier};
 use actkern_harness::form::Form;
+use actkern_harness::workload::Workload;
 use anyhow::{Context, Result};
+
+use crate::folder;
 
 pub type Kernel = &'static KernelInfo;
 
+static CURRENT: OnceLock<&'static Catalog> = OnceLock::new();
+
+pub fn set(catalog: &'static Catalog) {
+    CURRENT.get_or_init(|| catalog);
+}
+
+/// The kernels that the command runs on: a folder's, or actkern's own.
+pub fn current() -> &'static Catalog {
+    CURRENT.get().unwrap_or(&actkern::__private::CATALOG)
+}
+
+pub fn workload(model: Kernel, len: usize, cols: usize) -> Workload {
+    // A user's op may have the name of one of ours, and must not be timed against that one's plain loop.
+    let is_users = folder::facts().is_some_and(|facts| !facts.is_own);
+    let op = current().op(model.op());
+    let op =
+        op.map(|op| if is_users { Box::leak(Box::new(OpInfo { name: "", ..*op })) } else { op });
+    Workload::of_op(op, model, len, cols)
+}
+
 /// Every kernel of this build, in the order that reports use.
 pub fn all() -> Vec<Kernel> {
-    let mut kernels: Vec<Kernel> = actkern::kernels().collect();
+    let mut kernels: Vec<Kernel> = current().kernels().collect();
     kernels.sort_by_key(|kernel| {
         let form = kernel.signature().form;
         let family = (kernel.op(), kernel.dtype() as u8, form, kernel.tier() as u8);
@@ -20,7 +45,7 @@ pub fn all() -> Vec<Kernel> {
 }
 
 pub fn op_of(kernel: Kernel) -> Result<&'static OpInfo> {
-    CATALOG.op(kernel.op()).with_context(|| format!("`{}` has no definition", kernel.name()))
+    current().op(kernel.op()).with_context(|| format!("`{}` has no definition", kernel.name()))
 }
 
 /// The start of the names of all the kernels that compute the same thing, such as `f32_gelu_fast`.
@@ -31,12 +56,12 @@ pub fn family(kernel: Kernel) -> &'static str {
 
 /// Whether dispatch runs it here.
 pub fn is_chosen(kernel: Kernel) -> bool {
-    CATALOG.tables().any(|table| table.chosen().name() == kernel.name())
+    current().tables().any(|table| table.chosen().name() == kernel.name())
 }
 
 /// Whether dispatch runs it on some CPU.
 pub fn is_pick(kernel: Kernel) -> bool {
-    CATALOG.tables().flat_map(|table| table.picks()).any(|pick| pick.name() == kernel.name())
+    current().tables().flat_map(|table| table.picks()).any(|pick| pick.name() == kernel.name())
 }
 
 pub fn tier_name(tier: Tier) -> String {

@@ -10,7 +10,9 @@ use crate::{output, pattern};
 pub struct Args {
     /// Words of a kernel's name, or a glob [default: every kernel]
     #[arg(value_name = "PATTERN")]
-    patterns: Vec<String>,
+    pub patterns: Vec<String>,
+    #[command(flatten)]
+    pub folder: crate::folder::Args,
     /// Print JSON
     #[arg(long)]
     json: bool,

@@ -47,21 +47,27 @@ pub fn names_isa(pattern: &str, isa: Isa) -> bool {
     pattern.split(['_', '*', '?']).any(|word| word == isa.name())
 }
 
-struct Pattern<'a> {
+pub struct Pattern<'a> {
     text: &'a str,
     /// The op that the text names, so that `relu` does not reach into `leaky_relu`.
     op: Option<&'a str>,
 }
 
 impl<'a> Pattern<'a> {
-    fn new(text: &'a str, ops: &BTreeSet<&'a str>) -> Self {
+    pub fn new(text: &'a str, ops: &BTreeSet<&'a str>) -> Self {
         Self {
             text,
             op: ops.iter().copied().filter(|op| has_words(text, op)).max_by_key(|op| op.len()),
         }
     }
 
-    fn matches(&self, name: &str, op: &str) -> bool {
+    /// The only op whose kernels it can match.
+    #[cfg(feature = "generator")]
+    pub fn sole_op(&self) -> Option<&'a str> {
+        self.op.filter(|_| !self.text.contains(['*', '?']))
+    }
+
+    pub fn matches(&self, name: &str, op: &str) -> bool {
         if self.text.contains(['*', '?']) {
             WildMatch::new(self.text).matches(name)
         } else {
@@ -90,11 +96,13 @@ fn advice(text: &str, kernels: &[Kernel]) -> String {
     } else {
         near.join(", ")
     };
-    let more = if cfg!(feature = "sweep") {
+    let more = if crate::folder::facts().is_some() {
+        "`--all` builds every variant and unroll that the specs list"
+    } else if cfg!(feature = "sweep") {
         "this `--features sweep` build has what the specs list for this target, as far as ACTKERN_SWEEP allows"
     } else {
         "build with `--features sweep` for every variant and unroll that the specs list; \
-         ACTKERN_SWEEP='f32_gelu_*' narrows that build"
+         ACTKERN_SWEEP='f32_gelu_*' narrows that build; `--specs DIR` takes your own ops"
     };
     format!("  near: {near}\n  more: {more}")
 }

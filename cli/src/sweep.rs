@@ -4,7 +4,7 @@ use std::iter;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use actkern_harness::workload::{DEFAULT_COLS, Workload};
+use actkern_harness::workload::DEFAULT_COLS;
 use anyhow::Result;
 use serde::Serialize;
 
@@ -16,7 +16,9 @@ use crate::{files, output, pattern, plot, timing};
 pub struct Args {
     /// Words of a kernel's name, or a glob
     #[arg(value_name = "PATTERN", required = true)]
-    patterns: Vec<String>,
+    pub patterns: Vec<String>,
+    #[command(flatten)]
+    pub folder: crate::folder::Args,
     /// Elements per call
     #[arg(long, value_name = "N", default_value_t = 4096, value_parser = clap::value_parser!(u32).range(1..=1 << 26))]
     len: u32,
@@ -46,7 +48,8 @@ struct Family {
     name: &'static str,
     /// The row length, for a row op.
     cols: Option<u32>,
-    plain_loop: Speed,
+    /// Absent if the op's reference is out of reach. Speed-ups are then over the first kernel.
+    plain_loop: Option<Speed>,
     kernels: Vec<Speed>,
 }
 
@@ -85,7 +88,7 @@ pub fn run(args: &Args) -> Result<()> {
 
 fn time(kernels: &[Kernel], args: &Args, budget: Duration) -> Family {
     let name = catalog::family(kernels[0]);
-    let mut workload = Workload::new(kernels[0], args.len as usize, args.cols as usize);
+    let mut workload = catalog::workload(kernels[0], args.len as usize, args.cols as usize);
     let cols = kernels[0].facts().family.is_row_op.then_some(args.cols);
     let mut baseline = format!(
         "{name}, {}",
@@ -93,7 +96,9 @@ fn time(kernels: &[Kernel], args: &Args, budget: Duration) -> Family {
     );
     baseline.extend(cols.map(|cols| format!(", rows of {cols}")));
     let elements = workload.elements() as f64;
-    let entrants: Vec<_> = iter::once(None).chain(kernels.iter().copied().map(Some)).collect();
+    let baselines = usize::from(crate::folder::has_reference(kernels[0].op()));
+    let entrants: Vec<_> =
+        iter::repeat_n(None, baselines).chain(kernels.iter().copied().map(Some)).collect();
     let times = timing::race(&mut workload, &entrants, budget);
     let speed = |i: usize| {
         let ns_per_element = times[i] / elements;
@@ -106,12 +111,17 @@ fn time(kernels: &[Kernel], args: &Args, budget: Duration) -> Family {
             chosen: entrants[i].is_some_and(catalog::is_chosen),
         }
     };
-    Family { name, cols, plain_loop: speed(0), kernels: (1..entrants.len()).map(speed).collect() }
+    Family {
+        name,
+        cols,
+        plain_loop: (0..baselines).map(speed).next(),
+        kernels: (baselines..entrants.len()).map(speed).collect(),
+    }
 }
 
 impl Family {
     fn speeds(&self) -> impl Iterator<Item = &Speed> {
-        iter::once(&self.plain_loop).chain(&self.kernels)
+        self.plain_loop.iter().chain(&self.kernels)
     }
 }
 

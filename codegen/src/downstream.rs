@@ -28,6 +28,9 @@ pub fn build(specs: impl AsRef<Path>) -> std::result::Result<(), Error> {
             env!("CARGO_PKG_VERSION")
         ))
     })?;
+    for folder in ["kernel-specs", "templates"] {
+        println!("cargo::rerun-if-changed={}", Path::new(&root).join(folder).display());
+    }
     let has = |feature: &str| env::var_os(format!("{METADATA}_{feature}")).is_some();
     let generator = Generator {
         root: root.into(),
@@ -38,6 +41,7 @@ pub fn build(specs: impl AsRef<Path>) -> std::result::Result<(), Error> {
             &format!("actkern_{}", cargo_variable("CARGO_PKG_NAME")?),
             &cargo_variable("CARGO_PKG_VERSION")?,
         ),
+        part: None,
     };
     let output = generator.generate()?;
     output.warnings.iter().for_each(|warning| println!("cargo::warning={warning}"));

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use crate::error::{Error, Result};
+use crate::exact::read_op;
 use crate::lower::{asm, rust};
 use crate::plan::Plan;
 use crate::render::{Job, render};
@@ -23,7 +24,7 @@ pub struct Expander {
 impl Expander {
     /// `root` holds `kernel-specs` and `templates`.
     pub fn new(root: &Path) -> Result<Self> {
-        let mut specs = Specs::load(&root.join("kernel-specs"), None)?;
+        let mut specs = Specs::load(&root.join("kernel-specs"), None, &Default::default())?;
         (specs.tuned, specs.bytes) = Default::default();
         // The seeds are actkern's own ops, which also call what is closed to users.
         let span = File::new(String::new(), String::new()).span(0..0);
@@ -43,6 +44,12 @@ impl Expander {
         renders: bool,
     ) -> std::result::Result<(), (&'static str, Error)> {
         self.parse(op, math).map_err(|error| ("parsing", error))?;
+        if self.specs.ops[0].fit.is_some() {
+            let read = read_op(&self.specs.ops[0].block, &self.specs.library);
+            read.map_err(|error| ("reading `exact`", error))?
+                .iter()
+                .for_each(|term| drop(term.derivative()));
+        }
         let plan = Plan::new(&self.specs).map_err(|error| ("inlining", error))?;
         if renders { self.render(&plan) } else { lower(&plan) }.map_err(|error| ("lowering", error))
     }
@@ -68,6 +75,7 @@ impl Expander {
             byte_kernels: Vec::new(),
             symbol_prefix: "demo",
             is_runtime: false,
+            is_for_a_tool: false,
         };
         render(&job, &self.templates).map(drop)
     }

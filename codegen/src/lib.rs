@@ -8,9 +8,11 @@
 //! }
 //! ```
 
-// The stages, in order: source and read -> spec and formula -> steps -> plan -> lower -> render -> output.
+// The stages, in order: source and read -> spec, formula and exact -> steps -> plan -> lower -> render -> output.
 mod downstream;
 mod error;
+#[allow(missing_docs, reason = "it is not public API")]
+mod exact;
 mod formula;
 #[cfg(fuzzing)]
 mod fuzzing;
@@ -25,6 +27,8 @@ mod source;
 mod spec;
 mod steps;
 mod unused;
+#[allow(missing_docs, reason = "it is not public API")]
+mod workbench;
 
 pub use downstream::build;
 pub use error::Error;
@@ -32,11 +36,15 @@ pub use error::Error;
 /// For actkern's own build script and tools. Not public API.
 #[doc(hidden)]
 pub mod __private {
+    pub use crate::exact::{Function, Kind, Names, Term, read_alone};
     #[cfg(fuzzing)]
     pub use crate::fuzzing::Expander;
-    pub use crate::generator::Generator;
+    pub use crate::generator::{Generator, Part};
     pub use crate::output::Output;
+    pub use crate::spec::budget::{Budget, digest};
     pub use crate::spec::primitive::names as primitive_names;
+    pub use crate::steps::Instruction;
+    pub use crate::workbench::{Listing, Problem, Workbench};
 }
 
 #[cfg(doctest)]

@@ -41,10 +41,16 @@ fn bindings(block: &Block) -> impl Iterator<Item = Warning> + '_ {
 
 fn inputs(block: &Block) -> impl Iterator<Item = Warning> + '_ {
     let used: HashSet<&str> = block.formulas().flat_map(Formula::used_names).collect();
-    block.args.iter().filter(move |arg| is_unused(arg, &used)).map(|Text { value, span }| {
-        let remedy = format!("if that is meant, add the line `_ = {value}`");
-        Warning::at(span, format!("no formula of `{}` uses `{value}`: {remedy}", block.name.value))
-    })
+    let has_formula = block.formulas().next().is_some();
+    block.args.iter().filter(move |arg| has_formula && is_unused(arg, &used)).map(
+        |Text { value, span }| {
+            let remedy = format!("if that is meant, add the line `_ = {value}`");
+            Warning::at(
+                span,
+                format!("no formula of `{}` uses `{value}`: {remedy}", block.name.value),
+            )
+        },
+    )
 }
 
 fn is_unused(name: &Text, used: &HashSet<&str>) -> bool {

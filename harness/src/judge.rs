@@ -7,6 +7,7 @@ use actkern::{DType, KernelInfo, Tier};
 
 use crate::floats::Format;
 use crate::form::Form;
+use crate::window;
 
 /// In the fast tier, the absolute error that an op with a vanishing tail may have.
 const TAIL_ERROR: f64 = 1e-6;
@@ -202,7 +203,7 @@ impl Judge {
             rules,
             is_default,
             bound,
-            excused_error: tail.max(unfused),
+            excused_error: tail.max(unfused).max(op.budget.map_or(0.0, |budget| budget.absolute)),
             flushed_below,
         }
     }
@@ -236,6 +237,14 @@ impl Judge {
     /// The absolute error that passes whatever it is in ULP.
     pub fn excused_error(&self) -> f64 {
         self.excused_error
+    }
+
+    /// How far from `x` the input of the exact result may be. Zeros and infinities are exact.
+    #[inline]
+    pub fn radius(&self, x: f64) -> f64 {
+        let ulps = self.op.budget.map_or(0.0, |budget| budget.input_ulp);
+        let ulps = if self.subject.fused { ulps } else { 2.0 * ulps };
+        if x == 0.0 || x.is_infinite() { 0.0 } else { ulps * Format::of(DType::F32).ulp(x) }
     }
 
     /// An exact result of a smaller magnitude may become zero.
@@ -289,6 +298,11 @@ impl Judge {
         if y.is_nan() && second.is_infinite() && gate_error.reaches_zero {
             return Verdict::default();
         }
+        let is_binary = matches!(self.op.reference, Reference::Binary(_));
+        let has_budgeted_second = is_binary && self.op.budget.is_some();
+        if has_budgeted_second && second.abs() > self.rules.reach.into() {
+            return Verdict::default();
+        }
         if y.is_nan() || exact.is_nan() {
             return Verdict {
                 fault: (y.is_nan() != exact.is_nan()).then_some(Fault::Nan),
@@ -296,11 +310,13 @@ impl Judge {
             };
         }
 
+        let exact = self.nearest_exact(x, second, y, exact);
         let exact =
             if self.subject.ceiling(self.op) == 0.0 { self.format.round(exact) } else { exact };
         let ulp_size = self.format.ulp(exact);
         let absolute = if y.is_finite() && exact.is_finite() { (y - exact).abs() } else { 0.0 };
         let excused_error = match gate_error.absolute * second.abs() {
+            _ if has_budgeted_second => self.excused_error * second.abs().max(1.0),
             _ if !is_gated => self.excused_error,
             error if error > 0.0 => error + ulp_size,
             _ => 0.0,
@@ -319,6 +335,37 @@ impl Judge {
                 self.broken_edge_rule(x, y, exact)
             };
         Verdict { ulp, absolute, fault: fault.or((ulp > self.bound).then_some(Fault::Bound)) }
+    }
+
+    /// Of the exact results that a budget allows, the nearest to `y`. One that `y` is the rounding of stays.
+    fn nearest_exact(&self, x: f64, second: f64, y: f64, exact: f64) -> f64 {
+        let (radius, ulp) = (self.radius(x), self.format.ulp(exact));
+        if radius == 0.0 || y == exact || (y - exact).abs() <= 0.5 * ulp {
+            return exact;
+        }
+        let at = |x, second, params: &Params| {
+            self.after_the_op(self.op.exact(x, second, params), second)
+        };
+        let is_binary = matches!(self.op.reference, Reference::Binary(_));
+        if is_binary && self.subject.form == Form::Gated {
+            return exact;
+        }
+        let holds_y = |[low, high]: [f64; 2]| (low..=high).contains(&y);
+        let function = |x| at(x, second, &self.params);
+        let [low, high] = window::range(function, (x, radius), (exact, 0.01 * ulp), holds_y);
+
+        // A second input may move as far, and so may parameters other than the defaults.
+        let mut changes = Vec::new();
+        changes.extend(is_binary.then(|| at(x, (second as f32).next_up().into(), &self.params)));
+        for place in (0..self.op.param_names.len()).filter(|_| !self.is_default) {
+            let mut params = self.params;
+            params[place] = params[place].next_up();
+            changes.push(at(x, second, &params));
+        }
+        let changes = changes.into_iter().map(|value| (value - exact).abs());
+        let slack = changes.filter(|change| change.is_finite()).sum::<f64>() * radius
+            / Format::of(DType::F32).ulp(x);
+        y.clamp(low - slack, high + slack)
     }
 
     /// The gate's error where that is not relative to it: below the normal range, and in a tail.
@@ -345,7 +392,10 @@ impl Judge {
         let below = rules.saturates_below.filter(|limit| x <= limit.from.into());
         let above = rules.saturates_above.filter(|limit| x >= limit.from.into());
         // The limit of a two-input op may be a function of the other input, which has an error of its own.
-        let is_constant = exact == 0.0 || !matches!(self.op.reference, Reference::Binary(_));
+        // Under a budget, so may a function of parameters.
+        let varies = matches!(self.op.reference, Reference::Binary(_))
+            || self.op.budget.is_some() && !self.op.param_names.is_empty();
+        let is_constant = exact == 0.0 || !varies;
         if x.is_infinite() && is_constant && !is_rounded(exact) {
             Some(Fault::Limit)
         } else if y < rules.range[0].into() || y > rules.range[1].into() {

@@ -21,8 +21,14 @@ pub mod plain;
 #[doc(hidden)]
 pub mod random;
 #[doc(hidden)]
+pub mod window;
+#[doc(hidden)]
 pub mod workload;
 
 #[doc(hidden)]
 pub use catalog_test::tally;
 pub use catalog_test::test_catalog;
+
+/// Where this package's source is, for a tool that builds against it.
+#[doc(hidden)]
+pub const FOLDER: &str = env!("CARGO_MANIFEST_DIR");

@@ -45,6 +45,11 @@ impl<T: Float> PlainLoop<T> {
     }
 }
 
+/// Whether the loop for `op` is one over std's functions.
+pub fn knows(op: &OpInfo) -> bool {
+    known::<f32>(op.name).is_some()
+}
+
 #[inline(always)]
 fn zip<T: Float>(x: &[T], second: &[T], y: &mut [T], f: impl Fn(f32, f32) -> f32) {
     for ((y, x), second) in y.iter_mut().zip(x).zip(second) {

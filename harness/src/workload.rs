@@ -11,7 +11,7 @@ use crate::aligned::Aligned;
 use crate::codes::table_loop;
 use crate::floats::{Float, encode};
 use crate::form::Form;
-use crate::plain::PlainLoop;
+use crate::plain::{self, PlainLoop};
 use crate::random::Random;
 
 /// The row length at which row ops are timed by default: that of a short attention row.
@@ -119,6 +119,16 @@ impl Workload {
     ///
     /// A row op takes as many rows of `cols` as fit in that, and at least one.
     pub fn new(model: &'static KernelInfo, len: usize, cols: usize) -> Self {
+        Self::of_op(CATALOG.op(model.op()), model, len, cols)
+    }
+
+    /// The same for a kernel of any catalog. Only a byte kernel has no `op`.
+    pub fn of_op(
+        op: Option<&'static OpInfo>,
+        model: &'static KernelInfo,
+        len: usize,
+        cols: usize,
+    ) -> Self {
         let cols = if model.facts().family.is_row_op { cols } else { len };
         assert!(cols > 0, "a call needs an element");
         let (rows, mut random) = ((len / cols).max(1), Random::new(2));
@@ -127,7 +137,7 @@ impl Workload {
             let table = std::array::from_fn(|_| random.bits() as u8);
             Constants::Bytes(Box::new(ByteMap::new(&table, 0)))
         } else {
-            Constants::Params(CATALOG.op(model.op()).expect("an op of actkern's"))
+            Constants::Params(op.expect("a float kernel has an op"))
         };
         // Outputs are filled too, so that no page is first touched while timing.
         let filled = |(index, &stream): (usize, &Stream)| {
@@ -190,7 +200,10 @@ impl Workload {
 
     /// Whether [`run_baseline`](Self::run_baseline) is a plain loop, and not the op's f64 reference.
     pub fn has_plain_loop(&self) -> bool {
-        Form::of(self.model).is_some() || self.model.dtype() == DType::U8 || self.is_conversion()
+        let is_known = matches!(self.constants, Constants::Params(op) if plain::knows(op));
+        is_known && Form::of(self.model).is_some()
+            || self.model.dtype() == DType::U8
+            || self.is_conversion()
     }
 
     fn is_conversion(&self) -> bool {

@@ -194,8 +194,9 @@ fn absolute_allowances_are_for_f32_and_have_their_stated_size() {
     let excused = |op| [F32, FAST, UNFUSED, narrow].map(|s| judge(s, op).excused_error());
     assert_eq!(excused("gelu"), [0.0, 1e-6, 0.0, 0.0]);
     assert_eq!(excused("hard_sigmoid"), [0.0, 0.0, ULP_OF_1, 0.0]);
+    let least_f16 = (1.0 + 6.0 / 1024.0) / 16384.0;
     let flushed = [F32, FAST, narrow].map(|subject| judge(subject, "exp").flushed_below());
-    assert_eq!(flushed, [0.0, f64::from(f32::MIN_POSITIVE) * (1.0 + 6.0 * ULP_OF_1), 0.0]);
+    assert_eq!(flushed, [0.0, f64::from(f32::MIN_POSITIVE) * (1.0 + 6.0 * ULP_OF_1), least_f16]);
 }
 
 #[test]

@@ -23,8 +23,19 @@ pub struct OpInfo {
     pub ceiling: f32,
     /// The edge rules at these parameters.
     pub rules: fn(&Params) -> Rules,
+    /// What else its spec's `budget` excuses.
+    pub budget: Option<Budget>,
     /// The worst inputs that exhaustive sweeps found.
     pub worst: &'static [f32],
+}
+
+/// The errors that do not count against an op's bounds.
+#[derive(Clone, Copy, Debug)]
+pub struct Budget {
+    /// A result is judged against the exact one at any input within this many ULP of its own.
+    pub input_ulp: f64,
+    /// An error of at most this passes.
+    pub absolute: f64,
 }
 
 /// An op in f64. It gives NaN outside the op's domain.

@@ -4,12 +4,11 @@
 
 pub mod definition;
 pub mod dispatch;
+pub mod exact;
 pub mod info;
 pub mod list;
 pub mod op;
 mod params;
-pub mod reference;
-mod row_reference;
 
 /// actkern's own kernels, dispatch tables and definitions.
 pub mod generated {

@@ -7,6 +7,7 @@ mod common;
 mod activation;
 mod any;
 mod builder;
+mod derivatives;
 mod faulty;
 mod fused;
 mod names;
@@ -36,6 +37,7 @@ fn main() -> ExitCode {
         activation::trials,
         any::trials,
         builder::trials,
+        derivatives::trials,
         faulty::trials,
         fused::trials,
         names::trials,

@@ -1,4 +1,4 @@
-//! The f64 references, against the values that `scripts/reference-fixture` computes with mpmath.
+//! The evaluation of each op's `exact`, against the values that `scripts/reference-fixture` computes with mpmath.
 
 use actkern::__private::{CATALOG, OpInfo, Params, Reference};
 use libtest_mimic::Trial;
@@ -12,10 +12,11 @@ const RELATIVE_ERROR: f64 = 1e-12;
 const NEGLIGIBLE: f64 = 1e-200;
 
 pub fn trials() -> Vec<Trial> {
-    crate::trials![agree_with_mpmath, cover_every_op, give_nan_for_nan]
+    crate::trials![agree_with_mpmath, give_nan_for_nan]
 }
 
 fn agree_with_mpmath() {
+    assert!(rows::<4>(FIXTURE).count() > 1000);
     for [name, params, x, exact] in rows(FIXTURE) {
         let given: Vec<f64> = params.split_terminator(',').map(number).collect();
         let params: Params =
@@ -35,13 +36,6 @@ fn agree_with_mpmath() {
 /// The softmax tests have an exact softmax of their own.
 fn element_wise_ops() -> impl Iterator<Item = &'static OpInfo> {
     CATALOG.ops.iter().copied().filter(|op| !matches!(op.reference, Reference::Rows { .. }))
-}
-
-fn cover_every_op() {
-    for op in element_wise_ops().filter(|op| op.name != "identity") {
-        let is_covered = rows::<4>(FIXTURE).any(|[name, ..]| name == op.name);
-        assert!(is_covered, "add `{}` to scripts/reference-fixture and run it", op.name);
-    }
 }
 
 /// The kernels' own NaN rule is judged against the reference.

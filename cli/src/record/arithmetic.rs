@@ -98,7 +98,7 @@ fn is_native(isa: &str) -> bool {
 }
 
 fn kernels_of(op: &str) -> impl Iterator<Item = Kernel> {
-    actkern::kernels().filter(move |kernel| {
+    catalog::current().kernels().filter(move |kernel| {
         kernel.op() == op && catalog::is_basic(kernel) && !is_native(kernel.isa().name())
     })
 }

@@ -3,20 +3,20 @@
 mod arithmetic;
 mod bounds;
 mod page;
-mod rounding;
+pub mod rounding;
 mod spec;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use actkern::__private::{CATALOG, Reference};
+use actkern::__private::Reference;
 use anyhow::{Context, Result, ensure};
 
 use crate::files::{self, Edit};
-use crate::output;
 use crate::sources::{self, Checkout, Fingerprints};
 use crate::ulp::DEFAULT_SECOND;
 use crate::ulp::report::Sweep;
+use crate::{catalog, output};
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("destination").required(true).multiple(true))]
@@ -32,12 +32,32 @@ pub struct Args {
     specs: Option<PathBuf>,
 }
 
+fn read(path: &Path) -> Result<Vec<Sweep>> {
+    serde_json::from_str(&files::read(path)?)
+        .with_context(|| format!("{} is not the output of `actkern ulp --json`", path.display()))
+}
+
+#[cfg(feature = "generator")]
+impl Args {
+    /// The results of `ulp --specs` are recorded with the same kernels.
+    pub fn request(&self) -> Result<Option<crate::folder::Request>> {
+        let sweeps =
+            self.results.iter().map(|path| read(path)).collect::<Result<Vec<_>>>()?.concat();
+        if !sweeps.iter().any(|sweep| sweep.is_of_a_folder) {
+            return Ok(None);
+        }
+        let specs = self.specs.clone().or_else(|| specs_beside(self.table.as_ref()?));
+        ensure!(specs.is_some(), "these results are of a folder's kernels; name it with `--specs`");
+        let ops = Vec::from_iter(sweeps.into_iter().map(|sweep| sweep.op));
+        let request = crate::folder::Args { specs, all: false }.request(&ops);
+        Ok(request.map(crate::folder::Request::on_every_isa))
+    }
+}
+
 pub fn run(args: &Args) -> Result<()> {
     let mut ops = BTreeMap::<String, Vec<Sweep>>::new();
     for path in &args.results {
-        let sweeps: Vec<Sweep> = serde_json::from_str(&files::read(path)?).with_context(|| {
-            format!("{} is not the output of `actkern ulp --json`", path.display())
-        })?;
+        let sweeps = read(path)?;
         let has_bounds = |sweep: &Sweep| {
             ["plain", "binary"].contains(&sweep.form.as_str()) && sweep.dtype != "u8"
         };
@@ -117,8 +137,9 @@ fn check_sources(sweep: &Sweep, now: &Fingerprints, place: &str) -> Result<()> {
 }
 
 fn check(sweep: &Sweep) -> Result<()> {
-    let op =
-        CATALOG.op(&sweep.op).with_context(|| format!("this build has no op `{}`", sweep.op))?;
+    let op = catalog::current()
+        .op(&sweep.op)
+        .with_context(|| format!("this build has no op `{}`", sweep.op))?;
     ensure!(
         !matches!(op.reference, Reference::Rows { .. }),
         "`{}` is a row op, which `actkern ulp` does not sweep",

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use actkern::__private::CATALOG;
 use actkern::{DType, Isa, KernelInfo, Tier};
 use anyhow::{Context, Result, bail};
 
@@ -80,7 +79,7 @@ fn op_row(op: &str, results: &[(&Sweep, &Measured)]) -> Option<Cells> {
 /// Whether this CPU's ISAs with FMA run the same f32 kernel as those without.
 fn fma_reuses_a_lower_level(op: &str) -> bool {
     let with_fma = Isa::all().filter(|isa| isa.has_fma() && isa.is_supported()).last();
-    let mut picks = CATALOG.tables().map(|table| table.best_up_to(with_fma));
+    let mut picks = catalog::current().tables().map(|table| table.best_up_to(with_fma));
     let is_wanted = |pick: &&'static KernelInfo| {
         (pick.op(), pick.dtype(), pick.tier()) == (op, DType::F32, Tier::Accurate)
             && catalog::is_basic(pick)

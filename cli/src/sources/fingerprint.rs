@@ -63,7 +63,8 @@ impl Checkout {
 
     pub fn states_ceiling(&self, op: &str) -> bool {
         let spec = self.specs.get(&format!("ops/{op}.toml"));
-        spec.is_some_and(|spec| spec.values.contains_key("ceiling"))
+        let is_stated = |key: &String| key == "ceiling" || key.starts_with("budget");
+        spec.is_some_and(|spec| spec.values.keys().any(is_stated))
     }
 
     /// Those of the op's spec, the specs that it calls, the ISA tables and the code.
@@ -107,8 +108,9 @@ impl Spec {
                 .iter()
                 .for_each(|(inner, item)| self.add(&format!("{key}.{inner}"), item));
         }
-        let is_formula =
-            key.split('.').any(|part| ["formula", "formulas", "fallbacks"].contains(&part));
+        let is_formula = key
+            .split('.')
+            .any(|part| ["exact", "formula", "formulas", "fallbacks"].contains(&part));
         let text = match item.as_value() {
             Some(Value::String(text)) if is_formula => self.formula(text.value()),
             Some(Value::String(text)) => text.value().clone(),

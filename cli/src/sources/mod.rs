@@ -13,13 +13,20 @@ const BUILT: &[BuiltOp] = include!(concat!(env!("OUT_DIR"), "/sources.rs"));
 
 /// The op's fingerprints in this build. Byte kernels have none.
 pub fn built(op: &str) -> Fingerprints {
+    if let Some((_, fingerprints)) = in_folder(op) {
+        return fingerprints.clone();
+    }
     let fingerprints = BUILT.iter().filter(|built| built.0 == op).flat_map(|built| built.2);
     fingerprints.map(|&(path, hash)| (path.to_owned(), hash.to_owned())).collect()
 }
 
 /// Without a `ceiling`, an op's is only its `max_ulp.f32`, which starts as a guess.
 pub fn states_ceiling(op: &str) -> bool {
-    BUILT.iter().any(|built| built.0 == op && built.1)
+    in_folder(op).is_some_and(|built| built.0) || BUILT.iter().any(|built| built.0 == op && built.1)
+}
+
+fn in_folder(op: &str) -> Option<&'static (bool, Fingerprints)> {
+    crate::folder::facts()?.sources.get(op)
 }
 
 /// The specs and code folders in `now` that were otherwise `then`.

@@ -3,7 +3,6 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::{env, slice};
 
-use actkern::__private::CATALOG;
 use actkern::{DType, Isa, Tier};
 use actkern_harness::judge::Subject;
 use anyhow::Result;
@@ -147,7 +146,9 @@ fn rank(isa: Isa) -> Option<usize> {
 
 /// The level at which this CPU runs most ops.
 fn own_level() -> Isa {
-    let count = |isa: &Isa| CATALOG.tables().filter(|table| table.chosen().isa() == *isa).count();
+    let count = |isa: &Isa| {
+        catalog::current().tables().filter(|table| table.chosen().isa() == *isa).count()
+    };
     Isa::all().max_by_key(count).unwrap_or(Isa::Scalar)
 }
 
@@ -172,7 +173,7 @@ fn kernel_exclusion(kernel: Kernel, swept: Option<&str>) -> Option<Exclusion> {
         return (!is_swept(kernel, swept)).then_some(Exclusion::NotSwept);
     }
     let keeps_ceiling =
-        CATALOG.op(kernel.op()).is_some_and(|op| match Subject::from(kernel).dtype {
+        catalog::current().op(kernel.op()).is_some_and(|op| match Subject::from(kernel).dtype {
             DType::F32 => f64::from(kernel.max_ulp()) <= Subject::from(kernel).ceiling(op),
             _ => kernel.max_ulp() <= 1.0,
         });

@@ -9,7 +9,7 @@ use crate::files::{self, Edit};
 use crate::sources::{self, Checkout};
 use crate::{catalog, output};
 
-const OWN_OPS_ONLY: &str = "this command tunes only actkern's own ops";
+const OWN_OPS_ONLY: &str = "without `--specs DIR` this command tunes only actkern's own ops";
 
 /// Reads the file, or starts a new one.
 pub fn open(path: &Path) -> Result<(Edit, Tuned)> {
@@ -31,13 +31,16 @@ pub fn save(mut edit: Edit, tuned: &Tuned) -> Result<()> {
 }
 
 fn check_owner(path: &Path, tuned: &Tuned) -> Result<()> {
+    if crate::folder::facts().is_some() {
+        return Ok(());
+    }
     for file in [std::path::absolute(path)?, files::destination(path)?] {
         let folder = files::folder_of(&file);
         let is_a_dependents = folder.join("ops").is_dir() && !folder.join("isas").is_dir();
         ensure!(!is_a_dependents, "it is beside another crate's specs, and {OWN_OPS_ONLY}");
     }
     let is_ours = |name: &str| {
-        let mut kernels = actkern::kernels();
+        let mut kernels = catalog::current().kernels();
         kernels.any(|kernel| name.starts_with(&format!("{}_", catalog::family(kernel))))
     };
     ensure!(

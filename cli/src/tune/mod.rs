@@ -11,7 +11,7 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use actkern_harness::workload::{DEFAULT_COLS, Workload};
+use actkern_harness::workload::DEFAULT_COLS;
 use anyhow::{Context, Result, bail, ensure};
 
 use self::choice::Candidate;
@@ -32,18 +32,32 @@ pub struct Args {
     /// Tune only the ops and types that match, at the level that this CPU dispatches unless a
     /// pattern names an ISA [default: all]
     #[arg(value_name = "PATTERN")]
-    patterns: Vec<String>,
-    /// The file to update
-    #[arg(long, value_name = "FILE", default_value = "kernel-specs/tuned.toml")]
-    file: PathBuf,
+    pub patterns: Vec<String>,
+    #[command(flatten)]
+    pub folder: crate::folder::Args,
+    /// The file to update [default: tuned.toml, in the folder of --specs or else in kernel-specs]
+    #[arg(long, value_name = "FILE")]
+    file: Option<PathBuf>,
     /// How long to time each candidate for
     #[arg(long, value_name = "MS", default_value_t = 15)]
     millis: u32,
     /// Print the picks, and write nothing
     #[arg(long)]
     dry_run: bool,
-    #[arg(skip = option_env!("ACTKERN_SWEEP"))]
+    #[arg(skip = option_env!("ACTKERN_SWEEP").filter(|_| cfg!(feature = "generator")))]
     swept: Option<&'static str>,
+}
+
+impl Args {
+    fn file(&self) -> PathBuf {
+        let folder = self.folder.specs.as_deref().unwrap_or("kernel-specs".as_ref());
+        self.file.clone().unwrap_or(folder.join("tuned.toml"))
+    }
+}
+
+/// Whether this build has the variants and unrolls that are not picks.
+fn has_candidates() -> bool {
+    cfg!(feature = "sweep") || crate::folder::facts().is_some_and(|facts| facts.has_every_kernel)
 }
 
 pub fn run(args: &Args) -> Result<()> {
@@ -51,7 +65,7 @@ pub fn run(args: &Args) -> Result<()> {
         args.dry_run || timing::is_release_build(),
         "a debug build's timings say nothing about a release; {RIGHT_BUILD}"
     );
-    ensure!(cfg!(feature = "sweep"), "this build lacks the candidates; {RIGHT_BUILD}");
+    ensure!(has_candidates(), "this build lacks the candidates; {RIGHT_BUILD}");
     if let Some(sign) = machine::emulator() {
         bail!("an emulator's timings say nothing about a real CPU: {sign}");
     }
@@ -66,14 +80,14 @@ fn tune(
     time: impl FnOnce(&[Contest]) -> Result<Vec<Vec<Candidate>>>,
 ) -> Result<()> {
     // A dry run works anywhere, and then stands on this build's picks.
-    let has_file = !args.dry_run || args.file.exists();
-    let at_start = if has_file { destination::open(&args.file)?.1 } else { Tuned::parse("")? };
+    let has_file = !args.dry_run || args.file().exists();
+    let at_start = if has_file { destination::open(&args.file())?.1 } else { Tuned::parse("")? };
     let entries = Entries::new(&args.patterns, args.swept, &at_start, &cpu.name)?;
     let (contests, explanations) = (&entries.contests, entries.explanations().join("\n"));
     ensure!(!contests.is_empty(), "no matching kernel is a candidate\n{explanations}");
     let ops = BTreeSet::from_iter(contests.iter().map(|contest| contest.kernels[0].op()));
     if !args.dry_run {
-        destination::check_specs(&args.file, ops.clone())?;
+        destination::check_specs(&args.file(), ops.clone())?;
     }
 
     let timed = time(contests)?;
@@ -101,8 +115,8 @@ fn tune(
     }
 
     // Timing takes minutes, in which anything may have been edited.
-    destination::check_specs(&args.file, ops)?;
-    let (edit, mut tuned) = destination::open(&args.file)?;
+    destination::check_specs(&args.file(), ops)?;
+    let (edit, mut tuned) = destination::open(&args.file())?;
     for (slot, winner) in winners {
         let picks = tuned.picks(slot);
         if picks != at_start.picks(slot) {
@@ -116,8 +130,8 @@ fn tune(
         }
     }
     let has_every_kernel =
-        cfg!(feature = "sweep") && args.swept.is_none_or(|globs| globs.trim().is_empty());
-    obsolete::drop_picks(&mut tuned, &args.file, has_every_kernel)?;
+        has_candidates() && args.swept.is_none_or(|globs| globs.trim().is_empty());
+    obsolete::drop_picks(&mut tuned, &args.file(), has_every_kernel)?;
     destination::save(edit, &tuned)
 }
 
@@ -147,7 +161,7 @@ fn time(contests: &[Contest], each: Duration) -> Result<Vec<Vec<Candidate>>> {
             progress.set_message(catalog::family(kernels[0]));
             let entrants: Vec<_> = kernels.iter().copied().map(Some).collect();
             let budget = each * kernels.len() as u32 / ROUNDS;
-            let mut workload = Workload::new(kernels[0], LEN, DEFAULT_COLS);
+            let mut workload = catalog::workload(kernels[0], LEN, DEFAULT_COLS);
             let times = timing::race(&mut workload, &entrants, budget);
             for (candidate, time) in candidates.iter_mut().zip(times) {
                 candidate.rounds.push(time / workload.elements() as f64);

@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 use std::env;
 use std::path::Path;
 
-use actkern::__private::CATALOG;
 use anyhow::Result;
 
 use super::file::Tuned;
@@ -17,18 +16,20 @@ use crate::{catalog, files, output};
 /// and only for its own target.
 pub fn drop_picks(tuned: &mut Tuned, path: &Path, has_every_kernel: bool) -> Result<()> {
     let checkout = Checkout::read(files::folder_of(&files::destination(path)?))?;
-    let unbuilt_ops = checkout.ops().filter(|op| CATALOG.op(op).is_none());
+    let unbuilt_ops = checkout.ops().filter(|op| catalog::current().op(op).is_none());
     let unbuilt_ops: Vec<String> = unbuilt_ops.map(|op| format!("_{op}_")).collect();
-    let names = BTreeSet::from_iter(actkern::kernels().map(|kernel| kernel.name()));
-    let families = BTreeSet::from_iter(actkern::kernels().map(catalog::family));
+    let names = BTreeSet::from_iter(catalog::current().kernels().map(|kernel| kernel.name()));
+    let families = BTreeSet::from_iter(catalog::current().kernels().map(catalog::family));
     let built = BTreeSet::from_iter(
-        actkern::kernels().map(|k| (catalog::family(k), k.isa().name(), k.is_assembly())),
+        catalog::current().kernels().map(|k| (catalog::family(k), k.isa().name(), k.is_assembly())),
     );
 
     let is_obsolete = |name: &str, isa: &str, arch: Option<&str>| {
         let Some((family, _)) = name.rsplit_once(&format!("_{isa}_")) else { return false };
         if !families.contains(family) {
-            return !unbuilt_ops.iter().any(|op| name.contains(op));
+            // A folder's program has only the families that were asked for.
+            return crate::folder::facts().is_none()
+                && !unbuilt_ops.iter().any(|op| name.contains(op));
         }
         // 32-bit and 64-bit ARM share these ISAs' names but not their kernels.
         let is_own_target = arch.map_or(!isa.starts_with("neon"), |arch| arch == env::consts::ARCH);

@@ -12,7 +12,14 @@ const RIVAL: &str = "f32_leaky_relu_scalar_x4";
 /// Tunes where `RIVAL` costs `cost` and all others 1, and gives the file.
 fn tune_with(file: &Path, cost: f64, meanwhile: impl FnOnce()) -> Result<String> {
     let patterns = vec!["f32_leaky_relu_scalar".to_owned()];
-    let args = Args { patterns, file: file.to_owned(), millis: 0, dry_run: false, swept: None };
+    let args = Args {
+        patterns,
+        folder: Default::default(),
+        file: Some(file.to_owned()),
+        millis: 0,
+        dry_run: false,
+        swept: None,
+    };
     let timed = |kernel: &Kernel| Candidate {
         rounds: vec![if kernel.name() == RIVAL { cost } else { 1.0 }],
         ..untimed(kernel)

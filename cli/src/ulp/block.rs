@@ -6,6 +6,7 @@ use actkern_harness::judge::{Fault, Judge};
 use super::call;
 use super::inputs::Ranks;
 use super::job::{Job, Outcome};
+use super::reference::Reference;
 use super::screen::{self, Expected};
 use super::tally::{Breach, Peak, Tally};
 
@@ -29,7 +30,10 @@ pub struct Worker<'a, T> {
     second: Vec<T>,
     y: Vec<T>,
     wide_x: Vec<f32>,
+    reference: Reference,
     expected: Expected,
+    /// Under a budget, the exact result that each output is measured from.
+    nearest: Vec<f64>,
     /// The distinct outputs of this block come first.
     outputs: Vec<Vec<f32>>,
     /// Which output each kernel gave.
@@ -50,7 +54,9 @@ impl<'a, T: Float> Worker<'a, T> {
             second: vec![T::nearest(job.second); BLOCK + 1],
             y: Vec::new(),
             wide_x: Vec::new(),
+            reference: Reference::default(),
             expected: Expected::default(),
+            nearest: vec![0.0; BLOCK + 1],
             outputs: vec![Vec::new(); job.entries.len()],
             labels: vec![0; job.entries.len()],
             judged: Vec::new(),
@@ -127,12 +133,19 @@ impl<'a, T: Float> Worker<'a, T> {
         widen(&self.x, &mut self.wide_x);
 
         let (judge, second) = (&self.job.entries[0].judge, self.second[0].to_double());
-        self.expected
-            .set_exact(T::DTYPE, self.wide_x.iter().map(|&x| judge.exact(x.into(), second)));
         let (first, last) = (self.wide_x[0], self.wide_x[len - 1]);
         // A block is all numbers or all NaN, and rises.
         let is_ordinary = self.screens
             && (first > f32::NEG_INFINITY && last < 0.0 || first > 0.0 && last < f32::INFINITY);
+        let function = |x| judge.exact(x, second);
+        // A correctly rounded op has no error to spare for the reference.
+        if is_ordinary && stride == 1 && self.job.op.ceiling > 0.5 {
+            let radii = self.job.entries.iter().map(|entry| entry.judge.radius(first.into()));
+            self.reference.interpolate(&self.wide_x, radii.fold(f64::MAX, f64::min), function);
+        } else {
+            self.reference.evaluate(&self.wide_x, function);
+        }
+        self.expected.set_exact(T::DTYPE, self.reference.exact.iter().copied());
         if is_ordinary {
             self.expected.set_limits(judge, &self.wide_x);
         }
@@ -145,15 +158,25 @@ impl<'a, T: Float> Worker<'a, T> {
         let rank = |i: usize| block.first + i as u32 * self.job.inputs.stride;
         let (errors, scratch) = (&mut self.errors[..block.len], &mut self.scratch[..block.len]);
         let mut tally = Tally::default();
-        if !(is_ordinary && self.expected.measure(judge, &y[..block.len], errors, scratch)) {
-            let second = self.second[0].to_double();
-            for i in 0..block.len {
-                let verdict = judge.check_against(
-                    self.wide_x[i].into(),
-                    second,
-                    y[i].into(),
-                    self.expected.exact[i],
-                );
+        let (x, results) = (&self.wide_x[..block.len], &y[..block.len]);
+        let has_budget = self.job.op.budget.is_some();
+        if is_ordinary && has_budget {
+            self.reference.nearest(judge, (x, results), &self.expected.per_ulp, &mut self.nearest);
+        }
+        let from = if has_budget { &self.nearest } else { &self.expected.exact };
+        let is_screened =
+            is_ordinary && self.expected.measure(judge, results, from, errors, scratch);
+        let is_open = |i: &usize| !is_screened || from[*i].is_nan();
+        if !is_screened || has_budget && from.iter().fold(false, |any, value| any | value.is_nan())
+        {
+            let (second, is_complete) = (self.second[0].to_double(), self.reference.is_complete());
+            for i in (0..block.len).filter(is_open) {
+                let exact = if is_complete {
+                    self.expected.exact[i]
+                } else {
+                    judge.exact(x[i].into(), second)
+                };
+                let verdict = judge.check_against(x[i].into(), second, y[i].into(), exact);
                 (errors[i], scratch[i]) = (verdict.ulp, verdict.absolute);
                 // The bound differs between kernels that share a tally, so the report checks it.
                 if let Some(fault) = verdict.fault.filter(|&fault| fault != Fault::Bound) {
@@ -197,8 +220,8 @@ impl<'a, T: Float> Worker<'a, T> {
 }
 
 /// Kernels with the same excuses and the same output have the same errors.
-fn excuses(judge: &Judge) -> [f64; 3] {
-    [judge.excused_error(), judge.flushed_below(), judge.step_back()]
+fn excuses(judge: &Judge) -> [f64; 4] {
+    [judge.excused_error(), judge.flushed_below(), judge.step_back(), judge.radius(1.0)]
 }
 
 #[inline(always)]

@@ -7,6 +7,7 @@ mod chart;
 mod codes;
 mod inputs;
 mod job;
+mod reference;
 pub mod report;
 mod screen;
 mod tally;
@@ -29,7 +30,7 @@ use self::inputs::{Inputs, Interval};
 use self::job::{Entry, Job};
 use self::report::Sweep;
 use crate::catalog::{self, Kernel};
-use crate::{files, hex, output, pattern, plot};
+use crate::{files, folder, hex, output, pattern, plot};
 
 pub const DEFAULT_SECOND: f32 = 0.3;
 
@@ -37,7 +38,9 @@ pub const DEFAULT_SECOND: f32 = 0.3;
 pub struct Args {
     /// Words of a kernel's name, or a glob
     #[arg(value_name = "PATTERN", required = true)]
-    patterns: Vec<String>,
+    pub patterns: Vec<String>,
+    #[command(flatten)]
+    pub folder: crate::folder::Args,
     /// Only the inputs from A to B, both included; decimal or hexadecimal, as in -0x1.154244p+4..-0
     #[arg(long, value_name = "A..B", allow_hyphen_values = true)]
     range: Option<Interval>,
@@ -128,6 +131,13 @@ pub fn run(args: &Args) -> Result<ExitCode> {
 impl Args {
     fn kernels(&self) -> Result<Vec<Kernel>> {
         let mut kernels = pattern::select_runnable(&self.patterns)?;
+        let unjudged =
+            kernels.iter().map(|kernel| kernel.op()).find(|op| !folder::has_reference(op));
+        if let Some(op) = unjudged {
+            bail!(
+                "`{op}` has no `exact`, and its `reference` is in your crate, out of this command's reach"
+            );
+        }
         let can_sweep = |kernel: &Kernel| kernel.dtype() == DType::U8 || Form::of(kernel).is_some();
         let skipped = kernels.iter().filter(|kernel| !can_sweep(kernel));
         let skipped = BTreeSet::from_iter(skipped.map(|kernel| catalog::family(kernel)));

@@ -12,7 +12,7 @@ use super::inputs::Interval;
 use super::job::{Job, Outcome};
 use super::tally::Peak;
 use crate::sources::{self, Fingerprints};
-use crate::{catalog, hex, output};
+use crate::{catalog, folder, hex, output};
 
 /// The results for one op, dtype and form.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -29,6 +29,8 @@ pub struct Sweep {
     /// What the kernels were made from.
     #[serde(default)]
     pub sources: Fingerprints,
+    #[serde(default)]
+    pub is_of_a_folder: bool,
     pub kernels: Vec<Measured>,
 }
 
@@ -80,6 +82,7 @@ impl Sweep {
             stride: job.inputs.stride,
             inputs: job.inputs.count(),
             sources: sources::built(job.op.name),
+            is_of_a_folder: folder::facts().is_some(),
             kernels: (0..job.entries.len())
                 .map(|index| Measured::new(job, outcome, index))
                 .collect(),

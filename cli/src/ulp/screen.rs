@@ -72,9 +72,16 @@ impl Expected {
         }
     }
 
-    /// Fills in the errors of `y`, or returns false if the judge must look at it.
+    /// Fills in the errors of `y` from `exact`, or returns false if the judge must look at it.
     #[inline(always)]
-    pub fn measure(&self, judge: &Judge, y: &[f32], ulp: &mut [f64], absolute: &mut [f64]) -> bool {
+    pub fn measure(
+        &self,
+        judge: &Judge,
+        y: &[f32],
+        exact: &[f64],
+        ulp: &mut [f64],
+        absolute: &mut [f64],
+    ) -> bool {
         let limits = self.low.iter().zip(&self.high);
         let is_kept =
             |y: f32, low: f32, high: f32| (y >= low) & (y <= high) | y.is_nan() & low.is_nan();
@@ -84,7 +91,7 @@ impl Expected {
         }
         let (excused, flushed_below) = (judge.excused_error(), judge.flushed_below());
         let len = y.len();
-        let (exact, per_ulp) = (&self.exact[..len], &self.per_ulp[..len]);
+        let (exact, per_ulp) = (&exact[..len], &self.per_ulp[..len]);
         let (ulp, absolute) = (&mut ulp[..len], &mut absolute[..len]);
         for i in 0..len {
             let y = f64::from(y[i]);
@@ -172,6 +179,8 @@ mod tests {
         let (mut passed, mut held) = (0, 0);
         for kernel in catalog::all().into_iter().filter(|kernel| can_screen(kernel)) {
             let op = catalog::op_of(kernel).unwrap();
+            // The screen is given the exact result that a budget allows.
+            let op = Box::leak(Box::new(actkern::__private::OpInfo { budget: None, ..*op }));
             let judge = Judge::new(kernel, op, op.example);
             let [low, high] = judge.rules().domain;
             for x in
@@ -189,7 +198,7 @@ mod tests {
                     .chain(odd)
                 {
                     let (mut ulp, mut absolute) = ([0.0], [0.0]);
-                    if !expected.measure(&judge, &[y], &mut ulp, &mut absolute) {
+                    if !expected.measure(&judge, &[y], &[exact], &mut ulp, &mut absolute) {
                         held += 1;
                         continue;
                     }

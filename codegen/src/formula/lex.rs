@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::tree::{Number, POWER_HINT};
+use super::tree::{Dialect, Number, POWER_HINT};
 use crate::error::{Error, Result};
 use crate::limits;
 use crate::source::Text;
@@ -17,25 +17,59 @@ pub enum Token<'a> {
 }
 
 /// Longer symbols come first.
-const SYMBOLS: [&str; 22] = [
-    "<<", ">>", "<=", ">=", "==", "!=", "<", ">", "=", "!", "+", "-", "*", "/", "&", "|", "^", "(",
-    ")", "[", "]", ",",
+const SYMBOLS: [&str; 23] = [
+    "**", "<<", ">>", "<=", ">=", "==", "!=", "<", ">", "=", "!", "+", "-", "*", "/", "&", "|",
+    "^", "(", ")", "[", "]", ",",
+];
+
+/// What else mathematics may have, as papers and other languages write it, and the symbol that it means.
+const MATHEMATICS: [(&str, &str); 19] = [
+    ("^", "**"),
+    ("?", "?"),
+    (":", ":"),
+    ("if", "if"),
+    ("else", "else"),
+    ("&&", "&"),
+    ("and", "&"),
+    ("||", "||"),
+    ("or", "||"),
+    ("not", "not"),
+    ("−", "-"),
+    ("×", "*"),
+    ("·", "*"),
+    ("⋅", "*"),
+    ("∗", "*"),
+    ("≤", "<="),
+    ("≥", ">="),
+    ("≠", "!="),
+    ("π", "pi"),
 ];
 
 /// The tokens of a formula, the last of which is `End`.
-pub fn tokens(text: &Text) -> Result<Vec<(Token<'_>, Range<usize>)>> {
+pub fn tokens(text: &Text, dialect: Dialect) -> Result<Vec<(Token<'_>, Range<usize>)>> {
     let (source, locate) = (text.value.as_str(), text.locator());
     let mut tokens = Vec::new();
     let (mut start, mut open_brackets) = (0, 0_usize);
     while let Some(first) = source[start..].chars().next() {
         let rest = &source[start..];
         let length_of = |test: fn(char) -> bool| rest.find(|c| !test(c)).unwrap_or(rest.len());
+        let word = &rest[..length_of(|c| c.is_ascii_alphanumeric() || c == '_')];
+        let spelling = MATHEMATICS.into_iter().find(|(written, _)| {
+            dialect == Dialect::Exact
+                && if word.is_empty() { rest.starts_with(written) } else { word == *written }
+        });
+        if let Some((written, symbol)) = spelling {
+            let token = if symbol == "pi" { Token::Name(symbol) } else { Token::Symbol(symbol) };
+            tokens.push((token, start..start + written.len()));
+            start += written.len();
+            continue;
+        }
         let (token, length) = match first {
             '#' => (None, length_of(|c| c != '\n')),
             '\n' if open_brackets == 0 => (Some(Token::LineEnd), 1),
             _ if first.is_whitespace() => (None, first.len_utf8()),
             'a'..='z' | 'A'..='Z' | '_' => {
-                let name = &rest[..length_of(|c| c.is_ascii_alphanumeric() || c == '_')];
+                let name = word;
                 if name.len() > limits::NAME_BYTES {
                     let message =
                         format!("a name is longer than the limit of {}", limits::NAME_BYTES);
@@ -51,6 +85,7 @@ pub fn tokens(text: &Text) -> Result<Vec<(Token<'_>, Range<usize>)>> {
                 let number = parse_number(written).ok_or_else(|| {
                     Error::at(&locate(start..start + written.len()), "this is not a number")
                         .hint("numbers look like `3`, `0xff`, `0.5`, `1e-6` or `0x1.8p23`")
+                        .hint("a product needs its `*`, as in `2 * x`")
                 })?;
                 (Some(Token::Number(number)), written.len())
             }
@@ -63,6 +98,8 @@ pub fn tokens(text: &Text) -> Result<Vec<(Token<'_>, Range<usize>)>> {
                             '?' | ':' => "write a choice as `select(mask, a, b)`",
                             ';' => "write one binding a line",
                             '²' | '³' => POWER_HINT,
+                            '√' => "write a root as `sqrt(x)`",
+                            '\\' | '{' => "write it as in Python, not as in LaTeX",
                             _ => "docs/spec-format.md lists the operators",
                         };
                         Error::at(

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::lex::{Token, tokens};
-use super::tree::{Binding, Expr, ExprKind, Formula, POWER_HINT, not_a_power};
+use super::tree::{Binding, Dialect, Expr, ExprKind, Formula, not_a_power};
 use crate::error::{Error, Result};
 use crate::limits;
 use crate::source::{Span, Text};
@@ -16,11 +16,24 @@ const CONTINUATION_HINT: &str = "to continue a line, put the whole expression in
 const PRECEDENCE: [&[&str]; 7] =
     [&["|"], &["^"], &["&"], COMPARISONS, &["<<", ">>"], &["+", "-"], &["*", "/"]];
 
+/// The same for mathematics, where `||` stands for any way to write "or" but `|`.
+const EXACT_PRECEDENCE: [&[&str]; 7] =
+    [&["|", "||"], &[], &["&"], COMPARISONS, &[], &["+", "-"], &["*", "/"]];
+/// The levels of the comparisons and of `+`, in both.
+const COMPARING: usize = 3;
+const ADDING: usize = 5;
+
 pub fn parse(text: &Text) -> Result<Formula> {
-    Parser { tokens: tokens(text)?, next: 0, depth: 0, locate: &text.locator() }.formula()
+    parse_in(Dialect::Kernel, text)
+}
+
+pub fn parse_in(dialect: Dialect, text: &Text) -> Result<Formula> {
+    let tokens = tokens(text, dialect)?;
+    Parser { dialect, tokens, next: 0, depth: 0, locate: &text.locator() }.formula()
 }
 
 struct Parser<'a> {
+    dialect: Dialect,
     tokens: Vec<(Token<'a>, Range<usize>)>,
     next: usize,
     depth: usize,
@@ -54,25 +67,48 @@ impl<'a> Parser<'a> {
                 return Ok(formula);
             }
             let names = items.into_iter().map(bound_name).collect::<Result<_>>()?;
-            bindings.push(Binding { names, value: self.binary(0)? });
+            bindings.push(Binding { names, value: self.expression()? });
             self.end_of_line()?;
         }
     }
 
     fn list(&mut self) -> Result<Vec<Expr>> {
-        let mut items = vec![self.binary(0)?];
+        let mut items = vec![self.expression()?];
         while self.take(",") && self.peek() != Token::Symbol(")") {
-            items.push(self.binary(0)?);
+            items.push(self.expression()?);
         }
         Ok(items)
+    }
+
+    /// One that may be a choice: `c ? a : b`, or `a if c else b`.
+    fn expression(&mut self) -> Result<Expr> {
+        let start = self.next;
+        let (first, span) = (self.binary(0)?, self.here());
+        let (condition, then) = if self.take("?") {
+            let then = self.nested(Self::expression)?;
+            self.expect(":").map(|()| (first, then))?
+        } else if self.take("if") {
+            let condition = self.nested(|parser| parser.binary(0))?;
+            self.expect("else").map(|()| (condition, first))?
+        } else {
+            return Ok(first);
+        };
+        let args = vec![condition, then, self.nested(Self::expression)?];
+        self.call(start, Text { value: "select".to_owned(), span }, args)
+    }
+
+    fn call(&self, start: usize, name: Text, args: Vec<Expr>) -> Result<Expr> {
+        let height = args.iter().map(|arg| arg.height).max().unwrap_or(0);
+        self.node(start, height, ExprKind::Call(name, args))
     }
 
     /// An expression whose operators bind at least as tightly as `loosest`.
     fn binary(&mut self, loosest: usize) -> Result<Expr> {
         let start = self.next;
         let mut left = self.unary()?;
+        let precedence = if self.dialect == Dialect::Exact { EXACT_PRECEDENCE } else { PRECEDENCE };
         while let Token::Symbol(operator) = self.peek()
-            && let Some(level) = PRECEDENCE.iter().position(|level| level.contains(&operator))
+            && let Some(level) = precedence.iter().position(|level| level.contains(&operator))
             && level >= loosest
         {
             let at = self.next;
@@ -95,7 +131,8 @@ impl<'a> Parser<'a> {
             [at - 1, at, at + 1].map(|at| self.tokens[at].clone());
         let Token::Symbol(operator) = operator else { return Ok(()) };
         let is_comparison = |expr: &Expr| matches!(expr.kind, ExprKind::Binary(inner, ..) if COMPARISONS.contains(&inner));
-        if COMPARISONS.contains(&operator) && is_comparison(left) {
+        if self.dialect == Dialect::Kernel && COMPARISONS.contains(&operator) && is_comparison(left)
+        {
             return Err(Error::at(&(self.locate)(place), "comparisons do not chain")
                 .hint("join them with `&`, as in `0 < x & x < 1`"));
         }
@@ -116,7 +153,6 @@ impl<'a> Parser<'a> {
     fn no_value(&self, at: usize) -> Error {
         let before = at.checked_sub(1).map(|before| self.tokens[before].0);
         let hint = match (before, self.tokens[at].0) {
-            (Some(Token::Symbol("*")), Token::Symbol("*")) => POWER_HINT,
             (Some(Token::Symbol("&")), Token::Symbol("&"))
             | (Some(Token::Symbol("|")), Token::Symbol("|")) => "`&` and `|` join comparisons",
             (Some(Token::LineEnd), Token::Symbol(_)) | (Some(Token::Symbol(_)), Token::LineEnd) => {
@@ -128,20 +164,51 @@ impl<'a> Parser<'a> {
         Error::at(&(self.locate)(self.tokens[at].1.clone()), "expected a value").hint(hint)
     }
 
+    /// A power binds more tightly than a sign before it, and groups to the right.
     fn unary(&mut self) -> Result<Expr> {
+        let start = self.next;
+        let kind = match self.peek() {
+            Token::Symbol("-") => ExprKind::Negate,
+            Token::Symbol("!" | "not") => ExprKind::Not,
+            _ => {
+                let base = self.primary()?;
+                if !self.take("**") {
+                    return Ok(base);
+                }
+                let exponent = self.nested(Self::unary)?;
+                let height = base.height.max(exponent.height);
+                return self.node(
+                    start,
+                    height,
+                    ExprKind::Binary("**", base.into(), exponent.into()),
+                );
+            }
+        };
+        let is_word = self.peek() == Token::Symbol("not");
+        self.next += 1;
+        let operand =
+            self.nested(|parser| if is_word { parser.binary(COMPARING) } else { parser.unary() })?;
+        self.node(start, operand.height, kind(operand.into()))
+    }
+
+    fn primary(&mut self) -> Result<Expr> {
         let (start, token, span) = (self.next, self.peek(), self.here());
         self.next += 1;
+        let name = |value: &str| Text { value: value.to_owned(), span };
         match token {
             Token::Number(number) => self.node(start, 0, ExprKind::Number(number)),
-            Token::Name(name) => self.after_name(start, Text { value: name.to_owned(), span }),
-            Token::Symbol(sign @ ("-" | "!")) => {
-                let operand = Box::new(self.nested(Self::unary)?);
-                let kind = if sign == "-" { ExprKind::Negate } else { ExprKind::Not };
-                self.node(start, operand.height, kind(operand))
+            Token::Name(value) => self.after_name(start, name(value)),
+            Token::Symbol("if") if self.peek() == Token::Symbol("(") => {
+                self.after_name(start, name("select"))
             }
             Token::Symbol("(") => {
-                let inner = self.nested(|parser| parser.binary(0))?;
+                let inner = self.nested(Self::expression)?;
                 self.expect(")").map(|()| inner)
+            }
+            Token::Symbol("|") if self.dialect == Dialect::Exact => {
+                let inner = self.nested(|parser| parser.binary(ADDING))?;
+                self.expect("|")?;
+                self.call(start, name("abs"), vec![inner])
             }
             _ => Err(self.no_value(start)),
         }
@@ -155,10 +222,9 @@ impl<'a> Parser<'a> {
                 self.nested(Self::list)?
             };
             self.expect(")")?;
-            let height = args.iter().map(|arg| arg.height).max().unwrap_or(0);
-            self.node(start, height, ExprKind::Call(name, args))
+            self.call(start, name, args)
         } else if self.take("[") {
-            let index = self.nested(|parser| parser.binary(0))?;
+            let index = self.nested(Self::expression)?;
             self.expect("]")?;
             self.node(start, index.height, ExprKind::Index(name, Box::new(index)))
         } else {
@@ -218,7 +284,14 @@ impl<'a> Parser<'a> {
 
     /// The error for the next token not being `what`.
     fn expected(&self, what: &str) -> Error {
-        Error::at(&self.here(), format!("expected {what}")).hint(SHAPE_HINT)
+        let is_value =
+            matches!(self.peek(), Token::Name(_) | Token::Number(_) | Token::Symbol("("));
+        let hint = if is_value && self.dialect == Dialect::Exact {
+            "a product needs its `*`, and a call its parentheses, as in `2 * sqrt(x)`"
+        } else {
+            SHAPE_HINT
+        };
+        Error::at(&self.here(), format!("expected {what}")).hint(hint)
     }
 }
 

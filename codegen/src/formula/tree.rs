@@ -5,6 +5,15 @@ use std::collections::HashSet;
 use crate::error::{Error, Result};
 use crate::source::{Span, Text};
 
+/// The two languages, which share their shape and their limits.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Dialect {
+    /// A program on f32 values and their bits.
+    Kernel,
+    /// Mathematics over the reals.
+    Exact,
+}
+
 pub struct Formula {
     pub bindings: Vec<Binding>,
     /// Never empty.
@@ -106,8 +115,7 @@ impl Formula {
     }
 }
 
-pub const POWER_HINT: &str =
-    "for a power write `x * x`, `exp(x)` for e^x, or `exp(b * log(a))` for a^b";
+pub const POWER_HINT: &str = "for a power write `x ** 2`, or `exp(x)` for e^x";
 
 /// The error for a `^` that may be meant as a power.
 pub fn not_a_power(span: &Span) -> Error {

@@ -69,7 +69,7 @@ impl Scope<'_> {
                 let (operands, result) = match *operator {
                     "+" | "-" | "*" | "/" => (Type::Float, Type::Float),
                     "&" | "|" | "^" => (Type::Mask, Type::Mask),
-                    "<<" | ">>" => return Err(unsupported()),
+                    "<<" | ">>" | "**" => return Err(unsupported()),
                     _ => (Type::Float, Type::Mask),
                 };
                 (

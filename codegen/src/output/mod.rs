@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use self::folder::Entry;
+pub use self::stamp::fnv;
 use self::stamp::{BANNER, stamp, unstamp};
 use crate::error::{Error, Result};
 

@@ -18,10 +18,14 @@ pub fn unstamp(text: &str) -> Option<String> {
     Some(format!("{BANNER}{body}"))
 }
 
-/// 64-bit FNV-1a. std's hasher may change between releases, and every dependent would build a crate.
 fn checksum(path: &str, text: &str) -> u64 {
+    fnv(&[path, "\0", text].concat())
+}
+
+/// 64-bit FNV-1a. std's hasher may change between releases, and every dependent would build a crate.
+pub fn fnv(text: &str) -> u64 {
     let mut hash = 0xcbf2_9ce4_8422_2325_u64;
-    for &byte in [path, "\0", text].concat().as_bytes() {
+    for &byte in text.as_bytes() {
         hash = (hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3);
     }
     hash

@@ -29,6 +29,7 @@ impl<'a> Plan<'a> {
         check_families_differ(&specs.ops)?;
         let mut kernels = Vec::new();
         for op in &specs.ops {
+            op.check_is_fitted()?;
             examples::check(op, &specs.library)?;
             kernels.extend(candidates::of(op, specs)?);
         }

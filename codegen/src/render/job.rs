@@ -13,4 +13,6 @@ pub struct Job<'a> {
     pub symbol_prefix: &'a str,
     /// Whether this is actkern itself, which also needs the `Isa` enum.
     pub is_runtime: bool,
+    /// Whether a tool compiles the output, and so lacks the functions that specs name as `reference`.
+    pub is_for_a_tool: bool,
 }

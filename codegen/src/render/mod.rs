@@ -10,6 +10,7 @@ mod job;
 mod module;
 mod ops;
 mod plain_text;
+mod reference;
 mod renderer;
 
 use std::path::Path;

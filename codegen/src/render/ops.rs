@@ -4,6 +4,7 @@ use serde::Serialize;
 
 use super::job::Job;
 use super::plain_text::{code_span, doc_lines};
+use super::reference::{self, RustReference};
 use super::renderer::Renderer;
 use crate::error::Result;
 use crate::formula::Formula;
@@ -11,6 +12,7 @@ use crate::lower::expression::Scope;
 use crate::lower::text::f32_literal;
 use crate::plan::Kernel;
 use crate::source::Origin;
+use crate::spec::budget::Budget;
 use crate::spec::kinds::{Family, Tier};
 use crate::spec::op::Op;
 use crate::spec::rules::Saturation;
@@ -51,7 +53,11 @@ struct OpFile<'a> {
     /// Whether the bounds come from a sweep of every input, as actkern's own do.
     is_measured: bool,
     is_light: bool,
-    reference: &'a str,
+    reference: RustReference<'a>,
+    budget: Option<Budget>,
+    /// Whether its `derivative` method has a type to give.
+    has_derivative: bool,
+    is_derivative: bool,
     rules: RuleFields,
 }
 
@@ -112,12 +118,24 @@ pub fn render(job: &Job<'_>, renderer: &mut Renderer) -> Result<()> {
         if file.has_default && !is_taken {
             file.config_names.insert(0, file.name);
         }
+        if job.is_for_a_tool {
+            file.reference.drop_function();
+        }
+        file.has_derivative = job.specs.ops.iter().any(|other| is_derivative_of(other, op));
+        file.is_derivative = job.specs.ops.iter().any(|other| is_derivative_of(op, other));
         files.ops.push(file);
     }
     ["definitions.rs", "types.rs"]
         .into_iter()
         .chain(job.is_runtime.then_some("activations.rs"))
         .try_for_each(|file| renderer.write(file, file, &files))
+}
+
+/// `NAME_derivative` is that of `NAME`, if it has the same parameters.
+fn is_derivative_of(derivative: &Op, op: &Op) -> bool {
+    let names = |op: &Op| Vec::from_iter(op.params.iter().map(|param| param.name.value.clone()));
+    derivative.name.value.strip_suffix("_derivative") == Some(&op.name.value)
+        && names(derivative) == names(op)
 }
 
 /// Whether the op is about as quick as a copy, judged by a scalar kernel.
@@ -188,9 +206,13 @@ fn op_file<'a>(op: &'a Op, scope: &Scope<'_>, kernels: &[Kernel<'_>]) -> Result<
             .domain
             .as_deref()
             .map(|[low, high]| format!("{} to {}", written(low), written(high))),
-        is_measured: op.name.span.file.origin == Origin::Actkern,
+        is_measured: op.name.span.file.origin == Origin::Actkern
+            || op.fit.as_ref().is_some_and(|fit| fit.stamp.is_some()) && !kernels[0].is_row_op(),
         is_light: is_light(&kernels[0]),
-        reference: &op.reference,
+        reference: reference::of(op, kernels[0].is_row_op(), scope.library)?,
+        budget: op.budget,
+        has_derivative: false,
+        is_derivative: false,
         rules: rules(op, scope)?,
     })
 }

@@ -81,6 +81,9 @@ pub enum Part {
     Param,
     /// Assembly: copies a register.
     Copy,
+    /// Assembly: stores a register at `{offset}` in the routine's frame; and loads it again.
+    Spill,
+    Unspill,
     /// Assembly: points `{base}` at the current row of the buffer numbered `{buffer}`.
     RowStart,
     /// Assembly: the fold of the lanes of `{a}`, in the first lane.

@@ -10,6 +10,7 @@ use super::names::{check_snake_case, is_identifier};
 use super::table::{RawNumber, RawTable, Table};
 use super::variants::Variants;
 use crate::error::{Error, Result};
+use crate::exact::Definition;
 use crate::formula::{Formula, Number, parse};
 use crate::limits;
 use crate::source::{File, Keyed, Origin, Span, Text};
@@ -54,6 +55,8 @@ pub struct Block {
     pub variants: Option<Rc<Variants>>,
     /// An op's limits on `x`, beyond which its result is NaN.
     pub domain: Option<Rc<[Formula; 2]>>,
+    /// An op's mathematics.
+    pub exact: Option<Definition>,
 }
 
 impl Block {
@@ -68,6 +71,17 @@ impl Block {
             return Err(Error::at(&name.span, format!("`{}` has no formula", name.value))
                 .hint("add `formula = \"...\"`"));
         }
+        let mut block = Self::without_formula(name, args)?;
+        for (key, text) in formulas {
+            check_snake_case(&file.text(key), "a variant")?;
+            block.alternatives.insert(key.get_ref().clone(), parse(&file.text(text))?);
+        }
+        block.formula = formula.map(|text| parse(&file.text(text))).transpose()?;
+        Ok(block)
+    }
+
+    /// That of an op which is yet to be fitted.
+    pub fn without_formula(name: Text, args: &[Text]) -> Result<Self> {
         for (index, arg) in args.iter().enumerate() {
             check_identifier(arg)?;
             if args[..index].iter().any(|earlier| earlier.value == arg.value) {
@@ -75,20 +89,15 @@ impl Block {
                     .hint("each input and parameter needs a name of its own"));
             }
         }
-        let mut alternatives = BTreeMap::new();
-        for (key, text) in formulas {
-            check_snake_case(&file.text(key), "a variant")?;
-            alternatives.insert(key.get_ref().clone(), parse(&file.text(text))?);
-        }
-        let formula = formula.map(|text| parse(&file.text(text))).transpose()?;
         Ok(Self {
             name,
             args: args.to_vec(),
-            formula,
-            alternatives,
+            formula: None,
+            alternatives: BTreeMap::new(),
             default: None,
             variants: None,
             domain: None,
+            exact: None,
         })
     }
 

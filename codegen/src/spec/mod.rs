@@ -1,7 +1,9 @@
 //! Spec files, read and checked one by one.
 
 pub mod backend;
+pub mod budget;
 pub mod bytes;
+pub mod definition;
 pub mod isa;
 pub mod kernel_list;
 pub mod kinds;
@@ -19,11 +21,15 @@ pub mod table;
 pub mod tuned;
 pub mod variants;
 
+use std::collections::BTreeMap;
 use std::path::Path;
+use std::rc::Rc;
 
 use crate::error::{Error, Result, Warning};
 use crate::read::files_in;
 use crate::source::{File, Origin};
+
+type Drafts = BTreeMap<String, String>;
 
 pub struct Specs {
     /// Each comes after its parent.
@@ -40,15 +46,16 @@ pub struct Specs {
 
 impl Specs {
     /// Reads `folder`. Its formulas may also use the ISAs, blocks and ops of `base`.
-    pub fn load(folder: &Path, base: Option<&Path>) -> Result<Self> {
+    /// `drafts` stand in for the files of the ops that they name.
+    pub fn load(folder: &Path, base: Option<&Path>, drafts: &Drafts) -> Result<Self> {
         let origin = if base.is_some() { Origin::User } else { Origin::Actkern };
         let warnings = layout::check(folder, origin)?;
         let isas = isa::load(&base.unwrap_or(folder).join("isas"))?;
         let mut library = math::Library::default();
         if let Some(base) = base {
-            load_formulas(base, Origin::Actkern, &isas, &mut library)?;
+            load_formulas(base, Origin::Actkern, &isas, &Drafts::new(), &mut library)?;
         }
-        let ops = load_formulas(folder, origin, &isas, &mut library)?;
+        let ops = load_formulas(folder, origin, &isas, drafts, &mut library)?;
         if ops.is_empty() {
             let error = Error::new(format!("{} holds no spec", folder.join("ops").display()))
                 .hint("each op is a file `ops/NAME.toml`");
@@ -67,6 +74,7 @@ fn load_formulas(
     folder: &Path,
     origin: Origin,
     isas: &[isa::Isa],
+    drafts: &Drafts,
     library: &mut math::Library,
 ) -> Result<Vec<op::Op>> {
     for (_, path) in files_in(&folder.join("math"), "toml")? {
@@ -74,7 +82,13 @@ fn load_formulas(
     }
     let mut ops: Vec<op::Op> = Vec::new();
     for (name, path) in files_in(&folder.join("ops"), "toml")? {
-        let op = op::Op::read(name, &File::read_from(&path, origin)?, isas)?;
+        let file = match drafts.get(&name) {
+            Some(text) => {
+                Rc::new(File { path: path.display().to_string(), text: text.clone(), origin })
+            }
+            None => File::read_from(&path, origin)?,
+        };
+        let op = op::Op::read(name, &file, isas)?;
         if op.is_internal && origin == Origin::User {
             return Err(Error::at(&op.name.span, "only actkern's own specs are `internal`")
                 .hint("remove the key: nothing could call an op that has no type"));
@@ -88,6 +102,9 @@ fn load_formulas(
             .hint("rename one of the files"));
         }
         library.define(&op.name, math::Item::Block(op.block.clone()))?;
+        for (name, table) in &op.tables {
+            library.define(name, math::Item::Table(table.clone()))?;
+        }
         if !op.has_row_streams() && origin == Origin::Actkern {
             library.publish(&op.name)?;
         }

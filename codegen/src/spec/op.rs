@@ -1,23 +1,28 @@
 //! The spec of one op.
 
+use std::path::Path;
 use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
 use toml::Spanned;
 
+use super::budget::Budget;
+use super::definition::{Fit, Keys, Reference};
 use super::isa::Isa;
 use super::kernel_list::{KernelList, RawList, distinct, read_variants};
 use super::kinds::{DType, Family, Tier};
 use super::lanes::Lanes;
 use super::math::Block;
-use super::names::{check_rust_name, check_snake_case, rust_path, upper_camel_case};
+use super::names::{check_rust_name, check_snake_case, upper_camel_case};
 use super::params::{self, Param, RawParam};
 use super::rules::{RawRules, Rules};
 use super::selector::{Level, Selector, select};
 use super::signature::{Declared, Form, Role, Shape, Stream, Written};
+use super::table::{RawTable, Table};
 use super::variants::{GATED, Variants};
 use crate::error::{Error, Result};
-use crate::formula::{Formula, parse};
+use crate::exact::Definition;
+use crate::formula::{Dialect, Formula, parse, parse_in};
 use crate::limits;
 use crate::source::Keyed;
 use crate::source::{File, Origin, Span, Text};
@@ -26,7 +31,10 @@ use crate::source::{File, Origin, Span, Text};
 #[serde(deny_unknown_fields)]
 struct RawOp {
     doc: Spanned<String>,
-    definition: Option<String>,
+    definition: Option<Spanned<String>>,
+    exact: Option<Spanned<String>>,
+    budget: Option<Spanned<Budget>>,
+    fitted: Option<Spanned<String>>,
     #[serde(default)]
     known_as: KnownAs,
     #[serde(default)]
@@ -58,12 +66,14 @@ struct RawOp {
     forms: Option<Spanned<Vec<Spanned<String>>>>,
     #[serde(default)]
     variants: Keyed<Spanned<Vec<Spanned<String>>>>,
-    max_ulp: Spanned<Keyed<Spanned<f64>>>,
+    max_ulp: Option<Spanned<Keyed<Spanned<f64>>>>,
     ceiling: Option<Spanned<f64>>,
     #[serde(default)]
     rules: RawRules,
     #[serde(default)]
     kernels: Vec<RawList>,
+    #[serde(default)]
+    tables: Keyed<RawTable>,
 }
 
 #[derive(Default, Deserialize, Serialize)]
@@ -93,8 +103,12 @@ pub struct Op {
     pub valid: Option<Formula>,
     /// Takes `x`, the further inputs and the parameters.
     pub block: Rc<Block>,
-    /// The path of a Rust function.
-    pub reference: String,
+    pub reference: Reference,
+    pub budget: Option<Budget>,
+    /// Set if it has an `exact`.
+    pub fit: Option<Fit>,
+    /// Those that its own file defines.
+    pub tables: Vec<(Text, Rc<Table>)>,
     pub dtypes: Vec<DType>,
     /// The op alone comes first.
     pub forms: Vec<Form>,
@@ -129,7 +143,35 @@ impl Op {
         let (inputs, outputs) = raw.streams(file)?;
         args.extend(inputs.iter().map(|input| input.name.clone()));
         args.extend(params.iter().map(|param| param.name.clone()));
-        let block = Block::read(name.clone(), &args, raw.formula.as_ref(), &raw.formulas, file)?;
+        let has_formula = raw.formula.is_some() || !raw.formulas.is_empty();
+        let block = if has_formula || raw.exact.is_none() {
+            Block::read(name.clone(), &args, raw.formula.as_ref(), &raw.formulas, file)?
+        } else {
+            Block::without_formula(name.clone(), &args)?
+        };
+        if has_formula && raw.max_ulp.is_none() {
+            return Err(Error::missing_key(&name.span, "max_ulp"));
+        }
+        let keys = Keys {
+            exact: raw.exact.as_ref(),
+            reference: raw.reference.as_ref(),
+            definition: raw.definition.as_ref(),
+        };
+        let reference = Reference::read(&keys, &name, file)?;
+        let budget = raw.budget.as_ref().map(|budget| Budget::read(budget, file)).transpose()?;
+        let budget = budget.or((!has_formula).then(Budget::default));
+        let (mut exact, mut fit) = (None, None);
+        if let Reference::Exact(text) = &reference {
+            let defaults = params.iter().map(|param| param.is_default.then_some(param.example));
+            let defaults = std::iter::repeat_n(None, 1 + inputs.len()).chain(defaults).collect();
+            exact = Some(Definition { formula: parse_in(Dialect::Exact, text)?, defaults });
+            let stamp = raw.fitted.as_ref().map(|stamp| file.text(stamp));
+            fit = Some(Fit::new(text, &params, budget.unwrap_or_default(), stamp));
+        }
+        let table = |(name, table)| {
+            let name = file.text(name);
+            Table::read(&name, table, file).map(|table| (name, Rc::new(table)))
+        };
         let rules = Rules::read(&raw.rules, file)?;
 
         let dtypes = raw
@@ -156,7 +198,9 @@ impl Op {
         let plain_f32 = Selector::of(DType::F32, Tier::Accurate, "", true);
         let ceiling = match &raw.ceiling {
             Some(ceiling) => read_bound(ceiling, file)?.ulp,
-            None => select(&max_ulp, &plain_f32).map_or(1.0, |bound| bound.ulp),
+            None => (budget.map(|budget| budget.ulp as f32))
+                .or(select(&max_ulp, &plain_f32).map(|bound| bound.ulp))
+                .unwrap_or(1.0),
         };
         let variants = Rc::new(Variants {
             listed,
@@ -170,17 +214,23 @@ impl Op {
             inputs,
             outputs,
             valid: raw.valid.as_ref().map(|text| parse(&file.text(text))).transpose()?,
-            reference: raw.reference(&name, file)?,
+            reference,
+            budget,
+            fit,
+            tables: raw.tables.iter().map(table).collect::<Result<_>>()?,
             block: Rc::new(Block {
                 variants: Some(Rc::clone(&variants)),
                 domain: rules.domain.clone(),
+                exact,
                 ..block
             }),
             variants,
             rules,
             f16_params: raw.f16_params.as_ref().map(|value| file.span(value.span())),
-            max_ulp_span: file.span(raw.max_ulp.span()),
-            definition: raw.definition.or(raw.formula.map(Spanned::into_inner)).unwrap_or_default(),
+            max_ulp_span: file.span(raw.max_ulp.as_ref().map_or(0..0, Spanned::span)),
+            definition: (raw.definition.or(raw.exact).or(raw.formula))
+                .map(Spanned::into_inner)
+                .unwrap_or_default(),
             doc: raw.doc.into_inner(),
             known_as: raw.known_as,
             name,
@@ -191,6 +241,28 @@ impl Op {
             ceiling,
             lists,
         })
+    }
+
+    /// Refuses an op whose formula is missing, or was fitted to other mathematics.
+    pub fn check_is_fitted(&self) -> Result<()> {
+        let name = &self.name.value;
+        let folder =
+            Path::new(&self.name.span.file.path).ancestors().nth(2).unwrap_or(Path::new("."));
+        let command = format!("run `actkern fit {name} --specs {}`", folder.display());
+        if self.block.formulas().next().is_none() {
+            return Err(
+                Error::at(&self.name.span, format!("`{name}` has no formula yet")).hint(command)
+            );
+        }
+        match self.fit.as_ref().and_then(Fit::stale_at) {
+            Some(span) => Err(Error::at(
+                span,
+                "`exact`, `params` or `budget` has changed since the formula was fitted",
+            )
+            .hint(command)
+            .hint("to keep the formula as your own, remove `fitted`")),
+            None => Ok(()),
+        }
     }
 
     pub fn type_name(&self) -> String {
@@ -357,21 +429,6 @@ impl RawOp {
         Ok(forms)
     }
 
-    fn reference(&self, name: &Text, file: &Rc<File>) -> Result<String> {
-        let users_hint =
-            || format!("name your f64 function by a path, such as `crate::{}`", name.value);
-        // A user's op may share its name with one of ours, and must not borrow that one's results.
-        if self.reference.is_none() && file.origin == Origin::User {
-            return Err(Error::missing_key(&name.span, "reference").hint(users_hint()));
-        }
-        let path = self.reference.as_ref().map_or_else(|| name.clone(), |path| file.text(path));
-        let written = rust_path(&path)?;
-        if file.origin == Origin::User && !path.value.contains("::") {
-            return Err(Error::at(&path.span, "this reference is not a path").hint(users_hint()));
-        }
-        Ok(if path.value.contains("::") { written } else { format!("rt::reference::{written}") })
-    }
-
     fn variants(&self, file: &Rc<File>, isas: &[Isa]) -> Result<Vec<(Selector, Vec<Text>)>> {
         let read = |(key, list)| {
             let key = file.text(key);
@@ -422,7 +479,7 @@ impl RawOp {
             let selector = Selector::read(&key, isas, variants)?;
             Ok((selector, Bound { span: key.span, ..read_bound(ulp, file)? }))
         };
-        self.max_ulp.get_ref().iter().map(read).collect()
+        self.max_ulp.iter().flat_map(Spanned::get_ref).map(read).collect()
     }
 }
 

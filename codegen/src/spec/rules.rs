@@ -23,6 +23,7 @@ pub struct RawRules {
     shrinks: bool,
     vanishing_tail: bool,
     row_relative: bool,
+    limits: Option<bool>,
     absolute: Option<Spanned<RawNumber>>,
     unfused_absolute: Option<Spanned<RawNumber>>,
     inner: Option<Spanned<RawNumber>>,
@@ -53,6 +54,8 @@ pub struct Rules {
     pub shrinks: bool,
     pub vanishing_tail: bool,
     pub row_relative: bool,
+    /// Whether `exact` takes its limit where it is undefined at 0 or an infinity.
+    pub takes_limits: bool,
     pub absolute: Option<Formula>,
     pub unfused_absolute: Option<Formula>,
     /// May also use `x`.
@@ -117,6 +120,7 @@ impl Rules {
             shrinks: raw.shrinks,
             vanishing_tail: raw.vanishing_tail,
             row_relative: raw.row_relative,
+            takes_limits: raw.limits.unwrap_or(true),
             absolute: raw.absolute.as_ref().map(expression).transpose()?,
             unfused_absolute: raw.unfused_absolute.as_ref().map(expression).transpose()?,
             worst: raw

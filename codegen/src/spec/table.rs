@@ -82,9 +82,10 @@ impl Table {
             (Some(_), Some(_)) | (None, None) => {
                 refuse("a table has `values` or `pieces`", "write one of them")
             }
-            (Some([]), _) | (_, Some([])) => {
-                refuse("the table is empty", "`scripts/refit` fills it from its `fit`")
-            }
+            (Some([]), _) | (_, Some([])) => refuse(
+                "the table is empty",
+                "give it any one value, and `actkern fit --tables` fills it from its `fit`",
+            ),
             (Some(values), None) => {
                 Ok(table(String::new(), values.iter().map(entry).collect::<Result<_>>()?))
             }

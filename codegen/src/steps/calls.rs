@@ -52,6 +52,10 @@ impl<'a> Inliner<'a> {
         args: Vec<Operand>,
         span: &Span,
     ) -> Result<Vec<Value>> {
+        if block.formulas().next().is_none() {
+            return Err(Error::at(span, format!("`{}` has no formula yet", block.name.value))
+                .hint("`actkern fit` writes one"));
+        }
         if let Some(variants) = &block.variants {
             self.variant.enter(block, variants, span);
         }

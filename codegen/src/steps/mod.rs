@@ -12,6 +12,7 @@ mod kernel;
 mod operators;
 mod passes;
 mod rows;
+mod sketch;
 mod variant;
 mod variant_hints;
 
@@ -19,4 +20,5 @@ pub use fold::FoldSteps;
 pub use graph::{Apply, Id, Kind, Snippet, Steps};
 pub use kernel::{Program, Recipe};
 pub use passes::{Pass, Stage};
+pub use sketch::{Instruction, sketch};
 pub use variant::Variant;

@@ -39,6 +39,9 @@ impl Inliner<'_> {
         {
             return Ok(Value::Number(folded));
         }
+        if operator == "**" {
+            return self.power(left, right, span);
+        }
         let ty = self.type_of(&left).or(self.type_of(&right)).unwrap_or(Type::Float);
         let primitive = match (operator, ty) {
             ("<<", _) => return self.shift("shl", left, &right, span),
@@ -66,6 +69,36 @@ impl Inliner<'_> {
             _ => "eq",
         };
         self.apply(primitive, &[left, right], span)
+    }
+
+    /// A small whole exponent takes products, and a half takes a root.
+    fn power(&mut self, base: Operand, exponent: Operand, span: &Span) -> Result<Value> {
+        const MOST_FACTORS: f64 = 16.0;
+        let operand = |value| Operand { value, span: span.clone() };
+        let number = |value| operand(Value::Number(Number::float(value)));
+        self.typed(&base, Type::Float)?;
+        match exponent.value {
+            Value::Number(Number { value, .. })
+                if value.abs() <= MOST_FACTORS && (2.0 * value).fract() == 0.0 =>
+            {
+                match value {
+                    ..0.0 => {
+                        let inverse = self.power(base, number(-value), span)?;
+                        self.apply("div", &[number(1.0), operand(inverse)], span)
+                    }
+                    0.0 => Ok(number(1.0).value),
+                    0.5 => self.apply("sqrt", &[base], span),
+                    1.0 => Ok(base.value),
+                    _ => {
+                        let part = if value.fract() == 0.0 { (value / 2.0).floor() } else { 0.5 };
+                        let first = self.power(base.clone(), number(part), span)?;
+                        let second = self.power(base, number(value - part), span)?;
+                        self.apply("mul", &[operand(first), operand(second)], span)
+                    }
+                }
+            }
+            _ => self.call_own("power", vec![base, exponent]).map(|result| result.value),
+        }
     }
 
     pub fn shift(
@@ -116,6 +149,7 @@ fn fold(operator: &str, a: Number, b: Number) -> Option<Number> {
         "-" => (a.value - b.value, both_integers),
         "*" => (a.value * b.value, both_integers),
         "/" => (a.value / b.value, false),
+        "**" => (a.value.powf(b.value), both_integers && b.value >= 0.0),
         _ => {
             let (a, b) = (a.integer_bits()?, b.integer_bits()?);
             let bits = match operator {
@@ -129,6 +163,6 @@ fn fold(operator: &str, a: Number, b: Number) -> Option<Number> {
             (f64::from(bits), true)
         }
     };
-    let is_bitwise = !["+", "-", "*", "/"].contains(&operator);
+    let is_bitwise = !["+", "-", "*", "/", "**"].contains(&operator);
     Some(Number { value, is_integer, is_hex: is_integer && (is_bitwise || a.is_hex || b.is_hex) })
 }

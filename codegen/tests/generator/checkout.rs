@@ -31,6 +31,14 @@ pub fn op_with(lines: &str) -> String {
     op("x * 2") + lines
 }
 
+/// Most tests are not about an op's mathematics. The key goes last, so that few lines move.
+fn with_reference(spec: &str) -> Option<String> {
+    let (keys, tables) = spec.split_at(spec.find("\n[").unwrap_or(spec.len()));
+    let lacks_one =
+        !["exact", "reference"].iter().any(|key| keys.lines().any(|line| line.starts_with(key)));
+    lacks_one.then(|| format!("{keys}\nreference = 'crate::demo'{tables}"))
+}
+
 pub struct Checkout(TempDir);
 
 impl Checkout {
@@ -56,7 +64,13 @@ impl Checkout {
     pub fn write(&self, within: &str, bytes: impl AsRef<[u8]>) {
         let path = self.path(within);
         fs::create_dir_all(path.parent().unwrap()).unwrap();
-        fs::write(path, bytes).unwrap();
+        let text =
+            str::from_utf8(bytes.as_ref()).ok().filter(|_| within.starts_with("kernel-specs/ops/"));
+        fs::write(
+            path,
+            text.and_then(with_reference).as_ref().map_or(bytes.as_ref(), String::as_bytes),
+        )
+        .unwrap();
     }
 
     /// Expands the folder `user`, if there is one, as a dependent crate would.

@@ -6,6 +6,7 @@ mod checkout;
 mod command;
 mod edits;
 mod errors;
+mod exact;
 mod format1;
 mod lanes;
 mod layout;

@@ -1,7 +1,7 @@
 //! The generated ops behave as actkern's own do.
 
 use actkern::{Activation, BinaryOp, Isa, RowOp, Rows};
-use custom_op::{Exp, L2Norm, ShiftedRelu, Softcap};
+use custom_op::{Exp, L2Norm, ShiftedRelu, Snake, Softcap, Xielu};
 use half::{bf16, f16};
 
 #[test]
@@ -17,6 +17,18 @@ fn every_dtype_has_the_op() {
     assert_eq!(op.eval(f16::from_f32(15.0)), f16::from_f32(13.863_515));
     assert_eq!(op.eval(bf16::from_f32(15.0)), bf16::from_f32(13.863_515));
     assert!(Softcap { cap: 0.0 }.eval(1.0_f32).is_nan());
+}
+
+#[test]
+fn fitted_ops_follow_their_definitions_at_any_parameters() {
+    let is_near = |found: f32, exact: f32| (found - exact).abs() < 1e-6 * exact.abs();
+    let snake = Snake { alpha: 3.0 };
+    assert!(is_near(snake.eval(0.5), 0.5 + 1.5_f32.sin().powi(2) / 3.0));
+    assert!(is_near(snake.derivative().eval(0.5), 1.0 + 3_f32.sin()));
+    assert_eq!(snake.eval(f32::NEG_INFINITY), f32::NEG_INFINITY);
+    assert!(is_near(Xielu::default().eval(2.0), 4.2));
+    assert!(is_near(Xielu::default().eval(-1.0), 0.8 * (-1_f32).exp() - 0.5));
+    assert_eq!(Xielu::default().eval(f32::NEG_INFINITY), f32::INFINITY);
 }
 
 #[test]

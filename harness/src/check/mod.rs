@@ -32,6 +32,7 @@ use self::caller::Caller;
 pub use self::checksum::promises_bits;
 use self::outcome::named;
 pub use self::outcome::{Effort, Outcome};
+pub use self::parameters::nearby;
 use self::sample::Samples;
 use crate::form::Form;
 

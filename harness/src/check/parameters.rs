@@ -24,11 +24,24 @@ const NOTABLE: [f32; 16] = [
     1.0,
 ];
 
-/// Valid parameters of `op`: each of the first `count` notable values in each place, and then
+/// The first `places` of `example`, with each in turn halved and doubled. A budget holds for these.
+pub fn nearby(example: Params, places: usize) -> Vec<Params> {
+    let moved = |place: usize, factor: f32| {
+        let mut params = example;
+        params[place] = if example[place] == 0.0 { factor - 1.0 } else { factor * example[place] };
+        params
+    };
+    (0..places).flat_map(|place| [0.5, 2.0].map(|factor| moved(place, factor))).collect()
+}
+
+/// Valid parameters of `op`. Unless it has a budget, they are each of the first `count` notable values in each place, and then
 /// `count` random sets, less those that are invalid.
 pub fn unusual(op: &OpInfo, count: usize, random: &mut Random) -> Vec<Params> {
     let places = op.param_names.len();
-    let mut sets = Vec::new();
+    let (mut sets, count) = match op.budget {
+        Some(_) => (nearby(op.example, places), 0),
+        None => (Vec::new(), count),
+    };
     for place in 0..places {
         sets.extend(NOTABLE.iter().take(count).map(|&value| {
             let mut params = op.example;

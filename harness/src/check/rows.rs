@@ -7,6 +7,7 @@ use actkern::{DType, Isa, KernelInfo, Shape, Stream};
 use super::call::{Extent, Layout, Output, Place, Scalars, run_fenced};
 use super::inputs::Bits;
 use super::outcome::{Effort, Outcome};
+use super::parameters::nearby;
 use super::width;
 use crate::floats::{Format, decode, encode};
 use crate::form::Form;
@@ -64,6 +65,9 @@ fn mild_params(op: &OpInfo, turn: usize, random: &mut Random) -> Params {
     let mut params = op.example;
     if turn % 2 == 1 && !op.param_names.is_empty() {
         params[random.index(op.param_names.len())] = random.pick(&[0.75, 1.0]);
+        if op.budget.is_some() {
+            params = random.pick(&nearby(op.example, op.param_names.len()));
+        }
     }
     if (op.is_valid)(&params) { params } else { op.example }
 }
@@ -238,6 +242,8 @@ impl Case {
                 row[0].iter().chain(&exact).filter(|value| rules.row_relative && value.is_finite());
             let least_size = sizes.fold(0.0, |largest, value| value.abs().max(largest));
             for (col, (&y, exact)) in results.iter().zip(exact).enumerate() {
+                // No code is NaN.
+                let exact = if stream.dtype == DType::U8 && exact.is_nan() { 0.0 } else { exact };
                 let ulp = (y - exact).abs() / format.ulp(exact.abs().max(least_size));
                 let is_flushed = subject.flushes
                     && dtype != DType::U8
@@ -247,6 +253,7 @@ impl Case {
                 let is_close = ulp <= subject.max_ulp.into()
                     || rules.absolute > 0.0
                         && (y - exact).abs() <= f64::from(rules.absolute) + rounding
+                    || self.op.budget.is_some_and(|budget| (y - exact).abs() <= budget.absolute)
                     || y.is_infinite() && y == format.round(exact)
                     || is_flushed;
                 let is_in_range = stream.name != "y"

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use super::registers::{Bank, Exhausted, Register};
+use super::spill::Frame;
 use super::task::{Access, Reloadable, Task};
 use crate::lower::text::{fill, operand_index};
 use crate::spec::primitive::Type;
@@ -37,12 +38,22 @@ pub struct Emitter<'a> {
     pub bank: Bank,
     pub live: HashMap<Home, Register>,
     pub lines: Vec<String>,
+    /// Set if values may go to the stack.
+    pub frame: Option<Frame>,
 }
 
 impl<'a> Emitter<'a> {
     pub fn new(task: &'a Task<'a>) -> Self {
         let (graph, bank) = (&task.program.steps, Bank::new(&task.backend.registers));
-        Self { task, graph, width: Width::Whole, bank, live: HashMap::new(), lines: Vec::new() }
+        Self {
+            task,
+            graph,
+            width: Width::Whole,
+            bank,
+            live: HashMap::new(),
+            lines: Vec::new(),
+            frame: None,
+        }
     }
 
     /// Computes uniform steps, of which those that are `kept` stay in their registers.
@@ -75,7 +86,23 @@ impl<'a> Emitter<'a> {
             .iter()
             .flat_map(|&id| operands_of(id).map(move |operand| (operand, id)))
             .collect();
-        for &id in steps {
+        let homes = |ids: &[Id]| {
+            Vec::from_iter(
+                ids.iter().flat_map(|&id| copies.clone().map(move |copy| Home::Copy(id, copy))),
+            )
+        };
+        for (at, &id) in steps.iter().enumerate() {
+            if is_own && self.frame.is_some() {
+                let operands = Vec::from_iter(operands_of(id));
+                // The result, a copy of an operand that it overwrites, and each constant.
+                let spare =
+                    2 + operands.iter().filter(|&&id| self.reloadable(id).is_some()).count();
+                let is_read_by =
+                    |value: Id, step: &Id| operands_of(*step).any(|read| read == value);
+                let next_use =
+                    |value| steps[at..].iter().take_while(|step| !is_read_by(value, step)).count();
+                self.make_room(&homes(&operands), spare, next_use)?;
+            }
             if let Some(load) = load_of(id) {
                 self.load(load, copies.clone())?;
                 continue;
@@ -90,7 +117,7 @@ impl<'a> Emitter<'a> {
             let dying: Vec<Id> = operands.iter().copied().filter(is_last_use).collect();
             self.apply(id, apply, &operands, &dying, copies.clone())?;
         }
-        Ok(())
+        if is_own { self.make_room(&homes(kept), 0, |_| 0) } else { Ok(()) }
     }
 
     fn load(&mut self, load: &Access<'_>, copies: Range<u32>) -> Attempt<()> {

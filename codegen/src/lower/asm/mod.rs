@@ -7,6 +7,7 @@ mod emit;
 mod fold;
 mod registers;
 mod routine;
+mod spill;
 mod task;
 
 pub use routine::{Routine, routine};

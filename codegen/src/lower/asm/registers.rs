@@ -3,7 +3,7 @@
 use crate::spec::backend::Registers;
 use crate::spec::primitive::Type;
 
-/// The schedule needs more registers than there are. Nothing spills: a leaner one is tried.
+/// The schedule needs more registers than there are. A leaner one is tried.
 pub struct Exhausted;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -37,6 +37,11 @@ impl Bank {
         let number = self.free_list(is_mask).pop().ok_or(Exhausted)?;
         self.least_free = self.least_free.min(self.vectors.len());
         Ok(Register { number, is_mask })
+    }
+
+    /// How many vector registers are free.
+    pub fn free(&self) -> usize {
+        self.vectors.len()
     }
 
     pub fn release(&mut self, register: Register) {

@@ -8,6 +8,7 @@ use serde::Serialize;
 
 use super::emit::{Attempt, Emitter, Home, Width};
 use super::fold::Accumulator;
+use super::spill::Frame;
 use super::task::{Access, Reloadable, Task};
 use crate::error::{Error, Result};
 use crate::plan::Kernel;
@@ -29,6 +30,8 @@ pub struct Routine {
     pointers: Vec<Pointer>,
     /// The pointers that the caller expects back.
     saved: Vec<String>,
+    /// For the values that it spills.
+    frame_bytes: usize,
     /// 32-bit words: the tables as they lie before the pool, and one for each of its entries.
     tables: Vec<String>,
     pool: Vec<String>,
@@ -50,6 +53,7 @@ struct Schedule<'a> {
     hoists: bool,
     /// The constants and parameters that do.
     resident: &'a [Reloadable],
+    spills: bool,
 }
 
 pub fn routine(kernel: &Kernel<'_>, stage: &Stage, symbol: &str) -> Result<Routine> {
@@ -70,15 +74,18 @@ pub fn routine(kernel: &Kernel<'_>, stage: &Stage, symbol: &str) -> Result<Routi
             interleave,
             hoists,
             resident: &[],
+            spills: false,
         })
     };
     let (lean, mut best) = lean(true)
         .chain(lean(false))
+        .chain([Schedule { interleave: 1, hoists: false, resident: &[], spills: true }])
         .find_map(|schedule| Some((schedule, attempt(schedule)?)))
         .ok_or_else(|| too_large(kernel, "needs more registers than the ISA has"))?;
     // Each spare register surely holds one constant. Holding one may also save a temporary.
     for count in best.spare_registers.min(reloadables.len())..=reloadables.len() {
-        let Some(better) = attempt(Schedule { resident: &reloadables[..count], ..lean }) else {
+        let resident = &reloadables[..count];
+        let Some(better) = attempt(Schedule { resident, spills: false, ..lean }) else {
             break;
         };
         best = better;
@@ -108,6 +115,7 @@ pub fn routine(kernel: &Kernel<'_>, stage: &Stage, symbol: &str) -> Result<Routi
 fn emit(task: &Task<'_>, vectors: u32, schedule: Schedule<'_>) -> Attempt<Routine> {
     let (steps, mut emitter, mut routine) =
         (&task.program.steps, Emitter::new(task), Routine::default());
+    emitter.frame = schedule.spills.then(Frame::default);
     let is_computed = |&id: &Id| matches!(steps[id].kind, Kind::Input(_) | Kind::Apply(_));
     for &(buffer, id) in &task.row_stores {
         let id = steps.behind_casts(id);
@@ -148,7 +156,12 @@ fn emit(task: &Task<'_>, vectors: u32, schedule: Schedule<'_>) -> Attempt<Routin
     emitter.width = if task.is_scalable { Width::Partial } else { Width::WholeOrOne };
     routine.single = group(&mut emitter, &looped, 0..1, &accumulators)?;
     accumulators.into_iter().try_for_each(|accumulator| emitter.finish_fold(accumulator))?;
-    Ok(Routine { spare_registers: emitter.bank.least_free, row_finish: emitter.lines, ..routine })
+    Ok(Routine {
+        frame_bytes: emitter.frame.map_or(0, |frame| frame.slots() * task.vector_bytes()),
+        spare_registers: emitter.bank.least_free,
+        row_finish: emitter.lines,
+        ..routine
+    })
 }
 
 /// The lines that compute these copies, and store or fold them.

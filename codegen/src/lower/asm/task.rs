@@ -187,6 +187,10 @@ impl<'a> Task<'a> {
     }
 
     /// Whether the registers must be set up again for each row.
+    pub fn vector_bytes(&self) -> usize {
+        self.lanes as usize * if self.backend.is_16_bit { 2 } else { 4 }
+    }
+
     pub fn varies_by_row(&self) -> bool {
         let reads_row = self.reloadables.iter().any(|value| matches!(value, Reloadable::Row(_)));
         reads_row || !self.folds.is_empty() || !self.row_stores.is_empty()

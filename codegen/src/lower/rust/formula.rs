@@ -34,6 +34,7 @@ struct Writer<'a> {
     lane_type: DType,
     /// The expression for a step that is not computed here.
     given: &'a dyn Fn(Id) -> Option<String>,
+    uses: Vec<usize>,
 }
 
 /// The name that loops and sections give a stream's vectors.
@@ -59,7 +60,11 @@ pub fn section(
         (_, Kind::Fold(..)) => of_row(program.buffer_of(id)),
         _ => None,
     };
-    let writer = Writer { steps, lane_type: program.lane_type, given: &given };
+    let cheap = program.shortcut.iter().flat_map(|cheap| [cheap.guard, cheap.result]);
+    // The test reads the guard's operands too.
+    let tested = program.shortcut.iter().flat_map(|cheap| steps[cheap.guard].kind.operands());
+    let uses = uses(steps, roots.iter().chain(tested).copied().chain(cheap));
+    let writer = Writer { steps, lane_type: program.lane_type, given: &given, uses };
     let taken = Vec::from_iter(hoisted.iter().copied().chain(kept));
     let mut common = steps.needed_up_to(roots.iter().copied(), &taken);
     let mut all = common.clone();
@@ -86,7 +91,17 @@ pub fn body(Snippet { steps, result }: &Snippet, arguments: &[&str]) -> Path {
     let given = |id: Id| {
         if let Kind::Input(at) = steps[id].kind { Some(arguments[at].to_owned()) } else { None }
     };
-    Writer { steps, lane_type: DType::F32, given: &given }.path(&[*result], &[], &[])
+    let uses = uses(steps, [*result]);
+    Writer { steps, lane_type: DType::F32, given: &given, uses }.path(&[*result], &[], &[])
+}
+
+/// How often each step is read on the way to `roots`. Each of those counts as read twice.
+fn uses(steps: &Steps, roots: impl IntoIterator<Item = Id>) -> Vec<usize> {
+    let (roots, mut uses) = (Vec::from_iter(roots), vec![0; steps.len()]);
+    let needed = steps.needed_by(roots.iter().copied(), None);
+    let read = needed.iter().flat_map(|&id| steps[id].kind.operands());
+    read.chain(&roots).chain(&roots).for_each(|&id| uses[id] += 1);
+    uses
 }
 
 impl Writer<'_> {
@@ -111,10 +126,12 @@ impl Writer<'_> {
         Path { lines: self.lines(&needed), results }
     }
 
+    /// A step that has no name, and that only the next one reads, is written inside that.
     fn lines(&self, ids: &[Id]) -> Vec<String> {
-        let line = |&id: &Id| {
+        const LONGEST_NESTED: usize = 72;
+        let mut lines: Vec<(Id, String)> = Vec::new();
+        for &id in ids.iter().filter(|&&id| (self.given)(id).is_none()) {
             let value = match &self.steps[id].kind {
-                _ if (self.given)(id).is_some() => return None,
                 Kind::Param(index) if self.lane_type.is_half() => {
                     format!(
                         "from_bits(splat_int(rt::{}_bits(params[{index}])))",
@@ -122,18 +139,30 @@ impl Writer<'_> {
                     )
                 }
                 Kind::Param(index) => format!("splat(params[{index}])"),
-                Kind::Apply(apply) => self.call(apply),
-                _ => return None,
+                Kind::Apply(apply) => {
+                    let nested = lines.pop_if(|(last, text)| {
+                        apply.operands.contains(last)
+                            && self.uses[*last] == 1
+                            && self.steps[*last].name.is_none()
+                            && text.len() <= LONGEST_NESTED
+                    });
+                    self.call(apply, nested)
+                }
+                _ => continue,
             };
-            Some(format!("let {} = {value};", self.name(id)))
-        };
-        ids.iter().filter_map(line).collect()
+            lines.push((id, value));
+        }
+        lines.into_iter().map(|(id, value)| format!("let {} = {value};", self.name(id))).collect()
     }
 
-    fn call(&self, apply: &Apply) -> String {
+    fn call(&self, apply: &Apply, mut nested: Option<(Id, String)>) -> String {
         let table = apply.table.iter().map(|table| format!("tables::{}", table.name));
-        let arguments =
-            Vec::from_iter(table.chain(apply.operands.iter().map(|&id| self.value(id))));
+        let operand = |&id: &Id| {
+            nested
+                .take_if(|(inner, _)| *inner == id)
+                .map_or_else(|| self.value(id), |(_, text)| text)
+        };
+        let arguments = Vec::from_iter(table.chain(apply.operands.iter().map(operand)));
         let count = apply.count.map(|count| format!("::<{count}, _>")).unwrap_or_default();
         format!("{}{count}({})", apply.primitive, arguments.join(", "))
     }

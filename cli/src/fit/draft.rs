@@ -1,0 +1,182 @@
+//! What `fit` writes into a spec, whose other keys and comments stay as they are.
+
+use actkern_codegen::__private::{Budget, digest};
+use anyhow::{Context, Result};
+use toml_edit::{Array, DocumentMut, InlineTable, Item, Table, TableLike, Value, value};
+
+use super::interval::Interval;
+use super::trial::Formula;
+use crate::hex;
+
+/// The variant for the 16-bit types.
+pub const SHORT: &str = "short";
+/// It follows a key that a user may also write, so that the next fit knows it for its own.
+const MARK: &str = " # From `actkern fit`.";
+
+#[derive(Default)]
+pub struct Draft {
+    pub formula: Option<Formula>,
+    pub short: Option<Formula>,
+    pub bounds: Vec<(String, f64)>,
+    pub worst: Vec<String>,
+    pub domain: Option<Interval>,
+    pub valid: Option<String>,
+    pub ceiling: Option<f64>,
+    pub is_row_relative: bool,
+}
+
+/// An op's spec.
+#[derive(Clone)]
+pub struct Spec {
+    document: DocumentMut,
+    /// The start of the names of the tables that `fit` writes.
+    prefix: String,
+}
+
+impl Spec {
+    pub fn parse(op: &str, text: &str) -> Result<Self> {
+        Ok(Self { document: text.parse()?, prefix: format!("{}_", op.to_uppercase()) })
+    }
+
+    pub fn get(&self, path: &[&str]) -> Option<&Item> {
+        path.iter().try_fold(self.document.as_item(), |item, key| item.get(key))
+    }
+
+    /// Whether its formula and tables are still those that `fit` wrote.
+    pub fn is_as_fitted(&self) -> bool {
+        let stamp = self.get(&["fitted"]).and_then(Item::as_str);
+        stamp
+            .and_then(|stamp| stamp.split_once('-'))
+            .is_some_and(|(_, written)| written == self.digest())
+    }
+
+    fn digest(&self) -> String {
+        let entries = |key| {
+            self.get(&[key]).and_then(Item::as_table_like).into_iter().flat_map(TableLike::iter)
+        };
+        let formulas = self
+            .get(&["formula"])
+            .into_iter()
+            .chain(entries("formulas").map(|(_, formula)| formula));
+        let tables = entries("tables").filter(|(name, _)| name.starts_with(&self.prefix));
+        let values = tables.filter_map(|(_, table)| table.get("values")?.as_array()).flatten();
+        digest(
+            &Vec::from_iter(
+                formulas.filter_map(Item::as_str).chain(values.filter_map(Value::as_str)),
+            )
+            .join("\n"),
+        )
+    }
+
+    /// Without all that an earlier fit wrote.
+    pub fn unfitted(mut self) -> Self {
+        let is_marked = |item: &Item| {
+            item.as_value().and_then(|value| value.decor().suffix()?.as_str()) == Some(MARK)
+        };
+        let own = ["fitted", "formula", "formulas", "variants", "max_ulp"];
+        self.document.retain(|key, item| !own.contains(&key) && !is_marked(item));
+        for key in ["rules", "tables"] {
+            let Some(table) = self.document.get_mut(key).and_then(Item::as_table_like_mut) else {
+                continue;
+            };
+            let is_own = |(name, item): &(&str, &Item)| {
+                *name == "worst" || name.starts_with(&self.prefix) || is_marked(item)
+            };
+            for name in Vec::from_iter(table.iter().filter(is_own).map(|(name, _)| name.to_owned()))
+            {
+                table.remove(&name);
+            }
+            if table.is_empty() {
+                self.document.remove(key);
+            }
+        }
+        self
+    }
+
+    /// Its text with the draft. `problem` is the digest of what that was fitted to.
+    pub fn with(
+        &self,
+        draft: &Draft,
+        budget: Budget,
+        dtypes: &[&str],
+        problem: &str,
+    ) -> Result<String> {
+        let mut spec = self.clone();
+        let root = spec.document.as_table_mut();
+        let marked = |own: Value| Item::Value(own.decorated(" ", MARK));
+        if !root.contains_key("budget") {
+            let keys = [("ulp", budget.ulp), ("input_ulp", budget.input_ulp)]
+                .map(|(key, number)| (key, Value::from(number)));
+            let absolute = format!("{:e}", budget.absolute).parse::<Value>()?;
+            root["budget"] =
+                value(InlineTable::from_iter(keys.into_iter().chain([("absolute", absolute)])));
+        }
+        match (&draft.valid, root.get("valid").and_then(Item::as_str)) {
+            (Some(valid), Some(old)) if !old.contains(valid) => {
+                root["valid"] = value(format!("({old}) & {valid}"))
+            }
+            (Some(valid), None) => root["valid"] = marked(valid.into()),
+            _ => {}
+        }
+        if let Some(ceiling) = draft.ceiling.filter(|_| !root.contains_key("ceiling")) {
+            root["ceiling"] = marked(ceiling.into());
+        }
+        root["max_ulp"] = value(InlineTable::from_iter(
+            draft.bounds.iter().map(|(key, bound)| (key.as_str(), *bound)),
+        ));
+        root["fitted"] = value("");
+        root["formula"] = value(&draft.formula.as_ref().context("a draft has a formula")?.text);
+        if let Some(short) = &draft.short {
+            let mut formulas = Table::from_iter([(SHORT, value(&short.text))]);
+            formulas.set_dotted(true);
+            root["formulas"] = formulas.into();
+            let keys = dtypes
+                .iter()
+                .filter(|&&dtype| dtype != "f32")
+                .flat_map(|dtype| [(*dtype).to_owned(), format!("{dtype}_gated")]);
+            let keys =
+                keys.filter(|key| !key.ends_with("_gated") || self.get(&["forms"]).is_some());
+            root["variants"] =
+                value(InlineTable::from_iter(keys.map(|key| (key, Array::from_iter([SHORT])))));
+        }
+
+        let limits = |Interval(low, high)| {
+            Array::from_iter([low, high].map(|end| format!("{:?}", end as f32)))
+        };
+        let rules = [
+            draft.domain.map(|domain| ("domain", marked(limits(domain).into()))),
+            draft.is_row_relative.then(|| ("row_relative", marked(true.into()))),
+            (!draft.worst.is_empty()).then(|| ("worst", value(Array::from_iter(&draft.worst)))),
+        ];
+        for (key, mut item) in rules.into_iter().flatten() {
+            let rules = root.entry("rules").or_insert(toml_edit::table());
+            if rules.is_inline_table() {
+                // A comment cannot stand there.
+                item.as_value_mut().into_iter().for_each(|value| value.decor_mut().clear());
+            }
+            rules.as_table_like_mut().context("`rules` is not a table")?.insert(key, item);
+        }
+        for table in draft.formula.iter().chain(&draft.short).flat_map(|formula| &formula.tables) {
+            let mut implicit = Table::new();
+            implicit.set_implicit(true);
+            let values = numbers(table.values.iter().copied());
+            root.entry("tables").or_insert(implicit.into())[&table.name] =
+                Table::from_iter([("doc", value(&table.doc)), ("values", value(values))]).into();
+        }
+        spec.document["fitted"] = value(format!("{problem}-{}", spec.digest()));
+        Ok(spec.document.to_string())
+    }
+}
+
+/// As exact text, four to a line if they are many.
+pub fn numbers(values: impl Iterator<Item = f32>) -> Array {
+    let mut array = Array::from_iter(
+        values.map(|value| if value == 0.0 { "0x0p+0".to_owned() } else { hex::format(value) }),
+    );
+    if array.len() > 5 {
+        array.iter_mut().step_by(4).for_each(|value| value.decor_mut().set_prefix("\n    "));
+        array.set_trailing_comma(true);
+        array.set_trailing("\n");
+    }
+    array
+}
