@@ -48,19 +48,16 @@ fn what_cannot_be_fitted_gets_its_cause() {
 #[test]
 fn each_method_serves_where_it_must() {
     for (keys, method) in [
-        ("exact = '0.5 * x * (1 + erf(x / sqrt(2)))'", "times a ratio of degrees"),
+        ("exact = '0.5 * x * (1 + erf(x / sqrt(2)))'", "poly(DEMO_Q, w)"),
         ("exact = 'ln(1 + e^x)'", "f(x) - f(-x) is 1.0 x"),
-        ("exact = 'x > 0 ? x : e^x - 1'", "(s - 1.0)"),
+        ("exact = 'x > 0 ? x : e^x - 1'", "s - 1.0"),
         ("exact = 'sin(x) / x'", "patch = "),
         ("exact = 'ln(x - 1)'", "domain = [\"1.0\", \"inf\"]"),
         ("exact = 'x / sqrt(1 + a * x^2)'\nparams.a = 1", "could overflow on the way"),
         ("exact = 'x / (1 + e^-x) * up'\nsecond = 'up'", "At a clamp"),
     ] {
         let (code, printed) = fit_unchanged(keys, &["--dry-run"]);
-        assert!(
-            code == 0 && printed.contains(method.trim_matches(['(', ')'])),
-            "{keys}: {printed}"
-        );
+        assert!(code == 0 && printed.contains(method), "{keys}: {printed}");
     }
 }
 

@@ -24,7 +24,7 @@ use crate::kernel::entry::Params;
 /// # Ok::<(), actkern::Error>(())
 /// ```
 ///
-/// It parses the name of any op that has default parameters, such as `gelu_tanh`, and these names
+/// It parses the name of any op but a derivative that has default parameters, such as `gelu_tanh`, and these names
 /// from Hugging Face's `hidden_act`. Case, and space around a name, do not matter.
 ///
 /// | Names | Op |

@@ -22,7 +22,9 @@ fn parse(name: &str) -> Result<AnyActivation, Error> {
 
 fn every_op_with_defaults_parses() {
     for op in CATALOG.ops {
-        let is_activation = matches!(op.reference, Reference::Unary(_)) && op.has_defaults;
+        let is_activation = matches!(op.reference, Reference::Unary(_))
+            && op.has_defaults
+            && !op.name.ends_with("_derivative");
         let expected = is_activation.then_some(if op.name == "swish" { "silu" } else { op.name });
         assert_eq!(parse(op.name).ok().map(|act| act.name()), expected);
     }

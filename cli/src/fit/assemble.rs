@@ -136,10 +136,13 @@ fn limit(plan: &Plan, x: &Code, source: &mut Source) -> Code {
             limited = clamp(&limited, side, at);
         }
     }
-    if let Some(guard @ (Guard::Clamp(most) | Guard::Extend(most))) = plan.guard {
+    if let Some(guard) = plan.guard {
+        let most = guard.magnitude();
         source.comment("A larger input could overflow on the way, or meet 0 times an infinity.");
         limited = clamp(&clamp(x, 0, -most), 1, most);
-        if guard == Guard::Extend(most) {
+        if guard == Guard::Bound(most) {
+            limited = Code::call("fma", &[x, &Code::number(0.0), &limited]);
+        } else if guard == Guard::Extend(most) {
             limited = Code::call(
                 "shortcut",
                 &[&source.bind("ordinary", &is_ordinary(x, most)), x, &limited],

@@ -49,8 +49,17 @@ pub enum Tail {
 pub enum Guard {
     /// It stops at this magnitude.
     Clamp(f32),
-    /// The same, and a result that is huge there grows in proportion.
+    /// The same, but an infinity gives NaN: a function that oscillates has no limit.
+    Bound(f32),
+    /// Like `Clamp`, and a result that is huge there grows in proportion.
     Extend(f32),
+}
+
+impl Guard {
+    pub fn magnitude(self) -> f32 {
+        let (Self::Clamp(most) | Self::Bound(most) | Self::Extend(most)) = self;
+        most
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]

@@ -8,7 +8,7 @@ use super::exact::is_constant;
 use super::interval::Facts;
 
 /// Each holds wherever its left side is defined. Those that only move a constant pay once like terms cancel.
-const IDENTITIES: [(&str, &str); 35] = [
+const IDENTITIES: [(&str, &str); 39] = [
     ("exp(a)", "1 / exp(-a)"),
     ("exp(a)", "expm1(a) + 1"),
     ("exp(a)", "(a < 0 ? exp(-|a|) : 1) / (a < 0 ? 1 : exp(-|a|))"),
@@ -36,6 +36,10 @@ const IDENTITIES: [(&str, &str); 35] = [
     ("erf(a)", "erfc(-a) - 1"),
     ("erfc(a)", "2 - erfc(-a)"),
     ("cos(a)", "1 - 2 * sin(a / 2)^2"),
+    ("cos(a)", "2 * cos(a / 2)^2 - 1"),
+    ("sin(a)", "2 * sin(a / 2 + pi / 4)^2 - 1"),
+    ("sin(a)", "1 - 2 * sin(a / 2 - pi / 4)^2"),
+    ("sin(a) * cos(a)", "sin(2 * a) / 2"),
     ("atan(a)", "(a < 0 ? -pi / 2 : pi / 2) - atan(1 / a)"),
     ("sqrt(a)", "1 + (a - 1) / (sqrt(a) + 1)"),
     ("sqrt(a) + b", "2 * max(b, 0) + (a - b^2) / (sqrt(a) + |b|)"),

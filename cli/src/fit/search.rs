@@ -8,7 +8,7 @@ use std::cell::RefCell;
 use std::collections::HashSet;
 use std::rc::Rc;
 
-use actkern_codegen::__private::{Budget, Term};
+use actkern_codegen::__private::{Budget, Function, Term};
 use anyhow::Result;
 
 use super::algebra::tidy;
@@ -25,12 +25,13 @@ const DEPTH: usize = 3;
 const BEAM: usize = 4;
 /// How many forms are approximated or patched, and how many plans are made cheaper.
 const FINALISTS: usize = 5;
-const GUARDS: [Guard; 5] = [
+const GUARDS: [Guard; 6] = [
     Guard::Extend((1_u32 << 30) as f32),
     Guard::Extend((1_u64 << 60) as f32),
     Guard::Extend((1_u128 << 126) as f32),
     Guard::Clamp((1_u32 << 30) as f32),
     Guard::Clamp(f32::MAX),
+    Guard::Bound((1_u64 << 60) as f32),
 ];
 
 pub type Scored = (Plan, Score);
@@ -48,7 +49,7 @@ pub struct Search<'a> {
     settings: Vec<Setting>,
     /// Every candidate is tried on the first, and those that pass on the second.
     samples: [Sample; 2],
-    /// The candidate with the least worst error so far.
+    /// The failing candidate with the least worst error so far.
     pub nearest: RefCell<Option<Score>>,
 }
 
@@ -106,13 +107,18 @@ impl<'a> Search<'a> {
 
     fn scored(&self, plan: Plan) -> Option<Scored> {
         let score = self.score(&plan)?;
+        self.keep_if_nearest(&score);
+        Some((plan, score))
+    }
+
+    fn keep_if_nearest(&self, score: &Score) {
+        let distance = |score: &Score| (score.worst.0, score.failing.len());
         let mut nearest = self.nearest.borrow_mut();
-        if nearest.as_ref().is_none_or(|nearest| {
-            (score.worst.0, score.failing.len()) < (nearest.worst.0, nearest.failing.len())
-        }) {
+        if !score.failing.is_empty()
+            && nearest.as_ref().is_none_or(|nearest| distance(score) < distance(nearest))
+        {
             *nearest = Some(score.clone());
         }
-        Some((plan, score))
     }
 
     /// The plan, with a guard for NaN if it needs one, if it passes both samples.
@@ -125,7 +131,10 @@ impl<'a> Search<'a> {
             })
             .filter(|(plan, score)| {
                 score.failing.is_empty()
-                    && self.score_densely(plan).is_some_and(|dense| dense.failing.is_empty())
+                    && self
+                        .score_densely(plan)
+                        .inspect(|dense| self.keep_if_nearest(dense))
+                        .is_some_and(|dense| dense.failing.is_empty())
             })
     }
 
@@ -180,9 +189,10 @@ impl<'a> Search<'a> {
     fn layouts(&self) -> Vec<Plan> {
         let plain = self.plain();
         if !is_of_x_alone(&self.term) {
-            return [None, Some(GUARDS[0]), Some(GUARDS[2])]
-                .map(|guard| guarded(&plain, guard))
-                .into();
+            let oscillates =
+                self.term.contains(&|term| term.is(Function::Sin) || term.is(Function::Cos));
+            let guards = [GUARDS[0], GUARDS[2]].into_iter().chain(oscillates.then_some(GUARDS[5]));
+            return guards.map(Some).chain([None]).map(|guard| guarded(&plain, guard)).collect();
         }
         let half = shape::symmetry(&self.term).filter(|_| self.domain == Interval::ALL);
         let half =
@@ -360,7 +370,7 @@ impl<'a> Search<'a> {
 }
 
 fn guarded(plan: &Plan, guard: Option<Guard>) -> Plan {
-    let most = guard.map_or(f32::INFINITY, |(Guard::Clamp(most) | Guard::Extend(most))| most);
+    let most = guard.map_or(f32::INFINITY, Guard::magnitude);
     Plan { guard, core: Interval((-most).into(), most.into()), ..plan.clone() }
 }
 

@@ -214,7 +214,7 @@ mod tests {
         let functions: [fn(f64) -> f64; 4] =
             [f64::exp, f64::sin, |x| (x - 3.0001).abs(), |x| if x > 3.000_1 { x } else { 0.5 }];
         let (mut reference, mut smooth_stretches) = (Reference::default(), 0);
-        for first in [1e-30_f32, 3.0, 3.1415, 80.0, 5000.0] {
+        for first in [1e-30_f32, 3.0, std::f32::consts::PI - 1e-4, 80.0, 5000.0] {
             let x = Vec::from_iter((0..1025).map(|i| f32::from_bits(first.to_bits() + i)));
             for function in functions {
                 reference.interpolate(&x, 0.0, function);

@@ -11,7 +11,7 @@ use crate::source::{File, Span, Text};
 use crate::spec::math::{Block, Item, Library};
 
 /// Functions that others define. An op of the same name comes first.
-const SHORTHANDS: [(&str, usize, &str); 23] = [
+const SHORTHANDS: [(&str, usize, &str); 22] = [
     ("log", 1, "ln(a)"),
     ("log2", 1, "ln(a) / ln(2)"),
     ("log10", 1, "ln(a) / ln(10)"),
@@ -32,7 +32,6 @@ const SHORTHANDS: [(&str, usize, &str); 23] = [
     ("maximum", 2, "max(a, b)"),
     ("minimum", 2, "min(a, b)"),
     ("clip", 3, "min(max(a, b), c)"),
-    ("where", 3, "select(a, b, c)"),
     ("fma", 3, "a * b + c"),
     ("row_mean", 1, "row_sum(a) / row_length()"),
 ];
@@ -214,7 +213,8 @@ impl<'a> Reader<'a> {
         span: &Span,
         scope: &Scope<'_>,
     ) -> Result<Term> {
-        let (word, count) = (name.value.as_str(), values.len());
+        let word = if name.value == "where" { "select" } else { &name.value };
+        let count = values.len();
         let wrong_count = |wanted: usize| {
             Error::at(span, format!("`{word}` takes {wanted} arguments, not {count}")).hint(
                 "docs/spec-format.md lists the functions, and docs/ops.md the ops' parameters",

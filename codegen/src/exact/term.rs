@@ -116,7 +116,7 @@ impl Term {
             (Neg, _, [a]) if a.is(Neg) => a.operands()[0].clone(),
             (Select, _, [_, a, b]) if a == b => a.clone(),
             (Pow, [_, Some(0.5)], [a, _]) => a.apply(Sqrt),
-            (Pow, _, [a, b]) if a.is(Exp) => (a.operands()[0].clone() * b.clone()).apply(Exp),
+            (Pow, _, [a, b]) if a.is(Exp) && a.operands() == [Self::number(1.0)] => b.apply(Exp),
             // These two spare the commonest cancellations the evaluator's slow path.
             (Sub, [_, Some(1.0)], [a, _]) if a.is(Exp) => a.operands()[0].apply(Expm1),
             (Ln, _, [a]) if a.is(Add) && a.operands().contains(&Self::number(1.0)) => {

@@ -35,13 +35,13 @@ impl Reference {
             )
         };
         let path = keys.reference.map(|path| file.text(path));
+        let written = path.as_ref().map(rust_path).transpose()?.unwrap_or_default();
         match (keys.exact, path) {
             (Some(_), Some(path)) => Err(Error::at(&path.span, "`exact` is the reference already")
                 .hint("remove `reference`")),
             (Some(exact), None) => Ok(Self::Exact(file.text(exact))),
-            (None, Some(path)) if path.value.contains("::") => rust_path(&path).map(Self::Function),
+            (None, Some(path)) if path.value.contains("::") => Ok(Self::Function(written)),
             (None, Some(path)) if file.origin == Origin::User => {
-                rust_path(&path)?;
                 Err(Error::at(&path.span, "this reference is not a path").hint(hint()))
             }
             (None, _) => Self::of_format_1(keys, name, file)

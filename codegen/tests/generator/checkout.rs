@@ -32,7 +32,7 @@ pub fn op_with(lines: &str) -> String {
 }
 
 /// Most tests are not about an op's mathematics. The key goes last, so that few lines move.
-fn with_reference(spec: &str) -> Option<String> {
+pub fn with_reference(spec: &str) -> Option<String> {
     let (keys, tables) = spec.split_at(spec.find("\n[").unwrap_or(spec.len()));
     let lacks_one =
         !["exact", "reference"].iter().any(|key| keys.lines().any(|line| line.starts_with(key)));

@@ -1,6 +1,6 @@
 //! Each faulty spec gives a message, the file and line, the offending text and a hint.
 
-use crate::checkout::{Checkout, MATH, OP, assert_has, op, op_with};
+use crate::checkout::{Checkout, MATH, OP, assert_has, op, op_with, with_reference};
 
 /// The last of `files` is at fault. `«` and `»` enclose the text that the error must underline.
 #[track_caller]
@@ -12,6 +12,8 @@ pub fn assert_refused(files: &[(&str, &str)], message: &str, hint: &str) {
     assert_has(error.split_once("= help: ").map_or(&error[..0], |(_, hints)| hints), hint);
 
     let (path, text) = files[files.len() - 1];
+    let written = with_reference(text).filter(|_| path == OP);
+    let text = written.as_deref().unwrap_or(text);
     let (number, line) = (1..).zip(text.lines()).find(|(_, line)| line.contains('«')).unwrap();
     let (before, rest) = line.split_once('«').unwrap();
     let (column, width) = (before.chars().count(), rest.find('»').unwrap().max(1));

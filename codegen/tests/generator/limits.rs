@@ -28,7 +28,8 @@ fn chain(count: usize, body: &str) -> String {
 
 #[test]
 fn file_size() {
-    let padded = |bytes: usize| op("x") + &"#".repeat(bytes - op("x").len());
+    let spec = op("x") + "exact = 'x'";
+    let padded = |bytes: usize| spec.clone() + &"#".repeat(bytes - spec.len());
     Checkout::with(&[(OP, &padded(1 << 20))]).files();
     assert_over_limit(&[(OP, &padded((1 << 20) + 1))], "limit of 1048576 bytes");
 }

@@ -23,7 +23,7 @@ fn a_caret_that_may_be_a_power_is_refused() {
     for power in powers.split("; ") {
         let error = checkout(power).error();
         assert!(error.starts_with("error: `^` is XOR, not a power"), "{power}: {error}");
-        assert_has(&error, "`x * x`");
+        assert_has(&error, "`x ** 2`");
     }
     assert_refused(&[(OP, &op("«x^2»"))], "XOR", "hex");
     for rule in ["valid = '«a^2» < 4'", "rules.range = ['0', '«a^2»']", "rules.when = '«2^a > 1»'"]
@@ -31,15 +31,15 @@ fn a_caret_that_may_be_a_power_is_refused() {
         assert_refused(
             &[(OP, &op_with(&format!("params.a = 1\n{rule}")))],
             "not a power",
-            "`x * x`",
+            "`x ** 2`",
         );
     }
 }
 
 #[test]
 fn other_spellings_of_a_power_get_the_same_hint() {
-    for power in ["e^x", "1 / (1 + e^-x)", "x**2", "x²", "pow(x, 2)"] {
-        assert_has(&checkout(power).error(), "for a power write `x * x`, `exp(x)` for e^x");
+    for power in ["e^x", "1 / (1 + e^-x)", "x²", "pow(x, 2)"] {
+        assert_has(&checkout(power).error(), "for a power write `x ** 2`, or `exp(x)` for e^x");
     }
 }
 

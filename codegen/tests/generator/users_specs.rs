@@ -86,7 +86,7 @@ fn a_name_that_is_not_public_is_unknown() {
 fn faults() {
     let (mine, math) = ("user/ops/mine.toml", "user/math/extra.toml");
     let unreferenced = format!("«»{}", op("x"));
-    assert_refused(&[("user/ops/demo.toml", &unreferenced)], "missing key `reference`", "add");
+    assert_refused(&[("user/ops/demo.toml", &unreferenced)], "missing key `exact`", "add");
     assert_refused(&[(mine, &(op("x") + "reference = «'exp'»"))], "not a path", "`crate::mine`");
     let blocks = "blocks.b = { args = ['a'], formulas = { p2 = 'a', p3 = '-a' } }";
     let rivals = users_op("b(x)") + "variants.f32 = [«'p2_p3'»]";

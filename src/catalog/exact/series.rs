@@ -193,6 +193,7 @@ impl Sub for Series {
 impl Mul for Series {
     type Output = Self;
 
+    #[expect(clippy::suspicious_arithmetic_impl, reason = "exponents add")]
     fn mul(self, other: Self) -> Self {
         Self::new(product(&self.terms, &other.terms), self.scale + other.scale)
     }
