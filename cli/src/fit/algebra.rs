@@ -205,7 +205,7 @@ impl Sum {
         (content, rest)
     }
 
-    /// By Horner's rule in the commonest atom, again and again.
+    /// By Horner's rule in the commonest atom, again and again. Parameters come last, as coefficients.
     fn term(&self) -> Term {
         if let [(coefficient, monomial)] = &self.0[..] {
             return times_monomial((*coefficient).into(), monomial);
@@ -214,8 +214,8 @@ impl Sum {
             self.0.iter().filter(|(_, monomial)| power_in(monomial, atom).signum() == sign).count()
         };
         let atoms = self.0.iter().flat_map(|(_, monomial)| monomial);
-        let commonest =
-            atoms.max_by_key(|(atom, power)| (holders(atom, power.signum()), order(atom)));
+        let commonest = atoms
+            .max_by_key(|(atom, power)| (atom.has_x(), holders(atom, power.signum()), order(atom)));
         let Some((atom, power)) = commonest else { return 0.0.into() };
         let (with, without): (Vec<_>, _) = self
             .0

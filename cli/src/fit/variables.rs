@@ -104,7 +104,8 @@ impl Variables<'_> {
                     self.problem.budget.input_ulp,
                 );
                 // The largest inputs overflow on the way for a large parameter, in any formula.
-                let matters = |x: &f64| x.abs() < 1e30 || x.is_infinite();
+                // A parameter of 0 times an infinity may be NaN, as in the built-in ops.
+                let matters = |x: &f64| x.abs() < 1e30 || x.is_infinite() && value != 0.0;
                 let score = search.bench.score(plan, &sample, &allowance, 1.0);
                 self.is_valid(&params)
                     && score.is_none_or(|score| score.failing.iter().any(matters))
