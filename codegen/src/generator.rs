@@ -46,7 +46,7 @@ pub struct Part {
     pub drafts: BTreeMap<String, String>,
 }
 
-pub type NameTest = dyn Fn(&str, &str) -> bool + Sync;
+pub type NameTest = dyn Fn(&str, &str) -> bool + Send + Sync;
 
 impl Generator {
     /// A generator of actkern's default kernel set for every architecture.
