@@ -33,6 +33,8 @@ fn what_cannot_be_fitted_gets_its_cause() {
             "no formula meets the budget of 0.1 ULP",
         ),
         ("exact = '1 / (x - 3)^2'", "a pole at x = 3"),
+        ("exact = '1 / (x^2 - 2 * x + 1)'", "a pole at x = 1"),
+        ("exact = '1 / (1 + e^-x)'\ntables.DEMO_EXP.values = [1]", "`DEMO_EXP` would be lost"),
         ("exact = 'tan(x)'", "a pole at x = "),
         ("exact = 'sqrt(x^2 - 1)'", "undefined between x = -1 and 1"),
         ("exact = 'sqrt(-1 - x^2)'", "undefined for every x"),
@@ -53,6 +55,7 @@ fn each_method_serves_where_it_must() {
         ("exact = 'x > 0 ? x : e^x - 1'", "s - 1.0"),
         ("exact = 'sin(x) / x'", "patch = "),
         ("exact = 'ln(x - 1)'", "domain = [\"1.0\", \"inf\"]"),
+        ("exact = 'sqrt(x)'\nrules = { monotonic = true }", "\"inf\"] # From `actkern fit`."),
         ("exact = 'x / sqrt(1 + a * x^2)'\nparams.a = 1", "could overflow on the way"),
         ("exact = 'x / (1 + e^-x) * up'\nsecond = 'up'", "At a clamp"),
     ] {

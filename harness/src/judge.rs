@@ -303,6 +303,13 @@ impl Judge {
         if has_budgeted_second && second.abs() > self.rules.reach.into() {
             return Verdict::default();
         }
+        // As in the built-in ops, a factor of 0 times an infinity may be NaN.
+        let has_zero = || {
+            is_binary && second == 0.0 || self.params[..self.op.param_names.len()].contains(&0.0)
+        };
+        if self.op.budget.is_some() && y.is_nan() && x.is_infinite() && has_zero() {
+            return Verdict::default();
+        }
         if y.is_nan() || exact.is_nan() {
             return Verdict {
                 fault: (y.is_nan() != exact.is_nan()).then_some(Fault::Nan),

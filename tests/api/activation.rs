@@ -20,6 +20,7 @@ pub fn trials() -> Vec<Trial> {
     let huge = crate::trials![outputs_beyond_the_caches_have_the_same_bits];
     let is_emulated = SETTINGS.effort == Effort::Emulated;
     crate::trials![
+        softcap_reaches_any_cap_in_f16,
         every_form_gives_the_same_bits,
         parameters_reach_the_kernel,
         parameters_stay_in_f32,
@@ -367,4 +368,9 @@ fn a_length_mismatch_panics_before_any_write() {
         let spare = unsafe { spare.assume_init_ref() };
         assert!(y.iter().chain(spare).all(|&value| value == -7.0), "{y:?} and {spare:?}");
     }
+}
+
+fn softcap_reaches_any_cap_in_f16() {
+    let cap = 0.462_329_9;
+    assert_eq!(actkern::Softcap { cap }.eval(f16::INFINITY), f16::from_f32(cap));
 }

@@ -1,12 +1,12 @@
 //! What `fit` writes into a spec, whose other keys and comments stay as they are.
 
 use actkern_codegen::__private::{Budget, digest};
-use anyhow::{Context, Result};
-use toml_edit::{Array, DocumentMut, InlineTable, Item, Table, TableLike, Value, value};
+use anyhow::{Context, Result, ensure};
+use toml_edit::{Array, Decor, DocumentMut, InlineTable, Item, Table, TableLike, Value, value};
 
 use super::interval::Interval;
 use super::trial::Formula;
-use crate::hex;
+use crate::{hex, layout};
 
 /// The variant for the 16-bit types.
 pub const SHORT: &str = "short";
@@ -42,7 +42,7 @@ impl Spec {
         path.iter().try_fold(self.document.as_item(), |item, key| item.get(key))
     }
 
-    /// Whether its formula and tables are still those that `fit` wrote.
+    /// Whether its formula, tables and marked keys are still those that `fit` wrote.
     pub fn is_as_fitted(&self) -> bool {
         let stamp = self.get(&["fitted"]).and_then(Item::as_str);
         stamp
@@ -60,19 +60,17 @@ impl Spec {
             .chain(entries("formulas").map(|(_, formula)| formula));
         let tables = entries("tables").filter(|(name, _)| name.starts_with(&self.prefix));
         let values = tables.filter_map(|(_, table)| table.get("values")?.as_array()).flatten();
-        digest(
-            &Vec::from_iter(
-                formulas.filter_map(Item::as_str).chain(values.filter_map(Value::as_str)),
-            )
-            .join("\n"),
-        )
+        let texts = formulas.filter_map(Item::as_str).chain(values.filter_map(Value::as_str));
+        let keys = self.document.iter().chain(entries("rules")).map(|(_, item)| item);
+        let marked = keys.filter(|item| is_marked(item)).map(Item::to_string);
+        digest(&Vec::from_iter(texts.map(str::to_owned).chain(marked)).join("\n"))
     }
 
     /// Without all that an earlier fit wrote.
     pub fn unfitted(mut self) -> Self {
-        let is_marked = |item: &Item| {
-            item.as_value().and_then(|value| value.decor().suffix()?.as_str()) == Some(MARK)
-        };
+        if self.get(&["fitted"]).is_none() {
+            return self;
+        }
         let own = ["fitted", "formula", "formulas", "variants", "max_ulp"];
         self.document.retain(|key, item| !own.contains(&key) && !is_marked(item));
         for key in ["rules", "tables"] {
@@ -101,6 +99,7 @@ impl Spec {
         dtypes: &[&str],
         problem: &str,
     ) -> Result<String> {
+        ensure!(self.get(&["variants"]).is_none(), "its `variants` would be lost; remove them");
         let mut spec = self.clone();
         let root = spec.document.as_table_mut();
         let marked = |own: Value| Item::Value(own.decorated(" ", MARK));
@@ -143,20 +142,30 @@ impl Spec {
         let limits = |Interval(low, high)| {
             Array::from_iter([low, high].map(|end| format!("{:?}", end as f32)))
         };
+        let mut worst =
+            self.get(&["rules", "worst"]).and_then(Item::as_array).cloned().unwrap_or_default();
+        worst.extend(&draft.worst);
         let rules = [
             draft.domain.map(|domain| ("domain", marked(limits(domain).into()))),
             draft.is_row_relative.then(|| ("row_relative", marked(true.into()))),
-            (!draft.worst.is_empty()).then(|| ("worst", value(Array::from_iter(&draft.worst)))),
+            (!draft.worst.is_empty()).then(|| ("worst", value(worst))),
         ];
-        for (key, mut item) in rules.into_iter().flatten() {
-            let rules = root.entry("rules").or_insert(toml_edit::table());
-            if rules.is_inline_table() {
-                // A comment cannot stand there.
-                item.as_value_mut().into_iter().for_each(|value| value.decor_mut().clear());
+        for (key, item) in rules.into_iter().flatten() {
+            // An inline table has no room for a mark.
+            if let Some(inline) = root.get("rules").and_then(Item::as_inline_table).cloned() {
+                let above = root.key("rules").map_or("", |key| layout::prefix(key.leaf_decor()));
+                let decor = Decor::new(format!("\n{above}"), layout::suffix(inline.decor()));
+                let mut table = inline.into_table();
+                *table.decor_mut() = decor;
+                root.remove("rules");
+                root.insert("rules", table.into());
             }
-            rules.as_table_like_mut().context("`rules` is not a table")?.insert(key, item);
+            let own = root.entry("rules").or_insert(toml_edit::table());
+            own.as_table_mut().context("`rules` is not a table")?.insert(key, item);
         }
         for table in draft.formula.iter().chain(&draft.short).flat_map(|formula| &formula.tables) {
+            let is_free = self.get(&["tables", &table.name]).is_none();
+            ensure!(is_free, "its table `{}` would be lost; rename or remove it", table.name);
             let mut implicit = Table::new();
             implicit.set_implicit(true);
             let values = numbers(table.values.iter().copied());
@@ -166,6 +175,10 @@ impl Spec {
         spec.document["fitted"] = value(format!("{problem}-{}", spec.digest()));
         Ok(spec.document.to_string())
     }
+}
+
+fn is_marked(item: &Item) -> bool {
+    item.as_value().and_then(|value| value.decor().suffix()?.as_str()) == Some(MARK)
 }
 
 /// As exact text, four to a line if they are many.

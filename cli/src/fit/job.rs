@@ -13,7 +13,7 @@ use super::exact::x;
 use super::interval::{Facts, Interval};
 use super::lower::Lowering;
 use super::measure::Kernels;
-use super::plan::{Form, Method};
+use super::plan::{Form, Method, Plan};
 use super::sample::Allowance;
 use super::search::{Search, with_values};
 use super::source::Source;
@@ -76,10 +76,29 @@ impl Job<'_> {
             bounds: self.declared_bounds(),
             ..Draft::default()
         };
-        draft.short = self.short_formula(&mut search)?;
+        if let Some(Interval(low, high)) = draft.domain {
+            self.say(&format!(
+                "it is defined only from {} to {}, and will give NaN elsewhere",
+                low as f32, high as f32
+            ));
+        }
+        let short = self.short_plan(&mut search)?;
+        draft.short =
+            short.as_ref().and_then(|plan| bench.formula(plan, &format!("{}_{SHORT}", self.op)));
         let mut fault = String::new();
         for _ in 0..ATTEMPTS {
-            self.choose(&search, &variables, &mut draft)?;
+            let plan = self.choose(&search, &mut draft)?;
+            let short =
+                short.as_ref().filter(|_| draft.short.is_some()).map(|plan| (plan, SHORT_ULP));
+            draft.valid = variables.valid(
+                &search,
+                &Vec::from_iter(short.into_iter().chain([(&plan, self.problem.budget.ulp)])),
+            );
+            if let Some(valid) = &draft.valid {
+                self.say(&format!(
+                    "it goes wrong at far parameters, so `valid` will ask for {valid}"
+                ));
+            }
             if self.is_dry {
                 return self.text(&draft);
             }
@@ -119,7 +138,7 @@ impl Job<'_> {
         .collect()
     }
 
-    fn short_formula(&self, search: &mut Search<'_>) -> Result<Option<Formula>> {
+    fn short_plan(&self, search: &mut Search<'_>) -> Result<Option<Plan>> {
         if self.problem.dtypes == ["f32"] {
             return Ok(None);
         }
@@ -127,16 +146,11 @@ impl Job<'_> {
         search.allowance = Allowance { ulp: SHORT_ULP, doubles: false, ..own };
         let found = search.run()?.into_iter().next();
         (search.allowance, search.nearest) = (own, RefCell::default());
-        Ok(found.and_then(|(plan, _)| search.bench.formula(&plan, &format!("{}_{SHORT}", self.op))))
+        Ok(found.map(|(plan, _)| plan))
     }
 
     /// Puts the cheapest plan in the draft, and says why.
-    fn choose(
-        &self,
-        search: &Search<'_>,
-        variables: &Variables<'_>,
-        draft: &mut Draft,
-    ) -> Result<()> {
+    fn choose(&self, search: &Search<'_>, draft: &mut Draft) -> Result<Plan> {
         let (found, ulp) = (search.run()?, search.allowance.ulp);
         let Some((plan, score)) = found.first() else {
             let nearest = search
@@ -173,11 +187,7 @@ impl Job<'_> {
             short.text.replace(&format!("_{}", SHORT.to_uppercase()), "") == formula.text
                 && short.tables.is_empty()
         });
-        draft.valid = variables.valid(search, plan);
-        draft.valid.iter().for_each(|valid| {
-            self.say(&format!("it goes wrong at far parameters, so `valid` will ask for {valid}"))
-        });
-        Ok(())
+        Ok(plan.clone())
     }
 
     fn describe(&self, score: &Score) -> String {
@@ -250,14 +260,16 @@ impl Job<'_> {
         let grows =
             self.problem.results.iter().any(|term| term.contains(&|term| term.is(Function::Exp)));
         let mut fault = None;
-        for (input, is_row_relative) in
-            [(x(), false), (x(), true), (centred, true)].into_iter().take(2 + usize::from(grows))
+        let inputs = Vec::from_iter([x()].into_iter().chain(grows.then_some(centred)));
+        for (input, is_row_relative) in [false, true]
+            .into_iter()
+            .flat_map(|loose| inputs.iter().map(move |input| (input, loose)))
         {
             let results = self
                 .problem
                 .results
                 .iter()
-                .map(|term| tidy(&term.substitute(std::slice::from_ref(&input))));
+                .map(|term| tidy(&term.substitute(std::slice::from_ref(input))));
             let formula = self.row_formula(results)?;
             let draft = Draft {
                 formula: Some(formula),

@@ -144,6 +144,16 @@ mod tests {
     }
 
     #[test]
+    fn limits_and_guarded_conditions_have_values() {
+        let at = |text, x| Exact::new(&read_alone(text, &["x"]).unwrap()).of(x);
+        assert_eq!(at("x / (1 + e^-x)", f64::NEG_INFINITY), 0.0);
+        assert_eq!(at("1 / ln(e + |x|)", f64::INFINITY), 0.0);
+        assert_eq!(at("sin(x) / x", 0.0), 1.0);
+        assert_eq!(at("x > 0 and ln(x) < 1 ? x : 0", -1.0), 0.0);
+        assert!(at("sin(x)", f64::INFINITY).is_nan());
+    }
+
+    #[test]
     fn a_cancellation_beyond_f64_is_refused() {
         let term =
             read_alone("ln(1 + 1e-3 * x^2) - ln(1 + 1.000000000001e-3 * x^2)", &["x"]).unwrap();

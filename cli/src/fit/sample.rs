@@ -118,6 +118,10 @@ impl Sample {
     pub fn error(&self, at: usize, y: f32, has_fma: bool, allowance: &Allowance) -> f64 {
         let Interval(low, high) = self.allowed[at][usize::from(!has_fma)];
         let verdict = |passes: bool| if passes { 0.0 } else { f64::INFINITY };
+        let has_zero = || self.variables[1..].iter().any(|column| column[at] == 0.0);
+        if y.is_nan() && self.variables[0][at].is_infinite() && has_zero() {
+            return 0.0;
+        }
         if y.is_nan() || low.is_nan() {
             return verdict(y.is_nan() == low.is_nan());
         }

@@ -86,7 +86,10 @@ pub fn kinks(term: &Term, domain: Interval) -> Vec<f64> {
 /// Refuses a function that is unbounded near a point inside its domain.
 pub fn check_has_no_pole(term: &Term, domain: Interval) -> Result<()> {
     let divisor = |term: &Term| match (term.function()?, term.operands()) {
-        (Function::Div, [_, divisor]) => Some(divisor.subterms()),
+        // A divisor may touch 0 without changing sign, and then its slope does.
+        (Function::Div, [_, divisor]) => {
+            Some([divisor.subterms(), vec![divisor.derivative()]].concat())
+        }
         (Function::Pow, [base, exponent]) if exponent.as_number()? < 0.0 => Some(base.subterms()),
         _ => None,
     };

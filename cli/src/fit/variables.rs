@@ -84,11 +84,12 @@ impl Variables<'_> {
         seconds.map(|&second| self.setting(second, defaults)).chain(moved).collect()
     }
 
-    /// The condition that keeps each parameter from the far values at which the plan goes wrong, if it does.
-    pub fn valid(&self, search: &Search<'_>, plan: &Plan) -> Option<String> {
+    /// The condition that keeps each parameter from the far values at which a plan goes wrong, if one does.
+    /// Each comes with the ULP that it was made for.
+    pub fn valid(&self, search: &Search<'_>, plans: &[(&Plan, f64)]) -> Option<String> {
         let (exact, xs) = (Exact::new(&search.term), inputs(1, &[], search.domain));
-        let allowance = Allowance {
-            ulp: GROSS * search.allowance.ulp,
+        let allowance = |ulp: f64| Allowance {
+            ulp: GROSS * ulp,
             absolute: 1e10 * search.allowance.absolute,
             doubles: true,
         };
@@ -104,11 +105,12 @@ impl Variables<'_> {
                     self.problem.budget.input_ulp,
                 );
                 // The largest inputs overflow on the way for a large parameter, in any formula.
-                // A parameter of 0 times an infinity may be NaN, as in the built-in ops.
-                let matters = |x: &f64| x.abs() < 1e30 || x.is_infinite() && value != 0.0;
-                let score = search.bench.score(plan, &sample, &allowance, 1.0);
-                self.is_valid(&params)
-                    && score.is_none_or(|score| score.failing.iter().any(matters))
+                let matters = |x: &f64| x.abs() < 1e30 || x.is_infinite();
+                let goes_wrong = |&(plan, ulp): &(&Plan, f64)| {
+                    let score = search.bench.score(plan, &sample, &allowance(ulp), 1.0);
+                    score.is_none_or(|score| score.failing.iter().any(matters))
+                };
+                self.is_valid(&params) && plans.iter().any(goes_wrong)
             };
             let size = if default == 0.0 { 1.0 } else { default.abs() };
             let ladder = FAR_POWERS.map(|power| size * 2_f32.powi(power));

@@ -1,11 +1,14 @@
 //! What an op's exact results are, and whether its formula was made for them.
 
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use toml::Spanned;
 
-use super::budget::{Budget, digest_of_problem};
+use super::budget::{Budget, digest, digest_of_problem};
+use super::math::{Item, Library};
 use super::names::rust_path;
+use super::op::Op;
 use super::params::Param;
 use crate::error::{Error, Result};
 use crate::exact::Function;
@@ -79,5 +82,38 @@ impl Fit {
     pub fn stale_at(&self) -> Option<&Span> {
         let stamp = self.stamp.as_ref()?;
         (stamp.value.split('-').next() != Some(&self.problem)).then_some(&stamp.span)
+    }
+}
+
+/// Adds to each op's problem the folder's other ops and constants that its `exact` names, however indirectly.
+pub fn add_dependencies(ops: &mut [Op], library: &Library) {
+    let exact = |op: &Op| {
+        if let Reference::Exact(text) = &op.reference { Some(text.clone()) } else { None }
+    };
+    for at in 0..ops.len() {
+        let (mut waiting, mut found) = (Vec::from_iter(exact(&ops[at])), BTreeMap::new());
+        while let Some(text) = waiting.pop() {
+            let code = text.value.lines().flat_map(|line| line.split('#').next());
+            for word in
+                code.flat_map(|line| line.split(|c: char| !c.is_ascii_alphanumeric() && c != '_'))
+            {
+                if found.contains_key(word) || word == ops[at].name.value || word == "pi" {
+                    continue;
+                }
+                let callee = ops.iter().find(|op| op.name.value == word);
+                if let Some((op, own)) = callee.and_then(|op| Some((op, exact(op)?))) {
+                    found.insert(
+                        word.to_owned(),
+                        digest_of_problem(&own.value, &op.params, Budget::default()),
+                    );
+                    waiting.push(own);
+                } else if let Some(Item::Constant(number)) = library.seen_from(&text.span, word) {
+                    found.insert(word.to_owned(), format!("{:x}", number.value.to_bits()));
+                }
+            }
+        }
+        if let Some(fit) = ops[at].fit.as_mut().filter(|_| !found.is_empty()) {
+            fit.problem = digest(&(fit.problem.clone() + &String::from_iter(found.into_values())));
+        }
     }
 }

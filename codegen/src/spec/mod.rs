@@ -110,5 +110,6 @@ fn load_formulas(
         }
         ops.push(op);
     }
+    definition::add_dependencies(&mut ops, library);
     Ok(ops)
 }

@@ -257,7 +257,7 @@ impl Op {
         match self.fit.as_ref().and_then(Fit::stale_at) {
             Some(span) => Err(Error::at(
                 span,
-                "`exact`, `params` or `budget` has changed since the formula was fitted",
+                "the mathematics or the budget has changed since the formula was fitted",
             )
             .hint(command)
             .hint("to keep the formula as your own, remove `fitted`")),

@@ -1,6 +1,6 @@
 //! The key `exact`.
 
-use actkern_codegen::__private::{Names, read_alone};
+use actkern_codegen::__private::{Names, Workbench, read_alone};
 
 use crate::checkout::{Checkout, OP, assert_has, op_with};
 use crate::errors::faulty_ops;
@@ -67,6 +67,17 @@ fn a_build_needs_a_formula_that_was_fitted_to_this_exact() {
         &Checkout::with(&[(OP, &stale)]).error(),
         "has changed since the formula was fitted",
     );
+}
+
+#[test]
+fn a_fit_is_stale_once_an_op_that_it_calls_has_changed() {
+    let digest = |callee: &str| {
+        let files = [(OP, &*exact("2 * bowl(x)")), ("kernel-specs/ops/bowl.toml", &exact(callee))];
+        let workbench = Workbench::open(&Checkout::with(&files).generator()).unwrap();
+        workbench.problem("demo").unwrap().unwrap().digest
+    };
+    assert_eq!(digest("x^2"), digest("x ^ 2 # The same."));
+    assert_ne!(digest("x^2"), digest("x^4"));
 }
 
 #[test]

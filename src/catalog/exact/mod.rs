@@ -59,8 +59,10 @@ fn limit(term: impl Fn(i32) -> f64) -> f64 {
     let terms = [180, 190, 200, 210, 220, 230].map(term);
     let [first, .., before, last] = terms;
     let keeps_growing = terms.windows(2).all(|pair| pair[1] / pair[0] > 1.0);
+    let keeps_shrinking = terms.windows(2).all(|pair| pair[0] / pair[1] > 1.0);
     match () {
         () if last.abs() < 1e-20 && last.abs() < 0.5 * first.abs() => 0.0,
+        () if keeps_shrinking && first / last > 1.2 => 0.0,
         () if is_close(before, last) => last,
         () if last.is_infinite() || keeps_growing && last / first > 1.03 => last * f64::INFINITY,
         () => f64::NAN,

@@ -74,7 +74,9 @@ pub trait Real:
     }
 
     fn and(self, other: Self) -> Self {
-        (self.value() * other.value()).into()
+        // One side may rule out where the other is undefined.
+        let (a, b) = (self.value(), other.value());
+        if a == 0.0 || b == 0.0 { 0.0 } else { a * b }.into()
     }
 
     fn or(self, other: Self) -> Self {
