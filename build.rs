@@ -37,6 +37,10 @@ fn build() -> Result<()> {
     if cfg!(feature = "half") {
         enable("half");
     }
+    println!("cargo::rustc-check-cfg=cfg(actkern_no_f16_intrinsics)");
+    if version_check::is_min_version("1.94.0") == Some(false) {
+        println!("cargo::rustc-cfg=actkern_no_f16_intrinsics");
+    }
     // A debug build compiles the kernels here, once, and at this package's own `opt-level`.
     let is_on_use =
         env::var("PROFILE")? == "release" && !cfg!(any(feature = "precompile", feature = "sweep"));

@@ -14,6 +14,8 @@ pub use crate::kernel::interleave::{LONGEST_INTERLEAVED, run_interleaved};
 #[cfg(feature = "half")]
 pub use crate::kernel::lanes::{bf16_bits, f16_bits, in_two_lanes};
 pub use crate::kernel::lanes::{last_lanes, live_lanes, lookup_lanes, swap_lanes};
+#[cfg(all(target_arch = "aarch64", target_feature = "neon"))]
+pub use crate::kernel::neon::{narrow_f16, widen_f16};
 pub use crate::kernel::passes::{Stage, run_stages};
 pub use crate::kernel::root::sqrt;
 #[cfg(all(target_arch = "arm", actkern_asm))]

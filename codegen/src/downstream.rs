@@ -51,6 +51,7 @@ pub fn build(specs: impl AsRef<Path>) -> std::result::Result<(), Error> {
 
     println!("cargo::rustc-check-cfg=cfg(actkern_half, actkern_asm, actkern_global_asm)");
     println!("cargo::rustc-check-cfg=cfg(actkern_on_use, actkern_unoptimised)");
+    println!("cargo::rustc-check-cfg=cfg(actkern_no_f16_intrinsics)");
     let cfgs = [
         ("half", has("HALF")),
         ("asm", has("ASM")),

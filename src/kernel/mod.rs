@@ -5,6 +5,8 @@ pub mod element;
 pub mod entry;
 pub mod interleave;
 pub mod lanes;
+#[cfg(all(target_arch = "aarch64", target_feature = "neon"))]
+pub mod neon;
 pub mod passes;
 pub mod root;
 pub mod signature;

@@ -80,6 +80,8 @@ pub fn module_cfg(backend: &Backend) -> Option<String> {
     let mut conditions = target_conditions(backend);
     conditions.extend(backend.is_asm.then(|| "actkern_asm".to_owned()));
     conditions.extend(backend.is_16_bit.then(|| "actkern_half".to_owned()));
+    let needs_f16_intrinsics = backend.computes_in_f16() && !backend.is_asm;
+    conditions.extend(needs_f16_intrinsics.then(|| "not(actkern_no_f16_intrinsics)".to_owned()));
     join("all", conditions)
 }
 
