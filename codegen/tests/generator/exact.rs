@@ -41,6 +41,18 @@ fn a_derivative_is_0_at_a_kink_with_a_flat_side() {
 }
 
 #[test]
+fn kinks_that_cancel_take_the_same_side() {
+    for (function, slope) in [
+        ("max(x, 0) + min(0, x)", "select(0 < x, 1, 0) + -select(0 < x, 0, -1)"),
+        ("2 * max(x, 0) - |x|", "2 * select(0 < x, 1, 0) - select(0 < x, 1, -1)"),
+        ("clamp(x, 0, 6)", "select(max(x, 0) < 6, select(0 < x, 1, 0), 0)"),
+        ("sqrt(max(x, 0))", "select(0 < x, 0.5 / sqrt(max(x, 0)), 0)"),
+    ] {
+        assert_eq!(shown(&format!("derivative({function})")), slope);
+    }
+}
+
+#[test]
 fn a_call_may_leave_out_defaults_and_a_derivative_gets_its_method() {
     let scaled =
         "doc = 'A.'\nexact = 'k * x^2'\nformula = 'k * x ** 2'\nparams.k = 3\nmax_ulp.f32 = 1";
