@@ -82,16 +82,16 @@ pub enum Error {
         /// The elements in one row.
         keys: usize,
     },
-    /// A shape has no channels, but its buffer has elements.
+    /// A shape has no columns, but its buffer has elements.
     ZeroChannels,
-    /// A stride is below the channel count, so rows would overlap.
+    /// A stride is below the number of columns, so rows would overlap.
     #[non_exhaustive]
     StrideTooSmall {
         /// Which buffer, such as `input`.
         buffer: &'static str,
         /// Its stride.
         stride: usize,
-        /// The channel count.
+        /// The columns of a row.
         channels: usize,
     },
     /// A call in place was given two different strides.
@@ -153,7 +153,7 @@ pub enum Error {
     PartialRow {
         /// Its length in elements.
         len: usize,
-        /// The elements in one row or tensor.
+        /// The columns of a row, or the elements of a tensor.
         row_len: usize,
     },
     /// A buffer does not divide evenly among the rows that a stream with a value for each implies.
@@ -197,7 +197,7 @@ pub enum Error {
         len: usize,
         /// The rows of the input.
         rows: usize,
-        /// The elements in one row.
+        /// The columns of a row.
         row_len: usize,
     },
     /// A blocked layout's block is not 4, 8 or 16.

@@ -147,21 +147,21 @@ pub trait Activation: Op {
         run_on_two(self, Operand::output("buffer", gate), up, None);
     }
 
-    /// Like [`gated`](Self::gated), where each row of `x` is `channels` gates and then as many ups.
-    /// Each row of `y` has `channels` results.
+    /// Like [`gated`](Self::gated), where each row of `x` is `cols` gates and then as many ups.
+    /// Each row of `y` has `cols` results.
     ///
     /// # Errors
     ///
     /// If `x` is not a whole number of rows, or `y` is not half as long.
-    fn gated_halves<T: Element>(&self, x: &[T], y: &mut [T], channels: usize) -> Result<(), Error> {
-        let rows = whole_rows(x.len(), channels.checked_mul(2))?;
-        exact_len("output", y.len(), rows * channels)?;
+    fn gated_halves<T: Element>(&self, x: &[T], y: &mut [T], cols: usize) -> Result<(), Error> {
+        let rows = whole_rows(x.len(), cols.checked_mul(2))?;
+        exact_len("output", y.len(), rows * cols)?;
         gated_halves::<_, T>(
             self,
             Operand::input("input", x),
             Some(Operand::output("output", y)),
             rows,
-            channels,
+            cols,
         )
     }
 
@@ -173,10 +173,10 @@ pub trait Activation: Op {
     fn gated_halves_in_place<T: Element>(
         &self,
         values: &mut [T],
-        channels: usize,
+        cols: usize,
     ) -> Result<(), Error> {
-        let rows = whole_rows(values.len(), channels.checked_mul(2))?;
-        gated_halves::<_, T>(self, Operand::output("buffer", values), None, rows, channels)
+        let rows = whole_rows(values.len(), cols.checked_mul(2))?;
+        gated_halves::<_, T>(self, Operand::output("buffer", values), None, rows, cols)
     }
 
     /// Writes `f(x + bias[column])` to `y` in one pass, over rows as long as `bias`. The sum is in
@@ -286,10 +286,10 @@ fn gated_halves<A: Op, T: Element>(
     x: Operand<'_>,
     y: Option<Operand<'_>>,
     rows: usize,
-    channels: usize,
+    cols: usize,
 ) -> Result<(), Error> {
     let x = (x, Packing::Halves(Halves::GateFirst));
-    let mut call = Call::<3>::new(Rows::new(rows, channels), x, y)?;
+    let mut call = Call::<3>::new(Rows::new(rows, cols), x, y)?;
     call.push_partner();
     on_two::<A, T>(op).run(call);
     Ok(())

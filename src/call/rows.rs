@@ -2,11 +2,12 @@
 
 use crate::error::Error;
 
-/// `rows` rows of `channels` elements, in an input and an output that each have their own stride.
+/// `rows` rows of `cols` elements, in an input and an output that each have their own stride.
 ///
 /// A stride is the distance in elements from the start of one row to the start of the next. Calls
 /// neither read nor write the padding between rows, and the last row needs none. A buffer may be
-/// longer than its shape, and a shape with no elements does nothing. The shape is checked by the call that takes it, before any write.
+/// longer than its shape. A shape with no elements does nothing, but one with no columns is refused
+/// for a buffer that has elements. The call that takes a shape checks it, before any write.
 ///
 /// The slices span the padding, so do not make one from a strided view that does not own its gaps.
 ///
@@ -27,8 +28,8 @@ pub struct Rows {
 
 impl Rows {
     /// Rows with no padding between them.
-    pub const fn new(rows: usize, channels: usize) -> Self {
-        Self { rows, channels, input_stride: channels, output_stride: channels }
+    pub const fn new(rows: usize, cols: usize) -> Self {
+        Self { rows, channels: cols, input_stride: cols, output_stride: cols }
     }
 
     /// The same rows at these strides. A call in place needs the two to be equal.
@@ -57,14 +58,14 @@ impl Rows {
         stride: usize,
         len: usize,
     ) -> Result<(), Error> {
-        let Self { rows, channels, .. } = *self;
+        let Self { rows, channels: cols, .. } = *self;
         if self.is_empty() {
-            return if channels == 0 && len > 0 { Err(Error::ZeroChannels) } else { Ok(()) };
+            return if cols == 0 && len > 0 { Err(Error::ZeroChannels) } else { Ok(()) };
         }
-        if stride < channels {
-            return Err(Error::StrideTooSmall { buffer, stride, channels });
+        if stride < cols {
+            return Err(Error::StrideTooSmall { buffer, stride, channels: cols });
         }
-        let end = (rows - 1).checked_mul(stride).and_then(|start| start.checked_add(channels));
+        let end = (rows - 1).checked_mul(stride).and_then(|start| start.checked_add(cols));
         let needed = end.ok_or(Error::ShapeOverflow)?;
         if len < needed { Err(Error::BufferTooShort { buffer, len, needed }) } else { Ok(()) }
     }
@@ -95,15 +96,15 @@ impl Packing {
     }
 }
 
-/// How many rows of `row_len` elements, or of an overflowing number, make up `len`.
+/// How many rows of `cols` elements, or of an overflowing number, make up `len`.
 #[inline]
-pub(crate) fn whole_rows(len: usize, row_len: Option<usize>) -> Result<usize, Error> {
-    match row_len.ok_or(Error::ShapeOverflow)? {
+pub(crate) fn whole_rows(len: usize, cols: Option<usize>) -> Result<usize, Error> {
+    match cols.ok_or(Error::ShapeOverflow)? {
         _ if len == 0 => Ok(0),
         0 => Err(Error::ZeroChannels),
-        row_len if row_len == len => Ok(1),
-        row_len if len.is_multiple_of(row_len) => Ok(len / row_len),
-        row_len => Err(Error::PartialRow { len, row_len }),
+        cols if cols == len => Ok(1),
+        cols if len.is_multiple_of(cols) => Ok(len / cols),
+        cols => Err(Error::PartialRow { len, row_len: cols }),
     }
 }
 

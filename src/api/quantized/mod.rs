@@ -196,8 +196,8 @@ impl<T: Code> Quantized<T> {
     ///
     /// # Errors
     ///
-    /// Before any write, if a buffer with elements has no channels, a stride is below the channel count, a buffer is
-    /// too short for the shape, or the shape overflows `usize`.
+    /// Before any write, if a buffer has elements but the shape has no columns, a stride is below
+    /// the number of columns, a buffer is too short for the shape, or the shape overflows `usize`.
     pub fn apply_rows(&self, x: &[T], y: &mut [T], shape: Rows) -> Result<(), Error> {
         let (x, y) = (Operand::input("input", x), Operand::output("output", y));
         Call::new(shape, (x, Packing::Alone), Some(y)).map(|call| self.run(call))
