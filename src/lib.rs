@@ -1,4 +1,4 @@
-//! SIMD activation kernels, with error bounds that hold on every input.
+//! SIMD activation kernels, with error bounds that are measured on every input.
 //!
 //! Each op is a type that implements [`Activation`]. The first call picks the best kernel for the
 //! CPU, so no compiler flags are needed.
@@ -11,10 +11,21 @@
 //! assert_eq!(y, [-0.5, 0.0, 2.0]);
 //! ```
 //!
+//! | For | See |
+//! |---|---|
+//! | a bias, a gate, strides, mixed types or int8 output | [`On`] |
+//! | an op that is chosen at run time | [`AnyActivation`] and [`Kernel`] |
+//! | attention | [`Softmax`] |
+//! | normalisation | [`RmsNorm`], [`LayerNorm`] and [`GroupNorm`] |
+//! | a slope for each channel | [`Prelu`] |
+//! | `u8` and `i8` tensors | [`Quantized`] |
+//! | ops of your own | [`include_ops!`] |
+//!
 //! Kernels do not allocate, start threads, change the floating-point mode or touch a byte outside
 //! their slices. An activation's result depends only on the input's value, not on its position.
 //!
-//! The environment variable `ACTKERN_MAX_ISA` names the best [`Isa`] that dispatch may use.
+//! The environment variable `ACTKERN_MAX_ISA` names the best [`Isa`] that dispatch may use. No Cargo
+//! feature but `asm` changes which arithmetic it runs.
 
 #![no_std]
 

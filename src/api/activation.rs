@@ -23,6 +23,14 @@ use crate::kernel::signature::Shape;
 /// Slices may have any length and alignment. NaN in gives NaN out. An invalid parameter (NaN, or
 /// one that the op's documentation rules out) makes every output NaN.
 ///
+/// An infinite input gives the function's limit, except that a slope of 0 times -inf is NaN. Results
+/// stay in the function's range, and an op that saturates reaches its limit exactly. `Tanh`, `Erf`,
+/// `Expm1`, `Log1p`, `Softsign` and `Softcap` keep the sign of a zero. Elsewhere that sign, and a
+/// NaN's payload, are unspecified.
+///
+/// Parameters stay in f32 for every element type. An inner product or quotient, such as `beta * x`,
+/// is rounded to f32 first, unless that overflows or underflows.
+///
 /// [`on`](Self::on) takes every option. The other methods are shorthands for the commonest calls.
 pub trait Activation: Op {
     /// Starts a call on `x`, with any of the options of [`On`].
@@ -222,7 +230,12 @@ pub trait Activation: Op {
     /// larger; exact and correctly rounded ops stay so. Where the function has a vanishing tail, an
     /// f32 result's error may instead be 1e-6 absolute. bf16 stays below 1 ULP, and so does f16 in a
     /// call with a bias, a scale, a gate or mixed types. Subnormal results may be zero, and bits may
-    /// differ between CPUs. An op with nothing to gain runs its accurate kernels.
+    /// differ between CPUs.
+    ///
+    /// The ops with a vanishing tail are the GELUs, `Silu`, `Swish`, `Mish`, `HardSwish`, `Softplus`,
+    /// `LogSigmoid` and `TanhShrink`. An op that would gain less than 5% runs its accurate kernels.
+    /// On CPUs with half-precision arithmetic f16 computes in it, but not in ops such as `Swish` that
+    /// scale their input by a parameter: rounding that product would break the bound.
     #[inline]
     fn fast(&self) -> Fast<Self> {
         Fast(*self)

@@ -36,6 +36,8 @@ use crate::kernel::entry::Params;
 /// | `relu2` | [`ReluSquared`] |
 /// | `swish` | [`Silu`] |
 ///
+/// It cannot serve `gelu_10`, `laplace`, `sqrtsoftplus`, `prelu` or `xielu`.
+///
 /// Its results have the bits of the op's own. A program that calls it links every activation's
 /// kernels for that kind of call.
 #[derive(Clone, Copy, PartialEq)]

@@ -12,6 +12,16 @@ use crate::kernel::element::Element;
 ///
 /// It behaves as an [`Activation`](crate::Activation) does. Where one buffer holds both inputs, the
 /// first is the gate and the second is up.
+///
+/// ```
+/// use actkern::{BinaryOp, ClampedSwiglu};
+///
+/// let (gate, up, mut y) = ([1.0_f32, -2.0], [0.5_f32, 3.0], [0.0_f32; 2]);
+/// let glu = ClampedSwiglu::default();
+/// glu.apply(&gate, &up, &mut y);
+/// glu.on(&gate, &up).bias(&[0.1_f32, 0.2]).write(&mut y)?;
+/// # Ok::<(), actkern::Error>(())
+/// ```
 pub trait BinaryOp: Op {
     /// Starts a call on `x` and `second`, with any of the options of [`On`].
     #[inline]

@@ -39,6 +39,7 @@ macro_rules! shared_doc {
 /// In f32 it is within 4 ULP, or 6 without FMA, for every finite row of up to 262,144, however large
 /// or small, and weights that are 0 or from 1e-20 to 1e13 in magnitude. A 16-bit result is that,
 /// rounded once. A row with a NaN or an infinity gives NaN, and so do zeros with an `epsilon` of 0.
+/// A row whose squares overflow or underflow takes further passes.
 ///
 #[doc = shared_doc!()]
 #[derive(Clone, Copy, Debug)]
@@ -62,6 +63,8 @@ pub struct RmsNorm<'a, W>(Norm<'a, W>);
 /// In f32 it is within `2e-6 * max(1, |y|, |bias|)` for weights up to 1 in magnitude and every finite
 /// row of up to 262,144, also where the mean dwarfs the spread. A 16-bit result is that, rounded
 /// once. A constant row gives exactly the bias. A row with a NaN or an infinity gives NaN.
+/// A row takes further passes if its squares overflow or underflow, or if its mean is more than 1.7
+/// standard deviations from 0.
 ///
 #[doc = shared_doc!()]
 #[derive(Clone, Copy, Debug)]

@@ -21,7 +21,7 @@ use crate::kernel::signature::Shape;
 /// With every option it computes `f(x * row_scale[row] + row_bias[row] + bias[column]) * up`. Each
 /// stream has its own float type. All that lies between them is f32, and the result keeps the bound
 /// of the output's type. A combination that the op's spec lists has a kernel of its own, and any
-/// other is composed in cache.
+/// other is composed in cache. `fast()` and `parallel()` are called on the op, before `on`.
 ///
 /// ```
 /// use actkern::{Activation, Relu, Rows};
@@ -139,6 +139,8 @@ impl<'a, A: Op, S> On<'a, A, S> {
     }
 
     /// First multiplies `x`, or the gates, by a value for each row.
+    ///
+    /// With [`row_bias`](Self::row_bias) and a row for each channel, this is a folded BatchNorm.
     #[inline]
     pub fn row_scale<R: Element>(mut self, scale: &'a [R]) -> Self {
         set!(self.row_scale = Operand::input("row scale", scale).shaped(Shape::Row), "row_scale")
@@ -293,6 +295,7 @@ impl<'a, A: Op, X: Element> On<'a, A, &'a [X]> {
     /// normal f32, it is 0. If the block has a NaN or an infinity, it is NaN. In both cases the codes are 0.
     ///
     /// The codes have the output's stride, and the scales are dense. For a scale per row, make the block a row.
+    /// This is not ggml's Q8_0 layout.
     ///
     /// ```
     /// use actkern::{Activation, Relu};

@@ -21,6 +21,15 @@ use crate::kernel::signature::{MOST_STREAMS, Shape, Stream};
 ///
 /// A row's results do not depend on the other rows, the alignment or whether the call is in place.
 /// Their last bits may differ between CPUs.
+///
+/// ```
+/// use actkern::{Error, RowOp};
+///
+/// // For a spec with `columns = ["weight"]`.
+/// fn normalise(rms: impl RowOp, x: &[f32], weight: &[f32], y: &mut [f32]) -> Result<(), Error> {
+///     rms.on(x, weight.len()).input("weight", weight).write(y)
+/// }
+/// ```
 pub trait RowOp: Op {
     /// Starts a call on the rows of `cols` elements of `x`, with the options of [`OnRows`].
     #[inline]

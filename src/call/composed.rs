@@ -1,6 +1,7 @@
 //! Any combination of options and types, from f32 kernels that each do one step of it.
 //!
-//! The steps run a block at a time, so the values between them stay in the nearest cache.
+//! The steps run a block at a time, so the values between them stay in the nearest cache. Besides the
+//! op's own kernel, they are the forms of `identity.toml`, which convert, scale, add and multiply.
 
 use super::checked::Call;
 use super::staging::{BLOCK, Scratch};

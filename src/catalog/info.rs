@@ -77,6 +77,9 @@ impl KernelInfo {
     }
 
     /// The name, such as `f32_elu_avx2_rr1_p6_x32`.
+    ///
+    /// It is `<dtype>_<op>[_<form>][_fast]_<isa>[_<variant>][_asm]_x<unroll>`, with a final `v` where
+    /// the [unroll](Self::unroll) counts vectors.
     pub const fn name(&self) -> &'static str {
         self.facts.name
     }
@@ -107,6 +110,9 @@ impl KernelInfo {
     }
 
     /// The method, such as `rr1_p6`. It is empty where the name has none.
+    ///
+    /// `rrK` is a range reduction in K steps, `lutK` a table of K entries, `pK` a polynomial of degree
+    /// K and `ratAxB` a rational function.
     pub const fn variant(&self) -> &'static str {
         self.facts.variant
     }

@@ -2,7 +2,7 @@
 //!
 //! Masked moves are slow on some CPUs, so a partial vector is moved as two pieces of a power-of-two
 //! size, one from each end. They may overlap, which is harmless when lanes are independent and the
-//! load comes before the store.
+//! load comes before the store. SVE, RVV, `avx512skx` and, for f32, `avx512f` use masks instead.
 
 use core::mem::MaybeUninit;
 use core::ptr::copy_nonoverlapping;

@@ -92,6 +92,10 @@ pub fn log_softmax<T: Element>(x: &[T], y: &mut [T], cols: usize) -> Result<(), 
 /// - A row's results do not depend on the other rows, the alignment or whether the call is in place.
 ///   Their last bits may differ between CPUs, and 32-bit NEON flushes subnormal ones to zero.
 /// - A call refuses an option that was given twice.
+///
+/// Some calls have no fused kernel, and pass their entries through f32 on the stack: those with a
+/// [`softcap`](Self::softcap), an [`update`](Self::update) with a mask, and those whose mask has
+/// another type than the scores, except for an f32 mask without [`log`](Self::log).
 #[derive(Clone, Copy, Debug)]
 #[must_use]
 pub struct Softmax<'a, T> {
@@ -184,7 +188,8 @@ impl<'a, T: Element> Softmax<'a, T> {
     }
 
     /// Keeps only the last `keys` that [`causal`](Self::causal) leaves, the query's own included, as
-    /// transformers' `sliding_window` does. A call refuses 0, and a window without `causal`.
+    /// transformers' `sliding_window` does; candle's masks keep one more. A call refuses 0, and a
+    /// window without `causal`.
     pub const fn window(mut self, keys: usize) -> Self {
         set!(self.window = keys, "window")
     }

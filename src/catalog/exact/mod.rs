@@ -2,7 +2,8 @@
 //!
 //! The generator writes each definition once, for any [`Real`]. It runs first on [`Bounded`], which is
 //! quick and knows its own error. Only where that error is too large does it run on [`Series`].
-//! Both use `libm`, so every platform gets the same bits.
+//! Both use `libm`, so every platform gets the same bits. So no spec needs a second, stable form of its
+//! definition, and no dependent builds multiple precision.
 
 mod bounded;
 mod real;
