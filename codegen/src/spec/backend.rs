@@ -13,24 +13,48 @@ use crate::source::Keyed;
 use crate::source::{File, Span};
 use crate::spec::primitive;
 
+/// The table `rust` or `asm.ARCH` of an ISA.
 #[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct RawBackend {
+    /// The `target_arch` values of `rust`.
     archs: Option<Vec<String>>,
+    /// A further condition on the target.
     cfg: Option<String>,
+    /// Added to the lower level's. Kernels are compiled with them, and detection asks for the same.
     features: Option<Vec<String>>,
+    /// Rust items for the ISA's module.
     imports: Option<String>,
+    /// The unroll that dispatch takes, if not the ISA's first.
     default_vectors: Option<u32>,
+    /// Its arithmetic counts subnormals as zero, so the op's scalar kernel takes such inputs.
     flushes_subnormals: Option<bool>,
+    /// For assembly.
     registers: Option<Registers>,
+    /// In Rust, `count`, `all`, `larger_magnitude`, `even_lanes`, `odd_lanes` and `prefetch` are
+    /// optional, and 16-bit lanes need no `splat`. In assembly, `spill` and `unspill` are optional.
     #[serde(default)]
     syntax: BTreeMap<Part, String>,
+    /// Without `memory.f16`, f16 moves as bf16 does and `math/convert.toml` converts it. `memory.i8`
+    /// only stores.
     #[serde(default)]
     memory: BTreeMap<DType, Memory>,
     #[serde(default)]
     primitives: Keyed<Spanned<RawPrimitive>>,
 }
 
+/// The code of one primitive.
+///
+/// | Placeholder | Value |
+/// |---|---|
+/// | `{a}`, `{b}`, `{c}` | the operands |
+/// | `{d}` | the destination register |
+/// | `{d.lo}`, `{d.hi}` | the halves of a register on 32-bit ARM |
+/// | `{n}` | the count of a shift |
+/// | `{table}` | a table; in assembly, how many bytes before `{pool}` it starts |
+/// | `{mask}` | the table's length less 1 |
+/// | `{index_shift}` | in assembly, 32 less the bits of a table index |
+/// | `{pool}` | in assembly, the label of the constants |
 #[derive(Deserialize)]
 #[serde(
     untagged,
@@ -38,16 +62,16 @@ pub struct RawBackend {
     expecting = "expected code, `{ formula }`, `{ over_a, over_b, over_c }` or `false`"
 )]
 enum RawPrimitive {
+    /// A Rust expression, as in `add = "vaddq_f32({a}, {b})"`, or an instruction, as in
+    /// `add = "fadd v{d}.4s, v{a}.4s, v{b}.4s"`. `;` separates several instructions, and then `{d}`
+    /// differs from every operand.
     Fresh(String),
-    Defined {
-        formula: String,
-    },
-    Overwriting {
-        over_a: Option<String>,
-        over_b: Option<String>,
-        over_c: Option<String>,
-    },
-    /// Drops the inherited syntax.
+    /// A definition for this back end, as in `fms = { formula = "a * b - c" }`.
+    Defined { formula: String },
+    /// Instructions in which `{d}` starts as that operand, as in
+    /// `fma.over_c = "fmla v{d}.4s, v{a}.4s, v{b}.4s"`.
+    Overwriting { over_a: Option<String>, over_b: Option<String>, over_c: Option<String> },
+    /// `fms = false` drops the inherited syntax.
     Dropped(bool),
 }
 
@@ -73,7 +97,7 @@ pub enum Part {
     /// Rust: the even lanes of `{a}` and then of `{b}`; or the odd ones.
     EvenLanes,
     OddLanes,
-    /// Rust: starts to fetch the cache line at the `*const i8` `{a}`.
+    /// Rust: starts to fetch the cache line at the `*const i8` `{a}`, in long element-wise calls.
     Prefetch,
     /// Assembly: loads the pool's entry at `{offset}`.
     Constant,
@@ -101,7 +125,7 @@ pub struct Registers {
     /// Empty where masks live in vector registers.
     #[serde(default)]
     pub mask: Vec<u8>,
-    /// Those that may point into streams.
+    /// Those that may point into streams: one for each that a pass loads or stores.
     pub pointers: Vec<String>,
     /// How many of the first `pointers` a routine need not save.
     pub unsaved_pointers: usize,
@@ -115,6 +139,9 @@ pub struct Registers {
 
 /// How one vector of a dtype moves between memory and a register. A `bf16` store truncates, and an `i8`
 /// store takes the lowest byte of each lane.
+///
+/// In assembly, `load` and `store` move the vector at `{base}` plus `{offset}` bytes, or plus `{index}`
+/// vectors.
 #[derive(Clone, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Memory {
@@ -124,16 +151,17 @@ pub struct Memory {
     pub load: Option<String>,
     /// In Rust, turns the floats `{a}` into the raw type.
     pub store: Option<String>,
-    /// Assembly: loads one element into every lane, or stores the first lane.
+    /// Assembly: loads one element into every lane, or stores the first lane. A scalable ISA needs
+    /// them only for f32.
     pub load_one: Option<String>,
     pub store_one: Option<String>,
     /// Assembly: like `load` and `load_one`, for value `{odd}` of each pair.
     pub load_alternate: Option<String>,
     pub load_one_alternate: Option<String>,
-    /// Rust: masked moves of `count` raw elements at `x` or `y`.
+    /// Rust, optional: masked moves of `count` raw elements at `x` or `y`.
     pub load_masked: Option<String>,
     pub store_masked: Option<String>,
-    /// Rust: moves two vectors at once, in whatever order of elements is cheapest.
+    /// Rust, optional: moves two vectors of a whole block at once, in whatever order of elements is cheapest.
     pub pair: Option<Pair>,
 }
 

@@ -1,4 +1,7 @@
 //! `bytes/ISA.toml`: an ISA's byte kernels, and how it writes what they need.
+//!
+//! On `u8` and `i8` codes every op is a table of 256 results, so ops have no byte specs. The kernels'
+//! target features and `cfg` come from `isas/ISA.toml`.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -22,7 +25,22 @@ pub const PREFIX: &str = "u8_";
 /// The architectures with an assembly template.
 const ASM_ARCHS: [&str; 3] = ["aarch64", "arm", "riscv64"];
 
-/// Each primitive, with its number of operands.
+/// Each primitive, with its number of operands. A file defines them as Rust expressions over `{a}`, `{b}`
+/// and `{c}`, and the generator names any that a listed kernel lacks.
+///
+/// | Primitive | Result |
+/// |---|---|
+/// | `splat`, `and`, `xor`, `add`, `min`, `max` | on signed bytes; `add` wraps |
+/// | `if_negative(a, b, c)` | `b` where `a` is negative, else `c` |
+/// | `piece(a)` | the window of the table at pointer `a` |
+/// | `lookup(a, b)` | entry `b` of piece `a`. Outside the window it is whatever `lookup_over` can replace. |
+/// | `lookup_over(a, b, c)` | entry `b` of piece `a` inside the window, else `c` |
+/// | `shuffle(a, b)` | entry `b` modulo 16 of piece `a`, or 0 where `b` is negative |
+/// | `load_up_to(a, b)`, `store_up_to(a, b, c)` | optional masked moves of at most `b` bytes at pointer `a` |
+/// | `widen_low(a)`, `widen_high(a)` | half of the codes, in the form that `scale` takes |
+/// | `scale(a, b)` | `floor(a * b / 256)` in 16 bits, for a widened code `a` |
+/// | `wide_splat`, `wide_add`, `wide_max`, `wide_shift` | on signed 16-bit lanes; `wide_add` saturates, and `wide_shift` goes right by a `u8` |
+/// | `narrow(a, b)` | the two halves as bytes, saturating |
 const PRIMITIVES: [(&str, usize); 21] = [
     ("splat", 1),
     ("and", 2),
@@ -47,13 +65,18 @@ const PRIMITIVES: [(&str, usize); 21] = [
     ("wide_shift", 2),
 ];
 
-/// What a byte kernel computes.
+/// What a byte kernel computes. `Quantized` fits the arithmetic ones to the table, whichever op made it,
+/// and takes one only after it has given all 256 entries.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum ByteOp {
+    /// The table's entry.
     Lut,
+    /// The code, clamped.
     Clamp,
+    /// A straight line in 16-bit fixed point, clamped.
     Relu,
+    /// The higher of two such lines, clamped.
     LeakyRelu,
 }
 
@@ -100,7 +123,9 @@ impl ByteOp {
 #[derive(Clone, Copy, PartialEq, Deserialize, Serialize)]
 #[serde(rename_all = "snake_case")]
 enum Method {
+    /// Looks each code up in every piece of the table.
     Windows,
+    /// XORs shuffles of four pieces, then chooses among the table's quarters.
     Differences,
 }
 
@@ -109,8 +134,9 @@ enum Method {
 #[serde(deny_unknown_fields)]
 pub struct Lookup {
     method: Method,
-    /// The entries that one instruction reaches.
+    /// The entries that one instruction reaches, which make one piece.
     window: u32,
+    /// Loads the pieces once for each call, not once for each block.
     #[serde(default)]
     in_registers: bool,
 }
@@ -118,9 +144,11 @@ pub struct Lookup {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct RawFile {
+    /// The arithmetic kernels that are quicker than this ISA's `lut`. They may be a lower level's.
     #[serde(default)]
     instead_of_table: Vec<Spanned<ByteOp>>,
     rust: Option<RawRust>,
+    /// By architecture: a `lut` in assembly, from `templates/bytes_ARCH.S.tera`.
     #[serde(default)]
     asm: Keyed<RawAsm>,
 }
@@ -128,7 +156,9 @@ struct RawFile {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct RawRust {
+    /// Bytes per vector.
     lanes: Spanned<u32>,
+    /// The Rust type of a vector.
     vector: String,
     lookup: Spanned<Lookup>,
     kernels: BTreeMap<ByteOp, RawUnrolls>,
@@ -138,7 +168,9 @@ struct RawRust {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct RawAsm {
+    /// Bytes per vector; left out on a scalable ISA.
     lanes: Option<Spanned<u32>>,
+    /// The most vectors in a block.
     max_vectors: u32,
     kernels: RawAsmKernels,
 }
@@ -149,6 +181,7 @@ struct RawAsmKernels {
     lut: RawUnrolls,
 }
 
+/// As in an op's kernel list. Dispatch takes the first unroll unless `tuned.toml` says otherwise.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct RawUnrolls {

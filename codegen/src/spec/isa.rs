@@ -16,24 +16,39 @@ use crate::limits;
 use crate::read::files_in;
 use crate::source::{File, Text};
 
+/// `isas/NAME.toml`. A key that is left out takes its value from the table that this one `extends`.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct RawIsa {
+    /// The rustdoc of its `Isa` variant.
     doc: String,
-    /// The level below, whose table this one starts from.
+    /// The level below, whose table this one starts from. Every ISA but `scalar` has this or `follows`.
     extends: Option<Spanned<String>>,
-    /// The level below, where this table starts afresh.
+    /// The level below, where this table starts afresh but for `archs`, `cfg`, `features` and `imports`.
     follows: Option<Spanned<String>>,
+    /// `f16` if it has only 16-bit lanes; it then extends the lower level's table for those. By default `f32`.
     element: Option<DType>,
+    /// Elements per vector; the least number if `scalable`. Required.
     lanes: Option<u32>,
+    /// Whether the CPU sets the vector length.
     scalable: Option<bool>,
+    /// Whether it has FMA, so that `fma` always rounds once.
     fused: Option<bool>,
+    /// The types in which every op gets kernels, unless they would equal those of the level below. A
+    /// level that lists none, such as `avx512skx`, has kernels where a key of `variants` names it.
     dtypes: Vec<DType>,
+    /// The default unrolls, in vectors, of which dispatch takes the first. Required.
     unroll: Option<Vec<u32>>,
+    /// The largest unroll; by default 64.
     max_vectors: Option<u32>,
+    /// The back end for intrinsics.
     rust: Option<RawBackend>,
+    /// The back ends for assembly, by architecture. Dispatch uses them where there are no intrinsics,
+    /// or where `tuned.toml` picks them.
     #[serde(default)]
     asm: BTreeMap<String, RawBackend>,
+    /// The back ends' `syntax`, `memory.f16` and `primitives` for 16-bit lanes. With the primitive
+    /// `add`, they compute in f16.
     #[serde(default)]
     lanes16: RawLanes16,
 }

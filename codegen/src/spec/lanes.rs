@@ -1,4 +1,11 @@
 //! What a kernel's vectors hold, which the first word of its variant says.
+//!
+//! `native` needs `neonfp16`, `sve` or `avx512fp16`. Every kernel of `neonfp16` and `avx512fp16` is
+//! native, whatever its variant. `i16` runs on SSE2, AVX2, `avx512skx`, NEON, SVE, RVV and wasm SIMD.
+//!
+//! A `native` kernel serves only parameters that are exact in f16, unless it only takes minima and
+//! maxima of them; the level below serves the rest. In the accurate tier, `native` may be a default
+//! only for an op with a ceiling of at most 0.5 and no bound of its own under `max_ulp.f16_native`.
 
 use super::kinds::DType;
 

@@ -19,6 +19,8 @@ use crate::spec::primitive;
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct RawFile {
+    /// The definitions that users' specs may name, besides the element-wise ops. Only actkern's own
+    /// specs have this key.
     #[serde(default)]
     public: Vec<Spanned<String>>,
     #[serde(default)]
@@ -27,6 +29,8 @@ struct RawFile {
     tables: Keyed<RawTable>,
     #[serde(default)]
     blocks: Keyed<RawBlock>,
+    /// Defines primitives for the ISAs whose tables lack them, over the operands `a`, `b` and `c`, as in
+    /// `neg = "a ^ -0.0"`. Only actkern's own specs have this key.
     #[serde(default)]
     fallbacks: Keyed<Spanned<String>>,
 }

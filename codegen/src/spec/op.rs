@@ -37,9 +37,12 @@ struct RawOp {
     fitted: Option<Spanned<String>>,
     #[serde(default)]
     known_as: KnownAs,
+    /// The op gets no Rust type, as only the runtime calls it. It is for actkern's own specs.
     #[serde(default)]
     internal: bool,
+    /// What an `internal` op writes.
     y: Option<Spanned<Written>>,
+    /// Rows are most often exactly as long as the unroll, so intrinsics get a copy with no inner loops.
     #[serde(default)]
     one_block: bool,
     second: Option<Spanned<String>>,

@@ -1,4 +1,12 @@
 //! The vocabulary that ISA tables define. docs/spec-format.md gives each one's contract.
+//!
+//! A primitive that a table lacks takes its definition in `math/fallbacks.toml`. If it has none there,
+//! a kernel that needs it is a spec error. `bits` and `from_bits` need code only in Rust. The
+//! generator's tests fail if a table's entry is in no probe of `tests/primitives`.
+//!
+//! `reciprocal`, `min_magnitude`, `fraction`, `scale_floor` and a lookup in 32 entries are one
+//! instruction only on AVX-512, and `pow2_fine` only on SVE. NEON reads up to 16 entries from
+//! registers, and SVE 4.
 
 use std::fmt;
 
@@ -53,6 +61,8 @@ const fn behind(name: &'static str, operands: &'static [Type], result: Type) -> 
 }
 
 const PRIMITIVES: &[Primitive] = &[
+    // `add`, `and`, `lt` and their kin stand behind the operators on floats. Those on integers start
+    // with `i`, and those on masks with `mask_`.
     behind("add", &[F, F], F),
     behind("sub", &[F, F], F),
     behind("mul", &[F, F], F),

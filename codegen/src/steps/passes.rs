@@ -1,4 +1,11 @@
 //! Cuts a formula into passes over a row, one for each level of its folds.
+//!
+//! - Folds that do not depend on each other share a pass; in assembly, as many as its registers hold.
+//! - One value is kept for the last pass, if that spares it enough steps. It waits in `y` if that is
+//!   f32 and the last pass does not need `x`. Otherwise intrinsics keep up to 4,096 elements on the
+//!   stack and recompute the rest, and assembly recomputes it all.
+//! - A `y` that needs none of the last folds is stored in their pass.
+//! - At a `row_if`, the folds behind the condition come first. Each branch then has passes of its own.
 
 use super::graph::{Id, Kind, Steps};
 use crate::spec::primitive::Type;

@@ -1,4 +1,21 @@
 //! The formula that each block takes under a kernel's variant.
+//!
+//! A block or op takes the longest key of its `formulas` that is a run of the variant's words, or else
+//! its `formula`.
+//!
+//! | The kernel's variant | A called op takes |
+//! |---|---|
+//! | is unnamed | its own first variant for the tier and ISA |
+//! | has no word for it | its own accurate f32 variant |
+//! | has words for it that no other call reads differently, or that make up one of its default variants | those words, and its own for any that are missing |
+//! | has a word that may be for another call | its own accurate f32 variant |
+//!
+//! So in `x * tanh(log(1 + exp(x)))`, `rr2_p5` goes to `tanh` alone. A public block likewise keeps its
+//! `default` against a word that may be for another call.
+//!
+//! Under an unnamed variant, a call takes its 16-bit variant only if it is the formula's whole result
+//! and its bound is within the caller's `max_ulp`. In 16-bit lanes, a called op takes its own variant
+//! for the same lanes.
 
 use super::claims::{Claims, Setting, TABLE_READS, choose, words_of};
 use super::variant_hints::Listed;

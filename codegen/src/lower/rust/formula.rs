@@ -2,6 +2,7 @@
 //!
 //! Each step is one call of a primitive on all `N` unrolled copies of its operands. So the copies
 //! interleave step by step, and the compiler checks a formula once however many kernels unroll it.
+//! A section is the part of a formula that one pass computes.
 
 use serde::Serialize;
 

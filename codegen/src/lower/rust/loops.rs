@@ -1,6 +1,14 @@
 //! The loops of a kernel, as data for the one template that writes them.
 //!
 //! They name no op, type or ISA, so kernels whose signatures and passes are alike share them.
+//!
+//! In a row op:
+//!
+//! - The last vector overlaps the one before, and is loaded before any store, so a call in place is safe.
+//! - The first pass over a row of up to 512 runs before the row above is written, which hides the wait
+//!   for its folds.
+//! - Rows of up to four elements run side by side, one in each lane, unless the op has a `row_if` or a
+//!   stream with a value for each row.
 
 use serde::Serialize;
 

@@ -1,4 +1,4 @@
-//! A kernel as Rust: a macro with its formula, and one with its loops.
+//! A kernel as Rust: the sections of its formula, and the loops that run them.
 
 pub mod formula;
 pub mod loops;
