@@ -82,8 +82,8 @@ pub enum Error {
         /// The elements in one row.
         keys: usize,
     },
-    /// A shape has no columns, but its buffer has elements.
-    ZeroChannels,
+    /// A shape has no columns or no channels, but its buffer has elements.
+    ZeroCols,
     /// A stride is below the number of columns, so rows would overlap.
     #[non_exhaustive]
     StrideTooSmall {
@@ -92,7 +92,7 @@ pub enum Error {
         /// Its stride.
         stride: usize,
         /// The columns of a row.
-        channels: usize,
+        cols: usize,
     },
     /// A call in place was given two different strides.
     #[non_exhaustive]
@@ -154,7 +154,7 @@ pub enum Error {
         /// Its length in elements.
         len: usize,
         /// The columns of a row, or the elements of a tensor.
-        row_len: usize,
+        cols: usize,
     },
     /// A buffer does not divide evenly among the rows that a stream with a value for each implies.
     #[non_exhaustive]
@@ -198,7 +198,7 @@ pub enum Error {
         /// The rows of the input.
         rows: usize,
         /// The columns of a row.
-        row_len: usize,
+        cols: usize,
     },
     /// A blocked layout's block is not 4, 8 or 16.
     #[non_exhaustive]
@@ -264,9 +264,9 @@ impl fmt::Display for Error {
             Self::PartialHead { rows, queries } => {
                 write!(f, "{rows} rows are not a whole number of heads of {queries} queries")
             }
-            Self::ZeroChannels => f.write_str("the shape has zero channels"),
-            Self::StrideTooSmall { buffer, stride, channels } => {
-                write!(f, "the {buffer} stride is {stride}, below the {channels} channels of a row")
+            Self::ZeroCols => f.write_str("the shape has no columns or channels"),
+            Self::StrideTooSmall { buffer, stride, cols } => {
+                write!(f, "the {buffer} stride is {stride}, below the {cols} columns of a row")
             }
             Self::UnequalStrides { input, output } => write!(
                 f,
@@ -288,8 +288,8 @@ impl fmt::Display for Error {
             Self::InexactKernel { kernel } => {
                 write!(f, "`{kernel}` does not give all 256 results; a `u8_lut` kernel always does")
             }
-            Self::PartialRow { len, row_len } => {
-                write!(f, "{len} elements are not a whole number of rows or tensors of {row_len}")
+            Self::PartialRow { len, cols } => {
+                write!(f, "{len} elements are not a whole number of rows or tensors of {cols}")
             }
             Self::UnevenRows { len, rows } => {
                 write!(f, "{len} elements do not divide into {rows} rows, one for each value given")
@@ -300,9 +300,9 @@ impl fmt::Display for Error {
             Self::SlopeCount { slopes, channels } => {
                 write!(f, "there are {slopes} slopes for {channels} channels")
             }
-            Self::MaskShape { len, rows, row_len } => write!(
+            Self::MaskShape { len, rows, cols } => write!(
                 f,
-                "a mask of {len} elements does not fit {rows} rows of {row_len}: it needs one row, a row \
+                "a mask of {len} elements does not fit {rows} rows of {cols}: it needs one row, a row \
                  for each, or a row for each query as `queries` states them"
             ),
             Self::UnsupportedBlock { block } => {

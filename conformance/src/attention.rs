@@ -95,9 +95,9 @@ fn mask(case: &Case, batch: usize, cols: usize) -> Result<Option<Vec<f32>>> {
         kept.chain(std::iter::repeat(f32::NEG_INFINITY)).take(cols).collect()
     };
     let Some(mask) = case.input(3)? else { return Ok(len.map(|_| padded(&vec![0.0; cols]))) };
-    let (batches, row_len) = match mask.dims[..] {
-        [batches, _, _, row_len] => (batches, row_len),
-        [.., row_len] => (1, row_len),
+    let (batches, mask_cols) = match mask.dims[..] {
+        [batches, _, _, cols] => (batches, cols),
+        [.., cols] => (1, cols),
         [] => bail!("the mask has no axes"),
     };
     let size = mask.values.len() / batches;
@@ -106,5 +106,5 @@ fn mask(case: &Case, batch: usize, cols: usize) -> Result<Option<Vec<f32>>> {
         // True adds 0, and false -inf.
         addends.iter_mut().for_each(|keep| *keep = keep.ln());
     }
-    Ok(Some(addends.chunks(row_len).flat_map(padded).collect()))
+    Ok(Some(addends.chunks(mask_cols).flat_map(padded).collect()))
 }

@@ -168,7 +168,7 @@ impl<'a, W: Element> Norm<'a, W> {
         } else {
             call.run_rows(self.threads, kernel, &params);
         }
-        Ok(shape.rows * shape.channels)
+        Ok(shape.rows * shape.cols)
     }
 }
 

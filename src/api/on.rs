@@ -224,8 +224,8 @@ impl<'a, A: Op, S> On<'a, A, S> {
             Some(shape) => shape,
             None => self.dense_shape()?,
         };
-        let results = shape.rows.checked_mul(shape.channels).ok_or(Error::ShapeOverflow)?;
-        exact_len("row of halves", self.cols.unwrap_or(shape.channels), shape.channels)?;
+        let results = shape.rows.checked_mul(shape.cols).ok_or(Error::ShapeOverflow)?;
+        exact_len("row of halves", self.cols.unwrap_or(shape.cols), shape.cols)?;
         let is_implied = self.shape.is_none();
         let check = |operand: &Option<Operand<'_>>| match operand {
             Some(dense) if is_implied && dense.stride().is_none() => {
@@ -238,7 +238,7 @@ impl<'a, A: Op, S> On<'a, A, S> {
         check(&self.second)?;
         check(&self.up)?;
 
-        let stride = if is_packed { shape.channels } else { shape.input_stride };
+        let stride = if is_packed { shape.cols } else { shape.input_stride };
         let scaled = self.row_scale.is_some() || self.row_bias.is_some();
         let mut options =
             Options { second: is_binary, scaled, bias: self.bias.is_some(), gated: false };

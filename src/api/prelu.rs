@@ -153,7 +153,7 @@ impl<'a, T: Element> Prelu<'a, T> {
         if let Layout::ChannelsFirst { channels: 1.., positions: 0 }
         | Layout::Blocked { channels: 1.., positions: 0, .. } = self.layout
         {
-            return Err(Error::PartialRow { len: x.len(), row_len: 0 });
+            return Err(Error::PartialRow { len: x.len(), cols: 0 });
         }
         whole_rows(x.len(), Some(self.tensor_len))?;
         // A row has all the slopes, or one channel's, or one block's.

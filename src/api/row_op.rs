@@ -200,7 +200,7 @@ impl<'a, A: Op, S> OnRows<'a, A, S> {
         let dense =
             || whole_rows(self.x.len(), Some(self.cols)).map(|rows| Rows::new(rows, self.cols));
         let (shape, len) = (self.shape.map_or_else(dense, Ok)?, self.x.len());
-        exact_len("row", shape.channels, self.cols)?;
+        exact_len("row", shape.cols, self.cols)?;
         let is_dense = self.shape.is_none();
         let check = |operand: &Operand<'_>| match is_dense {
             true => exact_len(operand.stream().name, operand.len(), len),
@@ -225,7 +225,7 @@ impl<'a, A: Op, S> OnRows<'a, A, S> {
         }
         let kernel = table.pick_up_to(self.isa);
         call.run_rows(Threads::of(&self.op), kernel, &params);
-        Ok(shape.rows * shape.channels)
+        Ok(shape.rows * shape.cols)
     }
 }
 

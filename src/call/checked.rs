@@ -42,14 +42,14 @@ impl<'a, const N: usize> Call<'a, N> {
         y: Option<Operand<'a>>,
     ) -> Result<Self, Error> {
         assert!(x.is_initialised && y.as_ref().unwrap_or(&x).stream.is_output);
-        let Rows { rows, channels: cols, .. } = shape;
+        let Rows { rows, cols, .. } = shape;
         let input_cols = cols.checked_mul(packing.width()).ok_or(Error::ShapeOverflow)?;
         let widened = |stride| if stride == cols { input_cols } else { stride };
         let (input, output) = (widened(shape.input_stride), widened(shape.output_stride));
         if y.is_none() && input != output && !shape.is_empty() {
             return Err(Error::UnequalStrides { input, output });
         }
-        Rows { channels: input_cols, ..shape }.check(x.stream.name, input, x.len)?;
+        Rows { cols: input_cols, ..shape }.check(x.stream.name, input, x.len)?;
 
         let size = x.stream.dtype.size();
         // The stride of a lone row is never used, and may be too large to count in bytes.

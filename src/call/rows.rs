@@ -21,7 +21,7 @@ use crate::error::Error;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Rows {
     pub(crate) rows: usize,
-    pub(crate) channels: usize,
+    pub(crate) cols: usize,
     pub(crate) input_stride: usize,
     pub(crate) output_stride: usize,
 }
@@ -29,7 +29,7 @@ pub struct Rows {
 impl Rows {
     /// Rows with no padding between them.
     pub const fn new(rows: usize, cols: usize) -> Self {
-        Self { rows, channels: cols, input_stride: cols, output_stride: cols }
+        Self { rows, cols, input_stride: cols, output_stride: cols }
     }
 
     /// The same rows at these strides. A call in place needs the two to be equal.
@@ -42,12 +42,12 @@ impl Rows {
 impl Rows {
     #[cfg_attr(actkern_inline, inline(always))]
     pub(crate) fn is_empty(&self) -> bool {
-        self.rows == 0 || self.channels == 0
+        self.rows == 0 || self.cols == 0
     }
 
     /// Succeeds only if the shape has as many elements as an output of `len`.
     pub(super) fn check_fills(&self, len: usize) -> Result<(), Error> {
-        exact_len("output", len, self.rows.checked_mul(self.channels).ok_or(Error::ShapeOverflow)?)
+        exact_len("output", len, self.rows.checked_mul(self.cols).ok_or(Error::ShapeOverflow)?)
     }
 
     /// Succeeds only if every row lies within `len` elements at `stride`. Errors name `buffer`.
@@ -58,12 +58,12 @@ impl Rows {
         stride: usize,
         len: usize,
     ) -> Result<(), Error> {
-        let Self { rows, channels: cols, .. } = *self;
+        let Self { rows, cols, .. } = *self;
         if self.is_empty() {
-            return if cols == 0 && len > 0 { Err(Error::ZeroChannels) } else { Ok(()) };
+            return if cols == 0 && len > 0 { Err(Error::ZeroCols) } else { Ok(()) };
         }
         if stride < cols {
-            return Err(Error::StrideTooSmall { buffer, stride, channels: cols });
+            return Err(Error::StrideTooSmall { buffer, stride, cols });
         }
         let end = (rows - 1).checked_mul(stride).and_then(|start| start.checked_add(cols));
         let needed = end.ok_or(Error::ShapeOverflow)?;
@@ -101,10 +101,10 @@ impl Packing {
 pub(crate) fn whole_rows(len: usize, cols: Option<usize>) -> Result<usize, Error> {
     match cols.ok_or(Error::ShapeOverflow)? {
         _ if len == 0 => Ok(0),
-        0 => Err(Error::ZeroChannels),
+        0 => Err(Error::ZeroCols),
         cols if cols == len => Ok(1),
         cols if len.is_multiple_of(cols) => Ok(len / cols),
-        cols => Err(Error::PartialRow { len, row_len: cols }),
+        cols => Err(Error::PartialRow { len, cols }),
     }
 }
 

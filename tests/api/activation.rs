@@ -251,7 +251,7 @@ fn shapes_with_no_elements_succeed() {
     ] {
         let prelu = Prelu::<f32>::new(&[], layout).unwrap();
         assert_eq!(prelu.apply_in_place(&mut []), Ok(()));
-        assert_eq!(prelu.apply_in_place(&mut [1.0]), Err(Error::ZeroChannels));
+        assert_eq!(prelu.apply_in_place(&mut [1.0]), Err(Error::ZeroCols));
     }
 }
 

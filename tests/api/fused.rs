@@ -93,18 +93,18 @@ fn the_fast_tiers_absolute_error_grows_with_up() {
 
 fn halves_give_the_bits_of_two_slices() {
     fn check<T: Float>(op: impl Activation) {
-        for (rows, channels) in [(0, 4), (5, 1), (3, 37), (2, 300)] {
-            let x = uniform::<T>(3, 2 * rows * channels, 6.0);
-            let (mut y, mut in_place) = (untouched(rows * channels), x.clone());
-            op.gated_halves(&x, &mut y, channels).unwrap();
-            op.gated_halves_in_place(&mut in_place, channels).unwrap();
-            for (row, input) in x.chunks(2 * channels).enumerate() {
-                let (gate, up) = input.split_at(channels);
-                let mut expected = untouched(channels);
+        for (rows, cols) in [(0, 4), (5, 1), (3, 37), (2, 300)] {
+            let x = uniform::<T>(3, 2 * rows * cols, 6.0);
+            let (mut y, mut in_place) = (untouched(rows * cols), x.clone());
+            op.gated_halves(&x, &mut y, cols).unwrap();
+            op.gated_halves_in_place(&mut in_place, cols).unwrap();
+            for (row, input) in x.chunks(2 * cols).enumerate() {
+                let (gate, up) = input.split_at(cols);
+                let mut expected = untouched(cols);
                 op.gated(gate, up, &mut expected);
-                assert_eq!(patterns(&y[row * channels..][..channels]), patterns(&expected));
+                assert_eq!(patterns(&y[row * cols..][..cols]), patterns(&expected));
                 assert_eq!(
-                    patterns(&in_place[2 * row * channels..][..2 * channels]),
+                    patterns(&in_place[2 * row * cols..][..2 * cols]),
                     patterns(&[&expected, up].concat())
                 );
             }
@@ -173,8 +173,8 @@ fn bad_shapes_are_refused_before_any_write() {
         message(Silu.biased(&x, &[0.0; 5], &mut y)),
         "12 elements are not a whole number of rows or tensors of 5"
     );
-    assert_eq!(Silu.biased_in_place(&mut y, &[]), Err(Error::ZeroChannels));
-    assert_eq!(Silu.gated_halves(&x, &mut y, 0), Err(Error::ZeroChannels));
+    assert_eq!(Silu.biased_in_place(&mut y, &[]), Err(Error::ZeroCols));
+    assert_eq!(Silu.gated_halves(&x, &mut y, 0), Err(Error::ZeroCols));
     assert_eq!(Silu.gated_halves_in_place(&mut y, usize::MAX), Err(Error::ShapeOverflow));
     assert_eq!(
         message(Silu.gated_halves(&x, &mut y, 3)),
@@ -182,7 +182,7 @@ fn bad_shapes_are_refused_before_any_write() {
     );
     assert!(matches!(
         Silu.gated_halves_in_place(&mut y, 4),
-        Err(Error::PartialRow { len: 12, row_len: 8, .. })
+        Err(Error::PartialRow { len: 12, cols: 8, .. })
     ));
     assert_eq!(y, untouched::<f32>(12));
 }

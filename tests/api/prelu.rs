@@ -101,7 +101,7 @@ fn an_empty_tensor_fits_only_an_empty_slice() {
     let blocked = Prelu::new(&[0.5_f32], Layout::Blocked { channels: 1, positions: 0, block: 4 });
     for prelu in [prelu, blocked.unwrap()] {
         let refusal = prelu.apply_in_place(&mut [1.0]);
-        assert!(matches!(refusal, Err(Error::PartialRow { len: 1, row_len: 0, .. })));
+        assert!(matches!(refusal, Err(Error::PartialRow { len: 1, cols: 0, .. })));
     }
 }
 
@@ -125,7 +125,7 @@ fn bad_shapes_are_refused_before_any_write() {
         Prelu::new(&[0.5_f32; 3], Layout::ChannelsFirst { channels: 3, positions: 2 }).unwrap();
     assert!(matches!(
         prelu.apply(&[-1.0; 7], &mut y),
-        Err(Error::PartialRow { len: 7, row_len: 6, .. })
+        Err(Error::PartialRow { len: 7, cols: 6, .. })
     ));
     assert_eq!(y, untouched::<f32>(7));
 }

@@ -111,8 +111,8 @@ fn implied_shapes_must_fit_exactly() {
     }
     assert_refused("into 4 rows", 6, |y| Silu.on_pairs(x).row_scale(ones(4)).write(y));
     assert_refused("into 0 rows", 12, |y| Silu.on(x).row_scale(ones(0)).write(y));
-    assert_refused("zero channels", 12, |y| Silu.on(x).bias(ones(0)).write(y));
-    assert_refused("zero channels", 6, |y| Silu.on_halves(x, 0, UpFirst).write(y));
+    assert_refused("no columns", 12, |y| Silu.on(x).bias(ones(0)).write(y));
+    assert_refused("no columns", 6, |y| Silu.on_halves(x, 0, UpFirst).write(y));
     assert_refused("the bias has 6", 6, |y| Silu.on_halves(x, 3, UpFirst).bias(ones(6)).write(y));
     assert_refused("row scale has 4", 12, |y| Silu.on(x).bias(ones(4)).row_scale(ones(4)).write(y));
     assert_refused("row bias has 4", 12, |y| {

@@ -330,7 +330,7 @@ fn bad_calls_are_refused() {
     assert_refused("weight has 4 elements but must have 3", 12, |y| {
         rms.apply_rows(&x, y, Rows::new(4, 3))
     });
-    assert_refused("zero channels", 12, |y| RmsNorm::<f32>::new(&[], 0.0).apply(&x, y));
+    assert_refused("no columns", 12, |y| RmsNorm::<f32>::new(&[], 0.0).apply(&x, y));
     assert_refused("bias has 3", 12, |y| layer.bias(&weight[..3]).apply(&x, y));
     assert_refused("`bias` was given twice", 12, |y| {
         layer.bias(&weight).bias(&weight).apply(&x, y)
@@ -346,7 +346,7 @@ fn bad_calls_are_refused() {
     assert_refused("to divide the channels", 12, |y| groups(3).apply(&x, y, 3));
     assert_refused("to divide the channels", 12, |y| groups(0).apply(&x, y, 3));
     assert_refused("not a whole number", 12, |y| groups(2).apply(&x, y, 2));
-    assert_refused("zero channels", 12, |y| groups(2).apply(&x, y, 0));
+    assert_refused("no columns", 12, |y| groups(2).apply(&x, y, 0));
     assert_refused("overflows", 12, |y| groups(2).apply(&x, y, usize::MAX));
     assert_refused("bias has 3", 12, |y| groups(2).bias(&weight[..3]).apply(&x, y, 3));
     assert_refused("`elu` is not defined", 12, |y| {

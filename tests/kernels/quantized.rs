@@ -153,9 +153,9 @@ fn u8_bad_shapes_are_refused_before_any_write() {
     let invert = Quantized::<u8>::from_fn(|x| 255.0 - x, UNIT, UNIT).unwrap();
     let (x, mut y) = ([1; 20], [7; 20]);
     let cases: [(Rows, &[&str]); 7] = [
-        (Rows::new(2, 0), &["zero channels"]),
-        (Rows::new(0, 0), &["zero channels"]),
-        (Rows::new(2, 5).with_strides(4, 4), &["stride is 4", "5 channels"]),
+        (Rows::new(2, 0), &["no columns"]),
+        (Rows::new(0, 0), &["no columns"]),
+        (Rows::new(2, 5).with_strides(4, 4), &["stride is 4", "5 columns"]),
         (Rows::new(3, 7), &["has 20", "needs 21"]),
         (Rows::new(3, 5).with_strides(8, 8), &["has 20", "needs 21"]),
         (Rows::new(usize::MAX, 2), &["overflows"]),
@@ -189,18 +189,18 @@ fn u8_rows_leave_their_padding() {
     let random = &mut Random::new(7);
     let tanh = shared(Quantized::<u8>::new(Tanh, q(0.02, 120), q(1.0 / 128.0, 128)).unwrap());
     let table = results(&tanh, every_code());
-    for channels in [1, 3, 7, 8, 15, 16, 17, 33, 64, 131] {
+    for cols in [1, 3, 7, 8, 15, 16, 17, 33, 64, 131] {
         for (rows, x_gap, y_gap) in
             [(0, 1, 1), (1, 9, 2), (4, 0, 0), (4, 0, 3), (4, 3, 0), (3, 5, 5)]
         {
-            let (x_stride, y_stride) = (channels + x_gap, channels + y_gap);
-            let shape = Rows::new(rows, channels).with_strides(x_stride, y_stride);
+            let (x_stride, y_stride) = (cols + x_gap, cols + y_gap);
+            let shape = Rows::new(rows, cols).with_strides(x_stride, y_stride);
             let mut bytes = |len| (0..len).map(|_| random.bits() as u8).collect::<Vec<_>>();
             // The input ends with its last row, and the output goes on.
             let x = bytes((rows * x_stride).saturating_sub(x_gap));
             let mut y = bytes(rows * y_stride + 2);
             let (mut expected, mut expected_in_place) = (y.clone(), x.clone());
-            for (row, column) in (0..rows * channels).map(|at| (at / channels, at % channels)) {
+            for (row, column) in (0..rows * cols).map(|at| (at / cols, at % cols)) {
                 let result = table[usize::from(x[row * x_stride + column])];
                 expected[row * y_stride + column] = result;
                 expected_in_place[row * x_stride + column] = result;

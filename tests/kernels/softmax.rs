@@ -322,7 +322,7 @@ fn bad_shapes_are_refused_before_any_write() {
     let (op, x, y) = (Softmax::new(), &[1.0_f32; 6], &mut [9.0; 6]);
     let two = Rows::new(2, 3);
     let refusals = [
-        (op.apply(x, y, 0), "zero channels"),
+        (op.apply(x, y, 0), "no columns"),
         (op.apply(x, y, 4), "6 elements are not a whole number of rows"),
         (op.apply_in_place(y, 7), "6 elements are not a whole number of rows"),
         (op.mask(&x[..4]).apply(x, y, 3), "a mask of 4 elements"),

@@ -391,7 +391,7 @@ impl<'a, T: Element> Softmax<'a, T> {
     }
 
     #[cfg_attr(actkern_inline, inline(always))]
-    fn check(&self, Rows { rows, channels: cols, .. }: Rows) -> Result<(), Error> {
+    fn check(&self, Rows { rows, cols, .. }: Rows) -> Result<(), Error> {
         let queries = self.queries.unwrap_or(rows);
         let fits = |len| [1, queries, rows].iter().any(|mask_rows| mask_rows * cols == len);
         let invalid = |option, needs| Err(Error::InvalidOption { option, needs });
@@ -408,7 +408,7 @@ impl<'a, T: Element> Softmax<'a, T> {
             _ if self.queries.is_some() && !rows.is_multiple_of(queries) => {
                 Err(Error::PartialHead { rows, queries })
             }
-            (_, Some(len)) if !fits(len) => Err(Error::MaskShape { len, rows, row_len: cols }),
+            (_, Some(len)) if !fits(len) => Err(Error::MaskShape { len, rows, cols }),
             _ => self.sinks.map_or(Ok(()), |sinks| exact_len("sinks", sinks.len(), rows / queries)),
         }
     }
