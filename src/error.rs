@@ -82,17 +82,17 @@ pub enum Error {
         /// The elements in one row.
         keys: usize,
     },
-    /// A shape has no channels, but its buffer has elements.
-    ZeroChannels,
-    /// A stride is below the channel count, so rows would overlap.
+    /// A shape has no columns or no channels, but its buffer has elements.
+    ZeroCols,
+    /// A stride is below the number of columns, so rows would overlap.
     #[non_exhaustive]
     StrideTooSmall {
         /// Which buffer, such as `input`.
         buffer: &'static str,
         /// Its stride.
         stride: usize,
-        /// The channel count.
-        channels: usize,
+        /// The columns of a row.
+        cols: usize,
     },
     /// A call in place was given two different strides.
     #[non_exhaustive]
@@ -153,8 +153,8 @@ pub enum Error {
     PartialRow {
         /// Its length in elements.
         len: usize,
-        /// The elements in one row or tensor.
-        row_len: usize,
+        /// The columns of a row, or the elements of a tensor.
+        cols: usize,
     },
     /// A buffer does not divide evenly among the rows that a stream with a value for each implies.
     #[non_exhaustive]
@@ -197,8 +197,8 @@ pub enum Error {
         len: usize,
         /// The rows of the input.
         rows: usize,
-        /// The elements in one row.
-        row_len: usize,
+        /// The columns of a row.
+        cols: usize,
     },
     /// A blocked layout's block is not 4, 8 or 16.
     #[non_exhaustive]
@@ -264,9 +264,9 @@ impl fmt::Display for Error {
             Self::PartialHead { rows, queries } => {
                 write!(f, "{rows} rows are not a whole number of heads of {queries} queries")
             }
-            Self::ZeroChannels => f.write_str("the shape has zero channels"),
-            Self::StrideTooSmall { buffer, stride, channels } => {
-                write!(f, "the {buffer} stride is {stride}, below the {channels} channels of a row")
+            Self::ZeroCols => f.write_str("the shape has no columns or channels"),
+            Self::StrideTooSmall { buffer, stride, cols } => {
+                write!(f, "the {buffer} stride is {stride}, below the {cols} columns of a row")
             }
             Self::UnequalStrides { input, output } => write!(
                 f,
@@ -288,8 +288,8 @@ impl fmt::Display for Error {
             Self::InexactKernel { kernel } => {
                 write!(f, "`{kernel}` does not give all 256 results; a `u8_lut` kernel always does")
             }
-            Self::PartialRow { len, row_len } => {
-                write!(f, "{len} elements are not a whole number of rows or tensors of {row_len}")
+            Self::PartialRow { len, cols } => {
+                write!(f, "{len} elements are not a whole number of rows or tensors of {cols}")
             }
             Self::UnevenRows { len, rows } => {
                 write!(f, "{len} elements do not divide into {rows} rows, one for each value given")
@@ -300,9 +300,9 @@ impl fmt::Display for Error {
             Self::SlopeCount { slopes, channels } => {
                 write!(f, "there are {slopes} slopes for {channels} channels")
             }
-            Self::MaskShape { len, rows, row_len } => write!(
+            Self::MaskShape { len, rows, cols } => write!(
                 f,
-                "a mask of {len} elements does not fit {rows} rows of {row_len}: it needs one row, a row \
+                "a mask of {len} elements does not fit {rows} rows of {cols}: it needs one row, a row \
                  for each, or a row for each query as `queries` states them"
             ),
             Self::UnsupportedBlock { block } => {

@@ -21,7 +21,7 @@ use crate::kernel::signature::Shape;
 /// With every option it computes `f(x * row_scale[row] + row_bias[row] + bias[column]) * up`. Each
 /// stream has its own float type. All that lies between them is f32, and the result keeps the bound
 /// of the output's type. A combination that the op's spec lists has a kernel of its own, and any
-/// other is composed in cache.
+/// other is composed in cache. `fast()` and `parallel()` are called on the op, before `on`.
 ///
 /// ```
 /// use actkern::{Activation, Relu, Rows};
@@ -139,6 +139,8 @@ impl<'a, A: Op, S> On<'a, A, S> {
     }
 
     /// First multiplies `x`, or the gates, by a value for each row.
+    ///
+    /// With [`row_bias`](Self::row_bias) and a row for each channel, this is a folded BatchNorm.
     #[inline]
     pub fn row_scale<R: Element>(mut self, scale: &'a [R]) -> Self {
         set!(self.row_scale = Operand::input("row scale", scale).shaped(Shape::Row), "row_scale")
@@ -222,8 +224,8 @@ impl<'a, A: Op, S> On<'a, A, S> {
             Some(shape) => shape,
             None => self.dense_shape()?,
         };
-        let results = shape.rows.checked_mul(shape.channels).ok_or(Error::ShapeOverflow)?;
-        exact_len("row of halves", self.cols.unwrap_or(shape.channels), shape.channels)?;
+        let results = shape.rows.checked_mul(shape.cols).ok_or(Error::ShapeOverflow)?;
+        exact_len("row of halves", self.cols.unwrap_or(shape.cols), shape.cols)?;
         let is_implied = self.shape.is_none();
         let check = |operand: &Option<Operand<'_>>| match operand {
             Some(dense) if is_implied && dense.stride().is_none() => {
@@ -236,7 +238,7 @@ impl<'a, A: Op, S> On<'a, A, S> {
         check(&self.second)?;
         check(&self.up)?;
 
-        let stride = if is_packed { shape.channels } else { shape.input_stride };
+        let stride = if is_packed { shape.cols } else { shape.input_stride };
         let scaled = self.row_scale.is_some() || self.row_bias.is_some();
         let mut options =
             Options { second: is_binary, scaled, bias: self.bias.is_some(), gated: false };
@@ -293,6 +295,7 @@ impl<'a, A: Op, X: Element> On<'a, A, &'a [X]> {
     /// normal f32, it is 0. If the block has a NaN or an infinity, it is NaN. In both cases the codes are 0.
     ///
     /// The codes have the output's stride, and the scales are dense. For a scale per row, make the block a row.
+    /// This is not ggml's Q8_0 layout.
     ///
     /// ```
     /// use actkern::{Activation, Relu};

@@ -92,6 +92,10 @@ pub fn log_softmax<T: Element>(x: &[T], y: &mut [T], cols: usize) -> Result<(), 
 /// - A row's results do not depend on the other rows, the alignment or whether the call is in place.
 ///   Their last bits may differ between CPUs, and 32-bit NEON flushes subnormal ones to zero.
 /// - A call refuses an option that was given twice.
+///
+/// Some calls have no fused kernel, and pass their entries through f32 on the stack: those with a
+/// [`softcap`](Self::softcap), an [`update`](Self::update) with a mask, and those whose mask has
+/// another type than the scores, except for an f32 mask without [`log`](Self::log).
 #[derive(Clone, Copy, Debug)]
 #[must_use]
 pub struct Softmax<'a, T> {
@@ -184,7 +188,8 @@ impl<'a, T: Element> Softmax<'a, T> {
     }
 
     /// Keeps only the last `keys` that [`causal`](Self::causal) leaves, the query's own included, as
-    /// transformers' `sliding_window` does. A call refuses 0, and a window without `causal`.
+    /// transformers' `sliding_window` does; candle's masks keep one more. A call refuses 0, and a
+    /// window without `causal`.
     pub const fn window(mut self, keys: usize) -> Self {
         set!(self.window = keys, "window")
     }
@@ -386,7 +391,7 @@ impl<'a, T: Element> Softmax<'a, T> {
     }
 
     #[cfg_attr(actkern_inline, inline(always))]
-    fn check(&self, Rows { rows, channels: cols, .. }: Rows) -> Result<(), Error> {
+    fn check(&self, Rows { rows, cols, .. }: Rows) -> Result<(), Error> {
         let queries = self.queries.unwrap_or(rows);
         let fits = |len| [1, queries, rows].iter().any(|mask_rows| mask_rows * cols == len);
         let invalid = |option, needs| Err(Error::InvalidOption { option, needs });
@@ -403,7 +408,7 @@ impl<'a, T: Element> Softmax<'a, T> {
             _ if self.queries.is_some() && !rows.is_multiple_of(queries) => {
                 Err(Error::PartialHead { rows, queries })
             }
-            (_, Some(len)) if !fits(len) => Err(Error::MaskShape { len, rows, row_len: cols }),
+            (_, Some(len)) if !fits(len) => Err(Error::MaskShape { len, rows, cols }),
             _ => self.sinks.map_or(Ok(()), |sinks| exact_len("sinks", sinks.len(), rows / queries)),
         }
     }
