@@ -16,6 +16,7 @@ probes! {
             => |Case { m, a, b, .. }| if b.is_nan() { Free } else { m.extreme(f32::min, a.abs(), b.abs()) };
         neg: "-a" => |Case { a, .. }| Exactly(-a);
         abs: "abs(a)" => |Case { a, .. }| Exactly(a.abs());
+        lockstep: "lockstep(a)" => |Case { a, .. }| Exactly(a);
         constant: "a * -0.375" => |Case { m, a, .. }| Value(m.mul(a, -0.375));
         if_fused: "if_fused(1, 2)" => |Case { m, .. }| Value(if m.promises_fma { 1.0 } else { 2.0 });
 

@@ -186,7 +186,9 @@ impl Lowering<'_> {
         let (power, t) = self.reduce(&z, rate);
         let values = self.approximations.exponential(rate, self.method.exp_degree?, false);
         let doc = format!("e^(rate t) for |rate t| <= ln 2 / 2, at a rate of {:?}.", rate as f32);
-        Some(Value::from(self.source.polynomial("EXP", doc, &values, &t)).times(&power.into()))
+        // What follows an exponential is often as long again.
+        let reduced = Code::call("lockstep", &[&self.source.polynomial("EXP", doc, &values, &t)]);
+        Some(Value::from(reduced).times(&power.into()))
     }
 
     fn expm1(&mut self, argument: &Term, facts: &Facts) -> Option<Value> {

@@ -9,6 +9,7 @@ const LANES: usize = 256;
 /// The time of a loop's primitives, where an addition takes 1.
 pub fn cost(listing: &Listing) -> f64 {
     let time = |primitive: &&str| match *primitive {
+        "lockstep" => 0.0,
         "div" => 4.0,
         "sqrt" => 5.0,
         "select" | "if_negative" => 1.25,
@@ -64,7 +65,7 @@ fn step(
         };
     }
     primitives! { |a, b, c|
-        "cast" => a,
+        "cast" | "lockstep" => a,
         "add" => a + b,
         "sub" => a - b,
         "mul" => a * b,

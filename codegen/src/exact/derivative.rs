@@ -61,9 +61,7 @@ impl Term {
             (Function::Max, _) => return if_less(&b, &a, da, db),
             (Function::Min, _) if da == zero() => return if_less(&b, &a, db, da),
             (Function::Min, _) => return if_less(&a, &b, da, db),
-            (Function::Abs, _) => {
-                if_less(&a, &zero(), -one(), if_less(&zero(), &a, one(), zero()))
-            }
+            (Function::Abs, _) => if_less(&a, &zero(), -one(), if_less(&zero(), &a, one(), zero())),
             (Function::Pow, _) if db != zero() => {
                 return self.clone() * (db * a.apply(Function::Ln) + b * da / a);
             }

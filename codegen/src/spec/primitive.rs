@@ -76,6 +76,7 @@ const PRIMITIVES: &[Primitive] = &[
     call("abs", &[F], F),
     call("copysign", &[F, F], F),
     call("sqrt", &[F], F),
+    call("lockstep", &[F], F),
     call("reciprocal", &[F], F),
     call("min_magnitude", &[F, F], F),
     call("fraction", &[F], F),

@@ -19,8 +19,8 @@ impl Inliner<'_> {
     pub fn float_bits(&self, number: Number, span: &Span) -> Result<u32> {
         let single = number.to_f32(span)?;
         Ok(match self.lane_type {
-            DType::F16 => half::f16::from_f32_const(single).to_bits().into(),
-            DType::Bf16 => half::bf16::from_f32_const(single).to_bits().into(),
+            DType::F16 => in_16_bits(single, 10),
+            DType::Bf16 => in_16_bits(single, 7),
             _ => single.to_bits(),
         })
     }
@@ -61,5 +61,29 @@ impl Inliner<'_> {
             _ => return None,
         };
         Some(bits & self.all_ones())
+    }
+}
+
+/// The bits of the nearest 16-bit float. `half` would add a tenth to a dependent's build, being compiled for the host too.
+fn in_16_bits(value: f32, fraction_bits: i32) -> u32 {
+    let (sign, infinity) =
+        (value.to_bits() >> 16 & 0x8000, 0x7fff >> fraction_bits << fraction_bits);
+    if value.is_nan() {
+        return sign | infinity | 1 << (fraction_bits - 1);
+    }
+    let least_exponent = 2 - (1 << (14 - fraction_bits));
+    let exponent = ((value.to_bits() >> 23 & 0xff).cast_signed() - 127).max(least_exponent);
+    // The leading 1 of a normal number carries into the exponent field.
+    let significand = f64::from(value.abs()) * 2_f64.powi(fraction_bits - exponent);
+    let field = f64::from((exponent - least_exponent) << fraction_bits);
+    sign | infinity.min((field + significand.round_ties_even()) as u32)
+}
+
+#[test]
+fn constants_round_as_the_half_crate_does() {
+    let around_ties = (0..1 << 20).flat_map(|high: u32| [0, 1, 0xfff].map(|low| high << 12 | low));
+    for value in around_ties.map(f32::from_bits).filter(|value| !value.is_nan()).chain([f32::NAN]) {
+        assert_eq!(in_16_bits(value, 10), half::f16::from_f32(value).to_bits().into());
+        assert_eq!(in_16_bits(value, 7), half::bf16::from_f32(value).to_bits().into());
     }
 }

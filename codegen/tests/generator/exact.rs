@@ -45,7 +45,7 @@ fn kinks_that_cancel_take_the_same_side() {
     for (function, slope) in [
         ("max(x, 0) + min(0, x)", "select(0 < x, 1, 0) + -select(0 < x, 0, -1)"),
         ("2 * max(x, 0) - |x|", "2 * select(0 < x, 1, 0) - select(0 < x, 1, -1)"),
-        ("clamp(x, 0, 6)", "select(max(x, 0) < 6, select(0 < x, 1, 0), 0)"),
+        ("min(max(x, 0), 6)", "select(max(x, 0) < 6, select(0 < x, 1, 0), 0)"),
         ("sqrt(max(x, 0))", "select(0 < x, 0.5 / sqrt(max(x, 0)), 0)"),
     ] {
         assert_eq!(shown(&format!("derivative({function})")), slope);

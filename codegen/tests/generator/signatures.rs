@@ -36,7 +36,7 @@ fn a_form_adds_its_streams_in_one_order() {
 #[test]
 fn a_form_has_kernels_only_for_the_types_that_it_serves() {
     let files = files(&op_with(&format!("{ALL_DTYPES}forms = ['to_f16', 'bf16_gated']")));
-    let groups = files["benches.rs"].lines().filter_map(|line| line.strip_prefix("    (\""));
+    let groups = files["benches.rs"].lines().filter_map(|line| line.strip_prefix("(\""));
     assert_eq!(
         Vec::from_iter(groups.map(|rest| rest.split('"').next().unwrap())),
         [
