@@ -6,6 +6,7 @@ use std::{panic, thread};
 
 use wildmatch::WildMatch;
 
+use crate::bounds::OpBounds;
 use crate::error::{Error, Result};
 use crate::limits;
 use crate::output::Output;
@@ -64,12 +65,14 @@ impl Generator {
 
     /// Reads, checks and expands the specs. Nothing is written yet.
     pub fn generate(&self) -> Result<Output> {
-        thread::scope(|scope| {
-            let roomy = thread::Builder::new().stack_size(limits::STACK_BYTES);
-            let running = roomy
-                .spawn_scoped(scope, || self.expand())
-                .map_err(|error| Error::new(format!("cannot start a thread: {error}")))?;
-            running.join().unwrap_or_else(|payload| panic::resume_unwind(payload))
+        with_a_deep_stack(|| self.expand())
+    }
+
+    /// The bounds of each element-wise op, and its kernels on every architecture.
+    pub fn bounds(&self) -> Result<Vec<OpBounds>> {
+        with_a_deep_stack(|| {
+            let specs = self.load_part()?;
+            Ok(OpBounds::all(&specs, &Plan::new(&specs)?))
         })
     }
 
@@ -86,11 +89,16 @@ impl Generator {
         if self.specs.as_ref().is_none_or(is_own) { Origin::Actkern } else { Origin::User }
     }
 
-    fn expand(&self) -> Result<Output> {
+    fn load_part(&self) -> Result<Specs> {
         let mut specs = self.load()?;
         if let Some(part) = &self.part {
             part.narrow_specs(&mut specs);
         }
+        Ok(specs)
+    }
+
+    fn expand(&self) -> Result<Output> {
+        let specs = self.load_part()?;
         let mut plan = Plan::new(&specs)?;
         let patterns = self.sweep_patterns(&plan)?;
         if let Some(part) = &self.part {
@@ -187,6 +195,15 @@ impl Part {
                 .iter()
                 .any(|table| std::ptr::eq(table.op, recipe.op) && table.family == recipe.family)
     }
+}
+
+fn with_a_deep_stack<T: Send>(work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
+    thread::scope(|scope| {
+        let running = (thread::Builder::new().stack_size(limits::STACK_BYTES))
+            .spawn_scoped(scope, work)
+            .map_err(|error| Error::new(format!("cannot start a thread: {error}")))?;
+        running.join().unwrap_or_else(|payload| panic::resume_unwind(payload))
+    })
 }
 
 pub(crate) fn symbol_prefix(package: &str, version: &str) -> String {

@@ -9,6 +9,8 @@
 //! ```
 
 // The stages, in order: source and read -> spec, formula and exact -> steps -> plan -> lower -> render -> output.
+#[allow(missing_docs, reason = "it is not public API")]
+mod bounds;
 mod downstream;
 mod error;
 #[allow(missing_docs, reason = "it is not public API")]
@@ -36,13 +38,16 @@ pub use error::Error;
 /// For actkern's own build script and tools. Not public API.
 #[doc(hidden)]
 pub mod __private {
+    pub use crate::bounds::{KernelBound, OpBounds};
     pub use crate::exact::{Function, Kind, Names, Term, read_alone};
     #[cfg(fuzzing)]
     pub use crate::fuzzing::Expander;
     pub use crate::generator::{Generator, Part};
     pub use crate::output::Output;
     pub use crate::spec::budget::{Budget, digest};
+    pub use crate::spec::kinds::{DType, Tier};
     pub use crate::spec::primitive::names as primitive_names;
+    pub use crate::spec::selector::Selector;
     pub use crate::steps::Instruction;
     pub use crate::workbench::{Listing, Problem, Workbench};
 }

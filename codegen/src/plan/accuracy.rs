@@ -32,6 +32,15 @@ pub fn of(recipe: &Recipe<'_>, program: &Program) -> Result<(f32, bool)> {
     Ok((max_ulp, bound <= ceiling(recipe) && has_shared_bits(recipe, program)))
 }
 
+/// What a key of `max_ulp` would select this kernel by.
+pub fn selector(kernel: &Kernel<'_>) -> Selector {
+    let Recipe { op, family, isa, variant, .. } = kernel.recipe;
+    // An eligible one has the bits of the other kernels, and a key of its own would end that.
+    let is_apart = is_accurate_in_f16(&kernel.recipe) && !kernel.is_eligible;
+    let variant = if is_apart { NATIVE } else { &variant.value };
+    Selector::of(op.arithmetic_dtype(family), family.tier, variant, isa)
+}
+
 /// Whether it is of the accurate tier, and computes in half precision.
 fn is_accurate_in_f16(&Recipe { op, family, backend, variant, .. }: &Recipe<'_>) -> bool {
     family.tier == Tier::Accurate

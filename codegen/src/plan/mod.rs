@@ -9,6 +9,7 @@ mod picks;
 
 use std::collections::HashMap;
 
+pub use self::accuracy::selector;
 use self::kernel::duplicate;
 pub use self::kernel::{DispatchTable, Kernel};
 use crate::error::{Error, Result, Warning};

@@ -6,6 +6,7 @@ pub mod bytes;
 pub mod definition;
 pub mod isa;
 pub mod kernel_list;
+#[allow(missing_docs, reason = "it is not public API")]
 pub mod kinds;
 pub mod lanes;
 mod layout;

@@ -49,39 +49,66 @@ impl From<&Isa> for Level {
     }
 }
 
-#[derive(Clone)]
+/// A variant sorts before those that it starts.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[allow(missing_docs, reason = "each field is a word of the key")]
 pub struct Selector {
     pub dtype: DType,
     pub tier: Tier,
+    /// A position among the ISAs.
     pub isa: Option<usize>,
     pub variant: String,
     pub unfused: bool,
 }
 
 impl Selector {
-    pub fn of(dtype: DType, tier: Tier, variant: &str, level: impl Into<Level>) -> Self {
+    pub(crate) fn of(dtype: DType, tier: Tier, variant: &str, level: impl Into<Level>) -> Self {
         let Level { isa, has_fma, .. } = level.into();
         Self { dtype, tier, isa, variant: variant.to_owned(), unfused: !has_fma }
     }
 
-    /// A word that starts one of the op's `variants` means that variant, even if an ISA has its name.
-    pub fn read(key: &Text, isas: &[Isa], variants: &[&Text]) -> Result<Self> {
+    pub(crate) fn read(key: &Text, isas: &[Isa], variants: &[&Text]) -> Result<Self> {
         check_snake_case(key, "a selector")?;
-        let mut words: Vec<&str> = key.value.split('_').collect();
-        let first = words.remove(0);
-        let unknown = || Error::unknown(&key.span, "dtype", first, DType::ALL.map(DType::name));
-        let dtype = DType::named(first).ok_or_else(unknown)?;
+        let isas = Vec::from_iter(isas.iter().map(|isa| isa.name.clone()));
+        let variants = Vec::from_iter(variants.iter().map(|variant| variant.value.as_str()));
+        Self::parse(&key.value, &isas, &variants).ok_or_else(|| {
+            let first = key.value.split('_').next().unwrap_or_default();
+            Error::unknown(&key.span, "dtype", first, DType::ALL.map(DType::name))
+        })
+    }
+
+    /// A word that starts one of the op's `variants` means that variant, even if an ISA has its name.
+    pub fn parse(key: &str, isas: &[String], variants: &[&str]) -> Option<Self> {
+        let mut words: Vec<&str> = key.split('_').collect();
+        let dtype = DType::named(words.remove(0))?;
         let unfused = words.pop_if(|word| *word == "unfused").is_some();
         let (tier, variant) = match words.split_first() {
             Some((&"fast", rest)) => (Tier::Fast, rest),
             _ => (Tier::Accurate, &words[..]),
         };
         let starts_variant =
-            |word: &str| variants.iter().any(|own| own.value.split('_').next() == Some(word));
+            |word: &str| variants.iter().any(|own| own.split('_').next() == Some(word));
         let isa_word = variant.first().copied().filter(|word| !starts_variant(word));
-        let isa = isas.iter().position(|isa| isa_word == Some(&isa.name));
+        let isa = isas.iter().position(|isa| isa_word == Some(isa));
         let variant = variant[usize::from(isa.is_some())..].join("_");
-        Ok(Self { dtype, tier, isa, variant, unfused })
+        Some(Self { dtype, tier, isa, variant, unfused })
+    }
+
+    /// The text that [`parse`](Self::parse) reads.
+    pub fn key(&self, isas: &[String]) -> String {
+        let start = format!("{}{}", self.dtype.name(), self.tier.suffix());
+        let isa = self.isa.map_or("", |isa| &isas[isa]);
+        let words = [&*start, isa, &self.variant, if self.unfused { "unfused" } else { "" }];
+        Vec::from_iter(words.into_iter().filter(|word| !word.is_empty())).join("_")
+    }
+
+    /// The key that covers this most closely.
+    pub fn closest<'a>(&self, keys: impl IntoIterator<Item = &'a Self>) -> Option<&'a Self> {
+        keys.into_iter().filter(|key| key.covers(self)).max_by_key(|key| key.closeness())
+    }
+
+    fn closeness(&self) -> impl Ord + use<> {
+        (self.isa, self.variant.len(), self.unfused)
     }
 
     /// Whether `variant` starts with this key's words.
@@ -107,7 +134,7 @@ pub fn closest<'a, T>(
     wanted: &Selector,
 ) -> Option<&'a (Selector, T)> {
     let covering = entries.into_iter().filter(|(key, _)| key.covers(wanted));
-    covering.max_by_key(|(key, _)| (key.isa, key.variant.len(), key.unfused))
+    covering.max_by_key(|(key, _)| key.closeness())
 }
 
 /// That entry's value.
