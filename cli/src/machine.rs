@@ -1,5 +1,6 @@
 //! What CPU this is.
 
+use std::process::Command;
 use std::{env, fmt, fs};
 
 use serde::Serialize;
@@ -45,11 +46,7 @@ pub fn emulator() -> Option<String> {
         brand().as_deref(),
         cpuinfo("model name").as_deref(),
     )
-    .or_else(|| {
-        hypervisor()
-            .filter(|name| name.starts_with("TCG"))
-            .map(|_| "the hypervisor is QEMU's".into())
-    })
+    .or_else(|| cpuid::is_under_qemu().then(|| "the hypervisor is QEMU's".into()))
 }
 
 /// An emulator of one process fakes the CPU, but what the kernel says is still about the real one.
@@ -85,60 +82,53 @@ fn cpuinfo(key: &str) -> Option<String> {
 }
 
 fn brand() -> Option<String> {
-    if cfg!(target_os = "macos") {
-        let output = std::process::Command::new("sysctl")
-            .args(["-n", "machdep.cpu.brand_string"])
-            .output()
-            .ok()?;
-        return text(output.stdout);
-    }
-    cpuid(0x8000_0000).filter(|[last_leaf, ..]| *last_leaf >= 0x8000_0004)?;
-    text(
-        (0x8000_0002..=0x8000_0004)
-            .filter_map(cpuid)
-            .flatten()
-            .flat_map(u32::to_le_bytes)
-            .collect(),
-    )
+    let brand = if cfg!(target_os = "macos") {
+        let output = Command::new("sysctl").args(["-n", "machdep.cpu.brand_string"]).output();
+        String::from_utf8(output.ok()?.stdout).ok()?
+    } else {
+        cpuid::brand()?
+    };
+    Some(brand.trim().to_owned()).filter(|brand| !brand.is_empty())
 }
 
-/// The numbers by which the maker tells its designs apart.
+/// The numbers by which the maker tells its designs apart. tuned.toml stores this text.
 fn design() -> Option<String> {
-    match cpuid(1) {
-        Some([signature, ..]) => Some(family_and_model(signature)),
-        None => {
-            let (implementer, part) = (cpuinfo("CPU implementer")?, cpuinfo("CPU part")?);
-            Some(format!("implementer {implementer}, part {part}"))
-        }
+    if let Some((family, model)) = cpuid::family_and_model() {
+        return Some(format!("family {family}, model {model}"));
     }
-}
-
-/// Decodes EAX of CPUID's leaf 1, whose extended fields count only for some families.
-fn family_and_model(signature: u32) -> String {
-    let nibble = |shift: u32| signature >> shift & 0xf;
-    let family = nibble(8) + if nibble(8) == 15 { signature >> 20 & 0xff } else { 0 };
-    let model = nibble(4) + if family >= 6 { nibble(16) << 4 } else { 0 };
-    format!("family {family}, model {model}")
-}
-
-fn hypervisor() -> Option<String> {
-    text(cpuid(0x4000_0000)?[1..].iter().flat_map(|word| word.to_le_bytes()).collect())
-}
-
-fn text(bytes: Vec<u8>) -> Option<String> {
-    let text = String::from_utf8(bytes).ok()?;
-    Some(text.split('\0').next()?.trim().to_owned()).filter(|text| !text.is_empty())
+    Some(format!("implementer {}, part {}", cpuinfo("CPU implementer")?, cpuinfo("CPU part")?))
 }
 
 #[cfg(target_arch = "x86_64")]
-fn cpuid(leaf: u32) -> Option<[u32; 4]> {
-    let result = std::arch::x86_64::__cpuid(leaf);
-    Some([result.eax, result.ebx, result.ecx, result.edx])
+mod cpuid {
+    use raw_cpuid::{CpuId, Hypervisor};
+
+    pub fn brand() -> Option<String> {
+        Some(CpuId::new().get_processor_brand_string()?.as_str().to_owned())
+    }
+
+    pub fn family_and_model() -> Option<(u8, u8)> {
+        CpuId::new().get_feature_info().map(|info| (info.family_id(), info.model_id()))
+    }
+
+    pub fn is_under_qemu() -> bool {
+        CpuId::new().get_hypervisor_info().is_some_and(|info| info.identify() == Hypervisor::QEMU)
+    }
 }
 
 #[cfg(not(target_arch = "x86_64"))]
-fn cpuid(_leaf: u32) -> Option<[u32; 4]> {
-    None
+mod cpuid {
+    pub fn brand() -> Option<String> {
+        None
+    }
+
+    pub fn family_and_model() -> Option<(u8, u8)> {
+        None
+    }
+
+    pub fn is_under_qemu() -> bool {
+        false
+    }
 }
 
 #[cfg(test)]
@@ -146,10 +136,13 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_signature_gives_the_family_and_model() {
-        assert_eq!(family_and_model(0x00a0_0f11), "family 25, model 1");
-        assert_eq!(family_and_model(0x00a1_0f11), "family 25, model 17");
-        assert_eq!(family_and_model(0x0006_06a6), "family 6, model 106");
+    #[cfg(all(target_arch = "x86_64", target_os = "linux"))]
+    fn the_name_has_the_kernels_family_and_model() {
+        let [brand, family, model] =
+            ["model name", "cpu family", "model"].map(|key| cpuinfo(key).unwrap());
+        let expected = format!("{brand} (family {family}, model {model})");
+        let words = |name: &str| Vec::from_iter(name.split_whitespace()).join(" ");
+        assert!(emulator().is_some() || words(&Cpu::detect().name) == words(&expected));
     }
 
     #[test]

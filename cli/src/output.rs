@@ -4,6 +4,8 @@ use std::fmt::Display;
 use std::io::{self, Write};
 
 use anyhow::{Context, Result};
+use comfy_table::presets::NOTHING;
+use comfy_table::{CellAlignment, Table};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde::Serialize;
 
@@ -37,20 +39,34 @@ pub fn table<const N: usize>(
     headings: [&str; N],
     rows: impl IntoIterator<Item = [String; N]>,
 ) -> String {
-    let mut lines = vec![headings.map(|heading| heading.trim_start_matches('>').to_owned())];
-    lines.extend(rows);
-    let widths: [usize; N] =
-        std::array::from_fn(|i| lines.iter().map(|line| line[i].len()).max().unwrap_or(0));
-    let layout = |line: &[String; N]| {
-        let cells: [String; N] = std::array::from_fn(|i| {
-            let (cell, width) = (&line[i], widths[i]);
-            if headings[i].starts_with('>') {
-                format!("{cell:>width$}")
-            } else {
-                format!("{cell:width$}")
-            }
-        });
-        cells.join("  ").trim_end().to_owned()
-    };
-    lines.iter().map(layout).collect::<Vec<_>>().join("\n")
+    let mut table = Table::new();
+    table.load_style(NOTHING).set_header(headings.map(|heading| heading.trim_start_matches('>')));
+    for (column, heading) in table.add_rows(rows).column_iter_mut().zip(headings) {
+        column.set_padding((0, 2));
+        if heading.starts_with('>') {
+            column.set_cell_alignment(CellAlignment::Right);
+        }
+    }
+    table.trim_fmt()
+}
+
+/// A bound in ULP, which holds only where the absolute error is above `excused`.
+pub fn bound(ulp: f64, excused: f64) -> String {
+    match (ulp, excused) {
+        (_, 0.0) => format!("{ulp:.2}"),
+        (0.0, _) => format!("{excused:.1e} abs"),
+        _ => format!("{ulp:.2} or {excused:.1e} abs"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn columns_line_up_on_their_side() {
+        let rows = [["relu", "0.5", "x"], ["", "", ""], ["a", "12.25", ""]];
+        let text = table(["op", ">ULP", ""], rows.map(|row| row.map(str::to_owned)));
+        assert_eq!(text, "op      ULP\nrelu    0.5  x\n\na     12.25");
+    }
 }
