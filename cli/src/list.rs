@@ -1,5 +1,7 @@
 //! `actkern list`.
 
+use actkern::DType;
+use actkern_harness::judge::Judge;
 use anyhow::Result;
 use serde::Serialize;
 
@@ -30,6 +32,8 @@ struct Listing {
     unroll: usize,
     assembly: bool,
     max_ulp: f32,
+    /// An absolute error up to this does not count against `max_ulp`.
+    excused_absolute: f64,
     eligible: bool,
     runs: bool,
     pick: bool,
@@ -38,6 +42,10 @@ struct Listing {
 
 impl Listing {
     fn new(kernel: Kernel) -> Self {
+        let op = catalog::current()
+            .op(kernel.op())
+            .filter(|_| kernel.dtype() != DType::U8 && !kernel.facts().family.is_row_op);
+        let judge = op.map(|op| Judge::new(kernel, op, op.example));
         Self {
             name: kernel.name(),
             op: kernel.op(),
@@ -49,6 +57,7 @@ impl Listing {
             unroll: kernel.unroll(),
             assembly: kernel.is_assembly(),
             max_ulp: kernel.max_ulp(),
+            excused_absolute: judge.map_or(0.0, |judge| judge.excused_error()),
             eligible: kernel.facts().eligible,
             runs: kernel.isa().is_supported(),
             pick: catalog::is_pick(kernel),
@@ -65,7 +74,7 @@ impl Listing {
         [
             self.name.to_owned(),
             self.form.to_owned(),
-            format!("{:.2}", self.max_ulp),
+            output::bound(self.max_ulp.into(), self.excused_absolute),
             if self.runs { "yes" } else { "no" }.to_owned(),
             dispatch,
         ]

@@ -30,6 +30,7 @@ pub struct Line {
 pub struct Panel {
     pub title: String,
     pub x: Range<f64>,
+    pub y_unit: &'static str,
     pub lines: Vec<Line>,
 }
 
@@ -72,7 +73,7 @@ pub fn bars(title: &str, unit: &str, bars: &[Bar]) -> Result<String> {
 }
 
 /// Line charts, one under another, each with its legend beside it.
-pub fn lines(x_unit: &str, y_unit: &str, panels: &[Panel]) -> Result<String> {
+pub fn lines(x_unit: &str, panels: &[Panel]) -> Result<String> {
     const LEGEND_ROW: usize = 16;
     let most_lines = panels.iter().map(|panel| panel.lines.len()).max().unwrap_or(0);
     let height = (LEGEND_ROW * most_lines + 60).max(280) * panels.len();
@@ -98,7 +99,7 @@ pub fn lines(x_unit: &str, y_unit: &str, panels: &[Panel]) -> Result<String> {
                 .configure_mesh()
                 .max_light_lines(0)
                 .x_desc(x_unit)
-                .y_desc(y_unit)
+                .y_desc(panel.y_unit)
                 .label_style((FONT, 14))
                 .draw()?;
             for (row, (line, colour)) in panel.lines.iter().zip(COLOURS.iter().cycle()).enumerate()

@@ -3,12 +3,12 @@
 use actkern_harness::floats::Float;
 use actkern_harness::judge::{Fault, Judge};
 
-use super::call;
 use super::inputs::Ranks;
 use super::job::{Job, Outcome};
 use super::reference::Reference;
 use super::screen::{self, Expected};
 use super::tally::{Breach, Peak, Tally};
+use super::{call, chart};
 
 /// Inputs per block: few enough that its arrays stay in the nearest caches.
 pub const BLOCK: usize = 1024;
@@ -187,6 +187,7 @@ impl<'a, T: Float> Worker<'a, T> {
         tally.absolute = screen::largest(scratch);
         tally.add_to_sum(screen::sum(errors));
         if let Some(bins) = self.job.bins {
+            let errors = if chart::is_absolute(judge) { &*scratch } else { &*errors };
             let (first, last) = (bins.of(rank(0)), bins.of(rank(block.len - 1)));
             if first == last {
                 tally.add_to_profile(first, screen::largest(errors));

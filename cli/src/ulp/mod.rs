@@ -101,7 +101,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
             progress.suspend(|| output::print(sweep.text(&job.title())))?;
         }
         sweeps.push(sweep);
-        panels.extend(chart::panel(job, &outcome, args.range));
+        panels.extend(chart::panels(job, &outcome, args.range));
     }
     drop(progress);
     for kernels in bytes.chunk_by(|a, b| a.op() == b.op()) {
@@ -122,7 +122,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
         )?;
     }
     if let Some(path) = &args.svg {
-        files::write(path, &plot::lines("input", "largest error, ULP", &panels)?)?;
+        files::write(path, &plot::lines("input", &panels)?)?;
     }
     output::note(format_args!("{} of {total} kernels keep their bounds and rules", total - failed));
     Ok(if failed == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })

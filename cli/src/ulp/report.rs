@@ -46,6 +46,9 @@ pub struct Measured {
     /// What the contract allows, for a kernel that dispatch may pick.
     pub ceiling: Option<f64>,
     pub bound: f64,
+    /// An absolute error up to this counts as 0 ULP.
+    #[serde(default)]
+    pub excused_absolute: f64,
     pub max_ulp: f64,
     pub mean_ulp: f64,
     pub worst_input: Option<String>,
@@ -149,6 +152,7 @@ impl Measured {
             pick: catalog::is_pick(entry.kernel),
             ceiling: subject.eligible.then(|| subject.ceiling(job.op)),
             bound: entry.judge.bound(),
+            excused_absolute: entry.judge.excused_error(),
             max_ulp: tally.ulp.value,
             mean_ulp: tally.ulp_sum() / job.inputs.count() as f64,
             worst_input: place(tally.ulp),
@@ -169,11 +173,14 @@ impl Measured {
             (false, true) => "FAILS its bound",
             (false, false) => "FAILS a rule",
         };
+        // A 0 would read as exact, where every error was only excused.
+        let is_excused = self.max_ulp == 0.0 && self.max_absolute > 0.0;
+        let error = |value: f64| if is_excused { "-".to_owned() } else { ulp(value) };
         [
             self.name.clone(),
-            ulp(self.max_ulp),
-            format!("{:.2}", self.bound),
-            ulp(self.mean_ulp),
+            error(self.max_ulp),
+            output::bound(self.bound, self.excused_absolute),
+            error(self.mean_ulp),
             self.worst_input.clone().unwrap_or("-".to_owned()),
             format!("{:.2e}", self.max_absolute),
             self.max_step_back_ulp.map_or("-".to_owned(), ulp),
