@@ -1,5 +1,10 @@
 //! The `actkern` command: fits, lists, times, checks and tunes kernels.
 
+#![cfg_attr(
+    not(feature = "generator"),
+    allow(dead_code, reason = "`fit` and `record` use the rest")
+)]
+
 mod catalog;
 mod check;
 mod files;
@@ -13,6 +18,7 @@ mod machine;
 mod output;
 mod pattern;
 mod plot;
+#[cfg(feature = "generator")]
 mod record;
 mod sources;
 mod sweep;
@@ -44,7 +50,8 @@ enum Command {
     Sweep(sweep::Args),
     /// Measure the error of kernels on every input, and check their bounds and edge rules
     Ulp(ulp::Args),
-    /// Write saved `ulp --json` results into the accuracy table or the specs
+    /// Write saved `ulp --json` results into the specs, and their bounds into a table
+    #[cfg(feature = "generator")]
     Record(record::Args),
     /// Time every candidate and write the quickest to tuned.toml
     Tune(tune::Args),
@@ -70,7 +77,7 @@ fn run(command: &Command) -> Result<ExitCode> {
     // The library only warns, but here a mistyped cap would mark the wrong picks.
     actkern::__private::cap_from_env().context("ACTKERN_MAX_ISA")?;
     #[cfg(feature = "generator")]
-    if let Some(request) = command.request()? {
+    if let Some(request) = command.request() {
         return folder::delegate(&request);
     }
     match command {
@@ -79,6 +86,7 @@ fn run(command: &Command) -> Result<ExitCode> {
         Command::List(args) => list::run(args)?,
         Command::Sweep(args) => sweep::run(args)?,
         Command::Ulp(args) => return ulp::run(args),
+        #[cfg(feature = "generator")]
         Command::Record(args) => record::run(args)?,
         Command::Tune(args) => tune::run(args)?,
         Command::Check => return check::run(),
@@ -90,8 +98,8 @@ fn run(command: &Command) -> Result<ExitCode> {
 #[cfg(feature = "generator")]
 impl Command {
     /// What it needs built, if it is for a folder's kernels.
-    fn request(&self) -> Result<Option<folder::Request>> {
-        Ok(match self {
+    fn request(&self) -> Option<folder::Request> {
+        match self {
             Self::List(args) => {
                 args.folder.request(&args.patterns).map(folder::Request::on_every_isa)
             }
@@ -100,8 +108,7 @@ impl Command {
             Self::Tune(args) => {
                 args.folder.request(&args.patterns).map(folder::Request::with_every_kernel)
             }
-            Self::Record(args) => args.request()?,
-            Self::Fit(_) | Self::Check | Self::SaveEstimates(_) => None,
-        })
+            Self::Fit(_) | Self::Record(_) | Self::Check | Self::SaveEstimates(_) => None,
+        }
     }
 }

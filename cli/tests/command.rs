@@ -75,7 +75,7 @@ fn bad_input_names_its_cause() {
         ("ulp softmax", "no row op"),
         ("ulp f32_identity_to_f16", "mixed types"),
         ("sweep softmax --cols 0", "--cols"),
-        ("record Cargo.toml --table x.md", "not the output"),
+        ("record Cargo.toml --specs .", "not the output"),
     ] {
         let error = refusal(&mut actkern(args));
         assert!(error.contains(cause), "{args}: {error}");
@@ -215,16 +215,22 @@ fn ulp_sweeps_every_narrow_input_whatever_the_stride() {
     }
 }
 
-/// A folder with copies of the accuracy page and elu's spec, and the results for `f16_elu` after `edit`.
+const PAGE: &str = "Before.\n<!-- bounds -->\n| stale | 1 |\n<!-- end -->\nAfter.\n";
+
+fn root() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
+}
+
+/// A copy of the specs, with a page and the results for `f16_elu` after `edit`.
 fn folder_with_results(edit: impl Fn(&mut Value)) -> tempfile::TempDir {
-    let (root, folder) =
-        (Path::new(env!("CARGO_MANIFEST_DIR")).join(".."), tempfile::tempdir().unwrap());
-    fs::create_dir(folder.path().join("ops")).unwrap();
-    fs::copy(root.join("kernel-specs/ops/elu.toml"), folder.path().join("ops/elu.toml")).unwrap();
-    let page = "Before.\n\n\
-                | Op | f32, FMA | f32, no FMA | f32, fast | f16 | f16, fast | f16, native | bf16 | Worst f32 input, FMA |\n\
-                |---|\n| elu | 1 | 2 | 3 | 4 | 5 | 6 | 7 | 8 |\n| exp | 1 | 2 | 3 | 4 | 5 | 6 | 7 | 8 |\n\nAfter.\n";
-    fs::write(folder.path().join("page.md"), page).unwrap();
+    let folder = tempfile::tempdir().unwrap();
+    for kind in ["ops", "math", "isas", "bytes"] {
+        fs::create_dir(folder.path().join(kind)).unwrap();
+        for file in root().join("kernel-specs").join(kind).read_dir().unwrap().flatten() {
+            fs::copy(file.path(), folder.path().join(kind).join(file.file_name())).unwrap();
+        }
+    }
+    fs::write(folder.path().join("page.md"), PAGE).unwrap();
     let mut results = json("ulp f16_elu --picks");
     let kernels = results[0]["kernels"].as_array_mut().unwrap();
     kernels.retain(|kernel| kernel["tier"] == "accurate");
@@ -237,10 +243,15 @@ fn folder_with_results(edit: impl Fn(&mut Value)) -> tempfile::TempDir {
 fn record_changes_only_what_was_measured() {
     let folder = folder_with_results(|kernel| kernel["max_ulp"] = 0.981.into());
     let read = |name: &str| fs::read_to_string(folder.path().join(name)).unwrap();
-    let (page, spec) = (read("page.md"), read("ops/elu.toml"));
+    let spec = read("ops/elu.toml");
     stdout(actkern("record results.json --table page.md --specs .").current_dir(&folder));
 
-    assert_eq!(read("page.md"), page.replace("elu | 1 | 2 | 3 | 4", "elu | 1 | 2 | 3 | 0.99"));
+    let page = read("page.md");
+    assert!(
+        page.starts_with("Before.\n") && page.ends_with("\nAfter.\n") && !page.contains("stale")
+    );
+    assert!(page.contains("| elu | 0.95 | 1.01 | 5.87 | 0.99 | 3.04 | 1.5 | 0.79 |"), "{page}");
+    assert!(page.contains("| gelu | 7.12 | 8.14 | 1e-6 absolute | 0.55 |"), "{page}");
     let new_spec = read("ops/elu.toml");
     let changed: Vec<&str> = new_spec.lines().filter(|line| !spec.contains(line)).collect();
     assert!(
@@ -250,20 +261,29 @@ fn record_changes_only_what_was_measured() {
 }
 
 #[test]
-fn record_keeps_the_fast_tiers_of_f16_apart() {
-    let folder = folder_with_results(|kernel| kernel["tier"] = "fast".into());
-    edit_results(&folder, |sweep| {
-        let method = |(variant, error): (&str, f64)| {
-            let mut kernel = sweep["kernels"][0].clone();
-            (kernel["variant"], kernel["max_ulp"], kernel["ceiling"]) =
-                (variant.into(), error.into(), 6.0.into());
-            kernel
-        };
-        sweep["kernels"] = [("rat1x3", 3.5), ("native", 2.5)].map(method).to_vec().into();
-    });
-    stdout(actkern("record results.json --table page.md").current_dir(&folder));
-    let page = fs::read_to_string(folder.path().join("page.md")).unwrap();
-    assert!(page.contains("| elu | 1 | 2 | 3 | 4 | 3.5 | 2.5 | 7 | 8 |"), "{page}");
+fn the_accuracy_page_has_the_specs_bounds() {
+    let folder = tempfile::tempdir().unwrap();
+    let page = folder.path().join("accuracy.md");
+    fs::copy(root().join("docs/accuracy.md"), &page).unwrap();
+    let said = stdout(actkern("record --specs kernel-specs --table").arg(page).current_dir(root()));
+    assert!(
+        said.contains("needs no change"),
+        "run `actkern record --specs kernel-specs --table docs/accuracy.md`"
+    );
+}
+
+#[test]
+fn an_excused_error_is_not_shown_as_none() {
+    let folder = tempfile::tempdir().unwrap();
+    assert!(stdout(&mut actkern("list f32_gelu_fast_scalar")).contains("  1.0e-6 abs  "));
+    let mut ulp = actkern("ulp f32_gelu_fast_scalar --picks --stride 100003 --svg a.svg");
+    let text = stdout(ulp.current_dir(&folder));
+    let row = text.lines().find(|line| line.starts_with("f32_gelu_fast")).unwrap();
+    let cells = Vec::from_iter(row.split_whitespace());
+    assert_eq!(cells[1..5], ["-", "1.0e-6", "abs", "-"]);
+    assert!((1e-7..=1e-6).contains(&cells[6].parse::<f64>().unwrap()), "{row}");
+    let svg = fs::read_to_string(folder.path().join("a.svg")).unwrap();
+    assert!(svg.contains("absolute error") && !svg.contains("ULP"));
 }
 
 #[test]
@@ -281,9 +301,9 @@ fn record_refuses_results_at_another_second_input() {
         fs::write(folder.path().join("results.json"), results.to_string()).unwrap();
     };
     measure(" --second 1");
-    assert!(record_refusal(&folder, "--table page.md").contains("without `--second`"));
+    assert!(record_refusal(&folder, "--specs .").contains("without `--second`"));
     measure("");
-    stdout(actkern("record results.json --table page.md").current_dir(&folder));
+    stdout(actkern("record results.json --specs .").current_dir(&folder));
 }
 
 /// Runs `record` with these options, which must write nothing, and gives its error.
@@ -329,27 +349,28 @@ fn record_refuses_results_of_another_build() {
         assert!(sweep["sources"]["math/expm1.toml"].take().is_string());
         sweep["sources"]["math/expm1.toml"] = "0".into();
     });
-    assert!(record_refusal(&folder, "--table page.md").contains("math/expm1.toml changed"));
+    assert!(record_refusal(&folder, "--specs .").contains("math/expm1.toml changed"));
     edit_results(&folder, |sweep| _ = sweep.as_object_mut().unwrap().remove("sources"));
     assert!(record_refusal(&folder, "--specs .").contains("run `actkern ulp elu` again"));
 }
 
 #[test]
-fn record_gives_a_new_variant_its_own_key() {
+fn record_gives_a_variant_that_is_worse_its_own_key() {
     let folder = folder_with_results(|_| ());
-    edit_results(&folder, |sweep| {
-        let mut kernel = sweep["kernels"][0].take();
-        (kernel["variant"], kernel["max_ulp"]) = ("rr1_lut4_p4".into(), 1.455.into());
-        (kernel["fma"], kernel["pick"], kernel["ceiling"]) =
-            (true.into(), false.into(), Value::Null);
-        (sweep["dtype"], sweep["kernels"]) = ("f32".into(), vec![kernel].into());
-    });
-    let read = || fs::read_to_string(folder.path().join("ops/elu.toml")).unwrap();
-    let before = read();
-    stdout(actkern("record results.json --table page.md --specs .").current_dir(&folder));
-    let after = read();
-    let is_new = |line: &&str| !before.contains(line) && !line.starts_with("worst");
-    assert_eq!(Vec::from_iter(after.lines().filter(is_new)), ["f32_rr1_lut4_p4  = 1.46"]);
+    let mut results = json("ulp f32_expm1minus_scalar_rr2_lut8_p4 --stride 1000003");
+    results[0]["stride"] = 1.into();
+    fs::write(folder.path().join("results.json"), results.to_string()).unwrap();
+    edit_results(&folder, |sweep| sweep["kernels"][0]["max_ulp"] = 1.455.into());
+    let spec = folder.path().join("ops/expm1minus.toml");
+    edit(&spec, |text| text.replace("f32_rr2_lut8_p4 ", "# "));
+    let before = fs::read_to_string(&spec).unwrap();
+    stdout(actkern("record results.json --specs .").current_dir(&folder));
+    let after = fs::read_to_string(&spec).unwrap();
+    let new = after.lines().filter(|line| line.starts_with("f32") && !before.contains(line));
+    assert_eq!(
+        Vec::from_iter(new.flat_map(str::split_whitespace)),
+        ["f32_rr2_lut8_p4", "=", "1.46"]
+    );
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::arithmetic::Arithmetic;
+use actkern_codegen::__private::{DType, Selector, Tier};
 
 /// The fast tier's ceiling is at least this many ULP.
 const FAST_CEILING: f64 = 6.0;
@@ -10,21 +10,17 @@ const FAST_CEILING: f64 = 6.0;
 const EXACT: f64 = 0.5;
 
 /// Bounds by key.
-pub type Bounds = BTreeMap<String, f64>;
+pub type Bounds = BTreeMap<Selector, f64>;
 
-pub fn bound_of(arithmetic: &Arithmetic, bounds: &Bounds) -> Option<f64> {
+pub fn bound_of(arithmetic: &Selector, bounds: &Bounds) -> Option<f64> {
     arithmetic.closest(bounds.keys()).map(|key| bounds[key])
 }
 
 /// Bounds under which every measured arithmetic fits, none is loosened for another's sake, and
 /// the rest of `all` keep what was `declared`.
-pub fn updated(
-    declared: &Bounds,
-    measured: &BTreeMap<Arithmetic, f64>,
-    all: &BTreeSet<Arithmetic>,
-) -> Bounds {
-    let all: BTreeSet<&Arithmetic> = all.iter().chain(measured.keys()).collect();
-    let under = |key: &String, bounds: &Bounds| {
+pub fn updated(declared: &Bounds, measured: &Bounds, all: &BTreeSet<Selector>) -> Bounds {
+    let all: BTreeSet<&Selector> = all.iter().chain(measured.keys()).collect();
+    let under = |key: &Selector, bounds: &Bounds| {
         Vec::from_iter(all.iter().copied().filter(|a| a.closest(bounds.keys()) == Some(key)))
     };
 
@@ -48,64 +44,68 @@ pub fn updated(
         let old = bound_of(arithmetic, declared);
         let Some(wanted) = measured.get(arithmetic).copied().or(old) else { continue };
         let key = arithmetic.closest(bounds.keys());
-        let may_share = |key: &String| {
+        let may_share = |key: &Selector| {
             let spare = wanted..=old.unwrap_or(wanted).max(wanted);
             bounds[key] == wanted || settled.contains(key) && spare.contains(&bounds[key])
         };
         if key.is_some_and(may_share) {
             continue;
         }
-        let with_fma = Arithmetic { unfused: false, ..arithmetic.clone() };
-        let is_only_unfused = |key: &&String| {
+        let with_fma = Selector { unfused: false, ..arithmetic.clone() };
+        let is_only_unfused = |key: &&Selector| {
             let members = under(key, &bounds);
             members.iter().all(|member| member.unfused == (*member == arithmetic))
         };
         let own = match key.filter(is_only_unfused) {
-            Some(key) => Arithmetic { unfused: true, ..Arithmetic::of_key(key) },
+            Some(key) => Selector { unfused: true, ..key.clone() },
             None if all.contains(&with_fma) || with_fma.variant.is_empty() => arithmetic.clone(),
-            None if bounds.contains_key(&arithmetic.key()) => arithmetic.clone(),
+            None if bounds.contains_key(arithmetic) => arithmetic.clone(),
             None => with_fma,
         };
-        bounds.insert(own.key(), wanted);
+        bounds.insert(own, wanted);
     }
     bounds
 }
 
 /// The least `ceiling` that lets dispatch keep the `picked`, if the default of `max_ulp.f32` does not.
-pub fn missing_ceiling(bounds: &Bounds, picked: &[Arithmetic]) -> Option<f64> {
-    let needed = |pick: &Arithmetic| {
+pub fn missing_ceiling(bounds: &Bounds, picked: &[Selector]) -> Option<f64> {
+    let needed = |pick: &Selector| {
         let bound = bound_of(pick, bounds)?;
         let share = match bound {
             ..=EXACT => return Some(bound),
-            ..=FAST_CEILING if pick.fast => 0.0,
+            ..=FAST_CEILING if pick.tier == Tier::Fast => 0.0,
             _ if pick.unfused => (bound * 50.0).ceil() / 100.0,
             _ => bound,
         };
         Some(if share > EXACT { share } else { EXACT + 0.01 })
     };
-    let most = picked.iter().filter(|pick| pick.dtype == "f32").filter_map(needed).reduce(f64::max);
-    most.filter(|&most| most > bounds.get("f32").copied().unwrap_or(1.0))
+    let most = picked.iter().filter(|pick| pick.dtype == DType::F32).filter_map(needed);
+    let default = bound_of(&Selector::parse("f32", &[], &[])?, bounds).unwrap_or(1.0);
+    most.reduce(f64::max).filter(|&most| most > default)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
+    fn selector(key: &str) -> Selector {
+        Selector::parse(key, &[], &[]).unwrap()
+    }
+
     /// From such as `f32=1 f16=0.6`.
     fn parse(text: &str) -> Bounds {
         let pairs = text.split_whitespace().map(|pair| pair.split_once('=').unwrap());
-        pairs.map(|(key, bound)| (key.to_owned(), bound.parse().unwrap())).collect()
+        pairs.map(|(key, bound)| (selector(key), bound.parse().unwrap())).collect()
     }
 
-    fn arithmetics(keys: &str) -> Vec<Arithmetic> {
-        keys.split(' ').map(Arithmetic::of_key).collect()
+    fn arithmetics(keys: &str) -> Vec<Selector> {
+        keys.split(' ').map(selector).collect()
     }
 
     #[track_caller]
     fn check(declared: &str, all: &str, measured: &str, expected: &str) {
         let all = BTreeSet::from_iter(arithmetics(all));
-        let measured = parse(measured).into_iter();
-        let measured = measured.map(|(key, bound)| (Arithmetic::of_key(&key), bound)).collect();
+        let measured = parse(measured);
         let bounds = updated(&parse(declared), &measured, &all);
         assert_eq!(bounds, parse(expected));
         assert_eq!(updated(&bounds, &measured, &all), bounds);

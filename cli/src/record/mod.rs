@@ -9,97 +9,51 @@ mod spec;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use actkern::__private::Reference;
+use actkern_codegen::__private::Part;
 use anyhow::{Context, Result, ensure};
 
 use crate::files::{self, Edit};
 use crate::sources::{self, Checkout, Fingerprints};
 use crate::ulp::DEFAULT_SECOND;
 use crate::ulp::report::Sweep;
-use crate::{catalog, output};
+use crate::{folder, output};
 
 #[derive(clap::Args)]
-#[command(group = clap::ArgGroup::new("destination").required(true).multiple(true))]
 pub struct Args {
     /// Files that hold the output of `actkern ulp --json`
-    #[arg(value_name = "RESULTS", required = true)]
+    #[arg(value_name = "RESULTS", required_unless_present = "table")]
     results: Vec<PathBuf>,
-    /// Update these ops' rows in a page such as docs/accuracy.md
-    #[arg(long, value_name = "FILE", group = "destination")]
+    /// The folder, such as kernel-specs, whose `max_ulp` and `rules.worst` to update
+    #[arg(long, value_name = "DIR")]
+    specs: PathBuf,
+    /// Also write the table of all the folder's bounds into a page such as docs/accuracy.md
+    #[arg(long, value_name = "FILE")]
     table: Option<PathBuf>,
-    /// Update `max_ulp` and `rules.worst` in a folder such as kernel-specs
-    #[arg(long, value_name = "FOLDER", group = "destination")]
-    specs: Option<PathBuf>,
-}
-
-fn read(path: &Path) -> Result<Vec<Sweep>> {
-    serde_json::from_str(&files::read(path)?)
-        .with_context(|| format!("{} is not the output of `actkern ulp --json`", path.display()))
-}
-
-#[cfg(feature = "generator")]
-impl Args {
-    /// The results of `ulp --specs` are recorded with the same kernels.
-    pub fn request(&self) -> Result<Option<crate::folder::Request>> {
-        let sweeps =
-            self.results.iter().map(|path| read(path)).collect::<Result<Vec<_>>>()?.concat();
-        if !sweeps.iter().any(|sweep| sweep.is_of_a_folder) {
-            return Ok(None);
-        }
-        let specs = self.specs.clone().or_else(|| specs_beside(self.table.as_ref()?));
-        ensure!(specs.is_some(), "these results are of a folder's kernels; name it with `--specs`");
-        let ops = Vec::from_iter(sweeps.into_iter().map(|sweep| sweep.op));
-        let request = crate::folder::Args { specs, all: false }.request(&ops);
-        Ok(request.map(crate::folder::Request::on_every_isa))
-    }
 }
 
 pub fn run(args: &Args) -> Result<()> {
-    let mut ops = BTreeMap::<String, Vec<Sweep>>::new();
-    for path in &args.results {
-        let sweeps = read(path)?;
-        let has_bounds = |sweep: &Sweep| {
-            ["plain", "binary"].contains(&sweep.form.as_str()) && sweep.dtype != "u8"
-        };
-        for mut sweep in sweeps.into_iter().filter(has_bounds) {
-            if !sources::states_ceiling(&sweep.op) {
-                drop_guessed_ceilings(&mut sweep);
-            }
-            check(&sweep).with_context(|| format!("cannot record {}", path.display()))?;
-            ops.entry(sweep.op.clone()).or_default().push(sweep);
-        }
-    }
-    ensure!(
-        !ops.is_empty(),
-        "the results have nothing to record; only the plain form of an element-wise op on floats has measured bounds"
-    );
+    let bounds = |part: Part| anyhow::Ok(folder::generator(&args.specs, part)?.bounds()?);
+    let results = read(args)?;
+    let ops = Vec::from_iter(results.keys().cloned());
+    let listed = if ops.is_empty() { Vec::new() } else { bounds(Part { ops, ..Part::default() })? };
 
     // Every file is worked out before any is written.
-    let mut edits = Vec::new();
-    if let Some(path) = &args.table {
-        let mut edit = Edit::open(path)?;
-        let page = page::update(&edit.text, &ops);
-        match page.with_context(|| format!("cannot update {}", path.display()))? {
-            Some(page) => edit.text = page,
-            None => ensure!(args.specs.is_some(), "the results have no kernel that dispatch picks"),
-        }
+    let (mut edits, mut drafts) = (Vec::new(), BTreeMap::new());
+    for (op, sweeps) in &results {
+        let path = args.specs.join("ops").join(format!("{op}.toml"));
+        let mut edit = Edit::open(&path)?;
+        let listed = listed.iter().find(|listed| listed.op == *op);
+        let listed = listed.with_context(|| format!("`{op}` is not an element-wise op"))?;
+        let spec = spec::update(&edit.text, listed, sweeps);
+        edit.text = spec.with_context(|| format!("cannot update {}", path.display()))?;
+        drafts.insert(op.clone(), edit.text.clone());
         edits.push(edit);
     }
-    if let Some(folder) = &args.specs {
-        for (op, sweeps) in &ops {
-            let path = folder.join("ops").join(format!("{op}.toml"));
-            let mut edit = Edit::open(&path)?;
-            let spec = spec::update(&edit.text, op, sweeps);
-            edit.text = spec.with_context(|| format!("cannot update {}", path.display()))?;
-            edits.push(edit);
-        }
-    }
-    // This program may itself be older than the specs.
-    if let Some(folder) = args.specs.clone().or_else(|| specs_beside(args.table.as_ref()?)) {
-        let checkout = Checkout::read(&folder)?;
-        for sweep in ops.values().flatten() {
-            check_sources(sweep, &checkout.fingerprints(&sweep.op), &folder.display().to_string())?;
-        }
+    if let Some(path) = &args.table {
+        let mut edit = Edit::open(path)?;
+        let page = page::update(&edit.text, &bounds(Part { drafts, ..Part::default() })?);
+        edit.text = page.with_context(|| format!("cannot update {}", path.display()))?;
+        edits.push(edit);
     }
     files::save(&edits)?;
     edits.iter().try_for_each(|edit| match edit.is_changed() {
@@ -108,10 +62,35 @@ pub fn run(args: &Args) -> Result<()> {
     })
 }
 
-/// The specs of the checkout that a page such as docs/accuracy.md is in.
-fn specs_beside(page: &Path) -> Option<PathBuf> {
-    let page = page.canonicalize().ok()?;
-    page.ancestors().map(|folder| folder.join("kernel-specs")).find(|specs| specs.is_dir())
+/// The results that set bounds, checked, by op.
+fn read(args: &Args) -> Result<BTreeMap<String, Vec<Sweep>>> {
+    let checkout = Checkout::read(&args.specs)?;
+    let mut ops = BTreeMap::<String, Vec<Sweep>>::new();
+    for path in &args.results {
+        let sweeps: Vec<Sweep> = serde_json::from_str(&files::read(path)?).with_context(|| {
+            format!("{} is not the output of `actkern ulp --json`", path.display())
+        })?;
+        let has_bounds = |sweep: &Sweep| {
+            ["plain", "binary"].contains(&sweep.form.as_str()) && sweep.dtype != "u8"
+        };
+        for mut sweep in sweeps.into_iter().filter(has_bounds) {
+            let states_ceiling = match sweep.is_of_a_folder {
+                true => checkout.states_ceiling(&sweep.op),
+                false => sources::states_ceiling(&sweep.op),
+            };
+            if !states_ceiling {
+                drop_guessed_ceilings(&mut sweep);
+            }
+            (check_is_fresh(&sweep, &checkout, &args.specs).and_then(|()| check(&sweep)))
+                .with_context(|| format!("cannot record {}", path.display()))?;
+            ops.entry(sweep.op.clone()).or_default().push(sweep);
+        }
+    }
+    ensure!(
+        !ops.is_empty() || args.results.is_empty(),
+        "the results have nothing to record; only the plain form of an element-wise op on floats has measured bounds"
+    );
+    Ok(ops)
 }
 
 /// A spec with no `ceiling` promises nothing yet in f32, and only its tier's standard in 16 bits.
@@ -125,32 +104,29 @@ fn drop_guessed_ceilings(sweep: &mut Sweep) {
     }
 }
 
-fn check_sources(sweep: &Sweep, now: &Fingerprints, place: &str) -> Result<()> {
-    let changes = sources::changes(&sweep.sources, now).join(", ");
+fn check_is_fresh(sweep: &Sweep, checkout: &Checkout, folder: &Path) -> Result<()> {
+    let op = &sweep.op;
     ensure!(
-        changes.is_empty(),
-        "the results for `{0}` are stale: since they were measured, {changes} changed in {place}; \
-         rebuild, and run `actkern ulp {0}` again",
-        sweep.op
+        !sweep.sources.is_empty(),
+        "the results do not say which specs they are of; run `actkern ulp {op}` again"
     );
-    Ok(())
+    let matches = |now: &Fingerprints, place: &str| {
+        let changes = sources::changes(&sweep.sources, now).join(", ");
+        ensure!(
+            changes.is_empty(),
+            "the results for `{op}` are stale: since they were measured, {changes} changed in {place}; \
+             rebuild, and run `actkern ulp {op}` again"
+        );
+        Ok(())
+    };
+    if !sweep.is_of_a_folder {
+        matches(&sources::built(op), "this build")?;
+    }
+    // This program may itself be older than the specs.
+    matches(&checkout.fingerprints(op), &folder.display().to_string())
 }
 
 fn check(sweep: &Sweep) -> Result<()> {
-    let op = catalog::current()
-        .op(&sweep.op)
-        .with_context(|| format!("this build has no op `{}`", sweep.op))?;
-    ensure!(
-        !matches!(op.reference, Reference::Rows { .. }),
-        "`{}` is a row op, which `actkern ulp` does not sweep",
-        sweep.op
-    );
-    ensure!(
-        !sweep.sources.is_empty(),
-        "the results do not say which specs they are of; run `actkern ulp {}` again",
-        sweep.op
-    );
-    check_sources(sweep, &sources::built(&sweep.op), "this build")?;
     ensure!(sweep.params.is_empty(), "`{}` was not measured at its default parameters", sweep.op);
     // At a second input such as 1, a product is exact, which would pass for a bound of 0.
     ensure!(
@@ -178,7 +154,6 @@ mod tests {
         let sweep = |dtype: &str| Sweep {
             op: "elu".to_owned(),
             dtype: dtype.to_owned(),
-            sources: sources::built("elu"),
             kernels: vec![Measured { max_ulp: 3.0, ceiling: Some(1.0), ..Measured::default() }],
             ..Sweep::default()
         };

@@ -1,141 +1,48 @@
-//! The tables of the accuracy page. The page is its own store: cells without new results stay.
+//! The accuracy page's table, written whole from the specs' bounds.
 
-use std::collections::BTreeMap;
+use actkern_codegen::__private::{DType, KernelBound, OpBounds, Tier};
+use anyhow::{Context, Result};
 
-use actkern::{DType, Isa, KernelInfo, Tier};
-use anyhow::{Context, Result, bail};
+const START: &str = "<!-- bounds -->";
+const END: &str = "<!-- end -->";
 
-use super::arithmetic::NATIVE;
-use super::rounding::round_up;
-use crate::catalog;
-use crate::ulp::report::{Measured, Sweep};
+/// A heading, and which picks stand under it.
+type Column = (&'static str, DType, Tier, fn(&KernelBound) -> bool);
 
-const OPS: &[&str] = &[
-    "Op",
-    "f32, FMA",
-    "f32, no FMA",
-    "f32, fast",
-    "f16",
-    "f16, fast",
-    "f16, native",
-    "bf16",
-    "Worst f32 input, FMA",
+const COLUMNS: [Column; 7] = [
+    ("f32", DType::F32, Tier::Accurate, |kernel| !kernel.selector.unfused),
+    ("f32, no FMA", DType::F32, Tier::Accurate, |kernel| kernel.selector.unfused),
+    ("f32, fast", DType::F32, Tier::Fast, |_| true),
+    ("f16", DType::F16, Tier::Accurate, |_| true),
+    ("f16, fast", DType::F16, Tier::Fast, |kernel| !kernel.computes_in_f16),
+    ("f16, native", DType::F16, Tier::Fast, |kernel| kernel.computes_in_f16),
+    ("bf16", DType::Bf16, Tier::Accurate, |_| true),
 ];
-const RANGES: &[&str] = &["Kernels", "Inputs", "Max ULP", "Worst input"];
 
-/// Sweeps of all inputs go to the table of ops, and sweeps of a range to the table of kernels.
-/// `None` if the results fill no cell.
-pub fn update(page: &str, ops: &BTreeMap<String, Vec<Sweep>>) -> Result<Option<String>> {
-    let mut op_rows = Vec::new();
-    let mut range_rows = BTreeMap::<String, Vec<(&Sweep, &Measured)>>::new();
-    for (op, sweeps) in ops {
-        let results =
-            sweeps.iter().flat_map(|sweep| sweep.kernels.iter().map(move |kernel| (sweep, kernel)));
-        let (ranged, whole): (Vec<_>, Vec<_>) =
-            results.partition(|(sweep, _)| sweep.range.is_some());
-        op_rows.extend(op_row(op, &whole));
-        for (sweep, kernel) in ranged {
-            let stem = kernel.name.rsplit_once("_x").map_or(kernel.name.as_str(), |(stem, _)| stem);
-            range_rows
-                .entry(stem.trim_end_matches("_asm").to_owned())
-                .or_default()
-                .push((sweep, kernel));
-        }
+/// `page`, with the table between its two marks.
+pub fn update(page: &str, ops: &[OpBounds]) -> Result<String> {
+    let missing = || format!("it has no `{START}` and `{END}` to put the table between");
+    let (before, rest) = page.split_once(START).with_context(missing)?;
+    let (_, after) = rest.split_once(END).with_context(missing)?;
+    let headings = COLUMNS.map(|(heading, ..)| heading).join(" | ");
+    let mut table = format!("| Op | {headings} |\n|---|{}\n", "---|".repeat(COLUMNS.len()));
+    for op in ops {
+        table +=
+            &format!("| {} | {} |\n", op.op, COLUMNS.map(|column| cell(op, column)).join(" | "));
     }
-    let range_rows: Vec<Cells> =
-        range_rows.iter().filter_map(|(stem, results)| range_row(stem, results)).collect();
-    if op_rows.is_empty() && range_rows.is_empty() {
-        return Ok(None);
+    Ok(format!("{before}{START}\n\n{table}\n{END}{after}"))
+}
+
+fn cell(op: &OpBounds, (_, dtype, tier, is_wanted): Column) -> String {
+    let picks = op.kernels.iter().filter(|kernel| {
+        let selector = &kernel.selector;
+        kernel.is_pick && (selector.dtype, selector.tier) == (dtype, tier) && is_wanted(kernel)
+    });
+    let gives_up_its_tail = op.has_vanishing_tail && (dtype, tier) == (DType::F32, Tier::Fast);
+    match picks.map(|kernel| kernel.max_ulp).reduce(f32::max) {
+        None => String::new(),
+        Some(0.0) if gives_up_its_tail => "1e-6 absolute".to_owned(),
+        Some(bound) if gives_up_its_tail => format!("{bound} or 1e-6 absolute"),
+        Some(bound) => bound.to_string(),
     }
-    merge(&merge(page, OPS, op_rows)?, RANGES, range_rows).map(Some)
-}
-
-/// One row of a table. The first cell is the key, and `None` keeps what the page has.
-type Cells = Vec<Option<String>>;
-
-fn op_row(op: &str, results: &[(&Sweep, &Measured)]) -> Option<Cells> {
-    let picks = |dtype: &str, tier: &str, is_wanted: &dyn Fn(&Measured) -> bool| {
-        worst(results.iter().copied().filter(|(sweep, kernel)| {
-            kernel.pick && sweep.dtype == dtype && kernel.tier == tier && is_wanted(kernel)
-        }))
-    };
-    let (has_fma, is_native) =
-        (!fma_reuses_a_lower_level(op), |kernel: &Measured| kernel.variant.starts_with(NATIVE));
-    let columns = [
-        picks("f32", "accurate", &|kernel| kernel.fma == has_fma),
-        picks("f32", "accurate", &|kernel| !kernel.fma),
-        picks("f32", "fast", &|_| true),
-        picks("f16", "accurate", &|_| true),
-        picks("f16", "fast", &|kernel| !is_native(kernel)),
-        picks("f16", "fast", &is_native),
-        picks("bf16", "accurate", &|_| true),
-    ];
-    let input = columns[0].as_ref().map(|[_, input]| input.clone());
-    let bounds = columns.map(|column| column.map(|[bound, _]| bound));
-    let has_news = bounds.iter().any(Option::is_some);
-    has_news.then(|| [Some(op.to_owned())].into_iter().chain(bounds).chain([input]).collect())
-}
-
-/// Whether this CPU's ISAs with FMA run the same f32 kernel as those without.
-fn fma_reuses_a_lower_level(op: &str) -> bool {
-    let with_fma = Isa::all().filter(|isa| isa.has_fma() && isa.is_supported()).last();
-    let mut picks = catalog::current().tables().map(|table| table.best_up_to(with_fma));
-    let is_wanted = |pick: &&'static KernelInfo| {
-        (pick.op(), pick.dtype(), pick.tier()) == (op, DType::F32, Tier::Accurate)
-            && catalog::is_basic(pick)
-    };
-    with_fma.is_some() && picks.find(is_wanted).is_some_and(|pick| !pick.isa().has_fma())
-}
-
-fn range_row(stem: &str, results: &[(&Sweep, &Measured)]) -> Option<Cells> {
-    let range = results.last()?.0.range.as_ref()?;
-    let [bound, input] =
-        worst(results.iter().copied().filter(|(sweep, _)| sweep.range.as_ref() == Some(range)))?;
-    Some([format!("`{stem}`"), format!("`{range}`"), bound, input].map(Some).to_vec())
-}
-
-/// The cells for the largest error and its input.
-fn worst<'a>(
-    results: impl Iterator<Item = (&'a Sweep, &'a Measured)> + Clone,
-) -> Option<[String; 2]> {
-    let mark = if results.clone().any(|(sweep, _)| sweep.stride > 1) { " (sampled)" } else { "" };
-    let (_, kernel) = results.max_by(|a, b| a.1.max_ulp.total_cmp(&b.1.max_ulp))?;
-    let input = kernel.worst_input.as_ref().map_or("-".to_owned(), |input| format!("`{input}`"));
-    Some([format!("{}{mark}", round_up(kernel.max_ulp, kernel.ceiling)), input])
-}
-
-fn merge(page: &str, headings: &[&str], news: Vec<Cells>) -> Result<String> {
-    if news.is_empty() {
-        return Ok(page.to_owned());
-    }
-    let heading = format!("| {} |", headings.join(" | "));
-    let mut lines: Vec<String> = page.split('\n').map(str::to_owned).collect();
-    let found = lines.windows(2).position(|pair| pair[0] == heading && pair[1].starts_with("|-"));
-    let start = found.with_context(|| format!("it has no table headed `{heading}`"))? + 2;
-    let end = start + lines[start..].iter().take_while(|line| line.starts_with('|')).count();
-
-    let mut rows: Vec<String> = lines.drain(start..end).collect();
-    if let Some(row) = rows.iter().find(|row| cells(row).len() != headings.len()) {
-        bail!("the row `{row}` does not have {} cells", headings.len());
-    }
-    for news in news {
-        let key = news[0].as_deref().unwrap_or_default();
-        let index = rows.iter().position(|row| cells(row)[0] == key).unwrap_or_else(|| {
-            let index = rows.iter().take_while(|row| cells(row)[0] < key).count();
-            rows.insert(index, "| - ".repeat(headings.len()) + "|");
-            index
-        });
-        let old = cells(&rows[index]);
-        let new = old.iter().zip(&news).map(|(old, new)| new.as_deref().unwrap_or(old));
-        let new: Vec<&str> = new.collect();
-        if new != old {
-            rows[index] = format!("| {} |", new.join(" | "));
-        }
-    }
-    lines.splice(start..start, rows);
-    Ok(lines.join("\n"))
-}
-
-fn cells(row: &str) -> Vec<&str> {
-    row.trim().trim_matches('|').split('|').map(str::trim).collect()
 }

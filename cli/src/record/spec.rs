@@ -2,48 +2,54 @@
 
 use std::collections::BTreeMap;
 
+use actkern_codegen::__private::{DType, OpBounds, Selector};
 use anyhow::{Context, Result, ensure};
 use toml_edit::{DocumentMut, Item, TableLike, Value};
 
-use super::arithmetic::{self, Arithmetic};
+use super::arithmetic;
 use super::bounds::{self, Bounds};
 use super::rounding::round_up;
 use crate::ulp::report::{Measured, Sweep};
 use crate::{hex, layout, output};
 
-/// The spec of `op` with the measured bounds.
-pub fn update(text: &str, op: &str, sweeps: &[Sweep]) -> Result<String> {
+/// The op's spec with the measured bounds.
+pub fn update(text: &str, op: &OpBounds, sweeps: &[Sweep]) -> Result<String> {
     let is_exhaustive = sweeps.iter().all(|sweep| sweep.stride == 1 && sweep.range.is_none());
     ensure!(is_exhaustive, "a bound needs every input; sweep without `--stride` and `--range`");
-    let mut spec: DocumentMut = text.parse()?;
-    let declared = declared_bounds(&spec).context("`max_ulp` is not a table of numbers")?;
-    let keys = Vec::from_iter(declared.keys().cloned());
-
-    let mut worst = BTreeMap::<Arithmetic, &Measured>::new();
-    for (sweep, kernel) in sweeps.iter().flat_map(|s| s.kernels.iter().map(move |k| (s, k))) {
-        let known = worst.entry(Arithmetic::of_result(sweep, kernel, &keys)).or_insert(kernel);
+    let mut worst = BTreeMap::<Selector, &Measured>::new();
+    for kernel in sweeps.iter().flat_map(|sweep| &sweep.kernels) {
+        let listed = op.kernels.iter().find(|listed| listed.name == kernel.name);
+        let listed = listed.with_context(|| format!("it lists no kernel `{}`", kernel.name))?;
+        let known = worst.entry(arithmetic::of(listed, op)).or_insert(kernel);
         if kernel.max_ulp > known.max_ulp {
             *known = kernel;
         }
     }
-    let rounded = |(arithmetic, kernel): (&Arithmetic, &&Measured)| {
+    let rounded = |(arithmetic, kernel): (&Selector, &&Measured)| {
         (arithmetic.clone(), round_up(kernel.max_ulp, kernel.ceiling))
     };
     let measured = worst.iter().map(rounded).collect();
-    let bounds = bounds::updated(&declared, &measured, &arithmetic::all(op, &spec, &keys));
+    // By way of its digits, an f32 becomes the f64 that the spec wrote.
+    let written = |(key, bound): &(Selector, f32)| Ok((key.clone(), bound.to_string().parse()?));
+    let declared = op.declared.iter().map(written).collect::<Result<Bounds>>()?;
+    let bounds = bounds::updated(&declared, &measured, &arithmetic::all(op));
 
+    let mut spec: DocumentMut = text.parse()?;
     let table = spec["max_ulp"].as_table_like_mut().context("`max_ulp` is not a table")?;
     for (key, &bound) in bounds.iter().filter(|&(key, bound)| declared.get(key) != Some(bound)) {
-        set(table, key, bound.into());
+        set(table, &key.key(&op.isas), bound.into());
     }
+    let picked = op.kernels.iter().filter(|kernel| kernel.is_pick);
+    let picked = Vec::from_iter(picked.map(|kernel| kernel.selector.clone()));
     if !spec.contains_key("ceiling")
-        && let Some(ceiling) = bounds::missing_ceiling(&bounds, &arithmetic::picked(op))
+        && let Some(ceiling) = bounds::missing_ceiling(&bounds, &picked)
     {
+        let op = &op.op;
         output::note(format_args!("note: `{op}` gets the ceiling that its picks need, {ceiling}"));
         set(spec.as_table_mut(), "ceiling", ceiling.into());
     }
-    let sets_its_bound = |(arithmetic, kernel): &(&Arithmetic, &&Measured)| {
-        arithmetic.dtype == "f32"
+    let sets_its_bound = |(arithmetic, kernel): &(&Selector, &&Measured)| {
+        arithmetic.dtype == DType::F32
             && kernel.max_ulp > 0.5
             && bounds::bound_of(arithmetic, &bounds) == Some(measured[*arithmetic])
     };
@@ -51,12 +57,6 @@ pub fn update(text: &str, op: &str, sweeps: &[Sweep]) -> Result<String> {
         add_worst_input(&mut spec, input)?;
     }
     Ok(spec.to_string())
-}
-
-fn declared_bounds(spec: &DocumentMut) -> Option<Bounds> {
-    let number = |item: &Item| item.as_float().or(item.as_integer().map(|whole| whole as f64));
-    let table = spec.get("max_ulp")?.as_table_like()?;
-    table.iter().map(|(key, item)| Some((key.to_owned(), number(item)?))).collect()
 }
 
 fn add_worst_input(spec: &mut DocumentMut, input: &str) -> Result<()> {
@@ -86,19 +86,37 @@ fn set(table: &mut dyn TableLike, name: &str, value: Value) {
 
 #[cfg(test)]
 mod tests {
+    use actkern_codegen::__private::KernelBound;
+
     use super::*;
 
-    /// Records `(variant, fma, max_ulp)` for an op that this build lacks, so the spec says all.
-    fn record(spec: &str, stride: u32, kernels: &[(&str, bool, f64)]) -> Result<String> {
-        let measured = |&(variant, fma, max_ulp): &(&str, bool, f64)| Measured {
-            variant: variant.to_owned(),
-            fma,
-            max_ulp,
-            worst_input: Some("0x1.8p+0".to_owned()),
-            ..Measured::default()
+    /// Each kernel is named by its selector, on ISAs that no CPU has. One without an error is not measured.
+    fn record(spec: &str, stride: u32, kernels: &[(&str, Option<f64>)]) -> Result<String> {
+        let isas = ["near", "far"].map(str::to_owned).to_vec();
+        let selector = |key: &str| Selector::parse(key, &isas, &[]).unwrap();
+        let document: DocumentMut = spec.parse()?;
+        let declared = document["max_ulp"].as_table_like().unwrap().iter();
+        let declared = declared.map(|(key, ulp)| (selector(key), ulp.as_float().unwrap() as f32));
+        let listed = kernels.iter().map(|&(name, _)| KernelBound {
+            name: name.to_owned(),
+            selector: selector(name),
+            max_ulp: 0.0,
+            is_pick: false,
+            computes_in_f16: name.contains("native"),
+        });
+        let op = OpBounds {
+            op: "demo".to_owned(),
+            declared: declared.collect(),
+            has_vanishing_tail: false,
+            kernels: listed.collect(),
+            isas,
         };
-        let kernels = kernels.iter().map(measured).collect();
-        update(spec, "demo", &[Sweep { dtype: "f32".into(), stride, kernels, ..Sweep::default() }])
+        let measured = |&(name, max_ulp): &(&str, Option<f64>)| {
+            let (name, worst_input) = (name.to_owned(), Some("0x1.8p+0".to_owned()));
+            Some(Measured { name, max_ulp: max_ulp?, worst_input, ..Measured::default() })
+        };
+        let kernels = kernels.iter().filter_map(measured).collect();
+        update(spec, &op, &[Sweep { stride, kernels, ..Sweep::default() }])
     }
 
     #[test]
@@ -106,10 +124,10 @@ mod tests {
         let spec = "max_ulp = { f32 = 2.0, f32_lut8 = 3.0, f16 = 0.9 } # Measured.\n\n\
                     [rules]\nwhen      = 'a'\nshrinks   = true\n";
         let results = [
-            ("p6", true, 0.984),
-            ("p6", false, 1.201),
-            ("lut8_perm", true, 3.5),
-            ("lut80", true, 0.9),
+            ("f32_near_p6", Some(0.984)),
+            ("f32_far_p6_unfused", Some(1.201)),
+            ("f32_near_lut8_perm", Some(3.5)),
+            ("f32_near_lut80", Some(0.9)),
         ];
         let updated = record(spec, 1, &results).unwrap();
         assert_eq!(
@@ -121,36 +139,31 @@ mod tests {
     }
 
     #[test]
-    fn a_variant_that_only_the_spec_lists_keeps_its_bound() {
-        for listing in
-            ["variants.f32 = ['p5']", "kernels = [{ isa = ['sse2', 'sve'], variants = ['p5'] }]"]
-        {
-            let spec = format!("{listing}\n[max_ulp]\n# Shipped.\nf32 = 0.95 # Tight.\n");
-            let updated = record(&spec, 1, &[("lut8_gather", true, 1.455)]).unwrap();
-            assert!(updated.starts_with(&format!("{spec}f32_lut8 = 1.46\n")), "{updated}");
-        }
+    fn a_variant_that_was_not_measured_keeps_its_bound() {
+        let spec = "[max_ulp]\n# Shipped.\nf32 = 0.95 # Tight.\n";
+        let kernels = [("f32_far_p5", None), ("f32_near_lut8_gather", Some(1.455))];
+        let updated = record(spec, 1, &kernels).unwrap();
+        assert!(updated.starts_with(&format!("{spec}f32_lut8 = 1.46\n")), "{updated}");
+    }
+
+    #[test]
+    fn one_isas_results_leave_anothers_method_alone() {
+        let spec = "[max_ulp]\nf16_fast = 5.0\n";
+        let kernels = [("f16_fast_far_native", None), ("f16_fast_near_p2", Some(3.5))];
+        assert_eq!(record(spec, 1, &kernels).unwrap(), format!("{spec}f16_fast_p2 = 3.5\n"));
     }
 
     #[test]
     fn a_key_for_one_isa_takes_that_isas_results_alone() {
-        let spec = "variants = { f32 = ['p5'], f32_avx2 = ['lut8'] }\n\
-                    max_ulp = { f32 = 2.0, f32_avx2 = 3.0, f32_sve = 4.0, f32_unfused = 5.0 }\n";
-        let measured = |(isa, variant, max_ulp): (&str, &str, f64)| Measured {
-            isa: isa.to_owned(),
-            variant: variant.to_owned(),
-            fma: true,
-            max_ulp,
-            ..Measured::default()
-        };
-        let kernels = [("avx2", "lut8", 2.5), ("avx512f", "p5", 1.5)].map(measured).to_vec();
-        let sweep = Sweep { dtype: "f32".into(), stride: 1, kernels, ..Sweep::default() };
+        let spec = "max_ulp = { f16 = 2.0, f16_near = 3.0, f16_unfused = 5.0 }\n";
+        let kernels = [("f16_near_lut8", Some(2.5)), ("f16_far_p5", Some(1.5))];
         let expected = spec.replace("2.0", "1.5").replace("3.0", "2.5");
-        assert_eq!(update(spec, "demo", &[sweep]).unwrap(), expected);
+        assert_eq!(record(spec, 1, &kernels).unwrap(), expected);
     }
 
     #[test]
     fn a_sample_sets_no_bound() {
-        let error = record("max_ulp.f32 = 1", 7, &[("p6", true, 1.0)]).unwrap_err();
+        let error = record("max_ulp.f32 = 1.0", 7, &[("f32_p6", Some(1.0))]).unwrap_err();
         assert!(error.to_string().contains("every input"));
     }
 }
