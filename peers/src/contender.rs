@@ -1,5 +1,6 @@
 //! One library's way to compute a case, and how one sample of it is timed.
 
+use std::arch::x86_64::_mm256_zeroupper;
 use std::hint::black_box;
 use std::sync::LazyLock;
 use std::time::Instant;
@@ -39,6 +40,11 @@ fn thread_nanoseconds(work: impl FnOnce()) -> f64 {
 }
 
 fn time(len: usize, work: impl FnOnce()) -> f64 {
+    // tract's assembly leaves the upper halves of the vector registers in use. Each switch between
+    // SSE and AVX code then stalls, which makes a plain loop over `expf` 40 times slower.
+    assert!(is_x86_feature_detected!("avx"));
+    // SAFETY: this CPU has AVX.
+    unsafe { _mm256_zeroupper() };
     if len >= LONG_LEN { thread_nanoseconds(work) } else { nanoseconds(work) - *CLOCK_COST }
 }
 
