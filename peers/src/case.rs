@@ -11,7 +11,8 @@ const F32_OPS: &str = "relu relu6 leaky_relu clamp hard_sigmoid hard_swish exp e
                        silu swish quick_gelu tanh gelu gelu_tanh erf softplus mish log log1p softmax";
 const BF16_OPS: &str = "relu relu6 leaky_relu clamp hard_sigmoid hard_swish exp elu sigmoid log_sigmoid \
                         silu swish quick_gelu tanh gelu gelu_tanh softplus mish log softmax";
-const F16_OPS: &str = "leaky_relu clamp hard_swish exp elu sigmoid tanh gelu gelu_tanh";
+const F16_OPS: &str =
+    "relu leaky_relu clamp hard_swish exp elu sigmoid silu tanh gelu gelu_tanh softmax";
 
 /// The u8 table holds the sigmoid of codes that span [-5, 5].
 pub const TABLE_INPUT: Quantisation = Quantisation { zero_point: 128, scale: 10.0 / 256.0 };

@@ -13,7 +13,7 @@ use crate::timing::fastest;
 
 /// Long enough that the branch predictor cannot easily learn where the rare values are.
 pub const LEN: usize = 65_536;
-pub const UNUSUAL: [Input; 6] = [
+const UNUSUAL: [Input; 6] = [
     Input::Outliers,
     Input::SomeInf,
     Input::AllInf,
@@ -35,14 +35,14 @@ impl Cliffs {
         self.times.iter_mut().zip(&again.times).for_each(|(best, &again)| *best = best.min(again));
     }
 
-    /// Relative to uniform input, in the order of [`UNUSUAL`].
-    pub fn unusual(&self) -> impl Iterator<Item = f64> {
-        self.times[2..].iter().map(|time| time / self.times[0])
+    /// What each of the [`ratios`](Self::ratios) is of.
+    pub fn names() -> impl Iterator<Item = &'static str> {
+        ["in place"].into_iter().chain(UNUSUAL.map(Input::name))
     }
 
-    /// Relative to out of place.
-    pub fn in_place(&self) -> f64 {
-        self.times[1] / self.times[0]
+    /// Times relative to that of uniform input, out of place.
+    pub fn ratios(&self) -> impl Iterator<Item = f64> {
+        self.times[1..].iter().map(|time| time / self.times[0])
     }
 }
 

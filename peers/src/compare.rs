@@ -41,9 +41,13 @@ impl Comparison {
         }
     }
 
-    /// The fast tier stands for the accurate one where the op has no other.
-    pub fn time(&self, peer: Peer) -> Option<f64> {
-        match self.outcomes.iter().find(|outcome| outcome.peer == peer) {
+    pub fn outcome(&self, peer: Peer) -> Option<&Outcome> {
+        self.outcomes.iter().find(|outcome| outcome.peer == peer)
+    }
+
+    /// The accurate tier stands for the fast one where the op has no other.
+    fn time(&self, peer: Peer) -> Option<f64> {
+        match self.outcome(peer) {
             None if peer == Peer::ActkernFast => self.time(Peer::Actkern),
             outcome => outcome?.nanoseconds,
         }

@@ -23,7 +23,7 @@ use crate::engine::{Job, Row};
 use crate::inputs::Input;
 use crate::peer::{Libraries, Peer};
 
-/// The length at which most targets are set.
+/// Input and output together fit in a first-level cache.
 const CACHED: usize = 4096;
 const TINY: usize = 7;
 const HUGE: usize = 1 << 24;
@@ -64,7 +64,7 @@ struct Options {
     /// How often to go over all the ops
     #[arg(long, default_value_t = 8, value_parser = clap::value_parser!(u32).range(1..))]
     passes: u32,
-    /// Rewrite the figures in docs/performance.md, and its chart
+    /// Also rewrite the tables in docs/performance.md, and its chart
     #[arg(long, conflicts_with_all = ["op", "size", "peer", "input", "only"])]
     write: bool,
     /// The shared library that holds XNNPACK
@@ -105,18 +105,15 @@ fn main() -> Result<()> {
     for round in comparisons.chunk_by(|a, b| (a.len, a.input) == (b.len, b.input)) {
         let (len, input) = (round[0].len, round[0].input);
         println!("\n{}, {len} elements: ns per element (time / actkern's) ULP", input.name());
-        print!("{}", report::side_by_side(&comparisons, len, input));
+        println!("{}", report::full::side_by_side(&comparisons, len, input));
     }
     if !cliffs.is_empty() {
         println!("\nTime relative to uniform input, {} elements", cliffs::LEN);
-        print!("{}", report::cliffs(&cliffs));
+        println!("{}", report::full::cliffs(&cliffs));
     }
     if !engine.is_empty() {
         println!("\nIn an engine: ns per result, and the other's time / actkern's");
-        print!("{}", report::engine(&engine));
-    }
-    if !cases.is_empty() {
-        print!("\n{}", report::targets(&comparisons, &cliffs));
+        println!("{}", report::full::engine(&engine));
     }
     if options.write {
         report::write_page(&comparisons, &cliffs, &engine)?;

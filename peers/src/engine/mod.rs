@@ -23,8 +23,6 @@ pub struct Row {
     pub ours: f64,
     /// Or why there is no time.
     pub theirs: Result<f64, &'static str>,
-    /// Whether it counts in the mean of the norms.
-    pub is_in_mean: bool,
 }
 
 impl Row {
@@ -65,7 +63,6 @@ impl Race<'_> {
             against,
             ours: times[0],
             theirs: index.map(|index| times[index]),
-            is_in_mean: false,
         });
         Ok(rows.collect())
     }

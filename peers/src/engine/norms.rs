@@ -51,9 +51,7 @@ fn rows<T: Value + Float>(race: &Race, kind: Kind, cols: usize) -> Result<Vec<Ro
     let axes = &[(LEN / cols, cols), (cols, 1)];
     let norm = Norm { kind, axes, weight: &weight, bias, epsilon: EPSILON };
     let primitive = race.libraries.onednn()?.norm(&norm)?;
-    let is_in_mean = primitive.as_ref().is_some_and(|primitive| !primitive.is_reference());
-    let rows = race.run(ours, [rival("oneDNN", primitive, &x, &y, &exact)])?;
-    Ok(rows.into_iter().map(|row| Row { is_in_mean, ..row }).collect())
+    race.run(ours, [rival("oneDNN", primitive, &x, &y, &exact)])
 }
 
 fn softmax<T: Value + Float>(race: &Race, function: Function, cols: usize) -> Result<Vec<Row>> {

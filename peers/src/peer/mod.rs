@@ -35,17 +35,24 @@ pub enum Peer {
 }
 
 impl Peer {
-    pub const NAMED: [(Self, &str); 9] = [
-        (Self::Actkern, "actkern"),
-        (Self::ActkernFast, "actkern fast"),
-        (Self::Xnnpack, "XNNPACK"),
-        (Self::Onednn, "oneDNN"),
-        (Self::Rten, "rten-vecmath"),
-        (Self::Tract, "tract-linalg"),
-        (Self::Libmvec, "libmvec"),
-        (Self::Plain, "plain loop"),
-        (Self::Memcpy, "memcpy"),
-    ];
+    pub const ALL: [Self; 9] = {
+        use Peer::*;
+        [Actkern, ActkernFast, Xnnpack, Onednn, Rten, Tract, Libmvec, Plain, Memcpy]
+    };
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Actkern => "actkern",
+            Self::ActkernFast => "actkern fast",
+            Self::Xnnpack => "XNNPACK",
+            Self::Onednn => "oneDNN",
+            Self::Rten => "rten-vecmath",
+            Self::Tract => "tract-linalg",
+            Self::Libmvec => "libmvec",
+            Self::Plain => "plain loop",
+            Self::Memcpy => "memcpy",
+        }
+    }
 
     pub fn is_ours(self) -> bool {
         matches!(self, Self::Actkern | Self::ActkernFast)

@@ -4,11 +4,10 @@ use anyhow::{Context, Result};
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 
-use super::find;
-use super::targets::{GROUPS, Group, label};
+use super::groups::{GROUPS, Group};
+use super::{find, label};
 use crate::CACHED;
 use crate::compare::Comparison;
-use crate::inputs::Input;
 use crate::peer::Peer;
 
 const FASTER: RGBColor = RGBColor(0x1f, 0x77, 0xb4);
@@ -21,7 +20,7 @@ const ROW: i32 = 21;
 pub fn svg(all: &[Comparison]) -> Result<String> {
     let mut bars = Vec::new();
     for (case, tier) in GROUPS.iter().flat_map(Group::members) {
-        let row = find(all, case, CACHED, Input::Uniform);
+        let row = find(all, case, CACHED);
         let speed = row.and_then(|row| row.speed(tier, Peer::Xnnpack));
         bars.push((label(case, tier), speed.with_context(|| format!("no ratio for {case}"))?));
     }

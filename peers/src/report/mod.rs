@@ -1,93 +1,55 @@
-//! The measurements as Markdown tables, for the terminal and for docs/performance.md.
+//! The measurements as Markdown tables: in full for the terminal, and in brief for docs/performance.md.
 
 mod chart;
-mod engine;
+pub mod full;
+mod groups;
 mod page;
-mod table;
-mod targets;
+mod summary;
 
 use actkern::{Activation, Exp};
-pub use engine::engine;
+use comfy_table::presets::ASCII_MARKDOWN;
+use comfy_table::{Row, Table};
 pub use page::write_page;
-use table::Table;
-pub use targets::targets;
+use raw_cpuid::CpuId;
 
 use crate::case::Case;
-use crate::cliffs::{Cliffs, UNUSUAL};
-use crate::compare::{Comparison, Outcome};
+use crate::compare::Comparison;
 use crate::inputs::Input;
 use crate::peer::Peer;
 
 pub fn machine() -> String {
-    let info = std::fs::read_to_string("/proc/cpuinfo").unwrap_or_default();
-    let field = |key: &str| {
-        let mut fields = info.lines().filter_map(|line| line.split_once(':'));
-        fields.find(|(name, _)| name.trim() == key).map_or("unknown", |(_, value)| value.trim())
-    };
+    let cpu = CpuId::new();
+    let brand = cpu.get_processor_brand_string();
+    let design = cpu.get_feature_info();
     format!(
-        "{} (family {}, model {}), one thread, `{}` kernels.",
-        field("model name"),
-        field("cpu family"),
-        field("model"),
+        "{}{}, one thread, `{}` kernels.",
+        brand.as_ref().map_or("An unknown CPU", |brand| brand.as_str()),
+        design.map_or(String::new(), |design| {
+            format!(" (family {}, model {})", design.family_id(), design.model_id())
+        }),
         Exp.kernel::<f32>().info().isa().name()
     )
 }
 
-fn find(all: &[Comparison], case: Case, len: usize, input: Input) -> Option<&Comparison> {
-    all.iter().find(|row| row.case == case && row.len == len && row.input == input)
-}
-
-/// Every peer's time, ratio and error, at one length.
-pub fn side_by_side(all: &[Comparison], len: usize, input: Input) -> Table {
-    let rows: Vec<_> = all.iter().filter(|row| row.len == len && row.input == input).collect();
-    let mut peers = Peer::NAMED.to_vec();
-    peers.retain(|(peer, _)| rows.iter().flat_map(|row| &row.outcomes).any(|o| o.peer == *peer));
-    let mut table = Table::new("Op", peers.iter().map(|&(_, name)| name));
-    for row in rows {
-        let cells = peers.iter().map(|(peer, _)| {
-            let outcome = row.outcomes.iter().find(|outcome| outcome.peer == *peer);
-            outcome.map(|outcome| cell(row, outcome)).unwrap_or_default()
-        });
-        table.push(row.case, cells);
-    }
+fn table(headings: impl Into<Row>, rows: impl IntoIterator<Item: Into<Row>>) -> Table {
+    let mut table = Table::new();
+    table.load_style(ASCII_MARKDOWN).set_header(headings).add_rows(rows);
     table
 }
 
-fn cell(row: &Comparison, outcome: &Outcome) -> String {
-    let Some(time) = outcome.nanoseconds else { return "wrong".to_owned() };
-    let ratio = row.speed(Peer::Actkern, outcome.peer).filter(|_| outcome.peer != Peer::Actkern);
-    let ratio = ratio.map(|ratio| format!(" ({ratio:.2})")).unwrap_or_default();
-    let error = match outcome.ulp {
-        None => String::new(),
-        Some(ulp @ ..10.0) => format!(" {ulp:.1}"),
-        Some(ulp @ ..1000.0) => format!(" {ulp:.0}"),
-        Some(ulp) => format!(" {ulp:.0e}"),
-    };
-    format!("{time:.3}{ratio}{error}")
+/// The comparison on uniform input.
+fn find(all: &[Comparison], case: Case, len: usize) -> Option<&Comparison> {
+    all.iter().find(|row| row.case == case && row.len == len && row.input == Input::Uniform)
 }
 
-/// The speed relative to XNNPACK at each length: the accurate tier's, then the fast tier's.
-fn by_size(all: &[Comparison], input: Input) -> Table {
-    let mut table = Table::new("Op", crate::SIZES);
-    for case in Case::all() {
-        let cells = crate::SIZES.map(|len| {
-            let Some(row) = find(all, case, len, input) else { return String::new() };
-            let tiers = row.outcomes.iter().filter(|outcome| outcome.peer.is_ours());
-            let speeds = tiers.filter_map(|tier| row.speed(tier.peer, Peer::Xnnpack));
-            speeds.map(|speed| format!("{speed:.2}")).collect::<Vec<_>>().join(" / ")
-        });
-        if cells.iter().any(|cell| !cell.is_empty()) {
-            table.push(case, cells);
-        }
-    }
-    table
+fn label(case: Case, tier: Peer) -> String {
+    format!("{case}{}", if tier == Peer::ActkernFast { " fast" } else { "" })
 }
 
-pub fn cliffs(rows: &[Cliffs]) -> Table {
-    let mut table = Table::new("Op", UNUSUAL.map(Input::name).into_iter().chain(["in place"]));
-    for row in rows {
-        let ratios = row.unusual().chain([row.in_place()]);
-        table.push(targets::label(row.case, row.tier), ratios.map(|ratio| format!("{ratio:.2}")));
+fn ulp(error: f64) -> String {
+    match error {
+        ..10.0 => format!("{error:.1}"),
+        ..1000.0 => format!("{error:.0}"),
+        _ => format!("{error:.0e}"),
     }
-    table
 }

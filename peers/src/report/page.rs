@@ -5,12 +5,10 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 
-use super::{by_size, chart, machine, side_by_side, targets};
-use crate::CACHED;
+use super::{chart, machine, summary};
 use crate::cliffs::Cliffs;
 use crate::compare::Comparison;
 use crate::engine::Row;
-use crate::inputs::Input;
 
 const END: &str = "<!-- end -->";
 
@@ -18,13 +16,13 @@ pub fn write_page(all: &[Comparison], cliffs: &[Cliffs], engine: &[Row]) -> Resu
     let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../docs/performance.md");
     let mut page = fs::read_to_string(&path).context("cannot read docs/performance.md")?;
     let parts = [
-        ("machine", machine() + "\n"),
-        ("targets", targets(all, cliffs).to_string()),
-        ("uniform", side_by_side(all, CACHED, Input::Uniform).to_string()),
-        ("outliers", side_by_side(all, CACHED, Input::Outliers).to_string()),
-        ("sizes", by_size(all, Input::Uniform).to_string()),
-        ("cliffs", super::cliffs(cliffs).to_string()),
-        ("engine", super::engine(engine).to_string()),
+        ("machine", machine()),
+        ("times", summary::times(all).to_string()),
+        ("xnnpack", summary::against_xnnpack(all).to_string()),
+        ("others", summary::against_the_others(all).to_string()),
+        ("losses", summary::losses(all).to_string()),
+        ("cliffs", summary::cliffs(cliffs).to_string()),
+        ("engine", summary::engine(engine).to_string()),
     ];
     for (name, text) in parts {
         page = with_part(&page, name, &text)
@@ -38,5 +36,5 @@ fn with_part(page: &str, name: &str, text: &str) -> Option<String> {
     let start = format!("<!-- {name} -->");
     let (before, rest) = page.split_once(&start)?;
     let (_, after) = rest.split_once(END)?;
-    Some(format!("{before}{start}\n\n{text}\n{END}{after}"))
+    Some(format!("{before}{start}\n\n{text}\n\n{END}{after}"))
 }
