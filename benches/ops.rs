@@ -40,7 +40,7 @@ mod cases {
     fn bench_family(c: &mut Criterion, family: &str, kernels: &[&'static KernelInfo]) {
         let (model, is_row_op) = (kernels[0], kernels[0].facts().family.is_row_op);
         let is_own = |pick: &KernelInfo| kernels.iter().any(|kernel| kernel.name() == pick.name());
-        let table = CATALOG.tables().find(|table| is_own(table.scalar()));
+        let chosen = CATALOG.tables().map(|table| table.chosen()).find(|pick| is_own(pick));
         let small = Workload::new(model, 1024, 1024);
         let baseline = if small.has_plain_loop() { "plain_loop" } else { "f64_reference" };
 
@@ -66,11 +66,10 @@ mod cases {
             };
             case("copy_from_slice", &Workload::run_copy);
             case(baseline, &Workload::run_baseline);
-            if let Some(table) = table {
-                case("dispatched", &|workload, calls| workload.run(table.chosen(), calls));
-            }
-            for kernel in kernels {
-                case(kernel.name(), &|workload, calls| workload.run(kernel, calls));
+            // One closure serves both, so that they also run at one depth of the stack.
+            let named = kernels.iter().map(|&kernel| (kernel.name(), kernel));
+            for (name, kernel) in chosen.map(|pick| ("dispatched", pick)).into_iter().chain(named) {
+                case(name, &|workload, calls| workload.run(kernel, calls));
             }
         }
         group.finish();
