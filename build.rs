@@ -39,7 +39,7 @@ fn build() -> Result<()> {
     }
     println!("cargo::rustc-check-cfg=cfg(actkern_no_f16_intrinsics)");
     if version_check::is_min_version("1.94.0") == Some(false) {
-        println!("cargo::rustc-cfg=actkern_no_f16_intrinsics");
+        enable("no_f16_intrinsics");
     }
     // A debug build compiles the kernels here, once, and at this package's own `opt-level`.
     let is_on_use =
@@ -75,7 +75,7 @@ fn allows_assembly() -> bool {
     env::var_os("CARGO_CFG_MIRI").is_none() && target("ENV") != "sgx"
 }
 
-/// Turns on a part of the generated code, here and in dependents with specs of their own.
+/// Sets a `cfg` of the generated code, here and in dependents with specs of their own.
 fn enable(part: &str) {
     println!("cargo::rustc-cfg=actkern_{part}");
     println!("cargo::metadata={part}=1");

@@ -208,20 +208,22 @@ pub enum Error {
     },
 }
 
-impl Error {
-    /// The message of an error about an ISA. Dispatch shows only these, and the others would link
-    /// the formatting of floats into every program.
-    pub(crate) fn about_isa(&self) -> impl fmt::Display {
-        fmt::from_fn(move |f| match self {
-            Self::UnknownIsa { name } => {
+/// The message of an error about an ISA. Dispatch shows only these, and the others would link
+/// the formatting of floats into every program.
+pub(crate) struct AboutIsa<'a>(pub &'a Error);
+
+impl fmt::Display for AboutIsa<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.0 {
+            Error::UnknownIsa { name } => {
                 write!(f, "no ISA is named `{name}`; this target has")?;
                 Isa::all()
                     .filter(|isa| isa.is_for_this_target())
                     .try_for_each(|isa| write!(f, " `{isa}`"))
             }
-            Self::UnsupportedIsa(isa) => write!(f, "this CPU does not run `{isa}`"),
+            Error::UnsupportedIsa(isa) => write!(f, "this CPU does not run `{isa}`"),
             _ => Ok(()),
-        })
+        }
     }
 }
 
@@ -232,7 +234,7 @@ impl fmt::Display for Error {
                 f,
                 "this build has no kernel named `{name}`; the `sweep` feature builds all that the specs list"
             ),
-            Self::UnknownIsa { .. } | Self::UnsupportedIsa(_) => self.about_isa().fmt(f),
+            Self::UnknownIsa { .. } | Self::UnsupportedIsa(_) => AboutIsa(self).fmt(f),
             Self::UnknownActivation { name, known } => {
                 write!(f, "no activation with default parameters is named `{name}`; there are")?;
                 known.iter().try_for_each(|known| write!(f, " `{known}`"))

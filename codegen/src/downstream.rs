@@ -57,6 +57,7 @@ pub fn build(specs: impl AsRef<Path>) -> std::result::Result<(), Error> {
         ("asm", has("ASM")),
         ("global_asm", has("ASM")),
         ("on_use", has("ON_USE")),
+        ("no_f16_intrinsics", has("NO_F16_INTRINSICS")),
         ("unoptimised", cargo_variable("OPT_LEVEL")? == "0"),
     ];
     cfgs.iter()

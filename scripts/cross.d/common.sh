@@ -41,6 +41,9 @@ cached() {
   ) 9>"$dir.lock"
 }
 
+# Has clippy compile the current crate, with warnings denied. `cargo clippy` would go over its dependencies a second time.
+lint_while_building() { export RUSTC_WORKSPACE_WRAPPER=clippy-driver RUSTFLAGS='-D warnings'; }
+
 # need_debian PACKAGE...
 need_debian() {
   local package missing=() sudo=()

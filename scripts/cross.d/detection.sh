@@ -1,9 +1,9 @@
 # shellcheck shell=bash
 # Checks of src/cpu on platforms that no emulator here offers. A nearby target stands in for each.
 : "${parts:?}" "${target_dir:?}"
+declare host_target # from scripts/cross
 
 detection_folder=$target_dir/cross-detection
-host_target=x86_64-unknown-linux-gnu
 
 copy_detection() {
   rm -rf "$detection_folder"

@@ -40,16 +40,18 @@ build_std() {
   fi
 }
 
+has_std() { [[ -d $(rustc --print target-libdir --target "$1") ]]; }
+
 # need_std TARGET: sets $sysroot to the standard library's home, or to nothing when the toolchain has it.
 need_std() {
   local target=$1 version
   version=$(rustc -V | cut -d' ' -f2)
   sysroot=
-  [[ ! -d $(rustc --print target-libdir --target "$target") ]] || return 0
+  ! has_std "$target" || return 0
   local built=$cache/std-$version/$target source=$cache/rust-src-$version
   if [[ ! -e $built/.complete ]]; then
     mkdir -p "$cache"
-    if flock "$cache/rustup.lock" rustup target add "$target" &>/dev/null; then return 0; fi
+    if flock "$cache/rustup.lock" rustup target add "$target" &>/dev/null && has_std "$target"; then return 0; fi
     note "rustup cannot add $target; building its standard library from source"
     cached "$source" install_conda "rust-src=$version" --no-deps
     cached "$built" build_std "$target" "$source"

@@ -218,7 +218,7 @@ fn cap() -> Option<Isa> {
     *CAP.get_or_init(|| {
         cap_from_env().unwrap_or_else(|error| {
             // A mistyped setting should not stop an engine, and neither should a closed stderr.
-            let cause = error.about_isa();
+            let cause = crate::error::AboutIsa(&error);
             let _ = writeln!(std::io::stderr(), "actkern: ignoring ACTKERN_MAX_ISA: {cause}");
             None
         })

@@ -29,6 +29,17 @@ fn main() -> std::process::ExitCode {
 }
 "#;
 
+/// Takes the `cfg`s that actkern's own build script has chosen.
+const BUILD_SCRIPT: &str = r#"fn main() {
+    println!("cargo::rerun-if-changed=build.rs");
+    for (key, cfg) in [("HALF", "half"), ("ASM", "asm"), ("ASM", "global_asm"), ("NO_F16_INTRINSICS", "no_f16_intrinsics")] {
+        if std::env::var_os(format!("DEP_ACTKERN_0_1_{key}")).is_some() {
+            println!("cargo::rustc-cfg=actkern_{cfg}");
+        }
+    }
+}
+"#;
+
 /// A generator of a part of `folder`, for every architecture.
 pub fn generator(folder: &Path, part: Part) -> Result<Generator> {
     ensure!(
@@ -154,6 +165,7 @@ edition = "2024"
 
 [dependencies]
 actkern = {{ package = "actkern-cli", path = {command}, default-features = false }}
+runtime = {{ package = "actkern", path = {root}, default-features = false }}
 
 [patch.crates-io]
 actkern.path = {root}
@@ -169,17 +181,9 @@ package.half.opt-level = 3
 package.libm.opt-level = 3
 "#
     );
-    let assembly = ["actkern_asm", "actkern_global_asm"]
-        .into_iter()
-        .filter(|_| env!("ACTKERN_HAS_ASM") == "true");
-    let cfgs = assembly
-        .chain(["actkern_half"])
-        .map(|cfg| format!("println!(\"cargo::rustc-cfg={cfg}\");"));
-    let script = format!(
-        "fn main() {{ println!(\"cargo::rerun-if-changed=build.rs\"); {} }}\n",
-        String::from_iter(cfgs)
-    );
-    for (name, text) in [("Cargo.toml", &*manifest), ("build.rs", &script), ("src/main.rs", MAIN)] {
+    for (name, text) in
+        [("Cargo.toml", &*manifest), ("build.rs", BUILD_SCRIPT), ("src/main.rs", MAIN)]
+    {
         // Cargo would rebuild after a write of the same text.
         if !fs::read_to_string(home.join(name)).is_ok_and(|old| old == text) {
             fs::write(home.join(name), text)?;
