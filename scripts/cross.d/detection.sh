@@ -43,15 +43,15 @@ check_x87() {
 
 check_miri_and_sgx() {
   copy_detection
-  compile_detection $host_target
+  compile_detection "$host_target"
   detects "sse2 sse3 ssse3" ./detection
   has_inline_assembly || die "the search for inline assembly misses cpuid"
 
-  compile_detection $host_target --cfg miri
+  compile_detection "$host_target" --cfg miri
   detects "" ./detection
   ! has_inline_assembly || die "there is inline assembly under Miri"
 
-  compile_detection $host_target --cfg 'target_env="sgx"' -Ctarget-feature=+sse3
+  compile_detection "$host_target" --cfg 'target_env="sgx"' -Ctarget-feature=+sse3
   detects "sse2 sse3" ./detection
   ! has_inline_assembly || die "there is inline assembly under SGX"
 }
@@ -71,6 +71,6 @@ check_draft_rvv() {
 check_detection() {
   install_qemu
   build_job detection/x87 i686-unknown-linux-gnu check_x87
-  build_job detection/miri-and-sgx $host_target check_miri_and_sgx
+  build_job detection/miri-and-sgx "$host_target" check_miri_and_sgx
   build_job detection/draft-rvv riscv64gc-unknown-linux-gnu check_draft_rvv
 }
