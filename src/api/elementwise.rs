@@ -2,7 +2,7 @@
 
 use crate::call::checked::Call;
 use crate::call::composed::Options;
-use crate::call::operand::Operand;
+use crate::call::operand::{Operand, assume_init};
 use crate::call::rewired::{Fill, Room};
 use crate::call::threads::Threads;
 use crate::catalog::dispatch::{Forms, Runnable, Table, find_form};
@@ -136,7 +136,7 @@ impl Work {
         let results = &mut room.0[..call.rows() * call.cols()];
         self.run(call.writing_to(results));
         // SAFETY: `run` has written every one.
-        unsafe { results.assume_init_mut() }
+        unsafe { assume_init(results) }
     }
 }
 

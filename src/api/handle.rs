@@ -6,7 +6,7 @@ use core::{fmt, slice};
 
 use super::elementwise::Work;
 use crate::call::checked::Call;
-use crate::call::operand::Operand;
+use crate::call::operand::{Operand, assume_init};
 use crate::call::rows::{Packing, Rows};
 use crate::call::threads::Threads;
 use crate::catalog::definition::Reference;
@@ -122,7 +122,7 @@ impl<T: Element> Kernel<T> {
             Some(Operand::uninit("output", y)),
         ));
         // SAFETY: `run` has written every element.
-        unsafe { y.assume_init_mut() }
+        unsafe { assume_init(y) }
     }
 
     /// See [`Activation::eval`](crate::Activation::eval).

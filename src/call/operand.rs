@@ -146,5 +146,16 @@ pub(crate) unsafe fn initialise<Y: Storage>(
     shape.map(|shape| shape.check_fills(y.len())).transpose()?;
     assert!(run(Operand::uninit("output", y))? == y.len());
     // SAFETY: that is every value.
-    Ok(unsafe { y.assume_init_mut() })
+    Ok(unsafe { assume_init(y) })
+}
+
+/// The slice method `assume_init_mut`, which Rust 1.91 lacks.
+///
+/// # Safety
+///
+/// Every value must have been written.
+#[inline(always)]
+pub(crate) unsafe fn assume_init<T>(values: &mut [MaybeUninit<T>]) -> &mut [T] {
+    // SAFETY: the two types have one layout, and the caller vouches for the values.
+    unsafe { core::slice::from_raw_parts_mut(values.as_mut_ptr().cast(), values.len()) }
 }

@@ -365,8 +365,8 @@ fn a_length_mismatch_panics_before_any_write() {
             assert_eq!(lengths, [x.len(), len], "{message}");
         }
         // SAFETY: every element started out initialised.
-        let spare = unsafe { spare.assume_init_ref() };
-        assert!(y.iter().chain(spare).all(|&value| value == -7.0), "{y:?} and {spare:?}");
+        let spare = spare.iter().map(|value| unsafe { value.assume_init() }).collect::<Vec<_>>();
+        assert!(y.iter().chain(&spare).all(|&value| value == -7.0), "{y:?} and {spare:?}");
     }
 }
 
