@@ -13,6 +13,7 @@ use self::fingerprint::{CODE_FOLDERS, Checkout};
 fn main() -> Result<()> {
     let root = PathBuf::from(env::var("DEP_ACTKERN_0_1_ROOT")?);
     println!("cargo::rustc-env=ACTKERN_ROOT={}", root.display());
+    println!("cargo::rustc-env=ACTKERN_TARGET={}", env::var("TARGET")?);
     println!("cargo::rustc-env=ACTKERN_OPT_LEVEL={}", env::var("OPT_LEVEL")?);
     let destination = PathBuf::from(env::var("OUT_DIR")?).join("sources.rs");
     if !cfg!(feature = "generator") {

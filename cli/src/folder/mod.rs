@@ -4,6 +4,8 @@
 //! command again, and runs that with the same arguments.
 
 #[cfg(feature = "generator")]
+mod origin;
+#[cfg(feature = "generator")]
 mod program;
 #[cfg(feature = "generator")]
 mod request;

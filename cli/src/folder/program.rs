@@ -2,8 +2,7 @@
 
 use std::env;
 use std::fs::{self, File};
-use std::hash::{DefaultHasher, Hash, Hasher};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
 
 use actkern_codegen::__private::{Generator, Part, Workbench};
@@ -11,13 +10,13 @@ use anyhow::{Context, Result, ensure};
 use tempfile::TempDir;
 use toml_edit::Value;
 
+use super::origin::Origin;
 use super::{FACTS_VARIABLE, Facts};
 use crate::output;
 use crate::sources::Checkout;
 
-/// Where the sources of actkern and of this command were when it was built.
-const ROOT: &str = env!("ACTKERN_ROOT");
-const COMMAND_FOLDER: &str = env!("CARGO_MANIFEST_DIR");
+/// Named, so that a `build.target` in the user's settings does not move the program or make it foreign.
+const TARGET: &str = env!("ACTKERN_TARGET");
 
 const MAIN: &str = r#"#![allow(warnings)]
 mod generated {
@@ -47,15 +46,10 @@ pub fn generator(folder: &Path, part: Part) -> Result<Generator> {
         "there is no folder {}; `--specs` names the one that holds `ops/`",
         folder.display()
     );
-    ensure!(
-        Path::new(ROOT).join("templates").is_dir()
-            && Path::new(COMMAND_FOLDER).join("src").is_dir(),
-        "the sources that this command was built from are gone from {ROOT}; install it again"
-    );
     // A checkout's specs go with its own templates.
     let beside =
         Some(folder.join("..")).filter(|up| is_own(folder) && up.join("templates").is_dir());
-    let generator = Generator::new(beside.unwrap_or(ROOT.into()));
+    let generator = Generator::new(beside.unwrap_or(Origin::find()?.root));
     Ok(Generator {
         specs: Some(folder.to_owned()),
         part: Some(part),
@@ -83,13 +77,16 @@ impl Program {
             .iter()
             .for_each(|warning| output::note(format_args!("warning: {warning}")));
 
-        let home = home()?;
+        let origin = Origin::find()?;
+        let home = &origin.home;
+        fs::create_dir_all(home.join("src"))
+            .with_context(|| format!("cannot create {}", home.display()))?;
         let lock = File::create(home.join("lock"))?;
         lock.lock().with_context(|| format!("cannot lock {}", home.display()))?;
         generated.write_to(&home.join("generated"))?;
-        write_crate(&home).with_context(|| format!("cannot write to {}", home.display()))?;
+        write_crate(&origin).with_context(|| format!("cannot write to {}", home.display()))?;
         let name = format!("kernels{}", env::consts::EXE_SUFFIX);
-        let built = home.join("target/release").join(&name);
+        let built = home.join("target").join(TARGET).join("release").join(&name);
         if !built.exists() {
             output::note(format_args!(
                 "Building in {}. This takes a minute or two, once.",
@@ -101,7 +98,7 @@ impl Program {
         cargo
             .args(["build", "--release", "--quiet", "--manifest-path"])
             .arg(home.join("Cargo.toml"));
-        cargo.arg("--target-dir").arg(home.join("target")).env_remove("CARGO_BUILD_TARGET");
+        cargo.arg("--target-dir").arg(home.join("target")).args(["--target", TARGET]);
         let outcome = cargo.output().context("cannot run `cargo`")?;
         ensure!(
             outcome.status.success(),
@@ -110,7 +107,7 @@ impl Program {
         );
 
         // A copy lets the next build start while this one runs.
-        let own = tempfile::tempdir_in(&home)?;
+        let own = tempfile::tempdir_in(home)?;
         fs::copy(&built, own.path().join(name))
             .with_context(|| format!("cannot copy {}", built.display()))?;
         fs::write(own.path().join("facts.json"), serde_json::to_vec(&facts)?)?;
@@ -139,29 +136,17 @@ fn facts(folder: &Path, has_every_kernel: bool) -> Result<Facts> {
     })
 }
 
-/// The crate's folder. Each installation of the command has its own.
-fn home() -> Result<PathBuf> {
-    let cache = env::var_os("ACTKERN_CACHE")
-        .map(PathBuf::from)
-        .or(dirs::cache_dir().map(|cache| cache.join("actkern")));
-    let mut hasher = DefaultHasher::new();
-    (ROOT, COMMAND_FOLDER).hash(&mut hasher);
-    let home = cache
-        .context("there is no cache folder; set ACTKERN_CACHE")?
-        .join(format!("{:016x}", hasher.finish()));
-    fs::create_dir_all(home.join("src"))
-        .with_context(|| format!("cannot create {}", home.display()))?;
-    Ok(std::path::absolute(home)?)
-}
-
-fn write_crate(home: &Path) -> Result<()> {
-    let [root, command, harness] = [ROOT, COMMAND_FOLDER, actkern_harness::FOLDER].map(Value::from);
+fn write_crate(origin: &Origin) -> Result<()> {
+    let home = &origin.home;
+    let [root, command, harness] = [&origin.root, &origin.command, &origin.harness]
+        .map(|folder| Value::from(&*folder.to_string_lossy()));
     let manifest = format!(
         r#"[package]
 name = "kernels"
 edition = "2024"
 
 [workspace]
+exclude = ["actkern", "cli", "harness"]
 
 [dependencies]
 actkern = {{ package = "actkern-cli", path = {command}, default-features = false }}
@@ -190,7 +175,7 @@ package.libm.opt-level = 3
         }
     }
     // The versions that this command was built with are downloaded already.
-    let locks = [COMMAND_FOLDER, ROOT].map(|folder| Path::new(folder).join("Cargo.lock"));
+    let locks = [&origin.command, &origin.root].map(|folder| folder.join("Cargo.lock"));
     if let Some(lock) = locks.iter().find(|lock| lock.exists() && !home.join("Cargo.lock").exists())
     {
         fs::write(home.join("Cargo.lock"), fs::read(lock)?)?;
