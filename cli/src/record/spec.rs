@@ -25,13 +25,16 @@ pub fn update(text: &str, op: &OpBounds, sweeps: &[Sweep]) -> Result<String> {
             *known = kernel;
         }
     }
-    let rounded = |(arithmetic, kernel): (&Selector, &&Measured)| {
-        (arithmetic.clone(), round_up(kernel.max_ulp, kernel.ceiling))
-    };
-    let measured = worst.iter().map(rounded).collect();
     // By way of its digits, an f32 becomes the f64 that the spec wrote.
     let written = |(key, bound): &(Selector, f32)| Ok((key.clone(), bound.to_string().parse()?));
     let declared = op.declared.iter().map(written).collect::<Result<Bounds>>()?;
+    // One second input can show that a bound is too low, but not that it is too high.
+    let has_second = sweeps.iter().any(|sweep| sweep.second.is_some());
+    let rounded = |(arithmetic, kernel): (&Selector, &&Measured)| {
+        let least = bounds::bound_of(arithmetic, &declared).filter(|_| has_second).unwrap_or(0.0);
+        (arithmetic.clone(), round_up(kernel.max_ulp, kernel.ceiling).max(least))
+    };
+    let measured = worst.iter().map(rounded).collect();
     let bounds = bounds::updated(&declared, &measured, &arithmetic::all(op));
 
     let mut spec: DocumentMut = text.parse()?;
@@ -92,6 +95,10 @@ mod tests {
 
     /// Each kernel is named by its selector, on ISAs that no CPU has. One without an error is not measured.
     fn record(spec: &str, stride: u32, kernels: &[(&str, Option<f64>)]) -> Result<String> {
+        record_sweep(spec, Sweep { stride, ..Sweep::default() }, kernels)
+    }
+
+    fn record_sweep(spec: &str, sweep: Sweep, kernels: &[(&str, Option<f64>)]) -> Result<String> {
         let isas = ["near", "far"].map(str::to_owned).to_vec();
         let selector = |key: &str| Selector::parse(key, &isas, &[]).unwrap();
         let document: DocumentMut = spec.parse()?;
@@ -116,7 +123,7 @@ mod tests {
             Some(Measured { name, max_ulp: max_ulp?, worst_input, ..Measured::default() })
         };
         let kernels = kernels.iter().filter_map(measured).collect();
-        update(spec, &op, &[Sweep { stride, kernels, ..Sweep::default() }])
+        update(spec, &op, &[Sweep { kernels, ..sweep }])
     }
 
     #[test]
@@ -159,6 +166,14 @@ mod tests {
         let kernels = [("f16_near_lut8", Some(2.5)), ("f16_far_p5", Some(1.5))];
         let expected = spec.replace("2.0", "1.5").replace("3.0", "2.5");
         assert_eq!(record(spec, 1, &kernels).unwrap(), expected);
+    }
+
+    #[test]
+    fn one_second_input_only_raises_a_bound() {
+        let sweep = Sweep { stride: 1, second: Some(0.3), ..Sweep::default() };
+        let kernels = [("f16_near_p5", Some(0.695)), ("bf16_near_p5", Some(0.5))];
+        let spec = "max_ulp = { f16 = 0.6, bf16 = 0.6 }\n";
+        assert_eq!(record_sweep(spec, sweep, &kernels).unwrap(), spec.replacen("0.6", "0.7", 1));
     }
 
     #[test]

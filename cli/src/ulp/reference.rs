@@ -14,6 +14,8 @@ const NEGLIGIBLE: f64 = 1e-55;
 /// Where the cubic is exact, and then where it is checked. Uneven places cannot fall into step with a period.
 const NODES: [f64; 4] = [0.0, 0.29, 0.71, 1.0];
 const CHECKS: [f64; 2] = [0.13, 0.53];
+/// In ULP: how far the middle of a budget's window may be from the line between its ends.
+const STRAIGHT: f64 = 0.004;
 const SPLIT: usize = 8;
 /// A stretch of fewer inputs is evaluated.
 const SHORTEST: usize = 16;
@@ -138,6 +140,9 @@ impl Reference {
                         } else {
                             y
                         };
+                        // Where the window bends, a peak inside it may pass both ends.
+                        let bends = (a + b - 2.0 * exact[i]).abs() * per_ulp[i] > STRAIGHT;
+                        let within = if bends & (within != y) { f64::NAN } else { within };
                         nearest[i] = if is_rounded(i) { exact[i] } else { within };
                     }
                 }
