@@ -35,6 +35,7 @@ fn what_cannot_be_fitted_gets_its_cause() {
         ("exact = '1 / (x - 3)^2'", "a pole at x = 3"),
         ("exact = '1 / (x^2 - 2 * x + 1)'", "a pole at x = 1"),
         ("exact = '1 / (1 + e^-x)'\ntables.DEMO_EXP.values = [1]", "`DEMO_EXP` would be lost"),
+        ("exact = '1 / (x^2 - 0.2 * x + 0.01)'", "a pole at x = 0.1"),
         ("exact = 'tan(x)'", "a pole at x = "),
         ("exact = 'sqrt(x^2 - 1)'", "undefined between x = -1 and 1"),
         ("exact = 'sqrt(-1 - x^2)'", "undefined for every x"),

@@ -44,12 +44,12 @@ pub mod __private {
     pub use crate::fuzzing::Expander;
     pub use crate::generator::{Generator, Part};
     pub use crate::output::Output;
-    pub use crate::spec::budget::{Budget, digest};
+    pub use crate::spec::budget::{Budget, digest, digest_within};
     pub use crate::spec::kinds::{DType, Tier};
     pub use crate::spec::primitive::names as primitive_names;
     pub use crate::spec::selector::Selector;
     pub use crate::steps::Instruction;
-    pub use crate::workbench::{Listing, Problem, Workbench};
+    pub use crate::workbench::{Limits, Listing, Problem, Workbench};
 }
 
 #[cfg(doctest)]

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use crate::error::{Error, Result};
-use crate::exact::{Function, Term, read_op};
+use crate::exact::{Function, Term, read_op, read_rule};
 use crate::formula::{Number, parse};
 use crate::generator::Generator;
 use crate::source::{File, Text};
@@ -28,10 +28,16 @@ pub struct Problem {
     pub dtypes: Vec<&'static str>,
     pub is_row_op: bool,
     pub has_formula: bool,
-    /// The first half of the key `fitted`.
+    /// With the domain's, it is the first half of the key `fitted`.
     pub digest: String,
     /// Whether that key is of another problem.
     pub is_stale: bool,
+}
+
+/// What an op's spec says of its inputs and parameters, in the variables of its problem.
+pub struct Limits {
+    pub domain: Option<[Term; 2]>,
+    pub valid: Option<Term>,
 }
 
 /// A formula as the primitives of one ISA.
@@ -78,6 +84,16 @@ impl Workbench {
             digest: fit.problem.clone(),
             is_stale: fit.stale_at().is_some(),
         }))
+    }
+
+    pub fn limits(&self, name: &str) -> std::result::Result<Limits, Error> {
+        let op = self.op(name)?;
+        let read = |rule| read_rule(rule, &op.block, &self.0.library);
+        let domain = match op.rules.domain.as_deref() {
+            Some([low, high]) => Some([read(low)?, read(high)?]),
+            None => None,
+        };
+        Ok(Limits { domain, valid: op.valid.as_ref().map(read).transpose()? })
     }
 
     /// The steps that `formula`, which may read `tables`, would have as the element-wise op's own.

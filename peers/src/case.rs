@@ -44,7 +44,7 @@ pub fn table() -> [u8; 256] {
 }
 
 /// The length of softmax's rows in a buffer of `len` elements.
-pub fn row_len(len: usize) -> usize {
+pub fn softmax_cols(len: usize) -> usize {
     if len.is_multiple_of(crate::CACHED) { crate::CACHED } else { len }
 }
 
@@ -127,7 +127,7 @@ macro_rules! float {
 
             fn exact(case: Case, x: &[Self]) -> Vec<f64> {
                 let Some(op) = case.info() else {
-                    return x.chunks(row_len(x.len())).flat_map(exact_softmax).collect();
+                    return x.chunks(softmax_cols(x.len())).flat_map(exact_softmax).collect();
                 };
                 let params = op.example;
                 x.iter().map(|x| op.exact(x.to_double(), 0.0, &params)).collect()

@@ -1,6 +1,6 @@
 //! What `fit` writes into a spec, whose other keys and comments stay as they are.
 
-use actkern_codegen::__private::{Budget, digest};
+use actkern_codegen::__private::{Budget, digest, digest_within};
 use anyhow::{Context, Result, ensure};
 use toml_edit::{Array, Decor, DocumentMut, InlineTable, Item, Table, TableLike, Value, value};
 
@@ -22,7 +22,6 @@ pub struct Draft {
     pub domain: Option<Interval>,
     pub valid: Option<String>,
     pub ceiling: Option<f64>,
-    pub is_row_relative: bool,
 }
 
 /// An op's spec.
@@ -31,11 +30,14 @@ pub struct Spec {
     document: DocumentMut,
     /// The start of the names of the tables that `fit` writes.
     prefix: String,
+    /// The text above and after each key that an earlier fit wrote, where a user may have put comments.
+    remarks: Vec<(String, Decor)>,
 }
 
 impl Spec {
     pub fn parse(op: &str, text: &str) -> Result<Self> {
-        Ok(Self { document: text.parse()?, prefix: format!("{}_", op.to_uppercase()) })
+        let prefix = format!("{}_", op.to_uppercase());
+        Ok(Self { document: text.parse()?, prefix, remarks: Vec::new() })
     }
 
     pub fn get(&self, path: &[&str]) -> Option<&Item> {
@@ -71,15 +73,31 @@ impl Spec {
         if self.get(&["fitted"]).is_none() {
             return self;
         }
-        let own = ["fitted", "formula", "formulas", "variants", "max_ulp"];
-        self.document.retain(|key, item| !own.contains(&key) && !is_marked(item));
+        let is_short = |(_, list): (&str, &Item)| {
+            list.as_array().is_some_and(|list| list.iter().all(|name| name.as_str() == Some(SHORT)))
+        };
+        let variants = self.get(&["variants"]).and_then(Item::as_table_like);
+        let has_own_variants = variants.is_some_and(|variants| variants.iter().all(is_short));
+        let is_own = |(key, item): &(&str, &Item)| {
+            ["fitted", "formula", "formulas", "max_ulp"].contains(key)
+                || *key == "variants" && has_own_variants
+                || is_marked(item)
+        };
+        for key in
+            Vec::from_iter(self.document.iter().filter(is_own).map(|(key, _)| key.to_owned()))
+        {
+            let Some((key, item)) = self.document.remove_entry(&key) else { continue };
+            let after = item.as_value().filter(|_| !is_marked(&item));
+            let after = after.map_or("", |value| layout::suffix(value.decor()));
+            self.remarks
+                .push((key.get().to_owned(), Decor::new(layout::prefix(key.leaf_decor()), after)));
+        }
         for key in ["rules", "tables"] {
             let Some(table) = self.document.get_mut(key).and_then(Item::as_table_like_mut) else {
                 continue;
             };
-            let is_own = |(name, item): &(&str, &Item)| {
-                *name == "worst" || name.starts_with(&self.prefix) || is_marked(item)
-            };
+            let is_own =
+                |(name, item): &(&str, &Item)| name.starts_with(&self.prefix) || is_marked(item);
             for name in Vec::from_iter(table.iter().filter(is_own).map(|(name, _)| name.to_owned()))
             {
                 table.remove(&name);
@@ -112,7 +130,8 @@ impl Spec {
         }
         match (&draft.valid, root.get("valid").and_then(Item::as_str)) {
             (Some(valid), Some(old)) if !old.contains(valid) => {
-                root["valid"] = value(format!("({old}) & {valid}"))
+                let narrowed = format!("({old}) & {valid}").into();
+                layout::replace(root["valid"].as_value_mut().context("`valid` is text")?, narrowed);
             }
             (Some(valid), None) => root["valid"] = marked(valid.into()),
             _ => {}
@@ -144,11 +163,12 @@ impl Spec {
         };
         let mut worst =
             self.get(&["rules", "worst"]).and_then(Item::as_array).cloned().unwrap_or_default();
-        worst.extend(&draft.worst);
+        let is_new = |input: &&String| worst.iter().all(|known| known.as_str() != Some(input));
+        let added = Vec::from_iter(draft.worst.iter().filter(is_new));
+        worst.extend(added.iter().copied());
         let rules = [
             draft.domain.map(|domain| ("domain", marked(limits(domain).into()))),
-            draft.is_row_relative.then(|| ("row_relative", marked(true.into()))),
-            (!draft.worst.is_empty()).then(|| ("worst", value(worst))),
+            (!added.is_empty()).then(|| ("worst", value(worst))),
         ];
         for (key, item) in rules.into_iter().flatten() {
             // An inline table has no room for a mark.
@@ -161,7 +181,7 @@ impl Spec {
                 root.insert("rules", table.into());
             }
             let own = root.entry("rules").or_insert(toml_edit::table());
-            own.as_table_mut().context("`rules` is not a table")?.insert(key, item);
+            own.as_table_mut().context("`rules` is not a table")?[key] = item;
         }
         for table in draft.formula.iter().chain(&draft.short).flat_map(|formula| &formula.tables) {
             let is_free = self.get(&["tables", &table.name]).is_none();
@@ -172,8 +192,40 @@ impl Spec {
             root.entry("tables").or_insert(implicit.into())[&table.name] =
                 Table::from_iter([("doc", value(&table.doc)), ("values", value(values))]).into();
         }
+        let domain = spec.get(&["rules", "domain"]).and_then(Item::as_array);
+        let ends = domain.into_iter().flatten().filter_map(|end| {
+            let number = end.as_float().or(end.as_integer().map(|end| end as f64));
+            end.as_str().map(str::to_owned).or(number.map(|end| end.to_string()))
+        });
+        let problem = digest_within(problem, &Vec::from_iter(ends));
         spec.document["fitted"] = value(format!("{problem}-{}", spec.digest()));
-        Ok(spec.document.to_string())
+        spec.restore_remarks();
+        Ok(spec.text())
+    }
+
+    fn restore_remarks(&mut self) {
+        // Those of a key that is gone now stand above the stamp.
+        let mut orphans = String::new();
+        for (name, decor) in &self.remarks {
+            let (above, after) = (layout::prefix(decor), layout::suffix(decor));
+            match self.document.get_key_value_mut(name) {
+                Some((mut key, Item::Value(value))) => {
+                    key.leaf_decor_mut().set_prefix(above);
+                    if !after.is_empty() {
+                        value.decor_mut().set_suffix(after);
+                    }
+                }
+                _ => orphans += &layout::comments(&format!("{above}\n{after}")),
+            }
+        }
+        if let Some(mut key) = self.document.key_mut("fitted") {
+            let above = format!("{}{orphans}", layout::prefix(key.leaf_decor()));
+            key.leaf_decor_mut().set_prefix(above);
+        }
+    }
+
+    pub fn text(&self) -> String {
+        self.document.to_string()
     }
 }
 
@@ -192,4 +244,38 @@ pub fn numbers(values: impl Iterator<Item = f32>) -> Array {
         array.set_trailing("\n");
     }
     array
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn refit(text: &str) -> Result<String> {
+        let draft = Draft {
+            formula: Some(Formula { text: "x".to_owned(), tables: Vec::new() }),
+            bounds: vec![("f32".to_owned(), 0.5)],
+            worst: vec!["0x1p+0".to_owned()],
+            valid: Some("(a <= 9.0)".to_owned()),
+            ..Draft::default()
+        };
+        Spec::parse("demo", text)?.unfitted().with(&draft, Budget::default(), &["f32"], "0")
+    }
+
+    #[test]
+    fn a_refit_keeps_a_users_comments_and_worst_inputs() {
+        let edited = refit("valid = 'a > 0' # Mine.\n")
+            .unwrap()
+            .replace("max_ulp", "# Above.\nmax_ulp")
+            .replace("0.5 }", "0.5 } # After.")
+            .replace("\"0x1p+0\"]", "\"0x1p+0\", 3.0] # Hard.");
+        assert!(edited.contains("(a <= 9.0)\" # Mine."), "{edited}");
+        assert_eq!(refit(&edited).unwrap(), edited);
+    }
+
+    #[test]
+    fn a_refit_drops_no_variants_of_a_users() {
+        let spec = |variants| format!("fitted = '0-0'\n# Why.\nvariants = {{ {variants} }}\n");
+        assert!(refit(&spec("f16 = ['short']")).unwrap().contains("# Why.\nfitted"));
+        assert!(refit(&spec("f32_fast = ['rr2_p5']")).is_err());
+    }
 }

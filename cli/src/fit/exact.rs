@@ -74,7 +74,7 @@ fn apply<R: Real>(function: Function, [a, b, c]: [R; 3]) -> R {
         Function::Tanh => a.tanh(),
         Function::Erf => a.erf(),
         Function::Erfc => a.erfc(),
-        Function::RowSum | Function::RowMax | Function::RowLength => f64::NAN.into(),
+        Function::RowSum | Function::RowMax | Function::RowCols => f64::NAN.into(),
     }
 }
 
@@ -84,7 +84,7 @@ pub fn x() -> Term {
 
 /// Whether it has no variable and no fold.
 pub fn is_constant(term: &Term) -> bool {
-    !term.contains(&|term| matches!(term.kind(), Kind::Variable(_)) || term.is(Function::RowLength))
+    !term.contains(&|term| matches!(term.kind(), Kind::Variable(_)) || term.is(Function::RowCols))
 }
 
 pub fn is_of_x_alone(term: &Term) -> bool {

@@ -49,13 +49,14 @@ impl Job<'_> {
         let [term] = &self.problem.results[..] else {
             bail!("`exact` gives several values; a decimal number has a point")
         };
-        let variables = Variables { problem: self.problem, spec: self.spec };
+        let variables =
+            Variables { problem: self.problem, limits: self.workbench.limits(self.op)? };
         let (settings, limits) = (variables.settings(), variables.domain());
         let at_defaults = with_values(term, &settings[0].others);
         let domain = shape::domain(&at_defaults, limits.unwrap_or(Interval::ALL))?;
         shape::check_has_no_pole(&at_defaults, domain)?;
         let others = Vec::from_iter(settings[0].others.iter().map(|&value| f64::from(value)));
-        precise::check(term, &others, &Names(&self.problem.variables))?;
+        precise::check(term, domain, &others, &Names(&self.problem.variables))?;
 
         self.say("searching");
         // The domain of an op with parameters moves with them, so its formula must give the NaN itself.
@@ -85,9 +86,9 @@ impl Job<'_> {
         let short = self.short_plan(&mut search)?;
         draft.short =
             short.as_ref().and_then(|plan| bench.formula(plan, &format!("{}_{SHORT}", self.op)));
-        let mut fault = String::new();
+        let (mut fault, mut failed) = (String::new(), Vec::new());
         for _ in 0..ATTEMPTS {
-            let plan = self.choose(&search, &mut draft)?;
+            let Some(plan) = self.choose(&search, &failed, &mut draft)? else { break };
             let short =
                 short.as_ref().filter(|_| draft.short.is_some()).map(|plan| (plan, SHORT_ULP));
             draft.valid = variables.valid(
@@ -102,10 +103,13 @@ impl Job<'_> {
             if self.is_dry {
                 return self.text(&draft);
             }
+            let had_short = draft.short.is_some();
             let Err((message, inputs)) = self.measure(&mut draft)? else {
                 return self.text(&draft);
             };
             self.say(&format!("{message}; searching again"));
+            // Unless the short formula took the blame.
+            failed.extend(draft.formula.take().filter(|_| had_short == draft.short.is_some()));
             inputs.into_iter().for_each(|x| search.add_counterexample(x));
             (search.margin, fault) = (0.85 * search.margin, message);
         }
@@ -149,10 +153,20 @@ impl Job<'_> {
         Ok(found.map(|(plan, _)| plan))
     }
 
-    /// Puts the cheapest plan in the draft, and says why.
-    fn choose(&self, search: &Search<'_>, draft: &mut Draft) -> Result<Plan> {
-        let (found, ulp) = (search.run()?, search.allowance.ulp);
+    /// Puts the cheapest plan that has not `failed` in the draft, if any is left, and says why.
+    fn choose(
+        &self,
+        search: &Search<'_>,
+        failed: &[Formula],
+        draft: &mut Draft,
+    ) -> Result<Option<Plan>> {
+        let (mut found, ulp) = (search.run()?, search.allowance.ulp);
+        let has_failed = |formula: Formula| failed.contains(&formula);
+        found.retain(|(plan, _)| !search.bench.formula(plan, self.op).is_some_and(has_failed));
         let Some((plan, score)) = found.first() else {
+            if !failed.is_empty() {
+                return Ok(None);
+            }
             let nearest = search
                 .nearest
                 .take()
@@ -187,7 +201,7 @@ impl Job<'_> {
             short.text.replace(&format!("_{}", SHORT.to_uppercase()), "") == formula.text
                 && short.tables.is_empty()
         });
-        Ok(plan.clone())
+        Ok(Some(plan.clone()))
     }
 
     fn describe(&self, score: &Score) -> String {
@@ -260,27 +274,19 @@ impl Job<'_> {
         let grows =
             self.problem.results.iter().any(|term| term.contains(&|term| term.is(Function::Exp)));
         let mut fault = None;
-        let inputs = Vec::from_iter([x()].into_iter().chain(grows.then_some(centred)));
-        for (input, is_row_relative) in [false, true]
-            .into_iter()
-            .flat_map(|loose| inputs.iter().map(move |input| (input, loose)))
-        {
+        for input in [x()].into_iter().chain(grows.then_some(centred)) {
             let results = self
                 .problem
                 .results
                 .iter()
-                .map(|term| tidy(&term.substitute(std::slice::from_ref(input))));
+                .map(|term| tidy(&term.substitute(std::slice::from_ref(&input))));
             let formula = self.row_formula(results)?;
             let draft = Draft {
                 formula: Some(formula),
                 bounds: self.declared_bounds(),
-                is_row_relative,
                 ..Draft::default()
             };
-            self.say(&format!(
-                "checking it on sampled rows{}",
-                if is_row_relative { ", in ULP of each row's largest value" } else { "" }
-            ));
+            self.say("checking it on sampled rows");
             let text = self.text(&draft)?;
             fault = if self.is_dry {
                 None
@@ -292,7 +298,8 @@ impl Job<'_> {
             }
         }
         bail!(
-            "no formula meets the budget; in the last, {}. Raise `budget`, or write a `formula`",
+            "no formula meets the budget; in the last, {}. Raise `budget`, narrow the rule `reach`, \
+             set the rule `row_relative`, or write a `formula`",
             fault.unwrap_or_default()
         )
     }

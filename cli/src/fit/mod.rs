@@ -64,9 +64,10 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     let mut names = args.names.clone();
     if names.is_empty() {
         for op in workbench.ops() {
-            let is_due = workbench
-                .problem(op)?
-                .is_some_and(|problem| !problem.has_formula || problem.is_stale);
+            // A fault in one `exact` is reported in its turn.
+            let is_due = workbench.problem(op).map_or(true, |problem| {
+                problem.is_some_and(|problem| !problem.has_formula || problem.is_stale)
+            });
             names.extend(is_due.then(|| op.to_owned()));
         }
     }
@@ -94,14 +95,18 @@ fn fit(args: &Args, op: &str) -> Result<()> {
     let spec = Spec::parse(op, &edit.text)?;
     ensure!(
         !problem.has_formula || spec.is_as_fitted(),
-        "its formula was written or edited by hand, and would be lost; to fit it, remove `formula` and any `formulas`"
+        "its formula, or a key marked as from `fit`, was written or edited by hand, and would be lost; \
+         to fit it, remove `formula`, any `formulas`, and the mark on each key that is yours"
     );
+    // An earlier fit's limits are no part of the problem.
+    let spec = spec.unfitted();
+    let drafts = [(op.to_owned(), spec.text())].into();
     let job = Job {
-        workbench: &workbench,
+        workbench: &Workbench::open(&generator(folder, Part { drafts, ..Part::default() })?)?,
         folder,
         op,
         problem: &problem,
-        spec: &spec.unfitted(),
+        spec: &spec,
         is_dry: args.dry_run,
     };
     edit.text = job.run()?;

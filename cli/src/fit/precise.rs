@@ -6,6 +6,7 @@ use dashu_float::FBig;
 use dashu_float::round::mode::HalfEven;
 
 use super::exact::Exact;
+use super::interval::Interval;
 
 type Big = FBig<HalfEven>;
 
@@ -13,11 +14,12 @@ type Big = FBig<HalfEven>;
 const BITS: usize = 640;
 
 /// Refuses a term whose f64 value is off on a sample. `others` are the variables after `x`.
-pub fn check(term: &Term, others: &[f64], names: &Names<'_>) -> Result<usize> {
+pub fn check(term: &Term, domain: Interval, others: &[f64], names: &Names<'_>) -> Result<usize> {
     let (exact, mut checked) = (Exact::new(term), 0);
     let sizes =
         (-120..=120).step_by(12).map(f64::from).chain((-20..=32).map(|step| f64::from(step) / 4.0));
-    for x in sizes.map(|power| f64::from((1.1 * power.exp2()) as f32)).flat_map(|x| [x, -x]) {
+    let inputs = sizes.map(|power| f64::from((1.1 * power.exp2()) as f32)).flat_map(|x| [x, -x]);
+    for x in inputs.filter(|&x| domain.contains(x)) {
         let Some(wanted) = value(term, &[&[x], others].concat()) else { continue };
         let (found, wanted) = (exact.at(x, others), wanted.to_f64().value());
         // Rounding an inner value to f64 moves the result as a tiny change of the input would.
@@ -38,7 +40,7 @@ fn big(value: f64) -> Option<Big> {
     Some(Big::try_from(value).ok().filter(|_| value.is_finite())?.with_precision(BITS).value())
 }
 
-/// `None` where it is undefined, and where an exponential is beyond all reason.
+/// `None` where it is undefined, and where an exponential or an angle is beyond all reason.
 fn value(term: &Term, variables: &[f64]) -> Option<Big> {
     let function = match term.kind() {
         Kind::Number(bits) => return big(f64::from_bits(bits)),
@@ -73,14 +75,19 @@ fn value(term: &Term, variables: &[f64]) -> Option<Big> {
         Function::Ln => (a > zero).then(|| a.ln()),
         Function::Log1p => Some(a + one).filter(|sum| *sum > zero).map(|sum| sum.ln()),
         Function::Sqrt => (a >= zero).then(|| a.sqrt()),
-        Function::Sin => Some(a.sin()),
-        Function::Cos => Some(a.cos()),
+        Function::Sin => angle(a).map(|a| a.sin()),
+        Function::Cos => angle(a).map(|a| a.cos()),
         Function::Atan => Some(a.atan()),
         Function::Tanh => Some(one.clone() - big(2.0)? / (exp(a.clone() + a)? + one)),
         Function::Erf => erf(a),
         Function::Erfc => Some(one - erf(a)?),
-        Function::RowSum | Function::RowMax | Function::RowLength => None,
+        Function::RowSum | Function::RowMax | Function::RowCols => None,
     }
+}
+
+fn angle(a: Big) -> Option<Big> {
+    // Further out, f64 rounds away some of the phase, but far less than one step of an f32 input does.
+    (a.to_f64().value().abs() < 1e6).then_some(a)
 }
 
 fn exp(a: Big) -> Option<Big> {
@@ -133,13 +140,18 @@ mod tests {
             "x * (atan(x) + pi / 2)",
             "(1 - cos(x)) / x",
             "x - sin(x)",
+            "sin(pi * x) / (pi * x)",
+            "sin(0.7 * x)",
             "tanh(x + 1) - tanh(x - 1)",
             "derivative(x * tanh(ln(1 + e^x)))",
             "derivative(derivative(tanh(x)))",
             "|x|^2.5 - asinh(x)",
         ] {
             let term = read_alone(text, &["x"]).unwrap();
-            assert!(check(&term, &[], &Names(&["x".to_owned()])).unwrap() > 60, "{text}");
+            assert!(
+                check(&term, Interval::ALL, &[], &Names(&["x".to_owned()])).unwrap() > 60,
+                "{text}"
+            );
         }
     }
 
@@ -157,7 +169,7 @@ mod tests {
     fn a_cancellation_beyond_f64_is_refused() {
         let term =
             read_alone("ln(1 + 1e-3 * x^2) - ln(1 + 1.000000000001e-3 * x^2)", &["x"]).unwrap();
-        let error = check(&term, &[], &Names(&["x".to_owned()])).unwrap_err();
+        let error = check(&term, Interval::ALL, &[], &Names(&["x".to_owned()])).unwrap_err();
         assert!(error.to_string().contains("cancels too badly"));
     }
 }

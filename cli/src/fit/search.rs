@@ -259,13 +259,22 @@ impl<'a> Search<'a> {
         if is_of_x_alone(&self.term) {
             forms.extend(inner::wholes(&own, layout.core));
         } else {
-            forms.extend(self.with_own_plans()?);
+            // What multiplies a part multiplies its absolute error too, but a smaller one costs more.
+            for share in [0.8, 1.0 / 64.0] {
+                let Some(form) = self.with_own_plans(share)? else { continue };
+                let passes = self.passing(&layout.with_base(form.clone())).is_some();
+                forms.push(form);
+                if passes {
+                    break;
+                }
+            }
         }
         Ok(forms.into_iter().filter_map(|form| self.scored(layout.with_base(form))).collect())
     }
 
     /// The function, with a plan of its own for each largest part that has one inner variable.
-    fn with_own_plans(&self) -> Result<Option<Form>> {
+    /// Each part has that `share` of the absolute error.
+    fn with_own_plans(&self, share: f64) -> Result<Option<Form>> {
         let mut parts = inner::parts(&self.term, Term::has_x);
         parts.sort_by_key(|part| std::cmp::Reverse((part.subterm.size(), part.function.size())));
         let mut fitted: Vec<Fitted> = Vec::new();
@@ -277,7 +286,7 @@ impl<'a> Search<'a> {
             let budget = Budget {
                 ulp: 0.7 * self.allowance.ulp,
                 input_ulp: 0.6 * self.budget.input_ulp,
-                absolute: self.budget.absolute / 64.0,
+                absolute: share * self.budget.absolute,
             };
             let alone = Setting { others: Vec::new(), movable: 0, gain: 1.0 };
             let plans = Search::new(self.bench, &part.function, Interval::ALL, vec![alone], budget)

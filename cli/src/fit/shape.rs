@@ -100,8 +100,9 @@ pub fn check_has_no_pole(term: &Term, domain: Interval) -> Result<()> {
     {
         let size = |offset: f64| exact.of(place + offset * place.abs().max(1.0)).abs();
         let grows = |side: f64| {
-            size(side * 1e-12) > 10.0 * size(side * 1e-9)
-                && size(side * 1e-9) > 10.0 * size(side * 1e-6)
+            let [nearest, near, far] = [1e-12, 1e-9, 1e-6].map(|offset| size(side * offset));
+            // Away from 0, a divisor's rounding may hide the last step, which no f32 can take either.
+            nearest > 10.0 * near && near > 10.0 * far || place.abs() > 0.01 && near > 1e3 * far
         };
         ensure!(
             !grows(1.0) && !grows(-1.0),

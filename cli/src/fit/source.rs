@@ -5,6 +5,7 @@ use std::collections::HashMap;
 /// A longer expression gets a line of its own.
 const LONGEST: usize = 64;
 
+#[derive(PartialEq)]
 pub struct Table {
     pub name: String,
     pub doc: String,

@@ -49,6 +49,8 @@ pub fn run(folder: &Path, filters: &[String], is_dry: bool) -> Result<bool> {
     let entries = math.read_dir().with_context(|| format!("cannot list {}", math.display()))?;
     let mut paths = entries.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
     paths.retain(|path| path.extension().is_some_and(|extension| extension == "toml"));
+    // Editors leave hidden files, which the generator sets aside too.
+    paths.retain(|path| !path.file_name().unwrap_or_default().as_encoded_bytes().starts_with(b"."));
     paths.sort();
     let (mut edits, mut rows) = (Vec::new(), Vec::new());
     for path in paths {

@@ -21,6 +21,7 @@ pub struct Bench<'a> {
     pub refusal: RefCell<Option<String>>,
 }
 
+#[derive(PartialEq)]
 pub struct Formula {
     pub text: String,
     pub tables: Vec<Table>,

@@ -1,11 +1,9 @@
 //! The values of the second input and the parameters at which an op is fitted.
 
 use actkern::__private::Params;
-use actkern_codegen::__private::{Problem, read_alone};
+use actkern_codegen::__private::{Limits, Problem, Term};
 use actkern_harness::check::nearby;
-use toml_edit::Item;
 
-use super::draft::Spec;
 use super::exact::Exact;
 use super::interval::Interval;
 use super::plan::Plan;
@@ -22,7 +20,7 @@ const GROSS: f64 = 64.0;
 
 pub struct Variables<'a> {
     pub problem: &'a Problem,
-    pub spec: &'a Spec,
+    pub limits: Limits,
 }
 
 impl Variables<'_> {
@@ -34,27 +32,19 @@ impl Variables<'_> {
         self.problem.variables.len() > 1 + self.names().len()
     }
 
-    /// An expression of the spec, or a number, at these parameters.
-    fn evaluate(&self, item: &Item, params: &[f32]) -> Option<f64> {
-        let text = item.as_str().map_or_else(|| item.to_string(), str::to_owned);
-        let names =
-            Vec::from_iter(["x"].into_iter().chain(self.names().iter().map(String::as_str)));
-        Some(
-            Exact::new(&read_alone(&text, &names).ok()?)
-                .at(0.0, &Vec::from_iter(params.iter().map(|&param| f64::from(param)))),
-        )
+    fn evaluate(&self, rule: &Term, params: &[f32]) -> f64 {
+        let others = self.setting(SECOND_INPUTS[0], params).others;
+        Exact::new(rule).at(0.0, &Vec::from_iter(others.into_iter().map(f64::from)))
     }
 
     fn is_valid(&self, params: &[f32]) -> bool {
-        self.spec.get(&["valid"]).and_then(|valid| self.evaluate(valid, params)) != Some(0.0)
+        self.limits.valid.as_ref().is_none_or(|valid| self.evaluate(valid, params) != 0.0)
     }
 
     /// The spec's own `rules.domain`.
     pub fn domain(&self) -> Option<Interval> {
-        let end = |at: usize| {
-            self.evaluate(self.spec.get(&["rules", "domain"])?.get(at)?, &self.problem.params)
-        };
-        Some(Interval(f64::from(end(0)? as f32), f64::from(end(1)? as f32)))
+        let end = |end| f64::from(self.evaluate(end, &self.problem.params) as f32);
+        self.limits.domain.as_ref().map(|[low, high]| Interval(end(low), end(high)))
     }
 
     fn setting(&self, second: f32, params: &[f32]) -> Setting {

@@ -6,5 +6,5 @@ mod read;
 mod term;
 
 pub use print::Names;
-pub use read::{Definition, read_alone, read_op};
+pub use read::{Definition, read_alone, read_op, read_rule};
 pub use term::{Function, Kind, Term};

@@ -33,7 +33,7 @@ const SHORTHANDS: [(&str, usize, &str); 22] = [
     ("minimum", 2, "min(a, b)"),
     ("clip", 3, "min(max(a, b), c)"),
     ("fma", 3, "a * b + c"),
-    ("row_mean", 1, "row_sum(a) / row_length()"),
+    ("row_mean", 1, "row_sum(a) / row_cols()"),
 ];
 
 /// An op's `exact`, as it is written.
@@ -46,6 +46,12 @@ pub struct Definition {
 /// The op's results, in the variables of its block's arguments.
 pub fn read_op(block: &Block, library: &Library) -> Result<Vec<Term>> {
     Reader { library, blocks: Vec::new(), work: 0 }.op(block, &block.name.span)
+}
+
+/// One of an op's rules or conditions, in the same variables.
+pub fn read_rule(rule: &Formula, block: &Block, library: &Library) -> Result<Term> {
+    let mut reader = Reader { library, blocks: Vec::new(), work: 0 };
+    only(reader.formula(rule, block.args.iter().map(|arg| &*arg.value))?, &rule.results[0].span)
 }
 
 /// An expression that stands in no spec, and so calls no op.

@@ -32,7 +32,7 @@ functions! {
     Pow "pow" 2, Select "select" 3, Min "min" 2, Max "max" 2, Abs "abs" 1, Floor "floor" 1, Single "single" 1,
     Exp "exp" 1, Expm1 "expm1" 1, Ln "ln" 1, Log1p "log1p" 1, Sqrt "sqrt" 1,
     Sin "sin" 1, Cos "cos" 1, Atan "atan" 1, Tanh "tanh" 1, Erf "erf" 1, Erfc "erfc" 1,
-    RowSum "row_sum" 1, RowMax "row_max" 1, RowLength "row_length" 0,
+    RowSum "row_sum" 1, RowMax "row_max" 1, RowCols "row_cols" 0,
 }
 
 impl Function {

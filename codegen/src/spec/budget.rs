@@ -54,3 +54,9 @@ pub(super) fn digest_of_problem(exact: &str, params: &[Param], budget: Budget) -
         String::from_iter(numbers.map(|n: f64| format!("{:x},", n.to_bits())))
     ))
 }
+
+/// That of a problem on the two ends of a domain, as they are written, if it has one.
+pub fn digest_within(problem: &str, domain: &[String]) -> String {
+    let ends = domain.iter().map(|end| end.parse::<f32>().map_or(end.clone(), |n| n.to_string()));
+    ends.fold(problem.to_owned(), |so_far, end| digest(&format!("{so_far},{end}")))
+}

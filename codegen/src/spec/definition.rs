@@ -5,11 +5,10 @@ use std::rc::Rc;
 
 use toml::Spanned;
 
-use super::budget::{Budget, digest, digest_of_problem};
+use super::budget::{Budget, digest, digest_of_problem, digest_within};
 use super::math::{Item, Library};
 use super::names::rust_path;
 use super::op::Op;
-use super::params::Param;
 use crate::error::{Error, Result};
 use crate::exact::Function;
 use crate::source::{File, Origin, Span, Text};
@@ -67,21 +66,19 @@ impl Reference {
 /// Where an op's formula stands with `actkern fit`.
 #[derive(Clone)]
 pub struct Fit {
-    /// The digest of what a formula must be fitted to.
+    /// The digest of what a formula must be fitted to, but for the domain, which `fit` may add.
     pub problem: String,
+    pub domain: Vec<String>,
     /// The key `fitted`: that digest as it was, and then the digest of what `fit` wrote.
     pub stamp: Option<Text>,
 }
 
 impl Fit {
-    pub fn new(exact: &Text, params: &[Param], budget: Budget, stamp: Option<Text>) -> Self {
-        Self { problem: digest_of_problem(&exact.value, params, budget), stamp }
-    }
-
     /// The stamp's place, if the problem has changed since.
     pub fn stale_at(&self) -> Option<&Span> {
         let stamp = self.stamp.as_ref()?;
-        (stamp.value.split('-').next() != Some(&self.problem)).then_some(&stamp.span)
+        (stamp.value.split('-').next() != Some(&digest_within(&self.problem, &self.domain)))
+            .then_some(&stamp.span)
     }
 }
 

@@ -53,7 +53,7 @@ pub fn rust_path(path: &Text) -> Result<String> {
         if !is_identifier(name) || !is_prefix && PATH_KEYWORDS.contains(&name) {
             return refuse(
                 "this is not the path of a Rust function",
-                "write a name in actkern's references, such as `elu`, or a path such as `crate::exact`",
+                "write a path such as `crate::exact`",
             );
         }
         // `gen` is a plain name in the editions before 2024.

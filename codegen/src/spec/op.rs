@@ -6,7 +6,7 @@ use std::rc::Rc;
 use serde::{Deserialize, Serialize};
 use toml::Spanned;
 
-use super::budget::Budget;
+use super::budget::{Budget, digest_of_problem};
 use super::definition::{Fit, Keys, Reference};
 use super::isa::Isa;
 use super::kernel_list::{KernelList, RawList, distinct, read_variants};
@@ -169,7 +169,8 @@ impl Op {
             let defaults = std::iter::repeat_n(None, 1 + inputs.len()).chain(defaults).collect();
             exact = Some(Definition { formula: parse_in(Dialect::Exact, text)?, defaults });
             let stamp = raw.fitted.as_ref().map(|stamp| file.text(stamp));
-            fit = Some(Fit::new(text, &params, budget.unwrap_or_default(), stamp));
+            let problem = digest_of_problem(&text.value, &params, budget.unwrap_or_default());
+            fit = Some(Fit { problem, domain: raw.rules.domain(), stamp });
         }
         let table = |(name, table)| {
             let name = file.text(name);
@@ -260,7 +261,7 @@ impl Op {
         match self.fit.as_ref().and_then(Fit::stale_at) {
             Some(span) => Err(Error::at(
                 span,
-                "the mathematics or the budget has changed since the formula was fitted",
+                "the mathematics, the domain or the budget has changed since the formula was fitted",
             )
             .hint(command)
             .hint("to keep the formula as your own, remove `fitted`")),

@@ -134,7 +134,7 @@ const SPECIAL_FORMS: [&str; 10] = [
     "shortcut",
     "row_sum",
     "row_max_of_numbers",
-    "row_length",
+    "row_cols",
     "row_if",
 ];
 

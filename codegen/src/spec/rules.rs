@@ -39,6 +39,21 @@ struct RawSaturation {
     to: Spanned<RawNumber>,
 }
 
+impl RawRules {
+    /// The two ends, or nothing.
+    pub fn domain(&self) -> Vec<String> {
+        self.domain.iter().flatten().map(written).collect()
+    }
+}
+
+fn written(number: &Spanned<RawNumber>) -> String {
+    match number.get_ref() {
+        RawNumber::Integer(value) => value.to_string(),
+        RawNumber::Float(value) => format!("{value:?}"),
+        RawNumber::Text(text) => text.clone(),
+    }
+}
+
 /// Each formula is an expression over the parameters.
 pub struct Rules {
     pub domain: Option<Rc<[Formula; 2]>>,
@@ -73,12 +88,7 @@ pub struct Saturation {
 impl Rules {
     pub fn read(raw: &RawRules, file: &Rc<File>) -> Result<Self> {
         let expression = |raw: &Spanned<RawNumber>| {
-            let value = match raw.get_ref() {
-                RawNumber::Integer(value) => value.to_string(),
-                RawNumber::Float(value) => format!("{value:?}"),
-                RawNumber::Text(text) => text.clone(),
-            };
-            parse(&Text { value, span: file.span(raw.span()) })
+            parse(&Text { value: written(raw), span: file.span(raw.span()) })
         };
         let limits = |pair: &Option<[Spanned<RawNumber>; 2]>| {
             pair.as_ref().map(|[low, high]| Ok([expression(low)?, expression(high)?])).transpose()

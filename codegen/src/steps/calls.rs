@@ -87,8 +87,8 @@ impl<'a> Inliner<'a> {
             (name @ ("row_sum" | "row_max_of_numbers"), _) => {
                 Err(wrong_count(name, 1, operands.len(), span))
             }
-            ("row_length", []) => Ok(self.row_length()),
-            ("row_length", _) => Err(wrong_count("row_length", 0, operands.len(), span)),
+            ("row_cols", []) => Ok(self.row_cols()),
+            ("row_cols", _) => Err(wrong_count("row_cols", 0, operands.len(), span)),
             ("andnot", [a, b]) => self.bitwise("andnot", a.clone(), b.clone(), span),
             (
                 name @ ("select" | "zero_if" | "keep_if" | "if_negative"),

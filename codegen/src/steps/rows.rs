@@ -14,7 +14,7 @@ impl<'a> Inliner<'a> {
         Ok(Value::Step(self.push(Kind::Fold(fold, operand), Type::Float)))
     }
 
-    pub fn row_length(&mut self) -> Value {
+    pub fn row_cols(&mut self) -> Value {
         Value::Step(self.push(Kind::Param(limits::PARAMS), Type::Float))
     }
 

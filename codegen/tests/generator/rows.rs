@@ -70,7 +70,7 @@ faulty_ops! {
     choice_without_a_branch: op("«row_if(row_sum(x) > 0, x)»") => "takes 3 arguments", "spec-format.md";
     fold_of_two_values: op("«row_sum(x, x)»") => "takes 1 arguments", "spec-format.md";
     fold_of_a_mask: op("x / row_sum(«x > 0»)") => "found a mask", "select";
-    length_of_something: op("x / «row_length(x)»") => "takes 0 arguments", "spec-format.md";
+    length_of_something: op("x / «row_cols(x)»") => "takes 0 arguments", "spec-format.md";
     row_op_with_a_gate: op("x / row_sum(x)") + "forms = [«'gated'»]" => "no such form", "`optional`";
     row_op_with_a_domain: op("x / row_sum(x)") + "rules.domain = ['«0»', '1']" => "no `domain`", "`reach`";
     row_op_in_half_precision: op("x / row_sum(x)")

@@ -77,7 +77,7 @@ fn the_streams_and_the_formula_decide_the_trait() {
         ("x * b", "second = 'b'", "BinaryOp"),
         ("x * w", "columns = ['w']", "RowOp"),
         ("x / row_sum(x)", "", "RowOp"),
-        ("x / row_length()", "", "RowOp"),
+        ("x / row_cols()", "", "RowOp"),
     ] {
         let types = &files(&(op(formula) + keys))["types.rs"];
         assert_has(types, &format!("impl rt::{kind} for Demo"));

@@ -16,6 +16,7 @@ mod monotonic;
 mod outcome;
 mod parameters;
 mod registers;
+mod row_window;
 mod rows;
 mod sample;
 mod search;

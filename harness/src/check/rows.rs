@@ -1,6 +1,8 @@
 //! Calls of several rows, for any signature: each result against the reference, and each row
 //! against a call of its own.
 
+use std::cell::LazyCell;
+
 use actkern::__private::{OpInfo, Params, Reference, RowFunction};
 use actkern::{DType, Isa, KernelInfo, Shape, Stream};
 
@@ -8,7 +10,7 @@ use super::call::{Extent, Layout, Output, Place, Scalars, run_fenced};
 use super::inputs::Bits;
 use super::outcome::{Effort, Outcome};
 use super::parameters::nearby;
-use super::width;
+use super::{row_window, width};
 use crate::floats::{Format, decode, encode};
 use crate::form::Form;
 use crate::judge::{Judge, Subject};
@@ -225,16 +227,18 @@ impl Case {
         let inputs: Vec<&[f64]> =
             names.iter().map(|&name| named(name).map_or(&[][..], |at| &row[at])).collect();
         let outputs = || self.streams.iter().zip(row).filter(|(stream, _)| stream.is_output);
-        let mut exact: Vec<Vec<f64>> =
-            outputs().map(|(_, values)| vec![0.0; values.len()]).collect();
-        function(
-            &inputs,
-            &self.params,
-            &mut Vec::from_iter(exact.iter_mut().map(Vec::as_mut_slice)),
-        );
+        let exact_at = |x: &[f64]| {
+            let mut exact = Vec::from_iter(outputs().map(|(_, values)| vec![0.0; values.len()]));
+            let mut results = Vec::from_iter(exact.iter_mut().map(Vec::as_mut_slice));
+            function(&[&[x], &inputs[1..]].concat(), &self.params, &mut results);
+            exact
+        };
 
         let (subject, rules) = (Subject::from(self.kernel), (self.op.rules)(&self.params));
-        for ((stream, results), exact) in outputs().zip(exact) {
+        let input_ulp = self.op.budget.map_or(0.0, |budget| budget.input_ulp);
+        let input_ulp = if subject.fused { input_ulp } else { 2.0 * input_ulp };
+        let window = LazyCell::new(|| row_window::ranges(inputs[0], input_ulp, exact_at));
+        for (output, ((stream, results), exact)) in outputs().zip(exact_at(inputs[0])).enumerate() {
             // A value for each row is stored as f32, but only as accurate as the kernel's `y`.
             let dtype = if subject.dtype == DType::U8 { stream.dtype } else { subject.dtype };
             let format = Format::of(dtype);
@@ -244,7 +248,13 @@ impl Case {
             for (col, (&y, exact)) in results.iter().zip(exact).enumerate() {
                 // No code is NaN.
                 let exact = if stream.dtype == DType::U8 && exact.is_nan() { 0.0 } else { exact };
-                let ulp = (y - exact).abs() / format.ulp(exact.abs().max(least_size));
+                let ulp_from =
+                    |exact: f64| (y - exact).abs() / format.ulp(exact.abs().max(least_size));
+                let mut ulp = ulp_from(exact);
+                if ulp > subject.max_ulp.into() && input_ulp > 0.0 {
+                    let [low, high] = window[output][col];
+                    ulp = ulp_from(y.max(low).min(high));
+                }
                 let is_flushed = subject.flushes
                     && dtype != DType::U8
                     && y == 0.0

@@ -117,7 +117,7 @@ impl Libraries {
         let (Some(onednn), Some(function)) = (&self.onednn, onednn::Function::of(case)) else {
             return Ok(None);
         };
-        let cols = if case.op == "softmax" { case::row_len(len) } else { len };
+        let cols = if case.op == "softmax" { case::softmax_cols(len) } else { len };
         let primitive =
             onednn.function(function, len / cols, cols)?.filter(|own| !own.is_reference());
         Ok(primitive.map(|mut primitive| Contender::copying(move |x, y| primitive.run(x, y))))
@@ -151,7 +151,7 @@ fn plain<T: Float>(case: Case, len: usize) -> Contender<T> {
         let plain = PlainLoop::new(op, Form::Plain, op.example);
         return Contender::copying(move |x, y| plain.run(x, &[], y));
     }
-    let cols = case::row_len(len);
+    let cols = case::softmax_cols(len);
     Contender::copying(move |x: &[T], y| {
         for (x, y) in x.chunks(cols).zip(y.chunks_mut(cols)) {
             let max = x.iter().map(|x| x.widen()).fold(f32::NEG_INFINITY, f32::max);

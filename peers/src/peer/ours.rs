@@ -4,7 +4,7 @@ use actkern::*;
 use anyhow::Result;
 
 use super::{Lineup, Peer};
-use crate::case::{Case, TABLE_INPUT, TABLE_OUTPUT, row_len};
+use crate::case::{Case, TABLE_INPUT, TABLE_OUTPUT, softmax_cols};
 use crate::contender::Contender;
 
 pub struct Tier<T> {
@@ -43,7 +43,7 @@ pub fn tiers<T: Element>(case: Case, len: usize) -> Vec<Tier<T>> {
         "softplus" => both(Softplus { beta: first }),
         "log" => both(Log),
         "log1p" => both(Log1p),
-        "softmax" => vec![rows(row_len(len))],
+        "softmax" => vec![rows(softmax_cols(len))],
         other => unreachable!("`{other}` is not a case"),
     }
 }

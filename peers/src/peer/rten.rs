@@ -5,12 +5,12 @@ use std::mem::MaybeUninit;
 use rten_simd::{SimdOp, SimdUnaryOp};
 use rten_vecmath as rten;
 
-use crate::case::{Case, row_len};
+use crate::case::{Case, softmax_cols};
 use crate::contender::Contender;
 
 pub fn contender(case: Case, len: usize) -> Option<Contender<f32>> {
     let Some(op) = case.info() else {
-        let cols = row_len(len);
+        let cols = softmax_cols(len);
         return Some(Contender::copying(move |x, y| {
             for (x, y) in x.chunks(cols).zip(y.chunks_mut(cols)) {
                 // SAFETY: the op writes only results.

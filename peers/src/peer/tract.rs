@@ -3,7 +3,7 @@
 use half::f16;
 use tract_linalg::Func;
 
-use crate::case::{Case, row_len, table};
+use crate::case::{Case, softmax_cols, table};
 use crate::contender::Contender;
 
 const RUNS: &str = "tract's kernels take any slice";
@@ -24,7 +24,7 @@ fn function(case: Case) -> Option<Func> {
 
 pub fn for_f32(case: Case, len: usize) -> Option<Contender<f32>> {
     Some(match case.op {
-        "softmax" => softmax(row_len(len))?,
+        "softmax" => softmax(softmax_cols(len))?,
         "leaky_relu" => {
             let (kernel, alpha) = (Func::LeakyRelu.ew_f32_param().ok()?, case.info()?.example[0]);
             Contender::in_place(move |values| kernel.run_with_params(values, alpha).expect(RUNS))

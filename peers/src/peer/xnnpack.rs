@@ -8,7 +8,7 @@ use actkern::{DType, Element};
 use anyhow::{Context, Result, ensure};
 use libloading::Library;
 
-use crate::case::{Case, Quantisation, TABLE_INPUT, TABLE_OUTPUT, Type, row_len};
+use crate::case::{Case, Quantisation, TABLE_INPUT, TABLE_OUTPUT, Type, softmax_cols};
 use crate::contender::{Contender, Repeated};
 
 type Handle = *mut c_void;
@@ -88,7 +88,7 @@ impl Xnnpack {
             let setup: Setup = if case.op == "softmax" && case.dtype == Type::F32 {
                 let create: CreateSoftmax = self.function("xnn_create_softmax_nc_f32")?;
                 let reshape: Reshape = self.function("xnn_reshape_softmax_nc_f32")?;
-                let cols = row_len(len);
+                let cols = softmax_cols(len);
                 succeeded(create(0, &mut operator.handle))?;
                 succeeded(reshape(operator.handle, cols, cols, cols, len / cols, null()))?;
                 self.function("xnn_setup_softmax_nc_f32")?
