@@ -78,10 +78,13 @@ pub(crate) fn has(feature: u32) -> bool {
 #[cold]
 fn detect() -> u32 {
     const OSXSAVE: u32 = 1 << 27;
-    let leaf1 = __cpuid_count(1, 0);
+    #[allow(unused_unsafe, reason = "older compilers need it")]
+    // SAFETY: every CPU with SSE has `cpuid`, and this is not built for an SGX enclave.
+    let leaf = |number| unsafe { __cpuid_count(number, 0) };
+    let leaf1 = leaf(1);
     let mut words = [leaf1.ecx, leaf1.edx, 0, 0, 0];
-    if __cpuid_count(0, 0).eax >= 7 {
-        let leaf7 = __cpuid_count(7, 0);
+    if leaf(0).eax >= 7 {
+        let leaf7 = leaf(7);
         words[2..].copy_from_slice(&[leaf7.ebx, leaf7.ecx, leaf7.edx]);
     }
     // SAFETY: OSXSAVE says that the CPU has `xgetbv` and that the operating system enabled it.

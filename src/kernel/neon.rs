@@ -1,5 +1,6 @@
 //! NEON's conversions of f16. Before Rust 1.94 they have no intrinsics, and so are inline assembly.
 #![allow(clippy::incompatible_msrv, reason = "the build script looks at the compiler's version")]
+#![allow(clippy::missing_safety_doc, reason = "they are safe wherever NEON is enabled")]
 
 use core::arch::aarch64::*;
 
