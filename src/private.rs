@@ -48,6 +48,16 @@ pub const fn padded<const N: usize>(values: [f32; N]) -> Params {
 #[inline(always)]
 pub fn rare() {}
 
+/// Makes the caller align its stack frame for the vector `V`.
+///
+/// The compiler does not do so for spills alone. One of those could then straddle two pages, which can triple a kernel's time.
+#[inline(always)]
+pub fn align_frame<V>() {
+    if const { align_of::<V>() > 16 } {
+        core::hint::black_box(&mut core::mem::MaybeUninit::<V>::uninit());
+    }
+}
+
 /// Stops the build of code that another version of the generator wrote.
 pub const fn require_version(generator: &str) {
     assert!(

@@ -68,7 +68,7 @@ enum Command {
 pub fn main(kernels: &'static __private::Catalog) -> ExitCode {
     catalog::set(kernels);
     run(&Command::parse()).unwrap_or_else(|error| {
-        output::note(format_args!("error: {error:#}"));
+        output::error(&error);
         ExitCode::from(2)
     })
 }

@@ -28,6 +28,13 @@ pub fn note(text: impl Display) {
     let _ = writeln!(io::stderr(), "{text}");
 }
 
+pub fn error(error: &anyhow::Error) {
+    // The generator's reports have a label of their own.
+    let unlabelled = |text: String| text.strip_prefix("error: ").unwrap_or(&text).to_owned();
+    let causes = Vec::from_iter(error.chain().map(|cause| unlabelled(cause.to_string())));
+    note(format_args!("error: {}", causes.join(": ")));
+}
+
 /// A bar on stderr, if that is a terminal.
 pub fn progress(len: u64) -> Result<ProgressBar> {
     let style = ProgressStyle::with_template("{msg:24} {wide_bar} {percent:>3}%, {eta} left")?;

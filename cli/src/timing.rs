@@ -30,8 +30,9 @@ pub fn race(workload: &mut Workload, entrants: &[Option<Kernel>], budget: Durati
         None => workload.run_baseline(calls.into()),
     };
     let mut sample = |entrant: Option<Kernel>, calls: u32| {
-        // The entrant before this one has had the caches and the branch predictor.
-        run(entrant, 1);
+        // The entrant before this one has had the caches and the branch predictor. After narrower code,
+        // Intel's cores also run 512-bit steps at a quarter of their speed for tens of microseconds.
+        run(entrant, calls);
         let start = Instant::now();
         run(entrant, calls);
         start.elapsed()

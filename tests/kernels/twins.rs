@@ -38,6 +38,8 @@ fn variants() -> impl Iterator<Item = &'static KernelInfo> {
             && is_inexact
             && Form::of(kernel).is_some()
             && promises_bits(kernel.isa())
+            // An estimate's bits are the CPU's own.
+            && !kernel.variant().contains("estimate")
             && !picks.contains(&kernel.name())
     })
 }

@@ -40,7 +40,8 @@ probes! {
         lt: "select(a < b, 1, 0)" => |Case { m, a, b, .. }| truth(m.read(a) < m.read(b));
         le: "select(a <= b, 1, 0)" => |Case { m, a, b, .. }| truth(m.read(a) <= m.read(b));
         eq: "select(a == b, 1, 0)" => |Case { m, a, b, .. }| truth(m.read(a) == m.read(b));
-        mask_not: "select(a != b, 1, 0)" => |Case { m, a, b, .. }| truth(m.read(a) != m.read(b));
+        ne: "select(a != b, 1, 0)" => |Case { m, a, b, .. }| truth(m.read(a) != m.read(b));
+        mask_not: "select(!(a == b), 1, 0)" => |Case { m, a, b, .. }| truth(m.read(a) != m.read(b));
         mask_and: "select(a > 1 & b >= 1, 1, 0)" => |Case { a, b, .. }| truth((a > 1.0) & (b >= 1.0));
         mask_or: "select(a > 1 | b >= 1, 1, 0)" => |Case { a, b, .. }| truth((a > 1.0) | (b >= 1.0));
 

@@ -78,7 +78,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     let mut failed = 0;
     for op in &names {
         if let Err(error) = fit(args, op).with_context(|| format!("cannot fit `{op}`")) {
-            output::note(format_args!("error: {error:#}"));
+            output::error(&error);
             failed += 1;
         }
     }

@@ -211,6 +211,10 @@ impl Record {
             below: vec![None; degree_below + 1],
         };
         pattern.above.resize(self.degree + 1, None);
+        // No other constant term has a finite relative error at a root.
+        if weight.is_none() && constant(low)? == 0.0 && function.at(0.0, &[piece]) == 0.0 {
+            pattern.above[0].get_or_insert(0.0);
+        }
         pattern.above[self.degree] = self.monic.then_some(1.0);
         pattern.below[if below.is_some_and(|below| below.monic) { degree_below } else { 0 }] =
             Some(1.0);

@@ -31,8 +31,8 @@ pub struct RawBackend {
     flushes_subnormals: Option<bool>,
     /// For assembly.
     registers: Option<Registers>,
-    /// In Rust, `count`, `all`, `larger_magnitude`, `even_lanes`, `odd_lanes` and `prefetch` are
-    /// optional, and 16-bit lanes need no `splat`. In assembly, `spill` and `unspill` are optional.
+    /// In Rust, `count`, `all`, `larger_magnitude`, `div_once`, `sqrt_once`, `even_lanes`, `odd_lanes` and
+    /// `prefetch` are optional, and 16-bit lanes need no `splat`. In assembly, `spill` and `unspill` are optional.
     #[serde(default)]
     syntax: BTreeMap<Part, String>,
     /// Without `memory.f16`, f16 moves as bf16 does and `math/convert.toml` converts it. `memory.i8`
@@ -94,6 +94,9 @@ pub enum Part {
     /// Rust: the larger of the floats `{a}` and `{b}`, whose sign bits are clear, or NaN if either is.
     /// With it, a shortcut that limits a magnitude compares once a block.
     LargerMagnitude,
+    /// Rust: `div` and `sqrt` of vectors whose lanes are all equal, where one lane is quicker than all.
+    DivOnce,
+    SqrtOnce,
     /// Rust: the even lanes of `{a}` and then of `{b}`; or the odd ones.
     EvenLanes,
     OddLanes,

@@ -91,6 +91,7 @@ const PRIMITIVES: &[Primitive] = &[
     behind("lt", &[F, F], M),
     behind("le", &[F, F], M),
     behind("eq", &[F, F], M),
+    behind("ne", &[F, F], M),
     behind("mask_and", &[M, M], M),
     behind("mask_or", &[M, M], M),
     behind("mask_not", &[M], M),

@@ -110,6 +110,12 @@ impl Steps {
         })
     }
 
+    /// How many of those take an instruction.
+    pub fn cost(&self, ids: &[Id]) -> usize {
+        let is_free = |apply: &Apply| ["bits", "from_bits", "lockstep"].contains(&apply.primitive);
+        self.repeated(ids).filter(|apply| !is_free(apply)).count()
+    }
+
     /// The tables that `ids` read, each once.
     pub fn tables(&self, ids: &[Id]) -> Vec<Rc<Table>> {
         let mut tables: Vec<Rc<Table>> = Vec::new();

@@ -68,6 +68,13 @@ impl Program {
         Stage::flatten(&self.stages).len() > 1 || self.needed().iter().any(is_length)
     }
 
+    /// Whether the shortest rows may run side by side, one in each lane.
+    pub fn interleaves(&self) -> bool {
+        self.depends_on_the_row()
+            && self.stages.iter().all(|stage| matches!(stage, Stage::Pass(_)))
+            && self.streams.iter().all(|stream| stream.shape != Shape::Row)
+    }
+
     /// The steps of every stage, without a shortcut.
     fn needed(&self) -> Vec<Id> {
         let stages = Stage::flatten(&self.stages).into_iter();
@@ -186,8 +193,12 @@ impl<'a> Recipe<'a> {
                     guard.value = inliner.binary("&", guard.clone(), other.clone(), &other.span)?;
                 }
             }
-            shortcut =
-                Some(Shortcut { guard: inliner.typed(&guard, Type::Mask)?, result: *result });
+            let guard = inliner.typed(&guard, Type::Mask)?;
+            let steps = &inliner.steps;
+            let cost = |roots: Vec<Id>| steps.cost(&steps.needed_by(roots, None));
+            // Where one instruction does the hard part, the full formula is the shorter.
+            shortcut = (cost(vec![guard, *result]) <= cost(stages[0].roots(steps)))
+                .then_some(Shortcut { guard, result: *result });
         }
         let program = Program {
             streams: self.op.streams(self.family),

@@ -49,6 +49,7 @@ impl Inliner<'_> {
             (">", _) => return self.binary("<", right, left, span),
             (">=", _) => return self.binary("<=", right, left, span),
             ("<=", Type::Int) => return self.inverse("<", right, left, span),
+            ("!=", Type::Float) => "ne",
             ("!=", _) => return self.inverse("==", left, right, span),
             ("^", Type::Mask) => return self.mask_xor(left, right, span),
             ("&", Type::Mask) => "mask_and",

@@ -135,9 +135,10 @@ impl<'a> Variant<'a> {
         })
     }
 
-    /// An estimate's bits differ between CPUs, and its error is far above an f32's bound.
+    /// An estimate's bits differ between CPUs, and an f32 formula must be written to refine it.
     pub fn admits_estimates(&self) -> bool {
-        self.setting.tier == Tier::Fast && self.dtype == DType::F16
+        let is_asked_for = words_of(&self.name.value).contains(&"estimate");
+        self.setting.tier == Tier::Fast && (self.dtype == DType::F16 || is_asked_for)
     }
 
     pub fn lanes(&self) -> Lanes {

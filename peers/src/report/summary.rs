@@ -75,19 +75,20 @@ pub fn against_xnnpack(all: &[Comparison]) -> Table {
     table(once("Kernels".to_owned()).chain(lengths), rows)
 }
 
-/// Over the f32 ops that each library has.
+/// Over the f32 and bf16 cases that each library has.
 pub fn against_the_others(all: &[Comparison]) -> Table {
     let cells = |peer: Peer| {
-        let cases = Case::all().into_iter().filter(|case| case.dtype == Type::F32);
+        let cases =
+            Case::all().into_iter().filter(|case| [Type::F32, Type::Bf16].contains(&case.dtype));
         let speed = |case| Some((case, find(all, case, CACHED)?.speed(Actkern, peer)?));
         let speeds = Vec::from_iter(cases.filter_map(speed));
         let (slowest, least) = speeds.iter().min_by(|a, b| a.1.total_cmp(&b.1))?;
         let mean = geometric_mean(&Vec::from_iter(speeds.iter().map(|&(_, speed)| speed)));
-        let least = format!("{least:.2}, {}", slowest.op);
+        let least = format!("{least:.2}, {slowest}");
         Some([peer.name().to_owned(), speeds.len().to_string(), format!("{mean:.2}"), least])
     };
     let rows = [Onednn, Rten, Tract, Libmvec].into_iter().filter_map(cells);
-    table(["Library", "Ops", "Mean speed", "Least"], rows)
+    table(["Library", "Cases", "Mean speed", "Least"], rows)
 }
 
 /// Every op whose accurate tier some library beats, with both errors.
@@ -151,7 +152,7 @@ mod tests {
     #[test]
     fn a_loss_shows_beside_a_mean_that_wins() {
         let all = [comparison("exp", 1.0, 8.0), comparison("gelu", 2.0, 1.0)];
-        assert_eq!(rows(&against_the_others(&all)), ["rten-vecmath; 2; 2.00; 0.50, gelu"]);
+        assert_eq!(rows(&against_the_others(&all)), ["rten-vecmath; 2; 2.00; 0.50, f32 gelu"]);
         assert_eq!(rows(&losses(&all)), ["f32 gelu; rten-vecmath; 0.50; 1.5; 3e6"]);
     }
 }

@@ -36,6 +36,8 @@ struct Writer<'a> {
     /// The expression for a step that is not computed here.
     given: &'a dyn Fn(Id) -> Option<String>,
     uses: Vec<usize>,
+    /// The primitives that have a form for a value of the whole row, which may be used here.
+    once: &'a [&'a str],
 }
 
 /// The name that loops and sections give a stream's vectors.
@@ -65,7 +67,10 @@ pub fn section(
     // The test reads the guard's operands too.
     let tested = program.shortcut.iter().flat_map(|cheap| steps[cheap.guard].kind.operands());
     let uses = uses(steps, roots.iter().chain(tested).copied().chain(cheap));
-    let writer = Writer { steps, lane_type: program.lane_type, given: &given, uses };
+    let has = |(name, part)| (!program.interleaves() && backend.part(part).is_ok()).then_some(name);
+    let once = [("div", Part::DivOnce), ("sqrt", Part::SqrtOnce)].into_iter().filter_map(has);
+    let once = Vec::from_iter(once);
+    let writer = Writer { steps, lane_type: program.lane_type, given: &given, uses, once: &once };
     let taken = Vec::from_iter(hoisted.iter().copied().chain(kept));
     let mut common = steps.needed_up_to(roots.iter().copied(), &taken);
     let mut all = common.clone();
@@ -93,7 +98,11 @@ pub fn body(Snippet { steps, result }: &Snippet, arguments: &[&str]) -> Path {
         if let Kind::Input(at) = steps[id].kind { Some(arguments[at].to_owned()) } else { None }
     };
     let uses = uses(steps, [*result]);
-    Writer { steps, lane_type: DType::F32, given: &given, uses }.path(&[*result], &[], &[])
+    Writer { steps, lane_type: DType::F32, given: &given, uses, once: &[] }.path(
+        &[*result],
+        &[],
+        &[],
+    )
 }
 
 /// How often each step is read on the way to `roots`. Each of those counts as read twice.
@@ -147,7 +156,7 @@ impl Writer<'_> {
                             && self.steps[*last].name.is_none()
                             && text.len() <= LONGEST_NESTED
                     });
-                    self.call(apply, nested)
+                    self.call(id, apply, nested)
                 }
                 _ => continue,
             };
@@ -156,7 +165,7 @@ impl Writer<'_> {
         lines.into_iter().map(|(id, value)| format!("let {} = {value};", self.name(id))).collect()
     }
 
-    fn call(&self, apply: &Apply, mut nested: Option<(Id, String)>) -> String {
+    fn call(&self, id: Id, apply: &Apply, mut nested: Option<(Id, String)>) -> String {
         let table = apply.table.iter().map(|table| format!("tables::{}", table.name));
         let operand = |&id: &Id| {
             nested
@@ -165,7 +174,11 @@ impl Writer<'_> {
         };
         let arguments = Vec::from_iter(table.chain(apply.operands.iter().map(operand)));
         let count = apply.count.map(|count| format!("::<{count}, _>")).unwrap_or_default();
-        format!("{}{count}({})", apply.primitive, arguments.join(", "))
+        let is_once = self.steps[id].is_uniform
+            && self.steps.reads_data(id)
+            && self.once.contains(&apply.primitive);
+        let suffix = if is_once { "_once" } else { "" };
+        format!("{}{suffix}{count}({})", apply.primitive, arguments.join(", "))
     }
 
     /// An expression for a step. Constants and casts stand where they are used.

@@ -102,7 +102,6 @@ pub fn of(program: &Program, &Recipe { op, backend, .. }: &Recipe<'_>) -> (Loops
     let streams = &program.streams;
     let per_row = |&at: &usize| streams[at].shape == Shape::Row;
     let has_rows = program.depends_on_the_row();
-    let is_sweep = |event: &Event| matches!(event, Event::Sweep(_) | Event::Hoist { .. });
     let loops = Loops {
         streams: (0..streams.len()).map(stream_name).collect(),
         row_inputs: (0..streams.len())
@@ -114,9 +113,7 @@ pub fn of(program: &Program, &Recipe { op, backend, .. }: &Recipe<'_>) -> (Loops
             .collect(),
         row_values,
         has_rows,
-        interleaves: has_rows
-            && events.iter().all(is_sweep)
-            && !(0..streams.len()).any(|at| per_row(&at)),
+        interleaves: program.interleaves(),
         sections: sections.iter().map(|(own, results)| (own.inputs.clone(), *results)).collect(),
         has_stack_block: events
             .iter()
