@@ -38,10 +38,14 @@ fn variants() -> impl Iterator<Item = &'static KernelInfo> {
             && is_inexact
             && Form::of(kernel).is_some()
             && promises_bits(kernel.isa())
-            // An estimate's bits are the CPU's own.
-            && !kernel.variant().contains("estimate")
+            && !estimates(kernel)
             && !picks.contains(&kernel.name())
     })
+}
+
+/// An estimate's bits are the CPU's own.
+fn estimates(kernel: &KernelInfo) -> bool {
+    kernel.variant().contains("estimate")
 }
 
 /// The name without the ISA, the unroll and the way a table is read, and whether FMA is fused.
@@ -73,7 +77,7 @@ pub fn rewrite() {
     let ops: Vec<&str> = variants().map(KernelInfo::op).collect();
     let is_twin = |kernel: &&KernelInfo| {
         let is_plain = kernel.dtype() == DType::F32 && Form::of(kernel) == Some(Form::Plain);
-        is_plain && ops.contains(&kernel.op()) && kernel.isa().is_supported()
+        is_plain && ops.contains(&kernel.op()) && !estimates(kernel) && kernel.isa().is_supported()
     };
     let twins: BTreeMap<String, &KernelInfo> =
         CATALOG.kernels().filter(is_twin).map(|kernel| (arithmetic(kernel), kernel)).collect();

@@ -185,8 +185,12 @@ fn smooth(x: &[f32], function: &impl Fn(f64) -> f64) -> Option<Cubic> {
         return Some(Cubic { nodes, differences: [values[0] * f64::INFINITY, 0.0, 0.0, 0.0] });
     }
     let cubic = Cubic::through(nodes, values);
-    let allowed = TOLERANCE * all().map(f64::abs).fold(f64::MAX, f64::min) + NEGLIGIBLE;
-    checked.iter().all(|&(x, value)| (cubic.at(x) - value).abs() <= allowed).then_some(cubic)
+    let least = all().map(f64::abs).fold(f64::MAX, f64::min);
+    // At a root, the cubic's own rounding would be many ULP.
+    let is_clear_of_roots = all().all(|value| (value - values[0]).abs() <= least + NEGLIGIBLE);
+    let fits =
+        |&(x, value): &(f64, f64)| (cubic.at(x) - value).abs() <= TOLERANCE * least + NEGLIGIBLE;
+    (is_clear_of_roots && checked.iter().all(fits)).then_some(cubic)
 }
 
 /// A range that the function covers near each of the inputs, if it has many periods within the radius.
@@ -235,5 +239,16 @@ mod tests {
             }
         }
         assert!(smooth_stretches >= 20);
+    }
+
+    #[test]
+    fn a_root_is_exactly_zero_wherever_it_lies_in_a_block() {
+        let mut reference = Reference::default();
+        for place in 0..1025 {
+            let first = 1.0_f32.to_bits() - place;
+            let x = Vec::from_iter((0..1025).map(|i| f32::from_bits(first + i)));
+            reference.interpolate(&x, 0.0, f64::ln);
+            assert_eq!(reference.exact[place as usize], 0.0, "at place {place}");
+        }
     }
 }
