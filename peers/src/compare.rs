@@ -106,8 +106,7 @@ impl Round<'_> {
             outcomes.push(Outcome { peer, nanoseconds: is_timed.then_some(first), ulp });
         }
         let times = fastest(sound.len(), self.budget, |index| {
-            let mut sample = || sound[index].1.sample(x, &mut room);
-            if self.len <= CHECKED { warmed(sample) } else { sample() }
+            warmed(|| sound[index].1.sample(x, &mut room))
         });
         for ((index, _), time) in sound.iter().zip(times) {
             outcomes[*index].nanoseconds = Some(time);

@@ -3,6 +3,7 @@
 use std::time::{Duration, Instant};
 
 const MIN_ROUNDS: usize = 5;
+const TURN: Duration = Duration::from_micros(500);
 
 /// The least that `sample` gives for each index below `count`, taking them in turn.
 pub fn fastest(count: usize, budget: Duration, mut sample: impl FnMut(usize) -> f64) -> Vec<f64> {
@@ -17,7 +18,12 @@ pub fn fastest(count: usize, budget: Duration, mut sample: impl FnMut(usize) -> 
     best
 }
 
-/// The least of a few samples, as the first are slow after another contender's long turn.
+/// The least of a run of samples. After another contender's turn the caches are cold, and Intel's
+/// cores take a while to bring their 512-bit units up to speed.
 pub fn warmed(mut sample: impl FnMut() -> f64) -> f64 {
-    (0..3).map(|_| sample()).fold(f64::INFINITY, f64::min)
+    let (start, mut best) = (Instant::now(), sample());
+    while start.elapsed() < TURN {
+        best = best.min(sample());
+    }
+    best
 }
