@@ -137,7 +137,8 @@ impl<'a> Variant<'a> {
 
     /// An estimate's bits differ between CPUs, and an f32 formula must be written to refine it.
     pub fn admits_estimates(&self) -> bool {
-        let is_asked_for = words_of(&self.name.value).contains(&"estimate");
+        let name = self.frames.last().map_or(self.name, |frame| frame.listed.name);
+        let is_asked_for = words_of(&name.value).contains(&"estimate");
         self.setting.tier == Tier::Fast && (self.dtype == DType::F16 || is_asked_for)
     }
 
