@@ -112,8 +112,7 @@ impl Steps {
 
     /// How many of those take an instruction.
     pub fn cost(&self, ids: &[Id]) -> usize {
-        let is_free = |apply: &Apply| ["bits", "from_bits", "lockstep"].contains(&apply.primitive);
-        self.repeated(ids).filter(|apply| !is_free(apply)).count()
+        self.repeated(ids).filter(|apply| apply.primitive != "lockstep").count()
     }
 
     /// The tables that `ids` read, each once.
