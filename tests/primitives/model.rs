@@ -195,8 +195,7 @@ impl Machine {
 
     pub fn scale(self, a: f32, n: f32) -> Expected {
         if n == n.round_ties_even() && (-254.0..=-151.0).contains(&n) && a.abs() < 2.0 {
-            let zero = if n == -254.0 { Expected::Unsigned } else { Expected::Value };
-            return zero(0.0_f32.copysign(a));
+            return Expected::Value(0.0_f32.copysign(a));
         }
         if n != n.round_ties_even() || !(-252.0..=254.0).contains(&n) {
             return Expected::Free;
