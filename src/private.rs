@@ -9,7 +9,7 @@ pub use crate::catalog::info::{Facts, Family};
 pub use crate::catalog::list::Catalog;
 pub use crate::catalog::op::{Definition, Op};
 pub use crate::kernel::bytes::ByteMap;
-pub use crate::kernel::entry::{Buffer, Entry, Function, Params, Routine, Scalars};
+pub use crate::kernel::entry::{Arguments, Buffer, Entry, Function, Params, Routine, Scalars};
 pub use crate::kernel::interleave::{LONGEST_INTERLEAVED, run_interleaved};
 #[cfg(feature = "half")]
 pub use crate::kernel::lanes::{bf16_bits, f16_bits, in_two_lanes};

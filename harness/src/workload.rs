@@ -245,13 +245,21 @@ impl Workload {
 
 /// Computes one row by the op's reference. `wide` has room for a row of each stream.
 fn reference_row(op: &OpInfo, streams: &mut [Values], row: usize, wide: &mut [Vec<f64>]) {
+    let (streams, residual) = streams
+        .split_at_mut(streams.iter().take_while(|values| !values.stream.is_residual).count());
     let (mut inputs, mut outputs) = (Vec::new(), Vec::new());
-    for (values, wide) in streams.iter_mut().zip(&mut *wide) {
+    for (at, (values, wide)) in streams.iter_mut().zip(&mut *wide).enumerate() {
         if values.stream.is_output {
             outputs.push(&mut wide[..]);
         } else {
             with_float!(values.stream.dtype, T => {
                 wide.iter_mut().zip(values.row::<T>(row)).for_each(|(wide, x)| *wide = x.to_double());
+                if let (0, [residual]) = (at, &mut *residual) {
+                    for (x, sum) in wide.iter_mut().zip(residual.row::<T>(row)) {
+                        *sum = T::narrow(*x as f32 + sum.widen());
+                        *x = sum.to_double();
+                    }
+                }
             });
             let (shape, step) = (values.stream.shape, values.stream.shape.width().max(1));
             let len = wide.len() / step;
@@ -294,7 +302,8 @@ fn reference_row(op: &OpInfo, streams: &mut [Values], row: usize, wide: &mut [Ve
 mod tests {
     use super::*;
 
-    fn results(workload: &mut Workload, compute: impl FnOnce(&mut Workload)) -> Vec<f64> {
+    fn results(kernel: &'static KernelInfo, compute: impl FnOnce(&mut Workload)) -> Vec<f64> {
+        let workload = &mut Workload::new(kernel, 100, 30);
         workload.streams[1].bytes.fill(0xff);
         compute(workload);
         let y = &mut workload.streams[1];
@@ -311,9 +320,8 @@ mod tests {
         // The other byte kernels read lines that a workload does not fit to its table.
         let picks = CATALOG.tables().map(|table| table.chosen());
         for kernel in picks.filter(|kernel| kernel.dtype() != DType::U8 || kernel.op() == "lut") {
-            let workload = &mut Workload::new(kernel, 100, 30);
-            let found = results(workload, |workload| workload.run(kernel, 1));
-            let expected = results(workload, |workload| workload.run_baseline(1));
+            let found = results(kernel, |workload| workload.run(kernel, 1));
+            let expected = results(kernel, |workload| workload.run_baseline(1));
             let len = if kernel.facts().family.is_row_op { 90 } else { 100 };
             assert_eq!(
                 found.len(),

@@ -2,7 +2,6 @@
 
 use core::mem::MaybeUninit;
 
-use super::steps::plus;
 use crate::call::checked::Call;
 use crate::call::operand::{Operand, initialise};
 use crate::call::rows::{Packing, Rows, exact_len, whole_rows};
@@ -114,21 +113,23 @@ pub(super) fn check_options(
     }
 }
 
-/// Among a norm's tables, the one for rows of `T` and `columns` streams of `W`.
+/// Among a norm's tables, the one for rows of `T`, `columns` streams of `W`, and perhaps a residual.
 const fn table<T: Element, W: Element>(
     tables: &[&'static Table],
     columns: usize,
+    has_residual: bool,
 ) -> Option<&'static Table> {
     let x = Stream::new("", T::DTYPE, Shape::Element, false);
     let column = Stream::new("", W::DTYPE, Shape::Column, false);
-    let streams = [x, Stream { is_output: true, ..x }, column, column];
-    Table::find(tables, streams.split_at(2 + columns).0, Tier::Accurate)
+    let mut streams = [x, Stream { is_output: true, ..x }, column, column, column];
+    streams[2 + columns] = Stream::residual(T::DTYPE);
+    Table::find(tables, streams.split_at(2 + columns + has_residual as usize).0, Tier::Accurate)
 }
 
 impl<'a, W: Element> Norm<'a, W> {
     /// Runs a call, and gives the number of its results.
     #[inline]
-    fn run<T: Element>(
+    fn run(
         &self,
         (op, table): (&'static str, Option<&Table>),
         shape: Option<Rows>,
@@ -146,28 +147,17 @@ impl<'a, W: Element> Norm<'a, W> {
         let shape = shape.map_or_else(dense, Ok)?;
 
         let mut call = Call::<5>::new(shape, (x, Packing::Alone), y)?;
-        let columns = &[2, 3][..table.family().signature.streams.len() - 2];
+        let columns = table.family().signature.streams.len() - 2 - usize::from(residual.is_some());
         for (name, values) in
-            [("weight", self.weight), ("bias", self.bias)].into_iter().take(columns.len())
+            [("weight", self.weight), ("bias", self.bias)].into_iter().take(columns)
         {
             call.push(Operand::input(name, values).shaped(Shape::Column))?;
         }
-        let (kernel, params) = (table.pick_up_to(self.isa), [self.epsilon, self.option, 0.0, 0.0]);
         if let Some(residual) = residual {
             call.push(residual.strided(shape.input_stride))?;
-            let residual = 2 + columns.len();
-            call.share_rows(self.threads, |_, mut rows| {
-                /// This many sums are still in the nearest cache when they are normalised.
-                const BATCH: usize = 4096;
-                while rows.rows() > 0 {
-                    let mut batch = rows.take_rows((BATCH / cols).max(1));
-                    plus::<T>(batch.rewired([residual, residual], &[0]), self.isa);
-                    batch.rewired::<4>([residual, 1], columns).run(kernel, &params);
-                }
-            });
-        } else {
-            call.run_rows(self.threads, kernel, &params);
         }
+        let params = [self.epsilon, self.option, 0.0, 0.0];
+        call.run_rows(self.threads, table.pick_up_to(self.isa), &params);
         Ok(shape.rows * shape.cols)
     }
 }
@@ -207,7 +197,7 @@ macro_rules! calls {
 
             /// Writes the normalised rows of `x` to `y`, whose values do not matter.
             pub fn apply<T: Element>(&self, x: &[T], y: &mut [T]) -> Result<(), Error> {
-                self.run::<T>(None, input(x), [None, output(y)]).map(drop)
+                self.run::<T>(None, input(x), output(y)).map(drop)
             }
 
             /// Like [`apply`](Self::apply), for an output that is not yet initialised. Returns that output.
@@ -217,12 +207,12 @@ macro_rules! calls {
                 y: &'y mut [MaybeUninit<T>],
             ) -> Result<&'y mut [T], Error> {
                 // SAFETY: `run` writes each result to a place of its own, and counts them.
-                unsafe { initialise(y, None, |y| self.run::<T>(None, input(x), [None, Some(y)])) }
+                unsafe { initialise(y, None, |y| self.run::<T>(None, input(x), Some(y))) }
             }
 
             /// Normalises each row of `values`.
             pub fn apply_in_place<T: Element>(&self, values: &mut [T]) -> Result<(), Error> {
-                self.run::<T>(None, buffer(values), [None, None]).map(drop)
+                self.run::<T>(None, buffer(values), None).map(drop)
             }
 
             /// Like [`apply`](Self::apply), for rows that may be padded.
@@ -232,7 +222,7 @@ macro_rules! calls {
                 y: &mut [T],
                 shape: Rows,
             ) -> Result<(), Error> {
-                self.run::<T>(Some(shape), input(x), [None, output(y)]).map(drop)
+                self.run::<T>(Some(shape), input(x), output(y)).map(drop)
             }
 
             /// Like [`apply_in_place`](Self::apply_in_place), for rows that may be padded.
@@ -241,7 +231,7 @@ macro_rules! calls {
                 values: &mut [T],
                 shape: Rows,
             ) -> Result<(), Error> {
-                self.run::<T>(Some(shape), buffer(values), [None, None]).map(drop)
+                self.run::<T>(Some(shape), buffer(values), None).map(drop)
             }
 
             /// Adds `x` to `residual`, and writes the normalised rows of that to `y`. They are those of
@@ -252,7 +242,7 @@ macro_rules! calls {
                 residual: &mut [T],
                 y: &mut [T],
             ) -> Result<(), Error> {
-                self.run::<T>(None, input(x), [sums(residual), output(y)]).map(drop)
+                self.add_run(None, input(x), residual, output(y))
             }
 
             /// Like [`add_apply`](Self::add_apply), writing the normalised rows over `x`.
@@ -261,7 +251,7 @@ macro_rules! calls {
                 x: &mut [T],
                 residual: &mut [T],
             ) -> Result<(), Error> {
-                self.run::<T>(None, buffer(x), [sums(residual), None]).map(drop)
+                self.add_run(None, buffer(x), residual, None)
             }
 
             /// Like [`add_apply`](Self::add_apply), for rows that may be padded. The residual has the
@@ -273,7 +263,7 @@ macro_rules! calls {
                 y: &mut [T],
                 shape: Rows,
             ) -> Result<(), Error> {
-                self.run::<T>(Some(shape), input(x), [sums(residual), output(y)]).map(drop)
+                self.add_run(Some(shape), input(x), residual, output(y))
             }
 
             /// Like [`add_apply_in_place`](Self::add_apply_in_place), for rows that may be padded.
@@ -283,7 +273,7 @@ macro_rules! calls {
                 residual: &mut [T],
                 shape: Rows,
             ) -> Result<(), Error> {
-                self.run::<T>(Some(shape), buffer(x), [sums(residual), None]).map(drop)
+                self.add_run(Some(shape), buffer(x), residual, None)
             }
 
             #[inline]
@@ -291,14 +281,23 @@ macro_rules! calls {
                 &self,
                 shape: Option<Rows>,
                 x: Operand<'_>,
-                outputs: [Option<Operand<'_>>; 2],
+                y: Option<Operand<'_>>,
             ) -> Result<usize, Error> {
-                self.0.run::<T>(
-                    ($name, const { table::<T, W>($tables, $columns) }),
-                    shape,
-                    x,
-                    outputs,
-                )
+                let table = const { table::<T, W>($tables, $columns, false) };
+                self.0.run(($name, table), shape, x, [None, y])
+            }
+
+            #[inline]
+            fn add_run<T: Element>(
+                &self,
+                shape: Option<Rows>,
+                x: Operand<'_>,
+                residual: &mut [T],
+                y: Option<Operand<'_>>,
+            ) -> Result<(), Error> {
+                let table = const { table::<T, W>($tables, $columns, true) };
+                let residual = Some(Operand::output("residual", residual));
+                self.0.run(($name, table), shape, x, [residual, y]).map(drop)
             }
         }
     };
@@ -317,8 +316,4 @@ fn buffer<T: Element>(values: &mut [T]) -> Operand<'_> {
 
 fn output<T: Element>(y: &mut [T]) -> Option<Operand<'_>> {
     Some(Operand::output("output", y))
-}
-
-fn sums<T: Element>(residual: &mut [T]) -> Option<Operand<'_>> {
-    Some(Operand::output("residual", residual))
 }

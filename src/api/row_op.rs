@@ -127,6 +127,9 @@ impl<'a, A: Op, S> OnRows<'a, A, S> {
 
     /// Gives the further output that the op's spec calls `name`. If it has a value for each element,
     /// its rows are as far apart as those of the first output.
+    ///
+    /// An op with the form `residual` takes an output of that name, laid out like `x`. It adds `x` to
+    /// that, and is then a function of the sums.
     #[inline]
     pub fn output<U: Element>(self, name: &'static str, values: &'a mut [U]) -> Self {
         self.with(Operand::output(name, values))
@@ -164,7 +167,8 @@ impl<'a, A: Op, S> OnRows<'a, A, S> {
 
     /// Where the operand for `stream` is among the others.
     fn place_of(&self, stream: &Stream) -> Option<usize> {
-        let is_it = |given: Stream| Stream { shape: stream.shape, ..given } == *stream;
+        let Stream { shape, is_residual, .. } = *stream;
+        let is_it = |given: Stream| Stream { shape, is_residual, ..given } == *stream;
         self.others
             .iter()
             .position(|other| other.as_ref().is_some_and(|other| is_it(other.stream())))
@@ -217,7 +221,8 @@ impl<'a, A: Op, S> OnRows<'a, A, S> {
             if stream.shape == Shape::Element {
                 check(&operand)?;
             }
-            let stride = if stream.is_output { shape.output_stride } else { shape.input_stride };
+            let is_result = stream.is_output && !stream.is_residual;
+            let stride = if is_result { shape.output_stride } else { shape.input_stride };
             call.push(match stream.shape {
                 Shape::Element => operand.strided(stride),
                 other => operand.shaped(other),

@@ -6,7 +6,7 @@ use crate::call::checked::Call;
 use crate::call::composed::{Options, conversion};
 use crate::call::operand::Operand;
 use crate::call::rows::{Packing, Rows};
-use crate::catalog::dispatch::{Table, find_form};
+use crate::catalog::dispatch::Table;
 use crate::catalog::generated::tables::{MOMENTS, PLUS};
 use crate::catalog::info::Tier;
 use crate::catalog::op::Op;
@@ -55,15 +55,13 @@ pub(super) fn line<Y: Element>(call: Call<'_, 4>, scale: f32, bias: f32, isa: Op
     scaled::<f32, Y>(&Identity, &mut call, [&scale, &bias], isa).run(call);
 }
 
-/// Writes the sum of two inputs. The first is a `T`, as the output is, and the second may be any type.
+/// Writes the sum of two inputs. The first is f32, as the output is, and the second may be any type.
 #[inline]
-pub(super) fn plus<T: Element>(call: Call<'_, 3>, isa: Option<Isa>) {
-    let fused =
-        find_form(const { &Table::forms(PLUS, T::DTYPE, T::DTYPE, Tier::Accurate) }, call.key());
-    let alone =
+pub(super) fn plus(call: Call<'_, 3>, isa: Option<Isa>) {
+    let table =
         const { Options::SECOND.table(PLUS, DType::F32, Tier::Accurate).expect("it lists f32") };
-    let composed = fused.is_none().then_some((Options::SECOND, isa));
-    Work { composed, ..Work::light(fused.unwrap_or(alone).pick_up_to(isa)) }.as_step().run(call);
+    let composed = (table.key() != call.key()).then_some((Options::SECOND, isa));
+    Work { composed, ..Work::light(table.pick_up_to(isa)) }.as_step().run(call);
 }
 
 /// The mean of `x * scale - shift` over a call of one row, and the mean of its square.

@@ -27,6 +27,14 @@ pub struct Family {
     pub is_row_op: bool,
     /// The signature.
     pub signature: Signature,
+    key: Key,
+}
+
+impl Family {
+    /// Also works out the signature's key, once for all its kernels.
+    pub const fn new(op: &'static str, tier: Tier, is_row_op: bool, signature: Signature) -> Self {
+        Self { op, tier, is_row_op, key: Key::of(signature.streams), signature }
+    }
 }
 
 /// The facts behind a [`KernelInfo`].
@@ -67,7 +75,7 @@ impl KernelInfo {
     /// and the ISA, and must then write every value of each output.
     #[doc(hidden)]
     pub const unsafe fn new(facts: Facts) -> Self {
-        Self { facts, key: Key::of(facts.family.signature.streams) }
+        Self { facts, key: facts.family.key }
     }
 
     #[doc(hidden)]

@@ -47,8 +47,8 @@ impl Buffer {
 /// - `buffers` points to a buffer for each stream of the kernel's signature, and `scalars` to what
 ///   [`Scalars`] says;
 /// - each row of a buffer holds aligned values of its stream's type, as many as its shape
-///   says, which can be read if it is an input and written if it is an output;
-/// - an output's values are exactly those of an input, or overlap no other value.
+///   says, which can be read if it is an input or a residual, and written if it is an output;
+/// - an output's values are exactly those of an input, or overlap no other value, as a residual's must.
 pub type Entry = unsafe fn(usize, *const Buffer, Scalars, usize);
 
 /// What an [`Entry`] takes.

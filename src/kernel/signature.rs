@@ -56,13 +56,20 @@ pub struct Stream {
     pub shape: Shape,
     /// Whether the kernel writes it.
     pub is_output: bool,
+    /// Whether it is an output to which the kernel adds `x`. The op is then of those sums, as stored.
+    pub is_residual: bool,
 }
 
 impl Stream {
     #[doc(hidden)]
     #[inline]
     pub const fn new(name: &'static str, dtype: DType, shape: Shape, is_output: bool) -> Self {
-        Self { name, dtype, shape, is_output }
+        Self { name, dtype, shape, is_output, is_residual: false }
+    }
+
+    #[doc(hidden)]
+    pub const fn residual(dtype: DType) -> Self {
+        Self { is_residual: true, ..Self::new("residual", dtype, Shape::Element, true) }
     }
 
     /// The bytes from one column to the next.

@@ -71,7 +71,7 @@ pub unsafe fn rows_around_subnormals(
             let normal = (first..rows).take(CHUNK.div_ceil(cols)).take_while(is_normal).count();
             match normal {
                 0 => scalar.call(cols, run.as_ptr(), scalars, 1),
-                _ => run_stages(stages, streams.len(), (cols, run.as_ptr(), scalars, normal)),
+                _ => run_stages(stages, streams, (cols, run.as_ptr(), scalars, normal)),
             }
             first += normal.max(1);
         }
@@ -116,7 +116,7 @@ unsafe fn normal_run(stream: &Stream, start: *const u8, count: usize) -> usize {
     unsafe {
         match (stream.shape, stream.dtype) {
             // No f16 is subnormal as an f32.
-            _ if stream.is_output || stream.dtype == DType::F16 => count,
+            _ if stream.is_output && !stream.is_residual || stream.dtype == DType::F16 => count,
             (Shape::Row, _) => count * usize::from(!start.cast::<f32>().read().is_subnormal()),
             (_, DType::F32) => scan(start.cast::<u32>(), count * width, f32::from_bits) / width,
             _ => {

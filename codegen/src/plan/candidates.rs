@@ -65,8 +65,7 @@ pub fn of<'a>(op: &'a Op, specs: &'a Specs) -> Result<Vec<Kernel<'a>>> {
                 };
                 let is_due = has_tier && dtypes().all(is_stored);
                 if !has_pick && isa.is_primary(backend) && is_due {
-                    let recipe_in_lanes = in_its_lanes(recipe)?;
-                    let program = Rc::new(recipe_in_lanes.program()?);
+                    let (recipe_in_lanes, program) = inlined(recipe)?;
                     let below = isa
                         .parent
                         .and_then(|parent| default_programs.get(&(parent, backend.key.as_str())));
@@ -76,9 +75,12 @@ pub fn of<'a>(op: &'a Op, specs: &'a Specs) -> Result<Vec<Kernel<'a>>> {
                         // Beside a list, only what dispatch needs is added.
                         let first_added = found.len();
                         let has_choice = lists.is_empty() && !backend.is_16_bit;
+                        let mut first = Some((recipe_in_lanes, Rc::clone(&program)));
                         for variant in if has_choice { &defaults } else { &defaults[..1] } {
                             found.extend(unrolled(
-                                Recipe { variant, ..recipe },
+                                first
+                                    .take()
+                                    .map_or_else(|| inlined(Recipe { variant, ..recipe }), Ok)?,
                                 &Unroll::defaults(isa, &variant.span),
                                 false,
                             )?);
@@ -123,12 +125,13 @@ fn check_lists(op: &Op) -> Result<()> {
     Ok(())
 }
 
-/// `recipe`, with the table for the lanes that its variant asks for.
-fn in_its_lanes(recipe: Recipe<'_>) -> Result<Recipe<'_>> {
+/// `recipe`, with the table for the lanes that its variant asks for, and its steps.
+fn inlined(recipe: Recipe<'_>) -> Result<(Recipe<'_>, Rc<Program>)> {
     let table =
         recipe.isa.table_for(recipe.backend, recipe.op.lanes(recipe.family, recipe.variant));
     let backend = table.ok_or_else(|| recipe.backend.incomplete("a table for 16-bit lanes"))?;
-    Ok(Recipe { backend, ..recipe })
+    let recipe = Recipe { backend, ..recipe };
+    Ok((recipe, Rc::new(recipe.program()?)))
 }
 
 /// The kernels of these entries, which may number at most `room`.
@@ -145,7 +148,9 @@ fn listed<'a>(
             if kernels.len() + list.unrolls.len() > room {
                 return Err(too_many(&list.span));
             }
-            for kernel in unrolled(Recipe { variant, ..recipe }, &list.unrolls, list.unnamed)? {
+            for kernel in
+                unrolled(inlined(Recipe { variant, ..recipe })?, &list.unrolls, list.unnamed)?
+            {
                 if let Some(first) = kernels.iter().find(|other| other.name == kernel.name) {
                     return Err(duplicate(&kernel, first));
                 }
@@ -172,10 +177,12 @@ fn too_many(span: &Span) -> Error {
         .hint("list fewer variants or unrolls")
 }
 
-fn unrolled<'a>(recipe: Recipe<'a>, unrolls: &[Unroll], unnamed: bool) -> Result<Vec<Kernel<'a>>> {
-    let recipe = in_its_lanes(recipe)?;
+fn unrolled<'a>(
+    (recipe, program): (Recipe<'a>, Rc<Program>),
+    unrolls: &[Unroll],
+    unnamed: bool,
+) -> Result<Vec<Kernel<'a>>> {
     let Recipe { op, family, isa, backend, variant, .. } = recipe;
-    let program = Rc::new(recipe.program()?);
     let shown_variant = if unnamed { String::new() } else { variant.value.clone() };
     let (max_ulp, is_eligible) = accuracy::of(&recipe, &program)?;
     let words: [&str; 4] = [

@@ -94,7 +94,7 @@ pub fn render<'a>(
                 let suffix = if stages.len() == 1 { String::new() } else { format!("_stage{at}") };
                 let name = kernel.name.clone() + &suffix;
                 let symbol = format!("{symbol_prefix}_{name}");
-                let routine = routine(kernel, stage, &symbol)?;
+                let routine = routine(kernel, stage)?;
                 // Forms that differ only in what their last pass reads share the passes before it.
                 let same =
                     routines.iter().find(|known| stages.len() > 1 && known.routine == routine);
@@ -105,7 +105,7 @@ pub fn render<'a>(
             }
             entries.push(Entry {
                 facts: Facts::of(kernel),
-                call: call(kernel, &names, job),
+                call: call(kernel, job),
                 routines: names,
             });
         }
@@ -126,7 +126,7 @@ pub fn render<'a>(
     Ok(module.listing(files))
 }
 
-fn call<'a>(kernel: &Kernel<'_>, routines: &[String], job: &Job<'a>) -> Call<'a> {
+fn call<'a>(kernel: &Kernel<'_>, job: &Job<'a>) -> Call<'a> {
     let (recipe, program) = (&kernel.recipe, &kernel.program);
     // No f16 is subnormal as an f32.
     let meets_subnormals =
@@ -140,7 +140,7 @@ fn call<'a>(kernel: &Kernel<'_>, routines: &[String], job: &Job<'a>) -> Call<'a>
         .map(|&pick| job.plan.kernels[pick].name.as_str());
     match scalar {
         _ if kernel.is_row_op() => {
-            Call::Stages { stages: stage_list(&program.stages, &mut routines.iter()), scalar }
+            Call::Stages { stages: stage_list(&program.stages, &mut 0), scalar }
         }
         Some(scalar) => Call::AroundSubnormals { scalar },
         None if recipe.backend.is_16_bit && !recipe.op.params.is_empty() => {
@@ -150,16 +150,17 @@ fn call<'a>(kernel: &Kernel<'_>, routines: &[String], job: &Job<'a>) -> Call<'a>
     }
 }
 
-/// `routines` are in the order of [`Stage::flatten`].
-fn stage_list(stages: &[Stage], routines: &mut std::slice::Iter<'_, String>) -> String {
+/// `listed` counts the kernel's routines, which are in the order of [`Stage::flatten`].
+fn stage_list(stages: &[Stage], listed: &mut usize) -> String {
     let mut list = Vec::new();
     for stage in stages {
-        let routine = routines.next().map_or("", String::as_str);
+        let routine = format!("ROUTINES[{listed}]");
+        *listed += 1;
         list.push(match stage {
-            Stage::Pass(_) => format!("Pass(routines::{routine})"),
+            Stage::Pass(_) => format!("Pass({routine})"),
             Stage::Choice { then, otherwise, .. } => {
-                let branches = [then, otherwise].map(|branch| stage_list(branch, routines));
-                format!("Choice(routines::{routine}, {})", branches.join(", "))
+                let branches = [then, otherwise].map(|branch| stage_list(branch, listed));
+                format!("Choice({routine}, {})", branches.join(", "))
             }
         });
     }

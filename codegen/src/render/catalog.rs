@@ -13,6 +13,7 @@ use crate::error::Result;
 use crate::plan::DispatchTable;
 use crate::spec::bytes::ByteOp;
 use crate::spec::names::upper_camel_case;
+use crate::spec::signature::Role;
 
 #[derive(Serialize)]
 struct Lists<'a> {
@@ -109,7 +110,10 @@ fn dispatch_table<'a>(table: &DispatchTable<'a>, job: &Job<'_>) -> Table<'a> {
         needs_half: needs_half(&streams),
         streams: streams
             .iter()
-            .map(|s| format!("{:?}, {:?}, {:?}, {}", s.name, s.dtype, s.shape, s.is_output()))
+            .map(|s| match s.role {
+                Role::Residual => format!("residual({:?})", s.dtype),
+                _ => format!("new({:?}, {:?}, {:?}, {})", s.name, s.dtype, s.shape, s.is_output()),
+            })
             .collect(),
         folds: folds.map(|(_, fold)| format!("{fold:?}")).collect(),
         picks: picks().filter(|kernel| (job.is_wanted)(kernel)).map(path).collect(),

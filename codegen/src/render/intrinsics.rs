@@ -1,6 +1,6 @@
-//! The Rust files of one ISA: its loops, folds and memory access, and each op's formulas and kernels.
+//! The Rust files of one ISA: its folds and memory access, and each op's formulas and kernels.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use serde::Serialize;
 
@@ -16,7 +16,7 @@ use crate::plan::Kernel;
 use crate::spec::backend::Part;
 use crate::spec::kinds::{DType, Fold};
 use crate::spec::names::upper_camel_case;
-use crate::spec::signature::{Shape, Stream};
+use crate::spec::signature::{Role, Shape, Stream};
 use crate::steps::{FoldSteps, Recipe};
 
 #[derive(Default, Serialize)]
@@ -28,8 +28,7 @@ struct IsaFile<'a> {
     /// The back end's syntax, for operands called `a` and `b`.
     syntax: BTreeMap<Part, String>,
     primitives: Vec<primitives::Function>,
-    /// Positions among those of all ISAs.
-    loops: BTreeSet<usize>,
+    has_residuals: bool,
     formats: Vec<Format<'a>>,
     folds: Vec<FoldModule>,
     /// How far apart the lanes are that each round of a row's last fold joins.
@@ -82,7 +81,7 @@ struct Formula {
     needs_half: bool,
 }
 
-/// A kernel: positions among the ISA's loops, and the names of a formula and of each stream's format.
+/// A kernel: a position among the loops, and the names of a formula and of each stream's format.
 #[derive(Serialize)]
 struct Function<'a> {
     facts: Facts<'a>,
@@ -100,8 +99,13 @@ struct LoopFile<'a> {
     loops: &'a Loops,
 }
 
-/// Writes the loops that [`render`] has gathered. Each ISA includes those that it needs.
+/// Writes the loops that [`render`] has gathered, which all ISAs share.
 pub fn render_loops(all: &[Loops], renderer: &mut Renderer) -> Result<()> {
+    renderer.write(
+        "kernels/loops.rs",
+        "rust_traits.rs",
+        &BTreeMap::from([("count", all.len())]),
+    )?;
     all.iter().enumerate().try_for_each(|(index, loops)| {
         let file = LoopFile { name: format!("loops{index}"), loops };
         renderer.write(&format!("kernels/{}.rs", file.name), "rust_loops.rs", &file)
@@ -161,7 +165,7 @@ impl<'a> IsaFile<'a> {
         if position == all_loops.len() {
             all_loops.push(loops);
         }
-        self.loops.insert(position);
+        self.has_residuals |= program.streams.iter().any(|stream| stream.role == Role::Residual);
         let formulas = &mut op_file.formulas;
         let known =
             formulas.iter().position(|known| known.sections == sections).unwrap_or_else(|| {
@@ -191,10 +195,10 @@ impl<'a> IsaFile<'a> {
         let is_one_type =
             is_plain && swept().all(|stream| stream.dtype == program.streams[0].dtype);
         let mut formats = Vec::new();
-        for &Stream { dtype, shape, .. } in &program.streams {
-            let (name, uses) = format_name(recipe, dtype, (all_have_masks, is_one_type))?;
+        for stream @ &Stream { shape, .. } in &program.streams {
+            let (name, uses) = format_name(recipe, stream, (all_have_masks, is_one_type))?;
             if self.formats.iter().all(|known| known.name != name) {
-                self.formats.push(format(name.clone(), recipe, dtype, uses)?);
+                self.formats.push(format(name.clone(), recipe, stream, uses)?);
             }
             formats.push(match shape {
                 Shape::Even | Shape::Odd => format!("Alternate<{name}, {}>", shape == Shape::Odd),
@@ -234,12 +238,12 @@ fn fold_module(recipe: &Recipe<'_>, fold: Fold) -> Result<FoldModule> {
 /// The format's name, and whether it uses masked moves and pairs, of those that are allowed.
 fn format_name(
     recipe: &Recipe<'_>,
-    dtype: DType,
+    stream @ &Stream { dtype, .. }: &Stream,
     (may_mask, may_pair): (bool, bool),
 ) -> Result<(String, (bool, bool))> {
     let (_, memory) = recipe.backend.format_of(dtype)?;
     let uses = (may_mask && memory.load_masked.is_some(), may_pair && memory.pair.is_some());
-    let stem = recipe.conversion(dtype).narrow.unwrap_or(dtype.name());
+    let stem = recipe.conversion(stream).narrow.unwrap_or(dtype.name());
     let (masked, paired) =
         (if uses.0 { "_masked" } else { "" }, if uses.1 { "_pairs" } else { "" });
     Ok((upper_camel_case(&format!("{stem}{masked}{paired}")), uses))
@@ -248,10 +252,10 @@ fn format_name(
 fn format<'a>(
     name: String,
     recipe: &Recipe<'a>,
-    dtype: DType,
+    stream @ &Stream { dtype, .. }: &Stream,
     (uses_masks, uses_pairs): (bool, bool),
 ) -> Result<Format<'a>> {
-    let (backend, conversion) = (recipe.backend, recipe.conversion(dtype));
+    let (backend, conversion) = (recipe.backend, recipe.conversion(stream));
     let (_, memory) = backend.format_of(dtype)?;
     let masked = |syntax: &'a Option<String>| syntax.as_deref().filter(|_| uses_masks);
     Ok(Format {

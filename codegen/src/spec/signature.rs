@@ -54,12 +54,17 @@ pub enum Role {
     Result(usize),
     /// A position among the op's further inputs.
     Input(usize),
+    /// Gains `x` in a row op's first pass, and the op is of those sums. It is the last stream.
+    Residual,
     // These are fused around an element-wise op: `op(x * row_scale + row_bias + bias) * up`.
     RowScale,
     RowBias,
     Bias,
     Up,
 }
+
+/// The word of a form, and the name of its stream, unless the spec has given that to one of its own.
+const RESIDUAL: &str = "residual";
 
 /// The word of a form that asks for each fused stream, and that stream.
 const FUSED: [(&str, &str, Role, Shape); 4] = [
@@ -79,7 +84,7 @@ pub struct Stream {
 
 impl Stream {
     pub fn is_output(&self) -> bool {
-        matches!(self.role, Role::Result(_))
+        matches!(self.role, Role::Result(_) | Role::Residual)
     }
 }
 
@@ -91,12 +96,12 @@ pub struct Form {
     pub written: Text,
     /// The one type of `x` that it is for.
     only: Option<DType>,
-    /// `x`, `y`, the further inputs, those that are fused, and the further outputs.
+    /// `x`, `y`, the further inputs, those that are fused, the further outputs, and any residual.
     streams: Vec<(String, Role, Shape, Option<DType>)>,
 }
 
 impl Form {
-    /// Reads `[DTYPE_]WORD[_DTYPE]..`, where a word is `to`, `pairs`, an input's name, or one of [`FUSED`].
+    /// Reads `[DTYPE_]WORD[_DTYPE]..`, where a word is `to`, `pairs`, an input's name, [`RESIDUAL`] or one of [`FUSED`].
     pub fn read(
         written: Text,
         y: Written,
@@ -111,6 +116,8 @@ impl Form {
         let name = rest.to_owned();
         let mut known: Vec<&str> = inputs.iter().map(|input| input.name.value.as_str()).collect();
         known.extend(["to", "pairs"].into_iter().chain(FUSED.map(|(word, ..)| word)));
+        let may_add = inputs.iter().chain(outputs).all(|own| own.name.value != RESIDUAL);
+        known.extend(may_add.then_some(RESIDUAL));
         known.sort_by_key(|word| std::cmp::Reverse(word.len()));
 
         let mut asked: Vec<(&str, Option<DType>)> = Vec::new();
@@ -150,6 +157,12 @@ impl Form {
             }
         }
         let reads_pairs = take("pairs", &|dtype| dtype.is_none()).is_some();
+        let residual = take(RESIDUAL, &|_| may_add);
+        if let Some(Some(_)) = residual {
+            return Err(
+                Error::at(&written.span, "a residual has the type of `x`").hint("remove its type")
+            );
+        }
         for (word, name, role, shape) in FUSED {
             let words = asked.iter().filter(|&&(other, _)| other == word);
             streams.extend(words.map(|&(_, dtype)| (name.to_owned(), role, shape, dtype)));
@@ -170,6 +183,8 @@ impl Form {
         streams.extend(
             further.map(|(out, at)| (out.name.value.clone(), Role::Result(at), out.shape, None)),
         );
+        streams
+            .extend(residual.map(|_| (RESIDUAL.to_owned(), Role::Residual, Shape::Element, None)));
 
         let form = Self { name, written, only, streams };
         form.check().map(|()| form)

@@ -26,7 +26,14 @@ pub struct Program {
     pub stages: Vec<Stage>,
     /// Only an element-wise op has one.
     pub shortcut: Option<Shortcut>,
+    /// What assembly stores to the residual. Its inputs are the buffers [`ADDEND`] and [`RESIDUAL`].
+    pub residual_sum: Option<Id>,
 }
+
+/// Where assembly finds `x` and the residual, once the residual has taken the place of `x`. These
+/// come after the most buffers that a kernel can have.
+pub const ADDEND: usize = limits::STREAMS + 1 + limits::FOLDS;
+pub const RESIDUAL: usize = ADDEND + 1;
 
 #[derive(Clone, Copy, PartialEq)]
 pub struct Shortcut {
@@ -52,14 +59,20 @@ impl Program {
         folds
     }
 
+    /// The number of the buffer with each row's choice. It follows the streams but for a residual, so
+    /// that the passes are those of the kernel without one.
+    pub fn choice_buffer(&self) -> usize {
+        self.streams.iter().filter(|stream| stream.role != Role::Residual).count()
+    }
+
     /// The number of the buffer with a fold's value for each row. The streams and the choice come first.
     pub fn buffer_of(&self, fold: Id) -> usize {
-        self.streams.len() + 1 + self.folds().iter().take_while(|&&(id, _)| id != fold).count()
+        self.choice_buffer() + 1 + self.folds().iter().take_while(|&&(id, _)| id != fold).count()
     }
 
     /// How many buffers there are: the streams, the choice and the folds.
     pub fn buffers(&self) -> usize {
-        self.streams.len() + 1 + self.folds().len()
+        self.choice_buffer() + 1 + self.folds().len()
     }
 
     /// Whether a result depends on more than its own element.
@@ -73,6 +86,7 @@ impl Program {
         self.depends_on_the_row()
             && self.stages.iter().all(|stage| matches!(stage, Stage::Pass(_)))
             && self.streams.iter().all(|stream| stream.shape != Shape::Row)
+            && self.choice_buffer() == self.streams.len()
     }
 
     /// The steps of every stage, without a shortcut.
@@ -130,13 +144,14 @@ pub struct Recipe<'a> {
 }
 
 impl<'a> Recipe<'a> {
-    pub fn conversion(&self, dtype: DType) -> Conversion {
+    pub fn conversion(&self, &Stream { dtype, role, .. }: &Stream) -> Conversion {
         let (form, streams) = (&self.op.forms[self.family.form], self.op.streams(self.family));
         let (widen, narrow) = match dtype {
             _ if self.backend.is_16_bit => return Conversion { widen: None, narrow: None },
             DType::F16 if !self.backend.memory.contains_key(&dtype) => {
                 (Some("widen_f16"), "narrow_f16")
             }
+            DType::Bf16 if role == Role::Residual => (None, "round_bf16"),
             DType::Bf16 if self.op.y == Written::Rounded => {
                 return Conversion { widen: None, narrow: None };
             }
@@ -178,7 +193,9 @@ impl<'a> Recipe<'a> {
         inliner.guards = Some(Vec::new());
         let cheap = self.results(&mut inliner)?;
         let guards = inliner.guards.take().unwrap_or_default();
-        let stages = self.stages(&mut inliner, Vec::new())?;
+        let full = if guards.is_empty() { cheap.clone() } else { self.results(&mut inliner)? };
+        let mut stages = self.stages(&mut inliner, full, Vec::new())?;
+        let residual_sum = self.add_residual(&mut inliner, &mut stages[0])?;
         inliner.variant.check_all_taken()?;
 
         let mut shortcut = None;
@@ -206,12 +223,41 @@ impl<'a> Recipe<'a> {
             steps: inliner.steps,
             stages,
             shortcut,
+            residual_sum,
         };
         if program.folds().len() > limits::FOLDS {
             let message = format!("the formula has more than the limit of {} folds", limits::FOLDS);
             return Err(Error::at(&self.op.name.span, message).hint("split the op in two"));
         }
         Ok(program)
+    }
+
+    /// Has the first stage add to the form's residual, if it has one. Gives the sum, for assembly.
+    fn add_residual(&self, inliner: &mut Inliner<'a>, first: &mut Stage) -> Result<Option<Id>> {
+        let (streams, span) =
+            (self.op.streams(self.family), &self.op.forms[self.family.form].written.span);
+        let Some(residual) = streams.last().filter(|last| last.role == Role::Residual) else {
+            return Ok(None);
+        };
+        match first {
+            Stage::Pass(pass) if !pass.folds.is_empty() => pass.adds_residual = true,
+            _ => {
+                return Err(Error::at(span, "a residual is added in a row's first fold")
+                    .hint("without one that every row takes, use `second` and `outputs`"));
+            }
+        }
+        if !self.backend.is_asm {
+            return Ok(None);
+        }
+        let Conversion { widen, narrow } = self.conversion(residual);
+        let operand = |value| Operand { value, span: span.clone() };
+        let [addend, before] = [ADDEND, RESIDUAL].map(|buffer| {
+            let loaded = Value::Step(inliner.push(Kind::Input(buffer), Type::Float));
+            convert(inliner, widen, operand(loaded))
+        });
+        let sum = inliner.binary("+", addend?, before?, span)?;
+        let stored = convert(inliner, narrow, operand(sum))?;
+        inliner.typed(&stored, Type::Float).map(Some)
     }
 
     fn folds_per_pass(&self) -> usize {
@@ -221,10 +267,14 @@ impl<'a> Recipe<'a> {
         if self.backend.is_asm { room.max(1) } else { limits::FOLDS }
     }
 
-    /// What is left of a row once the folds in `done` are known and the inliner's decisions hold.
-    fn stages(&self, inliner: &mut Inliner<'a>, mut done: Vec<Id>) -> Result<Vec<Stage>> {
-        inliner.undecided = None;
-        let stores = self.results(inliner)?;
+    /// What is left of a row once the folds in `done` are known. `stores` are the inliner's latest
+    /// [results](Self::results).
+    fn stages(
+        &self,
+        inliner: &mut Inliner<'a>,
+        stores: Vec<(usize, Id)>,
+        mut done: Vec<Id>,
+    ) -> Result<Vec<Stage>> {
         let Some(undecided) = inliner.undecided.take() else {
             let mut last = Pass { stores, ..Pass::default() };
             let mut stages = folding_passes(
@@ -257,7 +307,8 @@ impl<'a> Recipe<'a> {
             folding_passes(&inliner.steps, &[condition], self.folds_per_pass(), &mut done);
         let mut branch = |holds| {
             inliner.decided.push((mask, holds));
-            let stages = self.stages(inliner, done.clone());
+            let stages =
+                self.results(inliner).and_then(|stores| self.stages(inliner, stores, done.clone()));
             inliner.decided.pop();
             stages
         };
@@ -267,10 +318,11 @@ impl<'a> Recipe<'a> {
 
     /// The step of each output, with its position in the signature.
     fn results(&self, inliner: &mut Inliner<'a>) -> Result<Vec<(usize, Id)>> {
+        inliner.undecided = None;
         let (span, streams) = (&self.op.name.span, self.op.streams(self.family));
         let operand = |value| Operand { value, span: span.clone() };
         let conversion =
-            |stream: &Stream| Some(self.conversion(stream.dtype)).filter(|_| self.backend.is_asm);
+            |stream: &Stream| Some(self.conversion(stream)).filter(|_| self.backend.is_asm);
         let input = |inliner: &mut Inliner<'a>, role| {
             let Some(at) = streams.iter().position(|stream| stream.role == role) else {
                 return Ok(operand(Value::Absent));
@@ -297,8 +349,8 @@ impl<'a> Recipe<'a> {
         }
 
         let results = inliner.block(&self.op.block, args, span)?;
-        let outputs: Vec<_> =
-            streams.iter().enumerate().filter(|(_, stream)| stream.is_output()).collect();
+        let is_result = |(_, stream): &(_, &Stream)| matches!(stream.role, Role::Result(_));
+        let outputs: Vec<_> = streams.iter().enumerate().filter(is_result).collect();
         if results.len() != outputs.len() {
             let message =
                 format!("this gives {} values for {} outputs", results.len(), outputs.len());

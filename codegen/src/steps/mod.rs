@@ -18,7 +18,7 @@ mod variant_hints;
 
 pub use fold::FoldSteps;
 pub use graph::{Apply, Id, Kind, Snippet, Steps};
-pub use kernel::{Program, Recipe};
+pub use kernel::{ADDEND, Program, RESIDUAL, Recipe};
 pub use passes::{Pass, Stage};
 pub use sketch::{Instruction, sketch};
 pub use variant::Variant;

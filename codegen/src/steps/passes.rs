@@ -5,6 +5,7 @@
 //!   f32 and the last pass does not need `x`. Otherwise intrinsics keep up to 4,096 elements on the
 //!   stack and recompute the rest, and assembly recomputes it all.
 //! - A `y` that needs none of the last folds is stored in their pass.
+//! - The first pass adds `x` to any residual, which from then on stands for `x`.
 //! - At a `row_if`, the folds behind the condition come first. Each branch then has passes of its own.
 
 use super::graph::{Id, Kind, Steps};
@@ -24,9 +25,11 @@ pub enum Stage {
     },
 }
 
-/// One sweep over a row. Only the last that sweeps stores, so a call in place keeps its input until then.
+/// One sweep over a row. Only the last that sweeps stores results, so a call in place keeps its input until then.
 #[derive(Clone, Default, PartialEq)]
 pub struct Pass {
+    /// Whether it adds each vector of `x` to the residual before it reads that.
+    pub adds_residual: bool,
     /// The position of each output in the signature, and its step.
     pub stores: Vec<(usize, Id)>,
     /// The [`Kind::Fold`] steps that it gives.

@@ -30,6 +30,13 @@ fn folds_share_a_pass_unless_one_needs_another() {
     }
 }
 
+#[test]
+fn a_residual_costs_no_pass_and_shares_the_later_ones() {
+    let files = Checkout::with(&[(OP, &(op("x / row_sum(x)") + "forms = ['residual']"))]).files();
+    let kernel = line_of(&files["kernels/rvv_riscv64/mod.rs"], "kernel!(f32_demo_residual");
+    assert_has(kernel, "[f32_demo_residual_rvv_asm_x2v_stage0 f32_demo_rvv_asm_x2v_stage1]");
+}
+
 fn sums(count: usize) -> String {
     (0..count).map(|at| format!("row_sum(x + {at}) + ")).collect::<String>() + "x"
 }
@@ -72,6 +79,8 @@ faulty_ops! {
     fold_of_a_mask: op("x / row_sum(«x > 0»)") => "found a mask", "select";
     length_of_something: op("x / «row_cols(x)»") => "takes 0 arguments", "spec-format.md";
     row_op_with_a_gate: op("x / row_sum(x)") + "forms = [«'gated'»]" => "no such form", "`optional`";
+    residual_without_a_fold: op("x * x") + "forms = [«'residual'»]" => "first fold", "`second`";
+    residual_of_another_type: op("x / row_sum(x)") + "forms = [«'residual_f16'»]" => "type of `x`", "remove";
     row_op_with_a_domain: op("x / row_sum(x)") + "rules.domain = ['«0»', '1']" => "no `domain`", "`reach`";
     row_op_in_half_precision: op("x / row_sum(x)")
         + "dtypes = ['f16']\nmax_ulp.f16 = 1\n[[kernels]]\nisa = '«neonfp16»'" => "cannot run a row op", "f32";

@@ -79,7 +79,7 @@ impl Case {
         let kind = |row| (first_kind + row) % KINDS;
         let mut values = |(at, stream): (usize, &Stream)| {
             let (rows, cols) = extent.of(stream);
-            let kind = |row| if at == 0 { kind(row) } else { 0 };
+            let kind = |row| if at == 0 || stream.is_residual { kind(row) } else { 0 };
             (0..rows).flat_map(|row| self.draw(stream, kind(row), cols, random)).collect()
         };
         let before: Vec<Vec<u32>> = self.streams.iter().enumerate().map(&mut values).collect();
@@ -127,7 +127,9 @@ impl Case {
     /// The bits of one row of a stream.
     fn draw(&self, stream: &Stream, kind: usize, cols: usize, random: &mut Random) -> Vec<u32> {
         let format = Format::of(stream.dtype);
-        let (limit, special_at) = (self.reach.min(format.max), random.index(cols));
+        // The sum with a residual must be within reach too.
+        let terms = 1 + self.streams.iter().filter(|stream| stream.is_residual).count();
+        let (limit, special_at) = ((self.reach / terms as f64).min(format.max), random.index(cols));
         // Any magnitude of the type, subnormals included, for an op that claims every row.
         let is_row_op = self.kernel.facts().family.is_row_op;
         let least = format.min_normal * format.epsilon;
@@ -178,12 +180,29 @@ impl Case {
             let bits = if stream.is_output { &results[at] } else { &inputs[at] };
             bits.iter().map(|&bits| decode(stream.dtype, bits)).collect()
         };
-        let row: Vec<Vec<f64>> = self.streams.iter().enumerate().map(decoded).collect();
+        let mut row: Vec<Vec<f64>> = self.streams.iter().enumerate().map(decoded).collect();
+        if let Some(at) = self.streams.iter().position(|stream| stream.is_residual) {
+            self.judge_sums(&row[0], &inputs[at], &row[at])?;
+            row.swap_remove(0);
+        }
         match self.op.reference {
             Reference::Rows { inputs, function } => self.judge_row(&row, inputs, function),
             Reference::Unary(_) => self.judge_elements(&row, 2),
             Reference::Binary(_) => self.judge_elements(&row, 3),
         }
+    }
+
+    /// Each value of a residual must have gained that of `x`, with one rounding.
+    fn judge_sums(&self, x: &[f64], before: &[u32], sums: &[f64]) -> Outcome {
+        let (dtype, flushes) = (self.kernel.dtype(), Subject::from(self.kernel).flushes);
+        for (col, ((&x, &before), &sum)) in x.iter().zip(before).zip(sums).enumerate() {
+            let exact = Format::of(dtype).round(x + decode(dtype, before));
+            let is_flushed = flushes && sum == 0.0 && exact.abs() < f32::MIN_POSITIVE.into();
+            if !(sum == exact || sum.is_nan() && exact.is_nan() || is_flushed) {
+                return Err(format!("column {col} of `residual` gives {sum:e} for {exact:e}"));
+            }
+        }
+        Ok(())
     }
 
     /// The op's own streams come first, and then those that its form adds.

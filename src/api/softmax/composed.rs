@@ -150,7 +150,7 @@ impl<T: Element> Softmax<'_, T> {
         if let Some(mask) = mask {
             let mut sum = in_place(values, part.cols());
             mask.join(&mut sum);
-            plus::<f32>(sum, self.isa);
+            plus(sum, self.isa);
         }
         values
     }

@@ -12,6 +12,7 @@ pub fn trials() -> Vec<Trial> {
         a_drifting_sum_is_caught,
         a_lost_nan_in_a_row_is_caught,
         a_dropped_mask_is_caught,
+        a_wrong_residual_is_caught,
         a_row_that_depends_on_its_place_is_caught,
         a_wrong_stride_is_caught,
         a_write_between_rows_is_caught,
@@ -102,6 +103,14 @@ fn a_dropped_mask_is_caught() {
         )
     });
     assert_fails(outcome, "rows", "the bound rule");
+}
+
+fn a_wrong_residual_is_caught() {
+    let outcome = planted!("f32_rms_norm_residual_scalar", |sound, cols, buffers, rows| {
+        sound(buffers, rows);
+        change(buffers[3], rows, cols, |_, sum| sum.next_up())
+    });
+    assert_fails(outcome, "rows", "of `residual`");
 }
 
 fn a_row_that_depends_on_its_place_is_caught() {

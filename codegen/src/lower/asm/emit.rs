@@ -312,7 +312,7 @@ impl<'a> Emitter<'a> {
                 // 32-bit ARM names the halves of q3 d6 and d7.
                 (Some(number), "lo") => Some((2 * number).to_string()),
                 (Some(number), "hi") => Some((2 * number + 1).to_string()),
-                _ if key == "pool" => Some(format!("{}_pool", self.task.symbol)),
+                _ if key == "pool" => Some(r"\routine\()_pool".to_owned()),
                 _ => other(key),
             }
         });

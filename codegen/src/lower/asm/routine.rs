@@ -56,8 +56,8 @@ struct Schedule<'a> {
     spills: bool,
 }
 
-pub fn routine(kernel: &Kernel<'_>, stage: &Stage, symbol: &str) -> Result<Routine> {
-    let task = Task::new(&kernel.recipe, &kernel.program, stage, symbol)?;
+pub fn routine(kernel: &Kernel<'_>, stage: &Stage) -> Result<Routine> {
+    let task = Task::new(&kernel.recipe, &kernel.program, stage)?;
     let (registers, reloadables) = (&task.backend.registers, &task.reloadables);
     let tables: Vec<u32> = task.tables.iter().rev().flat_map(|table| table.bits()).collect();
     // Every ISA can take this much off a pointer in one instruction.
@@ -83,7 +83,8 @@ pub fn routine(kernel: &Kernel<'_>, stage: &Stage, symbol: &str) -> Result<Routi
         .find_map(|schedule| Some((schedule, attempt(schedule)?)))
         .ok_or_else(|| too_large(kernel, "needs more registers than the ISA has"))?;
     // Each spare register surely holds one constant. Holding one may also save a temporary.
-    for count in best.spare_registers.min(reloadables.len())..=reloadables.len() {
+    let most = if best.sweeps { reloadables.len() } else { 0 };
+    for count in best.spare_registers.min(most)..=most {
         let resident = &reloadables[..count];
         let Some(better) = attempt(Schedule { resident, spills: false, ..lean }) else {
             break;
@@ -93,15 +94,14 @@ pub fn routine(kernel: &Kernel<'_>, stage: &Stage, symbol: &str) -> Result<Routi
 
     let word = |bits: u32| format!("{bits:#010x}");
     let pool_word = |&bits: &u32| word(if task.backend.is_16_bit { bits * 0x1_0001 } else { bits });
-    let accesses = || task.stores.iter().chain(&task.loads);
     let pointer = |access: &Access<'_>| Pointer {
         register: access.pointer.to_owned(),
         element_bytes: access.element_bytes,
     };
     Ok(Routine {
         vectors: kernel.vectors,
-        pointers: accesses().map(pointer).collect(),
-        saved: registers.pointers[..accesses().count()]
+        pointers: task.accesses().map(pointer).collect(),
+        saved: registers.pointers[..task.accesses().count()]
             .iter()
             .skip(registers.unsaved_pointers)
             .cloned()
@@ -141,10 +141,7 @@ fn emit(task: &Task<'_>, vectors: u32, schedule: Schedule<'_>) -> Attempt<Routin
     if !task.varies_by_row() {
         routine.setup = mem::take(&mut emitter.lines);
     }
-    task.stores
-        .iter()
-        .chain(&task.loads)
-        .for_each(|access| emitter.start_row(access.pointer, access.buffer));
+    task.accesses().for_each(|access| emitter.start_row(access.pointer, access.buffer));
     routine.row_setup = mem::take(&mut emitter.lines);
 
     routine.sweeps = !task.results().is_empty();
@@ -172,6 +169,13 @@ fn group<'a>(
     accumulators: &[Accumulator<'a>],
 ) -> Attempt<Vec<String>> {
     let (task, results) = (emitter.task, emitter.task.results());
+    if let Some(sum) = &task.residual_sum {
+        emitter.steps(&task.program.steps.needed_by([sum.id], None), copies.clone(), &[sum.id])?;
+        for (copy, home) in copies.clone().map(|copy| (copy, Home::Copy(sum.id, copy))) {
+            emitter.transfer(sum, copy, emitter.live[&home]);
+            emitter.release(home);
+        }
+    }
     emitter.steps(looped, copies.clone(), &results)?;
     let borrowed = emitter.reload_missing(&results)?;
     for store in &task.stores {

@@ -7,7 +7,7 @@ use crate::spec::backend::{Backend, Part};
 use crate::spec::kinds::{DType, Fold};
 use crate::spec::signature::{Shape, Stream};
 use crate::spec::table::Table;
-use crate::steps::{FoldSteps, Id, Kind, Program, Recipe, Stage};
+use crate::steps::{ADDEND, FoldSteps, Id, Kind, Program, RESIDUAL, Recipe, Stage};
 
 /// A value that can be loaded again.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -45,11 +45,12 @@ pub struct Task<'a> {
     pub backend: &'a Backend,
     pub lanes: u32,
     pub is_scalable: bool,
-    pub symbol: &'a str,
     /// The steps of the loop, in order.
     pub looped: Vec<Id>,
     pub loads: Vec<Access<'a>>,
     pub stores: Vec<Access<'a>>,
+    /// The store to the residual, which comes before the loop's other steps.
+    pub residual_sum: Option<Access<'a>>,
     /// The buffers that get one value for each row, and their steps.
     pub row_stores: Vec<(usize, Id)>,
     pub folds: Vec<Folding<'a>>,
@@ -67,22 +68,17 @@ pub struct Task<'a> {
 }
 
 impl<'a> Task<'a> {
-    pub fn new(
-        recipe: &Recipe<'a>,
-        program: &'a Program,
-        stage: &Stage,
-        symbol: &'a str,
-    ) -> Result<Self> {
+    pub fn new(recipe: &Recipe<'a>, program: &'a Program, stage: &Stage) -> Result<Self> {
         let (backend, steps) = (recipe.backend, &program.steps);
         let mut task = Self {
             program,
             backend,
             lanes: backend.lanes,
             is_scalable: recipe.isa.scalable,
-            symbol,
             looped: Vec::new(),
             loads: Vec::new(),
             stores: Vec::new(),
+            residual_sum: None,
             row_stores: Vec::new(),
             folds: Vec::new(),
             reloadables: Vec::new(),
@@ -97,9 +93,13 @@ impl<'a> Task<'a> {
         let mut taken = None;
         match stage {
             Stage::Choice { condition, .. } => {
-                task.row_stores.push((program.streams.len(), *condition))
+                task.row_stores.push((program.choice_buffer(), *condition))
             }
             Stage::Pass(pass) => {
+                if let Some(sum) = program.residual_sum.filter(|_| pass.adds_residual) {
+                    task.add_access(sum, RESIDUAL, true)?;
+                    task.residual_sum = task.stores.pop();
+                }
                 for &(buffer, id) in pass.stores.iter().chain(&pass.keeps.map(|kept| (1, kept.id)))
                 {
                     match program.streams[buffer].shape {
@@ -112,7 +112,8 @@ impl<'a> Task<'a> {
             }
         }
         task.looped = steps.needed_by(task.results(), taken);
-        for id in task.looped.clone() {
+        let sum = task.residual_sum.as_ref().map(|sum| sum.id);
+        for id in steps.needed_by(task.results().into_iter().chain(sum), taken) {
             match steps[id].kind {
                 _ if Some(id) == taken => task.add_access(id, 1, false)?,
                 Kind::Input(buffer) => task.add_access(id, buffer, false)?,
@@ -120,7 +121,7 @@ impl<'a> Task<'a> {
             }
         }
 
-        let needed = steps.needed_by(stage.roots(steps), taken);
+        let needed = steps.needed_by(stage.roots(steps).into_iter().chain(sum), taken);
         (task.reloadables, task.tables) = (task.most_used_first(&needed), steps.tables(&needed));
         let constant = |value: &Reloadable| {
             if let Reloadable::Constant(bits) = value { Some(*bits) } else { None }
@@ -140,7 +141,8 @@ impl<'a> Task<'a> {
     }
 
     fn add_access(&mut self, id: Id, buffer: usize, is_store: bool) -> Result<()> {
-        let (backend, Stream { dtype, shape, .. }) = (self.backend, &self.program.streams[buffer]);
+        let (backend, streams) = (self.backend, &self.program.streams);
+        let Stream { dtype, shape, .. } = &streams[if buffer < ADDEND { buffer } else { 0 }];
         let (_, memory) = backend.format_of(*dtype)?;
         let (vector, one) = match is_store {
             true => (&memory.store, &memory.store_one),
@@ -148,7 +150,7 @@ impl<'a> Task<'a> {
             false => (&memory.load, &memory.load_one),
         };
         let syntaxes = vector.as_deref().zip(one.as_deref().or(self.is_scalable.then_some("")));
-        let pointer = backend.registers.pointers.get(self.loads.len() + self.stores.len());
+        let pointer = backend.registers.pointers.get(self.accesses().count());
         let access = Access {
             id: self.program.steps.behind_casts(id),
             buffer,
@@ -177,6 +179,10 @@ impl<'a> Task<'a> {
         Ok(())
     }
 
+    pub fn accesses(&self) -> impl Iterator<Item = &Access<'a>> {
+        self.residual_sum.iter().chain(&self.stores).chain(&self.loads)
+    }
+
     /// The steps that the loop stores or folds.
     pub fn results(&self) -> Vec<Id> {
         self.stores
@@ -186,11 +192,11 @@ impl<'a> Task<'a> {
             .collect()
     }
 
-    /// Whether the registers must be set up again for each row.
     pub fn vector_bytes(&self) -> usize {
         self.lanes as usize * if self.backend.is_16_bit { 2 } else { 4 }
     }
 
+    /// Whether the registers must be set up again for each row.
     pub fn varies_by_row(&self) -> bool {
         let reads_row = self.reloadables.iter().any(|value| matches!(value, Reloadable::Row(_)));
         reads_row || !self.folds.is_empty() || !self.row_stores.is_empty()

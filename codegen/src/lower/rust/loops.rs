@@ -7,8 +7,10 @@
 //! - The last vector overlaps the one before, and is loaded before any store, so a call in place is safe.
 //! - The first pass over a row of up to 512 runs before the row above is written, which hides the wait
 //!   for its folds.
-//! - Rows of up to four elements run side by side, one in each lane, unless the op has a `row_if` or a
-//!   stream with a value for each row.
+//! - Rows of up to four elements run side by side, one in each lane, unless the op has a `row_if`, a
+//!   residual or a stream with a value for each row.
+
+use std::collections::BTreeSet;
 
 use serde::Serialize;
 
@@ -16,16 +18,20 @@ use super::formula::{Section, section, stream_name};
 use crate::spec::backend::Backend;
 use crate::spec::kinds::Fold;
 use crate::spec::primitive::Type;
-use crate::spec::signature::Shape;
+use crate::spec::signature::{Role, Shape};
 use crate::steps::{Id, Kind, Pass, Program, Recipe, Stage};
 
 #[derive(PartialEq, Serialize)]
 pub struct Loops {
     streams: Vec<String>,
+    /// The position of the stream that gains `x`, and then stands for it.
+    residual: Option<usize>,
     /// The positions of the inputs with a value for each row.
     row_inputs: Vec<usize>,
     /// The names of the others.
     swept_inputs: Vec<String>,
+    /// Each kind that it has.
+    folds: BTreeSet<Fold>,
     /// The streams, the choice, the folds and what is hoisted.
     row_values: usize,
     /// Whether a result depends on its whole row, so that the order of the lanes matters.
@@ -72,6 +78,7 @@ struct Sweep {
     /// `whole`, or for a pass that takes its value from the stack, `start` and then `rest`.
     part: &'static str,
     fetches_next_row: bool,
+    adds_residual: bool,
 }
 
 /// What a sweep does with one of its section's results.
@@ -104,6 +111,7 @@ pub fn of(program: &Program, &Recipe { op, backend, .. }: &Recipe<'_>) -> (Loops
     let has_rows = program.depends_on_the_row();
     let loops = Loops {
         streams: (0..streams.len()).map(stream_name).collect(),
+        residual: streams.iter().position(|stream| stream.role == Role::Residual),
         row_inputs: (0..streams.len())
             .filter(|at| per_row(at) && !streams[*at].is_output())
             .collect(),
@@ -111,6 +119,7 @@ pub fn of(program: &Program, &Recipe { op, backend, .. }: &Recipe<'_>) -> (Loops
             .filter(|at| !per_row(at) && !streams[*at].is_output())
             .map(stream_name)
             .collect(),
+        folds: program.folds().into_iter().map(|(_, fold)| fold).collect(),
         row_values,
         has_rows,
         interleaves: program.interleaves(),
@@ -230,6 +239,7 @@ impl Builder<'_> {
             kept_in,
             part,
             fetches_next_row: false,
+            adds_residual: pass.adds_residual,
         }));
     }
 
