@@ -158,8 +158,9 @@ impl<'a> Recipe<'a> {
             DType::Bf16 => {
                 let is_mixed = streams.iter().any(|stream| stream.dtype != dtype);
                 // Where an op saturates to its input, a sum with a bias, or a wider input, often is a tie.
+                let is_product = form.has(Role::Up) || self.op.has_row_streams();
                 let meets_ties =
-                    self.op.is_exact() || form.has(Role::Bias) || is_mixed && !form.has(Role::Up);
+                    self.op.is_exact() || form.has(Role::Bias) || is_mixed && !is_product;
                 let block = match (is_mixed, meets_ties) {
                     (false, true) => "round_bf16",
                     (false, false) => "round_bf16_ties_away",
