@@ -128,8 +128,8 @@ impl<'a, A: Op, S> OnRows<'a, A, S> {
     /// Gives the further output that the op's spec calls `name`. If it has a value for each element,
     /// its rows are as far apart as those of the first output.
     ///
-    /// An op with the form `residual` takes an output of that name, laid out like `x`. It adds `x` to
-    /// that, and is then a function of the sums.
+    /// An op whose spec has the form `residual`, and no stream of that name, takes such an output,
+    /// laid out like `x`. It adds `x` to that, and is then a function of the sums.
     #[inline]
     pub fn output<U: Element>(self, name: &'static str, values: &'a mut [U]) -> Self {
         self.with(Operand::output(name, values))

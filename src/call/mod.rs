@@ -3,10 +3,9 @@
 //! Lengths, strides, aliasing, uninitialised outputs and threads are settled here. The API above
 //! holds no pointer, and a kernel runs only on a call that has its signature.
 //!
-//! Some jobs are several kernels on a batch that stays in the nearest cache: the residual's sum and
-//! then a norm, an op and then `quantize`, and a group's `moments` and then a scaled activation. A
-//! causal mask is no part of a kernel: the call gives it each row's visible columns, which serves any
-//! row op at no cost in code.
+//! Some jobs are several kernels on a batch that stays in the nearest cache: an op and then
+//! `quantize`, and a group's `moments` and then a scaled activation. A causal mask is no part of a
+//! kernel: the call gives it each row's visible columns, which serves any row op at no cost in code.
 
 pub mod checked;
 pub mod composed;

@@ -54,25 +54,12 @@ impl<const N: usize> Call<'_, N> {
         unsafe { Call::from_raw(self.rows, self.cols, &[x, (self.stream(1), self.buffers[1])]) }
     }
 
-    /// A call from the stream at `x` to the output at `y`, with the further `inputs`. None may be
-    /// this call's `y` but the output.
+    /// A call from this one's `x` to its `y`, without its other streams.
     #[cfg_attr(actkern_inline, inline(always))]
-    pub(crate) fn rewired<const M: usize>(
-        &mut self,
-        [x, y]: [usize; 2],
-        inputs: &[usize],
-    ) -> Call<'_, M> {
-        let input = |at: usize| {
-            assert!(at != 1 && at < self.count);
-            (Stream { is_output: false, ..self.stream(at) }, self.buffers[at])
-        };
-        assert!(y < self.count && self.stream(y).is_output);
-        // SAFETY: the inputs are initialised, and each is the output itself or apart from it.
-        let mut call = unsafe {
-            Call::from_raw(self.rows, self.cols, &[input(x), (self.stream(y), self.buffers[y])])
-        };
-        inputs.iter().map(|&at| input(at)).for_each(|(stream, buffer)| call.add(stream, buffer));
-        call
+    pub(crate) fn alone<const M: usize>(&mut self) -> Call<'_, M> {
+        let streams = [0, 1].map(|at| (self.stream(at), self.buffers[at]));
+        // SAFETY: they are two of this call's, which is borrowed for as long.
+        unsafe { Call::from_raw(self.rows, self.cols, &streams) }
     }
 
     /// A call on this one's `x` alone, with one of `values` for each row as its `y`.

@@ -1,9 +1,9 @@
-//! The row op of `ops/streams.toml`, through the public API.
+//! The row ops of `ops/`, through the public API.
 
-use actkern::RowOp;
+use actkern::{RowOp, Rows};
 use libtest_mimic::Failed;
 
-use crate::ops::Streams;
+use crate::ops::{Normalize, Streams};
 
 /// The first row is halved and the second divided by 20, which makes each root exactly 2.
 pub fn streams_are_found_by_name() -> Result<(), Failed> {
@@ -21,5 +21,13 @@ pub fn streams_are_found_by_name() -> Result<(), Failed> {
         .input("residual", &residual)
         .write(&mut y)?;
     assert_eq!((y, sum, top), ([1.0, -2.0, 10.0, -20.0], [2.0, -2.0, 20.0, -20.0], [2.0, 20.0]));
+    Ok(())
+}
+
+pub fn a_residual_is_laid_out_like_x() -> Result<(), Failed> {
+    let (x, mut residual) = ([1.0_f32, 2.0, 9.0, 3.0, -5.0], [-1.0_f32, 2.0, 7.0, -1.0, 5.0]);
+    let (mut y, shape) = ([0.0_f32; 4], Rows::new(2, 2).with_strides(3, 2));
+    Normalize::default().on(&x, 2).rows(shape).output("residual", &mut residual).write(&mut y)?;
+    assert_eq!((residual, y), ([0.0, 4.0, 7.0, 2.0, 0.0], [0.0, 1.0, 1.0, 0.0]));
     Ok(())
 }

@@ -75,6 +75,7 @@ fn main() -> ExitCode {
     let mut trials = vec![
         Trial::test("isas_are_as_expected", isas_are_as_expected),
         Trial::test("streams_are_found_by_name", calls::streams_are_found_by_name),
+        Trial::test("a_residual_is_laid_out_like_x", calls::a_residual_is_laid_out_like_x),
     ];
     // A probe of 16-bit lanes has other kernels only because every op must.
     let is_filler = |kernel: &KernelInfo| {

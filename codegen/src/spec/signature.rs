@@ -200,9 +200,11 @@ impl Form {
             .hint("remove its type"));
         }
         let (all, most, most_swept) = (self.streams.len(), limits::STREAMS, limits::SWEPT_STREAMS);
-        if all > most || all - per_row().count() > most_swept {
+        let swept = all - per_row().count() + usize::from(self.has(Role::Residual));
+        if all > most || swept > most_swept {
             let message = format!(
-                "a kernel has at most {most} streams, {most_swept} of them with a value for each element or column"
+                "a kernel has at most {most} streams, {most_swept} of them with a value for each element or column, \
+                 where a residual counts twice"
             );
             return Err(Error::at(&self.written.span, message).hint("split the op in two"));
         }

@@ -284,7 +284,11 @@ impl<'a> Recipe<'a> {
                 self.folds_per_pass(),
                 &mut done,
             );
-            if let Some(Stage::Pass(earlier)) = stages.last_mut() {
+            // The pass that adds a residual has no pointer register to spare for `y`.
+            let is_crowded = self.backend.is_asm
+                && self.op.forms[self.family.form].has(Role::Residual)
+                && (stages.len(), inliner.decided.len()) == (1, 0);
+            if let Some(Stage::Pass(earlier)) = stages.last_mut().filter(|_| !is_crowded) {
                 let streams = self.op.streams(self.family);
                 let is_swept = |at: usize| streams[at].shape != Shape::Row;
                 store_early(&inliner.steps, (earlier, &mut last), is_swept);

@@ -37,6 +37,13 @@ fn a_residual_costs_no_pass_and_shares_the_later_ones() {
     assert_has(kernel, "[f32_demo_residual_rvv_asm_x2v_stage0 f32_demo_rvv_asm_x2v_stage1]");
 }
 
+#[test]
+fn a_residual_at_the_limit_of_streams_builds_for_every_isa() {
+    let spec = op("u = x * a + b\nt = ((u * u + 1) * u + 2) * u + 3\nt / row_sum(t)")
+        + "columns = ['a', 'b']\nforms = ['residual']";
+    assert_has(&Checkout::with(&[(OP, &spec)]).files()["tests.rs"], "f32_demo_residual_neon_asm");
+}
+
 fn sums(count: usize) -> String {
     (0..count).map(|at| format!("row_sum(x + {at}) + ")).collect::<String>() + "x"
 }
@@ -80,6 +87,8 @@ faulty_ops! {
     length_of_something: op("x / «row_cols(x)»") => "takes 0 arguments", "spec-format.md";
     row_op_with_a_gate: op("x / row_sum(x)") + "forms = [«'gated'»]" => "no such form", "`optional`";
     residual_without_a_fold: op("x * x") + "forms = [«'residual'»]" => "first fold", "`second`";
+    residual_among_too_many: op("x / row_sum(a + b + c)") + "columns = ['a', 'b', 'c']\nforms = [«'residual'»]"
+        => "counts twice", "split";
     residual_of_another_type: op("x / row_sum(x)") + "forms = [«'residual_f16'»]" => "type of `x`", "remove";
     row_op_with_a_domain: op("x / row_sum(x)") + "rules.domain = ['«0»', '1']" => "no `domain`", "`reach`";
     row_op_in_half_precision: op("x / row_sum(x)")

@@ -9,8 +9,8 @@ const ALL_DTYPES: &str = "dtypes = ['f32', 'f16', 'bf16']\nmax_ulp.f16 = 1\nmax_
 #[track_caller]
 fn streams(files: &Files, family: &str) -> Vec<String> {
     let line = line_of(&files["families.rs"], &format!("family!({}:", family.to_uppercase()));
-    let (list, _) = line.split_once("[(").unwrap().1.split_once(")]").unwrap();
-    list.split(") (").map(|stream| stream.replace(['"', ','], "")).collect()
+    let (list, _) = line.split_once("[new(").unwrap().1.split_once(")]").unwrap();
+    list.split(") new(").map(|stream| stream.replace(['"', ','], "")).collect()
 }
 
 fn files(spec: &str) -> Files {

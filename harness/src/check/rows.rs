@@ -129,7 +129,8 @@ impl Case {
         let format = Format::of(stream.dtype);
         // The sum with a residual must be within reach too.
         let terms = 1 + self.streams.iter().filter(|stream| stream.is_residual).count();
-        let (limit, special_at) = ((self.reach / terms as f64).min(format.max), random.index(cols));
+        let share = if self.reach.is_finite() { 1.0 / terms as f64 } else { 1.0 };
+        let (limit, special_at) = (self.reach.min(format.max) * share, random.index(cols));
         // Any magnitude of the type, subnormals included, for an op that claims every row.
         let is_row_op = self.kernel.facts().family.is_row_op;
         let least = format.min_normal * format.epsilon;

@@ -54,7 +54,7 @@ impl<T: Element> Softmax<'_, T> {
         };
         call.share_rows(self.threads, |first, rows| {
             self.for_each_run(rows, first, queries, |_, mut run| {
-                let mut call = run.call.rewired::<3>([0, 1], &[]);
+                let mut call = run.call.alone::<3>();
                 run.mask.inspect(|mask| mask.join(&mut call));
                 match find_form(forms, call.key()).filter(|_| self.cap.is_none()) {
                     Some(table) => call.run(
@@ -78,7 +78,7 @@ impl<T: Element> Softmax<'_, T> {
             match (run.mask, self.cap) {
                 (None, None) => SoftmaxState::update::<T>(
                     states,
-                    run.call.rewired([0, 1], &[]),
+                    run.call.alone(),
                     self.scale.unwrap_or(1.0),
                     self.isa,
                 ),
