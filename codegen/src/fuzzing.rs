@@ -85,7 +85,7 @@ fn lower(plan: &Plan<'_>) -> Result<()> {
     plan.kernels.iter().filter(|kernel| kernel.in_default_set).try_for_each(|kernel| {
         if kernel.recipe.backend.is_asm {
             let mut stages = Stage::flatten(&kernel.program.stages).into_iter();
-            stages.try_for_each(|stage| asm::routine(kernel, stage, "demo").map(drop))
+            stages.try_for_each(|stage| asm::routine(kernel, stage).map(drop))
         } else {
             rust::loops::of(&kernel.program, &kernel.recipe);
             Ok(())
