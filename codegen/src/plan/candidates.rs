@@ -248,7 +248,7 @@ fn check_row_ops(op: &Op, kernels: &[Kernel<'_>]) -> Result<()> {
     Err(Error::at(span, message).hint(hint))
 }
 
-/// Whether the level below already runs the same instructions, or as many lanes without widening them.
+/// Whether the level below already runs the same instructions.
 fn adds_nothing(recipe: &Recipe<'_>, program: &Program, below: &Program, specs: &Specs) -> bool {
     let Some(parent) = recipe.isa.parent.map(|parent| &specs.isas[parent]) else { return false };
     let memory = |backend: &Backend| {
@@ -258,11 +258,9 @@ fn adds_nothing(recipe: &Recipe<'_>, program: &Program, below: &Program, specs: 
     let table = |backend: &Backend| (backend.key.clone(), backend.lanes, backend.is_16_bit);
     let mut tables = parent.backends.iter().chain(&parent.lanes16);
     let lower = tables.find(|backend| table(backend) == table(recipe.backend));
-    let is_same = lower.map(memory) == Some(memory(recipe.backend)) && program.is_same_as(below);
-    let is_as_wide = below.lane_type.is_half()
-        && !program.lane_type.is_half()
-        && parent.lanes16.iter().any(|table| table.lanes >= recipe.backend.lanes);
-    parent.scalable == recipe.isa.scalable && (is_same || is_as_wide)
+    parent.scalable == recipe.isa.scalable
+        && lower.map(memory) == Some(memory(recipe.backend))
+        && program.is_same_as(below)
 }
 
 /// A misspelt variant in `max_ulp` would otherwise leave its kernels under another bound.

@@ -7,6 +7,7 @@ use crate::error::{Error, Result, Warning};
 use crate::spec::Specs;
 use crate::spec::kinds::{Family, Tier};
 use crate::spec::tuned::Pick;
+use crate::steps::Recipe;
 
 /// One op's family on one level and back end.
 type Slot<'a> = (&'a str, Family, usize, &'a str);
@@ -34,6 +35,12 @@ pub fn tables<'a>(
             }
         }
     }
+    let defaults = picks.clone();
+    picks.retain(|&(op, family, _, backend), &mut index| {
+        let own = &kernels[index].recipe;
+        let below = own.isa.parent.and_then(|parent| defaults.get(&(op, family, parent, backend)));
+        !below.is_some_and(|&below| widens_for_nothing(own, &kernels[below].recipe))
+    });
     picks.extend(tuned(specs, kernels, warnings)?);
 
     let mut tables = Vec::new();
@@ -77,6 +84,13 @@ pub fn tables<'a>(
         }
     }
     Ok(tables)
+}
+
+/// Whether the level below has as many lanes, without widening 16-bit values.
+fn widens_for_nothing(own: &Recipe<'_>, below: &Recipe<'_>) -> bool {
+    (own.backend.is_16_bit, below.backend.is_16_bit) == (false, true)
+        && own.isa.scalable == below.isa.scalable
+        && own.backend.lanes <= below.backend.lanes
 }
 
 /// Orders kernels by the op's default variants, then by the ISA's default unroll. Ties go to the first listed.

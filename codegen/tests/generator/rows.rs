@@ -8,10 +8,9 @@ use crate::errors::faulty_ops;
 fn folds_and_routines(formula: &str) -> (String, usize) {
     let files = Checkout::with(&[(OP, &op(formula))]).files();
     let (_, folds) = line_of(&files["families.rs"], "family!(F32_DEMO:").rsplit_once('[').unwrap();
-    let routines = line_of(&files["kernels/rvv_riscv64/mod.rs"], "    declare!(");
     (
         folds.replace(['"', ']', ')', ';'], "").trim_end_matches([',', ' ']).into(),
-        routines.matches("f32_demo").count(),
+        files["asm/riscv64/demo_rvv.S"].matches("ACTKERN_BEGIN").count(),
     )
 }
 
