@@ -25,6 +25,8 @@ pub struct Family {
     pub tier: Tier,
     /// Whether a call takes whole rows.
     pub is_row_op: bool,
+    /// Whether it only adds streams to another family, and so takes that one's variant and unroll.
+    pub has_base: bool,
     /// The signature.
     pub signature: Signature,
     key: Key,
@@ -32,8 +34,14 @@ pub struct Family {
 
 impl Family {
     /// Also works out the signature's key, once for all its kernels.
-    pub const fn new(op: &'static str, tier: Tier, is_row_op: bool, signature: Signature) -> Self {
-        Self { op, tier, is_row_op, key: Key::of(signature.streams), signature }
+    pub const fn new(
+        op: &'static str,
+        tier: Tier,
+        is_row_op: bool,
+        has_base: bool,
+        signature: Signature,
+    ) -> Self {
+        Self { op, tier, is_row_op, has_base, key: Key::of(signature.streams), signature }
     }
 }
 

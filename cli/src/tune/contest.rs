@@ -19,6 +19,7 @@ enum Exclusion {
     AboveCeiling,
     HalfPrecision,
     NotSwept,
+    FollowsBase,
     ReusesLowerLevel,
     AnotherCpusPick,
     NotDispatched,
@@ -44,6 +45,10 @@ impl Exclusion {
                 "They compute in half precision, which changes the op's results."
             }
             Self::NotSwept => "ACTKERN_SWEEP left their rivals out of this build.",
+            Self::FollowsBase => {
+                "A form with a residual or an optional input takes the pick of the form without, so that \
+                 both sum a row in the same order."
+            }
             Self::ReusesLowerLevel => "Their level takes the pick of the level below.",
             Self::AnotherCpusPick => {
                 "Another CPU measured the pick of this lower level. To replace it, name the ISA in the pattern."
@@ -124,10 +129,13 @@ impl Entries {
     /// A paragraph for each reason to leave kernels out.
     pub fn explanations(&self) -> Vec<String> {
         const MOST_LISTED: usize = 8;
-        // These two go without saying, unless nothing else is left.
+        // These go without saying, unless nothing else is left.
         let is_news = |exclusion: Exclusion| {
             self.contests.is_empty()
-                || !matches!(exclusion, Exclusion::NotDispatched | Exclusion::NotSwept)
+                || !matches!(
+                    exclusion,
+                    Exclusion::NotDispatched | Exclusion::NotSwept | Exclusion::FollowsBase
+                )
         };
         let explain = |(exclusion, stems): (&Exclusion, &BTreeSet<&str>)| {
             let mut list = Vec::from_iter(stems.iter().copied().take(MOST_LISTED)).join(", ");
@@ -169,6 +177,9 @@ fn level_exclusion(
 }
 
 fn kernel_exclusion(kernel: Kernel, swept: Option<&str>) -> Option<Exclusion> {
+    if kernel.facts().family.has_base {
+        return Some(Exclusion::FollowsBase);
+    }
     if kernel.facts().eligible {
         return (!is_swept(kernel, swept)).then_some(Exclusion::NotSwept);
     }
@@ -233,6 +244,15 @@ mod tests {
         assert_eq!(exclusion(higher, "other", "estimated"), None);
         assert_eq!(exclusion(higher, "this", MEASURED), None);
         assert_eq!(exclusion(kernel.isa(), "other", MEASURED), None);
+    }
+
+    #[test]
+    fn a_form_that_follows_its_base_has_no_contest() {
+        assert!(!entries("f32_rms_norm_scalar").contests.is_empty());
+        for form in ["f32_rms_norm_residual_scalar", "f32_softmax_mask_scalar"] {
+            assert!(entries(form).contests.is_empty());
+            assert!(entries(form).explanations().concat().contains("the form without"));
+        }
     }
 
     #[test]

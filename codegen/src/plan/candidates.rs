@@ -11,7 +11,7 @@ use crate::source::{Span, Text};
 use crate::spec::Specs;
 use crate::spec::backend::Backend;
 use crate::spec::kernel_list::{KernelList, Unroll};
-use crate::spec::kinds::{DType, Tier};
+use crate::spec::kinds::{DType, Family, Tier};
 use crate::spec::lanes::{Lanes, NATIVE};
 use crate::spec::op::Op;
 use crate::spec::selector::Level;
@@ -24,7 +24,8 @@ pub fn of<'a>(op: &'a Op, specs: &'a Specs) -> Result<Vec<Kernel<'a>>> {
     for family in op.families() {
         // The steps of the default variant on each level and back end that runs it.
         let mut default_programs: HashMap<(usize, &str), Rc<Program>> = HashMap::new();
-        let streams = op.streams(family);
+        let (streams, listed_form) =
+            (op.streams(family), op.base_of(family).unwrap_or(family).form);
         let dtypes = || {
             streams.iter().filter(|stream| stream.shape != Shape::Row).map(|stream| stream.dtype)
         };
@@ -45,7 +46,7 @@ pub fn of<'a>(op: &'a Op, specs: &'a Specs) -> Result<Vec<Kernel<'a>>> {
                     variant: defaults[0],
                 };
                 let applies = |list: &&KernelList| {
-                    (list.isa, list.tier, list.form) == (level, family.tier, family.form)
+                    (list.isa, list.tier, list.form) == (level, family.tier, listed_form)
                         && list.dtypes.contains(&family.dtype)
                         && if list.asm { backend.is_asm } else { isa.is_primary(backend) }
                 };
@@ -65,27 +66,22 @@ pub fn of<'a>(op: &'a Op, specs: &'a Specs) -> Result<Vec<Kernel<'a>>> {
                 };
                 let is_due = has_tier && dtypes().all(is_stored);
                 if !has_pick && isa.is_primary(backend) && is_due {
-                    let (recipe_in_lanes, program) = inlined(recipe)?;
+                    let (in_lanes, program) = inlined(recipe)?;
                     let below = isa
                         .parent
                         .and_then(|parent| default_programs.get(&(parent, backend.key.as_str())));
-                    if !below
-                        .is_some_and(|below| adds_nothing(&recipe_in_lanes, &program, below, specs))
-                    {
+                    if !below.is_some_and(|below| adds_nothing(&in_lanes, &program, below, specs)) {
                         // Beside a list, only what dispatch needs is added.
-                        let first_added = found.len();
                         let has_choice = lists.is_empty() && !backend.is_16_bit;
-                        let mut first = Some((recipe_in_lanes, Rc::clone(&program)));
-                        for variant in if has_choice { &defaults } else { &defaults[..1] } {
-                            found.extend(unrolled(
-                                first
-                                    .take()
-                                    .map_or_else(|| inlined(Recipe { variant, ..recipe }), Ok)?,
-                                &Unroll::defaults(isa, &variant.span),
-                                false,
-                            )?);
+                        let first = at_default_unrolls((in_lanes, Rc::clone(&program)))?;
+                        accuracy::check_is_eligible(&first[0])?;
+                        found.extend(first);
+                        for variant in defaults[1..].iter().filter(|_| has_choice) {
+                            found.extend(at_default_unrolls(inlined(Recipe {
+                                variant,
+                                ..recipe
+                            })?)?);
                         }
-                        accuracy::check_is_eligible(&found[first_added])?;
                     }
                     default_programs.insert((level, &backend.key), program);
                 } else if let Some(kernel) = found.iter().find(|kernel| is_default(kernel)) {
@@ -113,13 +109,19 @@ pub fn of<'a>(op: &'a Op, specs: &'a Specs) -> Result<Vec<Kernel<'a>>> {
 }
 
 fn check_lists(op: &Op) -> Result<()> {
-    for list in op.lists.iter().filter(|list| list.tier == Tier::Fast) {
-        if let Some(dtype) = list.dtypes.iter().find(|&&dtype| !op.variants.has_fast_tier(dtype)) {
-            return Err(Error::at(
-                &list.span,
-                format!("the op has no fast tier in {}", dtype.name()),
-            )
-            .hint(format!("give `variants` the key `{}_fast`", dtype.name())));
+    for KernelList { dtypes, form, tier, span, .. } in &op.lists {
+        for &dtype in dtypes {
+            if *tier == Tier::Fast && !op.variants.has_fast_tier(dtype) {
+                return Err(Error::at(
+                    span,
+                    format!("the op has no fast tier in {}", dtype.name()),
+                )
+                .hint(format!("give `variants` the key `{}_fast`", dtype.name())));
+            }
+            if let Some(base) = op.base_of(Family { dtype, form: *form, tier: *tier }) {
+                let message = format!("this form takes the entries of `{}`", op.family_name(base));
+                return Err(Error::at(span, message).hint("list the kernels for that one alone"));
+            }
         }
     }
     Ok(())
@@ -175,6 +177,10 @@ fn too_many(span: &Span) -> Error {
     let limit = limits::KERNELS_PER_OP;
     Error::at(span, format!("the op lists more than the limit of {limit} kernels"))
         .hint("list fewer variants or unrolls")
+}
+
+fn at_default_unrolls((recipe, program): (Recipe<'_>, Rc<Program>)) -> Result<Vec<Kernel<'_>>> {
+    unrolled((recipe, program), &Unroll::defaults(recipe.isa, &recipe.variant.span), false)
 }
 
 fn unrolled<'a>(

@@ -36,6 +36,11 @@ impl Kernel<'_> {
     pub fn is_row_op(&self) -> bool {
         self.recipe.op.has_row_streams() || self.program.depends_on_the_row()
     }
+
+    /// The family whose picks its own follows, if any.
+    pub fn base(&self) -> Option<Family> {
+        self.recipe.op.base_of(self.recipe.family)
+    }
 }
 
 pub fn duplicate(kernel: &Kernel<'_>, first: &Kernel<'_>) -> Error {

@@ -42,6 +42,7 @@ pub fn tables<'a>(
         !below.is_some_and(|&below| widens_for_nothing(own, &kernels[below].recipe))
     });
     picks.extend(tuned(specs, kernels, warnings)?);
+    follow_bases(kernels, &mut picks);
 
     let mut tables = Vec::new();
     for op in &specs.ops {
@@ -86,6 +87,19 @@ pub fn tables<'a>(
     Ok(tables)
 }
 
+/// Gives each family that has a [base](crate::spec::op::Op::base_of) the variants and unrolls picked for that.
+fn follow_bases<'a>(kernels: &[Kernel<'a>], picks: &mut BTreeMap<Slot<'a>, usize>) {
+    picks.retain(|_, &mut index| kernels[index].base().is_none());
+    let method = |kernel: &Kernel<'a>| (&kernel.recipe.variant.value, kernel.vectors);
+    for (index, kernel) in kernels.iter().enumerate() {
+        let (op, _, level, backend) = slot(kernel);
+        let of_base = kernel.base().and_then(|base| picks.get(&(op, base, level, backend)));
+        if of_base.is_some_and(|&pick| method(&kernels[pick]) == method(kernel)) {
+            picks.insert(slot(kernel), index);
+        }
+    }
+}
+
 /// Whether the level below has as many lanes, without widening 16-bit values.
 fn widens_for_nothing(own: &Recipe<'_>, below: &Recipe<'_>) -> bool {
     (own.backend.is_16_bit, below.backend.is_16_bit) == (false, true)
@@ -127,6 +141,12 @@ fn tuned<'a>(
             warnings.push(unknown_pick(pick, known));
         }
         for index in named {
+            if let Some(base) = kernels[index].base() {
+                let base = kernels[index].recipe.op.family_name(base);
+                let message = format!("dispatch follows the pick for `{base}`, not `{name}`");
+                warnings.push(Warning::at(span, message));
+                continue;
+            }
             if !kernels[index].is_eligible {
                 let message = format!(
                     "dispatch takes its default, not `{name}`: a pick keeps its tier's ceiling and, in the \

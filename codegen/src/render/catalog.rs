@@ -39,6 +39,7 @@ struct Table<'a> {
     family: String,
     tier: String,
     is_row_op: bool,
+    has_base: bool,
     form: &'a str,
     /// The arguments of the runtime's `Stream::new`.
     streams: Vec<String>,
@@ -106,6 +107,7 @@ fn dispatch_table<'a>(table: &DispatchTable<'a>, job: &Job<'_>) -> Table<'a> {
         family: op.family_name(family),
         tier: format!("{:?}", family.tier),
         is_row_op: scalar.is_some_and(|kernel| kernel.is_row_op()),
+        has_base: op.base_of(family).is_some(),
         form: &op.forms[family.form].name,
         needs_half: needs_half(&streams),
         streams: streams

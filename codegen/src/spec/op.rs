@@ -311,6 +311,25 @@ impl Op {
         self.forms[family.form].streams(family.dtype)
     }
 
+    /// The family to which this one only adds a residual or optional inputs in the type of `x`.
+    ///
+    /// It takes that one's `[[kernels]]` entries and picks, so both sum a row in the same order.
+    pub fn base_of(&self, family: Family) -> Option<Family> {
+        let is_added = |stream: &Stream| match stream.role {
+            Role::Input(at) => {
+                self.inputs[at].is_optional
+                    && (stream.dtype == family.dtype || stream.shape == Shape::Row)
+            }
+            role => role == Role::Residual,
+        };
+        let mut streams = self.streams(family);
+        streams.retain(|stream| !is_added(stream));
+        let is_base =
+            |form: &Form| form.serves(family.dtype) && form.streams(family.dtype) == streams;
+        let form = self.forms.iter().position(is_base).filter(|&form| form != family.form)?;
+        Some(Family { form, ..family })
+    }
+
     /// The type whose variants and bounds apply.
     pub fn arithmetic_dtype(&self, family: Family) -> DType {
         if self.forms[family.form].needs_f32() { DType::F32 } else { family.dtype }

@@ -1,6 +1,6 @@
 //! How a row op's formula is cut into passes, and what a row op cannot have.
 
-use crate::checkout::{Checkout, OP, assert_has, line_of, op};
+use crate::checkout::{Checkout, OP, assert_has, line_of, op, picks};
 use crate::errors::faulty_ops;
 
 /// The folds of the signature, and how many routines the RVV kernel has: one for each pass and choice.
@@ -41,6 +41,24 @@ fn a_residual_at_the_limit_of_streams_builds_for_every_isa() {
     let spec = op("u = x * a + b\nt = ((u * u + 1) * u + 2) * u + 3\nt / row_sum(t)")
         + "columns = ['a', 'b']\nforms = ['residual']";
     assert_has(&Checkout::with(&[(OP, &spec)]).files()["tests.rs"], "f32_demo_residual_neon_asm");
+}
+
+#[test]
+fn a_form_that_only_adds_a_stream_has_the_kernels_and_picks_of_its_base() {
+    let spec = op("(x + mask) / row_sum(x)")
+        + "second = 'mask'\noptional = ['mask']\nforms = ['mask', 'residual', 'mask_residual']\n\
+           [[kernels]]\nisa = 'avx2'\nunroll = [32, 40, 48]";
+    let tuned = "format = 1\n[[tuned]]\nisa = 'avx2'\ncpu = ''\nmethod = 'measured'\n\
+                 picks = { f32_demo_avx2_x48 = 1.0, f32_demo_mask_avx2_x40 = 1.0 }";
+    let checkout = Checkout::with(&[(OP, &spec), ("kernel-specs/tuned.toml", tuned)]);
+    let files = checkout.files();
+    let alone = picks(&files, "f32_demo").join(" ");
+    assert_has(&alone, "f32_demo_avx2_x48");
+    for family in ["f32_demo_mask", "f32_demo_residual", "f32_demo_mask_residual"] {
+        assert_eq!(picks(&files, family).join(" "), alone.replace("f32_demo", family));
+    }
+    let [warning] = &checkout.warnings()[..] else { panic!("expected one warning") };
+    assert_has(warning, "follows the pick for `f32_demo`, not `f32_demo_mask_avx2_x40`");
 }
 
 fn sums(count: usize) -> String {
@@ -88,6 +106,8 @@ faulty_ops! {
     residual_without_a_fold: op("x * x") + "forms = [«'residual'»]" => "first fold", "`second`";
     residual_among_too_many: op("x / row_sum(a + b + c)") + "columns = ['a', 'b', 'c']\nforms = [«'residual'»]"
         => "counts twice", "split";
+    entry_for_a_residual: op("x / row_sum(x)") + "forms = ['residual']\n[[kernels]]\nisa = '«sse2»'\nform = 'residual'"
+        => "the entries of `f32_demo`", "alone";
     residual_of_another_type: op("x / row_sum(x)") + "forms = [«'residual_f16'»]" => "type of `x`", "remove";
     row_op_with_a_domain: op("x / row_sum(x)") + "rules.domain = ['«0»', '1']" => "no `domain`", "`reach`";
     row_op_in_half_precision: op("x / row_sum(x)")
