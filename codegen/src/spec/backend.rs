@@ -145,7 +145,7 @@ pub struct Registers {
 ///
 /// In assembly, `load` and `store` move the vector at `{base}` plus `{offset}` bytes, or plus `{index}`
 /// vectors.
-#[derive(Clone, PartialEq, Deserialize)]
+#[derive(Clone, Default, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Memory {
     /// Rust: the type whose bytes are the vector as it lies in memory.
@@ -166,6 +166,24 @@ pub struct Memory {
     pub store_masked: Option<String>,
     /// Rust, optional: moves two vectors of a whole block at once, in whatever order of elements is cheapest.
     pub pair: Option<Pair>,
+}
+
+impl Memory {
+    /// Its own keys, and for the rest those that it inherits.
+    fn over(self, inherited: Self) -> Self {
+        Self {
+            raw: self.raw.or(inherited.raw),
+            load: self.load.or(inherited.load),
+            store: self.store.or(inherited.store),
+            load_one: self.load_one.or(inherited.load_one),
+            store_one: self.store_one.or(inherited.store_one),
+            load_alternate: self.load_alternate.or(inherited.load_alternate),
+            load_one_alternate: self.load_one_alternate.or(inherited.load_one_alternate),
+            load_masked: self.load_masked.or(inherited.load_masked),
+            store_masked: self.store_masked.or(inherited.store_masked),
+            pair: self.pair.or(inherited.pair),
+        }
+    }
 }
 
 #[derive(Clone, PartialEq, Deserialize)]
@@ -333,7 +351,10 @@ impl RawBackend {
         backend.default_vectors = self.default_vectors.or(backend.default_vectors);
         backend.flushes_subnormals = self.flushes_subnormals.unwrap_or(backend.flushes_subnormals);
         backend.syntax.extend(self.syntax);
-        backend.memory.extend(self.memory);
+        for (dtype, own) in self.memory {
+            let inherited = backend.memory.remove(&dtype).unwrap_or_default();
+            backend.memory.insert(dtype, own.over(inherited));
+        }
         for (name, raw) in self.primitives {
             let name = primitive::named(&file.text(&name))?.name.to_owned();
             match read_primitive(raw, file, backend.is_asm)? {
