@@ -26,6 +26,8 @@ pub struct KernelBound {
     /// Whether dispatch runs it on some CPU.
     pub is_pick: bool,
     pub computes_in_f16: bool,
+    /// Whether it uses an instruction whose results may differ between CPUs.
+    pub uses_estimate: bool,
 }
 
 impl OpBounds {
@@ -42,6 +44,7 @@ impl OpBounds {
                 max_ulp: kernel.max_ulp,
                 is_pick: picks.contains(&index),
                 computes_in_f16: kernel.recipe.backend.computes_in_f16(),
+                uses_estimate: kernel.program.varying_primitives().contains(&"reciprocal"),
             });
             Self {
                 op: op.name.value.clone(),

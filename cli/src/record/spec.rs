@@ -28,10 +28,12 @@ pub fn update(text: &str, op: &OpBounds, sweeps: &[Sweep]) -> Result<String> {
     // By way of its digits, an f32 becomes the f64 that the spec wrote.
     let written = |(key, bound): &(Selector, f32)| Ok((key.clone(), bound.to_string().parse()?));
     let declared = op.declared.iter().map(written).collect::<Result<Bounds>>()?;
-    // One second input can show that a bound is too low, but not that it is too high.
+    // One second input, or one CPU's estimates, can show that a bound is too low, but not that it is too high.
     let has_second = sweeps.iter().any(|sweep| sweep.second.is_some());
     let rounded = |(arithmetic, kernel): (&Selector, &&Measured)| {
-        let least = bounds::bound_of(arithmetic, &declared).filter(|_| has_second).unwrap_or(0.0);
+        let is_partial =
+            has_second || op.kernels.iter().any(|own| own.name == kernel.name && own.uses_estimate);
+        let least = bounds::bound_of(arithmetic, &declared).filter(|_| is_partial).unwrap_or(0.0);
         (arithmetic.clone(), round_up(kernel.max_ulp, kernel.ceiling).max(least))
     };
     let measured = worst.iter().map(rounded).collect();
@@ -110,6 +112,7 @@ mod tests {
             max_ulp: 0.0,
             is_pick: false,
             computes_in_f16: name.contains("native"),
+            uses_estimate: name.contains("estimate"),
         });
         let op = OpBounds {
             op: "demo".to_owned(),
@@ -174,6 +177,18 @@ mod tests {
         let kernels = [("f16_near_p5", Some(0.695)), ("bf16_near_p5", Some(0.5))];
         let spec = "max_ulp = { f16 = 0.6, bf16 = 0.6 }\n";
         assert_eq!(record_sweep(spec, sweep, &kernels).unwrap(), spec.replacen("0.6", "0.7", 1));
+    }
+
+    #[test]
+    fn one_cpus_estimates_only_raise_a_bound() {
+        let spec = "max_ulp = { f32_fast_estimate = 5.83, f32_fast_p5 = 5.83 }\n[rules]\nworst = ['0x1.8p+0']\n";
+        let measure =
+            |ulp| ["f32_fast_near_estimate", "f32_fast_far_p5"].map(|name| (name, Some(ulp)));
+        assert_eq!(
+            record(spec, 1, &measure(5.58)).unwrap(),
+            spec.replace("p5 = 5.83", "p5 = 5.58")
+        );
+        assert_eq!(record(spec, 1, &measure(5.9)).unwrap(), spec.replace("5.83", "5.9"));
     }
 
     #[test]
