@@ -71,6 +71,8 @@ pub enum Call<'a> {
 #[derive(Serialize)]
 struct FileLists<'a> {
     archs: Vec<(&'a str, Vec<&'a String>)>,
+    /// Those that the prelude defines.
+    macros: Vec<&'a str>,
 }
 
 #[derive(Serialize)]
@@ -176,7 +178,9 @@ pub fn render_lists(listings: &[Listing<'_>], renderer: &mut Renderer) -> Result
     for format in ["elf", "macho", "coff"] {
         renderer.write(&format!("asm/{format}.S"), "asm_prelude.S", &Prelude { format })?;
     }
-    let lists = FileLists { archs: archs.into_iter().collect() };
+    let prelude = renderer.expand("asm_prelude.S", &Prelude { format: "elf" })?;
+    let macros = prelude.lines().filter_map(|line| line.strip_prefix(".macro ")?.split(' ').next());
+    let lists = FileLists { archs: archs.into_iter().collect(), macros: macros.collect() };
     renderer.write("asm/files.txt", "asm_files.txt", &lists)?;
     renderer.write("assembly.rs", "asm_global.rs", &lists)
 }

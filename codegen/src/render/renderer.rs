@@ -26,11 +26,15 @@ impl Renderer {
         Ok(Self { tera, output: Output::default() })
     }
 
+    pub fn expand(&self, template: &str, context: &impl Serialize) -> Result<String> {
+        Context::from_serialize(context)
+            .and_then(|context| self.tera.render(template, &context))
+            .map_err(|error| template_error(&format!("{template}.tera"), &error))
+    }
+
     pub fn write(&mut self, path: &str, template: &str, context: &impl Serialize) -> Result<()> {
-        let text = Context::from_serialize(context)
-            .and_then(|context| self.tera.render(template, &context));
-        self.output
-            .add(path, &text.map_err(|error| template_error(&format!("{template}.tera"), &error))?);
+        let text = self.expand(template, context)?;
+        self.output.add(path, &text);
         Ok(())
     }
 }
