@@ -31,7 +31,7 @@ pub struct Program {
 }
 
 /// Where assembly finds `x` and the residual, once the residual has taken the place of `x`. These
-/// come after the most buffers that a kernel can have.
+/// come after the most buffers that a kernel can have. The runtime's `run_stages` puts them there.
 pub const ADDEND: usize = limits::STREAMS + 1 + limits::FOLDS;
 pub const RESIDUAL: usize = ADDEND + 1;
 
@@ -85,8 +85,7 @@ impl Program {
     pub fn interleaves(&self) -> bool {
         self.depends_on_the_row()
             && self.stages.iter().all(|stage| matches!(stage, Stage::Pass(_)))
-            && self.streams.iter().all(|stream| stream.shape != Shape::Row)
-            && self.choice_buffer() == self.streams.len()
+            && self.streams.iter().all(|own| own.shape != Shape::Row && own.role != Role::Residual)
     }
 
     /// The steps of every stage, without a shortcut.
@@ -157,10 +156,11 @@ impl<'a> Recipe<'a> {
             }
             DType::Bf16 => {
                 let is_mixed = streams.iter().any(|stream| stream.dtype != dtype);
-                // Where an op saturates to its input, a sum with a bias, or a wider input, often is a tie.
-                let is_product = form.has(Role::Up) || self.op.has_row_streams();
+                // Where an op saturates to its input, the result is often a tie if that input is wider or
+                // a sum with a bias. A gate or a row's weights scale it away from there.
+                let is_rescaled = form.has(Role::Up) || self.op.has_row_streams();
                 let meets_ties =
-                    self.op.is_exact() || form.has(Role::Bias) || is_mixed && !is_product;
+                    self.op.is_exact() || form.has(Role::Bias) || is_mixed && !is_rescaled;
                 let block = match (is_mixed, meets_ties) {
                     (false, true) => "round_bf16",
                     (false, false) => "round_bf16_ties_away",
