@@ -30,6 +30,7 @@ pub fn trials() -> Vec<Trial> {
         nan_and_infinity_spoil_only_their_row,
         a_fully_masked_row_gives_nan_or_zeros,
         the_scale_comes_before_the_mask,
+        a_mask_of_zeros_changes_no_bit,
         a_subnormal_input_counts,
         every_form_gives_the_same_bits,
     ];
@@ -242,6 +243,17 @@ fn a_subnormal_input_counts<T: Float>(op: Softmax<'_, T>) {
     let (tiny, scale) = (Format::of(T::DTYPE).min_normal / 2.0, 2.0_f32.powi(127));
     let x = [0.0, 0.0, tiny, 0.0, 0.0, 0.0].map(T::nearest);
     assert_bounds(op.scale(scale), &x, &x.map(|x| x.widen() * scale), 2);
+}
+
+fn a_mask_of_zeros_changes_no_bit<T: Float>(op: Softmax<'_, T>) {
+    let random = &mut Random::new(7);
+    for cols in WIDTHS {
+        let (x, zeros) = (draw::<T>(20 * cols, 3.0, random), vec![T::default(); 20 * cols]);
+        for op in [op, op.log()] {
+            let [masked, plain] = [op.mask(&zeros), op].map(|op| results(op, &x, cols));
+            assert_eq!(patterns(&masked), patterns(&plain), "rows of {cols}");
+        }
+    }
 }
 
 fn the_scale_comes_before_the_mask<T: Float>(op: Softmax<'_, T>) {
