@@ -210,7 +210,7 @@ fn unrolled<'a>(
         vectors: unroll.vectors,
         max_ulp,
         is_eligible,
-        in_default_set: unroll.pinned && op.base_of(family).is_none(),
+        in_default_set: unroll.pinned,
         span: unroll.span.clone(),
     };
     Ok(unrolls.iter().map(kernel).collect())

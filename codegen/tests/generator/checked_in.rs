@@ -8,7 +8,8 @@ use crate::checkout::real_root;
 fn generated_is_fresh_and_small() {
     let output = Generator::new(real_root()).generate().unwrap();
     let bytes: usize = output.files().map(|(_, text)| text.len()).sum();
-    assert!(bytes < 8_000_000, "generated/ would hold {bytes} bytes");
+    // Every dependent downloads it.
+    assert!(bytes < 8_000_000, "generated/ would hold {bytes} bytes; pin or pick less assembly");
 
     assert_eq!(output.warnings, [""; 0]);
 
