@@ -184,10 +184,7 @@ mod tests {
         let spec = "max_ulp = { f32_fast_estimate = 5.83, f32_fast_p5 = 5.83 }\n[rules]\nworst = ['0x1.8p+0']\n";
         let measure =
             |ulp| ["f32_fast_near_estimate", "f32_fast_far_p5"].map(|name| (name, Some(ulp)));
-        assert_eq!(
-            record(spec, 1, &measure(5.58)).unwrap(),
-            spec.replace("p5 = 5.83", "p5 = 5.58")
-        );
+        assert_eq!(record(spec, 1, &measure(5.5)).unwrap(), spec.replace("p5 = 5.83", "p5 = 5.5"));
         assert_eq!(record(spec, 1, &measure(5.9)).unwrap(), spec.replace("5.83", "5.9"));
     }
 
