@@ -105,6 +105,11 @@ impl Isa {
         self.table_for(self.backends.iter().find(|backend| backend.key == key)?, Lanes::I16)
     }
 
+    fn shares_an_arch_with(&self, other: &Self) -> bool {
+        let mut archs = self.backends.iter().flat_map(|backend| &backend.archs);
+        archs.any(|arch| other.backends.iter().any(|backend| backend.runs_on(arch)))
+    }
+
     pub fn computes(&self, dtype: DType) -> bool {
         let formats = if self.element == DType::F32 && dtype == DType::F16 {
             &[dtype, DType::Bf16][..]
@@ -176,10 +181,21 @@ fn add_children(
         .position(|(.., raw)| raw.parent().map(Spanned::get_ref) == parent_name.as_ref())
     {
         let (name, file, raw) = waiting.remove(child);
-        isas.push(raw.resolve(name, &file, parent, isas)?);
+        let isa = raw.resolve(name, &file, parent, isas)?;
+        check_has_no_rival(&isa, &file, isas)?;
+        isas.push(isa);
         add_children(Some(isas.len() - 1), waiting, isas)?;
     }
     Ok(())
+}
+
+/// Dispatch takes the highest level, so those of one architecture must form one chain.
+fn check_has_no_rival(isa: &Isa, file: &Rc<File>, isas: &[Isa]) -> Result<()> {
+    let mut siblings = isas.iter().filter(|other| other.parent == isa.parent);
+    let Some(rival) = siblings.find(|other| isa.shares_an_arch_with(other)) else { return Ok(()) };
+    let message = format!("`{}` and `{}` have the same level below them", rival.name, isa.name);
+    Err(Error::at(&file.span(0..0), message)
+        .hint("have the better one name the other in `extends` or `follows`"))
 }
 
 impl RawIsa {

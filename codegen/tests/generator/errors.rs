@@ -200,6 +200,9 @@ fn faulty_isa_tables() {
     assert_refused(&[(ISA, &table("extends = «'new'»"))], "does not lead down", "cycle");
     let misspelt = table("extends = 'avx2'\nrust.primitives.«mull» = ''");
     assert_refused(&[(ISA, &misspelt)], "unknown primitive", "`mul`?");
+    // In the order of their names, this one would outrank AVX-512.
+    let rival = "«d»oc = 'New.'\ndtypes = []\nextends = 'avx'\nrust = {}";
+    assert_refused(&[(ISA, rival)], "`avx2` and `new` have the same level below", "the better one");
 }
 
 /// Most such specs are faulty, and the rest must generate.
