@@ -63,6 +63,9 @@ impl Expander {
         library.add_file(&file("math/demo.toml", math))?;
         let op = Op::read("demo".to_owned(), &file("ops/demo.toml", op), isas)?;
         library.define(&op.name, Item::Block(op.block.clone()))?;
+        for (name, table) in &op.tables {
+            library.define(name, Item::Table(table.clone()))?;
+        }
         *ops = vec![op];
         Ok(())
     }

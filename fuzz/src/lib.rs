@@ -21,12 +21,13 @@ pub fn expand(op: &str, math: &str, renders: bool) {
     judge(EXPANDER.with_borrow_mut(|expander| expander.expand(op, math, renders)));
 }
 
-/// Checks the error, which comes with what refused the input, and now and then prints the counts.
+/// Checks the error, which comes with what refused the input, and prints the counts
+/// at each new outcome and now and then.
 pub fn judge(result: Result<(), (&'static str, Error)>) {
     let outcome = result.as_ref().map_or_else(|(refuser, _)| *refuser, |()| "nothing");
     REFUSALS.with_borrow_mut(|counts| {
         *counts.entry(outcome).or_default() += 1;
-        if counts.values().sum::<u64>().is_multiple_of(128) {
+        if counts[outcome] == 1 || counts.values().sum::<u64>().is_multiple_of(128) {
             eprintln!("refused by: {counts:?}");
         }
     });

@@ -11,7 +11,7 @@ use actkern_fuzz::{checkout, judge};
 
 /// One op, and nothing tuned, keep a run short.
 const OP: &str = "doc = 'Fuzzed.'\nmax_ulp = { f32 = 1, f16 = 1 }\ndtypes = ['f32', 'f16']
-params.a = 1\nformula = 'select(x < 0, fma(x, a, 1), abs(x))'";
+params.a = 1\nreference = 'crate::exact'\nformula = 'select(x < 0, fma(x, a, 1), abs(x))'";
 
 static GENERATOR: LazyLock<Generator> = LazyLock::new(|| {
     let root = checkout().join("fuzz/target/tables-root");
