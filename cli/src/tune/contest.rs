@@ -30,12 +30,9 @@ impl Exclusion {
         match self {
             Self::OtherArithmetic => {
                 "The accurate tier gives the same bits on every CPU, so only the first variant under \
-                 `variants` in the op's spec competes, however quick another is. To adopt one: record its \
-                 bound with `actkern ulp` and `actkern record`; put it first under `variants`, and in any \
-                 `[[kernels]]` entry that lists variants; delete the op's picks of the old variant from \
-                 tuned.toml; tune again; and renew the checksums with \
-                 `ACTKERN_REWRITE_CHECKSUMS=1 cargo test --test kernels`. Under `variants.f32_fast`, it \
-                 competes in the fast tier instead."
+                 `variants` in the op's spec competes, however quick another is. To adopt one, put it \
+                 first under `variants`; docs/command.md has the other steps. Under `variants.f32_fast`, \
+                 it competes in the fast tier instead."
             }
             Self::AboveCeiling => {
                 "Their `max_ulp` is above the op's `ceiling` for their tier. If it is a guess, measure it \

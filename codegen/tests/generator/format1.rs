@@ -63,11 +63,18 @@ fn its_tuned_toml_loses_only_the_picks_of_methods_that_are_gone() {
     let (gone, kept): (Vec<_>, Vec<_>) = keys.filter(|key| key.contains("_x")).partition(is_gone);
     assert!(kept.len() > 400, "found only {} picks", kept.len());
     for pick in kept {
-        assert!(tables.contains(&format!("::{},", pick.to_uppercase())), "{pick} is not picked");
+        assert!(
+            tables.contains(&format!("::{},", pick.to_uppercase())),
+            "{pick} is not picked; if its method was replaced, add it to `is_gone`"
+        );
     }
     assert!(!output.warnings.is_empty());
     for warning in &output.warnings {
-        let is_named = |pick: &&str| warning.contains(&format!("no spec lists `{pick}`"));
+        let is_named = |pick: &&str| {
+            ["no spec lists", "takes its default, not"]
+                .iter()
+                .any(|why| warning.contains(&format!("{why} `{pick}`")))
+        };
         assert!(gone.iter().any(is_named), "{warning}");
     }
 }
