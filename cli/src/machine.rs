@@ -1,9 +1,9 @@
 //! What CPU this is.
 
-use std::process::Command;
 use std::{env, fmt, fs};
 
 use serde::Serialize;
+use sysinfo::System;
 
 #[derive(Serialize)]
 pub struct Cpu {
@@ -14,18 +14,24 @@ pub struct Cpu {
 
 impl Cpu {
     pub fn detect() -> Self {
-        let brand = brand().or_else(|| cpuinfo("model name")).or_else(|| cpuinfo("uarch"));
+        let (brand, mhz) = as_reported();
+        let brand = brand.unwrap_or_else(|| format!("an unknown {} CPU", env::consts::ARCH));
         // A virtual machine may give many generations one brand, such as `AMD EPYC`.
-        let name = match (brand, design()) {
-            (Some(brand), Some(design)) => format!("{brand} ({design})"),
-            (Some(brand), None) => brand,
-            (None, Some(design)) => format!("{} ({design})", env::consts::ARCH),
-            (None, None) => format!("an unknown {} CPU", env::consts::ARCH),
+        let name = match cpuid::family_and_model() {
+            Some((family, model)) => format!("{brand} (family {family}, model {model})"),
+            None => brand,
         };
-        let khz = first_line("/sys/devices/system/cpu/cpu0/cpufreq/cpuinfo_max_freq");
-        let mhz = khz.and_then(|khz| khz.parse::<f64>().ok()).map(|khz| khz / 1e3);
-        Self { name, mhz: mhz.or_else(|| cpuinfo("cpu MHz")?.parse().ok()) }
+        Self { name, mhz }
     }
+}
+
+/// The brand and the clock, by the operating system's account.
+fn as_reported() -> (Option<String>, Option<f64>) {
+    let mut system = System::new();
+    system.refresh_cpu_frequency();
+    let cpu = system.cpus().first();
+    let brand = cpu.map(|cpu| cpu.brand().trim().to_owned()).filter(|brand| !brand.is_empty());
+    (brand, cpu.map(|cpu| cpu.frequency() as f64).filter(|&mhz| mhz > 0.0))
 }
 
 impl fmt::Display for Cpu {
@@ -39,12 +45,12 @@ impl fmt::Display for Cpu {
 
 /// The sign that this process runs under an emulator, if there is one.
 pub fn emulator() -> Option<String> {
-    let kernel_arch = first_line("/proc/sys/kernel/arch");
+    let kernel_arch = fs::read_to_string("/proc/sys/kernel/arch").ok();
     sign_of_emulator(
         env::consts::ARCH,
-        kernel_arch.as_deref(),
-        brand().as_deref(),
-        cpuinfo("model name").as_deref(),
+        kernel_arch.as_deref().map(str::trim),
+        cpuid::brand().as_deref(),
+        as_reported().0.as_deref(),
     )
     .or_else(|| cpuid::is_under_qemu().then(|| "the hypervisor is QEMU's".into()))
 }
@@ -69,34 +75,6 @@ fn sign_of_emulator(
     let (brand, model) = (brand?, model?);
     (!brand.split_whitespace().eq(model.split_whitespace()))
         .then(|| format!("the CPU calls itself `{brand}`, but the kernel runs on `{model}`"))
-}
-
-fn first_line(path: &str) -> Option<String> {
-    fs::read_to_string(path).ok()?.lines().next().map(str::to_owned)
-}
-
-fn cpuinfo(key: &str) -> Option<String> {
-    let text = fs::read_to_string("/proc/cpuinfo").ok()?;
-    let mut fields = text.lines().filter_map(|line| line.split_once(':'));
-    fields.find(|(name, _)| name.trim() == key).map(|(_, value)| value.trim().to_owned())
-}
-
-fn brand() -> Option<String> {
-    let brand = if cfg!(target_os = "macos") {
-        let output = Command::new("sysctl").args(["-n", "machdep.cpu.brand_string"]).output();
-        String::from_utf8(output.ok()?.stdout).ok()?
-    } else {
-        cpuid::brand()?
-    };
-    Some(brand.trim().to_owned()).filter(|brand| !brand.is_empty())
-}
-
-/// The numbers by which the maker tells its designs apart. tuned.toml stores this text.
-fn design() -> Option<String> {
-    if let Some((family, model)) = cpuid::family_and_model() {
-        return Some(format!("family {family}, model {model}"));
-    }
-    Some(format!("implementer {}, part {}", cpuinfo("CPU implementer")?, cpuinfo("CPU part")?))
 }
 
 #[cfg(target_arch = "x86_64")]
@@ -138,8 +116,11 @@ mod tests {
     #[test]
     #[cfg(all(target_arch = "x86_64", target_os = "linux"))]
     fn the_name_has_the_kernels_family_and_model() {
-        let [brand, family, model] =
-            ["model name", "cpu family", "model"].map(|key| cpuinfo(key).unwrap());
+        let cpuinfo = fs::read_to_string("/proc/cpuinfo").unwrap();
+        let [brand, family, model] = ["model name", "cpu family", "model"].map(|key| {
+            let mut fields = cpuinfo.lines().filter_map(|line| line.split_once(':'));
+            fields.find(|(name, _)| name.trim() == key).unwrap().1.trim()
+        });
         let expected = format!("{brand} (family {family}, model {model})");
         let words = |name: &str| Vec::from_iter(name.split_whitespace()).join(" ");
         assert!(emulator().is_some() || words(&Cpu::detect().name) == words(&expected));
