@@ -44,6 +44,7 @@ pub mod __private {
     pub use crate::fuzzing::Expander;
     pub use crate::generator::{Generator, Part};
     pub use crate::output::Output;
+    pub use crate::plan::{FAST_CEILING, arithmetic};
     pub use crate::spec::budget::{Budget, digest, digest_within};
     pub use crate::spec::kinds::{DType, Tier};
     pub use crate::spec::primitive::names as primitive_names;

@@ -3,15 +3,15 @@
 use std::collections::BTreeSet;
 
 use actkern::Isa;
-use actkern_codegen::__private::{KernelBound, OpBounds, Selector, Tier};
+use actkern_codegen::__private::{KernelBound, OpBounds, Selector, Tier, arithmetic};
 
 /// The ISA and how a table is read change no result, so they count only if a key names them.
 pub fn of(kernel: &KernelBound, op: &OpBounds) -> Selector {
     let keys = || op.declared.iter().map(|(key, _)| key);
     let closest = kernel.selector.closest(keys());
     let own = Selector { isa: closest.and_then(|key| key.isa), ..kernel.selector.clone() };
-    let variant = own.variant.trim_end_matches("_perm").trim_end_matches("_gather");
-    let shorter = Selector { variant: variant.to_owned(), ..own.clone() };
+    let variant = Vec::from_iter(arithmetic(&own.variant)).join("_");
+    let shorter = Selector { variant, ..own.clone() };
     if shorter.closest(keys()) == closest { shorter } else { own }
 }
 

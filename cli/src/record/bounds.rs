@@ -2,10 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use actkern_codegen::__private::{DType, Selector, Tier};
+use actkern_codegen::__private::{DType, FAST_CEILING, Selector, Tier};
 
-/// The fast tier's ceiling is at least this many ULP.
-const FAST_CEILING: f64 = 6.0;
 /// A ceiling up to this means correct rounding, which no tier or ISA may exceed.
 const EXACT: f64 = 0.5;
 
@@ -73,7 +71,7 @@ pub fn missing_ceiling(bounds: &Bounds, picked: &[Selector]) -> Option<f64> {
         let bound = bound_of(pick, bounds)?;
         let share = match bound {
             ..=EXACT => return Some(bound),
-            ..=FAST_CEILING if pick.tier == Tier::Fast => 0.0,
+            _ if pick.tier == Tier::Fast && bound <= FAST_CEILING.into() => 0.0,
             _ if pick.unfused => (bound * 50.0).ceil() / 100.0,
             _ => bound,
         };

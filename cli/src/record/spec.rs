@@ -31,8 +31,8 @@ pub fn update(text: &str, op: &OpBounds, sweeps: &[Sweep]) -> Result<String> {
     // One second input, or one CPU's estimates, can show that a bound is too low, but not that it is too high.
     let has_second = sweeps.iter().any(|sweep| sweep.second.is_some());
     let rounded = |(arithmetic, kernel): (&Selector, &&Measured)| {
-        let is_partial =
-            has_second || op.kernels.iter().any(|own| own.name == kernel.name && own.uses_estimate);
+        let mut estimating = op.kernels.iter().filter(|own| own.uses_estimate);
+        let is_partial = has_second || estimating.any(|own| arithmetic::of(own, op) == *arithmetic);
         let least = bounds::bound_of(arithmetic, &declared).filter(|_| is_partial).unwrap_or(0.0);
         (arithmetic.clone(), round_up(kernel.max_ulp, kernel.ceiling).max(least))
     };
@@ -112,7 +112,7 @@ mod tests {
             max_ulp: 0.0,
             is_pick: false,
             computes_in_f16: name.contains("native"),
-            uses_estimate: name.contains("estimate"),
+            uses_estimate: name.contains("estimate") || name.ends_with("far_native"),
         });
         let op = OpBounds {
             op: "demo".to_owned(),
@@ -186,6 +186,11 @@ mod tests {
             |ulp| ["f32_fast_near_estimate", "f32_fast_far_p5"].map(|name| (name, Some(ulp)));
         assert_eq!(record(spec, 1, &measure(5.5)).unwrap(), spec.replace("p5 = 5.83", "p5 = 5.5"));
         assert_eq!(record(spec, 1, &measure(5.9)).unwrap(), spec.replace("5.83", "5.9"));
+
+        // Here only the ISA that was not measured has an estimate.
+        let spec = "max_ulp.f16_fast_native = 3.9\n";
+        let kernels = [("f16_fast_near_native", Some(2.5)), ("f16_fast_far_native", None)];
+        assert_eq!(record(spec, 1, &kernels).unwrap(), spec);
     }
 
     #[test]

@@ -9,7 +9,7 @@ use crate::spec::signature::Role;
 use crate::steps::{Program, Recipe};
 
 /// The fast tier's ceiling is at least this many ULP.
-const FAST_CEILING: f32 = 6.0;
+pub const FAST_CEILING: f32 = 6.0;
 
 /// The kernel's bound, and whether dispatch may pick it.
 pub fn of(recipe: &Recipe<'_>, program: &Program) -> Result<(f32, bool)> {

@@ -9,9 +9,9 @@ mod picks;
 
 use std::collections::HashMap;
 
-pub use self::accuracy::selector;
+pub use self::accuracy::{FAST_CEILING, selector};
 use self::kernel::duplicate;
-pub use self::kernel::{DispatchTable, Kernel};
+pub use self::kernel::{DispatchTable, Kernel, arithmetic};
 use crate::error::{Error, Result, Warning};
 use crate::spec::Specs;
 use crate::spec::op::Op;
