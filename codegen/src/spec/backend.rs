@@ -36,7 +36,7 @@ pub struct RawBackend {
     #[serde(default)]
     syntax: BTreeMap<Part, String>,
     /// Without `memory.f16`, f16 moves as bf16 does and `math/convert.toml` converts it. `memory.i8`
-    /// only stores.
+    /// only stores. A format inherits the keys that it leaves out, unless it has a `raw` of its own.
     #[serde(default)]
     memory: BTreeMap<DType, Memory>,
     #[serde(default)]
@@ -169,10 +169,12 @@ pub struct Memory {
 }
 
 impl Memory {
-    /// Its own keys, and for the rest those that it inherits.
     fn over(self, inherited: Self) -> Self {
+        if self.raw.is_some() {
+            return self;
+        }
         Self {
-            raw: self.raw.or(inherited.raw),
+            raw: inherited.raw,
             load: self.load.or(inherited.load),
             store: self.store.or(inherited.store),
             load_one: self.load_one.or(inherited.load_one),

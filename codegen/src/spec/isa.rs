@@ -105,9 +105,8 @@ impl Isa {
         self.table_for(self.backends.iter().find(|backend| backend.key == key)?, Lanes::I16)
     }
 
-    fn shares_an_arch_with(&self, other: &Self) -> bool {
-        let mut archs = self.backends.iter().flat_map(|backend| &backend.archs);
-        archs.any(|arch| other.backends.iter().any(|backend| backend.runs_on(arch)))
+    fn runs_on(&self, arch: &str) -> bool {
+        self.backends.iter().any(|backend| backend.runs_on(arch))
     }
 
     pub fn computes(&self, dtype: DType) -> bool {
@@ -191,8 +190,12 @@ fn add_children(
 
 /// Dispatch takes the highest level, so those of one architecture must form one chain.
 fn check_has_no_rival(isa: &Isa, file: &Rc<File>, isas: &[Isa]) -> Result<()> {
+    let overlap = |a: &Isa, b: &Isa| {
+        let mut archs = a.backends.iter().chain(&b.backends).flat_map(|backend| &backend.archs);
+        archs.any(|arch| a.runs_on(arch) && b.runs_on(arch))
+    };
     let mut siblings = isas.iter().filter(|other| other.parent == isa.parent);
-    let Some(rival) = siblings.find(|other| isa.shares_an_arch_with(other)) else { return Ok(()) };
+    let Some(rival) = siblings.find(|other| overlap(isa, other)) else { return Ok(()) };
     let message = format!("`{}` and `{}` have the same level below them", rival.name, isa.name);
     Err(Error::at(&file.span(0..0), message)
         .hint("have the better one name the other in `extends` or `follows`"))

@@ -311,23 +311,25 @@ impl Op {
         self.forms[family.form].streams(family.dtype)
     }
 
-    /// The family to which this one only adds a residual or optional inputs in the type of `x`.
+    /// The family whose `[[kernels]]` entries and picks this one takes, so that both sum a row in the same order.
     ///
-    /// It takes that one's `[[kernels]]` entries and picks, so both sum a row in the same order.
+    /// Of those that differ only by a residual or optional inputs in the type of `x`, it has the fewest streams.
     pub fn base_of(&self, family: Family) -> Option<Family> {
-        let is_added = |stream: &Stream| match stream.role {
-            Role::Input(at) => {
-                self.inputs[at].is_optional
-                    && (stream.dtype == family.dtype || stream.shape == Shape::Row)
+        let is_required = |stream: &Stream| match stream.role {
+            Role::Input(at) if self.inputs[at].is_optional => {
+                stream.dtype != family.dtype && stream.shape != Shape::Row
             }
-            role => role == Role::Residual,
+            role => role != Role::Residual,
         };
-        let mut streams = self.streams(family);
-        streams.retain(|stream| !is_added(stream));
-        let is_base =
-            |form: &Form| form.serves(family.dtype) && form.streams(family.dtype) == streams;
-        let form = self.forms.iter().position(is_base).filter(|&form| form != family.form)?;
-        Some(Family { form, ..family })
+        let own = self.streams(family);
+        if own.iter().all(is_required) {
+            return None;
+        }
+        let required = |family| self.streams(family).into_iter().filter(is_required);
+        let served = (0..self.forms.len()).filter(|&form| self.forms[form].serves(family.dtype));
+        let all = served.map(|form| Family { form, ..family });
+        let alike = all.filter(|&other| required(other).eq(required(family)));
+        alike.min_by_key(|&other| self.streams(other).len()).filter(|&base| base != family)
     }
 
     /// The type whose variants and bounds apply.

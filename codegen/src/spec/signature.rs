@@ -231,6 +231,11 @@ impl Form {
         self.streams.iter().any(|stream| stream.1 == role)
     }
 
+    /// Whether its rows could lie side by side, one in each lane.
+    pub fn can_interleave(&self) -> bool {
+        self.streams.iter().all(|stream| stream.1 != Role::Residual && stream.2 != Shape::Row)
+    }
+
     pub fn reads_pairs(&self) -> bool {
         self.streams[0].2.is_paired()
     }

@@ -15,7 +15,7 @@ use crate::spec::kinds::{DType, Family, Fold};
 use crate::spec::math::Library;
 use crate::spec::op::Op;
 use crate::spec::primitive::Type;
-use crate::spec::signature::{Role, Shape, Stream, Written};
+use crate::spec::signature::{Form, Role, Shape, Stream, Written};
 use crate::spec::table::Table;
 
 pub struct Program {
@@ -28,6 +28,8 @@ pub struct Program {
     pub shortcut: Option<Shortcut>,
     /// What assembly stores to the residual. Its inputs are the buffers [`ADDEND`] and [`RESIDUAL`].
     pub residual_sum: Option<Id>,
+    /// Interleaved rows are summed in another order, so all of an op's forms have them or none.
+    forms_can_interleave: bool,
 }
 
 /// Where assembly finds `x` and the residual, once the residual has taken the place of `x`. These
@@ -85,7 +87,7 @@ impl Program {
     pub fn interleaves(&self) -> bool {
         self.depends_on_the_row()
             && self.stages.iter().all(|stage| matches!(stage, Stage::Pass(_)))
-            && self.streams.iter().all(|own| own.shape != Shape::Row && own.role != Role::Residual)
+            && self.forms_can_interleave
     }
 
     /// The steps of every stage, without a shortcut.
@@ -225,6 +227,7 @@ impl<'a> Recipe<'a> {
             stages,
             shortcut,
             residual_sum,
+            forms_can_interleave: self.op.forms.iter().all(Form::can_interleave),
         };
         if program.folds().len() > limits::FOLDS {
             let message = format!("the formula has more than the limit of {} folds", limits::FOLDS);

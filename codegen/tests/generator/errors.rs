@@ -203,6 +203,8 @@ fn faulty_isa_tables() {
     // In the order of their names, this one would outrank AVX-512.
     let rival = "«d»oc = 'New.'\ndtypes = []\nextends = 'avx'\nrust = {}";
     assert_refused(&[(ISA, rival)], "`avx2` and `new` have the same level below", "the better one");
+    let everywhere = ("kernel-specs/isas/z.toml", &*rival.replace("avx", "scalar"));
+    assert_refused(&[everywhere], "and `z` have the same level below", "the better one");
 }
 
 /// Most such specs are faulty, and the rest must generate.

@@ -61,6 +61,25 @@ fn a_form_that_only_adds_a_stream_has_the_kernels_and_picks_of_its_base() {
     assert_has(warning, "follows the pick for `f32_demo`, not `f32_demo_mask_avx2_x40`");
 }
 
+#[test]
+fn the_base_is_the_shortest_form_that_is_listed() {
+    let spec = op("(x + mask) * w / row_sum(x)")
+        + "second = 'mask'\noptional = ['mask']\ncolumns = ['w']\n\
+           forms = ['mask_w_f16_residual', 'mask_w_f16']\n\
+           [[kernels]]\nisa = 'avx2'\nform = 'mask_w_f16'\nunroll = [40]";
+    let files = Checkout::with(&[(OP, &spec)]).files();
+    assert_has(&picks(&files, "f32_demo_mask_w_f16_residual").join(" "), "_avx2_x40");
+}
+
+#[test]
+fn short_rows_interleave_in_all_forms_or_in_none() {
+    let interleaves = |keys: &str| {
+        let files = Checkout::with(&[(OP, &(op("x / row_sum(x)") + keys))]).files();
+        files.values().any(|text| text.contains("return L::run_interleaved"))
+    };
+    assert!(interleaves("") && !interleaves("forms = ['residual']"));
+}
+
 fn sums(count: usize) -> String {
     (0..count).map(|at| format!("row_sum(x + {at}) + ")).collect::<String>() + "x"
 }
