@@ -10,7 +10,7 @@ use crate::plan::Plan;
 use crate::render::{Job, render};
 use crate::source::{File, Origin, Text};
 use crate::spec::Specs;
-use crate::spec::math::{Item, Library};
+use crate::spec::math::Library;
 use crate::spec::op::Op;
 use crate::steps::Stage;
 
@@ -62,10 +62,7 @@ impl Expander {
         library.clone_from(&self.own_library);
         library.add_file(&file("math/demo.toml", math))?;
         let op = Op::read("demo".to_owned(), &file("ops/demo.toml", op), isas)?;
-        library.define(&op.name, Item::Block(op.block.clone()))?;
-        for (name, table) in &op.tables {
-            library.define(name, Item::Table(table.clone()))?;
-        }
+        op.define_in(library)?;
         *ops = vec![op];
         Ok(())
     }

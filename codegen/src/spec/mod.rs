@@ -102,10 +102,7 @@ fn load_formulas(
             .also(&twin.name.span, "the other one")
             .hint("rename one of the files"));
         }
-        library.define(&op.name, math::Item::Block(op.block.clone()))?;
-        for (name, table) in &op.tables {
-            library.define(name, math::Item::Table(table.clone()))?;
-        }
+        op.define_in(library)?;
         if !op.has_row_streams() && origin == Origin::Actkern {
             library.publish(&op.name)?;
         }

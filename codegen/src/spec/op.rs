@@ -12,7 +12,7 @@ use super::isa::Isa;
 use super::kernel_list::{KernelList, RawList, distinct, read_variants};
 use super::kinds::{DType, Family, Tier};
 use super::lanes::Lanes;
-use super::math::Block;
+use super::math::{Block, Item, Library};
 use super::names::{check_rust_name, check_snake_case, upper_camel_case};
 use super::params::{self, Param, RawParam};
 use super::rules::{RawRules, Rules};
@@ -245,6 +245,13 @@ impl Op {
             ceiling,
             lists,
         })
+    }
+
+    /// Lets formulas name the op and its tables.
+    pub fn define_in(&self, library: &mut Library) -> Result<()> {
+        library.define(&self.name, Item::Block(self.block.clone()))?;
+        let mut tables = self.tables.iter();
+        tables.try_for_each(|(name, table)| library.define(name, Item::Table(table.clone())))
     }
 
     /// Refuses an op whose formula is missing, or was fitted to other mathematics.
